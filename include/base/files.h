@@ -1,0 +1,33 @@
+/* Paths, folders and whole-file writes, with errors that name the remedy. */
+#ifndef RS_BASE_FILES_H
+#define RS_BASE_FILES_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct rs_path {
+	char text[PATH_MAX];
+};
+
+/* A result that does not fit is empty, so that it names no file rather than the wrong one. */
+struct rs_path rs_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+bool rs_exists(const char *path);
+bool rs_is_folder(const char *path);
+
+/* Makes the parents too. A folder that is already there is fine. */
+int rs_make_folder(const char *path, struct rs_error *err);
+
+/* Reads a one-line file such as sysfs holds, without the newline. False if it cannot be read. */
+bool rs_read_line(const char *path, char *out, size_t size);
+
+int rs_write_failed(struct rs_error *err, int code, const char *path);
+
+/* Readers of @path see the old content or all that @write put out, never a part. */
+int rs_replace_file(const char *path, void (*write)(FILE *out, const void *context),
+		    const void *context, struct rs_error *err);
+
+#endif

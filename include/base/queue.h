@@ -1,0 +1,34 @@
+/* A first-in, first-out array that grows as needed. Not thread-safe. */
+#ifndef RS_BASE_QUEUE_H
+#define RS_BASE_QUEUE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct rs_queue {
+	size_t item_size;
+	size_t first, count, room;
+	char *items;
+};
+
+#define RS_QUEUE_OF(type) ((struct rs_queue){ .item_size = sizeof(type) })
+
+/* Copies @item to the back. False when memory runs out. */
+bool rs_queue_push(struct rs_queue *queue, const void *item);
+
+/* Items lie side by side, and stay where they are until the next push. NULL past the last. */
+static inline void *rs_queue_at(const struct rs_queue *queue, size_t index)
+{
+	return index < queue->count ? queue->items + (queue->first + index) * queue->item_size
+				    : NULL;
+}
+
+static inline void rs_queue_pop(struct rs_queue *queue)
+{
+	queue->first++;
+	queue->count--;
+}
+
+void rs_queue_free(struct rs_queue *queue);
+
+#endif

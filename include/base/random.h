@@ -1,0 +1,38 @@
+/* A seeded generator (SplitMix64), so that results repeat on every machine and C library. */
+#ifndef RS_BASE_RANDOM_H
+#define RS_BASE_RANDOM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct rs_random {
+	uint64_t state; /* Any value is a good seed. */
+};
+
+static inline uint64_t rs_random_bits(struct rs_random *random)
+{
+	uint64_t bits = random->state += UINT64_C(0x9e3779b97f4a7c15);
+
+	bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+	bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
+	return bits ^ (bits >> 31);
+}
+
+/* Never 0 or 1, so its logarithm is finite. */
+static inline double rs_random_unit(struct rs_random *random)
+{
+	return ((double)(rs_random_bits(random) >> 12) + 0.5) * 0x1p-52;
+}
+
+/*
+ * Keeps an even sample of a stream in @room slots: returns the slot for the item that follows
+ * @seen others, or @room to drop it. A fixed stride would alias with a periodic series.
+ */
+static inline size_t rs_reservoir_slot(struct rs_random *random, uint64_t seen, size_t room)
+{
+	uint64_t slot = seen < room ? seen : rs_random_bits(random) % (seen + 1);
+
+	return slot < room ? (size_t)slot : room;
+}
+
+#endif

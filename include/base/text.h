@@ -1,0 +1,23 @@
+/* Text from files, peers and command lines, made safe to show. */
+#ifndef RS_BASE_TEXT_H
+#define RS_BASE_TEXT_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+#define RS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/*
+ * Copies as much of @text as fits. Every byte outside printable ASCII becomes '?', so the copy
+ * cannot drive a terminal or break a line, and is valid in JSON. NULL counts as empty.
+ */
+void rs_copy_printable(char *out, size_t size, const char *text);
+
+/* Adds to the string in @out, cutting at @size. */
+void rs_append(char *out, size_t size, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Writes one CSV field that a spreadsheet will not take for a formula. */
+void rs_write_csv_text(FILE *out, const char *text);
+
+#endif

@@ -1,0 +1,6 @@
+#ifndef RS_BASE_VERSION_H
+#define RS_BASE_VERSION_H
+
+#define RS_VERSION "0.1.0"
+
+#endif

@@ -1,0 +1,95 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct rs_path rs_path(const char *format, ...)
+{
+	struct rs_path path;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vsnprintf(path.text, sizeof(path.text), format, arguments) >= (int)sizeof(path.text))
+		path.text[0] = '\0';
+	va_end(arguments);
+	return path;
+}
+
+bool rs_exists(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0;
+}
+
+bool rs_is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int rs_make_folder(const char *path, struct rs_error *err)
+{
+	struct rs_path parent = rs_path("%s/", path);
+
+	for (char *slash = parent.text; *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (mkdir(parent.text, 0777) != 0 && errno != EEXIST)
+			return rs_write_failed(err, errno, parent.text);
+		*slash = '/';
+	}
+	return rs_is_folder(path) ? 0 : rs_write_failed(err, ENOTDIR, path);
+}
+
+bool rs_read_line(const char *path, char *out, size_t size)
+{
+	/* O_NONBLOCK, so that a FIFO in a --sysfs tree cannot hang us. */
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, out, size - 1);
+
+	if (fd >= 0)
+		close(fd);
+	out[length > 0 ? length : 0] = '\0';
+	out[strcspn(out, "\r\n")] = '\0';
+	return length > 0;
+}
+
+int rs_write_failed(struct rs_error *err, int code, const char *path)
+{
+	const char *remedy = "give --out a folder that you can write to";
+
+	if (code == ENOSPC || code == EDQUOT)
+		remedy = "the disk is full: free some space, give --out a folder on another disk, "
+			 "or record fewer rows with a longer --interval";
+	else if (code == EFBIG)
+		remedy = "raise the limit on file size (ulimit -f), or record fewer rows with a "
+			 "longer --interval";
+	return rs_fail(err, code, remedy, "cannot write %s: %s", path, strerror(code));
+}
+
+int rs_replace_file(const char *path, void (*write)(FILE *out, const void *context),
+		    const void *context, struct rs_error *err)
+{
+	struct rs_path draft = rs_path("%s.%d.part", path, getpid());
+	FILE *out = fopen(draft.text, "wxe");
+	int code = 0;
+
+	if (!out)
+		return rs_write_failed(err, errno, path);
+	write(out, context);
+	if (fflush(out) != 0 || ferror(out) || fdatasync(fileno(out)) != 0)
+		code = errno;
+	if (fclose(out) != 0 && !code)
+		code = errno;
+	if (!code && rename(draft.text, path) != 0)
+		code = errno;
+	if (!code)
+		return 0;
+	unlink(draft.text);
+	return rs_write_failed(err, code, path);
+}

@@ -1,0 +1,39 @@
+#include "base/text.h"
+
+#include <csv.h>
+#include <stdarg.h>
+#include <string.h>
+
+void rs_copy_printable(char *out, size_t size, const char *text)
+{
+	size_t used = 0;
+
+	for (; text && text[used] && used + 1 < size; used++)
+		out[used] = (char)(text[used] >= ' ' && text[used] <= '~' ? text[used] : '?');
+	out[used] = '\0';
+}
+
+void rs_append(char *out, size_t size, const char *format, ...)
+{
+	size_t used = strlen(out);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(out + used, size - used, format, arguments);
+	va_end(arguments);
+}
+
+void rs_write_csv_text(FILE *out, const char *text)
+{
+	char field[1024] = "'";
+	const char *start = field + 1;
+
+	rs_copy_printable(field + 1, sizeof(field) - 1, text);
+	/* Spreadsheets evaluate these even inside quotes; an apostrophe in front stops them. */
+	if (strspn(start + strspn(start, " "), "=+-@"))
+		start = field;
+	if (strpbrk(start, ",;\" "))
+		csv_fwrite(out, start, strlen(start));
+	else
+		fputs(start, out);
+}

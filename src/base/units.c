@@ -1,0 +1,118 @@
+#include "base/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct unit {
+	const char *suffix;
+	double factor;
+};
+
+static const struct unit time_units[] = {
+	{ "", 1e9 },  { "ns", 1 },    { "us", 1e3 }, { "\xc2\xb5s", 1e3 }, { "ms", 1e6 },
+	{ "s", 1e9 }, { "sec", 1e9 }, { "m", 60e9 }, { "min", 60e9 },	   { "h", 3600e9 },
+	{ "d", 86400e9 }, { 0 },
+};
+
+static const struct unit size_units[] = {
+	{ "", 1 },	 { "b", 1 },	   { "k", 0x1p10 },   { "kb", 0x1p10 }, { "kib", 0x1p10 },
+	{ "m", 0x1p20 }, { "mb", 0x1p20 }, { "mib", 0x1p20 }, { "g", 0x1p30 },	{ "gb", 0x1p30 },
+	{ "gib", 0x1p30 }, { 0 },
+};
+
+static bool parse_scaled(const char *text, const struct unit *unit, double *value)
+{
+	char *suffix;
+	double number = strtod(text, &suffix);
+
+	if (suffix == text || !isfinite(number))
+		return false;
+	suffix += strspn(suffix, " ");
+	for (; unit->suffix; unit++) {
+		if (strcasecmp(suffix, unit->suffix) == 0) {
+			/* Too large stays too large, for the caller's range check to name. */
+			*value = fmax(-0x1p62, fmin(number * unit->factor, 0x1p62));
+			return true;
+		}
+	}
+	return false;
+}
+
+bool rs_parse_duration(const char *text, int64_t *ns)
+{
+	double value;
+
+	if (!parse_scaled(text, time_units, &value))
+		return false;
+	*ns = llround(value);
+	return true;
+}
+
+bool rs_parse_size(const char *text, int64_t *bytes)
+{
+	double value;
+
+	if (!parse_scaled(text, size_units, &value) || value != floor(value))
+		return false;
+	*bytes = llround(value);
+	return true;
+}
+
+bool rs_parse_integer(const char *text, int64_t *value)
+{
+	char *end;
+
+	/* Not base 0: "010" is ten to the person who typed it. */
+	errno = 0;
+	*value = strtoll(text, &end, text[0] == '0' && tolower(text[1]) == 'x' ? 16 : 10);
+	return end != text && !*end && !errno;
+}
+
+/* @units falls in size and ends with the one that takes all that is left. */
+static struct rs_quantity format_scaled(double value, int digits, const struct unit *units)
+{
+	struct rs_quantity out;
+	double scaled;
+
+	/* The margin lets a value that rounds up to 1 take the larger unit. */
+	while (units[1].suffix && fabs(value) < units->factor * 0.9995)
+		units++;
+	scaled = value / units->factor;
+	if (fabs(scaled) >= 999.5 && fabs(scaled) < 1e9)
+		snprintf(out.text, sizeof(out.text), "%.0f %s", scaled, units->suffix);
+	else
+		snprintf(out.text, sizeof(out.text), "%.*g %s", digits, scaled, units->suffix);
+	return out;
+}
+
+struct rs_quantity rs_format_seconds(double seconds)
+{
+	static const struct unit hours[] = { { "h", 3600 }, { 0 } };
+	static const struct unit whole[] = { { "s", 1 }, { 0 } };
+	static const struct unit parts[] = { { "ms", 1e-3 }, { "us", 1e-6 }, { 0 } };
+
+	if (seconds >= 7200)
+		return format_scaled(seconds, 3, hours);
+	return format_scaled(seconds, 3, seconds > 0.1001 || seconds == 0 ? whole : parts);
+}
+
+struct rs_quantity rs_format_rate(double gbps)
+{
+	static const struct unit units[] = { { "Gb/s", 1 }, { "Mb/s", 1e-3 }, { 0 } };
+
+	return format_scaled(gbps, 4, units);
+}
+
+struct rs_quantity rs_format_bytes(double bytes)
+{
+	static const struct unit units[] = {
+		{ "TB", 1e12 }, { "GB", 1e9 }, { "MB", 1e6 }, { "KB", 1e3 }, { "B", 1 }, { 0 },
+	};
+
+	return format_scaled(bytes, 3, units);
+}
