@@ -1,0 +1,67 @@
+#include "stats.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static int compare(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+void rs_sort(double *values, size_t count)
+{
+	if (count)
+		qsort(values, count, sizeof(*values), compare);
+}
+
+size_t rs_lower_bound(const double *sorted, size_t count, double value)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (sorted[middle] < value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+double rs_quantile(const double *sorted, size_t count, double share)
+{
+	double position;
+	size_t below;
+
+	if (!count)
+		return NAN;
+	position = share * (double)(count - 1);
+	below = (size_t)position;
+	if (below + 1 >= count)
+		return sorted[count - 1];
+	return sorted[below] + (position - (double)below) * (sorted[below + 1] - sorted[below]);
+}
+
+double rs_median(double *values, size_t count)
+{
+	rs_sort(values, count);
+	return rs_quantile(values, count, 0.5);
+}
+
+double rs_log_binomial_tail(size_t trials, size_t hits, double chance)
+{
+	double n = (double)trials, k = (double)hits, sum = 1, term = 1;
+
+	/* At or below the mean the tail is over a half, and no caller cares by how much. */
+	if (chance >= 1 || k <= n * chance)
+		return 0;
+	for (size_t i = hits; i < trials && term > 1e-12; i++) {
+		term *= (n - (double)i) / (double)(i + 1) * chance / (1 - chance);
+		sum += term;
+	}
+	return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(chance) +
+	       (n - k) * log1p(-chance) + log(sum);
+}

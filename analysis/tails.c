@@ -1,0 +1,60 @@
+#include "tails.h"
+
+#include <math.h>
+
+#include "stats.h"
+
+/* A band of depths with this many excursions is still inside the noise... */
+enum { CROWDED = 3 };
+/* ...if the next band is thinner. Real dips crowd a band too, but do not thin out from nothing. */
+#define THINNING 0.8
+/* Downward excursions alone may be real dips, so they can widen the noise only this far. */
+#define MAX_ONE_SIDED_REACH 3.0
+/* A power-law tail throws a lone excursion this far beyond its last crowded band only rarely. */
+#define LONE_FACTOR 4.0
+/* Nearer the tail, falls count if there are this many, of like depth, and few rises match them. */
+enum { MIN_CLUSTER = 4, FALLS_PER_RISE = 4 };
+#define LIKE_DEPTH 0.6
+
+static double band_top_gbps(const struct rs_level *level, size_t band)
+{
+	return level->threshold_gbps * pow(RS_BAND_RATIO, (double)band);
+}
+
+static bool band_is_noise(const struct rs_level *level, const struct rs_excursions *seen,
+			  size_t band)
+{
+	uint64_t here = seen->up[band], next = seen->up[band + 1];
+
+	if (band_top_gbps(level, band) < MAX_ONE_SIDED_REACH * level->reach_gbps || here) {
+		if (here >= CROWDED)
+			return true;
+		here += seen->down[band];
+		next += seen->down[band + 1];
+	}
+	return here >= CROWDED && (double)next <= THINNING * (double)here;
+}
+
+double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excursions *excursions,
+			    double *depths_gbps, size_t count)
+{
+	size_t band = 0, first;
+	uint64_t rises = 0;
+	double edge_gbps, like_gbps;
+
+	while (band + 1 < RS_BANDS && band_is_noise(level, excursions, band))
+		band++;
+	if (!band)
+		return level->threshold_gbps;
+
+	edge_gbps = band_top_gbps(level, band - 1);
+	rs_sort(depths_gbps, count);
+	first = rs_lower_bound(depths_gbps, count, band_top_gbps(level, band));
+	like_gbps = fmax(edge_gbps, LIKE_DEPTH * rs_quantile(depths_gbps + first, count - first, 0.5));
+	for (size_t i = band; i < RS_BANDS; i++)
+		if (band_top_gbps(level, i) > like_gbps)
+			rises += excursions->up[i];
+	if (count - first >= MIN_CLUSTER + FALLS_PER_RISE * rises && like_gbps > edge_gbps)
+		return fmin(like_gbps, LONE_FACTOR * edge_gbps);
+	return LONE_FACTOR * edge_gbps;
+}

@@ -1,0 +1,72 @@
+/* Series -> dips -> evidence -> period -> verdict. docs/method.md explains each step. */
+#ifndef RS_ANALYSIS_FINDINGS_H
+#define RS_ANALYSIS_FINDINGS_H
+
+#include <stdint.h>
+
+#include "analysis/causes.h"
+#include "analysis/level.h"
+#include "analysis/rows.h"
+
+enum { RS_MAX_DIPS = 1000000, RS_MIN_DIPS_FOR_PERIOD = 4 };
+
+struct rs_dip {
+	double onset_s, end_s;
+	double lowest_gbps;
+	double depth;	   /* At the lowest row, as a share of the baseline. */
+	double lost_bytes; /* Against the baseline. */
+	double stall_us;   /* The longest gap between polls; NAN if not recorded. */
+	enum rs_cause cause;
+	bool lasting;	 /* A shortfall, not a dip. */
+	bool cut_at_end; /* The series ended before the level was regained. */
+	bool on_beat;	 /* One of those that make up the period. */
+};
+
+struct rs_period {
+	double period_s; /* NAN if there is none. */
+	double spread_s; /* Standard deviation of single periods. */
+	size_t dips;	 /* How many keep the beat. */
+};
+
+struct rs_evidence {
+	uint64_t readings;
+	double total;
+	double total_at_dips; /* The part of it that came in or beside a dip. */
+	double pace_s;	      /* Mean time between readings: nothing finer can be told. */
+	size_t dips_with_rise;
+	double chance; /* Of so close a match by luck, allowing for all the counters tried. */
+	bool tied;
+};
+
+struct rs_findings {
+	uint64_t rows; /* Those with a rate. */
+	double start_s, end_s;
+	double row_s;	 /* Mean length of a row. */
+	double detail_s; /* Dips were sought at this resolution: one row, unless rows were noisy. */
+	double mean_gbps, baseline_gbps, noise_gbps, threshold_gbps;
+	double total_bytes;
+
+	struct rs_dip *falls; /* Dips and shortfalls, in time order. */
+	size_t fall_count, dip_count;
+	double median_depth, median_length_s, dip_lost_bytes;
+	struct rs_period period;
+
+	struct rs_evidence *evidence; /* One for each counter of the rows. */
+	bool stalls_recorded;
+
+	enum rs_cause cause; /* The one that cost the most bytes. */
+	struct rs_cause_share {
+		size_t falls;
+		double lost_bytes;
+	} by_cause[RS_CAUSE_COUNT];
+};
+
+/*
+ * @posted_bytes is the work that the sender kept posted, or 0 if that is unknown.
+ * Release @findings afterwards, whether this fails or not.
+ */
+int rs_analyze(const struct rs_rows *rows, double posted_bytes, struct rs_findings *findings,
+	       struct rs_error *err);
+void rs_findings_release(struct rs_findings *findings);
+
+#endif
