@@ -1,0 +1,20 @@
+/* The few things that we ask of jansson everywhere. */
+#ifndef RS_BASE_JSON_H
+#define RS_BASE_JSON_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+/* null for NAN, which JSON lacks. */
+json_t *rs_json_number(double value);
+/* A string of printable ASCII, whatever bytes @text holds. */
+json_t *rs_json_text(const char *text);
+
+/* "" if @object has no such string. */
+const char *rs_json_get_text(const json_t *object, const char *key);
+
+void rs_json_print(FILE *out, const json_t *value);
+int rs_json_save(const char *path, const json_t *value, struct rs_error *err);
+
+#endif

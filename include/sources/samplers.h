@@ -1,0 +1,36 @@
+/* Reads a port's counters in the background: a thread for each source, each at its own pace. */
+#ifndef RS_SOURCES_SAMPLERS_H
+#define RS_SOURCES_SAMPLERS_H
+
+#include "base/clock.h"
+#include "sources/inbox.h"
+#include "sources/source.h"
+
+#define RS_MIN_PACE_NS RS_MS
+#define RS_MAX_PACE_NS RS_SECOND
+
+/* Counters are read once a row, within those limits. */
+static inline int64_t rs_pace_for_interval(int64_t interval_ns)
+{
+	if (interval_ns < RS_MIN_PACE_NS)
+		return RS_MIN_PACE_NS;
+	return interval_ns > RS_MAX_PACE_NS ? RS_MAX_PACE_NS : interval_ns;
+}
+
+struct rs_samplers;
+
+/*
+ * Returns once each source's first sweep is in @inbox, timed by rs_now_ns(). A source that is
+ * missing or fails costs a notice and its own counters, never the run. Borrows @inbox.
+ */
+struct rs_samplers *rs_samplers_start(const struct rs_source_port *port, int64_t pace_ns,
+				      struct rs_inbox *inbox, const struct rs_notifier *notifier,
+				      struct rs_error *err);
+
+/* "hw_counters by netlink, counters by sysfs", or "none". These three accept NULL. */
+const char *rs_samplers_describe(const struct rs_samplers *samplers);
+void rs_samplers_set_pace(struct rs_samplers *samplers, int64_t pace_ns);
+/* Takes a last sweep of each source, then frees. */
+void rs_samplers_stop(struct rs_samplers *samplers);
+
+#endif

@@ -1,0 +1,29 @@
+/* Something that counters can be read from. A backend is one file and one table. */
+#ifndef RS_SOURCES_SOURCE_H
+#define RS_SOURCES_SOURCE_H
+
+#include "base/error.h"
+#include "sources/sweep.h"
+
+struct rs_source_port {
+	const char *sysfs; /* Stands in for /sys; NULL for the kernel's own, netlink included. */
+	const char *device;
+	unsigned port;
+};
+
+struct rs_source_ops {
+	const char *source; /* RS_SOURCE_... */
+	const char *method; /* "netlink", "sysfs" */
+	/* Negative if the port has no such counters. Sets how often a read can give news. */
+	int (*open)(const struct rs_source_port *port, void **state, int64_t *min_pace_ns,
+		    struct rs_error *err);
+	/* Adds raw totals to @sweep. */
+	int (*read)(void *state, struct rs_sweep *sweep, struct rs_error *err);
+	void (*close)(void *state);
+};
+
+extern const struct rs_source_ops rs_netlink_driver_source;
+extern const struct rs_source_ops rs_sysfs_driver_source;
+extern const struct rs_source_ops rs_sysfs_port_source;
+
+#endif

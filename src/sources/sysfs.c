@@ -1,0 +1,149 @@
+/* Counters from /sys/class/infiniband/DEVICE/ports/PORT/. */
+#include "sysfs.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/queue.h"
+#include "base/units.h"
+
+/* The kernel reuses a set of hw_counters for this long, unless `lifespan` says otherwise. */
+#define DEFAULT_LIFESPAN_MS 10
+#define MAX_LIFESPAN_MS 10000
+/* Each file of counters/ is a firmware command on mlx5, and none of them times a dip. */
+#define PORT_PACE_NS (100 * RS_MS)
+
+struct files {
+	struct rs_queue paths; /* Of char *, each ending in the counter's name. */
+};
+
+static int is_counter(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.' && entry->d_type != DT_DIR &&
+	       strcmp(entry->d_name, "lifespan") != 0;
+}
+
+/* On mlx5 only this file refreshes the cache; read any later, each file asks the firmware again. */
+static int refresher_first(const struct dirent **a, const struct dirent **b)
+{
+	int order = (strcmp((*b)->d_name, "rx_write_requests") == 0) -
+		    (strcmp((*a)->d_name, "rx_write_requests") == 0);
+
+	return order ? order : strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static void list_folder(struct files *files, const char *folder)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, is_counter, refresher_first);
+
+	for (int i = 0; i < count; i++) {
+		char *path = strdup(rs_path("%s/%s", folder, entries[i]->d_name).text);
+
+		if (!path || !*path || !rs_queue_push(&files->paths, &path))
+			free(path);
+		free(entries[i]);
+	}
+	free(entries);
+}
+
+static void sysfs_close(void *state)
+{
+	struct files *files = state;
+	char **path;
+
+	for (size_t i = 0; (path = rs_queue_at(&files->paths, i)); i++)
+		free(*path);
+	rs_queue_free(&files->paths);
+	free(files);
+}
+
+static int open_folders(const struct rs_source_port *port, const char *const *folders, void **state,
+			struct rs_error *err)
+{
+	struct files *files = malloc(sizeof(*files));
+
+	if (!files)
+		return rs_out_of_memory(err);
+	files->paths = RS_QUEUE_OF(char *);
+	for (size_t i = 0; folders[i]; i++)
+		list_folder(files, rs_sysfs_port_file(port, folders[i]).text);
+	if (!files->paths.count) {
+		sysfs_close(files);
+		return rs_fail(err, ENOENT, NULL, "no counters in %s",
+			       rs_sysfs_port_file(port, folders[0]).text);
+	}
+	*state = files;
+	return 0;
+}
+
+static int driver_open(const struct rs_source_port *port, void **state, int64_t *min_pace_ns,
+		       struct rs_error *err)
+{
+	static const char *const folders[] = { "hw_counters", NULL };
+	int64_t lifespan_ms;
+	char text[32];
+
+	if (!rs_read_line(rs_sysfs_port_file(port, "hw_counters/lifespan").text, text, sizeof(text)) ||
+	    !rs_parse_integer(text, &lifespan_ms) || lifespan_ms < 0 || lifespan_ms > MAX_LIFESPAN_MS)
+		lifespan_ms = DEFAULT_LIFESPAN_MS;
+	*min_pace_ns = lifespan_ms * RS_MS;
+	return open_folders(port, folders, state, err);
+}
+
+static int port_open(const struct rs_source_port *port, void **state, int64_t *min_pace_ns,
+		     struct rs_error *err)
+{
+	/* Older mlx4 drivers keep their 64-bit counters apart. */
+	static const char *const folders[] = { "counters", "counters_ext", NULL };
+
+	*min_pace_ns = PORT_PACE_NS;
+	return open_folders(port, folders, state, err);
+}
+
+/* Not everything in these folders is a number: old kernels answer "N/A (no PMA)". */
+static bool read_value(const char *path, uint64_t *value)
+{
+	char text[32], *end;
+
+	if (!rs_read_line(path, text, sizeof(text)) || !isdigit((unsigned char)text[0]))
+		return false;
+	errno = 0;
+	*value = strtoull(text, &end, 10);
+	return !errno && !end[strspn(end, " \t")];
+}
+
+static int sysfs_read(void *state, struct rs_sweep *sweep, struct rs_error *err)
+{
+	const struct files *files = state;
+	char **path;
+
+	for (size_t i = 0; i < RS_MAX_SWEEP_READINGS && (path = rs_queue_at(&files->paths, i)); i++) {
+		uint64_t value = 0;
+		bool valid = read_value(*path, &value);
+
+		if (!rs_sweep_add(sweep, strrchr(*path, '/') + 1, value, valid))
+			return rs_out_of_memory(err);
+	}
+	return 0;
+}
+
+const struct rs_source_ops rs_sysfs_driver_source = {
+	.source = RS_SOURCE_DRIVER,
+	.method = "sysfs",
+	.open = driver_open,
+	.read = sysfs_read,
+	.close = sysfs_close,
+};
+
+const struct rs_source_ops rs_sysfs_port_source = {
+	.source = RS_SOURCE_PORT,
+	.method = "sysfs",
+	.open = port_open,
+	.read = sysfs_read,
+	.close = sysfs_close,
+};
