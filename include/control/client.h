@@ -1,0 +1,48 @@
+/* The client's side of the control connection. */
+#ifndef RS_CONTROL_CLIENT_H
+#define RS_CONTROL_CLIENT_H
+
+#include <jansson.h>
+
+#include "sources/inbox.h"
+#include "traffic/endpoint.h"
+
+struct rs_client;
+
+/* Connects, greets, and compares clocks. The far host's sweeps will go to @inbox, on our clock. */
+struct rs_client *rs_client_connect(const char *host, int64_t tcp_port, struct rs_inbox *inbox,
+				    struct rs_error *err);
+
+/* The ports that the server offers, for the caller to narrow down. */
+struct rs_queue *rs_client_far_ports(struct rs_client *client);
+const struct in6_addr *rs_client_dialled_address(const struct rs_client *client);
+
+struct rs_setup {
+	char device[RS_DEVICE_NAME_SIZE]; /* These three are the server's. */
+	int64_t port, gid_index;
+	struct rs_flow flow;
+	struct rs_address address; /* The client's. */
+	int64_t pace_ns;	   /* Of counter readings; 0 for none. */
+};
+
+/*
+ * Has the server make its end ready, and starts the thread that keeps the connection. Returns the
+ * far host's facts, a new object; on failure NULL, with @err set.
+ */
+json_t *rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
+			struct rs_address *far, const struct rs_notifier *notifier,
+			struct rs_error *err);
+
+void rs_client_set_pace(struct rs_client *client, int64_t pace_ns);
+bool rs_client_far_port_is_up(const struct rs_client *client);
+
+/* Fails once the server has gone, fallen silent or reported an error. */
+int rs_client_check(const struct rs_client *client, struct rs_error *err);
+
+/* Ends the run at the far end, and waits up to @patience_ns for its last readings. */
+int rs_client_finish(struct rs_client *client, int64_t patience_ns, struct rs_error *err);
+
+/* Accepts NULL. */
+void rs_client_close(struct rs_client *client);
+
+#endif

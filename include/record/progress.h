@@ -1,0 +1,16 @@
+#ifndef RS_RECORD_PROGRESS_H
+#define RS_RECORD_PROGRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What the load had achieved at one poll. Times count from the start of the run. */
+struct rs_progress {
+	int64_t polled_ns;
+	int64_t completed_ns; /* Of the latest completion. */
+	uint64_t bytes;	      /* All that had completed by then. */
+	int64_t gap_ns;	      /* The longest between polls since the last report. */
+	bool after_drop;      /* Reports before this one were dropped, for want of room. */
+};
+
+#endif

@@ -1,0 +1,58 @@
+/*
+ * Carries progress from the hot loop to the recorder without a lock, and thins it on the way: only
+ * the polls on either side of a row's edge, and the first completion after it, can change a row.
+ */
+#ifndef RS_TRAFFIC_METER_H
+#define RS_TRAFFIC_METER_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "base/clock.h"
+#include "record/progress.h"
+
+/* Edges lie at multiples of this too, so a run can pick its interval, or its end, afterwards. */
+#define RS_METER_GRAIN_NS (10 * RS_MS)
+
+struct rs_meter {
+	/* The hot loop's. */
+	struct rs_progress now;
+	int64_t interval_ns, edge_ns;
+	bool awaits_completion;
+
+	struct rs_progress *ring;
+	size_t room; /* A power of two. */
+	/* Apart, so that neither thread's writes evict the other's cache line. */
+	_Alignas(64) _Atomic size_t written;
+	_Alignas(64) _Atomic size_t read;
+};
+
+/* Has room for @backlog_ns of a recorder that does not read. False when memory runs out. */
+bool rs_meter_init(struct rs_meter *meter, int64_t interval_ns, int64_t backlog_ns);
+void rs_meter_release(struct rs_meter *meter);
+
+void rs_meter_report(struct rs_meter *meter, int64_t now_ns, uint64_t bytes);
+
+static inline void rs_meter_note(struct rs_progress *progress, int64_t now_ns, uint64_t bytes)
+{
+	if (now_ns - progress->polled_ns > progress->gap_ns)
+		progress->gap_ns = now_ns - progress->polled_ns;
+	if (bytes != progress->bytes)
+		progress->completed_ns = now_ns;
+	progress->polled_ns = now_ns;
+	progress->bytes = bytes;
+}
+
+/* The hot loop calls this after every poll, with the bytes completed so far. It never waits. */
+static inline void rs_meter_poll(struct rs_meter *meter, int64_t now_ns, uint64_t bytes)
+{
+	if (now_ns > meter->edge_ns || (meter->awaits_completion && bytes != meter->now.bytes))
+		rs_meter_report(meter, now_ns, bytes);
+	else
+		rs_meter_note(&meter->now, now_ns, bytes);
+}
+
+/* For the recorder's thread. False if nothing is waiting. */
+bool rs_meter_take(struct rs_meter *meter, struct rs_progress *progress);
+
+#endif

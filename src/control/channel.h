@@ -1,0 +1,30 @@
+/* JSON objects over a socket, each after its length as four big-endian bytes. */
+#ifndef RS_CONTROL_CHANNEL_H
+#define RS_CONTROL_CHANNEL_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct rs_channel {
+	int fd;
+	int64_t heard_ns; /* When the last message came. */
+	/* The message under way, which a deadline may interrupt. */
+	uint8_t prefix[4];
+	char *body;
+	size_t received;
+};
+
+/* Takes over @fd. A send that is blocked for @patience_ns fails. */
+struct rs_channel rs_channel_open(int fd, int64_t patience_ns);
+void rs_channel_close(struct rs_channel *channel);
+
+/* Takes over @message, which may be NULL after a failed allocation. */
+int rs_channel_send(struct rs_channel *channel, json_t *message, struct rs_error *err);
+
+/* Sets @message to a new object, or to NULL if @deadline_ns or a signal came first. */
+int rs_channel_receive(struct rs_channel *channel, int64_t deadline_ns, json_t **message,
+		       struct rs_error *err);
+
+#endif

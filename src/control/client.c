@@ -1,0 +1,307 @@
+#include "control/client.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "channel.h"
+#include "control/protocol.h"
+#include "messages.h"
+#include "offset.h"
+#include "tcp.h"
+
+/* Taken before any load, while the path is still empty. */
+enum { FIRST_PINGS = 8, MAX_NOTICES = 16 };
+
+/* The server may have a gigabyte to pin and a thousand QPs to connect. */
+#define SETUP_NS (30 * RS_SECOND)
+/* How soon the thread notices what the main thread asks of it. */
+#define TURN_NS (20 * RS_MS)
+
+struct rs_client {
+	char host[128];
+	struct rs_channel channel;
+	struct rs_tcp_name dialled;
+	struct rs_queue far_ports;
+	struct rs_clock_offset offset;
+	json_t *known_values;
+	struct rs_inbox *inbox;
+
+	pthread_t thread;
+	bool running;
+	_Atomic int64_t new_pace_ns;
+	_Atomic int64_t stop_patience_ns; /* Not 0 once it is time to stop. */
+	atomic_bool far_port_down;
+	atomic_bool failed; /* Set after @failure is. */
+	struct rs_error failure;
+};
+
+/* Says which end failed, since the user sits at this one. */
+static int blame_server(const struct rs_client *client, struct rs_error *err)
+{
+	if (err->code == EREMOTEIO)
+		return rs_fail(err, err->code, err->remedy, "the server at %s says: %s", client->host,
+			       err->cause);
+	return rs_fail(err, err->code,
+		       err->remedy[0] ? err->remedy
+				      : "check that `rocescope serve` still runs there, and that the "
+					"host and the network are up; then run again",
+		       "lost the server at %s: %s", client->host, err->cause);
+}
+
+static int on_pong(struct rs_client *client, const json_t *message, struct rs_error *err)
+{
+	int64_t now_ns = client->channel.heard_ns, sent_ns, far_ns;
+
+	if (rs_get_integer(message, "ping_ns", 0, now_ns, &sent_ns, err) ||
+	    rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &far_ns, err))
+		return -err->code;
+	rs_clock_offset_add(&client->offset, sent_ns, far_ns, now_ns);
+	return 0;
+}
+
+static int on_readings(struct rs_client *client, const json_t *message, struct rs_error *err)
+{
+	struct rs_sweep *sweep = rs_sweep_from_json(message, client->known_values, err);
+
+	if (!sweep)
+		return -err->code;
+	sweep->time_ns -= client->offset.ahead_ns;
+	/* It cannot have been read after it arrived. */
+	if (sweep->time_ns > client->channel.heard_ns)
+		sweep->time_ns = client->channel.heard_ns;
+	rs_inbox_put(client->inbox, sweep);
+	return 0;
+}
+
+/* Deals with what the server may send at any time. Types from a later release pass unseen. */
+static int handle(struct rs_client *client, const json_t *message, struct rs_error *err)
+{
+	if (rs_message_is(message, "error"))
+		return rs_error_from_json(message, err);
+	if (rs_message_is(message, "pong"))
+		return on_pong(client, message, err);
+	if (rs_message_is(message, "readings"))
+		return on_readings(client, message, err);
+	if (rs_message_is(message, "heartbeat"))
+		client->far_port_down = json_is_false(json_object_get(message, "port_up"));
+	return 0;
+}
+
+static int silent_for(int64_t ns, struct rs_error *err)
+{
+	return rs_fail(err, ETIMEDOUT, NULL, "no answer for %.0f s", rs_seconds(ns));
+}
+
+/* Takes over @request. Returns the answer, a new object; on failure NULL, with @err set. */
+static json_t *ask(struct rs_client *client, json_t *request, const char *answer_type,
+		   int64_t limit_ns, struct rs_error *err)
+{
+	int64_t deadline_ns = rs_now_ns() + limit_ns;
+	int ret = rs_channel_send(&client->channel, request, err);
+
+	while (!ret) {
+		json_t *message;
+
+		ret = rs_channel_receive(&client->channel, deadline_ns, &message, err);
+		if (message)
+			ret = handle(client, message, err);
+		if (!ret && rs_message_is(message, answer_type))
+			return message;
+		json_decref(message);
+		if (!ret && rs_now_ns() > deadline_ns)
+			ret = silent_for(limit_ns, err);
+	}
+	return NULL;
+}
+
+static json_t *ping(void)
+{
+	return json_pack("{ss sI}", "type", "ping", "time_ns", (json_int_t)rs_now_ns());
+}
+
+static int greet(struct rs_client *client, struct rs_error *err)
+{
+	json_t *answer = ask(client, rs_hello_to_json(), "hello", RS_SERVER_SILENCE_NS, err);
+	bool ok = answer && !rs_hello_check(answer, err) &&
+		  !rs_ports_from_json(json_object_get(answer, "ports"), &client->far_ports, err);
+
+	json_decref(answer);
+	for (int i = 0; ok && i < FIRST_PINGS; i++) {
+		answer = ask(client, ping(), "pong", RS_SERVER_SILENCE_NS, err);
+		ok = answer != NULL;
+		json_decref(answer);
+	}
+	return ok ? 0 : blame_server(client, err);
+}
+
+struct rs_client *rs_client_connect(const char *host, int64_t tcp_port, struct rs_inbox *inbox,
+				    struct rs_error *err)
+{
+	struct rs_client *client = calloc(1, sizeof(*client));
+	int fd = client ? rs_tcp_connect(host, tcp_port, err) : rs_out_of_memory(err);
+
+	if (fd < 0 || !client) {
+		free(client);
+		return NULL;
+	}
+	rs_copy_printable(client->host, sizeof(client->host), host);
+	client->channel = rs_channel_open(fd, RS_SERVER_SILENCE_NS);
+	client->dialled = rs_tcp_peer_name(fd);
+	client->far_ports = RS_QUEUE_OF(struct rs_port);
+	client->known_values = json_object();
+	client->inbox = inbox;
+	if (greet(client, err)) {
+		rs_client_close(client);
+		return NULL;
+	}
+	return client;
+}
+
+struct rs_queue *rs_client_far_ports(struct rs_client *client)
+{
+	return &client->far_ports;
+}
+
+const struct in6_addr *rs_client_dialled_address(const struct rs_client *client)
+{
+	return &client->dialled.address;
+}
+
+static int take_turn(struct rs_client *client, int64_t *next_ping_ns, struct rs_error *err)
+{
+	int64_t pace_ns = atomic_exchange(&client->new_pace_ns, 0), now_ns = rs_now_ns();
+	json_t *message = NULL;
+	int ret = 0;
+
+	if (pace_ns)
+		ret = rs_channel_send(&client->channel,
+				      json_pack("{ss sI}", "type", "pace", "pace_ns", (json_int_t)pace_ns),
+				      err);
+	if (!ret && now_ns >= *next_ping_ns) {
+		*next_ping_ns = now_ns + RS_HEARTBEAT_NS;
+		ret = rs_channel_send(&client->channel, ping(), err);
+	}
+	if (!ret)
+		ret = rs_channel_receive(&client->channel, now_ns + TURN_NS, &message, err);
+	if (message)
+		ret = handle(client, message, err);
+	/* By the time before the wait: if we were suspended meanwhile, the silence was ours. */
+	else if (!ret && now_ns - client->channel.heard_ns > RS_SERVER_SILENCE_NS)
+		ret = silent_for(RS_SERVER_SILENCE_NS, err);
+	json_decref(message);
+	return ret;
+}
+
+static void *keep_connection(void *context)
+{
+	struct rs_client *client = context;
+	int64_t next_ping_ns = 0;
+	json_t *answer = NULL;
+	int ret = 0;
+
+	while (!ret && !client->stop_patience_ns)
+		ret = take_turn(client, &next_ping_ns, &client->failure);
+	if (!ret)
+		answer = ask(client, json_pack("{ss}", "type", "stop"), "stopped", client->stop_patience_ns,
+			     &client->failure);
+	if (!answer) {
+		blame_server(client, &client->failure);
+		client->failed = true;
+	}
+	json_decref(answer);
+	return NULL;
+}
+
+static void relay_notices(const struct rs_client *client, const json_t *notices,
+			  const struct rs_notifier *notifier)
+{
+	for (size_t i = 0; i < json_array_size(notices) && i < MAX_NOTICES; i++) {
+		char text[512];
+
+		rs_copy_printable(text, sizeof(text), json_string_value(json_array_get(notices, i)));
+		rs_notify(notifier, "at %s: %s", client->host, text);
+	}
+}
+
+/* Keeps numbers and short, clean text: these go into run.json and onto the dashboard. */
+static json_t *clean_facts(json_t *facts)
+{
+	json_t *clean = json_object(), *value;
+	char name[RS_NAME_SIZE], text[128];
+	const char *key;
+
+	json_object_foreach(facts, key, value) {
+		rs_copy_printable(name, sizeof(name), key);
+		rs_copy_printable(text, sizeof(text), json_string_value(value));
+		if (json_is_number(value))
+			json_object_set(clean, name, value);
+		else if (json_is_string(value))
+			json_object_set_new(clean, name, json_string(text));
+	}
+	return clean;
+}
+
+json_t *rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
+			struct rs_address *far, const struct rs_notifier *notifier,
+			struct rs_error *err)
+{
+	json_t *ready = ask(client, rs_setup_to_json(setup), "ready", SETUP_NS, err), *facts = NULL;
+
+	if (!ready || rs_address_from_json(json_object_get(ready, "address"), setup->flow.qps, far, err))
+		blame_server(client, err);
+	else
+		client->running =
+			!rs_thread_start(&client->thread, "control", keep_connection, client, err);
+	if (client->running) {
+		relay_notices(client, json_object_get(ready, "notices"), notifier);
+		facts = clean_facts(json_object_get(ready, "host"));
+		if (!facts)
+			rs_out_of_memory(err);
+	}
+	json_decref(ready);
+	return facts;
+}
+
+void rs_client_set_pace(struct rs_client *client, int64_t pace_ns)
+{
+	client->new_pace_ns = pace_ns;
+}
+
+bool rs_client_far_port_is_up(const struct rs_client *client)
+{
+	return !client->far_port_down;
+}
+
+int rs_client_check(const struct rs_client *client, struct rs_error *err)
+{
+	if (!client->failed)
+		return 0;
+	*err = client->failure;
+	return -err->code;
+}
+
+int rs_client_finish(struct rs_client *client, int64_t patience_ns, struct rs_error *err)
+{
+	client->stop_patience_ns = patience_ns;
+	if (client->running)
+		pthread_join(client->thread, NULL);
+	client->running = false;
+	return rs_client_check(client, err);
+}
+
+void rs_client_close(struct rs_client *client)
+{
+	struct rs_error ignored;
+
+	if (!client)
+		return;
+	rs_client_finish(client, RS_HEARTBEAT_NS, &ignored);
+	rs_channel_close(&client->channel);
+	rs_queue_free(&client->far_ports);
+	json_decref(client->known_values);
+	free(client);
+}

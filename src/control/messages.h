@@ -1,0 +1,43 @@
+/*
+ * Our structures as the protocol carries them. Every _to_json returns a new value. Every
+ * _from_json checks ranges and cleans text, because the other end may be any program.
+ */
+#ifndef RS_CONTROL_MESSAGES_H
+#define RS_CONTROL_MESSAGES_H
+
+#include "control/client.h"
+
+bool rs_message_is(const json_t *message, const char *type);
+
+json_t *rs_hello_to_json(void);
+/* Fails unless @message is a hello of our version. */
+int rs_hello_check(const json_t *message, struct rs_error *err);
+
+json_t *rs_error_to_json(const struct rs_error *err);
+int rs_error_from_json(const json_t *message, struct rs_error *err);
+
+json_t *rs_ports_to_json(const struct rs_queue *ports);
+int rs_ports_from_json(const json_t *list, struct rs_queue *ports, struct rs_error *err);
+
+json_t *rs_address_to_json(const struct rs_address *address, int64_t qps);
+int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *address,
+			 struct rs_error *err);
+
+json_t *rs_setup_to_json(const struct rs_setup *setup);
+int rs_setup_from_json(const json_t *message, struct rs_setup *setup, struct rs_error *err);
+
+/*
+ * Only counters that changed travel, so that a run adds next to nothing to the link that it is
+ * measuring. @known, an object that starts empty, is each end's memory of the rest.
+ */
+json_t *rs_sweep_to_json(const struct rs_sweep *sweep, json_t *known);
+/* On failure: NULL, with @err set. */
+struct rs_sweep *rs_sweep_from_json(const json_t *message, json_t *known, struct rs_error *err);
+
+int rs_get_integer(const json_t *object, const char *key, int64_t least, int64_t most,
+		   int64_t *value, struct rs_error *err);
+
+/* Far beyond any uptime, and small enough that sums of times cannot overflow. */
+#define RS_MAX_TIME_NS (INT64_MAX / 8)
+
+#endif

@@ -1,0 +1,22 @@
+/* Making and taking TCP connections. */
+#ifndef RS_CONTROL_TCP_H
+#define RS_CONTROL_TCP_H
+
+#include <netinet/in.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Both return a socket, or a negative value with @err set. */
+int rs_tcp_connect(const char *host, int64_t port, struct rs_error *err);
+int rs_tcp_listen(const char *bind_to, int64_t port, struct rs_error *err);
+
+struct rs_tcp_name {
+	struct in6_addr address; /* IPv4 is mapped. */
+	unsigned port;
+};
+
+struct rs_tcp_name rs_tcp_own_name(int fd);
+struct rs_tcp_name rs_tcp_peer_name(int fd);
+
+#endif

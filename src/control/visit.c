@@ -1,0 +1,251 @@
+#include "visit.h"
+
+#include <errno.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "channel.h"
+#include "control/protocol.h"
+#include "messages.h"
+#include "sources/facts.h"
+#include "sources/samplers.h"
+#include "tcp.h"
+
+/* Until it has set up a run, a connection may be a port scan, and must not hold a place long. */
+#define IDLE_NS (15 * RS_SECOND)
+/* Readings wait this long at most to be sent. */
+#define TURN_NS (50 * RS_MS)
+
+struct visit {
+	const struct rs_server_config *config;
+	struct rs_gid_text client;
+	struct rs_channel channel;
+	bool greeted, over;
+
+	struct rs_endpoint *endpoint;
+	struct rs_samplers *samplers;
+	struct rs_inbox inbox;
+	json_t *known_values;
+	int64_t next_heartbeat_ns;
+};
+
+/* With no restriction, ports that are down are offered too, so that the client can name them. */
+static int offered_ports(const struct visit *visit, struct rs_queue *ports, struct rs_error *err)
+{
+	const struct rs_port_filter *filter = &visit->config->filter;
+	int ret = rs_ports_scan(ports, err);
+
+	if (ret || (!filter->device && filter->port == RS_ANY && filter->gid_index == RS_ANY))
+		return ret;
+	return rs_ports_select(ports, filter, "the far host", err);
+}
+
+static int on_hello(struct visit *visit, const json_t *message, struct rs_error *err)
+{
+	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
+	int ret = rs_hello_check(message, err);
+
+	if (!ret)
+		ret = offered_ports(visit, &ports, err);
+	if (!ret) {
+		json_t *hello = rs_hello_to_json();
+
+		json_object_set_new(hello, "ports", rs_ports_to_json(&ports));
+		ret = rs_channel_send(&visit->channel, hello, err);
+	}
+	rs_queue_free(&ports);
+	visit->greeted = true;
+	return ret;
+}
+
+static int open_endpoint(struct visit *visit, const struct rs_setup *setup, struct rs_error *err)
+{
+	const struct rs_port_filter asked = { setup->device, setup->port, setup->gid_index };
+	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
+	int ret = offered_ports(visit, &ports, err);
+
+	if (!ret)
+		ret = rs_ports_select(&ports, &asked, "the far host", err);
+	if (!ret) {
+		const struct rs_port *port = rs_queue_at(&ports, 0);
+
+		visit->endpoint = rs_endpoint_open(port, port->gids, &setup->flow, RS_RECEIVER, err);
+		ret = visit->endpoint ? rs_endpoint_connect(visit->endpoint, &setup->address, err)
+				      : -err->code;
+	}
+	rs_queue_free(&ports);
+	return ret;
+}
+
+static int send_readings(struct visit *visit, struct rs_error *err)
+{
+	struct rs_sweep *sweeps = rs_inbox_take(&visit->inbox);
+	int ret = 0;
+
+	for (const struct rs_sweep *sweep = sweeps; !ret && sweep; sweep = sweep->next)
+		ret = rs_channel_send(&visit->channel, rs_sweep_to_json(sweep, visit->known_values), err);
+	rs_sweep_destroy(sweeps);
+	return ret;
+}
+
+static void keep_notice(void *notices, const char *text)
+{
+	json_array_append_new(notices, rs_json_text(text));
+}
+
+static int start_samplers(struct visit *visit, const struct rs_source_port *port, int64_t pace_ns,
+			  json_t *notices, struct rs_error *err)
+{
+	const struct rs_notifier for_client = { keep_notice, notices };
+
+	if (!pace_ns)
+		return 0;
+	if (visit->config->no_counters) {
+		rs_notify(&for_client, "the server was started with --no-counters");
+		return 0;
+	}
+	visit->samplers =
+		rs_samplers_start(port, rs_pace_for_interval(pace_ns), &visit->inbox, &for_client, err);
+	/* The first readings go before the "ready", so that the client has them before traffic. */
+	return visit->samplers ? send_readings(visit, err) : -err->code;
+}
+
+static int on_setup(struct visit *visit, const json_t *message, struct rs_error *err)
+{
+	struct rs_setup setup = { 0 };
+	struct rs_source_port port;
+	json_t *notices, *host;
+
+	if (visit->endpoint)
+		return rs_fail(err, EPROTO, "connect again", "a connection carries one run");
+	if (rs_setup_from_json(message, &setup, err) || open_endpoint(visit, &setup, err))
+		return -err->code;
+	port = (struct rs_source_port){ visit->config->sysfs, setup.device, (unsigned)setup.port };
+	notices = json_array();
+	if (start_samplers(visit, &port, setup.pace_ns, notices, err)) {
+		json_decref(notices);
+		return -err->code;
+	}
+	rs_notify(&visit->config->notifier, "%s: writing to %s/%u, GID %d, from %s", visit->client.text,
+		  port.device, port.port, (int)setup.gid_index, rs_format_gid(&setup.address.gid).text);
+	host = rs_host_facts(&port);
+	json_object_set_new(host, "counters", json_string(rs_samplers_describe(visit->samplers)));
+	return rs_channel_send(
+		&visit->channel,
+		json_pack("{ss so so so}", "type", "ready", "address",
+			  rs_address_to_json(rs_endpoint_address(visit->endpoint), setup.flow.qps),
+			  "host", host, "notices", notices),
+		err);
+}
+
+static int on_ping(struct visit *visit, const json_t *message, struct rs_error *err)
+{
+	return rs_channel_send(&visit->channel,
+			       json_pack("{ss sI sI}", "type", "pong", "ping_ns",
+					 json_integer_value(json_object_get(message, "time_ns")),
+					 "time_ns", (json_int_t)rs_now_ns()),
+			       err);
+}
+
+static int on_pace(struct visit *visit, const json_t *message, struct rs_error *err)
+{
+	int64_t pace_ns;
+	int ret = rs_get_integer(message, "pace_ns", 1, RS_MAX_PACE_NS, &pace_ns, err);
+
+	if (!ret)
+		rs_samplers_set_pace(visit->samplers, rs_pace_for_interval(pace_ns));
+	return ret;
+}
+
+/* Traffic ends first, so that the last readings hold all of it. */
+static void end_run(struct visit *visit)
+{
+	if (visit->endpoint)
+		rs_endpoint_halt(visit->endpoint);
+	rs_samplers_stop(visit->samplers);
+	visit->samplers = NULL;
+}
+
+static int on_stop(struct visit *visit, const json_t *message, struct rs_error *err)
+{
+	(void)message;
+	visit->over = true;
+	end_run(visit);
+	if (send_readings(visit, err))
+		return -err->code;
+	return rs_channel_send(&visit->channel, json_pack("{ss}", "type", "stopped"), err);
+}
+
+static int handle(struct visit *visit, const json_t *message, struct rs_error *err)
+{
+	static const struct {
+		const char *type;
+		int (*handle)(struct visit *visit, const json_t *message, struct rs_error *err);
+	} requests[] = {
+		{ "setup", on_setup }, { "ping", on_ping }, { "pace", on_pace }, { "stop", on_stop },
+	};
+	struct rs_error refusal;
+
+	if (!visit->greeted)
+		return on_hello(visit, message, err);
+	for (size_t i = 0; i < RS_COUNT_OF(requests); i++)
+		if (rs_message_is(message, requests[i].type))
+			return requests[i].handle(visit, message, err);
+	/* The visit goes on: a later client may be able to do without it. */
+	rs_fail(&refusal, EOPNOTSUPP, "upgrade rocescope on the server", "unknown request \"%.64s\"",
+		rs_json_get_text(message, "type"));
+	return rs_channel_send(&visit->channel, rs_error_to_json(&refusal), err);
+}
+
+static int take_turn(struct visit *visit, struct rs_error *err)
+{
+	int64_t now_ns = rs_now_ns(), limit_ns = visit->endpoint ? RS_CLIENT_SILENCE_NS : IDLE_NS;
+	json_t *message;
+	int ret = rs_channel_receive(&visit->channel, now_ns + TURN_NS, &message, err);
+
+	if (message)
+		ret = handle(visit, message, err);
+	else if (!ret && now_ns - visit->channel.heard_ns > limit_ns)
+		ret = rs_fail(err, ETIMEDOUT, "run again", "the client was silent for %.0f s",
+			      rs_seconds(limit_ns));
+	json_decref(message);
+	if (!ret && *visit->config->stop)
+		ret = rs_fail(err, ESHUTDOWN, "start `rocescope serve` there again, then run again",
+			      "it was told to shut down");
+	if (ret || visit->over || !visit->endpoint)
+		return ret;
+	if (now_ns >= visit->next_heartbeat_ns) {
+		visit->next_heartbeat_ns = now_ns + RS_HEARTBEAT_NS;
+		ret = rs_channel_send(&visit->channel,
+				      json_pack("{ss sb}", "type", "heartbeat", "port_up",
+						rs_endpoint_port_is_up(visit->endpoint)),
+				      err);
+	}
+	return ret ? ret : send_readings(visit, err);
+}
+
+void rs_serve_visit(int fd, const struct rs_server_config *config)
+{
+	struct rs_tcp_name client = rs_tcp_peer_name(fd);
+	struct visit visit = {
+		.config = config,
+		.client = rs_format_gid(&client.address),
+		.channel = rs_channel_open(fd, RS_CLIENT_SILENCE_NS),
+		.inbox = RS_INBOX_INIT,
+		.known_values = json_object(),
+	};
+	struct rs_error err, ignored;
+	int ret = 0;
+
+	while (!ret && !visit.over)
+		ret = take_turn(&visit, &err);
+	/* Before the QPs go, so that the client hears this reason and not that of its own QP. */
+	if (ret && ret != -EAGAIN)
+		rs_channel_send(&visit.channel, rs_error_to_json(&err), &ignored);
+	rs_notify(&config->notifier, "%s: %s", visit.client.text, ret ? err.cause : "done");
+	end_run(&visit);
+	rs_endpoint_close(visit.endpoint);
+	rs_sweep_destroy(rs_inbox_take(&visit.inbox));
+	json_decref(visit.known_values);
+	rs_channel_close(&visit.channel);
+}

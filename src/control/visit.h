@@ -1,0 +1,10 @@
+/* One client's visit to the server, from its hello to its stop. */
+#ifndef RS_CONTROL_VISIT_H
+#define RS_CONTROL_VISIT_H
+
+#include "control/server.h"
+
+/* Takes over @fd. Tells the client, and the server's notifier, of whatever goes wrong. */
+void rs_serve_visit(int fd, const struct rs_server_config *config);
+
+#endif

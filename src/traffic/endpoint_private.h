@@ -1,0 +1,29 @@
+#ifndef RS_TRAFFIC_ENDPOINT_PRIVATE_H
+#define RS_TRAFFIC_ENDPOINT_PRIVATE_H
+
+#include <infiniband/verbs.h>
+
+#include "traffic/endpoint.h"
+
+/* Smaller messages are posted, and signalled, in batches of up to this size. */
+enum { RS_BATCH_BYTES = 65536 };
+
+struct rs_endpoint {
+	char name[RS_DEVICE_NAME_SIZE + 8]; /* "mlx5_0/1" */
+	uint8_t port, gid_index;
+	struct rs_flow flow;
+	enum rs_end end;
+
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	void *buffer; /* Holds one batch; every QP uses it. */
+	size_t buffer_bytes;
+	struct ibv_mr *mr;
+	struct ibv_cq *cq;
+	struct ibv_qp *qps[RS_MAX_QPS];
+	size_t qp_count;
+
+	struct rs_address address, far;
+};
+
+#endif

@@ -1,0 +1,258 @@
+#include "traffic/load.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/thread.h"
+#include "endpoint_private.h"
+#include "record/recorder.h"
+#include "traffic/meter.h"
+
+/* At least this many batches stay posted on a QP, so it never runs dry between two polls. */
+enum { MIN_BATCHES = 4, MAX_BATCH_MESSAGES = 64, POLL_ROOM = 32 };
+
+/* A poll that took this long was interrupted, perhaps after the CQ was read. */
+#define INTERRUPTED_NS (5 * RS_US)
+/* How long the disk may hang before rows lose detail. */
+#define BACKLOG_NS (10 * RS_SECOND)
+
+struct rs_load {
+	struct rs_meter meter;
+	struct rs_endpoint *endpoint;
+	struct ibv_send_wr batch[MAX_BATCH_MESSAGES];
+	struct ibv_sge pieces[MAX_BATCH_MESSAGES];
+	size_t batch_messages;
+	uint64_t batch_bytes, bytes;
+	uint32_t *due; /* The QP of each batch that waits to be posted. */
+	size_t due_count;
+	bool yields;
+
+	int64_t origin_ns;
+	_Atomic int64_t end_ns;
+	atomic_bool stopping, ended;
+	pthread_t thread;
+	bool running, last_taken;
+
+	int post_failure;
+	struct ibv_wc failed; /* The first completion that was no success. */
+};
+
+/* A divisor of the depth, so that exactly the depth asked for is in flight. */
+static size_t messages_per_batch(const struct rs_flow *flow)
+{
+	int64_t messages = RS_BATCH_BYTES / flow->size_bytes;
+
+	if (messages > MAX_BATCH_MESSAGES)
+		messages = MAX_BATCH_MESSAGES;
+	if (messages > flow->depth / MIN_BATCHES)
+		messages = flow->depth / MIN_BATCHES;
+	while (messages > 1 && flow->depth % messages)
+		messages--;
+	return messages > 1 ? (size_t)messages : 1;
+}
+
+static void build_batch(struct rs_load *load)
+{
+	const struct rs_endpoint *endpoint = load->endpoint;
+	uint32_t size = (uint32_t)endpoint->flow.size_bytes;
+
+	for (size_t i = 0; i < load->batch_messages; i++) {
+		bool last = i + 1 == load->batch_messages;
+
+		load->pieces[i] = (struct ibv_sge){
+			.addr = (uintptr_t)endpoint->buffer + i * size,
+			.length = size,
+			.lkey = endpoint->mr->lkey,
+		};
+		load->batch[i] = (struct ibv_send_wr){
+			.next = last ? NULL : &load->batch[i + 1],
+			.sg_list = &load->pieces[i],
+			.num_sge = 1,
+			.opcode = IBV_WR_RDMA_WRITE,
+			.send_flags = last ? IBV_SEND_SIGNALED : 0,
+			.wr.rdma = { endpoint->far.buffer + i * size, endpoint->far.rkey },
+		};
+	}
+}
+
+struct rs_load *rs_load_create(struct rs_endpoint *endpoint, int64_t interval_ns,
+			       struct rs_error *err)
+{
+	struct rs_load *load = aligned_alloc(_Alignof(struct rs_load), sizeof(*load));
+	cpu_set_t cpus;
+
+	if (!load) {
+		rs_out_of_memory(err);
+		return NULL;
+	}
+	*load = (struct rs_load){
+		.endpoint = endpoint,
+		.batch_messages = messages_per_batch(&endpoint->flow),
+		.yields = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 && CPU_COUNT(&cpus) == 1,
+	};
+	load->batch_bytes = load->batch_messages * (uint64_t)endpoint->flow.size_bytes;
+	load->due_count = endpoint->qp_count * (size_t)endpoint->flow.depth / load->batch_messages;
+	load->due = calloc(load->due_count, sizeof(*load->due));
+	if (!load->due || !rs_meter_init(&load->meter, interval_ns, BACKLOG_NS)) {
+		rs_load_destroy(load);
+		rs_out_of_memory(err);
+		return NULL;
+	}
+	for (size_t i = 0; i < load->due_count; i++)
+		load->due[i] = (uint32_t)(i % endpoint->qp_count);
+	build_batch(load);
+	return load;
+}
+
+static bool post_due(struct rs_load *load)
+{
+	struct ibv_send_wr *bad;
+
+	for (size_t i = 0; i < load->due_count && !load->post_failure; i++) {
+		load->batch[load->batch_messages - 1].wr_id = load->due[i];
+		load->post_failure = ibv_post_send(load->endpoint->qps[load->due[i]], load->batch, &bad);
+	}
+	load->due_count = 0;
+	return !load->post_failure;
+}
+
+/* Empties the CQ: a backlog that was timed piece by piece would show as a dip and then a spike. */
+static bool reap(struct rs_load *load)
+{
+	struct ibv_wc done[POLL_ROOM];
+	int count;
+
+	do {
+		count = ibv_poll_cq(load->endpoint->cq, POLL_ROOM, done);
+		for (int i = 0; i < count; i++) {
+			if (done[i].status != IBV_WC_SUCCESS) {
+				load->failed = done[i];
+				return false;
+			}
+			load->due[load->due_count++] = (uint32_t)done[i].wr_id;
+			load->bytes += load->batch_bytes;
+		}
+	} while (count == POLL_ROOM);
+	if (count < 0)
+		load->failed.status = IBV_WC_GENERAL_ERR;
+	return count >= 0;
+}
+
+static bool is_over(const struct rs_load *load)
+{
+	int64_t end_ns = atomic_load_explicit(&load->end_ns, memory_order_relaxed);
+
+	return load->meter.now.completed_ns >= end_ns ||
+	       load->meter.now.polled_ns - RS_MAX_WAIT_NS >= end_ns ||
+	       atomic_load_explicit(&load->stopping, memory_order_relaxed);
+}
+
+/* The hot loop: no lock, no allocation, no I/O. */
+static void *pump(void *context)
+{
+	struct rs_load *load = context;
+	bool ok = true;
+
+	while (ok && !is_over(load)) {
+		int64_t now_ns;
+
+		/* A QP that has failed refuses posts, but its completion says why: so poll anyway. */
+		ok = post_due(load);
+		ok = reap(load) && ok;
+		now_ns = rs_now_ns() - load->origin_ns;
+		if (ok && now_ns - load->meter.now.polled_ns > INTERRUPTED_NS) {
+			ok = reap(load);
+			now_ns = rs_now_ns() - load->origin_ns;
+		}
+		rs_meter_poll(&load->meter, now_ns, load->bytes);
+		if (load->yields && !load->due_count)
+			sched_yield();
+	}
+	load->ended = true;
+	return NULL;
+}
+
+int rs_load_start(struct rs_load *load, int64_t origin_ns, int64_t end_ns, struct rs_error *err)
+{
+	int ret;
+
+	load->origin_ns = origin_ns;
+	load->end_ns = end_ns;
+	ret = rs_thread_start(&load->thread, "load", pump, load, err);
+	load->running = !ret;
+	return ret;
+}
+
+void rs_load_set_end(struct rs_load *load, int64_t end_ns)
+{
+	load->end_ns = end_ns;
+}
+
+bool rs_load_has_ended(const struct rs_load *load)
+{
+	return load->ended;
+}
+
+static const char *remedy_for(enum ibv_wc_status status)
+{
+	switch (status) {
+	case IBV_WC_RETRY_EXC_ERR:
+		return "the far end stopped answering: check the link and the route between the two "
+		       "GIDs, try a smaller -m for a path with a small MTU, or raise -u on a slow or "
+		       "lossy one";
+	case IBV_WC_REM_ACCESS_ERR:
+	case IBV_WC_REM_INV_REQ_ERR:
+	case IBV_WC_REM_OP_ERR:
+		return "the far NIC refused the WRITE: see the server's output and its kernel log";
+	default:
+		return "check that the port is still up (rdma link), and see the kernel log (dmesg)";
+	}
+}
+
+int rs_load_stop(struct rs_load *load, struct rs_error *err)
+{
+	enum ibv_wc_status status;
+
+	load->stopping = true;
+	if (load->running)
+		pthread_join(load->thread, NULL);
+	load->running = false;
+	status = load->failed.status;
+	if (status != IBV_WC_SUCCESS)
+		return rs_fail(err, EIO, remedy_for(status),
+			       "a WRITE on %s failed: %s (status %d, vendor code 0x%x)",
+			       load->endpoint->name, ibv_wc_status_str(status), status,
+			       load->failed.vendor_err);
+	if (load->post_failure)
+		return rs_fail(err, load->post_failure, remedy_for(IBV_WC_GENERAL_ERR),
+			       "cannot post a WRITE on %s: %s", load->endpoint->name,
+			       strerror(load->post_failure));
+	return 0;
+}
+
+bool rs_load_take(struct rs_load *load, struct rs_progress *progress)
+{
+	if (rs_meter_take(&load->meter, progress))
+		return true;
+	if (load->running || load->last_taken)
+		return false;
+	load->last_taken = true;
+	*progress = load->meter.now;
+	return true;
+}
+
+uint64_t rs_load_batch_bytes(const struct rs_load *load)
+{
+	return load->batch_bytes;
+}
+
+void rs_load_destroy(struct rs_load *load)
+{
+	if (!load)
+		return;
+	rs_meter_release(&load->meter);
+	free(load->due);
+	free(load);
+}

@@ -1,0 +1,143 @@
+/* Asks verbs what ports there are. */
+#include <errno.h>
+#include <ifaddrs.h>
+#include <infiniband/verbs.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "traffic/ports.h"
+
+#define NO_DEVICE_REMEDY \
+	"load the NIC's RDMA driver and ib_uverbs (`rdma link` should list it) and install " \
+	"ibverbs-providers; a container also needs /dev/infiniband. With no NIC, try " \
+	"`rocescope run --sim clock-mismatch`"
+
+enum { MAX_TABLE_ENTRIES = 4096, MAPPED_PREFIX_BITS = 96 };
+
+static unsigned count_ones(const void *mask, size_t size)
+{
+	unsigned ones = 0;
+
+	for (size_t i = 0; i < size; i++)
+		ones += (unsigned)__builtin_popcount(((const uint8_t *)mask)[i]);
+	return ones;
+}
+
+static unsigned prefix_bits(const struct ifaddrs *entry, const struct in6_addr *address)
+{
+	for (; entry; entry = entry->ifa_next) {
+		const struct sockaddr_in6 *v6 = (void *)entry->ifa_addr, *v6_mask = (void *)entry->ifa_netmask;
+		const struct sockaddr_in *v4 = (void *)v6, *v4_mask = (void *)v6_mask;
+
+		if (!v6 || !v6_mask)
+			continue;
+		if (v4->sin_family == AF_INET && IN6_IS_ADDR_V4MAPPED(address) &&
+		    v4->sin_addr.s_addr == address->s6_addr32[3])
+			return MAPPED_PREFIX_BITS + count_ones(&v4_mask->sin_addr, sizeof(v4->sin_addr));
+		if (v4->sin_family == AF_INET6 && IN6_ARE_ADDR_EQUAL(&v6->sin6_addr, address))
+			return count_ones(&v6_mask->sin6_addr, sizeof(v6->sin6_addr));
+	}
+	return 0;
+}
+
+static void add_gid(struct rs_port *port, const struct ibv_gid_entry *entry,
+		    const struct ifaddrs *addresses)
+{
+	char netdev[IF_NAMESIZE] = "";
+	struct rs_gid *gid;
+
+	if (entry->port_num != port->number || port->gid_count == RS_MAX_GIDS)
+		return;
+	gid = &port->gids[port->gid_count++];
+	gid->index = entry->gid_index;
+	gid->v2 = entry->gid_type == IBV_GID_TYPE_ROCE_V2;
+	memcpy(&gid->address, entry->gid.raw, sizeof(gid->address));
+	gid->prefix_bits = prefix_bits(addresses, &gid->address);
+	if_indextoname(entry->ndev_ifindex, netdev);
+	rs_copy_printable(gid->netdev, sizeof(gid->netdev), netdev);
+}
+
+static void describe_state(struct rs_port *port, const struct ibv_port_attr *attr)
+{
+	static const char *const physical[] = {
+		"unknown", "Sleep", "Polling", "Disabled", "Training", "LinkUp", "Recovering", "Test",
+	};
+
+	port->active = attr->state == IBV_PORT_ACTIVE;
+	port->ethernet = attr->link_layer == IBV_LINK_LAYER_ETHERNET;
+	port->mtu_bytes = 128U << attr->active_mtu;
+	snprintf(port->state, sizeof(port->state), "%s (%s)", ibv_port_state_str(attr->state),
+		 physical[attr->phys_state < RS_COUNT_OF(physical) ? attr->phys_state : 0]);
+}
+
+static int add_ports(struct ibv_context *context, const struct ifaddrs *addresses,
+		     struct rs_queue *ports, struct rs_error *err)
+{
+	struct ibv_gid_entry *entries = calloc(MAX_TABLE_ENTRIES, sizeof(*entries));
+	struct ibv_device_attr device = { 0 };
+	ssize_t entry_count;
+	int ret = 0;
+
+	if (!entries)
+		return rs_out_of_memory(err);
+	entry_count = ibv_query_gid_table(context, entries, MAX_TABLE_ENTRIES, 0);
+	ibv_query_device(context, &device);
+	for (unsigned number = 1; !ret && number <= device.phys_port_cnt; number++) {
+		struct rs_port port = { .number = number };
+		struct ibv_port_attr attr = { 0 };
+
+		if (ibv_query_port(context, (uint8_t)number, &attr) != 0)
+			continue;
+		rs_copy_printable(port.device, sizeof(port.device), ibv_get_device_name(context->device));
+		describe_state(&port, &attr);
+		for (ssize_t i = 0; i < entry_count; i++)
+			add_gid(&port, &entries[i], addresses);
+		if (!rs_queue_push(ports, &port))
+			ret = rs_out_of_memory(err);
+	}
+	free(entries);
+	return ret;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct rs_port *a = left, *b = right;
+	int order = strverscmp(a->device, b->device);
+
+	return order ? order : (int)a->number - (int)b->number;
+}
+
+int rs_ports_scan(struct rs_queue *ports, struct rs_error *err)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ifaddrs *addresses = NULL;
+	int ret = 0, open_failure = 0;
+
+	if (getifaddrs(&addresses) != 0)
+		addresses = NULL;
+	for (size_t i = 0; !ret && devices && devices[i]; i++) {
+		/* A container lists devices that it may not open, beside those that it may. */
+		struct ibv_context *context = ibv_open_device(devices[i]);
+
+		if (!context) {
+			open_failure = errno;
+			continue;
+		}
+		ret = add_ports(context, addresses, ports, err);
+		ibv_close_device(context);
+	}
+	freeifaddrs(addresses);
+	if (devices)
+		ibv_free_device_list(devices);
+	if (ret)
+		return ret;
+	if (!ports->count && open_failure)
+		return rs_fail(err, open_failure, "check that you may open /dev/infiniband/uverbs*",
+			       "no RDMA device can be opened: %s", strerror(open_failure));
+	if (!ports->count)
+		return rs_fail(err, ENODEV, NO_DEVICE_REMEDY, "no RDMA device found");
+	qsort(rs_queue_at(ports, 0), ports->count, sizeof(struct rs_port), by_name);
+	return 0;
+}
