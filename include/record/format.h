@@ -1,0 +1,19 @@
+/* The names in a run folder. docs/formats.md describes each file. */
+#ifndef RS_RECORD_FORMAT_H
+#define RS_RECORD_FORMAT_H
+
+/* Raised only when an older program would misread a newer folder; additions need no new number. */
+#define RS_FORMAT_VERSION 1
+
+#define RS_RUN_FILE "run.json"
+#define RS_SERIES_FILE "series.csv"
+#define RS_READINGS_FILE "readings.csv"
+#define RS_EVENTS_FILE "events.csv"
+#define RS_DIPS_FILE "dips.csv"
+#define RS_REPORT_FILE "report.json"
+#define RS_REPORT_TEXT_FILE "report.txt"
+#define RS_DASHBOARD_STEM "dashboard"
+
+#define RS_SIMULATED_FLAG "simulated"
+
+#endif

@@ -1,0 +1,81 @@
+/*
+ * Turns timestamped progress and raw counter readings into rows on one time axis. It has one
+ * thread and reads no clock, so the simulator drives it just as a real run does.
+ */
+#ifndef RS_RECORD_RECORDER_H
+#define RS_RECORD_RECORDER_H
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "record/progress.h"
+#include "sources/sweep.h"
+
+/* A completion's bytes reach back this far at most, and a row waits this long for readings. */
+#define RS_MAX_WAIT_NS RS_SECOND
+#define RS_NO_END_NS INT64_MAX
+
+enum rs_row_flag {
+	RS_FLAG_RESET = 1 << 0,	    /* A counter went back; its cell is empty. */
+	RS_FLAG_SATURATED = 1 << 1, /* A counter stands at its maximum; its cell is empty. */
+	RS_FLAG_LATE = 1 << 2,	    /* Holds a reading that came after its own row was written. */
+	RS_FLAG_SMOOTHED = 1 << 3,  /* The recorder fell behind: the rate is a mean over more rows. */
+};
+
+struct rs_cell {
+	char column[RS_NAME_SIZE + 8]; /* "remote_cnp_sent" */
+	bool read;
+	uint64_t rise;
+};
+
+struct rs_recorded_row {
+	int64_t start_ns, end_ns;
+	uint64_t bytes;
+	int64_t stall_ns;
+	unsigned flags;
+	size_t cell_count;
+	const struct rs_cell *cells;
+};
+
+static inline double rs_row_gbps(const struct rs_recorded_row *row)
+{
+	return (double)row->bytes * 8 / (double)(row->end_ns - row->start_ns);
+}
+
+struct rs_event {
+	int64_t time_ns;
+	enum rs_host host;
+	const char *kind; /* "counter-reset" */
+	const char *detail;
+};
+
+struct rs_recorder_sink {
+	void *context;
+	/* Once, before any row. */
+	void (*header)(void *context, const struct rs_cell *cells, size_t count);
+	void (*row)(void *context, const struct rs_recorded_row *row);
+	/* A counter's first value, and every change. */
+	void (*reading)(void *context, enum rs_host host, const struct rs_sweep *sweep,
+			const struct rs_reading *reading);
+	void (*event)(void *context, const struct rs_event *event);
+};
+
+struct rs_recorder;
+
+struct rs_recorder *rs_recorder_create(const struct rs_recorder_sink *sink);
+void rs_recorder_destroy(struct rs_recorder *recorder);
+
+/* These two may come before the start. A sweep at or before time 0 is only a starting value. */
+void rs_recorder_add_progress(struct rs_recorder *recorder, const struct rs_progress *progress);
+void rs_recorder_add_sweep(struct rs_recorder *recorder, enum rs_host host,
+			   const struct rs_sweep *sweep);
+
+/* Fixes the interval, and the columns: those of the counters seen so far. */
+void rs_recorder_start(struct rs_recorder *recorder, int64_t interval_ns);
+
+/* Writes the rows that can no longer change. The one that holds @end_ns waits for the finish. */
+int rs_recorder_advance(struct rs_recorder *recorder, int64_t end_ns, struct rs_error *err);
+
+/* Writes all rows up to @end_ns. The last takes the readings that came after it. */
+int rs_recorder_finish(struct rs_recorder *recorder, int64_t end_ns, struct rs_error *err);
+
+#endif

@@ -1,0 +1,53 @@
+/* A run folder being written: a recorder whose rows, readings and events go to files. */
+#ifndef RS_RECORD_RECORDING_H
+#define RS_RECORD_RECORDING_H
+
+#include <jansson.h>
+
+#include "record/recorder.h"
+
+/* Whoever shows the run while it goes on. */
+struct rs_watcher {
+	void (*row)(void *context, const struct rs_recorded_row *row);
+	void *context;
+	struct rs_notifier notifier;
+};
+
+struct rs_recording;
+
+/* Fails if @folder holds a run, or a part of one. It need not exist. */
+int rs_check_folder_is_free(const char *folder, struct rs_error *err);
+
+/*
+ * Claims @folder and writes run.json. @about adds to that file, and has at least "simulated" and
+ * "settings". Borrows @watcher. On failure: NULL, with @err set.
+ */
+struct rs_recording *rs_recording_open(const char *folder, json_t *about,
+				       const struct rs_watcher *watcher, struct rs_error *err);
+
+/* For adding progress and sweeps; the calls below do the rest. */
+struct rs_recorder *rs_recording_recorder(struct rs_recording *recording);
+
+/* Says when time 0 is. Call it before adding anything. */
+void rs_recording_set_origin(struct rs_recording *recording, int64_t utc_ns);
+int rs_recording_start(struct rs_recording *recording, int64_t interval_ns, struct rs_error *err);
+void rs_recording_add_event(struct rs_recording *recording, const struct rs_event *event);
+
+/* Makes the rows that are ready. Fails if a write has failed. */
+int rs_recording_advance(struct rs_recording *recording, int64_t end_ns, struct rs_error *err);
+/* Hands them to the kernel, and with @durably waits until the disk has them. */
+int rs_recording_flush(struct rs_recording *recording, bool durably, struct rs_error *err);
+
+struct rs_ending {
+	int64_t end_ns;
+	bool interrupted, failed;
+};
+
+/*
+ * Writes the last rows and the outcome, and frees @recording. If the run failed, @err comes in with
+ * the reason, keeps it whatever else goes wrong, and is what this returns.
+ */
+int rs_recording_close(struct rs_recording *recording, const struct rs_ending *ending,
+		       struct rs_error *err);
+
+#endif

@@ -1,0 +1,29 @@
+/* A real run, from choosing the ports to the last row. */
+#ifndef RS_RECORD_SESSION_H
+#define RS_RECORD_SESSION_H
+
+#include <signal.h>
+
+#include "record/recording.h"
+#include "traffic/endpoint.h"
+
+#define RS_DEFAULT_INTERVAL_NS (10 * RS_MS)
+
+struct rs_session_config {
+	const char *host;
+	int64_t tcp_port;
+	struct rs_port_filter local, remote;
+	struct rs_flow flow; /* An MTU of 0 takes the largest that both ports have. */
+	int64_t interval_ns; /* 0 suits it to the link. */
+	int64_t duration_ns; /* 0 goes on until told to stop. */
+	const char *sysfs;
+	bool no_counters;
+	const char *folder;
+	const volatile sig_atomic_t *stop;
+};
+
+/* @recorded says whether the folder was made, which it may have been even if this fails. */
+int rs_session_run(const struct rs_session_config *config, const struct rs_watcher *watcher,
+		   bool *recorded, struct rs_error *err);
+
+#endif

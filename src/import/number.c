@@ -1,0 +1,65 @@
+#include "number.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+
+static bool means_missing(const char *text)
+{
+	static const char *const marks[] = { "", "-", "na", "n/a", "#n/a", "nan", "null", "none" };
+
+	for (size_t i = 0; i < RS_COUNT_OF(marks); i++)
+		if (strcasecmp(text, marks[i]) == 0)
+			return true;
+	return false;
+}
+
+static bool parse_plain(const char *text, double *value)
+{
+	char *end;
+
+	*value = strtod(text, &end);
+	return end != text && !end[strspn(end, " ")] && isfinite(*value);
+}
+
+static bool could_be_thousands(const char *text, const char *comma)
+{
+	size_t before = strspn(text, DIGITS);
+
+	return text + before == comma && before >= 1 && before <= 3 && text[0] != '0' &&
+	       strspn(comma + 1, DIGITS) == 3 && !comma[4];
+}
+
+enum rs_number_result rs_parse_cell(const char *text, bool *decimal_comma, double *value)
+{
+	const char *comma;
+	char copy[64];
+
+	/* Most cells of a long run are one of these two. */
+	if (!text[0] || (text[0] == '0' && !text[1])) {
+		*value = text[0] ? 0 : NAN;
+		return RS_NUMBER_OK;
+	}
+	if (parse_plain(text, value))
+		return RS_NUMBER_OK;
+	text += strspn(text, " ");
+	*value = NAN;
+	if (means_missing(text))
+		return RS_NUMBER_OK;
+	comma = strchr(text, ',');
+	if (!comma || strlen(text) >= sizeof(copy))
+		return RS_NUMBER_BAD;
+	rs_copy_printable(copy, sizeof(copy), text);
+	copy[comma - text] = '.';
+	if (!parse_plain(copy, value))
+		return RS_NUMBER_BAD;
+	if (!*decimal_comma && could_be_thousands(text, comma))
+		return RS_NUMBER_AMBIGUOUS;
+	*decimal_comma = true;
+	return RS_NUMBER_OK;
+}

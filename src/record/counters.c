@@ -1,0 +1,288 @@
+#include "counters.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sources/names.h"
+
+#define NO_CELL SIZE_MAX
+/* Far above any real host; they bound what a broken peer can make us hold. */
+enum { MAX_STREAMS = 32, MAX_COUNTERS_PER_STREAM = 2 * RS_MAX_SWEEP_READINGS };
+
+struct counter {
+	char vendor[RS_NAME_SIZE];
+	const struct rs_counter_name *name;
+	size_t cell;
+	bool has_value, saturated;
+	uint64_t raw;
+	int64_t time_ns;
+};
+
+struct rise {
+	int64_t time_ns;
+	size_t counter;
+	enum rs_step step;
+	uint64_t amount;
+};
+
+struct stream {
+	enum rs_host host;
+	char source[RS_NAME_SIZE];
+	int64_t read_ns;
+	struct rs_queue counters, rises;
+};
+
+void rs_counters_init(struct rs_counters *counters, const struct rs_recorder_sink *sink)
+{
+	*counters = (struct rs_counters){
+		.sink = sink,
+		.streams = RS_QUEUE_OF(struct stream),
+		.cells = RS_QUEUE_OF(struct rs_cell),
+	};
+}
+
+void rs_counters_release(struct rs_counters *counters)
+{
+	struct stream *stream;
+
+	for (size_t i = 0; (stream = rs_queue_at(&counters->streams, i)); i++) {
+		rs_queue_free(&stream->counters);
+		rs_queue_free(&stream->rises);
+	}
+	rs_queue_free(&counters->streams);
+	rs_queue_free(&counters->cells);
+}
+
+static size_t find_stream(const struct rs_counters *counters, enum rs_host host, const char *source)
+{
+	const struct stream *stream;
+	size_t index = 0;
+
+	while ((stream = rs_queue_at(&counters->streams, index)) &&
+	       (stream->host != host || strcmp(stream->source, source) != 0))
+		index++;
+	return index;
+}
+
+/* A source lists its counters in the same order each time, so @guess is nearly always right. */
+static size_t find_counter(const struct stream *stream, const char *vendor, size_t guess)
+{
+	const struct counter *counter = rs_queue_at(&stream->counters, guess);
+	size_t index = 0;
+
+	if (counter && strcmp(counter->vendor, vendor) == 0)
+		return guess;
+	while ((counter = rs_queue_at(&stream->counters, index)) &&
+	       strcmp(counter->vendor, vendor) != 0)
+		index++;
+	return index;
+}
+
+static void announce(const struct rs_counters *counters, const struct stream *stream,
+		     const struct counter *counter, enum rs_step step, uint64_t raw)
+{
+	struct rs_event event = { stream->read_ns, stream->host, "counter-reset", NULL };
+	char detail[192];
+
+	if (step == RS_STEP_RESET) {
+		snprintf(detail, sizeof(detail), "%s went back from %" PRIu64 " to %" PRIu64,
+			 counter->vendor, counter->raw, raw);
+	} else {
+		event.kind = "counter-saturated";
+		snprintf(detail, sizeof(detail),
+			 "%s stands at its maximum, %" PRIu64 ", and counts no more until it is reset",
+			 counter->vendor, raw);
+	}
+	event.detail = detail;
+	counters->sink->event(counters->sink->context, &event);
+}
+
+static bool add_reading(struct rs_counters *counters, struct stream *stream, size_t index,
+			const struct rs_sweep *sweep, const struct rs_reading *reading)
+{
+	struct counter *counter = rs_queue_at(&stream->counters, index);
+	struct rise rise = { .time_ns = stream->read_ns, .counter = index };
+	bool had_value = counter->has_value;
+
+	if (!had_value || reading->raw != counter->raw)
+		counters->sink->reading(counters->sink->context, stream->host, sweep, reading);
+	/* What we have no name for may be a gauge, and its falls mean nothing. */
+	if (counter->name->ours) {
+		rise.step = rs_counter_step(counter->name, had_value ? counter->raw : reading->raw,
+					    reading->raw, rise.time_ns - counter->time_ns,
+					    &rise.amount);
+		if (rise.step == RS_STEP_RESET || (rise.step == RS_STEP_SATURATED && !counter->saturated))
+			announce(counters, stream, counter, rise.step, reading->raw);
+		counter->saturated = rise.step == RS_STEP_SATURATED;
+	}
+	counter->has_value = true;
+	counter->raw = reading->raw;
+	counter->time_ns = rise.time_ns;
+	return !counter->name->ours || !had_value || rise.time_ns <= 0 ||
+	       rs_queue_push(&stream->rises, &rise);
+}
+
+static bool add_to_stream(struct rs_counters *counters, struct stream *stream,
+			  const struct rs_sweep *sweep)
+{
+	/* A better offset for the far host's clock can move its time back a little. */
+	if (sweep->time_ns > stream->read_ns)
+		stream->read_ns = sweep->time_ns;
+	for (size_t i = 0; i < sweep->count; i++) {
+		const struct rs_reading *reading = &sweep->readings[i];
+		size_t index = find_counter(stream, reading->name, i);
+
+		if (index == MAX_COUNTERS_PER_STREAM)
+			continue;
+		if (index == stream->counters.count) {
+			struct counter counter = {
+				.name = rs_counter_lookup(stream->source, reading->name),
+				.cell = NO_CELL,
+			};
+
+			memcpy(counter.vendor, reading->name, sizeof(counter.vendor));
+			if (!rs_queue_push(&stream->counters, &counter))
+				return false;
+		}
+		if (reading->valid && !add_reading(counters, stream, index, sweep, reading))
+			return false;
+	}
+	return true;
+}
+
+bool rs_counters_add(struct rs_counters *counters, enum rs_host host, const struct rs_sweep *sweep)
+{
+	size_t index = find_stream(counters, host, sweep->source);
+
+	if (index == MAX_STREAMS)
+		return true;
+	if (index == counters->streams.count) {
+		struct stream stream = {
+			.host = host,
+			.read_ns = sweep->time_ns,
+			.counters = RS_QUEUE_OF(struct counter),
+			.rises = RS_QUEUE_OF(struct rise),
+		};
+
+		memcpy(stream.source, sweep->source, sizeof(stream.source));
+		if (!rs_queue_push(&counters->streams, &stream))
+			return false;
+	}
+	return add_to_stream(counters, rs_queue_at(&counters->streams, index), sweep);
+}
+
+struct candidate {
+	struct counter *counter;
+	enum rs_host host;
+	unsigned order, rank;
+};
+
+static int by_column_then_rank(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	if (a->host != b->host)
+		return a->host < b->host ? -1 : 1;
+	if (a->order != b->order)
+		return a->order < b->order ? -1 : 1;
+	return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+static bool list_candidates(const struct rs_counters *counters, struct rs_queue *candidates)
+{
+	/* A counter that cannot be read gives way to any that can. */
+	const unsigned unreadable_rank = UINT_MAX / 2;
+	const struct stream *stream;
+	struct counter *counter;
+
+	for (size_t s = 0; (stream = rs_queue_at(&counters->streams, s)); s++) {
+		for (size_t c = 0; (counter = rs_queue_at(&stream->counters, c)); c++) {
+			struct candidate candidate = { counter, stream->host, 0, counter->name->rank };
+
+			if (!counter->name->ours)
+				continue;
+			candidate.order = rs_counter_order(counter->name);
+			candidate.rank += counter->has_value ? 0 : unreadable_rank;
+			if (!rs_queue_push(candidates, &candidate))
+				return false;
+		}
+	}
+	if (candidates->count)
+		qsort(rs_queue_at(candidates, 0), candidates->count, sizeof(struct candidate),
+		      by_column_then_rank);
+	return true;
+}
+
+bool rs_counters_fix_columns(struct rs_counters *counters)
+{
+	struct rs_queue candidates = RS_QUEUE_OF(struct candidate);
+	const struct candidate *next, *best = NULL;
+	bool ok = list_candidates(counters, &candidates);
+
+	for (size_t i = 0; ok && (next = rs_queue_at(&candidates, i)); i++) {
+		if (!best || next->host != best->host || next->order != best->order) {
+			struct rs_cell cell = { 0 };
+
+			best = next;
+			snprintf(cell.column, sizeof(cell.column), "%s_%s",
+				 rs_host_name(best->host), best->counter->name->ours);
+			ok = rs_queue_push(&counters->cells, &cell);
+		}
+		if (ok && next->rank == best->rank)
+			next->counter->cell = counters->cells.count - 1;
+	}
+	rs_queue_free(&candidates);
+	return ok;
+}
+
+int64_t rs_counters_read_ns(const struct rs_counters *counters)
+{
+	const struct stream *stream;
+	int64_t read_ns = INT64_MAX;
+
+	for (size_t i = 0; (stream = rs_queue_at(&counters->streams, i)); i++)
+		if (stream->read_ns < read_ns)
+			read_ns = stream->read_ns;
+	return read_ns;
+}
+
+static void apply(const struct rise *rise, struct rs_cell *cell, struct rs_recorded_row *row)
+{
+	if (rise->step == RS_STEP_RESET) {
+		row->flags |= RS_FLAG_RESET;
+	} else if (rise->step == RS_STEP_SATURATED) {
+		row->flags |= RS_FLAG_SATURATED;
+	} else {
+		cell->read = true;
+		cell->rise += rise->amount;
+		if (rise->amount && rise->time_ns <= row->start_ns)
+			row->flags |= RS_FLAG_LATE;
+	}
+}
+
+void rs_counters_fill(struct rs_counters *counters, int64_t until_ns, struct rs_recorded_row *row)
+{
+	struct rs_cell *cells = rs_queue_at(&counters->cells, 0);
+	struct stream *stream;
+
+	row->cells = cells;
+	row->cell_count = counters->cells.count;
+	for (size_t i = 0; i < row->cell_count; i++) {
+		cells[i].read = false;
+		cells[i].rise = 0;
+	}
+	for (size_t i = 0; (stream = rs_queue_at(&counters->streams, i)); i++) {
+		const struct rise *rise;
+
+		while ((rise = rs_queue_at(&stream->rises, 0)) && rise->time_ns <= until_ns) {
+			const struct counter *counter = rs_queue_at(&stream->counters, rise->counter);
+
+			if (counter->cell != NO_CELL)
+				apply(rise, &cells[counter->cell], row);
+			rs_queue_pop(&stream->rises);
+		}
+	}
+}

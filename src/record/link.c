@@ -1,0 +1,180 @@
+#include "link.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "sources/facts.h"
+
+static int choose_local_port(const struct rs_port_filter *filter, struct rs_queue *ports,
+			     struct rs_error *err)
+{
+	char names[768];
+
+	if (rs_ports_scan(ports, err) || rs_ports_select(ports, filter, "this host", err))
+		return -err->code;
+	if (ports->count == 1)
+		return 0;
+	rs_ports_describe(ports, names, sizeof(names));
+	return rs_refuse(err, "pick one with -d DEVICE, and -i PORT if the device has several",
+			 "this host has %zu active RoCE ports: %s", ports->count, names);
+}
+
+static int choose_mtu(const struct rs_pairing *pair, struct rs_flow *flow, struct rs_error *err)
+{
+	unsigned near = pair->port[RS_LOCAL]->mtu_bytes, far = pair->port[RS_REMOTE]->mtu_bytes;
+	unsigned largest = near < far ? near : far;
+
+	if (flow->mtu_bytes > largest)
+		return rs_refuse(err,
+				 "lower -m, or raise the MTU of both interfaces (4096 needs at least 4200)",
+				 "-m %d is more than the ports allow: %u here, %u at the far end",
+				 (int)flow->mtu_bytes, near, far);
+	if (!flow->mtu_bytes)
+		flow->mtu_bytes = largest;
+	return 0;
+}
+
+static void announce(const struct rs_session_config *config, const struct rs_pairing *pair,
+		     const struct rs_flow *flow, const struct rs_notifier *notifier)
+{
+	const struct rs_gid *near = pair->gid[RS_LOCAL], *far = pair->gid[RS_REMOTE];
+
+	rs_notify(notifier, "from %s/%u, GID %u (%s on %s, RoCE v%d)", pair->port[RS_LOCAL]->device,
+		  pair->port[RS_LOCAL]->number, near->index, rs_format_gid(&near->address).text,
+		  near->netdev, near->v2 ? 2 : 1);
+	rs_notify(notifier, "  to %s/%u, GID %u (%s on %s) of %s; paired by: %s",
+		  pair->port[RS_REMOTE]->device, pair->port[RS_REMOTE]->number, far->index,
+		  rs_format_gid(&far->address).text, far->netdev, config->host,
+		  config->remote.device ? "--remote-dev" : pair->reason);
+	rs_notify(notifier, "RC WRITE of %d B, %d QP%s, depth %d, MTU %d, ToS %d (DSCP %d)",
+		  (int)flow->size_bytes, (int)flow->qps, flow->qps == 1 ? "" : "s", (int)flow->depth,
+		  (int)flow->mtu_bytes, (int)flow->tos, (int)flow->tos >> 2);
+	if (!near->v2)
+		rs_notify(notifier, "RoCE v1 has no ECN and no CNPs, and cannot cross a router");
+	if (pair->port[RS_LOCAL]->mtu_bytes != pair->port[RS_REMOTE]->mtu_bytes)
+		rs_notify(notifier, "the ports' MTUs differ: %u here, %u at the far end",
+			  pair->port[RS_LOCAL]->mtu_bytes, pair->port[RS_REMOTE]->mtu_bytes);
+}
+
+/* Takes over @facts, and returns them with the port's own. */
+static json_t *describe_host(json_t *facts, const struct rs_pairing *pair, enum rs_host host)
+{
+	const struct rs_gid *gid = pair->gid[host];
+
+	json_object_update_new(facts, json_pack("{ss si ss si ss si}", "device",
+						pair->port[host]->device, "port",
+						pair->port[host]->number, "netdev", gid->netdev,
+						"gid_index", gid->index, "gid",
+						rs_format_gid(&gid->address).text, "roce_version",
+						gid->v2 ? 2 : 1));
+	return facts;
+}
+
+static json_t *describe_settings(const struct rs_session_config *config, const struct rs_flow *flow)
+{
+	return json_pack("{so ss ss si si si si si si sf so}", "host", rs_json_text(config->host),
+			 "transport", "RC", "op", "write", "size_bytes", (int)flow->size_bytes, "qps",
+			 (int)flow->qps, "depth", (int)flow->depth, "ack_timeout",
+			 (int)flow->ack_timeout, "mtu_bytes", (int)flow->mtu_bytes, "tos",
+			 (int)flow->tos, "interval_s",
+			 rs_seconds(config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS),
+			 "duration_s",
+			 config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null());
+}
+
+static int start_local_side(const struct rs_session_config *config, const struct rs_pairing *pair,
+			    const struct rs_setup *setup, const struct rs_notifier *notifier,
+			    struct rs_link *link, struct rs_error *err)
+{
+	const struct rs_port *port = pair->port[RS_LOCAL];
+	const struct rs_source_port source = { config->sysfs, port->device, port->number };
+	json_t *facts;
+
+	if (setup->pace_ns) {
+		link->samplers = rs_samplers_start(&source, setup->pace_ns, &link->inboxes[RS_LOCAL],
+						   notifier, err);
+		if (!link->samplers)
+			return -err->code;
+	}
+	facts = describe_host(rs_host_facts(&source), pair, RS_LOCAL);
+	json_object_set_new(facts, "counters", json_string(rs_samplers_describe(link->samplers)));
+	link->about = json_pack("{sb so s{so}}", "simulated", false, "settings",
+				describe_settings(config, &setup->flow), "hosts", "local", facts);
+	return link->about ? 0 : rs_out_of_memory(err);
+}
+
+static int connect_pair(const struct rs_session_config *config, const struct rs_pairing *pair,
+			const struct rs_notifier *notifier, struct rs_link *link, struct rs_error *err)
+{
+	int64_t interval_ns = config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS;
+	struct rs_setup setup = {
+		.port = pair->port[RS_REMOTE]->number,
+		.gid_index = pair->gid[RS_REMOTE]->index,
+		.flow = config->flow,
+		.pace_ns = config->no_counters ? 0 : rs_pace_for_interval(interval_ns),
+	};
+	struct rs_address far;
+	json_t *far_facts;
+
+	if (choose_mtu(pair, &setup.flow, err))
+		return -err->code;
+	announce(config, pair, &setup.flow, notifier);
+	link->endpoint = rs_endpoint_open(pair->port[RS_LOCAL], pair->gid[RS_LOCAL], &setup.flow,
+					  RS_SENDER, err);
+	if (!link->endpoint || start_local_side(config, pair, &setup, notifier, link, err))
+		return -err->code;
+	rs_copy_printable(setup.device, sizeof(setup.device), pair->port[RS_REMOTE]->device);
+	setup.address = *rs_endpoint_address(link->endpoint);
+	far_facts = rs_client_setup(link->client, &setup, &far, notifier, err);
+	if (!far_facts)
+		return -err->code;
+	json_object_set_new(json_object_get(link->about, "hosts"), "remote",
+			    describe_host(far_facts, pair, RS_REMOTE));
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
+		snprintf(link->port_names[host], sizeof(link->port_names[host]), "%s/%u",
+			 pair->port[host]->device, pair->port[host]->number);
+	return rs_endpoint_connect(link->endpoint, &far, err);
+}
+
+static int pair_with_server(const struct rs_session_config *config, const struct rs_port *port,
+			    struct rs_link *link, struct rs_pairing *pair, struct rs_error *err)
+{
+	struct rs_queue *far_ports;
+
+	link->client =
+		rs_client_connect(config->host, config->tcp_port, &link->inboxes[RS_REMOTE], err);
+	if (!link->client)
+		return -err->code;
+	far_ports = rs_client_far_ports(link->client);
+	if (rs_ports_select(far_ports, &config->remote, config->host, err))
+		return -err->code;
+	return rs_ports_pair(port, far_ports, rs_client_dialled_address(link->client), pair, err);
+}
+
+int rs_link_open(const struct rs_session_config *config, const struct rs_notifier *notifier,
+		 struct rs_link *link, struct rs_error *err)
+{
+	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
+	struct rs_pairing pair = { 0 };
+	int ret = choose_local_port(&config->local, &ports, err);
+
+	*link = (struct rs_link){ .inboxes = { RS_INBOX_INIT, RS_INBOX_INIT } };
+	if (!ret)
+		ret = pair_with_server(config, rs_queue_at(&ports, 0), link, &pair, err);
+	if (!ret && pair.reason)
+		ret = connect_pair(config, &pair, notifier, link, err);
+	rs_queue_free(&ports);
+	return ret;
+}
+
+void rs_link_close(struct rs_link *link)
+{
+	rs_endpoint_close(link->endpoint);
+	rs_samplers_stop(link->samplers);
+	rs_client_close(link->client);
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
+		rs_sweep_destroy(rs_inbox_take(&link->inboxes[host]));
+	json_decref(link->about);
+}

@@ -1,0 +1,99 @@
+#include "record/recorder.h"
+
+#include <stdlib.h>
+
+#include "counters.h"
+#include "throughput.h"
+
+struct rs_recorder {
+	struct rs_recorder_sink sink;
+	struct rs_throughput throughput;
+	struct rs_counters counters;
+	int64_t interval_ns; /* 0 until the start. */
+	int64_t written_ns;
+	bool out_of_memory;
+};
+
+struct rs_recorder *rs_recorder_create(const struct rs_recorder_sink *sink)
+{
+	struct rs_recorder *recorder = calloc(1, sizeof(*recorder));
+
+	if (!recorder)
+		return NULL;
+	recorder->sink = *sink;
+	rs_throughput_init(&recorder->throughput);
+	rs_counters_init(&recorder->counters, &recorder->sink);
+	return recorder;
+}
+
+void rs_recorder_destroy(struct rs_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	rs_throughput_release(&recorder->throughput);
+	rs_counters_release(&recorder->counters);
+	free(recorder);
+}
+
+void rs_recorder_add_progress(struct rs_recorder *recorder, const struct rs_progress *progress)
+{
+	if (!rs_throughput_add(&recorder->throughput, progress))
+		recorder->out_of_memory = true;
+}
+
+void rs_recorder_add_sweep(struct rs_recorder *recorder, enum rs_host host,
+			   const struct rs_sweep *sweep)
+{
+	if (!rs_counters_add(&recorder->counters, host, sweep))
+		recorder->out_of_memory = true;
+}
+
+void rs_recorder_start(struct rs_recorder *recorder, int64_t interval_ns)
+{
+	const struct rs_queue *cells = &recorder->counters.cells;
+
+	recorder->interval_ns = interval_ns;
+	if (!rs_counters_fix_columns(&recorder->counters))
+		recorder->out_of_memory = true;
+	recorder->sink.header(recorder->sink.context, rs_queue_at(cells, 0), cells->count);
+}
+
+static void write_row(struct rs_recorder *recorder, int64_t end_ns, int64_t readings_until_ns)
+{
+	struct rs_recorded_row row = { .start_ns = recorder->written_ns, .end_ns = end_ns };
+
+	rs_throughput_fill(&recorder->throughput, &row);
+	rs_counters_fill(&recorder->counters, readings_until_ns, &row);
+	recorder->sink.row(recorder->sink.context, &row);
+	recorder->written_ns = end_ns;
+}
+
+static void write_whole_rows(struct rs_recorder *recorder, int64_t until_ns)
+{
+	while (recorder->interval_ns && recorder->written_ns + recorder->interval_ns <= until_ns)
+		write_row(recorder, recorder->written_ns + recorder->interval_ns,
+			  recorder->written_ns + recorder->interval_ns);
+}
+
+int rs_recorder_advance(struct rs_recorder *recorder, int64_t end_ns, struct rs_error *err)
+{
+	int64_t overdue_ns = recorder->throughput.latest.polled_ns - RS_MAX_WAIT_NS;
+	int64_t settled_ns = rs_throughput_settled_ns(&recorder->throughput);
+	int64_t until_ns = rs_counters_read_ns(&recorder->counters);
+
+	if (until_ns < overdue_ns)
+		until_ns = overdue_ns;
+	if (until_ns > settled_ns)
+		until_ns = settled_ns;
+	/* One short, so that there is always a row left for the last readings, wherever it ends. */
+	write_whole_rows(recorder, (until_ns < end_ns ? until_ns : end_ns) - 1);
+	return recorder->out_of_memory ? rs_out_of_memory(err) : 0;
+}
+
+int rs_recorder_finish(struct rs_recorder *recorder, int64_t end_ns, struct rs_error *err)
+{
+	write_whole_rows(recorder, end_ns - 1);
+	if (end_ns > recorder->written_ns)
+		write_row(recorder, end_ns, INT64_MAX);
+	return recorder->out_of_memory ? rs_out_of_memory(err) : 0;
+}

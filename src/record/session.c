@@ -1,0 +1,246 @@
+/* The main thread of a real run: it gathers what the other threads made, and records it. */
+#include "record/session.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/units.h"
+#include "control/protocol.h"
+#include "interval.h"
+#include "link.h"
+#include "traffic/load.h"
+#include "traffic/meter.h"
+
+#define TURN_NS (50 * RS_MS)
+#define SYNC_NS (800 * RS_MS)
+/* Asking for a port's state is a firmware command on some NICs. */
+#define PORT_CHECK_NS (500 * RS_MS)
+/* A shorter flap is a dip with its own events. */
+#define MAX_DOWN_NS (3 * RS_SECOND)
+/* After a signal, the row under way is finished if it ends within this time. */
+#define MAX_FINISH_NS (250 * RS_MS)
+
+struct session {
+	const struct rs_session_config *config;
+	const struct rs_notifier *notifier;
+	struct rs_link link;
+	struct rs_load *load;
+	struct rs_recording *recording;
+
+	int64_t origin_ns; /* By rs_now_ns(). The other times count from it. */
+	int64_t interval_ns, end_ns;
+	struct rs_progress latest;
+	bool pace_judged, interrupted;
+	int64_t next_sync_ns, next_port_check_ns;
+	int64_t down_since_ns[2]; /* By enum rs_host; negative while the port is up. */
+};
+
+static void gather(struct session *session)
+{
+	struct rs_recorder *recorder = rs_recording_recorder(session->recording);
+
+	while (rs_load_take(session->load, &session->latest))
+		rs_recorder_add_progress(recorder, &session->latest);
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+		struct rs_sweep *sweeps = rs_inbox_take(&session->link.inboxes[host]);
+
+		for (struct rs_sweep *sweep = sweeps; sweep; sweep = sweep->next) {
+			sweep->time_ns -= session->origin_ns;
+			rs_recorder_add_sweep(recorder, host, sweep);
+		}
+		rs_sweep_destroy(sweeps);
+	}
+}
+
+static int start_rows(struct session *session, int64_t interval_ns, struct rs_error *err)
+{
+	session->interval_ns = interval_ns;
+	rs_samplers_set_pace(session->link.samplers, rs_pace_for_interval(interval_ns));
+	rs_client_set_pace(session->link.client, rs_pace_for_interval(interval_ns));
+	return rs_recording_start(session->recording, interval_ns, err);
+}
+
+/* Picks the interval if the user gave none, and warns if the one in use is too short. */
+static int judge_pace(struct session *session, struct rs_error *err)
+{
+	uint64_t completions = session->latest.bytes / rs_load_batch_bytes(session->load);
+	int64_t fitting_ns = rs_interval_for(completions, session->latest.polled_ns);
+	double spacing_s = rs_seconds(session->latest.polled_ns) / (double)completions;
+	int ret = 0;
+
+	if (session->pace_judged || !fitting_ns)
+		return 0;
+	session->pace_judged = true;
+	if (!session->interval_ns) {
+		ret = start_rows(session, fitting_ns, err);
+		if (fitting_ns != RS_DEFAULT_INTERVAL_NS)
+			rs_notify(session->notifier,
+				  "rows of %s, because this link is too slow to fill shorter ones",
+				  rs_format_seconds(rs_seconds(fitting_ns)).text);
+	}
+	if (!completions)
+		rs_notify(session->notifier, "nothing has completed in the first second; "
+					     "on a slow link, use a smaller -s");
+	else if (spacing_s > rs_seconds(session->interval_ns))
+		rs_notify(session->notifier,
+			  "a message completes only every %s, so rows of %s show no more detail than "
+			  "that; a smaller -s would",
+			  rs_format_seconds(spacing_s).text,
+			  rs_format_seconds(rs_seconds(session->interval_ns)).text);
+	return ret;
+}
+
+static int port_is_down(const struct session *session, enum rs_host host, struct rs_error *err)
+{
+	return rs_fail(err, ENETDOWN,
+		       "check its interface (ip link), the cable and the switch port; then run again",
+		       "port %s of %s went down", session->link.port_names[host],
+		       host == RS_LOCAL ? "this host" : session->config->host);
+}
+
+static int check_ports(struct session *session, int64_t now_ns, struct rs_error *err)
+{
+	const bool up[] = {
+		[RS_LOCAL] = rs_endpoint_port_is_up(session->link.endpoint),
+		[RS_REMOTE] = rs_client_far_port_is_up(session->link.client),
+	};
+
+	session->next_port_check_ns = now_ns + PORT_CHECK_NS;
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+		int64_t *since_ns = &session->down_since_ns[host];
+		char detail[128];
+
+		if (up[host] != (*since_ns < 0)) {
+			*since_ns = up[host] ? -1 : now_ns;
+			snprintf(detail, sizeof(detail), "port %s is %s", session->link.port_names[host],
+				 up[host] ? "up again" : "down");
+			rs_recording_add_event(
+				session->recording,
+				&(struct rs_event){ now_ns, host, up[host] ? "port-up" : "port-down", detail });
+		}
+		if (!up[host] && now_ns - *since_ns >= MAX_DOWN_NS)
+			return port_is_down(session, host, err);
+	}
+	return 0;
+}
+
+static void end_soon(struct session *session, int64_t now_ns)
+{
+	int64_t step_ns = session->interval_ns, end_ns;
+
+	if (!step_ns || step_ns - now_ns % step_ns > MAX_FINISH_NS)
+		step_ns = RS_METER_GRAIN_NS;
+	end_ns = (now_ns / step_ns + 1) * step_ns;
+	if (end_ns < session->end_ns) {
+		session->interrupted = true;
+		session->end_ns = end_ns;
+		rs_load_set_end(session->load, end_ns);
+	}
+}
+
+static int take_turn(struct session *session, struct rs_error *err)
+{
+	int64_t now_ns = rs_now_ns() - session->origin_ns;
+	bool sync = now_ns >= session->next_sync_ns;
+
+	if (*session->config->stop && !session->interrupted)
+		end_soon(session, now_ns);
+	if (sync)
+		session->next_sync_ns = now_ns + SYNC_NS;
+	gather(session);
+	if (judge_pace(session, err) || rs_recording_advance(session->recording, session->end_ns, err) ||
+	    rs_recording_flush(session->recording, sync, err) ||
+	    rs_client_check(session->link.client, err))
+		return -err->code;
+	return now_ns >= session->next_port_check_ns ? check_ports(session, now_ns, err) : 0;
+}
+
+/* A QP fails because something else did. If we can see what, that is the better message. */
+static void explain_failed_traffic(struct session *session, struct rs_error *err)
+{
+	struct rs_error ignored;
+
+	check_ports(session, session->latest.polled_ns, &ignored);
+	if (session->down_since_ns[RS_LOCAL] >= 0)
+		port_is_down(session, RS_LOCAL, err);
+	else if (session->down_since_ns[RS_REMOTE] >= 0)
+		port_is_down(session, RS_REMOTE, err);
+	else
+		rs_client_check(session->link.client, err);
+}
+
+/* Stops the traffic, then takes both hosts' last readings. Returns whether the run has failed. */
+static bool wind_down(struct session *session, bool failed, struct rs_error *err)
+{
+	struct rs_link *link = &session->link;
+	struct rs_error later;
+
+	if (rs_load_stop(session->load, failed ? &later : err) && !failed) {
+		failed = true;
+		gather(session);
+		explain_failed_traffic(session, err);
+	}
+	rs_endpoint_halt(link->endpoint);
+	/* After a failure the server may be out of reach, and the user should not wait for it. */
+	if (rs_client_finish(link->client, failed ? MAX_FINISH_NS : RS_SERVER_SILENCE_NS, &later) &&
+	    !failed)
+		rs_notify(session->notifier, "the far host's last readings are missing: %s", later.cause);
+	rs_samplers_stop(link->samplers);
+	link->samplers = NULL;
+	gather(session);
+	if (!session->interval_ns && start_rows(session, RS_DEFAULT_INTERVAL_NS, failed ? &later : err))
+		failed = true;
+	return failed;
+}
+
+static int load_and_record(struct session *session, struct rs_error *err)
+{
+	const struct rs_session_config *config = session->config;
+	struct rs_ending ending = { 0 };
+	int ret;
+
+	session->origin_ns = rs_now_ns();
+	rs_recording_set_origin(session->recording, rs_utc_now_ns());
+	ret = rs_load_start(session->load, session->origin_ns, session->end_ns, err);
+	gather(session);
+	if (!ret && config->interval_ns)
+		ret = start_rows(session, config->interval_ns, err);
+	while (!ret && !rs_load_has_ended(session->load)) {
+		rs_sleep_ns(TURN_NS);
+		ret = take_turn(session, err);
+	}
+	ending.failed = wind_down(session, ret != 0, err);
+	ending.interrupted = session->interrupted;
+	ending.end_ns = session->end_ns;
+	/* Whole rows only: the completion that would have filled the last one never came. */
+	if (session->latest.polled_ns < session->end_ns)
+		ending.end_ns =
+			session->latest.polled_ns - session->latest.polled_ns % session->interval_ns;
+	return rs_recording_close(session->recording, &ending, err);
+}
+
+int rs_session_run(const struct rs_session_config *config, const struct rs_watcher *watcher,
+		   bool *recorded, struct rs_error *err)
+{
+	struct session session = {
+		.config = config,
+		.notifier = &watcher->notifier,
+		.end_ns = config->duration_ns ? config->duration_ns : RS_NO_END_NS,
+		.down_since_ns = { -1, -1 },
+	};
+	int ret = rs_link_open(config, session.notifier, &session.link, err);
+
+	if (*config->stop)
+		ret = rs_fail(err, EINTR, NULL, "interrupted before any traffic");
+	if (!ret)
+		session.load = rs_load_create(
+			session.link.endpoint,
+			config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS, err);
+	if (session.load)
+		session.recording = rs_recording_open(config->folder, session.link.about, watcher, err);
+	*recorded = session.recording != NULL;
+	ret = session.recording ? load_and_record(&session, err) : -err->code;
+	rs_load_destroy(session.load);
+	rs_link_close(&session.link);
+	return ret;
+}

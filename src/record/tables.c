@@ -1,0 +1,70 @@
+#include "tables.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "record/format.h"
+
+void rs_write_series_header(FILE *out, const struct rs_cell *cells, size_t count)
+{
+	fputs("time_s,gbps,bytes,flags,stall_us", out);
+	for (size_t i = 0; i < count; i++)
+		fprintf(out, ",%s", cells[i].column);
+	fputc('\n', out);
+}
+
+static void write_flags(FILE *out, unsigned flags, bool simulated)
+{
+	static const struct {
+		enum rs_row_flag flag;
+		const char *word;
+	} words[] = {
+		{ RS_FLAG_RESET, "reset" },
+		{ RS_FLAG_SATURATED, "saturated" },
+		{ RS_FLAG_LATE, "late" },
+		{ RS_FLAG_SMOOTHED, "smoothed" },
+	};
+	bool first = !simulated;
+
+	if (simulated)
+		fputs(RS_SIMULATED_FLAG, out);
+	for (size_t i = 0; i < RS_COUNT_OF(words); i++) {
+		if (flags & words[i].flag) {
+			fprintf(out, "%s%s", first ? "" : "+", words[i].word);
+			first = false;
+		}
+	}
+}
+
+void rs_write_series_row(FILE *out, const struct rs_recorded_row *row, bool simulated)
+{
+	fprintf(out, "%.6f,%.6f,%" PRIu64 ",", rs_seconds(row->end_ns), rs_row_gbps(row), row->bytes);
+	write_flags(out, row->flags, simulated);
+	fprintf(out, ",%" PRId64, (row->stall_ns + RS_US / 2) / RS_US);
+	for (size_t i = 0; i < row->cell_count; i++) {
+		fputc(',', out);
+		if (row->cells[i].read)
+			fprintf(out, "%" PRIu64, row->cells[i].rise);
+	}
+	fputc('\n', out);
+}
+
+void rs_write_reading(FILE *out, enum rs_host host, const struct rs_sweep *sweep,
+		      const struct rs_reading *reading)
+{
+	fprintf(out, "%.6f,%s,", rs_seconds(sweep->time_ns), rs_host_name(host));
+	rs_write_csv_text(out, reading->name);
+	fprintf(out, ",%" PRIu64 ",", reading->raw);
+	rs_write_csv_text(out, sweep->source);
+	fputc('\n', out);
+}
+
+void rs_write_event(FILE *out, const struct rs_event *event, int64_t origin_utc_ns)
+{
+	fprintf(out, "%.6f,%s,%s,", rs_seconds(event->time_ns),
+		rs_format_utc(origin_utc_ns + event->time_ns).text, rs_host_name(event->host));
+	rs_write_csv_text(out, event->kind);
+	fputc(',', out);
+	rs_write_csv_text(out, event->detail);
+	fputc('\n', out);
+}
