@@ -1,0 +1,37 @@
+/* What the simulator models. docs/simulator.md gives each key's meaning and default. */
+#ifndef RS_SIM_SCENARIO_H
+#define RS_SIM_SCENARIO_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+enum { RS_MAX_SENDERS = 64 };
+
+/* All doubles, so that one table can read, check and write them. Named as their keys are. */
+struct rs_scenario {
+	double duration_s, link_gbps, mtu_bytes, size_bytes;
+
+	size_t senders; /* The first is the one measured. */
+	double sender_ppm[RS_MAX_SENDERS];
+	double switch_ppm, receiver_ppm;
+
+	double kmin_bytes, kmax_bytes, pmax;
+	double cnp_interval_us, feedback_delay_us;
+
+	double first_cnp_share, cut_period_us, min_cut_share, min_rate_mbps;
+	double alpha_gain, alpha_period_us;
+	double increase_period_us, fast_recovery_steps, increase_mbps;
+};
+
+/*
+ * @name is a built-in scenario or a JSON file. @changes, which may be NULL, is a list such as
+ * "sender_ppm=4,kmin_bytes=300000" that overrides it.
+ */
+int rs_scenario_load(const char *name, const char *changes, struct rs_scenario *scenario,
+		     struct rs_error *err);
+
+/* A new object, with every key, that can be loaded again as a scenario. */
+json_t *rs_scenario_to_json(const struct rs_scenario *scenario);
+
+#endif

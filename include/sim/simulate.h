@@ -1,0 +1,24 @@
+#ifndef RS_SIM_SIMULATE_H
+#define RS_SIM_SIMULATE_H
+
+#include <signal.h>
+
+#include "record/recording.h"
+#include "sim/scenario.h"
+
+struct rs_simulation {
+	const char *folder, *name;
+	const struct rs_scenario *scenario;
+	int64_t seed, interval_ns, duration_ns;
+	bool no_counters;
+	const volatile sig_atomic_t *stop;
+};
+
+/*
+ * Records the model as a real run is recorded, as fast as it computes. @recorded says whether the
+ * folder was made, which it may have been even if this fails.
+ */
+int rs_simulate(const struct rs_simulation *simulation, const struct rs_watcher *watcher,
+		bool *recorded, struct rs_error *err);
+
+#endif
