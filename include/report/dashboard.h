@@ -1,0 +1,23 @@
+/* The picture of a run: a gnuplot script that holds its own data, and gnuplot's drawing of it. */
+#ifndef RS_REPORT_DASHBOARD_H
+#define RS_REPORT_DASHBOARD_H
+
+#include "base/files.h"
+#include "report/report.h"
+
+/* "png", "svg" or "pdf", given in any case; NULL for anything else. */
+const char *rs_picture_format(const char *name);
+
+struct rs_picture {
+	struct rs_path path, script; /* In one folder. */
+	const char *format;
+};
+
+/* Writes the script, which draws the picture beside itself when it is run. */
+int rs_dashboard_write(const struct rs_report *report, const struct rs_picture *picture,
+		       struct rs_error *err);
+
+/* Runs that script. Fails with ENOENT if there is no gnuplot. */
+int rs_dashboard_draw(const struct rs_picture *picture, struct rs_error *err);
+
+#endif

@@ -1,0 +1,27 @@
+/* The findings about a series, for people and for programs. */
+#ifndef RS_REPORT_REPORT_H
+#define RS_REPORT_REPORT_H
+
+#include <stdio.h>
+
+#include "analysis/findings.h"
+#include "import/run.h"
+
+struct rs_report {
+	struct rs_run run;
+	struct rs_findings findings;
+};
+
+/* Reads and analyses a run folder or a bare series. Close @report if this succeeds. */
+int rs_report_open(const char *path, struct rs_window window, struct rs_report *report,
+		   struct rs_error *err);
+void rs_report_close(struct rs_report *report);
+
+void rs_report_print(FILE *out, const struct rs_report *report);
+/* A new object. */
+json_t *rs_report_to_json(const struct rs_report *report);
+
+/* Writes report.json, report.txt and dips.csv. */
+int rs_report_save(const struct rs_report *report, const char *folder, struct rs_error *err);
+
+#endif

@@ -1,0 +1,73 @@
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "commands.h"
+#include "record/format.h"
+
+struct analyze_config {
+	struct rs_window_options window;
+	const char *folder;
+	bool json;
+};
+
+static const struct rs_option options[] = {
+	RS_WINDOW_OPTIONS(struct analyze_config),
+	{ "json", 0, RS_OPTION_FLAG, offsetof(struct analyze_config, json),
+	  .help = "print the report as JSON" },
+	{ "out", 0, RS_OPTION_TEXT, offsetof(struct analyze_config, folder), "DIR",
+	  .help = "also write the report, dips.csv and the dashboard there" },
+	{ 0 },
+};
+
+static const struct rs_syntax syntax = {
+	"analyze",
+	"rocescope analyze PATH [OPTIONS]",
+	"Find the dips in a run folder, or in a CSV file with the columns time_s and gbps.\n"
+	"Nothing is written without --out.",
+	options,
+};
+
+static bool is_same_folder(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* A run's folder takes only the report that its own run did not live to write. */
+static int check_out(const char *path, const struct analyze_config *config, struct rs_error *err)
+{
+	const char *folder = config->folder;
+	bool whole = config->window.from_ns < 0 && config->window.to_ns < 0;
+
+	if (!folder || !rs_exists(rs_path("%s/" RS_RUN_FILE, folder).text))
+		return 0;
+	if (whole && is_same_folder(path, folder) &&
+	    !rs_exists(rs_path("%s/" RS_REPORT_FILE, folder).text))
+		return 0;
+	return rs_fail(err, EEXIST, "a run is never overwritten: give --out a new folder",
+		       "%s already holds a run", folder);
+}
+
+int rs_command_analyze(int argc, char **argv, struct rs_error *err)
+{
+	struct analyze_config config = { .window = RS_WHOLE_SERIES };
+	struct rs_arguments arguments;
+	struct rs_report report;
+	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
+
+	if (ret || arguments.help)
+		return ret;
+	if (!arguments.operand)
+		return rs_misused(&syntax, err, "analyze needs a run folder or a CSV file");
+	if (check_out(arguments.operand, &config, err) ||
+	    rs_open_report(arguments.operand, config.window, &report, err))
+		return -err->code;
+	if (config.folder)
+		ret = rs_save_results(&report, config.folder, err);
+	rs_print_report(&report, config.json);
+	rs_report_close(&report);
+	return ret;
+}

@@ -1,0 +1,50 @@
+/* An option is declared once: its row drives parsing, the default and --help. */
+#ifndef RS_CLI_OPTIONS_H
+#define RS_CLI_OPTIONS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum rs_option_kind {
+	RS_OPTION_FLAG,	   /* bool */
+	RS_OPTION_TEXT,	   /* const char * */
+	RS_OPTION_INTEGER, /* int64_t, as the next two are */
+	RS_OPTION_SIZE,
+	RS_OPTION_DURATION, /* In nanoseconds. */
+};
+
+struct rs_option {
+	const char *name;
+	char letter; /* 0 for none. */
+	enum rs_option_kind kind;
+	size_t offset;
+	const char *argument, *help;
+	int64_t least, most;
+	const char *preset; /* Parsed as the user's words are. NULL leaves the field alone. */
+};
+
+struct rs_syntax {
+	const char *command, *usage, *about;
+	const struct rs_option *options; /* Ends with an empty row. */
+};
+
+struct rs_arguments {
+	const char *operand; /* NULL if there is none. */
+	bool help;	     /* The help was asked for, and has been printed. */
+	uint64_t given;	     /* A bit for each row. */
+};
+
+/* @argv starts with the command's name. At most one operand is taken. */
+int rs_options_parse(const struct rs_syntax *syntax, int argc, char **argv, void *config,
+		     struct rs_arguments *arguments, struct rs_error *err);
+
+bool rs_option_given(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
+		     const char *name);
+
+/* Wrong usage whose remedy is to read the command's help. */
+int rs_misused(const struct rs_syntax *syntax, struct rs_error *err, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+#endif

@@ -1,0 +1,118 @@
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "commands.h"
+#include "record/format.h"
+#include "report/dashboard.h"
+
+struct plot_config {
+	struct rs_window_options window;
+	const char *out, *format;
+};
+
+static const struct rs_option options[] = {
+	RS_WINDOW_OPTIONS(struct plot_config),
+	{ "format", 0, RS_OPTION_TEXT, offsetof(struct plot_config, format), "TYPE",
+	  .help = "png, svg or pdf; without it, the ending of --out, or png" },
+	{ "out", 0, RS_OPTION_TEXT, offsetof(struct plot_config, out), "FILE|DIR",
+	  .help = "where the picture goes; without it, beside the series" },
+	{ 0 },
+};
+
+static const struct rs_syntax syntax = {
+	"plot",
+	"rocescope plot RUN [OPTIONS]",
+	"Draw the dashboard of a run folder or a CSV file, and print the picture's path.\n"
+	"Its gnuplot script is left beside it.",
+	options,
+};
+
+/* The ending of --out if that names a file; NULL if it names a folder. */
+static const char *ending_of(const char *out)
+{
+	const char *dot = out ? strrchr(out, '.') : NULL;
+
+	if (!dot || strchr(dot, '/') || rs_is_folder(out))
+		return NULL;
+	/* A folder may be called v1.2, but an ending has no digits. */
+	return dot[1] && !strpbrk(dot, "0123456789") ? dot + 1 : NULL;
+}
+
+static int choose_format(struct plot_config *config, struct rs_error *err)
+{
+	const char *ending = ending_of(config->out), *asked = config->format;
+
+	if (!asked)
+		asked = ending ? ending : "png";
+	config->format = rs_picture_format(asked);
+	if (!config->format)
+		return rs_misused(&syntax, err, "a picture is png, svg or pdf, not \"%.32s\"", asked);
+	if (ending && rs_picture_format(ending) != config->format)
+		return rs_misused(&syntax, err, "--out ends in .%.32s, but --format is %s", ending,
+				  config->format);
+	return 0;
+}
+
+static struct rs_path folder_of(const char *file)
+{
+	struct rs_path copy = rs_path("%s", file);
+
+	return rs_path("%s", dirname(copy.text));
+}
+
+/*
+ * The script takes the picture's name, but only a run's own PNG has dashboard.gp, and a window is
+ * named for its times: drawing something else never replaces what the run left.
+ */
+static struct rs_picture choose_picture(const char *run, const struct plot_config *config)
+{
+	const struct rs_window_options *window = &config->window;
+	struct rs_picture picture = { .format = config->format };
+	struct rs_path stem;
+
+	if (ending_of(config->out)) {
+		picture.path = rs_path("%s", config->out);
+		picture.script = rs_path("%s.gp", config->out);
+		return picture;
+	}
+	if (config->out || rs_is_folder(run))
+		stem = rs_path("%s/" RS_DASHBOARD_STEM, config->out ? config->out : run);
+	else
+		stem = rs_path("%s-" RS_DASHBOARD_STEM, run);
+	if (window->from_ns >= 0)
+		rs_append(stem.text, sizeof(stem.text), "-from-%.15g", rs_seconds(window->from_ns));
+	if (window->to_ns >= 0)
+		rs_append(stem.text, sizeof(stem.text), "-to-%.15g", rs_seconds(window->to_ns));
+	picture.path = rs_path("%s.%s", stem.text, config->format);
+	picture.script =
+		rs_path("%s.gp", strcmp(config->format, "png") == 0 ? stem.text : picture.path.text);
+	return picture;
+}
+
+int rs_command_plot(int argc, char **argv, struct rs_error *err)
+{
+	struct plot_config config = { .window = RS_WHOLE_SERIES };
+	struct rs_arguments arguments;
+	struct rs_report report;
+	struct rs_picture picture;
+	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
+
+	if (ret || arguments.help)
+		return ret;
+	if (!arguments.operand)
+		return rs_misused(&syntax, err, "plot needs a run folder or a CSV file");
+	if (choose_format(&config, err) || rs_open_report(arguments.operand, config.window, &report, err))
+		return -err->code;
+	picture = choose_picture(arguments.operand, &config);
+	if (rs_make_folder(folder_of(picture.path.text).text, err) ||
+	    rs_dashboard_write(&report, &picture, err) || rs_dashboard_draw(&picture, err))
+		ret = -err->code;
+	else
+		puts(picture.path.text);
+	rs_report_close(&report);
+	return ret;
+}

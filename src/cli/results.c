@@ -1,0 +1,57 @@
+/* From a series to a report on the screen and on disk, for run, analyze and plot. */
+#include <errno.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "commands.h"
+#include "record/format.h"
+#include "report/dashboard.h"
+
+int rs_open_report(const char *path, struct rs_window_options window, struct rs_report *report,
+		   struct rs_error *err)
+{
+	const struct rs_window seconds = {
+		.from_s = window.from_ns < 0 ? -INFINITY : rs_seconds(window.from_ns),
+		.to_s = window.to_ns < 0 ? INFINITY : rs_seconds(window.to_ns),
+	};
+	int ret;
+
+	if (seconds.from_s >= seconds.to_s)
+		return rs_refuse(err, "both count from the start of the run", "--from must be before --to");
+	ret = rs_report_open(path, seconds, report, err);
+	if (!ret && rs_series_was_cut(report->run.series))
+		fputs("rocescope: the last row is cut short, and was left out\n", stderr);
+	return ret;
+}
+
+void rs_print_report(const struct rs_report *report, bool json)
+{
+	json_t *object = json ? rs_report_to_json(report) : NULL;
+
+	if (json)
+		rs_json_print(stdout, object);
+	else
+		rs_report_print(stdout, report);
+	json_decref(object);
+}
+
+int rs_save_results(const struct rs_report *report, const char *folder, struct rs_error *err)
+{
+	const struct rs_picture picture = {
+		.path = rs_path("%s/" RS_DASHBOARD_STEM ".png", folder),
+		.script = rs_path("%s/" RS_DASHBOARD_STEM ".gp", folder),
+		.format = "png",
+	};
+	int ret;
+
+	if (rs_make_folder(folder, err) || rs_report_save(report, folder, err) ||
+	    rs_dashboard_write(report, &picture, err))
+		return -err->code;
+	ret = rs_dashboard_draw(&picture, err);
+	if (ret != -ENOENT)
+		return ret;
+	rs_print_error(err);
+	return 0;
+}

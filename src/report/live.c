@@ -1,0 +1,201 @@
+#include "report/live.h"
+
+#include <inttypes.h>
+#include <langinfo.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "tally.h"
+
+enum { SPARK_CELLS = 60, SPARK_HEIGHTS = 8, BAR_CELLS = 10, DEFAULT_COLUMNS = 80 };
+/* A simulation outruns the clock, so in a pipe it gets no more lines than this. */
+enum { MAX_SIMULATED_LINES = 100 };
+
+#define CELL_NS (250 * RS_MS)
+#define REDRAW_NS (100 * RS_MS)
+/* The sparkline spans at least this share of the rate, so that noise stays flat. */
+#define MIN_SPARK_RANGE 0.1
+#define CLEAR_LINE "\r\033[K"
+
+struct rs_live {
+	FILE *out;
+	bool terminal, unicode, simulated, drawn;
+	int64_t duration_ns;
+	struct rs_tally tally;
+
+	/* The rows since the last line or cell. */
+	int64_t step_ns, from_ns;
+	uint64_t bytes;
+	double lowest_gbps;
+
+	double cells_gbps[SPARK_CELLS]; /* The lowest row of each, so that no dip is averaged away. */
+	size_t cell_count;
+	int64_t next_draw_ns;
+};
+
+struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated)
+{
+	struct rs_live *live = calloc(1, sizeof(*live));
+	const char *term = getenv("TERM");
+
+	if (!live || !rs_tally_init(&live->tally)) {
+		free(live);
+		return NULL;
+	}
+	live->out = out;
+	live->terminal = isatty(fileno(out)) && !(term && strcmp(term, "dumb") == 0);
+	live->unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+	live->simulated = simulated;
+	live->duration_ns = duration_ns;
+	live->step_ns = live->terminal ? CELL_NS : RS_SECOND;
+	if (simulated && !live->terminal && duration_ns > MAX_SIMULATED_LINES * RS_SECOND)
+		live->step_ns = (duration_ns / MAX_SIMULATED_LINES / RS_SECOND + 1) * RS_SECOND;
+	live->lowest_gbps = INFINITY;
+	return live;
+}
+
+/* A paused terminal or a full pipe must not hold up the recording, so it loses the line. */
+static bool can_write(const struct rs_live *live)
+{
+	struct pollfd wanted = { .fd = fileno(live->out), .events = POLLOUT };
+
+	return poll(&wanted, 1, 0) > 0;
+}
+
+static void add_counts(const struct rs_live *live, char *line, size_t size)
+{
+	rs_append(line, size, "  dips %" PRIu64 "  CNPs ", live->tally.dips);
+	if (live->tally.counts_cnps)
+		rs_append(line, size, "%" PRIu64, live->tally.cnps);
+	else
+		rs_append(line, size, "n/a");
+}
+
+static void print_line(const struct rs_live *live, int64_t now_ns, double gbps)
+{
+	char counts[96] = "";
+
+	add_counts(live, counts, sizeof(counts));
+	if (can_write(live))
+		fprintf(live->out, "%.23sZ %6.10g s  %10s  lowest %10s%s%s\n",
+			rs_format_utc(rs_utc_now_ns()).text, rs_seconds(now_ns), rs_format_rate(gbps).text,
+			rs_format_rate(live->lowest_gbps).text, counts,
+			live->simulated ? "  (simulated)" : "");
+}
+
+static void add_progress(const struct rs_live *live, int64_t now_ns, char *line, size_t size)
+{
+	int64_t seconds = now_ns / RS_SECOND;
+	double share = (double)now_ns / (double)live->duration_ns;
+
+	rs_append(line, size, "%s", live->simulated ? "simulated " : "");
+	if (seconds >= 3600)
+		rs_append(line, size, "%" PRId64 ":", seconds / 3600);
+	rs_append(line, size, "%02d:%02d ", (int)(seconds / 60 % 60), (int)(seconds % 60));
+	if (live->duration_ns)
+		rs_append(line, size, "[%-*.*s] %3.0f%%", BAR_CELLS, (int)(share * BAR_CELLS),
+			  "##########", 100 * share);
+	else
+		rs_append(line, size, "(Ctrl-C ends)");
+}
+
+static void add_sparkline(const struct rs_live *live, size_t room, char *line, size_t size)
+{
+	static const char *const blocks[2][SPARK_HEIGHTS] = {
+		{ "_", ".", ",", "-", "~", "=", "*", "#" },
+		{ "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588" },
+	};
+	size_t shown = live->cell_count < room ? live->cell_count : room;
+	const double *cells_gbps = live->cells_gbps + SPARK_CELLS - shown;
+	double top_gbps = live->tally.finder.level.gbps, bottom_gbps = INFINITY;
+
+	for (size_t i = 0; i < shown; i++) {
+		top_gbps = fmax(top_gbps, cells_gbps[i]);
+		bottom_gbps = fmin(bottom_gbps, cells_gbps[i]);
+	}
+	bottom_gbps = fmin(bottom_gbps, top_gbps * (1 - MIN_SPARK_RANGE));
+	for (size_t i = 0; i < shown; i++) {
+		double height = top_gbps > 0 ? (cells_gbps[i] - bottom_gbps) / (top_gbps - bottom_gbps) : 0;
+
+		rs_append(line, size, "%s", blocks[live->unicode][lround(height * (SPARK_HEIGHTS - 1))]);
+	}
+}
+
+static void draw(struct rs_live *live, int64_t now_ns, double gbps)
+{
+	struct winsize window = { 0 };
+	char line[512] = "";
+	size_t columns;
+
+	if (rs_now_ns() < live->next_draw_ns || !can_write(live))
+		return;
+	live->next_draw_ns = rs_now_ns() + REDRAW_NS;
+	ioctl(fileno(live->out), TIOCGWINSZ, &window);
+	/* One short of the edge: a line that wraps cannot be drawn over. */
+	columns = (window.ws_col > 1 ? window.ws_col : DEFAULT_COLUMNS) - 1U;
+	add_progress(live, now_ns, line, sizeof(line));
+	rs_append(line, sizeof(line), "  %10s", rs_format_rate(gbps).text);
+	add_counts(live, line, sizeof(line));
+	rs_append(line, sizeof(line), "  ");
+	if (strlen(line) < columns)
+		add_sparkline(live, columns - strlen(line), line, sizeof(line));
+	else
+		line[columns] = '\0';
+	fprintf(live->out, CLEAR_LINE "%s", line);
+	fflush(live->out);
+	live->drawn = true;
+}
+
+static void on_row(void *context, const struct rs_recorded_row *row)
+{
+	struct rs_live *live = context;
+	double gbps;
+
+	rs_tally_add(&live->tally, row);
+	live->bytes += row->bytes;
+	live->lowest_gbps = fmin(live->lowest_gbps, rs_row_gbps(row));
+	if (row->end_ns / live->step_ns == live->from_ns / live->step_ns)
+		return;
+	gbps = (double)live->bytes * 8 / (double)(row->end_ns - live->from_ns);
+	if (live->terminal) {
+		memmove(live->cells_gbps, live->cells_gbps + 1, (SPARK_CELLS - 1) * sizeof(double));
+		live->cells_gbps[SPARK_CELLS - 1] = live->lowest_gbps;
+		live->cell_count += live->cell_count < SPARK_CELLS;
+		draw(live, row->end_ns, gbps);
+	} else {
+		print_line(live, row->end_ns, gbps);
+	}
+	live->from_ns = row->end_ns;
+	live->bytes = 0;
+	live->lowest_gbps = INFINITY;
+}
+
+static void on_notice(void *context, const char *text)
+{
+	struct rs_live *live = context;
+
+	/* Before the first row nothing can be held up, and these say what will be loaded. */
+	if (live->tally.rows && !can_write(live))
+		return;
+	fprintf(live->out, "%srocescope: %s\n", live->drawn ? CLEAR_LINE : "", text);
+	live->drawn = false;
+}
+
+struct rs_watcher rs_live_watcher(struct rs_live *live)
+{
+	return (struct rs_watcher){ on_row, live, { on_notice, live } };
+}
+
+void rs_live_destroy(struct rs_live *live)
+{
+	if (live->drawn)
+		fputs(CLEAR_LINE, live->out);
+	rs_tally_release(&live->tally);
+	free(live);
+}

@@ -1,0 +1,69 @@
+#include "report/report.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "record/format.h"
+
+int rs_report_open(const char *path, struct rs_window window, struct rs_report *report,
+		   struct rs_error *err)
+{
+	int ret = rs_run_open(path, window, &report->run, err);
+
+	if (ret)
+		return ret;
+	ret = rs_analyze(rs_series_rows(report->run.series), report->run.posted_bytes,
+			 &report->findings, err);
+	if (ret)
+		rs_report_close(report);
+	return ret;
+}
+
+void rs_report_close(struct rs_report *report)
+{
+	rs_findings_release(&report->findings);
+	rs_run_close(&report->run);
+}
+
+static void write_dips(FILE *out, const void *context)
+{
+	const struct rs_report *report = context;
+	const struct rs_run *run = &report->run;
+
+	fputs("time_s,utc,length_s,depth_percent,lowest_gbps,bytes_lost,cause,on_beat,flags\n", out);
+	for (size_t i = 0; i < report->findings.fall_count; i++) {
+		const struct rs_dip *dip = &report->findings.falls[i];
+		bool simulated = rs_run_is_simulated(run);
+		/* Past a century, the times are not a run's own and the sum could overflow. */
+		bool has_utc = run->has_start && fabs(dip->onset_s) < 3e9;
+
+		if (dip->lasting)
+			continue;
+		fprintf(out, "%.6f,%s,%.6f,%.2f,%.6f,%.0f,%s,%d,%s%s%s\n", dip->onset_s,
+			has_utc ? rs_format_utc(run->start_utc_ns + llround(dip->onset_s * 1e9)).text : "",
+			dip->end_s - dip->onset_s, 100 * dip->depth, dip->lowest_gbps, dip->lost_bytes,
+			rs_cause_name(dip->cause), dip->on_beat, simulated ? RS_SIMULATED_FLAG : "",
+			simulated && dip->cut_at_end ? "+" : "", dip->cut_at_end ? "unfinished" : "");
+	}
+}
+
+static void write_text(FILE *out, const void *report)
+{
+	rs_report_print(out, report);
+}
+
+int rs_report_save(const struct rs_report *report, const char *folder, struct rs_error *err)
+{
+	json_t *json = rs_report_to_json(report);
+	int ret = rs_json_save(rs_path("%s/" RS_REPORT_FILE, folder).text, json, err);
+
+	json_decref(json);
+	if (!ret)
+		ret = rs_replace_file(rs_path("%s/" RS_DIPS_FILE, folder).text, write_dips, report, err);
+	if (!ret)
+		ret = rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, folder).text, write_text, report,
+				      err);
+	return ret;
+}

@@ -1,0 +1,99 @@
+#include <math.h>
+
+#include "base/json.h"
+#include "report/report.h"
+
+static void set_number(json_t *object, const char *key, double value)
+{
+	json_object_set_new(object, key, rs_json_number(value));
+}
+
+static void set_count(json_t *object, const char *key, double value)
+{
+	json_object_set_new(object, key,
+			    value < 0x1p63 ? json_integer(llround(value)) : rs_json_number(value));
+}
+
+static json_t *causes_to_json(const struct rs_findings *findings)
+{
+	json_t *causes = json_object();
+
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_COUNT; cause++) {
+		json_t *share;
+
+		if (!findings->by_cause[cause].falls)
+			continue;
+		share = json_object();
+		set_count(share, "count", (double)findings->by_cause[cause].falls);
+		set_count(share, "bytes_lost", findings->by_cause[cause].lost_bytes);
+		json_object_set_new(causes, rs_cause_name(cause), share);
+	}
+	return causes;
+}
+
+static json_t *shortfalls_to_json(const struct rs_findings *findings)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *fall = &findings->falls[i];
+		json_t *json;
+
+		if (!fall->lasting)
+			continue;
+		json = json_pack("{sf sf sf ss}", "time_s", fall->onset_s, "length_s",
+				 fall->end_s - fall->onset_s, "lowest_gbps", fall->lowest_gbps, "cause",
+				 rs_cause_name(fall->cause));
+		set_count(json, "bytes_lost", fall->lost_bytes);
+		json_array_append_new(list, json);
+	}
+	return list;
+}
+
+static json_t *counters_to_json(const struct rs_report *report)
+{
+	const struct rs_rows *rows = rs_series_rows(report->run.series);
+	json_t *counters = json_object();
+
+	for (size_t i = 0; i < rows->counter_count; i++) {
+		const struct rs_evidence *evidence = &report->findings.evidence[i];
+		json_t *json = json_pack("{sb sf}", "tied_to_dips", evidence->tied, "chance",
+					 evidence->chance);
+
+		set_count(json, "dips_with_rise", (double)evidence->dips_with_rise);
+		set_count(json, "total", evidence->readings ? evidence->total : NAN);
+		set_number(json, "read_every_s", evidence->readings ? evidence->pace_s : NAN);
+		json_object_set_new(counters, rows->counter_names[i], json);
+	}
+	return counters;
+}
+
+json_t *rs_report_to_json(const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+	json_t *status = json_object_get(report->run.about, "status");
+	json_t *json = json_pack("{sb ss sO?}", "simulated", rs_run_is_simulated(&report->run), "cause",
+				 rs_cause_name(findings->cause), "status", status);
+
+	set_number(json, "mean_gbps", findings->mean_gbps);
+	set_number(json, "baseline_gbps", findings->baseline_gbps);
+	set_count(json, "dip_count", (double)findings->dip_count);
+	set_number(json, "period_s", findings->period.period_s);
+	set_number(json, "period_spread_s", findings->period.spread_s);
+	set_count(json, "dips_on_beat", (double)findings->period.dips);
+	/* Only a round-trip probe can measure it, and no column holds one. */
+	set_number(json, "clock_offset_ppm", NAN);
+	set_number(json, "dip_depth_percent", 100 * findings->median_depth);
+	set_number(json, "dip_length_s", findings->median_length_s);
+	set_count(json, "dip_bytes_lost", findings->dip_lost_bytes);
+	set_number(json, "noise_gbps", findings->noise_gbps);
+	set_number(json, "dip_threshold_gbps", findings->threshold_gbps);
+	set_number(json, "from_s", findings->start_s);
+	set_number(json, "to_s", findings->end_s);
+	set_count(json, "rows", (double)findings->rows);
+	set_number(json, "interval_s", findings->row_s);
+	json_object_set_new(json, "causes", causes_to_json(findings));
+	json_object_set_new(json, "shortfalls", shortfalls_to_json(findings));
+	json_object_set_new(json, "counters", counters_to_json(report));
+	return json;
+}

@@ -1,0 +1,137 @@
+#include "summary.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define SAY(line, ...) rs_append((line).text, sizeof((line).text), __VA_ARGS__)
+
+static const char *const meanings[RS_CAUSE_COUNT] = {
+	[RS_CAUSE_LINK_ERRORS] = "the link has physical errors, or drops",
+	[RS_CAUSE_RECEIVER_NOT_READY] = "the receiver runs out of buffers",
+	[RS_CAUSE_PACKET_LOSS] = "packets are lost and sent again",
+	[RS_CAUSE_PFC_BACKPRESSURE] = "pause frames hold the sender back",
+	[RS_CAUSE_ECN_CONGESTION] = "packets are marked, and CNPs make the sender slow down",
+	[RS_CAUSE_HOST_STALL] = "rocescope itself was held up, so this is not the fabric",
+	[RS_CAUSE_UNEXPLAINED] = "nothing that was recorded accounts for it",
+	[RS_CAUSE_HEALTHY] = "no dips, and no fall that lasts",
+};
+
+static const json_t *host_of(const struct rs_run *run, const char *host)
+{
+	return json_object_get(json_object_get(run->about, "hosts"), host);
+}
+
+double rs_link_gbps(const struct rs_run *run)
+{
+	double near = json_number_value(json_object_get(host_of(run, "local"), "link_gbps"));
+	double far = json_number_value(json_object_get(host_of(run, "remote"), "link_gbps"));
+
+	return near > 0 && far > 0 ? fmin(near, far) : fmax(near, far);
+}
+
+static void name_host(struct rs_line *line, const json_t *host)
+{
+	SAY(*line, "%.64s %.64s/%lld", rs_json_get_text(host, "hostname"),
+	    rs_json_get_text(host, "device"), json_integer_value(json_object_get(host, "port")));
+}
+
+struct rs_line rs_summary_origin(const struct rs_report *report)
+{
+	const struct rs_run *run = &report->run;
+	const json_t *simulation = json_object_get(run->about, "simulation");
+	struct rs_line line = { "" }, clean;
+
+	if (simulation) {
+		SAY(line, "SIMULATED: scenario %.200s, seed %lld. No NIC was measured.",
+		    rs_json_get_text(simulation, "name"),
+		    json_integer_value(json_object_get(simulation, "seed")));
+	} else if (rs_run_is_simulated(run)) {
+		SAY(line, "SIMULATED: no NIC was measured.");
+	} else if (host_of(run, "local")) {
+		name_host(&line, host_of(run, "local"));
+		SAY(line, " to ");
+		name_host(&line, host_of(run, "remote"));
+		if (run->has_start)
+			SAY(line, ", from %.19sZ", rs_format_utc(run->start_utc_ns).text);
+	}
+	rs_copy_printable(clean.text, sizeof(clean.text), line.text);
+	return clean;
+}
+
+struct rs_line rs_summary_rates(const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+	const struct rs_run *run = &report->run;
+	json_int_t mtu_bytes =
+		json_integer_value(json_object_get(json_object_get(run->about, "settings"), "mtu_bytes"));
+	struct rs_line line = { "" };
+
+	if (findings->fall_count)
+		SAY(line, "%s %s, ", rs_format_rate(findings->baseline_gbps).text,
+		    findings->dip_count ? "between dips" : "at best");
+	SAY(line, "%s on average (", rs_format_rate(findings->mean_gbps).text);
+	if (isfinite(run->window.from_s) || isfinite(run->window.to_s))
+		SAY(line, "%.10g to %.10g s", findings->start_s, findings->end_s);
+	else
+		SAY(line, "%s", rs_format_seconds(findings->end_s - findings->start_s).text);
+	SAY(line, " in rows of %s", rs_format_seconds(findings->row_s).text);
+	if (mtu_bytes)
+		SAY(line, "; MTU %lld", mtu_bytes);
+	if (rs_link_gbps(run) > 0)
+		SAY(line, "%s %gG port", mtu_bytes ? "," : ";", rs_link_gbps(run));
+	SAY(line, ")");
+	return line;
+}
+
+static void describe_beat(struct rs_line *line, const struct rs_findings *findings)
+{
+	const struct rs_period *period = &findings->period;
+
+	if (!period->dips) {
+		if (findings->dip_count > 1)
+			SAY(*line, findings->dip_count < RS_MIN_DIPS_FOR_PERIOD ? ", too few for a period"
+										: ", with no period");
+		return;
+	}
+	if (period->dips < findings->dip_count)
+		SAY(*line, ", %zu of them", period->dips);
+	else
+		SAY(*line, ",");
+	SAY(*line, " one every %s (+-%s)", rs_format_seconds(period->period_s).text,
+	    rs_format_seconds(round(period->spread_s * 1e6) / 1e6).text);
+}
+
+struct rs_line rs_summary_dips(const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+	double cost = 100 * findings->dip_lost_bytes / (findings->total_bytes + findings->dip_lost_bytes);
+	struct rs_line line = { "" };
+
+	if (findings->baseline_gbps <= 0) {
+		SAY(line, "Nothing completed");
+	} else if (!findings->dip_count) {
+		SAY(line, "No dips deeper than %.3g%%",
+		    fmin(100, 100 * findings->threshold_gbps / findings->baseline_gbps));
+	} else {
+		SAY(line, "%zu dip%s", findings->dip_count, findings->dip_count == 1 ? "" : "s");
+		describe_beat(&line, findings);
+		SAY(line, ", %.*f%% deep, %s long; %s %.*f%% (%s)", findings->median_depth < 0.095,
+		    100 * findings->median_depth, rs_format_seconds(findings->median_length_s).text,
+		    findings->dip_count == 1 ? "it costs" : "they cost", cost < 0.1 ? 3 : 1, cost,
+		    rs_format_bytes(findings->dip_lost_bytes).text);
+	}
+	return line;
+}
+
+struct rs_line rs_summary_cause(const struct rs_report *report)
+{
+	enum rs_cause cause = report->findings.cause;
+	struct rs_line line = { "" };
+
+	SAY(line, "Cause: %s (%s)", rs_cause_name(cause), meanings[cause]);
+	return line;
+}

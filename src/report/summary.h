@@ -1,0 +1,20 @@
+/* The lines that head both the text report and the dashboard. All are printable ASCII. */
+#ifndef RS_REPORT_SUMMARY_H
+#define RS_REPORT_SUMMARY_H
+
+#include "report/report.h"
+
+struct rs_line {
+	char text[512];
+};
+
+/* Who was measured, and when. Says so if it was simulated. Empty for a plain bare series. */
+struct rs_line rs_summary_origin(const struct rs_report *report);
+struct rs_line rs_summary_rates(const struct rs_report *report);
+struct rs_line rs_summary_dips(const struct rs_report *report);
+struct rs_line rs_summary_cause(const struct rs_report *report);
+
+/* The slower of the two ports' rates; 0 if neither is known. */
+double rs_link_gbps(const struct rs_run *run);
+
+#endif

@@ -1,0 +1,27 @@
+/* Running figures for the live view. They are provisional: the report looks at the whole run. */
+#ifndef RS_REPORT_TALLY_H
+#define RS_REPORT_TALLY_H
+
+#include "analysis/falls.h"
+#include "record/recorder.h"
+
+enum { RS_TALLY_FIRST_ROWS = 16 };
+
+struct rs_tally {
+	uint64_t dips;
+	bool counts_cnps;
+	uint64_t cnps;
+	struct rs_fall_finder finder;
+
+	struct rs_level_sample *sample;
+	uint64_t rows, next_estimate;
+	struct rs_row first_rows[RS_TALLY_FIRST_ROWS]; /* Held until there is a level. */
+	size_t cnp_cell;
+};
+
+/* False when memory runs out. */
+bool rs_tally_init(struct rs_tally *tally);
+void rs_tally_release(struct rs_tally *tally);
+void rs_tally_add(struct rs_tally *tally, const struct rs_recorded_row *row);
+
+#endif
