@@ -31,7 +31,7 @@ struct search {
 	uint64_t rows, rows_in_group;
 	double start_s, end_s, measured_s, gbit;
 	double group_start_s, group_s, group_gbit;
-	double baseline_gbps, threshold_gbps, lost_gbit;
+	double baseline_gbps, threshold_gbps, lost_gbit, fallen_s;
 };
 
 static void keep_fall(void *context, const struct rs_fall *fall)
@@ -100,6 +100,7 @@ static int drop_noise(struct search *search, struct rs_error *err)
 	for (size_t i = 0; i < count; i++) {
 		if (level->gbps - falls[i].lowest_gbps > search->threshold_gbps) {
 			search->lost_gbit += lost_gbit(search, &falls[i]);
+			search->fallen_s += falls[i].measured_s;
 			falls[kept++] = falls[i];
 		}
 	}
@@ -141,6 +142,18 @@ static int run_search(const struct rs_rows *rows, uint64_t group_rows, struct se
 	return drop_noise(search, err);
 }
 
+static bool sees_better(const struct search *coarse, const struct search *fine)
+{
+	/* Falls that are on average shallower than the threshold come out in pieces. */
+	bool mends_pieces = fine->lost_gbit < fine->threshold_gbps * fine->fallen_s &&
+			    coarse->falls.count < fine->falls.count &&
+			    coarse->lost_gbit >= fine->lost_gbit;
+
+	/* One odd stretch is not enough: each further look is another chance to be fooled. */
+	return coarse->falls.count >= RS_MIN_DIPS_FOR_PERIOD &&
+	       (mends_pieces || coarse->lost_gbit > MIN_COARSE_GAIN * fine->lost_gbit);
+}
+
 static int search_coarser(const struct rs_rows *rows, struct search *best, struct rs_error *err)
 {
 	bool noisy = best->finder.level.reach_gbps >= best->finder.level.threshold_gbps;
@@ -151,9 +164,7 @@ static int search_coarser(const struct rs_rows *rows, struct search *best, struc
 		int ret = run_search(rows, group, &coarse, err);
 
 		noisy = coarse.finder.level.reach_gbps >= coarse.finder.level.threshold_gbps;
-		/* One odd stretch is not enough: each further look is another chance to be fooled. */
-		if (!ret && coarse.falls.count >= RS_MIN_DIPS_FOR_PERIOD &&
-		    coarse.lost_gbit > MIN_COARSE_GAIN * best->lost_gbit) {
+		if (!ret && sees_better(&coarse, best)) {
 			rs_queue_free(&best->falls);
 			*best = coarse;
 		} else {
@@ -165,7 +176,7 @@ static int search_coarser(const struct rs_rows *rows, struct search *best, struc
 	return 0;
 }
 
-/* The lower median length of the falls that were seen whole, if there are two. Else 0. */
+/* The lower median length of the falls that were seen whole, or 0. */
 static int usual_length(const struct search *search, double *length_s, struct rs_error *err)
 {
 	double *lengths_s = calloc(search->falls.count + 1, sizeof(*lengths_s));
@@ -178,7 +189,8 @@ static int usual_length(const struct search *search, double *length_s, struct rs
 		if (!fall->cut_at_start && !fall->cut_at_end)
 			lengths_s[count++] = fall->end_s - fall->start_s;
 	rs_sort(lengths_s, count);
-	*length_s = count >= 2 || count < search->falls.count ? lengths_s[count ? (count - 1) / 2 : 0] : 0;
+	/* A fall that is alone has only itself to be compared with. */
+	*length_s = count && search->falls.count > 1 ? lengths_s[(count - 1) / 2] : 0;
 	free(lengths_s);
 	return 0;
 }

@@ -47,7 +47,7 @@ static void count_excursion(uint64_t *bands, double size_gbps, double threshold_
 {
 	double band;
 
-	if (size_gbps * RS_BAND_RATIO <= threshold_gbps)
+	if (size_gbps <= RS_NEAR_MISS * threshold_gbps)
 		return;
 	band = ceil(log(size_gbps / threshold_gbps) / log(RS_BAND_RATIO));
 	bands[(size_t)fmin(fmax(band, 0), RS_BANDS - 1)]++;
@@ -203,6 +203,7 @@ void rs_fall_finder_add(struct rs_fall_finder *finder, const struct rs_row *row)
 
 	if (isnan(row->gbps) || finder->level.gbps <= 0)
 		return;
+	finder->excursions.rows++;
 	watch_peaks(finder, -depth);
 	if (depth <= margin_gbps(finder)) {
 		if (!finder->run_is_deep)

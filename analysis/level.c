@@ -12,6 +12,9 @@ enum { SAMPLE_ROOM = 16384, MAX_STEPS = 100 };
 #define MIN_DIP_DEPTH 0.01
 /* A level is sustained if a twentieth of all pairs of neighbouring rows reach it. */
 #define SUSTAINED_QUANTILE 0.95
+/* Among the top third of pairs, plain noise steps at least half as far as among all. */
+#define TOP_ROWS_SHARE 0.33
+#define TOP_ROWS_STEP 0.5
 /* The chance, in a whole series, that normal noise is taken for a dip. */
 #define FALSE_DIP_CHANCE 0.001
 /* Normal noise: standard deviation over median absolute deviation. */
@@ -72,26 +75,26 @@ static double step_gbps(const struct rs_level_sample *sample, size_t index)
 	return sample->pairs[index].gbps - sample->pairs[index].before_gbps;
 }
 
-static double sustained_gbps(struct rs_level_sample *sample)
+static double sustained_gbps(struct rs_level_sample *sample, double quantile)
 {
 	double top_gbps;
 
 	for (size_t i = 0; i < sample->count; i++)
 		sample->sorted[i] = fmin(sample->pairs[i].before_gbps, sample->pairs[i].gbps);
 	rs_sort(sample->sorted, sample->count);
-	top_gbps = rs_quantile(sample->sorted, sample->count, SUSTAINED_QUANTILE);
+	top_gbps = rs_quantile(sample->sorted, sample->count, quantile);
 	/* Lone bursts between idle rows: any of them will do as a start. */
 	return top_gbps > 0 ? top_gbps : sample->pairs[0].gbps;
 }
 
-/* The noise as the steps from row to row show it, among rows near @top_gbps. */
-static double step_noise_gbps(struct rs_level_sample *sample, double top_gbps)
+/* The noise as the steps from row to row show it, among rows of at least @least_gbps. */
+static double step_noise_above(struct rs_level_sample *sample, double least_gbps)
 {
 	size_t count = 0;
 	double slope_gbps;
 
 	for (size_t i = 0; i < sample->count; i++)
-		if (fmin(sample->pairs[i].before_gbps, sample->pairs[i].gbps) > top_gbps / 2)
+		if (fmin(sample->pairs[i].before_gbps, sample->pairs[i].gbps) >= least_gbps)
 			sample->sorted[count++] = step_gbps(sample, i);
 	if (!count)
 		return 0;
@@ -99,6 +102,15 @@ static double step_noise_gbps(struct rs_level_sample *sample, double top_gbps)
 	for (size_t i = 0; i < count; i++)
 		sample->sorted[i] = fabs(sample->sorted[i] - slope_gbps);
 	return SIGMA_PER_MAD * rs_median(sample->sorted, count) / M_SQRT2;
+}
+
+/* Where ramps fill most rows, their slopes pass for noise; the top rows alone show that. */
+static double step_noise_gbps(struct rs_level_sample *sample)
+{
+	double top_rows_gbps = sustained_gbps(sample, 1 - TOP_ROWS_SHARE);
+
+	return fmin(step_noise_above(sample, 0),
+		    step_noise_above(sample, top_rows_gbps) / TOP_ROWS_STEP);
 }
 
 static double median_between(const struct rs_level_sample *sample, double low, double high)
@@ -166,8 +178,8 @@ struct rs_level rs_level_estimate(struct rs_level_sample *sample)
 
 	if (!sample->count)
 		return level;
-	top_gbps = sustained_gbps(sample);
-	step_noise = step_noise_gbps(sample, top_gbps);
+	top_gbps = sustained_gbps(sample, SUSTAINED_QUANTILE);
+	step_noise = step_noise_gbps(sample);
 	for (size_t i = 0; i < sample->count; i++)
 		sample->sorted[i] = sample->pairs[i].gbps;
 	rs_sort(sample->sorted, sample->count);

@@ -15,13 +15,15 @@
 enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX_BEATS_MISSED = 3 };
 
 #define MAX_CHANCE 0.01
+/* A fraction of an accepted period is one of few candidates, and needs less proof. */
+#define MAX_DIVISOR_CHANCE 0.05
 /* Beyond chance is not enough: the beat must fill this much of the time, or hold most dips. */
 #define MIN_COVERAGE 0.4
 #define MOST_DIPS 0.7
 /* A looser beat than this is a beat only if most dips keep it. */
 #define TIGHT 0.1
 
-static const double tolerances[] = { 0.005, 0.01, 0.02, 0.05, TIGHT, 0.17, 0.25 };
+static const double tolerances[] = { 0.005, 0.01, 0.02, 0.045, TIGHT, 0.17, 0.25 };
 
 struct onsets {
 	double *times_s;
@@ -33,6 +35,7 @@ struct fit {
 	double period_s, tolerance_s;
 	size_t tried, hits;
 	double mean_lag_s;
+	double log_chance_alone; /* Had it been the only candidate. */
 	double log_chance;
 };
 
@@ -75,12 +78,16 @@ static struct fit score(const struct onsets *onsets, double period_s, double tol
 	if (!fit.hits)
 		return fit;
 	fit.mean_lag_s = lag_sum_s / (double)fit.hits;
-	/* The density at this lag, not overall: dips that come in clusters are not periodic. */
-	chance = -expm1(-2 * tolerance_s / period_s * fmax(1, (double)about / (double)fit.tried));
+	/*
+	 * The onsets expected within the tolerance, which bounds the chance however they are spaced.
+	 * By the density at this lag, not overall: dips that come in clusters are not periodic.
+	 */
+	chance = 2 * tolerance_s / period_s * fmax(1, (double)about / (double)fit.tried);
 	/* One hit is the candidate itself. Every gap that disagrees was a candidate too. */
 	choices = 1 + MAX_STRIDE * fmin((double)(onsets->count - 1) / (double)step - (double)fit.hits,
 					CANDIDATES_PER_STRIDE);
-	fit.log_chance = rs_log_binomial_tail(fit.tried - 1, fit.hits - 1, chance) + log(fmax(choices, 1));
+	fit.log_chance_alone = rs_log_binomial_tail(fit.tried - 1, fit.hits - 1, chance);
+	fit.log_chance = fit.log_chance_alone + log(fmax(choices, 1));
 	return fit;
 }
 
@@ -113,13 +120,13 @@ static void try_candidate(const struct onsets *onsets, double period_s, struct f
 /* Every multiple of a period fits as well as the period does. */
 static void prefer_fundamental(const struct onsets *onsets, struct fit *best)
 {
-	for (int divisor = MAX_STRIDE; divisor > 1; divisor--) {
+	for (int divisor = 2 * MAX_STRIDE; divisor > 1; divisor--) {
 		double period_s = best->period_s / divisor;
-		double tolerance_s = fmin(fmax(2 * best->tolerance_s, onsets->row_s), 0.25 * period_s);
+		double tolerance_s = 
+			fmin(fmax(2 * best->tolerance_s, TIGHT * period_s), 0.25 * period_s);
 		struct fit fit = score(onsets, period_s, tolerance_s);
-		double by_chance = 2 * tolerance_s / period_s;
 
-		if (fit.hits && (double)fit.hits > (0.5 + by_chance / 3) * (double)best->hits) {
+		if ((double)fit.hits > MOST_DIPS * (double)best->hits && fit.log_chance_alone < log(MAX_DIVISOR_CHANCE)) {
 			*best = score(onsets, fit.mean_lag_s, tolerance_s);
 			return;
 		}

@@ -11,7 +11,7 @@ enum { CROWDED = 3 };
 /* Downward excursions alone may be real dips, so they can widen the noise only this far. */
 #define MAX_ONE_SIDED_REACH 3.0
 /* A power-law tail throws a lone excursion this far beyond its last crowded band only rarely. */
-#define LONE_FACTOR 4.0
+#define LONE_FACTOR 3.0
 /* Nearer the tail, falls count if there are this many, of like depth, and few rises match them. */
 enum { MIN_CLUSTER = 4, FALLS_PER_RISE = 4 };
 #define LIKE_DEPTH 0.6
@@ -21,18 +21,27 @@ static double band_top_gbps(const struct rs_level *level, size_t band)
 	return level->threshold_gbps * pow(RS_BAND_RATIO, (double)band);
 }
 
+/* How many near misses normal noise makes on one side. */
+static double expected_near_misses(const struct rs_level *level, const struct rs_excursions *seen)
+{
+	double sigmas = RS_NEAR_MISS * level->threshold_gbps / level->noise_gbps;
+
+	return (double)seen->rows * erfc(sigmas / M_SQRT2) / 2;
+}
+
 static bool band_is_noise(const struct rs_level *level, const struct rs_excursions *seen,
 			  size_t band)
 {
-	uint64_t here = seen->up[band], next = seen->up[band + 1];
+	double crowd = CROWDED + (band ? 0 : 3 * expected_near_misses(level, seen));
+	double here = (double)seen->up[band], next = (double)seen->up[band + 1];
 
-	if (band_top_gbps(level, band) < MAX_ONE_SIDED_REACH * level->reach_gbps || here) {
-		if (here >= CROWDED)
-			return true;
-		here += seen->down[band];
-		next += seen->down[band + 1];
+	if (here >= crowd)
+		return true;
+	if (band_top_gbps(level, band) < MAX_ONE_SIDED_REACH * level->reach_gbps) {
+		here += (double)seen->down[band];
+		next += (double)seen->down[band + 1];
 	}
-	return here >= CROWDED && (double)next <= THINNING * (double)here;
+	return here >= crowd && next <= THINNING * here;
 }
 
 double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excursions *excursions,
@@ -54,7 +63,7 @@ double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excurs
 	for (size_t i = band; i < RS_BANDS; i++)
 		if (band_top_gbps(level, i) > like_gbps)
 			rises += excursions->up[i];
-	if (count - first >= MIN_CLUSTER + FALLS_PER_RISE * rises && like_gbps > edge_gbps)
+	if (count - first >= MIN_CLUSTER + FALLS_PER_RISE * rises)
 		return fmin(like_gbps, LONE_FACTOR * edge_gbps);
 	return LONE_FACTOR * edge_gbps;
 }

@@ -1,0 +1,54 @@
+# The test, lint and benchmark targets. Included by the Makefile.
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
+UNIT_OBJECTS := $(UNIT_HELPERS:%.c=$(BUILD)/obj/%.o)
+C_FILES := $(wildcard analysis/*.[ch] include/*/*.h src/*/*.[ch] tests/*/*.[ch])
+SHELL_FILES := .ci/run $(wildcard scripts/* tests/*.sh tests/*/*.sh) tests/run tests/testbed/two-hosts
+
+# Tests may reach a folder's private headers, and need no exact types.
+$(BUILD)/obj/tests/%.o: WARNINGS := -Wall -Wextra -Wno-unused-parameter
+$(BUILD)/obj/tests/%.o: LANGUAGE += -I.
+
+$(UNIT_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_OBJECTS) $(BUILD)/librocescope.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+$(BUILD)/tests/nullnic.so: tests/testbed/nullnic.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -Wall -D_GNU_SOURCE -shared -fPIC -o $@ $<
+
+$(BUILD)/tests/plant: tests/testbed/plant.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -O2 -Wall -o $@ $<
+
+ASAN := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+TSAN := -O1 -g -fsanitize=thread
+
+test-programs: build/rocescope build/tests/nullnic.so build/tests/plant
+	$(MAKE) BUILD=build/asan CFLAGS='$(ASAN)' build/asan/rocescope \
+		$(UNIT_SOURCES:tests/unit/%.c=build/asan/tests/%)
+	$(MAKE) BUILD=build/tsan CFLAGS='$(TSAN)' build/tsan/rocescope build/tsan/tests/test_threads
+
+# SUITES picks among unit, threads, cli and testbed.
+test: test-programs
+	tests/run $(SUITES)
+
+bench: build/rocescope build/tests/nullnic.so
+	tests/bench/run.sh
+
+TIDY := $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
+
+$(TIDY): tidy/%:
+	@clang-tidy --quiet $* -- $(LANGUAGE) -I. -fno-caret-diagnostics
+
+lint: $(TIDY)
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck --external-sources $(SHELL_FILES)
+	$(MAKE) BUILD=build/strict CFLAGS='-O2 -Werror' build/strict/rocescope
+
+format:
+	clang-format -i $(C_FILES)
+
+.PHONY: test test-programs bench lint format $(TIDY)
+-include $(wildcard $(BUILD)/obj/tests/unit/*.d)

@@ -19,10 +19,12 @@ struct rs_fall {
 
 /* Excursions are counted in bands of depth, each this much deeper than the one before. */
 #define RS_BAND_RATIO 1.3
-/* Band 0 ends at the level's threshold. */
+/* Band 0, the near misses, runs from this share of the level's threshold up to it. */
+#define RS_NEAR_MISS 0.6
 enum { RS_BANDS = 24 };
 
 struct rs_excursions {
+	uint64_t rows;
 	uint64_t down[RS_BANDS], up[RS_BANDS];
 };
 

@@ -226,7 +226,10 @@ static void parse_file(struct scan *scan, struct csv_parser *parser)
 			return;
 		}
 	}
-	csv_fini(parser, on_field, on_line_end, scan);
+	/* Or an open quotation would swallow the rest of the file without a word. */
+	csv_set_opts(parser, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
+	if (!scan->stopped && csv_fini(parser, on_field, on_line_end, scan) != 0)
+		fault(scan, "close it, or remove it", "a quotation mark is never closed");
 }
 
 static int scan_series(void *state, bool with_rises, rs_row_visitor *visit, void *context,

@@ -1,6 +1,7 @@
 /* Writes a run's figures as gnuplot variables and data blocks, ahead of plots/dashboard.gp. */
 #include "report/dashboard.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,18 +38,20 @@ const char *rs_picture_format(const char *name)
 	return NULL;
 }
 
-/* Inside single quotes gnuplot expands nothing: no backticks, macros or escapes. */
+/*
+ * gnuplot looks for backticks and macros before it reads strings, and not by the same rules of
+ * quoting. So nothing but plain characters stands for itself; the rest goes in as octal.
+ */
 static void set_text(FILE *out, const char *name, const char *text)
 {
-	fprintf(out, "%s = '", name);
-	for (; *text; text++) {
-		if (*text == '\'')
-			/* Not doubled: gnuplot's scan for backticks loses track of doubled quotes. */
-			fputs("'.\"'\".'", out);
+	fprintf(out, "%s = \"", name);
+	for (const unsigned char *next = (const unsigned char *)text; *next; next++) {
+		if (*next < 0x80 && (isalnum(*next) || strchr(" .,:;()/%+-_=", *next)))
+			fputc(*next, out);
 		else
-			fputc((unsigned char)*text < ' ' ? '?' : *text, out);
+			fprintf(out, "\\%03o\".\"", *next);
 	}
-	fputs("'\n", out);
+	fputs("\"\n", out);
 }
 
 static void set_number(FILE *out, const char *name, double value)

@@ -1,0 +1,205 @@
+#!/usr/bin/env bash
+# serve and run, on the stand-in NIC. These count; tests/bench measures.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/standin.sh
+. "$root/tests/standin.sh"
+
+set_counter() { # tree name value
+	local folder=$1/class/infiniband/null0/ports/1/hw_counters
+	mkdir -p "$folder"
+	echo "$3" >"$1/draft"
+	mv "$1/draft" "$folder/$2"
+}
+
+test_a_run_says_what_it_chose_and_its_rows_add_up() {
+	start_server
+	status 0 "${client[@]}" -D 0.505 --interval 1ms -s 4K -q 3 -t 64 -u 18 -m 1024 --tos 106 --out run --json
+	has err 'from null0/1, GID 0 \(127.0.0.1 on lo, RoCE v2\)'
+	has err 'to null0/1, GID 0 .* paired by: same subnet'
+	holds out '(.simulated | not) and .rows == 505 and .status == "complete" and .mean_gbps > 0'
+	holds run/run.json '.settings | [.size_bytes, .qps, .depth, .ack_timeout, .mtu_bytes, .tos] == [4096, 3, 64, 18, 1024, 106]'
+	same "$(column_sum run/series.csv bytes)" "$(jq .total_bytes run/run.json)"
+	awk -F, 'NR > 1 && $1 != sprintf("%.6f", (NR - 1) / 1000) { exit 1 }' run/series.csv
+	stop_server
+}
+
+test_both_hosts_counters_arrive_named_or_not() {
+	set_counter near rp_cnp_handled 10
+	set_counter near packet_seq_err 4294967290
+	set_counter far cnpSent 5
+	set_counter far '=odd, name' 1
+	start_server --sysfs far
+	start_run --sysfs near
+	set_counter near rp_cnp_handled 13
+	set_counter near packet_seq_err 4
+	set_counter far '=odd, name' 2
+	set_counter far cnpSent 12
+	kill -INT $run
+	ends_with 0
+	same "$(column_sum run/series.csv local_cnp_handled)" 3
+	same "$(column_sum run/series.csv local_seq_nak)" 10
+	same "$(column_sum run/series.csv remote_cnp_sent)" 7
+	has run/readings.csv ",remote,\"'=odd, name\",2,"
+	stop_server
+}
+
+test_each_signal_ends_the_run_with_its_report() {
+	start_server
+	for signal in INT TERM HUP; do
+		# A shell or a CI job may have been started with SIGHUP ignored.
+		client=(env --default-signal "${client[@]}")
+		start_run
+		kill -$signal $run
+		ends_with 0
+		has out '^Cause: '
+		holds run/report.json '.status == "interrupted"'
+		has run/dashboard.png PNG
+		rm -r run
+	done
+	stop_server
+}
+
+test_a_slow_link_gets_wider_rows_unless_told_otherwise() {
+	start_server
+	NULLNIC_GBPS=0.03 status 0 "${client[@]}" -D 1.5 --out slow
+	has err 'too slow to fill'
+	holds slow/run.json '.settings.interval_s >= 0.05'
+	NULLNIC_GBPS=0.03 status 0 "${client[@]}" -D 1.5 --interval 5ms --out told
+	has err 'a message completes only every'
+	holds told/report.json '.rows == 300'
+	stop_server
+}
+
+test_a_suspended_run_calls_the_gap_its_own() {
+	start_server
+	start_run
+	kill -STOP $run
+	sleep 0.5
+	kill -CONT $run
+	eventually has_rows run $(($(wc -l <run/series.csv) + 300))
+	kill $run
+	ends_with 0
+	awk -F, '$3 > 0.4 && $4 > 90 && $7 == "host-stall" { found = 1 } END { exit !found }' run/dips.csv
+	stop_server
+}
+
+test_a_killed_run_keeps_its_rows_and_the_server_serves_on() {
+	start_server
+	start_run
+	"${client[@]}" -D 1 --out beside >/dev/null 2>&1 &
+	kill -KILL $run
+	wait $!
+	holds beside/report.json '.status == "complete"'
+	rocescope analyze run --json >out
+	holds out '.status == "running" and .rows >= 19'
+	stop_server
+}
+
+test_a_server_that_dies_stops_or_hangs_ends_the_run() {
+	for case in 'KILL:lost the server.*closed' 'TERM:told to shut down' 'STOP:lost the server.*no answer for 4 s'; do
+		start_server
+		start_run
+		if [ "${case%%:*}" = STOP ]; then pkill -STOP -P "$server"; else kill "-${case%%:*}" "$server"; fi
+		ends_with 1
+		explained err "${case#*:}"
+		holds run/report.json '.status == "failed" and .rows >= 20'
+		has run/events.csv ',failed,'
+		stop_jobs
+		rm -r run server.log
+	done
+}
+
+test_a_server_that_is_absent_leaves_no_folder() {
+	start_server
+	stop_server
+	refused 1 "cannot reach a server at 127.0.0.1, TCP port $port" "${client[@]}" --out run
+	[ ! -e run ]
+}
+
+test_no_device_and_a_port_that_is_down_are_named() {
+	NULLNIC_DOWN=far-down start_server
+	NULLNIC_PORTS=0 refused 1 'no RDMA device' "${client[@]}"
+	NULLNIC_PORTS=0 refused 1 'no RDMA device' "${standin[@]}" serve --bind 127.0.0.1 -p 0
+	refused 1 'no RDMA device mlx5_0; it offers null0/1' "${client[@]}" -d mlx5_0
+	refused 1 'no GID at index 3' "${client[@]}" -x 3
+	refused 1 '127.0.0.1 has no RDMA device mlx5_0' "${client[@]}" --remote-dev mlx5_0
+	refused 1 'cannot listen' "${standin[@]}" serve --bind 127.0.0.1 -p "$port"
+	NULLNIC_DOWN=. refused 1 'null0/1 of this host is down' "${client[@]}"
+	touch far-down
+	refused 1 'null0/1 of 127.0.0.1 is down' "${client[@]}"
+	stop_server
+}
+
+test_a_far_port_that_stays_down_ends_the_run() {
+	NULLNIC_DOWN=far-down start_server
+	start_run
+	touch far-down
+	ends_with 1
+	explained err 'null0/1 of 127.0.0.1 went down'
+	has run/events.csv 'Z,remote,port-down,'
+	stop_server
+}
+
+test_a_failed_write_is_explained() {
+	start_server
+	NULLNIC_FAIL=12 refused 1 'retry counter exceeded \(status 12' "${client[@]}" --out run
+	holds run/report.json '.status == "failed" and .rows > 0'
+	stop_server
+}
+
+test_of_several_ports_the_user_picks_one() {
+	export NULLNIC_PORTS=2
+	start_server
+	refused 2 '2 active RoCE ports: null0/1 .* null0/2 ' "${client[@]}"
+	status 0 "${client[@]}" -i 2 -D 0.1 --out paired
+	holds paired/run.json '.hosts | [.local.port, .remote.port] == [2, 2]'
+	status 0 "${client[@]}" -d null0 -i 2 --remote-dev null0/1 -D 0.1 --out told
+	holds told/run.json '.hosts | [.local.port, .remote.port] == [2, 1]'
+	stop_server
+}
+
+send() { # message of under 256 bytes
+	printf "\\0\\0\\0\\x$(printf %02x ${#1})%s" "$1" >&3
+}
+
+test_the_server_refuses_by_name_and_stays_up() {
+	start_server
+	exec 3<>"/dev/tcp/127.0.0.1/$port"
+	send '{"type":"hello","version":1,"later":true}'
+	send '{"type":"dance"}'
+	send '{"type":"stop"}'
+	tr -cd '[:print:]' <&3 >answers
+	has answers '"features":.*unknown request ."dance.*"stopped"'
+	exec 3<>"/dev/tcp/127.0.0.1/$port"
+	send '{"type":"hello","version":7}'
+	tr -cd '[:print:]' <&3 >answers
+	has answers 'protocol version 7'
+	status 0 "${client[@]}" -D 0.1 --out run
+	stop_server
+}
+
+test_a_terminal_gets_one_line_that_is_redrawn() {
+	start_server
+	LC_ALL=C.UTF-8 TERM=xterm script -qec "${client[*]@Q} -D 1.5 --out run" screen </dev/null >/dev/null
+	has screen $'\033\\[K''00:0[01] \[#* *\] +[0-9]+% +[0-9.]+ [GM]b/s  dips [0-9]+  CNPs n/a  (▁|▂|▃|▄|▅|▆|▇|█)'
+	lacks screen lowest
+	stop_server
+}
+
+test_the_sysfs_trees_of_real_hosts_give_their_columns() {
+	local trees=$root/../shared/data/sysfs
+	[ -d "$trees" ] || skip "$trees is not here"
+	mkdir -p {near,far}/class/infiniband
+	ln -s "$trees/gpud_h100/class/infiniband/mlx5_bond_0" near/class/infiniband/null0
+	ln -s "$trees/node_exporter/class/infiniband/i40iw0" far/class/infiniband/null0
+	start_server --sysfs far
+	status 0 "${client[@]}" --sysfs near -D 0.3 --out run --json
+	has err '17 of the 17 counters of null0/1 cannot be read'
+	holds out '.counters | .local_out_of_seq.total == 0 and .remote_tx_bytes.total == null and (has("local_cnp_sent") | not)'
+	holds run/run.json '.hosts.local | .firmware == "32.38.3056" and .link_gbps == 200'
+	has run/readings.csv ',local,port_xmit_data,230442669431839,counters'
+	stop_server
+}
+
+run_tests

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# The command line itself.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+test_help_and_version_go_to_standard_output() {
+	status 0 rocescope --version
+	has out '^rocescope [0-9]'
+	for command in serve run analyze plot; do
+		status 0 rocescope "$command" --help
+		has out "^usage: rocescope $command"
+	done
+	status 2 rocescope
+	has err usage
+}
+
+test_the_manual_has_every_option() {
+	for command in serve run analyze plot; do
+		for option in $(rocescope "$command" --help | grep -Eo -- '^ +(-., )?--[a-z-]+' | grep -Eo -- '--.*'); do
+			has "$root/docs/commands.md" "\`$option\\b"
+		done
+	done
+}
+
+test_wrong_usage_names_the_word_and_leaves_nothing() {
+	refused 2 'no command "runn"' rocescope runn
+	refused 2 'no option --inter$' rocescope run --sim healthy --inter 1ms
+	refused 2 'no option -Z' rocescope run --sim healthy -Z
+	refused 2 'from 100 us to 3600 s, not "50us"' rocescope run --sim healthy --interval 50us
+	refused 2 '-D needs a value' rocescope run --sim healthy -D
+	refused 2 '--out needs a value' rocescope run --sim healthy --out --json
+	refused 2 'not 1500' rocescope run --sim healthy -m 1500
+	refused 2 'from 0 to 255' rocescope run --sim healthy --tos 256
+	refused 2 'either a HOST or --sim' rocescope run
+	refused 2 'either a HOST or --sim' rocescope run 127.0.0.1 --sim healthy
+	refused 2 'one argument too many' rocescope analyze a b
+	refused 2 'neither a built-in scenario \(clock-mismatch' rocescope run --sim clock
+	refused 2 'no key "ppm"' rocescope run --sim healthy --set ppm=4
+	refused 2 'not a folder' rocescope serve --sysfs nowhere
+	same "$(echo *)" 'err out'
+}
+
+run_tests

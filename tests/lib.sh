@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# What the shell tests share. A test is a function named test_*; it runs in its own subshell and
+# scratch folder, and the first command that fails ends it. Results are TAP lines, for tests/run.
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+program=${ROCESCOPE:-$root/build/rocescope}
+
+rocescope() {
+	"$program" "$@"
+}
+
+fail() {
+	echo "$*"
+	exit 1
+}
+
+# A figure to show beside the result, even if the test passes.
+note() {
+	echo "#   $*" >&9
+}
+
+skip() {
+	echo "$*"
+	exit 77
+}
+
+# status N COMMAND...: the command ends with N. Its output is left in the files out and err.
+status() {
+	local wanted=$1 got=0
+	shift
+	"$@" >out 2>err || got=$?
+	[ "$got" = "$wanted" ] || fail "status $got, not $wanted: $* -- $(tail -n 20 err)"
+}
+
+has() { # file regex
+	grep -Eq -- "$2" "$1" || fail "$1 lacks /$2/: $(head -c 2000 "$1")"
+}
+
+lacks() { # file regex
+	if grep -Eq -- "$2" "$1"; then fail "$1 has /$2/: $(head -c 2000 "$1")"; fi
+}
+
+same() { # value expected
+	[ "$1" = "$2" ] || fail "got '$1', not '$2'"
+}
+
+# holds FILE JQ-EXPRESSION. near(X; SHARE) is true within that share of X.
+holds() {
+	jq -e "def near(x; share): type == \"number\" and ((. / x - 1) | fabs) <= share; $2" "$1" \
+		>/dev/null || fail "not so in $1: $2 -- $(jq -c . "$1")"
+}
+
+# refused N REGEX COMMAND...: it ends with status N, and gives that cause and a remedy.
+refused() {
+	local wanted=$1 cause=$2
+	shift 2
+	status "$wanted" "$@"
+	explained err "$cause"
+}
+
+explained() { # file regex
+	has "$1" "^rocescope: .*$2"
+	has "$1" '^  remedy: .'
+}
+
+column_sum() { # file name
+	awk -F, -v name="$2" '
+		NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i; next }
+		at { sum += $at }
+		END { if (at) printf "%.0f\n", sum; else print "no column " name }' "$1"
+}
+
+# Waits for a condition rather than for a time, so that a slow machine only takes longer.
+eventually() {
+	for _ in $(seq 1200); do
+		"$@" 2>/dev/null && return
+		sleep 0.05
+	done
+	fail "never came true: $*"
+}
+
+has_rows() { # folder count
+	[ "$(wc -l <"$1/series.csv")" -gt "$2" ]
+}
+
+stop_jobs() {
+	local job
+	for job in $(jobs -p); do
+		kill -KILL "$job" 2>/dev/null || true
+	done
+}
+
+run_tests() {
+	local name folder result
+	for name in $(compgen -A function "test_${ONLY:-}"); do
+		folder=$(mktemp -d)
+		(
+			set -eE
+			trap 'echo "failed at line $LINENO: $BASH_COMMAND"' ERR
+			trap stop_jobs EXIT
+			cd "$folder"
+			"$name"
+		) 9>&1 >"$folder.log" 2>&1
+		result=$?
+		case $result in
+		0) echo "ok - ${name#test_}" ;;
+		77) echo "ok - ${name#test_} # SKIP $(tail -n 1 "$folder.log")" ;;
+		*) echo "not ok - ${name#test_}" && sed 's/^/#   /' "$folder.log" ;;
+		esac
+		rm -rf "$folder" "$folder.log"
+	done
+}

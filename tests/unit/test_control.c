@@ -1,0 +1,185 @@
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "control/protocol.h"
+#include "src/control/channel.h"
+#include "src/control/messages.h"
+#include "src/control/offset.h"
+
+static struct rs_error err;
+
+/* Returns the channel's end of a pair, and sets @other to the raw one. */
+static struct rs_channel open_pair(int *other)
+{
+	int fds[2];
+
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, fds), 0);
+	*other = fds[1];
+	return rs_channel_open(fds[0], RS_SECOND);
+}
+
+static void a_message_may_come_a_byte_at_a_time(void **state)
+{
+	static const char bytes[] = "\0\0\0\x0f{\"type\":\"stop\"}";
+	int other;
+	struct rs_channel channel = open_pair(&other);
+	json_t *message = NULL;
+
+	for (size_t i = 0; i < sizeof(bytes) - 1; i++) {
+		assert_null(message);
+		assert_int_equal(write(other, bytes + i, 1), 1);
+		assert_int_equal(rs_channel_receive(&channel, 0, &message, &err), 0);
+	}
+	assert_true(rs_message_is(message, "stop"));
+	json_decref(message);
+	close(other);
+	assert_true(rs_channel_receive(&channel, 0, &message, &err) < 0);
+	assert_contains(err.cause, "closed");
+	rs_channel_close(&channel);
+}
+
+static void what_is_too_long_or_not_ours_is_refused_at_once(void **state)
+{
+	static const char cases[][8] = { "\0\x10\0\x01....", "SSH-2.0-", "\0\0\0\x04[12]", "\0\0\0\x04{  }", "\0\0\0\0...." };
+
+	for (size_t i = 0; i < RS_COUNT_OF(cases); i++) {
+		int other;
+		struct rs_channel channel = open_pair(&other);
+		json_t *message;
+
+		assert_int_equal(write(other, cases[i], 8), 8);
+		assert_true(rs_channel_receive(&channel, 0, &message, &err) < 0);
+		assert_contains(err.cause, "not rocescope's protocol");
+		close(other);
+		rs_channel_close(&channel);
+	}
+}
+
+static void a_hello_needs_our_version_and_may_have_more_keys(void **state)
+{
+	json_t *hello = rs_hello_to_json();
+
+	json_object_set_new(hello, "later", json_true());
+	assert_int_equal(rs_hello_check(hello, &err), 0);
+	json_object_set_new(hello, "version", json_integer(2));
+	assert_true(rs_hello_check(hello, &err) < 0);
+	assert_contains(err.cause, "version 2");
+	json_decref(hello);
+}
+
+static const struct rs_setup example = {
+	"mlx5_3", 2, 5, { 8192, 2, 256, 18, 1024, 106 }, { .psn = 77, .qpns = { 17, 18 } }, RS_MS,
+};
+
+static void every_setting_reaches_the_server(void **state)
+{
+	json_t *message = rs_setup_to_json(&example);
+	struct rs_setup setup = { 0 };
+
+	assert_int_equal(rs_setup_from_json(message, &setup, &err), 0);
+	assert_memory_equal(&setup, &example, sizeof(setup));
+	json_decref(message);
+}
+
+static void a_setting_out_of_range_is_refused_by_name(void **state)
+{
+	static const struct {
+		const char *key;
+		json_int_t value;
+	} cases[] = { { "size_bytes", 1LL << 31 }, { "qps", 1025 }, { "qps", 0 }, { "mtu_bytes", 1500 }, { "tos", -1 }, { "gid_index", 256 }, { "op", 1 } };
+
+	for (size_t i = 0; i < RS_COUNT_OF(cases); i++) {
+		json_t *message = rs_setup_to_json(&example);
+		struct rs_setup setup;
+
+		json_object_set_new(message, cases[i].key, json_integer(cases[i].value));
+		assert_true(rs_setup_from_json(message, &setup, &err) < 0);
+		assert_contains(err.cause, cases[i].key);
+		json_decref(message);
+	}
+}
+
+static void text_from_a_peer_cannot_drive_a_terminal(void **state)
+{
+	json_t *message = json_pack("{ss}", "cause", "a\033[2Jb\nc");
+
+	rs_error_from_json(message, &err);
+	assert_string_equal(err.cause, "a?[2Jb?c");
+	json_decref(message);
+}
+
+static void readings_arrive_whole_though_only_changes_travel(void **state)
+{
+	json_t *sender = json_object(), *receiver = json_object();
+	struct rs_random random = { 1 };
+	struct rs_sweep *sent = rs_sweep_create(RS_SOURCE_DRIVER);
+
+	for (int i = 0; i < 8; i++)
+		rs_sweep_add(sent, rs_path("counter %d", i).text, 0, true);
+	for (int round = 0; round < 200; round++) {
+		struct rs_reading *changed = &sent->readings[rs_random_bits(&random) % sent->count];
+		struct rs_sweep *received;
+		json_t *message;
+
+		changed->valid = round % 5;
+		changed->raw = changed->valid ? rs_random_bits(&random) : 0;
+		message = rs_sweep_to_json(sent, sender);
+		assert_true(json_object_size(json_object_get(message, "changed")) <= (round ? 1 : 8));
+		received = rs_sweep_from_json(message, receiver, &err);
+		assert_int_equal(received->count, sent->count);
+		for (size_t i = 0; i < sent->count; i++) {
+			assert_string_equal(received->readings[i].name, sent->readings[i].name);
+			assert_int_equal(received->readings[i].raw, sent->readings[i].raw);
+			assert_int_equal(received->readings[i].valid, sent->readings[i].valid);
+		}
+		rs_sweep_destroy(received);
+		json_decref(message);
+	}
+	rs_sweep_destroy(sent);
+	json_decref(sender);
+	json_decref(receiver);
+}
+
+static void a_queue_in_one_direction_does_not_move_the_offset(void **state)
+{
+	struct rs_clock_offset offset = { 0 };
+
+	rs_clock_offset_add(&offset, 0, 5 * RS_SECOND + 50 * RS_US, 100 * RS_US);
+	assert_int_equal(offset.ahead_ns, 5 * RS_SECOND);
+	rs_clock_offset_add(&offset, RS_SECOND, 6 * RS_SECOND + 70 * RS_MS, RS_SECOND + 70 * RS_MS + 50 * RS_US);
+	assert_int_equal(offset.ahead_ns, 5 * RS_SECOND);
+}
+
+static void the_offset_follows_drift_through_noisy_exchanges(void **state)
+{
+	struct rs_clock_offset offset = { 0 };
+	struct rs_random random = { 1 };
+
+	/* 100 ppm for an hour is 0.36 s. */
+	for (int64_t now_ns = 0; now_ns < 3600 * RS_SECOND; now_ns += RS_HEARTBEAT_NS) {
+		int64_t out_ns = 50 * RS_US + (int64_t)exp(uniform(&random, 5, 17));
+		int64_t back_ns = 50 * RS_US + (int64_t)exp(uniform(&random, 5, 12));
+
+		rs_clock_offset_add(&offset, now_ns, now_ns + out_ns + now_ns / 10000, now_ns + out_ns + back_ns);
+		if (now_ns > 5 * RS_SECOND)
+			assert_near((double)offset.ahead_ns, (double)now_ns / 10000, 1e6);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_message_may_come_a_byte_at_a_time),
+		cmocka_unit_test(what_is_too_long_or_not_ours_is_refused_at_once),
+		cmocka_unit_test(a_hello_needs_our_version_and_may_have_more_keys),
+		cmocka_unit_test(every_setting_reaches_the_server),
+		cmocka_unit_test(a_setting_out_of_range_is_refused_by_name),
+		cmocka_unit_test(text_from_a_peer_cannot_drive_a_terminal),
+		cmocka_unit_test(readings_arrive_whole_though_only_changes_travel),
+		cmocka_unit_test(a_queue_in_one_direction_does_not_move_the_offset),
+		cmocka_unit_test(the_offset_follows_drift_through_noisy_exchanges),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

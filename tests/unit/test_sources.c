@@ -1,0 +1,176 @@
+#include <glob.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "check.h"
+#include "sources/facts.h"
+#include "sources/names.h"
+#include "sources/source.h"
+
+#define TREES "../shared/data/sysfs"
+
+/* NULL if the port has no such source. */
+static struct rs_sweep *read_once(const struct rs_source_ops *ops, const struct rs_source_port *port)
+{
+	struct rs_sweep *sweep;
+	struct rs_error err;
+	int64_t pace_ns;
+	void *state;
+
+	if (ops->open(port, &state, &pace_ns, &err))
+		return NULL;
+	sweep = rs_sweep_create(ops->source);
+	assert_int_equal(ops->read(state, sweep, &err), 0);
+	ops->close(state);
+	return sweep;
+}
+
+static const struct rs_reading *find(const struct rs_sweep *sweep, const char *name)
+{
+	static const struct rs_reading none;
+
+	for (size_t i = 0; i < sweep->count; i++)
+		if (strcmp(sweep->readings[i].name, name) == 0)
+			return &sweep->readings[i];
+	fail_msg("no reading of %s", name);
+	return &none;
+}
+
+static void every_vendor_has_its_congestion_and_loss_names(void **state)
+{
+	static const char *const ours[] = { "cnp_sent", "cnp_handled", "ecn_marked", "out_of_seq", "seq_nak" };
+	static const char *const vendors[][RS_COUNT_OF(ours)] = {
+		{ "np_cnp_sent", "rp_cnp_handled", "np_ecn_marked_roce_packets", "out_of_sequence", "packet_seq_err" },
+		{ "tx_cnp_pkts", "rx_cnp_pkts", "rx_ecn_marked_pkts", "oos_drop_count", "seq_err_naks_rcvd" },
+		{ "np_cnp_pkts" },
+		{ "cnpSent", "cnpHandled", "RxECNMrkd", "Rcvd Out of order packets", "Nak Sequence Error" },
+		{ "tx_rdma_cnp_pkts", "rx_rdma_cnp_pkts", "rx_rdma_ecn_pkts", "resp_rx_outouf_seq", "req_rx_pkt_seq_err" },
+		{ "tx_cnp_pkt", "rx_cnp_pkt" },
+		{ NULL, NULL, NULL, "out_of_seq_request", "rcvd_seq_err" },
+	};
+
+	for (size_t v = 0; v < RS_COUNT_OF(vendors); v++)
+		for (size_t i = 0; i < RS_COUNT_OF(ours); i++)
+			if (vendors[v][i])
+				assert_string_equal(rs_counter_lookup(RS_SOURCE_DRIVER, vendors[v][i])->ours, ours[i]);
+	assert_null(rs_counter_lookup(RS_SOURCE_DRIVER, "rx_write_requests")->ours);
+}
+
+static void the_same_name_has_each_sources_own_width(void **state)
+{
+	uint64_t rise = 0;
+
+	assert_int_equal(rs_counter_step(rs_counter_lookup(RS_SOURCE_PORT, "link_downed"), 254, 255, RS_MS, &rise), RS_STEP_SATURATED);
+	assert_int_equal(rs_counter_step(rs_counter_lookup(RS_SOURCE_DRIVER, "link_downed"), 254, 255, RS_MS, &rise), RS_STEP_RISE);
+}
+
+static void a_fall_is_a_wrap_only_if_the_counter_could_have_got_there(void **state)
+{
+	const struct rs_counter_name *name = rs_counter_lookup(RS_SOURCE_DRIVER, "packet_seq_err");
+	uint64_t rise = 0;
+
+	assert_int_equal(rs_counter_step(name, 4294967000, 4, 10 * RS_MS, &rise), RS_STEP_RISE);
+	assert_int_equal(rise, 300);
+	assert_int_equal(rs_counter_step(name, 4000000000, 0, 10 * RS_MS, &rise), RS_STEP_RESET);
+	assert_int_equal(rs_counter_step(name, 5000000000, 4, RS_SECOND, &rise), RS_STEP_RESET);
+}
+
+#define PORT_FOLDER "tree/class/infiniband/mlx5_0/ports/1/hw_counters/"
+
+static void unreadable_files_are_missing_not_zero(void **state)
+{
+	static const char *const unreadable[] = { "", "N/A (no PMA)\n", "-1\n", "12x\n", "18446744073709551615\n", "99999999999999999999\n" };
+	struct rs_path root = rs_path("%s/tree", scratch_folder());
+	struct rs_sweep *sweep;
+
+	for (size_t i = 0; i < RS_COUNT_OF(unreadable); i++)
+		scratch_file(rs_path(PORT_FOLDER "bad%zu", i).text, unreadable[i]);
+	scratch_file(PORT_FOLDER "lifespan", "10\n");
+	scratch_file(PORT_FOLDER "rx_write_requests", "18446744073709551614");
+	assert_int_equal(symlink("nowhere", rs_path("%s/" PORT_FOLDER "gone", scratch_folder()).text), 0);
+	sweep = read_once(&rs_sysfs_driver_source, &(struct rs_source_port){ root.text, "mlx5_0", 1 });
+	assert_int_equal(sweep->count, RS_COUNT_OF(unreadable) + 2);
+	/* First, because only it refreshes mlx5's cache. */
+	assert_string_equal(sweep->readings[0].name, "rx_write_requests");
+	assert_true(sweep->readings[0].valid && sweep->readings[0].raw == UINT64_MAX - 1);
+	for (size_t i = 1; i < sweep->count; i++)
+		assert_false(sweep->readings[i].valid);
+	rs_sweep_destroy(sweep);
+}
+
+/* As SOURCES.md gives them. Counts leave out `lifespan`, and take in counters_ext/. */
+static const struct tree_port {
+	const char *tree, *device;
+	unsigned port;
+	double link_gbps;
+	size_t counters, hw_counters;
+	int64_t port_xmit_data; /* -1: "N/A (no PMA)" */
+} tree_ports[] = {
+	{ "gpud_h100", "mlx5_0", 1, 400, 21, 25, 230442669431839 },
+	{ "gpud_h100", "mlx5_1", 1, 400, 21, 25, 230442669431839 },
+	{ "gpud_h100", "mlx5_bond_0", 1, 200, 21, 25, 230442669431839 },
+	{ "lshca_mixed_ib_roce", "mlx5_0", 1, 200, 0, 0, 0 },
+	{ "lshca_mixed_ib_roce", "mlx5_1", 1, 10, 0, 0, 0 },
+	{ "lshca_mixed_ib_roce", "mlx5_2", 1, 100, 0, 0, 0 },
+	{ "lshca_mixed_ib_roce", "mlx5_3", 1, 100, 0, 0, 0 },
+	{ "lshca_mixed_ib_roce", "mlx5_4", 1, 200, 0, 0, 0 },
+	{ "lshca_mixed_ib_roce", "mlx5_5", 1, 10, 0, 0, 0 },
+	{ "node_exporter", "i40iw0", 1, 10, 17, 0, -1 },
+	{ "node_exporter", "mlx4_0", 1, 40, 16 + 8, 0, 3733440 },
+	{ "node_exporter", "mlx4_0", 2, 40, 8 + 8, 0, 0 },
+	{ "procfs", "hfi1_0", 1, 100, 17, 0, 273558326543 },
+	{ "procfs", "mlx4_0", 1, 40, 17, 0, 26509113295 },
+	{ "procfs", "mlx4_0", 2, 40, 17, 0, 26540356890 },
+	{ "procfs", "mlx5_0", 1, 25, 21, 24, 2880761508848 },
+};
+
+static void check_tree_port(const struct tree_port *expected)
+{
+	struct rs_path root = rs_path(TREES "/%s", expected->tree);
+	const struct rs_source_port port = { root.text, expected->device, expected->port };
+	struct rs_sweep *counters = read_once(&rs_sysfs_port_source, &port);
+	struct rs_sweep *hw_counters = read_once(&rs_sysfs_driver_source, &port);
+	json_t *facts = rs_host_facts(&port);
+
+	assert_near(json_number_value(json_object_get(facts, "link_gbps")), expected->link_gbps, 0);
+	assert_true(rs_json_get_text(facts, "firmware")[0]);
+	assert_int_equal(counters ? counters->count : 0, expected->counters);
+	assert_int_equal(hw_counters ? hw_counters->count : 0, expected->hw_counters);
+	for (size_t i = 0; counters && i < counters->count; i++)
+		assert_int_equal(counters->readings[i].valid, expected->port_xmit_data >= 0);
+	for (size_t i = 0; hw_counters && i < hw_counters->count; i++)
+		assert_true(hw_counters->readings[i].valid);
+	if (counters && expected->port_xmit_data >= 0)
+		assert_int_equal(find(counters, "port_xmit_data")->raw, expected->port_xmit_data);
+	json_decref(facts);
+	rs_sweep_destroy(counters);
+	rs_sweep_destroy(hw_counters);
+}
+
+static void the_sysfs_trees_of_real_hosts_read_correctly(void **state)
+{
+	glob_t all;
+
+	if (glob(TREES "/*/class/infiniband/*/ports/*", 0, NULL, &all) != 0) {
+		print_message("skipped: " TREES " is not here\n");
+		skip();
+	}
+	assert_true(all.gl_pathc >= RS_COUNT_OF(tree_ports));
+	globfree(&all);
+	for (size_t i = 0; i < RS_COUNT_OF(tree_ports); i++)
+		check_tree_port(&tree_ports[i]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_vendor_has_its_congestion_and_loss_names),
+		cmocka_unit_test(the_same_name_has_each_sources_own_width),
+		cmocka_unit_test(a_fall_is_a_wrap_only_if_the_counter_could_have_got_there),
+		cmocka_unit_test(unreadable_files_are_missing_not_zero),
+		cmocka_unit_test(the_sysfs_trees_of_real_hosts_read_correctly),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
