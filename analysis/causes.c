@@ -19,22 +19,14 @@ static const struct {
 	const char *counter;
 	enum rs_cause cause;
 } witnesses[] = {
-	{ "phy_errors", RS_CAUSE_LINK_ERRORS },
-	{ "link_down", RS_CAUSE_LINK_ERRORS },
-	{ "rnr_nak", RS_CAUSE_RECEIVER_NOT_READY },
-	{ "no_buffer", RS_CAUSE_RECEIVER_NOT_READY },
-	{ "out_of_seq", RS_CAUSE_PACKET_LOSS },
-	{ "seq_nak", RS_CAUSE_PACKET_LOSS },
-	{ "implied_nak", RS_CAUSE_PACKET_LOSS },
-	{ "ack_timeout", RS_CAUSE_PACKET_LOSS },
-	{ "pause_rx", RS_CAUSE_PFC_BACKPRESSURE },
-	{ "pause_tx", RS_CAUSE_PFC_BACKPRESSURE },
-	{ "pause_rx_us", RS_CAUSE_PFC_BACKPRESSURE },
-	{ "pause_tx_us", RS_CAUSE_PFC_BACKPRESSURE },
-	{ "cnp_handled", RS_CAUSE_ECN_CONGESTION },
-	{ "cnp_sent", RS_CAUSE_ECN_CONGESTION },
-	{ "cnp_ignored", RS_CAUSE_ECN_CONGESTION },
-	{ "ecn_marked", RS_CAUSE_ECN_CONGESTION },
+	{ "phy_errors", RS_CAUSE_LINK_ERRORS },	      { "link_down", RS_CAUSE_LINK_ERRORS },
+	{ "rnr_nak", RS_CAUSE_RECEIVER_NOT_READY },   { "no_buffer", RS_CAUSE_RECEIVER_NOT_READY },
+	{ "out_of_seq", RS_CAUSE_PACKET_LOSS },	      { "seq_nak", RS_CAUSE_PACKET_LOSS },
+	{ "implied_nak", RS_CAUSE_PACKET_LOSS },      { "ack_timeout", RS_CAUSE_PACKET_LOSS },
+	{ "pause_rx", RS_CAUSE_PFC_BACKPRESSURE },    { "pause_tx", RS_CAUSE_PFC_BACKPRESSURE },
+	{ "pause_rx_us", RS_CAUSE_PFC_BACKPRESSURE }, { "pause_tx_us", RS_CAUSE_PFC_BACKPRESSURE },
+	{ "cnp_handled", RS_CAUSE_ECN_CONGESTION },   { "cnp_sent", RS_CAUSE_ECN_CONGESTION },
+	{ "cnp_ignored", RS_CAUSE_ECN_CONGESTION },   { "ecn_marked", RS_CAUSE_ECN_CONGESTION },
 };
 
 const char *rs_cause_name(enum rs_cause cause)

@@ -10,7 +10,8 @@
 #include "steps.h"
 #include "tails.h"
 
-/* Noisy rows can hide a long, shallow dip, so they are tried again, averaged in ever larger groups. */
+/* Noisy rows can hide a long, shallow dip, so they are tried again, averaged in ever larger groups.
+ */
 enum { GROUP_FACTOR = 8, MIN_GROUPS = 200 };
 /* The coarser view blurs onsets, so it is taken only when it finds far more loss. */
 #define MIN_COARSE_GAIN 2.0
@@ -197,7 +198,8 @@ static int usual_length(const struct search *search, double *length_s, struct rs
 
 static bool lasts(const struct search *search, const struct rs_fall *fall, double usual_s)
 {
-	double share = fall->cut_at_start || fall->cut_at_end ? LASTING_SHARE_IF_CUT : LASTING_SHARE;
+	double share =
+		fall->cut_at_start || fall->cut_at_end ? LASTING_SHARE_IF_CUT : LASTING_SHARE;
 	double length_s = fall->end_s - fall->start_s;
 
 	return length_s > share * (search->end_s - search->start_s) &&

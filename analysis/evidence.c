@@ -132,7 +132,8 @@ static void judge_fall(struct pass *pass, size_t index, size_t fall_index)
 	for (size_t w = 0; w < WINDOWS; w++) {
 		double from_s = fall->onset_s - windows[w].rows_before * pass->findings->detail_s;
 		size_t last = reading_at(history, window_end_s(pass, index, &windows[w], fall));
-		struct span onset = { reading_at(history, from_s), smaller(last + 1, history->count) };
+		struct span onset = { reading_at(history, from_s),
+				      smaller(last + 1, history->count) };
 		size_t starts[2] = { 0, 0 };
 
 		if (onset.first >= onset.end)
@@ -147,7 +148,8 @@ static void judge_fall(struct pass *pass, size_t index, size_t fall_index)
 			struct span rest = { smaller(starts[kind], onset.first), onset.first };
 			size_t test = 2 * w + kind;
 
-			if (compare(pass, rs_queue_at(history, 0), onset, rest, &counter->tallies[test]))
+			if (compare(pass, rs_queue_at(history, 0), onset, rest,
+				    &counter->tallies[test]))
 				counter->rose[fall_index] |= (uint8_t)(1U << test);
 		}
 	}
@@ -189,8 +191,8 @@ static void add_reading(struct pass *pass, size_t index, const struct rs_row *ro
 		reading.start_s = counter->first_s = pass->findings->start_s;
 	reading.start_s = fmin(reading.start_s, row->start_s);
 	counter->last_s = row->end_s;
-	evidence->pace_s = (row->end_s - fmin(counter->first_s, reading.start_s)) /
-			   (double)evidence->readings;
+	evidence->pace_s =
+		(row->end_s - fmin(counter->first_s, reading.start_s)) / (double)evidence->readings;
 	evidence->total += reading.rise;
 	if (is_beside_a_fall(pass, index, &reading))
 		evidence->total_at_dips += reading.rise;
@@ -221,10 +223,11 @@ static size_t best_test(const struct counter *counter, double *chance)
 	for (size_t test = 0; test < TESTS; test++) {
 		const struct tally *tally = &counter->tallies[test];
 		/* Chances differ from dip to dip. Their mean gives an upper bound (Hoeffding). */
-		double log_tail = tally->trials
-					  ? rs_log_binomial_tail(tally->trials, tally->hits,
-								 tally->chance_sum / (double)tally->trials)
-					  : 0;
+		double log_tail =
+			tally->trials
+				? rs_log_binomial_tail(tally->trials, tally->hits,
+						       tally->chance_sum / (double)tally->trials)
+				: 0;
 
 		if (log_tail < least) {
 			least = log_tail;

@@ -17,8 +17,9 @@ static void name_cause(struct rs_findings *findings)
 	/* A link that carried nothing has no dips, and is not healthy. */
 	findings->cause = findings->baseline_gbps > 0 ? RS_CAUSE_HEALTHY : RS_CAUSE_UNEXPLAINED;
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_HEALTHY; cause++)
-		if (shares[cause].falls && (findings->cause == RS_CAUSE_HEALTHY ||
-					    shares[cause].lost_bytes > shares[findings->cause].lost_bytes))
+		if (shares[cause].falls &&
+		    (findings->cause == RS_CAUSE_HEALTHY ||
+		     shares[cause].lost_bytes > shares[findings->cause].lost_bytes))
 			findings->cause = cause;
 }
 

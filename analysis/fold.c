@@ -25,8 +25,8 @@ void rs_fold_init(struct rs_fold *fold, const struct rs_findings *findings, size
 	/* Bins narrower than a row would draw detail that was never measured. */
 	fold->bin_count = (size_t)fmin(fmax(round(span_s / findings->row_s), 1), RS_FOLD_BINS);
 	fold->bin_s = span_s / (double)fold->bin_count;
-	fold->before_s =
-		fold->bin_s * fmax(1, round((span_s - findings->median_length_s) / 3 / fold->bin_s));
+	fold->before_s = fold->bin_s *
+			 fmax(1, round((span_s - findings->median_length_s) / 3 / fold->bin_s));
 	for (size_t i = 0; i < fold->bin_count; i++)
 		fold->bins[i].lowest_gbps = fold->bins[i].highest_gbps = NAN;
 }

@@ -45,7 +45,8 @@ static size_t nearest(const struct onsets *onsets, size_t from, double target_s)
 	const double *times_s = onsets->times_s;
 	size_t at = rs_lower_bound(times_s, onsets->count, target_s);
 
-	if (at == onsets->count || (at > from + 1 && target_s - times_s[at - 1] < times_s[at] - target_s))
+	if (at == onsets->count ||
+	    (at > from + 1 && target_s - times_s[at - 1] < times_s[at] - target_s))
 		at--;
 	return at;
 }
@@ -79,13 +80,15 @@ static struct fit score(const struct onsets *onsets, double period_s, double tol
 		return fit;
 	fit.mean_lag_s = lag_sum_s / (double)fit.hits;
 	/*
-	 * The onsets expected within the tolerance, which bounds the chance however they are spaced.
-	 * By the density at this lag, not overall: dips that come in clusters are not periodic.
+	 * The onsets expected within the tolerance, which bounds the chance however they are
+	 * spaced. By the density at this lag, not overall: dips that come in clusters are not
+	 * periodic.
 	 */
 	chance = 2 * tolerance_s / period_s * fmax(1, (double)about / (double)fit.tried);
 	/* One hit is the candidate itself. Every gap that disagrees was a candidate too. */
-	choices = 1 + MAX_STRIDE * fmin((double)(onsets->count - 1) / (double)step - (double)fit.hits,
-					CANDIDATES_PER_STRIDE);
+	choices =
+		1 + MAX_STRIDE * fmin((double)(onsets->count - 1) / (double)step - (double)fit.hits,
+				      CANDIDATES_PER_STRIDE);
 	fit.log_chance_alone = rs_log_binomial_tail(fit.tried - 1, fit.hits - 1, chance);
 	fit.log_chance = fit.log_chance_alone + log(fmax(choices, 1));
 	return fit;
@@ -122,11 +125,12 @@ static void prefer_fundamental(const struct onsets *onsets, struct fit *best)
 {
 	for (int divisor = 2 * MAX_STRIDE; divisor > 1; divisor--) {
 		double period_s = best->period_s / divisor;
-		double tolerance_s = 
+		double tolerance_s =
 			fmin(fmax(2 * best->tolerance_s, TIGHT * period_s), 0.25 * period_s);
 		struct fit fit = score(onsets, period_s, tolerance_s);
 
-		if ((double)fit.hits > MOST_DIPS * (double)best->hits && fit.log_chance_alone < log(MAX_DIVISOR_CHANCE)) {
+		if ((double)fit.hits > MOST_DIPS * (double)best->hits &&
+		    fit.log_chance_alone < log(MAX_DIVISOR_CHANCE)) {
 			*best = score(onsets, fit.mean_lag_s, tolerance_s);
 			return;
 		}
@@ -141,7 +145,8 @@ static struct fit best_fit(const struct onsets *onsets)
 		size_t gaps = onsets->count - stride, step = gaps / CANDIDATES_PER_STRIDE + 1;
 
 		for (size_t i = 0; i < gaps; i += step)
-			try_candidate(onsets, onsets->times_s[i + stride] - onsets->times_s[i], &best);
+			try_candidate(onsets, onsets->times_s[i + stride] - onsets->times_s[i],
+				      &best);
 	}
 	if (best.hits)
 		prefer_fundamental(onsets, &best);
@@ -175,7 +180,8 @@ static struct rs_period follow(const struct onsets *onsets, const struct fit *fi
 		int beats = next_beat(onsets, fit, i, &to);
 		double step_s = onsets->times_s[to] - onsets->times_s[i];
 
-		/* A stray can pass for a beat, so a chain starts only with a step that fits well. */
+		/* A stray can pass for a beat, so a chain starts only with a step that fits well.
+		 */
 		if (!beats || (!dips[i]->on_beat &&
 			       fabs(step_s - beats * fit->period_s) > 1.5 * fit->tolerance_s)) {
 			i++;

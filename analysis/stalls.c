@@ -84,8 +84,8 @@ static int learn_harmless_gap(const struct rs_rows *rows, struct pass *pass, str
 
 	rs_sort(pass->quiet_us, count);
 	if (count)
-		pass->harmless_s =
-			HARMLESS_MARGIN * rs_quantile(pass->quiet_us, count, HARMLESS_QUANTILE) / 1e6;
+		pass->harmless_s = HARMLESS_MARGIN *
+				   rs_quantile(pass->quiet_us, count, HARMLESS_QUANTILE) / 1e6;
 	pass->next = 0;
 	return ret;
 }
@@ -109,7 +109,8 @@ int rs_find_stalls(const struct rs_rows *rows, double posted_bytes, struct rs_fi
 	if (!ret)
 		ret = rows->scan(rows->state, false, add_gap, &pass, err);
 	for (size_t i = 0; i < findings->fall_count; i++)
-		if (pass.idle_s[i] * bytes_per_s > MIN_EXPLAINED_SHARE * findings->falls[i].lost_bytes)
+		if (pass.idle_s[i] * bytes_per_s >
+		    MIN_EXPLAINED_SHARE * findings->falls[i].lost_bytes)
 			findings->falls[i].cause = RS_CAUSE_HOST_STALL;
 	free(pass.idle_s);
 	return ret;

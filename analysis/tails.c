@@ -59,7 +59,8 @@ double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excurs
 	edge_gbps = band_top_gbps(level, band - 1);
 	rs_sort(depths_gbps, count);
 	first = rs_lower_bound(depths_gbps, count, band_top_gbps(level, band));
-	like_gbps = fmax(edge_gbps, LIKE_DEPTH * rs_quantile(depths_gbps + first, count - first, 0.5));
+	like_gbps =
+		fmax(edge_gbps, LIKE_DEPTH * rs_quantile(depths_gbps + first, count - first, 0.5));
 	for (size_t i = band; i < RS_BANDS; i++)
 		if (band_top_gbps(level, i) > like_gbps)
 			rises += excursions->up[i];

@@ -18,7 +18,8 @@ enum rs_row_flag {
 	RS_FLAG_RESET = 1 << 0,	    /* A counter went back; its cell is empty. */
 	RS_FLAG_SATURATED = 1 << 1, /* A counter stands at its maximum; its cell is empty. */
 	RS_FLAG_LATE = 1 << 2,	    /* Holds a reading that came after its own row was written. */
-	RS_FLAG_SMOOTHED = 1 << 3,  /* The recorder fell behind: the rate is a mean over more rows. */
+	RS_FLAG_SMOOTHED =
+		1 << 3, /* The recorder fell behind: the rate is a mean over more rows. */
 };
 
 struct rs_cell {

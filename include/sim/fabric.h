@@ -11,9 +11,10 @@
 
 struct rs_fabric_state {
 	double queue_bytes;
-	/* The measured sender's payload so far, and when the last of it will have been delivered. */
+	/* The measured sender's payload so far, and when the last of it will have been delivered.
+	 */
 	double payload_bytes, delivered_s;
-	uint64_t cnp_handled;		/* By the measured sender. */
+	uint64_t cnp_handled;	       /* By the measured sender. */
 	uint64_t ecn_marked, cnp_sent; /* At the receiver, for all senders. */
 };
 

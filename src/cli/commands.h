@@ -25,11 +25,20 @@ struct rs_window_options {
 /* Late enough for a series whose time_s counts from 1970. */
 #define RS_LATEST_NS (INT64_C(1) << 62)
 #define RS_WHOLE_SERIES ((struct rs_window_options){ -1, -1 })
-#define RS_WINDOW_OPTIONS(type) \
-	{ "from", 0, RS_OPTION_DURATION, offsetof(type, window.from_ns), "TIME", \
-	  "leave out the rows up to this time_s", 0, RS_LATEST_NS, NULL }, \
-	{ "to", 0, RS_OPTION_DURATION, offsetof(type, window.to_ns), "TIME", \
-	  "leave out the rows after this time_s", 0, RS_LATEST_NS, NULL }
+#define RS_WINDOW_OPTIONS(type)                                                                    \
+	{ "from",                                                                                  \
+	  0,                                                                                       \
+	  RS_OPTION_DURATION,                                                                      \
+	  offsetof(type, window.from_ns),                                                          \
+	  "TIME",                                                                                  \
+	  "leave out the rows up to this time_s",                                                  \
+	  0,                                                                                       \
+	  RS_LATEST_NS,                                                                            \
+	  NULL },                                                                                  \
+	{                                                                                          \
+		"to", 0, RS_OPTION_DURATION, offsetof(type, window.to_ns), "TIME",                 \
+			"leave out the rows after this time_s", 0, RS_LATEST_NS, NULL              \
+	}
 
 /* Opens and analyses @path, and warns of a last row that was cut off. */
 int rs_open_report(const char *path, struct rs_window_options window, struct rs_report *report,

@@ -25,7 +25,8 @@ static void print_usage(FILE *out)
 	      out);
 	for (size_t i = 0; i < RS_COUNT_OF(commands); i++)
 		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].job);
-	fputs("\nEach command takes --help. With no RDMA NIC, try: rocescope run --sim clock-mismatch\n",
+	fputs("\nEach command takes --help. With no RDMA NIC, try: rocescope run --sim "
+	      "clock-mismatch\n",
 	      out);
 }
 
@@ -38,7 +39,8 @@ static int dispatch(int argc, char **argv, struct rs_error *err)
 			return commands[i].run(argc, argv, err);
 	if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0)
 		puts("rocescope " RS_VERSION);
-	else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
+	else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ||
+		 strcmp(word, "help") == 0)
 		print_usage(stdout);
 	else
 		return rs_refuse(err, "use serve, run, analyze or plot; see `rocescope --help`",
@@ -62,8 +64,8 @@ int main(int argc, char **argv)
 	ret = dispatch(argc - 1, argv + 1, &err);
 	/* EIO is a terminal that has hung up, which is one of the ways to end a run. */
 	if (fflush(stdout) != 0 && !ret && errno != EIO)
-		ret = rs_fail(&err, errno, "check where it is sent", "cannot write to standard output: %s",
-			      strerror(errno));
+		ret = rs_fail(&err, errno, "check where it is sent",
+			      "cannot write to standard output: %s", strerror(errno));
 	if (!ret)
 		return EXIT_DONE;
 	if (err.cause[0])

@@ -50,7 +50,8 @@ static int bad_number(const struct rs_syntax *syntax, const struct rs_option *op
 		rs_append(flag, sizeof(flag), "-%c or ", option->letter);
 	rs_append(flag, sizeof(flag), "--%s", option->name);
 	if (option->kind == RS_OPTION_DURATION)
-		snprintf(range, sizeof(range), "a time such as 500ms, 10 (seconds) or 2h, from %.20s to %.20s",
+		snprintf(range, sizeof(range),
+			 "a time such as 500ms, 10 (seconds) or 2h, from %.20s to %.20s",
 			 rs_format_seconds(rs_seconds(option->least)).text,
 			 rs_format_seconds(rs_seconds(option->most)).text);
 	else
@@ -80,7 +81,8 @@ static int set_option(const struct rs_syntax *syntax, const struct rs_option *op
 			return rs_misused(syntax, err, "--%s needs a value", option->name);
 		*(const char **)field = text;
 	} else {
-		if (!parsers[option->kind](text, &value) || value < option->least || value > option->most)
+		if (!parsers[option->kind](text, &value) || value < option->least ||
+		    value > option->most)
 			return bad_number(syntax, option, text, err);
 		*(int64_t *)field = value;
 	}
@@ -111,7 +113,8 @@ static void build_tables(const struct rs_syntax *syntax, struct getopt_tables *t
 }
 
 /* NULL unless @word spells an option in full: an abbreviation would break when one is added. */
-static const struct rs_option *find_option(const struct rs_syntax *syntax, int code, const char *word)
+static const struct rs_option *find_option(const struct rs_syntax *syntax, int code,
+					   const char *word)
 {
 	for (const struct rs_option *option = syntax->options; option->name; option++) {
 		if (code == option->letter)
@@ -157,7 +160,8 @@ int rs_options_parse(const struct rs_syntax *syntax, int argc, char **argv, void
 		} else if (code == ':') {
 			ret = rs_misused(syntax, err, "%.64s needs a value", argv[at]);
 		} else if (!option) {
-			ret = rs_misused(syntax, err, "%s has no option %.64s", syntax->command, argv[at]);
+			ret = rs_misused(syntax, err, "%s has no option %.64s", syntax->command,
+					 argv[at]);
 		} else {
 			arguments->given |= UINT64_C(1) << (option - syntax->options);
 			ret = set_option(syntax, option, optarg, config, err);

@@ -50,7 +50,8 @@ static int choose_format(struct plot_config *config, struct rs_error *err)
 		asked = ending ? ending : "png";
 	config->format = rs_picture_format(asked);
 	if (!config->format)
-		return rs_misused(&syntax, err, "a picture is png, svg or pdf, not \"%.32s\"", asked);
+		return rs_misused(&syntax, err, "a picture is png, svg or pdf, not \"%.32s\"",
+				  asked);
 	if (ending && rs_picture_format(ending) != config->format)
 		return rs_misused(&syntax, err, "--out ends in .%.32s, but --format is %s", ending,
 				  config->format);
@@ -88,8 +89,8 @@ static struct rs_picture choose_picture(const char *run, const struct plot_confi
 	if (window->to_ns >= 0)
 		rs_append(stem.text, sizeof(stem.text), "-to-%.15g", rs_seconds(window->to_ns));
 	picture.path = rs_path("%s.%s", stem.text, config->format);
-	picture.script =
-		rs_path("%s.gp", strcmp(config->format, "png") == 0 ? stem.text : picture.path.text);
+	picture.script = rs_path("%s.gp", strcmp(config->format, "png") == 0 ? stem.text
+									     : picture.path.text);
 	return picture;
 }
 
@@ -105,7 +106,8 @@ int rs_command_plot(int argc, char **argv, struct rs_error *err)
 		return ret;
 	if (!arguments.operand)
 		return rs_misused(&syntax, err, "plot needs a run folder or a CSV file");
-	if (choose_format(&config, err) || rs_open_report(arguments.operand, config.window, &report, err))
+	if (choose_format(&config, err) ||
+	    rs_open_report(arguments.operand, config.window, &report, err))
 		return -err->code;
 	picture = choose_picture(arguments.operand, &config);
 	if (rs_make_folder(folder_of(picture.path.text).text, err) ||

@@ -19,7 +19,8 @@ int rs_open_report(const char *path, struct rs_window_options window, struct rs_
 	int ret;
 
 	if (seconds.from_s >= seconds.to_s)
-		return rs_refuse(err, "both count from the start of the run", "--from must be before --to");
+		return rs_refuse(err, "both count from the start of the run",
+				 "--from must be before --to");
 	ret = rs_report_open(path, seconds, report, err);
 	if (!ret && rs_series_was_cut(report->run.series))
 		fputs("rocescope: the last row is cut short, and was left out\n", stderr);

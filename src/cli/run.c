@@ -36,7 +36,8 @@ static const struct rs_option options[] = {
 	{ "json", 0, RS_OPTION_FLAG, AT(json), .help = "print the report as JSON" },
 	{ "ib-dev", 'd', RS_OPTION_TEXT, AT(session.local.device), "DEVICE",
 	  .help = "this host's RDMA device; needed if it has several" },
-	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(session.local.port), "N", "its port", 1, UINT8_MAX, NULL },
+	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(session.local.port), "N", "its port", 1, UINT8_MAX,
+	  NULL },
 	{ "gid-index", 'x', RS_OPTION_INTEGER, AT(session.local.gid_index), "N",
 	  "its GID; without it, the RoCE v2 GID that suits the far end", 0, UINT8_MAX, NULL },
 	{ "remote-dev", 0, RS_OPTION_TEXT, AT(remote_dev), "DEV[/N]",
@@ -45,7 +46,8 @@ static const struct rs_option options[] = {
 	  UINT16_MAX, RS_DEFAULT_PORT },
 	{ "size", 's', RS_OPTION_SIZE, AT(session.flow.size_bytes), "BYTES", "size of a message", 1,
 	  RS_MAX_SIZE_BYTES, "65536" },
-	{ "qp", 'q', RS_OPTION_INTEGER, AT(session.flow.qps), "N", "number of QPs", 1, RS_MAX_QPS, "1" },
+	{ "qp", 'q', RS_OPTION_INTEGER, AT(session.flow.qps), "N", "number of QPs", 1, RS_MAX_QPS,
+	  "1" },
 	{ "tx-depth", 't', RS_OPTION_INTEGER, AT(session.flow.depth), "N",
 	  "messages kept posted on each QP", 1, RS_MAX_DEPTH, "128" },
 	{ "qp-timeout", 'u', RS_OPTION_INTEGER, AT(session.flow.ack_timeout), "N",
@@ -76,8 +78,8 @@ static const struct rs_syntax syntax = {
 };
 
 static const char *const link_options[] = {
-	"ib-dev", "ib-port", "gid-index", "remote-dev", "port", "qp", "tx-depth", "qp-timeout", "tos",
-	"sysfs",
+	"ib-dev", "ib-port",  "gid-index",  "remote-dev", "port",
+	"qp",	  "tx-depth", "qp-timeout", "tos",	  "sysfs",
 };
 
 static int check_usage(const struct run_config *config, const struct rs_arguments *arguments,
@@ -90,13 +92,15 @@ static int check_usage(const struct run_config *config, const struct rs_argument
 	if (session->host && (config->changes || rs_option_given(&syntax, arguments, "seed")))
 		return rs_misused(&syntax, err, "--set and --seed are for --sim only");
 	if (session->flow.mtu_bytes && !rs_is_mtu(session->flow.mtu_bytes))
-		return rs_misused(&syntax, err, "-m takes 256, 512, 1024, 2048 or 4096, not %" PRId64,
+		return rs_misused(&syntax, err,
+				  "-m takes 256, 512, 1024, 2048 or 4096, not %" PRId64,
 				  session->flow.mtu_bytes);
 	if (session->interval_ns % RS_US || session->duration_ns % RS_US)
 		return rs_misused(&syntax, err, "--interval and -D take whole microseconds");
 	for (size_t i = 0; config->scenario && i < RS_COUNT_OF(link_options); i++)
 		if (rs_option_given(&syntax, arguments, link_options[i]))
-			fprintf(stderr, "rocescope: --%s has no effect on the simulator\n", link_options[i]);
+			fprintf(stderr, "rocescope: --%s has no effect on the simulator\n",
+				link_options[i]);
 	return rs_check_sysfs(session->sysfs, err);
 }
 
@@ -108,10 +112,10 @@ static int parse_remote_dev(const char *text, char *device, size_t size,
 
 	rs_copy_printable(device, length < size ? length + 1 : size, text);
 	filter->device = device;
-	if (text[length] && (!rs_parse_integer(text + length + 1, &filter->port) || filter->port < 1 ||
-			     filter->port > UINT8_MAX))
-		return rs_misused(&syntax, err, "--remote-dev takes DEVICE or DEVICE/PORT, not \"%.64s\"",
-				  text);
+	if (text[length] && (!rs_parse_integer(text + length + 1, &filter->port) ||
+			     filter->port < 1 || filter->port > UINT8_MAX))
+		return rs_misused(&syntax, err,
+				  "--remote-dev takes DEVICE or DEVICE/PORT, not \"%.64s\"", text);
 	return 0;
 }
 
@@ -228,8 +232,9 @@ int rs_command_run(int argc, char **argv, struct rs_error *err)
 		return ret;
 	config.session.host = arguments.operand;
 	if (check_usage(&config, &arguments, err) ||
-	    (config.remote_dev && parse_remote_dev(config.remote_dev, remote_device,
-						   sizeof(remote_device), &config.session.remote, err)))
+	    (config.remote_dev &&
+	     parse_remote_dev(config.remote_dev, remote_device, sizeof(remote_device),
+			      &config.session.remote, err)))
 		return -err->code;
 	if (!config.session.folder) {
 		folder = default_folder();

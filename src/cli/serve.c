@@ -6,10 +6,11 @@
 #define AT(field) offsetof(struct rs_server_config, field)
 
 static const struct rs_option options[] = {
-	{ "port", 'p', RS_OPTION_INTEGER, AT(tcp_port), "N", "TCP port; 0 takes any that is free", 0,
-	  UINT16_MAX, RS_DEFAULT_PORT },
+	{ "port", 'p', RS_OPTION_INTEGER, AT(tcp_port), "N", "TCP port; 0 takes any that is free",
+	  0, UINT16_MAX, RS_DEFAULT_PORT },
 	{ "bind", 0, RS_OPTION_TEXT, AT(bind), "ADDRESS", .help = "listen on this address only" },
-	{ "ib-dev", 'd', RS_OPTION_TEXT, AT(filter.device), "DEVICE", .help = "offer this device only" },
+	{ "ib-dev", 'd', RS_OPTION_TEXT, AT(filter.device), "DEVICE",
+	  .help = "offer this device only" },
 	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(filter.port), "N", "offer this port of it only", 1,
 	  UINT8_MAX, NULL },
 	{ "gid-index", 'x', RS_OPTION_INTEGER, AT(filter.gid_index), "N", "offer this GID only", 0,

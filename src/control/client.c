@@ -43,12 +43,13 @@ struct rs_client {
 static int blame_server(const struct rs_client *client, struct rs_error *err)
 {
 	if (err->code == EREMOTEIO)
-		return rs_fail(err, err->code, err->remedy, "the server at %s says: %s", client->host,
-			       err->cause);
+		return rs_fail(err, err->code, err->remedy, "the server at %s says: %s",
+			       client->host, err->cause);
 	return rs_fail(err, err->code,
-		       err->remedy[0] ? err->remedy
-				      : "check that `rocescope serve` still runs there, and that the "
-					"host and the network are up; then run again",
+		       err->remedy[0]
+			       ? err->remedy
+			       : "check that `rocescope serve` still runs there, and that the "
+				 "host and the network are up; then run again",
 		       "lost the server at %s: %s", client->host, err->cause);
 }
 
@@ -178,9 +179,9 @@ static int take_turn(struct rs_client *client, int64_t *next_ping_ns, struct rs_
 	int ret = 0;
 
 	if (pace_ns)
-		ret = rs_channel_send(&client->channel,
-				      json_pack("{ss sI}", "type", "pace", "pace_ns", (json_int_t)pace_ns),
-				      err);
+		ret = rs_channel_send(
+			&client->channel,
+			json_pack("{ss sI}", "type", "pace", "pace_ns", (json_int_t)pace_ns), err);
 	if (!ret && now_ns >= *next_ping_ns) {
 		*next_ping_ns = now_ns + RS_HEARTBEAT_NS;
 		ret = rs_channel_send(&client->channel, ping(), err);
@@ -206,8 +207,8 @@ static void *keep_connection(void *context)
 	while (!ret && !client->stop_patience_ns)
 		ret = take_turn(client, &next_ping_ns, &client->failure);
 	if (!ret)
-		answer = ask(client, json_pack("{ss}", "type", "stop"), "stopped", client->stop_patience_ns,
-			     &client->failure);
+		answer = ask(client, json_pack("{ss}", "type", "stop"), "stopped",
+			     client->stop_patience_ns, &client->failure);
 	if (!answer) {
 		blame_server(client, &client->failure);
 		client->failed = true;
@@ -222,7 +223,8 @@ static void relay_notices(const struct rs_client *client, const json_t *notices,
 	for (size_t i = 0; i < json_array_size(notices) && i < MAX_NOTICES; i++) {
 		char text[512];
 
-		rs_copy_printable(text, sizeof(text), json_string_value(json_array_get(notices, i)));
+		rs_copy_printable(text, sizeof(text),
+				  json_string_value(json_array_get(notices, i)));
 		rs_notify(notifier, "at %s: %s", client->host, text);
 	}
 }
@@ -251,7 +253,8 @@ json_t *rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
 {
 	json_t *ready = ask(client, rs_setup_to_json(setup), "ready", SETUP_NS, err), *facts = NULL;
 
-	if (!ready || rs_address_from_json(json_object_get(ready, "address"), setup->flow.qps, far, err))
+	if (!ready ||
+	    rs_address_from_json(json_object_get(ready, "address"), setup->flow.qps, far, err))
 		blame_server(client, err);
 	else
 		client->running =

@@ -33,13 +33,14 @@ int rs_get_integer(const json_t *object, const char *key, int64_t least, int64_t
 	if (json_is_integer(json) && *value >= least && *value <= most)
 		return 0;
 	return rs_fail(err, EPROTO, SAME_RELEASE,
-		       "a control message needs \"%s\" from %" PRId64 " to %" PRId64, key, least, most);
+		       "a control message needs \"%s\" from %" PRId64 " to %" PRId64, key, least,
+		       most);
 }
 
 json_t *rs_hello_to_json(void)
 {
-	return json_pack("{ss si ss s[ss]}", "type", "hello", "version", RS_PROTOCOL_VERSION, "program",
-			 "rocescope " RS_VERSION, "features", "rc-write", "counters");
+	return json_pack("{ss si ss s[ss]}", "type", "hello", "version", RS_PROTOCOL_VERSION,
+			 "program", "rocescope " RS_VERSION, "features", "rc-write", "counters");
 }
 
 int rs_hello_check(const json_t *message, struct rs_error *err)
@@ -74,10 +75,11 @@ static json_t *gids_to_json(const struct rs_port *port)
 	json_t *list = json_array();
 
 	for (const struct rs_gid *gid = port->gids; gid < port->gids + port->gid_count; gid++)
-		json_array_append_new(list, json_pack("{si ss si si ss}", "index", gid->index, "address",
-						      rs_format_gid(&gid->address).text, "prefix_bits",
-						      gid->prefix_bits, "roce_version", gid->v2 ? 2 : 1,
-						      "netdev", gid->netdev));
+		json_array_append_new(list,
+				      json_pack("{si ss si si ss}", "index", gid->index, "address",
+						rs_format_gid(&gid->address).text, "prefix_bits",
+						gid->prefix_bits, "roce_version", gid->v2 ? 2 : 1,
+						"netdev", gid->netdev));
 	return list;
 }
 
@@ -87,11 +89,11 @@ json_t *rs_ports_to_json(const struct rs_queue *ports)
 	json_t *list = json_array();
 
 	for (size_t i = 0; (port = rs_queue_at(ports, i)); i++)
-		json_array_append_new(list, json_pack("{ss si sb sb ss si so}", "device", port->device,
-						      "port", port->number, "active", port->active,
-						      "ethernet", port->ethernet, "state", port->state,
-						      "mtu_bytes", port->mtu_bytes, "gids",
-						      gids_to_json(port)));
+		json_array_append_new(list, json_pack("{ss si sb sb ss si so}", "device",
+						      port->device, "port", port->number, "active",
+						      port->active, "ethernet", port->ethernet,
+						      "state", port->state, "mtu_bytes",
+						      port->mtu_bytes, "gids", gids_to_json(port)));
 	return list;
 }
 
@@ -103,10 +105,12 @@ static int gid_from_json(const json_t *json, struct rs_gid *gid, struct rs_error
 	    rs_get_integer(json, "prefix_bits", 0, 128, &bits, err) ||
 	    rs_get_integer(json, "roce_version", 1, 2, &version, err))
 		return -err->code;
-	*gid = (struct rs_gid){ (unsigned)index, .prefix_bits = (unsigned)bits, .v2 = version == 2 };
+	*gid = (struct rs_gid){ (unsigned)index, .prefix_bits = (unsigned)bits,
+				.v2 = version == 2 };
 	rs_copy_printable(gid->netdev, sizeof(gid->netdev), rs_json_get_text(json, "netdev"));
-	return rs_parse_gid(rs_json_get_text(json, "address"), &gid->address) ? 0
-									       : malformed("address", err);
+	return rs_parse_gid(rs_json_get_text(json, "address"), &gid->address)
+		       ? 0
+		       : malformed("address", err);
 }
 
 static int port_from_json(const json_t *json, struct rs_port *port, struct rs_error *err)
@@ -195,7 +199,8 @@ static const struct {
 	{ "qps", offsetof(struct rs_setup, flow.qps), 1, RS_MAX_QPS },
 	{ "depth", offsetof(struct rs_setup, flow.depth), 1, RS_MAX_DEPTH },
 	{ "ack_timeout", offsetof(struct rs_setup, flow.ack_timeout), 0, RS_MAX_ACK_TIMEOUT },
-	{ "mtu_bytes", offsetof(struct rs_setup, flow.mtu_bytes), RS_MIN_MTU_BYTES, RS_MAX_MTU_BYTES },
+	{ "mtu_bytes", offsetof(struct rs_setup, flow.mtu_bytes), RS_MIN_MTU_BYTES,
+	  RS_MAX_MTU_BYTES },
 	{ "tos", offsetof(struct rs_setup, flow.tos), 0, RS_MAX_TOS },
 	{ "pace_ns", offsetof(struct rs_setup, pace_ns), 0, RS_MAX_PACE_NS },
 };
@@ -207,9 +212,9 @@ json_t *rs_setup_to_json(const struct rs_setup *setup)
 				    rs_address_to_json(&setup->address, setup->flow.qps));
 
 	for (size_t i = 0; i < RS_COUNT_OF(setup_numbers); i++)
-		json_object_set_new(
-			message, setup_numbers[i].key,
-			json_integer(*(const int64_t *)((const char *)setup + setup_numbers[i].offset)));
+		json_object_set_new(message, setup_numbers[i].key,
+				    json_integer(*(const int64_t *)((const char *)setup +
+								    setup_numbers[i].offset)));
 	return message;
 }
 
@@ -226,7 +231,8 @@ int rs_setup_from_json(const json_t *message, struct rs_setup *setup, struct rs_
 			return -err->code;
 	if (!rs_is_mtu(setup->flow.mtu_bytes))
 		return malformed("mtu_bytes", err);
-	rs_copy_printable(setup->device, sizeof(setup->device), rs_json_get_text(message, "device"));
+	rs_copy_printable(setup->device, sizeof(setup->device),
+			  rs_json_get_text(message, "device"));
 	return rs_address_from_json(json_object_get(message, "address"), setup->flow.qps,
 				    &setup->address, err);
 }
@@ -244,8 +250,10 @@ json_t *rs_sweep_to_json(const struct rs_sweep *sweep, json_t *known)
 
 	for (size_t i = 0; i < sweep->count; i++) {
 		const struct rs_reading *reading = &sweep->readings[i];
-		/* jansson's integers are signed, so the upper half of the range travels negative. */
-		json_t *value = reading->valid ? json_integer((json_int_t)reading->raw) : json_null();
+		/* jansson's integers are signed, so the upper half of the range travels negative.
+		 */
+		json_t *value =
+			reading->valid ? json_integer((json_int_t)reading->raw) : json_null();
 
 		if (!json_equal(value, json_object_get(before, reading->name)))
 			json_object_set(changed, reading->name, value);
@@ -277,6 +285,7 @@ struct rs_sweep *rs_sweep_from_json(const json_t *message, json_t *known, struct
 	}
 	sweep->time_ns = time_ns;
 	json_object_foreach(values, name, value)
-		rs_sweep_add(sweep, name, (uint64_t)json_integer_value(value), json_is_integer(value));
+		rs_sweep_add(sweep, name, (uint64_t)json_integer_value(value),
+			     json_is_integer(value));
 	return sweep;
 }

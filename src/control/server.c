@@ -30,7 +30,8 @@ static void reap(struct children *children, const struct rs_notifier *notifier)
 		if (waitpid(children->pids[i], &status, WNOHANG) == 0)
 			continue;
 		if (WIFSIGNALED(status))
-			rs_notify(notifier, "a client's process died: %s", strsignal(WTERMSIG(status)));
+			rs_notify(notifier, "a client's process died: %s",
+				  strsignal(WTERMSIG(status)));
 		children->pids[i] = children->pids[--children->count];
 	}
 }
@@ -114,8 +115,8 @@ int rs_serve(const struct rs_server_config *config, struct rs_error *err)
 		listener = rs_tcp_listen(config->bind, config->tcp_port, err);
 	if (listener < 0)
 		return listener;
-	rs_notify(&config->notifier, "listening on TCP port %u for %s", rs_tcp_own_name(listener).port,
-		  names);
+	rs_notify(&config->notifier, "listening on TCP port %u for %s",
+		  rs_tcp_own_name(listener).port, names);
 	while (!*config->stop) {
 		struct pollfd wanted = { .fd = listener, .events = POLLIN };
 		bool knocked = poll(&wanted, 1, TURN_MS) > 0;

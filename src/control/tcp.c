@@ -101,11 +101,12 @@ int rs_tcp_listen(const char *bind_to, int64_t port, struct rs_error *err)
 	freeaddrinfo(list);
 	if (fd >= 0)
 		return fd;
-	return rs_fail(err, -fd,
-		       fd == -EADDRNOTAVAIL
-			       ? "give --bind one of this host's own addresses"
-			       : "choose another with -p; a server that is already up takes many clients",
-		       "cannot listen on TCP port %d: %s", (int)port, strerror(-fd));
+	return rs_fail(
+		err, -fd,
+		fd == -EADDRNOTAVAIL
+			? "give --bind one of this host's own addresses"
+			: "choose another with -p; a server that is already up takes many clients",
+		"cannot listen on TCP port %d: %s", (int)port, strerror(-fd));
 }
 
 static struct rs_tcp_name name_of(int fd, bool of_peer)

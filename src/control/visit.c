@@ -69,7 +69,8 @@ static int open_endpoint(struct visit *visit, const struct rs_setup *setup, stru
 	if (!ret) {
 		const struct rs_port *port = rs_queue_at(&ports, 0);
 
-		visit->endpoint = rs_endpoint_open(port, port->gids, &setup->flow, RS_RECEIVER, err);
+		visit->endpoint =
+			rs_endpoint_open(port, port->gids, &setup->flow, RS_RECEIVER, err);
 		ret = visit->endpoint ? rs_endpoint_connect(visit->endpoint, &setup->address, err)
 				      : -err->code;
 	}
@@ -83,7 +84,8 @@ static int send_readings(struct visit *visit, struct rs_error *err)
 	int ret = 0;
 
 	for (const struct rs_sweep *sweep = sweeps; !ret && sweep; sweep = sweep->next)
-		ret = rs_channel_send(&visit->channel, rs_sweep_to_json(sweep, visit->known_values), err);
+		ret = rs_channel_send(&visit->channel, rs_sweep_to_json(sweep, visit->known_values),
+				      err);
 	rs_sweep_destroy(sweeps);
 	return ret;
 }
@@ -104,8 +106,8 @@ static int start_samplers(struct visit *visit, const struct rs_source_port *port
 		rs_notify(&for_client, "the server was started with --no-counters");
 		return 0;
 	}
-	visit->samplers =
-		rs_samplers_start(port, rs_pace_for_interval(pace_ns), &visit->inbox, &for_client, err);
+	visit->samplers = rs_samplers_start(port, rs_pace_for_interval(pace_ns), &visit->inbox,
+					    &for_client, err);
 	/* The first readings go before the "ready", so that the client has them before traffic. */
 	return visit->samplers ? send_readings(visit, err) : -err->code;
 }
@@ -126,8 +128,9 @@ static int on_setup(struct visit *visit, const json_t *message, struct rs_error 
 		json_decref(notices);
 		return -err->code;
 	}
-	rs_notify(&visit->config->notifier, "%s: writing to %s/%u, GID %d, from %s", visit->client.text,
-		  port.device, port.port, (int)setup.gid_index, rs_format_gid(&setup.address.gid).text);
+	rs_notify(&visit->config->notifier, "%s: writing to %s/%u, GID %d, from %s",
+		  visit->client.text, port.device, port.port, (int)setup.gid_index,
+		  rs_format_gid(&setup.address.gid).text);
 	host = rs_host_facts(&port);
 	json_object_set_new(host, "counters", json_string(rs_samplers_describe(visit->samplers)));
 	return rs_channel_send(
@@ -182,7 +185,10 @@ static int handle(struct visit *visit, const json_t *message, struct rs_error *e
 		const char *type;
 		int (*handle)(struct visit *visit, const json_t *message, struct rs_error *err);
 	} requests[] = {
-		{ "setup", on_setup }, { "ping", on_ping }, { "pace", on_pace }, { "stop", on_stop },
+		{ "setup", on_setup },
+		{ "ping", on_ping },
+		{ "pace", on_pace },
+		{ "stop", on_stop },
 	};
 	struct rs_error refusal;
 
@@ -192,8 +198,8 @@ static int handle(struct visit *visit, const json_t *message, struct rs_error *e
 		if (rs_message_is(message, requests[i].type))
 			return requests[i].handle(visit, message, err);
 	/* The visit goes on: a later client may be able to do without it. */
-	rs_fail(&refusal, EOPNOTSUPP, "upgrade rocescope on the server", "unknown request \"%.64s\"",
-		rs_json_get_text(message, "type"));
+	rs_fail(&refusal, EOPNOTSUPP, "upgrade rocescope on the server",
+		"unknown request \"%.64s\"", rs_json_get_text(message, "type"));
 	return rs_channel_send(&visit->channel, rs_error_to_json(&refusal), err);
 }
 

@@ -71,14 +71,18 @@ static bool is_header(const char *line, size_t length, struct rs_header *header)
 static enum rs_role role_of(const char *name)
 {
 	static const char *const fixed[] = {
-		[RS_TIME] = "time_s", [RS_GBPS] = "gbps", [RS_STALL] = "stall_us", [RS_FLAGS] = "flags",
+		[RS_TIME] = "time_s",
+		[RS_GBPS] = "gbps",
+		[RS_STALL] = "stall_us",
+		[RS_FLAGS] = "flags",
 	};
 	const char *counter = rs_counter_of_column(name);
 
 	for (enum rs_role role = RS_TIME; role <= RS_FLAGS; role++)
 		if (strcmp(name, fixed[role]) == 0)
 			return role;
-	return counter && strncmp(counter, "gauge_", strlen("gauge_")) != 0 ? RS_COUNTER : RS_IGNORED;
+	return counter && strncmp(counter, "gauge_", strlen("gauge_")) != 0 ? RS_COUNTER
+									    : RS_IGNORED;
 }
 
 static int assign_roles(const char *path, struct rs_header *header, struct rs_error *err)
@@ -128,10 +132,11 @@ static int search_head(const char *head, size_t size, const char *path, struct r
 	if (strlen(head) < size)
 		return rs_refuse(err, "save it as CSV in UTF-8",
 				 "%s is not plain text: it is binary, or in UTF-16", path);
-	return rs_refuse(err,
-			 "name the columns time_s (seconds) and gbps, with a comma, semicolon or tab "
-			 "between them",
-			 "%s has no header with the columns time_s and gbps", path);
+	return rs_refuse(
+		err,
+		"name the columns time_s (seconds) and gbps, with a comma, semicolon or tab "
+		"between them",
+		"%s has no header with the columns time_s and gbps", path);
 }
 
 int rs_header_find(FILE *file, const char *path, struct rs_header *header, struct rs_error *err)

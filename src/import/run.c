@@ -13,7 +13,8 @@ static double setting(const struct rs_run *run, const char *key)
 
 static int read_about(const char *path, struct rs_run *run, struct rs_error *err)
 {
-	const char *way_round = "to do without it, give the path of the " RS_SERIES_FILE " beside it";
+	const char *way_round =
+		"to do without it, give the path of the " RS_SERIES_FILE " beside it";
 	json_error_t problem;
 	json_int_t version;
 	char why[sizeof(problem.text)];
@@ -25,13 +26,16 @@ static int read_about(const char *path, struct rs_run *run, struct rs_error *err
 	}
 	version = json_integer_value(json_object_get(run->about, "format_version"));
 	if (version < 1)
-		return rs_refuse(err, way_round, "%s has no format_version, so it is not ours", path);
+		return rs_refuse(err, way_round, "%s has no format_version, so it is not ours",
+				 path);
 	if (version > RS_FORMAT_VERSION)
 		return rs_refuse(err, "use the rocescope that wrote it, or a later one",
-				 "%s has format %lld, and this program reads up to %d", path, version,
-				 RS_FORMAT_VERSION);
-	run->has_start = rs_parse_utc(rs_json_get_text(run->about, "start_utc"), &run->start_utc_ns);
-	run->posted_bytes = setting(run, "size_bytes") * setting(run, "depth") * setting(run, "qps");
+				 "%s has format %lld, and this program reads up to %d", path,
+				 version, RS_FORMAT_VERSION);
+	run->has_start =
+		rs_parse_utc(rs_json_get_text(run->about, "start_utc"), &run->start_utc_ns);
+	run->posted_bytes =
+		setting(run, "size_bytes") * setting(run, "depth") * setting(run, "qps");
 	return 0;
 }
 

@@ -91,8 +91,9 @@ static double read_cell(struct scan *scan, const struct rs_column *column, const
 		fault(scan, "write a plain number such as 1234.5, or leave the cell empty",
 		      "%s is \"%s\", which is not a number", column->name, shown);
 	else
-		fault(scan, "time_s is in seconds, gbps in 10^9 bits a second, and a counter's cell "
-			    "is its rise since the last reading",
+		fault(scan,
+		      "time_s is in seconds, gbps in 10^9 bits a second, and a counter's cell "
+		      "is its rise since the last reading",
 		      "%s is %s, which is out of range", column->name, shown);
 	return NAN;
 }
@@ -149,7 +150,8 @@ static void accept_row(struct scan *scan)
 	struct rs_row *row = &scan->row;
 
 	if (scan->surplus)
-		fault(scan, "if the decimal mark is a comma, save the file with semicolons between cells",
+		fault(scan,
+		      "if the decimal mark is a comma, save the file with semicolons between cells",
 		      "there are more cells than the header has names");
 	else if (isnan(row->end_s))
 		fault(scan, "fill it in, or remove the row", "time_s is empty");
@@ -174,7 +176,8 @@ static void clear_row(struct scan *scan)
 {
 	scan->fields = scan->line_bytes = 0;
 	scan->any_text = scan->surplus = scan->repeats_header = false;
-	scan->row = (struct rs_row){ .end_s = NAN, .gbps = NAN, .stall_us = NAN, .rises = scan->rises };
+	scan->row =
+		(struct rs_row){ .end_s = NAN, .gbps = NAN, .stall_us = NAN, .rises = scan->rises };
 	for (size_t i = 0; scan->with_rises && i < scan->series->header.counter_count; i++)
 		scan->rises[i] = NAN;
 }
@@ -209,8 +212,9 @@ static void parse_file(struct scan *scan, struct csv_parser *parser)
 	char block[RS_MAX_LINE_BYTES / 2];
 
 	while (left > 0 && !scan->stopped) {
-		size_t size = fread(block, 1, left < (long)sizeof(block) ? (size_t)left : sizeof(block),
-				    series->file);
+		size_t size =
+			fread(block, 1, left < (long)sizeof(block) ? (size_t)left : sizeof(block),
+			      series->file);
 
 		left -= (long)size;
 		scan->line_bytes += size;

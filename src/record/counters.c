@@ -93,7 +93,8 @@ static void announce(const struct rs_counters *counters, const struct stream *st
 	} else {
 		event.kind = "counter-saturated";
 		snprintf(detail, sizeof(detail),
-			 "%s stands at its maximum, %" PRIu64 ", and counts no more until it is reset",
+			 "%s stands at its maximum, %" PRIu64
+			 ", and counts no more until it is reset",
 			 counter->vendor, raw);
 	}
 	event.detail = detail;
@@ -114,7 +115,8 @@ static bool add_reading(struct rs_counters *counters, struct stream *stream, siz
 		rise.step = rs_counter_step(counter->name, had_value ? counter->raw : reading->raw,
 					    reading->raw, rise.time_ns - counter->time_ns,
 					    &rise.amount);
-		if (rise.step == RS_STEP_RESET || (rise.step == RS_STEP_SATURATED && !counter->saturated))
+		if (rise.step == RS_STEP_RESET ||
+		    (rise.step == RS_STEP_SATURATED && !counter->saturated))
 			announce(counters, stream, counter, rise.step, reading->raw);
 		counter->saturated = rise.step == RS_STEP_SATURATED;
 	}
@@ -200,7 +202,8 @@ static bool list_candidates(const struct rs_counters *counters, struct rs_queue 
 
 	for (size_t s = 0; (stream = rs_queue_at(&counters->streams, s)); s++) {
 		for (size_t c = 0; (counter = rs_queue_at(&stream->counters, c)); c++) {
-			struct candidate candidate = { counter, stream->host, 0, counter->name->rank };
+			struct candidate candidate = { counter, stream->host, 0,
+						       counter->name->rank };
 
 			if (!counter->name->ours)
 				continue;
@@ -278,7 +281,8 @@ void rs_counters_fill(struct rs_counters *counters, int64_t until_ns, struct rs_
 		const struct rise *rise;
 
 		while ((rise = rs_queue_at(&stream->rises, 0)) && rise->time_ns <= until_ns) {
-			const struct counter *counter = rs_queue_at(&stream->counters, rise->counter);
+			const struct counter *counter =
+				rs_queue_at(&stream->counters, rise->counter);
 
 			if (counter->cell != NO_CELL)
 				apply(rise, &cells[counter->cell], row);

@@ -27,10 +27,11 @@ static int choose_mtu(const struct rs_pairing *pair, struct rs_flow *flow, struc
 	unsigned largest = near < far ? near : far;
 
 	if (flow->mtu_bytes > largest)
-		return rs_refuse(err,
-				 "lower -m, or raise the MTU of both interfaces (4096 needs at least 4200)",
-				 "-m %d is more than the ports allow: %u here, %u at the far end",
-				 (int)flow->mtu_bytes, near, far);
+		return rs_refuse(
+			err,
+			"lower -m, or raise the MTU of both interfaces (4096 needs at least 4200)",
+			"-m %d is more than the ports allow: %u here, %u at the far end",
+			(int)flow->mtu_bytes, near, far);
 	if (!flow->mtu_bytes)
 		flow->mtu_bytes = largest;
 	return 0;
@@ -49,8 +50,8 @@ static void announce(const struct rs_session_config *config, const struct rs_pai
 		  rs_format_gid(&far->address).text, far->netdev, config->host,
 		  config->remote.device ? "--remote-dev" : pair->reason);
 	rs_notify(notifier, "RC WRITE of %d B, %d QP%s, depth %d, MTU %d, ToS %d (DSCP %d)",
-		  (int)flow->size_bytes, (int)flow->qps, flow->qps == 1 ? "" : "s", (int)flow->depth,
-		  (int)flow->mtu_bytes, (int)flow->tos, (int)flow->tos >> 2);
+		  (int)flow->size_bytes, (int)flow->qps, flow->qps == 1 ? "" : "s",
+		  (int)flow->depth, (int)flow->mtu_bytes, (int)flow->tos, (int)flow->tos >> 2);
 	if (!near->v2)
 		rs_notify(notifier, "RoCE v1 has no ECN and no CNPs, and cannot cross a router");
 	if (pair->port[RS_LOCAL]->mtu_bytes != pair->port[RS_REMOTE]->mtu_bytes)
@@ -63,25 +64,24 @@ static json_t *describe_host(json_t *facts, const struct rs_pairing *pair, enum 
 {
 	const struct rs_gid *gid = pair->gid[host];
 
-	json_object_update_new(facts, json_pack("{ss si ss si ss si}", "device",
-						pair->port[host]->device, "port",
-						pair->port[host]->number, "netdev", gid->netdev,
-						"gid_index", gid->index, "gid",
-						rs_format_gid(&gid->address).text, "roce_version",
-						gid->v2 ? 2 : 1));
+	json_object_update_new(
+		facts, json_pack("{ss si ss si ss si}", "device", pair->port[host]->device, "port",
+				 pair->port[host]->number, "netdev", gid->netdev, "gid_index",
+				 gid->index, "gid", rs_format_gid(&gid->address).text,
+				 "roce_version", gid->v2 ? 2 : 1));
 	return facts;
 }
 
 static json_t *describe_settings(const struct rs_session_config *config, const struct rs_flow *flow)
 {
-	return json_pack("{so ss ss si si si si si si sf so}", "host", rs_json_text(config->host),
-			 "transport", "RC", "op", "write", "size_bytes", (int)flow->size_bytes, "qps",
-			 (int)flow->qps, "depth", (int)flow->depth, "ack_timeout",
-			 (int)flow->ack_timeout, "mtu_bytes", (int)flow->mtu_bytes, "tos",
-			 (int)flow->tos, "interval_s",
-			 rs_seconds(config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS),
-			 "duration_s",
-			 config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null());
+	return json_pack(
+		"{so ss ss si si si si si si sf so}", "host", rs_json_text(config->host),
+		"transport", "RC", "op", "write", "size_bytes", (int)flow->size_bytes, "qps",
+		(int)flow->qps, "depth", (int)flow->depth, "ack_timeout", (int)flow->ack_timeout,
+		"mtu_bytes", (int)flow->mtu_bytes, "tos", (int)flow->tos, "interval_s",
+		rs_seconds(config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS),
+		"duration_s",
+		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null());
 }
 
 static int start_local_side(const struct rs_session_config *config, const struct rs_pairing *pair,
@@ -93,8 +93,8 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	json_t *facts;
 
 	if (setup->pace_ns) {
-		link->samplers = rs_samplers_start(&source, setup->pace_ns, &link->inboxes[RS_LOCAL],
-						   notifier, err);
+		link->samplers = rs_samplers_start(&source, setup->pace_ns,
+						   &link->inboxes[RS_LOCAL], notifier, err);
 		if (!link->samplers)
 			return -err->code;
 	}
@@ -106,7 +106,8 @@ static int start_local_side(const struct rs_session_config *config, const struct
 }
 
 static int connect_pair(const struct rs_session_config *config, const struct rs_pairing *pair,
-			const struct rs_notifier *notifier, struct rs_link *link, struct rs_error *err)
+			const struct rs_notifier *notifier, struct rs_link *link,
+			struct rs_error *err)
 {
 	int64_t interval_ns = config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS;
 	struct rs_setup setup = {

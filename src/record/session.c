@@ -82,20 +82,22 @@ static int judge_pace(struct session *session, struct rs_error *err)
 		rs_notify(session->notifier, "nothing has completed in the first second; "
 					     "on a slow link, use a smaller -s");
 	else if (spacing_s > rs_seconds(session->interval_ns))
-		rs_notify(session->notifier,
-			  "a message completes only every %s, so rows of %s show no more detail than "
-			  "that; a smaller -s would",
-			  rs_format_seconds(spacing_s).text,
-			  rs_format_seconds(rs_seconds(session->interval_ns)).text);
+		rs_notify(
+			session->notifier,
+			"a message completes only every %s, so rows of %s show no more detail than "
+			"that; a smaller -s would",
+			rs_format_seconds(spacing_s).text,
+			rs_format_seconds(rs_seconds(session->interval_ns)).text);
 	return ret;
 }
 
 static int port_is_down(const struct session *session, enum rs_host host, struct rs_error *err)
 {
-	return rs_fail(err, ENETDOWN,
-		       "check its interface (ip link), the cable and the switch port; then run again",
-		       "port %s of %s went down", session->link.port_names[host],
-		       host == RS_LOCAL ? "this host" : session->config->host);
+	return rs_fail(
+		err, ENETDOWN,
+		"check its interface (ip link), the cable and the switch port; then run again",
+		"port %s of %s went down", session->link.port_names[host],
+		host == RS_LOCAL ? "this host" : session->config->host);
 }
 
 static int check_ports(struct session *session, int64_t now_ns, struct rs_error *err)
@@ -112,11 +114,12 @@ static int check_ports(struct session *session, int64_t now_ns, struct rs_error 
 
 		if (up[host] != (*since_ns < 0)) {
 			*since_ns = up[host] ? -1 : now_ns;
-			snprintf(detail, sizeof(detail), "port %s is %s", session->link.port_names[host],
-				 up[host] ? "up again" : "down");
+			snprintf(detail, sizeof(detail), "port %s is %s",
+				 session->link.port_names[host], up[host] ? "up again" : "down");
 			rs_recording_add_event(
 				session->recording,
-				&(struct rs_event){ now_ns, host, up[host] ? "port-up" : "port-down", detail });
+				&(struct rs_event){ now_ns, host,
+						    up[host] ? "port-up" : "port-down", detail });
 		}
 		if (!up[host] && now_ns - *since_ns >= MAX_DOWN_NS)
 			return port_is_down(session, host, err);
@@ -148,7 +151,8 @@ static int take_turn(struct session *session, struct rs_error *err)
 	if (sync)
 		session->next_sync_ns = now_ns + SYNC_NS;
 	gather(session);
-	if (judge_pace(session, err) || rs_recording_advance(session->recording, session->end_ns, err) ||
+	if (judge_pace(session, err) ||
+	    rs_recording_advance(session->recording, session->end_ns, err) ||
 	    rs_recording_flush(session->recording, sync, err) ||
 	    rs_client_check(session->link.client, err))
 		return -err->code;
@@ -184,11 +188,13 @@ static bool wind_down(struct session *session, bool failed, struct rs_error *err
 	/* After a failure the server may be out of reach, and the user should not wait for it. */
 	if (rs_client_finish(link->client, failed ? MAX_FINISH_NS : RS_SERVER_SILENCE_NS, &later) &&
 	    !failed)
-		rs_notify(session->notifier, "the far host's last readings are missing: %s", later.cause);
+		rs_notify(session->notifier, "the far host's last readings are missing: %s",
+			  later.cause);
 	rs_samplers_stop(link->samplers);
 	link->samplers = NULL;
 	gather(session);
-	if (!session->interval_ns && start_rows(session, RS_DEFAULT_INTERVAL_NS, failed ? &later : err))
+	if (!session->interval_ns &&
+	    start_rows(session, RS_DEFAULT_INTERVAL_NS, failed ? &later : err))
 		failed = true;
 	return failed;
 }
@@ -214,8 +220,8 @@ static int load_and_record(struct session *session, struct rs_error *err)
 	ending.end_ns = session->end_ns;
 	/* Whole rows only: the completion that would have filled the last one never came. */
 	if (session->latest.polled_ns < session->end_ns)
-		ending.end_ns =
-			session->latest.polled_ns - session->latest.polled_ns % session->interval_ns;
+		ending.end_ns = session->latest.polled_ns -
+				session->latest.polled_ns % session->interval_ns;
 	return rs_recording_close(session->recording, &ending, err);
 }
 
@@ -237,7 +243,8 @@ int rs_session_run(const struct rs_session_config *config, const struct rs_watch
 			session.link.endpoint,
 			config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS, err);
 	if (session.load)
-		session.recording = rs_recording_open(config->folder, session.link.about, watcher, err);
+		session.recording =
+			rs_recording_open(config->folder, session.link.about, watcher, err);
 	*recorded = session.recording != NULL;
 	ret = session.recording ? load_and_record(&session, err) : -err->code;
 	rs_load_destroy(session.load);

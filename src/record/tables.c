@@ -38,7 +38,8 @@ static void write_flags(FILE *out, unsigned flags, bool simulated)
 
 void rs_write_series_row(FILE *out, const struct rs_recorded_row *row, bool simulated)
 {
-	fprintf(out, "%.6f,%.6f,%" PRIu64 ",", rs_seconds(row->end_ns), rs_row_gbps(row), row->bytes);
+	fprintf(out, "%.6f,%.6f,%" PRIu64 ",", rs_seconds(row->end_ns), rs_row_gbps(row),
+		row->bytes);
 	write_flags(out, row->flags, simulated);
 	fprintf(out, ",%" PRId64, (row->stall_ns + RS_US / 2) / RS_US);
 	for (size_t i = 0; i < row->cell_count; i++) {

@@ -111,8 +111,10 @@ static void write_rates(FILE *out, const struct script *script)
 		for (int second = 0; second <= (slice->lowest_s != slice->highest_s); second++) {
 			bool low = low_first != second;
 
-			fprintf(out, "%.10g %.7g\n", on_axis(script, low ? slice->lowest_s : slice->highest_s),
-				(low ? slice->lowest_gbps : slice->highest_gbps) / script->rate_unit_gbps);
+			fprintf(out, "%.10g %.7g\n",
+				on_axis(script, low ? slice->lowest_s : slice->highest_s),
+				(low ? slice->lowest_gbps : slice->highest_gbps) /
+					script->rate_unit_gbps);
 		}
 		lowest_gbps = fmin(lowest_gbps, slice->lowest_gbps);
 		highest_gbps = fmax(highest_gbps, slice->highest_gbps);
@@ -136,7 +138,8 @@ static void write_falls(FILE *out, const struct script *script, const char *name
 		if ((fall->cause == RS_CAUSE_HOST_STALL) != stalls || fall->end_s < drawn_until_s)
 			continue;
 		drawn_until_s = fall->end_s + script->digest->slice_s;
-		fprintf(out, "%.10g %.10g\n", on_axis(script, fall->onset_s), on_axis(script, fall->end_s));
+		fprintf(out, "%.10g %.10g\n", on_axis(script, fall->onset_s),
+			on_axis(script, fall->end_s));
 		count++;
 	}
 	fprintf(out, "END\n%s_drawn = %zu\n", name, count);
@@ -179,8 +182,8 @@ static void write_panels(FILE *out, const struct script *script)
 			rs_append(names.text, sizeof(names.text), "%s ", name);
 		}
 		/* These names matched our own table, so they hold nothing but letters and "_". */
-		fprintf(out, "recorded[%d] = %d; columns[%d] = '%s'; names[%d] = '%s'\n", panel, recorded,
-			panel, columns.text, panel, names.text);
+		fprintf(out, "recorded[%d] = %d; columns[%d] = '%s'; names[%d] = '%s'\n", panel,
+			recorded, panel, columns.text, panel, names.text);
 	}
 }
 
@@ -197,7 +200,8 @@ static void write_counters(FILE *out, const struct script *script)
 			any |= rises[c] > 0;
 		if (!any)
 			continue;
-		fprintf(out, "%.10g", on_axis(script, digest->start_s + ((double)i + 0.5) * digest->slice_s));
+		fprintf(out, "%.10g",
+			on_axis(script, digest->start_s + ((double)i + 0.5) * digest->slice_s));
 		for (size_t c = 0; c < digest->plotted_count; c++)
 			fprintf(out, " %.10g", rises[c]);
 		fputc('\n', out);
@@ -211,7 +215,8 @@ static void write_scatter(FILE *out, const struct script *script)
 	const struct rs_digest *digest = script->digest;
 	double most_cnps = 0;
 
-	fputs("\n# CNPs, rate: a sample of the rows in which the counter was read\n$scatter << END\n",
+	fputs("\n# CNPs, rate: a sample of the rows in which the counter was read\n$scatter << "
+	      "END\n",
 	      out);
 	for (const struct rs_scatter *kind = digest->scatter; kind < digest->scatter + 2; kind++) {
 		for (size_t i = 0; i < kind->seen && i < RS_SCATTER_ROOM; i++) {
@@ -235,7 +240,8 @@ static void write_fold(FILE *out, const struct script *script)
 	double unit_gbps = script->rate_unit_gbps, most_cnps = 0;
 	size_t bins = 0;
 
-	fputs("\n# time from the onset; mean, lowest and highest rate; CNPs per dip\n$fold << END\n",
+	fputs("\n# time from the onset; mean, lowest and highest rate; CNPs per dip\n$fold << "
+	      "END\n",
 	      out);
 	for (size_t i = 0; i < fold->bin_count; i++) {
 		const struct rs_fold_bin *bin = &fold->bins[i];
@@ -260,7 +266,8 @@ static void write_script(FILE *out, const void *context)
 {
 	const struct script *script = context;
 
-	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n", out);
+	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
+	      out);
 	write_headings(out, script);
 	write_rates(out, script);
 	write_falls(out, script, "dips", false);
@@ -281,9 +288,11 @@ int rs_dashboard_write(const struct rs_report *report, const struct rs_picture *
 		.report = report,
 		.digest = digest,
 		.picture = picture,
-		.origin_s = fabs(findings->start_s) > MAX_PLAIN_START_S ? floor(findings->start_s) : 0,
+		.origin_s =
+			fabs(findings->start_s) > MAX_PLAIN_START_S ? floor(findings->start_s) : 0,
 		.time_unit_s = findings->end_s - findings->start_s > MAX_SPAN_IN_SECONDS ? 3600 : 1,
-		.rate_unit_gbps = findings->baseline_gbps > 0 && findings->baseline_gbps < 1 ? 1e-3 : 1,
+		.rate_unit_gbps =
+			findings->baseline_gbps > 0 && findings->baseline_gbps < 1 ? 1e-3 : 1,
 	};
 	int ret = digest ? rs_replace_file(picture->script.text, write_script, &script, err)
 			 : -err->code;

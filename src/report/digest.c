@@ -72,7 +72,8 @@ struct rs_digest *rs_digest_create(const struct rs_report *report, struct rs_err
 {
 	const struct rs_findings *findings = &report->findings;
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
-	double rows_in_span = fmax(1, round((findings->end_s - findings->start_s) / findings->row_s));
+	double rows_in_span =
+		fmax(1, round((findings->end_s - findings->start_s) / findings->row_s));
 	/* Whole rows, or a steady counter would draw a beat of its own. */
 	double rows_per_slice = ceil(rows_in_span / RS_DIGEST_SLICES);
 	struct rs_digest *digest = calloc(1, sizeof(*digest));

@@ -32,8 +32,10 @@ static int start_gnuplot(char *script, pid_t *child)
 
 int rs_dashboard_draw(const struct rs_picture *picture, struct rs_error *err)
 {
-	/* gnuplot would take a path that starts with '-' for an option, or with '<' for a command. */
-	struct rs_path script = rs_path("%s%s", picture->script.text[0] == '/' ? "" : "./", picture->script.text);
+	/* gnuplot would take a path that starts with '-' for an option, or with '<' for a command.
+	 */
+	struct rs_path script =
+		rs_path("%s%s", picture->script.text[0] == '/' ? "" : "./", picture->script.text);
 	struct stat drawn;
 	int status = 0;
 	pid_t child;
@@ -41,14 +43,17 @@ int rs_dashboard_draw(const struct rs_picture *picture, struct rs_error *err)
 
 	if (code)
 		return rs_fail(err, code,
-			       "install gnuplot (gnuplot-nox on Debian and Ubuntu), or copy the script to a "
+			       "install gnuplot (gnuplot-nox on Debian and Ubuntu), or copy the "
+			       "script to a "
 			       "host that has it and run it there",
-			       "wrote %s, but cannot run gnuplot to draw it: %s", picture->script.text, strerror(code));
+			       "wrote %s, but cannot run gnuplot to draw it: %s",
+			       picture->script.text, strerror(code));
 	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
 		;
 	/* On a full disk gnuplot still exits with 0. */
 	if (status == 0 && stat(picture->path.text, &drawn) == 0 && drawn.st_size > 0)
 		return 0;
-	return rs_fail(err, EIO, "check that the disk has room, and that gnuplot is 5.2 or later, with cairo",
+	return rs_fail(err, EIO,
+		       "check that the disk has room, and that gnuplot is 5.2 or later, with cairo",
 		       "gnuplot could not draw %s", picture->path.text);
 }

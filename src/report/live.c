@@ -34,7 +34,8 @@ struct rs_live {
 	uint64_t bytes;
 	double lowest_gbps;
 
-	double cells_gbps[SPARK_CELLS]; /* The lowest row of each, so that no dip is averaged away. */
+	double cells_gbps[SPARK_CELLS]; /* The lowest row of each, so that no dip is averaged away.
+					 */
 	size_t cell_count;
 	int64_t next_draw_ns;
 };
@@ -84,8 +85,8 @@ static void print_line(const struct rs_live *live, int64_t now_ns, double gbps)
 	add_counts(live, counts, sizeof(counts));
 	if (can_write(live))
 		fprintf(live->out, "%.23sZ %6.10g s  %10s  lowest %10s%s%s\n",
-			rs_format_utc(rs_utc_now_ns()).text, rs_seconds(now_ns), rs_format_rate(gbps).text,
-			rs_format_rate(live->lowest_gbps).text, counts,
+			rs_format_utc(rs_utc_now_ns()).text, rs_seconds(now_ns),
+			rs_format_rate(gbps).text, rs_format_rate(live->lowest_gbps).text, counts,
 			live->simulated ? "  (simulated)" : "");
 }
 
@@ -121,9 +122,11 @@ static void add_sparkline(const struct rs_live *live, size_t room, char *line, s
 	}
 	bottom_gbps = fmin(bottom_gbps, top_gbps * (1 - MIN_SPARK_RANGE));
 	for (size_t i = 0; i < shown; i++) {
-		double height = top_gbps > 0 ? (cells_gbps[i] - bottom_gbps) / (top_gbps - bottom_gbps) : 0;
+		double height =
+			top_gbps > 0 ? (cells_gbps[i] - bottom_gbps) / (top_gbps - bottom_gbps) : 0;
 
-		rs_append(line, size, "%s", blocks[live->unicode][lround(height * (SPARK_HEIGHTS - 1))]);
+		rs_append(line, size, "%s",
+			  blocks[live->unicode][lround(height * (SPARK_HEIGHTS - 1))]);
 	}
 }
 

@@ -32,7 +32,8 @@ static void write_dips(FILE *out, const void *context)
 	const struct rs_report *report = context;
 	const struct rs_run *run = &report->run;
 
-	fputs("time_s,utc,length_s,depth_percent,lowest_gbps,bytes_lost,cause,on_beat,flags\n", out);
+	fputs("time_s,utc,length_s,depth_percent,lowest_gbps,bytes_lost,cause,on_beat,flags\n",
+	      out);
 	for (size_t i = 0; i < report->findings.fall_count; i++) {
 		const struct rs_dip *dip = &report->findings.falls[i];
 		bool simulated = rs_run_is_simulated(run);
@@ -42,10 +43,13 @@ static void write_dips(FILE *out, const void *context)
 		if (dip->lasting)
 			continue;
 		fprintf(out, "%.6f,%s,%.6f,%.2f,%.6f,%.0f,%s,%d,%s%s%s\n", dip->onset_s,
-			has_utc ? rs_format_utc(run->start_utc_ns + llround(dip->onset_s * 1e9)).text : "",
-			dip->end_s - dip->onset_s, 100 * dip->depth, dip->lowest_gbps, dip->lost_bytes,
-			rs_cause_name(dip->cause), dip->on_beat, simulated ? RS_SIMULATED_FLAG : "",
-			simulated && dip->cut_at_end ? "+" : "", dip->cut_at_end ? "unfinished" : "");
+			has_utc ? rs_format_utc(run->start_utc_ns + llround(dip->onset_s * 1e9))
+					  .text
+				: "",
+			dip->end_s - dip->onset_s, 100 * dip->depth, dip->lowest_gbps,
+			dip->lost_bytes, rs_cause_name(dip->cause), dip->on_beat,
+			simulated ? RS_SIMULATED_FLAG : "", simulated && dip->cut_at_end ? "+" : "",
+			dip->cut_at_end ? "unfinished" : "");
 	}
 }
 
@@ -61,9 +65,10 @@ int rs_report_save(const struct rs_report *report, const char *folder, struct rs
 
 	json_decref(json);
 	if (!ret)
-		ret = rs_replace_file(rs_path("%s/" RS_DIPS_FILE, folder).text, write_dips, report, err);
-	if (!ret)
-		ret = rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, folder).text, write_text, report,
+		ret = rs_replace_file(rs_path("%s/" RS_DIPS_FILE, folder).text, write_dips, report,
 				      err);
+	if (!ret)
+		ret = rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, folder).text, write_text,
+				      report, err);
 	return ret;
 }

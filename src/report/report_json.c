@@ -42,8 +42,8 @@ static json_t *shortfalls_to_json(const struct rs_findings *findings)
 		if (!fall->lasting)
 			continue;
 		json = json_pack("{sf sf sf ss}", "time_s", fall->onset_s, "length_s",
-				 fall->end_s - fall->onset_s, "lowest_gbps", fall->lowest_gbps, "cause",
-				 rs_cause_name(fall->cause));
+				 fall->end_s - fall->onset_s, "lowest_gbps", fall->lowest_gbps,
+				 "cause", rs_cause_name(fall->cause));
 		set_count(json, "bytes_lost", fall->lost_bytes);
 		json_array_append_new(list, json);
 	}
@@ -72,8 +72,8 @@ json_t *rs_report_to_json(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
 	json_t *status = json_object_get(report->run.about, "status");
-	json_t *json = json_pack("{sb ss sO?}", "simulated", rs_run_is_simulated(&report->run), "cause",
-				 rs_cause_name(findings->cause), "status", status);
+	json_t *json = json_pack("{sb ss sO?}", "simulated", rs_run_is_simulated(&report->run),
+				 "cause", rs_cause_name(findings->cause), "status", status);
 
 	set_number(json, "mean_gbps", findings->mean_gbps);
 	set_number(json, "baseline_gbps", findings->baseline_gbps);

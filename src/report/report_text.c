@@ -35,7 +35,9 @@ static void print_shortfalls(FILE *out, const struct rs_findings *findings)
 			continue;
 		shown++;
 		fprintf(out, "A lasting fall to %s; look inside it with --from %.10g --to %.10g\n",
-			rs_format_rate(fmax(0, findings->baseline_gbps - fall->lost_bytes * 8 / 1e9 / length_s)).text,
+			rs_format_rate(fmax(0, findings->baseline_gbps -
+						       fall->lost_bytes * 8 / 1e9 / length_s))
+				.text,
 			round(fall->onset_s * 1e6) / 1e6, fall->end_s);
 	}
 }
@@ -68,7 +70,8 @@ static void print_counters(FILE *out, const struct rs_report *report, bool tied)
 
 	for (size_t i = 0; i < rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &report->findings.evidence[i];
-		bool is_witness = rs_cause_of_counter(rows->counter_names[i]) != RS_CAUSE_UNEXPLAINED;
+		bool is_witness =
+			rs_cause_of_counter(rows->counter_names[i]) != RS_CAUSE_UNEXPLAINED;
 
 		if (evidence->tied == tied && evidence->total > 0 && (tied || is_witness))
 			print_counter(out, rows->counter_names[i], evidence, &report->findings);
@@ -82,7 +85,8 @@ static void print_other_causes(FILE *out, const struct rs_findings *findings)
 
 		if (share->falls && cause != findings->cause)
 			fprintf(out, "  - also %s: %zu of %zu, costing %s\n", rs_cause_name(cause),
-				share->falls, findings->fall_count, rs_format_bytes(share->lost_bytes).text);
+				share->falls, findings->fall_count,
+				rs_format_bytes(share->lost_bytes).text);
 	}
 }
 
@@ -151,20 +155,25 @@ static void print_next_step(FILE *out, const struct rs_report *report)
 
 	if (findings->cause == RS_CAUSE_ECN_CONGESTION && findings->period.dips &&
 	    !(share_of_wire(report) < FULL_WIRE_SHARE))
-		fputs("Suspect: clock mismatch, where a sender's clock outruns the switch's and slowly fills\n"
-		      "  its queue. Periodic traffic from another host looks the same. If it is the clock, a\n"
+		fputs("Suspect: clock mismatch, where a sender's clock outruns the switch's and "
+		      "slowly fills\n"
+		      "  its queue. Periodic traffic from another host looks the same. If it is "
+		      "the clock, a\n"
 		      "  rate limit just under line rate ends the dips.\n",
 		      out);
 	if (findings->cause == RS_CAUSE_HOST_STALL)
-		fputs("Next: keep more work posted (a larger -t or -s), or give rocescope idle cores "
+		fputs("Next: keep more work posted (a larger -t or -s), or give rocescope idle "
+		      "cores "
 		      "(taskset).\n",
 		      out);
 	if (findings->cause == RS_CAUSE_UNEXPLAINED && findings->dip_count &&
 	    findings->dip_count < RS_MIN_DIPS_FOR_PERIOD)
 		fputs("Next: run for longer; so few dips can rarely rule out chance.\n", out);
 	if (findings->threshold_gbps > NOISY_SHARE * findings->baseline_gbps)
-		fprintf(out, "Note: the rows are so uneven that a dip under %.0f%% cannot be seen; a longer "
-			     "--interval evens them.\n",
+		fprintf(out,
+			"Note: the rows are so uneven that a dip under %.0f%% cannot be seen; a "
+			"longer "
+			"--interval evens them.\n",
 			fmin(100, 100 * findings->threshold_gbps / findings->baseline_gbps));
 }
 
@@ -178,7 +187,8 @@ static void print_limits(FILE *out, const struct rs_report *report)
 	if (run->about && !rs_run_is_simulated(run)) {
 		fputs("Not tested: GPU memory", out);
 		if (share < FULL_WIRE_SHARE)
-			fprintf(out, "; clock mismatch, which needs a full wire (this was %.0f%% full)",
+			fprintf(out,
+				"; clock mismatch, which needs a full wire (this was %.0f%% full)",
 				100 * share);
 		else if (isnan(share))
 			fputs("; clock mismatch, unless the wire was full", out);

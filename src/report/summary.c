@@ -66,8 +66,8 @@ struct rs_line rs_summary_rates(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
 	const struct rs_run *run = &report->run;
-	json_int_t mtu_bytes =
-		json_integer_value(json_object_get(json_object_get(run->about, "settings"), "mtu_bytes"));
+	json_int_t mtu_bytes = json_integer_value(
+		json_object_get(json_object_get(run->about, "settings"), "mtu_bytes"));
 	struct rs_line line = { "" };
 
 	if (findings->fall_count)
@@ -93,8 +93,9 @@ static void describe_beat(struct rs_line *line, const struct rs_findings *findin
 
 	if (!period->dips) {
 		if (findings->dip_count > 1)
-			SAY(*line, findings->dip_count < RS_MIN_DIPS_FOR_PERIOD ? ", too few for a period"
-										: ", with no period");
+			SAY(*line, findings->dip_count < RS_MIN_DIPS_FOR_PERIOD
+					   ? ", too few for a period"
+					   : ", with no period");
 		return;
 	}
 	if (period->dips < findings->dip_count)
@@ -108,7 +109,8 @@ static void describe_beat(struct rs_line *line, const struct rs_findings *findin
 struct rs_line rs_summary_dips(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
-	double cost = 100 * findings->dip_lost_bytes / (findings->total_bytes + findings->dip_lost_bytes);
+	double cost =
+		100 * findings->dip_lost_bytes / (findings->total_bytes + findings->dip_lost_bytes);
 	struct rs_line line = { "" };
 
 	if (findings->baseline_gbps <= 0) {

@@ -25,8 +25,9 @@ static void cut(struct rs_dcqcn *dcqcn, double quiet_us)
 	/* As NVIDIA's default: cuts in a row keep the target from before the first of them. */
 	if (dcqcn->steps > 0)
 		dcqcn->target_gbps = dcqcn->rate_gbps;
-	dcqcn->rate_gbps = fmax(dcqcn->rate_gbps * fmax(1 - dcqcn->alpha / 2, scenario->min_cut_share),
-				scenario->min_rate_mbps / 1e3);
+	dcqcn->rate_gbps =
+		fmax(dcqcn->rate_gbps * fmax(1 - dcqcn->alpha / 2, scenario->min_cut_share),
+		     scenario->min_rate_mbps / 1e3);
 	dcqcn->alpha = keep * dcqcn->alpha + scenario->alpha_gain;
 }
 
@@ -37,7 +38,8 @@ void rs_dcqcn_on_cnp(struct rs_dcqcn *dcqcn, double now_s)
 
 	if (!dcqcn->limited) {
 		dcqcn->limited = true;
-		dcqcn->rate_gbps = dcqcn->target_gbps = scenario->first_cnp_share * scenario->link_gbps;
+		dcqcn->rate_gbps = dcqcn->target_gbps =
+			scenario->first_cnp_share * scenario->link_gbps;
 		dcqcn->alpha = 1;
 	} else if (quiet_us < scenario->cut_period_us * 0.999) {
 		/* The margin is for CNPs sent at this very spacing by a slightly faster clock. */
@@ -55,8 +57,8 @@ void rs_dcqcn_on_timer(struct rs_dcqcn *dcqcn)
 	const struct rs_scenario *scenario = dcqcn->scenario;
 
 	if (++dcqcn->steps > scenario->fast_recovery_steps)
-		dcqcn->target_gbps =
-			fmin(dcqcn->target_gbps + scenario->increase_mbps / 1e3, scenario->link_gbps);
+		dcqcn->target_gbps = fmin(dcqcn->target_gbps + scenario->increase_mbps / 1e3,
+					  scenario->link_gbps);
 	dcqcn->rate_gbps = (dcqcn->rate_gbps + dcqcn->target_gbps) / 2;
 	dcqcn->timer_s += scenario->increase_period_us / 1e6;
 	if (dcqcn->rate_gbps > scenario->link_gbps - RELEASE_GBPS)

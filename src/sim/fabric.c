@@ -92,8 +92,8 @@ static void mark_a_packet(struct rs_fabric *fabric, double total_bytes_per_s)
 	    sender->cnps_sent - sender->cnps_handled == CNPS_UNDER_WAY)
 		return;
 	sender->last_cnp_sent_s =
-		fmax(arrival_s, sender->last_cnp_sent_s +
-					scenario->cnp_interval_us / 1e6 / clock_of(scenario->receiver_ppm));
+		fmax(arrival_s, sender->last_cnp_sent_s + scenario->cnp_interval_us / 1e6 /
+								  clock_of(scenario->receiver_ppm));
 	sender->cnp_due_s[sender->cnps_sent++ % CNPS_UNDER_WAY] =
 		sender->last_cnp_sent_s + scenario->feedback_delay_us / 1e6;
 	fabric->cnp_sent++;
@@ -123,9 +123,9 @@ static void step(struct rs_fabric *fabric, double limit_s)
 			next = sender;
 		}
 	}
-	taken_s = rs_switch_queue_advance(&fabric->queue, total_bytes_per_s - fabric->drain_bytes_per_s,
-					  total_bytes_per_s * fabric->packets_per_byte,
-					  next_s - fabric->now_s);
+	taken_s = rs_switch_queue_advance(
+		&fabric->queue, total_bytes_per_s - fabric->drain_bytes_per_s,
+		total_bytes_per_s * fabric->packets_per_byte, next_s - fabric->now_s);
 	fabric->fresh_wire_bytes += bytes_per_s(&fabric->senders[0]) * taken_s;
 	if (fabric->queue.expected_marks_left == 0) {
 		fabric->now_s += taken_s;

@@ -38,7 +38,8 @@ double rs_switch_queue_advance(struct rs_switch_queue *queue, double growth_byte
 	for (double left_s = seconds; left_s > 0;) {
 		struct stretch stretch = next_stretch(queue, growth_bytes_per_s);
 		double step_s = stretch.seconds < left_s ? stretch.seconds : left_s;
-		double a = packets_per_s * stretch.chance_per_s / 2, b = packets_per_s * stretch.chance;
+		double a = packets_per_s * stretch.chance_per_s / 2,
+		       b = packets_per_s * stretch.chance;
 		double expected = (a * step_s + b) * step_s, due = queue->expected_marks_left;
 
 		if (expected >= due) {
@@ -49,8 +50,9 @@ double rs_switch_queue_advance(struct rs_switch_queue *queue, double growth_byte
 			return seconds - left_s + step_s;
 		}
 		queue->expected_marks_left -= expected;
-		queue->bytes = step_s == stretch.seconds ? stretch.end_bytes
-							 : queue->bytes + growth_bytes_per_s * step_s;
+		queue->bytes = step_s == stretch.seconds
+				       ? stretch.end_bytes
+				       : queue->bytes + growth_bytes_per_s * step_s;
 		if (queue->bytes < 0)
 			queue->bytes = 0;
 		left_s -= step_s;

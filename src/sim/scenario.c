@@ -22,8 +22,10 @@ enum { MAX_FILE_BYTES = 65536 };
 
 #define SENDER_PPM "sender_ppm"
 #define MAX_PPM 1000
-#define KEY(field, preset, least, most) \
-	{ #field, offsetof(struct rs_scenario, field), (preset), (least), (most) }
+#define KEY(field, preset, least, most)                                                            \
+	{                                                                                          \
+#field, offsetof(struct rs_scenario, field), (preset), (least), (most)             \
+	}
 
 static const struct key {
 	const char *name;
@@ -119,10 +121,11 @@ static json_t *load_json(const char *name, struct rs_error *err)
 		}
 		rs_append(names, sizeof(names), "%s%s", i ? ", " : "", built_in[i].name);
 	}
-	if (stat(name, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES) {
+	if (stat(name, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    status.st_size > MAX_FILE_BYTES) {
 		rs_refuse(err, "give --sim one of those names, or the path of a scenario",
-			  "%s is neither a built-in scenario (%s) nor a file of up to %d bytes", name,
-			  names, MAX_FILE_BYTES);
+			  "%s is neither a built-in scenario (%s) nor a file of up to %d bytes",
+			  name, names, MAX_FILE_BYTES);
 		return NULL;
 	}
 	json = json_load_file(name, JSON_REJECT_DUPLICATES, &problem);
@@ -149,8 +152,8 @@ static int apply_changes(const char *changes, struct rs_scenario *scenario, stru
 
 		rs_copy_printable(name, length < sizeof(name) ? length + 1 : sizeof(name), next);
 		if (next[length] == '=')
-			value = json_loads(next + length + 1, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK,
-					   &end);
+			value = json_loads(next + length + 1,
+					   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &end);
 		if (!value)
 			return rs_refuse(err, "write it as in --set sender_ppm=4,kmin_bytes=300000",
 					 "--set gives no number for \"%s\"", name);
@@ -181,7 +184,8 @@ int rs_scenario_load(const char *name, const char *changes, struct rs_scenario *
 	if (!ret)
 		ret = apply_changes(changes, scenario, err);
 	if (!ret && scenario->kmax_bytes < scenario->kmin_bytes)
-		ret = rs_refuse(err, "raise kmax_bytes", "the scenario's kmax_bytes is below kmin_bytes");
+		ret = rs_refuse(err, "raise kmax_bytes",
+				"the scenario's kmax_bytes is below kmin_bytes");
 	return ret;
 }
 
@@ -193,7 +197,8 @@ json_t *rs_scenario_to_json(const struct rs_scenario *scenario)
 		json_array_append_new(senders, json_real(scenario->sender_ppm[i]));
 	json_object_set_new(json, SENDER_PPM, senders);
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
-		json_object_set_new(json, keys[i].name,
-				    json_real(*(const double *)((const char *)scenario + keys[i].offset)));
+		json_object_set_new(
+			json, keys[i].name,
+			json_real(*(const double *)((const char *)scenario + keys[i].offset)));
 	return json;
 }

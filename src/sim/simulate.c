@@ -51,14 +51,14 @@ static json_t *describe(const struct rs_simulation *simulation)
 	const struct rs_scenario *scenario = simulation->scenario;
 
 	return json_pack("{sb s{sf sf sI sI} s{so sI so} s{s{ss sf} s{ss sf}}}", "simulated", true,
-			 "settings", "interval_s", rs_seconds(simulation->interval_ns), "duration_s",
-			 rs_seconds(simulation->duration_ns), "size_bytes",
-			 (json_int_t)scenario->size_bytes, "mtu_bytes", (json_int_t)scenario->mtu_bytes,
-			 "simulation", "name", rs_json_text(simulation->name), "seed",
-			 (json_int_t)simulation->seed, "scenario", rs_scenario_to_json(scenario),
-			 "hosts", "local", "hostname", "simulated-sender", "link_gbps",
-			 scenario->link_gbps, "remote", "hostname", "simulated-receiver", "link_gbps",
-			 scenario->link_gbps);
+			 "settings", "interval_s", rs_seconds(simulation->interval_ns),
+			 "duration_s", rs_seconds(simulation->duration_ns), "size_bytes",
+			 (json_int_t)scenario->size_bytes, "mtu_bytes",
+			 (json_int_t)scenario->mtu_bytes, "simulation", "name",
+			 rs_json_text(simulation->name), "seed", (json_int_t)simulation->seed,
+			 "scenario", rs_scenario_to_json(scenario), "hosts", "local", "hostname",
+			 "simulated-sender", "link_gbps", scenario->link_gbps, "remote", "hostname",
+			 "simulated-receiver", "link_gbps", scenario->link_gbps);
 }
 
 static int64_t next_multiple(int64_t now_ns, int64_t step_ns, int64_t limit_ns)
@@ -99,7 +99,8 @@ static int record(const struct rs_simulation *simulation, struct rs_fabric *fabr
 int rs_simulate(const struct rs_simulation *simulation, const struct rs_watcher *watcher,
 		bool *recorded, struct rs_error *err)
 {
-	struct rs_fabric *fabric = rs_fabric_create(simulation->scenario, (uint64_t)simulation->seed);
+	struct rs_fabric *fabric =
+		rs_fabric_create(simulation->scenario, (uint64_t)simulation->seed);
 	struct rs_recording *recording = NULL;
 	json_t *about = describe(simulation);
 	struct rs_ending ending = { 0 };

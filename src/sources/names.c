@@ -14,10 +14,20 @@ enum { WORD_BYTES = 4 };
 #define MAX_EVENTS_PER_S 0x1p30
 #define WRAP_32 (UINT64_C(1) << 32)
 
-#define DRIVER(vendor_name, our_name, its_rank) \
-	{ false, { .vendor = (vendor_name), .ours = (our_name), .rank = (its_rank) } }
-#define PORT(vendor_name, our_name, its_rank, its_unit, bits) \
-	{ true, { (vendor_name), (our_name), (its_rank), (its_unit), (bits) } }
+#define DRIVER(vendor_name, our_name, its_rank)                                                    \
+	{                                                                                          \
+		false,                                                                             \
+		{                                                                                  \
+			.vendor = (vendor_name), .ours = (our_name), .rank = (its_rank)            \
+		}                                                                                  \
+	}
+#define PORT(vendor_name, our_name, its_rank, its_unit, bits)                                      \
+	{                                                                                          \
+		true,                                                                              \
+		{                                                                                  \
+			(vendor_name), (our_name), (its_rank), (its_unit), (bits)                  \
+		}                                                                                  \
+	}
 
 /*
  * Grouped by our name, in the order of the columns. No driver uses another's name with a different
@@ -27,12 +37,12 @@ static const struct entry {
 	bool of_port; /* In counters/ or counters_ext/, not hw_counters/. */
 	struct rs_counter_name name;
 } table[] = {
-	DRIVER("rp_cnp_handled", "cnp_handled", 0),  /* mlx5, bnxt_re */
-	DRIVER("rx_cnp_pkts", "cnp_handled", 1),     /* older bnxt_re */
-	DRIVER("cnpHandled", "cnp_handled", 0),	     /* irdma */
+	DRIVER("rp_cnp_handled", "cnp_handled", 0),   /* mlx5, bnxt_re */
+	DRIVER("rx_cnp_pkts", "cnp_handled", 1),      /* older bnxt_re */
+	DRIVER("cnpHandled", "cnp_handled", 0),	      /* irdma */
 	DRIVER("rx_rdma_cnp_pkts", "cnp_handled", 0), /* ionic */
-	DRIVER("rx_cnp_pkt", "cnp_handled", 0),	     /* hns */
-	DRIVER("cc_rx_cnp_pkts", "cnp_handled", 2),  /* mlx5, optional */
+	DRIVER("rx_cnp_pkt", "cnp_handled", 0),	      /* hns */
+	DRIVER("cc_rx_cnp_pkts", "cnp_handled", 2),   /* mlx5, optional */
 
 	DRIVER("np_cnp_sent", "cnp_sent", 0),	   /* mlx5, out-of-tree bnxt_re */
 	DRIVER("np_cnp_pkts", "cnp_sent", 1),	   /* bnxt_re */
@@ -197,6 +207,7 @@ enum rs_step rs_counter_step(const struct rs_counter_name *name, uint64_t before
 		return RS_STEP_SATURATED;
 	if (now < before && (before == stop || !wrapped(before, now, elapsed_ns)))
 		return RS_STEP_RESET;
-	*rise = (now < before ? now + WRAP_32 - before : now - before) * (name->unit ? name->unit : 1);
+	*rise = (now < before ? now + WRAP_32 - before : now - before) *
+		(name->unit ? name->unit : 1);
 	return RS_STEP_RISE;
 }

@@ -102,10 +102,10 @@ static int find_device(struct link *link, const char *device, struct rs_error *e
 	/* Every request gets exactly one answer then: its reply, or an error. */
 	nl_socket_disable_auto_ack(link->socket);
 	link->device_sought = device;
-	ret = exchange(link,
-		       nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET),
-					  NLM_F_DUMP),
-		       on_device, err);
+	ret = exchange(
+		link,
+		nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET), NLM_F_DUMP),
+		on_device, err);
 	if (!ret && link->device_sought)
 		ret = rs_fail(err, ENODEV, NULL, "RDMA netlink does not list %s", device);
 	return ret;

@@ -59,7 +59,8 @@ static struct rs_sweep *sweep_once(const struct sampler *sampler, int64_t *cost_
 
 static int64_t next_due_ns(const struct sampler *sampler, int64_t due_ns, int64_t cost_ns)
 {
-	int64_t pace_ns = sampler->pace_ns, least_ns = PACE_PER_COST * cost_ns, now_ns = rs_now_ns();
+	int64_t pace_ns = sampler->pace_ns, least_ns = PACE_PER_COST * cost_ns,
+		now_ns = rs_now_ns();
 
 	if (least_ns < sampler->min_pace_ns)
 		least_ns = sampler->min_pace_ns;
@@ -76,7 +77,8 @@ static bool wait_until(struct sampler *sampler, int64_t due_ns)
 	bool stopping;
 
 	pthread_mutex_lock(&sampler->lock);
-	while (!sampler->stopping && pthread_cond_timedwait(&sampler->wake, &sampler->lock, &due) == 0)
+	while (!sampler->stopping &&
+	       pthread_cond_timedwait(&sampler->wake, &sampler->lock, &due) == 0)
 		;
 	stopping = sampler->stopping;
 	pthread_mutex_unlock(&sampler->lock);
@@ -97,7 +99,8 @@ static void *sample(void *context)
 		due_ns = next_due_ns(sampler, due_ns, usual_cost_ns);
 		going_on = wait_until(sampler, due_ns);
 		/* The last sweep must see all of the traffic, so it waits out a cache. */
-		if (!going_on && sampler->min_pace_ns && sampler->min_pace_ns < LAST_SWEEP_WAIT_NS / 20)
+		if (!going_on && sampler->min_pace_ns &&
+		    sampler->min_pace_ns < LAST_SWEEP_WAIT_NS / 20)
 			rs_sleep_ns(sampler->min_pace_ns + JIFFY_NS);
 		/* A sweep that fails leaves its cells empty, and the next one makes up for it. */
 		sweep = sweep_once(sampler, &cost_ns, &err);
@@ -198,7 +201,8 @@ struct rs_samplers *rs_samplers_start(const struct rs_source_port *port, int64_t
 		struct rs_sweep *sweep = NULL;
 
 		if (!has_source(samplers, ops->source))
-			sweep = open_sampler(ops, port, &sampler, of_driver ? &why_no_driver : &why_no_port);
+			sweep = open_sampler(ops, port, &sampler,
+					     of_driver ? &why_no_driver : &why_no_port);
 		if (!sweep)
 			continue;
 		mention_unreadable(sweep, port, notifier);

@@ -88,8 +88,10 @@ static int driver_open(const struct rs_source_port *port, void **state, int64_t 
 	int64_t lifespan_ms;
 	char text[32];
 
-	if (!rs_read_line(rs_sysfs_port_file(port, "hw_counters/lifespan").text, text, sizeof(text)) ||
-	    !rs_parse_integer(text, &lifespan_ms) || lifespan_ms < 0 || lifespan_ms > MAX_LIFESPAN_MS)
+	if (!rs_read_line(rs_sysfs_port_file(port, "hw_counters/lifespan").text, text,
+			  sizeof(text)) ||
+	    !rs_parse_integer(text, &lifespan_ms) || lifespan_ms < 0 ||
+	    lifespan_ms > MAX_LIFESPAN_MS)
 		lifespan_ms = DEFAULT_LIFESPAN_MS;
 	*min_pace_ns = lifespan_ms * RS_MS;
 	return open_folders(port, folders, state, err);
@@ -122,7 +124,8 @@ static int sysfs_read(void *state, struct rs_sweep *sweep, struct rs_error *err)
 	const struct files *files = state;
 	char **path;
 
-	for (size_t i = 0; i < RS_MAX_SWEEP_READINGS && (path = rs_queue_at(&files->paths, i)); i++) {
+	for (size_t i = 0; i < RS_MAX_SWEEP_READINGS && (path = rs_queue_at(&files->paths, i));
+	     i++) {
 		uint64_t value = 0;
 		bool valid = read_value(*path, &value);
 

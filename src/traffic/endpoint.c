@@ -91,8 +91,8 @@ static int register_buffer(struct rs_endpoint *endpoint, struct rs_error *err)
 	endpoint->mr = ibv_reg_mr_iova2(endpoint->pd, buffer, size, (uintptr_t)buffer,
 					access | IBV_ACCESS_RELAXED_ORDERING);
 	if (!endpoint->mr)
-		return rs_fail(err, errno, MEMLOCK_REMEDY, "cannot register %zu bytes on %s: %s", size,
-			       endpoint->name, strerror(errno));
+		return rs_fail(err, errno, MEMLOCK_REMEDY, "cannot register %zu bytes on %s: %s",
+			       size, endpoint->name, strerror(errno));
 	if (endpoint->end == RS_RECEIVER) {
 		endpoint->address.buffer = (uintptr_t)buffer;
 		endpoint->address.rkey = endpoint->mr->rkey;
@@ -119,7 +119,8 @@ static int create_qps(struct rs_endpoint *endpoint, struct rs_error *err)
 		struct ibv_qp *qp = ibv_create_qp(endpoint->pd, &attr);
 
 		if (!qp)
-			return rs_fail(err, errno, errno == ENOMEM ? MEMLOCK_REMEDY : "lower -t or -q",
+			return rs_fail(err, errno,
+				       errno == ENOMEM ? MEMLOCK_REMEDY : "lower -t or -q",
 				       "cannot create QP %zu of depth %d on %s: %s",
 				       endpoint->qp_count + 1, (int)send_depth(endpoint),
 				       endpoint->name, strerror(errno));
@@ -139,7 +140,8 @@ struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	snprintf(endpoint->name, sizeof(endpoint->name), "%s/%u", port->device, (uint8_t)port->number);
+	snprintf(endpoint->name, sizeof(endpoint->name), "%s/%u", port->device,
+		 (uint8_t)port->number);
 	endpoint->port = (uint8_t)port->number;
 	endpoint->gid_index = (uint8_t)gid->index;
 	endpoint->flow = *flow;
@@ -178,8 +180,9 @@ static int make_ready_to_receive(const struct rs_endpoint *endpoint, size_t inde
 		.ah_attr = { .is_global = 1, .port_num = endpoint->port },
 	};
 	struct ibv_global_route *route = &ready.ah_attr.grh;
-	int code = ibv_modify_qp(endpoint->qps[index], &init,
-				 IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+	int code =
+		ibv_modify_qp(endpoint->qps[index], &init,
+			      IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
 
 	memcpy(route->dgid.raw, &endpoint->far.gid, sizeof(route->dgid.raw));
 	route->sgid_index = endpoint->gid_index;

@@ -112,7 +112,8 @@ static bool post_due(struct rs_load *load)
 
 	for (size_t i = 0; i < load->due_count && !load->post_failure; i++) {
 		load->batch[load->batch_messages - 1].wr_id = load->due[i];
-		load->post_failure = ibv_post_send(load->endpoint->qps[load->due[i]], load->batch, &bad);
+		load->post_failure =
+			ibv_post_send(load->endpoint->qps[load->due[i]], load->batch, &bad);
 	}
 	load->due_count = 0;
 	return !load->post_failure;
@@ -158,7 +159,8 @@ static void *pump(void *context)
 	while (ok && !is_over(load)) {
 		int64_t now_ns;
 
-		/* A QP that has failed refuses posts, but its completion says why: so poll anyway. */
+		/* A QP that has failed refuses posts, but its completion says why: so poll anyway.
+		 */
 		ok = post_due(load);
 		ok = reap(load) && ok;
 		now_ns = rs_now_ns() - load->origin_ns;
@@ -199,15 +201,18 @@ static const char *remedy_for(enum ibv_wc_status status)
 {
 	switch (status) {
 	case IBV_WC_RETRY_EXC_ERR:
-		return "the far end stopped answering: check the link and the route between the two "
-		       "GIDs, try a smaller -m for a path with a small MTU, or raise -u on a slow or "
+		return "the far end stopped answering: check the link and the route between the "
+		       "two "
+		       "GIDs, try a smaller -m for a path with a small MTU, or raise -u on a slow "
+		       "or "
 		       "lossy one";
 	case IBV_WC_REM_ACCESS_ERR:
 	case IBV_WC_REM_INV_REQ_ERR:
 	case IBV_WC_REM_OP_ERR:
 		return "the far NIC refused the WRITE: see the server's output and its kernel log";
 	default:
-		return "check that the port is still up (rdma link), and see the kernel log (dmesg)";
+		return "check that the port is still up (rdma link), and see the kernel log "
+		       "(dmesg)";
 	}
 }
 

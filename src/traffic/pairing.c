@@ -21,7 +21,8 @@ static bool share_subnet(const struct rs_gid *a, const struct rs_gid *b)
 	unsigned bits = a->prefix_bits > b->prefix_bits ? a->prefix_bits : b->prefix_bits;
 
 	for (unsigned bit = 0; bit < bits; bit++)
-		if ((a->address.s6_addr[bit / 8] ^ b->address.s6_addr[bit / 8]) & (0x80U >> bit % 8))
+		if ((a->address.s6_addr[bit / 8] ^ b->address.s6_addr[bit / 8]) &
+		    (0x80U >> bit % 8))
 			return false;
 	return bits > 0;
 }
@@ -96,15 +97,17 @@ int rs_ports_pair(const struct rs_port *local, const struct rs_queue *far,
 	}
 	rs_ports_describe(far, all, sizeof(all));
 	if (!best)
-		return rs_fail(err, EADDRNOTAVAIL,
-			       "give both interfaces an address of the same family, and leave out -x",
-			       "no GID of %s/%u has the RoCE version and IP family of one at the far "
-			       "end, which offers %s",
-			       local->device, local->number, all);
+		return rs_fail(
+			err, EADDRNOTAVAIL,
+			"give both interfaces an address of the same family, and leave out -x",
+			"no GID of %s/%u has the RoCE version and IP family of one at the far "
+			"end, which offers %s",
+			local->device, local->number, all);
 	if (tied)
-		return rs_refuse(err, "pick one with --remote-dev",
-				 "neither subnet nor name tells which far port pairs with %s/%u: %s",
-				 local->device, local->number, all);
+		return rs_refuse(
+			err, "pick one with --remote-dev",
+			"neither subnet nor name tells which far port pairs with %s/%u: %s",
+			local->device, local->number, all);
 	pairing->reason = reason(best, far->count);
 	return 0;
 }

@@ -128,8 +128,9 @@ static int no_such_gid(const struct rs_port *port, int64_t index, const char *ho
 		return rs_fail(err, EADDRNOTAVAIL, "give its network interface an IP address",
 			       "%s/%u of %s has no GID", port->device, port->number, host);
 	for (size_t i = 0; i < port->gid_count; i++)
-		rs_append(all, sizeof(all), "%s%u (%s, RoCE v%d)", i ? ", " : "", port->gids[i].index,
-			  rs_format_gid(&port->gids[i].address).text, port->gids[i].v2 ? 2 : 1);
+		rs_append(all, sizeof(all), "%s%u (%s, RoCE v%d)", i ? ", " : "",
+			  port->gids[i].index, rs_format_gid(&port->gids[i].address).text,
+			  port->gids[i].v2 ? 2 : 1);
 	return rs_fail(err, EADDRNOTAVAIL, "leave out -x, and the RoCE v2 GID is chosen for you",
 		       "%s/%u of %s has no GID at index %d; it has %s", port->device, port->number,
 		       host, (int)index, all);
@@ -144,14 +145,15 @@ int rs_ports_select(struct rs_queue *ports, const struct rs_port_filter *filter,
 		return no_such_port(ports, filter, host, err);
 	if (!keep(ports, filter, is_roce))
 		return rs_fail(err, EOPNOTSUPP, "choose a port whose link layer is Ethernet",
-			       "%s/%u of %s is InfiniBand, and only RoCE is supported", port->device,
-			       port->number, host);
+			       "%s/%u of %s is InfiniBand, and only RoCE is supported",
+			       port->device, port->number, host);
 	if (!keep(ports, filter, is_active))
-		return rs_fail(err, ENETDOWN,
-			       "bring its interface up (`rdma link` names it; `ip link set NAME up`), "
-			       "then check the cable and the switch port",
-			       "port %s/%u of %s is down: %s%s", port->device, port->number, host,
-			       port->state, ports->count > 1 ? ", and so are the others" : "");
+		return rs_fail(
+			err, ENETDOWN,
+			"bring its interface up (`rdma link` names it; `ip link set NAME up`), "
+			"then check the cable and the switch port",
+			"port %s/%u of %s is down: %s%s", port->device, port->number, host,
+			port->state, ports->count > 1 ? ", and so are the others" : "");
 	if (!keep(ports, filter, has_gid))
 		return no_such_gid(port, filter->gid_index, host, err);
 	for (size_t i = 0; (port = rs_queue_at(ports, i)); i++)

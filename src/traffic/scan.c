@@ -9,12 +9,12 @@
 #include "base/text.h"
 #include "traffic/ports.h"
 
-#define NO_DEVICE_REMEDY \
-	"load the NIC's RDMA driver and ib_uverbs (`rdma link` should list it) and install " \
-	"ibverbs-providers; a container also needs /dev/infiniband. With no NIC, try " \
+#define NO_DEVICE_REMEDY                                                                           \
+	"load the NIC's RDMA driver and ib_uverbs (`rdma link` should list it) and install "       \
+	"ibverbs-providers; a container also needs /dev/infiniband. With no NIC, try "             \
 	"`rocescope run --sim clock-mismatch`"
 
-enum { MAX_TABLE_ENTRIES = 4096, MAPPED_PREFIX_BITS = 96 };
+enum { MAPPED_PREFIX_BITS = 96 };
 
 static unsigned count_ones(const void *mask, size_t size)
 {
@@ -28,41 +28,48 @@ static unsigned count_ones(const void *mask, size_t size)
 static unsigned prefix_bits(const struct ifaddrs *entry, const struct in6_addr *address)
 {
 	for (; entry; entry = entry->ifa_next) {
-		const struct sockaddr_in6 *v6 = (void *)entry->ifa_addr, *v6_mask = (void *)entry->ifa_netmask;
+		const struct sockaddr_in6 *v6 = (void *)entry->ifa_addr,
+					  *v6_mask = (void *)entry->ifa_netmask;
 		const struct sockaddr_in *v4 = (void *)v6, *v4_mask = (void *)v6_mask;
 
 		if (!v6 || !v6_mask)
 			continue;
 		if (v4->sin_family == AF_INET && IN6_IS_ADDR_V4MAPPED(address) &&
 		    v4->sin_addr.s_addr == address->s6_addr32[3])
-			return MAPPED_PREFIX_BITS + count_ones(&v4_mask->sin_addr, sizeof(v4->sin_addr));
+			return MAPPED_PREFIX_BITS +
+			       count_ones(&v4_mask->sin_addr, sizeof(v4->sin_addr));
 		if (v4->sin_family == AF_INET6 && IN6_ARE_ADDR_EQUAL(&v6->sin6_addr, address))
 			return count_ones(&v6_mask->sin6_addr, sizeof(v6->sin6_addr));
 	}
 	return 0;
 }
 
-static void add_gid(struct rs_port *port, const struct ibv_gid_entry *entry,
-		    const struct ifaddrs *addresses)
+/* Slot by slot, because the table has holes. Verbs takes an index of 8 bits, so no more count. */
+static void add_gids(struct ibv_context *context, int table_size, const struct ifaddrs *addresses,
+		     struct rs_port *port)
 {
-	char netdev[IF_NAMESIZE] = "";
-	struct rs_gid *gid;
+	for (int index = 0; index < table_size && index < RS_MAX_GIDS; index++) {
+		struct rs_gid *gid = &port->gids[port->gid_count];
+		char netdev[IF_NAMESIZE] = "";
+		struct ibv_gid_entry entry;
 
-	if (entry->port_num != port->number || port->gid_count == RS_MAX_GIDS)
-		return;
-	gid = &port->gids[port->gid_count++];
-	gid->index = entry->gid_index;
-	gid->v2 = entry->gid_type == IBV_GID_TYPE_ROCE_V2;
-	memcpy(&gid->address, entry->gid.raw, sizeof(gid->address));
-	gid->prefix_bits = prefix_bits(addresses, &gid->address);
-	if_indextoname(entry->ndev_ifindex, netdev);
-	rs_copy_printable(gid->netdev, sizeof(gid->netdev), netdev);
+		if (ibv_query_gid_ex(context, port->number, (uint32_t)index, &entry, 0) != 0)
+			continue;
+		port->gid_count++;
+		gid->index = (unsigned)index;
+		gid->v2 = entry.gid_type == IBV_GID_TYPE_ROCE_V2;
+		memcpy(&gid->address, entry.gid.raw, sizeof(gid->address));
+		gid->prefix_bits = prefix_bits(addresses, &gid->address);
+		if_indextoname(entry.ndev_ifindex, netdev);
+		rs_copy_printable(gid->netdev, sizeof(gid->netdev), netdev);
+	}
 }
 
 static void describe_state(struct rs_port *port, const struct ibv_port_attr *attr)
 {
 	static const char *const physical[] = {
-		"unknown", "Sleep", "Polling", "Disabled", "Training", "LinkUp", "Recovering", "Test",
+		"unknown",  "Sleep",  "Polling",    "Disabled",
+		"Training", "LinkUp", "Recovering", "Test",
 	};
 
 	port->active = attr->state == IBV_PORT_ACTIVE;
@@ -75,30 +82,23 @@ static void describe_state(struct rs_port *port, const struct ibv_port_attr *att
 static int add_ports(struct ibv_context *context, const struct ifaddrs *addresses,
 		     struct rs_queue *ports, struct rs_error *err)
 {
-	struct ibv_gid_entry *entries = calloc(MAX_TABLE_ENTRIES, sizeof(*entries));
 	struct ibv_device_attr device = { 0 };
-	ssize_t entry_count;
-	int ret = 0;
 
-	if (!entries)
-		return rs_out_of_memory(err);
-	entry_count = ibv_query_gid_table(context, entries, MAX_TABLE_ENTRIES, 0);
 	ibv_query_device(context, &device);
-	for (unsigned number = 1; !ret && number <= device.phys_port_cnt; number++) {
+	for (unsigned number = 1; number <= device.phys_port_cnt; number++) {
 		struct rs_port port = { .number = number };
 		struct ibv_port_attr attr = { 0 };
 
 		if (ibv_query_port(context, (uint8_t)number, &attr) != 0)
 			continue;
-		rs_copy_printable(port.device, sizeof(port.device), ibv_get_device_name(context->device));
+		rs_copy_printable(port.device, sizeof(port.device),
+				  ibv_get_device_name(context->device));
 		describe_state(&port, &attr);
-		for (ssize_t i = 0; i < entry_count; i++)
-			add_gid(&port, &entries[i], addresses);
+		add_gids(context, attr.gid_tbl_len, addresses, &port);
 		if (!rs_queue_push(ports, &port))
-			ret = rs_out_of_memory(err);
+			return rs_out_of_memory(err);
 	}
-	free(entries);
-	return ret;
+	return 0;
 }
 
 static int by_name(const void *left, const void *right)

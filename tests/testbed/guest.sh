@@ -32,9 +32,12 @@ load() {
 }
 
 serve() {
-	PATH=/nowhere "$program" serve "$@" 2>>serve.log &
+	PATH=/nowhere "$program" serve 2>>serve.log &
 	server=$!
-	until grep -q listening serve.log; do sleep 0.1; done
+	until grep -q listening serve.log; do
+		kill -0 $server || exit 1
+		sleep 0.1
+	done
 }
 
 shape() {

@@ -17,7 +17,7 @@
 #include "base/random.h"
 #include "base/text.h"
 
-#define assert_near(value, expected, tolerance) \
+#define assert_near(value, expected, tolerance)                                                    \
 	check_near((value), (expected), (tolerance), #value, __FILE__, __LINE__)
 #define assert_contains(text, part) check_contains((text), (part), __FILE__, __LINE__)
 

@@ -36,7 +36,8 @@ static double heavy_tailed(struct rs_random *random)
 	return normal(random) / sqrt(chi_square / 4) / M_SQRT2;
 }
 
-double planted_noise(struct planted *series, enum noise noise, double sigma, struct rs_random *random)
+double planted_noise(struct planted *series, enum noise noise, double sigma,
+		     struct rs_random *random)
 {
 	double keep = noise == CORRELATED ? uniform(random, 0.5, 0.95) : 0;
 	double value = normal(random), largest = 0;
@@ -54,7 +55,8 @@ double planted_noise(struct planted *series, enum noise noise, double sigma, str
 	return largest;
 }
 
-void planted_dip(struct planted *series, double onset, double length, double depth, enum shape shape)
+void planted_dip(struct planted *series, double onset, double length, double depth,
+		 enum shape shape)
 {
 	for (size_t i = (size_t)onset; i < series->count && (double)i < onset + length; i++) {
 		double from = fmax((double)i, onset), to = fmin((double)i + 1, onset + length);
@@ -64,7 +66,8 @@ void planted_dip(struct planted *series, double onset, double length, double dep
 			share = 1 - phase;
 		else if (shape == VEE)
 			share = 1 - fabs(2 * phase - 1);
-		series->gbps[i] = fmax(0, series->gbps[i] - series->level_gbps * depth * share * (to - from));
+		series->gbps[i] =
+			fmax(0, series->gbps[i] - series->level_gbps * depth * share * (to - from));
 	}
 }
 
@@ -96,8 +99,9 @@ static int scan(void *state, bool with_rises, rs_row_visitor *visit, void *conte
 	double rises[PLANTED_COUNTERS];
 
 	for (size_t i = 0; i < series->count; i++) {
-		const struct rs_row row = { (double)i * series->row_s, (double)(i + 1) * series->row_s,
-					    series->gbps[i], series->stall_us[i], rises };
+		const struct rs_row row = { (double)i * series->row_s,
+					    (double)(i + 1) * series->row_s, series->gbps[i],
+					    series->stall_us[i], rises };
 
 		for (size_t c = 0; c < series->counter_count; c++)
 			rises[c] = series->rises[c][i];

@@ -28,7 +28,8 @@ void planted_free(struct planted *series);
 double planted_noise(struct planted *series, enum noise noise, double sigma,
 		     struct rs_random *random);
 /* @onset and @length are in rows, and need not be whole. */
-void planted_dip(struct planted *series, double onset, double length, double depth, enum shape shape);
+void planted_dip(struct planted *series, double onset, double length, double depth,
+		 enum shape shape);
 /* Adds a counter that reads 0 in every row, and returns its rows. */
 double *planted_counter(struct planted *series, const char *name);
 /* Makes a counter one that is read only in every @pace-th row. */

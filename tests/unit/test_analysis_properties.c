@@ -65,12 +65,15 @@ static void begin_periodic(struct trial *trial, double jitter, double missed)
 	choose_dip(trial, (0.6 - 4 * jitter) * trial->period);
 	for (size_t i = 0; i < beats; i++)
 		if (rs_random_unit(&trial->random) >= missed)
-			add_dip(trial, trial->period * ((double)i + 0.5 + jitter * normal(&trial->random)));
+			add_dip(trial, trial->period *
+					       ((double)i + 0.5 + jitter * normal(&trial->random)));
 }
 
-static bool period_within(const struct trial *trial, const struct rs_findings *findings, double share)
+static bool period_within(const struct trial *trial, const struct rs_findings *findings,
+			  double share)
 {
-	return fabs(findings->period.period_s / (trial->period * trial->series->row_s) - 1) <= share;
+	return fabs(findings->period.period_s / (trial->period * trial->series->row_s) - 1) <=
+	       share;
 }
 
 static void add_trickle(struct trial *trial, double *rises, double chance)
@@ -106,8 +109,8 @@ static bool period_survives_strays(struct trial *trial)
 {
 	begin_periodic(trial, 0.005, 0);
 	for (size_t i = 0; i < trial->dips / 3; i++)
-		planted_dip(trial->series, (double)pick(trial, trial->series->count), 1, trial->depth,
-			    SQUARE);
+		planted_dip(trial->series, (double)pick(trial, trial->series->count), 1,
+			    trial->depth, SQUARE);
 	return period_within(trial, planted_analyze(trial->series), 0.015);
 }
 
@@ -180,15 +183,16 @@ static void check_property(void **state)
 
 		if (!property->holds(&trial) && ++misses && getenv("VERBOSE")) {
 			found = &trial.series->findings;
-			print_message("seed %d: %zu rows, noise %d at %.4f, shape %d, depth %.3f, length "
-				      "%.0f, period %.1f, %zu dips; found %zu, period %.1f, noise "
-				      "%.4f, threshold %.3f, %s\n",
-				      (int)seed, trial.series->count, trial.noise, trial.sigma,
-				      trial.shape, trial.depth, trial.length, trial.period, trial.dips,
-				      found->dip_count, found->period.period_s / found->row_s,
-				      found->noise_gbps / found->baseline_gbps,
-				      found->threshold_gbps / found->baseline_gbps,
-				      rs_cause_name(found->cause));
+			print_message(
+				"seed %d: %zu rows, noise %d at %.4f, shape %d, depth %.3f, length "
+				"%.0f, period %.1f, %zu dips; found %zu, period %.1f, noise "
+				"%.4f, threshold %.3f, %s\n",
+				(int)seed, trial.series->count, trial.noise, trial.sigma,
+				trial.shape, trial.depth, trial.length, trial.period, trial.dips,
+				found->dip_count, found->period.period_s / found->row_s,
+				found->noise_gbps / found->baseline_gbps,
+				found->threshold_gbps / found->baseline_gbps,
+				rs_cause_name(found->cause));
 		}
 		planted_free(trial.series);
 	}
@@ -196,8 +200,13 @@ static void check_property(void **state)
 	assert_true(misses <= property->allowed_share * trials);
 }
 
-#define PROPERTY(holds, allowed_share) \
-	{ #holds, check_property, NULL, NULL, &(struct property){ holds, allowed_share } }
+#define PROPERTY(holds, allowed_share)                                                             \
+	{                                                                                          \
+#holds, check_property, NULL, NULL, &(struct property)                             \
+		{                                                                                  \
+			holds, allowed_share                                                       \
+		}                                                                                  \
+	}
 
 int main(void)
 {

@@ -10,19 +10,30 @@ static void quantities_parse_as_people_type_them(void **state)
 		const char *text;
 		int64_t value; /* -1 if it is refused. */
 	} cases[] = {
-		{ rs_parse_duration, "10", 10 * RS_SECOND }, { rs_parse_duration, "0.1", 100 * RS_MS },
-		{ rs_parse_duration, "100us", 100 * RS_US }, { rs_parse_duration, "1.5 MS", 1500 * RS_US },
-		{ rs_parse_duration, "2min", 120 * RS_SECOND }, { rs_parse_duration, "1d", 86400 * RS_SECOND },
-		{ rs_parse_duration, "ms", -1 }, { rs_parse_duration, "1,5", -1 }, { rs_parse_duration, "nan", -1 },
-		{ rs_parse_size, "64K", 65536 }, { rs_parse_size, "8MiB", 8 << 20 }, { rs_parse_size, "1.5", -1 },
-		{ rs_parse_integer, "010", 10 }, { rs_parse_integer, "0x6a", 106 }, { rs_parse_integer, "3x", -1 },
-		{ rs_parse_integer, "", -1 }, { rs_parse_integer, "99999999999999999999", -1 },
+		{ rs_parse_duration, "10", 10 * RS_SECOND },
+		{ rs_parse_duration, "0.1", 100 * RS_MS },
+		{ rs_parse_duration, "100us", 100 * RS_US },
+		{ rs_parse_duration, "1.5 MS", 1500 * RS_US },
+		{ rs_parse_duration, "2min", 120 * RS_SECOND },
+		{ rs_parse_duration, "1d", 86400 * RS_SECOND },
+		{ rs_parse_duration, "ms", -1 },
+		{ rs_parse_duration, "1,5", -1 },
+		{ rs_parse_duration, "nan", -1 },
+		{ rs_parse_size, "64K", 65536 },
+		{ rs_parse_size, "8MiB", 8 << 20 },
+		{ rs_parse_size, "1.5", -1 },
+		{ rs_parse_integer, "010", 10 },
+		{ rs_parse_integer, "0x6a", 106 },
+		{ rs_parse_integer, "3x", -1 },
+		{ rs_parse_integer, "", -1 },
+		{ rs_parse_integer, "99999999999999999999", -1 },
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(cases); i++) {
 		int64_t value;
 
-		assert_int_equal(cases[i].parse(cases[i].text, &value) ? value : -1, cases[i].value);
+		assert_int_equal(cases[i].parse(cases[i].text, &value) ? value : -1,
+				 cases[i].value);
 	}
 }
 
@@ -41,7 +52,8 @@ static void utc_survives_the_round_trip(void **state)
 	struct rs_random random = { 1 };
 	int64_t parsed_ns;
 
-	assert_string_equal(rs_format_utc(86400 * RS_SECOND + 1500).text, "1970-01-02T00:00:00.000001Z");
+	assert_string_equal(rs_format_utc(86400 * RS_SECOND + 1500).text,
+			    "1970-01-02T00:00:00.000001Z");
 	assert_false(rs_parse_utc("2026-01-31T23:59:59+02:00", &parsed_ns));
 	for (int i = 0; i < 1000; i++) {
 		int64_t utc_ns = (int64_t)uniform(&random, 0, 4e15) * RS_US;
@@ -54,8 +66,11 @@ static void utc_survives_the_round_trip(void **state)
 static void text_in_a_csv_file_stays_text(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "np_cnp_sent", "np_cnp_sent" }, { "RNR sent", "\"RNR sent\"" }, { "a,\"b\"\n", "\"a,\"\"b\"\"?\"" },
-		{ "=1+1", "'=1+1" }, { " @x", "\"' @x\"" },
+		{ "np_cnp_sent", "np_cnp_sent" },
+		{ "RNR sent", "\"RNR sent\"" },
+		{ "a,\"b\"\n", "\"a,\"\"b\"\"?\"" },
+		{ "=1+1", "'=1+1" },
+		{ " @x", "\"' @x\"" },
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(cases); i++) {

@@ -41,7 +41,8 @@ static void a_message_may_come_a_byte_at_a_time(void **state)
 
 static void what_is_too_long_or_not_ours_is_refused_at_once(void **state)
 {
-	static const char cases[][8] = { "\0\x10\0\x01....", "SSH-2.0-", "\0\0\0\x04[12]", "\0\0\0\x04{  }", "\0\0\0\0...." };
+	static const char cases[][8] = { "\0\x10\0\x01....", "SSH-2.0-", "\0\0\0\x04[12]",
+					 "\0\0\0\x04{  }", "\0\0\0\0...." };
 
 	for (size_t i = 0; i < RS_COUNT_OF(cases); i++) {
 		int other;
@@ -87,7 +88,13 @@ static void a_setting_out_of_range_is_refused_by_name(void **state)
 	static const struct {
 		const char *key;
 		json_int_t value;
-	} cases[] = { { "size_bytes", 1LL << 31 }, { "qps", 1025 }, { "qps", 0 }, { "mtu_bytes", 1500 }, { "tos", -1 }, { "gid_index", 256 }, { "op", 1 } };
+	} cases[] = { { "size_bytes", 1LL << 31 },
+		      { "qps", 1025 },
+		      { "qps", 0 },
+		      { "mtu_bytes", 1500 },
+		      { "tos", -1 },
+		      { "gid_index", 256 },
+		      { "op", 1 } };
 
 	for (size_t i = 0; i < RS_COUNT_OF(cases); i++) {
 		json_t *message = rs_setup_to_json(&example);
@@ -125,7 +132,8 @@ static void readings_arrive_whole_though_only_changes_travel(void **state)
 		changed->valid = round % 5;
 		changed->raw = changed->valid ? rs_random_bits(&random) : 0;
 		message = rs_sweep_to_json(sent, sender);
-		assert_true(json_object_size(json_object_get(message, "changed")) <= (round ? 1 : 8));
+		assert_true(json_object_size(json_object_get(message, "changed")) <=
+			    (round ? 1 : 8));
 		received = rs_sweep_from_json(message, receiver, &err);
 		assert_int_equal(received->count, sent->count);
 		for (size_t i = 0; i < sent->count; i++) {
@@ -147,7 +155,8 @@ static void a_queue_in_one_direction_does_not_move_the_offset(void **state)
 
 	rs_clock_offset_add(&offset, 0, 5 * RS_SECOND + 50 * RS_US, 100 * RS_US);
 	assert_int_equal(offset.ahead_ns, 5 * RS_SECOND);
-	rs_clock_offset_add(&offset, RS_SECOND, 6 * RS_SECOND + 70 * RS_MS, RS_SECOND + 70 * RS_MS + 50 * RS_US);
+	rs_clock_offset_add(&offset, RS_SECOND, 6 * RS_SECOND + 70 * RS_MS,
+			    RS_SECOND + 70 * RS_MS + 50 * RS_US);
 	assert_int_equal(offset.ahead_ns, 5 * RS_SECOND);
 }
 
@@ -161,7 +170,8 @@ static void the_offset_follows_drift_through_noisy_exchanges(void **state)
 		int64_t out_ns = 50 * RS_US + (int64_t)exp(uniform(&random, 5, 17));
 		int64_t back_ns = 50 * RS_US + (int64_t)exp(uniform(&random, 5, 12));
 
-		rs_clock_offset_add(&offset, now_ns, now_ns + out_ns + now_ns / 10000, now_ns + out_ns + back_ns);
+		rs_clock_offset_add(&offset, now_ns, now_ns + out_ns + now_ns / 10000,
+				    now_ns + out_ns + back_ns);
 		if (now_ns > 5 * RS_SECOND)
 			assert_near((double)offset.ahead_ns, (double)now_ns / 10000, 1e6);
 	}

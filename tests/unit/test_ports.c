@@ -58,9 +58,11 @@ static struct rs_path pair(struct hosts *hosts, const char *dialled)
 	struct in6_addr address;
 
 	assert_true(rs_parse_gid(dialled, &address));
-	if (rs_ports_pair(rs_queue_at(&hosts->near, 0), &hosts->far, &address, &pairing, &hosts->err))
+	if (rs_ports_pair(rs_queue_at(&hosts->near, 0), &hosts->far, &address, &pairing,
+			  &hosts->err))
 		return rs_path("%s", hosts->err.cause);
-	return rs_path("%u %s %u %s", pairing.gid[0]->index, pairing.port[1]->device, pairing.gid[1]->index, pairing.reason);
+	return rs_path("%u %s %u %s", pairing.gid[0]->index, pairing.port[1]->device,
+		       pairing.gid[1]->index, pairing.reason);
 }
 
 static void subnet_beats_name_and_the_address_dialled(void **state)
@@ -119,10 +121,13 @@ static void the_far_gid_follows_the_one_asked_for(void **state)
 
 	add_port(&hosts->near, "mlx5_0", "192.0.2.1");
 	add_port(&hosts->far, "mlx5_0", "192.0.2.2");
-	assert_int_equal(rs_ports_select(&hosts->near, &(struct rs_port_filter){ NULL, RS_ANY, 2 }, "here", &hosts->err), 0);
+	assert_int_equal(rs_ports_select(&hosts->near, &(struct rs_port_filter){ NULL, RS_ANY, 2 },
+					 "here", &hosts->err),
+			 0);
 	assert_string_equal(pair(hosts, "::1").text, "2 mlx5_0 2 same subnet");
 	((struct rs_port *)rs_queue_at(&hosts->far, 0))->gid_count = 2;
-	assert_contains(pair(hosts, "::1").text, "no GID of mlx5_0/1 has the RoCE version and IP family");
+	assert_contains(pair(hosts, "::1").text,
+			"no GID of mlx5_0/1 has the RoCE version and IP family");
 }
 
 static void ports_that_cannot_carry_roce_are_passed_over_or_named(void **state)
@@ -133,7 +138,8 @@ static void ports_that_cannot_carry_roce_are_passed_over_or_named(void **state)
 	} cases[] = {
 		{ { "mlx5_0", RS_ANY, RS_ANY }, "mlx5_0/1 of here is down" },
 		{ { "mlx5_1", RS_ANY, RS_ANY }, "is InfiniBand" },
-		{ { "mlx5_9", RS_ANY, RS_ANY }, "offers mlx5_0/1 (down), mlx5_1/1 (InfiniBand), mlx5_2/1" },
+		{ { "mlx5_9", RS_ANY, RS_ANY },
+		  "offers mlx5_0/1 (down), mlx5_1/1 (InfiniBand), mlx5_2/1" },
 		{ { "mlx5_2", 2, RS_ANY }, "no RDMA device mlx5_2 with a port 2" },
 		{ { NULL, RS_ANY, 7 }, "no GID at index 7; it has 0 (fe80::1, RoCE v1)" },
 	};
@@ -146,7 +152,8 @@ static void ports_that_cannot_carry_roce_are_passed_over_or_named(void **state)
 		add_port(&hosts->near, "mlx5_2", "192.0.2.3");
 		if (i == RS_COUNT_OF(cases))
 			break;
-		assert_true(rs_ports_select(&hosts->near, &cases[i].filter, "here", &hosts->err) < 0);
+		assert_true(rs_ports_select(&hosts->near, &cases[i].filter, "here", &hosts->err) <
+			    0);
 		assert_contains(hosts->err.cause, cases[i].cause);
 	}
 	assert_int_equal(rs_ports_select(&hosts->near, &any, "here", &hosts->err), 0);

@@ -69,8 +69,8 @@ static int free_rig(void **state)
 
 static void complete(struct rig *rig, int64_t ms, uint64_t total_bytes)
 {
-	rs_recorder_add_progress(rig->recorder,
-				 &(struct rs_progress){ ms * RS_MS, ms * RS_MS, .bytes = total_bytes });
+	rs_recorder_add_progress(rig->recorder, &(struct rs_progress){ ms * RS_MS, ms * RS_MS,
+								       .bytes = total_bytes });
 }
 
 static void sweep(struct rig *rig, enum rs_host host, const char *source, int64_t ms,
@@ -141,8 +141,8 @@ static void a_gap_shows_in_every_row_that_it_spans(void **state)
 	struct rig *rig = *state;
 
 	rs_recorder_start(rig->recorder, 10 * RS_MS);
-	rs_recorder_add_progress(rig->recorder,
-				 &(struct rs_progress){ .polled_ns = 35 * RS_MS, .gap_ns = 20 * RS_MS });
+	rs_recorder_add_progress(rig->recorder, &(struct rs_progress){ .polled_ns = 35 * RS_MS,
+								       .gap_ns = 20 * RS_MS });
 	finish(rig, 50);
 	for (size_t i = 0; i < 5; i++)
 		assert_int_equal(rig->rows[i].stall_ns, i >= 1 && i <= 3 ? 20 * RS_MS : 0);
@@ -303,7 +303,8 @@ static void thinning_changes_no_row_and_dropping_loses_no_byte(void **state)
 		total = poll_at_random(seed, full, thinned, drains);
 		assert_int_equal(thinned->count, full->count);
 		for (size_t i = 0; i < full->count; i++) {
-			assert_int_equal(thinned->rows[i].start_ns, i ? thinned->rows[i - 1].end_ns : 0);
+			assert_int_equal(thinned->rows[i].start_ns,
+					 i ? thinned->rows[i - 1].end_ns : 0);
 			if (drains) {
 				assert_int_equal(thinned->rows[i].bytes, full->rows[i].bytes);
 				assert_int_equal(thinned->rows[i].stall_ns, full->rows[i].stall_ns);

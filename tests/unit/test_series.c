@@ -12,7 +12,8 @@ static void describe_row(void *context, const struct rs_row *row)
 {
 	struct result *result = context;
 
-	rs_append(result->text, sizeof(result->text), "%g-%g:%g", row->start_s, row->end_s, row->gbps);
+	rs_append(result->text, sizeof(result->text), "%g-%g:%g", row->start_s, row->end_s,
+		  row->gbps);
 	for (size_t i = 0; i < result->counters; i++)
 		rs_append(result->text, sizeof(result->text), "/%g", row->rises[i]);
 	rs_append(result->text, sizeof(result->text), " ");
@@ -23,7 +24,8 @@ static struct result read_as(const char *content, struct rs_window window, bool 
 {
 	struct result result = { 0 };
 	struct rs_error err;
-	struct rs_series *series = rs_series_open(scratch_file("in.csv", content).text, window, own, &err);
+	struct rs_series *series =
+		rs_series_open(scratch_file("in.csv", content).text, window, own, &err);
 	const struct rs_rows *rows = series ? rs_series_rows(series) : NULL;
 
 	result.counters = rows ? rows->counter_count : 0;
@@ -47,10 +49,13 @@ static void files_as_people_save_them_give_the_clean_result(void **state)
 		"time_s;gbps;local_cnp_handled\n0,5;392,500;3\n1;0;\n",
 		"time_s\tgbps\tlocal_cnp_handled\n0,5\t392,500\t3\n1\t0\t\n",
 		"sep=;\nTIME_S;Gbps;Local CNP Handled\n0.5;392.5;3\n1;0;N/A\n",
-		"Night run, rack 4\n\n,,\n# time_s, gbps, local_cnp_handled\n\n0.5, 392.5, 3\n,,\n1, 0\n\n",
-		"\"note\",\"local_cnp_handled\",\"gbps\",\"time_s\",\n\"a,\nb\",\"3\",\"3.925e2\",\"0.5\",\n,,0,1,\n",
+		"Night run, rack 4\n\n,,\n# time_s, gbps, local_cnp_handled\n\n0.5, 392.5, "
+		"3\n,,\n1, 0\n\n",
+		"\"note\",\"local_cnp_handled\",\"gbps\",\"time_s\",\n\"a,\nb\",\"3\",\"3.925e2\","
+		"\"0.5\",\n,,0,1,\n",
 		"time_s,gbps,local_cnp_handled\n0.5,392.5,3\ntime_s,gbps,local_cnp_handled\n1,0,\n",
-		"time_s,gbps,local_cnp_handled,local_gauge_heat,rtt_us\n0.5,392.5,3,x,y\n1,0,,-4,\n",
+		"time_s,gbps,local_cnp_handled,local_gauge_heat,rtt_us\n0.5,392.5,3,x,y\n1,0,,-4,"
+		"\n",
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(forms); i++)
@@ -80,8 +85,10 @@ static void a_faulty_file_is_refused_by_line_and_value(void **state)
 
 static void a_run_cut_at_any_byte_gives_its_whole_rows(void **state)
 {
-	static const char header[] = "time_s,gbps,local_x\n", rows[] = "0.5,392.5,13\n1.0,391.5,14\n1.5,390.5,15\n";
-	static const char *const expected[] = { "", "0-0.5:392.5/13 ", "0-0.5:392.5/13 0.5-1:391.5/14 " };
+	static const char header[] = "time_s,gbps,local_x\n",
+			  rows[] = "0.5,392.5,13\n1.0,391.5,14\n1.5,390.5,15\n";
+	static const char *const expected[] = { "", "0-0.5:392.5/13 ",
+						"0-0.5:392.5/13 0.5-1:391.5/14 " };
 
 	for (size_t kept = 0; kept < strlen(rows); kept++) {
 		char content[128];
@@ -99,7 +106,10 @@ static void a_bare_file_loses_only_a_last_row_that_lacks_cells(void **state)
 
 static void a_window_takes_the_rows_that_end_in_it(void **state)
 {
-	assert_string_equal(read_as("time_s,gbps\n1,5\n2,6\n3,7\n4,8\n", (struct rs_window){ 1, 3 }, false).text, "1-2:6 2-3:7 ");
+	assert_string_equal(
+		read_as("time_s,gbps\n1,5\n2,6\n3,7\n4,8\n", (struct rs_window){ 1, 3 }, false)
+			.text,
+		"1-2:6 2-3:7 ");
 }
 
 static void a_line_past_the_limit_is_refused(void **state)
@@ -123,15 +133,18 @@ static void damaged_files_give_sound_rows_or_an_error(void **state)
 	size_t rows_seen = 0, refused = 0;
 
 	for (int trial = 0; trial < 300; trial++) {
-		char content[] = "time_s,gbps,flags,local_x\n0.1,392.5,,1\n0.2,391.5,late,\n0.3,390.5,,3\n";
+		char content[] =
+			"time_s,gbps,flags,local_x\n0.1,392.5,,1\n0.2,391.5,late,\n0.3,390.5,,3\n";
 		static const char damage[] = ",;\"\n\r-.e09 \xff";
 		struct rs_series *series;
 		struct rs_error err;
 
 		for (int i = 0; i < 3; i++)
-			content[26 + rs_random_bits(&random) % (strlen(content) - 26)] = damage[rs_random_bits(&random) % strlen(damage)];
+			content[26 + rs_random_bits(&random) % (strlen(content) - 26)] =
+				damage[rs_random_bits(&random) % strlen(damage)];
 		series = rs_series_open(scratch_file("in.csv", content).text, whole, false, &err);
-		refused += rs_series_rows(series)->scan(rs_series_rows(series)->state, true, check_row, &rows_seen, &err) != 0;
+		refused += rs_series_rows(series)->scan(rs_series_rows(series)->state, true,
+							check_row, &rows_seen, &err) != 0;
 		rs_series_close(series);
 	}
 	assert_true(rows_seen > 0 && refused > 0);

@@ -50,7 +50,8 @@ static void the_queue_fills_by_the_difference_between_the_clocks(void **state)
 static void payload_is_the_wire_less_its_headers(void **state)
 {
 	assert_near(run_for("sender_ppm=0", 1, 1).payload_bytes * 8e-9, 392.06, 0.005);
-	assert_near(run_for("sender_ppm=0,mtu_bytes=1024", 1, 1).payload_bytes * 8e-9, 370.26, 0.005);
+	assert_near(run_for("sender_ppm=0,mtu_bytes=1024", 1, 1).payload_bytes * 8e-9, 370.26,
+		    0.005);
 }
 
 static void a_seed_fixes_the_run(void **state)
@@ -93,7 +94,9 @@ static void later_cnps_cut_by_half_of_alpha_once_a_period(void **state)
 
 static void marks_follow_the_depth_of_the_queue(void **state)
 {
-	static const double cases[][2] = { { 100e3, 0 }, { 285e3, 0.02 }, { 825e3, 0.1 }, { 2e6, 1 } };
+	static const double cases[][2] = {
+		{ 100e3, 0 }, { 285e3, 0.02 }, { 825e3, 0.1 }, { 2e6, 1 }
+	};
 	struct rs_scenario scenario = reference("pmax=0.2");
 
 	for (size_t i = 0; i < RS_COUNT_OF(cases); i++) {
@@ -112,7 +115,8 @@ static void senders_never_get_more_than_the_link(void **state)
 
 		assert_true(gbps > 392.06 / 8 && gbps < 392.06 / 2);
 		assert_true(four.queue_bytes < 1.5e6);
-		assert_true(four.cnp_handled > 0 && four.cnp_handled < four.cnp_sent && four.cnp_sent <= four.ecn_marked);
+		assert_true(four.cnp_handled > 0 && four.cnp_handled < four.cnp_sent &&
+			    four.cnp_sent <= four.ecn_marked);
 	}
 }
 
@@ -132,7 +136,8 @@ static void a_faulty_scenario_is_refused_by_key(void **state)
 		struct rs_scenario scenario;
 		struct rs_error err;
 
-		assert_true(rs_scenario_load(scratch_file("s.json", cases[i][0]).text, NULL, &scenario, &err) < 0);
+		assert_true(rs_scenario_load(scratch_file("s.json", cases[i][0]).text, NULL,
+					     &scenario, &err) < 0);
 		assert_contains(err.cause, cases[i][1]);
 	}
 }

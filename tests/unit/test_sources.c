@@ -11,7 +11,8 @@
 #define TREES "../shared/data/sysfs"
 
 /* NULL if the port has no such source. */
-static struct rs_sweep *read_once(const struct rs_source_ops *ops, const struct rs_source_port *port)
+static struct rs_sweep *read_once(const struct rs_source_ops *ops,
+				  const struct rs_source_port *port)
 {
 	struct rs_sweep *sweep;
 	struct rs_error err;
@@ -39,13 +40,18 @@ static const struct rs_reading *find(const struct rs_sweep *sweep, const char *n
 
 static void every_vendor_has_its_congestion_and_loss_names(void **state)
 {
-	static const char *const ours[] = { "cnp_sent", "cnp_handled", "ecn_marked", "out_of_seq", "seq_nak" };
+	static const char *const ours[] = { "cnp_sent", "cnp_handled", "ecn_marked", "out_of_seq",
+					    "seq_nak" };
 	static const char *const vendors[][RS_COUNT_OF(ours)] = {
-		{ "np_cnp_sent", "rp_cnp_handled", "np_ecn_marked_roce_packets", "out_of_sequence", "packet_seq_err" },
-		{ "tx_cnp_pkts", "rx_cnp_pkts", "rx_ecn_marked_pkts", "oos_drop_count", "seq_err_naks_rcvd" },
+		{ "np_cnp_sent", "rp_cnp_handled", "np_ecn_marked_roce_packets", "out_of_sequence",
+		  "packet_seq_err" },
+		{ "tx_cnp_pkts", "rx_cnp_pkts", "rx_ecn_marked_pkts", "oos_drop_count",
+		  "seq_err_naks_rcvd" },
 		{ "np_cnp_pkts" },
-		{ "cnpSent", "cnpHandled", "RxECNMrkd", "Rcvd Out of order packets", "Nak Sequence Error" },
-		{ "tx_rdma_cnp_pkts", "rx_rdma_cnp_pkts", "rx_rdma_ecn_pkts", "resp_rx_outouf_seq", "req_rx_pkt_seq_err" },
+		{ "cnpSent", "cnpHandled", "RxECNMrkd", "Rcvd Out of order packets",
+		  "Nak Sequence Error" },
+		{ "tx_rdma_cnp_pkts", "rx_rdma_cnp_pkts", "rx_rdma_ecn_pkts", "resp_rx_outouf_seq",
+		  "req_rx_pkt_seq_err" },
 		{ "tx_cnp_pkt", "rx_cnp_pkt" },
 		{ NULL, NULL, NULL, "out_of_seq_request", "rcvd_seq_err" },
 	};
@@ -53,7 +59,9 @@ static void every_vendor_has_its_congestion_and_loss_names(void **state)
 	for (size_t v = 0; v < RS_COUNT_OF(vendors); v++)
 		for (size_t i = 0; i < RS_COUNT_OF(ours); i++)
 			if (vendors[v][i])
-				assert_string_equal(rs_counter_lookup(RS_SOURCE_DRIVER, vendors[v][i])->ours, ours[i]);
+				assert_string_equal(
+					rs_counter_lookup(RS_SOURCE_DRIVER, vendors[v][i])->ours,
+					ours[i]);
 	assert_null(rs_counter_lookup(RS_SOURCE_DRIVER, "rx_write_requests")->ours);
 }
 
@@ -61,8 +69,12 @@ static void the_same_name_has_each_sources_own_width(void **state)
 {
 	uint64_t rise = 0;
 
-	assert_int_equal(rs_counter_step(rs_counter_lookup(RS_SOURCE_PORT, "link_downed"), 254, 255, RS_MS, &rise), RS_STEP_SATURATED);
-	assert_int_equal(rs_counter_step(rs_counter_lookup(RS_SOURCE_DRIVER, "link_downed"), 254, 255, RS_MS, &rise), RS_STEP_RISE);
+	assert_int_equal(rs_counter_step(rs_counter_lookup(RS_SOURCE_PORT, "link_downed"), 254, 255,
+					 RS_MS, &rise),
+			 RS_STEP_SATURATED);
+	assert_int_equal(rs_counter_step(rs_counter_lookup(RS_SOURCE_DRIVER, "link_downed"), 254,
+					 255, RS_MS, &rise),
+			 RS_STEP_RISE);
 }
 
 static void a_fall_is_a_wrap_only_if_the_counter_could_have_got_there(void **state)
@@ -80,7 +92,10 @@ static void a_fall_is_a_wrap_only_if_the_counter_could_have_got_there(void **sta
 
 static void unreadable_files_are_missing_not_zero(void **state)
 {
-	static const char *const unreadable[] = { "", "N/A (no PMA)\n", "-1\n", "12x\n", "18446744073709551615\n", "99999999999999999999\n" };
+	static const char *const unreadable[] = {
+		"",	 "N/A (no PMA)\n",	   "-1\n",
+		"12x\n", "18446744073709551615\n", "99999999999999999999\n"
+	};
 	struct rs_path root = rs_path("%s/tree", scratch_folder());
 	struct rs_sweep *sweep;
 
@@ -88,8 +103,10 @@ static void unreadable_files_are_missing_not_zero(void **state)
 		scratch_file(rs_path(PORT_FOLDER "bad%zu", i).text, unreadable[i]);
 	scratch_file(PORT_FOLDER "lifespan", "10\n");
 	scratch_file(PORT_FOLDER "rx_write_requests", "18446744073709551614");
-	assert_int_equal(symlink("nowhere", rs_path("%s/" PORT_FOLDER "gone", scratch_folder()).text), 0);
-	sweep = read_once(&rs_sysfs_driver_source, &(struct rs_source_port){ root.text, "mlx5_0", 1 });
+	assert_int_equal(
+		symlink("nowhere", rs_path("%s/" PORT_FOLDER "gone", scratch_folder()).text), 0);
+	sweep = read_once(&rs_sysfs_driver_source,
+			  &(struct rs_source_port){ root.text, "mlx5_0", 1 });
 	assert_int_equal(sweep->count, RS_COUNT_OF(unreadable) + 2);
 	/* First, because only it refreshes mlx5's cache. */
 	assert_string_equal(sweep->readings[0].name, "rx_write_requests");

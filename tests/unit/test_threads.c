@@ -37,7 +37,8 @@ static void reports_cross_the_ring_whole_and_in_order(void **state)
 		last_round = producer.done;
 		while (rs_meter_take(&producer.meter, &progress)) {
 			assert_true(progress.polled_ns >= last_ns);
-			assert_int_equal(progress.bytes, progress.polled_ns / (30 * RS_US) * BYTES_PER_POLL);
+			assert_int_equal(progress.bytes,
+					 progress.polled_ns / (30 * RS_US) * BYTES_PER_POLL);
 			last_ns = progress.polled_ns;
 		}
 	}
@@ -64,7 +65,8 @@ static void samplers_read_before_they_return_and_again_when_they_stop(void **sta
 	struct rs_error err;
 
 	scratch_file(COUNTER, "5\n");
-	samplers = rs_samplers_start(&(struct rs_source_port){ root.text, "dev0", 1 }, RS_MS, &inbox, &(struct rs_notifier){ keep_notice, notices }, &err);
+	samplers = rs_samplers_start(&(struct rs_source_port){ root.text, "dev0", 1 }, RS_MS,
+				     &inbox, &(struct rs_notifier){ keep_notice, notices }, &err);
 	assert_string_equal(rs_samplers_describe(samplers), "hw_counters by sysfs");
 	sweeps = rs_inbox_take(&inbox);
 	assert_int_equal(sweeps->readings[0].raw, 5);
@@ -89,7 +91,9 @@ static void a_port_without_counters_costs_one_notice(void **state)
 	struct rs_inbox inbox = RS_INBOX_INIT;
 	char notices[512] = "";
 	struct rs_error err;
-	struct rs_samplers *samplers = rs_samplers_start(&(struct rs_source_port){ scratch_folder(), "none", 1 }, RS_MS, &inbox, &(struct rs_notifier){ keep_notice, notices }, &err);
+	struct rs_samplers *samplers =
+		rs_samplers_start(&(struct rs_source_port){ scratch_folder(), "none", 1 }, RS_MS,
+				  &inbox, &(struct rs_notifier){ keep_notice, notices }, &err);
 
 	assert_string_equal(rs_samplers_describe(samplers), "none");
 	assert_contains(notices, "of none/1 will not be recorded");

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# How truly rocescope reports a known rate, on the 400G stand-in. Every figure is a ratio to what
+# was planted, or to another run of the same minute. Use an otherwise idle machine.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/standin.sh
+. "$root/tests/standin.sh"
+
+export NULLNIC_GBPS=392
+
+test_the_baseline_is_within_a_thousandth() {
+	start_server
+	status 0 "${client[@]}" -t 4096 -D 10 --out run --json
+	note "$(jq -r '"baseline \(.baseline_gbps) Gb/s, \(.baseline_gbps / 392) of the set rate; \(.dip_count) dips"' out)"
+	holds out '.baseline_gbps | near(392; 0.001)'
+}
+
+test_dips_that_perftest_averages_away_give_their_period() {
+	export NULLNIC_DIP=0.5,0.005,0.5
+	start_server
+	status 0 "${client[@]}" -t 4096 -D 10 --interval 1ms --out run --json
+	note "$(jq -r '"period \(.period_s) s, \(.period_s / 0.5) of the planted; \(.dips_on_beat) of \(.dip_count) dips on the beat; mean \(.mean_gbps) Gb/s"' out)"
+	holds out '.period_s | near(0.5; 0.01)'
+	stop_server
+
+	# Line by line, because it never ends by itself.
+	local perftest=(stdbuf -oL ib_write_bw -F -t 4096 -p "$port" --report_gbits --run_infinitely -D 1)
+	LD_PRELOAD=$root/build/tests/nullnic.so timeout 8 "${perftest[@]}" >/dev/null 2>&1 &
+	sleep 1
+	LD_PRELOAD=$root/build/tests/nullnic.so timeout 6.5 "${perftest[@]}" 127.0.0.1 >theirs 2>&1 || true
+	has theirs '^ 65536'
+	note "ib_write_bw, a row a second: $(awk '$1 == 65536 { printf "%s ", $4 }' theirs)"
+}
+
+test_the_shortest_rows_are_true_too() {
+	start_server
+	status 0 "${client[@]}" -t 4096 -D 5 --interval 100us --out run --json
+	note "$(jq -r '"100 us rows: \(.rows); baseline \(.baseline_gbps / 392) of the set rate; \(.dip_count) dips"' out)"
+	holds out '.rows == 50000 and (.baseline_gbps | near(392; 0.001))'
+}
+
+results=$(run_tests)
+echo "$results"
+[[ $results != *"not ok"* ]]
