@@ -99,7 +99,8 @@ static bool compare(const struct pass *pass, const struct reading *readings, str
 	size_t width = onset.end - onset.first, others = rest.end - rest.first, matched = 0;
 	double rate = rate_over(readings, onset.first, onset.end), share, rank;
 
-	if (!others)
+	/* A cycle in which the counter stood still could not have had a hit, so it is no trial. */
+	if (!others || (rate == 0 && rate_over(readings, rest.first, rest.end) == 0))
 		return rate > 0;
 	for (size_t end = rest.end; rate > 0 && end > rest.first;) {
 		/* The last tile takes the remainder. */

@@ -201,16 +201,18 @@ static struct rs_period follow(const struct onsets *onsets, const struct fit *fi
 	return period;
 }
 
-static void search_among(struct rs_findings *findings, bool stalls, struct onsets *onsets,
-			 struct rs_dip **dips)
+/* Does nothing if there is a period already. */
+static void search_among(struct rs_findings *findings, bool stalls, double least_lost_bytes,
+			 struct onsets *onsets, struct rs_dip **dips)
 {
 	struct fit fit;
 
 	onsets->count = 0;
-	for (size_t i = 0; i < findings->fall_count; i++) {
+	for (size_t i = 0; !findings->period.dips && i < findings->fall_count; i++) {
 		struct rs_dip *dip = &findings->falls[i];
 
-		if (!dip->lasting && (dip->cause == RS_CAUSE_HOST_STALL) == stalls) {
+		if (!dip->lasting && (dip->cause == RS_CAUSE_HOST_STALL) == stalls &&
+		    dip->lost_bytes >= least_lost_bytes) {
 			dips[onsets->count] = dip;
 			onsets->times_s[onsets->count++] = dip->onset_s;
 		}
@@ -220,6 +222,26 @@ static void search_among(struct rs_findings *findings, bool stalls, struct onset
 	fit = best_fit(onsets);
 	if (fit.hits)
 		findings->period = follow(onsets, &fit, dips);
+}
+
+/* Half of all that was lost went in dips of at least this cost. @scratch has room for them all. */
+static double weighty_lost_bytes(const struct rs_findings *findings, double *scratch)
+{
+	double left_bytes = 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *dip = &findings->falls[i];
+
+		if (!dip->lasting && dip->cause != RS_CAUSE_HOST_STALL) {
+			scratch[count++] = dip->lost_bytes;
+			left_bytes += dip->lost_bytes / 2;
+		}
+	}
+	rs_sort(scratch, count);
+	while (count > 1 && left_bytes > scratch[count - 1])
+		left_bytes -= scratch[--count];
+	return count ? scratch[count - 1] : 0;
 }
 
 int rs_find_period(struct rs_findings *findings, struct rs_error *err)
@@ -233,9 +255,12 @@ int rs_find_period(struct rs_findings *findings, struct rs_error *err)
 
 	findings->period = (struct rs_period){ .period_s = NAN, .spread_s = NAN };
 	if (onsets.times_s && dips) {
-		search_among(findings, false, &onsets, dips);
-		if (isnan(findings->period.period_s) && findings->cause == RS_CAUSE_HOST_STALL)
-			search_among(findings, true, &onsets, dips);
+		search_among(findings, false, 0, &onsets, dips);
+		/* A crowd of small strays can drown the beat of the dips that matter. */
+		search_among(findings, false, weighty_lost_bytes(findings, onsets.times_s) / 2,
+			     &onsets, dips);
+		if (findings->cause == RS_CAUSE_HOST_STALL)
+			search_among(findings, true, 0, &onsets, dips);
 	} else {
 		ret = rs_out_of_memory(err);
 	}

@@ -89,6 +89,16 @@ int rs_ports_pair(const struct rs_port *local, const struct rs_queue *far,
 		struct rs_pairing pair = { .port = { local, port } };
 		unsigned merit = best_gids(&pair, dialled);
 
+		/*
+		 * A device also lists the addresses of interfaces stacked on its own. Where two
+		 * have the same address, it belongs to the one with fewer.
+		 */
+		if (best && merit == best &&
+		    IN6_ARE_ADDR_EQUAL(&pair.gid[1]->address, &pairing->gid[1]->address)) {
+			if (port->gid_count < pairing->port[1]->gid_count)
+				*pairing = pair;
+			continue;
+		}
 		tied = merit == best || (tied && merit < best);
 		if (merit > best) {
 			best = merit;

@@ -218,6 +218,19 @@ static void a_counter_read_once_a_cycle_proves_nothing(void **state)
 	planted_free(series);
 }
 
+static void a_crowd_of_small_strays_hides_neither_period_nor_cause(void **state)
+{
+	struct planted *series = fifteen_dips();
+	struct rs_random random = { 1 };
+
+	add_at_each_dip(planted_counter(series, "local_cnp_handled"), 0);
+	for (int i = 0; i < 150; i++)
+		planted_dip(series, floor(uniform(&random, 0, 3000)), 1, 0.03, SQUARE);
+	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_ECN_CONGESTION);
+	assert_near(series->findings.period.period_s, 2, 0.01);
+	planted_free(series);
+}
+
 static void loss_outranks_the_cnps_that_come_with_it(void **state)
 {
 	struct planted *series = fifteen_dips();
@@ -311,6 +324,7 @@ int main(void)
 		cmocka_unit_test(one_cnp_a_dip_is_evidence),
 		cmocka_unit_test(a_steady_counter_or_one_out_of_phase_is_not),
 		cmocka_unit_test(a_counter_read_once_a_cycle_proves_nothing),
+		cmocka_unit_test(a_crowd_of_small_strays_hides_neither_period_nor_cause),
 		cmocka_unit_test(loss_outranks_the_cnps_that_come_with_it),
 		cmocka_unit_test(stalls_are_ours_and_stay_out_of_the_period),
 		cmocka_unit_test(a_gap_that_the_posted_work_outlasts_is_no_stall),

@@ -97,6 +97,16 @@ static void a_choice_that_nothing_decides_is_left_to_the_user(void **state)
 	assert_contains(hosts->err.remedy, "--remote-dev");
 }
 
+static void an_address_on_a_stacked_interface_goes_to_its_own_device(void **state)
+{
+	struct hosts *hosts = *state;
+
+	add_port(&hosts->near, "rxe7", "203.0.113.1");
+	add_address(add_port(&hosts->far, "rxe0", "192.0.2.2"), "203.0.113.2", 96 + 24);
+	add_port(&hosts->far, "rxe1", "203.0.113.2");
+	assert_string_equal(pair(hosts, "192.0.2.2").text, "3 rxe1 3 same subnet");
+}
+
 static void the_gid_on_the_shared_vlan_is_chosen(void **state)
 {
 	struct hosts *hosts = *state;
@@ -169,6 +179,7 @@ int main(void)
 		RIGGED(subnet_beats_name_and_the_address_dialled),
 		RIGGED(routed_rails_pair_by_name),
 		RIGGED(a_choice_that_nothing_decides_is_left_to_the_user),
+		RIGGED(an_address_on_a_stacked_interface_goes_to_its_own_device),
 		RIGGED(the_gid_on_the_shared_vlan_is_chosen),
 		RIGGED(link_local_is_the_last_resort),
 		RIGGED(the_far_gid_follows_the_one_asked_for),
