@@ -39,7 +39,8 @@ int rs_recording_advance(struct rs_recording *recording, int64_t end_ns, struct 
 int rs_recording_flush(struct rs_recording *recording, bool durably, struct rs_error *err);
 
 struct rs_ending {
-	int64_t end_ns;
+	int64_t end_ns;	    /* Of the last row. */
+	int64_t stopped_ns; /* When a failure was noticed. */
 	bool interrupted, failed;
 };
 

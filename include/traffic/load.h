@@ -23,8 +23,8 @@ int rs_load_stop(struct rs_load *load, struct rs_error *err);
 /* False if nothing is waiting. After the stop it gives all that is left. */
 bool rs_load_take(struct rs_load *load, struct rs_progress *progress);
 
-/* The bytes that one completion stands for. */
-uint64_t rs_load_batch_bytes(const struct rs_load *load);
+/* Progress comes in steps of this size: a batch of messages for each QP. */
+uint64_t rs_load_round_bytes(const struct rs_load *load);
 
 /* Accepts NULL. Stop it first. */
 void rs_load_destroy(struct rs_load *load);

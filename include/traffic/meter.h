@@ -14,17 +14,26 @@
 /* Edges lie at multiples of this too, so a run can pick its interval, or its end, afterwards. */
 #define RS_METER_GRAIN_NS (10 * RS_MS)
 
+/* A round that takes longer is counted in parts, to stay within a completion's reach. */
+#define RS_MAX_ROUND_NS (500 * RS_MS)
+
 struct rs_meter {
-	/* The hot loop's. */
+	/* On its own cache line, so that the recorder's writes do not evict the hot loop's. */
+	_Alignas(64) _Atomic size_t read;
+	char apart[64 - sizeof(size_t)];
+
+	_Atomic size_t written;
+	struct rs_progress *ring;
+	size_t room; /* A power of two. */
+
 	struct rs_progress now;
 	int64_t interval_ns, edge_ns;
 	bool awaits_completion;
-
-	struct rs_progress *ring;
-	size_t room; /* A power of two. */
-	/* Apart, so that neither thread's writes evict the other's cache line. */
-	_Alignas(64) _Atomic size_t written;
-	_Alignas(64) _Atomic size_t read;
+	/*
+	 * A NIC that serves its QPs in turn finishes their messages in a bunch, and bunches beat
+	 * against the rows. So progress counts in rounds of one batch for each QP.
+	 */
+	uint64_t round_bytes;
 };
 
 /* Has room for @backlog_ns of a recorder that does not read. False when memory runs out. */
@@ -46,6 +55,9 @@ static inline void rs_meter_note(struct rs_progress *progress, int64_t now_ns, u
 /* The hot loop calls this after every poll, with the bytes completed so far. It never waits. */
 static inline void rs_meter_poll(struct rs_meter *meter, int64_t now_ns, uint64_t bytes)
 {
+	if (bytes - meter->now.bytes < meter->round_bytes &&
+	    now_ns - meter->now.completed_ns < RS_MAX_ROUND_NS)
+		bytes = meter->now.bytes;
 	if (now_ns > meter->edge_ns || (meter->awaits_completion && bytes != meter->now.bytes))
 		rs_meter_report(meter, now_ns, bytes);
 	else

@@ -22,7 +22,7 @@ struct rs_gid {
 struct rs_port {
 	char device[RS_DEVICE_NAME_SIZE];
 	unsigned number;
-	bool active, ethernet;
+	bool active, roce;
 	char state[48]; /* "Down (Disabled)" */
 	unsigned mtu_bytes;
 	size_t gid_count;
@@ -60,6 +60,10 @@ struct rs_pairing {
 	const struct rs_gid *gid[2];
 	const char *reason; /* "same subnet" */
 };
+
+/* The one of all the @far ports that @local would pair with, if that one is down. Else NULL. */
+const struct rs_port *rs_ports_partner_if_down(const struct rs_port *local,
+					       const struct rs_queue *far);
 
 /*
  * Pairs @local with one of @far, both selected: by subnet, then by name. @dialled, the address

@@ -16,8 +16,9 @@
 /* Taken before any load, while the path is still empty. */
 enum { FIRST_PINGS = 8, MAX_NOTICES = 16 };
 
-/* The server may have a gigabyte to pin and a thousand QPs to connect. */
-#define SETUP_NS (30 * RS_SECOND)
+/* Generous times for the server to connect a QP, and to pin a byte. */
+#define SETUP_PER_QP_NS (20 * RS_MS)
+#define SETUP_PER_BYTE_NS 10
 /* How soon the thread notices what the main thread asks of it. */
 #define TURN_NS (20 * RS_MS)
 
@@ -251,7 +252,9 @@ json_t *rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
 			struct rs_address *far, const struct rs_notifier *notifier,
 			struct rs_error *err)
 {
-	json_t *ready = ask(client, rs_setup_to_json(setup), "ready", SETUP_NS, err), *facts = NULL;
+	int64_t limit_ns = RS_SERVER_SILENCE_NS + setup->flow.qps * SETUP_PER_QP_NS +
+			   setup->flow.size_bytes * SETUP_PER_BYTE_NS;
+	json_t *ready = ask(client, rs_setup_to_json(setup), "ready", limit_ns, err), *facts = NULL;
 
 	if (!ready ||
 	    rs_address_from_json(json_object_get(ready, "address"), setup->flow.qps, far, err))

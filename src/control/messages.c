@@ -91,9 +91,9 @@ json_t *rs_ports_to_json(const struct rs_queue *ports)
 	for (size_t i = 0; (port = rs_queue_at(ports, i)); i++)
 		json_array_append_new(list, json_pack("{ss si sb sb ss si so}", "device",
 						      port->device, "port", port->number, "active",
-						      port->active, "ethernet", port->ethernet,
-						      "state", port->state, "mtu_bytes",
-						      port->mtu_bytes, "gids", gids_to_json(port)));
+						      port->active, "roce", port->roce, "state",
+						      port->state, "mtu_bytes", port->mtu_bytes,
+						      "gids", gids_to_json(port)));
 	return list;
 }
 
@@ -124,7 +124,7 @@ static int port_from_json(const json_t *json, struct rs_port *port, struct rs_er
 	*port = (struct rs_port){
 		.number = (unsigned)number,
 		.active = json_is_true(json_object_get(json, "active")),
-		.ethernet = json_is_true(json_object_get(json, "ethernet")),
+		.roce = json_is_true(json_object_get(json, "roce")),
 		.mtu_bytes = (unsigned)mtu_bytes,
 	};
 	if (port->active && !rs_is_mtu(mtu_bytes))

@@ -142,6 +142,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 static int pair_with_server(const struct rs_session_config *config, const struct rs_port *port,
 			    struct rs_link *link, struct rs_pairing *pair, struct rs_error *err)
 {
+	const struct rs_port *down;
 	struct rs_queue *far_ports;
 
 	link->client =
@@ -149,6 +150,14 @@ static int pair_with_server(const struct rs_session_config *config, const struct
 	if (!link->client)
 		return -err->code;
 	far_ports = rs_client_far_ports(link->client);
+	/* Another far port may be up, but on a network that the user never meant to load. */
+	down = config->remote.device ? NULL : rs_ports_partner_if_down(port, far_ports);
+	if (down)
+		return rs_fail(err, ENETDOWN,
+			       "bring its interface up and check its cable, or pick another far "
+			       "port with --remote-dev",
+			       "port %s/%u of %s is down: %s", down->device, down->number,
+			       config->host, down->state);
 	if (rs_ports_select(far_ports, &config->remote, config->host, err))
 		return -err->code;
 	return rs_ports_pair(port, far_ports, rs_client_dialled_address(link->client), pair, err);

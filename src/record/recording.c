@@ -258,7 +258,7 @@ int rs_recording_close(struct rs_recording *recording, const struct rs_ending *e
 		failed = true;
 	if (failed)
 		log_event(recording,
-			  &(struct rs_event){ ending->end_ns, RS_LOCAL, "failed", err->cause });
+			  &(struct rs_event){ ending->stopped_ns, RS_LOCAL, "failed", err->cause });
 	if (rs_recording_flush(recording, true, failed ? &later : err))
 		failed = true;
 	if (save_outcome(recording, ending, failed ? err : NULL, failed ? &later : err))

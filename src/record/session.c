@@ -63,7 +63,7 @@ static int start_rows(struct session *session, int64_t interval_ns, struct rs_er
 /* Picks the interval if the user gave none, and warns if the one in use is too short. */
 static int judge_pace(struct session *session, struct rs_error *err)
 {
-	uint64_t completions = session->latest.bytes / rs_load_batch_bytes(session->load);
+	uint64_t completions = session->latest.bytes / rs_load_round_bytes(session->load);
 	int64_t fitting_ns = rs_interval_for(completions, session->latest.polled_ns);
 	double spacing_s = rs_seconds(session->latest.polled_ns) / (double)completions;
 	int ret = 0;
@@ -78,10 +78,10 @@ static int judge_pace(struct session *session, struct rs_error *err)
 				  "rows of %s, because this link is too slow to fill shorter ones",
 				  rs_format_seconds(rs_seconds(fitting_ns)).text);
 	}
-	if (!completions)
+	if (!session->latest.bytes)
 		rs_notify(session->notifier, "nothing has completed in the first second; "
-					     "on a slow link, use a smaller -s");
-	else if (spacing_s > rs_seconds(session->interval_ns))
+					     "the path is dead, or too slow for this -s");
+	else if (completions && spacing_s > rs_seconds(session->interval_ns))
 		rs_notify(
 			session->notifier,
 			"a message completes only every %s, so rows of %s show no more detail than "
@@ -199,6 +199,17 @@ static bool wind_down(struct session *session, bool failed, struct rs_error *err
 	return failed;
 }
 
+/*
+ * At the last completion, since what was under way after it is unknown and must not look like a
+ * dip. After a longer silence the empty rows are the news. No row that late is written yet.
+ */
+static int64_t early_end_ns(const struct rs_progress *last)
+{
+	bool flowing = last->bytes && last->polled_ns - last->completed_ns < RS_MAX_WAIT_NS;
+
+	return ((flowing ? last->completed_ns : last->polled_ns) + RS_US - 1) / RS_US * RS_US;
+}
+
 static int load_and_record(struct session *session, struct rs_error *err)
 {
 	const struct rs_session_config *config = session->config;
@@ -218,10 +229,9 @@ static int load_and_record(struct session *session, struct rs_error *err)
 	ending.failed = wind_down(session, ret != 0, err);
 	ending.interrupted = session->interrupted;
 	ending.end_ns = session->end_ns;
-	/* Whole rows only: the completion that would have filled the last one never came. */
-	if (session->latest.polled_ns < session->end_ns)
-		ending.end_ns = session->latest.polled_ns -
-				session->latest.polled_ns % session->interval_ns;
+	ending.stopped_ns = session->latest.polled_ns;
+	if (ending.stopped_ns < session->end_ns)
+		ending.end_ns = early_end_ns(&session->latest);
 	return rs_recording_close(session->recording, &ending, err);
 }
 

@@ -114,6 +114,7 @@ int rs_simulate(const struct rs_simulation *simulation, const struct rs_watcher 
 	if (recording)
 		ending.failed = record(simulation, fabric, recording, &ending.end_ns, err) != 0;
 	free(fabric);
+	ending.stopped_ns = ending.end_ns;
 	ending.interrupted = ending.end_ns < simulation->duration_ns;
 	return recording ? rs_recording_close(recording, &ending, err) : -err->code;
 }

@@ -116,7 +116,8 @@ static const struct entry {
 
 	DRIVER("roce_slow_restart_cnps", "slow_restart_cnp", 0), /* mlx5 */
 
-	PORT("symbol_error", "phy_errors", 0, 1, 16),
+	/* Not phy_errors: it is InfiniBand's, and RoCE drivers may leave it at 0 on a bad cable. */
+	PORT("symbol_error", "symbol_errors", 0, 1, 16),
 	PORT("port_rcv_errors", "rx_errors", 0, 1, 16),
 
 	DRIVER("link_downed", "link_down", 0), /* rxe */

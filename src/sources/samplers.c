@@ -17,8 +17,6 @@ static const struct rs_source_ops *const backends[] = {
 
 /* A read is a firmware command on real NICs, so reading may take only this share of the time. */
 enum { PACE_PER_COST = 10 };
-/* A cached set must have aged by a jiffy more than its lifespan. */
-#define JIFFY_NS (4 * RS_MS)
 #define LAST_SWEEP_WAIT_NS RS_SECOND
 
 struct sampler {
@@ -101,7 +99,7 @@ static void *sample(void *context)
 		/* The last sweep must see all of the traffic, so it waits out a cache. */
 		if (!going_on && sampler->min_pace_ns &&
 		    sampler->min_pace_ns < LAST_SWEEP_WAIT_NS / 20)
-			rs_sleep_ns(sampler->min_pace_ns + JIFFY_NS);
+			rs_sleep_ns(sampler->min_pace_ns);
 		/* A sweep that fails leaves its cells empty, and the next one makes up for it. */
 		sweep = sweep_once(sampler, &cost_ns, &err);
 		/* Down at once, up slowly: one slow sweep is more often us being preempted. */

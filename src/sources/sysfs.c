@@ -11,8 +11,7 @@
 #include "base/queue.h"
 #include "base/units.h"
 
-/* The kernel reuses a set of hw_counters for this long, unless `lifespan` says otherwise. */
-#define DEFAULT_LIFESPAN_MS 10
+#define JIFFY_NS (4 * RS_MS)
 #define MAX_LIFESPAN_MS 10000
 /* Each file of counters/ is a firmware command on mlx5, and none of them times a dip. */
 #define PORT_PACE_NS (100 * RS_MS)
@@ -88,12 +87,14 @@ static int driver_open(const struct rs_source_port *port, void **state, int64_t 
 	int64_t lifespan_ms;
 	char text[32];
 
-	if (!rs_read_line(rs_sysfs_port_file(port, "hw_counters/lifespan").text, text,
-			  sizeof(text)) ||
-	    !rs_parse_integer(text, &lifespan_ms) || lifespan_ms < 0 ||
-	    lifespan_ms > MAX_LIFESPAN_MS)
-		lifespan_ms = DEFAULT_LIFESPAN_MS;
-	*min_pace_ns = lifespan_ms * RS_MS;
+	/* The kernel reuses a set of values for `lifespan` milliseconds, and for the jiffy after.
+	 */
+	*min_pace_ns = 0;
+	if (rs_read_line(rs_sysfs_port_file(port, "hw_counters/lifespan").text, text,
+			 sizeof(text)) &&
+	    rs_parse_integer(text, &lifespan_ms) && lifespan_ms >= 0 &&
+	    lifespan_ms <= MAX_LIFESPAN_MS)
+		*min_pace_ns = lifespan_ms * RS_MS + JIFFY_NS;
 	return open_folders(port, folders, state, err);
 }
 

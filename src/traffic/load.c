@@ -102,6 +102,7 @@ struct rs_load *rs_load_create(struct rs_endpoint *endpoint, int64_t interval_ns
 	}
 	for (size_t i = 0; i < load->due_count; i++)
 		load->due[i] = (uint32_t)(i % endpoint->qp_count);
+	load->meter.round_bytes = load->batch_bytes * endpoint->qp_count;
 	build_batch(load);
 	return load;
 }
@@ -234,6 +235,10 @@ int rs_load_stop(struct rs_load *load, struct rs_error *err)
 		return rs_fail(err, load->post_failure, remedy_for(IBV_WC_GENERAL_ERR),
 			       "cannot post a WRITE on %s: %s", load->endpoint->name,
 			       strerror(load->post_failure));
+	/* A short run can end before the retries do. */
+	if (!load->bytes && load->meter.now.polled_ns - RS_MAX_WAIT_NS >= load->end_ns)
+		return rs_fail(err, ETIMEDOUT, remedy_for(IBV_WC_RETRY_EXC_ERR),
+			       "not one WRITE on %s completed", load->endpoint->name);
 	return 0;
 }
 
@@ -248,9 +253,9 @@ bool rs_load_take(struct rs_load *load, struct rs_progress *progress)
 	return true;
 }
 
-uint64_t rs_load_batch_bytes(const struct rs_load *load)
+uint64_t rs_load_round_bytes(const struct rs_load *load)
 {
-	return load->batch_bytes;
+	return load->meter.round_bytes;
 }
 
 void rs_load_destroy(struct rs_load *load)

@@ -9,11 +9,12 @@ enum merit {
 	USABLE = 1 << 0,
 	IPV4 = 1 << 1,
 	WAS_DIALLED = 1 << 2,
-	SAME_NUMBER = 1 << 3,
-	SAME_NAME = 1 << 4,
-	ROUTABLE = 1 << 5,
-	SAME_SUBNET = 1 << 6,
-	ROCE_V2 = 1 << 7,
+	ACTIVE = 1 << 3,
+	SAME_NUMBER = 1 << 4,
+	SAME_NAME = 1 << 5,
+	ROUTABLE = 1 << 6,
+	SAME_SUBNET = 1 << 7,
+	ROCE_V2 = 1 << 8,
 };
 
 static bool share_subnet(const struct rs_gid *a, const struct rs_gid *b)
@@ -27,21 +28,27 @@ static bool share_subnet(const struct rs_gid *a, const struct rs_gid *b)
 	return bits > 0;
 }
 
+static unsigned port_merits(const struct rs_port *near, const struct rs_port *far)
+{
+	bool same_name = strcmp(near->device, far->device) == 0;
+
+	return USABLE | (far->active ? ACTIVE : 0U) | (same_name ? SAME_NAME : 0U) |
+	       (same_name && near->number == far->number ? SAME_NUMBER : 0U);
+}
+
 static unsigned merits(const struct rs_pairing *pair, const struct in6_addr *dialled)
 {
 	const struct rs_gid *near = pair->gid[0], *far = pair->gid[1];
 	bool ipv4 = IN6_IS_ADDR_V4MAPPED(&near->address);
 	bool link_local = IN6_IS_ADDR_LINKLOCAL(&near->address);
-	bool same_name = strcmp(pair->port[0]->device, pair->port[1]->device) == 0;
 
 	if (near->v2 != far->v2 || ipv4 != (bool)IN6_IS_ADDR_V4MAPPED(&far->address) ||
 	    link_local != (bool)IN6_IS_ADDR_LINKLOCAL(&far->address))
 		return 0;
 	/* Every link has the same link-local subnet, so that one shows nothing. */
-	return USABLE | (ipv4 ? IPV4 : 0U) |
+	return port_merits(pair->port[0], pair->port[1]) | (ipv4 ? IPV4 : 0U) |
 	       (IN6_ARE_ADDR_EQUAL(&far->address, dialled) ? WAS_DIALLED : 0U) |
-	       (same_name && pair->port[0]->number == pair->port[1]->number ? SAME_NUMBER : 0U) |
-	       (same_name ? SAME_NAME : 0U) | (link_local ? 0U : ROUTABLE) |
+	       (link_local ? 0U : ROUTABLE) |
 	       (!link_local && share_subnet(near, far) ? SAME_SUBNET : 0U) |
 	       (near->v2 ? ROCE_V2 : 0U);
 }
@@ -63,6 +70,27 @@ static unsigned best_gids(struct rs_pairing *pair, const struct in6_addr *dialle
 		}
 	}
 	return best;
+}
+
+const struct rs_port *rs_ports_partner_if_down(const struct rs_port *local,
+					       const struct rs_queue *far)
+{
+	const struct rs_port *port, *partner = NULL;
+	unsigned best = 0;
+
+	for (size_t i = 0; (port = rs_queue_at(far, i)); i++) {
+		struct rs_pairing pair = { .port = { local, port } };
+		unsigned merit = best_gids(&pair, &in6addr_any), by_name = port_merits(local, port);
+
+		/* An interface that was taken down has lost its GIDs, and only its name is left. */
+		if (!port->active && !(merit & ROUTABLE) && (by_name & SAME_NAME))
+			merit = by_name | ROUTABLE | ROCE_V2;
+		if (port->roce && merit > best) {
+			best = merit;
+			partner = port;
+		}
+	}
+	return partner && !partner->active ? partner : NULL;
 }
 
 static const char *reason(unsigned merit, size_t far_ports)

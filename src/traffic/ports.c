@@ -45,8 +45,8 @@ void rs_ports_describe(const struct rs_queue *ports, char *out, size_t size)
 		rs_append(out, size, "%s%s/%u", i ? ", " : "", port->device, port->number);
 		if (!port->active)
 			rs_append(out, size, " (down)");
-		else if (!port->ethernet)
-			rs_append(out, size, " (InfiniBand)");
+		else if (!port->roce)
+			rs_append(out, size, " (not RoCE)");
 		else if (gid)
 			rs_append(out, size, " (%s on %s)", rs_format_gid(&gid->address).text,
 				  gid->netdev);
@@ -62,7 +62,7 @@ static bool is_named(const struct rs_port *port, const struct rs_port_filter *fi
 static bool is_roce(const struct rs_port *port, const struct rs_port_filter *filter)
 {
 	(void)filter;
-	return port->ethernet;
+	return port->roce;
 }
 
 static bool is_active(const struct rs_port *port, const struct rs_port_filter *filter)
@@ -144,9 +144,9 @@ int rs_ports_select(struct rs_queue *ports, const struct rs_port_filter *filter,
 	if (!port || !keep(ports, filter, is_named))
 		return no_such_port(ports, filter, host, err);
 	if (!keep(ports, filter, is_roce))
-		return rs_fail(err, EOPNOTSUPP, "choose a port whose link layer is Ethernet",
-			       "%s/%u of %s is InfiniBand, and only RoCE is supported",
-			       port->device, port->number, host);
+		return rs_fail(err, EOPNOTSUPP, "choose a RoCE port, or switch this one to RoCE",
+			       "%s/%u of %s is InfiniBand or iWARP, not RoCE", port->device,
+			       port->number, host);
 	if (!keep(ports, filter, is_active))
 		return rs_fail(
 			err, ENETDOWN,

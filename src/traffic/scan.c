@@ -73,7 +73,6 @@ static void describe_state(struct rs_port *port, const struct ibv_port_attr *att
 	};
 
 	port->active = attr->state == IBV_PORT_ACTIVE;
-	port->ethernet = attr->link_layer == IBV_LINK_LAYER_ETHERNET;
 	port->mtu_bytes = 128U << attr->active_mtu;
 	snprintf(port->state, sizeof(port->state), "%s (%s)", ibv_port_state_str(attr->state),
 		 physical[attr->phys_state < RS_COUNT_OF(physical) ? attr->phys_state : 0]);
@@ -93,6 +92,9 @@ static int add_ports(struct ibv_context *context, const struct ifaddrs *addresse
 			continue;
 		rs_copy_printable(port.device, sizeof(port.device),
 				  ibv_get_device_name(context->device));
+		/* iWARP runs on Ethernet too. */
+		port.roce = attr.link_layer == IBV_LINK_LAYER_ETHERNET &&
+			    context->device->transport_type == IBV_TRANSPORT_IB;
 		describe_state(&port, &attr);
 		add_gids(context, attr.gid_tbl_len, addresses, &port);
 		if (!rs_queue_push(ports, &port))

@@ -148,6 +148,25 @@ test_a_failed_write_is_explained() {
 	stop_server
 }
 
+test_a_run_that_moves_nothing_fails() {
+	start_server
+	NULLNIC_GBPS=1e-9 refused 1 'not one WRITE' "${client[@]}" -D 0.1 --out run
+	stop_server
+}
+
+test_a_failed_run_keeps_the_counts_of_its_last_moments() {
+	set_counter near local_ack_timeout_err 0
+	start_server
+	"${client[@]}" --out run --interval 1.5 --sysfs near >out 2>err &
+	run=$!
+	eventually has_rows run 1
+	set_counter near local_ack_timeout_err 7
+	kill -KILL "$server"
+	ends_with 1
+	same "$(column_sum run/series.csv local_ack_timeout)" 7
+	has run/dashboard.gp 'ended early: lost the server'
+}
+
 test_of_several_ports_the_user_picks_one() {
 	export NULLNIC_PORTS=2
 	start_server

@@ -173,8 +173,10 @@ static void a_drifting_period_gives_its_mean_and_spread(void **state)
 	double onset = 100;
 
 	/* Gaps of 180, 182, ... 220 rows. */
-	for (int i = 0; i <= 21; onset += 180 + 2 * i++)
+	for (int i = 0; i <= 21; i++) {
 		planted_dip(series, onset, 10, 0.2, SQUARE);
+		onset += 180 + 2 * i;
+	}
 	assert_near(planted_analyze(series)->period.period_s, 2, 1e-6);
 	assert_near(series->findings.period.spread_s, 0.124, 0.001);
 	planted_free(series);

@@ -219,10 +219,11 @@ int main(void)
 		PROPERTY(cnps_at_the_dips_are_the_cause, 0.05),
 		PROPERTY(unrelated_counters_are_no_cause, 0.02),
 	};
+	const char *seed = getenv("SEED"), *count = getenv("TRIALS");
 
-	if (getenv("SEED"))
-		first_seed = strtoull(getenv("SEED"), NULL, 10);
-	if (getenv("TRIALS"))
-		trials = (unsigned)strtoul(getenv("TRIALS"), NULL, 10);
+	if (seed)
+		first_seed = strtoull(seed, NULL, 10);
+	if (count)
+		trials = (unsigned)strtoul(count, NULL, 10);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

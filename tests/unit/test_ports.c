@@ -41,7 +41,7 @@ static void add_address(struct rs_port *port, const char *address, unsigned pref
 /* With a link-local address at 0 and 1, and @ipv4, if any, in a /24 at 2 and 3. */
 static struct rs_port *add_port(struct rs_queue *ports, const char *device, const char *ipv4)
 {
-	struct rs_port port = { .number = 1, .active = true, .ethernet = true, .mtu_bytes = 4096 };
+	struct rs_port port = { .number = 1, .active = true, .roce = true, .mtu_bytes = 4096 };
 
 	rs_copy_printable(port.device, sizeof(port.device), device);
 	add_address(&port, "fe80::1", 64);
@@ -116,6 +116,23 @@ static void the_gid_on_the_shared_vlan_is_chosen(void **state)
 	assert_string_equal(pair(hosts, "::1").text, "5 mlx5_0 5 same subnet");
 }
 
+static void a_partner_that_is_down_is_not_replaced_by_another_network(void **state)
+{
+	struct hosts *hosts = *state;
+	const struct rs_port *near = add_port(&hosts->near, "mlx5_1", "192.0.2.1");
+	struct rs_port *far;
+
+	add_port(&hosts->far, "mlx5_0", "198.51.100.2");
+	far = add_port(&hosts->far, "mlx5_2", "192.0.2.2");
+	far->active = false;
+	assert_ptr_equal(rs_ports_partner_if_down(near, &hosts->far), far);
+	/* A spare port that is down does not stand in the way; our namesake does. */
+	far->gid_count = 0;
+	assert_null(rs_ports_partner_if_down(near, &hosts->far));
+	rs_copy_printable(far->device, sizeof(far->device), "mlx5_1");
+	assert_ptr_equal(rs_ports_partner_if_down(near, &hosts->far), far);
+}
+
 static void link_local_is_the_last_resort(void **state)
 {
 	struct hosts *hosts = *state;
@@ -149,7 +166,7 @@ static void ports_that_cannot_carry_roce_are_passed_over_or_named(void **state)
 		{ { "mlx5_0", RS_ANY, RS_ANY }, "mlx5_0/1 of here is down" },
 		{ { "mlx5_1", RS_ANY, RS_ANY }, "is InfiniBand" },
 		{ { "mlx5_9", RS_ANY, RS_ANY },
-		  "offers mlx5_0/1 (down), mlx5_1/1 (InfiniBand), mlx5_2/1" },
+		  "offers mlx5_0/1 (down), mlx5_1/1 (not RoCE), mlx5_2/1" },
 		{ { "mlx5_2", 2, RS_ANY }, "no RDMA device mlx5_2 with a port 2" },
 		{ { NULL, RS_ANY, 7 }, "no GID at index 7; it has 0 (fe80::1, RoCE v1)" },
 	};
@@ -158,7 +175,7 @@ static void ports_that_cannot_carry_roce_are_passed_over_or_named(void **state)
 	for (size_t i = 0; i <= RS_COUNT_OF(cases); i++) {
 		rs_queue_free(&hosts->near);
 		add_port(&hosts->near, "mlx5_0", "192.0.2.1")->active = false;
-		add_port(&hosts->near, "mlx5_1", NULL)->ethernet = false;
+		add_port(&hosts->near, "mlx5_1", NULL)->roce = false;
 		add_port(&hosts->near, "mlx5_2", "192.0.2.3");
 		if (i == RS_COUNT_OF(cases))
 			break;
@@ -181,6 +198,7 @@ int main(void)
 		RIGGED(a_choice_that_nothing_decides_is_left_to_the_user),
 		RIGGED(an_address_on_a_stacked_interface_goes_to_its_own_device),
 		RIGGED(the_gid_on_the_shared_vlan_is_chosen),
+		RIGGED(a_partner_that_is_down_is_not_replaced_by_another_network),
 		RIGGED(link_local_is_the_last_resort),
 		RIGGED(the_far_gid_follows_the_one_asked_for),
 		RIGGED(ports_that_cannot_carry_roce_are_passed_over_or_named),

@@ -319,6 +319,27 @@ static void thinning_changes_no_row_and_dropping_loses_no_byte(void **state)
 	}
 }
 
+static void qps_that_finish_in_bunches_give_even_rows(void **state)
+{
+	struct rig *rig = *state;
+	struct rs_meter meter;
+	uint64_t bytes = 0;
+
+	/* Eight messages of 700 bytes finish within 8 us, every 700 us. */
+	assert_true(rs_meter_init(&meter, 10 * RS_MS, RS_SECOND));
+	meter.round_bytes = 8 * 700;
+	rs_recorder_start(rig->recorder, 10 * RS_MS);
+	for (int64_t us = 1; us <= 500000; us++) {
+		bytes += (us - 1) % 700 >= 692 ? 700 : 0;
+		rs_meter_poll(&meter, us * RS_US, bytes);
+	}
+	drain(&meter, rig);
+	assert_int_equal(rig->count, 49);
+	for (size_t i = 0; i < rig->count; i++)
+		assert_near((double)rig->rows[i].bytes, 80000, 1);
+	rs_meter_release(&meter);
+}
+
 static void the_default_interval_widens_on_a_slow_link(void **state)
 {
 	assert_int_equal(rs_interval_for(37000, 50 * RS_MS), 10 * RS_MS);
@@ -344,6 +365,7 @@ int main(void)
 		RIGGED(twins_count_once_and_parts_add_up),
 		RIGGED(unnamed_and_late_counters_are_recorded_when_they_change),
 		RIGGED(thinning_changes_no_row_and_dropping_loses_no_byte),
+		RIGGED(qps_that_finish_in_bunches_give_even_rows),
 		RIGGED(the_default_interval_widens_on_a_slow_link),
 	};
 
