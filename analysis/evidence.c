@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/queue.h"
+#include "cached.h"
 #include "stats.h"
 #include "steps.h"
 
@@ -18,16 +19,19 @@
 /* Of a long cycle, the readings nearest before the onset are enough. */
 enum { MAX_HISTORY = 8192 };
 
-/* Counters lag by an unknown few readings, so three windows are tried, and paid for. */
+/*
+ * Counters lag by an unknown few readings, and a slow onset is seen late. So several windows are
+ * tried, and paid for. The last and widest also takes in shares of the dip's own length.
+ */
 static const struct window {
-	double rows_before, rows_after, readings_after;
-} windows[] = { { 0.75, 0.5, 0 }, { 2, 2, 1 }, { 4, 4, 6 } };
+	double rows_before, rows_after, readings_after, lengths_before, lengths_after;
+} windows[] = { { 0.75, 0.5, 0, 0, 0 }, { 2, 2, 1, 0, 0 }, { 4, 4, 6, 0, 0 }, { 4, 4, 6, 0.3, 1 } };
 
 /*
  * Each window is compared with all the rest of its cycle, which suits one CNP at the onset, and
  * with the part outside dips, which suits a counter that rises for as long as the dip lasts.
  */
-enum { WINDOWS = 3, REST_OF_CYCLE = 0, QUIET_PART, TESTS = 2 * WINDOWS };
+enum { WINDOWS = 4, REST_OF_CYCLE = 0, QUIET_PART, TESTS = 2 * WINDOWS };
 
 struct reading {
 	double start_s, end_s, rise;
@@ -51,6 +55,7 @@ struct pass {
 	struct counter *counters;
 	size_t counter_count;
 	double top_share;
+	bool cached[RS_MAX_COUNTERS];
 	bool out_of_memory;
 };
 
@@ -85,10 +90,17 @@ static double rate_over(const struct reading *readings, size_t first, size_t end
 	return rise / (readings[end - 1].end_s - readings[first].start_s);
 }
 
+/* Only a shortfall's onset counts here: it may hold dips, and their cycles, of its own. */
+static double length_s(const struct rs_dip *fall)
+{
+	return fall->lasting ? 0 : fall->end_s - fall->onset_s;
+}
+
 static double window_end_s(const struct pass *pass, size_t counter, const struct window *window,
 			   const struct rs_dip *fall)
 {
-	return fall->onset_s + window->rows_after * pass->findings->detail_s +
+	return fall->onset_s + window->lengths_after * length_s(fall) +
+	       window->rows_after * pass->findings->detail_s +
 	       window->readings_after * pass->findings->evidence[counter].pace_s;
 }
 
@@ -131,7 +143,8 @@ static void judge_fall(struct pass *pass, size_t index, size_t fall_index)
 	const struct rs_dip *fall = &pass->findings->falls[fall_index];
 
 	for (size_t w = 0; w < WINDOWS; w++) {
-		double from_s = fall->onset_s - windows[w].rows_before * pass->findings->detail_s;
+		double from_s = fall->onset_s - windows[w].lengths_before * length_s(fall) -
+				windows[w].rows_before * pass->findings->detail_s;
 		size_t last = reading_at(history, window_end_s(pass, index, &windows[w], fall));
 		struct span onset = { reading_at(history, from_s),
 				      smaller(last + 1, history->count) };
@@ -143,7 +156,10 @@ static void judge_fall(struct pass *pass, size_t index, size_t fall_index)
 			double busy_s = window_end_s(pass, index, &windows[w], fall - 1);
 
 			starts[REST_OF_CYCLE] = reading_at(history, busy_s) + 1;
-			starts[QUIET_PART] = reading_at(history, fmax(busy_s, fall[-1].end_s)) + 1;
+			starts[QUIET_PART] =
+				reading_at(history,
+					   fmax(busy_s, fall[-1].onset_s + length_s(fall - 1))) +
+				1;
 		}
 		for (size_t kind = REST_OF_CYCLE; kind <= QUIET_PART; kind++) {
 			struct span rest = { smaller(starts[kind], onset.first), onset.first };
@@ -175,7 +191,8 @@ static bool is_beside_a_fall(struct pass *pass, size_t index, const struct readi
 	double slack_s = 2 * findings->detail_s;
 
 	while (*next < findings->fall_count &&
-	       findings->falls[*next].end_s + slack_s + findings->evidence[index].pace_s <
+	       findings->falls[*next].onset_s + length_s(&findings->falls[*next]) + slack_s +
+			       findings->evidence[index].pace_s <
 		       reading->start_s)
 		++*next;
 	return *next < findings->fall_count &&
@@ -211,7 +228,7 @@ static void add_row(void *context, const struct rs_row *row)
 	struct pass *pass = context;
 
 	for (size_t i = 0; i < pass->counter_count; i++)
-		if (!isnan(row->rises[i]))
+		if (row->rises[i] > 0 || (row->rises[i] == 0 && !pass->cached[i]))
 			add_reading(pass, i, row);
 }
 
@@ -287,7 +304,9 @@ int rs_weigh_counters(const struct rs_rows *rows, struct rs_findings *findings,
 		pass.counters[i].history = RS_QUEUE_OF(struct reading);
 		pass.counters[i].rose = rose + i * falls;
 	}
-	if (count)
+	if (count && falls)
+		ret = rs_find_cached_counters(rows, falls, pass.cached, err);
+	if (count && !ret)
 		ret = rows->scan(rows->state, true, add_row, &pass, err);
 	if (!ret && pass.out_of_memory)
 		ret = rs_out_of_memory(err);

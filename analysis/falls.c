@@ -60,14 +60,23 @@ static void release_held(struct rs_fall_finder *finder)
 	finder->held = finder->gap = (struct rs_fall){ 0 };
 }
 
-/* On a slow ramp, noise crosses the level and the threshold many times within one dip. */
-static bool is_splinter(const struct rs_fall_finder *finder, const struct rs_fall *piece,
-			const struct rs_fall *whole)
+bool rs_is_splinter_of(const struct rs_level *level, const struct rs_fall *piece,
+		       const struct rs_fall *whole)
 {
-	double depth = depth_gbps(finder, piece);
+	double depth = level->gbps - piece->lowest_gbps;
 
-	return depth < 0.75 * depth_gbps(finder, whole) && depth < 1.5 * finder->level.reach_gbps &&
-	       finder->gap.measured_s < TAIL_REACH * length_s(whole);
+	return depth < 0.75 * (level->gbps - whole->lowest_gbps) && depth < 1.5 * level->reach_gbps;
+}
+
+/* Whether the run goes on with the held fall: as a splinter of its tail, or after a lone spike. */
+static bool continues_held(const struct rs_fall_finder *finder)
+{
+	const struct rs_fall *gap = &finder->gap;
+	bool spike = !is_empty(gap) && gap->measured_s < 1.5 * finder->first_row_s &&
+		     depth_gbps(finder, gap) < -finder->level.threshold_gbps;
+
+	return !is_empty(&finder->held) &&
+	       (spike || rs_is_splinter_of(&finder->level, &finder->run, &finder->held));
 }
 
 static void end_deep_run(struct rs_fall_finder *finder)
@@ -76,7 +85,7 @@ static void end_deep_run(struct rs_fall_finder *finder)
 
 	if (length_s(run) > (1 + MAX_LINGER) * length_s(&finder->core))
 		*run = finder->core;
-	if (!is_empty(held) && (is_splinter(finder, run, held) || is_splinter(finder, held, run))) {
+	if (continues_held(finder)) {
 		join(held, &finder->gap);
 		join(held, run);
 		finder->gap = (struct rs_fall){ 0 };

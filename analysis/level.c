@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "stats.h"
 
-enum { SAMPLE_ROOM = 16384, MAX_STEPS = 100 };
+enum { SAMPLE_ROOM = 16384, MAX_STEPS = 100, MIN_ROWS_FOR_TOP = 100 };
 
 #define MIN_DIP_DEPTH 0.01
 /* A level is sustained if a twentieth of all pairs of neighbouring rows reach it. */
@@ -109,6 +109,8 @@ static double step_noise_gbps(struct rs_level_sample *sample)
 {
 	double top_rows_gbps = sustained_gbps(sample, 1 - TOP_ROWS_SHARE);
 
+	if (sample->count < MIN_ROWS_FOR_TOP)
+		return step_noise_above(sample, 0);
 	return fmin(step_noise_above(sample, 0),
 		    step_noise_above(sample, top_rows_gbps) / TOP_ROWS_STEP);
 }

@@ -201,14 +201,14 @@ static struct rs_period follow(const struct onsets *onsets, const struct fit *fi
 	return period;
 }
 
-/* Does nothing if there is a period already. */
+/* A period that it finds replaces any that was found before. */
 static void search_among(struct rs_findings *findings, bool stalls, double least_lost_bytes,
 			 struct onsets *onsets, struct rs_dip **dips)
 {
 	struct fit fit;
 
 	onsets->count = 0;
-	for (size_t i = 0; !findings->period.dips && i < findings->fall_count; i++) {
+	for (size_t i = 0; i < findings->fall_count; i++) {
 		struct rs_dip *dip = &findings->falls[i];
 
 		if (!dip->lasting && (dip->cause == RS_CAUSE_HOST_STALL) == stalls &&
@@ -220,8 +220,11 @@ static void search_among(struct rs_findings *findings, bool stalls, double least
 	if (onsets->count < RS_MIN_DIPS_FOR_PERIOD)
 		return;
 	fit = best_fit(onsets);
-	if (fit.hits)
-		findings->period = follow(onsets, &fit, dips);
+	if (!fit.hits)
+		return;
+	for (size_t i = 0; i < findings->fall_count; i++)
+		findings->falls[i].on_beat = false;
+	findings->period = follow(onsets, &fit, dips);
 }
 
 /* Half of all that was lost went in dips of at least this cost. @scratch has room for them all. */
@@ -244,6 +247,20 @@ static double weighty_lost_bytes(const struct rs_findings *findings, double *scr
 	return count ? scratch[count - 1] : 0;
 }
 
+static bool beat_matters(const struct rs_findings *findings)
+{
+	double on_beat_bytes = 0, all_bytes = 0;
+
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *dip = &findings->falls[i];
+
+		on_beat_bytes += dip->on_beat ? dip->lost_bytes : 0;
+		all_bytes +=
+			!dip->lasting && dip->cause != RS_CAUSE_HOST_STALL ? dip->lost_bytes : 0;
+	}
+	return on_beat_bytes > all_bytes / 2;
+}
+
 int rs_find_period(struct rs_findings *findings, struct rs_error *err)
 {
 	struct onsets onsets = {
@@ -256,10 +273,13 @@ int rs_find_period(struct rs_findings *findings, struct rs_error *err)
 	findings->period = (struct rs_period){ .period_s = NAN, .spread_s = NAN };
 	if (onsets.times_s && dips) {
 		search_among(findings, false, 0, &onsets, dips);
-		/* A crowd of small strays can drown the beat of the dips that matter. */
-		search_among(findings, false, weighty_lost_bytes(findings, onsets.times_s) / 2,
-			     &onsets, dips);
-		if (findings->cause == RS_CAUSE_HOST_STALL)
+		/* A crowd of small dips can drown the beat of those that matter, or have its own.
+		 */
+		if (!beat_matters(findings))
+			search_among(findings, false,
+				     weighty_lost_bytes(findings, onsets.times_s) / 2, &onsets,
+				     dips);
+		if (!findings->period.dips && findings->cause == RS_CAUSE_HOST_STALL)
 			search_among(findings, true, 0, &onsets, dips);
 	} else {
 		ret = rs_out_of_memory(err);

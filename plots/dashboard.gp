@@ -15,9 +15,8 @@ bold(size) = format eq 'svg' ? 'Sans:Bold,'.(size * 4 / 3) : 'Sans Bold,'.size
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 blue = '#0072b2'; red = '#d55e00'; grey = '#707070'
-array colours[6] = [red, '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#000000']
-array shapes[6] = [7, 4, 8, 12, 2, 1]
-cycle(i) = (i - 1) % 6 + 1
+array colours[5] = [red, '#009e73', '#cc79a7', '#e69f00', '#56b4e9']
+array shapes[5] = [7, 4, 8, 12, 2]
 larger(a, b) = a > b ? a : b
 
 left = 0.07; right = 0.945
@@ -31,7 +30,8 @@ set multiplot
 set label 1 cause_line at screen left, 0.976 font bold(15)
 set label 2 dips_line at screen left, 0.953 font points(13)
 set label 3 rates_line at screen left, 0.933 font points(13)
-set label 4 origin_line at screen left, 0.912 textcolor rgb (simulated ? red : grey)
+set label 4 origin_line at screen left, 0.914 textcolor rgb (simulated ? red : grey)
+set label 9 ending_line[1:150] at screen left, 0.897 font bold(11) textcolor rgb red
 set label 5 program at screen right, 0.008 right font points(9) textcolor rgb grey
 heading = 'set label 6 heading_text at graph 0, 1 offset 0, 0.8 font bold(12); ' \
 	.'set key at graph 1, screen top + 0.004'
@@ -43,12 +43,12 @@ rate_to = rate_highest + 0.14 * span
 mark = rate_highest + 0.08 * span
 
 set lmargin at screen left; set rmargin at screen right
-top = 0.872
+top = ending_line eq '' ? 0.872 : 0.86
 set tmargin at screen top; set bmargin at screen 0.635
 set xrange [time_from:time_to]; set yrange [rate_from:rate_to]
 set format x ''; set format y '%.6g'
 set label 7 rate_unit at screen 0.016, graph 0.5 center rotate
-set key right bottom horizontal maxrows 1 samplen 1.5 width 1 Left reverse
+set key right bottom horizontal maxrows 1 samplen 1.2 width 0 Left reverse font points(10)
 heading_text = 'Throughput'.(simulated ? ' (simulated)' : '')
 eval heading
 shade = "using 1:(rate_from):1:2:(rate_from):(rate_to) with boxxyerror fillstyle solid noborder notitle"
@@ -58,8 +58,9 @@ eval 'plot '.(dips_drawn ? "$dips ".shade." linecolor rgb '#fbe6d6', " : '') \
 	."baseline with lines linecolor rgb grey dashtype 2 title 'baseline', " \
 	.(dips_drawn ? "$dips ".flag." linecolor rgb red title 'dip', " : '') \
 	.(stalls_drawn ? "$stalls ".flag." linecolor rgb grey title 'our own stall', " : '') \
-	."$rates with lines linecolor rgb blue linewidth 1.6 notitle"
-unset for [i = 1:5] label i
+	."$rates with lines linecolor rgb blue linewidth 1.6 notitle" \
+	.(rows_per_slice > 20 ? ", $rates using 1:3 with lines linecolor rgb '#002b45' title 'mean'" : '')
+unset for [i = 1:5] label i; unset label 9
 
 # Counters, on the same time axis
 
@@ -68,9 +69,10 @@ do for [panel = 1:3] {
 	top = 0.602 - (panel - 1) * 0.098
 	set tmargin at screen top; set bmargin at screen top - 0.067
 	if (panel == 3) { set format x '%.10g'; set xlabel time_label offset 0, 0.4 }
-	heading_text = headings[panel]
-	eval heading
 	count = words(columns[panel])
+	heading_text = headings[panel].(count > 5 ? sprintf(' (5 of %d)', count) : '')
+	count = count > 5 ? 5 : count
+	eval heading
 	if (count) {
 		set label 7 'per '.slice
 		most = 0
@@ -84,10 +86,10 @@ do for [panel = 1:3] {
 		set ytics 0, step * floor(most / step) nomirror textcolor rgb '#202020'
 		rise(i) = column(int(word(columns[panel], i)))
 		plot for [i = 1:count] $counters using 1:(rise(i) > 0 ? rise(i) : NaN) \
-			with impulses linecolor rgb colours[cycle(i)] notitle, \
+			with impulses linecolor rgb colours[i] notitle, \
 		     for [i = 1:count] $counters using 1:(rise(i) > 0 ? rise(i) : NaN) \
-			with points pointtype shapes[cycle(i)] pointsize (i == 1 ? 0.6 : 0.9) \
-			linecolor rgb colours[cycle(i)] title word(names[panel], i)
+			with points pointtype shapes[i] pointsize (i == 1 ? 0.6 : 0.9) \
+			linecolor rgb colours[i] title word(names[panel], i)
 	} else {
 		set label 8 (recorded[panel] ? 'counted: none' : 'not recorded') \
 			at graph 0.5, 0.5 center front textcolor rgb grey
@@ -111,7 +113,7 @@ if (cnp_name ne '') {
 	widest = larger(most_cnps, 1)
 	set xrange [-0.06 * widest:1.06 * widest]
 	if (widest < 8) { set xtics 1 }
-	set xlabel cnp_name.' in a row, against the lower rate of that row and the next'
+	set xlabel cnp_name.' in a row (rate: the lower of it and the next)'
 	plot $scatter with points pointtype 7 pointsize 0.7 linecolor rgb '#900072b2' notitle
 } else {
 	set label 8 'CNPs were not recorded' at graph 0.5, 0.5 center front textcolor rgb grey
@@ -130,11 +132,11 @@ if (folded) {
 	set xrange [fold_from:fold_to]; set xtics autofreq nomirror
 	set xlabel fold_unit.' from the onset'
 	if (fold_most_cnps > 0) {
-		set y2range [0:fold_most_cnps * 2.5]; set y2tics textcolor rgb red
+		set y2range [0:fold_most_cnps * 2]; set y2tics textcolor rgb red
 	}
 	eval "plot $fold using 1:3:4 with filledcurves linecolor rgb '#cfe4f2' title 'range', " \
-		.(fold_most_cnps > 0 ? "$fold using 1:($5 > 0 ? $5 : NaN) axes x1y2 " \
-			."with impulses linewidth 3 linecolor rgb red title 'CNPs a dip', " : '') \
+		.(fold_most_cnps > 0 ? "$fold using 1:5 axes x1y2 " \
+			."with histeps linewidth 2 linecolor rgb red title 'CNPs so far, right scale', " : '') \
 		."$fold using 1:2 with lines linecolor rgb blue linewidth 2 title 'mean'"
 } else {
 	set label 8 'no dips' at graph 0.5, 0.5 center front textcolor rgb grey

@@ -17,6 +17,10 @@ struct rs_fall {
 	bool cut_at_end;
 };
 
+/* On a slow ramp, noise crosses the level and the threshold many times within one dip. */
+bool rs_is_splinter_of(const struct rs_level *level, const struct rs_fall *piece,
+		       const struct rs_fall *whole);
+
 /* Excursions are counted in bands of depth, each this much deeper than the one before. */
 #define RS_BAND_RATIO 1.3
 /* Band 0, the near misses, runs from this share of the level's threshold up to it. */

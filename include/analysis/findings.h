@@ -13,8 +13,8 @@ enum { RS_MAX_DIPS = 1000000, RS_MIN_DIPS_FOR_PERIOD = 4 };
 struct rs_dip {
 	double onset_s, end_s;
 	double lowest_gbps;
-	double depth;	   /* At the lowest row, as a share of the baseline. */
-	double lost_bytes; /* Against the baseline. */
+	double depth;	   /* At the lowest row, as a share of that level. */
+	double lost_bytes; /* Against the level that it fell from. */
 	double stall_us;   /* The longest gap between polls; NAN if not recorded. */
 	enum rs_cause cause;
 	bool lasting;	 /* A shortfall, not a dip. */
@@ -46,7 +46,7 @@ struct rs_findings {
 	double mean_gbps, baseline_gbps, noise_gbps, threshold_gbps;
 	double total_bytes;
 
-	struct rs_dip *falls; /* Dips and shortfalls, in time order. */
+	struct rs_dip *falls; /* Dips and shortfalls, by onset. A shortfall may hold dips. */
 	size_t fall_count, dip_count;
 	double median_depth, median_length_s, dip_lost_bytes;
 	struct rs_period period;

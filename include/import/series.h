@@ -21,8 +21,9 @@ void rs_series_close(struct rs_series *series);
 
 const struct rs_rows *rs_series_rows(const struct rs_series *series);
 
-/* These two are known after a scan. */
+/* These are known after a scan. */
 bool rs_series_is_simulated(const struct rs_series *series);
+bool rs_series_has_holes(const struct rs_series *series);
 bool rs_series_was_cut(const struct rs_series *series);
 
 #endif

@@ -40,7 +40,7 @@ struct rs_window_options {
 			"leave out the rows after this time_s", 0, RS_LATEST_NS, NULL              \
 	}
 
-/* Opens and analyses @path, and warns of a last row that was cut off. */
+/* Opens and analyses @path, and warns of rows that are missing or cut off. */
 int rs_open_report(const char *path, struct rs_window_options window, struct rs_report *report,
 		   struct rs_error *err);
 

@@ -24,6 +24,8 @@ int rs_open_report(const char *path, struct rs_window_options window, struct rs_
 	ret = rs_report_open(path, seconds, report, err);
 	if (!ret && rs_series_was_cut(report->run.series))
 		fputs("rocescope: the last row is cut short, and was left out\n", stderr);
+	if (!ret && rs_series_has_holes(report->run.series))
+		fputs("rocescope: rows are missing; that time counts as not measured\n", stderr);
 	return ret;
 }
 

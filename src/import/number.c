@@ -27,15 +27,25 @@ static bool parse_plain(const char *text, double *value)
 	return end != text && !end[strspn(end, " ")] && isfinite(*value);
 }
 
-static bool could_be_thousands(const char *text, const char *comma)
+static bool could_be_thousands(const char *text, const char *mark)
 {
 	size_t before = strspn(text, DIGITS);
 
-	return text + before == comma && before >= 1 && before <= 3 && text[0] != '0' &&
-	       strspn(comma + 1, DIGITS) == 3 && !comma[4];
+	return text + before == mark && before >= 1 && before <= 3 && text[0] != '0' &&
+	       strspn(mark + 1, DIGITS) == 3 && !mark[4];
 }
 
-enum rs_number_result rs_parse_cell(const char *text, bool *decimal_comma, double *value)
+static enum rs_number_result weigh_point(const char *text, struct rs_decimal_mark *mark)
+{
+	const char *point = strchr(text, '.');
+
+	if (point && mark->comma_seen && could_be_thousands(text, point))
+		return RS_NUMBER_AMBIGUOUS;
+	mark->point_seen |= point != NULL;
+	return RS_NUMBER_OK;
+}
+
+enum rs_number_result rs_parse_cell(const char *text, struct rs_decimal_mark *mark, double *value)
 {
 	const char *comma;
 	char copy[64];
@@ -45,9 +55,9 @@ enum rs_number_result rs_parse_cell(const char *text, bool *decimal_comma, doubl
 		*value = text[0] ? 0 : NAN;
 		return RS_NUMBER_OK;
 	}
-	if (parse_plain(text, value))
-		return RS_NUMBER_OK;
 	text += strspn(text, " ");
+	if (parse_plain(text, value))
+		return weigh_point(text, mark);
 	*value = NAN;
 	if (means_missing(text))
 		return RS_NUMBER_OK;
@@ -58,8 +68,9 @@ enum rs_number_result rs_parse_cell(const char *text, bool *decimal_comma, doubl
 	copy[comma - text] = '.';
 	if (!parse_plain(copy, value))
 		return RS_NUMBER_BAD;
-	if (!*decimal_comma && could_be_thousands(text, comma))
+	if (could_be_thousands(text, comma) &&
+	    (mark->point_seen || !(mark->comma_expected || mark->comma_seen)))
 		return RS_NUMBER_AMBIGUOUS;
-	*decimal_comma = true;
+	mark->comma_seen = true;
 	return RS_NUMBER_OK;
 }

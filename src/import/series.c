@@ -20,20 +20,23 @@
 #define MAX_GBPS 1e6
 #define MAX_VALUE 1e20
 #define MAX_TIME_S 1e11
+/* A row this many times as long as those before stands after rows that are missing. */
+#define HOLE_FACTOR 4.5
 
 struct rs_series {
 	struct rs_path path;
 	FILE *file;
 	long size;
 	struct rs_window window;
-	bool own, simulated, cut;
+	bool own, simulated, cut, has_holes;
 	struct rs_header header;
 	struct rs_rows rows;
 };
 
 struct scan {
 	struct rs_series *series;
-	bool with_rises, decimal_comma;
+	bool with_rises;
+	struct rs_decimal_mark mark;
 	rs_row_visitor *visit;
 	void *context;
 
@@ -52,7 +55,7 @@ struct scan {
 	uint64_t rows;
 	struct rs_row first;
 	double first_rises[RS_MAX_COUNTERS];
-	double last_s;
+	double last_s, last_length_s;
 };
 
 __attribute__((format(printf, 3, 4))) static void fault(struct scan *scan, const char *remedy,
@@ -73,7 +76,7 @@ __attribute__((format(printf, 3, 4))) static void fault(struct scan *scan, const
 static double read_cell(struct scan *scan, const struct rs_column *column, const char *text)
 {
 	double limit = column->role == RS_GBPS ? MAX_GBPS : MAX_VALUE, value;
-	enum rs_number_result result = rs_parse_cell(text, &scan->decimal_comma, &value);
+	enum rs_number_result result = rs_parse_cell(text, &scan->mark, &value);
 	bool in_range = column->role == RS_TIME ? !(fabs(value) > MAX_TIME_S)
 						: !(value < 0 || value > limit);
 	char shown[48];
@@ -85,7 +88,7 @@ static double read_cell(struct scan *scan, const struct rs_column *column, const
 		scan->repeats_header = true;
 	else if (result == RS_NUMBER_AMBIGUOUS)
 		fault(scan, "save the file with a decimal point and no thousands separator",
-		      "%s is \"%s\", where the comma may mark decimals or thousands", column->name,
+		      "%s is \"%s\", where the mark may be for decimals or thousands", column->name,
 		      shown);
 	else if (result == RS_NUMBER_BAD)
 		fault(scan, "write a plain number such as 1234.5, or leave the cell empty",
@@ -145,6 +148,29 @@ static void deliver_first(struct scan *scan, double length_s)
 	deliver(scan, &scan->first);
 }
 
+static void deliver_next(struct scan *scan)
+{
+	struct rs_row *row = &scan->row;
+	double length_s = row->end_s - scan->last_s;
+
+	row->start_s = scan->last_s;
+	if (scan->rows == 2) {
+		deliver_first(scan, length_s);
+	} else if (length_s > HOLE_FACTOR * scan->last_length_s &&
+		   length_s > HOLE_FACTOR * (scan->last_s - scan->first.end_s) /
+				      (double)(scan->rows - 2)) {
+		double unread[RS_MAX_COUNTERS];
+
+		for (size_t i = 0; i < RS_MAX_COUNTERS; i++)
+			unread[i] = NAN;
+		row->start_s = row->end_s - scan->last_length_s;
+		scan->series->has_holes = true;
+		deliver(scan, &(struct rs_row){ scan->last_s, row->start_s, NAN, NAN, unread });
+	}
+	scan->last_length_s = length_s;
+	deliver(scan, row);
+}
+
 static void accept_row(struct scan *scan)
 {
 	struct rs_row *row = &scan->row;
@@ -164,10 +190,7 @@ static void accept_row(struct scan *scan)
 		scan->first = *row;
 		memcpy(scan->first_rises, scan->rises, sizeof(scan->rises));
 	} else {
-		if (scan->rows == 2)
-			deliver_first(scan, row->end_s - scan->last_s);
-		row->start_s = scan->last_s;
-		deliver(scan, row);
+		deliver_next(scan);
 	}
 	scan->last_s = row->end_s;
 }
@@ -244,7 +267,7 @@ static int scan_series(void *state, bool with_rises, rs_row_visitor *visit, void
 		.series = series,
 		.with_rises = with_rises,
 		/* Spreadsheets turn to semicolons because the comma is their decimal mark. */
-		.decimal_comma = series->header.separator == ';',
+		.mark.comma_expected = series->header.separator == ';',
 		.visit = visit,
 		.context = context,
 		.line = series->header.line + 1,
@@ -322,6 +345,11 @@ const struct rs_rows *rs_series_rows(const struct rs_series *series)
 bool rs_series_is_simulated(const struct rs_series *series)
 {
 	return series->simulated;
+}
+
+bool rs_series_has_holes(const struct rs_series *series)
+{
+	return series->has_holes;
 }
 
 bool rs_series_was_cut(const struct rs_series *series)

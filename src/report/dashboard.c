@@ -75,6 +75,7 @@ static void write_headings(FILE *out, const struct script *script)
 	set_text(out, "program", "rocescope " RS_VERSION);
 	fprintf(out, "simulated = %d\n", rs_run_is_simulated(&report->run));
 	set_text(out, "origin_line", rs_summary_origin(report).text);
+	set_text(out, "ending_line", rs_summary_ending(report).text);
 	set_text(out, "rates_line", rs_summary_rates(report).text);
 	set_text(out, "dips_line", rs_summary_dips(report).text);
 	set_text(out, "cause_line", rs_summary_cause(report).text);
@@ -97,7 +98,7 @@ static void write_rates(FILE *out, const struct script *script)
 	const struct rs_digest *digest = script->digest;
 	double lowest_gbps = INFINITY, highest_gbps = 0;
 
-	fputs("\n# time, rate: the lowest and the highest row of each slice\n$rates << END\n", out);
+	fputs("\n# time, rate, mean: each slice's lowest and highest row\n$rates << END\n", out);
 	for (const struct rs_slice *slice = digest->slices;
 	     slice < digest->slices + digest->slice_count; slice++) {
 		bool low_first = slice->lowest_s <= slice->highest_s;
@@ -111,15 +112,17 @@ static void write_rates(FILE *out, const struct script *script)
 		for (int second = 0; second <= (slice->lowest_s != slice->highest_s); second++) {
 			bool low = low_first != second;
 
-			fprintf(out, "%.10g %.7g\n",
+			fprintf(out, "%.10g %.7g %.7g\n",
 				on_axis(script, low ? slice->lowest_s : slice->highest_s),
 				(low ? slice->lowest_gbps : slice->highest_gbps) /
-					script->rate_unit_gbps);
+					script->rate_unit_gbps,
+				slice->gbit / slice->seconds / script->rate_unit_gbps);
 		}
 		lowest_gbps = fmin(lowest_gbps, slice->lowest_gbps);
 		highest_gbps = fmax(highest_gbps, slice->highest_gbps);
 	}
 	fputs("END\n", out);
+	set_number(out, "rows_per_slice", digest->slice_s / script->report->findings.row_s);
 	set_number(out, "rate_lowest", lowest_gbps / script->rate_unit_gbps);
 	set_number(out, "rate_highest", highest_gbps / script->rate_unit_gbps);
 }
@@ -137,7 +140,8 @@ static void write_falls(FILE *out, const struct script *script, const char *name
 		/* One that ends within a slice of the last would land on the same pixels. */
 		if ((fall->cause == RS_CAUSE_HOST_STALL) != stalls || fall->end_s < drawn_until_s)
 			continue;
-		drawn_until_s = fall->end_s + script->digest->slice_s;
+		drawn_until_s =
+			(fall->lasting ? fall->onset_s : fall->end_s) + script->digest->slice_s;
 		fprintf(out, "%.10g %.10g\n", on_axis(script, fall->onset_s),
 			on_axis(script, fall->end_s));
 		count++;
@@ -173,10 +177,13 @@ static void write_panels(FILE *out, const struct script *script)
 		for (size_t i = 0; i < rows->counter_count; i++)
 			recorded |= panel_of(rows->counter_names[i]) == panel &&
 				    script->report->findings.evidence[i].readings;
-		for (size_t i = 0; i < digest->plotted_count; i++) {
-			const char *name = rows->counter_names[digest->plotted[i]];
+		/* Those tied to the dips go first, because a panel has room for only a few. */
+		for (size_t turn = 0; turn < 2 * digest->plotted_count; turn++) {
+			size_t i = turn % digest->plotted_count, counter = digest->plotted[i];
+			const char *name = rows->counter_names[counter];
 
-			if (panel_of(name) != panel)
+			if (panel_of(name) != panel ||
+			    script->report->findings.evidence[counter].tied != (turn == i))
 				continue;
 			rs_append(columns.text, sizeof(columns.text), "%zu ", i + 2);
 			rs_append(names.text, sizeof(names.text), "%s ", name);
@@ -237,29 +244,29 @@ static void write_fold(FILE *out, const struct script *script)
 {
 	const struct rs_fold *fold = &script->digest->fold;
 	double span_s = fold->bin_s * (double)fold->bin_count, unit_s = span_s < 0.5 ? 1e-3 : 1;
-	double unit_gbps = script->rate_unit_gbps, most_cnps = 0;
+	double unit_gbps = script->rate_unit_gbps, cnps = 0;
 	size_t bins = 0;
 
-	fputs("\n# time from the onset; mean, lowest and highest rate; CNPs per dip\n$fold << "
+	fputs("\n# time from the onset; mean, lowest and highest rate; CNPs so far\n$fold << "
 	      "END\n",
 	      out);
 	for (size_t i = 0; i < fold->bin_count; i++) {
 		const struct rs_fold_bin *bin = &fold->bins[i];
 
+		cnps += bin->rise / (double)fold->dips;
 		if (bin->seconds == 0)
 			continue;
 		fprintf(out, "%.7g %.7g %.7g %.7g %.7g\n",
 			(((double)i + 0.5) * fold->bin_s - fold->before_s) / unit_s,
 			bin->gbit / bin->seconds / unit_gbps, bin->lowest_gbps / unit_gbps,
-			bin->highest_gbps / unit_gbps, bin->rise / (double)fold->dips);
-		most_cnps = fmax(most_cnps, bin->rise / (double)fold->dips);
+			bin->highest_gbps / unit_gbps, cnps);
 		bins++;
 	}
 	fprintf(out, "END\nfolded = %zu\n", bins ? fold->dips : 0);
 	set_text(out, "fold_unit", unit_s < 1 ? "milliseconds" : "seconds");
 	set_number(out, "fold_from", -fold->before_s / unit_s);
 	set_number(out, "fold_to", (span_s - fold->before_s) / unit_s);
-	set_number(out, "fold_most_cnps", most_cnps);
+	set_number(out, "fold_most_cnps", cnps);
 }
 
 static void write_script(FILE *out, const void *context)

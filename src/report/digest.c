@@ -23,13 +23,14 @@ static void choose_counters(struct rs_digest *digest, const struct rs_report *re
 		if (rank && (!best_rank || rank < best_rank)) {
 			best_rank = rank;
 			digest->cnp_counter = i;
+			digest->many_cnps = 2 * evidence->total / (double)evidence->readings;
 		}
 	}
 }
 
 static void add_to_scatter(struct rs_digest *digest, double cnps, double gbps)
 {
-	struct rs_scatter *scatter = &digest->scatter[cnps > 0];
+	struct rs_scatter *scatter = &digest->scatter[cnps > digest->many_cnps];
 	size_t slot = rs_reservoir_slot(&digest->random, scatter->seen++, RS_SCATTER_ROOM);
 
 	if (slot < RS_SCATTER_ROOM) {
@@ -53,6 +54,8 @@ static void add_row(void *context, const struct rs_row *row)
 	rs_fold_add(&digest->fold, row);
 	if (isnan(row->gbps))
 		return;
+	slice->seconds += row->end_s - row->start_s;
+	slice->gbit += row->gbps * (row->end_s - row->start_s);
 	if (!(row->gbps >= slice->lowest_gbps)) {
 		slice->lowest_gbps = row->gbps;
 		slice->lowest_s = middle_s;

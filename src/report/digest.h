@@ -11,6 +11,7 @@ enum { RS_DIGEST_SLICES = 1200, RS_SCATTER_ROOM = 1000, RS_MAX_PLOTTED = 32 };
 /* A stretch of time about a pixel wide. Its extremes are kept, so no row can hide in it. */
 struct rs_slice {
 	double lowest_gbps, lowest_s, highest_gbps, highest_s; /* NAN if it has no rate. */
+	double seconds, gbit;
 	bool has_rows;
 	double rises[RS_MAX_PLOTTED];
 };
@@ -31,8 +32,10 @@ struct rs_digest {
 	size_t plotted_count;
 
 	size_t cnp_counter; /* SIZE_MAX if there is none. */
-	/* Rows without CNPs and with them, apart, so that the many do not crowd out the few. */
+	/* Rows with the usual count and with far more, apart, so that the many do not crowd out the
+	 * few. */
 	struct rs_scatter scatter[2];
+	double many_cnps;
 	struct rs_random random;
 	double last_cnps, last_gbps; /* Of the row before. */
 

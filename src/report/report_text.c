@@ -12,7 +12,7 @@ enum { MAX_SHORTFALLS_SHOWN = 5 };
 
 /* IPv6 and a VLAN tag take up to 2.1% more of the wire than we reckon with. */
 #define FULL_WIRE_SHARE 0.97
-#define NOISY_SHARE 0.25
+#define NOISY_SHARE 0.1
 
 /* What the counters of each cause count. */
 static const char *const symptoms[RS_CAUSE_COUNT] = {
@@ -34,7 +34,7 @@ static void print_shortfalls(FILE *out, const struct rs_findings *findings)
 		if (!fall->lasting)
 			continue;
 		shown++;
-		fprintf(out, "A lasting fall to %s; look inside it with --from %.10g --to %.10g\n",
+		fprintf(out, "A lasting fall to about %s, from %.10g to %.10g s\n",
 			rs_format_rate(fmax(0, findings->baseline_gbps -
 						       fall->lost_bytes * 8 / 1e9 / length_s))
 				.text,
@@ -57,7 +57,7 @@ static void print_counter(FILE *out, const char *name, const struct rs_evidence 
 	else
 		fprintf(out, "did not rise with the %ss", noun);
 	if (evidence->dips_with_rise && evidence->total_at_dips == evidence->total)
-		fprintf(out, ", and at no other time");
+		fprintf(out, ", and never outside one");
 	if (evidence->dips_with_rise && !evidence->tied)
 		fprintf(out, ", which may be chance");
 	fprintf(out, " (%.0f in all, read every %s)\n", evidence->total,
@@ -103,35 +103,41 @@ static void print_stalls(FILE *out, const struct rs_findings *findings)
 			findings->by_cause[RS_CAUSE_HOST_STALL].falls, findings->fall_count);
 }
 
-static void add_to_list(struct rs_line *list, const char *item)
+static void add_to_list(struct rs_line *list, const char *item, const char *remark)
 {
-	rs_append(list->text, sizeof(list->text), "%s%s", list->text[0] ? "; " : "", item);
+	rs_append(list->text, sizeof(list->text), "%s%s%s", list->text[0] ? "; " : "", item,
+		  remark);
 }
 
 /* Missing is not zero: a cause whose counters stood still is told from one that has none. */
 static void print_absences(FILE *out, const struct rs_report *report)
 {
+	static const char *const by_hosts[] = { "", " (this host only)", " (far host only)", "" };
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
-	bool read[RS_CAUSE_COUNT] = { false }, rose[RS_CAUSE_COUNT] = { false };
+	unsigned hosts[RS_CAUSE_COUNT] = { 0 }; /* A bit for each that read one of its counters. */
+	bool rose[RS_CAUSE_COUNT] = { false };
 	struct rs_line none = { "" }, unknown = { "" };
 
 	for (size_t i = 0; i < rows->counter_count; i++) {
-		enum rs_cause cause = rs_cause_of_counter(rows->counter_names[i]);
+		const char *column = rows->counter_names[i];
+		enum rs_cause cause = rs_cause_of_counter(column);
 
-		read[cause] |= report->findings.evidence[i].readings > 0;
 		rose[cause] |= report->findings.evidence[i].total > 0;
+		/* A link that never dropped may still be full of errors. */
+		if (report->findings.evidence[i].readings && !strstr(column, "_link_down"))
+			hosts[cause] |= strncmp(column, "local_", strlen("local_")) == 0 ? 1U : 2U;
 	}
 	for (enum rs_cause cause = 0; symptoms[cause]; cause++)
 		if (!rose[cause])
-			add_to_list(read[cause] ? &none : &unknown, symptoms[cause]);
+			add_to_list(hosts[cause] ? &none : &unknown, symptoms[cause],
+				    by_hosts[hosts[cause]]);
 	if (report->findings.fall_count && !report->findings.stalls_recorded)
-		add_to_list(&unknown, "our own stalls");
+		add_to_list(&unknown, "our own stalls", "");
 	if (none.text[0])
-		fprintf(out, "  - counted none: %s%s\n", none.text,
-			report->findings.fall_count && read[RS_CAUSE_ECN_CONGESTION] &&
-					!rose[RS_CAUSE_ECN_CONGESTION]
-				? " (which clears congestion only if the NICs run DCQCN)"
-				: "");
+		fprintf(out, "  - counted none: %s\n", none.text);
+	if (report->findings.fall_count && hosts[RS_CAUSE_ECN_CONGESTION] &&
+	    !rose[RS_CAUSE_ECN_CONGESTION])
+		fputs("    (no CNPs clears congestion only if the NICs run DCQCN)\n", out);
 	if (unknown.text[0])
 		fprintf(out, "  - not recorded: %s\n", unknown.text);
 }
@@ -155,34 +161,29 @@ static void print_next_step(FILE *out, const struct rs_report *report)
 
 	if (findings->cause == RS_CAUSE_ECN_CONGESTION && findings->period.dips &&
 	    !(share_of_wire(report) < FULL_WIRE_SHARE))
-		fputs("Suspect: clock mismatch, where a sender's clock outruns the switch's and "
-		      "slowly fills\n"
-		      "  its queue. Periodic traffic from another host looks the same. If it is "
-		      "the clock, a\n"
-		      "  rate limit just under line rate ends the dips.\n",
+		fputs("Suspect: clock mismatch, where a sender's clock outruns the switch's\n"
+		      "  and slowly fills its queue. Periodic traffic from another host looks the\n"
+		      "  same. If it is the clock, a limit just under line rate ends the dips.\n",
 		      out);
 	if (findings->cause == RS_CAUSE_HOST_STALL)
-		fputs("Next: keep more work posted (a larger -t or -s), or give rocescope idle "
-		      "cores "
-		      "(taskset).\n",
+		fputs("Next: keep more work posted (a larger -t), or use idle cores (taskset).\n",
 		      out);
 	if (findings->cause == RS_CAUSE_UNEXPLAINED && findings->dip_count &&
 	    findings->dip_count < RS_MIN_DIPS_FOR_PERIOD)
-		fputs("Next: run for longer; so few dips can rarely rule out chance.\n", out);
+		fputs("Next: look at a longer time; so few dips can rarely rule out chance.\n",
+		      out);
 	if (findings->threshold_gbps > NOISY_SHARE * findings->baseline_gbps)
 		fprintf(out,
-			"Note: the rows are so uneven that a dip under %.0f%% cannot be seen; a "
-			"longer "
-			"--interval evens them.\n",
+			"Note: the rows are so uneven that a dip under %.0f%% cannot be seen.\n"
+			"  If a row holds few messages, lengthen --interval. If it holds many,\n"
+			"  dips may come every row or two: shorten it.\n",
 			fmin(100, 100 * findings->threshold_gbps / findings->baseline_gbps));
 }
 
 static void print_limits(FILE *out, const struct rs_report *report)
 {
 	const struct rs_run *run = &report->run;
-	const char *status = rs_json_get_text(run->about, "status");
 	double share = share_of_wire(report);
-	char failure[512];
 
 	if (run->about && !rs_run_is_simulated(run)) {
 		fputs("Not tested: GPU memory", out);
@@ -194,19 +195,16 @@ static void print_limits(FILE *out, const struct rs_report *report)
 			fputs("; clock mismatch, unless the wire was full", out);
 		fputs(".\n", out);
 	}
-	rs_copy_printable(failure, sizeof(failure), rs_json_get_text(run->about, "failure"));
-	if (failure[0])
-		fprintf(out, "The run ended early: %s.\n", failure);
-	else if (strcmp(status, "running") == 0)
-		fputs("The run is still going on, or was killed.\n", out);
 }
 
 void rs_report_print(FILE *out, const struct rs_report *report)
 {
-	struct rs_line origin = rs_summary_origin(report);
+	struct rs_line origin = rs_summary_origin(report), ending = rs_summary_ending(report);
 
 	if (origin.text[0])
 		fprintf(out, "%s\n", origin.text);
+	if (ending.text[0])
+		fprintf(out, "%s\n", ending.text);
 	fprintf(out, "%s\n%s\n", rs_summary_rates(report).text, rs_summary_dips(report).text);
 	print_shortfalls(out, &report->findings);
 	fprintf(out, "%s\n", rs_summary_cause(report).text);

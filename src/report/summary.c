@@ -1,6 +1,7 @@
 #include "summary.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -58,6 +59,19 @@ struct rs_line rs_summary_origin(const struct rs_report *report)
 		if (run->has_start)
 			SAY(line, ", from %.19sZ", rs_format_utc(run->start_utc_ns).text);
 	}
+	rs_copy_printable(clean.text, sizeof(clean.text), line.text);
+	return clean;
+}
+
+struct rs_line rs_summary_ending(const struct rs_report *report)
+{
+	const char *failure = rs_json_get_text(report->run.about, "failure");
+	struct rs_line line = { "" }, clean;
+
+	if (failure[0])
+		SAY(line, "The run ended early: %s", failure);
+	else if (strcmp(rs_json_get_text(report->run.about, "status"), "running") == 0)
+		SAY(line, "The run is still going on, or was killed");
 	rs_copy_printable(clean.text, sizeof(clean.text), line.text);
 	return clean;
 }
@@ -121,12 +135,27 @@ struct rs_line rs_summary_dips(const struct rs_report *report)
 	} else {
 		SAY(line, "%zu dip%s", findings->dip_count, findings->dip_count == 1 ? "" : "s");
 		describe_beat(&line, findings);
-		SAY(line, ", %.*f%% deep, %s long; %s %.*f%% (%s)", findings->median_depth < 0.095,
-		    100 * findings->median_depth, rs_format_seconds(findings->median_length_s).text,
-		    findings->dip_count == 1 ? "it costs" : "they cost", cost < 0.1 ? 3 : 1, cost,
+		SAY(line, ", %.*f%% deep, %s long; %s %s%.*f%% (%s)",
+		    findings->median_depth < 0.095, 100 * findings->median_depth,
+		    rs_format_seconds(findings->median_length_s).text,
+		    findings->dip_count == 1 ? "it costs" : "they cost",
+		    cost < 0.001 ? "under " : "", cost < 0.1 ? 3 : 1, fmax(cost, 0.001),
 		    rs_format_bytes(findings->dip_lost_bytes).text);
 	}
 	return line;
+}
+
+/* As in a short run or window, where a counter that rose at every dip may have done so by luck. */
+static bool has_too_few_dips(const struct rs_report *report)
+{
+	const struct rs_rows *rows = rs_series_rows(report->run.series);
+	const struct rs_findings *findings = &report->findings;
+
+	for (size_t i = 0; findings->dip_count && i < rows->counter_count; i++)
+		if (rs_cause_of_counter(rows->counter_names[i]) != RS_CAUSE_UNEXPLAINED &&
+		    findings->evidence[i].dips_with_rise == findings->fall_count)
+			return true;
+	return false;
 }
 
 struct rs_line rs_summary_cause(const struct rs_report *report)
@@ -134,6 +163,9 @@ struct rs_line rs_summary_cause(const struct rs_report *report)
 	enum rs_cause cause = report->findings.cause;
 	struct rs_line line = { "" };
 
-	SAY(line, "Cause: %s (%s)", rs_cause_name(cause), meanings[cause]);
+	SAY(line, "Cause: %s (%s)", rs_cause_name(cause),
+	    cause == RS_CAUSE_UNEXPLAINED && has_too_few_dips(report)
+		    ? "a counter rose at each dip, but with so few dips that may be chance"
+		    : meanings[cause]);
 	return line;
 }

@@ -10,6 +10,8 @@ struct rs_line {
 
 /* Who was measured, and when. Says so if it was simulated. Empty for a plain bare series. */
 struct rs_line rs_summary_origin(const struct rs_report *report);
+/* Empty unless the run failed or never finished. */
+struct rs_line rs_summary_ending(const struct rs_report *report);
 struct rs_line rs_summary_rates(const struct rs_report *report);
 struct rs_line rs_summary_dips(const struct rs_report *report);
 struct rs_line rs_summary_cause(const struct rs_report *report);

@@ -100,6 +100,56 @@ static void a_fall_that_lasts_is_a_shortfall(void **state)
 	planted_free(series);
 }
 
+static void dips_inside_a_shortfall_are_found_against_its_own_level(void **state)
+{
+	struct planted *series = fifteen_dips();
+	const struct rs_findings *found;
+
+	planted_dip(series, 250, 2750, 0.02, SQUARE);
+	found = planted_analyze(series);
+	assert_int_equal(found->dip_count, 15);
+	assert_int_equal(found->fall_count, 16);
+	assert_near(found->period.period_s, 2, 1e-6);
+	assert_near(found->dip_lost_bytes, 15 * 250e6, 100);
+	assert_near(found->by_cause[RS_CAUSE_UNEXPLAINED].lost_bytes, 15 * 250e6 + 27.5 * 250e6,
+		    100);
+	planted_free(series);
+}
+
+static void ten_rows_are_enough_for_one_deep_dip(void **state)
+{
+	static const double rows[] = { 397, 398, 392, 193, 388, 392, 388, 386, 393, 393 };
+	struct planted *series = planted_flat(RS_COUNT_OF(rows), 1, 0);
+
+	memcpy(series->gbps, rows, sizeof(rows));
+	assert_int_equal(planted_analyze(series)->dip_count, 1);
+	assert_near(series->findings.falls[0].onset_s, 3, 1e-9);
+	planted_free(series);
+}
+
+static void of_two_beats_the_costlier_is_the_period(void **state)
+{
+	struct planted *series = fifteen_dips();
+
+	for (int row = 33; row < 3000; row += 70)
+		planted_dip(series, row, 1, 0.05, SQUARE);
+	assert_near(planted_analyze(series)->period.period_s, 2, 0.001);
+	planted_free(series);
+}
+
+static void a_cached_counter_does_not_fake_a_tie(void **state)
+{
+	struct planted *series = fifteen_dips();
+	double *cnps = planted_counter(series, "local_cnp_handled");
+
+	/* A steady trickle, refreshed once a second, which is also when the dips begin. */
+	for (size_t row = 0; row < series->count; row += 100)
+		cnps[row] = 40;
+	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_UNEXPLAINED);
+	assert_near(series->findings.evidence[0].pace_s, 1, 0.05);
+	planted_free(series);
+}
+
 static void a_slow_start_is_no_dip(void **state)
 {
 	struct planted *series = planted_flat(1000, 0.01, 100);
@@ -316,6 +366,10 @@ int main(void)
 		cmocka_unit_test(the_baseline_is_the_top_even_if_most_time_is_recovery),
 		cmocka_unit_test(spikes_do_not_raise_the_baseline_or_hide_dips),
 		cmocka_unit_test(a_fall_that_lasts_is_a_shortfall),
+		cmocka_unit_test(dips_inside_a_shortfall_are_found_against_its_own_level),
+		cmocka_unit_test(ten_rows_are_enough_for_one_deep_dip),
+		cmocka_unit_test(of_two_beats_the_costlier_is_the_period),
+		cmocka_unit_test(a_cached_counter_does_not_fake_a_tie),
 		cmocka_unit_test(a_slow_start_is_no_dip),
 		cmocka_unit_test(dips_stay_apart_after_the_level_sags_a_little),
 		cmocka_unit_test(long_dips_are_found_under_noisy_rows),

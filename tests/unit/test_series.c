@@ -71,7 +71,9 @@ static void a_faulty_file_is_refused_by_line_and_value(void **state)
 		{ "time_s,gbps\r\n1,2\r\n\r\n2,fast\r\n", "line 4: gbps is \"fast\"" },
 		{ "time_s,gbps\n1,2\n2,-3\n", "line 3: gbps is -3, which is out of range" },
 		{ "time_s,gbps\n1,2\n2,inf\n", "not a number" },
-		{ "time_s,gbps\n1,\"1,234\"\n", "may mark decimals or thousands" },
+		{ "time_s,gbps\n1,\"1,234\"\n", "decimals or thousands" },
+		{ "time_s;gbps;local_x\n0,5;1;1.200\n", "decimals or thousands" },
+		{ "time_s;gbps;local_x\n0.5;1;1,200\n", "decimals or thousands" },
 		{ "time_s;gbps\n1;1.234,5\n", "not a number" },
 		{ "time_s,gbps\n0,5,392,5\n", "more cells than the header" },
 		{ "time_s,gbps\n2,1\n1,1\n", "line 3: time_s goes from 2 to 1" },
@@ -102,6 +104,12 @@ static void a_bare_file_loses_only_a_last_row_that_lacks_cells(void **state)
 {
 	assert_string_equal(READ("time_s,gbps,flags\n1,5,\n2,6,\n3,7"), "0-1:5 1-2:6 ");
 	assert_string_equal(READ("time_s,gbps\n1,5\n2,6\n3,7"), "0-1:5 1-2:6 2-3:7 ");
+}
+
+static void missing_rows_are_time_that_was_not_measured(void **state)
+{
+	assert_string_equal(READ("time_s,gbps\n1,5\n2,6\n30,7\n31,8\n33,9\n"),
+			    "0-1:5 1-2:6 2-29:nan 29-30:7 30-31:8 31-33:9 ");
 }
 
 static void a_window_takes_the_rows_that_end_in_it(void **state)
@@ -157,6 +165,7 @@ int main(void)
 		cmocka_unit_test(a_faulty_file_is_refused_by_line_and_value),
 		cmocka_unit_test(a_run_cut_at_any_byte_gives_its_whole_rows),
 		cmocka_unit_test(a_bare_file_loses_only_a_last_row_that_lacks_cells),
+		cmocka_unit_test(missing_rows_are_time_that_was_not_measured),
 		cmocka_unit_test(a_window_takes_the_rows_that_end_in_it),
 		cmocka_unit_test(a_line_past_the_limit_is_refused),
 		cmocka_unit_test(damaged_files_give_sound_rows_or_an_error),
