@@ -135,10 +135,12 @@ static void place_onset(struct rs_fall_finder *finder, struct rs_fall *fall, dou
 
 static void add_to_deep_run(struct rs_fall_finder *finder, const struct rs_fall *row)
 {
+	/* A recovery counts from the lowest row, or a slow onset would pass for one. */
+	if (row->lowest_gbps < finder->run.lowest_gbps || row->lowest_gbps > finder->recovered_gbps)
+		finder->recovered_gbps = row->lowest_gbps;
 	join(&finder->run, row);
 	if (depth_gbps(finder, row) > finder->level.threshold_gbps)
 		finder->core = finder->run;
-	finder->recovered_gbps = fmax(finder->recovered_gbps, row->lowest_gbps);
 	if (++finder->rows_in_lead == 2)
 		place_onset(finder, &finder->run, row->lowest_gbps);
 	finder->core.onset_s = finder->run.onset_s;

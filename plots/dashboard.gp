@@ -48,7 +48,7 @@ set tmargin at screen top; set bmargin at screen 0.635
 set xrange [time_from:time_to]; set yrange [rate_from:rate_to]
 set format x ''; set format y '%.6g'
 set label 7 rate_unit at screen 0.016, graph 0.5 center rotate
-set key right bottom horizontal maxrows 1 samplen 1.2 width 0 Left reverse font points(10)
+set key right bottom horizontal maxrows 1 samplen 1.2 width 0 Left reverse font ''.points(10)
 heading_text = 'Throughput'.(simulated ? ' (simulated)' : '')
 eval heading
 shade = "using 1:(rate_from):1:2:(rate_from):(rate_to) with boxxyerror fillstyle solid noborder notitle"

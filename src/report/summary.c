@@ -151,7 +151,9 @@ static bool has_too_few_dips(const struct rs_report *report)
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
 	const struct rs_findings *findings = &report->findings;
 
-	for (size_t i = 0; findings->dip_count && i < rows->counter_count; i++)
+	if (!findings->dip_count || findings->dip_count >= RS_MIN_DIPS_FOR_PERIOD)
+		return false;
+	for (size_t i = 0; i < rows->counter_count; i++)
 		if (rs_cause_of_counter(rows->counter_names[i]) != RS_CAUSE_UNEXPLAINED &&
 		    findings->evidence[i].dips_with_rise == findings->fall_count)
 			return true;

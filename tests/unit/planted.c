@@ -64,6 +64,8 @@ void planted_dip(struct planted *series, double onset, double length, double dep
 
 		if (shape == SAWTOOTH)
 			share = 1 - phase;
+		else if (shape == SLOW_FALL)
+			share = phase;
 		else if (shape == VEE)
 			share = 1 - fabs(2 * phase - 1);
 		series->gbps[i] =

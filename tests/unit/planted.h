@@ -7,7 +7,7 @@
 
 enum { PLANTED_COUNTERS = 4 };
 
-enum shape { SQUARE, SAWTOOTH, VEE, SHAPES };
+enum shape { SQUARE, SAWTOOTH, SLOW_FALL, VEE, SHAPES };
 enum noise { WHITE, CORRELATED, HEAVY_TAILED, ONE_SIDED, NOISES };
 
 struct planted {
