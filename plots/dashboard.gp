@@ -8,7 +8,7 @@ if (exists('ARG0')) {
 }
 if (format eq 'png') { set terminal pngcairo noenhanced size 1600,1300 font 'Sans,12' }
 if (format eq 'svg') { set terminal svg noenhanced size 1600,1300 dynamic font 'Sans,16' background 'white' }
-if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16in,13in font 'Sans,12' fontscale 0.72 }
+if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16in,13in font 'Sans,12' fontscale 0.72 linewidth 1.5 }
 set output (folder[1:1] eq '/' ? '' : './').folder.picture
 points(size) = sprintf('Sans,%d', format eq 'svg' ? size * 4 / 3 : size)
 bold(size) = format eq 'svg' ? 'Sans:Bold,'.(size * 4 / 3) : 'Sans Bold,'.size
@@ -136,7 +136,7 @@ if (folded) {
 	}
 	eval "plot $fold using 1:3:4 with filledcurves linecolor rgb '#cfe4f2' title 'range', " \
 		.(fold_most_cnps > 0 ? "$fold using 1:5 axes x1y2 " \
-			."with histeps linewidth 2 linecolor rgb red title 'CNPs so far, right scale', " : '') \
+			."with lines linewidth 2 linecolor rgb red title 'CNPs so far', " : '') \
 		."$fold using 1:2 with lines linecolor rgb blue linewidth 2 title 'mean'"
 } else {
 	set label 8 'no dips' at graph 0.5, 0.5 center front textcolor rgb grey
