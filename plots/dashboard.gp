@@ -7,11 +7,13 @@ if (exists('ARG0')) {
 	do for [i = 1:strlen(ARG0)] { if (ARG0[i:i] eq '/') { folder = ARG0[1:i] } }
 }
 if (format eq 'png') { set terminal pngcairo noenhanced size 1600,1300 font 'Sans,12' }
-if (format eq 'svg') { set terminal svg noenhanced size 1600,1300 dynamic font 'Sans,16' background 'white' }
+if (format eq 'svg') { set terminal svg noenhanced size 1600,1300 dynamic font 'sans-serif,16' background 'white' }
 if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16in,13in font 'Sans,12' fontscale 0.72 linewidth 1.5 }
 set output (folder[1:1] eq '/' ? '' : './').folder.picture
-points(size) = sprintf('Sans,%d', format eq 'svg' ? size * 4 / 3 : size)
-bold(size) = format eq 'svg' ? 'Sans:Bold,'.(size * 4 / 3) : 'Sans Bold,'.size
+family = format eq 'svg' ? 'sans-serif' : 'Sans'
+scaled(size) = format eq 'svg' ? size * 4 / 3 : size
+points(size) = sprintf('%s,%d', family, scaled(size))
+bold(size) = sprintf('%s Bold,%d', family, scaled(size))
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 blue = '#0072b2'; red = '#d55e00'; grey = '#707070'

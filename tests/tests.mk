@@ -42,13 +42,15 @@ TIDY := $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
 $(TIDY): tidy/%:
 	@clang-tidy --quiet $* -- $(LANGUAGE) -I. -fno-caret-diagnostics
 
-lint: $(TIDY)
+lint-text:
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck --external-sources $(SHELL_FILES)
+
+lint: lint-text $(TIDY)
 	$(MAKE) BUILD=build/strict CFLAGS='-O2 -Werror' build/strict/rocescope
 
 format:
 	clang-format -i $(C_FILES)
 
-.PHONY: test test-programs bench lint format $(TIDY)
+.PHONY: test test-programs bench lint lint-text format $(TIDY)
 -include $(wildcard $(BUILD)/obj/tests/unit/*.d)

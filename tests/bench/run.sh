@@ -9,7 +9,7 @@
 export NULLNIC_GBPS=392
 
 test_the_baseline_is_within_a_thousandth() {
-	start_server
+	start_server --no-counters
 	status 0 "${client[@]}" -t 4096 -D 10 --out run --json
 	note "$(jq -r '"baseline \(.baseline_gbps) Gb/s, \(.baseline_gbps / 392) of the set rate; \(.dip_count) dips"' out)"
 	holds out '.baseline_gbps | near(392; 0.001)'
@@ -17,7 +17,7 @@ test_the_baseline_is_within_a_thousandth() {
 
 test_dips_that_perftest_averages_away_give_their_period() {
 	export NULLNIC_DIP=0.5,0.005,0.5
-	start_server
+	start_server --no-counters
 	status 0 "${client[@]}" -t 4096 -D 10 --interval 1ms --out run --json
 	note "$(jq -r '"period \(.period_s) s, \(.period_s / 0.5) of the planted; \(.dips_on_beat) of \(.dip_count) dips on the beat; mean \(.mean_gbps) Gb/s"' out)"
 	holds out '.period_s | near(0.5; 0.01)'
@@ -33,7 +33,7 @@ test_dips_that_perftest_averages_away_give_their_period() {
 }
 
 test_the_shortest_rows_are_true_too() {
-	start_server
+	start_server --no-counters
 	status 0 "${client[@]}" -t 4096 -D 5 --interval 100us --out run --json
 	note "$(jq -r '"100 us rows: \(.rows); baseline \(.baseline_gbps / 392) of the set rate; \(.dip_count) dips"' out)"
 	holds out '.rows == 50000 and (.baseline_gbps | near(392; 0.001))'

@@ -34,7 +34,7 @@ load() {
 serve() {
 	PATH=/nowhere "$program" serve 2>>serve.log &
 	server=$!
-	until grep -q listening serve.log; do
+	until grep -qs listening serve.log; do
 		kill -0 $server || exit 1
 		sleep 0.1
 	done
@@ -99,10 +99,11 @@ b_loss() {
 # tcpdump sees Soft-RoCE's packets, and so what the settings did on the wire.
 a_wire() {
 	tcpdump -i eth0 -nn -v -s 128 -c 400 udp port 4791 >wire.txt 2>tcpdump.log &
-	until grep -q listening tcpdump.log || ! kill -0 $!; do sleep 0.1; done
+	until grep -qs listening tcpdump.log || ! kill -0 $!; do sleep 0.1; done
 	meet capturing
 	meet captured
 	kill $! 2>/dev/null
+	wait $!
 }
 
 b_wire() {
