@@ -98,7 +98,7 @@ b_loss() {
 
 # tcpdump sees Soft-RoCE's packets, and so what the settings did on the wire.
 a_wire() {
-	tcpdump -i eth0 -nn -v -s 128 -c 400 udp port 4791 >wire.txt 2>tcpdump.log &
+	tcpdump -Z root -i eth0 -nn -v -s 128 -c 400 udp port 4791 >wire.txt 2>tcpdump.log &
 	until grep -qs listening tcpdump.log || ! kill -0 $!; do sleep 0.1; done
 	meet capturing
 	meet captured
@@ -114,6 +114,8 @@ b_wire() {
 
 # Named differently on the two guests, so that only the subnet can pair them.
 second_device() { # name address
+	# Or eth0 answers ARP for m0's address too, and the packets reach the wrong device.
+	echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
 	ip link add m0 link eth0 type macvlan
 	ip address add "$2/24" dev m0
 	ip link set m0 up
