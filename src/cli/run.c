@@ -19,7 +19,7 @@ struct run_config {
 	struct rs_session_config session;
 	const char *remote_dev, *scenario, *changes;
 	int64_t seed;
-	bool json;
+	bool json, no_probe;
 };
 
 #define AT(field) offsetof(struct run_config, field)
@@ -61,6 +61,8 @@ static const struct rs_option options[] = {
 	  .help = "read counters from this tree, not from /sys and netlink" },
 	{ "no-counters", 0, RS_OPTION_FLAG, AT(session.no_counters),
 	  .help = "read no counters on either host" },
+	{ "no-probe", 0, RS_OPTION_FLAG, AT(no_probe),
+	  .help = "send nothing but the load, which is all that a run sends" },
 	{ "sim", 0, RS_OPTION_TEXT, AT(scenario), "NAME|FILE",
 	  .help = "run the simulator instead: clock-mismatch, healthy, or a file" },
 	{ "set", 0, RS_OPTION_TEXT, AT(changes), "KEY=N,...",

@@ -26,7 +26,7 @@ failed_promptly() { # name regex
 	ended "$1" 1
 	explained "$found/$1.err" "$2"
 	cat "$found/$1.times" "$found/$1.at" 2>/dev/null | tr '\n' ' ' |
-		awk '{ seconds = $2 - (NF > 2 ? $3 : $1); print seconds " s"; exit seconds > 5 }'
+		awk -v name="$1" '{ seconds = $2 - (NF > 2 ? $3 : $1); printf "#   %s: told in %.1f s\n", name, seconds; exit seconds > 5 }' >&9
 }
 
 kept_its_rows() {
@@ -67,8 +67,8 @@ test_it_finds_each_planted_dip_their_period_and_their_cnps() {
 			planted++
 			for (i in from) if (from[i] <= middle && middle <= to[i]) { seen++; break }
 		}
-		END { print seen " of " planted; exit planted < 9 || seen != planted }' \
-		"$found/dips/dips.csv" "$found/planted"
+		END { print "#   found " seen " of " planted; exit planted < 9 || seen != planted }' \
+		"$found/dips/dips.csv" "$found/planted" >&9
 	status 0 rocescope plot "$found/dips" --out dips.svg
 	has dips.svg 'Mb/s'
 }
