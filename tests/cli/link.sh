@@ -73,7 +73,8 @@ test_a_slow_link_gets_wider_rows_unless_told_otherwise() {
 
 test_a_suspended_run_calls_the_gap_its_own() {
 	start_server
-	start_run
+	# 54 ms of posted work rides out a busy machine, but not the suspension.
+	NULLNIC_GBPS=10 start_run -t 1024
 	kill -STOP $run
 	sleep 0.5
 	kill -CONT $run
