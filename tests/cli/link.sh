@@ -73,7 +73,8 @@ test_a_slow_link_gets_wider_rows_unless_told_otherwise() {
 
 test_a_suspended_run_calls_the_gap_its_own() {
 	start_server
-	# 54 ms of posted work rides out a busy machine, but not the suspension.
+	# 54 ms of posted work rides out a busy machine. Spread over the suspension, it leaves a dip
+	# of 89%.
 	NULLNIC_GBPS=10 start_run -t 1024
 	kill -STOP $run
 	sleep 0.5
@@ -81,7 +82,7 @@ test_a_suspended_run_calls_the_gap_its_own() {
 	eventually has_rows run $(($(wc -l <run/series.csv) + 300))
 	kill $run
 	ends_with 0
-	awk -F, '$3 > 0.4 && $4 > 90 && $7 == "host-stall" { found = 1 } END { exit !found }' run/dips.csv
+	awk -F, '$3 > 0.4 && $4 > 80 && $7 == "host-stall" { found = 1 } END { exit !found }' run/dips.csv
 	stop_server
 }
 
