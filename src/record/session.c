@@ -14,9 +14,9 @@
 #define TURN_NS (50 * RS_MS)
 #define SYNC_NS (800 * RS_MS)
 /* Asking for a port's state is a firmware command on some NICs. */
-#define PORT_CHECK_NS (500 * RS_MS)
-/* A shorter flap is a dip with its own events. */
-#define MAX_DOWN_NS (3 * RS_SECOND)
+#define PORT_CHECK_NS (250 * RS_MS)
+/* A shorter flap is a dip with its own events. Longer, and the user would wait over 5 s. */
+#define MAX_DOWN_NS (2500 * RS_MS)
 /* After a signal, the row under way is finished if it ends within this time. */
 #define MAX_FINISH_NS (250 * RS_MS)
 
