@@ -23,7 +23,6 @@ static void name_cause(struct rs_findings *findings)
 			findings->cause = cause;
 }
 
-/* The typical dip is one of those that keep the beat, if there is a beat. */
 static int describe_dips(struct rs_findings *findings, struct rs_error *err)
 {
 	double *depths = calloc(2 * findings->fall_count + 1, sizeof(*depths)), *lengths_s;
@@ -38,7 +37,7 @@ static int describe_dips(struct rs_findings *findings, struct rs_error *err)
 		if (dip->lasting)
 			continue;
 		findings->dip_lost_bytes += dip->lost_bytes;
-		if (dip->on_beat || !findings->period.dips) {
+		if (rs_is_typical(findings, dip)) {
 			depths[count] = dip->depth;
 			lengths_s[count++] = dip->end_s - dip->onset_s;
 		}

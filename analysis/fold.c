@@ -6,11 +6,6 @@
 #define MAX_SPAN_IN_LENGTHS 6.0
 #define MIN_SPAN_IN_ROWS 12.0
 
-static bool is_folded(const struct rs_findings *findings, const struct rs_dip *dip)
-{
-	return !dip->lasting && (dip->on_beat || !findings->period.dips);
-}
-
 void rs_fold_init(struct rs_fold *fold, const struct rs_findings *findings, size_t counter)
 {
 	double span_s = fmax(MAX_SPAN_IN_LENGTHS * findings->median_length_s,
@@ -18,7 +13,7 @@ void rs_fold_init(struct rs_fold *fold, const struct rs_findings *findings, size
 
 	*fold = (struct rs_fold){ .findings = findings, .counter = counter };
 	for (size_t i = 0; i < findings->fall_count; i++)
-		fold->dips += is_folded(findings, &findings->falls[i]);
+		fold->dips += rs_is_typical(findings, &findings->falls[i]);
 	if (!fold->dips)
 		return;
 	span_s = fmin(span_s, findings->period.period_s);
@@ -60,7 +55,7 @@ void rs_fold_add(struct rs_fold *fold, const struct rs_row *row)
 			break;
 		if (origin_s + fold->bin_s * (double)fold->bin_count < row->start_s)
 			fold->first_open = i + 1;
-		else if (is_folded(findings, &findings->falls[i]))
+		else if (rs_is_typical(findings, &findings->falls[i]))
 			add_to_dip(fold, row, origin_s);
 	}
 }

@@ -201,6 +201,12 @@ static struct rs_period follow(const struct onsets *onsets, const struct fit *fi
 	return period;
 }
 
+/* Our own stalls and the fabric's dips never share a period, and a shortfall has none. */
+static bool is_dip_of(const struct rs_dip *dip, bool stalls)
+{
+	return !dip->lasting && (dip->cause == RS_CAUSE_HOST_STALL) == stalls;
+}
+
 /* A period that it finds replaces any that was found before. */
 static void search_among(struct rs_findings *findings, bool stalls, double least_lost_bytes,
 			 struct onsets *onsets, struct rs_dip **dips)
@@ -211,8 +217,7 @@ static void search_among(struct rs_findings *findings, bool stalls, double least
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		struct rs_dip *dip = &findings->falls[i];
 
-		if (!dip->lasting && (dip->cause == RS_CAUSE_HOST_STALL) == stalls &&
-		    dip->lost_bytes >= least_lost_bytes) {
+		if (is_dip_of(dip, stalls) && dip->lost_bytes >= least_lost_bytes) {
 			dips[onsets->count] = dip;
 			onsets->times_s[onsets->count++] = dip->onset_s;
 		}
@@ -236,7 +241,7 @@ static double weighty_lost_bytes(const struct rs_findings *findings, double *scr
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		const struct rs_dip *dip = &findings->falls[i];
 
-		if (!dip->lasting && dip->cause != RS_CAUSE_HOST_STALL) {
+		if (is_dip_of(dip, false)) {
 			scratch[count++] = dip->lost_bytes;
 			left_bytes += dip->lost_bytes / 2;
 		}
@@ -255,8 +260,7 @@ static bool beat_matters(const struct rs_findings *findings)
 		const struct rs_dip *dip = &findings->falls[i];
 
 		on_beat_bytes += dip->on_beat ? dip->lost_bytes : 0;
-		all_bytes +=
-			!dip->lasting && dip->cause != RS_CAUSE_HOST_STALL ? dip->lost_bytes : 0;
+		all_bytes += is_dip_of(dip, false) ? dip->lost_bytes : 0;
 	}
 	return on_beat_bytes > all_bytes / 2;
 }

@@ -23,6 +23,11 @@ const char *rs_cause_name(enum rs_cause cause);
 /* For a column such as "remote_cnp_sent". RS_CAUSE_UNEXPLAINED if it speaks for none. */
 enum rs_cause rs_cause_of_counter(const char *column);
 
+static inline bool rs_is_witness(const char *column)
+{
+	return rs_cause_of_counter(column) != RS_CAUSE_UNEXPLAINED;
+}
+
 /* "cnp_sent" for "remote_cnp_sent". NULL if the column belongs to neither host. */
 const char *rs_counter_of_column(const char *column);
 

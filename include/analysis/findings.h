@@ -61,6 +61,12 @@ struct rs_findings {
 	} by_cause[RS_CAUSE_COUNT];
 };
 
+/* The dips that stand for the rest: those that keep the beat, or all if there is none. */
+static inline bool rs_is_typical(const struct rs_findings *findings, const struct rs_dip *dip)
+{
+	return !dip->lasting && (dip->on_beat || !findings->period.dips);
+}
+
 /*
  * @posted_bytes is the work that the sender kept posted, or 0 if that is unknown.
  * Release @findings afterwards, whether this fails or not.

@@ -20,6 +20,9 @@ int rs_run_open(const char *path, struct rs_window window, struct rs_run *run,
 		struct rs_error *err);
 void rs_run_close(struct rs_run *run);
 
+/* A number from run.json's settings; 0 if there is none. */
+double rs_run_setting(const struct rs_run *run, const char *key);
+
 /* For a bare series, known after a scan. */
 bool rs_run_is_simulated(const struct rs_run *run);
 

@@ -22,6 +22,12 @@ struct rs_session_config {
 	const volatile sig_atomic_t *stop;
 };
 
+/* The interval asked for, or the default that holds until the link has shown its speed. */
+static inline int64_t rs_first_interval_ns(const struct rs_session_config *config)
+{
+	return config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS;
+}
+
 /* @recorded says whether the folder was made, which it may have been even if this fails. */
 int rs_session_run(const struct rs_session_config *config, const struct rs_watcher *watcher,
 		   bool *recorded, struct rs_error *err);

@@ -146,7 +146,7 @@ static int record(const struct run_config *config, const struct rs_arguments *ar
 		.name = config->scenario,
 		.scenario = &scenario,
 		.seed = config->seed,
-		.interval_ns = session->interval_ns ? session->interval_ns : RS_DEFAULT_INTERVAL_NS,
+		.interval_ns = rs_first_interval_ns(session),
 		.duration_ns = session->duration_ns,
 		.no_counters = session->no_counters,
 		.stop = session->stop,

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "record/format.h"
 
-static double setting(const struct rs_run *run, const char *key)
+double rs_run_setting(const struct rs_run *run, const char *key)
 {
 	return json_number_value(json_object_get(json_object_get(run->about, "settings"), key));
 }
@@ -34,8 +34,8 @@ static int read_about(const char *path, struct rs_run *run, struct rs_error *err
 				 version, RS_FORMAT_VERSION);
 	run->has_start =
 		rs_parse_utc(rs_json_get_text(run->about, "start_utc"), &run->start_utc_ns);
-	run->posted_bytes =
-		setting(run, "size_bytes") * setting(run, "depth") * setting(run, "qps");
+	run->posted_bytes = rs_run_setting(run, "size_bytes") * rs_run_setting(run, "depth") *
+			    rs_run_setting(run, "qps");
 	return 0;
 }
 

@@ -79,8 +79,7 @@ static json_t *describe_settings(const struct rs_session_config *config, const s
 		"transport", "RC", "op", "write", "size_bytes", (int)flow->size_bytes, "qps",
 		(int)flow->qps, "depth", (int)flow->depth, "ack_timeout", (int)flow->ack_timeout,
 		"mtu_bytes", (int)flow->mtu_bytes, "tos", (int)flow->tos, "interval_s",
-		rs_seconds(config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS),
-		"duration_s",
+		rs_seconds(rs_first_interval_ns(config)), "duration_s",
 		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null());
 }
 
@@ -109,12 +108,12 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 			const struct rs_notifier *notifier, struct rs_link *link,
 			struct rs_error *err)
 {
-	int64_t interval_ns = config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS;
 	struct rs_setup setup = {
 		.port = pair->port[RS_REMOTE]->number,
 		.gid_index = pair->gid[RS_REMOTE]->index,
 		.flow = config->flow,
-		.pace_ns = config->no_counters ? 0 : rs_pace_for_interval(interval_ns),
+		.pace_ns = config->no_counters ? 0
+					       : rs_pace_for_interval(rs_first_interval_ns(config)),
 	};
 	struct rs_address far;
 	json_t *far_facts;

@@ -249,9 +249,8 @@ int rs_session_run(const struct rs_session_config *config, const struct rs_watch
 	if (*config->stop)
 		ret = rs_fail(err, EINTR, NULL, "interrupted before any traffic");
 	if (!ret)
-		session.load = rs_load_create(
-			session.link.endpoint,
-			config->interval_ns ? config->interval_ns : RS_DEFAULT_INTERVAL_NS, err);
+		session.load =
+			rs_load_create(session.link.endpoint, rs_first_interval_ns(config), err);
 	if (session.load)
 		session.recording =
 			rs_recording_open(config->folder, session.link.about, watcher, err);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/wire.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "summary.h"
@@ -70,10 +69,9 @@ static void print_counters(FILE *out, const struct rs_report *report, bool tied)
 
 	for (size_t i = 0; i < rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &report->findings.evidence[i];
-		bool is_witness =
-			rs_cause_of_counter(rows->counter_names[i]) != RS_CAUSE_UNEXPLAINED;
 
-		if (evidence->tied == tied && evidence->total > 0 && (tied || is_witness))
+		if (evidence->tied == tied && evidence->total > 0 &&
+		    (tied || rs_is_witness(rows->counter_names[i])))
 			print_counter(out, rows->counter_names[i], evidence, &report->findings);
 	}
 }
@@ -145,9 +143,8 @@ static void print_absences(FILE *out, const struct rs_report *report)
 /* NAN if the link's rate is unknown. */
 static double share_of_wire(const struct rs_report *report)
 {
-	const json_t *settings = json_object_get(report->run.about, "settings");
-	double size_bytes = json_number_value(json_object_get(settings, "size_bytes"));
-	double mtu_bytes = json_number_value(json_object_get(settings, "mtu_bytes"));
+	double size_bytes = rs_run_setting(&report->run, "size_bytes");
+	double mtu_bytes = rs_run_setting(&report->run, "mtu_bytes");
 
 	if (rs_link_gbps(&report->run) <= 0 || size_bytes <= 0 || mtu_bytes <= 0)
 		return NAN;

@@ -80,8 +80,7 @@ struct rs_line rs_summary_rates(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
 	const struct rs_run *run = &report->run;
-	json_int_t mtu_bytes = json_integer_value(
-		json_object_get(json_object_get(run->about, "settings"), "mtu_bytes"));
+	double mtu_bytes = rs_run_setting(run, "mtu_bytes");
 	struct rs_line line = { "" };
 
 	if (findings->fall_count)
@@ -93,10 +92,10 @@ struct rs_line rs_summary_rates(const struct rs_report *report)
 	else
 		SAY(line, "%s", rs_format_seconds(findings->end_s - findings->start_s).text);
 	SAY(line, " in rows of %s", rs_format_seconds(findings->row_s).text);
-	if (mtu_bytes)
-		SAY(line, "; MTU %lld", mtu_bytes);
+	if (mtu_bytes > 0)
+		SAY(line, "; MTU %.0f", mtu_bytes);
 	if (rs_link_gbps(run) > 0)
-		SAY(line, "%s %gG port", mtu_bytes ? "," : ";", rs_link_gbps(run));
+		SAY(line, "%s %gG port", mtu_bytes > 0 ? "," : ";", rs_link_gbps(run));
 	SAY(line, ")");
 	return line;
 }
@@ -154,7 +153,7 @@ static bool has_too_few_dips(const struct rs_report *report)
 	if (!findings->dip_count || findings->dip_count >= RS_MIN_DIPS_FOR_PERIOD)
 		return false;
 	for (size_t i = 0; i < rows->counter_count; i++)
-		if (rs_cause_of_counter(rows->counter_names[i]) != RS_CAUSE_UNEXPLAINED &&
+		if (rs_is_witness(rows->counter_names[i]) &&
 		    findings->evidence[i].dips_with_rise == findings->fall_count)
 			return true;
 	return false;
