@@ -4,7 +4,10 @@ UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
 UNIT_OBJECTS := $(UNIT_HELPERS:%.c=$(BUILD)/obj/%.o)
 C_FILES := $(wildcard analysis/*.[ch] include/*/*.h src/*/*.[ch] tests/*/*.[ch])
-SHELL_FILES := .ci/run $(wildcard scripts/* tests/*.sh tests/*/*.sh) tests/run tests/testbed/two-hosts
+# clang-tidy cannot parse these without the kernel's own build flags.
+MODULE_FILES := $(wildcard tests/testbed/modules/*.c)
+SHELL_FILES := .ci/run $(wildcard scripts/* tests/*.sh tests/*/*.sh tests/*/*/*.sh) tests/run \
+	tests/testbed/two-hosts
 
 # Tests may reach a folder's private headers, and need no exact types.
 $(BUILD)/obj/tests/%.o: WARNINGS := -Wall -Wextra -Wno-unused-parameter
@@ -35,7 +38,19 @@ test: test-programs
 	tests/run $(SUITES)
 
 bench: build/rocescope build/tests/nullnic.so
-	tests/bench/run.sh
+	tests/run bench
+
+FUZZ ?= $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
+FUZZ_SECONDS ?= 600
+
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/librocescope.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+fuzz:
+	$(MAKE) BUILD=build/fuzz CC=clang CFLAGS='$(ASAN) -fsanitize=fuzzer-no-link' \
+		$(FUZZ:%=build/fuzz/fuzzers/%)
+	tests/fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ)
 
 TIDY := $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
 
@@ -43,14 +58,14 @@ $(TIDY): tidy/%:
 	@clang-tidy --quiet $* -- $(LANGUAGE) -I. -fno-caret-diagnostics
 
 lint-text:
-	clang-format --dry-run --Werror $(C_FILES)
+	clang-format --dry-run --Werror $(C_FILES) $(MODULE_FILES)
 	shellcheck --external-sources $(SHELL_FILES)
 
 lint: lint-text $(TIDY)
 	$(MAKE) BUILD=build/strict CFLAGS='-O2 -Werror' build/strict/rocescope
 
 format:
-	clang-format -i $(C_FILES)
+	clang-format -i $(C_FILES) $(MODULE_FILES)
 
-.PHONY: test test-programs bench lint lint-text format $(TIDY)
+.PHONY: test test-programs bench fuzz lint lint-text format $(TIDY)
 -include $(wildcard $(BUILD)/obj/tests/unit/*.d)

@@ -39,6 +39,4 @@ test_the_shortest_rows_are_true_too() {
 	holds out '.rows == 50000 and (.baseline_gbps | near(392; 0.001))'
 }
 
-results=$(run_tests)
-echo "$results"
-[[ $results != *"not ok"* ]]
+run_tests
