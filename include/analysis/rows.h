@@ -15,6 +15,8 @@ struct rs_row {
 	double gbps;
 	double stall_us;
 	const double *rises; /* One for each counter, since its last reading. */
+	double rtt_us;
+	double reverse_gbps;
 };
 
 typedef void rs_row_visitor(void *context, const struct rs_row *row);

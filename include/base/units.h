@@ -9,6 +9,8 @@
 bool rs_parse_duration(const char *text, int64_t *ns);
 /* "65536", "64K", "8MiB". K, M and G are powers of 1024, as in perftest. */
 bool rs_parse_size(const char *text, int64_t *bytes);
+/* "391.9" (Gb/s), "10M", "10 Mb/s", "400Gbps". K, M and G are powers of 1000. */
+bool rs_parse_rate(const char *text, int64_t *bits_per_s);
 /* Decimal, or hexadecimal after "0x". */
 bool rs_parse_integer(const char *text, int64_t *value);
 

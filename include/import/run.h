@@ -1,4 +1,4 @@
-/* Opens a run folder, or a bare series, for analysis. */
+/* Opens a run folder, a bare series, a capture or a perftest log for analysis. */
 #ifndef RS_IMPORT_RUN_H
 #define RS_IMPORT_RUN_H
 
@@ -8,7 +8,7 @@
 #include "import/series.h"
 
 struct rs_run {
-	struct rs_series *series;
+	struct rs_series *series; /* NULL for a log or a capture that holds none. */
 	struct rs_window window;
 	json_t *about; /* run.json; NULL for a bare series. */
 	bool has_start;
@@ -16,12 +16,19 @@ struct rs_run {
 	double posted_bytes; /* The work that the sender kept posted; 0 if unknown. */
 };
 
-int rs_run_open(const char *path, struct rs_window window, struct rs_run *run,
+/* A file that must be converted leaves its run in @folder; with NULL, it leaves nothing. */
+int rs_run_open(const struct rs_input *input, const char *folder, struct rs_run *run,
 		struct rs_error *err);
 void rs_run_close(struct rs_run *run);
 
 /* A number from run.json's settings; 0 if there is none. */
 double rs_run_setting(const struct rs_run *run, const char *key);
+
+/* @kind is "run", "watch", "capture" or "perftest". A bare series is none of them. */
+bool rs_run_is(const struct rs_run *run, const char *kind);
+
+/* What run.json has on the "local" or "remote" host; NULL if nothing. */
+const json_t *rs_run_host(const struct rs_run *run, const char *host);
 
 /* For a bare series, known after a scan. */
 bool rs_run_is_simulated(const struct rs_run *run);

@@ -3,11 +3,7 @@
 #define RS_IMPORT_SERIES_H
 
 #include "analysis/rows.h"
-
-/* Takes the rows that end after @from_s and no later than @to_s. */
-struct rs_window {
-	double from_s, to_s;
-};
+#include "import/input.h"
 
 struct rs_series;
 
@@ -15,8 +11,7 @@ struct rs_series;
  * With @own, the file is a run's: it starts at time 0, and a last line without its newline was cut
  * off. Rows added to the file from now on are not seen. On failure: NULL, with @err set.
  */
-struct rs_series *rs_series_open(const char *path, struct rs_window window, bool own,
-				 struct rs_error *err);
+struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err);
 void rs_series_close(struct rs_series *series);
 
 const struct rs_rows *rs_series_rows(const struct rs_series *series);

@@ -13,4 +13,9 @@ struct rs_progress {
 	bool after_drop;      /* Reports before this one were dropped, for want of room. */
 };
 
+struct rs_round_trip {
+	int64_t time_ns; /* When the probe came back. */
+	int64_t rtt_ns;
+};
+
 #endif

@@ -32,6 +32,7 @@ struct rs_recorded_row {
 	int64_t start_ns, end_ns;
 	uint64_t bytes;
 	int64_t stall_ns;
+	double rtt_us; /* The median; NAN if no probe came back. */
 	unsigned flags;
 	size_t cell_count;
 	const struct rs_cell *cells;
@@ -69,6 +70,12 @@ void rs_recorder_destroy(struct rs_recorder *recorder);
 void rs_recorder_add_progress(struct rs_recorder *recorder, const struct rs_progress *progress);
 void rs_recorder_add_sweep(struct rs_recorder *recorder, enum rs_host host,
 			   const struct rs_sweep *sweep);
+
+/* A probe came back at @time_ns. Times must not fall. */
+void rs_recorder_add_round_trip(struct rs_recorder *recorder, int64_t time_ns, int64_t rtt_ns);
+
+/* Before the start: the priority whose pauses are the flow's. Without it, all of them are. */
+void rs_recorder_set_priority(struct rs_recorder *recorder, enum rs_host host, int priority);
 
 /* Fixes the interval, and the columns: those of the counters seen so far. */
 void rs_recorder_start(struct rs_recorder *recorder, int64_t interval_ns);

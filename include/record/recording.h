@@ -20,13 +20,17 @@ int rs_check_folder_is_free(const char *folder, struct rs_error *err);
 
 /*
  * Claims @folder and writes run.json. @about adds to that file, and has at least "simulated" and
- * "settings". Borrows @watcher. On failure: NULL, with @err set.
+ * "settings"; with a true "probe" among those, the series has rtt_us. Borrows @watcher. On failure:
+ * NULL, with @err set.
  */
 struct rs_recording *rs_recording_open(const char *folder, json_t *about,
 				       const struct rs_watcher *watcher, struct rs_error *err);
 
 /* For adding progress and sweeps; the calls below do the rest. */
 struct rs_recorder *rs_recording_recorder(struct rs_recording *recording);
+
+/* Takes over @value, for the next run.json that is written. NULL adds nothing. */
+void rs_recording_note(struct rs_recording *recording, const char *key, json_t *value);
 
 /* Says when time 0 is. Call it before adding anything. */
 void rs_recording_set_origin(struct rs_recording *recording, int64_t utc_ns);

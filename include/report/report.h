@@ -9,11 +9,12 @@
 
 struct rs_report {
 	struct rs_run run;
-	struct rs_findings findings;
+	struct rs_findings findings; /* All zero if the run has no series. */
+	json_t *watch;		     /* NULL unless the run is a watch. */
 };
 
-/* Reads and analyses a run folder or a bare series. Close @report if this succeeds. */
-int rs_report_open(const char *path, struct rs_window window, struct rs_report *report,
+/* Opens @input as rs_run_open() does, and analyses it. Close @report if this succeeds. */
+int rs_report_open(const struct rs_input *input, const char *folder, struct rs_report *report,
 		   struct rs_error *err);
 void rs_report_close(struct rs_report *report);
 

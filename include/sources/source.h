@@ -9,6 +9,8 @@ struct rs_source_port {
 	const char *sysfs; /* Stands in for /sys; NULL for the kernel's own, netlink included. */
 	const char *device;
 	unsigned port;
+	const char *netdev; /* Of the GID in use, which may be a VLAN or a bond; NULL for the port's
+			       own. */
 };
 
 struct rs_source_ops {

@@ -18,6 +18,8 @@ static inline const char *rs_host_name(enum rs_host host)
 /* Sources are named for their sysfs folder. RDMA netlink gives the same set as hw_counters. */
 #define RS_SOURCE_DRIVER "hw_counters"
 #define RS_SOURCE_PORT "counters"
+/* Its readings are named packets, cnp, ce, nak, pfc and pause. */
+#define RS_SOURCE_CAPTURE "capture"
 
 struct rs_reading {
 	char name[RS_NAME_SIZE]; /* The vendor's. */

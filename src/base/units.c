@@ -25,6 +25,12 @@ static const struct unit size_units[] = {
 	{ "g", 0x1p30 },   { "gb", 0x1p30 }, { "gib", 0x1p30 }, { 0 },
 };
 
+static const struct unit rate_units[] = {
+	{ "", 1e9 },	 { "k", 1e3 },	  { "kbit", 1e3 }, { "kbps", 1e3 }, { "kb/s", 1e3 },
+	{ "m", 1e6 },	 { "mbit", 1e6 }, { "mbps", 1e6 }, { "mb/s", 1e6 }, { "g", 1e9 },
+	{ "gbit", 1e9 }, { "gbps", 1e9 }, { "gb/s", 1e9 }, { 0 },
+};
+
 static bool parse_scaled(const char *text, const struct unit *unit, double *value)
 {
 	char *suffix;
@@ -60,6 +66,17 @@ bool rs_parse_size(const char *text, int64_t *bytes)
 	if (!parse_scaled(text, size_units, &value) || value != floor(value))
 		return false;
 	*bytes = llround(value);
+	return true;
+}
+
+bool rs_parse_rate(const char *text, int64_t *bits_per_s)
+{
+	double value;
+
+	/* "GB/s" is bytes to some and bits to others. */
+	if (strchr(text, 'B') || !parse_scaled(text, rate_units, &value))
+		return false;
+	*bits_per_s = llround(value);
 	return true;
 }
 

@@ -6,13 +6,13 @@
 #include "record/format.h"
 
 struct analyze_config {
-	struct rs_window_options window;
+	struct rs_input_options read;
 	const char *folder;
 	bool json;
 };
 
 static const struct rs_option options[] = {
-	RS_WINDOW_OPTIONS(struct analyze_config),
+	RS_INPUT_OPTIONS(struct analyze_config),
 	{ "json", 0, RS_OPTION_FLAG, offsetof(struct analyze_config, json),
 	  .help = "print the report as JSON" },
 	{ "out", 0, RS_OPTION_TEXT, offsetof(struct analyze_config, folder), "DIR",
@@ -23,7 +23,7 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"analyze",
 	"rocescope analyze PATH [OPTIONS]",
-	"Find the dips in a run folder, or in a CSV file with the columns time_s and gbps.\n"
+	"Report on a run folder, a CSV file, a perftest log, or a pcap or pcapng capture.\n"
 	"Nothing is written without --out.",
 	options,
 };
@@ -40,7 +40,7 @@ static bool is_same_folder(const char *a, const char *b)
 static int check_out(const char *path, const struct analyze_config *config, struct rs_error *err)
 {
 	const char *folder = config->folder;
-	bool whole = config->window.from_ns < 0 && config->window.to_ns < 0;
+	bool whole = config->read.from_ns < 0 && config->read.to_ns < 0;
 
 	if (!folder || !rs_exists(rs_path("%s/" RS_RUN_FILE, folder).text))
 		return 0;
@@ -53,7 +53,7 @@ static int check_out(const char *path, const struct analyze_config *config, stru
 
 int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 {
-	struct analyze_config config = { .window = RS_WHOLE_SERIES };
+	struct analyze_config config = { .read = RS_WHOLE_INPUT };
 	struct rs_arguments arguments;
 	struct rs_report report;
 	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
@@ -61,9 +61,11 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 	if (ret || arguments.help)
 		return ret;
 	if (!arguments.operand)
-		return rs_misused(&syntax, err, "analyze needs a run folder or a CSV file");
+		return rs_misused(&syntax, err, "analyze needs a run folder or a file");
+	if (rs_holds_ports(arguments.operand))
+		return rs_report_on_ports(arguments.operand, config.read, config.json, err);
 	if (check_out(arguments.operand, &config, err) ||
-	    rs_open_report(arguments.operand, config.window, &report, err))
+	    rs_open_report(arguments.operand, config.read, config.folder, &report, err))
 		return -err->code;
 	if (config.folder)
 		ret = rs_save_results(&report, config.folder, err);

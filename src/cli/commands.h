@@ -4,11 +4,15 @@
 
 #include <signal.h>
 
+#include "base/clock.h"
+#include "base/files.h"
 #include "options.h"
 #include "report/report.h"
 
 int rs_command_serve(int argc, char **argv, struct rs_error *err);
 int rs_command_run(int argc, char **argv, struct rs_error *err);
+int rs_command_watch(int argc, char **argv, struct rs_error *err);
+int rs_command_qos(int argc, char **argv, struct rs_error *err);
 int rs_command_analyze(int argc, char **argv, struct rs_error *err);
 int rs_command_plot(int argc, char **argv, struct rs_error *err);
 
@@ -17,37 +21,52 @@ const volatile sig_atomic_t *rs_catch_stop_signals(void);
 
 void rs_print_error(const struct rs_error *err);
 
-/* --from and --to, for the commands that take a window. */
-struct rs_window_options {
-	int64_t from_ns, to_ns;
+/* Prints to standard error. */
+extern const struct rs_notifier rs_to_stderr;
+
+/* The options of the commands that read a file. */
+struct rs_input_options {
+	int64_t from_ns, to_ns; /* Negative if not given. */
+	struct rs_input input;
 };
 
 /* Late enough for a series whose time_s counts from 1970. */
 #define RS_LATEST_NS (INT64_C(1) << 62)
-#define RS_WHOLE_SERIES ((struct rs_window_options){ -1, -1 })
-#define RS_WINDOW_OPTIONS(type)                                                                    \
-	{ "from",                                                                                  \
-	  0,                                                                                       \
-	  RS_OPTION_DURATION,                                                                      \
-	  offsetof(type, window.from_ns),                                                          \
-	  "TIME",                                                                                  \
-	  "leave out the rows up to this time_s",                                                  \
-	  0,                                                                                       \
-	  RS_LATEST_NS,                                                                            \
-	  NULL },                                                                                  \
-	{                                                                                          \
-		"to", 0, RS_OPTION_DURATION, offsetof(type, window.to_ns), "TIME",                 \
-			"leave out the rows after this time_s", 0, RS_LATEST_NS, NULL              \
-	}
+#define RS_WHOLE_INPUT ((struct rs_input_options){ .from_ns = -1, .to_ns = -1 })
+/* clang-format off */
+#define RS_INPUT_OPTIONS(type) \
+	{ "from", 0, RS_OPTION_DURATION, offsetof(type, read.from_ns), "TIME", \
+	  "leave out the rows up to this time_s", 0, RS_LATEST_NS, NULL }, \
+	{ "to", 0, RS_OPTION_DURATION, offsetof(type, read.to_ns), "TIME", \
+	  "leave out the rows after this time_s", 0, RS_LATEST_NS, NULL }, \
+	{ "interval", 0, RS_OPTION_DURATION, offsetof(type, read.input.interval_ns), "TIME", \
+	  "length of a row, for a capture or a file without times", RS_US, 3600 * RS_SECOND, NULL }, \
+	{ "time-column", 0, RS_OPTION_TEXT, offsetof(type, read.input.time_column), "NAME", \
+	  .help = "a CSV file's column of times, by name or number" }, \
+	{ "time-unit", 0, RS_OPTION_TEXT, offsetof(type, read.input.time_unit), "UNIT", \
+	  .help = "its unit: s, ms, us or ns" }, \
+	{ "rate-column", 0, RS_OPTION_TEXT, offsetof(type, read.input.rate_column), "NAME", \
+	  .help = "a CSV file's column of rates or bytes, by name or number" }, \
+	{ "rate-unit", 0, RS_OPTION_TEXT, offsetof(type, read.input.rate_unit), "UNIT", \
+	  .help = "its unit, such as Gb/s, MiB/s, bytes or total-bytes" }
+/* clang-format on */
 
-/* Opens and analyses @path, and warns of rows that are missing or cut off. */
-int rs_open_report(const char *path, struct rs_window_options window, struct rs_report *report,
-		   struct rs_error *err);
+/* Opens and analyses @path as rs_report_open() does, and warns of rows missing or cut off. */
+int rs_open_report(const char *path, struct rs_input_options read, const char *folder,
+		   struct rs_report *report, struct rs_error *err);
 
 void rs_print_report(const struct rs_report *report, bool json);
 
 /* Writes the report's files and the dashboard. Without gnuplot it warns, and succeeds. */
 int rs_save_results(const struct rs_report *report, const char *folder, struct rs_error *err);
+
+/* Makes rocescope-DATE-TIME in the current folder, for a recording without --out. */
+struct rs_path rs_make_default_folder(void);
+
+/* A watch of several ports keeps a run folder for each below its own. */
+bool rs_holds_ports(const char *folder);
+int rs_report_on_ports(const char *folder, struct rs_input_options read, bool json,
+		       struct rs_error *err);
 
 /* The check for --sysfs, where a mistyped path would otherwise only lose the counters. */
 int rs_check_sysfs(const char *root, struct rs_error *err);

@@ -14,7 +14,10 @@ static const struct command {
 } commands[] = {
 	{ "serve", "be the far end of runs", rs_command_serve },
 	{ "run", "load a link or the simulator, record it, and report", rs_command_run },
-	{ "analyze", "find the dips in a run folder or a series.csv", rs_command_analyze },
+	{ "watch", "record ports beside a real job, with no load of our own", rs_command_watch },
+	{ "qos", "show a port's QoS, and the path that a ToS takes", rs_command_qos },
+	{ "analyze", "report on a run, a CSV file, a perftest log or a capture",
+	  rs_command_analyze },
 	{ "plot", "draw a run again, or a part of it", rs_command_plot },
 };
 
@@ -43,7 +46,7 @@ static int dispatch(int argc, char **argv, struct rs_error *err)
 		 strcmp(word, "help") == 0)
 		print_usage(stdout);
 	else
-		return rs_refuse(err, "use serve, run, analyze or plot; see `rocescope --help`",
+		return rs_refuse(err, "`rocescope --help` lists the commands",
 				 "there is no command \"%.64s\"", word);
 	return 0;
 }

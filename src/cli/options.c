@@ -32,8 +32,9 @@ static void print_help(const struct rs_syntax *syntax)
 
 		if (option->letter)
 			snprintf(words, sizeof(words), "-%c, ", option->letter);
-		rs_append(words, sizeof(words), "--%s %s", option->name,
-			  option->argument ? option->argument : "");
+		rs_append(words, sizeof(words),
+			  option->kind == RS_OPTION_MAYBE_TEXT ? "--%s[=%s]" : "--%s %s",
+			  option->name, option->argument ? option->argument : "");
 		printf("  %-*s %s", HELP_COLUMN, words, option->help);
 		if (option->preset)
 			printf(" [%s]", option->preset);
@@ -54,6 +55,11 @@ static int bad_number(const struct rs_syntax *syntax, const struct rs_option *op
 			 "a time such as 500ms, 10 (seconds) or 2h, from %.20s to %.20s",
 			 rs_format_seconds(rs_seconds(option->least)).text,
 			 rs_format_seconds(rs_seconds(option->most)).text);
+	else if (option->kind == RS_OPTION_RATE)
+		snprintf(range, sizeof(range),
+			 "a rate such as 391.9 (Gb/s) or 10M, from %.20s to %.20s",
+			 rs_format_rate((double)option->least / 1e9).text,
+			 rs_format_rate((double)option->most / 1e9).text);
 	else
 		snprintf(range, sizeof(range), "%s from %" PRId64 " to %" PRId64,
 			 option->kind == RS_OPTION_SIZE ? "a size such as 4096 or 64K, in bytes"
@@ -69,12 +75,15 @@ static int set_option(const struct rs_syntax *syntax, const struct rs_option *op
 		[RS_OPTION_INTEGER] = rs_parse_integer,
 		[RS_OPTION_SIZE] = rs_parse_size,
 		[RS_OPTION_DURATION] = rs_parse_duration,
+		[RS_OPTION_RATE] = rs_parse_rate,
 	};
 	void *field = (char *)config + option->offset;
 	int64_t value;
 
 	if (option->kind == RS_OPTION_FLAG) {
 		*(bool *)field = true;
+	} else if (option->kind == RS_OPTION_MAYBE_TEXT) {
+		*(const char **)field = text ? text : "";
 	} else if (option->kind == RS_OPTION_TEXT) {
 		/* Most often a shell variable that was not set, or a value that was forgotten. */
 		if (!text[0] || strncmp(text, "--", 2) == 0)
@@ -101,7 +110,9 @@ static void build_tables(const struct rs_syntax *syntax, struct getopt_tables *t
 	/* '-' keeps operands in their place, and ':' keeps getopt from printing. */
 	*tables = (struct getopt_tables){ .shorts = "-:h" };
 	for (const struct rs_option *option = syntax->options; option->name; option++, count++) {
-		bool takes_value = option->kind != RS_OPTION_FLAG;
+		int takes_value = option->kind == RS_OPTION_MAYBE_TEXT
+					  ? optional_argument
+					  : option->kind != RS_OPTION_FLAG;
 
 		tables->longs[count] =
 			(struct option){ option->name, takes_value, NULL, FIRST_LONG + count };

@@ -8,11 +8,13 @@
 #include "base/error.h"
 
 enum rs_option_kind {
-	RS_OPTION_FLAG,	   /* bool */
-	RS_OPTION_TEXT,	   /* const char * */
-	RS_OPTION_INTEGER, /* int64_t, as the next two are */
+	RS_OPTION_FLAG,	      /* bool */
+	RS_OPTION_TEXT,	      /* const char * */
+	RS_OPTION_MAYBE_TEXT, /* The same, after "="; "" if the option stands alone. */
+	RS_OPTION_INTEGER,    /* int64_t, as those after it are */
 	RS_OPTION_SIZE,
 	RS_OPTION_DURATION, /* In nanoseconds. */
+	RS_OPTION_RATE,	    /* In bits a second; typed in Gb/s. */
 };
 
 struct rs_option {

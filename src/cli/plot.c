@@ -10,12 +10,12 @@
 #include "report/dashboard.h"
 
 struct plot_config {
-	struct rs_window_options window;
+	struct rs_input_options read;
 	const char *out, *format;
 };
 
 static const struct rs_option options[] = {
-	RS_WINDOW_OPTIONS(struct plot_config),
+	RS_INPUT_OPTIONS(struct plot_config),
 	{ "format", 0, RS_OPTION_TEXT, offsetof(struct plot_config, format), "TYPE",
 	  .help = "png, svg or pdf; without it, the ending of --out, or png" },
 	{ "out", 0, RS_OPTION_TEXT, offsetof(struct plot_config, out), "FILE|DIR",
@@ -71,7 +71,7 @@ static struct rs_path folder_of(const char *file)
  */
 static struct rs_picture choose_picture(const char *run, const struct plot_config *config)
 {
-	const struct rs_window_options *window = &config->window;
+	const struct rs_input_options *window = &config->read;
 	struct rs_picture picture = { .format = config->format };
 	struct rs_path stem;
 
@@ -96,7 +96,7 @@ static struct rs_picture choose_picture(const char *run, const struct plot_confi
 
 int rs_command_plot(int argc, char **argv, struct rs_error *err)
 {
-	struct plot_config config = { .window = RS_WHOLE_SERIES };
+	struct plot_config config = { .read = RS_WHOLE_INPUT };
 	struct rs_arguments arguments;
 	struct rs_report report;
 	struct rs_picture picture;
@@ -107,11 +107,14 @@ int rs_command_plot(int argc, char **argv, struct rs_error *err)
 	if (!arguments.operand)
 		return rs_misused(&syntax, err, "plot needs a run folder or a CSV file");
 	if (choose_format(&config, err) ||
-	    rs_open_report(arguments.operand, config.window, &report, err))
+	    rs_open_report(arguments.operand, config.read, NULL, &report, err))
 		return -err->code;
 	picture = choose_picture(arguments.operand, &config);
-	if (rs_make_folder(folder_of(picture.path.text).text, err) ||
-	    rs_dashboard_write(&report, &picture, err) || rs_dashboard_draw(&picture, err))
+	if (!report.run.series)
+		ret = rs_refuse(err, "`rocescope analyze` reports on it",
+				"%s holds no series to draw", arguments.operand);
+	else if (rs_make_folder(folder_of(picture.path.text).text, err) ||
+		 rs_dashboard_write(&report, &picture, err) || rs_dashboard_draw(&picture, err))
 		ret = -err->code;
 	else
 		puts(picture.path.text);

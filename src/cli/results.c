@@ -9,24 +9,27 @@
 #include "record/format.h"
 #include "report/dashboard.h"
 
-int rs_open_report(const char *path, struct rs_window_options window, struct rs_report *report,
-		   struct rs_error *err)
+int rs_open_report(const char *path, struct rs_input_options read, const char *folder,
+		   struct rs_report *report, struct rs_error *err)
 {
-	const struct rs_window seconds = {
-		.from_s = window.from_ns < 0 ? -INFINITY : rs_seconds(window.from_ns),
-		.to_s = window.to_ns < 0 ? INFINITY : rs_seconds(window.to_ns),
-	};
+	struct rs_input *input = &read.input;
 	int ret;
 
-	if (seconds.from_s >= seconds.to_s)
+	input->path = path;
+	input->notifier = rs_to_stderr;
+	input->window.from_s = read.from_ns < 0 ? -INFINITY : rs_seconds(read.from_ns);
+	input->window.to_s = read.to_ns < 0 ? INFINITY : rs_seconds(read.to_ns);
+	if (input->window.from_s >= input->window.to_s)
 		return rs_refuse(err, "both count from the start of the run",
 				 "--from must be before --to");
-	ret = rs_report_open(path, seconds, report, err);
-	if (!ret && rs_series_was_cut(report->run.series))
-		fputs("rocescope: the last row is cut short, and was left out\n", stderr);
-	if (!ret && rs_series_has_holes(report->run.series))
-		fputs("rocescope: rows are missing; that time counts as not measured\n", stderr);
-	return ret;
+	ret = rs_report_open(input, folder, report, err);
+	if (ret || !report->run.series)
+		return ret;
+	if (rs_series_was_cut(report->run.series))
+		rs_notify(&rs_to_stderr, "the last row is cut short, and was left out");
+	if (rs_series_has_holes(report->run.series))
+		rs_notify(&rs_to_stderr, "rows are missing; that time counts as not measured");
+	return 0;
 }
 
 void rs_print_report(const struct rs_report *report, bool json)
@@ -49,8 +52,11 @@ int rs_save_results(const struct rs_report *report, const char *folder, struct r
 	};
 	int ret;
 
-	if (rs_make_folder(folder, err) || rs_report_save(report, folder, err) ||
-	    rs_dashboard_write(report, &picture, err))
+	if (rs_make_folder(folder, err) || rs_report_save(report, folder, err))
+		return -err->code;
+	if (!report->run.series)
+		return 0;
+	if (rs_dashboard_write(report, &picture, err))
 		return -err->code;
 	ret = rs_dashboard_draw(&picture, err);
 	if (ret != -ENOENT)

@@ -1,8 +1,6 @@
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -121,21 +119,6 @@ static int parse_remote_dev(const char *text, char *device, size_t size,
 	return 0;
 }
 
-static struct rs_path default_folder(void)
-{
-	time_t now = time(NULL);
-	struct rs_path folder;
-	struct tm fields;
-	char stem[64];
-
-	strftime(stem, sizeof(stem), "rocescope-%Y%m%d-%H%M%S", gmtime_r(&now, &fields));
-	folder = rs_path("%s", stem);
-	/* Runs on several ports are often started in the same second. */
-	for (int n = 2; mkdir(folder.text, 0777) != 0 && errno == EEXIST; n++)
-		folder = rs_path("%s-%d", stem, n);
-	return folder;
-}
-
 static int record(const struct run_config *config, const struct rs_arguments *arguments,
 		  bool *recorded, struct rs_error *err)
 {
@@ -181,7 +164,7 @@ static int report_on(const struct run_config *config, struct rs_error *err)
 {
 	const char *folder = config->session.folder;
 	struct rs_report report;
-	int ret = rs_open_report(folder, RS_WHOLE_SERIES, &report, err);
+	int ret = rs_open_report(folder, RS_WHOLE_INPUT, NULL, &report, err);
 
 	if (ret) {
 		err->bad_input = false;
@@ -239,7 +222,7 @@ int rs_command_run(int argc, char **argv, struct rs_error *err)
 			      &config.session.remote, err)))
 		return -err->code;
 	if (!config.session.folder) {
-		folder = default_folder();
+		folder = rs_make_default_folder();
 		config.session.folder = folder.text;
 	}
 	config.session.stop = rs_catch_stop_signals();

@@ -1,5 +1,7 @@
 /* What more than one command has to say or check. */
-#include "base/files.h"
+#include <errno.h>
+#include <sys/stat.h>
+
 #include "commands.h"
 
 void rs_print_error(const struct rs_error *err)
@@ -7,6 +9,29 @@ void rs_print_error(const struct rs_error *err)
 	fprintf(stderr, "rocescope: %s\n", err->cause);
 	if (err->remedy[0])
 		fprintf(stderr, "  remedy: %s\n", err->remedy);
+}
+
+static void say(void *context, const char *text)
+{
+	(void)context;
+	fprintf(stderr, "rocescope: %s\n", text);
+}
+
+const struct rs_notifier rs_to_stderr = { say, NULL };
+
+struct rs_path rs_make_default_folder(void)
+{
+	time_t now = time(NULL);
+	struct rs_path folder;
+	struct tm fields;
+	char stem[64];
+
+	strftime(stem, sizeof(stem), "rocescope-%Y%m%d-%H%M%S", gmtime_r(&now, &fields));
+	folder = rs_path("%s", stem);
+	/* Runs on several ports are often started in the same second. */
+	for (int n = 2; mkdir(folder.text, 0777) != 0 && errno == EEXIST; n++)
+		folder = rs_path("%s-%d", stem, n);
+	return folder;
 }
 
 int rs_check_sysfs(const char *root, struct rs_error *err)

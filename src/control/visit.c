@@ -122,7 +122,8 @@ static int on_setup(struct visit *visit, const json_t *message, struct rs_error 
 		return rs_fail(err, EPROTO, "connect again", "a connection carries one run");
 	if (rs_setup_from_json(message, &setup, err) || open_endpoint(visit, &setup, err))
 		return -err->code;
-	port = (struct rs_source_port){ visit->config->sysfs, setup.device, (unsigned)setup.port };
+	port = (struct rs_source_port){ visit->config->sysfs, setup.device, (unsigned)setup.port,
+					NULL };
 	notices = json_array();
 	if (start_samplers(visit, &port, setup.pace_ns, notices, err)) {
 		json_decref(notices);

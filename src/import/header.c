@@ -71,10 +71,8 @@ static bool is_header(const char *line, size_t length, struct rs_header *header)
 static enum rs_role role_of(const char *name)
 {
 	static const char *const fixed[] = {
-		[RS_TIME] = "time_s",
-		[RS_GBPS] = "gbps",
-		[RS_STALL] = "stall_us",
-		[RS_FLAGS] = "flags",
+		[RS_TIME] = "time_s",	 [RS_GBPS] = "gbps",  [RS_REVERSE] = "gbps_reverse",
+		[RS_STALL] = "stall_us", [RS_RTT] = "rtt_us", [RS_FLAGS] = "flags",
 	};
 	const char *counter = rs_counter_of_column(name);
 

@@ -8,7 +8,7 @@
 
 enum { RS_MAX_COLUMNS = 1024, RS_MAX_LINE_BYTES = 65536, RS_COLUMN_NAME_SIZE = 80 };
 
-enum rs_role { RS_IGNORED, RS_TIME, RS_GBPS, RS_STALL, RS_FLAGS, RS_COUNTER };
+enum rs_role { RS_IGNORED, RS_TIME, RS_GBPS, RS_REVERSE, RS_STALL, RS_RTT, RS_FLAGS, RS_COUNTER };
 
 struct rs_header {
 	unsigned char separator;

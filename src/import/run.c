@@ -1,10 +1,30 @@
 #include "import/run.h"
 
+#include <errno.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "record/format.h"
+#include "record/recording.h"
+
+/* A pasted log may have this much of something else above it. */
+enum { HEAD_BYTES = 65536 };
+
+bool rs_run_is(const struct rs_run *run, const char *kind)
+{
+	return strcmp(rs_json_get_text(run->about, "kind"), kind) == 0;
+}
+
+const json_t *rs_run_host(const struct rs_run *run, const char *host)
+{
+	return json_object_get(json_object_get(run->about, "hosts"), host);
+}
 
 double rs_run_setting(const struct rs_run *run, const char *key)
 {
@@ -39,24 +59,102 @@ static int read_about(const char *path, struct rs_run *run, struct rs_error *err
 	return 0;
 }
 
-int rs_run_open(const char *path, struct rs_window window, struct rs_run *run, struct rs_error *err)
+static int open_folder(const struct rs_input *input, const char *folder, struct rs_run *run,
+		       struct rs_error *err)
 {
-	struct rs_path about = rs_path("%s/" RS_RUN_FILE, path);
-	struct rs_path series = rs_path("%s/" RS_SERIES_FILE, path);
-	int ret = 0;
+	struct rs_path about = rs_path("%s/" RS_RUN_FILE, folder);
+	struct rs_path series = rs_path("%s/" RS_SERIES_FILE, folder);
+	struct rs_input inner = *input;
 
-	*run = (struct rs_run){ .window = window };
-	if (!rs_is_folder(path))
-		series = rs_path("%s", path);
-	else if (!rs_exists(series.text))
+	if (rs_exists(about.text) && read_about(about.text, run, err))
+		return -err->code;
+	if (!rs_exists(series.text)) {
+		if (rs_run_is(run, "capture") || rs_run_is(run, "perftest"))
+			return 0;
 		return rs_refuse(err, "give a folder that `rocescope run` wrote, or a CSV file",
-				 "%s holds no " RS_SERIES_FILE, path);
-	else if (rs_exists(about.text))
-		ret = read_about(about.text, run, err);
-	if (!ret) {
-		run->series = rs_series_open(series.text, window, run->about != NULL, err);
-		ret = run->series ? 0 : -err->code;
+				 "%s holds no " RS_SERIES_FILE, folder);
 	}
+	inner.path = series.text;
+	run->series = rs_series_open(&inner, run->about != NULL, err);
+	return run->series ? 0 : -err->code;
+}
+
+/* NULL for anything else, and for what cannot be read: the reader of series says why. */
+static const struct rs_converter *converter_for(const char *path)
+{
+	static const struct rs_converter *const converters[] = { &rs_capture_converter,
+								 &rs_perftest_converter };
+	struct stat status;
+	/* Checked before opening, because opening a pipe waits for its writer. */
+	FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+	char head[HEAD_BYTES + 1];
+	size_t size;
+
+	if (!file)
+		return NULL;
+	size = fread(head, 1, HEAD_BYTES, file);
+	head[size] = '\0';
+	fclose(file);
+	for (size_t i = 0; i < RS_COUNT_OF(converters); i++)
+		if (converters[i]->recognizes(head, size))
+			return converters[i];
+	return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status;
+	(void)kind;
+	(void)place;
+	return remove(path);
+}
+
+/* The open series outlives its name, so the folder goes at once and no exit can leave it. */
+static int convert_in_passing(const struct rs_converter *converter, const struct rs_input *input,
+			      struct rs_run *run, struct rs_error *err)
+{
+	const char *parent = getenv("TMPDIR");
+	struct rs_path folder =
+		rs_path("%s/rocescope-XXXXXX", parent && *parent ? parent : P_tmpdir);
+	int ret;
+
+	if (!mkdtemp(folder.text))
+		return rs_fail(err, errno,
+			       "set TMPDIR to a folder that you can write to, or give --out",
+			       "cannot make %s: %s", folder.text, strerror(errno));
+	ret = converter->convert(input, folder.text, err);
+	if (!ret)
+		ret = open_folder(input, folder.text, run, err);
+	nftw(folder.text, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+	return ret;
+}
+
+static int open_any(const struct rs_input *input, const char *folder, struct rs_run *run,
+		    struct rs_error *err)
+{
+	const struct rs_converter *converter = converter_for(input->path);
+
+	if (rs_is_folder(input->path))
+		return open_folder(input, input->path, run, err);
+	if (!converter) {
+		run->series = rs_series_open(input, false, err);
+		return run->series ? 0 : -err->code;
+	}
+	if (!folder)
+		return convert_in_passing(converter, input, run, err);
+	if (rs_check_folder_is_free(folder, err) || rs_make_folder(folder, err) ||
+	    converter->convert(input, folder, err))
+		return -err->code;
+	return open_folder(input, folder, run, err);
+}
+
+int rs_run_open(const struct rs_input *input, const char *folder, struct rs_run *run,
+		struct rs_error *err)
+{
+	int ret;
+
+	*run = (struct rs_run){ .window = input->window };
+	ret = open_any(input, folder, run, err);
 	if (ret)
 		rs_run_close(run);
 	return ret;
@@ -72,5 +170,5 @@ void rs_run_close(struct rs_run *run)
 bool rs_run_is_simulated(const struct rs_run *run)
 {
 	return json_is_true(json_object_get(run->about, "simulated")) ||
-	       rs_series_is_simulated(run->series);
+	       (run->series && rs_series_is_simulated(run->series));
 }

@@ -123,6 +123,10 @@ static void on_field(void *field, size_t length, void *context)
 		scan->row.gbps = read_cell(scan, column, text);
 	else if (column->role == RS_STALL)
 		scan->row.stall_us = read_cell(scan, column, text);
+	else if (column->role == RS_RTT)
+		scan->row.rtt_us = read_cell(scan, column, text);
+	else if (column->role == RS_REVERSE)
+		scan->row.reverse_gbps = read_cell(scan, column, text);
 	else if (column->role == RS_COUNTER && scan->with_rises)
 		scan->rises[column->counter] = read_cell(scan, column, text);
 	else if (column->role == RS_FLAGS && length && !scan->series->simulated)
@@ -165,7 +169,8 @@ static void deliver_next(struct scan *scan)
 			unread[i] = NAN;
 		row->start_s = row->end_s - scan->last_length_s;
 		scan->series->has_holes = true;
-		deliver(scan, &(struct rs_row){ scan->last_s, row->start_s, NAN, NAN, unread });
+		deliver(scan,
+			&(struct rs_row){ scan->last_s, row->start_s, NAN, NAN, unread, NAN, NAN });
 	}
 	scan->last_length_s = length_s;
 	deliver(scan, row);
@@ -199,8 +204,12 @@ static void clear_row(struct scan *scan)
 {
 	scan->fields = scan->line_bytes = 0;
 	scan->any_text = scan->surplus = scan->repeats_header = false;
-	scan->row =
-		(struct rs_row){ .end_s = NAN, .gbps = NAN, .stall_us = NAN, .rises = scan->rises };
+	scan->row = (struct rs_row){ .end_s = NAN,
+				     .gbps = NAN,
+				     .stall_us = NAN,
+				     .rises = scan->rises,
+				     .rtt_us = NAN,
+				     .reverse_gbps = NAN };
 	for (size_t i = 0; scan->with_rises && i < scan->series->header.counter_count; i++)
 		scan->rises[i] = NAN;
 }
@@ -305,8 +314,7 @@ static int open_file(struct rs_series *series, struct rs_error *err)
 	return rs_header_find(series->file, path, &series->header, err);
 }
 
-struct rs_series *rs_series_open(const char *path, struct rs_window window, bool own,
-				 struct rs_error *err)
+struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err)
 {
 	struct rs_series *series = calloc(1, sizeof(*series));
 
@@ -314,8 +322,8 @@ struct rs_series *rs_series_open(const char *path, struct rs_window window, bool
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	series->path = rs_path("%s", path);
-	series->window = window;
+	series->path = rs_path("%s", input->path);
+	series->window = input->window;
 	series->own = own;
 	if (open_file(series, err)) {
 		rs_series_close(series);

@@ -41,6 +41,7 @@ void rs_counters_init(struct rs_counters *counters, const struct rs_recorder_sin
 		.sink = sink,
 		.streams = RS_QUEUE_OF(struct stream),
 		.cells = RS_QUEUE_OF(struct rs_cell),
+		.priorities = { -1, -1 },
 	};
 }
 

@@ -9,6 +9,7 @@ struct rs_counters {
 	const struct rs_recorder_sink *sink;
 	struct rs_queue streams; /* One for each source of each host. */
 	struct rs_queue cells;	 /* Of struct rs_cell. */
+	int priorities[2];	 /* The flow's, by enum rs_host; negative if unknown. */
 };
 
 void rs_counters_init(struct rs_counters *counters, const struct rs_recorder_sink *sink);

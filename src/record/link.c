@@ -88,7 +88,8 @@ static int start_local_side(const struct rs_session_config *config, const struct
 			    struct rs_link *link, struct rs_error *err)
 {
 	const struct rs_port *port = pair->port[RS_LOCAL];
-	const struct rs_source_port source = { config->sysfs, port->device, port->number };
+	const struct rs_source_port source = { config->sysfs, port->device, port->number,
+					       pair->gid[RS_LOCAL]->netdev };
 	json_t *facts;
 
 	if (setup->pace_ns) {

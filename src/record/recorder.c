@@ -3,13 +3,15 @@
 #include <stdlib.h>
 
 #include "counters.h"
+#include "round_trips.h"
 #include "throughput.h"
 
 struct rs_recorder {
 	struct rs_recorder_sink sink;
 	struct rs_throughput throughput;
 	struct rs_counters counters;
-	int64_t interval_ns; /* 0 until the start. */
+	struct rs_queue round_trips; /* Of struct rs_round_trip. */
+	int64_t interval_ns;	     /* 0 until the start. */
 	int64_t written_ns;
 	bool out_of_memory;
 };
@@ -21,6 +23,7 @@ struct rs_recorder *rs_recorder_create(const struct rs_recorder_sink *sink)
 	if (!recorder)
 		return NULL;
 	recorder->sink = *sink;
+	recorder->round_trips = RS_QUEUE_OF(struct rs_round_trip);
 	rs_throughput_init(&recorder->throughput);
 	rs_counters_init(&recorder->counters, &recorder->sink);
 	return recorder;
@@ -32,6 +35,7 @@ void rs_recorder_destroy(struct rs_recorder *recorder)
 		return;
 	rs_throughput_release(&recorder->throughput);
 	rs_counters_release(&recorder->counters);
+	rs_queue_free(&recorder->round_trips);
 	free(recorder);
 }
 
@@ -46,6 +50,17 @@ void rs_recorder_add_sweep(struct rs_recorder *recorder, enum rs_host host,
 {
 	if (!rs_counters_add(&recorder->counters, host, sweep))
 		recorder->out_of_memory = true;
+}
+
+void rs_recorder_add_round_trip(struct rs_recorder *recorder, int64_t time_ns, int64_t rtt_ns)
+{
+	if (!rs_queue_push(&recorder->round_trips, &(struct rs_round_trip){ time_ns, rtt_ns }))
+		recorder->out_of_memory = true;
+}
+
+void rs_recorder_set_priority(struct rs_recorder *recorder, enum rs_host host, int priority)
+{
+	recorder->counters.priorities[host] = priority;
 }
 
 void rs_recorder_start(struct rs_recorder *recorder, int64_t interval_ns)
@@ -63,6 +78,7 @@ static void write_row(struct rs_recorder *recorder, int64_t end_ns, int64_t read
 	struct rs_recorded_row row = { .start_ns = recorder->written_ns, .end_ns = end_ns };
 
 	rs_throughput_fill(&recorder->throughput, &row);
+	row.rtt_us = rs_take_median_rtt_us(&recorder->round_trips, end_ns);
 	rs_counters_fill(&recorder->counters, readings_until_ns, &row);
 	recorder->sink.row(recorder->sink.context, &row);
 	recorder->written_ns = end_ns;

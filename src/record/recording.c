@@ -22,7 +22,7 @@ enum { MAX_EVENTS_SHOWN = 20 };
 struct rs_recording {
 	struct rs_path folder;
 	json_t *about;
-	bool simulated;
+	struct rs_series_layout layout;
 	int64_t origin_utc_ns;
 	const struct rs_watcher *watcher;
 	struct rs_recorder *recorder;
@@ -54,7 +54,7 @@ static void on_header(void *context, const struct rs_cell *cells, size_t count)
 {
 	struct rs_recording *recording = context;
 
-	rs_write_series_header(recording->tables[SERIES], cells, count);
+	rs_write_series_header(recording->tables[SERIES], recording->layout, cells, count);
 	check_table(recording, SERIES, false);
 }
 
@@ -64,7 +64,7 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 
 	recording->total_bytes += row->bytes;
 	if (is_writable(recording, SERIES))
-		rs_write_series_row(recording->tables[SERIES], row, recording->simulated);
+		rs_write_series_row(recording->tables[SERIES], recording->layout, row);
 	check_table(recording, SERIES, false);
 	recording->watcher->row(recording->watcher->context, row);
 }
@@ -170,7 +170,9 @@ struct rs_recording *rs_recording_open(const char *folder, json_t *about,
 	}
 	recording->folder = rs_path("%s", folder);
 	recording->watcher = watcher;
-	recording->simulated = json_is_true(json_object_get(about, "simulated"));
+	recording->layout.simulated = json_is_true(json_object_get(about, "simulated"));
+	recording->layout.rtt =
+		json_is_true(json_object_get(json_object_get(about, "settings"), "probe"));
 	recording->recorder = rs_recorder_create(&sink);
 	recording->about = json_pack("{si ss ss ss ss ss}", "format_version", RS_FORMAT_VERSION,
 				     "program_version", RS_VERSION, "kind", "run", "status",
@@ -191,6 +193,11 @@ struct rs_recording *rs_recording_open(const char *folder, json_t *about,
 struct rs_recorder *rs_recording_recorder(struct rs_recording *recording)
 {
 	return recording->recorder;
+}
+
+void rs_recording_note(struct rs_recording *recording, const char *key, json_t *value)
+{
+	json_object_set_new(recording->about, key, value);
 }
 
 void rs_recording_set_origin(struct rs_recording *recording, int64_t utc_ns)

@@ -1,13 +1,17 @@
 #include "tables.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text.h"
 #include "record/format.h"
 
-void rs_write_series_header(FILE *out, const struct rs_cell *cells, size_t count)
+void rs_write_series_header(FILE *out, struct rs_series_layout layout, const struct rs_cell *cells,
+			    size_t count)
 {
 	fputs("time_s,gbps,bytes,flags,stall_us", out);
+	if (layout.rtt)
+		fputs(",rtt_us", out);
 	for (size_t i = 0; i < count; i++)
 		fprintf(out, ",%s", cells[i].column);
 	fputc('\n', out);
@@ -36,12 +40,17 @@ static void write_flags(FILE *out, unsigned flags, bool simulated)
 	}
 }
 
-void rs_write_series_row(FILE *out, const struct rs_recorded_row *row, bool simulated)
+void rs_write_series_row(FILE *out, struct rs_series_layout layout,
+			 const struct rs_recorded_row *row)
 {
 	fprintf(out, "%.6f,%.6f,%" PRIu64 ",", rs_seconds(row->end_ns), rs_row_gbps(row),
 		row->bytes);
-	write_flags(out, row->flags, simulated);
+	write_flags(out, row->flags, layout.simulated);
 	fprintf(out, ",%" PRId64, (row->stall_ns + RS_US / 2) / RS_US);
+	if (layout.rtt)
+		fputc(',', out);
+	if (layout.rtt && !isnan(row->rtt_us))
+		fprintf(out, "%.3f", row->rtt_us);
 	for (size_t i = 0; i < row->cell_count; i++) {
 		fputc(',', out);
 		if (row->cells[i].read)

@@ -6,16 +6,23 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "record/format.h"
+#include "report/sections.h"
 
-int rs_report_open(const char *path, struct rs_window window, struct rs_report *report,
+int rs_report_open(const struct rs_input *input, const char *folder, struct rs_report *report,
 		   struct rs_error *err)
 {
-	int ret = rs_run_open(path, window, &report->run, err);
+	int ret;
 
-	if (ret)
+	*report = (struct rs_report){ 0 };
+	ret = rs_run_open(input, folder, &report->run, err);
+	if (ret || !report->run.series)
 		return ret;
 	ret = rs_analyze(rs_series_rows(report->run.series), report->run.posted_bytes,
 			 &report->findings, err);
+	if (!ret && rs_run_is(&report->run, "watch")) {
+		report->watch = rs_watch_figures(&report->run, err);
+		ret = report->watch ? 0 : -err->code;
+	}
 	if (ret)
 		rs_report_close(report);
 	return ret;
@@ -23,6 +30,7 @@ int rs_report_open(const char *path, struct rs_window window, struct rs_report *
 
 void rs_report_close(struct rs_report *report)
 {
+	json_decref(report->watch);
 	rs_findings_release(&report->findings);
 	rs_run_close(&report->run);
 }
@@ -64,7 +72,7 @@ int rs_report_save(const struct rs_report *report, const char *folder, struct rs
 	int ret = rs_json_save(rs_path("%s/" RS_REPORT_FILE, folder).text, json, err);
 
 	json_decref(json);
-	if (!ret)
+	if (!ret && report->run.series)
 		ret = rs_replace_file(rs_path("%s/" RS_DIPS_FILE, folder).text, write_dips, report,
 				      err);
 	if (!ret)

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "report/report.h"
+#include "report/sections.h"
 
 static void set_number(json_t *object, const char *key, double value)
 {
@@ -68,7 +68,7 @@ static json_t *counters_to_json(const struct rs_report *report)
 	return counters;
 }
 
-json_t *rs_report_to_json(const struct rs_report *report)
+static json_t *series_to_json(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
 	json_t *status = json_object_get(report->run.about, "status");
@@ -95,5 +95,19 @@ json_t *rs_report_to_json(const struct rs_report *report)
 	json_object_set_new(json, "causes", causes_to_json(findings));
 	json_object_set_new(json, "shortfalls", shortfalls_to_json(findings));
 	json_object_set_new(json, "counters", counters_to_json(report));
+	return json;
+}
+
+json_t *rs_report_to_json(const struct rs_report *report)
+{
+	const struct rs_run *run = &report->run;
+	json_t *json = run->series ? series_to_json(report) : json_pack("{sb}", "simulated", false);
+
+	/* jansson leaves out a key whose value is NULL. */
+	json_object_set_new(json, "priorities", run->series ? rs_priorities_used(report) : NULL);
+	json_object_set(json, "watch", report->watch);
+	json_object_set(json, "capture", json_object_get(run->about, "capture"));
+	json_object_set(json, "remote_capture", json_object_get(run->about, "remote_capture"));
+	json_object_update(json, json_object_get(run->about, "perftest"));
 	return json;
 }

@@ -5,6 +5,7 @@
 #include "analysis/wire.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/sections.h"
 #include "summary.h"
 
 enum { MAX_SHORTFALLS_SHOWN = 5 };
@@ -194,14 +195,17 @@ static void print_limits(FILE *out, const struct rs_report *report)
 	}
 }
 
-void rs_report_print(FILE *out, const struct rs_report *report)
+static void print_series(FILE *out, const struct rs_report *report)
 {
 	struct rs_line origin = rs_summary_origin(report), ending = rs_summary_ending(report);
+	json_t *priorities = rs_priorities_used(report);
 
 	if (origin.text[0])
 		fprintf(out, "%s\n", origin.text);
 	if (ending.text[0])
 		fprintf(out, "%s\n", ending.text);
+	if (report->watch)
+		rs_print_watch(out, report->watch);
 	fprintf(out, "%s\n%s\n", rs_summary_rates(report).text, rs_summary_dips(report).text);
 	print_shortfalls(out, &report->findings);
 	fprintf(out, "%s\n", rs_summary_cause(report).text);
@@ -211,5 +215,22 @@ void rs_report_print(FILE *out, const struct rs_report *report)
 	print_counters(out, report, false);
 	print_absences(out, report);
 	print_next_step(out, report);
+	if (priorities)
+		rs_print_priorities(out, priorities);
+	json_decref(priorities);
 	print_limits(out, report);
+}
+
+void rs_report_print(FILE *out, const struct rs_report *report)
+{
+	static const char *const captures[] = { "capture", "remote_capture" };
+	const json_t *section = json_object_get(report->run.about, "perftest");
+
+	if (section)
+		rs_print_perftest(out, section);
+	if (report->run.series)
+		print_series(out, report);
+	for (size_t i = 0; i < RS_COUNT_OF(captures); i++)
+		if ((section = json_object_get(report->run.about, captures[i])))
+			rs_print_capture(out, section);
 }

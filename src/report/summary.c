@@ -21,15 +21,10 @@ static const char *const meanings[RS_CAUSE_COUNT] = {
 	[RS_CAUSE_HEALTHY] = "no dips, and no fall that lasts",
 };
 
-static const json_t *host_of(const struct rs_run *run, const char *host)
-{
-	return json_object_get(json_object_get(run->about, "hosts"), host);
-}
-
 double rs_link_gbps(const struct rs_run *run)
 {
-	double near = json_number_value(json_object_get(host_of(run, "local"), "link_gbps"));
-	double far = json_number_value(json_object_get(host_of(run, "remote"), "link_gbps"));
+	double near = json_number_value(json_object_get(rs_run_host(run, "local"), "link_gbps"));
+	double far = json_number_value(json_object_get(rs_run_host(run, "remote"), "link_gbps"));
 
 	return near > 0 && far > 0 ? fmin(near, far) : fmax(near, far);
 }
@@ -52,10 +47,10 @@ struct rs_line rs_summary_origin(const struct rs_report *report)
 		    json_integer_value(json_object_get(simulation, "seed")));
 	} else if (rs_run_is_simulated(run)) {
 		SAY(line, "SIMULATED: no NIC was measured.");
-	} else if (host_of(run, "local")) {
-		name_host(&line, host_of(run, "local"));
+	} else if (rs_run_host(run, "local")) {
+		name_host(&line, rs_run_host(run, "local"));
 		SAY(line, " to ");
-		name_host(&line, host_of(run, "remote"));
+		name_host(&line, rs_run_host(run, "remote"));
 		if (run->has_start)
 			SAY(line, ", from %.19sZ", rs_format_utc(run->start_utc_ns).text);
 	}

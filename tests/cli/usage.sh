@@ -3,10 +3,14 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
+commands() {
+	rocescope --help | awk '/^  [a-z]/ { print $1 }'
+}
+
 test_help_and_version_go_to_standard_output() {
 	status 0 rocescope --version
 	has out '^rocescope [0-9]'
-	for command in serve run analyze plot; do
+	for command in $(commands); do
 		status 0 rocescope "$command" --help
 		has out "^usage: rocescope $command"
 	done
@@ -15,9 +19,10 @@ test_help_and_version_go_to_standard_output() {
 }
 
 test_the_manual_has_every_option() {
-	for command in serve run analyze plot; do
+	cat "$root"/docs/*.md >manual
+	for command in $(commands); do
 		for option in $(rocescope "$command" --help | grep -Eo -- '^ +(-., )?--[a-z-]+' | grep -Eo -- '--.*'); do
-			has "$root/docs/commands.md" "\`$option\\b"
+			has manual "\`$option\\b"
 		done
 	done
 }

@@ -24,8 +24,9 @@ static struct result read_as(const char *content, struct rs_window window, bool 
 {
 	struct result result = { 0 };
 	struct rs_error err;
-	struct rs_series *series =
-		rs_series_open(scratch_file("in.csv", content).text, window, own, &err);
+	struct rs_series *series = rs_series_open(
+		&(struct rs_input){ .path = scratch_file("in.csv", content).text, window }, own,
+		&err);
 	const struct rs_rows *rows = series ? rs_series_rows(series) : NULL;
 
 	result.counters = rows ? rows->counter_count : 0;
@@ -150,7 +151,9 @@ static void damaged_files_give_sound_rows_or_an_error(void **state)
 		for (int i = 0; i < 3; i++)
 			content[26 + rs_random_bits(&random) % (strlen(content) - 26)] =
 				damage[rs_random_bits(&random) % strlen(damage)];
-		series = rs_series_open(scratch_file("in.csv", content).text, whole, false, &err);
+		series = rs_series_open(
+			&(struct rs_input){ .path = scratch_file("in.csv", content).text, whole },
+			false, &err);
 		refused += rs_series_rows(series)->scan(rs_series_rows(series)->state, true,
 							check_row, &rows_seen, &err) != 0;
 		rs_series_close(series);

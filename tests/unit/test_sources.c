@@ -106,7 +106,7 @@ static void unreadable_files_are_missing_not_zero(void **state)
 	assert_int_equal(
 		symlink("nowhere", rs_path("%s/" PORT_FOLDER "gone", scratch_folder()).text), 0);
 	sweep = read_once(&rs_sysfs_driver_source,
-			  &(struct rs_source_port){ root.text, "mlx5_0", 1 });
+			  &(struct rs_source_port){ root.text, "mlx5_0", 1, NULL });
 	assert_int_equal(sweep->count, RS_COUNT_OF(unreadable) + 2);
 	/* First, because only it refreshes mlx5's cache. */
 	assert_string_equal(sweep->readings[0].name, "rx_write_requests");
@@ -145,7 +145,7 @@ static const struct tree_port {
 static void check_tree_port(const struct tree_port *expected)
 {
 	struct rs_path root = rs_path(TREES "/%s", expected->tree);
-	const struct rs_source_port port = { root.text, expected->device, expected->port };
+	const struct rs_source_port port = { root.text, expected->device, expected->port, NULL };
 	struct rs_sweep *counters = read_once(&rs_sysfs_port_source, &port);
 	struct rs_sweep *hw_counters = read_once(&rs_sysfs_driver_source, &port);
 	json_t *facts = rs_host_facts(&port);

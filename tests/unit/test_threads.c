@@ -65,7 +65,7 @@ static void samplers_read_before_they_return_and_again_when_they_stop(void **sta
 	struct rs_error err;
 
 	scratch_file(COUNTER, "5\n");
-	samplers = rs_samplers_start(&(struct rs_source_port){ root.text, "dev0", 1 }, RS_MS,
+	samplers = rs_samplers_start(&(struct rs_source_port){ root.text, "dev0", 1, NULL }, RS_MS,
 				     &inbox, &(struct rs_notifier){ keep_notice, notices }, &err);
 	assert_string_equal(rs_samplers_describe(samplers), "hw_counters by sysfs");
 	sweeps = rs_inbox_take(&inbox);
@@ -91,9 +91,9 @@ static void a_port_without_counters_costs_one_notice(void **state)
 	struct rs_inbox inbox = RS_INBOX_INIT;
 	char notices[512] = "";
 	struct rs_error err;
-	struct rs_samplers *samplers =
-		rs_samplers_start(&(struct rs_source_port){ scratch_folder(), "none", 1 }, RS_MS,
-				  &inbox, &(struct rs_notifier){ keep_notice, notices }, &err);
+	struct rs_samplers *samplers = rs_samplers_start(
+		&(struct rs_source_port){ scratch_folder(), "none", 1, NULL }, RS_MS, &inbox,
+		&(struct rs_notifier){ keep_notice, notices }, &err);
 
 	assert_string_equal(rs_samplers_describe(samplers), "none");
 	assert_contains(notices, "of none/1 will not be recorded");

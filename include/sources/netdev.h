@@ -1,0 +1,18 @@
+/* A GID may belong to a VLAN or a bond, but counters and DCB live on the netdevs below it. */
+#ifndef RS_SOURCES_NETDEV_H
+#define RS_SOURCES_NETDEV_H
+
+#include <net/if.h>
+
+#include "sources/source.h"
+
+enum { RS_MAX_NETDEVS = 16 };
+
+struct rs_netdevs {
+	size_t count; /* 0 if the port has none, or it is in another network namespace. */
+	char names[RS_MAX_NETDEVS][IF_NAMESIZE]; /* Several for a bond. */
+};
+
+struct rs_netdevs rs_physical_netdevs(const struct rs_source_port *port);
+
+#endif

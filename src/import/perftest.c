@@ -1,0 +1,10 @@
+#include "import/input.h"
+
+static bool recognizes(const char *head, size_t size)
+{
+	(void)head;
+	(void)size;
+	return false;
+}
+
+const struct rs_converter rs_perftest_converter = { .recognizes = recognizes };
