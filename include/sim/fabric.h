@@ -10,7 +10,7 @@
 #include "sim/scenario.h"
 
 struct rs_fabric_state {
-	double queue_bytes;
+	double queue_bytes, queue_delay_s;
 	/* The measured sender's payload so far, and when the last of it will have been delivered.
 	 */
 	double payload_bytes, delivered_s;

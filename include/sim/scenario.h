@@ -22,6 +22,8 @@ struct rs_scenario {
 	double first_cnp_share, cut_period_us, min_cut_share, min_rate_mbps;
 	double alpha_gain, alpha_period_us;
 	double increase_period_us, fast_recovery_steps, increase_mbps;
+
+	double base_rtt_us, rtt_noise_us, wild_rtt_share, wild_rtt_us;
 };
 
 /*

@@ -149,6 +149,7 @@ struct rs_fabric_state rs_fabric_run_until(struct rs_fabric *fabric, double time
 	fabric->fresh_wire_bytes = 0;
 	return (struct rs_fabric_state){
 		.queue_bytes = fabric->queue.bytes,
+		.queue_delay_s = fabric->queue.bytes / fabric->drain_bytes_per_s,
 		.payload_bytes = fabric->wire_bytes * fabric->payload_share,
 		.delivered_s = departure_s(fabric),
 		.cnp_handled = fabric->senders[0].cnps_handled,

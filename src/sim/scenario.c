@@ -52,6 +52,10 @@ static const struct key {
 	KEY(increase_period_us, 300, 10, 1e6),
 	KEY(fast_recovery_steps, 1, 0, 100),
 	KEY(increase_mbps, 50, 0.1, 1e5),
+	KEY(base_rtt_us, 5, 0.1, 1e5),
+	KEY(rtt_noise_us, 0.4, 0, 1e4),
+	KEY(wild_rtt_share, 0.02, 0, 1),
+	KEY(wild_rtt_us, 20, 0, 1e5),
 };
 
 static int read_number(const struct key *key, const json_t *value, double *out,

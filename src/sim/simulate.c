@@ -5,14 +5,19 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "sim/fabric.h"
 #include "sources/samplers.h"
 
 /* Well inside the second that a completion's bytes may reach back. */
 #define MAX_STEP_NS (250 * RS_MS)
+/* The fewest whose median hides a wild one. */
+enum { PROBES_PER_STEP = 3 };
 
 struct feed {
+	const struct rs_scenario *scenario;
+	struct rs_random noise; /* Its own stream, so that probing changes nothing else. */
 	struct rs_recorder *recorder;
 	struct rs_progress progress;
 };
@@ -26,6 +31,21 @@ static void feed_progress(struct feed *feed, const struct rs_fabric_state *state
 		feed->progress.polled_ns = feed->progress.completed_ns = delivered_ns;
 	feed->progress.bytes = (uint64_t)state->payload_bytes;
 	rs_recorder_add_progress(feed->recorder, &feed->progress);
+}
+
+static void feed_probes(struct feed *feed, const struct rs_fabric_state *state, int64_t time_ns)
+{
+	const struct rs_scenario *scenario = feed->scenario;
+
+	for (int i = 0; i < PROBES_PER_STEP; i++) {
+		bool wild = rs_random_unit(&feed->noise) < scenario->wild_rtt_share;
+		double late_us = -log(rs_random_unit(&feed->noise)) *
+				 (wild ? scenario->wild_rtt_us : scenario->rtt_noise_us);
+
+		rs_recorder_add_round_trip(feed->recorder, time_ns,
+					   llround((scenario->base_rtt_us + late_us) * 1e3 +
+						   state->queue_delay_s * 1e9));
+	}
 }
 
 /* Under mlx5's names, so that the table of names is on the path too. */
@@ -50,9 +70,10 @@ static json_t *describe(const struct rs_simulation *simulation)
 {
 	const struct rs_scenario *scenario = simulation->scenario;
 
-	return json_pack("{sb s{sf sf sI sI} s{so sI so} s{s{ss sf} s{ss sf}}}", "simulated", true,
-			 "settings", "interval_s", rs_seconds(simulation->interval_ns),
-			 "duration_s", rs_seconds(simulation->duration_ns), "size_bytes",
+	return json_pack("{sb s{sb sf sf sI sI} s{so sI so} s{s{ss sf} s{ss sf}}}", "simulated",
+			 true, "settings", "probe", !simulation->no_probe, "interval_s",
+			 rs_seconds(simulation->interval_ns), "duration_s",
+			 rs_seconds(simulation->duration_ns), "size_bytes",
 			 (json_int_t)scenario->size_bytes, "mtu_bytes",
 			 (json_int_t)scenario->mtu_bytes, "simulation", "name",
 			 rs_json_text(simulation->name), "seed", (json_int_t)simulation->seed,
@@ -73,7 +94,11 @@ static int record(const struct rs_simulation *simulation, struct rs_fabric *fabr
 {
 	int64_t end_ns = simulation->duration_ns, interval_ns = simulation->interval_ns;
 	int64_t pace_ns = rs_pace_for_interval(interval_ns);
-	struct feed feed = { .recorder = rs_recording_recorder(recording) };
+	struct feed feed = {
+		.scenario = simulation->scenario,
+		.noise = { ~(uint64_t)simulation->seed },
+		.recorder = rs_recording_recorder(recording),
+	};
 	struct rs_fabric_state state = rs_fabric_run_until(fabric, 0);
 	int ret;
 
@@ -89,6 +114,8 @@ static int record(const struct rs_simulation *simulation, struct rs_fabric *fabr
 			end_ns = *now_ns;
 		state = rs_fabric_run_until(fabric, rs_seconds(*now_ns));
 		feed_progress(&feed, &state);
+		if (!simulation->no_probe)
+			feed_probes(&feed, &state, *now_ns);
 		if (!simulation->no_counters && (*now_ns % pace_ns == 0 || *now_ns == end_ns))
 			feed_counters(&feed, &state, *now_ns);
 		ret = rs_recording_advance(recording, end_ns, err);
