@@ -11,6 +11,8 @@ struct rs_watcher {
 	void (*row)(void *context, const struct rs_recorded_row *row);
 	void *context;
 	struct rs_notifier notifier;
+	/* Optional. Once, before any row, with what run.json holds. */
+	void (*start)(void *context, const json_t *about);
 };
 
 struct rs_recording;
@@ -20,8 +22,8 @@ int rs_check_folder_is_free(const char *folder, struct rs_error *err);
 
 /*
  * Claims @folder and writes run.json. @about adds to that file, and has at least "simulated" and
- * "settings"; with a true "probe" among those, the series has rtt_us. Borrows @watcher. On failure:
- * NULL, with @err set.
+ * "settings"; among those, a true "probe" gives the series rtt_us, and a false "polled" leaves out
+ * stall_us. Borrows @watcher. On failure: NULL, with @err set.
  */
 struct rs_recording *rs_recording_open(const char *folder, json_t *about,
 				       const struct rs_watcher *watcher, struct rs_error *err);

@@ -158,6 +158,17 @@ static void destroy(struct rs_recording *recording, bool remove_tables)
 	free(recording);
 }
 
+static struct rs_series_layout layout_for(const json_t *about)
+{
+	const json_t *settings = json_object_get(about, "settings");
+
+	return (struct rs_series_layout){
+		.simulated = json_is_true(json_object_get(about, "simulated")),
+		.stall = !json_is_false(json_object_get(settings, "polled")),
+		.rtt = json_is_true(json_object_get(settings, "probe")),
+	};
+}
+
 struct rs_recording *rs_recording_open(const char *folder, json_t *about,
 				       const struct rs_watcher *watcher, struct rs_error *err)
 {
@@ -170,9 +181,7 @@ struct rs_recording *rs_recording_open(const char *folder, json_t *about,
 	}
 	recording->folder = rs_path("%s", folder);
 	recording->watcher = watcher;
-	recording->layout.simulated = json_is_true(json_object_get(about, "simulated"));
-	recording->layout.rtt =
-		json_is_true(json_object_get(json_object_get(about, "settings"), "probe"));
+	recording->layout = layout_for(about);
 	recording->recorder = rs_recorder_create(&sink);
 	recording->about = json_pack("{si ss ss ss ss ss}", "format_version", RS_FORMAT_VERSION,
 				     "program_version", RS_VERSION, "kind", "run", "status",
@@ -211,6 +220,8 @@ int rs_recording_start(struct rs_recording *recording, int64_t interval_ns, stru
 {
 	json_object_set_new(json_object_get(recording->about, "settings"), "interval_s",
 			    json_real(rs_seconds(interval_ns)));
+	if (recording->watcher->start)
+		recording->watcher->start(recording->watcher->context, recording->about);
 	rs_recorder_start(recording->recorder, interval_ns);
 	return save_about(recording, err);
 }

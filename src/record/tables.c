@@ -9,7 +9,9 @@
 void rs_write_series_header(FILE *out, struct rs_series_layout layout, const struct rs_cell *cells,
 			    size_t count)
 {
-	fputs("time_s,gbps,bytes,flags,stall_us", out);
+	fputs("time_s,gbps,bytes,flags", out);
+	if (layout.stall)
+		fputs(",stall_us", out);
 	if (layout.rtt)
 		fputs(",rtt_us", out);
 	for (size_t i = 0; i < count; i++)
@@ -46,7 +48,8 @@ void rs_write_series_row(FILE *out, struct rs_series_layout layout,
 	fprintf(out, "%.6f,%.6f,%" PRIu64 ",", rs_seconds(row->end_ns), rs_row_gbps(row),
 		row->bytes);
 	write_flags(out, row->flags, layout.simulated);
-	fprintf(out, ",%" PRId64, (row->stall_ns + RS_US / 2) / RS_US);
+	if (layout.stall)
+		fprintf(out, ",%" PRId64, (row->stall_ns + RS_US / 2) / RS_US);
 	if (layout.rtt)
 		fputc(',', out);
 	if (layout.rtt && !isnan(row->rtt_us))

@@ -192,7 +192,9 @@ static void on_notice(void *context, const char *text)
 
 struct rs_watcher rs_live_watcher(struct rs_live *live)
 {
-	return (struct rs_watcher){ on_row, live, { on_notice, live } };
+	return (struct rs_watcher){ .row = on_row,
+				    .context = live,
+				    .notifier = { on_notice, live } };
 }
 
 void rs_live_destroy(struct rs_live *live)

@@ -1,0 +1,45 @@
+/* Follows a port's byte totals through the sweeps of one host. It reads no clock or device. */
+#ifndef RS_RECORD_PORT_BYTES_H
+#define RS_RECORD_PORT_BYTES_H
+
+#include "sources/names.h"
+#include "sources/sweep.h"
+
+enum rs_way { RS_SENT, RS_RECEIVED, RS_WAYS };
+
+struct rs_port_totals {
+	int64_t time_ns;
+	uint64_t bytes[RS_WAYS]; /* Since the first reading. They never fall. */
+	/* False if the bytes since the reading before are unknown: a reset, or no such counter. */
+	bool measured[RS_WAYS];
+};
+
+/* A way's total may be a sum: irdma counts IPv4 and IPv6 apart. */
+enum { RS_MAX_BYTE_COUNTERS = 8 };
+
+/* Starts as all zeros, and holds no memory. */
+struct rs_port_bytes {
+	uint64_t readings; /* Of the counters now followed; 0 if there are none. */
+	bool all_traffic;  /* They count TCP and the rest too, not only RDMA. */
+	struct rs_port_totals latest;
+
+	char source[RS_NAME_SIZE];
+	unsigned grade;
+	size_t count;
+	struct rs_byte_counter {
+		char vendor[RS_NAME_SIZE];
+		const struct rs_counter_name *name;
+		enum rs_way way;
+		uint64_t raw;
+	} counters[RS_MAX_BYTE_COUNTERS];
+};
+
+/*
+ * Takes a sweep of any source, and returns whether `latest` is new. It moves to better counters
+ * when it meets them, and away from any that saturate, so feed it every source's first sweep
+ * before taking a starting point. A counter that the NIC refreshes more slowly than it is read
+ * gives its bytes in lumps: record/refresh.h puts those back in their time.
+ */
+bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sweep *sweep);
+
+#endif

@@ -1,0 +1,129 @@
+#include "record/port_bytes.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* Lower is better: any counter of RDMA alone, by its rank, and then those of all traffic. */
+enum { ALL_TRAFFIC_GRADE = 1000 };
+#define NO_GRADE UINT_MAX
+
+static const char *const our_names[][RS_WAYS] = {
+	{ "tx_bytes", "rx_bytes" },
+	{ "port_tx_bytes", "port_rx_bytes" },
+};
+
+static bool is_saturated(const struct rs_counter_name *name, uint64_t raw)
+{
+	uint64_t rise;
+
+	return rs_counter_step(name, raw, raw, 0, &rise) == RS_STEP_SATURATED;
+}
+
+static unsigned grade_of(const struct rs_counter_name *name, const struct rs_reading *reading,
+			 enum rs_way way)
+{
+	for (unsigned kind = 0; name->ours && reading->valid && kind < RS_COUNT_OF(our_names);
+	     kind++)
+		if (strcmp(name->ours, our_names[kind][way]) == 0 &&
+		    !is_saturated(name, reading->raw))
+			return kind * ALL_TRAFFIC_GRADE + name->rank;
+	return NO_GRADE;
+}
+
+/* Adds the best counters that @sweep has for @way, and returns their grade. */
+static unsigned choose_way(struct rs_port_bytes *choice, const struct rs_sweep *sweep,
+			   enum rs_way way)
+{
+	size_t first = choice->count;
+	unsigned best = NO_GRADE;
+
+	for (size_t i = 0; i < sweep->count; i++) {
+		const struct rs_reading *reading = &sweep->readings[i];
+		struct rs_byte_counter counter = {
+			.name = rs_counter_lookup(sweep->source, reading->name),
+			.way = way,
+			.raw = reading->raw,
+		};
+		unsigned grade = grade_of(counter.name, reading, way);
+
+		if (grade == NO_GRADE || grade > best)
+			continue;
+		if (grade < best)
+			choice->count = first;
+		best = grade;
+		memcpy(counter.vendor, reading->name, sizeof(counter.vendor));
+		if (choice->count - first < RS_MAX_BYTE_COUNTERS / RS_WAYS)
+			choice->counters[choice->count++] = counter;
+	}
+	return best;
+}
+
+/* Starts again from @sweep if its counters are better than those followed. */
+static bool choose(struct rs_port_bytes *port, const struct rs_sweep *sweep)
+{
+	struct rs_port_bytes choice = { .readings = 1, .latest.time_ns = sweep->time_ns };
+	unsigned sent = choose_way(&choice, sweep, RS_SENT);
+	unsigned received = choose_way(&choice, sweep, RS_RECEIVED);
+
+	/* By its worse way, so that a source with both beats any with one. */
+	choice.grade = sent > received ? sent : received;
+	if (!choice.count || (port->readings && choice.grade >= port->grade))
+		return false;
+	choice.all_traffic = (sent < received ? sent : received) >= ALL_TRAFFIC_GRADE;
+	memcpy(choice.source, sweep->source, sizeof(choice.source));
+	memcpy(choice.latest.bytes, port->latest.bytes, sizeof(choice.latest.bytes));
+	*port = choice;
+	return true;
+}
+
+static const struct rs_reading *find_valid(const struct rs_sweep *sweep, const char *vendor)
+{
+	for (size_t i = 0; i < sweep->count; i++)
+		if (sweep->readings[i].valid && strcmp(sweep->readings[i].name, vendor) == 0)
+			return &sweep->readings[i];
+	return NULL;
+}
+
+static bool follow(struct rs_port_bytes *port, const struct rs_sweep *sweep)
+{
+	struct rs_port_bytes next = *port;
+	uint64_t rises[RS_WAYS] = { 0 };
+	bool counted[RS_WAYS] = { false }, lost[RS_WAYS] = { false };
+
+	for (size_t i = 0; i < next.count; i++) {
+		struct rs_byte_counter *counter = &next.counters[i];
+		const struct rs_reading *reading = find_valid(sweep, counter->vendor);
+		uint64_t rise = 0;
+
+		/* These are totals, so the next reading makes up for it. */
+		if (!reading)
+			return false;
+		if (is_saturated(counter->name, reading->raw)) {
+			port->readings = 0;
+			return choose(port, sweep);
+		}
+		lost[counter->way] |= rs_counter_step(counter->name, counter->raw, reading->raw,
+						      sweep->time_ns - port->latest.time_ns,
+						      &rise) != RS_STEP_RISE;
+		counted[counter->way] = true;
+		rises[counter->way] += rise;
+		counter->raw = reading->raw;
+	}
+	for (enum rs_way way = 0; way < RS_WAYS; way++) {
+		next.latest.measured[way] = counted[way] && !lost[way];
+		next.latest.bytes[way] += next.latest.measured[way] ? rises[way] : 0;
+	}
+	next.latest.time_ns = sweep->time_ns;
+	next.readings++;
+	*port = next;
+	return true;
+}
+
+bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sweep *sweep)
+{
+	if (!port->readings || strcmp(port->source, sweep->source) != 0)
+		return choose(port, sweep);
+	return sweep->time_ns > port->latest.time_ns && follow(port, sweep);
+}
