@@ -10,12 +10,8 @@ struct rs_progress {
 	int64_t completed_ns; /* Of the latest completion. */
 	uint64_t bytes;	      /* All that had completed by then. */
 	int64_t gap_ns;	      /* The longest between polls since the last report. */
+	int64_t rtt_ns;	      /* Of a probe that came back at this poll; 0 if none did. */
 	bool after_drop;      /* Reports before this one were dropped, for want of room. */
-};
-
-struct rs_round_trip {
-	int64_t time_ns; /* When the probe came back. */
-	int64_t rtt_ns;
 };
 
 #endif

@@ -19,6 +19,11 @@ struct rs_flow {
 	int64_t size_bytes, qps, depth;
 	int64_t ack_timeout; /* 4.096 us times two to this power. */
 	int64_t mtu_bytes, tos;
+
+	/* These two are the sender's only. To the receiver, the probe's QP is one more like the
+	 * rest. */
+	int64_t rate_bps; /* Of payload; 0 for as fast as it goes. */
+	bool probe;
 };
 
 static inline bool rs_is_mtu(int64_t bytes)
@@ -47,6 +52,8 @@ const struct rs_address *rs_endpoint_address(const struct rs_endpoint *endpoint)
 int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *far,
 			struct rs_error *err);
 
+/* The port's rate as verbs has it; 0 if it does not say. */
+double rs_endpoint_link_gbps(const struct rs_endpoint *endpoint);
 bool rs_endpoint_port_is_up(const struct rs_endpoint *endpoint);
 
 /* Moves the QPs to the error state, which ends all traffic. */

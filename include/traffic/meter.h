@@ -17,6 +17,16 @@
 /* A round that takes longer is counted in parts, to stay within a completion's reach. */
 #define RS_MAX_ROUND_NS (500 * RS_MS)
 
+#define RS_MIN_PROBE_SPACING_NS (50 * RS_US)
+
+/* Enough probes in a row for their median to shrug off a few wild ones. */
+static inline int64_t rs_probe_spacing_ns(int64_t interval_ns)
+{
+	int64_t spacing_ns = (interval_ns < RS_SECOND ? interval_ns : RS_SECOND) / 16;
+
+	return spacing_ns > RS_MIN_PROBE_SPACING_NS ? spacing_ns : RS_MIN_PROBE_SPACING_NS;
+}
+
 struct rs_meter {
 	/* On its own cache line, so that the recorder's writes do not evict the hot loop's. */
 	_Alignas(64) _Atomic size_t read;
@@ -41,6 +51,9 @@ bool rs_meter_init(struct rs_meter *meter, int64_t interval_ns, int64_t backlog_
 void rs_meter_release(struct rs_meter *meter);
 
 void rs_meter_report(struct rs_meter *meter, int64_t now_ns, uint64_t bytes);
+
+/* Reports the latest poll again, with the probe that came back at it. */
+void rs_meter_round_trip(struct rs_meter *meter, int64_t rtt_ns);
 
 static inline void rs_meter_note(struct rs_progress *progress, int64_t now_ns, uint64_t bytes)
 {

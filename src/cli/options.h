@@ -17,6 +17,9 @@ enum rs_option_kind {
 	RS_OPTION_RATE,	    /* In bits a second; typed in Gb/s. */
 };
 
+/* Far beyond any link. */
+#define RS_MAX_RATE_BPS INT64_C(100000000000000)
+
 struct rs_option {
 	const char *name;
 	char letter; /* 0 for none. */

@@ -55,12 +55,14 @@ static const struct rs_option options[] = {
 	  RS_MAX_MTU_BYTES, NULL },
 	{ "tos", 0, RS_OPTION_INTEGER, AT(session.flow.tos), "N",
 	  "ToS byte at both ends: DSCP x 4, plus 2 for ECN", 0, RS_MAX_TOS, "0" },
+	{ "rate", 0, RS_OPTION_RATE, AT(session.flow.rate_bps), "GBPS",
+	  "pace the load at this rate of payload", 1000, RS_MAX_RATE_BPS, NULL },
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(session.sysfs), "ROOT",
 	  .help = "read counters from this tree, not from /sys and netlink" },
 	{ "no-counters", 0, RS_OPTION_FLAG, AT(session.no_counters),
 	  .help = "read no counters on either host" },
 	{ "no-probe", 0, RS_OPTION_FLAG, AT(no_probe),
-	  .help = "send nothing but the load, which is all that a run sends" },
+	  .help = "measure no round-trip time: send nothing but the load" },
 	{ "sim", 0, RS_OPTION_TEXT, AT(scenario), "NAME|FILE",
 	  .help = "run the simulator instead: clock-mismatch, healthy, or a file" },
 	{ "set", 0, RS_OPTION_TEXT, AT(changes), "KEY=N,...",
@@ -78,8 +80,8 @@ static const struct rs_syntax syntax = {
 };
 
 static const char *const link_options[] = {
-	"ib-dev", "ib-port",  "gid-index",  "remote-dev", "port",
-	"qp",	  "tx-depth", "qp-timeout", "tos",	  "sysfs",
+	"ib-dev",   "ib-port",	  "gid-index", "remote-dev", "port", "qp",
+	"tx-depth", "qp-timeout", "tos",       "sysfs",	     "rate",
 };
 
 static int check_usage(const struct run_config *config, const struct rs_arguments *arguments,
@@ -132,6 +134,7 @@ static int record(const struct run_config *config, const struct rs_arguments *ar
 		.interval_ns = rs_first_interval_ns(session),
 		.duration_ns = session->duration_ns,
 		.no_counters = session->no_counters,
+		.no_probe = config->no_probe,
 		.stop = session->stop,
 	};
 	struct rs_watcher watcher;
@@ -216,6 +219,7 @@ int rs_command_run(int argc, char **argv, struct rs_error *err)
 	if (ret || arguments.help)
 		return ret;
 	config.session.host = arguments.operand;
+	config.session.flow.probe = !config.no_probe;
 	if (check_usage(&config, &arguments, err) ||
 	    (config.remote_dev &&
 	     parse_remote_dev(config.remote_dev, remote_device, sizeof(remote_device),

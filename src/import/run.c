@@ -56,6 +56,9 @@ static int read_about(const char *path, struct rs_run *run, struct rs_error *err
 		rs_parse_utc(rs_json_get_text(run->about, "start_utc"), &run->start_utc_ns);
 	run->posted_bytes = rs_run_setting(run, "size_bytes") * rs_run_setting(run, "depth") *
 			    rs_run_setting(run, "qps");
+	/* A pacer posts just in time, and makes up for a gap by no more than one burst. */
+	if (rs_run_setting(run, "burst_bytes") > 0)
+		run->posted_bytes = rs_run_setting(run, "burst_bytes");
 	return 0;
 }
 

@@ -5,7 +5,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "sources/facts.h"
+#include "traffic/pacer.h"
 
 static int choose_local_port(const struct rs_port_filter *filter, struct rs_queue *ports,
 			     struct rs_error *err)
@@ -37,6 +39,22 @@ static int choose_mtu(const struct rs_pairing *pair, struct rs_flow *flow, struc
 	return 0;
 }
 
+static void fit_pacer_and_probe(struct rs_flow *flow, const struct rs_notifier *notifier)
+{
+	if (flow->rate_bps && flow->size_bytes > rs_paced_size_limit_bytes(flow->rate_bps)) {
+		flow->size_bytes = rs_paced_size_limit_bytes(flow->rate_bps);
+		rs_notify(notifier,
+			  "messages of %d B, because a larger one would be a burst that --rate "
+			  "cannot pace",
+			  (int)flow->size_bytes);
+	}
+	if (flow->probe && flow->qps == RS_MAX_QPS) {
+		flow->probe = false;
+		rs_notify(notifier,
+			  "no round-trip probe: it needs a QP of its own, so lower -q by one");
+	}
+}
+
 static void announce(const struct rs_session_config *config, const struct rs_pairing *pair,
 		     const struct rs_flow *flow, const struct rs_notifier *notifier)
 {
@@ -52,6 +70,9 @@ static void announce(const struct rs_session_config *config, const struct rs_pai
 	rs_notify(notifier, "RC WRITE of %d B, %d QP%s, depth %d, MTU %d, ToS %d (DSCP %d)",
 		  (int)flow->size_bytes, (int)flow->qps, flow->qps == 1 ? "" : "s",
 		  (int)flow->depth, (int)flow->mtu_bytes, (int)flow->tos, (int)flow->tos >> 2);
+	if (flow->rate_bps)
+		rs_notify(notifier, "paced at %s of payload",
+			  rs_format_rate((double)flow->rate_bps / 1e9).text);
 	if (!near->v2)
 		rs_notify(notifier, "RoCE v1 has no ECN and no CNPs, and cannot cross a router");
 	if (pair->port[RS_LOCAL]->mtu_bytes != pair->port[RS_REMOTE]->mtu_bytes)
@@ -72,15 +93,23 @@ static json_t *describe_host(json_t *facts, const struct rs_pairing *pair, enum 
 	return facts;
 }
 
-static json_t *describe_settings(const struct rs_session_config *config, const struct rs_flow *flow)
+static json_t *describe_settings(const struct rs_session_config *config, const struct rs_flow *flow,
+				 double burst_bytes)
 {
-	return json_pack(
+	json_t *settings = json_pack(
 		"{so ss ss si si si si si si sf so}", "host", rs_json_text(config->host),
 		"transport", "RC", "op", "write", "size_bytes", (int)flow->size_bytes, "qps",
 		(int)flow->qps, "depth", (int)flow->depth, "ack_timeout", (int)flow->ack_timeout,
 		"mtu_bytes", (int)flow->mtu_bytes, "tos", (int)flow->tos, "interval_s",
 		rs_seconds(rs_first_interval_ns(config)), "duration_s",
 		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null());
+
+	json_object_set_new(settings, "probe", json_boolean(flow->probe));
+	if (flow->rate_bps)
+		json_object_update_new(settings, json_pack("{sf sI}", "rate_gbps",
+							   (double)flow->rate_bps / 1e9,
+							   "burst_bytes", (json_int_t)burst_bytes));
+	return settings;
 }
 
 static int start_local_side(const struct rs_session_config *config, const struct rs_pairing *pair,
@@ -92,6 +121,9 @@ static int start_local_side(const struct rs_session_config *config, const struct
 					       pair->gid[RS_LOCAL]->netdev };
 	json_t *facts;
 
+	if (setup->flow.rate_bps)
+		link->burst_bytes =
+			rs_pacer_burst_bytes(&setup->flow, rs_endpoint_link_gbps(link->endpoint));
 	if (setup->pace_ns) {
 		link->samplers = rs_samplers_start(&source, setup->pace_ns,
 						   &link->inboxes[RS_LOCAL], notifier, err);
@@ -101,7 +133,8 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	facts = describe_host(rs_host_facts(&source), pair, RS_LOCAL);
 	json_object_set_new(facts, "counters", json_string(rs_samplers_describe(link->samplers)));
 	link->about = json_pack("{sb so s{so}}", "simulated", false, "settings",
-				describe_settings(config, &setup->flow), "hosts", "local", facts);
+				describe_settings(config, &setup->flow, link->burst_bytes), "hosts",
+				"local", facts);
 	return link->about ? 0 : rs_out_of_memory(err);
 }
 
@@ -121,6 +154,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 
 	if (choose_mtu(pair, &setup.flow, err))
 		return -err->code;
+	fit_pacer_and_probe(&setup.flow, notifier);
 	announce(config, pair, &setup.flow, notifier);
 	link->endpoint = rs_endpoint_open(pair->port[RS_LOCAL], pair->gid[RS_LOCAL], &setup.flow,
 					  RS_SENDER, err);
@@ -128,6 +162,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 		return -err->code;
 	rs_copy_printable(setup.device, sizeof(setup.device), pair->port[RS_REMOTE]->device);
 	setup.address = *rs_endpoint_address(link->endpoint);
+	setup.flow.qps += setup.flow.probe;
 	far_facts = rs_client_setup(link->client, &setup, &far, notifier, err);
 	if (!far_facts)
 		return -err->code;

@@ -12,7 +12,8 @@ struct rs_link {
 	struct rs_samplers *samplers;
 	struct rs_inbox inboxes[2]; /* By enum rs_host. */
 	char port_names[2][RS_DEVICE_NAME_SIZE + 16];
-	json_t *about; /* For run.json. */
+	double burst_bytes; /* The pacer's; 0 without one. */
+	json_t *about;	    /* For run.json. */
 };
 
 /* Tells @notifier what it chose. Close @link afterwards, whether this fails or not. */

@@ -39,8 +39,12 @@ static void gather(struct session *session)
 {
 	struct rs_recorder *recorder = rs_recording_recorder(session->recording);
 
-	while (rs_load_take(session->load, &session->latest))
+	while (rs_load_take(session->load, &session->latest)) {
 		rs_recorder_add_progress(recorder, &session->latest);
+		if (session->latest.rtt_ns)
+			rs_recorder_add_round_trip(recorder, session->latest.polled_ns,
+						   session->latest.rtt_ns);
+	}
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		struct rs_sweep *sweeps = rs_inbox_take(&session->link.inboxes[host]);
 
@@ -184,6 +188,8 @@ static bool wind_down(struct session *session, bool failed, struct rs_error *err
 		gather(session);
 		explain_failed_traffic(session, err);
 	}
+	if (!failed && rs_load_probe_failed(session->load))
+		rs_notify(session->notifier, "the probe's QP failed, so rtt_us ends early");
 	rs_endpoint_halt(link->endpoint);
 	/* After a failure the server may be out of reach, and the user should not wait for it. */
 	if (rs_client_finish(link->client, failed ? MAX_FINISH_NS : RS_SERVER_SILENCE_NS, &later) &&
@@ -249,8 +255,8 @@ int rs_session_run(const struct rs_session_config *config, const struct rs_watch
 	if (*config->stop)
 		ret = rs_fail(err, EINTR, NULL, "interrupted before any traffic");
 	if (!ret)
-		session.load =
-			rs_load_create(session.link.endpoint, rs_first_interval_ns(config), err);
+		session.load = rs_load_create(session.link.endpoint, rs_first_interval_ns(config),
+					      session.link.burst_bytes, err);
 	if (session.load)
 		session.recording =
 			rs_recording_open(config->folder, session.link.about, watcher, err);

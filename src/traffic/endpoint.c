@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/random.h"
+#include "base/text.h"
 #include "endpoint_private.h"
 
 enum {
@@ -14,6 +16,7 @@ enum {
 	HOP_LIMIT = 64, /* The TTL. 1 would not cross a router. */
 	RNR_TIMER = 12, /* 0.64 ms. WRITEs never meet it, but verbs wants one. */
 	PSN_MASK = 0xffffff,
+	FLOW_LABEL_MASK = 0xfffff,
 };
 
 #define MEMLOCK_REMEDY "raise the limit on locked memory (ulimit -l), or lower -s, -q or -t"
@@ -100,20 +103,22 @@ static int register_buffer(struct rs_endpoint *endpoint, struct rs_error *err)
 	return 0;
 }
 
-static int create_qps(struct rs_endpoint *endpoint, struct rs_error *err)
+/* Adds @count QPs that share a new CQ. */
+static int create_qps(struct rs_endpoint *endpoint, int64_t count, int64_t depth,
+		      struct ibv_cq **cq, struct rs_error *err)
 {
 	/* Room for every message, signalled or not: a QP that fails flushes them all. */
-	int entries = (int)(send_depth(endpoint) * endpoint->flow.qps);
+	int entries = (int)(depth * count);
 
-	endpoint->cq = ibv_create_cq(endpoint->context, entries, NULL, NULL, 0);
-	if (!endpoint->cq)
+	*cq = ibv_create_cq(endpoint->context, entries, NULL, NULL, 0);
+	if (!*cq)
 		return rs_fail(err, errno, MEMLOCK_REMEDY, "cannot create a %d-entry CQ on %s: %s",
 			       entries, endpoint->name, strerror(errno));
-	while (endpoint->qp_count < (size_t)endpoint->flow.qps) {
+	while (count--) {
 		struct ibv_qp_init_attr attr = {
-			.send_cq = endpoint->cq,
-			.recv_cq = endpoint->cq,
-			.cap = { (uint32_t)send_depth(endpoint), 1, 1, 1, 0 },
+			.send_cq = *cq,
+			.recv_cq = *cq,
+			.cap = { (uint32_t)depth, 1, 1, 1, 0 },
 			.qp_type = IBV_QPT_RC,
 		};
 		struct ibv_qp *qp = ibv_create_qp(endpoint->pd, &attr);
@@ -122,8 +127,8 @@ static int create_qps(struct rs_endpoint *endpoint, struct rs_error *err)
 			return rs_fail(err, errno,
 				       errno == ENOMEM ? MEMLOCK_REMEDY : "lower -t or -q",
 				       "cannot create QP %zu of depth %d on %s: %s",
-				       endpoint->qp_count + 1, (int)send_depth(endpoint),
-				       endpoint->name, strerror(errno));
+				       endpoint->qp_count + 1, (int)depth, endpoint->name,
+				       strerror(errno));
 		endpoint->address.qpns[endpoint->qp_count] = qp->qp_num;
 		endpoint->qps[endpoint->qp_count++] = qp;
 	}
@@ -150,7 +155,9 @@ struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs
 	/* It need only differ from the last run's, whose packets may still be about. */
 	endpoint->address.psn = (uint32_t)rs_now_ns() & PSN_MASK;
 	if (open_device(endpoint, port->device, err) || check_limits(endpoint, err) ||
-	    register_buffer(endpoint, err) || create_qps(endpoint, err)) {
+	    register_buffer(endpoint, err) ||
+	    create_qps(endpoint, flow->qps, send_depth(endpoint), &endpoint->cq, err) ||
+	    (flow->probe && create_qps(endpoint, 1, 1, &endpoint->probe_cq, err))) {
 		rs_endpoint_close(endpoint);
 		return NULL;
 	}
@@ -160,6 +167,20 @@ struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs
 const struct rs_address *rs_endpoint_address(const struct rs_endpoint *endpoint)
 {
 	return &endpoint->address;
+}
+
+/*
+ * The label sets the UDP source port, and so the ECMP path. With 0 the kernel picks one for each
+ * QP, but the probe must meet the load's queue: it and the first QP get the same.
+ */
+static uint32_t flow_label(const struct rs_endpoint *endpoint, size_t index)
+{
+	struct rs_random random = { (uint64_t)endpoint->address.qpns[0] << 32 |
+				    endpoint->far.qpns[0] };
+
+	if (!endpoint->flow.probe || (index && index != (size_t)endpoint->flow.qps))
+		return 0;
+	return 1 + (uint32_t)(rs_random_bits(&random) % FLOW_LABEL_MASK);
 }
 
 static int make_ready_to_receive(const struct rs_endpoint *endpoint, size_t index)
@@ -186,6 +207,7 @@ static int make_ready_to_receive(const struct rs_endpoint *endpoint, size_t inde
 
 	memcpy(route->dgid.raw, &endpoint->far.gid, sizeof(route->dgid.raw));
 	route->sgid_index = endpoint->gid_index;
+	route->flow_label = flow_label(endpoint, index);
 	route->hop_limit = HOP_LIMIT;
 	route->traffic_class = (uint8_t)endpoint->flow.tos;
 	return code ? code
@@ -233,6 +255,20 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *f
 		       strerror(code));
 }
 
+double rs_endpoint_link_gbps(const struct rs_endpoint *endpoint)
+{
+	/* Both fields have one bit set, and these are in the order of the bits. */
+	static const double lanes[] = { 1, 4, 8, 12, 2 };
+	static const double lane_gbps[] = { 2.5, 5, 10, 10, 14, 25, 50, 100 };
+	struct ibv_port_attr attr = { 0 };
+
+	if (ibv_query_port(endpoint->context, endpoint->port, &attr) != 0 || !attr.active_speed ||
+	    !attr.active_width || attr.active_width >> RS_COUNT_OF(lanes))
+		return 0;
+	return lanes[__builtin_ctz(attr.active_width)] *
+	       lane_gbps[__builtin_ctz(attr.active_speed)];
+}
+
 bool rs_endpoint_port_is_up(const struct rs_endpoint *endpoint)
 {
 	struct ibv_port_attr attr = { 0 };
@@ -258,6 +294,8 @@ void rs_endpoint_close(struct rs_endpoint *endpoint)
 		ibv_destroy_qp(endpoint->qps[--endpoint->qp_count]);
 	if (endpoint->cq)
 		ibv_destroy_cq(endpoint->cq);
+	if (endpoint->probe_cq)
+		ibv_destroy_cq(endpoint->probe_cq);
 	if (endpoint->mr)
 		ibv_dereg_mr(endpoint->mr);
 	if (endpoint->buffer)

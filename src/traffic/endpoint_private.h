@@ -19,8 +19,8 @@ struct rs_endpoint {
 	void *buffer; /* Holds one batch; every QP uses it. */
 	size_t buffer_bytes;
 	struct ibv_mr *mr;
-	struct ibv_cq *cq;
-	struct ibv_qp *qps[RS_MAX_QPS];
+	struct ibv_cq *cq, *probe_cq;
+	struct ibv_qp *qps[RS_MAX_QPS]; /* The load's, then the probe's. */
 	size_t qp_count;
 
 	struct rs_address address, far;

@@ -7,14 +7,18 @@
 
 #include "base/thread.h"
 #include "endpoint_private.h"
+#include "probe.h"
 #include "record/recorder.h"
 #include "traffic/meter.h"
+#include "traffic/pacer.h"
 
 /* At least this many batches stay posted on a QP, so it never runs dry between two polls. */
 enum { MIN_BATCHES = 4, MAX_BATCH_MESSAGES = 64, POLL_ROOM = 32 };
 
 /* A poll that took this long was interrupted, perhaps after the CQ was read. */
 #define INTERRUPTED_NS (5 * RS_US)
+/* A paced batch is no more than this much of its rate, or a slow flow would come in lumps. */
+#define PACED_BATCH_S 20e-6
 /* How long the disk may hang before rows lose detail. */
 #define BACKLOG_NS (10 * RS_SECOND)
 
@@ -25,8 +29,10 @@ struct rs_load {
 	struct ibv_sge pieces[MAX_BATCH_MESSAGES];
 	size_t batch_messages;
 	uint64_t batch_bytes, bytes;
-	uint32_t *due; /* The QP of each batch that waits to be posted. */
-	size_t due_count;
+	uint32_t *due; /* A ring: the QP of each batch that waits to be posted. */
+	size_t first_due, due_count, due_room;
+	struct rs_pacer pacer;
+	struct rs_probe probe;
 	bool yields;
 
 	int64_t origin_ns;
@@ -43,7 +49,10 @@ struct rs_load {
 static size_t messages_per_batch(const struct rs_flow *flow)
 {
 	int64_t messages = RS_BATCH_BYTES / flow->size_bytes;
+	int64_t paced = (int64_t)((double)flow->rate_bps / 8 * PACED_BATCH_S) / flow->size_bytes;
 
+	if (flow->rate_bps && messages > paced)
+		messages = paced;
 	if (messages > MAX_BATCH_MESSAGES)
 		messages = MAX_BATCH_MESSAGES;
 	if (messages > flow->depth / MIN_BATCHES)
@@ -78,8 +87,9 @@ static void build_batch(struct rs_load *load)
 }
 
 struct rs_load *rs_load_create(struct rs_endpoint *endpoint, int64_t interval_ns,
-			       struct rs_error *err)
+			       double burst_bytes, struct rs_error *err)
 {
+	size_t qps = (size_t)endpoint->flow.qps;
 	struct rs_load *load = aligned_alloc(_Alignof(struct rs_load), sizeof(*load));
 	cpu_set_t cpus;
 
@@ -90,10 +100,13 @@ struct rs_load *rs_load_create(struct rs_endpoint *endpoint, int64_t interval_ns
 	*load = (struct rs_load){
 		.endpoint = endpoint,
 		.batch_messages = messages_per_batch(&endpoint->flow),
+		.probe = rs_probe_for(endpoint, interval_ns),
 		.yields = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 && CPU_COUNT(&cpus) == 1,
 	};
 	load->batch_bytes = load->batch_messages * (uint64_t)endpoint->flow.size_bytes;
-	load->due_count = endpoint->qp_count * (size_t)endpoint->flow.depth / load->batch_messages;
+	load->pacer = rs_pacer_for(endpoint->flow.rate_bps, (double)load->batch_bytes, burst_bytes);
+	load->due_count = load->due_room =
+		qps * (size_t)endpoint->flow.depth / load->batch_messages;
 	load->due = calloc(load->due_count, sizeof(*load->due));
 	if (!load->due || !rs_meter_init(&load->meter, interval_ns, BACKLOG_NS)) {
 		rs_load_destroy(load);
@@ -101,22 +114,30 @@ struct rs_load *rs_load_create(struct rs_endpoint *endpoint, int64_t interval_ns
 		return NULL;
 	}
 	for (size_t i = 0; i < load->due_count; i++)
-		load->due[i] = (uint32_t)(i % endpoint->qp_count);
-	load->meter.round_bytes = load->batch_bytes * endpoint->qp_count;
+		load->due[i] = (uint32_t)(i % qps);
+	load->meter.round_bytes = load->batch_bytes * qps;
 	build_batch(load);
 	return load;
+}
+
+/* For an @index of less than twice the room; a division would cost as much as a post. */
+static size_t in_ring(const struct rs_load *load, size_t index)
+{
+	return index < load->due_room ? index : index - load->due_room;
 }
 
 static bool post_due(struct rs_load *load)
 {
 	struct ibv_send_wr *bad;
 
-	for (size_t i = 0; i < load->due_count && !load->post_failure; i++) {
-		load->batch[load->batch_messages - 1].wr_id = load->due[i];
-		load->post_failure =
-			ibv_post_send(load->endpoint->qps[load->due[i]], load->batch, &bad);
+	while (load->due_count && !load->post_failure && rs_pacer_take(&load->pacer)) {
+		uint32_t qp = load->due[load->first_due];
+
+		load->first_due = in_ring(load, load->first_due + 1);
+		load->due_count--;
+		load->batch[load->batch_messages - 1].wr_id = qp;
+		load->post_failure = ibv_post_send(load->endpoint->qps[qp], load->batch, &bad);
 	}
-	load->due_count = 0;
 	return !load->post_failure;
 }
 
@@ -133,7 +154,8 @@ static bool reap(struct rs_load *load)
 				load->failed = done[i];
 				return false;
 			}
-			load->due[load->due_count++] = (uint32_t)done[i].wr_id;
+			load->due[in_ring(load, load->first_due + load->due_count++)] =
+				(uint32_t)done[i].wr_id;
 			load->bytes += load->batch_bytes;
 		}
 	} while (count == POLL_ROOM);
@@ -158,10 +180,10 @@ static void *pump(void *context)
 	bool ok = true;
 
 	while (ok && !is_over(load)) {
-		int64_t now_ns;
+		uint64_t bytes_before = load->bytes;
+		int64_t now_ns, rtt_ns;
 
-		/* A QP that has failed refuses posts, but its completion says why: so poll anyway.
-		 */
+		/* A failed QP refuses posts, but its completion says why: so poll anyway. */
 		ok = post_due(load);
 		ok = reap(load) && ok;
 		now_ns = rs_now_ns() - load->origin_ns;
@@ -170,7 +192,11 @@ static void *pump(void *context)
 			now_ns = rs_now_ns() - load->origin_ns;
 		}
 		rs_meter_poll(&load->meter, now_ns, load->bytes);
-		if (load->yields && !load->due_count)
+		rs_pacer_advance(&load->pacer, now_ns);
+		if (now_ns >= load->probe.due_ns &&
+		    (rtt_ns = rs_probe_turn(&load->probe, &load->meter.now)))
+			rs_meter_round_trip(&load->meter, rtt_ns);
+		if (load->yields && load->bytes == bytes_before)
 			sched_yield();
 	}
 	load->ended = true;
@@ -181,7 +207,7 @@ int rs_load_start(struct rs_load *load, int64_t origin_ns, int64_t end_ns, struc
 {
 	int ret;
 
-	load->origin_ns = origin_ns;
+	load->origin_ns = load->probe.origin_ns = origin_ns;
 	load->end_ns = end_ns;
 	ret = rs_thread_start(&load->thread, "load", pump, load, err);
 	load->running = !ret;
@@ -251,6 +277,11 @@ bool rs_load_take(struct rs_load *load, struct rs_progress *progress)
 	load->last_taken = true;
 	*progress = load->meter.now;
 	return true;
+}
+
+bool rs_load_probe_failed(const struct rs_load *load)
+{
+	return load->probe.failed;
 }
 
 uint64_t rs_load_round_bytes(const struct rs_load *load)

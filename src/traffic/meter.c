@@ -8,10 +8,11 @@ enum { REPORTS_PER_EDGE = 3 };
 bool rs_meter_init(struct rs_meter *meter, int64_t interval_ns, int64_t backlog_ns)
 {
 	int64_t edges = backlog_ns / interval_ns + backlog_ns / RS_METER_GRAIN_NS + 1;
+	int64_t reports = edges * REPORTS_PER_EDGE + backlog_ns / rs_probe_spacing_ns(interval_ns);
 	void *ring;
 
 	*meter = (struct rs_meter){ .interval_ns = interval_ns, .room = 1 };
-	while (meter->room < (size_t)edges * REPORTS_PER_EDGE)
+	while (meter->room < (size_t)reports)
 		meter->room *= 2;
 	/* Populated now, so that the hot loop takes no page fault. */
 	ring = mmap(NULL, meter->room * sizeof(*meter->ring), PROT_READ | PROT_WRITE,
@@ -59,6 +60,13 @@ void rs_meter_report(struct rs_meter *meter, int64_t now_ns, uint64_t bytes)
 	meter->awaits_completion = bytes == meter->now.bytes;
 	rs_meter_note(&meter->now, now_ns, bytes);
 	push(meter);
+}
+
+void rs_meter_round_trip(struct rs_meter *meter, int64_t rtt_ns)
+{
+	meter->now.rtt_ns = rtt_ns;
+	push(meter);
+	meter->now.rtt_ns = 0;
 }
 
 bool rs_meter_take(struct rs_meter *meter, struct rs_progress *progress)

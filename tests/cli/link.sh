@@ -44,6 +44,22 @@ test_both_hosts_counters_arrive_named_or_not() {
 	stop_server
 }
 
+test_the_probe_and_the_pacer_are_recorded_and_can_be_left_out() {
+	start_server
+	status 0 "${client[@]}" -D 0.5 --rate 0.8 -s 1M --interval 10ms --out paced
+	has err 'messages of 65536 B, because'
+	# Never more than the rate and one burst, however the machine holds it up.
+	holds paced/run.json '.settings.rate_gbps == 0.8 and .settings.probe
+		and .total_bytes > 0 and .total_bytes <= 0.8e9 / 8 * 0.5 + .settings.burst_bytes'
+	awk -F, 'NR == 1 && $6 != "rtt_us" || NR > 1 && $6 != "" && $6 < 5 { exit 1 } NR > 1 && $6 { n++ } END { exit !n }' paced/series.csv
+	status 0 "${client[@]}" -D 0.1 --no-probe --out plain
+	lacks plain/series.csv rtt_us
+	status 0 "${client[@]}" -D 0.1 -q 1024 -t 1 --out many
+	has err 'no round-trip probe'
+	refused 2 'a rate such as 391.9' "${client[@]}" --rate 50GB/s
+	stop_server
+}
+
 test_each_signal_ends_the_run_with_its_report() {
 	start_server
 	for signal in INT TERM HUP; do
