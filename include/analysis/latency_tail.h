@@ -1,0 +1,16 @@
+/* Whether a summary of latencies has a tail that deserves a look. */
+#ifndef RS_ANALYSIS_LATENCY_TAIL_H
+#define RS_ANALYSIS_LATENCY_TAIL_H
+
+/* NAN for what is not known. */
+struct rs_latency_summary {
+	double samples;
+	double median_us, p99_us, p99_9_us, max_us;
+};
+
+/* By the lowest of the figures that stands out. */
+enum rs_latency_tail { RS_TAIL_NONE, RS_TAIL_AT_MAX, RS_TAIL_AT_P99_9, RS_TAIL_AT_P99 };
+
+enum rs_latency_tail rs_latency_tail_of(const struct rs_latency_summary *summary);
+
+#endif
