@@ -14,6 +14,13 @@ struct rs_port_totals {
 	bool measured[RS_WAYS];
 };
 
+/* One way of the above. */
+struct rs_total {
+	int64_t time_ns;
+	uint64_t bytes;
+	bool measured;
+};
+
 /* A way's total may be a sum: irdma counts IPv4 and IPv6 apart. */
 enum { RS_MAX_BYTE_COUNTERS = 8 };
 

@@ -5,8 +5,11 @@
 #ifndef RS_RECORD_RECORDER_H
 #define RS_RECORD_RECORDER_H
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/error.h"
+#include "record/port_bytes.h"
 #include "record/progress.h"
 #include "sources/sweep.h"
 
@@ -18,8 +21,7 @@ enum rs_row_flag {
 	RS_FLAG_RESET = 1 << 0,	    /* A counter went back; its cell is empty. */
 	RS_FLAG_SATURATED = 1 << 1, /* A counter stands at its maximum; its cell is empty. */
 	RS_FLAG_LATE = 1 << 2,	    /* Holds a reading that came after its own row was written. */
-	RS_FLAG_SMOOTHED =
-		1 << 3, /* The recorder fell behind: the rate is a mean over more rows. */
+	RS_FLAG_SMOOTHED = 1 << 3,  /* The rate is a mean over more rows than this one. */
 };
 
 struct rs_cell {
@@ -36,11 +38,28 @@ struct rs_recorded_row {
 	unsigned flags;
 	size_t cell_count;
 	const struct rs_cell *cells;
+
+	/* Of a watched port only, whose `bytes` are those sent. */
+	uint64_t reverse_bytes;
+	bool unmeasured[RS_WAYS];
 };
+
+static inline uint64_t rs_row_bytes(const struct rs_recorded_row *row, enum rs_way way)
+{
+	return way == RS_SENT ? row->bytes : row->reverse_bytes;
+}
+
+/* NAN if it was not measured. */
+static inline double rs_row_way_gbps(const struct rs_recorded_row *row, enum rs_way way)
+{
+	if (row->unmeasured[way])
+		return NAN;
+	return (double)rs_row_bytes(row, way) * 8 / (double)(row->end_ns - row->start_ns);
+}
 
 static inline double rs_row_gbps(const struct rs_recorded_row *row)
 {
-	return (double)row->bytes * 8 / (double)(row->end_ns - row->start_ns);
+	return rs_row_way_gbps(row, RS_SENT);
 }
 
 struct rs_event {
@@ -70,6 +89,10 @@ void rs_recorder_destroy(struct rs_recorder *recorder);
 void rs_recorder_add_progress(struct rs_recorder *recorder, const struct rs_progress *progress);
 void rs_recorder_add_sweep(struct rs_recorder *recorder, enum rs_host host,
 			   const struct rs_sweep *sweep);
+
+/* For a watched port, in place of progress. Times must rise, and may start before 0. */
+void rs_recorder_add_total(struct rs_recorder *recorder, enum rs_way way,
+			   const struct rs_total *total);
 
 /* A probe came back at @time_ns. Times must not fall. */
 void rs_recorder_add_round_trip(struct rs_recorder *recorder, int64_t time_ns, int64_t rtt_ns);

@@ -17,6 +17,9 @@ struct rs_watcher {
 
 struct rs_recording;
 
+/* Whether run.json is that of a watched port, whose rows have both ways. */
+bool rs_is_watch(const json_t *about);
+
 /* Fails if @folder holds a run, or a part of one. It need not exist. */
 int rs_check_folder_is_free(const char *folder, struct rs_error *err);
 

@@ -10,6 +10,8 @@ struct rs_live;
 
 /* @duration_ns is 0 for a run without an end. NULL when memory runs out. */
 struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated);
+/* For one of several on the same output: plain lines, even on a terminal, each with @name. */
+void rs_live_set_name(struct rs_live *live, const char *name);
 /* Takes the rows, and prints notices without tearing the line. */
 struct rs_watcher rs_live_watcher(struct rs_live *live);
 /* Clears the line from a terminal. */

@@ -1,14 +1,18 @@
 #include "record/recorder.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "counters.h"
 #include "round_trips.h"
 #include "throughput.h"
+#include "totals.h"
 
 struct rs_recorder {
 	struct rs_recorder_sink sink;
 	struct rs_throughput throughput;
+	struct rs_totals totals[RS_WAYS];
+	bool has_totals;
 	struct rs_counters counters;
 	struct rs_queue round_trips; /* Of struct rs_round_trip. */
 	int64_t interval_ns;	     /* 0 until the start. */
@@ -25,6 +29,8 @@ struct rs_recorder *rs_recorder_create(const struct rs_recorder_sink *sink)
 	recorder->sink = *sink;
 	recorder->round_trips = RS_QUEUE_OF(struct rs_round_trip);
 	rs_throughput_init(&recorder->throughput);
+	for (enum rs_way way = 0; way < RS_WAYS; way++)
+		recorder->totals[way] = RS_NO_TOTALS;
 	rs_counters_init(&recorder->counters, &recorder->sink);
 	return recorder;
 }
@@ -34,6 +40,8 @@ void rs_recorder_destroy(struct rs_recorder *recorder)
 	if (!recorder)
 		return;
 	rs_throughput_release(&recorder->throughput);
+	for (enum rs_way way = 0; way < RS_WAYS; way++)
+		rs_queue_free(&recorder->totals[way].points);
 	rs_counters_release(&recorder->counters);
 	rs_queue_free(&recorder->round_trips);
 	free(recorder);
@@ -42,6 +50,14 @@ void rs_recorder_destroy(struct rs_recorder *recorder)
 void rs_recorder_add_progress(struct rs_recorder *recorder, const struct rs_progress *progress)
 {
 	if (!rs_throughput_add(&recorder->throughput, progress))
+		recorder->out_of_memory = true;
+}
+
+void rs_recorder_add_total(struct rs_recorder *recorder, enum rs_way way,
+			   const struct rs_total *total)
+{
+	recorder->has_totals = true;
+	if (!rs_queue_push(&recorder->totals[way].points, total))
 		recorder->out_of_memory = true;
 }
 
@@ -77,7 +93,14 @@ static void write_row(struct rs_recorder *recorder, int64_t end_ns, int64_t read
 {
 	struct rs_recorded_row row = { .start_ns = recorder->written_ns, .end_ns = end_ns };
 
-	rs_throughput_fill(&recorder->throughput, &row);
+	if (recorder->has_totals) {
+		row.unmeasured[RS_SENT] =
+			!rs_totals_fill(&recorder->totals[RS_SENT], &row, &row.bytes);
+		row.unmeasured[RS_RECEIVED] =
+			!rs_totals_fill(&recorder->totals[RS_RECEIVED], &row, &row.reverse_bytes);
+	} else {
+		rs_throughput_fill(&recorder->throughput, &row);
+	}
 	row.rtt_us = rs_take_median_rtt_us(&recorder->round_trips, end_ns);
 	rs_counters_fill(&recorder->counters, readings_until_ns, &row);
 	recorder->sink.row(recorder->sink.context, &row);
@@ -97,6 +120,11 @@ int rs_recorder_advance(struct rs_recorder *recorder, int64_t end_ns, struct rs_
 	int64_t settled_ns = rs_throughput_settled_ns(&recorder->throughput);
 	int64_t until_ns = rs_counters_read_ns(&recorder->counters);
 
+	if (recorder->has_totals) {
+		settled_ns = MIN(rs_totals_known_ns(&recorder->totals[RS_SENT]),
+				 rs_totals_known_ns(&recorder->totals[RS_RECEIVED]));
+		overdue_ns = settled_ns - RS_MAX_WAIT_NS;
+	}
 	if (until_ns < overdue_ns)
 		until_ns = overdue_ns;
 	if (until_ns > settled_ns)

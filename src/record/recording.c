@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -158,12 +159,18 @@ static void destroy(struct rs_recording *recording, bool remove_tables)
 	free(recording);
 }
 
+bool rs_is_watch(const json_t *about)
+{
+	return strcmp(rs_json_get_text(about, "kind"), "watch") == 0;
+}
+
 static struct rs_series_layout layout_for(const json_t *about)
 {
 	const json_t *settings = json_object_get(about, "settings");
 
 	return (struct rs_series_layout){
 		.simulated = json_is_true(json_object_get(about, "simulated")),
+		.reverse = rs_is_watch(about),
 		.stall = !json_is_false(json_object_get(settings, "polled")),
 		.rtt = json_is_true(json_object_get(settings, "probe")),
 	};

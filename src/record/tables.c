@@ -10,6 +10,8 @@ void rs_write_series_header(FILE *out, struct rs_series_layout layout, const str
 			    size_t count)
 {
 	fputs("time_s,gbps,bytes,flags", out);
+	if (layout.reverse)
+		fputs(",gbps_reverse,bytes_reverse", out);
 	if (layout.stall)
 		fputs(",stall_us", out);
 	if (layout.rtt)
@@ -42,12 +44,23 @@ static void write_flags(FILE *out, unsigned flags, bool simulated)
 	}
 }
 
+static void write_way(FILE *out, const struct rs_recorded_row *row, enum rs_way way)
+{
+	if (row->unmeasured[way])
+		fputs(",,", out);
+	else
+		fprintf(out, ",%.6f,%" PRIu64, rs_row_way_gbps(row, way), rs_row_bytes(row, way));
+}
+
 void rs_write_series_row(FILE *out, struct rs_series_layout layout,
 			 const struct rs_recorded_row *row)
 {
-	fprintf(out, "%.6f,%.6f,%" PRIu64 ",", rs_seconds(row->end_ns), rs_row_gbps(row),
-		row->bytes);
+	fprintf(out, "%.6f", rs_seconds(row->end_ns));
+	write_way(out, row, RS_SENT);
+	fputc(',', out);
 	write_flags(out, row->flags, layout.simulated);
+	if (layout.reverse)
+		write_way(out, row, RS_RECEIVED);
 	if (layout.stall)
 		fprintf(out, ",%" PRId64, (row->stall_ns + RS_US / 2) / RS_US);
 	if (layout.rtt)

@@ -28,10 +28,12 @@ struct rs_live {
 	bool terminal, unicode, simulated, drawn;
 	int64_t duration_ns;
 	struct rs_tally tally;
+	char name[96]; /* Empty unless several share the output. */
 
 	/* The rows since the last line or cell. */
 	int64_t step_ns, from_ns;
-	uint64_t bytes;
+	uint64_t bytes[RS_WAYS];
+	int64_t measured_ns[RS_WAYS];
 	double lowest_gbps;
 
 	double cells_gbps[SPARK_CELLS]; /* The lowest row of each, so that no dip is averaged away.
@@ -61,6 +63,14 @@ struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated)
 	return live;
 }
 
+void rs_live_set_name(struct rs_live *live, const char *name)
+{
+	rs_copy_printable(live->name, sizeof(live->name), name);
+	rs_append(live->name, sizeof(live->name), ": ");
+	live->terminal = false;
+	live->step_ns = RS_SECOND;
+}
+
 /* A paused terminal or a full pipe must not hold up the recording, so it loses the line. */
 static bool can_write(const struct rs_live *live)
 {
@@ -69,24 +79,44 @@ static bool can_write(const struct rs_live *live)
 	return poll(&wanted, 1, 0) > 0;
 }
 
-static void add_counts(const struct rs_live *live, char *line, size_t size)
+/* NAN if none of the rows was measured. */
+static double mean_gbps(const struct rs_live *live, enum rs_way way)
 {
-	rs_append(line, size, "  dips %" PRIu64 "  CNPs ", live->tally.dips);
-	if (live->tally.counts_cnps)
-		rs_append(line, size, "%" PRIu64, live->tally.cnps);
-	else
-		rs_append(line, size, "n/a");
+	return live->measured_ns[way]
+		       ? (double)live->bytes[way] * 8 / (double)live->measured_ns[way]
+		       : NAN;
 }
 
-static void print_line(const struct rs_live *live, int64_t now_ns, double gbps)
+static void add_rate(const char *label, double gbps, char *line, size_t size)
 {
-	char counts[96] = "";
+	rs_append(line, size, "  %s%10s", label, isnan(gbps) ? "n/a" : rs_format_rate(gbps).text);
+}
 
-	add_counts(live, counts, sizeof(counts));
+static void add_figures(const struct rs_live *live, char *line, size_t size)
+{
+	if (live->tally.watching) {
+		add_rate("out ", mean_gbps(live, RS_SENT), line, size);
+		add_rate("in ", mean_gbps(live, RS_RECEIVED), line, size);
+	} else {
+		add_rate("", mean_gbps(live, RS_SENT), line, size);
+		if (!live->terminal)
+			add_rate("lowest ", live->lowest_gbps, line, size);
+		rs_append(line, size, "  dips %" PRIu64, live->tally.dips);
+	}
+	if (live->tally.counts_cnps)
+		rs_append(line, size, "  CNPs %" PRIu64, live->tally.cnps);
+	else
+		rs_append(line, size, "  CNPs n/a");
+}
+
+static void print_line(const struct rs_live *live, int64_t now_ns)
+{
+	char figures[192] = "";
+
+	add_figures(live, figures, sizeof(figures));
 	if (can_write(live))
-		fprintf(live->out, "%.23sZ %6.10g s  %10s  lowest %10s%s%s\n",
-			rs_format_utc(rs_utc_now_ns()).text, rs_seconds(now_ns),
-			rs_format_rate(gbps).text, rs_format_rate(live->lowest_gbps).text, counts,
+		fprintf(live->out, "%s%.23sZ %6.10g s%s%s\n", live->name,
+			rs_format_utc(rs_utc_now_ns()).text, rs_seconds(now_ns), figures,
 			live->simulated ? "  (simulated)" : "");
 }
 
@@ -130,7 +160,7 @@ static void add_sparkline(const struct rs_live *live, size_t room, char *line, s
 	}
 }
 
-static void draw(struct rs_live *live, int64_t now_ns, double gbps)
+static void draw(struct rs_live *live, int64_t now_ns)
 {
 	struct winsize window = { 0 };
 	char line[512] = "";
@@ -143,8 +173,7 @@ static void draw(struct rs_live *live, int64_t now_ns, double gbps)
 	/* One short of the edge: a line that wraps cannot be drawn over. */
 	columns = (window.ws_col > 1 ? window.ws_col : DEFAULT_COLUMNS) - 1U;
 	add_progress(live, now_ns, line, sizeof(line));
-	rs_append(line, sizeof(line), "  %10s", rs_format_rate(gbps).text);
-	add_counts(live, line, sizeof(line));
+	add_figures(live, line, sizeof(line));
 	rs_append(line, sizeof(line), "  ");
 	if (strlen(line) < columns)
 		add_sparkline(live, columns - strlen(line), line, sizeof(line));
@@ -155,28 +184,45 @@ static void draw(struct rs_live *live, int64_t now_ns, double gbps)
 	live->drawn = true;
 }
 
+static void add_cell(struct rs_live *live)
+{
+	/* The lowest row of a job's bursts is nearly always 0. */
+	double gbps = live->tally.watching ? fmax(mean_gbps(live, RS_SENT), 0) : live->lowest_gbps;
+
+	memmove(live->cells_gbps, live->cells_gbps + 1, (SPARK_CELLS - 1) * sizeof(double));
+	live->cells_gbps[SPARK_CELLS - 1] = gbps;
+	live->cell_count += live->cell_count < SPARK_CELLS;
+}
+
 static void on_row(void *context, const struct rs_recorded_row *row)
 {
 	struct rs_live *live = context;
-	double gbps;
 
 	rs_tally_add(&live->tally, row);
-	live->bytes += row->bytes;
+	for (enum rs_way way = 0; way < RS_WAYS; way++) {
+		live->bytes[way] += rs_row_bytes(row, way);
+		live->measured_ns[way] += row->unmeasured[way] ? 0 : row->end_ns - row->start_ns;
+	}
 	live->lowest_gbps = fmin(live->lowest_gbps, rs_row_gbps(row));
 	if (row->end_ns / live->step_ns == live->from_ns / live->step_ns)
 		return;
-	gbps = (double)live->bytes * 8 / (double)(row->end_ns - live->from_ns);
 	if (live->terminal) {
-		memmove(live->cells_gbps, live->cells_gbps + 1, (SPARK_CELLS - 1) * sizeof(double));
-		live->cells_gbps[SPARK_CELLS - 1] = live->lowest_gbps;
-		live->cell_count += live->cell_count < SPARK_CELLS;
-		draw(live, row->end_ns, gbps);
+		add_cell(live);
+		draw(live, row->end_ns);
 	} else {
-		print_line(live, row->end_ns, gbps);
+		print_line(live, row->end_ns);
 	}
 	live->from_ns = row->end_ns;
-	live->bytes = 0;
+	memset(live->bytes, 0, sizeof(live->bytes));
+	memset(live->measured_ns, 0, sizeof(live->measured_ns));
 	live->lowest_gbps = INFINITY;
+}
+
+static void on_start(void *context, const json_t *about)
+{
+	struct rs_live *live = context;
+
+	live->tally.watching = rs_is_watch(about);
 }
 
 static void on_notice(void *context, const char *text)
@@ -186,15 +232,13 @@ static void on_notice(void *context, const char *text)
 	/* Before the first row nothing can be held up, and these say what will be loaded. */
 	if (live->tally.rows && !can_write(live))
 		return;
-	fprintf(live->out, "%srocescope: %s\n", live->drawn ? CLEAR_LINE : "", text);
+	fprintf(live->out, "%srocescope: %s%s\n", live->drawn ? CLEAR_LINE : "", live->name, text);
 	live->drawn = false;
 }
 
 struct rs_watcher rs_live_watcher(struct rs_live *live)
 {
-	return (struct rs_watcher){ .row = on_row,
-				    .context = live,
-				    .notifier = { on_notice, live } };
+	return (struct rs_watcher){ on_row, live, { on_notice, live }, on_start };
 }
 
 void rs_live_destroy(struct rs_live *live)

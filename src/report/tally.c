@@ -1,6 +1,7 @@
 #include "tally.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/causes.h"
 
@@ -26,20 +27,35 @@ void rs_tally_release(struct rs_tally *tally)
 	free(tally->sample);
 }
 
-static void choose_cnp_cell(struct rs_tally *tally, const struct rs_recorded_row *row)
+static void choose_cnp_cells(struct rs_tally *tally, const struct rs_recorded_row *row)
 {
 	unsigned best_rank = 0;
 
+	tally->cnp_cells[RS_SENT] = tally->cnp_cells[RS_RECEIVED] = SIZE_MAX;
 	for (size_t i = 0; i < row->cell_count; i++) {
 		unsigned rank = rs_cnp_rank(row->cells[i].column);
 
-		if (rank && (!best_rank || rank < best_rank)) {
+		if (tally->watching && strcmp(row->cells[i].column, "local_cnp_sent") == 0) {
+			tally->cnp_cells[RS_RECEIVED] = i;
+		} else if (rank && (!best_rank || rank < best_rank)) {
 			best_rank = rank;
-			tally->cnp_cell = i;
+			tally->cnp_cells[RS_SENT] = i;
 		}
 	}
-	if (!best_rank)
-		tally->cnp_cell = SIZE_MAX;
+}
+
+static void count_cnps(struct rs_tally *tally, const struct rs_recorded_row *row)
+{
+	if (!tally->rows)
+		choose_cnp_cells(tally, row);
+	for (enum rs_way way = 0; way < RS_WAYS; way++) {
+		size_t cell = tally->cnp_cells[way];
+
+		if (cell != SIZE_MAX && row->cells[cell].read) {
+			tally->counts_cnps = true;
+			tally->cnps += row->cells[cell].rise;
+		}
+	}
 }
 
 void rs_tally_add(struct rs_tally *tally, const struct rs_recorded_row *row)
@@ -47,11 +63,10 @@ void rs_tally_add(struct rs_tally *tally, const struct rs_recorded_row *row)
 	const struct rs_row plain = { rs_seconds(row->start_ns), rs_seconds(row->end_ns),
 				      .gbps = rs_row_gbps(row) };
 
-	if (!tally->rows)
-		choose_cnp_cell(tally, row);
-	if (tally->cnp_cell != SIZE_MAX && row->cells[tally->cnp_cell].read) {
-		tally->counts_cnps = true;
-		tally->cnps += row->cells[tally->cnp_cell].rise;
+	count_cnps(tally, row);
+	if (tally->watching) {
+		tally->rows++;
+		return;
 	}
 	rs_level_sample_add(tally->sample, plain.gbps);
 	if (tally->rows < RS_TALLY_FIRST_ROWS)

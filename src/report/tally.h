@@ -8,6 +8,7 @@
 enum { RS_TALLY_FIRST_ROWS = 16 };
 
 struct rs_tally {
+	bool watching; /* Someone else's traffic: its falls are not dips, and CNPs go both ways. */
 	uint64_t dips;
 	bool counts_cnps;
 	uint64_t cnps;
@@ -16,7 +17,7 @@ struct rs_tally {
 	struct rs_level_sample *sample;
 	uint64_t rows, next_estimate;
 	struct rs_row first_rows[RS_TALLY_FIRST_ROWS]; /* Held until there is a level. */
-	size_t cnp_cell;
+	size_t cnp_cells[RS_WAYS];		       /* SIZE_MAX for none. */
 };
 
 /* False when memory runs out. */
