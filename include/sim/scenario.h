@@ -6,24 +6,42 @@
 
 #include "base/error.h"
 
-enum { RS_MAX_SENDERS = 64 };
+enum { RS_MAX_SENDERS = 64, RS_SIM_CLASSES = 8 };
+
+/* When something happens. Its keys are named as in cross_every_s. */
+struct rs_schedule {
+	double every_s; /* 0: it has no schedule. */
+	double length_s, jitter;
+};
 
 /* All doubles, so that one table can read, check and write them. Named as their keys are. */
 struct rs_scenario {
 	double duration_s, link_gbps, mtu_bytes, size_bytes;
 
-	size_t senders; /* The first is the one measured. */
+	size_t senders; /* The first is the one measured; the others are the cross traffic. */
 	double sender_ppm[RS_MAX_SENDERS];
 	double switch_ppm, receiver_ppm;
+	double cross_gbps, cross_start_gbps;
 
-	double kmin_bytes, kmax_bytes, pmax;
+	double tos, maxrate_gbps[RS_SIM_CLASSES];
+	double depth, qps, pcie_gts, pcie_lanes;
+
+	double egress_gbps, buffer_bytes, pfc, xon_gap_bytes;
+	double receiver_gbps, receiver_buffer_bytes;
+	double loss_share, error_share, ack_timeout;
+	double receive_buffers, reposts_per_s, rnr_timer_us;
+
+	double ecn, kmin_bytes, kmax_bytes, pmax;
 	double cnp_interval_us, feedback_delay_us;
 
-	double first_cnp_share, cut_period_us, min_cut_share, min_rate_mbps;
+	double first_cnp_share, cut_period_us, min_cut_share, min_rate_mbps, clamp_target;
 	double alpha_gain, alpha_period_us;
-	double increase_period_us, fast_recovery_steps, increase_mbps;
+	double increase_period_us, increase_bytes, fast_recovery_steps, increase_mbps, hyper_mbps;
+	double delay_target_us;
 
 	double base_rtt_us, rtt_noise_us, wild_rtt_share, wild_rtt_us;
+
+	struct rs_schedule cross, slow, error, busy, stall;
 };
 
 /*
@@ -35,5 +53,8 @@ int rs_scenario_load(const char *name, const char *changes, struct rs_scenario *
 
 /* A new object, with every key, that can be loaded again as a scenario. */
 json_t *rs_scenario_to_json(const struct rs_scenario *scenario);
+
+/* The flow's traffic class. Its limit, on the wire with preamble and gap, is maxrate_gbps[that]. */
+int rs_scenario_class(const struct rs_scenario *scenario);
 
 #endif

@@ -1,99 +1,97 @@
 #include "sim/fabric.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "analysis/wire.h"
-#include "base/random.h"
 #include "base/units.h"
 #include "dcqcn.h"
-#include "marking.h"
+#include "hosts.h"
+#include "numbers.h"
+#include "transport.h"
 
 /* Enough for a queue and a return path of 4 ms, at the closest spacing of CNPs. */
 enum { CNPS_UNDER_WAY = 4096 };
 
 struct sender {
 	struct rs_dcqcn dcqcn;
-	double clock; /* Its seconds in a true second. */
+	double clock, most_gbps;
+	double bytes_per_s, counter_in_s; /* As planned. The counter is DCQCN's, of bytes. */
 	double last_cnp_sent_s;
-	double cnp_due_s[CNPS_UNDER_WAY];
 	uint64_t cnps_sent, cnps_handled;
+	double cnp_due_s[CNPS_UNDER_WAY];
 };
 
 struct rs_fabric {
 	const struct rs_scenario *scenario;
 	struct rs_random random;
-	struct rs_switch_queue queue;
-	double now_s, drain_bytes_per_s, packets_per_byte, payload_share;
+	struct rs_path_model path;
+	struct rs_transport transport;
+	struct rs_spells cross;
+	double now_s, sent_bytes;
 	/* Added up per call, so that a week's total does not swallow a microsecond's bytes. */
-	double wire_bytes, fresh_wire_bytes;
+	double useful_bytes, fresh_useful_bytes;
 	uint64_t ecn_marked, cnp_sent;
 	struct sender senders[];
 };
 
-static double clock_of(double ppm)
+/* Each burst is a new flow, which has forgotten the last one's cuts. */
+static void restart_cross_traffic(struct rs_fabric *fabric)
 {
-	return 1 + ppm / 1e6;
-}
+	const struct rs_scenario *scenario = fabric->scenario;
 
-static void draw_next_mark(struct rs_fabric *fabric)
-{
-	fabric->queue.expected_marks_left = -log(rs_random_unit(&fabric->random));
+	for (size_t i = 1; i < scenario->senders; i++)
+		fabric->senders[i].dcqcn = rs_dcqcn_start(scenario, scenario->cross_start_gbps,
+							  fabric->now_s * fabric->senders[i].clock);
 }
 
 struct rs_fabric *rs_fabric_create(const struct rs_scenario *scenario, uint64_t seed)
 {
 	struct rs_fabric *fabric =
 		calloc(1, sizeof(*fabric) + scenario->senders * sizeof(fabric->senders[0]));
-	double message_bytes = rs_wire_bytes_per_message(scenario->size_bytes, scenario->mtu_bytes);
+	/* Marks take the seed's own stream; the rest take theirs from another. */
+	struct rs_random seeds = { seed + (UINT64_C(1) << 63) };
 
 	if (!fabric)
 		return NULL;
-	fabric->scenario = fabric->queue.scenario = scenario;
+	fabric->scenario = scenario;
 	fabric->random.state = seed;
-	fabric->drain_bytes_per_s =
-		rs_bytes_from_gbit(scenario->link_gbps) * clock_of(scenario->switch_ppm);
-	fabric->packets_per_byte =
-		rs_packets_per_message(scenario->size_bytes, scenario->mtu_bytes) / message_bytes;
-	fabric->payload_share = scenario->size_bytes / message_bytes;
+	fabric->path = rs_path_start(scenario, &seeds);
+	fabric->transport = rs_transport_start(scenario, &seeds);
+	fabric->cross = rs_spells_start(&scenario->cross, &seeds);
 	for (size_t i = 0; i < scenario->senders; i++) {
-		fabric->senders[i].dcqcn = rs_dcqcn_at_line_rate(scenario);
-		fabric->senders[i].clock = clock_of(scenario->sender_ppm[i]);
+		fabric->senders[i].clock = rs_clock_of(scenario->sender_ppm[i]);
+		fabric->senders[i].most_gbps =
+			i ? rs_or_infinite(scenario->cross_gbps) : rs_sender_wire_gbps(scenario);
 		fabric->senders[i].last_cnp_sent_s = -INFINITY;
 	}
-	draw_next_mark(fabric);
+	fabric->senders[0].dcqcn = rs_dcqcn_start(scenario, 0, 0);
+	restart_cross_traffic(fabric);
+	fabric->path.queue.expected_marks_left = rs_exponential(&fabric->random);
 	return fabric;
 }
 
-static double bytes_per_s(const struct sender *sender)
+void rs_fabric_set_polling(struct rs_fabric *fabric, bool polling)
 {
-	return rs_bytes_from_gbit(sender->dcqcn.rate_gbps) * sender->clock;
-}
-
-/* The queue is first in, first out: what enters now leaves when all before it has. */
-static double departure_s(const struct rs_fabric *fabric)
-{
-	return fabric->now_s + fabric->queue.bytes / fabric->drain_bytes_per_s;
+	fabric->transport.posted_bytes =
+		polling ? INFINITY : rs_posted_wire_bytes(fabric->scenario);
 }
 
 static void mark_a_packet(struct rs_fabric *fabric, double total_bytes_per_s)
 {
 	const struct rs_scenario *scenario = fabric->scenario;
 	double pick = rs_random_unit(&fabric->random) * total_bytes_per_s;
-	double arrival_s = departure_s(fabric);
+	double arrival_s = fabric->now_s + rs_path_delay_s(&fabric->path);
+	double spacing_s = scenario->cnp_interval_us / 1e6 / rs_clock_of(scenario->receiver_ppm);
 	struct sender *sender = fabric->senders;
 
-	for (size_t i = 1; i < scenario->senders && pick > bytes_per_s(sender); i++)
-		pick -= bytes_per_s(sender++);
+	for (size_t i = 1; i < scenario->senders && pick > sender->bytes_per_s; i++)
+		pick -= sender++->bytes_per_s;
 	fabric->ecn_marked++;
-	draw_next_mark(fabric);
+	fabric->path.queue.expected_marks_left = rs_exponential(&fabric->random);
 	/* A CNP that is already waiting for its turn covers this mark too. */
 	if (sender->last_cnp_sent_s >= arrival_s ||
 	    sender->cnps_sent - sender->cnps_handled == CNPS_UNDER_WAY)
 		return;
-	sender->last_cnp_sent_s =
-		fmax(arrival_s, sender->last_cnp_sent_s + scenario->cnp_interval_us / 1e6 /
-								  clock_of(scenario->receiver_ppm));
+	sender->last_cnp_sent_s = fmax(arrival_s, sender->last_cnp_sent_s + spacing_s);
 	sender->cnp_due_s[sender->cnps_sent++ % CNPS_UNDER_WAY] =
 		sender->last_cnp_sent_s + scenario->feedback_delay_us / 1e6;
 	fabric->cnp_sent++;
@@ -106,54 +104,129 @@ static double next_cnp_s(const struct sender *sender)
 		       : INFINITY;
 }
 
+/* What holds until the next event. */
+struct plan {
+	double total_bytes_per_s;
+	double timer_s;		/* Of the first event that has a time of its own. */
+	struct sender *its_own; /* The sender whose CNP or timer that is, if any. */
+	double level_in_s;	/* Until the first that comes of something filling or draining. */
+};
+
+static void plan_sender(struct sender *sender, bool sends, struct plan *plan)
+{
+	double gbps = sends ? rs_least(sender->dcqcn.rate_gbps, sender->most_gbps) : 0;
+	double due_s = rs_least(next_cnp_s(sender), sender->dcqcn.timer_s / sender->clock);
+
+	sender->bytes_per_s = rs_bytes_from_gbit(gbps) * sender->clock;
+	sender->counter_in_s = sends && isfinite(sender->dcqcn.bytes_left)
+				       ? sender->dcqcn.bytes_left / sender->bytes_per_s
+				       : INFINITY;
+	plan->total_bytes_per_s += sender->bytes_per_s;
+	plan->level_in_s = rs_least(plan->level_in_s, sender->counter_in_s);
+	if (due_s < plan->timer_s) {
+		plan->timer_s = due_s;
+		plan->its_own = sender;
+	}
+}
+
+static struct plan make_plan(struct rs_fabric *fabric, double limit_s)
+{
+	struct plan plan = { 0, rs_least(limit_s, fabric->cross.edge_s), NULL, INFINITY };
+	bool paused = fabric->path.at_switch.pausing;
+	double path_s, transport_s;
+
+	plan_sender(fabric->senders, !paused && rs_transport_sends(&fabric->transport), &plan);
+	for (size_t i = 1; i < fabric->scenario->senders; i++)
+		plan_sender(&fabric->senders[i], !paused && fabric->cross.on, &plan);
+	path_s = rs_path_plan(&fabric->path, plan.total_bytes_per_s, fabric->now_s);
+	transport_s = rs_transport_plan(&fabric->transport, &fabric->path,
+					fabric->senders[0].bytes_per_s, fabric->now_s);
+	plan.level_in_s = rs_least(plan.level_in_s, rs_least(path_s, transport_s));
+	return plan;
+}
+
+static void serve_sender(const struct rs_fabric *fabric, struct sender *sender)
+{
+	if (next_cnp_s(sender) <= fabric->now_s) {
+		sender->cnps_handled++;
+		rs_dcqcn_on_cnp(&sender->dcqcn, fabric->now_s * sender->clock);
+	} else if (fabric->scenario->delay_target_us > 0) {
+		rs_dcqcn_on_delay(&sender->dcqcn, rs_path_delay_s(&fabric->path));
+	} else {
+		rs_dcqcn_on_timer(&sender->dcqcn);
+	}
+}
+
+static void count_bytes(struct rs_fabric *fabric, double seconds)
+{
+	fabric->sent_bytes += fabric->senders[0].bytes_per_s * seconds;
+	fabric->fresh_useful_bytes += fabric->transport.useful_bytes_per_s * seconds;
+	for (size_t i = 0; fabric->scenario->increase_bytes > 0 && i < fabric->scenario->senders;
+	     i++) {
+		struct sender *sender = &fabric->senders[i];
+
+		sender->dcqcn.bytes_left -= sender->bytes_per_s * seconds;
+		if (seconds >= sender->counter_in_s)
+			rs_dcqcn_on_bytes(&sender->dcqcn);
+	}
+}
+
 /* Runs to the next event, or to @limit_s if that is sooner. */
 static void step(struct rs_fabric *fabric, double limit_s)
 {
-	double total_bytes_per_s = 0, next_s = limit_s, taken_s;
-	struct sender *next = NULL;
+	struct plan plan = make_plan(fabric, limit_s);
+	struct rs_path_model *path = &fabric->path;
+	double timer_in_s = plan.timer_s - fabric->now_s;
+	double markable_per_s = path->entering_bytes_per_s * fabric->transport.packets_per_byte *
+				fabric->scenario->ecn;
+	double seconds =
+		rs_switch_queue_advance(&path->queue, path->at_switch.growth_bytes_per_s,
+					markable_per_s, rs_least(timer_in_s, plan.level_in_s));
+	bool timed = seconds >= timer_in_s;
 
-	for (size_t i = 0; i < fabric->scenario->senders; i++) {
-		struct sender *sender = &fabric->senders[i];
-		double timer_s = sender->dcqcn.timer_s / sender->clock, cnp_s = next_cnp_s(sender);
-		double due_s = cnp_s < timer_s ? cnp_s : timer_s;
-
-		total_bytes_per_s += bytes_per_s(sender);
-		if (due_s < next_s) {
-			next_s = due_s;
-			next = sender;
-		}
-	}
-	taken_s = rs_switch_queue_advance(
-		&fabric->queue, total_bytes_per_s - fabric->drain_bytes_per_s,
-		total_bytes_per_s * fabric->packets_per_byte, next_s - fabric->now_s);
-	fabric->fresh_wire_bytes += bytes_per_s(&fabric->senders[0]) * taken_s;
-	if (fabric->queue.expected_marks_left == 0) {
-		fabric->now_s += taken_s;
-		mark_a_packet(fabric, total_bytes_per_s);
-		return;
-	}
-	fabric->now_s = next_s;
-	if (next && next_cnp_s(next) == next_s) {
-		next->cnps_handled++;
-		rs_dcqcn_on_cnp(&next->dcqcn, next_s * next->clock);
-	} else if (next) {
-		rs_dcqcn_on_timer(&next->dcqcn);
+	fabric->now_s = timed ? plan.timer_s : fabric->now_s + seconds;
+	count_bytes(fabric, seconds);
+	if (timed && plan.its_own)
+		serve_sender(fabric, plan.its_own);
+	rs_path_advance(path, seconds, fabric->now_s);
+	rs_transport_advance(&fabric->transport, path, seconds, fabric->now_s);
+	if (path->queue.expected_marks_left == 0)
+		mark_a_packet(fabric, plan.total_bytes_per_s);
+	if (fabric->now_s >= fabric->cross.edge_s) {
+		rs_spells_flip(&fabric->cross);
+		restart_cross_traffic(fabric);
 	}
 }
 
 struct rs_fabric_state rs_fabric_run_until(struct rs_fabric *fabric, double time_s)
 {
+	const struct rs_transport *transport = &fabric->transport;
+	const struct rs_path_model *path = &fabric->path;
+	double payload_share = fabric->scenario->size_bytes / transport->message_bytes;
+
 	while (fabric->now_s < time_s)
 		step(fabric, time_s);
-	fabric->wire_bytes += fabric->fresh_wire_bytes;
-	fabric->fresh_wire_bytes = 0;
+	fabric->useful_bytes += fabric->fresh_useful_bytes;
+	fabric->fresh_useful_bytes = 0;
 	return (struct rs_fabric_state){
-		.queue_bytes = fabric->queue.bytes,
-		.queue_delay_s = fabric->queue.bytes / fabric->drain_bytes_per_s,
-		.payload_bytes = fabric->wire_bytes * fabric->payload_share,
-		.delivered_s = departure_s(fabric),
+		.queue_bytes = path->queue.bytes,
+		.queue_delay_s = rs_path_delay_s(path),
+		.payload_bytes = fabric->useful_bytes * payload_share,
+		.delivered_s = fabric->now_s + rs_path_delay_s(path),
+		.sent_bytes = fabric->sent_bytes,
+		.received_bytes = path->entered_bytes - path->queue.bytes,
 		.cnp_handled = fabric->senders[0].cnps_handled,
+		.seq_naks = transport->seq_naks,
+		.ack_timeouts = transport->ack_timeouts,
+		.rnr_naks = transport->rnr_naks,
+		.pauses_received = path->at_switch.frames,
+		.paused_us = (uint64_t)(path->at_switch.pausing_s * 1e6),
 		.ecn_marked = fabric->ecn_marked,
 		.cnp_sent = fabric->cnp_sent,
+		.gaps = transport->gaps,
+		.no_buffer = transport->no_buffer,
+		.crc_errors = transport->crc_errors,
+		.pauses_sent = path->at_receiver.frames,
+		.pausing_us = (uint64_t)(path->at_receiver.pausing_s * 1e6),
 	};
 }

@@ -1,0 +1,22 @@
+/* The two hosts of a scenario: what they can carry, and how run.json describes them. */
+#ifndef RS_SIM_HOSTS_H
+#define RS_SIM_HOSTS_H
+
+#include "sim/scenario.h"
+#include "sources/sweep.h"
+
+int rs_scenario_priority(const struct rs_scenario *scenario);
+/* The depth key, or one that is enough. */
+double rs_scenario_depth(const struct rs_scenario *scenario);
+
+/* These are bytes and rates on the wire. */
+double rs_message_wire_bytes(const struct rs_scenario *scenario);
+double rs_posted_wire_bytes(const struct rs_scenario *scenario);
+double rs_pcie_wire_gbps(const struct rs_scenario *scenario, enum rs_host host);
+/* The least of what the sender's rate limit, its PCIe link and its window allow. */
+double rs_sender_wire_gbps(const struct rs_scenario *scenario);
+
+/* A new object. */
+json_t *rs_describe_simulated_host(const struct rs_scenario *scenario, enum rs_host host);
+
+#endif

@@ -1,0 +1,113 @@
+#include "readings.h"
+
+#include <string.h>
+
+#include "analysis/wire.h"
+#include "base/text.h"
+#include "hosts.h"
+
+#define PREAMBLE_AND_GAP_BYTES 20
+#define AT(field) offsetof(struct rs_fabric_state, field)
+
+enum source { SENDER_DRIVER, SENDER_ETHTOOL, RECEIVER_DRIVER, RECEIVER_ETHTOOL };
+
+enum kind {
+	COUNT,
+	WITH_PFC,    /* A count that mlx5 has only while the priority has PFC. */
+	WITHOUT_PFC, /* One that we read in its place. */
+	CLEAN,	     /* Nothing in the model raises it. */
+	BYTES,
+};
+
+/* A P in a name stands for the flow's priority. */
+static const struct rs_simulated_counter {
+	enum source source;
+	enum kind kind;
+	const char *name;
+	size_t offset;
+} table[] = {
+	{ SENDER_DRIVER, COUNT, "rp_cnp_handled", AT(cnp_handled) },
+	{ SENDER_DRIVER, CLEAN, "rp_cnp_ignored", 0 },
+	{ SENDER_DRIVER, COUNT, "packet_seq_err", AT(seq_naks) },
+	{ SENDER_DRIVER, COUNT, "local_ack_timeout_err", AT(ack_timeouts) },
+	{ SENDER_DRIVER, COUNT, "rnr_nak_retry_err", AT(rnr_naks) },
+
+	{ SENDER_ETHTOOL, WITH_PFC, "rx_prioP_pause", AT(pauses_received) },
+	{ SENDER_ETHTOOL, WITH_PFC, "rx_prioP_pause_duration", AT(paused_us) },
+	{ SENDER_ETHTOOL, WITHOUT_PFC, "rx_pause_ctrl_phy", AT(pauses_received) },
+	{ SENDER_ETHTOOL, CLEAN, "rx_crc_errors_phy", 0 },
+	{ SENDER_ETHTOOL, CLEAN, "link_down_events_phy", 0 },
+	{ SENDER_ETHTOOL, BYTES, "tx_prioP_bytes", AT(sent_bytes) },
+
+	{ RECEIVER_DRIVER, COUNT, "np_cnp_sent", AT(cnp_sent) },
+	{ RECEIVER_DRIVER, COUNT, "np_ecn_marked_roce_packets", AT(ecn_marked) },
+	{ RECEIVER_DRIVER, COUNT, "out_of_sequence", AT(gaps) },
+	{ RECEIVER_DRIVER, COUNT, "out_of_buffer", AT(no_buffer) },
+
+	{ RECEIVER_ETHTOOL, WITH_PFC, "tx_prioP_pause", AT(pauses_sent) },
+	{ RECEIVER_ETHTOOL, WITH_PFC, "tx_prioP_pause_duration", AT(pausing_us) },
+	{ RECEIVER_ETHTOOL, WITHOUT_PFC, "tx_pause_ctrl_phy", AT(pauses_sent) },
+	{ RECEIVER_ETHTOOL, COUNT, "rx_crc_errors_phy", AT(crc_errors) },
+	{ RECEIVER_ETHTOOL, CLEAN, "link_down_events_phy", 0 },
+	{ RECEIVER_ETHTOOL, BYTES, "rx_prioP_bytes", AT(received_bytes) },
+};
+
+static void add(struct rs_simulated_source *source, const struct rs_simulated_counter *counter,
+		int priority)
+{
+	bool of_driver = counter->source == SENDER_DRIVER || counter->source == RECEIVER_DRIVER;
+	char *name = source->readings[source->sweep.count].name, *mark;
+
+	rs_copy_printable(source->sweep.source, RS_NAME_SIZE,
+			  of_driver ? RS_SOURCE_DRIVER : "ethtool");
+	rs_copy_printable(name, RS_NAME_SIZE, counter->name);
+	mark = strchr(name, 'P');
+	if (mark)
+		*mark = (char)('0' + priority);
+	source->sweep.readings = source->readings;
+	source->counters[source->sweep.count++] = counter;
+}
+
+void rs_simulated_counters_init(struct rs_simulated_counters *counters,
+				const struct rs_scenario *scenario)
+{
+	double packets = rs_packets_per_message(scenario->size_bytes, scenario->mtu_bytes);
+
+	*counters = (struct rs_simulated_counters){
+		.frame_share =
+			1 - PREAMBLE_AND_GAP_BYTES * packets / rs_message_wire_bytes(scenario),
+	};
+	for (size_t i = 0; i < RS_COUNT_OF(table); i++)
+		if (table[i].kind != (scenario->pfc > 0 ? WITHOUT_PFC : WITH_PFC))
+			add(&counters->sources[table[i].source], &table[i],
+			    rs_scenario_priority(scenario));
+}
+
+static uint64_t value_of(const struct rs_simulated_counter *counter,
+			 const struct rs_fabric_state *state, double frame_share)
+{
+	const void *field = (const char *)state + counter->offset;
+
+	if (counter->kind == BYTES)
+		return (uint64_t)(fmax(0, *(const double *)field) * frame_share);
+	return counter->kind == CLEAN ? 0 : *(const uint64_t *)field;
+}
+
+void rs_simulated_counters_feed(struct rs_simulated_counters *counters,
+				const struct rs_fabric_state *state, int64_t time_ns,
+				bool with_bytes, struct rs_recorder *recorder)
+{
+	for (int s = 0; s < RS_SIM_SOURCES; s++) {
+		struct rs_simulated_source *source = &counters->sources[s];
+
+		for (size_t i = 0; i < source->sweep.count; i++) {
+			source->readings[i].valid =
+				with_bytes || source->counters[i]->kind != BYTES;
+			source->readings[i].raw =
+				value_of(source->counters[i], state, counters->frame_share);
+		}
+		source->sweep.time_ns = time_ns;
+		rs_recorder_add_sweep(recorder, s < RECEIVER_DRIVER ? RS_LOCAL : RS_REMOTE,
+				      &source->sweep);
+	}
+}

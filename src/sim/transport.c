@@ -1,0 +1,156 @@
+#include "transport.h"
+
+#include "analysis/wire.h"
+#include "hosts.h"
+#include "numbers.h"
+
+#define ACK_TIMEOUT_UNIT_S 4.096e-6
+
+static double all_room_bytes(const struct rs_transport *transport)
+{
+	return rs_or_infinite(transport->scenario->receive_buffers) * transport->message_bytes;
+}
+
+struct rs_transport rs_transport_start(const struct rs_scenario *scenario, struct rs_random *seeds)
+{
+	struct rs_transport transport = {
+		.scenario = scenario,
+		.random = { rs_random_bits(seeds) },
+		.phase_end_s = INFINITY,
+		.message_bytes = rs_message_wire_bytes(scenario),
+		.posted_bytes = INFINITY,
+	};
+
+	transport.error = rs_spells_start(&scenario->error, seeds);
+	transport.busy = rs_spells_start(&scenario->busy, seeds);
+	transport.packets_per_byte =
+		rs_packets_per_message(scenario->size_bytes, scenario->mtu_bytes) /
+		transport.message_bytes;
+	transport.room_bytes = all_room_bytes(&transport);
+	transport.expected_losses_left = rs_exponential(&transport.random);
+	return transport;
+}
+
+static double error_share(const struct rs_transport *transport)
+{
+	return transport->error.on ? transport->scenario->error_share : 0;
+}
+
+static double lost_share(const struct rs_transport *transport, const struct rs_path_model *path)
+{
+	return rs_least(1, error_share(transport) + transport->scenario->loss_share +
+				   path->drop_share);
+}
+
+static double time_to_use_up(double amount, double per_s)
+{
+	return per_s > 0 ? amount / per_s : INFINITY;
+}
+
+double rs_transport_plan(struct rs_transport *transport, const struct rs_path_model *path,
+			 double bytes_per_s, double now_s)
+{
+	double useful = transport->phase == RS_DELIVERING ? bytes_per_s : 0;
+	double reposted = transport->scenario->reposts_per_s * transport->message_bytes;
+	double timer_s = rs_least(transport->phase_end_s,
+				  rs_least(transport->error.edge_s, transport->busy.edge_s));
+
+	transport->useful_bytes_per_s = useful;
+	transport->room_bytes_per_s = transport->busy.on ? reposted - useful : 0;
+	transport->losses_per_s =
+		bytes_per_s * transport->packets_per_byte * lost_share(transport, path);
+	transport->drained_in_s = time_to_use_up(transport->posted_bytes, useful);
+	transport->no_room_in_s =
+		time_to_use_up(transport->room_bytes, -transport->room_bytes_per_s);
+	transport->loss_in_s =
+		time_to_use_up(transport->expected_losses_left, transport->losses_per_s);
+	return rs_least(rs_least(transport->drained_in_s, transport->no_room_in_s),
+			rs_least(transport->loss_in_s, timer_s - now_s));
+}
+
+static void enter(struct rs_transport *transport, enum rs_transport_phase phase, double until_s)
+{
+	transport->phase = phase;
+	transport->phase_end_s = until_s;
+}
+
+static double answer_s(const struct rs_transport *transport, const struct rs_path_model *path,
+		       double now_s)
+{
+	return now_s + rs_path_delay_s(path) + transport->scenario->base_rtt_us / 1e6;
+}
+
+static void lose_a_packet(struct rs_transport *transport, const struct rs_path_model *path,
+			  double now_s)
+{
+	if (rs_random_unit(&transport->random) * lost_share(transport, path) <
+	    error_share(transport))
+		transport->crc_errors++;
+	transport->expected_losses_left = rs_exponential(&transport->random);
+	if (transport->phase == RS_DELIVERING) {
+		transport->gaps++;
+		enter(transport, RS_AFTER_GAP, answer_s(transport, path, now_s));
+	}
+}
+
+/* A receiver NAKs a gap only once, so if the repeat is lost too, only the timer notices. */
+static void go_back(struct rs_transport *transport, const struct rs_path_model *path, double now_s)
+{
+	double draw = rs_random_unit(&transport->random);
+
+	transport->crc_errors += draw < error_share(transport);
+	if (draw < lost_share(transport, path))
+		enter(transport, RS_AWAITING_TIMEOUT,
+		      now_s + ACK_TIMEOUT_UNIT_S * exp2(transport->scenario->ack_timeout));
+	else
+		enter(transport, RS_DELIVERING, INFINITY);
+}
+
+static void end_phase(struct rs_transport *transport, const struct rs_path_model *path,
+		      double now_s)
+{
+	switch (transport->phase) {
+	case RS_AFTER_GAP:
+		transport->seq_naks++;
+		go_back(transport, path, now_s);
+		break;
+	case RS_AWAITING_TIMEOUT:
+		transport->ack_timeouts++;
+		go_back(transport, path, now_s);
+		break;
+	case RS_AFTER_RNR:
+		transport->rnr_naks++;
+		enter(transport, RS_AWAITING_RNR_TIMER,
+		      now_s + transport->scenario->rnr_timer_us / 1e6);
+		break;
+	default:
+		enter(transport, RS_DELIVERING, INFINITY);
+	}
+}
+
+void rs_transport_advance(struct rs_transport *transport, const struct rs_path_model *path,
+			  double seconds, double now_s)
+{
+	transport->posted_bytes -= transport->useful_bytes_per_s * seconds;
+	transport->room_bytes =
+		rs_least(transport->room_bytes + transport->room_bytes_per_s * seconds,
+			 all_room_bytes(transport));
+	transport->expected_losses_left -= transport->losses_per_s * seconds;
+	if (seconds >= transport->drained_in_s)
+		transport->posted_bytes = 0;
+	if (seconds >= transport->no_room_in_s) {
+		transport->room_bytes = 0;
+		transport->no_buffer++;
+		enter(transport, RS_AFTER_RNR, answer_s(transport, path, now_s));
+	}
+	if (seconds >= transport->loss_in_s)
+		lose_a_packet(transport, path, now_s);
+	if (now_s >= transport->phase_end_s)
+		end_phase(transport, path, now_s);
+	if (now_s >= transport->error.edge_s)
+		rs_spells_flip(&transport->error);
+	if (now_s >= transport->busy.edge_s) {
+		rs_spells_flip(&transport->busy);
+		transport->room_bytes = all_room_bytes(transport);
+	}
+}
