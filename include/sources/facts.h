@@ -6,7 +6,12 @@
 
 #include "sources/source.h"
 
-/* A new object: hostname, kernel, driver, firmware, pci_address and link_gbps, those known. */
+/*
+ * A new object with those known of: hostname, kernel, driver, firmware, model, pci_address,
+ * link_gbps, pcie_gts, pcie_lanes, pcie_max_gts, pcie_max_lanes, vlan and virtual_function (1).
+ */
 json_t *rs_host_facts(const struct rs_source_port *port);
+
+bool rs_is_virtual_function(const struct rs_source_port *port);
 
 #endif

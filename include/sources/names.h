@@ -2,6 +2,7 @@
 #ifndef RS_SOURCES_NAMES_H
 #define RS_SOURCES_NAMES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct rs_counter_name {
@@ -11,6 +12,12 @@ struct rs_counter_name {
 	unsigned rank;
 	unsigned unit;	    /* Our units in one of the vendor's; 0 counts as 1. */
 	unsigned stop_bits; /* It stops at all-ones of this width instead of wrapping; 0 if not. */
+	bool wide;	    /* Known to have 64 bits: a fall is never a wrap. */
+	bool gauge;	    /* A level, not a total. */
+	bool copied; /* Its source is a copy that the driver refreshes about once a second. */
+	/* A second column, which it adds to if the flow has @priority. Otherwise NULL. */
+	const char *of_flow;
+	int priority;
 };
 
 /* Never NULL: a counter that the table lacks gets a row with no name of ours. */

@@ -11,8 +11,13 @@ enum { RS_MAX_NETDEVS = 16 };
 struct rs_netdevs {
 	size_t count; /* 0 if the port has none, or it is in another network namespace. */
 	char names[RS_MAX_NETDEVS][IF_NAMESIZE]; /* Several for a bond. */
+	bool hidden;				 /* It has one, in another network namespace. */
 };
 
+/* In the order of their names. A netdev that a --sysfs tree lacks is taken to be physical. */
 struct rs_netdevs rs_physical_netdevs(const struct rs_source_port *port);
+
+/* Of the GID's netdev, or of the VLAN that it stands on. Negative if none, and under --sysfs. */
+int rs_vlan_id(const struct rs_source_port *port);
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef RS_SOURCES_SAMPLERS_H
 #define RS_SOURCES_SAMPLERS_H
 
+#include <jansson.h>
+
 #include "base/clock.h"
 #include "sources/inbox.h"
 #include "sources/source.h"
@@ -21,14 +23,30 @@ struct rs_samplers;
 
 /*
  * Returns once each source's first sweep is in @inbox, timed by rs_now_ns(). A source that is
- * missing or fails costs a notice and its own counters, never the run. Borrows @inbox.
+ * missing, fails or sticks costs a notice and its own counters, never the run. Borrows @inbox.
  */
 struct rs_samplers *rs_samplers_start(const struct rs_source_port *port, int64_t pace_ns,
 				      struct rs_inbox *inbox, const struct rs_notifier *notifier,
 				      struct rs_error *err);
 
-/* "hw_counters by netlink, counters by sysfs", or "none". These three accept NULL. */
+/*
+ * The same, but the ethtool sources are read at most once in @ethtool_pace_ns. Their last sweep is
+ * left out if it would come sooner.
+ */
+struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, int64_t pace_ns,
+					    int64_t ethtool_pace_ns, struct rs_inbox *inbox,
+					    const struct rs_notifier *notifier,
+					    struct rs_error *err);
+
+/* "hw_counters by netlink, counters by sysfs", or "none". This and all below accept NULL. */
 const char *rs_samplers_describe(const struct rs_samplers *samplers);
+/* For every turn of the main thread: tells, once, of a source that has stuck or keeps failing. */
+void rs_samplers_poll(struct rs_samplers *samplers, const struct rs_notifier *notifier);
+/*
+ * A new object, with for each source so far: method, reads, failed_reads, pace_s, cost_us,
+ * max_cost_us, busy_share and stuck.
+ */
+json_t *rs_samplers_to_json(const struct rs_samplers *samplers);
 void rs_samplers_set_pace(struct rs_samplers *samplers, int64_t pace_ns);
 /* Takes a last sweep of each source, then frees. */
 void rs_samplers_stop(struct rs_samplers *samplers);

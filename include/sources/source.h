@@ -16,7 +16,11 @@ struct rs_source_port {
 struct rs_source_ops {
 	const char *source; /* RS_SOURCE_... */
 	const char *method; /* "netlink", "sysfs" */
-	/* Negative if the port has no such counters. Sets how often a read can give news. */
+	bool holds_rtnl;    /* A read holds up every change to the host's network. */
+	/*
+	 * Negative if the port has no such counters. Sets how often a read can give news. Borrows
+	 * @port until the close.
+	 */
 	int (*open)(const struct rs_source_port *port, void **state, int64_t *min_pace_ns,
 		    struct rs_error *err);
 	/* Adds raw totals to @sweep. */
@@ -27,5 +31,8 @@ struct rs_source_ops {
 extern const struct rs_source_ops rs_netlink_driver_source;
 extern const struct rs_source_ops rs_sysfs_driver_source;
 extern const struct rs_source_ops rs_sysfs_port_source;
+extern const struct rs_source_ops rs_ethtool_source;
+extern const struct rs_source_ops rs_standard_source;
+extern const struct rs_source_ops rs_netdev_source;
 
 #endif

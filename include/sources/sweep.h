@@ -15,9 +15,15 @@ static inline const char *rs_host_name(enum rs_host host)
 	return host == RS_LOCAL ? "local" : "remote";
 }
 
-/* Sources are named for their sysfs folder. RDMA netlink gives the same set as hw_counters. */
+/* These two are named for their sysfs folder. RDMA netlink gives the same set as hw_counters. */
 #define RS_SOURCE_DRIVER "hw_counters"
 #define RS_SOURCE_PORT "counters"
+/* The driver's statistics, as `ethtool -S` lists them, without those of single queues. */
+#define RS_SOURCE_ETHTOOL "ethtool"
+/* The pause, FEC and link-down counts that ethtool netlink has in one form for all drivers. */
+#define RS_SOURCE_STANDARD "ethtool_std"
+/* class/net/NETDEV/statistics */
+#define RS_SOURCE_NETDEV "netdev"
 /* Its readings are named packets, cnp, ce, nak, pfc and pause. */
 #define RS_SOURCE_CAPTURE "capture"
 

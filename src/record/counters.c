@@ -11,11 +11,14 @@
 #define NO_CELL SIZE_MAX
 /* Far above any real host; they bound what a broken peer can make us hold. */
 enum { MAX_STREAMS = 32, MAX_COUNTERS_PER_STREAM = 2 * RS_MAX_SWEEP_READINGS };
+/* A copy that is refreshed once a second, and is the same after this long, has counted nothing. */
+#define MAX_STALE_NS (1500 * RS_MS)
 
 struct counter {
 	char vendor[RS_NAME_SIZE];
 	const struct rs_counter_name *name;
-	size_t cell;
+	size_t cell, flow_cell;
+	bool of_flow; /* If not, it puts only a zero in @flow_cell. */
 	bool has_value, saturated;
 	uint64_t raw;
 	int64_t time_ns;
@@ -31,7 +34,8 @@ struct rise {
 struct stream {
 	enum rs_host host;
 	char source[RS_NAME_SIZE];
-	int64_t read_ns;
+	int64_t read_ns, gap_ns; /* The last sweep, and how long after the one before it came. */
+	int64_t fresh_ns;	 /* The last that was not a stale copy. */
 	struct rs_queue counters, rises;
 };
 
@@ -112,7 +116,9 @@ static bool add_reading(struct rs_counters *counters, struct stream *stream, siz
 	if (!had_value || reading->raw != counter->raw)
 		counters->sink->reading(counters->sink->context, stream->host, sweep, reading);
 	/* What we have no name for may be a gauge, and its falls mean nothing. */
-	if (counter->name->ours) {
+	if (counter->name->gauge) {
+		rise.amount = reading->raw;
+	} else if (counter->name->ours) {
 		rise.step = rs_counter_step(counter->name, had_value ? counter->raw : reading->raw,
 					    reading->raw, rise.time_ns - counter->time_ns,
 					    &rise.amount);
@@ -124,16 +130,39 @@ static bool add_reading(struct rs_counters *counters, struct stream *stream, siz
 	counter->has_value = true;
 	counter->raw = reading->raw;
 	counter->time_ns = rise.time_ns;
-	return !counter->name->ours || !had_value || rise.time_ns <= 0 ||
+	return !counter->name->ours || (!had_value && !counter->name->gauge) || rise.time_ns <= 0 ||
 	       rs_queue_push(&stream->rises, &rise);
+}
+
+/* Read again before its refresh, a copy shows zeros, and the refreshes would look like a rhythm. */
+static bool is_stale_copy(const struct stream *stream, const struct rs_sweep *sweep)
+{
+	bool copied = false;
+
+	for (size_t i = 0; i < sweep->count; i++) {
+		const struct rs_reading *reading = &sweep->readings[i];
+		const struct counter *counter =
+			rs_queue_at(&stream->counters, find_counter(stream, reading->name, i));
+
+		if (!counter ||
+		    (counter->name->ours && reading->valid && reading->raw != counter->raw))
+			return false;
+		copied |= counter->name->copied;
+	}
+	return copied && stream->read_ns - stream->fresh_ns < MAX_STALE_NS;
 }
 
 static bool add_to_stream(struct rs_counters *counters, struct stream *stream,
 			  const struct rs_sweep *sweep)
 {
 	/* A better offset for the far host's clock can move its time back a little. */
-	if (sweep->time_ns > stream->read_ns)
+	if (sweep->time_ns > stream->read_ns) {
+		stream->gap_ns = sweep->time_ns - stream->read_ns;
 		stream->read_ns = sweep->time_ns;
+	}
+	if (is_stale_copy(stream, sweep))
+		return true;
+	stream->fresh_ns = stream->read_ns;
 	for (size_t i = 0; i < sweep->count; i++) {
 		const struct rs_reading *reading = &sweep->readings[i];
 		size_t index = find_counter(stream, reading->name, i);
@@ -144,6 +173,7 @@ static bool add_to_stream(struct rs_counters *counters, struct stream *stream,
 			struct counter counter = {
 				.name = rs_counter_lookup(stream->source, reading->name),
 				.cell = NO_CELL,
+				.flow_cell = NO_CELL,
 			};
 
 			memcpy(counter.vendor, reading->name, sizeof(counter.vendor));
@@ -178,7 +208,8 @@ bool rs_counters_add(struct rs_counters *counters, enum rs_host host, const stru
 }
 
 struct candidate {
-	struct counter *counter;
+	const char *ours;
+	size_t *cell;
 	enum rs_host host;
 	unsigned order, rank;
 };
@@ -194,23 +225,38 @@ static int by_column_then_rank(const void *left, const void *right)
 	return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-static bool list_candidates(const struct rs_counters *counters, struct rs_queue *candidates)
+/* Offers @counter for the column @ours, if there is one. */
+static bool offer(struct rs_queue *candidates, enum rs_host host, const struct counter *counter,
+		  const char *ours, size_t *cell)
 {
 	/* A counter that cannot be read gives way to any that can. */
-	const unsigned unreadable_rank = UINT_MAX / 2;
+	unsigned rank = counter->name->rank + (counter->has_value ? 0 : UINT_MAX / 2);
+	const struct rs_counter_name column = { .ours = ours };
+
+	return !ours ||
+	       rs_queue_push(candidates, &(struct candidate){ ours, cell, host,
+							      rs_counter_order(&column), rank });
+}
+
+static bool list_candidates(const struct rs_counters *counters, struct rs_queue *candidates)
+{
 	const struct stream *stream;
 	struct counter *counter;
 
 	for (size_t s = 0; (stream = rs_queue_at(&counters->streams, s)); s++) {
-		for (size_t c = 0; (counter = rs_queue_at(&stream->counters, c)); c++) {
-			struct candidate candidate = { counter, stream->host, 0,
-						       counter->name->rank };
+		int priority = counters->priorities[stream->host];
 
-			if (!counter->name->ours)
-				continue;
-			candidate.order = rs_counter_order(counter->name);
-			candidate.rank += counter->has_value ? 0 : unreadable_rank;
-			if (!rs_queue_push(candidates, &candidate))
+		for (size_t c = 0; (counter = rs_queue_at(&stream->counters, c)); c++) {
+			const struct rs_counter_name *name = counter->name;
+
+			/*
+			 * Other priorities' pauses are offered too: they show that the flow's are
+			 * zero, and they displace a total that would hold them.
+			 */
+			counter->of_flow = priority < 0 || priority == name->priority;
+			if (!offer(candidates, stream->host, counter, name->ours, &counter->cell) ||
+			    !offer(candidates, stream->host, counter, name->of_flow,
+				   &counter->flow_cell))
 				return false;
 		}
 	}
@@ -218,6 +264,21 @@ static bool list_candidates(const struct rs_counters *counters, struct rs_queue 
 		qsort(rs_queue_at(candidates, 0), candidates->count, sizeof(struct candidate),
 		      by_column_then_rank);
 	return true;
+}
+
+/* Where the flow's priority has a counter of its own, no other may put a zero in its place. */
+static void drop_needless_zeros(const struct stream *stream)
+{
+	const struct counter *own;
+	struct counter *other;
+
+	for (size_t i = 0; (own = rs_queue_at(&stream->counters, i)); i++) {
+		if (!own->of_flow || own->flow_cell == NO_CELL)
+			continue;
+		for (size_t o = 0; (other = rs_queue_at(&stream->counters, o)); o++)
+			if (!other->of_flow && other->flow_cell == own->flow_cell)
+				other->flow_cell = NO_CELL;
+	}
 }
 
 bool rs_counters_fix_columns(struct rs_counters *counters)
@@ -232,38 +293,63 @@ bool rs_counters_fix_columns(struct rs_counters *counters)
 
 			best = next;
 			snprintf(cell.column, sizeof(cell.column), "%s_%s",
-				 rs_host_name(best->host), best->counter->name->ours);
+				 rs_host_name(best->host), best->ours);
 			ok = rs_queue_push(&counters->cells, &cell);
 		}
 		if (ok && next->rank == best->rank)
-			next->counter->cell = counters->cells.count - 1;
+			*next->cell = counters->cells.count - 1;
 	}
+	for (size_t i = 0; i < counters->streams.count; i++)
+		drop_needless_zeros(rs_queue_at(&counters->streams, i));
 	rs_queue_free(&candidates);
 	return ok;
 }
 
+/*
+ * A host's sweeps arrive in order. So a slow source has nothing to say before the latest sweep of
+ * any other, unless its own next one is due by then, and may be under way.
+ */
+static int64_t settled_ns(const struct stream *stream, int64_t host_read_ns)
+{
+	int64_t due_ns = stream->read_ns + stream->gap_ns - stream->gap_ns / 8;
+	bool given_up = host_read_ns - due_ns > RS_MAX_WAIT_NS;
+
+	return due_ns > host_read_ns || given_up ? host_read_ns : due_ns;
+}
+
 int64_t rs_counters_read_ns(const struct rs_counters *counters)
 {
+	int64_t read_ns = INT64_MAX, host_read_ns[] = { INT64_MIN, INT64_MIN };
 	const struct stream *stream;
-	int64_t read_ns = INT64_MAX;
 
 	for (size_t i = 0; (stream = rs_queue_at(&counters->streams, i)); i++)
-		if (stream->read_ns < read_ns)
-			read_ns = stream->read_ns;
+		if (stream->read_ns > host_read_ns[stream->host])
+			host_read_ns[stream->host] = stream->read_ns;
+	for (size_t i = 0; (stream = rs_queue_at(&counters->streams, i)); i++)
+		if (settled_ns(stream, host_read_ns[stream->host]) < read_ns)
+			read_ns = settled_ns(stream, host_read_ns[stream->host]);
 	return read_ns;
 }
 
-static void apply(const struct rise *rise, struct rs_cell *cell, struct rs_recorded_row *row)
+static void apply(const struct rise *rise, const struct counter *counter, struct rs_cell *cells,
+		  struct rs_recorded_row *row)
 {
-	if (rise->step == RS_STEP_RESET) {
-		row->flags |= RS_FLAG_RESET;
-	} else if (rise->step == RS_STEP_SATURATED) {
-		row->flags |= RS_FLAG_SATURATED;
-	} else {
-		cell->read = true;
+	struct rs_cell *cell = &cells[counter->cell];
+
+	if (rise->step != RS_STEP_RISE) {
+		row->flags |= rise->step == RS_STEP_RESET ? RS_FLAG_RESET : RS_FLAG_SATURATED;
+		return;
+	}
+	cell->read = true;
+	if (!counter->name->gauge)
 		cell->rise += rise->amount;
-		if (rise->amount && rise->time_ns <= row->start_ns)
-			row->flags |= RS_FLAG_LATE;
+	else if (rise->amount > cell->rise)
+		cell->rise = rise->amount;
+	if (rise->amount && rise->time_ns <= row->start_ns)
+		row->flags |= RS_FLAG_LATE;
+	if (counter->flow_cell != NO_CELL) {
+		cells[counter->flow_cell].read = true;
+		cells[counter->flow_cell].rise += counter->of_flow ? rise->amount : 0;
 	}
 }
 
@@ -286,7 +372,7 @@ void rs_counters_fill(struct rs_counters *counters, int64_t until_ns, struct rs_
 				rs_queue_at(&stream->counters, rise->counter);
 
 			if (counter->cell != NO_CELL)
-				apply(rise, &cells[counter->cell], row);
+				apply(rise, counter, cells, row);
 			rs_queue_pop(&stream->rises);
 		}
 	}

@@ -19,7 +19,7 @@ void rs_counters_release(struct rs_counters *counters);
 bool rs_counters_add(struct rs_counters *counters, enum rs_host host, const struct rs_sweep *sweep);
 bool rs_counters_fix_columns(struct rs_counters *counters);
 
-/* Every source has been read up to this time. */
+/* No reading from before this time is still to be expected. */
 int64_t rs_counters_read_ns(const struct rs_counters *counters);
 
 /* Fills in the cells and flags from the readings up to @until_ns. */

@@ -5,7 +5,10 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "sources/netdev.h"
 #include "sysfs.h"
+
+enum { MAX_PCIE_LANES = 32 };
 
 static void set_text(json_t *facts, const char *key, const char *text)
 {
@@ -26,9 +29,45 @@ static void set_link_target(json_t *facts, const char *key, const struct rs_sour
 		set_text(facts, key, strrchr(target.text, '/') + 1);
 }
 
+/* "400 Gb/sec (4X NDR)", "16.0 GT/s PCIe"; but also "Unknown". */
+static void set_speed(json_t *facts, const char *key, const char *path)
+{
+	char text[64];
+
+	if (rs_read_line(path, text, sizeof(text)) && strtod(text, NULL) > 0)
+		json_object_set_new(facts, key, json_real(strtod(text, NULL)));
+}
+
+/* An unknown width reads as 0, 63 or 255. */
+static void set_lanes(json_t *facts, const char *key, const char *path)
+{
+	uint64_t lanes;
+
+	if (rs_sysfs_read_count(path, &lanes) && lanes && lanes <= MAX_PCIE_LANES)
+		json_object_set_new(facts, key, json_integer((json_int_t)lanes));
+}
+
+bool rs_is_virtual_function(const struct rs_source_port *port)
+{
+	/* Inside a guest only the PCI id tells: ConnectX-4 to -6, all later ones, and Intel's. */
+	static const char *const ids[] = {
+		"0x15b3:0x1014", "0x15b3:0x1016", "0x15b3:0x1018", "0x15b3:0x101a",
+		"0x15b3:0x101c", "0x15b3:0x101e", "0x8086:0x1889",
+	};
+	char vendor[16], device[16];
+
+	rs_read_line(rs_sysfs_device_file(port, "device/vendor").text, vendor, sizeof(vendor));
+	rs_read_line(rs_sysfs_device_file(port, "device/device").text, device, sizeof(device));
+	for (size_t i = 0; i < RS_COUNT_OF(ids); i++)
+		if (strcmp(rs_path("%s:%s", vendor, device).text, ids[i]) == 0)
+			return true;
+	return rs_exists(rs_sysfs_device_file(port, "device/physfn").text);
+}
+
 json_t *rs_host_facts(const struct rs_source_port *port)
 {
 	json_t *facts = json_object();
+	int vlan = rs_vlan_id(port);
 	struct utsname host;
 	char text[128];
 
@@ -42,9 +81,16 @@ json_t *rs_host_facts(const struct rs_source_port *port)
 		set_text(facts, "firmware", text);
 	if (rs_read_line(rs_sysfs_device_file(port, "hca_type").text, text, sizeof(text)))
 		set_text(facts, "model", text);
-	/* "400 Gb/sec (4X NDR)" */
-	if (rs_read_line(rs_sysfs_port_file(port, "rate").text, text, sizeof(text)) &&
-	    strtod(text, NULL) > 0)
-		json_object_set_new(facts, "link_gbps", json_real(strtod(text, NULL)));
+	set_speed(facts, "link_gbps", rs_sysfs_port_file(port, "rate").text);
+	set_speed(facts, "pcie_gts", rs_sysfs_device_file(port, "device/current_link_speed").text);
+	set_lanes(facts, "pcie_lanes",
+		  rs_sysfs_device_file(port, "device/current_link_width").text);
+	set_speed(facts, "pcie_max_gts", rs_sysfs_device_file(port, "device/max_link_speed").text);
+	set_lanes(facts, "pcie_max_lanes",
+		  rs_sysfs_device_file(port, "device/max_link_width").text);
+	if (vlan >= 0)
+		json_object_set_new(facts, "vlan", json_integer(vlan));
+	if (rs_is_virtual_function(port))
+		json_object_set_new(facts, "virtual_function", json_integer(1));
 	return facts;
 }

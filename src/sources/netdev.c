@@ -1,16 +1,134 @@
 #include "sources/netdev.h"
 
+#include <dirent.h>
+#include <linux/if_vlan.h>
+#include <linux/sockios.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include "base/text.h"
 #include "sysfs.h"
 
+#define LOWER "lower_"
+/* Of one stack. It also ends the walk through a --sysfs tree whose links form a loop. */
+enum { MAX_STACKED = 256 };
+
+struct stack {
+	size_t count;
+	struct layer {
+		char name[IF_NAMESIZE];
+		bool lowest;
+	} layers[MAX_STACKED]; /* The GID's netdev first. */
+};
+
+static void add_layer(struct stack *stack, const char *name)
+{
+	for (size_t i = 0; i < stack->count; i++)
+		if (strcmp(stack->layers[i].name, name) == 0)
+			return;
+	if (name[0] && stack->count < MAX_STACKED)
+		rs_copy_printable(stack->layers[stack->count++].name, IF_NAMESIZE, name);
+}
+
+static int is_lower(const struct dirent *entry)
+{
+	return strncmp(entry->d_name, LOWER, strlen(LOWER)) == 0;
+}
+
+static struct stack find_stack(const struct rs_source_port *port)
+{
+	struct stack stack = { 0 };
+	char top[IF_NAMESIZE];
+
+	rs_copy_printable(top, sizeof(top), port->netdev);
+	if (!top[0])
+		rs_read_line(rs_sysfs_port_file(port, "gid_attrs/ndevs/0").text, top, sizeof(top));
+	add_layer(&stack, top);
+	for (size_t i = 0; i < stack.count; i++) {
+		struct dirent **entries = NULL;
+		int count = scandir(rs_sysfs_netdev_file(port, stack.layers[i].name, "").text,
+				    &entries, is_lower, alphasort);
+
+		stack.layers[i].lowest = count <= 0;
+		for (int e = 0; e < count; e++) {
+			add_layer(&stack, entries[e]->d_name + strlen(LOWER));
+			free(entries[e]);
+		}
+		free(entries);
+	}
+	return stack;
+}
+
+/*
+ * A container has only the upper end of a macvlan, and its own "eth0" may share a name or an index
+ * with the NIC's netdev outside. Neither counts a NIC's RoCE traffic, though Soft-RoCE may use one.
+ */
+static bool can_carry(const struct rs_source_port *port, const char *netdev)
+{
+	struct rs_path real;
+
+	if (!realpath(rs_sysfs_netdev_file(port, netdev, "").text, real.text))
+		return port->sysfs || if_nametoindex(netdev);
+	if (!strstr(real.text, "/devices/virtual/"))
+		return true;
+	return (port->sysfs || rs_exists(rs_sysfs_device_file(port, "").text)) &&
+	       !rs_exists(rs_sysfs_device_file(port, "device").text);
+}
+
+static bool is_roce(const struct rs_source_port *port)
+{
+	char layer[32];
+
+	rs_read_line(rs_sysfs_port_file(port, "link_layer").text, layer, sizeof(layer));
+	return strcmp(layer, "Ethernet") == 0;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
 struct rs_netdevs rs_physical_netdevs(const struct rs_source_port *port)
 {
+	const struct stack stack = find_stack(port);
 	struct rs_netdevs found = { 0 };
 
-	rs_copy_printable(found.names[0], IF_NAMESIZE, port->netdev);
-	if (!found.names[0][0])
-		rs_read_line(rs_sysfs_port_file(port, "gid_attrs/ndevs/0").text, found.names[0],
-			     IF_NAMESIZE);
-	found.count = found.names[0][0] != '\0';
+	for (size_t i = 0; i < stack.count && found.count < RS_MAX_NETDEVS; i++)
+		if (stack.layers[i].lowest && can_carry(port, stack.layers[i].name))
+			memcpy(found.names[found.count++], stack.layers[i].name, IF_NAMESIZE);
+	qsort(found.names, found.count, IF_NAMESIZE, by_name);
+	/* Every RoCE port has a netdev, though a --sysfs tree need not name it. */
+	found.hidden = !found.count && is_roce(port) && (stack.count || !port->sysfs);
 	return found;
+}
+
+static int ask_vlan_id(const char *netdev)
+{
+	struct vlan_ioctl_args request = { .cmd = GET_VLAN_VID_CMD };
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), ret;
+
+	if (fd < 0)
+		return -1;
+	rs_copy_printable(request.device1, sizeof(request.device1), netdev);
+	ret = ioctl(fd, SIOCGIFVLAN, &request);
+	close(fd);
+	return ret < 0 ? -1 : request.u.VID;
+}
+
+int rs_vlan_id(const struct rs_source_port *port)
+{
+	const struct stack stack = find_stack(port);
+
+	for (size_t i = 0; !port->sysfs && i < stack.count; i++) {
+		const char *netdev = stack.layers[i].name;
+		char type[32];
+
+		/* Asked of any other netdev, the question could load the kernel's 8021q module. */
+		rs_read_line(rs_sysfs_netdev_file(port, netdev, "uevent").text, type, sizeof(type));
+		if (strcmp(type, "DEVTYPE=vlan") == 0)
+			return ask_vlan_id(netdev);
+	}
+	return -1;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "exchange.h"
 #include "sources/source.h"
 
 struct link {
@@ -60,13 +61,8 @@ static int on_counters(struct nl_msg *message, void *context)
 static int exchange(struct link *link, struct nl_msg *request, nl_recvmsg_msg_cb_t on_reply,
 		    struct rs_error *err)
 {
-	int ret = nl_socket_modify_cb(link->socket, NL_CB_VALID, NL_CB_CUSTOM, on_reply, link);
+	int ret = rs_netlink_exchange(link->socket, request, on_reply, link);
 
-	if (ret >= 0)
-		ret = request ? nl_send_auto(link->socket, request) : -NLE_NOMEM;
-	nlmsg_free(request);
-	if (ret >= 0)
-		ret = nl_recvmsgs_default(link->socket);
 	return ret < 0 ? rs_fail(err, EIO, NULL, "RDMA netlink: %s", nl_geterror(ret)) : 0;
 }
 

@@ -1,123 +1,60 @@
 #include "sources/samplers.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "base/thread.h"
+#include "gaps.h"
+#include "sampler.h"
+#include "sources/names.h"
+#include "sources/netdev.h"
 
-/* Of backends for the same source, the first that works is used. */
-static const struct rs_source_ops *const backends[] = {
-	&rs_netlink_driver_source,
-	&rs_sysfs_driver_source,
-	&rs_sysfs_port_source,
-};
-
-/* A read is a firmware command on real NICs, so reading may take only this share of the time. */
-enum { PACE_PER_COST = 10 };
 #define LAST_SWEEP_WAIT_NS RS_SECOND
 
-struct sampler {
-	const struct rs_source_ops *ops;
-	void *state;
-	int64_t min_pace_ns;
-	_Atomic int64_t pace_ns;
-	pthread_t thread;
+enum source { DRIVER, PORT, ETHTOOL, STANDARD, NETDEV, SOURCES };
 
-	pthread_mutex_t lock;
-	pthread_cond_t wake;
-	bool stopping;
-	struct rs_inbox *inbox; /* NULL once the thread is given up as stuck. */
+static const struct rs_source_ops *const backends[SOURCES][3] = {
+	[DRIVER] = { &rs_netlink_driver_source, &rs_sysfs_driver_source },
+	[PORT] = { &rs_sysfs_port_source },
+	[ETHTOOL] = { &rs_ethtool_source },
+	[STANDARD] = { &rs_standard_source },
+	[NETDEV] = { &rs_netdev_source },
 };
 
 struct rs_samplers {
-	struct sampler *running[RS_COUNT_OF(backends)];
-	size_t count;
-	char description[128];
+	struct rs_sampler *all[SOURCES]; /* NULL where it was not tried. */
+	bool running[SOURCES], told[SOURCES];
+	struct rs_inbox *inbox;
+	char port_name[RS_NAME_SIZE + 16], description[192];
 };
 
-/* On failure: NULL, with @err set. */
-static struct rs_sweep *sweep_once(const struct sampler *sampler, int64_t *cost_ns,
-				   struct rs_error *err)
+static bool has_column(const struct rs_sweep *sweep, const char *ours)
 {
-	struct rs_sweep *sweep = rs_sweep_create(sampler->ops->source);
-	int64_t start_ns = rs_now_ns();
-	int ret = sweep ? sampler->ops->read(sampler->state, sweep, err) : rs_out_of_memory(err);
+	for (size_t i = 0; sweep && i < sweep->count; i++) {
+		const struct rs_counter_name *name =
+			rs_counter_lookup(sweep->source, sweep->readings[i].name);
 
-	*cost_ns = rs_now_ns() - start_ns;
-	if (ret || !sweep) {
-		rs_sweep_destroy(sweep);
-		return NULL;
+		if (name->ours && (strcmp(name->ours, ours) == 0 ||
+				   (name->of_flow && strcmp(name->of_flow, ours) == 0)))
+			return true;
 	}
-	sweep->time_ns = start_ns + *cost_ns / 2;
-	return sweep;
+	return false;
 }
 
-static int64_t next_due_ns(const struct sampler *sampler, int64_t due_ns, int64_t cost_ns)
+/* Whether @sweep has a counter with a name of ours that @other, which may be NULL, lacks. */
+static bool adds_a_column(const struct rs_sweep *sweep, const struct rs_sweep *other)
 {
-	int64_t pace_ns = sampler->pace_ns, least_ns = PACE_PER_COST * cost_ns,
-		now_ns = rs_now_ns();
+	for (size_t i = 0; i < sweep->count; i++) {
+		const char *ours = rs_counter_lookup(sweep->source, sweep->readings[i].name)->ours;
 
-	if (least_ns < sampler->min_pace_ns)
-		least_ns = sampler->min_pace_ns;
-	/* A whole number of rows, so that readings do not beat against them. */
-	if (least_ns > pace_ns)
-		pace_ns *= (least_ns + pace_ns - 1) / pace_ns;
-	return due_ns + pace_ns * (1 + (now_ns > due_ns ? (now_ns - due_ns) / pace_ns : 0));
-}
-
-/* False when it is time to stop. */
-static bool wait_until(struct sampler *sampler, int64_t due_ns)
-{
-	struct timespec due = rs_timespec(due_ns);
-	bool stopping;
-
-	pthread_mutex_lock(&sampler->lock);
-	while (!sampler->stopping &&
-	       pthread_cond_timedwait(&sampler->wake, &sampler->lock, &due) == 0)
-		;
-	stopping = sampler->stopping;
-	pthread_mutex_unlock(&sampler->lock);
-	return !stopping;
-}
-
-static void *sample(void *context)
-{
-	struct sampler *sampler = context;
-	int64_t due_ns = rs_now_ns(), usual_cost_ns = 0;
-	bool going_on = true;
-
-	while (going_on) {
-		struct rs_sweep *sweep;
-		struct rs_error err;
-		int64_t cost_ns;
-
-		due_ns = next_due_ns(sampler, due_ns, usual_cost_ns);
-		going_on = wait_until(sampler, due_ns);
-		/* The last sweep must see all of the traffic, so it waits out a cache. */
-		if (!going_on && sampler->min_pace_ns &&
-		    sampler->min_pace_ns < LAST_SWEEP_WAIT_NS / 20)
-			rs_sleep_ns(sampler->min_pace_ns);
-		/* A sweep that fails leaves its cells empty, and the next one makes up for it. */
-		sweep = sweep_once(sampler, &cost_ns, &err);
-		/* Down at once, up slowly: one slow sweep is more often us being preempted. */
-		if (cost_ns > 2 * usual_cost_ns + 100 * RS_US)
-			cost_ns = 2 * usual_cost_ns + 100 * RS_US;
-		usual_cost_ns = cost_ns < usual_cost_ns ? cost_ns : (usual_cost_ns + cost_ns) / 2;
-
-		pthread_mutex_lock(&sampler->lock);
-		if (sweep && sampler->inbox)
-			rs_inbox_put(sampler->inbox, sweep);
-		else
-			rs_sweep_destroy(sweep);
-		pthread_mutex_unlock(&sampler->lock);
+		if (ours && !has_column(other, ours))
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
-static void mention_unreadable(const struct rs_sweep *sweep, const struct rs_source_port *port,
+static bool mention_unreadable(const struct rs_sweep *sweep, const char *port_name,
 			       const struct rs_notifier *notifier)
 {
 	const char *example = NULL;
@@ -128,136 +65,152 @@ static void mention_unreadable(const struct rs_sweep *sweep, const struct rs_sou
 			example = sweep->readings[i].name;
 	if (count)
 		rs_notify(notifier,
-			  "%zu of the %zu %s of %s/%u cannot be read (%s is one); "
+			  "%zu of the %zu %s of %s cannot be read (%s is one); "
 			  "their cells stay empty until they can",
-			  count, sweep->count, sweep->source, port->device, port->port, example);
+			  count, sweep->count, sweep->source, port_name, example);
+	return count > 0;
 }
 
-static void destroy(struct sampler *sampler)
+static int create_samplers(struct rs_samplers *samplers, const struct rs_source_port *port,
+			   int64_t ethtool_pace_ns, struct rs_error *err)
 {
-	sampler->ops->close(sampler->state);
-	pthread_cond_destroy(&sampler->wake);
-	pthread_mutex_destroy(&sampler->lock);
-	free(sampler);
+	bool has_netdev = rs_physical_netdevs(port).count > 0;
+
+	for (enum source s = 0; s < SOURCES; s++) {
+		bool by_ethtool = backends[s][0]->holds_rtnl;
+
+		/* A --sysfs tree may be another host's, and its "eth0" not ours. */
+		if ((s >= ETHTOOL && !has_netdev) || (by_ethtool && port->sysfs))
+			continue;
+		samplers->all[s] =
+			rs_sampler_create(backends[s], port, by_ethtool ? ethtool_pace_ns : 0, err);
+		if (!samplers->all[s])
+			return -err->code;
+	}
+	return 0;
 }
 
-/* Returns its first sweep, or NULL, with @err set, if the backend does not work here. */
-static struct rs_sweep *open_sampler(const struct rs_source_ops *ops,
-				     const struct rs_source_port *port, struct sampler **out,
-				     struct rs_error *err)
+/* Leaves NULL in @firsts for the sources that do not work, or are not worth their cost. */
+static void take_first_sweeps(struct rs_samplers *samplers, struct rs_sweep **firsts,
+			      struct rs_gaps *gaps)
 {
-	struct sampler *sampler = calloc(1, sizeof(*sampler));
-	pthread_condattr_t monotonic;
-	struct rs_sweep *sweep;
-	int64_t cost_ns;
+	struct rs_error *const why[SOURCES] = { &gaps->driver, &gaps->port, &gaps->ethtool,
+						&gaps->standard, &gaps->netdev };
+	int64_t deadline_ns = rs_now_ns() + RS_STUCK_NS;
 
-	if (!sampler) {
+	for (enum source s = 0; s < SOURCES; s++) {
+		struct rs_error err = { 0 };
+
+		firsts[s] = samplers->all[s] ? rs_sampler_first(samplers->all[s], deadline_ns, &err)
+					     : NULL;
+		if (!firsts[s]) {
+			*why[s] = err;
+		} else if (s >= ETHTOOL &&
+			   !adds_a_column(firsts[s], s == ETHTOOL ? NULL : firsts[ETHTOOL])) {
+			rs_fail(why[s], ENODATA, NULL,
+				"ethtool -S lists none under a name that we know");
+			rs_sweep_destroy(firsts[s]);
+			firsts[s] = NULL;
+		}
+	}
+}
+
+struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, int64_t pace_ns,
+					    int64_t ethtool_pace_ns, struct rs_inbox *inbox,
+					    const struct rs_notifier *notifier,
+					    struct rs_error *err)
+{
+	struct rs_samplers *samplers = calloc(1, sizeof(*samplers));
+	struct rs_sweep *firsts[SOURCES];
+	struct rs_gaps gaps = { 0 };
+
+	if (!samplers) {
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	sampler->ops = ops;
-	if (ops->open(port, &sampler->state, &sampler->min_pace_ns, err)) {
-		free(sampler);
+	if (create_samplers(samplers, port, ethtool_pace_ns, err)) {
+		rs_samplers_stop(samplers);
 		return NULL;
 	}
-	pthread_mutex_init(&sampler->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&sampler->wake, &monotonic);
-	pthread_condattr_destroy(&monotonic);
-	sweep = sweep_once(sampler, &cost_ns, err);
-	if (sweep)
-		*out = sampler;
-	else
-		destroy(sampler);
-	return sweep;
-}
-
-static bool has_source(const struct rs_samplers *samplers, const char *source)
-{
-	for (size_t i = 0; i < samplers->count; i++)
-		if (strcmp(samplers->running[i]->ops->source, source) == 0)
-			return true;
-	return false;
+	samplers->inbox = inbox;
+	rs_append(samplers->port_name, sizeof(samplers->port_name), "%s/%u", port->device,
+		  port->port);
+	take_first_sweeps(samplers, firsts, &gaps);
+	for (enum source s = 0; s < SOURCES; s++) {
+		if (firsts[s]) {
+			samplers->running[s] = true;
+			samplers->told[s] =
+				mention_unreadable(firsts[s], samplers->port_name, notifier);
+			rs_append(samplers->description, sizeof(samplers->description),
+				  "%s%s by %s", samplers->description[0] ? ", " : "",
+				  firsts[s]->source, rs_sampler_ops(samplers->all[s])->method);
+			rs_inbox_put(inbox, firsts[s]);
+		} else if (samplers->all[s]) {
+			rs_sampler_stop(samplers->all[s]);
+		}
+	}
+	rs_samplers_set_pace(samplers, pace_ns);
+	rs_explain_gaps(port, &gaps, notifier);
+	return samplers;
 }
 
 struct rs_samplers *rs_samplers_start(const struct rs_source_port *port, int64_t pace_ns,
 				      struct rs_inbox *inbox, const struct rs_notifier *notifier,
 				      struct rs_error *err)
 {
-	struct rs_samplers *samplers = calloc(1, sizeof(*samplers));
-	struct rs_error why_no_driver = { 0 }, why_no_port;
-
-	if (!samplers) {
-		rs_out_of_memory(err);
-		return NULL;
-	}
-	for (size_t i = 0; i < RS_COUNT_OF(backends); i++) {
-		const struct rs_source_ops *ops = backends[i];
-		bool of_driver = strcmp(ops->source, RS_SOURCE_DRIVER) == 0;
-		struct sampler *sampler = NULL;
-		struct rs_sweep *sweep = NULL;
-
-		if (!has_source(samplers, ops->source))
-			sweep = open_sampler(ops, port, &sampler,
-					     of_driver ? &why_no_driver : &why_no_port);
-		if (!sweep)
-			continue;
-		mention_unreadable(sweep, port, notifier);
-		rs_inbox_put(inbox, sweep);
-		sampler->inbox = inbox;
-		sampler->pace_ns = pace_ns;
-		if (rs_thread_start(&sampler->thread, ops->source, sample, sampler, err)) {
-			destroy(sampler);
-			rs_samplers_stop(samplers);
-			return NULL;
-		}
-		rs_append(samplers->description, sizeof(samplers->description), "%s%s by %s",
-			  samplers->count ? ", " : "", ops->source, ops->method);
-		samplers->running[samplers->count++] = sampler;
-	}
-	/* Many drivers have no counters/, and nothing that explains a dip is lost with it. */
-	if (!has_source(samplers, RS_SOURCE_DRIVER))
-		rs_notify(notifier, "CNPs, ECN marks and loss of %s/%u will not be recorded: %s",
-			  port->device, port->port, why_no_driver.cause);
-	return samplers;
+	return rs_samplers_start_paced(port, pace_ns, 0, inbox, notifier, err);
 }
 
 const char *rs_samplers_describe(const struct rs_samplers *samplers)
 {
-	return samplers && samplers->count ? samplers->description : "none";
+	return samplers && samplers->description[0] ? samplers->description : "none";
+}
+
+void rs_samplers_poll(struct rs_samplers *samplers, const struct rs_notifier *notifier)
+{
+	struct rs_error why;
+
+	for (enum source s = 0; samplers && s < SOURCES; s++) {
+		if (!samplers->running[s] || samplers->told[s] ||
+		    !rs_sampler_check(samplers->all[s], &why))
+			continue;
+		samplers->told[s] = true;
+		/* What holds up one of these holds up the other. */
+		if (backends[s][0]->holds_rtnl && why.code == ETIMEDOUT)
+			samplers->told[ETHTOOL] = samplers->told[STANDARD] = true;
+		rs_notify(notifier,
+			  "the cells from %s of %s stay empty until it can be read again: %s",
+			  backends[s][0]->source, samplers->port_name, rs_reason(&why).text);
+	}
+}
+
+json_t *rs_samplers_to_json(const struct rs_samplers *samplers)
+{
+	json_t *sources = json_object();
+
+	for (enum source s = 0; samplers && s < SOURCES; s++)
+		if (samplers->running[s])
+			json_object_set_new(sources, backends[s][0]->source,
+					    rs_sampler_to_json(samplers->all[s]));
+	return sources;
 }
 
 void rs_samplers_set_pace(struct rs_samplers *samplers, int64_t pace_ns)
 {
-	for (size_t i = 0; samplers && i < samplers->count; i++)
-		samplers->running[i]->pace_ns = pace_ns;
+	for (enum source s = 0; samplers && s < SOURCES; s++)
+		if (samplers->running[s])
+			rs_sampler_run(samplers->all[s], pace_ns, samplers->inbox);
 }
 
 void rs_samplers_stop(struct rs_samplers *samplers)
 {
-	struct timespec deadline = rs_timespec(rs_utc_now_ns() + LAST_SWEEP_WAIT_NS);
+	int64_t deadline_ns = rs_now_ns() + LAST_SWEEP_WAIT_NS;
 
-	for (size_t i = 0; samplers && i < samplers->count; i++) {
-		struct sampler *sampler = samplers->running[i];
-
-		pthread_mutex_lock(&sampler->lock);
-		sampler->stopping = true;
-		pthread_cond_signal(&sampler->wake);
-		pthread_mutex_unlock(&sampler->lock);
-	}
-	for (size_t i = 0; samplers && i < samplers->count; i++) {
-		struct sampler *sampler = samplers->running[i];
-
-		if (pthread_timedjoin_np(sampler->thread, NULL, &deadline) == 0) {
-			destroy(sampler);
-			continue;
-		}
-		/* Stuck in the driver. It keeps its memory, and the run ends without it. */
-		pthread_mutex_lock(&sampler->lock);
-		sampler->inbox = NULL;
-		pthread_mutex_unlock(&sampler->lock);
-		pthread_detach(sampler->thread);
-	}
+	for (enum source s = 0; samplers && s < SOURCES; s++)
+		if (samplers->all[s])
+			rs_sampler_stop(samplers->all[s]);
+	for (enum source s = 0; samplers && s < SOURCES; s++)
+		if (samplers->all[s])
+			rs_sampler_destroy(samplers->all[s], deadline_ns);
 	free(samplers);
 }

@@ -109,7 +109,7 @@ static int port_open(const struct rs_source_port *port, void **state, int64_t *m
 }
 
 /* Not everything in these folders is a number: old kernels answer "N/A (no PMA)". */
-static bool read_value(const char *path, uint64_t *value)
+bool rs_sysfs_read_count(const char *path, uint64_t *value)
 {
 	char text[32], *end;
 
@@ -128,7 +128,7 @@ static int sysfs_read(void *state, struct rs_sweep *sweep, struct rs_error *err)
 	for (size_t i = 0; i < RS_MAX_SWEEP_READINGS && (path = rs_queue_at(&files->paths, i));
 	     i++) {
 		uint64_t value = 0;
-		bool valid = read_value(*path, &value);
+		bool valid = rs_sysfs_read_count(*path, &value);
 
 		if (!rs_sweep_add(sweep, strrchr(*path, '/') + 1, value, valid))
 			return rs_out_of_memory(err);

@@ -1,0 +1,67 @@
+/* The netdevs' own byte counts. Unlike rtnetlink, sysfs gives them without waiting for RTNL. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "sums.h"
+#include "sysfs.h"
+
+struct netdevs {
+	const struct rs_source_port *port;
+	struct rs_sums sums;
+};
+
+static int netdev_open(const struct rs_source_port *port, void **state, int64_t *min_pace_ns,
+		       struct rs_error *err)
+{
+	struct netdevs *netdevs = malloc(sizeof(*netdevs));
+
+	if (!netdevs)
+		return rs_out_of_memory(err);
+	if (rs_sums_init(&netdevs->sums, RS_SOURCE_NETDEV, port, err)) {
+		free(netdevs);
+		return -err->code;
+	}
+	netdevs->port = port;
+	*min_pace_ns = 0;
+	*state = netdevs;
+	return 0;
+}
+
+static int netdev_read(void *state, struct rs_sweep *sweep, struct rs_error *err)
+{
+	static const char *const names[] = { "tx_bytes", "rx_bytes" };
+	struct netdevs *netdevs = state;
+	struct rs_sums *sums = &netdevs->sums;
+
+	rs_sums_start(sums);
+	for (size_t n = 0; n < sums->netdevs.count; n++) {
+		for (size_t i = 0; i < RS_COUNT_OF(names); i++) {
+			struct rs_path path =
+				rs_sysfs_netdev_file(netdevs->port, sums->netdevs.names[n],
+						     rs_path("statistics/%s", names[i]).text);
+			uint64_t bytes;
+
+			if (!rs_sysfs_read_count(path.text, &bytes))
+				return rs_fail(err, ENOENT, NULL, "cannot read %s", path.text);
+			rs_sums_add(sums, n, names[i], bytes);
+		}
+	}
+	return rs_sums_finish(sums, sweep, err);
+}
+
+static void netdev_close(void *state)
+{
+	struct netdevs *netdevs = state;
+
+	rs_sums_release(&netdevs->sums);
+	free(netdevs);
+}
+
+const struct rs_source_ops rs_netdev_source = {
+	.source = RS_SOURCE_NETDEV,
+	.method = "sysfs",
+	.open = netdev_open,
+	.read = netdev_read,
+	.close = netdev_close,
+};
