@@ -1,0 +1,40 @@
+/* The places that QoS is read from. Each reader fills in what it finds, and leaves the rest. */
+#ifndef RS_QOS_READERS_H
+#define RS_QOS_READERS_H
+
+#include <netlink/netlink.h>
+
+#include "base/files.h"
+#include "qos/settings.h"
+
+/* The congestion part needs the netdev that the DCB part finds. */
+void rs_qos_read_part(const struct rs_source_port *port, enum rs_qos_part part, struct rs_qos *qos);
+
+/* Reads @qos->netdev. Returns 0, or one of libnl's negative errors. */
+int rs_dcbnl_read(struct rs_qos *qos);
+/* A socket that is told of every change made through dcbnl, and never blocks. NULL on failure. */
+struct nl_sock *rs_dcbnl_subscribe(void);
+
+/* NVIDIA's own driver keeps some settings of @qos->netdev in sysfs, and dcbnl may then be stale. */
+void rs_ofed_read_dcb(const struct rs_source_port *port, struct rs_qos *qos);
+void rs_ofed_read_override(const struct rs_source_port *port, struct rs_qos *qos);
+
+void rs_congestion_read(const struct rs_source_port *port, struct rs_qos *qos);
+
+static inline const char *rs_qos_root(const struct rs_source_port *port)
+{
+	return port->sysfs ? port->sysfs : "/sys";
+}
+
+static inline struct rs_path rs_qos_device_file(const struct rs_source_port *port, const char *name)
+{
+	return rs_path("%s/class/infiniband/%s/%s", rs_qos_root(port), port->device, name);
+}
+
+static inline struct rs_path rs_qos_netdev_file(const struct rs_source_port *port,
+						const struct rs_qos *qos, const char *name)
+{
+	return rs_path("%s/class/net/%s/%s", rs_qos_root(port), qos->netdev, name);
+}
+
+#endif
