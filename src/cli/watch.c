@@ -1,21 +1,192 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "commands.h"
+#include "ports.h"
+#include "record/format.h"
+#include "report/live.h"
+#include "report/metrics.h"
+
+struct watch_config {
+	struct rs_watch_config watch;
+	struct rs_port_filter filter;
+	const char *folder, *prometheus;
+	bool json;
+};
+
+/* Each port takes about eight files, and a process may usually open 1024. */
+enum { MAX_PORTS = 96 };
+
+#define AT(field) offsetof(struct watch_config, field)
+#define YEAR_NS (365 * INT64_C(86400) * RS_SECOND)
+
+static const struct rs_option options[] = {
+	{ "duration", 'D', RS_OPTION_DURATION, AT(watch.duration_ns), "TIME",
+	  "how long to watch; without it, until Ctrl-C", RS_MS, YEAR_NS, NULL },
+	{ "interval", 0, RS_OPTION_DURATION, AT(watch.interval_ns), "TIME",
+	  "length of a row, or more if the counters are slower", RS_MS, 3600 * RS_SECOND, "100ms" },
+	{ "out", 0, RS_OPTION_TEXT, AT(folder), "DIR",
+	  .help = "the run folder; without it, rocescope-DATE-TIME" },
+	{ "json", 0, RS_OPTION_FLAG, AT(json), .help = "print the report as JSON" },
+	{ "ib-dev", 'd', RS_OPTION_TEXT, AT(filter.device), "DEVICE",
+	  .help = "the RDMA device; without it, all that have an active port" },
+	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(filter.port), "N",
+	  "its port; without it, all that are active", 1, UINT8_MAX, NULL },
+	{ "prometheus", 0, RS_OPTION_TEXT, AT(prometheus), "FILE",
+	  .help = "keep this file current for node_exporter's textfile collector" },
+	{ "sysfs", 0, RS_OPTION_TEXT, AT(watch.sysfs), "ROOT",
+	  .help = "read ports and counters from this tree, not from /sys and netlink" },
+	{ 0 },
+};
+
+static const struct rs_syntax syntax = {
+	"watch",
+	"rocescope watch [OPTIONS]",
+	"Record this host's RDMA ports beside a real job, then report on each and rank them.\n"
+	"It sends nothing, changes nothing, and needs no peer and no privileges.",
+	options,
+};
+
+struct watch {
+	const struct watch_config *config;
+	size_t count;
+	struct rs_watch_target *targets;
+	struct rs_live *lives[MAX_PORTS];
+	struct rs_metrics *metrics;
+};
+
+static int add_target(struct watch *watch, size_t index, const struct rs_listed_port *port,
+		      struct rs_error *err)
+{
+	const char *parent = watch->config->folder;
+	struct rs_watch_target *target = &watch->targets[index];
+	struct rs_path name = rs_path("%s/%u", port->device, port->number);
+	struct rs_live *live = rs_live_create(stderr, watch->config->watch.duration_ns, false);
+
+	if (!live)
+		return rs_out_of_memory(err);
+	watch->lives[index] = live;
+	if (watch->count > 1)
+		rs_live_set_name(live, name.text);
+	target->port = *port;
+	target->folder = watch->count > 1 ? rs_port_folder(parent, port) : rs_path("%s", parent);
+	target->watcher = rs_live_watcher(live);
+	if (rs_check_folder_is_free(target->folder.text, err))
+		return -err->code;
+	rs_notify(&rs_to_stderr, "watching %s", name.text);
+	return rs_metrics_wrap(watch->metrics, &target->watcher, err);
+}
+
+static int prepare(struct watch *watch, const struct rs_queue *ports, struct rs_error *err)
+{
+	const struct watch_config *config = watch->config;
+
+	if (rs_check_folder_is_free(config->folder, err) ||
+	    (config->prometheus && !(watch->metrics = rs_metrics_open(config->prometheus, err))))
+		return -err->code;
+	for (size_t i = 0; i < watch->count; i++)
+		if (add_target(watch, i, rs_queue_at(ports, i), err))
+			return -err->code;
+	return watch->count > 1
+		       ? rs_save_port_list(config->folder, watch->targets, watch->count, err)
+		       : 0;
+}
+
+static int record(const struct watch_config *config, const struct rs_queue *ports, bool *recorded,
+		  struct rs_error *err)
+{
+	struct watch watch = { config, ports->count,
+			       .targets = calloc(ports->count, sizeof(*watch.targets)) };
+	int ret;
+
+	if (!watch.targets)
+		return rs_out_of_memory(err);
+	ret = prepare(&watch, ports, err);
+	if (!ret)
+		ret = rs_watch_run(&config->watch, watch.targets, watch.count, recorded, err);
+	for (size_t i = 0; i < watch.count && watch.lives[i]; i++)
+		rs_live_destroy(watch.lives[i]);
+	rs_metrics_close(watch.metrics, &rs_to_stderr);
+	free(watch.targets);
+	return ret;
+}
+
+static int report_on_port(const struct watch_config *config, struct rs_error *err)
+{
+	struct rs_report report;
+	int ret = rs_open_report(config->folder, RS_WHOLE_INPUT, NULL, &report, err);
+
+	if (ret)
+		return ret;
+	ret = rs_save_results(&report, config->folder, err);
+	rs_print_report(&report, config->json);
+	rs_report_close(&report);
+	return ret;
+}
+
+static int record_and_report(const struct watch_config *config, const struct rs_queue *ports,
+			     struct rs_error *err)
+{
+	bool recorded = false;
+	struct rs_error later;
+	int ret = record(config, ports, &recorded, err), reported;
+
+	if (!recorded)
+		return ret;
+	reported = ports->count > 1
+			   ? rs_save_and_report_on_ports(config->folder, config->json, &later)
+			   : report_on_port(config, &later);
+	fflush(stdout);
+	rs_notify(&rs_to_stderr, "%s in %s", ret || reported ? "the rows are" : "saved",
+		  config->folder);
+	if (ret || !reported)
+		return ret;
+	*err = later;
+	err->bad_input = false;
+	return reported;
+}
+
+static int choose_ports(const struct watch_config *config, struct rs_queue *ports,
+			struct rs_error *err)
+{
+	if (rs_check_sysfs(config->watch.sysfs, err) ||
+	    rs_list_active_ports(config->watch.sysfs, &config->filter, ports, err))
+		return -err->code;
+	if (ports->count > MAX_PORTS)
+		return rs_refuse(err, "pick a device with -d",
+				 "this host has %zu active ports, and one watch takes %d",
+				 ports->count, MAX_PORTS);
+	return 0;
+}
 
 int rs_command_watch(int argc, char **argv, struct rs_error *err)
 {
-	(void)argc;
-	return rs_refuse(err, NULL, "%s is not built yet", argv[0]);
-}
+	struct watch_config config = { .filter.port = RS_ANY };
+	struct rs_queue ports = RS_QUEUE_OF(struct rs_listed_port);
+	struct rs_arguments arguments;
+	struct rs_path folder = { "" };
+	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
 
-bool rs_holds_ports(const char *folder)
-{
-	(void)folder;
-	return false;
-}
-
-int rs_report_on_ports(const char *folder, struct rs_input_options read, bool json,
-		       struct rs_error *err)
-{
-	(void)read;
-	(void)json;
-	return rs_refuse(err, NULL, "%s holds no ports", folder);
+	if (ret || arguments.help)
+		return ret;
+	if (arguments.operand)
+		return rs_misused(&syntax, err,
+				  "watch takes no HOST such as \"%.64s\"; -d picks a device",
+				  arguments.operand);
+	if (config.watch.interval_ns % RS_US || config.watch.duration_ns % RS_US)
+		return rs_misused(&syntax, err, "--interval and -D take whole microseconds");
+	ret = choose_ports(&config, &ports, err);
+	if (!ret && !config.folder) {
+		folder = rs_make_default_folder();
+		config.folder = folder.text;
+	}
+	config.watch.stop = rs_catch_stop_signals();
+	if (!ret)
+		ret = record_and_report(&config, &ports, err);
+	/* Removes it only if it is still empty, because the watch never began. */
+	if (ret && folder.text[0])
+		rmdir(folder.text);
+	rs_queue_free(&ports);
+	return ret;
 }

@@ -1,13 +1,201 @@
+/* The figures of a watched port, each way. */
+#include <math.h>
+#include <string.h>
+
+#include "analysis/bursts.h"
+#include "analysis/causes.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "record/port_bytes.h"
+#include "report/ranking.h"
 #include "report/sections.h"
+
+/* What holds our sending back comes in from the far side, and the other way round. */
+static const struct {
+	const char *key, *title, *cnps, *pauses, *paused_us;
+} ways[RS_WAYS] = {
+	{ "sent", "Sent", "local_cnp_handled", "local_pause_rx", "local_pause_rx_us" },
+	{ "received", "Received", "local_cnp_sent", "local_pause_tx", "local_pause_tx_us" },
+};
+
+static const struct {
+	const char *key;
+	enum rs_cause cause;
+} faults[] = {
+	{ "link_errors", RS_CAUSE_LINK_ERRORS },
+	{ "loss_events", RS_CAUSE_PACKET_LOSS },
+	{ "missing_buffers", RS_CAUSE_RECEIVER_NOT_READY },
+};
+
+struct sum {
+	bool read;
+	double total, seconds; /* Up to its last reading. */
+	double while_measured[RS_WAYS];
+};
+
+struct sums {
+	const struct rs_rows *rows;
+	double seconds;
+	struct sum columns[RS_MAX_COUNTERS];
+};
+
+static void add_row(void *context, const struct rs_row *row)
+{
+	const double gbps[RS_WAYS] = { row->gbps, row->reverse_gbps };
+	struct sums *sums = context;
+
+	sums->seconds += row->end_s - row->start_s;
+	for (size_t i = 0; i < sums->rows->counter_count; i++) {
+		struct sum *sum = &sums->columns[i];
+
+		if (isnan(row->rises[i]))
+			continue;
+		sum->read = true;
+		sum->total += row->rises[i];
+		sum->seconds = sums->seconds;
+		for (enum rs_way way = 0; way < RS_WAYS; way++)
+			sum->while_measured[way] += isnan(gbps[way]) ? 0 : row->rises[i];
+	}
+}
+
+static struct sum sum_of(const struct sums *sums, const char *column)
+{
+	for (size_t i = 0; i < sums->rows->counter_count; i++)
+		if (sums->columns[i].read && strcmp(sums->rows->counter_names[i], column) == 0)
+			return sums->columns[i];
+	return (struct sum){ false, NAN, NAN, { NAN, NAN } };
+}
+
+static double total_for(const struct sums *sums, enum rs_cause cause)
+{
+	double total = 0;
+	bool known = false;
+
+	for (size_t i = 0; i < sums->rows->counter_count; i++) {
+		const char *column = sums->rows->counter_names[i];
+		const struct sum *sum = &sums->columns[i];
+
+		if (!sum->read || rs_cause_of_counter(column) != cause)
+			continue;
+		total += sum->total;
+		/* A link that never dropped may still be full of errors. */
+		known |= sum->total > 0 || !strstr(column, "_link_down");
+	}
+	return known ? total : NAN;
+}
+
+static json_t *count(double value)
+{
+	return value < 0x1p63 ? json_integer(llround(value)) : rs_json_number(value);
+}
+
+static json_t *way_to_json(const struct sums *sums, enum rs_way way, const struct rs_bursts *bursts)
+{
+	struct sum cnps = sum_of(sums, ways[way].cnps), paused = sum_of(sums, ways[way].paused_us);
+	struct sum pauses = sum_of(sums, ways[way].pauses);
+	double paused_share = paused.total / 1e6 / paused.seconds;
+
+	/* Priorities that are paused at once are each counted. */
+	if (paused_share > 1)
+		paused_share = 1;
+	return json_pack(
+		"{so so so so so so so so so}", "bytes", count(bursts->bytes), "mean_gbps",
+		rs_json_number(bursts->mean_gbps), "busy_gbps", rs_json_number(bursts->busy_gbps),
+		"duty_cycle", rs_json_number(bursts->duty_cycle), "cnps", count(cnps.total),
+		"cnps_per_gb",
+		rs_json_number(bursts->bytes > 0 ? cnps.while_measured[way] / (bursts->bytes / 1e9)
+						 : NAN),
+		"pauses", count(pauses.total), "pauses_per_s",
+		rs_json_number(pauses.total / pauses.seconds), "paused_share",
+		rs_json_number(paused_share));
+}
 
 json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
 {
-	(void)run;
-	rs_refuse(err, NULL, "watch is not built yet");
-	return NULL;
+	struct sums sums = { .rows = rs_series_rows(run->series) };
+	struct rs_bursts bursts[RS_WAYS];
+	json_t *figures;
+
+	if (rs_measure_bursts(sums.rows, bursts, err) ||
+	    sums.rows->scan(sums.rows->state, true, add_row, &sums, err))
+		return NULL;
+	figures = json_pack("{sb}", "all_traffic",
+			    json_is_true(json_object_get(
+				    json_object_get(run->about, "byte_counters"), "all_traffic")));
+	for (enum rs_way way = 0; way < RS_WAYS; way++)
+		json_object_set_new(figures, ways[way].key, way_to_json(&sums, way, &bursts[way]));
+	for (size_t i = 0; i < RS_COUNT_OF(faults); i++)
+		json_object_set_new(figures, faults[i].key,
+				    count(total_for(&sums, faults[i].cause)));
+	if (!figures)
+		rs_out_of_memory(err);
+	return figures;
+}
+
+double rs_watch_figure(const json_t *figures, const char *way, const char *key)
+{
+	const json_t *value = json_object_get(way ? json_object_get(figures, way) : figures, key);
+
+	return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+struct rs_quantity rs_format_figure(double value)
+{
+	struct rs_quantity out;
+
+	snprintf(out.text, sizeof(out.text), value < 100 ? "%.3g" : "%.0f", value);
+	return out;
+}
+
+static void print_rate(FILE *out, const json_t *figures, const char *way)
+{
+	double busy_gbps = rs_watch_figure(figures, way, "busy_gbps");
+	double duty_cycle = rs_watch_figure(figures, way, "duty_cycle");
+
+	if (isnan(busy_gbps))
+		fputs(isnan(duty_cycle) ? "rate not measured" : "idle", out);
+	else
+		fprintf(out, "%s while busy, duty cycle %s%%", rs_format_rate(busy_gbps).text,
+			rs_format_figure(100 * duty_cycle).text);
+}
+
+static void print_hindrances(FILE *out, const json_t *figures, const char *way)
+{
+	double cnps = rs_watch_figure(figures, way, "cnps");
+	double per_gb = rs_watch_figure(figures, way, "cnps_per_gb");
+	double pauses = rs_watch_figure(figures, way, "pauses");
+	double paused_share = rs_watch_figure(figures, way, "paused_share");
+
+	if (!isnan(per_gb))
+		fprintf(out, "; %s CNPs per GB", rs_format_figure(per_gb).text);
+	else if (!isnan(cnps))
+		fprintf(out, "; %.0f CNPs", cnps);
+	else
+		fputs("; CNPs not recorded", out);
+	if (!isnan(paused_share))
+		fprintf(out, "; paused %s%% of the time",
+			rs_format_figure(100 * paused_share).text);
+	else if (!isnan(pauses))
+		fprintf(out, "; %.0f pause frames, of unknown length", pauses);
+	else
+		fputs("; pauses not recorded", out);
+}
+
+void rs_print_watch_ways(FILE *out, const json_t *figures, int indent)
+{
+	for (enum rs_way way = 0; way < RS_WAYS; way++) {
+		fprintf(out, "%*s%s: ", indent, "", ways[way].title);
+		print_rate(out, figures, ways[way].key);
+		print_hindrances(out, figures, ways[way].key);
+		fputc('\n', out);
+	}
+	if (json_is_true(json_object_get(figures, "all_traffic")))
+		fprintf(out, "%*sThe rates are those of all the port's traffic, not only RDMA.\n",
+			indent, "");
 }
 
 void rs_print_watch(FILE *out, const json_t *figures)
 {
-	json_dumpf(figures, out, 0);
+	rs_print_watch_ways(out, figures, 0);
 }

@@ -1,0 +1,21 @@
+/* The ports of one watch, worst first. */
+#ifndef RS_REPORT_RANKING_H
+#define RS_REPORT_RANKING_H
+
+#include <stdio.h>
+
+#include "base/units.h"
+#include "import/run.h"
+
+/* One of rs_watch_figures(), of the way "sent" or "received", or of NULL. NAN if unknown. */
+double rs_watch_figure(const json_t *figures, const char *way, const char *key);
+/* Three digits at least, and no exponent for a large one. */
+struct rs_quantity rs_format_figure(double value);
+void rs_print_watch_ways(FILE *out, const json_t *figures, int indent);
+
+/* @ports is an array of objects with "watch". Sorts it, and gives each a "rank" and a "reason". */
+int rs_rank_ports(json_t *ports, struct rs_error *err);
+/* Each port has "device", "port" and "folder" too. */
+void rs_print_ranking(FILE *out, const void *ports);
+
+#endif

@@ -1,0 +1,137 @@
+#include "port_rate.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+
+/* A busy port's counters have moved by then, if they are refreshed once a second. */
+#define IDLE_LOOK_NS (1300 * RS_MS)
+#define MAX_LOOK_NS (RS_LUMPS_TO_JUDGE * RS_MAX_REFRESH_NS)
+/* Paces are measured, so one that is this close to an interval is taken to be the same. */
+#define SAME_PACE_SHARE 0.85
+
+static void on_total(void *context, const struct rs_total *total)
+{
+	const struct rs_rate_way *way = context;
+
+	rs_recorder_add_total(way->recorder, way->way, total);
+}
+
+void rs_port_rate_init(struct rs_port_rate *rate, struct rs_recorder *recorder, bool real_sysfs)
+{
+	*rate = (struct rs_port_rate){ .real_sysfs = real_sysfs };
+	for (enum rs_way way = 0; way < RS_WAYS; way++)
+		rate->ways[way] = (struct rs_rate_way){
+			recorder, way, { .emit = on_total, .context = &rate->ways[way] }
+		};
+}
+
+bool rs_port_rate_is_live(const struct rs_port_rate *rate)
+{
+	return rate->ways[RS_SENT].refresh.live || rate->ways[RS_RECEIVED].refresh.live;
+}
+
+static void feed(struct rs_port_rate *rate, const struct rs_port_totals *totals, bool lost)
+{
+	/* The kernel keeps no copy of counters/, so even bursts there are the job's own. */
+	bool uncached = rate->real_sysfs && strcmp(rate->bytes.source, RS_SOURCE_PORT) == 0;
+
+	for (enum rs_way way = 0; way < RS_WAYS; way++) {
+		struct rs_refresh *refresh = &rate->ways[way].refresh;
+
+		refresh->live = uncached || rs_port_rate_is_live(rate);
+		rs_refresh_add(refresh, &(struct rs_total){ totals->time_ns, totals->bytes[way],
+							    totals->measured[way] && !lost });
+	}
+	rate->fed_ns = totals->time_ns;
+}
+
+void rs_port_rate_add(struct rs_port_rate *rate, const struct rs_sweep *sweep)
+{
+	const struct rs_port_totals before = rate->bytes.latest, *latest = &rate->bytes.latest;
+	int64_t spacing_ns = sweep->time_ns - before.time_ns;
+
+	/* Up to time 0 a better source may still come, so only the last such reading counts. */
+	if (!rs_port_bytes_add(&rate->bytes, sweep) || latest->time_ns <= rate->fed_ns)
+		return;
+	if (!rate->fed_ns)
+		feed(rate, &before, false);
+	if (rate->bytes.readings > 1)
+		rate->spacings_ns[rate->spacing_count++ % RS_SPACINGS] = spacing_ns;
+	feed(rate, latest, rate->silent || spacing_ns > RS_MAX_SILENCE_NS);
+	rate->silent = false;
+}
+
+void rs_port_rate_pass_time(struct rs_port_rate *rate, int64_t now_ns)
+{
+	struct rs_port_totals unknown = rate->bytes.latest;
+
+	if (rate->bytes.readings && now_ns - unknown.time_ns <= RS_MAX_SILENCE_NS)
+		return;
+	rate->silent = true;
+	unknown.time_ns = now_ns;
+	if (now_ns > rate->fed_ns)
+		feed(rate, &unknown, true);
+}
+
+void rs_port_rate_finish(struct rs_port_rate *rate)
+{
+	for (enum rs_way way = 0; way < RS_WAYS; way++) {
+		struct rs_rate_way *last = &rate->ways[way];
+
+		rs_refresh_finish(&last->refresh);
+		/* With no total at all, the recorder would write a rate of 0. */
+		if (!last->refresh.has_emitted)
+			on_total(last, &(struct rs_total){ 0 });
+	}
+}
+
+int64_t rs_port_rate_refresh_ns(const struct rs_port_rate *rate)
+{
+	return MAX(rate->ways[RS_SENT].refresh.period_ns,
+		   rate->ways[RS_RECEIVED].refresh.period_ns);
+}
+
+bool rs_port_rate_is_judged(const struct rs_port_rate *rate, int64_t now_ns)
+{
+	bool in_doubt = rate->ways[RS_SENT].refresh.held || rate->ways[RS_RECEIVED].refresh.held;
+
+	if (rate->silent || rs_port_rate_refresh_ns(rate) || now_ns > MAX_LOOK_NS)
+		return true;
+	return rate->spacing_count >= RS_SPACINGS && !in_doubt &&
+	       (rs_port_rate_is_live(rate) || now_ns > IDLE_LOOK_NS);
+}
+
+static int by_length(const void *left, const void *right)
+{
+	const int64_t *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+/* The median, since any one reading may be late. 0 if there is none. */
+static int64_t pace_ns(const struct rs_port_rate *rate)
+{
+	size_t count = MIN(rate->spacing_count, RS_SPACINGS);
+	int64_t sorted[RS_SPACINGS];
+
+	memcpy(sorted, rate->spacings_ns, sizeof(sorted));
+	qsort(sorted, count, sizeof(sorted[0]), by_length);
+	return sorted[count ? (count - 1) / 2 : 0];
+}
+
+int64_t rs_port_rate_interval_ns(const struct rs_port_rate *rate, int64_t wanted_ns)
+{
+	static const int64_t round_tenths[] = { 10, 20, 25, 50 };
+	double least_ns =
+		SAME_PACE_SHARE * (double)MAX(pace_ns(rate), rs_port_rate_refresh_ns(rate));
+
+	if ((double)wanted_ns >= least_ns)
+		return wanted_ns;
+	for (int64_t tenth_ns = RS_MS / 10;; tenth_ns *= 10)
+		for (size_t i = 0; i < RS_COUNT_OF(round_tenths); i++)
+			if ((double)(round_tenths[i] * tenth_ns) >= least_ns)
+				return round_tenths[i] * tenth_ns;
+}

@@ -1,0 +1,106 @@
+#include "sources/port_list.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "sysfs.h"
+
+bool rs_port_is_active(const struct rs_source_port *port)
+{
+	char state[32];
+
+	/* "4: ACTIVE". A --sysfs tree may hold nothing but counters. */
+	if (rs_read_line(rs_sysfs_port_file(port, "state").text, state, sizeof(state)))
+		return strstr(state, "ACTIVE") != NULL;
+	return rs_is_folder(rs_sysfs_port_file(port, "").text);
+}
+
+struct search {
+	const char *sysfs;
+	const struct rs_port_filter *filter;
+	struct rs_queue *ports;
+	size_t matching;
+	char all[768];
+	bool out_of_memory;
+};
+
+static void consider(struct search *search, const char *device, unsigned number)
+{
+	const struct rs_port_filter *filter = search->filter;
+	struct rs_listed_port port = { .number = number };
+	bool active;
+
+	rs_copy_printable(port.device, sizeof(port.device), device);
+	active = rs_port_is_active(&(struct rs_source_port){
+		.sysfs = search->sysfs, .device = port.device, .port = number });
+	rs_append(search->all, sizeof(search->all), "%s%s/%u%s", search->all[0] ? ", " : "",
+		  port.device, number, active ? "" : " (down)");
+	if ((filter->device && strcmp(filter->device, device) != 0) ||
+	    (filter->port != RS_ANY && filter->port != number))
+		return;
+	search->matching++;
+	if (active && !rs_queue_push(search->ports, &port))
+		search->out_of_memory = true;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+static void search_folder(struct search *search, const char *folder,
+			  void (*visit)(struct search *search, const char *parent,
+					const char *name),
+			  const char *parent)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, is_visible, versionsort);
+
+	for (int i = 0; i < count; i++) {
+		visit(search, parent, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+}
+
+static void visit_port(struct search *search, const char *device, const char *name)
+{
+	int64_t number;
+
+	if (rs_parse_integer(name, &number) && number >= 0 && number <= UINT16_MAX)
+		consider(search, device, (unsigned)number);
+}
+
+static void visit_device(struct search *search, const char *class, const char *device)
+{
+	search_folder(search, rs_path("%s/%s/ports", class, device).text, visit_port, device);
+}
+
+int rs_list_active_ports(const char *sysfs, const struct rs_port_filter *filter,
+			 struct rs_queue *ports, struct rs_error *err)
+{
+	struct rs_path class = rs_path("%s/class/infiniband", sysfs ? sysfs : "/sys");
+	struct search search = { .sysfs = sysfs, .filter = filter, .ports = ports };
+
+	search_folder(&search, class.text, visit_device, class.text);
+	if (search.out_of_memory)
+		return rs_out_of_memory(err);
+	if (!search.all[0])
+		return rs_fail(err, ENODEV,
+			       "load the NIC's RDMA driver (`rdma link` lists what is there); a "
+			       "container needs the host's /sys, mounted and given with --sysfs",
+			       "there is no RDMA port in %s", class.text);
+	if (!search.matching)
+		return rs_fail(err, ENODEV,
+			       "name one of those (-i is the device's port, not an interval)",
+			       "no RDMA port matches -d and -i; this host has %s", search.all);
+	if (!ports->count)
+		return rs_fail(err, ENETDOWN,
+			       "bring its interface up, then check the cable and the switch port",
+			       "there is no active port to watch; this host has %s", search.all);
+	return 0;
+}
