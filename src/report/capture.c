@@ -1,6 +1,256 @@
+/* A capture's part of the report. The far host's is printed too, so no value is trusted. */
+#include <math.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "report/sections.h"
+
+enum { MAX_LINES = 9, MAX_BINS = 16 };
+
+/* Within this of 1, a share is all of the traffic, once. */
+#define WHOLE_TOLERANCE 0.02
+
+struct word {
+	char text[256];
+};
+
+static struct word printable(const char *text)
+{
+	struct word word;
+
+	rs_copy_printable(word.text, sizeof(word.text), text);
+	return word;
+}
+
+static struct word text_of(const json_t *object, const char *key)
+{
+	return printable(rs_json_get_text(object, key));
+}
+
+static json_int_t count_of(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static double number_of(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_number(value) && fabs(json_number_value(value)) < 0x1p64
+		       ? json_number_value(value)
+		       : NAN;
+}
+
+static struct rs_quantity bytes_of(const json_t *object, const char *key)
+{
+	return rs_format_bytes((double)count_of(object, key));
+}
+
+/* Ends a line with the counts that are not 0. */
+static void print_counts(FILE *out, const json_t *object)
+{
+	static const char *const names[][2] = {
+		{ "roce_v2", "RoCE v2" },     { "roce_v1", "RoCE v1" },
+		{ "not_roce", "not RoCE" },   { "infiniband", "native InfiniBand" },
+		{ "too_short", "too short" }, { "erspan", "in ERSPAN" },
+	};
+
+	for (size_t i = 0; i < RS_COUNT_OF(names); i++)
+		if (count_of(object, names[i][0]))
+			fprintf(out, "; %lld %s", count_of(object, names[i][0]), names[i][1]);
+	fputc('\n', out);
+}
+
+static void print_heading(FILE *out, const json_t *capture)
+{
+	bool remote = strcmp(rs_json_get_text(capture, "host"), "remote") == 0;
+
+	fputs(remote ? "The far host's capture" : "Capture", out);
+	if (json_object_get(capture, "device"))
+		fprintf(out, " on %s", text_of(capture, "device").text);
+	fprintf(out, ": %lld packet%s, %s in %s", count_of(capture, "packets"),
+		count_of(capture, "packets") == 1 ? "" : "s", bytes_of(capture, "wire_bytes").text,
+		rs_format_seconds(fmax(0, number_of(capture, "duration_s"))).text);
+	print_counts(out, capture);
+	if (json_object_get(capture, "ended_early"))
+		fprintf(out, "  - it ends early: %s\n", text_of(capture, "ended_early").text);
+	if (count_of(capture, "too_short"))
+		fputs("  - packets too short to decode are not counted: capture with -s 128 or "
+		      "more\n",
+		      out);
+}
+
+static void print_blindness(FILE *out, const json_t *capture)
+{
+	if (strcmp(rs_json_get_text(capture, "method"), "RDMA sniffer") == 0)
+		fputs("  - no RoCE was seen: check that the traffic uses this device and port.\n",
+		      out);
+	else
+		fputs("  - no RoCE was seen. A NIC that offloads RoCE keeps it from the kernel, so "
+		      "its\n"
+		      "    netdev shows none. Capture on the RDMA device (mlx5_0), which needs a "
+		      "libpcap\n"
+		      "    built with libibverbs (Debian 12's is not); or on a port that the "
+		      "switch\n"
+		      "    mirrors the traffic to (SPAN or ERSPAN).\n",
+		      out);
+}
+
+static void print_share(FILE *out, const json_t *capture)
+{
+	double moved = number_of(capture, "share_seen"), psns = number_of(capture, "share_of_psns");
+
+	if (!isnan(moved))
+		fprintf(out, "  - it saw %.3g%% of the payload that the run moved\n", 100 * moved);
+	else if (!isnan(psns))
+		fprintf(out, "  - it saw %.3g%% of the data packets, going by their PSNs\n",
+			100 * psns);
+	if (count_of(capture, "dropped"))
+		fprintf(out, "  - the kernel dropped %lld packets before we could read them\n",
+			count_of(capture, "dropped"));
+	if (psns < 1 - WHOLE_TOLERANCE)
+		fputs("  - packets are missing, so its counts and rate are too low, and a dip in "
+		      "that\n"
+		      "    rate may be the capture's own\n",
+		      out);
+	if (psns > 1 + WHOLE_TOLERANCE)
+		fputs("  - packets repeat, and count each time: they were sent again, or captured "
+		      "at\n"
+		      "    two places\n",
+		      out);
+}
+
+static void print_histogram(FILE *out, const char *title, json_t *histogram)
+{
+	size_t shown = 0;
+	const char *key;
+	json_t *count;
+
+	fputs(title, out);
+	json_object_foreach(histogram, key, count) {
+		if (shown++ == MAX_BINS) {
+			fputs(", ...", out);
+			break;
+		}
+		fprintf(out, "%s %.8s: %lld", shown > 1 ? "," : "", printable(key).text,
+			json_integer_value(count));
+	}
+}
+
+static void print_roce(FILE *out, const json_t *capture)
+{
+	fprintf(out, "  - CNP %lld, CE %lld, NAK %lld, RNR NAK %lld; %lld destination QP numbers\n",
+		count_of(capture, "cnp"), count_of(capture, "ce"), count_of(capture, "nak"),
+		count_of(capture, "rnr_nak"), count_of(capture, "qp_numbers"));
+	print_histogram(out, "  - DSCP", json_object_get(capture, "dscp"));
+	print_histogram(out, "; ECN field", json_object_get(capture, "ecn"));
+	print_histogram(out, "\n  - opcodes", json_object_get(capture, "opcodes"));
+	fputc('\n', out);
+	if (count_of(json_object_get(capture, "ecn"), "0") == count_of(capture, "roce_packets"))
+		fputs("  - no packet is ECN-capable, so a switch cannot mark them\n", out);
+	if (count_of(capture, "icrc_differs"))
+		fprintf(out,
+			"  - the ICRC matches in %lld and differs in %lld; a NIC's own capture "
+			"may\n"
+			"    hold a wrong one in good packets\n",
+			count_of(capture, "icrc_matches"), count_of(capture, "icrc_differs"));
+}
+
+static void print_list(FILE *out, const json_t *list, void (*print)(FILE *, const json_t *))
+{
+	for (size_t i = 0; i < json_array_size(list) && i < MAX_LINES; i++)
+		print(out, json_array_get(list, i));
+}
+
+static void print_qp(FILE *out, const json_t *qp)
+{
+	fprintf(out,
+		"      %.45s to %.45s QP 0x%06llx: %lld packets, %s; CNP %lld, CE %lld, NAK %lld",
+		text_of(qp, "source").text, text_of(qp, "destination").text, count_of(qp, "qp"),
+		count_of(qp, "packets"), bytes_of(qp, "payload_bytes").text, count_of(qp, "cnp"),
+		count_of(qp, "ce"), count_of(qp, "nak"));
+	if (count_of(qp, "rnr_nak"))
+		fprintf(out, ", RNR NAK %lld", count_of(qp, "rnr_nak"));
+	fputc('\n', out);
+}
+
+static void print_qps(FILE *out, const char *title, const json_t *list)
+{
+	if (json_array_size(list))
+		fprintf(out, "  - %s:\n", title);
+	print_list(out, list, print_qp);
+}
+
+static void print_paused(FILE *out, const json_t *paused)
+{
+	if (json_is_integer(json_object_get(paused, "priority")))
+		fprintf(out, "      priority %lld", count_of(paused, "priority"));
+	else
+		fputs("      the link", out);
+	fprintf(out, ": paused by %lld, for %lld quanta at most and %lld in all\n",
+		count_of(paused, "pauses"), count_of(paused, "longest_quanta"),
+		count_of(paused, "quanta"));
+}
+
+static void print_pause_sender(FILE *out, const json_t *sender)
+{
+	fprintf(out, "      from %.17s: PFC %lld, link pause %lld\n",
+		text_of(sender, "source").text, count_of(sender, "pfc"), count_of(sender, "pause"));
+}
+
+static void print_pauses(FILE *out, const json_t *capture)
+{
+	json_int_t pfc = count_of(capture, "pfc"), pause = count_of(capture, "pause");
+
+	fprintf(out, "  - PFC %lld, link pause %lld%s\n", pfc, pause,
+		pfc || pause ? ""
+			     : " (but pause frames end at the MAC, and few captures show them)");
+	print_list(out, json_object_get(capture, "paused"), print_paused);
+	print_list(out, json_object_get(capture, "pause_senders"), print_pause_sender);
+}
+
+static void print_products(FILE *out, const json_t *capture)
+{
+	const json_t *direction = json_object_get(capture, "direction");
+	const json_t *series = json_object_get(capture, "series");
+	const json_t *saved = json_object_get(capture, "saved");
+	const char *way = json_object_get(direction, "to") ? "to" : "from";
+
+	if (json_is_null(series) && count_of(capture, "roce_packets"))
+		fputs("  - it holds too little data for a rate over time\n", out);
+	if (json_is_object(series))
+		fprintf(out,
+			"  - the rate is the payload %s %.45s (%s of %s), from %s after the "
+			"start\n",
+			way, text_of(direction, way).text,
+			bytes_of(direction, "payload_bytes").text,
+			bytes_of(capture, "payload_bytes").text,
+			rs_format_seconds(fmax(0, number_of(series, "start_s"))).text);
+	if (saved)
+		fprintf(out, "  - %.32s has the headers of %s%lld packets\n",
+			text_of(saved, "file").text,
+			json_is_true(json_object_get(saved, "full")) ? "only the first " : "",
+			count_of(saved, "packets"));
+}
 
 void rs_print_capture(FILE *out, const json_t *capture)
 {
-	json_dumpf(capture, out, 0);
+	bool has_pauses = count_of(capture, "pfc") || count_of(capture, "pause");
+	bool has_roce = count_of(capture, "roce_packets") > 0;
+
+	print_heading(out, capture);
+	if (has_roce) {
+		print_share(out, capture);
+		print_roce(out, capture);
+	} else if (!count_of(capture, "too_short")) {
+		print_blindness(out, capture);
+	}
+	if (has_roce || has_pauses)
+		print_pauses(out, capture);
+	print_qps(out, "the busiest QPs", json_object_get(capture, "busiest_qps"));
+	print_qps(out, "those with the most CNPs, marks and NAKs",
+		  json_object_get(capture, "troubled_qps"));
+	print_products(out, capture);
 }

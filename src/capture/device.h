@@ -1,0 +1,19 @@
+/* Chooses and opens what a live capture listens on. */
+#ifndef RS_CAPTURE_DEVICE_H
+#define RS_CAPTURE_DEVICE_H
+
+#include <pcap/pcap.h>
+
+#include "sources/source.h"
+
+struct rs_tap {
+	pcap_t *pcap;
+	char name[RS_NAME_SIZE];
+	bool is_sniffer; /* libpcap's RDMA sniffer, and not a packet socket. */
+};
+
+/* @device is "" for the port's RDMA sniffer, or else its netdev. */
+int rs_tap_open(const struct rs_source_port *port, const char *device, struct rs_tap *tap,
+		struct rs_error *err);
+
+#endif
