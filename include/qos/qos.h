@@ -8,7 +8,7 @@
 
 #include "sources/source.h"
 
-enum { RS_PRIORITIES = 8, RS_CLASSES = 8, RS_BUFFERS = 8, RS_DSCPS = 64, RS_MAX_TOS = 255 };
+enum { RS_PRIORITIES = 8, RS_CLASSES = 8, RS_BUFFERS = 8, RS_DSCPS = 64 };
 enum { RS_QOS_MAX_PARAMETERS = 128, RS_QOS_TEXT_SIZE = 320 };
 
 /* Stands for any number here that could not be read. */
@@ -83,7 +83,7 @@ struct rs_qos_text {
 	char text[RS_QOS_TEXT_SIZE];
 };
 
-/* @tos is from 0 to RS_MAX_TOS. */
+/* @tos is from 0 to 255. */
 struct rs_qos_path rs_qos_path(const struct rs_qos *qos, int tos);
 /* The part of a path from @priority on. */
 struct rs_qos_path rs_qos_path_from_priority(const struct rs_qos *qos, int priority);

@@ -107,7 +107,7 @@ void rs_ofed_read_override(const struct rs_source_port *port, struct rs_qos *qos
 
 	if (strncmp(text, global, strlen(global)) == 0) {
 		text += strlen(global);
-		qos->tos_override = next_number(&text, RS_MAX_TOS);
+		qos->tos_override = next_number(&text, UINT8_MAX);
 	}
 	for (; (text = strstr(text, rule)); text++)
 		qos->tos_rules = ++rules;

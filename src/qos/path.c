@@ -58,7 +58,7 @@ static int priority_of(const struct rs_qos *qos, int dscp)
 struct rs_qos_path rs_qos_path(const struct rs_qos *qos, int tos)
 {
 	bool overridden = qos->tos_override != RS_UNKNOWN;
-	int used = (overridden ? (int)qos->tos_override : tos) & RS_MAX_TOS,
+	int used = (overridden ? (int)qos->tos_override : tos) & UINT8_MAX,
 	    dscp = used >> ECN_BITS;
 	struct rs_qos_path path = rs_qos_path_from_priority(qos, priority_of(qos, dscp));
 
@@ -176,10 +176,10 @@ struct rs_default_tos rs_qos_default_tos(const struct rs_qos *qos, const char *n
 	if (qos->tos_override != RS_UNKNOWN)
 		return (struct rs_default_tos){ (int)qos->tos_override, "the host's override" };
 	rs_copy_printable(shown, sizeof(shown), nccl_ib_tc);
-	if (shown[0] && (!rs_parse_integer(nccl_ib_tc, &tos) || tos < NOT_SET || tos > RS_MAX_TOS))
+	if (shown[0] && (!rs_parse_integer(nccl_ib_tc, &tos) || tos < NOT_SET || tos > UINT8_MAX))
 		rs_notify(notifier,
 			  "NCCL_IB_TC=\"%s\" is ignored: a ToS is a whole number from 0 to %d",
-			  shown, RS_MAX_TOS);
+			  shown, UINT8_MAX);
 	else if (tos != NOT_SET)
 		return (struct rs_default_tos){ (int)tos, "NCCL_IB_TC" };
 	return tos_for_pfc(qos);

@@ -71,12 +71,16 @@ static void read_dcb(const struct rs_source_port *port, struct rs_qos *qos)
 {
 	struct rs_netdevs netdevs = rs_physical_netdevs(port);
 
-	if (!netdevs.count) {
+	if (netdevs.count)
+		read_netdev(port, netdevs.names[0], qos);
+	else if (netdevs.hidden)
 		rs_qos_miss(qos, RS_QOS_DCB, ON_THE_HOST,
-			    "the port has no netdev that can be seen from here");
-		return;
-	}
-	read_netdev(port, netdevs.names[0], qos);
+			    "the port's netdev is in another network namespace");
+	else if (port->netdev && port->netdev[0])
+		read_netdev(port, port->netdev, qos);
+	else
+		rs_qos_miss(qos, RS_QOS_DCB, "`rocescope qos --netdev NAME` reads one by name",
+			    "sysfs names no netdev for the port");
 	for (size_t i = 1; i < netdevs.count && !qos->bond_mismatch[0]; i++)
 		compare_member(port, netdevs.names[i], qos);
 }

@@ -16,7 +16,7 @@ static const char *const trust_names[] = { "pcp", "dscp" };
 static const char *const tsa_names[] = { "strict", "cbs", "ets", "vendor" };
 
 const struct rs_setting rs_settings[] = {
-	{ "tos_override", "ToS override", ONE(tos_override), RS_MAX_TOS, RS_QOS_OVERRIDE,
+	{ "tos_override", "ToS override", ONE(tos_override), UINT8_MAX, RS_QOS_OVERRIDE,
 	  .optional = true },
 	{ "tos_rules", "ToS rules by address", ONE(tos_rules), UINT16_MAX, RS_QOS_OVERRIDE,
 	  .optional = true },
