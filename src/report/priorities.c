@@ -1,12 +1,172 @@
+/* Which priority the bytes took at each end, against the one that the settings promised. */
+#include <math.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "qos/qos.h"
 #include "report/sections.h"
+
+static const struct side {
+	const char *host, *way, *verb;
+} sides[] = { { "local", "tx", "Sent" }, { "remote", "rx", "Received" } };
+
+struct use {
+	int expected, priority; /* Or RS_UNKNOWN. */
+	double share;		/* Of the port's bytes; NAN if @priority is only expected. */
+	struct rs_qos_path cover;
+};
+
+static double total_of(const struct rs_report *report, const struct side *side, int priority)
+{
+	const struct rs_rows *rows = rs_series_rows(report->run.series);
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s_prio%d_%s_bytes", side->host, priority, side->way);
+	for (size_t i = 0; i < rows->counter_count; i++)
+		if (strcmp(rows->counter_names[i], name) == 0)
+			return fmax(report->findings.evidence[i].total, 0);
+	return 0;
+}
+
+static void measure(const struct rs_report *report, const struct side *side, struct use *use)
+{
+	double bytes[RS_PRIORITIES], sum = 0;
+	int busiest = 0;
+
+	for (int priority = 0; priority < RS_PRIORITIES; priority++) {
+		bytes[priority] = total_of(report, side, priority);
+		sum += bytes[priority];
+		if (bytes[priority] > bytes[busiest])
+			busiest = priority;
+	}
+	if (!(sum > 0) || !isfinite(sum))
+		return;
+	/* The port counts other programs too, and one of them may send more than we do. */
+	if (use->expected == RS_UNKNOWN || bytes[use->expected] <= report->findings.total_bytes / 2)
+		use->priority = busiest;
+	use->share = bytes[use->priority] / sum;
+}
+
+static int flag_of(const json_t *path, const char *key)
+{
+	const json_t *flag = json_object_get(path, key);
+
+	return json_is_boolean(flag) ? json_is_true(flag) : RS_UNKNOWN;
+}
+
+static struct use find_use(const struct rs_report *report, const struct side *side)
+{
+	const json_t *host = rs_run_host(&report->run, side->host);
+	const json_t *path = json_object_get(host, "path"),
+		     *number = json_object_get(path, "priority");
+	struct rs_qos qos = rs_qos_from_json(json_object_get(host, "qos"));
+	struct use use = { RS_UNKNOWN, RS_UNKNOWN, .share = NAN };
+	json_int_t expected = json_integer_value(number);
+
+	if (json_is_integer(number) && expected >= 0 && expected < RS_PRIORITIES)
+		use.priority = use.expected = (int)expected;
+	measure(report, side, &use);
+	use.cover = rs_qos_path_from_priority(&qos, use.priority);
+	if (use.priority == use.expected && use.cover.pfc == RS_UNKNOWN)
+		use.cover.pfc = flag_of(path, "pfc");
+	if (use.priority == use.expected && use.cover.ecn == RS_UNKNOWN)
+		use.cover.ecn = flag_of(path, "ecn");
+	return use;
+}
+
+static json_t *use_to_json(const struct use *use)
+{
+	json_t *cover = rs_qos_path_to_json(&use->cover);
+	json_t *json = json_pack(
+		"{si sb so so sO sO}", "priority", use->priority, "measured", !isnan(use->share),
+		"share_percent", rs_json_number(100 * use->share), "expected_priority",
+		use->expected == RS_UNKNOWN ? json_null() : json_integer(use->expected), "pfc",
+		json_object_get(cover, "pfc"), "ecn", json_object_get(cover, "ecn"));
+
+	json_decref(cover);
+	return json;
+}
+
+static json_t *find_warnings(const struct use *local, const struct use *remote)
+{
+	json_t *list = json_array();
+
+	if (local->expected != RS_UNKNOWN && local->priority != local->expected)
+		json_array_append_new(
+			list,
+			json_sprintf("the bytes left on priority %d, but this host's settings "
+				     "lead to %d; compare `rocescope qos` with the vendor's tool",
+				     local->priority, local->expected));
+	if (remote->expected != RS_UNKNOWN && remote->priority != remote->expected)
+		json_array_append_new(
+			list,
+			json_sprintf("the bytes arrived on priority %d, but the far host's "
+				     "settings lead to %d; a switch may rewrite the DSCP or PCP",
+				     remote->priority, remote->expected));
+	if (local->priority == RS_UNKNOWN || remote->priority == RS_UNKNOWN)
+		return list;
+	if (local->priority != remote->priority)
+		json_array_append_new(
+			list,
+			json_sprintf("the ends differ, priority %d here and %d there; compare "
+				     "trust and the DSCP map on both hosts and the switches",
+				     local->priority, remote->priority));
+	else if (local->cover.pfc != RS_UNKNOWN && remote->cover.pfc == !local->cover.pfc)
+		json_array_append_new(list, json_sprintf("priority %d has PFC on %s host only",
+							 local->priority,
+							 local->cover.pfc ? "this" : "the far"));
+	return list;
+}
 
 json_t *rs_priorities_used(const struct rs_report *report)
 {
-	(void)report;
-	return NULL;
+	const struct use uses[] = { find_use(report, &sides[0]), find_use(report, &sides[1]) };
+	json_t *json;
+
+	if (uses[0].priority == RS_UNKNOWN && uses[1].priority == RS_UNKNOWN)
+		return NULL;
+	json = json_object();
+	for (size_t i = 0; i < RS_COUNT_OF(sides); i++)
+		json_object_set_new(json, sides[i].host,
+				    uses[i].priority == RS_UNKNOWN ? json_null()
+								   : use_to_json(&uses[i]));
+	json_object_set_new(json, "warnings", find_warnings(&uses[0], &uses[1]));
+	return json;
+}
+
+static struct rs_qos_text describe(const json_t *use)
+{
+	static const char *const states[] = { "unknown", "off", "on" };
+	const json_t *share = json_object_get(use, "share_percent");
+	struct rs_qos_text out = { "" };
+
+	if (!json_is_object(use))
+		return out;
+	rs_append(out.text, sizeof(out.text), "priority %d (",
+		  (int)json_integer_value(json_object_get(use, "priority")));
+	if (json_is_number(share))
+		rs_append(out.text, sizeof(out.text), "%.3g%% of the port's bytes",
+			  json_number_value(share));
+	else
+		rs_append(out.text, sizeof(out.text), "expected, not measured");
+	rs_append(out.text, sizeof(out.text), "): PFC %s, ECN %s", states[flag_of(use, "pfc") + 1],
+		  states[flag_of(use, "ecn") + 1]);
+	return out;
 }
 
 void rs_print_priorities(FILE *out, const json_t *priorities)
 {
-	json_dumpf(priorities, out, 0);
+	const struct rs_qos_text ends[] = { describe(json_object_get(priorities, sides[0].host)),
+					    describe(json_object_get(priorities, sides[1].host)) };
+	const json_t *warnings = json_object_get(priorities, "warnings");
+
+	if (strcmp(ends[0].text, ends[1].text) == 0)
+		fprintf(out, "Sent and received on %s.\n", ends[0].text);
+	else
+		for (size_t i = 0; i < RS_COUNT_OF(sides); i++)
+			if (ends[i].text[0])
+				fprintf(out, "%s on %s.\n", sides[i].verb, ends[i].text);
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		fprintf(out, "Warning: %s.\n", json_string_value(json_array_get(warnings, i)));
 }
