@@ -1,25 +1,16 @@
 #include "check.h"
-#include "sim/fabric.h"
+#include "simulated.h"
 #include "src/sim/dcqcn.h"
 #include "src/sim/marking.h"
 
 static struct rs_scenario reference(const char *changes)
 {
-	struct rs_scenario scenario;
-	struct rs_error err;
-
-	assert_int_equal(rs_scenario_load("clock-mismatch", changes, &scenario, &err), 0);
-	return scenario;
+	return load_scenario("clock-mismatch", changes);
 }
 
 static struct rs_fabric_state run_for(const char *changes, uint64_t seed, double seconds)
 {
-	struct rs_scenario scenario = reference(changes);
-	struct rs_fabric *fabric = rs_fabric_create(&scenario, seed);
-	struct rs_fabric_state state = rs_fabric_run_until(fabric, seconds);
-
-	free(fabric);
-	return state;
+	return run_scenario("clock-mismatch", changes, seed, seconds);
 }
 
 static double first_cnp_s(const char *changes)
@@ -92,6 +83,25 @@ static void later_cnps_cut_by_half_of_alpha_once_a_period(void **state)
 	assert_near(dcqcn.rate_gbps, 340 * 0.875, 0.5);
 }
 
+static void the_papers_rules_halve_first_and_hurry_when_both_counters_agree(void **state)
+{
+	struct rs_scenario scenario =
+		reference("first_cnp_share=0,clamp_target=1,increase_bytes=1e6,hyper_mbps=1000");
+	struct rs_dcqcn dcqcn = rs_dcqcn_at_line_rate(&scenario);
+
+	rs_dcqcn_on_cnp(&dcqcn, 0);
+	assert_near(dcqcn.rate_gbps, 200, 0);
+	assert_near(dcqcn.target_gbps, 400, 0);
+	rs_dcqcn_on_cnp(&dcqcn, 4e-6);
+	rs_dcqcn_on_timer(&dcqcn);
+	rs_dcqcn_on_bytes(&dcqcn);
+	assert_near(dcqcn.target_gbps, 200, 0);
+	rs_dcqcn_on_timer(&dcqcn);
+	assert_near(dcqcn.target_gbps, 200.05, 1e-9);
+	rs_dcqcn_on_bytes(&dcqcn);
+	assert_near(dcqcn.target_gbps, 201.05, 1e-9);
+}
+
 static void marks_follow_the_depth_of_the_queue(void **state)
 {
 	static const double cases[][2] = {
@@ -130,6 +140,17 @@ static void a_faulty_scenario_is_refused_by_key(void **state)
 		{ "{\"kmin_bytes\": 2e6}", "below kmin_bytes" },
 		{ "{\n\"pmax\": 1,\n}", "line 3" },
 		{ "[]", "not an object" },
+		{ "{\"tos\": 1.5}", "tos must be a whole number from 0 to 255" },
+		{ "{\"tos\": true}", "tos must be a whole number" },
+		{ "{\"pcie_gts\": 1}", "pcie_gts must be 0, or a number from 2.5" },
+		{ "{\"maxrate_gbps\": 399}", "must list 8 traffic classes" },
+		{ "{\"maxrate_gbps\": [0,0,0,0,0,-1,0,0]}", "maxrate_gbps must be 0, or" },
+		{ "{\"egress_gbps\": 401}", "above link_gbps" },
+		{ "{\"ecn\": false}", "neither ECN nor a size" },
+		{ "{\"buffer_bytes\": 5e4}", "xon_gap_bytes is above" },
+		{ "{\"delay_target_us\": 10}", "takes the place of DCQCN" },
+		{ "{\"receive_buffers\": 8}", "never posted again" },
+		{ "{\"stall_every_s\": 0.1}", "stall_length_s fills stall_every_s" },
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(cases); i++) {
@@ -150,6 +171,7 @@ int main(void)
 		cmocka_unit_test(a_seed_fixes_the_run),
 		cmocka_unit_test(a_first_cnp_cuts_to_85_percent_and_recovery_takes_360_ms),
 		cmocka_unit_test(later_cnps_cut_by_half_of_alpha_once_a_period),
+		cmocka_unit_test(the_papers_rules_halve_first_and_hurry_when_both_counters_agree),
 		cmocka_unit_test(marks_follow_the_depth_of_the_queue),
 		cmocka_unit_test(senders_never_get_more_than_the_link),
 		cmocka_unit_test(a_faulty_scenario_is_refused_by_key),
