@@ -5,8 +5,9 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "qos/qos.h"
 
-enum { RS_MAX_SENDERS = 64, RS_SIM_CLASSES = 8 };
+enum { RS_MAX_SENDERS = 64 };
 
 /* When something happens. Its keys are named as in cross_every_s. */
 struct rs_schedule {
@@ -23,7 +24,7 @@ struct rs_scenario {
 	double switch_ppm, receiver_ppm;
 	double cross_gbps, cross_start_gbps;
 
-	double tos, maxrate_gbps[RS_SIM_CLASSES];
+	double tos, maxrate_gbps[RS_CLASSES];
 	double depth, qps, pcie_gts, pcie_lanes;
 
 	double egress_gbps, buffer_bytes, pfc, xon_gap_bytes;
@@ -54,7 +55,7 @@ int rs_scenario_load(const char *name, const char *changes, struct rs_scenario *
 /* A new object, with every key, that can be loaded again as a scenario. */
 json_t *rs_scenario_to_json(const struct rs_scenario *scenario);
 
-/* The flow's traffic class. Its limit, on the wire with preamble and gap, is maxrate_gbps[that]. */
-int rs_scenario_class(const struct rs_scenario *scenario);
+/* The sender's. To limit the flow, set maxrate_gbps of its class: that counts preamble and gap. */
+struct rs_qos_path rs_scenario_path(const struct rs_scenario *scenario);
 
 #endif

@@ -1,27 +1,45 @@
 #include "hosts.h"
 
 #include "analysis/wire.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "numbers.h"
 
-enum { USUAL_DEPTH = 128, FULL_LANES = 16 };
+enum { USUAL_DEPTH = 128, FULL_LANES = 16, TOS_PER_PRIORITY = 32 };
 
 /* PCIe 3.0, the first to code 128 bits in 130; those before it code 8 in 10. */
 #define GEN3_GTS 8.0
 /* A packet of 256 bytes has 24 of framing, header and CRC. */
 #define PCIE_PAYLOAD_SHARE (256.0 / 280)
 
-/* mlx5's defaults: eight DSCPs to a priority, and classes 0 and 1 swapped. */
-int rs_scenario_priority(const struct rs_scenario *scenario)
+/* mlx5's default maps: eight DSCPs to a priority, and classes 0 and 1 swapped. */
+static struct rs_qos qos_of(const struct rs_scenario *scenario, enum rs_host host)
 {
-	return (int)scenario->tos >> 5;
+	struct rs_qos qos = rs_qos_unknown();
+	int64_t flow_bit = 1 << ((int)scenario->tos / TOS_PER_PRIORITY);
+
+	qos.trust = RS_TRUST_DSCP;
+	for (int dscp = 0; dscp < RS_DSCPS; dscp++)
+		qos.dscp_priority[dscp] = dscp * RS_PRIORITIES / RS_DSCPS;
+	for (int i = 0; i < RS_CLASSES; i++) {
+		qos.priority_class[i] = i < 2 ? 1 - i : i;
+		qos.maxrate_kbps[i] =
+			host == RS_LOCAL ? llround(scenario->maxrate_gbps[i] * 1e6) : 0;
+	}
+	qos.pfc = scenario->pfc > 0 ? flow_bit : 0;
+	/* A NIC that steers by delay shows no DCQCN settings. */
+	if (scenario->delay_target_us == 0) {
+		rs_copy_printable(qos.algorithm, sizeof(qos.algorithm), "DCQCN");
+		qos.ecn_sender = qos.ecn_receiver = scenario->ecn > 0 ? flow_bit : 0;
+	}
+	return qos;
 }
 
-int rs_scenario_class(const struct rs_scenario *scenario)
+struct rs_qos_path rs_scenario_path(const struct rs_scenario *scenario)
 {
-	int priority = rs_scenario_priority(scenario);
+	struct rs_qos qos = qos_of(scenario, RS_LOCAL);
 
-	return priority < 2 ? 1 - priority : priority;
+	return rs_qos_path(&qos, (int)scenario->tos);
 }
 
 double rs_message_wire_bytes(const struct rs_scenario *scenario)
@@ -80,7 +98,7 @@ double rs_pcie_wire_gbps(const struct rs_scenario *scenario, enum rs_host host)
 
 double rs_sender_wire_gbps(const struct rs_scenario *scenario)
 {
-	double limit_gbps = rs_or_infinite(scenario->maxrate_gbps[rs_scenario_class(scenario)]);
+	double limit_gbps = rs_or_infinite(rs_scenario_path(scenario).limit_gbps);
 	double window_gbps =
 		rs_posted_wire_bytes(scenario) / message_s(scenario) / rs_bytes_from_gbit(1);
 
@@ -89,8 +107,12 @@ double rs_sender_wire_gbps(const struct rs_scenario *scenario)
 
 json_t *rs_describe_simulated_host(const struct rs_scenario *scenario, enum rs_host host)
 {
-	return json_pack("{ss sf sf si}", "hostname",
+	struct rs_qos qos = qos_of(scenario, host);
+	struct rs_qos_path path = rs_qos_path(&qos, (int)scenario->tos);
+
+	return json_pack("{ss sf sf si so so}", "hostname",
 			 host == RS_LOCAL ? "simulated-sender" : "simulated-receiver", "link_gbps",
 			 scenario->link_gbps, "pcie_gts", pcie_gts(scenario, host), "pcie_lanes",
-			 (int)pcie_lanes(scenario, host));
+			 (int)pcie_lanes(scenario, host), "path", rs_qos_path_to_json(&path), "qos",
+			 rs_qos_to_json(&qos));
 }

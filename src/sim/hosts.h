@@ -5,7 +5,6 @@
 #include "sim/scenario.h"
 #include "sources/sweep.h"
 
-int rs_scenario_priority(const struct rs_scenario *scenario);
 /* The depth key, or one that is enough. */
 double rs_scenario_depth(const struct rs_scenario *scenario);
 

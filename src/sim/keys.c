@@ -58,7 +58,7 @@ static const struct key {
 	KEY(delay_target_us, REAL, 0, 0, 1e5),
 	KEY(cross_gbps, REAL, 0, 0, MAX_GBPS),
 	KEY(cross_start_gbps, REAL, 0, 0, MAX_GBPS),
-	KEY(tos, WHOLE, 162, 0, 255),
+	KEY(tos, WHOLE, 162, 0, UINT8_MAX),
 	KEY(depth, WHOLE, 0, 0, 65536),
 	KEY(qps, WHOLE, 1, 1, 1024),
 	KEY(pcie_gts, REAL_OR_0, 0, 2.5, 256),
@@ -124,11 +124,11 @@ static int read_limits(const json_t *value, struct rs_scenario *scenario, struct
 	static const struct key key = { MAXRATE_GBPS, 0, REAL_OR_0, 0, 0.001, MAX_GBPS };
 	int ret = 0;
 
-	if (json_array_size(value) != RS_SIM_CLASSES)
+	if (json_array_size(value) != RS_CLASSES)
 		return rs_refuse(err, "write it as in [0,0,0,0,0,399,0,0], with 0 for no limit",
 				 "the scenario's " MAXRATE_GBPS " must list %d traffic classes",
-				 RS_SIM_CLASSES);
-	for (size_t i = 0; !ret && i < RS_SIM_CLASSES; i++)
+				 RS_CLASSES);
+	for (size_t i = 0; !ret && i < RS_CLASSES; i++)
 		ret = read_number(&key, json_array_get(value, i), &scenario->maxrate_gbps[i], err);
 	return ret;
 }
@@ -222,7 +222,7 @@ json_t *rs_scenario_to_json(const struct rs_scenario *scenario)
 	json_t *json = json_object();
 
 	json_object_set_new(json, SENDER_PPM, list_of(copy.sender_ppm, copy.senders));
-	json_object_set_new(json, MAXRATE_GBPS, list_of(copy.maxrate_gbps, RS_SIM_CLASSES));
+	json_object_set_new(json, MAXRATE_GBPS, list_of(copy.maxrate_gbps, RS_CLASSES));
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
 		json_object_set_new(json, keys[i].name, json_real(*field_of(&copy, &keys[i])));
 	return json;

@@ -59,7 +59,7 @@ static void add(struct rs_simulated_source *source, const struct rs_simulated_co
 	char *name = source->readings[source->sweep.count].name, *mark;
 
 	rs_copy_printable(source->sweep.source, RS_NAME_SIZE,
-			  of_driver ? RS_SOURCE_DRIVER : "ethtool");
+			  of_driver ? RS_SOURCE_DRIVER : RS_SOURCE_ETHTOOL);
 	rs_copy_printable(name, RS_NAME_SIZE, counter->name);
 	mark = strchr(name, 'P');
 	if (mark)
@@ -80,7 +80,7 @@ void rs_simulated_counters_init(struct rs_simulated_counters *counters,
 	for (size_t i = 0; i < RS_COUNT_OF(table); i++)
 		if (table[i].kind != (scenario->pfc > 0 ? WITHOUT_PFC : WITH_PFC))
 			add(&counters->sources[table[i].source], &table[i],
-			    rs_scenario_priority(scenario));
+			    rs_scenario_path(scenario).priority);
 }
 
 static uint64_t value_of(const struct rs_simulated_counter *counter,

@@ -153,12 +153,10 @@ static int record(const struct rs_simulation *simulation, struct rs_fabric *fabr
 		.stall = rs_spells_start(&simulation->scenario->stall, &seeds),
 	};
 	struct rs_fabric_state state = rs_fabric_run_until(fabric, 0);
-	int ret;
+	int priority = rs_scenario_path(simulation->scenario).priority, ret;
 
-	rs_recorder_set_priority(feed.recorder, RS_LOCAL,
-				 rs_scenario_priority(simulation->scenario));
-	rs_recorder_set_priority(feed.recorder, RS_REMOTE,
-				 rs_scenario_priority(simulation->scenario));
+	rs_recorder_set_priority(feed.recorder, RS_LOCAL, priority);
+	rs_recorder_set_priority(feed.recorder, RS_REMOTE, priority);
 	rs_simulated_counters_init(&feed.counters, simulation->scenario);
 	read_counters(&feed, &state, 0, false);
 	ret = rs_recording_start(recording, simulation->interval_ns, err);

@@ -134,7 +134,7 @@ static void only_a_limit_under_the_egress_stops_the_cnps(void **state)
 		struct rs_fabric *fabric;
 
 		scenario.egress_gbps = egress_gbps[i / 2];
-		scenario.maxrate_gbps[rs_scenario_class(&scenario)] =
+		scenario.maxrate_gbps[rs_scenario_path(&scenario).traffic_class] =
 			scenario.egress_gbps + (under ? -0.5 : 0.5);
 		fabric = rs_fabric_create(&scenario, 1);
 		assert_int_equal(rs_fabric_run_until(fabric, 2).cnp_handled == 0, under);

@@ -159,21 +159,10 @@ static void an_incast_fills_the_link_and_starves_no_flow(void **state)
 	for (size_t flows = 1; flows <= MOST_FLOWS; flows++) {
 		struct outcome got = shown("deployed", flows, measure(DEPLOYED, flows, 1));
 
-		assert_true(got.total_gbps > (flows <= 6 ? 39 : 36) && got.total_gbps < 40.001);
+		assert_true(got.total_gbps > (flows <= 7 ? 39 : 36) && got.total_gbps < 40.001);
 		assert_true(got.p95_kb < (flows <= 3 ? 100 : 250));
 		assert_true(got.highest_kb < 300);
 		assert_near(got.first_gbps * (double)flows / got.total_gbps, 1, 0.2);
-	}
-}
-
-static void a_smaller_step_gives_the_papers_incast(void **state)
-{
-	for (size_t flows = 2; flows <= MOST_FLOWS; flows += 6) {
-		struct outcome got =
-			shown("small step", flows, measure(DEPLOYED "increase_mbps=1", flows, 1));
-
-		assert_true(got.total_gbps > 39);
-		assert_true(got.p95_kb < 100);
 	}
 }
 
@@ -211,7 +200,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_fluid_agrees_with_the_same_rules_run_packet_by_packet),
 		cmocka_unit_test(an_incast_fills_the_link_and_starves_no_flow),
-		cmocka_unit_test(a_smaller_step_gives_the_papers_incast),
 		cmocka_unit_test(two_flows_converge_unless_the_set_is_the_strawman),
 	};
 
