@@ -5,6 +5,7 @@
  */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/queue.h"
 #include "cached.h"
@@ -54,7 +55,7 @@ struct pass {
 	struct rs_findings *findings;
 	struct counter *counters;
 	size_t counter_count;
-	double top_share;
+	double top_share, idle_gbps;
 	bool cached[RS_MAX_COUNTERS];
 	bool out_of_memory;
 };
@@ -214,7 +215,8 @@ static void add_reading(struct pass *pass, size_t index, const struct rs_row *ro
 	evidence->total += reading.rise;
 	if (is_beside_a_fall(pass, index, &reading))
 		evidence->total_at_dips += reading.rise;
-	if (counter->next_to_judge == pass->findings->fall_count)
+	/* Every counter rests while a job does, and would seem to rise with anything else. */
+	if (counter->next_to_judge == pass->findings->fall_count || row->gbps < pass->idle_gbps)
 		return;
 	if (counter->history.count == MAX_HISTORY)
 		rs_queue_pop(&counter->history);
@@ -271,7 +273,9 @@ static void conclude(struct pass *pass, const char *const *names)
 		judge_until(pass, i, INFINITY);
 		test = best_test(&pass->counters[i], &evidence->chance);
 		evidence->chance = fmin(1, evidence->chance * TESTS * fmax(tried, 1));
-		evidence->tied = evidence->chance < MAX_CHANCE;
+		/* A link that drops carries nothing, so once is proof. */
+		evidence->tied = evidence->chance < MAX_CHANCE ||
+				 (strstr(names[i], "_link_down") && evidence->total_at_dips > 0);
 		for (size_t f = 0; f < findings->fall_count; f++) {
 			if (!(pass->counters[i].rose[f] & (1U << test)))
 				continue;
@@ -282,7 +286,7 @@ static void conclude(struct pass *pass, const char *const *names)
 	}
 }
 
-int rs_weigh_counters(const struct rs_rows *rows, struct rs_findings *findings,
+int rs_weigh_counters(const struct rs_rows *rows, double idle_gbps, struct rs_findings *findings,
 		      struct rs_error *err)
 {
 	size_t count = rows->counter_count, falls = findings->fall_count;
@@ -290,6 +294,7 @@ int rs_weigh_counters(const struct rs_rows *rows, struct rs_findings *findings,
 		.findings = findings,
 		.counters = calloc(count + 1, sizeof(*pass.counters)),
 		.counter_count = count,
+		.idle_gbps = idle_gbps,
 		.top_share = fmin(TOP_SHARE, pow(CHANCE_IF_ALL_RISE, 1 / fmax((double)falls, 1))),
 	};
 	uint8_t *rose = calloc(count * falls + 1, sizeof(*rose));

@@ -6,7 +6,7 @@
 #include "stats.h"
 #include "steps.h"
 
-static void name_cause(struct rs_findings *findings)
+static void name_cause(struct rs_findings *findings, bool passive)
 {
 	struct rs_cause_share *shares = findings->by_cause;
 
@@ -14,8 +14,13 @@ static void name_cause(struct rs_findings *findings)
 		shares[findings->falls[i].cause].falls++;
 		shares[findings->falls[i].cause].lost_bytes += findings->falls[i].lost_bytes;
 	}
-	/* A link that carried nothing has no dips, and is not healthy. */
-	findings->cause = findings->baseline_gbps > 0 ? RS_CAUSE_HEALTHY : RS_CAUSE_UNEXPLAINED;
+	if (findings->flat.cause != RS_CAUSE_HEALTHY) {
+		shares[findings->flat.cause].falls++;
+		shares[findings->flat.cause].lost_bytes += findings->flat.lost_bytes;
+	}
+	/* A load that carried nothing has no dips, and is not healthy. */
+	findings->cause =
+		findings->baseline_gbps > 0 || passive ? RS_CAUSE_HEALTHY : RS_CAUSE_UNEXPLAINED;
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_HEALTHY; cause++)
 		if (shares[cause].falls &&
 		    (findings->cause == RS_CAUSE_HEALTHY ||
@@ -48,22 +53,25 @@ static int describe_dips(struct rs_findings *findings, struct rs_error *err)
 	return 0;
 }
 
-int rs_analyze(const struct rs_rows *rows, double posted_bytes, struct rs_findings *findings,
-	       struct rs_error *err)
+int rs_analyze(const struct rs_rows *rows, const struct rs_conditions *conditions,
+	       struct rs_findings *findings, struct rs_error *err)
 {
-	int ret;
+	double idle_gbps = 0;
 
-	*findings = (struct rs_findings){ 0 };
-	ret = rs_find_dips(rows, findings, err);
-	if (!ret)
-		ret = rs_find_stalls(rows, posted_bytes, findings, err);
-	if (!ret)
-		ret = rs_weigh_counters(rows, findings, err);
-	if (ret)
-		return ret;
-	name_cause(findings);
-	ret = rs_find_period(findings, err);
-	return ret ? ret : describe_dips(findings, err);
+	*findings = (struct rs_findings){ .flat.cause = RS_CAUSE_HEALTHY };
+	if (rs_find_dips(rows, findings, err))
+		return -err->code;
+	if (conditions->passive)
+		idle_gbps = rs_set_rests_aside(findings);
+	if (rs_find_stalls(rows, conditions->posted_bytes, findings, err) ||
+	    rs_weigh_counters(rows, idle_gbps, findings, err) ||
+	    rs_explain_shortfalls(rows, conditions, findings, err))
+		return -err->code;
+	rs_set_short_rests_aside(findings);
+	if (rs_find_climb(rows, conditions, findings, err))
+		return -err->code;
+	name_cause(findings, conditions->passive);
+	return rs_find_period(findings, err) ? -err->code : describe_dips(findings, err);
 }
 
 void rs_findings_release(struct rs_findings *findings)

@@ -6,6 +6,7 @@
  */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "stats.h"
@@ -27,6 +28,7 @@ static const double tolerances[] = { 0.005, 0.01, 0.02, 0.045, TIGHT, 0.17, 0.25
 
 struct onsets {
 	double *times_s;
+	size_t *falls; /* Which fall each is. */
 	size_t count;
 	double row_s;
 };
@@ -170,8 +172,7 @@ static int next_beat(const struct onsets *onsets, const struct fit *fit, size_t 
 }
 
 /* Walks from beat to beat. The sum of the steps telescopes, so the onsets' errors cancel. */
-static struct rs_period follow(const struct onsets *onsets, const struct fit *fit,
-			       struct rs_dip *const *dips)
+static struct rs_period follow(const struct onsets *onsets, const struct fit *fit, bool *on_beat)
 {
 	double time_s = 0, beats_sum = 0, squares = 0, links = 0, period_s;
 	struct rs_period period = { 0 };
@@ -182,7 +183,7 @@ static struct rs_period follow(const struct onsets *onsets, const struct fit *fi
 
 		/* A stray can pass for a beat, so a chain starts only with a step that fits well.
 		 */
-		if (!beats || (!dips[i]->on_beat &&
+		if (!beats || (!on_beat[onsets->falls[i]] &&
 			       fabs(step_s - beats * fit->period_s) > 1.5 * fit->tolerance_s)) {
 			i++;
 			continue;
@@ -191,8 +192,8 @@ static struct rs_period follow(const struct onsets *onsets, const struct fit *fi
 		beats_sum += beats;
 		squares += step_s * step_s / beats;
 		links++;
-		period.dips += dips[i]->on_beat ? 1 : 2;
-		dips[i]->on_beat = dips[to]->on_beat = true;
+		period.dips += on_beat[onsets->falls[i]] ? 1 : 2;
+		on_beat[onsets->falls[i]] = on_beat[onsets->falls[to]] = true;
 		i = to;
 	}
 	period_s = time_s / beats_sum;
@@ -201,35 +202,55 @@ static struct rs_period follow(const struct onsets *onsets, const struct fit *fi
 	return period;
 }
 
-/* Our own stalls and the fabric's dips never share a period, and a shortfall has none. */
-static bool is_dip_of(const struct rs_dip *dip, bool stalls)
+/* The dips of some causes, a bit for each, that cost at least so much. A shortfall has no period.
+ */
+struct choice {
+	unsigned causes;
+	double least_lost_bytes;
+};
+
+#define FABRIC_CAUSES (~(1U << RS_CAUSE_HOST_STALL))
+
+static bool is_chosen(const struct rs_dip *dip, struct choice choice)
 {
-	return !dip->lasting && (dip->cause == RS_CAUSE_HOST_STALL) == stalls;
+	return !dip->lasting && (choice.causes >> dip->cause & 1) &&
+	       dip->lost_bytes >= choice.least_lost_bytes;
 }
 
-/* A period that it finds replaces any that was found before. */
-static void search_among(struct rs_findings *findings, bool stalls, double least_lost_bytes,
-			 struct onsets *onsets, struct rs_dip **dips)
+/* A period that it finds replaces @period and @on_beat. */
+static int search_among(const struct rs_findings *findings, struct choice choice,
+			struct rs_period *period, bool *on_beat, struct rs_error *err)
 {
-	struct fit fit;
+	struct onsets onsets = {
+		.times_s = calloc(findings->fall_count + 1, sizeof(double)),
+		.falls = calloc(findings->fall_count + 1, sizeof(size_t)),
+		.row_s = findings->detail_s,
+	};
+	bool has_room = onsets.times_s && onsets.falls;
+	struct fit fit = { 0 };
 
-	onsets->count = 0;
-	for (size_t i = 0; i < findings->fall_count; i++) {
-		struct rs_dip *dip = &findings->falls[i];
-
-		if (is_dip_of(dip, stalls) && dip->lost_bytes >= least_lost_bytes) {
-			dips[onsets->count] = dip;
-			onsets->times_s[onsets->count++] = dip->onset_s;
+	for (size_t i = 0; has_room && i < findings->fall_count; i++) {
+		if (is_chosen(&findings->falls[i], choice)) {
+			onsets.falls[onsets.count] = i;
+			onsets.times_s[onsets.count++] = findings->falls[i].onset_s;
 		}
 	}
-	if (onsets->count < RS_MIN_DIPS_FOR_PERIOD)
-		return;
-	fit = best_fit(onsets);
-	if (!fit.hits)
-		return;
-	for (size_t i = 0; i < findings->fall_count; i++)
-		findings->falls[i].on_beat = false;
-	findings->period = follow(onsets, &fit, dips);
+	if (onsets.count >= RS_MIN_DIPS_FOR_PERIOD)
+		fit = best_fit(&onsets);
+	if (fit.hits) {
+		memset(on_beat, 0, findings->fall_count * sizeof(*on_beat));
+		*period = follow(&onsets, &fit, on_beat);
+	}
+	free(onsets.falls);
+	free(onsets.times_s);
+	return has_room ? 0 : rs_out_of_memory(err);
+}
+
+int rs_beat_of_cause(const struct rs_findings *findings, enum rs_cause cause,
+		     struct rs_period *period, bool *on_beat, struct rs_error *err)
+{
+	*period = (struct rs_period){ 0 };
+	return search_among(findings, (struct choice){ 1U << cause, 0 }, period, on_beat, err);
 }
 
 /* Half of all that was lost went in dips of at least this cost. @scratch has room for them all. */
@@ -241,7 +262,7 @@ static double weighty_lost_bytes(const struct rs_findings *findings, double *scr
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		const struct rs_dip *dip = &findings->falls[i];
 
-		if (is_dip_of(dip, false)) {
+		if (is_chosen(dip, (struct choice){ FABRIC_CAUSES, 0 })) {
 			scratch[count++] = dip->lost_bytes;
 			left_bytes += dip->lost_bytes / 2;
 		}
@@ -252,43 +273,54 @@ static double weighty_lost_bytes(const struct rs_findings *findings, double *scr
 	return count ? scratch[count - 1] : 0;
 }
 
-static bool beat_matters(const struct rs_findings *findings)
+static bool beat_matters(const struct rs_findings *findings, const bool *on_beat)
 {
 	double on_beat_bytes = 0, all_bytes = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		const struct rs_dip *dip = &findings->falls[i];
 
-		on_beat_bytes += dip->on_beat ? dip->lost_bytes : 0;
-		all_bytes += is_dip_of(dip, false) ? dip->lost_bytes : 0;
+		on_beat_bytes += on_beat[i] ? dip->lost_bytes : 0;
+		all_bytes +=
+			is_chosen(dip, (struct choice){ FABRIC_CAUSES, 0 }) ? dip->lost_bytes : 0;
 	}
 	return on_beat_bytes > all_bytes / 2;
 }
 
+static int search_in_turn(struct rs_findings *findings, bool *on_beat, double *scratch,
+			  struct rs_error *err)
+{
+	struct rs_period *period = &findings->period;
+	int ret = search_among(findings, (struct choice){ FABRIC_CAUSES, 0 }, period, on_beat, err);
+
+	/* A crowd of small dips can drown the beat of those that matter, or have its own. */
+	if (!ret && !beat_matters(findings, on_beat))
+		ret = search_among(
+			findings,
+			(struct choice){ FABRIC_CAUSES, weighty_lost_bytes(findings, scratch) / 2 },
+			period, on_beat, err);
+	/* So can a second fault. */
+	for (enum rs_cause cause = 0; !ret && !period->dips && cause <= RS_CAUSE_HOST_STALL;
+	     cause++)
+		if (findings->by_cause[cause].falls &&
+		    (cause != RS_CAUSE_HOST_STALL || cause == findings->cause))
+			ret = search_among(findings, (struct choice){ 1U << cause, 0 }, period,
+					   on_beat, err);
+	return ret;
+}
+
 int rs_find_period(struct rs_findings *findings, struct rs_error *err)
 {
-	struct onsets onsets = {
-		.times_s = calloc(findings->fall_count + 1, sizeof(double)),
-		.row_s = findings->detail_s,
-	};
-	struct rs_dip **dips = calloc(findings->fall_count + 1, sizeof(struct rs_dip *));
-	int ret = 0;
+	bool *on_beat = calloc(findings->fall_count + 1, sizeof(*on_beat));
+	double *scratch = calloc(findings->fall_count + 1, sizeof(*scratch));
+	int ret;
 
 	findings->period = (struct rs_period){ .period_s = NAN, .spread_s = NAN };
-	if (onsets.times_s && dips) {
-		search_among(findings, false, 0, &onsets, dips);
-		/* A crowd of small dips can drown the beat of those that matter, or have its own.
-		 */
-		if (!beat_matters(findings))
-			search_among(findings, false,
-				     weighty_lost_bytes(findings, onsets.times_s) / 2, &onsets,
-				     dips);
-		if (!findings->period.dips && findings->cause == RS_CAUSE_HOST_STALL)
-			search_among(findings, true, 0, &onsets, dips);
-	} else {
-		ret = rs_out_of_memory(err);
-	}
-	free(dips);
-	free(onsets.times_s);
+	ret = on_beat && scratch ? search_in_turn(findings, on_beat, scratch, err)
+				 : rs_out_of_memory(err);
+	for (size_t i = 0; on_beat && i < findings->fall_count; i++)
+		findings->falls[i].on_beat = on_beat[i];
+	free(scratch);
+	free(on_beat);
 	return ret;
 }

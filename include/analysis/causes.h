@@ -10,8 +10,11 @@ enum rs_cause {
 	RS_CAUSE_RECEIVER_NOT_READY,
 	RS_CAUSE_PACKET_LOSS,
 	RS_CAUSE_PFC_BACKPRESSURE,
+	RS_CAUSE_CLOCK_MISMATCH,
 	RS_CAUSE_ECN_CONGESTION,
 	RS_CAUSE_HOST_STALL,
+	RS_CAUSE_RATE_LIMIT,
+	RS_CAUSE_HOST_LIMIT,
 	RS_CAUSE_UNEXPLAINED,
 	RS_CAUSE_HEALTHY,
 	RS_CAUSE_COUNT
@@ -27,6 +30,10 @@ static inline bool rs_is_witness(const char *column)
 {
 	return rs_cause_of_counter(column) != RS_CAUSE_UNEXPLAINED;
 }
+
+/* The most of the link's time that one count of a witness may cost. */
+double rs_most_cost_s(const char *column);
+bool rs_counts_paused_time(const char *column);
 
 /* "cnp_sent" for "remote_cnp_sent". NULL if the column belongs to neither host. */
 const char *rs_counter_of_column(const char *column);

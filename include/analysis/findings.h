@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "analysis/causes.h"
+#include "analysis/ceiling.h"
 #include "analysis/level.h"
 #include "analysis/rows.h"
 
@@ -36,6 +37,23 @@ struct rs_evidence {
 	size_t dips_with_rise;
 	double chance; /* Of so close a match by luck, allowing for all the counters tried. */
 	bool tied;
+	double shortfall_per_s; /* Its rate through a shortfall that it accounts for; else 0. */
+};
+
+/* The round trip between regular dips with CNPs. */
+struct rs_climb {
+	size_t cycles;	     /* 0 if it was not measured. */
+	bool even, of_clock; /* The latter if it is also slow enough for two clocks to make it. */
+	double ppm, ppm_error, height_us; /* Errors are standard errors. */
+	double threshold_bytes, threshold_error_bytes;
+	double line_gbps, cure_limit_gbps; /* On the wire. */
+};
+
+/* A baseline that is short of what is due. */
+struct rs_flat {
+	enum rs_cause cause;  /* RS_CAUSE_HEALTHY if it is not. */
+	double missing_share; /* NAN if a limit binds on a link of unknown rate. */
+	double lost_bytes;
 };
 
 struct rs_findings {
@@ -53,10 +71,17 @@ struct rs_findings {
 
 	struct rs_evidence *evidence; /* One for each counter of the rows. */
 	bool stalls_recorded;
+	size_t rests; /* Falls that were a watched job's own, and are not among the falls. */
+
+	double rtt_us; /* The median outside falls; NAN without a probe. */
+	bool cnps_are_regular;
+	struct rs_climb climb;
+	struct rs_ceiling ceiling;
+	struct rs_flat flat;
 
 	enum rs_cause cause; /* The one that cost the most bytes. */
 	struct rs_cause_share {
-		size_t falls;
+		size_t falls; /* A flat shortfall counts as one. */
 		double lost_bytes;
 	} by_cause[RS_CAUSE_COUNT];
 };
@@ -67,12 +92,9 @@ static inline bool rs_is_typical(const struct rs_findings *findings, const struc
 	return !dip->lasting && (dip->on_beat || !findings->period.dips);
 }
 
-/*
- * @posted_bytes is the work that the sender kept posted, or 0 if that is unknown.
- * Release @findings afterwards, whether this fails or not.
- */
-int rs_analyze(const struct rs_rows *rows, double posted_bytes, struct rs_findings *findings,
-	       struct rs_error *err);
+/* Release @findings afterwards, whether this fails or not. */
+int rs_analyze(const struct rs_rows *rows, const struct rs_conditions *conditions,
+	       struct rs_findings *findings, struct rs_error *err);
 void rs_findings_release(struct rs_findings *findings);
 
 #endif

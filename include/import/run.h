@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "analysis/conditions.h"
+#include "import/events.h"
 #include "import/series.h"
 
 struct rs_run {
@@ -13,7 +15,8 @@ struct rs_run {
 	json_t *about; /* run.json; NULL for a bare series. */
 	bool has_start;
 	int64_t start_utc_ns;
-	double posted_bytes; /* The work that the sender kept posted; 0 if unknown. */
+	struct rs_queue events; /* Of struct rs_logged_event. */
+	struct rs_conditions conditions;
 };
 
 /* A file that must be converted leaves its run in @folder; with NULL, it leaves nothing. */

@@ -15,5 +15,6 @@
 #define RS_DASHBOARD_STEM "dashboard"
 
 #define RS_SIMULATED_FLAG "simulated"
+#define RS_QOS_EVENT "qos-changed"
 
 #endif

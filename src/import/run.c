@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "conditions.h"
 #include "record/format.h"
 #include "record/recording.h"
 
@@ -54,11 +55,6 @@ static int read_about(const char *path, struct rs_run *run, struct rs_error *err
 				 version, RS_FORMAT_VERSION);
 	run->has_start =
 		rs_parse_utc(rs_json_get_text(run->about, "start_utc"), &run->start_utc_ns);
-	run->posted_bytes = rs_run_setting(run, "size_bytes") * rs_run_setting(run, "depth") *
-			    rs_run_setting(run, "qps");
-	/* A pacer posts just in time, and makes up for a gap by no more than one burst. */
-	if (rs_run_setting(run, "burst_bytes") > 0)
-		run->posted_bytes = rs_run_setting(run, "burst_bytes");
 	return 0;
 }
 
@@ -77,6 +73,8 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 		return rs_refuse(err, "give a folder that `rocescope run` wrote, or a CSV file",
 				 "%s holds no " RS_SERIES_FILE, folder);
 	}
+	rs_read_events(rs_path("%s/" RS_EVENTS_FILE, folder).text, input->window, &run->events);
+	run->conditions = rs_conditions_of(run);
 	inner.path = series.text;
 	run->series = rs_series_open(&inner, run->about != NULL, err);
 	return run->series ? 0 : -err->code;
@@ -156,7 +154,8 @@ int rs_run_open(const struct rs_input *input, const char *folder, struct rs_run 
 {
 	int ret;
 
-	*run = (struct rs_run){ .window = input->window };
+	*run = (struct rs_run){ .window = input->window,
+				.events = RS_QUEUE_OF(struct rs_logged_event) };
 	ret = open_any(input, folder, run, err);
 	if (ret)
 		rs_run_close(run);
@@ -166,6 +165,7 @@ int rs_run_open(const struct rs_input *input, const char *folder, struct rs_run 
 void rs_run_close(struct rs_run *run)
 {
 	rs_series_close(run->series);
+	rs_queue_free(&run->events);
 	json_decref(run->about);
 	*run = (struct rs_run){ 0 };
 }

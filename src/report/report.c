@@ -17,7 +17,7 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 	ret = rs_run_open(input, folder, &report->run, err);
 	if (ret || !report->run.series)
 		return ret;
-	ret = rs_analyze(rs_series_rows(report->run.series), report->run.posted_bytes,
+	ret = rs_analyze(rs_series_rows(report->run.series), &report->run.conditions,
 			 &report->findings, err);
 	if (!ret && rs_run_is(&report->run, "watch")) {
 		report->watch = rs_watch_figures(&report->run, err);

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "report/sections.h"
+#include "verdict.h"
 
 static void set_number(json_t *object, const char *key, double value)
 {
@@ -68,6 +69,51 @@ static json_t *counters_to_json(const struct rs_report *report)
 	return counters;
 }
 
+static void set_climb(json_t *json, const struct rs_climb *climb)
+{
+	/* Adding NAN makes each of them null. */
+	double known = climb->of_clock ? 0 : NAN;
+
+	set_number(json, "clock_offset_ppm", known + climb->ppm);
+	set_number(json, "clock_offset_error_ppm", known + climb->ppm_error);
+	set_count(json, "marking_threshold_bytes", known + climb->threshold_bytes);
+	set_count(json, "marking_threshold_error_bytes", known + climb->threshold_error_bytes);
+	set_number(json, "cure_limit_gbps", known + climb->cure_limit_gbps);
+}
+
+static json_t *ceiling_to_json(const struct rs_findings *findings)
+{
+	const struct rs_ceiling *ceiling = &findings->ceiling;
+	json_t *all = json_object();
+
+	for (enum rs_cap cap = 0; cap < RS_CAP_COUNT; cap++)
+		set_number(all, rs_cap_name(cap), ceiling->gbps[cap]);
+	return json_pack("{so ss? so}", "gbps", all, "binding",
+			 ceiling->binding == RS_CAP_COUNT ? NULL : rs_cap_name(ceiling->binding),
+			 "shortfall_percent", rs_json_number(100 * findings->flat.missing_share));
+}
+
+static json_t *events_to_json(const struct rs_queue *events)
+{
+	const struct rs_logged_event *event;
+	json_t *list = json_array();
+
+	for (size_t i = 0; (event = rs_queue_at(events, i)); i++)
+		json_array_append_new(list, json_pack("{sf ss ss ss}", "time_s", event->time_s,
+						      "host", rs_host_name(event->host), "event",
+						      event->kind, "detail", event->detail));
+	return list;
+}
+
+static void set_verdict(json_t *json, const struct rs_report *report)
+{
+	json_object_update_new(
+		json, json_pack("{ss so so so?}", "confidence", rs_verdict_confidence(report),
+				"evidence", rs_verdict_evidence(report), "notes",
+				rs_verdict_notes(report), "next", rs_verdict_next_step(report)));
+	json_object_update_new(json, rs_verdict_alternatives(report));
+}
+
 static json_t *series_to_json(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
@@ -81,8 +127,8 @@ static json_t *series_to_json(const struct rs_report *report)
 	set_number(json, "period_s", findings->period.period_s);
 	set_number(json, "period_spread_s", findings->period.spread_s);
 	set_count(json, "dips_on_beat", (double)findings->period.dips);
-	/* Only a round-trip probe can measure it, and no column holds one. */
-	set_number(json, "clock_offset_ppm", NAN);
+	set_climb(json, &findings->climb);
+	set_number(json, "rtt_us", findings->rtt_us);
 	set_number(json, "dip_depth_percent", 100 * findings->median_depth);
 	set_number(json, "dip_length_s", findings->median_length_s);
 	set_count(json, "dip_bytes_lost", findings->dip_lost_bytes);
@@ -92,6 +138,9 @@ static json_t *series_to_json(const struct rs_report *report)
 	set_number(json, "to_s", findings->end_s);
 	set_count(json, "rows", (double)findings->rows);
 	set_number(json, "interval_s", findings->row_s);
+	set_verdict(json, report);
+	json_object_set_new(json, "ceiling", ceiling_to_json(findings));
+	json_object_set_new(json, "events", events_to_json(&report->run.events));
 	json_object_set_new(json, "causes", causes_to_json(findings));
 	json_object_set_new(json, "shortfalls", shortfalls_to_json(findings));
 	json_object_set_new(json, "counters", counters_to_json(report));

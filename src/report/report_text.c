@@ -2,31 +2,45 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/wire.h"
-#include "base/text.h"
+#include "base/json.h"
 #include "base/units.h"
 #include "report/sections.h"
-#include "summary.h"
+#include "verdict.h"
 
-enum { MAX_SHORTFALLS_SHOWN = 5 };
+enum { MAX_SHORTFALLS_SHOWN = 5, MAX_EVENTS_SHOWN = 10, LINE_COLUMNS = 100 };
 
-/* IPv6 and a VLAN tag take up to 2.1% more of the wire than we reckon with. */
-#define FULL_WIRE_SHARE 0.97
-#define NOISY_SHARE 0.1
+/* Lines after the first are indented. */
+static void print_wrapped(FILE *out, const char *lead, const char *text)
+{
+	while (strlen(lead) + strlen(text) > LINE_COLUMNS) {
+		const char *blank = memrchr(text, ' ', LINE_COLUMNS - strlen(lead) + 1);
 
-/* What the counters of each cause count. */
-static const char *const symptoms[RS_CAUSE_COUNT] = {
-	[RS_CAUSE_LINK_ERRORS] = "link errors",
-	[RS_CAUSE_RECEIVER_NOT_READY] = "missing buffers",
-	[RS_CAUSE_PACKET_LOSS] = "loss",
-	[RS_CAUSE_PFC_BACKPRESSURE] = "pauses",
-	[RS_CAUSE_ECN_CONGESTION] = "CNPs or ECN marks",
-};
+		if (!blank)
+			break;
+		fprintf(out, "%s%.*s\n", lead, (int)(blank - text), text);
+		text = blank + 1;
+		lead = "    ";
+	}
+	fprintf(out, "%s%s\n", lead, text);
+}
+
+/* Takes over @list. */
+static void print_list(FILE *out, const char *lead, json_t *list)
+{
+	for (size_t i = 0; i < json_array_size(list); i++)
+		print_wrapped(out, lead, json_string_value(json_array_get(list, i)));
+	json_decref(list);
+}
 
 static void print_shortfalls(FILE *out, const struct rs_findings *findings)
 {
 	size_t shown = 0;
 
+	if (findings->flat.missing_share > 0)
+		fprintf(out, "A flat shortfall: %.3g%% under the %s that is due\n",
+			100 * findings->flat.missing_share,
+			rs_format_rate(findings->baseline_gbps / (1 - findings->flat.missing_share))
+				.text);
 	for (size_t i = 0; i < findings->fall_count && shown < MAX_SHORTFALLS_SHOWN; i++) {
 		const struct rs_dip *fall = &findings->falls[i];
 		double length_s = fall->end_s - fall->onset_s;
@@ -42,163 +56,64 @@ static void print_shortfalls(FILE *out, const struct rs_findings *findings)
 	}
 }
 
-static void print_counter(FILE *out, const char *name, const struct rs_evidence *evidence,
-			  const struct rs_findings *findings)
+static void print_events(FILE *out, const struct rs_queue *events)
 {
-	size_t falls = findings->fall_count;
-	const char *noun = findings->dip_count == falls ? "dip" : "fall";
+	const struct rs_logged_event *event;
 
-	fprintf(out, "  - %s ", name);
-	if (!falls)
-		fprintf(out, "rose without a dip");
-	else if (evidence->tied || evidence->dips_with_rise)
-		fprintf(out, "rose at %zu of %zu %s%s", evidence->dips_with_rise, falls, noun,
-			falls == 1 ? "" : "s");
-	else
-		fprintf(out, "did not rise with the %ss", noun);
-	if (evidence->dips_with_rise && evidence->total_at_dips == evidence->total)
-		fprintf(out, ", and never outside one");
-	if (evidence->dips_with_rise && !evidence->tied)
-		fprintf(out, ", which may be chance");
-	fprintf(out, " (%.0f in all, read every %s)\n", evidence->total,
-		rs_format_seconds(evidence->pace_s).text);
+	for (size_t i = 0; i < MAX_EVENTS_SHOWN && (event = rs_queue_at(events, i)); i++)
+		fprintf(out, "At %.2f s, %s host: %s%s\n", event->time_s, rs_host_name(event->host),
+			rs_is_qos_change(event) ? "QoS changed: " : "", event->detail);
+	if (events->count > MAX_EVENTS_SHOWN)
+		fputs("Further events are in " RS_EVENTS_FILE "\n", out);
 }
 
-static void print_counters(FILE *out, const struct rs_report *report, bool tied)
+/* Causes with the same reason share it. Empties @reasons. */
+static void print_alternatives(FILE *out, const char *lead, json_t *reasons)
 {
-	const struct rs_rows *rows = rs_series_rows(report->run.series);
+	struct rs_line line = { "" };
 
-	for (size_t i = 0; i < rows->counter_count; i++) {
-		const struct rs_evidence *evidence = &report->findings.evidence[i];
+	while (json_object_size(reasons)) {
+		json_t *first = json_incref(json_object_iter_value(json_object_iter(reasons))),
+		       *why;
+		const char *cause, *separator = line.text[0] ? "; " : "";
+		void *next;
 
-		if (evidence->tied == tied && evidence->total > 0 &&
-		    (tied || rs_is_witness(rows->counter_names[i])))
-			print_counter(out, rows->counter_names[i], evidence, &report->findings);
+		json_object_foreach_safe(reasons, next, cause, why)
+		{
+			if (json_equal(why, first)) {
+				RS_SAY(line, "%s%s", separator, cause);
+				separator = ", ";
+				json_object_del(reasons, cause);
+			}
+		}
+		RS_SAY(line, " (%s)", json_string_value(first));
+		json_decref(first);
 	}
+	if (line.text[0])
+		print_wrapped(out, lead, line.text);
 }
 
-static void print_other_causes(FILE *out, const struct rs_findings *findings)
+static void print_verdict(FILE *out, const struct rs_report *report)
 {
-	for (enum rs_cause cause = 0; cause < RS_CAUSE_COUNT; cause++) {
-		const struct rs_cause_share *share = &findings->by_cause[cause];
+	json_t *alternatives = rs_verdict_alternatives(report);
+	enum rs_cause cause = report->findings.cause;
 
-		if (share->falls && cause != findings->cause)
-			fprintf(out, "  - also %s: %zu of %zu, costing %s\n", rs_cause_name(cause),
-				share->falls, findings->fall_count,
-				rs_format_bytes(share->lost_bytes).text);
-	}
-}
-
-static void print_stalls(FILE *out, const struct rs_findings *findings)
-{
-	double longest_us = 0;
-
-	for (size_t i = 0; i < findings->fall_count; i++)
-		if (findings->falls[i].cause == RS_CAUSE_HOST_STALL)
-			longest_us = fmax(longest_us, findings->falls[i].stall_us);
-	if (longest_us > 0)
-		fprintf(out, "  - gaps of up to %s between our own polls made %zu of %zu\n",
-			rs_format_seconds(longest_us / 1e6).text,
-			findings->by_cause[RS_CAUSE_HOST_STALL].falls, findings->fall_count);
-}
-
-static void add_to_list(struct rs_line *list, const char *item, const char *remark)
-{
-	rs_append(list->text, sizeof(list->text), "%s%s%s", list->text[0] ? "; " : "", item,
-		  remark);
-}
-
-/* Missing is not zero: a cause whose counters stood still is told from one that has none. */
-static void print_absences(FILE *out, const struct rs_report *report)
-{
-	static const char *const by_hosts[] = { "", " (this host only)", " (far host only)", "" };
-	const struct rs_rows *rows = rs_series_rows(report->run.series);
-	unsigned hosts[RS_CAUSE_COUNT] = { 0 }; /* A bit for each that read one of its counters. */
-	bool rose[RS_CAUSE_COUNT] = { false };
-	struct rs_line none = { "" }, unknown = { "" };
-
-	for (size_t i = 0; i < rows->counter_count; i++) {
-		const char *column = rows->counter_names[i];
-		enum rs_cause cause = rs_cause_of_counter(column);
-
-		rose[cause] |= report->findings.evidence[i].total > 0;
-		/* A link that never dropped may still be full of errors. */
-		if (report->findings.evidence[i].readings && !strstr(column, "_link_down"))
-			hosts[cause] |= strncmp(column, "local_", strlen("local_")) == 0 ? 1U : 2U;
-	}
-	for (enum rs_cause cause = 0; symptoms[cause]; cause++)
-		if (!rose[cause])
-			add_to_list(hosts[cause] ? &none : &unknown, symptoms[cause],
-				    by_hosts[hosts[cause]]);
-	if (report->findings.fall_count && !report->findings.stalls_recorded)
-		add_to_list(&unknown, "our own stalls", "");
-	if (none.text[0])
-		fprintf(out, "  - counted none: %s\n", none.text);
-	if (report->findings.fall_count && hosts[RS_CAUSE_ECN_CONGESTION] &&
-	    !rose[RS_CAUSE_ECN_CONGESTION])
-		fputs("    (no CNPs clears congestion only if the NICs run DCQCN)\n", out);
-	if (unknown.text[0])
-		fprintf(out, "  - not recorded: %s\n", unknown.text);
-}
-
-/* NAN if the link's rate is unknown. */
-static double share_of_wire(const struct rs_report *report)
-{
-	double size_bytes = rs_run_setting(&report->run, "size_bytes");
-	double mtu_bytes = rs_run_setting(&report->run, "mtu_bytes");
-
-	if (rs_link_gbps(&report->run) <= 0 || size_bytes <= 0 || mtu_bytes <= 0)
-		return NAN;
-	return report->findings.baseline_gbps * rs_wire_bytes_per_message(size_bytes, mtu_bytes) /
-	       size_bytes / rs_link_gbps(&report->run);
-}
-
-static void print_next_step(FILE *out, const struct rs_report *report)
-{
-	const struct rs_findings *findings = &report->findings;
-
-	if (findings->cause == RS_CAUSE_ECN_CONGESTION && findings->period.dips &&
-	    !(share_of_wire(report) < FULL_WIRE_SHARE))
-		fputs("Suspect: clock mismatch, where a sender's clock outruns the switch's\n"
-		      "  and slowly fills its queue. Periodic traffic from another host looks the\n"
-		      "  same. If it is the clock, a limit just under line rate ends the dips.\n",
-		      out);
-	if (findings->cause == RS_CAUSE_HOST_STALL)
-		fputs("Next: keep more work posted (a larger -t), or use idle cores (taskset).\n",
-		      out);
-	if (findings->cause == RS_CAUSE_UNEXPLAINED && findings->dip_count &&
-	    findings->dip_count < RS_MIN_DIPS_FOR_PERIOD)
-		fputs("Next: look at a longer time; so few dips can rarely rule out chance.\n",
-		      out);
-	if (findings->threshold_gbps > NOISY_SHARE * findings->baseline_gbps)
-		fprintf(out,
-			"Note: the rows are so uneven that a dip under %.0f%% cannot be seen.\n"
-			"  If a row holds few messages, lengthen --interval. If it holds many,\n"
-			"  dips may come every row or two: shorten it.\n",
-			fmin(100, 100 * findings->threshold_gbps / findings->baseline_gbps));
-}
-
-static void print_limits(FILE *out, const struct rs_report *report)
-{
-	const struct rs_run *run = &report->run;
-	double share = share_of_wire(report);
-
-	if (run->about && !rs_run_is_simulated(run)) {
-		fputs("Not tested: GPU memory", out);
-		if (share < FULL_WIRE_SHARE)
-			fprintf(out,
-				"; clock mismatch, which needs a full wire (this was %.0f%% full)",
-				100 * share);
-		else if (isnan(share))
-			fputs("; clock mismatch, unless the wire was full", out);
-		fputs(".\n", out);
-	}
+	fprintf(out, "%s\n", rs_summary_cause(report).text);
+	print_list(out, "  - ", rs_verdict_evidence(report));
+	if (cause < RS_CAUSE_UNEXPLAINED)
+		fprintf(out, "Confidence: %s\n", rs_verdict_confidence(report));
+	print_alternatives(out, "Ruled out: ", json_object_get(alternatives, "ruled_out"));
+	print_alternatives(out, "Not checked: ", json_object_get(alternatives, "not_checked"));
+	json_decref(alternatives);
+	if (rs_run_is(&report->run, "run") && !rs_run_is_simulated(&report->run))
+		fputs("Not tested: GPU memory\n", out);
+	print_list(out, "Note: ", rs_verdict_notes(report));
 }
 
 static void print_series(FILE *out, const struct rs_report *report)
 {
 	struct rs_line origin = rs_summary_origin(report), ending = rs_summary_ending(report);
-	json_t *priorities = rs_priorities_used(report);
+	json_t *priorities = rs_priorities_used(report), *next = rs_verdict_next_step(report);
 
 	if (origin.text[0])
 		fprintf(out, "%s\n", origin.text);
@@ -208,17 +123,16 @@ static void print_series(FILE *out, const struct rs_report *report)
 		rs_print_watch(out, report->watch);
 	fprintf(out, "%s\n%s\n", rs_summary_rates(report).text, rs_summary_dips(report).text);
 	print_shortfalls(out, &report->findings);
-	fprintf(out, "%s\n", rs_summary_cause(report).text);
-	print_counters(out, report, true);
-	print_stalls(out, &report->findings);
-	print_other_causes(out, &report->findings);
-	print_counters(out, report, false);
-	print_absences(out, report);
-	print_next_step(out, report);
+	print_events(out, &report->run.events);
+	print_verdict(out, report);
 	if (priorities)
 		rs_print_priorities(out, priorities);
+	if (next) {
+		fprintf(out, "Next: %s\n", rs_json_get_text(next, "command"));
+		print_wrapped(out, "    ", rs_json_get_text(next, "why"));
+	}
+	json_decref(next);
 	json_decref(priorities);
-	print_limits(out, report);
 }
 
 void rs_report_print(FILE *out, const struct rs_report *report)

@@ -1,38 +1,51 @@
 #include "summary.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "base/units.h"
-
-#define SAY(line, ...) rs_append((line).text, sizeof((line).text), __VA_ARGS__)
 
 static const char *const meanings[RS_CAUSE_COUNT] = {
 	[RS_CAUSE_LINK_ERRORS] = "the link has physical errors, or drops",
 	[RS_CAUSE_RECEIVER_NOT_READY] = "the receiver runs out of buffers",
 	[RS_CAUSE_PACKET_LOSS] = "packets are lost and sent again",
 	[RS_CAUSE_PFC_BACKPRESSURE] = "pause frames hold the sender back",
+	[RS_CAUSE_CLOCK_MISMATCH] = "likely: the sender's clock outruns the switch's",
 	[RS_CAUSE_ECN_CONGESTION] = "packets are marked, and CNPs make the sender slow down",
 	[RS_CAUSE_HOST_STALL] = "rocescope itself was held up, so this is not the fabric",
+	[RS_CAUSE_RATE_LIMIT] = "a limit on the sender's traffic class holds it down",
+	[RS_CAUSE_HOST_LIMIT] = "PCIe or the send window holds it down, not the fabric",
 	[RS_CAUSE_UNEXPLAINED] = "nothing that was recorded accounts for it",
-	[RS_CAUSE_HEALTHY] = "no dips, and no fall that lasts",
+	[RS_CAUSE_HEALTHY] = "no dips, and no known shortfall",
 };
 
-double rs_link_gbps(const struct rs_run *run)
+void rs_add_sentence(json_t *list, const char *format, ...)
 {
-	double near = json_number_value(json_object_get(rs_run_host(run, "local"), "link_gbps"));
-	double far = json_number_value(json_object_get(rs_run_host(run, "remote"), "link_gbps"));
+	struct rs_line line;
+	va_list arguments;
 
-	return near > 0 && far > 0 ? fmin(near, far) : fmax(near, far);
+	va_start(arguments, format);
+	vsnprintf(line.text, sizeof(line.text), format, arguments);
+	va_end(arguments);
+	json_array_append_new(list, rs_json_text(line.text));
+}
+
+bool rs_suspects_clock(const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+
+	return findings->cnps_are_regular && !findings->climb.cycles &&
+	       !(findings->baseline_gbps <
+		 RS_FULL_WIRE_SHARE * findings->ceiling.gbps[RS_CAP_LINK]);
 }
 
 static void name_host(struct rs_line *line, const json_t *host)
 {
-	SAY(*line, "%.64s %.64s/%lld", rs_json_get_text(host, "hostname"),
-	    rs_json_get_text(host, "device"), json_integer_value(json_object_get(host, "port")));
+	RS_SAY(*line, "%.64s %.64s/%lld", rs_json_get_text(host, "hostname"),
+	       rs_json_get_text(host, "device"), json_integer_value(json_object_get(host, "port")));
 }
 
 struct rs_line rs_summary_origin(const struct rs_report *report)
@@ -42,17 +55,19 @@ struct rs_line rs_summary_origin(const struct rs_report *report)
 	struct rs_line line = { "" }, clean;
 
 	if (simulation) {
-		SAY(line, "SIMULATED: scenario %.200s, seed %lld. No NIC was measured.",
-		    rs_json_get_text(simulation, "name"),
-		    json_integer_value(json_object_get(simulation, "seed")));
+		RS_SAY(line, "SIMULATED: scenario %.200s, seed %lld. No NIC was measured.",
+		       rs_json_get_text(simulation, "name"),
+		       json_integer_value(json_object_get(simulation, "seed")));
 	} else if (rs_run_is_simulated(run)) {
-		SAY(line, "SIMULATED: no NIC was measured.");
+		RS_SAY(line, "SIMULATED: no NIC was measured.");
 	} else if (rs_run_host(run, "local")) {
 		name_host(&line, rs_run_host(run, "local"));
-		SAY(line, " to ");
-		name_host(&line, rs_run_host(run, "remote"));
+		if (rs_run_host(run, "remote")) {
+			RS_SAY(line, " to ");
+			name_host(&line, rs_run_host(run, "remote"));
+		}
 		if (run->has_start)
-			SAY(line, ", from %.19sZ", rs_format_utc(run->start_utc_ns).text);
+			RS_SAY(line, ", from %.19sZ", rs_format_utc(run->start_utc_ns).text);
 	}
 	rs_copy_printable(clean.text, sizeof(clean.text), line.text);
 	return clean;
@@ -64,34 +79,44 @@ struct rs_line rs_summary_ending(const struct rs_report *report)
 	struct rs_line line = { "" }, clean;
 
 	if (failure[0])
-		SAY(line, "The run ended early: %s", failure);
+		RS_SAY(line, "The run ended early: %s", failure);
 	else if (strcmp(rs_json_get_text(report->run.about, "status"), "running") == 0)
-		SAY(line, "The run is still going on, or was killed");
+		RS_SAY(line, "The run is still going on, or was killed");
 	rs_copy_printable(clean.text, sizeof(clean.text), line.text);
 	return clean;
+}
+
+static void describe_ceiling(struct rs_line *line, const struct rs_report *report)
+{
+	const struct rs_conditions *conditions = &report->run.conditions;
+	double link_gbps = report->findings.ceiling.gbps[RS_CAP_LINK];
+
+	if (link_gbps > 0)
+		RS_SAY(*line, "; ceiling %s: %gG", rs_format_rate(link_gbps).text,
+		       conditions->link_gbps);
+	if (conditions->mtu_bytes > 0)
+		RS_SAY(*line, "%s MTU %.0f", link_gbps > 0 ? "," : ";", conditions->mtu_bytes);
+	if (conditions->pace_gbps > 0)
+		RS_SAY(*line, "; paced at %s", rs_format_rate(conditions->pace_gbps).text);
 }
 
 struct rs_line rs_summary_rates(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
 	const struct rs_run *run = &report->run;
-	double mtu_bytes = rs_run_setting(run, "mtu_bytes");
 	struct rs_line line = { "" };
 
 	if (findings->fall_count)
-		SAY(line, "%s %s, ", rs_format_rate(findings->baseline_gbps).text,
-		    findings->dip_count ? "between dips" : "at best");
-	SAY(line, "%s on average (", rs_format_rate(findings->mean_gbps).text);
+		RS_SAY(line, "%s %s, ", rs_format_rate(findings->baseline_gbps).text,
+		       findings->dip_count ? "between dips" : "at best");
+	RS_SAY(line, "%s on average (", rs_format_rate(findings->mean_gbps).text);
 	if (isfinite(run->window.from_s) || isfinite(run->window.to_s))
-		SAY(line, "%.10g to %.10g s", findings->start_s, findings->end_s);
+		RS_SAY(line, "%.10g to %.10g s", findings->start_s, findings->end_s);
 	else
-		SAY(line, "%s", rs_format_seconds(findings->end_s - findings->start_s).text);
-	SAY(line, " in rows of %s", rs_format_seconds(findings->row_s).text);
-	if (mtu_bytes > 0)
-		SAY(line, "; MTU %.0f", mtu_bytes);
-	if (rs_link_gbps(run) > 0)
-		SAY(line, "%s %gG port", mtu_bytes > 0 ? "," : ";", rs_link_gbps(run));
-	SAY(line, ")");
+		RS_SAY(line, "%s", rs_format_seconds(findings->end_s - findings->start_s).text);
+	RS_SAY(line, " in rows of %s", rs_format_seconds(findings->row_s).text);
+	describe_ceiling(&line, report);
+	RS_SAY(line, ")");
 	return line;
 }
 
@@ -101,17 +126,17 @@ static void describe_beat(struct rs_line *line, const struct rs_findings *findin
 
 	if (!period->dips) {
 		if (findings->dip_count > 1)
-			SAY(*line, findings->dip_count < RS_MIN_DIPS_FOR_PERIOD
-					   ? ", too few for a period"
-					   : ", with no period");
+			RS_SAY(*line, findings->dip_count < RS_MIN_DIPS_FOR_PERIOD
+					      ? ", too few for a period"
+					      : ", with no period");
 		return;
 	}
 	if (period->dips < findings->dip_count)
-		SAY(*line, ", %zu of them", period->dips);
+		RS_SAY(*line, ", %zu of them", period->dips);
 	else
-		SAY(*line, ",");
-	SAY(*line, " one every %s (+-%s)", rs_format_seconds(period->period_s).text,
-	    rs_format_seconds(round(period->spread_s * 1e6) / 1e6).text);
+		RS_SAY(*line, ",");
+	RS_SAY(*line, " one every %s (+-%s)", rs_format_seconds(period->period_s).text,
+	       rs_format_seconds(round(period->spread_s * 1e6) / 1e6).text);
 }
 
 struct rs_line rs_summary_dips(const struct rs_report *report)
@@ -122,19 +147,20 @@ struct rs_line rs_summary_dips(const struct rs_report *report)
 	struct rs_line line = { "" };
 
 	if (findings->baseline_gbps <= 0) {
-		SAY(line, "Nothing completed");
+		RS_SAY(line,
+		       report->run.conditions.passive ? "The port was idle" : "Nothing completed");
 	} else if (!findings->dip_count) {
-		SAY(line, "No dips deeper than %.3g%%",
-		    fmin(100, 100 * findings->threshold_gbps / findings->baseline_gbps));
+		RS_SAY(line, "No dips deeper than %.3g%%",
+		       fmin(100, 100 * findings->threshold_gbps / findings->baseline_gbps));
 	} else {
-		SAY(line, "%zu dip%s", findings->dip_count, findings->dip_count == 1 ? "" : "s");
+		RS_SAY(line, "%zu dip%s", findings->dip_count, findings->dip_count == 1 ? "" : "s");
 		describe_beat(&line, findings);
-		SAY(line, ", %.*f%% deep, %s long; %s %s%.*f%% (%s)",
-		    findings->median_depth < 0.095, 100 * findings->median_depth,
-		    rs_format_seconds(findings->median_length_s).text,
-		    findings->dip_count == 1 ? "it costs" : "they cost",
-		    cost < 0.001 ? "under " : "", cost < 0.1 ? 3 : 1, fmax(cost, 0.001),
-		    rs_format_bytes(findings->dip_lost_bytes).text);
+		RS_SAY(line, ", %.*f%% deep, %s long; %s %s%.*f%% (%s)",
+		       findings->median_depth < 0.095, 100 * findings->median_depth,
+		       rs_format_seconds(findings->median_length_s).text,
+		       findings->dip_count == 1 ? "it costs" : "they cost",
+		       cost < 0.001 ? "under " : "", cost < 0.1 ? 3 : 1, fmax(cost, 0.001),
+		       rs_format_bytes(findings->dip_lost_bytes).text);
 	}
 	return line;
 }
@@ -156,12 +182,18 @@ static bool has_too_few_dips(const struct rs_report *report)
 
 struct rs_line rs_summary_cause(const struct rs_report *report)
 {
+	const struct rs_climb *climb = &report->findings.climb;
 	enum rs_cause cause = report->findings.cause;
 	struct rs_line line = { "" };
 
-	SAY(line, "Cause: %s (%s)", rs_cause_name(cause),
-	    cause == RS_CAUSE_UNEXPLAINED && has_too_few_dips(report)
-		    ? "a counter rose at each dip, but with so few dips that may be chance"
-		    : meanings[cause]);
+	RS_SAY(line, "Cause: %s (", rs_cause_name(cause));
+	if (cause == RS_CAUSE_CLOCK_MISMATCH)
+		RS_SAY(line, "%s, by about %.*f ppm (+-%.2g)", meanings[cause],
+		       climb->ppm < 20 ? 1 + (climb->ppm < 2) : 0, climb->ppm, climb->ppm_error);
+	else if (cause == RS_CAUSE_UNEXPLAINED && has_too_few_dips(report))
+		RS_SAY(line, "a counter rose at each dip, but with so few dips that may be chance");
+	else
+		RS_SAY(line, "%s", meanings[cause]);
+	RS_SAY(line, ")");
 	return line;
 }

@@ -6,8 +6,7 @@
 
 #define STATUS(name, meaning, check) [IBV_WC_##name] = { #name, meaning, check }
 
-#define SEE_KERNEL_LOG                                                                             \
-	"check that the port is still up (rdma link), and see the kernel log (dmesg)"
+#define SEE_KERNEL_LOG "check that the port is still up (rdma link), and see the kernel log (dmesg)"
 #define SEE_FAR_END "see the far program's output and the far host's kernel log (dmesg)"
 /* Reliable Datagram is in the InfiniBand specification, but libibverbs has no such QP. */
 #define NOT_RD                                                                                     \
@@ -49,9 +48,9 @@ static const struct rs_status_help statuses[] = {
 	       "check that the far program was still running, with a buffer for this size; "
 	       "then " SEE_FAR_END),
 	STATUS(REM_OP_ERR, "the request was valid, but the far NIC could not carry it out",
-	       SEE_FAR_END "; with GPU memory there, try host memory, then check ACS and the IOMMU"),
-	STATUS(RETRY_EXC_ERR,
-	       "the far end did not answer, however often the packet was sent again",
+	       SEE_FAR_END
+	       "; with GPU memory there, try host memory, then check ACS and the IOMMU"),
+	STATUS(RETRY_EXC_ERR, "the far end did not answer, however often the packet was sent again",
 	       "check that the far program still runs, and the link and route between the two GIDs "
 	       "(-x; on InfiniBand, the LIDs); try a smaller -m for a path with a small MTU, or "
 	       "raise -u on a slow or lossy one"),

@@ -13,8 +13,12 @@ struct planted *planted_flat(size_t count, double row_s, double level_gbps)
 {
 	struct planted *series = malloc(sizeof(*series));
 
-	*series = (struct planted){ count, row_s, level_gbps, filled(count, level_gbps),
-				    .stall_us = filled(count, NAN) };
+	*series = (struct planted){ count,
+				    row_s,
+				    level_gbps,
+				    filled(count, level_gbps),
+				    .stall_us = filled(count, NAN),
+				    .rtt_us = filled(count, NAN) };
 	return series;
 }
 
@@ -25,6 +29,7 @@ void planted_free(struct planted *series)
 	rs_findings_release(&series->findings);
 	free(series->gbps);
 	free(series->stall_us);
+	free(series->rtt_us);
 	free(series);
 }
 
@@ -102,8 +107,12 @@ static int scan(void *state, bool with_rises, rs_row_visitor *visit, void *conte
 
 	for (size_t i = 0; i < series->count; i++) {
 		const struct rs_row row = { (double)i * series->row_s,
-					    (double)(i + 1) * series->row_s, series->gbps[i],
-					    series->stall_us[i], rises };
+					    (double)(i + 1) * series->row_s,
+					    series->gbps[i],
+					    series->stall_us[i],
+					    rises,
+					    series->rtt_us[i],
+					    NAN };
 
 		for (size_t c = 0; c < series->counter_count; c++)
 			rises[c] = series->rises[c][i];
@@ -123,6 +132,6 @@ const struct rs_findings *planted_analyze(struct planted *series)
 	struct rs_error err;
 
 	rs_findings_release(&series->findings);
-	assert_int_equal(rs_analyze(&rows, series->posted_bytes, &series->findings, &err), 0);
+	assert_int_equal(rs_analyze(&rows, &series->conditions, &series->findings, &err), 0);
 	return &series->findings;
 }

@@ -13,11 +13,11 @@ enum noise { WHITE, CORRELATED, HEAVY_TAILED, ONE_SIDED, NOISES };
 struct planted {
 	size_t count;
 	double row_s, level_gbps;
-	double *gbps, *stall_us;
+	double *gbps, *stall_us, *rtt_us;
 	size_t counter_count;
 	const char *names[PLANTED_COUNTERS];
 	double *rises[PLANTED_COUNTERS];
-	double posted_bytes;
+	struct rs_conditions conditions;
 	struct rs_findings findings;
 };
 

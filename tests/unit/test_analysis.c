@@ -323,9 +323,9 @@ static void a_gap_that_the_posted_work_outlasts_is_no_stall(void **state)
 
 	add_stall(series, 500, 3);
 	/* 100 Gb/s is 12.5 MB a millisecond, and the gap is 30 ms. */
-	series->posted_bytes = 12.5e6 * 40;
+	series->conditions.posted_bytes = 12.5e6 * 40;
 	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_UNEXPLAINED);
-	series->posted_bytes = 12.5e6;
+	series->conditions.posted_bytes = 12.5e6;
 	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_HOST_STALL);
 	planted_free(series);
 }

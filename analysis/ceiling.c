@@ -1,0 +1,77 @@
+#include "analysis/ceiling.h"
+
+#include "analysis/wire.h"
+
+/* What is left of a PCIe link after its own headers, on a good day. */
+#define PCIE_EFFICIENCY 0.9
+
+/* A baseline stands at a ceiling if it is within these shares of it. */
+static const struct {
+	const char *name;
+	double least, most;
+} caps[RS_CAP_COUNT] = {
+	[RS_CAP_LINK] = { "link", 0.95, INFINITY },
+	[RS_CAP_PACER] = { "pacer", 0.95, INFINITY },
+	/* Which headers a NIC's limiter counts is unknown; at MTU 1024 they are 8%. */
+	[RS_CAP_LIMIT] = { "rate-limit", 0.95, 1.09 },
+	/* Small payloads and strict ordering cost up to a fifth more. */
+	[RS_CAP_PCIE] = { "pcie", 0.78, 1 / PCIE_EFFICIENCY },
+	/* A message's turn also holds the time to send it and to post the next. */
+	[RS_CAP_WINDOW] = { "window", 0.6, 1.25 },
+};
+
+/* Below this share of its ceiling, a flow at line rate has room to be at another. */
+#define FULL_SHARE 0.99
+
+const char *rs_cap_name(enum rs_cap cap)
+{
+	return caps[cap].name;
+}
+
+double rs_payload_share(const struct rs_conditions *conditions)
+{
+	double size_bytes = conditions->size_bytes > 0 ? conditions->size_bytes : 65536;
+	double mtu_bytes = conditions->mtu_bytes > 0 ? conditions->mtu_bytes : 4096;
+
+	return size_bytes /
+	       (rs_wire_bytes_per_message(size_bytes, mtu_bytes) +
+		conditions->extra_header_bytes * rs_packets_per_message(size_bytes, mtu_bytes));
+}
+
+static double known(double gbps)
+{
+	return gbps > 0 && isfinite(gbps) ? gbps : NAN;
+}
+
+struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double baseline_gbps,
+				double rtt_us)
+{
+	struct rs_ceiling ceiling = {
+		.gbps = {
+			[RS_CAP_LINK] = known(conditions->link_gbps * rs_payload_share(conditions)),
+			[RS_CAP_PACER] = known(conditions->pace_gbps),
+			[RS_CAP_LIMIT] = known(conditions->limit_gbps * rs_payload_share(conditions)),
+			[RS_CAP_PCIE] = known(conditions->pcie_gbps * PCIE_EFFICIENCY),
+			[RS_CAP_WINDOW] = known(conditions->window_bytes * 8 / 1e3 / rtt_us),
+		},
+		.binding = RS_CAP_COUNT,
+	};
+	double nearest = INFINITY;
+
+	ceiling.due_gbps = fmin(ceiling.gbps[RS_CAP_LINK], ceiling.gbps[RS_CAP_PACER]);
+	for (enum rs_cap cap = 0; cap < RS_CAP_COUNT; cap++) {
+		double share = baseline_gbps / ceiling.gbps[cap];
+		/* Against its own span, so that a close fit to an exact figure beats a loose one.
+		 */
+		double distance = fabs(1 - share) / (1 - caps[cap].least);
+
+		/* A queue of our own making gives any window the round trip that fits it. */
+		if (cap >= RS_CAP_PCIE && !(baseline_gbps < FULL_SHARE * ceiling.due_gbps))
+			continue;
+		if (share >= caps[cap].least && share <= caps[cap].most && distance < nearest) {
+			nearest = distance;
+			ceiling.binding = cap;
+		}
+	}
+	return ceiling;
+}

@@ -1,0 +1,170 @@
+#include "ramp.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "stats.h"
+
+enum { MIN_POINTS = 12, MIN_BLOCK = 9, MAX_BLOCKS = 24, KNOTS = 40, CYCLE_GROUPS = 32 };
+
+/* Six median deviations are four standard deviations of normal noise. */
+#define WILD_DEVIATIONS 6.0
+/* In squared standard errors: what a knot must gain, being the best of many. */
+#define MIN_KNOT_GAIN 8.0
+#define MIN_SLOPE_ERRORS 4.5
+/* A queue that a clock fills has all the time between dips for it; another sender is quick. */
+#define LATEST_START 0.65
+/* The two halves of an even climb differ by less than this share of its slope, errors aside. */
+#define MAX_BEND 0.8
+
+struct cloud {
+	const struct rs_ramp_point *points;
+	size_t count;
+};
+
+struct line {
+	double slope, error; /* The error allows for points of one cycle straying together. */
+	double squares,
+		variance; /* The sum of squared residuals, and what one point is worth of it. */
+};
+
+static int by_phase(const void *left, const void *right)
+{
+	const struct rs_ramp_point *a = left, *b = right;
+
+	return (a->phase > b->phase) - (a->phase < b->phase);
+}
+
+/* Against the medians of blocks of neighbours, so that no shape is assumed. Returns how many stay.
+ */
+static size_t drop_wild(struct rs_ramp_point *points, size_t count, double *deviations_us,
+			double *scratch)
+{
+	size_t blocks = (size_t)fmax(1, fmin(floor((double)count / MIN_BLOCK), MAX_BLOCKS)),
+	       kept = 0;
+	double limit_us;
+
+	for (size_t block = 0; block < blocks; block++) {
+		size_t first = block * count / blocks, end = (block + 1) * count / blocks;
+		double median_us;
+
+		for (size_t i = first; i < end; i++)
+			scratch[i] = points[i].rtt_us;
+		median_us = rs_median(scratch + first, end - first);
+		for (size_t i = first; i < end; i++)
+			scratch[i] = deviations_us[i] = fabs(points[i].rtt_us - median_us);
+	}
+	/* Where over half of the points agree exactly, as coarse timers make them, the next step
+	 * counts. */
+	limit_us = WILD_DEVIATIONS * rs_median(scratch, count);
+	if (limit_us == 0)
+		limit_us = rs_quantile(scratch, count, 0.8);
+	for (size_t i = 0; i < count; i++)
+		if (deviations_us[i] <= limit_us)
+			points[kept++] = points[i];
+	return kept;
+}
+
+static double hinge(double phase, double knot)
+{
+	return phase > knot ? phase - knot : 0;
+}
+
+static double step(double phase, double knot)
+{
+	return phase > knot;
+}
+
+static struct line fit(struct cloud cloud, double (*shape)(double, double), double knot)
+{
+	double n = (double)cloud.count, mean_x = 0, mean_y = 0, xx = 0, xy = 0, together = 0;
+	double groups[CYCLE_GROUPS] = { 0 };
+	struct line line = { 0 };
+
+	for (size_t i = 0; i < cloud.count; i++) {
+		mean_x += shape(cloud.points[i].phase, knot) / n;
+		mean_y += cloud.points[i].rtt_us / n;
+	}
+	for (size_t i = 0; i < cloud.count; i++) {
+		double x = shape(cloud.points[i].phase, knot) - mean_x;
+
+		xx += x * x;
+		xy += x * (cloud.points[i].rtt_us - mean_y);
+	}
+	if (cloud.count < 4 || xx < 1e-12)
+		return (struct line){ .error = INFINITY, .squares = INFINITY };
+	line.slope = xy / xx;
+	for (size_t i = 0; i < cloud.count; i++) {
+		double x = shape(cloud.points[i].phase, knot) - mean_x;
+		double residual = cloud.points[i].rtt_us - mean_y - line.slope * x;
+
+		line.squares += residual * residual;
+		groups[cloud.points[i].cycle % CYCLE_GROUPS] += x * residual;
+	}
+	for (size_t i = 0; i < CYCLE_GROUPS; i++)
+		together += groups[i] * groups[i];
+	line.variance = fmax(line.squares / (n - 2), together / xx);
+	line.error = sqrt(line.variance / xx);
+	return line;
+}
+
+static struct line best_of(struct cloud cloud, double (*shape)(double, double), double *best_knot)
+{
+	struct line best = { .squares = INFINITY };
+
+	for (int i = 0; i < KNOTS; i++) {
+		struct line line = fit(cloud, shape, (double)i / KNOTS);
+
+		if (line.squares < best.squares) {
+			best = line;
+			*best_knot = (double)i / KNOTS;
+		}
+	}
+	return best;
+}
+
+static bool bends(struct cloud cloud, const struct rs_ramp *ramp)
+{
+	struct line early, late;
+	size_t half;
+
+	while (cloud.count && cloud.points->phase < ramp->start)
+		cloud = (struct cloud){ cloud.points + 1, cloud.count - 1 };
+	half = cloud.count / 2;
+	early = fit((struct cloud){ cloud.points, half }, hinge, 0);
+	late = fit((struct cloud){ cloud.points + half, cloud.count - half }, hinge, 0);
+	return fabs(late.slope - early.slope) >
+	       MAX_BEND * ramp->slope_us + 2 * hypot(early.error, late.error);
+}
+
+static struct rs_ramp judge(struct cloud cloud)
+{
+	struct rs_ramp ramp = { 0 };
+	struct line straight = fit(cloud, hinge, 0), line = best_of(cloud, hinge, &ramp.start);
+	double step_at = 0;
+	bool steps = best_of(cloud, step, &step_at).squares < line.squares;
+
+	if (!(straight.squares - line.squares > MIN_KNOT_GAIN * line.variance)) {
+		line = straight;
+		ramp.start = 0;
+	}
+	ramp.slope_us = line.slope;
+	/* A knot that was fitted too about doubles the slope's variance. */
+	ramp.slope_error_us = line.error * (ramp.start > 0 ? M_SQRT2 : 1);
+	ramp.even = line.slope > MIN_SLOPE_ERRORS * line.error && line.slope > 1e-6 &&
+		    ramp.start <= LATEST_START && !steps && !bends(cloud, &ramp);
+	return ramp;
+}
+
+bool rs_fit_ramp(struct rs_ramp_point *points, size_t count, struct rs_ramp *ramp)
+{
+	double *scratch = count >= MIN_POINTS ? calloc(2 * count, sizeof(*scratch)) : NULL;
+
+	if (!scratch)
+		return false;
+	qsort(points, count, sizeof(*points), by_phase);
+	count = drop_wild(points, count, scratch, scratch + count);
+	free(scratch);
+	*ramp = judge((struct cloud){ points, count });
+	return true;
+}

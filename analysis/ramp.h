@@ -1,0 +1,23 @@
+/* Is a cloud of round-trip times an even climb? Pure fitting; climb.c gathers the points. */
+#ifndef RS_ANALYSIS_RAMP_H
+#define RS_ANALYSIS_RAMP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct rs_ramp_point {
+	double phase; /* 0 where the dip before ended, 1 at the next onset. */
+	double rtt_us;
+	size_t cycle;
+};
+
+/* Flat up to @start, then rising by @slope_us for each unit of phase. */
+struct rs_ramp {
+	double start, slope_us, slope_error_us;
+	bool even; /* It rises beyond its error, for long enough, and not as a step or a curve. */
+};
+
+/* Sorts @points, and drops the wild ones. False if they are too few to tell, or memory is short. */
+bool rs_fit_ramp(struct rs_ramp_point *points, size_t count, struct rs_ramp *ramp);
+
+#endif

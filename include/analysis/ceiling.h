@@ -1,0 +1,25 @@
+/* The most payload that a flow could carry, by each thing that can cap it. */
+#ifndef RS_ANALYSIS_CEILING_H
+#define RS_ANALYSIS_CEILING_H
+
+#include "analysis/conditions.h"
+
+enum rs_cap { RS_CAP_LINK, RS_CAP_PACER, RS_CAP_LIMIT, RS_CAP_PCIE, RS_CAP_WINDOW, RS_CAP_COUNT };
+
+struct rs_ceiling {
+	double gbps[RS_CAP_COUNT]; /* NAN where unknown, or unset. */
+	double due_gbps;     /* What the user has reason to expect: the link's or the pacer's. */
+	enum rs_cap binding; /* The one that the baseline stands at; RS_CAP_COUNT for none. */
+};
+
+/* "link", "pacer", "rate-limit", "pcie", "window" */
+const char *rs_cap_name(enum rs_cap cap);
+
+/* Payload over wire bytes. Without a size or an MTU, that of large messages at MTU 4096. */
+double rs_payload_share(const struct rs_conditions *conditions);
+
+/* @rtt_us is the usual round trip, or NAN. */
+struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double baseline_gbps,
+				double rtt_us);
+
+#endif

@@ -1,0 +1,28 @@
+/* What is known of a series besides its rows. Any figure is 0 where it is unknown, or unset. */
+#ifndef RS_ANALYSIS_CONDITIONS_H
+#define RS_ANALYSIS_CONDITIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { RS_MAX_LIMIT_CHANGES = 64 };
+
+struct rs_conditions {
+	bool passive; /* The traffic is another program's, which rests when it likes. */
+	bool reads;   /* RDMA READ: the far host sends the data. */
+
+	double size_bytes, mtu_bytes;
+	double extra_header_bytes; /* In each packet, for IPv6 and a VLAN tag. */
+	double window_bytes;	   /* All that may be in flight. */
+	double posted_bytes;	   /* What keeps the link busy while we do not poll. */
+
+	double link_gbps;  /* Of the slower port. */
+	double limit_gbps; /* On the wire, of the sender's traffic class. */
+	double pcie_gbps;  /* Of the slower slot, less its line code. */
+	double pace_gbps;  /* Of payload, by our own pacer. */
+
+	double limit_changes_s[RS_MAX_LIMIT_CHANGES];
+	size_t limit_change_count;
+};
+
+#endif

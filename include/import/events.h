@@ -1,0 +1,31 @@
+/* Reads a run's events.csv back, for the report and the dashboard. */
+#ifndef RS_IMPORT_EVENTS_H
+#define RS_IMPORT_EVENTS_H
+
+#include <string.h>
+
+#include "base/queue.h"
+#include "import/input.h"
+#include "record/format.h"
+#include "sources/sweep.h"
+
+enum { RS_MAX_EVENTS_READ = 1000 };
+
+struct rs_logged_event {
+	double time_s;
+	enum rs_host host;
+	char kind[32], detail[256]; /* Printable. */
+};
+
+static inline bool rs_is_qos_change(const struct rs_logged_event *event)
+{
+	return strcmp(event->kind, RS_QOS_EVENT) == 0;
+}
+
+/*
+ * Adds the first changes of QoS and of a port's state in @window to @events, a queue of the above.
+ * They only annotate the series, so a file that is absent or damaged gives what it can.
+ */
+void rs_read_events(const char *path, struct rs_window window, struct rs_queue *events);
+
+#endif

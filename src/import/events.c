@@ -1,0 +1,66 @@
+#include "import/events.h"
+
+#include <csv.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+/* Format 1 has them in this order, and later ones only add. */
+enum column { TIME, UTC, HOST, KIND, DETAIL };
+
+struct reader {
+	struct rs_window window;
+	struct rs_queue *events;
+	struct rs_logged_event event;
+	size_t column;
+};
+
+static void on_field(void *field, size_t length, void *context)
+{
+	struct reader *reader = context;
+	struct rs_logged_event *event = &reader->event;
+	const char *text = length ? field : "";
+	size_t column = reader->column++;
+
+	if (column == TIME)
+		event->time_s = strtod(text, NULL);
+	else if (column == HOST)
+		event->host = strcmp(text, rs_host_name(RS_REMOTE)) == 0 ? RS_REMOTE : RS_LOCAL;
+	else if (column == KIND)
+		rs_copy_printable(event->kind, sizeof(event->kind), text);
+	else if (column == DETAIL)
+		rs_copy_printable(event->detail, sizeof(event->detail), text);
+}
+
+static void on_line_end(int terminator, void *context)
+{
+	struct reader *reader = context;
+	const struct rs_logged_event *event = &reader->event;
+
+	(void)terminator;
+	if (reader->column > DETAIL && isfinite(event->time_s) &&
+	    event->time_s > reader->window.from_s && event->time_s <= reader->window.to_s &&
+	    (rs_is_qos_change(event) || strncmp(event->kind, "port-", strlen("port-")) == 0) &&
+	    reader->events->count < RS_MAX_EVENTS_READ)
+		rs_queue_push(reader->events, event);
+	reader->column = 0;
+}
+
+void rs_read_events(const char *path, struct rs_window window, struct rs_queue *events)
+{
+	struct reader reader = { .window = window, .events = events };
+	FILE *file = fopen(path, "re");
+	struct csv_parser parser;
+	char block[4096];
+	size_t size;
+
+	if (!file)
+		return;
+	csv_init(&parser, CSV_APPEND_NULL);
+	while ((size = fread(block, 1, sizeof(block), file)) &&
+	       csv_parse(&parser, block, size, on_field, on_line_end, &reader) == size)
+		;
+	csv_free(&parser);
+	fclose(file);
+}

@@ -1,0 +1,183 @@
+/* The next command to run, ready to paste. */
+#include <math.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/units.h"
+#include "verdict.h"
+
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:%-"
+
+struct step {
+	struct rs_line command, why;
+};
+
+/* A name from run.json goes into a command only if a shell can make nothing else of it. */
+static const char *word(const json_t *object, const char *key, const char *otherwise)
+{
+	const char *text = rs_json_get_text(object, key);
+
+	return text[0] && text[0] != '-' && strlen(text) < 128 &&
+			       !text[strspn(text, PLAIN_CHARACTERS)]
+		       ? text
+		       : otherwise;
+}
+
+static const char *fact(const struct rs_report *report, bool sender, const char *key,
+			const char *otherwise)
+{
+	return word(rs_run_host(&report->run, rs_end_name(report, sender)), key, otherwise);
+}
+
+static void add_tos(struct rs_line *command, const struct rs_report *report)
+{
+	if (rs_run_setting(&report->run, "tos") > 0)
+		RS_SAY(*command, " --tos %.0f", rs_run_setting(&report->run, "tos"));
+}
+
+static void run_again(struct step *step, const struct rs_report *report)
+{
+	const char *device = word(rs_run_host(&report->run, "local"), "device", NULL);
+
+	RS_SAY(step->command, "rocescope run %s",
+	       word(json_object_get(report->run.about, "settings"), "host", "HOST"));
+	if (device)
+		RS_SAY(step->command, " -d %s", device);
+	add_tos(&step->command, report);
+}
+
+static void show_qos(struct step *step, const struct rs_report *report, const char *why)
+{
+	RS_SAY(step->command, "rocescope qos -d %s", fact(report, true, "device", "DEVICE"));
+	add_tos(&step->command, report);
+	RS_SAY(step->why, "%s", why);
+}
+
+static void show_pcie(struct step *step, const struct rs_report *report, bool sender,
+		      const char *where)
+{
+	RS_SAY(step->command, "sudo lspci -vv -s %s | grep -E 'LnkCap|LnkSta|MaxReadReq'",
+	       fact(report, sender, "pci_address", "ADDRESS"));
+	RS_SAY(step->why,
+	       "%s: the NIC needs its full PCIe width and speed, and memory on its own NUMA node",
+	       where);
+}
+
+static void after_pauses(struct step *step, const struct rs_report *report)
+{
+	if (fmax(rs_total_at(report, false, "pause_tx"),
+		 rs_total_at(report, false, "pause_tx_us")) > 0) {
+		show_pcie(step, report, false, "on the receiver");
+		return;
+	}
+	RS_SAY(step->command, "rocescope watch -D 60");
+	RS_SAY(step->why,
+	       "on the other hosts of this switch: the one that sends pauses is where they begin");
+}
+
+static void after_cnps(struct step *step, const struct rs_report *report)
+{
+	const struct rs_climb *climb = &report->findings.climb;
+
+	if (climb->of_clock) {
+		run_again(step, report);
+		RS_SAY(step->command, " -D 60 --rate %.4g",
+		       climb->cure_limit_gbps * rs_payload_share(&report->run.conditions));
+		RS_SAY(step->why,
+		       "that is a limit of %g Gb/s on the wire, which should end the dips",
+		       climb->cure_limit_gbps);
+	} else if (rs_suspects_clock(report)) {
+		run_again(step, report);
+		RS_SAY(step->command, " -D 60 --interval 1ms");
+		RS_SAY(step->why, "its probe shows whether a queue fills evenly before each dip");
+	} else {
+		RS_SAY(step->command, "rocescope watch -d %s -D 60",
+		       fact(report, false, "device", "DEVICE"));
+		RS_SAY(step->why,
+		       "on the receiver, with this flow stopped: it shows who else sends there. If "
+		       "nobody does, the queue is on a link between switches");
+	}
+}
+
+static void after_host_limit(struct step *step, const struct rs_report *report)
+{
+	const struct rs_ceiling *ceiling = &report->findings.ceiling;
+
+	if (ceiling->binding == RS_CAP_PCIE) {
+		show_pcie(step, report, true, "on both hosts");
+		return;
+	}
+	run_again(step, report);
+	RS_SAY(step->command, " -t %.0f",
+	       ceil(2 * rs_run_setting(&report->run, "depth") * ceiling->due_gbps /
+		    report->findings.baseline_gbps));
+	RS_SAY(step->why, "that keeps enough in flight to fill the link");
+}
+
+static void after_nothing(struct step *step, const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+
+	run_again(step, report);
+	if (findings->flat.cause == RS_CAUSE_UNEXPLAINED) {
+		RS_SAY(step->command, " -D 60 -q 8");
+		RS_SAY(step->why, "if several QPs of large messages fill the link, one QP or one "
+				  "path is the cap");
+	} else if (findings->dip_count < RS_MIN_DIPS_FOR_PERIOD) {
+		RS_SAY(step->command, " -D %.0f",
+		       ceil(fmax(60, 5 * (findings->end_s - findings->start_s))));
+		RS_SAY(step->why, "look at a longer time; so few dips can rarely rule out chance");
+	} else {
+		RS_SAY(step->command, " -D 60 --interval 1ms");
+		RS_SAY(step->why, "it records both hosts' counters, and finely. Then match the "
+				  "times in dips.csv with the switch's log");
+	}
+}
+
+json_t *rs_verdict_next_step(const struct rs_report *report)
+{
+	struct step step = { { "" }, { "" } };
+
+	switch (report->findings.cause) {
+	case RS_CAUSE_LINK_ERRORS:
+		RS_SAY(step.command, "sudo ethtool -m %s", fact(report, false, "netdev", "NETDEV"));
+		RS_SAY(step.why, "on the host that counts the errors: look at the light levels, "
+				 "then clean, reseat or swap its cable");
+		break;
+	case RS_CAUSE_RECEIVER_NOT_READY:
+		RS_SAY(step.command, "rdma resource show qp");
+		RS_SAY(step.why, "on the receiver: the program that owns those QPs must post "
+				 "receives sooner, or more of them");
+		break;
+	case RS_CAUSE_PACKET_LOSS:
+		show_qos(&step, report,
+			 "on both hosts: PFC must cover the flow's priority there and on each "
+			 "switch. If it does, read the switches' discards");
+		break;
+	case RS_CAUSE_PFC_BACKPRESSURE:
+		after_pauses(&step, report);
+		break;
+	case RS_CAUSE_CLOCK_MISMATCH:
+	case RS_CAUSE_ECN_CONGESTION:
+		after_cnps(&step, report);
+		break;
+	case RS_CAUSE_HOST_STALL:
+		run_again(&step, report);
+		RS_SAY(step.command, " -t %.0f",
+		       fmin(32768, fmax(4096, 4 * rs_run_setting(&report->run, "depth"))));
+		RS_SAY(step.why, "more posted work rides out a gap; idle cores (taskset) avoid it");
+		break;
+	case RS_CAUSE_RATE_LIMIT:
+		show_qos(&step, report, "on the sender: it shows the limit and its traffic class");
+		break;
+	case RS_CAUSE_HOST_LIMIT:
+		after_host_limit(&step, report);
+		break;
+	case RS_CAUSE_UNEXPLAINED:
+		after_nothing(&step, report);
+		break;
+	default:
+		return NULL;
+	}
+	return json_pack("{ss ss}", "command", step.command.text, "why", step.why.text);
+}

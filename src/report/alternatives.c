@@ -1,0 +1,136 @@
+/* The causes that were not found. Missing is not zero: one ruled out is told from one not checked.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "verdict.h"
+
+struct judgement {
+	bool ruled_out;
+	const char *why; /* NULL if the cause has no bearing on this run. */
+};
+
+static bool runs_dcqcn(const struct rs_report *report)
+{
+	const json_t *qos =
+		json_object_get(rs_run_host(&report->run, rs_end_name(report, true)), "qos");
+
+	return strcasestr(rs_json_get_text(json_object_get(qos, "congestion"), "algorithm"),
+			  "dcqcn") != NULL;
+}
+
+static struct judgement by_counters(const struct rs_report *report, enum rs_cause cause)
+{
+	static const char *const none[] = { NULL, "counted none, on this host only",
+					    "counted none, on the far host only", "counted none" };
+	const struct rs_rows *rows = rs_series_rows(report->run.series);
+	const struct rs_findings *findings = &report->findings;
+	unsigned hosts = 0; /* A bit for each that read one of its counters. */
+	bool rose = false, coarse = false;
+
+	for (size_t i = 0; i < rows->counter_count; i++) {
+		const struct rs_evidence *evidence = &findings->evidence[i];
+		const char *column = rows->counter_names[i];
+
+		if (rs_cause_of_counter(column) != cause || !evidence->readings)
+			continue;
+		rose |= evidence->total > 0;
+		coarse |= evidence->total > 0 &&
+			  (double)evidence->readings < 8 * (double)findings->fall_count;
+		/* A link that never dropped may be full of errors, and a capture may see no RoCE at
+		 * all. */
+		if (!strstr(column, "_link_down") &&
+		    (!strstr(column, "_capture_") || rs_run_is(&report->run, "capture")))
+			hosts |= strncmp(column, "local_", strlen("local_")) == 0 ? 1U : 2U;
+	}
+	if (rose && findings->fall_count && findings->fall_count < RS_MIN_DIPS_FOR_PERIOD)
+		return (struct judgement){ false,
+					   "counted some, but the dips are too few to tell" };
+	if (coarse)
+		return (struct judgement){ false, "counted some, but was read too rarely to tell" };
+	if (rose)
+		return (struct judgement){ true, "counted some, to no effect on the rate" };
+	if (!hosts)
+		return (struct judgement){ false, "not recorded" };
+	/* Some NICs steer by delay, and send no CNPs. */
+	if (cause == RS_CAUSE_ECN_CONGESTION && findings->cause != RS_CAUSE_HEALTHY &&
+	    !runs_dcqcn(report))
+		return (struct judgement){ false, "counted none, but the NICs may not run DCQCN" };
+	return (struct judgement){ true, none[hosts] };
+}
+
+static struct judgement of_clock(const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+	double share = findings->baseline_gbps / findings->ceiling.gbps[RS_CAP_LINK];
+
+	if (findings->climb.cycles)
+		return (struct judgement){ true, findings->climb.even
+							 ? "the queue fills too fast"
+							 : "no even climb of the round trip" };
+	if (findings->cnps_are_regular)
+		return (struct judgement){ false, isnan(findings->rtt_us)
+							  ? "no round-trip probe"
+							  : "too few probes between the dips" };
+	if (share < RS_FULL_WIRE_SHARE || isnan(share))
+		return (struct judgement){ false, isnan(share) ? "the wire may not have been full"
+							       : "the wire was not full" };
+	if (!by_counters(report, RS_CAUSE_ECN_CONGESTION).ruled_out && findings->dip_count &&
+	    !findings->by_cause[RS_CAUSE_ECN_CONGESTION].falls)
+		return (struct judgement){ false, "it takes CNPs to tell" };
+	return (struct judgement){ true, "no regular dips with CNPs in this time" };
+}
+
+static struct judgement of_ceilings(const struct rs_report *report, enum rs_cause cause)
+{
+	const struct rs_ceiling *ceiling = &report->findings.ceiling;
+	const json_t *path =
+		json_object_get(rs_run_host(&report->run, rs_end_name(report, true)), "path");
+
+	if (report->run.conditions.passive)
+		return (struct judgement){ 0 };
+	if (ceiling->binding == RS_CAP_LINK || ceiling->binding == RS_CAP_PACER)
+		return (struct judgement){ true, "the flow reaches its ceiling" };
+	if (cause == RS_CAUSE_RATE_LIMIT
+		    ? !json_is_number(json_object_get(path, "limit_gbps"))
+		    : isnan(ceiling->gbps[RS_CAP_PCIE] + ceiling->gbps[RS_CAP_WINDOW]))
+		return (struct judgement){ false, "not recorded" };
+	return (struct judgement){ true, "none fits the rate" };
+}
+
+static struct judgement judge(const struct rs_report *report, enum rs_cause cause)
+{
+	const struct rs_findings *findings = &report->findings;
+
+	if (findings->by_cause[cause].falls ||
+	    (cause == RS_CAUSE_ECN_CONGESTION && findings->climb.of_clock))
+		return (struct judgement){ 0 };
+	if (cause == RS_CAUSE_CLOCK_MISMATCH)
+		return of_clock(report);
+	if (cause == RS_CAUSE_RATE_LIMIT || cause == RS_CAUSE_HOST_LIMIT)
+		return of_ceilings(report, cause);
+	if (cause != RS_CAUSE_HOST_STALL)
+		return by_counters(report, cause);
+	if (!findings->fall_count || report->run.conditions.passive)
+		return (struct judgement){ 0 };
+	return (struct judgement){ findings->stalls_recorded, findings->stalls_recorded
+								      ? "our polls kept up"
+								      : "not recorded" };
+}
+
+json_t *rs_verdict_alternatives(const struct rs_report *report)
+{
+	json_t *lists = json_pack("{s{} s{}}", "ruled_out", "not_checked");
+
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_UNEXPLAINED; cause++) {
+		struct judgement judgement = judge(report, cause);
+
+		if (judgement.why)
+			json_object_set_new(json_object_get(lists, judgement.ruled_out
+									   ? "ruled_out"
+									   : "not_checked"),
+					    rs_cause_name(cause), json_string(judgement.why));
+	}
+	return lists;
+}

@@ -1,0 +1,121 @@
+/* What an expert would remark on, whatever the cause. */
+#include <math.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "verdict.h"
+
+/* Two hosts read at different moments, so a few CNPs at either end of a run prove nothing. */
+#define MIN_CNPS_MISSING 100
+/* Below this size, the messages that one thread and one NIC can post a second may be the cap. */
+#define SMALL_MESSAGE_BYTES 16384
+
+double rs_total_at(const struct rs_report *report, bool sender, const char *counter)
+{
+	const struct rs_rows *rows = rs_series_rows(report->run.series);
+	struct rs_line column = { "" };
+
+	RS_SAY(column, "%s_%s", rs_end_name(report, sender), counter);
+	for (size_t i = 0; i < rows->counter_count; i++)
+		if (strcmp(rows->counter_names[i], column.text) == 0 &&
+		    report->findings.evidence[i].readings)
+			return report->findings.evidence[i].total;
+	return NAN;
+}
+
+/* The loop runs mark, CNP sent, CNP handled. A watched port is both ends of it for other flows. */
+static void note_control_loop(json_t *list, const struct rs_report *report)
+{
+	bool passive = report->run.conditions.passive;
+	double marks = rs_total_at(report, passive, "ecn_marked"),
+	       sent = rs_total_at(report, passive, "cnp_sent");
+	double handled = rs_total_at(report, true, "cnp_handled"),
+	       ignored = rs_total_at(report, true, "cnp_ignored");
+	double arrived = handled + fmax(ignored, 0), cnps = passive ? sent : fmax(sent, arrived);
+
+	if (cnps > 0 && marks == 0)
+		rs_add_sentence(list,
+				"CNPs without marks: %.0f CNPs, but the receiver saw no marked "
+				"packet. A NIC makes them after loss (slow restart), some switches "
+				"send their own, or they are another flow's",
+				cnps);
+	if (marks > 0 && sent == 0)
+		rs_add_sentence(
+			list,
+			"marks without CNPs: %.0f packets arrived marked, and the receiver sent no "
+			"CNP. Its congestion control is off for this priority, or is not DCQCN",
+			marks);
+	if (ignored > 0)
+		rs_add_sentence(list,
+				"ignored CNPs: the sender ignored %.0f, so its congestion control "
+				"is off for this priority",
+				ignored);
+	if (!passive && sent >= MIN_CNPS_MISSING && arrived < sent / 2)
+		rs_add_sentence(list,
+				"the receiver sent %.0f CNPs and the sender got %.0f: it has other "
+				"senders, or CNPs are lost on the way",
+				sent, arrived);
+}
+
+static void note_pauses(json_t *list, const struct rs_report *report)
+{
+	double from_receiver = fmax(rs_total_at(report, false, "pause_tx"),
+				    rs_total_at(report, false, "pause_tx_us"));
+
+	if (!report->findings.by_cause[RS_CAUSE_PFC_BACKPRESSURE].falls ||
+	    report->run.conditions.passive)
+		return;
+	if (from_receiver > 0)
+		rs_add_sentence(
+			list,
+			"the receiver sends pauses: it cannot take the data as fast as it comes");
+	else if (from_receiver == 0)
+		rs_add_sentence(list, "the receiver sends no pauses, so they begin in the fabric: "
+				      "this flow is the victim of another");
+}
+
+static void note_method(json_t *list, const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+	double size_bytes = report->run.conditions.size_bytes;
+
+	if (findings->climb.of_clock)
+		rs_add_sentence(
+			list,
+			"a steady %s of other traffic into the same switch port would draw the "
+			"same climb. The switch can prove it: its egress queue to the receiver "
+			"fills before each dip, while no other port sends to it",
+			rs_format_rate(findings->climb.ppm / 1e6 * findings->climb.line_gbps).text);
+	else if (rs_suspects_clock(report))
+		rs_add_sentence(
+			list,
+			"Suspect: clock mismatch, where a sender's clock outruns the switch's and "
+			"slowly fills its queue. Periodic traffic from another host looks the "
+			"same, and only round-trip times between the dips tell them apart");
+	if (findings->flat.cause == RS_CAUSE_UNEXPLAINED && size_bytes > 0 &&
+	    size_bytes < SMALL_MESSAGE_BYTES)
+		rs_add_sentence(list,
+				"with messages of %.0f B, the cap may be their number: %.3g "
+				"million a second",
+				size_bytes,
+				rs_bytes_from_gbit(findings->baseline_gbps) / size_bytes / 1e6);
+	if (report->run.conditions.passive && findings->by_cause[RS_CAUSE_UNEXPLAINED].falls)
+		rs_add_sentence(list, "dips that no counter goes with may be the job's own");
+	if (findings->threshold_gbps > RS_NOISY_SHARE * findings->baseline_gbps)
+		rs_add_sentence(
+			list,
+			"the rows are so uneven that a dip under %.0f%% cannot be seen. If a row "
+			"holds few messages, lengthen --interval. If it holds many, dips may come "
+			"every row or two: shorten it",
+			fmin(100, 100 * findings->threshold_gbps / findings->baseline_gbps));
+}
+
+json_t *rs_verdict_notes(const struct rs_report *report)
+{
+	json_t *list = json_array();
+
+	note_control_loop(list, report);
+	note_pauses(list, report);
+	note_method(list, report);
+	return list;
+}
