@@ -15,8 +15,8 @@ struct watch_config {
 	bool json;
 };
 
-/* Each port takes about eight files, and a process may usually open 1024. */
-enum { MAX_PORTS = 96 };
+/* Each port takes about a dozen files, and a process may usually open 1024. */
+enum { MAX_PORTS = 64 };
 
 #define AT(field) offsetof(struct watch_config, field)
 #define YEAR_NS (365 * INT64_C(86400) * RS_SECOND)

@@ -9,6 +9,8 @@
 /* A busy port's counters have moved by then, if they are refreshed once a second. */
 #define IDLE_LOOK_NS (1300 * RS_MS)
 #define MAX_LOOK_NS (RS_LUMPS_TO_JUDGE * RS_MAX_REFRESH_NS)
+/* Byte counters that miss this many readings, and as many seconds, leave their rows empty. */
+enum { SILENT_READINGS = 3 };
 /* Paces are measured, so one that is this close to an interval is taken to be the same. */
 #define SAME_PACE_SHARE 0.85
 
@@ -48,6 +50,29 @@ static void feed(struct rs_port_rate *rate, const struct rs_port_totals *totals,
 	rate->fed_ns = totals->time_ns;
 }
 
+static int by_length(const void *left, const void *right)
+{
+	const int64_t *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+/* The median, since any one reading may be late. 0 if there is none. */
+static int64_t pace_ns(const struct rs_port_rate *rate)
+{
+	size_t count = MIN(rate->spacing_count, RS_SPACINGS);
+	int64_t sorted[RS_SPACINGS];
+
+	memcpy(sorted, rate->spacings_ns, sizeof(sorted));
+	qsort(sorted, count, sizeof(sorted[0]), by_length);
+	return sorted[count ? (count - 1) / 2 : 0];
+}
+
+static int64_t max_silence_ns(const struct rs_port_rate *rate)
+{
+	return SILENT_READINGS * MAX(pace_ns(rate), RS_SECOND);
+}
+
 void rs_port_rate_add(struct rs_port_rate *rate, const struct rs_sweep *sweep)
 {
 	const struct rs_port_totals before = rate->bytes.latest, *latest = &rate->bytes.latest;
@@ -60,7 +85,7 @@ void rs_port_rate_add(struct rs_port_rate *rate, const struct rs_sweep *sweep)
 		feed(rate, &before, false);
 	if (rate->bytes.readings > 1)
 		rate->spacings_ns[rate->spacing_count++ % RS_SPACINGS] = spacing_ns;
-	feed(rate, latest, rate->silent || spacing_ns > RS_MAX_SILENCE_NS);
+	feed(rate, latest, rate->silent || spacing_ns > max_silence_ns(rate));
 	rate->silent = false;
 }
 
@@ -68,7 +93,7 @@ void rs_port_rate_pass_time(struct rs_port_rate *rate, int64_t now_ns)
 {
 	struct rs_port_totals unknown = rate->bytes.latest;
 
-	if (rate->bytes.readings && now_ns - unknown.time_ns <= RS_MAX_SILENCE_NS)
+	if (rate->bytes.readings && now_ns - unknown.time_ns <= max_silence_ns(rate))
 		return;
 	rate->silent = true;
 	unknown.time_ns = now_ns;
@@ -102,24 +127,6 @@ bool rs_port_rate_is_judged(const struct rs_port_rate *rate, int64_t now_ns)
 		return true;
 	return rate->spacing_count >= RS_SPACINGS && !in_doubt &&
 	       (rs_port_rate_is_live(rate) || now_ns > IDLE_LOOK_NS);
-}
-
-static int by_length(const void *left, const void *right)
-{
-	const int64_t *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
-/* The median, since any one reading may be late. 0 if there is none. */
-static int64_t pace_ns(const struct rs_port_rate *rate)
-{
-	size_t count = MIN(rate->spacing_count, RS_SPACINGS);
-	int64_t sorted[RS_SPACINGS];
-
-	memcpy(sorted, rate->spacings_ns, sizeof(sorted));
-	qsort(sorted, count, sizeof(sorted[0]), by_length);
-	return sorted[count ? (count - 1) / 2 : 0];
 }
 
 int64_t rs_port_rate_interval_ns(const struct rs_port_rate *rate, int64_t wanted_ns)

@@ -5,9 +5,6 @@
 #include "record/recorder.h"
 #include "record/refresh.h"
 
-/* Byte counters that are not read for this long leave their rows empty. */
-#define RS_MAX_SILENCE_NS (3 * RS_SECOND)
-
 enum { RS_SPACINGS = 5 };
 
 struct rs_port_rate {

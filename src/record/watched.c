@@ -10,6 +10,8 @@
 
 /* Asking for a port's state is a firmware command on some NICs. */
 #define CHECK_NS RS_SECOND
+/* Each read holds up every change to the host's network. */
+#define ETHTOOL_PACE_NS RS_SECOND
 /* The rows reach the kernel at every turn. The disk is the job's too, so it is left in peace. */
 #define SYNC_NS (10 * RS_SECOND)
 
@@ -66,8 +68,14 @@ static int64_t pace_ns(const struct rs_watched *port)
 
 int rs_watched_start_reading(struct rs_watched *port, struct rs_error *err)
 {
-	port->samplers = rs_samplers_start(&port->source, pace_ns(port), &port->inbox,
-					   &port->target->watcher.notifier, err);
+	const struct rs_notifier *notifier = &port->target->watcher.notifier;
+	struct rs_qos qos;
+
+	port->qos = rs_qos_monitor_start(&port->source, &qos);
+	json_object_set_new(port->facts, "qos", rs_qos_to_json(&qos));
+	port->pace_ns = pace_ns(port);
+	port->samplers = rs_samplers_start_paced(&port->source, port->pace_ns, ETHTOOL_PACE_NS,
+						 &port->inbox, notifier, err);
 	json_object_set_new(port->facts, "counters",
 			    json_string(rs_samplers_describe(port->samplers)));
 	return port->samplers ? 0 : -err->code;
@@ -83,7 +91,7 @@ __attribute__((format(printf, 4, 5))) static void
 add_event(struct rs_watched *port, int64_t time_ns, const char *kind, const char *format, ...)
 {
 	va_list arguments;
-	char detail[256];
+	char detail[RS_QOS_TEXT_SIZE];
 
 	va_start(arguments, format);
 	vsnprintf(detail, sizeof(detail), format, arguments);
@@ -95,7 +103,10 @@ add_event(struct rs_watched *port, int64_t time_ns, const char *kind, const char
 static void gather(struct rs_watched *port)
 {
 	struct rs_sweep *sweeps = rs_inbox_take(&port->inbox);
+	struct rs_qos_change change;
 
+	while (rs_qos_monitor_next(port->qos, &change))
+		add_event(port, change.time_ns - port->origin_ns, "qos-changed", "%s", change.text);
 	for (struct rs_sweep *sweep = sweeps; sweep; sweep = sweep->next) {
 		sweep->time_ns -= port->origin_ns;
 		rs_recorder_add_sweep(rs_recording_recorder(port->recording), RS_LOCAL, sweep);
@@ -161,7 +172,11 @@ int rs_watched_take_turn(struct rs_watched *port, int64_t end_ns, struct rs_erro
 	if (!port->interval_ns && rs_port_rate_is_judged(&port->rate, now_ns) &&
 	    start_rows(port, err))
 		return -err->code;
-	rs_samplers_set_pace(port->samplers, pace_ns(port));
+	if (port->pace_ns != pace_ns(port)) {
+		port->pace_ns = pace_ns(port);
+		rs_samplers_set_pace(port->samplers, port->pace_ns);
+	}
+	rs_samplers_poll(port->samplers, &port->target->watcher.notifier);
 	tell_of_counters(port, now_ns);
 	if (now_ns >= port->next_check_ns)
 		check_state(port, now_ns);
@@ -174,9 +189,10 @@ int rs_watched_take_turn(struct rs_watched *port, int64_t end_ns, struct rs_erro
 
 void rs_watched_stop_reading(struct rs_watched *port)
 {
+	json_object_set_new(port->facts, "sources", rs_samplers_to_json(port->samplers));
 	rs_samplers_stop(port->samplers);
-	port->samplers = NULL;
 	gather(port);
+	rs_qos_monitor_stop(port->qos);
 	rs_port_rate_finish(&port->rate);
 }
 

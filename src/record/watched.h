@@ -3,6 +3,7 @@
 #define RS_RECORD_WATCHED_H
 
 #include "port_rate.h"
+#include "qos/qos.h"
 #include "record/watch.h"
 #include "sources/samplers.h"
 
@@ -12,13 +13,14 @@ struct rs_watched {
 	struct rs_source_port source;
 	struct rs_inbox inbox;
 	struct rs_samplers *samplers;
+	struct rs_qos_monitor *qos;
 	struct rs_recording *recording;
 	struct rs_port_rate rate;
 	json_t *facts; /* Part of the recording's run.json. */
 
 	int64_t origin_ns;   /* By rs_now_ns(). */
 	int64_t interval_ns; /* 0 until the counters' pace is known. */
-	int64_t next_check_ns, next_sync_ns;
+	int64_t pace_ns, next_check_ns, next_sync_ns;
 	bool down, told_of_silence, told_of_refresh;
 };
 

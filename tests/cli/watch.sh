@@ -1,0 +1,154 @@
+#!/usr/bin/env bash
+# watch and its metrics, on ports in a --sysfs tree. The tests lean on counts, not on time.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/ports.sh
+. "$root/tests/ports.sh"
+
+GB_IN_WORDS=250000000
+
+# Without gnuplot, which only one test needs.
+start_watch() {
+	PATH=/nowhere "$program" watch --sysfs sys --out run "$@" >out 2>err &
+	watching=$!
+}
+
+stop_watch() {
+	kill -TERM $watching
+	wait $watching || fail "watch ended with $?: $(cat err)"
+}
+
+test_one_port_gives_a_run_folder_with_its_figures_each_way() {
+	add_port mlx5_0
+	put mlx5_0 counters/port_xmit_data 777
+	find sys -type f -printf '%p %m\n' >before
+	start_watch --json --prometheus m.prom
+	eventually grep -q '^rocescope_recording{device="mlx5_0",port="1"} 1$' m.prom
+	put mlx5_0 counters/port_xmit_data $((777 + 4 * GB_IN_WORDS))
+	put mlx5_0 counters/port_rcv_data $GB_IN_WORDS
+	put mlx5_0 hw_counters/rp_cnp_handled 1000
+	put mlx5_0 hw_counters/np_cnp_sent 3
+	eventually grep -q np_cnp_sent,3, run/readings.csv
+	# Only then is the burst wholly inside the rows.
+	eventually grep -q port_rcv_data,$GB_IN_WORDS, run/readings.csv
+	stop_watch
+	holds run/run.json '.kind == "watch" and .bytes_are == "port" and .status == "interrupted"
+		and .total_bytes == 4e9 and (.hosts.local | .device == "mlx5_0" and .link_gbps == 400
+		and has("qos") and .sources.counters.reads > 0)'
+	has run/series.csv '^time_s,gbps,bytes,flags,gbps_reverse,bytes_reverse,local_'
+	same "$(column_sum run/series.csv bytes_reverse)" 1000000000
+	holds out '.watch | (.sent.cnps_per_gb | near(250; 1e-4)) and (.received.cnps_per_gb | near(3; 1e-4))
+		and .sent.duty_cycle < 0.5 and .sent.busy_gbps > .sent.mean_gbps
+		and .sent.paused_share == null and .loss_events == 0'
+	has err ' out .* in .* CNPs [0-9]+$'
+	lacks err ' dips '
+	has run/report.txt '^Sent: .* while busy, duty cycle .*; 250 CNPs per GB; pauses not recorded$'
+	rocescope analyze run --json | cmp - out
+	find sys -type f -printf '%p %m\n' | cmp - before
+
+	has m.prom '^rocescope_recording\{.*\} 0$'
+	has m.prom '^rocescope_bytes_total\{device="mlx5_0",port="1",direction="sent"\} 4000000000$'
+	has m.prom '^rocescope_cnp_handled_total\{.*host="local"\} 1000$'
+	lacks m.prom 'throughput|dips|pause'
+	same "$(echo m.*)" m.prom
+}
+
+test_all_active_ports_are_watched_and_ranked() {
+	local name
+	for name in mlx5_{0,1,2,3,10}; do add_port "$name"; done
+	echo '1: DOWN' >"$(port_folder mlx5_3)/state"
+	start_watch --json
+	eventually test -s run/mlx5_10-1/readings.csv
+	for name in mlx5_{0,1,2}; do put "$name" counters/port_xmit_data $GB_IN_WORDS; done
+	put mlx5_1 hw_counters/rp_cnp_handled 500
+	put mlx5_2 hw_counters/packet_seq_err 7
+	echo '1: DOWN' >"$(port_folder mlx5_10)/state"
+	eventually grep -q port-down run/mlx5_10-1/events.csv
+	for name in mlx5_{0,1,2}; do eventually grep -q "port_xmit_data,$GB_IN_WORDS" "run/$name-1/readings.csv"; done
+	stop_watch
+	holds out '[.ports[] | [.rank, .folder, .reason]] == [
+		[1, "mlx5_2-1", "7 sequence errors or timeouts"],
+		[2, "mlx5_1-1", "500 CNPs per GB while sending"],
+		[3, "mlx5_0-1", "no trouble counted, but pauses are not recorded"],
+		[4, "mlx5_10-1", "idle"]]'
+	has err '^rocescope: mlx5_10/1: .*port mlx5_10/1 is down'
+	cmp out run/report.json
+	rocescope analyze run --json | cmp - out
+	rocescope analyze run | cmp - run/report.txt
+	has run/mlx5_1-1/report.txt '500 CNPs per GB'
+	refused 1 'already holds a run' rocescope watch --sysfs sys -D 1 -d mlx5_0 --out run
+
+	rm run/mlx5_0-1/series.csv
+	refused 2 'mlx5_0-1 holds no series.csv' rocescope analyze run
+	has out '^3 ports, worst first'
+}
+
+test_rows_are_no_finer_than_the_counters() {
+	add_port mlx5_0
+	keep_busy 0.02 mlx5_0 &
+	status 0 rocescope watch --sysfs sys -D 1.5 --interval 1ms --out run
+	has err 'rows of [0-9]+ ms, because the byte counters show nothing finer'
+	holds run/run.json '.settings.interval_s >= 0.1 and .status == "complete" and .duration_s == 1.5'
+	[ -s run/dashboard.png ]
+}
+
+test_a_port_without_byte_counters_has_empty_rates() {
+	add_port mlx5_0
+	rm -r "$(port_folder mlx5_0)/counters"
+	start_watch
+	eventually has_rows run 2
+	put mlx5_0 hw_counters/rp_cnp_handled 9
+	kill -TERM $watching
+	wait $watching || true
+	has err 'no byte counter'
+	same "$(cut -d, -f2,3,5,6 run/series.csv | sed 1d | sort -u)" ,,,
+	same "$(column_sum run/series.csv local_cnp_handled)" 9
+}
+
+test_promtool_accepts_the_metrics_of_oddly_named_ports() {
+	add_port mlx5_0
+	add_port "a\"b\\c{"
+	keep_busy 0.02 mlx5_0 &
+	start_watch --prometheus m.prom
+	eventually grep -q '^rocescope_throughput.*mlx5_0' m.prom
+	cp m.prom during
+	stop_watch
+	grep -qF 'device="a\"b\\c{"' m.prom
+	promtool_accepts during
+	promtool_accepts m.prom
+}
+
+test_metrics_that_cannot_be_written_cost_one_warning() {
+	add_port mlx5_0
+	keep_busy 0.02 mlx5_0 &
+	mkdir metrics
+	start_watch --prometheus metrics/m.prom
+	eventually test -e metrics/m.prom
+	mv metrics gone
+	eventually grep -q 'the metrics are out of date' err
+	stop_watch
+	same "$(grep -c 'out of date' err)" 1
+}
+
+test_what_cannot_work_is_refused_and_leaves_nothing() {
+	local watch=(rocescope watch --sysfs sys -D 1)
+	mkdir sys
+	refused 1 'no RDMA port in sys/class/infiniband' "${watch[@]}"
+	add_port mlx5_0
+	add_port mlx5_0 2
+	echo '2: INIT' >"$(port_folder mlx5_0 2)/state"
+	refused 1 'matches -d and -i; this host has mlx5_0/1, mlx5_0/2 \(down\)' "${watch[@]}" -d mlx5_9
+	refused 1 'no active port' "${watch[@]}" -d mlx5_0 -i 2
+	refused 2 'takes no HOST' "${watch[@]}" mlx5_0
+	refused 2 'folder of nowhere/m.prom' "${watch[@]}" --prometheus nowhere/m.prom
+	refused 2 'not a regular file' "${watch[@]}" --prometheus sys
+	echo precious >notes
+	refused 2 'notes holds something else' "${watch[@]}" --prometheus notes
+	ln -s notes link.prom
+	refused 2 'not a regular file' "${watch[@]}" --prometheus link.prom
+	mkdir -p sys/class/infiniband/mlx5_{1..64}/ports/1
+	refused 2 '65 active ports' "${watch[@]}"
+	same "$(echo *) $(cat notes)" 'err link.prom notes out sys precious'
+}
+
+run_tests
