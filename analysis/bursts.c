@@ -1,6 +1,8 @@
 #include "analysis/bursts.h"
 
 #include <math.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -11,6 +13,12 @@
 #define LOWEST_GBPS 1e-6
 enum { BINS_PER_OCTAVE = 8, BINS = 40 * BINS_PER_OCTAVE };
 
+/*
+ * A busy row's depth is how many rows lie between it and an idle one. A burst fills only a part of
+ * its first reading, and a reading lies in two rows: from this depth on, rows are full.
+ */
+enum { INNER = 2 };
+
 struct amount {
 	double gbit, seconds;
 };
@@ -20,10 +28,12 @@ struct way {
 	double gbit_by_rate[BINS];
 	double threshold_gbps;
 
-	/* Busy rows. One beside an idle row is an edge: the burst filled only a part of it. */
-	struct amount inner, edges;
-	struct amount last; /* The row before, if it was busy. */
-	bool last_is_edge, last_was_idle;
+	struct amount busy[INNER + 1]; /* By depth. */
+	struct pending {
+		struct amount amount; /* Nothing unless the row was busy. */
+		size_t depth;
+	} last[INNER]; /* The latest first. */
+	size_t next_depth;
 };
 
 static void add(struct amount *sum, struct amount amount)
@@ -57,10 +67,14 @@ static void add_to_bursts(struct way *way, double gbps, double length_s)
 {
 	bool idle = gbps < way->threshold_gbps, busy = gbps >= way->threshold_gbps;
 
-	add(way->last_is_edge || idle ? &way->edges : &way->inner, way->last);
-	way->last = busy ? (struct amount){ gbps * length_s, length_s } : (struct amount){ 0 };
-	way->last_is_edge = way->last_was_idle;
-	way->last_was_idle = idle;
+	for (size_t i = 0; idle && i < INNER; i++)
+		way->last[i].depth = MIN(way->last[i].depth, i);
+	add(&way->busy[way->last[INNER - 1].depth], way->last[INNER - 1].amount);
+	memmove(way->last + 1, way->last, (INNER - 1) * sizeof(way->last[0]));
+	way->last[0] = (struct pending){ .depth = way->next_depth };
+	if (busy)
+		way->last[0].amount = (struct amount){ gbps * length_s, length_s };
+	way->next_depth = idle ? 0 : MIN(way->next_depth + 1, INNER);
 }
 
 struct pass {
@@ -78,27 +92,33 @@ static void visit(void *context, const struct rs_row *row)
 
 static struct rs_bursts conclude(struct way *way)
 {
-	double busy_s;
+	struct amount busy = { 0 };
 
 	if (!(way->all.seconds > 0))
 		return (struct rs_bursts){ NAN, NAN, NAN, NAN };
-	add_to_bursts(way, NAN, 0);
-	/* The edges' bytes moved at the inner rows' rate, unless that would overfill them. */
-	busy_s = way->edges.seconds;
-	if (way->inner.gbit > 0)
-		busy_s = fmin(busy_s, way->edges.gbit * way->inner.seconds / way->inner.gbit);
-	busy_s += way->inner.seconds;
+	for (size_t i = 0; i < INNER; i++)
+		add_to_bursts(way, NAN, 0);
+	/* The outer rows' bytes moved at the rate of those within, unless that would overfill them.
+	 */
+	for (size_t depth = INNER + 1; depth-- > 0;) {
+		struct amount outer = way->busy[depth];
+
+		if (busy.gbit > 0)
+			outer.seconds = fmin(outer.seconds, outer.gbit * busy.seconds / busy.gbit);
+		add(&busy, outer);
+	}
 	return (struct rs_bursts){
 		.bytes = rs_bytes_from_gbit(way->all.gbit),
 		.mean_gbps = way->all.gbit / way->all.seconds,
-		.busy_gbps = busy_s > 0 ? (way->inner.gbit + way->edges.gbit) / busy_s : NAN,
-		.duty_cycle = fmin(busy_s / way->all.seconds, 1),
+		.busy_gbps = busy.seconds > 0 ? busy.gbit / busy.seconds : NAN,
+		.duty_cycle = fmin(busy.seconds / way->all.seconds, 1),
 	};
 }
 
 int rs_measure_bursts(const struct rs_rows *rows, struct rs_bursts ways[2], struct rs_error *err)
 {
-	struct pass pass = { .add = add_to_histogram };
+	struct pass pass = { { { .next_depth = INNER }, { .next_depth = INNER } },
+			     add_to_histogram };
 	int ret = rows->scan(rows->state, false, visit, &pass, err);
 
 	for (size_t i = 0; i < RS_COUNT_OF(pass.ways); i++)

@@ -6,8 +6,6 @@
 
 #include "base/text.h"
 
-/* A busy port's counters have moved by then, if they are refreshed once a second. */
-#define IDLE_LOOK_NS (1300 * RS_MS)
 #define MAX_LOOK_NS (RS_LUMPS_TO_JUDGE * RS_MAX_REFRESH_NS)
 /* Byte counters that miss this many readings, and as many seconds, leave their rows empty. */
 enum { SILENT_READINGS = 3 };
@@ -126,7 +124,7 @@ bool rs_port_rate_is_judged(const struct rs_port_rate *rate, int64_t now_ns)
 	if (rate->silent || rs_port_rate_refresh_ns(rate) || now_ns > MAX_LOOK_NS)
 		return true;
 	return rate->spacing_count >= RS_SPACINGS && !in_doubt &&
-	       (rs_port_rate_is_live(rate) || now_ns > IDLE_LOOK_NS);
+	       (rs_port_rate_is_live(rate) || now_ns > RS_MAX_REFRESH_NS);
 }
 
 int64_t rs_port_rate_interval_ns(const struct rs_port_rate *rate, int64_t wanted_ns)

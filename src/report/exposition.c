@@ -65,9 +65,11 @@ static void add_cells(struct rs_port_metrics *port, const struct rs_recorded_row
 			return;
 		if (!sum || !cell->read)
 			continue;
-		sum->read = true;
-		sum->rise =
-			cell->rise + (is_gauge(rs_counter_of_column(cell->column)) ? 0 : sum->rise);
+		if (!sum->read)
+			*sum = *cell;
+		else
+			sum->rise = cell->rise +
+				    (is_gauge(rs_counter_of_column(cell->column)) ? 0 : sum->rise);
 	}
 }
 

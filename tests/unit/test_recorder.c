@@ -268,7 +268,7 @@ static uint64_t poll_at_random(uint64_t seed, struct rig *full, struct rig *thin
 	struct rs_progress each = { 0 };
 	struct rs_meter meter;
 
-	assert_true(rs_meter_init(&meter, interval_ns, 20 * interval_ns));
+	assert_true(rs_meter_init(&meter, interval_ns, 4 * interval_ns));
 	rs_recorder_start(full->recorder, interval_ns);
 	rs_recorder_start(thinned->recorder, interval_ns);
 	while (now_ns < 200 * interval_ns) {

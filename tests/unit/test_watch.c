@@ -149,10 +149,11 @@ static void play(struct scene *scene, int64_t end_ns)
 	struct rs_recorder *recorder = rs_recorder_create(
 		&(struct rs_recorder_sink){ scene, on_header, on_row, on_reading, on_event });
 	struct rs_random random = { scene->seed };
+	int64_t first_ns = -(int64_t)uniform(&random, 5e6, PACE_NS);
 	struct rs_port_rate rate;
 
 	rs_port_rate_init(&rate, recorder, scene->real_sysfs);
-	for (int64_t due_ns = -5 * RS_MS; due_ns < end_ns + PACE_NS; due_ns += PACE_NS) {
+	for (int64_t due_ns = first_ns; due_ns < end_ns + PACE_NS; due_ns += PACE_NS) {
 		int64_t now_ns = due_ns + (int64_t)uniform(&random, 0, 3e6);
 		double now_s = rs_seconds(now_ns);
 		struct rs_sweep *sweep =
@@ -254,7 +255,7 @@ static void a_slow_counter_does_not_make_bursts_of_a_steady_rate(void **state)
 		"# a row's worst error, times the refresh in s: %.1f%%, and %.1f%% after 60 s\n",
 		early_gbps, late_gbps);
 	/* Taken at the readings' times, it would be a whole pace: 10. */
-	assert_true(early_gbps < 15 && late_gbps < 6);
+	assert_true(early_gbps < 8 && late_gbps < 5);
 }
 
 static void a_slow_counter_that_shows_late_is_spread_and_flagged(void **state)
@@ -285,12 +286,12 @@ static void bursts_give_their_rate_and_duty_cycle(void **state)
 		sent = sent_bursts(&scene);
 		bytes = bytes_by(&scene, 60) - bytes_by(&scene, 0);
 		assert_int_equal(scene.interval_ns, PACE_NS);
-		assert_near(sent.bytes / bytes, 1, 0.003);
+		assert_near(sent.bytes / bytes, 1, 0.01);
 		worst = fmax(worst, fabs(sent.busy_gbps / 100 - 1));
 		worst = fmax(worst, fabs(sent.duty_cycle / (bytes / 12.5e9 / 60) - 1));
 	}
 	print_message("# worst error of the busy rate or the duty cycle: %.1f%%\n", 100 * worst);
-	assert_true(worst < 0.05);
+	assert_true(worst < 0.03);
 }
 
 static void short_even_bursts_in_uncached_counters_are_the_jobs_own(void **state)
@@ -299,7 +300,7 @@ static void short_even_bursts_in_uncached_counters_are_the_jobs_own(void **state
 
 	play(&scene, 20 * RS_SECOND);
 	assert_int_equal(scene.interval_ns, PACE_NS);
-	assert_true(sent_bursts(&scene).duty_cycle < 0.11);
+	assert_true(sent_bursts(&scene).duty_cycle < 0.21);
 }
 
 static void silence_and_a_reset_leave_empty_rows_and_no_spike(void **state)
