@@ -62,18 +62,20 @@ static void follow_psns(struct rs_flows *flows, struct rs_flow_counts *flow,
 	run->begun = packet->role != RS_PSN_LAST_RESPONSE;
 }
 
+void rs_count_packet(uint64_t *counts, const struct rs_packet *packet)
+{
+	counts[RS_COUNT_PACKETS] += rs_packet_is_roce(packet);
+	counts[RS_COUNT_PAYLOAD_BYTES] += packet->payload_bytes;
+	counts[RS_COUNT_CNP] += packet->cnp;
+	counts[RS_COUNT_CE] += packet->ce;
+	counts[RS_COUNT_NAK] += packet->nak;
+	counts[RS_COUNT_RNR_NAK] += packet->rnr_nak;
+	counts[RS_COUNT_PFC] += packet->kind == RS_PACKET_PFC;
+	counts[RS_COUNT_PAUSE] += packet->kind == RS_PACKET_PAUSE;
+}
+
 void rs_flows_add(struct rs_flows *flows, const struct rs_packet *packet, int64_t time_ns)
 {
-	const uint64_t rises[RS_COUNTS] = {
-		[RS_COUNT_PACKETS] = rs_packet_is_roce(packet),
-		[RS_COUNT_PAYLOAD_BYTES] = packet->payload_bytes,
-		[RS_COUNT_CNP] = packet->cnp,
-		[RS_COUNT_CE] = packet->ce,
-		[RS_COUNT_NAK] = packet->nak,
-		[RS_COUNT_RNR_NAK] = packet->rnr_nak,
-		[RS_COUNT_PFC] = packet->kind == RS_PACKET_PFC,
-		[RS_COUNT_PAUSE] = packet->kind == RS_PACKET_PAUSE,
-	};
 	size_t index = find_or_add(flows, &packet->key);
 	struct rs_flow_counts *flow = &flows->list[index];
 
@@ -82,10 +84,8 @@ void rs_flows_add(struct rs_flows *flows, const struct rs_packet *packet, int64_
 			flow->first_payload_ns = time_ns;
 		flow->last_payload_ns = time_ns;
 	}
-	for (size_t i = 0; i < RS_COUNTS; i++) {
-		flow->counts[i] += rises[i];
-		flows->totals[i] += rises[i];
-	}
+	rs_count_packet(flow->counts, packet);
+	rs_count_packet(flows->totals, packet);
 	if (!flow->changed)
 		flows->changed[flows->changed_count++] = (uint16_t)index;
 	flow->changed = true;

@@ -25,6 +25,9 @@ enum rs_count {
 
 extern const char *const rs_count_names[RS_COUNTS];
 
+/* @counts are by enum rs_count. */
+void rs_count_packet(uint64_t *counts, const struct rs_packet *packet);
+
 struct rs_psn_run {
 	bool begun;
 	uint32_t highest;

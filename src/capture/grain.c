@@ -1,0 +1,74 @@
+#include "grain.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+/* 1 MiB at the largest MTU. A gap that comes more rarely is an event, and must stay in sight. */
+enum { MAX_BURST_PACKETS = 256, MIN_BURSTS = 50 };
+enum { PACKETS_PER_ROW = 32, BURSTS_PER_ROW = 8, MIN_PACKETS_PER_ROW = 5, MIN_BURSTS_PER_ROW = 2 };
+enum { MIN_ROWS = 10, FEW_ROWS = 100, PLENTY_OF_ROWS = 2000, MAX_ROWS = 1000000 };
+/* However long the capture, rows of a run's default length are kept while they can be filled. */
+#define USUAL_ROW_NS (10 * RS_MS)
+/* Time stamps are often whole microseconds. */
+#define SHORTEST_ROW_NS (20 * RS_US)
+
+void rs_gaps_add(struct rs_gaps *gaps, int64_t time_ns)
+{
+	int64_t gap_ns = time_ns - gaps->last_ns;
+
+	if (gaps->packets++ && gap_ns) {
+		int bits = RS_GAP_CLASSES - __builtin_clzll((uint64_t)gap_ns);
+
+		gaps->counts[bits]++;
+		gaps->sums_ns[bits] += gap_ns;
+	}
+	gaps->last_ns = time_ns;
+}
+
+/* The median by time and not by count: the gaps inside bursts are the most, but take the least. */
+int64_t rs_grain_ns(const struct rs_gaps *gaps)
+{
+	uint64_t longer = 0;
+	int64_t total_ns = 0, below_ns = 0;
+	int top = RS_GAP_CLASSES - 1;
+
+	for (; top > 0; top--) {
+		longer += gaps->counts[top];
+		if (longer >= MIN_BURSTS && longer >= gaps->packets / MAX_BURST_PACKETS)
+			break;
+	}
+	for (int bits = 1; bits <= top; bits++)
+		total_ns += gaps->sums_ns[bits];
+	for (int bits = 1; bits <= top; bits++) {
+		below_ns += gaps->sums_ns[bits];
+		if (below_ns > total_ns / 2)
+			return gaps->sums_ns[bits] / (int64_t)gaps->counts[bits];
+	}
+	return 0;
+}
+
+int64_t rs_round_interval(int64_t ns)
+{
+	int64_t decade_ns = RS_US;
+
+	while (5 * decade_ns < ns)
+		decade_ns *= 10;
+	if (decade_ns >= ns)
+		return decade_ns;
+	return 2 * decade_ns >= ns ? 2 * decade_ns : 5 * decade_ns;
+}
+
+int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets, int64_t grain_ns)
+{
+	double span = (double)span_ns, grain = (double)grain_ns;
+	double spacing = span / fmax(1, (double)packets);
+	double least = fmax(fmax(MIN_PACKETS_PER_ROW * spacing, MIN_BURSTS_PER_ROW * grain),
+			    fmax(SHORTEST_ROW_NS, span / MAX_ROWS));
+	double smooth = fmax(fmax(PACKETS_PER_ROW * spacing, BURSTS_PER_ROW * grain),
+			     fmin(USUAL_ROW_NS, span / PLENTY_OF_ROWS));
+
+	if (least * MIN_ROWS > span)
+		return 0;
+	return rs_round_interval(llround(fmax(least, fmin(smooth, span / FEW_ROWS))));
+}

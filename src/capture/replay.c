@@ -1,0 +1,120 @@
+/*
+ * A burst of packets stands for one completion, so its bytes belong to the time since the burst
+ * before. Otherwise a steady flow of bursts would beat against the rows, and draw dips.
+ */
+#include "replay.h"
+
+/* A gap of this part of the grain ends a burst. */
+enum { BURST_GAP_DIVISOR = 4 };
+/* A burst reaches back over this many rows at most, which bounds those that wait in memory. */
+enum { MAX_ROWS_REACHED = 1000 };
+
+static int add_sweep(struct rs_replay *replay, int64_t time_ns, struct rs_error *err)
+{
+	struct rs_sweep *sweep = rs_capture_sweep(replay->totals, replay->plan->sight, time_ns);
+
+	if (!sweep)
+		return rs_out_of_memory(err);
+	rs_recorder_add_sweep(rs_recording_recorder(replay->recording), RS_LOCAL, sweep);
+	rs_sweep_destroy(sweep);
+	return 0;
+}
+
+static void report_completed(const struct rs_replay *replay)
+{
+	rs_recorder_add_progress(rs_recording_recorder(replay->recording), &replay->completed);
+}
+
+/* The recorder needs only the two completions on either side of a row's end. */
+static void end_burst(struct rs_replay *replay)
+{
+	int64_t interval_ns = replay->plan->interval_ns, time_ns = replay->seen.completed_ns;
+	bool in_new_row = time_ns > replay->completed_row_end_ns;
+
+	if (in_new_row)
+		report_completed(replay);
+	replay->completed = replay->seen;
+	if (in_new_row) {
+		report_completed(replay);
+		replay->completed_row_end_ns =
+			(time_ns + interval_ns - 1) / interval_ns * interval_ns;
+	}
+}
+
+static void reach(struct rs_replay *replay, int64_t time_ns)
+{
+	replay->seen.polled_ns = replay->seen.completed_ns = time_ns;
+}
+
+static int end_row(struct rs_replay *replay, struct rs_error *err)
+{
+	const struct rs_replay_plan *plan = replay->plan;
+	int64_t reach_ns = replay->row_end_ns - MAX_ROWS_REACHED * plan->interval_ns;
+
+	if (replay->seen.completed_ns < reach_ns) {
+		end_burst(replay);
+		reach(replay, reach_ns);
+		end_burst(replay);
+	}
+	if (add_sweep(replay, replay->row_end_ns, err))
+		return -err->code;
+	replay->row_end_ns += plan->interval_ns;
+	return rs_recording_advance(replay->recording, plan->end_ns, err);
+}
+
+static int end_rows_before(struct rs_replay *replay, int64_t time_ns, struct rs_error *err)
+{
+	while (replay->row_end_ns < time_ns && replay->row_end_ns < replay->plan->end_ns)
+		if (end_row(replay, err))
+			return -err->code;
+	return 0;
+}
+
+static void add_payload(struct rs_replay *replay, uint32_t bytes, int64_t time_ns)
+{
+	const struct rs_replay_plan *plan = replay->plan;
+	int64_t grain_ns = plan->grain_ns < plan->interval_ns ? plan->grain_ns : plan->interval_ns;
+
+	if (time_ns - replay->seen.completed_ns >= grain_ns / BURST_GAP_DIVISOR ||
+	    time_ns - replay->burst_start_ns >= plan->interval_ns) {
+		end_burst(replay);
+		replay->burst_start_ns = time_ns;
+	}
+	reach(replay, time_ns);
+	replay->seen.bytes += bytes;
+}
+
+int rs_replay_start(struct rs_replay *replay, const struct rs_replay_plan *plan,
+		    struct rs_recording *recording, struct rs_error *err)
+{
+	*replay = (struct rs_replay){ .plan = plan,
+				      .recording = recording,
+				      .row_end_ns = plan->interval_ns };
+	return add_sweep(replay, 0, err) ? -err->code
+					 : rs_recording_start(recording, plan->interval_ns, err);
+}
+
+int rs_replay_add(struct rs_replay *replay, const struct rs_packet *packet, int64_t time_ns,
+		  struct rs_error *err)
+{
+	const struct rs_replay_plan *plan = replay->plan;
+
+	if (time_ns < -plan->interval_ns || time_ns > plan->end_ns + plan->interval_ns)
+		return 0;
+	if (end_rows_before(replay, time_ns, err))
+		return -err->code;
+	rs_count_packet(replay->totals, packet);
+	if (packet->payload_bytes && time_ns >= 0 && time_ns <= plan->end_ns &&
+	    rs_goes(&plan->direction, &packet->key))
+		add_payload(replay, packet->payload_bytes, time_ns);
+	return 0;
+}
+
+int rs_replay_finish(struct rs_replay *replay, struct rs_error *err)
+{
+	end_burst(replay);
+	report_completed(replay);
+	if (end_rows_before(replay, replay->plan->end_ns, err))
+		return -err->code;
+	return add_sweep(replay, replay->plan->end_ns, err);
+}

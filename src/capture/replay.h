@@ -1,0 +1,37 @@
+/* Plays a capture's packets into a recording, as a run's threads would have reported them. */
+#ifndef RS_CAPTURE_REPLAY_H
+#define RS_CAPTURE_REPLAY_H
+
+#include "census.h"
+#include "record/recording.h"
+
+struct rs_replay_plan {
+	struct rs_direction direction;
+	struct rs_sight sight;
+	int64_t interval_ns, grain_ns;
+	int64_t end_ns; /* Of the last row. Like all times here, it counts from the series' start.
+			 */
+};
+
+struct rs_replay {
+	const struct rs_replay_plan *plan;
+	struct rs_recording *recording;
+	int64_t row_end_ns; /* Of the row being filled. */
+	uint64_t totals[RS_COUNTS];
+
+	int64_t burst_start_ns;
+	struct rs_progress seen;      /* Up to the last packet. */
+	struct rs_progress completed; /* Up to the last burst. */
+	int64_t completed_row_end_ns;
+};
+
+/* Borrows @plan and @recording. */
+int rs_replay_start(struct rs_replay *replay, const struct rs_replay_plan *plan,
+		    struct rs_recording *recording, struct rs_error *err);
+/* Times must not fall. A packet more than a row outside the series is left out. */
+int rs_replay_add(struct rs_replay *replay, const struct rs_packet *packet, int64_t time_ns,
+		  struct rs_error *err);
+/* After this the recording is ready to be closed. */
+int rs_replay_finish(struct rs_replay *replay, struct rs_error *err);
+
+#endif
