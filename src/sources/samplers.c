@@ -77,13 +77,13 @@ static int create_samplers(struct rs_samplers *samplers, const struct rs_source_
 	bool has_netdev = rs_physical_netdevs(port).count > 0;
 
 	for (enum source s = 0; s < SOURCES; s++) {
-		bool by_ethtool = backends[s][0]->holds_rtnl;
+		int64_t least_pace_ns = backends[s][0]->holds_rtnl ? ethtool_pace_ns : 0;
 
 		/* A --sysfs tree may be another host's, and its "eth0" not ours. */
-		if ((s >= ETHTOOL && !has_netdev) || (by_ethtool && port->sysfs))
+		if ((s >= ETHTOOL && !has_netdev) ||
+		    (port->sysfs && (s == ETHTOOL || s == STANDARD)))
 			continue;
-		samplers->all[s] =
-			rs_sampler_create(backends[s], port, by_ethtool ? ethtool_pace_ns : 0, err);
+		samplers->all[s] = rs_sampler_create(backends[s], port, least_pace_ns, err);
 		if (!samplers->all[s])
 			return -err->code;
 	}

@@ -1,12 +1,15 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include "analysis/rows.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "check.h"
 #include "sources/facts.h"
 #include "sources/names.h"
-#include "sources/source.h"
+#include "sources/netdev.h"
+#include "sources/samplers.h"
+#include "src/sources/name_tables.h"
 
 #define TREES "../shared/data/sysfs"
 
@@ -179,6 +182,176 @@ static void the_sysfs_trees_of_real_hosts_read_correctly(void **state)
 		check_tree_port(&tree_ports[i]);
 }
 
+static size_t count_columns(const struct rs_name_table *table, size_t first)
+{
+	size_t columns = 0;
+
+	for (size_t i = 0; i < table->count; i++) {
+		const struct rs_name_row *row = &table->rows[i];
+
+		/* No row hides behind an earlier one. */
+		assert_ptr_equal(rs_counter_lookup(row->source, row->name.vendor), &row->name);
+		columns += rs_counter_order(&row->name) == first + i;
+	}
+	return columns;
+}
+
+static void every_column_of_two_hosts_fits_the_analysis(void **state)
+{
+	size_t columns = count_columns(&rs_rdma_names, 0) +
+			 count_columns(&rs_ethernet_names, rs_rdma_names.count);
+
+	assert_in_range(2 * columns, 1, RS_MAX_COUNTERS - 32);
+	assert_string_equal(rs_counter_lookup(RS_SOURCE_CAPTURE, "pause")->ours, "capture_pause");
+}
+
+static struct rs_source_port port_in(struct rs_path *root, const char *tree, const char *netdev)
+{
+	*root = rs_path("%s/%s", scratch_folder(), tree);
+	return (struct rs_source_port){ root->text, "dev0", 1, netdev };
+}
+
+static void put(const struct rs_source_port *port, const char *file, const char *text)
+{
+	scratch_file(rs_path("%s/%s", strrchr(port->sysfs, '/') + 1, file).text, text);
+}
+
+#define DEVICE "class/infiniband/dev0/"
+
+static void check_netdevs(struct rs_source_port port, const char *netdev, const char *expected)
+{
+	struct rs_netdevs found;
+	char names[256] = "";
+
+	port.netdev = netdev;
+	found = rs_physical_netdevs(&port);
+	for (size_t i = 0; i < found.count; i++)
+		rs_append(names, sizeof(names), "%s%s", i ? " " : "", found.names[i]);
+	assert_string_equal(names, expected);
+}
+
+static void the_netdevs_under_any_stack_are_found_and_summed(void **state)
+{
+	static const char *const links[] = {
+		"mv0/lower_bond0.7", "bond0.7/lower_bond0", "bond0/lower_ens2", "bond0/lower_ens1",
+		"both/lower_ens2",   "both/lower_bond0",    "loop/lower_pool",	"pool/lower_loop",
+	};
+	struct rs_path root;
+	const struct rs_source_port port = port_in(&root, "stack", "mv0");
+	struct rs_sweep *sweep;
+
+	for (size_t i = 0; i < RS_COUNT_OF(links); i++)
+		put(&port, rs_path("class/net/%s", links[i]).text, "");
+	check_netdevs(port, NULL, "");
+	put(&port, DEVICE "ports/1/gid_attrs/ndevs/0", "bond0\n");
+	check_netdevs(port, NULL, "ens1 ens2");
+	check_netdevs(port, "", "ens1 ens2");
+	check_netdevs(port, "mv0", "ens1 ens2");
+	check_netdevs(port, "both", "ens1 ens2");
+	check_netdevs(port, "ens2", "ens2");
+	check_netdevs(port, "loop", "");
+	/* The stand-in NIC. */
+	check_netdevs((struct rs_source_port){ .device = "null0", .port = 1 }, "lo", "");
+
+	put(&port, "class/net/ens1/statistics/tx_bytes", "100\n");
+	put(&port, "class/net/ens1/statistics/rx_bytes", "1\n");
+	put(&port, "class/net/ens2/statistics/tx_bytes", "20\n");
+	put(&port, "class/net/ens2/statistics/rx_bytes", "2\n");
+	sweep = read_once(&rs_netdev_source, &port);
+	assert_int_equal(find(sweep, "tx_bytes")->raw, 120);
+	assert_int_equal(find(sweep, "rx_bytes")->raw, 3);
+	assert_string_equal(rs_counter_lookup(sweep->source, "tx_bytes")->ours, "port_tx_bytes");
+	rs_sweep_destroy(sweep);
+}
+
+static void keep_line(void *lines, const char *text)
+{
+	rs_append(lines, 1024, "%s\n", text);
+}
+
+static void check_one_notice(const struct rs_source_port *port, const char *sources,
+			     const char *part)
+{
+	struct rs_inbox inbox = RS_INBOX_INIT;
+	char lines[1024] = "";
+	struct rs_error err;
+	struct rs_samplers *samplers = rs_samplers_start(
+		port, RS_SECOND, &inbox, &(struct rs_notifier){ keep_line, lines }, &err);
+
+	assert_string_equal(rs_samplers_describe(samplers), sources);
+	rs_samplers_stop(samplers);
+	rs_sweep_destroy(rs_inbox_take(&inbox));
+	assert_contains(lines, part);
+	assert_string_equal(strchr(lines, '\n'), "\n");
+}
+
+static void a_containers_own_netdev_is_not_taken_for_the_nics(void **state)
+{
+	struct rs_path root;
+	const struct rs_source_port port = port_in(&root, "container", "eth0");
+
+	put(&port, DEVICE "ports/1/link_layer", "Ethernet\n");
+	put(&port, "devices/virtual/net/eth0/statistics/tx_bytes", "1\n");
+	put(&port, "devices/virtual/net/eth0/statistics/rx_bytes", "1\n");
+	put(&port, "class/net/other", "");
+	assert_int_equal(symlink("../../devices/virtual/net/eth0",
+				 rs_path("%s/class/net/eth0", root.text).text),
+			 0);
+	/* Soft-RoCE does send through it. */
+	check_netdevs(port, "eth0", "eth0");
+	put(&port, DEVICE "device/vendor", "0x15b3\n");
+	check_netdevs(port, "eth0", "");
+	check_one_notice(&port, "none", "CNPs, ECN marks and loss, and pauses");
+	check_one_notice(&port, "none", "--network host");
+}
+
+static double fact(const struct rs_source_port *port, const char *key)
+{
+	json_t *facts = rs_host_facts(port);
+	double value =
+		json_object_get(facts, key) ? json_number_value(json_object_get(facts, key)) : -1;
+
+	json_decref(facts);
+	return value;
+}
+
+static void a_virtual_function_is_known_on_its_host_and_in_a_guest(void **state)
+{
+	struct rs_path root;
+	const struct rs_source_port port = port_in(&root, "vf", NULL);
+
+	put(&port, DEVICE "ports/1/hw_counters/out_of_sequence", "0\n");
+	put(&port, DEVICE "device/vendor", "0x15b3\n");
+	put(&port, DEVICE "device/device", "0x101e\n");
+	assert_near(fact(&port, "virtual_function"), 1, 0);
+	check_one_notice(&port, "hw_counters by sysfs", "virtual function");
+	put(&port, DEVICE "device/device", "0x1021\n");
+	assert_near(fact(&port, "virtual_function"), -1, 0);
+	put(&port, DEVICE "device/physfn", "");
+	assert_near(fact(&port, "virtual_function"), 1, 0);
+}
+
+static void pcie_facts_are_given_only_where_known(void **state)
+{
+	struct rs_path root;
+	const struct rs_source_port port = port_in(&root, "pcie", NULL);
+
+	put(&port, DEVICE "device/current_link_speed", "2.5 GT/s PCIe\n");
+	put(&port, DEVICE "device/current_link_width", "8\n");
+	put(&port, DEVICE "device/max_link_speed", "32.0 GT/s PCIe\n");
+	put(&port, DEVICE "device/max_link_width", "16\n");
+	assert_near(fact(&port, "pcie_gts"), 2.5, 0);
+	assert_near(fact(&port, "pcie_lanes"), 8, 0);
+	assert_near(fact(&port, "pcie_max_gts"), 32, 0);
+	assert_near(fact(&port, "pcie_max_lanes"), 16, 0);
+	put(&port, DEVICE "device/current_link_speed", "Unknown\n");
+	put(&port, DEVICE "device/current_link_width", "0\n");
+	put(&port, DEVICE "device/max_link_width", "255\n");
+	assert_near(fact(&port, "pcie_gts") + fact(&port, "pcie_lanes") +
+			    fact(&port, "pcie_max_lanes"),
+		    -3, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -187,6 +360,11 @@ int main(void)
 		cmocka_unit_test(a_fall_is_a_wrap_only_if_the_counter_could_have_got_there),
 		cmocka_unit_test(unreadable_files_are_missing_not_zero),
 		cmocka_unit_test(the_sysfs_trees_of_real_hosts_read_correctly),
+		cmocka_unit_test(every_column_of_two_hosts_fits_the_analysis),
+		cmocka_unit_test(the_netdevs_under_any_stack_are_found_and_summed),
+		cmocka_unit_test(a_containers_own_netdev_is_not_taken_for_the_nics),
+		cmocka_unit_test(a_virtual_function_is_known_on_its_host_and_in_a_guest),
+		cmocka_unit_test(pcie_facts_are_given_only_where_known),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
