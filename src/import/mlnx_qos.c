@@ -30,13 +30,22 @@ static bool is_letter(char c)
 	return isascii(c) && (isalnum(c) || c == '_');
 }
 
+/* A log of a terminal holds control sequences, such as "\e[1;32m", which end in a letter. */
+static const char *past_separator(const char *at)
+{
+	if (strncmp(at, "\033[", 2) != 0)
+		return at + 1;
+	at += 2 + strspn(at + 2, "0123456789;?");
+	return *at ? at + 1 : at;
+}
+
 static void advance(struct reader *reader)
 {
 	const char *at = reader->at;
 	size_t length = 0;
 
 	while (*at && !is_letter(*at))
-		at++;
+		at = past_separator(at);
 	for (; is_letter(*at) || (*at == '.' && isdigit((unsigned char)at[1])); at++)
 		if (length + 1 < sizeof(reader->word))
 			reader->word[length++] = (char)tolower(*at);

@@ -15,7 +15,9 @@ static int covers(int64_t mask, int priority)
 {
 	if (mask == 0 || mask == UINT8_MAX)
 		return mask != 0;
-	return mask == RS_UNKNOWN || priority == RS_UNKNOWN ? RS_UNKNOWN : mask >> priority & 1;
+	if (mask == RS_UNKNOWN || priority == RS_UNKNOWN)
+		return RS_UNKNOWN;
+	return (int)(mask >> priority & 1);
 }
 
 static double limit_gbps(const struct rs_qos *qos, int traffic_class)
@@ -58,8 +60,7 @@ static int priority_of(const struct rs_qos *qos, int dscp)
 struct rs_qos_path rs_qos_path(const struct rs_qos *qos, int tos)
 {
 	bool overridden = qos->tos_override != RS_UNKNOWN;
-	int used = (overridden ? (int)qos->tos_override : tos) & UINT8_MAX,
-	    dscp = used >> ECN_BITS;
+	int used = (overridden ? (int)qos->tos_override : tos) & UINT8_MAX, dscp = used >> ECN_BITS;
 	struct rs_qos_path path = rs_qos_path_from_priority(qos, priority_of(qos, dscp));
 
 	path.asked_tos = tos;
