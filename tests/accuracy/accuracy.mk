@@ -1,0 +1,13 @@
+# The accuracy benchmark (docs/accuracy.md). It links none of the product's code.
+ACCURACY_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/accuracy/*.c))
+
+$(BUILD)/tests/accuracy: $(ACCURACY_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs jansson) -lm
+
+# ACCURACY holds its options.
+accuracy: $(BUILD)/tests/accuracy $(BUILD)/rocescope
+	$(BUILD)/tests/accuracy --program $(BUILD)/rocescope $(ACCURACY)
+
+.PHONY: accuracy
+-include $(ACCURACY_OBJECTS:.o=.d)
