@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "qos/qos.h"
 #include "sources/inbox.h"
 #include "traffic/endpoint.h"
 
@@ -25,13 +26,19 @@ struct rs_setup {
 	int64_t pace_ns;	   /* Of counter readings; 0 for none. */
 };
 
-/*
- * Has the server make its end ready, and starts the thread that keeps the connection. Returns the
- * far host's facts, a new object; on failure NULL, with @err set.
- */
-json_t *rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
-			struct rs_address *far, const struct rs_notifier *notifier,
-			struct rs_error *err);
+struct rs_far_end {
+	struct rs_address address;
+	struct rs_qos qos;
+	json_t *facts; /* A new object, if the setup succeeds. */
+};
+
+/* Has the server make its end ready, and starts the thread that keeps the connection. */
+int rs_client_setup(struct rs_client *client, const struct rs_setup *setup, struct rs_far_end *far,
+		    const struct rs_notifier *notifier, struct rs_error *err);
+
+/* What the server has said since. The change's time is on our clock. Neither waits. */
+void rs_client_relay_notices(struct rs_client *client, const struct rs_notifier *notifier);
+bool rs_client_next_change(struct rs_client *client, struct rs_qos_change *change);
 
 void rs_client_set_pace(struct rs_client *client, int64_t pace_ns);
 bool rs_client_far_port_is_up(const struct rs_client *client);
@@ -40,7 +47,10 @@ bool rs_client_far_port_is_up(const struct rs_client *client);
 int rs_client_check(const struct rs_client *client, struct rs_error *err);
 
 /* Ends the run at the far end, and waits up to @patience_ns for its last readings. */
-int rs_client_finish(struct rs_client *client, int64_t patience_ns, struct rs_error *err);
+int rs_client_finish(struct rs_client *client, int64_t patience_ns, uint64_t moved_bytes,
+		     struct rs_error *err);
+/* After that: what rs_observer_stop() gave there, for the caller to free; or NULL. */
+json_t *rs_client_take_outcome(struct rs_client *client);
 
 /* Accepts NULL. */
 void rs_client_close(struct rs_client *client);

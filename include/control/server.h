@@ -11,6 +11,7 @@ struct rs_server_config {
 	int64_t tcp_port; /* 0 for any that is free. */
 	struct rs_port_filter filter;
 	const char *sysfs;
+	const char *capture; /* As a run's. */
 	bool no_counters;
 	const volatile sig_atomic_t *stop;
 	struct rs_notifier notifier;

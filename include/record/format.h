@@ -17,4 +17,7 @@
 #define RS_SIMULATED_FLAG "simulated"
 #define RS_QOS_EVENT "qos-changed"
 
+/* A port is busy if its others_percent is above this. */
+#define RS_BUSY_PERCENT 1.0
+
 #endif

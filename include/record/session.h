@@ -13,11 +13,12 @@ struct rs_session_config {
 	const char *host;
 	int64_t tcp_port;
 	struct rs_port_filter local, remote;
-	struct rs_flow flow; /* An MTU of 0 takes the largest that both ports have. */
+	struct rs_flow flow; /* An MTU of 0, or a ToS of RS_ANY, takes what suits the ports. */
 	int64_t interval_ns; /* 0 suits it to the link. */
 	int64_t duration_ns; /* 0 goes on until told to stop. */
 	const char *sysfs;
-	bool no_counters;
+	const char *capture; /* A device; "" for the one that suits, NULL for no capture. */
+	bool no_counters, force;
 	const char *folder;
 	const volatile sig_atomic_t *stop;
 };

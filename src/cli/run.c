@@ -11,11 +11,12 @@
 #include "record/format.h"
 #include "record/session.h"
 #include "report/live.h"
+#include "report/metrics.h"
 #include "sim/simulate.h"
 
 struct run_config {
 	struct rs_session_config session;
-	const char *remote_dev, *scenario, *changes;
+	const char *remote_dev, *scenario, *changes, *prometheus;
 	int64_t seed;
 	bool json, no_probe;
 };
@@ -54,9 +55,15 @@ static const struct rs_option options[] = {
 	  "RDMA MTU; without it, the largest that both ports have", RS_MIN_MTU_BYTES,
 	  RS_MAX_MTU_BYTES, NULL },
 	{ "tos", 0, RS_OPTION_INTEGER, AT(session.flow.tos), "N",
-	  "ToS byte at both ends: DSCP x 4, plus 2 for ECN", 0, RS_MAX_TOS, "0" },
+	  "ToS byte: DSCP x 4, plus 2 for ECN; without it, the host's own", 0, RS_MAX_TOS, NULL },
 	{ "rate", 0, RS_OPTION_RATE, AT(session.flow.rate_bps), "GBPS",
 	  "pace the load at this rate of payload", 1000, RS_MAX_RATE_BPS, NULL },
+	{ "force", 0, RS_OPTION_FLAG, AT(session.force),
+	  .help = "load a port even if others use it" },
+	{ "capture", 0, RS_OPTION_MAYBE_TEXT, AT(session.capture), "DEVICE",
+	  .help = "count this host's packets, and save their headers" },
+	{ "prometheus", 0, RS_OPTION_TEXT, AT(prometheus), "FILE",
+	  .help = "keep metrics there, for node_exporter's textfile collector" },
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(session.sysfs), "ROOT",
 	  .help = "read counters from this tree, not from /sys and netlink" },
 	{ "no-counters", 0, RS_OPTION_FLAG, AT(session.no_counters),
@@ -64,7 +71,7 @@ static const struct rs_option options[] = {
 	{ "no-probe", 0, RS_OPTION_FLAG, AT(no_probe),
 	  .help = "measure no round-trip time: send nothing but the load" },
 	{ "sim", 0, RS_OPTION_TEXT, AT(scenario), "NAME|FILE",
-	  .help = "run the simulator instead: clock-mismatch, healthy, or a file" },
+	  .help = "run the simulator instead: a scenario such as clock-mismatch, or a file" },
 	{ "set", 0, RS_OPTION_TEXT, AT(changes), "KEY=N,...",
 	  .help = "change the scenario, as in sender_ppm=4" },
 	{ "seed", 0, RS_OPTION_INTEGER, AT(seed), "N", "the simulator's seed", 0, INT64_MAX, "1" },
@@ -81,7 +88,7 @@ static const struct rs_syntax syntax = {
 
 static const char *const link_options[] = {
 	"ib-dev",   "ib-port",	  "gid-index", "remote-dev", "port", "qp",
-	"tx-depth", "qp-timeout", "tos",       "sysfs",	     "rate",
+	"tx-depth", "qp-timeout", "tos",       "sysfs",	     "rate", "capture",
 };
 
 static int check_usage(const struct run_config *config, const struct rs_arguments *arguments,
@@ -138,6 +145,7 @@ static int record(const struct run_config *config, const struct rs_arguments *ar
 		.stop = session->stop,
 	};
 	struct rs_watcher watcher;
+	struct rs_metrics *metrics = NULL;
 	struct rs_live *live;
 	int ret;
 
@@ -156,8 +164,15 @@ static int record(const struct run_config *config, const struct rs_arguments *ar
 	if (!live)
 		return rs_out_of_memory(err);
 	watcher = rs_live_watcher(live);
-	ret = config->scenario ? rs_simulate(&simulation, &watcher, recorded, err)
-			       : rs_session_run(session, &watcher, recorded, err);
+	if (config->prometheus)
+		metrics = rs_metrics_open(config->prometheus, err);
+	if ((config->prometheus && !metrics) || rs_metrics_wrap(metrics, &watcher, err))
+		ret = -err->code;
+	else if (config->scenario)
+		ret = rs_simulate(&simulation, &watcher, recorded, err);
+	else
+		ret = rs_session_run(session, &watcher, recorded, err);
+	rs_metrics_close(metrics, &watcher.notifier);
 	rs_live_destroy(live);
 	return ret;
 }
@@ -210,7 +225,8 @@ static int record_and_report(const struct run_config *config, const struct rs_ar
 int rs_command_run(int argc, char **argv, struct rs_error *err)
 {
 	const struct rs_port_filter any = { .port = RS_ANY, .gid_index = RS_ANY };
-	struct run_config config = { .session = { .local = any, .remote = any } };
+	struct run_config config = { .session = {
+					     .local = any, .remote = any, .flow.tos = RS_ANY } };
 	char remote_device[RS_DEVICE_NAME_SIZE];
 	struct rs_arguments arguments;
 	struct rs_path folder = { "" };

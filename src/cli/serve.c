@@ -18,6 +18,8 @@ static const struct rs_option options[] = {
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(sysfs), "ROOT",
 	  .help = "read counters from this tree, not from /sys and netlink" },
 	{ "no-counters", 0, RS_OPTION_FLAG, AT(no_counters), .help = "read no counters" },
+	{ "capture", 0, RS_OPTION_MAYBE_TEXT, AT(capture), "DEVICE",
+	  .help = "count the packets of each run here too; nothing is saved" },
 	{ 0 },
 };
 

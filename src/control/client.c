@@ -11,12 +11,14 @@
 #include "control/protocol.h"
 #include "messages.h"
 #include "offset.h"
+#include "record/format.h"
 #include "tcp.h"
 
 /* Taken before any load, while the path is still empty. */
-enum { FIRST_PINGS = 8, MAX_NOTICES = 16 };
+enum { FIRST_PINGS = 8, MAX_NOTICES = 32, MAX_CHANGES_WAITING = 1024 };
 
-/* Generous times for the server to connect a QP, and to pin a byte. */
+/* Generous times for the server to give up on stuck sources, to connect a QP, and to pin a byte. */
+#define SETUP_NS (10 * RS_SECOND)
 #define SETUP_PER_QP_NS (20 * RS_MS)
 #define SETUP_PER_BYTE_NS 10
 /* How soon the thread notices what the main thread asks of it. */
@@ -30,6 +32,12 @@ struct rs_client {
 	struct rs_clock_offset offset;
 	json_t *known_values;
 	struct rs_inbox *inbox;
+
+	pthread_mutex_t lock; /* For these two, each a queue of struct rs_qos_change. */
+	struct rs_queue notices, changes;
+	size_t notices_heard;
+	uint64_t moved_bytes;
+	json_t *outcome;
 
 	pthread_t thread;
 	bool running;
@@ -65,16 +73,54 @@ static int on_pong(struct rs_client *client, const json_t *message, struct rs_er
 	return 0;
 }
 
+/* On our clock. It cannot have happened after it arrived. */
+static int64_t our_time_ns(const struct rs_client *client, int64_t far_ns)
+{
+	int64_t time_ns = far_ns - client->offset.ahead_ns;
+
+	return time_ns < client->channel.heard_ns ? time_ns : client->channel.heard_ns;
+}
+
+static void keep_news(struct rs_client *client, struct rs_queue *queue, int64_t time_ns,
+		      const char *text)
+{
+	struct rs_qos_change news = { .time_ns = time_ns };
+
+	rs_copy_printable(news.text, sizeof(news.text), text);
+	pthread_mutex_lock(&client->lock);
+	if (queue->count < MAX_CHANGES_WAITING)
+		rs_queue_push(queue, &news);
+	pthread_mutex_unlock(&client->lock);
+}
+
+static void keep_notices(struct rs_client *client, const json_t *message)
+{
+	const json_t *notices = json_object_get(message, "notices");
+
+	for (size_t i = 0; i < json_array_size(notices) && client->notices_heard++ < MAX_NOTICES;
+	     i++)
+		keep_news(client, &client->notices, 0,
+			  json_string_value(json_array_get(notices, i)));
+}
+
+static int on_change(struct rs_client *client, const json_t *message, struct rs_error *err)
+{
+	int64_t far_ns;
+	int ret = rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &far_ns, err);
+
+	if (!ret)
+		keep_news(client, &client->changes, our_time_ns(client, far_ns),
+			  rs_json_get_text(message, "detail"));
+	return ret;
+}
+
 static int on_readings(struct rs_client *client, const json_t *message, struct rs_error *err)
 {
 	struct rs_sweep *sweep = rs_sweep_from_json(message, client->known_values, err);
 
 	if (!sweep)
 		return -err->code;
-	sweep->time_ns -= client->offset.ahead_ns;
-	/* It cannot have been read after it arrived. */
-	if (sweep->time_ns > client->channel.heard_ns)
-		sweep->time_ns = client->channel.heard_ns;
+	sweep->time_ns = our_time_ns(client, sweep->time_ns);
 	rs_inbox_put(client->inbox, sweep);
 	return 0;
 }
@@ -88,6 +134,9 @@ static int handle(struct rs_client *client, const json_t *message, struct rs_err
 		return on_pong(client, message, err);
 	if (rs_message_is(message, "readings"))
 		return on_readings(client, message, err);
+	if (rs_message_is(message, RS_QOS_EVENT))
+		return on_change(client, message, err);
+	keep_notices(client, message);
 	if (rs_message_is(message, "heartbeat"))
 		client->far_port_down = json_is_false(json_object_get(message, "port_up"));
 	return 0;
@@ -156,6 +205,8 @@ struct rs_client *rs_client_connect(const char *host, int64_t tcp_port, struct r
 	client->far_ports = RS_QUEUE_OF(struct rs_port);
 	client->known_values = json_object();
 	client->inbox = inbox;
+	client->notices = client->changes = RS_QUEUE_OF(struct rs_qos_change);
+	pthread_mutex_init(&client->lock, NULL);
 	if (greet(client, err)) {
 		rs_client_close(client);
 		return NULL;
@@ -202,32 +253,47 @@ static void *keep_connection(void *context)
 {
 	struct rs_client *client = context;
 	int64_t next_ping_ns = 0;
-	json_t *answer = NULL;
 	int ret = 0;
 
 	while (!ret && !client->stop_patience_ns)
 		ret = take_turn(client, &next_ping_ns, &client->failure);
 	if (!ret)
-		answer = ask(client, json_pack("{ss}", "type", "stop"), "stopped",
-			     client->stop_patience_ns, &client->failure);
-	if (!answer) {
+		client->outcome = ask(client,
+				      json_pack("{ss sI}", "type", "stop", "moved_bytes",
+						(json_int_t)client->moved_bytes),
+				      "stopped", client->stop_patience_ns, &client->failure);
+	if (!client->outcome) {
 		blame_server(client, &client->failure);
 		client->failed = true;
 	}
-	json_decref(answer);
 	return NULL;
 }
 
-static void relay_notices(const struct rs_client *client, const json_t *notices,
-			  const struct rs_notifier *notifier)
+static bool take_news(struct rs_client *client, struct rs_queue *queue, struct rs_qos_change *news)
 {
-	for (size_t i = 0; i < json_array_size(notices) && i < MAX_NOTICES; i++) {
-		char text[512];
+	bool any;
 
-		rs_copy_printable(text, sizeof(text),
-				  json_string_value(json_array_get(notices, i)));
-		rs_notify(notifier, "at %s: %s", client->host, text);
+	pthread_mutex_lock(&client->lock);
+	any = queue->count > 0;
+	if (any) {
+		*news = *(struct rs_qos_change *)rs_queue_at(queue, 0);
+		rs_queue_pop(queue);
 	}
+	pthread_mutex_unlock(&client->lock);
+	return any;
+}
+
+void rs_client_relay_notices(struct rs_client *client, const struct rs_notifier *notifier)
+{
+	struct rs_qos_change notice;
+
+	while (take_news(client, &client->notices, &notice))
+		rs_notify(notifier, "at %s: %s", client->host, notice.text);
+}
+
+bool rs_client_next_change(struct rs_client *client, struct rs_qos_change *change)
+{
+	return take_news(client, &client->changes, change);
 }
 
 /* Keeps numbers and short, clean text: these go into run.json and onto the dashboard. */
@@ -248,28 +314,26 @@ static json_t *clean_facts(json_t *facts)
 	return clean;
 }
 
-json_t *rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
-			struct rs_address *far, const struct rs_notifier *notifier,
-			struct rs_error *err)
+int rs_client_setup(struct rs_client *client, const struct rs_setup *setup, struct rs_far_end *far,
+		    const struct rs_notifier *notifier, struct rs_error *err)
 {
-	int64_t limit_ns = RS_SERVER_SILENCE_NS + setup->flow.qps * SETUP_PER_QP_NS +
+	int64_t limit_ns = SETUP_NS + setup->flow.qps * SETUP_PER_QP_NS +
 			   setup->flow.size_bytes * SETUP_PER_BYTE_NS;
-	json_t *ready = ask(client, rs_setup_to_json(setup), "ready", limit_ns, err), *facts = NULL;
+	json_t *ready = ask(client, rs_setup_to_json(setup), "ready", limit_ns, err);
+	int ret;
 
-	if (!ready ||
-	    rs_address_from_json(json_object_get(ready, "address"), setup->flow.qps, far, err))
-		blame_server(client, err);
-	else
-		client->running =
-			!rs_thread_start(&client->thread, "control", keep_connection, client, err);
-	if (client->running) {
-		relay_notices(client, json_object_get(ready, "notices"), notifier);
-		facts = clean_facts(json_object_get(ready, "host"));
-		if (!facts)
-			rs_out_of_memory(err);
+	if (!ready || rs_address_from_json(json_object_get(ready, "address"), setup->flow.qps,
+					   &far->address, err)) {
+		json_decref(ready);
+		return blame_server(client, err);
 	}
+	rs_client_relay_notices(client, notifier);
+	ret = rs_thread_start(&client->thread, "control", keep_connection, client, err);
+	client->running = !ret;
+	far->qos = rs_qos_from_json(json_object_get(ready, "qos"));
+	far->facts = ret ? NULL : clean_facts(json_object_get(ready, "host"));
 	json_decref(ready);
-	return facts;
+	return ret;
 }
 
 void rs_client_set_pace(struct rs_client *client, int64_t pace_ns)
@@ -290,13 +354,20 @@ int rs_client_check(const struct rs_client *client, struct rs_error *err)
 	return -err->code;
 }
 
-int rs_client_finish(struct rs_client *client, int64_t patience_ns, struct rs_error *err)
+int rs_client_finish(struct rs_client *client, int64_t patience_ns, uint64_t moved_bytes,
+		     struct rs_error *err)
 {
+	client->moved_bytes = moved_bytes;
 	client->stop_patience_ns = patience_ns;
 	if (client->running)
 		pthread_join(client->thread, NULL);
 	client->running = false;
 	return rs_client_check(client, err);
+}
+
+json_t *rs_client_take_outcome(struct rs_client *client)
+{
+	return json_incref(client->outcome);
 }
 
 void rs_client_close(struct rs_client *client)
@@ -305,9 +376,13 @@ void rs_client_close(struct rs_client *client)
 
 	if (!client)
 		return;
-	rs_client_finish(client, RS_HEARTBEAT_NS, &ignored);
+	rs_client_finish(client, RS_HEARTBEAT_NS, 0, &ignored);
 	rs_channel_close(&client->channel);
 	rs_queue_free(&client->far_ports);
 	json_decref(client->known_values);
+	json_decref(client->outcome);
+	rs_queue_free(&client->notices);
+	rs_queue_free(&client->changes);
+	pthread_mutex_destroy(&client->lock);
 	free(client);
 }

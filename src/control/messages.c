@@ -39,8 +39,9 @@ int rs_get_integer(const json_t *object, const char *key, int64_t least, int64_t
 
 json_t *rs_hello_to_json(void)
 {
-	return json_pack("{ss si ss s[ss]}", "type", "hello", "version", RS_PROTOCOL_VERSION,
-			 "program", "rocescope " RS_VERSION, "features", "rc-write", "counters");
+	return json_pack("{ss si ss s[sss]}", "type", "hello", "version", RS_PROTOCOL_VERSION,
+			 "program", "rocescope " RS_VERSION, "features", "rc-write", "counters",
+			 "qos");
 }
 
 int rs_hello_check(const json_t *message, struct rs_error *err)

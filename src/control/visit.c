@@ -7,8 +7,8 @@
 #include "channel.h"
 #include "control/protocol.h"
 #include "messages.h"
-#include "sources/facts.h"
-#include "sources/samplers.h"
+#include "record/format.h"
+#include "record/observer.h"
 #include "tcp.h"
 
 /* Until it has set up a run, a connection may be a port scan, and must not hold a place long. */
@@ -23,8 +23,9 @@ struct visit {
 	bool greeted, over;
 
 	struct rs_endpoint *endpoint;
-	struct rs_samplers *samplers;
-	struct rs_inbox inbox;
+	struct rs_gid gid;
+	struct rs_observer observer;
+	struct rs_notifier for_client; /* Its context is the list of notices that wait. */
 	json_t *known_values;
 	int64_t next_heartbeat_ns;
 };
@@ -69,6 +70,7 @@ static int open_endpoint(struct visit *visit, const struct rs_setup *setup, stru
 	if (!ret) {
 		const struct rs_port *port = rs_queue_at(&ports, 0);
 
+		visit->gid = port->gids[0];
 		visit->endpoint =
 			rs_endpoint_open(port, port->gids, &setup->flow, RS_RECEIVER, err);
 		ret = visit->endpoint ? rs_endpoint_connect(visit->endpoint, &setup->address, err)
@@ -80,13 +82,19 @@ static int open_endpoint(struct visit *visit, const struct rs_setup *setup, stru
 
 static int send_readings(struct visit *visit, struct rs_error *err)
 {
-	struct rs_sweep *sweeps = rs_inbox_take(&visit->inbox);
+	struct rs_sweep *sweeps = rs_inbox_take(&visit->observer.inbox);
+	struct rs_qos_change change;
 	int ret = 0;
 
 	for (const struct rs_sweep *sweep = sweeps; !ret && sweep; sweep = sweep->next)
 		ret = rs_channel_send(&visit->channel, rs_sweep_to_json(sweep, visit->known_values),
 				      err);
 	rs_sweep_destroy(sweeps);
+	while (!ret && rs_qos_monitor_next(visit->observer.monitor, &change))
+		ret = rs_channel_send(&visit->channel,
+				      json_pack("{ss sI ss}", "type", RS_QOS_EVENT, "time_ns",
+						(json_int_t)change.time_ns, "detail", change.text),
+				      err);
 	return ret;
 }
 
@@ -95,50 +103,48 @@ static void keep_notice(void *notices, const char *text)
 	json_array_append_new(notices, rs_json_text(text));
 }
 
-static int start_samplers(struct visit *visit, const struct rs_source_port *port, int64_t pace_ns,
-			  json_t *notices, struct rs_error *err)
+/* Takes over @message. */
+static int send_with_notices(struct visit *visit, json_t *message, struct rs_error *err)
 {
-	const struct rs_notifier for_client = { keep_notice, notices };
+	json_t *notices = visit->for_client.context;
 
-	if (!pace_ns)
-		return 0;
-	if (visit->config->no_counters) {
-		rs_notify(&for_client, "the server was started with --no-counters");
-		return 0;
-	}
-	visit->samplers = rs_samplers_start(port, rs_pace_for_interval(pace_ns), &visit->inbox,
-					    &for_client, err);
-	/* The first readings go before the "ready", so that the client has them before traffic. */
-	return visit->samplers ? send_readings(visit, err) : -err->code;
+	json_object_set_new(message, "notices", json_copy(notices));
+	json_array_clear(notices);
+	return rs_channel_send(&visit->channel, message, err);
 }
 
 static int on_setup(struct visit *visit, const json_t *message, struct rs_error *err)
 {
+	const struct rs_server_config *config = visit->config;
 	struct rs_setup setup = { 0 };
 	struct rs_source_port port;
-	json_t *notices, *host;
+	json_t *host;
 
 	if (visit->endpoint)
 		return rs_fail(err, EPROTO, "connect again", "a connection carries one run");
 	if (rs_setup_from_json(message, &setup, err) || open_endpoint(visit, &setup, err))
 		return -err->code;
-	port = (struct rs_source_port){ visit->config->sysfs, setup.device, (unsigned)setup.port,
-					NULL };
-	notices = json_array();
-	if (start_samplers(visit, &port, setup.pace_ns, notices, err)) {
-		json_decref(notices);
+	port = (struct rs_source_port){ config->sysfs, setup.device, (unsigned)setup.port,
+					visit->gid.netdev };
+	if (setup.pace_ns && config->no_counters)
+		rs_notify(&visit->for_client, "the server was started with --no-counters");
+	host = rs_observer_start(
+		&visit->observer, &port,
+		setup.pace_ns && !config->no_counters ? rs_pace_for_interval(setup.pace_ns) : 0,
+		config->capture, &visit->for_client, err);
+	/* The first readings go before the "ready", so that the client has them before traffic. */
+	if (!host || send_readings(visit, err)) {
+		json_decref(host);
 		return -err->code;
 	}
-	rs_notify(&visit->config->notifier, "%s: writing to %s/%u, GID %d, from %s",
-		  visit->client.text, port.device, port.port, (int)setup.gid_index,
+	rs_notify(&config->notifier, "%s: writing to %s/%u, GID %d, from %s", visit->client.text,
+		  port.device, port.port, (int)setup.gid_index,
 		  rs_format_gid(&setup.address.gid).text);
-	host = rs_host_facts(&port);
-	json_object_set_new(host, "counters", json_string(rs_samplers_describe(visit->samplers)));
-	return rs_channel_send(
-		&visit->channel,
+	return send_with_notices(
+		visit,
 		json_pack("{ss so so so}", "type", "ready", "address",
 			  rs_address_to_json(rs_endpoint_address(visit->endpoint), setup.flow.qps),
-			  "host", host, "notices", notices),
+			  "host", host, "qos", rs_qos_to_json(&visit->observer.qos)),
 		err);
 }
 
@@ -157,27 +163,25 @@ static int on_pace(struct visit *visit, const json_t *message, struct rs_error *
 	int ret = rs_get_integer(message, "pace_ns", 1, RS_MAX_PACE_NS, &pace_ns, err);
 
 	if (!ret)
-		rs_samplers_set_pace(visit->samplers, rs_pace_for_interval(pace_ns));
+		rs_observer_set_pace(&visit->observer, rs_pace_for_interval(pace_ns));
 	return ret;
-}
-
-/* Traffic ends first, so that the last readings hold all of it. */
-static void end_run(struct visit *visit)
-{
-	if (visit->endpoint)
-		rs_endpoint_halt(visit->endpoint);
-	rs_samplers_stop(visit->samplers);
-	visit->samplers = NULL;
 }
 
 static int on_stop(struct visit *visit, const json_t *message, struct rs_error *err)
 {
-	(void)message;
+	json_int_t moved_bytes = json_integer_value(json_object_get(message, "moved_bytes"));
+	json_t *outcome;
+
 	visit->over = true;
-	end_run(visit);
-	if (send_readings(visit, err))
-		return -err->code;
-	return rs_channel_send(&visit->channel, json_pack("{ss}", "type", "stopped"), err);
+	/* Traffic ends first, so that the last readings hold all of it. */
+	if (visit->endpoint)
+		rs_endpoint_halt(visit->endpoint);
+	outcome = rs_observer_stop(&visit->observer, moved_bytes > 0 ? (uint64_t)moved_bytes : 0);
+	json_object_set_new(outcome, "type", json_string("stopped"));
+	if (!send_readings(visit, err))
+		return send_with_notices(visit, outcome, err);
+	json_decref(outcome);
+	return -err->code;
 }
 
 static int handle(struct visit *visit, const json_t *message, struct rs_error *err)
@@ -223,10 +227,11 @@ static int take_turn(struct visit *visit, struct rs_error *err)
 		return ret;
 	if (now_ns >= visit->next_heartbeat_ns) {
 		visit->next_heartbeat_ns = now_ns + RS_HEARTBEAT_NS;
-		ret = rs_channel_send(&visit->channel,
-				      json_pack("{ss sb}", "type", "heartbeat", "port_up",
-						rs_endpoint_port_is_up(visit->endpoint)),
-				      err);
+		rs_samplers_poll(visit->observer.samplers, &visit->for_client);
+		ret = send_with_notices(visit,
+					json_pack("{ss sb}", "type", "heartbeat", "port_up",
+						  rs_endpoint_port_is_up(visit->endpoint)),
+					err);
 	}
 	return ret ? ret : send_readings(visit, err);
 }
@@ -238,7 +243,8 @@ void rs_serve_visit(int fd, const struct rs_server_config *config)
 		.config = config,
 		.client = rs_format_gid(&client.address),
 		.channel = rs_channel_open(fd, RS_CLIENT_SILENCE_NS),
-		.inbox = RS_INBOX_INIT,
+		.observer = RS_OBSERVER_INIT,
+		.for_client = { keep_notice, json_array() },
 		.known_values = json_object(),
 	};
 	struct rs_error err, ignored;
@@ -250,9 +256,9 @@ void rs_serve_visit(int fd, const struct rs_server_config *config)
 	if (ret && ret != -EAGAIN)
 		rs_channel_send(&visit.channel, rs_error_to_json(&err), &ignored);
 	rs_notify(&config->notifier, "%s: %s", visit.client.text, ret ? err.cause : "done");
-	end_run(&visit);
 	rs_endpoint_close(visit.endpoint);
-	rs_sweep_destroy(rs_inbox_take(&visit.inbox));
+	rs_observer_release(&visit.observer);
+	json_decref(visit.for_client.context);
 	json_decref(visit.known_values);
 	rs_channel_close(&visit.channel);
 }

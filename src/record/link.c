@@ -2,11 +2,12 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "sources/facts.h"
+#include "busy.h"
 #include "traffic/pacer.h"
 
 static int choose_local_port(const struct rs_port_filter *filter, struct rs_queue *ports,
@@ -55,8 +56,8 @@ static void fit_pacer_and_probe(struct rs_flow *flow, const struct rs_notifier *
 	}
 }
 
-static void announce(const struct rs_session_config *config, const struct rs_pairing *pair,
-		     const struct rs_flow *flow, const struct rs_notifier *notifier)
+static void announce_pair(const struct rs_session_config *config, const struct rs_pairing *pair,
+			  const struct rs_notifier *notifier)
 {
 	const struct rs_gid *near = pair->gid[RS_LOCAL], *far = pair->gid[RS_REMOTE];
 
@@ -67,12 +68,6 @@ static void announce(const struct rs_session_config *config, const struct rs_pai
 		  pair->port[RS_REMOTE]->device, pair->port[RS_REMOTE]->number, far->index,
 		  rs_format_gid(&far->address).text, far->netdev, config->host,
 		  config->remote.device ? "--remote-dev" : pair->reason);
-	rs_notify(notifier, "RC WRITE of %d B, %d QP%s, depth %d, MTU %d, ToS %d (DSCP %d)",
-		  (int)flow->size_bytes, (int)flow->qps, flow->qps == 1 ? "" : "s",
-		  (int)flow->depth, (int)flow->mtu_bytes, (int)flow->tos, (int)flow->tos >> 2);
-	if (flow->rate_bps)
-		rs_notify(notifier, "paced at %s of payload",
-			  rs_format_rate((double)flow->rate_bps / 1e9).text);
 	if (!near->v2)
 		rs_notify(notifier, "RoCE v1 has no ECN and no CNPs, and cannot cross a router");
 	if (pair->port[RS_LOCAL]->mtu_bytes != pair->port[RS_REMOTE]->mtu_bytes)
@@ -80,31 +75,65 @@ static void announce(const struct rs_session_config *config, const struct rs_pai
 			  pair->port[RS_LOCAL]->mtu_bytes, pair->port[RS_REMOTE]->mtu_bytes);
 }
 
-/* Takes over @facts, and returns them with the port's own. */
-static json_t *describe_host(json_t *facts, const struct rs_pairing *pair, enum rs_host host)
+static void settle_flow(struct rs_flow *flow, const struct rs_qos *qos,
+			const struct rs_notifier *notifier)
 {
+	struct rs_default_tos tos = { (int)flow->tos, "--tos" };
+
+	if (flow->tos == RS_ANY)
+		tos = rs_qos_default_tos(qos, getenv("NCCL_IB_TC"), notifier);
+	flow->tos = tos.tos;
+	fit_pacer_and_probe(flow, notifier);
+	rs_notify(notifier, "RC WRITE of %d B, %d QP%s, depth %d, MTU %d, ToS %d (%s)",
+		  (int)flow->size_bytes, (int)flow->qps, flow->qps == 1 ? "" : "s",
+		  (int)flow->depth, (int)flow->mtu_bytes, tos.tos, tos.reason);
+	if (flow->rate_bps)
+		rs_notify(notifier, "paced at %s of payload",
+			  rs_format_rate((double)flow->rate_bps / 1e9).text);
+}
+
+/* Takes over @facts. */
+static void add_host(struct rs_link *link, const struct rs_pairing *pair, enum rs_host host,
+		     json_t *facts)
+{
+	const struct rs_port *port = pair->port[host];
 	const struct rs_gid *gid = pair->gid[host];
 
-	json_object_update_new(
-		facts, json_pack("{ss si ss si ss si}", "device", pair->port[host]->device, "port",
-				 pair->port[host]->number, "netdev", gid->netdev, "gid_index",
-				 gid->index, "gid", rs_format_gid(&gid->address).text,
-				 "roce_version", gid->v2 ? 2 : 1));
-	return facts;
+	json_object_update_new(facts,
+			       json_pack("{ss si ss si ss si}", "device", port->device, "port",
+					 port->number, "netdev", gid->netdev, "gid_index",
+					 gid->index, "gid", rs_format_gid(&gid->address).text,
+					 "roce_version", gid->v2 ? 2 : 1));
+	json_object_set_new(json_object_get(link->about, "hosts"), rs_host_name(host), facts);
+	snprintf(link->port_names[host], sizeof(link->port_names[host]), "%s/%u", port->device,
+		 port->number);
+}
+
+static void add_qos(struct rs_link *link, enum rs_host host, const char *host_name,
+		    const struct rs_qos *qos, int tos, const struct rs_notifier *notifier)
+{
+	struct rs_qos_path path = rs_qos_path(qos, tos);
+
+	link->priorities[host] = path.priority;
+	json_object_update_new(rs_link_host(link, host),
+			       json_pack("{so so}", "qos", rs_qos_to_json(qos), "path",
+					 rs_qos_path_to_json(&path)));
+	rs_notify(notifier, "on %s: %s", host_name, rs_qos_describe_path(&path).text);
+	rs_qos_warn(qos, host_name, notifier);
 }
 
 static json_t *describe_settings(const struct rs_session_config *config, const struct rs_flow *flow,
 				 double burst_bytes)
 {
 	json_t *settings = json_pack(
-		"{so ss ss si si si si si si sf so}", "host", rs_json_text(config->host),
+		"{so ss ss si si si si si si sf so sb}", "host", rs_json_text(config->host),
 		"transport", "RC", "op", "write", "size_bytes", (int)flow->size_bytes, "qps",
 		(int)flow->qps, "depth", (int)flow->depth, "ack_timeout", (int)flow->ack_timeout,
 		"mtu_bytes", (int)flow->mtu_bytes, "tos", (int)flow->tos, "interval_s",
 		rs_seconds(rs_first_interval_ns(config)), "duration_s",
-		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null());
+		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null(),
+		"probe", flow->probe);
 
-	json_object_set_new(settings, "probe", json_boolean(flow->probe));
 	if (flow->rate_bps)
 		json_object_update_new(settings, json_pack("{sf sI}", "rate_gbps",
 							   (double)flow->rate_bps / 1e9,
@@ -113,65 +142,64 @@ static json_t *describe_settings(const struct rs_session_config *config, const s
 }
 
 static int start_local_side(const struct rs_session_config *config, const struct rs_pairing *pair,
-			    const struct rs_setup *setup, const struct rs_notifier *notifier,
+			    struct rs_setup *setup, const struct rs_notifier *notifier,
 			    struct rs_link *link, struct rs_error *err)
 {
 	const struct rs_port *port = pair->port[RS_LOCAL];
 	const struct rs_source_port source = { config->sysfs, port->device, port->number,
 					       pair->gid[RS_LOCAL]->netdev };
-	json_t *facts;
+	json_t *facts = rs_observer_start(&link->observer, &source, setup->pace_ns, config->capture,
+					  notifier, err);
 
+	if (!facts)
+		return -err->code;
+	add_host(link, pair, RS_LOCAL, facts);
+	settle_flow(&setup->flow, &link->observer.qos, notifier);
+	add_qos(link, RS_LOCAL, "this host", &link->observer.qos, (int)setup->flow.tos, notifier);
+	link->endpoint = rs_endpoint_open(port, pair->gid[RS_LOCAL], &setup->flow, RS_SENDER, err);
+	if (!link->endpoint)
+		return -err->code;
 	if (setup->flow.rate_bps)
 		link->burst_bytes =
 			rs_pacer_burst_bytes(&setup->flow, rs_endpoint_link_gbps(link->endpoint));
-	if (setup->pace_ns) {
-		link->samplers = rs_samplers_start(&source, setup->pace_ns,
-						   &link->inboxes[RS_LOCAL], notifier, err);
-		if (!link->samplers)
-			return -err->code;
-	}
-	facts = describe_host(rs_host_facts(&source), pair, RS_LOCAL);
-	json_object_set_new(facts, "counters", json_string(rs_samplers_describe(link->samplers)));
-	link->about = json_pack("{sb so s{so}}", "simulated", false, "settings",
-				describe_settings(config, &setup->flow, link->burst_bytes), "hosts",
-				"local", facts);
-	return link->about ? 0 : rs_out_of_memory(err);
+	return json_object_set_new(link->about, "settings",
+				   describe_settings(config, &setup->flow, link->burst_bytes))
+		       ? rs_out_of_memory(err)
+		       : 0;
 }
 
 static int connect_pair(const struct rs_session_config *config, const struct rs_pairing *pair,
 			const struct rs_notifier *notifier, struct rs_link *link,
 			struct rs_error *err)
 {
+	/* No slower than the default until the rows begin, for the look at who else uses the ports.
+	 */
+	int64_t interval_ns = rs_first_interval_ns(config) < RS_DEFAULT_INTERVAL_NS
+				      ? config->interval_ns
+				      : RS_DEFAULT_INTERVAL_NS;
 	struct rs_setup setup = {
 		.port = pair->port[RS_REMOTE]->number,
 		.gid_index = pair->gid[RS_REMOTE]->index,
 		.flow = config->flow,
-		.pace_ns = config->no_counters ? 0
-					       : rs_pace_for_interval(rs_first_interval_ns(config)),
+		.pace_ns = config->no_counters ? 0 : rs_pace_for_interval(interval_ns),
 	};
-	struct rs_address far;
-	json_t *far_facts;
+	struct rs_far_end far;
 
 	if (choose_mtu(pair, &setup.flow, err))
 		return -err->code;
-	fit_pacer_and_probe(&setup.flow, notifier);
-	announce(config, pair, &setup.flow, notifier);
-	link->endpoint = rs_endpoint_open(pair->port[RS_LOCAL], pair->gid[RS_LOCAL], &setup.flow,
-					  RS_SENDER, err);
-	if (!link->endpoint || start_local_side(config, pair, &setup, notifier, link, err))
+	announce_pair(config, pair, notifier);
+	if (start_local_side(config, pair, &setup, notifier, link, err))
 		return -err->code;
 	rs_copy_printable(setup.device, sizeof(setup.device), pair->port[RS_REMOTE]->device);
 	setup.address = *rs_endpoint_address(link->endpoint);
 	setup.flow.qps += setup.flow.probe;
-	far_facts = rs_client_setup(link->client, &setup, &far, notifier, err);
-	if (!far_facts)
+	if (rs_client_setup(link->client, &setup, &far, notifier, err))
 		return -err->code;
-	json_object_set_new(json_object_get(link->about, "hosts"), "remote",
-			    describe_host(far_facts, pair, RS_REMOTE));
-	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
-		snprintf(link->port_names[host], sizeof(link->port_names[host]), "%s/%u",
-			 pair->port[host]->device, pair->port[host]->number);
-	return rs_endpoint_connect(link->endpoint, &far, err);
+	add_host(link, pair, RS_REMOTE, far.facts);
+	add_qos(link, RS_REMOTE, config->host, &far.qos, (int)setup.flow.tos, notifier);
+	if (rs_endpoint_connect(link->endpoint, &far.address, err))
+		return -err->code;
+	return rs_check_ports_are_idle(config, link, notifier, err);
 }
 
 static int pair_with_server(const struct rs_session_config *config, const struct rs_port *port,
@@ -180,8 +208,7 @@ static int pair_with_server(const struct rs_session_config *config, const struct
 	const struct rs_port *down;
 	struct rs_queue *far_ports;
 
-	link->client =
-		rs_client_connect(config->host, config->tcp_port, &link->inboxes[RS_REMOTE], err);
+	link->client = rs_client_connect(config->host, config->tcp_port, &link->far_inbox, err);
 	if (!link->client)
 		return -err->code;
 	far_ports = rs_client_far_ports(link->client);
@@ -205,7 +232,12 @@ int rs_link_open(const struct rs_session_config *config, const struct rs_notifie
 	struct rs_pairing pair = { 0 };
 	int ret = choose_local_port(&config->local, &ports, err);
 
-	*link = (struct rs_link){ .inboxes = { RS_INBOX_INIT, RS_INBOX_INIT } };
+	*link = (struct rs_link){
+		.observer = RS_OBSERVER_INIT,
+		.far_inbox = RS_INBOX_INIT,
+		.inboxes = { &link->observer.inbox, &link->far_inbox },
+		.about = json_pack("{sb s{} s{}}", "simulated", false, "settings", "hosts"),
+	};
 	if (!ret)
 		ret = pair_with_server(config, rs_queue_at(&ports, 0), link, &pair, err);
 	if (!ret && pair.reason)
@@ -217,9 +249,8 @@ int rs_link_open(const struct rs_session_config *config, const struct rs_notifie
 void rs_link_close(struct rs_link *link)
 {
 	rs_endpoint_close(link->endpoint);
-	rs_samplers_stop(link->samplers);
+	rs_observer_release(&link->observer);
 	rs_client_close(link->client);
-	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
-		rs_sweep_destroy(rs_inbox_take(&link->inboxes[host]));
+	rs_sweep_destroy(rs_inbox_take(&link->far_inbox));
 	json_decref(link->about);
 }

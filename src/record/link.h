@@ -3,18 +3,25 @@
 #define RS_RECORD_LINK_H
 
 #include "control/client.h"
+#include "record/observer.h"
 #include "record/session.h"
-#include "sources/samplers.h"
 
 struct rs_link {
 	struct rs_client *client;
 	struct rs_endpoint *endpoint;
-	struct rs_samplers *samplers;
-	struct rs_inbox inboxes[2]; /* By enum rs_host. */
+	struct rs_observer observer;
+	struct rs_inbox far_inbox, *inboxes[2]; /* By enum rs_host. */
 	char port_names[2][RS_DEVICE_NAME_SIZE + 16];
+	int priorities[2];  /* The flow's; RS_UNKNOWN if the host does not show it. */
 	double burst_bytes; /* The pacer's; 0 without one. */
 	json_t *about;	    /* For run.json. */
 };
+
+/* What run.json will have on @host. */
+static inline json_t *rs_link_host(const struct rs_link *link, enum rs_host host)
+{
+	return json_object_get(json_object_get(link->about, "hosts"), rs_host_name(host));
+}
 
 /* Tells @notifier what it chose. Close @link afterwards, whether this fails or not. */
 int rs_link_open(const struct rs_session_config *config, const struct rs_notifier *notifier,

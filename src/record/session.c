@@ -8,6 +8,7 @@
 #include "control/protocol.h"
 #include "interval.h"
 #include "link.h"
+#include "record/format.h"
 #include "traffic/load.h"
 #include "traffic/meter.h"
 
@@ -35,6 +36,22 @@ struct session {
 	int64_t down_since_ns[2]; /* By enum rs_host; negative while the port is up. */
 };
 
+static void gather_news(struct session *session)
+{
+	struct rs_link *link = &session->link;
+	struct rs_qos_change change;
+
+	rs_samplers_poll(link->observer.samplers, session->notifier);
+	rs_client_relay_notices(link->client, session->notifier);
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
+		while (host == RS_LOCAL ? rs_qos_monitor_next(link->observer.monitor, &change)
+					: rs_client_next_change(link->client, &change))
+			rs_recording_add_event(
+				session->recording,
+				&(struct rs_event){ change.time_ns - session->origin_ns, host,
+						    RS_QOS_EVENT, change.text });
+}
+
 static void gather(struct session *session)
 {
 	struct rs_recorder *recorder = rs_recording_recorder(session->recording);
@@ -46,7 +63,7 @@ static void gather(struct session *session)
 						   session->latest.rtt_ns);
 	}
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		struct rs_sweep *sweeps = rs_inbox_take(&session->link.inboxes[host]);
+		struct rs_sweep *sweeps = rs_inbox_take(session->link.inboxes[host]);
 
 		for (struct rs_sweep *sweep = sweeps; sweep; sweep = sweep->next) {
 			sweep->time_ns -= session->origin_ns;
@@ -54,12 +71,13 @@ static void gather(struct session *session)
 		}
 		rs_sweep_destroy(sweeps);
 	}
+	gather_news(session);
 }
 
 static int start_rows(struct session *session, int64_t interval_ns, struct rs_error *err)
 {
 	session->interval_ns = interval_ns;
-	rs_samplers_set_pace(session->link.samplers, rs_pace_for_interval(interval_ns));
+	rs_observer_set_pace(&session->link.observer, rs_pace_for_interval(interval_ns));
 	rs_client_set_pace(session->link.client, rs_pace_for_interval(interval_ns));
 	return rs_recording_start(session->recording, interval_ns, err);
 }
@@ -177,6 +195,23 @@ static void explain_failed_traffic(struct session *session, struct rs_error *err
 		rs_client_check(session->link.client, err);
 }
 
+/* Takes over @outcome, which is what a host's observer gave at its stop. */
+static void note_outcome(struct session *session, enum rs_host host, json_t *outcome)
+{
+	json_t *capture = json_object_get(outcome, "capture");
+
+	/* The recording shares this object. */
+	json_object_set(rs_link_host(&session->link, host), "sources",
+			json_object_get(outcome, "sources"));
+	if (host == RS_REMOTE)
+		json_object_set_new(capture, "host", json_string(rs_host_name(host)));
+	if (json_is_object(capture))
+		rs_recording_note(session->recording,
+				  host == RS_LOCAL ? "capture" : "remote_capture",
+				  json_incref(capture));
+	json_decref(outcome);
+}
+
 /* Stops the traffic, then takes both hosts' last readings. Returns whether the run has failed. */
 static bool wind_down(struct session *session, bool failed, struct rs_error *err)
 {
@@ -191,13 +226,15 @@ static bool wind_down(struct session *session, bool failed, struct rs_error *err
 	if (!failed && rs_load_probe_failed(session->load))
 		rs_notify(session->notifier, "the probe's QP failed, so rtt_us ends early");
 	rs_endpoint_halt(link->endpoint);
+	gather(session);
 	/* After a failure the server may be out of reach, and the user should not wait for it. */
-	if (rs_client_finish(link->client, failed ? MAX_FINISH_NS : RS_SERVER_SILENCE_NS, &later) &&
+	if (rs_client_finish(link->client, failed ? MAX_FINISH_NS : RS_SERVER_SILENCE_NS,
+			     session->latest.bytes, &later) &&
 	    !failed)
 		rs_notify(session->notifier, "the far host's last readings are missing: %s",
 			  later.cause);
-	rs_samplers_stop(link->samplers);
-	link->samplers = NULL;
+	note_outcome(session, RS_REMOTE, rs_client_take_outcome(link->client));
+	note_outcome(session, RS_LOCAL, rs_observer_stop(&link->observer, session->latest.bytes));
 	gather(session);
 	if (!session->interval_ns &&
 	    start_rows(session, RS_DEFAULT_INTERVAL_NS, failed ? &later : err))
@@ -222,7 +259,11 @@ static int load_and_record(struct session *session, struct rs_error *err)
 	struct rs_ending ending = { 0 };
 	int ret;
 
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
+		rs_recorder_set_priority(rs_recording_recorder(session->recording), host,
+					 session->link.priorities[host]);
 	session->origin_ns = rs_now_ns();
+	rs_capture_save(session->link.observer.capture, config->folder, session->origin_ns);
 	rs_recording_set_origin(session->recording, rs_utc_now_ns());
 	ret = rs_load_start(session->load, session->origin_ns, session->end_ns, err);
 	gather(session);

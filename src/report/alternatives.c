@@ -16,8 +16,7 @@ static bool runs_dcqcn(const struct rs_report *report)
 	const json_t *qos =
 		json_object_get(rs_run_host(&report->run, rs_end_name(report, true)), "qos");
 
-	return strcasestr(rs_json_get_text(json_object_get(qos, "congestion"), "algorithm"),
-			  "dcqcn") != NULL;
+	return strcasestr(rs_json_get_text(qos, "algorithm"), "dcqcn") != NULL;
 }
 
 static struct judgement by_counters(const struct rs_report *report, enum rs_cause cause)

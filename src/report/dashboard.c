@@ -1,7 +1,6 @@
 /* Writes a run's figures as gnuplot variables and data blocks, ahead of plots/dashboard.gp. */
 #include "report/dashboard.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
-#include "digest.h"
+#include "script.h"
 #include "summary.h"
 
 RS_EMBED(rs_dashboard_gp, "plots/dashboard.gp");
@@ -20,13 +19,7 @@ RS_EMBED(rs_dashboard_gp, "plots/dashboard.gp");
 /* Later times are dates rather than offsets, and would not fit under an axis. */
 #define MAX_PLAIN_START_S 1e7
 #define MAX_SPAN_IN_SECONDS 7200.0
-
-struct script {
-	const struct rs_report *report;
-	const struct rs_digest *digest;
-	const struct rs_picture *picture;
-	double origin_s, time_unit_s, rate_unit_gbps;
-};
+enum { MAX_EVENTS_DRAWN = 12 };
 
 const char *rs_picture_format(const char *name)
 {
@@ -38,62 +31,35 @@ const char *rs_picture_format(const char *name)
 	return NULL;
 }
 
-/*
- * gnuplot looks for backticks and macros before it reads strings, and not by the same rules of
- * quoting. So nothing but plain characters stands for itself; the rest goes in as octal.
- */
-static void set_text(FILE *out, const char *name, const char *text)
-{
-	fprintf(out, "%s = \"", name);
-	for (const unsigned char *next = (const unsigned char *)text; *next; next++) {
-		if (*next < 0x80 && (isalnum(*next) || strchr(" .,:;()/%+-_=", *next)))
-			fputc(*next, out);
-		else
-			fprintf(out, "\\%03o\".\"", *next);
-	}
-	fputs("\"\n", out);
-}
-
-static void set_number(FILE *out, const char *name, double value)
-{
-	/* With an exponent, or gnuplot would divide whole numbers as integers. */
-	fprintf(out, "%s = %.10e\n", name, isfinite(value) ? value : 0);
-}
-
-static double on_axis(const struct script *script, double time_s)
-{
-	return (time_s - script->origin_s) / script->time_unit_s;
-}
-
-static void write_headings(FILE *out, const struct script *script)
+static void write_headings(FILE *out, const struct rs_script *script)
 {
 	const struct rs_report *report = script->report;
 	struct rs_line label = { "" };
 
-	set_text(out, "picture", basename(script->picture->path.text));
-	set_text(out, "format", script->picture->format);
-	set_text(out, "program", "rocescope " RS_VERSION);
+	rs_script_text(out, "picture", basename(script->picture->path.text));
+	rs_script_text(out, "format", script->picture->format);
+	rs_script_text(out, "program", "rocescope " RS_VERSION);
 	fprintf(out, "simulated = %d\n", rs_run_is_simulated(&report->run));
-	set_text(out, "origin_line", rs_summary_origin(report).text);
-	set_text(out, "ending_line", rs_summary_ending(report).text);
-	set_text(out, "rates_line", rs_summary_rates(report).text);
-	set_text(out, "dips_line", rs_summary_dips(report).text);
-	set_text(out, "cause_line", rs_summary_cause(report).text);
+	rs_script_text(out, "origin_line", rs_summary_origin(report).text);
+	rs_script_text(out, "ending_line", rs_summary_ending(report).text);
+	rs_script_text(out, "rates_line", rs_summary_rates(report).text);
+	rs_script_text(out, "dips_line", rs_summary_dips(report).text);
+	rs_script_text(out, "cause_line", rs_summary_cause(report).text);
 	rs_append(label.text, sizeof(label.text), "%s from ",
 		  script->time_unit_s > 1 ? "hours" : "seconds");
 	if (script->origin_s != 0)
 		rs_append(label.text, sizeof(label.text), "time_s = %.0f", script->origin_s);
 	else
 		rs_append(label.text, sizeof(label.text), "the start");
-	set_text(out, "time_label", label.text);
-	set_text(out, "rate_unit", script->rate_unit_gbps < 1 ? "Mb/s" : "Gb/s");
-	set_text(out, "slice", rs_format_seconds(script->digest->slice_s).text);
-	set_number(out, "time_from", on_axis(script, report->findings.start_s));
-	set_number(out, "time_to", on_axis(script, report->findings.end_s));
-	set_number(out, "baseline", report->findings.baseline_gbps / script->rate_unit_gbps);
+	rs_script_text(out, "time_label", label.text);
+	rs_script_text(out, "rate_unit", script->rate_unit_gbps < 1 ? "Mb/s" : "Gb/s");
+	rs_script_text(out, "slice", rs_format_seconds(script->digest->slice_s).text);
+	rs_script_number(out, "time_from", rs_on_axis(script, report->findings.start_s));
+	rs_script_number(out, "time_to", rs_on_axis(script, report->findings.end_s));
+	rs_script_number(out, "baseline", report->findings.baseline_gbps / script->rate_unit_gbps);
 }
 
-static void write_rates(FILE *out, const struct script *script)
+static void write_rates(FILE *out, const struct rs_script *script)
 {
 	const struct rs_digest *digest = script->digest;
 	double lowest_gbps = INFINITY, highest_gbps = 0;
@@ -113,7 +79,7 @@ static void write_rates(FILE *out, const struct script *script)
 			bool low = low_first != second;
 
 			fprintf(out, "%.10g %.7g %.7g\n",
-				on_axis(script, low ? slice->lowest_s : slice->highest_s),
+				rs_on_axis(script, low ? slice->lowest_s : slice->highest_s),
 				(low ? slice->lowest_gbps : slice->highest_gbps) /
 					script->rate_unit_gbps,
 				slice->gbit / slice->seconds / script->rate_unit_gbps);
@@ -122,12 +88,12 @@ static void write_rates(FILE *out, const struct script *script)
 		highest_gbps = fmax(highest_gbps, slice->highest_gbps);
 	}
 	fputs("END\n", out);
-	set_number(out, "rows_per_slice", digest->slice_s / script->report->findings.row_s);
-	set_number(out, "rate_lowest", lowest_gbps / script->rate_unit_gbps);
-	set_number(out, "rate_highest", highest_gbps / script->rate_unit_gbps);
+	rs_script_number(out, "rows_per_slice", digest->slice_s / script->report->findings.row_s);
+	rs_script_number(out, "rate_lowest", lowest_gbps / script->rate_unit_gbps);
+	rs_script_number(out, "rate_highest", highest_gbps / script->rate_unit_gbps);
 }
 
-static void write_falls(FILE *out, const struct script *script, const char *name, bool stalls)
+static void write_falls(FILE *out, const struct rs_script *script, const char *name, bool stalls)
 {
 	const struct rs_findings *findings = &script->report->findings;
 	double drawn_until_s = -INFINITY;
@@ -142,81 +108,34 @@ static void write_falls(FILE *out, const struct script *script, const char *name
 			continue;
 		drawn_until_s =
 			(fall->lasting ? fall->onset_s : fall->end_s) + script->digest->slice_s;
-		fprintf(out, "%.10g %.10g\n", on_axis(script, fall->onset_s),
-			on_axis(script, fall->end_s));
+		fprintf(out, "%.10g %.10g\n", rs_on_axis(script, fall->onset_s),
+			rs_on_axis(script, fall->end_s));
 		count++;
 	}
 	fprintf(out, "END\n%s_drawn = %zu\n", name, count);
 }
 
-/* Which of the three counter panels shows a cause's counters; 0 for none. */
-static int panel_of(const char *column)
+static void write_events(FILE *out, const struct rs_script *script)
 {
-	switch (rs_cause_of_counter(column)) {
-	case RS_CAUSE_ECN_CONGESTION:
-		return 1;
-	case RS_CAUSE_PFC_BACKPRESSURE:
-		return 2;
-	case RS_CAUSE_UNEXPLAINED:
-		return 0;
-	default:
-		return 3;
+	const struct rs_queue *events = &script->report->run.events;
+	size_t count = events->count < MAX_EVENTS_DRAWN ? events->count : MAX_EVENTS_DRAWN;
+
+	fprintf(out,
+		"\nevents = %zu\narray event_times[events + 1]\narray event_texts[events + 1]\n",
+		count);
+	for (size_t i = 0; i < count; i++) {
+		const struct rs_logged_event *event = rs_queue_at(events, i);
+		struct rs_line name = { "" }, text = { "" };
+
+		fprintf(out, "event_times[%zu] = %.10e\n", i + 1,
+			rs_on_axis(script, event->time_s));
+		RS_SAY(name, "event_texts[%zu]", i + 1);
+		RS_SAY(text, "%s: %.70s", rs_host_name(event->host), event->detail);
+		rs_script_text(out, name.text, text.text);
 	}
 }
 
-static void write_panels(FILE *out, const struct script *script)
-{
-	const struct rs_rows *rows = rs_series_rows(script->report->run.series);
-	const struct rs_digest *digest = script->digest;
-
-	fputs("\narray recorded[3]\narray columns[3]\narray names[3]\n", out);
-	for (int panel = 1; panel <= 3; panel++) {
-		struct rs_line columns = { "" }, names = { "" };
-		bool recorded = false;
-
-		for (size_t i = 0; i < rows->counter_count; i++)
-			recorded |= panel_of(rows->counter_names[i]) == panel &&
-				    script->report->findings.evidence[i].readings;
-		/* Those tied to the dips go first, because a panel has room for only a few. */
-		for (size_t turn = 0; turn < 2 * digest->plotted_count; turn++) {
-			size_t i = turn % digest->plotted_count, counter = digest->plotted[i];
-			const char *name = rows->counter_names[counter];
-
-			if (panel_of(name) != panel ||
-			    script->report->findings.evidence[counter].tied != (turn == i))
-				continue;
-			rs_append(columns.text, sizeof(columns.text), "%zu ", i + 2);
-			rs_append(names.text, sizeof(names.text), "%s ", name);
-		}
-		/* These names matched our own table, so they hold nothing but letters and "_". */
-		fprintf(out, "recorded[%d] = %d; columns[%d] = '%s'; names[%d] = '%s'\n", panel,
-			recorded, panel, columns.text, panel, names.text);
-	}
-}
-
-static void write_counters(FILE *out, const struct script *script)
-{
-	const struct rs_digest *digest = script->digest;
-
-	fputs("\n# time, then each counter's rise in that slice\n$counters << END\n", out);
-	for (size_t i = 0; i < digest->slice_count; i++) {
-		const double *rises = digest->slices[i].rises;
-		bool any = false;
-
-		for (size_t c = 0; c < digest->plotted_count; c++)
-			any |= rises[c] > 0;
-		if (!any)
-			continue;
-		fprintf(out, "%.10g",
-			on_axis(script, digest->start_s + ((double)i + 0.5) * digest->slice_s));
-		for (size_t c = 0; c < digest->plotted_count; c++)
-			fprintf(out, " %.10g", rises[c]);
-		fputc('\n', out);
-	}
-	fputs("END\n", out);
-}
-
-static void write_scatter(FILE *out, const struct script *script)
+static void write_scatter(FILE *out, const struct rs_script *script)
 {
 	const struct rs_rows *rows = rs_series_rows(script->report->run.series);
 	const struct rs_digest *digest = script->digest;
@@ -233,14 +152,14 @@ static void write_scatter(FILE *out, const struct script *script)
 		}
 	}
 	fputs("END\n", out);
-	set_number(out, "most_cnps", most_cnps);
-	set_text(out, "cnp_name",
-		 digest->scatter[0].seen + digest->scatter[1].seen
-			 ? rows->counter_names[digest->cnp_counter]
-			 : "");
+	rs_script_number(out, "most_cnps", most_cnps);
+	rs_script_text(out, "cnp_name",
+		       digest->scatter[0].seen + digest->scatter[1].seen
+			       ? rows->counter_names[digest->cnp_counter]
+			       : "");
 }
 
-static void write_fold(FILE *out, const struct script *script)
+static void write_fold(FILE *out, const struct rs_script *script)
 {
 	const struct rs_fold *fold = &script->digest->fold;
 	double span_s = fold->bin_s * (double)fold->bin_count, unit_s = span_s < 0.5 ? 1e-3 : 1;
@@ -263,15 +182,15 @@ static void write_fold(FILE *out, const struct script *script)
 		bins++;
 	}
 	fprintf(out, "END\nfolded = %zu\n", bins ? fold->dips : 0);
-	set_text(out, "fold_unit", unit_s < 1 ? "milliseconds" : "seconds");
-	set_number(out, "fold_from", -fold->before_s / unit_s);
-	set_number(out, "fold_to", (span_s - fold->before_s) / unit_s);
-	set_number(out, "fold_most_cnps", cnps);
+	rs_script_text(out, "fold_unit", unit_s < 1 ? "milliseconds" : "seconds");
+	rs_script_number(out, "fold_from", -fold->before_s / unit_s);
+	rs_script_number(out, "fold_to", (span_s - fold->before_s) / unit_s);
+	rs_script_number(out, "fold_most_cnps", cnps);
 }
 
 static void write_script(FILE *out, const void *context)
 {
-	const struct script *script = context;
+	const struct rs_script *script = context;
 
 	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
 	      out);
@@ -279,8 +198,8 @@ static void write_script(FILE *out, const void *context)
 	write_rates(out, script);
 	write_falls(out, script, "dips", false);
 	write_falls(out, script, "stalls", true);
-	write_panels(out, script);
-	write_counters(out, script);
+	write_events(out, script);
+	rs_script_strips(out, script);
 	write_scatter(out, script);
 	write_fold(out, script);
 	fprintf(out, "\n%s", rs_dashboard_gp);
@@ -291,7 +210,7 @@ int rs_dashboard_write(const struct rs_report *report, const struct rs_picture *
 {
 	const struct rs_findings *findings = &report->findings;
 	struct rs_digest *digest = rs_digest_create(report, err);
-	const struct script script = {
+	const struct rs_script script = {
 		.report = report,
 		.digest = digest,
 		.picture = picture,

@@ -51,6 +51,12 @@ static void add_row(void *context, const struct rs_row *row)
 	for (size_t i = 0; i < digest->plotted_count; i++)
 		if (!isnan(row->rises[digest->plotted[i]]))
 			slice->rises[i] += row->rises[digest->plotted[i]];
+	if (row->rtt_us > 0) {
+		slice->lowest_rtt_us = fmin(slice->lowest_rtt_us, row->rtt_us);
+		slice->highest_rtt_us = fmax(slice->highest_rtt_us, row->rtt_us);
+		slice->rtt_sum_us += row->rtt_us;
+		slice->rtts++;
+	}
 	rs_fold_add(&digest->fold, row);
 	if (isnan(row->gbps))
 		return;
@@ -90,7 +96,10 @@ struct rs_digest *rs_digest_create(const struct rs_report *report, struct rs_err
 	digest->slice_s = (findings->end_s - findings->start_s) / rows_in_span * rows_per_slice;
 	digest->slice_count = (size_t)fmin(ceil(rows_in_span / rows_per_slice), RS_DIGEST_SLICES);
 	for (size_t i = 0; i < digest->slice_count; i++)
-		digest->slices[i].lowest_gbps = digest->slices[i].highest_gbps = NAN;
+		digest->slices[i] = (struct rs_slice){ .lowest_gbps = NAN,
+						       .highest_gbps = NAN,
+						       .lowest_rtt_us = NAN,
+						       .highest_rtt_us = NAN };
 	choose_counters(digest, report);
 	rs_fold_init(&digest->fold, findings, digest->cnp_counter);
 	if (rows->scan(rows->state, true, add_row, digest, err)) {

@@ -74,6 +74,20 @@ static void note_pauses(json_t *list, const struct rs_report *report)
 				      "this flow is the victim of another");
 }
 
+static void note_others(json_t *list, const struct rs_report *report)
+{
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+		double percent = json_number_value(json_object_get(
+			rs_run_host(&report->run, rs_host_name(host)), "others_percent"));
+
+		if (percent > RS_BUSY_PERCENT)
+			rs_add_sentence(list,
+					"others used %.3g%% of the %s port before the run; their "
+					"CNPs and pauses are in its counters",
+					percent, rs_host_name(host));
+	}
+}
+
 static void note_method(json_t *list, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
@@ -116,6 +130,7 @@ json_t *rs_verdict_notes(const struct rs_report *report)
 
 	note_control_loop(list, report);
 	note_pauses(list, report);
+	note_others(list, report);
 	note_method(list, report);
 	return list;
 }

@@ -184,12 +184,14 @@ struct rs_line rs_summary_cause(const struct rs_report *report)
 {
 	const struct rs_climb *climb = &report->findings.climb;
 	enum rs_cause cause = report->findings.cause;
+	/* Down to the first digit of the error. */
+	int decimals = (int)fmin(fmax(0, ceil(-log10(climb->ppm_error))), 6);
 	struct rs_line line = { "" };
 
 	RS_SAY(line, "Cause: %s (", rs_cause_name(cause));
 	if (cause == RS_CAUSE_CLOCK_MISMATCH)
-		RS_SAY(line, "%s, by about %.*f ppm (+-%.2g)", meanings[cause],
-		       climb->ppm < 20 ? 1 + (climb->ppm < 2) : 0, climb->ppm, climb->ppm_error);
+		RS_SAY(line, "%s, by about %.*f ppm +-%.*f", meanings[cause], decimals, climb->ppm,
+		       decimals, climb->ppm_error);
 	else if (cause == RS_CAUSE_UNEXPLAINED && has_too_few_dips(report))
 		RS_SAY(line, "a counter rose at each dip, but with so few dips that may be chance");
 	else

@@ -11,6 +11,7 @@
 #include "record/recorder.h"
 #include "traffic/meter.h"
 #include "traffic/pacer.h"
+#include "traffic/status.h"
 
 /* At least this many batches stay posted on a QP, so it never runs dry between two polls. */
 enum { MIN_BATCHES = 4, MAX_BATCH_MESSAGES = 64, POLL_ROOM = 32 };
@@ -226,21 +227,7 @@ bool rs_load_has_ended(const struct rs_load *load)
 
 static const char *remedy_for(enum ibv_wc_status status)
 {
-	switch (status) {
-	case IBV_WC_RETRY_EXC_ERR:
-		return "the far end stopped answering: check the link and the route between the "
-		       "two "
-		       "GIDs, try a smaller -m for a path with a small MTU, or raise -u on a slow "
-		       "or "
-		       "lossy one";
-	case IBV_WC_REM_ACCESS_ERR:
-	case IBV_WC_REM_INV_REQ_ERR:
-	case IBV_WC_REM_OP_ERR:
-		return "the far NIC refused the WRITE: see the server's output and its kernel log";
-	default:
-		return "check that the port is still up (rdma link), and see the kernel log "
-		       "(dmesg)";
-	}
+	return rs_explain_status(status)->check;
 }
 
 int rs_load_stop(struct rs_load *load, struct rs_error *err)
