@@ -68,4 +68,5 @@ format:
 	clang-format -i $(C_FILES) $(MODULE_FILES)
 
 .PHONY: test test-programs bench fuzz lint lint-text format $(TIDY)
+include tests/accuracy/accuracy.mk
 -include $(wildcard $(BUILD)/obj/tests/unit/*.d)

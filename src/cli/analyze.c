@@ -8,11 +8,13 @@
 struct analyze_config {
 	struct rs_input_options read;
 	const char *folder;
+	struct rs_gates gates;
 	bool json;
 };
 
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct analyze_config),
+	RS_GATE_OPTIONS(struct analyze_config),
 	{ "json", 0, RS_OPTION_FLAG, offsetof(struct analyze_config, json),
 	  .help = "print the report as JSON" },
 	{ "out", 0, RS_OPTION_TEXT, offsetof(struct analyze_config, folder), "DIR",
@@ -62,6 +64,11 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 		return ret;
 	if (!arguments.operand)
 		return rs_misused(&syntax, err, "analyze needs a run folder or a file");
+	if (rs_holds_ports(arguments.operand) &&
+	    (config.folder || config.gates.least_bps || config.gates.no_dips))
+		return rs_refuse(err, "give one port's folder, below it",
+				 "%s holds several ports, and --out and --fail-* take one",
+				 arguments.operand);
 	if (rs_holds_ports(arguments.operand))
 		return rs_report_on_ports(arguments.operand, config.read, config.json, err);
 	if (check_out(arguments.operand, &config, err) ||
@@ -70,6 +77,8 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 	if (config.folder)
 		ret = rs_save_results(&report, config.folder, err);
 	rs_print_report(&report, config.json);
+	if (!ret)
+		ret = rs_check_gates(&report, config.gates, err);
 	rs_report_close(&report);
 	return ret;
 }

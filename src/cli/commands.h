@@ -55,6 +55,21 @@ struct rs_input_options {
 int rs_open_report(const char *path, struct rs_input_options read, const char *folder,
 		   struct rs_report *report, struct rs_error *err);
 
+struct rs_gates {
+	int64_t least_bps; /* 0 for no such gate. */
+	bool no_dips;
+};
+
+/* clang-format off */
+#define RS_GATE_OPTIONS(type) \
+	{ "fail-below", 0, RS_OPTION_RATE, offsetof(type, gates.least_bps), "GBPS", \
+	  "exit with 3 if the mean rate is below this", 1, RS_MAX_RATE_BPS, NULL }, \
+	{ "fail-on-dips", 0, RS_OPTION_FLAG, offsetof(type, gates.no_dips), \
+	  .help = "exit with 3 if there is a dip, or a fall that lasts" }
+/* clang-format on */
+
+int rs_check_gates(const struct rs_report *report, struct rs_gates gates, struct rs_error *err);
+
 void rs_print_report(const struct rs_report *report, bool json);
 
 /* Writes the report's files and the dashboard. Without gnuplot it warns, and succeeds. */

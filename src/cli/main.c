@@ -6,7 +6,7 @@
 #include "base/version.h"
 #include "commands.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_GATE_CROSSED = 3 };
 
 static const struct command {
 	const char *name, *job;
@@ -73,5 +73,7 @@ int main(int argc, char **argv)
 		return EXIT_DONE;
 	if (err.cause[0])
 		rs_print_error(&err);
+	if (err.gate_crossed)
+		return EXIT_GATE_CROSSED;
 	return err.bad_input ? EXIT_BAD_INPUT : EXIT_FAILED;
 }

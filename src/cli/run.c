@@ -18,6 +18,7 @@ struct run_config {
 	struct rs_session_config session;
 	const char *remote_dev, *scenario, *changes, *prometheus;
 	int64_t seed;
+	struct rs_gates gates;
 	bool json, no_probe;
 };
 
@@ -33,6 +34,7 @@ static const struct rs_option options[] = {
 	{ "out", 0, RS_OPTION_TEXT, AT(session.folder), "DIR",
 	  .help = "the run folder; without it, rocescope-DATE-TIME" },
 	{ "json", 0, RS_OPTION_FLAG, AT(json), .help = "print the report as JSON" },
+	RS_GATE_OPTIONS(struct run_config),
 	{ "ib-dev", 'd', RS_OPTION_TEXT, AT(session.local.device), "DEVICE",
 	  .help = "this host's RDMA device; needed if it has several" },
 	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(session.local.port), "N", "its port", 1, UINT8_MAX,
@@ -191,13 +193,15 @@ static int report_on(const struct run_config *config, struct rs_error *err)
 	/* Saved first: if the terminal has gone, the files are all that there will be. */
 	ret = rs_save_results(&report, folder, err);
 	rs_print_report(&report, config->json);
-	rs_report_close(&report);
 	fflush(stdout);
 	if (!ret)
 		fprintf(stderr, "rocescope: saved in %s%s\n", folder,
 			rs_exists(rs_path("%s/" RS_DASHBOARD_STEM ".png", folder).text)
 				? "; the picture is " RS_DASHBOARD_STEM ".png"
 				: "");
+	if (!ret)
+		ret = rs_check_gates(&report, config->gates, err);
+	rs_report_close(&report);
 	return ret;
 }
 
@@ -217,7 +221,7 @@ static int record_and_report(const struct run_config *config, const struct rs_ar
 	/* Said now, and not again by main: the report on a long run takes a while. */
 	rs_print_error(err);
 	err->cause[0] = '\0';
-	if (report_on(config, &later))
+	if (report_on(config, &later) && !later.gate_crossed)
 		fprintf(stderr, "rocescope: the rows so far are in %s\n", config->session.folder);
 	return ret;
 }

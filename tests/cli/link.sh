@@ -60,6 +60,35 @@ test_the_probe_and_the_pacer_are_recorded_and_can_be_left_out() {
 	stop_server
 }
 
+test_the_default_tos_is_the_override_then_nccls() {
+	set_counter near rp_cnp_handled 0
+	start_server
+	NCCL_IB_TC=160 status 0 "${client[@]}" --sysfs near -D 0.05 --out nccl
+	has err 'ToS 160 .*NCCL_IB_TC'
+	holds nccl/run.json '.settings.tos == 160 and all(.hosts[]; .path.dscp == 40 and (.qos | has("pfc")))'
+	mkdir -p near/class/infiniband/null0/tc/1
+	echo 'Global tclass=106' >near/class/infiniband/null0/tc/1/traffic_class
+	NCCL_IB_TC=160 status 0 "${client[@]}" --sysfs near -D 0.05 --out override
+	holds override/run.json '.settings.tos == 106'
+	stop_server
+}
+
+test_a_port_that_others_use_needs_force() {
+	set_counter far rx_bytes 0
+	start_server --sysfs far
+	status 0 "${client[@]}" -D 0.05 --out idle
+	holds idle/run.json '.hosts.remote.others_percent == 0'
+	# Each step alone is over 1% of a 400G port for ten seconds.
+	for ((step = 1; ; step++)); do
+		set_counter far rx_bytes $((step * 10000000000))
+	done &
+	refused 1 'others use .* of port null0/1 of 127.0.0.1' "${client[@]}" -D 0.05 --out busy
+	[ ! -e busy ]
+	status 0 "${client[@]}" -D 0.05 --out forced --force
+	has out 'others used .* of the remote port'
+	stop_server
+}
+
 test_each_signal_ends_the_run_with_its_report() {
 	start_server
 	for signal in INT TERM HUP; do

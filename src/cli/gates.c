@@ -1,0 +1,32 @@
+/* --fail-below and --fail-on-dips, for acceptance scripts. */
+#include <errno.h>
+
+#include "commands.h"
+
+int rs_check_gates(const struct rs_report *report, struct rs_gates gates, struct rs_error *err)
+{
+	const json_t *best =
+		json_object_get(json_object_get(report->run.about, "perftest"), "best_gbps");
+	const struct rs_findings *findings = &report->findings;
+	double gbps = report->run.series ? findings->mean_gbps : json_number_value(best);
+	double least_gbps = (double)gates.least_bps / 1e9;
+
+	/* A gate that cannot be judged must not pass. */
+	if (!report->run.series && (gates.no_dips || (gates.least_bps && !best)))
+		return rs_refuse(err, "give a file with a rate over time, or leave the option out",
+				 "there is no %s to hold against --fail-%s",
+				 gates.no_dips ? "series" : "rate",
+				 gates.no_dips ? "on-dips" : "below");
+	if (gbps < least_gbps)
+		rs_fail(err, ERANGE, NULL, "--fail-below: %.9g Gb/s is below %.9g Gb/s", gbps,
+			least_gbps);
+	else if (gates.no_dips && findings->fall_count)
+		rs_fail(err, ERANGE, NULL, "--fail-on-dips: dips: %zu; lasting falls: %zu",
+			findings->dip_count, findings->fall_count - findings->dip_count);
+	else if (gates.no_dips && findings->baseline_gbps <= 0)
+		rs_fail(err, ERANGE, NULL, "--fail-on-dips: nothing flowed at all");
+	else
+		return 0;
+	err->gate_crossed = true;
+	return -err->code;
+}
