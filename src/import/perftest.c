@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/version.h"
 #include "perftest_findings.h"
+#include "perftest_scan.h"
 #include "perftest_series.h"
 #include "record/format.h"
 

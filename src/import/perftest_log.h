@@ -31,8 +31,20 @@ struct rs_perftest_log {
 	bool is_recognized;
 };
 
-/* Changes @text, which has room for a NUL after @size bytes. Release @log even on failure. */
-int rs_perftest_read(char *text, size_t size, struct rs_perftest_log *log, struct rs_error *err);
+/* @test has no rows yet. Returns its copy; on failure NULL, with @err set. */
+struct rs_perftest_test *rs_perftest_add_test(struct rs_perftest_log *log,
+					      const struct rs_perftest_test *test,
+					      struct rs_error *err);
+
+/* These two are about the last test, which must exist. */
+bool rs_perftest_can_follow(const struct rs_perftest_log *log, const struct rs_perftest_row *row);
+int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_row *row,
+			struct rs_error *err);
+
+/* Makes one test of the many with one row each that a loop over sizes, or over a command, leaves.
+ */
+void rs_perftest_join_runs(struct rs_perftest_log *log);
+
 void rs_perftest_release(struct rs_perftest_log *log);
 
 #endif

@@ -61,7 +61,7 @@ static const char *read_label(const char *at, struct rs_perftest_layout *layout)
 	for (size_t i = 0; i < RS_COUNT_OF(units); i++)
 		if (rs_skip_phrase(label, units[i].label))
 			layout->unit = &units[i];
-	end = label + strcspn(label, "] \n");
+	end = label + strcspn(label, "[] \n");
 	return end + (*end == ']');
 }
 

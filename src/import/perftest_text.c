@@ -19,6 +19,13 @@ static const char *end_of_escape(const char *at)
 	return isalpha((unsigned char)*at) ? at : at - 1;
 }
 
+static char *add_blank(const char *text, char *out)
+{
+	if (out > text && out[-1] != ' ')
+		*out++ = ' ';
+	return out;
+}
+
 void rs_perftest_clean(char *text, size_t size)
 {
 	char *out = text, last = '\0';
@@ -38,10 +45,11 @@ void rs_perftest_clean(char *text, size_t size)
 		} else if (byte == '\\' && (at[1] == 'n' || at[1] == 't')) {
 			/* A log inside a string, as Ansible shows one. */
 			at++;
-			*out++ = ' ';
-		} else if (byte == '\t' || byte == '|' || (unsigned char)byte > '~') {
-			*out++ = ' ';
-		} else if (byte >= ' ' && !strchr("\\*`\"", byte)) {
+			out = add_blank(text, out);
+		} else if (byte == ' ' || byte == '\t' || byte == '|' ||
+			   (unsigned char)byte > '~') {
+			out = add_blank(text, out);
+		} else if (byte > ' ' && !strchr("\\*`\"", byte)) {
 			*out++ = byte;
 		}
 		last = byte;

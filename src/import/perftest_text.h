@@ -6,8 +6,8 @@
 #include <stddef.h>
 
 /*
- * Leaves printable ASCII and '\n' in @text, without colour codes, quotation marks or Markdown, and
- * ends it with a NUL. There must be room for one after @size bytes.
+ * Leaves printable ASCII and '\n' in @text, without colour codes, quotation marks, Markdown or
+ * repeated blanks, and ends it with a NUL. There must be room for one after @size bytes.
  */
 void rs_perftest_clean(char *text, size_t size);
 

@@ -4,31 +4,21 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "analysis/sizes.h"
 #include "analysis/wire.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "perftest_private.h"
 #include "report/sections.h"
 
-enum { MAX_TESTS_SHOWN = 12, MAX_FLAGS_SHOWN = 4, WIDTH = 100 };
+enum { MAX_TESTS_SHOWN = 12, WIDTH = 100 };
 
-/* perftest's defaults: -s, and the ACK timeout of -u 14. */
+/* perftest's -s. */
 #define DEFAULT_BYTES 65536
-#define ACK_TIMEOUT_S 0.067
 /* perftest times the CPU's clock for this long at each row (get_clock.c), and drops the count. */
 #define UNCOUNTED_S 0.22
-#define NORMAL_PEAK_SHARE 0.9
 #define SHORT_TEST_S 0.1
 
-struct test {
-	FILE *out;
-	const json_t *json, *rows, *flagged;
-	size_t index, first, count;
-};
-
-/* One paragraph, wrapped under its start, and inert whatever run.json held. */
-__attribute__((format(printf, 2, 3))) static void say(FILE *out, const char *format, ...)
+void rs_perftest_say(FILE *out, const char *format, ...)
 {
 	char raw[1024], text[sizeof(raw)];
 	const char *rest = text;
@@ -51,30 +41,13 @@ __attribute__((format(printf, 2, 3))) static void say(FILE *out, const char *for
 	fprintf(out, "%*s%s\n", indent, "", rest);
 }
 
-static double number(const json_t *object, const char *key)
-{
-	const json_t *value = json_object_get(object, key);
-
-	return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
-static size_t count_of(const json_t *object, const char *key)
-{
-	return (size_t)json_integer_value(json_object_get(object, key));
-}
-
-static bool is(const json_t *object, const char *key, const char *text)
-{
-	return strcmp(rs_json_get_text(object, key), text) == 0;
-}
-
-static bool title_has(const struct test *test, const char *word)
+static bool title_has(const struct rs_shown_test *test, const char *word)
 {
 	return strstr(rs_json_get_text(test->json, "test"), word) != NULL;
 }
 
 /* The row of @test with the highest @key, or with a @sign of -1 the lowest. */
-static const json_t *extreme(const struct test *test, const char *key, double sign)
+static const json_t *extreme(const struct rs_shown_test *test, const char *key, double sign)
 {
 	const json_t *found = json_array_get(test->rows, test->first);
 
@@ -87,7 +60,7 @@ static const json_t *extreme(const struct test *test, const char *key, double si
 	return found;
 }
 
-static void print_heading(const struct test *test)
+static void print_heading(const struct rs_shown_test *test)
 {
 	const json_t *json = test->json;
 	const char *title = rs_json_get_text(json, "test"),
@@ -105,11 +78,12 @@ static void print_heading(const struct test *test)
 		rs_append(facts, sizeof(facts), ", %s", rs_json_get_text(json, "link_type"));
 	if (number(json, "processes") > 1)
 		rs_append(facts, sizeof(facts), ", from %.0f processes", number(json, "processes"));
-	say(test->out, "perftest: %s%s%s%s", title[0] ? title : "a test without its title",
-	    device[0] ? " on " : "", device, facts);
+	rs_perftest_say(test->out, "perftest: %s%s%s%s",
+			title[0] ? title : "a test without its title", device[0] ? " on " : "",
+			device, facts);
 }
 
-static void print_ceiling(const struct test *test, const json_t *best)
+static void print_ceiling(const struct rs_shown_test *test, const json_t *best)
 {
 	static const double links_gbps[] = { 10, 25, 40, 50, 100, 200, 400, 800 };
 	double bytes = number(best, "bytes"), mtu_bytes = number(test->json, "mtu_bytes");
@@ -123,41 +97,46 @@ static void print_ceiling(const struct test *test, const json_t *best)
 		double share = number(best, "gbps") / ceiling;
 
 		if (share > 0.97 && share < 1.005)
-			say(test->out,
-			    "  - that is %.0f%% of what a %gG link can carry at this MTU (%s)",
-			    100 * share, links_gbps[i], rs_format_rate(ceiling).text);
+			rs_perftest_say(
+				test->out,
+				"  - that is %.0f%% of what a %gG link can carry at this MTU (%s)",
+				100 * share, links_gbps[i], rs_format_rate(ceiling).text);
 	}
 }
 
-static void print_bandwidth(const struct test *test, const char *sizes)
+static void print_bandwidth(const struct rs_shown_test *test, const char *sizes)
 {
 	const json_t *best = extreme(test, "gbps", 1), *worst = extreme(test, "gbps", -1);
 	struct rs_quantity rate = rs_format_rate(number(best, "gbps"));
 	double length_s = number(best, "iterations") / number(best, "mpps") / 1e6;
 
 	if (is(test->json, "shape", "sweep"))
-		say(test->out, "%s: at best %s, with %.0f B", sizes, rate.text,
-		    number(best, "bytes"));
+		rs_perftest_say(test->out, "%s: at best %s, with %.0f B", sizes, rate.text,
+				number(best, "bytes"));
 	else if (strcmp(rs_format_rate(number(worst, "gbps")).text, rate.text) != 0)
-		say(test->out, "%s: from %s to %s", sizes,
-		    rs_format_rate(number(worst, "gbps")).text, rate.text);
+		rs_perftest_say(test->out, "%s: from %s to %s", sizes,
+				rs_format_rate(number(worst, "gbps")).text, rate.text);
 	else
-		say(test->out, "%s: %s", sizes, rate.text);
+		rs_perftest_say(test->out, "%s: %s", sizes, rate.text);
 	print_ceiling(test, best);
 	if (test->count == 1 && length_s < SHORT_TEST_S)
-		say(test->out, "  - it lasted only %s; -D 10 would show the steady rate",
-		    rs_format_seconds(length_s).text);
+		rs_perftest_say(test->out,
+				"  - it lasted only %s; -D 10 would show the steady rate",
+				rs_format_seconds(length_s).text);
 	if (title_has(test, "Bidirectional"))
-		say(test->out, "  - that is %s",
-		    is(test->json, "shape", "series") && !title_has(test, "Send")
-			    ? "twice this end's rate; perftest does not measure the other direction"
-			    : "both directions together");
+		rs_perftest_say(test->out, "  - that is %s",
+				is(test->json, "shape", "series") && !title_has(test, "Send")
+					? "twice this end's rate; perftest does not measure the "
+					  "other direction"
+					: "both directions together");
 	if (is(test->json, "transport", "UC") || is(test->json, "transport", "UD"))
-		say(test->out, "  - nothing is acknowledged, so a sender's rate does not show what "
-			       "arrived");
+		rs_perftest_say(
+			test->out,
+			"  - nothing is acknowledged, so a sender's rate does not show what "
+			"arrived");
 }
 
-static void print_latency(const struct test *test, const char *sizes)
+static void print_latency(const struct rs_shown_test *test, const char *sizes)
 {
 	const json_t *least = extreme(test, "typical_us", -1),
 		     *most = extreme(test, "typical_us", 1);
@@ -168,115 +147,14 @@ static void print_latency(const struct test *test, const char *sizes)
 	if (most != least)
 		rs_append(figures, sizeof(figures), " to %g", number(most, "typical_us"));
 	if (isnan(number(worst, "max_us")))
-		say(test->out, "%s: %s us on average; with -D, perftest shows no tail", sizes,
-		    figures);
+		rs_perftest_say(test->out, "%s: %s us on average; with -D, perftest shows no tail",
+				sizes, figures);
 	else
-		say(test->out, "%s: typically %s us; at worst %g us, with %.0f B", sizes, figures,
-		    number(worst, "max_us"), number(worst, "bytes"));
+		rs_perftest_say(test->out, "%s: typically %s us; at worst %g us, with %.0f B",
+				sizes, figures, number(worst, "max_us"), number(worst, "bytes"));
 }
 
-static bool is_warming_up(const struct test *test, const json_t *flag)
-{
-	return is(test->json, "shape", "sweep") && count_of(flag, "row") == test->first &&
-	       number(flag, "lost_s") < ACK_TIMEOUT_S;
-}
-
-static void print_rises(const struct test *test, const json_t *row)
-{
-	char list[512] = "";
-	const char *name;
-	json_t *rise;
-
-	json_object_foreach(json_object_get(row, "rises"), name, rise)
-		if (json_number_value(rise) > 0)
-			rs_append(list, sizeof(list), ", %s by %.0f", name,
-				  json_number_value(rise));
-	if (list[0])
-		say(test->out, "    In that row, counters rose:%s", list + 1);
-}
-
-static void print_slow_row(const struct test *test, const json_t *flag, const json_t *row)
-{
-	double bytes = number(row, "bytes"), expected_gbps = number(flag, "expected_gbps");
-	double lost_s = number(flag, "lost_s");
-	const char *guess = "";
-
-	if (isnan(expected_gbps)) {
-		say(test->out,
-		    "  - %.0f B is out of line: %g us, where the others imply %.3g at most", bytes,
-		    number(row, "typical_us"), number(flag, "expected_us"));
-		return;
-	}
-	say(test->out, "  - %.0f B is %s: %s, %s %s", bytes,
-	    is(flag, "why", "below-peak") ? "uneven" : "out of line",
-	    rs_format_rate(number(row, "gbps")).text,
-	    is(flag, "why", "below-peak") ? "under half of its peak of" : "where the others imply",
-	    rs_format_rate(expected_gbps).text);
-	if (!(number(row, "peak_gbps") >= NORMAL_PEAK_SHARE * expected_gbps && lost_s > 0))
-		return;
-	if (lost_s >= ACK_TIMEOUT_S && is(test->json, "transport", "RC"))
-		guess = ": suspect lost packets, as one ACK timeout takes 67 ms by default";
-	else if (is_warming_up(test, flag))
-		guess = ": in the first row, most likely by warming up";
-	say(test->out, "    It reached full speed, but was held up for %s in all%s",
-	    rs_format_seconds(lost_s).text, guess);
-}
-
-static void print_tail(const struct test *test, const json_t *flag, size_t count)
-{
-	const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
-	const char *at = rs_json_get_text(flag, "at");
-
-	say(test->out,
-	    "  - a long tail in %zu of %zu rows: with %.0f B, %s %g us, %.0f times the typical",
-	    count, test->count, number(row, "bytes"),
-	    is(flag, "at", "max_us")   ? "the slowest took"
-	    : is(flag, "at", "p99_us") ? "1 in 100 took over"
-				       : "1 in 1000 took over",
-	    number(row, at), number(row, at) / number(row, "typical_us"));
-	say(test->out,
-	    "Next: pin both ends to idle cores near the NIC (taskset), with deep C-states off. If "
-	    "the tail stays, look for queues or pauses on the path: rocescope watch");
-}
-
-static double tail_factor(const struct test *test, const json_t *flag)
-{
-	const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
-
-	return number(row, rs_json_get_text(flag, "at")) / number(row, "typical_us");
-}
-
-/* Returns the first row that is slow, or NULL. */
-static const json_t *print_flags(const struct test *test)
-{
-	const json_t *flag, *worst_tail = NULL, *first_slow = NULL;
-	size_t i, slow = 0, tails = 0;
-
-	json_array_foreach(test->flagged, i, flag) {
-		const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
-
-		if (count_of(flag, "test") != test->index)
-			continue;
-		if (is(flag, "why", "tail")) {
-			if (!tails++ || tail_factor(test, flag) > tail_factor(test, worst_tail))
-				worst_tail = flag;
-		} else if (slow++ < MAX_FLAGS_SHOWN) {
-			if (!first_slow && !is_warming_up(test, flag))
-				first_slow = row;
-			print_slow_row(test, flag, row);
-			print_rises(test, row);
-		}
-	}
-	if (slow > MAX_FLAGS_SHOWN)
-		say(test->out, "  - and %zu more, which --json lists", slow - MAX_FLAGS_SHOWN);
-	if (!slow && test->count >= RS_MIN_SIZES && is(test->json, "shape", "sweep"))
-		say(test->out, "  - no size is out of line");
-	if (tails)
-		print_tail(test, worst_tail, tails);
-	return first_slow;
-}
-
-static void print_ending(const struct test *test)
+static void print_ending(const struct rs_shown_test *test)
 {
 	double bytes = number(extreme(test, "bytes", 1), "bytes"),
 	       status = number(test->json, "status");
@@ -284,22 +162,24 @@ static void print_ending(const struct test *test)
 	if (!json_is_true(json_object_get(test->json, "ended_early")))
 		return;
 	if (!json_is_true(json_object_get(test->json, "failed")))
-		say(test->out,
-		    "  - the sweep ends early: it hung or was stopped at %.0f B, or the log "
-		    "is cut short",
-		    2 * bytes);
+		rs_perftest_say(
+			test->out,
+			"  - the sweep ends early: it hung or was stopped at %.0f B, or the log "
+			"is cut short",
+			2 * bytes);
 	else if (bytes == DEFAULT_BYTES &&
 		 (status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR))
-		say(test->out,
-		    "  - the sweep failed at %.0f B, the first size above perftest's default: "
-		    "most likely the server was started without -a, so its buffer is too "
-		    "small",
-		    2 * bytes);
+		rs_perftest_say(
+			test->out,
+			"  - the sweep failed at %.0f B, the first size above perftest's default: "
+			"most likely the server was started without -a, so its buffer is too "
+			"small",
+			2 * bytes);
 	else
-		say(test->out, "  - the sweep failed at %.0f B", 2 * bytes);
+		rs_perftest_say(test->out, "  - the sweep failed at %.0f B", 2 * bytes);
 }
 
-static void print_next_step(const struct test *test, const json_t *slow)
+static void print_next_step(const struct rs_shown_test *test, const json_t *slow)
 {
 	const json_t *row = slow ? slow : extreme(test, "gbps", 1);
 	const char *why = "perftest's averages hide dips. To see them";
@@ -316,14 +196,15 @@ static void print_next_step(const struct test *test, const json_t *slow)
 			  "uncounted between them, which the times below leave out too. To see "
 			  "them",
 			  rs_format_seconds(number(test->json, "interval_s")).text, UNCOUNTED_S);
-	say(test->out, "Next: %s:", series[0] ? series : why);
+	rs_perftest_say(test->out, "Next: %s:", series[0] ? series : why);
 	if (slow || !is(test->json, "shape", "sweep"))
-		say(test->out, "  rocescope run HOST -s %.0f --interval 1ms", number(row, "bytes"));
+		rs_perftest_say(test->out, "  rocescope run HOST -s %.0f --interval 1ms",
+				number(row, "bytes"));
 	else
-		say(test->out, "  rocescope run HOST --interval 1ms");
+		rs_perftest_say(test->out, "  rocescope run HOST --interval 1ms");
 }
 
-static void print_test(const struct test *test, bool is_last)
+static void print_test(const struct rs_shown_test *test, bool is_last)
 {
 	double least = number(extreme(test, "bytes", -1), "bytes");
 	double most = number(extreme(test, "bytes", 1), "bytes");
@@ -334,9 +215,10 @@ static void print_test(const struct test *test, bool is_last)
 	print_heading(test);
 	if (!test->count) {
 		if (!json_is_true(json_object_get(test->json, "failed")))
-			say(test->out,
-			    "No results: it hung, the log is cut short, or this is a server "
-			    "that prints none");
+			rs_perftest_say(
+				test->out,
+				"No results: it hung, the log is cut short, or this is a server "
+				"that prints none");
 		return;
 	}
 	if (test->count > 1)
@@ -346,7 +228,7 @@ static void print_test(const struct test *test, bool is_last)
 	rs_append(sizes, sizeof(sizes), "%.0f B", most);
 	(of_bandwidth ? print_bandwidth : print_latency)(test, sizes);
 	print_ending(test);
-	slow = print_flags(test);
+	slow = rs_print_flagged_rows(test);
 	if (of_bandwidth && (slow || is_last || !isnan(number(test->json, "interval_s")) ||
 			     is(test->json, "shape", "mixed")))
 		print_next_step(test, slow);
@@ -358,21 +240,22 @@ static void print_failure(FILE *out, const json_t *failure)
 	size_t i;
 
 	if (json_object_get(failure, "status"))
-		say(out, "Failed with status %.0f (%s): %s", number(failure, "status"),
-		    rs_json_get_text(failure, "status_text"), rs_json_get_text(failure, "meaning"));
+		rs_perftest_say(out, "Failed with status %.0f (%s): %s", number(failure, "status"),
+				rs_json_get_text(failure, "status_text"),
+				rs_json_get_text(failure, "meaning"));
 	else
-		say(out, "Failed: %s", rs_json_get_text(failure, "meaning"));
+		rs_perftest_say(out, "Failed: %s", rs_json_get_text(failure, "meaning"));
 	json_array_foreach(json_object_get(failure, "messages"), i, message)
 		if (json_is_string(message))
-			say(out, "  - the log says: %s", json_string_value(message));
-	say(out, "Next: %s", rs_json_get_text(failure, "check"));
+			rs_perftest_say(out, "  - the log says: %s", json_string_value(message));
+	rs_perftest_say(out, "Next: %s", rs_json_get_text(failure, "check"));
 }
 
 void rs_print_perftest(FILE *out, const json_t *log)
 {
 	const json_t *tests = json_object_get(log, "tests"), *failure;
-	struct test test = { out, .rows = json_object_get(log, "rows"),
-			     .flagged = json_object_get(log, "flagged") };
+	struct rs_shown_test test = { out, .rows = json_object_get(log, "rows"),
+				      .flagged = json_object_get(log, "flagged") };
 	size_t i, rows = json_array_size(test.rows);
 	size_t warnings = count_of(log, "cpu_frequency_warnings");
 
@@ -385,19 +268,21 @@ void rs_print_perftest(FILE *out, const json_t *log)
 		print_test(&test, test.index + 1 == json_array_size(tests));
 	}
 	if (json_array_size(tests) > test.index)
-		say(out, "--json lists all %zu tests, and the rows flagged in them (%zu)",
-		    json_array_size(tests), json_array_size(test.flagged));
+		rs_perftest_say(out,
+				"--json lists all %zu tests, and the rows flagged in them (%zu)",
+				json_array_size(tests), json_array_size(test.flagged));
 	if (!json_array_size(tests))
-		say(out, "perftest: no results");
+		rs_perftest_say(out, "perftest: no results");
 	json_array_foreach(json_object_get(log, "failures"), i, failure)
 		print_failure(out, failure);
 	if (count_of(log, "unread_rows"))
-		say(out, "Note: rows that are cut short or changed were left out (%zu)",
-		    count_of(log, "unread_rows"));
+		rs_perftest_say(out, "Note: rows that are cut short or changed were left out (%zu)",
+				count_of(log, "unread_rows"));
 	if (warnings)
-		say(out,
-		    "Note: %zu CPU frequency warning%s. A varying clock can slow small messages; "
-		    "the "
-		    "performance governor ends it, and -F only hides it",
-		    warnings, warnings == 1 ? "" : "s");
+		rs_perftest_say(out,
+				"Note: %zu CPU frequency warning%s. A varying clock can slow small "
+				"messages; "
+				"the "
+				"performance governor ends it, and -F only hides it",
+				warnings, warnings == 1 ? "" : "s");
 }

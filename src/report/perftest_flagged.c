@@ -1,0 +1,116 @@
+/* The rows of a perftest log that stand out, in words. */
+#include "analysis/sizes.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "perftest_private.h"
+
+enum { MAX_FLAGS_SHOWN = 4 };
+
+/* Of perftest's default, -u 14. */
+#define ACK_TIMEOUT_S 0.067
+#define NORMAL_PEAK_SHARE 0.9
+
+static bool is_warming_up(const struct rs_shown_test *test, const json_t *flag)
+{
+	return is(test->json, "shape", "sweep") && count_of(flag, "row") == test->first &&
+	       number(flag, "lost_s") < ACK_TIMEOUT_S;
+}
+
+static void print_rises(const struct rs_shown_test *test, const json_t *row)
+{
+	char list[512] = "";
+	const char *name;
+	json_t *rise;
+
+	json_object_foreach(json_object_get(row, "rises"), name, rise)
+		if (json_number_value(rise) > 0)
+			rs_append(list, sizeof(list), ", %s by %.0f", name,
+				  json_number_value(rise));
+	if (list[0])
+		rs_perftest_say(test->out, "    In that row, counters rose:%s", list + 1);
+}
+
+static void print_slow_row(const struct rs_shown_test *test, const json_t *flag, const json_t *row)
+{
+	double bytes = number(row, "bytes"), expected_gbps = number(flag, "expected_gbps");
+	double lost_s = number(flag, "lost_s");
+	const char *guess = "";
+
+	if (isnan(expected_gbps)) {
+		rs_perftest_say(
+			test->out,
+			"  - %.0f B is out of line: %g us, where the others imply %.3g at most",
+			bytes, number(row, "typical_us"), number(flag, "expected_us"));
+		return;
+	}
+	rs_perftest_say(test->out, "  - %.0f B is %s: %s, %s %s", bytes,
+			is(flag, "why", "below-peak") ? "uneven" : "out of line",
+			rs_format_rate(number(row, "gbps")).text,
+			is(flag, "why", "below-peak") ? "under half of its peak of"
+						      : "where the others imply",
+			rs_format_rate(expected_gbps).text);
+	if (!(number(row, "peak_gbps") >= NORMAL_PEAK_SHARE * expected_gbps && lost_s > 0))
+		return;
+	if (lost_s >= ACK_TIMEOUT_S && is(test->json, "transport", "RC"))
+		guess = ": suspect lost packets, as one ACK timeout takes 67 ms by default";
+	else if (is_warming_up(test, flag))
+		guess = ": in the first row, most likely by warming up";
+	rs_perftest_say(test->out, "    It reached full speed, but was held up for %s in all%s",
+			rs_format_seconds(lost_s).text, guess);
+}
+
+static void print_tail(const struct rs_shown_test *test, const json_t *flag, size_t count)
+{
+	const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
+	const char *at = rs_json_get_text(flag, "at");
+
+	rs_perftest_say(
+		test->out,
+		"  - a long tail in %zu of %zu rows: with %.0f B, %s %g us, %.0f times the typical",
+		count, test->count, number(row, "bytes"),
+		is(flag, "at", "max_us")   ? "the slowest took"
+		: is(flag, "at", "p99_us") ? "1 in 100 took over"
+					   : "1 in 1000 took over",
+		number(row, at), number(row, at) / number(row, "typical_us"));
+	rs_perftest_say(test->out,
+			"Next: pin both ends to idle cores near the NIC (taskset), with deep "
+			"C-states off. If "
+			"the tail stays, look for queues or pauses on the path: rocescope watch");
+}
+
+static double tail_factor(const struct rs_shown_test *test, const json_t *flag)
+{
+	const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
+
+	return number(row, rs_json_get_text(flag, "at")) / number(row, "typical_us");
+}
+
+const json_t *rs_print_flagged_rows(const struct rs_shown_test *test)
+{
+	const json_t *flag, *worst_tail = NULL, *first_slow = NULL;
+	size_t i, slow = 0, tails = 0;
+
+	json_array_foreach(test->flagged, i, flag) {
+		const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
+
+		if (count_of(flag, "test") != test->index)
+			continue;
+		if (is(flag, "why", "tail")) {
+			if (!tails++ || tail_factor(test, flag) > tail_factor(test, worst_tail))
+				worst_tail = flag;
+		} else if (slow++ < MAX_FLAGS_SHOWN) {
+			if (!first_slow && !is_warming_up(test, flag))
+				first_slow = row;
+			print_slow_row(test, flag, row);
+			print_rises(test, row);
+		}
+	}
+	if (slow > MAX_FLAGS_SHOWN)
+		rs_perftest_say(test->out, "  - and %zu more, which --json lists",
+				slow - MAX_FLAGS_SHOWN);
+	if (!slow && test->count >= RS_MIN_SIZES && is(test->json, "shape", "sweep"))
+		rs_perftest_say(test->out, "  - no size is out of line");
+	if (tails)
+		print_tail(test, worst_tail, tails);
+	return first_slow;
+}

@@ -1,0 +1,80 @@
+/* A perftest log from its text to its report; then the input as a run.json from anywhere. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "record/format.h"
+#include "report/sections.h"
+#include "src/import/perftest_findings.h"
+#include "src/import/perftest_scan.h"
+#include "src/import/perftest_series.h"
+
+static char folder[] = P_tmpdir "/rocescope-fuzz-XXXXXX";
+
+static void remove_folder(void)
+{
+	unlink(rs_path("%s/" RS_SERIES_FILE, folder).text);
+	rmdir(folder);
+}
+
+static void ignore(void *context, const char *text)
+{
+}
+
+static void check_is_inert(const json_t *findings)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	rs_print_perftest(out, findings);
+	fclose(out);
+	for (size_t i = 0; i < size; i++)
+		assert(text[i] == '\n' || (text[i] >= ' ' && text[i] <= '~'));
+	free(text);
+}
+
+static void report_on(const struct rs_perftest_log *log)
+{
+	const struct rs_input input = { .notifier.say = ignore };
+	struct rs_error err;
+	json_t *findings = rs_perftest_findings(log, 0, &err), *settings = json_object(), *row;
+	size_t i;
+
+	assert(json_array_size(json_object_get(findings, "rows")) == log->row_count);
+	json_array_foreach(json_object_get(findings, "rows"), i, row) {
+		assert(json_integer_value(json_object_get(row, "bytes")) > 0);
+		assert(json_is_real(json_object_get(row, "gbps")) ||
+		       json_is_real(json_object_get(row, "typical_us")));
+	}
+	check_is_inert(findings);
+	if (rs_perftest_save_series(log, &input, folder, settings, &err))
+		abort();
+	json_decref(settings);
+	json_decref(findings);
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	if (!mkdtemp(folder))
+		abort();
+	return atexit(remove_folder);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	json_t *foreign = json_loadb((const char *)data, size, 0, NULL);
+	char *text = malloc(size + 1);
+	struct rs_perftest_log log;
+	struct rs_error err;
+
+	if (!rs_perftest_read(memcpy(text, data, size), size, &log, &err))
+		report_on(&log);
+	rs_perftest_release(&log);
+	free(text);
+	check_is_inert(foreign);
+	json_decref(foreign);
+	return 0;
+}
