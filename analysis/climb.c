@@ -10,12 +10,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "ramp.h"
+#include "stats.h"
 #include "steps.h"
 
-enum { POINT_ROOM = 32768, MIN_CYCLES = 3 };
+enum { POINT_ROOM = 32768, MIN_CYCLES = 3, MAX_LOOSE_GAPS = 16 };
 
 /* Two Ethernet clocks, each within 100 ppm. */
 #define MAX_CLOCK_PPM 200.0
+#define PERIOD_TOLERANCE 0.3
 /* A slow onset is seen late, when the queue has drained already. So much before it is left out. */
 #define BLIND_PER_LENGTH 0.25
 #define MAX_BLIND_SHARE 0.15
@@ -35,8 +37,40 @@ struct pass {
 	struct rs_random random;
 };
 
-/* From one beat's end to the next one's onset, where no beat was missed between. */
-static bool list_cycles(const struct rs_findings *findings, const bool *on_beat, double period_s,
+static bool has_cnps(const struct rs_dip *dip)
+{
+	return !dip->lasting && dip->cause == RS_CAUSE_ECN_CONGESTION;
+}
+
+/*
+ * A few dips with jitter can prove no period, but an even climb before each is proof of its own.
+ * Returns their usual distance if most keep to it, else NAN.
+ */
+static double loose_period_s(const struct rs_findings *findings)
+{
+	double gaps_s[MAX_LOOSE_GAPS], usual_s, last_s = NAN, near = 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		if (!has_cnps(&findings->falls[i]))
+			continue;
+		if (count == MAX_LOOSE_GAPS)
+			return NAN;
+		if (!isnan(last_s))
+			gaps_s[count++] = findings->falls[i].onset_s - last_s;
+		last_s = findings->falls[i].onset_s;
+	}
+	usual_s = rs_median(gaps_s, count);
+	for (size_t i = 0; i < count; i++)
+		near += fabs(gaps_s[i] / usual_s - 1) < PERIOD_TOLERANCE;
+	return count + 1 >= RS_MIN_DIPS_FOR_PERIOD && near >= (double)count / 2 ? usual_s : NAN;
+}
+
+/*
+ * From one dip's end to the next one's onset, a period later. Any other dip between them drains the
+ * queue too, so with @undisturbed such a cycle is left out.
+ */
+static bool list_cycles(const struct rs_findings *findings, double period_s, bool undisturbed,
 			struct rs_queue *cycles)
 {
 	const struct rs_dip *before = NULL;
@@ -44,9 +78,11 @@ static bool list_cycles(const struct rs_findings *findings, const bool *on_beat,
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		const struct rs_dip *dip = &findings->falls[i];
 
-		if (!on_beat[i])
+		if (!has_cnps(dip))
 			continue;
-		if (before && dip->onset_s - before->onset_s < 1.5 * period_s) {
+		if (before &&
+		    fabs((dip->onset_s - before->onset_s) / period_s - 1) < PERIOD_TOLERANCE &&
+		    (!undisturbed || before + 1 == dip)) {
 			double blind_s = fmin(BLIND_PER_LENGTH * (dip->end_s - dip->onset_s),
 					      MAX_BLIND_SHARE * (dip->onset_s - before->end_s));
 
@@ -119,11 +155,18 @@ static struct rs_climb describe(const struct pass *pass, const struct rs_ramp *r
 }
 
 static int measure(const struct rs_rows *rows, const struct rs_conditions *conditions,
-		   struct pass *pass, struct rs_findings *findings, struct rs_error *err)
+		   double period_s, struct pass *pass, struct rs_findings *findings,
+		   struct rs_error *err)
 {
 	struct rs_ramp ramp;
 
-	if (pass->cycles.count < MIN_CYCLES)
+	for (int attempt = 0; attempt < 2 && pass->cycles.count < MIN_CYCLES; attempt++) {
+		rs_queue_free(&pass->cycles);
+		pass->cycles = RS_QUEUE_OF(struct cycle);
+		if (!list_cycles(findings, period_s, attempt == 0, &pass->cycles))
+			return rs_out_of_memory(err);
+	}
+	if (pass->cycles.count < MIN_CYCLES - 1)
 		return 0;
 	if (rows->scan(rows->state, false, add_row, pass, err))
 		return -err->code;
@@ -134,40 +177,41 @@ static int measure(const struct rs_rows *rows, const struct rs_conditions *condi
 	return 0;
 }
 
-static void name_clock(struct rs_findings *findings, const bool *on_beat)
+/* A dip that came before the clock could have filled the queue again is some other congestion. */
+static void name_clock(struct rs_findings *findings, double period_s)
 {
 	struct rs_climb *climb = &findings->climb;
+	double last_s = -INFINITY;
 
 	climb->of_clock = climb->even && climb->ppm - 2 * climb->ppm_error <= MAX_CLOCK_PPM;
-	for (size_t i = 0; climb->of_clock && i < findings->fall_count; i++)
-		if (on_beat[i])
-			findings->falls[i].cause = RS_CAUSE_CLOCK_MISMATCH;
+	for (size_t i = 0; climb->of_clock && i < findings->fall_count; i++) {
+		struct rs_dip *dip = &findings->falls[i];
+
+		if (has_cnps(dip) && dip->onset_s - last_s > period_s / 2) {
+			dip->cause = RS_CAUSE_CLOCK_MISMATCH;
+			last_s = dip->onset_s;
+		}
+	}
 }
 
 int rs_find_climb(const struct rs_rows *rows, const struct rs_conditions *conditions,
 		  struct rs_findings *findings, struct rs_error *err)
 {
-	struct pass *pass = calloc(1, sizeof(*pass));
-	bool *on_beat = calloc(findings->fall_count + 1, sizeof(*on_beat));
-	struct rs_period period;
-	int ret;
+	struct pass *pass;
+	double period_s;
+	int ret = rs_period_of_cause(findings, RS_CAUSE_ECN_CONGESTION, &period_s, err);
 
-	if (!pass || !on_beat) {
-		ret = rs_out_of_memory(err);
-		goto release;
-	}
-	pass->cycles = RS_QUEUE_OF(struct cycle);
-	ret = rs_beat_of_cause(findings, RS_CAUSE_ECN_CONGESTION, &period, on_beat, err);
-	findings->cnps_are_regular = !ret && period.dips;
-	if (findings->cnps_are_regular) {
-		ret = list_cycles(findings, on_beat, period.period_s, &pass->cycles)
-			      ? measure(rows, conditions, pass, findings, err)
-			      : rs_out_of_memory(err);
-		name_clock(findings, on_beat);
-	}
+	findings->cnps_are_regular = !isnan(period_s);
+	if (isnan(period_s))
+		period_s = loose_period_s(findings);
+	if (ret || isnan(period_s) || isnan(findings->rtt_us))
+		return ret;
+	pass = calloc(1, sizeof(*pass));
+	if (!pass)
+		return rs_out_of_memory(err);
+	ret = measure(rows, conditions, period_s, pass, findings, err);
+	name_clock(findings, period_s);
 	rs_queue_free(&pass->cycles);
-release:
-	free(on_beat);
 	free(pass);
 	return ret;
 }

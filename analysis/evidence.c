@@ -9,6 +9,7 @@
 
 #include "base/queue.h"
 #include "cached.h"
+#include "signs.h"
 #include "stats.h"
 #include "steps.h"
 
@@ -17,38 +18,58 @@
 /* An onset "has a rise" if it ranks this high in its cycle. Few dips must each rank higher. */
 #define TOP_SHARE 0.1
 #define CHANCE_IF_ALL_RISE 1e-6
+/* A counter that keeps to the dips this well has no background to stand out from. */
+#define ONLY_AT_DIPS_SHARE 0.95
 /* Of a long cycle, the readings nearest before the onset are enough. */
 enum { MAX_HISTORY = 8192 };
 
 /*
- * Counters lag by an unknown few readings, and a slow onset is seen late. So several windows are
- * tried, and paid for. The last and widest also takes in shares of the dip's own length.
+ * Counters lag by an unknown time, and a slow onset is seen late. So several windows are tried, and
+ * paid for. A counter that is read a few times a cycle leaves room only for a single reading at a
+ * fixed lag. One that is read in every row may be a copy that is refreshed far less often.
  */
 static const struct window {
-	double rows_before, rows_after, readings_after, lengths_before, lengths_after;
-} windows[] = { { 0.75, 0.5, 0, 0, 0 }, { 2, 2, 1, 0, 0 }, { 4, 4, 6, 0, 0 }, { 4, 4, 6, 0.3, 1 } };
+	enum { ANY, SLOW, FAST } pace; /* Of the counters that it is for. */
+	double rows_before, rows_after, readings_before, readings_after, lengths_before,
+		lengths_after;
+} windows[] = {
+	{ ANY, 0.75, 0.5, 0, 0, 0, 0 },
+	{ ANY, 2, 2, 0, 1, 0, 0 },
+	{ ANY, 4, 4, 0, 6, 0, 0 },
+	{ ANY, 4, 4, 0, 6, 0.3, 1 },
+	{ SLOW, -0.5, 0.5, -0.25, 0.25, 0, 0 },
+	{ SLOW, -0.5, 0.5, -0.5, 0.5, 0, 0 },
+	{ SLOW, -0.5, 0.5, -0.75, 0.75, 0, 0 },
+	{ SLOW, -0.5, 0.5, -1, 1, 0, 0 },
+	{ FAST, 1, 22, 0, 0, 0, 0 },
+	{ FAST, 1, 45, 0, 0, 0, 0 },
+	{ FAST, 1, 100, 0, 0, 0, 0 },
+};
+
+enum { USUAL_WINDOW = 1, WHOLE_DIP_WINDOW = 3, WINDOWS = 11, MIN_ROWS_PER_SLOW_READING = 3 };
 
 /*
  * Each window is compared with all the rest of its cycle, which suits one CNP at the onset, and
  * with the part outside dips, which suits a counter that rises for as long as the dip lasts.
  */
-enum { WINDOWS = 4, REST_OF_CYCLE = 0, QUIET_PART, TESTS = 2 * WINDOWS };
+enum { REST_OF_CYCLE, QUIET_PART, TESTS = 2 * WINDOWS };
+
+/* What a counter did at one fall. */
+struct mark {
+	uint32_t stood_out; /* A bit for each test. */
+	uint16_t moved;	    /* A bit for each window. */
+};
 
 struct reading {
 	double start_s, end_s, rise;
-};
-
-struct tally {
-	size_t trials, hits;
-	double chance_sum;
 };
 
 struct counter {
 	struct rs_queue history; /* Of struct reading. */
 	double first_s, last_s;
 	size_t next_to_judge, next_to_pass; /* Falls. */
-	struct tally tallies[TESTS];
-	uint8_t *rose; /* For each fall, a bit for each test. */
+	struct rs_trials tallies[TESTS];
+	struct mark *marks; /* One for each fall. */
 };
 
 struct pass {
@@ -107,7 +128,7 @@ static double window_end_s(const struct pass *pass, size_t counter, const struct
 
 /* Returns whether the onset's window stands out from the readings of @rest, and tallies that. */
 static bool compare(const struct pass *pass, const struct reading *readings, struct span onset,
-		    struct span rest, struct tally *tally)
+		    struct span rest, struct rs_trials *tally)
 {
 	size_t width = onset.end - onset.first, others = rest.end - rest.first, matched = 0;
 	double rate = rate_over(readings, onset.first, onset.end), share, rank;
@@ -126,15 +147,23 @@ static bool compare(const struct pass *pass, const struct reading *readings, str
 	share = others < width ? (double)width / (double)(width + others)
 			       : 1 / (1 + floor((double)others / (double)width));
 	rank = (double)(matched + 1);
-	tally->trials++;
-	tally->chance_sum += share * fmax(1, floor(pass->top_share / share));
-	tally->hits += rate > 0 && rank <= fmax(1, pass->top_share / share);
+	rs_trials_add(tally, share * fmax(1, floor(pass->top_share / share)),
+		      rate > 0 && rank <= fmax(1, pass->top_share / share));
 	return rate > 0 && rank <= fmax(1, TOP_SHARE / share);
 }
 
 static size_t smaller(size_t a, size_t b)
 {
 	return a < b ? a : b;
+}
+
+static bool suits(const struct pass *pass, size_t counter, const struct window *window)
+{
+	const struct rs_findings *findings = pass->findings;
+	bool slow = findings->evidence[counter].pace_s >=
+		    MIN_ROWS_PER_SLOW_READING * findings->detail_s;
+
+	return window->pace == ANY || window->pace == (slow ? SLOW : FAST);
 }
 
 static void judge_fall(struct pass *pass, size_t index, size_t fall_index)
@@ -145,14 +174,17 @@ static void judge_fall(struct pass *pass, size_t index, size_t fall_index)
 
 	for (size_t w = 0; w < WINDOWS; w++) {
 		double from_s = fall->onset_s - windows[w].lengths_before * length_s(fall) -
-				windows[w].rows_before * pass->findings->detail_s;
+				windows[w].rows_before * pass->findings->detail_s -
+				windows[w].readings_before * pass->findings->evidence[index].pace_s;
 		size_t last = reading_at(history, window_end_s(pass, index, &windows[w], fall));
 		struct span onset = { reading_at(history, from_s),
 				      smaller(last + 1, history->count) };
 		size_t starts[2] = { 0, 0 };
 
-		if (onset.first >= onset.end)
+		if (onset.first >= onset.end || !suits(pass, index, &windows[w]))
 			continue;
+		if (rate_over(rs_queue_at(history, 0), onset.first, onset.end) > 0)
+			counter->marks[fall_index].moved |= (uint16_t)(1U << w);
 		if (fall_index) {
 			double busy_s = window_end_s(pass, index, &windows[w], fall - 1);
 
@@ -168,20 +200,25 @@ static void judge_fall(struct pass *pass, size_t index, size_t fall_index)
 
 			if (compare(pass, rs_queue_at(history, 0), onset, rest,
 				    &counter->tallies[test]))
-				counter->rose[fall_index] |= (uint8_t)(1U << test);
+				counter->marks[fall_index].stood_out |= 1U << test;
 		}
 	}
 }
 
-/* Judges the falls whose widest window closed before @time_s. */
+static double last_window_end_s(const struct pass *pass, size_t counter, const struct rs_dip *fall)
+{
+	return fmax(window_end_s(pass, counter, &windows[WHOLE_DIP_WINDOW], fall),
+		    window_end_s(pass, counter, &windows[WINDOWS - 1], fall));
+}
+
+/* Judges the falls whose windows all closed before @time_s. */
 static void judge_until(struct pass *pass, size_t index, double time_s)
 {
 	struct counter *counter = &pass->counters[index];
 	const struct rs_findings *findings = pass->findings;
 
 	while (counter->next_to_judge < findings->fall_count &&
-	       window_end_s(pass, index, &windows[WINDOWS - 1],
-			    &findings->falls[counter->next_to_judge]) < time_s)
+	       last_window_end_s(pass, index, &findings->falls[counter->next_to_judge]) < time_s)
 		judge_fall(pass, index, counter->next_to_judge++);
 }
 
@@ -193,7 +230,7 @@ static bool is_beside_a_fall(struct pass *pass, size_t index, const struct readi
 
 	while (*next < findings->fall_count &&
 	       findings->falls[*next].onset_s + length_s(&findings->falls[*next]) + slack_s +
-			       findings->evidence[index].pace_s <
+			       2 * findings->evidence[index].pace_s <
 		       reading->start_s)
 		++*next;
 	return *next < findings->fall_count &&
@@ -234,56 +271,77 @@ static void add_row(void *context, const struct rs_row *row)
 			add_reading(pass, i, row);
 }
 
-/* Returns the test that chance explains least, and sets @chance to that of this test alone. */
-static size_t best_test(const struct counter *counter, double *chance)
+/* Returns the test that chance explains least, and sets @chance, allowing for those tried. */
+static size_t best_test(const struct pass *pass, size_t counter, double *chance)
 {
-	double least = 1;
+	double least = 1, tried = 0;
 	size_t best = 0;
 
 	for (size_t test = 0; test < TESTS; test++) {
-		const struct tally *tally = &counter->tallies[test];
-		/* Chances differ from dip to dip. Their mean gives an upper bound (Hoeffding). */
-		double log_tail =
-			tally->trials
-				? rs_log_binomial_tail(tally->trials, tally->hits,
-						       tally->chance_sum / (double)tally->trials)
-				: 0;
+		double log_chance = rs_trials_log_chance(&pass->counters[counter].tallies[test]);
 
-		if (log_tail < least) {
-			least = log_tail;
+		tried += suits(pass, counter, &windows[test / 2]);
+		if (log_chance < least) {
+			least = log_chance;
 			best = test;
 		}
 	}
-	*chance = exp(least);
+	*chance = exp(least) * tried;
 	return best;
 }
 
-static void conclude(struct pass *pass, const char *const *names)
+/* The test that proves a tie may be too strict for single dips, whose lags and neighbours differ.
+ */
+static enum rs_sign sign_at(const struct rs_evidence *evidence, struct mark mark, size_t test)
+{
+	unsigned its_windows = 1U << test / 2 | 1U << USUAL_WINDOW;
+	bool only_at_dips = evidence->total_at_dips >= ONLY_AT_DIPS_SHARE * evidence->total;
+
+	if (mark.stood_out >> test & 1)
+		return RS_STOOD_OUT;
+	if (only_at_dips ? mark.moved & its_windows
+			 : mark.stood_out >> (2 * USUAL_WINDOW + QUIET_PART) & 1)
+		return RS_ROSE;
+	/* The next window in the table reaches a little further. */
+	return mark.moved & (its_windows | 2U << test / 2 | 1U << WHOLE_DIP_WINDOW)
+		       ? RS_MOVED_NEARBY
+		       : RS_STILL;
+}
+
+static void conclude(struct pass *pass, const char *const *names, struct rs_signs *signs)
 {
 	struct rs_findings *findings = pass->findings;
-	double tried = 0;
+	double moving = 0, witnesses = 0;
 
-	for (size_t i = 0; i < pass->counter_count; i++)
-		tried += findings->evidence[i].total > 0;
+	for (size_t i = 0; i < pass->counter_count; i++) {
+		moving += findings->evidence[i].total > 0;
+		witnesses += findings->evidence[i].total > 0 && rs_is_witness(names[i]);
+	}
 	for (size_t i = 0; i < pass->counter_count; i++) {
 		struct rs_evidence *evidence = &findings->evidence[i];
 		enum rs_cause cause = rs_cause_of_counter(names[i]);
+		/* Byte counts and the like can name no cause, so they add nothing to the risk of a
+		 * wrong one. */
+		double tried = fmax(1, rs_is_witness(names[i]) ? witnesses : moving);
 		size_t test;
 
 		judge_until(pass, i, INFINITY);
-		test = best_test(&pass->counters[i], &evidence->chance);
-		evidence->chance = fmin(1, evidence->chance * TESTS * fmax(tried, 1));
+		test = best_test(pass, i, &evidence->chance);
+		evidence->chance = fmin(1, evidence->chance * tried);
 		/* A link that drops carries nothing, so once is proof. */
 		evidence->tied = evidence->chance < MAX_CHANCE ||
 				 (strstr(names[i], "_link_down") && evidence->total_at_dips > 0);
 		for (size_t f = 0; f < findings->fall_count; f++) {
-			if (!(pass->counters[i].rose[f] & (1U << test)))
-				continue;
-			evidence->dips_with_rise++;
-			if (evidence->tied && cause < findings->falls[f].cause)
-				findings->falls[f].cause = cause;
+			enum rs_sign sign = sign_at(evidence, pass->counters[i].marks[f], test);
+
+			evidence->dips_with_rise +=
+				sign >= (evidence->tied ? RS_ROSE : RS_STOOD_OUT);
+			if (evidence->tied && cause < RS_CAUSE_HOST_STALL &&
+			    sign > signs[f].of[cause])
+				signs[f].of[cause] = (uint8_t)sign;
 		}
 	}
+	rs_lay_falls_to_signs(findings, signs);
 }
 
 int rs_weigh_counters(const struct rs_rows *rows, double idle_gbps, struct rs_findings *findings,
@@ -297,17 +355,18 @@ int rs_weigh_counters(const struct rs_rows *rows, double idle_gbps, struct rs_fi
 		.idle_gbps = idle_gbps,
 		.top_share = fmin(TOP_SHARE, pow(CHANCE_IF_ALL_RISE, 1 / fmax((double)falls, 1))),
 	};
-	uint8_t *rose = calloc(count * falls + 1, sizeof(*rose));
+	struct mark *marks = calloc(count * falls + 1, sizeof(*marks));
+	struct rs_signs *signs = calloc(falls + 1, sizeof(*signs));
 	int ret = 0;
 
 	findings->evidence = calloc(count + 1, sizeof(*findings->evidence));
-	if (!pass.counters || !rose || !findings->evidence) {
+	if (!pass.counters || !marks || !signs || !findings->evidence) {
 		ret = rs_out_of_memory(err);
 		goto free_arrays;
 	}
 	for (size_t i = 0; i < count; i++) {
 		pass.counters[i].history = RS_QUEUE_OF(struct reading);
-		pass.counters[i].rose = rose + i * falls;
+		pass.counters[i].marks = marks + i * falls;
 	}
 	if (count && falls)
 		ret = rs_find_cached_counters(rows, falls, pass.cached, err);
@@ -316,11 +375,12 @@ int rs_weigh_counters(const struct rs_rows *rows, double idle_gbps, struct rs_fi
 	if (!ret && pass.out_of_memory)
 		ret = rs_out_of_memory(err);
 	if (!ret)
-		conclude(&pass, rows->counter_names);
+		conclude(&pass, rows->counter_names, signs);
 	for (size_t i = 0; i < count; i++)
 		rs_queue_free(&pass.counters[i].history);
 free_arrays:
-	free(rose);
+	free(signs);
+	free(marks);
 	free(pass.counters);
 	return ret;
 }

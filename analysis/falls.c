@@ -192,6 +192,8 @@ static void watch_peaks(struct rs_fall_finder *finder, double above_gbps)
 	} else if (finder->peak_gbps > 0) {
 		count_excursion(finder->excursions.up, finder->peak_gbps,
 				finder->level.threshold_gbps);
+		finder->excursions.highest_gbps =
+			fmax(finder->excursions.highest_gbps, finder->peak_gbps);
 		finder->peak_gbps = 0;
 	}
 	if (-above_gbps > finder->level.threshold_gbps)

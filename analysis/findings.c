@@ -65,7 +65,9 @@ int rs_analyze(const struct rs_rows *rows, const struct rs_conditions *condition
 		idle_gbps = rs_set_rests_aside(findings);
 	if (rs_find_stalls(rows, conditions->posted_bytes, findings, err) ||
 	    rs_weigh_counters(rows, idle_gbps, findings, err) ||
-	    rs_explain_shortfalls(rows, conditions, findings, err))
+	    rs_explain_shortfalls(rows, conditions, findings, err) ||
+	    (!conditions->passive &&
+	     rs_explain_raggedness(rows, conditions->posted_bytes, findings, err)))
 		return -err->code;
 	rs_set_short_rests_aside(findings);
 	if (rs_find_climb(rows, conditions, findings, err))

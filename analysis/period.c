@@ -16,6 +16,9 @@
 enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX_BEATS_MISSED = 3 };
 
 #define MAX_CHANCE 0.01
+/* So many onsets on a true beat leave chance far behind, and can be asked for more. */
+enum { MANY_ONSETS = 16 };
+#define MAX_CHANCE_OF_MANY 0.0005
 /* A fraction of an accepted period is one of few candidates, and needs less proof. */
 #define MAX_DIVISOR_CHANCE 0.05
 /* Beyond chance is not enough: the beat must fill this much of the time, or hold most dips. */
@@ -103,7 +106,9 @@ static bool is_convincing(const struct onsets *onsets, const struct fit *fit)
 	double coverage = share * (double)(onsets->count - 1) * fit->period_s / span_s;
 	bool tight = fit->tolerance_s <= fmax(TIGHT * fit->period_s, onsets->row_s) * 1.05;
 
-	return fit->hits + 1 >= RS_MIN_DIPS_FOR_PERIOD && fit->log_chance < log(MAX_CHANCE) &&
+	return fit->hits + 1 >= RS_MIN_DIPS_FOR_PERIOD &&
+	       fit->log_chance <
+		       log(onsets->count < MANY_ONSETS ? MAX_CHANCE : MAX_CHANCE_OF_MANY) &&
 	       (share >= MOST_DIPS || (tight && coverage >= MIN_COVERAGE));
 }
 
@@ -130,9 +135,11 @@ static void prefer_fundamental(const struct onsets *onsets, struct fit *best)
 		double tolerance_s =
 			fmin(fmax(2 * best->tolerance_s, TIGHT * period_s), 0.25 * period_s);
 		struct fit fit = score(onsets, period_s, tolerance_s);
+		double kept = (double)fit.hits / (double)best->hits;
 
-		if ((double)fit.hits > MOST_DIPS * (double)best->hits &&
-		    fit.log_chance_alone < log(MAX_DIVISOR_CHANCE)) {
+		/* Missed beats cost the period more of its hits than they cost its double. */
+		if ((kept > MOST_DIPS && fit.log_chance_alone < log(MAX_DIVISOR_CHANCE)) ||
+		    (kept > MIN_COVERAGE && fit.log_chance_alone < log(MAX_CHANCE_OF_MANY))) {
 			*best = score(onsets, fit.mean_lag_s, tolerance_s);
 			return;
 		}
@@ -246,11 +253,18 @@ static int search_among(const struct rs_findings *findings, struct choice choice
 	return has_room ? 0 : rs_out_of_memory(err);
 }
 
-int rs_beat_of_cause(const struct rs_findings *findings, enum rs_cause cause,
-		     struct rs_period *period, bool *on_beat, struct rs_error *err)
+int rs_period_of_cause(const struct rs_findings *findings, enum rs_cause cause, double *period_s,
+		       struct rs_error *err)
 {
-	*period = (struct rs_period){ 0 };
-	return search_among(findings, (struct choice){ 1U << cause, 0 }, period, on_beat, err);
+	bool *on_beat = calloc(findings->fall_count + 1, sizeof(*on_beat));
+	struct rs_period period = { .period_s = NAN };
+	int ret = on_beat ? search_among(findings, (struct choice){ 1U << cause, 0 }, &period,
+					 on_beat, err)
+			  : rs_out_of_memory(err);
+
+	*period_s = period.period_s;
+	free(on_beat);
+	return ret;
 }
 
 /* Half of all that was lost went in dips of at least this cost. @scratch has room for them all. */

@@ -65,3 +65,24 @@ double rs_log_binomial_tail(size_t trials, size_t hits, double chance)
 	return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(chance) +
 	       (n - k) * log1p(-chance) + log(sum);
 }
+
+void rs_trials_add(struct rs_trials *trials, double chance, bool hit)
+{
+	trials->count++;
+	trials->hits += hit;
+	trials->chance_sum += chance;
+	trials->at_least[0] = 1;
+	for (size_t k = trials->count; k > 0 && k <= RS_EXACT_TRIALS; k--)
+		trials->at_least[k] += chance * (trials->at_least[k - 1] - trials->at_least[k]);
+}
+
+double rs_trials_log_chance(const struct rs_trials *trials)
+{
+	if (!trials->hits)
+		return 0;
+	if (trials->count <= RS_EXACT_TRIALS)
+		return log(trials->at_least[trials->hits]);
+	/* The mean of unequal chances gives an upper bound (Hoeffding). */
+	return rs_log_binomial_tail(trials->count, trials->hits,
+				    trials->chance_sum / (double)trials->count);
+}

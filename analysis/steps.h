@@ -23,6 +23,10 @@ int rs_weigh_counters(const struct rs_rows *rows, double idle_gbps, struct rs_fi
 int rs_explain_shortfalls(const struct rs_rows *rows, const struct rs_conditions *conditions,
 			  struct rs_findings *findings, struct rs_error *err);
 
+/* A shortfall that hides in what looks like noise. */
+int rs_explain_raggedness(const struct rs_rows *rows, double posted_bytes,
+			  struct rs_findings *findings, struct rs_error *err);
+
 /* In a job that rests, drops the falls that no counter explains: rests shorter than a row. */
 void rs_set_short_rests_aside(struct rs_findings *findings);
 
@@ -30,9 +34,9 @@ void rs_set_short_rests_aside(struct rs_findings *findings);
 int rs_find_climb(const struct rs_rows *rows, const struct rs_conditions *conditions,
 		  struct rs_findings *findings, struct rs_error *err);
 
-/* The period of the dips of one cause. Sets @on_beat, which has a place for each fall. */
-int rs_beat_of_cause(const struct rs_findings *findings, enum rs_cause cause,
-		     struct rs_period *period, bool *on_beat, struct rs_error *err);
+/* The period of the dips of one cause; NAN if they have none. */
+int rs_period_of_cause(const struct rs_findings *findings, enum rs_cause cause, double *period_s,
+		       struct rs_error *err);
 
 /* Stalls stay out of the period of the other dips, and get one only if they are the main cause. */
 int rs_find_period(struct rs_findings *findings, struct rs_error *err);

@@ -15,6 +15,9 @@ enum { CROWDED = 3 };
 /* Nearer the tail, falls count if there are this many, of like depth, and few rises match them. */
 enum { MIN_CLUSTER = 4, FALLS_PER_RISE = 4 };
 #define LIKE_DEPTH 0.6
+/* No tail leaves a gap this wide under two or more of its own, with nothing to match them upward.
+ */
+#define CLEAR_GAP 1.7
 
 static double band_top_gbps(const struct rs_level *level, size_t band)
 {
@@ -44,12 +47,23 @@ static bool band_is_noise(const struct rs_level *level, const struct rs_excursio
 	return here >= crowd && next <= THINNING * here;
 }
 
+/* The middle of the first clear gap among sorted depths; infinite if there is none. */
+static double gap_gbps(double noise_gbps, const double *depths_gbps, size_t count)
+{
+	for (size_t i = 0; i + 1 < count; i++) {
+		if (depths_gbps[i] >= CLEAR_GAP * noise_gbps)
+			return sqrt(depths_gbps[i] * noise_gbps);
+		noise_gbps = fmax(noise_gbps, depths_gbps[i]);
+	}
+	return INFINITY;
+}
+
 double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excursions *excursions,
 			    double *depths_gbps, size_t count)
 {
 	size_t band = 0, first;
 	uint64_t rises = 0;
-	double edge_gbps, like_gbps;
+	double edge_gbps, like_gbps, depth_gbps;
 
 	while (band + 1 < RS_BANDS && band_is_noise(level, excursions, band))
 		band++;
@@ -64,7 +78,10 @@ double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excurs
 	for (size_t i = band; i < RS_BANDS; i++)
 		if (band_top_gbps(level, i) > like_gbps)
 			rises += excursions->up[i];
+	depth_gbps = fmin(LONE_FACTOR * edge_gbps,
+			  gap_gbps(fmax(excursions->highest_gbps, edge_gbps / RS_BAND_RATIO),
+				   depths_gbps, count));
 	if (count - first >= MIN_CLUSTER + FALLS_PER_RISE * rises)
-		return fmin(like_gbps, LONE_FACTOR * edge_gbps);
-	return LONE_FACTOR * edge_gbps;
+		depth_gbps = fmin(depth_gbps, like_gbps);
+	return fmax(depth_gbps, level->threshold_gbps);
 }

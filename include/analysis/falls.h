@@ -30,6 +30,7 @@ enum { RS_BANDS = 24 };
 struct rs_excursions {
 	uint64_t rows;
 	uint64_t down[RS_BANDS], up[RS_BANDS];
+	double highest_gbps; /* Above the level. */
 };
 
 /* Set the first three fields and zero the rest. The level may be changed between rows. */

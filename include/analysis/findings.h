@@ -38,6 +38,8 @@ struct rs_evidence {
 	double chance; /* Of so close a match by luck, allowing for all the counters tried. */
 	bool tied;
 	double shortfall_per_s; /* Its rate through a shortfall that it accounts for; else 0. */
+	double correlation; /* With the rate from row to row, if it accounts for a ragged one; else
+			       0. */
 };
 
 /* The round trip between regular dips with CNPs. */
@@ -54,6 +56,7 @@ struct rs_flat {
 	enum rs_cause cause;  /* RS_CAUSE_HEALTHY if it is not. */
 	double missing_share; /* NAN if a limit binds on a link of unknown rate. */
 	double lost_bytes;
+	bool ragged; /* It is made of dips that come as often as the rows. */
 };
 
 struct rs_findings {

@@ -72,6 +72,8 @@ static struct judgement of_clock(const struct rs_report *report)
 		return (struct judgement){ false, isnan(findings->rtt_us)
 							  ? "no round-trip probe"
 							  : "too few probes between the dips" };
+	if (findings->flat.ragged)
+		return (struct judgement){ false, "the rows are too long" };
 	if (share < RS_FULL_WIRE_SHARE || isnan(share))
 		return (struct judgement){ false, isnan(share) ? "the wire may not have been full"
 							       : "the wire was not full" };

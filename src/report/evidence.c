@@ -72,6 +72,9 @@ static struct rs_line describe_counter(const char *name, const struct rs_evidenc
 	else if (evidence->shortfall_per_s > 0)
 		RS_SAY(line, "rose all through the shortfall, by %.0f a second",
 		       evidence->shortfall_per_s);
+	else if (evidence->correlation < 0)
+		RS_SAY(line, "rises in the rows that are low (correlation %.2f)",
+		       evidence->correlation);
 	else
 		describe_dips_of(&line, evidence, findings);
 	RS_SAY(line, " (%.0f in all, read every %s)", evidence->total,
@@ -87,7 +90,8 @@ static void add_counters(json_t *list, const struct rs_report *report, bool tell
 	for (size_t i = 0; i < rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &report->findings.evidence[i];
 
-		if ((evidence->tied || evidence->shortfall_per_s > 0) == telling &&
+		if ((evidence->tied || evidence->shortfall_per_s > 0 ||
+		     evidence->correlation < 0) == telling &&
 		    evidence->total > 0 &&
 		    (rs_is_witness(rows->counter_names[i]) ||
 		     (telling && report->findings.cause == RS_CAUSE_UNEXPLAINED)))
@@ -123,7 +127,11 @@ static void add_stalls(json_t *list, const struct rs_findings *findings)
 	for (size_t i = 0; i < findings->fall_count; i++)
 		if (findings->falls[i].cause == RS_CAUSE_HOST_STALL)
 			longest_us = fmax(longest_us, findings->falls[i].stall_us);
-	if (longest_us > 0)
+	if (findings->flat.cause == RS_CAUSE_HOST_STALL)
+		rs_add_sentence(
+			list,
+			"in row after row, gaps between our own polls outlast the posted work");
+	else if (longest_us > 0)
 		rs_add_sentence(list, "gaps of up to %s between our own polls made %zu of %zu",
 				rs_format_seconds(longest_us / 1e6).text,
 				findings->by_cause[RS_CAUSE_HOST_STALL].falls,

@@ -115,7 +115,10 @@ static void note_method(json_t *list, const struct rs_report *report)
 				rs_bytes_from_gbit(findings->baseline_gbps) / size_bytes / 1e6);
 	if (report->run.conditions.passive && findings->by_cause[RS_CAUSE_UNEXPLAINED].falls)
 		rs_add_sentence(list, "dips that no counter goes with may be the job's own");
-	if (findings->threshold_gbps > RS_NOISY_SHARE * findings->baseline_gbps)
+	if (findings->flat.ragged)
+		rs_add_sentence(list, "dips come as often as the rows, so they cannot be counted "
+				      "or timed: shorten --interval");
+	else if (findings->threshold_gbps > RS_NOISY_SHARE * findings->baseline_gbps)
 		rs_add_sentence(
 			list,
 			"the rows are so uneven that a dip under %.0f%% cannot be seen. If a row "

@@ -37,7 +37,8 @@ static void print_shortfalls(FILE *out, const struct rs_findings *findings)
 	size_t shown = 0;
 
 	if (findings->flat.missing_share > 0)
-		fprintf(out, "A flat shortfall: %.3g%% under the %s that is due\n",
+		fprintf(out, "A %s shortfall: %.3g%% under the %s that is due\n",
+			findings->flat.ragged ? "ragged" : "flat",
 			100 * findings->flat.missing_share,
 			rs_format_rate(findings->baseline_gbps / (1 - findings->flat.missing_share))
 				.text);

@@ -1,0 +1,49 @@
+#include "signs.h"
+
+/* A cause that shows at this share of another's falls is a side effect of it. */
+#define SIDE_EFFECT_SHARE 0.75
+
+static bool is_side_effect(const struct rs_findings *findings, const struct rs_signs *signs,
+			   enum rs_cause later, enum rs_cause earlier)
+{
+	double its = 0, both = 0;
+
+	for (size_t f = 0; f < findings->fall_count; f++) {
+		its += findings->falls[f].cause == earlier;
+		both += findings->falls[f].cause == earlier && signs[f].of[later] >= RS_ROSE;
+	}
+	return its > 0 && both >= SIDE_EFFECT_SHARE * its;
+}
+
+/*
+ * Link errors bring sequence errors, and pauses bring CNPs. Where a late reading blurs the first,
+ * the second must not pass for a fault of its own.
+ */
+static void fold_side_effects(struct rs_findings *findings, const struct rs_signs *signs,
+			      enum rs_cause earlier)
+{
+	for (enum rs_cause later = earlier + 1; later < RS_CAUSE_HOST_STALL; later++) {
+		if (!is_side_effect(findings, signs, later, earlier))
+			continue;
+		for (size_t f = 0; f < findings->fall_count; f++)
+			if (findings->falls[f].cause == later &&
+			    signs[f].of[earlier] >= RS_MOVED_NEARBY)
+				findings->falls[f].cause = earlier;
+	}
+}
+
+void rs_lay_falls_to_signs(struct rs_findings *findings, const struct rs_signs *signs)
+{
+	for (size_t f = 0; f < findings->fall_count; f++) {
+		struct rs_dip *fall = &findings->falls[f];
+		/* A stall has been measured, so a counter must do more to take it over. */
+		enum rs_sign least = fall->cause == RS_CAUSE_HOST_STALL ? RS_STOOD_OUT : RS_ROSE;
+
+		for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL && cause < fall->cause;
+		     cause++)
+			if (signs[f].of[cause] >= least)
+				fall->cause = cause;
+	}
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
+		fold_side_effects(findings, signs, cause);
+}

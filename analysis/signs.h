@@ -1,0 +1,16 @@
+/* From what the tied counters did at each fall to that fall's own cause. */
+#ifndef RS_ANALYSIS_SIGNS_H
+#define RS_ANALYSIS_SIGNS_H
+
+#include "analysis/findings.h"
+
+enum rs_sign { RS_STILL, RS_MOVED_NEARBY, RS_ROSE, RS_STOOD_OUT };
+
+/* For one fall: the clearest sign among the tied counters of each cause that has counters. */
+struct rs_signs {
+	uint8_t of[RS_CAUSE_HOST_STALL];
+};
+
+void rs_lay_falls_to_signs(struct rs_findings *findings, const struct rs_signs *signs);
+
+#endif
