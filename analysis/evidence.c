@@ -131,23 +131,27 @@ static bool compare(const struct pass *pass, const struct reading *readings, str
 		    struct span rest, struct rs_trials *tally)
 {
 	size_t width = onset.end - onset.first, others = rest.end - rest.first, matched = 0;
-	double rate = rate_over(readings, onset.first, onset.end), share, rank;
+	double rate = rate_over(readings, onset.first, onset.end), share, rank, moving = rate > 0;
 
 	/* A cycle in which the counter stood still could not have had a hit, so it is no trial. */
 	if (!others || (rate == 0 && rate_over(readings, rest.first, rest.end) == 0))
 		return rate > 0;
-	for (size_t end = rest.end; rate > 0 && end > rest.first;) {
+	for (size_t end = rest.end; end > rest.first;) {
 		/* The last tile takes the remainder. */
 		size_t first = end - rest.first < 2 * width ? rest.first : end - width;
+		double tile_rate = rate_over(readings, first, end);
 
+		moving += tile_rate > 0;
 		/* The margin keeps rounding in the times from breaking a tie. */
-		matched += rate_over(readings, first, end) >= rate * (1 - 1e-6);
+		matched += tile_rate >= rate * (1 - 1e-6);
 		end = first;
 	}
 	share = others < width ? (double)width / (double)(width + others)
 			       : 1 / (1 + floor((double)others / (double)width));
 	rank = (double)(matched + 1);
-	rs_trials_add(tally, share * fmax(1, floor(pass->top_share / share)),
+	/* Of the tiles that rank high enough, only those in which it moved could have been a hit.
+	 */
+	rs_trials_add(tally, share * fmin(moving, fmax(1, floor(pass->top_share / share))),
 		      rate > 0 && rank <= fmax(1, pass->top_share / share));
 	return rate > 0 && rank <= fmax(1, TOP_SHARE / share);
 }

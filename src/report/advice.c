@@ -86,7 +86,7 @@ static void after_cnps(struct step *step, const struct rs_report *report)
 		RS_SAY(step->why,
 		       "that is a limit of %g Gb/s on the wire, which should end the dips",
 		       climb->cure_limit_gbps);
-	} else if (rs_suspects_clock(report)) {
+	} else if (rs_suspects_clock(report) || report->findings.flat.ragged) {
 		run_again(step, report);
 		RS_SAY(step->command, " -D 60 --interval 1ms");
 		RS_SAY(step->why, "its probe shows whether a queue fills evenly before each dip");

@@ -17,10 +17,12 @@ static struct planted *dips_with_cnps(void)
 }
 
 /* @shape gives the queue's delay for a time since the last dip ended, up to 1.6 s. */
-static void add_probes(struct planted *series, double (*shape)(double), double scale, double sigma_us, struct rs_random *random)
+static void add_probes(struct planted *series, double (*shape)(double), double scale,
+		       double sigma_us, struct rs_random *random)
 {
 	for (int i = 0; i < ROWS; i++) {
-		double queue_us = i % PERIOD < PERIOD - LENGTH ? scale * shape((i % PERIOD + 0.5) / 100) : 0;
+		double queue_us =
+			i % PERIOD < PERIOD - LENGTH ? scale * shape((i % PERIOD + 0.5) / 100) : 0;
 
 		series->rtt_us[i] = 10 + queue_us + sigma_us * normal(random);
 		if (sigma_us && rs_random_unit(random) < 0.05)
@@ -73,7 +75,8 @@ static void the_climb_is_found_under_wild_probes_and_its_error_is_honest(void **
 		double ppm = exp(uniform(&random, log(2), log(180)));
 		const struct rs_findings *found;
 
-		add_probes(series, trial % 2 ? even : even_after_a_while, ppm, uniform(&random, 0.1, 0.8), &random);
+		add_probes(series, trial % 2 ? even : even_after_a_while, ppm,
+			   uniform(&random, 0.1, 0.8), &random);
 		found = planted_analyze(series);
 		assert_int_equal(found->cause, RS_CAUSE_CLOCK_MISMATCH);
 		assert_near(found->climb.ppm, ppm, 0.1 * ppm);
@@ -168,7 +171,8 @@ static void a_flat_rate_is_laid_to_the_ceiling_that_it_stands_at(void **state)
 
 		add_probes(series, even, 0, 0, &(struct rs_random){ 1 });
 		series->conditions = cases[i].conditions;
-		assert_string_equal(rs_cause_name(planted_analyze(series)->cause), rs_cause_name(cases[i].cause));
+		assert_string_equal(rs_cause_name(planted_analyze(series)->cause),
+				    rs_cause_name(cases[i].cause));
 		planted_free(series);
 	}
 }
@@ -182,7 +186,8 @@ static void a_counter_must_be_large_enough_to_account_for_a_flat_shortfall(void 
 		series->conditions.link_gbps = 400;
 		for (int i = 0; i < ROWS; i++)
 			paused_us[i] = heavy ? 4000 : 40;
-		assert_int_equal(planted_analyze(series)->cause, heavy ? RS_CAUSE_PFC_BACKPRESSURE : RS_CAUSE_UNEXPLAINED);
+		assert_int_equal(planted_analyze(series)->cause,
+				 heavy ? RS_CAUSE_PFC_BACKPRESSURE : RS_CAUSE_UNEXPLAINED);
 		assert_near(series->findings.flat.missing_share, 0.4, 0.001);
 		planted_free(series);
 	}
@@ -197,11 +202,34 @@ static void a_lasting_fall_goes_with_a_counter_that_lasts_or_a_changed_limit(voi
 	for (int i = 0; i < ROWS; i += 7)
 		cnps[i] = 1;
 	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_UNEXPLAINED);
-	series->conditions = (struct rs_conditions){ .limit_changes_s = { 20.4 }, .limit_change_count = 1 };
+	series->conditions =
+		(struct rs_conditions){ .limit_changes_s = { 20.4 }, .limit_change_count = 1 };
 	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_RATE_LIMIT);
 	for (int i = 2000; i < ROWS; i++)
 		cnps[i] = 30;
 	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_ECN_CONGESTION);
+	planted_free(series);
+}
+
+static void dips_in_every_other_row_are_no_noise_if_a_counter_or_our_gaps_go_with_them(void **state)
+{
+	struct planted *series = planted_flat(600, 1, 100);
+	double *cnps = planted_counter(series, "local_cnp_handled");
+	struct rs_random random = { 5 };
+
+	series->conditions.posted_bytes = 1e6;
+	for (int i = 0; i < 600; i++) {
+		series->gbps[i] = uniform(&random, 60, 100);
+		cnps[i] = floor(uniform(&random, 0, 40));
+	}
+	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_HEALTHY);
+	for (int i = 0; i < 600; i++)
+		series->stall_us[i] = (100 - series->gbps[i]) * 1e4;
+	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_HOST_STALL);
+	for (int i = 0; i < 600; i++)
+		cnps[i] = floor(100 - series->gbps[i]);
+	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_ECN_CONGESTION);
+	assert_near(series->findings.flat.missing_share, 0.2, 0.02);
 	planted_free(series);
 }
 
@@ -232,19 +260,22 @@ static void a_watched_jobs_rests_are_no_dips_though_its_bursts_bring_cnps(void *
 
 int main(void)
 {
-const struct CMUnitTest tests[] = {
-cmocka_unit_test(a_microsecond_a_second_is_one_ppm),
-cmocka_unit_test(the_climb_is_found_under_wild_probes_and_its_error_is_honest),
-cmocka_unit_test(a_flat_trip_a_step_a_late_rush_or_a_fast_climb_is_other_congestion),
-cmocka_unit_test(a_climb_without_cnps_names_no_clock),
-cmocka_unit_test(two_faults_each_keep_their_dips),
-cmocka_unit_test(the_links_ceiling_follows_mtu_and_headers),
-cmocka_unit_test(a_flat_rate_is_laid_to_the_ceiling_that_it_stands_at),
-cmocka_unit_test(a_counter_must_be_large_enough_to_account_for_a_flat_shortfall),
-cmocka_unit_test(a_lasting_fall_goes_with_a_counter_that_lasts_or_a_changed_limit),
-cmocka_unit_test(one_link_drop_is_proof),
-cmocka_unit_test(a_watched_jobs_rests_are_no_dips_though_its_bursts_bring_cnps),
-};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_microsecond_a_second_is_one_ppm),
+		cmocka_unit_test(the_climb_is_found_under_wild_probes_and_its_error_is_honest),
+		cmocka_unit_test(
+			a_flat_trip_a_step_a_late_rush_or_a_fast_climb_is_other_congestion),
+		cmocka_unit_test(a_climb_without_cnps_names_no_clock),
+		cmocka_unit_test(two_faults_each_keep_their_dips),
+		cmocka_unit_test(the_links_ceiling_follows_mtu_and_headers),
+		cmocka_unit_test(a_flat_rate_is_laid_to_the_ceiling_that_it_stands_at),
+		cmocka_unit_test(a_counter_must_be_large_enough_to_account_for_a_flat_shortfall),
+		cmocka_unit_test(a_lasting_fall_goes_with_a_counter_that_lasts_or_a_changed_limit),
+		cmocka_unit_test(
+			dips_in_every_other_row_are_no_noise_if_a_counter_or_our_gaps_go_with_them),
+		cmocka_unit_test(one_link_drop_is_proof),
+		cmocka_unit_test(a_watched_jobs_rests_are_no_dips_though_its_bursts_bring_cnps),
+	};
 
-return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }
