@@ -8,8 +8,6 @@
 #include "record/recording.h"
 #include "sources/port_list.h"
 
-#define RS_WATCH_INTERVAL_NS (100 * RS_MS)
-
 struct rs_watch_config {
 	int64_t interval_ns; /* Rows are longer if the byte counters cannot show these. */
 	int64_t duration_ns; /* 0 goes on until told to stop. */
@@ -22,6 +20,9 @@ struct rs_watch_target {
 	struct rs_path folder;
 	struct rs_watcher watcher;
 };
+
+/* Longer for more ports, so that watching them all stays under 2% of a core. */
+int64_t rs_default_watch_interval_ns(size_t ports);
 
 /* @recorded says whether the folders were made, which they may have been even if this fails. */
 int rs_watch_run(const struct rs_watch_config *config, const struct rs_watch_target *targets,

@@ -25,7 +25,8 @@ static const struct rs_option options[] = {
 	{ "duration", 'D', RS_OPTION_DURATION, AT(watch.duration_ns), "TIME",
 	  "how long to watch; without it, until Ctrl-C", RS_MS, YEAR_NS, NULL },
 	{ "interval", 0, RS_OPTION_DURATION, AT(watch.interval_ns), "TIME",
-	  "length of a row, or more if the counters are slower", RS_MS, 3600 * RS_SECOND, "100ms" },
+	  "length of a row; without it 100ms, or more for many ports", RS_MS, 3600 * RS_SECOND,
+	  NULL },
 	{ "out", 0, RS_OPTION_TEXT, AT(folder), "DIR",
 	  .help = "the run folder; without it, rocescope-DATE-TIME" },
 	{ "json", 0, RS_OPTION_FLAG, AT(json), .help = "print the report as JSON" },
@@ -177,6 +178,8 @@ int rs_command_watch(int argc, char **argv, struct rs_error *err)
 	if (config.watch.interval_ns % RS_US || config.watch.duration_ns % RS_US)
 		return rs_misused(&syntax, err, "--interval and -D take whole microseconds");
 	ret = choose_ports(&config, &ports, err);
+	if (!config.watch.interval_ns)
+		config.watch.interval_ns = rs_default_watch_interval_ns(ports.count);
 	if (!ret && !config.folder) {
 		folder = rs_make_default_folder();
 		config.folder = folder.text;

@@ -56,23 +56,23 @@ int rs_watched_open(struct rs_watched *port, const struct rs_watch_config *confi
 	return 0;
 }
 
-/* Only a counter that is read more often than it is refreshed shows that it is slow. */
 static int64_t pace_ns(const struct rs_watched *port)
 {
 	int64_t interval_ns = port->config->interval_ns;
 
 	if (port->interval_ns && rs_port_rate_is_live(&port->rate))
 		return rs_pace_for_interval(interval_ns);
-	return rs_pace_for_interval(MIN(interval_ns, RS_WATCH_INTERVAL_NS));
+	return rs_pace_for_interval(MIN(interval_ns, port->look_pace_ns));
 }
 
-int rs_watched_start_reading(struct rs_watched *port, struct rs_error *err)
+int rs_watched_start_reading(struct rs_watched *port, int64_t look_pace_ns, struct rs_error *err)
 {
 	const struct rs_notifier *notifier = &port->target->watcher.notifier;
 	struct rs_qos qos;
 
 	port->qos = rs_qos_monitor_start(&port->source, &qos);
 	json_object_set_new(port->facts, "qos", rs_qos_to_json(&qos));
+	port->look_pace_ns = look_pace_ns;
 	port->pace_ns = pace_ns(port);
 	port->samplers = rs_samplers_start_paced(&port->source, port->pace_ns, ETHTOOL_PACE_NS,
 						 &port->inbox, notifier, err);

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "tally.h"
@@ -26,7 +27,7 @@ enum { MAX_SIMULATED_LINES = 100 };
 struct rs_live {
 	FILE *out;
 	bool terminal, unicode, simulated, drawn;
-	int64_t duration_ns;
+	int64_t duration_ns, origin_utc_ns;
 	struct rs_tally tally;
 	char name[96]; /* Empty unless several share the output. */
 
@@ -111,12 +112,14 @@ static void add_figures(const struct rs_live *live, char *line, size_t size)
 
 static void print_line(const struct rs_live *live, int64_t now_ns)
 {
+	/* A watch's rows can wait some seconds for a slow counter. */
+	int64_t utc_ns = live->tally.watching ? live->origin_utc_ns + now_ns : rs_utc_now_ns();
 	char figures[192] = "";
 
 	add_figures(live, figures, sizeof(figures));
 	if (can_write(live))
 		fprintf(live->out, "%s%.23sZ %6.10g s%s%s\n", live->name,
-			rs_format_utc(rs_utc_now_ns()).text, rs_seconds(now_ns), figures,
+			rs_format_utc(utc_ns).text, rs_seconds(now_ns), figures,
 			live->simulated ? "  (simulated)" : "");
 }
 
@@ -223,6 +226,7 @@ static void on_start(void *context, const json_t *about)
 	struct rs_live *live = context;
 
 	live->tally.watching = rs_is_watch(about);
+	rs_parse_utc(rs_json_get_text(about, "start_utc"), &live->origin_utc_ns);
 }
 
 static void on_notice(void *context, const char *text)

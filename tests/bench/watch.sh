@@ -18,12 +18,12 @@ measure() { # ports
 		add_port "mlx5_$i"
 		devices+=("mlx5_$i")
 	done
-	keep_busy 0.02 "${devices[@]}" &
+	keep_busy 0.04 "${devices[@]}" &
 	PATH=/nowhere "$program" watch --sysfs sys --out run --prometheus m.prom >out 2>err &
 	watching=$!
 	sleep 10
 	usage_of $watching >usage
-	sleep "${WATCH_SECONDS:-30}"
+	sleep "${WATCH_SECONDS:-25}"
 	usage_of $watching >>usage
 	kill $watching
 	wait $watching
@@ -34,6 +34,10 @@ measure() { # ports
 
 test_one_port_takes_under_2_percent_of_a_core_in_constant_memory() {
 	measure 1
+}
+
+test_so_do_two_at_the_same_pace() {
+	measure 2
 }
 
 test_so_do_eight() {
