@@ -151,14 +151,15 @@ static int record_and_report(const struct watch_config *config, const struct rs_
 static int choose_ports(const struct watch_config *config, struct rs_queue *ports,
 			struct rs_error *err)
 {
-	if (rs_check_sysfs(config->watch.sysfs, err) ||
-	    rs_list_active_ports(config->watch.sysfs, &config->filter, ports, err))
-		return -err->code;
-	if (ports->count > MAX_PORTS)
+	int ret = rs_check_sysfs(config->watch.sysfs, err);
+
+	if (!ret)
+		ret = rs_list_active_ports(config->watch.sysfs, &config->filter, ports, err);
+	if (!ret && ports->count > MAX_PORTS)
 		return rs_refuse(err, "pick a device with -d",
 				 "this host has %zu active ports, and one watch takes %d",
 				 ports->count, MAX_PORTS);
-	return 0;
+	return ret;
 }
 
 int rs_command_watch(int argc, char **argv, struct rs_error *err)
