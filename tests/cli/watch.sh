@@ -106,6 +106,26 @@ test_a_port_without_byte_counters_has_empty_rates() {
 	same "$(column_sum run/series.csv local_cnp_handled)" 9
 }
 
+test_a_change_of_qos_is_an_event() {
+	local override=sys/class/infiniband/mlx5_0/tc/1/traffic_class
+	add_port mlx5_0
+	mkdir -p "${override%/*}"
+	echo 'Global tclass=106' >$override
+	start_watch
+	eventually test -s run/readings.csv
+	echo 'Global tclass=162' 1<>$override
+	eventually grep -q 'qos-changed.*106 to 162' run/events.csv
+	stop_watch
+	holds run/run.json '.hosts.local.qos.tos_override == 106'
+}
+
+test_promtool_accepts_the_metrics_of_a_run() {
+	PATH=/nowhere "$program" run --sim clock-mismatch -D 5 --out run --prometheus m.prom >out 2>err
+	has m.prom "^rocescope_bytes_total\\{.*simulated=\"true\".*\\} $(jq .total_bytes run/run.json)\$"
+	has m.prom '^rocescope_dips_total\{.*\} [1-9]'
+	promtool_accepts m.prom
+}
+
 test_promtool_accepts_the_metrics_of_oddly_named_ports() {
 	add_port mlx5_0
 	add_port "a\"b\\c{"
