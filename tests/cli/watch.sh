@@ -14,8 +14,8 @@ start_watch() {
 }
 
 stop_watch() {
-	kill -TERM $watching
-	wait $watching || fail "watch ended with $?: $(cat err)"
+	kill -TERM "$watching"
+	wait "$watching" || fail "watch ended with $?: $(cat err)"
 }
 
 test_one_port_gives_a_run_folder_with_its_figures_each_way() {
@@ -99,8 +99,8 @@ test_a_port_without_byte_counters_has_empty_rates() {
 	start_watch
 	eventually has_rows run 2
 	put mlx5_0 hw_counters/rp_cnp_handled 9
-	kill -TERM $watching
-	wait $watching || true
+	kill -TERM "$watching"
+	wait "$watching" || true
 	has err 'no byte counter'
 	same "$(cut -d, -f2,3,5,6 run/series.csv | sed 1d | sort -u)" ,,,
 	same "$(column_sum run/series.csv local_cnp_handled)" 9
