@@ -116,8 +116,8 @@ static int make_plan(struct conversion *job, struct rs_error *err)
 				 rs_format_seconds(rs_seconds(span_ns)).text,
 				 rs_format_seconds(rs_seconds(plan->interval_ns)).text, MAX_ROWS);
 	job->start_ns = direction->first_ns;
-	/* series.csv has whole microseconds. */
-	plan->end_ns = (span_ns + RS_US - 1) / RS_US * RS_US;
+	/* series.csv has whole microseconds, and to round up would make the last row a dip. */
+	plan->end_ns = span_ns - span_ns % RS_US;
 	return 0;
 }
 

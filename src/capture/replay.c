@@ -104,9 +104,10 @@ int rs_replay_add(struct rs_replay *replay, const struct rs_packet *packet, int6
 	if (end_rows_before(replay, time_ns, err))
 		return -err->code;
 	rs_count_packet(replay->totals, packet);
-	if (packet->payload_bytes && time_ns >= 0 && time_ns <= plan->end_ns &&
+	if (packet->payload_bytes && time_ns >= 0 && time_ns < plan->end_ns + RS_US &&
 	    rs_goes(&plan->direction, &packet->key))
-		add_payload(replay, packet->payload_bytes, time_ns);
+		add_payload(replay, packet->payload_bytes,
+			    time_ns < plan->end_ns ? time_ns : plan->end_ns);
 	return 0;
 }
 
