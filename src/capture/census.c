@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 /* A CRC costs more than all the rest, and a sample shows whether the capture alters packets. */
-enum { MAX_ICRCS_CHECKED = 1000 };
+enum { ICRC_SAMPLE_BYTES = 1000000 };
 
 static void add_pause(struct rs_pause_counts *counts, uint16_t quanta)
 {
@@ -22,8 +22,10 @@ static void add_roce(struct rs_census *census, const struct rs_packet *packet)
 	*seen |= bit;
 	census->by_opcode[packet->opcode]++;
 	census->by_tos[packet->tos]++;
-	if (packet->whole && census->icrc_matches + census->icrc_differs < MAX_ICRCS_CHECKED)
+	if (packet->whole && census->icrc_bytes < ICRC_SAMPLE_BYTES) {
+		census->icrc_bytes += packet->whole_bytes;
 		++*(rs_icrc_matches(packet) ? &census->icrc_matches : &census->icrc_differs);
+	}
 }
 
 void rs_census_add(struct rs_census *census, const struct rs_packet *packet, uint32_t wire_bytes,

@@ -18,7 +18,7 @@ struct rs_census {
 	uint64_t kinds[RS_PACKET_KINDS];
 	int64_t last_ns;
 	uint64_t by_opcode[256], by_tos[256];
-	uint64_t icrc_matches, icrc_differs;
+	uint64_t icrc_matches, icrc_differs, icrc_bytes;
 	struct rs_pause_counts link_pauses, priority_pauses[RS_PAUSE_PRIORITIES];
 	struct rs_flows flows;
 	uint64_t qp_numbers;

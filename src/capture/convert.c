@@ -1,4 +1,4 @@
-/* A capture file becomes a run folder in two passes: one to learn what it holds, one to write. */
+/* A capture file becomes a run folder. Only its end tells the direction and the rows' length. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,6 +14,7 @@
 #include "import/input.h"
 #include "record/format.h"
 #include "replay.h"
+#include "spool.h"
 
 enum { MAX_ROWS = 10000000 };
 /* Without a series, capture.csv cuts the capture into about this many intervals. */
@@ -22,12 +23,13 @@ enum { THIN_INTERVALS = 100 };
 struct conversion {
 	const struct rs_input *input;
 	const char *folder;
-	struct rs_capture_file surveyed;
+	struct rs_capture_file file;
 	struct rs_replay_plan plan;
 	bool has_series;
 	int64_t start_ns; /* Time 0, counted from the file's first packet. */
 	json_t *about;
 	struct rs_gaps gaps;
+	struct rs_spool spool;
 	struct rs_census census;
 };
 
@@ -49,22 +51,25 @@ static bool recognizes(const char *head, size_t size)
 
 static int survey(struct conversion *job, struct rs_error *err)
 {
-	struct rs_capture_file *file = &job->surveyed;
+	struct rs_capture_file *file = &job->file;
 
-	if (rs_capture_file_open(job->input->path, file, err))
+	if (rs_spool_open(&job->spool, job->folder, err) ||
+	    rs_capture_file_open(job->input->path, file, err))
 		return -err->code;
 	while (rs_capture_file_next(file)) {
 		rs_census_add(&job->census, &file->packet, file->wire_bytes, file->time_ns);
 		if (file->packet.payload_bytes)
 			rs_gaps_add(&job->gaps, file->time_ns);
+		if (rs_packet_is_wanted(&file->packet))
+			rs_spool_put(&job->spool, &file->packet, file->time_ns);
 	}
 	rs_capture_file_close(file);
-	return 0;
+	return rs_spool_rewind(&job->spool, err);
 }
 
 static int check_content(const struct conversion *job, struct rs_error *err)
 {
-	const struct rs_capture_file *file = &job->surveyed;
+	const struct rs_capture_file *file = &job->file;
 	const struct rs_census *census = &job->census;
 	const char *path = job->input->path;
 	char readable[128];
@@ -124,7 +129,7 @@ static int make_plan(struct conversion *job, struct rs_error *err)
 static void warn(const struct conversion *job)
 {
 	const struct rs_notifier *notifier = &job->input->notifier;
-	const struct rs_capture_file *file = &job->surveyed;
+	const struct rs_capture_file *file = &job->file;
 
 	if (file->problem[0])
 		rs_notify(notifier,
@@ -146,7 +151,7 @@ static void warn(const struct conversion *job)
 
 static int describe(struct conversion *job, struct rs_error *err)
 {
-	const struct rs_capture_file *file = &job->surveyed;
+	const struct rs_capture_file *file = &job->file;
 	json_t *capture = rs_census_to_json(&job->census, &job->plan.direction);
 
 	json_object_set_new(capture, "link_type", json_integer(file->link_type));
@@ -168,32 +173,25 @@ static int describe(struct conversion *job, struct rs_error *err)
 static int write_packets(struct conversion *job, FILE *out, struct rs_replay *replay,
 			 struct rs_error *err)
 {
-	int64_t interval_ns = job->plan.interval_ns, row_end_ns = INT64_MIN;
+	int64_t interval_ns = job->plan.interval_ns, row_end_ns = INT64_MIN, time_ns;
 	struct rs_flows *flows = &job->census.flows;
-	struct rs_capture_file file;
+	struct rs_packet packet;
 	int ret = 0;
 
-	if (rs_capture_file_open(job->input->path, &file, err))
-		return -err->code;
 	memset(flows, 0, sizeof(*flows));
 	rs_flows_write_header(out);
-	/* The file may still be growing. */
-	while (!ret && file.packets < job->surveyed.packets && rs_capture_file_next(&file)) {
-		int64_t time_ns = file.time_ns - job->start_ns;
-
-		if (!rs_packet_is_roce(&file.packet) && !rs_packet_is_pause(&file.packet))
-			continue;
+	while (!ret && rs_spool_get(&job->spool, &packet, &time_ns)) {
+		time_ns -= job->start_ns;
 		if (time_ns > row_end_ns) {
 			rs_flows_write_rows(flows, out, row_end_ns, false);
 			row_end_ns = time_ns < 0 ? time_ns / interval_ns * interval_ns
 						 : ((time_ns - 1) / interval_ns + 1) * interval_ns;
 		}
-		rs_flows_add(flows, &file.packet, time_ns);
+		rs_flows_add(flows, &packet, time_ns);
 		if (replay)
-			ret = rs_replay_add(replay, &file.packet, time_ns, err);
+			ret = rs_replay_add(replay, &packet, time_ns, err);
 	}
 	rs_flows_write_rows(flows, out, row_end_ns, true);
-	rs_capture_file_close(&file);
 	return ret;
 }
 
@@ -227,7 +225,7 @@ static int write_run(struct conversion *job, struct rs_error *err)
 
 	if (!recording)
 		return -err->code;
-	rs_recording_set_origin(recording, job->surveyed.first_utc_ns + job->start_ns);
+	rs_recording_set_origin(recording, job->file.first_utc_ns + job->start_ns);
 	ending.failed = rs_replay_start(&replay, &job->plan, recording, err) ||
 			write_tables(job, &replay, err) || rs_replay_finish(&replay, err);
 	if (ending.failed)
@@ -260,6 +258,7 @@ static int convert(const struct rs_input *input, const char *folder, struct rs_e
 		warn(job);
 		ret = write_folder(job, err);
 	}
+	rs_spool_close(&job->spool);
 	json_decref(job->about);
 	free(job);
 	return ret;

@@ -16,7 +16,7 @@ const char *const rs_count_names[RS_COUNTS] = {
 	"packets", "payload_bytes", "cnp", "ce", "nak", "rnr_nak", "pfc", "pause",
 };
 
-static uint64_t hash_of(const struct rs_flow_key *key)
+uint64_t rs_hash_key(const struct rs_flow_key *key)
 {
 	struct rs_random mixer = { key->qp };
 	uint64_t words[4];
@@ -29,7 +29,7 @@ static uint64_t hash_of(const struct rs_flow_key *key)
 
 static size_t find_or_add(struct rs_flows *flows, const struct rs_flow_key *key)
 {
-	size_t slot = hash_of(key) % RS_COUNT_OF(flows->slots);
+	size_t slot = rs_hash_key(key) % RS_COUNT_OF(flows->slots);
 
 	for (; flows->slots[slot]; slot = (slot + 1) % RS_COUNT_OF(flows->slots))
 		if (memcmp(&flows->list[flows->slots[slot] - 1].key, key, sizeof(*key)) == 0)

@@ -53,6 +53,8 @@ struct rs_flows {
 	uint16_t changed[RS_MAX_FLOWS + 1];
 };
 
+uint64_t rs_hash_key(const struct rs_flow_key *key);
+
 /* @packet is RoCE or a pause. */
 void rs_flows_add(struct rs_flows *flows, const struct rs_packet *packet, int64_t time_ns);
 

@@ -61,9 +61,10 @@ static inline bool rs_packet_is_roce(const struct rs_packet *packet)
 	return packet->kind == RS_PACKET_ROCE_V1 || packet->kind == RS_PACKET_ROCE_V2;
 }
 
-static inline bool rs_packet_is_pause(const struct rs_packet *packet)
+static inline bool rs_packet_is_wanted(const struct rs_packet *packet)
 {
-	return packet->kind == RS_PACKET_PFC || packet->kind == RS_PACKET_PAUSE;
+	return rs_packet_is_roce(packet) || packet->kind == RS_PACKET_PFC ||
+	       packet->kind == RS_PACKET_PAUSE;
 }
 
 /* @link_type is one of libpcap's DLT_ values. */

@@ -41,7 +41,7 @@ void rs_saver_add(struct rs_saver *saver, const struct pcap_pkthdr *header, cons
 {
 	struct pcap_pkthdr cut = { header->ts, (bpf_u_int32)packet->header_bytes, header->len };
 
-	if (!saver->headers || !(rs_packet_is_roce(packet) || rs_packet_is_pause(packet)))
+	if (!saver->headers || !rs_packet_is_wanted(packet))
 		return;
 	saver->full |= saver->bytes + RECORD_HEADER_BYTES + cut.caplen > RS_MAX_SAVED_BYTES;
 	if (saver->full)

@@ -141,7 +141,7 @@ static void print_histogram(FILE *out, const char *title, json_t *histogram)
 
 static void print_roce(FILE *out, const json_t *capture)
 {
-	fprintf(out, "  - CNP %lld, CE %lld, NAK %lld, RNR NAK %lld; %lld destination QP numbers\n",
+	fprintf(out, "  - CNP %lld, CE %lld, NAK %lld, RNR NAK %lld; destination QP numbers %lld\n",
 		count_of(capture, "cnp"), count_of(capture, "ce"), count_of(capture, "nak"),
 		count_of(capture, "rnr_nak"), count_of(capture, "qp_numbers"));
 	print_histogram(out, "  - DSCP", json_object_get(capture, "dscp"));
@@ -167,7 +167,8 @@ static void print_list(FILE *out, const json_t *list, void (*print)(FILE *, cons
 static void print_qp(FILE *out, const json_t *qp)
 {
 	fprintf(out,
-		"      %.45s to %.45s QP 0x%06llx: %lld packets, %s; CNP %lld, CE %lld, NAK %lld",
+		"      %.45s to %.45s QP 0x%06llx: packets %lld, payload %s; CNP %lld, CE %lld, "
+		"NAK %lld",
 		text_of(qp, "source").text, text_of(qp, "destination").text, count_of(qp, "qp"),
 		count_of(qp, "packets"), bytes_of(qp, "payload_bytes").text, count_of(qp, "cnp"),
 		count_of(qp, "ce"), count_of(qp, "nak"));
@@ -228,7 +229,7 @@ static void print_products(FILE *out, const json_t *capture)
 			bytes_of(direction, "payload_bytes").text,
 			bytes_of(capture, "payload_bytes").text,
 			rs_format_seconds(fmax(0, number_of(series, "start_s"))).text);
-	if (saved)
+	if (count_of(saved, "packets"))
 		fprintf(out, "  - %.32s has the headers of %s%lld packets\n",
 			text_of(saved, "file").text,
 			json_is_true(json_object_get(saved, "full")) ? "only the first " : "",

@@ -5,15 +5,16 @@
 # shellcheck source=tests/forge.sh
 . "$root/tests/forge.sh"
 
-# measure NAME COMMAND...: leaves its output in NAME, and its seconds and peak kilobytes in NAME.cost.
+# measure NAME COMMAND...: leaves its output in NAME, and what it cost in NAME.json.
 measure() {
-	local start=$EPOCHREALTIME
-	command time -f %M -o peak "${@:2}" >"$1" 2>err
-	echo "$start $EPOCHREALTIME $(cat peak)" | awk '{ print $2 - $1, $3 }' >"$1.cost"
+	local TIMEFORMAT='[%R, %U, %S]'
+	{ time command time -f %M -o peak "${@:2}" >"$1" 2>err; } 2>seconds
+	jq "{wall: .[0], cpu: (.[1] + .[2]), peak_kb: $(cat peak)}" seconds >"$1.json"
 }
 
-race() { # what
-	local ours theirs
+# race PACKETS PAYLOAD_BYTES SNAP_BYTES. It judges CPU time, which other work disturbs least.
+race() {
+	forge 1 "$@" >in.pcap
 	# So that writing the file back is in neither's time.
 	sync in.pcap
 	measure theirs tshark -n -r in.pcap -T fields -e frame.time_epoch -e ip.src -e ip.dst \
@@ -22,33 +23,32 @@ race() { # what
 	measure ours "$program" analyze in.pcap --json
 	holds ours ".capture | .roce_packets == $(wc -l <theirs)
 		and .cnp == $(awk '$6 == 129' theirs | wc -l)"
-	read -r ours _ <ours.cost
-	read -r theirs _ <theirs.cost
-	note "$(wc -l <theirs) packets, $1: $ours s, tshark $theirs s: $(jq -n "$theirs / $ours | round") times"
-	holds ours "$theirs / $ours >= 20"
+	jq -s '{cpu: (.[0].cpu / .[1].cpu), wall: (.[0].wall / .[1].wall)} | map_values(floor)' \
+		theirs.json ours.json >ratio
+	note "$(wc -l <theirs) packets of $2 B, snap length $3: $(jq -c . ratio) times tshark's speed; ours $(jq -c . ours.json)"
+	holds ratio '.cpu >= 20'
 }
 
 test_headers_are_read_20_times_as_fast_as_by_tshark() {
-	forge 1 400000 4096 128 >in.pcap
-	race '128 bytes of each'
+	race 400000 4096 128
 }
 
-test_whole_packets_are_too() {
-	forge 1 200000 1024 65535 >in.pcap
-	race 'whole, with 1 KiB of payload'
+test_whole_packets_of_1_kib_are_too() {
+	race 200000 1024 65535
+}
+
+test_whole_packets_of_4_kib_are_too() {
+	race 100000 4096 65535
 }
 
 test_memory_does_not_grow_with_the_file() {
-	local short long
 	forge 2 100000 4096 64 >short.pcap
 	forge 20 100000 4096 64 >long.pcap
 	measure short "$program" analyze short.pcap --json
 	measure long "$program" analyze long.pcap --json
 	holds long '.dip_count == 40'
-	read -r _ short <short.cost
-	read -r _ long <long.cost
-	note "peak $short KB for $(jq .capture.packets short) packets, $long KB for $(jq .capture.packets long)"
-	holds long "$long / $short <= 1.2"
+	note "peak $(jq .peak_kb short.json) KB for $(jq .capture.packets short) packets, $(jq .peak_kb long.json) KB for $(jq .capture.packets long)"
+	holds long.json ".peak_kb <= 1.2 * $(jq .peak_kb short.json)"
 }
 
 run_tests

@@ -53,7 +53,7 @@ test_a_capture_becomes_a_run_with_dips_and_a_dashboard() {
 		and (.baseline_gbps | near(0.032768; 0.001)) and .simulated == false
 		and (.capture | .roce_packets == 11406 and .cnp == 6 and .ce == 6 and .nak == 0
 			and .pfc == 0 and .share_of_psns == 1 and .direction.from == "192.0.2.1"
-			and .troubled_qps[0].qp == 512 and (.busiest_qps | length) == 5)'
+			and [.troubled_qps[].qp] == [256, 512] and (.busiest_qps | length) == 5)'
 	same "$(column_sum run/series.csv bytes)" $((11400 * 1024))
 	same "$(column_sum run/capture.csv payload_bytes)" $((11400 * 1024))
 	same "$(column_sum run/series.csv local_capture_cnp)" 6

@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	/* The headers that a live capture saves must decode as the packet did. */
 	rs_decode(link_type, data, packet.header_bytes, &saved);
-	if (rs_packet_is_roce(&packet) || rs_packet_is_pause(&packet))
+	if (rs_packet_is_wanted(&packet))
 		require(saved.kind == packet.kind && saved.payload_bytes == packet.payload_bytes &&
 			saved.nak == packet.nak && saved.quanta[0] == packet.quanta[0]);
 	return 0;

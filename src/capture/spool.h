@@ -1,0 +1,32 @@
+/*
+ * What the series needs of each packet, in a temporary file of about 16 bytes a packet. Reading
+ * whole packets a second time would take as long as all the rest.
+ */
+#ifndef RS_CAPTURE_SPOOL_H
+#define RS_CAPTURE_SPOOL_H
+
+#include <stdio.h>
+
+#include "base/files.h"
+#include "packet.h"
+
+enum { RS_SPOOL_KEYS = 4096 };
+
+/* All zeros is closed. */
+struct rs_spool {
+	FILE *file;
+	struct rs_path path;
+	int write_errno;
+	struct rs_flow_key keys[RS_SPOOL_KEYS]; /* A key is written only when its slot changes. */
+};
+
+/* The file is in @folder, but has no name there. */
+int rs_spool_open(struct rs_spool *spool, const char *folder, struct rs_error *err);
+void rs_spool_put(struct rs_spool *spool, const struct rs_packet *packet, int64_t time_ns);
+/* Fails if a write has failed. */
+int rs_spool_rewind(struct rs_spool *spool, struct rs_error *err);
+/* Gives the key, and what rs_count_packet() counts. False after the last. */
+bool rs_spool_get(struct rs_spool *spool, struct rs_packet *packet, int64_t *time_ns);
+void rs_spool_close(struct rs_spool *spool);
+
+#endif
