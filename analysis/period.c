@@ -139,7 +139,10 @@ static void prefer_fundamental(const struct onsets *onsets, struct fit *best)
 
 		/* Missed beats cost the period more of its hits than they cost its double. */
 		if ((kept > MOST_DIPS && fit.log_chance_alone < log(MAX_DIVISOR_CHANCE)) ||
-		    (kept > MIN_COVERAGE && fit.log_chance_alone < log(MAX_CHANCE_OF_MANY))) {
+		    (kept > MIN_COVERAGE &&
+		     fmin(fit.log_chance_alone,
+			  score(onsets, period_s, best->tolerance_s).log_chance_alone) <
+			     log(MAX_CHANCE_OF_MANY))) {
 			*best = score(onsets, fit.mean_lag_s, tolerance_s);
 			return;
 		}

@@ -33,4 +33,11 @@ static inline int64_t rs_first_interval_ns(const struct rs_session_config *confi
 int rs_session_run(const struct rs_session_config *config, const struct rs_watcher *watcher,
 		   bool *recorded, struct rs_error *err);
 
+/*
+ * Does all that comes before a run's traffic, and undoes it. Returns what run.json would hold, a
+ * new object; on failure NULL, with @err set.
+ */
+json_t *rs_session_preview(const struct rs_session_config *config,
+			   const struct rs_notifier *notifier, struct rs_error *err);
+
 #endif

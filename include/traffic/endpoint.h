@@ -10,6 +10,7 @@ enum {
 	RS_MAX_SIZE_BYTES = 1 << 30,
 	RS_MAX_ACK_TIMEOUT = 31,
 	RS_MAX_TOS = 255,
+	RS_MAX_FLOW_LABEL = 0xfffff,
 	RS_MIN_MTU_BYTES = 256,
 	RS_MAX_MTU_BYTES = 4096,
 };
@@ -20,9 +21,11 @@ struct rs_flow {
 	int64_t ack_timeout; /* 4.096 us times two to this power. */
 	int64_t mtu_bytes, tos;
 
-	/* These two are the sender's only. To the receiver, the probe's QP is one more like the
+	/* The rest are the sender's only. To the receiver, the probe's QP is one more like the
 	 * rest. */
-	int64_t rate_bps; /* Of payload; 0 for as fast as it goes. */
+	int64_t rate_bps;   /* Of payload; 0 for as fast as it goes. */
+	int64_t flow_label; /* The first QP's, and the next ones count on; 0 for new ones each time.
+			     */
 	bool probe;
 };
 

@@ -134,6 +134,8 @@ static json_t *describe_settings(const struct rs_session_config *config, const s
 		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null(),
 		"probe", flow->probe);
 
+	if (flow->flow_label)
+		json_object_set_new(settings, "flow_label", json_integer(flow->flow_label));
 	if (flow->rate_bps)
 		json_object_update_new(settings, json_pack("{sf sI}", "rate_gbps",
 							   (double)flow->rate_bps / 1e9,
@@ -253,4 +255,14 @@ void rs_link_close(struct rs_link *link)
 	rs_client_close(link->client);
 	rs_sweep_destroy(rs_inbox_take(&link->far_inbox));
 	json_decref(link->about);
+}
+
+json_t *rs_session_preview(const struct rs_session_config *config,
+			   const struct rs_notifier *notifier, struct rs_error *err)
+{
+	struct rs_link link;
+	json_t *about = rs_link_open(config, notifier, &link, err) ? NULL : json_incref(link.about);
+
+	rs_link_close(&link);
+	return about;
 }

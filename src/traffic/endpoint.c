@@ -16,7 +16,6 @@ enum {
 	HOP_LIMIT = 64, /* The TTL. 1 would not cross a router. */
 	RNR_TIMER = 12, /* 0.64 ms. WRITEs never meet it, but verbs wants one. */
 	PSN_MASK = 0xffffff,
-	FLOW_LABEL_MASK = 0xfffff,
 };
 
 #define MEMLOCK_REMEDY "raise the limit on locked memory (ulimit -l), or lower -s, -q or -t"
@@ -177,10 +176,13 @@ static uint32_t flow_label(const struct rs_endpoint *endpoint, size_t index)
 {
 	struct rs_random random = { (uint64_t)endpoint->address.qpns[0] << 32 |
 				    endpoint->far.qpns[0] };
+	const struct rs_flow *flow = &endpoint->flow;
+	uint64_t place = index == (size_t)flow->qps ? 0 : index;
 
-	if (!endpoint->flow.probe || (index && index != (size_t)endpoint->flow.qps))
-		return 0;
-	return 1 + (uint32_t)(rs_random_bits(&random) % FLOW_LABEL_MASK);
+	if (flow->flow_label)
+		return 1 + (uint32_t)(((uint64_t)flow->flow_label - 1 + place) % RS_MAX_FLOW_LABEL);
+	return flow->probe && !place ? 1 + (uint32_t)(rs_random_bits(&random) % RS_MAX_FLOW_LABEL)
+				     : 0;
 }
 
 static int make_ready_to_receive(const struct rs_endpoint *endpoint, size_t index)

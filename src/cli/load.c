@@ -1,0 +1,90 @@
+#include "load.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+static const char *const link_options[] = {
+	"ib-dev",   "ib-port",	  "gid-index", "remote-dev", "port", "qp",
+	"tx-depth", "qp-timeout", "tos",       "sysfs",	     "rate", "capture",
+};
+
+static int check_usage(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
+		       const struct rs_load_config *config, struct rs_error *err)
+{
+	const struct rs_session_config *session = &config->session;
+
+	if (!session->host == !config->scenario_name)
+		return rs_misused(syntax, err, "%s needs either a HOST or --sim SCENARIO",
+				  syntax->command);
+	if (session->host && config->changes)
+		return rs_misused(syntax, err, "--set is for --sim only");
+	if (session->flow.mtu_bytes && !rs_is_mtu(session->flow.mtu_bytes))
+		return rs_misused(syntax, err,
+				  "-m takes 256, 512, 1024, 2048 or 4096, not %" PRId64,
+				  session->flow.mtu_bytes);
+	if (session->interval_ns % RS_US || session->duration_ns % RS_US)
+		return rs_misused(syntax, err, "--interval and -D take whole microseconds");
+	for (size_t i = 0; config->scenario_name && i < RS_COUNT_OF(link_options); i++)
+		if (rs_option_given(syntax, arguments, link_options[i]))
+			fprintf(stderr, "rocescope: --%s has no effect on the simulator\n",
+				link_options[i]);
+	return rs_check_sysfs(session->sysfs, err);
+}
+
+/* Splits "mlx5_0/1", or "mlx5_0:1", into @device and the filter's port. */
+static int parse_remote_dev(const struct rs_syntax *syntax, const char *text, char *device,
+			    size_t size, struct rs_port_filter *filter, struct rs_error *err)
+{
+	size_t length = strcspn(text, "/:");
+
+	rs_copy_printable(device, length < size ? length + 1 : size, text);
+	filter->device = device;
+	if (text[length] && (!rs_parse_integer(text + length + 1, &filter->port) ||
+			     filter->port < 1 || filter->port > UINT8_MAX))
+		return rs_misused(syntax, err,
+				  "--remote-dev takes DEVICE or DEVICE/PORT, not \"%.64s\"", text);
+	return 0;
+}
+
+int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
+			  struct rs_load_config *config, struct rs_error *err)
+{
+	struct rs_session_config *session = &config->session;
+
+	session->host = arguments->operand;
+	session->flow.probe = !config->no_probe;
+	if (check_usage(syntax, arguments, config, err) ||
+	    (config->remote_dev &&
+	     parse_remote_dev(syntax, config->remote_dev, config->remote_device,
+			      sizeof(config->remote_device), &session->remote, err)))
+		return -err->code;
+	if (!config->scenario_name)
+		return 0;
+	if (rs_scenario_load(config->scenario_name, config->changes, &config->scenario, err))
+		return -err->code;
+	if (rs_option_given(syntax, arguments, "size"))
+		config->scenario.size_bytes = (double)session->flow.size_bytes;
+	if (session->flow.mtu_bytes)
+		config->scenario.mtu_bytes = (double)session->flow.mtu_bytes;
+	return 0;
+}
+
+struct rs_simulation rs_simulation_of(const struct rs_load_config *config)
+{
+	const struct rs_session_config *session = &config->session;
+
+	return (struct rs_simulation){
+		.folder = session->folder,
+		.name = config->scenario_name,
+		.scenario = &config->scenario,
+		.seed = config->seed,
+		.interval_ns = rs_first_interval_ns(session),
+		.duration_ns = session->duration_ns,
+		.no_counters = session->no_counters,
+		.no_probe = config->no_probe,
+		.stop = session->stop,
+	};
+}

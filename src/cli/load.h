@@ -1,0 +1,83 @@
+/* The options of the commands that load a link, or the simulator in its place. */
+#ifndef RS_CLI_LOAD_H
+#define RS_CLI_LOAD_H
+
+#include "commands.h"
+#include "control/protocol.h"
+#include "record/session.h"
+#include "sim/simulate.h"
+
+/* The first member of a command's own configuration, so that one table of offsets serves all. */
+struct rs_load_config {
+	struct rs_session_config session;
+	const char *remote_dev, *scenario_name, *changes;
+	int64_t seed;
+	bool json, no_probe;
+
+	char remote_device[RS_DEVICE_NAME_SIZE];
+	struct rs_scenario scenario;
+};
+
+#define RS_YEAR_NS (365 * INT64_C(86400) * RS_SECOND)
+#define LOAD_AT(field) offsetof(struct rs_load_config, field)
+
+/* clang-format off */
+#define RS_LOAD_CONFIG_INIT ((struct rs_load_config){ .session = { \
+	.local = { .port = RS_ANY, .gid_index = RS_ANY }, \
+	.remote = { .port = RS_ANY, .gid_index = RS_ANY }, \
+	.flow.tos = RS_ANY } })
+
+#define RS_LOAD_OPTIONS \
+	{ "interval", 0, RS_OPTION_DURATION, LOAD_AT(session.interval_ns), "TIME", \
+	  "length of a row; without it 10ms, or more on a slow link", \
+	  100 * RS_US, 3600 * RS_SECOND, NULL }, \
+	{ "out", 0, RS_OPTION_TEXT, LOAD_AT(session.folder), "DIR", \
+	  .help = "where to record; without it, rocescope-DATE-TIME" }, \
+	{ "json", 0, RS_OPTION_FLAG, LOAD_AT(json), .help = "print the report as JSON" }, \
+	{ "ib-dev", 'd', RS_OPTION_TEXT, LOAD_AT(session.local.device), "DEVICE", \
+	  .help = "this host's RDMA device; needed if it has several" }, \
+	{ "ib-port", 'i', RS_OPTION_INTEGER, LOAD_AT(session.local.port), "N", "its port", 1, UINT8_MAX, \
+	  NULL }, \
+	{ "gid-index", 'x', RS_OPTION_INTEGER, LOAD_AT(session.local.gid_index), "N", \
+	  "its GID; without it, the RoCE v2 GID that suits the far end", 0, UINT8_MAX, NULL }, \
+	{ "remote-dev", 0, RS_OPTION_TEXT, LOAD_AT(remote_dev), "DEV[/N]", \
+	  .help = "the far device; without it, paired by subnet, then by name" }, \
+	{ "port", 'p', RS_OPTION_INTEGER, LOAD_AT(session.tcp_port), "N", "the server's TCP port", 1, \
+	  UINT16_MAX, RS_DEFAULT_PORT }, \
+	{ "size", 's', RS_OPTION_SIZE, LOAD_AT(session.flow.size_bytes), "BYTES", "size of a message", 1, \
+	  RS_MAX_SIZE_BYTES, "65536" }, \
+	{ "qp", 'q', RS_OPTION_INTEGER, LOAD_AT(session.flow.qps), "N", "number of QPs", 1, RS_MAX_QPS, \
+	  "1" }, \
+	{ "tx-depth", 't', RS_OPTION_INTEGER, LOAD_AT(session.flow.depth), "N", \
+	  "messages kept posted on each QP", 1, RS_MAX_DEPTH, "128" }, \
+	{ "qp-timeout", 'u', RS_OPTION_INTEGER, LOAD_AT(session.flow.ack_timeout), "N", \
+	  "ACK timeout, 4.096 us x 2^N; 0 is none", 0, RS_MAX_ACK_TIMEOUT, "14" }, \
+	{ "mtu", 'm', RS_OPTION_SIZE, LOAD_AT(session.flow.mtu_bytes), "BYTES", \
+	  "RDMA MTU; without it, the largest that both ports have", RS_MIN_MTU_BYTES, \
+	  RS_MAX_MTU_BYTES, NULL }, \
+	{ "tos", 0, RS_OPTION_INTEGER, LOAD_AT(session.flow.tos), "N", \
+	  "ToS byte: DSCP x 4, plus 2 for ECN; without it, the host's own", 0, RS_MAX_TOS, NULL }, \
+	{ "force", 0, RS_OPTION_FLAG, LOAD_AT(session.force), \
+	  .help = "load a port even if others use it" }, \
+	{ "sysfs", 0, RS_OPTION_TEXT, LOAD_AT(session.sysfs), "ROOT", \
+	  .help = "read counters from this tree, not from /sys and netlink" }, \
+	{ "no-counters", 0, RS_OPTION_FLAG, LOAD_AT(session.no_counters), \
+	  .help = "read no counters on either host" }, \
+	{ "no-probe", 0, RS_OPTION_FLAG, LOAD_AT(no_probe), \
+	  .help = "measure no round-trip time: send nothing but the load" }, \
+	{ "sim", 0, RS_OPTION_TEXT, LOAD_AT(scenario_name), "NAME|FILE", \
+	  .help = "run the simulator instead: a scenario such as clock-mismatch, or a file" }, \
+	{ "set", 0, RS_OPTION_TEXT, LOAD_AT(changes), "KEY=N,...", \
+	  .help = "change the scenario, as in sender_ppm=4" }, \
+	{ "seed", 0, RS_OPTION_INTEGER, LOAD_AT(seed), "N", "the seed of the simulator, and of the order of rounds", 0, INT64_MAX, "1" }
+/* clang-format on */
+
+/* After the parse: checks the options against each other, and reads the scenario if there is one.
+ */
+int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
+			  struct rs_load_config *config, struct rs_error *err);
+
+/* Borrows @config. */
+struct rs_simulation rs_simulation_of(const struct rs_load_config *config);
+
+#endif
