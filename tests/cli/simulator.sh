@@ -6,10 +6,10 @@
 test_the_reference_case_leaves_its_report_and_picture() {
 	status 0 rocescope run --sim clock-mismatch --out run --json
 	cmp out run/report.json
-	holds out '.simulated and .cause == "ecn-congestion" and .dip_count == 32
+	holds out '.simulated and .cause == "clock-mismatch" and .dip_count == 32
 		and (.period_s | near(1.86; 0.005)) and (.dip_length_s | near(0.36; 0.03))
 		and (.baseline_gbps | near(392.06; 0.0001)) and (.mean_gbps | near(386.4; 0.001))
-		and has("clock_offset_ppm") and .counters.local_cnp_handled.dips_with_rise == 32'
+		and (.clock_offset_ppm | near(2; 0.05)) and .counters.local_cnp_handled.dips_with_rise == 32'
 	same "$(cd run && echo *)" \
 		'dashboard.gp dashboard.png dips.csv events.csv readings.csv report.json report.txt run.json series.csv'
 	same "$(column_sum run/series.csv bytes)" "$(jq .total_bytes run/run.json)"
@@ -37,14 +37,14 @@ test_twice_the_ppm_fills_in_half_the_time_and_none_never() {
 test_every_interval_tells_the_same_story() {
 	for interval in 100us 1ms 100ms; do
 		rocescope run --sim clock-mismatch -D 12 --interval $interval --out $interval --json >out
-		holds out '.dip_count == 6 and (.period_s | near(1.86; 0.01)) and .cause == "ecn-congestion"'
+		holds out '.dip_count == 6 and (.period_s | near(1.86; 0.01)) and .cause == "clock-mismatch"'
 	done
 }
 
 test_without_counters_the_dips_are_unexplained() {
 	status 0 rocescope run --sim clock-mismatch -D 12 --no-counters --out run
 	has out '^Cause: unexplained'
-	has out 'not recorded:.*CNPs'
+	has out '^Not checked:.*ecn-congestion'
 }
 
 test_the_seed_and_the_saved_scenario_repeat_a_run() {
