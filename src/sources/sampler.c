@@ -1,21 +1,14 @@
 #include "sampler.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/files.h"
-#include "base/json.h"
 #include "base/thread.h"
+#include "pace.h"
 
-/*
- * A read is a firmware command on real NICs, so reading may take only a tenth of the time; and a
- * fiftieth if it holds RTNL.
- */
-enum { PACE_PER_COST = 10, PACE_PER_RTNL_COST = 50, FAILURES_TO_TELL = 3 };
+enum { FAILURES_TO_TELL = 3 };
 #define MAX_CACHE_WAIT_NS (50 * RS_MS)
-/* The first read also pays for cold caches, so its cost is believed only so far. */
-#define MAX_FIRST_COST_NS RS_MS
 
 struct rs_sampler {
 	const struct rs_source_ops *const *backends;
@@ -35,10 +28,10 @@ struct rs_sampler {
 	bool opened, stopping, ended, abandoned;
 	struct rs_sweep *first;
 	struct rs_inbox *inbox;
-	int64_t pace_ns;
+	int64_t row_ns;
 	int64_t busy_since_ns; /* 0 between reads. */
-	int64_t first_read_ns, last_read_ns, cost_ns, max_cost_ns;
-	int64_t reads, failures, failures_in_a_row;
+	struct rs_pace pace;
+	int64_t failures_in_a_row;
 	struct rs_error why; /* Of the last failure. */
 };
 
@@ -73,13 +66,7 @@ static void count_read(struct rs_sampler *sampler, int64_t start_ns, int64_t cos
 {
 	pthread_mutex_lock(&sampler->lock);
 	sampler->busy_since_ns = 0;
-	if (!sampler->reads++)
-		sampler->first_read_ns = start_ns;
-	sampler->last_read_ns = start_ns;
-	sampler->cost_ns += cost_ns;
-	if (cost_ns > sampler->max_cost_ns)
-		sampler->max_cost_ns = cost_ns;
-	sampler->failures += err != NULL;
+	rs_pace_count(&sampler->pace, start_ns, cost_ns, err != NULL);
 	sampler->failures_in_a_row = err ? sampler->failures_in_a_row + 1 : 0;
 	if (err)
 		sampler->why = *err;
@@ -87,10 +74,10 @@ static void count_read(struct rs_sampler *sampler, int64_t start_ns, int64_t cos
 }
 
 /* NULL if it fails. */
-static struct rs_sweep *sweep_once(struct rs_sampler *sampler, int64_t *cost_ns)
+static struct rs_sweep *sweep_once(struct rs_sampler *sampler)
 {
 	struct rs_sweep *sweep = rs_sweep_create(sampler->ops->source);
-	int64_t start_ns = rs_now_ns();
+	int64_t start_ns = rs_now_ns(), cost_ns;
 	struct rs_error err;
 	int ret;
 
@@ -98,21 +85,21 @@ static struct rs_sweep *sweep_once(struct rs_sampler *sampler, int64_t *cost_ns)
 	sampler->busy_since_ns = start_ns;
 	pthread_mutex_unlock(&sampler->lock);
 	ret = sweep ? sampler->ops->read(sampler->state, sweep, &err) : rs_out_of_memory(&err);
-	*cost_ns = rs_now_ns() - start_ns;
+	cost_ns = rs_now_ns() - start_ns;
 	if (ret || !sweep) {
 		rs_sweep_destroy(sweep);
-		count_read(sampler, start_ns, *cost_ns, &err);
+		count_read(sampler, start_ns, cost_ns, &err);
 		return NULL;
 	}
 	if (!has_a_value(sweep))
 		ret = rs_fail(&err, ENODATA, NULL, "none of them has a value");
-	count_read(sampler, start_ns, *cost_ns, ret ? &err : NULL);
-	sweep->time_ns = start_ns + *cost_ns / 2;
+	count_read(sampler, start_ns, cost_ns, ret ? &err : NULL);
+	sweep->time_ns = start_ns + cost_ns / 2;
 	return sweep;
 }
 
 /* Leaves the first sweep, or the reason for none. Returns whether a backend is open. */
-static bool open_backend(struct rs_sampler *sampler, int64_t *cost_ns)
+static bool open_backend(struct rs_sampler *sampler)
 {
 	struct rs_sweep *first = NULL;
 	struct rs_error err;
@@ -124,8 +111,11 @@ static bool open_backend(struct rs_sampler *sampler, int64_t *cost_ns)
 			sampler->why = err;
 			continue;
 		}
-		sampler->reads = sampler->failures = sampler->cost_ns = sampler->max_cost_ns = 0;
-		first = sweep_once(sampler, cost_ns);
+		sampler->pace =
+			rs_pace_of(sampler->ops, sampler->min_pace_ns > sampler->least_pace_ns
+							 ? sampler->min_pace_ns
+							 : sampler->least_pace_ns);
+		first = sweep_once(sampler);
 		if (!first)
 			sampler->ops->close(sampler->state);
 	}
@@ -134,66 +124,39 @@ static bool open_backend(struct rs_sampler *sampler, int64_t *cost_ns)
 	return first != NULL;
 }
 
-/* With the lock held. */
-static int64_t next_due_ns(const struct rs_sampler *sampler, int64_t due_ns, int64_t cost_ns)
-{
-	int64_t least_ns =
-		cost_ns * (sampler->ops->holds_rtnl ? PACE_PER_RTNL_COST : PACE_PER_COST);
-	int64_t pace_ns = sampler->pace_ns, now_ns = rs_now_ns();
-
-	if (least_ns < sampler->min_pace_ns)
-		least_ns = sampler->min_pace_ns;
-	if (least_ns < sampler->least_pace_ns)
-		least_ns = sampler->least_pace_ns;
-	/* A whole number of rows, so that readings do not beat against them. */
-	if (least_ns > pace_ns)
-		pace_ns *= (least_ns + pace_ns - 1) / pace_ns;
-	return due_ns + pace_ns * (1 + (now_ns > due_ns ? (now_ns - due_ns) / pace_ns : 0));
-}
-
-/* Down at once, up slowly: one slow sweep is more often us being preempted. */
-static int64_t usual_cost_ns(int64_t usual_ns, int64_t cost_ns)
-{
-	if (cost_ns > 2 * usual_ns + 100 * RS_US)
-		cost_ns = 2 * usual_ns + 100 * RS_US;
-	return cost_ns < usual_ns ? cost_ns : (usual_ns + cost_ns) / 2;
-}
-
 /* With the lock held, which it gives up meanwhile. A sweep that fails is made up for by the next.
  */
-static int64_t deliver_sweep(struct rs_sampler *sampler, int64_t delay_ns)
+static void deliver_sweep(struct rs_sampler *sampler, int64_t delay_ns)
 {
 	struct rs_sweep *sweep;
-	int64_t cost_ns;
 
 	pthread_mutex_unlock(&sampler->lock);
 	if (delay_ns)
 		rs_sleep_ns(delay_ns);
-	sweep = sweep_once(sampler, &cost_ns);
+	sweep = sweep_once(sampler);
 	pthread_mutex_lock(&sampler->lock);
 	if (sweep && sampler->inbox)
 		rs_inbox_put(sampler->inbox, sweep);
 	else
 		rs_sweep_destroy(sweep);
-	return cost_ns;
 }
 
-static void keep_reading(struct rs_sampler *sampler, int64_t cost_ns)
+static void keep_reading(struct rs_sampler *sampler)
 {
 	int64_t due_ns;
 
 	pthread_mutex_lock(&sampler->lock);
 	while (!sampler->inbox && !sampler->stopping)
 		pthread_cond_wait(&sampler->changed, &sampler->lock);
-	due_ns = sampler->last_read_ns;
+	due_ns = sampler->pace.last_read_ns;
 	while (!sampler->stopping) {
-		due_ns = next_due_ns(sampler, due_ns, cost_ns);
+		due_ns = rs_pace_next_ns(&sampler->pace, sampler->row_ns, due_ns, rs_now_ns());
 		wait_for(sampler, &sampler->stopping, due_ns);
 		if (!sampler->stopping)
-			cost_ns = usual_cost_ns(cost_ns, deliver_sweep(sampler, 0));
+			deliver_sweep(sampler, 0);
 	}
 	/* The last sweep must see all of the traffic, so it waits out a cache. */
-	if (sampler->inbox && rs_now_ns() - sampler->last_read_ns >= sampler->least_pace_ns)
+	if (sampler->inbox && rs_now_ns() - sampler->pace.last_read_ns >= sampler->least_pace_ns)
 		deliver_sweep(sampler,
 			      sampler->min_pace_ns < MAX_CACHE_WAIT_NS ? sampler->min_pace_ns : 0);
 	pthread_mutex_unlock(&sampler->lock);
@@ -210,11 +173,10 @@ static void release(struct rs_sampler *sampler)
 static void *sample(void *context)
 {
 	struct rs_sampler *sampler = context;
-	int64_t cost_ns = 0;
 	bool abandoned;
 
-	if (open_backend(sampler, &cost_ns)) {
-		keep_reading(sampler, cost_ns < MAX_FIRST_COST_NS ? cost_ns : MAX_FIRST_COST_NS);
+	if (open_backend(sampler)) {
+		keep_reading(sampler);
 		sampler->ops->close(sampler->state);
 	}
 	pthread_mutex_lock(&sampler->lock);
@@ -298,7 +260,7 @@ const struct rs_source_ops *rs_sampler_ops(const struct rs_sampler *sampler)
 void rs_sampler_run(struct rs_sampler *sampler, int64_t pace_ns, struct rs_inbox *inbox)
 {
 	pthread_mutex_lock(&sampler->lock);
-	sampler->pace_ns = pace_ns;
+	sampler->row_ns = pace_ns;
 	sampler->inbox = inbox;
 	pthread_cond_broadcast(&sampler->changed);
 	pthread_mutex_unlock(&sampler->lock);
@@ -327,20 +289,12 @@ int rs_sampler_check(struct rs_sampler *sampler, struct rs_error *err)
 
 json_t *rs_sampler_to_json(struct rs_sampler *sampler)
 {
-	double pace_s, cost_s;
 	json_t *result;
 
 	pthread_mutex_lock(&sampler->lock);
-	cost_s = rs_seconds(sampler->cost_ns) / (double)sampler->reads;
-	pace_s = sampler->reads < 2 ? NAN
-				    : rs_seconds(sampler->last_read_ns - sampler->first_read_ns) /
-					      (double)(sampler->reads - 1);
-	result =
-		json_pack("{ss sI sI so sf sf so sb}", "method", sampler->ops->method, "reads",
-			  (json_int_t)sampler->reads, "failed_reads", (json_int_t)sampler->failures,
-			  "pace_s", rs_json_number(pace_s), "cost_us", cost_s * 1e6, "max_cost_us",
-			  rs_seconds(sampler->max_cost_ns) * 1e6, "busy_share",
-			  rs_json_number(cost_s / pace_s), "stuck", is_stuck(sampler));
+	result = rs_pace_to_json(&sampler->pace);
+	json_object_set_new(result, "method", json_string(sampler->ops->method));
+	json_object_set_new(result, "stuck", json_boolean(is_stuck(sampler)));
 	pthread_mutex_unlock(&sampler->lock);
 	return result;
 }

@@ -93,7 +93,7 @@ static struct sum *find_name(struct rs_sums *sums, const char *name)
 		size_t index = (sums->guess + i) % sums->all.count;
 		struct sum *sum = rs_queue_at(&sums->all, index);
 
-		if (strcmp(sum->name, name) == 0) {
+		if (sum && strcmp(sum->name, name) == 0) {
 			sums->guess = index + 1;
 			return sum;
 		}
