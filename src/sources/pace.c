@@ -17,7 +17,7 @@ struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t least_ns)
 {
 	return (struct rs_pace){
 		.least_ns = least_ns,
-		.per_cost = ops->holds_rtnl ? PACE_PER_RTNL_COST : PACE_PER_COST,
+		.holds_rtnl = ops->holds_rtnl,
 	};
 }
 
@@ -45,9 +45,28 @@ void rs_pace_count(struct rs_pace *pace, int64_t start_ns, int64_t cost_ns, bool
 	pace->failures += failed;
 }
 
+/*
+ * The usual cost follows the quickest reads, so under RTNL the mean counts too, without the
+ * slowest. That may be mostly waits for the lock, and alone never makes the pace longer than a
+ * second.
+ */
+static int64_t affordable_ns(const struct rs_pace *pace)
+{
+	int64_t by_usual_ns =
+		pace->usual_cost_ns * (pace->holds_rtnl ? PACE_PER_RTNL_COST : PACE_PER_COST);
+	int64_t by_mean_ns = 0;
+
+	if (pace->holds_rtnl && pace->reads > 1)
+		by_mean_ns = (pace->total_cost_ns - pace->max_cost_ns) / (pace->reads - 1) *
+			     PACE_PER_RTNL_COST;
+	if (by_mean_ns > RS_SECOND)
+		by_mean_ns = RS_SECOND;
+	return by_mean_ns > by_usual_ns ? by_mean_ns : by_usual_ns;
+}
+
 int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t due_ns, int64_t now_ns)
 {
-	int64_t least_ns = pace->usual_cost_ns * pace->per_cost, step_ns = row_ns;
+	int64_t least_ns = affordable_ns(pace), step_ns = row_ns;
 
 	if (least_ns < pace->least_ns)
 		least_ns = pace->least_ns;

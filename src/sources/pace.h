@@ -7,7 +7,8 @@
 #include "sources/source.h"
 
 struct rs_pace {
-	int64_t least_ns, per_cost;
+	int64_t least_ns;
+	bool holds_rtnl;
 	int64_t reads, failures;
 	int64_t first_read_ns, last_read_ns;
 	int64_t usual_cost_ns, total_cost_ns, max_cost_ns;

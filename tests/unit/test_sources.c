@@ -10,6 +10,7 @@
 #include "sources/netdev.h"
 #include "sources/samplers.h"
 #include "src/sources/name_tables.h"
+#include "src/sources/pace.h"
 
 #define TREES "../shared/data/sysfs"
 
@@ -352,6 +353,25 @@ static void pcie_facts_are_given_only_where_known(void **state)
 		    -3, 0);
 }
 
+static void uneven_reads_under_rtnl_take_a_fiftieth_of_the_time(void **state)
+{
+	for (uint64_t seed = 1; seed <= 50; seed++) {
+		struct rs_random random = { seed };
+		struct rs_pace pace = rs_pace_of(&rs_ethtool_source, 0);
+		double most_ns = uniform(&random, 1, 20) * RS_MS;
+		int64_t due_ns = 0;
+
+		while (due_ns < 60 * RS_SECOND) {
+			int64_t cost_ns = (int64_t)uniform(&random, most_ns / 10, most_ns);
+
+			rs_pace_count(&pace, due_ns, cost_ns, false);
+			due_ns = rs_pace_next_ns(&pace, 10 * RS_MS, due_ns, due_ns + cost_ns);
+			assert_int_equal(due_ns % (10 * RS_MS), 0);
+		}
+		assert_near((double)pace.total_cost_ns / (double)due_ns, 0.019, 0.004);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -365,6 +385,7 @@ int main(void)
 		cmocka_unit_test(a_containers_own_netdev_is_not_taken_for_the_nics),
 		cmocka_unit_test(a_virtual_function_is_known_on_its_host_and_in_a_guest),
 		cmocka_unit_test(pcie_facts_are_given_only_where_known),
+		cmocka_unit_test(uneven_reads_under_rtnl_take_a_fiftieth_of_the_time),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
