@@ -1,0 +1,40 @@
+/* Sets a port's rate limits for an experiment, and always puts them back. See docs/limits.md. */
+#ifndef RS_QOS_LIMITS_H
+#define RS_QOS_LIMITS_H
+
+#include "qos/qos.h"
+
+struct rs_limits {
+	int64_t kbps[RS_CLASSES]; /* By traffic class; 0 for none. */
+};
+
+/* Changes and writes nothing. Fails, with the reason and a remedy, if we cannot set @port's limits.
+ */
+int rs_limits_check(const struct rs_source_port *port, struct rs_error *err);
+
+struct rs_lease;
+
+/*
+ * Makes @port ours alone until the release, and undoes what a dead experiment left. That needs no
+ * DCB or privilege. Copies @port, and borrows @notifier. On failure: NULL, with @err set.
+ */
+struct rs_lease *rs_lease_take(const struct rs_source_port *port,
+			       const struct rs_notifier *notifier, struct rs_error *err);
+
+/* What the port held once it was ours. All zeros if that cannot be read. */
+struct rs_limits rs_lease_original(const struct rs_lease *lease);
+
+/*
+ * Sets @wanted, and reads it back into @applied. Returns -ERANGE if the NIC refused it or holds
+ * something else, and then the original limits are back. Any other failure ends the experiment.
+ */
+int rs_lease_set(struct rs_lease *lease, const struct rs_limits *wanted, struct rs_limits *applied,
+		 struct rs_error *err);
+
+/* Fails if someone else has changed a limit since it was last set, or since the port was taken. */
+int rs_lease_verify(struct rs_lease *lease, struct rs_error *err);
+
+/* Puts back what only we have changed, and frees. Accepts NULL. */
+int rs_lease_release(struct rs_lease *lease, struct rs_error *err);
+
+#endif
