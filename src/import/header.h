@@ -1,29 +1,27 @@
-/* Finds the header of a series, and what each of its columns is for. */
+/* Finds the table in a file: its separator, its columns' names and units, and its first row. */
 #ifndef RS_IMPORT_HEADER_H
 #define RS_IMPORT_HEADER_H
 
-#include <stdio.h>
+#include "csv_label.h"
+#include "csv_lines.h"
 
-#include "analysis/rows.h"
-
-enum { RS_MAX_COLUMNS = 1024, RS_MAX_LINE_BYTES = 65536, RS_COLUMN_NAME_SIZE = 80 };
-
-enum rs_role { RS_IGNORED, RS_TIME, RS_GBPS, RS_REVERSE, RS_STALL, RS_RTT, RS_FLAGS, RS_COUNTER };
+#define RS_TIME_COLUMN "time_s"
+#define RS_RATE_COLUMN "gbps"
 
 struct rs_header {
-	unsigned char separator;
-	long end_offset; /* Where the rows begin. */
-	unsigned long line;
+	struct rs_csv_span rows;
+	bool named;	     /* Without a header, the names are "column 1" and so on. */
+	size_t first_column; /* 1 in a Markdown table, whose lines start with a separator. */
 	size_t column_count; /* Up to the last that has a name. */
 	struct rs_column {
-		char name[RS_COLUMN_NAME_SIZE]; /* In lower case. */
-		enum rs_role role;
-		size_t counter;
+		struct rs_label name, key;
+		struct rs_label unit; /* From a row of units under the names. */
 	} columns[RS_MAX_COLUMNS];
-	size_t counter_count;
-	const char *counter_names[RS_MAX_COUNTERS];
 };
 
-int rs_header_find(FILE *file, const char *path, struct rs_header *header, struct rs_error *err);
+int rs_header_find(const struct rs_csv_file *file, struct rs_header *header, struct rs_error *err);
+
+/* Whether @line repeats the names or their units. */
+bool rs_header_is_repeated(const struct rs_header *header, const struct rs_csv_line *line);
 
 #endif

@@ -64,13 +64,52 @@ test_input_that_cannot_be_read_is_status_2() {
 test_real_series_give_their_known_period_or_none() {
 	local series=$root/../shared/data/series
 	[ -d "$series" ] || skip "$series is not here"
-	for name in square_wave_200ms single_step_down; do
-		awk -F, 'NR == 1 { print "time_s,gbps"; next } { printf "%.6f,%s\n", $1 / 1e9, $2 }' \
-			"$series/bluefield_5ms_$name.csv" >$name.csv
-		rocescope analyze $name.csv --json --out $name >$name.json
-	done
-	holds square_wave_200ms.json '.dip_count == 6 and (.period_s | near(0.2; 0.01))'
-	holds single_step_down.json '.period_s == null and (.shortfalls | length) == 1'
+	rocescope analyze "$series/bluefield_5ms_square_wave_200ms.csv" --json >square.json
+	holds square.json '.dip_count == 6 and (.period_s | near(0.2; 0.01)) and .rows == 235'
+	rocescope analyze "$series/bluefield_5ms_single_step_down.csv" --json >step.json
+	holds step.json '.period_s == null and (.shortfalls | length) == 1
+		and (.shortfalls[0].time_s | near(0.38; 0.02))'
+
+	local totals=$series/bluefield_1s_rdma_against_tcp_counters.csv
+	refused 2 'could be the rate: rx_ib, rx_eth$' rocescope analyze "$totals"
+	status 0 rocescope analyze "$totals" --rate-column rx_ib --rate-unit total-bytes --json
+	holds out '.rows == 64 and (.mean_gbps * (.to_s - .from_s) / 8 | near(11.125745254; 1e-6))'
+}
+
+test_a_hand_made_log_of_sysfs_counters_gets_a_verdict() {
+	awk 'BEGIN {
+		print "time port_xmit_data rp_cnp_handled"
+		for (i = 0; i <= 1000; i++) {
+			words += (i % 100 == 50 ? 60 : 98) * 1e7 / 32
+			cnps += 3 * (i % 100 == 50)
+			printf "%.2f %.0f %d\n", 1783088359 + i / 100, 1e12 + words, 500 + cnps
+		}
+	}' >log.txt
+	status 0 rocescope analyze log.txt --json
+	holds out '.cause == "ecn-congestion" and .dip_count == 10 and (.period_s | near(1; 1e-6))
+		and (.baseline_gbps | near(98; 1e-6)) and .counters.local_cnp_handled.total == 30'
+	has err 'time \(s since 1970.*port_xmit_data \(4-byte words in a running total\)'
+	same "$(wc -l <err)" 1
+}
+
+test_flags_name_the_columns_of_a_file_without_a_header() {
+	awk 'BEGIN { for (i = 1; i <= 1000; i++) print 7 "," (i % 100 == 50 ? 7500 : 12250) "," 10 * i }' >bare.csv
+	rocescope analyze bare.csv --time-column 3 --time-unit ms --rate-column 2 --rate-unit MB/s --json >timed
+	holds timed '.dip_count == 10 and (.period_s | near(1; 1e-6)) and .baseline_gbps == 98'
+	rocescope analyze bare.csv --interval 10ms --rate-column 2 --rate-unit MB/s --json | cmp - timed
+}
+
+test_without_room_for_the_copy_of_the_rows_the_result_is_the_same() {
+	awk 'BEGIN { print "time_s,gbps"; for (i = 1; i <= 40000; i++) print i / 100 "," (i % 100 ? 98.5 : 60) }' >long.csv
+	mkdir scratch
+	TMPDIR=scratch status 0 rocescope analyze long.csv --json
+	holds out '.rows == 40000'
+	same "$(cat err)$(ls -A scratch)" ''
+	mv out roomy
+	ulimit -f 300
+	status 0 rocescope analyze long.csv --json
+	has err 'no room for a temporary copy'
+	cmp out roomy
 }
 
 run_tests

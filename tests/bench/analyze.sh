@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# What `analyze` costs on a day at 10 ms, against mawk summing one column of the same file. It needs
+# 1.5 GB in TMPDIR. ROWS sets another length. Use an otherwise idle machine.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+rows=${ROWS:-8640000}
+
+# The reference fault: a round trip that climbs for 1.86 s, then CNPs and a dip of 0.3 s.
+write_series() { # rows
+	mawk -v rows="$1" 'BEGIN {
+		srand(1)
+		printf "time_s,gbps,bytes,flags,stall_us,rtt_us"
+		split("cnp_handled cnp_sent ecn_marked tx_bytes tx_packets cnp_ignored out_of_seq " \
+			"seq_nak pause_rx pause_tx", names)
+		for (i = 1; i <= 10; i++)
+			printf ",local_%s,remote_%s", names[i], names[i]
+		print ""
+		for (i = 1; i <= rows; i++) {
+			phase = (i + 100) % 186
+			gbps = 392 + rand() / 5 - (phase < 30) * 2 * (30 - phase)
+			bytes = gbps * 1.25e6
+			cnps = 3 * !phase
+			printf "%.6f,%.6f,%d,,%d,%.3f,%d,0,0,%d,0,%d,%d,%d,%d,%d,0,0,0,0,0,0,0,0,0,0\n",
+				i / 100, gbps, bytes, 3 + 20 * rand(),
+				5 + rand() / 2 + (phase > 30) * (phase - 30) / 50, cnps, cnps, cnps,
+				1.02 * bytes, bytes / 900, bytes / 4096, bytes / 65536
+		}
+	}'
+}
+
+# The best of some runs, as "seconds kilobytes". The command's output is left in out.
+measure() { # runs command...
+	for _ in $(seq "$1"); do
+		/usr/bin/time -a -o "times.$BASHPID" -f '%e %M' "${@:2}" >out
+	done
+	sort -n "times.$BASHPID" | head -n 1
+}
+
+test_a_day_takes_at_most_eight_times_mawk_in_little_memory() {
+	command -v mawk /usr/bin/time >found || true
+	[ "$(wc -l <found)" = 2 ] || skip 'this needs mawk and GNU time'
+	write_series "$rows" >day.csv
+	head -n $((rows / 10 + 1)) day.csv >tenth.csv
+	# Or the first timings would share the disk and a core with the file's write-back.
+	sync day.csv tenth.csv
+
+	local mawk_s tenth_s tenth_kb day_s day_kb
+	# shellcheck disable=SC2016 # The dollar is mawk's.
+	read -r mawk_s _ < <(measure 2 mawk -F, '{ sum += $2 } END { print sum }' day.csv)
+	read -r tenth_s tenth_kb < <(measure 2 "$program" analyze tenth.csv --json)
+	read -r day_s day_kb < <(measure 2 "$program" analyze day.csv --json)
+	holds out ".rows == $rows and (.period_s | near(1.86; 0.001)) and (.dip_count | near($rows / 186; 0.01))"
+
+	jq -n "{ per_mawk: ($day_s / $mawk_s), per_tenth: ($day_s / $tenth_s), mb: ($day_kb / 1000) }" >figures
+	note "$rows rows: $day_s s and $day_kb kB; a tenth: $tenth_s s and $tenth_kb kB; mawk: $mawk_s s"
+	note "$(jq -c 'map_values(. * 100 | round / 100)' figures)"
+	holds figures '.per_mawk <= 8 and .per_tenth <= 12 and .mb <= 256'
+}
+
+run_tests
