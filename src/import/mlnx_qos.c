@@ -4,7 +4,6 @@
  */
 #include "import/mlnx_qos.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,72 +11,18 @@
 
 #include "base/text.h"
 #include "qos/settings.h"
+#include "words.h"
 
 enum { MOST_BYTES = 1 << 20 };
 
 #define SAVE_IT_AGAIN "give the output of one `mlnx_qos -i NETDEV`, unedited"
 
 struct reader {
-	const char *at;	  /* The rest of the line. */
-	char word[32];	  /* The one under the cursor, in lower case; "" at the line's end. */
+	struct rs_words words;
 	int64_t in_class; /* Whose priorities are being listed. */
 	bool repeated;
 	struct rs_qos *qos;
 };
-
-static bool is_letter(char c)
-{
-	return isascii(c) && (isalnum(c) || c == '_');
-}
-
-/* A log of a terminal holds control sequences, such as "\e[1;32m", which end in a letter. */
-static const char *past_separator(const char *at)
-{
-	if (strncmp(at, "\033[", 2) != 0)
-		return at + 1;
-	at += 2 + strspn(at + 2, "0123456789;?");
-	return *at ? at + 1 : at;
-}
-
-static void advance(struct reader *reader)
-{
-	const char *at = reader->at;
-	size_t length = 0;
-
-	while (*at && !is_letter(*at))
-		at = past_separator(at);
-	for (; is_letter(*at) || (*at == '.' && isdigit((unsigned char)at[1])); at++)
-		if (length + 1 < sizeof(reader->word))
-			reader->word[length++] = (char)tolower(*at);
-	reader->word[length] = '\0';
-	reader->at = at;
-}
-
-/* Moves past the words of @phrase, if they come next. */
-static bool take(struct reader *reader, const char *phrase)
-{
-	struct reader ahead = *reader, wanted = { .at = phrase };
-
-	for (advance(&wanted); wanted.word[0]; advance(&wanted), advance(&ahead))
-		if (strcmp(wanted.word, ahead.word) != 0)
-			return false;
-	*reader = ahead;
-	return true;
-}
-
-static bool at_number(const struct reader *reader)
-{
-	return reader->word[0] && !reader->word[strspn(reader->word, "0123456789")];
-}
-
-static int count_numbers(struct reader ahead)
-{
-	int count = 0;
-
-	for (; at_number(&ahead); advance(&ahead))
-		count++;
-	return count;
-}
 
 static bool set(struct reader *reader, int64_t *place, int64_t value)
 {
@@ -88,10 +33,11 @@ static bool set(struct reader *reader, int64_t *place, int64_t value)
 
 static bool take_numbers(struct reader *reader, int64_t *places, int count, int64_t most)
 {
-	for (int i = 0; i < count; i++, advance(reader)) {
-		int64_t value = strtoll(reader->word, NULL, 10);
+	for (int i = 0; i < count; i++, rs_words_next(&reader->words)) {
+		int64_t value = strtoll(reader->words.word, NULL, 10);
 
-		if (!at_number(reader) || value > most || !set(reader, &places[i], value))
+		if (!rs_words_at_number(&reader->words) || value > most ||
+		    !set(reader, &places[i], value))
 			return false;
 	}
 	return true;
@@ -99,32 +45,35 @@ static bool take_numbers(struct reader *reader, int64_t *places, int count, int6
 
 static bool take_eight(struct reader *reader, int64_t *places, int64_t most)
 {
-	return take_numbers(reader, places, RS_PRIORITIES, most) && !at_number(reader);
+	return take_numbers(reader, places, RS_PRIORITIES, most) &&
+	       !rs_words_at_number(&reader->words);
 }
 
 static bool read_dcbx(struct reader *reader)
 {
-	if (take(reader, "os"))
+	if (rs_words_take(&reader->words, "os"))
 		return set(reader, &reader->qos->dcbx, RS_DCBX_HOST);
-	return take(reader, "firmware") && set(reader, &reader->qos->dcbx, RS_DCBX_FIRMWARE);
+	return rs_words_take(&reader->words, "firmware") &&
+	       set(reader, &reader->qos->dcbx, RS_DCBX_FIRMWARE);
 }
 
 static bool read_trust(struct reader *reader)
 {
-	if (take(reader, "dscp"))
+	if (rs_words_take(&reader->words, "dscp"))
 		return set(reader, &reader->qos->trust, RS_TRUST_DSCP);
-	if (take(reader, "pcp"))
+	if (rs_words_take(&reader->words, "pcp"))
 		return set(reader, &reader->qos->trust, RS_TRUST_PCP);
-	return take(reader, "none");
+	return rs_words_take(&reader->words, "none");
 }
 
 static bool read_dscps(struct reader *reader)
 {
 	int64_t priority = RS_UNKNOWN;
 
-	if (!take_numbers(reader, &priority, 1, RS_PRIORITIES - 1) || !take(reader, "dscp"))
+	if (!take_numbers(reader, &priority, 1, RS_PRIORITIES - 1) ||
+	    !rs_words_take(&reader->words, "dscp"))
 		return false;
-	while (at_number(reader)) {
+	while (rs_words_at_number(&reader->words)) {
 		int64_t dscp = RS_UNKNOWN;
 
 		if (!take_numbers(reader, &dscp, 1, RS_DSCPS - 1) ||
@@ -138,7 +87,8 @@ static bool read_buffer_sizes(struct reader *reader)
 {
 	if (!take_eight(reader, reader->qos->buffer_bytes, UINT32_MAX))
 		return false;
-	return !(take(reader, "max_buffer_size") || take(reader, "total_size")) ||
+	return !(rs_words_take(&reader->words, "max_buffer_size") ||
+		 rs_words_take(&reader->words, "total_size")) ||
 	       take_numbers(reader, &reader->qos->total_buffer_bytes, 1, UINT32_MAX);
 }
 
@@ -168,14 +118,14 @@ static bool read_buffer_map(struct reader *reader)
 static bool read_limit(struct reader *reader, int64_t *place)
 {
 	char *end;
-	double kbps = strtod(reader->word, &end) * RS_KBPS_PER_GBPS;
+	double kbps = strtod(reader->words.word, &end) * RS_KBPS_PER_GBPS;
 
-	if (take(reader, "unlimited"))
+	if (rs_words_take(&reader->words, "unlimited"))
 		return set(reader, place, 0);
-	if (end == reader->word || *end || !(kbps <= (double)RS_MOST_KBPS))
+	if (end == reader->words.word || *end || !(kbps <= (double)RS_MOST_KBPS))
 		return false;
-	advance(reader);
-	return take(reader, "gbps") && set(reader, place, llround(kbps));
+	rs_words_next(&reader->words);
+	return rs_words_take(&reader->words, "gbps") && set(reader, place, llround(kbps));
 }
 
 static bool read_class(struct reader *reader)
@@ -183,17 +133,19 @@ static bool read_class(struct reader *reader)
 	struct rs_qos *qos = reader->qos;
 	int64_t tc = RS_UNKNOWN;
 
-	if (!take_numbers(reader, &tc, 1, RS_CLASSES - 1) || !take(reader, "ratelimit") ||
+	if (!take_numbers(reader, &tc, 1, RS_CLASSES - 1) ||
+	    !rs_words_take(&reader->words, "ratelimit") ||
 	    !read_limit(reader, &qos->maxrate_kbps[tc]))
 		return false;
 	reader->in_class = tc;
-	if (take(reader, "tsa strict"))
+	if (rs_words_take(&reader->words, "tsa strict"))
 		qos->tsa[tc] = RS_TSA_STRICT;
-	else if (take(reader, "tsa vendor"))
+	else if (rs_words_take(&reader->words, "tsa vendor"))
 		qos->tsa[tc] = RS_TSA_VENDOR;
-	else if (take(reader, "tsa ets"))
+	else if (rs_words_take(&reader->words, "tsa ets"))
 		qos->tsa[tc] = RS_TSA_ETS;
-	return !take(reader, "bw") || take_numbers(reader, &qos->ets_percent[tc], 1, 100);
+	return !rs_words_take(&reader->words, "bw") ||
+	       take_numbers(reader, &qos->ets_percent[tc], 1, 100);
 }
 
 static bool read_member(struct reader *reader)
@@ -206,34 +158,37 @@ static bool read_member(struct reader *reader)
 }
 
 /* These keep a title or a remark that shares a word with the output from being taken for it. */
-static bool is_a_row(struct reader ahead)
+static bool is_a_row(struct rs_words ahead)
 {
-	return count_numbers(ahead) > 1;
+	bool first = rs_words_at_number(&ahead);
+
+	rs_words_next(&ahead);
+	return first && rs_words_at_number(&ahead);
 }
 
-static bool is_a_map(struct reader ahead)
+static bool is_a_map(struct rs_words ahead)
 {
-	advance(&ahead);
-	return take(&ahead, "dscp") && at_number(&ahead);
+	rs_words_next(&ahead);
+	return rs_words_take(&ahead, "dscp") && rs_words_at_number(&ahead);
 }
 
-static bool is_a_class(struct reader ahead)
+static bool is_a_class(struct rs_words ahead)
 {
-	advance(&ahead);
-	return take(&ahead, "ratelimit");
+	rs_words_next(&ahead);
+	return rs_words_take(&ahead, "ratelimit");
 }
 
-static bool is_a_member(struct reader ahead)
+static bool is_a_member(struct rs_words ahead)
 {
-	if (!at_number(&ahead))
+	if (!rs_words_at_number(&ahead))
 		return false;
-	advance(&ahead);
-	return !ahead.word[0] || take(&ahead, "priority") || take(&ahead, "tc");
+	rs_words_next(&ahead);
+	return !ahead.word[0] || rs_words_take(&ahead, "priority") || rs_words_take(&ahead, "tc");
 }
 
 static const struct rule {
 	const char *phrase;
-	bool (*fits)(struct reader ahead); /* NULL if the phrase is enough. */
+	bool (*fits)(struct rs_words ahead); /* NULL if the phrase is enough. */
 	bool (*read)(struct reader *reader);
 	const char *form;
 } rules[] = {
@@ -254,12 +209,13 @@ static const struct rule {
 static const struct rule *take_phrase(struct reader *reader)
 {
 	for (size_t i = 0; i < RS_COUNT_OF(rules); i++) {
-		struct reader ahead = *reader;
+		struct rs_words ahead = reader->words;
 
 		/* The first letters spare nearly every word the rest. */
-		if (reader->word[0] == rules[i].phrase[0] && take(&ahead, rules[i].phrase) &&
+		if (reader->words.word[0] == rules[i].phrase[0] &&
+		    rs_words_take(&ahead, rules[i].phrase) &&
 		    (!rules[i].fits || rules[i].fits(ahead))) {
-			*reader = ahead;
+			reader->words = ahead;
 			return &rules[i];
 		}
 	}
@@ -269,12 +225,12 @@ static const struct rule *take_phrase(struct reader *reader)
 /* The rule that @line breaks, or NULL. */
 static const struct rule *read_line(struct reader *reader, const char *line)
 {
-	reader->at = line;
-	for (advance(reader); reader->word[0];) {
+	reader->words.at = line;
+	for (rs_words_next(&reader->words); reader->words.word[0];) {
 		const struct rule *rule = take_phrase(reader);
 
 		if (!rule)
-			advance(reader);
+			rs_words_next(&reader->words);
 		else if (!rule->read(reader))
 			return rule;
 	}

@@ -83,28 +83,6 @@ static void read_first(struct rs_qos_monitor *monitor, struct rs_qos *qos)
 	}
 }
 
-static void read_again(struct rs_qos_monitor *monitor, struct rs_qos *known)
-{
-	const struct rs_notifier listener = { hand_over, monitor };
-	struct rs_qos now;
-
-	set_reading_since(monitor, rs_now_ns());
-	now = rs_qos_read(&monitor->port);
-	set_reading_since(monitor, 0);
-	for (size_t part = 0; part < RS_QOS_PARTS; part++) {
-		const char *why = now.unseen[part].why;
-
-		if (!why[0] != !known->unseen[part].why[0])
-			rs_notify(&listener, "%s can %s%s", rs_qos_parts[part].label,
-				  why[0] ? "no longer be read: " : "now be read", why);
-	}
-	rs_qos_compare(known, &now, &listener);
-	if (strcmp(known->bond_mismatch, now.bond_mismatch) != 0)
-		rs_notify(&listener, "the bond's members now %s%s",
-			  now.bond_mismatch[0] ? "differ: " : "agree", now.bond_mismatch);
-	*known = now;
-}
-
 enum wakening { STOPPED, ANNOUNCED, TIME_IS_UP };
 
 static enum wakening wait_for(const struct rs_qos_monitor *monitor, int64_t ns, bool or_event)
@@ -119,6 +97,31 @@ static enum wakening wait_for(const struct rs_qos_monitor *monitor, int64_t ns, 
 	if (fds[0].revents)
 		return STOPPED;
 	return fds[1].revents ? ANNOUNCED : TIME_IS_UP;
+}
+
+static void read_again(struct rs_qos_monitor *monitor, struct rs_qos *known)
+{
+	const struct rs_notifier listener = { hand_over, monitor };
+	struct rs_qos now;
+
+	set_reading_since(monitor, rs_now_ns());
+	now = rs_qos_read(&monitor->port);
+	set_reading_since(monitor, 0);
+	/* A poll that a change has overtaken leaves it to the announcement, which has its time. */
+	if (monitor->pending.text[0] && wait_for(monitor, 0, true) == ANNOUNCED)
+		return;
+	for (size_t part = 0; part < RS_QOS_PARTS; part++) {
+		const char *why = now.unseen[part].why;
+
+		if (!why[0] != !known->unseen[part].why[0])
+			rs_notify(&listener, "%s can %s%s", rs_qos_parts[part].label,
+				  why[0] ? "no longer be read: " : "now be read", why);
+	}
+	rs_qos_compare(known, &now, &listener);
+	if (strcmp(known->bond_mismatch, now.bond_mismatch) != 0)
+		rs_notify(&listener, "the bond's members now %s%s",
+			  now.bond_mismatch[0] ? "differ: " : "agree", now.bond_mismatch);
+	*known = now;
 }
 
 /* False when it is time to stop. Otherwise sets the time of what the next reading finds. */

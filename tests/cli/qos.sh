@@ -102,10 +102,11 @@ test_an_excerpt_leaves_the_rest_unknown() {
 	has err 'lacks the class of some priorities'
 }
 
+edited() { # sed script
+	sed "$1" "$sample" | rocescope qos --from -
+}
+
 test_bad_saved_output_is_refused_by_line() {
-	edited() {
-		sed "$1" "$sample" | rocescope qos --from -
-	}
 	refused 2 'line 19 .* is not like "tc: ' edited 's/143.0/143,0/'
 	refused 2 'line 19 ' edited 's/143.0 Gbps/143.0 Mbps/'
 	refused 2 'line 19 ' edited 's/143.0/1e99/'
