@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* stdio's own is smaller than one full packet. */
-enum { BUFFER_BYTES = 256 << 10 };
+/* stdio's own is smaller than one full packet. The kernel copies fastest into whole pages. */
+enum { BUFFER_BYTES = 256 << 10, PAGE_BYTES = 4096 };
 
 /* Past these, the clock was set or files were joined. Less far back, packets are out of order. */
 #define MAX_GAP_NS (3600 * RS_SECOND)
@@ -26,7 +26,7 @@ int rs_capture_file_open(const char *path, struct rs_capture_file *file, struct 
 	if (!stream)
 		return rs_refuse(err, "check the path and its permissions", "cannot open %s: %s",
 				 path, strerror(errno));
-	file->buffer = malloc(BUFFER_BYTES);
+	file->buffer = aligned_alloc(PAGE_BYTES, BUFFER_BYTES);
 	setvbuf(stream, file->buffer, _IOFBF, BUFFER_BYTES);
 	__fsetlocking(stream, FSETLOCKING_BYCALLER);
 	file->pcap =

@@ -88,10 +88,9 @@ static void a_steady_flow_has_no_dips_however_it_is_bunched(void **state)
 		struct rs_report report;
 
 		begin();
-		for (int i = 0; i < bursts * burst; i++)
-			put(llround(period_ns *
-				    (floor(1.0 * i / burst) + 0.05 * (i % burst) / burst)),
-			    &frame);
+		for (int i = 0; i < bursts; i++)
+			for (int j = 0; j < burst; j++)
+				put(llround(period_ns * (i + 0.05 * j / burst)), &frame);
 		report = analyze(0);
 		assert_int_equal(report.findings.fall_count, 0);
 		assert_near(report.findings.baseline_gbps * period_ns / (burst * 8000), 1, 0.005);
