@@ -24,7 +24,7 @@ $(BUILD)/obj/%.o: %.c
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # The assembler reads these into the program, so -MMD does not see them.
-$(BUILD)/obj/src/report/dashboard.o: $(wildcard plots/*.gp)
+$(BUILD)/obj/src/report/dashboard.o $(BUILD)/obj/src/report/comparison_plot.o: $(wildcard plots/*.gp)
 $(BUILD)/obj/src/sim/scenario.o: $(wildcard examples/*.json)
 
 clean:

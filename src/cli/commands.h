@@ -15,6 +15,7 @@ int rs_command_watch(int argc, char **argv, struct rs_error *err);
 int rs_command_qos(int argc, char **argv, struct rs_error *err);
 int rs_command_analyze(int argc, char **argv, struct rs_error *err);
 int rs_command_plot(int argc, char **argv, struct rs_error *err);
+int rs_command_compare(int argc, char **argv, struct rs_error *err);
 
 /* From now on SIGINT, SIGTERM and SIGHUP set the flag that this returns. */
 const volatile sig_atomic_t *rs_catch_stop_signals(void);

@@ -19,6 +19,7 @@ static const struct command {
 	{ "analyze", "report on a run, a CSV file, a perftest log or a capture",
 	  rs_command_analyze },
 	{ "plot", "draw a run again, or a part of it", rs_command_plot },
+	{ "compare", "put finished runs side by side", rs_command_compare },
 };
 
 static void print_usage(FILE *out)

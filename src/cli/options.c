@@ -68,6 +68,16 @@ static int bad_number(const struct rs_syntax *syntax, const struct rs_option *op
 	return rs_misused(syntax, err, "%s takes %s, not \"%.64s\"", flag, range, text);
 }
 
+static int add_word(const struct rs_syntax *syntax, struct rs_words *words, const char *word,
+		    struct rs_error *err)
+{
+	if (words->count == RS_MAX_WORDS)
+		return rs_misused(syntax, err, "\"%.64s\" is one too many: %s takes up to %d", word,
+				  syntax->command, RS_MAX_WORDS);
+	words->items[words->count++] = word;
+	return 0;
+}
+
 static int set_option(const struct rs_syntax *syntax, const struct rs_option *option,
 		      const char *text, void *config, struct rs_error *err)
 {
@@ -84,10 +94,12 @@ static int set_option(const struct rs_syntax *syntax, const struct rs_option *op
 		*(bool *)field = true;
 	} else if (option->kind == RS_OPTION_MAYBE_TEXT) {
 		*(const char **)field = text ? text : "";
-	} else if (option->kind == RS_OPTION_TEXT) {
+	} else if (option->kind == RS_OPTION_TEXT || option->kind == RS_OPTION_TEXTS) {
 		/* Most often a shell variable that was not set, or a value that was forgotten. */
 		if (!text[0] || strncmp(text, "--", 2) == 0)
 			return rs_misused(syntax, err, "--%s needs a value", option->name);
+		if (option->kind == RS_OPTION_TEXTS)
+			return add_word(syntax, field, text, err);
 		*(const char **)field = text;
 	} else {
 		if (!parsers[option->kind](text, &value) || value < option->least ||
@@ -137,8 +149,11 @@ static const struct rs_option *find_option(const struct rs_syntax *syntax, int c
 }
 
 static int take_operand(const struct rs_syntax *syntax, const char *word,
-			struct rs_arguments *arguments, struct rs_error *err)
+			struct rs_arguments *arguments, struct rs_words *operands,
+			struct rs_error *err)
 {
+	if (operands)
+		return add_word(syntax, operands, word, err);
 	if (arguments->operand)
 		return rs_misused(syntax, err, "\"%.64s\" is one argument too many", word);
 	arguments->operand = word;
@@ -147,6 +162,13 @@ static int take_operand(const struct rs_syntax *syntax, const char *word,
 
 int rs_options_parse(const struct rs_syntax *syntax, int argc, char **argv, void *config,
 		     struct rs_arguments *arguments, struct rs_error *err)
+{
+	return rs_options_parse_many(syntax, argc, argv, config, arguments, NULL, err);
+}
+
+int rs_options_parse_many(const struct rs_syntax *syntax, int argc, char **argv, void *config,
+			  struct rs_arguments *arguments, struct rs_words *operands,
+			  struct rs_error *err)
 {
 	struct getopt_tables tables;
 	int ret = 0, at = 1, code;
@@ -167,7 +189,7 @@ int rs_options_parse(const struct rs_syntax *syntax, int argc, char **argv, void
 			return 0;
 		}
 		if (code == OPERAND) {
-			ret = take_operand(syntax, optarg, arguments, err);
+			ret = take_operand(syntax, optarg, arguments, operands, err);
 		} else if (code == ':') {
 			ret = rs_misused(syntax, err, "%.64s needs a value", argv[at]);
 		} else if (!option) {
@@ -179,7 +201,7 @@ int rs_options_parse(const struct rs_syntax *syntax, int argc, char **argv, void
 		}
 	}
 	for (; !ret && optind < argc; optind++)
-		ret = take_operand(syntax, argv[optind], arguments, err);
+		ret = take_operand(syntax, argv[optind], arguments, operands, err);
 	return ret;
 }
 

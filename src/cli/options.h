@@ -11,10 +11,19 @@ enum rs_option_kind {
 	RS_OPTION_FLAG,	      /* bool */
 	RS_OPTION_TEXT,	      /* const char * */
 	RS_OPTION_MAYBE_TEXT, /* The same, after "="; "" if the option stands alone. */
+	RS_OPTION_TEXTS,      /* struct rs_words: it may be repeated. */
 	RS_OPTION_INTEGER,    /* int64_t, as those after it are */
 	RS_OPTION_SIZE,
 	RS_OPTION_DURATION, /* In nanoseconds. */
 	RS_OPTION_RATE,	    /* In bits a second; typed in Gb/s. */
+};
+
+enum { RS_MAX_WORDS = 1024 };
+
+/* In the order given. Starts as all zeros. */
+struct rs_words {
+	size_t count;
+	const char *items[RS_MAX_WORDS];
 };
 
 /* Far beyond any link. */
@@ -44,6 +53,11 @@ struct rs_arguments {
 /* @argv starts with the command's name. At most one operand is taken. */
 int rs_options_parse(const struct rs_syntax *syntax, int argc, char **argv, void *config,
 		     struct rs_arguments *arguments, struct rs_error *err);
+
+/* The same for a command that takes several operands, which go to @operands. */
+int rs_options_parse_many(const struct rs_syntax *syntax, int argc, char **argv, void *config,
+			  struct rs_arguments *arguments, struct rs_words *operands,
+			  struct rs_error *err);
 
 bool rs_option_given(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 		     const char *name);
