@@ -142,7 +142,7 @@ static void prefer_fundamental(const struct onsets *onsets, struct fit *best)
 		    (kept > MIN_COVERAGE &&
 		     fmin(fit.log_chance_alone,
 			  score(onsets, period_s, best->tolerance_s).log_chance_alone) <
-			     log(MAX_CHANCE_OF_MANY))) {
+			     log(MAX_CHANCE))) {
 			*best = score(onsets, fit.mean_lag_s, tolerance_s);
 			return;
 		}

@@ -152,15 +152,19 @@ static bool keeps_it_down(const struct pass *pass, size_t counter)
 	       pass->stretches->seconds < (findings->end_s - findings->start_s) / 2;
 }
 
-static enum rs_cause cause_by_counters(const struct pass *pass, double missing_share, bool has_cap)
+static enum rs_cause cause_by_counters(const struct pass *pass, double missing_share,
+				       double counted_share, bool has_cap)
 {
 	enum rs_cause best = RS_CAUSE_UNEXPLAINED;
 
 	for (size_t i = 0; i < pass->rows->counter_count; i++) {
 		const char *name = pass->rows->counter_names[i];
 		double accounted_share = per_s(pass->stretches, i) * rs_most_cost_s(name);
-		bool accounts = rises_throughout(pass->stretches, i) &&
-				accounted_share >= MIN_ACCOUNTED_SHARE * missing_share;
+		bool accounts =
+			rises_throughout(pass->stretches, i) &&
+			accounted_share >= MIN_ACCOUNTED_SHARE * (rs_counts_paused_time(name)
+									  ? missing_share
+									  : counted_share);
 
 		/* A count only bounds what it cost, so a ceiling that fits is the better evidence.
 		 */
@@ -189,7 +193,10 @@ static void explain_baseline(const struct pass *pass)
 	missing_share = 1 - findings->baseline_gbps / due_gbps;
 	if (missing_share < MIN_SHORTFALL || (isnan(missing_share) && !capped))
 		return;
-	cause = cause_by_counters(pass, missing_share, cap != RS_CAP_COUNT);
+	/* A flow may be a little under line rate for many reasons, so there a trickle will not do.
+	 */
+	cause = cause_by_counters(pass, missing_share,
+				  cap == RS_CAP_COUNT || capped ? missing_share : 1, capped);
 	if (cause == RS_CAUSE_UNEXPLAINED && capped)
 		cause = cap == RS_CAP_LIMIT ? RS_CAUSE_RATE_LIMIT : RS_CAUSE_HOST_LIMIT;
 	else if (cause == RS_CAUSE_UNEXPLAINED && cap != RS_CAP_COUNT)

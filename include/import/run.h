@@ -33,6 +33,9 @@ bool rs_run_is(const struct rs_run *run, const char *kind);
 /* What run.json has on the "local" or "remote" host; NULL if nothing. */
 const json_t *rs_run_host(const struct rs_run *run, const char *host);
 
+/* What its run.json and events tell the analysis. */
+struct rs_conditions rs_conditions_of(const struct rs_run *run);
+
 /* For a bare series, known after a scan. */
 bool rs_run_is_simulated(const struct rs_run *run);
 

@@ -22,6 +22,8 @@ struct rs_pacer {
 	int64_t now_ns;
 };
 
+enum { RS_MAX_PACED_BYTES = 65536 };
+
 /* A message leaves at line rate, so a paced one must be small. The largest size for @rate_bps. */
 int64_t rs_paced_size_limit_bytes(int64_t rate_bps);
 

@@ -1,9 +1,8 @@
-#include "conditions.h"
-
 #include <math.h>
 #include <string.h>
 
 #include "base/json.h"
+#include "import/run.h"
 
 enum { IPV6_EXTRA_BYTES = 20, VLAN_BYTES = 4 };
 

@@ -10,7 +10,6 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "conditions.h"
 #include "record/format.h"
 #include "record/recording.h"
 

@@ -118,7 +118,8 @@ static void note_method(json_t *list, const struct rs_report *report)
 	if (findings->flat.ragged)
 		rs_add_sentence(list, "dips come as often as the rows, so they cannot be counted "
 				      "or timed: shorten --interval");
-	else if (findings->threshold_gbps > RS_NOISY_SHARE * findings->baseline_gbps)
+	else if (!report->run.conditions.passive &&
+		 findings->threshold_gbps > RS_NOISY_SHARE * findings->baseline_gbps)
 		rs_add_sentence(
 			list,
 			"the rows are so uneven that a dip under %.0f%% cannot be seen. If a row "

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "record/format.h"
+#include "report/ranking.h"
 #include "report/sections.h"
 
 int rs_report_open(const struct rs_input *input, const char *folder, struct rs_report *report,
@@ -17,11 +18,18 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 	ret = rs_run_open(input, folder, &report->run, err);
 	if (ret || !report->run.series)
 		return ret;
-	ret = rs_analyze(rs_series_rows(report->run.series), &report->run.conditions,
-			 &report->findings, err);
-	if (!ret && rs_run_is(&report->run, "watch")) {
+	if (rs_run_is(&report->run, "watch")) {
 		report->watch = rs_watch_figures(&report->run, err);
 		ret = report->watch ? 0 : -err->code;
+	}
+	/* A port without byte counters has no rate to analyse, but its other figures stand. */
+	if (report->watch && isnan(rs_watch_figure(report->watch, "sent", "bytes")) &&
+	    isinf(input->window.from_s) && isinf(input->window.to_s)) {
+		rs_series_close(report->run.series);
+		report->run.series = NULL;
+	} else if (!ret) {
+		ret = rs_analyze(rs_series_rows(report->run.series), &report->run.conditions,
+				 &report->findings, err);
 	}
 	if (ret)
 		rs_report_close(report);

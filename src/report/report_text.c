@@ -145,6 +145,8 @@ void rs_report_print(FILE *out, const struct rs_report *report)
 		rs_print_perftest(out, section);
 	if (report->run.series)
 		print_series(out, report);
+	else if (report->watch)
+		rs_print_watch(out, report->watch);
 	for (size_t i = 0; i < RS_COUNT_OF(captures); i++)
 		if ((section = json_object_get(report->run.about, captures[i])))
 			rs_print_capture(out, section);

@@ -9,13 +9,13 @@
 #define QUEUE_BYTES 140e3
 #define MAX_BURST_S 500e-6
 /* Well inside the second that a completion's bytes may reach back. */
-enum { MIN_MESSAGES_PER_S = 10, MAX_MESSAGE_BYTES = 65536 };
+enum { MIN_MESSAGES_PER_S = 10 };
 
 int64_t rs_paced_size_limit_bytes(int64_t rate_bps)
 {
 	int64_t bytes = rate_bps / 8 / MIN_MESSAGES_PER_S;
 
-	return bytes < MAX_MESSAGE_BYTES ? bytes : MAX_MESSAGE_BYTES;
+	return bytes < RS_MAX_PACED_BYTES ? bytes : RS_MAX_PACED_BYTES;
 }
 
 /*

@@ -99,8 +99,8 @@ test_a_port_without_byte_counters_has_empty_rates() {
 	start_watch
 	eventually has_rows run 2
 	put mlx5_0 hw_counters/rp_cnp_handled 9
-	kill -TERM "$watching"
-	wait "$watching" || true
+	stop_watch
+	has out '^Sent: rate not measured; 9 CNPs'
 	has err 'no byte counter'
 	same "$(cut -d, -f2,3,5,6 run/series.csv | sed 1d | sort -u)" ,,,
 	same "$(column_sum run/series.csv local_cnp_handled)" 9
