@@ -235,8 +235,8 @@ static void tables_and_our_own_files_are_not_claimed(void **state)
 		"time;gbps;note\n1;98,2;Failed status 12\n2;0;Failed status 12\n",
 		"# ib_write_bw --output=bandwidth\ntime\trate\n1\t98.250000\n2\t98.500000\n",
 		"time,#bytes,#iterations,BW peak[Gb/sec],BW average[Gb/sec]\n1,8,9,0.00,1.00\n",
-		"t n min max mean\n1 9 1.00 3.00 2.00\n2 9 1.00 3.00 2.00\n3 9 1.00 3.00 2.00\n"
-		"4 9 1.00 3.00 2.00\n5 9 1.00 3.00 2.00\n",
+		("t n min max mean\n1 9 1.00 3.00 2.00\n2 9 1.00 3.00 2.00\n3 9 1.00 3.00 2.00\n"
+		 "4 9 1.00 3.00 2.00\n5 9 1.00 3.00 2.00\n"),
 		"98.250000\n98.500000\n",
 		"{\"format_version\": 1, \"failure\": \"Failed status 12\"}\n",
 		"curl: (7) Couldn't connect to server\n",
