@@ -83,7 +83,7 @@ static void a_steady_flow_has_no_dips_however_it_is_bunched(void **state)
 	struct frame frame = data(9);
 
 	for (int round = 0; round < 40; round++) {
-		int burst = 1 << round % 8, bursts = (int)uniform(&random, 100, 100 + 8000 / burst);
+		int burst = 1 << round % 8, bursts = (int)uniform(&random, 100, 100 + 8e3 / burst);
 		double period_ns = burst * exp(uniform(&random, log(2e3), log(5e6)));
 		struct rs_report report;
 
