@@ -114,6 +114,15 @@ bool rs_label_names_totals(const char *label)
 				   "max minimum maximum std stdev stddev");
 }
 
+bool rs_label_names_source(const char *label)
+{
+	size_t length = match(label, "port vport dev device if iface interface nic hca host node "
+				     "flow stream qp qpn rank");
+	const char *rest = label + length + strspn(label + length, " _-");
+
+	return length && !rest[match(rest, "id idx index name")];
+}
+
 static const struct {
 	double ns;
 	const char *name, *words;
@@ -243,6 +252,14 @@ struct rs_data_unit rs_label_data_unit(const char *label, bool alone)
 		at = end - 1;
 	}
 	return found;
+}
+
+struct rs_data_unit rs_cell_data_unit(const char *suffix)
+{
+	struct rs_data_unit unit = rs_label_data_unit(rs_label_of(suffix).text, true);
+
+	unit.unclear &= strcmp(suffix + (*suffix == 'k'), "b/s") != 0;
+	return unit;
 }
 
 struct rs_label rs_data_unit_name(double bits)

@@ -23,6 +23,8 @@ bool rs_label_has(const char *label, const char *words);
 bool rs_label_names_time(const char *label);
 bool rs_label_names_rate(const char *label);
 bool rs_label_names_totals(const char *label);
+/* It is "port", "device_id" or the like, and no more. */
+bool rs_label_names_source(const char *label);
 /* It names a time, a rate, or a unit of either. */
 bool rs_label_is_known(const char *label);
 
@@ -38,6 +40,8 @@ struct rs_data_unit {
 };
 
 struct rs_data_unit rs_label_data_unit(const char *label, bool alone);
+/* Beside a number, where case is not lost and "b/s" and "kb/s" are the right spellings. */
+struct rs_data_unit rs_cell_data_unit(const char *suffix);
 /* "Mb", "KiB", "bytes". */
 struct rs_label rs_data_unit_name(double bits);
 

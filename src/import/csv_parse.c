@@ -1,69 +1,42 @@
 #include "csv_parse.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "csv_rows.h"
+#include "csv_parse_private.h"
 #include "record/format.h"
 
-/* Far beyond any run; they keep a wrong column from passing as a time or a count. */
+/* Far beyond any run; it keeps a wrong column from passing as a count. */
 #define MAX_VALUE 1e20
-#define MAX_TIME_S 1e11
-#define MIN_ROW_S 0.5e-9
 
-#define NAME(parse, column) ((parse)->plan->header.columns[column].name.text)
-#define REFUSE(parse, ...)                                                                         \
-	rs_csv_refuse(&(parse)->plan->file, (parse)->line->offset, (parse)->err, __VA_ARGS__)
-
-struct parse {
-	const struct rs_csv_plan *plan;
-	struct rs_csv_remarks *remarks;
-	struct rs_error *err;
-	const struct rs_csv_line *line;
-	struct rs_decimal_mark mark;
-	struct rs_stamp_reader dates;
-	struct rs_number origin;
-	double turns_s; /* What a clock has gone round. */
-	struct rs_row_maker maker;
-	double rises[RS_MAX_COUNTERS];
-	struct reading {
-		bool taken;
-		uint64_t raw;
-		double time_s;
-	} readings[RS_MAX_COUNTERS];
-	size_t last_size;
-	char last_text[sizeof(((struct rs_csv_line *)0)->text)];
-};
-
-static int refuse_cell(struct parse *parse, size_t column, enum rs_number_result result)
+int rs_parse_refuse_cell(struct rs_parse *parse, size_t column, enum rs_number_result result)
 {
-	const char *name = NAME(parse, column), *text = rs_csv_cell(parse->line, column);
+	const char *name = RS_PARSE_NAME(parse, column), *text = rs_csv_cell(parse->line, column);
 
 	if (result == RS_NUMBER_AMBIGUOUS)
-		return REFUSE(parse,
-			      "save the file with a decimal point and no thousands separator",
-			      "%s is \"%.47s\", where the mark may be for decimals or thousands",
-			      name, text);
+		return RS_PARSE_REFUSE(
+			parse, "save the file with a decimal point and no thousands separator",
+			"%s is \"%.47s\", where the mark may be for decimals or thousands", name,
+			text);
 	if (result == RS_NUMBER_BAD && column == parse->plan->time.column)
-		return REFUSE(
+		return RS_PARSE_REFUSE(
 			parse,
 			"write it as in the other rows, such as 12.5 or 2026-01-31T12:00:00Z, "
 			"or put # before a line that is no row",
 			"%s is \"%.47s\", which is not a time like the others", name, text);
 	if (result == RS_NUMBER_BAD)
-		return REFUSE(parse, "write a plain number such as 1234.5, or leave the cell empty",
-			      "%s is \"%.47s\", which is not a number", name, text);
-	return REFUSE(
+		return RS_PARSE_REFUSE(
+			parse, "write a plain number such as 1234.5, or leave the cell empty",
+			"%s is \"%.47s\", which is not a number", name, text);
+	return RS_PARSE_REFUSE(
 		parse,
 		"time_s is in seconds, gbps in 10^9 bits a second, and a counter's cell is its "
 		"rise since the last reading; --time-unit and --rate-unit give other units",
 		"%s is %.47s, which is out of range", name, text);
 }
 
-static int read_number(struct parse *parse, size_t column, struct rs_number *number,
+static int read_number(struct rs_parse *parse, size_t column, struct rs_number *number,
 		       const char **suffix)
 {
 	enum rs_number_result result =
@@ -71,10 +44,10 @@ static int read_number(struct parse *parse, size_t column, struct rs_number *num
 
 	if (result == RS_NUMBER_OK && !(number->value < 0 || number->value > MAX_VALUE))
 		return 0;
-	return refuse_cell(parse, column, result);
+	return rs_parse_refuse_cell(parse, column, result);
 }
 
-static int read_value(struct parse *parse, size_t column, double *value)
+static int read_value(struct rs_parse *parse, size_t column, double *value)
 {
 	struct rs_number number;
 	int ret = read_number(parse, column, &number, NULL);
@@ -83,112 +56,7 @@ static int read_value(struct parse *parse, size_t column, double *value)
 	return ret;
 }
 
-static int read_stamp(struct parse *parse, struct rs_stamp *stamp)
-{
-	const struct rs_time_plan *time = &parse->plan->time;
-	const char *text = rs_csv_cell(parse->line, time->column);
-	enum rs_number_result result;
-	char joined[RS_LABEL_SIZE];
-
-	if (time->date_column != RS_NO_COLUMN) {
-		snprintf(joined, sizeof(joined), "%s %s",
-			 rs_csv_cell(parse->line, time->date_column), text);
-		text = joined;
-	}
-	result = rs_parse_stamp(text, &parse->dates, &parse->mark, stamp);
-	if (result == RS_NUMBER_OK && stamp->form == RS_STAMP_EMPTY)
-		return REFUSE(parse, "fill it in, or remove the row", "%s is empty",
-			      NAME(parse, time->column));
-	/* Spreadsheets leave out the time at midnight. */
-	if (result == RS_NUMBER_OK && stamp->form != time->form &&
-	    (stamp->form < RS_STAMP_DATE || time->form < RS_STAMP_DATE))
-		result = RS_NUMBER_BAD;
-	if (result != RS_NUMBER_OK)
-		return refuse_cell(parse, time->column, result);
-	if (time->order_known ? !(stamp->orders & 1U << time->order) : stamp->two_ways)
-		return REFUSE(parse, "give --time-unit day-first or --time-unit month-first",
-			      "the date in \"%.47s\" %s", text,
-			      time->order_known ? "has day and month the other way round"
-						: "may have the day or the month first");
-	return 0;
-}
-
-static double seconds_of(const struct parse *parse, const struct rs_number *number, double unit_ns)
-{
-	if (!parse->plan->time.from_first_row && unit_ns == 1e9)
-		return number->value;
-	return rint(rs_number_minus(number, &parse->origin) * unit_ns) / 1e9 + parse->turns_s;
-}
-
-static void set_origin(struct parse *parse, const struct rs_number *origin)
-{
-	const struct rs_time_plan *time = &parse->plan->time;
-
-	parse->origin = *origin;
-	/* 64 bits of nanoseconds end in 2262. */
-	parse->remarks->has_utc =
-		time->is_utc && origin->value > 0 && origin->value * time->unit_ns < 9e18;
-	if (parse->remarks->has_utc)
-		parse->remarks->origin_utc_ns = (int64_t)origin->whole * (int64_t)time->unit_ns +
-						llround(origin->rest * time->unit_ns);
-}
-
-static int read_time(struct parse *parse, struct rs_row *row)
-{
-	const struct rs_time_plan *time = &parse->plan->time;
-	const struct rs_row_maker *maker = &parse->maker;
-	struct rs_stamp stamp;
-	double unit_ns, cycle_s;
-
-	if (time->column == RS_NO_COLUMN) {
-		/* A counter's first reading is the start of its first row. */
-		uint64_t rows = maker->count + (parse->plan->rate.tally != RS_RUNNING_TOTAL);
-
-		row->end_s = rint((double)rows * time->step_s * 1e9) / 1e9;
-		return 0;
-	}
-	if (read_stamp(parse, &stamp))
-		return -parse->err->code;
-	if (!maker->count && time->from_first_row)
-		set_origin(parse, &stamp.at);
-	unit_ns = stamp.form <= RS_STAMP_SPAN && stamp.unit_ns > 0 ? stamp.unit_ns : time->unit_ns;
-	row->end_s = seconds_of(parse, &stamp.at, unit_ns);
-	if (stamp.form == RS_STAMP_SPAN)
-		row->start_s = seconds_of(parse, &stamp.start, unit_ns);
-	cycle_s = stamp.cycle_s * unit_ns / 1e9;
-	if (cycle_s > 0 && row->end_s < maker->last_s - cycle_s / 2) {
-		parse->turns_s += cycle_s;
-		row->end_s += cycle_s;
-	}
-	if (fabs(row->end_s) <= MAX_TIME_S && !(fabs(row->start_s) > MAX_TIME_S))
-		return 0;
-	return refuse_cell(parse, time->column, RS_NUMBER_OK);
-}
-
-static int check_order(struct parse *parse, const struct rs_row *row)
-{
-	const struct rs_row_maker *maker = &parse->maker;
-	size_t column = parse->plan->time.column;
-
-	if (row->end_s - row->start_s < MIN_ROW_S)
-		return REFUSE(parse, "remove the row", "%s has no length", NAME(parse, column));
-	if (!maker->count || (row->end_s - maker->last_s >= MIN_ROW_S &&
-			      !(row->start_s < maker->last_s - MIN_ROW_S)))
-		return 0;
-	if (row->end_s == maker->last_s)
-		return REFUSE(
-			parse,
-			"keep one port or flow to a file; or, if the times are coarser than "
-			"the rows, give --time-column none and a row's length with --interval",
-			"%s is %.47s in two rows that differ", NAME(parse, column),
-			rs_csv_cell(parse->line, column));
-	return REFUSE(parse, "sort the rows by time, and keep one run to a file",
-		      "%s goes from %.9g to %.9g%s, and must rise", NAME(parse, column),
-		      maker->last_s, isnan(row->start_s) ? row->end_s : row->start_s,
-		      parse->plan->plain ? "" : " s");
-}
-
-static int read_rate(struct parse *parse, struct rs_number *number, double *unit_bits)
+static int read_rate(struct rs_parse *parse, struct rs_number *number, double *unit_bits)
 {
 	const struct rs_rate_plan *rate = &parse->plan->rate;
 	bool per_second = rate->tally == RS_PER_SECOND;
@@ -198,25 +66,26 @@ static int read_rate(struct parse *parse, struct rs_number *number, double *unit
 	if (read_number(parse, rate->column, number, &suffix))
 		return -parse->err->code;
 	if (*suffix)
-		unit = rs_label_data_unit(rs_label_of(suffix).text, true);
+		unit = rs_cell_data_unit(suffix);
 	if (!(unit.bits > 0) || unit.per_second != per_second)
-		return refuse_cell(parse, rate->column, RS_NUMBER_BAD);
+		return rs_parse_refuse_cell(parse, rate->column, RS_NUMBER_BAD);
 	/* --rate-unit says which "mb/s" is, but not that it is some other size. */
 	if (unit.unclear && rate->unit_given &&
 	    (8 * unit.bits == rate->unit_bits || unit.bits == rate->unit_bits ||
 	     unit.bits == 8 * rate->unit_bits))
 		unit = (struct rs_data_unit){ rate->unit_bits, per_second, false };
 	if (unit.unclear || (!*suffix && rate->unit_in_cells && number->value > 0))
-		return REFUSE(parse, "write its unit as Mb/s or MB/s, or give --rate-unit",
-			      "%s is \"%.47s\", whose unit is not clear", NAME(parse, rate->column),
-			      rs_csv_cell(parse->line, rate->column));
+		return RS_PARSE_REFUSE(parse, "write its unit as Mb/s or MB/s, or give --rate-unit",
+				       "%s is \"%.47s\", whose unit is not clear",
+				       RS_PARSE_NAME(parse, rate->column),
+				       rs_csv_cell(parse->line, rate->column));
 	*unit_bits = unit.bits;
 	if (per_second && number->value * unit.bits > RS_MAX_GBPS * 1e9)
-		return refuse_cell(parse, rate->column, RS_NUMBER_OK);
+		return rs_parse_refuse_cell(parse, rate->column, RS_NUMBER_OK);
 	return 0;
 }
 
-static double rise_of_total(struct reading *last, const struct rs_counter_name *vendor,
+static double rise_of_total(struct rs_last_total *last, const struct rs_counter_name *vendor,
 			    uint64_t raw, double time_s)
 {
 	/* Wraps are judged by the first second, and a longer time might not fit in 64 bits. */
@@ -225,11 +94,11 @@ static double rise_of_total(struct reading *last, const struct rs_counter_name *
 	bool rose = last->taken &&
 		    rs_counter_step(vendor, last->raw, raw, elapsed_ns, &rise) == RS_STEP_RISE;
 
-	*last = (struct reading){ true, raw, time_s };
+	*last = (struct rs_last_total){ true, raw, time_s };
 	return rose ? (double)rise : NAN;
 }
 
-static int read_counters(struct parse *parse, double time_s)
+static int read_counters(struct rs_parse *parse, double time_s)
 {
 	size_t counters = 0;
 
@@ -253,14 +122,14 @@ static int read_counters(struct parse *parse, double time_s)
 	return 0;
 }
 
-static int read_row(struct parse *parse, struct rs_row *row)
+static int read_row(struct rs_parse *parse, struct rs_row *row)
 {
 	const struct rs_csv_plan *plan = parse->plan;
 	const char *flags = rs_csv_cell(parse->line, plan->flags_column);
 	struct rs_number number;
 	double unit_bits = 0;
 
-	if (check_order(parse, row) || read_rate(parse, &number, &unit_bits) ||
+	if (rs_parse_check_order(parse, row) || read_rate(parse, &number, &unit_bits) ||
 	    read_value(parse, plan->stall_column, &row->stall_us) ||
 	    read_value(parse, plan->rtt_column, &row->rtt_us) ||
 	    read_value(parse, plan->reverse_column, &row->reverse_gbps) ||
@@ -270,9 +139,10 @@ static int read_row(struct parse *parse, struct rs_row *row)
 		parse->remarks->simulated = strcasestr(flags, RS_SIMULATED_FLAG) != NULL;
 	rs_row_maker_add(&parse->maker, row, &number, unit_bits);
 	if (parse->maker.refused_gbps > 0)
-		return REFUSE(parse, "check --rate-unit and --time-unit",
-			      "%s gives %.3g Gb/s, which is out of range",
-			      NAME(parse, plan->rate.column), parse->maker.refused_gbps);
+		return RS_PARSE_REFUSE(parse, "check --rate-unit and --time-unit",
+				       "%s gives %.3g Gb/s, which is out of range",
+				       RS_PARSE_NAME(parse, plan->rate.column),
+				       parse->maker.refused_gbps);
 	parse->last_size = parse->line->size;
 	memcpy(parse->last_text, parse->line->text, parse->last_size);
 	return parse->maker.past_window ? RS_CSV_STOP : 0;
@@ -287,7 +157,7 @@ static bool labels_totals(const struct rs_csv_line *line, size_t first, size_t e
 }
 
 /* Whether the line is no row of its own. Asked of lines without a time that follows the last. */
-static bool set_aside(struct parse *parse, const struct rs_row *row)
+static bool set_aside(struct rs_parse *parse, const struct rs_row *row)
 {
 	const struct rs_csv_line *line = parse->line;
 	const struct rs_header *header = &parse->plan->header;
@@ -314,7 +184,7 @@ static bool set_aside(struct parse *parse, const struct rs_row *row)
 
 static int read_line(void *context, const struct rs_csv_line *line)
 {
-	struct parse *parse = context;
+	struct rs_parse *parse = context;
 	const struct rs_csv_plan *plan = parse->plan;
 	struct rs_row row = { .start_s = NAN, .end_s = NAN, .rises = parse->rises };
 	double last_s = parse->maker.count ? parse->maker.last_s : -INFINITY;
@@ -325,7 +195,7 @@ static int read_line(void *context, const struct rs_csv_line *line)
 		parse->remarks->cut = true;
 		return 0;
 	}
-	ret = read_time(parse, &row);
+	ret = rs_parse_time(parse, &row);
 	if ((ret || row.end_s <= last_s || row.start_s < last_s ||
 	     plan->time.column == RS_NO_COLUMN) &&
 	    set_aside(parse, &row))
@@ -333,18 +203,22 @@ static int read_line(void *context, const struct rs_csv_line *line)
 	if (ret)
 		return ret;
 	if (line->filled > plan->header.column_count && plan->header.named)
-		return REFUSE(
+		return RS_PARSE_REFUSE(
 			parse,
 			"if the decimal mark is a comma, save the file with semicolons between "
 			"cells",
 			"there are more cells than the header has names");
+	if (line->count < plan->header.column_count && plan->header.rows.separator == ' ')
+		return RS_PARSE_REFUSE(parse,
+				       "write - for a missing value, or put commas between cells",
+				       "a cell is missing, and spaces do not show which");
 	return read_row(parse, &row);
 }
 
 int rs_csv_parse(const struct rs_csv_plan *plan, struct rs_window window, rs_row_visitor *visit,
 		 void *context, struct rs_csv_remarks *remarks, struct rs_error *err)
 {
-	struct parse *parse = calloc(1, sizeof(*parse));
+	struct rs_parse *parse = calloc(1, sizeof(*parse));
 	int ret;
 
 	if (!parse)

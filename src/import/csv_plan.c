@@ -93,6 +93,22 @@ static int plan_extras(struct rs_planner *planner)
 	return 0;
 }
 
+/* The rows of two ports in turn, each with its own time, would pass for one port with dips. */
+static int check_one_source(const struct rs_planner *planner)
+{
+	const struct rs_csv_plan *plan = planner->plan;
+
+	for (size_t i = 0; !plan->plain && i < plan->header.column_count; i++)
+		if (planner->survey[i].returns &&
+		    rs_label_names_source(plan->header.columns[i].name.text))
+			return rs_refuse(
+				planner->err,
+				"keep the rows of one; if they are one series, remove the column",
+				"%s mixes the rows of more than one %s", plan->file.path,
+				plan->header.columns[i].name.text);
+	return 0;
+}
+
 static int plan_columns(struct rs_planner *planner)
 {
 	struct rs_csv_plan *plan = planner->plan;
@@ -102,8 +118,8 @@ static int plan_columns(struct rs_planner *planner)
 		      !input->rate_unit && rs_plan_find(planner, RS_TIME_COLUMN) != RS_NO_COLUMN &&
 		      rs_plan_find(planner, RS_RATE_COLUMN) != RS_NO_COLUMN;
 	if (rs_survey(&plan->file, &plan->header, RS_SURVEY_ROWS, planner->survey, planner->err) ||
-	    rs_plan_time(planner) || rs_plan_rate(planner) || plan_extras(planner) ||
-	    rs_plan_counters(planner))
+	    check_one_source(planner) || rs_plan_time(planner) || rs_plan_rate(planner) ||
+	    plan_extras(planner) || rs_plan_counters(planner))
 		return -planner->err->code;
 	rs_survey_share_mark(&planner->survey[plan->rate.column], &plan->mark);
 	if (plan->time.column != RS_NO_COLUMN)

@@ -19,16 +19,16 @@ static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t 
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
 	const struct rs_counter_name *vendor = rs_plan_vendor(column);
-	const char *texts[] = { planner->survey[index].unit.text, column->unit.text,
-				column->name.text };
+	const char *cell = planner->survey[index].unit.text;
+	const char *texts[] = { cell, column->unit.text, column->name.text };
+	const struct rs_data_unit units[] = { rs_cell_data_unit(cell),
+					      rs_label_data_unit(column->unit.text, true),
+					      rs_label_data_unit(column->name.text, false) };
 	struct rs_data_unit unit = { 0 };
 
-	for (size_t i = 0; i < RS_COUNT_OF(texts); i++) {
-		struct rs_data_unit its =
-			rs_label_data_unit(texts[i], texts[i] != column->name.text);
-
-		if (!(unit.bits > 0) || (its.per_second && !unit.per_second)) {
-			unit = its;
+	for (size_t i = 0; i < RS_COUNT_OF(units); i++) {
+		if (!(unit.bits > 0) || (units[i].per_second && !unit.per_second)) {
+			unit = units[i];
 			*where = texts[i];
 		}
 	}

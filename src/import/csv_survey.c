@@ -1,6 +1,7 @@
 #include "csv_survey.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 /* A spreadsheet keeps six digits of a number from this size on. */
@@ -62,7 +63,7 @@ static bool read_value(struct rs_column_survey *column, const char *text, struct
 		return false;
 	if (!*suffix)
 		return true;
-	unit = rs_label_data_unit(rs_label_of(suffix).text, true);
+	unit = rs_cell_data_unit(suffix);
 	if (!(unit.bits > 0))
 		return false;
 	if (!column->unit.text[0])
@@ -70,6 +71,16 @@ static bool read_value(struct rs_column_survey *column, const char *text, struct
 	stamp->at =
 		(struct rs_number){ stamp->at.value * unit.bits, 0, stamp->at.value * unit.bits };
 	return true;
+}
+
+static void count_returns(struct rs_column_survey *column, const char *text)
+{
+	bool was_away = column->away;
+
+	if (!column->first_text.text[0])
+		snprintf(column->first_text.text, RS_LABEL_SIZE, "%s", text);
+	column->away = *text && strcmp(text, column->first_text.text) != 0;
+	column->returns += was_away && !column->away;
 }
 
 static int add_line(void *context, const struct rs_csv_line *line)
@@ -85,6 +96,7 @@ static int add_line(void *context, const struct rs_csv_line *line)
 		const char *text = rs_csv_cell(line, i);
 		struct rs_stamp stamp;
 
+		count_returns(column, text);
 		if (!read_value(column, text, &stamp))
 			continue;
 		if (column->values++)

@@ -22,6 +22,10 @@ struct rs_column_survey {
 	size_t step_count;
 	double steps[RS_SURVEY_STEPS]; /* Sizes of the first changes, sorted. */
 
+	size_t returns; /* How often its first text comes back after another. */
+
+	struct rs_label first_text;
+	bool away;
 	struct rs_number last;
 	struct rs_stamp_reader reader;
 };

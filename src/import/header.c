@@ -45,7 +45,7 @@ static bool is_value(const char *text)
 		return false;
 	return rs_parse_stamp(text, &reader, &mark, &stamp) != RS_NUMBER_BAD ||
 	       (rs_parse_cell(text, &mark, &stamp.at, &unit) == RS_NUMBER_OK &&
-		rs_label_data_unit(rs_label_of(unit).text, true).bits > 0);
+		rs_cell_data_unit(unit).bits > 0);
 }
 
 static bool is_unit(const char *text)
@@ -245,6 +245,7 @@ static void number_columns(struct search *search)
 	struct rs_header *header = search->header;
 
 	if (!header->named) {
+		memset(header->columns, 0, sizeof(header->columns));
 		header->rows.from = search->run_offset;
 		header->column_count = search->trial.width;
 	}
@@ -298,6 +299,13 @@ int rs_header_find(const struct rs_csv_file *file, struct rs_header *header, str
 	if (ret)
 		return ret;
 	number_columns(&search);
+	if (header->rows.separator == ' ' && search.trial.width != header->column_count)
+		return rs_refuse(
+			err,
+			"give each cell a name without spaces, such as \"date time gbps\", "
+			"or put commas between cells",
+			"%s has %zu names above rows of %zu cells", file->path,
+			header->column_count, search.trial.width);
 	if (header->column_count > RS_MAX_COLUMNS)
 		return rs_refuse(err, "remove the columns that you do not need",
 				 "%s has more than %d columns", file->path, RS_MAX_COLUMNS);
