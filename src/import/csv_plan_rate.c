@@ -26,6 +26,7 @@ static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t 
 					      rs_label_data_unit(column->name.text, false) };
 	struct rs_data_unit unit = { 0 };
 
+	*where = cell;
 	for (size_t i = 0; i < RS_COUNT_OF(units); i++) {
 		if (!(unit.bits > 0) || (units[i].per_second && !unit.per_second)) {
 			unit = units[i];

@@ -170,7 +170,9 @@ static enum rs_number_result parse_any(const char *text, struct rs_decimal_mark 
 
 	if (result != RS_NUMBER_OK && !has_exponent)
 		return result;
-	if (!strpbrk(numeral, DIGITS) || !make_plain(numeral, has_exponent ? '\0' : group, mark))
+	if (has_exponent)
+		group = '\0';
+	if (!strpbrk(numeral, DIGITS) || !make_plain(numeral, group, mark))
 		return RS_NUMBER_BAD;
 	length = strlen(plain);
 	rs_append(plain, sizeof(plain), "%s", tail);

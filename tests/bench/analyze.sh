@@ -31,10 +31,11 @@ write_series() { # rows
 
 # The best of some runs, as "seconds kilobytes". The command's output is left in out.
 measure() { # runs command...
+	: >timings
 	for _ in $(seq "$1"); do
-		/usr/bin/time -a -o "times.$BASHPID" -f '%e %M' "${@:2}" >out
+		/usr/bin/time -a -o timings -f '%e %M' "${@:2}" >out
 	done
-	sort -n "times.$BASHPID" | head -n 1
+	sort -n timings | head -n 1
 }
 
 test_a_day_takes_at_most_eight_times_mawk_in_little_memory() {

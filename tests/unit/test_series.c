@@ -74,15 +74,15 @@ static void files_as_people_save_them_give_the_clean_result(void **state)
 		"time_s;gbps;local_cnp_handled\n0,5;392,500;3\n1;0;\n",
 		"time_s\tgbps\tlocal_cnp_handled\n0,5\t392,500\t3\n1\t0\t\n",
 		"sep=;\nTIME_S;Gbps;Local CNP Handled\n0.5;392.5;3\n1;0;N/A\n",
-		"Night run, rack 4\n\n,,\n# time_s, gbps, local_cnp_handled\n\n0.5, 392.5, "
-		"3\n,,\n1, 0\n\n",
-		"\"note\",\"local_cnp_handled\",\"gbps\",\"time_s\",\n\"a,\nb\",\"3\",\"3.925e2\","
-		"\"0.5\",\n,,0,1,\n",
+		("Night run, rack 4\n\n,,\n# time_s, gbps, local_cnp_handled\n\n0.5, 392.5, "
+		 "3\n,,\n1, 0\n\n"),
+		("\"note\",\"local_cnp_handled\",\"gbps\",\"time_s\",\n\"a,\nb\",\"3\",\"3.925e2\","
+		 "\"0.5\",\n,,0,1,\n"),
 		"time_s,gbps,local_cnp_handled\n0.5,392.5,3\ntime_s,gbps,local_cnp_handled\n1,0,\n",
 		"time_s,gbps,local_cnp_handled,local_gauge_heat,mine\n0.5,392.5,3,x,y\n1,0,,-4,\n",
 		"```csv\ntime_s,gbps,local_cnp_handled\n0.5,392.5,3\n# a note,\"open\n1,0,\n```\n",
-		"| time_s | gbps | local_cnp_handled |\n|--:|:-:|---|\n| 0.5 | 392.5 | 3 |\n| 1 | "
-		"0 | |\n",
+		("| time_s | gbps | local_cnp_handled |\n|--:|:-:|---|\n| 0.5 | 392.5 | 3 |\n| 1 | "
+		 "0 | |\n"),
 		"time_s,gbps,local_cnp_handled\ns,Gb/s,-\n0.5 s,392.5 Gb/s,3\n1000 ms,0,\n",
 		"time_s,gbps,local_cnp_handled\n0.5,392.5,3\n1,0,\nTotal,392.5,3\nMean,196,\n",
 		"time_s,gbps,local_cnp_handled\n1,0,\n0.5,392.5,3\n",
@@ -256,12 +256,11 @@ static void rates_in_any_unit_and_place_give_the_same_rows(void **state)
 		"t,bw_GBps\n1,1\n2,0.5\n",
 		"Rack 4, night run\nPort,1\ntime,rate\n(ms),(Mbit/s)\n1000,8000\n2000,4000\n",
 		"Throughput over time, in Gb/s\n\nt,Gbps\n# started, by cron\n1,8\n2,4\n",
-		"Interval,Transfer,Bitrate\n0.00-1.00 sec,954 MBytes,8.00 Gbits/sec\n"
-		"1.00-2.00 sec,477 MBytes,4000 Mbits/sec\n0.00-2.00 sec,1.4 GBytes,6 Gbits/sec\n",
+		("Interval,Transfer,Bitrate\n0.00-1.00 sec,954 MBytes,8.00 Gbits/sec\n"
+		 "1.00-2.00 sec,477 MBytes,4000 Mbits/sec\n0.00-2.00 sec,1.4 GBytes,6 Gbits/sec\n"),
 		"t,link_gbps,interval_ms,tx_bytes\n1,400,1000,1000000000\n2,400,1000,500000000\n",
 		"t_ms,bytes\n\"1,000\",\"1,000,000,000\"\n\"2,000\",\"500,000,000\"\n",
-		"t;Mb/s\n1;8.000,0\n2;4\xc2\xa0"
-		"000\n",
+		"t;Mb/s\n1;8.000,0\n2;4\302\240000\n",
 		"t,total_bytes\n0,7000000000\n1,8000000000\n2,8500000000\n",
 		"t port_xmit_data\n0 100\n1 250000100\n2 375000100\n",
 		"t,octets\n2,1500000005\n1,1000000005\n0,5\n",
