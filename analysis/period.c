@@ -15,9 +15,9 @@
 /* Up to five strays may lie between two beats. */
 enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX_BEATS_MISSED = 3 };
 
-#define MAX_CHANCE 0.01
+#define MAX_CHANCE 0.007
 /* So many onsets on a true beat leave chance far behind, and can be asked for more. */
-enum { MANY_ONSETS = 16 };
+enum { MANY_ONSETS = 13, FURTHER_PICKS = 4 };
 #define MAX_CHANCE_OF_MANY 0.0005
 /* A fraction of an accepted period is one of few candidates, and needs less proof. */
 #define MAX_DIVISOR_CHANCE 0.05
@@ -34,6 +34,7 @@ struct onsets {
 	size_t *falls; /* Which fall each is. */
 	size_t count;
 	double row_s;
+	double max_chance;
 };
 
 struct fit {
@@ -107,8 +108,7 @@ static bool is_convincing(const struct onsets *onsets, const struct fit *fit)
 	bool tight = fit->tolerance_s <= fmax(TIGHT * fit->period_s, onsets->row_s) * 1.05;
 
 	return fit->hits + 1 >= RS_MIN_DIPS_FOR_PERIOD &&
-	       fit->log_chance <
-		       log(onsets->count < MANY_ONSETS ? MAX_CHANCE : MAX_CHANCE_OF_MANY) &&
+	       fit->log_chance < log(onsets->max_chance) &&
 	       (share >= MOST_DIPS || (tight && coverage >= MIN_COVERAGE));
 }
 
@@ -245,6 +245,10 @@ static int search_among(const struct rs_findings *findings, struct choice choice
 			onsets.times_s[onsets.count++] = findings->falls[i].onset_s;
 		}
 	}
+	/* Each further pick among the dips is another chance to be fooled. */
+	onsets.max_chance = onsets.count >= MANY_ONSETS ? MAX_CHANCE_OF_MANY : MAX_CHANCE;
+	if (choice.causes != FABRIC_CAUSES || choice.least_lost_bytes > 0)
+		onsets.max_chance /= FURTHER_PICKS;
 	if (onsets.count >= RS_MIN_DIPS_FOR_PERIOD)
 		fit = best_fit(&onsets);
 	if (fit.hits) {

@@ -31,7 +31,8 @@ TSAN := -O1 -g -fsanitize=thread
 test-programs: build/rocescope build/tests/nullnic.so build/tests/plant
 	$(MAKE) BUILD=build/asan CFLAGS='$(ASAN)' build/asan/rocescope \
 		$(UNIT_SOURCES:tests/unit/%.c=build/asan/tests/%)
-	$(MAKE) BUILD=build/tsan CFLAGS='$(TSAN)' build/tsan/rocescope build/tsan/tests/test_threads
+	$(MAKE) BUILD=build/tsan CFLAGS='$(TSAN)' build/tsan/rocescope build/tsan/tests/test_threads \
+		build/tsan/tests/test_capture_live
 
 # SUITES picks among unit, threads, cli and testbed.
 test: test-programs

@@ -17,6 +17,10 @@ void rs_copy_printable(char *out, size_t size, const char *text);
 void rs_append(char *out, size_t size, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* Breaks @text at blanks, within 100 columns. The first line begins with @lead, the rest with
+ * @indent. */
+void rs_print_wrapped(FILE *out, const char *lead, const char *indent, const char *text);
+
 /* Writes one CSV field that a spreadsheet will not take for a formula. */
 void rs_write_csv_text(FILE *out, const char *text);
 

@@ -23,6 +23,22 @@ void rs_append(char *out, size_t size, const char *format, ...)
 	va_end(arguments);
 }
 
+void rs_print_wrapped(FILE *out, const char *lead, const char *indent, const char *text)
+{
+	const size_t columns = 100;
+
+	while (strlen(lead) + strlen(text) > columns) {
+		const char *blank = memrchr(text, ' ', columns - strlen(lead) + 1);
+
+		if (!blank)
+			break;
+		fprintf(out, "%s%.*s\n", lead, (int)(blank - text), text);
+		text = blank + 1;
+		lead = indent;
+	}
+	fprintf(out, "%s%s\n", lead, text);
+}
+
 void rs_write_csv_text(FILE *out, const char *text)
 {
 	char field[1024] = "'";

@@ -5,8 +5,8 @@
 
 int rs_check_gates(const struct rs_report *report, struct rs_gates gates, struct rs_error *err)
 {
-	const json_t *best =
-		json_object_get(json_object_get(report->run.about, "perftest"), "best_gbps");
+	const json_t *log = json_object_get(report->run.about, "perftest"),
+		     *best = json_object_get(log, "best_gbps");
 	const struct rs_findings *findings = &report->findings;
 	double gbps = report->run.series ? findings->mean_gbps : json_number_value(best);
 	double least_gbps = (double)gates.least_bps / 1e9;
@@ -17,7 +17,9 @@ int rs_check_gates(const struct rs_report *report, struct rs_gates gates, struct
 				 "there is no %s to hold against --fail-%s",
 				 gates.no_dips ? "series" : "rate",
 				 gates.no_dips ? "on-dips" : "below");
-	if (gbps < least_gbps)
+	if (gates.least_bps && json_array_size(json_object_get(log, "failures")))
+		rs_fail(err, ERANGE, NULL, "--fail-below: the test in this log failed");
+	else if (gbps < least_gbps)
 		rs_fail(err, ERANGE, NULL, "--fail-below: %.9g Gb/s is below %.9g Gb/s", gbps,
 			least_gbps);
 	else if (gates.no_dips && findings->fall_count)

@@ -6,10 +6,9 @@
 #include "base/text.h"
 #include "base/units.h"
 
-static const char *const link_options[] = {
-	"ib-dev",   "ib-port",	  "gid-index", "remote-dev", "port", "qp",
-	"tx-depth", "qp-timeout", "tos",       "sysfs",	     "rate", "capture",
-};
+static const char *const link_options[] = { "ib-dev",  "ib-port",    "gid-index", "remote-dev",
+					    "port",    "qp-timeout", "sysfs",	  "rate",
+					    "capture", "force" };
 
 static int check_usage(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 		       const struct rs_load_config *config, struct rs_error *err)
@@ -67,6 +66,12 @@ int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_argume
 		return -err->code;
 	if (rs_option_given(syntax, arguments, "size"))
 		config->scenario.size_bytes = (double)session->flow.size_bytes;
+	if (rs_option_given(syntax, arguments, "tx-depth"))
+		config->scenario.depth = (double)session->flow.depth;
+	if (rs_option_given(syntax, arguments, "qp"))
+		config->scenario.qps = (double)session->flow.qps;
+	if (rs_option_given(syntax, arguments, "tos"))
+		config->scenario.tos = (double)session->flow.tos;
 	if (session->flow.mtu_bytes)
 		config->scenario.mtu_bytes = (double)session->flow.mtu_bytes;
 	return 0;

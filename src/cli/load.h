@@ -18,7 +18,6 @@ struct rs_load_config {
 	struct rs_scenario scenario;
 };
 
-#define RS_YEAR_NS (365 * INT64_C(86400) * RS_SECOND)
 #define LOAD_AT(field) offsetof(struct rs_load_config, field)
 
 /* clang-format off */

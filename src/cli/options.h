@@ -26,6 +26,7 @@ struct rs_words {
 	const char *items[RS_MAX_WORDS];
 };
 
+#define RS_YEAR_NS (365 * INT64_C(86400000000000))
 /* Far beyond any link. */
 #define RS_MAX_RATE_BPS INT64_C(100000000000000)
 

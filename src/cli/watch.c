@@ -19,11 +19,10 @@ struct watch_config {
 enum { MAX_PORTS = 64 };
 
 #define AT(field) offsetof(struct watch_config, field)
-#define YEAR_NS (365 * INT64_C(86400) * RS_SECOND)
 
 static const struct rs_option options[] = {
 	{ "duration", 'D', RS_OPTION_DURATION, AT(watch.duration_ns), "TIME",
-	  "how long to watch; without it, until Ctrl-C", RS_MS, YEAR_NS, NULL },
+	  "how long to watch; without it, until Ctrl-C", RS_MS, RS_YEAR_NS, NULL },
 	{ "interval", 0, RS_OPTION_DURATION, AT(watch.interval_ns), "TIME",
 	  "length of a row; without it 100ms, or more for many ports", RS_MS, 3600 * RS_SECOND,
 	  NULL },

@@ -56,7 +56,8 @@ static struct judgement by_counters(const struct rs_report *report, enum rs_caus
 	if (cause == RS_CAUSE_ECN_CONGESTION && findings->cause != RS_CAUSE_HEALTHY &&
 	    !runs_dcqcn(report))
 		return (struct judgement){ false, "counted none, but the NICs may not run DCQCN" };
-	return (struct judgement){ true, none[hosts] };
+	/* A capture is of the wire between the hosts. */
+	return (struct judgement){ true, none[rs_run_is(&report->run, "capture") ? 3 : hosts] };
 }
 
 static struct judgement of_clock(const struct rs_report *report)

@@ -7,6 +7,7 @@
 
 /* Two hosts read at different moments, so a few CNPs at either end of a run prove nothing. */
 #define MIN_CNPS_MISSING 100
+#define WHOLE_CAPTURE_SHARE 0.98
 /* Below this size, the messages that one thread and one NIC can post a second may be the cap. */
 #define SMALL_MESSAGE_BYTES 16384
 
@@ -91,6 +92,8 @@ static void note_others(json_t *list, const struct rs_report *report)
 static void note_method(json_t *list, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
+	const json_t *seen =
+		json_object_get(json_object_get(report->run.about, "capture"), "share_of_psns");
 	double size_bytes = report->run.conditions.size_bytes;
 
 	if (findings->climb.of_clock)
@@ -113,6 +116,12 @@ static void note_method(json_t *list, const struct rs_report *report)
 				"million a second",
 				size_bytes,
 				rs_bytes_from_gbit(findings->baseline_gbps) / size_bytes / 1e6);
+	if (rs_run_is(&report->run, "capture") && findings->fall_count && json_is_number(seen) &&
+	    json_number_value(seen) < WHOLE_CAPTURE_SHARE)
+		rs_add_sentence(list,
+				"the capture holds only %.0f%% of the packets, so a dip may be the "
+				"capture's own",
+				100 * json_number_value(seen));
 	if (report->run.conditions.passive && findings->by_cause[RS_CAUSE_UNEXPLAINED].falls)
 		rs_add_sentence(list, "dips that no counter goes with may be the job's own");
 	if (findings->flat.ragged)

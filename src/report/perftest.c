@@ -10,7 +10,7 @@
 #include "perftest_private.h"
 #include "report/sections.h"
 
-enum { MAX_TESTS_SHOWN = 12, WIDTH = 100 };
+enum { MAX_TESTS_SHOWN = 12 };
 
 /* perftest's -s. */
 #define DEFAULT_BYTES 65536
@@ -21,24 +21,13 @@ enum { MAX_TESTS_SHOWN = 12, WIDTH = 100 };
 void rs_perftest_say(FILE *out, const char *format, ...)
 {
 	char raw[1024], text[sizeof(raw)];
-	const char *rest = text;
 	va_list arguments;
-	int indent = 0;
 
 	va_start(arguments, format);
 	vsnprintf(raw, sizeof(raw), format, arguments);
 	va_end(arguments);
 	rs_copy_printable(text, sizeof(text), raw);
-	while (strlen(rest) > (size_t)(WIDTH - indent)) {
-		const char *blank = memrchr(rest, ' ', (size_t)(WIDTH - indent) + 1);
-
-		if (!blank)
-			break;
-		fprintf(out, "%*s%.*s\n", indent, "", (int)(blank - rest), rest);
-		rest = blank + 1;
-		indent = text[0] == ' ' ? 4 : 2;
-	}
-	fprintf(out, "%*s%s\n", indent, "", rest);
+	rs_print_wrapped(out, "", text[0] == ' ' ? "    " : "  ", text);
 }
 
 static bool title_has(const struct rs_shown_test *test, const char *word)

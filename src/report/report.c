@@ -30,6 +30,9 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 	} else if (!ret) {
 		ret = rs_analyze(rs_series_rows(report->run.series), &report->run.conditions,
 				 &report->findings, err);
+		if (!report->run.about)
+			report->run.has_start =
+				rs_series_start_utc(report->run.series, &report->run.start_utc_ns);
 	}
 	if (ret)
 		rs_report_close(report);

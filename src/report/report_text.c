@@ -7,28 +7,13 @@
 #include "report/sections.h"
 #include "verdict.h"
 
-enum { MAX_SHORTFALLS_SHOWN = 5, MAX_EVENTS_SHOWN = 10, LINE_COLUMNS = 100 };
-
-/* Lines after the first are indented. */
-static void print_wrapped(FILE *out, const char *lead, const char *text)
-{
-	while (strlen(lead) + strlen(text) > LINE_COLUMNS) {
-		const char *blank = memrchr(text, ' ', LINE_COLUMNS - strlen(lead) + 1);
-
-		if (!blank)
-			break;
-		fprintf(out, "%s%.*s\n", lead, (int)(blank - text), text);
-		text = blank + 1;
-		lead = "    ";
-	}
-	fprintf(out, "%s%s\n", lead, text);
-}
+enum { MAX_SHORTFALLS_SHOWN = 5, MAX_EVENTS_SHOWN = 10 };
 
 /* Takes over @list. */
 static void print_list(FILE *out, const char *lead, json_t *list)
 {
 	for (size_t i = 0; i < json_array_size(list); i++)
-		print_wrapped(out, lead, json_string_value(json_array_get(list, i)));
+		rs_print_wrapped(out, lead, "    ", json_string_value(json_array_get(list, i)));
 	json_decref(list);
 }
 
@@ -91,7 +76,7 @@ static void print_alternatives(FILE *out, const char *lead, json_t *reasons)
 		json_decref(first);
 	}
 	if (line.text[0])
-		print_wrapped(out, lead, line.text);
+		rs_print_wrapped(out, lead, "    ", line.text);
 }
 
 static void print_verdict(FILE *out, const struct rs_report *report)
@@ -101,7 +86,7 @@ static void print_verdict(FILE *out, const struct rs_report *report)
 
 	fprintf(out, "%s\n", rs_summary_cause(report).text);
 	print_list(out, "  - ", rs_verdict_evidence(report));
-	if (cause < RS_CAUSE_UNEXPLAINED)
+	if (cause < RS_CAUSE_UNEXPLAINED || strcmp(rs_verdict_confidence(report), "weak") == 0)
 		fprintf(out, "Confidence: %s\n", rs_verdict_confidence(report));
 	print_alternatives(out, "Ruled out: ", json_object_get(alternatives, "ruled_out"));
 	print_alternatives(out, "Not checked: ", json_object_get(alternatives, "not_checked"));
@@ -130,7 +115,7 @@ static void print_series(FILE *out, const struct rs_report *report)
 		rs_print_priorities(out, priorities);
 	if (next) {
 		fprintf(out, "Next: %s\n", rs_json_get_text(next, "command"));
-		print_wrapped(out, "    ", rs_json_get_text(next, "why"));
+		rs_print_wrapped(out, "    ", "    ", rs_json_get_text(next, "why"));
 	}
 	json_decref(next);
 	json_decref(priorities);

@@ -59,7 +59,7 @@ test_it_finds_the_roce_v2_gid_from_another_network_and_widens_the_rows() {
 	has "$found/rate.err" 'from rxe0/1, GID 1 \(192.0.2.2 on eth0, RoCE v2\)'
 	has "$found/rate.err" 'to rxe0/1, GID 1 \(192.0.2.1 on eth0\) of 198.51.100.1'
 	holds "$found/rate/run.json" '.settings.interval_s >= 0.05
-		and all(.hosts[]; .counters == "hw_counters by netlink")'
+		and all(.hosts[]; .counters | startswith("hw_counters by netlink"))'
 }
 
 test_it_finds_each_planted_dip_their_period_and_their_cnps() {

@@ -225,6 +225,7 @@ test_a_bonds_members_are_added_up() {
 }
 
 test_a_container_keeps_what_netlink_gives_and_is_told_the_rest() {
+	ended contained 0
 	warns_once contained 'pauses.* this network namespace hides them; use the host'
 	has "$found/contained/readings.csv" ',sent_pkts,[1-9][0-9]*,hw_counters$'
 }
