@@ -8,8 +8,7 @@ struct rs_limits {
 	int64_t kbps[RS_CLASSES]; /* By traffic class; 0 for none. */
 };
 
-/* Changes and writes nothing. Fails, with the reason and a remedy, if we cannot set @port's limits.
- */
+/* Fails, with the reason and a remedy, if we cannot set @port's limits. Writes nothing. */
 int rs_limits_check(const struct rs_source_port *port, struct rs_error *err);
 
 struct rs_lease;
@@ -36,5 +35,12 @@ int rs_lease_verify(struct rs_lease *lease, struct rs_error *err);
 
 /* Puts back what only we have changed, and frees. Accepts NULL. */
 int rs_lease_release(struct rs_lease *lease, struct rs_error *err);
+
+/*
+ * Undoes what a dead experiment left on @port, and tells @notifier. Returns 1 if it had something
+ * to tell, 0 if not, and -EBUSY while an experiment is running there.
+ */
+int rs_limits_restore(const struct rs_source_port *port, const struct rs_notifier *notifier,
+		      struct rs_error *err);
 
 #endif

@@ -1,0 +1,23 @@
+/* What an experiment has done to a port's limits, kept on disk so that anyone can undo it. */
+#ifndef RS_QOS_JOURNAL_H
+#define RS_QOS_JOURNAL_H
+
+#include "maxrate.h"
+
+struct rs_journal {
+	struct rs_limits original;
+	/* As last read back. RS_UNKNOWN during a write, which the driver may turn into anything. */
+	struct rs_limits held;
+};
+
+/* Whether a journal could be saved. Writes nothing. */
+int rs_journal_check(const struct rs_nic *nic, struct rs_error *err);
+
+/* The caller of each of these holds the port's lock. */
+int rs_journal_save(const struct rs_nic *nic, const struct rs_journal *journal,
+		    struct rs_error *err);
+/* 1 if there is one from this boot, 0 if not, or negative. */
+int rs_journal_load(const struct rs_nic *nic, struct rs_journal *journal, struct rs_error *err);
+int rs_journal_remove(const struct rs_nic *nic, struct rs_error *err);
+
+#endif

@@ -1,0 +1,198 @@
+/* The order of the steps is what makes a kill safe: lock, guardian, journal, and only then a write.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "guardian.h"
+#include "lock.h"
+#include "qos/settings.h"
+#include "undo.h"
+
+struct rs_lease {
+	struct rs_nic nic;
+	const struct rs_notifier *notifier;
+	int lock;
+	bool readable;
+	struct rs_journal journal; /* On disk too, while it has something to undo. */
+	struct rs_guardian guardian;
+};
+
+static bool same(const struct rs_limits *a, const struct rs_limits *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+/* Returns the lock. */
+static int lock_and_recover(const struct rs_nic *nic, const struct rs_notifier *notifier,
+			    struct rs_undone *undone, struct rs_error *err)
+{
+	int lock = rs_lock_nic(nic, err), ret;
+
+	if (lock < 0)
+		return lock;
+	ret = rs_undo_leftovers(nic, undone, err);
+	rs_tell_undone(nic, undone, notifier);
+	if (ret >= 0)
+		return lock;
+	close(lock);
+	return ret;
+}
+
+int rs_limits_restore(const struct rs_source_port *port, const struct rs_notifier *notifier,
+		      struct rs_error *err)
+{
+	struct rs_nic nic = rs_nic_of(port);
+	struct rs_undone undone = { 0 };
+	int lock = lock_and_recover(&nic, notifier, &undone, err);
+
+	if (lock < 0)
+		return lock;
+	close(lock);
+	return undone.restored.text[0] || undone.foreign.text[0];
+}
+
+struct rs_lease *rs_lease_take(const struct rs_source_port *port,
+			       const struct rs_notifier *notifier, struct rs_error *err)
+{
+	struct rs_lease *lease = calloc(1, sizeof(*lease));
+	struct rs_undone undone = { 0 };
+	struct rs_error unreadable;
+
+	if (!lease) {
+		rs_out_of_memory(err);
+		return NULL;
+	}
+	lease->nic = rs_nic_of(port);
+	lease->notifier = notifier;
+	lease->lock = lock_and_recover(&lease->nic, notifier, &undone, err);
+	if (lease->lock < 0) {
+		free(lease);
+		return NULL;
+	}
+	lease->readable = !rs_maxrate_read(&lease->nic, &lease->journal.original, &unreadable);
+	lease->journal.held = lease->journal.original;
+	return lease;
+}
+
+struct rs_limits rs_lease_original(const struct rs_lease *lease)
+{
+	return lease->journal.original;
+}
+
+static int changed_by_others(const struct rs_lease *lease, const struct rs_limit_changes *changes,
+			     struct rs_error *err)
+{
+	return rs_fail(err, EBUSY, "find what else manages this port's QoS, then run again",
+		       "someone else changed a rate limit of %s, which is left alone: %s",
+		       lease->nic.name, changes->text);
+}
+
+int rs_lease_verify(struct rs_lease *lease, struct rs_error *err)
+{
+	struct rs_limit_changes changes;
+	struct rs_limits now;
+
+	if (!lease->readable)
+		return 0;
+	if (rs_maxrate_read(&lease->nic, &now, err))
+		return -err->code;
+	changes = rs_limit_changes(&lease->journal.held, &now);
+	return changes.text[0] ? changed_by_others(lease, &changes, err) : 0;
+}
+
+/* From here on, whatever the classes that change come to hold is ours to undo. */
+static int prepare(struct rs_lease *lease, const struct rs_limits *wanted, struct rs_error *err)
+{
+	struct rs_journal journal = lease->journal;
+
+	if (!lease->readable)
+		return rs_fail(err, EOPNOTSUPP, "see what `rocescope qos` says of the port",
+			       "the rate limits of %s could not be read, so they are not set",
+			       lease->nic.name);
+	for (int i = 0; i < RS_CLASSES; i++)
+		if (wanted->kbps[i] != journal.held.kbps[i])
+			journal.held.kbps[i] = RS_UNKNOWN;
+	if (rs_guardian_ensure(&lease->guardian, &lease->nic, lease->lock, lease->notifier, err) ||
+	    rs_lease_verify(lease, err) || rs_journal_save(&lease->nic, &journal, err))
+		return -err->code;
+	lease->journal = journal;
+	return 0;
+}
+
+static int explain_miss(const struct rs_nic *nic, int refusal, const struct rs_limits *wanted,
+			const struct rs_limits *applied, struct rs_error *err)
+{
+	/* mlx5 keeps 8 bits, in units of 100 Mb/s or 1 Gb/s. */
+	const int64_t most_in_8_bits_kbps = 255000000;
+	const char *remedy = NULL;
+	char misses[768] = "";
+
+	for (int i = 0; i < RS_CLASSES; i++) {
+		if (wanted->kbps[i] == applied->kbps[i])
+			continue;
+		rs_append(misses, sizeof(misses), "%sclass %d: asked %s, applied %s",
+			  misses[0] ? "; " : "", i, rs_format_limit((double)wanted->kbps[i]).text,
+			  rs_format_limit((double)applied->kbps[i]).text);
+		if (wanted->kbps[i] > most_in_8_bits_kbps)
+			remedy = "on mlx5, over 255 Gb/s takes a driver and firmware with 16-bit "
+				 "limits";
+		else if (!remedy && !refusal && applied->kbps[i])
+			remedy = "mlx5 takes steps of 100 Mb/s up to 25.5 Gb/s, and whole Gb/s "
+				 "above";
+	}
+	if (refusal)
+		return rs_fail(err, ERANGE, refusal == -EPERM ? RS_AS_ROOT " on the host" : remedy,
+			       "%s refused the limit: %s (%s)", nic->name, strerror(-refusal),
+			       misses);
+	return rs_fail(err, ERANGE, remedy, "%s did not take the limit as given (%s)", nic->name,
+		       misses);
+}
+
+int rs_lease_set(struct rs_lease *lease, const struct rs_limits *wanted, struct rs_limits *applied,
+		 struct rs_error *err)
+{
+	struct rs_journal *journal = &lease->journal;
+	const struct rs_limits before = journal->held;
+	struct rs_undone undone = { 0 };
+	int refusal;
+
+	if (prepare(lease, wanted, err))
+		return -err->code;
+	refusal = rs_maxrate_write(&lease->nic, wanted);
+	if (rs_maxrate_read(&lease->nic, applied, err))
+		return -err->code;
+	if (refusal && same(applied, &before))
+		journal->held = before;
+	if (!refusal && same(applied, wanted)) {
+		journal->held = *wanted;
+		return same(wanted, &journal->original)
+			       ? rs_journal_remove(&lease->nic, err)
+			       : rs_journal_save(&lease->nic, journal, err);
+	}
+	if (rs_undo(&lease->nic, journal, &undone, err))
+		return -err->code;
+	if (undone.foreign.text[0])
+		return changed_by_others(lease, &undone.foreign, err);
+	return explain_miss(&lease->nic, refusal, wanted, applied, err);
+}
+
+int rs_lease_release(struct rs_lease *lease, struct rs_error *err)
+{
+	struct rs_undone undone = { 0 };
+	int ret = 0;
+
+	if (!lease)
+		return 0;
+	if (!same(&lease->journal.held, &lease->journal.original))
+		ret = rs_undo(&lease->nic, &lease->journal, &undone, err);
+	rs_guardian_dismiss(&lease->guardian);
+	close(lease->lock);
+	/* Putting back is no news here. */
+	undone.restored.text[0] = '\0';
+	rs_tell_undone(&lease->nic, &undone, lease->notifier);
+	free(lease);
+	return ret;
+}

@@ -1,0 +1,27 @@
+/* The one way back, for the experiment, its guardian and whoever comes after both. */
+#ifndef RS_QOS_UNDO_H
+#define RS_QOS_UNDO_H
+
+#include "journal.h"
+
+struct rs_limit_changes {
+	char text[768]; /* "class 3 from 50 Gb/s to none, class 4 ..."; empty if none. */
+};
+
+struct rs_limit_changes rs_limit_changes(const struct rs_limits *from, const struct rs_limits *to);
+
+struct rs_undone {
+	struct rs_limit_changes restored, foreign;
+};
+
+/* Puts back each class that still holds what we set. Success removes the journal from disk. */
+int rs_undo(const struct rs_nic *nic, struct rs_journal *journal, struct rs_undone *undone,
+	    struct rs_error *err);
+
+/* The same from the journal on disk. 1 if there was one, 0 if not, or negative. */
+int rs_undo_leftovers(const struct rs_nic *nic, struct rs_undone *undone, struct rs_error *err);
+
+void rs_tell_undone(const struct rs_nic *nic, const struct rs_undone *undone,
+		    const struct rs_notifier *notifier);
+
+#endif
