@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "import/mlnx_qos.h"
-#include "qos/targets.h"
+#include "restore.h"
 
 struct qos_config {
 	struct rs_qos_choice choice;
@@ -37,9 +37,10 @@ static const struct rs_option options[] = {
 
 static const struct rs_syntax syntax = {
 	"qos",
-	"rocescope qos [OPTIONS]",
+	"rocescope qos [OPTIONS]\n       rocescope qos restore [-d DEVICE] [-i N] [--netdev NAME]",
 	"Show trust, PFC, ETS, buffers, rate limits and congestion control, and the path that a\n"
-	"ToS takes through them. Nothing is changed.",
+	"ToS takes through them. Nothing is changed, except by `restore`, which puts back the\n"
+	"rate limits that a dead `ab` left.",
 	options,
 };
 
@@ -159,6 +160,11 @@ int rs_command_qos(int argc, char **argv, struct rs_error *err)
 
 	if (ret || arguments.help)
 		return ret;
+	if (arguments.operand && strcmp(arguments.operand, "restore") == 0)
+		return config.file || config.json || config.tos != RS_ANY
+			       ? rs_misused(&syntax, err,
+					    "qos restore takes no --from, --tos or --json")
+			       : rs_restore_limits(choice, err);
 	if (arguments.operand)
 		return rs_misused(
 			&syntax, err,
