@@ -1,8 +1,8 @@
-/* Arms side by side: the rounds of an `ab` folder, or finished runs. docs/compare.md has the keys.
- */
+/* Arms side by side: the rounds of an `ab` folder, or finished runs. See docs/compare.md. */
 #ifndef RS_REPORT_COMPARISON_H
 #define RS_REPORT_COMPARISON_H
 
+#include "analysis/round.h"
 #include "report/dashboard.h"
 
 #define RS_COMPARISON_STEM "comparison"
@@ -10,24 +10,6 @@
 #define RS_ROUNDS_FILE "rounds.csv"
 
 enum { RS_MAX_ARMS = 32, RS_MAX_ROUNDS = 4096 /* Of all arms together. */ };
-
-/* NAN stands for unknown. */
-struct rs_round {
-	double seconds; /* Measured, after the settling time. */
-	double mean_gbps;
-	double p1_gbps, p5_gbps; /* Percentiles of the rows. */
-
-	size_t dips, fabric_dips; /* The latter leaves out our own stalls. */
-	bool lasting;		  /* A fall that lasts, other than a stall of ours. */
-	bool ragged;		  /* Dips as frequent as the rows, other than stalls of ours. */
-	double period_s;
-	enum rs_cause cause;
-
-	double cnps, pauses; /* Totals. Pauses are the frames that the sender received. */
-
-	double rtt_us, rtt_p99_us;	 /* Median and 99th percentile of the rows. */
-	double climb_us, climb_error_us; /* From the start to the end; a standard error. */
-};
 
 /* Leaves out the first @settle_s of the run in @folder. Fails if no row is left. */
 int rs_round_read(const char *folder, double settle_s, struct rs_round *round,

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
-#include "commands.h"
+#include "compare.h"
 #include "record/format.h"
 
 struct analyze_config {
@@ -25,7 +25,7 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"analyze",
 	"rocescope analyze PATH [OPTIONS]",
-	"Report on a run folder, a CSV file, a perftest log, or a pcap or pcapng capture.\n"
+	"Report on a run or A/B folder, a CSV file, a perftest log, or a pcap or pcapng capture.\n"
 	"Nothing is written without --out.",
 	options,
 };
@@ -53,6 +53,18 @@ static int check_out(const char *path, const struct analyze_config *config, stru
 		       "%s already holds a run", folder);
 }
 
+static int report_on_ab(const char *folder, const struct analyze_config *config,
+			struct rs_error *err)
+{
+	if (config->gates.least_bps || config->gates.no_dips)
+		return rs_refuse(err, "give one round's folder, below it",
+				 "%s holds an A/B run, and --fail-* take a series", folder);
+	if (check_out(folder, config, err))
+		return -err->code;
+	return rs_show_comparison(rs_open_ab(folder, &config->read, err), config->folder,
+				  config->json, err);
+}
+
 int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 {
 	struct analyze_config config = { .read = RS_WHOLE_INPUT };
@@ -64,6 +76,8 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 		return ret;
 	if (!arguments.operand)
 		return rs_misused(&syntax, err, "analyze needs a run folder or a file");
+	if (rs_holds_ab(arguments.operand))
+		return report_on_ab(arguments.operand, &config, err);
 	if (rs_holds_ports(arguments.operand) &&
 	    (config.folder || config.gates.least_bps || config.gates.no_dips))
 		return rs_refuse(err, "give one port's folder, below it",

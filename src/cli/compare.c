@@ -1,23 +1,82 @@
+#include "compare.h"
+
 #include <errno.h>
+#include <math.h>
 
-#include "commands.h"
+#include "base/json.h"
+#include "record/format.h"
 
-static const struct rs_option options[] = { { 0 } };
+struct compare_config {
+	struct rs_input_options read;
+	const char *folder;
+	bool json;
+};
+
+static const struct rs_option options[] = {
+	RS_INPUT_OPTIONS(struct compare_config),
+	{ "json", 0, RS_OPTION_FLAG, offsetof(struct compare_config, json),
+	  .help = "print the comparison as JSON" },
+	{ "out", 0, RS_OPTION_TEXT, offsetof(struct compare_config, folder), "DIR",
+	  .help = "also write the report, its CSV files and the picture there" },
+	{ 0 },
+};
 
 static const struct rs_syntax syntax = {
 	"compare",
 	"rocescope compare RUN RUN... [OPTIONS]",
-	"Put finished runs side by side.",
+	"Put finished runs side by side, against the first, with the settings that differ. Runs "
+	"with\n"
+	"the same settings are rounds of one arm, and a test takes three in each arm.\n"
+	"Nothing is written without --out.",
 	options,
 };
 
+json_t *rs_open_ab(const char *folder, const struct rs_input_options *read, struct rs_error *err)
+{
+	if (read->from_ns < 0 && read->to_ns < 0)
+		return rs_comparison_of_ab(folder, err);
+	rs_refuse(err, "give one round's folder, below it, or several to `rocescope compare`",
+		  "%s holds an A/B run, and --from and --to take a series", folder);
+	return NULL;
+}
+
+int rs_show_comparison(json_t *comparison, const char *folder, bool json, struct rs_error *err)
+{
+	int ret;
+
+	if (!comparison)
+		return -err->code;
+	/* Saved first: if the terminal has gone, the files are all that there will be. */
+	ret = folder ? rs_comparison_save(comparison, folder, &rs_to_stderr, err) : 0;
+	if (json)
+		rs_json_print(stdout, comparison);
+	else
+		rs_comparison_print(stdout, comparison);
+	json_decref(comparison);
+	return ret;
+}
+
 int rs_command_compare(int argc, char **argv, struct rs_error *err)
 {
+	struct compare_config config = { .read = RS_WHOLE_INPUT };
+	struct rs_window *window = &config.read.input.window;
 	struct rs_arguments arguments;
 	struct rs_words runs = { 0 };
-	int ret = rs_options_parse_many(&syntax, argc, argv, NULL, &arguments, &runs, err);
+	int ret = rs_options_parse_many(&syntax, argc, argv, &config, &arguments, &runs, err);
 
 	if (ret || arguments.help)
 		return ret;
-	return rs_fail(err, ENOSYS, "run `rocescope analyze` on each", "compare is not built yet");
+	if (runs.count < 2 && !(runs.count && rs_holds_ab(runs.items[0])))
+		return rs_misused(&syntax, err, "compare needs two runs or more");
+	if (config.folder && rs_exists(rs_path("%s/" RS_RUN_FILE, config.folder).text))
+		return rs_fail(err, EEXIST, "a run is never overwritten: give --out a new folder",
+			       "%s already holds a run", config.folder);
+	config.read.input.notifier = rs_to_stderr;
+	window->from_s = config.read.from_ns < 0 ? -INFINITY : rs_seconds(config.read.from_ns);
+	window->to_s = config.read.to_ns < 0 ? INFINITY : rs_seconds(config.read.to_ns);
+	if (window->from_s >= window->to_s)
+		return rs_misused(&syntax, err, "--from must be before --to");
+	return rs_show_comparison(
+		rs_comparison_of_runs(runs.items, runs.count, &config.read.input, err),
+		config.folder, config.json, err);
 }

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "commands.h"
+#include "compare.h"
 #include "record/format.h"
 #include "report/dashboard.h"
 
@@ -26,8 +26,9 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"plot",
 	"rocescope plot RUN [OPTIONS]",
-	"Draw the dashboard of a run folder or a CSV file, and print the picture's path.\n"
-	"Its gnuplot script is left beside it.",
+	"Draw the dashboard of a run folder or a CSV file, or the comparison of an A/B folder, "
+	"and\n"
+	"print the picture's path. Its gnuplot script is left beside it.",
 	options,
 };
 
@@ -69,7 +70,8 @@ static struct rs_path folder_of(const char *file)
  * The script takes the picture's name, but only a run's own PNG has dashboard.gp, and a window is
  * named for its times: drawing something else never replaces what the run left.
  */
-static struct rs_picture choose_picture(const char *run, const struct plot_config *config)
+static struct rs_picture choose_picture(const char *run, const char *name,
+					const struct plot_config *config)
 {
 	const struct rs_input_options *window = &config->read;
 	struct rs_picture picture = { .format = config->format };
@@ -81,9 +83,9 @@ static struct rs_picture choose_picture(const char *run, const struct plot_confi
 		return picture;
 	}
 	if (config->out || rs_is_folder(run))
-		stem = rs_path("%s/" RS_DASHBOARD_STEM, config->out ? config->out : run);
+		stem = rs_path("%s/%s", config->out ? config->out : run, name);
 	else
-		stem = rs_path("%s-" RS_DASHBOARD_STEM, run);
+		stem = rs_path("%s-%s", run, name);
 	if (window->from_ns >= 0)
 		rs_append(stem.text, sizeof(stem.text), "-from-%.15g", rs_seconds(window->from_ns));
 	if (window->to_ns >= 0)
@@ -94,30 +96,58 @@ static struct rs_picture choose_picture(const char *run, const struct plot_confi
 	return picture;
 }
 
+static int write_dashboard(const char *run, const struct plot_config *config,
+			   const struct rs_picture *picture, struct rs_error *err)
+{
+	struct rs_report report;
+	int ret = rs_open_report(run, config->read, NULL, &report, err);
+
+	if (ret)
+		return ret;
+	if (!report.run.series)
+		ret = rs_refuse(err, "`rocescope analyze` reports on it",
+				"%s holds no series to draw", run);
+	else if (rs_make_folder(folder_of(picture->path.text).text, err) ||
+		 rs_dashboard_write(&report, picture, err))
+		ret = -err->code;
+	rs_report_close(&report);
+	return ret;
+}
+
+static int write_comparison(const char *folder, const struct plot_config *config,
+			    const struct rs_picture *picture, struct rs_error *err)
+{
+	json_t *comparison = rs_open_ab(folder, &config->read, err);
+	bool failed = !comparison || rs_make_folder(folder_of(picture->path.text).text, err) ||
+		      rs_comparison_write_script(comparison, picture, err);
+
+	json_decref(comparison);
+	return failed ? -err->code : 0;
+}
+
 int rs_command_plot(int argc, char **argv, struct rs_error *err)
 {
 	struct plot_config config = { .read = RS_WHOLE_INPUT };
 	struct rs_arguments arguments;
-	struct rs_report report;
 	struct rs_picture picture;
 	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
+	const char *run = arguments.operand;
 
 	if (ret || arguments.help)
 		return ret;
-	if (!arguments.operand)
+	if (!run)
 		return rs_misused(&syntax, err, "plot needs a run folder or a CSV file");
-	if (choose_format(&config, err) ||
-	    rs_open_report(arguments.operand, config.read, NULL, &report, err))
+	if (choose_format(&config, err))
 		return -err->code;
-	picture = choose_picture(arguments.operand, &config);
-	if (!report.run.series)
-		ret = rs_refuse(err, "`rocescope analyze` reports on it",
-				"%s holds no series to draw", arguments.operand);
-	else if (rs_make_folder(folder_of(picture.path.text).text, err) ||
-		 rs_dashboard_write(&report, &picture, err) || rs_dashboard_draw(&picture, err))
-		ret = -err->code;
-	else
-		puts(picture.path.text);
-	rs_report_close(&report);
-	return ret;
+	if (rs_holds_ab(run)) {
+		picture = choose_picture(run, RS_COMPARISON_STEM, &config);
+		ret = write_comparison(run, &config, &picture, err);
+	} else {
+		picture = choose_picture(run, RS_DASHBOARD_STEM, &config);
+		ret = write_dashboard(run, &config, &picture, err);
+	}
+	if (ret || rs_dashboard_draw(&picture, err))
+		return -err->code;
+	puts(picture.path.text);
+	return 0;
 }

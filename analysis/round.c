@@ -1,0 +1,155 @@
+#include "analysis/round.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/contrast.h"
+#include "base/random.h"
+#include "stats.h"
+
+/*
+ * The climb is a line through the medians of some blocks of time. Medians shrug off wild probes,
+ * and the blocks' scatter gives an error that holds even if neighbouring rows are alike.
+ */
+enum { BLOCKS = 24, MIN_BLOCKS = 8, BLOCK_ROOM = 8192, RATE_ROOM = BLOCKS * BLOCK_ROOM };
+
+struct block {
+	uint64_t seen;
+	struct rs_samples times; /* As shares of the round. */
+	double rtts_us[BLOCK_ROOM];
+};
+
+struct pass {
+	struct rs_round *round;
+	double start_s;
+	struct rs_random random;
+	uint64_t rates_seen;
+	double values[RATE_ROOM]; /* The rates; when they are done with, all the round trips. */
+	struct block blocks[BLOCKS];
+};
+
+static size_t part_at(double share, size_t parts)
+{
+	return (size_t)fmin(fmax(share * (double)parts, 0), (double)parts - 1);
+}
+
+static void keep(struct pass *pass, double *values, size_t room, uint64_t *seen, double value)
+{
+	size_t slot = rs_reservoir_slot(&pass->random, (*seen)++, room);
+
+	if (slot < room)
+		values[slot] = value;
+}
+
+static size_t kept(uint64_t seen, size_t room)
+{
+	return seen < room ? (size_t)seen : room;
+}
+
+static void add_row(void *context, const struct rs_row *row)
+{
+	struct pass *pass = context;
+	struct rs_round *round = pass->round;
+	double from = (row->start_s - pass->start_s) / round->seconds;
+	double to = (row->end_s - pass->start_s) / round->seconds, hair = (to - from) / 1000;
+	struct block *block = &pass->blocks[part_at((from + to) / 2, BLOCKS)];
+
+	if (row->rtt_us > 0) {
+		keep(pass, block->rtts_us, BLOCK_ROOM, &block->seen, row->rtt_us);
+		rs_samples_add(&block->times, (from + to) / 2);
+	}
+	if (isnan(row->gbps))
+		return;
+	keep(pass, pass->values, RATE_ROOM, &pass->rates_seen, row->gbps);
+	for (size_t i = part_at(from + hair, RS_TRACE_SLICES);
+	     i <= part_at(to - hair, RS_TRACE_SLICES); i++) {
+		round->lowest_gbps[i] = fmin(round->lowest_gbps[i], row->gbps);
+		round->highest_gbps[i] = fmax(round->highest_gbps[i], row->gbps);
+	}
+}
+
+static void describe_round_trips(struct pass *pass, struct rs_round *round)
+{
+	struct rs_samples times = { 0 }, medians = { 0 };
+	double products = 0, scatter;
+	size_t count = 0;
+
+	for (struct block *block = pass->blocks; block < pass->blocks + BLOCKS; block++) {
+		size_t held = kept(block->seen, BLOCK_ROOM);
+		double median_us = rs_median(block->rtts_us, held);
+		double step = block->times.mean - times.mean;
+
+		if (!held)
+			continue;
+		memcpy(pass->values + count, block->rtts_us, held * sizeof(double));
+		count += held;
+		rs_samples_add(&times, block->times.mean);
+		rs_samples_add(&medians, median_us);
+		products += step * (median_us - medians.mean);
+	}
+	round->rtt_us = rs_median(pass->values, count);
+	round->rtt_p99_us = rs_quantile(pass->values, count, 0.99);
+	if (times.count < MIN_BLOCKS)
+		return;
+	round->climb_us = products / times.squares;
+	scatter = fmax(0, medians.squares - round->climb_us * products);
+	round->climb_error_us = sqrt(scatter / (double)(times.count - 2) / times.squares);
+}
+
+static void describe_falls(const struct rs_findings *findings, struct rs_round *round)
+{
+	const struct rs_flat *flat = &findings->flat;
+	double lost_bytes = 0;
+
+	if (flat->cause < RS_CAUSE_HOST_STALL) {
+		round->ragged = flat->ragged;
+		round->lasting = !flat->ragged;
+		lost_bytes = flat->lost_bytes;
+	}
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *fall = &findings->falls[i];
+
+		if (fall->cause == RS_CAUSE_HOST_STALL)
+			continue;
+		round->lasting |= fall->lasting;
+		round->fabric_dips += !fall->lasting;
+		lost_bytes += fall->lost_bytes;
+	}
+	round->lost_share = lost_bytes / (findings->total_bytes + lost_bytes);
+}
+
+int rs_round_of(const struct rs_rows *rows, const struct rs_findings *findings,
+		struct rs_round *round, struct rs_error *err)
+{
+	struct pass *pass = calloc(1, sizeof(*pass));
+	int ret;
+
+	if (!pass)
+		return rs_out_of_memory(err);
+	*round = (struct rs_round){
+		.seconds = findings->end_s - findings->start_s,
+		.mean_gbps = findings->mean_gbps,
+		.dips = findings->dip_count,
+		.period_s = findings->period.period_s,
+		.cause = findings->cause,
+	};
+	round->cnps = round->pauses = round->paused_us = NAN;
+	round->climb_us = round->climb_error_us = NAN;
+	for (size_t i = 0; i < RS_TRACE_SLICES; i++)
+		round->lowest_gbps[i] = round->highest_gbps[i] = NAN;
+	describe_falls(findings, round);
+	pass->round = round;
+	pass->start_s = findings->start_s;
+	ret = rows->scan(rows->state, false, add_row, pass, err);
+	if (!ret) {
+		size_t count = kept(pass->rates_seen, RATE_ROOM);
+
+		rs_sort(pass->values, count);
+		round->p1_gbps = rs_quantile(pass->values, count, 0.01);
+		round->p5_gbps = rs_quantile(pass->values, count, 0.05);
+		describe_round_trips(pass, round);
+	}
+	free(pass);
+	return ret;
+}
