@@ -16,7 +16,7 @@ make_tree() {
 # Writes the journal of an experiment that died with HELD on the port. That is how it is found by a
 # later version too, so the format is spelled out here.
 leave_behind() { # netdev held
-	mkdir -p -m 755 sys/rocescope
+	install -d -m 755 sys/rocescope
 	mkdir -p "sys/class/net/$1/qos"
 	echo "$2" >"sys/class/net/$1/qos/maxrate"
 	printf '{"boot_id": "%s", "original_kbps": [%s], "held_kbps": [%s]}' \
