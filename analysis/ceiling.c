@@ -65,8 +65,9 @@ struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double b
 		 */
 		double distance = fabs(1 - share) / (1 - caps[cap].least);
 
-		/* A queue of our own making gives any window the round trip that fits it. */
-		if (cap >= RS_CAP_PCIE && !(baseline_gbps < FULL_SHARE * ceiling.due_gbps))
+		/* These two fit loosely, so they count only where they leave the link unfilled. */
+		if (cap >= RS_CAP_PCIE &&
+		    !(fmax(baseline_gbps, ceiling.gbps[cap]) < FULL_SHARE * ceiling.due_gbps))
 			continue;
 		if (share >= caps[cap].least && share <= caps[cap].most && distance < nearest) {
 			nearest = distance;

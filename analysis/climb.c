@@ -13,11 +13,13 @@
 #include "stats.h"
 #include "steps.h"
 
-enum { POINT_ROOM = 32768, MIN_CYCLES = 3, MAX_LOOSE_GAPS = 16 };
+enum { POINT_ROOM = 32768, MIN_CYCLES = 3, MAX_LOOSE_GAPS = 16, MIN_PROBES_PER_CYCLE = 6 };
 
 /* Two Ethernet clocks, each within 100 ppm. */
 #define MAX_CLOCK_PPM 200.0
 #define PERIOD_TOLERANCE 0.3
+/* A flat round trip rules a clock out if it leaves no room for even so low a marking threshold. */
+#define LEAST_THRESHOLD_BYTES 50e3
 /* A slow onset is seen late, when the queue has drained already. So much before it is left out. */
 #define BLIND_PER_LENGTH 0.25
 #define MAX_BLIND_SHARE 0.15
@@ -63,7 +65,7 @@ static double loose_period_s(const struct rs_findings *findings)
 	usual_s = rs_median(gaps_s, count);
 	for (size_t i = 0; i < count; i++)
 		near += fabs(gaps_s[i] / usual_s - 1) < PERIOD_TOLERANCE;
-	return count + 1 >= RS_MIN_DIPS_FOR_PERIOD && near >= (double)count / 2 ? usual_s : NAN;
+	return count + 1 >= MIN_CYCLES && near >= (double)count / 2 ? usual_s : NAN;
 }
 
 /*
@@ -143,6 +145,10 @@ static struct rs_climb describe(const struct pass *pass, const struct rs_ramp *r
 
 	return (struct rs_climb){
 		.cycles = pass->cycles.count,
+		.telling = ramp->even ||
+			   (pass->seen >= MIN_PROBES_PER_CYCLE * pass->cycles.count &&
+			    (ramp->rises || (ramp->slope_us + 3 * error_us) * bytes_per_us <
+						    LEAST_THRESHOLD_BYTES)),
 		.even = ramp->even,
 		.ppm = ramp->slope_us / gap_s,
 		.ppm_error = error_us / gap_s,

@@ -9,6 +9,7 @@
 
 /* The chance that any of the counters tried is called tied by luck. */
 #define MAX_CHANCE 0.005
+#define ACCOUNTED_SHARE 0.5
 
 struct pass {
 	struct rs_findings *findings;
@@ -67,31 +68,62 @@ static void add_row(void *context, const struct rs_row *row)
 			add_reading(pass, i, row);
 }
 
+/*
+ * Counters of one cause count the same events, and are one try between them. Byte counts and the
+ * like can name no cause, so they add nothing to the risk of a wrong one.
+ */
+static double tries_beside(const struct pass *pass, const char *const *names, size_t counter)
+{
+	unsigned causes = 0, others = 0;
+
+	for (size_t i = 0; i < pass->counter_count; i++) {
+		if (pass->findings->evidence[i].total > 0 && rs_is_witness(names[i]))
+			causes |= 1U << rs_cause_of_counter(names[i]);
+		else
+			others += pass->findings->evidence[i].total > 0;
+	}
+	return fmax(1, (unsigned)__builtin_popcount(causes) +
+			       (rs_is_witness(names[counter]) ? 0 : others));
+}
+
+/* Errors that never let up mark no onset. Yet they are behind the loss if there are as many. */
+static bool accounts_for_loss(const struct pass *pass, const char *const *names, size_t counter)
+{
+	const struct rs_evidence *evidence = pass->findings->evidence;
+
+	for (size_t i = 0; strstr(names[counter], "_phy_errors") && i < pass->counter_count; i++)
+		if (evidence[i].tied && rs_cause_of_counter(names[i]) == RS_CAUSE_PACKET_LOSS &&
+		    evidence[counter].total_at_dips >=
+			    ACCOUNTED_SHARE * evidence[i].total_at_dips &&
+		    evidence[counter].total_at_dips > 0)
+			return true;
+	return false;
+}
+
 static void conclude(struct pass *pass, const char *const *names, struct rs_signs *signs)
 {
 	struct rs_findings *findings = pass->findings;
-	double moving = 0, witnesses = 0;
 
 	for (size_t i = 0; i < pass->counter_count; i++) {
-		moving += findings->evidence[i].total > 0;
-		witnesses += findings->evidence[i].total > 0 && rs_is_witness(names[i]);
+		struct rs_evidence *evidence = &findings->evidence[i];
+
+		evidence->chance = fmin(1, rs_onset_test_finish(pass->counters[i].test) *
+						   tries_beside(pass, names, i));
+		/* A link that drops carries nothing, so once is proof. */
+		evidence->tied = evidence->chance < MAX_CHANCE ||
+				 (strstr(names[i], "_link_down") && evidence->total_at_dips > 0);
 	}
 	for (size_t i = 0; i < pass->counter_count; i++) {
 		struct rs_evidence *evidence = &findings->evidence[i];
 		enum rs_cause cause = rs_cause_of_counter(names[i]);
-		/* Byte counts and the like can name no cause, so they add nothing to the risk of a
-		 * wrong one. */
-		double tried = fmax(1, rs_is_witness(names[i]) ? witnesses : moving);
 
-		evidence->chance = fmin(1, rs_onset_test_finish(pass->counters[i].test) * tried);
-		/* A link that drops carries nothing, so once is proof. */
-		evidence->tied = evidence->chance < MAX_CHANCE ||
-				 (strstr(names[i], "_link_down") && evidence->total_at_dips > 0);
+		evidence->behind_loss = !evidence->tied && accounts_for_loss(pass, names, i);
 		for (size_t f = 0; f < findings->fall_count; f++) {
 			enum rs_sign sign = rs_onset_test_sign(pass->counters[i].test, f);
 
 			evidence->dips_with_rise +=
 				sign >= (evidence->tied ? RS_ROSE : RS_STOOD_OUT);
+			signs[f].errors_behind_loss |= evidence->behind_loss && sign > RS_STILL;
 			if (evidence->tied && cause < RS_CAUSE_HOST_STALL &&
 			    sign > signs[f].of[cause])
 				signs[f].of[cause] = (uint8_t)sign;

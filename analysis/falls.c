@@ -194,6 +194,8 @@ static void watch_peaks(struct rs_fall_finder *finder, double above_gbps)
 				finder->level.threshold_gbps);
 		finder->excursions.highest_gbps =
 			fmax(finder->excursions.highest_gbps, finder->peak_gbps);
+		finder->excursions.far_up +=
+			finder->peak_gbps > RS_FAR_SIGMAS * finder->level.noise_gbps;
 		finder->peak_gbps = 0;
 	}
 	if (-above_gbps > finder->level.threshold_gbps)

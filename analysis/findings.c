@@ -18,9 +18,11 @@ static void name_cause(struct rs_findings *findings, bool passive)
 		shares[findings->flat.cause].falls++;
 		shares[findings->flat.cause].lost_bytes += findings->flat.lost_bytes;
 	}
-	/* A load that carried nothing has no dips, and is not healthy. */
-	findings->cause =
-		findings->baseline_gbps > 0 || passive ? RS_CAUSE_HEALTHY : RS_CAUSE_UNEXPLAINED;
+	/* A load is not healthy if it carried nothing, or swung so far that an outage would not
+	 * show. */
+	findings->cause = findings->baseline_gbps > findings->threshold_gbps || passive
+				  ? RS_CAUSE_HEALTHY
+				  : RS_CAUSE_UNEXPLAINED;
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_HEALTHY; cause++)
 		if (shares[cause].falls &&
 		    (findings->cause == RS_CAUSE_HEALTHY ||

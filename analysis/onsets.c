@@ -29,27 +29,30 @@ enum { MAX_HISTORY = 8192 };
  */
 static const struct window {
 	enum { ANY, SLOW, FAST } pace; /* Of the counters that it is for. */
+	double weight; /* Its share of the risk. Those that suit one counter add up to 1 at most. */
 	double rows_before, rows_after, readings_before, readings_after, lengths_before,
 		lengths_after;
 } windows[] = {
-	{ ANY, 0.75, 0.5, 0, 0, 0, 0 },
-	{ ANY, 2, 2, 0, 1, 0, 0 },
-	{ ANY, 4, 4, 0, 6, 0, 0 },
-	{ ANY, 4, 4, 0, 6, 0.3, 1 },
-	{ SLOW, -0.5, 0.5, -0.25, 0.25, 0, 0 },
-	{ SLOW, -0.5, 0.5, -0.5, 0.5, 0, 0 },
-	{ SLOW, -0.5, 0.5, -0.75, 0.75, 0, 0 },
-	{ SLOW, -0.5, 0.5, -1, 1, 0, 0 },
-	{ FAST, 1, 22, 0, 0, 0, 0 },
-	{ FAST, 1, 45, 0, 0, 0, 0 },
-	{ FAST, 1, 100, 0, 0, 0, 0 },
+	{ ANY, 0.28, 0.75, 0.5, 0, 0, 0, 0 },
+	{ ANY, 0.28, 2, 2, 0, 1, 0, 0 },
+	{ ANY, 0.08, 4, 4, 0, 6, 0, 0 },
+	{ ANY, 0.08, 4, 4, 0, 6, 0.3, 1 },
+	{ ANY, 0.08, 2, 1, 0, 0.5, 0.5, 0 },
+	{ SLOW, 0.05, -0.5, 0.5, -0.25, 0.25, 0, 0 },
+	{ SLOW, 0.05, -0.5, 0.5, -0.5, 0.5, 0, 0 },
+	{ SLOW, 0.05, -0.5, 0.5, -0.75, 0.75, 0, 0 },
+	{ SLOW, 0.05, -0.5, 0.5, -1, 1, 0, 0 },
+	{ FAST, 0.07, 1, 22, 0, 0, 0, 0 },
+	{ FAST, 0.07, 1, 45, 0, 0, 0, 0 },
+	{ FAST, 0.06, 1, 100, 0, 0, 0, 0 },
 };
 
-enum { USUAL_WINDOW = 1, WHOLE_DIP_WINDOW = 3, WINDOWS = 11, MIN_ROWS_PER_SLOW_READING = 3 };
+enum { USUAL_WINDOW = 1, WHOLE_DIP_WINDOW = 3, WINDOWS = 12, MIN_ROWS_PER_SLOW_READING = 3 };
 
 /*
  * Each window is compared with all the rest of its cycle, which suits one CNP at the onset, and
- * with the part outside dips, which suits a counter that rises for as long as the dip lasts.
+ * with the part outside dips, which suits a counter that rises for as long as the dip lasts. The
+ * two seldom differ, and count as one try.
  */
 enum { REST_OF_CYCLE, QUIET_PART, VARIANTS = 2 * WINDOWS };
 
@@ -269,21 +272,21 @@ bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span 
 
 double rs_onset_test_finish(struct rs_onset_test *test)
 {
-	double least = 1, tried = 0;
+	double least = INFINITY;
 
 	judge_until(test, INFINITY);
 	for (size_t variant = 0; variant < VARIANTS; variant++) {
 		const struct window *window = &windows[variant / 2];
-		double log_chance = rs_trials_log_chance(&test->tallies[variant]);
+		double log_chance =
+			rs_trials_log_chance(&test->tallies[variant]) - log(window->weight);
 
-		tried += suits(test, window);
 		if (log_chance < least &&
 		    !(window->pace == FAST && lag_is_fixed(&test->lags[variant / 2]))) {
 			least = log_chance;
 			test->best = variant;
 		}
 	}
-	return exp(least) * tried;
+	return exp(least);
 }
 
 /* The variant that proves a tie may be too strict for single dips, whose lags and neighbours

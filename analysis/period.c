@@ -109,7 +109,8 @@ static bool is_convincing(const struct onsets *onsets, const struct fit *fit)
 
 	return fit->hits + 1 >= RS_MIN_DIPS_FOR_PERIOD &&
 	       fit->log_chance < log(onsets->max_chance) &&
-	       (share >= MOST_DIPS || (tight && coverage >= MIN_COVERAGE));
+	       (share >= MOST_DIPS ||
+		(tight && coverage >= MIN_COVERAGE && share * MAX_STRIDE >= 1));
 }
 
 static void try_candidate(const struct onsets *onsets, double period_s, struct fit *best)
@@ -294,7 +295,7 @@ static double weighty_lost_bytes(const struct rs_findings *findings, double *scr
 	return count ? scratch[count - 1] : 0;
 }
 
-static bool beat_matters(const struct rs_findings *findings, const bool *on_beat)
+static double beats_share_of_loss(const struct rs_findings *findings, const bool *on_beat)
 {
 	double on_beat_bytes = 0, all_bytes = 0;
 
@@ -305,7 +306,7 @@ static bool beat_matters(const struct rs_findings *findings, const bool *on_beat
 		all_bytes +=
 			is_chosen(dip, (struct choice){ FABRIC_CAUSES, 0 }) ? dip->lost_bytes : 0;
 	}
-	return on_beat_bytes > all_bytes / 2;
+	return all_bytes > 0 ? on_beat_bytes / all_bytes : 0;
 }
 
 static int search_in_turn(struct rs_findings *findings, bool *on_beat, double *scratch,
@@ -315,12 +316,18 @@ static int search_in_turn(struct rs_findings *findings, bool *on_beat, double *s
 	int ret = search_among(findings, (struct choice){ FABRIC_CAUSES, 0 }, period, on_beat, err);
 
 	/* A crowd of small dips can drown the beat of those that matter, or have its own. */
-	if (!ret && !beat_matters(findings, on_beat))
+	if (!ret && beats_share_of_loss(findings, on_beat) <= 0.5)
 		ret = search_among(
 			findings,
 			(struct choice){ FABRIC_CAUSES, weighty_lost_bytes(findings, scratch) / 2 },
 			period, on_beat, err);
-	/* So can a second fault. */
+	/* Among hundreds of dips, some few will always keep a beat. */
+	if (period->dips * MAX_STRIDE < findings->dip_count &&
+	    beats_share_of_loss(findings, on_beat) < MIN_COVERAGE) {
+		*period = (struct rs_period){ .period_s = NAN, .spread_s = NAN };
+		memset(on_beat, 0, findings->fall_count * sizeof(*on_beat));
+	}
+	/* A second fault can drown a beat too. */
 	for (enum rs_cause cause = 0; !ret && !period->dips && cause <= RS_CAUSE_HOST_STALL;
 	     cause++)
 		if (findings->by_cause[cause].falls &&

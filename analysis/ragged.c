@@ -23,8 +23,23 @@ struct pass {
 	const struct rs_findings *findings;
 	size_t counter_count, next_fall;
 	double posted_s, idle_s, seconds;
-	struct sums sums[RS_MAX_COUNTERS];
+	/* With the rise in the row itself, and in the row before: a CNP slows mostly what follows
+	 * it. */
+	struct sums sums[RS_MAX_COUNTERS][2];
+	double last_rises[RS_MAX_COUNTERS];
 };
+
+static void add_pair(struct sums *sums, double rise, double gbps)
+{
+	if (isnan(rise))
+		return;
+	sums->count++;
+	sums->rise += rise;
+	sums->gbps += gbps;
+	sums->rise_squares += rise * rise;
+	sums->gbps_squares += gbps * gbps;
+	sums->products += rise * gbps;
+}
 
 static void add_row(void *context, const struct rs_row *row)
 {
@@ -44,17 +59,9 @@ static void add_row(void *context, const struct rs_row *row)
 		pass->idle_s += fmin(fmax(row->stall_us / 1e6 - pass->posted_s, 0), seconds) /
 				(1 + fmin(row->stall_us / 1e6 / seconds, 1));
 	for (size_t i = 0; i < pass->counter_count; i++) {
-		struct sums *sums = &pass->sums[i];
-		double rise = row->rises[i];
-
-		if (isnan(rise))
-			continue;
-		sums->count++;
-		sums->rise += rise;
-		sums->gbps += gbps;
-		sums->rise_squares += rise * rise;
-		sums->gbps_squares += gbps * gbps;
-		sums->products += rise * gbps;
+		add_pair(&pass->sums[i][0], row->rises[i], gbps);
+		add_pair(&pass->sums[i][1], pass->last_rises[i], gbps);
+		pass->last_rises[i] = row->rises[i];
 	}
 }
 
@@ -79,7 +86,14 @@ static void conclude(const struct pass *pass, const char *const *names,
 	enum rs_cause cause = lost_gbps > least_gbps ? RS_CAUSE_HOST_STALL : RS_CAUSE_UNEXPLAINED;
 
 	for (size_t i = 0; i < pass->counter_count; i++) {
-		double correlation, gbps = cost_gbps(&pass->sums[i], &correlation);
+		double correlation, gbps = cost_gbps(pass->sums[i], &correlation);
+		double late_correlation,
+			late_gbps = cost_gbps(pass->sums[i] + 1, &late_correlation);
+
+		if (late_gbps > gbps) {
+			gbps = late_gbps;
+			correlation = late_correlation;
+		}
 
 		if (!rs_is_witness(names[i]) || gbps <= least_gbps)
 			continue;

@@ -9,11 +9,16 @@ enum { MIN_POINTS = 12, MIN_BLOCK = 9, MAX_BLOCKS = 24, KNOTS = 40, CYCLE_GROUPS
 
 /* Six median deviations are four standard deviations of normal noise. */
 #define WILD_DEVIATIONS 6.0
+#define MEDIAN_ERROR_PER_DEVIATION 1.86
+#define DRAINING_ERRORS 5.0
 /* In squared standard errors: what a knot must gain, being the best of many. */
 #define MIN_KNOT_GAIN 8.0
 #define MIN_SLOPE_ERRORS 4.5
 /* A queue that a clock fills has all the time between dips for it; another sender is quick. */
-#define LATEST_START 0.65
+#define LATEST_START 0.75
+/* A step must fit this much better, in squared standard errors, to stand against a long ramp. */
+#define MIN_STEP_GAIN 1.0
+#define LONG_RAMP_START 0.5
 /* The two halves of an even climb differ by less than this share of its slope, errors aside. */
 #define MAX_BEND 0.8
 
@@ -35,31 +40,46 @@ static int by_phase(const void *left, const void *right)
 	return (a->phase > b->phase) - (a->phase < b->phase);
 }
 
+/* The queue may still be draining when a dip seems over. Returns the first block after that. */
+static size_t first_drained(const double *medians_us, size_t blocks, double error_us)
+{
+	size_t lowest = 0, first = 0;
+
+	for (size_t block = 1; block < blocks / 2; block++)
+		if (medians_us[block] < medians_us[lowest])
+			lowest = block;
+	while (medians_us[first] > medians_us[lowest] + DRAINING_ERRORS * error_us)
+		first++;
+	/* The block after them holds the last of it. */
+	return first ? first + 1 : 0;
+}
+
 /* Against the medians of blocks of neighbours, so that no shape is assumed. Returns how many stay.
  */
 static size_t drop_wild(struct rs_ramp_point *points, size_t count, double *deviations_us,
 			double *scratch)
 {
 	size_t blocks = (size_t)fmax(1, fmin(floor((double)count / MIN_BLOCK), MAX_BLOCKS)),
-	       kept = 0;
-	double limit_us;
+	       kept = 0, from;
+	double medians_us[MAX_BLOCKS] = { 0 }, usual_us, limit_us;
 
 	for (size_t block = 0; block < blocks; block++) {
 		size_t first = block * count / blocks, end = (block + 1) * count / blocks;
-		double median_us;
 
 		for (size_t i = first; i < end; i++)
 			scratch[i] = points[i].rtt_us;
-		median_us = rs_median(scratch + first, end - first);
+		medians_us[block] = rs_median(scratch + first, end - first);
 		for (size_t i = first; i < end; i++)
-			scratch[i] = deviations_us[i] = fabs(points[i].rtt_us - median_us);
+			scratch[i] = deviations_us[i] = fabs(points[i].rtt_us - medians_us[block]);
 	}
+	usual_us = rs_median(scratch, count);
 	/* Where over half of the points agree exactly, as coarse timers make them, the next step
 	 * counts. */
-	limit_us = WILD_DEVIATIONS * rs_median(scratch, count);
-	if (limit_us == 0)
-		limit_us = rs_quantile(scratch, count, 0.8);
-	for (size_t i = 0; i < count; i++)
+	limit_us = usual_us > 0 ? WILD_DEVIATIONS * usual_us : rs_quantile(scratch, count, 0.8);
+	from = first_drained(medians_us, blocks,
+			     MEDIAN_ERROR_PER_DEVIATION * usual_us /
+				     sqrt((double)count / (double)blocks));
+	for (size_t i = from * count / blocks; i < count; i++)
 		if (deviations_us[i] <= limit_us)
 			points[kept++] = points[i];
 	return kept;
@@ -142,7 +162,7 @@ static struct rs_ramp judge(struct cloud cloud)
 	struct rs_ramp ramp = { 0 };
 	struct line straight = fit(cloud, hinge, 0), line = best_of(cloud, hinge, &ramp.start);
 	double step_at = 0;
-	bool steps = best_of(cloud, step, &step_at).squares < line.squares;
+	double step_gain = (line.squares - best_of(cloud, step, &step_at).squares) / line.variance;
 
 	if (!(straight.squares - line.squares > MIN_KNOT_GAIN * line.variance)) {
 		line = straight;
@@ -151,8 +171,11 @@ static struct rs_ramp judge(struct cloud cloud)
 	ramp.slope_us = line.slope;
 	/* A knot that was fitted too about doubles the slope's variance. */
 	ramp.slope_error_us = line.error * (ramp.start > 0 ? M_SQRT2 : 1);
-	ramp.even = line.slope > MIN_SLOPE_ERRORS * line.error && line.slope > 1e-6 &&
-		    ramp.start <= LATEST_START && !steps && !bends(cloud, &ramp);
+	ramp.rises = line.slope > MIN_SLOPE_ERRORS * line.error && line.slope > 1e-6;
+	ramp.even =
+		ramp.rises && ramp.start <= LATEST_START &&
+		!(step_gain > (ramp.start < LONG_RAMP_START ? MIN_STEP_GAIN : -MIN_STEP_GAIN)) &&
+		!bends(cloud, &ramp);
 	return ramp;
 }
 

@@ -14,7 +14,8 @@ struct rs_ramp_point {
 /* Flat up to @start, then rising by @slope_us for each unit of phase. */
 struct rs_ramp {
 	double start, slope_us, slope_error_us;
-	bool even; /* It rises beyond its error, for long enough, and not as a step or a curve. */
+	bool rises; /* Beyond its error. */
+	bool even;  /* It rises for long enough, and not as a step or a curve. */
 };
 
 /* Sorts @points, and drops the wild ones. False if they are too few to tell, or memory is short. */

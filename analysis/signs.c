@@ -43,6 +43,8 @@ void rs_lay_falls_to_signs(struct rs_findings *findings, const struct rs_signs *
 		     cause++)
 			if (signs[f].of[cause] >= least)
 				fall->cause = cause;
+		if (fall->cause == RS_CAUSE_PACKET_LOSS && signs[f].errors_behind_loss)
+			fall->cause = RS_CAUSE_LINK_ERRORS;
 	}
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
 		fold_side_effects(findings, signs, cause);

@@ -9,6 +9,7 @@ enum rs_sign { RS_STILL, RS_MOVED_NEARBY, RS_ROSE, RS_STOOD_OUT };
 /* For one fall: the clearest sign among the tied counters of each cause that has counters. */
 struct rs_signs {
 	uint8_t of[RS_CAUSE_HOST_STALL];
+	bool errors_behind_loss;
 };
 
 void rs_lay_falls_to_signs(struct rs_findings *findings, const struct rs_signs *signs);

@@ -18,24 +18,26 @@ enum { MIN_CLUSTER = 4, FALLS_PER_RISE = 4 };
 /* No tail leaves a gap this wide under two or more of its own, with nothing to match them upward.
  */
 #define CLEAR_GAP 1.7
+enum { MAX_STRAGGLERS = 2 };
+#define STRAGGLER_REACH 2.2
 
 static double band_top_gbps(const struct rs_level *level, size_t band)
 {
 	return level->threshold_gbps * pow(RS_BAND_RATIO, (double)band);
 }
 
-/* How many near misses normal noise makes on one side. */
-static double expected_near_misses(const struct rs_level *level, const struct rs_excursions *seen)
+/* More excursions beyond @sigmas than this, on one side, are more than normal noise makes. */
+static double crowd_beyond(double sigmas, const struct rs_excursions *seen)
 {
-	double sigmas = RS_NEAR_MISS * level->threshold_gbps / level->noise_gbps;
-
-	return (double)seen->rows * erfc(sigmas / M_SQRT2) / 2;
+	return CROWDED + 3 * (double)seen->rows * erfc(sigmas / M_SQRT2) / 2;
 }
 
 static bool band_is_noise(const struct rs_level *level, const struct rs_excursions *seen,
 			  size_t band)
 {
-	double crowd = CROWDED + (band ? 0 : 3 * expected_near_misses(level, seen));
+	double crowd =
+		band ? CROWDED
+		     : crowd_beyond(RS_NEAR_MISS * level->threshold_gbps / level->noise_gbps, seen);
 	double here = (double)seen->up[band], next = (double)seen->up[band + 1];
 
 	if (here >= crowd)
@@ -58,6 +60,28 @@ static double gap_gbps(double noise_gbps, const double *depths_gbps, size_t coun
 	return INFINITY;
 }
 
+/*
+ * A short series shows too little of a heavy tail to prove it. So one or two falls that barely
+ * cross the threshold are noise too, if a rise went nearly as far, or if all the others are far
+ * deeper.
+ */
+static double beyond_stragglers(const struct rs_level *level, double highest_gbps,
+				const double *depths_gbps, size_t count)
+{
+	double depth_gbps = level->threshold_gbps;
+
+	for (size_t i = 0; i < count && i < MAX_STRAGGLERS &&
+			   depths_gbps[i] < STRAGGLER_REACH * level->reach_gbps;
+	     i++) {
+		bool last = i + 1 == count,
+		     apart = last || depths_gbps[i + 1] >= CLEAR_GAP * depths_gbps[i];
+
+		if (apart && (count - i > CROWDED || depths_gbps[i] < CLEAR_GAP * highest_gbps))
+			depth_gbps = depths_gbps[i];
+	}
+	return depth_gbps;
+}
+
 double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excursions *excursions,
 			    double *depths_gbps, size_t count)
 {
@@ -65,13 +89,16 @@ double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excurs
 	uint64_t rises = 0;
 	double edge_gbps, like_gbps, depth_gbps;
 
+	rs_sort(depths_gbps, count);
 	while (band + 1 < RS_BANDS && band_is_noise(level, excursions, band))
 		band++;
-	if (!band)
-		return level->threshold_gbps;
+	if (!band && (double)excursions->far_up < crowd_beyond(RS_FAR_SIGMAS, excursions))
+		return beyond_stragglers(level, excursions->highest_gbps, depths_gbps, count);
 
-	edge_gbps = band_top_gbps(level, band - 1);
-	rs_sort(depths_gbps, count);
+	/* A tail that is heavy but has not yet crowded the threshold will still cross it now and
+	 * then. */
+	edge_gbps = band ? band_top_gbps(level, band - 1)
+			 : fmin(excursions->highest_gbps, level->threshold_gbps);
 	first = rs_lower_bound(depths_gbps, count, band_top_gbps(level, band));
 	like_gbps =
 		fmax(edge_gbps, LIKE_DEPTH * rs_quantile(depths_gbps + first, count - first, 0.5));

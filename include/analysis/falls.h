@@ -25,11 +25,14 @@ bool rs_is_splinter_of(const struct rs_level *level, const struct rs_fall *piece
 #define RS_BAND_RATIO 1.3
 /* Band 0, the near misses, runs from this share of the level's threshold up to it. */
 #define RS_NEAR_MISS 0.6
+/* Normal noise goes this many standard deviations up once in 1,500 rows. */
+#define RS_FAR_SIGMAS 3.2
 enum { RS_BANDS = 24 };
 
 struct rs_excursions {
 	uint64_t rows;
 	uint64_t down[RS_BANDS], up[RS_BANDS];
+	uint64_t far_up;     /* Beyond RS_FAR_SIGMAS. */
 	double highest_gbps; /* Above the level. */
 };
 

@@ -37,6 +37,7 @@ struct rs_evidence {
 	size_t dips_with_rise;
 	double chance; /* Of so close a match by luck, allowing for all the counters tried. */
 	bool tied;
+	bool behind_loss;	/* Not tied, but physical errors as many as the losses that are. */
 	double shortfall_per_s; /* Its rate through a shortfall that it accounts for; else 0. */
 	double correlation; /* With the rate from row to row, if it accounts for a ragged one; else
 			       0. */
@@ -44,6 +45,7 @@ struct rs_evidence {
 
 /* The round trip between regular dips with CNPs. */
 struct rs_climb {
+	bool telling;	     /* It is even, or the probes are good enough to show that it is not. */
 	size_t cycles;	     /* 0 if it was not measured. */
 	bool even, of_clock; /* The latter if it is also slow enough for two clocks to make it. */
 	double ppm, ppm_error, height_us; /* Errors are standard errors. */

@@ -43,9 +43,9 @@ struct rs_input_options {
 	{ "interval", 0, RS_OPTION_DURATION, offsetof(type, read.input.interval_ns), "TIME", \
 	  "length of a row, for a capture or a file without times", RS_US, 3600 * RS_SECOND, NULL }, \
 	{ "time-column", 0, RS_OPTION_TEXT, offsetof(type, read.input.time_column), "NAME", \
-	  .help = "a CSV file's column of times, by name or number" }, \
+	  .help = "a CSV file's column of times, by name or number, or none" }, \
 	{ "time-unit", 0, RS_OPTION_TEXT, offsetof(type, read.input.time_unit), "UNIT", \
-	  .help = "its unit: s, ms, us or ns" }, \
+	  .help = "its unit, such as s, ms or ns; for dates, day-first or month-first" }, \
 	{ "rate-column", 0, RS_OPTION_TEXT, offsetof(type, read.input.rate_column), "NAME", \
 	  .help = "a CSV file's column of rates or bytes, by name or number" }, \
 	{ "rate-unit", 0, RS_OPTION_TEXT, offsetof(type, read.input.rate_unit), "UNIT", \

@@ -3,6 +3,21 @@
 
 #include "commands.h"
 
+/* Rows that are fewer, or so uneven that a dip must be deeper, show little. */
+enum { FEW_ROWS = 10, BLIND_PERCENT = 10 };
+
+static int pass(const struct rs_report *report, struct rs_gates gates)
+{
+	const struct rs_findings *findings = &report->findings;
+
+	if (gates.no_dips &&
+	    (findings->rows < FEW_ROWS ||
+	     100 * findings->threshold_gbps > BLIND_PERCENT * findings->baseline_gbps))
+		rs_notify(&rs_to_stderr, "--fail-on-dips passes, but these rows are too few or too "
+					 "uneven to show most dips");
+	return 0;
+}
+
 int rs_check_gates(const struct rs_report *report, struct rs_gates gates, struct rs_error *err)
 {
 	const json_t *log = json_object_get(report->run.about, "perftest"),
@@ -25,10 +40,12 @@ int rs_check_gates(const struct rs_report *report, struct rs_gates gates, struct
 	else if (gates.no_dips && findings->fall_count)
 		rs_fail(err, ERANGE, NULL, "--fail-on-dips: dips: %zu; lasting falls: %zu",
 			findings->dip_count, findings->fall_count - findings->dip_count);
+	else if (gates.no_dips && findings->flat.ragged)
+		rs_fail(err, ERANGE, NULL, "--fail-on-dips: dips come as often as the rows");
 	else if (gates.no_dips && findings->baseline_gbps <= 0)
 		rs_fail(err, ERANGE, NULL, "--fail-on-dips: nothing flowed at all");
 	else
-		return 0;
+		return pass(report, gates);
 	err->gate_crossed = true;
 	return -err->code;
 }

@@ -4,9 +4,12 @@
 
 #include "base/json.h"
 #include "base/units.h"
+#include "traffic/endpoint.h"
 #include "verdict.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:%-"
+
+enum { USUAL_DEEP_QUEUE = 4096 };
 
 struct step {
 	struct rs_line command, why;
@@ -95,7 +98,7 @@ static void after_cnps(struct step *step, const struct rs_report *report)
 		       fact(report, false, "device", "DEVICE"));
 		RS_SAY(step->why,
 		       "on the receiver, with this flow stopped: it shows who else sends there. If "
-		       "nobody does, the queue is on a link between switches");
+		       "nobody does, the queue is at a slower or shaped switch port on the way");
 	}
 }
 
@@ -112,6 +115,27 @@ static void after_host_limit(struct step *step, const struct rs_report *report)
 	       ceil(2 * rs_run_setting(&report->run, "depth") * ceiling->due_gbps /
 		    report->findings.baseline_gbps));
 	RS_SAY(step->why, "that keeps enough in flight to fill the link");
+}
+
+static void after_stalls(struct step *step, const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+	double size_bytes = report->run.conditions.size_bytes, gap_us = 0, depth = USUAL_DEEP_QUEUE;
+
+	for (size_t i = 0; i < findings->fall_count; i++)
+		gap_us = fmax(gap_us, findings->falls[i].stall_us);
+	if (size_bytes > 0)
+		depth = fmax(depth, exp2(ceil(log2(rs_bytes_from_gbit(findings->baseline_gbps) *
+						   gap_us / 1e6 / size_bytes))));
+	if (depth > RS_MAX_DEPTH || report->run.conditions.pace_gbps > 0)
+		RS_SAY(step->command, "taskset -c IDLE_CPUS ");
+	run_again(step, report);
+	if (report->run.conditions.pace_gbps > 0)
+		RS_SAY(step->command, " --rate %.9g", report->run.conditions.pace_gbps);
+	else
+		RS_SAY(step->command, " -t %.0f", fmin(depth, RS_MAX_DEPTH));
+	RS_SAY(step->why,
+	       "idle cores avoid such gaps, and posted work that outlasts them hides them");
 }
 
 static void after_nothing(struct step *step, const struct rs_report *report)
@@ -140,7 +164,11 @@ json_t *rs_verdict_next_step(const struct rs_report *report)
 
 	switch (report->findings.cause) {
 	case RS_CAUSE_LINK_ERRORS:
-		RS_SAY(step.command, "sudo ethtool -m %s", fact(report, false, "netdev", "NETDEV"));
+		RS_SAY(step.command, "sudo ethtool -m %s",
+		       fact(report,
+			    rs_total_at(report, true, "phy_errors") >
+				    fmax(0, rs_total_at(report, false, "phy_errors")),
+			    "netdev", "NETDEV"));
 		RS_SAY(step.why, "on the host that counts the errors: look at the light levels, "
 				 "then clean, reseat or swap its cable");
 		break;
@@ -162,10 +190,7 @@ json_t *rs_verdict_next_step(const struct rs_report *report)
 		after_cnps(&step, report);
 		break;
 	case RS_CAUSE_HOST_STALL:
-		run_again(&step, report);
-		RS_SAY(step.command, " -t %.0f",
-		       fmin(32768, fmax(4096, 4 * rs_run_setting(&report->run, "depth"))));
-		RS_SAY(step.why, "more posted work rides out a gap; idle cores (taskset) avoid it");
+		after_stalls(&step, report);
 		break;
 	case RS_CAUSE_RATE_LIMIT:
 		show_qos(&step, report, "on the sender: it shows the limit and its traffic class");

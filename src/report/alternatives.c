@@ -6,6 +6,10 @@
 #include "base/json.h"
 #include "verdict.h"
 
+/* Short of a tie, these are still too much to rule a cause out. */
+#define HINT_CHANCE 0.2
+#define HINT_SHARE 0.9
+
 struct judgement {
 	bool ruled_out;
 	const char *why; /* NULL if the cause has no bearing on this run. */
@@ -26,7 +30,7 @@ static struct judgement by_counters(const struct rs_report *report, enum rs_caus
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
 	const struct rs_findings *findings = &report->findings;
 	unsigned hosts = 0; /* A bit for each that read one of its counters. */
-	bool rose = false, coarse = false;
+	bool rose = false, coarse = false, hints = false;
 
 	for (size_t i = 0; i < rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &findings->evidence[i];
@@ -34,7 +38,13 @@ static struct judgement by_counters(const struct rs_report *report, enum rs_caus
 
 		if (rs_cause_of_counter(column) != cause || !evidence->readings)
 			continue;
+		/* It is among the evidence, as a side effect of the cause that was named. */
+		if (evidence->tied || evidence->shortfall_per_s > 0 || evidence->correlation < 0)
+			return (struct judgement){ 0 };
 		rose |= evidence->total > 0;
+		hints |= evidence->total > 0 &&
+			 (evidence->chance < HINT_CHANCE ||
+			  evidence->total_at_dips > HINT_SHARE * evidence->total);
 		coarse |= evidence->total > 0 &&
 			  (double)evidence->readings < 8 * (double)findings->fall_count;
 		/* A link that never dropped may be full of errors, and a capture may see no RoCE at
@@ -46,10 +56,14 @@ static struct judgement by_counters(const struct rs_report *report, enum rs_caus
 	if (rose && findings->fall_count && findings->fall_count < RS_MIN_DIPS_FOR_PERIOD)
 		return (struct judgement){ false,
 					   "counted some, but the dips are too few to tell" };
+	if (hints)
+		return (struct judgement){ false, "rose at the dips, but that may be chance" };
 	if (coarse)
 		return (struct judgement){ false, "counted some, but was read too rarely to tell" };
 	if (rose)
-		return (struct judgement){ true, "counted some, to no effect on the rate" };
+		return (struct judgement){ true, findings->fall_count
+							 ? "counted some, but not with the dips"
+							 : "counted some, without a dip" };
 	if (!hosts)
 		return (struct judgement){ false, "not recorded" };
 	/* Some NICs steer by delay, and send no CNPs. */
@@ -65,7 +79,7 @@ static struct judgement of_clock(const struct rs_report *report)
 	const struct rs_findings *findings = &report->findings;
 	double share = findings->baseline_gbps / findings->ceiling.gbps[RS_CAP_LINK];
 
-	if (findings->climb.cycles)
+	if (findings->climb.telling)
 		return (struct judgement){ true, findings->climb.even
 							 ? "the queue fills too fast"
 							 : "no even climb of the round trip" };
@@ -73,6 +87,9 @@ static struct judgement of_clock(const struct rs_report *report)
 		return (struct judgement){ false, isnan(findings->rtt_us)
 							  ? "no round-trip probe"
 							  : "too few probes between the dips" };
+	if (findings->by_cause[RS_CAUSE_ECN_CONGESTION].falls && findings->dip_count &&
+	    findings->dip_count <= RS_MIN_DIPS_FOR_PERIOD)
+		return (struct judgement){ false, "too few dips" };
 	if (findings->flat.ragged)
 		return (struct judgement){ false, "the rows are too long" };
 	if (share < RS_FULL_WIRE_SHARE || isnan(share))
@@ -92,7 +109,8 @@ static struct judgement of_ceilings(const struct rs_report *report, enum rs_caus
 
 	if (report->run.conditions.passive)
 		return (struct judgement){ 0 };
-	if (ceiling->binding == RS_CAP_LINK || ceiling->binding == RS_CAP_PACER)
+	if ((ceiling->binding == RS_CAP_LINK || ceiling->binding == RS_CAP_PACER) &&
+	    report->findings.flat.cause == RS_CAUSE_HEALTHY)
 		return (struct judgement){ true, "the flow reaches its ceiling" };
 	if (cause == RS_CAUSE_RATE_LIMIT
 		    ? !json_is_number(json_object_get(path, "limit_gbps"))

@@ -72,6 +72,8 @@ static struct rs_line describe_counter(const char *name, const struct rs_evidenc
 	else if (evidence->shortfall_per_s > 0)
 		RS_SAY(line, "rose all through the shortfall, by %.0f a second",
 		       evidence->shortfall_per_s);
+	else if (evidence->behind_loss)
+		RS_SAY(line, "rose by enough to account for the loss");
 	else if (evidence->correlation < 0)
 		RS_SAY(line, "rises in the rows that are low (correlation %.2f)",
 		       evidence->correlation);
@@ -90,7 +92,7 @@ static void add_counters(json_t *list, const struct rs_report *report, bool tell
 	for (size_t i = 0; i < rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &report->findings.evidence[i];
 
-		if ((evidence->tied || evidence->shortfall_per_s > 0 ||
+		if ((evidence->tied || evidence->behind_loss || evidence->shortfall_per_s > 0 ||
 		     evidence->correlation < 0) == telling &&
 		    evidence->total > 0 &&
 		    (rs_is_witness(rows->counter_names[i]) ||

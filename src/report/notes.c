@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "qos/qos.h"
 #include "verdict.h"
 
 /* Two hosts read at different moments, so a few CNPs at either end of a run prove nothing. */
@@ -75,6 +76,24 @@ static void note_pauses(json_t *list, const struct rs_report *report)
 				      "this flow is the victim of another");
 }
 
+static void note_idle_limit(json_t *list, const struct rs_report *report)
+{
+	const json_t *sender = rs_run_host(&report->run, rs_end_name(report, true));
+	const json_t *limits = json_object_get(json_object_get(sender, "qos"), "maxrate_gbps");
+	const json_t *used = json_object_get(json_object_get(sender, "path"), "traffic_class");
+
+	for (size_t i = 0; report->findings.fall_count && json_is_integer(used) &&
+			   report->run.conditions.limit_gbps == 0 && i < json_array_size(limits) &&
+			   i < RS_CLASSES;
+	     i++)
+		if (json_number_value(json_array_get(limits, i)) > 0)
+			rs_add_sentence(list,
+					"the limit of %g Gb/s on traffic class %zu does nothing "
+					"for this flow, which is in class %lld",
+					json_number_value(json_array_get(limits, i)), i,
+					json_integer_value(used));
+}
+
 static void note_others(json_t *list, const struct rs_report *report)
 {
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
@@ -143,6 +162,7 @@ json_t *rs_verdict_notes(const struct rs_report *report)
 
 	note_control_loop(list, report);
 	note_pauses(list, report);
+	note_idle_limit(list, report);
 	note_others(list, report);
 	note_method(list, report);
 	return list;

@@ -37,7 +37,7 @@ bool rs_suspects_clock(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
 
-	return findings->cnps_are_regular && !findings->climb.cycles &&
+	return findings->cnps_are_regular && !findings->climb.telling &&
 	       !(findings->baseline_gbps <
 		 RS_FULL_WIRE_SHARE * findings->ceiling.gbps[RS_CAP_LINK]);
 }
@@ -149,9 +149,11 @@ struct rs_line rs_summary_dips(const struct rs_report *report)
 	if (findings->baseline_gbps <= 0) {
 		RS_SAY(line,
 		       report->run.conditions.passive ? "The port was idle" : "Nothing completed");
+	} else if (!findings->dip_count && findings->threshold_gbps >= findings->baseline_gbps) {
+		RS_SAY(line, "Too uneven for any dip to stand out");
 	} else if (!findings->dip_count) {
 		RS_SAY(line, "No dips deeper than %.3g%%",
-		       fmin(100, 100 * findings->threshold_gbps / findings->baseline_gbps));
+		       100 * findings->threshold_gbps / findings->baseline_gbps);
 	} else {
 		RS_SAY(line, "%zu dip%s", findings->dip_count, findings->dip_count == 1 ? "" : "s");
 		describe_beat(&line, findings);
@@ -192,6 +194,9 @@ struct rs_line rs_summary_cause(const struct rs_report *report)
 	if (cause == RS_CAUSE_CLOCK_MISMATCH)
 		RS_SAY(line, "%s, by about %.*f ppm +-%.*f", meanings[cause], decimals, climb->ppm,
 		       decimals, climb->ppm_error);
+	else if (cause == RS_CAUSE_UNEXPLAINED && !report->findings.by_cause[cause].falls &&
+		 report->findings.baseline_gbps > 0)
+		RS_SAY(line, "the rate keeps to no level, and nothing that was recorded says why");
 	else if (cause == RS_CAUSE_UNEXPLAINED && has_too_few_dips(report))
 		RS_SAY(line, "a counter rose at each dip, but with so few dips that may be chance");
 	else

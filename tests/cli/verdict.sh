@@ -30,6 +30,20 @@ test_the_reference_case_gives_its_excess_threshold_and_cure() {
 	has blind/report.txt 'Suspect: clock mismatch'
 }
 
+test_a_climb_that_could_not_be_seen_is_not_ruled_out() {
+	PATH=/nowhere status 0 rocescope run --sim clock-mismatch --set sender_ppm=190 -D 20 --out coarse --json
+	holds out '(.ruled_out | has("clock-mismatch") | not) and (.cause == "clock-mismatch" or (.next.command | test("--interval 1ms")))'
+	PATH=/nowhere status 0 rocescope run --sim periodic-cross-traffic --out cross --json
+	holds out '.ruled_out["clock-mismatch"] == "no even climb of the round trip"'
+}
+
+test_a_limit_on_another_class_and_a_side_effect_are_told_as_such() {
+	PATH=/nowhere status 0 rocescope run --sim limit-on-wrong-class -D 10 --out wrong
+	has out 'limit of 399 Gb/s on traffic class 5 does nothing for this flow'
+	PATH=/nowhere status 0 rocescope run --sim bad-cable --out cable --json
+	holds out '.cause == "link-errors" and (.ruled_out | has("packet-loss") | not)'
+}
+
 test_a_broken_link_in_the_chain_of_marks_and_cnps_is_noted() {
 	folder unmarked '' remote_ecn_marked=0 remote_cnp_sent=3 local_cnp_handled=3
 	folder unanswered '' remote_ecn_marked=9 remote_cnp_sent=0

@@ -162,6 +162,7 @@ static void a_flat_rate_is_laid_to_the_ceiling_that_it_stands_at(void **state)
 		{ 140, { .link_gbps = 400, .limit_gbps = 143 }, RS_CAUSE_RATE_LIMIT },
 		{ 140, { .limit_gbps = 143 }, RS_CAUSE_RATE_LIMIT },
 		{ 220, { .link_gbps = 400, .pcie_gbps = 252 }, RS_CAUSE_HOST_LIMIT },
+		{ 367, { .link_gbps = 400, .pcie_gbps = 504 }, RS_CAUSE_UNEXPLAINED },
 		/* 64 KiB in 10 us. */
 		{ 50, { .link_gbps = 400, .window_bytes = 65536 }, RS_CAUSE_HOST_LIMIT },
 	};
@@ -233,6 +234,35 @@ static void dips_in_every_other_row_are_no_noise_if_a_counter_or_our_gaps_go_wit
 	planted_free(series);
 }
 
+static void errors_that_never_let_up_are_behind_as_many_losses(void **state)
+{
+	for (int errors_a_row = 0; errors_a_row <= 40; errors_a_row += 40) {
+		struct planted *series = planted_flat(ROWS, 0.01, 100);
+		double *naks = planted_counter(series, "local_seq_nak"),
+		       *errors = planted_counter(series, "remote_phy_errors");
+
+		for (int i = 0; i < ROWS; i++) {
+			errors[i] = errors_a_row + (i % 500 == 0);
+			naks[i] = i % 170 == 90 ? 60 : errors_a_row;
+			series->gbps[i] = i % 170 == 90 ? 20 : 100;
+		}
+		assert_int_equal(planted_analyze(series)->cause,
+				 errors_a_row ? RS_CAUSE_LINK_ERRORS : RS_CAUSE_PACKET_LOSS);
+		planted_free(series);
+	}
+}
+
+static void a_rate_that_keeps_to_no_level_is_not_healthy(void **state)
+{
+	struct planted *series = planted_flat(200, 1, 1);
+	struct rs_random random = { 6 };
+
+	for (int i = 0; i < 200; i++)
+		series->gbps[i] = uniform(&random, 0.5, 10);
+	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_UNEXPLAINED);
+	planted_free(series);
+}
+
 static void one_link_drop_is_proof(void **state)
 {
 	struct planted *series = planted_flat(300, 0.1, 100);
@@ -273,6 +303,8 @@ int main(void)
 		cmocka_unit_test(a_lasting_fall_goes_with_a_counter_that_lasts_or_a_changed_limit),
 		cmocka_unit_test(
 			dips_in_every_other_row_are_no_noise_if_a_counter_or_our_gaps_go_with_them),
+		cmocka_unit_test(errors_that_never_let_up_are_behind_as_many_losses),
+		cmocka_unit_test(a_rate_that_keeps_to_no_level_is_not_healthy),
 		cmocka_unit_test(one_link_drop_is_proof),
 		cmocka_unit_test(a_watched_jobs_rests_are_no_dips_though_its_bursts_bring_cnps),
 	};
