@@ -12,6 +12,7 @@
 int rs_command_serve(int argc, char **argv, struct rs_error *err);
 int rs_command_run(int argc, char **argv, struct rs_error *err);
 int rs_command_watch(int argc, char **argv, struct rs_error *err);
+int rs_command_ab(int argc, char **argv, struct rs_error *err);
 int rs_command_qos(int argc, char **argv, struct rs_error *err);
 int rs_command_analyze(int argc, char **argv, struct rs_error *err);
 int rs_command_plot(int argc, char **argv, struct rs_error *err);

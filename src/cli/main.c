@@ -15,6 +15,7 @@ static const struct command {
 	{ "serve", "be the far end of runs", rs_command_serve },
 	{ "run", "load a link or the simulator, record it, and report", rs_command_run },
 	{ "watch", "record ports beside a real job, with no load of our own", rs_command_watch },
+	{ "ab", "compare rate limits in shuffled rounds, or search for the best", rs_command_ab },
 	{ "qos", "show a port's QoS, and the path that a ToS takes", rs_command_qos },
 	{ "analyze", "report on a run, a CSV file, a perftest log or a capture",
 	  rs_command_analyze },

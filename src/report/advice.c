@@ -38,15 +38,20 @@ static void add_tos(struct rs_line *command, const struct rs_report *report)
 		RS_SAY(*command, " --tos %.0f", rs_run_setting(&report->run, "tos"));
 }
 
-static void run_again(struct step *step, const struct rs_report *report)
+static void command_on_link(struct step *step, const struct rs_report *report, const char *name)
 {
 	const char *device = word(rs_run_host(&report->run, "local"), "device", NULL);
 
-	RS_SAY(step->command, "rocescope run %s",
+	RS_SAY(step->command, "rocescope %s %s", name,
 	       word(json_object_get(report->run.about, "settings"), "host", "HOST"));
 	if (device)
 		RS_SAY(step->command, " -d %s", device);
 	add_tos(&step->command, report);
+}
+
+static void run_again(struct step *step, const struct rs_report *report)
+{
+	command_on_link(step, report, "run");
 }
 
 static void show_qos(struct step *step, const struct rs_report *report, const char *why)
@@ -83,12 +88,10 @@ static void after_cnps(struct step *step, const struct rs_report *report)
 	const struct rs_climb *climb = &report->findings.climb;
 
 	if (climb->of_clock) {
-		run_again(step, report);
-		RS_SAY(step->command, " -D 60 --rate %.4g",
-		       climb->cure_limit_gbps * rs_payload_share(&report->run.conditions));
-		RS_SAY(step->why,
-		       "that is a limit of %g Gb/s on the wire, which should end the dips",
-		       climb->cure_limit_gbps);
+		command_on_link(step, report, "ab");
+		RS_SAY(step->command, " --limit %g", climb->cure_limit_gbps);
+		RS_SAY(step->why, "a limit just under line rate should end the dips; this tries "
+				  "it, and takes it off again");
 	} else if (rs_suspects_clock(report) || report->findings.flat.ragged) {
 		run_again(step, report);
 		RS_SAY(step->command, " -D 60 --interval 1ms");

@@ -1,0 +1,45 @@
+/* An A/B experiment on rate limits: its arms, its shuffled rounds, and its folder. See docs/ab.md.
+ */
+#ifndef RS_AB_EXPERIMENT_H
+#define RS_AB_EXPERIMENT_H
+
+#include "qos/limits.h"
+#include "record/session.h"
+#include "sim/simulate.h"
+
+enum { RS_MIN_ROUNDS = 6, RS_MAX_ROUNDS_PER_ARM = 200, RS_MAX_LIMITS = 16 };
+
+enum rs_limiter { RS_LIMITER_NONE, RS_LIMITER_NIC, RS_LIMITER_PACER, RS_LIMITER_SIMULATED };
+
+/* One --limit. */
+struct rs_request {
+	bool is_list;
+	int64_t kbps; /* For the flow's class, whichever that is. */
+	struct rs_limits list;
+};
+
+int rs_parse_request(const char *text, struct rs_request *request, struct rs_error *err);
+
+struct rs_experiment_config {
+	struct rs_session_config
+		session; /* Its folder is the parent, and its duration a round's or 0. */
+	const struct rs_simulation *simulation; /* NULL for a real link. */
+	struct rs_request requests[RS_MAX_LIMITS];
+	size_t request_count;
+	enum rs_limiter
+		limiter; /* The one that is forced; RS_LIMITER_NONE takes the NIC where it can. */
+	int64_t rounds, settle_ns, seed;
+	int64_t step_bps; /* Of a search; 0 suits it to the link. */
+	bool search;
+	struct rs_notifier notifier;
+};
+
+/* Changes nothing, and tells what would be. Returns that as a new object; else NULL, with @err set.
+ */
+json_t *rs_experiment_plan(const struct rs_experiment_config *config, struct rs_error *err);
+
+/* @recorded says whether the folder was made, which it may have been even if this fails. */
+int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
+		      struct rs_error *err);
+
+#endif

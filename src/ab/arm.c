@@ -1,0 +1,156 @@
+#include "arm.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "qos/settings.h"
+
+static double gbps_of(int64_t kbps)
+{
+	return (double)kbps / RS_KBPS_PER_GBPS;
+}
+
+const char *rs_limiter_name(enum rs_limiter limiter)
+{
+	static const char *const names[] = { "none", "nic", "pacer", "simulated" };
+
+	return names[limiter];
+}
+
+struct rs_arm rs_unchanged_arm(const struct rs_rig *rig)
+{
+	return (struct rs_arm){ .name = "unchanged", .limits = rig->original };
+}
+
+/* @err comes in with the reason. */
+static int turn_to_pacer(const struct rs_rig *rig, struct rs_arm *arm, struct rs_error *err)
+{
+	const struct rs_notifier *notifier = &rig->config->notifier;
+	double standing_gbps =
+		rig->traffic_class < 0 ? 0 : gbps_of(rig->original.kbps[rig->traffic_class]);
+
+	if (rig->config->limiter == RS_LIMITER_NIC)
+		return rs_fail(err, EOPNOTSUPP,
+			       err->remedy[0] ? err->remedy
+					      : "leave out --limiter nic, and our pacer stands in",
+			       "the NIC cannot hold arm %s: %s", arm->name, err->cause);
+	/* Under a lower limit, the arm would not be what its name says. */
+	if (arm->limit_gbps == 0 || (standing_gbps > 0 && standing_gbps < arm->limit_gbps))
+		return rs_fail(err, EOPNOTSUPP,
+			       "our pacer can only slow our own flow: give one rate, below any "
+			       "limit that is set",
+			       "arm %s needs the NIC's limiter: %s", arm->name, err->cause);
+	if (rig->config->limiter != RS_LIMITER_PACER) {
+		rs_copy_printable(arm->why, sizeof(arm->why), err->cause);
+		rs_notify(notifier, "the NIC cannot hold arm %s: %s%s%s", arm->name, err->cause,
+			  err->remedy[0] ? "; " : "", err->remedy);
+	}
+	rs_append(arm->name, sizeof(arm->name), " paced");
+	arm->limiter = RS_LIMITER_PACER;
+	arm->limits = rig->original;
+	rs_notify(notifier, "arm %s: our pacer, at %.9g Gb/s on the wire; the NIC is not changed",
+		  arm->name, arm->limit_gbps);
+	return 0;
+}
+
+static void announce(const struct rs_rig *rig, const struct rs_arm *arm)
+{
+	char changes[512] = "";
+
+	for (int i = 0; i < RS_CLASSES; i++)
+		if (arm->limits.kbps[i] != rig->original.kbps[i])
+			rs_append(changes, sizeof(changes), "%sclass %d from %s to %s",
+				  changes[0] ? ", " : "", i,
+				  rs_format_limit((double)rig->original.kbps[i]).text,
+				  rs_format_limit((double)arm->limits.kbps[i]).text);
+	if (!changes[0])
+		rs_notify(&rig->config->notifier, "arm %s: the limits are so already", arm->name);
+	else if (rig->config->simulation)
+		rs_notify(&rig->config->notifier, "arm %s: the simulated rate limit of %s",
+			  arm->name, changes);
+	else
+		rs_notify(&rig->config->notifier,
+			  "arm %s will change %s's rate limit of %s, for every program that uses "
+			  "it, and put it back",
+			  arm->name, rig->qos.netdev, changes);
+}
+
+static void plan_list(const struct rs_rig *rig, const struct rs_limits *list, struct rs_arm *arm)
+{
+	arm->limits = *list;
+	for (int i = 0; i < RS_CLASSES; i++)
+		rs_append(arm->name, sizeof(arm->name), "%s%.9g", i ? "," : "",
+			  gbps_of(list->kbps[i]));
+	if (rig->traffic_class < 0)
+		return;
+	arm->limit_gbps = gbps_of(list->kbps[rig->traffic_class]);
+	if (arm->limit_gbps == 0)
+		rs_notify(&rig->config->notifier,
+			  "warning: %s puts no limit on traffic class %d, which the flow uses; one "
+			  "figure goes on that class by itself",
+			  arm->name, rig->traffic_class);
+}
+
+int rs_plan_arm(const struct rs_rig *rig, const struct rs_request *request, struct rs_arm *arm,
+		struct rs_error *err)
+{
+	*arm = (struct rs_arm){ .limiter = rig->config->simulation ? RS_LIMITER_SIMULATED
+								   : RS_LIMITER_NIC,
+				.limits = rig->original };
+	if (request->is_list) {
+		plan_list(rig, &request->list, arm);
+	} else {
+		arm->limit_gbps = gbps_of(request->kbps);
+		rs_append(arm->name, sizeof(arm->name), "%.9g", arm->limit_gbps);
+		if (rig->traffic_class >= 0)
+			arm->limits.kbps[rig->traffic_class] = request->kbps;
+	}
+	if (rig->config->limiter == RS_LIMITER_PACER)
+		rs_fail(err, EOPNOTSUPP, NULL, "--limiter pacer was given");
+	else if (rig->why_not_nic.code)
+		*err = rig->why_not_nic;
+	else if (rig->traffic_class < 0)
+		rs_fail(err, EOPNOTSUPP, NULL,
+			"the port does not show which traffic class the flow uses");
+	else {
+		announce(rig, arm);
+		return 0;
+	}
+	return turn_to_pacer(rig, arm, err);
+}
+
+int rs_try_arm(struct rs_rig *rig, struct rs_arm *arm, struct rs_error *err)
+{
+	int ret = rs_rig_hold(rig, &arm->limits, err);
+
+	if (ret == -ERANGE)
+		return turn_to_pacer(rig, arm, err);
+	return ret ? ret : rs_rig_hold(rig, &rig->original, err);
+}
+
+int rs_record_arm(struct rs_rig *rig, const struct rs_arm *arm, const char *name,
+		  int64_t duration_ns, struct rs_error *err)
+{
+	int ret = rs_rig_hold(rig, &arm->limits, err);
+
+	return ret ? ret
+		   : rs_rig_record(rig, name, duration_ns,
+				   arm->limiter == RS_LIMITER_PACER ? arm->limit_gbps : 0, err);
+}
+
+json_t *rs_arm_to_json(const struct rs_rig *rig, const struct rs_arm *arm)
+{
+	bool known = rig->config->simulation || rig->qos.maxrate_kbps[0] != RS_UNKNOWN;
+	json_t *limits = known ? json_array() : NULL;
+
+	for (int i = 0; known && i < RS_CLASSES; i++)
+		json_array_append_new(limits, json_real(gbps_of(arm->limits.kbps[i])));
+	return json_pack("{ss sf ss so? so? sf ss*}", "name", arm->name, "limit_gbps",
+			 arm->limit_gbps, "limiter", rs_limiter_name(arm->limiter), "applied_gbps",
+			 arm->limiter == RS_LIMITER_NONE ? NULL : json_real(arm->limit_gbps),
+			 "maxrate_gbps", limits, "payload_share", rig->payload_share, "why",
+			 arm->why[0] ? arm->why : NULL);
+}

@@ -1,0 +1,33 @@
+/* One arm: the limit that it is named for, and what will hold it. */
+#ifndef RS_AB_ARM_H
+#define RS_AB_ARM_H
+
+#include "rig.h"
+
+struct rs_arm {
+	char name[160];
+	enum rs_limiter limiter;
+	double limit_gbps;	 /* For the flow's class, on the wire; 0 for none. */
+	struct rs_limits limits; /* What the NIC holds in its rounds. */
+	char why[sizeof(((struct rs_error *)0)->cause)]; /* Why not the NIC; empty if it is, or was
+							    not asked. */
+};
+
+struct rs_arm rs_unchanged_arm(const struct rs_rig *rig);
+
+/* Changes nothing, and tells the notifier what it would. */
+int rs_plan_arm(const struct rs_rig *rig, const struct rs_request *request, struct rs_arm *arm,
+		struct rs_error *err);
+
+/* Sets the arm's limits and takes them off again. If the NIC cannot hold them, the pacer will. */
+int rs_try_arm(struct rs_rig *rig, struct rs_arm *arm, struct rs_error *err);
+
+/* As rs_rig_record(), under the arm's limit. */
+int rs_record_arm(struct rs_rig *rig, const struct rs_arm *arm, const char *name,
+		  int64_t duration_ns, struct rs_error *err);
+
+const char *rs_limiter_name(enum rs_limiter limiter);
+/* A new object. */
+json_t *rs_arm_to_json(const struct rs_rig *rig, const struct rs_arm *arm);
+
+#endif

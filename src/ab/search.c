@@ -1,0 +1,155 @@
+/* The highest limit that leaves no queue: no dips, no signs of congestion, no climbing round trip.
+ */
+#include <math.h>
+
+#include "qos/settings.h"
+#include "study.h"
+
+/* The search starts from this share of what the host gets as it stands. */
+#define FLOOR_SHARE 0.5
+#define MIN_ACHIEVED_SHARE 0.985
+/* A climb counts beyond its error, and beyond what a drifting host may add. */
+#define CLIMB_ERRORS 4.0
+#define MIN_CLIMB_US 0.3
+#define MIN_CLIMB_SHARE 0.05
+/* Others' CNPs and pauses go on under any limit, and vary. */
+#define BACKGROUND_FACTOR 3.0
+/* Each round that fails to confirm lowers the limit by a step. */
+enum { MAX_CONFIRMATIONS = 3 };
+
+struct search {
+	struct rs_study *study;
+	int64_t step_kbps;
+	struct rs_round floor; /* Shows what goes on even far below the link's rate. */
+	struct rs_arm arm;     /* The last one tried. */
+	json_t *steps;
+};
+
+static bool exceeds_background(double total, double seconds, double floor_total, double floor_s)
+{
+	return total / seconds > (floor_total > 0 ? BACKGROUND_FACTOR * floor_total / floor_s : 0);
+}
+
+/* NULL if the round was clean. @due_gbps is the payload that its limit allows, or 0. */
+static const char *fault_of(const struct rs_round *round, const struct rs_round *floor,
+			    double due_gbps)
+{
+	if (round->fabric_dips || round->lasting || round->ragged)
+		return "dips";
+	if (exceeds_background(round->cnps, round->seconds, floor->cnps, floor->seconds))
+		return "CNPs";
+	if (exceeds_background(round->pauses, round->seconds, floor->pauses, floor->seconds))
+		return "pauses";
+	if (round->climb_us > fmax(CLIMB_ERRORS * round->climb_error_us,
+				   fmax(MIN_CLIMB_US, MIN_CLIMB_SHARE * round->rtt_us)))
+		return "the round trip climbs";
+	/* Our own stalls cost rate too, and say nothing about the limit. */
+	if (round->mean_gbps < MIN_ACHIEVED_SHARE * due_gbps && round->cause != RS_CAUSE_HOST_STALL)
+		return "the flow does not reach it";
+	return NULL;
+}
+
+static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
+		     struct rs_round *round, bool *clean, struct rs_error *err)
+{
+	struct rs_rig *rig = &search->study->rig;
+	struct rs_path name = rs_path("search-%02zu", json_array_size(search->steps) + 1);
+	struct rs_arm *arm = &search->arm;
+	const char *fault;
+
+	if (rs_plan_arm(rig, &(struct rs_request){ .kbps = steps * search->step_kbps }, arm, err) ||
+	    rs_try_arm(rig, arm, err) ||
+	    rs_study_round(search->study, arm, name.text, length_ns, round, err))
+		return -err->code;
+	fault = fault_of(round, &search->floor, arm->limit_gbps * rig->payload_share);
+	*clean = !fault;
+	json_array_append_new(search->steps,
+			      json_pack("{sf ss ss sb ss?}", "limit_gbps", arm->limit_gbps,
+					"limiter", rs_limiter_name(arm->limiter), "folder",
+					name.text, "clean", *clean, "why", fault));
+	return 0;
+}
+
+/* @low is clean and @high is not. A clock needs only the one step, so that is tried first. */
+static int bisect(struct search *search, int64_t *low, int64_t high, struct rs_error *err)
+{
+	for (int64_t next = high - 1; high - *low > 1; next = (*low + high) / 2) {
+		struct rs_round round;
+		bool clean = false;
+
+		if (try_limit(search, next, search->study->round_ns, &round, &clean, err))
+			return -err->code;
+		*(clean ? low : &high) = next;
+	}
+	return 0;
+}
+
+static int find(struct search *search, const struct rs_round *look, double top_gbps,
+		const char **outcome, bool *found, struct rs_error *err)
+{
+	struct rs_study *study = search->study;
+	double per_step_gbps = (double)search->step_kbps / RS_KBPS_PER_GBPS;
+	int64_t low = llround(
+		fmax(1, FLOOR_SHARE * look->mean_gbps / study->rig.payload_share / per_step_gbps));
+	struct rs_round round;
+	bool clean = false;
+
+	if (try_limit(search, low, study->round_ns, &search->floor, &clean, err))
+		return -err->code;
+	*outcome =
+		"No limit is needed: the host as it stands shows no dips, and no sign of a queue.";
+	if (!fault_of(look, &search->floor, 0))
+		return 0;
+	*outcome = "No limit helps: the flow is not clean even at half its rate.";
+	if (!clean)
+		return 0;
+	if (bisect(search, &low, llround(ceil(top_gbps / per_step_gbps - 1e-9)), err))
+		return -err->code;
+	*outcome = "No limit was confirmed: those that seemed clean were not, in a longer round.";
+	for (int tries = 0; !*found && tries < MAX_CONFIRMATIONS && low - tries > 0; tries++)
+		if (try_limit(search, low - tries, 2 * study->round_ns, &round, found, err))
+			return -err->code;
+	if (*found)
+		*outcome = "This is the highest limit that was clean, and a round of twice the "
+			   "length confirmed it.";
+	return 0;
+}
+
+/* No limit above the link's rate, or above one that is set already, can do anything. */
+static double top_gbps_of(const struct rs_rig *rig, const struct rs_round *look)
+{
+	double standing_gbps =
+		rig->traffic_class < 0
+			? 0
+			: (double)rig->original.kbps[rig->traffic_class] / RS_KBPS_PER_GBPS;
+	/* Without the link's rate: dips that cost a fifth are as much as a limit can win back. */
+	double top_gbps =
+		rig->link_gbps > 0 ? rig->link_gbps : 1.25 * look->mean_gbps / rig->payload_share;
+
+	return standing_gbps > 0 ? fmin(top_gbps, standing_gbps) : top_gbps;
+}
+
+int rs_study_search(struct rs_study *study, const struct rs_round *look, struct rs_error *err)
+{
+	double top_gbps = top_gbps_of(&study->rig, look);
+	/* mlx5 and mlnx_qos take whole Gb/s. A slower link gets a power of ten, at most a fiftieth
+	 * of it. */
+	double step_gbps = fmin(1, pow(10, floor(log10(top_gbps / 50))));
+	struct search search = { study, study->rig.config->step_bps / 1000, .steps = json_array() };
+	const char *outcome = NULL;
+	bool found = false;
+	int ret;
+
+	if (!search.step_kbps)
+		search.step_kbps = llround(fmax(1, step_gbps * RS_KBPS_PER_GBPS));
+	ret = find(&search, look, top_gbps, &outcome, &found, err);
+	if (found)
+		study->arms[study->arm_count++] = search.arm;
+	json_object_set_new(study->about, "search",
+			    json_pack("{sf so? ss so}", "step_gbps",
+				      (double)search.step_kbps / RS_KBPS_PER_GBPS, "found_gbps",
+				      found ? json_real(search.arm.limit_gbps) : NULL, "outcome",
+				      ret ? "The search did not finish." : outcome, "steps",
+				      search.steps));
+	return ret;
+}

@@ -1,0 +1,167 @@
+#include <strings.h>
+#include <unistd.h>
+
+#include "ab/experiment.h"
+#include "base/json.h"
+#include "load.h"
+#include "report/comparison.h"
+
+struct ab_config {
+	struct rs_load_config load;
+	struct rs_words limits;
+	const char *limiter;
+	struct rs_experiment_config experiment;
+	bool dry_run;
+};
+
+#define AT(field) offsetof(struct ab_config, field)
+
+static const struct rs_option options[] = {
+	{ "limit", 0, RS_OPTION_TEXTS, AT(limits), "GBPS",
+	  .help = "an arm: Gb/s on the wire, or eight as mlnx_qos -r takes them; repeat it for "
+		  "more" },
+	{ "search", 0, RS_OPTION_FLAG, AT(experiment.search),
+	  .help = "find the highest limit without dips or a queue, and make it the arm" },
+	{ "step", 0, RS_OPTION_RATE, AT(experiment.step_bps), "GBPS",
+	  "of the search; without it 1, or less on a slow link", 1000, RS_MAX_RATE_BPS, NULL },
+	{ "limiter", 0, RS_OPTION_TEXT, AT(limiter), "WHICH",
+	  "nic, pacer, or auto: the NIC where it can hold the limit", .preset = "auto" },
+	{ "rounds", 0, RS_OPTION_INTEGER, AT(experiment.rounds), "N", "rounds of each arm",
+	  RS_MIN_ROUNDS, RS_MAX_ROUNDS_PER_ARM, "6" },
+	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
+	  "of a round; without it, five periods of the dips", 10 * RS_MS, 86400 * RS_SECOND, NULL },
+	{ "settle", 0, RS_OPTION_DURATION, AT(experiment.settle_ns), "TIME",
+	  "load before each round that does not count", 0, 3600 * RS_SECOND, "500ms" },
+	{ "dry-run", 0, RS_OPTION_FLAG, AT(dry_run),
+	  .help = "say what would change, and change nothing" },
+	RS_LOAD_OPTIONS,
+	{ 0 },
+};
+
+static const struct rs_syntax syntax = {
+	"ab",
+	"rocescope ab HOST --limit 399 [OPTIONS]\n       rocescope ab HOST --search [OPTIONS]\n"
+	"       rocescope ab --sim clock-mismatch --limit 399",
+	"Compare rate limits with the host as it stands, in shuffled rounds. A limit slows every\n"
+	"program on its traffic class while it is on, and is taken off again whatever happens.",
+	options,
+};
+
+static int choose_limiter(struct ab_config *config, struct rs_error *err)
+{
+	enum rs_limiter *limiter = &config->experiment.limiter;
+
+	if (strcasecmp(config->limiter, "nic") == 0)
+		*limiter = RS_LIMITER_NIC;
+	else if (strcasecmp(config->limiter, "pacer") == 0)
+		*limiter = RS_LIMITER_PACER;
+	else if (strcasecmp(config->limiter, "auto") != 0)
+		return rs_misused(&syntax, err, "--limiter takes nic, pacer or auto, not \"%.32s\"",
+				  config->limiter);
+	if (*limiter == RS_LIMITER_PACER && config->load.scenario_name)
+		return rs_misused(&syntax, err,
+				  "the simulator has a limiter of its own, and no pacer");
+	return 0;
+}
+
+static int take_arms(struct ab_config *config, struct rs_error *err)
+{
+	struct rs_experiment_config *experiment = &config->experiment;
+
+	if (experiment->search == (config->limits.count > 0))
+		return rs_misused(&syntax, err, "ab needs either --limit or --search");
+	if (experiment->step_bps && !experiment->search)
+		return rs_misused(&syntax, err, "--step is for --search only");
+	if (config->limits.count > RS_MAX_LIMITS)
+		return rs_misused(&syntax, err, "ab takes %d limits at most", RS_MAX_LIMITS);
+	if (experiment->settle_ns % RS_US)
+		return rs_misused(&syntax, err, "--settle takes whole microseconds");
+	for (size_t i = 0; i < config->limits.count; i++)
+		if (rs_parse_request(config->limits.items[i], &experiment->requests[i], err))
+			return -err->code;
+	experiment->request_count = config->limits.count;
+	return choose_limiter(config, err);
+}
+
+static int show_plan(const struct ab_config *config, struct rs_error *err)
+{
+	json_t *plan = rs_experiment_plan(&config->experiment, err);
+
+	if (!plan)
+		return -err->code;
+	if (config->load.json)
+		rs_json_print(stdout, plan);
+	else
+		puts("Dry run: nothing was changed, and no load was sent. A NIC shows whether it "
+		     "holds a limit only when that is set.");
+	json_decref(plan);
+	return 0;
+}
+
+static int report_on(const struct ab_config *config, struct rs_error *err)
+{
+	const char *folder = config->experiment.session.folder;
+	json_t *comparison = rs_comparison_of_ab(folder, err);
+	int ret;
+
+	if (!comparison) {
+		err->bad_input = false;
+		return -err->code;
+	}
+	ret = rs_comparison_save(comparison, folder, &rs_to_stderr, err);
+	if (config->load.json)
+		rs_json_print(stdout, comparison);
+	else
+		rs_comparison_print(stdout, comparison);
+	json_decref(comparison);
+	fflush(stdout);
+	if (!ret)
+		rs_notify(&rs_to_stderr, "saved in %s", folder);
+	return ret;
+}
+
+static int run_and_report(struct ab_config *config, struct rs_error *err)
+{
+	const char **folder = &config->experiment.session.folder;
+	struct rs_path made = *folder ? (struct rs_path){ "" } : rs_make_default_folder();
+	struct rs_error later;
+	bool recorded = false;
+	int ret;
+
+	if (!*folder)
+		*folder = made.text;
+	ret = rs_experiment_run(&config->experiment, &recorded, err);
+	if (!recorded) {
+		rmdir(made.text);
+	} else if (!ret) {
+		ret = report_on(config, err);
+	} else {
+		rs_print_error(err);
+		err->cause[0] = '\0';
+		report_on(config, &later);
+	}
+	*folder = NULL;
+	return ret;
+}
+
+int rs_command_ab(int argc, char **argv, struct rs_error *err)
+{
+	struct ab_config config = { .load = RS_LOAD_CONFIG_INIT };
+	struct rs_experiment_config *experiment = &config.experiment;
+	struct rs_simulation simulation;
+	struct rs_arguments arguments;
+	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
+
+	if (ret || arguments.help)
+		return ret;
+	if (rs_settle_load_config(&syntax, &arguments, &config.load, err) ||
+	    take_arms(&config, err))
+		return -err->code;
+	config.load.session.stop = rs_catch_stop_signals();
+	simulation = rs_simulation_of(&config.load);
+	experiment->session = config.load.session;
+	experiment->simulation = config.load.scenario_name ? &simulation : NULL;
+	experiment->seed = config.load.seed;
+	experiment->notifier = rs_to_stderr;
+	return config.dry_run ? show_plan(&config, err) : run_and_report(&config, err);
+}

@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# ab on the simulator, and on the stand-in NIC, which has no DCB. tests/testbed sets real limits.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/standin.sh
+. "$root/tests/standin.sh"
+
+without_pictures() {
+	PATH=/nowhere rocescope "$@"
+}
+
+test_the_reference_limit_ends_the_dips_and_the_cnps() {
+	status 0 rocescope ab --sim clock-mismatch --limit 399 --out ab --json
+	holds out '.simulated and [.arms[].limit_gbps] == [0, 399] and .arms[0].dip_count >= 24 and .arms[1].dip_count == 0
+		and (.arms[1].mean_gbps | near(391.075; 0.0001)) and .arms[1].mean_gbps > .arms[0].mean_gbps'
+	holds ab/run.json '(.settings.round_s | near(5 * 1.863; 0.002)) and .status == "complete"
+		and ([.rounds[].arm] | add == 6 and length == 12 and . != [range(12) | . % 2])'
+	for round in $(jq -r '.rounds[] | "\(.arm):\(.folder)"' ab/run.json); do
+		same "$(column_sum "ab/${round#*:}/series.csv" local_cnp_handled)" $((${round%:*} ? 0 : 5))
+	done
+	has ab/comparison.png PNG
+	rocescope analyze ab --json | cmp - out
+	refused 1 'already holds a run' rocescope ab --sim clock-mismatch --limit 399 --out ab
+}
+
+test_a_list_that_misses_the_flows_class_is_warned_of_and_cures_nothing() {
+	status 0 without_pictures ab --sim clock-mismatch --tos 106 --limit 0,0,0,0,0,399,0,0 -D 2 --out ab --json
+	has err 'warning: .* no limit on traffic class 3'
+	holds out '.arms[1] | .limit_gbps == 0 and .dip_count == 6'
+}
+
+test_the_search_finds_a_bottleneck_to_one_step() {
+	for case in clock-mismatch:egress_gbps=0:399 healthy:egress_gbps=396.5:396 healthy:egress_gbps=180.5:180 healthy:egress_gbps=0:null; do
+		IFS=: read -r scenario change found <<<"$case"
+		rm -rf ab
+		status 0 without_pictures ab --sim "$scenario" --set "$change" --search -D 1.5 --out ab --json
+		holds ab/run.json ".search.found_gbps == $found and [.arms[1:][].limit_gbps] == ([$found] - [null])"
+	done
+	has ab/report.txt 'No limit is needed'
+}
+
+test_a_dry_run_says_what_would_change_and_leaves_nothing() {
+	status 0 rocescope ab --sim forgotten-limit --limit 399 --dry-run --json
+	has err 'class 5 from 200 Gb/s to 399 Gb/s'
+	holds out '.dry_run and .arms[1].maxrate_gbps[5] == 399'
+	same "$(echo *)" 'err out'
+}
+
+test_wrong_arms_are_refused_before_anything_happens() {
+	refused 2 'each of the 8 traffic classes, and this has 3' rocescope ab --sim healthy --limit 0,0,399
+	refused 2 'not "fast"' rocescope ab --sim healthy --limit fast
+	refused 2 'not "-1"' rocescope ab --sim healthy --limit -1
+	refused 2 'either --limit or --search' rocescope ab --sim healthy
+	refused 2 'from 6 to' rocescope ab --sim healthy --limit 1 --rounds 5
+	refused 2 'nic, pacer or auto' rocescope ab --sim healthy --limit 1 --limiter switch
+	same "$(echo *)" 'err out'
+}
+
+test_without_dcb_the_pacer_stands_in_and_is_labelled() {
+	start_server
+	local ab=("${standin[@]}" ab 127.0.0.1 -p "$port" --limit 2 -D 0.1 --settle 0.02 --interval 10ms)
+	refused 1 'the NIC cannot hold arm 2' "${ab[@]}" --limiter nic --out strict
+	[ ! -e strict ]
+	status 0 "${ab[@]}" --out ab
+	has err 'the NIC cannot hold arm 2: '
+	lacks out 'mlnx_qos -i'
+	holds ab/run.json '.arms[1] | .name == "2 paced" and .limiter == "pacer" and .why != null'
+	jq -s . ab/round-*/run.json >rounds
+	# 2 Gb/s on the wire is 1.96 of payload.
+	holds rounds '([.[].settings.flow_label] | unique | length == 1 and .[0] > 0)
+		and ([.[].settings.rate_gbps | values | near(1.9603; 0.0001)] == [true, true, true, true, true, true])'
+	stop_server
+}
+
+test_a_signal_ends_it_with_the_rounds_so_far() {
+	start_server
+	"${standin[@]}" ab 127.0.0.1 -p "$port" --limit 2 -D 0.1 --settle 0 --rounds 200 --out ab >out 2>err &
+	run=$!
+	eventually test -e ab/round-04
+	kill -TERM $run
+	ends_with 0
+	holds ab/run.json '.status == "interrupted" and (.rounds | map(.counted) | (.[:-1] | all) and length >= 4)'
+	has ab/report.txt paced
+	stop_server
+}
+
+run_tests
