@@ -79,7 +79,7 @@ static size_t drop_wild(struct rs_ramp_point *points, size_t count, double *devi
 	from = first_drained(medians_us, blocks,
 			     MEDIAN_ERROR_PER_DEVIATION * usual_us /
 				     sqrt((double)count / (double)blocks));
-	for (size_t i = from * count / blocks; i < count; i++)
+	for (size_t i = (size_t)((double)from / (double)blocks * (double)count); i < count; i++)
 		if (deviations_us[i] <= limit_us)
 			points[kept++] = points[i];
 	return kept;

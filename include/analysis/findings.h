@@ -43,6 +43,12 @@ struct rs_evidence {
 			       0. */
 };
 
+static inline bool rs_is_evidence(const struct rs_evidence *evidence)
+{
+	return evidence->tied || evidence->behind_loss || evidence->shortfall_per_s > 0 ||
+	       evidence->correlation < 0;
+}
+
 /* The round trip between regular dips with CNPs. */
 struct rs_climb {
 	bool telling;	     /* It is even, or the probes are good enough to show that it is not. */

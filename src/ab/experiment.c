@@ -144,7 +144,7 @@ static int run_round(struct rs_study *study, size_t arm, struct rs_error *err)
 	struct rs_path name = rs_path("round-%02zu", json_array_size(rounds) + 1);
 	json_t *entry = json_pack("{ss sI sb}", "folder", name.text, "arm", (json_int_t)arm,
 				  "counted", false);
-	struct rs_round figures;
+	struct rs_round figures = { 0 };
 	int ret =
 		rs_study_round(study, &study->arms[arm], name.text, study->round_ns, &figures, err);
 
@@ -181,7 +181,7 @@ static int run_rounds(struct rs_study *study, struct rs_error *err)
 
 static int conduct(struct rs_study *study, struct rs_error *err)
 {
-	struct rs_round look;
+	struct rs_round look = { 0 };
 
 	if (take_a_look(study, &look, err) ||
 	    (study->rig.config->search && rs_study_search(study, &look, err)) || save(study, err))
@@ -204,6 +204,7 @@ int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
 		      struct rs_error *err)
 {
 	struct rs_study study = {
+		.rig.config = config,
 		.round_ns = config->session.duration_ns,
 		.about = json_pack("{si ss ss ss ss s[]}", "format_version", RS_FORMAT_VERSION,
 				   "program_version", RS_VERSION, "kind", "ab", "status", "running",

@@ -176,7 +176,31 @@ static int used_priority(const struct rs_report *report)
 	return priority;
 }
 
-/* A limit that was changed and changed back shows only among the round's events. */
+static const json_t *class_of(const struct rs_run *run)
+{
+	return json_object_get(json_object_get(rs_run_host(run, "local"), "path"), "traffic_class");
+}
+
+/* A new map can move the flow out from under its limit, and a change undone leaves only an event.
+ */
+static int check_qos_held(const struct rs_rig *rig, const struct rs_run *run, struct rs_error *err)
+{
+	const char *remedy = "find what else manages this port's QoS, then run again";
+	const struct rs_logged_event *event;
+
+	if (rig->lease && rs_lease_verify(rig->lease, err))
+		return -err->code;
+	for (size_t i = 0; (event = rs_queue_at(&run->events, i)); i++)
+		if (event->host == RS_LOCAL && rs_is_qos_change(event))
+			return rs_fail(err, EBUSY, remedy,
+				       "someone else changed the port's QoS during the round: %s",
+				       event->detail);
+	if (rig->about &&
+	    !json_equal(class_of(run), class_of(&(struct rs_run){ .about = rig->about })))
+		return rs_fail(err, EBUSY, remedy, "someone else changed the flow's traffic class");
+	return 0;
+}
+
 static int check_and_report(struct rs_rig *rig, const char *folder, struct rs_error *err)
 {
 	const struct rs_input input = { folder,
@@ -190,11 +214,8 @@ static int check_and_report(struct rs_rig *rig, const char *folder, struct rs_er
 		return ret;
 	}
 	ret = rs_report_save(&report, folder, err);
-	if (!ret && rig->lease)
-		ret = rs_lease_verify(rig->lease, err);
-	if (!ret && report.run.conditions.limit_change_count)
-		ret = rs_fail(err, EBUSY, "find what else manages this port's QoS, then run again",
-			      "someone else changed a rate limit during the round");
+	if (!ret)
+		ret = check_qos_held(rig, &report.run, err);
 	rig->session.interval_ns = llround(rs_run_setting(&report.run, "interval_s") * 1e6) * RS_US;
 	rig->used_priority = used_priority(&report);
 	rs_report_close(&report);

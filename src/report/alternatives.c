@@ -9,6 +9,7 @@
 /* Short of a tie, these are still too much to rule a cause out. */
 #define HINT_CHANCE 0.2
 #define HINT_SHARE 0.9
+enum { MIN_READINGS_PER_FALL = 8 };
 
 struct judgement {
 	bool ruled_out;
@@ -23,55 +24,72 @@ static bool runs_dcqcn(const struct rs_report *report)
 	return strcasestr(rs_json_get_text(qos, "algorithm"), "dcqcn") != NULL;
 }
 
-static struct judgement by_counters(const struct rs_report *report, enum rs_cause cause)
+/* What the counters of one cause showed, taken together. */
+struct counts {
+	unsigned hosts; /* A bit for each that read one. */
+	bool evidence, rose, coarse, hints;
+};
+
+static struct counts counts_of(const struct rs_report *report, enum rs_cause cause)
 {
-	static const char *const none[] = { NULL, "counted none, on this host only",
-					    "counted none, on the far host only", "counted none" };
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
-	const struct rs_findings *findings = &report->findings;
-	unsigned hosts = 0; /* A bit for each that read one of its counters. */
-	bool rose = false, coarse = false, hints = false;
+	bool of_wire = rs_run_is(&report->run, "capture");
+	struct counts counts = { 0 };
 
 	for (size_t i = 0; i < rows->counter_count; i++) {
-		const struct rs_evidence *evidence = &findings->evidence[i];
+		const struct rs_evidence *evidence = &report->findings.evidence[i];
 		const char *column = rows->counter_names[i];
 
 		if (rs_cause_of_counter(column) != cause || !evidence->readings)
 			continue;
-		/* It is among the evidence, as a side effect of the cause that was named. */
-		if (evidence->tied || evidence->shortfall_per_s > 0 || evidence->correlation < 0)
-			return (struct judgement){ 0 };
-		rose |= evidence->total > 0;
-		hints |= evidence->total > 0 &&
-			 (evidence->chance < HINT_CHANCE ||
-			  evidence->total_at_dips > HINT_SHARE * evidence->total);
-		coarse |= evidence->total > 0 &&
-			  (double)evidence->readings < 8 * (double)findings->fall_count;
-		/* A link that never dropped may be full of errors, and a capture may see no RoCE at
-		 * all. */
-		if (!strstr(column, "_link_down") &&
-		    (!strstr(column, "_capture_") || rs_run_is(&report->run, "capture")))
-			hosts |= strncmp(column, "local_", strlen("local_")) == 0 ? 1U : 2U;
+		/* A link that never dropped may be full of errors, and a host's capture may miss
+		 * its RoCE. */
+		if (of_wire)
+			counts.hosts = 3;
+		else if (!strstr(column, "_link_down") && !strstr(column, "_capture_"))
+			counts.hosts |= strncmp(column, "local_", strlen("local_")) == 0 ? 1U : 2U;
+		if (evidence->total == 0)
+			continue;
+		counts.rose = true;
+		counts.evidence |= rs_is_evidence(evidence);
+		counts.hints |= evidence->chance < HINT_CHANCE ||
+				evidence->total_at_dips > HINT_SHARE * evidence->total;
+		counts.coarse |=
+			evidence->readings < MIN_READINGS_PER_FALL * report->findings.fall_count;
 	}
-	if (rose && findings->fall_count && findings->fall_count < RS_MIN_DIPS_FOR_PERIOD)
+	return counts;
+}
+
+static struct judgement by_counters(const struct rs_report *report, enum rs_cause cause)
+{
+	static const char *const none[] = { NULL, "counted none, on this host only",
+					    "counted none, on the far host only", "counted none" };
+	const struct rs_findings *findings = &report->findings;
+	struct counts counts = counts_of(report, cause);
+
+	/* It is listed there, as a side effect of the cause that was named. */
+	if (counts.evidence)
+		return (struct judgement){ 0 };
+	if (counts.rose && !findings->fall_count)
+		return (struct judgement){ findings->cause == RS_CAUSE_HEALTHY ||
+						   findings->flat.cause != RS_CAUSE_HEALTHY,
+					   "counted some, without a dip" };
+	if (counts.rose && findings->fall_count < RS_MIN_DIPS_FOR_PERIOD)
 		return (struct judgement){ false,
 					   "counted some, but the dips are too few to tell" };
-	if (hints)
+	if (counts.hints)
 		return (struct judgement){ false, "rose at the dips, but that may be chance" };
-	if (coarse)
+	if (counts.coarse)
 		return (struct judgement){ false, "counted some, but was read too rarely to tell" };
-	if (rose)
-		return (struct judgement){ true, findings->fall_count
-							 ? "counted some, but not with the dips"
-							 : "counted some, without a dip" };
-	if (!hosts)
+	if (counts.rose)
+		return (struct judgement){ true, "counted some, but not with the dips" };
+	if (!counts.hosts)
 		return (struct judgement){ false, "not recorded" };
 	/* Some NICs steer by delay, and send no CNPs. */
 	if (cause == RS_CAUSE_ECN_CONGESTION && findings->cause != RS_CAUSE_HEALTHY &&
 	    !runs_dcqcn(report))
 		return (struct judgement){ false, "counted none, but the NICs may not run DCQCN" };
-	/* A capture is of the wire between the hosts. */
-	return (struct judgement){ true, none[rs_run_is(&report->run, "capture") ? 3 : hosts] };
+	return (struct judgement){ true, none[counts.hosts] };
 }
 
 static struct judgement of_clock(const struct rs_report *report)

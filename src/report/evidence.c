@@ -92,9 +92,7 @@ static void add_counters(json_t *list, const struct rs_report *report, bool tell
 	for (size_t i = 0; i < rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &report->findings.evidence[i];
 
-		if ((evidence->tied || evidence->behind_loss || evidence->shortfall_per_s > 0 ||
-		     evidence->correlation < 0) == telling &&
-		    evidence->total > 0 &&
+		if (rs_is_evidence(evidence) == telling && evidence->total > 0 &&
 		    (rs_is_witness(rows->counter_names[i]) ||
 		     (telling && report->findings.cause == RS_CAUSE_UNEXPLAINED)))
 			rs_add_sentence(list, "%s",
