@@ -18,6 +18,8 @@ enum { BINS_PER_OCTAVE = 8, BINS = 40 * BINS_PER_OCTAVE };
  * its first reading, and a reading lies in two rows: from this depth on, rows are full.
  */
 enum { INNER = 2 };
+/* With less of the busy bytes in full rows, those cannot speak for the bursts. */
+#define MIN_INNER_SHARE 0.1
 
 struct amount {
 	double gbit, seconds;
@@ -95,7 +97,7 @@ static struct rs_bursts conclude(struct way *way)
 	struct amount busy = { 0 };
 
 	if (!(way->all.seconds > 0))
-		return (struct rs_bursts){ NAN, NAN, NAN, NAN };
+		return (struct rs_bursts){ NAN, NAN, NAN, NAN, false };
 	for (size_t i = 0; i < INNER; i++)
 		add_to_bursts(way, NAN, 0);
 	/* The outer rows' bytes moved at the rate of those within, unless that would overfill them.
@@ -112,6 +114,7 @@ static struct rs_bursts conclude(struct way *way)
 		.mean_gbps = way->all.gbit / way->all.seconds,
 		.busy_gbps = busy.seconds > 0 ? busy.gbit / busy.seconds : NAN,
 		.duty_cycle = fmin(busy.seconds / way->all.seconds, 1),
+		.too_short = way->busy[INNER].gbit < MIN_INNER_SHARE * busy.gbit,
 	};
 }
 

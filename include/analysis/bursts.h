@@ -2,6 +2,8 @@
 #ifndef RS_ANALYSIS_BURSTS_H
 #define RS_ANALYSIS_BURSTS_H
 
+#include <stdbool.h>
+
 #include "analysis/rows.h"
 
 /* NAN where it is unknown. */
@@ -9,6 +11,8 @@ struct rs_bursts {
 	double bytes, mean_gbps;
 	double busy_gbps;  /* NAN too if it was never busy. */
 	double duty_cycle; /* From 0 to 1, of the time that was measured. */
+	/* Next to no row was busy throughout: the rate may be higher, and the duty cycle lower. */
+	bool too_short;
 };
 
 /* Fills @ways with the figures of gbps, then of reverse_gbps. */

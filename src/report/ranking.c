@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -32,11 +33,21 @@ struct standing {
 	char reason[128];
 };
 
+/* A few CNPs on a port that moved next to nothing are many per GB, and still no trouble. */
+static bool is_notable(const struct sign *sign, const json_t *figures, const char *way)
+{
+	if (strcmp(sign->key, "cnps_per_gb") == 0 &&
+	    rs_watch_figure(figures, way, "cnps") < sign->notable)
+		return false;
+	return rs_watch_figure(figures, way, sign->key) >= sign->notable;
+}
+
 static void weigh(struct standing *standing, size_t index, const char *way, const char *doing)
 {
 	const struct sign *sign = &signs[index];
-	double value = rs_watch_figure(json_object_get(standing->port, "watch"), way, sign->key);
-	size_t class = value >= sign->notable ? index : SIGNS + index;
+	const json_t *figures = json_object_get(standing->port, "watch");
+	double value = rs_watch_figure(figures, way, sign->key);
+	size_t class = is_notable(sign, figures, way) ? index : SIGNS + index;
 
 	if (!(value > 0) || class > standing->class ||
 	    (class == standing->class && value <= standing->value))

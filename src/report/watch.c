@@ -100,7 +100,7 @@ static json_t *way_to_json(const struct sums *sums, enum rs_way way, const struc
 	if (paused_share > 1)
 		paused_share = 1;
 	return json_pack(
-		"{so so so so so so so so so}", "bytes", count(bursts->bytes), "mean_gbps",
+		"{so so so so so so so so so sb}", "bytes", count(bursts->bytes), "mean_gbps",
 		rs_json_number(bursts->mean_gbps), "busy_gbps", rs_json_number(bursts->busy_gbps),
 		"duty_cycle", rs_json_number(bursts->duty_cycle), "cnps", count(cnps.total),
 		"cnps_per_gb",
@@ -108,7 +108,7 @@ static json_t *way_to_json(const struct sums *sums, enum rs_way way, const struc
 						 : NAN),
 		"pauses", count(pauses.total), "pauses_per_s",
 		rs_json_number(pauses.total / pauses.seconds), "paused_share",
-		rs_json_number(paused_share));
+		rs_json_number(paused_share), "short_bursts", bursts->too_short);
 }
 
 json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
@@ -155,6 +155,9 @@ static void print_rate(FILE *out, const json_t *figures, const char *way)
 
 	if (isnan(busy_gbps))
 		fputs(isnan(duty_cycle) ? "rate not measured" : "idle", out);
+	else if (json_is_true(json_object_get(json_object_get(figures, way), "short_bursts")))
+		fprintf(out, "at least %s while busy, duty cycle at most %s%% (short bursts)",
+			rs_format_rate(busy_gbps).text, rs_format_figure(100 * duty_cycle).text);
 	else
 		fprintf(out, "%s while busy, duty cycle %s%%", rs_format_rate(busy_gbps).text,
 			rs_format_figure(100 * duty_cycle).text);

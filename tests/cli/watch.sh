@@ -42,7 +42,7 @@ test_one_port_gives_a_run_folder_with_its_figures_each_way() {
 		and .sent.paused_share == null and .loss_events == 0'
 	has err ' out .* in .* CNPs [0-9]+$'
 	lacks err ' dips '
-	has run/report.txt '^Sent: .* while busy, duty cycle .*; 250 CNPs per GB; pauses not recorded$'
+	has run/report.txt '^Sent: at least .* while busy, duty cycle at most .*; 250 CNPs per GB; pauses not recorded$'
 	rocescope analyze run --json | cmp - out
 	find sys -type f -printf '%p %m\n' | cmp - before
 
@@ -82,6 +82,21 @@ test_all_active_ports_are_watched_and_ranked() {
 	rm run/mlx5_0-1/series.csv
 	refused 2 'mlx5_0-1 holds no series.csv' rocescope analyze run
 	has out '^3 ports, worst first'
+}
+
+test_a_stray_cnp_on_a_quiet_port_ranks_below_a_congested_port() {
+	add_port mlx5_0
+	add_port mlx5_1
+	start_watch --json
+	eventually test -s run/mlx5_1-1/readings.csv
+	put mlx5_0 counters/port_xmit_data 1000
+	put mlx5_0 hw_counters/rp_cnp_handled 1
+	put mlx5_1 hw_counters/rp_cnp_handled 5000
+	put mlx5_1 counters/port_xmit_data $GB_IN_WORDS
+	eventually grep -q port_xmit_data,1000, run/mlx5_0-1/readings.csv
+	eventually grep -q port_xmit_data,$GB_IN_WORDS, run/mlx5_1-1/readings.csv
+	stop_watch
+	holds out '[.ports[].device] == ["mlx5_1", "mlx5_0"] and .ports[1].watch.sent.cnps_per_gb > 1e5'
 }
 
 test_rows_are_no_finer_than_the_counters() {

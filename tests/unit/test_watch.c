@@ -287,6 +287,7 @@ static void bursts_give_their_rate_and_duty_cycle(void **state)
 		bytes = bytes_by(&scene, 60) - bytes_by(&scene, 0);
 		assert_int_equal(scene.interval_ns, PACE_NS);
 		assert_near(sent.bytes / bytes, 1, 0.01);
+		assert_true(burst_s < 0.6 || !sent.too_short);
 		worst = fmax(worst, fabs(sent.busy_gbps / 100 - 1));
 		worst = fmax(worst, fabs(sent.duty_cycle / (bytes / 12.5e9 / 60) - 1));
 	}
@@ -301,6 +302,7 @@ static void short_even_bursts_in_uncached_counters_are_the_jobs_own(void **state
 	play(&scene, 20 * RS_SECOND);
 	assert_int_equal(scene.interval_ns, PACE_NS);
 	assert_true(sent_bursts(&scene).duty_cycle < 0.21);
+	assert_true(sent_bursts(&scene).too_short);
 }
 
 static void silence_and_a_reset_leave_empty_rows_and_no_spike(void **state)
