@@ -20,6 +20,7 @@ static void add_roce(struct rs_census *census, const struct rs_packet *packet)
 
 	census->qp_numbers += !(*seen & bit);
 	*seen |= bit;
+	census->cut_acks += packet->cut_ack;
 	census->by_opcode[packet->opcode]++;
 	census->by_tos[packet->tos]++;
 	if (packet->whole && census->icrc_bytes < ICRC_SAMPLE_BYTES) {
@@ -54,13 +55,22 @@ struct rs_sight rs_census_sight(const struct rs_census *census)
 	const uint64_t *totals = census->flows.totals;
 
 	return (struct rs_sight){ .roce = totals[RS_COUNT_PACKETS] != 0,
+				  .naks = totals[RS_COUNT_PACKETS] && !census->cut_acks,
 				  .pauses = totals[RS_COUNT_PFC] || totals[RS_COUNT_PAUSE] };
+}
+
+static bool can_see(struct rs_sight sight, enum rs_count count)
+{
+	if (count == RS_COUNT_NAK || count == RS_COUNT_RNR_NAK)
+		return sight.naks;
+	return count >= RS_COUNT_PFC ? sight.pauses : sight.roce;
 }
 
 struct rs_sweep *rs_capture_sweep(const uint64_t *totals, struct rs_sight sight, int64_t time_ns)
 {
 	static const enum rs_count swept[] = { RS_COUNT_PACKETS, RS_COUNT_CNP, RS_COUNT_CE,
-					       RS_COUNT_NAK,	 RS_COUNT_PFC, RS_COUNT_PAUSE };
+					       RS_COUNT_NAK,	 RS_COUNT_PFC, RS_COUNT_PAUSE,
+					       RS_COUNT_RNR_NAK };
 	struct rs_sweep *sweep = rs_sweep_create(RS_SOURCE_CAPTURE);
 
 	if (!sweep)
@@ -68,7 +78,7 @@ struct rs_sweep *rs_capture_sweep(const uint64_t *totals, struct rs_sight sight,
 	sweep->time_ns = time_ns;
 	for (size_t i = 0; i < RS_COUNT_OF(swept); i++) {
 		if (!rs_sweep_add(sweep, rs_count_names[swept[i]], totals[swept[i]],
-				  swept[i] >= RS_COUNT_PFC ? sight.pauses : sight.roce)) {
+				  can_see(sight, swept[i]))) {
 			rs_sweep_destroy(sweep);
 			return NULL;
 		}

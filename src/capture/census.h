@@ -14,7 +14,7 @@ struct rs_pause_counts {
 
 /* Some megabytes, of which little is touched: get it from calloc(). */
 struct rs_census {
-	uint64_t packets, wire_bytes, mirrored;
+	uint64_t packets, wire_bytes, mirrored, cut_acks;
 	uint64_t kinds[RS_PACKET_KINDS];
 	int64_t last_ns;
 	uint64_t by_opcode[256], by_tos[256];
@@ -31,7 +31,7 @@ void rs_census_add(struct rs_census *census, const struct rs_packet *packet, uin
 
 /* What a capture can vouch for. Its other counts are missing, which is not zero. */
 struct rs_sight {
-	bool roce, pauses;
+	bool roce, naks, pauses;
 };
 
 struct rs_sight rs_census_sight(const struct rs_census *census);

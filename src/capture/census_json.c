@@ -132,6 +132,7 @@ json_t *rs_census_to_json(const struct rs_census *census, const struct rs_direct
 		{ "infiniband", census->kinds[RS_PACKET_INFINIBAND] },
 		{ "not_roce", census->kinds[RS_PACKET_OTHER] },
 		{ "too_short", census->kinds[RS_PACKET_CUT] },
+		{ "cut_acks", census->cut_acks },
 		{ "erspan", census->mirrored },
 		{ "qp_numbers", census->qp_numbers },
 		{ "icrc_matches", census->icrc_matches },

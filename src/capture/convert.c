@@ -29,7 +29,7 @@ struct conversion {
 	int64_t start_ns; /* Time 0, counted from the file's first packet. */
 	json_t *about;
 	struct rs_gaps gaps;
-	struct rs_spool spool;
+	struct rs_packet_spool spool;
 	struct rs_census census;
 };
 
@@ -53,7 +53,7 @@ static int survey(struct conversion *job, struct rs_error *err)
 {
 	struct rs_capture_file *file = &job->file;
 
-	if (rs_spool_open(&job->spool, job->folder, err) ||
+	if (rs_packet_spool_open(&job->spool, job->folder, err) ||
 	    rs_capture_file_open(job->input->path, file, err))
 		return -err->code;
 	while (rs_capture_file_next(file)) {
@@ -61,10 +61,10 @@ static int survey(struct conversion *job, struct rs_error *err)
 		if (file->packet.payload_bytes)
 			rs_gaps_add(&job->gaps, file->time_ns);
 		if (rs_packet_is_wanted(&file->packet))
-			rs_spool_put(&job->spool, &file->packet, file->time_ns);
+			rs_packet_spool_put(&job->spool, &file->packet, file->time_ns);
 	}
 	rs_capture_file_close(file);
-	return rs_spool_rewind(&job->spool, err);
+	return rs_packet_spool_rewind(&job->spool, err);
 }
 
 static int check_content(const struct conversion *job, struct rs_error *err)
@@ -78,11 +78,13 @@ static int check_content(const struct conversion *job, struct rs_error *err)
 		 "it has %" PRIu64 " packets, %" PRIu64 " bytes in %.6f s", census->packets,
 		 census->wire_bytes, rs_seconds(census->last_ns));
 	if (file->problem[0] && !file->packets)
-		return rs_refuse(
-			err,
-			"if it was cut short, copy it again; if it has several interfaces, keep "
-			"one: tshark -r FILE -Y 'frame.interface_id == 0' -F pcap -w NEW",
-			"no packet of the capture %s can be read: %s", path, file->problem);
+		return rs_refuse(err,
+				 "if it was cut short, copy it again; if its interfaces differ in "
+				 "snapshot length: "
+				 "editcap -F nsecpcap FILE NEW; if in type, keep one: tshark -r "
+				 "FILE -Y 'frame.interface_id == 0' -F pcap -w NEW",
+				 "no packet of the capture %s can be read: %s", path,
+				 file->problem);
 	if (census->kinds[RS_PACKET_INFINIBAND] && !census->flows.count)
 		return rs_refuse(
 			err, "open it in Wireshark, or capture on a port that runs RoCE",
@@ -107,9 +109,11 @@ static int make_plan(struct conversion *job, struct rs_error *err)
 	span_ns = direction->last_ns - direction->first_ns;
 	plan->sight = rs_census_sight(&job->census);
 	plan->grain_ns = rs_grain_ns(&job->gaps);
+	plan->coarse_stamps =
+		!job->gaps.fine_stamps && plan->grain_ns < RS_STAMP_ERRORS_PER_ROW * RS_US;
 	plan->interval_ns =
 		asked_ns ? asked_ns
-			 : rs_interval_for_capture(span_ns, direction->packets, plan->grain_ns);
+			 : rs_interval_for_capture(span_ns, direction->packets, &job->gaps);
 	job->has_series = plan->interval_ns && span_ns > plan->interval_ns;
 	if (!plan->interval_ns)
 		plan->interval_ns = rs_round_interval(job->census.last_ns / THIN_INTERVALS);
@@ -180,7 +184,7 @@ static int write_packets(struct conversion *job, FILE *out, struct rs_replay *re
 
 	memset(flows, 0, sizeof(*flows));
 	rs_flows_write_header(out);
-	while (!ret && rs_spool_get(&job->spool, &packet, &time_ns)) {
+	while (!ret && rs_packet_spool_get(&job->spool, &packet, &time_ns)) {
 		time_ns -= job->start_ns;
 		if (time_ns > row_end_ns) {
 			rs_flows_write_rows(flows, out, row_end_ns, false);
@@ -192,6 +196,9 @@ static int write_packets(struct conversion *job, FILE *out, struct rs_replay *re
 			ret = rs_replay_add(replay, &packet, time_ns, err);
 	}
 	rs_flows_write_rows(flows, out, row_end_ns, true);
+	if (!ret && ferror(job->spool.file))
+		return rs_fail(err, EIO, "give --out, or TMPDIR, a folder on another disk",
+			       "cannot read back the temporary copy of the packets");
 	return ret;
 }
 
@@ -220,14 +227,15 @@ static int write_run(struct conversion *job, struct rs_error *err)
 {
 	const struct rs_watcher watcher = { .row = ignore_row, .notifier = job->input->notifier };
 	struct rs_recording *recording = rs_recording_open(job->folder, job->about, &watcher, err);
-	struct rs_ending ending = { .end_ns = job->plan.end_ns };
+	struct rs_ending ending = { 0 };
 	struct rs_replay replay;
 
 	if (!recording)
 		return -err->code;
 	rs_recording_set_origin(recording, job->file.first_utc_ns + job->start_ns);
 	ending.failed = rs_replay_start(&replay, &job->plan, recording, err) ||
-			write_tables(job, &replay, err) || rs_replay_finish(&replay, err);
+			write_tables(job, &replay, err) ||
+			rs_replay_finish(&replay, &ending.end_ns, err);
 	if (ending.failed)
 		ending.end_ns = ending.stopped_ns = replay.completed.completed_ns;
 	return rs_recording_close(recording, &ending, err);
@@ -258,7 +266,7 @@ static int convert(const struct rs_input *input, const char *folder, struct rs_e
 		warn(job);
 		ret = write_folder(job, err);
 	}
-	rs_spool_close(&job->spool);
+	rs_packet_spool_close(&job->spool);
 	json_decref(job->about);
 	free(job);
 	return ret;

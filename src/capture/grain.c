@@ -10,7 +10,6 @@ enum { PACKETS_PER_ROW = 32, BURSTS_PER_ROW = 8, MIN_PACKETS_PER_ROW = 5, MIN_BU
 enum { MIN_ROWS = 10, FEW_ROWS = 100, PLENTY_OF_ROWS = 2000, MAX_ROWS = 1000000 };
 /* However long the capture, rows of a run's default length are kept while they can be filled. */
 #define USUAL_ROW_NS (10 * RS_MS)
-/* Time stamps are often whole microseconds. */
 #define SHORTEST_ROW_NS (20 * RS_US)
 
 void rs_gaps_add(struct rs_gaps *gaps, int64_t time_ns)
@@ -20,6 +19,7 @@ void rs_gaps_add(struct rs_gaps *gaps, int64_t time_ns)
 	if (gaps->packets++ && gap_ns) {
 		int bits = RS_GAP_CLASSES - __builtin_clzll((uint64_t)gap_ns);
 
+		gaps->fine_stamps |= gap_ns % RS_US != 0;
 		gaps->counts[bits]++;
 		gaps->sums_ns[bits] += gap_ns;
 	}
@@ -59,12 +59,14 @@ int64_t rs_round_interval(int64_t ns)
 	return 2 * decade_ns >= ns ? 2 * decade_ns : 5 * decade_ns;
 }
 
-int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets, int64_t grain_ns)
+int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets, const struct rs_gaps *gaps)
 {
-	double span = (double)span_ns, grain = (double)grain_ns;
+	double span = (double)span_ns, grain = (double)rs_grain_ns(gaps);
 	double spacing = span / fmax(1, (double)packets);
+	double stamp_error = gaps->fine_stamps ? 0 : fmin(spacing, RS_US);
+	double shortest = fmax(SHORTEST_ROW_NS, RS_STAMP_ERRORS_PER_ROW * stamp_error);
 	double least = fmax(fmax(MIN_PACKETS_PER_ROW * spacing, MIN_BURSTS_PER_ROW * grain),
-			    fmax(SHORTEST_ROW_NS, span / MAX_ROWS));
+			    fmax(shortest, span / MAX_ROWS));
 	double smooth = fmax(fmax(PACKETS_PER_ROW * spacing, BURSTS_PER_ROW * grain),
 			     fmin(USUAL_ROW_NS, span / PLENTY_OF_ROWS));
 

@@ -144,7 +144,7 @@ struct rs_capture *rs_capture_start(const struct rs_source_port *port, const cha
 		capture->notifier = notifier;
 		capture->pace_ns = pace_ns;
 		capture->start_ns = rs_now_ns();
-		put_sweep(capture, (struct rs_sight){ true, true }, capture->start_ns);
+		put_sweep(capture, (struct rs_sight){ true, true, true }, capture->start_ns);
 		if (!rs_thread_start(&capture->thread, "capture", listen_to_device, capture, &err))
 			return capture;
 		destroy(capture);

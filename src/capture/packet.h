@@ -48,6 +48,7 @@ struct rs_packet {
 	enum rs_psn_role role;
 	uint32_t payload_bytes; /* On the wire, whatever was captured. */
 	bool cnp, ce, nak, rnr_nak;
+	bool cut_ack; /* It ends before the byte that tells an ACK from a NAK. */
 	/* From the IP header to the ICRC; NULL unless that is all there, and plain RoCE v2. */
 	const uint8_t *whole;
 	size_t whole_bytes;

@@ -4,6 +4,8 @@
  */
 #include "replay.h"
 
+#include <sys/param.h>
+
 /* A gap of this part of the grain ends a burst. */
 enum { BURST_GAP_DIVISOR = 4 };
 /* A burst reaches back over this many rows at most, which bounds those that wait in memory. */
@@ -33,6 +35,7 @@ static void end_burst(struct rs_replay *replay)
 
 	if (in_new_row)
 		report_completed(replay);
+	replay->completed_burst_bytes = replay->seen.bytes - replay->completed.bytes;
 	replay->completed = replay->seen;
 	if (in_new_row) {
 		report_completed(replay);
@@ -111,8 +114,30 @@ int rs_replay_add(struct rs_replay *replay, const struct rs_packet *packet, int6
 	return 0;
 }
 
-int rs_replay_finish(struct rs_replay *replay, struct rs_error *err)
+/*
+ * A capture may stop inside a burst, or inside a time stamp's microsecond. What it has of that
+ * burst then gets only its share of the time, or the series would end in a dip.
+ */
+static int64_t last_burst_end_ns(const struct rs_replay *replay)
 {
+	const struct rs_replay_plan *plan = replay->plan;
+	uint64_t bytes = replay->seen.bytes - replay->completed.bytes;
+	int64_t from_ns = replay->completed.completed_ns, length_ns = plan->end_ns - from_ns;
+
+	if (length_ns > plan->interval_ns)
+		return plan->end_ns;
+	if (bytes < replay->completed_burst_bytes)
+		length_ns = (int64_t)((double)length_ns * (double)bytes /
+				      (double)replay->completed_burst_bytes);
+	if (plan->coarse_stamps)
+		length_ns -= RS_US;
+	return (from_ns + MAX(length_ns, RS_US - 1)) / RS_US * RS_US;
+}
+
+int rs_replay_finish(struct rs_replay *replay, int64_t *end_ns, struct rs_error *err)
+{
+	*end_ns = last_burst_end_ns(replay);
+	reach(replay, MIN(replay->seen.completed_ns, *end_ns));
 	end_burst(replay);
 	report_completed(replay);
 	if (end_rows_before(replay, replay->plan->end_ns, err))

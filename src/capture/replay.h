@@ -9,6 +9,7 @@ struct rs_replay_plan {
 	struct rs_direction direction;
 	struct rs_sight sight;
 	int64_t interval_ns, grain_ns;
+	bool coarse_stamps; /* Their rounding could make a dip of a short last row. */
 	int64_t end_ns; /* Of the last row. Like all times here, it counts from the series' start.
 			 */
 };
@@ -22,6 +23,7 @@ struct rs_replay {
 	int64_t burst_start_ns;
 	struct rs_progress seen;      /* Up to the last packet. */
 	struct rs_progress completed; /* Up to the last burst. */
+	uint64_t completed_burst_bytes;
 	int64_t completed_row_end_ns;
 };
 
@@ -31,7 +33,7 @@ int rs_replay_start(struct rs_replay *replay, const struct rs_replay_plan *plan,
 /* Times must not fall. A packet more than a row outside the series is left out. */
 int rs_replay_add(struct rs_replay *replay, const struct rs_packet *packet, int64_t time_ns,
 		  struct rs_error *err);
-/* After this the recording is ready to be closed. */
-int rs_replay_finish(struct rs_replay *replay, struct rs_error *err);
+/* After this the recording is ready to be closed at @end_ns, which is the plan's or just before. */
+int rs_replay_finish(struct rs_replay *replay, int64_t *end_ns, struct rs_error *err);
 
 #endif

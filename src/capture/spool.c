@@ -13,7 +13,7 @@ struct record {
 	bool key_follows, cnp : 1, ce : 1, nak : 1, rnr_nak : 1;
 };
 
-int rs_spool_open(struct rs_spool *spool, const char *folder, struct rs_error *err)
+int rs_packet_spool_open(struct rs_packet_spool *spool, const char *folder, struct rs_error *err)
 {
 	spool->path = rs_path("%s/packets.%d.tmp", folder, getpid());
 	spool->file = fopen(spool->path.text, "w+xe");
@@ -23,13 +23,14 @@ int rs_spool_open(struct rs_spool *spool, const char *folder, struct rs_error *e
 	return 0;
 }
 
-static void write_bytes(struct rs_spool *spool, const void *bytes, size_t size)
+static void write_bytes(struct rs_packet_spool *spool, const void *bytes, size_t size)
 {
 	if (!spool->write_errno && fwrite_unlocked(bytes, size, 1, spool->file) != 1)
 		spool->write_errno = errno;
 }
 
-void rs_spool_put(struct rs_spool *spool, const struct rs_packet *packet, int64_t time_ns)
+void rs_packet_spool_put(struct rs_packet_spool *spool, const struct rs_packet *packet,
+			 int64_t time_ns)
 {
 	const struct rs_flow_key *key = &packet->key;
 	struct record record = {
@@ -51,7 +52,7 @@ void rs_spool_put(struct rs_spool *spool, const struct rs_packet *packet, int64_
 	}
 }
 
-int rs_spool_rewind(struct rs_spool *spool, struct rs_error *err)
+int rs_packet_spool_rewind(struct rs_packet_spool *spool, struct rs_error *err)
 {
 	memset(spool->keys, 0, sizeof(spool->keys));
 	if (!spool->write_errno && fseek(spool->file, 0, SEEK_SET) != 0)
@@ -59,7 +60,7 @@ int rs_spool_rewind(struct rs_spool *spool, struct rs_error *err)
 	return spool->write_errno ? rs_write_failed(err, spool->write_errno, spool->path.text) : 0;
 }
 
-bool rs_spool_get(struct rs_spool *spool, struct rs_packet *packet, int64_t *time_ns)
+bool rs_packet_spool_get(struct rs_packet_spool *spool, struct rs_packet *packet, int64_t *time_ns)
 {
 	struct rs_flow_key *key;
 	struct record record;
@@ -82,7 +83,7 @@ bool rs_spool_get(struct rs_spool *spool, struct rs_packet *packet, int64_t *tim
 	return true;
 }
 
-void rs_spool_close(struct rs_spool *spool)
+void rs_packet_spool_close(struct rs_packet_spool *spool)
 {
 	if (spool->file)
 		fclose(spool->file);

@@ -13,7 +13,7 @@
 enum { RS_SPOOL_KEYS = 4096 };
 
 /* All zeros is closed. */
-struct rs_spool {
+struct rs_packet_spool {
 	FILE *file;
 	struct rs_path path;
 	int write_errno;
@@ -21,12 +21,13 @@ struct rs_spool {
 };
 
 /* The file is in @folder, but has no name there. */
-int rs_spool_open(struct rs_spool *spool, const char *folder, struct rs_error *err);
-void rs_spool_put(struct rs_spool *spool, const struct rs_packet *packet, int64_t time_ns);
+int rs_packet_spool_open(struct rs_packet_spool *spool, const char *folder, struct rs_error *err);
+void rs_packet_spool_put(struct rs_packet_spool *spool, const struct rs_packet *packet,
+			 int64_t time_ns);
 /* Fails if a write has failed. */
-int rs_spool_rewind(struct rs_spool *spool, struct rs_error *err);
+int rs_packet_spool_rewind(struct rs_packet_spool *spool, struct rs_error *err);
 /* Gives the key, and what rs_count_packet() counts. False after the last. */
-bool rs_spool_get(struct rs_spool *spool, struct rs_packet *packet, int64_t *time_ns);
-void rs_spool_close(struct rs_spool *spool);
+bool rs_packet_spool_get(struct rs_packet_spool *spool, struct rs_packet *packet, int64_t *time_ns);
+void rs_packet_spool_close(struct rs_packet_spool *spool);
 
 #endif

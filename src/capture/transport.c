@@ -7,7 +7,7 @@ enum { RETH = 16, AETH = 4, DETH = 8, RDETH = 4, XRCETH = 4, IMMEDIATE = 4, ATOM
 enum { INVALIDATE = 4, ATOMIC_RESULT = 8, FLUSH_ETH = 4, ATOMIC_WRITE_DATA = 8 };
 
 /* An opcode is a service in its top three bits, and an operation in the rest. */
-enum { SERVICE_MASK = 0xe0, OPERATION_MASK = 0x1f, OPCODE_CNP = 0x81 };
+enum { SERVICE_MASK = 0xe0, OPERATION_MASK = 0x1f, OPERATION_ACK = 0x11, OPCODE_CNP = 0x81 };
 enum { RD = 0x40, UD = 0x60, CONGESTION = 0x80, XRC = 0xa0, FIRST_VENDORS = 0xc0 };
 enum { SYNDROME_MASK = 0xe0, SYNDROME_RNR_NAK = 0x20, SYNDROME_NAK = 0x60 };
 /* Connection set-up and management go to QPs 0 and 1. */
@@ -111,6 +111,8 @@ bool rs_decode_transport(struct rs_bytes *bytes, size_t wire_bytes, struct rs_pa
 	if (operation.has_aeth && bytes->left > before) {
 		packet->nak = (bytes->at[before] & SYNDROME_MASK) == SYNDROME_NAK;
 		packet->rnr_nak = (bytes->at[before] & SYNDROME_MASK) == SYNDROME_RNR_NAK;
+	} else if (operation.has_aeth) {
+		packet->cut_ack = (packet->opcode & OPERATION_MASK) == OPERATION_ACK;
 	}
 	extended = before + operation.header_bytes;
 	overhead = RS_BTH_BYTES + extended + (bth[1] >> 4 & 3U) + RS_ICRC_BYTES;

@@ -144,6 +144,11 @@ static void print_roce(FILE *out, const json_t *capture)
 	fprintf(out, "  - CNP %lld, CE %lld, NAK %lld, RNR NAK %lld; destination QP numbers %lld\n",
 		count_of(capture, "cnp"), count_of(capture, "ce"), count_of(capture, "nak"),
 		count_of(capture, "rnr_nak"), count_of(capture, "qp_numbers"));
+	if (count_of(capture, "cut_acks"))
+		fprintf(out,
+			"  - %lld ACKs are cut too short to tell from NAKs: capture with a larger "
+			"-s\n",
+			count_of(capture, "cut_acks"));
 	print_histogram(out, "  - DSCP", json_object_get(capture, "dscp"));
 	print_histogram(out, "; ECN field", json_object_get(capture, "ecn"));
 	print_histogram(out, "\n  - opcodes", json_object_get(capture, "opcodes"));

@@ -117,6 +117,18 @@ test_other_formats_give_the_same_report() {
 	refused 2 'link type 105 .* 952 packets' rocescope analyze radio
 }
 
+test_the_remedy_for_two_snap_lengths_keeps_every_packet() {
+	needs_wireshark
+	forge 1 1000 1024 128 >in.pcap
+	editcap -F pcap -s 80 in.pcap short.pcap
+	mergecap -I none -w both.pcapng in.pcap short.pcap
+	refused 2 'snapshot length' rocescope analyze both.pcapng
+	has err 'editcap -F nsecpcap FILE NEW; .* -w NEW$'
+	editcap -F nsecpcap both.pcapng new
+	status 0 rocescope analyze new --json
+	holds out '.capture.roce_packets == 2 * 952'
+}
+
 # Spelt out by hand, so that Wireshark checks our reading of each header.
 test_tshark_agrees_on_tunnels_tags_naks_and_pauses() {
 	local macs=020000000002020000000001 hosts=c0000201c0000202 v6=20010db80000000000000000000000 frame key filter

@@ -66,7 +66,7 @@ static json_int_t count_of(const json_t *json, const char *key)
 
 static void it_counts_and_saves_headers_but_no_payload(void **state)
 {
-	static const uint64_t wanted[] = { 53, 3, 50, 0, 2, 0 };
+	static const uint64_t wanted[] = { 55, 3, 50, 0, 2, 0, 2 };
 	struct rs_inbox inbox = RS_INBOX_INIT;
 	struct rs_capture *capture = start("", &inbox);
 	struct frame other = roce_frame(write_middle);
@@ -79,13 +79,14 @@ static void it_counts_and_saves_headers_but_no_payload(void **state)
 	send_frames(other, 4);
 	send_frames(roce_frame(write_middle), 50);
 	send_frames(roce_frame((struct roce){ 2, 1, 0, CNP, 8, 0, 0, 0, 16 }), 3);
+	send_frames(roce_frame((struct roce){ 2, 1, 0, ACK, 8, 0, 0x2c, 4, 0 }), 2);
 	send_frames(pfc_frame(3, 100), 2);
 	json = rs_capture_stop(capture, 100000);
 	assert_string_equal(notices, "");
 	assert_int_equal(count_of(json, "not_roce"), 4);
 	assert_near(json_number_value(json_object_get(json, "share_seen")), 0.5, 0);
 	assert_int_equal(stat(rs_path("%s/capture.pcap", scratch_folder()).text, &status), 0);
-	assert_int_equal(status.st_size, 24 + 53 * (16 + 54) + 2 * (16 + 34));
+	assert_int_equal(status.st_size, 24 + 53 * (16 + 54) + 2 * (16 + 58) + 2 * (16 + 34));
 
 	for (last = sweeps = rs_inbox_take(&inbox); last->next;)
 		last = last->next;

@@ -99,6 +99,47 @@ static void a_steady_flow_has_no_dips_however_it_is_bunched(void **state)
 	}
 }
 
+static void a_capture_that_stops_inside_a_burst_ends_in_no_dip(void **state)
+{
+	struct rs_random random = { 3 };
+	struct frame frame = data(9);
+
+	for (int round = 0; round < 40; round++) {
+		/* Time stamps in whole microseconds make bursts of a fast, even flow. */
+		int64_t period_ns = round % 2 ? RS_US : RS_US * llround(uniform(&random, 50, 5000));
+		int burst = 4 << round / 2 % 4, bursts = 600 + round % 3;
+		int packets = bursts * burst + (int)uniform(&random, 1, burst);
+		struct rs_report report;
+
+		begin();
+		for (int i = 0; i < packets; i++)
+			put(i / burst * period_ns + (round % 2 ? 0 : i % burst * 100), &frame);
+		report = analyze(0);
+		assert_int_equal(report.findings.fall_count, 0);
+		assert_near(total_bytes(&report), 1000.0 * packets, 0);
+		rs_report_close(&report);
+	}
+}
+
+static void stamps_in_whole_microseconds_draw_no_dips_at_high_rates(void **state)
+{
+	struct rs_random random = { 5 };
+	struct frame frame = data(9);
+
+	for (int round = 0; round < 40; round++) {
+		double spacing_us = exp(uniform(&random, log(0.08), log(3)));
+		struct rs_report report;
+
+		begin();
+		for (int i = 0; i < 6000; i++)
+			put((int64_t)(i * spacing_us) * RS_US, &frame);
+		report = analyze(0);
+		assert_int_equal(report.findings.fall_count, 0);
+		assert_near(report.findings.baseline_gbps * spacing_us / 8, 1, 0.005);
+		rs_report_close(&report);
+	}
+}
+
 static void planted_dips_give_their_period_and_depth(void **state)
 {
 	struct frame frame = data(9);
@@ -188,6 +229,29 @@ static void packets_out_of_order_are_kept_and_named(void **state)
 	rs_report_close(&report);
 }
 
+static void acks_that_are_cut_short_do_not_rule_out_naks(void **state)
+{
+	for (size_t size = 54; size <= 55; size++) {
+		struct frame ack = roce_frame((struct roce){ 2, 1, 0, ACK, 7, 0, 0, 4, 0 });
+		struct rs_report report;
+		size_t length;
+		char *text;
+		FILE *out = open_memstream(&text, &length);
+
+		ack.size = size;
+		begin();
+		put(0, &ack);
+		put_steady(0, 1000);
+		report = analyze(0);
+		rs_report_print(out, &report);
+		fclose(out);
+		assert_int_equal(strstr(text, "Ruled out: packet-loss") != NULL, size == 55);
+		assert_int_equal(strstr(text, "too short to tell from NAKs") != NULL, size == 54);
+		free(text);
+		rs_report_close(&report);
+	}
+}
+
 static json_t *hostile(struct rs_random *random)
 {
 	switch (rs_random_bits(random) % 6) {
@@ -240,11 +304,14 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_steady_flow_has_no_dips_however_it_is_bunched),
+		cmocka_unit_test(a_capture_that_stops_inside_a_burst_ends_in_no_dip),
+		cmocka_unit_test(stamps_in_whole_microseconds_draw_no_dips_at_high_rates),
 		cmocka_unit_test(planted_dips_give_their_period_and_depth),
 		cmocka_unit_test(a_silence_is_a_dip_but_the_wait_for_set_up_is_not),
 		cmocka_unit_test(no_byte_is_lost_at_any_interval),
 		cmocka_unit_test(a_clock_that_leaps_by_years_costs_a_warning_and_no_rows),
 		cmocka_unit_test(packets_out_of_order_are_kept_and_named),
+		cmocka_unit_test(acks_that_are_cut_short_do_not_rule_out_naks),
 		cmocka_unit_test(whatever_the_far_host_sends_prints_as_plain_text),
 	};
 
