@@ -70,13 +70,17 @@ static size_t arm_for(json_t *comparison, json_t *known, const struct rs_report 
 static void note_caveats(json_t *notes, const char *path, const struct rs_report *report)
 {
 	struct rs_line ending = rs_summary_ending(report);
+	struct rs_queue events = RS_QUEUE_OF(struct rs_logged_event);
 	const struct rs_logged_event *event;
 
 	if (!report->run.about)
 		rs_add_sentence(notes, "%s records no settings, so it is an arm by itself", path);
 	if (ending.text[0])
 		rs_add_sentence(notes, "%s: %s", path, ending.text);
-	for (size_t i = 0; (event = rs_queue_at(&report->run.events, i)); i++) {
+	/* A change before the window would hold all through it. */
+	rs_read_events(rs_path("%s/" RS_EVENTS_FILE, path).text,
+		       (struct rs_window){ -INFINITY, report->run.window.to_s }, &events);
+	for (size_t i = 0; (event = rs_queue_at(&events, i)); i++) {
 		if (rs_is_qos_change(event)) {
 			rs_add_sentence(notes,
 					"%s is listed under the QoS that it began with, which "
@@ -85,23 +89,27 @@ static void note_caveats(json_t *notes, const char *path, const struct rs_report
 			break;
 		}
 	}
+	rs_queue_free(&events);
+}
+
+/* Not every cause names its file, and here there are several. */
+static int name_run(const char *path, struct rs_error *err)
+{
+	const struct rs_error unnamed = *err;
+
+	snprintf(err->cause, sizeof(err->cause), "%.200s: %.800s", path, unnamed.cause);
+	return -err->code;
 }
 
 static int add_run(json_t *comparison, json_t *known, const struct rs_input *input,
 		   struct rs_error *err)
 {
 	struct rs_report report;
-	struct rs_error cause;
 	json_t *round;
 	int ret;
 
-	if (rs_round_open(input, &report, &cause)) {
-		*err = cause;
-		if (!strstr(cause.cause, input->path))
-			snprintf(err->cause, sizeof(err->cause), "%.200s: %.800s", input->path,
-				 cause.cause);
-		return -err->code;
-	}
+	if (rs_round_open(input, &report, err))
+		return name_run(input->path, err);
 	round = json_pack("{so sI sb}", "folder", rs_json_text(input->path), "arm",
 			  (json_int_t)arm_for(comparison, known, &report), "counted", true);
 	ret = rs_round_describe(&report, round, err);

@@ -104,13 +104,14 @@ static void say_too_few(struct rs_line *line, const json_t *comparison)
 
 static void say_untested(struct rs_line *line, const json_t *comparison)
 {
-	if (length_of(comparison, "arms") > 1)
+	const char *outcome = rs_json_get_text(json_object_get(comparison, "search"), "outcome");
+
+	if (outcome[0])
+		RS_SAY(*line, "%s", outcome);
+	else if (length_of(comparison, "arms") > 1)
 		say_too_few(line, comparison);
 	else if (is(comparison, "kind", "compare"))
 		RS_SAY(*line, "The runs have the same settings, so they are rounds of one arm.");
-	else if (!is(json_object_get(comparison, "search"), "outcome", ""))
-		RS_SAY(*line, "%s",
-		       rs_json_get_text(json_object_get(comparison, "search"), "outcome"));
 	else
 		RS_SAY(*line, "Only the unchanged host was measured.");
 }

@@ -1,0 +1,221 @@
+#!/usr/bin/env bash
+# compare, and the comparison of an A/B folder. The rounds are planted, so the answers are known.
+# shellcheck disable=SC2016 # jq's own variables
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+# plant FOLDER GBPS [DIPS] [LIMIT]: 1 s to settle at half the rate, then 4 s. With DIPS, every 20th
+# row is 40% down, which costs 2%.
+plant() {
+	mkdir -p "$1"
+	awk -v gbps="$2" -v dips="${3:-0}" 'BEGIN {
+		print "time_s,gbps,rtt_us,local_cnp_handled"
+		for (i = 1; i <= 250; i++) {
+			dip = dips && i % 20 == 5
+			printf "%.2f,%.6f,5,%d\n", i / 50, gbps * (i <= 50 ? 0.5 : dip ? 0.6 : 1), dip
+		} }' >"$1/series.csv"
+	cat >"$1/run.json" <<-EOF
+		{"format_version": 1, "kind": "run", "status": "complete", "simulated": false,
+		 "settings": {"size_bytes": 65536, "mtu_bytes": 4096, "duration_s": $2},
+		 "hosts": {"local": {"hostname": "a", "others_percent": $2, "path": {"limit_gbps": ${4:-0}},
+		  "qos": {"netdev": "eth2", "maxrate_gbps": [0, 50, 0, 0, 0, ${4:-0}, 0, 0]}}}}
+	EOF
+}
+
+# experiment LIMIT:GBPS:DIPS...: the folder ab, with three rounds an arm, 0.01 Gb/s apart.
+experiment() {
+	local arm limit gbps dips round
+	for arm; do
+		IFS=: read -r limit gbps dips <<<"$arm"
+		for round in 1 2 3; do plant "ab/$limit-$round" "$gbps.0$round" "$dips" "$limit"; done
+	done
+	jq -n '[$ARGS.positional[] | split(":")[0] | tonumber] as $limits | {
+		format_version: 1, kind: "ab", simulated: false, status: "complete", netdev: "eth2",
+		traffic_class: 5, settings: {rounds: 3, round_s: 4, settle_s: 1},
+		arms: [$limits[] | {name: tostring, limit_gbps: ., limiter: "nic", applied_gbps: .,
+			maxrate_gbps: [0, 50, 0, 0, 0, ., 0, 0], payload_share: 0.98}],
+		rounds: [range(1; 4) as $round | $limits | to_entries[] |
+			{folder: "\(.value)-\($round)", arm: .key, counted: true}]}
+		| .arms[0] += {name: "unchanged", limiter: "none", applied_gbps: null}' \
+		--args "$@" >ab/run.json
+	cp ab/run.json planted.json
+}
+
+# The report on ab, with its run.json changed by a jq filter, is left in out as one line.
+report_with() {
+	jq "$1" planted.json >ab/run.json
+	status 0 rocescope analyze ab
+	tr -s ' \n' ' ' <out >line
+	mv line out
+}
+
+test_the_winner_ends_the_dips_and_gets_its_commands() {
+	experiment 0:392:1 399:391 360:352
+	status 0 rocescope analyze ab --json --out ab
+	same "$(cat err)" ''
+	cmp out ab/report.json
+	holds out '.simulated == false and .verdict == "faster" and .winner == 1'
+	holds out '[.arms[] | .limit_gbps, .dip_count] == [0, 30, 399, 0, 360, 0]'
+	holds out '.arms[0] | (.mean_gbps | near(392.02 * 0.98; 1e-6)) and .dips_per_min == 150
+		and .cnps_per_s == 2.5 and .pauses_per_s == null and .rtt_us == 5'
+	holds out '.arms[1] | .ends_dips and (.achieved_gbps | near(391.02 / 0.98; 1e-6))
+		and (.differences.mean_gbps | (.low | near(6.8013; 1e-5)) and (.high | near(6.8795; 1e-5)))'
+	holds out '.arms[2] | .verdict == "slower" and .ends_dips and .costs_more_than_dips'
+	report_with .
+	has out '^399 wins: it carries 1.78% more than unchanged, and ends the dips'
+	has out 'asked 399 Gb/s; applied 399 Gb/s by the NIC; achieved 399 Gb/s'
+	has out 'costs more than the dips did: 10.2% of the rate, against 2%'
+	has out 'reboot loses it.* mlnx_qos -i eth2 -r 0,50,0,0,0,399,0,0 sudo dcb maxrate set dev eth2 tc-maxrate 5:399Gbit $'
+	has ab/comparison.png PNG
+	same "$(column_sum ab/rounds.csv dip_count) $(column_sum ab/arms.csv rounds)" '30 9'
+	same "$(awk -F, '{ print NF }' ab/arms.csv | uniq | wc -l)" 1
+	refused 1 'already holds a run' rocescope analyze ab --out ab
+}
+
+test_commands_come_only_for_a_limit_that_the_nic_held() {
+	experiment 0:392:1 399:391
+	report_with '.arms[1].maxrate_gbps[5] = 399.5'
+	has out 'whole Gb/s only.*tc-maxrate 5:399500Mbit'
+	lacks out 'mlnx_qos -i'
+	report_with '.netdev = "eth2; touch made"'
+	has out 'mlnx_qos -i NETDEV -r'
+	report_with '.arms[1] += {limiter: "pacer", why: "it reads back as 143 Gb/s"}'
+	has out 'cannot hold that limit: it reads back as 143 Gb/s. Our pacer slows no other program'
+	lacks out sudo
+	report_with '.simulated = true | .arms[1].limiter = "simulated"'
+	has out '^SIMULATED.*no NIC held that limit.*rocescope ab HOST --limit 399'
+	lacks out sudo
+	report_with '.arms[1].applied_gbps = 300'
+	has out 'its limit did not hold the flow'
+	lacks out sudo
+}
+
+test_it_says_when_nothing_is_gained() {
+	experiment 0:392 401:392
+	report_with .
+	has out '^No difference shown.*no dips to cure'
+	lacks out 'sudo|wins|ends the dips'
+	experiment 0:392:1 300:294
+	report_with .
+	has out '^Keep unchanged: the limit costs more than the dips did'
+	experiment 0:380:1 399:391:1
+	report_with .
+	has out '^399 wins.*does not end the dips'
+}
+
+test_one_stray_dip_is_not_a_cure() {
+	experiment 0:392 399:391
+	sed -i '100s/,392[.0-9]*,/,300,/' ab/0-2/series.csv
+	status 0 rocescope analyze ab --json
+	holds out '.arms[0].dip_count == 1 and .arms[1].ends_dips == false'
+}
+
+test_an_unfinished_experiment_gives_what_it_has() {
+	experiment 0:392:1 399:391
+	rm ab/0-3/series.csv
+	report_with '.status = "failed" | .failure = "the server died"
+		| .rounds[1] += {counted: false, why: "someone changed the limit"}'
+	has out 'Too few rounds for a test.*ended early: the server died'
+	has out '399-1 is left out: someone changed the limit.*0-3 is left out: .*no series.csv'
+	lacks out 'sudo|wins'
+	report_with '.rounds = .rounds[:1]'
+	has out '399 has no round that counts'
+	status 0 rocescope analyze ab --json --out one
+	same "$(cat err)" ''
+	holds out '.arms[1] | .mean_gbps == null and .dip_count == null'
+	report_with '.rounds = [] | .arms = .arms[:1] | .search = {outcome: "No limit is clean.",
+		steps: [{limit_gbps: 399, limiter: "pacer", folder: "399-1", clean: false, why: "3 dips"}]}'
+	has out '^No limit is clean.*399 Gb/s paced not clean: 3 dips'
+	status 0 rocescope analyze ab --out none
+	same "$(echo none/*)" 'none/arms.csv none/report.json none/report.txt none/rounds.csv'
+	refused 2 'nothing to draw' rocescope plot ab
+}
+
+test_a_damaged_experiment_is_refused() {
+	experiment 0:392 399:391
+	refused 2 '--from and --to take a series' rocescope analyze ab --from 1
+	refused 2 'fail-\* take a series' rocescope analyze ab --fail-on-dips
+	refused 2 'whole A/B run' rocescope compare ab
+	for damage in '.rounds[2].arm = 2/round 3 in' '.rounds[0].arm = -1/round 1 in' \
+		'.arms = []/1 to 32 arms' '.format_version = 2/has format 2'; do
+		jq "${damage%/*}" planted.json >ab/run.json
+		refused 2 "${damage#*/}" rocescope analyze ab
+	done
+}
+
+test_names_stay_text() {
+	experiment 0:392:1 399:391
+	report_with '.arms[1].name = "=`touch made` \"@x\u001b[2J" | .arms[1].why = "\u001b"'
+	status 0 rocescope analyze ab --out saved
+	status 0 rocescope plot ab --format svg
+	same "$(cat out err)" ab/comparison.svg
+	has ab/comparison.svg '=`touch made` "@x\?\[2J'
+	has saved/arms.csv "^\"'="
+	lacks saved/report.txt $'\e'
+	same "$(find . -name made)" ''
+}
+
+test_without_gnuplot_the_script_is_left() {
+	experiment 0:392:1 399:391
+	status 0 env PATH=/nowhere "$program" analyze ab --out saved
+	explained err 'cannot run gnuplot'
+	status 0 gnuplot saved/comparison.gp
+	has saved/comparison.png PNG
+}
+
+test_runs_with_the_same_settings_are_rounds_of_one_arm() {
+	experiment 0:392:1 399:391
+	status 0 rocescope compare ab/{0,399}-1 ab/{0,399}-{2,3} --from 1 --json --out both
+	holds out '[.arms[] | .name, .rounds, .dip_count] == ["no limit", 3, 30, "399", 3, 0]'
+	holds out '.winner == 1 and (.arms[1].mean_gbps | near(391.02; 1e-6))
+		and .differing_settings == {"local.maxrate_gbps": ["0,50,0,0,0,0,0,0", "0,50,0,0,0,399,0,0"]}'
+	has both/report.txt 'mlnx_qos -i eth2 -r 0,50,0,0,0,399,0,0'
+	has both/report.txt 'unless these runs took turns'
+	printf 'time_s,utc,host,event,detail\n0.5,,local,qos-changed,rate limit\n' >ab/0-2/events.csv
+	status 0 rocescope compare ab/0-{1,2} --from 1
+	has out 'ab/0-2 is listed under the QoS that it began with, which changed at 0.50 s'
+	has out 'rounds of one arm'
+	has out '^ab/0-2 +[0-9]'
+}
+
+test_rows_are_never_the_samples() {
+	rocescope run --sim clock-mismatch -D 6 --out before
+	rocescope run --sim clock-mismatch -D 6 --set 'maxrate_gbps=[0,0,0,0,0,399,0,0]' --out after
+	status 0 rocescope compare before after
+	has out '^SIMULATED'
+	has out '^399 carried 1\.[0-9]+% more than no limit. Too few runs for a test'
+	has out 'local.maxrate_gbps: 0,0,0,0,0,0,0,0 \| 0,0,0,0,0,399,0,0'
+	same "$(echo *)" 'after before err out'
+	status 0 rocescope compare before after --json
+	holds out '.simulated and .winner == null and .arms[1].differences.mean_gbps.low == null
+		and .arms[0].cnps_per_s > 0 and .arms[1].cnps_per_s == 0'
+}
+
+test_odd_series_compare_and_draw_too() {
+	printf 'time_s,gbps\n1,0\n2,0\n3,0\n' >idle.csv
+	printf 'time_s,gbps\n1,0.005\n' >one-row.csv
+	printf 'time_s,gbps\n1,.02\n2,\n3,.02\n4,.01\n' >holes.csv
+	status 0 rocescope compare idle.csv one-row.csv holes.csv --out odd
+	same "$(cat err)" ''
+	has out 'holes.csv carried 16.67 Mb/s more than idle.csv'
+	lacks out 'nan|inf'
+	holds odd/report.json '[.arms[].limit_gbps] == [null, null, null]'
+}
+
+test_wrong_usage_is_refused() {
+	plant a 392
+	plant b 391
+	refused 2 'two runs or more' rocescope compare a
+	refused 2 'a and ./a/ are the same run' rocescope compare a b ./a/
+	refused 2 'cannot open c' rocescope compare a c
+	refused 2 'a: .*no row with a rate' rocescope compare a b --from 60
+	refused 2 '--from must be before --to' rocescope compare a b --from 2 --to 1
+	refused 1 'already holds a run' rocescope compare a b --out b
+	refused 2 'one too many' rocescope compare {1..1025}
+	for i in {1..33}; do plant "$i" 392 0 "$i"; done
+	refused 2 'more than 32 different settings' rocescope compare {1..33}
+	status 0 rocescope compare {1..32} --out many
+	same "$(cat err)" ''
+}
+
+run_tests
