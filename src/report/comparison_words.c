@@ -48,7 +48,7 @@ static void say_dips(struct rs_line *line, const json_t *base, const json_t *arm
 			      number(arm, "mean_gbps") * (1 - lost) / number(base, "mean_gbps")),
 		       100 * lost);
 	else if (lost == 0 && number(arm, "limit_gbps") > 0)
-		RS_SAY(*line, " There were no dips to cure.");
+		RS_SAY(*line, " The fabric had no dips to cure.");
 }
 
 static struct rs_line conclude_arm(const json_t *comparison, const json_t *arm)

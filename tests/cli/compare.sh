@@ -191,6 +191,15 @@ test_rows_are_never_the_samples() {
 		and .arms[0].cnps_per_s > 0 and .arms[1].cnps_per_s == 0'
 }
 
+test_our_own_stalls_leave_a_round_clean_and_the_fabric_does_not() {
+	rocescope run --sim healthy -D 4 --set stall_every_s=1,stall_length_s=0.02 --out stalls
+	rocescope run --sim healthy -D 0.5 --interval 1ms --set egress_gbps=180.5,ecn=0,buffer_bytes=1000000 --out narrow
+	status 0 rocescope compare stalls narrow --json
+	holds out '.rounds[0] | .clean and .dip_count > 2 and .fabric_dip_count == 0'
+	holds out '.rounds[1] | .clean == false and .pauses_per_s > 0 and .lost_percent > 50'
+	holds out '.notes[0] | test("our own stalls")'
+}
+
 test_odd_series_compare_and_draw_too() {
 	printf 'time_s,gbps\n1,0\n2,0\n3,0\n' >idle.csv
 	printf 'time_s,gbps\n1,0.005\n' >one-row.csv
