@@ -33,6 +33,7 @@ static const struct witness {
 	{ "link_down", RS_CAUSE_LINK_ERRORS, 1 },
 	{ "rnr_nak", RS_CAUSE_RECEIVER_NOT_READY, 2 * EVENT_S },
 	{ "no_buffer", RS_CAUSE_RECEIVER_NOT_READY, 2 * EVENT_S },
+	{ "capture_rnr_nak", RS_CAUSE_RECEIVER_NOT_READY, 2 * EVENT_S },
 	{ "out_of_seq", RS_CAUSE_PACKET_LOSS, EVENT_S },
 	{ "seq_nak", RS_CAUSE_PACKET_LOSS, EVENT_S },
 	{ "implied_nak", RS_CAUSE_PACKET_LOSS, EVENT_S },

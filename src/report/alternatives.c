@@ -70,6 +70,10 @@ static struct judgement by_counters(const struct rs_report *report, enum rs_caus
 	/* It is listed there, as a side effect of the cause that was named. */
 	if (counts.evidence)
 		return (struct judgement){ 0 };
+	if (counts.rose && report->run.conditions.passive && !findings->fall_count)
+		return (struct judgement){
+			false, "counted some; what the job would carry without them is unknown"
+		};
 	if (counts.rose && !findings->fall_count)
 		return (struct judgement){ findings->cause == RS_CAUSE_HEALTHY ||
 						   findings->flat.cause != RS_CAUSE_HEALTHY,
