@@ -57,6 +57,7 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *f
 
 /* The port's rate as verbs has it; 0 if it does not say. */
 double rs_endpoint_link_gbps(const struct rs_endpoint *endpoint);
+/* Waits 0.1 s at most for the driver, and otherwise gives its last answer. */
 bool rs_endpoint_port_is_up(const struct rs_endpoint *endpoint);
 
 /* Moves the QPs to the error state, which ends all traffic. */

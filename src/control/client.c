@@ -330,7 +330,7 @@ int rs_client_setup(struct rs_client *client, const struct rs_setup *setup, stru
 	rs_client_relay_notices(client, notifier);
 	ret = rs_thread_start(&client->thread, "control", keep_connection, client, err);
 	client->running = !ret;
-	far->qos = rs_qos_from_json(json_object_get(ready, "qos"));
+	far->qos = rs_qos_from_ready(ready);
 	far->facts = ret ? NULL : clean_facts(json_object_get(ready, "host"));
 	json_decref(ready);
 	return ret;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "control/protocol.h"
+#include "qos/settings.h"
 #include "sources/samplers.h"
 
 enum { MAX_SOURCES = 16, MAX_24_BITS = 0xffffff };
@@ -236,6 +237,17 @@ int rs_setup_from_json(const json_t *message, struct rs_setup *setup, struct rs_
 			  rs_json_get_text(message, "device"));
 	return rs_address_from_json(json_object_get(message, "address"), setup->flow.qps,
 				    &setup->address, err);
+}
+
+struct rs_qos rs_qos_from_ready(const json_t *message)
+{
+	const json_t *json = json_object_get(message, "qos");
+	struct rs_qos qos = rs_qos_from_json(json);
+
+	for (enum rs_qos_part part = 0; !json && part < RS_QOS_PARTS; part++)
+		rs_qos_miss(&qos, part, "upgrade rocescope on the server",
+			    "its rocescope is too old to send them");
+	return qos;
 }
 
 static json_t *known_values(json_t *known, const char *source)

@@ -25,6 +25,8 @@ int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *add
 
 json_t *rs_setup_to_json(const struct rs_setup *setup);
 int rs_setup_from_json(const json_t *message, struct rs_setup *setup, struct rs_error *err);
+/* The far QoS in a "ready", or why it has none. */
+struct rs_qos rs_qos_from_ready(const json_t *message);
 
 /*
  * Only counters that changed travel, so that a run adds next to nothing to the link that it is

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "analysis/wire.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -109,8 +111,8 @@ static void add_host(struct rs_link *link, const struct rs_pairing *pair, enum r
 		 port->number);
 }
 
-static void add_qos(struct rs_link *link, enum rs_host host, const char *host_name,
-		    const struct rs_qos *qos, int tos, const struct rs_notifier *notifier)
+static struct rs_qos_text add_path(struct rs_link *link, enum rs_host host,
+				   const struct rs_qos *qos, int tos)
 {
 	struct rs_qos_path path = rs_qos_path(qos, tos);
 
@@ -118,8 +120,30 @@ static void add_qos(struct rs_link *link, enum rs_host host, const char *host_na
 	json_object_update_new(rs_link_host(link, host),
 			       json_pack("{so so}", "qos", rs_qos_to_json(qos), "path",
 					 rs_qos_path_to_json(&path)));
-	rs_notify(notifier, "on %s: %s", host_name, rs_qos_describe_path(&path).text);
-	rs_qos_warn(qos, host_name, notifier);
+	return rs_qos_describe_path(&path);
+}
+
+/* What is alike at both ends is said once, so that a difference stands out. */
+static void add_qos(struct rs_link *link, const char *far_name, const struct rs_qos *far, int tos,
+		    const struct rs_notifier *notifier)
+{
+	const struct rs_qos *near = &link->observer.qos;
+	const struct rs_qos_text here = add_path(link, RS_LOCAL, near, tos),
+				 there = add_path(link, RS_REMOTE, far, tos);
+	const char *why = near->unseen[RS_QOS_DCB].why;
+
+	if (strcmp(here.text, there.text) == 0) {
+		rs_notify(notifier, "on both hosts: %s", here.text);
+	} else {
+		rs_notify(notifier, "on this host: %s", here.text);
+		rs_notify(notifier, "on %s: %s", far_name, there.text);
+	}
+	if (why[0] && strcmp(why, far->unseen[RS_QOS_DCB].why) == 0) {
+		rs_qos_warn(near, "both hosts", notifier);
+	} else {
+		rs_qos_warn(near, "this host", notifier);
+		rs_qos_warn(far, far_name, notifier);
+	}
 }
 
 static json_t *describe_settings(const struct rs_session_config *config, const struct rs_flow *flow,
@@ -143,6 +167,21 @@ static json_t *describe_settings(const struct rs_session_config *config, const s
 	return settings;
 }
 
+static void fit_pacer_to_link(const struct rs_flow *flow, struct rs_link *link,
+			      const struct rs_notifier *notifier)
+{
+	double link_gbps = rs_link_gbps(link, RS_LOCAL), size_bytes = (double)flow->size_bytes;
+	double most_gbps = link_gbps * size_bytes /
+			   rs_wire_bytes_per_message(size_bytes, (double)flow->mtu_bytes);
+
+	link->burst_bytes = rs_pacer_burst_bytes(flow, link_gbps);
+	if (most_gbps > 0 && (double)flow->rate_bps / 1e9 > most_gbps)
+		rs_notify(notifier,
+			  "--rate holds nothing back: it counts payload, of which this %gG port "
+			  "carries %s at most",
+			  link_gbps, rs_format_rate(most_gbps).text);
+}
+
 static int start_local_side(const struct rs_session_config *config, const struct rs_pairing *pair,
 			    struct rs_setup *setup, const struct rs_notifier *notifier,
 			    struct rs_link *link, struct rs_error *err)
@@ -157,13 +196,11 @@ static int start_local_side(const struct rs_session_config *config, const struct
 		return -err->code;
 	add_host(link, pair, RS_LOCAL, facts);
 	settle_flow(&setup->flow, &link->observer.qos, notifier);
-	add_qos(link, RS_LOCAL, "this host", &link->observer.qos, (int)setup->flow.tos, notifier);
 	link->endpoint = rs_endpoint_open(port, pair->gid[RS_LOCAL], &setup->flow, RS_SENDER, err);
 	if (!link->endpoint)
 		return -err->code;
 	if (setup->flow.rate_bps)
-		link->burst_bytes =
-			rs_pacer_burst_bytes(&setup->flow, rs_endpoint_link_gbps(link->endpoint));
+		fit_pacer_to_link(&setup->flow, link, notifier);
 	return json_object_set_new(link->about, "settings",
 				   describe_settings(config, &setup->flow, link->burst_bytes))
 		       ? rs_out_of_memory(err)
@@ -174,8 +211,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 			const struct rs_notifier *notifier, struct rs_link *link,
 			struct rs_error *err)
 {
-	/* No slower than the default until the rows begin, for the look at who else uses the ports.
-	 */
+	/* No slower than the default until the rows begin, for the look at the ports' use. */
 	int64_t interval_ns = rs_first_interval_ns(config) < RS_DEFAULT_INTERVAL_NS
 				      ? config->interval_ns
 				      : RS_DEFAULT_INTERVAL_NS;
@@ -198,7 +234,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 	if (rs_client_setup(link->client, &setup, &far, notifier, err))
 		return -err->code;
 	add_host(link, pair, RS_REMOTE, far.facts);
-	add_qos(link, RS_REMOTE, config->host, &far.qos, (int)setup.flow.tos, notifier);
+	add_qos(link, config->host, &far.qos, (int)setup.flow.tos, notifier);
 	if (rs_endpoint_connect(link->endpoint, &far.address, err))
 		return -err->code;
 	return rs_check_ports_are_idle(config, link, notifier, err);

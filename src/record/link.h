@@ -23,6 +23,14 @@ static inline json_t *rs_link_host(const struct rs_link *link, enum rs_host host
 	return json_object_get(json_object_get(link->about, "hosts"), rs_host_name(host));
 }
 
+/* sysfs comes first: the port's attributes in verbs end at 100 Gb/s a lane. 0 if unknown. */
+static inline double rs_link_gbps(const struct rs_link *link, enum rs_host host)
+{
+	double gbps = json_number_value(json_object_get(rs_link_host(link, host), "link_gbps"));
+
+	return gbps > 0 ? gbps : rs_endpoint_link_gbps(link->endpoint);
+}
+
 /* Tells @notifier what it chose. Close @link afterwards, whether this fails or not. */
 int rs_link_open(const struct rs_session_config *config, const struct rs_notifier *notifier,
 		 struct rs_link *link, struct rs_error *err);

@@ -14,8 +14,12 @@ static const struct side {
 struct use {
 	int expected, priority; /* Or RS_UNKNOWN. */
 	double share;		/* Of the port's bytes; NAN if @priority is only expected. */
+	unsigned suspects; /* A bit for each priority, if the counters cannot tell which it was. */
 	struct rs_qos_path cover;
 };
+
+/* With less of the run's bytes, as when a short run ends before a refresh, they are not ours. */
+#define LEAST_SHARE_OF_RUN 0.1
 
 static double total_of(const struct rs_report *report, const struct side *side, int priority)
 {
@@ -29,22 +33,43 @@ static double total_of(const struct rs_report *report, const struct side *side, 
 	return 0;
 }
 
+/* bnxt_en counts bytes by queue, and gives a queue's count for every priority that uses it. */
+static unsigned sharing_a_count(const double *bytes, int priority)
+{
+	unsigned mask = 0;
+
+	for (int other = 0; other < RS_PRIORITIES; other++)
+		mask |= (unsigned)(bytes[other] == bytes[priority]) << other;
+	return mask;
+}
+
 static void measure(const struct rs_report *report, const struct side *side, struct use *use)
 {
-	double bytes[RS_PRIORITIES], sum = 0;
+	double bytes[RS_PRIORITIES], sum = 0, ours = report->findings.total_bytes;
 	int busiest = 0;
 
-	for (int priority = 0; priority < RS_PRIORITIES; priority++) {
+	for (int priority = 0; priority < RS_PRIORITIES; priority++)
 		bytes[priority] = total_of(report, side, priority);
-		sum += bytes[priority];
+	for (int priority = 0; priority < RS_PRIORITIES; priority++) {
+		if (!(sharing_a_count(bytes, priority) & ((1U << priority) - 1)))
+			sum += bytes[priority];
 		if (bytes[priority] > bytes[busiest])
 			busiest = priority;
 	}
 	if (!(sum > 0) || !isfinite(sum))
 		return;
 	/* The port counts other programs too, and one of them may send more than we do. */
-	if (use->expected == RS_UNKNOWN || bytes[use->expected] <= report->findings.total_bytes / 2)
+	if (use->expected == RS_UNKNOWN ||
+	    (bytes[use->expected] <= ours / 2 && bytes[use->expected] < bytes[busiest])) {
+		if (use->expected != RS_UNKNOWN && bytes[busiest] < LEAST_SHARE_OF_RUN * ours)
+			return;
+		if (sharing_a_count(bytes, busiest) != 1U << busiest) {
+			use->suspects = sharing_a_count(bytes, busiest);
+			use->priority = RS_UNKNOWN;
+			return;
+		}
 		use->priority = busiest;
+	}
 	use->share = bytes[use->priority] / sum;
 }
 
@@ -88,22 +113,31 @@ static json_t *use_to_json(const struct use *use)
 	return json;
 }
 
+static void warn_if_unexpected(json_t *list, const struct use *use, const char *verb,
+			       const char *whose, const char *advice)
+{
+	struct rs_qos_text used = { "" };
+
+	if (use->expected == RS_UNKNOWN || use->priority == use->expected)
+		return;
+	for (int priority = 0; priority < RS_PRIORITIES; priority++)
+		if (priority == use->priority || use->suspects >> priority & 1)
+			rs_append(used.text, sizeof(used.text), "%s%d", used.text[0] ? "," : "",
+				  priority);
+	json_array_append_new(
+		list, json_sprintf("the bytes %s on %s %s, but %s host's settings lead to %d; %s",
+				   verb, use->suspects ? "the queue of priorities" : "priority",
+				   used.text, whose, use->expected, advice));
+}
+
 static json_t *find_warnings(const struct use *local, const struct use *remote)
 {
 	json_t *list = json_array();
 
-	if (local->expected != RS_UNKNOWN && local->priority != local->expected)
-		json_array_append_new(
-			list,
-			json_sprintf("the bytes left on priority %d, but this host's settings "
-				     "lead to %d; compare `rocescope qos` with the vendor's tool",
-				     local->priority, local->expected));
-	if (remote->expected != RS_UNKNOWN && remote->priority != remote->expected)
-		json_array_append_new(
-			list,
-			json_sprintf("the bytes arrived on priority %d, but the far host's "
-				     "settings lead to %d; a switch may rewrite the DSCP or PCP",
-				     remote->priority, remote->expected));
+	warn_if_unexpected(list, local, "left", "this",
+			   "compare `rocescope qos` with the vendor's tool");
+	warn_if_unexpected(list, remote, "arrived", "the far",
+			   "a switch may rewrite the DSCP or PCP");
 	if (local->priority == RS_UNKNOWN || remote->priority == RS_UNKNOWN)
 		return list;
 	if (local->priority != remote->priority)
@@ -119,12 +153,17 @@ static json_t *find_warnings(const struct use *local, const struct use *remote)
 	return list;
 }
 
+static bool is_known(const struct use *use)
+{
+	return use->priority != RS_UNKNOWN || use->expected != RS_UNKNOWN;
+}
+
 json_t *rs_priorities_used(const struct rs_report *report)
 {
 	const struct use uses[] = { find_use(report, &sides[0]), find_use(report, &sides[1]) };
 	json_t *json;
 
-	if (uses[0].priority == RS_UNKNOWN && uses[1].priority == RS_UNKNOWN)
+	if (!is_known(&uses[0]) && !is_known(&uses[1]))
 		return NULL;
 	json = json_object();
 	for (size_t i = 0; i < RS_COUNT_OF(sides); i++)
@@ -161,7 +200,7 @@ void rs_print_priorities(FILE *out, const json_t *priorities)
 					    describe(json_object_get(priorities, sides[1].host)) };
 	const json_t *warnings = json_object_get(priorities, "warnings");
 
-	if (strcmp(ends[0].text, ends[1].text) == 0)
+	if (ends[0].text[0] && strcmp(ends[0].text, ends[1].text) == 0)
 		fprintf(out, "Sent and received on %s.\n", ends[0].text);
 	else
 		for (size_t i = 0; i < RS_COUNT_OF(sides); i++)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "sources/netdev.h"
 #include "sysfs.h"
@@ -47,6 +48,25 @@ static void set_lanes(json_t *facts, const char *key, const char *path)
 		json_object_set_new(facts, key, json_integer((json_int_t)lanes));
 }
 
+/*
+ * For bnxt_re and irdma the RDMA port's rate is rounded from the netdev's, and older kernels call
+ * all above 40G 100G. mlx5's is the firmware's own, and Soft-RoCE has no driver link.
+ */
+static void set_link_speed(json_t *facts, const struct rs_source_port *port)
+{
+	const char *driver = rs_json_get_text(facts, "driver");
+	struct rs_netdevs netdevs = rs_physical_netdevs(port);
+	uint64_t mbps;
+
+	if (driver[0] && strncmp(driver, "mlx", 3) != 0 && netdevs.count == 1 &&
+	    rs_sysfs_read_count(rs_sysfs_netdev_file(port, netdevs.names[0], "speed").text,
+				&mbps) &&
+	    mbps && mbps < INT32_MAX)
+		json_object_set_new(facts, "link_gbps", json_real((double)mbps / 1e3));
+	else
+		set_speed(facts, "link_gbps", rs_sysfs_port_file(port, "rate").text);
+}
+
 bool rs_is_virtual_function(const struct rs_source_port *port)
 {
 	/* Inside a guest only the PCI id tells: ConnectX-4 to -6, all later ones, and Intel's. */
@@ -81,7 +101,7 @@ json_t *rs_host_facts(const struct rs_source_port *port)
 		set_text(facts, "firmware", text);
 	if (rs_read_line(rs_sysfs_device_file(port, "hca_type").text, text, sizeof(text)))
 		set_text(facts, "model", text);
-	set_speed(facts, "link_gbps", rs_sysfs_port_file(port, "rate").text);
+	set_link_speed(facts, port);
 	set_speed(facts, "pcie_gts", rs_sysfs_device_file(port, "device/current_link_speed").text);
 	set_lanes(facts, "pcie_lanes",
 		  rs_sysfs_device_file(port, "device/current_link_width").text);

@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "endpoint_private.h"
+#include "port_state.h"
 
 enum {
 	/* Not 7: Soft-RoCE takes that as "for ever", and a dead path would never be reported. */
@@ -134,6 +135,12 @@ static int create_qps(struct rs_endpoint *endpoint, int64_t count, int64_t depth
 	return 0;
 }
 
+static int follow_port(struct rs_endpoint *endpoint, struct rs_error *err)
+{
+	endpoint->port_state = rs_port_state_start(endpoint->context, endpoint->port, err);
+	return endpoint->port_state ? 0 : -err->code;
+}
+
 struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs_gid *gid,
 				     const struct rs_flow *flow, enum rs_end end,
 				     struct rs_error *err)
@@ -156,7 +163,8 @@ struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs
 	if (open_device(endpoint, port->device, err) || check_limits(endpoint, err) ||
 	    register_buffer(endpoint, err) ||
 	    create_qps(endpoint, flow->qps, send_depth(endpoint), &endpoint->cq, err) ||
-	    (flow->probe && create_qps(endpoint, 1, 1, &endpoint->probe_cq, err))) {
+	    (flow->probe && create_qps(endpoint, 1, 1, &endpoint->probe_cq, err)) ||
+	    follow_port(endpoint, err)) {
 		rs_endpoint_close(endpoint);
 		return NULL;
 	}
@@ -273,10 +281,7 @@ double rs_endpoint_link_gbps(const struct rs_endpoint *endpoint)
 
 bool rs_endpoint_port_is_up(const struct rs_endpoint *endpoint)
 {
-	struct ibv_port_attr attr = { 0 };
-
-	return ibv_query_port(endpoint->context, endpoint->port, &attr) == 0 &&
-	       attr.state == IBV_PORT_ACTIVE;
+	return rs_port_state_is_up(endpoint->port_state);
 }
 
 void rs_endpoint_halt(struct rs_endpoint *endpoint)
@@ -304,7 +309,7 @@ void rs_endpoint_close(struct rs_endpoint *endpoint)
 		munmap(endpoint->buffer, endpoint->buffer_bytes);
 	if (endpoint->pd)
 		ibv_dealloc_pd(endpoint->pd);
-	if (endpoint->context)
+	if (rs_port_state_stop(endpoint->port_state) && endpoint->context)
 		ibv_close_device(endpoint->context);
 	free(endpoint);
 }

@@ -15,6 +15,7 @@ struct rs_endpoint {
 	enum rs_end end;
 
 	struct ibv_context *context;
+	struct rs_port_state *port_state;
 	struct ibv_pd *pd;
 	void *buffer; /* Holds one batch; every QP uses it. */
 	size_t buffer_bytes;

@@ -52,6 +52,9 @@ test_the_probe_and_the_pacer_are_recorded_and_can_be_left_out() {
 	holds paced/run.json '.settings.rate_gbps == 0.8 and .settings.probe
 		and .total_bytes > 0 and .total_bytes <= 0.8e9 / 8 * 0.5 + .settings.burst_bytes'
 	awk -F, 'NR == 1 && $6 != "rtt_us" || NR > 1 && $6 != "" && $6 < 5 { exit 1 } NR > 1 && $6 { n++ } END { exit !n }' paced/series.csv
+	lacks err 'holds nothing back'
+	status 0 "${client[@]}" -D 0.05 --rate 399 --out above
+	has err 'holds nothing back: .* 400G port carries 392.1 Gb/s'
 	status 0 "${client[@]}" -D 0.1 --no-probe --out plain
 	lacks plain/series.csv rtt_us
 	status 0 "${client[@]}" -D 0.1 -q 1024 -t 1 --out many
@@ -87,6 +90,107 @@ test_a_port_that_others_use_needs_force() {
 	status 0 "${client[@]}" -D 0.05 --out forced --force
 	has out 'others used .* of the remote port'
 	stop_server
+}
+
+# A PCI device with that driver, whose netdev has the name of the stand-in's.
+make_nic() { # tree driver
+	mkdir -p "$1"/{class/infiniband/null0/{device,ports/1},class/net/lo/statistics,"drivers/$2"}
+	ln -s "$PWD/$1/drivers/$2" "$1/class/infiniband/null0/device/driver"
+}
+
+test_traffic_that_is_not_rdma_makes_a_port_busy_too() {
+	make_nic near mlx5_core
+	set_counter near rx_bytes 0
+	echo 0 | tee near/class/net/lo/statistics/{rx,tx}_bytes
+	start_server
+	for ((step = 1; ; step++)); do
+		echo $((step * 10000000000)) >draft
+		mv draft near/class/net/lo/statistics/tx_bytes
+		sleep 0.02
+	done &
+	refused 1 'others use .* of this host' "${client[@]}" --sysfs near -D 0.05 --out busy
+	stop_server
+}
+
+test_broadcoms_bytes_are_followed_over_a_refresh() {
+	make_nic near bnxt_en
+	set_counter near rx_bytes 0
+	start_server
+	# The end of an earlier run, which the next refresh brings.
+	"${client[@]}" --sysfs near -D 0.05 --out idle >out 2>err &
+	run=$!
+	eventually grep -q 'RC WRITE' err
+	set_counter near rx_bytes 50000000000
+	ends_with 0
+	holds idle/run.json '.hosts.local.others_percent == 0'
+	for ((step = 2; ; step++)); do
+		sleep 0.6
+		set_counter near rx_bytes $((step * 50000000000))
+	done &
+	refused 1 'others use .* of this host' "${client[@]}" --sysfs near -D 0.05 --out busy
+	stop_server
+}
+
+test_the_links_speed_is_the_netdevs_where_the_kernel_rounds_it() {
+	make_nic near bnxt_en
+	make_nic far mlx5_core
+	echo '100 Gb/sec (4X EDR)' | tee {near,far}/class/infiniband/null0/ports/1/rate
+	echo 800000 | tee {near,far}/class/net/lo/speed
+	start_server --sysfs far
+	status 0 "${client[@]}" --sysfs near -D 0.05 --rate 380 --out run
+	# Verbs says 400G, which would allow a burst of megabytes.
+	holds run/run.json '[.hosts.local.link_gbps, .hosts.remote.link_gbps] == [800, 100]
+		and .settings.burst_bytes < 300e3'
+	echo -1 >near/class/net/lo/speed
+	status 0 "${client[@]}" --sysfs near -D 0.05 --out unknown
+	holds unknown/run.json '.hosts.local.link_gbps == 100'
+	stop_server
+}
+
+test_what_both_hosts_share_is_said_once() {
+	start_server
+	status 0 "${client[@]}" --no-counters -D 0.05 --out run
+	has err 'on both hosts: ToS 0,'
+	has err 'whether others use the port of either host'
+	same "$(grep -c 'DCB settings' err)" 1
+	mkdir -p near/class/infiniband/null0/tc/1
+	echo 'Global tclass=106' >near/class/infiniband/null0/tc/1/traffic_class
+	status 0 "${client[@]}" --sysfs near --tos 2 -D 0.05 --out differ
+	has err 'on this host: ToS 106'
+	has err 'on 127.0.0.1: ToS 2,'
+	stop_server
+}
+
+# A report on a run of 125 MB whose sender expects priority $1. The rest are its bytes by priority.
+report_on() {
+	local expected=$1
+	shift
+	mkdir -p run
+	jq ".hosts.local.path.priority = $expected" "$root/tests/formats/1/run.json" >run/run.json
+	{
+		echo "time_s,gbps$(printf ',local_prio%d_tx_bytes' $(seq 0 $(($# - 1))))"
+		seq 0.01 0.01 1 | sed "s/$/,1$(printf ',%d' "$@")/"
+	} >run/series.csv
+	status 0 rocescope analyze run
+}
+
+test_priorities_that_share_a_queue_share_its_bytes() {
+	report_on 2 1300000 1300000 1300000 0
+	has out "^Sent on priority 2 \(100% of the port's bytes"
+	lacks out Warning
+	report_on 2 500000 500000 500000 0
+	has out '^Sent on priority 2 '
+	report_on 3 1300000 1300000 1300000 0
+	has out 'left on the queue of priorities 0,1,2, but .* lead to 3'
+	lacks out '^Sent'
+	report_on null 1300000 1300000 1300000 0
+	lacks out '^Sent|Warning'
+}
+
+test_a_trickle_of_other_traffic_is_not_taken_for_ours() {
+	report_on 3 200 0 0 0
+	has out '^Sent on priority 3 \(expected, not measured'
+	lacks out Warning
 }
 
 test_each_signal_ends_the_run_with_its_report() {

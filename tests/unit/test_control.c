@@ -70,7 +70,8 @@ static void a_hello_needs_our_version_and_may_have_more_keys(void **state)
 }
 
 static const struct rs_setup example = {
-	"mlx5_3", 2, 5, { 8192, 2, 256, 18, 1024, 106 }, { .psn = 77, .qpns = { 17, 18 } }, RS_MS,
+	"mlx5_3", 2, 5, { 8192, 2, 256, 18, 1024, .tos = 106 }, { .psn = 77, .qpns = { 17, 18 } },
+	RS_MS,
 };
 
 static void every_setting_reaches_the_server(void **state)
@@ -105,6 +106,19 @@ static void a_setting_out_of_range_is_refused_by_name(void **state)
 		assert_contains(err.cause, cases[i].key);
 		json_decref(message);
 	}
+}
+
+static void a_server_that_sends_no_qos_is_named_as_the_reason(void **state)
+{
+	struct rs_qos unknown = rs_qos_unknown();
+	json_t *ready = json_pack("{ss}", "type", "ready");
+	struct rs_qos qos = rs_qos_from_ready(ready);
+
+	assert_contains(qos.unseen[RS_QOS_DCB].remedy, "upgrade");
+	json_object_set_new(ready, "qos", rs_qos_to_json(&unknown));
+	qos = rs_qos_from_ready(ready);
+	assert_string_equal(qos.unseen[RS_QOS_DCB].why, "");
+	json_decref(ready);
 }
 
 static void text_from_a_peer_cannot_drive_a_terminal(void **state)
@@ -185,6 +199,7 @@ int main(void)
 		cmocka_unit_test(a_hello_needs_our_version_and_may_have_more_keys),
 		cmocka_unit_test(every_setting_reaches_the_server),
 		cmocka_unit_test(a_setting_out_of_range_is_refused_by_name),
+		cmocka_unit_test(a_server_that_sends_no_qos_is_named_as_the_reason),
 		cmocka_unit_test(text_from_a_peer_cannot_drive_a_terminal),
 		cmocka_unit_test(readings_arrive_whole_though_only_changes_travel),
 		cmocka_unit_test(a_queue_in_one_direction_does_not_move_the_offset),
