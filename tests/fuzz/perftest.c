@@ -7,9 +7,9 @@
 #include "base/files.h"
 #include "record/format.h"
 #include "report/sections.h"
-#include "src/import/perftest_findings.h"
-#include "src/import/perftest_scan.h"
-#include "src/import/perftest_series.h"
+#include "src/perftest/findings.h"
+#include "src/perftest/scan.h"
+#include "src/perftest/series.h"
 
 static char folder[] = P_tmpdir "/rocescope-fuzz-XXXXXX";
 

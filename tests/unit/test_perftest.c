@@ -4,8 +4,8 @@
 #include <infiniband/verbs.h>
 
 #include "base/json.h"
-#include "src/import/perftest_findings.h"
-#include "src/import/perftest_scan.h"
+#include "src/perftest/findings.h"
+#include "src/perftest/scan.h"
 #include "traffic/status.h"
 
 #define RULE                                                                                       \

@@ -1,0 +1,242 @@
+#include "parse.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "parse_private.h"
+#include "record/format.h"
+
+/* Far beyond any run; it keeps a wrong column from passing as a count. */
+#define MAX_VALUE 1e20
+
+int rs_parse_refuse_cell(struct rs_parse *parse, size_t column, enum rs_number_result result)
+{
+	const char *name = RS_PARSE_NAME(parse, column), *text = rs_csv_cell(parse->line, column);
+
+	if (result == RS_NUMBER_AMBIGUOUS)
+		return RS_PARSE_REFUSE(
+			parse, "save the file with a decimal point and no thousands separator",
+			"%s is \"%.47s\", where the mark may be for decimals or thousands", name,
+			text);
+	if (result == RS_NUMBER_BAD && column == parse->plan->time.column)
+		return RS_PARSE_REFUSE(
+			parse,
+			"write it as in the other rows, such as 12.5 or 2026-01-31T12:00:00Z, "
+			"or put # before a line that is no row",
+			"%s is \"%.47s\", which is not a time like the others", name, text);
+	if (result == RS_NUMBER_BAD)
+		return RS_PARSE_REFUSE(
+			parse, "write a plain number such as 1234.5, or leave the cell empty",
+			"%s is \"%.47s\", which is not a number", name, text);
+	return RS_PARSE_REFUSE(
+		parse,
+		"time_s is in seconds, gbps in 10^9 bits a second, and a counter's cell is its "
+		"rise since the last reading; --time-unit and --rate-unit give other units",
+		"%s is %.47s, which is out of range", name, text);
+}
+
+static int read_number(struct rs_parse *parse, size_t column, struct rs_number *number,
+		       const char **suffix)
+{
+	enum rs_number_result result =
+		rs_parse_cell(rs_csv_cell(parse->line, column), &parse->mark, number, suffix);
+
+	if (result == RS_NUMBER_OK && !(number->value < 0 || number->value > MAX_VALUE))
+		return 0;
+	return rs_parse_refuse_cell(parse, column, result);
+}
+
+static int read_value(struct rs_parse *parse, size_t column, double *value)
+{
+	struct rs_number number;
+	int ret = read_number(parse, column, &number, NULL);
+
+	*value = number.value;
+	return ret;
+}
+
+static int read_rate(struct rs_parse *parse, struct rs_number *number, double *unit_bits)
+{
+	const struct rs_rate_plan *rate = &parse->plan->rate;
+	bool per_second = rate->tally == RS_PER_SECOND;
+	struct rs_data_unit unit = { rate->unit_bits, per_second, false };
+	const char *suffix;
+
+	if (read_number(parse, rate->column, number, &suffix))
+		return -parse->err->code;
+	if (*suffix)
+		unit = rs_cell_data_unit(suffix);
+	if (!(unit.bits > 0) || unit.per_second != per_second)
+		return rs_parse_refuse_cell(parse, rate->column, RS_NUMBER_BAD);
+	/* --rate-unit says which "mb/s" is, but not that it is some other size. */
+	if (unit.unclear && rate->unit_given &&
+	    (8 * unit.bits == rate->unit_bits || unit.bits == rate->unit_bits ||
+	     unit.bits == 8 * rate->unit_bits))
+		unit = (struct rs_data_unit){ rate->unit_bits, per_second, false };
+	if (unit.unclear || (!*suffix && rate->unit_in_cells && number->value > 0))
+		return RS_PARSE_REFUSE(parse, "write its unit as Mb/s or MB/s, or give --rate-unit",
+				       "%s is \"%.47s\", whose unit is not clear",
+				       RS_PARSE_NAME(parse, rate->column),
+				       rs_csv_cell(parse->line, rate->column));
+	*unit_bits = unit.bits;
+	if (per_second && number->value * unit.bits > RS_MAX_GBPS * 1e9)
+		return rs_parse_refuse_cell(parse, rate->column, RS_NUMBER_OK);
+	return 0;
+}
+
+static double rise_of_total(struct rs_last_total *last, const struct rs_counter_name *vendor,
+			    uint64_t raw, double time_s)
+{
+	/* Wraps are judged by the first second, and a longer time might not fit in 64 bits. */
+	int64_t elapsed_ns = llround(fmin(time_s - last->time_s, 1) * 1e9);
+	uint64_t rise;
+	bool rose = last->taken &&
+		    rs_counter_step(vendor, last->raw, raw, elapsed_ns, &rise) == RS_STEP_RISE;
+
+	*last = (struct rs_last_total){ true, raw, time_s };
+	return rose ? (double)rise : NAN;
+}
+
+static int read_counters(struct rs_parse *parse, double time_s)
+{
+	size_t counters = 0;
+
+	for (size_t i = 0; i < parse->plan->part_count; i++) {
+		const struct rs_counter_part *part = &parse->plan->parts[i];
+		double *sum = &parse->rises[part->counter], rise;
+		struct rs_number number;
+
+		if (read_number(parse, part->column, &number, NULL))
+			return -parse->err->code;
+		rise = number.value;
+		if (part->running && !isnan(rise))
+			rise = rise_of_total(&parse->readings[i], part->vendor, number.whole,
+					     time_s);
+		if (part->counter == counters || isnan(*sum))
+			*sum = rise;
+		else if (!isnan(rise))
+			*sum += rise;
+		counters += part->counter == counters;
+	}
+	return 0;
+}
+
+static int read_row(struct rs_parse *parse, struct rs_row *row)
+{
+	const struct rs_csv_plan *plan = parse->plan;
+	const char *flags = rs_csv_cell(parse->line, plan->flags_column);
+	struct rs_number number;
+	double unit_bits = 0;
+
+	if (rs_parse_check_order(parse, row) || read_rate(parse, &number, &unit_bits) ||
+	    read_value(parse, plan->stall_column, &row->stall_us) ||
+	    read_value(parse, plan->rtt_column, &row->rtt_us) ||
+	    read_value(parse, plan->reverse_column, &row->reverse_gbps) ||
+	    read_counters(parse, row->end_s))
+		return -parse->err->code;
+	if (*flags && !parse->remarks->simulated)
+		parse->remarks->simulated = strcasestr(flags, RS_SIMULATED_FLAG) != NULL;
+	rs_row_maker_add(&parse->maker, row, &number, unit_bits);
+	if (parse->maker.refused_gbps > 0)
+		return RS_PARSE_REFUSE(parse, "check --rate-unit and --time-unit",
+				       "%s gives %.3g Gb/s, which is out of range",
+				       RS_PARSE_NAME(parse, plan->rate.column),
+				       parse->maker.refused_gbps);
+	parse->last_size = parse->line->size;
+	memcpy(parse->last_text, parse->line->text, parse->last_size);
+	return parse->maker.past_window ? RS_CSV_STOP : 0;
+}
+
+static bool labels_totals(const struct rs_csv_line *line, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++)
+		if (rs_label_names_totals(rs_label_of(rs_csv_cell(line, i)).text))
+			return true;
+	return false;
+}
+
+/* Whether the line is no row of its own. Asked of lines without a time that follows the last. */
+static bool set_aside(struct rs_parse *parse, const struct rs_row *row)
+{
+	const struct rs_csv_line *line = parse->line;
+	const struct rs_header *header = &parse->plan->header;
+	const struct rs_row_maker *maker = &parse->maker;
+	bool timed = parse->plan->time.column != RS_NO_COLUMN;
+
+	if (rs_header_is_repeated(header, line))
+		return true;
+	if (timed && line->size == parse->last_size &&
+	    memcmp(line->text, parse->last_text, line->size) == 0) {
+		parse->remarks->repeats++;
+		return true;
+	}
+	if (timed && !isnan(row->end_s))
+		/* iperf ends with the span of the whole test. */
+		timed = maker->count > 1 && row->start_s <= maker->first.start_s &&
+			row->end_s >= maker->last_s - maker->last_length_s;
+	else
+		timed = labels_totals(line, 0,
+				      timed ? header->column_count : header->first_column + 1);
+	parse->remarks->totals += timed;
+	return timed;
+}
+
+static int read_line(void *context, const struct rs_csv_line *line)
+{
+	struct rs_parse *parse = context;
+	const struct rs_csv_plan *plan = parse->plan;
+	struct rs_row row = { .start_s = NAN, .end_s = NAN, .rises = parse->rises };
+	double last_s = parse->maker.count ? parse->maker.last_s : -INFINITY;
+	int ret;
+
+	parse->line = line;
+	if (line->unended && (plan->own || line->count < plan->header.column_count)) {
+		parse->remarks->cut = true;
+		return 0;
+	}
+	ret = rs_parse_time(parse, &row);
+	if ((ret || row.end_s <= last_s || row.start_s < last_s ||
+	     plan->time.column == RS_NO_COLUMN) &&
+	    set_aside(parse, &row))
+		return 0;
+	if (ret)
+		return ret;
+	if (line->filled > plan->header.column_count && plan->header.named)
+		return RS_PARSE_REFUSE(
+			parse,
+			"if the decimal mark is a comma, save the file with semicolons between "
+			"cells",
+			"there are more cells than the header has names");
+	if (line->count < plan->header.column_count && plan->header.rows.separator == ' ')
+		return RS_PARSE_REFUSE(parse,
+				       "write - for a missing value, or put commas between cells",
+				       "a cell is missing, and spaces do not show which");
+	return read_row(parse, &row);
+}
+
+int rs_csv_parse(const struct rs_csv_plan *plan, struct rs_window window, rs_row_visitor *visit,
+		 void *context, struct rs_csv_remarks *remarks, struct rs_error *err)
+{
+	struct rs_parse *parse = calloc(1, sizeof(*parse));
+	int ret;
+
+	if (!parse)
+		return rs_out_of_memory(err);
+	*remarks = (struct rs_csv_remarks){ 0 };
+	parse->plan = plan;
+	parse->remarks = remarks;
+	parse->err = err;
+	parse->mark = plan->mark;
+	parse->dates.order = plan->time.order;
+	parse->maker = (struct rs_row_maker){ .plan = plan,
+					      .window = window,
+					      .visit = visit,
+					      .context = context,
+					      .remarks = remarks };
+	ret = rs_csv_walk(&plan->file, plan->header.rows, read_line, parse, err);
+	if (!ret)
+		rs_row_maker_finish(&parse->maker);
+	free(parse);
+	return ret;
+}

@@ -1,0 +1,19 @@
+/* Reads a table's lines as its plan says. */
+#ifndef RS_CSV_PARSE_H
+#define RS_CSV_PARSE_H
+
+#include "plan.h"
+
+/* What a pass learnt beside the rows. */
+struct rs_csv_remarks {
+	bool simulated, cut, has_holes;
+	uint64_t totals, repeats; /* Lines that were left out. */
+	uint64_t wraps, resets;	  /* Of the counter that gives the rate. */
+	bool has_utc;
+	int64_t origin_utc_ns;
+};
+
+int rs_csv_parse(const struct rs_csv_plan *plan, struct rs_window window, rs_row_visitor *visit,
+		 void *context, struct rs_csv_remarks *remarks, struct rs_error *err);
+
+#endif

@@ -1,0 +1,38 @@
+/* The state of one pass over the text. */
+#ifndef RS_CSV_PARSE_PRIVATE_H
+#define RS_CSV_PARSE_PRIVATE_H
+
+#include "rows.h"
+
+#define RS_PARSE_NAME(parse, column) ((parse)->plan->header.columns[column].name.text)
+#define RS_PARSE_REFUSE(parse, ...)                                                                \
+	rs_csv_refuse(&(parse)->plan->file, (parse)->line->offset, (parse)->err, __VA_ARGS__)
+
+struct rs_parse {
+	const struct rs_csv_plan *plan;
+	struct rs_csv_remarks *remarks;
+	struct rs_error *err;
+	const struct rs_csv_line *line;
+	struct rs_decimal_mark mark;
+	struct rs_stamp_reader dates;
+	struct rs_number origin;
+	double turns_s; /* What a clock has gone round. */
+	struct rs_row_maker maker;
+	double rises[RS_MAX_COUNTERS];
+	struct rs_last_total {
+		bool taken;
+		uint64_t raw;
+		double time_s;
+	} readings[RS_MAX_COUNTERS];
+	size_t last_size;
+	char last_text[sizeof(((struct rs_csv_line *)0)->text)];
+};
+
+/* RS_NUMBER_OK stands for a number that is out of range. */
+int rs_parse_refuse_cell(struct rs_parse *parse, size_t column, enum rs_number_result result);
+
+/* Sets the end of @row, and its start if the line gives one. */
+int rs_parse_time(struct rs_parse *parse, struct rs_row *row);
+int rs_parse_check_order(struct rs_parse *parse, const struct rs_row *row);
+
+#endif

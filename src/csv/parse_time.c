@@ -1,0 +1,118 @@
+/* Puts a line's time on the axis of the series. */
+#include <math.h>
+#include <stdio.h>
+
+#include "parse_private.h"
+
+/* Far beyond any run; it keeps a wrong column from passing as a time. */
+#define MAX_TIME_S 1e11
+#define MIN_ROW_S 0.5e-9
+
+static int read_stamp(struct rs_parse *parse, struct rs_stamp *stamp)
+{
+	const struct rs_time_plan *time = &parse->plan->time;
+	const char *text = rs_csv_cell(parse->line, time->column);
+	enum rs_number_result result;
+	char joined[RS_LABEL_SIZE];
+
+	if (time->date_column != RS_NO_COLUMN) {
+		snprintf(joined, sizeof(joined), "%s %s",
+			 rs_csv_cell(parse->line, time->date_column), text);
+		text = joined;
+	}
+	result = rs_parse_stamp(text, &parse->dates, &parse->mark, stamp);
+	if (result == RS_NUMBER_OK && stamp->form == RS_STAMP_EMPTY)
+		return RS_PARSE_REFUSE(parse, "fill it in, or remove the row", "%s is empty",
+				       RS_PARSE_NAME(parse, time->column));
+	/* Spreadsheets leave out the time at midnight. */
+	if (result == RS_NUMBER_OK && stamp->form != time->form &&
+	    (stamp->form < RS_STAMP_DATE || time->form < RS_STAMP_DATE))
+		result = RS_NUMBER_BAD;
+	if (result != RS_NUMBER_OK)
+		return rs_parse_refuse_cell(parse, time->column, result);
+	if (time->order_known ? !(stamp->orders & 1U << time->order) : stamp->two_ways)
+		return RS_PARSE_REFUSE(parse,
+				       "give --time-unit day-first or --time-unit month-first",
+				       "the date in \"%.47s\" %s", text,
+				       time->order_known ? "has day and month the other way round"
+							 : "may have the day or the month first");
+	return 0;
+}
+
+static double seconds_of(const struct rs_parse *parse, const struct rs_number *number,
+			 double unit_ns)
+{
+	if (!parse->plan->time.from_first_row && unit_ns == 1e9)
+		return number->value;
+	return rint(rs_number_minus(number, &parse->origin) * unit_ns) / 1e9 + parse->turns_s;
+}
+
+static void set_origin(struct rs_parse *parse, const struct rs_number *origin)
+{
+	const struct rs_time_plan *time = &parse->plan->time;
+
+	parse->origin = *origin;
+	/* 64 bits of nanoseconds end in 2262. */
+	parse->remarks->has_utc =
+		time->is_utc && origin->value > 0 && origin->value * time->unit_ns < 9e18;
+	if (parse->remarks->has_utc)
+		parse->remarks->origin_utc_ns = (int64_t)origin->whole * (int64_t)time->unit_ns +
+						llround(origin->rest * time->unit_ns);
+}
+
+int rs_parse_time(struct rs_parse *parse, struct rs_row *row)
+{
+	const struct rs_time_plan *time = &parse->plan->time;
+	const struct rs_row_maker *maker = &parse->maker;
+	struct rs_stamp stamp;
+	double unit_ns, cycle_s;
+
+	if (time->column == RS_NO_COLUMN) {
+		/* A counter's first reading is the start of its first row. */
+		uint64_t rows = maker->count + (parse->plan->rate.tally != RS_RUNNING_TOTAL);
+
+		row->end_s = rint((double)rows * time->step_s * 1e9) / 1e9;
+		return 0;
+	}
+	if (read_stamp(parse, &stamp))
+		return -parse->err->code;
+	if (!maker->count && time->from_first_row)
+		set_origin(parse, &stamp.at);
+	unit_ns = stamp.form <= RS_STAMP_SPAN && stamp.unit_ns > 0 ? stamp.unit_ns : time->unit_ns;
+	row->end_s = seconds_of(parse, &stamp.at, unit_ns);
+	if (stamp.form == RS_STAMP_SPAN)
+		row->start_s = seconds_of(parse, &stamp.start, unit_ns);
+	cycle_s = stamp.cycle_s * unit_ns / 1e9;
+	if (cycle_s > 0 && row->end_s < maker->last_s - cycle_s / 2) {
+		parse->turns_s += cycle_s;
+		row->end_s += cycle_s;
+	}
+	if (fabs(row->end_s) <= MAX_TIME_S && !(fabs(row->start_s) > MAX_TIME_S))
+		return 0;
+	return rs_parse_refuse_cell(parse, time->column, RS_NUMBER_OK);
+}
+
+int rs_parse_check_order(struct rs_parse *parse, const struct rs_row *row)
+{
+	const struct rs_row_maker *maker = &parse->maker;
+	size_t column = parse->plan->time.column;
+
+	if (row->end_s - row->start_s < MIN_ROW_S)
+		return RS_PARSE_REFUSE(parse, "remove the row", "%s has no length",
+				       RS_PARSE_NAME(parse, column));
+	if (!maker->count || (row->end_s - maker->last_s >= MIN_ROW_S &&
+			      !(row->start_s < maker->last_s - MIN_ROW_S)))
+		return 0;
+	if (row->end_s == maker->last_s)
+		return RS_PARSE_REFUSE(
+			parse,
+			"keep one port or flow to a file; or, if the times are coarser than "
+			"the rows, give --time-column none and a row's length with --interval",
+			"%s is %.47s in two rows that differ", RS_PARSE_NAME(parse, column),
+			rs_csv_cell(parse->line, column));
+	return RS_PARSE_REFUSE(parse, "sort the rows by time, and keep one run to a file",
+			       "%s goes from %.9g to %.9g%s, and must rise",
+			       RS_PARSE_NAME(parse, column), maker->last_s,
+			       isnan(row->start_s) ? row->end_s : row->start_s,
+			       parse->plan->plain ? "" : " s");
+}

@@ -1,0 +1,143 @@
+#include "plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+size_t rs_plan_find(const struct rs_planner *planner, const char *key)
+{
+	const struct rs_header *header = &planner->plan->header;
+
+	for (size_t i = 0; i < header->column_count; i++)
+		if (strcmp(header->columns[i].key.text, key) == 0)
+			return i;
+	return RS_NO_COLUMN;
+}
+
+struct rs_candidates rs_plan_candidates(const struct rs_planner *planner, rs_column_rank *rank)
+{
+	const struct rs_header *header = &planner->plan->header;
+	struct rs_candidates best = { .first = RS_NO_COLUMN };
+
+	for (size_t i = header->first_column; i < header->column_count; i++) {
+		unsigned its_rank = rank(planner, i);
+
+		if (its_rank > best.rank)
+			best = (struct rs_candidates){ .rank = its_rank, .first = i };
+		if (its_rank && its_rank == best.rank)
+			rs_append(best.names, sizeof(best.names), "%s%s", best.count++ ? ", " : "",
+				  header->columns[i].name.text);
+	}
+	return best;
+}
+
+static unsigned any_column(const struct rs_planner *planner, size_t column)
+{
+	(void)planner;
+	(void)column;
+	return 1;
+}
+
+int rs_plan_check_unique(const struct rs_planner *planner, size_t column)
+{
+	const struct rs_header *header = &planner->plan->header;
+
+	for (size_t i = column; column != RS_NO_COLUMN && ++i < header->column_count;)
+		if (strcmp(header->columns[i].key.text, header->columns[column].key.text) == 0)
+			return rs_refuse(planner->err, "remove or rename one of them",
+					 "%s has two columns named %s", planner->plan->file.path,
+					 header->columns[i].key.text);
+	return 0;
+}
+
+int rs_plan_find_given(struct rs_planner *planner, const char *flag, const char *given,
+		       size_t *column)
+{
+	const struct rs_header *header = &planner->plan->header;
+	int64_t number;
+
+	*column = *given ? rs_plan_find(planner, rs_label_key(given).text) : RS_NO_COLUMN;
+	if (*column != RS_NO_COLUMN)
+		return rs_plan_check_unique(planner, *column);
+	if (rs_parse_integer(given, &number) && number >= 1 &&
+	    (uint64_t)number <= header->column_count - header->first_column) {
+		*column = (size_t)number - 1 + header->first_column;
+		return 0;
+	}
+	return rs_refuse(planner->err, "give one of those names, or a column's number from 1",
+			 "%s has no column \"%s\" for %s; it has %s", planner->plan->file.path,
+			 rs_label_of(given).text, flag,
+			 rs_plan_candidates(planner, any_column).names);
+}
+
+static int plan_extras(struct rs_planner *planner)
+{
+	struct rs_csv_plan *plan = planner->plan;
+	const struct {
+		const char *key;
+		size_t *column;
+	} extras[] = {
+		{ "stall_us", &plan->stall_column },
+		{ "rtt_us", &plan->rtt_column },
+		{ "gbps_reverse", &plan->reverse_column },
+		{ "flags", &plan->flags_column },
+	};
+
+	for (size_t i = 0; i < RS_COUNT_OF(extras); i++) {
+		*extras[i].column = rs_plan_find(planner, extras[i].key);
+		if (rs_plan_check_unique(planner, *extras[i].column))
+			return -planner->err->code;
+	}
+	return 0;
+}
+
+/* The rows of two ports in turn, each with its own time, would pass for one port with dips. */
+static int check_one_source(const struct rs_planner *planner)
+{
+	const struct rs_csv_plan *plan = planner->plan;
+
+	for (size_t i = 0; !plan->plain && i < plan->header.column_count; i++)
+		if (planner->survey[i].returns &&
+		    rs_label_names_source(plan->header.columns[i].name.text))
+			return rs_refuse(
+				planner->err,
+				"keep the rows of one; if they are one series, remove the column",
+				"%s mixes the rows of more than one %s", plan->file.path,
+				plan->header.columns[i].name.text);
+	return 0;
+}
+
+static int plan_columns(struct rs_planner *planner)
+{
+	struct rs_csv_plan *plan = planner->plan;
+	const struct rs_input *input = planner->input;
+
+	plan->plain = !input->time_column && !input->time_unit && !input->rate_column &&
+		      !input->rate_unit && rs_plan_find(planner, RS_TIME_COLUMN) != RS_NO_COLUMN &&
+		      rs_plan_find(planner, RS_RATE_COLUMN) != RS_NO_COLUMN;
+	if (rs_survey(&plan->file, &plan->header, RS_SURVEY_ROWS, planner->survey, planner->err) ||
+	    check_one_source(planner) || rs_plan_time(planner) || rs_plan_rate(planner) ||
+	    plan_extras(planner) || rs_plan_counters(planner))
+		return -planner->err->code;
+	rs_survey_share_mark(&planner->survey[plan->rate.column], &plan->mark);
+	if (plan->time.column != RS_NO_COLUMN)
+		rs_survey_share_mark(&planner->survey[plan->time.column], &plan->mark);
+	if (!plan->plain)
+		rs_notify(&input->notifier, "taking %s", planner->taken);
+	return 0;
+}
+
+int rs_csv_plan(struct rs_csv_plan *plan, const struct rs_input *input, struct rs_error *err)
+{
+	struct rs_planner planner = { .plan = plan, .input = input, .err = err };
+	int ret = rs_header_find(&plan->file, &plan->header, err);
+
+	if (ret)
+		return ret;
+	planner.survey = calloc(plan->header.column_count, sizeof(*planner.survey));
+	ret = planner.survey ? plan_columns(&planner) : rs_out_of_memory(err);
+	free(planner.survey);
+	return ret;
+}

@@ -1,0 +1,95 @@
+/* Decides how a table is read: which columns, in which units. */
+#ifndef RS_CSV_PLAN_H
+#define RS_CSV_PLAN_H
+
+#include "analysis/rows.h"
+#include "base/text.h"
+#include "import/input.h"
+#include "sources/names.h"
+#include "survey.h"
+
+#define RS_NO_COLUMN SIZE_MAX
+
+struct rs_time_plan {
+	size_t column;	    /* Without one, every row is @step_s long. */
+	size_t date_column; /* Where the date stands apart from the time of day. */
+	enum rs_stamp_form form;
+	double unit_ns;
+	double step_s; /* A usual row's length; 0 if there is one row. */
+	enum rs_date_order order;
+	bool order_known;
+	bool from_first_row;
+	bool is_utc;
+};
+
+enum rs_tally { RS_PER_SECOND, RS_PER_ROW, RS_RUNNING_TOTAL };
+
+struct rs_rate_plan {
+	size_t column;
+	enum rs_tally tally;
+	double unit_bits;
+	bool unit_given, unit_in_cells;
+};
+
+struct rs_csv_plan {
+	struct rs_csv_file file;
+	struct rs_header header;
+	bool own;   /* A run's own file. */
+	bool plain; /* It has time_s and gbps and no flag names others, so nothing is inferred. */
+	struct rs_decimal_mark mark;
+	struct rs_time_plan time;
+	struct rs_rate_plan rate;
+	size_t stall_column, rtt_column, reverse_column, flags_column;
+
+	size_t counter_count;
+	const char *counter_names[RS_MAX_COUNTERS];
+	size_t part_count;
+	struct rs_counter_part {
+		size_t column;
+		size_t counter; /* The parts of one are added up. */
+		struct rs_label name;
+		const struct rs_counter_name *vendor; /* NULL under a name of ours. */
+		bool running;
+	} parts[RS_MAX_COUNTERS];
+};
+
+/* Completes @plan from its file and @own, and says what it inferred. */
+int rs_csv_plan(struct rs_csv_plan *plan, const struct rs_input *input, struct rs_error *err);
+
+/* The rest is for the steps of rs_csv_plan(). */
+struct rs_planner {
+	struct rs_csv_plan *plan;
+	const struct rs_input *input;
+	struct rs_column_survey *survey;
+	struct rs_error *err;
+	char taken[900]; /* The line that tells the user. */
+};
+
+#define RS_PLAN_SAY(planner, ...) rs_append((planner)->taken, sizeof((planner)->taken), __VA_ARGS__)
+
+int rs_plan_time(struct rs_planner *planner);
+int rs_plan_rate(struct rs_planner *planner);
+int rs_plan_counters(struct rs_planner *planner);
+
+/* RS_NO_COLUMN if no column has that key. */
+size_t rs_plan_find(const struct rs_planner *planner, const char *key);
+/* Refuses a later column with the key of @column. */
+int rs_plan_check_unique(const struct rs_planner *planner, size_t column);
+/* The column that the user's @flag names or numbers. */
+int rs_plan_find_given(struct rs_planner *planner, const char *flag, const char *given,
+		       size_t *column);
+
+/* The columns of the highest rank, if that is above 0. */
+struct rs_candidates {
+	unsigned rank;
+	size_t count, first;
+	char names[400];
+};
+
+typedef unsigned rs_column_rank(const struct rs_planner *planner, size_t column);
+struct rs_candidates rs_plan_candidates(const struct rs_planner *planner, rs_column_rank *rank);
+
+/* The row of the table of vendors' counters for @column, or NULL. */
+const struct rs_counter_name *rs_plan_vendor(const struct rs_column *column);
+
+#endif

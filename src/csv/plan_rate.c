@@ -1,0 +1,232 @@
+/* Chooses the column of rates or amounts, and its unit. */
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "plan.h"
+
+#define GIVE_UNIT                                                                                  \
+	"--rate-unit, such as Gb/s, Mb/s, MB/s, MiB/s, row-bytes (in each row), total-bytes (a "   \
+	"counter) or total-words (a counter of 4-byte words)"
+#define FOR_ROWS "row-"
+#define FOR_TOTALS "total-"
+
+enum rank { NO_RATE, ANY_NUMBER, CLIMBING, AMOUNT_OR_NAMED, RATE_WITH_UNIT };
+
+/* What the file itself says. @where is set to the text that says it. */
+static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t index,
+				       const char **where)
+{
+	const struct rs_column *column = &planner->plan->header.columns[index];
+	const struct rs_counter_name *vendor = rs_plan_vendor(column);
+	const char *cell = planner->survey[index].unit.text;
+	const char *texts[] = { cell, column->unit.text, column->name.text };
+	const struct rs_data_unit units[] = { rs_cell_data_unit(cell),
+					      rs_label_data_unit(column->unit.text, true),
+					      rs_label_data_unit(column->name.text, false) };
+	struct rs_data_unit unit = { 0 };
+
+	*where = cell;
+	for (size_t i = 0; i < RS_COUNT_OF(units); i++) {
+		if (!(unit.bits > 0) || (units[i].per_second && !unit.per_second)) {
+			unit = units[i];
+			*where = texts[i];
+		}
+	}
+	if (!(unit.bits > 0) && vendor && rs_label_has(vendor->ours, "bytes"))
+		unit.bits = 8.0 * (vendor->unit ? vendor->unit : 1);
+	/* "bw_MB" and "gbit" are rates more often than amounts, but do not say so. */
+	if (!unit.per_second && (rs_label_names_rate(column->name.text) ||
+				 rs_label_has(*where, "bit bits kbit kbits mbit mbits gbit gbits")))
+		unit.bits = 0;
+	return unit;
+}
+
+static bool looks_like_total(const struct rs_column_survey *survey)
+{
+	return survey->rises >= 2 && survey->falls == survey->wraps + survey->resets &&
+	       survey->rises >= 4 * survey->resets && survey->rises >= survey->wraps;
+}
+
+static unsigned rate_rank(const struct rs_planner *planner, size_t index)
+{
+	const struct rs_column *column = &planner->plan->header.columns[index];
+	const struct rs_column_survey *survey = &planner->survey[index];
+	const char *name = column->name.text, *where;
+	struct rs_data_unit unit = stated_unit(planner, index, &where);
+
+	if (index == planner->plan->time.column || survey->first.form != RS_STAMP_NUMBER)
+		return NO_RATE;
+	if (!(unit.bits > 0) && !rs_label_names_rate(name) &&
+	    (rs_label_names_time(name) || rs_label_unit_ns(name, false) > 0 ||
+	     rs_plan_vendor(column)))
+		return NO_RATE;
+	if (rs_label_has(name, "limit cap capacity target expected max min peak size reverse") ||
+	    (rs_label_has(name, "link line speed msg message") && !survey->step_count))
+		return ANY_NUMBER;
+	if (unit.bits > 0)
+		return unit.per_second ? RATE_WITH_UNIT : AMOUNT_OR_NAMED;
+	if (rs_label_names_rate(name))
+		return AMOUNT_OR_NAMED;
+	/* One that climbs by 1 numbers the rows. */
+	if (looks_like_total(survey) && rs_survey_step(survey) == 1)
+		return NO_RATE;
+	return looks_like_total(survey) && planner->plan->header.named ? CLIMBING : ANY_NUMBER;
+}
+
+static int choose_column(struct rs_planner *planner, size_t *column)
+{
+	const char *given = planner->input->rate_column, *path = planner->plan->file.path, *where;
+	struct rs_candidates best;
+
+	if (!given && rs_plan_find(planner, RS_RATE_COLUMN) != RS_NO_COLUMN)
+		given = RS_RATE_COLUMN;
+	if (given)
+		return rs_plan_find_given(planner, "--rate-column", given, column);
+	best = rs_plan_candidates(planner, rate_rank);
+	*column = best.first;
+	if (!best.count)
+		return rs_refuse(planner->err, "name it with --rate-column",
+				 "%s has no column of numbers that could be the rate", path);
+	if (best.count == 1 && (best.rank > ANY_NUMBER || planner->input->rate_unit ||
+				!(stated_unit(planner, best.first, &where).bits > 0)))
+		return 0;
+	if (best.count == 1)
+		return rs_refuse(planner->err, "if it is, name it with --rate-column",
+				 "%s has only %s, which may not be the measured rate", path,
+				 best.names);
+	return rs_refuse(planner->err,
+			 stated_unit(planner, best.first, &where).bits > 0
+				 ? "name one with --rate-column"
+				 : "name one with --rate-column, and give " GIVE_UNIT,
+			 "%s has %zu columns that could be the rate: %s", path, best.count,
+			 best.names);
+}
+
+static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit, bool *tally_given)
+{
+	struct rs_csv_plan *plan = planner->plan;
+	struct rs_rate_plan *rate = &plan->rate;
+	const char *name = plan->header.columns[rate->column].name.text, *where;
+	struct rs_label given = rs_label_of(rate->unit_given ? planner->input->rate_unit : "");
+	bool total = strncasecmp(given.text, FOR_TOTALS, strlen(FOR_TOTALS)) == 0;
+
+	*tally_given = total || strncasecmp(given.text, FOR_ROWS, strlen(FOR_ROWS)) == 0;
+	rate->tally = total ? RS_RUNNING_TOTAL : RS_PER_ROW;
+	if (rate->unit_given) {
+		*unit = rs_label_data_unit(*tally_given ? strchr(given.text, '-') + 1 : given.text,
+					   true);
+		if (unit->bits > 0 && !(unit->per_second && *tally_given))
+			return 0;
+		return rs_refuse(planner->err, "give " GIVE_UNIT,
+				 "--rate-unit is \"%s\", which is not a unit", given.text);
+	}
+	*unit = stated_unit(planner, rate->column, &where);
+	rate->unit_in_cells = where == planner->survey[rate->column].unit.text &&
+			      rs_label_data_unit(name, false).bits != unit->bits;
+	if (!(unit->bits > 0))
+		return rs_refuse(planner->err, "give " GIVE_UNIT, "%s: %s has no unit%s",
+				 plan->file.path, name,
+				 looks_like_total(&planner->survey[rate->column])
+					 ? "; it climbs as a counter does"
+					 : "");
+	if (unit->unclear)
+		return rs_refuse(
+			planner->err, "give " GIVE_UNIT,
+			"%s: the unit in \"%s\" can be read two ways, such as bits and bytes",
+			plan->file.path, where);
+	return 0;
+}
+
+/* The cells decide whether amounts are each row's or a counter's; failing that, the name. */
+static int choose_tally(struct rs_planner *planner)
+{
+	struct rs_csv_plan *plan = planner->plan;
+	const struct rs_column *column = &plan->header.columns[plan->rate.column];
+	const struct rs_column_survey *survey = &planner->survey[plan->rate.column];
+	bool named_total = rs_label_has(column->name.text, "total cum cumulative counter") ||
+			   (rs_plan_vendor(column) && rs_plan_vendor(column)->unit);
+
+	/* A log may begin long before the traffic does. */
+	if (survey->step_count < RS_SURVEY_STEPS &&
+	    rs_survey(&plan->file, &plan->header, SIZE_MAX, planner->survey, planner->err))
+		return -planner->err->code;
+	if (looks_like_total(survey) || (named_total && survey->rises >= 2 * survey->falls))
+		plan->rate.tally = RS_RUNNING_TOTAL;
+	else if (!named_total && 4 * survey->falls >= survey->rises)
+		plan->rate.tally = RS_PER_ROW;
+	else
+		return rs_refuse(
+			planner->err,
+			"give --rate-unit row-bytes or total-bytes, or the like in its unit",
+			"%s: %s may be the amount in each row, or a running total", plan->file.path,
+			column->name.text);
+	return 0;
+}
+
+/* Refuses cells that would be read without a fault, and wrongly. */
+static int check_cells(const struct rs_planner *planner)
+{
+	const struct rs_csv_plan *plan = planner->plan;
+	const struct rs_rate_plan *rate = &plan->rate;
+	const struct rs_column_survey *survey = &planner->survey[rate->column];
+	const char *name = plan->header.columns[rate->column].name.text;
+	bool has_decimal_point = false;
+
+	if (rate->tally == RS_RUNNING_TOTAL && 2 * survey->rounded > survey->values)
+		return rs_refuse(
+			planner->err,
+			"use the first file, or format the column as whole numbers and save "
+			"it again",
+			"%s: a spreadsheet has rounded %s to six digits, which would draw dips",
+			plan->file.path, name);
+	for (size_t i = 0; i < plan->header.column_count; i++)
+		has_decimal_point |= planner->survey[i].has_decimal_point;
+	/* Thousands of Gb/s are no link's rate, so there the point is the decimal one. */
+	if (survey->mark.comma_expected && survey->mark.point_seen && !survey->mark.commas_group &&
+	    !has_decimal_point && !rate->unit_in_cells && rate->unit_bits < 1e9)
+		return rs_refuse(
+			planner->err,
+			"save the file with commas between cells and no thousands separator",
+			"%s: the points in %s may be for decimals or thousands", plan->file.path,
+			name);
+	return 0;
+}
+
+static void describe(struct rs_planner *planner)
+{
+	static const char *const tallies[] = { [RS_PER_SECOND] = "/s",
+					       [RS_PER_ROW] = " in each row",
+					       [RS_RUNNING_TOTAL] = " in a running total" };
+	const struct rs_rate_plan *rate = &planner->plan->rate;
+
+	RS_PLAN_SAY(planner, ", and the rate from %s (%s%s%s)",
+		    planner->plan->header.columns[rate->column].name.text,
+		    rs_data_unit_name(rate->unit_bits).text, tallies[rate->tally],
+		    rate->unit_in_cells ? ", or as each cell says" : "");
+}
+
+int rs_plan_rate(struct rs_planner *planner)
+{
+	struct rs_csv_plan *plan = planner->plan;
+	struct rs_rate_plan *rate = &plan->rate;
+	struct rs_data_unit unit = { 0 };
+	bool tally_given;
+
+	rate->unit_given = planner->input->rate_unit != NULL;
+	if (choose_column(planner, &rate->column))
+		return -planner->err->code;
+	if (rate->column == plan->time.column)
+		return rs_refuse(planner->err, "give --time-column another column, or none",
+				 "%s: %s cannot be both the time and the rate", plan->file.path,
+				 plan->header.columns[rate->column].name.text);
+	if (choose_unit(planner, &unit, &tally_given) ||
+	    (!unit.per_second && !tally_given && choose_tally(planner)))
+		return -planner->err->code;
+	if (unit.per_second)
+		rate->tally = RS_PER_SECOND;
+	rate->unit_bits = unit.bits;
+	plan->plain &= unit.per_second && unit.bits == 1e9;
+	describe(planner);
+	return check_cells(planner);
+}

@@ -1,0 +1,289 @@
+/* Chooses the column of times, and its unit. */
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "plan.h"
+
+/* A bare number is taken for a date if it falls in 2001 to 2049, with rows at most an hour apart.
+ */
+#define FIRST_EPOCH_S 1e9
+#define LAST_EPOCH_S 2.5e9
+#define MAX_EPOCH_STEP_S 3600.0
+/* Steps of 5 or 100 are as likely to be milliseconds as seconds. */
+#define MAX_BARE_STEP_S 2.0
+/* Spreadsheets count those years in days from 1900; a quarter of an hour is 0.01. */
+#define FIRST_SHEET_DAY 36892.0
+#define LAST_SHEET_DAY 54789.0
+#define MAX_SHEET_STEP 0.009
+#define DAY_NS 86400e9
+/* Two columns of times whose steps differ by less than this share show the same clock. */
+#define SAME_STEP 0.02
+
+static bool is_numeric(enum rs_stamp_form form)
+{
+	return form <= RS_STAMP_SPAN;
+}
+
+static bool is_epoch(double seconds)
+{
+	return seconds >= FIRST_EPOCH_S && seconds <= LAST_EPOCH_S;
+}
+
+static double epoch_unit_ns(const struct rs_column_survey *survey)
+{
+	static const double units_ns[] = { 1, 1e3, 1e6, 1e9 };
+
+	for (size_t i = 0; i < RS_COUNT_OF(units_ns); i++)
+		if (is_epoch(survey->first.at.value * units_ns[i] / 1e9) &&
+		    rs_survey_step(survey) * units_ns[i] / 1e9 <= MAX_EPOCH_STEP_S)
+			return units_ns[i];
+	return 0;
+}
+
+/* What the file itself says, or 0. */
+static double stated_unit_ns(const struct rs_planner *planner, size_t index)
+{
+	const struct rs_column *column = &planner->plan->header.columns[index];
+	double unit_ns = planner->survey[index].first.unit_ns;
+
+	if (!(unit_ns > 0))
+		unit_ns = rs_label_unit_ns(column->unit.text, true);
+	if (!(unit_ns > 0))
+		unit_ns = rs_label_unit_ns(column->name.text, false);
+	return unit_ns > 0 ? unit_ns : epoch_unit_ns(&planner->survey[index]);
+}
+
+static bool runs_one_way(const struct rs_column_survey *survey)
+{
+	return survey->rises > 4 * survey->falls || survey->falls > 4 * survey->rises;
+}
+
+static unsigned time_rank(const struct rs_planner *planner, size_t index)
+{
+	const struct rs_column *column = &planner->plan->header.columns[index];
+	const struct rs_column_survey *survey = &planner->survey[index];
+	const char *name = column->name.text;
+	enum rs_stamp_form form = survey->first.form;
+	bool named = rs_label_names_time(name) && !(rs_label_data_unit(name, false).bits > 0);
+	bool distinct = survey->rises + survey->falls + 1 == survey->values;
+
+	/* Without a header, times come first. */
+	if (!planner->plan->header.named)
+		named = !index && planner->plan->header.column_count > 1 && runs_one_way(survey);
+	if (form == RS_STAMP_EMPTY || (form == RS_STAMP_NUMBER && !named))
+		return 0;
+	/* A setting, such as interval_ms, or the day's date. */
+	if ((form == RS_STAMP_NUMBER || form == RS_STAMP_DATE) && survey->values > 1 &&
+	    !survey->step_count)
+		return 0;
+	return 1 + 16U * runs_one_way(survey) + 8U * (form != RS_STAMP_DATE) + 4U * distinct +
+	       2U * (stated_unit_ns(planner, index) > 0) + !rs_label_has(name, "start");
+}
+
+static bool clocks_agree(const struct rs_planner *planner, const struct rs_candidates *best)
+{
+	double step_ns = rs_survey_step(&planner->survey[best->first]) *
+			 stated_unit_ns(planner, best->first);
+
+	for (size_t i = best->first + 1; i < planner->plan->header.column_count; i++)
+		if (time_rank(planner, i) == best->rank &&
+		    !(fabs(rs_survey_step(&planner->survey[i]) * stated_unit_ns(planner, i) -
+			   step_ns) < SAME_STEP * step_ns))
+			return false;
+	return true;
+}
+
+static int choose_column(struct rs_planner *planner, size_t *column)
+{
+	const char *given = planner->input->time_column;
+	struct rs_candidates best;
+
+	*column = RS_NO_COLUMN;
+	if (given && strcasecmp(given, "none") == 0)
+		return 0;
+	if (!given && rs_plan_find(planner, RS_TIME_COLUMN) != RS_NO_COLUMN)
+		given = RS_TIME_COLUMN;
+	if (given)
+		return rs_plan_find_given(planner, "--time-column", given, column);
+	/* A first column that only climbs may as well be a counter. */
+	if (!planner->plan->header.named && planner->input->interval_ns)
+		return 0;
+	best = rs_plan_candidates(planner, time_rank);
+	*column = best.first;
+	if (best.count < 2 || clocks_agree(planner, &best))
+		return 0;
+	return rs_refuse(planner->err, "name one with --time-column",
+			 "%s has %zu columns that could be the time: %s", planner->plan->file.path,
+			 best.count, best.names);
+}
+
+static size_t find_form(const struct rs_planner *planner, enum rs_stamp_form form)
+{
+	for (size_t i = 0; i < planner->plan->header.column_count; i++)
+		if (planner->survey[i].first.form == form)
+			return i;
+	return RS_NO_COLUMN;
+}
+
+static void join_date_and_clock(struct rs_planner *planner)
+{
+	struct rs_time_plan *time = &planner->plan->time;
+	enum rs_stamp_form form = planner->survey[time->column].first.form;
+	size_t date = form == RS_STAMP_DATE ? time->column : find_form(planner, RS_STAMP_DATE);
+	size_t clock = form == RS_STAMP_DATE ? find_form(planner, RS_STAMP_CLOCK) : time->column;
+
+	if (clock == RS_NO_COLUMN)
+		clock = find_form(planner, RS_STAMP_PAIR);
+	time->form = form == RS_STAMP_EMPTY ? RS_STAMP_NUMBER : form;
+	if (is_numeric(form) || form == RS_STAMP_DATE_TIME || date == RS_NO_COLUMN ||
+	    clock == RS_NO_COLUMN || planner->survey[clock].first.cycle_s * 1e9 != DAY_NS)
+		return;
+	time->column = clock;
+	time->date_column = date;
+	time->form = RS_STAMP_DATE_TIME;
+}
+
+static int plan_dates(struct rs_planner *planner)
+{
+	struct rs_time_plan *time = &planner->plan->time;
+	const char *given = planner->input->time_unit;
+	size_t dates = time->date_column != RS_NO_COLUMN ? time->date_column : time->column;
+	unsigned orders = planner->survey[dates].orders & ((1U << RS_DATE_ORDERS) - 1);
+
+	if (given && strcmp(given, "day-first") != 0 && strcmp(given, "month-first") != 0)
+		return rs_refuse(planner->err, "for dates, give day-first, month-first or nothing",
+				 "--time-unit is \"%s\", but %s holds dates",
+				 rs_label_of(given).text,
+				 planner->plan->header.columns[dates].name.text);
+	if (given)
+		orders = 1U << (*given == 'd' ? RS_DAY_FIRST : RS_MONTH_FIRST);
+	time->order_known = orders == 1U << RS_DAY_FIRST || orders == 1U << RS_MONTH_FIRST;
+	time->order = orders == 1U << RS_MONTH_FIRST ? RS_MONTH_FIRST : RS_DAY_FIRST;
+	time->is_utc =
+		planner->survey[time->column].first.zoned ||
+		rs_label_has(planner->plan->header.columns[time->column].name.text, "utc gmt");
+	RS_PLAN_SAY(planner, "dates%s", time->is_utc ? "" : " in an unknown zone");
+	if (time->order_known)
+		RS_PLAN_SAY(planner, ", %s first", time->order == RS_DAY_FIRST ? "day" : "month");
+	return 0;
+}
+
+/* The unit of 12:34 is that of its last part. */
+static int plan_clock(struct rs_planner *planner, double given_ns)
+{
+	struct rs_time_plan *time = &planner->plan->time;
+
+	if (time->form == RS_STAMP_PAIR && given_ns != 1e9 && given_ns != 60e9)
+		return rs_refuse(
+			planner->err,
+			"give --time-unit min for the first, or --time-unit s for the second",
+			"%s: %s may be hours and minutes, or minutes and seconds",
+			planner->plan->file.path,
+			planner->plan->header.columns[time->column].name.text);
+	if (time->form == RS_STAMP_PAIR)
+		time->unit_ns = given_ns / 60;
+	RS_PLAN_SAY(planner, "a clock");
+	return 0;
+}
+
+static int plan_numbers(struct rs_planner *planner, double given_ns)
+{
+	struct rs_csv_plan *plan = planner->plan;
+	struct rs_time_plan *time = &plan->time;
+	const struct rs_column_survey *survey = &planner->survey[time->column];
+	double first = survey->first.at.value, step = rs_survey_step(survey), first_s;
+	bool may_be_days =
+		first > FIRST_SHEET_DAY && first < LAST_SHEET_DAY && step < MAX_SHEET_STEP;
+
+	time->unit_ns = given_ns > 0 ? given_ns : stated_unit_ns(planner, time->column);
+	if (!(time->unit_ns > 0) && (may_be_days || first > FIRST_EPOCH_S ||
+				     (step > MAX_BARE_STEP_S && time->form != RS_STAMP_SPAN)))
+		return rs_refuse(
+			planner->err,
+			"give --time-unit s, ms, us or ns, or days for a spreadsheet's dates",
+			"%s: %s has no unit; it starts at %.15g and moves by %.6g a row",
+			plan->file.path, plan->header.columns[time->column].name.text, first, step);
+	if (!(time->unit_ns > 0)) {
+		time->unit_ns = 1e9;
+		RS_PLAN_SAY(planner, "no unit, so ");
+	}
+	first_s = first * time->unit_ns / 1e9;
+	plan->plain &= time->unit_ns == 1e9;
+	time->from_first_row = !plan->plain && first_s >= FIRST_EPOCH_S;
+	time->is_utc = time->from_first_row && is_epoch(first_s);
+	RS_PLAN_SAY(planner, "%s%s", rs_time_unit_name(time->unit_ns),
+		    time->is_utc ? " since 1970" : "");
+	return 0;
+}
+
+static int plan_unit(struct rs_planner *planner)
+{
+	struct rs_time_plan *time = &planner->plan->time;
+	const char *given = planner->input->time_unit;
+	double given_ns = given ? rs_label_unit_ns(rs_label_of(given).text, true) : 0;
+
+	time->unit_ns = 1e9;
+	time->from_first_row = true;
+	planner->plan->plain &= is_numeric(time->form);
+	if (time->form >= RS_STAMP_DATE)
+		return plan_dates(planner);
+	if (given && !(given_ns > 0))
+		return rs_refuse(planner->err, "give s, ms, us, ns, min, h or days",
+				 "--time-unit is \"%s\", which is not a unit of time",
+				 rs_label_of(given).text);
+	return is_numeric(time->form) ? plan_numbers(planner, given_ns)
+				      : plan_clock(planner, given_ns);
+}
+
+static int plan_without_times(struct rs_planner *planner)
+{
+	struct rs_csv_plan *plan = planner->plan;
+
+	if (!planner->input->interval_ns)
+		return rs_refuse(
+			planner->err,
+			"name it with --time-column, or give a row's length with --interval",
+			"%s has no column that looks like the time", plan->file.path);
+	plan->time.step_s = rs_seconds(planner->input->interval_ns);
+	RS_PLAN_SAY(planner, "rows of %s", rs_format_seconds(plan->time.step_s).text);
+	return 0;
+}
+
+int rs_plan_time(struct rs_planner *planner)
+{
+	struct rs_csv_plan *plan = planner->plan;
+	struct rs_time_plan *time = &plan->time;
+	const struct rs_column_survey *survey;
+
+	time->date_column = RS_NO_COLUMN;
+	if (choose_column(planner, &time->column))
+		return -planner->err->code;
+	if (time->column == RS_NO_COLUMN)
+		return plan_without_times(planner);
+	join_date_and_clock(planner);
+	survey = &planner->survey[time->column];
+	plan->header.rows.backward = !plan->own && survey->falls > 4 * survey->rises;
+	if (plan->header.rows.backward &&
+	    rs_survey(&plan->file, &plan->header, RS_SURVEY_ROWS, planner->survey, planner->err))
+		return -planner->err->code;
+
+	RS_PLAN_SAY(planner, "the time from ");
+	if (time->date_column != RS_NO_COLUMN)
+		RS_PLAN_SAY(planner, "%s and ", plan->header.columns[time->date_column].name.text);
+	RS_PLAN_SAY(planner, "%s (", plan->header.columns[time->column].name.text);
+	if (plan_unit(planner))
+		return -planner->err->code;
+	RS_PLAN_SAY(planner, "%s)", time->from_first_row ? ", counted from the first row" : "");
+	time->step_s = rs_survey_step(survey) * time->unit_ns / 1e9;
+	if (plan->header.rows.backward)
+		rs_notify(&planner->input->notifier,
+			  "the newest row comes first: reading from the end");
+	if (planner->input->interval_ns && !plan->own)
+		rs_notify(&planner->input->notifier,
+			  "the file has times, so --interval counts only with --time-column none");
+	return 0;
+}

@@ -1,0 +1,165 @@
+#include "rows.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A row this many times as long as those before stands after rows that are missing. */
+#define HOLE_FACTOR 4.5
+/* An amount shows a single missing row, which would halve its rate. */
+#define AMOUNT_HOLE_FACTOR 1.5
+#define EVEN_STEP 0.01
+/* A fall is a wrap if the counter gets there at up to this many times its best pace so far. */
+#define WRAP_PACE 2.0
+#define WRAP 0x1p32
+
+static void deliver(struct rs_row_maker *maker, const struct rs_row *row)
+{
+	if (row->gbps > RS_MAX_GBPS)
+		maker->refused_gbps = row->gbps;
+	else if (row->end_s > maker->window.to_s)
+		maker->past_window = true;
+	else if (row->end_s > maker->window.from_s)
+		maker->visit(maker->context, row);
+}
+
+static void deliver_hole(struct rs_row_maker *maker, double end_s)
+{
+	double unread[RS_MAX_COUNTERS];
+
+	for (size_t i = 0; i < maker->plan->counter_count; i++)
+		unread[i] = NAN;
+	maker->remarks->has_holes = true;
+	deliver(maker, &(struct rs_row){ .start_s = maker->last_s,
+					 .end_s = end_s,
+					 .gbps = NAN,
+					 .stall_us = NAN,
+					 .rises = unread,
+					 .rtt_us = NAN,
+					 .reverse_gbps = NAN });
+}
+
+static void deliver_first(struct rs_row_maker *maker, double length_s)
+{
+	const struct rs_csv_plan *plan = maker->plan;
+	struct rs_row *row = &maker->first;
+	bool known = !isnan(row->start_s) ||
+		     fabs(length_s - plan->time.step_s) <= EVEN_STEP * plan->time.step_s;
+
+	/* A counter's first reading only starts the next row. */
+	if (plan->rate.tally == RS_RUNNING_TOTAL)
+		return;
+	if (isnan(row->start_s))
+		row->start_s = plan->own && row->end_s > 0 ? 0 : row->end_s - length_s;
+	if (plan->rate.tally == RS_PER_ROW && known)
+		row->gbps = maker->first_bits / 1e9 / (row->end_s - row->start_s);
+	row->rises = maker->first_rises;
+	maker->last_gbps = row->gbps;
+	deliver(maker, row);
+}
+
+/* The rise over a fall, or NAN for a reset. */
+static double rise_over_fall(struct rs_row_maker *maker, double fall, double elapsed_s)
+{
+	bool wrapped = !maker->wide && WRAP - fall <= WRAP_PACE * maker->most_per_s * elapsed_s;
+
+	maker->remarks->wraps += wrapped;
+	maker->remarks->resets += !wrapped;
+	return wrapped ? WRAP - fall : NAN;
+}
+
+/* A counter loses nothing to a missing reading: the next one gives the mean since the last. */
+static double gbps_from_total(struct rs_row_maker *maker, const struct rs_number *total,
+			      double unit_bits, double time_s)
+{
+	double elapsed_s = time_s - maker->total_s, rise = NAN;
+
+	/* A port's counter of 32 bits stops at all-ones. */
+	if (isnan(total->value) || (!maker->wide && total->value == WRAP - 1))
+		return NAN;
+	if (maker->has_total && unit_bits == maker->total_unit_bits)
+		rise = rs_number_minus(total, &maker->total);
+	else if (maker->has_total)
+		rise = total->value - maker->total.value * maker->total_unit_bits / unit_bits;
+	if (rise < 0)
+		rise = rise_over_fall(maker, -rise, elapsed_s);
+	else if (rise > maker->most_per_s * elapsed_s)
+		maker->most_per_s = rise / elapsed_s;
+	maker->has_total = true;
+	maker->wide |= total->value >= WRAP;
+	maker->total = *total;
+	maker->total_s = time_s;
+	maker->total_unit_bits = unit_bits;
+	return rise * unit_bits / 1e9 / elapsed_s;
+}
+
+/* How much of the @length_s since the last reading this one stands for. */
+static double measured_s(const struct rs_row_maker *maker, double length_s, double bits)
+{
+	double step_s = maker->plan->time.step_s;
+
+	switch (maker->plan->rate.tally) {
+	case RS_PER_SECOND:
+		if (maker->count > 2 && length_s > HOLE_FACTOR * maker->last_length_s &&
+		    length_s > HOLE_FACTOR * (maker->last_s - maker->first.end_s) /
+				       (double)(maker->count - 2))
+			return maker->last_length_s;
+		return length_s;
+	case RS_PER_ROW:
+		/* A late reading holds more than a row's amount; one after lost rows does not. */
+		if (length_s > AMOUNT_HOLE_FACTOR * step_s &&
+		    !(bits / 1e9 >= maker->last_gbps * (length_s + step_s) / 2))
+			return step_s;
+		return length_s;
+	default:
+		return length_s;
+	}
+}
+
+static void deliver_next(struct rs_row_maker *maker, struct rs_row *row, double bits)
+{
+	double length_s = row->end_s - maker->last_s;
+
+	if (maker->count == 2)
+		deliver_first(maker, length_s);
+	if (isnan(row->start_s)) {
+		double own_s = measured_s(maker, length_s, bits);
+
+		row->start_s = own_s < length_s ? row->end_s - own_s : maker->last_s;
+	}
+	if (row->start_s > maker->last_s && row->start_s < row->end_s)
+		deliver_hole(maker, row->start_s);
+	else
+		row->start_s = maker->last_s;
+	if (maker->plan->rate.tally == RS_PER_ROW)
+		row->gbps = bits / 1e9 / (row->end_s - row->start_s);
+	if (!isnan(row->gbps))
+		maker->last_gbps = row->gbps;
+	maker->last_length_s = length_s;
+	deliver(maker, row);
+}
+
+void rs_row_maker_add(struct rs_row_maker *maker, struct rs_row *row,
+		      const struct rs_number *number, double unit_bits)
+{
+	enum rs_tally tally = maker->plan->rate.tally;
+
+	row->gbps = NAN;
+	if (tally == RS_PER_SECOND)
+		row->gbps = unit_bits == 1e9 ? number->value : number->value * unit_bits / 1e9;
+	else if (tally == RS_RUNNING_TOTAL)
+		row->gbps = gbps_from_total(maker, number, unit_bits, row->end_s);
+	if (maker->count++) {
+		deliver_next(maker, row, number->value * unit_bits);
+	} else {
+		maker->first = *row;
+		maker->first_bits = number->value * unit_bits;
+		memcpy(maker->first_rises, row->rises, maker->plan->counter_count * sizeof(double));
+	}
+	maker->last_s = row->end_s;
+}
+
+void rs_row_maker_finish(struct rs_row_maker *maker)
+{
+	if (maker->count == 1)
+		deliver_first(maker, maker->first.end_s > 0 ? maker->first.end_s : 1);
+}

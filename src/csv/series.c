@@ -1,0 +1,184 @@
+#include "import/series.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "parse.h"
+#include "spool.h"
+
+struct rs_series {
+	struct rs_path path;
+	struct rs_window window;
+	struct rs_notifier notifier;
+	struct rs_csv_plan plan;
+	struct rs_csv_remarks remarks;
+	bool scanned;
+	struct rs_spool *spool; /* Without it, every pass reads the text. */
+	struct rs_rows rows;
+};
+
+struct tee {
+	struct rs_spool *spool;
+	rs_row_visitor *visit;
+	void *context;
+};
+
+static void copy_and_visit(void *context, const struct rs_row *row)
+{
+	struct tee *tee = context;
+
+	rs_spool_add(tee->spool, row);
+	tee->visit(tee->context, row);
+}
+
+static void tell_remarks(const struct rs_series *series)
+{
+	const struct rs_csv_remarks *remarks = &series->remarks;
+	const struct {
+		uint64_t count;
+		const char *what;
+	} counts[] = {
+		{ remarks->totals, "rows of totals left out" },
+		{ remarks->repeats, "rows left out that repeat the one before" },
+		{ remarks->wraps, "falls of the counter taken as wraps at 32 bits" },
+		{ remarks->resets, "falls of the counter taken as resets, and so not measured" },
+	};
+
+	for (size_t i = 0; i < RS_COUNT_OF(counts); i++)
+		if (counts[i].count)
+			rs_notify(&series->notifier, "%s: %" PRIu64, counts[i].what,
+				  counts[i].count);
+}
+
+static int scan_first(struct rs_series *series, rs_row_visitor *visit, void *context,
+		      struct rs_error *err)
+{
+	struct tee tee = { rs_spool_create(series->plan.counter_count), visit, context };
+	int ret = tee.spool ? rs_csv_parse(&series->plan, series->window, copy_and_visit, &tee,
+					   &series->remarks, err)
+			    : rs_out_of_memory(err);
+
+	if (ret) {
+		rs_spool_destroy(tee.spool);
+		return ret;
+	}
+	series->scanned = true;
+	tell_remarks(series);
+	if (!rs_spool_failure(tee.spool)) {
+		series->spool = tee.spool;
+		return 0;
+	}
+	rs_notify(&series->notifier,
+		  "no room for a temporary copy of the rows (%s), so this takes longer; set TMPDIR "
+		  "to a folder that has some",
+		  strerror(rs_spool_failure(tee.spool)));
+	rs_spool_destroy(tee.spool);
+	return 0;
+}
+
+static int scan_series(void *state, bool with_rises, rs_row_visitor *visit, void *context,
+		       struct rs_error *err)
+{
+	struct rs_series *series = state;
+
+	if (series->spool)
+		return rs_spool_replay(series->spool, with_rises, visit, context, err);
+	if (!series->scanned)
+		return scan_first(series, visit, context, err);
+	return rs_csv_parse(&series->plan, series->window, visit, context, &series->remarks, err);
+}
+
+static int open_file(struct rs_csv_file *file, struct rs_error *err)
+{
+	struct stat status;
+
+	/* Checked before opening, because opening a pipe waits for its writer. */
+	if (stat(file->path, &status) == 0 && !S_ISREG(status.st_mode))
+		return rs_refuse(err, "a series is read more than once: save it to a file first",
+				 "%s is not a regular file", file->path);
+	file->fd = open(file->path, O_RDONLY | O_CLOEXEC);
+	if (file->fd < 0 || fstat(file->fd, &status) != 0)
+		return rs_refuse(err, "give a run folder or a CSV file that you may read",
+				 "cannot open %s: %s", file->path, strerror(errno));
+	file->size = status.st_size;
+	return 0;
+}
+
+static void say_nothing(void *context, const char *text)
+{
+	(void)context;
+	(void)text;
+}
+
+struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err)
+{
+	struct rs_series *series = calloc(1, sizeof(*series));
+	struct rs_input heard = *input;
+
+	if (!series) {
+		rs_out_of_memory(err);
+		return NULL;
+	}
+	if (!heard.notifier.say)
+		heard.notifier.say = say_nothing;
+	series->path = rs_path("%s", input->path);
+	series->window = input->window;
+	series->notifier = heard.notifier;
+	series->plan.file = (struct rs_csv_file){ .path = series->path.text, .fd = -1 };
+	series->plan.own = own;
+	if (open_file(&series->plan.file, err) || rs_csv_plan(&series->plan, &heard, err)) {
+		rs_series_close(series);
+		return NULL;
+	}
+	series->rows = (struct rs_rows){
+		.counter_count = series->plan.counter_count,
+		.counter_names = series->plan.counter_names,
+		.state = series,
+		.scan = scan_series,
+	};
+	return series;
+}
+
+void rs_series_close(struct rs_series *series)
+{
+	if (!series)
+		return;
+	if (series->plan.file.fd >= 0)
+		close(series->plan.file.fd);
+	rs_spool_destroy(series->spool);
+	free(series);
+}
+
+const struct rs_rows *rs_series_rows(const struct rs_series *series)
+{
+	return &series->rows;
+}
+
+bool rs_series_is_simulated(const struct rs_series *series)
+{
+	return series->remarks.simulated;
+}
+
+bool rs_series_has_holes(const struct rs_series *series)
+{
+	return series->remarks.has_holes;
+}
+
+bool rs_series_was_cut(const struct rs_series *series)
+{
+	return series->remarks.cut;
+}
+
+bool rs_series_start_utc(const struct rs_series *series, int64_t *utc_ns)
+{
+	if (series->remarks.has_utc)
+		*utc_ns = series->remarks.origin_utc_ns;
+	return series->remarks.has_utc;
+}

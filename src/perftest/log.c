@@ -1,0 +1,102 @@
+#include "log.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Room for one more after @count items. On failure: NULL, with @err set. */
+static void *grow(void *items, size_t count, size_t size, size_t limit, struct rs_error *err)
+{
+	if (count == limit) {
+		rs_refuse(err, "split the log, or cut out the part in question",
+			  "the perftest log has more than %d rows or %d tests",
+			  RS_PERFTEST_MAX_ROWS, RS_PERFTEST_MAX_TESTS);
+		return NULL;
+	}
+	if (count & (count - 1))
+		return items;
+	items = reallocarray(items, count ? 2 * count : 1, size);
+	if (!items)
+		rs_out_of_memory(err);
+	return items;
+}
+
+struct rs_perftest_test *rs_perftest_add_test(struct rs_perftest_log *log,
+					      const struct rs_perftest_test *test,
+					      struct rs_error *err)
+{
+	struct rs_perftest_test *tests =
+		grow(log->tests, log->test_count, sizeof(*tests), RS_PERFTEST_MAX_TESTS, err);
+
+	if (!tests)
+		return NULL;
+	log->tests = tests;
+	tests[log->test_count] = *test;
+	tests[log->test_count].first_row = log->row_count;
+	return &tests[log->test_count++];
+}
+
+int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_row *row,
+			struct rs_error *err)
+{
+	struct rs_perftest_row *rows =
+		grow(log->rows, log->row_count, sizeof(*rows), RS_PERFTEST_MAX_ROWS, err);
+
+	if (!rows)
+		return -err->code;
+	log->rows = rows;
+	rows[log->row_count++] = *row;
+	log->tests[log->test_count - 1].row_count++;
+	return 0;
+}
+
+/* One process keeps to one size, or goes up. */
+bool rs_perftest_can_follow(const struct rs_perftest_log *log, const struct rs_perftest_row *row)
+{
+	const struct rs_perftest_test *test = &log->tests[log->test_count - 1];
+	double bytes = row->cells[RS_CELL_BYTES], last_bytes;
+	const struct rs_perftest_row *first, *last;
+
+	if (!test->row_count)
+		return true;
+	first = &log->rows[test->first_row];
+	last = &first[test->row_count - 1];
+	last_bytes = last->cells[RS_CELL_BYTES];
+	if (!row->unit != !last->unit)
+		return false;
+	if (test->processes > 1 || bytes == last_bytes)
+		return true;
+	return bytes > last_bytes &&
+	       (test->row_count == 1 || first->cells[RS_CELL_BYTES] < last_bytes);
+}
+
+void rs_perftest_join_runs(struct rs_perftest_log *log)
+{
+	size_t kept = 0;
+	bool last_was_single = false;
+
+	for (size_t i = 0; i < log->test_count; i++) {
+		const struct rs_perftest_test *test = &log->tests[i];
+		struct rs_perftest_test *last = &log->tests[kept ? kept - 1 : 0];
+		bool is_single = test->row_count == 1 && !test->failed;
+
+		if (is_single && last_was_single &&
+		    memcmp(last->facts, test->facts, sizeof(test->facts)) == 0 &&
+		    !log->rows[last->first_row].unit == !log->rows[test->first_row].unit) {
+			last->row_count++;
+			last->has_several_runs = true;
+		} else {
+			log->tests[kept++] = *test;
+		}
+		last_was_single = is_single;
+	}
+	log->test_count = kept;
+}
+
+void rs_perftest_release(struct rs_perftest_log *log)
+{
+	for (size_t i = 0; i < log->row_count; i++)
+		json_decref(log->rows[i].rises);
+	free(log->rows);
+	free(log->tests);
+	json_decref(log->failures);
+}

@@ -1,0 +1,50 @@
+/* A perftest log as it was read: its tests, their rows, and what went wrong. */
+#ifndef RS_PERFTEST_LOG_H
+#define RS_PERFTEST_LOG_H
+
+#include "facts.h"
+#include "import/input.h"
+#include "row.h"
+
+/* Over two days of --run_infinitely at its fastest. */
+enum { RS_PERFTEST_MAX_ROWS = 200000, RS_PERFTEST_MAX_TESTS = 20000 };
+
+/* Its rows are all of bandwidth, or all of latency. */
+struct rs_perftest_test {
+	char facts[RS_FACT_COUNT]
+		  [RS_FACT_BYTES]; /* Padded with NULs; empty if the log does not say. */
+	size_t first_row, row_count;
+	size_t processes, servers; /* That print into it at once. */
+	bool has_several_runs;	   /* One after another, with the same facts. */
+	bool failed;
+	long status; /* Of its first failed completion; else 0. */
+};
+
+struct rs_perftest_log {
+	struct rs_perftest_test *tests;
+	struct rs_perftest_row *rows;
+	size_t test_count, row_count;
+	json_t *failures;
+	size_t frequency_warnings;
+	size_t unread_rows, first_unread_line;
+	bool is_bare; /* Made with --output, which prints numbers alone. */
+	bool is_recognized;
+};
+
+/* @test has no rows yet. Returns its copy; on failure NULL, with @err set. */
+struct rs_perftest_test *rs_perftest_add_test(struct rs_perftest_log *log,
+					      const struct rs_perftest_test *test,
+					      struct rs_error *err);
+
+/* These two are about the last test, which must exist. */
+bool rs_perftest_can_follow(const struct rs_perftest_log *log, const struct rs_perftest_row *row);
+int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_row *row,
+			struct rs_error *err);
+
+/* Makes one test of the many with one row each that a loop over sizes, or over a command, leaves.
+ */
+void rs_perftest_join_runs(struct rs_perftest_log *log);
+
+void rs_perftest_release(struct rs_perftest_log *log);
+
+#endif
