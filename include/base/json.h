@@ -14,6 +14,9 @@ json_t *rs_json_text(const char *text);
 /* "" if @object has no such string. */
 const char *rs_json_get_text(const json_t *object, const char *key);
 
+/* For a printed command: the string if a shell can make nothing else of it, or else @otherwise. */
+const char *rs_json_get_word(const json_t *object, const char *key, const char *otherwise);
+
 void rs_json_print(FILE *out, const json_t *value);
 int rs_json_save(const char *path, const json_t *value, struct rs_error *err);
 

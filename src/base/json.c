@@ -1,9 +1,14 @@
 #include "base/json.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "base/text.h"
+
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:%-"
+
+enum { LONGEST_WORD = 127 };
 
 json_t *rs_json_number(double value)
 {
@@ -23,6 +28,14 @@ const char *rs_json_get_text(const json_t *object, const char *key)
 	const char *text = json_string_value(json_object_get(object, key));
 
 	return text ? text : "";
+}
+
+const char *rs_json_get_word(const json_t *object, const char *key, const char *otherwise)
+{
+	const char *text = rs_json_get_text(object, key);
+	size_t plain = strspn(text, PLAIN_CHARACTERS);
+
+	return plain && plain <= LONGEST_WORD && !text[plain] && text[0] != '-' ? text : otherwise;
 }
 
 void rs_json_print(FILE *out, const json_t *value)

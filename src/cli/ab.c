@@ -3,8 +3,11 @@
 
 #include "ab/experiment.h"
 #include "base/json.h"
+#include "compare.h"
 #include "load.h"
-#include "report/comparison.h"
+
+/* The correction for several arms costs power, which these rounds win back: see docs/compare.md. */
+enum { ROUNDS_OF_MANY_ARMS = 10 };
 
 struct ab_config {
 	struct rs_load_config load;
@@ -26,8 +29,9 @@ static const struct rs_option options[] = {
 	  "of the search; without it 1, or less on a slow link", 1000, RS_MAX_RATE_BPS, NULL },
 	{ "limiter", 0, RS_OPTION_TEXT, AT(limiter), "WHICH",
 	  "nic, pacer, or auto: the NIC where it can hold the limit", .preset = "auto" },
-	{ "rounds", 0, RS_OPTION_INTEGER, AT(experiment.rounds), "N", "rounds of each arm",
-	  RS_MIN_ROUNDS, RS_MAX_ROUNDS_PER_ARM, "6" },
+	{ "rounds", 0, RS_OPTION_INTEGER, AT(experiment.rounds), "N",
+	  "of each arm; without it 6, or 10 with several limits", RS_MIN_ROUNDS,
+	  RS_MAX_ROUNDS_PER_ARM, NULL },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
 	  "of a round; without it, five periods of the dips", 10 * RS_MS, 86400 * RS_SECOND, NULL },
 	{ "settle", 0, RS_OPTION_DURATION, AT(experiment.settle_ns), "TIME",
@@ -80,6 +84,8 @@ static int take_arms(struct ab_config *config, struct rs_error *err)
 		if (rs_parse_request(config->limits.items[i], &experiment->requests[i], err))
 			return -err->code;
 	experiment->request_count = config->limits.count;
+	if (!experiment->rounds)
+		experiment->rounds = config->limits.count > 1 ? ROUNDS_OF_MANY_ARMS : RS_MIN_ROUNDS;
 	return choose_limiter(config, err);
 }
 
@@ -108,12 +114,7 @@ static int report_on(const struct ab_config *config, struct rs_error *err)
 		err->bad_input = false;
 		return -err->code;
 	}
-	ret = rs_comparison_save(comparison, folder, &rs_to_stderr, err);
-	if (config->load.json)
-		rs_json_print(stdout, comparison);
-	else
-		rs_comparison_print(stdout, comparison);
-	json_decref(comparison);
+	ret = rs_show_comparison(comparison, folder, config->load.json, err);
 	fflush(stdout);
 	if (!ret)
 		rs_notify(&rs_to_stderr, "saved in %s", folder);

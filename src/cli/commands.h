@@ -53,6 +53,9 @@ struct rs_input_options {
 	  .help = "its unit, such as Gb/s, MiB/s, bytes or total-bytes" }
 /* clang-format on */
 
+/* Completes @read->input from the options around it. */
+int rs_settle_input(struct rs_input_options *read, struct rs_error *err);
+
 /* Opens and analyses @path as rs_report_open() does, and warns of rows missing or cut off. */
 int rs_open_report(const char *path, struct rs_input_options read, const char *folder,
 		   struct rs_report *report, struct rs_error *err);
@@ -69,6 +72,9 @@ struct rs_gates {
 	{ "fail-on-dips", 0, RS_OPTION_FLAG, offsetof(type, gates.no_dips), \
 	  .help = "exit with 3 if there is a dip, or a fall that lasts" }
 /* clang-format on */
+
+/* Completes @read->input from the options around it. */
+int rs_settle_input(struct rs_input_options *read, struct rs_error *err);
 
 int rs_check_gates(const struct rs_report *report, struct rs_gates gates, struct rs_error *err);
 

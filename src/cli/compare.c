@@ -1,7 +1,6 @@
 #include "compare.h"
 
 #include <errno.h>
-#include <math.h>
 
 #include "base/json.h"
 #include "record/format.h"
@@ -59,7 +58,6 @@ int rs_show_comparison(json_t *comparison, const char *folder, bool json, struct
 int rs_command_compare(int argc, char **argv, struct rs_error *err)
 {
 	struct compare_config config = { .read = RS_WHOLE_INPUT };
-	struct rs_window *window = &config.read.input.window;
 	struct rs_arguments arguments;
 	struct rs_words runs = { 0 };
 	int ret = rs_options_parse_many(&syntax, argc, argv, &config, &arguments, &runs, err);
@@ -71,11 +69,8 @@ int rs_command_compare(int argc, char **argv, struct rs_error *err)
 	if (config.folder && rs_exists(rs_path("%s/" RS_RUN_FILE, config.folder).text))
 		return rs_fail(err, EEXIST, "a run is never overwritten: give --out a new folder",
 			       "%s already holds a run", config.folder);
-	config.read.input.notifier = rs_to_stderr;
-	window->from_s = config.read.from_ns < 0 ? -INFINITY : rs_seconds(config.read.from_ns);
-	window->to_s = config.read.to_ns < 0 ? INFINITY : rs_seconds(config.read.to_ns);
-	if (window->from_s >= window->to_s)
-		return rs_misused(&syntax, err, "--from must be before --to");
+	if (rs_settle_input(&config.read, err))
+		return -err->code;
 	return rs_show_comparison(
 		rs_comparison_of_runs(runs.items, runs.count, &config.read.input, err),
 		config.folder, config.json, err);

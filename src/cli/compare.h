@@ -1,4 +1,4 @@
-/* What `analyze` and `plot` need of `compare`, to take an `ab` folder. */
+/* What `ab`, `analyze` and `plot` need of `compare`, to report on an `ab` folder. */
 #ifndef RS_CLI_COMPARE_H
 #define RS_CLI_COMPARE_H
 

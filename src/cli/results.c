@@ -9,20 +9,28 @@
 #include "record/format.h"
 #include "report/dashboard.h"
 
+int rs_settle_input(struct rs_input_options *read, struct rs_error *err)
+{
+	struct rs_window *window = &read->input.window;
+
+	read->input.notifier = rs_to_stderr;
+	window->from_s = read->from_ns < 0 ? -INFINITY : rs_seconds(read->from_ns);
+	window->to_s = read->to_ns < 0 ? INFINITY : rs_seconds(read->to_ns);
+	if (window->from_s >= window->to_s)
+		return rs_refuse(err, "both count from the start of the run",
+				 "--from must be before --to");
+	return 0;
+}
+
 int rs_open_report(const char *path, struct rs_input_options read, const char *folder,
 		   struct rs_report *report, struct rs_error *err)
 {
-	struct rs_input *input = &read.input;
 	int ret;
 
-	input->path = path;
-	input->notifier = rs_to_stderr;
-	input->window.from_s = read.from_ns < 0 ? -INFINITY : rs_seconds(read.from_ns);
-	input->window.to_s = read.to_ns < 0 ? INFINITY : rs_seconds(read.to_ns);
-	if (input->window.from_s >= input->window.to_s)
-		return rs_refuse(err, "both count from the start of the run",
-				 "--from must be before --to");
-	ret = rs_report_open(input, folder, report, err);
+	read.input.path = path;
+	if (rs_settle_input(&read, err))
+		return -err->code;
+	ret = rs_report_open(&read.input, folder, report, err);
 	if (ret || !report->run.series)
 		return ret;
 	if (rs_series_was_cut(report->run.series))

@@ -7,29 +7,17 @@
 #include "traffic/endpoint.h"
 #include "verdict.h"
 
-#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:%-"
-
 enum { USUAL_DEEP_QUEUE = 4096 };
 
 struct step {
 	struct rs_line command, why;
 };
 
-/* A name from run.json goes into a command only if a shell can make nothing else of it. */
-static const char *word(const json_t *object, const char *key, const char *otherwise)
-{
-	const char *text = rs_json_get_text(object, key);
-
-	return text[0] && text[0] != '-' && strlen(text) < 128 &&
-			       !text[strspn(text, PLAIN_CHARACTERS)]
-		       ? text
-		       : otherwise;
-}
-
 static const char *fact(const struct rs_report *report, bool sender, const char *key,
 			const char *otherwise)
 {
-	return word(rs_run_host(&report->run, rs_end_name(report, sender)), key, otherwise);
+	return rs_json_get_word(rs_run_host(&report->run, rs_end_name(report, sender)), key,
+				otherwise);
 }
 
 static void add_tos(struct rs_line *command, const struct rs_report *report)
@@ -40,10 +28,10 @@ static void add_tos(struct rs_line *command, const struct rs_report *report)
 
 static void command_on_link(struct step *step, const struct rs_report *report, const char *name)
 {
-	const char *device = word(rs_run_host(&report->run, "local"), "device", NULL);
+	const char *device = rs_json_get_word(rs_run_host(&report->run, "local"), "device", NULL);
 
 	RS_SAY(step->command, "rocescope %s %s", name,
-	       word(json_object_get(report->run.about, "settings"), "host", "HOST"));
+	       rs_json_get_word(json_object_get(report->run.about, "settings"), "host", "HOST"));
 	if (device)
 		RS_SAY(step->command, " -d %s", device);
 	add_tos(&step->command, report);

@@ -3,20 +3,8 @@
 #include "comparison_private.h"
 #include "qos/settings.h"
 
-#define NETDEV_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 /* Payload alone, whichever headers a NIC's limiter counts. */
 #define MOST_OVER_LIMIT 1.02
-
-/* A name goes into a command only if a shell can make nothing else of it. */
-static const char *netdev_of(const json_t *comparison, const json_t *arm)
-{
-	const char *name = rs_json_get_text(is(arm, "netdev", "") ? comparison : arm, "netdev");
-
-	return name[0] && name[0] != '-' && strlen(name) < 128 &&
-			       !name[strspn(name, NETDEV_CHARACTERS)]
-		       ? name
-		       : "NETDEV";
-}
 
 /* RS_UNKNOWN if the arm does not have it. */
 static int64_t limit_kbps(const json_t *arm, size_t class)
@@ -45,7 +33,8 @@ static void add_commands(json_t *comparison, const json_t *winner)
 	const json_t *base = item(comparison, "arms", 0);
 	json_t *commands = json_object_get(comparison, "commands");
 	json_t *advice = json_object_get(comparison, "advice");
-	const char *netdev = netdev_of(comparison, winner);
+	const char *netdev = rs_json_get_word(is(winner, "netdev", "") ? comparison : winner,
+					      "netdev", "NETDEV");
 	struct rs_line all = { "" }, changed = { "" };
 	bool whole = true;
 
@@ -64,6 +53,10 @@ static void add_commands(json_t *comparison, const json_t *winner)
 	if (whole)
 		rs_add_sentence(commands, "sudo mlnx_qos -i %s -r %s", netdev, all.text);
 	rs_add_sentence(commands, "sudo dcb maxrate set dev %s tc-maxrate%s", netdev, changed.text);
+	/* iproute2's commit e7d4c060a938 mends it. */
+	rs_add_sentence(json_object_get(comparison, "notes"),
+			"dcb before iproute2 6.18 sets a limit 125 times too high: see `ip -V`, "
+			"and check the result with `rocescope qos`");
 	rs_add_sentence(advice, "This NIC held that limit. A reboot loses it, so set it at boot %s",
 			whole ? "with either command:"
 			      : "with dcb (mlnx_qos takes whole Gb/s only):");

@@ -143,6 +143,7 @@ static const struct rs_name_row rows[] = {
 	CAPTURE("cnp"),
 	CAPTURE("ce"),
 	CAPTURE("nak"),
+	CAPTURE("rnr_nak"),
 	CAPTURE("pfc"),
 	CAPTURE("pause"),
 };

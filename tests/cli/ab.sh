@@ -46,6 +46,13 @@ test_a_dry_run_says_what_would_change_and_leaves_nothing() {
 	same "$(echo *)" 'err out'
 }
 
+test_more_arms_get_more_rounds() {
+	status 0 rocescope ab --sim healthy --limit 399 --dry-run --json
+	holds out '.settings.rounds == 6'
+	status 0 rocescope ab --sim healthy --limit 399 --limit 395 --dry-run --json
+	holds out '.settings.rounds == 10'
+}
+
 test_wrong_arms_are_refused_before_anything_happens() {
 	refused 2 'each of the 8 traffic classes, and this has 3' rocescope ab --sim healthy --limit 0,0,399
 	refused 2 'not "fast"' rocescope ab --sim healthy --limit fast
@@ -73,7 +80,7 @@ test_without_dcb_the_pacer_stands_in_and_is_labelled() {
 }
 
 test_a_signal_ends_it_with_the_rounds_so_far() {
-	start_server
+	start_server --no-counters
 	"${standin[@]}" ab 127.0.0.1 -p "$port" --limit 2 -D 0.1 --settle 0 --rounds 200 --out ab >out 2>err &
 	run=$!
 	eventually test -e ab/round-04
