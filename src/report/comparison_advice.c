@@ -54,9 +54,10 @@ static void add_commands(json_t *comparison, const json_t *winner)
 		rs_add_sentence(commands, "sudo mlnx_qos -i %s -r %s", netdev, all.text);
 	rs_add_sentence(commands, "sudo dcb maxrate set dev %s tc-maxrate%s", netdev, changed.text);
 	/* iproute2's commit e7d4c060a938 mends it. */
-	rs_add_sentence(json_object_get(comparison, "notes"),
-			"dcb before iproute2 6.18 sets a limit 125 times too high: see `ip -V`, "
-			"and check the result with `rocescope qos`");
+	rs_add_sentence(
+		json_object_get(comparison, "notes"),
+		"dcb before iproute2 6.18 asks for a limit 125 times too high: see `ip -V`, "
+		"and check the result with `rocescope qos`");
 	rs_add_sentence(advice, "This NIC held that limit. A reboot loses it, so set it at boot %s",
 			whole ? "with either command:"
 			      : "with dcb (mlnx_qos takes whole Gb/s only):");

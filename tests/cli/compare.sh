@@ -66,7 +66,7 @@ test_the_winner_ends_the_dips_and_gets_its_commands() {
 	has out 'asked 399 Gb/s; applied 399 Gb/s by the NIC; achieved 399 Gb/s'
 	has out 'costs more than the dips did: 10.2% of the rate, against 2%'
 	has out 'reboot loses it.* mlnx_qos -i eth2 -r 0,50,0,0,0,399,0,0 sudo dcb maxrate set dev eth2 tc-maxrate 5:399Gbit '
-	has out 'dcb before iproute2 6.18 sets a limit 125 times too high'
+	has out 'dcb before iproute2 6.18 asks for a limit 125 times too high'
 	has ab/comparison.png PNG
 	same "$(column_sum ab/rounds.csv dip_count) $(column_sum ab/arms.csv rounds)" '30 9'
 	same "$(awk -F, '{ print NF }' ab/arms.csv | uniq | wc -l)" 1
