@@ -18,6 +18,7 @@ struct rs_lease {
 	bool readable;
 	struct rs_journal journal; /* On disk too, while it has something to undo. */
 	struct rs_guardian guardian;
+	struct rs_limit_changes reported; /* What an error has said that others changed. */
 };
 
 static bool same(const struct rs_limits *a, const struct rs_limits *b)
@@ -82,9 +83,10 @@ struct rs_limits rs_lease_original(const struct rs_lease *lease)
 	return lease->journal.original;
 }
 
-static int changed_by_others(const struct rs_lease *lease, const struct rs_limit_changes *changes,
+static int changed_by_others(struct rs_lease *lease, const struct rs_limit_changes *changes,
 			     struct rs_error *err)
 {
+	lease->reported = *changes;
 	return rs_fail(err, EBUSY, "find what else manages this port's QoS, then run again",
 		       "someone else changed a rate limit of %s, which is left alone: %s",
 		       lease->nic.name, changes->text);
@@ -192,6 +194,8 @@ int rs_lease_release(struct rs_lease *lease, struct rs_error *err)
 	close(lease->lock);
 	/* Putting back is no news here. */
 	undone.restored.text[0] = '\0';
+	if (strcmp(undone.foreign.text, lease->reported.text) == 0)
+		undone.foreign.text[0] = '\0';
 	rs_tell_undone(&lease->nic, &undone, lease->notifier);
 	free(lease);
 	return ret;

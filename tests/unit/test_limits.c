@@ -326,15 +326,18 @@ static void only_what_nobody_else_changed_is_put_back(void **state)
 		else
 			assert_int_equal(set(lease = take(), ours), 0);
 		store(&theirs, false);
-		if (lease && meddled) {
+		if (trial % 4 == 0 && meddled) {
 			assert_int_equal(rs_lease_verify(lease, &err), -EBUSY);
 			assert_int_equal(set(lease, original), -EBUSY);
+			assert_contains(err.cause, "to 70 Gb/s");
 			assert_port_holds(theirs);
 		}
 		assert_int_equal(rs_lease_release(lease, &err), 0);
 		assert_int_equal(rs_limits_restore(&port, &notifier, &err), trial % 2);
 		assert_port_holds(expected);
-		assert_int_equal(strstr(said, "someone else changed") != NULL, meddled);
+		/* It is said once: by the error, or else by a notice. */
+		assert_int_equal(strstr(said, "someone else changed") != NULL,
+				 meddled && trial % 4);
 	}
 }
 
