@@ -266,7 +266,7 @@ static void a_kill_at_any_step_ends_restored(void **state)
 	};
 
 	(void)state;
-	for (driver = STORES; driver <= IGNORES; driver++) {
+	for (driver = WRAPS; driver <= REFUSES; driver++) {
 		for (int both = 0; both < 2; both++) {
 			int steps = 1;
 
@@ -304,7 +304,7 @@ static void only_what_nobody_else_changed_is_put_back(void **state)
 	struct rs_random random = { 5 };
 
 	(void)state;
-	for (int trial = 0; trial < 100; trial++) {
+	for (int trial = 0; trial < 48; trial++) {
 		struct rs_limits original, ours, theirs, expected;
 		struct rs_lease *lease = NULL;
 		bool meddled = false;

@@ -133,7 +133,7 @@ b_ab_endings() {
 	for arm in "${ab_arms[@]}"; do
 		for ending in "${ab_endings[@]}"; do
 			name=$arm-$ending
-			ab_in_a_long_round "$name" $arm
+			ab_in_a_long_round "$name" "$arm"
 			if [ "$ending" = server ]; then meet "ab-$arm-running"; else kill "-$ending" "$ab"; fi
 			ab_wait "$name"
 			[ "$ending" != KILL ] || ab_await_the_lock
