@@ -15,6 +15,11 @@ struct rs_path {
 /* A result that does not fit is empty, so that it names no file rather than the wrong one. */
 struct rs_path rs_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* TMPDIR, or /tmp. */
+const char *rs_temporary_folder(void);
+/* A file there without a name, which no exit can leave behind. On failure: -1, with errno set. */
+int rs_open_temporary(void);
+
 bool rs_exists(const char *path);
 bool rs_is_folder(const char *path);
 

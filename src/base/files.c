@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +18,23 @@ struct rs_path rs_path(const char *format, ...)
 		path.text[0] = '\0';
 	va_end(arguments);
 	return path;
+}
+
+const char *rs_temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : P_tmpdir;
+}
+
+int rs_open_temporary(void)
+{
+	struct rs_path path = rs_path("%s/rocescope-XXXXXX", rs_temporary_folder());
+	int fd = mkostemp(path.text, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink(path.text);
+	return fd;
 }
 
 bool rs_exists(const char *path)

@@ -113,9 +113,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static int convert_in_passing(const struct rs_converter *converter, const struct rs_input *input,
 			      struct rs_run *run, struct rs_error *err)
 {
-	const char *parent = getenv("TMPDIR");
-	struct rs_path folder =
-		rs_path("%s/rocescope-XXXXXX", parent && *parent ? parent : P_tmpdir);
+	struct rs_path folder = rs_path("%s/rocescope-XXXXXX", rs_temporary_folder());
 	int ret;
 
 	if (!mkdtemp(folder.text))
