@@ -172,7 +172,7 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 {
 	const json_t *row = slow ? slow : extreme(test, "gbps", 1);
 	const char *why = "perftest's averages hide dips. To see them";
-	char series[256] = "";
+	char series[256] = "", flags[64] = "";
 
 	if (is(test->json, "shape", "mixed"))
 		why = "the rows of several processes are mixed, so they make no series. Give each "
@@ -187,10 +187,10 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 			  rs_format_seconds(number(test->json, "interval_s")).text, UNCOUNTED_S);
 	rs_perftest_say(test->out, "Next: %s:", series[0] ? series : why);
 	if (slow || !is(test->json, "shape", "sweep"))
-		rs_perftest_say(test->out, "  rocescope run HOST -s %.0f --interval 1ms",
-				number(row, "bytes"));
-	else
-		rs_perftest_say(test->out, "  rocescope run HOST --interval 1ms");
+		rs_append(flags, sizeof(flags), " -s %.0f", number(row, "bytes"));
+	if (number(test->json, "qps") > 1)
+		rs_append(flags, sizeof(flags), " -q %.0f", number(test->json, "qps"));
+	rs_perftest_say(test->out, "  rocescope run HOST%s --interval 1ms", flags);
 }
 
 static void print_test(const struct rs_shown_test *test, bool is_last)
@@ -270,8 +270,6 @@ void rs_print_perftest(FILE *out, const json_t *log)
 	if (warnings)
 		rs_perftest_say(out,
 				"Note: %zu CPU frequency warning%s. A varying clock can slow small "
-				"messages; "
-				"the "
-				"performance governor ends it, and -F only hides it",
+				"messages; the performance governor ends it, and -F only hides it",
 				warnings, warnings == 1 ? "" : "s");
 }
