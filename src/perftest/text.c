@@ -85,7 +85,9 @@ const char *rs_skip_phrase(const char *at, const char *phrase)
 const char *rs_skip_any(const char *at, const char *const *phrases, const char **which)
 {
 	for (; *phrases; phrases++) {
-		const char *end = rs_skip_phrase(at, *phrases);
+		/* Nearly every word of a log is turned away by its first letter. */
+		const char *end =
+			(*at ^ **phrases) & ~('a' ^ 'A') ? NULL : rs_skip_phrase(at, *phrases);
 
 		if (end && which)
 			*which = *phrases;

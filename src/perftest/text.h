@@ -20,6 +20,7 @@ const char *rs_skip_blanks(const char *at);
 const char *rs_skip_phrase(const char *at, const char *phrase);
 
 /* The same for the first that fits of @phrases, which end with NULL. @which may be NULL. */
+/* No phrase may start with a blank, @ or ~. */
 const char *rs_skip_any(const char *at, const char *const *phrases, const char **which);
 
 /* The same for "@key: ", which gives the start of the value. */

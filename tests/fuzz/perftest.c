@@ -11,7 +11,8 @@
 #include "src/perftest/scan.h"
 #include "src/perftest/series.h"
 
-static char folder[] = P_tmpdir "/rocescope-fuzz-XXXXXX";
+/* In memory, where saving a series waits for no disk. */
+static char folder[] = "/dev/shm/rocescope-fuzz-XXXXXX";
 
 static void remove_folder(void)
 {
@@ -74,7 +75,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		report_on(&log);
 	rs_perftest_release(&log);
 	free(text);
-	check_is_inert(foreign);
+	if (foreign)
+		check_is_inert(foreign);
 	json_decref(foreign);
 	return 0;
 }

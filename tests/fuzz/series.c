@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "import/series.h"
 
+enum { ANALYSED_ONE_IN = 7 };
+
 struct pass {
 	size_t counters;
 	double last_s, sum;
@@ -40,7 +42,7 @@ static void check_text(void *context, const char *text)
 		require(*text >= ' ' && *text <= '~');
 }
 
-static int read_and_analyse(const struct rs_rows *rows, struct rs_error *err)
+static int read_and_analyse(const struct rs_rows *rows, bool analyse, struct rs_error *err)
 {
 	struct pass text = { rows->counter_count, NAN, 0 }, copy = text;
 	struct rs_findings findings;
@@ -49,6 +51,8 @@ static int read_and_analyse(const struct rs_rows *rows, struct rs_error *err)
 	if (ret)
 		return ret;
 	require(rows->scan(rows->state, true, check_row, &copy, err) == 0 && copy.sum == text.sum);
+	if (!analyse)
+		return 0;
 	ret = rs_analyze(rows, &(struct rs_conditions){ 0 }, &findings, err);
 	rs_findings_release(&findings);
 	return ret;
@@ -63,27 +67,26 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		{ .time_unit = "month-first", .rate_unit = "MB/s" },
 		{ .time_column = "none", .interval_ns = RS_MS },
 	};
+	/* Half the sizes have no flags; the rest have a choice of them, or are a run's own file. */
+	size_t choice = size % 2 * (size / 2 % RS_COUNT_OF(choices));
+	struct rs_input input = choices[choice];
 	int fd = memfd_create("series", 0);
 	struct rs_path path = rs_path("/proc/self/fd/%d", fd);
+	struct rs_series *series;
+	struct rs_error err;
 
 	require(write(fd, data, size) == (ssize_t)size);
-	/* No flags, and one of the other choices or a run's own file. */
-	for (size_t turn = 0; turn < 2; turn++) {
-		size_t choice = turn * size % RS_COUNT_OF(choices);
-		struct rs_input input = choices[choice];
-		struct rs_series *series;
-		struct rs_error err;
-
-		input.path = path.text;
-		input.window = (struct rs_window){ -INFINITY, INFINITY };
-		input.notifier.say = check_text;
-		series = rs_series_open(&input, turn && !choice, &err);
-		if (!series || read_and_analyse(rs_series_rows(series), &err)) {
-			require(err.bad_input && err.remedy[0]);
-			check_text(NULL, err.cause);
-		}
-		rs_series_close(series);
+	input.path = path.text;
+	input.window = (struct rs_window){ -INFINITY, INFINITY };
+	input.notifier.say = check_text;
+	series = rs_series_open(&input, size % 2 && !choice, &err);
+	/* The analysis takes many times as long as the reader. */
+	if (!series ||
+	    read_and_analyse(rs_series_rows(series), size % ANALYSED_ONE_IN == 0, &err)) {
+		require(err.bad_input && err.remedy[0]);
+		check_text(NULL, err.cause);
 	}
+	rs_series_close(series);
 	close(fd);
 	return 0;
 }
