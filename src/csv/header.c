@@ -50,10 +50,7 @@ static bool is_value(const char *text)
 
 static bool is_unit(const char *text)
 {
-	struct rs_label label = rs_label_of(text);
-
-	return rs_label_unit_ns(label.text, true) > 0 ||
-	       rs_label_data_unit(label.text, true).bits > 0;
+	return rs_label_is_unit(rs_label_of(text).text);
 }
 
 static bool is_dash(const char *text)
@@ -105,7 +102,9 @@ bool rs_header_is_repeated(const struct rs_header *header, const struct rs_csv_l
 
 		/* Files that were joined each bring their mark. */
 		cell += strncmp(cell, UTF8_MARK, 3) == 0 ? 3 : 0;
-		names &= strcmp(rs_label_key(cell).text, header->columns[i].key.text) == 0;
+		/* iperf leaves the last names out above its totals. */
+		names &= (i > 1 && i >= line->count) ||
+			 strcmp(rs_label_key(cell).text, header->columns[i].key.text) == 0;
 		units &= strcmp(rs_label_of(cell).text, header->columns[i].unit.text) == 0;
 	}
 	return names || units;
@@ -159,7 +158,8 @@ static int try_separator(void *context, const struct rs_csv_line *line)
 	if (!values)
 		return 0;
 	trial->values += line->count > 1 ? values : 0;
-	if (values >= trial->most_values) {
+	/* Among spaces all rows are as wide, and a later line may be one of totals. */
+	if (values >= trial->most_values + (search->head.separator == ' ')) {
 		trial->most_values = values;
 		trial->width = line->filled;
 	}
@@ -231,7 +231,10 @@ static int seek_any_names(void *context, const struct rs_csv_line *line)
 	if (line->comment || !values)
 		return 0;
 	search->below_names = false;
-	if (values < 2 && search->trial.most_values >= 2) {
+	/* A title may hold a number, and a sentence split at its spaces several. */
+	if ((values < 2 && search->trial.most_values >= 2) ||
+	    (search->head.separator == ' ' && line->filled > search->trial.width &&
+	     2 * values < line->filled)) {
 		search->run = 0;
 		return 0;
 	}
@@ -294,8 +297,10 @@ int rs_header_find(const struct rs_csv_file *file, struct rs_header *header, str
 	header->rows.to = file->size;
 	ret = search_head(&search);
 	if ((ret || !header->named) && (ssize_t)strlen(start) < size)
-		return rs_refuse(err, "save it as CSV in UTF-8",
-				 "%s is not plain text: it is binary, or in UTF-16", file->path);
+		return rs_refuse(
+			err, "save it as CSV in UTF-8",
+			"%s is not plain text: it is binary, or in UTF-16 without its mark",
+			file->path);
 	if (ret)
 		return ret;
 	number_columns(&search);

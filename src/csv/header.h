@@ -4,6 +4,7 @@
 
 #include "label.h"
 #include "lines.h"
+#include "sources/names.h"
 
 #define RS_TIME_COLUMN "time_s"
 #define RS_RATE_COLUMN "gbps"
@@ -15,7 +16,8 @@ struct rs_header {
 	size_t column_count; /* Up to the last that has a name. */
 	struct rs_column {
 		struct rs_label name, key;
-		struct rs_label unit; /* From a row of units under the names. */
+		struct rs_label unit;		      /* From a row of units under the names. */
+		const struct rs_counter_name *vendor; /* The counter of that name, or NULL. */
 	} columns[RS_MAX_COLUMNS];
 };
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -59,26 +60,31 @@ static bool word_ends(const char *at)
 	return !isalpha(*at) || (islower(at[-1]) && isupper(*at));
 }
 
-/* The length of the longest of @words that @text starts with, in any case. */
-static size_t match(const char *text, const char *words)
+static size_t longest_of(const char *text, const char *words, bool whole)
 {
 	size_t longest = 0;
 
-	while (*words) {
-		size_t length = strcspn(words, " ");
+	for (const char *end = words; *end; words = end + 1) {
+		size_t length;
 
-		if (length > longest && strncasecmp(text, words, length) == 0)
+		end = strchrnul(words, ' ');
+		length = (size_t)(end - words);
+		if (length > longest && tolower(*text) == *words &&
+		    strncasecmp(text, words, length) == 0 && (!whole || word_ends(text + length)))
 			longest = length;
-		words += length + (words[length] == ' ');
 	}
 	return longest;
 }
 
+/* The length of the longest of @words that @text starts with, in any case. */
+static size_t match(const char *text, const char *words)
+{
+	return longest_of(text, words, false);
+}
+
 static size_t match_word(const char *text, const char *words)
 {
-	size_t length = match(text, words);
-
-	return length && word_ends(text + length) ? length : 0;
+	return longest_of(text, words, true);
 }
 
 static bool is_all_of(const char *label, const char *start, const char *end)
@@ -98,14 +104,15 @@ bool rs_label_names_time(const char *label)
 {
 	return rs_label_has(label,
 			    "t ts time times timestamp tstamp stamp datetime date epoch unix "
-			    "unixtime utc elapsed uptime walltime clock mono monotonic "
+			    "unixtime utc elapsed uptime runtime walltime clock mono monotonic "
 			    "interval start end") ||
 	       rs_label_unit_ns(label, true) > 0;
 }
 
 bool rs_label_names_rate(const char *label)
 {
-	return rs_label_has(label, "rate bitrate bw bandwidth throughput tput thr goodput speed");
+	return rs_label_has(label,
+			    "rate irate bitrate bw bandwidth throughput tput thr goodput speed");
 }
 
 bool rs_label_names_totals(const char *label)
@@ -158,18 +165,51 @@ const char *rs_time_unit_name(double unit_ns)
 	return time_units[i].name;
 }
 
-/* The length of "ps", "/s", "_per_sec" and the like. */
-static size_t match_per_second(const char *text)
+/* The length of "ps", "/s", "_per_sec", "/100ms" and the like. Sets @seconds to the time named. */
+static size_t match_per_time(const char *text, double *seconds)
 {
 	const char *at = text + strspn(text, " _-/");
-	size_t length;
+	bool divides = memchr(text, '/', (size_t)(at - text)) || match(at, "per");
+	double count = 1;
 
+	*seconds = 1;
 	if (match_word(text, "ps"))
 		return 2;
 	at += match(at, "per");
 	at += strspn(at, " _-");
-	length = at > text || isupper(*at) ? match_word(at, SECONDS) : 0;
-	return length ? (size_t)(at - text) + length : 0;
+	if (divides && isdigit(*at)) {
+		char *end;
+
+		count = strtod(at, &end);
+		at = end + strspn(end, " _-");
+	}
+	if ((at == text && !isupper(*at)) || !isnormal(count))
+		return 0;
+	for (size_t i = 0; i < RS_COUNT_OF(time_units); i++) {
+		size_t length = match_word(at, time_units[i].words);
+
+		/* "bytes_s" is a rate, but "bytes_min" need not be. */
+		if (length && (divides || time_units[i].ns == 1e9)) {
+			*seconds = count * time_units[i].ns / 1e9;
+			return (size_t)(at - text) + length;
+		}
+	}
+	return 0;
+}
+
+/* "(100 Mbps)" and "10^6 bits/s" may give the column's scale, or the link's speed. */
+static bool follows_power_of_ten(const char *label, const char *unit)
+{
+	const char *end = unit - (unit > label && unit[-1] == ' '), *digits = end;
+
+	while (digits > label && isdigit(digits[-1]))
+		digits--;
+	if (digits == end)
+		return false;
+	if (digits > label + 1 && isdigit(digits[-2]) && strchr("^eE", digits[-1]))
+		return true;
+	return (digits == label || strchr("([x*", digits[-1])) && *digits == '1' &&
+	       end > digits + 1 && digits + 1 + strspn(digits + 1, "0") == end;
 }
 
 /* Whether the case of a lone "b" in a unit can be trusted. */
@@ -184,9 +224,9 @@ static bool is_caseless(const char *label, const char *start, const char *end, b
 	/* Nobody counts in mebibits; a title's capital makes "Mib" of "mib". */
 	if (binary)
 		return islower(start[2]) && upper;
-	/* By custom "mbps" is bits, and so is our own column in capitals. */
+	/* By custom "mbps" is bits, also in capitals. */
 	if (end - start > 2 && strncasecmp(end - 3, "bps", 3) == 0)
-		return !lower && strncmp(start, "GBPS", 4) != 0;
+		return false;
 	if (lower)
 		return !upper;
 	/* Capitals are meant where the rest of the name has small letters, or nothing is left. */
@@ -201,6 +241,7 @@ static struct rs_data_unit data_unit_at(const char *label, const char *start, co
 	const char *at = start;
 	bool binary = false;
 	size_t length, per, gap;
+	double seconds;
 
 	for (size_t i = 0; at == start && i < RS_COUNT_OF(prefixes); i++) {
 		at += match(at, prefixes[i]);
@@ -215,13 +256,15 @@ static struct rs_data_unit data_unit_at(const char *label, const char *start, co
 	length = match(at, "b bit bits byte bytes octet octets word words dwords");
 	if (!length)
 		return (struct rs_data_unit){ 0 };
-	per = match_per_second(at + length);
+	per = match_per_time(at + length, &seconds);
 	*end = at + length + per;
 	if (!word_ends(*end))
 		return (struct rs_data_unit){ 0 };
 	unit.per_second = per > 0;
 	unit.unclear =
 		gap ? at == start + 2 : length == 1 && is_caseless(label, start, *end, binary);
+	unit.unclear |= follows_power_of_ten(label, start);
+	unit.bits /= seconds;
 	if (match(at, "word dword"))
 		unit.bits *= WORD_BITS;
 	else if (length > 1
@@ -277,9 +320,16 @@ struct rs_label rs_data_unit_name(double bits)
 	}
 	if (bits == 1 || bits == BYTE_BITS)
 		return rs_label_of(bits == 1 ? "bits" : "bytes");
+	if (bits == WORD_BITS)
+		return rs_label_of("4-byte words");
 	if (!name.text[0])
-		rs_append(name.text, RS_LABEL_SIZE, "%.15g-byte words", bits / BYTE_BITS);
+		rs_append(name.text, RS_LABEL_SIZE, "units of %.6g bits", bits);
 	return name;
+}
+
+bool rs_label_is_unit(const char *label)
+{
+	return rs_label_unit_ns(label, true) > 0 || rs_label_data_unit(label, true).bits > 0;
 }
 
 bool rs_label_is_known(const char *label)

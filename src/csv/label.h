@@ -25,6 +25,8 @@ bool rs_label_names_rate(const char *label);
 bool rs_label_names_totals(const char *label);
 /* It is "port", "device_id" or the like, and no more. */
 bool rs_label_names_source(const char *label);
+/* It is a unit of time or data, and no more. */
+bool rs_label_is_unit(const char *label);
 /* It names a time, a rate, or a unit of either. */
 bool rs_label_is_known(const char *label);
 

@@ -1,12 +1,14 @@
 #include "lines.h"
 
 #include <csv.h>
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "label.h"
 
 enum { WINDOW_BYTES = 4 * RS_MAX_LINE_BYTES };
 
@@ -20,7 +22,7 @@ struct walk {
 	bool in_quotation;
 	struct rs_csv_line line;
 	long window_from, window_to;
-	char window[WINDOW_BYTES + 1];
+	char window[]; /* Of WINDOW_BYTES, or the whole span if that is less; and a NUL. */
 };
 
 /* Counted only for a message, so that reading costs nothing for it in either direction. */
@@ -93,6 +95,17 @@ static long take_line(struct walk *walk, long *length)
 	return start;
 }
 
+/* Among spaces, "Time (s)", "9.4 Gbits/sec" and iperf's "[  5]" are each one cell. */
+static bool continues_cell(const char *before, const char *word)
+{
+	if (isdigit(*before))
+		return isalpha(*word) && (word[1] || *word == 's') &&
+		       rs_label_is_unit(rs_label_of(word).text);
+	if (isalpha(*before))
+		return strchr("([", *word) && rs_label_is_unit(rs_label_of(word).text);
+	return strcmp(before, "[") == 0;
+}
+
 static void on_cell(void *text, size_t length, void *context)
 {
 	struct walk *walk = context;
@@ -101,16 +114,21 @@ static void on_cell(void *text, size_t length, void *context)
 
 	if (!length && walk->left.separator == ' ')
 		return;
-	if (line->count < RS_MAX_COLUMNS)
-		line->cells[line->count] = cell;
-	line->count++;
-	if (length)
-		line->filled = line->count;
 	/* Cells are too short to repay a call to memcpy(). */
 	for (size_t i = 0; i < length; i++)
 		cell[i] = ((const char *)text)[i];
 	cell[length] = '\0';
 	line->size += length + 1;
+	if (walk->left.separator == ' ' && line->count && line->count <= RS_MAX_COLUMNS &&
+	    continues_cell(line->cells[line->count - 1], cell)) {
+		cell[-1] = ' ';
+		return;
+	}
+	if (line->count < RS_MAX_COLUMNS)
+		line->cells[line->count] = cell;
+	line->count++;
+	if (length)
+		line->filled = line->count;
 }
 
 static void on_line_end(int terminator, void *context)
@@ -193,7 +211,9 @@ static int read_line(struct walk *walk, rs_csv_visitor *visit, void *context)
 int rs_csv_walk(const struct rs_csv_file *file, struct rs_csv_span span, rs_csv_visitor *visit,
 		void *context, struct rs_error *err)
 {
-	struct walk *walk = malloc(sizeof(*walk));
+	long size = span.to > span.from ? span.to - span.from : 0;
+	struct walk *walk =
+		malloc(sizeof(*walk) + (size_t)(size < WINDOW_BYTES ? size : WINDOW_BYTES) + 1);
 	int ret = 0;
 
 	if (!walk)

@@ -62,7 +62,9 @@ static bool parse_simple(const char *text, struct rs_decimal_mark *mark, struct 
 
 static bool means_missing(const char *text)
 {
-	static const char *const marks[] = { "", "-", "na", "n/a", "#n/a", "nan", "null", "none" };
+	static const char *const marks[] = { "",     "-",	"na",	  "n/a",  "<na>",
+					     "nan",  "-nan",	"null",	  "none", "undefined",
+					     "#n/a", "#div/0!", "#value!" };
 
 	for (size_t i = 0; i < RS_COUNT_OF(marks); i++)
 		if (strcasecmp(text, marks[i]) == 0)

@@ -1,5 +1,6 @@
 #include "parse.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -156,6 +157,33 @@ static bool labels_totals(const struct rs_csv_line *line, size_t first, size_t e
 	return false;
 }
 
+/* A prompt, "^C" or a warning. Other names for the columns are not: the unit may have changed. */
+static bool is_sentence(const struct rs_csv_line *line)
+{
+	for (size_t i = 0; i < line->filled; i++) {
+		const char *cell = rs_csv_cell(line, i);
+
+		if (isdigit(cell[strspn(cell, "+-.")]) || rs_label_is_known(rs_label_of(cell).text))
+			return false;
+	}
+	return true;
+}
+
+/* The "39" of a last line without its newline, below "392.4", would be a dip. */
+static bool ends_in_part_of_a_rate(const struct rs_parse *parse)
+{
+	const struct rs_csv_line *line = parse->line;
+	const char *cell = rs_csv_cell(line, parse->plan->rate.column), *above;
+	size_t length = strlen(cell);
+
+	if (!parse->last_size || parse->plan->rate.column + 1 != line->count || !length ||
+	    strspn(cell, "0123456789") < length)
+		return false;
+	above = memrchr(parse->last_text, '\0', parse->last_size - 1);
+	above = above ? above + 1 : parse->last_text;
+	return strncmp(above, cell, length) == 0 && isdigit(above[length]);
+}
+
 /* Whether the line is no row of its own. Asked of lines without a time that follows the last. */
 static bool set_aside(struct rs_parse *parse, const struct rs_row *row)
 {
@@ -191,7 +219,8 @@ static int read_line(void *context, const struct rs_csv_line *line)
 	int ret;
 
 	parse->line = line;
-	if (line->unended && (plan->own || line->count < plan->header.column_count)) {
+	if (line->unended && (plan->own || line->count < plan->header.column_count ||
+			      ends_in_part_of_a_rate(parse))) {
 		parse->remarks->cut = true;
 		return 0;
 	}
@@ -200,6 +229,10 @@ static int read_line(void *context, const struct rs_csv_line *line)
 	     plan->time.column == RS_NO_COLUMN) &&
 	    set_aside(parse, &row))
 		return 0;
+	if (ret && !plan->own && is_sentence(line)) {
+		parse->remarks->sentences++;
+		return 0;
+	}
 	if (ret)
 		return ret;
 	if (line->filled > plan->header.column_count && plan->header.named)

@@ -7,8 +7,8 @@
 /* What a pass learnt beside the rows. */
 struct rs_csv_remarks {
 	bool simulated, cut, has_holes;
-	uint64_t totals, repeats; /* Lines that were left out. */
-	uint64_t wraps, resets;	  /* Of the counter that gives the rate. */
+	uint64_t totals, sentences, repeats; /* Lines that were left out. */
+	uint64_t wraps, resets;		     /* Of the counter that gives the rate. */
 	bool has_utc;
 	int64_t origin_utc_ns;
 };

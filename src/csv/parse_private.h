@@ -15,6 +15,8 @@ struct rs_parse {
 	const struct rs_csv_line *line;
 	struct rs_decimal_mark mark;
 	struct rs_stamp_reader dates;
+	int64_t doubtful_day_s; /* Of a first date whose day and month cannot be told apart, or 0.
+				 */
 	struct rs_number origin;
 	double turns_s; /* What a clock has gone round. */
 	struct rs_row_maker maker;

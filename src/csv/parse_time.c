@@ -8,6 +8,19 @@
 #define MAX_TIME_S 1e11
 #define MIN_ROW_S 0.5e-9
 
+/* Within one day in an unknown zone, it does not matter which day that is. */
+static bool date_is_doubtful(struct rs_parse *parse, const struct rs_stamp *stamp)
+{
+	const struct rs_time_plan *time = &parse->plan->time;
+	int64_t day_s = parse->dates.day_s[RS_DAY_FIRST];
+
+	if (time->order_known)
+		return !(stamp->orders & 1U << time->order);
+	if (stamp->two_ways && !parse->maker.count && !time->is_utc)
+		parse->doubtful_day_s = day_s;
+	return parse->doubtful_day_s ? day_s != parse->doubtful_day_s : stamp->two_ways;
+}
+
 static int read_stamp(struct rs_parse *parse, struct rs_stamp *stamp)
 {
 	const struct rs_time_plan *time = &parse->plan->time;
@@ -30,7 +43,7 @@ static int read_stamp(struct rs_parse *parse, struct rs_stamp *stamp)
 		result = RS_NUMBER_BAD;
 	if (result != RS_NUMBER_OK)
 		return rs_parse_refuse_cell(parse, time->column, result);
-	if (time->order_known ? !(stamp->orders & 1U << time->order) : stamp->two_ways)
+	if (date_is_doubtful(parse, stamp))
 		return RS_PARSE_REFUSE(parse,
 				       "give --time-unit day-first or --time-unit month-first",
 				       "the date in \"%.47s\" %s", text,

@@ -114,6 +114,8 @@ static int plan_columns(struct rs_planner *planner)
 	struct rs_csv_plan *plan = planner->plan;
 	const struct rs_input *input = planner->input;
 
+	for (size_t i = 0; plan->header.named && i < plan->header.column_count; i++)
+		plan->header.columns[i].vendor = rs_plan_vendor(&plan->header.columns[i]);
 	plan->plain = !input->time_column && !input->time_unit && !input->rate_column &&
 		      !input->rate_unit && rs_plan_find(planner, RS_TIME_COLUMN) != RS_NO_COLUMN &&
 		      rs_plan_find(planner, RS_RATE_COLUMN) != RS_NO_COLUMN;

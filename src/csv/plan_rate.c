@@ -18,13 +18,14 @@ static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t 
 				       const char **where)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
-	const struct rs_counter_name *vendor = rs_plan_vendor(column);
+	const struct rs_counter_name *vendor = column->vendor;
 	const char *cell = planner->survey[index].unit.text;
 	const char *texts[] = { cell, column->unit.text, column->name.text };
 	const struct rs_data_unit units[] = { rs_cell_data_unit(cell),
 					      rs_label_data_unit(column->unit.text, true),
 					      rs_label_data_unit(column->name.text, false) };
 	struct rs_data_unit unit = { 0 };
+	bool named_rate, in_bits;
 
 	*where = cell;
 	for (size_t i = 0; i < RS_COUNT_OF(units); i++) {
@@ -35,9 +36,11 @@ static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t 
 	}
 	if (!(unit.bits > 0) && vendor && rs_label_has(vendor->ours, "bytes"))
 		unit.bits = 8.0 * (vendor->unit ? vendor->unit : 1);
-	/* "bw_MB" and "gbit" are rates more often than amounts, but do not say so. */
-	if (!unit.per_second && (rs_label_names_rate(column->name.text) ||
-				 rs_label_has(*where, "bit bits kbit kbits mbit mbits gbit gbits")))
+	named_rate = rs_label_names_rate(column->name.text);
+	in_bits = rs_label_has(*where, "bit bits kbit kbits mbit mbits gbit gbits");
+	/* "rate_gbit" is a rate. "bw_MB" and "gbit" are more often than not, but do not say so. */
+	unit.per_second |= named_rate && in_bits;
+	if (!unit.per_second && (named_rate || in_bits))
 		unit.bits = 0;
 	return unit;
 }
@@ -58,8 +61,7 @@ static unsigned rate_rank(const struct rs_planner *planner, size_t index)
 	if (index == planner->plan->time.column || survey->first.form != RS_STAMP_NUMBER)
 		return NO_RATE;
 	if (!(unit.bits > 0) && !rs_label_names_rate(name) &&
-	    (rs_label_names_time(name) || rs_label_unit_ns(name, false) > 0 ||
-	     rs_plan_vendor(column)))
+	    (rs_label_names_time(name) || rs_label_unit_ns(name, false) > 0 || column->vendor))
 		return NO_RATE;
 	if (rs_label_has(name, "limit cap capacity target expected max min peak size reverse") ||
 	    (rs_label_has(name, "link line speed msg message") && !survey->step_count))
@@ -131,10 +133,10 @@ static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit, bo
 					 ? "; it climbs as a counter does"
 					 : "");
 	if (unit->unclear)
-		return rs_refuse(
-			planner->err, "give " GIVE_UNIT,
-			"%s: the unit in \"%s\" can be read two ways, such as bits and bytes",
-			plan->file.path, where);
+		return rs_refuse(planner->err, "give " GIVE_UNIT,
+				 "%s: the unit in \"%s\" can be read two ways, such as bits and "
+				 "bytes, or with a factor",
+				 plan->file.path, where);
 	return 0;
 }
 
@@ -145,7 +147,7 @@ static int choose_tally(struct rs_planner *planner)
 	const struct rs_column *column = &plan->header.columns[plan->rate.column];
 	const struct rs_column_survey *survey = &planner->survey[plan->rate.column];
 	bool named_total = rs_label_has(column->name.text, "total cum cumulative counter") ||
-			   (rs_plan_vendor(column) && rs_plan_vendor(column)->unit);
+			   (column->vendor && column->vendor->unit);
 
 	/* A log may begin long before the traffic does. */
 	if (survey->step_count < RS_SURVEY_STEPS &&

@@ -62,6 +62,18 @@ static bool runs_one_way(const struct rs_column_survey *survey)
 	return survey->rises > 4 * survey->falls || survey->falls > 4 * survey->rises;
 }
 
+/* "offset_s", or "Zeit (ms)": a first column in a unit of time that moves one way. */
+static bool may_be_time(const struct rs_planner *planner, size_t index)
+{
+	const struct rs_header *header = &planner->plan->header;
+	const char *name = header->columns[index].name.text;
+
+	return index == header->first_column && !planner->input->interval_ns &&
+	       runs_one_way(&planner->survey[index]) && rs_label_unit_ns(name, false) > 0 &&
+	       !(rs_label_data_unit(name, false).bits > 0) &&
+	       !rs_label_has(name, "pause stall rtt");
+}
+
 static unsigned time_rank(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
@@ -74,13 +86,15 @@ static unsigned time_rank(const struct rs_planner *planner, size_t index)
 	/* Without a header, times come first. */
 	if (!planner->plan->header.named)
 		named = !index && planner->plan->header.column_count > 1 && runs_one_way(survey);
-	if (form == RS_STAMP_EMPTY || (form == RS_STAMP_NUMBER && !named))
+	if (form == RS_STAMP_EMPTY)
 		return 0;
+	if (form == RS_STAMP_NUMBER && !named)
+		return distinct && may_be_time(planner, index);
 	/* A setting, such as interval_ms, or the day's date. */
 	if ((form == RS_STAMP_NUMBER || form == RS_STAMP_DATE) && survey->values > 1 &&
 	    !survey->step_count)
 		return 0;
-	return 1 + 16U * runs_one_way(survey) + 8U * (form != RS_STAMP_DATE) + 4U * distinct +
+	return 2 + 16U * runs_one_way(survey) + 8U * (form != RS_STAMP_DATE) + 4U * distinct +
 	       2U * (stated_unit_ns(planner, index) > 0) + !rs_label_has(name, "start");
 }
 

@@ -5,7 +5,6 @@
 #include "spool.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -18,7 +17,7 @@ enum code { MISSING, ZERO, WHOLE, REAL };
 enum { CODE_BITS = 2, CODES_PER_BYTE = 4, CODE_MASK = 3 };
 enum { START, END, GBPS, STALL, RTT, REVERSE, OWN_VALUES };
 /* A block stays in the processor's cache between the kernel's copy and our reading of it. */
-enum { BLOCK_BYTES = 256 * 1024, MAX_ROW_BYTES = 9 * (OWN_VALUES + RS_MAX_COUNTERS) };
+enum { BLOCK_BYTES = 64 * 1024, MAX_ROW_BYTES = 9 * (OWN_VALUES + RS_MAX_COUNTERS) };
 
 struct block {
 	size_t used;
@@ -56,23 +55,12 @@ int rs_spool_failure(const struct rs_spool *spool)
 	return spool->failure;
 }
 
-static int open_unnamed(void)
-{
-	const char *folder = getenv("TMPDIR");
-	struct rs_path path = rs_path("%s/rocescope-XXXXXX", folder && *folder ? folder : P_tmpdir);
-	int fd = mkostemp(path.text, O_CLOEXEC);
-
-	if (fd >= 0)
-		unlink(path.text);
-	return fd;
-}
-
 static void write_block(struct rs_spool *spool)
 {
 	ssize_t written = -1;
 
 	if (spool->fd < 0)
-		spool->fd = open_unnamed();
+		spool->fd = rs_open_temporary();
 	if (spool->fd >= 0)
 		written = write(spool->fd, &spool->newest, BLOCK_BYTES);
 	spool->file_bytes += BLOCK_BYTES;

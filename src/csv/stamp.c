@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -11,7 +12,7 @@
 #define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-enum { MINUTE_S = 60, HOUR_S = 3600, DAY_S = 86400, NO_DAY = -1 };
+enum { MINUTE_S = 60, HOUR_S = 3600, DAY_S = 86400, NO_DAY = -1, MAX_DAY_DIGITS = 5 };
 /* As struct tm counts them: 1971 to 2200. */
 enum { FIRST_YEAR = 71, LAST_YEAR = 300 };
 
@@ -168,6 +169,18 @@ static void join_date(char *date, const char *text, const char *clock, const cha
 	*end = '\0';
 }
 
+/* Empties a @date such as "2 days", which is how pandas and Python write a length of time. */
+static void take_days(char *date, int64_t *seconds)
+{
+	size_t digits = strspn(date, DIGITS);
+
+	if (!digits || digits > MAX_DAY_DIGITS ||
+	    (strcmp(date + digits, " days") != 0 && strcmp(date + digits, " day") != 0))
+		return;
+	*seconds += strtol(date, NULL, 10) * DAY_S;
+	*date = '\0';
+}
+
 static bool parse_calendar(const char *cell, struct rs_stamp_reader *reader, struct rs_stamp *stamp)
 {
 	char text[RS_LABEL_SIZE], date[RS_LABEL_SIZE];
@@ -186,6 +199,7 @@ static bool parse_calendar(const char *cell, struct rs_stamp_reader *reader, str
 	if (*clock && (!isdigit(*clock) || !take_clock(&after, stamp, &seconds)))
 		return false;
 	join_date(date, text, clock, after);
+	take_days(date, &seconds);
 	if (*date && (stamp->cycle_s == HOUR_S || !add_date(date, reader, stamp, &seconds)))
 		return false;
 	if (*date && *clock)

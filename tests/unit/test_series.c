@@ -29,9 +29,8 @@ static void hear(void *context, const char *text)
 }
 
 /* The rows as "start-end:gbps/rise ", or the error's cause. */
-static struct result read_input(const char *content, struct rs_input input, bool own)
+static struct result read_file(struct rs_path path, struct rs_input input, bool own)
 {
-	struct rs_path path = scratch_file("in.csv", content);
 	struct result result = { 0 };
 	const struct rs_rows *rows;
 	struct rs_series *series;
@@ -52,6 +51,11 @@ static struct result read_input(const char *content, struct rs_input input, bool
 	}
 	rs_series_close(series);
 	return result;
+}
+
+static struct result read_input(const char *content, struct rs_input input, bool own)
+{
+	return read_file(scratch_file("in.csv", content), input, own);
 }
 
 static struct result read_as(const char *content, struct rs_window window, bool own)
@@ -89,10 +93,33 @@ static void files_as_people_save_them_give_the_clean_result(void **state)
 		"time_s,gbps,local_cnp_handled\n0.5,392.5,3\n0.5,392.5,3\n1,0,\n",
 		"local_cnp_handled,time_s,gbps\n3,0.5,392.5\n#N/A,1,0\n",
 		"# time_s  gbps  local_cnp_handled\n  0.5  392.5  3\n  1  0  -\n",
+		"time_s,gbps,local_cnp_handled\n0.5,392.5,3\n1,0,#DIV/0!\n^C\nme@host1:~$ \n",
+		"time_s,gbps,local_cnp_handled\n0.5,392.5,3\ncat: busy\n1,0,undefined\n",
+		"time_s,gbps,local_cnp_handled\n0.5,392.5,3\n1,0,-nan\n",
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(forms); i++)
 		assert_string_equal(READ(forms[i]), "0-0.5:392.5/3 0.5-1:0/nan ");
+}
+
+static void utf16_is_read_in_either_byte_order(void **state)
+{
+	struct rs_path path = scratch_file("wide.csv", "");
+
+	for (int big = 0; big < 2; big++) {
+		FILE *out = fopen(path.text, "w");
+
+		fputs(big ? "\xfe\xff" : "\xff\xfe", out);
+		/* Empty lines first, so that the table lies in a later block. */
+		for (int i = 0; i < BUFSIZ; i++)
+			fwrite(&"\n\0\n"[big], 2, 1, out);
+		for (const char *at = "t (\xb5s)\tGb/s\r\n1e6\t8\r\n2e6\t4\r\n"; *at; at++)
+			fprintf(out, "%c%c", big ? 0 : *at, big ? *at : 0);
+		fclose(out);
+		assert_string_equal(
+			read_file(path, (struct rs_input){ .window = whole }, false).text,
+			"0-1:8 1-2:4 ");
+	}
 }
 
 static void a_faulty_file_is_refused_by_line_and_value(void **state)
@@ -125,6 +152,12 @@ static void a_faulty_file_is_refused_by_line_and_value(void **state)
 		{ "t;MB/s\n1;11.692\n2;998\n", "may be for decimals or thousands" },
 		{ "t,bytes\n1,1.97476E+12\n2,1.97479E+12\n3,1.97481E+12\n",
 		  "a spreadsheet has rounded" },
+		{ "time,gbps\n1,1\ntime,mbps\n2,1000\n", "line 3: time is \"time\"" },
+		{ "pause_us,gbps\n1,8\n2,8\n3,8\n", "no column that looks like the time" },
+		{ "t,irate(tx_bytes[5s])\n1,8\n2,4\n", "has no unit" },
+		{ "t,Rate (100 Mbps)\n1,8\n2,4\n", "with a factor" },
+		{ "t,10^9 bits/s\n1,8\n2,4\n", "with a factor" },
+		{ "time,gbps\n7/3/2026 23:59:59,8\n7/4/2026 00:00:00,4\n", "line 3: the date" },
 		{ "time_s,gbps\n1,1\n,1\n", "line 3: time_s is empty" },
 		{ "time_s,gbps,flags\n1,1,\"a\n2,1,\n3,1,\n", "quotation mark" },
 	};
@@ -148,10 +181,13 @@ static void a_run_cut_at_any_byte_gives_its_whole_rows(void **state)
 	}
 }
 
-static void a_bare_file_loses_only_a_last_row_that_lacks_cells(void **state)
+static void a_bare_file_loses_only_a_last_row_that_is_cut(void **state)
 {
 	assert_string_equal(READ("time_s,gbps,flags\n1,5,\n2,6,\n3,7"), "0-1:5 1-2:6 ");
 	assert_string_equal(READ("time_s,gbps\n1,5\n2,6\n3,7"), "0-1:5 1-2:6 2-3:7 ");
+	assert_string_equal(READ("time_s,gbps\n1,392.5\n2,39"), "0-1:392.5 ");
+	assert_string_equal(READ("time_s,gbps\n1,392.5\n2,392"), "0-1:392.5 1-2:392 ");
+	assert_string_equal(READ("time_s,gbps\n1,392.5\n2,39\n"), "0-1:392.5 1-2:39 ");
 }
 
 static void missing_rows_are_time_that_was_not_measured(void **state)
@@ -213,6 +249,8 @@ static void times_without_a_zone_or_a_day_have_no_utc(void **state)
 		"time,gbps\n2026-01-31 23:59:59.5,7\n2026-02-01 00:00:00,8\n",
 		"time,gbps\n2026-01-31 23:59:59.5 IST,7\n2026-02-01 00:00:00 IST,8\n",
 		"time,gbps\n23:59:59.5,7\n00:00:00,8\n",
+		"time,gbps\n7/3/2026 10:00:00.5,7\n7/3/2026 10:00:01,8\n",
+		"elapsed,gbps\n0 days 23:59:59.5,7\n1 days 00:00:00,8\n",
 		"time,gbps\n59:59.5,7\n00:00.0,8\n",
 		"time,gbps\n00:00:00,8\n23:59:59.5,7\n",
 	};
@@ -265,6 +303,24 @@ static void rates_in_any_unit_and_place_give_the_same_rows(void **state)
 		"t port_xmit_data\n0 100\n1 250000100\n2 375000100\n",
 		"t,octets\n2,1500000005\n1,1000000005\n0,5\n",
 		"start,end,Gbps\n0,1,8\n1,2,4\n",
+		"T_MS,THROUGHPUT_MBPS\n1000,8000\n2000,4000\n",
+		"TIME,BPS\n1,8e9\n2,4e9\n",
+		"timeSec,rate_gbit\n1,8\n2,4\n",
+		"Zeit (ms);Durchsatz (Gbit/s)\n1000;8\n2000;4\n",
+		"t,bytes_per_ms\n1,1e6\n2,5e5\n",
+		"t,MB/100ms\n1,100\n2,50\n",
+		"t,port 10 Gb/s\n1,8\n2,4\n",
+		"Time (s)   Throughput (Gb/s)\n  1   8\n  2   4\n",
+		("Connecting to host b, port 5201\n"
+		 "[  5] local 10.0.0.2 port 40000 connected to 10.0.0.1 port 5201\n"
+		 "[ ID] Interval           Transfer     Bitrate         Retr  Cwnd\n"
+		 "[  5]   0.00-1.00   sec   954 MBytes  8.00 Gbits/sec    0   3.01 MBytes\n"
+		 "[  5]   1.00-2.00   sec   477 MBytes  4000 Mbits/sec    7    900 KBytes\n"
+		 "- - - - - - - - - - - -\n"
+		 "[ ID] Interval           Transfer     Bitrate         Retr\n"
+		 "[  5]   0.00-2.00   sec  1.40 GBytes  6.00 Gbits/sec    7       sender\n"
+		 "[  5]   0.00-2.04   sec  1.40 GBytes  5.88 Gbits/sec            receiver\n"
+		 "\niperf Done.\n"),
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(forms); i++) {
@@ -521,9 +577,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(files_as_people_save_them_give_the_clean_result),
+		cmocka_unit_test(utf16_is_read_in_either_byte_order),
 		cmocka_unit_test(a_faulty_file_is_refused_by_line_and_value),
 		cmocka_unit_test(a_run_cut_at_any_byte_gives_its_whole_rows),
-		cmocka_unit_test(a_bare_file_loses_only_a_last_row_that_lacks_cells),
+		cmocka_unit_test(a_bare_file_loses_only_a_last_row_that_is_cut),
 		cmocka_unit_test(missing_rows_are_time_that_was_not_measured),
 		cmocka_unit_test(a_window_takes_the_rows_that_end_in_it),
 		cmocka_unit_test(a_line_past_the_limit_is_refused),
