@@ -8,6 +8,10 @@
 #include "base/random.h"
 #include "stats.h"
 
+#define CLIMB_ERRORS 4.0
+#define MIN_CLIMB_US 0.3
+#define MIN_CLIMB_SHARE 0.05
+
 /*
  * The climb is a line through the medians of some blocks of time. Medians shrug off wild probes,
  * and the blocks' scatter gives an error that holds even if neighbouring rows are alike.
@@ -152,4 +156,10 @@ int rs_round_of(const struct rs_rows *rows, const struct rs_findings *findings,
 	}
 	free(pass);
 	return ret;
+}
+
+bool rs_round_climbs(const struct rs_round *round)
+{
+	return round->climb_us > fmax(CLIMB_ERRORS * round->climb_error_us,
+				      fmax(MIN_CLIMB_US, MIN_CLIMB_SHARE * round->rtt_us));
 }

@@ -34,4 +34,7 @@ struct rs_round {
 int rs_round_of(const struct rs_rows *rows, const struct rs_findings *findings,
 		struct rs_round *round, struct rs_error *err);
 
+/* Whether a queue was filling: the round trip rose beyond its error, and beyond a host's drift. */
+bool rs_round_climbs(const struct rs_round *round);
+
 #endif

@@ -11,6 +11,10 @@ struct rs_limits {
 /* Fails, with the reason and a remedy, if we cannot set @port's limits. Writes nothing. */
 int rs_limits_check(const struct rs_source_port *port, struct rs_error *err);
 
+/* Tells @notifier if some of @port's limits are an experiment's, dead or alive. Writes nothing. */
+void rs_limits_warn_if_borrowed(const struct rs_source_port *port,
+				const struct rs_notifier *notifier);
+
 struct rs_lease;
 
 /*

@@ -25,6 +25,14 @@ struct rs_arm rs_unchanged_arm(const struct rs_rig *rig)
 	return (struct rs_arm){ .name = "unchanged", .limits = rig->original };
 }
 
+static bool changes_other_classes(const struct rs_rig *rig, const struct rs_arm *arm)
+{
+	for (int i = 0; i < RS_CLASSES; i++)
+		if (i != rig->traffic_class && arm->limits.kbps[i] != rig->original.kbps[i])
+			return true;
+	return false;
+}
+
 /* @err comes in with the reason. */
 static int turn_to_pacer(const struct rs_rig *rig, struct rs_arm *arm, struct rs_error *err)
 {
@@ -37,8 +45,10 @@ static int turn_to_pacer(const struct rs_rig *rig, struct rs_arm *arm, struct rs
 			       err->remedy[0] ? err->remedy
 					      : "leave out --limiter nic, and our pacer stands in",
 			       "the NIC cannot hold arm %s: %s", arm->name, err->cause);
-	/* Under a lower limit, the arm would not be what its name says. */
-	if (arm->limit_gbps == 0 || (standing_gbps > 0 && standing_gbps < arm->limit_gbps))
+	/* Under a lower limit, or with only a part of its list, the arm would not be what its name
+	 * says. */
+	if (arm->limit_gbps == 0 || changes_other_classes(rig, arm) ||
+	    (standing_gbps > 0 && standing_gbps < arm->limit_gbps))
 		return rs_fail(err, EOPNOTSUPP,
 			       "our pacer can only slow our own flow: give one rate, below any "
 			       "limit that is set",

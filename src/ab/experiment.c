@@ -12,6 +12,8 @@
 #define LOOK_FOLDER "look"
 /* Five periods of the reference case, which is one more than a period needs. */
 #define LOOK_NS (10 * RS_SECOND)
+#define LONG_LOOK_FOLDER "look-longer"
+#define LONG_LOOK_NS (60 * RS_SECOND)
 #define SHORT_LOOK_NS RS_SECOND
 #define ROUND_WITHOUT_DIPS_S 5.0
 #define MIN_ROUND_S 2.0
@@ -21,6 +23,8 @@ static int plan_arms(struct rs_study *study, struct rs_error *err)
 {
 	const struct rs_experiment_config *config = study->rig.config;
 
+	if (rs_check_search(&study->rig, err))
+		return -err->code;
 	study->arms[0] = rs_unchanged_arm(&study->rig);
 	for (study->arm_count = 1; study->arm_count <= config->request_count; study->arm_count++)
 		if (rs_plan_arm(&study->rig, &config->requests[study->arm_count - 1],
@@ -133,6 +137,12 @@ static int take_a_look(struct rs_study *study, struct rs_round *look, struct rs_
 									    : SHORT_LOOK_NS;
 	if (rs_study_round(study, study->arms, LOOK_FOLDER, look_ns, look, err))
 		return -err->code;
+	if (!study->round_ns && !look->fabric_dips && rs_round_climbs(look)) {
+		rs_notify(&config->notifier,
+			  "no dip yet, but the round trip climbs: looking longer");
+		if (rs_study_round(study, study->arms, LONG_LOOK_FOLDER, LONG_LOOK_NS, look, err))
+			return -err->code;
+	}
 	if (!study->round_ns)
 		study->round_ns = round_ns_for(look);
 	return follow_the_bytes(study, err);
@@ -246,10 +256,14 @@ json_t *rs_experiment_plan(const struct rs_experiment_config *config, struct rs_
 {
 	struct rs_study study = { .round_ns = config->session.duration_ns };
 	struct rs_error ignored;
+	json_t *arm;
+	size_t i;
 
 	if (!rs_rig_open(config, &study.rig, err) && !plan_arms(&study, err)) {
 		study.about = json_pack("{sb}", "dry_run", true);
 		describe(&study);
+		json_array_foreach(json_object_get(study.about, "arms"), i, arm)
+			json_object_set_new(arm, "applied_gbps", json_null());
 		if (!study.about)
 			rs_out_of_memory(err);
 	}

@@ -2,16 +2,14 @@
  */
 #include <math.h>
 
+#include "base/units.h"
 #include "qos/settings.h"
 #include "study.h"
 
 /* The search starts from this share of what the host gets as it stands. */
 #define FLOOR_SHARE 0.5
+#define MAX_STEP_SHARE 0.1
 #define MIN_ACHIEVED_SHARE 0.985
-/* A climb counts beyond its error, and beyond what a drifting host may add. */
-#define CLIMB_ERRORS 4.0
-#define MIN_CLIMB_US 0.3
-#define MIN_CLIMB_SHARE 0.05
 /* Others' CNPs and pauses go on under any limit, and vary. */
 #define BACKGROUND_FACTOR 3.0
 /* Each round that fails to confirm lowers the limit by a step. */
@@ -40,8 +38,7 @@ static const char *fault_of(const struct rs_round *round, const struct rs_round 
 		return "CNPs";
 	if (exceeds_background(round->pauses, round->seconds, floor->pauses, floor->seconds))
 		return "pauses";
-	if (round->climb_us > fmax(CLIMB_ERRORS * round->climb_error_us,
-				   fmax(MIN_CLIMB_US, MIN_CLIMB_SHARE * round->rtt_us)))
+	if (rs_round_climbs(round))
 		return "the round trip climbs";
 	/* Our own stalls cost rate too, and say nothing about the limit. */
 	if (round->mean_gbps < MIN_ACHIEVED_SHARE * due_gbps && round->cause != RS_CAUSE_HOST_STALL)
@@ -94,10 +91,13 @@ static int find(struct search *search, const struct rs_round *look, double top_g
 	struct rs_round round;
 	bool clean = false;
 
+	*outcome = "No limit is needed: the host as it stands showed no dips, and no sign of a "
+		   "queue. Rarer dips would take a longer -D.";
+	/* Halving a class's rate hurts others, so it is not done just to see the background. */
+	if (!fault_of(look, &search->floor, 0))
+		return 0;
 	if (try_limit(search, low, study->round_ns, &search->floor, &clean, err))
 		return -err->code;
-	*outcome =
-		"No limit is needed: the host as it stands shows no dips, and no sign of a queue.";
 	if (!fault_of(look, &search->floor, 0))
 		return 0;
 	*outcome = "No limit helps: the flow is not clean even at half its rate.";
@@ -127,6 +127,17 @@ static double top_gbps_of(const struct rs_rig *rig, const struct rs_round *look)
 		rig->link_gbps > 0 ? rig->link_gbps : 1.25 * look->mean_gbps / rig->payload_share;
 
 	return standing_gbps > 0 ? fmin(top_gbps, standing_gbps) : top_gbps;
+}
+
+int rs_check_search(const struct rs_rig *rig, struct rs_error *err)
+{
+	double step_gbps = (double)rig->config->step_bps / 1e9;
+
+	if (rig->link_gbps > 0 && step_gbps > MAX_STEP_SHARE * rig->link_gbps)
+		return rs_refuse(err, "give a tenth of the link's rate at most, in Gb/s",
+				 "a step of %s is too coarse for a link of %g Gb/s",
+				 rs_format_rate(step_gbps).text, rig->link_gbps);
+	return 0;
 }
 
 int rs_study_search(struct rs_study *study, const struct rs_round *look, struct rs_error *err)

@@ -17,6 +17,9 @@ struct rs_study {
 int rs_study_round(struct rs_study *study, const struct rs_arm *arm, const char *name,
 		   int64_t length_ns, struct rs_round *figures, struct rs_error *err);
 
+/* Refuses a step that the search could do nothing with. */
+int rs_check_search(const struct rs_rig *rig, struct rs_error *err);
+
 /* @look is a round of the host as it stands. Adds "search" to run.json, and the arm if it finds
  * one. */
 int rs_study_search(struct rs_study *study, const struct rs_round *look, struct rs_error *err);

@@ -1,3 +1,4 @@
+#include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -68,6 +69,12 @@ static int choose_limiter(struct ab_config *config, struct rs_error *err)
 	return 0;
 }
 
+static bool same_request(const struct rs_request *a, const struct rs_request *b)
+{
+	return a->is_list == b->is_list &&
+	       (a->is_list ? memcmp(&a->list, &b->list, sizeof(a->list)) == 0 : a->kbps == b->kbps);
+}
+
 static int take_arms(struct ab_config *config, struct rs_error *err)
 {
 	struct rs_experiment_config *experiment = &config->experiment;
@@ -80,9 +87,15 @@ static int take_arms(struct ab_config *config, struct rs_error *err)
 		return rs_misused(&syntax, err, "ab takes %d limits at most", RS_MAX_LIMITS);
 	if (experiment->settle_ns % RS_US)
 		return rs_misused(&syntax, err, "--settle takes whole microseconds");
-	for (size_t i = 0; i < config->limits.count; i++)
+	for (size_t i = 0; i < config->limits.count; i++) {
 		if (rs_parse_request(config->limits.items[i], &experiment->requests[i], err))
 			return -err->code;
+		for (size_t j = 0; j < i; j++)
+			if (same_request(&experiment->requests[i], &experiment->requests[j]))
+				return rs_refuse(err, "give it once; --rounds gives each arm more",
+						 "--limit %.64s is given twice",
+						 config->limits.items[j]);
+	}
 	experiment->request_count = config->limits.count;
 	if (!experiment->rounds)
 		experiment->rounds = config->limits.count > 1 ? ROUNDS_OF_MANY_ARMS : RS_MIN_ROUNDS;
@@ -159,6 +172,7 @@ int rs_command_ab(int argc, char **argv, struct rs_error *err)
 	    take_arms(&config, err))
 		return -err->code;
 	config.load.session.stop = rs_catch_stop_signals();
+	rs_never_pause();
 	simulation = rs_simulation_of(&config.load);
 	experiment->session = config.load.session;
 	experiment->simulation = config.load.scenario_name ? &simulation : NULL;

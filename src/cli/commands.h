@@ -20,6 +20,8 @@ int rs_command_compare(int argc, char **argv, struct rs_error *err);
 
 /* From now on SIGINT, SIGTERM and SIGHUP set the flag that this returns. */
 const volatile sig_atomic_t *rs_catch_stop_signals(void);
+/* Ctrl-Z sets it too: a paused experiment would leave its limit on. */
+void rs_never_pause(void);
 
 void rs_print_error(const struct rs_error *err);
 

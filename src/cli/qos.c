@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "import/mlnx_qos.h"
+#include "qos/limits.h"
 #include "restore.h"
 
 struct qos_config {
@@ -127,6 +128,7 @@ static json_t *show_target(const struct qos_config *config, const struct rs_qos_
 		       qos.netdev);
 	else if (!config->json)
 		puts(qos.netdev[0] ? qos.netdev : target->netdev);
+	rs_limits_warn_if_borrowed(&port, &rs_to_stderr);
 	show(config, &qos, getenv("NCCL_IB_TC"), notifier, json);
 	return json;
 }

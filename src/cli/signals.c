@@ -34,3 +34,13 @@ const volatile sig_atomic_t *rs_catch_stop_signals(void)
 	signal(SIGPIPE, SIG_IGN);
 	return &stop;
 }
+
+void rs_never_pause(void)
+{
+	struct sigaction stopping;
+
+	sigaction(SIGTERM, NULL, &stopping);
+	sigaction(SIGTSTP, &stopping, NULL);
+	/* With `stty tostop`, a job in the background would pause at its next message. */
+	signal(SIGTTOU, SIG_IGN);
+}

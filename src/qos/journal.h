@@ -13,7 +13,7 @@ struct rs_journal {
 /* Whether a journal could be saved. Writes nothing. */
 int rs_journal_check(const struct rs_nic *nic, struct rs_error *err);
 
-/* The caller of each of these holds the port's lock. */
+/* Whoever saves or removes one holds the port's lock. */
 int rs_journal_save(const struct rs_nic *nic, const struct rs_journal *journal,
 		    struct rs_error *err);
 /* 1 if there is one from this boot, 0 if not, or negative. */

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "busy.h"
+#include "qos/limits.h"
 #include "traffic/pacer.h"
 
 static int choose_local_port(const struct rs_port_filter *filter, struct rs_queue *ports,
@@ -195,6 +196,7 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	if (!facts)
 		return -err->code;
 	add_host(link, pair, RS_LOCAL, facts);
+	rs_limits_warn_if_borrowed(&source, notifier);
 	settle_flow(&setup->flow, &link->observer.qos, notifier);
 	link->endpoint = rs_endpoint_open(port, pair->gid[RS_LOCAL], &setup->flow, RS_SENDER, err);
 	if (!link->endpoint)

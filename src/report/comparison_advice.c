@@ -114,7 +114,8 @@ void rs_comparison_advise(json_t *comparison, const json_t *winner)
 {
 	note_limits(comparison);
 	/* With the first arm's own limit, it won by some other setting. */
-	if (!winner || is(winner, "limiter", "none") || ignores_limit(winner) ||
+	if (!winner || flag(comparison, "confounded") || is(winner, "limiter", "none") ||
+	    ignores_limit(winner) ||
 	    number(winner, "applied_gbps") == number(item(comparison, "arms", 0), "applied_gbps"))
 		return;
 	if (flag(comparison, "simulated") || is(winner, "limiter", "simulated"))

@@ -77,6 +77,8 @@ int rs_round_describe_folder(const char *folder, double settle_s, json_t *round,
 json_t *rs_settings_of(const struct rs_run *run);
 /* From a list of such objects, a new one of the keys that differ, each with a list of values. */
 json_t *rs_differing_settings(const json_t *all);
+/* Whether those hold a limit and something else as well. */
+bool rs_limit_is_confounded(json_t *differing);
 
 /* A new comparison, with no arms, rounds or notes yet. */
 json_t *rs_comparison_create(const char *kind);

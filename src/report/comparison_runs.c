@@ -164,7 +164,8 @@ static void name_arms(json_t *comparison)
 			json_object_set_new(names, name_by_limit(arm).text, json_true());
 	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++)
 		set_text(arm, "name",
-			 count > 1 && json_object_size(names) == count
+			 count > 1 && json_object_size(names) == count &&
+					 !flag(comparison, "confounded")
 				 ? name_by_limit(arm).text
 				 : name_by_runs(comparison, i).text);
 	json_decref(names);
@@ -183,6 +184,9 @@ json_t *rs_comparison_of_runs(const char *const *paths, size_t count, const stru
 		ret = add_run(comparison, known, &input, err);
 	}
 	json_object_set_new(comparison, "differing_settings", rs_differing_settings(known));
+	json_object_set_new(comparison, "confounded",
+			    json_boolean(rs_limit_is_confounded(
+				    json_object_get(comparison, "differing_settings"))));
 	json_decref(known);
 	if (ret) {
 		json_decref(comparison);

@@ -108,6 +108,22 @@ static void add_if_differing(json_t *differing, const json_t *all, const char *k
 	json_decref(values);
 }
 
+bool rs_limit_is_confounded(json_t *differing)
+{
+	bool limit = false, other = false;
+	const char *key;
+	json_t *values;
+
+	json_object_foreach(differing, key, values) {
+		if (strstr(key, "maxrate_gbps") || strcmp(key, "rate_gbps") == 0)
+			limit = true;
+		/* One comes with our pacer, and the other changes only how the rows are cut. */
+		else if (strcmp(key, "burst_bytes") != 0 && strcmp(key, "interval_s") != 0)
+			other = true;
+	}
+	return limit && other;
+}
+
 json_t *rs_differing_settings(const json_t *all)
 {
 	json_t *differing = json_object(), *value;

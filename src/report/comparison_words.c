@@ -28,6 +28,17 @@ static void say_gain(struct rs_line *line, const json_t *base, const json_t *arm
 		       number(rate, "low") * percent, decimals, number(rate, "high") * percent);
 }
 
+/* Most rounds of the first arm ended while a queue was still filling, before any dip. */
+static bool ended_too_soon(const json_t *comparison)
+{
+	size_t rounds = count_of(item(comparison, "arms", 0), "rounds"), filling = 0;
+	const json_t *round;
+
+	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++)
+		filling += counts_for(round, 0) && flag(round, "climbs") && flag(round, "clean");
+	return 2 * filling > rounds;
+}
+
 static void say_dips(struct rs_line *line, const json_t *base, const json_t *arm)
 {
 	const json_t *dips = contrast_in(arm, "fabric_dips_per_min");
@@ -48,7 +59,7 @@ static void say_dips(struct rs_line *line, const json_t *base, const json_t *arm
 			      number(arm, "mean_gbps") * (1 - lost) / number(base, "mean_gbps")),
 		       100 * lost);
 	else if (lost == 0 && number(arm, "limit_gbps") > 0)
-		RS_SAY(*line, " The fabric had no dips to cure.");
+		RS_SAY(*line, " These rounds had no dips to cure.");
 }
 
 static struct rs_line conclude_arm(const json_t *comparison, const json_t *arm)
@@ -125,6 +136,11 @@ static struct rs_line conclude(const json_t *comparison, const json_t *winner)
 		RS_SAY(line, "%.64s wins: it carries ", name_of(winner));
 		say_gain(&line, base, winner, false);
 		RS_SAY(line, flag(winner, "ends_dips") ? ", and ends the dips." : ".");
+	} else if (!is(comparison, "verdict", RS_NOT_TESTED) && ended_too_soon(comparison)) {
+		RS_SAY(line,
+		       "Too short to tell: the round trip of %.64s climbs, and no dip had come "
+		       "yet. Run again with a longer -D.",
+		       name_of(base));
 	} else if (is(comparison, "verdict", RS_NO_DIFFERENCE)) {
 		RS_SAY(line, "No difference shown: no arm is proved to carry more than %.64s.",
 		       name_of(base));
@@ -179,6 +195,9 @@ static void note_design(json_t *notes, const json_t *comparison)
 			notes,
 			"the runs count different bytes, such as payload, or the port's with "
 			"their headers: those rates do not compare");
+	if (flag(comparison, "confounded"))
+		rs_add_sentence(notes, "the arms differ in more than their limits, so no gain or "
+				       "loss can be laid to a limit");
 	if (is(comparison, "kind", "compare") && !is(comparison, "verdict", RS_NOT_TESTED) &&
 	    !flag(comparison, "simulated"))
 		rs_add_sentence(notes,

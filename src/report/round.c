@@ -103,6 +103,7 @@ int rs_round_describe(const struct rs_report *report, json_t *json, struct rs_er
 	set_number(json, "rtt_us", round.rtt_us);
 	set_number(json, "rtt_p99_us", round.rtt_p99_us);
 	set_number(json, "period_s", round.period_s);
+	json_object_set_new(json, "climbs", json_boolean(rs_round_climbs(&round)));
 	set_number(json, "climb_us", round.climb_us);
 	set_number(json, "climb_error_us", round.climb_error_us);
 	return 0;

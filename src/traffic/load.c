@@ -34,13 +34,12 @@ struct rs_load {
 	size_t first_due, due_count, due_room;
 	struct rs_pacer pacer;
 	struct rs_probe probe;
-	bool yields;
 
 	int64_t origin_ns;
 	_Atomic int64_t end_ns;
-	atomic_bool stopping, ended;
 	pthread_t thread;
-	bool running, last_taken;
+	atomic_bool stopping, ended;
+	bool yields, running, last_taken;
 
 	int post_failure;
 	struct ibv_wc failed; /* The first completion that was no success. */

@@ -37,12 +37,23 @@ test_the_search_finds_a_bottleneck_to_one_step() {
 		holds ab/run.json ".search.found_gbps == $found and [.arms[1:][].limit_gbps] == ([$found] - [null])"
 	done
 	has ab/report.txt 'No limit is needed'
+	holds ab/run.json '.search.steps == []'
+}
+
+test_rounds_that_end_before_the_first_dip_decide_nothing() {
+	status 0 without_pictures ab --sim clock-mismatch --limit 399 -D 1 --out short
+	has out '^Too short to tell'
+	lacks out '^Keep'
+	# The queue takes 14 s to fill, which is longer than the first look.
+	status 0 without_pictures ab --sim clock-mismatch --set sender_ppm=0.25 --limit 399 --interval 100ms --out slow --json
+	holds out '.winner == 1 or .arms[1].ends_dips'
+	holds slow/run.json '.settings.round_s > 60'
 }
 
 test_a_dry_run_says_what_would_change_and_leaves_nothing() {
 	status 0 rocescope ab --sim forgotten-limit --limit 399 --dry-run --json
 	has err 'class 5 from 200 Gb/s to 399 Gb/s'
-	holds out '.dry_run and .arms[1].maxrate_gbps[5] == 399'
+	holds out '.dry_run and (.arms[1] | .maxrate_gbps[5] == 399 and .applied_gbps == null)'
 	same "$(echo *)" 'err out'
 }
 
@@ -57,6 +68,8 @@ test_wrong_arms_are_refused_before_anything_happens() {
 	refused 2 'each of the 8 traffic classes, and this has 3' rocescope ab --sim healthy --limit 0,0,399
 	refused 2 'not "fast"' rocescope ab --sim healthy --limit fast
 	refused 2 'not "-1"' rocescope ab --sim healthy --limit -1
+	refused 2 '399 is given twice' rocescope ab --sim healthy --limit 399 --limit 399G
+	refused 2 'too coarse' rocescope ab --sim healthy --search --step 500
 	refused 2 'either --limit or --search' rocescope ab --sim healthy
 	refused 2 'from 6 to' rocescope ab --sim healthy --limit 1 --rounds 5
 	refused 2 'nic, pacer or auto' rocescope ab --sim healthy --limit 1 --limiter switch
@@ -79,12 +92,12 @@ test_without_dcb_the_pacer_stands_in_and_is_labelled() {
 	stop_server
 }
 
-test_a_signal_ends_it_with_the_rounds_so_far() {
+test_even_ctrl_z_ends_it_with_the_rounds_so_far() {
 	start_server --no-counters
 	"${standin[@]}" ab 127.0.0.1 -p "$port" --limit 2 -D 0.1 --settle 0 --rounds 200 --out ab >out 2>err &
 	run=$!
 	eventually test -e ab/round-04
-	kill -TERM $run
+	kill -TSTP $run
 	ends_with 0
 	holds ab/run.json '.status == "interrupted" and (.rounds | map(.counted) | (.[:-1] | all) and length >= 4)'
 	has ab/report.txt paced

@@ -179,6 +179,14 @@ test_runs_with_the_same_settings_are_rounds_of_one_arm() {
 	has out '^ab/0-2 +[0-9]'
 }
 
+test_a_limit_gets_no_credit_if_more_than_it_differs() {
+	experiment 0:392:1 399:391
+	sed -i 's/"mtu_bytes": 4096/"mtu_bytes": 1024/' ab/0-*/run.json
+	status 0 rocescope compare ab/0-* ab/399-* --from 1 --json
+	holds out '.confounded and .winner == 1 and .commands == [] and .arms[1].name == "ab/399-1 +2"
+		and any(.notes[]; test("more than their limits"))'
+}
+
 test_rows_are_never_the_samples() {
 	rocescope run --sim clock-mismatch -D 6 --out before
 	rocescope run --sim clock-mismatch -D 6 --set 'maxrate_gbps=[0,0,0,0,0,399,0,0]' --out after

@@ -50,6 +50,15 @@ test_restore_takes_the_port_named_or_every_netdev() {
 	same "$(ls sys/rocescope)" ''
 }
 
+test_qos_says_when_a_limit_is_an_experiments() {
+	make_tree
+	status 0 rocescope qos --sysfs sys -d null0
+	lacks err 'qos restore'
+	leave_behind lo '0 399000000 0 0 0 0 7000000 0'
+	status 0 rocescope qos --sysfs sys -d null0
+	has err 'has changed the rate limits of lo; .*qos restore'
+}
+
 test_restore_leaves_what_someone_else_has_set_since() {
 	make_tree
 	leave_behind lo '0 399000000 5000000 0 0 0 7000000 0'
