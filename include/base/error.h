@@ -24,7 +24,7 @@ int rs_out_of_memory(struct rs_error *err);
 
 /* Takes what the user should know but that stops nothing. Called on the main thread only. */
 struct rs_notifier {
-	void (*say)(void *context, const char *text);
+	void (*say)(void *context, const char *text); /* NULL drops the notices. */
 	void *context;
 };
 

@@ -21,6 +21,9 @@ void rs_append(char *out, size_t size, const char *format, ...)
  * @indent. */
 void rs_print_wrapped(FILE *out, const char *lead, const char *indent, const char *text);
 
+/* Wrapped under its start, and inert whatever the arguments hold. */
+void rs_print_paragraph(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 /* Writes one CSV field that a spreadsheet will not take for a formula. */
 void rs_write_csv_text(FILE *out, const char *text);
 

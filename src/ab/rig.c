@@ -129,17 +129,11 @@ static void ignore_row(void *context, const struct rs_recorded_row *row)
 	(void)row;
 }
 
-/* The first look has said it all, and a round's events are in its folder. */
-static void ignore_notice(void *context, const char *text)
-{
-	(void)context;
-	(void)text;
-}
-
 static int record(struct rs_rig *rig, const char *folder, int64_t duration_ns, double pace_gbps,
 		  struct rs_error *err)
 {
-	const struct rs_watcher quiet = { .row = ignore_row, .notifier = { ignore_notice, NULL } };
+	/* The first look has said it all, and a round's events are in its folder. */
+	const struct rs_watcher quiet = { .row = ignore_row };
 	struct rs_session_config session = rig->session;
 	struct rs_simulation simulation;
 	struct rs_scenario scenario;

@@ -50,5 +50,6 @@ void rs_notify(const struct rs_notifier *notifier, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	notifier->say(notifier->context, text);
+	if (notifier->say)
+		notifier->say(notifier->context, text);
 }

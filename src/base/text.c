@@ -53,3 +53,15 @@ void rs_write_csv_text(FILE *out, const char *text)
 	else
 		fputs(start, out);
 }
+
+void rs_print_paragraph(FILE *out, const char *format, ...)
+{
+	char raw[1024], text[sizeof(raw)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(raw, sizeof(raw), format, arguments);
+	va_end(arguments);
+	rs_copy_printable(text, sizeof(text), raw);
+	rs_print_wrapped(out, "", text[0] == ' ' ? "    " : "  ", text);
+}

@@ -298,7 +298,7 @@ int rs_header_find(const struct rs_csv_file *file, struct rs_header *header, str
 	ret = search_head(&search);
 	if ((ret || !header->named) && (ssize_t)strlen(start) < size)
 		return rs_refuse(
-			err, "save it as CSV in UTF-8",
+			err, "unpack it if it is compressed, or save it as CSV in UTF-8",
 			"%s is not plain text: it is binary, or in UTF-16 without its mark",
 			file->path);
 	if (ret)

@@ -157,29 +157,20 @@ static int open_file(struct rs_csv_file *file, struct rs_error *err)
 	return 0;
 }
 
-static void say_nothing(void *context, const char *text)
-{
-	(void)context;
-	(void)text;
-}
-
 struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err)
 {
 	struct rs_series *series = calloc(1, sizeof(*series));
-	struct rs_input heard = *input;
 
 	if (!series) {
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	if (!heard.notifier.say)
-		heard.notifier.say = say_nothing;
 	series->path = rs_path("%s", input->path);
 	series->window = input->window;
-	series->notifier = heard.notifier;
+	series->notifier = input->notifier;
 	series->plan.file = (struct rs_csv_file){ .path = series->path.text, .fd = -1 };
 	series->plan.own = own;
-	if (open_file(&series->plan.file, err) || rs_csv_plan(&series->plan, &heard, err)) {
+	if (open_file(&series->plan.file, err) || rs_csv_plan(&series->plan, input, err)) {
 		rs_series_close(series);
 		return NULL;
 	}

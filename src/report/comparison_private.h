@@ -3,7 +3,8 @@
 #ifndef RS_REPORT_COMPARISON_PRIVATE_H
 #define RS_REPORT_COMPARISON_PRIVATE_H
 
-#include "perftest_private.h"
+#include "base/text.h"
+#include "fields.h"
 #include "report/comparison.h"
 #include "summary.h"
 

@@ -150,20 +150,20 @@ static void print_arm(FILE *out, const json_t *comparison, size_t index)
 	const json_t *arm = item(comparison, "arms", index);
 	struct rs_line limit = { "" };
 
-	rs_perftest_say(out, "%.64s: %s", rs_json_get_text(arm, "name"),
-			rs_json_get_text(arm, "conclusion"));
+	rs_print_paragraph(out, "%.64s: %s", rs_json_get_text(arm, "name"),
+			   rs_json_get_text(arm, "conclusion"));
 	if (!(number(arm, "limit_gbps") > 0))
 		return;
 	if (is(comparison, "kind", "ab"))
 		say_rate(&limit, "; asked ", number(arm, "limit_gbps"), "");
 	say_rate(&limit, "; applied ", number(arm, "applied_gbps"), holder_of(arm));
 	say_rate(&limit, "; achieved ", number(arm, "achieved_gbps"), "");
-	rs_perftest_say(out, "  On the wire:%s.", limit.text + (limit.text[0] != '\0'));
+	rs_print_paragraph(out, "  On the wire:%s.", limit.text + (limit.text[0] != '\0'));
 	/* The winner's advice has it. */
 	if (!is(arm, "why", "") && index != count_of(comparison, "winner"))
-		rs_perftest_say(out,
-				"  This NIC cannot hold it: %s. Our pacer slows no other program.",
-				rs_json_get_text(arm, "why"));
+		rs_print_paragraph(
+			out, "  This NIC cannot hold it: %s. Our pacer slows no other program.",
+			rs_json_get_text(arm, "why"));
 }
 
 static void print_search(FILE *out, const json_t *comparison)
@@ -173,18 +173,19 @@ static void print_search(FILE *out, const json_t *comparison)
 
 	if (!search)
 		return;
-	rs_perftest_say(out, "Search: %s",
-			is(comparison, "conclusion", outcome) ? "its rounds, in order" : outcome);
+	rs_print_paragraph(out, "Search: %s",
+			   is(comparison, "conclusion", outcome) ? "its rounds, in order"
+								 : outcome);
 	for (size_t i = 0; (step = item(search, "steps", i)); i++) {
 		struct rs_line limit = { "" };
 
 		if (number(step, "limit_gbps") > 0)
 			say_rate(&limit, "", number(step, "limit_gbps"),
 				 is(step, "limiter", "pacer") ? " paced" : "");
-		rs_perftest_say(out, "  %-*s %s%s%s", LEAST_NAME_WIDTH,
-				limit.text[0] ? limit.text : "unchanged",
-				flag(step, "clean") ? "clean" : "not clean",
-				is(step, "why", "") ? "" : ": ", rs_json_get_text(step, "why"));
+		rs_print_paragraph(out, "  %-*s %s%s%s", LEAST_NAME_WIDTH,
+				   limit.text[0] ? limit.text : "unchanged",
+				   flag(step, "clean") ? "clean" : "not clean",
+				   is(step, "why", "") ? "" : ": ", rs_json_get_text(step, "why"));
 	}
 }
 
@@ -209,7 +210,7 @@ static void print_settings(FILE *out, const json_t *comparison)
 
 			RS_SAY(line, "%s%s", i ? " | " : "", value ? value : "-");
 		}
-		rs_perftest_say(out, "  %s: %s", key, line.text);
+		rs_print_paragraph(out, "  %s: %s", key, line.text);
 	}
 }
 
@@ -219,8 +220,8 @@ void rs_comparison_print(FILE *out, const json_t *comparison)
 	const json_t *text;
 
 	if (!is(comparison, "origin", ""))
-		rs_perftest_say(out, "%s", rs_json_get_text(comparison, "origin"));
-	rs_perftest_say(out, "%s", rs_json_get_text(comparison, "conclusion"));
+		rs_print_paragraph(out, "%s", rs_json_get_text(comparison, "origin"));
+	rs_print_paragraph(out, "%s", rs_json_get_text(comparison, "conclusion"));
 	if (design.text[0]) {
 		fprintf(out, "%s\n", design.text);
 		print_table(out, comparison);
@@ -230,9 +231,9 @@ void rs_comparison_print(FILE *out, const json_t *comparison)
 	print_search(out, comparison);
 	print_settings(out, comparison);
 	for (size_t i = 0; (text = item(comparison, "notes", i)); i++)
-		rs_perftest_say(out, "Note: %s", json_string_value(text));
+		rs_print_paragraph(out, "Note: %s", json_string_value(text));
 	for (size_t i = 0; (text = item(comparison, "advice", i)); i++)
-		rs_perftest_say(out, "%s", json_string_value(text));
+		rs_print_paragraph(out, "%s", json_string_value(text));
 	for (size_t i = 0; (text = item(comparison, "commands", i)); i++)
 		fprintf(out, "    %s\n", json_string_value(text));
 }

@@ -1,7 +1,6 @@
 /* What an expert would say of a perftest log. */
 #include <infiniband/verbs.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "analysis/wire.h"
@@ -17,18 +16,6 @@ enum { MAX_TESTS_SHOWN = 12 };
 /* perftest times the CPU's clock for this long at each row (get_clock.c), and drops the count. */
 #define UNCOUNTED_S 0.22
 #define SHORT_TEST_S 0.1
-
-void rs_perftest_say(FILE *out, const char *format, ...)
-{
-	char raw[1024], text[sizeof(raw)];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(raw, sizeof(raw), format, arguments);
-	va_end(arguments);
-	rs_copy_printable(text, sizeof(text), raw);
-	rs_print_wrapped(out, "", text[0] == ' ' ? "    " : "  ", text);
-}
 
 static bool title_has(const struct rs_shown_test *test, const char *word)
 {
@@ -67,9 +54,9 @@ static void print_heading(const struct rs_shown_test *test)
 		rs_append(facts, sizeof(facts), ", %s", rs_json_get_text(json, "link_type"));
 	if (number(json, "processes") > 1)
 		rs_append(facts, sizeof(facts), ", from %.0f processes", number(json, "processes"));
-	rs_perftest_say(test->out, "perftest: %s%s%s%s",
-			title[0] ? title : "a test without its title", device[0] ? " on " : "",
-			device, facts);
+	rs_print_paragraph(test->out, "perftest: %s%s%s%s",
+			   title[0] ? title : "a test without its title", device[0] ? " on " : "",
+			   device, facts);
 }
 
 static void print_ceiling(const struct rs_shown_test *test, const json_t *best)
@@ -86,7 +73,7 @@ static void print_ceiling(const struct rs_shown_test *test, const json_t *best)
 		double share = number(best, "gbps") / ceiling;
 
 		if (share > 0.97 && share < 1.005)
-			rs_perftest_say(
+			rs_print_paragraph(
 				test->out,
 				"  - that is %.0f%% of what a %gG link can carry at this MTU (%s)",
 				100 * share, links_gbps[i], rs_format_rate(ceiling).text);
@@ -100,26 +87,26 @@ static void print_bandwidth(const struct rs_shown_test *test, const char *sizes)
 	double length_s = number(best, "iterations") / number(best, "mpps") / 1e6;
 
 	if (is(test->json, "shape", "sweep"))
-		rs_perftest_say(test->out, "%s: at best %s, with %.0f B", sizes, rate.text,
-				number(best, "bytes"));
+		rs_print_paragraph(test->out, "%s: at best %s, with %.0f B", sizes, rate.text,
+				   number(best, "bytes"));
 	else if (strcmp(rs_format_rate(number(worst, "gbps")).text, rate.text) != 0)
-		rs_perftest_say(test->out, "%s: from %s to %s", sizes,
-				rs_format_rate(number(worst, "gbps")).text, rate.text);
+		rs_print_paragraph(test->out, "%s: from %s to %s", sizes,
+				   rs_format_rate(number(worst, "gbps")).text, rate.text);
 	else
-		rs_perftest_say(test->out, "%s: %s", sizes, rate.text);
+		rs_print_paragraph(test->out, "%s: %s", sizes, rate.text);
 	print_ceiling(test, best);
 	if (test->count == 1 && length_s < SHORT_TEST_S)
-		rs_perftest_say(test->out,
-				"  - it lasted only %s; -D 10 would show the steady rate",
-				rs_format_seconds(length_s).text);
+		rs_print_paragraph(test->out,
+				   "  - it lasted only %s; -D 10 would show the steady rate",
+				   rs_format_seconds(length_s).text);
 	if (title_has(test, "Bidirectional"))
-		rs_perftest_say(test->out, "  - that is %s",
-				is(test->json, "shape", "series") && !title_has(test, "Send")
-					? "twice this end's rate; perftest does not measure the "
-					  "other direction"
-					: "both directions together");
+		rs_print_paragraph(test->out, "  - that is %s",
+				   is(test->json, "shape", "series") && !title_has(test, "Send")
+					   ? "twice this end's rate; perftest does not measure the "
+					     "other direction"
+					   : "both directions together");
 	if (is(test->json, "transport", "UC") || is(test->json, "transport", "UD"))
-		rs_perftest_say(
+		rs_print_paragraph(
 			test->out,
 			"  - nothing is acknowledged, so a sender's rate does not show what "
 			"arrived");
@@ -136,11 +123,12 @@ static void print_latency(const struct rs_shown_test *test, const char *sizes)
 	if (most != least)
 		rs_append(figures, sizeof(figures), " to %g", number(most, "typical_us"));
 	if (isnan(number(worst, "max_us")))
-		rs_perftest_say(test->out, "%s: %s us on average; with -D, perftest shows no tail",
-				sizes, figures);
+		rs_print_paragraph(test->out,
+				   "%s: %s us on average; with -D, perftest shows no tail", sizes,
+				   figures);
 	else
-		rs_perftest_say(test->out, "%s: typically %s us; at worst %g us, with %.0f B",
-				sizes, figures, number(worst, "max_us"), number(worst, "bytes"));
+		rs_print_paragraph(test->out, "%s: typically %s us; at worst %g us, with %.0f B",
+				   sizes, figures, number(worst, "max_us"), number(worst, "bytes"));
 }
 
 static void print_ending(const struct rs_shown_test *test)
@@ -151,21 +139,21 @@ static void print_ending(const struct rs_shown_test *test)
 	if (!json_is_true(json_object_get(test->json, "ended_early")))
 		return;
 	if (!json_is_true(json_object_get(test->json, "failed")))
-		rs_perftest_say(
+		rs_print_paragraph(
 			test->out,
 			"  - the sweep ends early: it hung or was stopped at %.0f B, or the log "
 			"is cut short",
 			2 * bytes);
 	else if (bytes == DEFAULT_BYTES &&
 		 (status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR))
-		rs_perftest_say(
+		rs_print_paragraph(
 			test->out,
 			"  - the sweep failed at %.0f B, the first size above perftest's default: "
 			"most likely the server was started without -a, so its buffer is too "
 			"small",
 			2 * bytes);
 	else
-		rs_perftest_say(test->out, "  - the sweep failed at %.0f B", 2 * bytes);
+		rs_print_paragraph(test->out, "  - the sweep failed at %.0f B", 2 * bytes);
 }
 
 static void print_next_step(const struct rs_shown_test *test, const json_t *slow)
@@ -185,12 +173,12 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 			  "uncounted between them, which the times below leave out too. To see "
 			  "them",
 			  rs_format_seconds(number(test->json, "interval_s")).text, UNCOUNTED_S);
-	rs_perftest_say(test->out, "Next: %s:", series[0] ? series : why);
+	rs_print_paragraph(test->out, "Next: %s:", series[0] ? series : why);
 	if (slow || !is(test->json, "shape", "sweep"))
 		rs_append(flags, sizeof(flags), " -s %.0f", number(row, "bytes"));
 	if (number(test->json, "qps") > 1)
 		rs_append(flags, sizeof(flags), " -q %.0f", number(test->json, "qps"));
-	rs_perftest_say(test->out, "  rocescope run HOST%s --interval 1ms", flags);
+	rs_print_paragraph(test->out, "  rocescope run HOST%s --interval 1ms", flags);
 }
 
 static void print_test(const struct rs_shown_test *test, bool is_last)
@@ -204,7 +192,7 @@ static void print_test(const struct rs_shown_test *test, bool is_last)
 	print_heading(test);
 	if (!test->count) {
 		if (!json_is_true(json_object_get(test->json, "failed")))
-			rs_perftest_say(
+			rs_print_paragraph(
 				test->out,
 				"No results: it hung, the log is cut short, or this is a server "
 				"that prints none");
@@ -229,15 +217,16 @@ static void print_failure(FILE *out, const json_t *failure)
 	size_t i;
 
 	if (json_object_get(failure, "status"))
-		rs_perftest_say(out, "Failed with status %.0f (%s): %s", number(failure, "status"),
-				rs_json_get_text(failure, "status_text"),
-				rs_json_get_text(failure, "meaning"));
+		rs_print_paragraph(out, "Failed with status %.0f (%s): %s",
+				   number(failure, "status"),
+				   rs_json_get_text(failure, "status_text"),
+				   rs_json_get_text(failure, "meaning"));
 	else
-		rs_perftest_say(out, "Failed: %s", rs_json_get_text(failure, "meaning"));
+		rs_print_paragraph(out, "Failed: %s", rs_json_get_text(failure, "meaning"));
 	json_array_foreach(json_object_get(failure, "messages"), i, message)
 		if (json_is_string(message))
-			rs_perftest_say(out, "  - the log says: %s", json_string_value(message));
-	rs_perftest_say(out, "Next: %s", rs_json_get_text(failure, "check"));
+			rs_print_paragraph(out, "  - the log says: %s", json_string_value(message));
+	rs_print_paragraph(out, "Next: %s", rs_json_get_text(failure, "check"));
 }
 
 void rs_print_perftest(FILE *out, const json_t *log)
@@ -257,19 +246,21 @@ void rs_print_perftest(FILE *out, const json_t *log)
 		print_test(&test, test.index + 1 == json_array_size(tests));
 	}
 	if (json_array_size(tests) > test.index)
-		rs_perftest_say(out,
-				"--json lists all %zu tests, and the rows flagged in them (%zu)",
-				json_array_size(tests), json_array_size(test.flagged));
+		rs_print_paragraph(out,
+				   "--json lists all %zu tests, and the rows flagged in them (%zu)",
+				   json_array_size(tests), json_array_size(test.flagged));
 	if (!json_array_size(tests))
-		rs_perftest_say(out, "perftest: no results");
+		rs_print_paragraph(out, "perftest: no results");
 	json_array_foreach(json_object_get(log, "failures"), i, failure)
 		print_failure(out, failure);
 	if (count_of(log, "unread_rows"))
-		rs_perftest_say(out, "Note: rows that are cut short or changed were left out (%zu)",
-				count_of(log, "unread_rows"));
+		rs_print_paragraph(out,
+				   "Note: rows that are cut short or changed were left out (%zu)",
+				   count_of(log, "unread_rows"));
 	if (warnings)
-		rs_perftest_say(out,
-				"Note: %zu CPU frequency warning%s. A varying clock can slow small "
-				"messages; the performance governor ends it, and -F only hides it",
-				warnings, warnings == 1 ? "" : "s");
+		rs_print_paragraph(
+			out,
+			"Note: %zu CPU frequency warning%s. A varying clock can slow small "
+			"messages; the performance governor ends it, and -F only hides it",
+			warnings, warnings == 1 ? "" : "s");
 }

@@ -27,7 +27,7 @@ static void print_rises(const struct rs_shown_test *test, const json_t *row)
 			rs_append(list, sizeof(list), ", %s by %.0f", name,
 				  json_number_value(rise));
 	if (list[0])
-		rs_perftest_say(test->out, "    In that row, counters rose:%s", list + 1);
+		rs_print_paragraph(test->out, "    In that row, counters rose:%s", list + 1);
 }
 
 static void print_slow_row(const struct rs_shown_test *test, const json_t *flag, const json_t *row)
@@ -37,26 +37,26 @@ static void print_slow_row(const struct rs_shown_test *test, const json_t *flag,
 	const char *guess = "";
 
 	if (isnan(expected_gbps)) {
-		rs_perftest_say(
+		rs_print_paragraph(
 			test->out,
 			"  - %.0f B is out of line: %g us, where the others imply %.3g at most",
 			bytes, number(row, "typical_us"), number(flag, "expected_us"));
 		return;
 	}
-	rs_perftest_say(test->out, "  - %.0f B is %s: %s, %s %s", bytes,
-			is(flag, "why", "below-peak") ? "uneven" : "out of line",
-			rs_format_rate(number(row, "gbps")).text,
-			is(flag, "why", "below-peak") ? "under half of its peak of"
-						      : "where the others imply",
-			rs_format_rate(expected_gbps).text);
+	rs_print_paragraph(test->out, "  - %.0f B is %s: %s, %s %s", bytes,
+			   is(flag, "why", "below-peak") ? "uneven" : "out of line",
+			   rs_format_rate(number(row, "gbps")).text,
+			   is(flag, "why", "below-peak") ? "under half of its peak of"
+							 : "where the others imply",
+			   rs_format_rate(expected_gbps).text);
 	if (!(number(row, "peak_gbps") >= NORMAL_PEAK_SHARE * expected_gbps && lost_s > 0))
 		return;
 	if (lost_s >= ACK_TIMEOUT_S && is(test->json, "transport", "RC"))
 		guess = ": suspect lost packets, as one ACK timeout takes 67 ms by default";
 	else if (is_warming_up(test, flag))
 		guess = ": in the first row, most likely by warming up";
-	rs_perftest_say(test->out, "    It reached full speed, but was held up for %s in all%s",
-			rs_format_seconds(lost_s).text, guess);
+	rs_print_paragraph(test->out, "    It reached full speed, but was held up for %s in all%s",
+			   rs_format_seconds(lost_s).text, guess);
 }
 
 static void print_tail(const struct rs_shown_test *test, const json_t *flag, size_t count)
@@ -64,7 +64,7 @@ static void print_tail(const struct rs_shown_test *test, const json_t *flag, siz
 	const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
 	const char *at = rs_json_get_text(flag, "at");
 
-	rs_perftest_say(
+	rs_print_paragraph(
 		test->out,
 		"  - a long tail in %zu of %zu rows: with %.0f B, %s %g us, %.0f times the typical",
 		count, test->count, number(row, "bytes"),
@@ -72,10 +72,11 @@ static void print_tail(const struct rs_shown_test *test, const json_t *flag, siz
 		: is(flag, "at", "p99_us") ? "1 in 100 took over"
 					   : "1 in 1000 took over",
 		number(row, at), number(row, at) / number(row, "typical_us"));
-	rs_perftest_say(test->out,
-			"Next: pin both ends to idle cores near the NIC (taskset), with deep "
-			"C-states off. If "
-			"the tail stays, look for queues or pauses on the path: rocescope watch");
+	rs_print_paragraph(
+		test->out,
+		"Next: pin both ends to idle cores near the NIC (taskset), with deep "
+		"C-states off. If "
+		"the tail stays, look for queues or pauses on the path: rocescope watch");
 }
 
 static double tail_factor(const struct rs_shown_test *test, const json_t *flag)
@@ -106,10 +107,10 @@ const json_t *rs_print_flagged_rows(const struct rs_shown_test *test)
 		}
 	}
 	if (slow > MAX_FLAGS_SHOWN)
-		rs_perftest_say(test->out, "  - and %zu more, which --json lists",
-				slow - MAX_FLAGS_SHOWN);
+		rs_print_paragraph(test->out, "  - and %zu more, which --json lists",
+				   slow - MAX_FLAGS_SHOWN);
 	if (!slow && test->count >= RS_MIN_SIZES && is(test->json, "shape", "sweep"))
-		rs_perftest_say(test->out, "  - no size is out of line");
+		rs_print_paragraph(test->out, "  - no size is out of line");
 	if (tails)
 		print_tail(test, worst_tail, tails);
 	return first_slow;

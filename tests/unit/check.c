@@ -47,8 +47,7 @@ static void remove_scratch(void)
 const char *scratch_folder(void)
 {
 	if (!scratch.text[0]) {
-		scratch = rs_path("%s/rocescope-XXXXXX",
-				  getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+		scratch = rs_path("%s/rocescope-XXXXXX", rs_temporary_folder());
 		assert_non_null(mkdtemp(scratch.text));
 		atexit(remove_scratch);
 	}
