@@ -297,10 +297,8 @@ int rs_header_find(const struct rs_csv_file *file, struct rs_header *header, str
 	header->rows.to = file->size;
 	ret = search_head(&search);
 	if ((ret || !header->named) && (ssize_t)strlen(start) < size)
-		return rs_refuse(
-			err, "unpack it if it is compressed, or save it as CSV in UTF-8",
-			"%s is not plain text: it is binary, or in UTF-16 without its mark",
-			file->path);
+		return rs_refuse(err, "unpack it if it is compressed, or save it as CSV in UTF-8",
+				 "%s is not plain text: it is binary, or in UTF-16", file->path);
 	if (ret)
 		return ret;
 	number_columns(&search);

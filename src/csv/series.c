@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,50 +96,9 @@ static int scan_series(void *state, bool with_rises, rs_row_visitor *visit, void
 	return rs_csv_parse(&series->plan, series->window, visit, context, &series->remarks, err);
 }
 
-/* Returns 0 or an errno value. A character that the file's end has cut is dropped. */
-static int copy_as_utf8(const struct rs_csv_file *file, iconv_t decoder, int fd)
-{
-	char in[BUFSIZ], out[2 * sizeof(in)];
-	size_t taken = 1;
-
-	for (off_t at = 0; taken; at += (off_t)taken) {
-		ssize_t size = pread(file->fd, in, sizeof(in), at);
-		size_t left = (size_t)size, room = sizeof(out);
-		char *from = in, *to = out;
-
-		if (size < 0 ||
-		    (iconv(decoder, &from, &left, &to, &room) == (size_t)-1 && errno != EINVAL))
-			return errno;
-		errno = ENOSPC;
-		if (write(fd, out, (size_t)(to - out)) != to - out)
-			return errno;
-		taken = (size_t)(from - in);
-	}
-	return 0;
-}
-
-/* PowerShell's ">" and a spreadsheet's "Unicode text" write it. */
-static int decode_utf16(struct rs_csv_file *file, struct rs_error *err)
-{
-	iconv_t decoder = iconv_open("UTF-8", "UTF-16");
-	int fd = (intptr_t)decoder == -1 ? -1 : rs_open_temporary();
-	int code = fd < 0 ? errno : copy_as_utf8(file, decoder, fd);
-
-	if ((intptr_t)decoder != -1)
-		iconv_close(decoder);
-	close(file->fd);
-	file->fd = fd;
-	if (code)
-		return rs_refuse(err, "save it as CSV in UTF-8", "cannot decode %s from UTF-16: %s",
-				 file->path, strerror(code));
-	file->size = lseek(fd, 0, SEEK_CUR);
-	return 0;
-}
-
 static int open_file(struct rs_csv_file *file, struct rs_error *err)
 {
 	struct stat status;
-	uint16_t mark;
 
 	/* Checked before opening, because opening a pipe waits for its writer. */
 	if (stat(file->path, &status) == 0 && !S_ISREG(status.st_mode))
@@ -151,9 +109,6 @@ static int open_file(struct rs_csv_file *file, struct rs_error *err)
 		return rs_refuse(err, "give a run folder or a CSV file that you may read",
 				 "cannot open %s: %s", file->path, strerror(errno));
 	file->size = status.st_size;
-	if (pread(file->fd, &mark, sizeof(mark), 0) == sizeof(mark) &&
-	    (mark == 0xfeff || mark == 0xfffe))
-		return decode_utf16(file, err);
 	return 0;
 }
 

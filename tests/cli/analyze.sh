@@ -51,7 +51,7 @@ test_input_that_cannot_be_read_is_status_2() {
 	mkdir empty
 	cp -r "$root/tests/formats/1" later
 	sed -i 's/"format_version": 1/"format_version": 99/' later/run.json
-	printf 'time_s,gbps\n1,2\n' | iconv -t UTF-16LE >wide.csv
+	printf 'time_s,gbps\n1,2\n' | iconv -t UTF-16 >wide.csv
 	refused 2 'cannot open missing.csv' rocescope analyze missing.csv
 	refused 2 'holds no series.csv' rocescope analyze empty
 	refused 2 'has format 99' rocescope analyze later

@@ -102,26 +102,6 @@ static void files_as_people_save_them_give_the_clean_result(void **state)
 		assert_string_equal(READ(forms[i]), "0-0.5:392.5/3 0.5-1:0/nan ");
 }
 
-static void utf16_is_read_in_either_byte_order(void **state)
-{
-	struct rs_path path = scratch_file("wide.csv", "");
-
-	for (int big = 0; big < 2; big++) {
-		FILE *out = fopen(path.text, "w");
-
-		fputs(big ? "\xfe\xff" : "\xff\xfe", out);
-		/* Empty lines first, so that the table lies in a later block. */
-		for (int i = 0; i < BUFSIZ; i++)
-			fwrite(&"\n\0\n"[big], 2, 1, out);
-		for (const char *at = "t (\xb5s)\tGb/s\r\n1e6\t8\r\n2e6\t4\r\n"; *at; at++)
-			fprintf(out, "%c%c", big ? 0 : *at, big ? *at : 0);
-		fclose(out);
-		assert_string_equal(
-			read_file(path, (struct rs_input){ .window = whole }, false).text,
-			"0-1:8 1-2:4 ");
-	}
-}
-
 static void a_faulty_file_is_refused_by_line_and_value(void **state)
 {
 	static const char *const cases[][2] = {
@@ -577,7 +557,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(files_as_people_save_them_give_the_clean_result),
-		cmocka_unit_test(utf16_is_read_in_either_byte_order),
 		cmocka_unit_test(a_faulty_file_is_refused_by_line_and_value),
 		cmocka_unit_test(a_run_cut_at_any_byte_gives_its_whole_rows),
 		cmocka_unit_test(a_bare_file_loses_only_a_last_row_that_is_cut),
