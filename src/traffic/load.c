@@ -37,12 +37,15 @@ struct rs_load {
 
 	int64_t origin_ns;
 	_Atomic int64_t end_ns;
-	pthread_t thread;
 	atomic_bool stopping, ended;
-	bool yields, running, last_taken;
+	bool yields;
 
 	int post_failure;
 	struct ibv_wc failed; /* The first completion that was no success. */
+
+	/* The owner's alone. Apart from the above, since gcc reads both flags as one wide word. */
+	pthread_t thread;
+	bool running, last_taken;
 };
 
 /* A divisor of the depth, so that exactly the depth asked for is in flight. */

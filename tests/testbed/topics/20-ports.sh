@@ -32,6 +32,8 @@ a_pairs() {
 	second_device rxe1 203.0.113.1
 	meet devices
 	meet paired
+	rdma link delete rxe1
+	ip link delete m0
 }
 
 b_pairs() {

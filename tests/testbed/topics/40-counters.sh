@@ -92,10 +92,13 @@ b_sticking() {
 	echo 0 >$knobs/refuse
 }
 
+# Sets $gid to the file of the new GID.
 tag_eth0() { # address
 	ip link add link eth0 name tagged type vlan id 100
 	ip address add "$1/24" dev tagged
 	ip link set tagged up
+	# The kernel adds the GID a little later.
+	until gid=$(grep -l ffff:cb00:710 /sys/class/infiniband/rxe0/ports/1/gids/[0-9]); do sleep 0.1; done
 }
 
 a_vlan() {
@@ -106,10 +109,8 @@ a_vlan() {
 }
 
 b_vlan() {
-	local gid
 	tag_eth0 203.0.113.2
 	meet tagged
-	until gid=$(grep -l ffff:cb00:7102 /sys/class/infiniband/rxe0/ports/1/gids/[0-9]); do sleep 0.1; done
 	echo 10 >$knobs/cost_ms
 	load vlan -D 3 --interval 50ms -x "${gid##*/}"
 	meet untag
