@@ -20,7 +20,12 @@ race() {
 	measure theirs tshark -n -r in.pcap -T fields -e frame.time_epoch -e ip.src -e ip.dst \
 		-e ip.dsfield -e udp.length -e infiniband.bth.opcode -e infiniband.bth.destqp \
 		-e infiniband.bth.psn -e infiniband.aeth.syndrome
-	measure ours "$program" analyze in.pcap --json
+	# Ours is too short to average out the machine's noise, so it is the median of five.
+	for _ in 1 2 3 4 5; do
+		measure ours "$program" analyze in.pcap --json
+		cat ours.json
+	done >tries
+	jq -s 'sort_by(.cpu)[2]' tries >ours.json
 	holds ours ".capture | .roce_packets == $(wc -l <theirs)
 		and .cnp == $(awk '$6 == 129' theirs | wc -l)"
 	jq -s '{cpu: (.[0].cpu / .[1].cpu), wall: (.[0].wall / .[1].wall)} | map_values(floor)' \
