@@ -26,8 +26,9 @@ enum { MANY_ONSETS = 13, FURTHER_PICKS = 4 };
 #define MOST_DIPS 0.7
 /* A looser beat than this is a beat only if most dips keep it. */
 #define TIGHT 0.1
+#define LOOSEST 0.25
 
-static const double tolerances[] = { 0.005, 0.01, 0.02, 0.045, TIGHT, 0.17, 0.25 };
+static const double tolerances[] = { 0.005, 0.01, 0.02, 0.045, TIGHT, 0.17, LOOSEST };
 
 struct onsets {
 	double *times_s;
@@ -128,22 +129,39 @@ static void try_candidate(const struct onsets *onsets, double period_s, struct f
 	}
 }
 
+/* @part is a fit at a whole fraction of @whole's period. */
+static bool is_the_real_beat(const struct onsets *onsets, const struct fit *whole,
+			     const struct fit *part)
+{
+	double kept = (double)part->hits / (double)whole->hits, log_chance;
+
+	/*
+	 * Beats missed at random cost a period and its double alike. Far fewer hits mean strays
+	 * that fall between the beats.
+	 */
+	if (rs_log_binomial_tail(whole->hits + part->hits, whole->hits, 0.5) < log(MAX_CHANCE))
+		return false;
+	/* Its own tolerance is wide, to count every hit. A narrower one may prove more. */
+	log_chance = fmin(part->log_chance_alone,
+			  score(onsets, part->period_s, TIGHT * part->period_s).log_chance_alone);
+	if (kept > MOST_DIPS && log_chance < log(MAX_DIVISOR_CHANCE))
+		return true;
+	/* Among a few dips, the missed beats may happen to spare the double. */
+	log_chance = fmin(log_chance,
+			  score(onsets, part->period_s, whole->tolerance_s).log_chance_alone);
+	return kept > MIN_COVERAGE && log_chance < log(MAX_CHANCE);
+}
+
 /* Every multiple of a period fits as well as the period does. */
 static void prefer_fundamental(const struct onsets *onsets, struct fit *best)
 {
 	for (int divisor = 2 * MAX_STRIDE; divisor > 1; divisor--) {
 		double period_s = best->period_s / divisor;
 		double tolerance_s =
-			fmin(fmax(2 * best->tolerance_s, TIGHT * period_s), 0.25 * period_s);
+			fmin(fmax(2 * best->tolerance_s, TIGHT * period_s), LOOSEST * period_s);
 		struct fit fit = score(onsets, period_s, tolerance_s);
-		double kept = (double)fit.hits / (double)best->hits;
 
-		/* Missed beats cost the period more of its hits than they cost its double. */
-		if ((kept > MOST_DIPS && fit.log_chance_alone < log(MAX_DIVISOR_CHANCE)) ||
-		    (kept > MIN_COVERAGE &&
-		     fmin(fit.log_chance_alone,
-			  score(onsets, period_s, best->tolerance_s).log_chance_alone) <
-			     log(MAX_CHANCE))) {
+		if (is_the_real_beat(onsets, best, &fit)) {
 			*best = score(onsets, fit.mean_lag_s, tolerance_s);
 			return;
 		}

@@ -205,6 +205,31 @@ static void a_link_that_carried_nothing_is_not_healthy(void **state)
 	planted_free(series);
 }
 
+static void strays_midway_between_some_beats_do_not_halve_the_period(void **state)
+{
+	struct planted *series = planted_flat(4100, 0.01, 100);
+
+	for (int beat = 0; beat < 100; beat++) {
+		planted_dip(series, 20 + 40 * beat, 3, 0.2, SQUARE);
+		if (beat * beat % 11 < 2)
+			planted_dip(series, 40 + 40 * beat, 3, 0.2, SQUARE);
+	}
+	assert_near(planted_analyze(series)->period.period_s, 0.4, 0.004);
+	planted_free(series);
+}
+
+static void a_few_jittered_dips_do_not_double_the_period(void **state)
+{
+	static const int gaps[] = { 40, 131, 117, 272, 136, 129, 142, 140, 144, 124, 141, 260 };
+	struct planted *series = planted_flat(1900, 0.01, 100);
+	int onset = 0;
+
+	for (size_t i = 0; i < RS_COUNT_OF(gaps); i++)
+		planted_dip(series, onset += gaps[i], 8, 0.5, SQUARE);
+	assert_near(planted_analyze(series)->period.period_s, 1.335, 0.02);
+	planted_free(series);
+}
+
 static void a_period_needs_four_dips(void **state)
 {
 	struct planted *series = planted_flat(1000, 0.01, 100);
@@ -375,6 +400,8 @@ int main(void)
 		cmocka_unit_test(long_dips_are_found_under_noisy_rows),
 		cmocka_unit_test(an_unmeasured_row_is_not_a_dip_but_a_zero_is),
 		cmocka_unit_test(a_link_that_carried_nothing_is_not_healthy),
+		cmocka_unit_test(strays_midway_between_some_beats_do_not_halve_the_period),
+		cmocka_unit_test(a_few_jittered_dips_do_not_double_the_period),
 		cmocka_unit_test(a_period_needs_four_dips),
 		cmocka_unit_test(a_drifting_period_gives_its_mean_and_spread),
 		cmocka_unit_test(one_cnp_a_dip_is_evidence),
