@@ -15,6 +15,10 @@ struct rs_path {
 /* A result that does not fit is empty, so that it names no file rather than the wrong one. */
 struct rs_path rs_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Visits the names that are not hidden, mlx5_2 before mlx5_10. An unreadable folder has none. */
+void rs_visit_folder(const char *folder, void (*visit)(void *context, const char *name),
+		     void *context);
+
 /* TMPDIR, or /tmp. */
 const char *rs_temporary_folder(void);
 /* A file there without a name, which no exit can leave behind. On failure: -1, with errno set. */

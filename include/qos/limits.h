@@ -8,6 +8,12 @@ struct rs_limits {
 	int64_t kbps[RS_CLASSES]; /* By traffic class; 0 for none. */
 };
 
+struct rs_limit_changes {
+	char text[768]; /* "class 3 from 50 Gb/s to none, class 4 ..."; empty if none. */
+};
+
+struct rs_limit_changes rs_limit_changes(const struct rs_limits *from, const struct rs_limits *to);
+
 /* Fails, with the reason and a remedy, if we cannot set @port's limits. Writes nothing. */
 int rs_limits_check(const struct rs_source_port *port, struct rs_error *err);
 

@@ -68,24 +68,18 @@ static int turn_to_pacer(const struct rs_rig *rig, struct rs_arm *arm, struct rs
 
 static void announce(const struct rs_rig *rig, const struct rs_arm *arm)
 {
-	char changes[512] = "";
+	const struct rs_limit_changes changes = rs_limit_changes(&rig->original, &arm->limits);
 
-	for (int i = 0; i < RS_CLASSES; i++)
-		if (arm->limits.kbps[i] != rig->original.kbps[i])
-			rs_append(changes, sizeof(changes), "%sclass %d from %s to %s",
-				  changes[0] ? ", " : "", i,
-				  rs_format_limit((double)rig->original.kbps[i]).text,
-				  rs_format_limit((double)arm->limits.kbps[i]).text);
-	if (!changes[0])
+	if (!changes.text[0])
 		rs_notify(&rig->config->notifier, "arm %s: the limits are so already", arm->name);
 	else if (rig->config->simulation)
 		rs_notify(&rig->config->notifier, "arm %s: the simulated rate limit of %s",
-			  arm->name, changes);
+			  arm->name, changes.text);
 	else
 		rs_notify(&rig->config->notifier,
 			  "arm %s will change %s's rate limit of %s, for every program that uses "
 			  "it, and put it back",
-			  arm->name, rig->qos.netdev, changes);
+			  arm->name, rig->qos.netdev, changes.text);
 }
 
 static void plan_list(const struct rs_rig *rig, const struct rs_limits *list, struct rs_arm *arm)

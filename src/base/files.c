@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -18,6 +19,24 @@ struct rs_path rs_path(const char *format, ...)
 		path.text[0] = '\0';
 	va_end(arguments);
 	return path;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+void rs_visit_folder(const char *folder, void (*visit)(void *context, const char *name),
+		     void *context)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, is_visible, versionsort);
+
+	for (int i = 0; i < count; i++) {
+		visit(context, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
 }
 
 const char *rs_temporary_folder(void)

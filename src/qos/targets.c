@@ -1,6 +1,5 @@
 #include "qos/targets.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,24 +15,6 @@ struct search {
 	char all[512]; /* Every port, for a message. */
 	bool out_of_memory;
 };
-
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
-}
-
-static void visit_folder(struct search *search, struct rs_path folder,
-			 void (*visit)(struct search *search, const char *name))
-{
-	struct dirent **entries = NULL;
-	int count = scandir(folder.text, &entries, is_visible, versionsort);
-
-	for (int i = 0; i < count; i++) {
-		visit(search, entries[i]->d_name);
-		free(entries[i]);
-	}
-	free(entries);
-}
 
 static void add(struct search *search, struct rs_qos_target target, const char *netdev)
 {
@@ -53,8 +34,9 @@ static bool shares_a_netdev(struct rs_source_port port, const char *netdev)
 	return false;
 }
 
-static void visit_port(struct search *search, const char *name)
+static void visit_port(void *context, const char *name)
 {
+	struct search *search = context;
 	const struct rs_qos_choice *choice = search->choice;
 	struct rs_qos_target target = { .port = (unsigned)strtoul(name, NULL, 10) };
 	char layer[32];
@@ -74,10 +56,12 @@ static void visit_port(struct search *search, const char *name)
 	add(search, target, choice->netdev);
 }
 
-static void visit_device(struct search *search, const char *name)
+static void visit_device(void *context, const char *name)
 {
+	struct search *search = context;
+
 	search->at.device = name;
-	visit_folder(search, rs_qos_device_file(&search->at, "ports"), visit_port);
+	rs_visit_folder(rs_qos_device_file(&search->at, "ports").text, visit_port, search);
 	search->at.device = "";
 }
 
@@ -87,8 +71,10 @@ static bool netdev_has(const struct search *search, const char *netdev, const ch
 		rs_path("%s/class/net/%s/%s", rs_qos_root(&search->at), netdev, name).text);
 }
 
-static void visit_netdev(struct search *search, const char *name)
+static void visit_netdev(void *context, const char *name)
 {
+	struct search *search = context;
+
 	if (netdev_has(search, name, "ecn") || netdev_has(search, name, "qos"))
 		add(search, (struct rs_qos_target){ 0 }, name);
 }
@@ -135,13 +121,13 @@ int rs_qos_find_targets(const struct rs_qos_choice *choice, struct rs_queue *tar
 	if (choice->netdev && !is_netdev(&search, choice->netdev))
 		return rs_refuse(err, "`ip link` lists them",
 				 "there is no netdev \"%s\" in this network namespace", shown);
-	visit_folder(&search, rs_path("%s/class/infiniband", root), visit_device);
+	rs_visit_folder(rs_path("%s/class/infiniband", root).text, visit_device, &search);
 	if (!targets->count && !choice->device && choice->port == RS_ANY) {
 		/* A container may be given a NIC's netdev without its RDMA device. */
 		if (choice->netdev)
 			add(&search, (struct rs_qos_target){ 0 }, choice->netdev);
 		else
-			visit_folder(&search, rs_path("%s/class/net", root), visit_netdev);
+			rs_visit_folder(rs_path("%s/class/net", root).text, visit_netdev, &search);
 	}
 	if (search.out_of_memory)
 		return rs_out_of_memory(err);

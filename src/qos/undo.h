@@ -4,12 +4,6 @@
 
 #include "journal.h"
 
-struct rs_limit_changes {
-	char text[768]; /* "class 3 from 50 Gb/s to none, class 4 ..."; empty if none. */
-};
-
-struct rs_limit_changes rs_limit_changes(const struct rs_limits *from, const struct rs_limits *to);
-
 struct rs_undone {
 	struct rs_limit_changes restored, foreign;
 };

@@ -1,8 +1,6 @@
 #include "sources/port_list.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -20,7 +18,8 @@ bool rs_port_is_active(const struct rs_source_port *port)
 }
 
 struct search {
-	const char *sysfs;
+	const char *sysfs, *class;
+	const char *device; /* The one being visited. */
 	const struct rs_port_filter *filter;
 	struct rs_queue *ports;
 	size_t matching;
@@ -47,46 +46,32 @@ static void consider(struct search *search, const char *device, unsigned number)
 		search->out_of_memory = true;
 }
 
-static int is_visible(const struct dirent *entry)
+static void visit_port(void *context, const char *name)
 {
-	return entry->d_name[0] != '.';
-}
-
-static void search_folder(struct search *search, const char *folder,
-			  void (*visit)(struct search *search, const char *parent,
-					const char *name),
-			  const char *parent)
-{
-	struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_visible, versionsort);
-
-	for (int i = 0; i < count; i++) {
-		visit(search, parent, entries[i]->d_name);
-		free(entries[i]);
-	}
-	free(entries);
-}
-
-static void visit_port(struct search *search, const char *device, const char *name)
-{
+	struct search *search = context;
 	int64_t number;
 
 	if (rs_parse_integer(name, &number) && number >= 0 && number <= UINT16_MAX)
-		consider(search, device, (unsigned)number);
+		consider(search, search->device, (unsigned)number);
 }
 
-static void visit_device(struct search *search, const char *class, const char *device)
+static void visit_device(void *context, const char *device)
 {
-	search_folder(search, rs_path("%s/%s/ports", class, device).text, visit_port, device);
+	struct search *search = context;
+
+	search->device = device;
+	rs_visit_folder(rs_path("%s/%s/ports", search->class, device).text, visit_port, search);
 }
 
 int rs_list_active_ports(const char *sysfs, const struct rs_port_filter *filter,
 			 struct rs_queue *ports, struct rs_error *err)
 {
 	struct rs_path class = rs_path("%s/class/infiniband", sysfs ? sysfs : "/sys");
-	struct search search = { .sysfs = sysfs, .filter = filter, .ports = ports };
+	struct search search = {
+		.sysfs = sysfs, .class = class.text, .filter = filter, .ports = ports
+	};
 
-	search_folder(&search, class.text, visit_device, class.text);
+	rs_visit_folder(class.text, visit_device, &search);
 	if (search.out_of_memory)
 		return rs_out_of_memory(err);
 	if (!search.all[0])
