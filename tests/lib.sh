@@ -37,6 +37,7 @@ has() { # file regex
 }
 
 lacks() { # file regex
+	[ -f "$1" ] || fail "there is no file $1"
 	if grep -Eq -- "$2" "$1"; then fail "$1 has /$2/: $(head -c 2000 "$1")"; fi
 }
 
@@ -44,10 +45,12 @@ same() { # value expected
 	[ "$1" = "$2" ] || fail "got '$1', not '$2'"
 }
 
-# holds FILE JQ-EXPRESSION. near(X; SHARE) is true within that share of X.
+# holds FILE JQ-EXPRESSION: the file has one value, and every result of the expression is true.
+# near(X; SHARE) is true within that share of X.
 holds() {
-	jq -e "def near(x; share): type == \"number\" and ((. / x - 1) | fabs) <= share; $2" "$1" \
-		>/dev/null || fail "not so in $1: $2 -- $(jq -c . "$1")"
+	jq -es "$(<"$root/tests/holds.jq")
+		length == 1 and ([.[0] | ($2)] | length > 0 and all)" "$1" >/dev/null ||
+		fail "not so in $1: $2 -- $(jq -c . "$1")"
 }
 
 # refused N REGEX COMMAND...: it ends with status N, and gives that cause and a remedy.

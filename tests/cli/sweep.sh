@@ -61,7 +61,8 @@ test_a_damaged_or_foreign_folder_loses_only_its_own_row() {
 	has out '^ +16 B +56.14 Gb/s'
 	lacks out $'\e'
 	has again/sweep.csv "failed,'=1\+1"
-	[ -s again/sweep.png ] && [ ! -e ran ]
+	[ -s again/sweep.png ]
+	[ ! -e ran ]
 	jq '.sizes |= reverse' edited >run/run.json
 	refused 2 'its sizes must rise' rocescope analyze run
 	jq '.format_version = 99' edited >run/run.json
