@@ -86,3 +86,16 @@ void rs_findings_release(struct rs_findings *findings)
 	free(findings->evidence);
 	*findings = (struct rs_findings){ 0 };
 }
+
+bool rs_has_dips(const struct rs_findings *findings)
+{
+	return findings->fall_count || findings->flat.ragged;
+}
+
+bool rs_is_healthy_but_for_stalls(const struct rs_findings *findings)
+{
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_HEALTHY; cause++)
+		if (cause != RS_CAUSE_HOST_STALL && findings->by_cause[cause].falls)
+			return false;
+	return findings->cause == RS_CAUSE_HEALTHY || findings->cause == RS_CAUSE_HOST_STALL;
+}

@@ -110,4 +110,9 @@ int rs_analyze(const struct rs_rows *rows, const struct rs_conditions *condition
 	       struct rs_findings *findings, struct rs_error *err);
 void rs_findings_release(struct rs_findings *findings);
 
+/* Any dip, a fall that lasts, or dips too frequent to count. */
+bool rs_has_dips(const struct rs_findings *findings);
+/* No finding but our own stalls, and enough was measured to say so. */
+bool rs_is_healthy_but_for_stalls(const struct rs_findings *findings);
+
 #endif

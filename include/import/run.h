@@ -12,7 +12,8 @@
 struct rs_run {
 	struct rs_series *series; /* NULL for a log or a capture that holds none. */
 	struct rs_window window;
-	json_t *about; /* run.json; NULL for a bare series. */
+	json_t *about;		/* run.json; NULL for a bare series. */
+	double given_link_gbps; /* By --link-rate; 0 without it. */
 	bool has_start;
 	int64_t start_utc_ns;
 	struct rs_queue events; /* Of struct rs_logged_event. */

@@ -13,7 +13,4 @@ int rs_fleet_save_tables(const json_t *report, const char *out, struct rs_error 
 int rs_fleet_write_script(const char *folder, const json_t *report,
 			  const struct rs_picture *picture, struct rs_error *err);
 
-/* Holds every flow against the gates. A lost rank crosses them too. */
-int rs_fleet_check(const json_t *report, double least_gbps, bool no_dips, struct rs_error *err);
-
 #endif

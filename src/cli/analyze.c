@@ -57,7 +57,7 @@ static int check_out(const char *path, const struct analyze_config *config, stru
 static int report_on_ab(const char *folder, const struct analyze_config *config,
 			struct rs_error *err)
 {
-	if (config->gates.least_bps || config->gates.no_dips)
+	if (rs_has_gates(config->gates))
 		return rs_refuse(err, "give one round's folder, below it",
 				 "%s holds an A/B run, and --fail-* take a series", folder);
 	if (check_out(folder, config, err))
@@ -88,8 +88,7 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 				    err);
 	if (rs_holds_ab(arguments.operand))
 		return report_on_ab(arguments.operand, &config, err);
-	if (rs_holds_ports(arguments.operand) &&
-	    (config.folder || config.gates.least_bps || config.gates.no_dips))
+	if (rs_holds_ports(arguments.operand) && (config.folder || rs_has_gates(config.gates)))
 		return rs_refuse(err, "give one port's folder, below it",
 				 "%s holds several ports, and --out and --fail-* take one",
 				 arguments.operand);

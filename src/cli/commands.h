@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "gates.h"
 #include "options.h"
 #include "report/report.h"
 #include "traffic/ports.h"
@@ -56,7 +57,9 @@ struct rs_input_options {
 	{ "rate-column", 0, RS_OPTION_TEXT, offsetof(type, read.input.rate_column), "NAME", \
 	  .help = "a CSV file's column of rates or bytes, by name or number" }, \
 	{ "rate-unit", 0, RS_OPTION_TEXT, offsetof(type, read.input.rate_unit), "UNIT", \
-	  .help = "its unit, such as Gb/s, MiB/s, bytes or total-bytes" }
+	  .help = "its unit, such as Gb/s, MiB/s, bytes or total-bytes" }, \
+	{ "link-rate", 0, RS_OPTION_RATE, offsetof(type, read.input.link_bps), "GBPS", \
+	  "the link's rate, for a file that lacks it", 1000, RS_MAX_RATE_BPS, NULL }
 /* clang-format on */
 
 /* Completes @read->input from the options around it. */
@@ -65,21 +68,6 @@ int rs_settle_input(struct rs_input_options *read, struct rs_error *err);
 /* Opens and analyses @path as rs_report_open() does, and warns of rows missing or cut off. */
 int rs_open_report(const char *path, struct rs_input_options read, const char *folder,
 		   struct rs_report *report, struct rs_error *err);
-
-struct rs_gates {
-	int64_t least_bps; /* 0 for no such gate. */
-	bool no_dips;
-};
-
-/* clang-format off */
-#define RS_GATE_OPTIONS(type) \
-	{ "fail-below", 0, RS_OPTION_RATE, offsetof(type, gates.least_bps), "GBPS", \
-	  "exit with 3 if the mean rate is below this", 1, RS_MAX_RATE_BPS, NULL }, \
-	{ "fail-on-dips", 0, RS_OPTION_FLAG, offsetof(type, gates.no_dips), \
-	  .help = "exit with 3 if there is a dip, or a fall that lasts" }
-/* clang-format on */
-
-int rs_check_gates(const struct rs_report *report, struct rs_gates gates, struct rs_error *err);
 
 void rs_print_report(const struct rs_report *report, bool json);
 

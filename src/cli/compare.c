@@ -32,10 +32,10 @@ static const struct rs_syntax syntax = {
 
 json_t *rs_open_ab(const char *folder, const struct rs_input_options *read, struct rs_error *err)
 {
-	if (read->from_ns < 0 && read->to_ns < 0)
+	if (read->from_ns < 0 && read->to_ns < 0 && !read->input.link_bps)
 		return rs_comparison_of_ab(folder, err);
 	rs_refuse(err, "give one round's folder, below it, or several to `rocescope compare`",
-		  "%s holds an A/B run, and --from and --to take a series", folder);
+		  "%s holds an A/B run, and --link-rate, --from and --to take a series", folder);
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "fleet/fleet.h"
 #include "fleet/folder.h"
@@ -55,9 +56,10 @@ static const struct rs_syntax syntax = {
 static bool applies(const char *option, enum rs_pattern pattern)
 {
 	static const char *const to_a_watch[] = {
-		"pattern",    "duration",     "leader",	  "leader-port", "wait",
-		"silence",    "fail-below",   "interval", "out",	 "json",
-		"token-file", "fail-on-dips", "ib-dev",	  "ib-port",	 "sysfs",
+		"pattern", "duration", "leader",     "leader-port",
+		"wait",	   "silence",  "fail-below", "interval",
+		"out",	   "json",     "token-file", "fail-on-dips",
+		"ib-dev",  "ib-port",  "sysfs",	     "fail-unless-healthy",
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(to_a_watch); i++)
@@ -126,9 +128,32 @@ static json_t *open_fleet(const char *folder, struct rs_input_options read, stru
 	return rs_settle_input(&read, err) ? NULL : rs_fleet_open(&read.input, err);
 }
 
+/* Names the first flow that fails, and counts the others. A lost rank crosses the gates too. */
 static int check_gates(const json_t *report, struct rs_gates gates, struct rs_error *err)
 {
-	return rs_fleet_check(report, (double)gates.least_bps / 1e9, gates.no_dips, err);
+	const json_t *flows = json_object_get(report, "flows"), *flow;
+	const json_t *lost = json_array_get(json_object_get(report, "lost_ranks"), 0);
+	size_t crossed = 0, i;
+
+	json_array_foreach(flows, i, flow) {
+		struct rs_error why = { 0 };
+
+		if (!rs_check_figures(rs_json_get_text(flow, "name"), flow, "mean_gbps", gates,
+				      &why))
+			continue;
+		if (!why.gate_crossed || !crossed++)
+			*err = why;
+		if (!why.gate_crossed)
+			return -err->code;
+	}
+	if (crossed > 1)
+		rs_append(err->cause, sizeof(err->cause), "; %zu of %zu fail", crossed,
+			  json_array_size(flows));
+	if (crossed)
+		return -err->code;
+	if (!json_array_size(flows))
+		return rs_cross_gate(err, "--fail-*: there is no flow");
+	return lost ? rs_cross_gate(err, "--fail-*: %s", rs_json_get_text(lost, "text")) : 0;
 }
 
 const struct rs_kind rs_fleet_kind = {

@@ -54,7 +54,7 @@ static int draw(const struct shown *shown, const char *folder, const char *out,
 int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_showing *showing,
 		 struct rs_error *err)
 {
-	bool gated = showing->gates.least_bps || showing->gates.no_dips;
+	bool gated = rs_has_gates(showing->gates);
 	json_t *report;
 	int ret = 0;
 

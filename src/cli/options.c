@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -60,6 +61,10 @@ static int bad_number(const struct rs_syntax *syntax, const struct rs_option *op
 			 "a time such as 500ms, 10 (seconds) or 2h, from %.20s to %.20s",
 			 rs_format_seconds(rs_seconds(option->least)).text,
 			 rs_format_seconds(rs_seconds(option->most)).text);
+	else if (option->kind == RS_OPTION_RATE_OR_SHARE)
+		snprintf(
+			range, sizeof(range),
+			"a rate such as 391.9 (Gb/s) or 10M, or a share such as 95%%, up to 100%%");
 	else if (option->kind == RS_OPTION_RATE)
 		snprintf(range, sizeof(range),
 			 "a rate such as 391.9 (Gb/s) or 10M, from %.20s to %.20s",
@@ -81,6 +86,20 @@ static int add_word(const struct rs_syntax *syntax, struct rs_words *words, cons
 				  syntax->command, RS_MAX_WORDS);
 	words->items[words->count++] = word;
 	return 0;
+}
+
+static bool parse_rate_or_share(const struct rs_option *option, const char *text,
+				struct rs_rate_or_share *value)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	*value = (struct rs_rate_or_share){ 0 };
+	if (strcmp(end + strspn(end, " "), "%") != 0)
+		return rs_parse_rate(text, &value->bps) && value->bps >= option->least &&
+		       value->bps <= option->most;
+	value->share = percent / 100;
+	return percent > 0 && percent <= 100;
 }
 
 static int set_option(const struct rs_syntax *syntax, const struct rs_option *option,
@@ -106,6 +125,9 @@ static int set_option(const struct rs_syntax *syntax, const struct rs_option *op
 		if (option->kind == RS_OPTION_TEXTS)
 			return add_word(syntax, field, text, err);
 		*(const char **)field = text;
+	} else if (option->kind == RS_OPTION_RATE_OR_SHARE) {
+		if (!parse_rate_or_share(option, text, field))
+			return bad_number(syntax, option, text, err);
 	} else {
 		if (!parsers[option->kind](text, &value) || value < option->least ||
 		    value > option->most)

@@ -12,10 +12,17 @@ enum rs_option_kind {
 	RS_OPTION_TEXT,	      /* const char * */
 	RS_OPTION_MAYBE_TEXT, /* The same, after "="; "" if the option stands alone. */
 	RS_OPTION_TEXTS,      /* struct rs_words: it may be repeated. */
-	RS_OPTION_INTEGER,    /* int64_t, as those after it are */
+	RS_OPTION_INTEGER,    /* int64_t, as the next three are */
 	RS_OPTION_SIZE,
-	RS_OPTION_DURATION, /* In nanoseconds. */
-	RS_OPTION_RATE,	    /* In bits a second; typed in Gb/s. */
+	RS_OPTION_DURATION,	 /* In nanoseconds. */
+	RS_OPTION_RATE,		 /* In bits a second; typed in Gb/s. */
+	RS_OPTION_RATE_OR_SHARE, /* struct rs_rate_or_share: a rate, or a percentage. */
+};
+
+/* The one that was not given is 0. */
+struct rs_rate_or_share {
+	int64_t bps;
+	double share;
 };
 
 enum { RS_MAX_WORDS = 1024, RS_MAX_OPTIONS = 128 };

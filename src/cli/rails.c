@@ -25,10 +25,10 @@ static int check_gates(const json_t *report, struct rs_gates gates, struct rs_er
 
 	for (size_t stage = 0; stage < stage_count; stage++)
 		json_array_foreach(rails, i, rail)
-			if (rs_check_step(
+			if (rs_check_figures(
 				    rs_path("%s %s", rs_json_get_text(rail, "name"), stages[stage])
 					    .text,
-				    json_object_get(rail, stages[stage]), gates, err))
+				    json_object_get(rail, stages[stage]), "gbps", gates, err))
 				return -err->code;
 	return 0;
 }

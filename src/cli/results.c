@@ -5,9 +5,13 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/units.h"
 #include "commands.h"
 #include "record/format.h"
 #include "report/dashboard.h"
+
+/* Uneven timestamps and cached counters can put a full link a little over its rate. */
+#define MOST_OVER_LINK 1.1
 
 int rs_settle_input(struct rs_input_options *read, struct rs_error *err)
 {
@@ -22,6 +26,23 @@ int rs_settle_input(struct rs_input_options *read, struct rs_error *err)
 	return 0;
 }
 
+static int check_link_rate(const struct rs_report *report, struct rs_error *err)
+{
+	const struct rs_run *run = &report->run;
+	double gbps = run->series ? report->findings.baseline_gbps
+				  : rs_json_get_number(json_object_get(run->about, "perftest"),
+						       "best_gbps");
+
+	if (run->given_link_gbps > 0 && gbps > MOST_OVER_LINK * run->given_link_gbps)
+		return rs_refuse(err,
+				 "correct --link-rate or --rate-unit; for a sum of directions or "
+				 "ports, give the sum of their links",
+				 "the rate is %s, which a link of %s cannot carry",
+				 rs_format_rate(gbps).text,
+				 rs_format_rate(run->given_link_gbps).text);
+	return 0;
+}
+
 int rs_open_report(const char *path, struct rs_input_options read, const char *folder,
 		   struct rs_report *report, struct rs_error *err)
 {
@@ -31,6 +52,10 @@ int rs_open_report(const char *path, struct rs_input_options read, const char *f
 	if (rs_settle_input(&read, err))
 		return -err->code;
 	ret = rs_report_open(&read.input, folder, report, err);
+	if (!ret && check_link_rate(report, err)) {
+		rs_report_close(report);
+		return -err->code;
+	}
 	if (ret || !report->run.series)
 		return ret;
 	if (rs_series_was_cut(report->run.series))

@@ -5,19 +5,11 @@
 #include "kinds.h"
 #include "load.h"
 
-/* Steps each have a time axis of their own. */
+/* Steps each have a time axis and a link of their own. */
 int rs_refuse_window(const char *folder, struct rs_input_options read, struct rs_error *err);
 
 /* Reports on what was recorded. If @ret is a failure, that stays the outcome, gates or none. */
 int rs_show_steps(const struct rs_kind *kind, const struct rs_load_config *load,
 		  struct rs_gates gates, int ret, struct rs_error *err);
-
-/* A gate is crossed. Returns the failure. */
-int rs_cross_gate(struct rs_error *err, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
-
-/* Holds one step against both gates, in each direction. A step without a rate passes neither. */
-int rs_check_step(const char *name, const json_t *figures, struct rs_gates gates,
-		  struct rs_error *err);
 
 #endif

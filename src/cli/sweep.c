@@ -1,4 +1,8 @@
 /* run -a */
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
 #include "report/steps.h"
 #include "steps.h"
 #include "sweep/sizes.h"
@@ -15,7 +19,19 @@ static int write_script(const char *folder, const json_t *report, const struct r
 	return rs_write_sweep_script(report, picture, err);
 }
 
-/* Small messages are slow by nature, so only the best size is held against --fail-below. */
+/* Whether the message rate of small messages could be all that is wrong with @row. */
+static bool may_be_only_slow(const json_t *row)
+{
+	static const char *const causes[] = { "",	    "healthy",	  "inconclusive",
+					      "host-stall", "host-limit", "unexplained" };
+
+	for (size_t i = 0; i < RS_COUNT_OF(causes); i++)
+		if (strcmp(rs_json_get_text(row, "cause"), causes[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Small messages are slow by nature, so only the best size must reach a rate. */
 static int check_gates(const json_t *report, struct rs_gates gates, struct rs_error *err)
 {
 	const json_t *row;
@@ -26,13 +42,20 @@ static int check_gates(const json_t *report, struct rs_gates gates, struct rs_er
 		bool best = json_equal(bytes, json_object_get(report, "best_bytes"));
 		struct rs_path name = rs_path("%s%s", rs_format_size(json_number_value(bytes)).text,
 					      best ? " (the best size)" : "");
+		const struct rs_gates for_others = {
+			.no_dips = gates.no_dips,
+			.healthy = gates.healthy &&
+				   !(may_be_only_slow(row) &&
+				     may_be_only_slow(json_object_get(row, "reverse"))),
+		};
 
-		if (rs_check_step(name.text, row,
-				  (struct rs_gates){ best ? gates.least_bps : 0, gates.no_dips },
-				  err))
+		if (rs_check_figures(name.text, row, "gbps", best ? gates : for_others, err))
 			return -err->code;
-		if (gates.no_dips && json_is_true(json_object_get(row, "out_of_line")))
-			return rs_cross_gate(err, "--fail-on-dips: %s is out of line", name.text);
+		if ((gates.no_dips || gates.healthy) &&
+		    json_is_true(json_object_get(row, "out_of_line")))
+			return rs_cross_gate(err, "--fail-%s: %s is out of line",
+					     gates.no_dips ? "on-dips" : "unless-healthy",
+					     name.text);
 	}
 	return 0;
 }

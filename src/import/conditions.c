@@ -81,6 +81,8 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 	enum rs_host sender = conditions.reads ? RS_REMOTE : RS_LOCAL;
 	const struct rs_logged_event *event;
 
+	if (run->given_link_gbps > 0)
+		conditions.link_gbps = run->given_link_gbps;
 	conditions.limit_gbps = rs_json_get_number(
 		json_object_get(rs_run_host(run, rs_host_name(sender)), "path"), "limit_gbps");
 	conditions.window_bytes = conditions.size_bytes * rs_json_get_number(settings, "depth") *

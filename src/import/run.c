@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "record/format.h"
 #include "record/recording.h"
 
@@ -88,7 +89,6 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 				 "%s holds no " RS_SERIES_FILE, folder);
 	}
 	rs_read_events(rs_path("%s/" RS_EVENTS_FILE, folder).text, input->window, &run->events);
-	run->conditions = rs_conditions_of(run);
 	inner.path = series.text;
 	run->series = rs_series_open(&inner, run->about != NULL, err);
 	return run->series ? 0 : -err->code;
@@ -161,6 +161,20 @@ static int open_any(const struct rs_input *input, const char *folder, struct rs_
 	return open_folder(input, folder, run, err);
 }
 
+/* The user's figure counts: a port may have come up slower than it should, or a hop be slower. */
+static void set_conditions(const struct rs_input *input, struct rs_run *run)
+{
+	double recorded_gbps = rs_conditions_of(run).link_gbps;
+
+	run->given_link_gbps = (double)input->link_bps / 1e9;
+	run->conditions = rs_conditions_of(run);
+	if (recorded_gbps > 0 && recorded_gbps != run->conditions.link_gbps)
+		rs_notify(&input->notifier,
+			  "%s was recorded on a link of %s, and is judged by --link-rate, %s",
+			  input->path, rs_format_rate(recorded_gbps).text,
+			  rs_format_rate(run->given_link_gbps).text);
+}
+
 int rs_run_open(const struct rs_input *input, const char *folder, struct rs_run *run,
 		struct rs_error *err)
 {
@@ -171,6 +185,8 @@ int rs_run_open(const struct rs_input *input, const char *folder, struct rs_run 
 	ret = open_any(input, folder, run, err);
 	if (ret)
 		rs_run_close(run);
+	else
+		set_conditions(input, run);
 	return ret;
 }
 

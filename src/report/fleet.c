@@ -5,6 +5,7 @@
 #include "fleet/launch.h"
 #include "fleet_private.h"
 #include "record/format.h"
+#include "report/outcome.h"
 #include "report/sections.h"
 
 struct reading {
@@ -143,18 +144,13 @@ static int add_findings(struct reading *reading, const struct rs_report *run, js
 	const struct rs_findings *findings = &run->findings;
 	const json_t *clock = json_object_get(flow, "clock");
 
-	json_object_update_new(flow,
-			       json_pack("{so so sI sI so ss sb sI sf sf sf}", "mean_gbps",
-					 rs_json_number(findings->mean_gbps), "baseline_gbps",
-					 rs_json_number(findings->baseline_gbps), "dip_count",
-					 (json_int_t)findings->dip_count, "shortfall_count",
-					 (json_int_t)(findings->fall_count - findings->dip_count),
-					 "period_s", rs_json_number(findings->period.period_s),
-					 "cause", rs_cause_name(findings->cause), "ragged",
-					 findings->flat.ragged, "rows", (json_int_t)findings->rows,
-					 "from_s", rs_fleet_time_s(clock, findings->start_s),
-					 "to_s", rs_fleet_time_s(clock, findings->end_s),
-					 "detail_s", findings->detail_s));
+	rs_add_mean_and_outcome(flow, run);
+	json_object_update_new(flow, json_pack("{so sI sf sf sf}", "period_s",
+					       rs_json_number(findings->period.period_s), "rows",
+					       (json_int_t)findings->rows, "from_s",
+					       rs_fleet_time_s(clock, findings->start_s), "to_s",
+					       rs_fleet_time_s(clock, findings->end_s), "detail_s",
+					       findings->detail_s));
 	if (rs_run_is_simulated(&run->run))
 		json_object_set_new(reading->report, "simulated", json_true());
 	for (size_t i = 0; i < findings->fall_count; i++) {
@@ -179,7 +175,8 @@ static int add_flow(struct reading *reading, const json_t *rank, const char *nam
 	struct rs_path folder = rs_fullest_folder(reading->input->path, name);
 	json_t *clock = json_object_get(rank, "clock");
 	const struct rs_input input = { .path = folder.text,
-					.window = own_window(clock, reading->input->window) };
+					.window = own_window(clock, reading->input->window),
+					.link_bps = reading->input->link_bps };
 	json_t *flow = json_pack(
 		"{sI ss so sb sn sn sO?}", "rank", (json_int_t)count_of(rank, "rank"), "folder",
 		name, "state", text_of(rank, "state"), "lost",

@@ -1,5 +1,4 @@
-/* How the flows compare: their shares, the worst of them, and the gates. */
-#include <errno.h>
+/* How the flows compare: their shares, and the worst of them. */
 #include <stdlib.h>
 
 #include "analysis/fairness.h"
@@ -254,43 +253,4 @@ int rs_fleet_add_worst(json_t *report, struct rs_error *err)
 		judge_flow(report, standings[i].flow, median_gbps, standings[count - 1].gbps);
 	free(standings);
 	return ret;
-}
-
-static bool crosses(const json_t *flow, double least_gbps, bool no_dips, struct rs_error *err)
-{
-	const char *name = rs_json_get_text(flow, "name");
-	double gbps = rs_fleet_mean_gbps(flow);
-
-	if (isnan(gbps))
-		return rs_fail(err, ERANGE, NULL, "--fail-*: %s has no rate", name);
-	if (gbps < least_gbps)
-		return rs_fail(err, ERANGE, NULL, "--fail-below: %s: %.9g Gb/s is below %.9g Gb/s",
-			       name, gbps, least_gbps);
-	if (no_dips && (count_of(flow, "dip_count") || count_of(flow, "shortfall_count")))
-		return rs_fail(err, ERANGE, NULL,
-			       "--fail-on-dips: %s: dips: %zu; lasting falls: %zu", name,
-			       count_of(flow, "dip_count"), count_of(flow, "shortfall_count"));
-	if (no_dips && (flag(flow, "ragged") || gbps <= 0))
-		return rs_fail(err, ERANGE, NULL, "--fail-on-dips: %s: %s", name,
-			       gbps > 0 ? "dips come as often as the rows"
-					: "nothing flowed at all");
-	return false;
-}
-
-int rs_fleet_check(const json_t *report, double least_gbps, bool no_dips, struct rs_error *err)
-{
-	size_t count = length_of(report, "flows"), crossed = 0;
-
-	for (size_t i = count; i-- > 0;)
-		crossed += crosses(item(report, "flows", i), least_gbps, no_dips, err);
-	if (crossed > 1)
-		rs_fail(err, ERANGE, NULL, "%s; %zu of %zu fail", err->cause, crossed, count);
-	if (!crossed && count && !length_of(report, "lost_ranks"))
-		return 0;
-	if (!crossed)
-		rs_fail(err, ERANGE, NULL, "--fail-*: %s",
-			count ? rs_json_get_text(item(report, "lost_ranks", 0), "text")
-			      : "there is no flow");
-	err->gate_crossed = true;
-	return -err->code;
 }

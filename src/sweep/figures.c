@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "report/report.h"
+#include "report/outcome.h"
 #include "sweep/steps.h"
 
 /* Messages that take longer leave gaps in the rows, which are no dips. */
@@ -36,28 +36,19 @@ static struct rs_path folder_of(const char *parent, const json_t *step)
 	return rs_path("%s/%s", parent, rs_json_get_word(step, "folder", "unnamed"));
 }
 
-/* Returns whether the rate was steady. */
-static bool add_findings(json_t *way, const struct rs_findings *findings)
-{
-	json_object_update_new(way, json_pack("{so sI ss}", "baseline_gbps",
-					      rs_json_number(findings->baseline_gbps), "dip_count",
-					      (json_int_t)findings->dip_count, "cause",
-					      rs_cause_name(findings->cause)));
-	return !findings->fall_count && !findings->flat.ragged && findings->baseline_gbps > 0;
-}
-
 static void add_dips(json_t *figures, const char *folder, double settle_s)
 {
+	json_t *reverse = json_object_get(figures, "reverse");
 	struct rs_report report;
 	struct rs_error ignored;
-	bool steady;
 
 	if (open_report(folder, settle_s, &report, &ignored))
 		return;
-	steady = add_findings(figures, &report.findings);
-	if (report.reverse && !add_findings(json_object_get(figures, "reverse"), report.reverse))
-		steady = false;
-	json_object_set_new(figures, "steady", json_boolean(steady));
+	rs_add_outcome(figures, &report.findings);
+	if (report.reverse)
+		rs_add_outcome(reverse, report.reverse);
+	if (json_is_false(json_object_get(reverse, "steady")))
+		json_object_set_new(figures, "steady", json_false());
 	rs_report_close(&report);
 }
 
@@ -84,6 +75,7 @@ static void add_rate(json_t *figures, const struct rs_report *report,
 	set_number(figures, "mpps", rs_bytes_from_gbit(rate->gbps) / conditions->size_bytes / 1e6);
 	set_number(figures, "link_gbps", conditions->link_gbps > 0 ? conditions->link_gbps : NAN);
 	set_number(figures, "ceiling_gbps", ceiling_gbps);
+	set_number(figures, "due_gbps", report->findings.ceiling.due_gbps);
 	set_number(figures, "link_percent", 100 * rate->gbps / ceiling_gbps);
 	set_number(figures, "seconds", rate->seconds);
 	json_object_set(figures, "depth",
@@ -115,7 +107,8 @@ static int measure(json_t *figures, const char *folder, const struct rs_report *
 	add_rate(figures, report, &forth);
 	if (!isnan(back.gbps))
 		json_object_set_new(figures, "reverse",
-				    json_pack("{so so}", "gbps", rs_json_number(back.gbps),
+				    json_pack("{so sO so}", "gbps", rs_json_number(back.gbps),
+					      "due_gbps", json_object_get(figures, "due_gbps"),
 					      "spread_gbps", rs_json_number(back.spread_gbps)));
 	add_loss(json_object_get(figures, "reverse"),
 		 json_object_get(report->run.about, "messages_reverse"));

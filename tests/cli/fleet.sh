@@ -252,6 +252,11 @@ test_planted_shares_and_dips_are_found_on_one_axis() {
 	[ -s report/dashboard.png ]
 	status 3 rocescope analyze run --fail-on-dips
 	status 0 rocescope analyze run --fail-below 49
+	status 3 rocescope analyze run --fail-unless-healthy
+	has err 'fail-unless-healthy: rank . .*the cause is unexplained; . of 6 fail'
+	status 0 rocescope analyze run --link-rate 100 --fail-below 49%
+	status 3 rocescope analyze run --link-rate 100 --fail-below 95%
+	has err 'fail-below: rank 1 .*50 Gb/s is below 95% of the ceiling, [0-9.]+ Gb/s$'
 	rocescope analyze run --json --from 1 --to 3 >out
 	holds out '.dip_count == 4 and (.from_s | near(1; 0.011)) and (.to_s | near(3; 0.011))'
 	refused 2 '' rocescope analyze run --from 100

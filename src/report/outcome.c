@@ -1,0 +1,31 @@
+#include "report/outcome.h"
+
+#include "base/json.h"
+
+void rs_add_outcome(json_t *figures, const struct rs_findings *findings)
+{
+	json_object_update_new(figures,
+			       json_pack("{so so sI sI ss sb sb}", "baseline_gbps",
+					 rs_json_number(findings->baseline_gbps), "due_gbps",
+					 rs_json_number(findings->ceiling.due_gbps), "dip_count",
+					 (json_int_t)findings->dip_count, "shortfall_count",
+					 (json_int_t)(findings->fall_count - findings->dip_count),
+					 "cause", rs_cause_name(findings->cause), "steady",
+					 !rs_has_dips(findings) && findings->baseline_gbps > 0,
+					 "healthy", rs_is_healthy_but_for_stalls(findings)));
+}
+
+static json_t *add_one_way(json_t *figures, const struct rs_findings *findings)
+{
+	json_object_set_new(figures, "mean_gbps", rs_json_number(findings->mean_gbps));
+	rs_add_outcome(figures, findings);
+	return figures;
+}
+
+void rs_add_mean_and_outcome(json_t *figures, const struct rs_report *report)
+{
+	add_one_way(figures, &report->findings);
+	if (report->reverse)
+		json_object_set_new(figures, "reverse",
+				    add_one_way(json_object(), report->reverse));
+}
