@@ -25,6 +25,8 @@ struct rs_starter {
 struct rs_session_config {
 	const char *host;
 	int64_t tcp_port;
+	bool temporary_server;	/* It ends with this run, so its TCP port is not recorded. */
+	const char *token_file; /* Only to be recorded; NULL if none was given. */
 	struct rs_port_filter local, remote;
 	struct rs_flow
 		flow;	 /* A size or MTU of 0, or a ToS of RS_ANY, takes what suits the ports. */

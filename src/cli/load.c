@@ -85,6 +85,7 @@ int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_argume
 	if (!config->scenario_name) {
 		if (rs_token_load(config->token_file, err))
 			return -err->code;
+		session->token_file = config->token_file;
 		rs_token_warn(&rs_to_stderr);
 		return 0;
 	}
@@ -92,6 +93,9 @@ int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_argume
 	    session->flow.messages)
 		return rs_refuse(err, "leave out --op, -c, -b and -n, or give a HOST",
 				 "the simulator has only RC WRITE, one way, for a set time");
+	/* Its keys are all read even if they fit together only after --set. */
+	rs_scenario_load(config->scenario_name, NULL, &config->named_scenario,
+			 &(struct rs_error){ 0 });
 	if (rs_scenario_load(config->scenario_name, config->changes, &config->scenario, err))
 		return -err->code;
 	if (rs_option_given(syntax, arguments, "size"))
@@ -115,6 +119,7 @@ struct rs_simulation rs_simulation_of(const struct rs_load_config *config)
 		.folder = session->folder,
 		.name = config->scenario_name,
 		.scenario = &config->scenario,
+		.named = &config->named_scenario,
 		.seed = config->seed,
 		.interval_ns = rs_first_interval_ns(session),
 		.duration_ns = session->duration_ns,

@@ -16,7 +16,7 @@ struct rs_load_config {
 	bool json, no_probe, all_sizes;
 
 	char remote_device[RS_DEVICE_NAME_SIZE];
-	struct rs_scenario scenario;
+	struct rs_scenario scenario, named_scenario; /* The latter without --set, -s and so on. */
 };
 
 #define LOAD_AT(field) offsetof(struct rs_load_config, field)

@@ -178,6 +178,7 @@ static int send_flow(struct member *member, struct rs_error *err)
 
 	if (!session->host) {
 		session->host = rs_json_get_word(target, "address", member->leader);
+		session->temporary_server = true;
 		if (rs_get_integer(target, "tcp_port", 1, UINT16_MAX, &session->tcp_port, err))
 			return -err->code;
 	}

@@ -223,7 +223,8 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 	if (rs_endpoint_connect(link->endpoint, &far.address, err))
 		return -err->code;
 	if (json_object_set_new(link->about, "settings",
-				rs_describe_settings(config, link->endpoint, link->burst_bytes)))
+				rs_describe_settings(config, link->endpoint, link->burst_bytes)) ||
+	    json_object_set_new(link->about, "options", rs_describe_options(config)))
 		return rs_out_of_memory(err);
 	if (meet_server(config, link, err))
 		return -err->code;

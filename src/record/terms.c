@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -195,4 +196,40 @@ json_t *rs_describe_settings(const struct rs_session_config *config,
 							   (double)flow->rate_bps / 1e9,
 							   "burst_bytes", (json_int_t)burst_bytes));
 	return settings;
+}
+
+static void set_unless_any(json_t *options, const char *key, int64_t value)
+{
+	if (value != RS_ANY)
+		json_object_set_new(options, key, json_integer(value));
+}
+
+static void set_text(json_t *options, const char *key, const char *text)
+{
+	if (text)
+		json_object_set_new(options, key, rs_json_text(text));
+}
+
+json_t *rs_describe_options(const struct rs_session_config *config)
+{
+	const struct rs_port_filter *remote = &config->remote;
+	json_t *options = json_object();
+
+	set_unless_zero(options, "tcp_port", config->temporary_server ? 0 : config->tcp_port);
+	set_text(options, "token_file", config->token_file);
+	set_unless_any(options, "port", config->local.port);
+	set_unless_any(options, "gid_index", config->local.gid_index);
+	set_text(options, "remote_dev",
+		 remote->device && remote->port != RS_ANY
+			 ? rs_path("%s/%d", remote->device, (int)remote->port).text
+			 : remote->device);
+	set_unless_any(options, "tos", config->flow.tos);
+	set_unless_zero(options, "dlid", config->dlid);
+	set_text(options, "dlid", config->flow.path == RS_ALL_PATHS ? "all" : NULL);
+	set_text(options, "sysfs", config->sysfs);
+	set_if_true(options, "unpinned", config->flow.unpinned);
+	if (config->interval_ns)
+		json_object_set_new(options, "interval_s",
+				    json_real(rs_seconds(config->interval_ns)));
+	return options;
 }

@@ -18,5 +18,7 @@ void rs_settle_flow(struct rs_flow *flow, const struct rs_qos *qos,
 /* A new object. */
 json_t *rs_describe_settings(const struct rs_session_config *config,
 			     const struct rs_endpoint *endpoint, double burst_bytes);
+/* The "options" beside them: what else it takes to repeat the run. A new object. */
+json_t *rs_describe_options(const struct rs_session_config *config);
 
 #endif

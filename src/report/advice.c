@@ -4,70 +4,84 @@
 
 #include "base/json.h"
 #include "base/units.h"
+#include "command.h"
 #include "flow.h"
 #include "traffic/endpoint.h"
 #include "verdict.h"
 
-enum { USUAL_DEEP_QUEUE = 4096, USUAL_DEEP_RECEIVES = 16384 };
+enum { USUAL_DEEP_QUEUE = 4096, USUAL_DEEP_RECEIVES = 16384, SEVERAL_QPS = 8 };
+
+/* In a scenario: one sender, on a clock no faster than the switch's, and no slower hop. */
+#define ONE_FLOW "\"sender_ppm\": [0], \"cross_gbps\": 0, \"egress_gbps\": 0"
 
 struct step {
-	struct rs_line command, why;
+	struct rs_command command;
+	struct rs_line why;
 };
 
-static const char *fact(const struct rs_report *report, bool sender, const char *key,
-			const char *otherwise)
+/* The keys that take each cause out of a scenario. */
+static const char *const simulated_cures[RS_CAUSE_COUNT] = {
+	[RS_CAUSE_LINK_ERRORS] = "{\"error_share\": 0}",
+	[RS_CAUSE_RECEIVER_NOT_READY] = "{\"receive_buffers\": 0}",
+	[RS_CAUSE_PACKET_LOSS] = "{\"pfc\": 1, \"loss_share\": 0}",
+	[RS_CAUSE_PFC_BACKPRESSURE] = "{\"receiver_gbps\": 0, " ONE_FLOW "}",
+	[RS_CAUSE_ECN_CONGESTION] = "{" ONE_FLOW "}",
+	[RS_CAUSE_RATE_LIMIT] = "{\"maxrate_gbps\": [0, 0, 0, 0, 0, 0, 0, 0]}",
+	[RS_CAUSE_HOST_LIMIT] = "{\"pcie_gts\": 0, \"pcie_lanes\": 16}",
+};
+
+/* NULL if it was not recorded. */
+static const char *fact(const struct rs_report *report, bool sender, const char *key)
 {
-	return rs_json_get_word(rs_run_host(&report->run, rs_end_name(report, sender)), key,
-				otherwise);
+	return rs_json_get_word(rs_run_host(&report->run, rs_end_name(report, sender)), key, NULL);
 }
 
-static void add_tos(struct rs_line *command, const struct rs_report *report)
+static void add_device(struct step *step, const struct rs_report *report, bool sender)
 {
-	if (rs_run_setting(&report->run, "tos") > 0)
-		RS_SAY(*command, " --tos %.0f", rs_run_setting(&report->run, "tos"));
-}
-
-static void command_on_link(struct step *step, const struct rs_report *report, const char *name)
-{
-	const char *device = rs_json_get_word(rs_run_host(&report->run, "local"), "device", NULL);
-
-	RS_SAY(step->command, "rocescope %s %s", name,
-	       rs_json_get_word(json_object_get(report->run.about, "settings"), "host", "HOST"));
-	if (device)
-		RS_SAY(step->command, " -d %s", device);
-	add_tos(&step->command, report);
-}
-
-static void run_again(struct step *step, const struct rs_report *report)
-{
-	const json_t *settings = json_object_get(report->run.about, "settings");
-	const char *transport = rs_json_get_word(settings, "transport", "RC"),
-		   *op = rs_json_get_word(settings, "op", "write");
-
-	command_on_link(step, report, "run");
-	if (strcmp(transport, "RC") != 0)
-		RS_SAY(step->command, " -c %s", transport);
-	if (strcmp(op, "write") != 0)
-		RS_SAY(step->command, " --op %s", op);
-	if (report->reverse)
-		RS_SAY(step->command, " -b");
+	if (fact(report, sender, "device"))
+		RS_SAY(step->command, " -d %s", fact(report, sender, "device"));
 }
 
 static void show_qos(struct step *step, const struct rs_report *report, const char *why)
 {
-	RS_SAY(step->command, "rocescope qos -d %s", fact(report, true, "device", "DEVICE"));
-	add_tos(&step->command, report);
+	RS_SAY(step->command, "rocescope qos");
+	add_device(step, report, true);
+	if (rs_run_setting(&report->run, "tos") > 0)
+		RS_SAY(step->command, " --tos %.0f", rs_run_setting(&report->run, "tos"));
 	RS_SAY(step->why, "%s", why);
 }
 
 static void show_pcie(struct step *step, const struct rs_report *report, bool sender,
 		      const char *where)
 {
-	RS_SAY(step->command, "sudo lspci -vv -s %s | grep -E 'LnkCap|LnkSta|MaxReadReq'",
-	       fact(report, sender, "pci_address", "ADDRESS"));
+	const char *address = fact(report, sender, "pci_address");
+
+	if (address) {
+		RS_SAY(step->command, "sudo lspci -vv -s %s | grep -E 'LnkCap|LnkSta|MaxReadReq'",
+		       address);
+	} else {
+		RS_SAY(step->command, "rocescope doctor");
+		add_device(step, report, sender);
+	}
 	RS_SAY(step->why,
 	       "%s: the NIC needs its full PCIe width and speed, and memory on its own NUMA node",
 	       where);
+}
+
+static void after_link_errors(struct step *step, const struct rs_report *report)
+{
+	const char *netdev = fact(report,
+				  rs_total_at(report, true, "phy_errors") >
+					  fmax(0, rs_total_at(report, false, "phy_errors")),
+				  "netdev");
+
+	if (netdev)
+		RS_SAY(step->command, "sudo ethtool -m %s", netdev);
+	else
+		RS_SAY(step->command, "basename -a /sys/class/infiniband/*/device/net/* | "
+				      "xargs -tn1 sudo ethtool -m");
+	RS_SAY(step->why, "on the host that counts the errors: look at the light levels, then "
+			  "clean, reseat or swap its cable");
 }
 
 static void after_pauses(struct step *step, const struct rs_report *report)
@@ -87,17 +101,23 @@ static void after_cnps(struct step *step, const struct rs_report *report)
 	const struct rs_climb *climb = &report->findings.climb;
 
 	if (climb->of_clock) {
-		command_on_link(step, report, "ab");
-		RS_SAY(step->command, " --limit %g", climb->cure_limit_gbps);
+		step->command =
+			rs_command_for(&report->run, RS_AB, "--limit %g", climb->cure_limit_gbps);
 		RS_SAY(step->why, "a limit just under line rate should end the dips; this tries "
 				  "it, and takes it off again");
 	} else if (rs_suspects_clock(report) || report->findings.flat.ragged) {
-		run_again(step, report);
-		RS_SAY(step->command, " -D 60 --interval 1ms");
+		if (rs_run_is(&report->run, "watch")) {
+			RS_SAY(step->command, "rocescope serve");
+			RS_SAY(step->why, "on the receiver, for `rocescope run` from this host: ");
+		} else {
+			step->command =
+				rs_command_for(&report->run, RS_RUN_AGAIN, "-D 60 --interval 1ms");
+		}
 		RS_SAY(step->why, "its probe shows whether a queue fills evenly before each dip");
 	} else {
-		RS_SAY(step->command, "rocescope watch -d %s -D 60",
-		       fact(report, false, "device", "DEVICE"));
+		RS_SAY(step->command, "rocescope watch");
+		add_device(step, report, false);
+		RS_SAY(step->command, " -D 60");
 		RS_SAY(step->why,
 		       "on the receiver, with this flow stopped: it shows who else sends there. If "
 		       "nobody does, the queue is at a slower or shaped switch port on the way");
@@ -112,32 +132,35 @@ static void after_host_limit(struct step *step, const struct rs_report *report)
 		show_pcie(step, report, true, "on both hosts");
 		return;
 	}
-	run_again(step, report);
-	RS_SAY(step->command, " -t %.0f",
-	       ceil(2 * rs_run_setting(&report->run, "depth") * ceiling->due_gbps /
-		    report->findings.baseline_gbps));
+	step->command = rs_command_for(
+		&report->run, RS_RUN_AGAIN, "-t %.0f",
+		fmin(RS_MAX_DEPTH, ceil(2 * rs_run_setting(&report->run, "depth") *
+					ceiling->due_gbps / report->findings.baseline_gbps)));
 	RS_SAY(step->why, "that keeps enough in flight to fill the link");
 }
 
 static void after_stalls(struct step *step, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
-	double size_bytes = report->run.conditions.size_bytes, gap_us = 0, depth = USUAL_DEEP_QUEUE;
+	double size_bytes = report->run.conditions.size_bytes, gap_us = 0;
+	double depth = fmax(USUAL_DEEP_QUEUE, rs_run_setting(&report->run, "depth"));
+	bool paced = report->run.conditions.pace_gbps > 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
 		gap_us = fmax(gap_us, findings->falls[i].stall_us);
 	if (size_bytes > 0)
 		depth = fmax(depth, exp2(ceil(log2(rs_bytes_from_gbit(findings->baseline_gbps) *
 						   gap_us / 1e6 / size_bytes))));
-	if (depth > RS_MAX_DEPTH || report->run.conditions.pace_gbps > 0)
-		RS_SAY(step->command, "taskset -c IDLE_CPUS ");
-	run_again(step, report);
-	if (report->run.conditions.pace_gbps > 0)
-		RS_SAY(step->command, " --rate %.9g", report->run.conditions.pace_gbps);
+	if (paced)
+		step->command = rs_command_for(&report->run, RS_RUN_AGAIN, "%s", "");
 	else
-		RS_SAY(step->command, " -t %.0f", fmin(depth, RS_MAX_DEPTH));
-	RS_SAY(step->why,
-	       "idle cores avoid such gaps, and posted work that outlasts them hides them");
+		step->command = rs_command_for(&report->run, RS_RUN_AGAIN, "-t %.0f",
+					       fmin(depth, RS_MAX_DEPTH));
+	RS_SAY(step->why, "%s",
+	       paced || depth > RS_MAX_DEPTH
+		       ? "start it on idle cores, with taskset: no posted work outlasts such gaps"
+		       : "idle cores avoid such gaps, and posted work that outlasts them hides "
+			 "them");
 }
 
 static void after_missing_buffers(struct step *step, const struct rs_report *report)
@@ -148,8 +171,9 @@ static void after_missing_buffers(struct step *step, const struct rs_report *rep
 				  "receives sooner, or more of them");
 		return;
 	}
-	run_again(step, report);
-	RS_SAY(step->command, " -r %d", USUAL_DEEP_RECEIVES);
+	step->command = rs_command_for(
+		&report->run, RS_RUN_AGAIN, "-r %.0f",
+		fmax(USUAL_DEEP_RECEIVES, rs_run_setting(&report->run, "receive_depth")));
 	RS_SAY(step->why, "our receiver was held up, or is too slow: more receives outlast a gap, "
 			  "and --threads or a larger -s ease its work");
 }
@@ -157,29 +181,42 @@ static void after_missing_buffers(struct step *step, const struct rs_report *rep
 static void after_nothing(struct step *step, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
+	const struct rs_run *run = &report->run;
 
 	if (rs_outages_explain_the_rest(report)) {
-		RS_SAY(step->command, "rocescope doctor %s",
-		       rs_json_get_word(json_object_get(report->run.about, "settings"), "host",
-					"HOST"));
+		step->command = rs_command_for(run, RS_DOCTOR, "%s", "");
 		RS_SAY(step->why, "then match the times in events.csv with the logs of the server "
 				  "and the switches");
 		return;
 	}
-	run_again(step, report);
-	if (findings->flat.cause == RS_CAUSE_UNEXPLAINED) {
-		RS_SAY(step->command, " -D 60 -q 8");
+	if (findings->flat.cause == RS_CAUSE_UNEXPLAINED && !run->conditions.passive) {
+		step->command = rs_command_for(
+			run, RS_RUN_AGAIN, "-D 60 -q %.0f",
+			fmin(RS_MAX_QPS, fmax(SEVERAL_QPS, 2 * rs_run_setting(run, "qps"))));
 		RS_SAY(step->why, "if several QPs of large messages fill the link, one QP or one "
 				  "path is the cap");
 	} else if (findings->dip_count < RS_MIN_DIPS_FOR_PERIOD) {
-		RS_SAY(step->command, " -D %.0f",
-		       ceil(fmax(60, 5 * (findings->end_s - findings->start_s))));
+		step->command =
+			rs_command_for(run, RS_RUN_AGAIN, "-D %.0f",
+				       ceil(fmax(60, 5 * (findings->end_s - findings->start_s))));
 		RS_SAY(step->why, "look at a longer time; so few dips can rarely rule out chance");
 	} else {
-		RS_SAY(step->command, " -D 60 --interval 1ms");
+		step->command = rs_command_for(run, RS_RUN_AGAIN, "-D 60 --interval 1ms");
 		RS_SAY(step->why, "it records both hosts' counters, and finely. Then match the "
 				  "times in dips.csv with the switch's log");
 	}
+}
+
+/* There is no host to look at, so the simulator shows the run without its fault. */
+static void move_to_simulator(struct step *step, const struct rs_report *report)
+{
+	const char *cure = simulated_cures[report->findings.cause];
+	struct rs_line why = { "" };
+
+	RS_SAY(why, "the same simulation%s. A real link takes `%s`, %s",
+	       cure ? " without the fault" : "", step->command.text, step->why.text);
+	step->why = why;
+	step->command = rs_simulation_with(&report->run, cure ? cure : "{}");
 }
 
 json_t *rs_verdict_next_step(const struct rs_report *report)
@@ -188,13 +225,7 @@ json_t *rs_verdict_next_step(const struct rs_report *report)
 
 	switch (report->findings.cause) {
 	case RS_CAUSE_LINK_ERRORS:
-		RS_SAY(step.command, "sudo ethtool -m %s",
-		       fact(report,
-			    rs_total_at(report, true, "phy_errors") >
-				    fmax(0, rs_total_at(report, false, "phy_errors")),
-			    "netdev", "NETDEV"));
-		RS_SAY(step.why, "on the host that counts the errors: look at the light levels, "
-				 "then clean, reseat or swap its cable");
+		after_link_errors(&step, report);
 		break;
 	case RS_CAUSE_RECEIVER_NOT_READY:
 		after_missing_buffers(&step, report);
@@ -226,5 +257,7 @@ json_t *rs_verdict_next_step(const struct rs_report *report)
 	default:
 		return NULL;
 	}
+	if (rs_can_simulate_again(&report->run) && !strstr(step.command.text, " --sim "))
+		move_to_simulator(&step, report);
 	return json_pack("{ss ss}", "command", step.command.text, "why", step.why.text);
 }

@@ -1,6 +1,7 @@
 /* Reads a fleet's folder: each rank's run is analysed by itself, one at a time. */
 #include <stdlib.h>
 
+#include "command.h"
 #include "fleet/folder.h"
 #include "fleet/launch.h"
 #include "fleet_private.h"
@@ -303,6 +304,19 @@ static int check_about(const json_t *about, const char *folder, struct rs_error 
 	return 0;
 }
 
+static void add_next_step(json_t *report, const char *parent)
+{
+	const json_t *worst = item(report, "worst", 0);
+	struct rs_command command = { "rocescope analyze" };
+
+	if (!worst)
+		return;
+	rs_add_word(&command, rs_path("%s/%s", parent, rs_json_get_text(worst, "folder")).text);
+	json_object_set_new(report, "next",
+			    json_pack("{ss ss}", "command", command.text, "why",
+				      "it gives the evidence on the worst link"));
+}
+
 json_t *rs_fleet_open(const struct rs_input *input, struct rs_error *err)
 {
 	json_t *about = json_load_file(rs_path("%s/" RS_RUN_FILE, input->path).text, 0, NULL);
@@ -316,6 +330,8 @@ json_t *rs_fleet_open(const struct rs_input *input, struct rs_error *err)
 			  (json_int_t)length_of(about, "ranks"), "lost_ranks", "flows");
 	if (!ret)
 		ret = reading.report ? read_ranks(&reading, err) : rs_out_of_memory(err);
+	if (!ret)
+		add_next_step(reading.report, input->path);
 	rs_queue_free(&reading.onsets);
 	json_decref(about);
 	if (!ret)

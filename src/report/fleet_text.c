@@ -195,9 +195,9 @@ static void print_worst(FILE *out, const json_t *report)
 				   rate_of(worst, "mean_gbps").text,
 				   rs_json_get_text(worst, "reason"));
 	print_rest(out, report, "worst", MAX_WORST_SHOWN);
-	if (length_of(report, "worst"))
-		fprintf(out, "For the evidence: rocescope analyze FOLDER/%s\n",
-			rs_json_get_text(item(report, "worst", 0), "folder"));
+	if (json_object_get(report, "next"))
+		fprintf(out, "For the evidence: %s\n",
+			rs_json_get_text(json_object_get(report, "next"), "command"));
 }
 
 void rs_fleet_print(FILE *out, const json_t *report)

@@ -111,14 +111,29 @@ static json_t *describe_settings(const struct rs_simulation *simulation)
 			 rs_seconds(simulation->duration_ns));
 }
 
+static json_t *describe_changes(const struct rs_simulation *simulation)
+{
+	json_t *changes = rs_scenario_to_json(simulation->scenario), *value;
+	json_t *named =
+		rs_scenario_to_json(simulation->named ? simulation->named : simulation->scenario);
+	const char *key;
+
+	json_object_foreach(named, key, value)
+		if (json_equal(value, json_object_get(changes, key)))
+			json_object_del(changes, key);
+	json_decref(named);
+	return changes;
+}
+
 static json_t *describe(const struct rs_simulation *simulation)
 {
 	const struct rs_scenario *scenario = simulation->scenario;
 
-	return json_pack("{sb so s{so sI so} s{so so}}", "simulated", true, "settings",
+	return json_pack("{sb so s{so sI so so} s{so so}}", "simulated", true, "settings",
 			 describe_settings(simulation), "simulation", "name",
 			 rs_json_text(simulation->name), "seed", (json_int_t)simulation->seed,
-			 "scenario", rs_scenario_to_json(scenario), "hosts", "local",
+			 "changes", describe_changes(simulation), "scenario",
+			 rs_scenario_to_json(scenario), "hosts", "local",
 			 rs_describe_simulated_host(scenario, RS_LOCAL), "remote",
 			 rs_describe_simulated_host(scenario, RS_REMOTE));
 }

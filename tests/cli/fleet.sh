@@ -249,6 +249,7 @@ test_planted_shares_and_dips_are_found_on_one_axis() {
 			== [["host", "node3", ["rank-2", "rank-3"], 6]]'
 	has report/common-dips.csv '^2\.500000,2026-01-31T12:00:02\.500000Z,2,host,node3$'
 	has report/report.txt '1\. rank 1 node1 .*49% below the median'
+	has report/report.txt '^For the evidence: rocescope analyze run/rank-1$'
 	[ -s report/dashboard.png ]
 	status 3 rocescope analyze run --fail-on-dips
 	status 0 rocescope analyze run --fail-below 49
