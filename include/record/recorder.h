@@ -45,6 +45,9 @@ struct rs_recorded_row {
 	/* With -b; and of a watched port, whose `bytes` are those sent. */
 	uint64_t reverse_bytes;
 	bool unmeasured[RS_WAYS];
+	/* With -n: the end of the row, in which a direction had no full load. Its bytes all count.
+	 */
+	int64_t unloaded_ns[RS_WAYS];
 };
 
 static inline uint64_t rs_row_bytes(const struct rs_recorded_row *row, enum rs_way way)
@@ -57,7 +60,8 @@ static inline double rs_row_way_gbps(const struct rs_recorded_row *row, enum rs_
 {
 	if (row->unmeasured[way])
 		return NAN;
-	return (double)rs_row_bytes(row, way) * 8 / (double)(row->end_ns - row->start_ns);
+	return (double)rs_row_bytes(row, way) * 8 /
+	       (double)(row->end_ns - row->start_ns - row->unloaded_ns[way]);
 }
 
 static inline double rs_row_gbps(const struct rs_recorded_row *row)
@@ -100,6 +104,12 @@ enum { RS_MAX_STREAMS = 128 };
 /* Before any progress. Without it there is one stream, which has both. */
 void rs_recorder_set_streams(struct rs_recorder *recorder, const struct rs_stream *streams,
 			     size_t count);
+
+/*
+ * The sender of @stream has no more messages. It was still sending at @not_before_ns, which matters
+ * if they were lost. From its last completion on, its direction has bytes but no rate.
+ */
+void rs_recorder_end_stream(struct rs_recorder *recorder, size_t stream, int64_t not_before_ns);
 
 /* An outage begins, or ends, at @time_ns. */
 void rs_recorder_mark_outage(struct rs_recorder *recorder, int64_t time_ns, bool begins);

@@ -26,7 +26,8 @@ struct rs_drive {
 
 	int64_t start_ns; /* By rs_now_ns(). */
 	int64_t from_ns, end_ns, first_ahead_ns;
-	int64_t heard_ns; /* From the start, when we last found a report. */
+	int64_t heard_ns;		    /* From the start, when we last found a report. */
+	int64_t sending_ns[RS_MAX_STREAMS]; /* The latest time at which each still had messages. */
 	bool has_far_job, told_sent, told_cut, far_heard, far_counted, far_ended, ended;
 };
 
@@ -188,6 +189,39 @@ static void tell_server(struct rs_drive *drive, int64_t now_ns)
 	rs_client_tell(drive->link->client, rs_sent_to_json(drive->load, drive->qps, cut));
 }
 
+/* With -n: whether the thread that sends what @stream counts has sent its last message. */
+static bool has_sent_count(const struct rs_drive *drive, const struct rs_flow *flow, size_t stream)
+{
+	bool forward = drive->streams->kinds[stream].way == RS_SENT;
+	uint64_t bytes = 0;
+
+	for (size_t qp = stream % drive->threads; qp < drive->qps; qp += drive->threads) {
+		if (forward && drive->standings[RS_CLIENT].qps[qp].sent < (uint64_t)flow->messages)
+			return false;
+		bytes += (uint64_t)(flow->messages * flow->size_bytes);
+	}
+	/* The server tells only when all of its threads have, as it does when the time is up. */
+	return forward || drive->streams->latest[stream].bytes >= bytes ||
+	       (drive->far_counted && !drive->told_cut);
+}
+
+static void end_streams(struct rs_drive *drive, struct rs_recorder *recorder)
+{
+	const struct rs_flow *flow = rs_endpoint_flow(drive->link->endpoint);
+
+	for (size_t i = 0; flow->messages && i < drive->streams->count; i++) {
+		enum rs_end sender =
+			drive->streams->kinds[i].way == RS_SENT ? RS_CLIENT : RS_SERVER;
+
+		if (!drive->streams->kinds[i].has_bytes)
+			continue;
+		if (has_sent_count(drive, flow, i))
+			rs_recorder_end_stream(recorder, i, drive->sending_ns[i]);
+		else if (rs_flow_is_lossy(flow))
+			drive->sending_ns[i] = drive->standings[sender].time_ns;
+	}
+}
+
 int rs_drive_turn(struct rs_drive *drive, struct rs_recorder *recorder, struct rs_error *err)
 {
 	int64_t now_ns = rs_now_ns() - drive->start_ns;
@@ -196,12 +230,14 @@ int rs_drive_turn(struct rs_drive *drive, struct rs_recorder *recorder, struct r
 	rs_standing_of(drive->load, drive->qps, now_ns, &drive->standings[RS_CLIENT]);
 	while (rs_load_take(drive->load, &report))
 		record(drive, recorder, report);
-	if (!drive->has_far_job)
-		return 0;
-	tell_server(drive, rs_now_ns() - drive->start_ns);
-	if (hear_server(drive, recorder, err))
-		return -err->code;
-	if ((drive->far_ended && drive->far_counted) || now_ns - drive->heard_ns < MAX_SILENCE_NS)
+	if (drive->has_far_job) {
+		tell_server(drive, rs_now_ns() - drive->start_ns);
+		if (hear_server(drive, recorder, err))
+			return -err->code;
+	}
+	end_streams(drive, recorder);
+	if (!drive->has_far_job || (drive->far_ended && drive->far_counted) ||
+	    now_ns - drive->heard_ns < MAX_SILENCE_NS)
 		return 0;
 	return rs_fail(err, ETIMEDOUT,
 		       "see the server's log, and check that this host's disk keeps up",

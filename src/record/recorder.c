@@ -16,6 +16,8 @@ struct rs_recorder {
 	struct rs_recorder_sink sink;
 	struct rs_stream streams[RS_MAX_STREAMS];
 	struct rs_throughput throughputs[RS_MAX_STREAMS];
+	int64_t ends_ns[RS_MAX_STREAMS]; /* The earliest that each can have ended, or RS_NO_END_NS.
+					  */
 	size_t stream_count;
 	struct rs_queue outages; /* Of struct outage. */
 	struct rs_totals totals[RS_WAYS];
@@ -63,8 +65,14 @@ void rs_recorder_set_streams(struct rs_recorder *recorder, const struct rs_strea
 	recorder->stream_count = count;
 	for (size_t i = 0; i < count; i++) {
 		recorder->streams[i] = streams[i];
+		recorder->ends_ns[i] = RS_NO_END_NS;
 		rs_throughput_init(&recorder->throughputs[i]);
 	}
+}
+
+void rs_recorder_end_stream(struct rs_recorder *recorder, size_t stream, int64_t not_before_ns)
+{
+	recorder->ends_ns[stream] = MIN(recorder->ends_ns[stream], not_before_ns);
 }
 
 void rs_recorder_mark_outage(struct rs_recorder *recorder, int64_t time_ns, bool begins)
@@ -124,6 +132,34 @@ void rs_recorder_start(struct rs_recorder *recorder, int64_t interval_ns)
 	recorder->sink.header(recorder->sink.context, rs_queue_at(cells, 0), cells->count);
 }
 
+/*
+ * Once a thread has run out of messages, the rate says nothing of the link. The first row keeps a
+ * rate, over the time that its direction ran, because a short run has no other.
+ */
+static void mark_end_of_load(const struct rs_recorder *recorder, enum rs_way way,
+			     struct rs_recorded_row *row)
+{
+	int64_t first_ns = RS_NO_END_NS, last_ns = 0;
+
+	for (size_t i = 0; i < recorder->stream_count; i++) {
+		int64_t end_ns =
+			MAX(recorder->ends_ns[i], recorder->throughputs[i].latest.completed_ns);
+
+		if (recorder->streams[i].has_bytes && recorder->streams[i].way == way) {
+			first_ns = MIN(first_ns, end_ns);
+			last_ns = MAX(last_ns, end_ns);
+		}
+	}
+	if (first_ns > row->end_ns)
+		return;
+	if (row->start_ns) {
+		row->unmeasured[way] = true;
+		row->unloaded_ns[way] = row->end_ns - row->start_ns;
+	} else if (last_ns > 0 && last_ns < row->end_ns) {
+		row->unloaded_ns[way] = row->end_ns - last_ns;
+	}
+}
+
 static void fill_from_streams(struct rs_recorder *recorder, struct rs_recorded_row *row)
 {
 	const struct outage *outage;
@@ -140,6 +176,8 @@ static void fill_from_streams(struct rs_recorder *recorder, struct rs_recorded_r
 		*(stream->way == RS_SENT ? &row->bytes : &row->reverse_bytes) += part.bytes;
 		row->flags |= part.flags;
 	}
+	for (enum rs_way way = 0; way < RS_WAYS; way++)
+		mark_end_of_load(recorder, way, row);
 	while ((outage = rs_queue_at(&recorder->outages, 0)) && outage->to_ns <= row->start_ns)
 		rs_queue_pop(&recorder->outages);
 	if (outage && outage->from_ns < row->end_ns)

@@ -45,10 +45,12 @@ static void write_flags(FILE *out, unsigned flags, bool simulated)
 
 static void write_way(FILE *out, const struct rs_recorded_row *row, enum rs_way way)
 {
-	if (row->unmeasured[way])
-		fputs(",,", out);
-	else
+	if (!row->unmeasured[way])
 		fprintf(out, ",%.6f,%" PRIu64, rs_row_way_gbps(row, way), rs_row_bytes(row, way));
+	else if (row->unloaded_ns[way])
+		fprintf(out, ",,%" PRIu64, rs_row_bytes(row, way));
+	else
+		fputs(",,", out);
 }
 
 void rs_write_series_row(FILE *out, struct rs_series_layout layout,

@@ -82,7 +82,7 @@ void rs_port_metrics_add(struct rs_port_metrics *port, const struct rs_recorded_
 
 		way->known |= !row->unmeasured[i];
 		way->bytes += rs_row_bytes(row, i);
-		way->new_bytes += rs_row_bytes(row, i);
+		way->new_bytes += row->unmeasured[i] ? 0 : rs_row_bytes(row, i);
 		way->new_ns += row->unmeasured[i] ? 0 : row->end_ns - row->start_ns;
 		if (!new_second)
 			continue;

@@ -64,7 +64,7 @@ struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated)
 	live->step_ns = live->terminal ? CELL_NS : RS_SECOND;
 	if (simulated && !live->terminal && duration_ns > MAX_SIMULATED_LINES * RS_SECOND)
 		live->step_ns = (duration_ns / MAX_SIMULATED_LINES / RS_SECOND + 1) * RS_SECOND;
-	live->lowest_gbps = INFINITY;
+	live->lowest_gbps = NAN;
 	return live;
 }
 
@@ -225,6 +225,8 @@ static void add_cell(struct rs_live *live)
 	/* The lowest row of a job's bursts is nearly always 0. */
 	double gbps = live->tally.watching ? fmax(mean_gbps(live, RS_SENT), 0) : live->lowest_gbps;
 
+	if (isnan(gbps))
+		return;
 	memmove(live->cells_gbps, live->cells_gbps + 1, (SPARK_CELLS - 1) * sizeof(double));
 	live->cells_gbps[SPARK_CELLS - 1] = gbps;
 	live->cell_count += live->cell_count < SPARK_CELLS;
@@ -250,7 +252,7 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 		count_losses(live, row);
 	live->moved_bytes += (double)row->bytes;
 	for (enum rs_way way = 0; way < RS_WAYS; way++) {
-		live->bytes[way] += rs_row_bytes(row, way);
+		live->bytes[way] += row->unmeasured[way] ? 0 : rs_row_bytes(row, way);
 		live->measured_ns[way] += row->unmeasured[way] ? 0 : row->end_ns - row->start_ns;
 	}
 	live->lowest_gbps = fmin(live->lowest_gbps, rs_row_gbps(row));
@@ -265,7 +267,7 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 	live->from_ns = row->end_ns;
 	memset(live->bytes, 0, sizeof(live->bytes));
 	memset(live->measured_ns, 0, sizeof(live->measured_ns));
-	live->lowest_gbps = INFINITY;
+	live->lowest_gbps = NAN;
 }
 
 static void on_start(void *context, const json_t *about)

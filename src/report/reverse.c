@@ -33,6 +33,7 @@ int rs_analyze_reverse(struct rs_report *report, struct rs_error *err)
 {
 	const struct rs_conditions conditions = rs_conditions_of_way(&report->run, true);
 	struct rs_rows rows = *rs_series_rows(report->run.series);
+	int ret;
 
 	if (!json_is_true(
 		    json_object_get(json_object_get(report->run.about, "settings"), "both_ways")))
@@ -42,7 +43,15 @@ int rs_analyze_reverse(struct rs_report *report, struct rs_error *err)
 		return rs_out_of_memory(err);
 	rows.state = report->run.series;
 	rows.scan = scan_turned;
-	return rs_analyze(&rows, &conditions, report->reverse, err);
+	ret = rs_analyze(&rows, &conditions, report->reverse, err);
+	if (!ret || !err->bad_input || !rs_run_setting(&report->run, "messages"))
+		return ret;
+	/* It had sent its count before these rows, so none of them has its rate. */
+	rs_findings_release(report->reverse);
+	free(report->reverse);
+	report->reverse = NULL;
+	*err = (struct rs_error){ 0 };
+	return 0;
 }
 
 struct rs_report rs_reversed(const struct rs_report *report)

@@ -68,6 +68,8 @@ void rs_tally_add(struct rs_tally *tally, const struct rs_recorded_row *row)
 		tally->rows++;
 		return;
 	}
+	if (isnan(plain.gbps))
+		return;
 	rs_level_sample_add(tally->sample, plain.gbps);
 	if (tally->rows < RS_TALLY_FIRST_ROWS)
 		tally->first_rows[tally->rows] = plain;

@@ -59,6 +59,21 @@ test_the_first_receives_are_never_late() {
 	stop_server
 }
 
+# The link's own pace ends the faster direction after 0.16 s, and the slower after 0.66 s.
+test_a_direction_that_has_sent_its_count_is_not_measured() {
+	local transport
+	NULLNIC_GBPS=0.02 start_server
+	for transport in RC UC; do
+		NULLNIC_GBPS=0.08 flow $transport -c $transport -b -n 400 -s 4K -t 4096 --interval 20ms
+		same "$(column_sum $transport/series.csv bytes) $(column_sum $transport/series.csv bytes_reverse)" \
+			'1638400 1638400'
+		holds out '.mean_gbps > 1.2 * .reverse.mean_gbps'
+		tail -n 1 $transport/series.csv >last
+		has last '^[0-9.]+,,0,[a-z+]*,,[0-9]+,'
+	done
+	stop_server
+}
+
 test_each_direction_has_its_own_rate_and_gate() {
 	NULLNIC_GBPS=0.02 start_server
 	NULLNIC_GBPS=0.2 status 3 "${client[@]}" -b -D 1 -s 4K -t 4096 --json --out run --fail-below 0.1

@@ -148,6 +148,63 @@ static void a_gap_shows_in_every_row_that_it_spans(void **state)
 		assert_int_equal(rig->rows[i].stall_ns, i >= 1 && i <= 3 ? 20 * RS_MS : 0);
 }
 
+/* Two threads forward and one back, each at 1,000 bytes a millisecond until its own end. */
+static void a_direction_has_a_rate_only_while_all_its_threads_run(void **state)
+{
+	static const struct rs_stream streams[] = { { RS_SENT, true, true },
+						    { RS_SENT, true, true },
+						    { RS_RECEIVED, true, true } };
+	struct rs_random random = { 1 };
+
+	for (int round = 0; round < 200; round++) {
+		int64_t ends_ms[3], last_ms = 0;
+		uint64_t bytes[RS_WAYS] = { 0 };
+		struct rig *rig;
+
+		free_rig(state);
+		make_rig(state);
+		rig = *state;
+		rs_recorder_set_streams(rig->recorder, streams, 3);
+		rs_recorder_start(rig->recorder, 10 * RS_MS);
+		for (uint8_t i = 0; i < 3; i++) {
+			ends_ms[i] = (int64_t)uniform(&random, i < 2 ? 11 : 1, 100);
+			last_ms = ends_ms[i] > last_ms ? ends_ms[i] : last_ms;
+			rs_recorder_add_progress(
+				rig->recorder,
+				&(struct rs_progress){ ends_ms[i] * RS_MS, ends_ms[i] * RS_MS,
+						       1000 * ends_ms[i], .stream = i });
+			rs_recorder_end_stream(rig->recorder, i, 0);
+		}
+		finish(rig, last_ms);
+		for (size_t i = 0; i < rig->count; i++) {
+			const struct rs_recorded_row *row = &rig->rows[i];
+			const bool runs[] = { row->end_ns < fmin(ends_ms[0], ends_ms[1]) * RS_MS,
+					      row->end_ns < ends_ms[2] * RS_MS || !i };
+
+			for (enum rs_way way = 0; way < RS_WAYS; way++) {
+				bytes[way] += rs_row_bytes(row, way);
+				assert_int_equal(row->unmeasured[way], !runs[way]);
+				if (runs[way])
+					assert_near(rs_row_way_gbps(row, way),
+						    way == RS_SENT ? 0.016 : 0.008, 1e-5);
+			}
+		}
+		assert_int_equal(bytes[RS_SENT], 1000 * (ends_ms[0] + ends_ms[1]));
+		assert_int_equal(bytes[RS_RECEIVED], 1000 * ends_ms[2]);
+	}
+}
+
+static void messages_lost_at_the_end_leave_rows_of_zero(void **state)
+{
+	struct rig *rig = *state;
+
+	rs_recorder_start(rig->recorder, 10 * RS_MS);
+	complete(rig, 10, 1000);
+	rs_recorder_end_stream(rig->recorder, 0, 35 * RS_MS);
+	finish(rig, 40);
+	assert_true(rs_row_gbps(&rig->rows[2]) == 0 && isnan(rs_row_gbps(&rig->rows[3])));
+}
+
 static void a_rise_goes_where_it_was_read_and_other_rows_stay_empty(void **state)
 {
 	struct rig *rig = *state;
@@ -360,6 +417,8 @@ int main(void)
 		RIGGED(it_reaches_back_a_second_at_most),
 		RIGGED(rows_come_while_nothing_completes),
 		RIGGED(a_gap_shows_in_every_row_that_it_spans),
+		RIGGED(a_direction_has_a_rate_only_while_all_its_threads_run),
+		RIGGED(messages_lost_at_the_end_leave_rows_of_zero),
 		RIGGED(a_rise_goes_where_it_was_read_and_other_rows_stay_empty),
 		RIGGED(rows_wait_a_second_for_the_far_host_and_lose_no_late_reading),
 		RIGGED(a_wrap_is_a_rise_and_a_reset_keeps_only_what_came_since),
