@@ -18,6 +18,8 @@ struct rs_conditions {
 	double extra_message_bytes; /* In each message, against an RC WRITE. */
 	double window_bytes;	    /* All that may be in flight. */
 	double posted_bytes;	    /* What keeps the link busy while we do not poll. */
+	/* The same for our receiver: its posted receives. INFINITY if it polls, but needs none. */
+	double posted_receive_bytes;
 
 	double link_gbps;  /* Of the slower port. */
 	double limit_gbps; /* On the wire, of the sender's traffic class. */

@@ -37,7 +37,8 @@ struct rs_recorded_row {
 	int64_t start_ns, end_ns;
 	uint64_t bytes;
 	int64_t stall_ns;
-	double rtt_us; /* The median; NAN if no probe came back. */
+	int64_t receiver_stall_ns; /* Negative if the receiver did not report on this row. */
+	double rtt_us;		   /* The median; NAN if no probe came back. */
 	unsigned flags;
 	size_t cell_count;
 	const struct rs_cell *cells;
@@ -96,12 +97,12 @@ void rs_recorder_destroy(struct rs_recorder *recorder);
 struct rs_stream {
 	enum rs_way way; /* RS_RECEIVED is the reverse. */
 	bool has_bytes;	 /* They count: it is not a sender on UC or UD. */
-	bool has_stalls; /* It sends, so the link idles when it is held up. */
+	bool is_sender;	 /* It posts the requests of `gbps`; otherwise it is at their far end. */
 };
 
 enum { RS_MAX_STREAMS = 128 };
 
-/* Before any progress. Without it there is one stream, which has both. */
+/* Before any progress. Without it there is one stream, a sender's, with bytes. */
 void rs_recorder_set_streams(struct rs_recorder *recorder, const struct rs_stream *streams,
 			     size_t count);
 

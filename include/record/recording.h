@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "record/recorder.h"
+#include "traffic/flow.h"
 
 /* Whoever shows the run while it goes on. */
 struct rs_watcher {
@@ -19,6 +20,8 @@ struct rs_recording;
 
 /* Whether run.json is that of a watched port, whose rows have both ways. */
 bool rs_is_watch(const json_t *about);
+/* The operation, transport and directions in run.json's @settings; an RC WRITE if it has none. */
+struct rs_flow rs_flow_kind_in(const json_t *settings);
 
 /* Fails if @folder holds a run, or a part of one. It need not exist. */
 int rs_check_folder_is_free(const char *folder, struct rs_error *err);

@@ -132,6 +132,7 @@ static int read_row(struct rs_parse *parse, struct rs_row *row)
 
 	if (rs_parse_check_order(parse, row) || read_rate(parse, &number, &unit_bits) ||
 	    read_value(parse, plan->stall_column, &row->stall_us) ||
+	    read_value(parse, plan->receiver_stall_column, &row->receiver_stall_us) ||
 	    read_value(parse, plan->rtt_column, &row->rtt_us) ||
 	    read_value(parse, plan->reverse_column, &row->reverse_gbps) ||
 	    read_counters(parse, row->end_s))

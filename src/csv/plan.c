@@ -80,6 +80,7 @@ static int plan_extras(struct rs_planner *planner)
 		size_t *column;
 	} extras[] = {
 		{ "stall_us", &plan->stall_column },
+		{ "receiver_stall_us", &plan->receiver_stall_column },
 		{ "rtt_us", &plan->rtt_column },
 		{ "gbps_reverse", &plan->reverse_column },
 		{ "flags", &plan->flags_column },

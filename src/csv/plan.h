@@ -39,7 +39,7 @@ struct rs_csv_plan {
 	struct rs_decimal_mark mark;
 	struct rs_time_plan time;
 	struct rs_rate_plan rate;
-	size_t stall_column, rtt_column, reverse_column, flags_column;
+	size_t stall_column, receiver_stall_column, rtt_column, reverse_column, flags_column;
 
 	size_t counter_count;
 	const char *counter_names[RS_MAX_COUNTERS];

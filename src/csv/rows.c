@@ -35,7 +35,8 @@ static void deliver_hole(struct rs_row_maker *maker, double end_s)
 					 .stall_us = NAN,
 					 .rises = unread,
 					 .rtt_us = NAN,
-					 .reverse_gbps = NAN });
+					 .reverse_gbps = NAN,
+					 .receiver_stall_us = NAN });
 }
 
 static void deliver_first(struct rs_row_maker *maker, double length_s)

@@ -1,6 +1,6 @@
 /*
- * A row is its six own values, the size of its rises, and those. A list of values is a two-bit code
- * for each, and then the values that need more than their code.
+ * A row is its seven own values, the size of its rises, and those. A list of values is a two-bit
+ * code for each, and then the values that need more than their code.
  */
 #include "spool.h"
 
@@ -15,7 +15,7 @@
 
 enum code { MISSING, ZERO, WHOLE, REAL };
 enum { CODE_BITS = 2, CODES_PER_BYTE = 4, CODE_MASK = 3 };
-enum { START, END, GBPS, STALL, RTT, REVERSE, OWN_VALUES };
+enum { START, END, GBPS, STALL, RTT, REVERSE, RECEIVER_STALL, OWN_VALUES };
 /* A block stays in the processor's cache between the kernel's copy and our reading of it. */
 enum { BLOCK_BYTES = 64 * 1024, MAX_ROW_BYTES = 9 * (OWN_VALUES + RS_MAX_COUNTERS) };
 
@@ -131,6 +131,7 @@ void rs_spool_add(struct rs_spool *spool, const struct rs_row *row)
 		[STALL] = row->stall_us,
 		[RTT] = row->rtt_us,
 		[REVERSE] = row->reverse_gbps,
+		[RECEIVER_STALL] = row->receiver_stall_us,
 	};
 	struct block *block = &spool->newest;
 	unsigned char *rises, *end;
@@ -177,6 +178,7 @@ static void replay_block(struct replay *replay, const struct block *block)
 				.rises = replay->rises,
 				.rtt_us = own[RTT],
 				.reverse_gbps = own[REVERSE],
+				.receiver_stall_us = own[RECEIVER_STALL],
 			});
 		replay->last_end_s = own[END];
 	}

@@ -1,10 +1,11 @@
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis/wire.h"
 #include "base/json.h"
 #include "import/run.h"
-#include "traffic/flow.h"
+#include "record/recording.h"
 
 enum { IPV6_EXTRA_BYTES = 20, VLAN_BYTES = 4 };
 /* LRH 8, BTH 12, ICRC 4 and VCRC 2. */
@@ -44,16 +45,18 @@ static double extra_header_bytes(const json_t *host, const json_t *settings)
 	       (json_object_get(host, "vlan") ? VLAN_BYTES : 0);
 }
 
-/* A simulated run or an import may name neither. */
-static struct rs_flow kind_of(const json_t *settings)
+static double posted_receive_bytes(const json_t *settings)
 {
-	struct rs_flow flow = { 0 };
+	struct rs_flow flow = rs_flow_kind_in(settings);
 
-	if (!rs_parse_op(rs_json_get_text(settings, "op"), &flow.op))
-		flow.op = RS_WRITE;
-	if (!rs_parse_transport(rs_json_get_text(settings, "transport"), &flow.transport))
-		flow.transport = RS_RC;
-	return flow;
+	if (!rs_flow_needs_server(&flow))
+		return 0;
+	if (!rs_end_receives(&flow, RS_SERVER))
+		return INFINITY;
+	flow.qps = MAX(1, json_integer_value(json_object_get(settings, "qps")));
+	flow.receive_depth = json_integer_value(json_object_get(settings, "receive_depth"));
+	return (double)rs_flow_receive_depth(&flow) * (double)flow.qps *
+	       rs_json_get_number(settings, "size_bytes");
 }
 
 struct rs_conditions rs_conditions_of(const struct rs_run *run)
@@ -65,7 +68,7 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 {
 	const json_t *local = rs_run_host(run, "local"), *remote = rs_run_host(run, "remote");
 	const json_t *settings = json_object_get(run->about, "settings");
-	const struct rs_flow kind = kind_of(settings);
+	const struct rs_flow kind = rs_flow_kind_in(settings);
 	struct rs_conditions conditions = {
 		.passive = rs_run_is(run, "watch"),
 		.reads = (kind.op == RS_READ) != reverse,
@@ -74,6 +77,7 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 		.size_bytes = rs_json_get_number(settings, "size_bytes"),
 		.mtu_bytes = rs_json_get_number(settings, "mtu_bytes"),
 		.extra_header_bytes = extra_header_bytes(local, settings),
+		.posted_receive_bytes = posted_receive_bytes(settings),
 		.link_gbps = lesser(link_gbps(local), link_gbps(remote)),
 		.pcie_gbps = lesser(pcie_gbps(local), pcie_gbps(remote)),
 		.pace_gbps = rs_json_get_number(settings, "rate_gbps"),

@@ -33,16 +33,17 @@ struct rs_drive {
 
 void rs_streams_init(struct rs_streams *streams, const struct rs_flow *flow)
 {
-	for (enum rs_end end = RS_CLIENT; end <= RS_SERVER; end++) {
+	enum rs_end last = rs_flow_needs_server(flow) ? RS_SERVER : RS_CLIENT;
+
+	for (enum rs_end end = RS_CLIENT; end <= last; end++) {
 		bool forward = rs_end_measuring(flow, RS_CLIENT) == end;
 		const struct rs_stream kind = {
 			.way = forward ? RS_SENT : RS_RECEIVED,
 			.has_bytes = forward || flow->both_ways,
-			.has_stalls = rs_end_sends(flow, end),
+			.is_sender = end == RS_CLIENT,
 		};
 
-		for (int64_t i = 0;
-		     (kind.has_bytes || kind.has_stalls) && i < rs_flow_threads(flow); i++) {
+		for (int64_t i = 0; i < rs_flow_threads(flow); i++) {
 			streams->latest[streams->count].stream = (uint8_t)streams->count;
 			streams->kinds[streams->count++] = kind;
 		}
@@ -140,8 +141,7 @@ static int on_progress(struct rs_drive *drive, struct rs_recorder *recorder, con
 
 	if (rs_standing_from_json(message, &drive->standings[RS_SERVER], err))
 		return -err->code;
-	for (size_t i = 0; drive->streams->count > drive->threads && i < json_array_size(reports);
-	     i++) {
+	for (size_t i = 0; i < json_array_size(reports); i++) {
 		if (rs_report_from_json(json_array_get(reports, i), drive->threads, &report, err))
 			return -err->code;
 		if (!rs_far_time_adjust(&drive->far_times[report.stream], behind_ns, &report) ||

@@ -12,7 +12,7 @@ struct rs_streams {
 	struct rs_progress latest[RS_MAX_STREAMS];
 };
 
-/* Our threads, then the server's if they measure anything. */
+/* Our threads, then the server's if it has any. */
 void rs_streams_init(struct rs_streams *streams, const struct rs_flow *flow);
 /* Those of `gbps` as one: their bytes, the earliest of their polls, and their last completion. */
 struct rs_progress rs_streams_forward(const struct rs_streams *streams);

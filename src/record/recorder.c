@@ -169,8 +169,10 @@ static void fill_from_streams(struct rs_recorder *recorder, struct rs_recorded_r
 		struct rs_recorded_row part = { .start_ns = row->start_ns, .end_ns = row->end_ns };
 
 		rs_throughput_fill(&recorder->throughputs[i], &part);
-		if (stream->has_stalls)
+		if (stream->is_sender)
 			row->stall_ns = MAX(row->stall_ns, part.stall_ns);
+		else if (recorder->throughputs[i].latest.polled_ns > row->start_ns)
+			row->receiver_stall_ns = MAX(row->receiver_stall_ns, part.stall_ns);
 		if (!stream->has_bytes)
 			continue;
 		*(stream->way == RS_SENT ? &row->bytes : &row->reverse_bytes) += part.bytes;
@@ -186,7 +188,9 @@ static void fill_from_streams(struct rs_recorder *recorder, struct rs_recorded_r
 
 static void write_row(struct rs_recorder *recorder, int64_t end_ns, int64_t readings_until_ns)
 {
-	struct rs_recorded_row row = { .start_ns = recorder->written_ns, .end_ns = end_ns };
+	struct rs_recorded_row row = { .start_ns = recorder->written_ns,
+				       .end_ns = end_ns,
+				       .receiver_stall_ns = -1 };
 
 	if (recorder->has_totals) {
 		row.unmeasured[RS_SENT] =
@@ -218,7 +222,9 @@ int rs_recorder_advance(struct rs_recorder *recorder, int64_t end_ns, struct rs_
 		const struct rs_throughput *throughput = &recorder->throughputs[i];
 
 		overdue_ns = MIN(overdue_ns, throughput->latest.polled_ns - RS_MAX_WAIT_NS);
-		settled_ns = MIN(settled_ns, rs_throughput_settled_ns(throughput));
+		settled_ns = MIN(settled_ns, recorder->streams[i].has_bytes
+						     ? rs_throughput_settled_ns(throughput)
+						     : throughput->latest.polled_ns);
 	}
 	if (recorder->has_totals) {
 		settled_ns = MIN(rs_totals_known_ns(&recorder->totals[RS_SENT]),

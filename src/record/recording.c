@@ -178,15 +178,28 @@ bool rs_is_watch(const json_t *about)
 	return strcmp(rs_json_get_text(about, "kind"), "watch") == 0;
 }
 
+struct rs_flow rs_flow_kind_in(const json_t *settings)
+{
+	struct rs_flow flow = { .both_ways = json_is_true(json_object_get(settings, "both_ways")) };
+
+	if (!rs_parse_op(rs_json_get_text(settings, "op"), &flow.op))
+		flow.op = RS_WRITE;
+	if (!rs_parse_transport(rs_json_get_text(settings, "transport"), &flow.transport))
+		flow.transport = RS_RC;
+	return flow;
+}
+
 static struct rs_series_layout layout_for(const json_t *about)
 {
 	const json_t *settings = json_object_get(about, "settings");
+	bool simulated = json_is_true(json_object_get(about, "simulated"));
+	const struct rs_flow kind = rs_flow_kind_in(settings);
 
 	return (struct rs_series_layout){
-		.simulated = json_is_true(json_object_get(about, "simulated")),
-		.reverse =
-			rs_is_watch(about) || json_is_true(json_object_get(settings, "both_ways")),
+		.simulated = simulated,
+		.reverse = rs_is_watch(about) || kind.both_ways,
 		.stall = !json_is_false(json_object_get(settings, "polled")),
+		.receiver_stall = !simulated && rs_flow_needs_server(&kind),
 		.rtt = json_is_true(json_object_get(settings, "probe")),
 	};
 }

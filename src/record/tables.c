@@ -14,6 +14,8 @@ void rs_write_series_header(FILE *out, struct rs_series_layout layout, const str
 		fputs(",gbps_reverse,bytes_reverse", out);
 	if (layout.stall)
 		fputs(",stall_us", out);
+	if (layout.receiver_stall)
+		fputs(",receiver_stall_us", out);
 	if (layout.rtt)
 		fputs(",rtt_us", out);
 	for (size_t i = 0; i < count; i++)
@@ -53,6 +55,13 @@ static void write_way(FILE *out, const struct rs_recorded_row *row, enum rs_way 
 		fputs(",,", out);
 }
 
+static void write_stall(FILE *out, int64_t stall_ns)
+{
+	fputc(',', out);
+	if (stall_ns >= 0)
+		fprintf(out, "%" PRId64, (stall_ns + RS_US / 2) / RS_US);
+}
+
 void rs_write_series_row(FILE *out, struct rs_series_layout layout,
 			 const struct rs_recorded_row *row)
 {
@@ -63,7 +72,9 @@ void rs_write_series_row(FILE *out, struct rs_series_layout layout,
 	if (layout.reverse)
 		write_way(out, row, RS_RECEIVED);
 	if (layout.stall)
-		fprintf(out, ",%" PRId64, (row->stall_ns + RS_US / 2) / RS_US);
+		write_stall(out, row->stall_ns);
+	if (layout.receiver_stall)
+		write_stall(out, row->receiver_stall_ns);
 	if (layout.rtt)
 		fputc(',', out);
 	if (layout.rtt && !isnan(row->rtt_us))

@@ -11,7 +11,7 @@
 
 /* Which of its fixed columns a series has. */
 struct rs_series_layout {
-	bool simulated, reverse, stall, rtt;
+	bool simulated, reverse, stall, receiver_stall, rtt;
 };
 
 void rs_write_series_header(FILE *out, struct rs_series_layout layout, const struct rs_cell *cells,

@@ -17,6 +17,11 @@ static void turn_row(void *context, const struct rs_row *row)
 
 	turned.gbps = row->reverse_gbps;
 	turned.reverse_gbps = row->gbps;
+	/* In a folder without that column, stall_us is of both hosts. */
+	if (!isnan(row->receiver_stall_us)) {
+		turned.stall_us = row->receiver_stall_us;
+		turned.receiver_stall_us = row->stall_us;
+	}
 	relay->visit(relay->context, &turned);
 }
 

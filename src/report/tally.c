@@ -61,7 +61,7 @@ static void count_cnps(struct rs_tally *tally, const struct rs_recorded_row *row
 void rs_tally_add(struct rs_tally *tally, const struct rs_recorded_row *row)
 {
 	const struct rs_row plain = { rs_seconds(row->start_ns), rs_seconds(row->end_ns),
-				      .gbps = rs_row_gbps(row) };
+				      .gbps = rs_row_gbps(row), .receiver_stall_us = NAN };
 
 	count_cnps(tally, row);
 	if (tally->watching) {

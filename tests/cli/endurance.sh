@@ -187,6 +187,36 @@ test_a_step_of_the_wall_clock_is_logged_and_utc_follows_it() {
 	stop_server
 }
 
+# The times of the rows in which that column has a gap of over 1.4 s.
+stalled_rows() {
+	awk -F, -v name="$1" 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i; next }
+		at && $at >= 1.4e6 { print $1 }' run/series.csv | jq -s .
+}
+
+test_a_pause_of_our_receiver_has_its_own_column() {
+	start_server
+	start_run --op send -s 4K --interval 10ms
+	pause 1.5 "$(pgrep -n -P "$server")"
+	more_rows 170
+	end_run
+	stalled_rows receiver_stall_us >theirs
+	holds theirs 'length >= 145 and ((max - min) / 0.01 + 1 | round) == length'
+	stalled_rows stall_us >ours
+	holds ours '. == []'
+	stop_server
+}
+
+# The server's gaps come with the dips of gbps_reverse, and ours with none.
+test_each_direction_is_judged_by_the_gaps_of_its_own_sender() {
+	mkdir run
+	jq -n '{format_version: 1, kind: "run",
+		settings: {both_ways: true, size_bytes: 1000, depth: 100, qps: 1}}' >run/run.json
+	seq 1000 | awk 'BEGIN { print "time_s,gbps,gbps_reverse,stall_us,receiver_stall_us" }
+		{ gap = $1 % 200 == 50; print $1 / 100 ",8," (gap ? 4 : 8) ",5," (gap ? 5000 : 5) }' >run/series.csv
+	status 0 rocescope analyze run --json
+	holds out '.cause == "healthy" and .reverse.cause == "host-stall" and .reverse.dip_count == 5'
+}
+
 test_a_pause_of_either_end_is_marked() {
 	start_server
 	start_run -c UD -b -s 4K --interval 10ms
@@ -195,8 +225,10 @@ test_a_pause_of_either_end_is_marked() {
 	pause 1.5 "$(pgrep -n -P "$server")"
 	more_rows 250
 	end_run
-	awk -F, 'NR > 2 && $7 >= 1.4e6 { stalled++ } END { print stalled }' run/series.csv >stalled
-	holds stalled '. >= 290'
+	stalled_rows stall_us >ours
+	stalled_rows receiver_stall_us >theirs
+	jq -s . ours theirs >both
+	holds both 'all(length >= 145) and (.[0] | max) < (.[1] | min)'
 	holds run/report.json '.causes["host-stall"].count > 0 and ([.messages, .reverse.messages]
 		| all(.exact and .sent == .received + .lost and .lost_in_fabric == 0))'
 	stop_server

@@ -112,6 +112,7 @@ static int scan(void *state, bool with_rises, rs_row_visitor *visit, void *conte
 					    series->stall_us[i],
 					    rises,
 					    series->rtt_us[i],
+					    NAN,
 					    NAN };
 
 		for (size_t c = 0; c < series->counter_count; c++)
