@@ -21,8 +21,10 @@ struct rs_fabric_state {
 
 	/* At the sender. */
 	uint64_t cnp_handled, seq_naks, ack_timeouts, rnr_naks, pauses_received, paused_us;
+	uint64_t adaptive_timeouts, sender_restart_cnps;
 	/* At the receiver. */
 	uint64_t ecn_marked, cnp_sent, gaps, no_buffer, crc_errors, pauses_sent, pausing_us;
+	uint64_t discards, receiver_restart_cnps;
 };
 
 struct rs_fabric;

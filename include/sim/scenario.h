@@ -30,19 +30,24 @@ struct rs_scenario {
 	double egress_gbps, buffer_bytes, pfc, xon_gap_bytes;
 	double receiver_gbps, receiver_buffer_bytes;
 	double loss_share, error_share, ack_timeout;
+	double adaptive_timeout_us, tail_loss_share, slow_restart;
 	double receive_buffers, reposts_per_s, rnr_timer_us;
 
 	double ecn, kmin_bytes, kmax_bytes, pmax;
 	double cnp_interval_us, feedback_delay_us;
 
 	double first_cnp_share, cut_period_us, min_cut_share, min_rate_mbps, clamp_target;
+	double keep_state;
 	double alpha_gain, alpha_period_us;
 	double increase_period_us, increase_bytes, fast_recovery_steps, increase_mbps, hyper_mbps;
 	double delay_target_us;
 
 	double base_rtt_us, rtt_noise_us, wild_rtt_share, wild_rtt_us;
+	double rtt_load_us, rtt_wander_us, rtt_wander_s;
+	double rate_noise_share, rate_noise_s, completion_noise_us;
 
 	double counter_start, counter_reset_every_s;
+	double driver_pace_s, ethtool_pace_s, driver_cache_s, ethtool_cache_s, read_offset_share;
 
 	struct rs_schedule cross, slow, error, busy, stall;
 };

@@ -73,6 +73,18 @@ void rs_dcqcn_on_cnp(struct rs_dcqcn *dcqcn, double now_s)
 	begin_recovery(dcqcn, now_s);
 }
 
+/* Alpha goes on decaying in a state that is kept, so a CNP after a long quiet cuts almost nothing.
+ */
+static void regain_line_rate(struct rs_dcqcn *dcqcn)
+{
+	if (dcqcn->scenario->keep_state > 0) {
+		dcqcn->rate_gbps = dcqcn->target_gbps = dcqcn->scenario->link_gbps;
+		dcqcn->timer_s = dcqcn->bytes_left = INFINITY;
+	} else {
+		*dcqcn = rs_dcqcn_at_line_rate(dcqcn->scenario);
+	}
+}
+
 static void raise_rate(struct rs_dcqcn *dcqcn)
 {
 	const struct rs_scenario *scenario = dcqcn->scenario;
@@ -87,7 +99,7 @@ static void raise_rate(struct rs_dcqcn *dcqcn)
 			rs_least(dcqcn->target_gbps + step_mbps / 1e3, scenario->link_gbps);
 	dcqcn->rate_gbps = (dcqcn->rate_gbps + dcqcn->target_gbps) / 2;
 	if (dcqcn->rate_gbps > scenario->link_gbps - RELEASE_GBPS)
-		*dcqcn = rs_dcqcn_at_line_rate(scenario);
+		regain_line_rate(dcqcn);
 }
 
 void rs_dcqcn_on_timer(struct rs_dcqcn *dcqcn)

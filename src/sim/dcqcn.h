@@ -11,7 +11,8 @@
 
 struct rs_dcqcn {
 	const struct rs_scenario *scenario;
-	bool limited; /* False at line rate, where the next CNP is a first one. */
+	bool limited; /* If not, the next CNP is a first one. With keep_state it is never cleared.
+		       */
 	double rate_gbps, target_gbps;
 	double alpha, last_cut_s;
 	double timer_steps, byte_steps; /* Increases since the last cut. */

@@ -26,10 +26,12 @@ struct rs_fabric {
 	struct rs_path_model path;
 	struct rs_transport transport;
 	struct rs_spells cross;
+	struct rs_random noise;
+	double noise_edge_s; /* When the measured sender's host next changes its rate. */
 	double now_s, sent_bytes;
 	/* Added up per call, so that a week's total does not swallow a microsecond's bytes. */
 	double useful_bytes, fresh_useful_bytes;
-	uint64_t ecn_marked, cnp_sent;
+	uint64_t ecn_marked, cnp_sent, sender_restart_cnps, receiver_restart_cnps;
 	struct sender senders[];
 };
 
@@ -41,6 +43,20 @@ static void restart_cross_traffic(struct rs_fabric *fabric)
 	for (size_t i = 1; i < scenario->senders; i++)
 		fabric->senders[i].dcqcn = rs_dcqcn_start(scenario, scenario->cross_start_gbps,
 							  fabric->now_s * fabric->senders[i].clock);
+}
+
+/* Each rate holds for a random time, so that the noise has no period. */
+static void draw_rate_noise(struct rs_fabric *fabric)
+{
+	const struct rs_scenario *scenario = fabric->scenario;
+	double shortfall = 2 * scenario->rate_noise_share * rs_random_unit(&fabric->noise);
+
+	fabric->senders[0].most_gbps =
+		rs_least(rs_sender_wire_gbps(scenario), scenario->link_gbps) * (1 - shortfall);
+	fabric->noise_edge_s =
+		scenario->rate_noise_share > 0
+			? fabric->now_s + scenario->rate_noise_s * rs_exponential(&fabric->noise)
+			: INFINITY;
 }
 
 struct rs_fabric *rs_fabric_create(const struct rs_scenario *scenario, uint64_t seed)
@@ -59,10 +75,11 @@ struct rs_fabric *rs_fabric_create(const struct rs_scenario *scenario, uint64_t 
 	fabric->cross = rs_spells_start(&scenario->cross, &seeds);
 	for (size_t i = 0; i < scenario->senders; i++) {
 		fabric->senders[i].clock = rs_clock_of(scenario->sender_ppm[i]);
-		fabric->senders[i].most_gbps =
-			i ? rs_or_infinite(scenario->cross_gbps) : rs_sender_wire_gbps(scenario);
+		fabric->senders[i].most_gbps = rs_or_infinite(scenario->cross_gbps);
 		fabric->senders[i].last_cnp_sent_s = -INFINITY;
 	}
+	fabric->noise.state = rs_random_bits(&seeds);
+	draw_rate_noise(fabric);
 	fabric->senders[0].dcqcn = rs_dcqcn_start(scenario, 0, 0);
 	restart_cross_traffic(fabric);
 	fabric->path.queue.expected_marks_left = rs_exponential(&fabric->random);
@@ -75,26 +92,46 @@ void rs_fabric_set_polling(struct rs_fabric *fabric, bool polling)
 		polling ? INFINITY : rs_posted_wire_bytes(fabric->scenario);
 }
 
-static void mark_a_packet(struct rs_fabric *fabric, double total_bytes_per_s)
+/* For a packet that enters the queue now. False if a CNP that waits for its turn covers it too. */
+static bool send_cnp(struct rs_fabric *fabric, struct sender *sender)
 {
 	const struct rs_scenario *scenario = fabric->scenario;
-	double pick = rs_random_unit(&fabric->random) * total_bytes_per_s;
 	double arrival_s = fabric->now_s + rs_path_delay_s(&fabric->path);
 	double spacing_s = scenario->cnp_interval_us / 1e6 / rs_clock_of(scenario->receiver_ppm);
-	struct sender *sender = fabric->senders;
 
-	for (size_t i = 1; i < scenario->senders && pick > sender->bytes_per_s; i++)
-		pick -= sender++->bytes_per_s;
-	fabric->ecn_marked++;
-	fabric->path.queue.expected_marks_left = rs_exponential(&fabric->random);
-	/* A CNP that is already waiting for its turn covers this mark too. */
 	if (sender->last_cnp_sent_s >= arrival_s ||
 	    sender->cnps_sent - sender->cnps_handled == CNPS_UNDER_WAY)
-		return;
+		return false;
 	sender->last_cnp_sent_s = fmax(arrival_s, sender->last_cnp_sent_s + spacing_s);
 	sender->cnp_due_s[sender->cnps_sent++ % CNPS_UNDER_WAY] =
 		sender->last_cnp_sent_s + scenario->feedback_delay_us / 1e6;
 	fabric->cnp_sent++;
+	return true;
+}
+
+static void mark_a_packet(struct rs_fabric *fabric, double total_bytes_per_s)
+{
+	double pick = rs_random_unit(&fabric->random) * total_bytes_per_s;
+	struct sender *sender = fabric->senders;
+
+	for (size_t i = 1; i < fabric->scenario->senders && pick > sender->bytes_per_s; i++)
+		pick -= sender++->bytes_per_s;
+	fabric->ecn_marked++;
+	fabric->path.queue.expected_marks_left = rs_exponential(&fabric->random);
+	send_cnp(fabric, sender);
+}
+
+/* The NIC that notices a loss makes a CNP, though no packet was marked. */
+static void restart_slowly(struct rs_fabric *fabric, enum rs_loss_sign sign)
+{
+	struct sender *sender = fabric->senders;
+
+	if (sign == RS_GAP_AT_RECEIVER) {
+		fabric->receiver_restart_cnps += send_cnp(fabric, sender);
+	} else {
+		fabric->sender_restart_cnps++;
+		rs_dcqcn_on_cnp(&sender->dcqcn, fabric->now_s * sender->clock);
+	}
 }
 
 static double next_cnp_s(const struct sender *sender)
@@ -131,7 +168,8 @@ static void plan_sender(struct sender *sender, bool sends, struct plan *plan)
 
 static struct plan make_plan(struct rs_fabric *fabric, double limit_s)
 {
-	struct plan plan = { 0, rs_least(limit_s, fabric->cross.edge_s), NULL, INFINITY };
+	double edge_s = rs_least(fabric->cross.edge_s, fabric->noise_edge_s);
+	struct plan plan = { 0, rs_least(limit_s, edge_s), NULL, INFINITY };
 	bool paused = fabric->path.at_switch.pausing;
 	double path_s, transport_s;
 
@@ -183,19 +221,24 @@ static void step(struct rs_fabric *fabric, double limit_s)
 		rs_switch_queue_advance(&path->queue, path->at_switch.growth_bytes_per_s,
 					markable_per_s, rs_least(timer_in_s, plan.level_in_s));
 	bool timed = seconds >= timer_in_s;
+	enum rs_loss_sign sign;
 
 	fabric->now_s = timed ? plan.timer_s : fabric->now_s + seconds;
 	count_bytes(fabric, seconds);
 	if (timed && plan.its_own)
 		serve_sender(fabric, plan.its_own);
 	rs_path_advance(path, seconds, fabric->now_s);
-	rs_transport_advance(&fabric->transport, path, seconds, fabric->now_s);
+	sign = rs_transport_advance(&fabric->transport, path, seconds, fabric->now_s);
+	if (sign != RS_NO_LOSS_SEEN && fabric->scenario->slow_restart > 0)
+		restart_slowly(fabric, sign);
 	if (path->queue.expected_marks_left == 0)
 		mark_a_packet(fabric, plan.total_bytes_per_s);
 	if (fabric->now_s >= fabric->cross.edge_s) {
 		rs_spells_flip(&fabric->cross);
 		restart_cross_traffic(fabric);
 	}
+	if (fabric->now_s >= fabric->noise_edge_s)
+		draw_rate_noise(fabric);
 }
 
 struct rs_fabric_state rs_fabric_run_until(struct rs_fabric *fabric, double time_s)
@@ -215,7 +258,9 @@ struct rs_fabric_state rs_fabric_run_until(struct rs_fabric *fabric, double time
 		.delivered_s = fabric->now_s + rs_path_delay_s(path),
 		.sent_bytes = fabric->sent_bytes,
 		.received_bytes = path->entered_bytes - path->queue.bytes,
-		.cnp_handled = fabric->senders[0].cnps_handled,
+		.cnp_handled = fabric->senders[0].cnps_handled + fabric->sender_restart_cnps,
+		.sender_restart_cnps = fabric->sender_restart_cnps,
+		.adaptive_timeouts = transport->adaptive_timeouts,
 		.seq_naks = transport->seq_naks,
 		.ack_timeouts = transport->ack_timeouts,
 		.rnr_naks = transport->rnr_naks,
@@ -223,6 +268,8 @@ struct rs_fabric_state rs_fabric_run_until(struct rs_fabric *fabric, double time
 		.paused_us = (uint64_t)(path->at_switch.pausing_s * 1e6),
 		.ecn_marked = fabric->ecn_marked,
 		.cnp_sent = fabric->cnp_sent,
+		.receiver_restart_cnps = fabric->receiver_restart_cnps,
+		.discards = transport->discards,
 		.gaps = transport->gaps,
 		.no_buffer = transport->no_buffer,
 		.crc_errors = transport->crc_errors,

@@ -30,7 +30,8 @@ static struct rs_qos qos_of(const struct rs_scenario *scenario, enum rs_host hos
 	/* A NIC that steers by delay shows no DCQCN settings. */
 	if (scenario->delay_target_us == 0) {
 		rs_copy_printable(qos.algorithm, sizeof(qos.algorithm), "DCQCN");
-		qos.ecn_sender = qos.ecn_receiver = scenario->ecn > 0 ? flow_bit : 0;
+		qos.ecn_sender = qos.ecn_receiver =
+			scenario->ecn > 0 || scenario->slow_restart > 0 ? flow_bit : 0;
 	}
 	return qos;
 }

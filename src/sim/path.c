@@ -64,7 +64,8 @@ double rs_path_plan(struct rs_path_model *path, double arriving_bytes_per_s, dou
 		out_bytes_per_s = rs_least(out_bytes_per_s, arriving_bytes_per_s);
 	dropped = plan_buffer(&path->at_receiver, scenario, path->receiver_bytes, out_bytes_per_s,
 			      taken_bytes_per_s(path));
-	path->drop_share += (1 - path->drop_share) * dropped;
+	path->discard_share = (1 - path->drop_share) * dropped;
+	path->drop_share += path->discard_share;
 	return rs_least(rs_least(path->at_switch.edge_in_s, path->at_receiver.edge_in_s),
 			path->slow.edge_s - now_s);
 }

@@ -22,6 +22,7 @@ struct rs_path_model {
 	struct rs_spells slow;
 	double egress_bytes_per_s, host_bytes_per_s;
 	double drop_share;	     /* As planned, in either buffer. */
+	double discard_share;	     /* The part of that which the receiver's NIC drops. */
 	double entering_bytes_per_s; /* As planned: what the switch does not drop. */
 	double entered_bytes;
 };

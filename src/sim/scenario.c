@@ -10,11 +10,14 @@
 #include "keys.h"
 
 RS_EMBED(rs_clock_mismatch_json, "examples/clock-mismatch.json");
+RS_EMBED(rs_standing_queue_json, "examples/standing-queue.json");
 RS_EMBED(rs_healthy_json, "examples/healthy.json");
+RS_EMBED(rs_healthy_noisy_json, "examples/healthy-noisy.json");
 RS_EMBED(rs_incast_json, "examples/incast.json");
 RS_EMBED(rs_periodic_cross_traffic_json, "examples/periodic-cross-traffic.json");
 RS_EMBED(rs_slow_receiver_json, "examples/slow-receiver.json");
 RS_EMBED(rs_queue_overflow_json, "examples/queue-overflow.json");
+RS_EMBED(rs_tail_loss_json, "examples/tail-loss.json");
 RS_EMBED(rs_bad_cable_json, "examples/bad-cable.json");
 RS_EMBED(rs_out_of_buffers_json, "examples/out-of-buffers.json");
 RS_EMBED(rs_host_stalls_json, "examples/host-stalls.json");
@@ -28,11 +31,14 @@ static const struct {
 	const char *name, *text;
 } built_in[] = {
 	{ "clock-mismatch", rs_clock_mismatch_json },
+	{ "standing-queue", rs_standing_queue_json },
 	{ "healthy", rs_healthy_json },
+	{ "healthy-noisy", rs_healthy_noisy_json },
 	{ "incast", rs_incast_json },
 	{ "periodic-cross-traffic", rs_periodic_cross_traffic_json },
 	{ "slow-receiver", rs_slow_receiver_json },
 	{ "queue-overflow", rs_queue_overflow_json },
+	{ "tail-loss", rs_tail_loss_json },
 	{ "bad-cable", rs_bad_cable_json },
 	{ "out-of-buffers", rs_out_of_buffers_json },
 	{ "host-stalls", rs_host_stalls_json },

@@ -2,21 +2,17 @@
 #include "sim/simulate.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/json.h"
 #include "hosts.h"
 #include "numbers.h"
+#include "probe.h"
 #include "readings.h"
-#include "sources/samplers.h"
 #include "spells.h"
 
 /* Well inside the second that a completion's bytes may reach back. */
 #define MAX_STEP_NS (250 * RS_MS)
-
-enum {
-	PROBES_PER_STEP = 3, /* The fewest whose median hides a wild one. */
-	SWEEPS_PER_BYTE_COUNT = 100,
-};
 
 struct feed {
 	const struct rs_simulation *simulation;
@@ -24,7 +20,8 @@ struct feed {
 	struct rs_recorder *recorder;
 	struct rs_progress progress;
 	struct rs_simulated_counters counters;
-	struct rs_random noise; /* Its own stream, so that probing changes nothing else. */
+	struct rs_simulated_probe probe;
+	struct rs_random noise; /* Of the completions. */
 	struct rs_spells stall;
 	int64_t stalled_ns; /* When the present stall began. */
 };
@@ -41,29 +38,17 @@ static int64_t stall_edge_ns(const struct feed *feed)
 
 static void feed_progress(struct feed *feed, const struct rs_fabric_state *state, int64_t gap_ns)
 {
-	int64_t delivered_ns = llround(state->delivered_s * 1e9);
+	double noise_us = feed->simulation->scenario->completion_noise_us;
+	/* Only ever late, so bytes move to a later row and no total is ahead of the link. */
+	double late_us = noise_us > 0 ? noise_us * rs_exponential(&feed->noise) : 0;
+	int64_t seen_ns = llround(state->delivered_s * 1e9 + late_us * 1e3);
 
-	/* Rounding must not turn time back while a deep queue drains. */
-	if (delivered_ns > feed->progress.polled_ns)
-		feed->progress.polled_ns = feed->progress.completed_ns = delivered_ns;
+	/* Neither that, nor rounding while a deep queue drains, may turn time back. */
+	if (seen_ns > feed->progress.polled_ns)
+		feed->progress.polled_ns = feed->progress.completed_ns = seen_ns;
 	feed->progress.bytes = (uint64_t)state->payload_bytes;
 	feed->progress.gap_ns = gap_ns;
 	rs_recorder_add_progress(feed->recorder, &feed->progress);
-}
-
-static void feed_probes(struct feed *feed, const struct rs_fabric_state *state, int64_t time_ns)
-{
-	const struct rs_scenario *scenario = feed->simulation->scenario;
-
-	for (int i = 0; i < PROBES_PER_STEP; i++) {
-		bool wild = rs_random_unit(&feed->noise) < scenario->wild_rtt_share;
-		double late_us = rs_exponential(&feed->noise) *
-				 (wild ? scenario->wild_rtt_us : scenario->rtt_noise_us);
-
-		rs_recorder_add_round_trip(feed->recorder, time_ns,
-					   llround((scenario->base_rtt_us + late_us) * 1e3 +
-						   state->queue_delay_s * 1e9));
-	}
 }
 
 /* A stalled host sees no completion and no probe until it polls again, as it does at the end. */
@@ -75,7 +60,7 @@ static void poll_host(struct feed *feed, const struct rs_fabric_state *state, in
 	if (!is_stalled(feed)) {
 		feed_progress(feed, state, 0);
 		if (!feed->simulation->no_probe)
-			feed_probes(feed, state, now_ns);
+			rs_simulated_probe_feed(&feed->probe, state, now_ns, feed->recorder);
 	} else if (at_edge || last) {
 		feed_progress(feed, state, now_ns - feed->stalled_ns);
 	}
@@ -86,15 +71,21 @@ static void poll_host(struct feed *feed, const struct rs_fabric_state *state, in
 	}
 }
 
-static void read_counters(struct feed *feed, const struct rs_fabric_state *state, int64_t now_ns,
-			  bool last)
+/* The samplers keep their own times, so the model also stops at each of those on the way. */
+static struct rs_fabric_state run_until(struct feed *feed, int64_t stop_ns, bool read_all)
 {
-	int64_t pace_ns = rs_pace_for_interval(feed->simulation->interval_ns);
+	for (;;) {
+		bool reads = !feed->simulation->no_counters;
+		int64_t now_ns = reads ? MIN(feed->counters.due_ns, stop_ns) : stop_ns;
+		struct rs_fabric_state state =
+			rs_fabric_run_until(feed->fabric, rs_seconds(now_ns));
 
-	if (!feed->simulation->no_counters && (last || now_ns % pace_ns == 0))
-		rs_simulated_counters_feed(&feed->counters, state, now_ns,
-					   last || now_ns % (SWEEPS_PER_BYTE_COUNT * pace_ns) == 0,
-					   feed->recorder);
+		if (reads)
+			rs_simulated_counters_feed(&feed->counters, &state, now_ns,
+						   read_all && now_ns == stop_ns, feed->recorder);
+		if (now_ns == stop_ns)
+			return state;
+	}
 }
 
 static json_t *describe_settings(const struct rs_simulation *simulation)
@@ -150,7 +141,6 @@ static int64_t next_stop_ns(const struct feed *feed, int64_t now_ns)
 	int64_t interval_ns = feed->simulation->interval_ns, edge_ns = stall_edge_ns(feed);
 	int64_t next_ns = next_multiple(now_ns, interval_ns, feed->simulation->duration_ns);
 
-	next_ns = next_multiple(now_ns, rs_pace_for_interval(interval_ns), next_ns);
 	next_ns = next_multiple(now_ns, MAX_STEP_NS, next_ns);
 	return edge_ns < next_ns ? edge_ns : next_ns;
 }
@@ -164,25 +154,27 @@ static int record(const struct rs_simulation *simulation, struct rs_fabric *fabr
 		.simulation = simulation,
 		.fabric = fabric,
 		.recorder = rs_recording_recorder(recording),
-		.noise = { ~(uint64_t)simulation->seed },
+		.probe = { .scenario = simulation->scenario,
+			   .random = { ~(uint64_t)simulation->seed } },
 		.stall = rs_spells_start(&simulation->scenario->stall, &seeds),
 	};
-	struct rs_fabric_state state = rs_fabric_run_until(fabric, 0);
+	struct rs_fabric_state state;
 	int priority = rs_scenario_path(simulation->scenario).priority, ret;
 
 	rs_recorder_set_priority(feed.recorder, RS_LOCAL, priority);
 	rs_recorder_set_priority(feed.recorder, RS_REMOTE, priority);
 	rs_recording_limit(recording, simulation->max_bytes);
-	rs_simulated_counters_init(&feed.counters, simulation->scenario);
-	read_counters(&feed, &state, 0, false);
+	feed.noise.state = rs_random_bits(&seeds);
+	rs_simulated_counters_init(&feed.counters, simulation->scenario, simulation->interval_ns,
+				   &seeds);
+	state = run_until(&feed, 0, true);
 	ret = rs_recording_start(recording, simulation->interval_ns, err);
 	while (!ret && *now_ns < end_ns) {
 		*now_ns = next_stop_ns(&feed, *now_ns);
 		if (*simulation->stop || rs_recording_is_full(recording))
 			end_ns = *now_ns;
-		state = rs_fabric_run_until(fabric, rs_seconds(*now_ns));
+		state = run_until(&feed, *now_ns, *now_ns == end_ns);
 		poll_host(&feed, &state, *now_ns, *now_ns == end_ns);
-		read_counters(&feed, &state, *now_ns, *now_ns == end_ns);
 		ret = rs_recording_advance(recording, end_ns, err);
 	}
 	rs_recording_note(recording, "model_totals", rs_simulated_totals(&feed.counters, &state));

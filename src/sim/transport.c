@@ -17,6 +17,7 @@ struct rs_transport rs_transport_start(const struct rs_scenario *scenario, struc
 		.scenario = scenario,
 		.random = { rs_random_bits(seeds) },
 		.phase_end_s = INFINITY,
+		.ack_timeout_s = ACK_TIMEOUT_UNIT_S * exp2(scenario->ack_timeout),
 		.message_bytes = rs_message_wire_bytes(scenario),
 		.posted_bytes = INFINITY,
 	};
@@ -80,17 +81,45 @@ static double answer_s(const struct rs_transport *transport, const struct rs_pat
 	return now_s + rs_path_delay_s(path) + transport->scenario->base_rtt_us / 1e6;
 }
 
-static void lose_a_packet(struct rs_transport *transport, const struct rs_path_model *path,
-			  double now_s)
+/* Counts a packet as corrupted or discarded by where @draw lies in the lost share. */
+static void count_loss(struct rs_transport *transport, const struct rs_path_model *path,
+		       double draw)
 {
-	if (rs_random_unit(&transport->random) * lost_share(transport, path) <
-	    error_share(transport))
+	if (draw < error_share(transport))
 		transport->crc_errors++;
+	else if (draw < error_share(transport) + path->discard_share)
+		transport->discards++;
+}
+
+/* The adaptive timer doubles with each timeout in a row, up to the QP's ACK timeout. */
+static void await_timeout(struct rs_transport *transport, double now_s)
+{
+	double timeout_s = transport->phase == RS_AWAITING_TIMEOUT
+				   ? 2 * transport->timeout_s
+				   : rs_or_infinite(transport->scenario->adaptive_timeout_us / 1e6);
+
+	transport->timeout_s = rs_least(timeout_s, transport->ack_timeout_s);
+	enter(transport, RS_AWAITING_TIMEOUT, now_s + transport->timeout_s);
+}
+
+static enum rs_loss_sign lose_a_packet(struct rs_transport *transport,
+				       const struct rs_path_model *path, double now_s)
+{
+	double tail_share = transport->scenario->tail_loss_share;
+
+	count_loss(transport, path,
+		   rs_random_unit(&transport->random) * lost_share(transport, path));
 	transport->expected_losses_left = rs_exponential(&transport->random);
-	if (transport->phase == RS_DELIVERING) {
-		transport->gaps++;
-		enter(transport, RS_AFTER_GAP, answer_s(transport, path, now_s));
+	if (transport->phase != RS_DELIVERING)
+		return RS_NO_LOSS_SEEN;
+	/* No packet arrives behind a lost tail, so the receiver sees no gap and sends no NAK. */
+	if (tail_share > 0 && rs_random_unit(&transport->random) < tail_share) {
+		await_timeout(transport, now_s);
+		return RS_NO_LOSS_SEEN;
 	}
+	transport->gaps++;
+	enter(transport, RS_AFTER_GAP, answer_s(transport, path, now_s));
+	return RS_GAP_AT_RECEIVER;
 }
 
 /* A receiver NAKs a gap only once, so if the repeat is lost too, only the timer notices. */
@@ -98,10 +127,9 @@ static void go_back(struct rs_transport *transport, const struct rs_path_model *
 {
 	double draw = rs_random_unit(&transport->random);
 
-	transport->crc_errors += draw < error_share(transport);
+	count_loss(transport, path, draw);
 	if (draw < lost_share(transport, path))
-		enter(transport, RS_AWAITING_TIMEOUT,
-		      now_s + ACK_TIMEOUT_UNIT_S * exp2(transport->scenario->ack_timeout));
+		await_timeout(transport, now_s);
 	else
 		enter(transport, RS_DELIVERING, INFINITY);
 }
@@ -115,7 +143,10 @@ static void end_phase(struct rs_transport *transport, const struct rs_path_model
 		go_back(transport, path, now_s);
 		break;
 	case RS_AWAITING_TIMEOUT:
-		transport->ack_timeouts++;
+		if (transport->timeout_s < transport->ack_timeout_s)
+			transport->adaptive_timeouts++;
+		else
+			transport->ack_timeouts++;
 		go_back(transport, path, now_s);
 		break;
 	case RS_AFTER_RNR:
@@ -128,9 +159,12 @@ static void end_phase(struct rs_transport *transport, const struct rs_path_model
 	}
 }
 
-void rs_transport_advance(struct rs_transport *transport, const struct rs_path_model *path,
-			  double seconds, double now_s)
+enum rs_loss_sign rs_transport_advance(struct rs_transport *transport,
+				       const struct rs_path_model *path, double seconds,
+				       double now_s)
 {
+	enum rs_loss_sign sign = RS_NO_LOSS_SEEN;
+
 	transport->posted_bytes -= transport->useful_bytes_per_s * seconds;
 	transport->room_bytes =
 		rs_least(transport->room_bytes + transport->room_bytes_per_s * seconds,
@@ -144,13 +178,17 @@ void rs_transport_advance(struct rs_transport *transport, const struct rs_path_m
 		enter(transport, RS_AFTER_RNR, answer_s(transport, path, now_s));
 	}
 	if (seconds >= transport->loss_in_s)
-		lose_a_packet(transport, path, now_s);
-	if (now_s >= transport->phase_end_s)
+		sign = lose_a_packet(transport, path, now_s);
+	if (now_s >= transport->phase_end_s) {
+		if (transport->phase == RS_AWAITING_TIMEOUT)
+			sign = RS_TIMEOUT_AT_SENDER;
 		end_phase(transport, path, now_s);
+	}
 	if (now_s >= transport->error.edge_s)
 		rs_spells_flip(&transport->error);
 	if (now_s >= transport->busy.edge_s) {
 		rs_spells_flip(&transport->busy);
 		transport->room_bytes = all_room_bytes(transport);
 	}
+	return sign;
 }

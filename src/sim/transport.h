@@ -1,4 +1,4 @@
-/* The measured sender's reliable connection: go-back-N, RNR, and the work that is posted. */
+/* The measured sender's reliable connection: go-back-N, its timers, RNR, and posted work. */
 #ifndef RS_SIM_TRANSPORT_H
 #define RS_SIM_TRANSPORT_H
 
@@ -14,12 +14,16 @@ enum rs_transport_phase {
 	RS_AWAITING_RNR_TIMER,
 };
 
+/* How a loss has just come to light. */
+enum rs_loss_sign { RS_NO_LOSS_SEEN, RS_GAP_AT_RECEIVER, RS_TIMEOUT_AT_SENDER };
+
 struct rs_transport {
 	const struct rs_scenario *scenario;
 	struct rs_random random;
 	struct rs_spells error, busy;
 	enum rs_transport_phase phase;
 	double phase_end_s;
+	double timeout_s, ack_timeout_s; /* Of the latest wait, and the longest that one can be. */
 	double message_bytes, packets_per_byte;
 	/* What is left of the posted sends, and of the posted receive buffers, in wire bytes. */
 	double posted_bytes, room_bytes;
@@ -29,7 +33,8 @@ struct rs_transport {
 	double useful_bytes_per_s, room_bytes_per_s, losses_per_s;
 	double drained_in_s, no_room_in_s, loss_in_s;
 
-	uint64_t gaps, seq_naks, ack_timeouts, crc_errors, no_buffer, rnr_naks;
+	uint64_t gaps, seq_naks, ack_timeouts, adaptive_timeouts;
+	uint64_t crc_errors, discards, no_buffer, rnr_naks;
 };
 
 struct rs_transport rs_transport_start(const struct rs_scenario *scenario, struct rs_random *seeds);
@@ -43,7 +48,8 @@ static inline bool rs_transport_sends(const struct rs_transport *transport)
 double rs_transport_plan(struct rs_transport *transport, const struct rs_path_model *path,
 			 double bytes_per_s, double now_s);
 /* Moves on by at most that. */
-void rs_transport_advance(struct rs_transport *transport, const struct rs_path_model *path,
-			  double seconds, double now_s);
+enum rs_loss_sign rs_transport_advance(struct rs_transport *transport,
+				       const struct rs_path_model *path, double seconds,
+				       double now_s);
 
 #endif

@@ -8,13 +8,16 @@ declare -A causes=(
 	[bad-cable]=link-errors
 	[out-of-buffers]=receiver-not-ready
 	[queue-overflow]=packet-loss
+	[tail-loss]=packet-loss
 	[slow-receiver]=pfc-backpressure
 	[incast]=ecn-congestion
 	[periodic-cross-traffic]=ecn-congestion
 	[host-stalls]=host-stall
 	[delay-steering]=unexplained
 	[healthy]=healthy
+	[healthy-noisy]=healthy
 	[clock-mismatch]=clock-mismatch
+	[standing-queue]=clock-mismatch
 	[limit-on-wrong-class]=clock-mismatch
 	[forgotten-limit]=rate-limit
 	[narrow-pcie]=host-limit
@@ -24,6 +27,12 @@ declare -A causes=(
 # Into a folder of that name, and without the picture, which takes longer than the run.
 simulate() { # folder scenario options...
 	status 0 env PATH=/nowhere "$program" run --out "$1" --json --sim "${@:2}"
+}
+
+# The rows, as a list of objects with null for an empty cell, in the file rows.
+rows_of() { # folder
+	jq -Rn '[inputs | split(",")] | .[0] as $names | .[1:]
+		| map([$names, map(tonumber? // null)] | transpose | map({(.[0]): .[1]}) | add)' "$1/series.csv" >rows
 }
 
 test_every_example_is_built_in_and_gets_its_cause() {
@@ -94,6 +103,76 @@ test_the_round_trip_climbs_a_microsecond_a_second_for_each_ppm() {
 	cmp <(cut -d, -f1-5,7- exact/series.csv) <(cut -d, -f1-5,7- noisy/series.csv)
 	simulate none clock-mismatch -D 1.5 --no-probe
 	cmp none/series.csv <(cut -d, -f1-5,7- noisy/series.csv)
+}
+
+test_each_source_is_read_at_its_own_pace_and_loses_no_count() {
+	local busy=receiver_gbps=390,buffer_bytes=1e6,xon_gap_bytes=2e5,kmin_bytes=7e5,pmax=0.001,first_cnp_share=1,increase_period_us=20
+	simulate usual healthy -D 2
+	rows_of usual
+	holds rows 'all(.local_cnp_handled == 0 and .remote_cnp_sent == 0)
+		and (map(.local_pause_rx_us | values) | length | . == 10 or . == 11)'
+	simulate run healthy -D 2 --set "$busy,driver_pace_s=0.025,ethtool_pace_s=0.5"
+	rows_of run
+	# The last row has one more reading of everything.
+	holds rows 'def steps(f): [.[:-1][] | select(f != null).time_s * 100 | round] | [.[1:], .[:-1]] | transpose | map(.[0] - .[1]) | unique;
+		steps(.local_cnp_handled) == [3] and steps(.remote_cnp_sent) == [3]
+		and steps(.local_pause_rx) == [50] and steps(.remote_pause_tx) == [50]'
+	holds run/run.json ".model_totals | .local.rp_cnp_handled, .remote.tx_prio5_pause | . > 0"
+	holds run/run.json ".model_totals | [.local.rp_cnp_handled, .remote.tx_prio5_pause]
+		== [$(column_sum run/series.csv local_cnp_handled), $(column_sum run/series.csv remote_pause_tx)]"
+	lacks run/series.csv '\+late'
+}
+
+test_sources_and_hosts_are_read_at_different_times_unless_told_not_to() {
+	local offsets
+	for share in 0 1; do
+		simulate $share incast -D 0.1 --set "cross_every_s=0,ethtool_pace_s=0,buffer_bytes=3e5,receiver_gbps=250,read_offset_share=$share"
+		offsets+=$(awk -F, 'NR > 1 && $1 > 0 && $1 < 0.1 { print int($1 * 1e6 + 0.5) % 10000 }' $share/readings.csv | sort -u | wc -l),
+	done
+	same "$offsets" 1,4,
+}
+
+test_a_cached_copy_shows_nothing_until_it_is_refreshed() {
+	simulate run slow-receiver -D 1 --set slow_every_s=0,ethtool_pace_s=0,ethtool_cache_s=0.25,read_offset_share=0
+	rows_of run
+	holds rows 'map(select(.remote_pause_tx_us != 0)) | map(.time_s) == [0.25, 0.5, 0.75, 1]
+		and all(.remote_pause_tx_us | near(250000 * 150 / 400; 0.001))'
+	simulate driver healthy -D 1 --set loss_share=1e-4,ack_timeout=1,driver_cache_s=0.5,read_offset_share=0
+	rows_of driver
+	holds rows 'map(select(.local_seq_nak != 0).time_s) == [0.5, 1]'
+}
+
+# shellcheck disable=SC2016 # The variables are those of jq.
+test_tail_loss_shows_only_in_retransmissions_discards_and_cnps_without_marks() {
+	simulate run tail-loss -D 5
+	rows_of run
+	holds rows 'def sum(f): map(f) | add; sum(.local_retransmit) as $count | $count > 50
+		and ([sum(.local_slow_restart_cnp, .local_cnp_handled) / 2, sum(.remote_port_rx_discards), sum(.remote_prio5_discards)] | all(near($count; 0.02)))
+		and sum(.local_seq_nak, .local_ack_timeout, .remote_out_of_seq, .remote_ecn_marked, .remote_cnp_sent) == 0'
+}
+
+# shellcheck disable=SC2016 # The variables are those of jq.
+test_late_completions_move_bytes_between_rows_and_never_ahead_of_the_link() {
+	for noise_us in 100 10000; do
+		simulate $noise_us healthy -D 5 --no-counters --set completion_noise_us=$noise_us
+		same "$(column_sum $noise_us/series.csv bytes)" "$(jq .total_bytes $noise_us/run.json)"
+		rows_of $noise_us
+		holds rows '[foreach .[] as $row (0; . + $row.bytes; . * 8e-9 / $row.time_s)] | max < 392.056 and last > 388'
+	done
+	# Each row has the difference of two delays: 100 us x the root of 2, in 10 ms.
+	rows_of 100
+	holds rows 'map(.gbps / 392.056 - 1 | . * .) | add / length | sqrt | near(0.01414; 0.2)'
+}
+
+test_the_round_trip_is_offset_by_the_load_and_wanders_slowly() {
+	local exact=rtt_noise_us=0,wild_rtt_share=0
+	simulate half forgotten-limit -D 0.1 --set $exact,rtt_load_us=8
+	rows_of half
+	holds rows 'all(.rtt_us == 9)'
+	simulate wander healthy -D 20 --no-counters --set $exact,rtt_wander_us=2,rtt_wander_s=0.1
+	rows_of wander
+	holds rows 'def rms: map(. * .) | add / length | sqrt; map(.rtt_us - 5)
+		| min >= 0 and (rms | near(2; 0.15)) and ([.[1:], .[:-1]] | transpose | map(.[0] - .[1]) | rms | near(0.8; 0.15))'
 }
 
 run_tests

@@ -83,6 +83,45 @@ static void later_cnps_cut_by_half_of_alpha_once_a_period(void **state)
 	assert_near(dcqcn.rate_gbps, 340 * 0.875, 0.5);
 }
 
+static void a_state_that_is_kept_cuts_by_what_is_left_of_alpha(void **state)
+{
+	struct rs_scenario scenario = reference("keep_state=1,alpha_period_us=1e4");
+	struct rs_dcqcn dcqcn = rs_dcqcn_at_line_rate(&scenario);
+
+	rs_dcqcn_on_cnp(&dcqcn, 0);
+	while (isfinite(dcqcn.timer_s))
+		rs_dcqcn_on_timer(&dcqcn);
+	assert_near(dcqcn.rate_gbps, 400, 0);
+	/* Alpha has halved twice after 283 quiet periods. */
+	rs_dcqcn_on_cnp(&dcqcn, 2.835);
+	assert_near(dcqcn.rate_gbps, 400 * 0.875, 0.1);
+	assert_near(dcqcn.target_gbps, 400, 0);
+}
+
+static void a_state_that_is_kept_gives_one_dip_and_then_a_standing_queue(void **state)
+{
+	for (uint64_t seed = 0; seed < 20; seed++) {
+		struct rs_scenario scenario = load_scenario("standing-queue", NULL);
+		struct rs_fabric *fabric = rs_fabric_create(&scenario, seed);
+		struct rs_fabric_state before = rs_fabric_run_until(fabric, 1.6);
+		double queue_sum_bytes = 0;
+
+		assert_int_equal(before.cnp_handled, 1);
+		assert_near(before.queue_bytes, 0, 0);
+		before = rs_fabric_run_until(fabric, 4);
+		for (int row = 1; row <= 1000; row++) {
+			struct rs_fabric_state now = rs_fabric_run_until(fabric, 4 + row / 100.0);
+
+			assert_near((now.sent_bytes - before.sent_bytes) * 8e-7, 400, 0.2);
+			queue_sum_bytes += now.queue_bytes;
+			before = now;
+		}
+		assert_near(queue_sum_bytes / 1000, scenario.kmin_bytes, 5e3);
+		assert_true(before.cnp_handled > 100);
+		free(fabric);
+	}
+}
+
 static void the_papers_rules_halve_first_and_hurry_when_both_counters_agree(void **state)
 {
 	struct rs_scenario scenario =
@@ -149,6 +188,9 @@ static void a_faulty_scenario_is_refused_by_key(void **state)
 		{ "{\"ecn\": false}", "neither ECN nor a size" },
 		{ "{\"buffer_bytes\": 5e4}", "xon_gap_bytes is above" },
 		{ "{\"delay_target_us\": 10}", "takes the place of DCQCN" },
+		{ "{\"delay_target_us\": 10, \"ecn\": 0, \"buffer_bytes\": 1e6, \"slow_restart\": "
+		  "1}",
+		  "takes the place of DCQCN" },
 		{ "{\"receive_buffers\": 8}", "never posted again" },
 		{ "{\"stall_every_s\": 0.1}", "stall_length_s fills stall_every_s" },
 	};
@@ -171,6 +213,8 @@ int main(void)
 		cmocka_unit_test(a_seed_fixes_the_run),
 		cmocka_unit_test(a_first_cnp_cuts_to_85_percent_and_recovery_takes_360_ms),
 		cmocka_unit_test(later_cnps_cut_by_half_of_alpha_once_a_period),
+		cmocka_unit_test(a_state_that_is_kept_cuts_by_what_is_left_of_alpha),
+		cmocka_unit_test(a_state_that_is_kept_gives_one_dip_and_then_a_standing_queue),
 		cmocka_unit_test(the_papers_rules_halve_first_and_hurry_when_both_counters_agree),
 		cmocka_unit_test(marks_follow_the_depth_of_the_queue),
 		cmocka_unit_test(senders_never_get_more_than_the_link),

@@ -67,6 +67,94 @@ static void each_loss_wastes_a_round_trip_and_each_lost_repeat_a_timeout(void **
 	assert_int_equal(got.crc_errors, 0);
 }
 
+static void a_lost_tail_brings_no_nak_and_waits_for_the_first_timer(void **state)
+{
+	struct rs_fabric_state plain = run("loss_share=1e-5,tail_loss_share=1", 10);
+	struct rs_fabric_state adaptive =
+		run("loss_share=1e-5,tail_loss_share=1,adaptive_timeout_us=2000", 10);
+	struct rs_fabric_state some = run("loss_share=1e-4,tail_loss_share=0.25,ack_timeout=1", 10);
+
+	assert_int_equal(plain.gaps + plain.seq_naks + plain.adaptive_timeouts, 0);
+	assert_near(10 - plain.sent_bytes / 50e9, (double)plain.ack_timeouts * 0.067109, 0.068);
+	assert_true(plain.ack_timeouts > 100);
+	assert_int_equal(adaptive.gaps + adaptive.seq_naks + adaptive.ack_timeouts, 0);
+	assert_near(10 - adaptive.sent_bytes / 50e9, (double)adaptive.adaptive_timeouts * 0.002,
+		    0.005);
+	assert_true(adaptive.adaptive_timeouts > 900);
+	assert_near((double)some.seq_naks / (double)some.ack_timeouts, 3, 0.2);
+}
+
+static void the_adaptive_timer_doubles_up_to_the_ack_timeout(void **state)
+{
+	/* Everything is lost in the last 0.5 s of each second. */
+	const char *dead =
+		"error_every_s=1,error_length_s=0.5,tail_loss_share=1,adaptive_timeout_us=2000";
+	struct rs_scenario scenario = load_scenario("healthy", dead);
+	struct rs_fabric *fabric;
+
+	scenario.error_share = 1;
+	fabric = rs_fabric_create(&scenario, 1);
+	for (int second = 0; second < 2; second++) {
+		/* 2 + 4 + 8 + 16 + 32 + 64 ms, and then 67.1 ms each. */
+		assert_int_equal(rs_fabric_run_until(fabric, second + 0.625).adaptive_timeouts,
+				 6 * second + 5);
+		assert_int_equal(rs_fabric_run_until(fabric, second + 0.627).adaptive_timeouts,
+				 6 * second + 6);
+		assert_int_equal(rs_fabric_run_until(fabric, second + 0.693).ack_timeouts,
+				 6 * second);
+		assert_int_equal(rs_fabric_run_until(fabric, second + 0.694).ack_timeouts,
+				 6 * second + 1);
+	}
+	free(fabric);
+}
+
+static void slow_restart_makes_cnps_without_marks_where_the_loss_is_noticed(void **state)
+{
+	struct rs_fabric_state none = run("loss_share=1e-6", 10);
+	struct rs_fabric_state gaps = run("loss_share=1e-6,slow_restart=1", 10);
+	struct rs_fabric_state tails =
+		run("loss_share=1e-6,slow_restart=1,tail_loss_share=1,adaptive_timeout_us=4", 10);
+
+	assert_int_equal(none.cnp_handled + gaps.ecn_marked + tails.ecn_marked, 0);
+	assert_true(gaps.gaps > 20 && tails.adaptive_timeouts > 20);
+	assert_int_equal(gaps.receiver_restart_cnps, gaps.gaps);
+	assert_int_equal(gaps.cnp_sent, gaps.gaps);
+	assert_int_equal(gaps.cnp_handled, gaps.gaps);
+	assert_int_equal(tails.sender_restart_cnps, tails.adaptive_timeouts);
+	assert_int_equal(tails.cnp_handled, tails.adaptive_timeouts);
+	assert_int_equal(gaps.sender_restart_cnps + tails.cnp_sent, 0);
+	assert_true(fmax(gaps.payload_bytes, tails.payload_bytes) < 0.95 * none.payload_bytes);
+}
+
+static void the_receiver_counts_only_what_its_own_nic_discards(void **state)
+{
+	struct rs_fabric_state slow = run(NO_ECN "pfc=0,receiver_gbps=250", 1);
+
+	assert_true(slow.gaps > 0 && slow.discards >= slow.gaps);
+	assert_int_equal(run(NO_ECN "pfc=0,sender_ppm=[0,0],cross_gbps=20", 1).discards, 0);
+	assert_int_equal(
+		run(NO_ECN "receiver_gbps=250,loss_share=1e-4,error_share=1e-4", 0.1).discards, 0);
+}
+
+static void rate_noise_costs_its_share_and_never_passes_the_ceiling(void **state)
+{
+	struct rs_scenario scenario = load_scenario("forgotten-limit", "rate_noise_share=0.05");
+	struct rs_fabric *fabric = rs_fabric_create(&scenario, 1);
+	double sent_bytes = 0, least_gbps = INFINITY, most_gbps = 0;
+
+	for (int ms = 1; ms <= 20000; ms++) {
+		double row_bytes = rs_fabric_run_until(fabric, ms / 1e3).sent_bytes - sent_bytes;
+
+		least_gbps = fmin(least_gbps, gbps(row_bytes, 1e-3));
+		most_gbps = fmax(most_gbps, gbps(row_bytes, 1e-3));
+		sent_bytes += row_bytes;
+	}
+	free(fabric);
+	assert_near(gbps(sent_bytes, 20), 190, 0.5);
+	assert_near(least_gbps, 180.1, 0.1);
+	assert_near(most_gbps, 199.9, 0.1);
+}
+
 static void a_link_corrupts_its_share_of_packets_in_bursts_only(void **state)
 {
 	const char *bursts = "error_share=1e-4,error_every_s=1,error_length_s=0.25,ack_timeout=1";
@@ -187,6 +275,11 @@ static struct rs_scenario any_mix_of_faults(struct rs_random *random)
 	s.error_share = coins & 16 ? 1e-3 : 0;
 	s.receive_buffers = coins & 32 ? 64 : 0;
 	s.increase_bytes = coins & 64 ? 1e6 : 0;
+	s.keep_state = !(coins & 128);
+	s.slow_restart = !(coins & 256);
+	s.tail_loss_share = coins & 512 ? uniform(random, 0, 1) : 0;
+	s.adaptive_timeout_us = coins & 1024 ? uniform(random, 4, 400) : 0;
+	s.rate_noise_share = coins & 2048 ? uniform(random, 0, 0.5) : 0;
 	return s;
 }
 
@@ -206,6 +299,8 @@ static void no_mix_of_faults_invents_bytes_or_overfills_the_queue(void **state)
 			assert_true(now.payload_bytes >= before.payload_bytes);
 			assert_true(now.payload_bytes <= now.sent_bytes * 65536 / 66848 + 1);
 			assert_true(s.pfc ? now.gaps <= now.crc_errors : !now.paused_us);
+			assert_true(!s.pfc || !now.discards);
+			assert_true(now.cnp_sent <= now.ecn_marked + now.receiver_restart_cnps);
 			if (s.pfc && s.senders == 1)
 				assert_near(now.received_bytes + now.queue_bytes, now.sent_bytes,
 					    1);
@@ -222,6 +317,11 @@ int main(void)
 		cmocka_unit_test(a_victim_is_paused_although_its_receiver_pauses_nobody),
 		cmocka_unit_test(without_pfc_the_same_faults_lose_packets),
 		cmocka_unit_test(each_loss_wastes_a_round_trip_and_each_lost_repeat_a_timeout),
+		cmocka_unit_test(a_lost_tail_brings_no_nak_and_waits_for_the_first_timer),
+		cmocka_unit_test(the_adaptive_timer_doubles_up_to_the_ack_timeout),
+		cmocka_unit_test(slow_restart_makes_cnps_without_marks_where_the_loss_is_noticed),
+		cmocka_unit_test(the_receiver_counts_only_what_its_own_nic_discards),
+		cmocka_unit_test(rate_noise_costs_its_share_and_never_passes_the_ceiling),
 		cmocka_unit_test(a_link_corrupts_its_share_of_packets_in_bursts_only),
 		cmocka_unit_test(a_sender_gets_only_the_buffers_that_are_posted),
 		cmocka_unit_test(a_host_that_does_not_poll_sends_what_it_had_posted),
