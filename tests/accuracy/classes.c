@@ -9,6 +9,7 @@
 #define ATTEMPTS_A_CHOICE 100
 #define FOLDER_SHARE 0.3
 #define BACKGROUND_SHARE 0.15
+#define OVER_LEVEL_SHARE 0.3
 
 static const enum cause dip_causes[] = { LINK_ERRORS,	   RECEIVER_NOT_READY, PACKET_LOSS,
 					 PFC_BACKPRESSURE, ECN_CONGESTION,     HOST_STALL,
@@ -32,12 +33,15 @@ static void draw_sound_scene(struct trial *trial, unsigned causes, double folder
 		slow_the_sender(trial);
 }
 
-static unsigned draw_background(struct trial *trial)
+static void add_background(struct trial *trial)
 {
-	static const unsigned kinds[] = { ECN_COLUMNS, ECN_COLUMNS, PAUSED_COLUMNS, PAUSE_COLUMNS,
+	static const uint64_t kinds[] = { ECN_COLUMNS, ECN_COLUMNS, PAUSED_COLUMNS, PAUSE_COLUMNS,
 					  ECN_COLUMNS | PAUSE_COLUMNS };
 
-	return ONE_OF(&trial->kept, kinds);
+	trial->background = ONE_OF(&trial->kept, kinds);
+	trial->over_level = sometimes(trial, OVER_LEVEL_SHARE, ECN_COLUMNS);
+	trial->over_level |= sometimes(trial, OVER_LEVEL_SHARE, PAUSE_COLUMNS);
+	trial->over_level &= trial->background;
 }
 
 static bool record(struct trial *trial)
@@ -46,19 +50,20 @@ static bool record(struct trial *trial)
 		return false;
 	draw_stalls(trial);
 	draw_counters(trial);
-	return evidence_is_fair(trial);
+	return evidence_is_fair(trial) && expect_counters(trial);
 }
 
 static bool finish_flat(struct trial *trial, enum cause cause)
 {
-	trial->answer = (struct answer){ .cause = cause, .causes = BIT(cause) };
+	expect(trial, cause, cause == HEALTHY ? ANY_KIND : LEVEL_CHANGE);
+	trial->answer.counts_dips = true;
 	return draw_noise(trial) && record(trial);
 }
 
 static bool finish_dips(struct trial *trial, double most_intruders_a_beat)
 {
 	return schedule_dips(trial, most_intruders_a_beat) && draw_noise(trial) &&
-	       carve_dips(trial) && record(trial) && settle_answer(trial);
+	       carve_dips(trial) && expect_faults(trial) && record(trial);
 }
 
 static bool plant_one(struct trial *trial, enum cause cause, bool periodic)
@@ -66,7 +71,7 @@ static bool plant_one(struct trial *trial, enum cause cause, bool periodic)
 	draw_sound_scene(trial, BIT(cause), FOLDER_SHARE);
 	add_fault(trial, cause, periodic);
 	if (chance(&trial->kept, BACKGROUND_SHARE))
-		trial->background = draw_background(trial);
+		add_background(trial);
 	return finish_dips(trial, 0);
 }
 
@@ -77,7 +82,7 @@ static bool plant_dips(struct trial *trial, enum cause cause)
 
 static bool plant_irregular(struct trial *trial, enum cause unused)
 {
-	return plant_one(trial, draw_cause(trial, false), false) && trial->answer.irregular;
+	return plant_one(trial, draw_cause(trial, false), false) && trial->answer.aperiodic;
 }
 
 static bool plant_healthy(struct trial *trial, enum cause cause)
@@ -105,7 +110,7 @@ static bool plant_stray_stalls(struct trial *trial, enum cause unused)
 	draw_sound_scene(trial, BIT(cause), FOLDER_SHARE);
 	add_fault(trial, cause, true);
 	add_fault(trial, HOST_STALL, false);
-	return finish_dips(trial, 0.25) && trial->answer.period_s > 0;
+	return finish_dips(trial, 0.25) && trial->answer.period_s[0] > 0;
 }
 
 static bool plant_background(struct trial *trial, enum cause unused)
@@ -115,7 +120,7 @@ static bool plant_background(struct trial *trial, enum cause unused)
 	enum cause cause = kind < 0.6 ? UNEXPLAINED : draw_cause(trial, periodic);
 
 	draw_sound_scene(trial, BIT(cause), FOLDER_SHARE);
-	trial->background = draw_background(trial);
+	add_background(trial);
 	if (!(trial->background & trial->columns))
 		return false;
 	if (kind < 0.25)
@@ -146,11 +151,11 @@ static bool plant_bursty_job(struct trial *trial, enum cause cause)
 		trial->background = ECN_COLUMNS;
 	/* A port counts the headers too, but not the preamble, the gap or the frame check. */
 	trial->level_gbps *= (trial->mtu_bytes + 58.0) / trial->mtu_bytes;
-	trial->answer = (struct answer){ .cause = cause, .causes = BIT(cause) };
+	expect(trial, cause, ANY_KIND);
 	if (!draw_noise(trial))
 		return false;
 	draw_bursts(trial);
-	return record(trial);
+	return record(trial) && trial->answer.accepted == BIT(cause);
 }
 
 static bool plant_rate_limit(struct trial *trial, enum cause cause)
@@ -198,18 +203,27 @@ static bool plant_host_limit(struct trial *trial, enum cause cause)
 
 static bool plant_flat_shortfall(struct trial *trial, enum cause unused)
 {
-	static const unsigned kinds[] = {
+	static const uint64_t kinds[] = {
 		0,	     0,		  PAUSED_COLUMNS,   PAUSE_COLUMNS,
 		ECN_COLUMNS, ECN_COLUMNS, SEQUENCE_COLUMNS, SEQUENCE_COLUMNS | CNP_COLUMNS
 	};
 	struct host *sender = &trial->hosts[SENDER];
+	uint64_t traces = ONE_OF(&trial->kept, kinds);
+	double depth = between(&trial->dice, 0.25, 0.85);
 
 	draw_scene(trial, RUN_FOLDER);
-	trial->level_gbps *= between(&trial->dice, 0.15, 0.75);
 	if (chance(&trial->kept, 0.2))
 		sender->limit_gbps = ceil(0.95 * sender->link_gbps);
-	trial->steady = ONE_OF(&trial->kept, kinds);
-	return finish_flat(trial, supported_by(trial->steady & trial->columns));
+	if (!draw_noise(trial))
+		return false;
+	remark(trial, "; flat, %.0f%% down", 100 * depth);
+	for (int row = 0; row < trial->rows; row++)
+		trial->loss[row] = depth;
+	count_while_down(trial, traces);
+	expect(trial, supported_by(trial, traces),
+	       traces & trial->columns ? ANY_KIND : LEVEL_CHANGE);
+	trial->answer.counts_dips = true;
+	return record(trial);
 }
 
 const struct series_class classes[CLASSES] = {

@@ -64,29 +64,37 @@ static double coincidence(const struct trial *trial, const struct fault *fault, 
 
 static bool is_told(const struct trial *trial, const struct fault *fault)
 {
-	unsigned seen = fault->traces & trial->columns;
+	uint64_t telling = fault->traces & trial->columns & columns_of(fault->supported);
 
-	for (int column = 0; column < COLUMNS; column++) {
-		if (!(seen & BIT(column)) || supported_by(BIT(column)) != supported_by(seen))
-			continue;
-		if (fault->supported == CLOCK_MISMATCH && !(BIT(column) & CNP_COLUMNS))
-			continue;
-		if (coincidence(trial, fault, column, 0.05) <= BEYOND_CHANCE)
+	for (int column = 0; column < COLUMNS; column++)
+		if (telling & BIT(column) &&
+		    coincidence(trial, fault, column, 0.05) <= BEYOND_CHANCE)
 			return true;
-	}
-	return !seen;
+	return !telling;
+}
+
+/* Paused time that covers the lost time would name the cause, whenever it was counted. */
+static bool is_covered_by_background(const struct trial *trial, const struct fault *fault)
+{
+	double lost_us = fault->lost * trial->interval_s * 1e6;
+
+	for (int i = 0; i < trial->fault_count; i++)
+		if (trial->faults[i].traces & PAUSE_COLUMNS && !(trial->over_level & PAUSE_COLUMNS))
+			return false;
+	return fault->supported != PFC_BACKPRESSURE &&
+	       largest_total(trial, trial->background & PAUSE_TIME_COLUMNS) > 0.25 * lost_us;
 }
 
 static bool is_framed(const struct trial *trial, const struct fault *fault)
 {
 	static const double shares[] = { 0.1, 0.5, 0.8, 0.99 };
-	unsigned unrelated = trial->background & trial->columns & ~fault->traces;
+	uint64_t unrelated = trial->background & trial->columns & ~fault->traces;
 
 	for (int column = 0; column < COLUMNS; column++)
 		for (int i = 0; i < COUNT(shares) && unrelated & BIT(column); i++)
 			if (coincidence(trial, fault, column, shares[i]) < WITHIN_CHANCE)
 				return true;
-	return false;
+	return is_covered_by_background(trial, fault);
 }
 
 bool evidence_is_fair(const struct trial *trial)

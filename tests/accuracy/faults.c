@@ -1,26 +1,17 @@
-/* The traces that each cause leaves, and the answer that the recorded columns then support. */
+/* The traces that each cause leaves. */
 #include "trial.h"
 
-#define AT_EITHER(counter) (AT_SENDER(counter) | AT_RECEIVER(counter))
-/* Of two causes, the costlier must lose this many times the other's bytes. */
-#define CLEAR_LEAD 1.5
-
-enum cause supported_by(unsigned columns)
-{
-	if (columns & (AT_EITHER(PHY_ERRORS) | AT_EITHER(LINK_DOWN)))
-		return LINK_ERRORS;
-	if (columns & RNR_COLUMNS)
-		return RECEIVER_NOT_READY;
-	if (columns & (SEQUENCE_COLUMNS | AT_SENDER(ACK_TIMEOUT)))
-		return PACKET_LOSS;
-	if (columns & PAUSE_COLUMNS)
-		return PFC_BACKPRESSURE;
-	return columns & ECN_COLUMNS ? ECN_CONGESTION : UNEXPLAINED;
-}
-
-static unsigned sometimes(struct trial *trial, double share, unsigned columns)
+uint64_t sometimes(struct trial *trial, double share, uint64_t columns)
 {
 	return chance(&trial->kept, share) ? columns : 0;
+}
+
+uint64_t draw_full_switch(struct trial *trial)
+{
+	static const uint64_t kinds[] = { ECN_COLUMNS, ECN_COLUMNS, ECN_COLUMNS, PAUSED_COLUMNS,
+					  SEQUENCE_COLUMNS };
+
+	return ONE_OF(&trial->kept, kinds);
 }
 
 static void trace_link_errors(struct trial *trial, struct fault *fault)
@@ -40,8 +31,10 @@ static void trace_loss(struct trial *trial, struct fault *fault)
 {
 	fault->outage = !trial->read && chance(&trial->kept, 0.25);
 	fault->traces = fault->outage ? AT_SENDER(ACK_TIMEOUT) : SEQUENCE_COLUMNS;
+	fault->traces |= sometimes(trial, 0.4, AT_SENDER(RETRANSMIT));
+	fault->traces |= sometimes(trial, 0.2, AT_RECEIVER(PORT_RX_DISCARDS));
 	/* Slow restart sends CNPs without marks; a queue that overflows has marked first. */
-	fault->traces |= sometimes(trial, 0.25, CNP_COLUMNS);
+	fault->traces |= sometimes(trial, 0.25, CNP_COLUMNS | AT_SENDER(SLOW_RESTART_CNP));
 	fault->traces |= sometimes(trial, 0.25, ECN_COLUMNS);
 	fault->traces |= sometimes(trial, 0.15, PAUSED_COLUMNS);
 }
@@ -66,7 +59,7 @@ static void trace(struct trial *trial, struct fault *fault)
 		fault->queue = chance(&trial->kept, 0.7) ? STEP : NO_QUEUE;
 		break;
 	case CLOCK_MISMATCH:
-		fault->traces = ECN_COLUMNS;
+		fault->traces = draw_full_switch(trial);
 		fault->shape %= VEE;
 		fault->queue = EVEN_CLIMB;
 		break;
@@ -81,13 +74,11 @@ static void trace(struct trial *trial, struct fault *fault)
 
 static enum cause supported(const struct trial *trial, const struct fault *fault)
 {
-	unsigned seen = fault->traces & trial->columns;
-
 	if (fault->cause == HOST_STALL && trial->has_stalls)
 		return HOST_STALL;
-	if (fault->cause == CLOCK_MISMATCH && seen && trial->has_probes)
+	if (fault->cause == CLOCK_MISMATCH && trial->has_probes)
 		return CLOCK_MISMATCH;
-	return supported_by(seen);
+	return supported_by(trial, fault->traces);
 }
 
 void add_fault(struct trial *trial, enum cause cause, bool periodic)
@@ -103,28 +94,5 @@ void add_fault(struct trial *trial, enum cause cause, bool periodic)
 		fault->shape = SQUARE;
 	/* A rate that goes on falling is still being cut. */
 	fault->throughout |= fault->shape >= VEE;
-	/* Marks alone after a climb fit neither cause's definition. */
-	if (cause == CLOCK_MISMATCH && trial->columns & ECN_COLUMNS &&
-	    !(trial->columns & CNP_COLUMNS))
-		trial->columns |= AT_RECEIVER(CNP_SENT);
 	fault->supported = supported(trial, fault);
-}
-
-bool settle_answer(struct trial *trial)
-{
-	const struct fault *first = &trial->faults[0];
-	const struct fault *last = &trial->faults[trial->fault_count - 1];
-	const struct fault *costlier = first->lost > last->lost ? first : last;
-	const struct fault *cheaper = costlier == first ? last : first;
-	struct answer *answer = &trial->answer;
-
-	answer->cause = costlier->supported;
-	answer->causes = BIT(first->supported) | BIT(last->supported);
-	answer->dip_count = trial->dip_count;
-	if (first->supported != CLOCK_MISMATCH)
-		answer->ppm = 0;
-	/* Both would be CNPs after a climb. */
-	if (answer->causes == (BIT(CLOCK_MISMATCH) | BIT(ECN_CONGESTION)))
-		return false;
-	return first->supported == last->supported || costlier->lost >= CLEAR_LEAD * cheaper->lost;
 }

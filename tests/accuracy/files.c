@@ -1,21 +1,29 @@
 /* Writes a trial as the files that the product reads, and its answer for people to read. */
 #include <jansson.h>
 #include <math.h>
+#include <stdarg.h>
+#include <string.h>
 
 #include "trial.h"
 
 #define LINE_BYTES 1024
 
 const char *const cause_names[CAUSES] = {
-	"link-errors",	  "receiver-not-ready", "packet-loss", "pfc-backpressure",
-	"clock-mismatch", "ecn-congestion",	"host-stall",  "rate-limit",
-	"host-limit",	  "unexplained",	"healthy",
+	"link-errors",	  "receiver-not-ready", "packet-loss", "pfc-backpressure", "clock-mismatch",
+	"ecn-congestion", "host-stall",		"rate-limit",  "host-limit",	   "unexplained",
+	"healthy",	  "inconclusive",	"run-failed",
+};
+
+const char *const kind_names[KINDS] = {
+	"any", "dips", "event", "level-change", "oscillation", "steady-trouble", "queue",
 };
 
 static const char *const counter_names[COUNTERS] = {
-	"cnp_sent", "cnp_handled", "cnp_ignored", "ecn_marked", "out_of_seq",
-	"seq_nak",  "ack_timeout", "rnr_nak",	  "no_buffer",	"pause_rx",
-	"pause_tx", "pause_rx_us", "pause_tx_us", "phy_errors", "link_down",
+	"cnp_sent",   "cnp_handled", "cnp_ignored", "ecn_marked",	"out_of_seq",
+	"seq_nak",    "ack_timeout", "retransmit",  "slow_restart_cnp", "rnr_nak",
+	"no_buffer",  "pause_rx",    "pause_tx",    "pause_rx_us",	"pause_tx_us",
+	"pause_rx",   "pause_tx",    "pause_rx_us", "pause_tx_us",	"port_rx_discards",
+	"phy_errors", "link_down",
 };
 
 /* Appends a cell and its comma. printf() would take most of the benchmark's time. */
@@ -38,15 +46,26 @@ static char *put_cell(char *at, double value, int decimals)
 	return at;
 }
 
+static void put_name(const struct trial *trial, int column, FILE *out)
+{
+	enum counter counter = column % COUNTERS;
+
+	fputs((column / COUNTERS == SENDER) == trial->read ? "remote_" : "local_", out);
+	if (counter >= OTHER_PAUSE_RX && counter <= OTHER_PAUSE_TX_US)
+		fprintf(out, "prio%d_", trial->other_priority);
+	fputs(counter_names[counter], out);
+}
+
 static void put_header(const struct trial *trial, FILE *out)
 {
 	fprintf(out, "time_s,gbps%s%s%s", trial->form == WATCH_FOLDER ? ",gbps_reverse" : "",
 		trial->has_stalls ? ",stall_us" : "", trial->has_probes ? ",rtt_us" : "");
-	for (int column = 0; column < COLUMNS; column++)
-		if (trial->columns & BIT(column))
-			fprintf(out, ",%s_%s",
-				(column / COUNTERS == SENDER) == trial->read ? "remote" : "local",
-				counter_names[column % COUNTERS]);
+	for (int column = 0; column < COLUMNS; column++) {
+		if (!(trial->columns & BIT(column)))
+			continue;
+		fputc(',', out);
+		put_name(trial, column, out);
+	}
 	fputc('\n', out);
 }
 
@@ -104,8 +123,9 @@ static json_t *host_json(const struct host *host)
 
 	return json_pack("{sf so* so* s{si si sf}}", "link_gbps", host->link_gbps, "pcie_gts",
 			 slot ? json_real(host->pcie_gts) : NULL, "pcie_lanes",
-			 slot ? json_integer(host->pcie_lanes) : NULL, "path", "priority", 3,
-			 "traffic_class", 3, "limit_gbps", host->limit_gbps);
+			 slot ? json_integer(host->pcie_lanes) : NULL, "path", "priority",
+			 EXPECTED_PRIORITY, "traffic_class", EXPECTED_PRIORITY, "limit_gbps",
+			 host->limit_gbps);
 }
 
 static json_t *settings_json(const struct trial *trial)
@@ -133,28 +153,51 @@ bool write_run(const struct trial *trial, const char *path)
 		    path);
 }
 
+static json_t *causes_json(unsigned causes)
+{
+	json_t *names = json_array();
+
+	for (int cause = 0; cause < CAUSES; cause++)
+		if (causes & BIT(cause))
+			json_array_append_new(names, json_string(cause_names[cause]));
+	return names;
+}
+
+static json_t *drift_json(const struct drift *drift)
+{
+	if (drift->from.high == 0)
+		return NULL;
+	return json_pack("{s[ff] s[ff]}", "from", drift->from.low, drift->from.high, "to",
+			 drift->to.low, drift->to.high);
+}
+
 bool write_answer(const struct trial *trial, const char *path)
 {
 	const struct answer *answer = &trial->answer;
-	json_t *causes = json_object(), *dips = json_array();
+	json_t *periods = json_array(), *dips = json_array();
 
-	for (int cause = 0; cause < HEALTHY; cause++)
-		if (answer->causes & BIT(cause))
-			json_object_set_new(causes, cause_names[cause], json_true());
+	for (int i = 0; i < MAX_FAULTS && answer->period_s[i] > 0; i++)
+		json_array_append_new(periods,
+				      json_pack("{sf sf}", "period_s", answer->period_s[i],
+						"tolerance_s", answer->period_tolerance_s[i]));
 	for (const struct dip *dip = trial->dips; dip < trial->dips + trial->dip_count; dip++)
 		json_array_append_new(dips, json_pack("{sf sf sf ss}", "time_s",
 						      dip->onset * trial->interval_s, "length_s",
 						      dip->length * trial->interval_s,
 						      "depth_percent", 100 * dip->depth, "cause",
 						      cause_names[dip->fault->supported]));
-	return save(json_pack("{ss so si sb so? so? so? sf sf so}", "cause",
-			      cause_names[answer->cause], "causes", causes, "dip_count",
-			      answer->dip_count, "irregular", answer->irregular, "period_s",
-			      unless_zero(answer->period_s), "period_tolerance_s",
-			      unless_zero(answer->period_tolerance_s), "clock_offset_ppm",
-			      unless_zero(answer->ppm), "baseline_gbps", trial->level_gbps,
-			      "noise_gbps", trial->noise_sd * trial->level_gbps, "dips", dips),
-		    path);
+	return save(
+		json_pack("{so so so so ss so? sb so so? so? so? sf sf so}", "accepted",
+			  causes_json(answer->accepted), "required", causes_json(answer->required),
+			  "allowed", causes_json(answer->allowed), "not_to_rule_out",
+			  causes_json(answer->risen), "kind", kind_names[answer->kind], "dip_count",
+			  answer->counts_dips ? json_integer(answer->dip_count) : NULL, "aperiodic",
+			  answer->aperiodic, "periods", periods, "period_drift_s",
+			  drift_json(&answer->period_drift_s), "clock_offset_ppm",
+			  unless_zero(answer->ppm), "ppm_drift", drift_json(&answer->ppm_drift),
+			  "baseline_gbps", trial->level_gbps, "noise_gbps",
+			  trial->noise_sd * trial->level_gbps, "dips", dips),
+		path);
 }
 
 static void describe_fault(const struct fault *fault, FILE *out)
@@ -174,6 +217,34 @@ static void describe_fault(const struct fault *fault, FILE *out)
 			100 * fault->missed_share);
 }
 
+static void describe_counters(const struct trial *trial, FILE *out)
+{
+	fprintf(out, "; CNP level %.0f, marks %sread", cnp_level(trial),
+		trial->columns & AT_RECEIVER(ECN_MARKED) ? "" : "not ");
+	for (int column = 0; column < COLUMNS; column++) {
+		const struct reader *reader = reader_of(trial, column);
+		double total = largest_total(trial, BIT(column));
+
+		if (total == 0)
+			continue;
+		fputs(", ", out);
+		put_name(trial, column, out);
+		fprintf(out, " %.0f (%s%s every %d, lag %d)", total,
+			trial->background & BIT(column) ? "background, " : "",
+			reader->cached ? "cached" : "read", reader->pace, reader->lag);
+	}
+}
+
+void remark(struct trial *trial, const char *format, ...)
+{
+	size_t used = strlen(trial->remarks);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(trial->remarks + used, sizeof(trial->remarks) - used, format, arguments);
+	va_end(arguments);
+}
+
 void describe(const struct trial *trial, FILE *out)
 {
 	static const char *const forms[] = { "csv", "run", "watch" };
@@ -183,9 +254,12 @@ void describe(const struct trial *trial, FILE *out)
 		forms[trial->form], trial->read ? " (read)" : "", trial->level_gbps,
 		trial->hosts[SENDER].link_gbps, trial->rows, trial->interval_s * 1e3,
 		noises[trial->noise], 100 * trial->noise_sd, trial->correlation);
-	fprintf(out, ", counters within %d rows%s%s", longest_reach(trial),
-		trial->background & ECN_COLUMNS ? ", background CNPs" : "",
-		trial->background & PAUSE_COLUMNS ? ", background pauses" : "");
+	if (trial->has_probes)
+		fprintf(out, ", rtt %.3g us +-%.2g every %d rows", trial->rtt_us,
+			trial->probe_sd_us, trial->probe_pace);
+	fprintf(out, "%s%s%s", trial->has_probes ? "" : ", no rtt_us",
+		trial->has_stalls ? "" : ", no stall_us", trial->remarks);
 	for (int i = 0; i < trial->fault_count; i++)
 		describe_fault(&trial->faults[i], out);
+	describe_counters(trial, out);
 }

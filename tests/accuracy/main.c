@@ -19,7 +19,7 @@ enum { MET, MISSED, BROKEN };
 
 struct options {
 	long seed, count, jobs;
-	unsigned classes;
+	uint64_t classes;
 	const char *program, *folder;
 	bool verbose;
 };
@@ -55,7 +55,7 @@ static long parse_number(const char *option, long least, long most)
 	return value;
 }
 
-static unsigned parse_class(const char *name)
+static uint64_t parse_class(const char *name)
 {
 	for (int i = 0; i < CLASSES; i++)
 		if (!strcmp(name, classes[i].name))
@@ -141,7 +141,7 @@ static void write_for_study(const struct options *options)
 
 	if (mkdir(options->folder, 0777))
 		err(BROKEN, "cannot make the new folder %s", options->folder);
-	generate(&trial, &classes[ffs((int)options->classes) - 1], options->seed);
+	generate(&trial, &classes[ffsll((long long)options->classes) - 1], options->seed);
 	printf("%s: ", write_trial(options->folder, &paths));
 	describe(&trial, stdout);
 	putchar('\n');

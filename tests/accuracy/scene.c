@@ -5,8 +5,13 @@
 
 /* Preamble, gap, Ethernet, IPv4, UDP, BTH and both checksums. */
 #define HEADER_BYTES 82
+#define OTHER_PRIORITY_COLUMNS                                                                     \
+	(AT_EITHER(OTHER_PAUSE_RX) | AT_EITHER(OTHER_PAUSE_TX) | AT_EITHER(OTHER_PAUSE_RX_US) |    \
+	 AT_EITHER(OTHER_PAUSE_TX_US))
 #define ALL_COLUMNS (BIT(COLUMNS) - 1)
 #define SENDER_COLUMNS (BIT(COUNTERS) - 1)
+/* Most series are short, since the program's time goes with the rows. */
+#define USUAL_MOST_ROWS 5000
 #define SLOWEST_PACE_S 1.0
 #define SLOWEST_PACE_ROWS 50
 
@@ -124,10 +129,10 @@ static struct reader draw_reader(struct trial *trial, bool slow, bool remote)
 	return reader;
 }
 
-static unsigned draw_columns(struct trial *trial)
+static uint64_t draw_columns(struct trial *trial)
 {
 	double kind = between(&trial->kept, 0, 1);
-	unsigned columns = 0;
+	uint64_t columns = 0;
 
 	if (trial->form == WATCH_FOLDER)
 		return SENDER_COLUMNS;
@@ -152,10 +157,11 @@ void draw_scene(struct trial *trial, enum form form)
 	trial->form = form;
 	trial->read = form == RUN_FOLDER && chance(kept, 0.35);
 	trial->interval_s = ONE_OF(kept, intervals_ms) * 1e-3;
-	trial->rows = (int)log_between(dice, 1000, MAX_ROWS);
+	trial->rows = (int)log_between(dice, 1000, chance(dice, 0.25) ? MAX_ROWS : USUAL_MOST_ROWS);
 	draw_path(trial);
 	draw_noise_kind(trial);
-	trial->columns = draw_columns(trial);
+	trial->columns = draw_columns(trial) & ~sometimes(trial, 0.85, OTHER_PRIORITY_COLUMNS);
+	trial->other_priority = (EXPECTED_PRIORITY + 1 + below(dice, 7)) % 8;
 	for (int side = 0; side < SIDES; side++)
 		for (int source = 0; source < 2; source++)
 			trial->readers[side][source] =

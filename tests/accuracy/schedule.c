@@ -8,7 +8,6 @@
 #define MOST_IRREGULAR 150
 #define LONGEST_SHARE 0.6 /* Of the period. */
 #define SCORED_PERIODS 10
-#define PERIOD_TOLERANCE 0.01
 /* Of the gaps between the beat's dips, at least this share are one period. */
 #define LEAST_SINGLE_SHARE 0.6
 /* The gaps between irregular dips deviate by at least this share of their mean. */
@@ -189,9 +188,7 @@ static bool schedule_beat(struct trial *trial, double most_intruders_a_beat)
 	if (gaps.periods < SCORED_PERIODS || 3 * intruder->dips > fault->dips)
 		return true;
 	error = fault->jitter * (wandering ? 1 : M_SQRT2) / sqrt(gaps.periods);
-	trial->answer.period_s = gaps.span / gaps.periods * trial->interval_s;
-	trial->answer.period_tolerance_s =
-		trial->answer.period_s * fmax(PERIOD_TOLERANCE, 3 * error);
+	expect_period(trial, 0, gaps.span / gaps.periods, error);
 	return true;
 }
 
@@ -234,7 +231,7 @@ bool schedule_dips(struct trial *trial, double most_intruders_a_beat)
 		if (!f->dips || (!f->periodic && !looks_irregular(trial, f)))
 			return false;
 	if (!periodic) {
-		trial->answer.irregular = trial->dip_count >= 4;
+		trial->answer.aperiodic = trial->dip_count >= 4;
 		return looks_irregular(trial, NULL);
 	}
 	return trial->dips[trial->dip_count - 1].onset + trial->dips[trial->dip_count - 1].length +

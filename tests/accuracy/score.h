@@ -6,7 +6,21 @@
 
 #include "trial.h"
 
-enum measure { RIGHT, WRONG, FALSE_DIP, FALSE_PERIOD, PERIOD, HARMONIC, DIP_COUNT, PPM, MEASURES };
+enum measure {
+	RIGHT,
+	WRONG,
+	FALSE_DIP,
+	FALSE_PERIOD,
+	PERIOD,
+	HARMONIC,
+	DIP_COUNT,
+	PPM,
+	FALSE_FINDING,
+	MISSED_LOSS,
+	KIND,
+	RULED_OUT,
+	MEASURES,
+};
 
 struct tally {
 	int scored[MEASURES], missed[MEASURES];

@@ -4,6 +4,7 @@
 #include "trial.h"
 
 #define SMALLEST_QUEUE_BYTES 1e4
+#define SMALLEST_QUEUE_PACKETS 4
 #define LARGEST_QUEUE_BYTES 4e6
 /* Clear of the 200 ppm that parts a clock mismatch from other climbs. */
 #define FASTEST_CLOCK_PPM 170
@@ -42,8 +43,9 @@ static bool draw_backlog(struct trial *trial, const struct fault *fault, struct 
 {
 	struct dice *dice = &trial->dice;
 	double us_a_byte = 8e-3 / trial->hosts[SENDER].link_gbps;
-	double least_us = SMALLEST_QUEUE_BYTES * us_a_byte,
-	       most_us = LARGEST_QUEUE_BYTES * us_a_byte;
+	double least_us =
+		fmax(SMALLEST_QUEUE_BYTES, SMALLEST_QUEUE_PACKETS * trial->mtu_bytes) * us_a_byte;
+	double most_us = LARGEST_QUEUE_BYTES * us_a_byte;
 	double climb_s;
 
 	*backlog = (struct backlog){ 0 };

@@ -12,7 +12,14 @@
 #define MAX_ROWS 20000
 #define MAX_DIPS 1000
 #define MAX_FAULTS 2
-#define BIT(number) (1u << (number))
+#define EXPECTED_PRIORITY 3
+/* The levels from which a counter is a finding. */
+#define PAUSED_LEVEL 1e-3
+#define PAUSE_LEVEL_A_SECOND 100
+#define RNR_LEVEL 100
+/* So many events at random times run all through. */
+#define ALL_THROUGH_EVENTS 100
+#define BIT(number) (UINT64_C(1) << (number))
 
 /* Where several fit one dip, the earlier wins. */
 enum cause {
@@ -27,8 +34,13 @@ enum cause {
 	HOST_LIMIT,
 	UNEXPLAINED,
 	HEALTHY,
+	INCONCLUSIVE,
+	RUN_FAILED,
 	CAUSES
 };
+
+/* Of a finding. */
+enum kind { ANY_KIND, DIPS, EVENT, LEVEL_CHANGE, OSCILLATION, STEADY_TROUBLE, QUEUE, KINDS };
 
 enum counter {
 	CNP_SENT,
@@ -38,6 +50,8 @@ enum counter {
 	OUT_OF_SEQ,
 	SEQ_NAK,
 	ACK_TIMEOUT,
+	RETRANSMIT,
+	SLOW_RESTART_CNP,
 	RNR_NAK,
 	NO_BUFFER,
 	/* From here on they are the Ethernet port's, which has its own reader. */
@@ -45,6 +59,12 @@ enum counter {
 	PAUSE_TX,
 	PAUSE_RX_US,
 	PAUSE_TX_US,
+	/* Of a priority that is not the expected one. */
+	OTHER_PAUSE_RX,
+	OTHER_PAUSE_TX,
+	OTHER_PAUSE_RX_US,
+	OTHER_PAUSE_TX_US,
+	PORT_RX_DISCARDS,
 	PHY_ERRORS,
 	LINK_DOWN,
 	COUNTERS
@@ -57,12 +77,22 @@ enum side { SENDER, RECEIVER, SIDES };
 #define COLUMNS (SIDES * COUNTERS)
 #define AT_SENDER(counter) BIT(counter)
 #define AT_RECEIVER(counter) BIT(COUNTERS + (counter))
+#define AT_EITHER(counter) (AT_SENDER(counter) | AT_RECEIVER(counter))
 #define CNP_COLUMNS (AT_RECEIVER(CNP_SENT) | AT_SENDER(CNP_HANDLED))
 #define ECN_COLUMNS (CNP_COLUMNS | AT_RECEIVER(ECN_MARKED))
 #define PAUSED_COLUMNS (AT_SENDER(PAUSE_RX) | AT_SENDER(PAUSE_RX_US))
 #define PAUSE_COLUMNS (PAUSED_COLUMNS | AT_RECEIVER(PAUSE_TX) | AT_RECEIVER(PAUSE_TX_US))
 #define SEQUENCE_COLUMNS (AT_RECEIVER(OUT_OF_SEQ) | AT_SENDER(SEQ_NAK))
 #define RNR_COLUMNS (AT_RECEIVER(NO_BUFFER) | AT_SENDER(RNR_NAK))
+#define OTHER_PAUSED_COLUMNS (AT_SENDER(OTHER_PAUSE_RX) | AT_SENDER(OTHER_PAUSE_RX_US))
+#define OTHER_PAUSE_COLUMNS                                                                        \
+	(OTHER_PAUSED_COLUMNS | AT_RECEIVER(OTHER_PAUSE_TX) | AT_RECEIVER(OTHER_PAUSE_TX_US))
+#define PAUSE_TIME_COLUMNS                                                                         \
+	(AT_EITHER(PAUSE_RX_US) | AT_EITHER(PAUSE_TX_US) | AT_EITHER(OTHER_PAUSE_RX_US) |          \
+	 AT_EITHER(OTHER_PAUSE_TX_US))
+#define LOSS_COLUMNS                                                                               \
+	(SEQUENCE_COLUMNS | AT_SENDER(ACK_TIMEOUT) | AT_SENDER(RETRANSMIT) |                       \
+	 AT_EITHER(SLOW_RESTART_CNP) | AT_RECEIVER(PORT_RX_DISCARDS))
 
 enum form { BARE_CSV, RUN_FOLDER, WATCH_FOLDER };
 enum noise { GAUSSIAN, STUDENT, LAPLACE, SKEWED, NOISES };
@@ -86,7 +116,7 @@ struct reader {
 struct fault {
 	enum cause cause;
 	enum cause supported; /* By the columns that are there. */
-	unsigned traces;      /* The columns that it moves, whether there or not. */
+	uint64_t traces;      /* The columns that it moves, whether there or not. */
 	bool throughout;      /* They rise all through a dip, not only at its onset. */
 	bool outage;	      /* The rate falls to nothing. */
 	bool periodic;
@@ -103,13 +133,26 @@ struct dip {
 	struct fault *fault;
 };
 
+struct range {
+	double low, high;
+};
+
+/* A figure that changes over the run: what may be reported for its start and for its end. */
+struct drift {
+	struct range from, to;
+};
+
+/* A figure of 0 is not scored. */
 struct answer {
-	enum cause cause;
-	unsigned causes; /* A bit for each. */
+	/* A bit for each cause: `cause` is an accepted one, and `causes` has the required ones. */
+	unsigned accepted, required, allowed;
+	unsigned risen; /* One of its counters rose, so it cannot be ruled out. */
+	enum kind kind; /* Of the first finding. */
+	bool counts_dips, aperiodic;
 	int dip_count;
-	bool irregular;
-	double period_s, period_tolerance_s; /* 0: not scored. */
-	double ppm;			     /* 0: not scored. */
+	double period_s[MAX_FAULTS], period_tolerance_s[MAX_FAULTS];
+	double ppm;
+	struct drift period_drift_s, ppm_drift;
 };
 
 struct trial {
@@ -125,7 +168,10 @@ struct trial {
 	enum noise noise;
 	double noise_sd, correlation, least_depth;
 
-	unsigned columns, background;
+	uint64_t columns;
+	int other_priority;
+	/* Columns that move whatever the rate does, and those of them that pass their level. */
+	uint64_t background, over_level;
 	bool has_stalls, has_probes;
 	struct reader readers[SIDES][2];
 	double rtt_us, probe_sd_us, wild_share;
@@ -133,13 +179,15 @@ struct trial {
 
 	struct fault faults[MAX_FAULTS];
 	int fault_count, dip_count;
-	unsigned steady; /* The columns that account for a flat shortfall. */
+	uint64_t steady; /* The columns that follow @events and @paused. */
 	struct answer answer;
+	char remarks[256];
 
 	/* From here on, nothing is cleared between attempts. NAN is an empty cell. */
 	struct dip dips[MAX_DIPS];
 	double loss[MAX_ROWS], wobble[MAX_ROWS], reverse_gbps[MAX_ROWS];
 	double stall_us[MAX_ROWS], probe_us[MAX_ROWS];
+	double events[MAX_ROWS], paused[MAX_ROWS]; /* A count, and a share of the row. */
 	double rises[COLUMNS][MAX_ROWS];
 };
 
@@ -167,10 +215,27 @@ int reach(const struct reader *reader);
 int longest_reach(const struct trial *trial);
 const struct reader *reader_of(const struct trial *trial, int column);
 
-/* faults.c: what each cause does, and what the columns then support. */
+/* faults.c: what each cause does. */
 void add_fault(struct trial *trial, enum cause cause, bool periodic);
-enum cause supported_by(unsigned columns);
-bool settle_answer(struct trial *trial);
+uint64_t sometimes(struct trial *trial, double share, uint64_t columns);
+/* The traces of a switch whose queue is full: it marks, pauses or drops. */
+uint64_t draw_full_switch(struct trial *trial);
+
+/* answer.c: what the rules make of the planted faults and the recorded counters. */
+/* The columns that speak for @cause in the data's direction. */
+uint64_t columns_of(enum cause cause);
+enum cause supported_by(const struct trial *trial, uint64_t traces);
+/* The recorded total of the column among @columns that rose most. */
+double largest_total(const struct trial *trial, uint64_t columns);
+double cnp_level(const struct trial *trial);
+void expect(struct trial *trial, enum cause cause, enum kind kind);
+/* Takes @cause as a right answer too. */
+void accept_too(struct trial *trial, enum cause cause);
+/* @error is the standard error of @period, as a share of it. */
+void expect_period(struct trial *trial, int rhythm, double period, double error);
+bool expect_faults(struct trial *trial);
+/* Adds the findings of the counters that are over their levels. Comes last. */
+bool expect_counters(struct trial *trial);
 
 /* schedule.c: when the dips come. */
 bool schedule_dips(struct trial *trial, double most_intruders_a_beat);
@@ -182,6 +247,8 @@ void draw_bursts(struct trial *trial);
 double gbps_at(const struct trial *trial, int row);
 
 /* counters.c */
+/* Moves @columns wherever the rate is down: over their level, and paused for the lost time. */
+void count_while_down(struct trial *trial, uint64_t columns);
 void draw_counters(struct trial *trial);
 
 /* timings.c: the round trips, and the gaps between polls. */
@@ -192,10 +259,12 @@ void draw_stalls(struct trial *trial);
 bool evidence_is_fair(const struct trial *trial);
 
 /* files.c. Those that write return false with errno set. */
-extern const char *const cause_names[CAUSES];
+extern const char *const cause_names[CAUSES], *const kind_names[KINDS];
 bool write_series(const struct trial *trial, const char *path);
 bool write_run(const struct trial *trial, const char *path);
 bool write_answer(const struct trial *trial, const char *path);
+/* Adds to the description what the faults do not say. */
+__attribute__((format(printf, 2, 3))) void remark(struct trial *trial, const char *format, ...);
 void describe(const struct trial *trial, FILE *out);
 
 #endif
