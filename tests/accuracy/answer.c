@@ -10,8 +10,7 @@
 #define CLEARLY_OVER 2
 #define CNP_LEVEL 100 /* Both for each GB and in all. */
 #define PERIOD_TOLERANCE 0.01
-/* Dips that come more often may also be called an oscillation. */
-#define SHORTEST_DIP_PERIOD 20
+#define DRIFT_TOLERANCE 0.05
 
 enum standing { UNDER, DOUBTFUL, OVER };
 
@@ -84,6 +83,17 @@ void expect_period(struct trial *trial, int rhythm, double period, double error)
 	trial->answer.period_s[rhythm] = period * trial->interval_s;
 	trial->answer.period_tolerance_s[rhythm] =
 		period * trial->interval_s * fmax(PERIOD_TOLERANCE, 3 * error);
+}
+
+static struct range range_over(double one, double other)
+{
+	return (struct range){ fmin(one, other) * (1 - DRIFT_TOLERANCE),
+			       fmax(one, other) * (1 + DRIFT_TOLERANCE) };
+}
+
+struct drift drift_through(const double values[4])
+{
+	return (struct drift){ range_over(values[0], values[1]), range_over(values[2], values[3]) };
 }
 
 /* A bit for each cause whose counters @cause brings with it. */

@@ -1,70 +1,14 @@
-/* What each class plants. docs/accuracy.md has the same list in words. */
+/* The table of classes, and those of plain dips and flat rates. docs/accuracy.md has it in words.
+ */
 #include <math.h>
 #include <stddef.h>
 #include <string.h>
 
-#include "trial.h"
+#include "classes.h"
 
 /* After this many attempts the kept choices are taken to be impossible together. */
 #define ATTEMPTS_A_CHOICE 100
-#define FOLDER_SHARE 0.3
 #define BACKGROUND_SHARE 0.15
-#define OVER_LEVEL_SHARE 0.3
-
-static const enum cause dip_causes[] = { LINK_ERRORS,	   RECEIVER_NOT_READY, PACKET_LOSS,
-					 PFC_BACKPRESSURE, ECN_CONGESTION,     HOST_STALL,
-					 UNEXPLAINED };
-
-static enum cause draw_cause(struct trial *trial, bool periodic)
-{
-	if (periodic && chance(&trial->kept, 0.2))
-		return CLOCK_MISMATCH;
-	return ONE_OF(&trial->kept, dip_causes);
-}
-
-/* A scene whose level is no shortfall. @causes has a bit for each that will be planted in it. */
-static void draw_sound_scene(struct trial *trial, unsigned causes, double folder_share)
-{
-	/* Neither WRITE nor READ takes a receive buffer. */
-	bool folder = chance(&trial->kept, folder_share) && !(causes & BIT(RECEIVER_NOT_READY));
-
-	draw_scene(trial, folder ? RUN_FOLDER : BARE_CSV);
-	if (chance(&trial->kept, 0.25) && !(causes & BIT(CLOCK_MISMATCH)))
-		slow_the_sender(trial);
-}
-
-static void add_background(struct trial *trial)
-{
-	static const uint64_t kinds[] = { ECN_COLUMNS, ECN_COLUMNS, PAUSED_COLUMNS, PAUSE_COLUMNS,
-					  ECN_COLUMNS | PAUSE_COLUMNS };
-
-	trial->background = ONE_OF(&trial->kept, kinds);
-	trial->over_level = sometimes(trial, OVER_LEVEL_SHARE, ECN_COLUMNS);
-	trial->over_level |= sometimes(trial, OVER_LEVEL_SHARE, PAUSE_COLUMNS);
-	trial->over_level &= trial->background;
-}
-
-static bool record(struct trial *trial)
-{
-	if (trial->has_probes && !draw_probes(trial))
-		return false;
-	draw_stalls(trial);
-	draw_counters(trial);
-	return evidence_is_fair(trial) && expect_counters(trial);
-}
-
-static bool finish_flat(struct trial *trial, enum cause cause)
-{
-	expect(trial, cause, cause == HEALTHY ? ANY_KIND : LEVEL_CHANGE);
-	trial->answer.counts_dips = true;
-	return draw_noise(trial) && record(trial);
-}
-
-static bool finish_dips(struct trial *trial, double most_intruders_a_beat)
-{
-	return schedule_dips(trial, most_intruders_a_beat) && draw_noise(trial) &&
-	       carve_dips(trial) && expect_faults(trial) && record(trial);
-}
 
 static bool plant_one(struct trial *trial, enum cause cause, bool periodic)
 {
@@ -203,12 +147,8 @@ static bool plant_host_limit(struct trial *trial, enum cause cause)
 
 static bool plant_flat_shortfall(struct trial *trial, enum cause unused)
 {
-	static const uint64_t kinds[] = {
-		0,	     0,		  PAUSED_COLUMNS,   PAUSE_COLUMNS,
-		ECN_COLUMNS, ECN_COLUMNS, SEQUENCE_COLUMNS, SEQUENCE_COLUMNS | CNP_COLUMNS
-	};
 	struct host *sender = &trial->hosts[SENDER];
-	uint64_t traces = ONE_OF(&trial->kept, kinds);
+	uint64_t traces = draw_lasting_traces(trial);
 	double depth = between(&trial->dice, 0.25, 0.85);
 
 	draw_scene(trial, RUN_FOLDER);
@@ -245,6 +185,25 @@ const struct series_class classes[CLASSES] = {
 	{ .name = "background", .plant = plant_background },
 	{ "cross-traffic", plant_cross_traffic, ECN_CONGESTION },
 	{ "bursty-job", plant_bursty_job, HEALTHY },
+	{ .name = "event", .plant = plant_event },
+	{ .name = "level-change", .plant = plant_level_change },
+	{ .name = "oscillation", .plant = plant_oscillation },
+	{ .name = "dense-loss", .plant = plant_dense_loss },
+	{ .name = "dip-groups", .plant = plant_dip_groups },
+	{ .name = "two-rhythms", .plant = plant_two_rhythms },
+	{ .name = "drift", .plant = plant_drift },
+	{ .name = "steady-trouble", .plant = plant_steady_trouble },
+	{ .name = "queue", .plant = plant_queue },
+	{ .name = "queue-decoy", .plant = plant_queue_decoy },
+	{ .name = "hidden-loss", .plant = plant_hidden_loss },
+	{ .name = "other-priority", .plant = plant_other_priority },
+	{ .name = "slow-pauses", .plant = plant_slow_pauses },
+	{ .name = "wrong-direction", .plant = plant_wrong_direction },
+	{ .name = "held-samplers", .plant = plant_held_samplers },
+	{ .name = "few-rows", .plant = plant_few_rows },
+	{ .name = "failed-run", .plant = plant_failed_run },
+	{ .name = "cnp-trickle", .plant = plant_cnp_trickle },
+	{ .name = "wandering-rtt", .plant = plant_wandering_rtt },
 };
 
 void generate(struct trial *trial, const struct series_class *kind, uint64_t seed)

@@ -98,7 +98,7 @@ static void count_background(struct trial *trial, enum cause cause)
 		return;
 	}
 	/* Pauses this long would be dips if they came in bursts. */
-	if (watching || losing || (over && cause == PFC_BACKPRESSURE))
+	if (watching || losing || trial->held_samplers || (over && cause == PFC_BACKPRESSURE))
 		pattern = TRICKLE;
 	for (int row = 0; row < trial->rows; row++) {
 		double events = 0;
@@ -147,9 +147,10 @@ static void read_column(struct trial *trial, int column, struct dice dice)
 		int seen = row - reader->lag < trial->rows ? row - reader->lag : row;
 
 		rises[row] = reader->cached ? 0 : NAN;
-		if (row < next)
+		if (row < next || (is_local(trial, column) && is_held(trial, row)))
 			continue;
-		next += reader->pace + (reader->uneven ? below(&dice, reader->pace / 4 + 1) : 0);
+		next = row + reader->pace +
+		       (reader->uneven ? below(&dice, reader->pace / 4 + 1) : 0);
 		if (chance(&dice, reader->failing_share))
 			continue;
 		rises[row] = seen < 0 ? 0 : floor(totals[seen]) - shown;

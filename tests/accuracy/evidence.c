@@ -9,6 +9,9 @@
 
 #define BEYOND_CHANCE 1e-5
 #define WITHIN_CHANCE 0.02
+/* Paused time, as shares of the lost time. */
+#define COVERING_SHARE 0.85
+#define HARMLESS_SHARE 0.25
 /* Rows before the onset in which its event may already show. */
 #define EARLY_ROWS 2
 
@@ -62,10 +65,24 @@ static double coincidence(const struct trial *trial, const struct fault *fault, 
 	return binomial_tail(trial->dip_count, count - skipped, (double)reached / starts);
 }
 
+static double lost_us(const struct trial *trial, const struct fault *fault)
+{
+	return fault->lost * trial->interval_s * 1e6;
+}
+
 static bool is_told(const struct trial *trial, const struct fault *fault)
 {
 	uint64_t telling = fault->traces & trial->columns & columns_of(fault->supported);
 
+	/* Paused time that covers the lost time is enough, however slowly it was read. */
+	if (fault->supported == PFC_BACKPRESSURE && trial->fault_count == 1 && !trial->background &&
+	    largest_total(trial, telling & AT_SENDER(PAUSE_RX_US)) >=
+		    COVERING_SHARE * lost_us(trial, fault))
+		return true;
+	/* One or two falls can do no better than their share of the time, which their class judges.
+	 */
+	if (trial->dip_count <= 2)
+		return !telling || largest_total(trial, telling) > 0;
 	for (int column = 0; column < COLUMNS; column++)
 		if (telling & BIT(column) &&
 		    coincidence(trial, fault, column, 0.05) <= BEYOND_CHANCE)
@@ -76,13 +93,12 @@ static bool is_told(const struct trial *trial, const struct fault *fault)
 /* Paused time that covers the lost time would name the cause, whenever it was counted. */
 static bool is_covered_by_background(const struct trial *trial, const struct fault *fault)
 {
-	double lost_us = fault->lost * trial->interval_s * 1e6;
-
 	for (int i = 0; i < trial->fault_count; i++)
 		if (trial->faults[i].traces & PAUSE_COLUMNS && !(trial->over_level & PAUSE_COLUMNS))
 			return false;
 	return fault->supported != PFC_BACKPRESSURE &&
-	       largest_total(trial, trial->background & PAUSE_TIME_COLUMNS) > 0.25 * lost_us;
+	       largest_total(trial, trial->background & PAUSE_TIME_COLUMNS) >
+		       HARMLESS_SHARE * lost_us(trial, fault);
 }
 
 static bool is_framed(const struct trial *trial, const struct fault *fault)
@@ -90,6 +106,9 @@ static bool is_framed(const struct trial *trial, const struct fault *fault)
 	static const double shares[] = { 0.1, 0.5, 0.8, 0.99 };
 	uint64_t unrelated = trial->background & trial->columns & ~fault->traces;
 
+	/* That the readings after a stall are larger is the point of the class. */
+	if (trial->held_samplers)
+		return false;
 	for (int column = 0; column < COLUMNS; column++)
 		for (int i = 0; i < COUNT(shares) && unrelated & BIT(column); i++)
 			if (coincidence(trial, fault, column, shares[i]) < WITHIN_CHANCE)

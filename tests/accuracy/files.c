@@ -50,7 +50,7 @@ static void put_name(const struct trial *trial, int column, FILE *out)
 {
 	enum counter counter = column % COUNTERS;
 
-	fputs((column / COUNTERS == SENDER) == trial->read ? "remote_" : "local_", out);
+	fputs(is_local(trial, column) ? "local_" : "remote_", out);
 	if (counter >= OTHER_PAUSE_RX && counter <= OTHER_PAUSE_TX_US)
 		fprintf(out, "prio%d_", trial->other_priority);
 	fputs(counter_names[counter], out);
@@ -145,10 +145,11 @@ bool write_run(const struct trial *trial, const char *path)
 	const struct host *local = &trial->hosts[trial->read ? RECEIVER : SENDER];
 	const struct host *remote = &trial->hosts[trial->read ? SENDER : RECEIVER];
 
-	return save(json_pack("{si ss ss sb ss so s{so so*}}", "format_version", 1, "kind",
+	return save(json_pack("{si ss ss sb ss ss* so s{so so*}}", "format_version", 1, "kind",
 			      watch ? "watch" : "run", "bytes_are", watch ? "port" : "payload",
-			      "simulated", true, "status", "complete", "settings",
-			      settings_json(trial), "hosts", "local", host_json(local), "remote",
+			      "simulated", true, "status", trial->failure ? "failed" : "complete",
+			      "failure", trial->failure, "settings", settings_json(trial), "hosts",
+			      "local", host_json(local), "remote",
 			      watch ? NULL : host_json(remote)),
 		    path);
 }

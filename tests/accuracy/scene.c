@@ -1,5 +1,6 @@
 /* Draws the link, the settings, the kind of noise, and what is recorded how often. */
 #include <math.h>
+#include <string.h>
 
 #include "trial.h"
 
@@ -33,6 +34,11 @@ double posted_us(const struct trial *trial)
 const struct reader *reader_of(const struct trial *trial, int column)
 {
 	return &trial->readers[column / COUNTERS][column % COUNTERS >= PAUSE_RX];
+}
+
+bool is_local(const struct trial *trial, int column)
+{
+	return (column / COUNTERS == SENDER) != trial->read;
 }
 
 int reach(const struct reader *reader)
@@ -158,6 +164,7 @@ void draw_scene(struct trial *trial, enum form form)
 	trial->read = form == RUN_FOLDER && chance(kept, 0.35);
 	trial->interval_s = ONE_OF(kept, intervals_ms) * 1e-3;
 	trial->rows = (int)log_between(dice, 1000, chance(dice, 0.25) ? MAX_ROWS : USUAL_MOST_ROWS);
+	memset(trial->probe_us, 0, trial->rows * sizeof(trial->probe_us[0]));
 	draw_path(trial);
 	draw_noise_kind(trial);
 	trial->columns = draw_columns(trial) & ~sometimes(trial, 0.85, OTHER_PRIORITY_COLUMNS);

@@ -19,18 +19,17 @@ struct gaps {
 	int periods, singles, since_last;
 };
 
-/* Long enough for the level to be seen again through the noise. */
-static double rest(const struct trial *trial)
+double rest(const struct trial *trial)
 {
 	return 3 + 1 / (1 - fmax(trial->correlation, 0));
 }
 
-static double margin(const struct trial *trial)
+double margin(const struct trial *trial)
 {
 	return rest(trial) + longest_reach(trial);
 }
 
-static double shortest_cycle(const struct trial *trial)
+double shortest_cycle(const struct trial *trial)
 {
 	return 3 * fmax(rest(trial), longest_reach(trial));
 }
@@ -42,7 +41,7 @@ static double shortest_dip(const struct trial *trial, const struct fault *fault)
 	return 1;
 }
 
-static double draw_length(struct trial *trial, const struct fault *fault)
+double draw_length(struct trial *trial, const struct fault *fault)
 {
 	double length = fault->length * log_between(&trial->dice, 1 / fault->spread, fault->spread);
 
@@ -52,7 +51,7 @@ static double draw_length(struct trial *trial, const struct fault *fault)
 }
 
 /* Dips of different faults lie far enough apart for the slowest counter to tell them apart. */
-static bool place(struct trial *trial, struct fault *fault, double onset, double length)
+bool place(struct trial *trial, struct fault *fault, double onset, double length)
 {
 	double near = rest(trial), far = margin(trial);
 
@@ -217,6 +216,11 @@ static int by_onset(const void *left, const void *right)
 	return (a->onset > b->onset) - (a->onset < b->onset);
 }
 
+void sort_dips(struct trial *trial)
+{
+	qsort(trial->dips, trial->dip_count, sizeof(trial->dips[0]), by_onset);
+}
+
 bool schedule_dips(struct trial *trial, double most_intruders_a_beat)
 {
 	double most = fmin(MOST_IRREGULAR, trial->rows / shortest_cycle(trial) / 2);
@@ -226,7 +230,7 @@ bool schedule_dips(struct trial *trial, double most_intruders_a_beat)
 		return false;
 	for (int i = 0; i < trial->fault_count && !periodic; i++)
 		scatter(trial, &trial->faults[i], (int)log_between(&trial->dice, 3, most));
-	qsort(trial->dips, trial->dip_count, sizeof(trial->dips[0]), by_onset);
+	sort_dips(trial);
 	for (const struct fault *f = trial->faults; f < trial->faults + trial->fault_count; f++)
 		if (!f->dips || (!f->periodic && !looks_irregular(trial, f)))
 			return false;

@@ -6,9 +6,6 @@
 #define SMALLEST_QUEUE_BYTES 1e4
 #define SMALLEST_QUEUE_PACKETS 4
 #define LARGEST_QUEUE_BYTES 4e6
-/* Clear of the 200 ppm that parts a clock mismatch from other climbs. */
-#define FASTEST_CLOCK_PPM 170
-#define SLOWEST_RAMP_PPM 300
 #define LEAST_PROBES_A_CLIMB 8
 /* A slope is measurable if a robust fit, at half the efficiency, has this standard error. */
 #define SLOPE_ERROR 0.025
@@ -16,8 +13,8 @@
 
 struct backlog {
 	double height_us;
-	double lead; /* The rows before the onset in which it stands or grows. */
-	double us_a_row;
+	double lead;	 /* The rows before the onset in which it stands or grows. */
+	double us_a_row; /* 0 if it drifts. */
 };
 
 static double mean_length(const struct trial *trial, const struct fault *fault)
@@ -29,53 +26,79 @@ static double mean_length(const struct trial *trial, const struct fault *fault)
 	return sum / fault->dips;
 }
 
-static bool is_measurable(const struct trial *trial, const struct fault *fault,
-			  const struct backlog *backlog)
+bool is_measurable(const struct trial *trial, double climbs, double rows, double height_us)
 {
-	double probes = backlog->lead / trial->probe_pace;
+	double probes = rows / trial->probe_pace;
 	/* A line through n evenly spread points has its rise known to sd * sqrt(12 / n). */
-	double error_us = trial->probe_sd_us * sqrt(2 * 12 / (probes * fault->dips));
+	double error_us = trial->probe_sd_us * sqrt(2 * 12 / (probes * climbs));
 
-	return probes >= LEAST_PROBES_A_CLIMB && error_us <= SLOPE_ERROR * backlog->height_us;
+	return probes >= LEAST_PROBES_A_CLIMB && error_us <= SLOPE_ERROR * height_us;
+}
+
+struct range queue_range_us(const struct trial *trial)
+{
+	double us_a_byte = 8e-3 / trial->hosts[SENDER].link_gbps;
+	double least_bytes = fmax(SMALLEST_QUEUE_BYTES, SMALLEST_QUEUE_PACKETS * trial->mtu_bytes);
+	struct range us = { least_bytes * us_a_byte, LARGEST_QUEUE_BYTES * us_a_byte };
+
+	/* A queue that outlasts the posted work would make the window bind. */
+	if (trial->form == RUN_FOLDER)
+		us.high = fmin(us.high, posted_us(trial) / 2 - trial->rtt_us);
+	return us;
+}
+
+/* The switch's threshold stays, so the climb is steeper where the period is shorter. */
+static bool draw_drifting_backlog(struct trial *trial, const struct fault *fault,
+				  struct backlog *backlog)
+{
+	struct range us = queue_range_us(trial);
+	double length = mean_length(trial, fault), ppm[COUNT(fault->periods)];
+	double shortest = fmin(fault->periods[0], fault->periods[3]) - length;
+	double longest = fmax(fault->periods[0], fault->periods[3]) - length;
+
+	us.low = fmax(us.low, SLOWEST_CLOCK_PPM * longest * trial->interval_s);
+	us.high = fmin(us.high, FASTEST_CLOCK_PPM * shortest * trial->interval_s);
+	backlog->height_us = log_between(&trial->dice, us.low, us.high);
+	backlog->lead = fault->periods[0] - length;
+	for (int i = 0; i < COUNT(ppm); i++)
+		ppm[i] = backlog->height_us / ((fault->periods[i] - length) * trial->interval_s);
+	trial->answer.ppm_drift = drift_through(ppm);
+	return us.low <= us.high &&
+	       is_measurable(trial, fault->dips / 6.0, shortest, backlog->height_us);
 }
 
 static bool draw_backlog(struct trial *trial, const struct fault *fault, struct backlog *backlog)
 {
 	struct dice *dice = &trial->dice;
-	double us_a_byte = 8e-3 / trial->hosts[SENDER].link_gbps;
-	double least_us =
-		fmax(SMALLEST_QUEUE_BYTES, SMALLEST_QUEUE_PACKETS * trial->mtu_bytes) * us_a_byte;
-	double most_us = LARGEST_QUEUE_BYTES * us_a_byte;
+	struct range us = queue_range_us(trial);
 	double climb_s;
 
 	*backlog = (struct backlog){ 0 };
+	if (fault->queue == EVEN_CLIMB && fault->periods[0] > 0)
+		return draw_drifting_backlog(trial, fault, backlog);
 	if (fault->queue != STEP)
 		backlog->lead = fault->period - mean_length(trial, fault);
 	if (fault->queue == PLATEAU || (fault->queue == STEEP_RAMP && chance(dice, 0.7)))
 		backlog->lead *= log_between(dice, 0.05, 0.7);
 	climb_s = backlog->lead * trial->interval_s;
 	if (fault->queue == EVEN_CLIMB) {
-		least_us = fmax(least_us, 0.2 * climb_s);
-		most_us = fmin(most_us, FASTEST_CLOCK_PPM * climb_s);
+		us.low = fmax(us.low, SLOWEST_CLOCK_PPM * climb_s);
+		us.high = fmin(us.high, FASTEST_CLOCK_PPM * climb_s);
 	} else if (fault->queue == STEEP_RAMP) {
-		least_us = fmax(least_us, SLOWEST_RAMP_PPM * climb_s);
+		us.low = fmax(us.low, SLOWEST_RAMP_PPM * climb_s);
 	}
-	/* A queue that outlasts the posted work would make the window bind. */
-	if (trial->form == RUN_FOLDER)
-		most_us = fmin(most_us, posted_us(trial) / 2 - trial->rtt_us);
-	if (least_us > most_us)
+	if (us.low > us.high)
 		return false;
-	backlog->height_us = log_between(dice, least_us, most_us);
+	backlog->height_us = log_between(dice, us.low, us.high);
 	if (fault->queue == STEP)
 		return true;
 	backlog->us_a_row = backlog->height_us / backlog->lead;
 	if (fault->queue == EVEN_CLIMB)
 		trial->answer.ppm = backlog->height_us / climb_s;
-	return is_measurable(trial, fault, backlog);
+	return is_measurable(trial, fault->dips, backlog->lead, backlog->height_us);
 }
 
-/* Adds a line to the rows whose middles lie between @from and @to. */
-static void add_line(struct trial *trial, double from, double to, double start_us, double us_a_row)
+void add_line(struct trial *trial, double from, double to, double start_us, double us_a_row)
 {
 	for (int row = (int)fmax(0, ceil(from - 0.5)); row + 0.5 < fmin(to, trial->rows); row++)
 		trial->probe_us[row] += fmax(0, start_us + us_a_row * (row + 0.5 - from));
@@ -84,16 +107,17 @@ static void add_line(struct trial *trial, double from, double to, double start_u
 /* The queue fills whenever the rate is full, and any dip drains it. */
 static void add_climbs(struct trial *trial, const struct backlog *backlog)
 {
-	double from = fmin(0, trial->dips[0].onset - backlog->lead);
+	double from = fmin(0, trial->dips[0].onset - backlog->lead), us_a_row = backlog->us_a_row;
 
 	for (const struct dip *dip = trial->dips; dip < trial->dips + trial->dip_count; dip++) {
-		add_line(trial, from, dip->onset, 0, backlog->us_a_row);
+		if (backlog->us_a_row == 0)
+			us_a_row = backlog->height_us / (dip->onset - from);
+		add_line(trial, from, dip->onset, 0, us_a_row);
 		add_line(trial, dip->onset, dip->onset + dip->length,
-			 (dip->onset - from) * backlog->us_a_row,
-			 -dip->depth * trial->interval_s * 1e6);
+			 (dip->onset - from) * us_a_row, -dip->depth * trial->interval_s * 1e6);
 		from = dip->onset + dip->length;
 	}
-	add_line(trial, from, trial->rows, 0, backlog->us_a_row);
+	add_line(trial, from, trial->rows, 0, us_a_row);
 }
 
 static void add_backlogs(struct trial *trial, const struct fault *fault,
@@ -114,6 +138,15 @@ static void add_backlogs(struct trial *trial, const struct fault *fault,
 	}
 }
 
+bool is_held(const struct trial *trial, int row)
+{
+	for (int i = 0; i < trial->dip_count && trial->held_samplers && trial->loss[row] > 0; i++)
+		if (trial->dips[i].onset < row + 1 &&
+		    row + 1 < trial->dips[i].onset + trial->dips[i].length)
+			return true;
+	return false;
+}
+
 static void add_probe_noise(struct trial *trial)
 {
 	struct dice *dice = &trial->dice;
@@ -128,7 +161,7 @@ static void add_probe_noise(struct trial *trial)
 		*us = fmax(*us, 0.2 * trial->rtt_us);
 		if (chance(dice, trial->wild_share))
 			*us += log_between(dice, 5, 2000);
-		if (row % trial->probe_pace || chance(dice, empty_share))
+		if (row % trial->probe_pace || chance(dice, empty_share) || is_held(trial, row))
 			*us = NAN;
 	}
 }
@@ -138,7 +171,7 @@ bool draw_probes(struct trial *trial)
 	struct backlog backlog;
 
 	for (int row = 0; row < trial->rows; row++)
-		trial->probe_us[row] = trial->rtt_us;
+		trial->probe_us[row] += trial->rtt_us;
 	for (const struct fault *f = trial->faults; f < trial->faults + trial->fault_count; f++) {
 		if (f->queue == NO_QUEUE)
 			continue;

@@ -19,6 +19,12 @@
 #define RNR_LEVEL 100
 /* So many events at random times run all through. */
 #define ALL_THROUGH_EVENTS 100
+/* Clear of the 200 ppm that parts a clock mismatch from other climbs. */
+#define SLOWEST_CLOCK_PPM 0.2
+#define FASTEST_CLOCK_PPM 170
+#define SLOWEST_RAMP_PPM 300
+/* Dips that come more often may also be called an oscillation. */
+#define SHORTEST_DIP_PERIOD 20
 #define BIT(number) (UINT64_C(1) << (number))
 
 /* Where several fit one dip, the earlier wins. */
@@ -125,6 +131,8 @@ struct fault {
 	int dips;
 	double length, depth, spread;
 	double period, jitter, drift, missed_share;
+	/* Of a period that drifts far: at the start, a third in, two thirds in, and at the end. */
+	double periods[4];
 	double lost; /* In rows at the full level. */
 };
 
@@ -173,6 +181,8 @@ struct trial {
 	/* Columns that move whatever the rate does, and those of them that pass their level. */
 	uint64_t background, over_level;
 	bool has_stalls, has_probes;
+	bool held_samplers; /* Our stalls hold up the local readers too. */
+	const char *failure;
 	struct reader readers[SIDES][2];
 	double rtt_us, probe_sd_us, wild_share;
 	int probe_pace;
@@ -186,8 +196,8 @@ struct trial {
 	/* From here on, nothing is cleared between attempts. NAN is an empty cell. */
 	struct dip dips[MAX_DIPS];
 	double loss[MAX_ROWS], wobble[MAX_ROWS], reverse_gbps[MAX_ROWS];
-	double stall_us[MAX_ROWS], probe_us[MAX_ROWS];
-	double events[MAX_ROWS], paused[MAX_ROWS]; /* A count, and a share of the row. */
+	double stall_us[MAX_ROWS], probe_us[MAX_ROWS]; /* Until draw_probes(), only the queue. */
+	double events[MAX_ROWS], paused[MAX_ROWS];     /* A count, and a share of the row. */
 	double rises[COLUMNS][MAX_ROWS];
 };
 
@@ -197,7 +207,7 @@ struct series_class {
 	enum cause cause;
 };
 
-#define CLASSES 18
+#define CLASSES 37
 
 /* classes.c */
 extern const struct series_class classes[CLASSES];
@@ -213,6 +223,7 @@ double posted_us(const struct trial *trial);
 /* The most rows from just before an event to the reading that shows it. */
 int reach(const struct reader *reader);
 int longest_reach(const struct trial *trial);
+bool is_local(const struct trial *trial, int column);
 const struct reader *reader_of(const struct trial *trial, int column);
 
 /* faults.c: what each cause does. */
@@ -233,17 +244,28 @@ void expect(struct trial *trial, enum cause cause, enum kind kind);
 void accept_too(struct trial *trial, enum cause cause);
 /* @error is the standard error of @period, as a share of it. */
 void expect_period(struct trial *trial, int rhythm, double period, double error);
+/* From its values at the start, a third in, two thirds in, and at the end. */
+struct drift drift_through(const double values[4]);
 bool expect_faults(struct trial *trial);
 /* Adds the findings of the counters that are over their levels. Comes last. */
 bool expect_counters(struct trial *trial);
 
 /* schedule.c: when the dips come. */
+/* The rows in which the level is seen again through the noise. */
+double rest(const struct trial *trial);
+/* The same, and those in which the slowest counter shows a change. */
+double margin(const struct trial *trial);
+double shortest_cycle(const struct trial *trial);
+double draw_length(struct trial *trial, const struct fault *fault);
+bool place(struct trial *trial, struct fault *fault, double onset, double length);
+void sort_dips(struct trial *trial);
 bool schedule_dips(struct trial *trial, double most_intruders_a_beat);
 
 /* rate.c */
 bool draw_noise(struct trial *trial);
 bool carve_dips(struct trial *trial);
 void draw_bursts(struct trial *trial);
+/* NAN if the row was not measured. */
 double gbps_at(const struct trial *trial, int row);
 
 /* counters.c */
@@ -252,6 +274,14 @@ void count_while_down(struct trial *trial, uint64_t columns);
 void draw_counters(struct trial *trial);
 
 /* timings.c: the round trips, and the gaps between polls. */
+/* The least and the most that a queue adds to the round trip. */
+struct range queue_range_us(const struct trial *trial);
+/* Whether @climbs, each of @rows and @height_us, give their slope. */
+bool is_measurable(const struct trial *trial, double climbs, double rows, double height_us);
+/* Adds a line to the round trips of the rows whose middles lie between @from and @to. */
+void add_line(struct trial *trial, double from, double to, double start_us, double us_a_row);
+/* Whether a stall holds up our samplers at the end of @row. */
+bool is_held(const struct trial *trial, int row);
 bool draw_probes(struct trial *trial);
 void draw_stalls(struct trial *trial);
 
