@@ -170,13 +170,15 @@ bool plant_wandering_rtt(struct trial *trial, enum cause unused)
 	static const char *const names[WANDERS] = { "walk", "swing", "offset" };
 	struct dice *dice = &trial->dice;
 	enum wander wander = below(&trial->kept, WANDERS);
-	double width_us = log_between(dice, 0.2, WIDEST_WANDER_US),
+	double width_us = log_between(dice, 0.4, WIDEST_WANDER_US),
 	       cycles = log_between(dice, 1.5, 20);
 	double phase = between(dice, 0, 1), us = 0;
 
 	draw_sound_scene(trial, 0, 0.5);
 	trial->has_probes = true;
 	width_us = fmin(width_us, queue_range_us(trial).high);
+	/* Lost in the probes' noise, it would be no decoy. */
+	trial->probe_sd_us = fmin(trial->probe_sd_us, width_us / 3);
 	remark(trial, "; %s of %.2g us", names[wander], width_us);
 	if (wander == OFFSET) {
 		/* The first probes return before the load has built up. */

@@ -106,9 +106,10 @@ static void count_background(struct trial *trial, enum cause cause)
 		/* A watched job has nothing to be marked while it is idle. */
 		if (pattern == TRICKLE)
 			events = poisson(dice, watching ? mean * (1 - trial->loss[row]) : mean);
-		for (; pattern != TRICKLE && row >= next;
-		     next += spacing * (pattern == RANDOM_BURSTS ? exponential(dice) : 1))
+		while (pattern != TRICKLE && row >= next) {
 			events += 1 + poisson(dice, mean * spacing - 1);
+			next += spacing * (pattern == RANDOM_BURSTS ? exponential(dice) : 1);
+		}
 		/* No pause in a burst takes enough of its row to show in the rate. */
 		add(trial, columns, row, events,
 		    fmin(paused_share * events / mean, pattern == TRICKLE ? 1 : PAUSED_LEVEL));

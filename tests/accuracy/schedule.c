@@ -236,7 +236,8 @@ bool schedule_dips(struct trial *trial, double most_intruders_a_beat)
 			return false;
 	if (!periodic) {
 		trial->answer.aperiodic = trial->dip_count >= 4;
-		return looks_irregular(trial, NULL);
+		/* Fewer are an event, which has its own class and rules. */
+		return trial->dip_count >= 3 && looks_irregular(trial, NULL);
 	}
 	return trial->dips[trial->dip_count - 1].onset + trial->dips[trial->dip_count - 1].length +
 		       rest(trial) <=
