@@ -16,6 +16,8 @@ static const char *const cause_names[RS_CAUSE_COUNT] = {
 	[RS_CAUSE_HOST_LIMIT] = "host-limit",
 	[RS_CAUSE_UNEXPLAINED] = "unexplained",
 	[RS_CAUSE_HEALTHY] = "healthy",
+	[RS_CAUSE_INCONCLUSIVE] = "inconclusive",
+	[RS_CAUSE_RUN_FAILED] = "run-failed",
 };
 
 #define MICROSECOND_S 1e-6
@@ -23,36 +25,51 @@ static const char *const cause_names[RS_CAUSE_COUNT] = {
 #define EVENT_S 1e-3
 /* The usual ACK timeout is 67 ms. */
 #define TIMEOUT_S 0.1
+/* mlx5 sends again after about 2 ms, and then starts slowly. */
+#define RETRANSMIT_S 0.01
 
-static const struct witness {
-	const char *counter;
-	enum rs_cause cause;
-	double most_cost_s;
-} witnesses[] = {
-	{ "phy_errors", RS_CAUSE_LINK_ERRORS, EVENT_S },
-	{ "link_down", RS_CAUSE_LINK_ERRORS, 1 },
-	{ "rnr_nak", RS_CAUSE_RECEIVER_NOT_READY, 2 * EVENT_S },
-	{ "no_buffer", RS_CAUSE_RECEIVER_NOT_READY, 2 * EVENT_S },
-	{ "messages_lost_no_buffer", RS_CAUSE_RECEIVER_NOT_READY, EVENT_S },
-	{ "capture_rnr_nak", RS_CAUSE_RECEIVER_NOT_READY, 2 * EVENT_S },
-	{ "out_of_seq", RS_CAUSE_PACKET_LOSS, EVENT_S },
-	{ "seq_nak", RS_CAUSE_PACKET_LOSS, EVENT_S },
-	{ "implied_nak", RS_CAUSE_PACKET_LOSS, EVENT_S },
-	{ "messages_lost_in_fabric", RS_CAUSE_PACKET_LOSS, EVENT_S },
-	{ "capture_nak", RS_CAUSE_PACKET_LOSS, EVENT_S },
-	{ "ack_timeout", RS_CAUSE_PACKET_LOSS, TIMEOUT_S },
-	{ "pause_rx", RS_CAUSE_PFC_BACKPRESSURE, EVENT_S },
-	{ "pause_tx", RS_CAUSE_PFC_BACKPRESSURE, EVENT_S },
-	{ "capture_pfc", RS_CAUSE_PFC_BACKPRESSURE, EVENT_S },
-	{ "capture_pause", RS_CAUSE_PFC_BACKPRESSURE, EVENT_S },
-	{ "pause_rx_us", RS_CAUSE_PFC_BACKPRESSURE, MICROSECOND_S },
-	{ "pause_tx_us", RS_CAUSE_PFC_BACKPRESSURE, MICROSECOND_S },
-	{ "cnp_handled", RS_CAUSE_ECN_CONGESTION, EVENT_S },
-	{ "cnp_sent", RS_CAUSE_ECN_CONGESTION, EVENT_S },
-	{ "cnp_ignored", RS_CAUSE_ECN_CONGESTION, 0 },
-	{ "ecn_marked", RS_CAUSE_ECN_CONGESTION, EVENT_S },
-	{ "capture_cnp", RS_CAUSE_ECN_CONGESTION, EVENT_S },
-	{ "capture_ce", RS_CAUSE_ECN_CONGESTION, EVENT_S },
+#define LINK RS_CAUSE_LINK_ERRORS
+#define RNR RS_CAUSE_RECEIVER_NOT_READY
+#define LOSS RS_CAUSE_PACKET_LOSS
+#define PFC RS_CAUSE_PFC_BACKPRESSURE
+#define ECN RS_CAUSE_ECN_CONGESTION
+
+/* A counter of one priority, such as "prio3_pause_rx", has the role of the name after "prio3_". */
+static const struct rs_counter_role roles[] = {
+	{ "phy_errors", LINK, RS_COUNTS_EVENTS, RS_AT_EITHER_END, EVENT_S, false },
+	{ "symbol_errors", LINK, RS_COUNTS_EVENTS, RS_AT_EITHER_END, EVENT_S, true },
+	{ "icrc_errors", LINK, RS_COUNTS_EVENTS, RS_AT_EITHER_END, EVENT_S, true },
+	{ "link_down", LINK, RS_COUNTS_EVENTS, RS_AT_EITHER_END, 1, true },
+
+	{ "rnr_nak", RNR, RS_COUNTS_EVENTS, RS_AT_SENDER, 2 * EVENT_S, false },
+	{ "no_buffer", RNR, RS_COUNTS_EVENTS, RS_AT_RECEIVER, 2 * EVENT_S, false },
+	{ "messages_lost_no_buffer", RNR, RS_COUNTS_MESSAGES, RS_AT_RECEIVER, 0, false },
+	{ "capture_rnr_nak", RNR, RS_COUNTS_EVENTS, RS_AT_EITHER_END, 2 * EVENT_S, true },
+
+	{ "out_of_seq", LOSS, RS_COUNTS_EVENTS, RS_AT_RECEIVER, EVENT_S, false },
+	{ "seq_nak", LOSS, RS_COUNTS_EVENTS, RS_AT_SENDER, EVENT_S, false },
+	{ "implied_nak", LOSS, RS_COUNTS_EVENTS, RS_AT_SENDER, EVENT_S, false },
+	{ "ack_timeout", LOSS, RS_COUNTS_EVENTS, RS_AT_SENDER, TIMEOUT_S, false },
+	{ "retransmit", LOSS, RS_COUNTS_EVENTS, RS_AT_SENDER, RETRANSMIT_S, false },
+	{ "slow_restart_cnp", LOSS, RS_COUNTS_EVENTS, RS_AT_SENDER, RETRANSMIT_S, true },
+	{ "port_rx_discards", LOSS, RS_COUNTS_DISCARDS, RS_AT_RECEIVER, EVENT_S, true },
+	{ "discards", LOSS, RS_COUNTS_DISCARDS, RS_AT_RECEIVER, EVENT_S, true },
+	{ "messages_lost_in_fabric", LOSS, RS_COUNTS_MESSAGES, RS_AT_RECEIVER, 0, false },
+	{ "capture_nak", LOSS, RS_COUNTS_EVENTS, RS_AT_EITHER_END, EVENT_S, true },
+
+	{ "pause_rx", PFC, RS_COUNTS_PAUSES, RS_AT_SENDER, EVENT_S, false },
+	{ "pause_tx", PFC, RS_COUNTS_PAUSES, RS_AT_RECEIVER, EVENT_S, false },
+	{ "pause_rx_us", PFC, RS_COUNTS_PAUSED_US, RS_AT_SENDER, MICROSECOND_S, false },
+	{ "pause_tx_us", PFC, RS_COUNTS_PAUSED_US, RS_AT_RECEIVER, MICROSECOND_S, false },
+	{ "capture_pfc", PFC, RS_COUNTS_PAUSES, RS_AT_EITHER_END, EVENT_S, true },
+	{ "capture_pause", PFC, RS_COUNTS_PAUSES, RS_AT_EITHER_END, EVENT_S, true },
+
+	{ "cnp_handled", ECN, RS_COUNTS_CNPS, RS_AT_SENDER, EVENT_S, false },
+	{ "cnp_sent", ECN, RS_COUNTS_CNPS, RS_AT_RECEIVER, EVENT_S, false },
+	{ "cnp_ignored", ECN, RS_COUNTS_CNPS, RS_AT_SENDER, 0, false },
+	{ "ecn_marked", ECN, RS_COUNTS_MARKS, RS_AT_RECEIVER, EVENT_S, false },
+	{ "capture_cnp", ECN, RS_COUNTS_CNPS, RS_AT_EITHER_END, EVENT_S, true },
+	{ "capture_ce", ECN, RS_COUNTS_MARKS, RS_AT_EITHER_END, EVENT_S, true },
 };
 
 const char *rs_cause_name(enum rs_cause cause)
@@ -70,30 +87,17 @@ const char *rs_counter_of_column(const char *column)
 	return NULL;
 }
 
-static const struct witness *witness_of(const char *column)
+const struct rs_counter_role *rs_role_of(const char *column)
 {
-	static const struct witness none = { .cause = RS_CAUSE_UNEXPLAINED };
+	static const struct rs_counter_role none = { "", .cause = RS_CAUSE_UNEXPLAINED };
 	const char *counter = rs_counter_of_column(column);
 
-	for (size_t i = 0; counter && i < RS_COUNT_OF(witnesses); i++)
-		if (strcmp(counter, witnesses[i].counter) == 0)
-			return &witnesses[i];
+	if (counter && strncmp(counter, "prio", strlen("prio")) == 0 && strchr(counter, '_'))
+		counter = strchr(counter, '_') + 1;
+	for (size_t i = 0; counter && i < RS_COUNT_OF(roles); i++)
+		if (strcmp(counter, roles[i].counter) == 0)
+			return &roles[i];
 	return &none;
-}
-
-enum rs_cause rs_cause_of_counter(const char *column)
-{
-	return witness_of(column)->cause;
-}
-
-double rs_most_cost_s(const char *column)
-{
-	return witness_of(column)->most_cost_s;
-}
-
-bool rs_counts_paused_time(const char *column)
-{
-	return rs_most_cost_s(column) == MICROSECOND_S;
 }
 
 unsigned rs_cnp_rank(const char *column)

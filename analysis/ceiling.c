@@ -1,6 +1,7 @@
 #include "analysis/ceiling.h"
 
 #include "analysis/wire.h"
+#include "base/text.h"
 
 /* What is left of a PCIe link after its own headers, on a good day. */
 #define PCIE_EFFICIENCY 0.9
@@ -22,6 +23,7 @@ static const struct {
 
 /* Below this share of its ceiling, a flow at line rate has room to be at another. */
 #define FULL_SHARE 0.99
+#define MTU_FIT 0.005
 
 const char *rs_cap_name(enum rs_cap cap)
 {
@@ -43,12 +45,32 @@ static double known(double gbps)
 	return gbps > 0 && isfinite(gbps) ? gbps : NAN;
 }
 
+/* Without an MTU, a rate that is just what some MTU leaves, or that counts headers too, is full. */
+static double link_payload_gbps(const struct rs_conditions *conditions, double baseline_gbps)
+{
+	static const double smaller_mtus_bytes[] = { 2048, 1024 };
+	double usual_gbps = conditions->link_gbps * rs_payload_share(conditions);
+	struct rs_conditions guess = *conditions;
+
+	if (conditions->mtu_bytes > 0)
+		return usual_gbps;
+	for (size_t i = 0; i < RS_COUNT_OF(smaller_mtus_bytes); i++) {
+		double gbps;
+
+		guess.mtu_bytes = smaller_mtus_bytes[i];
+		gbps = conditions->link_gbps * rs_payload_share(&guess);
+		if (fabs(baseline_gbps / gbps - 1) < MTU_FIT)
+			return gbps;
+	}
+	return baseline_gbps > (1 + MTU_FIT) * usual_gbps ? conditions->link_gbps : usual_gbps;
+}
+
 struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double baseline_gbps,
 				double rtt_us)
 {
 	struct rs_ceiling ceiling = {
 		.gbps = {
-			[RS_CAP_LINK] = known(conditions->link_gbps * rs_payload_share(conditions)),
+			[RS_CAP_LINK] = known(link_payload_gbps(conditions, baseline_gbps)),
 			[RS_CAP_PACER] = known(conditions->pace_gbps),
 			[RS_CAP_LIMIT] = known(conditions->limit_gbps * rs_payload_share(conditions)),
 			[RS_CAP_PCIE] = known(conditions->pcie_gbps * PCIE_EFFICIENCY),

@@ -1,224 +1,357 @@
 /*
- * While a queue fills, the round trip climbs by the excess of arrival over drain: 1 us a second is
- * 1 ppm. One climb may be lost in the probes' noise, so all the cycles are laid over each other.
+ * A fast clock fills the queue from the moment that the flow is at its full rate. So its climb
+ * comes early in a stretch between falls, and is sought in ever longer beginnings of each. It must
+ * be far straighter than a round trip that wanders, and must never sink back slowly.
  */
-#include <float.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "analysis/stats.h"
-#include "base/queue.h"
-#include "base/random.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "ramp.h"
-#include "steps.h"
+#include "queue.h"
 
-enum { POINT_ROOM = 32768, MIN_CYCLES = 3, MAX_LOOSE_GAPS = 16, MIN_PROBES_PER_CYCLE = 6 };
+enum { PROBE_ROOM = 2048, BLOCKS = 16, MIN_CLIMB_BLOCKS = 8, MAX_STRETCHES = 256 };
+enum { RECENT_PROBES = 5, FIRST_PROBES_OF_FALL = 8 };
+#define GROWTH 1.3
 
-/* Two Ethernet clocks, each within 100 ppm. */
-#define MAX_CLOCK_PPM 200.0
-#define PERIOD_TOLERANCE 0.3
-/* A flat round trip rules a clock out if it leaves no room for even so low a marking threshold. */
-#define LEAST_THRESHOLD_BYTES 50e3
-/* A slow onset is seen late, when the queue has drained already. So much before it is left out. */
-#define BLIND_PER_LENGTH 0.25
-#define MAX_BLIND_SHARE 0.15
-/* Dips' edges, which set the cycles, are known no better than this. */
-#define MIN_RELATIVE_ERROR 0.01
+/* Its height over the scatter about the line. A random walk seldom passes 15. */
+#define MIN_STRAIGHTNESS 18.0
+/* Likewise, where no fall or sudden drop at its top shows that a queue was drained. */
+#define MIN_STRAIGHTNESS_ALONE 28.0
+/* Scatter beyond the probes' noise is a bend, unless the line is straighter than this. */
+#define STRAIGHT_ENOUGH 60.0
+#define MAX_SCATTER_PER_NOISE 1.8
+/* The shares of its height by which the round trip may stray where it is flat, and must drop. */
+#define FLAT_SHARE 0.25
+#define DROP_SHARE 0.4
+/* A drain comes within this share of the climb's length after its top. */
+#define DRAIN_REACH 0.35
 
-struct cycle {
-	double from_s, to_s, onset_s;
+struct point {
+	double time_s, rtt_us;
+};
+
+struct blocks {
+	struct point medians[2 * BLOCKS];
+	size_t count;
+	double noise_us; /* Of one median. */
+};
+
+struct line {
+	struct point foot, top;
+	double straightness; /* 0 if there is no line. */
+	double ppm, ppm_error;
+	bool drained;
+};
+
+struct stretch {
+	double length_s, first_us;
+	struct line line;
 };
 
 struct pass {
-	struct rs_queue cycles;
-	size_t next;
-	struct rs_ramp_point points[POINT_ROOM];
-	uint64_t seen;
-	double gaps_s; /* Summed over the points seen. */
-	struct rs_random random;
+	const struct rs_analysis *analysis;
+	struct rs_climbs *climbs;
+	size_t next_dip, fall; /* The latter is the one last entered, or SIZE_MAX. */
+	double recent_us[RECENT_PROBES], highest_us;
+	uint64_t recent, rows_in_fall;
+
+	struct point probes[PROBE_ROOM]; /* Of the stretch under way: every stride-th. */
+	size_t count;
+	uint64_t seen, stride, next_look;
+	struct line best;
+
+	struct stretch stretches[MAX_STRETCHES];
+	size_t stretch_count;
+	double scratch[PROBE_ROOM];
 };
 
-static bool has_cnps(const struct rs_dip *dip)
+static struct blocks blocks_of(struct pass *pass)
 {
-	return !dip->lasting && dip->cause == RS_CAUSE_ECN_CONGESTION;
-}
+	size_t size = pass->count / BLOCKS + (pass->count < BLOCKS), steps = pass->count - 1;
+	struct blocks blocks = { .count = pass->count / size };
+	double *scratch = pass->scratch, usual_us;
 
-/*
- * A few dips with jitter can prove no period, but an even climb before each is proof of its own.
- * Returns their usual distance if most keep to it, else NAN.
- */
-static double loose_period_s(const struct rs_findings *findings)
-{
-	double gaps_s[MAX_LOOSE_GAPS], usual_s, last_s = NAN, near = 0;
-	size_t count = 0;
+	for (size_t b = 0; b < blocks.count; b++) {
+		size_t first = b * pass->count / blocks.count,
+		       count = (b + 1) * pass->count / blocks.count - first;
 
-	for (size_t i = 0; i < findings->fall_count; i++) {
-		if (!has_cnps(&findings->falls[i]))
-			continue;
-		if (count == MAX_LOOSE_GAPS)
-			return NAN;
-		if (!isnan(last_s))
-			gaps_s[count++] = findings->falls[i].onset_s - last_s;
-		last_s = findings->falls[i].onset_s;
-	}
-	usual_s = rs_median(gaps_s, count);
-	for (size_t i = 0; i < count; i++)
-		near += fabs(gaps_s[i] / usual_s - 1) < PERIOD_TOLERANCE;
-	return count + 1 >= MIN_CYCLES && near >= (double)count / 2 ? usual_s : NAN;
-}
-
-/*
- * From one dip's end to the next one's onset, a period later. Any other dip between them drains the
- * queue too, so with @undisturbed such a cycle is left out.
- */
-static bool list_cycles(const struct rs_findings *findings, double period_s, bool undisturbed,
-			struct rs_queue *cycles)
-{
-	const struct rs_dip *before = NULL;
-
-	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *dip = &findings->falls[i];
-
-		if (!has_cnps(dip))
-			continue;
-		if (before &&
-		    fabs((dip->onset_s - before->onset_s) / period_s - 1) < PERIOD_TOLERANCE &&
-		    (!undisturbed || before + 1 == dip)) {
-			double blind_s = fmin(BLIND_PER_LENGTH * (dip->end_s - dip->onset_s),
-					      MAX_BLIND_SHARE * (dip->onset_s - before->end_s));
-
-			if (!rs_queue_push(cycles,
-					   &(struct cycle){ before->end_s, dip->onset_s - blind_s,
-							    dip->onset_s }))
-				return false;
+		for (size_t i = 0; i < count; i++) {
+			scratch[i] = pass->probes[first + i].rtt_us;
+			blocks.medians[b].time_s += pass->probes[first + i].time_s / (double)count;
 		}
-		before = dip;
+		blocks.medians[b].rtt_us = rs_median(scratch, count);
 	}
+	for (size_t i = 0; i < steps; i++)
+		scratch[i] = pass->probes[i + 1].rtt_us - pass->probes[i].rtt_us;
+	usual_us = rs_median(scratch, steps);
+	for (size_t i = 0; i < steps; i++)
+		scratch[i] = fabs(scratch[i] - usual_us);
+	/* From the median deviation of steps to the standard error of a median. */
+	blocks.noise_us = 1.3 * rs_median(scratch, steps) / sqrt((double)size);
+	return blocks;
+}
+
+static struct line fit(const struct blocks *blocks, size_t first, size_t last)
+{
+	const struct point *points = blocks->medians + first;
+	size_t count = last - first + 1;
+	double xx = 0, xy = 0, yy = 0, scatter_us, height_us;
+	struct point mean = { 0 };
+	struct line line = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		mean.time_s += points[i].time_s / (double)count;
+		mean.rtt_us += points[i].rtt_us / (double)count;
+	}
+	for (size_t i = 0; i < count; i++) {
+		double x = points[i].time_s - mean.time_s, y = points[i].rtt_us - mean.rtt_us;
+
+		xx += x * x;
+		xy += x * y;
+		yy += y * y;
+	}
+	line.ppm = xy / xx;
+	line.foot.time_s = points[0].time_s;
+	line.top.time_s = points[count - 1].time_s;
+	line.foot.rtt_us = mean.rtt_us + line.ppm * (line.foot.time_s - mean.time_s);
+	line.top.rtt_us = mean.rtt_us + line.ppm * (line.top.time_s - mean.time_s);
+	height_us = line.top.rtt_us - line.foot.rtt_us;
+	scatter_us = sqrt(fmax(0, yy - line.ppm * xy) / (double)(count - 2));
+	line.ppm_error = fmax(scatter_us, blocks->noise_us) / sqrt(xx);
+	if (height_us > 1e-6 && scatter_us <= fmax(MAX_SCATTER_PER_NOISE * blocks->noise_us,
+						   height_us / STRAIGHT_ENOUGH))
+		line.straightness = height_us / fmax(fmax(scatter_us, blocks->noise_us), 1e-9);
+	return line;
+}
+
+static double height_us(const struct line *line)
+{
+	return line->top.rtt_us - line->foot.rtt_us;
+}
+
+/* Whether the blocks in that time stay at @rtt_us. */
+static bool is_flat(const struct blocks *blocks, double from_s, double to_s, double rtt_us,
+		    const struct line *line)
+{
+	for (size_t b = 1; b < blocks->count; b++)
+		if (blocks->medians[b].time_s > from_s && blocks->medians[b].time_s < to_s &&
+		    fabs(blocks->medians[b].rtt_us - rtt_us) >
+			    FLAT_SHARE * height_us(line) + 3 * blocks->noise_us)
+			return false;
 	return true;
+}
+
+static double drain_by_s(const struct line *line)
+{
+	return line->top.time_s + DRAIN_REACH * (line->top.time_s - line->foot.time_s);
+}
+
+static void look(struct pass *pass, const struct blocks *blocks)
+{
+	struct line *best = &pass->best;
+
+	for (size_t first = 0; first + MIN_CLIMB_BLOCKS <= blocks->count; first++) {
+		for (size_t last = first + MIN_CLIMB_BLOCKS - 1; last < blocks->count; last++) {
+			struct line line = fit(blocks, first, last), inner;
+
+			if (line.straightness < MIN_STRAIGHTNESS ||
+			    height_us(&line) <= height_us(best) ||
+			    !is_flat(blocks, -INFINITY, line.foot.time_s, line.foot.rtt_us, &line))
+				continue;
+			/* The blocks at its ends may hold some of the flat parts beyond them. */
+			inner = fit(blocks, first + 1, last - 1);
+			line.ppm = inner.ppm;
+			line.ppm_error = inner.ppm_error;
+			*best = line;
+		}
+	}
+	for (size_t b = 1; best->straightness > 0 && b < blocks->count; b++)
+		best->drained |=
+			blocks->medians[b].time_s > best->top.time_s &&
+			blocks->medians[b - 1].time_s < drain_by_s(best) &&
+			blocks->medians[b].rtt_us < best->top.rtt_us - DROP_SHARE * height_us(best);
+}
+
+static bool is_wanted(const struct pass *pass)
+{
+	/* Of very many stretches the first stand for all, but a far longer one may be different. */
+	return pass->count >= 3 * BLOCKS / 4 &&
+	       (pass->stretch_count < MAX_STRETCHES / 2 ||
+		(pass->stretch_count < MAX_STRETCHES &&
+		 pass->probes[pass->count - 1].time_s - pass->probes[0].time_s >
+			 2 * pass->climbs->flat_s));
+}
+
+static void note_if_longest(struct rs_climbs *climbs, const struct blocks *blocks, double length_s)
+{
+	double lowest_us = INFINITY, highest_us = 0;
+
+	for (size_t b = 0; b < blocks->count; b++) {
+		lowest_us = fmin(lowest_us, blocks->medians[b].rtt_us);
+		highest_us = fmax(highest_us, blocks->medians[b].rtt_us);
+	}
+	if (length_s > climbs->flat_s) {
+		climbs->flat_s = length_s;
+		climbs->flat_change_us = highest_us - lowest_us;
+	}
+}
+
+static void end_stretch(struct pass *pass, bool by_fall)
+{
+	struct line *best = &pass->best;
+
+	if (is_wanted(pass)) {
+		const struct blocks blocks = blocks_of(pass);
+		double end_s = pass->probes[pass->count - 1].time_s;
+
+		look(pass, &blocks);
+		best->drained |= by_fall && end_s < drain_by_s(best);
+		if (!best->drained &&
+		    (best->straightness < MIN_STRAIGHTNESS_ALONE ||
+		     !is_flat(&blocks, best->top.time_s, INFINITY, best->top.rtt_us, best)))
+			best->straightness = 0;
+		pass->stretches[pass->stretch_count++] =
+			(struct stretch){ end_s - pass->probes[0].time_s, blocks.medians[0].rtt_us,
+					  *best };
+		note_if_longest(pass->climbs, &blocks, end_s - pass->probes[0].time_s);
+	}
+	pass->count = pass->seen = 0;
+	pass->stride = 1;
+	pass->next_look = 3 * BLOCKS / 4;
+	*best = (struct line){ 0 };
+}
+
+static void add_probe(struct pass *pass, struct point probe)
+{
+	if (pass->seen++ % pass->stride)
+		return;
+	if (pass->count == PROBE_ROOM) {
+		for (size_t i = 0; i < PROBE_ROOM / 2; i++)
+			pass->probes[i] = pass->probes[2 * i];
+		pass->count = PROBE_ROOM / 2;
+		pass->stride *= 2;
+	}
+	pass->probes[pass->count++] = probe;
+	if (pass->seen < pass->next_look)
+		return;
+	pass->next_look = (uint64_t)(GROWTH * (double)pass->seen);
+	if (is_wanted(pass)) {
+		const struct blocks blocks = blocks_of(pass);
+
+		look(pass, &blocks);
+	}
+}
+
+static double recent_median_us(const struct pass *pass)
+{
+	double copy_us[RECENT_PROBES];
+	size_t count = pass->recent < RECENT_PROBES ? (size_t)pass->recent : RECENT_PROBES;
+
+	for (size_t i = 0; i < count; i++)
+		copy_us[i] = pass->recent_us[i];
+	return rs_median(copy_us, count);
+}
+
+/* Takes the second highest of a dip's first probes, since one may be wild. */
+static void add_to_dip(struct pass *pass, size_t fall, double rtt_us)
+{
+	struct rs_rtt_at_fall *at = &pass->climbs->at_falls[fall];
+
+	if (fall != pass->fall) {
+		*at = (struct rs_rtt_at_fall){ (float)recent_median_us(pass), NAN };
+		pass->fall = fall;
+		pass->rows_in_fall = 0;
+		pass->highest_us = NAN;
+	}
+	if (pass->rows_in_fall++ >= FIRST_PROBES_OF_FALL || !(rtt_us > 0))
+		return;
+	if (!isnan(pass->highest_us))
+		at->within_us = (float)fmax(at->within_us, fmin(rtt_us, pass->highest_us));
+	pass->highest_us = fmax(pass->highest_us, rtt_us);
 }
 
 static void add_row(void *context, const struct rs_row *row)
 {
 	struct pass *pass = context;
-	const struct cycle *cycle;
-	double gap_s;
-	size_t slot;
+	const struct rs_findings *findings = pass->analysis->findings;
+	const struct rs_dip *dip =
+		rs_dip_touching(findings, &pass->next_dip, row->start_s, row->end_s);
 
-	while ((cycle = rs_queue_at(&pass->cycles, pass->next)) && cycle->to_s < row->end_s)
-		pass->next++;
-	if (!cycle || row->start_s < cycle->from_s || !(row->rtt_us > 0))
+	if (dip)
+		add_to_dip(pass, (size_t)(dip - findings->falls), row->rtt_us);
+	if (dip || rs_touches_lasting(pass->analysis, row->start_s, row->end_s)) {
+		if (pass->seen)
+			end_stretch(pass, true);
 		return;
-	gap_s = cycle->onset_s - cycle->from_s;
-	pass->gaps_s += gap_s;
-	slot = rs_reservoir_slot(&pass->random, pass->seen++, POINT_ROOM);
-	if (slot < POINT_ROOM)
-		pass->points[slot] = (struct rs_ramp_point){
-			(float)(((row->start_s + row->end_s) / 2 - cycle->from_s) / gap_s),
-			(float)fmin(row->rtt_us, FLT_MAX), (uint32_t)pass->next
-		};
+	}
+	if (!(row->rtt_us > 0 && row->rtt_us < 1e9))
+		return;
+	add_probe(pass, (struct point){ (row->start_s + row->end_s) / 2, row->rtt_us });
+	pass->recent_us[pass->recent++ % RECENT_PROBES] = row->rtt_us;
+	if (pass->recent >= RECENT_PROBES && row->rtt_us < pass->climbs->lowest_us)
+		pass->climbs->lowest_us = fmin(pass->climbs->lowest_us, recent_median_us(pass));
 }
 
-/* The rate at which the queue drains: the link's if the flow fills it, else the flow's own. */
-static double line_gbps(const struct rs_conditions *conditions, double baseline_gbps)
+/* A clock is always there, so most stretches that had the time and the room must climb. */
+static struct rs_climb combine(const struct pass *pass)
 {
-	static const double usual_gbps[] = { 10, 25, 40, 50, 100, 200, 400, 800, 1600 };
-	double wire_gbps = baseline_gbps / rs_payload_share(conditions);
+	const struct stretch *end = pass->stretches + pass->stretch_count;
+	struct rs_climb climb = RS_NO_CLIMB;
+	const struct line *tallest = NULL;
+	double weights = 0, missed = 0, squares = 0;
 
-	if (fabs(wire_gbps / conditions->link_gbps - 1) < 0.005)
-		return conditions->link_gbps;
-	/* With an unknown MTU, the headers may take up to a tenth of the wire. */
-	for (size_t i = 0; !(conditions->mtu_bytes > 0) && i < RS_COUNT_OF(usual_gbps); i++)
-		if (baseline_gbps <= usual_gbps[i] && baseline_gbps > 0.89 * usual_gbps[i])
-			return usual_gbps[i];
-	return wire_gbps;
+	for (const struct stretch *stretch = pass->stretches; stretch < end; stretch++)
+		if (stretch->line.straightness > 0 &&
+		    (!tallest || height_us(&stretch->line) > height_us(tallest)))
+			tallest = &stretch->line;
+	for (const struct stretch *stretch = pass->stretches; tallest && stretch < end; stretch++) {
+		const struct line *line = &stretch->line;
+		double weight = pow(height_us(line), 2);
+
+		if (line->straightness == 0) {
+			missed += stretch->length_s >= tallest->top.time_s - tallest->foot.time_s &&
+				  stretch->first_us < tallest->foot.rtt_us + height_us(tallest) / 2;
+			continue;
+		}
+		if (!climb.cycles++) {
+			climb.start_s = line->foot.time_s;
+			climb.end_s = line->top.time_s;
+			climb.base_us = line->foot.rtt_us;
+		}
+		climb.last_end_s = line->top.time_s;
+		climb.ppm += weight * line->ppm;
+		squares += pow(weight * line->ppm_error, 2);
+		weights += weight;
+	}
+	if (!tallest || missed > (double)climb.cycles)
+		return RS_NO_CLIMB;
+	climb.even = climb.telling = true;
+	climb.ppm /= weights;
+	climb.ppm_error = hypot(sqrt(squares) / weights, RS_MIN_PPM_ERROR * climb.ppm);
+	/* The medians at its ends lie half a block inside it. */
+	climb.height_us = height_us(tallest) * (1 + 1.0 / BLOCKS);
+	return climb;
 }
 
-static struct rs_climb describe(const struct pass *pass, const struct rs_ramp *ramp,
-				double wire_gbps)
-{
-	double gap_s = pass->gaps_s / (double)pass->seen;
-	double error_us = hypot(ramp->slope_error_us, MIN_RELATIVE_ERROR * ramp->slope_us);
-	double bytes_per_us = rs_bytes_from_gbit(wire_gbps) / 1e6;
-	/* mlnx_qos takes whole Gb/s. Either step is far more than clocks differ by. */
-	double step_gbps = wire_gbps >= 20 ? 1 : wire_gbps / 100;
-
-	return (struct rs_climb){
-		.cycles = pass->cycles.count,
-		.telling = ramp->even ||
-			   (pass->seen >= MIN_PROBES_PER_CYCLE * pass->cycles.count &&
-			    (ramp->rises || (ramp->slope_us + 3 * error_us) * bytes_per_us <
-						    LEAST_THRESHOLD_BYTES)),
-		.even = ramp->even,
-		.ppm = ramp->slope_us / gap_s,
-		.ppm_error = error_us / gap_s,
-		.height_us = ramp->slope_us * (1 - ramp->start),
-		.threshold_bytes = ramp->slope_us * (1 - ramp->start) * bytes_per_us,
-		.threshold_error_bytes = error_us * (1 - ramp->start) * bytes_per_us,
-		.line_gbps = wire_gbps,
-		.cure_limit_gbps = step_gbps * (round(wire_gbps / step_gbps) - 1),
-	};
-}
-
-static int measure(const struct rs_rows *rows, const struct rs_conditions *conditions,
-		   double period_s, struct pass *pass, struct rs_findings *findings,
+int rs_find_climbs(const struct rs_analysis *analysis, struct rs_climbs *climbs,
 		   struct rs_error *err)
 {
-	struct rs_ramp ramp;
+	struct pass *pass = calloc(1, sizeof(*pass));
+	int ret;
 
-	for (int attempt = 0; attempt < 2 && pass->cycles.count < MIN_CYCLES; attempt++) {
-		rs_queue_free(&pass->cycles);
-		pass->cycles = RS_QUEUE_OF(struct cycle);
-		if (!list_cycles(findings, period_s, attempt == 0, &pass->cycles))
-			return rs_out_of_memory(err);
-	}
-	if (pass->cycles.count < MIN_CYCLES - 1)
-		return 0;
-	if (rows->scan(rows->state, false, add_row, pass, err))
-		return -err->code;
-	if (rs_fit_ramp(pass->points, pass->seen < POINT_ROOM ? (size_t)pass->seen : POINT_ROOM,
-			&ramp))
-		findings->climb =
-			describe(pass, &ramp, line_gbps(conditions, findings->baseline_gbps));
-	return 0;
-}
-
-/* A dip that came before the clock could have filled the queue again is some other congestion. */
-static void name_clock(struct rs_findings *findings, double period_s)
-{
-	struct rs_climb *climb = &findings->climb;
-	double last_s = -INFINITY;
-
-	climb->of_clock = climb->even && climb->ppm - 2 * climb->ppm_error <= MAX_CLOCK_PPM;
-	for (size_t i = 0; climb->of_clock && i < findings->fall_count; i++) {
-		struct rs_dip *dip = &findings->falls[i];
-
-		if (has_cnps(dip) && dip->onset_s - last_s > period_s / 2) {
-			dip->cause = RS_CAUSE_CLOCK_MISMATCH;
-			last_s = dip->onset_s;
-		}
-	}
-}
-
-int rs_find_climb(const struct rs_rows *rows, const struct rs_conditions *conditions,
-		  struct rs_findings *findings, struct rs_error *err)
-{
-	struct pass *pass;
-	double period_s;
-	int ret = rs_period_of_cause(findings, RS_CAUSE_ECN_CONGESTION, &period_s, err);
-
-	findings->cnps_are_regular = !isnan(period_s);
-	if (isnan(period_s))
-		period_s = loose_period_s(findings);
-	if (ret || isnan(period_s) || isnan(findings->rtt_us))
-		return ret;
-	pass = calloc(1, sizeof(*pass));
-	if (!pass)
+	*climbs = (struct rs_climbs){ .lowest_us = INFINITY,
+				      .at_falls = calloc(analysis->findings->fall_count + 1,
+							 sizeof(*climbs->at_falls)) };
+	if (!pass || !climbs->at_falls) {
+		free(pass);
 		return rs_out_of_memory(err);
-	ret = measure(rows, conditions, period_s, pass, findings, err);
-	name_clock(findings, period_s);
-	rs_queue_free(&pass->cycles);
+	}
+	pass->analysis = analysis;
+	pass->climbs = climbs;
+	pass->fall = SIZE_MAX;
+	end_stretch(pass, false);
+	ret = rs_scan(analysis, false, add_row, pass, err);
+	end_stretch(pass, false);
+	climbs->climb = combine(pass);
 	free(pass);
 	return ret;
 }

@@ -1,35 +1,40 @@
-/* Totals each counter, tests it against the falls, and lays the falls to those that pass. */
-#include <math.h>
+/* Tests each counter that rose against the onsets of the falls, and gives the falls their causes.
+ */
 #include <stdlib.h>
 #include <string.h>
 
-#include "cached.h"
+#include "analysis.h"
+#include "base/units.h"
 #include "onsets.h"
-#include "steps.h"
 
 /* The chance that any of the counters tried is called tied by luck. */
 #define MAX_CHANCE 0.005
 #define ACCOUNTED_SHARE 0.5
+/* Paused time far beyond the lost time would have held the whole rate down, not made dips. */
+#define MAX_PAUSED_PER_LOST 4.0
+#define MIN_RATE_RATIO 3.0
+/* Ports are asked four times a second, and the far one's answer takes as long again. */
+#define PORT_STATE_LAG_S 0.6
 
 struct pass {
-	struct rs_findings *findings;
-	size_t counter_count;
-	double idle_gbps;
+	struct rs_analysis *analysis;
 	struct counter {
+		size_t index;
+		struct rs_evidence *evidence;
 		struct rs_onset_test *test;
-		double last_s;
+		double last_s, seconds_at_dips;
 		size_t next_fall;
-	} counters[RS_MAX_COUNTERS];
-	bool cached[RS_MAX_COUNTERS];
+	} counters[RS_MAX_COUNTERS]; /* Those that rose. */
+	size_t count;
 	bool out_of_memory;
 };
 
-static bool is_beside_a_fall(struct pass *pass, size_t index, const struct rs_reading_span *reading)
+static bool is_beside_a_fall(const struct rs_findings *findings, struct counter *counter,
+			     const struct rs_reading_span *reading)
 {
-	const struct rs_findings *findings = pass->findings;
 	const struct rs_dip *falls = findings->falls;
-	size_t *next = &pass->counters[index].next_fall;
-	double slack_s = 2 * findings->detail_s, lag_s = 2 * findings->evidence[index].pace_s;
+	size_t *next = &counter->next_fall;
+	double slack_s = 2 * findings->detail_s, lag_s = 2 * counter->evidence->pace_s;
 
 	while (*next < findings->fall_count &&
 	       falls[*next].onset_s + rs_tested_length_s(&falls[*next]) + slack_s + lag_s <
@@ -38,24 +43,23 @@ static bool is_beside_a_fall(struct pass *pass, size_t index, const struct rs_re
 	return *next < findings->fall_count && falls[*next].onset_s - slack_s < reading->end_s;
 }
 
-static void add_reading(struct pass *pass, size_t index, const struct rs_row *row)
+static void add_reading(struct pass *pass, struct counter *counter, const struct rs_row *row)
 {
-	struct rs_evidence *evidence = &pass->findings->evidence[index];
-	struct counter *counter = &pass->counters[index];
-	double from_s = evidence->readings++ ? counter->last_s : pass->findings->start_s;
-	struct rs_reading_span reading = { from_s < row->start_s ? from_s : row->start_s,
-					   row->end_s, row->rises[index] };
+	const struct rs_analysis *analysis = pass->analysis;
+	struct rs_profile *profile = analysis->rises[counter->index];
+	const struct rs_reading_span reading = { counter->last_s < row->start_s ? counter->last_s
+										: row->start_s,
+						 row->end_s, row->rises[counter->index] };
 
 	counter->last_s = row->end_s;
-	evidence->pace_s = (row->end_s - (reading.start_s < pass->findings->start_s
-						  ? reading.start_s
-						  : pass->findings->start_s)) /
-			   (double)evidence->readings;
-	evidence->total += reading.rise;
-	if (reading.rise > 0 && is_beside_a_fall(pass, index, &reading))
-		evidence->total_at_dips += reading.rise;
+	if (profile && reading.rise > 0)
+		rs_profile_add(profile, reading.start_s, reading.end_s, reading.rise);
+	if (is_beside_a_fall(analysis->findings, counter, &reading)) {
+		counter->evidence->total_at_dips += reading.rise;
+		counter->seconds_at_dips += reading.end_s - reading.start_s;
+	}
 	/* Every counter rests while a job does, and would seem to rise with anything else. */
-	if (!(row->gbps < pass->idle_gbps) && !rs_onset_test_add(counter->test, &reading))
+	if (!(row->gbps < analysis->idle_gbps) && !rs_onset_test_add(counter->test, &reading))
 		pass->out_of_memory = true;
 }
 
@@ -63,98 +67,173 @@ static void add_row(void *context, const struct rs_row *row)
 {
 	struct pass *pass = context;
 
-	for (size_t i = 0; i < pass->counter_count; i++)
-		if (row->rises[i] > 0 || (row->rises[i] == 0 && !pass->cached[i]))
-			add_reading(pass, i, row);
+	for (struct counter *counter = pass->counters; counter < pass->counters + pass->count;
+	     counter++) {
+		double rise = row->rises[counter->index];
+
+		if (rise > 0 || (rise == 0 && !pass->analysis->cached[counter->index]))
+			add_reading(pass, counter, row);
+	}
 }
 
 /*
  * Counters of one cause count the same events, and are one try between them. Byte counts and the
  * like can name no cause, so they add nothing to the risk of a wrong one.
  */
-static double tries_beside(const struct pass *pass, const char *const *names, size_t counter)
+static double tries_beside(const struct pass *pass, const struct rs_evidence *evidence)
 {
 	unsigned causes = 0, others = 0;
 
-	for (size_t i = 0; i < pass->counter_count; i++) {
-		if (pass->findings->evidence[i].total > 0 && rs_is_witness(names[i]))
-			causes |= 1U << rs_cause_of_counter(names[i]);
+	for (size_t i = 0; i < pass->count; i++) {
+		if (pass->counters[i].evidence->cause != RS_CAUSE_UNEXPLAINED)
+			causes |= 1U << pass->counters[i].evidence->cause;
 		else
-			others += pass->findings->evidence[i].total > 0;
+			others++;
 	}
 	return fmax(1, (unsigned)__builtin_popcount(causes) +
-			       (rs_is_witness(names[counter]) ? 0 : others));
+			       (evidence->cause == RS_CAUSE_UNEXPLAINED ? others : 0));
 }
 
 /* Errors that never let up mark no onset. Yet they are behind the loss if there are as many. */
-static bool accounts_for_loss(const struct pass *pass, const char *const *names, size_t counter)
+static bool is_behind_loss(const struct pass *pass, const struct rs_evidence *errors)
 {
-	const struct rs_evidence *evidence = pass->findings->evidence;
+	for (size_t i = 0; errors->cause == RS_CAUSE_LINK_ERRORS && i < pass->count; i++) {
+		const struct rs_evidence *loss = pass->counters[i].evidence;
 
-	for (size_t i = 0; strstr(names[counter], "_phy_errors") && i < pass->counter_count; i++)
-		if (evidence[i].tied && rs_cause_of_counter(names[i]) == RS_CAUSE_PACKET_LOSS &&
-		    evidence[counter].total_at_dips >=
-			    ACCOUNTED_SHARE * evidence[i].total_at_dips &&
-		    evidence[counter].total_at_dips > 0)
+		if (loss->tied && loss->cause == RS_CAUSE_PACKET_LOSS &&
+		    errors->total_at_dips > 0 &&
+		    errors->total_at_dips >= ACCOUNTED_SHARE * loss->total_at_dips)
 			return true;
+	}
 	return false;
 }
 
-static void conclude(struct pass *pass, const char *const *names, struct rs_signs *signs)
+static void add_signs(const struct pass *pass, const struct counter *counter,
+		      struct rs_signs *signs)
 {
-	struct rs_findings *findings = pass->findings;
+	struct rs_evidence *evidence = counter->evidence;
 
-	for (size_t i = 0; i < pass->counter_count; i++) {
-		struct rs_evidence *evidence = &findings->evidence[i];
+	evidence->behind_loss = !evidence->tied && is_behind_loss(pass, evidence);
+	for (size_t f = 0; f < pass->analysis->findings->fall_count; f++) {
+		enum rs_sign sign = rs_onset_test_sign(counter->test, f);
 
-		evidence->chance = fmin(1, rs_onset_test_finish(pass->counters[i].test) *
-						   tries_beside(pass, names, i));
-		/* A link that drops carries nothing, so once is proof. */
-		evidence->tied = evidence->chance < MAX_CHANCE ||
-				 (strstr(names[i], "_link_down") && evidence->total_at_dips > 0);
+		evidence->dips_with_rise += sign >= (evidence->tied ? RS_ROSE : RS_STOOD_OUT);
+		signs[f].errors_behind_loss |= evidence->behind_loss && sign > RS_STILL;
+		if (evidence->tied && evidence->cause < RS_CAUSE_HOST_STALL &&
+		    sign > signs[f].of[evidence->cause])
+			signs[f].of[evidence->cause] = (uint8_t)sign;
 	}
-	for (size_t i = 0; i < pass->counter_count; i++) {
-		struct rs_evidence *evidence = &findings->evidence[i];
-		enum rs_cause cause = rs_cause_of_counter(names[i]);
-
-		evidence->behind_loss = !evidence->tied && accounts_for_loss(pass, names, i);
-		for (size_t f = 0; f < findings->fall_count; f++) {
-			enum rs_sign sign = rs_onset_test_sign(pass->counters[i].test, f);
-
-			evidence->dips_with_rise +=
-				sign >= (evidence->tied ? RS_ROSE : RS_STOOD_OUT);
-			signs[f].errors_behind_loss |= evidence->behind_loss && sign > RS_STILL;
-			if (evidence->tied && cause < RS_CAUSE_HOST_STALL &&
-			    sign > signs[f].of[cause])
-				signs[f].of[cause] = (uint8_t)sign;
-		}
-	}
-	rs_lay_falls_to_signs(findings, signs);
 }
 
-int rs_weigh_counters(const struct rs_rows *rows, double idle_gbps, struct rs_findings *findings,
-		      struct rs_error *err)
+static bool may_be_paused(const struct rs_findings *findings, const struct counter *counter,
+			  size_t f)
 {
-	size_t count = rows->counter_count, falls = findings->fall_count;
-	struct pass pass = { .findings = findings, .counter_count = count, .idle_gbps = idle_gbps };
-	struct rs_signs *signs = calloc(falls + 1, sizeof(*signs));
+	const struct rs_dip *fall = &findings->falls[f];
+
+	return !fall->lasting && fall->cause >= RS_CAUSE_PFC_BACKPRESSURE &&
+	       fall->cause != RS_CAUSE_HOST_STALL &&
+	       rs_onset_test_sign(counter->test, f) > RS_STILL;
+}
+
+/* Paused time that covers the lost time needs no timing, so it may be read however slowly. */
+static void attribute_to_paused_time(struct rs_findings *findings, const struct counter *counter)
+{
+	struct rs_evidence *evidence = counter->evidence;
+	double quiet_s = rs_span_s(findings) - counter->seconds_at_dips, lost_bytes = 0;
+	double usual_us = (evidence->total - evidence->total_at_dips) * counter->seconds_at_dips /
+			  fmax(quiet_s, evidence->pace_s);
+	double paused_bytes = rs_bytes_from_gbit(findings->baseline_gbps) *
+			      (evidence->total_at_dips - usual_us) / 1e6;
+
+	for (size_t f = 0; f < findings->fall_count; f++)
+		if (may_be_paused(findings, counter, f))
+			lost_bytes += findings->falls[f].lost_bytes;
+	evidence->adds_up = evidence->total_at_dips > MIN_RATE_RATIO * usual_us &&
+			    paused_bytes >= ACCOUNTED_SHARE * lost_bytes &&
+			    paused_bytes < MAX_PAUSED_PER_LOST * lost_bytes;
+	for (size_t f = 0; evidence->adds_up && !evidence->tied && f < findings->fall_count; f++)
+		if (may_be_paused(findings, counter, f))
+			findings->falls[f].cause = RS_CAUSE_PFC_BACKPRESSURE;
+}
+
+/* A port that was seen to go down needs no statistics either. */
+static void attribute_to_link_drops(const struct rs_conditions *conditions,
+				    struct rs_findings *findings)
+{
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		struct rs_dip *fall = &findings->falls[i];
+
+		for (size_t drop = 0; drop < conditions->link_drop_count; drop++)
+			if (conditions->link_drops_s[drop] >= fall->onset_s &&
+			    conditions->link_drops_s[drop] <= fall->end_s + PORT_STATE_LAG_S &&
+			    fall->depth > 0.5)
+				fall->cause = RS_CAUSE_LINK_ERRORS;
+	}
+}
+
+static void conclude(struct pass *pass, struct rs_signs *signs)
+{
+	const struct rs_analysis *analysis = pass->analysis;
+	struct rs_findings *findings = analysis->findings;
+	const struct counter *end = pass->counters + pass->count;
+
+	for (const struct counter *counter = pass->counters; counter < end; counter++) {
+		struct rs_evidence *evidence = counter->evidence;
+		struct rs_profile *profile = analysis->rises[counter->index];
+
+		if (profile)
+			rs_profile_finish(profile);
+		evidence->throughout =
+			rs_profile_is_spread(profile, findings->start_s, findings->end_s);
+		evidence->chance =
+			fmin(1, rs_onset_test_finish(counter->test) * tries_beside(pass, evidence));
+		/* A link that drops carries nothing, so once is proof. */
+		evidence->tied =
+			evidence->chance < MAX_CHANCE ||
+			(strcmp(analysis->roles[counter->index]->counter, "link_down") == 0 &&
+			 evidence->total_at_dips > 0);
+	}
+	for (const struct counter *counter = pass->counters; counter < end; counter++)
+		add_signs(pass, counter, signs);
+	rs_attribute_by_signs(findings, signs);
+	for (const struct counter *counter = pass->counters; counter < end; counter++)
+		if (analysis->roles[counter->index]->counts == RS_COUNTS_PAUSED_US &&
+		    counter->evidence->use == RS_USED)
+			attribute_to_paused_time(findings, counter);
+	attribute_to_link_drops(analysis->conditions, findings);
+}
+
+static bool add_counter(struct pass *pass, size_t index)
+{
+	struct rs_analysis *analysis = pass->analysis;
+	struct rs_findings *findings = analysis->findings;
+	struct counter *counter = &pass->counters[pass->count++];
+
+	*counter = (struct counter){ index, &findings->evidence[index],
+				     rs_onset_test_create(findings, &findings->evidence[index]),
+				     .last_s = findings->start_s };
+	if (analysis->roles[index]->cause == RS_CAUSE_UNEXPLAINED)
+		return counter->test;
+	analysis->rises[index] = rs_profile_create(findings);
+	return counter->test && analysis->rises[index];
+}
+
+int rs_attribute_to_counters(struct rs_analysis *analysis, struct rs_error *err)
+{
+	struct rs_signs *signs = calloc(analysis->findings->fall_count + 1, sizeof(*signs));
+	struct pass pass = { .analysis = analysis, .out_of_memory = !signs };
 	int ret = 0;
 
-	findings->evidence = calloc(count + 1, sizeof(*findings->evidence));
-	pass.out_of_memory = !signs || !findings->evidence;
-	for (size_t i = 0; !pass.out_of_memory && i < count; i++) {
-		pass.counters[i].test = rs_onset_test_create(findings, &findings->evidence[i]);
-		pass.out_of_memory = !pass.counters[i].test;
-	}
-	if (!pass.out_of_memory && count && falls)
-		ret = rs_find_cached_counters(rows, falls, pass.cached, err);
-	if (!pass.out_of_memory && count && !ret)
-		ret = rows->scan(rows->state, true, add_row, &pass, err);
+	for (size_t i = 0; !pass.out_of_memory && i < analysis->rows->counter_count; i++)
+		if (analysis->findings->evidence[i].total > 0)
+			pass.out_of_memory = !add_counter(&pass, i);
+	if (!pass.out_of_memory && pass.count)
+		ret = rs_scan(analysis, true, add_row, &pass, err);
 	if (!ret && pass.out_of_memory)
 		ret = rs_out_of_memory(err);
 	else if (!ret)
-		conclude(&pass, rows->counter_names, signs);
-	for (size_t i = 0; i < count; i++)
+		conclude(&pass, signs);
+	for (size_t i = 0; i < pass.count; i++)
 		rs_onset_test_destroy(pass.counters[i].test);
 	free(signs);
 	return ret;

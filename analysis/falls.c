@@ -8,6 +8,8 @@
 #define MAX_LINGER 4.0
 /* Rows after a fall in which a rise is the sender catching up, and says nothing about noise. */
 enum { CATCH_UP_ROWS = 2 };
+/* A fall that the very next row makes up by this share was only counted late. */
+#define MADE_UP_SHARE 0.75
 
 static bool is_empty(const struct rs_fall *fall)
 {
@@ -107,6 +109,11 @@ static void end_run(struct rs_fall_finder *finder)
 	finder->run_is_deep = false;
 }
 
+static double surplus_gbit(const struct rs_fall_finder *finder, const struct rs_fall *rows)
+{
+	return rows->gbit - finder->level.gbps * rows->measured_s;
+}
+
 /* The held fall takes in the rows after it for as long as they stay low on average. */
 static void add_to_gap(struct rs_fall_finder *finder, const struct rs_fall *rows)
 {
@@ -115,6 +122,11 @@ static void add_to_gap(struct rs_fall_finder *finder, const struct rs_fall *rows
 
 	if (is_empty(&finder->held) || is_empty(rows))
 		return;
+	if (is_empty(gap) && -depth_gbps(finder, rows) > finder->level.threshold_gbps / 2 &&
+	    surplus_gbit(finder, rows) > -MADE_UP_SHARE * surplus_gbit(finder, &finder->held)) {
+		finder->held = (struct rs_fall){ 0 };
+		return;
+	}
 	join(gap, rows);
 	if (noisy && gap->gbit < (finder->level.gbps - margin_gbps(finder)) * gap->measured_s) {
 		join(&finder->held, gap);

@@ -1,83 +1,59 @@
 #include "analysis/findings.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "analysis/stats.h"
-#include "steps.h"
+#include "analysis.h"
+#include "base/text.h"
 
-static void name_cause(struct rs_findings *findings, bool passive)
-{
-	struct rs_cause_share *shares = findings->by_cause;
+static rs_analysis_step *const preparations[] = {
+	rs_find_falls,
+	rs_drop_rests,
+	rs_measure_swing,
+	rs_survey_rows,
+	rs_survey_counters,
+	rs_attribute_to_stalls,
+	rs_attribute_to_counters,
+	rs_attribute_to_bursts,
+	rs_attribute_lasting_falls,
+	rs_attribute_to_losses,
+	rs_drop_short_rests,
+	rs_correlate_counters,
+};
 
-	for (size_t i = 0; i < findings->fall_count; i++) {
-		shares[findings->falls[i].cause].falls++;
-		shares[findings->falls[i].cause].lost_bytes += findings->falls[i].lost_bytes;
-	}
-	if (findings->flat.cause != RS_CAUSE_HEALTHY) {
-		shares[findings->flat.cause].falls++;
-		shares[findings->flat.cause].lost_bytes += findings->flat.lost_bytes;
-	}
-	/* A load is not healthy if it carried nothing, or swung so far that an outage would not
-	 * show. */
-	findings->cause = findings->baseline_gbps > findings->threshold_gbps || passive
-				  ? RS_CAUSE_HEALTHY
-				  : RS_CAUSE_UNEXPLAINED;
-	for (enum rs_cause cause = 0; cause < RS_CAUSE_HEALTHY; cause++)
-		if (shares[cause].falls &&
-		    (findings->cause == RS_CAUSE_HEALTHY ||
-		     shares[cause].lost_bytes > shares[findings->cause].lost_bytes))
-			findings->cause = cause;
-}
-
-static int describe_dips(struct rs_findings *findings, struct rs_error *err)
-{
-	double *depths = calloc(2 * findings->fall_count + 1, sizeof(*depths)), *lengths_s;
-	size_t count = 0;
-
-	if (!depths)
-		return rs_out_of_memory(err);
-	lengths_s = depths + findings->fall_count;
-	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *dip = &findings->falls[i];
-
-		if (dip->lasting)
-			continue;
-		findings->dip_lost_bytes += dip->lost_bytes;
-		if (rs_is_typical(findings, dip)) {
-			depths[count] = dip->depth;
-			lengths_s[count++] = dip->end_s - dip->onset_s;
-		}
-	}
-	findings->median_depth = rs_median(depths, count);
-	findings->median_length_s = rs_median(lengths_s, count);
-	free(depths);
-	return 0;
-}
+/*
+ * No detector needs another's finding. The order only settles who claims a cost that two could:
+ * the queue may rename the cause of dips, and steady trouble takes what is left.
+ */
+static const struct {
+	enum rs_finding_kind kind;
+	const char *name;
+	rs_analysis_step *detect;
+} detectors[] = {
+	{ RS_FOUND_QUEUE, "queue", rs_detect_queue },
+	{ RS_FOUND_DIPS, "dips", rs_detect_dips },
+	{ RS_FOUND_EVENT, "event", rs_detect_events },
+	{ RS_FOUND_OSCILLATION, "oscillation", rs_detect_oscillation },
+	{ RS_FOUND_LEVEL_CHANGE, "level-change", rs_detect_level_changes },
+	{ RS_FOUND_STEADY_TROUBLE, "steady-trouble", rs_detect_steady_trouble },
+};
 
 int rs_analyze(const struct rs_rows *rows, const struct rs_conditions *conditions,
 	       struct rs_findings *findings, struct rs_error *err)
 {
-	double idle_gbps = 0;
+	struct rs_analysis analysis = { rows, conditions, .findings = findings };
+	int ret = 0;
 
-	*findings = (struct rs_findings){ .flat.cause = RS_CAUSE_HEALTHY };
-	if (rs_find_dips(rows, findings, err))
-		return -err->code;
-	if (conditions->passive)
-		idle_gbps = rs_set_rests_aside(findings);
-	if (rs_find_stalls(rows, conditions->posted_bytes, findings, err) ||
-	    rs_weigh_counters(rows, idle_gbps, findings, err) ||
-	    rs_explain_shortfalls(rows, conditions, findings, err) ||
-	    (!conditions->passive &&
-	     rs_explain_raggedness(rows, conditions->posted_bytes, findings, err)) ||
-	    rs_explain_losses(rows, conditions, findings, err))
-		return -err->code;
-	rs_explain_link_drops(conditions, findings);
-	rs_set_short_rests_aside(findings);
-	if (rs_find_climb(rows, conditions, findings, err))
-		return -err->code;
-	name_cause(findings, conditions->passive);
-	return rs_find_period(findings, err) ? -err->code : describe_dips(findings, err);
+	*findings = (struct rs_findings){ 0 };
+	for (size_t i = 0; !ret && i < RS_COUNT_OF(preparations); i++)
+		ret = preparations[i](&analysis, err);
+	for (size_t i = 0; !ret && i < RS_COUNT_OF(detectors); i++)
+		ret = detectors[i].detect(&analysis, err);
+	if (!ret)
+		ret = rs_give_verdict(&analysis, err);
+	for (size_t i = 0; i < rows->counter_count; i++)
+		free(analysis.rises[i]);
+	free(analysis.stalled_s);
+	return ret;
 }
 
 void rs_findings_release(struct rs_findings *findings)
@@ -87,15 +63,45 @@ void rs_findings_release(struct rs_findings *findings)
 	*findings = (struct rs_findings){ 0 };
 }
 
+void rs_add_finding(struct rs_analysis *analysis, struct rs_finding finding)
+{
+	struct rs_findings *findings = analysis->findings;
+
+	if (!(finding.period.period_s > 0))
+		finding.period = RS_NO_PERIOD;
+	/* There is room for every cause in every rhythm, and for all the other kinds. */
+	if (findings->count < RS_MAX_FINDINGS)
+		findings->list[findings->count++] = finding;
+}
+
+const char *rs_finding_kind_name(enum rs_finding_kind kind)
+{
+	size_t i = 0;
+
+	while (detectors[i].kind != kind)
+		i++;
+	return detectors[i].name;
+}
+
+const struct rs_finding *rs_finding_of(const struct rs_findings *findings,
+				       enum rs_finding_kind kind)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->list[i].kind == kind)
+			return &findings->list[i];
+	return NULL;
+}
+
 bool rs_has_dips(const struct rs_findings *findings)
 {
-	return findings->fall_count || findings->flat.ragged;
+	return findings->fall_count || rs_finding_of(findings, RS_FOUND_OSCILLATION);
 }
 
 bool rs_is_healthy_but_for_stalls(const struct rs_findings *findings)
 {
-	for (enum rs_cause cause = 0; cause < RS_CAUSE_HEALTHY; cause++)
-		if (cause != RS_CAUSE_HOST_STALL && findings->by_cause[cause].falls)
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->list[i].cause != RS_CAUSE_HOST_STALL)
 			return false;
-	return findings->cause == RS_CAUSE_HEALTHY || findings->cause == RS_CAUSE_HOST_STALL;
+	return findings->rows >= RS_MIN_ROWS &&
+	       (findings->cause == RS_CAUSE_HEALTHY || findings->cause == RS_CAUSE_HOST_STALL);
 }

@@ -32,7 +32,19 @@ enum { SAMPLE_ROOM = 16384, MAX_STEPS = 100, MIN_ROWS_FOR_TOP = 100 };
 #define MAX_LOWER_PER_UPPER_SPREAD 1.5
 #define SHARP_STEP_SIGMAS 4.0
 
+/* A brief level must be this far above the usual one, and three times as far as it varies. */
+enum { BRIEF_ROWS = 10 };
+#define BRIEF_THRESHOLDS 1.5
+#define BRIEF_RISE_PER_RANGE 3.0
+/* The range of ten rows of normal noise, in standard deviations. */
+#define BRIEF_RANGE_SIGMAS 3.0
+
 struct rs_level_sample {
+	double recent_gbps[BRIEF_ROWS];
+	uint64_t rows;
+	struct {
+		double lowest_gbps, highest_gbps, mean_gbps;
+	} brief; /* The consecutive rows whose lowest was highest. */
 	struct {
 		double before_gbps, gbps;
 	} pairs[SAMPLE_ROOM];
@@ -52,12 +64,32 @@ struct rs_level_sample *rs_level_sample_create(void)
 	return sample;
 }
 
+static void add_to_recent(struct rs_level_sample *sample, double gbps)
+{
+	double lowest_gbps = gbps, highest_gbps = gbps, sum_gbps = 0;
+
+	sample->recent_gbps[sample->rows++ % BRIEF_ROWS] = gbps;
+	if (!(gbps > sample->brief.lowest_gbps))
+		return;
+	for (size_t i = 0; i < BRIEF_ROWS; i++) {
+		if (!(sample->recent_gbps[i] > sample->brief.lowest_gbps))
+			return;
+		lowest_gbps = fmin(lowest_gbps, sample->recent_gbps[i]);
+		highest_gbps = fmax(highest_gbps, sample->recent_gbps[i]);
+		sum_gbps += sample->recent_gbps[i];
+	}
+	sample->brief.lowest_gbps = lowest_gbps;
+	sample->brief.highest_gbps = highest_gbps;
+	sample->brief.mean_gbps = sum_gbps / BRIEF_ROWS;
+}
+
 void rs_level_sample_add(struct rs_level_sample *sample, double gbps)
 {
 	double before_gbps = isnan(sample->last_gbps) ? gbps : sample->last_gbps;
 	size_t slot;
 
 	sample->last_gbps = gbps;
+	add_to_recent(sample, gbps);
 	/* An outage is no level, however long it lasts. */
 	if (!(gbps > 0))
 		return;
@@ -195,4 +227,19 @@ struct rs_level rs_level_estimate(struct rs_level_sample *sample)
 	level.reach_gbps = sigmas * level.noise_gbps;
 	level.threshold_gbps = fmax(level.reach_gbps, MIN_DIP_DEPTH * level.gbps);
 	return level;
+}
+
+void rs_level_raise_to_brief(const struct rs_level_sample *sample, struct rs_level *level)
+{
+	double rise_gbps = sample->brief.lowest_gbps - level->gbps;
+	double range_gbps = sample->brief.highest_gbps - sample->brief.lowest_gbps;
+
+	if (rise_gbps <= BRIEF_THRESHOLDS * level->threshold_gbps ||
+	    rise_gbps <= BRIEF_RISE_PER_RANGE * range_gbps)
+		return;
+	level->gbps = sample->brief.mean_gbps;
+	level->noise_gbps = range_gbps / BRIEF_RANGE_SIGMAS;
+	/* So few rows say little of their own noise. */
+	level->reach_gbps = fmin(fmax(level->reach_gbps, 3 * range_gbps), rise_gbps / 2);
+	level->threshold_gbps = fmax(level->reach_gbps, MIN_DIP_DEPTH * level->gbps);
 }

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "steps.h"
+#include "analysis.h"
 
-enum blame { FABRIC, BUFFERS, BLAMES };
+enum place { FABRIC, BUFFERS, PLACES };
 
 #define MIN_ACCOUNTED_SHARE 0.5
 /* A message is missed when a later one comes, which after an outage is at the fall's very end. */
@@ -13,8 +13,8 @@ enum blame { FABRIC, BUFFERS, BLAMES };
 
 struct pass {
 	const struct rs_findings *findings;
-	size_t columns[BLAMES], received_column, next_fall;
-	double (*lost)[BLAMES]; /* Messages: in each fall, and last those outside all. */
+	size_t columns[PLACES], received_column, next_fall;
+	double (*lost)[PLACES]; /* Messages: in each fall, and last those outside all. */
 };
 
 /* SIZE_MAX if the data's receiver has no such column. */
@@ -44,18 +44,18 @@ static void add_row(void *context, const struct rs_row *row)
 	at = pass->next_fall;
 	if (at < findings->fall_count && row->end_s <= falls[at].onset_s)
 		at = findings->fall_count;
-	for (enum blame blame = 0; blame < BLAMES; blame++)
-		if (row->rises[pass->columns[blame]] > 0)
-			pass->lost[at][blame] += row->rises[pass->columns[blame]];
+	for (enum place place = 0; place < PLACES; place++)
+		if (row->rises[pass->columns[place]] > 0)
+			pass->lost[at][place] += row->rises[pass->columns[place]];
 }
 
-static size_t worst_column(const struct pass *pass, const double lost[BLAMES])
+static size_t worst_column(const struct pass *pass, const double lost[PLACES])
 {
 	return pass->columns[lost[BUFFERS] > lost[FABRIC] ? BUFFERS : FABRIC];
 }
 
-static void lay_falls(const struct pass *pass, const struct rs_rows *rows, double size_bytes,
-		      struct rs_findings *findings)
+static void attribute_falls(const struct pass *pass, const struct rs_rows *rows, double size_bytes,
+			    struct rs_findings *findings)
 {
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		struct rs_dip *fall = &findings->falls[i];
@@ -66,40 +66,36 @@ static void lay_falls(const struct pass *pass, const struct rs_rows *rows, doubl
 		if ((lost[FABRIC] + lost[BUFFERS]) * size_bytes <=
 		    MIN_ACCOUNTED_SHARE * fall->lost_bytes)
 			continue;
-		findings->evidence[column].falls_accounted++;
+		findings->evidence[column].adds_up = true;
 		fall->cause = cause < fall->cause ? cause : fall->cause;
 	}
 }
 
-/* Loss that made no fall is a flat shortfall, unless another one cost far more. */
-static void lay_the_rest(const struct pass *pass, const struct rs_rows *rows,
-			 struct rs_findings *findings)
+static void add_up_the_rest(const struct pass *pass, struct rs_analysis *analysis)
 {
-	double rest[BLAMES] = { 0 }, received = findings->evidence[pass->received_column].total,
-	       lost_bytes;
-	size_t column;
+	struct rs_findings *findings = analysis->findings;
+	double rest[PLACES] = { 0 }, received = findings->evidence[pass->received_column].total;
+	struct rs_evidence *evidence;
 
 	for (size_t i = 0; i <= findings->fall_count; i++)
-		for (enum blame blame = 0; blame < BLAMES; blame++)
+		for (enum place place = 0; place < PLACES; place++)
 			if (i == findings->fall_count ||
 			    findings->falls[i].cause > RS_CAUSE_PACKET_LOSS)
-				rest[blame] += pass->lost[i][blame];
-	/* By their ratio, since the last row's counts hold what was still queued at the end. */
-	lost_bytes = findings->total_bytes * (rest[FABRIC] + rest[BUFFERS]) / received;
-	if (received <= 0 || lost_bytes <= MIN_ACCOUNTED_SHARE * findings->flat.lost_bytes)
+				rest[place] += pass->lost[i][place];
+	if (received <= 0 || rest[FABRIC] + rest[BUFFERS] == 0)
 		return;
-	column = worst_column(pass, rest);
-	findings->evidence[column].falls_accounted++;
-	findings->flat = (struct rs_flat){
-		.cause = rs_cause_of_counter(rows->counter_names[column]),
-		.missing_share = lost_bytes / (lost_bytes + findings->total_bytes),
-		.lost_bytes = lost_bytes,
-	};
+	evidence = &findings->evidence[worst_column(pass, rest)];
+	analysis->lost_messages.cause = evidence->cause;
+	/* By their ratio, since the last row's counts hold what was still queued at the end. */
+	analysis->lost_messages.lost_bytes =
+		findings->total_bytes * (rest[FABRIC] + rest[BUFFERS]) / received;
 }
 
-int rs_explain_losses(const struct rs_rows *rows, const struct rs_conditions *conditions,
-		      struct rs_findings *findings, struct rs_error *err)
+int rs_attribute_to_losses(struct rs_analysis *analysis, struct rs_error *err)
 {
+	const struct rs_rows *rows = analysis->rows;
+	const struct rs_conditions *conditions = analysis->conditions;
+	struct rs_findings *findings = analysis->findings;
 	struct pass pass = {
 		.findings = findings,
 		.columns = { find_column(rows, conditions, "messages_lost_in_fabric"),
@@ -114,9 +110,9 @@ int rs_explain_losses(const struct rs_rows *rows, const struct rs_conditions *co
 	pass.lost = calloc(findings->fall_count + 1, sizeof(*pass.lost));
 	if (!pass.lost)
 		return rs_out_of_memory(err);
-	ret = rows->scan(rows->state, true, add_row, &pass, err);
-	lay_falls(&pass, rows, conditions->size_bytes, findings);
-	lay_the_rest(&pass, rows, findings);
+	ret = rs_scan(analysis, true, add_row, &pass, err);
+	attribute_falls(&pass, rows, conditions->size_bytes, findings);
+	add_up_the_rest(&pass, analysis);
 	free(pass.lost);
 	return ret;
 }

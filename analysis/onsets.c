@@ -189,7 +189,8 @@ static void judge_fall(struct rs_onset_test *test, size_t fall_index)
 	const struct rs_queue *history = &test->history;
 	const struct rs_dip *fall = &test->findings->falls[fall_index];
 
-	for (size_t w = 0; w < WINDOWS; w++) {
+	/* Our own stalls delay the readings, and so can make any counter seem to jump. */
+	for (size_t w = 0; fall->cause != RS_CAUSE_HOST_STALL && w < WINDOWS; w++) {
 		double from_s = fall->onset_s -
 				windows[w].lengths_before * rs_tested_length_s(fall) -
 				windows[w].rows_before * test->findings->detail_s -

@@ -16,7 +16,7 @@ static inline double rs_tested_length_s(const struct rs_dip *fall)
 
 struct rs_onset_test;
 
-/* Borrows both, and follows the pace in @evidence as that settles. NULL when memory runs out. */
+/* Borrows both. NULL when memory runs out. */
 struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
 					   const struct rs_evidence *evidence);
 /* Accepts NULL. */

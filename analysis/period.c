@@ -4,21 +4,19 @@
  * neighbours are compared, so jitter and drift do not add up, and strays and missed beats cost
  * one comparison each.
  */
-#include <math.h>
+#include "period.h"
+
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/contrast.h"
 #include "analysis/stats.h"
 #include "base/text.h"
-#include "steps.h"
 
 /* Up to five strays may lie between two beats. */
 enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX_BEATS_MISSED = 3 };
 
 #define MAX_CHANCE 0.007
-/* So many onsets on a true beat leave chance far behind, and can be asked for more. */
-enum { MANY_ONSETS = 13, FURTHER_PICKS = 4 };
-#define MAX_CHANCE_OF_MANY 0.0005
 /* A fraction of an accepted period is one of few candidates, and needs less proof. */
 #define MAX_DIVISOR_CHANCE 0.05
 /* Beyond chance is not enough: the beat must fill this much of the time, or hold most dips. */
@@ -27,16 +25,18 @@ enum { MANY_ONSETS = 13, FURTHER_PICKS = 4 };
 /* A looser beat than this is a beat only if most dips keep it. */
 #define TIGHT 0.1
 #define LOOSEST 0.25
+/* A beat that is hardly ever missed is a rhythm, whatever other dips there are. */
+#define FULL_COVERAGE 0.85
+#define MAX_CHANCE_OF_MISSES 0.001
+/* Groups lie this many times as far apart as the dips within them, and this many dips in each. */
+#define GROUP_GAP_RATIO 2.5
+#define MIN_GROUP_SIZE 1.7
+/* A drift is at least this share of the figure, and so many standard errors. */
+#define MIN_DRIFT 0.05
+#define MIN_DRIFT_ERRORS 5.0
+enum { NEIGHBOURS = 3, MIN_STEPS_PER_PART = 3 };
 
 static const double tolerances[] = { 0.005, 0.01, 0.02, 0.045, TIGHT, 0.17, LOOSEST };
-
-struct onsets {
-	double *times_s;
-	size_t *falls; /* Which fall each is. */
-	size_t count;
-	double row_s;
-	double max_chance;
-};
 
 struct fit {
 	double period_s, tolerance_s;
@@ -47,7 +47,7 @@ struct fit {
 };
 
 /* The onset after @from that lies nearest to @target_s. */
-static size_t nearest(const struct onsets *onsets, size_t from, double target_s)
+static size_t nearest(const struct rs_onsets *onsets, size_t from, double target_s)
 {
 	const double *times_s = onsets->times_s;
 	size_t at = rs_lower_bound(times_s, onsets->count, target_s);
@@ -58,13 +58,22 @@ static size_t nearest(const struct onsets *onsets, size_t from, double target_s)
 	return at;
 }
 
-static size_t count_between(const struct onsets *onsets, double from_s, double to_s)
+static size_t count_between(const struct rs_onsets *onsets, double from_s, double to_s)
 {
 	return rs_lower_bound(onsets->times_s, onsets->count, to_s) -
 	       rs_lower_bound(onsets->times_s, onsets->count, from_s);
 }
 
-static struct fit score(const struct onsets *onsets, double period_s, double tolerance_s)
+/* Onsets lie on the borders of rows, so a window is as wide as the borders that it holds. */
+static double width_s(const struct rs_onsets *onsets, double period_s, double tolerance_s)
+{
+	double borders = floor((period_s + tolerance_s) / onsets->row_s) -
+			 ceil((period_s - tolerance_s) / onsets->row_s) + 1;
+
+	return fmax(2 * tolerance_s, borders * onsets->row_s);
+}
+
+static struct fit score(const struct rs_onsets *onsets, double period_s, double tolerance_s)
 {
 	struct fit fit = { .period_s = period_s, .tolerance_s = tolerance_s };
 	size_t step = onsets->count / MAX_ONSETS_SCORED + 1, about = 0;
@@ -91,7 +100,8 @@ static struct fit score(const struct onsets *onsets, double period_s, double tol
 	 * spaced. By the density at this lag, not overall: dips that come in clusters are not
 	 * periodic.
 	 */
-	chance = 2 * tolerance_s / period_s * fmax(1, (double)about / (double)fit.tried);
+	chance = width_s(onsets, period_s, tolerance_s) / period_s *
+		 fmax(1, (double)about / (double)fit.tried);
 	/* One hit is the candidate itself. Every gap that disagrees was a candidate too. */
 	choices =
 		1 + MAX_STRIDE * fmin((double)(onsets->count - 1) / (double)step - (double)fit.hits,
@@ -101,11 +111,18 @@ static struct fit score(const struct onsets *onsets, double period_s, double tol
 	return fit;
 }
 
-static bool is_convincing(const struct onsets *onsets, const struct fit *fit)
+/* The share of the time that lies between two beats. */
+static double coverage_of(const struct rs_onsets *onsets, const struct fit *fit)
 {
 	double span_s = onsets->times_s[onsets->count - 1] - onsets->times_s[0];
-	double share = (double)fit->hits / (double)fit->tried;
-	double coverage = share * (double)(onsets->count - 1) * fit->period_s / span_s;
+
+	return (double)fit->hits / (double)fit->tried * (double)(onsets->count - 1) *
+	       fit->period_s / span_s;
+}
+
+static bool is_convincing(const struct rs_onsets *onsets, const struct fit *fit)
+{
+	double share = (double)fit->hits / (double)fit->tried, coverage = coverage_of(onsets, fit);
 	bool tight = fit->tolerance_s <= fmax(TIGHT * fit->period_s, onsets->row_s) * 1.05;
 
 	return fit->hits + 1 >= RS_MIN_DIPS_FOR_PERIOD &&
@@ -114,7 +131,7 @@ static bool is_convincing(const struct onsets *onsets, const struct fit *fit)
 		(tight && coverage >= MIN_COVERAGE && share * MAX_STRIDE >= 1));
 }
 
-static void try_candidate(const struct onsets *onsets, double period_s, struct fit *best)
+static void try_candidate(const struct rs_onsets *onsets, double period_s, struct fit *best)
 {
 	for (size_t i = 0; i < RS_COUNT_OF(tolerances); i++) {
 		double tolerance_s = fmax(tolerances[i] * period_s, onsets->row_s / 2);
@@ -130,16 +147,21 @@ static void try_candidate(const struct onsets *onsets, double period_s, struct f
 }
 
 /* @part is a fit at a whole fraction of @whole's period. */
-static bool is_the_real_beat(const struct onsets *onsets, const struct fit *whole,
+static bool is_the_real_beat(const struct rs_onsets *onsets, const struct fit *whole,
 			     const struct fit *part)
 {
 	double kept = (double)part->hits / (double)whole->hits, log_chance;
+	size_t misses = part->tried - part->hits;
 
 	/*
-	 * Beats missed at random cost a period and its double alike. Far fewer hits mean strays
-	 * that fall between the beats.
+	 * Beats missed at random cost a period and its double alike. Far fewer hits, or far more
+	 * misses, mean strays between the beats, or dips in groups.
 	 */
-	if (rs_log_binomial_tail(whole->hits + part->hits, whole->hits, 0.5) < log(MAX_CHANCE))
+	if (!(coverage_of(onsets, part) >= FULL_COVERAGE) &&
+	    (rs_log_binomial_tail(whole->hits + part->hits, whole->hits, 0.5) < log(MAX_CHANCE) ||
+	     rs_log_binomial_tail(misses + whole->tried - whole->hits, misses, 0.5) <
+		     log(MAX_CHANCE_OF_MISSES) ||
+	     coverage_of(onsets, part) < MIN_COVERAGE / 1.5))
 		return false;
 	/* Its own tolerance is wide, to count every hit. A narrower one may prove more. */
 	log_chance = fmin(part->log_chance_alone,
@@ -153,7 +175,7 @@ static bool is_the_real_beat(const struct onsets *onsets, const struct fit *whol
 }
 
 /* Every multiple of a period fits as well as the period does. */
-static void prefer_fundamental(const struct onsets *onsets, struct fit *best)
+static void prefer_fundamental(const struct rs_onsets *onsets, struct fit *best)
 {
 	for (int divisor = 2 * MAX_STRIDE; divisor > 1; divisor--) {
 		double period_s = best->period_s / divisor;
@@ -168,7 +190,7 @@ static void prefer_fundamental(const struct onsets *onsets, struct fit *best)
 	}
 }
 
-static struct fit best_fit(const struct onsets *onsets)
+static struct fit best_fit(const struct rs_onsets *onsets)
 {
 	struct fit best = { 0 };
 
@@ -185,7 +207,7 @@ static struct fit best_fit(const struct onsets *onsets)
 }
 
 /* The next beat after onset @from, and how many periods away it is. 0 if there is none. */
-static int next_beat(const struct onsets *onsets, const struct fit *fit, size_t from, size_t *to)
+static int next_beat(const struct rs_onsets *onsets, const struct fit *fit, size_t from, size_t *to)
 {
 	/* Wider than the fit, which the best-placed onsets may have satisfied alone. */
 	double tolerance_s = fmin(fmax(3 * fit->tolerance_s, onsets->row_s), 0.33 * fit->period_s);
@@ -200,173 +222,206 @@ static int next_beat(const struct onsets *onsets, const struct fit *fit, size_t 
 	return 0;
 }
 
-/* Walks from beat to beat. The sum of the steps telescopes, so the onsets' errors cancel. */
-static struct rs_period follow(const struct onsets *onsets, const struct fit *fit, bool *on_beat)
-{
-	double time_s = 0, beats_sum = 0, squares = 0, links = 0, period_s;
-	struct rs_period period = { 0 };
+/* From one onset on the beat to the next. */
+struct step {
+	double length_s, beats;
+};
 
-	for (size_t i = 0, to = 0; i + 1 < onsets->count;) {
+struct rs_drift rs_drift_of(const double *values, const double *errors, size_t parts)
+{
+	size_t low = SIZE_MAX, high = SIZE_MAX;
+
+	for (size_t i = 0; i < parts; i++) {
+		if (isnan(values[i]))
+			continue;
+		low = low == SIZE_MAX || values[i] < values[low] ? i : low;
+		high = high == SIZE_MAX || values[i] > values[high] ? i : high;
+	}
+	if (low == high ||
+	    !(values[high] - values[low] >
+	      fmax(MIN_DRIFT * values[low], MIN_DRIFT_ERRORS * hypot(errors[low], errors[high]))))
+		return (struct rs_drift){ NAN, NAN };
+	return low < high ? (struct rs_drift){ values[low], values[high] }
+			  : (struct rs_drift){ values[high], values[low] };
+}
+
+static struct rs_drift drift_of_steps(const struct step *steps, size_t count)
+{
+	size_t parts = (size_t)fmin(floor((double)count / MIN_STEPS_PER_PART), RS_DRIFT_PARTS);
+	double means_s[RS_DRIFT_PARTS], errors_s[RS_DRIFT_PARTS], squares = 0;
+
+	for (size_t part = 0; part < parts; part++) {
+		struct rs_samples periods = { 0 };
+
+		for (size_t i = part * count / parts; i < (part + 1) * count / parts; i++)
+			rs_samples_add(&periods, steps[i].length_s / steps[i].beats);
+		means_s[part] = periods.mean;
+		squares += periods.squares;
+	}
+	for (size_t part = 0; part < parts; part++)
+		errors_s[part] =
+			sqrt(squares / (double)(count - parts) * (double)parts / (double)count);
+	return rs_drift_of(means_s, errors_s, parts);
+}
+
+/* The sum of the steps telescopes, so the onsets' errors cancel. */
+static struct rs_period add_up(const struct step *steps, size_t count)
+{
+	struct rs_period period = RS_NO_PERIOD;
+	double time_s = 0, beats = 0, squares = 0;
+
+	for (const struct step *step = steps; step < steps + count; step++) {
+		time_s += step->length_s;
+		beats += step->beats;
+		squares += step->length_s * step->length_s / step->beats;
+	}
+	period.period_s = time_s / beats;
+	period.spread_s =
+		sqrt(fmax(0, squares - period.period_s * time_s) / fmax((double)count - 1, 1));
+	period.drift_s = drift_of_steps(steps, count);
+	return period;
+}
+
+/* Walks from beat to beat, and returns the number of steps. */
+static size_t follow(const struct rs_onsets *onsets, const struct fit *fit, bool *on_beat,
+		     struct step *steps)
+{
+	size_t count = 0;
+
+	for (size_t i = 0, to = 0; fit->hits && i + 1 < onsets->count;) {
 		int beats = next_beat(onsets, fit, i, &to);
 		double step_s = onsets->times_s[to] - onsets->times_s[i];
 
 		/* A stray can pass for a beat, so a chain starts only with a step that fits well.
 		 */
-		if (!beats || (!on_beat[onsets->falls[i]] &&
+		if (!beats || (!on_beat[i] &&
 			       fabs(step_s - beats * fit->period_s) > 1.5 * fit->tolerance_s)) {
 			i++;
 			continue;
 		}
-		time_s += step_s;
-		beats_sum += beats;
-		squares += step_s * step_s / beats;
-		links++;
-		period.dips += on_beat[onsets->falls[i]] ? 1 : 2;
-		on_beat[onsets->falls[i]] = on_beat[onsets->falls[to]] = true;
+		steps[count++] = (struct step){ step_s, beats };
+		on_beat[i] = on_beat[to] = true;
 		i = to;
 	}
-	period_s = time_s / beats_sum;
-	period.period_s = period_s;
-	period.spread_s = sqrt(fmax(0, squares - period_s * time_s) / fmax(links - 1, 1));
-	return period;
+	return count;
 }
 
-/* The dips of some causes, a bit for each, that cost at least so much. A shortfall has no period.
- */
-struct choice {
-	unsigned causes;
-	double least_lost_bytes;
-};
-
-#define FABRIC_CAUSES (~(1U << RS_CAUSE_HOST_STALL))
-
-static bool is_chosen(const struct rs_dip *dip, struct choice choice)
+double rs_usual_gap_s(const double *times_s, size_t count, size_t index)
 {
-	return !dip->lasting && (choice.causes >> dip->cause & 1) &&
-	       dip->lost_bytes >= choice.least_lost_bytes;
+	double gaps_s[2 * NEIGHBOURS + 1];
+	size_t gaps = 0;
+
+	for (size_t i = index > NEIGHBOURS ? index - NEIGHBOURS : 1;
+	     i <= index + NEIGHBOURS && i < count; i++)
+		gaps_s[gaps++] = times_s[i] - times_s[i - 1];
+	return rs_median(gaps_s, gaps);
 }
 
-/* A period that it finds replaces @period and @on_beat. */
-static int search_among(const struct rs_findings *findings, struct choice choice,
-			struct rs_period *period, bool *on_beat, struct rs_error *err)
+/* A period that drifts far fits no one lag. Yet each gap is about as long as the one before. */
+static size_t follow_drift(const struct rs_onsets *onsets, size_t to_beat, bool *on_beat,
+			   struct step *steps)
 {
-	struct onsets onsets = {
-		.times_s = calloc(findings->fall_count + 1, sizeof(double)),
-		.falls = calloc(findings->fall_count + 1, sizeof(size_t)),
-		.row_s = findings->detail_s,
-	};
-	bool has_room = onsets.times_s && onsets.falls;
-	struct fit fit = { 0 };
-
-	for (size_t i = 0; has_room && i < findings->fall_count; i++) {
-		if (is_chosen(&findings->falls[i], choice)) {
-			onsets.falls[onsets.count] = i;
-			onsets.times_s[onsets.count++] = findings->falls[i].onset_s;
-		}
-	}
-	/* Each further pick among the dips is another chance to be fooled. */
-	onsets.max_chance = onsets.count >= MANY_ONSETS ? MAX_CHANCE_OF_MANY : MAX_CHANCE;
-	if (choice.causes != FABRIC_CAUSES || choice.least_lost_bytes > 0)
-		onsets.max_chance /= FURTHER_PICKS;
-	if (onsets.count >= RS_MIN_DIPS_FOR_PERIOD)
-		fit = best_fit(&onsets);
-	if (fit.hits) {
-		memset(on_beat, 0, findings->fall_count * sizeof(*on_beat));
-		*period = follow(&onsets, &fit, on_beat);
-	}
-	free(onsets.falls);
-	free(onsets.times_s);
-	return has_room ? 0 : rs_out_of_memory(err);
-}
-
-int rs_period_of_cause(const struct rs_findings *findings, enum rs_cause cause, double *period_s,
-		       struct rs_error *err)
-{
-	bool *on_beat = calloc(findings->fall_count + 1, sizeof(*on_beat));
-	struct rs_period period = { .period_s = NAN };
-	int ret = on_beat ? search_among(findings, (struct choice){ 1U << cause, 0 }, &period,
-					 on_beat, err)
-			  : rs_out_of_memory(err);
-
-	*period_s = period.period_s;
-	free(on_beat);
-	return ret;
-}
-
-/* Half of all that was lost went in dips of at least this cost. @scratch has room for them all. */
-static double weighty_lost_bytes(const struct rs_findings *findings, double *scratch)
-{
-	double left_bytes = 0;
+	const double *times_s = onsets->times_s;
+	struct rs_trials alike = { 0 };
 	size_t count = 0;
 
-	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *dip = &findings->falls[i];
+	for (size_t i = 2; i < onsets->count; i++) {
+		double gap_s = times_s[i - 1] - times_s[i - 2];
+		double tolerance_s = fmax(TIGHT * gap_s, onsets->row_s / 2);
 
-		if (is_chosen(dip, (struct choice){ FABRIC_CAUSES, 0 })) {
-			scratch[count++] = dip->lost_bytes;
-			left_bytes += dip->lost_bytes / 2;
+		rs_trials_add(&alike, fmin(1, width_s(onsets, gap_s, tolerance_s) / gap_s),
+			      fabs(times_s[i] - times_s[i - 1] - gap_s) <= tolerance_s);
+	}
+	if ((double)alike.hits < fmax(0.5 * (double)alike.count, 1.2 * (double)to_beat) ||
+	    rs_trials_log_chance(&alike) > log(onsets->max_chance / 10))
+		return 0;
+	memset(on_beat, 0, onsets->count * sizeof(*on_beat));
+	for (size_t i = 1; i < onsets->count; i++) {
+		double gap_s = times_s[i] - times_s[i - 1];
+		double usual_s = rs_usual_gap_s(times_s, onsets->count, i);
+		double beats = round(gap_s / usual_s);
+
+		if (beats < 1 || beats > MAX_BEATS_MISSED + 1 ||
+		    fabs(gap_s - beats * usual_s) > LOOSEST * usual_s)
+			continue;
+		steps[count++] = (struct step){ gap_s, beats };
+		on_beat[i - 1] = on_beat[i] = true;
+	}
+	return count;
+}
+
+/* The least gap between groups: where the sorted gaps jump most. INFINITY without groups. */
+static double gap_between_groups_s(const struct rs_onsets *onsets, double *gaps_s)
+{
+	size_t gaps = onsets->count - 1;
+	double best_ratio = 0, between_s = INFINITY;
+
+	for (size_t i = 0; i < gaps; i++)
+		gaps_s[i] = onsets->times_s[i + 1] - onsets->times_s[i];
+	rs_sort(gaps_s, gaps);
+	for (size_t i = 1; i + RS_MIN_DIPS_FOR_PERIOD - 1 <= gaps; i++) {
+		double ratio = gaps_s[i] / gaps_s[i - 1];
+
+		if ((double)onsets->count >= MIN_GROUP_SIZE * (double)(gaps - i + 1) &&
+		    gaps_s[i] >= GROUP_GAP_RATIO * gaps_s[i / 2] && ratio > fmax(best_ratio, 1.5)) {
+			best_ratio = ratio;
+			between_s = gaps_s[i];
 		}
 	}
-	rs_sort(scratch, count);
-	while (count > 1 && left_bytes > scratch[count - 1])
-		left_bytes -= scratch[--count];
-	return count ? scratch[count - 1] : 0;
+	return between_s;
 }
 
-static double beats_share_of_loss(const struct rs_findings *findings, const bool *on_beat)
+/* The period of groups is that of their first dips. @starts_s has room for every onset. */
+static size_t follow_groups(const struct rs_onsets *onsets, double *starts_s, bool *on_beat,
+			    struct step *steps)
 {
-	double on_beat_bytes = 0, all_bytes = 0;
+	double between_s = gap_between_groups_s(onsets, starts_s);
+	struct rs_onsets groups = { starts_s, 0, onsets->row_s, onsets->max_chance };
+	struct fit fit;
+	size_t count;
 
-	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *dip = &findings->falls[i];
-
-		on_beat_bytes += on_beat[i] ? dip->lost_bytes : 0;
-		all_bytes +=
-			is_chosen(dip, (struct choice){ FABRIC_CAUSES, 0 }) ? dip->lost_bytes : 0;
+	if (isinf(between_s))
+		return 0;
+	for (size_t i = 0; i < onsets->count; i++)
+		if (!i || onsets->times_s[i] - onsets->times_s[i - 1] >= between_s)
+			starts_s[groups.count++] = onsets->times_s[i];
+	fit = best_fit(&groups);
+	/* Otherwise they are single dips on a beat, and the long gaps are missed beats. */
+	if (!fit.hits || (double)fit.hits < MOST_DIPS * (double)fit.tried ||
+	    fit.period_s < between_s * (1 - TIGHT))
+		return 0;
+	count = follow(&groups, &fit, on_beat, steps);
+	/* Backwards, since a group's index is never above that of its dips. */
+	for (size_t i = onsets->count, group = groups.count - 1; i-- > 0;) {
+		on_beat[i] = on_beat[group];
+		group -= group && onsets->times_s[i] == starts_s[group];
 	}
-	return all_bytes > 0 ? on_beat_bytes / all_bytes : 0;
+	return count;
 }
 
-static int search_in_turn(struct rs_findings *findings, bool *on_beat, double *scratch,
-			  struct rs_error *err)
+int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool *on_beat,
+		 struct rs_error *err)
 {
-	struct rs_period *period = &findings->period;
-	int ret = search_among(findings, (struct choice){ FABRIC_CAUSES, 0 }, period, on_beat, err);
+	struct step *steps = calloc(onsets->count + 1, sizeof(*steps));
+	double *scratch = calloc(onsets->count + 1, sizeof(*scratch));
+	bool has_room = steps && scratch;
+	size_t count = 0;
 
-	/* A crowd of small dips can drown the beat of those that matter, or have its own. */
-	if (!ret && beats_share_of_loss(findings, on_beat) <= 0.5)
-		ret = search_among(
-			findings,
-			(struct choice){ FABRIC_CAUSES, weighty_lost_bytes(findings, scratch) / 2 },
-			period, on_beat, err);
-	/* Among hundreds of dips, some few will always keep a beat. */
-	if (period->dips * MAX_STRIDE < findings->dip_count &&
-	    beats_share_of_loss(findings, on_beat) < MIN_COVERAGE) {
-		*period = (struct rs_period){ .period_s = NAN, .spread_s = NAN };
-		memset(on_beat, 0, findings->fall_count * sizeof(*on_beat));
+	*period = RS_NO_PERIOD;
+	if (has_room && onsets->count >= RS_MIN_DIPS_FOR_PERIOD &&
+	    !(count = follow_groups(onsets, scratch, on_beat, steps))) {
+		const struct fit fit = best_fit(onsets);
+		size_t drifting;
+
+		count = follow(onsets, &fit, on_beat, steps);
+		drifting = follow_drift(onsets, count, on_beat, steps);
+		count = drifting ? drifting : count;
 	}
-	/* A second fault can drown a beat too. */
-	for (enum rs_cause cause = 0; !ret && !period->dips && cause <= RS_CAUSE_HOST_STALL;
-	     cause++)
-		if (findings->by_cause[cause].falls &&
-		    (cause != RS_CAUSE_HOST_STALL || cause == findings->cause))
-			ret = search_among(findings, (struct choice){ 1U << cause, 0 }, period,
-					   on_beat, err);
-	return ret;
-}
-
-int rs_find_period(struct rs_findings *findings, struct rs_error *err)
-{
-	bool *on_beat = calloc(findings->fall_count + 1, sizeof(*on_beat));
-	double *scratch = calloc(findings->fall_count + 1, sizeof(*scratch));
-	int ret;
-
-	findings->period = (struct rs_period){ .period_s = NAN, .spread_s = NAN };
-	ret = on_beat && scratch ? search_in_turn(findings, on_beat, scratch, err)
-				 : rs_out_of_memory(err);
-	for (size_t i = 0; on_beat && i < findings->fall_count; i++)
-		findings->falls[i].on_beat = on_beat[i];
+	if (count)
+		*period = add_up(steps, count);
+	for (size_t i = 0; count && i < onsets->count; i++)
+		period->dips += on_beat[i];
 	free(scratch);
-	free(on_beat);
-	return ret;
+	free(steps);
+	return has_room ? 0 : rs_out_of_memory(err);
 }

@@ -28,7 +28,7 @@ struct cloud {
 };
 
 struct line {
-	double slope, error; /* The error allows for points of one cycle straying together. */
+	double base, slope, error; /* The error allows for points of one cycle straying together. */
 	double squares,
 		variance; /* The sum of squared residuals, and what one point is worth of it. */
 };
@@ -114,6 +114,7 @@ static struct line fit(struct cloud cloud, double (*shape)(double, double), doub
 	if (cloud.count < 4 || xx < 1e-12)
 		return (struct line){ .error = INFINITY, .squares = INFINITY };
 	line.slope = xy / xx;
+	line.base = mean_y - line.slope * mean_x;
 	for (size_t i = 0; i < cloud.count; i++) {
 		double x = shape(cloud.points[i].phase, knot) - mean_x;
 		double residual = cloud.points[i].rtt_us - mean_y - line.slope * x;
@@ -168,6 +169,7 @@ static struct rs_ramp judge(struct cloud cloud)
 		line = straight;
 		ramp.start = 0;
 	}
+	ramp.base_us = line.base;
 	ramp.slope_us = line.slope;
 	/* A knot that was fitted too about doubles the slope's variance. */
 	ramp.slope_error_us = line.error * (ramp.start > 0 ? M_SQRT2 : 1);

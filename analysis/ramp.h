@@ -1,4 +1,4 @@
-/* Is a cloud of round-trip times an even climb? Pure fitting; climb.c gathers the points. */
+/* Is a cloud of round-trip times an even climb? Pure fitting; cycles.c gathers the points. */
 #ifndef RS_ANALYSIS_RAMP_H
 #define RS_ANALYSIS_RAMP_H
 
@@ -13,9 +13,9 @@ struct rs_ramp_point {
 	uint32_t cycle;
 };
 
-/* Flat up to @start, then rising by @slope_us for each unit of phase. */
+/* Flat at @base_us up to @start, then rising by @slope_us for each unit of phase. */
 struct rs_ramp {
-	double start, slope_us, slope_error_us;
+	double start, base_us, slope_us, slope_error_us;
 	bool rises; /* Beyond its error. */
 	bool even;  /* It rises for long enough, and not as a step or a curve. */
 };

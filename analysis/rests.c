@@ -1,42 +1,40 @@
 /* A job that we only watch rests between its bursts, and that is no fault. */
-#include "steps.h"
+#include "analysis.h"
 
 /* Below this share of the baseline a port is idle. */
 #define IDLE_DEPTH 0.9
 enum { MIN_RESTS = 3 };
 
-static void keep_if(struct rs_findings *findings, bool (*stays)(const struct rs_dip *))
+static bool is_no_rest(const struct rs_dip *fall, const void *context)
 {
-	size_t count = findings->fall_count;
-
-	findings->fall_count = findings->dip_count = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (!stays(&findings->falls[i]))
-			continue;
-		findings->dip_count += !findings->falls[i].lasting;
-		findings->falls[findings->fall_count++] = findings->falls[i];
-	}
-	findings->rests += count - findings->fall_count;
-}
-
-static bool is_no_rest(const struct rs_dip *fall)
-{
+	(void)context;
 	return fall->depth < IDLE_DEPTH;
 }
 
-static bool is_explained(const struct rs_dip *fall)
+static bool is_explained(const struct rs_dip *fall, const void *context)
 {
+	(void)context;
 	return fall->cause != RS_CAUSE_UNEXPLAINED;
 }
 
-double rs_set_rests_aside(struct rs_findings *findings)
+int rs_drop_rests(struct rs_analysis *analysis, struct rs_error *err)
 {
-	keep_if(findings, is_no_rest);
-	return (1 - IDLE_DEPTH) * findings->baseline_gbps;
+	size_t falls = analysis->findings->fall_count;
+
+	(void)err;
+	if (!analysis->conditions->passive)
+		return 0;
+	rs_keep_falls(analysis, is_no_rest, NULL);
+	analysis->rests = falls - analysis->findings->fall_count;
+	analysis->idle_gbps = (1 - IDLE_DEPTH) * analysis->findings->baseline_gbps;
+	return 0;
 }
 
-void rs_set_short_rests_aside(struct rs_findings *findings)
+/* In a job that rests, a fall that no counter explains is a rest that is shorter than a row. */
+int rs_drop_short_rests(struct rs_analysis *analysis, struct rs_error *err)
 {
-	if (findings->rests >= MIN_RESTS)
-		keep_if(findings, is_explained);
+	(void)err;
+	if (analysis->rests >= MIN_RESTS)
+		rs_keep_falls(analysis, is_explained, NULL);
+	return 0;
 }

@@ -16,7 +16,7 @@
  * The climb is a line through the medians of some blocks of time. Medians shrug off wild probes,
  * and the blocks' scatter gives an error that holds even if neighbouring rows are alike.
  */
-enum { BLOCKS = 24, MIN_BLOCKS = 8, BLOCK_ROOM = 8192, RATE_ROOM = BLOCKS * BLOCK_ROOM };
+enum { BLOCKS = 24, MIN_BLOCKS = 8, BLOCK_ROOM = 8192 };
 
 struct block {
 	uint64_t seen;
@@ -28,27 +28,13 @@ struct pass {
 	struct rs_round *round;
 	double start_s;
 	struct rs_random random;
-	uint64_t rates_seen;
-	double values[RATE_ROOM]; /* The rates; when they are done with, all the round trips. */
+	double values[BLOCKS * BLOCK_ROOM]; /* The round trips of all blocks. */
 	struct block blocks[BLOCKS];
 };
 
 static size_t part_at(double share, size_t parts)
 {
 	return (size_t)fmin(fmax(share * (double)parts, 0), (double)parts - 1);
-}
-
-static void keep(struct pass *pass, double *values, size_t room, uint64_t *seen, double value)
-{
-	size_t slot = rs_reservoir_slot(&pass->random, (*seen)++, room);
-
-	if (slot < room)
-		values[slot] = value;
-}
-
-static size_t kept(uint64_t seen, size_t room)
-{
-	return seen < room ? (size_t)seen : room;
 }
 
 static void add_row(void *context, const struct rs_row *row)
@@ -60,12 +46,12 @@ static void add_row(void *context, const struct rs_row *row)
 	struct block *block = &pass->blocks[part_at((from + to) / 2, BLOCKS)];
 
 	if (row->rtt_us > 0) {
-		keep(pass, block->rtts_us, BLOCK_ROOM, &block->seen, row->rtt_us);
+		rs_reservoir_add(&pass->random, block->rtts_us, BLOCK_ROOM, &block->seen,
+				 row->rtt_us);
 		rs_samples_add(&block->times, (from + to) / 2);
 	}
 	if (isnan(row->gbps))
 		return;
-	keep(pass, pass->values, RATE_ROOM, &pass->rates_seen, row->gbps);
 	for (size_t i = part_at(from + hair, RS_TRACE_SLICES);
 	     i <= part_at(to - hair, RS_TRACE_SLICES); i++) {
 		round->lowest_gbps[i] = fmin(round->lowest_gbps[i], row->gbps);
@@ -80,7 +66,7 @@ static void describe_round_trips(struct pass *pass, struct rs_round *round)
 	size_t count = 0;
 
 	for (struct block *block = pass->blocks; block < pass->blocks + BLOCKS; block++) {
-		size_t held = kept(block->seen, BLOCK_ROOM);
+		size_t held = rs_reservoir_count(block->seen, BLOCK_ROOM);
 		double median_us = rs_median(block->rtts_us, held);
 		double step = block->times.mean - times.mean;
 
@@ -101,24 +87,23 @@ static void describe_round_trips(struct pass *pass, struct rs_round *round)
 	round->climb_error_us = sqrt(scatter / (double)(times.count - 2) / times.squares);
 }
 
-static void describe_falls(const struct rs_findings *findings, struct rs_round *round)
+static void describe_findings(const struct rs_findings *findings, struct rs_round *round)
 {
-	const struct rs_flat *flat = &findings->flat;
 	double lost_bytes = 0;
 
-	if (flat->cause < RS_CAUSE_HOST_STALL) {
-		round->ragged = flat->ragged;
-		round->lasting = !flat->ragged;
-		lost_bytes = flat->lost_bytes;
-	}
-	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *fall = &findings->falls[i];
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct rs_finding *finding = &findings->list[i];
+		bool level = finding->kind == RS_FOUND_LEVEL_CHANGE;
 
-		if (fall->cause == RS_CAUSE_HOST_STALL)
+		/* A flat rate under its ceiling counts only if the fabric is known to hold it
+		 * there. */
+		if (finding->cause == RS_CAUSE_HOST_STALL ||
+		    (level && !finding->falls && finding->cause > RS_CAUSE_HOST_STALL))
 			continue;
-		round->lasting |= fall->lasting;
-		round->fabric_dips += !fall->lasting;
-		lost_bytes += fall->lost_bytes;
+		round->lasting |= level;
+		round->ragged |= finding->kind == RS_FOUND_OSCILLATION;
+		round->fabric_dips += level ? 0 : finding->falls;
+		lost_bytes += finding->lost_bytes;
 	}
 	round->lost_share = lost_bytes / (findings->total_bytes + lost_bytes);
 }
@@ -134,6 +119,8 @@ int rs_round_of(const struct rs_rows *rows, const struct rs_findings *findings,
 	*round = (struct rs_round){
 		.seconds = findings->end_s - findings->start_s,
 		.mean_gbps = findings->mean_gbps,
+		.p1_gbps = findings->p1_gbps,
+		.p5_gbps = findings->p5_gbps,
 		.dips = findings->dip_count,
 		.period_s = findings->period.period_s,
 		.cause = findings->cause,
@@ -142,18 +129,12 @@ int rs_round_of(const struct rs_rows *rows, const struct rs_findings *findings,
 	round->climb_us = round->climb_error_us = NAN;
 	for (size_t i = 0; i < RS_TRACE_SLICES; i++)
 		round->lowest_gbps[i] = round->highest_gbps[i] = NAN;
-	describe_falls(findings, round);
+	describe_findings(findings, round);
 	pass->round = round;
 	pass->start_s = findings->start_s;
 	ret = rows->scan(rows->state, false, add_row, pass, err);
-	if (!ret) {
-		size_t count = kept(pass->rates_seen, RATE_ROOM);
-
-		rs_sort(pass->values, count);
-		round->p1_gbps = rs_quantile(pass->values, count, 0.01);
-		round->p5_gbps = rs_quantile(pass->values, count, 0.05);
+	if (!ret)
 		describe_round_trips(pass, round);
-	}
 	free(pass);
 	return ret;
 }

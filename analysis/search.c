@@ -119,7 +119,7 @@ static int drop_noise(struct rs_search *search, const struct rs_excursions *excu
 	return 0;
 }
 
-static int search_groups(const struct rs_rows *rows, double from_s, double to_s,
+static int search_groups(const struct rs_rows *rows, double from_s, double to_s, bool brief_level,
 			 uint64_t group_rows, struct rs_search *search, struct rs_error *err)
 {
 	struct pass pass = { search, from_s, to_s, .sample = rs_level_sample_create() };
@@ -132,6 +132,8 @@ static int search_groups(const struct rs_rows *rows, double from_s, double to_s,
 		return rs_out_of_memory(err);
 	ret = rows->scan(rows->state, false, add_row, &pass, err);
 	search->level = rs_level_estimate(pass.sample);
+	if (brief_level)
+		rs_level_raise_to_brief(pass.sample, &search->level);
 	free(pass.sample);
 	pass.sample = NULL;
 	pass.rows_in_group = 0;
@@ -165,17 +167,17 @@ static bool is_limited_by_noise(const struct rs_search *search)
 	return search->level.reach_gbps >= search->level.threshold_gbps;
 }
 
-int rs_search_falls(const struct rs_rows *rows, double from_s, double to_s,
+int rs_search_falls(const struct rs_rows *rows, double from_s, double to_s, bool brief_level,
 		    struct rs_search *search, struct rs_error *err)
 {
-	int ret = search_groups(rows, from_s, to_s, 1, search, err);
+	int ret = search_groups(rows, from_s, to_s, brief_level, 1, search, err);
 	bool noisy = is_limited_by_noise(search);
 
 	for (uint64_t group = GROUP_FACTOR; !ret && noisy && search->rows / group >= MIN_GROUPS;
 	     group *= GROUP_FACTOR) {
 		struct rs_search coarse;
 
-		ret = search_groups(rows, from_s, to_s, group, &coarse, err);
+		ret = search_groups(rows, from_s, to_s, brief_level, group, &coarse, err);
 		noisy = is_limited_by_noise(&coarse);
 		if (!ret && sees_better(&coarse, search)) {
 			rs_queue_free(&search->falls);

@@ -16,8 +16,11 @@ struct rs_search {
 	double lost_gbit, fallen_s; /* In all of them. */
 };
 
-/* Looks at the rows that end after @from_s and by @to_s. Free the falls, even if this fails. */
-int rs_search_falls(const struct rs_rows *rows, double from_s, double to_s,
+/*
+ * Looks at the rows that end after @from_s and by @to_s. With @brief_level, a level counts however
+ * small its share of them. Free the falls, even if this fails.
+ */
+int rs_search_falls(const struct rs_rows *rows, double from_s, double to_s, bool brief_level,
 		    struct rs_search *search, struct rs_error *err);
 
 double rs_fall_lost_gbit(const struct rs_search *search, const struct rs_fall *fall);

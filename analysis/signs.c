@@ -32,16 +32,17 @@ static void fold_side_effects(struct rs_findings *findings, const struct rs_sign
 	}
 }
 
-void rs_lay_falls_to_signs(struct rs_findings *findings, const struct rs_signs *signs)
+void rs_attribute_by_signs(struct rs_findings *findings, const struct rs_signs *signs)
 {
 	for (size_t f = 0; f < findings->fall_count; f++) {
 		struct rs_dip *fall = &findings->falls[f];
-		/* A stall has been measured, so a counter must do more to take it over. */
-		enum rs_sign least = fall->cause == RS_CAUSE_HOST_STALL ? RS_STOOD_OUT : RS_ROSE;
 
+		/* A stall has been measured, and holds up the reading of the counters too. */
+		if (fall->cause == RS_CAUSE_HOST_STALL)
+			continue;
 		for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL && cause < fall->cause;
 		     cause++)
-			if (signs[f].of[cause] >= least)
+			if (signs[f].of[cause] >= RS_ROSE)
 				fall->cause = cause;
 		if (fall->cause == RS_CAUSE_PACKET_LOSS && signs[f].errors_behind_loss)
 			fall->cause = RS_CAUSE_LINK_ERRORS;

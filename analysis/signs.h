@@ -12,6 +12,6 @@ struct rs_signs {
 	bool errors_behind_loss;
 };
 
-void rs_lay_falls_to_signs(struct rs_findings *findings, const struct rs_signs *signs);
+void rs_attribute_by_signs(struct rs_findings *findings, const struct rs_signs *signs);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Where several fit one dip, the earlier wins. */
+/* Where several fit one dip, the earlier wins. No finding has one of the last three. */
 enum rs_cause {
 	RS_CAUSE_LINK_ERRORS,
 	RS_CAUSE_RECEIVER_NOT_READY,
@@ -17,23 +17,53 @@ enum rs_cause {
 	RS_CAUSE_HOST_LIMIT,
 	RS_CAUSE_UNEXPLAINED,
 	RS_CAUSE_HEALTHY,
+	RS_CAUSE_INCONCLUSIVE,
+	RS_CAUSE_RUN_FAILED,
 	RS_CAUSE_COUNT
 };
 
 /* "ecn-congestion" */
 const char *rs_cause_name(enum rs_cause cause);
 
-/* For a column such as "remote_cnp_sent". RS_CAUSE_UNEXPLAINED if it speaks for none. */
-enum rs_cause rs_cause_of_counter(const char *column);
+/* From these levels on a counter is trouble, whatever the rate does. Errors and loss have 1. */
+#define RS_LEVEL_PAUSED_SHARE 0.001
+#define RS_LEVEL_PAUSES_PER_S 100.0
+#define RS_LEVEL_CNPS_PER_GB 100.0
+#define RS_LEVEL_CNPS 100.0
+#define RS_LEVEL_MISSING_BUFFERS 100.0
 
-static inline bool rs_is_witness(const char *column)
+enum rs_counted {
+	RS_COUNTS_EVENTS,
+	RS_COUNTS_DISCARDS,
+	RS_COUNTS_MESSAGES, /* Lost for good, so their cost is exact. */
+	RS_COUNTS_PAUSES,
+	RS_COUNTS_PAUSED_US,
+	RS_COUNTS_CNPS,
+	RS_COUNTS_MARKS,
+};
+
+struct rs_counter_role {
+	const char *counter;
+	enum rs_cause cause;
+	enum rs_counted counts;
+	/* The end of a flow whose counter speaks for that flow. */
+	enum { RS_AT_EITHER_END, RS_AT_SENDER, RS_AT_RECEIVER } end;
+	double most_cost_s; /* Of the link's time, for one count. */
+	bool partial;	    /* It misses most cases of its cause, so its zero rules nothing out. */
+};
+
+/* For a column such as "remote_cnp_sent". The cause is RS_CAUSE_UNEXPLAINED if it has none. */
+const struct rs_counter_role *rs_role_of(const char *column);
+
+static inline enum rs_cause rs_cause_of_counter(const char *column)
+{
+	return rs_role_of(column)->cause;
+}
+
+static inline bool rs_has_cause(const char *column)
 {
 	return rs_cause_of_counter(column) != RS_CAUSE_UNEXPLAINED;
 }
-
-/* The most of the link's time that one count of a witness may cost. */
-double rs_most_cost_s(const char *column);
-bool rs_counts_paused_time(const char *column);
 
 /* "cnp_sent" for "remote_cnp_sent". NULL if the column belongs to neither host. */
 const char *rs_counter_of_column(const char *column);

@@ -1,7 +1,8 @@
-/* Series -> dips -> evidence -> period -> verdict. docs/method.md explains each step. */
+/* What the analysis makes of a series: measurements, findings and verdict. See docs/method.md. */
 #ifndef RS_ANALYSIS_FINDINGS_H
 #define RS_ANALYSIS_FINDINGS_H
 
+#include <math.h>
 #include <stdint.h>
 
 #include "analysis/causes.h"
@@ -9,7 +10,14 @@
 #include "analysis/level.h"
 #include "analysis/rows.h"
 
-enum { RS_MAX_DIPS = 1000000, RS_MIN_DIPS_FOR_PERIOD = 4 };
+enum { RS_MAX_DIPS = 1000000, RS_MIN_DIPS_FOR_PERIOD = 4, RS_MIN_ROWS = 10, RS_MAX_FINDINGS = 64 };
+
+/* Of the link's ceiling. Headers that we do not know of may take the rest. */
+#define RS_FULL_WIRE_SHARE 0.97
+/* Rows are too uneven to trust where a dip must be this deep to be seen. */
+#define RS_NOISY_SHARE 0.1
+/* With more of the time not measured, no verdict is strong. */
+#define RS_MUCH_UNMEASURED_SHARE 0.1
 
 struct rs_dip {
 	double onset_s, end_s;
@@ -18,54 +26,104 @@ struct rs_dip {
 	double lost_bytes; /* Against the level that it fell from. */
 	double stall_us;   /* The longest gap between polls; NAN if not recorded. */
 	enum rs_cause cause;
-	bool lasting;	 /* A shortfall, not a dip. */
-	bool cut_at_end; /* The series ended before the level was regained. */
-	bool on_beat;	 /* One of those that make up the period. */
+	bool lasting;	       /* A change of level, not a dip. */
+	bool cut_at_end;       /* The series ended before the level was regained. */
+	bool receiver_stalled; /* That gap was our receiver's. */
+	uint8_t rhythm;	       /* Which period it keeps, from 1; 0 for none. */
+};
+
+/* Where a figure drifts: its extremes, in the order of time. Otherwise both are NAN. */
+struct rs_drift {
+	double from, to;
 };
 
 struct rs_period {
-	double period_s; /* NAN if there is none. */
+	double period_s; /* The mean; NAN if there is none. */
 	double spread_s; /* Standard deviation of single periods. */
-	size_t dips;	 /* How many keep the beat. */
+	struct rs_drift drift_s;
+	size_t dips; /* How many keep the beat. */
+	uint8_t rhythm;
 };
 
+#define RS_NO_PERIOD ((struct rs_period){ NAN, NAN, { NAN, NAN }, 0, 0 })
+
+/* What one counter showed. */
 struct rs_evidence {
+	enum rs_cause cause; /* That it speaks for in this series; RS_CAUSE_UNEXPLAINED for none. */
+	/* Why that is not the cause of its role. */
+	enum { RS_USED, RS_OTHER_DIRECTION, RS_NO_PAUSED_TIME, RS_NO_MARKS } use;
 	uint64_t readings;
 	double total;
-	double total_at_dips; /* The part of it that came in or beside a dip. */
-	double pace_s;	      /* Mean time between readings: nothing finer can be told. */
+	double total_at_dips;	/* The part of it that came in or beside a dip. */
+	double pace_s;		/* Mean time between readings: nothing finer can be told. */
+	double first_s, last_s; /* Of the readings in which it rose. */
+	bool over_level, throughout;
+
 	size_t dips_with_rise;
 	double chance; /* Of so close a match by luck, allowing for all the counters tried. */
 	bool tied;
-	size_t falls_accounted; /* Of lost messages: the falls that they add up to. */
+	bool adds_up;		/* Its lost messages or paused time add up to the falls. */
 	bool behind_loss;	/* Not tied, but physical errors as many as the losses that are. */
 	double shortfall_per_s; /* Its rate through a shortfall that it accounts for; else 0. */
-	double correlation; /* With the rate from row to row, if it accounts for a ragged one; else
-			       0. */
+	/* Outside falls: with the rate, if that is below 0 beyond chance; else 0. Then its cost. */
+	double correlation, cost_gbps;
 };
 
-static inline bool rs_is_evidence(const struct rs_evidence *evidence)
+/* Whether it has to do with the rate. */
+static inline bool rs_affects_rate(const struct rs_evidence *evidence)
 {
-	return evidence->tied || evidence->falls_accounted || evidence->behind_loss ||
+	return evidence->tied || evidence->adds_up || evidence->behind_loss ||
 	       evidence->shortfall_per_s > 0 || evidence->correlation < 0;
 }
 
-/* The round trip between regular dips with CNPs. */
+/* A climb of the round trip while the rate holds. */
 struct rs_climb {
 	bool telling;	     /* It is even, or the probes are good enough to show that it is not. */
-	size_t cycles;	     /* 0 if it was not measured. */
-	bool even, of_clock; /* The latter if it is also slow enough for two clocks to make it. */
+	bool even, of_clock; /* The latter if two clocks could make it. */
+	size_t cycles;	     /* How many climbs were fitted; 0 if none was. */
 	double ppm, ppm_error, height_us; /* Errors are standard errors. */
+	struct rs_drift drift_ppm;
+	double unseen_height_us; /* Where it is flat: what could hide in the noise. */
+	double base_us;		 /* The round trip at its foot. */
+	double start_s, end_s;	 /* Of the first that was fitted. */
+	double last_end_s;	 /* Of the last. */
+	enum rs_cause
+		switch_response; /* What comes at its top: marks, pauses, drops or unexplained. */
 	double threshold_bytes, threshold_error_bytes;
 	double line_gbps, cure_limit_gbps; /* On the wire. */
 };
 
-/* A baseline that is short of what is due. */
-struct rs_flat {
-	enum rs_cause cause;  /* RS_CAUSE_HEALTHY if it is not. */
-	double missing_share; /* NAN if a limit binds on a link of unknown rate. */
+enum rs_finding_kind {
+	RS_FOUND_DIPS,
+	RS_FOUND_EVENT,
+	RS_FOUND_LEVEL_CHANGE,
+	RS_FOUND_OSCILLATION,
+	RS_FOUND_STEADY_TROUBLE,
+	RS_FOUND_QUEUE,
+};
+
+struct rs_finding {
+	enum rs_finding_kind kind;
+	enum rs_cause cause;
+	double start_s, end_s;
 	double lost_bytes;
-	bool ragged; /* It is made of dips that come as often as the rows. */
+	size_t falls; /* 0 unless it is made of dips or a fall that lasts. */
+	/* Of a dip, its median; of a swing, its size; of a level, what it lacks. As a share. */
+	double depth;
+	double dip_length_s; /* The median. */
+	double level_gbps;   /* Of a level change: the rate that it stands at. */
+	struct rs_period period;
+	bool may_be_alias; /* Of a rhythm about as short as the rows. */
+	bool throughout;   /* Steady trouble that runs all through the series. */
+	/* The causes, a bit for each, whose counters it explains besides its own. */
+	unsigned effects;
+};
+
+enum rs_check_result { RS_NO_BEARING, RS_RULED_OUT, RS_HARMLESS, RS_NOT_CHECKED };
+
+struct rs_judgement {
+	enum rs_check_result status;
+	const char *why;
 };
 
 struct rs_findings {
@@ -74,41 +132,58 @@ struct rs_findings {
 	double row_s;	 /* Mean length of a row. */
 	double detail_s; /* Dips were sought at this resolution: one row, unless rows were noisy. */
 	double mean_gbps, baseline_gbps, noise_gbps, threshold_gbps;
+	double min_gbps, p1_gbps, p5_gbps;
 	double total_bytes;
+	double unmeasured_share; /* Of the time. */
 
-	struct rs_dip *falls; /* Dips and shortfalls, by onset. A shortfall may hold dips. */
+	struct rs_dip *falls; /* By onset. One that lasts may hold dips. */
 	size_t fall_count, dip_count;
 	double median_depth, median_length_s, dip_lost_bytes;
-	struct rs_period period;
 
 	struct rs_evidence *evidence; /* One for each counter of the rows. */
 	bool stalls_recorded;
 	double stalled_rows; /* Those with a gap that outlasts the posted work; NAN if unknown. */
-	size_t rests;	     /* Falls that were a watched job's own, and are not among the falls. */
 
-	double rtt_us; /* The median outside falls; NAN without a probe. */
-	bool cnps_are_regular;
+	double rtt_us;	     /* The median outside falls; NAN without a probe. */
+	double empty_rtt_us; /* The lowest that was sustained, if rtt_us stands far above it; or
+				NAN. */
 	struct rs_climb climb;
 	struct rs_ceiling ceiling;
-	struct rs_flat flat;
+	double shortfall_share; /* Of a baseline under its ceiling; NAN if that is unknown. */
 
-	enum rs_cause cause; /* The one that cost the most bytes. */
+	struct rs_finding list[RS_MAX_FINDINGS]; /* Ranked. */
+	size_t count;
+
+	enum rs_cause cause;
+	const char *confidence;	      /* "strong", "likely", "weak", or "none" without a cause. */
+	const char *why_inconclusive; /* NULL for any other cause. */
+	struct rs_period period;      /* Of the first finding that has one. */
+	bool suspects_clock; /* Regular dips with CNPs at line rate, and no probe to tell why. */
 	struct rs_cause_share {
-		size_t falls; /* A flat shortfall counts as one. */
+		size_t count; /* Of falls. A finding without any counts as one. */
 		double lost_bytes;
 	} by_cause[RS_CAUSE_COUNT];
+	struct rs_judgement others[RS_CAUSE_UNEXPLAINED]; /* Of the causes that were not found. */
 };
 
-/* The dips that stand for the rest: those that keep the beat, or all if there is none. */
+/* The dips that stand for the rest: those that keep the period, or all if there is none. */
 static inline bool rs_is_typical(const struct rs_findings *findings, const struct rs_dip *dip)
 {
-	return !dip->lasting && (dip->on_beat || !findings->period.dips);
+	return !dip->lasting &&
+	       (!findings->period.rhythm || dip->rhythm == findings->period.rhythm);
 }
 
 /* Release @findings afterwards, whether this fails or not. */
 int rs_analyze(const struct rs_rows *rows, const struct rs_conditions *conditions,
 	       struct rs_findings *findings, struct rs_error *err);
 void rs_findings_release(struct rs_findings *findings);
+
+/* "level-change" */
+const char *rs_finding_kind_name(enum rs_finding_kind kind);
+
+/* The first in rank; NULL if there is none. */
+const struct rs_finding *rs_finding_of(const struct rs_findings *findings,
+				       enum rs_finding_kind kind);
 
 /* Any dip, a fall that lasts, or dips too frequent to count. */
 bool rs_has_dips(const struct rs_findings *findings);

@@ -34,5 +34,7 @@ const char *rs_json_get_word(const json_t *object, const char *key, const char *
 
 void rs_json_print(FILE *out, const json_t *value);
 int rs_json_save(const char *path, const json_t *value, struct rs_error *err);
+/* A whole number, or as rs_json_number() where it is none or too large for one. */
+json_t *rs_json_count(double value);
 
 #endif

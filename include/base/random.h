@@ -35,4 +35,19 @@ static inline size_t rs_reservoir_slot(struct rs_random *random, uint64_t seen, 
 	return slot < room ? (size_t)slot : room;
 }
 
+/* Offers @value to such a sample, and counts it in @seen. */
+static inline void rs_reservoir_add(struct rs_random *random, double *values, size_t room,
+				    uint64_t *seen, double value)
+{
+	size_t slot = rs_reservoir_slot(random, (*seen)++, room);
+
+	if (slot < room)
+		values[slot] = value;
+}
+
+static inline size_t rs_reservoir_count(uint64_t seen, size_t room)
+{
+	return seen < room ? (size_t)seen : room;
+}
+
 #endif

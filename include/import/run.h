@@ -25,7 +25,13 @@ int rs_run_open(const struct rs_input *input, const char *folder, struct rs_run 
 		struct rs_error *err);
 void rs_run_close(struct rs_run *run);
 
-/* What the wall clock showed at @time_s, its steps included. For a run that has a start. */
+/* Past a century, the times are not a run's own and the sum could overflow. */
+static inline bool rs_run_has_utc(const struct rs_run *run, double time_s)
+{
+	return run->has_start && time_s > -3e9 && time_s < 3e9;
+}
+
+/* What the wall clock showed at @time_s, its steps included. Where it has one. */
 int64_t rs_run_utc_ns(const struct rs_run *run, double time_s);
 
 /* A number from run.json's settings; 0 if there is none. */

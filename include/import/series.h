@@ -17,6 +17,9 @@ void rs_series_close(struct rs_series *series);
 
 const struct rs_rows *rs_series_rows(const struct rs_series *series);
 
+/* Whether the rate's column is named as what this host received. */
+bool rs_series_is_received(const struct rs_series *series);
+
 /* These are known after a scan. */
 bool rs_series_is_simulated(const struct rs_series *series);
 bool rs_series_has_holes(const struct rs_series *series);

@@ -54,3 +54,8 @@ int rs_json_save(const char *path, const json_t *value, struct rs_error *err)
 {
 	return value ? rs_replace_file(path, write_json, value, err) : rs_out_of_memory(err);
 }
+
+json_t *rs_json_count(double value)
+{
+	return fabs(value) < 0x1p63 ? json_integer(llround(value)) : rs_json_number(value);
+}

@@ -153,6 +153,13 @@ const struct rs_rows *rs_series_rows(const struct rs_series *series)
 	return &series->rows;
 }
 
+bool rs_series_is_received(const struct rs_series *series)
+{
+	const char *name = series->plan.header.columns[series->plan.rate.column].name.text;
+
+	return rs_label_has(name, "rx rcv recv receive received") && !rs_label_has(name, "remote");
+}
+
 bool rs_series_is_simulated(const struct rs_series *series)
 {
 	return series->remarks.simulated;

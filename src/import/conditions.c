@@ -59,6 +59,18 @@ static double posted_receive_bytes(const json_t *settings)
 	       rs_json_get_number(settings, "size_bytes");
 }
 
+/* mlx5 has DCQCN's files whatever it runs, and from ConnectX-6 Dx (MT4125) on it has a choice. */
+static bool runs_dcqcn(const json_t *host, bool simulated)
+{
+	const char *algorithm = rs_json_get_text(json_object_get(host, "qos"), "algorithm");
+	const char *model = rs_json_get_text(host, "model");
+
+	if (strcmp(algorithm, "DCQCN") != 0)
+		return strstr(algorithm, "DCQCN") != NULL;
+	return simulated || (strlen(model) == strlen("MT4125") && strcmp(model, "MT4115") >= 0 &&
+			     strcmp(model, "MT4125") < 0);
+}
+
 struct rs_conditions rs_conditions_of(const struct rs_run *run)
 {
 	return rs_conditions_of_way(run, false);
@@ -72,6 +84,13 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 	struct rs_conditions conditions = {
 		.passive = rs_run_is(run, "watch"),
 		.reads = (kind.op == RS_READ) != reverse,
+		.failed = strcmp(rs_json_get_text(run->about, "status"), "failed") == 0,
+		.own_load = rs_run_is(run, "run"),
+		/* Both directions of a READ have their requests and their data the other way. */
+		.both_ways = kind.both_ways && kind.op != RS_READ,
+		.from_capture = rs_run_is(run, "capture"),
+		/* A real NIC may hash the probe's QP to another path than the load's. */
+		.probe_shares_path = json_is_true(json_object_get(run->about, "simulated")),
 		.lossy = rs_flow_is_lossy(&kind),
 		.extra_message_bytes = rs_extra_message_bytes(kind.op, kind.transport),
 		.size_bytes = rs_json_get_number(settings, "size_bytes"),
@@ -83,12 +102,16 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 		.pace_gbps = rs_json_get_number(settings, "rate_gbps"),
 	};
 	enum rs_host sender = conditions.reads ? RS_REMOTE : RS_LOCAL;
+	const json_t *sending = rs_run_host(run, rs_host_name(sender));
 	const struct rs_logged_event *event;
 
 	if (run->given_link_gbps > 0)
 		conditions.link_gbps = run->given_link_gbps;
-	conditions.limit_gbps = rs_json_get_number(
-		json_object_get(rs_run_host(run, rs_host_name(sender)), "path"), "limit_gbps");
+	conditions.limit_gbps = rs_json_get_number(json_object_get(sending, "path"), "limit_gbps");
+	conditions.limit_was_read =
+		json_is_number(json_object_get(json_object_get(sending, "path"), "limit_gbps"));
+	conditions.runs_dcqcn =
+		runs_dcqcn(sending, json_is_true(json_object_get(run->about, "simulated")));
 	conditions.window_bytes = conditions.size_bytes * rs_json_get_number(settings, "depth") *
 				  rs_json_get_number(settings, "qps");
 	/* A pacer posts just in time, and makes up for a gap by no more than one burst. */

@@ -168,6 +168,8 @@ static void set_conditions(const struct rs_input *input, struct rs_run *run)
 
 	run->given_link_gbps = (double)input->link_bps / 1e9;
 	run->conditions = rs_conditions_of(run);
+	if (!run->about && run->series)
+		run->conditions.reads = rs_series_is_received(run->series);
 	if (recorded_gbps > 0 && recorded_gbps != run->conditions.link_gbps)
 		rs_notify(&input->notifier,
 			  "%s was recorded on a link of %s, and is judged by --link-rate, %s",

@@ -357,6 +357,8 @@ static int save_outcome(struct rs_recording *recording, const struct rs_ending *
 	json_object_set_new(about, "total_bytes", json_integer((json_int_t)recording->total_bytes));
 	if (failure)
 		json_object_set_new(about, "failure", rs_json_text(failure->cause));
+	if (failure && failure->remedy[0])
+		json_object_set_new(about, "failure_remedy", rs_json_text(failure->remedy));
 	return save_about(recording, err);
 }
 

@@ -103,9 +103,11 @@ static void after_cnps(struct step *step, const struct rs_report *report)
 	if (climb->of_clock) {
 		step->command =
 			rs_command_for(&report->run, RS_AB, "--limit %g", climb->cure_limit_gbps);
-		RS_SAY(step->why, "a limit just under line rate should end the dips; this tries "
-				  "it, and takes it off again");
-	} else if (rs_suspects_clock(report) || report->findings.flat.ragged) {
+		RS_SAY(step->why,
+		       "a limit just under line rate should keep the queue empty; this tries "
+		       "it, and takes it off again");
+	} else if (report->findings.suspects_clock ||
+		   report->findings.list[0].kind == RS_FOUND_OSCILLATION) {
 		if (rs_run_is(&report->run, "watch")) {
 			RS_SAY(step->command, "rocescope serve");
 			RS_SAY(step->why, "on the receiver, for `rocescope run` from this host: ");
@@ -189,12 +191,16 @@ static void after_nothing(struct step *step, const struct rs_report *report)
 				  "and the switches");
 		return;
 	}
-	if (findings->flat.cause == RS_CAUSE_UNEXPLAINED && !run->conditions.passive) {
+	if (rs_has_unexplained_shortfall(findings) && !run->conditions.passive) {
 		step->command = rs_command_for(
 			run, RS_RUN_AGAIN, "-D 60 -q %.0f",
 			fmin(RS_MAX_QPS, fmax(SEVERAL_QPS, 2 * rs_run_setting(run, "qps"))));
 		RS_SAY(step->why, "if several QPs of large messages fill the link, one QP or one "
 				  "path is the cap");
+	} else if (findings->list[0].kind == RS_FOUND_OSCILLATION) {
+		step->command = rs_command_for(run, RS_RUN_AGAIN, "-D 60 --interval %.0fus",
+					       1e6 * rs_finer_interval_s(findings));
+		RS_SAY(step->why, "shorter rows show each dip, and which counter rises with it");
 	} else if (findings->dip_count < RS_MIN_DIPS_FOR_PERIOD) {
 		step->command =
 			rs_command_for(run, RS_RUN_AGAIN, "-D %.0f",
@@ -205,6 +211,15 @@ static void after_nothing(struct step *step, const struct rs_report *report)
 		RS_SAY(step->why, "it records both hosts' counters, and finely. Then match the "
 				  "times in dips.csv with the switch's log");
 	}
+}
+
+static void after_failure(struct step *step, const struct rs_report *report)
+{
+	const char *remedy = rs_json_get_text(report->run.about, "failure_remedy");
+
+	step->command = rs_command_for(&report->run, RS_DOCTOR, "%s", "");
+	rs_copy_printable(step->why.text, sizeof(step->why.text),
+			  remedy[0] ? remedy : "it checks both hosts and the path between them");
 }
 
 /* There is no host to look at, so the simulator shows the run without its fault. */
@@ -253,6 +268,15 @@ json_t *rs_verdict_next_step(const struct rs_report *report)
 		break;
 	case RS_CAUSE_UNEXPLAINED:
 		after_nothing(&step, report);
+		break;
+	case RS_CAUSE_INCONCLUSIVE:
+		step.command =
+			rs_command_for(&report->run, RS_RUN_AGAIN, "-D 60%s",
+				       report->findings.row_s > 0.1 ? " --interval 100ms" : "");
+		RS_SAY(step.why, "that gives enough rows, and short ones");
+		break;
+	case RS_CAUSE_RUN_FAILED:
+		after_failure(&step, report);
 		break;
 	default:
 		return NULL;

@@ -16,7 +16,7 @@ static void choose_counters(struct rs_digest *digest, const struct rs_report *re
 		unsigned rank = evidence->readings ? rs_cnp_rank(rows->counter_names[i]) : 0;
 
 		if (evidence->total > 0 && digest->plotted_count < RS_MAX_PLOTTED &&
-		    rs_is_witness(rows->counter_names[i]))
+		    rs_has_cause(rows->counter_names[i]))
 			digest->plotted[digest->plotted_count++] = i;
 		if (rank && evidence->total == 0)
 			rank += still_rank;

@@ -1,49 +1,6 @@
-/* What speaks for the causes that were found, and how strongly. */
-#include <math.h>
-
+/* What speaks for each finding, in sentences. */
 #include "base/units.h"
 #include "verdict.h"
-
-#define STRONG_CHANCE 1e-6
-
-static bool is_tied_to(const struct rs_report *report, size_t counter, enum rs_cause cause)
-{
-	const struct rs_evidence *evidence = &report->findings.evidence[counter];
-
-	return (evidence->tied || evidence->falls_accounted) &&
-	       rs_cause_of_counter(rs_series_rows(report->run.series)->counter_names[counter]) ==
-		       cause;
-}
-
-const char *rs_verdict_confidence(const struct rs_report *report)
-{
-	const struct rs_findings *findings = &report->findings;
-	size_t falls = findings->by_cause[findings->cause].falls;
-	double chance = 1;
-
-	switch (findings->cause) {
-	case RS_CAUSE_UNEXPLAINED:
-		return "none";
-	case RS_CAUSE_HEALTHY:
-		return findings->threshold_gbps > RS_NOISY_SHARE * findings->baseline_gbps
-			       ? "weak"
-			       : "strong";
-	case RS_CAUSE_HOST_STALL:
-		return report->run.conditions.posted_bytes > 0 || falls >= RS_MIN_DIPS_FOR_PERIOD
-			       ? "strong"
-			       : "likely";
-	case RS_CAUSE_RATE_LIMIT:
-		return findings->flat.cause == RS_CAUSE_RATE_LIMIT ? "strong" : "likely";
-	default:
-		/* Clock mismatch has no counter of its own, and so is never more than likely. */
-		for (size_t i = 0; i < rs_series_rows(report->run.series)->counter_count; i++)
-			if (is_tied_to(report, i, findings->cause))
-				chance = findings->evidence[i].falls_accounted
-						 ? 0
-						 : fmin(chance, findings->evidence[i].chance);
-		return chance < STRONG_CHANCE ? "strong" : "likely";
-	}
-}
 
 static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evidence,
 			     const struct rs_findings *findings)
@@ -67,22 +24,32 @@ static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evi
 static struct rs_line describe_counter(const char *name, const struct rs_evidence *evidence,
 				       const struct rs_findings *findings)
 {
+	enum rs_counted counts = rs_role_of(name)->counts;
+	double per_s = evidence->total / (findings->end_s - findings->start_s);
 	struct rs_line line = { "" };
 
 	RS_SAY(line, "%s ", name);
-	if (evidence->falls_accounted)
+	if (evidence->use == RS_OTHER_DIRECTION)
+		RS_SAY(line, "rose, but it counts for the other direction");
+	else if (evidence->adds_up && counts == RS_COUNTS_MESSAGES)
 		RS_SAY(line, "counts messages that add up to what is missing");
-	else if (evidence->shortfall_per_s > 0 && rs_counts_paused_time(name))
-		RS_SAY(line, "shows pauses for %.3g%% of the time all through the shortfall",
+	else if (evidence->adds_up && !evidence->tied)
+		RS_SAY(line, "shows paused time that covers the time lost in the dips");
+	else if (evidence->shortfall_per_s > 0 && counts == RS_COUNTS_PAUSED_US)
+		RS_SAY(line, "shows pauses for %.3g%% of the time while the rate is low",
 		       evidence->shortfall_per_s / 1e4);
-	else if (evidence->shortfall_per_s > 0)
-		RS_SAY(line, "rose all through the shortfall, by %.0f a second",
-		       evidence->shortfall_per_s);
 	else if (evidence->behind_loss)
 		RS_SAY(line, "rose by enough to account for the loss");
-	else if (evidence->correlation < 0)
-		RS_SAY(line, "rises in the rows that are low (correlation %.2f)",
+	else if (evidence->correlation < 0 && !evidence->tied)
+		RS_SAY(line, "rises just when the rate falls (correlation %.2f)",
 		       evidence->correlation);
+	else if (evidence->shortfall_per_s > 0)
+		RS_SAY(line, "rose by %.3g a second all the while that the rate is low",
+		       evidence->shortfall_per_s);
+	else if (!evidence->tied && evidence->throughout && counts == RS_COUNTS_PAUSED_US)
+		RS_SAY(line, "shows pauses for %.3g%% of the time", per_s / 1e4);
+	else if (!evidence->tied && evidence->throughout)
+		RS_SAY(line, "rose all through, by %.3g a second", per_s);
 	else
 		describe_dips_of(&line, evidence, findings);
 	RS_SAY(line, " (%.0f in all, read every %s)", evidence->total,
@@ -90,58 +57,118 @@ static struct rs_line describe_counter(const char *name, const struct rs_evidenc
 	return line;
 }
 
-/* Those that are evidence, or else those that moved and are not. */
-static void add_counters(json_t *list, const struct rs_report *report, bool telling)
+static bool has_cause(const struct rs_findings *findings, const struct rs_finding *finding,
+		      enum rs_cause cause)
+{
+	return finding->cause == cause || finding->effects >> cause & 1 ||
+	       (finding->cause == RS_CAUSE_CLOCK_MISMATCH &&
+		cause == findings->climb.switch_response && cause != RS_CAUSE_UNEXPLAINED);
+}
+
+/* The finding that a counter is listed under; NULL if it speaks for none. */
+static const struct rs_finding *finding_of_counter(const struct rs_findings *findings,
+						   const struct rs_evidence *evidence,
+						   bool has_role)
+{
+	const struct rs_finding *end = findings->list + findings->count, *best = NULL;
+	bool telling =
+		rs_affects_rate(evidence) || evidence->over_level ||
+		(findings->climb.of_clock && evidence->cause == findings->climb.switch_response);
+
+	if (!telling || (!has_role && !evidence->tied))
+		return NULL;
+	for (const struct rs_finding *finding = findings->list; finding < end; finding++) {
+		/* Falls take the counters that are tied to them, and other kinds the rest. */
+		if (has_cause(findings, finding, evidence->cause) &&
+		    (!best ||
+		     (finding->cause == evidence->cause && best->cause != evidence->cause) ||
+		     (!best->falls == evidence->tied && !finding->falls != evidence->tied)))
+			best = finding;
+	}
+	/* Then it is a side effect of an earlier cause. */
+	for (const struct rs_finding *finding = findings->list; !best && has_role && finding < end;
+	     finding++)
+		if (finding->cause < evidence->cause)
+			best = finding;
+	return best;
+}
+
+/* With a NULL @finding, those that rose and speak for none. */
+static void add_counters(json_t *list, const struct rs_report *report,
+			 const struct rs_finding *finding)
 {
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
+	const struct rs_findings *findings = &report->findings;
 
 	for (size_t i = 0; i < rows->counter_count; i++) {
-		const struct rs_evidence *evidence = &report->findings.evidence[i];
+		const struct rs_evidence *evidence = &findings->evidence[i];
+		bool has_role = rs_has_cause(rows->counter_names[i]);
 
-		if (rs_is_evidence(evidence) == telling && evidence->total > 0 &&
-		    (rs_is_witness(rows->counter_names[i]) ||
-		     (telling && report->findings.cause == RS_CAUSE_UNEXPLAINED)))
-			rs_add_sentence(list, "%s",
-					describe_counter(rows->counter_names[i], evidence,
-							 &report->findings)
-						.text);
+		if (evidence->total > 0 && (finding || has_role) &&
+		    finding_of_counter(findings, evidence, has_role) == finding)
+			rs_add_sentence(
+				list, "%s",
+				describe_counter(rows->counter_names[i], evidence, findings).text);
 	}
 }
 
-static void add_climb(json_t *list, const struct rs_climb *climb)
+static void add_queue(json_t *list, const struct rs_findings *findings)
 {
+	const struct rs_climb *climb = &findings->climb;
+	double excess_gbps = climb->ppm / 1e6 * climb->line_gbps;
+	struct rs_line fitted = { "" };
+
+	if (climb->cycles > 1)
+		RS_SAY(fitted, " (fitted to %zu climbs)", climb->cycles);
 	if (climb->of_clock)
-		rs_add_sentence(list,
-				"the round trip climbs evenly by %s before each dip (%zu cycles "
-				"folded): a queue that gains %s, up to about %s (+-%s)",
-				rs_format_seconds(climb->height_us / 1e6).text, climb->cycles,
-				rs_format_rate(climb->ppm / 1e6 * climb->line_gbps).text,
-				rs_format_bytes(climb->threshold_bytes).text,
-				rs_format_bytes(climb->threshold_error_bytes).text);
-	else if (climb->even)
-		rs_add_sentence(list,
-				"the round trip climbs before each dip by %.0f ppm (%s), more than "
-				"clocks differ by: other traffic, or a slower link",
-				climb->ppm,
-				rs_format_rate(climb->ppm / 1e6 * climb->line_gbps).text);
-}
-
-static void add_stalls(json_t *list, const struct rs_findings *findings)
-{
-	double longest_us = 0;
-
-	for (size_t i = 0; i < findings->fall_count; i++)
-		if (findings->falls[i].cause == RS_CAUSE_HOST_STALL)
-			longest_us = fmax(longest_us, findings->falls[i].stall_us);
-	if (findings->flat.cause == RS_CAUSE_HOST_STALL)
 		rs_add_sentence(
 			list,
-			"in row after row, gaps between our own polls outlast the posted work");
-	else if (longest_us > 0)
-		rs_add_sentence(list, "gaps of up to %s between our own polls made %zu of %zu",
+			"the round trip climbs evenly by %s%s: a queue that gains %s, up to "
+			"about %s (+-%s)",
+			rs_format_seconds(climb->height_us / 1e6).text, fitted.text,
+			rs_format_rate(excess_gbps).text,
+			rs_format_bytes(climb->threshold_bytes).text,
+			rs_format_bytes(climb->threshold_error_bytes).text);
+	else if (climb->even)
+		rs_add_sentence(list,
+				"the round trip climbs by %.3g ppm (%s), %s: other traffic, or a "
+				"slower link",
+				climb->ppm, rs_format_rate(excess_gbps).text,
+				findings->baseline_gbps <
+						RS_FULL_WIRE_SHARE *
+							findings->ceiling.gbps[RS_CAP_LINK]
+					? "while the flow is below line rate"
+					: "more than clocks differ by");
+	if (findings->empty_rtt_us > 0)
+		rs_add_sentence(list, "the round trip stands at %s, and was %s at its lowest",
+				rs_format_seconds(findings->rtt_us / 1e6).text,
+				rs_format_seconds(findings->empty_rtt_us / 1e6).text);
+}
+
+static void add_stalls(json_t *list, const struct rs_findings *findings,
+		       const struct rs_finding *finding)
+{
+	double longest_us = 0;
+	size_t at_receiver = 0, count = 0;
+
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *fall = &findings->falls[i];
+
+		if (fall->cause != RS_CAUSE_HOST_STALL || fall->onset_s < finding->start_s ||
+		    fall->end_s > finding->end_s)
+			continue;
+		longest_us = fmax(longest_us, fall->stall_us);
+		at_receiver += fall->receiver_stalled;
+		count++;
+	}
+	if (finding->falls)
+		rs_add_sentence(list, "gaps of up to %s between %s polls made %zu of %zu",
 				rs_format_seconds(longest_us / 1e6).text,
-				findings->by_cause[RS_CAUSE_HOST_STALL].falls,
-				findings->fall_count);
+				2 * at_receiver > count ? "our receiver's" : "our own",
+				finding->falls, findings->fall_count);
+	else
+		rs_add_sentence(list, "gaps between our own polls outlast the posted work, in rows "
+				      "that lack as much");
 }
 
 static void add_ceiling(json_t *list, const struct rs_report *report)
@@ -164,8 +191,28 @@ static void add_ceiling(json_t *list, const struct rs_report *report)
 		rs_add_sentence(list,
 				"%s leaves about %s of payload, which is where the flow stands",
 				line.text, rs_format_rate(findings->ceiling.gbps[cap]).text);
-	else if (findings->by_cause[RS_CAUSE_RATE_LIMIT].falls)
+}
+
+json_t *rs_evidence_for(const struct rs_report *report, const struct rs_finding *finding)
+{
+	const struct rs_findings *findings = &report->findings;
+	const struct rs_finding *queue = rs_finding_of(findings, RS_FOUND_QUEUE);
+	json_t *list = json_array();
+
+	add_counters(list, report, finding);
+	if (!finding)
+		return list;
+	if (finding == (queue ? queue : findings->list))
+		add_queue(list, findings);
+	if (finding->cause == RS_CAUSE_HOST_STALL)
+		add_stalls(list, findings, finding);
+	if (finding->kind == RS_FOUND_LEVEL_CHANGE && !finding->falls)
+		add_ceiling(list, report);
+	if (finding->cause == RS_CAUSE_RATE_LIMIT && finding->falls)
 		rs_add_sentence(list, "the sender's rate limit was changed just as the rate did");
+	if (finding->cause == RS_CAUSE_LINK_ERRORS && report->run.conditions.link_drop_count)
+		rs_add_sentence(list, "a port went down, as the events say");
+	return list;
 }
 
 json_t *rs_verdict_evidence(const struct rs_report *report)
@@ -173,26 +220,14 @@ json_t *rs_verdict_evidence(const struct rs_report *report)
 	const struct rs_findings *findings = &report->findings;
 	json_t *list = json_array();
 
-	add_counters(list, report, true);
-	add_climb(list, &findings->climb);
-	add_stalls(list, findings);
-	add_ceiling(list, report);
-	for (enum rs_cause cause = 0; cause < RS_CAUSE_COUNT; cause++) {
-		const struct rs_cause_share *share = &findings->by_cause[cause];
-		size_t flat = findings->flat.cause == cause;
+	for (size_t i = 0; i <= findings->count; i++) {
+		const struct rs_finding *finding = i < findings->count ? &findings->list[i] : NULL;
+		json_t *sentences = rs_evidence_for(report, finding);
 
-		if (!share->falls || cause == findings->cause)
-			continue;
-		if (share->falls > flat)
-			rs_add_sentence(list, "also %s: %zu of %zu%s, costing %s",
-					rs_cause_name(cause), share->falls - flat,
-					findings->fall_count, flat ? " and the shortfall" : "",
-					rs_format_bytes(share->lost_bytes).text);
-		else
-			rs_add_sentence(list, "also %s: the shortfall, costing %s",
-					rs_cause_name(cause),
-					rs_format_bytes(share->lost_bytes).text);
+		if (finding && finding->cause != findings->cause)
+			rs_add_sentence(list, "also %s", rs_describe_finding(report, finding).text);
+		json_array_extend(list, sentences);
+		json_decref(sentences);
 	}
-	add_counters(list, report, false);
 	return list;
 }

@@ -124,7 +124,42 @@ static void put(const struct collection *to, const char *name, const char *help,
 					   to->port->labels, labels[0] ? "," : "", labels, value));
 }
 
-/* The counters that speak for a cause have fixed names, and so a metric each. */
+/* These have a metric each. Dashboards depend on which they are, so the list is fixed. */
+static bool has_own_metric(const char *counter)
+{
+	static const char *const counters[] = {
+		"phy_errors",
+		"link_down",
+		"rnr_nak",
+		"no_buffer",
+		"messages_lost_no_buffer",
+		"capture_rnr_nak",
+		"out_of_seq",
+		"seq_nak",
+		"implied_nak",
+		"messages_lost_in_fabric",
+		"capture_nak",
+		"ack_timeout",
+		"pause_rx",
+		"pause_tx",
+		"capture_pfc",
+		"capture_pause",
+		"pause_rx_us",
+		"pause_tx_us",
+		"cnp_handled",
+		"cnp_sent",
+		"cnp_ignored",
+		"ecn_marked",
+		"capture_cnp",
+		"capture_ce",
+	};
+
+	for (size_t i = 0; i < RS_COUNT_OF(counters); i++)
+		if (strcmp(counter, counters[i]) == 0)
+			return true;
+	return false;
+}
+
 static void put_counter(const struct collection *to, const struct rs_cell *sum)
 {
 	const char *counter = rs_counter_of_column(sum->column);
@@ -138,7 +173,7 @@ static void put_counter(const struct collection *to, const struct rs_cell *sum)
 		add_label(labels, sizeof(labels), "name", counter + strlen(GAUGE_PREFIX));
 		put(to, "nic_level", "The latest reading of one of the NIC's gauges.", labels,
 		    (double)sum->rise);
-	} else if (!rs_is_witness(sum->column)) {
+	} else if (!has_own_metric(counter)) {
 		add_label(labels, sizeof(labels), "name", counter);
 		put(to, "nic_total", "The rise of one of the NIC's other counters.", labels,
 		    (double)sum->rise);

@@ -64,7 +64,7 @@ static void note_pauses(json_t *list, const struct rs_report *report)
 	double from_receiver = fmax(rs_total_at(report, false, "pause_tx"),
 				    rs_total_at(report, false, "pause_tx_us"));
 
-	if (!report->findings.by_cause[RS_CAUSE_PFC_BACKPRESSURE].falls ||
+	if (!report->findings.by_cause[RS_CAUSE_PFC_BACKPRESSURE].count ||
 	    report->run.conditions.passive)
 		return;
 	if (from_receiver > 0)
@@ -122,13 +122,13 @@ static void note_method(json_t *list, const struct rs_report *report)
 			"same climb. The switch can prove it: its egress queue to the receiver "
 			"fills before each dip, while no other port sends to it",
 			rs_format_rate(findings->climb.ppm / 1e6 * findings->climb.line_gbps).text);
-	else if (rs_suspects_clock(report))
+	else if (findings->suspects_clock)
 		rs_add_sentence(
 			list,
 			"Suspect: clock mismatch, where a sender's clock outruns the switch's and "
 			"slowly fills its queue. Periodic traffic from another host looks the "
 			"same, and only round-trip times between the dips tell them apart");
-	if (findings->flat.cause == RS_CAUSE_UNEXPLAINED && size_bytes > 0 &&
+	if (rs_has_unexplained_shortfall(findings) && size_bytes > 0 &&
 	    size_bytes < SMALL_MESSAGE_BYTES)
 		rs_add_sentence(list,
 				"with messages of %.0f B, the cap may be their number: %.3g "
@@ -141,12 +141,35 @@ static void note_method(json_t *list, const struct rs_report *report)
 				"the capture holds only %.0f%% of the packets, so a dip may be the "
 				"capture's own",
 				100 * json_number_value(seen));
-	if (report->run.conditions.passive && findings->by_cause[RS_CAUSE_UNEXPLAINED].falls)
+	if (report->run.conditions.passive && findings->by_cause[RS_CAUSE_UNEXPLAINED].count)
 		rs_add_sentence(list, "dips that no counter goes with may be the job's own");
-	if (findings->flat.ragged)
+}
+
+static void note_rows(json_t *list, const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+	const struct rs_finding *oscillation = rs_finding_of(findings, RS_FOUND_OSCILLATION);
+
+	if (findings->unmeasured_share >= RS_MUCH_UNMEASURED_SHARE)
+		rs_add_sentence(list, "the rate was not measured for %.3g%% of the time",
+				100 * findings->unmeasured_share);
+	for (size_t i = 0; i < findings->count; i++) {
+		double period_s = findings->list[i].period.period_s, row_s = findings->row_s;
+
+		if (findings->list[i].may_be_alias)
+			rs_add_sentence(
+				list,
+				"the period of %s may be an alias: in rows of %s, dips every %s "
+				"or %s look the same. --interval %.0fus would tell",
+				rs_format_seconds(period_s).text, rs_format_seconds(row_s).text,
+				rs_format_seconds(1 / (1 / row_s - 1 / period_s)).text,
+				rs_format_seconds(1 / (1 / row_s + 1 / period_s)).text,
+				1e6 * rs_finer_interval_s(findings));
+	}
+	if (oscillation && isnan(oscillation->period.period_s))
 		rs_add_sentence(list, "dips come as often as the rows, so they cannot be counted "
 				      "or timed: shorten --interval");
-	else if (!report->run.conditions.passive &&
+	else if (!report->run.conditions.passive && !oscillation &&
 		 findings->threshold_gbps > RS_NOISY_SHARE * findings->baseline_gbps)
 		rs_add_sentence(
 			list,
@@ -165,5 +188,6 @@ json_t *rs_verdict_notes(const struct rs_report *report)
 	note_idle_limit(list, report);
 	note_others(list, report);
 	note_method(list, report);
+	note_rows(list, report);
 	return list;
 }

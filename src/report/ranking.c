@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/causes.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -15,11 +16,11 @@ static const struct sign {
 	const char *words;
 } signs[] = {
 	{ "link_errors", false, 1, 1, " link errors or drops" },
-	{ "loss_events", false, 1, 1, " sequence errors or timeouts" },
-	{ "paused_share", true, 0.001, 100, "% of the time paused" },
-	{ "pauses_per_s", true, 100, 1, " pause frames a second" },
-	{ "cnps_per_gb", true, 100, 1, " CNPs per GB" },
-	{ "missing_buffers", false, 100, 1, " RNR NAKs or missing buffers" },
+	{ "loss_events", false, 1, 1, " signs of lost packets" },
+	{ "paused_share", true, RS_LEVEL_PAUSED_SHARE, 100, "% of the time paused" },
+	{ "pauses_per_s", true, RS_LEVEL_PAUSES_PER_S, 1, " pause frames a second" },
+	{ "cnps_per_gb", true, RS_LEVEL_CNPS_PER_GB, 1, " CNPs per GB" },
+	{ "missing_buffers", false, RS_LEVEL_MISSING_BUFFERS, 1, " RNR NAKs or missing buffers" },
 	{ "cnps", true, INFINITY, 1, " CNPs" },
 };
 
@@ -37,7 +38,7 @@ struct standing {
 static bool is_notable(const struct sign *sign, const json_t *figures, const char *way)
 {
 	if (strcmp(sign->key, "cnps_per_gb") == 0 &&
-	    rs_watch_figure(figures, way, "cnps") < sign->notable)
+	    rs_watch_figure(figures, way, "cnps") < RS_LEVEL_CNPS)
 		return false;
 	return rs_watch_figure(figures, way, sign->key) >= sign->notable;
 }

@@ -63,15 +63,14 @@ static void write_dips(FILE *out, const void *context)
 	for (size_t i = 0; i < report->findings.fall_count; i++) {
 		const struct rs_dip *dip = &report->findings.falls[i];
 		bool simulated = rs_run_is_simulated(run);
-		/* Past a century, the times are not a run's own and the sum could overflow. */
-		bool has_utc = run->has_start && fabs(dip->onset_s) < 3e9;
+		bool has_utc = rs_run_has_utc(run, dip->onset_s);
 
 		if (dip->lasting)
 			continue;
 		fprintf(out, "%.6f,%s,%.6f,%.2f,%.6f,%.0f,%s,%d,%s%s%s\n", dip->onset_s,
 			has_utc ? rs_format_utc(rs_run_utc_ns(run, dip->onset_s)).text : "",
 			dip->end_s - dip->onset_s, 100 * dip->depth, dip->lowest_gbps,
-			dip->lost_bytes, rs_cause_name(dip->cause), dip->on_beat,
+			dip->lost_bytes, rs_cause_name(dip->cause), dip->rhythm != 0,
 			simulated ? RS_SIMULATED_FLAG : "", simulated && dip->cut_at_end ? "+" : "",
 			dip->cut_at_end ? "unfinished" : "");
 	}

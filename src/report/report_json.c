@@ -12,8 +12,7 @@ static void set_number(json_t *object, const char *key, double value)
 
 static void set_count(json_t *object, const char *key, double value)
 {
-	json_object_set_new(object, key,
-			    value < 0x1p63 ? json_integer(llround(value)) : rs_json_number(value));
+	json_object_set_new(object, key, rs_json_count(value));
 }
 
 static json_t *causes_to_json(const struct rs_findings *findings)
@@ -23,10 +22,10 @@ static json_t *causes_to_json(const struct rs_findings *findings)
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_COUNT; cause++) {
 		json_t *share;
 
-		if (!findings->by_cause[cause].falls)
+		if (!findings->by_cause[cause].count)
 			continue;
 		share = json_object();
-		set_count(share, "count", (double)findings->by_cause[cause].falls);
+		set_count(share, "count", (double)findings->by_cause[cause].count);
 		set_count(share, "bytes_lost", findings->by_cause[cause].lost_bytes);
 		json_object_set_new(causes, rs_cause_name(cause), share);
 	}
@@ -77,6 +76,8 @@ static void set_climb(json_t *json, const struct rs_climb *climb)
 
 	set_number(json, "clock_offset_ppm", known + climb->ppm);
 	set_number(json, "clock_offset_error_ppm", known + climb->ppm_error);
+	set_number(json, "clock_offset_from_ppm", known + climb->drift_ppm.from);
+	set_number(json, "clock_offset_to_ppm", known + climb->drift_ppm.to);
 	set_count(json, "marking_threshold_bytes", known + climb->threshold_bytes);
 	set_count(json, "marking_threshold_error_bytes", known + climb->threshold_error_bytes);
 	set_number(json, "cure_limit_gbps", known + climb->cure_limit_gbps);
@@ -91,7 +92,7 @@ static json_t *ceiling_to_json(const struct rs_findings *findings)
 		set_number(all, rs_cap_name(cap), ceiling->gbps[cap]);
 	return json_pack("{so ss? so}", "gbps", all, "binding",
 			 ceiling->binding == RS_CAP_COUNT ? NULL : rs_cap_name(ceiling->binding),
-			 "shortfall_percent", rs_json_number(100 * findings->flat.missing_share));
+			 "shortfall_percent", rs_json_number(100 * findings->shortfall_share));
 }
 
 static json_t *events_to_json(const struct rs_queue *events)
@@ -106,13 +107,29 @@ static json_t *events_to_json(const struct rs_queue *events)
 	return list;
 }
 
+json_t *rs_causes_with(const struct rs_findings *findings, enum rs_check_result status)
+{
+	json_t *causes = json_object();
+
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_UNEXPLAINED; cause++)
+		if (findings->others[cause].status == status)
+			json_object_set_new(causes, rs_cause_name(cause),
+					    json_string(findings->others[cause].why));
+	return causes;
+}
+
 static void set_verdict(json_t *json, const struct rs_report *report)
 {
 	json_object_update_new(
-		json, json_pack("{ss so so so?}", "confidence", rs_verdict_confidence(report),
-				"evidence", rs_verdict_evidence(report), "notes",
-				rs_verdict_notes(report), "next", rs_verdict_next_step(report)));
-	json_object_update_new(json, rs_verdict_alternatives(report));
+		json, json_pack("{ss so so so so?}", "confidence", report->findings.confidence,
+				"findings", rs_findings_to_json(report), "evidence",
+				rs_verdict_evidence(report), "notes", rs_verdict_notes(report),
+				"next", rs_verdict_next_step(report)));
+	json_object_update_new(
+		json, json_pack("{so so so}", "ruled_out",
+				rs_causes_with(&report->findings, RS_RULED_OUT), "harmless",
+				rs_causes_with(&report->findings, RS_HARMLESS), "not_checked",
+				rs_causes_with(&report->findings, RS_NOT_CHECKED)));
 }
 
 static json_t *series_to_json(const struct rs_report *report)
@@ -124,9 +141,15 @@ static json_t *series_to_json(const struct rs_report *report)
 
 	set_number(json, "mean_gbps", findings->mean_gbps);
 	set_number(json, "baseline_gbps", findings->baseline_gbps);
+	set_number(json, "min_gbps", findings->min_gbps);
+	set_number(json, "p1_gbps", findings->p1_gbps);
+	set_number(json, "p5_gbps", findings->p5_gbps);
+	set_number(json, "unmeasured_percent", 100 * findings->unmeasured_share);
 	set_count(json, "dip_count", (double)findings->dip_count);
 	set_number(json, "period_s", findings->period.period_s);
 	set_number(json, "period_spread_s", findings->period.spread_s);
+	set_number(json, "period_from_s", findings->period.drift_s.from);
+	set_number(json, "period_to_s", findings->period.drift_s.to);
 	set_count(json, "dips_on_beat", (double)findings->period.dips);
 	set_climb(json, &findings->climb);
 	set_number(json, "rtt_us", findings->rtt_us);

@@ -8,7 +8,7 @@
 #include "report/sections.h"
 #include "verdict.h"
 
-enum { MAX_SHORTFALLS_SHOWN = 5, MAX_EVENTS_SHOWN = 10 };
+enum { MAX_EVENTS_SHOWN = 10 };
 
 /* Takes over @list. */
 static void print_list(FILE *out, const char *lead, json_t *list)
@@ -16,31 +16,6 @@ static void print_list(FILE *out, const char *lead, json_t *list)
 	for (size_t i = 0; i < json_array_size(list); i++)
 		rs_print_wrapped(out, lead, "    ", json_string_value(json_array_get(list, i)));
 	json_decref(list);
-}
-
-static void print_shortfalls(FILE *out, const struct rs_findings *findings)
-{
-	size_t shown = 0;
-
-	if (findings->flat.missing_share > 0)
-		fprintf(out, "A %s shortfall: %.3g%% under the %s that is due\n",
-			findings->flat.ragged ? "ragged" : "flat",
-			100 * findings->flat.missing_share,
-			rs_format_rate(findings->baseline_gbps / (1 - findings->flat.missing_share))
-				.text);
-	for (size_t i = 0; i < findings->fall_count && shown < MAX_SHORTFALLS_SHOWN; i++) {
-		const struct rs_dip *fall = &findings->falls[i];
-		double length_s = fall->end_s - fall->onset_s;
-
-		if (!fall->lasting)
-			continue;
-		shown++;
-		fprintf(out, "A lasting fall to about %s, from %.10g to %.10g s\n",
-			rs_format_rate(fmax(0, findings->baseline_gbps -
-						       fall->lost_bytes * 8 / 1e9 / length_s))
-				.text,
-			round(fall->onset_s * 1e6) / 1e6, fall->end_s);
-	}
 }
 
 static void print_events(FILE *out, const struct rs_queue *events)
@@ -54,7 +29,7 @@ static void print_events(FILE *out, const struct rs_queue *events)
 		fputs("Further events are in " RS_EVENTS_FILE "\n", out);
 }
 
-/* Causes with the same reason share it. Empties @reasons. */
+/* Causes with the same reason share it. Takes over @reasons. */
 static void print_alternatives(FILE *out, const char *lead, json_t *reasons)
 {
 	struct rs_line line = { "" };
@@ -78,20 +53,28 @@ static void print_alternatives(FILE *out, const char *lead, json_t *reasons)
 	}
 	if (line.text[0])
 		rs_print_wrapped(out, lead, "    ", line.text);
+	json_decref(reasons);
 }
 
 static void print_verdict(FILE *out, const struct rs_report *report)
 {
-	json_t *alternatives = rs_verdict_alternatives(report);
-	enum rs_cause cause = report->findings.cause;
+	const struct rs_findings *findings = &report->findings;
 
-	fprintf(out, "%s\n", rs_summary_cause(report).text);
-	print_list(out, "  - ", rs_verdict_evidence(report));
-	if (cause < RS_CAUSE_UNEXPLAINED || strcmp(rs_verdict_confidence(report), "weak") == 0)
-		fprintf(out, "Confidence: %s\n", rs_verdict_confidence(report));
-	print_alternatives(out, "Ruled out: ", json_object_get(alternatives, "ruled_out"));
-	print_alternatives(out, "Not checked: ", json_object_get(alternatives, "not_checked"));
-	json_decref(alternatives);
+	rs_print_wrapped(out, "", "    ", rs_summary_cause(report).text);
+	for (size_t i = 0; i < findings->count; i++) {
+		struct rs_line lead = { "" };
+
+		RS_SAY(lead, "%zu. ", i + 1);
+		rs_print_wrapped(out, lead.text, "    ",
+				 rs_describe_finding(report, &findings->list[i]).text);
+		print_list(out, "  - ", rs_evidence_for(report, &findings->list[i]));
+	}
+	print_list(out, "Also counted: ", rs_evidence_for(report, NULL));
+	if (findings->cause < RS_CAUSE_UNEXPLAINED || strcmp(findings->confidence, "weak") == 0)
+		fprintf(out, "Confidence: %s\n", findings->confidence);
+	print_alternatives(out, "Ruled out: ", rs_causes_with(findings, RS_RULED_OUT));
+	print_alternatives(out, "Seen, and harmless: ", rs_causes_with(findings, RS_HARMLESS));
+	print_alternatives(out, "Not checked: ", rs_causes_with(findings, RS_NOT_CHECKED));
 	if (rs_run_is(&report->run, "run") && !rs_run_is_simulated(&report->run))
 		fputs("Not tested: GPU memory\n", out);
 	print_list(out, "Note: ", rs_verdict_notes(report));
@@ -108,8 +91,10 @@ static void print_series(FILE *out, const struct rs_report *report)
 		fprintf(out, "%s\n", ending.text);
 	if (report->watch)
 		rs_print_watch(out, report->watch);
-	fprintf(out, "%s\n%s\n", rs_summary_rates(report).text, rs_summary_dips(report).text);
-	print_shortfalls(out, &report->findings);
+	fprintf(out, "%s\nLowest row %s; 1%% of the rows are below %s, and 5%% below %s\n%s\n",
+		rs_summary_rates(report).text, rs_format_rate(report->findings.min_gbps).text,
+		rs_format_rate(report->findings.p1_gbps).text,
+		rs_format_rate(report->findings.p5_gbps).text, rs_summary_dips(report).text);
 	rs_print_flow(out, report);
 	print_events(out, &report->run.events);
 	print_verdict(out, report);

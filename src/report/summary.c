@@ -9,6 +9,9 @@
 #include "base/units.h"
 #include "flow.h"
 #include "traffic/flow.h"
+#include "verdict.h"
+
+#define MIN_GROUP_SIZE 1.5
 
 static const char *const meanings[RS_CAUSE_COUNT] = {
 	[RS_CAUSE_LINK_ERRORS] = "the link has physical errors, or drops",
@@ -21,7 +24,8 @@ static const char *const meanings[RS_CAUSE_COUNT] = {
 	[RS_CAUSE_RATE_LIMIT] = "a limit on the sender's traffic class holds it down",
 	[RS_CAUSE_HOST_LIMIT] = "PCIe or the send window holds it down, not the fabric",
 	[RS_CAUSE_UNEXPLAINED] = "nothing that was recorded accounts for it",
-	[RS_CAUSE_HEALTHY] = "no dips, and no known shortfall",
+	[RS_CAUSE_HEALTHY] = "nothing was found",
+	[RS_CAUSE_RUN_FAILED] = "the run broke off, and no finding explains that",
 };
 
 void rs_add_sentence(json_t *list, const char *format, ...)
@@ -33,15 +37,6 @@ void rs_add_sentence(json_t *list, const char *format, ...)
 	vsnprintf(line.text, sizeof(line.text), format, arguments);
 	va_end(arguments);
 	json_array_append_new(list, rs_json_text(line.text));
-}
-
-bool rs_suspects_clock(const struct rs_report *report)
-{
-	const struct rs_findings *findings = &report->findings;
-
-	return findings->cnps_are_regular && !findings->climb.telling &&
-	       !(findings->baseline_gbps <
-		 RS_FULL_WIRE_SHARE * findings->ceiling.gbps[RS_CAP_LINK]);
 }
 
 static void name_host(struct rs_line *line, const json_t *host)
@@ -150,20 +145,26 @@ static void describe_beat(struct rs_line *line, const struct rs_findings *findin
 		RS_SAY(*line, ", %zu of them", period->dips);
 	else
 		RS_SAY(*line, ",");
-	RS_SAY(*line, " one every %s (+-%s)", rs_format_seconds(period->period_s).text,
-	       rs_format_seconds(round(period->spread_s * 1e6) / 1e6).text);
+	/* Several dips to a period come in groups. */
+	RS_SAY(*line, (double)period->dips * period->period_s >
+				      MIN_GROUP_SIZE * (findings->end_s - findings->start_s)
+			      ? " a group "
+			      : " one ");
+	rs_say_period(line, period);
 }
 
 struct rs_line rs_summary_dips(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
-	double cost =
-		100 * findings->dip_lost_bytes / (findings->total_bytes + findings->dip_lost_bytes);
+	const struct rs_finding *oscillation = rs_finding_of(findings, RS_FOUND_OSCILLATION);
 	struct rs_line line = { "" };
 
 	if (findings->baseline_gbps <= 0) {
 		RS_SAY(line,
 		       report->run.conditions.passive ? "The port was idle" : "Nothing completed");
+	} else if (!findings->dip_count && oscillation) {
+		RS_SAY(line, "The rate ");
+		rs_say_oscillation(&line, oscillation);
 	} else if (!findings->dip_count && findings->threshold_gbps >= findings->baseline_gbps) {
 		RS_SAY(line, "Too uneven for any dip to stand out");
 	} else if (!findings->dip_count) {
@@ -172,12 +173,11 @@ struct rs_line rs_summary_dips(const struct rs_report *report)
 	} else {
 		RS_SAY(line, "%zu dip%s", findings->dip_count, findings->dip_count == 1 ? "" : "s");
 		describe_beat(&line, findings);
-		RS_SAY(line, ", %.*f%% deep, %s long; %s %s%.*f%% (%s)",
-		       findings->median_depth < 0.095, 100 * findings->median_depth,
+		RS_SAY(line, ", %.*f%% deep, %s long; %s ", findings->median_depth < 0.095,
+		       100 * findings->median_depth,
 		       rs_format_seconds(findings->median_length_s).text,
-		       findings->dip_count == 1 ? "it costs" : "they cost",
-		       cost < 0.001 ? "under " : "", cost < 0.1 ? 3 : 1, fmax(cost, 0.001),
-		       rs_format_bytes(findings->dip_lost_bytes).text);
+		       findings->dip_count == 1 ? "it costs" : "they cost");
+		rs_say_cost(&line, findings, findings->dip_lost_bytes);
 	}
 	return line;
 }
@@ -191,35 +191,61 @@ static bool has_too_few_dips(const struct rs_report *report)
 	if (!findings->dip_count || findings->dip_count >= RS_MIN_DIPS_FOR_PERIOD)
 		return false;
 	for (size_t i = 0; i < rows->counter_count; i++)
-		if (rs_is_witness(rows->counter_names[i]) &&
+		if (findings->evidence[i].cause != RS_CAUSE_UNEXPLAINED &&
 		    findings->evidence[i].dips_with_rise == findings->fall_count)
 			return true;
 	return false;
 }
 
-struct rs_line rs_summary_cause(const struct rs_report *report)
+static void say_ppm(struct rs_line *line, const struct rs_climb *climb)
 {
-	const struct rs_climb *climb = &report->findings.climb;
-	enum rs_cause cause = report->findings.cause;
 	/* Down to the first digit of the error. */
 	int decimals = (int)fmin(fmax(0, ceil(-log10(climb->ppm_error))), 6);
+
+	if (climb->drift_ppm.from > 0)
+		RS_SAY(*line, ", by about %.2g ppm at first, drifting to %.2g",
+		       climb->drift_ppm.from, climb->drift_ppm.to);
+	else
+		RS_SAY(*line, ", by about %.*f ppm +-%.*f", decimals, climb->ppm, decimals,
+		       climb->ppm_error);
+}
+
+static void say_not_checked(struct rs_line *line, const struct rs_findings *findings)
+{
+	const char *lead = "; not checked: ";
+
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_UNEXPLAINED; cause++) {
+		if (findings->others[cause].status != RS_NOT_CHECKED)
+			continue;
+		RS_SAY(*line, "%s%s", lead, rs_cause_name(cause));
+		lead = ", ";
+	}
+}
+
+struct rs_line rs_summary_cause(const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+	enum rs_cause cause = findings->cause;
 	struct rs_line line = { "" };
 
 	RS_SAY(line, "Cause: %s (", rs_cause_name(cause));
-	if (cause == RS_CAUSE_CLOCK_MISMATCH)
-		RS_SAY(line, "%s, by about %.*f ppm +-%.*f", meanings[cause], decimals, climb->ppm,
-		       decimals, climb->ppm_error);
+	if (cause == RS_CAUSE_INCONCLUSIVE)
+		RS_SAY(line, "%s", findings->why_inconclusive);
 	else if (cause == RS_CAUSE_PACKET_LOSS && report->run.conditions.lossy)
 		RS_SAY(line, "messages are lost on the way");
 	else if (cause == RS_CAUSE_UNEXPLAINED && rs_outages_explain_the_rest(report))
 		RS_SAY(line, "the connection was lost, as the events say, and no counter says why");
-	else if (cause == RS_CAUSE_UNEXPLAINED && !report->findings.by_cause[cause].falls &&
-		 report->findings.baseline_gbps > 0)
-		RS_SAY(line, "the rate keeps to no level, and nothing that was recorded says why");
 	else if (cause == RS_CAUSE_UNEXPLAINED && has_too_few_dips(report))
 		RS_SAY(line, "a counter rose at each dip, but with so few dips that may be chance");
 	else
 		RS_SAY(line, "%s", meanings[cause]);
+	if (cause == RS_CAUSE_CLOCK_MISMATCH)
+		say_ppm(&line, &findings->climb);
+	if (cause == RS_CAUSE_HEALTHY)
+		say_not_checked(&line, findings);
+	if (cause < RS_CAUSE_UNEXPLAINED && findings->by_cause[RS_CAUSE_UNEXPLAINED].lost_bytes >
+						    findings->by_cause[cause].lost_bytes)
+		RS_SAY(line, "; but most of what is missing is unexplained");
 	RS_SAY(line, ")");
 	return line;
 }

@@ -11,11 +11,6 @@ struct rs_line {
 
 #define RS_SAY(line, ...) rs_append((line).text, sizeof((line).text), __VA_ARGS__)
 
-/* Of the link's ceiling. Headers that we do not know of may take the rest. */
-#define RS_FULL_WIRE_SHARE 0.97
-/* Rows are too uneven to trust where a dip must be this deep to be seen. */
-#define RS_NOISY_SHARE 0.1
-
 /* Who was measured, and when. Says so if it was simulated. Empty for a plain bare series. */
 struct rs_line rs_summary_origin(const struct rs_report *report);
 /* Empty unless the run failed or never finished. */
@@ -23,9 +18,6 @@ struct rs_line rs_summary_ending(const struct rs_report *report);
 struct rs_line rs_summary_rates(const struct rs_report *report);
 struct rs_line rs_summary_dips(const struct rs_report *report);
 struct rs_line rs_summary_cause(const struct rs_report *report);
-
-/* The dips are regular and come with CNPs, but no round-trip times tell why. */
-bool rs_suspects_clock(const struct rs_report *report);
 
 void rs_add_sentence(json_t *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

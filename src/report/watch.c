@@ -73,21 +73,15 @@ static double total_for(const struct sums *sums, enum rs_cause cause)
 	bool known = false;
 
 	for (size_t i = 0; i < sums->rows->counter_count; i++) {
-		const char *column = sums->rows->counter_names[i];
+		const struct rs_counter_role *role = rs_role_of(sums->rows->counter_names[i]);
 		const struct sum *sum = &sums->columns[i];
 
-		if (!sum->read || rs_cause_of_counter(column) != cause)
+		if (!sum->read || role->cause != cause)
 			continue;
 		total += sum->total;
-		/* A link that never dropped may still be full of errors. */
-		known |= sum->total > 0 || !strstr(column, "_link_down");
+		known |= sum->total > 0 || !role->partial;
 	}
 	return known ? total : NAN;
-}
-
-static json_t *count(double value)
-{
-	return value < 0x1p63 ? json_integer(llround(value)) : rs_json_number(value);
 }
 
 static json_t *way_to_json(const struct sums *sums, enum rs_way way, const struct rs_bursts *bursts)
@@ -100,13 +94,13 @@ static json_t *way_to_json(const struct sums *sums, enum rs_way way, const struc
 	if (paused_share > 1)
 		paused_share = 1;
 	return json_pack(
-		"{so so so so so so so so so sb}", "bytes", count(bursts->bytes), "mean_gbps",
-		rs_json_number(bursts->mean_gbps), "busy_gbps", rs_json_number(bursts->busy_gbps),
-		"duty_cycle", rs_json_number(bursts->duty_cycle), "cnps", count(cnps.total),
-		"cnps_per_gb",
+		"{so so so so so so so so so sb}", "bytes", rs_json_count(bursts->bytes),
+		"mean_gbps", rs_json_number(bursts->mean_gbps), "busy_gbps",
+		rs_json_number(bursts->busy_gbps), "duty_cycle", rs_json_number(bursts->duty_cycle),
+		"cnps", rs_json_count(cnps.total), "cnps_per_gb",
 		rs_json_number(bursts->bytes > 0 ? cnps.while_measured[way] / (bursts->bytes / 1e9)
 						 : NAN),
-		"pauses", count(pauses.total), "pauses_per_s",
+		"pauses", rs_json_count(pauses.total), "pauses_per_s",
 		rs_json_number(pauses.total / pauses.seconds), "paused_share",
 		rs_json_number(paused_share), "short_bursts", bursts->too_short);
 }
@@ -127,7 +121,7 @@ json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
 		json_object_set_new(figures, ways[way].key, way_to_json(&sums, way, &bursts[way]));
 	for (size_t i = 0; i < RS_COUNT_OF(faults); i++)
 		json_object_set_new(figures, faults[i].key,
-				    count(total_for(&sums, faults[i].cause)));
+				    rs_json_count(total_for(&sums, faults[i].cause)));
 	if (!figures)
 		rs_out_of_memory(err);
 	return figures;

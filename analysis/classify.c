@@ -1,16 +1,18 @@
-/* Tells dips from shortfalls, and looks for the dips inside a shortfall too. */
+/* Keeps the list of falls: tells dips from falls that last, and finds the dips inside those too. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis.h"
 #include "analysis/stats.h"
 #include "base/units.h"
 #include "search.h"
-#include "steps.h"
 
 /* A fall lasts if it takes this share of the series, and is much longer than the others. */
 #define LASTING_SHARE 0.25
 #define LASTING_SHARE_IF_CUT 0.05
 #define LASTING_PER_USUAL_LENGTH 3.0
+/* No flow takes longer to start up, however long the series. */
+#define MAX_START_UP_S 2.0
 
 /* Each look inside a shortfall costs passes over the rows. A level that sags takes several. */
 enum { MAX_INNER_SEARCHES = 12, MIN_INNER_ROWS = 50 };
@@ -42,7 +44,8 @@ static bool lasts(const struct rs_search *search, const struct rs_fall *fall, do
 		fall->cut_at_start || fall->cut_at_end ? LASTING_SHARE_IF_CUT : LASTING_SHARE;
 	double length_s = fall->end_s - fall->start_s;
 
-	return length_s > share * (search->end_s - search->start_s) &&
+	return (length_s > share * (search->end_s - search->start_s) ||
+		(fall->cut_at_start && length_s > MAX_START_UP_S)) &&
 	       length_s > LASTING_PER_USUAL_LENGTH * usual_s &&
 	       length_s > LASTING_PER_USUAL_LENGTH * search->measured_s / (double)search->rows;
 }
@@ -94,7 +97,7 @@ static int search_shortfalls(const struct rs_rows *rows, double row_s, struct rs
 		if (!outer->lasting || outer->end_s - outer->onset_s < MIN_INNER_ROWS * row_s)
 			continue;
 		searches++;
-		ret = rs_search_falls(rows, outer->onset_s, outer->end_s, &search, err);
+		ret = rs_search_falls(rows, outer->onset_s, outer->end_s, false, &search, err);
 		if (!ret)
 			ret = classify(&search, INNER_MARGIN * search.threshold_gbps, dips, err);
 		rs_queue_free(&search.falls);
@@ -128,7 +131,6 @@ static void publish_falls(struct rs_dip *falls, size_t count, struct rs_findings
 			continue;
 		*kept = falls[i];
 		findings->fall_count++;
-		findings->dip_count += !kept->lasting;
 		if (kept->lasting)
 			outer = kept;
 		else if (inner)
@@ -150,11 +152,36 @@ static void publish_totals(const struct rs_search *search, struct rs_findings *f
 	findings->threshold_gbps = search->threshold_gbps;
 }
 
-int rs_find_dips(const struct rs_rows *rows, struct rs_findings *findings, struct rs_error *err)
+void rs_keep_falls(struct rs_analysis *analysis,
+		   bool (*stays)(const struct rs_dip *fall, const void *context),
+		   const void *context)
 {
+	struct rs_findings *findings = analysis->findings;
+	size_t count = findings->fall_count;
+
+	findings->fall_count = findings->dip_count = analysis->lasting_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct rs_dip *kept = &findings->falls[findings->fall_count];
+
+		if (stays && !stays(&findings->falls[i], context))
+			continue;
+		*kept = findings->falls[i];
+		findings->fall_count++;
+		findings->dip_count += !kept->lasting;
+		if (kept->lasting && analysis->lasting_count < RS_MAX_LASTING)
+			analysis->lasting[analysis->lasting_count++] = kept;
+	}
+}
+
+int rs_find_falls(struct rs_analysis *analysis, struct rs_error *err)
+{
+	const struct rs_rows *rows = analysis->rows;
+	struct rs_findings *findings = analysis->findings;
+	/* A watched job may go faster for a while, and so does our pacer when it catches up. */
+	bool flat_out = !analysis->conditions->passive && !(analysis->conditions->pace_gbps > 0);
 	struct rs_queue dips = RS_QUEUE_OF(struct rs_dip);
 	struct rs_search search;
-	int ret = rs_search_falls(rows, -INFINITY, INFINITY, &search, err);
+	int ret = rs_search_falls(rows, -INFINITY, INFINITY, flat_out, &search, err);
 
 	if (!ret && !search.rows)
 		ret = rs_refuse(err, "check the file, and --from and --to if you gave them",
@@ -169,5 +196,6 @@ int rs_find_dips(const struct rs_rows *rows, struct rs_findings *findings, struc
 	/* The findings take over the queue's memory: nothing was popped, so its items start there.
 	 */
 	publish_falls(rs_queue_at(&dips, 0), dips.count, findings);
+	rs_keep_falls(analysis, NULL, NULL);
 	return ret;
 }

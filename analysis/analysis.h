@@ -1,0 +1,132 @@
+/* The steps of rs_analyze(), and the state that they share. findings.c has their order. */
+#ifndef RS_ANALYSIS_ANALYSIS_H
+#define RS_ANALYSIS_ANALYSIS_H
+
+#include "analysis/findings.h"
+#include "profile.h"
+
+/* Each fall that lasts takes a quarter of the series or is cut off by an end, so there are few. */
+enum { RS_MAX_LASTING = 8 };
+/* A row that is longer can hold a whole cut and recovery by DCQCN, or a whole climb. */
+#define RS_LONG_ROW_S 0.15
+/* A rhythm about as short as the rows beats against them with a period of up to so many rows. */
+#define RS_MAX_ALIAS_ROWS 30.0
+
+/* A rhythm in the rate that could not be cut into dips. */
+struct rs_swing {
+	double period_s; /* NAN if it is under four rows. */
+	double start_s, end_s;
+	double depth, lost_bytes; /* Both 0 if there is no such rhythm. */
+	size_t cycles;
+};
+
+struct rs_analysis {
+	const struct rs_rows *rows;
+	const struct rs_conditions *conditions;
+	struct rs_findings *findings;
+
+	struct rs_dip *lasting[RS_MAX_LASTING];
+	size_t lasting_count;
+	double idle_gbps;     /* Below this a watched job rests; 0 for our own load. */
+	size_t rests;	      /* Falls that were a watched job's own, and were dropped. */
+	double reverse_bytes; /* What went the other way. */
+	struct rs_swing swing;
+	double uneven_gbps; /* What an oscillation without a period has claimed above the baseline.
+			     */
+
+	const struct rs_counter_role *roles[RS_MAX_COUNTERS];
+	bool cached[RS_MAX_COUNTERS];		   /* Its zeros say nothing. */
+	struct rs_profile *rises[RS_MAX_COUNTERS]; /* NULL unless it rose and has a cause. */
+
+	/* Outside dips: the time in which our own gaps left the link idle. */
+	struct rs_profile *stalled_s;
+	struct rs_finding stalls; /* The same outside all falls, with what those rows lacked. */
+	/* On UC and UD: the lost messages that made no fall. */
+	struct rs_finding lost_messages;
+};
+
+/* Each step returns 0, or a negative value with @err set. */
+typedef int rs_analysis_step(struct rs_analysis *analysis, struct rs_error *err);
+
+/* Measurements. Totals, baseline and falls come first, and every fall starts as unexplained. */
+rs_analysis_step rs_find_falls, rs_drop_rests, rs_measure_swing, rs_survey_rows, rs_survey_counters,
+	rs_correlate_counters;
+/* These give the falls their causes. */
+rs_analysis_step rs_attribute_to_stalls, rs_attribute_to_counters, rs_attribute_to_bursts,
+	rs_attribute_lasting_falls, rs_attribute_to_losses, rs_drop_short_rests;
+/* The detectors. Each adds findings of one kind. */
+rs_analysis_step rs_detect_queue, rs_detect_dips, rs_detect_events, rs_detect_oscillation,
+	rs_detect_level_changes, rs_detect_steady_trouble;
+/* Ranks the findings, names the cause, and decides what is ruled out. */
+rs_analysis_step rs_give_verdict;
+
+void rs_add_finding(struct rs_analysis *analysis, struct rs_finding finding);
+
+/* Drops the falls for which @stays, unless it is NULL, is false; and counts the others. */
+void rs_keep_falls(struct rs_analysis *analysis,
+		   bool (*stays)(const struct rs_dip *fall, const void *context),
+		   const void *context);
+
+/*
+ * The dips of @cause, or of all with RS_CAUSE_COUNT, that keep one of @rhythms, a bit for each: as
+ * one finding, without a period.
+ */
+int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned rhythms,
+		   struct rs_finding *finding, struct rs_error *err);
+
+/* Dips of one cause recur from this many on. Fewer are an event. */
+enum { RS_MIN_RECURRING_DIPS = 3 };
+
+/*
+ * What holds the rate @missing_share down outside the falls, by the counters and our own gaps.
+ * With @measured_only, a counter must give its cost and not only bound it.
+ */
+enum rs_cause rs_cause_of_shortfall(struct rs_analysis *analysis, double missing_share,
+				    bool measured_only);
+
+/* The share of the time outside lasting falls for which the flow was paused all through. */
+double rs_paused_share(const struct rs_analysis *analysis);
+
+/* The largest total among the counters of @cause; 0 if none rose. */
+double rs_most_counted(const struct rs_analysis *analysis, enum rs_cause cause);
+/* Whether @cause counted enough events to be behind the loss, as link errors and RNR NAKs can. */
+bool rs_explains_loss(const struct rs_analysis *analysis, enum rs_cause cause);
+
+/* The first dip that touches that time. @next starts at 0, and @from_s must never go back. */
+static inline struct rs_dip *rs_dip_touching(const struct rs_findings *findings, size_t *next,
+					     double from_s, double to_s)
+{
+	struct rs_dip *falls = findings->falls;
+
+	while (*next < findings->fall_count &&
+	       (falls[*next].lasting || falls[*next].end_s <= from_s))
+		++*next;
+	return *next < findings->fall_count && falls[*next].onset_s < to_s ? &falls[*next] : NULL;
+}
+
+static inline bool rs_touches_lasting(const struct rs_analysis *analysis, double from_s,
+				      double to_s)
+{
+	for (size_t i = 0; i < analysis->lasting_count; i++)
+		if (analysis->lasting[i]->onset_s < to_s && from_s < analysis->lasting[i]->end_s)
+			return true;
+	return false;
+}
+
+static inline int rs_scan(const struct rs_analysis *analysis, bool with_rises,
+			  rs_row_visitor *visit, void *context, struct rs_error *err)
+{
+	return analysis->rows->scan(analysis->rows->state, with_rises, visit, context, err);
+}
+
+static inline double rs_span_s(const struct rs_findings *findings)
+{
+	return findings->end_s - findings->start_s;
+}
+
+static inline double rs_measured_s(const struct rs_findings *findings)
+{
+	return (double)findings->rows * findings->row_s;
+}
+
+#endif

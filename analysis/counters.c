@@ -1,0 +1,211 @@
+/* Totals each counter, and settles what it speaks for in this series and whether it is too high. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis.h"
+
+/* A cached counter moves at a steady beat of its own, this much more often than the rate falls. */
+#define MIN_RISES_PER_FALL 1.5
+/* This share of its rises come after about as many zeros as the rise before did. */
+#define STEADY_SHARE 0.8
+#define STEADY_TOLERANCE 0.1
+enum { MIN_ZEROS = 2 };
+/* Each error loses a packet, but one loss may be counted many times. */
+#define MIN_ERRORS_PER_LOSS 0.25
+
+struct pass {
+	const struct rs_analysis *analysis;
+	struct tally {
+		double read_s; /* The end of the last reading. */
+		double zeros, zeros_before;
+		uint64_t rises, steady;
+	} tallies[RS_MAX_COUNTERS];
+};
+
+static void add_row(void *context, const struct rs_row *row)
+{
+	struct pass *pass = context;
+	struct rs_findings *findings = pass->analysis->findings;
+
+	for (size_t i = 0; i < pass->analysis->rows->counter_count; i++) {
+		struct rs_evidence *evidence = &findings->evidence[i];
+		struct tally *tally = &pass->tallies[i];
+
+		if (!(row->rises[i] >= 0))
+			continue;
+		if (row->rises[i] > 0) {
+			if (!tally->rises++)
+				evidence->first_s =
+					evidence->readings ? tally->read_s : findings->start_s;
+			evidence->last_s = row->end_s;
+			evidence->total += row->rises[i];
+			tally->steady += tally->zeros >= MIN_ZEROS &&
+					 fabs(tally->zeros - tally->zeros_before) <=
+						 1 + STEADY_TOLERANCE * tally->zeros;
+			tally->zeros_before = tally->zeros;
+			tally->zeros = 0;
+		} else {
+			tally->zeros++;
+		}
+		evidence->readings++;
+		tally->read_s = row->end_s;
+	}
+}
+
+static bool is_local(const char *column)
+{
+	return column[0] == 'l';
+}
+
+/* NULL unless it was read. */
+static const struct rs_evidence *find(const struct rs_analysis *analysis, bool local,
+				      const char *counter, const char *suffix)
+{
+	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
+		const char *column = analysis->rows->counter_names[i],
+			   *name = rs_counter_of_column(column);
+
+		if (name && is_local(column) == local && analysis->findings->evidence[i].readings &&
+		    strncmp(name, counter, strlen(counter)) == 0 &&
+		    strcmp(name + strlen(counter), suffix) == 0)
+			return &analysis->findings->evidence[i];
+	}
+	return NULL;
+}
+
+static bool is_at_wrong_end(const struct rs_conditions *conditions,
+			    const struct rs_counter_role *role, const char *column)
+{
+	bool at_sender = is_local(column) != conditions->reads;
+	bool directed = role->cause == RS_CAUSE_PFC_BACKPRESSURE ||
+			role->counts == RS_COUNTS_DISCARDS ||
+			/* A file from elsewhere may have been taken at either end. */
+			(role->cause == RS_CAUSE_ECN_CONGESTION && conditions->own_load) ||
+			/* With one flow, loss that either host notices is that flow's. */
+			conditions->both_ways;
+
+	/* A watched port is both ends, of the job's several flows. */
+	return directed && !conditions->passive && role->end != RS_AT_EITHER_END &&
+	       at_sender != (role->end == RS_AT_SENDER);
+}
+
+static void settle_use(struct rs_analysis *analysis, size_t index)
+{
+	const char *column = analysis->rows->counter_names[index];
+	const struct rs_counter_role *role = analysis->roles[index];
+	struct rs_evidence *evidence = &analysis->findings->evidence[index];
+	const struct rs_evidence *finer = NULL;
+
+	if (role->counts == RS_COUNTS_PAUSES)
+		finer = find(analysis, is_local(column), rs_counter_of_column(column), "_us");
+	if (role->counts == RS_COUNTS_CNPS && role->end != RS_AT_EITHER_END)
+		finer = find(analysis, is_local(column) == (role->end == RS_AT_RECEIVER),
+			     "ecn_marked", "");
+	if (is_at_wrong_end(analysis->conditions, role, column))
+		evidence->use = RS_OTHER_DIRECTION;
+	else if (finer && finer->total == 0)
+		evidence->use = role->counts == RS_COUNTS_PAUSES ? RS_NO_PAUSED_TIME : RS_NO_MARKS;
+	evidence->cause = evidence->use == RS_USED ? role->cause : RS_CAUSE_UNEXPLAINED;
+}
+
+static bool rose(const struct rs_analysis *analysis, enum rs_counted counts)
+{
+	for (size_t i = 0; i < analysis->rows->counter_count; i++)
+		if (analysis->roles[i]->counts == counts &&
+		    analysis->findings->evidence[i].total > 0 &&
+		    analysis->findings->evidence[i].use == RS_USED)
+			return true;
+	return false;
+}
+
+/* INFINITY for a counter that a better one stands for. */
+static double level_of(const struct rs_analysis *analysis, size_t index)
+{
+	const struct rs_counter_role *role = analysis->roles[index];
+	const char *column = analysis->rows->counter_names[index];
+	double span_s = rs_span_s(analysis->findings);
+	double bytes = analysis->conditions->passive && role->end == RS_AT_RECEIVER
+			       ? fmax(analysis->reverse_bytes, analysis->findings->total_bytes)
+			       : analysis->findings->total_bytes;
+	double cnps = fmax(RS_LEVEL_CNPS, RS_LEVEL_CNPS_PER_GB * bytes / 1e9);
+
+	switch (role->counts) {
+	case RS_COUNTS_PAUSED_US:
+		return RS_LEVEL_PAUSED_SHARE * span_s * 1e6;
+	case RS_COUNTS_PAUSES:
+		return find(analysis, is_local(column), rs_counter_of_column(column), "_us")
+			       ? INFINITY
+			       : RS_LEVEL_PAUSES_PER_S * span_s;
+	case RS_COUNTS_CNPS:
+		return cnps;
+	case RS_COUNTS_MARKS:
+		return rose(analysis, RS_COUNTS_CNPS) ? INFINITY : cnps;
+	case RS_COUNTS_EVENTS:
+		return role->cause == RS_CAUSE_RECEIVER_NOT_READY ? RS_LEVEL_MISSING_BUFFERS : 1;
+	default:
+		return 1;
+	}
+}
+
+int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
+{
+	struct rs_findings *findings = analysis->findings;
+	size_t count = analysis->rows->counter_count;
+	double falls = (double)(findings->fall_count + analysis->swing.cycles);
+	struct pass pass = { .analysis = analysis };
+
+	findings->evidence = calloc(count + 1, sizeof(*findings->evidence));
+	if (!findings->evidence)
+		return rs_out_of_memory(err);
+	if (count && rs_scan(analysis, true, add_row, &pass, err))
+		return -err->code;
+	for (size_t i = 0; i < count; i++) {
+		struct rs_evidence *evidence = &findings->evidence[i];
+		double rises = (double)pass.tallies[i].rises;
+
+		analysis->roles[i] = rs_role_of(analysis->rows->counter_names[i]);
+		/* The first two rises have no spacing to agree with. */
+		analysis->cached[i] = falls > 0 && rises > 2 + MIN_RISES_PER_FALL * falls &&
+				      (double)pass.tallies[i].steady >= STEADY_SHARE * (rises - 2);
+		if (analysis->cached[i])
+			evidence->readings = pass.tallies[i].rises;
+		evidence->pace_s = (pass.tallies[i].read_s - findings->start_s) /
+				   fmax((double)evidence->readings, 1);
+		evidence->chance = 1;
+		settle_use(analysis, i);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct rs_evidence *evidence = &findings->evidence[i];
+
+		evidence->over_level = analysis->roles[i]->cause != RS_CAUSE_UNEXPLAINED &&
+				       (evidence->use == RS_USED || evidence->use == RS_NO_MARKS) &&
+				       evidence->total >= level_of(analysis, i);
+	}
+	return 0;
+}
+
+double rs_most_counted(const struct rs_analysis *analysis, enum rs_cause cause)
+{
+	double most = 0;
+
+	for (size_t i = 0; i < analysis->rows->counter_count; i++)
+		if (analysis->findings->evidence[i].cause == cause)
+			most = fmax(most, analysis->findings->evidence[i].total);
+	return most;
+}
+
+bool rs_explains_loss(const struct rs_analysis *analysis, enum rs_cause cause)
+{
+	double errors = rs_most_counted(analysis, cause);
+
+	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
+		const struct rs_evidence *loss = &analysis->findings->evidence[i];
+
+		/* A rare timeout says little of how many packets were lost. */
+		if (loss->cause == RS_CAUSE_PACKET_LOSS && loss->total > 0 &&
+		    loss->total > 0.01 * rs_most_counted(analysis, RS_CAUSE_PACKET_LOSS) &&
+		    errors >= MIN_ERRORS_PER_LOSS * loss->total)
+			return true;
+	}
+	return false;
+}

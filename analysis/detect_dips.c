@@ -1,0 +1,102 @@
+/* Dips: falls that recur. Each cause is a finding, and so is each rhythm within a cause. */
+#include <stdlib.h>
+
+#include "analysis.h"
+#include "analysis/stats.h"
+#include "period.h"
+
+int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned rhythms,
+		   struct rs_finding *finding, struct rs_error *err)
+{
+	double *depths = calloc(2 * findings->fall_count + 1, sizeof(*depths)), *lengths_s;
+
+	*finding = (struct rs_finding){ .kind = RS_FOUND_DIPS, .cause = cause };
+	if (!depths)
+		return rs_out_of_memory(err);
+	lengths_s = depths + findings->fall_count;
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *dip = &findings->falls[i];
+
+		if (dip->lasting || !(rhythms >> dip->rhythm & 1) ||
+		    (dip->cause != cause && cause != RS_CAUSE_COUNT))
+			continue;
+		if (!finding->falls)
+			finding->start_s = dip->onset_s;
+		finding->end_s = dip->end_s;
+		finding->lost_bytes += dip->lost_bytes;
+		depths[finding->falls] = dip->depth;
+		lengths_s[finding->falls++] = dip->end_s - dip->onset_s;
+	}
+	finding->depth = rs_median(depths, finding->falls);
+	finding->dip_length_s = rs_median(lengths_s, finding->falls);
+	free(depths);
+	return 0;
+}
+
+static size_t count_dips(const struct rs_findings *findings, enum rs_cause cause, uint8_t rhythm)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < findings->fall_count; i++)
+		count += !findings->falls[i].lasting && findings->falls[i].cause == cause &&
+			 findings->falls[i].rhythm == rhythm;
+	return count;
+}
+
+/* A cause has a rhythm if it has most of that rhythm's dips, or that rhythm most of its own. */
+static unsigned rhythms_of(const struct rs_findings *findings, enum rs_cause cause, size_t dips,
+			   const struct rs_period periods[RS_MAX_RHYTHMS])
+{
+	unsigned rhythms = 0;
+
+	for (uint8_t rhythm = 1; rhythm <= RS_MAX_RHYTHMS; rhythm++) {
+		size_t own = count_dips(findings, cause, rhythm);
+
+		if (own >= RS_MIN_RECURRING_DIPS &&
+		    (2 * own >= periods[rhythm - 1].dips || 2 * own >= dips))
+			rhythms |= 1U << rhythm;
+	}
+	return rhythms;
+}
+
+static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
+		     const struct rs_period periods[RS_MAX_RHYTHMS], struct rs_error *err)
+{
+	const struct rs_findings *findings = analysis->findings;
+	struct rs_finding finding;
+	unsigned own, strays;
+
+	if (rs_gather_dips(findings, cause, ~0U, &finding, err))
+		return -err->code;
+	if (finding.falls < RS_MIN_RECURRING_DIPS)
+		return 0;
+	own = rhythms_of(findings, cause, finding.falls, periods);
+	if (!own)
+		rs_add_finding(analysis, finding);
+	/* Dips that keep no beat go with the first rhythm. */
+	strays = ~own;
+	for (uint8_t rhythm = 1; rhythm <= RS_MAX_RHYTHMS; rhythm++) {
+		if (!(own >> rhythm & 1))
+			continue;
+		if (rs_gather_dips(findings, cause, 1U << rhythm | strays, &finding, err))
+			return -err->code;
+		strays = 0;
+		finding.period = periods[rhythm - 1];
+		finding.period.dips = count_dips(findings, cause, rhythm);
+		finding.may_be_alias =
+			finding.period.period_s <= RS_MAX_ALIAS_ROWS * findings->row_s &&
+			finding.dip_length_s > finding.period.period_s / 2;
+		rs_add_finding(analysis, finding);
+	}
+	return 0;
+}
+
+int rs_detect_dips(struct rs_analysis *analysis, struct rs_error *err)
+{
+	struct rs_period periods[RS_MAX_RHYTHMS];
+	int ret = rs_find_rhythms(analysis->findings, periods, err);
+
+	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_UNEXPLAINED; cause++)
+		ret = add_cause(analysis, cause, periods, err);
+	return ret;
+}

@@ -1,0 +1,80 @@
+/* Oscillation: the rate swings with a period, or dips so often that its rows look like noise. */
+#include "analysis.h"
+#include "base/units.h"
+
+/* Where a dip must be this deep to be seen, there is room for shallower ones to hide. */
+#define UNEVEN_SHARE 0.02
+/* Rows that scatter by this much are a finding even if nothing says why. */
+#define MAX_NOISE_SHARE 0.08
+#define MIN_COST_SHARE 0.005
+
+static void add_swing(struct rs_analysis *analysis)
+{
+	const struct rs_swing *swing = &analysis->swing;
+	const struct rs_findings *findings = analysis->findings;
+	struct rs_finding finding = {
+		.kind = RS_FOUND_OSCILLATION,
+		.cause = rs_cause_of_shortfall(
+			analysis, swing->lost_bytes / (findings->total_bytes + swing->lost_bytes),
+			false),
+		.start_s = swing->start_s,
+		.end_s = swing->end_s,
+		.lost_bytes = swing->lost_bytes,
+		.depth = swing->depth,
+		.period = RS_NO_PERIOD,
+		.may_be_alias = swing->period_s <= RS_MAX_ALIAS_ROWS * findings->row_s,
+	};
+
+	finding.period.period_s = swing->period_s;
+	rs_add_finding(analysis, finding);
+}
+
+/* Without a period, its cost is what the counters or our own gaps are seen to take. */
+static void add_uneven_rate(struct rs_analysis *analysis)
+{
+	struct rs_findings *findings = analysis->findings;
+	double cost_gbps = findings->baseline_gbps *
+			   rs_profile_sum(analysis->stalled_s, -INFINITY, INFINITY) /
+			   rs_span_s(findings) * (analysis->conditions->posted_bytes > 0) *
+			   !analysis->lasting_count;
+	bool wild = findings->noise_gbps > MAX_NOISE_SHARE * findings->baseline_gbps ||
+		    findings->threshold_gbps >= findings->baseline_gbps;
+
+	for (size_t i = 0; i < analysis->rows->counter_count; i++)
+		cost_gbps = fmax(cost_gbps, findings->evidence[i].cost_gbps);
+	if (cost_gbps < MIN_COST_SHARE * findings->baseline_gbps) {
+		if (!wild || findings->rows < RS_MIN_ROWS)
+			return;
+		cost_gbps = findings->noise_gbps;
+	}
+	/* The best rows show what the link can do. */
+	cost_gbps = fmin(cost_gbps, 2 * findings->noise_gbps);
+	cost_gbps = fmin(cost_gbps, findings->ceiling.due_gbps - findings->baseline_gbps);
+	if (cost_gbps <= 0)
+		return;
+	analysis->uneven_gbps = cost_gbps;
+	rs_add_finding(
+		analysis,
+		(struct rs_finding){
+			.kind = RS_FOUND_OSCILLATION,
+			.cause = rs_cause_of_shortfall(
+				analysis, cost_gbps / (findings->baseline_gbps + cost_gbps), false),
+			.start_s = findings->start_s,
+			.end_s = findings->end_s,
+			.lost_bytes = rs_bytes_from_gbit(cost_gbps * rs_measured_s(findings)),
+			.depth = fmin(1, 4 * findings->noise_gbps / findings->baseline_gbps),
+		});
+}
+
+int rs_detect_oscillation(struct rs_analysis *analysis, struct rs_error *err)
+{
+	const struct rs_findings *findings = analysis->findings;
+
+	(void)err;
+	if (analysis->swing.depth > 0)
+		add_swing(analysis);
+	else if (!analysis->conditions->passive &&
+		 findings->threshold_gbps > UNEVEN_SHARE * findings->baseline_gbps)
+		add_uneven_rate(analysis);
+	return 0;
+}

@@ -1,0 +1,229 @@
+/* Queue: the round trip climbs evenly, or stands high under load. A fast clock is such a climb. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "queue.h"
+
+/* Two Ethernet clocks, each within 100 ppm. A host that warms up drifts by less than the least. */
+#define MAX_CLOCK_PPM 200.0
+#define MIN_CLOCK_PPM 0.02
+#define MIN_QUEUE_PACKETS 2.0
+/* A flat round trip rules a clock out if it leaves no room for even so low a marking threshold. */
+#define LEAST_THRESHOLD_BYTES 50e3
+/* From this many cycles on, their fit together is better than that of single climbs. */
+enum { MANY_CYCLES = 4 };
+/* A round trip stands high if it is this much longer than its lowest, and this many times. */
+#define MIN_STANDING_US 20.0
+#define MIN_STANDING_RATIO 3.0
+
+/* What a full queue brings, in the order in which switches use them. */
+static const enum rs_cause responses[] = { RS_CAUSE_ECN_CONGESTION, RS_CAUSE_PFC_BACKPRESSURE,
+					   RS_CAUSE_PACKET_LOSS, RS_CAUSE_UNEXPLAINED };
+
+/* The rate at which the queue drains: the link's if the flow fills it, else the flow's own. */
+static double line_gbps(const struct rs_conditions *conditions, double baseline_gbps)
+{
+	static const double usual_gbps[] = { 10, 25, 40, 50, 100, 200, 400, 800, 1600 };
+	double wire_gbps = baseline_gbps / rs_payload_share(conditions);
+
+	if (wire_gbps > RS_FULL_WIRE_SHARE * conditions->link_gbps &&
+	    wire_gbps < conditions->link_gbps / RS_FULL_WIRE_SHARE)
+		return conditions->link_gbps;
+	/* With an unknown MTU, the headers may take up to a tenth of the wire. */
+	for (size_t i = 0; !(conditions->mtu_bytes > 0) && i < RS_COUNT_OF(usual_gbps); i++)
+		if (baseline_gbps <= usual_gbps[i] && baseline_gbps > 0.89 * usual_gbps[i])
+			return usual_gbps[i];
+	return wire_gbps;
+}
+
+static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_climb climb)
+{
+	const struct rs_conditions *conditions = analysis->conditions;
+	const struct rs_findings *findings = analysis->findings;
+	double wire_gbps = line_gbps(conditions, findings->baseline_gbps);
+	double bytes_per_us = rs_bytes_from_gbit(wire_gbps) / 1e6;
+	/* mlnx_qos takes whole Gb/s. Either step is far more than clocks differ by. */
+	double step_gbps = wire_gbps >= 20 ? 1 : wire_gbps / 100;
+	double packet_bytes = conditions->mtu_bytes > 0 ? conditions->mtu_bytes : 4096;
+
+	climb.line_gbps = wire_gbps;
+	climb.cure_limit_gbps = step_gbps * (round(wire_gbps / step_gbps) - 1);
+	climb.threshold_bytes = climb.height_us * bytes_per_us;
+	climb.threshold_error_bytes = climb.threshold_bytes * climb.ppm_error / climb.ppm;
+	climb.telling &=
+		climb.even || climb.unseen_height_us * bytes_per_us < LEAST_THRESHOLD_BYTES;
+	climb.even &= climb.threshold_bytes > MIN_QUEUE_PACKETS * packet_bytes &&
+		      climb.ppm >= MIN_CLOCK_PPM;
+	climb.of_clock =
+		climb.even && climb.ppm - 2 * climb.ppm_error <= MAX_CLOCK_PPM &&
+		!(findings->baseline_gbps < RS_FULL_WIRE_SHARE * findings->ceiling.due_gbps);
+	return climb;
+}
+
+/* Other traffic pushes the queue well above where the clock had brought it. */
+static bool is_pushed_higher(const struct rs_climb *climb, const struct rs_rtt_at_fall *at)
+{
+	return at->within_us > fmax(climb->base_us + 2 * climb->height_us, 1.5 * at->before_us);
+}
+
+/* The number of dips of @cause, or 0 if most of them are other traffic's. */
+static size_t dips_at_its_top(const struct rs_findings *findings, enum rs_cause cause,
+			      const struct rs_climb *climb, const struct rs_rtt_at_fall *at_falls)
+{
+	size_t dips = 0, pushed = 0;
+
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		if (findings->falls[i].lasting || findings->falls[i].cause != cause)
+			continue;
+		dips++;
+		pushed += is_pushed_higher(climb, &at_falls[i]);
+	}
+	return 2 * pushed > dips ? 0 : dips;
+}
+
+static enum rs_cause response_to(const struct rs_analysis *analysis, const struct rs_climb *climb,
+				 const struct rs_rtt_at_fall *at_falls)
+{
+	for (size_t i = 0; i < RS_COUNT_OF(responses); i++)
+		if (dips_at_its_top(analysis->findings, responses[i], climb, at_falls) &&
+		    responses[i] != RS_CAUSE_UNEXPLAINED)
+			return responses[i];
+	for (size_t i = 0; responses[i] != RS_CAUSE_UNEXPLAINED; i++)
+		if (rs_most_counted(analysis, responses[i]) > 0)
+			return responses[i];
+	return RS_CAUSE_UNEXPLAINED;
+}
+
+static int fit_dips(const struct rs_analysis *analysis, struct rs_climb *best, struct rs_error *err)
+{
+	*best = RS_NO_CLIMB;
+	for (size_t i = 0; i < RS_COUNT_OF(responses) && !best->of_clock; i++) {
+		struct rs_climb climb;
+
+		if (rs_fit_cycles_of_dips(analysis, responses[i], &climb, err))
+			return -err->code;
+		climb = judged(analysis, climb);
+		climb.switch_response = responses[i];
+		/* CNPs are what a clock is known to bring. For the others it takes more cycles. */
+		if (i && climb.cycles < MANY_CYCLES)
+			continue;
+		if (climb.of_clock || (!best->cycles && climb.cycles))
+			*best = climb;
+	}
+	return 0;
+}
+
+static int fit_counters(const struct rs_analysis *analysis, struct rs_climb *best,
+			struct rs_error *err)
+{
+	const struct rs_findings *findings = analysis->findings;
+
+	for (size_t r = 0; responses[r] != RS_CAUSE_UNEXPLAINED; r++) {
+		const struct rs_evidence *quickest = NULL;
+		struct rs_climb climb;
+
+		for (size_t i = 0; i < analysis->rows->counter_count; i++)
+			if (findings->evidence[i].cause == responses[r] &&
+			    findings->evidence[i].correlation < 0 &&
+			    (!quickest ||
+			     findings->evidence[i].correlation < quickest->correlation))
+				quickest = &findings->evidence[i];
+		if (!quickest)
+			continue;
+		if (rs_fit_cycles_of_counter(analysis, (size_t)(quickest - findings->evidence),
+					     &climb, err))
+			return -err->code;
+		climb = judged(analysis, climb);
+		climb.switch_response = responses[r];
+		if (climb.of_clock) {
+			*best = climb;
+			break;
+		}
+	}
+	return 0;
+}
+
+/* A dip that came before the clock could have filled the queue again has some other cause. */
+static void attribute_to_clock(struct rs_findings *findings, enum rs_cause cause,
+			       const struct rs_rtt_at_fall *at_falls)
+{
+	const struct rs_climb *climb = &findings->climb;
+	double fastest_ppm = fmax(climb->ppm, fmax(climb->drift_ppm.from, climb->drift_ppm.to));
+	double filling_s = climb->height_us / fastest_ppm, last_s = -INFINITY;
+
+	if (!dips_at_its_top(findings, cause, climb, at_falls))
+		return;
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		struct rs_dip *dip = &findings->falls[i];
+
+		if (dip->lasting || dip->cause != cause ||
+		    (dip->onset_s - last_s < filling_s / 2 &&
+		     !(at_falls[i].before_us > climb->base_us + 0.75 * climb->height_us)))
+			continue;
+		dip->cause = RS_CAUSE_CLOCK_MISMATCH;
+		last_s = dip->end_s;
+	}
+}
+
+static void add_findings(struct rs_analysis *analysis, const struct rs_climbs *climbs)
+{
+	struct rs_findings *findings = analysis->findings;
+	const struct rs_climb *climb = &findings->climb;
+	struct rs_finding finding = { .kind = RS_FOUND_QUEUE,
+				      .cause = climb->switch_response,
+				      .start_s = climb->start_s,
+				      .end_s = climb->last_end_s };
+
+	/* Without the link's rate, a slow path cannot be told from a queue. */
+	if (findings->ceiling.gbps[RS_CAP_LINK] > 0 &&
+	    findings->rtt_us > fmax(climbs->lowest_us + MIN_STANDING_US,
+				    MIN_STANDING_RATIO * climbs->lowest_us))
+		findings->empty_rtt_us = climbs->lowest_us;
+	if (climb->of_clock) {
+		finding.cause = RS_CAUSE_CLOCK_MISMATCH;
+		attribute_to_clock(findings, climb->switch_response, climbs->at_falls);
+		/* A counter that rose at a lone dip may have been too little to tie it. */
+		if (climb->cycles < MANY_CYCLES && climb->switch_response != RS_CAUSE_UNEXPLAINED)
+			attribute_to_clock(findings, RS_CAUSE_UNEXPLAINED, climbs->at_falls);
+	} else if (!climb->even) {
+		finding.cause = response_to(analysis, &RS_NO_CLIMB, climbs->at_falls);
+		finding.start_s = findings->start_s;
+		finding.end_s = findings->end_s;
+	}
+	if (climb->even || !isnan(findings->empty_rtt_us))
+		rs_add_finding(analysis, finding);
+}
+
+int rs_detect_queue(struct rs_analysis *analysis, struct rs_error *err)
+{
+	struct rs_findings *findings = analysis->findings;
+	struct rs_climb *climb = &findings->climb, single;
+	struct rs_climbs climbs;
+	int ret;
+
+	*climb = RS_NO_CLIMB;
+	findings->empty_rtt_us = NAN;
+	if (isnan(findings->rtt_us) || findings->baseline_gbps <= 0)
+		return 0;
+	ret = rs_find_climbs(analysis, &climbs, err);
+	if (!ret)
+		ret = fit_dips(analysis, climb, err);
+	single = judged(analysis, climbs.climb);
+	if (!ret && single.even && !(climb->even && climb->cycles >= MANY_CYCLES)) {
+		*climb = single;
+		climb->switch_response = response_to(analysis, climb, climbs.at_falls);
+	}
+	if (!ret && !climb->even)
+		ret = fit_counters(analysis, climb, err);
+	/* Without dips to fit, the longest stretch tells whether the round trip is flat. */
+	if (!climb->cycles && !findings->dip_count)
+		climb->telling =
+			climbs.flat_s > 0 &&
+			climbs.flat_change_us / 1e6 * rs_bytes_from_gbit(single.line_gbps) <
+				LEAST_THRESHOLD_BYTES;
+	if (!ret)
+		add_findings(analysis, &climbs);
+	free(climbs.at_falls);
+	return ret;
+}

@@ -1,0 +1,30 @@
+/* The periods of dips: of one list of onsets in period.c, and of all the dips in rhythms.c. */
+#ifndef RS_ANALYSIS_PERIOD_H
+#define RS_ANALYSIS_PERIOD_H
+
+#include "analysis/findings.h"
+
+enum { RS_MAX_RHYTHMS = 3, RS_DRIFT_PARTS = 12 };
+
+struct rs_onsets {
+	const double *times_s;
+	size_t count;
+	double row_s;
+	double max_chance; /* Of taking random times for a period. */
+};
+
+/* Sets @on_beat, all false at first, for each onset that keeps the period. */
+int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool *on_beat,
+		 struct rs_error *err);
+
+/* The median of the gaps about gap @index, each of which ends at the onset of that index. */
+double rs_usual_gap_s(const double *times_s, size_t count, size_t index);
+
+/* From a figure and its standard error in each part of the time. NAN leaves a part out. */
+struct rs_drift rs_drift_of(const double *values, const double *errors, size_t parts);
+
+/* Sets each dip's rhythm, which is 1 for the first of @periods. */
+int rs_find_rhythms(struct rs_findings *findings, struct rs_period periods[RS_MAX_RHYTHMS],
+		    struct rs_error *err);
+
+#endif

@@ -1,0 +1,152 @@
+/* Chooses the dips among which a period is sought, and seeks again among those that are left. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/stats.h"
+#include "period.h"
+
+#define MAX_CHANCE 0.005
+/* So many onsets on a true beat leave chance far behind, and can be asked for more. */
+enum { MANY_ONSETS = 13 };
+#define MAX_CHANCE_OF_MANY 0.0005
+/* Each further choice among the dips is another chance to be fooled. */
+#define FURTHER_CHOICES 6.0
+/* Among hundreds of dips, some few will always keep a beat. They must matter. */
+#define MIN_SHARE_OF_DIPS (1.0 / 6)
+#define MIN_SHARE_OF_LOSS 0.4
+/* Two periods that agree this well are one, whose dips come in groups. */
+#define SAME_PERIOD 0.01
+
+/* Our own stalls stay out of the periods of the other dips. */
+#define FABRIC_CAUSES (~(1U << RS_CAUSE_HOST_STALL))
+
+struct search {
+	struct rs_findings *findings;
+	struct rs_period *periods;
+	uint8_t found;
+	size_t choices;
+	double *times_s; /* These have room for every fall. */
+	bool *on_beat;
+};
+
+/* The dips of some causes, a bit for each, that keep no beat yet and cost at least so much. */
+struct choice {
+	unsigned causes;
+	double least_lost_bytes;
+};
+
+static bool is_chosen(const struct rs_dip *dip, struct choice choice)
+{
+	return !dip->lasting && !dip->rhythm && (choice.causes >> dip->cause & 1) &&
+	       dip->lost_bytes >= choice.least_lost_bytes;
+}
+
+static bool matters(const struct search *search, struct choice choice, size_t dips_on_beat)
+{
+	const struct rs_findings *findings = search->findings;
+	double on_beat_bytes = 0, all_bytes = 0, all = 0;
+
+	for (size_t i = 0, onset = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *dip = &findings->falls[i];
+
+		if (is_chosen(dip, choice) && search->on_beat[onset++])
+			on_beat_bytes += dip->lost_bytes;
+		if (is_chosen(dip, (struct choice){ choice.causes, 0 })) {
+			all_bytes += dip->lost_bytes;
+			all++;
+		}
+	}
+	return (double)dips_on_beat >= MIN_SHARE_OF_DIPS * all ||
+	       on_beat_bytes >= MIN_SHARE_OF_LOSS * all_bytes;
+}
+
+static void keep(struct search *search, struct choice choice, struct rs_period period)
+{
+	struct rs_findings *findings = search->findings;
+	uint8_t at = 0;
+
+	while (at < search->found &&
+	       fabs(period.period_s / search->periods[at].period_s - 1) > SAME_PERIOD)
+		at++;
+	period.rhythm = at + 1;
+	if (at < search->found)
+		search->periods[at].dips += period.dips;
+	else
+		search->periods[search->found++] = period;
+	for (size_t i = 0, onset = 0; i < findings->fall_count; i++)
+		if (is_chosen(&findings->falls[i], choice) && search->on_beat[onset++])
+			findings->falls[i].rhythm = period.rhythm;
+}
+
+/* Returns 1 if it found a period. */
+static int search_among(struct search *search, struct choice choice, struct rs_error *err)
+{
+	const struct rs_findings *findings = search->findings;
+	struct rs_onsets onsets = { search->times_s, .row_s = findings->detail_s };
+	struct rs_period period;
+
+	for (size_t i = 0; i < findings->fall_count; i++)
+		if (is_chosen(&findings->falls[i], choice))
+			search->times_s[onsets.count++] = findings->falls[i].onset_s;
+	if (onsets.count < RS_MIN_DIPS_FOR_PERIOD || search->found == RS_MAX_RHYTHMS)
+		return 0;
+	onsets.max_chance = (onsets.count >= MANY_ONSETS ? MAX_CHANCE_OF_MANY : MAX_CHANCE) /
+			    (search->choices++ ? FURTHER_CHOICES : 1);
+	memset(search->on_beat, 0, onsets.count * sizeof(*search->on_beat));
+	if (rs_period_of(&onsets, &period, search->on_beat, err))
+		return -err->code;
+	if (!period.dips || !matters(search, choice, period.dips))
+		return 0;
+	keep(search, choice, period);
+	return 1;
+}
+
+/* Half of all that was lost went in dips of at least this cost. */
+static double weighty_lost_bytes(const struct search *search)
+{
+	const struct rs_findings *findings = search->findings;
+	double left_bytes = 0, *costs_bytes = search->times_s;
+	size_t count = 0;
+
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		if (is_chosen(&findings->falls[i], (struct choice){ FABRIC_CAUSES, 0 })) {
+			costs_bytes[count++] = findings->falls[i].lost_bytes;
+			left_bytes += findings->falls[i].lost_bytes / 2;
+		}
+	}
+	rs_sort(costs_bytes, count);
+	while (count > 1 && left_bytes > costs_bytes[count - 1])
+		left_bytes -= costs_bytes[--count];
+	return count ? costs_bytes[count - 1] : 0;
+}
+
+/* A crowd of small dips can drown a beat, and so can a second fault. */
+static int search_once(struct search *search, struct rs_error *err)
+{
+	int ret = search_among(search, (struct choice){ FABRIC_CAUSES, 0 }, err);
+
+	if (!ret)
+		ret = search_among(search,
+				   (struct choice){ FABRIC_CAUSES, weighty_lost_bytes(search) / 2 },
+				   err);
+	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_HOST_STALL; cause++)
+		ret = search_among(search, (struct choice){ 1U << cause, 0 }, err);
+	return ret;
+}
+
+int rs_find_rhythms(struct rs_findings *findings, struct rs_period periods[RS_MAX_RHYTHMS],
+		    struct rs_error *err)
+{
+	struct search search = { findings, periods,
+				 .times_s = calloc(findings->fall_count + 1, sizeof(double)),
+				 .on_beat = calloc(findings->fall_count + 1, sizeof(bool)) };
+	int ret = search.times_s && search.on_beat ? 1 : rs_out_of_memory(err);
+
+	for (size_t i = 0; i < RS_MAX_RHYTHMS; i++)
+		periods[i] = RS_NO_PERIOD;
+	for (size_t i = 0; ret > 0 && i < 2 * (size_t)RS_MAX_RHYTHMS; i++)
+		ret = search_once(&search, err);
+	free(search.times_s);
+	free(search.on_beat);
+	return ret < 0 ? ret : 0;
+}

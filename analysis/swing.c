@@ -1,0 +1,336 @@
+/*
+ * A rate that swings all the time has no level to fall from. Its period is the lag at which the
+ * series differs least from itself. Slow noise and steps differ more at each further lag, so they
+ * have no such lag.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis.h"
+#include "analysis/stats.h"
+#include "base/units.h"
+
+/* Longer periods are sought in means of 16, 256, ... rows. */
+enum { SCALES = 4, SCALE_FACTOR = 16, MAX_LAG = 160 };
+/* Of a long series, some evenly spaced blocks are tried at each scale. */
+enum { BLOCK = 4096, MAX_BLOCKS = 8, MIN_VALUES = 24, MIN_CYCLES = 4 };
+
+/* Values are clipped to these quantiles, so that rare dips neither hide a swing nor fake one. */
+#define CLIPPED_SHARE 0.1
+#define MIN_DEPTH 0.01
+/* The share of the variation that must repeat, and by how many standard errors. */
+#define MIN_REPEATED 0.3
+#define MIN_ERRORS 4.5
+/* It must repeat once more, no sooner than at this lag, which alternating noise does not reach. */
+enum { MIN_SECOND_LAG = 8 };
+#define MIN_SECOND_SHARE 0.55
+/* A harmonic is taken for the period unless a lower one has this share of its power. */
+#define MIN_FUNDAMENTAL_POWER 0.4
+#define MIN_PERIOD_ROWS 3.8
+/* The dips stand for the swing if they are this share of its cycles, or of its cost. */
+#define RESOLVED_CYCLES 0.7
+#define RESOLVED_COST 0.8
+
+struct fit {
+	double period; /* In values; 0 for none. */
+	double low_gbps, high_gbps, mean_gbps, cost_gbps, size_gbps;
+	double start_s, end_s;
+};
+
+struct scale {
+	uint64_t group_rows, rows_in_group, blocks, block_stride;
+	double group_sum_gbps, start_s;
+	size_t count;
+	double gbps[BLOCK];
+	struct fit fit; /* Of the first block that has a period, stretched over all that do. */
+};
+
+struct pass {
+	const struct rs_findings *findings;
+	double last_gbps;
+	struct scale scales[SCALES];
+	double sorted[BLOCK];
+};
+
+static double difference_at(const double *values, size_t count, size_t lag)
+{
+	double sum = 0;
+
+	for (size_t i = lag; i < count; i++)
+		sum += (values[i] - values[i - lag]) * (values[i] - values[i - lag]);
+	return sum / (double)(count - lag);
+}
+
+/* Where the difference is least within @reach of @lag, between whole lags; and that difference. */
+static double least_near(const double *values, size_t count, double lag, double reach,
+			 double *least)
+{
+	size_t best = 0, step = (size_t)(reach / 8) + 1;
+	double before, after;
+
+	*least = INFINITY;
+	for (size_t k = (size_t)fmax(2, floor(lag - reach)); (double)k <= ceil(lag + reach);
+	     k += step) {
+		double difference = difference_at(values, count, k);
+
+		if (difference < *least) {
+			*least = difference;
+			best = k;
+		}
+	}
+	before = difference_at(values, count, best - 1);
+	after = difference_at(values, count, best + 1);
+	if (before <= *least || after <= *least)
+		return (double)best;
+	return (double)best + (before - after) / (2 * (before + after - 2 * *least));
+}
+
+/* A period that is no whole number of values repeats best at some multiple. Returns which. */
+static double cycles_in(const double *differences, size_t lag)
+{
+	double powers[MAX_LAG / 2 + 1] = { 0 }, most = 0;
+	size_t harmonic = 1;
+
+	for (size_t m = 1; m <= lag / 2; m++) {
+		for (size_t k = 1; k <= lag; k++)
+			powers[m] -= differences[k] * cos(2 * M_PI * (double)(m * k) / (double)lag);
+		most = fmax(most, powers[m]);
+	}
+	while (harmonic < lag / 2 && powers[harmonic] < MIN_FUNDAMENTAL_POWER * most)
+		harmonic++;
+	return (double)harmonic;
+}
+
+/* The repeat after many cycles gives the period more exactly than the first. */
+static double refine(const double *values, size_t count, double lag, double cycles, double usual)
+{
+	double least, period = least_near(values, count, lag, 0, &least) / cycles;
+
+	while (2 * (cycles + 1) * period < (double)count / 2) {
+		double found = least_near(values, count, 2 * cycles * period, period / 4, &least);
+
+		if (least > (1 - MIN_REPEATED) * usual)
+			break;
+		cycles *= 2;
+		period = found / cycles;
+	}
+	return period;
+}
+
+static bool repeats(const double *values, size_t count, const double *differences, size_t lag,
+		    double usual)
+{
+	double repeated = 1 - differences[lag] / usual, variance = 1, second;
+	double second_lag = (double)lag * fmax(2, ceil((double)MIN_SECOND_LAG / (double)lag));
+
+	/* Neighbours that are alike make fewer samples. */
+	for (size_t k = 1; k < lag && differences[k] < usual; k++)
+		variance += 2 * pow(1 - differences[k] / usual, 2);
+	if (repeated < fmax(MIN_REPEATED, MIN_ERRORS * sqrt(variance / (double)(count - lag))))
+		return false;
+	least_near(values, count, second_lag, fmax(1, (double)lag / 8), &second);
+	return 1 - second / usual > MIN_SECOND_SHARE * repeated;
+}
+
+/* Sets the period, and returns the standard deviation of what repeats. */
+static double find_period(const double *values, size_t count, struct fit *fit)
+{
+	size_t last = count / MIN_CYCLES < MAX_LAG ? count / MIN_CYCLES : MAX_LAG;
+	double differences[MAX_LAG + 2] = { 0 }, sum;
+
+	for (size_t lag = 1; lag <= last + 1; lag++)
+		differences[lag] = difference_at(values, count, lag);
+	sum = differences[1];
+	for (size_t lag = 2; lag <= last; lag++) {
+		double usual = (sum += differences[lag]) / (double)lag;
+
+		if (differences[lag] >= differences[lag - 1] ||
+		    differences[lag] > differences[lag + 1] ||
+		    !repeats(values, count, differences, lag, usual))
+			continue;
+		fit->period =
+			refine(values, count, (double)lag, cycles_in(differences, lag), usual);
+		return sqrt((usual - differences[lag]) / 2);
+	}
+	return 0;
+}
+
+static struct fit fit_block(double *gbps, size_t count, double *sorted)
+{
+	struct fit fit = { 0 };
+	double sigma_gbps;
+
+	memcpy(sorted, gbps, count * sizeof(*gbps));
+	rs_sort(sorted, count);
+	fit.low_gbps = rs_quantile(sorted, count, CLIPPED_SHARE);
+	fit.high_gbps = rs_quantile(sorted, count, 1 - CLIPPED_SHARE);
+	if (fit.high_gbps - fit.low_gbps < 0.8 * MIN_DEPTH * fit.high_gbps)
+		return fit;
+	for (size_t i = 0; i < count; i++) {
+		gbps[i] = fmin(fmax(gbps[i], fit.low_gbps), fit.high_gbps);
+		fit.mean_gbps += gbps[i] / (double)count;
+	}
+	sigma_gbps = find_period(gbps, count, &fit);
+	/* A step in the block widens its range, but not what repeats. */
+	fit.size_gbps = fmin(fit.high_gbps - fit.low_gbps, 3.5 * sigma_gbps);
+	fit.cost_gbps = fmin(fit.high_gbps - fit.mean_gbps, 3 * sigma_gbps);
+	if (fit.size_gbps < MIN_DEPTH * fit.high_gbps)
+		fit.period = 0;
+	return fit;
+}
+
+static void close_block(struct pass *pass, struct scale *scale, double end_s)
+{
+	struct fit fit = { 0 };
+
+	if (scale->blocks++ % scale->block_stride == 0 && scale->count >= MIN_VALUES)
+		fit = fit_block(scale->gbps, scale->count, pass->sorted);
+	/* A block stands for those after it that are not tried. */
+	fit.start_s = scale->start_s;
+	fit.end_s = fmin(fit.start_s + (end_s - fit.start_s) * (double)scale->block_stride,
+			 pass->findings->end_s);
+	if (fit.period > 0 && scale->fit.period > 0)
+		scale->fit.end_s = fit.end_s;
+	else if (fit.period > 0)
+		scale->fit = fit;
+	scale->count = 0;
+	scale->start_s = end_s;
+}
+
+static void add_value(struct pass *pass, double gbps, double end_s)
+{
+	for (struct scale *scale = pass->scales; scale < pass->scales + SCALES; scale++) {
+		scale->group_sum_gbps += gbps;
+		if (++scale->rows_in_group < scale->group_rows)
+			return;
+		gbps = scale->group_sum_gbps / (double)scale->group_rows;
+		scale->group_sum_gbps = 0;
+		scale->rows_in_group = 0;
+		scale->gbps[scale->count++] = gbps;
+		if (scale->count == BLOCK)
+			close_block(pass, scale, end_s);
+	}
+}
+
+static void add_row(void *context, const struct rs_row *row)
+{
+	struct pass *pass = context;
+	double rows = 1;
+
+	/* Time that was not measured repeats the last rate, which keeps the phase. */
+	if (isnan(row->gbps))
+		rows = fmin(round((row->end_s - row->start_s) / pass->findings->row_s), MAX_LAG);
+	else
+		pass->last_gbps = row->gbps;
+	for (int i = 0; i < rows && !isnan(pass->last_gbps); i++)
+		add_value(pass, pass->last_gbps, row->end_s);
+}
+
+/* A fall that is much deeper than the swing is something else. */
+static bool is_apart_from(const struct rs_dip *fall, const void *context)
+{
+	const struct fit *fit = context;
+
+	return fall->lasting || fall->end_s <= fit->start_s || fall->onset_s >= fit->end_s ||
+	       fall->lowest_gbps < fit->low_gbps - 0.75 * (fit->high_gbps - fit->low_gbps);
+}
+
+static bool costs_something(const struct rs_dip *fall, const void *context)
+{
+	(void)context;
+	return !fall->lasting || fall->lost_bytes > 0;
+}
+
+static bool is_resolved(const struct rs_findings *findings, const struct fit *fit,
+			const struct rs_swing *swing)
+{
+	double dips = 0, lost_bytes = 0, longest_s = 0;
+	double cycle_s = (swing->end_s - swing->start_s) / (double)swing->cycles;
+
+	for (const struct rs_dip *dip = findings->falls;
+	     dip < findings->falls + findings->fall_count; dip++) {
+		if (is_apart_from(dip, fit))
+			continue;
+		dips++;
+		lost_bytes += dip->lost_bytes;
+		longest_s = fmax(longest_s, dip->end_s - dip->onset_s);
+	}
+	return !isnan(swing->period_s) &&
+	       (dips >= RESOLVED_CYCLES * (double)swing->cycles ||
+		(lost_bytes >= RESOLVED_COST * swing->lost_bytes && longest_s < cycle_s &&
+		 dips >= (double)swing->cycles / 2));
+}
+
+/* The swing takes the place of the falls that are only parts of it. */
+static void publish(struct rs_analysis *analysis, const struct fit *fit, double period_rows)
+{
+	struct rs_findings *findings = analysis->findings;
+	double seconds = fit->end_s - fit->start_s;
+	/* Rows cannot pass the ceiling, so a swing about it is one of the measurement. */
+	double due_gbps = rs_ceiling_of(analysis->conditions, fit->high_gbps, NAN).due_gbps;
+	double cost_gbps = fmin(fit->cost_gbps, due_gbps - fit->mean_gbps);
+	struct rs_swing swing = {
+		.period_s = period_rows < MIN_PERIOD_ROWS ? NAN : period_rows * findings->row_s,
+		.start_s = fit->start_s,
+		.end_s = fit->end_s,
+		.depth = fit->size_gbps / fit->high_gbps,
+		.lost_bytes = rs_bytes_from_gbit(cost_gbps * seconds),
+		.cycles = (size_t)fmax(1, seconds / (period_rows * findings->row_s)),
+	};
+
+	if (cost_gbps < fit->cost_gbps / 2 || is_resolved(findings, fit, &swing))
+		return;
+	for (size_t i = 0; i < analysis->lasting_count; i++) {
+		struct rs_dip *fall = analysis->lasting[i];
+		double shared_s = fmin(fall->end_s, fit->end_s) - fmax(fall->onset_s, fit->start_s);
+		double shared_bytes = rs_bytes_from_gbit(cost_gbps * fmax(shared_s, 0));
+
+		fall->lost_bytes =
+			fall->lost_bytes > 2 * shared_bytes ? fall->lost_bytes - shared_bytes : 0;
+	}
+	rs_keep_falls(analysis, is_apart_from, fit);
+	rs_keep_falls(analysis, costs_something, NULL);
+	if (seconds > rs_span_s(findings) / 2)
+		findings->baseline_gbps = fmax(findings->baseline_gbps, fit->mean_gbps + cost_gbps);
+	analysis->swing = swing;
+}
+
+int rs_measure_swing(struct rs_analysis *analysis, struct rs_error *err)
+{
+	const struct rs_findings *findings = analysis->findings;
+	uint64_t rows_in_value = 1;
+	struct pass *pass;
+	int ret;
+
+	/* A watched job has rhythms of its own. */
+	if (analysis->conditions->passive)
+		return 0;
+	pass = calloc(1, sizeof(*pass));
+	if (!pass)
+		return rs_out_of_memory(err);
+	pass->findings = findings;
+	pass->last_gbps = NAN;
+	for (size_t i = 0; i < SCALES; i++, rows_in_value *= SCALE_FACTOR) {
+		pass->scales[i].group_rows = i ? SCALE_FACTOR : 1;
+		pass->scales[i].block_stride =
+			findings->rows / rows_in_value / BLOCK / MAX_BLOCKS + 1;
+		pass->scales[i].start_s = findings->start_s;
+	}
+	ret = rs_scan(analysis, false, add_row, pass, err);
+	rows_in_value = 1;
+	for (size_t i = 0; !ret && i < SCALES; i++, rows_in_value *= SCALE_FACTOR) {
+		struct scale *scale = &pass->scales[i];
+
+		/* A last block that is too short to tell goes with the one before it. */
+		if (scale->fit.period > 0 && scale->fit.end_s >= scale->start_s &&
+		    (double)scale->count < 4 * MIN_CYCLES * scale->fit.period)
+			scale->fit.end_s = findings->end_s;
+		close_block(pass, scale, findings->end_s);
+		if (scale->fit.period > 0) {
+			publish(analysis, &scale->fit, scale->fit.period * (double)rows_in_value);
+			break;
+		}
+	}
+	free(pass);
+	return ret;
+}
