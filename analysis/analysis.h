@@ -52,8 +52,9 @@ typedef int rs_analysis_step(struct rs_analysis *analysis, struct rs_error *err)
 rs_analysis_step rs_find_falls, rs_drop_rests, rs_measure_swing, rs_survey_rows, rs_survey_counters,
 	rs_correlate_counters;
 /* These give the falls their causes. */
-rs_analysis_step rs_attribute_to_stalls, rs_attribute_to_counters, rs_attribute_to_bursts,
-	rs_attribute_lasting_falls, rs_attribute_to_losses, rs_drop_short_rests;
+rs_analysis_step rs_attribute_to_stalls, rs_attribute_to_counters, rs_attribute_to_paused_time,
+	rs_attribute_to_bursts, rs_attribute_lasting_falls, rs_attribute_to_losses,
+	rs_drop_short_rests;
 /* The detectors. Each adds findings of one kind. */
 rs_analysis_step rs_detect_queue, rs_detect_dips, rs_detect_events, rs_detect_oscillation,
 	rs_detect_level_changes, rs_detect_steady_trouble;

@@ -164,11 +164,12 @@ static void look(struct pass *pass, const struct blocks *blocks)
 			*best = line;
 		}
 	}
-	for (size_t b = 1; best->straightness > 0 && b < blocks->count; b++)
-		best->drained |=
-			blocks->medians[b].time_s > best->top.time_s &&
-			blocks->medians[b - 1].time_s < drain_by_s(best) &&
-			blocks->medians[b].rtt_us < best->top.rtt_us - DROP_SHARE * height_us(best);
+	for (size_t b = 2; best->straightness > 0 && b < blocks->count; b++)
+		best->drained |= blocks->medians[b].time_s > best->top.time_s &&
+				 blocks->medians[b].time_s < drain_by_s(best) &&
+				 blocks->medians[b].rtt_us <
+					 fmin(best->top.rtt_us, blocks->medians[b - 2].rtt_us) -
+						 DROP_SHARE * height_us(best);
 }
 
 static bool is_wanted(const struct pass *pass)

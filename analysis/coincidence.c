@@ -4,14 +4,17 @@
  * time, for each burst as large.
  */
 #include "analysis.h"
+#include "analysis/stats.h"
 
 /* The costliest falls are tried, and each pays for those before it. */
 enum { MAX_TRIED = 8, FEW_FALLS = 3 };
 /* Among a few falls nothing else can tell, and the counter is one that is known to cost rate. */
 #define MAX_CHANCE_AMONG_FEW 0.05
-#define MAX_CHANCE 0.002
+#define MAX_CHANCE 0.0005
 /* Another stretch has a burst as large if it has this share of the fall's. */
 #define LIKE_SHARE 0.33
+/* A counter that rises all through a fall fills at least this much of it. */
+#define FILLED_SHARE 0.75
 
 struct window {
 	double from_s, to_s;
@@ -48,59 +51,100 @@ static struct window window_of(const struct rs_analysis *analysis, size_t counte
 					1.5 * pace_s };
 }
 
-static double chance_of(const struct rs_analysis *analysis, size_t counter,
-			struct rs_dip *const *falls, size_t count, size_t rank)
+struct burst {
+	struct window window;
+	double per_s;
+	double free_s; /* How much earlier or later it could have come, and still lie inside. */
+};
+
+static struct burst burst_in(const struct rs_analysis *analysis, size_t counter,
+			     const struct rs_dip *fall)
+{
+	const struct rs_profile *rises = analysis->rises[counter];
+	const struct window window = window_of(analysis, counter, fall);
+	double sum = rs_profile_sum(rises, window.from_s, window.to_s);
+	struct burst burst = { window, 0, window.to_s - window.from_s };
+
+	/* Less than that is the edge of a reading that was spread over the window's border. */
+	if (sum >= 0.5)
+		burst.per_s = sum / burst.free_s;
+	if (!fall->lasting && rs_profile_is_spread(rises, fall->onset_s, fall->end_s))
+		burst.free_s -= FILLED_SHARE * (fall->end_s - fall->onset_s);
+	return burst;
+}
+
+/* The stretches as long as the last of @bursts, outside them all, that reach @least_per_s. */
+static size_t count_others(const struct rs_analysis *analysis, size_t counter,
+			   const struct burst *bursts, size_t count, double least_per_s)
 {
 	const struct rs_findings *findings = analysis->findings;
 	const struct rs_profile *rises = analysis->rises[counter];
-	const struct window own = window_of(analysis, counter, falls[rank]);
-	double burst = rs_profile_sum(rises, own.from_s, own.to_s), like = 1;
-	double width_s = own.to_s - own.from_s;
-	double tiles = fmin(ceil(rs_span_s(findings) / width_s), RS_PROFILE_SLICES);
+	double width_s = bursts[count - 1].window.to_s - bursts[count - 1].window.from_s;
+	size_t others = 0;
 
-	/* Less than that is the edge of a reading that was spread over the window's border. */
-	if (burst < 0.5)
-		return 1;
-	for (size_t tile = 0; (double)tile < tiles; tile++) {
+	for (size_t tile = 0; (double)tile * width_s < rs_span_s(findings); tile++) {
 		double from_s = findings->start_s + (double)tile * width_s, to_s = from_s + width_s;
 		double outside = rs_profile_sum(rises, from_s, to_s);
 
-		for (size_t i = 0; outside > 0 && i < count; i++) {
-			struct window other = window_of(analysis, counter, falls[i]);
-
-			if (other.from_s < to_s && from_s < other.to_s)
-				outside -= rs_profile_sum(rises, fmax(from_s, other.from_s),
-							  fmin(to_s, other.to_s));
-		}
-		like += outside >= LIKE_SHARE * burst;
+		for (size_t i = 0; outside > 0 && i < count; i++)
+			if (bursts[i].window.from_s < to_s && from_s < bursts[i].window.to_s)
+				outside -=
+					rs_profile_sum(rises, fmax(from_s, bursts[i].window.from_s),
+						       fmin(to_s, bursts[i].window.to_s));
+		others += outside >= least_per_s * width_s;
 	}
-	return fmin(1, like * width_s / rs_span_s(findings));
+	return others;
+}
+
+/* That so many bursts like the last of @bursts land in these falls. */
+static double chance_of(const struct rs_analysis *analysis, size_t counter,
+			const struct burst *bursts, size_t count)
+{
+	double least_per_s = LIKE_SHARE * bursts[count - 1].per_s, share = 0, free_share = 0;
+	size_t hits = 0, others;
+
+	if (least_per_s == 0)
+		return 1;
+	for (size_t i = 0; i < count; i++) {
+		hits += bursts[i].per_s >= least_per_s;
+		share += (bursts[i].window.to_s - bursts[i].window.from_s) /
+			 rs_span_s(analysis->findings);
+		free_share += bursts[i].free_s / rs_span_s(analysis->findings);
+	}
+	others = count_others(analysis, counter, bursts, count, least_per_s);
+	return exp(rs_log_binomial_tail(hits + others, hits, others ? share : free_share));
 }
 
 static void try_counter(struct rs_analysis *analysis, size_t counter, struct rs_dip *const *falls,
 			size_t count)
 {
 	struct rs_evidence *evidence = &analysis->findings->evidence[counter];
-	double most = count <= FEW_FALLS ? MAX_CHANCE_AMONG_FEW : MAX_CHANCE;
-	double chances[MAX_TRIED], together = 1, ways = 1;
-	size_t hits = 0;
+	double least = count <= FEW_FALLS ? MAX_CHANCE_AMONG_FEW : MAX_CHANCE;
+	struct burst bursts[MAX_TRIED];
+	size_t best = 0;
 
-	for (size_t rank = 0; rank < count; rank++) {
-		chances[rank] = chance_of(analysis, counter, falls, count, rank);
-		if (chances[rank] > 0.5)
-			continue;
-		/* The ways to choose so many hits among the falls down to this one. */
-		ways *= (double)(rank + 1) / (double)++hits;
-		together *= chances[rank];
+	for (size_t i = 0; i < count; i++) {
+		double chance;
+
+		bursts[i] = burst_in(analysis, counter, falls[i]);
+		chance = chance_of(analysis, counter, bursts, i + 1) * (double)(i + 1);
+		if (chance < least) {
+			least = chance;
+			best = i + 1;
+		}
 	}
-	if (!hits || together * ways >= most)
+	if (!best)
 		return;
-	for (size_t rank = 0; rank < count; rank++)
-		if (chances[rank] <= 0.5 && evidence->cause < falls[rank]->cause)
-			falls[rank]->cause = evidence->cause;
 	evidence->tied = true;
-	evidence->chance = fmin(evidence->chance, together * ways);
-	evidence->dips_with_rise = hits;
+	evidence->chance = fmin(evidence->chance, least);
+	evidence->dips_with_rise = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (bursts[i].per_s < LIKE_SHARE * bursts[best - 1].per_s)
+			continue;
+		evidence->dips_with_rise++;
+		if (evidence->cause < falls[i]->cause)
+			falls[i]->cause = evidence->cause;
+	}
 }
 
 int rs_attribute_to_bursts(struct rs_analysis *analysis, struct rs_error *err)

@@ -8,7 +8,7 @@
 #include "analysis.h"
 #include "analysis/stats.h"
 
-#define MAX_CHANCE 0.002
+#define MAX_CHANCE 0.001
 /* Steps down are counted in bands, each twice as deep as the one before, from this share on. */
 #define LEAST_STEP 1e-4
 enum { BANDS = 14 };
@@ -121,7 +121,8 @@ static double log_chance_of(const struct tally *tally)
 		least = fmin(least, rs_log_binomial_tail(rises, deep_after_rise,
 							 (double)deep / (double)steps));
 	}
-	return least + log(fmax(tries, 1) * LAGS);
+	/* Many bands mean noise, in which the steps are not quite independent. */
+	return least + log(fmax(tries * tries, 1) * LAGS);
 }
 
 static void conclude(const struct counter *counter, struct rs_findings *findings)

@@ -37,6 +37,10 @@ static void add_row(void *context, const struct rs_row *row)
 			if (!tally->rises++)
 				evidence->first_s =
 					evidence->readings ? tally->read_s : findings->start_s;
+			evidence->least_gap_s =
+				tally->rises > 1
+					? fmin(evidence->least_gap_s, row->end_s - evidence->last_s)
+					: INFINITY;
 			evidence->last_s = row->end_s;
 			evidence->total += row->rises[i];
 			tally->steady += tally->zeros >= MIN_ZEROS &&

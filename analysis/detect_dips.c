@@ -91,11 +91,31 @@ static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
 	return 0;
 }
 
+/* A dip that keeps the beat of explained ones is one of them, though its counter came late. */
+static void attribute_by_rhythm(struct rs_findings *findings, const struct rs_period *period)
+{
+	enum rs_cause most = 0;
+	size_t counts[RS_CAUSE_HOST_STALL];
+
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++) {
+		counts[cause] = count_dips(findings, cause, period->rhythm);
+		most = counts[cause] > counts[most] ? cause : most;
+	}
+	if (counts[most] < RS_MIN_RECURRING_DIPS || 4 * counts[most] < period->dips)
+		return;
+	for (size_t i = 0; i < findings->fall_count; i++)
+		if (findings->falls[i].rhythm == period->rhythm &&
+		    findings->falls[i].cause == RS_CAUSE_UNEXPLAINED)
+			findings->falls[i].cause = most;
+}
+
 int rs_detect_dips(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_period periods[RS_MAX_RHYTHMS];
 	int ret = rs_find_rhythms(analysis->findings, periods, err);
 
+	for (size_t i = 0; !ret && i < RS_MAX_RHYTHMS && periods[i].dips; i++)
+		attribute_by_rhythm(analysis->findings, &periods[i]);
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_UNEXPLAINED; cause++)
 		ret = add_cause(analysis, cause, periods, err);
 	return ret;

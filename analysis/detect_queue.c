@@ -55,9 +55,9 @@ static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_clim
 		climb.even || climb.unseen_height_us * bytes_per_us < LEAST_THRESHOLD_BYTES;
 	climb.even &= climb.threshold_bytes > MIN_QUEUE_PACKETS * packet_bytes &&
 		      climb.ppm >= MIN_CLOCK_PPM;
-	climb.of_clock =
-		climb.even && climb.ppm - 2 * climb.ppm_error <= MAX_CLOCK_PPM &&
-		!(findings->baseline_gbps < RS_FULL_WIRE_SHARE * findings->ceiling.due_gbps);
+	climb.of_clock = climb.even && climb.ppm - 2 * climb.ppm_error <= MAX_CLOCK_PPM &&
+			 !(findings->baseline_gbps <
+			   RS_FULL_WIRE_SHARE * findings->ceiling.gbps[RS_CAP_LINK]);
 	return climb;
 }
 

@@ -15,8 +15,8 @@ static bool was_found(const struct rs_findings *findings, enum rs_cause cause, b
 static bool is_news(const struct rs_analysis *analysis, const struct rs_evidence *evidence)
 {
 	const struct rs_findings *findings = analysis->findings;
-	bool of_falls =
-		evidence->total_at_dips >= evidence->total / 2 || evidence->shortfall_per_s > 0;
+	bool of_falls = evidence->total_at_dips >= evidence->total / 2 || evidence->adds_up ||
+			evidence->shortfall_per_s > 0;
 
 	if (!evidence->over_level && !(evidence->correlation < 0))
 		return false;
@@ -57,8 +57,11 @@ static void add_counters_of(struct rs_analysis *analysis, enum rs_cause cause)
 		/* Paused time that never varies shows only against the ceiling. */
 		if (analysis->roles[i]->counts == RS_COUNTS_PAUSED_US &&
 		    findings->ceiling.due_gbps > 0)
-			cost_gbps = fmax(cost_gbps, findings->baseline_gbps * evidence->total /
-							    1e6 / rs_span_s(findings));
+			cost_gbps = fmax(cost_gbps,
+					 findings->baseline_gbps *
+						 (evidence->total -
+						  (evidence->tied ? evidence->total_at_dips : 0)) /
+						 1e6 / rs_span_s(findings));
 		finding.start_s = fmin(finding.start_s, evidence->first_s);
 		finding.end_s = fmax(finding.end_s, evidence->last_s);
 		finding.throughout |= evidence->throughout;

@@ -4,15 +4,11 @@
 #include <string.h>
 
 #include "analysis.h"
-#include "base/units.h"
 #include "onsets.h"
 
 /* The chance that any of the counters tried is called tied by luck. */
 #define MAX_CHANCE 0.005
 #define ACCOUNTED_SHARE 0.5
-/* Paused time far beyond the lost time would have held the whole rate down, not made dips. */
-#define MAX_PAUSED_PER_LOST 4.0
-#define MIN_RATE_RATIO 3.0
 /* Ports are asked four times a second, and the far one's answer takes as long again. */
 #define PORT_STATE_LAG_S 0.6
 
@@ -22,7 +18,7 @@ struct pass {
 		size_t index;
 		struct rs_evidence *evidence;
 		struct rs_onset_test *test;
-		double last_s, seconds_at_dips;
+		double last_s;
 		size_t next_fall;
 	} counters[RS_MAX_COUNTERS]; /* Those that rose. */
 	size_t count;
@@ -54,10 +50,8 @@ static void add_reading(struct pass *pass, struct counter *counter, const struct
 	counter->last_s = row->end_s;
 	if (profile && reading.rise > 0)
 		rs_profile_add(profile, reading.start_s, reading.end_s, reading.rise);
-	if (is_beside_a_fall(analysis->findings, counter, &reading)) {
+	if (reading.rise > 0 && is_beside_a_fall(analysis->findings, counter, &reading))
 		counter->evidence->total_at_dips += reading.rise;
-		counter->seconds_at_dips += reading.end_s - reading.start_s;
-	}
 	/* Every counter rests while a job does, and would seem to rise with anything else. */
 	if (!(row->gbps < analysis->idle_gbps) && !rs_onset_test_add(counter->test, &reading))
 		pass->out_of_memory = true;
@@ -118,42 +112,12 @@ static void add_signs(const struct pass *pass, const struct counter *counter,
 		enum rs_sign sign = rs_onset_test_sign(counter->test, f);
 
 		evidence->dips_with_rise += sign >= (evidence->tied ? RS_ROSE : RS_STOOD_OUT);
-		signs[f].errors_behind_loss |= evidence->behind_loss && sign > RS_STILL;
+		signs[f].errors_behind_loss |=
+			evidence->behind_loss && (evidence->throughout || sign > RS_STILL);
 		if (evidence->tied && evidence->cause < RS_CAUSE_HOST_STALL &&
 		    sign > signs[f].of[evidence->cause])
 			signs[f].of[evidence->cause] = (uint8_t)sign;
 	}
-}
-
-static bool may_be_paused(const struct rs_findings *findings, const struct counter *counter,
-			  size_t f)
-{
-	const struct rs_dip *fall = &findings->falls[f];
-
-	return !fall->lasting && fall->cause >= RS_CAUSE_PFC_BACKPRESSURE &&
-	       fall->cause != RS_CAUSE_HOST_STALL &&
-	       rs_onset_test_sign(counter->test, f) > RS_STILL;
-}
-
-/* Paused time that covers the lost time needs no timing, so it may be read however slowly. */
-static void attribute_to_paused_time(struct rs_findings *findings, const struct counter *counter)
-{
-	struct rs_evidence *evidence = counter->evidence;
-	double quiet_s = rs_span_s(findings) - counter->seconds_at_dips, lost_bytes = 0;
-	double usual_us = (evidence->total - evidence->total_at_dips) * counter->seconds_at_dips /
-			  fmax(quiet_s, evidence->pace_s);
-	double paused_bytes = rs_bytes_from_gbit(findings->baseline_gbps) *
-			      (evidence->total_at_dips - usual_us) / 1e6;
-
-	for (size_t f = 0; f < findings->fall_count; f++)
-		if (may_be_paused(findings, counter, f))
-			lost_bytes += findings->falls[f].lost_bytes;
-	evidence->adds_up = evidence->total_at_dips > MIN_RATE_RATIO * usual_us &&
-			    paused_bytes >= ACCOUNTED_SHARE * lost_bytes &&
-			    paused_bytes < MAX_PAUSED_PER_LOST * lost_bytes;
-	for (size_t f = 0; evidence->adds_up && !evidence->tied && f < findings->fall_count; f++)
-		if (may_be_paused(findings, counter, f))
-			findings->falls[f].cause = RS_CAUSE_PFC_BACKPRESSURE;
 }
 
 /* A port that was seen to go down needs no statistics either. */
@@ -196,10 +160,6 @@ static void conclude(struct pass *pass, struct rs_signs *signs)
 	for (const struct counter *counter = pass->counters; counter < end; counter++)
 		add_signs(pass, counter, signs);
 	rs_attribute_by_signs(findings, signs);
-	for (const struct counter *counter = pass->counters; counter < end; counter++)
-		if (analysis->roles[counter->index]->counts == RS_COUNTS_PAUSED_US &&
-		    counter->evidence->use == RS_USED)
-			attribute_to_paused_time(findings, counter);
 	attribute_to_link_drops(analysis->conditions, findings);
 }
 

@@ -15,6 +15,7 @@ enum { SAMPLE_ROOM = 16384, MAX_STEPS = 100, MIN_ROWS_FOR_TOP = 100 };
 /* Among the top third of pairs, plain noise steps at least half as far as among all. */
 #define TOP_ROWS_SHARE 0.33
 #define TOP_ROWS_STEP 0.5
+#define OUTAGE_SHARE 0.2
 /* The chance, in a whole series, that normal noise is taken for a dip. */
 #define FALSE_DIP_CHANCE 0.001
 /* Normal noise: standard deviation over median absolute deviation. */
@@ -137,14 +138,15 @@ static double step_noise_above(struct rs_level_sample *sample, double least_gbps
 }
 
 /* Where ramps fill most rows, their slopes pass for noise; the top rows alone show that. */
-static double step_noise_gbps(struct rs_level_sample *sample)
+static double step_noise_gbps(struct rs_level_sample *sample, double top_gbps)
 {
 	double top_rows_gbps = sustained_gbps(sample, 1 - TOP_ROWS_SHARE);
+	/* Rows near 0 hardly step at all, and say nothing of the noise at the level. */
+	double noise_gbps = step_noise_above(sample, OUTAGE_SHARE * top_gbps);
 
 	if (sample->count < MIN_ROWS_FOR_TOP)
-		return step_noise_above(sample, 0);
-	return fmin(step_noise_above(sample, 0),
-		    step_noise_above(sample, top_rows_gbps) / TOP_ROWS_STEP);
+		return noise_gbps;
+	return fmin(noise_gbps, step_noise_above(sample, top_rows_gbps) / TOP_ROWS_STEP);
 }
 
 static double median_between(const struct rs_level_sample *sample, double low, double high)
@@ -213,7 +215,7 @@ struct rs_level rs_level_estimate(struct rs_level_sample *sample)
 	if (!sample->count)
 		return level;
 	top_gbps = sustained_gbps(sample, SUSTAINED_QUANTILE);
-	step_noise = step_noise_gbps(sample);
+	step_noise = step_noise_gbps(sample, top_gbps);
 	for (size_t i = 0; i < sample->count; i++)
 		sample->sorted[i] = sample->pairs[i].gbps;
 	rs_sort(sample->sorted, sample->count);

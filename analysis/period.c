@@ -25,8 +25,10 @@ enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX
 /* A looser beat than this is a beat only if most dips keep it. */
 #define TIGHT 0.1
 #define LOOSEST 0.25
-/* A beat that is hardly ever missed is a rhythm, whatever other dips there are. */
-#define FULL_COVERAGE 0.85
+/* A beat that fills so much of the time is a rhythm, however its missed beats lie. */
+#define FULL_COVERAGE 0.48
+/* A step is on the beat within this many times the usual deviation of the steps. */
+#define MAX_DEVIATIONS 6.0
 #define MAX_CHANCE_OF_MISSES 0.001
 /* Groups lie this many times as far apart as the dips within them, and this many dips in each. */
 #define GROUP_GAP_RATIO 2.5
@@ -207,11 +209,9 @@ static struct fit best_fit(const struct rs_onsets *onsets)
 }
 
 /* The next beat after onset @from, and how many periods away it is. 0 if there is none. */
-static int next_beat(const struct rs_onsets *onsets, const struct fit *fit, size_t from, size_t *to)
+static int next_beat(const struct rs_onsets *onsets, const struct fit *fit, double tolerance_s,
+		     size_t from, size_t *to)
 {
-	/* Wider than the fit, which the best-placed onsets may have satisfied alone. */
-	double tolerance_s = fmin(fmax(3 * fit->tolerance_s, onsets->row_s), 0.33 * fit->period_s);
-
 	for (int beats = 1; beats <= MAX_BEATS_MISSED + 1; beats++) {
 		double due_s = onsets->times_s[from] + beats * fit->period_s;
 
@@ -283,13 +283,14 @@ static struct rs_period add_up(const struct step *steps, size_t count)
 }
 
 /* Walks from beat to beat, and returns the number of steps. */
-static size_t follow(const struct rs_onsets *onsets, const struct fit *fit, bool *on_beat,
-		     struct step *steps)
+static size_t walk(const struct rs_onsets *onsets, const struct fit *fit, double tolerance_s,
+		   bool *on_beat, struct step *steps)
 {
 	size_t count = 0;
 
-	for (size_t i = 0, to = 0; fit->hits && i + 1 < onsets->count;) {
-		int beats = next_beat(onsets, fit, i, &to);
+	memset(on_beat, 0, onsets->count * sizeof(*on_beat));
+	for (size_t i = 0, to = 0; i + 1 < onsets->count;) {
+		int beats = next_beat(onsets, fit, tolerance_s, i, &to);
 		double step_s = onsets->times_s[to] - onsets->times_s[i];
 
 		/* A stray can pass for a beat, so a chain starts only with a step that fits well.
@@ -304,6 +305,25 @@ static size_t follow(const struct rs_onsets *onsets, const struct fit *fit, bool
 		i = to;
 	}
 	return count;
+}
+
+/* First widely, and then as closely as that shows the beat to be kept, which leaves strays out. */
+static size_t follow(const struct rs_onsets *onsets, struct fit fit, bool *on_beat,
+		     struct step *steps)
+{
+	double tolerance_s = fmin(fmax(3 * fit.tolerance_s, onsets->row_s), 0.33 * fit.period_s);
+	size_t count = fit.hits ? walk(onsets, &fit, tolerance_s, on_beat, steps) : 0;
+	size_t stride = count / MAX_ONSETS_SCORED + 1, sampled = 0;
+	double deviations_s[MAX_ONSETS_SCORED];
+
+	if (!count)
+		return 0;
+	fit.period_s = add_up(steps, count).period_s;
+	for (size_t i = 0; i < count; i += stride)
+		deviations_s[sampled++] = fabs(steps[i].length_s - steps[i].beats * fit.period_s);
+	tolerance_s = fmin(tolerance_s, fmax(MAX_DEVIATIONS * rs_median(deviations_s, sampled),
+					     1.5 * onsets->row_s + 0.01 * fit.period_s));
+	return walk(onsets, &fit, tolerance_s, on_beat, steps);
 }
 
 double rs_usual_gap_s(const double *times_s, size_t count, size_t index)
@@ -354,7 +374,8 @@ static size_t follow_drift(const struct rs_onsets *onsets, size_t to_beat, bool 
 static double gap_between_groups_s(const struct rs_onsets *onsets, double *gaps_s)
 {
 	size_t gaps = onsets->count - 1;
-	double best_ratio = 0, between_s = INFINITY;
+	double best_ratio = 0, between_s = INFINITY, within_s = 0;
+	double span_s = onsets->times_s[gaps] - onsets->times_s[0];
 
 	for (size_t i = 0; i < gaps; i++)
 		gaps_s[i] = onsets->times_s[i + 1] - onsets->times_s[i];
@@ -362,7 +383,9 @@ static double gap_between_groups_s(const struct rs_onsets *onsets, double *gaps_
 	for (size_t i = 1; i + RS_MIN_DIPS_FOR_PERIOD - 1 <= gaps; i++) {
 		double ratio = gaps_s[i] / gaps_s[i - 1];
 
-		if ((double)onsets->count >= MIN_GROUP_SIZE * (double)(gaps - i + 1) &&
+		within_s += gaps_s[i - 1];
+		if (within_s < FULL_COVERAGE * span_s &&
+		    (double)onsets->count >= MIN_GROUP_SIZE * (double)(gaps - i + 1) &&
 		    gaps_s[i] >= GROUP_GAP_RATIO * gaps_s[i / 2] && ratio > fmax(best_ratio, 1.5)) {
 			best_ratio = ratio;
 			between_s = gaps_s[i];
@@ -390,7 +413,7 @@ static size_t follow_groups(const struct rs_onsets *onsets, double *starts_s, bo
 	if (!fit.hits || (double)fit.hits < MOST_DIPS * (double)fit.tried ||
 	    fit.period_s < between_s * (1 - TIGHT))
 		return 0;
-	count = follow(&groups, &fit, on_beat, steps);
+	count = follow(&groups, fit, on_beat, steps);
 	/* Backwards, since a group's index is never above that of its dips. */
 	for (size_t i = onsets->count, group = groups.count - 1; i-- > 0;) {
 		on_beat[i] = on_beat[group];
@@ -410,10 +433,9 @@ int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool 
 	*period = RS_NO_PERIOD;
 	if (has_room && onsets->count >= RS_MIN_DIPS_FOR_PERIOD &&
 	    !(count = follow_groups(onsets, scratch, on_beat, steps))) {
-		const struct fit fit = best_fit(onsets);
 		size_t drifting;
 
-		count = follow(onsets, &fit, on_beat, steps);
+		count = follow(onsets, best_fit(onsets), on_beat, steps);
 		drifting = follow_drift(onsets, count, on_beat, steps);
 		count = drifting ? drifting : count;
 	}

@@ -27,27 +27,34 @@ enum { MIN_SECOND_LAG = 8 };
 /* A harmonic is taken for the period unless a lower one has this share of its power. */
 #define MIN_FUNDAMENTAL_POWER 0.4
 #define MIN_PERIOD_ROWS 3.8
-/* The dips stand for the swing if they are this share of its cycles, or of its cost. */
+/* With fewer rows to a period, the level never shows between the dips. */
+#define MIN_ROWS_FOR_DIPS 6.1
+/* The dips stand for the swing if they are this share of its cycles, or leave this much of it. */
 #define RESOLVED_CYCLES 0.7
-#define RESOLVED_COST 0.8
+#define RESOLVED_REST 0.5
 
 struct fit {
 	double period; /* In values; 0 for none. */
 	double low_gbps, high_gbps, mean_gbps, cost_gbps, size_gbps;
 	double start_s, end_s;
+	bool only_in_dips;
 };
+
+/* A rate as it was, and with each dip replaced by the rate before it. */
+enum version { WHOLE, WITHOUT_DIPS, VERSIONS };
 
 struct scale {
 	uint64_t group_rows, rows_in_group, blocks, block_stride;
-	double group_sum_gbps, start_s;
+	double group_sums_gbps[VERSIONS], start_s;
 	size_t count;
-	double gbps[BLOCK];
+	double gbps[VERSIONS][BLOCK];
 	struct fit fit; /* Of the first block that has a period, stretched over all that do. */
 };
 
 struct pass {
 	const struct rs_findings *findings;
-	double last_gbps;
+	size_t next_dip;
+	double last_gbps[VERSIONS];
 	struct scale scales[SCALES];
 	double sorted[BLOCK];
 };
@@ -184,7 +191,11 @@ static void close_block(struct pass *pass, struct scale *scale, double end_s)
 	struct fit fit = { 0 };
 
 	if (scale->blocks++ % scale->block_stride == 0 && scale->count >= MIN_VALUES)
-		fit = fit_block(scale->gbps, scale->count, pass->sorted);
+		fit = fit_block(scale->gbps[WHOLE], scale->count, pass->sorted);
+	if (fit.period > 0 && pass->findings->dip_count)
+		fit.only_in_dips =
+			fit_block(scale->gbps[WITHOUT_DIPS], scale->count, pass->sorted).size_gbps <
+			RESOLVED_REST * fit.size_gbps;
 	/* A block stands for those after it that are not tried. */
 	fit.start_s = scale->start_s;
 	fit.end_s = fmin(fit.start_s + (end_s - fit.start_s) * (double)scale->block_stride,
@@ -197,17 +208,22 @@ static void close_block(struct pass *pass, struct scale *scale, double end_s)
 	scale->start_s = end_s;
 }
 
-static void add_value(struct pass *pass, double gbps, double end_s)
+static void add_value(struct pass *pass, double end_s)
 {
+	double gbps[VERSIONS] = { pass->last_gbps[WHOLE], pass->last_gbps[WITHOUT_DIPS] };
+
 	for (struct scale *scale = pass->scales; scale < pass->scales + SCALES; scale++) {
-		scale->group_sum_gbps += gbps;
+		for (enum version version = 0; version < VERSIONS; version++)
+			scale->group_sums_gbps[version] += gbps[version];
 		if (++scale->rows_in_group < scale->group_rows)
 			return;
-		gbps = scale->group_sum_gbps / (double)scale->group_rows;
-		scale->group_sum_gbps = 0;
+		for (enum version version = 0; version < VERSIONS; version++) {
+			gbps[version] = scale->group_sums_gbps[version] / (double)scale->group_rows;
+			scale->gbps[version][scale->count] = gbps[version];
+			scale->group_sums_gbps[version] = 0;
+		}
 		scale->rows_in_group = 0;
-		scale->gbps[scale->count++] = gbps;
-		if (scale->count == BLOCK)
+		if (++scale->count == BLOCK)
 			close_block(pass, scale, end_s);
 	}
 }
@@ -221,9 +237,12 @@ static void add_row(void *context, const struct rs_row *row)
 	if (isnan(row->gbps))
 		rows = fmin(round((row->end_s - row->start_s) / pass->findings->row_s), MAX_LAG);
 	else
-		pass->last_gbps = row->gbps;
-	for (int i = 0; i < rows && !isnan(pass->last_gbps); i++)
-		add_value(pass, pass->last_gbps, row->end_s);
+		pass->last_gbps[WHOLE] = row->gbps;
+	if (!isnan(row->gbps) &&
+	    !rs_dip_touching(pass->findings, &pass->next_dip, row->start_s, row->end_s))
+		pass->last_gbps[WITHOUT_DIPS] = row->gbps;
+	for (int i = 0; i < rows && !isnan(pass->last_gbps[WHOLE]); i++)
+		add_value(pass, row->end_s);
 }
 
 /* A fall that is much deeper than the swing is something else. */
@@ -244,21 +263,24 @@ static bool costs_something(const struct rs_dip *fall, const void *context)
 static bool is_resolved(const struct rs_findings *findings, const struct fit *fit,
 			const struct rs_swing *swing)
 {
-	double dips = 0, lost_bytes = 0, longest_s = 0;
 	double cycle_s = (swing->end_s - swing->start_s) / (double)swing->cycles;
+	double dips = 0, dips_s = 0, merged_s = 0;
 
 	for (const struct rs_dip *dip = findings->falls;
 	     dip < findings->falls + findings->fall_count; dip++) {
-		if (is_apart_from(dip, fit))
+		double length_s = dip->end_s - dip->onset_s;
+
+		if (dip->lasting || dip->end_s <= fit->start_s || dip->onset_s >= fit->end_s)
 			continue;
 		dips++;
-		lost_bytes += dip->lost_bytes;
-		longest_s = fmax(longest_s, dip->end_s - dip->onset_s);
+		dips_s += length_s;
+		merged_s += length_s > 1.5 * cycle_s ? length_s : 0;
 	}
-	return !isnan(swing->period_s) &&
-	       (dips >= RESOLVED_CYCLES * (double)swing->cycles ||
-		(lost_bytes >= RESOLVED_COST * swing->lost_bytes && longest_s < cycle_s &&
-		 dips >= (double)swing->cycles / 2));
+	if (!(swing->period_s >= MIN_ROWS_FOR_DIPS * findings->row_s) &&
+	    dips_s > (swing->end_s - swing->start_s) / 5)
+		return false;
+	return (fit->only_in_dips && merged_s < dips_s / 4) ||
+	       dips >= RESOLVED_CYCLES * (double)swing->cycles;
 }
 
 /* The swing takes the place of the falls that are only parts of it. */
@@ -309,7 +331,8 @@ int rs_measure_swing(struct rs_analysis *analysis, struct rs_error *err)
 	if (!pass)
 		return rs_out_of_memory(err);
 	pass->findings = findings;
-	pass->last_gbps = NAN;
+	pass->last_gbps[WHOLE] = NAN;
+	pass->last_gbps[WITHOUT_DIPS] = findings->baseline_gbps;
 	for (size_t i = 0; i < SCALES; i++, rows_in_value *= SCALE_FACTOR) {
 		pass->scales[i].group_rows = i ? SCALE_FACTOR : 1;
 		pass->scales[i].block_stride =

@@ -18,7 +18,7 @@ enum { MIN_READINGS_PER_FALL = 8 };
 /* What the counters of one cause showed, taken together. */
 struct counts {
 	unsigned hosts; /* A bit for each that read one which can rule the cause out. */
-	bool rose, affects_rate, over_level, too_slow, hints, only_at_dips, marks;
+	bool rose, affects_rate, over_level, too_slow, hints, only_at_dips, marks, throughout;
 	const char *set_aside; /* Why one that rose is no evidence. */
 };
 
@@ -50,6 +50,7 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 		counts.affects_rate |= rs_affects_rate(evidence);
 		counts.over_level |= evidence->over_level;
 		counts.hints |= evidence->chance < HINT_CHANCE || at_dips;
+		counts.throughout |= evidence->throughout;
 		counts.only_at_dips &= at_dips;
 		counts.marks |= analysis->roles[i]->counts == RS_COUNTS_MARKS;
 		counts.too_slow |=
@@ -134,8 +135,9 @@ static void move_up(struct rs_findings *findings, size_t from, size_t to)
 	findings->list[to] = moved;
 }
 
-static void rank(struct rs_findings *findings)
+static void rank(const struct rs_analysis *analysis)
 {
+	struct rs_findings *findings = analysis->findings;
 	const struct rs_finding *list = findings->list;
 
 	for (size_t i = 0; i < findings->count; i++) {
@@ -155,8 +157,9 @@ static void rank(struct rs_findings *findings)
 		move_up(findings, i, to);
 	}
 	for (size_t i = 1; i < findings->count && list[0].cause == RS_CAUSE_UNEXPLAINED; i++)
-		if (list[i].throughout && (list[i].cause == RS_CAUSE_LINK_ERRORS ||
-					   list[i].cause == RS_CAUSE_PACKET_LOSS))
+		if (!list[i].falls && counts_of(analysis, list[i].cause).throughout &&
+		    (list[i].cause == RS_CAUSE_LINK_ERRORS ||
+		     list[i].cause == RS_CAUSE_PACKET_LOSS))
 			move_up(findings, i, 0);
 }
 
@@ -214,8 +217,9 @@ static int describe_dips(struct rs_findings *findings, struct rs_error *err)
 		const struct rs_finding *finding = &findings->list[i];
 		bool ours = finding->cause == RS_CAUSE_HOST_STALL;
 
-		if (finding->period.period_s > 0 && (!ours || (finding->cause == findings->cause &&
-							       isnan(findings->period.period_s))))
+		if (finding->period.period_s > 0 &&
+		    (!ours || (finding->cause == findings->list[0].cause &&
+			       isnan(findings->period.period_s))))
 			findings->period = finding->period;
 	}
 	findings->period.dips = 0;
@@ -415,7 +419,7 @@ int rs_give_verdict(struct rs_analysis *analysis, struct rs_error *err)
 	struct rs_findings *findings = analysis->findings;
 
 	merge_effects(analysis);
-	rank(findings);
+	rank(analysis);
 	name_cause(analysis);
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_UNEXPLAINED; cause++)
 		findings->others[cause] = judge(analysis, cause);

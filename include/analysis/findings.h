@@ -57,6 +57,7 @@ struct rs_evidence {
 	double total_at_dips;	/* The part of it that came in or beside a dip. */
 	double pace_s;		/* Mean time between readings: nothing finer can be told. */
 	double first_s, last_s; /* Of the readings in which it rose. */
+	double least_gap_s;	/* Between two of those; INFINITY with fewer. */
 	bool over_level, throughout;
 
 	size_t dips_with_rise;
