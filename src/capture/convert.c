@@ -225,7 +225,8 @@ static void ignore_row(void *context, const struct rs_recorded_row *row)
 
 static int write_run(struct conversion *job, struct rs_error *err)
 {
-	const struct rs_watcher watcher = { .row = ignore_row, .notifier = job->input->notifier };
+	/* No notices: a forecast of the disk that a live run will take does not apply. */
+	const struct rs_watcher watcher = { .row = ignore_row };
 	struct rs_recording *recording = rs_recording_open(job->folder, job->about, &watcher, err);
 	struct rs_ending ending = { 0 };
 	struct rs_replay replay;

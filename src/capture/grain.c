@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/clock.h"
-
 /* 1 MiB at the largest MTU. A gap that comes more rarely is an event, and must stay in sight. */
 enum { MAX_BURST_PACKETS = 256, MIN_BURSTS = 50 };
 enum { PACKETS_PER_ROW = 32, BURSTS_PER_ROW = 8, MIN_PACKETS_PER_ROW = 5, MIN_BURSTS_PER_ROW = 2 };
@@ -14,9 +12,11 @@ enum { MIN_ROWS = 10, FEW_ROWS = 100, PLENTY_OF_ROWS = 2000, MAX_ROWS = 1000000 
 
 void rs_gaps_add(struct rs_gaps *gaps, int64_t time_ns)
 {
-	int64_t gap_ns = time_ns - gaps->last_ns;
+	int64_t gap_ns = gaps->packets++ ? time_ns - gaps->last_ns : 0;
 
-	if (gaps->packets++ && gap_ns) {
+	if (gap_ns > RS_IDLE_GAP_NS) {
+		gaps->idle_ns += gap_ns;
+	} else if (gap_ns) {
 		int bits = RS_GAP_CLASSES - __builtin_clzll((uint64_t)gap_ns);
 
 		gaps->fine_stamps |= gap_ns % RS_US != 0;
@@ -62,7 +62,9 @@ int64_t rs_round_interval(int64_t ns)
 int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets, const struct rs_gaps *gaps)
 {
 	double span = (double)span_ns, grain = (double)rs_grain_ns(gaps);
-	double spacing = span / fmax(1, (double)packets);
+	/* The gaps are those of all directions, and may lie outside the span. */
+	double busy = gaps->idle_ns < span_ns ? span - (double)gaps->idle_ns : span;
+	double spacing = busy / fmax(1, (double)packets);
 	double stamp_error = gaps->fine_stamps ? 0 : fmin(spacing, RS_US);
 	double shortest = fmax(SHORTEST_ROW_NS, RS_STAMP_ERRORS_PER_ROW * stamp_error);
 	double least = fmax(fmax(MIN_PACKETS_PER_ROW * spacing, MIN_BURSTS_PER_ROW * grain),
@@ -70,7 +72,7 @@ int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets, const struct 
 	double smooth = fmax(fmax(PACKETS_PER_ROW * spacing, BURSTS_PER_ROW * grain),
 			     fmin(USUAL_ROW_NS, span / PLENTY_OF_ROWS));
 
-	if (least * MIN_ROWS > span)
+	if (least * MIN_ROWS > span || gaps->idle_ns == span_ns)
 		return 0;
 	return rs_round_interval(llround(fmax(least, fmin(smooth, span / FEW_ROWS))));
 }

@@ -5,6 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
+
+/* After a longer gap the sender was idle, and no flow of bursts. */
+#define RS_IDLE_GAP_NS RS_SECOND
+
 enum { RS_GAP_CLASSES = 64 };
 /* A stamp in whole microseconds moves a row's end by up to one, or a packet. A dip is 1%. */
 enum { RS_STAMP_ERRORS_PER_ROW = 200 };
@@ -13,6 +18,7 @@ enum { RS_STAMP_ERRORS_PER_ROW = 200 };
 struct rs_gaps {
 	uint64_t packets;
 	int64_t last_ns;
+	int64_t idle_ns;  /* The sum of the gaps that were idle time; they are in no class. */
 	bool fine_stamps; /* Not all are whole microseconds. */
 	uint64_t counts[RS_GAP_CLASSES];
 	int64_t sums_ns[RS_GAP_CLASSES];

@@ -6,6 +6,8 @@
 
 #include <sys/param.h>
 
+#include "grain.h"
+
 /* A gap of this part of the grain ends a burst. */
 enum { BURST_GAP_DIVISOR = 4 };
 /* A burst reaches back over this many rows at most, which bounds those that wait in memory. */
@@ -83,6 +85,12 @@ static void add_payload(struct rs_replay *replay, uint32_t bytes, int64_t time_n
 		end_burst(replay);
 		replay->burst_start_ns = time_ns;
 	}
+	/* Idle time stays empty: the burst after it gets only the usual gap. */
+	if (time_ns - replay->payload_ns > RS_IDLE_GAP_NS) {
+		reach(replay, MAX(replay->seen.completed_ns, time_ns - grain_ns));
+		end_burst(replay);
+	}
+	replay->payload_ns = time_ns;
 	reach(replay, time_ns);
 	replay->seen.bytes += bytes;
 }

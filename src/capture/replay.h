@@ -20,7 +20,7 @@ struct rs_replay {
 	int64_t row_end_ns; /* Of the row being filled. */
 	uint64_t totals[RS_COUNTS];
 
-	int64_t burst_start_ns;
+	int64_t burst_start_ns, payload_ns;
 	struct rs_progress seen;      /* Up to the last packet. */
 	struct rs_progress completed; /* Up to the last burst. */
 	uint64_t completed_burst_bytes;

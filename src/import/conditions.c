@@ -82,7 +82,7 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 	const json_t *settings = json_object_get(run->about, "settings");
 	const struct rs_flow kind = rs_flow_kind_in(settings);
 	struct rs_conditions conditions = {
-		.passive = rs_run_is(run, "watch"),
+		.passive = rs_run_is(run, "watch") || rs_run_is(run, "capture"),
 		.reads = (kind.op == RS_READ) != reverse,
 		.failed = strcmp(rs_json_get_text(run->about, "status"), "failed") == 0,
 		.own_load = rs_run_is(run, "run"),

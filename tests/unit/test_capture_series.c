@@ -160,7 +160,7 @@ static void planted_dips_give_their_period_and_depth(void **state)
 	rs_report_close(&report);
 }
 
-static void a_silence_is_a_dip_but_the_wait_for_set_up_is_not(void **state)
+static void a_silence_is_idle_time_and_the_wait_for_set_up_is_left_out(void **state)
 {
 	struct frame hello = data(8);
 	struct rs_report report;
@@ -173,10 +173,34 @@ static void a_silence_is_a_dip_but_the_wait_for_set_up_is_not(void **state)
 	report = analyze(0);
 	assert_int_equal(report.run.start_utc_ns, EPOCH_NS + 5 * RS_SECOND);
 	assert_near(report.findings.end_s, 6.4, 1e-9);
-	assert_int_equal(report.findings.fall_count, 1);
-	assert_near(report.findings.falls[0].onset_s, 3, 0.06);
-	assert_near(report.findings.falls[0].lost_bytes, 399000, 2000);
+	assert_int_equal(report.findings.fall_count, 0);
+	assert_near(report.findings.mean_gbps, 0.008 * 6 / 6.4, 1e-5);
 	rs_report_close(&report);
+}
+
+static void bursts_seconds_apart_give_their_own_rate_however_many_they_are(void **state)
+{
+	struct rs_random random = { 6 };
+
+	for (int round = 0; round < 12; round++) {
+		int bursts = round % 2 ? 200 : 30, length_ms = (int)uniform(&random, 150, 400);
+		double idle_s = uniform(&random, 1.05, 4), jitter = round % 3 * 0.2;
+		struct rs_report report;
+		int64_t ns = 0;
+
+		begin();
+		for (int i = 0; i < bursts; i++) {
+			put_steady(ns, length_ms);
+			ns += length_ms * RS_MS +
+			      llround(1e9 * idle_s * uniform(&random, 1, 1 + jitter));
+		}
+		report = analyze(0);
+		assert_int_equal(report.findings.fall_count, 0);
+		assert_near(report.findings.baseline_gbps, 0.008, 1e-4);
+		assert_near(total_bytes(&report), 1000.0 * bursts * (length_ms + 1), 0);
+		assert_string_equal(file.notices, "");
+		rs_report_close(&report);
+	}
 }
 
 static void no_byte_is_lost_at_any_interval(void **state)
@@ -308,7 +332,8 @@ int main(void)
 		cmocka_unit_test(a_capture_that_stops_inside_a_burst_ends_in_no_dip),
 		cmocka_unit_test(stamps_in_whole_microseconds_draw_no_dips_at_high_rates),
 		cmocka_unit_test(planted_dips_give_their_period_and_depth),
-		cmocka_unit_test(a_silence_is_a_dip_but_the_wait_for_set_up_is_not),
+		cmocka_unit_test(a_silence_is_idle_time_and_the_wait_for_set_up_is_left_out),
+		cmocka_unit_test(bursts_seconds_apart_give_their_own_rate_however_many_they_are),
 		cmocka_unit_test(no_byte_is_lost_at_any_interval),
 		cmocka_unit_test(a_clock_that_leaps_by_years_costs_a_warning_and_no_rows),
 		cmocka_unit_test(packets_out_of_order_are_kept_and_named),
