@@ -49,7 +49,7 @@ int rs_analyze_reverse(struct rs_report *report, struct rs_error *err)
 	rows.state = report->run.series;
 	rows.scan = scan_turned;
 	ret = rs_analyze(&rows, &conditions, report->reverse, err);
-	if (!ret || !err->bad_input || !rs_run_setting(&report->run, "messages"))
+	if (!ret || !err->bad_input || rs_run_setting(&report->run, "messages") < 1)
 		return ret;
 	/* It had sent its count before these rows, so none of them has its rate. */
 	rs_findings_release(report->reverse);

@@ -71,6 +71,10 @@ test_a_direction_that_has_sent_its_count_is_not_measured() {
 		tail -n 1 $transport/series.csv >last
 		has last '^[0-9.]+,,0,[a-z+]*,,[0-9]+,'
 	done
+	# The other way round, and only the rows after the faster direction's end.
+	sed -i '1 { s/gbps,/gbps_reverse,/; s/flags,gbps_reverse,/flags,gbps,/ }' RC/series.csv
+	status 0 rocescope analyze RC --json --from "$(awk -F, '$2 == "" { print $1; exit }' RC/series.csv)"
+	holds out '.mean_gbps > 0 and (has("reverse") | not)'
 	stop_server
 }
 
