@@ -193,16 +193,17 @@ static void tell_server(struct rs_drive *drive, int64_t now_ns)
 static bool has_sent_count(const struct rs_drive *drive, const struct rs_flow *flow, size_t stream)
 {
 	bool forward = drive->streams->kinds[stream].way == RS_SENT;
+	bool all_sent = true;
 	uint64_t bytes = 0;
 
 	for (size_t qp = stream % drive->threads; qp < drive->qps; qp += drive->threads) {
-		if (forward && drive->standings[RS_CLIENT].qps[qp].sent < (uint64_t)flow->messages)
-			return false;
+		all_sent &= drive->standings[RS_CLIENT].qps[qp].sent >= (uint64_t)flow->messages;
 		bytes += (uint64_t)(flow->messages * flow->size_bytes);
 	}
+	if (drive->streams->latest[stream].bytes >= bytes)
+		return true;
 	/* The server tells only when all of its threads have, as it does when the time is up. */
-	return forward || drive->streams->latest[stream].bytes >= bytes ||
-	       (drive->far_counted && !drive->told_cut);
+	return forward ? all_sent : drive->far_counted && !drive->told_cut;
 }
 
 static void end_streams(struct rs_drive *drive, struct rs_recorder *recorder)

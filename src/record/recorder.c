@@ -142,12 +142,13 @@ static void mark_end_of_load(const struct rs_recorder *recorder, enum rs_way way
 	int64_t first_ns = RS_NO_END_NS, last_ns = 0;
 
 	for (size_t i = 0; i < recorder->stream_count; i++) {
-		int64_t end_ns =
-			MAX(recorder->ends_ns[i], recorder->throughputs[i].latest.completed_ns);
+		const struct rs_throughput *throughput = &recorder->throughputs[i];
+		int64_t seen_ns = throughput->latest.completed_ns, end_ns = recorder->ends_ns[i];
 
 		if (recorder->streams[i].has_bytes && recorder->streams[i].way == way) {
-			first_ns = MIN(first_ns, end_ns);
-			last_ns = MAX(last_ns, end_ns);
+			/* A late poll stretches the last completion over time that was idle. */
+			first_ns = MIN(first_ns, MAX(end_ns, seen_ns - throughput->unseen_ns));
+			last_ns = MAX(last_ns, MAX(end_ns, seen_ns));
 		}
 	}
 	if (first_ns > row->end_ns)

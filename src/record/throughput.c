@@ -41,6 +41,8 @@ bool rs_throughput_add(struct rs_throughput *throughput, const struct rs_progres
 		completion.from_ns = completion.to_ns - RS_MAX_WAIT_NS;
 	if (completion.from_ns < rs_throughput_settled_ns(throughput))
 		completion.from_ns = rs_throughput_settled_ns(throughput);
+	if (completion.bytes_after > completion.bytes_before)
+		throughput->unseen_ns = progress->gap_ns;
 	throughput->latest = *progress;
 	if (completion.bytes_after > completion.bytes_before &&
 	    !rs_queue_push(&throughput->completions, &completion))

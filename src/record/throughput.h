@@ -8,6 +8,7 @@
 struct rs_throughput {
 	struct rs_queue completions, gaps;
 	struct rs_progress latest;
+	int64_t unseen_ns; /* How long the latest completion may have waited for a poll. */
 	uint64_t bytes_written;
 };
 

@@ -205,6 +205,21 @@ static void messages_lost_at_the_end_leave_rows_of_zero(void **state)
 	assert_true(rs_row_gbps(&rig->rows[2]) == 0 && isnan(rs_row_gbps(&rig->rows[3])));
 }
 
+static void a_last_completion_that_is_seen_late_draws_no_dip(void **state)
+{
+	struct rig *rig = *state;
+
+	rs_recorder_start(rig->recorder, 10 * RS_MS);
+	complete(rig, 25, 25000);
+	rs_recorder_add_progress(
+		rig->recorder,
+		&(struct rs_progress){ 45 * RS_MS, 45 * RS_MS, 26000, .gap_ns = 20 * RS_MS });
+	rs_recorder_end_stream(rig->recorder, 0, 0);
+	finish(rig, 45);
+	for (size_t i = 0; i < 5; i++)
+		assert_int_equal(rig->rows[i].unmeasured[RS_SENT], i >= 2);
+}
+
 static void a_rise_goes_where_it_was_read_and_other_rows_stay_empty(void **state)
 {
 	struct rig *rig = *state;
@@ -419,6 +434,7 @@ int main(void)
 		RIGGED(a_gap_shows_in_every_row_that_it_spans),
 		RIGGED(a_direction_has_a_rate_only_while_all_its_threads_run),
 		RIGGED(messages_lost_at_the_end_leave_rows_of_zero),
+		RIGGED(a_last_completion_that_is_seen_late_draws_no_dip),
 		RIGGED(a_rise_goes_where_it_was_read_and_other_rows_stay_empty),
 		RIGGED(rows_wait_a_second_for_the_far_host_and_lose_no_late_reading),
 		RIGGED(a_wrap_is_a_rise_and_a_reset_keeps_only_what_came_since),
