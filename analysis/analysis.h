@@ -12,12 +12,12 @@ enum { RS_MAX_LASTING = 8 };
 /* A rhythm about as short as the rows beats against them with a period of up to so many rows. */
 #define RS_MAX_ALIAS_ROWS 30.0
 
-/* A rhythm in the rate that could not be cut into dips. */
+/* A rhythm that fills the rate. All 0 if there is none. */
 struct rs_swing {
-	double period_s; /* NAN if it is under four rows. */
+	double cycle_s;
+	double period_s; /* The same, or NAN if the rows are too long to trust it. */
 	double start_s, end_s;
-	double depth, lost_bytes; /* Both 0 if there is no such rhythm. */
-	size_t cycles;
+	double depth, lost_bytes; /* Both 0 if it could be cut into dips. */
 };
 
 struct rs_analysis {
@@ -27,6 +27,7 @@ struct rs_analysis {
 
 	struct rs_dip *lasting[RS_MAX_LASTING];
 	size_t lasting_count;
+	bool job_rests;	      /* Or may: its rate then has rhythms and swings of its own. */
 	double idle_gbps;     /* Below this a watched job rests; 0 for our own load. */
 	size_t rests;	      /* Falls that were a watched job's own, and were dropped. */
 	double reverse_bytes; /* What went the other way. */
@@ -53,8 +54,8 @@ rs_analysis_step rs_find_falls, rs_drop_rests, rs_measure_swing, rs_survey_rows,
 	rs_correlate_counters;
 /* These give the falls their causes. */
 rs_analysis_step rs_attribute_to_stalls, rs_attribute_to_counters, rs_attribute_to_paused_time,
-	rs_attribute_to_bursts, rs_attribute_lasting_falls, rs_attribute_to_losses,
-	rs_drop_short_rests;
+	rs_attribute_to_phase, rs_attribute_to_bursts, rs_attribute_lasting_falls,
+	rs_attribute_to_losses, rs_drop_short_rests;
 /* The detectors. Each adds findings of one kind. */
 rs_analysis_step rs_detect_queue, rs_detect_dips, rs_detect_events, rs_detect_oscillation,
 	rs_detect_level_changes, rs_detect_steady_trouble;
@@ -112,6 +113,12 @@ static inline bool rs_touches_lasting(const struct rs_analysis *analysis, double
 		if (analysis->lasting[i]->onset_s < to_s && from_s < analysis->lasting[i]->end_s)
 			return true;
 	return false;
+}
+
+/* A counter that never rises twice in a row may be a copy that is refreshed slowly. */
+static inline bool rs_may_be_cached(const struct rs_evidence *evidence)
+{
+	return evidence->least_gap_s > 1.5 * evidence->pace_s;
 }
 
 static inline int rs_scan(const struct rs_analysis *analysis, bool with_rises,

@@ -14,7 +14,7 @@ enum { RECENT_PROBES = 5, FIRST_PROBES_OF_FALL = 8 };
 
 /* Its height over the scatter about the line. A random walk seldom passes 15. */
 #define MIN_STRAIGHTNESS 18.0
-/* Likewise, where no fall or sudden drop at its top shows that a queue was drained. */
+/* Likewise, where no fall, sudden drop or counter at its top shows that a queue was full. */
 #define MIN_STRAIGHTNESS_ALONE 28.0
 /* Scatter beyond the probes' noise is a bend, unless the line is straighter than this. */
 #define STRAIGHT_ENOUGH 60.0
@@ -39,7 +39,7 @@ struct line {
 	struct point foot, top;
 	double straightness; /* 0 if there is no line. */
 	double ppm, ppm_error;
-	bool drained;
+	bool reached_limit;
 };
 
 struct stretch {
@@ -165,11 +165,12 @@ static void look(struct pass *pass, const struct blocks *blocks)
 		}
 	}
 	for (size_t b = 2; best->straightness > 0 && b < blocks->count; b++)
-		best->drained |= blocks->medians[b].time_s > best->top.time_s &&
-				 blocks->medians[b].time_s < drain_by_s(best) &&
-				 blocks->medians[b].rtt_us <
-					 fmin(best->top.rtt_us, blocks->medians[b - 2].rtt_us) -
-						 DROP_SHARE * height_us(best);
+		best->reached_limit |=
+			blocks->medians[b].time_s > best->top.time_s &&
+			blocks->medians[b].time_s < drain_by_s(best) &&
+			blocks->medians[b].rtt_us <
+				fmin(best->top.rtt_us, blocks->medians[b - 2].rtt_us) -
+					DROP_SHARE * height_us(best);
 }
 
 static bool is_wanted(const struct pass *pass)
@@ -196,6 +197,19 @@ static void note_if_longest(struct rs_climbs *climbs, const struct blocks *block
 	}
 }
 
+static bool starts_a_counter(const struct rs_analysis *analysis, const struct line *line)
+{
+	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
+		const struct rs_evidence *evidence = &analysis->findings->evidence[i];
+
+		if (evidence->cause != RS_CAUSE_UNEXPLAINED && evidence->total > 0 &&
+		    fabs(evidence->first_s - line->top.time_s) <
+			    drain_by_s(line) - line->top.time_s)
+			return true;
+	}
+	return false;
+}
+
 static void end_stretch(struct pass *pass, bool by_fall)
 {
 	struct line *best = &pass->best;
@@ -205,8 +219,9 @@ static void end_stretch(struct pass *pass, bool by_fall)
 		double end_s = pass->probes[pass->count - 1].time_s;
 
 		look(pass, &blocks);
-		best->drained |= by_fall && end_s < drain_by_s(best);
-		if (!best->drained &&
+		best->reached_limit |= (by_fall && end_s < drain_by_s(best)) ||
+				       starts_a_counter(pass->analysis, best);
+		if (!best->reached_limit &&
 		    (best->straightness < MIN_STRAIGHTNESS_ALONE ||
 		     !is_flat(&blocks, best->top.time_s, INFINITY, best->top.rtt_us, best)))
 			best->straightness = 0;
@@ -298,7 +313,7 @@ static struct rs_climb combine(const struct pass *pass)
 	const struct stretch *end = pass->stretches + pass->stretch_count;
 	struct rs_climb climb = RS_NO_CLIMB;
 	const struct line *tallest = NULL;
-	double weights = 0, missed = 0, squares = 0;
+	double weights = 0, missed = 0, squares = 0, full_us = 0, full = 0;
 
 	for (const struct stretch *stretch = pass->stretches; stretch < end; stretch++)
 		if (stretch->line.straightness > 0 &&
@@ -320,6 +335,9 @@ static struct rs_climb combine(const struct pass *pass)
 		}
 		climb.last_end_s = line->top.time_s;
 		climb.ppm += weight * line->ppm;
+		/* One that the end of the series cut short does not show the threshold. */
+		full_us += line->reached_limit ? height_us(line) : 0;
+		full += line->reached_limit;
 		squares += pow(weight * line->ppm_error, 2);
 		weights += weight;
 	}
@@ -329,7 +347,7 @@ static struct rs_climb combine(const struct pass *pass)
 	climb.ppm /= weights;
 	climb.ppm_error = hypot(sqrt(squares) / weights, RS_MIN_PPM_ERROR * climb.ppm);
 	/* The medians at its ends lie half a block inside it. */
-	climb.height_us = height_us(tallest) * (1 + 1.0 / BLOCKS);
+	climb.height_us = (full > 0 ? full_us / full : height_us(tallest)) * (1 + 1.0 / BLOCKS);
 	return climb;
 }
 

@@ -154,7 +154,7 @@ int rs_correlate_counters(struct rs_analysis *analysis, struct rs_error *err)
 	int ret = 0;
 
 	/* A watched job's counters come and go with its bursts. */
-	if (analysis->conditions->passive || findings->baseline_gbps <= 0)
+	if (analysis->job_rests || findings->baseline_gbps <= 0)
 		return 0;
 	pass = calloc(1, sizeof(*pass) + count * sizeof(pass->counters[0]));
 	if (!pass)

@@ -6,7 +6,7 @@
 
 /* A cached counter moves at a steady beat of its own, this much more often than the rate falls. */
 #define MIN_RISES_PER_FALL 1.5
-/* This share of its rises come after about as many zeros as the rise before did. */
+/* For this share of the time, each rise comes about as long after the last as the one before. */
 #define STEADY_SHARE 0.8
 #define STEADY_TOLERANCE 0.1
 enum { MIN_ZEROS = 2 };
@@ -18,9 +18,22 @@ struct pass {
 	struct tally {
 		double read_s; /* The end of the last reading. */
 		double zeros, zeros_before;
-		uint64_t rises, steady;
+		double all_zeros, steady_zeros; /* Between rises, from the third on. */
+		uint64_t rises;
 	} tallies[RS_MAX_COUNTERS];
 };
+
+static void note_spacing(struct tally *tally)
+{
+	/* The first two rises have no spacing to agree with. */
+	double zeros = tally->rises > 2 ? tally->zeros : 0;
+
+	tally->all_zeros += zeros + 1;
+	if (zeros >= MIN_ZEROS && fabs(zeros - tally->zeros_before) <= 1 + STEADY_TOLERANCE * zeros)
+		tally->steady_zeros += zeros + 1;
+	tally->zeros_before = tally->zeros;
+	tally->zeros = 0;
+}
 
 static void add_row(void *context, const struct rs_row *row)
 {
@@ -43,11 +56,7 @@ static void add_row(void *context, const struct rs_row *row)
 					: INFINITY;
 			evidence->last_s = row->end_s;
 			evidence->total += row->rises[i];
-			tally->steady += tally->zeros >= MIN_ZEROS &&
-					 fabs(tally->zeros - tally->zeros_before) <=
-						 1 + STEADY_TOLERANCE * tally->zeros;
-			tally->zeros_before = tally->zeros;
-			tally->zeros = 0;
+			note_spacing(tally);
 		} else {
 			tally->zeros++;
 		}
@@ -155,7 +164,9 @@ int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_findings *findings = analysis->findings;
 	size_t count = analysis->rows->counter_count;
-	double falls = (double)(findings->fall_count + analysis->swing.cycles);
+	double falls =
+		(double)findings->fall_count +
+		(analysis->swing.depth > 0 ? rs_span_s(findings) / analysis->swing.cycle_s : 0);
 	struct pass pass = { .analysis = analysis };
 
 	findings->evidence = calloc(count + 1, sizeof(*findings->evidence));
@@ -168,9 +179,9 @@ int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
 		double rises = (double)pass.tallies[i].rises;
 
 		analysis->roles[i] = rs_role_of(analysis->rows->counter_names[i]);
-		/* The first two rises have no spacing to agree with. */
 		analysis->cached[i] = falls > 0 && rises > 2 + MIN_RISES_PER_FALL * falls &&
-				      (double)pass.tallies[i].steady >= STEADY_SHARE * (rises - 2);
+				      pass.tallies[i].steady_zeros >=
+					      STEADY_SHARE * (pass.tallies[i].all_zeros - 2);
 		if (analysis->cached[i])
 			evidence->readings = pass.tallies[i].rises;
 		evidence->pace_s = (pass.tallies[i].read_s - findings->start_s) /

@@ -5,6 +5,8 @@
 #include "analysis/stats.h"
 #include "period.h"
 
+#define LIKE_COST_FACTOR 4.0
+
 int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned rhythms,
 		   struct rs_finding *finding, struct rs_error *err)
 {
@@ -91,22 +93,28 @@ static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
 	return 0;
 }
 
-/* A dip that keeps the beat of explained ones is one of them, though its counter came late. */
+/* A dip that keeps the beat of explained ones, and is like them, is one of them. */
 static void attribute_by_rhythm(struct rs_findings *findings, const struct rs_period *period)
 {
+	size_t counts[RS_CAUSE_COUNT] = { 0 };
+	double lost_bytes[RS_CAUSE_COUNT] = { 0 };
+	struct rs_dip *end = findings->falls + findings->fall_count;
 	enum rs_cause most = 0;
-	size_t counts[RS_CAUSE_HOST_STALL];
 
-	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++) {
-		counts[cause] = count_dips(findings, cause, period->rhythm);
-		most = counts[cause] > counts[most] ? cause : most;
+	for (const struct rs_dip *dip = findings->falls; dip < end; dip++) {
+		if (dip->rhythm != period->rhythm || dip->cause >= RS_CAUSE_HOST_STALL)
+			continue;
+		lost_bytes[dip->cause] += dip->lost_bytes;
+		counts[dip->cause]++;
+		most = counts[dip->cause] > counts[most] ? dip->cause : most;
 	}
 	if (counts[most] < RS_MIN_RECURRING_DIPS || 4 * counts[most] < period->dips)
 		return;
-	for (size_t i = 0; i < findings->fall_count; i++)
-		if (findings->falls[i].rhythm == period->rhythm &&
-		    findings->falls[i].cause == RS_CAUSE_UNEXPLAINED)
-			findings->falls[i].cause = most;
+	for (struct rs_dip *dip = findings->falls; dip < end; dip++)
+		if (dip->rhythm == period->rhythm && dip->cause == RS_CAUSE_UNEXPLAINED &&
+		    fabs(log(dip->lost_bytes * (double)counts[most] / lost_bytes[most])) <
+			    log(LIKE_COST_FACTOR))
+			dip->cause = most;
 }
 
 int rs_detect_dips(struct rs_analysis *analysis, struct rs_error *err)

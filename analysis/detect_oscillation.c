@@ -73,7 +73,7 @@ int rs_detect_oscillation(struct rs_analysis *analysis, struct rs_error *err)
 	(void)err;
 	if (analysis->swing.depth > 0)
 		add_swing(analysis);
-	else if (!analysis->conditions->passive &&
+	else if (!analysis->job_rests &&
 		 findings->threshold_gbps > UNEVEN_SHARE * findings->baseline_gbps)
 		add_uneven_rate(analysis);
 	return 0;

@@ -95,11 +95,16 @@ static enum rs_cause response_to(const struct rs_analysis *analysis, const struc
 	return RS_CAUSE_UNEXPLAINED;
 }
 
-static int fit_dips(const struct rs_analysis *analysis, struct rs_climb *best, struct rs_error *err)
+/* A switch does one thing when its queue is full, so the dips of one cause are the clock's. */
+static int fit_dips(const struct rs_analysis *analysis, const struct rs_rtt_at_fall *at_falls,
+		    struct rs_climb *best, struct rs_error *err)
 {
+	size_t most_dips = 0;
+
 	*best = RS_NO_CLIMB;
-	for (size_t i = 0; i < RS_COUNT_OF(responses) && !best->of_clock; i++) {
+	for (size_t i = 0; i < RS_COUNT_OF(responses); i++) {
 		struct rs_climb climb;
+		size_t dips;
 
 		if (rs_fit_cycles_of_dips(analysis, responses[i], &climb, err))
 			return -err->code;
@@ -108,8 +113,13 @@ static int fit_dips(const struct rs_analysis *analysis, struct rs_climb *best, s
 		/* CNPs are what a clock is known to bring. For the others it takes more cycles. */
 		if (i && climb.cycles < MANY_CYCLES)
 			continue;
-		if (climb.of_clock || (!best->cycles && climb.cycles))
+		dips = climb.of_clock ? 1 + dips_at_its_top(analysis->findings, responses[i],
+							    &climb, at_falls)
+				      : 0;
+		if (dips > most_dips || !best->cycles) {
 			*best = climb;
+			most_dips = dips;
+		}
 	}
 	return 0;
 }
@@ -184,7 +194,8 @@ static void add_findings(struct rs_analysis *analysis, const struct rs_climbs *c
 		finding.cause = RS_CAUSE_CLOCK_MISMATCH;
 		attribute_to_clock(findings, climb->switch_response, climbs->at_falls);
 		/* A counter that rose at a lone dip may have been too little to tie it. */
-		if (climb->cycles < MANY_CYCLES && climb->switch_response != RS_CAUSE_UNEXPLAINED)
+		if (findings->dip_count <= climb->cycles &&
+		    findings->dip_count < RS_MIN_RECURRING_DIPS)
 			attribute_to_clock(findings, RS_CAUSE_UNEXPLAINED, climbs->at_falls);
 	} else if (!climb->even) {
 		finding.cause = response_to(analysis, &RS_NO_CLIMB, climbs->at_falls);
@@ -208,7 +219,7 @@ int rs_detect_queue(struct rs_analysis *analysis, struct rs_error *err)
 		return 0;
 	ret = rs_find_climbs(analysis, &climbs, err);
 	if (!ret)
-		ret = fit_dips(analysis, climb, err);
+		ret = fit_dips(analysis, climbs.at_falls, climb, err);
 	single = judged(analysis, climbs.climb);
 	if (!ret && single.even && !(climb->even && climb->cycles >= MANY_CYCLES)) {
 		*climb = single;

@@ -16,7 +16,7 @@ static bool is_news(const struct rs_analysis *analysis, const struct rs_evidence
 {
 	const struct rs_findings *findings = analysis->findings;
 	bool of_falls = evidence->total_at_dips >= evidence->total / 2 || evidence->adds_up ||
-			evidence->shortfall_per_s > 0;
+			evidence->in_phase || evidence->shortfall_per_s > 0;
 
 	if (!evidence->over_level && !(evidence->correlation < 0))
 		return false;

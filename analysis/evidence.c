@@ -4,11 +4,17 @@
 #include <string.h>
 
 #include "analysis.h"
+#include "analysis/stats.h"
 #include "onsets.h"
 
 /* The chance that any of the counters tried is called tied by luck. */
 #define MAX_CHANCE 0.005
+/* So many falls leave chance far behind, and can be asked for more. */
+enum { MANY_FALLS = 25 };
+#define MAX_CHANCE_OF_MANY 0.001
 #define ACCOUNTED_SHARE 0.5
+#define ONLY_AT_DIPS_SHARE 0.9
+#define BURSTS_SHARE_OF_RISK 0.2
 /* Ports are asked four times a second, and the far one's answer takes as long again. */
 #define PORT_STATE_LAG_S 0.6
 
@@ -18,7 +24,8 @@ struct pass {
 		size_t index;
 		struct rs_evidence *evidence;
 		struct rs_onset_test *test;
-		double last_s;
+		double last_s, last_rise, seconds_at_dips;
+		size_t bursts, bursts_at_dips; /* Rises after a reading without one. */
 		size_t next_fall;
 	} counters[RS_MAX_COUNTERS]; /* Those that rose. */
 	size_t count;
@@ -46,12 +53,18 @@ static void add_reading(struct pass *pass, struct counter *counter, const struct
 	const struct rs_reading_span reading = { counter->last_s < row->start_s ? counter->last_s
 										: row->start_s,
 						 row->end_s, row->rises[counter->index] };
+	bool begins_burst = reading.rise > 0 && counter->last_rise == 0;
 
 	counter->last_s = row->end_s;
 	if (profile && reading.rise > 0)
 		rs_profile_add(profile, reading.start_s, reading.end_s, reading.rise);
-	if (reading.rise > 0 && is_beside_a_fall(analysis->findings, counter, &reading))
+	counter->last_rise = reading.rise;
+	counter->bursts += begins_burst;
+	if (is_beside_a_fall(analysis->findings, counter, &reading)) {
 		counter->evidence->total_at_dips += reading.rise;
+		counter->seconds_at_dips += reading.end_s - reading.start_s;
+		counter->bursts_at_dips += begins_burst;
+	}
 	/* Every counter rests while a job does, and would seem to rise with anything else. */
 	if (!(row->gbps < analysis->idle_gbps) && !rs_onset_test_add(counter->test, &reading))
 		pass->out_of_memory = true;
@@ -88,6 +101,21 @@ static double tries_beside(const struct pass *pass, const struct rs_evidence *ev
 			       (evidence->cause == RS_CAUSE_UNEXPLAINED ? others : 0));
 }
 
+/* Where dips crowd, their cycles are too short for the onsets' test. Bursts can still keep to them.
+ */
+static double chance_of_bursts(const struct rs_analysis *analysis, const struct counter *counter)
+{
+	const struct rs_evidence *evidence = counter->evidence;
+
+	/* A watched job's rests and our own stalls hold every counter up. */
+	if (analysis->job_rests || analysis->findings->stalled_rows > 0 ||
+	    evidence->total_at_dips < ONLY_AT_DIPS_SHARE * evidence->total)
+		return 1;
+	return exp(rs_log_binomial_tail(counter->bursts, counter->bursts_at_dips,
+					counter->seconds_at_dips / rs_span_s(analysis->findings))) /
+	       BURSTS_SHARE_OF_RISK;
+}
+
 /* Errors that never let up mark no onset. Yet they are behind the loss if there are as many. */
 static bool is_behind_loss(const struct pass *pass, const struct rs_evidence *errors)
 {
@@ -113,7 +141,8 @@ static void add_signs(const struct pass *pass, const struct counter *counter,
 
 		evidence->dips_with_rise += sign >= (evidence->tied ? RS_ROSE : RS_STOOD_OUT);
 		signs[f].errors_behind_loss |=
-			evidence->behind_loss && (evidence->throughout || sign > RS_STILL);
+			evidence->behind_loss &&
+			(sign > RS_STILL || (evidence->throughout && rs_may_be_cached(evidence)));
 		if (evidence->tied && evidence->cause < RS_CAUSE_HOST_STALL &&
 		    sign > signs[f].of[evidence->cause])
 			signs[f].of[evidence->cause] = (uint8_t)sign;
@@ -149,11 +178,14 @@ static void conclude(struct pass *pass, struct rs_signs *signs)
 			rs_profile_finish(profile);
 		evidence->throughout =
 			rs_profile_is_spread(profile, findings->start_s, findings->end_s);
-		evidence->chance =
-			fmin(1, rs_onset_test_finish(counter->test) * tries_beside(pass, evidence));
+		evidence->chance = fmin(1, fmin(rs_onset_test_finish(counter->test),
+						chance_of_bursts(analysis, counter)) *
+						   tries_beside(pass, evidence));
 		/* A link that drops carries nothing, so once is proof. */
 		evidence->tied =
-			evidence->chance < MAX_CHANCE ||
+			evidence->chance < (findings->fall_count < MANY_FALLS
+						    ? MAX_CHANCE
+						    : MAX_CHANCE_OF_MANY) ||
 			(strcmp(analysis->roles[counter->index]->counter, "link_down") == 0 &&
 			 evidence->total_at_dips > 0);
 	}

@@ -14,6 +14,7 @@ static rs_analysis_step *const preparations[] = {
 	rs_attribute_to_stalls,
 	rs_attribute_to_counters,
 	rs_attribute_to_paused_time,
+	rs_attribute_to_phase,
 	rs_attribute_to_bursts,
 	rs_attribute_lasting_falls,
 	rs_attribute_to_losses,

@@ -2,6 +2,7 @@
  * Paused time that covers the lost time needs no timing, so it may be read however slowly. Each
  * reading's paused time is shared among the dips that it can have counted.
  */
+#include <float.h>
 #include <stdlib.h>
 
 #include "analysis.h"
@@ -19,7 +20,7 @@ struct pass {
 	const struct rs_findings *findings;
 	size_t counter, next_dip;
 	double read_s, cache_s;
-	double *paused_bytes; /* For each fall. */
+	double *paused_bytes; /* For each fall; above 0 if any reading may have counted it. */
 };
 
 static bool may_be_paused(const struct rs_dip *fall)
@@ -36,8 +37,10 @@ static double share_out(struct pass *pass, double from_s, double to_s, double by
 
 	for (size_t i = pass->next_dip; (dip = rs_dip_touching(pass->findings, &i, from_s, to_s));
 	     i++)
-		if (may_be_paused(dip))
+		if (may_be_paused(dip)) {
+			pass->paused_bytes[i] = fmax(pass->paused_bytes[i], DBL_MIN);
 			lacking_bytes += fmax(0, dip->lost_bytes - pass->paused_bytes[i]);
+		}
 	if (lacking_bytes <= 0)
 		return bytes;
 	share = fmin(bytes / lacking_bytes, 1);
@@ -90,7 +93,8 @@ static void conclude(const struct pass *pass, struct rs_findings *findings)
 
 		if (may_be_paused(fall) &&
 		    (pass->paused_bytes[i] >= COVERED_SHARE * fall->lost_bytes ||
-		     covered_bytes >= MOST_COVERED_SHARE * lost_bytes))
+		     (pass->paused_bytes[i] > 0 && !evidence->tied &&
+		      covered_bytes >= MOST_COVERED_SHARE * lost_bytes)))
 			fall->cause = RS_CAUSE_PFC_BACKPRESSURE;
 	}
 }
@@ -107,9 +111,8 @@ int rs_attribute_to_paused_time(struct rs_analysis *analysis, struct rs_error *e
 		if (analysis->roles[i]->counts != RS_COUNTS_PAUSED_US || evidence->use != RS_USED ||
 		    evidence->total == 0)
 			continue;
-		/* A counter that never rises twice in a row may be a copy that is refreshed slowly.
-		 */
-		if (!evidence->tied && evidence->least_gap_s > 1.5 * evidence->pace_s)
+
+		if (!evidence->tied && rs_may_be_cached(evidence))
 			pass.cache_s = fmin(evidence->least_gap_s, MAX_CACHE_S);
 		pass.paused_bytes = calloc(findings->fall_count, sizeof(*pass.paused_bytes));
 		if (!pass.paused_bytes)

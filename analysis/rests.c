@@ -3,12 +3,16 @@
 
 /* Below this share of the baseline a port is idle. */
 #define IDLE_DEPTH 0.9
+/* A capture spreads shorter gaps between bursts, so a short silence in it is an outage. */
+#define MIN_CAPTURED_REST_S 0.5
 enum { MIN_RESTS = 3 };
 
 static bool is_no_rest(const struct rs_dip *fall, const void *context)
 {
-	(void)context;
-	return fall->depth < IDLE_DEPTH;
+	const struct rs_conditions *conditions = context;
+
+	return fall->depth < IDLE_DEPTH ||
+	       (conditions->from_capture && fall->end_s - fall->onset_s < MIN_CAPTURED_REST_S);
 }
 
 static bool is_explained(const struct rs_dip *fall, const void *context)
@@ -24,9 +28,11 @@ int rs_drop_rests(struct rs_analysis *analysis, struct rs_error *err)
 	(void)err;
 	if (!analysis->conditions->passive)
 		return 0;
-	rs_keep_falls(analysis, is_no_rest, NULL);
+	rs_keep_falls(analysis, is_no_rest, analysis->conditions);
 	analysis->rests = falls - analysis->findings->fall_count;
-	analysis->idle_gbps = (1 - IDLE_DEPTH) * analysis->findings->baseline_gbps;
+	analysis->job_rests = analysis->rests || !analysis->conditions->from_capture;
+	if (analysis->job_rests)
+		analysis->idle_gbps = (1 - IDLE_DEPTH) * analysis->findings->baseline_gbps;
 	return 0;
 }
 

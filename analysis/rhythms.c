@@ -17,6 +17,9 @@ enum { MANY_ONSETS = 13 };
 /* Two periods that agree this well are one, whose dips come in groups. */
 #define SAME_PERIOD 0.01
 
+/* Dips that cost this many times less than most are first left out. */
+#define MINOR_DIP_FACTOR 8.0
+
 /* Our own stalls stay out of the periods of the other dips. */
 #define FABRIC_CAUSES (~(1U << RS_CAUSE_HOST_STALL))
 
@@ -25,6 +28,8 @@ struct search {
 	struct rs_period *periods;
 	uint8_t found;
 	size_t choices;
+	size_t last_count; /* With the sum of their times, this tells the same onsets again. */
+	double last_sum_s;
 	double *times_s; /* These have room for every fall. */
 	bool *on_beat;
 };
@@ -84,12 +89,18 @@ static int search_among(struct search *search, struct choice choice, struct rs_e
 	const struct rs_findings *findings = search->findings;
 	struct rs_onsets onsets = { search->times_s, .row_s = findings->detail_s };
 	struct rs_period period;
+	double sum_s = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
 		if (is_chosen(&findings->falls[i], choice))
 			search->times_s[onsets.count++] = findings->falls[i].onset_s;
-	if (onsets.count < RS_MIN_DIPS_FOR_PERIOD || search->found == RS_MAX_RHYTHMS)
+	for (size_t i = 0; i < onsets.count; i++)
+		sum_s += search->times_s[i];
+	if (onsets.count < RS_MIN_DIPS_FOR_PERIOD || search->found == RS_MAX_RHYTHMS ||
+	    (onsets.count == search->last_count && sum_s == search->last_sum_s))
 		return 0;
+	search->last_count = onsets.count;
+	search->last_sum_s = sum_s;
 	onsets.max_chance = (onsets.count >= MANY_ONSETS ? MAX_CHANCE_OF_MANY : MAX_CHANCE) /
 			    (search->choices++ ? FURTHER_CHOICES : 1);
 	memset(search->on_beat, 0, onsets.count * sizeof(*search->on_beat));
@@ -101,8 +112,8 @@ static int search_among(struct search *search, struct choice choice, struct rs_e
 	return 1;
 }
 
-/* Half of all that was lost went in dips of at least this cost. */
-static double weighty_lost_bytes(const struct search *search)
+/* That @share of all that was lost went in dips of at least this cost. */
+static double least_lost_bytes(const struct search *search, double share)
 {
 	const struct rs_findings *findings = search->findings;
 	double left_bytes = 0, *costs_bytes = search->times_s;
@@ -111,7 +122,7 @@ static double weighty_lost_bytes(const struct search *search)
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		if (is_chosen(&findings->falls[i], (struct choice){ FABRIC_CAUSES, 0 })) {
 			costs_bytes[count++] = findings->falls[i].lost_bytes;
-			left_bytes += findings->falls[i].lost_bytes / 2;
+			left_bytes += share * findings->falls[i].lost_bytes;
 		}
 	}
 	rs_sort(costs_bytes, count);
@@ -120,15 +131,38 @@ static double weighty_lost_bytes(const struct search *search)
 	return count ? costs_bytes[count - 1] : 0;
 }
 
+/* The cause of three quarters of the dips, with the unexplained; else all but our stalls. */
+static unsigned main_causes(const struct rs_findings *findings)
+{
+	size_t counts[RS_CAUSE_COUNT] = { 0 }, all = 0;
+
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		if (is_chosen(&findings->falls[i], (struct choice){ FABRIC_CAUSES, 0 })) {
+			counts[findings->falls[i].cause]++;
+			all++;
+		}
+	}
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
+		if (4 * counts[cause] >= 3 * all &&
+		    counts[cause] + counts[RS_CAUSE_UNEXPLAINED] < all)
+			return 1U << cause | 1U << RS_CAUSE_UNEXPLAINED;
+	return FABRIC_CAUSES;
+}
+
 /* A crowd of small dips can drown a beat, and so can a second fault. */
 static int search_once(struct search *search, struct rs_error *err)
 {
-	int ret = search_among(search, (struct choice){ FABRIC_CAUSES, 0 }, err);
+	unsigned causes = main_causes(search->findings);
+	int ret = search_among(
+		search, (struct choice){ causes, least_lost_bytes(search, 0.9) / MINOR_DIP_FACTOR },
+		err);
 
 	if (!ret)
-		ret = search_among(search,
-				   (struct choice){ FABRIC_CAUSES, weighty_lost_bytes(search) / 2 },
-				   err);
+		ret = search_among(search, (struct choice){ FABRIC_CAUSES, 0 }, err);
+	if (!ret)
+		ret = search_among(
+			search, (struct choice){ FABRIC_CAUSES, least_lost_bytes(search, 0.5) / 2 },
+			err);
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_HOST_STALL; cause++)
 		ret = search_among(search, (struct choice){ 1U << cause, 0 }, err);
 	return ret;

@@ -129,7 +129,7 @@ static bool allows_no_recovery(const struct rs_analysis *analysis,
 	for (size_t i = 0; evidence->tied && i < findings->fall_count; i++)
 		if (!findings->falls[i].lasting)
 			dips_s += findings->falls[i].end_s - findings->falls[i].onset_s;
-	return dips_s > rs_span_s(findings) / 2 ||
+	return dips_s > rs_span_s(findings) / 2 || evidence->in_phase ||
 	       (analysis->swing.depth > 0 && evidence->correlation < 0);
 }
 

@@ -263,7 +263,7 @@ static bool costs_something(const struct rs_dip *fall, const void *context)
 static bool is_resolved(const struct rs_findings *findings, const struct fit *fit,
 			const struct rs_swing *swing)
 {
-	double cycle_s = (swing->end_s - swing->start_s) / (double)swing->cycles;
+
 	double dips = 0, dips_s = 0, merged_s = 0;
 
 	for (const struct rs_dip *dip = findings->falls;
@@ -274,13 +274,13 @@ static bool is_resolved(const struct rs_findings *findings, const struct fit *fi
 			continue;
 		dips++;
 		dips_s += length_s;
-		merged_s += length_s > 1.5 * cycle_s ? length_s : 0;
+		merged_s += length_s > 1.5 * swing->cycle_s ? length_s : 0;
 	}
 	if (!(swing->period_s >= MIN_ROWS_FOR_DIPS * findings->row_s) &&
 	    dips_s > (swing->end_s - swing->start_s) / 5)
 		return false;
 	return (fit->only_in_dips && merged_s < dips_s / 4) ||
-	       dips >= RESOLVED_CYCLES * (double)swing->cycles;
+	       dips * swing->cycle_s >= RESOLVED_CYCLES * (swing->end_s - swing->start_s);
 }
 
 /* The swing takes the place of the falls that are only parts of it. */
@@ -291,17 +291,20 @@ static void publish(struct rs_analysis *analysis, const struct fit *fit, double 
 	/* Rows cannot pass the ceiling, so a swing about it is one of the measurement. */
 	double due_gbps = rs_ceiling_of(analysis->conditions, fit->high_gbps, NAN).due_gbps;
 	double cost_gbps = fmin(fit->cost_gbps, due_gbps - fit->mean_gbps);
-	struct rs_swing swing = {
+	const struct rs_swing swing = {
 		.period_s = period_rows < MIN_PERIOD_ROWS ? NAN : period_rows * findings->row_s,
 		.start_s = fit->start_s,
 		.end_s = fit->end_s,
-		.depth = fit->size_gbps / fit->high_gbps,
-		.lost_bytes = rs_bytes_from_gbit(cost_gbps * seconds),
-		.cycles = (size_t)fmax(1, seconds / (period_rows * findings->row_s)),
+		.cycle_s = period_rows * findings->row_s,
 	};
 
-	if (cost_gbps < fit->cost_gbps / 2 || is_resolved(findings, fit, &swing))
+	if (cost_gbps < fit->cost_gbps / 2)
 		return;
+	analysis->swing = swing;
+	if (is_resolved(findings, fit, &swing))
+		return;
+	analysis->swing.depth = fit->size_gbps / fit->high_gbps;
+	analysis->swing.lost_bytes = rs_bytes_from_gbit(cost_gbps * seconds);
 	for (size_t i = 0; i < analysis->lasting_count; i++) {
 		struct rs_dip *fall = analysis->lasting[i];
 		double shared_s = fmin(fall->end_s, fit->end_s) - fmax(fall->onset_s, fit->start_s);
@@ -314,7 +317,6 @@ static void publish(struct rs_analysis *analysis, const struct fit *fit, double 
 	rs_keep_falls(analysis, costs_something, NULL);
 	if (seconds > rs_span_s(findings) / 2)
 		findings->baseline_gbps = fmax(findings->baseline_gbps, fit->mean_gbps + cost_gbps);
-	analysis->swing = swing;
 }
 
 int rs_measure_swing(struct rs_analysis *analysis, struct rs_error *err)
@@ -324,8 +326,7 @@ int rs_measure_swing(struct rs_analysis *analysis, struct rs_error *err)
 	struct pass *pass;
 	int ret;
 
-	/* A watched job has rhythms of its own. */
-	if (analysis->conditions->passive)
+	if (analysis->job_rests)
 		return 0;
 	pass = calloc(1, sizeof(*pass));
 	if (!pass)

@@ -63,6 +63,7 @@ struct rs_evidence {
 	size_t dips_with_rise;
 	double chance; /* Of so close a match by luck, allowing for all the counters tried. */
 	bool tied;
+	bool in_phase;		/* It keeps step with a rate that swings. */
 	bool adds_up;		/* Its lost messages or paused time add up to the falls. */
 	bool behind_loss;	/* Not tied, but physical errors as many as the losses that are. */
 	double shortfall_per_s; /* Its rate through a shortfall that it accounts for; else 0. */
@@ -73,7 +74,7 @@ struct rs_evidence {
 /* Whether it has to do with the rate. */
 static inline bool rs_affects_rate(const struct rs_evidence *evidence)
 {
-	return evidence->tied || evidence->adds_up || evidence->behind_loss ||
+	return evidence->tied || evidence->in_phase || evidence->adds_up || evidence->behind_loss ||
 	       evidence->shortfall_per_s > 0 || evidence->correlation < 0;
 }
 

@@ -43,6 +43,8 @@ static struct rs_line describe_counter(const char *name, const struct rs_evidenc
 	else if (evidence->correlation < 0 && !evidence->tied)
 		RS_SAY(line, "rises just when the rate falls (correlation %.2f)",
 		       evidence->correlation);
+	else if (evidence->in_phase && !evidence->tied)
+		RS_SAY(line, "rises in step with the rate's cycles");
 	else if (evidence->shortfall_per_s > 0)
 		RS_SAY(line, "rose by %.3g a second all the while that the rate is low",
 		       evidence->shortfall_per_s);

@@ -24,7 +24,16 @@ static json_t *add_one_way(json_t *figures, const struct rs_findings *findings)
 
 void rs_add_mean_and_outcome(json_t *figures, const struct rs_report *report)
 {
+	const struct rs_conditions *conditions = &report->run.conditions;
+
 	add_one_way(figures, &report->findings);
+	/* The analysis expects no rate of another program, but a gate may. */
+	if (conditions->passive)
+		json_object_set_new(
+			figures, "due_gbps",
+			rs_json_number(
+				rs_ceiling_of(conditions, report->findings.baseline_gbps, NAN)
+					.due_gbps));
 	if (report->reverse)
 		json_object_set_new(figures, "reverse",
 				    add_one_way(json_object(), report->reverse));

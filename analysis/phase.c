@@ -1,0 +1,130 @@
+/*
+ * Cycles of a few rows leave no room for windows about their onsets. A counter speaks for them if
+ * it keeps the same phase against the rate, whatever that phase is. The two are compared every few
+ * cycles, so the period may drift.
+ */
+#include <complex.h>
+#include <stdlib.h>
+
+#include "analysis.h"
+
+#define MAX_CHANCE 0.0005
+#define CYCLES_PER_TRIAL 2.0
+/* From this many rows a cycle on, dips that were cut apart are tested by their onsets. */
+#define MAX_ROWS_OF_DIPS 16.0
+/* A counter that rises far less often, such as a slow copy, may fall in step by its own beat. */
+#define MIN_RISES_PER_CYCLE 0.7
+
+/* The part of a series that has the cycle's frequency. */
+struct wave {
+	double complex products, turns;
+	double sum, count;
+};
+
+struct pass {
+	const struct rs_analysis *analysis;
+	double trial_end_s;
+	struct wave rate;
+	struct counter {
+		struct wave wave;
+		double complex agreement;
+		double read_s, trials, rises;
+	} counters[RS_MAX_COUNTERS];
+};
+
+static void add_value(struct wave *wave, double value, double complex turn)
+{
+	wave->products += value * turn;
+	wave->turns += turn;
+	wave->sum += value;
+	wave->count++;
+}
+
+/* Of length 1, or 0 if the values were all alike. Empties @wave. */
+static double complex take_phase(struct wave *wave)
+{
+	double complex part = wave->products - wave->sum / wave->count * wave->turns;
+	bool varies = cabs(part) > 1e-4 * wave->sum;
+
+	*wave = (struct wave){ 0 };
+	return varies ? part / cabs(part) : 0;
+}
+
+static void add_row(void *context, const struct rs_row *row)
+{
+	struct pass *pass = context;
+	const struct rs_analysis *analysis = pass->analysis;
+	const struct rs_swing *swing = &analysis->swing;
+	bool ends_trial = row->end_s >= pass->trial_end_s;
+	double complex turn, rate_phase;
+
+	if (row->end_s <= swing->start_s || row->start_s >= swing->end_s || isnan(row->gbps))
+		return;
+	turn = cexp(2 * M_PI * I * (row->end_s - swing->start_s) / swing->cycle_s);
+	add_value(&pass->rate, row->gbps, turn);
+	rate_phase = ends_trial ? take_phase(&pass->rate) : 0;
+	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
+		struct counter *counter = &pass->counters[i];
+		double complex agreement;
+
+		if (analysis->rises[i] && row->rises[i] >= 0) {
+			add_value(&counter->wave,
+				  row->rises[i] /
+					  (row->end_s - fmin(counter->read_s, row->start_s)),
+				  turn);
+			counter->rises += row->rises[i] > 0;
+			counter->read_s = row->end_s;
+		}
+		if (!ends_trial || counter->wave.count == 0)
+			continue;
+		agreement = take_phase(&counter->wave) * conj(rate_phase);
+		counter->agreement += agreement;
+		counter->trials += cabs(agreement);
+	}
+	if (ends_trial)
+		pass->trial_end_s = row->end_s + CYCLES_PER_TRIAL * swing->cycle_s;
+}
+
+static void conclude(const struct counter *counter, const struct rs_analysis *analysis,
+		     struct rs_evidence *evidence)
+{
+	const struct rs_swing *swing = &analysis->swing;
+	struct rs_findings *findings = analysis->findings;
+	/* Rayleigh's test. */
+	double chance = exp(-pow(cabs(counter->agreement), 2) / counter->trials);
+
+	if (!(chance < MAX_CHANCE) || cabs(counter->agreement) < counter->trials / 2 ||
+	    evidence->cause == RS_CAUSE_UNEXPLAINED ||
+	    counter->rises * swing->cycle_s < MIN_RISES_PER_CYCLE * (swing->end_s - swing->start_s))
+		return;
+	evidence->in_phase = true;
+	for (size_t i = 0; swing->depth == 0 && !evidence->tied && i < findings->fall_count; i++) {
+		struct rs_dip *dip = &findings->falls[i];
+
+		if (!dip->lasting && dip->onset_s >= swing->start_s &&
+		    dip->onset_s < swing->end_s && evidence->cause < dip->cause &&
+		    dip->cause != RS_CAUSE_HOST_STALL)
+			dip->cause = evidence->cause;
+	}
+}
+
+int rs_attribute_to_phase(struct rs_analysis *analysis, struct rs_error *err)
+{
+	const struct rs_swing *swing = &analysis->swing;
+	struct pass *pass;
+	int ret;
+
+	if (swing->cycle_s == 0 ||
+	    (swing->depth == 0 && swing->cycle_s > MAX_ROWS_OF_DIPS * analysis->findings->row_s))
+		return 0;
+	pass = calloc(1, sizeof(*pass));
+	if (!pass)
+		return rs_out_of_memory(err);
+	pass->analysis = analysis;
+	pass->trial_end_s = swing->start_s + CYCLES_PER_TRIAL * swing->cycle_s;
+	ret = rs_scan(analysis, true, add_row, pass, err);
+	for (size_t i = 0; i < analysis->rows->counter_count; i++)
+		conclude(&pass->counters[i], analysis, &analysis->findings->evidence[i]);
+	free(pass);
+	return ret;
+}
