@@ -1,14 +1,48 @@
 # The layout. Everything that it draws is defined above.
 
+larger(a, b) = a > b ? a : b
+
+# The lines at the top, broken at blanks. Styles: 1 the cause, 2 plain, 3 grey, 4 red, 5 bold red.
+array lines[64]; array styles[64]; line_count = 0
+blank(text, i) = i < 40 ? width : text[i:i] eq ' ' ? i : blank(text, i - 1)
+do for [i = 1:findings + 6] {
+	n = i - findings
+	text = i == 1 ? cause_line : n <= 2 ? finding_lines[i - 1] : n == 3 ? rates_line \
+		: n == 4 ? reverse_line : n == 5 ? origin_line : ending_line
+	style = i == 1 ? 1 : n <= 4 ? 2 : n == 5 ? 3 + simulated : 5
+	width = style == 1 ? 118 : style == 5 ? 145 : 160
+	while (text ne '') {
+		last = strlen(text) > width ? blank(text, width) : strlen(text)
+		line_count = line_count + 1
+		lines[line_count] = text[1:last]; styles[line_count] = style
+		text = text[last + 1:*]
+	}
+}
+
+# Heights, in pixels. An empty panel is a line at the bottom, and the picture gets shorter.
+line_height = 26; heading_height = 42; axis_height = 56; span_height = 30
+rate_height = 300 + spans * span_height; rtt_height = 150; counter_height = 100
+has_rtt = rtt_highest > 0
+strips = int(sum [i = 1:panels] (shown[i] > 0))
+left_panels = (cnp_groups > 0) + (climb_rtt_highest > 0)
+right_panels = (fold_stretches > 0) + (fold_rtt_highest > fold_rtt_lowest)
+detail_rows = larger(left_panels, right_panels)
+details_height = detail_rows == 2 ? 600 : detail_rows * 360
+empty_lines = !has_rtt + panels - strips + !cnp_groups + !fold_stretches
+height = 16 + line_count * line_height + heading_height + rate_height \
+	+ has_rtt * (heading_height + rtt_height) + strips * (heading_height + counter_height) \
+	+ axis_height + details_height + empty_lines * line_height + 36
+down(pixels) = 1 - pixels / real(height)
+
 # The picture goes beside this script, wherever gnuplot was started. The "./" keeps gnuplot from
 # taking a name that starts with "|" for a command.
 folder = ''
 if (exists('ARG0')) {
 	do for [i = 1:strlen(ARG0)] { if (ARG0[i:i] eq '/') { folder = ARG0[1:i] } }
 }
-if (format eq 'png') { set terminal pngcairo noenhanced size 1600,1450 font 'Sans,12' }
-if (format eq 'svg') { set terminal svg noenhanced size 1600,1450 dynamic font 'sans-serif,16' background 'white' }
-if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16in,14.5in font 'Sans,12' fontscale 0.72 linewidth 1.5 }
+if (format eq 'png') { set terminal pngcairo noenhanced size 1600,height font 'Sans,12' }
+if (format eq 'svg') { set terminal svg noenhanced size 1600,height dynamic font 'sans-serif,16' background 'white' }
+if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16,height / 100.0 font 'Sans,12' fontscale 0.72 linewidth 1.5 }
 set output (folder[1:1] eq '/' ? '' : './').folder.picture
 family = format eq 'svg' ? 'sans-serif' : 'Sans'
 scaled(size) = format eq 'svg' ? size * 4 / 3 : size
@@ -16,162 +50,178 @@ points(size) = sprintf('%s,%d', family, scaled(size))
 bold(size) = sprintf('%s Bold,%d', family, scaled(size))
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-blue = '#0072b2'; red = '#d55e00'; grey = '#707070'; purple = '#a3487a'
-array colours[5] = [red, '#009e73', '#cc79a7', '#e69f00', '#56b4e9']
+blue = '#0072b2'; red = '#d55e00'; grey = '#707070'; purple = '#a3487a'; green = '#009e73'
+pale = '#cfe4f2'
+array colours[5] = [red, green, '#cc79a7', '#e69f00', '#56b4e9']
 array shapes[5] = [7, 4, 8, 12, 2]
-larger(a, b) = a > b ? a : b
 
 left = 0.07; right = 0.945
 set border linecolor rgb grey
 set tics nomirror textcolor rgb '#202020'
 set grid back xtics ytics linetype 1 linecolor rgb '#e2e2e2' linewidth 0.8
+set key right bottom horizontal maxrows 1 samplen 1.2 width 0 Left reverse font ''.points(10)
+set datafile missing NaN
 set multiplot
+
+# Text
+
+do for [i = 1:line_count] {
+	style = styles[i]
+	set label 100 + i lines[i] at screen left, down(i * line_height) \
+		font (style == 1 ? bold(15) : style == 5 ? bold(12) : points(12)) \
+		textcolor rgb (style < 3 ? 'black' : style == 3 ? grey : red)
+}
+set label 5 program at screen right, down(height - 14) right font points(9) textcolor rgb grey
+bottom = height - 22 - empty_lines * line_height
+empty = 'bottom = bottom + line_height; ' \
+	.'set label 1000 + bottom heading at screen left, down(bottom) font bold(12); ' \
+	.'set label 1001 + bottom note at screen 0.27, down(bottom) textcolor rgb grey'
+if (!has_rtt) { heading = 'Round trip'; note = 'not recorded'; eval empty }
+do for [i = strips + 1:panels] { heading = headings[i]; note = notes[i]; eval empty }
+if (!cnp_groups) { heading = 'Throughput against CNP count'; note = cnp_label; eval empty }
+if (!fold_stretches) { heading = 'The average dip'; note = 'no dips'; eval empty }
+
+# Begins a panel below the last, from "heading", "unit", "tall" and the edges "from" and "to".
+panel = 'top = bottom + heading_height; bottom = top + tall; ' \
+	.'set lmargin at screen from; set rmargin at screen to; ' \
+	.'set tmargin at screen down(top); set bmargin at screen down(bottom); ' \
+	.'set label 6 heading at screen from, down(top - 16) font bold(12); ' \
+	.'set label 7 unit at screen from - 0.054, graph 0.5 center rotate; ' \
+	.'set key at graph 1, screen down(top - 6)'
+time_axis = "set format x '%.10g'; set xlabel time_label offset 0, 0.4"
+# A step of 1, 2 or 5 that gives two to five tics.
+rounded(x, ten) = ten * (x < 2 * ten ? 1 : x < 5 * ten ? 2 : 5)
+step(span) = rounded(span / 2, 10.0 ** floor(log10(span / 2)))
+count_format(count) = count < 1e4 ? '%g' : '%.0s%c'
+# For round trips from "low" to "high", in us. At least a tenth is shown, so that flat looks flat.
+rtt_axis = 'span = larger(high - low, 0.1 * high); set ytics step(span); ' \
+	.'set yrange [larger(0, low - 0.1 * span):low + 1.2 * span]'
+# Likewise at least 5% of the rate, so that a steady link looks steady.
+rate_axis = 'span = larger(high - low, high > 0 ? 0.05 * high : 1); set ytics autofreq; ' \
+	.'rate_from = larger(0, high - 1.08 * span); rate_to = high + 0.14 * span; ' \
+	.'set yrange [rate_from:rate_to]'
+rtt_style = 'with linespoints pointtype 7 pointsize 0.3 linecolor rgb blue notitle'
+fit_style = 'with linespoints pointtype 6 linewidth 2.5 linecolor rgb red title fit_title'
 
 # Throughput
 
-set label 1 cause_line at screen left, 0.979 font bold(15)
-set label 2 dips_line at screen left, 0.958 font points(13)
-set label 3 rates_line at screen left, 0.940 font points(13)
-set label 4 origin_line at screen left, 0.923 textcolor rgb (simulated ? red : grey)
-set label 9 ending_line[1:150] at screen left, 0.908 font bold(11) textcolor rgb red
-set label 5 program at screen right, 0.008 right font points(9) textcolor rgb grey
-heading = 'set label 6 heading_text at graph 0, 1 offset 0, 0.8 font bold(12); ' \
-	.'set key at graph 1, screen top + 0.004'
-
-# At least 5% of the rate is shown, so that a steady link looks steady.
-span = larger(rate_highest - rate_lowest, rate_highest > 0 ? 0.05 * rate_highest : 1)
-rate_from = larger(0, rate_highest - 1.08 * span)
-rate_to = rate_highest + 0.14 * span
-mark = rate_highest + 0.08 * span
-
-set lmargin at screen left; set rmargin at screen right
-top = ending_line eq '' ? 0.886 : 0.875
-set tmargin at screen top; set bmargin at screen 0.675
-set xrange [time_from:time_to]; set yrange [rate_from:rate_to]
-set format x ''; set format y '%.6g'
-set label 7 rate_unit at screen 0.016, graph 0.5 center rotate
-set key right bottom horizontal maxrows 1 samplen 1.2 width 0 Left reverse font ''.points(10)
-heading_text = 'Throughput'.(simulated ? ' (simulated)' : '')
-eval heading
-shade = "using 1:(rate_from):1:2:(rate_from):(rate_to) with boxxyerror fillstyle solid noborder notitle"
-flag = "using 1:(mark) with points pointtype 11 pointsize 1.2"
+from = left; to = right; bottom = 8 + line_count * line_height
+heading = 'Throughput'.(simulated ? ' (simulated)' : ''); unit = rate_unit; tall = rate_height
+eval panel
+low = rate_lowest; high = rate_highest
+eval rate_axis
+mark = high + 0.08 * span
+set yrange [rate_from:rate_from + (rate_to - rate_from) * tall / (tall - spans * span_height)]
+set xrange [time_from:time_to]; set format x ''; set format y '%.6g'
+if (!has_rtt && !strips) { eval time_axis }
+beside(time) = time > (time_from + time_to) / 2 ? 'right offset -1, 0' : 'left offset 1, 0'
 do for [i = 1:events] {
-	late = event_times[i] > (time_from + time_to) / 2
 	set arrow i from event_times[i], graph 0 to event_times[i], graph 1 nohead front dashtype 4 linewidth 1.5 linecolor rgb purple
-	eval 'set label 20 + i event_texts[i] at event_times[i], graph 0.06 + 0.075 * (i - 1) front ' \
-		.(late ? 'right offset -0.5, 0' : 'left offset 0.5, 0').' font points(10) textcolor rgb purple'
+	eval 'set label 200 + i event_texts[i] at event_times[i], graph 0.06 + 0.075 * (i - 1) front ' \
+		.beside(event_times[i]).' font points(10) textcolor rgb purple'
 }
-eval 'plot '.(dips_drawn ? "$dips ".shade." linecolor rgb '#fbe6d6', " : '') \
+do for [i = 1:spans] {
+	y = top + i * span_height - 4
+	set arrow 50 + i from span_from[i], screen down(y) to span_to[i], screen down(y) \
+		heads size screen 0.003, 90 fixed front linewidth 2 linecolor rgb red
+	x = span_from[i] > (time_from + time_to) / 2 ? span_to[i] : span_from[i]
+	eval 'set label 250 + i span_texts[i] at x, screen down(y - 12) front '.beside(x) \
+		.' font points(10) textcolor rgb red'
+}
+box = 'with boxxyerror fillstyle solid noborder'
+shade = 'using 1:(rate_from):1:2:(rate_from):(rate_to) '.box.' notitle'
+flag = 'using 1:(mark) with points pointtype 11 pointsize 1.2'
+eval 'plot '.(levels_drawn ? "$levels using 1:3:1:2:3:4 ".box." linecolor rgb '#f1e1ec' title 'missing', " : '') \
+	.(dips_drawn ? "$dips ".shade." linecolor rgb '#fbe6d6', " : '') \
 	.(stalls_drawn ? "$stalls ".shade." linecolor rgb '#e4e4e4', " : '') \
 	."baseline with lines linecolor rgb grey dashtype 2 title 'baseline', " \
 	.(dips_drawn ? "$dips ".flag." linecolor rgb red title 'dip', " : '') \
 	.(stalls_drawn ? "$stalls ".flag." linecolor rgb grey title 'our own stall', " : '') \
-	.(both_ways ? "$reverse with lines linecolor rgb '#009e73' linewidth 1.2 title 'the other way', " : '') \
-	."$rates with lines linecolor rgb blue linewidth 1.6 notitle" \
+	.(both_ways ? "$reverse with lines linecolor rgb green linewidth 1.2 title 'the other way', " : '') \
+	."$rates with ".(time_to - time_from < 50 * row ? 'linespoints pointtype 7' : 'lines') \
+	." linecolor rgb blue linewidth 1.6 notitle" \
 	.(rows_per_slice > 20 ? ", $rates using 1:3 with lines linecolor rgb '#002b45' title 'mean'" : '')
-unset for [i = 1:5] label i; unset label 9; unset for [i = 1:events] label 20 + i
+unset label; unset for [i = 1:spans] arrow 50 + i
 
-# Round trips, on the same time axis
+# Round trips and counters, on the same time axis
 
-top = 0.646
-set tmargin at screen top; set bmargin at screen top - 0.08
-heading_text = 'Round trip'
-eval heading
-if (rtt_highest > 0) {
-	span = larger(rtt_highest - rtt_lowest, 0.1 * rtt_highest)
-	step = 10.0 ** floor(log10(span / 2))
-	set label 7 rtt_unit
-	set yrange [larger(0, rtt_lowest - 0.1 * span):rtt_lowest + 1.2 * span]
-	set ytics step * floor(span / 2 / step) nomirror textcolor rgb '#202020'
-	plot $rtts using 1:3:4 with filledcurves linecolor rgb '#cfe4f2' notitle, \
-	     $rtts using 1:2 with linespoints pointtype 7 pointsize 0.2 linecolor rgb blue notitle
-} else {
-	set label 8 'not recorded' at graph 0.5, 0.5 center front textcolor rgb grey
-	set yrange [0:1]; unset ytics; set label 7 ''
-	plot -1 notitle
-	unset label 8
+if (has_rtt) {
+	heading = 'Round trip'; unit = 'us'; tall = rtt_height
+	eval panel
+	low = rtt_lowest; high = fit_title eq '' ? rtt_highest : larger(rtt_highest, fit_top)
+	eval rtt_axis
+	if (!strips) { eval time_axis }
+	eval 'plot $rtts using 1:3:4 with filledcurves linecolor rgb pale notitle, $rtts using 1:2 '.rtt_style \
+		.(rtt_empty > 0 ? ", rtt_empty with lines linecolor rgb grey dashtype 2 title 'empty queue'" : '') \
+		.(fit_title ne '' ? ', $fit '.fit_style : '')
+}
+do for [p = 1:strips] {
+	heading = headings[p]; unit = notes[p]; tall = counter_height
+	eval panel
+	if (p == strips) { eval time_axis }
+	set yrange [0:most[p] * 1.2]; set ytics step(2 * most[p]); set format y count_format(most[p])
+	rise(i) = column(columns[(p - 1) * room + i]) > 0 ? column(columns[(p - 1) * room + i]) : NaN
+	plot for [i = shown[p]:1:-1] $counters using 1:(rise(i)) with impulses linecolor rgb colours[i] notitle, \
+	     for [i = 1:shown[p]] $counters using 1:(rise(i)) with points pointtype shapes[i] \
+		pointsize (i == 1 ? 0.6 : 0.9) linecolor rgb colours[i] title ''.keys[(p - 1) * room + i]
+}
+unset arrow; set format y '%.6g'
+details_top = bottom + axis_height
+
+# On the left: throughput against CNP count, and a short climb close up
+
+bottom = details_top; to = right_panels ? 0.43 : right
+tall = details_height / larger(left_panels, 1) - heading_height - axis_height
+if (cnp_groups) {
+	heading = 'Throughput against CNP count'; unit = rate_unit
+	eval panel
+	low = cnp_lowest; high = cnp_highest + 0.1 * (cnp_highest - cnp_lowest)
+	eval rate_axis
+	set xrange [0.5:cnp_groups + 0.5]; set xlabel cnp_label
+	plot $cnps using 1:3:($1 - 0.2):($1 + 0.2):4:5:xtic(2) with boxxyerror fillstyle solid noborder linecolor rgb pale title 'range', \
+	     $cnps using 1:3 with linespoints pointtype 7 pointsize 1.3 linewidth 2 linecolor rgb blue title 'mean', \
+	     $cnps using 1:(rate_to):(sprintf('n = %d', $6)) with labels offset 0, -0.6 font points(9) textcolor rgb grey notitle
+	unset xtics; set xtics autofreq nomirror textcolor rgb '#202020'
+	bottom = bottom + axis_height
+}
+if (climb_rtt_highest > 0) {
+	heading = 'The first climb, close up'; unit = 'us'
+	eval panel
+	low = fit_foot - 0.1 * (fit_top - fit_foot); high = fit_top + 0.2 * (fit_top - fit_foot)
+	eval rtt_axis
+	set xrange [climb_from:climb_to]; set xlabel climb_unit.' from its foot'
+	eval 'plot $climb using 1:6 '.rtt_style.', $fit using ($0 * climb_length):2 '.fit_style
 }
 
-# Counters
+# On the right: the average dip or cycle, and its round trip
 
-array headings[3] = ['CNPs and ECN marks', 'Pauses', 'Loss and errors']
-do for [panel = 1:3] {
-	top = 0.538 - (panel - 1) * 0.088
-	set tmargin at screen top; set bmargin at screen top - 0.06
-	if (panel == 3) { set format x '%.10g'; set xlabel time_label offset 0, 0.4 }
-	count = words(columns[panel])
-	heading_text = headings[panel].(count > 5 ? sprintf(' (5 of %d)', count) : '')
-	count = count > 5 ? 5 : count
-	eval heading
-	if (count) {
-		set label 7 'per '.slice
-		most = 0
-		set yrange [*:*]
-		do for [i = 1:count] {
-			stats [*:*][*:*] $counters using (column(int(word(columns[panel], i)))) nooutput
-			most = larger(most, STATS_max)
-		}
-		step = 10 ** floor(log10(most)) * 1.0
-		set yrange [0:most * 1.2]; set format y '%.4g'
-		set ytics 0, step * floor(most / step) nomirror textcolor rgb '#202020'
-		rise(i) = column(int(word(columns[panel], i)))
-		plot for [i = 1:count] $counters using 1:(rise(i) > 0 ? rise(i) : NaN) \
-			with impulses linecolor rgb colours[i] notitle, \
-		     for [i = 1:count] $counters using 1:(rise(i) > 0 ? rise(i) : NaN) \
-			with points pointtype shapes[i] pointsize (i == 1 ? 0.6 : 0.9) \
-			linecolor rgb colours[i] title word(names[panel], i)
-	} else {
-		set label 8 (recorded[panel] ? 'counted: none' : 'not recorded') \
-			at graph 0.5, 0.5 center front textcolor rgb grey
-		set yrange [0:1]; unset ytics; set label 7 ''
-		plot -1 notitle
-		unset label 8
+bottom = details_top; from = left_panels ? 0.51 : left; to = right
+tall = details_height / larger(right_panels, 1) - heading_height - axis_height
+if (fold_stretches) {
+	what = fold_at_dips ? 'dip' : 'cycle'
+	heading = fold_stretches > 1 ? sprintf('The average of %d %ss', fold_stretches, what) : 'The '.what
+	unit = rate_unit
+	eval panel
+	low = fold_lowest; high = fold_highest
+	eval rate_axis
+	set xrange [fold_from:fold_to]; set xlabel fold_unit.(fold_at_dips ? ' from the onset' : ', over two periods')
+	if (fold_count > 0) {
+		set y2range [0:fold_count * 2]; set format y2 count_format(fold_count)
+		set y2tics 0, step(2 * fold_count), 2 * step(2 * fold_count) textcolor rgb red
+		set label 8 fold_counter.' so far' at screen 0.99, graph 0.5 center rotate font points(9) textcolor rgb red
 	}
-}
-unset label 7; unset arrow
-
-# Throughput against CNP count
-
-top = 0.235
-set tmargin at screen top; set bmargin at screen 0.052
-set rmargin at screen 0.43
-set yrange [rate_from:rate_to]; set ytics autofreq nomirror textcolor rgb '#202020'; set format y '%.6g'
-set label 7 rate_unit at screen 0.016, graph 0.5 center rotate
-heading_text = 'Throughput against CNP count'
-eval heading
-if (cnp_name ne '') {
-	widest = larger(most_cnps, 1)
-	set xrange [-0.06 * widest:1.06 * widest]
-	if (widest < 8) { set xtics 1 }
-	set xlabel cnp_name.' in a row (rate: the lower of it and the next)'
-	plot $scatter with points pointtype 7 pointsize 0.7 linecolor rgb '#900072b2' notitle
-} else {
-	set label 8 'CNPs were not recorded' at graph 0.5, 0.5 center front textcolor rgb grey
-	set xrange [0:1]; unset xtics; set xlabel ''
-	plot -1 notitle
-	unset label 8
-}
-unset label 7
-
-# The average dip
-
-set lmargin at screen 0.49; set rmargin at screen right
-heading_text = folded > 1 ? sprintf('The average of %d dips', folded) : 'The average dip'
-eval heading
-if (folded) {
-	set xrange [fold_from:fold_to]; set xtics autofreq nomirror
-	set xlabel fold_unit.' from the onset'
-	if (fold_most_cnps > 0) {
-		set y2range [0:fold_most_cnps * 2]; set y2tics textcolor rgb red
-	}
-	eval "plot $fold using 1:3:4 with filledcurves linecolor rgb '#cfe4f2' title 'range', " \
-		.(fold_most_cnps > 0 ? "$fold using 1:5 axes x1y2 " \
-			."with lines linewidth 2 linecolor rgb red title 'CNPs so far', " : '') \
+	eval "plot $fold using 1:3:4 with filledcurves linecolor rgb pale title 'range', " \
+		.(fold_count > 0 ? '$fold using 1:5 axes x1y2 with lines linewidth 2 linecolor rgb red notitle, ' : '') \
 		."$fold using 1:2 with lines linecolor rgb blue linewidth 2 title 'mean'"
-} else {
-	set label 8 'no dips' at graph 0.5, 0.5 center front textcolor rgb grey
-	set xrange [0:1]; unset xtics; set xlabel ''
-	plot -1 notitle
+	unset y2tics; unset label 8
+	bottom = bottom + axis_height
+}
+if (right_panels == 2) {
+	heading = 'Round trip around the '.(fold_stretches > 1 ? 'average ' : '').what; unit = 'us'
+	eval panel
+	low = fold_rtt_lowest; high = fold_rtt_highest
+	eval rtt_axis
+	eval 'plot $fold using 1:6 '.rtt_style
 }
 
 unset multiplot

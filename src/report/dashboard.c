@@ -12,14 +12,14 @@
 #include "base/units.h"
 #include "base/version.h"
 #include "script.h"
-#include "summary.h"
+#include "verdict.h"
 
 RS_EMBED(rs_dashboard_gp, "plots/dashboard.gp");
 
 /* Later times are dates rather than offsets, and would not fit under an axis. */
 #define MAX_PLAIN_START_S 1e7
 #define MAX_SPAN_IN_SECONDS 7200.0
-enum { MAX_EVENTS_DRAWN = 12 };
+enum { MAX_EVENTS_DRAWN = 12, MAX_FINDINGS_DRAWN = 5 };
 
 const char *rs_picture_format(const char *name)
 {
@@ -40,11 +40,6 @@ static void write_headings(FILE *out, const struct rs_script *script)
 	rs_script_text(out, "format", script->picture->format);
 	rs_script_text(out, "program", "rocescope " RS_VERSION);
 	fprintf(out, "simulated = %d\n", rs_run_is_simulated(&report->run));
-	rs_script_text(out, "origin_line", rs_summary_origin(report).text);
-	rs_script_text(out, "ending_line", rs_summary_ending(report).text);
-	rs_script_text(out, "rates_line", rs_summary_rates(report).text);
-	rs_script_text(out, "dips_line", rs_summary_dips(report).text);
-	rs_script_text(out, "cause_line", rs_summary_cause(report).text);
 	rs_append(label.text, sizeof(label.text), "%s from ",
 		  script->time_unit_s > 1 ? "hours" : "seconds");
 	if (script->origin_s != 0)
@@ -53,10 +48,88 @@ static void write_headings(FILE *out, const struct rs_script *script)
 		rs_append(label.text, sizeof(label.text), "the start");
 	rs_script_text(out, "time_label", label.text);
 	rs_script_text(out, "rate_unit", script->rate_unit_gbps < 1 ? "Mb/s" : "Gb/s");
-	rs_script_text(out, "slice", rs_format_seconds(script->digest->slice_s).text);
 	rs_script_number(out, "time_from", rs_on_axis(script, report->findings.start_s));
 	rs_script_number(out, "time_to", rs_on_axis(script, report->findings.end_s));
+	rs_script_number(out, "row", report->findings.row_s / script->time_unit_s);
 	rs_script_number(out, "baseline", report->findings.baseline_gbps / script->rate_unit_gbps);
+}
+
+static void write_summary(FILE *out, const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+	size_t count = findings->count < MAX_FINDINGS_DRAWN ? findings->count : MAX_FINDINGS_DRAWN;
+	struct rs_line more = { "" }, reverse = { "" };
+
+	fprintf(out, "\nfindings = %zu\narray finding_lines[findings + 1]\n", count);
+	for (size_t i = 0; i < count; i++) {
+		struct rs_line line = { "" };
+
+		RS_SAY(line, "%zu. %s", i + 1,
+		       rs_describe_finding(report, &findings->list[i]).text);
+		rs_script_element(out, "finding_lines", i + 1, line.text);
+	}
+	if (count < findings->count)
+		RS_SAY(more, "The report has %zu more.", findings->count - count);
+	rs_script_element(out, "finding_lines", count + 1,
+			  count ? more.text : rs_summary_dips(report).text);
+	if (report->reverse)
+		RS_SAY(reverse, "The other way: %s, %s on average",
+		       rs_cause_name(report->reverse->cause),
+		       rs_format_rate(report->reverse->mean_gbps).text);
+	rs_script_text(out, "cause_line", rs_summary_cause(report).text);
+	rs_script_text(out, "rates_line", rs_summary_rates(report).text);
+	rs_script_text(out, "reverse_line", reverse.text);
+	rs_script_text(out, "origin_line", rs_summary_origin(report).text);
+	rs_script_text(out, "ending_line", rs_summary_ending(report).text);
+}
+
+/* The findings that have no dips to mark them. */
+static void write_spans(FILE *out, const struct rs_script *script)
+{
+	const struct rs_findings *findings = &script->report->findings;
+	size_t count = 0;
+
+	fputs("array span_from[findings + 1]; array span_to[findings + 1]; "
+	      "array span_texts[findings + 1]\n",
+	      out);
+	for (size_t i = 0; i < findings->count && i < MAX_FINDINGS_DRAWN; i++) {
+		const struct rs_finding *finding = &findings->list[i];
+		struct rs_line text = { "" };
+
+		if (finding->kind == RS_FOUND_DIPS || finding->kind == RS_FOUND_EVENT)
+			continue;
+		RS_SAY(text, "%zu. %s (%s)", i + 1, rs_finding_kind_name(finding->kind),
+		       rs_cause_name(finding->cause));
+		rs_script_element(out, "span_texts", ++count, text.text);
+		fprintf(out, "span_from[%zu] = %.10e; span_to[%zu] = %.10e\n", count,
+			rs_on_axis(script, finding->start_s), count,
+			rs_on_axis(script, finding->end_s));
+	}
+	fprintf(out, "spans = %zu\n", count);
+}
+
+static void write_levels(FILE *out, const struct rs_script *script, double *highest_gbps)
+{
+	const struct rs_findings *findings = &script->report->findings;
+	size_t count = 0;
+
+	fputs("\n# start, end, rate, expected rate: changes of level\n$levels << END\n", out);
+	for (const struct rs_finding *finding = findings->list;
+	     finding < findings->list + findings->count; finding++) {
+		double expected_gbps = finding->falls ? findings->baseline_gbps
+						      : finding->level_gbps / (1 - finding->depth);
+
+		if (finding->kind != RS_FOUND_LEVEL_CHANGE ||
+		    !(expected_gbps > finding->level_gbps))
+			continue;
+		fprintf(out, "%.10g %.10g %.7g %.7g\n", rs_on_axis(script, finding->start_s),
+			rs_on_axis(script, finding->end_s),
+			finding->level_gbps / script->rate_unit_gbps,
+			expected_gbps / script->rate_unit_gbps);
+		*highest_gbps = fmax(*highest_gbps, expected_gbps);
+		count++;
+	}
+	fprintf(out, "END\nlevels_drawn = %zu\n", count);
 }
 
 static void write_reverse(FILE *out, const struct rs_script *script, double *lowest_gbps,
@@ -110,6 +183,7 @@ static void write_rates(FILE *out, const struct rs_script *script)
 	}
 	fputs("END\n", out);
 	write_reverse(out, script, &lowest_gbps, &highest_gbps);
+	write_levels(out, script, &highest_gbps);
 	rs_script_number(out, "rows_per_slice", digest->slice_s / script->report->findings.row_s);
 	rs_script_number(out, "rate_lowest", lowest_gbps / script->rate_unit_gbps);
 	rs_script_number(out, "rate_highest", highest_gbps / script->rate_unit_gbps);
@@ -126,10 +200,10 @@ static void write_falls(FILE *out, const struct rs_script *script, const char *n
 		const struct rs_dip *fall = &findings->falls[i];
 
 		/* One that ends within a slice of the last would land on the same pixels. */
-		if ((fall->cause == RS_CAUSE_HOST_STALL) != stalls || fall->end_s < drawn_until_s)
+		if (fall->lasting || (fall->cause == RS_CAUSE_HOST_STALL) != stalls ||
+		    fall->end_s < drawn_until_s)
 			continue;
-		drawn_until_s =
-			(fall->lasting ? fall->onset_s : fall->end_s) + script->digest->slice_s;
+		drawn_until_s = fall->end_s + script->digest->slice_s;
 		fprintf(out, "%.10g %.10g\n", rs_on_axis(script, fall->onset_s),
 			rs_on_axis(script, fall->end_s));
 		count++;
@@ -147,67 +221,13 @@ static void write_events(FILE *out, const struct rs_script *script)
 		count);
 	for (size_t i = 0; i < count; i++) {
 		const struct rs_logged_event *event = rs_queue_at(events, i);
-		struct rs_line name = { "" }, text = { "" };
+		struct rs_line text = { "" };
 
 		fprintf(out, "event_times[%zu] = %.10e\n", i + 1,
 			rs_on_axis(script, event->time_s));
-		RS_SAY(name, "event_texts[%zu]", i + 1);
 		RS_SAY(text, "%s: %.70s", rs_host_name(event->host), event->detail);
-		rs_script_text(out, name.text, text.text);
+		rs_script_element(out, "event_texts", i + 1, text.text);
 	}
-}
-
-static void write_scatter(FILE *out, const struct rs_script *script)
-{
-	const struct rs_rows *rows = rs_series_rows(script->report->run.series);
-	const struct rs_digest *digest = script->digest;
-	double most_cnps = 0;
-
-	fputs("\n# CNPs, rate: a sample of the rows in which the counter was read\n$scatter << "
-	      "END\n",
-	      out);
-	for (const struct rs_scatter *kind = digest->scatter; kind < digest->scatter + 2; kind++) {
-		for (size_t i = 0; i < kind->seen && i < RS_SCATTER_ROOM; i++) {
-			fprintf(out, "%.10g %.7g\n", kind->points[i].cnps,
-				kind->points[i].gbps / script->rate_unit_gbps);
-			most_cnps = fmax(most_cnps, kind->points[i].cnps);
-		}
-	}
-	fputs("END\n", out);
-	rs_script_number(out, "most_cnps", most_cnps);
-	rs_script_text(out, "cnp_name",
-		       digest->scatter[0].seen + digest->scatter[1].seen
-			       ? rows->counter_names[digest->cnp_counter]
-			       : "");
-}
-
-static void write_fold(FILE *out, const struct rs_script *script)
-{
-	const struct rs_fold *fold = &script->digest->fold;
-	double span_s = fold->bin_s * (double)fold->bin_count, unit_s = span_s < 0.5 ? 1e-3 : 1;
-	double unit_gbps = script->rate_unit_gbps, cnps = 0;
-	size_t bins = 0;
-
-	fputs("\n# time from the onset; mean, lowest and highest rate; CNPs so far\n$fold << "
-	      "END\n",
-	      out);
-	for (size_t i = 0; i < fold->bin_count; i++) {
-		const struct rs_fold_bin *bin = &fold->bins[i];
-
-		cnps += bin->rise / (double)fold->dips;
-		if (bin->seconds == 0)
-			continue;
-		fprintf(out, "%.7g %.7g %.7g %.7g %.7g\n",
-			(((double)i + 0.5) * fold->bin_s - fold->before_s) / unit_s,
-			bin->gbit / bin->seconds / unit_gbps, bin->lowest_gbps / unit_gbps,
-			bin->highest_gbps / unit_gbps, cnps);
-		bins++;
-	}
-	fprintf(out, "END\nfolded = %zu\n", bins ? fold->dips : 0);
-	rs_script_text(out, "fold_unit", unit_s < 1 ? "milliseconds" : "seconds");
-	rs_script_number(out, "fold_from", -fold->before_s / unit_s);
-	rs_script_number(out, "fold_to", (span_s - fold->before_s) / unit_s);
-	rs_script_number(out, "fold_most_cnps", cnps);
 }
 
 static void write_script(FILE *out, const void *context)
@@ -217,13 +237,14 @@ static void write_script(FILE *out, const void *context)
 	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
 	      out);
 	write_headings(out, script);
+	write_summary(out, script->report);
+	write_spans(out, script);
 	write_rates(out, script);
 	write_falls(out, script, "dips", false);
 	write_falls(out, script, "stalls", true);
 	write_events(out, script);
 	rs_script_strips(out, script);
-	write_scatter(out, script);
-	write_fold(out, script);
+	rs_script_details(out, script);
 	fprintf(out, "\n%s", rs_dashboard_gp);
 }
 

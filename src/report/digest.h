@@ -3,10 +3,9 @@
 #define RS_REPORT_DIGEST_H
 
 #include "analysis/fold.h"
-#include "base/random.h"
 #include "report/report.h"
 
-enum { RS_DIGEST_SLICES = 1200, RS_SCATTER_ROOM = 1000, RS_MAX_PLOTTED = 32 };
+enum { RS_DIGEST_SLICES = 1200, RS_CNP_BINS = 256, RS_MAX_PLOTTED = 32 };
 
 /* A stretch of time about a pixel wide. Its extremes are kept, so no row can hide in it. */
 struct rs_slice {
@@ -18,11 +17,25 @@ struct rs_slice {
 	double rises[RS_MAX_PLOTTED];
 };
 
-struct rs_scatter {
-	struct {
-		double cnps, gbps;
-	} points[RS_SCATTER_ROOM];
-	uint64_t seen;
+/* Windows of one length that had about as many CNPs each. */
+struct rs_cnp_bin {
+	double windows, cnps, gbps; /* Sums. */
+	double lowest_gbps, highest_gbps;
+};
+
+/*
+ * A CNP slows more than its own row, and a slow reading covers many rows. So CNPs and the rate are
+ * compared in windows that are as long as a dip, and that begin and end at readings.
+ */
+struct rs_cnp_windows {
+	size_t counter; /* SIZE_MAX if there is none. */
+	double length_s, pace_s;
+	struct rs_cnp_bin bins[RS_CNP_BINS]; /* By rising count; the first is for no CNP. */
+
+	double value_s; /* The end of the last row that had a value of the counter. */
+	struct rs_cnp_window {
+		double seconds, gbit, cnps;
+	} open, unread; /* The latter has the rows since the last reading. */
 };
 
 struct rs_digest {
@@ -30,18 +43,13 @@ struct rs_digest {
 	size_t slice_count;
 	struct rs_slice slices[RS_DIGEST_SLICES];
 
-	size_t plotted[RS_MAX_PLOTTED]; /* The counters that rose and speak for a cause. */
+	/* The flow's counters that rose and have a cause; those behind the headline first. */
+	size_t plotted[RS_MAX_PLOTTED];
 	size_t plotted_count;
 
-	size_t cnp_counter; /* SIZE_MAX if there is none. */
-	/* Rows with the usual count and with far more, apart, so that the many do not crowd out the
-	 * few. */
-	struct rs_scatter scatter[2];
-	double many_cnps;
-	struct rs_random random;
-	double last_cnps, last_gbps; /* Of the row before. */
-
+	struct rs_cnp_windows cnps;
 	struct rs_fold fold;
+	struct rs_fold climb; /* Empty unless it is too short to be seen on the whole time axis. */
 };
 
 /* Free the result with free(). On failure: NULL, with @err set. */

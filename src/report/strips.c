@@ -1,6 +1,8 @@
 /* The dashboard's panels that share the throughput's time axis. */
 #include <math.h>
+#include <string.h>
 
+#include "base/units.h"
 #include "script.h"
 #include "summary.h"
 
@@ -8,48 +10,125 @@
  */
 #define WILD_SHARE 0.01
 
-/* Which of the three counter panels shows a cause's counters; 0 for none. */
-static int panel_of(const char *column)
+/* A key has columns of one width, and room for so many characters beside the panel's heading. */
+enum { MAX_IN_PANEL = 5, KEY_CHARACTERS = 140, SAMPLE_CHARACTERS = 7 };
+
+enum panel { CNPS, PAUSES, PAUSED_TIME, LOSS, PANELS };
+
+static const char *const headings[PANELS] = { "CNPs and ECN marks", "Pause frames", "Paused time",
+					      "Loss and errors" };
+
+/* PANELS for a counter that has no cause. */
+static enum panel panel_of(const char *column)
 {
-	switch (rs_cause_of_counter(column)) {
+	const struct rs_counter_role *role = rs_role_of(column);
+
+	switch (role->cause) {
 	case RS_CAUSE_ECN_CONGESTION:
-		return 1;
+		return CNPS;
 	case RS_CAUSE_PFC_BACKPRESSURE:
-		return 2;
+		return role->counts == RS_COUNTS_PAUSED_US ? PAUSED_TIME : PAUSES;
 	case RS_CAUSE_UNEXPLAINED:
-		return 0;
+		return PANELS;
 	default:
-		return 3;
+		return LOSS;
 	}
 }
 
+static struct rs_line why_empty(const struct rs_report *report, enum panel panel)
+{
+	const struct rs_rows *rows = rs_series_rows(report->run.series);
+	const char *other = NULL;
+	struct rs_line line = { "" };
+	bool recorded = false;
+
+	for (size_t i = 0; i < rows->counter_count; i++) {
+		const struct rs_evidence *evidence = &report->findings.evidence[i];
+
+		if (panel_of(rows->counter_names[i]) != panel || !evidence->readings)
+			continue;
+		if (evidence->use != RS_OTHER_DIRECTION)
+			recorded = true;
+		else if (evidence->total > 0)
+			other = rows->counter_names[i];
+	}
+	RS_SAY(line, recorded ? "counted: none" : "not recorded");
+	if (other)
+		RS_SAY(line, " (%.40s rose, but is about the other direction)", other);
+	return line;
+}
+
+/* What one point of a counter covers: a slice, or a reading if that is much longer. */
+static double point_s(const struct rs_script *script, size_t counter)
+{
+	double pace_s = script->report->findings.evidence[counter].pace_s;
+
+	return pace_s > 1.5 * script->digest->slice_s ? pace_s : script->digest->slice_s;
+}
+
+static void write_panel(FILE *out, const struct rs_script *script, enum panel panel, size_t place)
+{
+	const struct rs_rows *rows = rs_series_rows(script->report->run.series);
+	const struct rs_digest *digest = script->digest;
+	struct rs_line heading = { "" }, unit = { "" };
+	size_t count = 0, shown = 0, widest = 0;
+	double first_s = 0, most = 0;
+
+	for (size_t i = 0; i < digest->plotted_count; i++) {
+		const char *name = rows->counter_names[digest->plotted[i]];
+		double each_s = point_s(script, digest->plotted[i]);
+		struct rs_line key = { "" };
+
+		if (panel_of(name) != panel)
+			continue;
+		if (!count++)
+			first_s = each_s;
+		RS_SAY(key, "%.40s", name);
+		if (fabs(each_s / first_s - 1) > 0.1)
+			RS_SAY(key, " per %s", rs_format_seconds(each_s).text);
+		widest = strlen(key.text) > widest ? strlen(key.text) : widest;
+		if (count > MAX_IN_PANEL || count * (widest + SAMPLE_CHARACTERS) > KEY_CHARACTERS)
+			continue;
+		shown++;
+		rs_script_element(out, "keys", (place - 1) * MAX_IN_PANEL + shown, key.text);
+		fprintf(out, "columns[%zu] = %zu\n", (place - 1) * MAX_IN_PANEL + shown, i + 2);
+		for (size_t slice = 0; slice < digest->slice_count; slice++)
+			most = fmax(most, digest->slices[slice].rises[i]);
+	}
+	RS_SAY(heading, "%s", headings[panel]);
+	if (shown < count)
+		RS_SAY(heading, " (%zu of %zu)", shown, count);
+	RS_SAY(unit, "%sper %s", panel == PAUSED_TIME ? "us " : "",
+	       rs_format_seconds(first_s).text);
+	rs_script_element(out, "headings", place, heading.text);
+	rs_script_element(out, "notes", place,
+			  shown ? unit.text : why_empty(script->report, panel).text);
+	fprintf(out, "shown[%zu] = %zu; most[%zu] = %.10e\n", place, shown, place, most);
+}
+
+/* In the order of their counters, and then the empty ones. */
 static void write_panels(FILE *out, const struct rs_script *script)
 {
 	const struct rs_rows *rows = rs_series_rows(script->report->run.series);
 	const struct rs_digest *digest = script->digest;
+	bool written[PANELS] = { false };
+	size_t place = 0;
 
-	fputs("\narray recorded[3]\narray columns[3]\narray names[3]\n", out);
-	for (int panel = 1; panel <= 3; panel++) {
-		struct rs_line columns = { "" }, names = { "" };
-		bool recorded = false;
+	fprintf(out,
+		"\n# Counter panels. A note is the unit, or why there is nothing to show.\n"
+		"panels = %d; room = %d\n"
+		"array headings[panels]; array notes[panels]; array shown[panels]; array "
+		"most[panels]\n"
+		"array keys[panels * room]; array columns[panels * room]\n",
+		PANELS, MAX_IN_PANEL);
+	for (size_t i = 0; i < digest->plotted_count + PANELS; i++) {
+		enum panel panel = i < digest->plotted_count
+					   ? panel_of(rows->counter_names[digest->plotted[i]])
+					   : (enum panel)(i - digest->plotted_count);
 
-		for (size_t i = 0; i < rows->counter_count; i++)
-			recorded |= panel_of(rows->counter_names[i]) == panel &&
-				    script->report->findings.evidence[i].readings;
-		/* Those tied to the dips go first, because a panel has room for only a few. */
-		for (size_t turn = 0; turn < 2 * digest->plotted_count; turn++) {
-			size_t i = turn % digest->plotted_count, counter = digest->plotted[i];
-			const char *name = rows->counter_names[counter];
-
-			if (panel_of(name) != panel ||
-			    script->report->findings.evidence[counter].tied != (turn == i))
-				continue;
-			rs_append(columns.text, sizeof(columns.text), "%zu ", i + 2);
-			rs_append(names.text, sizeof(names.text), "%s ", name);
-		}
-		/* These names matched our own table, so they hold nothing but letters and "_". */
-		fprintf(out, "recorded[%d] = %d; columns[%d] = '%s'; names[%d] = '%s'\n", panel,
-			recorded, panel, columns.text, panel, names.text);
+		if (!written[panel])
+			write_panel(out, script, panel, ++place);
+		written[panel] = true;
 	}
 }
 
@@ -94,9 +173,9 @@ static double rtt_top_us(const struct rs_digest *digest)
 static void write_round_trips(FILE *out, const struct rs_script *script)
 {
 	const struct rs_digest *digest = script->digest;
-	double top_us = rtt_top_us(digest), bottom_us = top_us, unit_us = top_us >= 2000 ? 1000 : 1;
+	double top_us = rtt_top_us(digest), bottom_us = top_us;
 
-	fputs("\n# time; mean, lowest and highest round trip\n$rtts << END\n", out);
+	fputs("\n# time; mean, lowest and highest round trip, in us\n$rtts << END\n", out);
 	for (size_t i = 0; i < digest->slice_count; i++) {
 		const struct rs_slice *slice = &digest->slices[i];
 
@@ -105,18 +184,40 @@ static void write_round_trips(FILE *out, const struct rs_script *script)
 		bottom_us = fmin(bottom_us, slice->lowest_rtt_us);
 		fprintf(out, "%.10g %.6g %.6g %.6g\n",
 			rs_on_axis(script, digest->start_s + ((double)i + 0.5) * digest->slice_s),
-			slice->rtt_sum_us / slice->rtts / unit_us, slice->lowest_rtt_us / unit_us,
-			slice->highest_rtt_us / unit_us);
+			slice->rtt_sum_us / slice->rtts, slice->lowest_rtt_us,
+			slice->highest_rtt_us);
 	}
 	fputs("END\n", out);
-	rs_script_text(out, "rtt_unit", unit_us > 1 ? "ms" : "us");
-	rs_script_number(out, "rtt_lowest", bottom_us / unit_us);
-	rs_script_number(out, "rtt_highest", top_us / unit_us);
+	rs_script_number(out, "rtt_lowest", bottom_us);
+	rs_script_number(out, "rtt_highest", top_us);
+	rs_script_number(out, "rtt_empty", script->report->findings.empty_rtt_us);
+}
+
+static void write_fit(FILE *out, const struct rs_script *script)
+{
+	const struct rs_climb *climb = &script->report->findings.climb;
+	bool drifts = climb->drift_ppm.from > 0;
+	double ppm = drifts ? climb->drift_ppm.from : climb->ppm;
+	double top_us = climb->base_us + ppm * (climb->end_s - climb->start_s);
+	struct rs_line title = { "" };
+
+	fputs("\n# time, round trip: the ends of the first fitted climb\n$fit << END\n", out);
+	if (climb->even) {
+		fprintf(out, "%.10g %.6g\n%.10g %.6g\n", rs_on_axis(script, climb->start_s),
+			climb->base_us, rs_on_axis(script, climb->end_s), top_us);
+		RS_SAY(title, "fitted climb: %.*g ppm%s", ppm < 999 ? 3 : 6, ppm,
+		       drifts ? " at first" : "");
+	}
+	fputs("END\n", out);
+	rs_script_text(out, "fit_title", title.text);
+	rs_script_number(out, "fit_foot", climb->base_us);
+	rs_script_number(out, "fit_top", top_us);
 }
 
 void rs_script_strips(FILE *out, const struct rs_script *script)
 {
 	write_round_trips(out, script);
+	write_fit(out, script);
 	write_panels(out, script);
 	write_counters(out, script);
 }

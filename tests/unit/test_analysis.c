@@ -372,7 +372,7 @@ static void folding_gives_the_dip_that_was_planted(void **state)
 	rs_fold_init(fold, planted_analyze(series), 0);
 	rows.scan(rows.state, true, add_to_fold, fold, NULL);
 	onset = (size_t)lround(fold->before_s / fold->bin_s);
-	assert_int_equal(fold->dips, 15);
+	assert_int_equal(fold->stretches, 15);
 	for (size_t i = 0; i < fold->bin_count; i++) {
 		assert_near(fold->bins[i].gbit / fold->bins[i].seconds,
 			    i >= onset && i < onset + 10 ? 80 : 100, 1e-6);
