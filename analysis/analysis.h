@@ -31,6 +31,7 @@ struct rs_analysis {
 	double idle_gbps;     /* Below this a watched job rests; 0 for our own load. */
 	size_t rests;	      /* Falls that were a watched job's own, and were dropped. */
 	double reverse_bytes; /* What went the other way. */
+	bool rtt_rises;	      /* Though it was not shown to climb evenly. */
 	struct rs_swing swing;
 	double uneven_gbps; /* What an oscillation without a period has claimed above the baseline.
 			     */

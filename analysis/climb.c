@@ -24,6 +24,8 @@ enum { RECENT_PROBES = 5, FIRST_PROBES_OF_FALL = 8 };
 #define DROP_SHARE 0.4
 /* A drain comes within this share of the climb's length after its top. */
 #define DRAIN_REACH 0.35
+#define MIN_BURST 5.0
+#define MIN_RISE_PER_NOISE 6.0
 
 struct point {
 	double time_s, rtt_us;
@@ -194,17 +196,27 @@ static void note_if_longest(struct rs_climbs *climbs, const struct blocks *block
 	if (length_s > climbs->flat_s) {
 		climbs->flat_s = length_s;
 		climbs->flat_change_us = highest_us - lowest_us;
+		climbs->flat_rises =
+			blocks->medians[blocks->count - 1].rtt_us - blocks->medians[0].rtt_us >
+			fmax(climbs->flat_change_us / 2, MIN_RISE_PER_NOISE * blocks->noise_us);
 	}
 }
 
+/* For the first time, or after it stood still all through the climb. */
 static bool starts_a_counter(const struct rs_analysis *analysis, const struct line *line)
 {
+	double reach_s = drain_by_s(line) - line->top.time_s;
+
 	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &analysis->findings->evidence[i];
 
-		if (evidence->cause != RS_CAUSE_UNEXPLAINED && evidence->total > 0 &&
-		    fabs(evidence->first_s - line->top.time_s) <
-			    drain_by_s(line) - line->top.time_s)
+		if (evidence->cause == RS_CAUSE_UNEXPLAINED || evidence->total == 0)
+			continue;
+		if (fabs(evidence->first_s - line->top.time_s) < reach_s ||
+		    (rs_profile_sum(analysis->rises[i], line->foot.time_s + reach_s,
+				    line->top.time_s - reach_s / 2) < 0.5 &&
+		     rs_profile_sum(analysis->rises[i], line->top.time_s, drain_by_s(line)) >=
+			     MIN_BURST))
 			return true;
 	}
 	return false;

@@ -233,6 +233,7 @@ int rs_detect_queue(struct rs_analysis *analysis, struct rs_error *err)
 			climbs.flat_s > 0 &&
 			climbs.flat_change_us / 1e6 * rs_bytes_from_gbit(single.line_gbps) <
 				LEAST_THRESHOLD_BYTES;
+	analysis->rtt_rises = climbs.flat_rises && !climb->telling;
 	if (!ret)
 		add_findings(analysis, &climbs);
 	free(climbs.at_falls);

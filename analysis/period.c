@@ -25,6 +25,9 @@ enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX
 /* A looser beat than this is a beat only if most dips keep it. */
 #define TIGHT 0.1
 #define LOOSEST 0.25
+enum { MIN_HITS_PER_SKIP = 3 };
+/* Random gaps last one period or two at most this much more often than one alone. */
+#define SKIP_CHANCE_FACTOR 1.4
 /* A beat that fills so much of the time is a rhythm, however its missed beats lie. */
 #define FULL_COVERAGE 0.48
 /* A step is on the beat within this many times the usual deviation of the steps. */
@@ -78,7 +81,7 @@ static double width_s(const struct rs_onsets *onsets, double period_s, double to
 static struct fit score(const struct rs_onsets *onsets, double period_s, double tolerance_s)
 {
 	struct fit fit = { .period_s = period_s, .tolerance_s = tolerance_s };
-	size_t step = onsets->count / MAX_ONSETS_SCORED + 1, about = 0;
+	size_t step = onsets->count / MAX_ONSETS_SCORED + 1, about = 0, skips = 0;
 	double lag_sum_s = 0, chance, choices;
 
 	for (size_t i = 0; i + 1 < onsets->count; i += step) {
@@ -92,6 +95,8 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 		if (fabs(found_s - due_s) <= tolerance_s) {
 			fit.hits++;
 			lag_sum_s += found_s - onsets->times_s[i];
+		} else if (fabs(onsets->times_s[i + 1] - due_s - period_s) <= tolerance_s) {
+			skips++;
 		}
 	}
 	if (!fit.hits)
@@ -110,6 +115,12 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 				      CANDIDATES_PER_STRIDE);
 	fit.log_chance_alone = rs_log_binomial_tail(fit.tried - 1, fit.hits - 1, chance);
 	fit.log_chance = fit.log_chance_alone + log(fmax(choices, 1));
+	/* A few gaps of just two periods are missed beats, and speak for the period too. */
+	if (skips && MIN_HITS_PER_SKIP * skips <= fit.hits)
+		fit.log_chance = fmin(fit.log_chance,
+				      rs_log_binomial_tail(fit.tried - 1, fit.hits + skips - 1,
+							   SKIP_CHANCE_FACTOR * chance) +
+					      log(fmax(choices, 1)));
 	return fit;
 }
 
@@ -227,7 +238,7 @@ struct step {
 	double length_s, beats;
 };
 
-struct rs_drift rs_drift_of(const double *values, const double *errors, size_t parts)
+struct rs_extremes rs_drift_of(const double *values, const double *errors, size_t parts)
 {
 	size_t low = SIZE_MAX, high = SIZE_MAX;
 
@@ -240,12 +251,12 @@ struct rs_drift rs_drift_of(const double *values, const double *errors, size_t p
 	if (low == high ||
 	    !(values[high] - values[low] >
 	      fmax(MIN_DRIFT * values[low], MIN_DRIFT_ERRORS * hypot(errors[low], errors[high]))))
-		return (struct rs_drift){ NAN, NAN };
-	return low < high ? (struct rs_drift){ values[low], values[high] }
-			  : (struct rs_drift){ values[high], values[low] };
+		return (struct rs_extremes){ NAN, NAN };
+	return low < high ? (struct rs_extremes){ values[low], values[high] }
+			  : (struct rs_extremes){ values[high], values[low] };
 }
 
-static struct rs_drift drift_of_steps(const struct step *steps, size_t count)
+static struct rs_extremes drift_of_steps(const struct step *steps, size_t count)
 {
 	size_t parts = (size_t)fmin(floor((double)count / MIN_STEPS_PER_PART), RS_DRIFT_PARTS);
 	double means_s[RS_DRIFT_PARTS], errors_s[RS_DRIFT_PARTS], squares = 0;

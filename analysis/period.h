@@ -21,7 +21,7 @@ int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool 
 double rs_usual_gap_s(const double *times_s, size_t count, size_t index);
 
 /* From a figure and its standard error in each part of the time. NAN leaves a part out. */
-struct rs_drift rs_drift_of(const double *values, const double *errors, size_t parts);
+struct rs_extremes rs_drift_of(const double *values, const double *errors, size_t parts);
 
 /* Sets each dip's rhythm, which is 1 for the first of @periods. */
 int rs_find_rhythms(struct rs_findings *findings, struct rs_period periods[RS_MAX_RHYTHMS],

@@ -22,6 +22,7 @@ struct rs_climbs {
 	struct rs_climb climb; /* Without the figures that need the line rate. */
 	/* Where it does not climb: the longest stretch at the full rate, and its largest change. */
 	double flat_s, flat_change_us;
+	bool flat_rises;		 /* Its end is clearly higher than its start. */
 	double lowest_us;		 /* That several probes in a row had. */
 	struct rs_rtt_at_fall *at_falls; /* Free it. */
 };

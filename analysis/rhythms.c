@@ -8,7 +8,7 @@
 #define MAX_CHANCE 0.002
 /* So many onsets on a true beat leave chance far behind, and can be asked for more. */
 enum { MANY_ONSETS = 13 };
-#define MAX_CHANCE_OF_MANY 0.0003
+#define MAX_CHANCE_OF_MANY 0.0005
 /* Each further choice among the dips is another chance to be fooled. */
 #define FURTHER_CHOICES 6.0
 /* Among hundreds of dips, some few will always keep a beat. They must matter. */

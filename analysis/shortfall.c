@@ -15,6 +15,7 @@
 /* What one CNP can cost where a long row hides the recovery, and what such cuts cost at most. */
 #define SLOW_RECOVERY_S 0.05
 #define MAX_SLOW_RECOVERY_SHARE 0.15
+#define UNEVEN_NOISE_SHARE 0.05
 
 /* For each second outside the falls that last. @excluded is a part of it that does not count. */
 static double usual_per_s(const struct rs_analysis *analysis, const struct rs_profile *profile,
@@ -152,8 +153,10 @@ static bool accounts_for(const struct rs_analysis *analysis, size_t counter, dou
 	 */
 	if (!evidence->over_level)
 		most_share = 0;
+	/* So it would in long rows that are uneven. */
 	if (findings->row_s > RS_LONG_ROW_S && role->cause == RS_CAUSE_ECN_CONGESTION &&
-	    role->most_cost_s > 0)
+	    role->most_cost_s > 0 &&
+	    findings->noise_gbps < UNEVEN_NOISE_SHARE * findings->baseline_gbps)
 		most_share =
 			fmax(fmin(per_s * SLOW_RECOVERY_S, MAX_SLOW_RECOVERY_SHARE), most_share);
 	return most_share >= MIN_ACCOUNTED_SHARE * missing_share ||

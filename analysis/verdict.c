@@ -20,6 +20,7 @@ struct counts {
 	unsigned hosts; /* A bit for each that read one which can rule the cause out. */
 	bool rose, affects_rate, over_level, too_slow, hints, only_at_dips, marks, throughout;
 	const char *set_aside; /* Why one that rose is no evidence. */
+	bool set_aside_is_tied;
 };
 
 static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause cause)
@@ -44,6 +45,7 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 			counts.hosts |= analysis->rows->counter_names[i][0] == 'l' ? 1U : 2U;
 		if (evidence->total > 0 && evidence->use != RS_USED)
 			counts.set_aside = uses[evidence->use];
+		counts.set_aside_is_tied |= evidence->use != RS_USED && evidence->tied;
 		if (evidence->total == 0 || evidence->use != RS_USED)
 			continue;
 		counts.rose = true;
@@ -177,10 +179,11 @@ static const char *why_inconclusive(const struct rs_analysis *analysis)
 
 	if (findings->rows < RS_MIN_ROWS)
 		return "it takes ten measured rows to call a link healthy";
-	for (enum rs_cause cause = 0;
-	     analysis->conditions->own_load && findings->row_s > RS_LONG_ROW_S &&
-	     cause < RS_CAUSE_HOST_STALL;
-	     cause++)
+	if (!analysis->conditions->own_load || findings->row_s <= RS_LONG_ROW_S)
+		return NULL;
+	if (analysis->rtt_rises)
+		return "the round trip rises, and rows this long hold too few probes to tell why";
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
 		if (counts_of(analysis, cause).rose)
 			return "a counter rose, and rows this long can hide the dips that it makes";
 	return NULL;
@@ -282,7 +285,8 @@ static struct rs_judgement judge_counters(const struct rs_analysis *analysis, en
 	if (counts.rose)
 		return judge_counts(analysis, counts);
 	if (counts.set_aside)
-		return (struct rs_judgement){ counts.hosts && cause != RS_CAUSE_ECN_CONGESTION
+		return (struct rs_judgement){ counts.hosts && !counts.set_aside_is_tied &&
+							      cause != RS_CAUSE_ECN_CONGESTION
 						      ? RS_HARMLESS
 						      : RS_NOT_CHECKED,
 					      counts.set_aside };

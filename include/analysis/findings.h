@@ -33,14 +33,14 @@ struct rs_dip {
 };
 
 /* Where a figure drifts: its extremes, in the order of time. Otherwise both are NAN. */
-struct rs_drift {
+struct rs_extremes {
 	double from, to;
 };
 
 struct rs_period {
 	double period_s; /* The mean; NAN if there is none. */
 	double spread_s; /* Standard deviation of single periods. */
-	struct rs_drift drift_s;
+	struct rs_extremes drift_s;
 	size_t dips; /* How many keep the beat. */
 	uint8_t rhythm;
 };
@@ -84,7 +84,7 @@ struct rs_climb {
 	bool even, of_clock; /* The latter if two clocks could make it. */
 	size_t cycles;	     /* How many climbs were fitted; 0 if none was. */
 	double ppm, ppm_error, height_us; /* Errors are standard errors. */
-	struct rs_drift drift_ppm;
+	struct rs_extremes drift_ppm;
 	double unseen_height_us; /* Where it is flat: what could hide in the noise. */
 	double base_us;		 /* The round trip at its foot. */
 	double start_s, end_s;	 /* Of the first that was fitted. */

@@ -65,7 +65,7 @@ static void write_summary(FILE *out, const struct rs_report *report)
 		struct rs_line line = { "" };
 
 		RS_SAY(line, "%zu. %s", i + 1,
-		       rs_describe_finding(report, &findings->list[i]).text);
+		       rs_describe_finding(report, &findings->list[i], false).text);
 		rs_script_element(out, "finding_lines", i + 1, line.text);
 	}
 	if (count < findings->count)

@@ -227,7 +227,8 @@ json_t *rs_verdict_evidence(const struct rs_report *report)
 		json_t *sentences = rs_evidence_for(report, finding);
 
 		if (finding && finding->cause != findings->cause)
-			rs_add_sentence(list, "also %s", rs_describe_finding(report, finding).text);
+			rs_add_sentence(list, "also %s",
+					rs_describe_finding(report, finding, false).text);
 		json_array_extend(list, sentences);
 		json_decref(sentences);
 	}

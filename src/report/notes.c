@@ -120,7 +120,7 @@ static void note_method(json_t *list, const struct rs_report *report)
 			list,
 			"a steady %s of other traffic into the same switch port would draw the "
 			"same climb. The switch can prove it: its egress queue to the receiver "
-			"fills before each dip, while no other port sends to it",
+			"fills as the round trip climbs, while no other port sends to it",
 			rs_format_rate(findings->climb.ppm / 1e6 * findings->climb.line_gbps).text);
 	else if (findings->suspects_clock)
 		rs_add_sentence(

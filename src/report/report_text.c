@@ -66,7 +66,7 @@ static void print_verdict(FILE *out, const struct rs_report *report)
 
 		RS_SAY(lead, "%zu. ", i + 1);
 		rs_print_wrapped(out, lead.text, "    ",
-				 rs_describe_finding(report, &findings->list[i]).text);
+				 rs_describe_finding(report, &findings->list[i], true).text);
 		print_list(out, "  - ", rs_evidence_for(report, &findings->list[i]));
 	}
 	print_list(out, "Also counted: ", rs_evidence_for(report, NULL));

@@ -42,7 +42,7 @@ test_every_real_tree_gives_its_known_findings() {
 	done
 	status 0 rocescope doctor --json --sysfs "$trees/gpud_h100"
 	found
-	holds out '[.hosts.local.ports[].link_gbps] == [400, 400, 200] and .hosts.local.memlock == null'
+	holds out '[.hosts.local.ports[].link_gbps] == [400, 400, 200] and (.hosts.local | has("memlock") | not)'
 	status 0 rocescope doctor --json --sysfs "$trees/node_exporter"
 	found
 	holds out '.hosts.local.ports | length == 3'

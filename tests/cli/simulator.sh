@@ -41,8 +41,8 @@ test_every_interval_tells_the_same_story() {
 	done
 }
 
-test_without_counters_the_dips_are_unexplained() {
-	status 0 rocescope run --sim clock-mismatch -D 12 --no-counters --out run
+test_without_counters_and_probe_the_dips_are_unexplained() {
+	status 0 rocescope run --sim clock-mismatch -D 12 --no-counters --no-probe --out run
 	has out '^Cause: unexplained'
 	has out '^Not checked:.*ecn-congestion'
 }

@@ -61,18 +61,24 @@ test_for_read_the_hosts_change_roles() {
 	folder writes '"settings": {"op": "write"}' "${columns[@]}"
 	status 0 rocescope analyze reads
 	has out 'the receiver sends pauses'
-	status 0 rocescope analyze writes
+	status 0 rocescope analyze writes --json
+	holds out '.cause == "unexplained" and (.not_checked["pfc-backpressure"] | test("other direction"))'
+	folder victim '' local_pause_rx=5 remote_pause_tx=0
+	status 0 rocescope analyze victim
 	has out 'the receiver sends no pauses'
 }
 
 test_missing_is_not_zero_and_no_cnps_clear_only_dcqcn() {
 	folder unknown '' local_cnp_handled=0 local_seq_nak=0
-	folder known '"hosts": {"local": {"qos": {"algorithm": "DCQCN"}}}' local_cnp_handled=0
+	folder known '"hosts": {"local": {"model": "MT4119", "qos": {"algorithm": "DCQCN"}}}' local_cnp_handled=0
+	folder newer '"hosts": {"local": {"model": "MT4129", "qos": {"algorithm": "DCQCN"}}}' local_cnp_handled=0
 	rocescope analyze unknown --json >out
 	holds out '.cause == "unexplained" and .confidence == "none" and (.ruled_out | has("packet-loss"))
 		and .not_checked["pfc-backpressure"] == "not recorded" and (.not_checked["ecn-congestion"] | test("DCQCN"))'
 	rocescope analyze known --json >out
 	holds out '.ruled_out | has("ecn-congestion")'
+	rocescope analyze newer --json >out
+	holds out '.not_checked["ecn-congestion"] | test("DCQCN")'
 }
 
 test_a_name_that_a_shell_would_act_on_stays_out_of_the_next_command() {

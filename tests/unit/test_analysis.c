@@ -336,7 +336,7 @@ static void stalls_are_ours_and_stay_out_of_the_period(void **state)
 		add_stall(series, 25 + 100 * i, 3);
 	found = planted_analyze(series);
 	assert_int_equal(found->dip_count, 45);
-	assert_int_equal(found->by_cause[RS_CAUSE_HOST_STALL].falls, 30);
+	assert_int_equal(found->by_cause[RS_CAUSE_HOST_STALL].count, 30);
 	assert_int_equal(found->cause, RS_CAUSE_HOST_STALL);
 	assert_near(found->period.period_s, 2, 1e-9);
 	planted_free(series);

@@ -160,7 +160,7 @@ static void planted_dips_give_their_period_and_depth(void **state)
 	rs_report_close(&report);
 }
 
-static void a_silence_is_idle_time_and_the_wait_for_set_up_is_left_out(void **state)
+static void a_short_silence_is_a_dip_but_the_wait_for_set_up_is_not(void **state)
 {
 	struct frame hello = data(8);
 	struct rs_report report;
@@ -173,8 +173,9 @@ static void a_silence_is_idle_time_and_the_wait_for_set_up_is_left_out(void **st
 	report = analyze(0);
 	assert_int_equal(report.run.start_utc_ns, EPOCH_NS + 5 * RS_SECOND);
 	assert_near(report.findings.end_s, 6.4, 1e-9);
-	assert_int_equal(report.findings.fall_count, 0);
-	assert_near(report.findings.mean_gbps, 0.008 * 6 / 6.4, 1e-5);
+	assert_int_equal(report.findings.fall_count, 1);
+	assert_near(report.findings.falls[0].onset_s, 3, 0.06);
+	assert_near(report.findings.falls[0].lost_bytes, 399000, 2000);
 	rs_report_close(&report);
 }
 
@@ -332,7 +333,7 @@ int main(void)
 		cmocka_unit_test(a_capture_that_stops_inside_a_burst_ends_in_no_dip),
 		cmocka_unit_test(stamps_in_whole_microseconds_draw_no_dips_at_high_rates),
 		cmocka_unit_test(planted_dips_give_their_period_and_depth),
-		cmocka_unit_test(a_silence_is_idle_time_and_the_wait_for_set_up_is_left_out),
+		cmocka_unit_test(a_short_silence_is_a_dip_but_the_wait_for_set_up_is_not),
 		cmocka_unit_test(bursts_seconds_apart_give_their_own_rate_however_many_they_are),
 		cmocka_unit_test(no_byte_is_lost_at_any_interval),
 		cmocka_unit_test(a_clock_that_leaps_by_years_costs_a_warning_and_no_rows),

@@ -103,13 +103,18 @@ static void a_flat_trip_a_step_a_late_rush_or_a_fast_climb_is_other_congestion(v
 	}
 }
 
-static void a_climb_without_cnps_names_no_clock(void **state)
+static void a_climb_names_the_clock_whatever_the_switch_does_at_its_top(void **state)
 {
+	const char *counters[] = { "local_pause_rx", "local_seq_nak", "local_unknown" };
 	struct planted *series = dips_with_cnps();
 
 	add_probes(series, even, 2, 0, &(struct rs_random){ 1 });
-	memset(series->rises[0], 0, ROWS * sizeof(double));
-	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_UNEXPLAINED);
+	for (size_t i = 0; i < RS_COUNT_OF(counters); i++) {
+		series->names[0] = counters[i];
+		assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_CLOCK_MISMATCH);
+		assert_int_equal(series->findings.by_cause[RS_CAUSE_CLOCK_MISMATCH].count, 15);
+		assert_int_equal(series->findings.by_cause[RS_CAUSE_PACKET_LOSS].count, i == 1);
+	}
 	planted_free(series);
 }
 
@@ -127,8 +132,8 @@ static void two_faults_each_keep_their_dips(void **state)
 		naks[onset] = 4;
 	}
 	found = planted_analyze(series);
-	assert_int_equal(found->by_cause[RS_CAUSE_CLOCK_MISMATCH].falls, 15);
-	assert_int_equal(found->by_cause[RS_CAUSE_PACKET_LOSS].falls, 6);
+	assert_int_equal(found->by_cause[RS_CAUSE_CLOCK_MISMATCH].count, 15);
+	assert_int_equal(found->by_cause[RS_CAUSE_PACKET_LOSS].count, 6);
 	assert_near(found->period.period_s, 2, 0.001);
 	planted_free(series);
 }
@@ -189,7 +194,7 @@ static void a_counter_must_be_large_enough_to_account_for_a_flat_shortfall(void 
 			paused_us[i] = heavy ? 4000 : 40;
 		assert_int_equal(planted_analyze(series)->cause,
 				 heavy ? RS_CAUSE_PFC_BACKPRESSURE : RS_CAUSE_UNEXPLAINED);
-		assert_near(series->findings.flat.missing_share, 0.4, 0.001);
+		assert_near(series->findings.shortfall_share, 0.4, 0.001);
 		planted_free(series);
 	}
 }
@@ -223,14 +228,17 @@ static void dips_in_every_other_row_are_no_noise_if_a_counter_or_our_gaps_go_wit
 		series->gbps[i] = uniform(&random, 60, 100);
 		cnps[i] = floor(uniform(&random, 0, 40));
 	}
-	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_HEALTHY);
+	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_UNEXPLAINED);
+	assert_true(rs_has_dips(&series->findings));
 	for (int i = 0; i < 600; i++)
 		series->stall_us[i] = (100 - series->gbps[i]) * 1e4;
 	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_HOST_STALL);
-	for (int i = 0; i < 600; i++)
+	for (int i = 0; i < 600; i++) {
+		series->stall_us[i] = 0;
 		cnps[i] = floor(100 - series->gbps[i]);
+	}
 	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_ECN_CONGESTION);
-	assert_near(series->findings.flat.missing_share, 0.2, 0.02);
+	assert_near(series->findings.list[0].lost_bytes / (100 * 600 * 125e6), 0.2, 0.03);
 	planted_free(series);
 }
 
@@ -295,7 +303,7 @@ int main(void)
 		cmocka_unit_test(the_climb_is_found_under_wild_probes_and_its_error_is_honest),
 		cmocka_unit_test(
 			a_flat_trip_a_step_a_late_rush_or_a_fast_climb_is_other_congestion),
-		cmocka_unit_test(a_climb_without_cnps_names_no_clock),
+		cmocka_unit_test(a_climb_names_the_clock_whatever_the_switch_does_at_its_top),
 		cmocka_unit_test(two_faults_each_keep_their_dips),
 		cmocka_unit_test(the_links_ceiling_follows_mtu_and_headers),
 		cmocka_unit_test(a_flat_rate_is_laid_to_the_ceiling_that_it_stands_at),
