@@ -9,6 +9,8 @@
 enum { RS_MAX_LASTING = 8 };
 /* A row that is longer can hold a whole cut and recovery by DCQCN, or a whole climb. */
 #define RS_LONG_ROW_S 0.15
+/* The longest that a NIC is known to keep a copy of its counters. */
+#define RS_MAX_CACHE_S 2.2
 /* A rhythm about as short as the rows beats against them with a period of up to so many rows. */
 #define RS_MAX_ALIAS_ROWS 30.0
 
@@ -27,11 +29,12 @@ struct rs_analysis {
 
 	struct rs_dip *lasting[RS_MAX_LASTING];
 	size_t lasting_count;
-	bool job_rests;	      /* Or may: its rate then has rhythms and swings of its own. */
-	double idle_gbps;     /* Below this a watched job rests; 0 for our own load. */
-	size_t rests;	      /* Falls that were a watched job's own, and were dropped. */
-	double reverse_bytes; /* What went the other way. */
-	bool rtt_rises;	      /* Though it was not shown to climb evenly. */
+	bool job_rests;	       /* Or may: its rate then has rhythms and swings of its own. */
+	double idle_gbps;      /* Below this a watched job rests; 0 for our own load. */
+	size_t rests;	       /* Falls that were a watched job's own, and were dropped. */
+	double reverse_bytes;  /* What went the other way. */
+	bool rtt_rises;	       /* Though it was not shown to climb evenly. */
+	double best_part_gbps; /* Of a rate that sags or grows slowly; else NAN. */
 	struct rs_swing swing;
 	double uneven_gbps; /* What an oscillation without a period has claimed above the baseline.
 			     */
@@ -92,6 +95,8 @@ double rs_paused_share(const struct rs_analysis *analysis);
 
 /* The largest total among the counters of @cause; 0 if none rose. */
 double rs_most_counted(const struct rs_analysis *analysis, enum rs_cause cause);
+/* Whether marks, CNPs or pauses came all through the series. */
+bool rs_is_congested_throughout(const struct rs_analysis *analysis);
 /* Whether @cause counted enough events to be behind the loss, as link errors and RNR NAKs can. */
 bool rs_explains_loss(const struct rs_analysis *analysis, enum rs_cause cause);
 

@@ -51,7 +51,7 @@ static const struct rs_counter_role roles[] = {
 	{ "implied_nak", LOSS, RS_COUNTS_EVENTS, RS_AT_SENDER, EVENT_S, false },
 	{ "ack_timeout", LOSS, RS_COUNTS_EVENTS, RS_AT_SENDER, TIMEOUT_S, false },
 	{ "retransmit", LOSS, RS_COUNTS_EVENTS, RS_AT_SENDER, RETRANSMIT_S, false },
-	{ "slow_restart_cnp", LOSS, RS_COUNTS_EVENTS, RS_AT_SENDER, RETRANSMIT_S, true },
+	{ "slow_restart_cnp", LOSS, RS_COUNTS_SLOW_RESTARTS, RS_AT_SENDER, RETRANSMIT_S, true },
 	{ "port_rx_discards", LOSS, RS_COUNTS_DISCARDS, RS_AT_RECEIVER, EVENT_S, true },
 	{ "discards", LOSS, RS_COUNTS_DISCARDS, RS_AT_RECEIVER, EVENT_S, true },
 	{ "messages_lost_in_fabric", LOSS, RS_COUNTS_MESSAGES, RS_AT_RECEIVER, 0, false },

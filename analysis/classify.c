@@ -13,6 +13,8 @@
 #define LASTING_PER_USUAL_LENGTH 3.0
 /* No flow takes longer to start up, however long the series. */
 #define MAX_START_UP_S 2.0
+#define MAX_START_UP_ROWS 50.0
+#define MIN_START_UP_S 0.5
 
 /* Each look inside a shortfall costs passes over the rows. A level that sags takes several. */
 enum { MAX_INNER_SEARCHES = 12, MIN_INNER_ROWS = 50 };
@@ -43,11 +45,14 @@ static bool lasts(const struct rs_search *search, const struct rs_fall *fall, do
 	double share =
 		fall->cut_at_start || fall->cut_at_end ? LASTING_SHARE_IF_CUT : LASTING_SHARE;
 	double length_s = fall->end_s - fall->start_s;
+	double row_s = search->measured_s / (double)search->rows;
 
 	return (length_s > share * (search->end_s - search->start_s) ||
-		(fall->cut_at_start && length_s > MAX_START_UP_S)) &&
+		(fall->cut_at_start &&
+		 length_s >
+			 fmin(MAX_START_UP_S, fmax(MIN_START_UP_S, MAX_START_UP_ROWS * row_s)))) &&
 	       length_s > LASTING_PER_USUAL_LENGTH * usual_s &&
-	       length_s > LASTING_PER_USUAL_LENGTH * search->measured_s / (double)search->rows;
+	       length_s > LASTING_PER_USUAL_LENGTH * row_s;
 }
 
 /* Adds to @dips, a queue of struct rs_dip, the falls that are deeper than @least_gbps. */
@@ -187,7 +192,12 @@ int rs_find_falls(struct rs_analysis *analysis, struct rs_error *err)
 		ret = rs_refuse(err, "check the file, and --from and --to if you gave them",
 				"there is no row with a rate to analyse");
 	if (!ret) {
+		const struct rs_fall *first = rs_queue_at(&search.falls, 0);
+
 		publish_totals(&search, findings);
+		if (first && first->cut_at_start &&
+		    first->end_s - first->start_s > 1.5 * findings->row_s)
+			findings->start_up_s = first->end_s - first->start_s;
 		ret = classify(&search, 0, &dips, err);
 	}
 	rs_queue_free(&search.falls);
@@ -197,5 +207,8 @@ int rs_find_falls(struct rs_analysis *analysis, struct rs_error *err)
 	 */
 	publish_falls(rs_queue_at(&dips, 0), dips.count, findings);
 	rs_keep_falls(analysis, NULL, NULL);
+	if (findings->fall_count &&
+	    findings->falls[0].onset_s < findings->start_s + findings->start_up_s)
+		findings->start_up_s = 0;
 	return ret;
 }

@@ -4,16 +4,21 @@
  * be far straighter than a round trip that wanders, and must never sink back slowly.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/stats.h"
+#include "base/random.h"
 #include "queue.h"
 
 enum { PROBE_ROOM = 2048, BLOCKS = 16, MIN_CLIMB_BLOCKS = 8, MAX_STRETCHES = 256 };
-enum { RECENT_PROBES = 5, FIRST_PROBES_OF_FALL = 8 };
+enum { RECENT_PROBES = 5, PROBES_IN_DIP = 7 };
 #define GROWTH 1.3
+#define MAX_RTT_US 1e9
 
 /* Its height over the scatter about the line. A random walk seldom passes 15. */
 #define MIN_STRAIGHTNESS 18.0
+/* Less will do if it ends in a fall, and the round trip is back at its foot after that. */
+#define MIN_STRAIGHTNESS_IF_DRAINED 8.0
 /* Likewise, where no fall, sudden drop or counter at its top shows that a queue was full. */
 #define MIN_STRAIGHTNESS_ALONE 28.0
 /* Scatter beyond the probes' noise is a bend, unless the line is straighter than this. */
@@ -53,12 +58,13 @@ struct pass {
 	const struct rs_analysis *analysis;
 	struct rs_climbs *climbs;
 	size_t next_dip, fall; /* The latter is the one last entered, or SIZE_MAX. */
-	double recent_us[RECENT_PROBES], highest_us;
-	uint64_t recent, rows_in_fall;
+	double recent_us[RECENT_PROBES], in_dip_us[PROBES_IN_DIP];
+	uint64_t recent, in_dip;
 
 	struct point probes[PROBE_ROOM]; /* Of the stretch under way: every stride-th. */
 	size_t count;
 	uint64_t seen, stride, next_look;
+	double first_us; /* The median of its first probes. */
 	struct line best;
 
 	struct stretch stretches[MAX_STRETCHES];
@@ -147,6 +153,15 @@ static double drain_by_s(const struct line *line)
 	return line->top.time_s + DRAIN_REACH * (line->top.time_s - line->foot.time_s);
 }
 
+static bool is_better(const struct line *line, const struct line *other)
+{
+	bool straight = line->straightness >= MIN_STRAIGHTNESS;
+
+	return straight == (other->straightness >= MIN_STRAIGHTNESS)
+		       ? height_us(line) > height_us(other)
+		       : straight;
+}
+
 static void look(struct pass *pass, const struct blocks *blocks)
 {
 	struct line *best = &pass->best;
@@ -155,8 +170,8 @@ static void look(struct pass *pass, const struct blocks *blocks)
 		for (size_t last = first + MIN_CLIMB_BLOCKS - 1; last < blocks->count; last++) {
 			struct line line = fit(blocks, first, last), inner;
 
-			if (line.straightness < MIN_STRAIGHTNESS ||
-			    height_us(&line) <= height_us(best) ||
+			if (line.straightness < MIN_STRAIGHTNESS_IF_DRAINED ||
+			    !is_better(&line, best) ||
 			    !is_flat(blocks, -INFINITY, line.foot.time_s, line.foot.rtt_us, &line))
 				continue;
 			/* The blocks at its ends may hold some of the flat parts beyond them. */
@@ -178,7 +193,7 @@ static void look(struct pass *pass, const struct blocks *blocks)
 static bool is_wanted(const struct pass *pass)
 {
 	/* Of very many stretches the first stand for all, but a far longer one may be different. */
-	return pass->count >= 3 * BLOCKS / 4 &&
+	return pass->count >= MIN_CLIMB_BLOCKS &&
 	       (pass->stretch_count < MAX_STRETCHES / 2 ||
 		(pass->stretch_count < MAX_STRETCHES &&
 		 pass->probes[pass->count - 1].time_s - pass->probes[0].time_s >
@@ -238,8 +253,7 @@ static void end_stretch(struct pass *pass, bool by_fall)
 		     !is_flat(&blocks, best->top.time_s, INFINITY, best->top.rtt_us, best)))
 			best->straightness = 0;
 		pass->stretches[pass->stretch_count++] =
-			(struct stretch){ end_s - pass->probes[0].time_s, blocks.medians[0].rtt_us,
-					  *best };
+			(struct stretch){ end_s - pass->probes[0].time_s, pass->first_us, *best };
 		note_if_longest(pass->climbs, &blocks, end_s - pass->probes[0].time_s);
 	}
 	pass->count = pass->seen = 0;
@@ -269,17 +283,21 @@ static void add_probe(struct pass *pass, struct point probe)
 	}
 }
 
-static double recent_median_us(const struct pass *pass)
+static double median_of(const double *values_us, uint64_t seen, size_t room)
 {
-	double copy_us[RECENT_PROBES];
-	size_t count = pass->recent < RECENT_PROBES ? (size_t)pass->recent : RECENT_PROBES;
+	double copy_us[PROBES_IN_DIP];
+	size_t count = rs_reservoir_count(seen, room);
 
-	for (size_t i = 0; i < count; i++)
-		copy_us[i] = pass->recent_us[i];
+	memcpy(copy_us, values_us, count * sizeof(*copy_us));
 	return rs_median(copy_us, count);
 }
 
-/* Takes the second highest of a dip's first probes, since one may be wild. */
+static double recent_median_us(const struct pass *pass)
+{
+	return median_of(pass->recent_us, pass->recent, RECENT_PROBES);
+}
+
+/* A dip's first row may hold a probe from before it, and one or two may be wild. */
 static void add_to_dip(struct pass *pass, size_t fall, double rtt_us)
 {
 	struct rs_rtt_at_fall *at = &pass->climbs->at_falls[fall];
@@ -287,14 +305,13 @@ static void add_to_dip(struct pass *pass, size_t fall, double rtt_us)
 	if (fall != pass->fall) {
 		*at = (struct rs_rtt_at_fall){ (float)recent_median_us(pass), NAN };
 		pass->fall = fall;
-		pass->rows_in_fall = 0;
-		pass->highest_us = NAN;
+		pass->in_dip = 0;
+	} else if (pass->in_dip < PROBES_IN_DIP && rtt_us > 0 && rtt_us < MAX_RTT_US) {
+		pass->in_dip_us[pass->in_dip++] = rtt_us;
+		if (pass->in_dip == 3 || pass->in_dip == PROBES_IN_DIP)
+			at->within_us =
+				(float)median_of(pass->in_dip_us, pass->in_dip, PROBES_IN_DIP);
 	}
-	if (pass->rows_in_fall++ >= FIRST_PROBES_OF_FALL || !(rtt_us > 0))
-		return;
-	if (!isnan(pass->highest_us))
-		at->within_us = (float)fmax(at->within_us, fmin(rtt_us, pass->highest_us));
-	pass->highest_us = fmax(pass->highest_us, rtt_us);
 }
 
 static void add_row(void *context, const struct rs_row *row)
@@ -311,12 +328,23 @@ static void add_row(void *context, const struct rs_row *row)
 			end_stretch(pass, true);
 		return;
 	}
-	if (!(row->rtt_us > 0 && row->rtt_us < 1e9))
+	if (!(row->rtt_us > 0 && row->rtt_us < MAX_RTT_US))
 		return;
 	add_probe(pass, (struct point){ (row->start_s + row->end_s) / 2, row->rtt_us });
 	pass->recent_us[pass->recent++ % RECENT_PROBES] = row->rtt_us;
+	if (pass->seen == RECENT_PROBES)
+		pass->first_us = recent_median_us(pass);
 	if (pass->recent >= RECENT_PROBES && row->rtt_us < pass->climbs->lowest_us)
 		pass->climbs->lowest_us = fmin(pass->climbs->lowest_us, recent_median_us(pass));
+}
+
+static bool is_proof(const struct stretch *stretch, const struct stretch *end)
+{
+	const struct line *line = &stretch->line;
+
+	return line->straightness >= MIN_STRAIGHTNESS ||
+	       (line->straightness > 0 && stretch + 1 < end &&
+		stretch[1].first_us < line->foot.rtt_us + DROP_SHARE * height_us(line));
 }
 
 /* A clock is always there, so most stretches that had the time and the room must climb. */
@@ -328,7 +356,7 @@ static struct rs_climb combine(const struct pass *pass)
 	double weights = 0, missed = 0, squares = 0, full_us = 0, full = 0;
 
 	for (const struct stretch *stretch = pass->stretches; stretch < end; stretch++)
-		if (stretch->line.straightness > 0 &&
+		if (is_proof(stretch, end) &&
 		    (!tallest || height_us(&stretch->line) > height_us(tallest)))
 			tallest = &stretch->line;
 	for (const struct stretch *stretch = pass->stretches; tallest && stretch < end; stretch++) {

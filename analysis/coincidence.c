@@ -11,6 +11,8 @@ enum { MAX_TRIED = 8, FEW_FALLS = 3 };
 /* Among a few falls nothing else can tell, and the counter is one that is known to cost rate. */
 #define MAX_CHANCE_AMONG_FEW 0.05
 #define MAX_CHANCE 0.0005
+/* A copy of a counter is tried with a lag of up to so many rows. */
+#define CACHED_ROWS 50.0
 /* Another stretch has a burst as large if it has this share of the fall's. */
 #define LIKE_SHARE 0.33
 /* A counter that rises all through a fall fills at least this much of it. */
@@ -40,7 +42,7 @@ static size_t list_costliest(const struct rs_findings *findings, struct rs_dip *
 
 /* A counter may be a reading late. Of a fall that lasts, only the onset is tried. */
 static struct window window_of(const struct rs_analysis *analysis, size_t counter,
-			       const struct rs_dip *fall)
+			       const struct rs_dip *fall, double cache_s)
 {
 	const struct rs_findings *findings = analysis->findings;
 	double slack_s = fmax(2 * findings->detail_s, analysis->rises[counter]->slice_s);
@@ -48,7 +50,7 @@ static struct window window_of(const struct rs_analysis *analysis, size_t counte
 
 	return (struct window){ fall->onset_s - slack_s - pace_s / 2,
 				(fall->lasting ? fall->onset_s : fall->end_s) + slack_s +
-					1.5 * pace_s };
+					1.5 * pace_s + cache_s };
 }
 
 struct burst {
@@ -58,10 +60,10 @@ struct burst {
 };
 
 static struct burst burst_in(const struct rs_analysis *analysis, size_t counter,
-			     const struct rs_dip *fall)
+			     const struct rs_dip *fall, double cache_s)
 {
 	const struct rs_profile *rises = analysis->rises[counter];
-	const struct window window = window_of(analysis, counter, fall);
+	const struct window window = window_of(analysis, counter, fall, cache_s);
 	double sum = rs_profile_sum(rises, window.from_s, window.to_s);
 	struct burst burst = { window, 0, window.to_s - window.from_s };
 
@@ -116,7 +118,7 @@ static double chance_of(const struct rs_analysis *analysis, size_t counter,
 }
 
 static void try_counter(struct rs_analysis *analysis, size_t counter, struct rs_dip *const *falls,
-			size_t count)
+			size_t count, double cache_s)
 {
 	struct rs_evidence *evidence = &analysis->findings->evidence[counter];
 	double least = count <= FEW_FALLS ? MAX_CHANCE_AMONG_FEW : MAX_CHANCE;
@@ -126,7 +128,7 @@ static void try_counter(struct rs_analysis *analysis, size_t counter, struct rs_
 	for (size_t i = 0; i < count; i++) {
 		double chance;
 
-		bursts[i] = burst_in(analysis, counter, falls[i]);
+		bursts[i] = burst_in(analysis, counter, falls[i], cache_s);
 		chance = chance_of(analysis, counter, bursts, i + 1) * (double)(i + 1);
 		if (chance < least) {
 			least = chance;
@@ -158,7 +160,11 @@ int rs_attribute_to_bursts(struct rs_analysis *analysis, struct rs_error *err)
 
 		if (analysis->rises[i] && evidence->cause != RS_CAUSE_UNEXPLAINED &&
 		    !evidence->tied)
-			try_counter(analysis, i, falls, count);
+			try_counter(analysis, i, falls, count, 0);
+		if (analysis->rises[i] && evidence->cause != RS_CAUSE_UNEXPLAINED &&
+		    !evidence->tied && rs_may_be_cached(evidence))
+			try_counter(analysis, i, falls, count,
+				    fmin(RS_MAX_CACHE_S, CACHED_ROWS * analysis->findings->row_s));
 	}
 	return 0;
 }

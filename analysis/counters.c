@@ -17,7 +17,7 @@ struct pass {
 	const struct rs_analysis *analysis;
 	struct tally {
 		double read_s; /* The end of the last reading. */
-		double zeros, zeros_before;
+		double squares, zeros, zeros_before;
 		double all_zeros, steady_zeros; /* Between rises, from the third on. */
 		uint64_t rises;
 	} tallies[RS_MAX_COUNTERS];
@@ -56,6 +56,7 @@ static void add_row(void *context, const struct rs_row *row)
 					: INFINITY;
 			evidence->last_s = row->end_s;
 			evidence->total += row->rises[i];
+			tally->squares += row->rises[i] * row->rises[i];
 			note_spacing(tally);
 		} else {
 			tally->zeros++;
@@ -121,21 +122,23 @@ static void settle_use(struct rs_analysis *analysis, size_t index)
 	evidence->cause = evidence->use == RS_USED ? role->cause : RS_CAUSE_UNEXPLAINED;
 }
 
-static bool rose(const struct rs_analysis *analysis, enum rs_counted counts)
+/* The largest total of that kind for the flow's direction; NAN if none was read. */
+static double most_of(const struct rs_analysis *analysis, enum rs_counted counts)
 {
+	double most = NAN;
+
 	for (size_t i = 0; i < analysis->rows->counter_count; i++)
 		if (analysis->roles[i]->counts == counts &&
-		    analysis->findings->evidence[i].total > 0 &&
+		    analysis->findings->evidence[i].readings &&
 		    analysis->findings->evidence[i].use == RS_USED)
-			return true;
-	return false;
+			most = fmax(most, analysis->findings->evidence[i].total);
+	return most;
 }
 
 /* INFINITY for a counter that a better one stands for. */
 static double level_of(const struct rs_analysis *analysis, size_t index)
 {
 	const struct rs_counter_role *role = analysis->roles[index];
-	const char *column = analysis->rows->counter_names[index];
 	double span_s = rs_span_s(analysis->findings);
 	double bytes = analysis->conditions->passive && role->end == RS_AT_RECEIVER
 			       ? fmax(analysis->reverse_bytes, analysis->findings->total_bytes)
@@ -146,13 +149,12 @@ static double level_of(const struct rs_analysis *analysis, size_t index)
 	case RS_COUNTS_PAUSED_US:
 		return RS_LEVEL_PAUSED_SHARE * span_s * 1e6;
 	case RS_COUNTS_PAUSES:
-		return find(analysis, is_local(column), rs_counter_of_column(column), "_us")
-			       ? INFINITY
-			       : RS_LEVEL_PAUSES_PER_S * span_s;
+		return most_of(analysis, RS_COUNTS_PAUSED_US) >= 0 ? INFINITY
+								   : RS_LEVEL_PAUSES_PER_S * span_s;
 	case RS_COUNTS_CNPS:
 		return cnps;
 	case RS_COUNTS_MARKS:
-		return rose(analysis, RS_COUNTS_CNPS) ? INFINITY : cnps;
+		return most_of(analysis, RS_COUNTS_CNPS) > 0 ? INFINITY : cnps;
 	case RS_COUNTS_EVENTS:
 		return role->cause == RS_CAUSE_RECEIVER_NOT_READY ? RS_LEVEL_MISSING_BUFFERS : 1;
 	default:
@@ -186,12 +188,21 @@ int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
 			evidence->readings = pass.tallies[i].rises;
 		evidence->pace_s = (pass.tallies[i].read_s - findings->start_s) /
 				   fmax((double)evidence->readings, 1);
+		evidence->variation =
+			sqrt(fmax(0, pass.tallies[i].squares * (double)evidence->readings /
+						     pow(evidence->total, 2) -
+					     1));
 		evidence->chance = 1;
 		settle_use(analysis, i);
 	}
 	for (size_t i = 0; i < count; i++) {
 		struct rs_evidence *evidence = &findings->evidence[i];
 
+		/* Where marks were not read, the NIC may still say that loss made these CNPs. */
+		if (analysis->roles[i]->counts == RS_COUNTS_CNPS && evidence->use == RS_USED &&
+		    evidence->total > 0 && !(most_of(analysis, RS_COUNTS_MARKS) > 0) &&
+		    most_of(analysis, RS_COUNTS_SLOW_RESTARTS) >= evidence->total / 2)
+			evidence->cause = RS_CAUSE_PACKET_LOSS;
 		evidence->over_level = analysis->roles[i]->cause != RS_CAUSE_UNEXPLAINED &&
 				       (evidence->use == RS_USED || evidence->use == RS_NO_MARKS) &&
 				       evidence->total >= level_of(analysis, i);
@@ -220,6 +231,18 @@ bool rs_explains_loss(const struct rs_analysis *analysis, enum rs_cause cause)
 		if (loss->cause == RS_CAUSE_PACKET_LOSS && loss->total > 0 &&
 		    loss->total > 0.01 * rs_most_counted(analysis, RS_CAUSE_PACKET_LOSS) &&
 		    errors >= MIN_ERRORS_PER_LOSS * loss->total)
+			return true;
+	}
+	return false;
+}
+
+bool rs_is_congested_throughout(const struct rs_analysis *analysis)
+{
+	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
+		const struct rs_evidence *evidence = &analysis->findings->evidence[i];
+
+		if (evidence->throughout && (evidence->cause == RS_CAUSE_ECN_CONGESTION ||
+					     evidence->cause == RS_CAUSE_PFC_BACKPRESSURE))
 			return true;
 	}
 	return false;

@@ -89,21 +89,27 @@ static struct rs_climb fit_between(struct pass *pass, size_t first, size_t end)
 {
 	const struct cycle *cycles = rs_queue_at(&pass->cycles, 0);
 	struct rs_climb climb = RS_NO_CLIMB;
-	double gap_s = 0, error_us;
+	double gap_s = 0, weights = 0, error_us;
 	struct rs_ramp ramp;
 	size_t count = 0;
 
 	for (size_t i = 0; i < rs_reservoir_count(pass->seen, POINT_ROOM); i++) {
 		size_t cycle = pass->points[i].cycle;
 
-		if (cycle < first || cycle >= end)
-			continue;
-		pass->part[count++] = pass->points[i];
-		gap_s += cycles[cycle].onset_s - cycles[cycle].from_s;
+		if (cycle >= first && cycle < end)
+			pass->part[count++] = pass->points[i];
 	}
 	if (!rs_fit_ramp(pass->part, count, &ramp))
 		return climb;
-	gap_s /= (double)count;
+	/* Each cycle counts as it does in the slope, which late points decide. */
+	for (const struct rs_ramp_point *point = pass->part; point < pass->part + ramp.kept;
+	     point++) {
+		double weight = point->phase * point->phase;
+
+		gap_s += weight * (cycles[point->cycle].onset_s - cycles[point->cycle].from_s);
+		weights += weight;
+	}
+	gap_s /= weights;
 	error_us = hypot(ramp.slope_error_us, RS_MIN_PPM_ERROR * ramp.slope_us);
 	climb.cycles = end - first;
 	climb.even = ramp.even;

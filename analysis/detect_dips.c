@@ -5,8 +5,6 @@
 #include "analysis/stats.h"
 #include "period.h"
 
-#define LIKE_COST_FACTOR 4.0
-
 int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned rhythms,
 		   struct rs_finding *finding, struct rs_error *err)
 {
@@ -93,37 +91,11 @@ static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
 	return 0;
 }
 
-/* A dip that keeps the beat of explained ones, and is like them, is one of them. */
-static void attribute_by_rhythm(struct rs_findings *findings, const struct rs_period *period)
-{
-	size_t counts[RS_CAUSE_COUNT] = { 0 };
-	double lost_bytes[RS_CAUSE_COUNT] = { 0 };
-	struct rs_dip *end = findings->falls + findings->fall_count;
-	enum rs_cause most = 0;
-
-	for (const struct rs_dip *dip = findings->falls; dip < end; dip++) {
-		if (dip->rhythm != period->rhythm || dip->cause >= RS_CAUSE_HOST_STALL)
-			continue;
-		lost_bytes[dip->cause] += dip->lost_bytes;
-		counts[dip->cause]++;
-		most = counts[dip->cause] > counts[most] ? dip->cause : most;
-	}
-	if (counts[most] < RS_MIN_RECURRING_DIPS || 4 * counts[most] < period->dips)
-		return;
-	for (struct rs_dip *dip = findings->falls; dip < end; dip++)
-		if (dip->rhythm == period->rhythm && dip->cause == RS_CAUSE_UNEXPLAINED &&
-		    fabs(log(dip->lost_bytes * (double)counts[most] / lost_bytes[most])) <
-			    log(LIKE_COST_FACTOR))
-			dip->cause = most;
-}
-
 int rs_detect_dips(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_period periods[RS_MAX_RHYTHMS];
 	int ret = rs_find_rhythms(analysis->findings, periods, err);
 
-	for (size_t i = 0; !ret && i < RS_MAX_RHYTHMS && periods[i].dips; i++)
-		attribute_by_rhythm(analysis->findings, &periods[i]);
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_UNEXPLAINED; cause++)
 		ret = add_cause(analysis, cause, periods, err);
 	return ret;

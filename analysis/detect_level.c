@@ -69,6 +69,12 @@ static void add_shortfall(struct rs_analysis *analysis)
 	missing_gbps = due_gbps - findings->baseline_gbps - analysis->uneven_gbps -
 		       analysis->lost_messages.lost_bytes / rs_bytes_from_gbit(seconds);
 	finding.cause = cause_of(analysis, missing_gbps / due_gbps);
+	if (finding.cause == RS_CAUSE_HEALTHY && !analysis->conditions->passive &&
+	    analysis->best_part_gbps > findings->baseline_gbps) {
+		due_gbps = analysis->best_part_gbps;
+		missing_gbps = due_gbps - findings->baseline_gbps;
+		finding.cause = rs_cause_of_shortfall(analysis, missing_gbps / due_gbps, false);
+	}
 	if (finding.cause == RS_CAUSE_HEALTHY)
 		return;
 	finding.depth = findings->shortfall_share = 1 - findings->baseline_gbps / due_gbps;

@@ -1,6 +1,7 @@
 /* Queue: the round trip climbs evenly, or stands high under load. A fast clock is such a climb. */
 #include <stdlib.h>
 
+#include "analysis/stats.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "queue.h"
@@ -8,14 +9,24 @@
 /* Two Ethernet clocks, each within 100 ppm. A host that warms up drifts by less than the least. */
 #define MAX_CLOCK_PPM 200.0
 #define MIN_CLOCK_PPM 0.02
+/* The same where no dip and no counter shows that there is a queue. */
+#define MIN_PPM_ALONE 0.1
+#define MOST_DIPS 0.8
+/* A dip that loses this many times what the queue holds must have emptied it. */
+#define MIN_QUEUES_LOST 100.0
+/* A clock's dips each begin with one cut. One that costs this many times more had help. */
+#define MAX_COST_FACTOR 4.0
 #define MIN_QUEUE_PACKETS 2.0
 /* A flat round trip rules a clock out if it leaves no room for even so low a marking threshold. */
 #define LEAST_THRESHOLD_BYTES 50e3
 /* From this many cycles on, their fit together is better than that of single climbs. */
 enum { MANY_CYCLES = 4 };
+enum { COST_ROOM = 1024 };
 /* A round trip stands high if it is this much longer than its lowest, and this many times. */
 #define MIN_STANDING_US 20.0
 #define MIN_STANDING_RATIO 3.0
+/* Where its lowest is unknown, it takes this much, and marks or pauses all through. */
+#define MIN_STANDING_ALONE_US 60.0
 
 /* What a full queue brings, in the order in which switches use them. */
 static const enum rs_cause responses[] = { RS_CAUSE_ECN_CONGESTION, RS_CAUSE_PFC_BACKPRESSURE,
@@ -61,9 +72,16 @@ static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_clim
 	return climb;
 }
 
-/* Other traffic pushes the queue well above where the clock had brought it. */
-static bool is_pushed_higher(const struct rs_climb *climb, const struct rs_rtt_at_fall *at)
+/*
+ * A cut of the rate empties a clock's queue at once. Other traffic keeps it full, or pushes it well
+ * above where the clock had brought it.
+ */
+static bool is_kept_full(const struct rs_climb *climb, const struct rs_dip *dip,
+			 const struct rs_rtt_at_fall *at)
 {
+	if (dip->cause == RS_CAUSE_ECN_CONGESTION &&
+	    dip->lost_bytes > MIN_QUEUES_LOST * climb->threshold_bytes)
+		return at->within_us > climb->base_us + climb->height_us / 2;
 	return at->within_us > fmax(climb->base_us + 2 * climb->height_us, 1.5 * at->before_us);
 }
 
@@ -77,17 +95,33 @@ static size_t dips_at_its_top(const struct rs_findings *findings, enum rs_cause 
 		if (findings->falls[i].lasting || findings->falls[i].cause != cause)
 			continue;
 		dips++;
-		pushed += is_pushed_higher(climb, &at_falls[i]);
+		pushed += is_kept_full(climb, &findings->falls[i], &at_falls[i]);
 	}
 	return 2 * pushed > dips ? 0 : dips;
+}
+
+/* A switch marks long before it pauses or drops, so those are no clock's where all dips have CNPs.
+ */
+static bool can_respond(const struct rs_analysis *analysis, enum rs_cause cause)
+{
+	const struct rs_findings *findings = analysis->findings;
+
+	for (size_t i = 0; cause != RS_CAUSE_ECN_CONGESTION && i < analysis->rows->counter_count;
+	     i++)
+		if (findings->evidence[i].cause == RS_CAUSE_ECN_CONGESTION &&
+		    findings->evidence[i].tied &&
+		    (double)findings->evidence[i].dips_with_rise >
+			    MOST_DIPS * (double)findings->fall_count)
+			return false;
+	return true;
 }
 
 static enum rs_cause response_to(const struct rs_analysis *analysis, const struct rs_climb *climb,
 				 const struct rs_rtt_at_fall *at_falls)
 {
-	for (size_t i = 0; i < RS_COUNT_OF(responses); i++)
+	for (size_t i = 0; responses[i] != RS_CAUSE_UNEXPLAINED; i++)
 		if (dips_at_its_top(analysis->findings, responses[i], climb, at_falls) &&
-		    responses[i] != RS_CAUSE_UNEXPLAINED)
+		    can_respond(analysis, responses[i]))
 			return responses[i];
 	for (size_t i = 0; responses[i] != RS_CAUSE_UNEXPLAINED; i++)
 		if (rs_most_counted(analysis, responses[i]) > 0)
@@ -109,12 +143,14 @@ static int fit_dips(const struct rs_analysis *analysis, const struct rs_rtt_at_f
 		if (rs_fit_cycles_of_dips(analysis, responses[i], &climb, err))
 			return -err->code;
 		climb = judged(analysis, climb);
-		climb.switch_response = responses[i];
+		climb.switch_response = can_respond(analysis, responses[i])
+						? responses[i]
+						: RS_CAUSE_ECN_CONGESTION;
 		/* CNPs are what a clock is known to bring. For the others it takes more cycles. */
 		if (i && climb.cycles < MANY_CYCLES)
 			continue;
-		dips = climb.of_clock ? 1 + dips_at_its_top(analysis->findings, responses[i],
-							    &climb, at_falls)
+		dips = climb.of_clock ? 1 + dips_at_its_top(analysis->findings,
+							    climb.switch_response, &climb, at_falls)
 				      : 0;
 		if (dips > most_dips || !best->cycles) {
 			*best = climb;
@@ -135,7 +171,9 @@ static int fit_counters(const struct rs_analysis *analysis, struct rs_climb *bes
 
 		for (size_t i = 0; i < analysis->rows->counter_count; i++)
 			if (findings->evidence[i].cause == responses[r] &&
-			    findings->evidence[i].correlation < 0 &&
+			    (findings->evidence[i].correlation < 0 ||
+			     (findings->evidence[i].tied &&
+			      findings->evidence[i].pace_s < 2 * findings->row_s)) &&
 			    (!quickest ||
 			     findings->evidence[i].correlation < quickest->correlation))
 				quickest = &findings->evidence[i];
@@ -146,12 +184,26 @@ static int fit_counters(const struct rs_analysis *analysis, struct rs_climb *bes
 			return -err->code;
 		climb = judged(analysis, climb);
 		climb.switch_response = responses[r];
-		if (climb.of_clock) {
+		if (climb.of_clock &&
+		    !(best->even && best->ppm_error / best->ppm < climb.ppm_error / climb.ppm)) {
 			*best = climb;
 			break;
 		}
 	}
 	return 0;
+}
+
+/* The lower quartile of what the first dips of @cause cost. */
+static double least_usual_cost_bytes(const struct rs_findings *findings, enum rs_cause cause)
+{
+	double costs_bytes[COST_ROOM];
+	size_t count = 0;
+
+	for (size_t i = 0; i < findings->fall_count && count < COST_ROOM; i++)
+		if (!findings->falls[i].lasting && findings->falls[i].cause == cause)
+			costs_bytes[count++] = findings->falls[i].lost_bytes;
+	rs_sort(costs_bytes, count);
+	return rs_quantile(costs_bytes, count, 0.25);
 }
 
 /* A dip that came before the clock could have filled the queue again has some other cause. */
@@ -161,15 +213,16 @@ static void attribute_to_clock(struct rs_findings *findings, enum rs_cause cause
 	const struct rs_climb *climb = &findings->climb;
 	double fastest_ppm = fmax(climb->ppm, fmax(climb->drift_ppm.from, climb->drift_ppm.to));
 	double filling_s = climb->height_us / fastest_ppm, last_s = -INFINITY;
+	double most_bytes = MAX_COST_FACTOR * least_usual_cost_bytes(findings, cause);
 
 	if (!dips_at_its_top(findings, cause, climb, at_falls))
 		return;
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		struct rs_dip *dip = &findings->falls[i];
+		bool full = dip->onset_s - last_s >= filling_s / 2 ||
+			    at_falls[i].before_us > climb->base_us + 0.75 * climb->height_us;
 
-		if (dip->lasting || dip->cause != cause ||
-		    (dip->onset_s - last_s < filling_s / 2 &&
-		     !(at_falls[i].before_us > climb->base_us + 0.75 * climb->height_us)))
+		if (dip->lasting || dip->cause != cause || !full || dip->lost_bytes > most_bytes)
 			continue;
 		dip->cause = RS_CAUSE_CLOCK_MISMATCH;
 		last_s = dip->end_s;
@@ -186,10 +239,14 @@ static void add_findings(struct rs_analysis *analysis, const struct rs_climbs *c
 				      .end_s = climb->last_end_s };
 
 	/* Without the link's rate, a slow path cannot be told from a queue. */
-	if (findings->ceiling.gbps[RS_CAP_LINK] > 0 &&
+	findings->queue_stands = findings->ceiling.gbps[RS_CAP_LINK] > 0 && !climb->even &&
+				 findings->rtt_us > MIN_STANDING_ALONE_US &&
+				 rs_is_congested_throughout(analysis);
+	if (findings->ceiling.gbps[RS_CAP_LINK] > 0 && !climb->even &&
 	    findings->rtt_us > fmax(climbs->lowest_us + MIN_STANDING_US,
 				    MIN_STANDING_RATIO * climbs->lowest_us))
 		findings->empty_rtt_us = climbs->lowest_us;
+	findings->queue_stands |= !isnan(findings->empty_rtt_us);
 	if (climb->of_clock) {
 		finding.cause = RS_CAUSE_CLOCK_MISMATCH;
 		attribute_to_clock(findings, climb->switch_response, climbs->at_falls);
@@ -198,11 +255,12 @@ static void add_findings(struct rs_analysis *analysis, const struct rs_climbs *c
 		    findings->dip_count < RS_MIN_RECURRING_DIPS)
 			attribute_to_clock(findings, RS_CAUSE_UNEXPLAINED, climbs->at_falls);
 	} else if (!climb->even) {
-		finding.cause = response_to(analysis, &RS_NO_CLIMB, climbs->at_falls);
+		finding.cause = findings->climb.switch_response =
+			response_to(analysis, &RS_NO_CLIMB, climbs->at_falls);
 		finding.start_s = findings->start_s;
 		finding.end_s = findings->end_s;
 	}
-	if (climb->even || !isnan(findings->empty_rtt_us))
+	if (climb->even || findings->queue_stands)
 		rs_add_finding(analysis, finding);
 }
 
@@ -224,13 +282,16 @@ int rs_detect_queue(struct rs_analysis *analysis, struct rs_error *err)
 	if (!ret && single.even && !(climb->even && climb->cycles >= MANY_CYCLES)) {
 		*climb = single;
 		climb->switch_response = response_to(analysis, climb, climbs.at_falls);
+		if (!findings->dip_count && climb->switch_response == RS_CAUSE_UNEXPLAINED &&
+		    climb->ppm < MIN_PPM_ALONE)
+			*climb = RS_NO_CLIMB;
 	}
-	if (!ret && !climb->even)
+	if (!ret && !(climb->even && climb->cycles >= MANY_CYCLES))
 		ret = fit_counters(analysis, climb, err);
 	/* Without dips to fit, the longest stretch tells whether the round trip is flat. */
 	if (!climb->cycles && !findings->dip_count)
 		climb->telling =
-			climbs.flat_s > 0 &&
+			climbs.flat_s > 0 && !climbs.flat_rises &&
 			climbs.flat_change_us / 1e6 * rs_bytes_from_gbit(single.line_gbps) <
 				LEAST_THRESHOLD_BYTES;
 	analysis->rtt_rises = climbs.flat_rises && !climb->telling;

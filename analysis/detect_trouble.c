@@ -23,7 +23,7 @@ static bool is_news(const struct rs_analysis *analysis, const struct rs_evidence
 	if (was_found(findings, evidence->cause, !of_falls && evidence->throughout))
 		return false;
 	/* Then it is the side effect of a fall's cause. But loss is never told as a mere clock. */
-	return !(of_falls && rs_affects_rate(evidence)) || evidence->correlation < 0 ||
+	return !(of_falls && rs_affects_rate(evidence)) ||
 	       (evidence->cause == RS_CAUSE_PACKET_LOSS && findings->climb.of_clock &&
 		findings->climb.switch_response == RS_CAUSE_PACKET_LOSS);
 }

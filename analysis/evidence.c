@@ -5,6 +5,7 @@
 
 #include "analysis.h"
 #include "analysis/stats.h"
+#include "base/units.h"
 #include "onsets.h"
 
 /* The chance that any of the counters tried is called tied by luck. */
@@ -13,6 +14,7 @@
 enum { MANY_FALLS = 25 };
 #define MAX_CHANCE_OF_MANY 0.001
 #define ACCOUNTED_SHARE 0.5
+#define MIN_PAUSED_PER_LOST 0.01
 #define ONLY_AT_DIPS_SHARE 0.9
 #define BURSTS_SHARE_OF_RISK 0.2
 /* Ports are asked four times a second, and the far one's answer takes as long again. */
@@ -130,6 +132,31 @@ static bool is_behind_loss(const struct pass *pass, const struct rs_evidence *er
 	return false;
 }
 
+/* Where durations were read, they overrule a tie of pauses that are far too short to matter. */
+static bool pauses_too_short(const struct pass *pass)
+{
+	const struct rs_findings *findings = pass->analysis->findings;
+	bool timed = false;
+
+	for (const struct counter *counter = pass->counters; counter < pass->counters + pass->count;
+	     counter++) {
+		double lost_bytes = 0;
+
+		if (pass->analysis->roles[counter->index]->counts != RS_COUNTS_PAUSED_US ||
+		    counter->evidence->use != RS_USED)
+			continue;
+		timed = true;
+		for (size_t f = 0; f < findings->fall_count; f++)
+			if (rs_onset_test_sign(counter->test, f) >= RS_ROSE &&
+			    !findings->falls[f].lasting)
+				lost_bytes += findings->falls[f].lost_bytes;
+		if (rs_bytes_from_gbit(findings->baseline_gbps) * counter->evidence->total / 1e6 >=
+		    MIN_PAUSED_PER_LOST * lost_bytes)
+			return false;
+	}
+	return timed;
+}
+
 static void add_signs(const struct pass *pass, const struct counter *counter,
 		      struct rs_signs *signs)
 {
@@ -191,6 +218,9 @@ static void conclude(struct pass *pass, struct rs_signs *signs)
 	}
 	for (const struct counter *counter = pass->counters; counter < end; counter++)
 		add_signs(pass, counter, signs);
+	if (pauses_too_short(pass))
+		for (size_t f = 0; f < findings->fall_count; f++)
+			signs[f].of[RS_CAUSE_PFC_BACKPRESSURE] = RS_STILL;
 	rs_attribute_by_signs(findings, signs);
 	attribute_to_link_drops(analysis->conditions, findings);
 }

@@ -39,13 +39,23 @@ enum { BRIEF_ROWS = 10 };
 #define BRIEF_RISE_PER_RANGE 3.0
 /* The range of ten rows of normal noise, in standard deviations. */
 #define BRIEF_RANGE_SIGMAS 3.0
+/* At either end of the series fewer rows will do, if they are far higher and very even. */
+enum { EDGE_ROWS = 3 };
+#define EDGE_RISE 0.2
+#define EDGE_RISE_PER_RANGE 8.0
+/* Rates that were rounded to whole Gb/s often step by one, without a cause. */
+#define MIN_DIP_IF_WHOLE_GBPS 1.5
+#define MIN_ROUNDED_SHARE 0.05
+
+struct consecutive {
+	double lowest_gbps, highest_gbps, mean_gbps;
+};
 
 struct rs_level_sample {
 	double recent_gbps[BRIEF_ROWS];
 	uint64_t rows;
-	struct {
-		double lowest_gbps, highest_gbps, mean_gbps;
-	} brief; /* The consecutive rows whose lowest was highest. */
+	struct consecutive first, brief; /* The latter are those whose lowest was highest. */
+	uint64_t steps_of_one;		 /* Between rows of whole Gb/s. */
 	struct {
 		double before_gbps, gbps;
 	} pairs[SAMPLE_ROOM];
@@ -65,23 +75,38 @@ struct rs_level_sample *rs_level_sample_create(void)
 	return sample;
 }
 
+/* Of the last @count rows; all 0 unless each is above @floor_gbps. */
+static struct consecutive last_rows(const struct rs_level_sample *sample, uint64_t count,
+				    double floor_gbps)
+{
+	struct consecutive rows = { INFINITY, 0, 0 };
+
+	for (uint64_t i = 1; i <= count; i++) {
+		double gbps = i <= sample->rows
+				      ? sample->recent_gbps[(sample->rows - i) % BRIEF_ROWS]
+				      : 0;
+
+		if (!(gbps > floor_gbps))
+			return (struct consecutive){ 0 };
+		rows.lowest_gbps = fmin(rows.lowest_gbps, gbps);
+		rows.highest_gbps = fmax(rows.highest_gbps, gbps);
+		rows.mean_gbps += gbps / (double)count;
+	}
+	return rows;
+}
+
 static void add_to_recent(struct rs_level_sample *sample, double gbps)
 {
-	double lowest_gbps = gbps, highest_gbps = gbps, sum_gbps = 0;
+	struct consecutive rows;
 
 	sample->recent_gbps[sample->rows++ % BRIEF_ROWS] = gbps;
-	if (!(gbps > sample->brief.lowest_gbps))
-		return;
-	for (size_t i = 0; i < BRIEF_ROWS; i++) {
-		if (!(sample->recent_gbps[i] > sample->brief.lowest_gbps))
-			return;
-		lowest_gbps = fmin(lowest_gbps, sample->recent_gbps[i]);
-		highest_gbps = fmax(highest_gbps, sample->recent_gbps[i]);
-		sum_gbps += sample->recent_gbps[i];
-	}
-	sample->brief.lowest_gbps = lowest_gbps;
-	sample->brief.highest_gbps = highest_gbps;
-	sample->brief.mean_gbps = sum_gbps / BRIEF_ROWS;
+	/* The very first row may hold the start-up. */
+	if (sample->rows <= EDGE_ROWS + 1 &&
+	    (rows = last_rows(sample, EDGE_ROWS, sample->first.lowest_gbps)).mean_gbps > 0)
+		sample->first = rows;
+	rows = last_rows(sample, BRIEF_ROWS, sample->brief.lowest_gbps);
+	if (rows.mean_gbps > 0)
+		sample->brief = rows;
 }
 
 void rs_level_sample_add(struct rs_level_sample *sample, double gbps)
@@ -94,6 +119,7 @@ void rs_level_sample_add(struct rs_level_sample *sample, double gbps)
 	/* An outage is no level, however long it lasts. */
 	if (!(gbps > 0))
 		return;
+	sample->steps_of_one += gbps == floor(gbps) && fabs(gbps - before_gbps) == 1;
 	slot = rs_reservoir_slot(&sample->random, sample->seen++, SAMPLE_ROOM);
 	if (slot == SAMPLE_ROOM)
 		return;
@@ -228,20 +254,33 @@ struct rs_level rs_level_estimate(struct rs_level_sample *sample)
 	sigmas = sqrt(2 * log(rows / FALSE_DIP_CHANCE)) * (1 + 2 / sqrt(rows));
 	level.reach_gbps = sigmas * level.noise_gbps;
 	level.threshold_gbps = fmax(level.reach_gbps, MIN_DIP_DEPTH * level.gbps);
+	if ((double)sample->steps_of_one > MIN_ROUNDED_SHARE * rows &&
+	    level.gbps > 4 * MIN_DIP_IF_WHOLE_GBPS)
+		level.threshold_gbps = fmax(level.threshold_gbps, MIN_DIP_IF_WHOLE_GBPS);
 	return level;
 }
 
-void rs_level_raise_to_brief(const struct rs_level_sample *sample, struct rs_level *level)
+static bool raise_to(struct consecutive rows, double least_rise_gbps, double rise_per_range,
+		     struct rs_level *level)
 {
-	double rise_gbps = sample->brief.lowest_gbps - level->gbps;
-	double range_gbps = sample->brief.highest_gbps - sample->brief.lowest_gbps;
+	double rise_gbps = rows.lowest_gbps - level->gbps;
+	double range_gbps = rows.highest_gbps - rows.lowest_gbps;
 
-	if (rise_gbps <= BRIEF_THRESHOLDS * level->threshold_gbps ||
-	    rise_gbps <= BRIEF_RISE_PER_RANGE * range_gbps)
-		return;
-	level->gbps = sample->brief.mean_gbps;
+	if (rise_gbps <= fmax(least_rise_gbps, BRIEF_THRESHOLDS * level->threshold_gbps) ||
+	    rise_gbps <= rise_per_range * range_gbps)
+		return false;
+	level->gbps = rows.mean_gbps;
 	level->noise_gbps = range_gbps / BRIEF_RANGE_SIGMAS;
 	/* So few rows say little of their own noise. */
 	level->reach_gbps = fmin(fmax(level->reach_gbps, 3 * range_gbps), rise_gbps / 2);
 	level->threshold_gbps = fmax(level->reach_gbps, MIN_DIP_DEPTH * level->gbps);
+	return true;
+}
+
+void rs_level_raise_to_brief(const struct rs_level_sample *sample, struct rs_level *level)
+{
+	if (!raise_to(sample->brief, 0, BRIEF_RISE_PER_RANGE, level) &&
+	    !raise_to(sample->first, EDGE_RISE * level->gbps, EDGE_RISE_PER_RANGE, level))
+		raise_to(last_rows(sample, EDGE_ROWS, 0), EDGE_RISE * level->gbps,
+			 EDGE_RISE_PER_RANGE, level);
 }

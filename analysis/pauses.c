@@ -13,8 +13,7 @@
 #define MIN_TAKEN_SHARE 0.35
 /* With so much of all dips covered, the rest only lost their share to a neighbouring reading. */
 #define MOST_COVERED_SHARE 0.7
-/* The longest that a NIC is known to keep a copy of its counters. */
-#define MAX_CACHE_S 2.2
+#define SLOW_ROWS 8.0
 
 struct pass {
 	const struct rs_findings *findings;
@@ -73,6 +72,16 @@ static void add_row(void *context, const struct rs_row *row)
 	share_out(pass, late_s, from_s, bytes);
 }
 
+/* A slow counter may have counted it in a neighbouring reading, or was not read after it. */
+static bool is_in_doubt(const struct pass *pass, size_t index)
+{
+	const struct rs_dip *fall = &pass->findings->falls[index];
+	double pace_s = fmax(pass->findings->evidence[pass->counter].pace_s, pass->cache_s);
+
+	return pace_s > SLOW_ROWS * pass->findings->detail_s &&
+	       (pass->paused_bytes[index] > 0 || fall->end_s > pass->read_s - 2 * pace_s);
+}
+
 static void conclude(const struct pass *pass, struct rs_findings *findings)
 {
 	struct rs_evidence *evidence = &findings->evidence[pass->counter];
@@ -93,8 +102,7 @@ static void conclude(const struct pass *pass, struct rs_findings *findings)
 
 		if (may_be_paused(fall) &&
 		    (pass->paused_bytes[i] >= COVERED_SHARE * fall->lost_bytes ||
-		     (pass->paused_bytes[i] > 0 && !evidence->tied &&
-		      covered_bytes >= MOST_COVERED_SHARE * lost_bytes)))
+		     (is_in_doubt(pass, i) && covered_bytes >= MOST_COVERED_SHARE * lost_bytes)))
 			fall->cause = RS_CAUSE_PFC_BACKPRESSURE;
 	}
 }
@@ -113,7 +121,7 @@ int rs_attribute_to_paused_time(struct rs_analysis *analysis, struct rs_error *e
 			continue;
 
 		if (!evidence->tied && rs_may_be_cached(evidence))
-			pass.cache_s = fmin(evidence->least_gap_s, MAX_CACHE_S);
+			pass.cache_s = fmin(evidence->least_gap_s, RS_MAX_CACHE_S);
 		pass.paused_bytes = calloc(findings->fall_count, sizeof(*pass.paused_bytes));
 		if (!pass.paused_bytes)
 			return rs_out_of_memory(err);

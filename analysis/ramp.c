@@ -191,5 +191,6 @@ bool rs_fit_ramp(struct rs_ramp_point *points, size_t count, struct rs_ramp *ram
 	count = drop_wild(points, count, scratch);
 	free(scratch);
 	*ramp = judge((struct cloud){ points, count });
+	ramp->kept = count;
 	return true;
 }

@@ -16,8 +16,9 @@ struct rs_ramp_point {
 /* Flat at @base_us up to @start, then rising by @slope_us for each unit of phase. */
 struct rs_ramp {
 	double start, base_us, slope_us, slope_error_us;
-	bool rises; /* Beyond its error. */
-	bool even;  /* It rises for long enough, and not as a step or a curve. */
+	size_t kept; /* So many points, at the front, were not wild. */
+	bool rises;  /* Beyond its error. */
+	bool even;   /* It rises for long enough, and not as a step or a curve. */
 };
 
 /* Sorts @points, and drops the wild ones. False if they are too few to tell, or memory is short. */

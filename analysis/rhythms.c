@@ -19,6 +19,10 @@ enum { MANY_ONSETS = 13 };
 
 /* Dips that cost this many times less than most are first left out. */
 #define MINOR_DIP_FACTOR 8.0
+#define LIKE_COST_FACTOR 2.5
+#define WHOLE_SHARE 0.7
+/* Even climbs before the dips have shown already that they recur. */
+#define MAX_CHANCE_OF_CLOCK 0.05
 
 /* Our own stalls stay out of the periods of the other dips. */
 #define FABRIC_CAUSES (~(1U << RS_CAUSE_HOST_STALL))
@@ -38,6 +42,7 @@ struct search {
 struct choice {
 	unsigned causes;
 	double least_lost_bytes;
+	bool whole; /* Nearly all of them must keep the beat, and miss few. */
 };
 
 static bool is_chosen(const struct rs_dip *dip, struct choice choice)
@@ -56,13 +61,49 @@ static bool matters(const struct search *search, struct choice choice, size_t di
 
 		if (is_chosen(dip, choice) && search->on_beat[onset++])
 			on_beat_bytes += dip->lost_bytes;
-		if (is_chosen(dip, (struct choice){ choice.causes, 0 })) {
+		if (is_chosen(dip, (struct choice){ .causes = choice.causes })) {
 			all_bytes += dip->lost_bytes;
 			all++;
 		}
 	}
 	return (double)dips_on_beat >= MIN_SHARE_OF_DIPS * all ||
 	       on_beat_bytes >= MIN_SHARE_OF_LOSS * all_bytes;
+}
+
+/*
+ * A dip of another cause that is unlike the rest only happens to lie on the beat. An unexplained
+ * one that is like them is one of them, though its counter came late.
+ */
+static void settle_members(struct rs_findings *findings, struct rs_period *period)
+{
+	size_t counts[RS_CAUSE_COUNT] = { 0 }, all = 0;
+	double log_costs[RS_CAUSE_COUNT] = { 0 };
+	struct rs_dip *end = findings->falls + findings->fall_count;
+	enum rs_cause most = 0;
+
+	for (const struct rs_dip *dip = findings->falls; dip < end; dip++) {
+		if (dip->rhythm != period->rhythm)
+			continue;
+		all++;
+		counts[dip->cause]++;
+		log_costs[dip->cause] += log1p(dip->lost_bytes);
+	}
+	for (enum rs_cause cause = 0; cause <= RS_CAUSE_HOST_STALL; cause++)
+		most = counts[cause] > counts[most] ? cause : most;
+	if (counts[most] + 1 < RS_MIN_DIPS_FOR_PERIOD || 4 * counts[most] < all)
+		most = RS_CAUSE_UNEXPLAINED;
+	period->dips = all;
+	for (struct rs_dip *dip = findings->falls; counts[most] && dip < end; dip++) {
+		if (dip->rhythm != period->rhythm || dip->cause == most)
+			continue;
+		if (fabs(log1p(dip->lost_bytes) - log_costs[most] / (double)counts[most]) >
+		    log(LIKE_COST_FACTOR)) {
+			dip->rhythm = 0;
+			period->dips--;
+		} else if (dip->cause == RS_CAUSE_UNEXPLAINED && most != RS_CAUSE_HOST_STALL) {
+			dip->cause = most;
+		}
+	}
 }
 
 static void keep(struct search *search, struct choice choice, struct rs_period period)
@@ -74,13 +115,12 @@ static void keep(struct search *search, struct choice choice, struct rs_period p
 	       fabs(period.period_s / search->periods[at].period_s - 1) > SAME_PERIOD)
 		at++;
 	period.rhythm = at + 1;
-	if (at < search->found)
-		search->periods[at].dips += period.dips;
-	else
+	if (at == search->found)
 		search->periods[search->found++] = period;
 	for (size_t i = 0, onset = 0; i < findings->fall_count; i++)
 		if (is_chosen(&findings->falls[i], choice) && search->on_beat[onset++])
 			findings->falls[i].rhythm = period.rhythm;
+	settle_members(findings, &search->periods[at]);
 }
 
 /* Returns 1 if it found a period. */
@@ -102,10 +142,20 @@ static int search_among(struct search *search, struct choice choice, struct rs_e
 	search->last_count = onsets.count;
 	search->last_sum_s = sum_s;
 	onsets.max_chance = (onsets.count >= MANY_ONSETS ? MAX_CHANCE_OF_MANY : MAX_CHANCE) /
-			    (search->choices++ ? FURTHER_CHOICES : 1);
+			    (search->choices ? FURTHER_CHOICES : 1);
+	search->choices += !choice.whole;
+	if (choice.causes == 1U << RS_CAUSE_CLOCK_MISMATCH)
+		onsets.max_chance = MAX_CHANCE_OF_CLOCK;
 	memset(search->on_beat, 0, onsets.count * sizeof(*search->on_beat));
 	if (rs_period_of(&onsets, &period, search->on_beat, err))
 		return -err->code;
+	if (choice.whole &&
+	    ((double)period.dips < WHOLE_SHARE * (double)onsets.count ||
+	     (double)period.dips * period.period_s <
+		     WHOLE_SHARE * (onsets.times_s[onsets.count - 1] - onsets.times_s[0]))) {
+		search->last_count = 0;
+		return 0;
+	}
 	if (!period.dips || !matters(search, choice, period.dips))
 		return 0;
 	keep(search, choice, period);
@@ -120,7 +170,7 @@ static double least_lost_bytes(const struct search *search, double share)
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		if (is_chosen(&findings->falls[i], (struct choice){ FABRIC_CAUSES, 0 })) {
+		if (is_chosen(&findings->falls[i], (struct choice){ .causes = FABRIC_CAUSES })) {
 			costs_bytes[count++] = findings->falls[i].lost_bytes;
 			left_bytes += share * findings->falls[i].lost_bytes;
 		}
@@ -131,40 +181,50 @@ static double least_lost_bytes(const struct search *search, double share)
 	return count ? costs_bytes[count - 1] : 0;
 }
 
-/* The cause of three quarters of the dips, with the unexplained; else all but our stalls. */
-static unsigned main_causes(const struct rs_findings *findings)
+/* The causes that counters gave to enough dips for a period, a bit for each. */
+static unsigned named_causes(const struct rs_findings *findings)
 {
-	size_t counts[RS_CAUSE_COUNT] = { 0 }, all = 0;
+	size_t counts[RS_CAUSE_COUNT] = { 0 };
+	unsigned causes = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		if (is_chosen(&findings->falls[i], (struct choice){ FABRIC_CAUSES, 0 })) {
-			counts[findings->falls[i].cause]++;
-			all++;
-		}
+		const struct rs_dip *dip = &findings->falls[i];
+
+		if (!dip->lasting && dip->cause < RS_CAUSE_HOST_STALL &&
+		    ++counts[dip->cause] == RS_MIN_DIPS_FOR_PERIOD)
+			causes |= 1U << dip->cause;
 	}
-	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
-		if (4 * counts[cause] >= 3 * all &&
-		    counts[cause] + counts[RS_CAUSE_UNEXPLAINED] < all)
-			return 1U << cause | 1U << RS_CAUSE_UNEXPLAINED;
-	return FABRIC_CAUSES;
+	return causes;
 }
 
-/* A crowd of small dips can drown a beat, and so can a second fault. */
+/*
+ * Two faults can share a beat that is neither's, so each is first tried alone. Then a crowd of
+ * small dips can drown a beat, and so can a second fault.
+ */
 static int search_once(struct search *search, struct rs_error *err)
 {
-	unsigned causes = main_causes(search->findings);
-	int ret = search_among(
-		search, (struct choice){ causes, least_lost_bytes(search, 0.9) / MINOR_DIP_FACTOR },
-		err);
+	unsigned named = named_causes(search->findings);
+	int ret = 0;
 
-	if (!ret)
-		ret = search_among(search, (struct choice){ FABRIC_CAUSES, 0 }, err);
+	for (enum rs_cause cause = 0; !ret && cause < RS_CAUSE_HOST_STALL; cause++)
+		if (named >> cause & 1 &&
+		    (named != 1U << cause || cause == RS_CAUSE_CLOCK_MISMATCH))
+			ret = search_among(search, (struct choice){ 1U << cause, 0, true }, err);
 	if (!ret)
 		ret = search_among(
-			search, (struct choice){ FABRIC_CAUSES, least_lost_bytes(search, 0.5) / 2 },
+			search,
+			(struct choice){ FABRIC_CAUSES,
+					 least_lost_bytes(search, 0.9) / MINOR_DIP_FACTOR, false },
+			err);
+	if (!ret)
+		ret = search_among(search, (struct choice){ .causes = FABRIC_CAUSES }, err);
+	if (!ret)
+		ret = search_among(
+			search,
+			(struct choice){ FABRIC_CAUSES, least_lost_bytes(search, 0.5) / 2, false },
 			err);
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_HOST_STALL; cause++)
-		ret = search_among(search, (struct choice){ 1U << cause, 0 }, err);
+		ret = search_among(search, (struct choice){ .causes = 1U << cause }, err);
 	return ret;
 }
 

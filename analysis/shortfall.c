@@ -12,10 +12,16 @@
 #define MIN_RATE_RATIO 4.0
 /* Settings are polled, so a change is noticed up to this long after it was made. */
 #define CHANGE_LAG_S 2.0
-/* What one CNP can cost where a long row hides the recovery, and what such cuts cost at most. */
+/* What one CNP can cost, in all and of a row, and what such cuts cost at most. */
 #define SLOW_RECOVERY_S 0.05
-#define MAX_SLOW_RECOVERY_SHARE 0.15
-#define UNEVEN_NOISE_SHARE 0.05
+#define SLOW_RECOVERY_ROWS 0.15
+#define MAX_RECOVERY_SHARE 0.1
+/* Cuts make the rate vary with their count, by at least this much of it, and not wildly. */
+#define MIN_RATE_VARIATION 0.1
+#define MAX_RATE_VARIATION 0.05
+#define MIN_SHORTFALL_IN_SHORT_ROWS 0.02
+/* In normal noise, the 5th percentile lies so many standard deviations below the mean. */
+#define P5_SIGMAS 1.645
 
 /* For each second outside the falls that last. @excluded is a part of it that does not count. */
 static double usual_per_s(const struct rs_analysis *analysis, const struct rs_profile *profile,
@@ -120,7 +126,7 @@ double rs_paused_share(const struct rs_analysis *analysis)
 	return fmin(share, 0.99);
 }
 
-/* Where dips or a swing fill most of the time, the flow never recovers from their counter. */
+/* Where dips or a swing fill much of the time, the flow never recovers from their counter. */
 static bool allows_no_recovery(const struct rs_analysis *analysis,
 			       const struct rs_evidence *evidence)
 {
@@ -130,8 +136,27 @@ static bool allows_no_recovery(const struct rs_analysis *analysis,
 	for (size_t i = 0; evidence->tied && i < findings->fall_count; i++)
 		if (!findings->falls[i].lasting)
 			dips_s += findings->falls[i].end_s - findings->falls[i].onset_s;
-	return dips_s > rs_span_s(findings) / 2 || evidence->in_phase ||
+	return dips_s > rs_span_s(findings) / 4 || evidence->in_phase ||
 	       (analysis->swing.depth > 0 && evidence->correlation < 0);
+}
+
+/* What a few CNPs can cost whose recoveries run into each other, or lie within one row. */
+static double share_of_recoveries(const struct rs_findings *findings,
+				  const struct rs_evidence *evidence, double per_s,
+				  double missing_share)
+{
+	double variation =
+		fmax(findings->noise_gbps, (findings->mean_gbps - findings->p5_gbps) / P5_SIGMAS) /
+		findings->baseline_gbps;
+	bool long_rows = findings->row_s > RS_LONG_ROW_S;
+
+	if (variation > MAX_RATE_VARIATION ||
+	    variation <
+		    MIN_RATE_VARIATION * missing_share * fmax(evidence->variation, !long_rows) ||
+	    (!long_rows && missing_share < MIN_SHORTFALL_IN_SHORT_ROWS))
+		return 0;
+	return fmin(per_s * fmin(SLOW_RECOVERY_S, SLOW_RECOVERY_ROWS * findings->row_s),
+		    MAX_RECOVERY_SHARE);
 }
 
 static bool accounts_for(const struct rs_analysis *analysis, size_t counter, double missing_share,
@@ -149,16 +174,11 @@ static bool accounts_for(const struct rs_analysis *analysis, size_t counter, dou
 		return true;
 	if (measured_only || evidence->cause == RS_CAUSE_UNEXPLAINED)
 		return false;
-	/* In short rows, what a counter under its level costs would show as dips or a correlation.
-	 */
 	if (!evidence->over_level)
 		most_share = 0;
-	/* So it would in long rows that are uneven. */
-	if (findings->row_s > RS_LONG_ROW_S && role->cause == RS_CAUSE_ECN_CONGESTION &&
-	    role->most_cost_s > 0 &&
-	    findings->noise_gbps < UNEVEN_NOISE_SHARE * findings->baseline_gbps)
-		most_share =
-			fmax(fmin(per_s * SLOW_RECOVERY_S, MAX_SLOW_RECOVERY_SHARE), most_share);
+	if (role->cause == RS_CAUSE_ECN_CONGESTION && role->most_cost_s > 0)
+		most_share = fmax(most_share,
+				  share_of_recoveries(findings, evidence, per_s, missing_share));
 	return most_share >= MIN_ACCOUNTED_SHARE * missing_share ||
 	       allows_no_recovery(analysis, evidence);
 }

@@ -312,6 +312,9 @@ static struct rs_judgement judge_clock(const struct rs_analysis *analysis)
 		return not_checked("the rows are too long");
 	if (share < RS_FULL_WIRE_SHARE)
 		return not_checked("the wire was not full");
+	if (findings->queue_stands ||
+	    (!findings->dip_count && rs_is_congested_throughout(analysis)))
+		return not_checked("the queue may have been full from the start");
 	if (!findings->climb.telling)
 		return not_checked("the probes are too few or too uneven");
 	if (!analysis->conditions->probe_shares_path)

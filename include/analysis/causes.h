@@ -35,6 +35,7 @@ const char *rs_cause_name(enum rs_cause cause);
 enum rs_counted {
 	RS_COUNTS_EVENTS,
 	RS_COUNTS_DISCARDS,
+	RS_COUNTS_SLOW_RESTARTS,
 	RS_COUNTS_MESSAGES, /* Lost for good, so their cost is exact. */
 	RS_COUNTS_PAUSES,
 	RS_COUNTS_PAUSED_US,

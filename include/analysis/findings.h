@@ -55,6 +55,7 @@ struct rs_evidence {
 	uint64_t readings;
 	double total;
 	double total_at_dips;	/* The part of it that came in or beside a dip. */
+	double variation;	/* Its standard deviation from reading to reading, over its mean. */
 	double pace_s;		/* Mean time between readings: nothing finer can be told. */
 	double first_s, last_s; /* Of the readings in which it rose. */
 	double least_gap_s;	/* Between two of those; INFINITY with fewer. */
@@ -136,6 +137,7 @@ struct rs_findings {
 	double mean_gbps, baseline_gbps, noise_gbps, threshold_gbps;
 	double min_gbps, p1_gbps, p5_gbps;
 	double total_bytes;
+	double start_up_s;	 /* The rate was low for so long at first, which is no finding. */
 	double unmeasured_share; /* Of the time. */
 
 	struct rs_dip *falls; /* By onset. One that lasts may hold dips. */
@@ -149,6 +151,7 @@ struct rs_findings {
 	double rtt_us;	     /* The median outside falls; NAN without a probe. */
 	double empty_rtt_us; /* The lowest that was sustained, if rtt_us stands far above it; or
 				NAN. */
+	bool queue_stands;
 	struct rs_climb climb;
 	struct rs_ceiling ceiling;
 	double shortfall_share; /* Of a baseline under its ceiling; NAN if that is unknown. */

@@ -18,7 +18,7 @@ struct rs_level_sample *rs_level_sample_create(void);
 /* Takes consecutive rows; NAN marks a break. */
 void rs_level_sample_add(struct rs_level_sample *sample, double gbps);
 struct rs_level rs_level_estimate(struct rs_level_sample *sample);
-/* Replaces @level if the rate stood flat and clearly higher for ten rows or more. */
+/* Replaces @level if the rate stood flat and clearly higher for ten rows, or three at an end. */
 void rs_level_raise_to_brief(const struct rs_level_sample *sample, struct rs_level *level);
 
 #endif

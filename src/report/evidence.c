@@ -1,5 +1,6 @@
 /* What speaks for each finding, in sentences. */
 #include "base/units.h"
+#include "report/ranking.h"
 #include "verdict.h"
 
 static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evidence,
@@ -46,12 +47,12 @@ static struct rs_line describe_counter(const char *name, const struct rs_evidenc
 	else if (evidence->in_phase && !evidence->tied)
 		RS_SAY(line, "rises in step with the rate's cycles");
 	else if (evidence->shortfall_per_s > 0)
-		RS_SAY(line, "rose by %.3g a second all the while that the rate is low",
-		       evidence->shortfall_per_s);
+		RS_SAY(line, "rose by %s a second all the while that the rate is low",
+		       rs_format_figure(evidence->shortfall_per_s).text);
 	else if (!evidence->tied && evidence->throughout && counts == RS_COUNTS_PAUSED_US)
 		RS_SAY(line, "shows pauses for %.3g%% of the time", per_s / 1e4);
 	else if (!evidence->tied && evidence->throughout)
-		RS_SAY(line, "rose all through, by %.3g a second", per_s);
+		RS_SAY(line, "rose all through, by %s a second", rs_format_figure(per_s).text);
 	else
 		describe_dips_of(&line, evidence, findings);
 	RS_SAY(line, " (%.0f in all, read every %s)", evidence->total,
@@ -73,9 +74,9 @@ static const struct rs_finding *finding_of_counter(const struct rs_findings *fin
 						   bool has_role)
 {
 	const struct rs_finding *end = findings->list + findings->count, *best = NULL;
-	bool telling =
-		rs_affects_rate(evidence) || evidence->over_level ||
-		(findings->climb.of_clock && evidence->cause == findings->climb.switch_response);
+	bool telling = rs_affects_rate(evidence) || evidence->over_level ||
+		       ((findings->climb.of_clock || findings->queue_stands) &&
+			evidence->cause == findings->climb.switch_response);
 
 	if (!telling || (!has_role && !evidence->tied))
 		return NULL;
@@ -145,6 +146,10 @@ static void add_queue(json_t *list, const struct rs_findings *findings)
 		rs_add_sentence(list, "the round trip stands at %s, and was %s at its lowest",
 				rs_format_seconds(findings->rtt_us / 1e6).text,
 				rs_format_seconds(findings->empty_rtt_us / 1e6).text);
+	else if (findings->queue_stands)
+		rs_add_sentence(list,
+				"the round trip stands at %s, while marks or pauses never stop",
+				rs_format_seconds(findings->rtt_us / 1e6).text);
 }
 
 static void add_stalls(json_t *list, const struct rs_findings *findings,

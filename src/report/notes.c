@@ -150,6 +150,11 @@ static void note_rows(json_t *list, const struct rs_report *report)
 	const struct rs_findings *findings = &report->findings;
 	const struct rs_finding *oscillation = rs_finding_of(findings, RS_FOUND_OSCILLATION);
 
+	if (findings->start_up_s > 0 && !report->run.conditions.passive)
+		rs_add_sentence(
+			list,
+			"the link was idle or slow for the first %s, which is taken as start-up",
+			rs_format_seconds(findings->start_up_s).text);
 	if (findings->unmeasured_share >= RS_MUCH_UNMEASURED_SHARE)
 		rs_add_sentence(list, "the rate was not measured for %.3g%% of the time",
 				100 * findings->unmeasured_share);

@@ -91,10 +91,14 @@ static void print_series(FILE *out, const struct rs_report *report)
 		fprintf(out, "%s\n", ending.text);
 	if (report->watch)
 		rs_print_watch(out, report->watch);
-	fprintf(out, "%s\nLowest row %s; 1%% of the rows are below %s, and 5%% below %s\n%s\n",
+	fprintf(out, "%s\nLowest row %s; 1%% of the rows are below %s, and 5%% below %s",
 		rs_summary_rates(report).text, rs_format_rate(report->findings.min_gbps).text,
 		rs_format_rate(report->findings.p1_gbps).text,
-		rs_format_rate(report->findings.p5_gbps).text, rs_summary_dips(report).text);
+		rs_format_rate(report->findings.p5_gbps).text);
+	if (report->findings.rtt_us > 0)
+		fprintf(out, "; round trip %s",
+			rs_format_seconds(report->findings.rtt_us / 1e6).text);
+	fprintf(out, "\n%s\n", rs_summary_dips(report).text);
 	rs_print_flow(out, report);
 	print_events(out, &report->run.events);
 	print_verdict(out, report);
