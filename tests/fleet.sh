@@ -22,6 +22,14 @@ as_task() { # rank size command...
 		SLURM_STEP_ID=0 SLURM_STEP_NODELIST=localhost PATH=/nowhere "${@:3}"
 }
 
+# One that the kernel has just given to a server of ours, and so is nobody else's.
+# shellcheck disable=SC2034 # The tests use it.
+choose_leader_port() {
+	start_server --no-counters
+	leader_port=${port:?}
+	stop_server
+}
+
 # A fleet's folder as rank 0 leaves it, with 10 ms rows of 100 Gb/s in a ring. RATE is an awk
 # expression of the rank r and the time t, in place of 100.
 forge_fleet() { # folder ranks seconds [rate]

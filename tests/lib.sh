@@ -102,6 +102,9 @@ run_tests() {
 			trap 'echo "failed at line $LINENO: $BASH_COMMAND"' ERR
 			trap stop_jobs EXIT
 			cd "$folder"
+			# A token of the test's own, never the user's.
+			export XDG_CONFIG_HOME=$folder/.config
+			unset ROCESCOPE_TOKEN SUDO_UID
 			"$name"
 		) 9>&1 >"$folder.log" 2>&1
 		result=$?

@@ -35,6 +35,9 @@ struct rs_server_config {
 	bool no_counters;
 	bool once;	     /* Return after one client command, and fail if it did. */
 	bool wait_for_ports; /* Listen even if no port is up yet. */
+	/* As perftest does: one client that lacks the token may load one port, and learns no more.
+	 */
+	bool load_without_token;
 	struct rs_caps caps;
 	int64_t patience_ns; /* With a client that stalls; 0 for RS_CLIENT_SILENCE_NS. */
 	const volatile sig_atomic_t *stop;
@@ -42,8 +45,9 @@ struct rs_server_config {
 };
 
 /*
- * Returns when told to stop, or if it cannot listen. It forks, so the process must have no other
- * thread; the clients' processes never return from it.
+ * Clients must have the process's token, if it has one. Returns when told to stop, or if it cannot
+ * listen. It forks, so the process must have no other thread; the clients' processes never return
+ * from it.
  */
 int rs_serve(const struct rs_server_config *config, struct rs_error *err);
 

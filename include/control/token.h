@@ -6,18 +6,36 @@
 
 #define RS_TOKEN_VARIABLE "ROCESCOPE_TOKEN"
 
+struct rs_token_options {
+	const char *file; /* --token-file */
+	bool none;	  /* --no-token */
+};
+
 /*
- * Takes the token from the file at @path, for --token-file. With NULL it keeps the one that is
- * loaded, or else takes $ROCESCOPE_TOKEN if that is set; rs_client_connect() and rs_serve() make
- * that call themselves.
+ * Before any thread. Takes the token from @options, or else from $ROCESCOPE_TOKEN, or else from the
+ * default file if there is one.
  */
-int rs_token_load(const char *path, struct rs_error *err);
+int rs_token_load(const struct rs_token_options *options, struct rs_error *err);
+/* After that, for a listener: with no token and no --no-token, it makes the default file. */
+int rs_token_ensure(struct rs_error *err);
+
+/*
+ * The same for the ranks of a fleet, but the launcher's @secret comes before the default file. It
+ * may be empty. Leaving brings back what rs_token_load() gave, for a server outside the fleet.
+ */
+int rs_token_enter_fleet(const char *secret, struct rs_error *err);
+void rs_token_leave_fleet(void);
+
+bool rs_token_is_set(void);
+/* Whether the other end must prove that it has it. The default one is only offered. */
+bool rs_token_is_required(void);
 
 /* Says so if other users can read the token's file. */
 void rs_token_warn(const struct rs_notifier *notifier);
-
-bool rs_token_is_set(void);
-void rs_token_forget(void);
+/* For a server's log: how to get the default token to a client. */
+void rs_token_say_how_to_copy(const struct rs_notifier *notifier);
+/* For a client that @host has refused: puts into @err how to get the token from there. */
+void rs_token_set_remedy(const char *host, struct rs_error *err);
 
 enum { RS_TOKEN_DIGEST_BYTES = 32 };
 

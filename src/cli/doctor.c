@@ -11,7 +11,8 @@
 
 struct doctor_options {
 	struct rs_doctor_config config;
-	const char *remote_dev, *fail_on, *token_file;
+	const char *remote_dev, *fail_on;
+	struct rs_token_options token;
 	bool json;
 
 	char remote_device[RS_DEVICE_NAME_SIZE];
@@ -31,8 +32,10 @@ static const struct rs_option options[] = {
 	  .help = "the far device; without it, paired by subnet, then by name" },
 	{ "port", 'p', RS_OPTION_INTEGER, AT(config.tcp_port), "N", "the server's TCP port", 1,
 	  UINT16_MAX, RS_DEFAULT_PORT },
-	{ "token-file", 0, RS_OPTION_TEXT, AT(token_file), "FILE",
-	  .help = "the server's token; or set $" RS_TOKEN_VARIABLE },
+	{ "token-file", 0, RS_OPTION_TEXT, AT(token.file), "FILE",
+	  .help = "the server's token; without it $" RS_TOKEN_VARIABLE
+		  ", or the one in ~/.config/rocescope" },
+	{ "no-token", 0, RS_OPTION_FLAG, AT(token.none), .help = "use no token" },
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(config.sysfs), "ROOT",
 	  .help = "judge this copy of /sys, not this machine" },
 	{ "fail-on", 0, RS_OPTION_TEXT, AT(fail_on), "LEVEL",
@@ -65,7 +68,7 @@ static int settle(struct doctor_options *chosen, struct rs_error *err)
 	if ((chosen->remote_dev &&
 	     rs_parse_remote_dev(&syntax, chosen->remote_dev, chosen->remote_device,
 				 &chosen->config.remote, err)) ||
-	    (chosen->config.host && rs_token_load(chosen->token_file, err)))
+	    (chosen->config.host && rs_token_load(&chosen->token, err)))
 		return -err->code;
 	rs_token_warn(&rs_to_stderr);
 	return rs_check_sysfs(chosen->config.sysfs, err);

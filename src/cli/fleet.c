@@ -14,7 +14,7 @@ struct fleet_request {
 	struct rs_load_config load;
 	struct rs_fleet_config fleet;
 	struct rs_gates gates;
-	const char *pattern, *leader;
+	const char *pattern, *leader, *bind;
 	int64_t leader_port;
 };
 
@@ -29,6 +29,8 @@ static const struct rs_option options[] = {
 	  .help = "rank 0's host, if the launcher does not show it" },
 	{ "leader-port", 0, RS_OPTION_INTEGER, AT(leader_port), "N",
 	  "rank 0's TCP port; without it, one from 19000 to 19999", 1, UINT16_MAX, NULL },
+	{ "bind", 0, RS_OPTION_TEXT, AT(bind), "INTERFACE",
+	  .help = "each rank listens only on its address there; or give an address" },
 	{ "wait", 0, RS_OPTION_DURATION, AT(fleet.wait_ns), "TIME",
 	  "for ranks to join, to get ready, and to finish", RS_SECOND, RS_YEAR_NS, "60" },
 	{ "silence", 0, RS_OPTION_DURATION, AT(fleet.silence_ns), "TIME",
@@ -56,10 +58,11 @@ static const struct rs_syntax syntax = {
 static bool applies(const char *option, enum rs_pattern pattern)
 {
 	static const char *const to_a_watch[] = {
-		"pattern", "duration", "leader",     "leader-port",
-		"wait",	   "silence",  "fail-below", "interval",
-		"out",	   "json",     "token-file", "fail-on-dips",
-		"ib-dev",  "ib-port",  "sysfs",	     "fail-unless-healthy",
+		"pattern",  "duration", "leader",     "leader-port",
+		"wait",	    "silence",	"fail-below", "interval",
+		"out",	    "json",	"token-file", "fail-on-dips",
+		"ib-dev",   "ib-port",	"sysfs",      "fail-unless-healthy",
+		"no-token", "bind",
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(to_a_watch); i++)
@@ -110,7 +113,9 @@ static int settle(struct fleet_request *request, const struct rs_arguments *argu
 	with_host.operand = "a rank";
 	if (check_usage(request, arguments, err) ||
 	    rs_settle_load_config(&syntax, &with_host, &request->load, err) ||
-	    rs_launch_read(request->leader, &fleet->launch, err))
+	    rs_launch_read(request->leader, &fleet->launch, err) ||
+	    (request->bind && rs_launch_set_bind(&fleet->launch, request->bind, err)) ||
+	    rs_token_enter_fleet(fleet->launch.secret, err))
 		return -err->code;
 	fleet->session = request->load.session;
 	fleet->session.host = arguments->operand;

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "control/token.h"
 
 static const char *const link_options[] = { "ib-dev",	 "ib-port",    "gid-index", "remote-dev",
 					    "port",	 "qp-timeout", "sysfs",	    "rate",
@@ -83,9 +82,9 @@ int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_argume
 	if (config->remote_dev && !session->remote.device)
 		session->remote.device = config->remote_dev;
 	if (!config->scenario_name) {
-		if (rs_token_load(config->token_file, err))
+		if (rs_token_load(&config->token, err))
 			return -err->code;
-		session->token_file = config->token_file;
+		session->token_file = config->token.file;
 		rs_token_warn(&rs_to_stderr);
 		return 0;
 	}

@@ -4,6 +4,7 @@
 
 #include "commands.h"
 #include "control/protocol.h"
+#include "control/token.h"
 #include "record/session.h"
 #include "sim/simulate.h"
 
@@ -11,7 +12,8 @@
 struct rs_load_config {
 	struct rs_session_config session;
 	const char *remote_dev, *scenario_name, *changes;
-	const char *op, *transport, *dlid, *token_file;
+	const char *op, *transport, *dlid;
+	struct rs_token_options token;
 	int64_t seed;
 	bool json, no_probe, all_sizes;
 
@@ -77,8 +79,9 @@ struct rs_load_config {
 	  .help = "the far device; without it, paired by subnet, then by name" }, \
 	{ "port", 'p', RS_OPTION_INTEGER, LOAD_AT(session.tcp_port), "N", "the server's TCP port", 1, \
 	  UINT16_MAX, RS_DEFAULT_PORT }, \
-	{ "token-file", 0, RS_OPTION_TEXT, LOAD_AT(token_file), "FILE", \
-	  .help = "holds the server's token, if it has one; or set ROCESCOPE_TOKEN" }, \
+	{ "token-file", 0, RS_OPTION_TEXT, LOAD_AT(token.file), "FILE", \
+	  .help = "the server's token; without it $" RS_TOKEN_VARIABLE ", or the one in ~/.config/rocescope" }, \
+	{ "no-token", 0, RS_OPTION_FLAG, LOAD_AT(token.none), .help = "use no token; a fleet then admits anyone" }, \
 	{ "qp-timeout", 'u', RS_OPTION_INTEGER, LOAD_AT(session.flow.ack_timeout), "N", \
 	  "ACK timeout, 4.096 us x 2^N; 0 is none", 0, RS_MAX_ACK_TIMEOUT, "14" }, \
 	{ "mtu", 'm', RS_OPTION_SIZE, LOAD_AT(session.flow.mtu_bytes), "BYTES", \

@@ -231,7 +231,7 @@ int rs_options_parse_many(const struct rs_syntax *syntax, int argc, char **argv,
 	struct rs_token token;
 	int ret = 0;
 
-	*arguments = (struct rs_arguments){ 0 };
+	*arguments = (struct rs_arguments){ .as_perftest = swap.program != NULL };
 	for (const struct rs_option *option = syntax->options; !ret && option->name; option++)
 		if (option->preset)
 			ret = set_option(syntax, option, option->preset, config, err);

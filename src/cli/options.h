@@ -55,6 +55,7 @@ struct rs_syntax {
 struct rs_arguments {
 	const char *operand;	    /* NULL if there is none. */
 	bool help;		    /* The help was asked for, and has been printed. */
+	bool as_perftest;	    /* The line named no command of ours. */
 	bool given[RS_MAX_OPTIONS]; /* By row. */
 };
 

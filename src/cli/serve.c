@@ -10,7 +10,7 @@
 
 struct request {
 	struct rs_server_config config;
-	const char *token_file;
+	struct rs_token_options token;
 };
 
 #define AT(field) offsetof(struct request, config.field)
@@ -40,8 +40,11 @@ static const struct rs_option options[] = {
 	  .help = "start even if no port is up yet" },
 	{ "patience", 0, RS_OPTION_DURATION, AT(patience_ns), "TIME",
 	  "with a client that stalls; 60 s by default", RS_SECOND, RS_YEAR_NS, NULL },
-	{ "token-file", 0, RS_OPTION_TEXT, offsetof(struct request, token_file), "FILE",
-	  .help = "serve only clients that have this token; or set $" RS_TOKEN_VARIABLE },
+	{ "token-file", 0, RS_OPTION_TEXT, offsetof(struct request, token.file), "FILE",
+	  .help = "the token that clients need; without it $" RS_TOKEN_VARIABLE
+		  ", or one made in ~/.config/rocescope" },
+	{ "no-token", 0, RS_OPTION_FLAG, offsetof(struct request, token.none),
+	  .help = "serve anyone who reaches the TCP port" },
 	{ "max-clients", 0, RS_OPTION_INTEGER, AT(caps.clients), "N", "at once; 2048 by default", 1,
 	  MOST_CLIENTS, NULL },
 	{ "max-message", 0, RS_OPTION_SIZE, AT(caps.message_bytes), "SIZE",
@@ -93,8 +96,15 @@ int rs_command_serve(int argc, char **argv, struct rs_error *err)
 		return ret;
 	if (arguments.operand)
 		return rs_misused(&syntax, err, "serve takes no host: that is for `rocescope run`");
-	if (rs_check_sysfs(config->sysfs, err) || rs_token_load(request.token_file, err))
+	if (rs_check_sysfs(config->sysfs, err) || rs_token_load(&request.token, err))
 		return -err->code;
+	config->load_without_token =
+		arguments.as_perftest && !request.token.none && !rs_token_is_required();
+	if (rs_token_ensure(err)) {
+		if (!config->load_without_token)
+			return -err->code;
+		rs_notify(&config->notifier, "%s", err->cause);
+	}
 	config->filter.device = rs_device_unless_all(config->filter.device);
 	config->stop = rs_catch_stop_signals();
 	return rs_serve(config, err);

@@ -14,8 +14,10 @@ enum { FIRST_PINGS = 8 };
 
 int rs_client_blame(const struct rs_client *client, struct rs_error *err)
 {
-	if (err->code == EREMOTEIO)
-		return rs_fail(err, err->code, err->remedy, "the server at %s says: %s",
+	if (err->code == ENOKEY)
+		rs_token_set_remedy(client->host, err);
+	if (err->code == EREMOTEIO || err->code == ENOKEY)
+		return rs_fail(err, EREMOTEIO, err->remedy, "the server at %s says: %s",
 			       client->host, err->cause);
 	if (err->code == EKEYREJECTED)
 		return rs_fail(err, err->code, err->remedy, "will not use the server at %s: %s",
@@ -65,7 +67,7 @@ static int greet(struct rs_client *client, struct rs_error *err)
 	json_t *answer = say(client, rs_greeting_hello(&greeting, err), err);
 	bool ok;
 
-	if (answer && rs_token_is_set()) {
+	if (rs_message_is(answer, "challenge")) {
 		json_t *proof = rs_greeting_proof(&greeting, answer, err);
 
 		json_decref(answer);
@@ -114,7 +116,7 @@ struct rs_client *rs_client_open(int fd, const char *host, struct rs_inbox *inbo
 struct rs_client *rs_client_connect(const char *host, int64_t tcp_port, struct rs_inbox *inbox,
 				    struct rs_error *err)
 {
-	int fd = rs_token_load(NULL, err) ? -1 : rs_tcp_connect(host, tcp_port, err);
+	int fd = rs_tcp_connect(host, tcp_port, err);
 
 	return fd < 0 ? NULL : rs_client_open(fd, host, inbox, err);
 }

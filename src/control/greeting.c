@@ -67,14 +67,6 @@ json_t *rs_greeting_proof(struct rs_greeting *greeting, const json_t *answer, st
 {
 	json_t *proof;
 
-	if (rs_message_is(answer, "hello")) {
-		rs_fail(err, EKEYREJECTED,
-			"start the server " GIVE_TOKEN
-			", upgrading it if it has no such option; or "
-			"give neither here",
-			"it has no token, so it serves anyone and cannot prove who it is");
-		return NULL;
-	}
 	if (take_challenge(answer, &greeting->of_server, err))
 		return NULL;
 	proof = json_pack("{ss}", "type", "proof");
@@ -88,11 +80,16 @@ int rs_greeting_check_server(const struct rs_greeting *greeting, const json_t *h
 {
 	if (rs_hello_check(hello, err))
 		return -err->code;
-	if (rs_token_is_set() && !is_signed_by("server", greeting, hello))
+	if (!rs_token_is_required() || is_signed_by("server", greeting, hello))
+		return 0;
+	if (!greeting->of_server.text[0])
 		return rs_fail(err, EKEYREJECTED,
-			       "check the host and -p: another program may listen there",
-			       "it did not prove that it has the token");
-	return 0;
+			       "start the server " GIVE_TOKEN "; or give neither here",
+			       "it has no token, so it cannot prove who it is");
+	return rs_fail(err, EKEYREJECTED,
+		       "give both ends the same token, and check the host and -p: another program "
+		       "may listen there",
+		       "it did not prove that it has the token");
 }
 
 int rs_greeting_hear(struct rs_greeting *greeting, const json_t *message, json_t **challenge,
@@ -102,7 +99,7 @@ int rs_greeting_hear(struct rs_greeting *greeting, const json_t *message, json_t
 	if (greeting->of_server.text[0]) {
 		if (rs_message_is(message, "proof") && is_signed_by("client", greeting, message))
 			return 0;
-		return rs_fail(err, EKEYREJECTED, "give both ends the same token, " GIVE_TOKEN,
+		return rs_fail(err, ENOKEY, "give both ends the same token, " GIVE_TOKEN,
 			       "the token is wrong");
 	}
 	if (rs_hello_check(message, err))
@@ -110,9 +107,7 @@ int rs_greeting_hear(struct rs_greeting *greeting, const json_t *message, json_t
 	if (!rs_token_is_set())
 		return 0;
 	if (!json_object_get(message, "challenge"))
-		return rs_fail(err, EKEYREJECTED,
-			       "give the client the server's token, " GIVE_TOKEN
-			       "; upgrade it if it has no such option",
+		return rs_fail(err, ENOKEY, "give the client the server's token, " GIVE_TOKEN,
 			       "a token is needed, and the client has none");
 	if (take_challenge(message, &greeting->of_client, err) ||
 	    rs_token_challenge(&greeting->of_server, err))
@@ -126,5 +121,6 @@ json_t *rs_greeting_welcome(const struct rs_greeting *greeting)
 {
 	json_t *hello = rs_hello_to_json();
 
-	return rs_token_is_set() ? signed_by("server", greeting, hello) : hello;
+	return rs_token_is_set() && !greeting->load_only ? signed_by("server", greeting, hello)
+							 : hello;
 }

@@ -57,10 +57,11 @@ static int start(struct latency_job *job, const json_t *request, struct rs_error
 	job->pinger = rs_pinger_start(job->site.endpoint, &plan, RS_SERVER, err);
 	if (!job->pinger)
 		return -err->code;
-	return rs_channel_send(job->site.channel,
-			       json_pack("{ss so}", "type", RS_LATENCY_STARTED, "tuning",
-					 rs_pinger_tuning(job->pinger, &port)),
-			       err);
+	return rs_channel_send(
+		job->site.channel,
+		json_pack("{ss so*}", "type", RS_LATENCY_STARTED, "tuning",
+			  job->site.load_only ? NULL : rs_pinger_tuning(job->pinger, &port)),
+		err);
 }
 
 /* What was measured goes out even if the pings have failed. */

@@ -128,7 +128,7 @@ static void take_arrivals(struct rs_lobby *lobby)
 	}
 }
 
-static int hear(struct place *place, struct rs_error *err)
+static int hear(const struct rs_lobby_config *config, struct place *place, struct rs_error *err)
 {
 	struct rs_guest *guest = &place->guest;
 	json_t *message, *challenge = NULL;
@@ -140,6 +140,10 @@ static int hear(struct place *place, struct rs_error *err)
 	json_decref(message);
 	if (challenge)
 		return rs_channel_send(&guest->channel, challenge, err);
+	if (config->load_without_token && (ret == -ENOKEY || (!ret && !rs_token_is_set()))) {
+		guest->greeting.load_only = true;
+		ret = 0;
+	}
 	place->greeted = !ret;
 	place->deadline_ns = rs_now_ns() + RS_HANDOVER_NS;
 	return ret;
@@ -149,7 +153,7 @@ static void attend(struct rs_lobby *lobby, struct place *place, bool spoke, int6
 {
 	const struct rs_lobby_config *config = &lobby->config;
 	struct rs_error err;
-	int ret = spoke ? hear(place, &err) : 0;
+	int ret = spoke ? hear(config, place, &err) : 0;
 
 	if (!ret && place->greeted) {
 		ret = config->admit(config->context, &place->guest, &err);

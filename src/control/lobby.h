@@ -27,6 +27,7 @@ struct rs_lobby_config {
 	 */
 	int (*admit)(void *context, const struct rs_guest *guest, struct rs_error *err);
 	void *context;
+	bool load_without_token; /* As the server's. */
 };
 
 struct rs_lobby;

@@ -93,13 +93,16 @@ int rs_hello_check(const json_t *message, struct rs_error *err)
 
 json_t *rs_error_to_json(const struct rs_error *err)
 {
-	return json_pack("{ss so so}", "type", "error", "cause", rs_json_text(err->cause), "remedy",
-			 rs_json_text(err->remedy));
+	return json_pack("{ss so so so*}", "type", "error", "cause", rs_json_text(err->cause),
+			 "remedy", rs_json_text(err->remedy), "needs_token",
+			 err->code == ENOKEY ? json_true() : NULL);
 }
 
 int rs_error_from_json(const json_t *message, struct rs_error *err)
 {
-	*err = (struct rs_error){ .code = EREMOTEIO };
+	bool needs_token = json_is_true(json_object_get(message, "needs_token"));
+
+	*err = (struct rs_error){ .code = needs_token ? ENOKEY : EREMOTEIO };
 	rs_copy_printable(err->cause, sizeof(err->cause), rs_json_get_text(message, "cause"));
 	rs_copy_printable(err->remedy, sizeof(err->remedy), rs_json_get_text(message, "remedy"));
 	return -err->code;
@@ -111,8 +114,8 @@ struct rs_qos rs_qos_from_ready(const json_t *message)
 	struct rs_qos qos = rs_qos_from_json(json);
 
 	for (enum rs_qos_part part = 0; !json && part < RS_QOS_PARTS; part++)
-		rs_qos_miss(&qos, part, "upgrade rocescope on the server",
-			    "its rocescope is too old to send them");
+		rs_qos_miss(&qos, part, "copy its token here, as its log says",
+			    "it gives only the load to a client without its token");
 	return qos;
 }
 

@@ -29,6 +29,7 @@ struct server {
 	struct rs_queue children;
 	/* Of the visits that came as far as a setup. */
 	int64_t last_end_ns;
+	struct in6_addr last_client;
 	bool any_failed;
 };
 
@@ -39,6 +40,7 @@ static void bury(struct server *server, struct child *child, int status)
 		       strsignal(WTERMSIG(status)));
 	if (rs_account_has_setup(child->account)) {
 		server->last_end_ns = rs_now_ns();
+		server->last_client = child->client;
 		server->any_failed |= status != 0;
 	}
 	rs_account_close(child->account);
@@ -76,12 +78,23 @@ static _Noreturn void become_visit(struct server *server, const struct rs_guest 
 	     rs_serve_visit(&guest, &server->config, account, server->logbook));
 }
 
+/* A command may connect again, as a sweep does, but only from its own host. */
+static bool has_another_client(const struct server *server, const struct in6_addr *address)
+{
+	return server->children.count ||
+	       (server->last_end_ns && !IN6_ARE_ADDR_EQUAL(&server->last_client, address));
+}
+
 static int admit(void *context, const struct rs_guest *guest, struct rs_error *err)
 {
 	struct server *server = context;
 	struct child child = { .client = guest->address }, *kept;
 	pid_t parent = getpid();
 
+	if (guest->greeting.load_only && has_another_client(server, &guest->address))
+		return rs_fail(err, EBUSY,
+			       "copy its token here, as its log says, or start another server",
+			       "it has a client already, and takes only one without the token");
 	if (rs_account_open(server->ledger, &child.account, err))
 		return -err->code;
 	if (!rs_queue_push(&server->children, &child)) {
@@ -161,7 +174,7 @@ static int start(struct server *server, struct rs_error *err)
 	const struct rs_server_config *config = &server->config;
 	char names[768];
 
-	if (rs_token_load(NULL, err) || check_ports(config, names, sizeof(names), err) ||
+	if (check_ports(config, names, sizeof(names), err) ||
 	    (!config->listener &&
 	     rs_server_listen(config->bind, config->tcp_port, &server->listener, err)))
 		return -err->code;
@@ -170,16 +183,21 @@ static int start(struct server *server, struct rs_error *err)
 		server->logbook = rs_logbook_create(&config->notifier, err);
 	if (server->logbook)
 		server->lobby = rs_lobby_create(
-			&(struct rs_lobby_config){ server->listener.fd,
-						   rs_server_limit_ns(config, RS_GREETING_NS),
-						   server->logbook, admit, server },
+			&(struct rs_lobby_config){
+				server->listener.fd, rs_server_limit_ns(config, RS_GREETING_NS),
+				server->logbook, admit, server, config->load_without_token },
 			err);
 	if (!server->lobby)
 		return -err->code;
 	rs_notify(&config->notifier, "listening on TCP port %u for %s", server->listener.port,
 		  names);
-	if (rs_token_is_set())
-		rs_notify(&config->notifier, "clients need the token");
+	rs_notify(&config->notifier, "%s",
+		  config->load_without_token ? "a client without the token gets the load, but no "
+					       "facts, QoS or counters of this host"
+		  : rs_token_is_set()
+			  ? "clients need the token"
+			  : "there is no token: anyone who reaches that port is served");
+	rs_token_say_how_to_copy(&config->notifier);
 	rs_token_warn(&config->notifier);
 	return 0;
 }

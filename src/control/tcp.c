@@ -1,6 +1,7 @@
 #include "control/tcp.h"
 
 #include <errno.h>
+#include <ifaddrs.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
@@ -109,6 +110,20 @@ int rs_tcp_listen(const char *bind_to, int64_t port, struct rs_error *err)
 		"cannot listen on TCP port %d: %s", (int)port, strerror(-fd));
 }
 
+static struct rs_tcp_name name_from(const void *socket_address)
+{
+	const struct sockaddr_in6 *v6 = socket_address;
+	const struct sockaddr_in *v4 = socket_address;
+	struct rs_tcp_name out = { .address.s6_addr = { [10] = 0xff, [11] = 0xff } };
+
+	if (v4->sin_family == AF_INET6)
+		return (struct rs_tcp_name){ v6->sin6_addr, ntohs(v6->sin6_port) };
+	out.address.s6_addr32[3] = v4->sin_addr.s_addr;
+	out.port = ntohs(v4->sin_port);
+	return out;
+}
+
+/* 0.0.0.0 and port 0, if the socket has no such name. */
 static struct rs_tcp_name name_of(int fd, bool of_peer)
 {
 	union {
@@ -117,15 +132,12 @@ static struct rs_tcp_name name_of(int fd, bool of_peer)
 		struct sockaddr_in6 v6;
 	} name = { .v6 = { 0 } };
 	socklen_t size = sizeof(name);
-	struct rs_tcp_name out = { .address.s6_addr = { [10] = 0xff, [11] = 0xff } };
 
-	if (of_peer ? getpeername(fd, &name.any, &size) : getsockname(fd, &name.any, &size))
-		return out;
-	if (name.any.sa_family == AF_INET6)
-		return (struct rs_tcp_name){ name.v6.sin6_addr, ntohs(name.v6.sin6_port) };
-	out.address.s6_addr32[3] = name.v4.sin_addr.s_addr;
-	out.port = ntohs(name.v4.sin_port);
-	return out;
+	if (of_peer)
+		getpeername(fd, &name.any, &size);
+	else
+		getsockname(fd, &name.any, &size);
+	return name_from(&name);
 }
 
 struct rs_tcp_name rs_tcp_own_name(int fd)
@@ -136,4 +148,24 @@ struct rs_tcp_name rs_tcp_own_name(int fd)
 struct rs_tcp_name rs_tcp_peer_name(int fd)
 {
 	return name_of(fd, true);
+}
+
+bool rs_tcp_interface_address(const char *interface, struct in6_addr *address)
+{
+	struct ifaddrs *list;
+	bool found = false;
+
+	if (getifaddrs(&list) != 0)
+		return false;
+	for (const struct ifaddrs *entry = list; entry && !found; entry = entry->ifa_next) {
+		int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+
+		if (strcmp(entry->ifa_name, interface) != 0 ||
+		    (family != AF_INET && family != AF_INET6))
+			continue;
+		*address = name_from(entry->ifa_addr).address;
+		found = !IN6_IS_ADDR_LINKLOCAL(address);
+	}
+	freeifaddrs(list);
+	return found;
 }

@@ -1,17 +1,17 @@
 #include "control/token.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <nettle/base16.h>
 #include <nettle/hmac.h>
 #include <nettle/memops.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
-#include "base/files.h"
+#include "token_file.h"
 
 enum { SHORTEST = 16, LONGEST_FILE = 4096 };
 
@@ -19,12 +19,11 @@ enum { SHORTEST = 16, LONGEST_FILE = 4096 };
 #define UTF8_MARK "\xef\xbb\xbf"
 #define MAKE_ONE "make one with: (umask 077; head -c 24 /dev/urandom | base64 > FILE)"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
-	bool is_set;
+static struct token {
+	bool is_set, is_required, is_declined;
 	struct hmac_sha256_ctx key;
 	struct rs_path exposed; /* The file, if everyone can read it. */
-} token;
+} token, outside_fleet;
 
 /* @text has a zero after its @size bytes. @origin is for messages, which never quote the token. */
 static int take(const char *text, size_t size, const char *origin, struct rs_error *err)
@@ -59,20 +58,23 @@ static int take(const char *text, size_t size, const char *origin, struct rs_err
 	return 0;
 }
 
-static int take_file(const char *path, struct rs_error *err)
+/* Closes @in. */
+static int take_stream(FILE *in, const char *path, struct rs_error *err)
 {
 	char text[LONGEST_FILE + 2] = "";
-	FILE *in = fopen(path, "re");
 	size_t size = in ? fread(text, 1, LONGEST_FILE + 1, in) : 0;
 	struct stat status;
 	int ret;
 
-	if (!in || ferror(in))
+	if (in && !ferror(in))
+		ret = take(text, size, path, err);
+	else if (token.is_required)
 		/* Not named: it may be the token itself, typed in place of its file. */
 		ret = rs_refuse(err, "give --token-file the path of a file that holds the token",
 				"cannot read the token file: %s", strerror(errno));
 	else
-		ret = take(text, size, path, err);
+		ret = rs_refuse(err, "make that file your own, or remove it",
+				"cannot read the token in %s: %s", path, strerror(errno));
 	if (!ret && in && fstat(fileno(in), &status) == 0 && (status.st_mode & S_IROTH))
 		token.exposed = rs_path("%s", path);
 	if (in)
@@ -80,18 +82,65 @@ static int take_file(const char *path, struct rs_error *err)
 	return ret;
 }
 
-int rs_token_load(const char *path, struct rs_error *err)
+int rs_token_load(const struct rs_token_options *options, struct rs_error *err)
 {
 	const char *text = getenv(RS_TOKEN_VARIABLE);
-	int ret = 0;
+	struct rs_path path;
+	FILE *in;
 
-	pthread_mutex_lock(&lock);
-	if (path)
-		ret = take_file(path, err);
-	else if (text && !token.is_set)
-		ret = take(text, strlen(text), "$" RS_TOKEN_VARIABLE, err);
-	pthread_mutex_unlock(&lock);
+	token = (struct token){ .is_declined = options->none };
+	if (options->none && options->file)
+		return rs_refuse(err, "leave one out", "--no-token does not go with --token-file");
+	if (options->none)
+		return 0;
+	token.is_required = options->file || text;
+	if (options->file)
+		return take_stream(fopen(options->file, "re"), options->file, err);
+	if (text)
+		return take(text, strlen(text), "$" RS_TOKEN_VARIABLE, err);
+	path = rs_token_file_path();
+	in = rs_token_file_open();
+	return !in && errno == ENOENT ? 0 : take_stream(in, path.text, err);
+}
+
+int rs_token_ensure(struct rs_error *err)
+{
+	struct rs_token_hex random;
+	struct rs_path path;
+	int code;
+
+	if (token.is_set || token.is_declined)
+		return 0;
+	if (rs_token_challenge(&random, err))
+		return -err->code;
+	path = rs_token_file_path();
+	code = rs_token_file_create(random.text);
+	if (!code)
+		return take_stream(rs_token_file_open(), path.text, err);
+	return rs_fail(err, code,
+		       "give one with --token-file or $" RS_TOKEN_VARIABLE
+		       ", or set $XDG_CONFIG_HOME to a folder that you can write to; --no-token "
+		       "admits anyone",
+		       "cannot make a token in %s: %s", path.text[0] ? path.text : "a home folder",
+		       strerror(code));
+}
+
+int rs_token_enter_fleet(const char *secret, struct rs_error *err)
+{
+	int ret;
+
+	outside_fleet = token;
+	if (token.is_required || token.is_declined)
+		return 0;
+	ret = secret[0] ? take(secret, strlen(secret), "the launcher's key", err)
+			: rs_token_ensure(err);
+	token.is_required = true;
 	return ret;
+}
+
+void rs_token_leave_fleet(void)
+{
+	token = outside_fleet;
 }
 
 void rs_token_warn(const struct rs_notifier *notifier)
@@ -102,14 +151,38 @@ void rs_token_warn(const struct rs_notifier *notifier)
 			  token.exposed.text);
 }
 
+void rs_token_say_how_to_copy(const struct rs_notifier *notifier)
+{
+	if (token.is_set && !token.is_required)
+		rs_notify(notifier,
+			  "to copy the token to a client with another home folder: ssh CLIENT "
+			  "'umask 077; mkdir -p .config/rocescope; cat >.config/rocescope/token' "
+			  "<'%s'",
+			  rs_token_file_path().text);
+}
+
+void rs_token_set_remedy(const char *host, struct rs_error *err)
+{
+	struct rs_path path = rs_token_file_path();
+	const char *folder = dirname(path.text);
+	bool ipv6 = strchr(host, ':') != NULL;
+
+	if (!token.is_required && !token.is_declined)
+		snprintf(err->remedy, sizeof(err->remedy),
+			 "copy it here: mkdir -p '%.100s' && scp -p "
+			 "%s%.64s%s:.config/rocescope/token "
+			 "'%.100s'; if the server was given one, use --token-file",
+			 folder, ipv6 ? "[" : "", host, ipv6 ? "]" : "", folder);
+}
+
 bool rs_token_is_set(void)
 {
 	return token.is_set;
 }
 
-void rs_token_forget(void)
+bool rs_token_is_required(void)
 {
-	explicit_bzero(&token, sizeof(token));
+	return token.is_required;
 }
 
 static struct rs_token_hex to_hex(const uint8_t bytes[RS_TOKEN_DIGEST_BYTES])

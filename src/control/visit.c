@@ -117,6 +117,7 @@ int rs_serve_visit(const struct rs_guest *guest, const struct rs_server_config *
 		.client = guest->address,
 		.channel = rs_channel_open(guest->channel.fd, patience_ns(config)),
 		.greeted_ns = rs_now_ns(),
+		.load_only = guest->greeting.load_only,
 		.observer = RS_OBSERVER_INIT,
 		.for_client = { keep_notice, json_array() },
 		.known_values = json_object(),

@@ -16,6 +16,7 @@ struct rs_visit {
 	struct rs_allowance requests;
 	int64_t greeted_ns, next_heartbeat_ns;
 	bool over;
+	bool load_only; /* The client lacks the token, so it is told only what its load needs. */
 
 	struct rs_endpoint *endpoint;
 	struct rs_gid gid;

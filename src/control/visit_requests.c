@@ -25,8 +25,12 @@ int rs_visit_welcome(struct rs_visit *visit, const struct rs_greeting *greeting,
 
 static int on_inspect(struct rs_visit *visit, const json_t *message, struct rs_error *err)
 {
-	json_t *answer = rs_answer_inspect(message, visit->config, err);
+	json_t *answer;
 
+	if (visit->load_only)
+		return rs_fail(err, ENOKEY, "give the client the server's token",
+			       "it gives only the load to a client without its token");
+	answer = rs_answer_inspect(message, visit->config, err);
 	return answer ? rs_channel_send(&visit->channel, answer, err) : -err->code;
 }
 

@@ -9,6 +9,16 @@
 #include "record/format.h"
 #include "visit_private.h"
 
+/* The port that perftest would take, without the names of its interfaces. */
+static void keep_first_port(struct rs_queue *ports)
+{
+	struct rs_port *port = rs_queue_at(ports, 0);
+
+	ports->count = 1;
+	for (size_t i = 0; i < port->gid_count; i++)
+		port->gids[i].netdev[0] = '\0';
+}
+
 /* With no restriction, ports that are down are offered too, so that the client can name them. */
 int rs_visit_offered_ports(const struct rs_visit *visit, struct rs_queue *ports,
 			   struct rs_error *err)
@@ -16,9 +26,13 @@ int rs_visit_offered_ports(const struct rs_visit *visit, struct rs_queue *ports,
 	const struct rs_port_filter *filter = &visit->config->filter;
 	int ret = rs_ports_scan(ports, err);
 
-	if (ret || (!filter->device && filter->port == RS_ANY && filter->gid_index == RS_ANY))
+	if (ret || (!visit->load_only && !filter->device && filter->port == RS_ANY &&
+		    filter->gid_index == RS_ANY))
 		return ret;
-	return rs_ports_select(ports, filter, "the far host", err);
+	ret = rs_ports_select(ports, filter, "the far host", err);
+	if (!ret && visit->load_only)
+		keep_first_port(ports);
+	return ret;
 }
 
 static int open_endpoint(struct rs_visit *visit, const struct rs_setup *setup, struct rs_error *err)
@@ -33,7 +47,8 @@ static int open_endpoint(struct rs_visit *visit, const struct rs_setup *setup, s
 		const struct rs_port *port = rs_queue_at(&ports, 0);
 
 		visit->gid = port->gids[0];
-		if (!rs_precheck(port, port->gids, &setup->address.gid, &setup->flow,
+		if (visit->load_only ||
+		    !rs_precheck(port, port->gids, &setup->address.gid, &setup->flow,
 				 visit->config->sysfs, &visit->for_client, err))
 			visit->endpoint =
 				rs_endpoint_open(port, port->gids, &setup->flow, RS_SERVER, err);
@@ -85,12 +100,38 @@ static int choose_job(struct rs_visit *visit, const char *name, struct rs_error 
 	return 0;
 }
 
-int rs_visit_on_setup(struct rs_visit *visit, const json_t *message, struct rs_error *err)
+/* Starts the samplers, and adds this host's facts and QoS to @ready. */
+static int observe(struct rs_visit *visit, const struct rs_setup *setup, json_t *ready,
+		   struct rs_error *err)
 {
 	const struct rs_server_config *config = visit->config;
-	struct rs_setup setup = { 0 };
-	struct rs_source_port port;
+	const struct rs_source_port port = { config->sysfs, setup->device, (unsigned)setup->port,
+					     visit->gid.netdev };
 	json_t *host;
+
+	if (visit->load_only) {
+		rs_notify(&visit->for_client, "no facts, QoS or counters for a client without its "
+					      "token; its log says how to copy that");
+		return 0;
+	}
+	if (setup->pace_ns && config->no_counters)
+		rs_notify(&visit->for_client, "the server was started with --no-counters");
+	host = rs_observer_start(
+		&visit->observer, &port,
+		setup->pace_ns && !config->no_counters ? rs_pace_for_interval(setup->pace_ns) : 0,
+		config->capture, &visit->for_client, err);
+	if (!host)
+		return -err->code;
+	json_object_set_new(ready, "host", host);
+	json_object_set_new(ready, "qos", rs_qos_to_json(&visit->observer.qos));
+	/* The first readings go before the "ready", so that the client has them before traffic. */
+	return send_readings(visit, err);
+}
+
+int rs_visit_on_setup(struct rs_visit *visit, const json_t *message, struct rs_error *err)
+{
+	struct rs_setup setup = { 0 };
+	json_t *ready;
 
 	if (visit->endpoint)
 		return rs_fail(err, EPROTO, "connect again", "a connection carries one run");
@@ -99,28 +140,17 @@ int rs_visit_on_setup(struct rs_visit *visit, const json_t *message, struct rs_e
 	    rs_account_claim(visit->account, &setup, RS_HANDOVER_NS, err) ||
 	    open_endpoint(visit, &setup, err))
 		return -err->code;
-	port = (struct rs_source_port){ config->sysfs, setup.device, (unsigned)setup.port,
-					visit->gid.netdev };
-	if (setup.pace_ns && config->no_counters)
-		rs_notify(&visit->for_client, "the server was started with --no-counters");
-	host = rs_observer_start(
-		&visit->observer, &port,
-		setup.pace_ns && !config->no_counters ? rs_pace_for_interval(setup.pace_ns) : 0,
-		config->capture, &visit->for_client, err);
-	/* The first readings go before the "ready", so that the client has them before traffic. */
-	if (!host || send_readings(visit, err)) {
-		json_decref(host);
+	ready = json_pack("{ss so}", "type", "ready", "address",
+			  rs_address_to_json(rs_endpoint_address(visit->endpoint)));
+	if (observe(visit, &setup, ready, err)) {
+		json_decref(ready);
 		return -err->code;
 	}
-	rs_log(visit->logbook, RS_LOG_RUNS, &visit->client, "%s on %s/%u, GID %d, from %s",
-	       rs_flow_kind(&setup.flow).text, port.device, port.port, (int)setup.gid_index,
-	       rs_format_gid(&setup.address.gid).text);
-	return send_with_notices(visit,
-				 json_pack("{ss so so so}", "type", "ready", "address",
-					   rs_address_to_json(rs_endpoint_address(visit->endpoint)),
-					   "host", host, "qos",
-					   rs_qos_to_json(&visit->observer.qos)),
-				 err);
+	rs_log(visit->logbook, RS_LOG_RUNS, &visit->client, "%s on %s/%d, GID %d, from %s%s",
+	       rs_flow_kind(&setup.flow).text, setup.device, (int)setup.port, (int)setup.gid_index,
+	       rs_format_gid(&setup.address.gid).text,
+	       visit->load_only ? ", without the token" : "");
+	return send_with_notices(visit, ready, err);
 }
 
 int rs_visit_on_meet(struct rs_visit *visit, const json_t *message, struct rs_error *err)
@@ -136,7 +166,7 @@ int rs_visit_on_meet(struct rs_visit *visit, const json_t *message, struct rs_er
 static int go_on_meeting(struct rs_visit *visit, struct rs_error *err)
 {
 	const struct rs_job_site site = { visit->endpoint, &visit->channel, &visit->observer.inbox,
-					  visit->config->sysfs };
+					  visit->config->sysfs, visit->load_only };
 	bool done = false;
 	int ret = rs_endpoint_meet(visit->endpoint, &done, err);
 

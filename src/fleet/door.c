@@ -82,8 +82,9 @@ static void show_out(struct rs_door *door, struct rs_guest *guest, const struct 
 	} else if (why->code != ECONNRESET) {
 		rs_channel_send(&guest->channel, rs_error_to_json(why), &ignored);
 		if (door->turned_away++ < MAX_STRANGERS_SHOWN)
-			rs_notify(&door->config->notifier, "turned away %s: %s",
-				  rs_format_gid(&peer.address).text, why->cause);
+			rs_notify(&door->config->notifier, "turned away %s: %s%s%s",
+				  rs_format_gid(&peer.address).text, why->cause,
+				  why->remedy[0] ? "; " : "", why->remedy);
 	}
 	rs_channel_close(&guest->channel);
 	guest->rank = NULL;

@@ -70,6 +70,13 @@ static int on_join(void *context, struct rs_guest *guest, const json_t *message,
 	if (rank->joined)
 		return rs_fail(err, EEXIST, "give each job a --leader-port of its own",
 			       "rank %d has joined already", (int)number);
+	if (leader->failure.code) {
+		leader->dismissed++;
+		return rs_channel_send(&guest->channel,
+				       json_pack("{ss so}", "type", "leave", "cause",
+						 rs_json_text(leader->failure.cause)),
+				       err);
+	}
 	if (rank->state != RS_RANK_AWAITED)
 		return rs_channel_send(&guest->channel, json_pack("{ss}", "type", "leave"), err);
 	guest->rank = rank;
@@ -78,8 +85,10 @@ static int on_join(void *context, struct rs_guest *guest, const json_t *message,
 	rank->joined = true;
 	rank->local_rank = (size_t)local_rank;
 	rank->tcp_port = tcp_port;
-	rank->address = rs_tcp_peer_name(guest->channel.fd).address;
-	rank->beside_leader = is_on_this_host(&rank->address, guest->channel.fd);
+	if (!rs_parse_gid(rs_json_get_text(message, "address"), &rank->address)) {
+		rank->address = rs_tcp_peer_name(guest->channel.fd).address;
+		rank->beside_leader = is_on_this_host(&rank->address, guest->channel.fd);
+	}
 	rs_copy_printable(rank->host, sizeof(rank->host), rs_json_get_text(message, "host"));
 	rs_copy_printable(rank->place, sizeof(rank->place), rs_json_get_text(message, "place"));
 	take_failure(leader, rank, message);

@@ -50,6 +50,9 @@ static json_t *get_challenge(const struct rs_fleet_config *config, struct rs_cha
 			    rs_json_get_text(answer, "proof")))
 		return answer;
 	json_decref(answer);
+	/* Empty, since it may be no rank 0 of ours. If it is, it can then say why a rank is
+	 * missing. */
+	rs_channel_send(channel, json_pack("{ss}", "type", "join"), err);
 	rs_fail(err, EREMOTEIO, RS_SAME_TOKEN, "rank 0 lacks this rank's token");
 	return NULL;
 }
@@ -64,16 +67,20 @@ static int greet(const struct rs_fleet_config *config, json_t *details, struct r
 	if (!answer)
 		return -err->code;
 	join = json_pack(
-		"{ss si si ss so*}", "type", "join", "rank", (int)launch->rank, "local_rank",
-		(int)launch->local_rank, "host", launch->host, "proof",
+		"{ss si si ss ss so*}", "type", "join", "rank", (int)launch->rank, "local_rank",
+		(int)launch->local_rank, "host", launch->host, "address", launch->bind, "proof",
 		rs_fleet_proof("rank", launch->job, rs_json_get_text(answer, "challenge")));
 	json_object_update(join, details);
 	json_decref(answer);
 	answer = ask(config, channel, join, err);
 	if (!answer)
 		return -err->code;
-	if (!rs_message_is(answer, "welcome"))
+	if (json_object_get(answer, "cause")) {
+		rs_error_from_json(answer, err);
+		ret = rs_fail(err, EALREADY, NULL, "it has given up: %s", err->cause);
+	} else if (!rs_message_is(answer, "welcome")) {
 		ret = rs_fail(err, EALREADY, "give a longer --wait", "the others began without it");
+	}
 	json_decref(answer);
 	return ret;
 }
@@ -105,7 +112,9 @@ int rs_knock(const struct rs_fleet_config *config, json_t *details, struct rs_ch
 	for (size_t tries = 1;; tries++) {
 		int ret;
 
-		*found_at = launch->rank ? launch->leader[(tries - 1) % names] : RS_LOOPBACK;
+		*found_at = launch->rank      ? launch->leader[(tries - 1) % names]
+			    : launch->bind[0] ? launch->bind
+					      : RS_LOOPBACK;
 		ret = try_at(config, *found_at, details, channel, err);
 		if (!ret)
 			return 0;
@@ -120,7 +129,8 @@ int rs_knock(const struct rs_fleet_config *config, json_t *details, struct rs_ch
 	return rs_fail(err, err->code,
 		       err->code == EREMOTEIO || err->code == EALREADY
 			       ? err->remedy
-			       : "see what rank 0 said; name its host with --leader, and let the "
+			       : "see what rank 0 said; name its host, or its --bind address, with "
+				 "--leader, and let the "
 				 "--leader-port through any firewall",
 		       "rank %zu on %s cannot join rank 0 at %s, TCP port %d: %s", launch->rank,
 		       launch->host, *found_at, (int)launch->tcp_port, err->cause);

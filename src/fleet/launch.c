@@ -8,10 +8,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "control/tcp.h"
+#include "traffic/ports.h"
 
 #define EXAMPLE                                                                                    \
 	"start it on every host: `mpirun -H a,b,c rocescope fleet --pattern ring -D 10`, or "      \
 	"`srun -N 3 rocescope fleet --pattern ring -D 10`"
+
+#define MPIRUN_KEY "OMPI_MCA_orte_precondition_transports"
 
 /* Above `serve`'s port, and below those that the kernel hands out. */
 enum { FIRST_PORT = 19000, PORTS = 1000 };
@@ -103,7 +107,8 @@ static int read_mpirun(struct rs_launch *launch, struct rs_error *err)
 	if (read_ranks("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK",
 		       launch, err))
 		return -err->code;
-	name_job("OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE", launch);
+	launch->secret = variable(MPIRUN_KEY);
+	name_job(MPIRUN_KEY, "PMIX_NAMESPACE", launch);
 	if (strcmp(variable("OMPI_COMM_WORLD_LOCAL_SIZE"), variable("OMPI_COMM_WORLD_SIZE")) == 0)
 		add_leader(launch, RS_LOOPBACK, strlen(RS_LOOPBACK));
 	/* Only rank 0 can tell that it is not beside mpirun, and its refusal ends the job. */
@@ -163,7 +168,7 @@ int rs_launch_read(const char *leader, struct rs_launch *launch, struct rs_error
 	char host[RS_HOST_NAME_SIZE] = "", remedy[sizeof(err->remedy)];
 	int ret;
 
-	*launch = (struct rs_launch){ 0 };
+	*launch = (struct rs_launch){ .secret = "" };
 	gethostname(host, sizeof(host) - 1);
 	rs_copy_printable(launch->host, sizeof(launch->host), host);
 	/* Inside an allocation, mpirun's ranks inherit Slurm's variables too. */
@@ -186,10 +191,35 @@ int rs_launch_read(const char *leader, struct rs_launch *launch, struct rs_error
 			 launch->launcher);
 }
 
-const char *rs_launch_bind(const struct rs_launch *launch)
+static bool is_on_one_host(const struct rs_launch *launch)
 {
 	const char *name = launch->leader[0];
-	bool local = strcmp(name, RS_LOOPBACK) == 0 || strcmp(name, "localhost") == 0;
 
-	return local && launch->leader_count == 1 ? RS_LOOPBACK : NULL;
+	return launch->leader_count == 1 &&
+	       (strcmp(name, RS_LOOPBACK) == 0 || strcmp(name, "localhost") == 0);
+}
+
+int rs_launch_set_bind(struct rs_launch *launch, const char *name, struct rs_error *err)
+{
+	struct in6_addr address;
+
+	if ((!rs_parse_gid(name, &address) && !rs_tcp_interface_address(name, &address)) ||
+	    IN6_IS_ADDR_UNSPECIFIED(&address) ||
+	    (IN6_IS_ADDR_V4MAPPED(&address) && !address.s6_addr32[3]))
+		return rs_refuse(
+			err,
+			"name an interface that every host has; `ip -brief address` lists them",
+			"--bind %.64s is neither one address nor an interface of %s that has one",
+			name, launch->host);
+	rs_copy_printable(launch->bind, sizeof(launch->bind), rs_format_gid(&address).text);
+	if (is_on_one_host(launch))
+		memcpy(launch->leader[0], launch->bind, sizeof(launch->bind));
+	return 0;
+}
+
+const char *rs_launch_bind(const struct rs_launch *launch)
+{
+	if (launch->bind[0])
+		return launch->bind;
+	return is_on_one_host(launch) ? RS_LOOPBACK : NULL;
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,6 +20,8 @@
 #define SAVE_NS (10 * RS_SECOND)
 /* A launcher's signals reach all ranks within this time, and a live rank speaks within it. */
 #define MOMENT_NS (2 * RS_SECOND)
+/* A launcher starts its ranks no further apart, and a waiting rank tries again every second. */
+#define NEXT_RANK_NS (5 * RS_SECOND)
 /* A message that is read so soon after another may have been sent before it. */
 #define OVERTAKING_NS (4 * TURN_NS)
 
@@ -27,7 +30,7 @@ static struct rs_path log_path(const struct rs_leader *leader)
 	return rs_path("%s/" RS_RANKS_LOG, leader->config->session.folder);
 }
 
-static int claim_folder(struct rs_leader *leader, struct rs_error *err)
+static int open_folder(struct rs_leader *leader, struct rs_error *err)
 {
 	const char *folder = leader->config->session.folder;
 
@@ -35,6 +38,25 @@ static int claim_folder(struct rs_leader *leader, struct rs_error *err)
 		return -err->code;
 	leader->log = fopen(log_path(leader).text, "ae");
 	return leader->log ? 0 : rs_write_failed(err, errno, log_path(leader).text);
+}
+
+/* The others are told of a refusal as they come, or each would wait out --wait for rank 0. */
+static int claim_folder(struct rs_leader *leader, struct rs_error *err)
+{
+	int64_t last_came_ns = rs_now_ns();
+
+	if (!open_folder(leader, err))
+		return 0;
+	leader->failure = *err;
+	while (leader->dismissed + 1 < leader->roster.size && !*leader->config->session.stop &&
+	       rs_now_ns() < MIN(last_came_ns + NEXT_RANK_NS, leader->deadline_ns)) {
+		size_t before = leader->dismissed;
+
+		rs_door_attend(&leader->door, rs_now_ns() + TURN_NS);
+		if (leader->dismissed > before)
+			last_came_ns = rs_now_ns();
+	}
+	return -err->code;
 }
 
 /* A process apart, so that its load cannot hold up the gathering, and its death is one rank's. */

@@ -21,6 +21,7 @@ struct rs_leader {
 	int64_t saved_ns;
 	bool changed;		 /* A rank's state has, since run.json was saved. */
 	struct rs_error failure; /* Rank 0's own, such as a full disk. */
+	size_t dismissed;	 /* Ranks that were told of it when they came to join. */
 
 	FILE *log;
 	json_t *said; /* The notices that have been shown, as keys. */

@@ -176,7 +176,9 @@ static int send_flow(struct member *member, struct rs_error *err)
 	const json_t *target = json_object_get(member->courier.part, "target");
 	struct rs_session_config *session = &member->session;
 
-	if (!session->host) {
+	if (session->host) {
+		rs_token_leave_fleet();
+	} else {
 		session->host = rs_json_get_word(target, "address", member->leader);
 		session->temporary_server = true;
 		if (rs_get_integer(target, "tcp_port", 1, UINT16_MAX, &session->tcp_port, err))

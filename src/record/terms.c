@@ -65,8 +65,9 @@ static struct rs_port_text {
 	if (port->infiniband)
 		rs_append(out.text, sizeof(out.text), "LID %u (LMC %u", port->lid, port->lmc);
 	else
-		rs_append(out.text, sizeof(out.text), "GID %u (%s on %s", gid->index,
-			  rs_format_gid(&gid->address).text, gid->netdev);
+		rs_append(out.text, sizeof(out.text), "GID %u (%s%s%s", gid->index,
+			  rs_format_gid(&gid->address).text, gid->netdev[0] ? " on " : "",
+			  gid->netdev);
 	return out;
 }
 

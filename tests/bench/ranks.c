@@ -106,7 +106,9 @@ int main(int argc, char **argv)
 	json_t *about =
 		series ? json_load_file(rs_path("%s/run.json", argv[1]).text, 0, NULL) : NULL;
 
-	must(channels && about && !rs_launch_read(NULL, &config.launch, &err));
+	must(channels && about && !rs_launch_read(NULL, &config.launch, &err) &&
+	     !rs_token_load(&(struct rs_token_options){ 0 }, &err) &&
+	     !rs_token_enter_fleet("", &err));
 	join_all(&config, channels);
 	for (size_t i = 1; i < config.launch.size; i++)
 		say(&channels[i], json_pack("{ss si ss sO}", "type", "file", "folder", 0, "name",

@@ -144,13 +144,6 @@ start_watchers() { # size ranks options...
 	run=${pids[0]}
 }
 
-# One that the kernel has just given to a server of ours, and so is nobody else's.
-choose_leader_port() {
-	start_server --no-counters
-	leader_port=$port
-	stop_server
-}
-
 test_rank_0_gathers_without_a_shared_disk_and_names_the_hung_and_the_absent() {
 	choose_leader_port
 	start_watchers 4 '0 1 2' --silence 2 --wait 3
@@ -181,7 +174,7 @@ test_strangers_stay_out_and_the_others_stop_when_rank_0_dies() {
 	start_watchers 2 0
 	job=other refused 1 "another job's fleet" task 1 2 "${command[@]}"
 	ROCESCOPE_TOKEN=x$ROCESCOPE_TOKEN refused 1 'token' task 1 2 "${command[@]}"
-	refused 1 "lacks rank 0's token" task 1 2 "$(command -v env)" -u ROCESCOPE_TOKEN "${command[@]}"
+	refused 1 "lacks rank 0's token" task 1 2 "${command[@]}" --no-token
 	printf 'GET /' >"/dev/tcp/127.0.0.1/$leader_port"
 	node=$'=a\e[2J`b`' start_watchers 2 1
 	eventually has_rows host0/run/gathered/rank-1-mlx5_0-1 1
@@ -232,6 +225,20 @@ test_what_cannot_run_is_refused_and_leaves_nothing() {
 	mkdir -p old/rank-3
 	refused 1 'already holds a run' task 0 1 "${command[@]}" --out old
 	same "$(echo * old/*)" 'err old out server.log old/rank-3'
+}
+
+test_when_rank_0_refuses_its_folder_the_others_end_with_it() {
+	local r
+	choose_leader_port
+	mkdir -p host0/run/rank-3
+	start_watchers 3 '2 1 0' --wait 600
+	for r in 1 2; do
+		eventually grep -q 'rank 0 .*has given up: .*already holds a run' host$r/err
+		wait "${pids[r]}"
+	done
+	cd host0
+	ends_with 1
+	explained err 'already holds a run'
 }
 
 # Flow 1 is at half the rate. The two flows of node3 dip together, but one's clock is 0.3 s late.

@@ -90,7 +90,7 @@ test_a_false_server_is_found_out_and_never_hears_the_token() {
 
 test_a_clients_text_is_inert_in_the_log_and_in_the_answers() {
 	local key
-	start_server --no-counters
+	start_server --no-counters --no-token
 	for key in device job op transport; do
 		compose_setup "\"$key\":$evil"
 		dial

@@ -7,6 +7,11 @@
 # shellcheck source=tests/mock/client.sh
 . "$root/tests/mock/client.sh"
 
+# The mock client has no token.
+start_open_server() {
+	start_server --no-token "$@"
+}
+
 children() {
 	pgrep -c -P "$server" || true
 }
@@ -45,7 +50,7 @@ server_ends_with() { # status
 }
 
 test_once_outlasts_scans_and_ends_with_the_last_visit_of_a_command() {
-	start_server --once
+	start_open_server --once
 	dial && hang_up
 	dial && say "$hello" '{"type":"stop"}' && await '"stopped"'
 	visit '"more":true'
@@ -61,7 +66,7 @@ test_once_outlasts_scans_and_ends_with_the_last_visit_of_a_command() {
 }
 
 test_once_stays_for_every_round_of_an_ab_and_no_longer() {
-	start_server --once --no-counters
+	start_open_server --once --no-counters
 	status 0 "${standin[@]}" ab 127.0.0.1 -p "$port" --limit 10 --limiter pacer -D 20ms \
 		--settle 10ms --out ab
 	holds ab/run.json '.status == "complete" and (.rounds | length) == 12'
@@ -72,18 +77,18 @@ test_once_stays_for_every_round_of_an_ab_and_no_longer() {
 
 test_an_ignored_sigchld_does_not_hide_a_failure() {
 	local standin=(env --ignore-signal=CHLD "${standin[@]:1}")
-	start_server --once
+	start_open_server --once
 	set_up && hang_up
 	server_ends_with 1
 }
 
 test_once_fails_with_its_visit_and_does_not_wait_for_ever() {
-	start_server --once
+	start_open_server --once
 	set_up && hang_up
 	server_ends_with 1
 	explained server.log "the client's run failed"
 	rm server.log
-	start_server --once --patience 1
+	start_open_server --once --patience 1
 	visit '"more":true'
 	server_ends_with 0
 }
@@ -108,7 +113,7 @@ test_a_token_is_needed_and_nothing_is_told_without_it() {
 }
 
 test_a_client_with_a_token_does_not_use_a_server_without() {
-	start_server
+	start_open_server
 	ROCESCOPE_TOKEN='correct horse battery' refused 1 'it has no token' "${client[@]}"
 	stop_server
 	ROCESCOPE_TOKEN='' refused 2 'ROCESCOPE_TOKEN is empty' "${standin[@]}" serve --bind 127.0.0.1 -p 0
@@ -116,7 +121,7 @@ test_a_client_with_a_token_does_not_use_a_server_without() {
 }
 
 test_a_cap_names_its_option_and_a_killed_visit_frees_its_share() {
-	start_server --max-message 1M --max-client-qps 4 --max-qps 4 --max-client-memory 512K
+	start_open_server --max-message 1M --max-client-qps 4 --max-qps 4 --max-client-memory 512K
 	refused 1 'above the cap of 1048576 B' "${client[@]}" -s 2M
 	has err 'remedy: .*--max-message'
 	refused 1 'needs 5 QPs, and the cap for one client is 4' "${client[@]}" -q 4
@@ -131,7 +136,7 @@ test_a_cap_names_its_option_and_a_killed_visit_frees_its_share() {
 }
 
 test_a_full_server_turns_the_next_away_but_not_one_that_only_follows() {
-	start_server --max-clients 1
+	start_open_server --max-clients 1
 	for _ in 1 2 3 4 5; do visit; done
 	set_up
 	refused 1 'its cap on clients is 1' "${client[@]}"
@@ -165,7 +170,7 @@ meet_and_ping() { # keys
 
 test_no_way_of_stalling_holds_a_place() {
 	local stallers=()
-	start_server --patience 1
+	start_open_server --patience 1
 	compose_setup
 	stalls mute true & stallers+=($!)
 	stalls trickled trickle & stallers+=($!)
@@ -181,7 +186,7 @@ test_no_way_of_stalling_holds_a_place() {
 }
 
 test_without_the_nonce_there_is_no_read_and_no_job() {
-	NULLNIC_LOG=calls start_server --patience 1
+	NULLNIC_LOG=calls start_open_server --patience 1
 	for keys in '"op":"read"' '"job":"load","both_ways":true'; do
 		stalls "answers.${#keys}" meet_and_ping "$keys" &
 		liars+=($!)
@@ -198,7 +203,7 @@ test_without_the_nonce_there_is_no_read_and_no_job() {
 
 test_a_flood_of_requests_is_slowed_to_its_ration() {
 	local start=$EPOCHREALTIME
-	start_server
+	start_open_server
 	dial
 	{ say "$hello" && while say "$ping" '{"type":"dance"}'; do :; done; } 2>/dev/null &
 	timeout 1.5 cat <&3 >answers || true
@@ -214,7 +219,7 @@ test_a_flood_of_requests_is_slowed_to_its_ration() {
 
 test_out_of_descriptors_it_neither_spins_nor_shuts_clients_out() {
 	local before held
-	start_server
+	start_open_server
 	before=$(descriptors)
 	prlimit --pid "$server" --nofile=3:
 	dial
@@ -233,7 +238,7 @@ test_out_of_descriptors_it_neither_spins_nor_shuts_clients_out() {
 test_a_log_that_nobody_reads_stops_nothing() {
 	mkfifo log
 	exec 5<>log
-	"${standin[@]}" serve --bind 127.0.0.1 -p 0 2>log &
+	"${standin[@]}" serve --no-token --bind 127.0.0.1 -p 0 2>log &
 	read -r -u 5 line
 	[[ $line =~ port\ ([0-9]+) ]]
 	port=${BASH_REMATCH[1]}
@@ -245,7 +250,7 @@ test_a_log_that_nobody_reads_stops_nothing() {
 test_ports_may_come_and_go() {
 	touch down
 	NULLNIC_DOWN=down refused 1 'is down' "${standin[@]}" serve --bind 127.0.0.1 -p 0
-	NULLNIC_DOWN=down start_server --wait-for-ports
+	NULLNIC_DOWN=down start_open_server --wait-for-ports
 	refused 1 'null0/1 of 127.0.0.1 is down' "${client[@]}"
 	rm down
 	visit
@@ -255,7 +260,7 @@ test_ports_may_come_and_go() {
 # Sets $grown_kb to what the server's memory grew by after the first tenth.
 churn_beside_a_run() { # count
 	local before kb seed workers=()
-	start_server --max-clients 32 --max-qps 32
+	start_open_server --max-clients 32 --max-qps 32
 	before=$(descriptors)
 	NULLNIC_GBPS=1 start_run --interval 10ms
 	churn $(($1 / 10)) 0

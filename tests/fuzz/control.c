@@ -173,10 +173,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!size || socketpair(AF_UNIX, SOCK_STREAM, 0, fds))
 		return 0;
-	rs_token_forget();
-	if (data[0] & TOKEN)
-		setenv(RS_TOKEN_VARIABLE, "correct horse battery", 1);
-	if ((data[0] & TOKEN) && rs_token_load(NULL, &err))
+	setenv(RS_TOKEN_VARIABLE, "correct horse battery", 1);
+	if (rs_token_load(&(struct rs_token_options){ .none = !(data[0] & TOKEN) }, &err))
 		abort();
 	if (data[0] & RAW)
 		send(fds[0], data + 1, size - 1, MSG_DONTWAIT);

@@ -37,13 +37,20 @@ load() {
 	attempt "$1" rocescope run 198.51.100.1 -u 18 --out "$@"
 }
 
+# shellcheck disable=SC2120 # A topic gives it options.
 serve() {
-	PATH=/nowhere "$program" serve 2>>serve.log &
+	PATH=/nowhere "$program" serve "$@" 2>>serve.log &
 	server=$!
 	until grep -qs listening serve.log; do
 		kill -0 $server || exit 1
 		sleep 0.1
 	done
+}
+
+# The token's file is root's, so this user is given its text.
+as_nobody() { # command...
+	ROCESCOPE_TOKEN=$(<"$XDG_CONFIG_HOME/rocescope/token") \
+		setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
 }
 
 shape() {

@@ -3,6 +3,12 @@
 #include <ftw.h>
 #include <libgen.h>
 
+/* No test may read or make the user's own token, and nothing can be made below this. */
+__attribute__((constructor)) static void hide_the_configuration_folder(void)
+{
+	setenv("XDG_CONFIG_HOME", "/dev/null", 1);
+}
+
 void check_near(double value, double expected, double tolerance, const char *what, const char *file,
 		int line)
 {

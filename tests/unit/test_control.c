@@ -168,7 +168,7 @@ static void a_server_that_sends_no_qos_is_named_as_the_reason(void **state)
 	json_t *ready = json_pack("{ss}", "type", "ready");
 	struct rs_qos qos = rs_qos_from_ready(ready);
 
-	assert_contains(qos.unseen[RS_QOS_DCB].remedy, "upgrade");
+	assert_contains(qos.unseen[RS_QOS_DCB].why, "without its token");
 	json_object_set_new(ready, "qos", rs_qos_to_json(&unknown));
 	qos = rs_qos_from_ready(ready);
 	assert_string_equal(qos.unseen[RS_QOS_DCB].why, "");

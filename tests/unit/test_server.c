@@ -17,7 +17,8 @@ static struct rs_error err;
 
 static int load(const char *content)
 {
-	return rs_token_load(scratch_file("token", content).text, &err);
+	return rs_token_load(&(struct rs_token_options){ scratch_file("token", content).text },
+			     &err);
 }
 
 static void a_token_is_the_same_however_it_was_saved(void **state)
@@ -49,7 +50,7 @@ static void what_is_no_token_is_refused_and_not_quoted(void **state)
 		assert_contains(err.cause, cases[i][1]);
 		assert_null(strstr(err.cause, "horse"));
 	}
-	assert_true(rs_token_load("/dev/zero", &err) < 0);
+	assert_true(rs_token_load(&(struct rs_token_options){ "/dev/zero" }, &err) < 0);
 	assert_contains(err.cause, "over 4096 bytes");
 }
 

@@ -84,7 +84,7 @@ b_ab_refusals() {
 	ab_refusal no-maxrate rocescope
 	rmmod softdcb
 	ab_load_driver stores
-	ab_refusal user setpriv --reuid 65534 --regid 65534 --clear-groups "$program"
+	ab_refusal user as_nobody "$program"
 	dcb dcbx set dev eth0 lld-managed ieee
 	ab_refusal firmware rocescope
 	ls -A /run >ab-refusals.run

@@ -34,7 +34,7 @@ a_doctor_healthy() {
 b_doctor_healthy() {
 	doctor_state >doctor-b.before
 	meet doctor_noted
-	attempt doctor-healthy setpriv --reuid 65534 --regid 65534 --clear-groups "$program" doctor \
+	attempt doctor-healthy as_nobody "$program" doctor \
 		198.51.100.1 --json
 	meet doctor_looked
 	doctor_state >doctor-b.after

@@ -31,8 +31,17 @@ await_no_children() {
 	done
 }
 
+serve_again() { # name of the old log, options...
+	kill "$server"
+	wait "$server"
+	mv serve.log "$1"
+	serve "${@:2}"
+}
+
 a_dropped() {
 	local file
+	# The mock client has no token.
+	serve_again serve-closed.log --no-token
 	file=$(grep -ls 'ffff:c000:0201' /sys/class/infiniband/rxe0/ports/1/gids/{0..7} | tail -n 1)
 	echo "${file##*/}" >server.gid
 	await_no_children
@@ -74,6 +83,7 @@ a_false_address() {
 		tc -s filter show dev eth0 egress pref $((i + 1)) | awk '$1 == "Sent" { print $2, $4 }' >"false$i.sent"
 	done
 	tc qdisc del dev eth0 clsact
+	serve_again serve-open.log
 }
 
 ask_for_data() { # keys
