@@ -8,7 +8,7 @@
 /* What the other end needs to connect. */
 struct rs_address {
 	struct in6_addr gid;
-	uint64_t buffer; /* These two are 0 if the other end may not touch it. */
+	uint64_t buffer; /* These two are 0 if the other end may not touch it, or not yet. */
 	uint32_t rkey;
 	uint32_t psn;
 	size_t qp_count; /* With the probe's. */
@@ -40,6 +40,10 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *f
  * until the server says so.
  */
 int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *err);
+/* Whether the server's address will have its buffer and key only once that is done. */
+bool rs_endpoint_withholds_key(const struct rs_endpoint *endpoint);
+/* For the client then, before any load. */
+void rs_endpoint_set_far_buffer(struct rs_endpoint *endpoint, const struct rs_address *far);
 
 /* The node that its threads and memory keep to; negative if none. */
 int rs_endpoint_numa_node(const struct rs_endpoint *endpoint);

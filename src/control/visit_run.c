@@ -167,16 +167,24 @@ static int go_on_meeting(struct rs_visit *visit, struct rs_error *err)
 {
 	const struct rs_job_site site = { visit->endpoint, &visit->channel, &visit->observer.inbox,
 					  visit->config->sysfs, visit->load_only };
-	bool done = false;
+	bool done = false, gives_key = rs_endpoint_withholds_key(visit->endpoint);
 	int ret = rs_endpoint_meet(visit->endpoint, &done, err);
 
 	if (ret || !done)
 		return ret;
+	if (gives_key && !json_is_true(json_object_get(visit->meeting, "takes_address")))
+		return rs_fail(err, EPROTO, "upgrade rocescope on the client",
+			       "the client is too old for this server's READ and -b");
 	if (visit->job_ops && !(visit->job = visit->job_ops->open(&site, visit->meeting, err)))
 		return -err->code;
 	json_decref(visit->meeting);
 	visit->meeting = NULL;
-	return rs_channel_send(&visit->channel, json_pack("{ss}", "type", "met"), err);
+	return rs_channel_send(
+		&visit->channel,
+		json_pack("{ss so*}", "type", "met", "address",
+			  gives_key ? rs_address_to_json(rs_endpoint_address(visit->endpoint))
+				    : NULL),
+		err);
 }
 
 static void close_job(struct rs_visit *visit)

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "busy.h"
 #include "control/load_messages.h"
+#include "control/messages.h"
 #include "doctor/precheck.h"
 #include "qos/limits.h"
 #include "terms.h"
@@ -155,13 +156,23 @@ static int choose_job(const struct rs_session_config *config, const struct rs_li
 		       config->host);
 }
 
-static bool has_met(struct rs_link *link)
+/* Sets @met if the server has said so. That may bring the key of its buffer. */
+static int hear_met(struct rs_link *link, bool *met, struct rs_error *err)
 {
 	json_t *message = rs_client_next_message(link->client);
-	bool met = strcmp(rs_json_get_text(message, "type"), "met") == 0;
+	const json_t *address = json_object_get(message, "address");
+	struct rs_address far;
+	int ret = 0;
 
+	*met = rs_message_is(message, "met");
+	if (*met && address) {
+		ret = rs_address_from_json(address, rs_endpoint_flow(link->endpoint)->qps, &far,
+					   err);
+		if (!ret)
+			rs_endpoint_set_far_buffer(link->endpoint, &far);
+	}
 	json_decref(message);
-	return met;
+	return ret;
 }
 
 static int meet_server(const struct rs_session_config *config, struct rs_link *link,
@@ -173,8 +184,9 @@ static int meet_server(const struct rs_session_config *config, struct rs_link *l
 
 	if (!rs_flow_needs_server(flow) && !rs_flow_draws_data(flow) && !flow->rdma_cm)
 		return 0;
-	rs_client_tell(link->client, json_pack("{ss sI}", "type", "meet", "interval_ns",
-					       (json_int_t)rs_first_interval_ns(config)));
+	rs_client_tell(link->client,
+		       json_pack("{ss sb sI}", "type", "meet", "takes_address", true, "interval_ns",
+				 (json_int_t)rs_first_interval_ns(config)));
 	while (!(met && done) && !*config->stop) {
 		if (rs_client_check(link->client, err) ||
 		    rs_endpoint_meet(link->endpoint, &done, err))
@@ -183,7 +195,8 @@ static int meet_server(const struct rs_session_config *config, struct rs_link *l
 			return rs_fail(err, ETIMEDOUT, "`rocescope doctor HOST` checks the path",
 				       "the QPs of %s and of %s do not reach each other",
 				       link->port_names[RS_LOCAL], config->host);
-		met = met || has_met(link);
+		if (!met && hear_met(link, &met, err))
+			return -err->code;
 		if (done && !met)
 			rs_sleep_ns(RS_MS);
 	}

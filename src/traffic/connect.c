@@ -18,22 +18,12 @@ enum {
 	SUBNET_PREFIX_BYTES = 8,
 };
 
-static unsigned access_at_first(const struct rs_endpoint *endpoint)
-{
-	if (!rs_end_is_target(&endpoint->flow, endpoint->end))
-		return 0;
-	/* The server may be read only once the client has proved its address. */
-	return IBV_ACCESS_REMOTE_WRITE |
-	       (endpoint->flow.op == RS_READ && endpoint->end == RS_CLIENT ? IBV_ACCESS_REMOTE_READ
-									   : 0U);
-}
-
 int rs_qp_init(const struct rs_endpoint *endpoint, size_t index)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_INIT,
 		.port_num = endpoint->port,
-		.qp_access_flags = access_at_first(endpoint),
+		.qp_access_flags = rs_remote_access(endpoint),
 		.qkey = RS_QKEY,
 	};
 
@@ -41,16 +31,6 @@ int rs_qp_init(const struct rs_endpoint *endpoint, size_t index)
 		endpoint->qps[index].verbs, &attr,
 		IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
 			(endpoint->flow.transport == RS_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
-}
-
-int rs_qp_allow_reads(const struct rs_endpoint *endpoint, size_t index)
-{
-	struct ibv_qp_attr attr = {
-		.qp_state = IBV_QPS_RTS,
-		.qp_access_flags = access_at_first(endpoint) | IBV_ACCESS_REMOTE_READ,
-	};
-
-	return ibv_modify_qp(endpoint->qps[index].verbs, &attr, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS);
 }
 
 /* The probe must meet the load's queue, so it takes the path of the first QP. */

@@ -115,22 +115,31 @@ static int map_buffer(struct rs_endpoint *endpoint, struct rs_error *err)
 	return 0;
 }
 
-static int register_buffer(struct rs_endpoint *endpoint, struct rs_error *err)
+/* Some drivers (irdma, bnxt_re) ignore a QP's access flags, so only the registration guards it. */
+static unsigned access_before_proof(const struct rs_endpoint *endpoint)
 {
-	const struct rs_flow *flow = &endpoint->flow;
-	bool target = rs_end_is_target(flow, endpoint->end), read = target && flow->op == RS_READ;
-	/* perftest asks for relaxed ordering too; some CPUs cannot fill a fast link without it. */
-	unsigned access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING |
-			  (target ? IBV_ACCESS_REMOTE_WRITE : 0U) |
-			  (read ? IBV_ACCESS_REMOTE_READ : 0U);
+	return endpoint->end == RS_SERVER && rs_flow_draws_data(&endpoint->flow)
+		       ? 0
+		       : rs_remote_access(endpoint);
+}
 
+/* Replaces an earlier registration, which no posted request may use. */
+static int register_buffer(struct rs_endpoint *endpoint, unsigned remote_access,
+			   struct rs_error *err)
+{
+	/* perftest asks for relaxed ordering too; some CPUs cannot fill a fast link without it. */
+	unsigned access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING | remote_access;
+
+	if (endpoint->mr)
+		ibv_dereg_mr(endpoint->mr);
 	endpoint->mr = ibv_reg_mr_iova2(endpoint->pd, endpoint->buffer, endpoint->buffer_bytes,
 					(uintptr_t)endpoint->buffer, access);
 	if (!endpoint->mr)
 		return rs_fail(err, errno, RS_MEMLOCK_REMEDY, "cannot register %zu bytes on %s: %s",
 			       endpoint->buffer_bytes, endpoint->name, strerror(errno));
-	if (target) {
-		endpoint->address.buffer = read ? rs_outgoing(endpoint) : rs_incoming(endpoint);
+	if (remote_access) {
+		endpoint->address.buffer = endpoint->flow.op == RS_READ ? rs_outgoing(endpoint)
+									: rs_incoming(endpoint);
 		endpoint->address.rkey = endpoint->mr->rkey;
 	}
 	return 0;
@@ -146,7 +155,8 @@ static int allocate(struct rs_endpoint *endpoint, struct rs_error *err)
 		endpoint->placement =
 			rs_placement_of(endpoint->context->device->ibdev_path, &before);
 	rs_placement_apply(&endpoint->placement);
-	failed = map_buffer(endpoint, err) || register_buffer(endpoint, err) ||
+	failed = map_buffer(endpoint, err) ||
+		 register_buffer(endpoint, access_before_proof(endpoint), err) ||
 		 rs_queues_create(endpoint, err);
 	if (endpoint->placement.node >= 0)
 		sched_setaffinity(0, sizeof(before), &before);
@@ -219,8 +229,22 @@ int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *
 	*done = true;
 	if (endpoint->cm && rs_cm_meet(endpoint, done, err))
 		return -err->code;
-	return *done && rs_flow_draws_data(&endpoint->flow) ? rs_proof_go_on(endpoint, done, err)
-							    : 0;
+	if (*done && rs_flow_draws_data(&endpoint->flow) && rs_proof_go_on(endpoint, done, err))
+		return -err->code;
+	return *done && rs_endpoint_withholds_key(endpoint)
+		       ? register_buffer(endpoint, rs_remote_access(endpoint), err)
+		       : 0;
+}
+
+bool rs_endpoint_withholds_key(const struct rs_endpoint *endpoint)
+{
+	return rs_remote_access(endpoint) && !endpoint->address.buffer;
+}
+
+void rs_endpoint_set_far_buffer(struct rs_endpoint *endpoint, const struct rs_address *far)
+{
+	endpoint->far.buffer = far->buffer;
+	endpoint->far.rkey = far->rkey;
 }
 
 double rs_endpoint_link_gbps(const struct rs_endpoint *endpoint)

@@ -82,6 +82,16 @@ static inline uintptr_t rs_incoming(const struct rs_endpoint *endpoint)
 	       (endpoint->flow.both_ways ? rs_half_bytes(&endpoint->flow) : 0);
 }
 
+/* What the other end may do to the buffer, as ibv_access_flags. The probe is a WRITE. */
+static inline unsigned rs_remote_access(const struct rs_endpoint *endpoint)
+{
+	const struct rs_flow *flow = &endpoint->flow;
+
+	if (!rs_end_is_target(flow, endpoint->end) || (flow->op == RS_SEND && !flow->probe))
+		return 0;
+	return IBV_ACCESS_REMOTE_WRITE | (flow->op == RS_READ ? IBV_ACCESS_REMOTE_READ : 0U);
+}
+
 static inline uint32_t rs_header_bytes(const struct rs_endpoint *endpoint)
 {
 	return endpoint->flow.transport == RS_UD ? RS_GRH_BYTES : 0;
@@ -110,7 +120,6 @@ int rs_qp_init(const struct rs_endpoint *endpoint, size_t index);
 /* The route that the two addresses give. */
 struct rs_route rs_route_of(const struct rs_endpoint *endpoint, size_t index);
 int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *route);
-int rs_qp_allow_reads(const struct rs_endpoint *endpoint, size_t index);
 int rs_cannot_connect(const struct rs_endpoint *endpoint, int code, struct rs_error *err);
 
 /* status.c: both fill in @err, in words. */

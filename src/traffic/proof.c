@@ -45,27 +45,23 @@ static int check_answer(struct rs_endpoint *endpoint, const struct rs_arrival *a
 			struct rs_error *err)
 {
 	struct rs_proof *proof = endpoint->proof;
-	int code = 0;
 
 	if (~arrival->word != proof->words[arrival->qp])
 		return rs_fail(err, EACCES, "connect again",
 			       "the answer to a test message on %s was wrong", endpoint->name);
-	if (proof->proven[arrival->qp])
-		return 0;
 	proof->proven[arrival->qp] = true;
 	proof->proven_count++;
-	if (endpoint->flow.op == RS_READ)
-		code = rs_qp_allow_reads(endpoint, arrival->qp);
-	return code ? rs_cannot_connect(endpoint, code, err) : 0;
+	return 0;
 }
 
 static int on_arrival(struct rs_endpoint *endpoint, const struct rs_arrival *arrival,
 		      struct rs_error *err)
 {
-	if (rs_exchange_expect(endpoint, arrival->qp, 1, err))
-		return -err->code;
+	/* It takes one answer for each QP, so that no receive is posted when it registers anew. */
 	if (endpoint->end == RS_SERVER)
 		return check_answer(endpoint, arrival, err);
+	if (rs_exchange_expect(endpoint, arrival->qp, 1, err))
+		return -err->code;
 	return rs_exchange_under_way(endpoint, arrival->qp)
 		       ? 0
 		       : rs_exchange_send(endpoint, arrival->qp, 0, ~arrival->word, err);

@@ -212,11 +212,10 @@ test_the_server_can_be_read_only_after_the_nonce() {
 	NULLNIC_LOG=$PWD/far start_server
 	# On a fabric of its own, the client never sees the nonce.
 	NULLNIC_FABRIC=$PWD/elsewhere refused 1 'the server at' "${client[@]}" --op read -u 10 --out never
-	jq -sc 'map(select(.call == "qp_access").access)' far >before
-	holds before 'length > 0 and all(. == 2)'
 	flow run --op read -n 1
-	jq -sc 'map(select(.call == "qp_access").access)' far >after
-	holds after 'map(select(. == 6)) | length == 1'
+	flow both -b -n 1
+	# 1 is IBV_ACCESS_LOCAL_WRITE, 2 is IBV_ACCESS_REMOTE_WRITE and 4 is IBV_ACCESS_REMOTE_READ.
+	same "$(grep reg_mr far | jq '.access % 8' | xargs)" '1 1 7 1 3'
 	stop_server
 }
 

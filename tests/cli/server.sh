@@ -194,10 +194,11 @@ test_without_the_nonce_there_is_no_read_and_no_job() {
 	wait "${liars[@]}"
 	for file in answers.*; do
 		has "$file" 'unknown request ."start.*did not answer over its QPs within 1 s'
-		lacks "$file" '"met"'
+		has "$file" '"buffer":0,"rkey":0,'
+		lacks "$file" '"met"|"rkey":[1-9]'
 	done
-	# IBV_ACCESS_REMOTE_WRITE alone.
-	same "$(grep qp_access calls | jq .access | sort -u)" 2
+	# Neither IBV_ACCESS_REMOTE_WRITE nor IBV_ACCESS_REMOTE_READ.
+	same "$(grep reg_mr calls | jq '.access % 8' | xargs)" '1 1'
 	stop_server
 }
 

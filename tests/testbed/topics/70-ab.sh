@@ -151,7 +151,7 @@ ab_kill_both() { # name
 }
 
 b_ab_meddling() {
-	local user=(setpriv --reuid 65534 --regid 65534 --clear-groups "$program")
+	local user=(as_nobody "$program")
 	ab_in_a_long_round first limited
 	attempt ab-second "${user[@]}" ab "${ab_options[@]}" --limit 5M --limiter pacer --out /dev/shm/ab-second &
 	attempt ab-busy rocescope qos restore

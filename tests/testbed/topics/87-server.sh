@@ -87,8 +87,9 @@ a_false_address() {
 }
 
 ask_for_data() { # keys
-	set_up "$1" || return
-	say '{"type":"meet","interval_ns":10000000}' '{"type":"start","origin_ns":0}'
+	compose_setup "$1"
+	dial
+	say "$hello" "$setup" '{"type":"meet","interval_ns":10000000}' '{"type":"start","origin_ns":0}'
 	hear_out
 }
 
@@ -128,7 +129,8 @@ test_a_false_address_draws_only_the_nonces() {
 		note "${false_flows[i]}: $packets packets, $bytes bytes"
 		((packets >= 1 && packets <= 16 && bytes <= packets * 80))
 		has "$found/false$i.out" '"error"'
-		lacks "$found/false$i.out" '"met"'
+		has "$found/false$i.out" '"buffer":0,"rkey":0,'
+		lacks "$found/false$i.out" '"met"|"rkey":[1-9]'
 	done
 }
 
