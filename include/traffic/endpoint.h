@@ -25,7 +25,7 @@ struct rs_address {
 
 struct rs_endpoint;
 
-/* On failure: NULL, with @err set. */
+/* An auto_depth is halved until the device takes it. On failure: NULL, with @err set. */
 struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs_gid *gid,
 				     const struct rs_flow *flow, enum rs_end end,
 				     struct rs_error *err);

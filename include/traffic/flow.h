@@ -10,6 +10,7 @@ enum {
 	RS_MAX_QPS = 1024,
 	RS_MAX_THREADS = 64,
 	RS_MAX_DEPTH = 32768,
+	RS_PERFTEST_DEPTH = 128,
 	RS_MAX_POST_LIST = 256,
 	RS_DEFAULT_SIZE_BYTES = 65536,
 	RS_MAX_SIZE_BYTES = 1 << 30,
@@ -49,6 +50,7 @@ struct rs_flow {
 	bool both_ways, rdma_cm, probe;
 	bool routed; /* On InfiniBand: with a GRH. RoCE always has one. */
 	bool huge_pages, unpinned;
+	bool auto_depth; /* No -t: @depth is a limit, which the link and each device may lower. */
 };
 
 /* As the protocol and run.json spell them: "write", "RC". */
@@ -123,6 +125,8 @@ static inline enum rs_end rs_end_measuring(const struct rs_flow *flow, enum rs_e
 	return rs_flow_is_lossy(flow) == (sender == RS_CLIENT) ? RS_SERVER : RS_CLIENT;
 }
 
+/* For auto_depth: 2 to 3 ms of work on a link of @link_gbps, which is 0 if it is not known. */
+int64_t rs_flow_depth_for_link(const struct rs_flow *flow, double link_gbps);
 /* The one asked for, or the most that an endpoint takes by itself. */
 int64_t rs_flow_receive_depth(const struct rs_flow *flow);
 /* How many messages are posted, and signalled, as one. */

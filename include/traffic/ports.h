@@ -5,6 +5,7 @@
 #include <net/if.h>
 #include <netinet/in.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/queue.h"
@@ -28,7 +29,14 @@ struct rs_port {
 	unsigned mtu_bytes;
 	size_t gid_count;
 	struct rs_gid gids[RS_MAX_GIDS];
+	double link_gbps; /* As verbs has it; 0 if it does not say, and for the far host's. */
 };
+
+/* Such a port makes its rate up, and its CPU is what caps it. */
+static inline bool rs_is_soft_roce(const char *device)
+{
+	return strncmp(device, "rxe", strlen("rxe")) == 0;
+}
 
 struct rs_port_filter {
 	const char *device;	 /* NULL for any. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -60,8 +61,10 @@ static int parse_flow(const struct rs_syntax *syntax, const struct rs_arguments 
 				  RS_MAX_UNICAST_LID, config->dlid);
 	if (flow->threads > 1 && !rs_option_given(syntax, arguments, "qp"))
 		flow->qps = flow->threads;
-	if (flow->post_list > flow->depth && !rs_option_given(syntax, arguments, "tx-depth"))
-		flow->depth = flow->post_list;
+	flow->auto_depth = !flow->depth && !arguments->as_perftest;
+	if (!flow->depth)
+		flow->depth =
+			flow->auto_depth ? RS_MAX_DEPTH : MAX(RS_PERFTEST_DEPTH, flow->post_list);
 	return rs_flow_check(flow, err);
 }
 

@@ -106,7 +106,7 @@ struct rs_load_config {
 	{ "qp", 'q', RS_OPTION_INTEGER, LOAD_AT(session.flow.qps), "N", "number of QPs", 1, RS_MAX_QPS, \
 	  "1" }, \
 	{ "tx-depth", 't', RS_OPTION_INTEGER, LOAD_AT(session.flow.depth), "N", \
-	  "messages kept posted on each QP", 1, RS_MAX_DEPTH, "128" }, \
+	  "messages kept posted on each QP; without it, 2 to 3 ms of work", 1, RS_MAX_DEPTH, NULL }, \
 	{ "no-probe", 0, RS_OPTION_FLAG, LOAD_AT(no_probe), \
 	  .help = "measure no round-trip time: send nothing but the load" }
 

@@ -9,8 +9,6 @@
 #include "swap.h"
 #include "traffic/flow.h"
 
-enum { PERFTEST_DEPTH = 128 };
-
 #define GBIT_IN_MIB (0x1p20 * 8 / 1e9)
 
 /* A bad value is left for its own option to refuse. */
@@ -103,7 +101,8 @@ static int settle_gate(struct rs_swap *swap, struct rs_error *err)
 /* We post a list only when all of it fits, so one longer than half the depth idles the link. */
 static void settle_moderation(struct rs_swap *swap)
 {
-	double most = fmin(floor(count_of(swap, "tx-depth", PERFTEST_DEPTH) / 2), RS_MAX_POST_LIST);
+	double most =
+		fmin(floor(count_of(swap, "tx-depth", RS_PERFTEST_DEPTH) / 2), RS_MAX_POST_LIST);
 
 	most = fmax(most, 1);
 	if (count_of(swap, "cq-mod", 0) <= most)

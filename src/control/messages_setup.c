@@ -103,6 +103,7 @@ static const struct {
 	{ "routed", AT(flow.routed) },
 	{ "huge_pages", AT(flow.huge_pages) },
 	{ "unpinned", AT(flow.unpinned) },
+	{ "auto_depth", AT(flow.auto_depth) },
 };
 
 json_t *rs_setup_to_json(const struct rs_setup *setup)

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "import/run.h"
 #include "record/recording.h"
+#include "traffic/ports.h"
 
 enum { IPV6_EXTRA_BYTES = 20, VLAN_BYTES = 4 };
 /* LRH 8, BTH 12, ICRC 4 and VCRC 2. */
@@ -17,10 +18,9 @@ static double lesser(double a, double b)
 	return a > 0 && b > 0 ? fmin(a, b) : fmax(0, fmax(a, b));
 }
 
-/* Soft-RoCE makes its port's rate up, and its CPU is what caps it. */
 static double link_gbps(const json_t *host)
 {
-	bool soft = strncmp(rs_json_get_text(host, "device"), "rxe", strlen("rxe")) == 0;
+	bool soft = rs_is_soft_roce(rs_json_get_text(host, "device"));
 	double gbps = soft ? 0 : rs_json_get_number(host, "link_gbps");
 
 	/* Up to FDR, InfiniBand's rates count the line code too. */

@@ -105,6 +105,16 @@ static void fit_pacer_to_link(const struct rs_flow *flow, struct rs_link *link,
 			  link_gbps, rs_format_rate(most_gbps).text);
 }
 
+/* 0 if it is not known. */
+static double true_link_gbps(const struct rs_port *port, const json_t *facts)
+{
+	double gbps = json_number_value(json_object_get(facts, "link_gbps"));
+
+	if (rs_is_soft_roce(port->device))
+		return 0;
+	return gbps > 0 ? gbps : port->link_gbps;
+}
+
 static int start_local_side(const struct rs_session_config *config, const struct rs_pairing *pair,
 			    struct rs_setup *setup, const struct rs_notifier *notifier,
 			    struct rs_link *link, struct rs_error *err)
@@ -119,13 +129,19 @@ static int start_local_side(const struct rs_session_config *config, const struct
 		return -err->code;
 	add_host(link, pair, RS_LOCAL, facts);
 	rs_limits_warn_if_borrowed(&source, notifier);
-	rs_settle_flow(&setup->flow, port->infiniband ? NULL : &link->observer.qos, notifier);
+	rs_settle_flow(&setup->flow, port->infiniband ? NULL : &link->observer.qos,
+		       true_link_gbps(port, facts), notifier);
 	if (rs_precheck(port, pair->gid[RS_LOCAL], &pair->gid[RS_REMOTE]->address, &setup->flow,
 			config->sysfs, notifier, err))
 		return -err->code;
 	link->endpoint = rs_endpoint_open(port, pair->gid[RS_LOCAL], &setup->flow, RS_CLIENT, err);
 	if (!link->endpoint)
 		return -err->code;
+	if (rs_endpoint_flow(link->endpoint)->depth < setup->flow.depth) {
+		setup->flow.depth = rs_endpoint_flow(link->endpoint)->depth;
+		rs_notify(notifier, "depth %d instead, to fit %s and the limit on locked memory",
+			  (int)setup->flow.depth, port->device);
+	}
 	if (rs_endpoint_numa_node(link->endpoint) >= 0) {
 		json_object_set_new(facts, "pinned_to_node",
 				    json_integer(rs_endpoint_numa_node(link->endpoint)));

@@ -129,7 +129,7 @@ static void fit_pacer_and_probe(struct rs_flow *flow, const struct rs_notifier *
 	}
 }
 
-void rs_settle_flow(struct rs_flow *flow, const struct rs_qos *qos,
+void rs_settle_flow(struct rs_flow *flow, const struct rs_qos *qos, double link_gbps,
 		    const struct rs_notifier *notifier)
 {
 	struct rs_default_tos tos = { (int)MAX(flow->tos, 0), "--tos" };
@@ -139,6 +139,8 @@ void rs_settle_flow(struct rs_flow *flow, const struct rs_qos *qos,
 		tos = rs_qos_default_tos(qos, getenv("NCCL_IB_TC"), notifier);
 	flow->tos = tos.tos;
 	fit_pacer_and_probe(flow, notifier);
+	if (flow->auto_depth)
+		flow->depth = rs_flow_depth_for_link(flow, link_gbps);
 	if (qos || flow->tos)
 		rs_append(rest, sizeof(rest), ", ToS %d (%s)", tos.tos, tos.reason);
 	if (!qos || flow->service_level)

@@ -11,8 +11,8 @@ int rs_fit_flow_to_ports(const struct rs_session_config *config, const struct rs
 			 struct rs_flow *flow, const struct rs_notifier *notifier,
 			 struct rs_error *err);
 
-/* Then the ToS, the pacer and the probe. @qos is this host's; NULL on InfiniBand. */
-void rs_settle_flow(struct rs_flow *flow, const struct rs_qos *qos,
+/* Then the ToS, the pacer, the probe and the depth. @qos is this host's; NULL on InfiniBand. */
+void rs_settle_flow(struct rs_flow *flow, const struct rs_qos *qos, double link_gbps,
 		    const struct rs_notifier *notifier);
 
 /* A new object. */

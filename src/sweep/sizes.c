@@ -220,6 +220,8 @@ static json_t *describe(const struct walk *walk, const json_t *first)
 
 	json_object_del(settings, "size_bytes");
 	json_object_del(settings, "interval_s");
+	if (walk->session.flow.auto_depth)
+		json_object_del(settings, "depth");
 	json_object_set_new(settings, "duration_s", json_real(rs_seconds(walk->duration_ns)));
 	json_object_set_new(own, "sizes", list_sizes(walk, largest_bytes(walk, first)));
 	return own;

@@ -8,7 +8,6 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "cm.h"
 #include "endpoint_private.h"
 #include "port_state.h"
@@ -169,9 +168,9 @@ static int follow_port(struct rs_endpoint *endpoint, struct rs_error *err)
 	return endpoint->port_state ? 0 : -err->code;
 }
 
-struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs_gid *gid,
-				     const struct rs_flow *flow, enum rs_end end,
-				     struct rs_error *err)
+static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct rs_gid *gid,
+				       const struct rs_flow *flow, enum rs_end end,
+				       struct rs_error *err)
 {
 	struct rs_endpoint *endpoint =
 		aligned_alloc(_Alignof(struct rs_endpoint), sizeof(*endpoint));
@@ -184,6 +183,7 @@ struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs
 		.port = (uint8_t)port->number,
 		.gid = *gid,
 		.infiniband = port->infiniband,
+		.link_gbps = port->link_gbps,
 		.flow = *flow,
 		.end = end,
 		.placement.node = -1,
@@ -201,6 +201,21 @@ struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs
 		rs_endpoint_close(endpoint);
 		return NULL;
 	}
+	return endpoint;
+}
+
+/* By trying, since a device's max_qp_wr holds only for its smallest requests, and memlock counts
+ * too. */
+struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs_gid *gid,
+				     const struct rs_flow *flow, enum rs_end end,
+				     struct rs_error *err)
+{
+	struct rs_flow fitted = *flow;
+	struct rs_endpoint *endpoint;
+
+	while (!(endpoint = try_to_open(port, gid, &fitted, end, err)) && flow->auto_depth &&
+	       fitted.depth > RS_PERFTEST_DEPTH && fitted.depth / 2 >= flow->post_list)
+		fitted.depth /= 2;
 	return endpoint;
 }
 
@@ -249,16 +264,7 @@ void rs_endpoint_set_far_buffer(struct rs_endpoint *endpoint, const struct rs_ad
 
 double rs_endpoint_link_gbps(const struct rs_endpoint *endpoint)
 {
-	/* Both fields have one bit set, and these are in the order of the bits. */
-	static const double lanes[] = { 1, 4, 8, 12, 2 };
-	static const double lane_gbps[] = { 2.5, 5, 10, 10, 14, 25, 50, 100 };
-	struct ibv_port_attr attr = { 0 };
-
-	if (ibv_query_port(endpoint->context, endpoint->port, &attr) != 0 || !attr.active_speed ||
-	    !attr.active_width || attr.active_width >> RS_COUNT_OF(lanes))
-		return 0;
-	return lanes[__builtin_ctz(attr.active_width)] *
-	       lane_gbps[__builtin_ctz(attr.active_speed)];
+	return endpoint->link_gbps;
 }
 
 bool rs_endpoint_port_is_up(const struct rs_endpoint *endpoint)

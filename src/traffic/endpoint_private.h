@@ -52,6 +52,7 @@ struct rs_endpoint {
 	uint8_t port;
 	struct rs_gid gid;
 	bool infiniband;
+	double link_gbps;
 	uint32_t vendor_id;
 	struct rs_flow flow;
 	enum rs_end end;

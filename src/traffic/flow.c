@@ -1,12 +1,14 @@
 #include "traffic/flow.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <strings.h>
 #include <sys/param.h>
 
 #include "analysis/ceiling.h"
 #include "analysis/wire.h"
+#include "base/units.h"
 #include "endpoint_private.h"
 
 static const char *const op_names[RS_OPS] = { "write", "read", "send" };
@@ -115,6 +117,26 @@ double rs_flow_payload_share(const struct rs_flow *flow)
 		.mtu_bytes = (double)flow->mtu_bytes,
 		.extra_message_bytes = rs_extra_message_bytes(flow->op, flow->transport),
 	});
+}
+
+int64_t rs_flow_depth_for_link(const struct rs_flow *flow, double link_gbps)
+{
+	/* No NIC sends so many small messages in that time, and their queues take pinned memory. */
+	enum { MOST_FOR_ALL_QPS = 65536 };
+	/* Outlasts a host's usual stalls. The rounding below takes up to a ninth off. */
+	const double posted_s = 2.7e-3;
+	double bytes = rs_bytes_from_gbit(link_gbps * posted_s) * rs_flow_payload_share(flow);
+	int64_t depth = llround(fmin(bytes / (double)flow->size_bytes, MOST_FOR_ALL_QPS) /
+				(double)flow->qps);
+	int64_t unit = 1;
+
+	/* One list is posted while the other is sent. */
+	depth = MAX(link_gbps > 0 ? depth : RS_PERFTEST_DEPTH, 2 * MAX(flow->post_list, 1));
+	depth = MIN(depth, flow->depth);
+	/* A batch must divide the depth, so keep only its four highest bits. */
+	while (depth / unit >= 16)
+		unit *= 2;
+	return depth / unit * unit;
 }
 
 int64_t rs_flow_receive_depth(const struct rs_flow *flow)

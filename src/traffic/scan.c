@@ -78,6 +78,18 @@ static void describe_state(struct rs_port *port, const struct ibv_port_attr *att
 		 physical[attr->phys_state < RS_COUNT_OF(physical) ? attr->phys_state : 0]);
 }
 
+static double link_gbps(const struct ibv_port_attr *attr)
+{
+	/* Both fields have one bit set, and these are in the order of the bits. */
+	static const double lanes[] = { 1, 4, 8, 12, 2 };
+	static const double lane_gbps[] = { 2.5, 5, 10, 10, 14, 25, 50, 100 };
+
+	if (!attr->active_speed || !attr->active_width || attr->active_width >> RS_COUNT_OF(lanes))
+		return 0;
+	return lanes[__builtin_ctz(attr->active_width)] *
+	       lane_gbps[__builtin_ctz(attr->active_speed)];
+}
+
 static int add_ports(struct ibv_context *context, const struct ifaddrs *addresses,
 		     struct rs_queue *ports, struct rs_error *err)
 {
@@ -102,6 +114,7 @@ static int add_ports(struct ibv_context *context, const struct ifaddrs *addresse
 			port.lmc = attr.lmc;
 		}
 		describe_state(&port, &attr);
+		port.link_gbps = link_gbps(&attr);
 		add_gids(context, attr.gid_tbl_len, addresses, &port);
 		if (!rs_queue_push(ports, &port))
 			return rs_out_of_memory(err);

@@ -32,6 +32,32 @@ test_dips_that_perftest_averages_away_give_their_period() {
 	note "ib_write_bw, a row a second: $(awk '$1 == 65536 { printf "%s ", $4 }' theirs)"
 }
 
+# Leaves in $stalls how many rows saw one.
+run_through_stalls() { # status options...
+	rm -rf run
+	start_run -D 8 --fail-on-dips "${@:2}"
+	for _ in $(seq 100); do
+		kill -STOP "$run"
+		# A pause that starts no process, which would lengthen it.
+		read -rt 0.001 <>silent || true
+		kill -CONT "$run"
+		read -rt 0.05 <>silent || true
+	done
+	ends_with "$1"
+	stalls=$(awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == "stall_us") at = i; next }
+		$at >= 900' run/series.csv | wc -l)
+	note "$(jq -r '"depth \(.settings.depth)"' run/run.json): $stalls rows with a stall, $(jq .dip_count run/report.json) dips"
+}
+
+test_a_hundred_stalls_of_a_millisecond_draw_no_dip_at_the_default_depth() {
+	mkfifo silent
+	start_server
+	run_through_stalls 3 -t 128
+	run_through_stalls 0
+	[ "$stalls" -ge 90 ]
+	holds run/report.json '.dip_count == 0'
+}
+
 test_the_shortest_rows_are_true_too() {
 	start_server --no-counters
 	status 0 "${client[@]}" -t 4096 -D 5 --interval 100us --out run --json

@@ -208,6 +208,24 @@ test_roce_does_not_pair_with_infiniband() {
 	stop_server
 }
 
+test_without_t_the_depth_suits_the_link_and_each_device() {
+	NULLNIC_DEPTH=1000 start_server
+	flow usual -n 1
+	# 2.5 ms at 400G.
+	holds usual/run.json '.settings.depth == 1920'
+	mkdir -p sys/class/infiniband/null0/ports/1
+	echo '100 Gb/sec (4X EDR)' >sys/class/infiniband/null0/ports/1/rate
+	flow slower -n 1 -q 2 --sysfs sys
+	holds slower/run.json '.settings.depth == 240'
+	NULLNIC_DEPTH=4063 flow small -n 1 -s 4K -b
+	has err 'depth 3840 instead'
+	holds small/run.json '.settings.depth == 3840'
+	NULLNIC_DEPTH=4063 refused 1 'QP 1 of depth 4096' "${client[@]}" -t 4096
+	status 0 "${standin[@]}" -F 127.0.0.1 -p "$port" -n 1 --out perftest
+	holds perftest/run.json '.settings.depth == 128'
+	stop_server
+}
+
 test_the_server_can_be_read_only_after_the_nonce() {
 	NULLNIC_LOG=$PWD/far start_server
 	# On a fabric of its own, the client never sees the nonce.

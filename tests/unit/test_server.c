@@ -17,8 +17,8 @@ static struct rs_error err;
 
 static int load(const char *content)
 {
-	return rs_token_load(&(struct rs_token_options){ scratch_file("token", content).text },
-			     &err);
+	return rs_token_load(
+		&(struct rs_token_options){ .file = scratch_file("token", content).text }, &err);
 }
 
 static void a_token_is_the_same_however_it_was_saved(void **state)
@@ -50,7 +50,7 @@ static void what_is_no_token_is_refused_and_not_quoted(void **state)
 		assert_contains(err.cause, cases[i][1]);
 		assert_null(strstr(err.cause, "horse"));
 	}
-	assert_true(rs_token_load(&(struct rs_token_options){ "/dev/zero" }, &err) < 0);
+	assert_true(rs_token_load(&(struct rs_token_options){ .file = "/dev/zero" }, &err) < 0);
 	assert_contains(err.cause, "over 4096 bytes");
 }
 
@@ -123,9 +123,10 @@ static int open_scene(void **state)
 					&(struct rs_notifier){ keep_line, &scene }, &err) };
 	if (load(TOKEN) || rs_server_listen("127.0.0.1", 0, &scene.listener, &err))
 		return -1;
-	scene.lobby = rs_lobby_create(&(struct rs_lobby_config){ scene.listener.fd, 600 * RS_SECOND,
-								 scene.logbook, admit, &scene },
-				      &err);
+	scene.lobby =
+		rs_lobby_create(&(struct rs_lobby_config){ scene.listener.fd, 600 * RS_SECOND,
+							   scene.logbook, admit, &scene, false },
+				&err);
 	*state = &scene;
 	return 0;
 }

@@ -13,6 +13,7 @@
  *   NULLNIC_LMC=3              with this LID mask control
  *   NULLNIC_EXTENDED=1         offer thread domains, extended CQs and QPs, and ibv_wr_*
  *   NULLNIC_VENDOR=5348        the devices' vendor ID
+ *   NULLNIC_DEPTH=4063         refuse a deeper send queue, though the devices report more
  *   NULLNIC_LOG=FILE           append a JSON line for each address vector, change of a QP's
  *                              access flags, memory region and use of extended verbs
  *   NULLNIC_FABRIC=FILE        deliver to the QPs of all processes that name FILE (unset: to none)
@@ -53,7 +54,7 @@ struct settings {
 	double dip_period, dip_length, dip_share, latency;
 	/* Links count from here: after days of uptime, a double cannot add a small message. */
 	double origin;
-	int devices, ports, fail_status, lid, lmc, drop, swap, twice;
+	int devices, ports, fail_status, lid, lmc, drop, swap, twice, depth;
 	bool extended;
 	const char *down, *log, *fabric;
 };
