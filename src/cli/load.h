@@ -42,7 +42,7 @@ struct rs_load_config {
 	{ "threads", 0, RS_OPTION_INTEGER, LOAD_AT(session.flow.threads), "N", \
 	  "share the QPs among this many threads", 1, RS_MAX_THREADS, "1" }, \
 	{ "rx-depth", 'r', RS_OPTION_INTEGER, LOAD_AT(session.flow.receive_depth), "N", \
-	  "receives kept posted on each QP; without it, up to 4096", 1, RS_MAX_DEPTH, NULL }, \
+	  "receives kept posted on each QP; without it, suited to -t and -q", 1, RS_MAX_DEPTH, NULL }, \
 	{ "post-list", 'l', RS_OPTION_INTEGER, LOAD_AT(session.flow.post_list), "N", \
 	  "messages posted, and signalled, as one; without it, suited to -s", 1, RS_MAX_POST_LIST, NULL }, \
 	{ "reconnect", 0, RS_OPTION_FLAG, LOAD_AT(session.reconnect), \

@@ -144,8 +144,10 @@ int64_t rs_flow_receive_depth(const struct rs_flow *flow)
 	/* A third of a millisecond of 4 KiB messages at 400G; but many QPs must not pin gigabytes.
 	 */
 	enum { FOR_ONE = 4096, FOR_ALL = 65536 };
+	/* Without -t the receiver, too, outlasts a stall. */
+	int64_t depth = MAX(FOR_ONE, flow->auto_depth ? flow->depth : 0);
 
-	return flow->receive_depth ? flow->receive_depth : MIN(FOR_ONE, FOR_ALL / flow->qps);
+	return flow->receive_depth ? flow->receive_depth : MIN(depth, FOR_ALL / flow->qps);
 }
 
 uint64_t rs_flow_buffer_bytes(const struct rs_flow *flow)

@@ -219,7 +219,7 @@ test_each_direction_is_judged_by_the_gaps_of_its_own_sender() {
 
 test_a_pause_of_either_end_is_marked() {
 	start_server
-	start_run -c UD -b -s 4K --interval 10ms
+	start_run -c UD -b -s 4K -t 128 --interval 10ms
 	pause 1.5 "$run"
 	more_rows 250
 	pause 1.5 "$(pgrep -n -P "$server")"

@@ -12,7 +12,8 @@ static void the_default_depth_is_2_to_3_ms_of_work_in_whole_batches(void **state
 		struct rs_flow flow = { .size_bytes = llround(exp2(uniform(&random, 1, 26))),
 					.qps = llround(exp2(uniform(&random, 0, 10))),
 					.mtu_bytes = 4096,
-					.depth = RS_MAX_DEPTH };
+					.depth = RS_MAX_DEPTH,
+					.auto_depth = true };
 
 		flow.depth = rs_flow_depth_for_link(&flow, link_gbps);
 		work_ms = (double)(flow.depth * flow.qps * flow.size_bytes) * 8 /
@@ -25,6 +26,7 @@ static void the_default_depth_is_2_to_3_ms_of_work_in_whole_batches(void **state
 		if (flow.depth == RS_MAX_DEPTH || flow.depth * flow.qps > 57000)
 			continue;
 		assert_true(work_ms >= 2);
+		assert_true(rs_flow_receive_depth(&flow) >= flow.depth);
 		within_limits++;
 	}
 	assert_true(within_limits > 10000);

@@ -129,6 +129,9 @@ int ibv_destroy_qp(struct ibv_qp *base)
 	struct qp *qp = (struct qp *)base;
 
 	close_qp(qp, now());
+	/* What was posted is never sent, so the process's next run does not queue behind it. */
+	if (qp->retired != qp->posted)
+		qp->device->free_at = 0;
 	forget_sends(qp);
 	forget_receives(qp);
 	release_slot(qp->slot);
