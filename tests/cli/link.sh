@@ -334,7 +334,7 @@ send() { # message of under 256 bytes
 }
 
 test_the_server_refuses_by_name_and_stays_up() {
-	start_server
+	start_server --no-token
 	exec 3<>"/dev/tcp/127.0.0.1/$port"
 	send '{"type":"hello","version":1,"later":true}'
 	send '{"type":"dance"}'
