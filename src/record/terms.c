@@ -226,6 +226,7 @@ json_t *rs_describe_options(const struct rs_session_config *config)
 		 remote->device && remote->port != RS_ANY
 			 ? rs_path("%s/%d", remote->device, (int)remote->port).text
 			 : remote->device);
+	set_unless_zero(options, "depth", config->flow.auto_depth ? 0 : config->flow.depth);
 	set_unless_any(options, "tos", config->flow.tos);
 	set_unless_zero(options, "dlid", config->dlid);
 	set_text(options, "dlid", config->flow.path == RS_ALL_PATHS ? "all" : NULL);

@@ -39,7 +39,7 @@ static const struct setting {
 	{ "-b", "settings", "both_ways", NULL, RUN },
 	{ "-s", "settings", "size_bytes", "65536", LOADS },
 	{ "-q", "settings", "qps", "1", LOADS },
-	{ "-t", "settings", "depth", "128", LOADS },
+	{ "-t", "options", "depth", NULL, LOADS },
 	{ "-r", "settings", "receive_depth", NULL, RUN },
 	{ "-l", "settings", "post_list", NULL, RUN },
 	{ "--threads", "settings", "threads", NULL, RUN },
