@@ -35,8 +35,7 @@ struct rs_server_config {
 	bool no_counters;
 	bool once;	     /* Return after one client command, and fail if it did. */
 	bool wait_for_ports; /* Listen even if no port is up yet. */
-	/* As perftest does: one client that lacks the token may load one port, and learns no more.
-	 */
+	/* As in perftest, one client without the token may load one port. It learns no more. */
 	bool load_without_token;
 	struct rs_caps caps;
 	int64_t patience_ns; /* With a client that stalls; 0 for RS_CLIENT_SILENCE_NS. */
@@ -45,9 +44,9 @@ struct rs_server_config {
 };
 
 /*
- * Clients must have the process's token, if it has one. Returns when told to stop, or if it cannot
- * listen. It forks, so the process must have no other thread; the clients' processes never return
- * from it.
+ * After rs_token_load(); it makes a token if there is none. Returns when told to stop, or if it
+ * cannot listen. It forks, so the process must have no other thread; the clients' processes never
+ * return from it.
  */
 int rs_serve(const struct rs_server_config *config, struct rs_error *err);
 

@@ -19,8 +19,7 @@ struct rs_tcp_name {
 struct rs_tcp_name rs_tcp_own_name(int fd);
 struct rs_tcp_name rs_tcp_peer_name(int fd);
 
-/* The first address of @interface that is not link-local; IPv4 comes first. False if it has none.
- */
+/* Its first address that is not link-local; IPv4 comes first. False if it has none. */
 bool rs_tcp_interface_address(const char *interface, struct in6_addr *address);
 
 #endif

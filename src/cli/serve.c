@@ -100,11 +100,6 @@ int rs_command_serve(int argc, char **argv, struct rs_error *err)
 		return -err->code;
 	config->load_without_token =
 		arguments.as_perftest && !request.token.none && !rs_token_is_required();
-	if (rs_token_ensure(err)) {
-		if (!config->load_without_token)
-			return -err->code;
-		rs_notify(&config->notifier, "%s", err->cause);
-	}
 	config->filter.device = rs_device_unless_all(config->filter.device);
 	config->stop = rs_catch_stop_signals();
 	return rs_serve(config, err);

@@ -169,12 +169,30 @@ int rs_server_listen(const char *bind, int64_t tcp_port, struct rs_listener *lis
 	return 0;
 }
 
+static int ensure_token(const struct rs_server_config *config, struct rs_error *err)
+{
+	int ret = rs_token_ensure(err);
+
+	if (!ret || !config->load_without_token)
+		return ret;
+	rs_notify(&config->notifier, "%s", err->cause);
+	return 0;
+}
+
+static const char *who_is_served(const struct rs_server_config *config)
+{
+	if (config->load_without_token)
+		return "a client without the token gets the load, but no facts, QoS or counters";
+	return rs_token_is_set() ? "clients need the token"
+				 : "there is no token: anyone who reaches that port is served";
+}
+
 static int start(struct server *server, struct rs_error *err)
 {
 	const struct rs_server_config *config = &server->config;
 	char names[768];
 
-	if (check_ports(config, names, sizeof(names), err) ||
+	if (check_ports(config, names, sizeof(names), err) || ensure_token(config, err) ||
 	    (!config->listener &&
 	     rs_server_listen(config->bind, config->tcp_port, &server->listener, err)))
 		return -err->code;
@@ -191,12 +209,7 @@ static int start(struct server *server, struct rs_error *err)
 		return -err->code;
 	rs_notify(&config->notifier, "listening on TCP port %u for %s", server->listener.port,
 		  names);
-	rs_notify(&config->notifier, "%s",
-		  config->load_without_token ? "a client without the token gets the load, but no "
-					       "facts, QoS or counters of this host"
-		  : rs_token_is_set()
-			  ? "clients need the token"
-			  : "there is no token: anyone who reaches that port is served");
+	rs_notify(&config->notifier, "%s", who_is_served(config));
 	rs_token_say_how_to_copy(&config->notifier);
 	rs_token_warn(&config->notifier);
 	return 0;

@@ -50,8 +50,7 @@ static json_t *get_challenge(const struct rs_fleet_config *config, struct rs_cha
 			    rs_json_get_text(answer, "proof")))
 		return answer;
 	json_decref(answer);
-	/* Empty, since it may be no rank 0 of ours. If it is, it can then say why a rank is
-	 * missing. */
+	/* So that rank 0 can say why a rank is missing. Empty, since it may not be ours. */
 	rs_channel_send(channel, json_pack("{ss}", "type", "join"), err);
 	rs_fail(err, EREMOTEIO, RS_SAME_TOKEN, "rank 0 lacks this rank's token");
 	return NULL;
@@ -107,14 +106,13 @@ int rs_knock(const struct rs_fleet_config *config, json_t *details, struct rs_ch
 {
 	const struct rs_launch *launch = &config->launch;
 	int64_t deadline_ns = rs_now_ns() + config->wait_ns, pause_ns = FIRST_PAUSE_NS;
+	const char *own_address = launch->bind[0] ? launch->bind : RS_LOOPBACK;
 	size_t names = launch->rank ? launch->leader_count : 1;
 
 	for (size_t tries = 1;; tries++) {
 		int ret;
 
-		*found_at = launch->rank      ? launch->leader[(tries - 1) % names]
-			    : launch->bind[0] ? launch->bind
-					      : RS_LOOPBACK;
+		*found_at = launch->rank ? launch->leader[(tries - 1) % names] : own_address;
 		ret = try_at(config, *found_at, details, channel, err);
 		if (!ret)
 			return 0;
@@ -130,8 +128,7 @@ int rs_knock(const struct rs_fleet_config *config, json_t *details, struct rs_ch
 		       err->code == EREMOTEIO || err->code == EALREADY
 			       ? err->remedy
 			       : "see what rank 0 said; name its host, or its --bind address, with "
-				 "--leader, and let the "
-				 "--leader-port through any firewall",
+				 "--leader, and let the --leader-port through any firewall",
 		       "rank %zu on %s cannot join rank 0 at %s, TCP port %d: %s", launch->rank,
 		       launch->host, *found_at, (int)launch->tcp_port, err->cause);
 }

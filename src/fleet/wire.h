@@ -28,9 +28,8 @@ static inline json_t *rs_fleet_proof(const char *side, const char *job, const ch
 }
 
 #define RS_SAME_TOKEN                                                                              \
-	"ranks that share no home folder need one token: before the launcher, "                    \
-	"export " RS_TOKEN_VARIABLE                                                                \
-	"=$(head -c 24 /dev/urandom | base64), which mpirun passes on with -x " RS_TOKEN_VARIABLE  \
-	"; or give each the same --token-file"
+	"ranks that share no home folder need one token: before the launcher, export "             \
+	"ROCESCOPE_TOKEN=$(head -c 24 /dev/urandom | base64), which mpirun passes on with -x "     \
+	"ROCESCOPE_TOKEN; or give each the same --token-file"
 
 #endif

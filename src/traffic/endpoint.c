@@ -204,8 +204,7 @@ static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct 
 	return endpoint;
 }
 
-/* By trying, since a device's max_qp_wr holds only for its smallest requests, and memlock counts
- * too. */
+/* By trying: max_qp_wr holds only for the smallest requests, and locked memory counts too. */
 struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs_gid *gid,
 				     const struct rs_flow *flow, enum rs_end end,
 				     struct rs_error *err)

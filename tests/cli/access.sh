@@ -107,6 +107,7 @@ test_the_line_that_either_end_prints_copies_the_token() {
 test_no_token_is_the_way_out_and_a_token_that_cannot_be_made_is_not() {
 	XDG_CONFIG_HOME=/dev/null refused 1 'cannot make a token in /dev/null/rocescope/token' \
 		"${standin[@]}" serve --bind 127.0.0.1 -p 0
+	NULLNIC_PORTS=0 status 2 "${standin[@]}"
 	refused 2 'does not go with' "${standin[@]}" serve --bind 127.0.0.1 -p 0 --no-token --token-file x
 	start_server --no-token
 	has server.log 'anyone who reaches that port is served'
@@ -158,7 +159,7 @@ test_a_perftest_server_gives_a_stranger_the_load_and_no_more() {
 
 test_a_perftest_server_takes_one_stranger_and_none_if_it_was_given_a_token() {
 	XDG_CONFIG_HOME=/dev/null start_perftest_server
-	set_up
+	set_up '"qps":1'
 	refused 1 'it has a client already' "${standin[@]}" -F "${to[@]}"
 	say '{"type":"stop"}'
 	wait "$server"

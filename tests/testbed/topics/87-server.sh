@@ -86,6 +86,7 @@ a_false_address() {
 	serve_again serve-open.log
 }
 
+# shellcheck disable=SC2031 # It runs in the mock's subshell.
 ask_for_data() { # keys
 	compose_setup "$1"
 	dial
