@@ -233,6 +233,13 @@ static bool is_caseless(const char *label, const char *start, const char *end, b
 	return !strpbrk(label, "abcdefghijklmnopqrstuvwxyz") && end - start > 2;
 }
 
+/* perftest's "BW average[MB/sec]" and iperf's "MBytes/sec" count in powers of 1024. */
+static bool is_binary_by_origin(const char *label, const char *unit)
+{
+	return strncmp(unit + 1, "Bytes/sec", strlen("Bytes/sec")) == 0 ||
+	       (strncmp(label, "BW", 2) == 0 && strcmp(unit, "MB/sec]") == 0);
+}
+
 /* Sets @end past the unit that starts at @start, if one does. */
 static struct rs_data_unit data_unit_at(const char *label, const char *start, const char **end)
 {
@@ -247,7 +254,8 @@ static struct rs_data_unit data_unit_at(const char *label, const char *start, co
 		at += match(at, prefixes[i]);
 		binary = at == start + 1 && tolower(*at) == 'i';
 		if (at > start)
-			unit.bits = pow(binary ? 1024 : 1000, (double)i + 1);
+			unit.bits = pow(binary || is_binary_by_origin(label, start) ? 1024 : 1000,
+					(double)i + 1);
 		at += binary;
 	}
 	/* "Mi B/s" is a unit torn apart; "t_bytes" may not be. */
