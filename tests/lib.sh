@@ -86,6 +86,10 @@ has_rows() { # folder count
 	[ "$(wc -l <"$1/series.csv")" -gt "$2" ]
 }
 
+is_gone() { # pid
+	! grep -q '^State:.[^Z]' "/proc/$1/status"
+}
+
 stop_jobs() {
 	local job
 	for job in $(jobs -p); do

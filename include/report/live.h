@@ -13,7 +13,7 @@ enum rs_bare_unit { RS_NOT_BARE, RS_BARE_GBPS, RS_BARE_MIBPS, RS_BARE_MPPS };
 
 double rs_in_bare_unit(enum rs_bare_unit unit, double gbps, int64_t size_bytes);
 
-/* @duration_ns is 0 for a run without an end. NULL when memory runs out. */
+/* @out must never wait. @duration_ns is 0 for a run without an end. NULL when memory runs out. */
 struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated);
 /* For one of several on the same output: plain lines, even on a terminal, each with @name. */
 void rs_live_set_name(struct rs_live *live, const char *name);

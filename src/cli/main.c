@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "commands.h"
 #include "flags.h"
+#include "output.h"
 #include "run.h"
 #include "typo.h"
 
@@ -137,8 +138,8 @@ static int dispatch(int argc, char **argv, struct rs_error *err)
 
 int main(int argc, char **argv)
 {
-	struct rs_error err = { 0 };
-	int ret;
+	struct rs_error err = { 0 }, later;
+	int ret = rs_output_open(&err);
 
 	/* For the sparkline only. Numbers are read and written the same in every locale. */
 	setlocale(LC_CTYPE, "");
@@ -146,11 +147,12 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, SIG_IGN);
 	/* Left ignored by whatever started us, it would hide how and when our children end. */
 	signal(SIGCHLD, SIG_DFL);
-	ret = dispatch(argc, argv, &err);
-	/* EIO is a terminal that has hung up, which is one of the ways to end a run. */
-	if (fflush(stdout) != 0 && !ret && errno != EIO)
-		ret = rs_fail(&err, errno, "check where it is sent",
-			      "cannot write to standard output: %s", strerror(errno));
+	if (!ret)
+		ret = dispatch(argc, argv, &err);
+	if (rs_output_finish(&later) && (!ret || err.gate_crossed)) {
+		err = later;
+		ret = -err.code;
+	}
 	if (!ret)
 		return EXIT_DONE;
 	if (err.cause[0])

@@ -6,6 +6,7 @@
 
 #include "extras.h"
 #include "load.h"
+#include "output.h"
 #include "record/format.h"
 #include "report/live.h"
 #include "report/metrics.h"
@@ -65,7 +66,7 @@ static int record(const struct run_config *config, bool *recorded, struct rs_err
 	if (!live)
 		return rs_out_of_memory(err);
 	if (config->line_ns)
-		rs_live_set_lines(live, load->json ? stderr : stdout, config->line_ns,
+		rs_live_set_lines(live, load->json ? stderr : rs_output_progress(), config->line_ns,
 				  rs_extras_unit(&config->extras));
 	watcher = rs_live_watcher(live);
 	if (config->prometheus)

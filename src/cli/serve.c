@@ -1,6 +1,3 @@
-#include <poll.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "commands.h"
 #include "control/protocol.h"
@@ -18,7 +15,6 @@ struct request {
 #define MOST_BYTES (INT64_C(1) << 50)
 
 enum { MOST_CLIENTS = 65536, MOST_QPS = 1 << 24, MOST_THREADS = 65536 };
-enum { LOG_PATIENCE_MS = 50 };
 
 static const struct rs_option options[] = {
 	{ "port", 'p', RS_OPTION_INTEGER, AT(tcp_port), "N", "TCP port; 0 takes any that is free",
@@ -74,12 +70,8 @@ static const struct rs_syntax syntax = {
 
 static void log_line(void *context, const char *text)
 {
-	struct pollfd log = { .fd = STDERR_FILENO, .events = POLLOUT };
-
 	(void)context;
-	/* A log that nobody reads must not stop the server. */
-	if (poll(&log, 1, LOG_PATIENCE_MS) != 0)
-		fprintf(stderr, "%.19sZ %s\n", rs_format_utc(rs_utc_now_ns()).text, text);
+	fprintf(stderr, "%.19sZ %s\n", rs_format_utc(rs_utc_now_ns()).text, text);
 }
 
 int rs_command_serve(int argc, char **argv, struct rs_error *err)

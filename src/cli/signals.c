@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "commands.h"
+#include "output.h"
 
 static volatile sig_atomic_t stop;
 
@@ -32,6 +33,7 @@ const volatile sig_atomic_t *rs_catch_stop_signals(void)
 		sigaction(SIGHUP, &action, NULL);
 	/* A reader that has gone must not end the recording. */
 	signal(SIGPIPE, SIG_IGN);
+	rs_output_begin_recording(&stop);
 	return &stop;
 }
 

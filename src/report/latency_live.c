@@ -1,4 +1,3 @@
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -9,12 +8,6 @@ enum { DEFAULT_COLUMNS = 80 };
 
 #define REDRAW_NS (100 * RS_MS)
 #define CLEAR_LINE "\r\033[K"
-
-/* A paused terminal or a full pipe must not hold up the recording, so it loses the line. */
-static bool has_room(FILE *out)
-{
-	return poll(&(struct pollfd){ .fd = fileno(out), .events = POLLOUT }, 1, 0) > 0;
-}
 
 static struct rs_line describe(const struct rs_latency_progress *progress)
 {
@@ -47,7 +40,7 @@ static void show(void *context, const struct rs_latency_progress *progress)
 		live->next_ns = live->pinging ? 2 * REDRAW_NS : step_ns;
 	live->bytes = progress->bytes;
 	live->pinging = true;
-	if (progress->time_ns < live->next_ns || !has_room(live->out))
+	if (progress->time_ns < live->next_ns)
 		return;
 	live->next_ns = (progress->time_ns / step_ns + 1) * step_ns;
 	if (!live->terminal) {
@@ -67,8 +60,6 @@ static void say(void *context, const char *text)
 {
 	struct rs_latency_live *live = context;
 
-	if (live->pinging && !has_room(live->out))
-		return;
 	rs_latency_live_end(live);
 	fprintf(live->out, "rocescope: %s\n", text);
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <langinfo.h>
 #include <math.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -91,14 +90,6 @@ double rs_in_bare_unit(enum rs_bare_unit unit, double gbps, int64_t size_bytes)
 	return unit == RS_BARE_MPPS ? rs_bytes_from_gbit(gbps) / (double)size_bytes / 1e6 : gbps;
 }
 
-/* A paused terminal or a full pipe must not hold up the recording, so it loses the line. */
-static bool can_write(FILE *out)
-{
-	struct pollfd wanted = { .fd = fileno(out), .events = POLLOUT };
-
-	return poll(&wanted, 1, 0) > 0;
-}
-
 /* NAN if none of the rows was measured. */
 static double mean_gbps(const struct rs_live *live, enum rs_way way)
 {
@@ -139,8 +130,6 @@ static void print_line(const struct rs_live *live, int64_t now_ns)
 	int64_t utc_ns = live->tally.watching ? live->origin_utc_ns + now_ns : rs_utc_now_ns();
 	char figures[192] = "";
 
-	if (!can_write(live->out))
-		return;
 	add_figures(live, figures, sizeof(figures));
 	if (live->unit)
 		fprintf(live->out, "%f\n",
@@ -202,7 +191,7 @@ static void draw(struct rs_live *live, int64_t now_ns)
 	char line[512] = "";
 	size_t columns;
 
-	if (rs_now_ns() < live->next_draw_ns || !can_write(live->out))
+	if (rs_now_ns() < live->next_draw_ns)
 		return;
 	live->next_draw_ns = rs_now_ns() + REDRAW_NS;
 	ioctl(fileno(live->out), TIOCGWINSZ, &window);
@@ -291,9 +280,6 @@ static void on_notice(void *context, const char *text)
 {
 	struct rs_live *live = context;
 
-	/* Before the first row nothing can be held up, and these say what will be loaded. */
-	if (live->tally.rows && !can_write(live->notices))
-		return;
 	fprintf(live->notices, "%srocescope: %s%s\n", live->drawn ? CLEAR_LINE : "", live->name,
 		text);
 	live->drawn = false;
