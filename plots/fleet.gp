@@ -14,7 +14,7 @@ if (exists('ARG0')) {
 if (format eq 'png') { set terminal pngcairo noenhanced size 1600,height font 'Sans,11' }
 if (format eq 'svg') { set terminal svg noenhanced size 1600,height dynamic font 'sans-serif,15' background 'white' }
 if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16,height / 100.0 font 'Sans,11' fontscale 0.72 linewidth 1.5 }
-set output (folder[1:1] eq '/' ? '' : './').folder.picture
+if (!exists('piped')) { set output (folder[1:1] eq '/' ? '' : './').folder.picture }
 family = format eq 'svg' ? 'sans-serif' : 'Sans'
 scaled(size) = format eq 'svg' ? size * 4 / 3 : size
 points(size) = sprintf('%s,%d', family, scaled(size))

@@ -26,9 +26,14 @@ int rs_open_temporary(void);
 
 bool rs_exists(const char *path);
 bool rs_is_folder(const char *path);
+/* Or folder, under any names. */
+bool rs_is_same_file(const char *a, const char *b);
 
 /* Makes the parents too. A folder that is already there is fine. */
 int rs_make_folder(const char *path, struct rs_error *err);
+
+/* For reading. Refuses anything else, since a pipe or a device may never end. */
+FILE *rs_open_regular(const char *path, struct rs_error *err);
 
 /* Reads a one-line file such as sysfs holds, without the newline. False if it cannot be read. */
 bool rs_read_line(const char *path, char *out, size_t size);
@@ -38,5 +43,11 @@ int rs_write_failed(struct rs_error *err, int code, const char *path);
 /* Readers of @path see the old content or all that @write put out, never a part. */
 int rs_replace_file(const char *path, void (*write)(FILE *out, const void *context),
 		    const void *context, struct rs_error *err);
+/*
+ * The same, and takes room on the disk for a later version that is @growth_bytes longer, where the
+ * file system can. That room is given back if an rs_replace_file() of @path finds the disk full.
+ */
+int rs_replace_file_with_room(const char *path, void (*write)(FILE *out, const void *context),
+			      const void *context, off_t growth_bytes, struct rs_error *err);
 
 #endif

@@ -33,6 +33,14 @@ static inline double rs_json_get_figure(const json_t *object, const char *key)
 const char *rs_json_get_word(const json_t *object, const char *key, const char *otherwise);
 
 void rs_json_print(FILE *out, const json_t *value);
+
+/* Gives a new value for @index 0, 1, 2... in turn, and NULL after the last. */
+typedef json_t *rs_json_item(const void *list, size_t index);
+/* Prints @value as if its empty list "rows" held @rows, which need not fit in memory. */
+void rs_json_print_with_rows(FILE *out, const json_t *value, rs_json_item *row_at,
+			     const void *rows);
+
+/* A run.json whose status is "running" keeps room on the disk for its last version. */
 int rs_json_save(const char *path, const json_t *value, struct rs_error *err);
 /* A whole number, or as rs_json_number() where it is none or too large for one. */
 json_t *rs_json_count(double value);

@@ -24,8 +24,9 @@ static inline bool rs_is_qos_change(const struct rs_logged_event *event)
 
 /*
  * Adds the first changes of QoS and of a port's state in @window to @events, a queue of the above.
- * They only annotate the series, so a file that is absent or damaged gives what it can.
+ * A file that is absent gives none, and lines that are damaged are passed over.
  */
-void rs_read_events(const char *path, struct rs_window window, struct rs_queue *events);
+int rs_read_events(const char *path, struct rs_window window, struct rs_queue *events,
+		   struct rs_error *err);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "analysis/conditions.h"
 #include "import/events.h"
+#include "import/json_file.h"
 #include "import/series.h"
 
 struct rs_run {
@@ -18,6 +19,7 @@ struct rs_run {
 	int64_t start_utc_ns;
 	struct rs_queue events; /* Of struct rs_logged_event. */
 	struct rs_conditions conditions;
+	struct rs_stored_rows perftest_rows; /* Left out of `about`. */
 };
 
 /* A file that must be converted leaves its run in @folder; with NULL, it leaves nothing. */

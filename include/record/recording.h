@@ -23,7 +23,7 @@ bool rs_is_watch(const json_t *about);
 /* The operation, transport and directions in run.json's @settings; an RC WRITE if it has none. */
 struct rs_flow rs_flow_kind_in(const json_t *settings);
 
-/* Fails if @folder holds a run, or a part of one. It need not exist. */
+/* Fails if @folder holds a run, a part of one, or a file that a run would overwrite. */
 int rs_check_folder_is_free(const char *folder, struct rs_error *err);
 
 /*

@@ -17,7 +17,10 @@ struct rs_picture {
 int rs_dashboard_write(const struct rs_report *report, const struct rs_picture *picture,
 		       struct rs_error *err);
 
-/* Runs that script. Fails with ENOENT if there is no gnuplot. */
+/* Runs that script, for 30 s at most. Fails with ENOENT if there is no gnuplot. */
 int rs_dashboard_draw(const struct rs_picture *picture, struct rs_error *err);
+/* The same beside a new report. Without gnuplot it warns, and succeeds: the script is there. */
+int rs_draw_or_warn(const struct rs_picture *picture, const struct rs_notifier *notifier,
+		    struct rs_error *err);
 
 #endif

@@ -19,9 +19,9 @@ struct rs_metrics *rs_metrics_open(const char *path, struct rs_error *err);
 int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_watcher *watcher, struct rs_error *err);
 
 /*
- * After the recordings are closed: writes that they have ended, and frees. A file that could not
- * be written costs a notice, never the run. Accepts NULL.
+ * After the recordings are closed: writes that they have ended, and frees. Fails if that write
+ * does; an earlier one costs only a notice. Accepts NULL.
  */
-void rs_metrics_close(struct rs_metrics *metrics, const struct rs_notifier *notifier);
+int rs_metrics_close(struct rs_metrics *metrics, struct rs_error *err);
 
 #endif

@@ -20,7 +20,8 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 void rs_report_close(struct rs_report *report);
 
 void rs_report_print(FILE *out, const struct rs_report *report);
-/* A new object. */
+void rs_report_print_json(FILE *out, const struct rs_report *report);
+/* A new object, without the rows of a perftest log. */
 json_t *rs_report_to_json(const struct rs_report *report);
 
 /* Writes report.json, report.txt and dips.csv. */

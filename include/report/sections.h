@@ -7,8 +7,8 @@
 /* @capture is a "capture" of run.json: the run's own, or the far host's. */
 void rs_print_capture(FILE *out, const json_t *capture);
 
-/* @log is run.json's "perftest". */
-void rs_print_perftest(FILE *out, const json_t *log);
+/* @log is run.json's "perftest". If its list of rows is empty, they come from @stored. */
+void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const void *stored);
 
 /* Which priority the bytes used at each end, and what covers it. A new object, or NULL. */
 json_t *rs_priorities_used(const struct rs_report *report);

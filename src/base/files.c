@@ -70,6 +70,14 @@ bool rs_is_folder(const char *path)
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool rs_is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 int rs_make_folder(const char *path, struct rs_error *err)
 {
 	struct rs_path parent = rs_path("%s/", path);
@@ -81,6 +89,19 @@ int rs_make_folder(const char *path, struct rs_error *err)
 		*slash = '/';
 	}
 	return rs_is_folder(path) ? 0 : rs_write_failed(err, ENOTDIR, path);
+}
+
+FILE *rs_open_regular(const char *path, struct rs_error *err)
+{
+	struct stat status;
+	/* Checked before opening, because opening a pipe waits for its writer. */
+	bool is_other = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+	FILE *file = is_other ? NULL : fopen(path, "re");
+
+	if (!file)
+		rs_refuse(err, "check the path and its permissions", "cannot read %s: %s", path,
+			  is_other ? "it is not a regular file" : strerror(errno));
+	return file;
 }
 
 bool rs_read_line(const char *path, char *out, size_t size)
@@ -96,11 +117,16 @@ bool rs_read_line(const char *path, char *out, size_t size)
 	return length > 0;
 }
 
+static bool is_full(int code)
+{
+	return code == ENOSPC || code == EDQUOT;
+}
+
 int rs_write_failed(struct rs_error *err, int code, const char *path)
 {
 	const char *remedy = "give --out a folder that you can write to";
 
-	if (code == ENOSPC || code == EDQUOT)
+	if (is_full(code))
 		remedy = "the disk is full: free some space, give --out a folder on another disk, "
 			 "or record fewer rows with a longer --interval";
 	else if (code == EFBIG)
@@ -109,8 +135,8 @@ int rs_write_failed(struct rs_error *err, int code, const char *path)
 	return rs_fail(err, code, remedy, "cannot write %s: %s", path, strerror(code));
 }
 
-int rs_replace_file(const char *path, void (*write)(FILE *out, const void *context),
-		    const void *context, struct rs_error *err)
+int rs_replace_file_with_room(const char *path, void (*write)(FILE *out, const void *context),
+			      const void *context, off_t growth_bytes, struct rs_error *err)
 {
 	struct rs_path draft = rs_path("%s.%d.part", path, getpid());
 	FILE *out = fopen(draft.text, "wxe");
@@ -121,6 +147,10 @@ int rs_replace_file(const char *path, void (*write)(FILE *out, const void *conte
 	write(out, context);
 	if (fflush(out) != 0 || ferror(out) || fdatasync(fileno(out)) != 0)
 		code = errno;
+	if (!code && growth_bytes &&
+	    fallocate(fileno(out), FALLOC_FL_KEEP_SIZE, 0, 2 * ftello(out) + growth_bytes) != 0 &&
+	    is_full(errno))
+		code = errno;
 	if (fclose(out) != 0 && !code)
 		code = errno;
 	if (!code && rename(draft.text, path) != 0)
@@ -129,4 +159,17 @@ int rs_replace_file(const char *path, void (*write)(FILE *out, const void *conte
 		return 0;
 	unlink(draft.text);
 	return rs_write_failed(err, code, path);
+}
+
+int rs_replace_file(const char *path, void (*write)(FILE *out, const void *context),
+		    const void *context, struct rs_error *err)
+{
+	int ret = rs_replace_file_with_room(path, write, context, 0, err);
+	struct stat old;
+
+	/* Cutting a file to its own size frees the blocks past its end. */
+	if (is_full(-ret) && lstat(path, &old) == 0 && S_ISREG(old.st_mode) &&
+	    truncate(path, old.st_size) == 0)
+		ret = rs_replace_file_with_room(path, write, context, 0, err);
+	return ret;
 }

@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -8,7 +9,14 @@
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:%-"
 
+/* Twelve digits keep microseconds through a week, and hide binary rounding. */
+#define LAYOUT (JSON_INDENT(2) | JSON_REAL_PRECISION(12))
+#define EMPTY_ROWS "\"rows\": []"
+
 enum { LONGEST_WORD = 127 };
+/* What a run.json gains at the end: the outcome and the counters' sources, and a part for each QP.
+ */
+enum { OUTCOME_BYTES = 16384, OUTCOME_BYTES_PER_QP = 96 };
 
 json_t *rs_json_number(double value)
 {
@@ -40,9 +48,45 @@ const char *rs_json_get_word(const json_t *object, const char *key, const char *
 
 void rs_json_print(FILE *out, const json_t *value)
 {
-	/* Twelve digits keep microseconds through a week, and hide binary rounding. */
-	json_dumpf(value, out, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+	json_dumpf(value, out, LAYOUT);
 	fputc('\n', out);
+}
+
+static void print_indented(FILE *out, const json_t *value, int indent)
+{
+	char *text = json_dumps(value, LAYOUT), *rest = text;
+
+	for (const char *line; (line = strsep(&rest, "\n"));)
+		fprintf(out, "\n%*s%s", indent, "", line);
+	free(text);
+}
+
+void rs_json_print_with_rows(FILE *out, const json_t *value, rs_json_item *row_at, const void *rows)
+{
+	json_t *row = row_at(rows, 0);
+	char *text = row ? json_dumps(value, LAYOUT) : NULL;
+	/* It cannot stand inside a string, where the quotation marks would be escaped. */
+	const char *key = text ? strstr(text, EMPTY_ROWS) : NULL;
+
+	if (key) {
+		const char *bracket = strchr(key, ']');
+		int indent = 0;
+
+		while (key[-1 - indent] == ' ')
+			indent++;
+		fwrite(text, 1, (size_t)(bracket - text), out);
+		for (size_t next = 1; row; next++) {
+			print_indented(out, row, indent + 2);
+			json_decref(row);
+			row = row_at(rows, next);
+			fputs(row ? "," : "\n", out);
+		}
+		fprintf(out, "%*s%s\n", indent, "", bracket);
+	} else {
+		rs_json_print(out, value);
+	}
+	json_decref(row);
+	free(text);
 }
 
 static void write_json(FILE *out, const void *value)
@@ -52,7 +96,15 @@ static void write_json(FILE *out, const void *value)
 
 int rs_json_save(const char *path, const json_t *value, struct rs_error *err)
 {
-	return value ? rs_replace_file(path, write_json, value, err) : rs_out_of_memory(err);
+	off_t qps = json_integer_value(json_object_get(json_object_get(value, "settings"), "qps"));
+
+	if (!value)
+		return rs_out_of_memory(err);
+	if (!json_object_get(value, "format_version") ||
+	    strcmp(rs_json_get_text(value, "status"), "running") != 0)
+		return rs_replace_file(path, write_json, value, err);
+	return rs_replace_file_with_room(path, write_json, value,
+					 OUTCOME_BYTES + qps * OUTCOME_BYTES_PER_QP, err);
 }
 
 json_t *rs_json_count(double value)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/json.h"
@@ -213,7 +214,10 @@ static int write_tables(struct conversion *job, struct rs_replay *replay, struct
 	ret = write_packets(job, out, replay, err);
 	if (!ret && (fflush(out) != 0 || ferror(out)))
 		ret = rs_write_failed(err, errno, path.text);
-	fclose(out);
+	if (fclose(out) != 0 && !ret)
+		ret = rs_write_failed(err, errno, path.text);
+	if (ret)
+		unlink(path.text);
 	return ret;
 }
 

@@ -173,8 +173,7 @@ static void describe_files(json_t *json, const struct rs_capture *capture)
 	const struct rs_saver *saver = &capture->saver;
 
 	if (saver->failure.code)
-		rs_notify(capture->notifier, "the capture's files are incomplete: %s; %s",
-			  saver->failure.cause, saver->failure.remedy);
+		json_object_set_new(json, "save_failure", rs_json_text(saver->failure.cause));
 	else if (saver->folder)
 		json_object_set_new(json, "saved",
 				    json_pack("{ss sI sb}", "file", RS_HEADERS_FILE, "packets",

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "base/files.h"
 #include "compare.h"
@@ -31,23 +30,18 @@ static const struct rs_syntax syntax = {
 	options,
 };
 
-static bool is_same_folder(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 /* A run's folder takes only the report that its own run did not live to write. */
 static int check_out(const char *path, const struct analyze_config *config, struct rs_error *err)
 {
 	const char *folder = config->folder;
 	bool whole = config->read.from_ns < 0 && config->read.to_ns < 0;
 
+	if (folder && rs_is_same_file(path, rs_path("%s/" RS_DIPS_FILE, folder).text))
+		return rs_fail(err, EEXIST, "give --out another folder",
+			       "%s would be overwritten by its own results", path);
 	if (!folder || !rs_exists(rs_path("%s/" RS_RUN_FILE, folder).text))
 		return 0;
-	if (whole && is_same_folder(path, folder) &&
+	if (whole && rs_is_same_file(path, folder) &&
 	    !rs_exists(rs_path("%s/" RS_REPORT_FILE, folder).text))
 		return 0;
 	return rs_fail(err, EEXIST, "a run is never overwritten: give --out a new folder",

@@ -23,7 +23,7 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err);
 int rs_command_plot(int argc, char **argv, struct rs_error *err);
 int rs_command_compare(int argc, char **argv, struct rs_error *err);
 
-/* From now on SIGINT, SIGTERM and SIGHUP set the flag that this returns. */
+/* From now on SIGINT, SIGTERM and SIGHUP set the flag that this returns, and stderr never waits. */
 const volatile sig_atomic_t *rs_catch_stop_signals(void);
 /* Ctrl-Z sets it too: a paused experiment would leave its limit on. */
 void rs_never_pause(void);
@@ -75,8 +75,6 @@ struct rs_picture;
 
 /* STEM.png in @folder, with its script beside it. */
 struct rs_picture rs_png_in(const char *folder, const char *stem);
-/* Without gnuplot it warns, and succeeds: the script is there. */
-int rs_draw_or_warn(const struct rs_picture *picture, struct rs_error *err);
 
 /* Writes the report's files and the dashboard. Without gnuplot it warns, and succeeds. */
 int rs_save_results(const struct rs_report *report, const char *folder, struct rs_error *err);

@@ -5,11 +5,14 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/json.h"
 #include "base/units.h"
+#include "output.h"
 #include "record/format.h"
+#include "record/results.h"
 
 /* The columns of /proc/stat, up to those that count a guest's time again. */
 enum { IDLE_COLUMN = 3, IOWAIT_COLUMN = 4, CPU_COLUMNS = 8 };
@@ -35,12 +38,38 @@ struct rs_cpu_reading rs_read_cpu(void)
 	return reading;
 }
 
+/* The stream that @path leads to, as /dev/stdout does; or NULL. */
+static FILE *stream_at(const char *path)
+{
+	if (rs_is_same_file(path, "/proc/self/fd/1"))
+		return stdout;
+	return rs_is_same_file(path, "/proc/self/fd/2") ? stderr : NULL;
+}
+
+/* The regular file that @path is, links to, or will be. Empty for anything else, such as a pipe. */
+static struct rs_path file_at(const char *path)
+{
+	struct rs_path file;
+	struct stat status;
+
+	if (!rs_exists(path))
+		return rs_path("%s", path);
+	if (!realpath(path, file.text) || stat(file.text, &status) != 0 || !S_ISREG(status.st_mode))
+		file.text[0] = '\0';
+	return file;
+}
+
 static int check_writable(const char *path, struct rs_error *err)
 {
-	struct rs_path copy = rs_path("%s", path);
+	struct rs_path file = file_at(path), copy = file;
 	int code = rs_is_folder(path) ? EISDIR : 0;
 
-	if (!code && access(rs_exists(path) ? path : dirname(copy.text), W_OK) != 0)
+	if (stream_at(path))
+		return 0;
+	if (!rs_may_replace_report(file.text))
+		return rs_fail(err, EEXIST, "move it away, or give --out_json_file another name",
+			       "%s " RS_NOT_OURS, path);
+	if (!code && access(file.text[0] ? dirname(copy.text) : path, W_OK) != 0)
 		code = errno;
 	if (!code)
 		return 0;
@@ -144,17 +173,25 @@ static json_t *results_of(const struct rs_extras *extras, double gbps, int64_t s
 	return results;
 }
 
-/* In place, not by renaming: the path may be a pipe, a link or /dev/stdout. */
+static void print_json(FILE *out, const void *report)
+{
+	rs_json_print(out, report);
+}
+
 static int write_json(const char *path, const json_t *report, struct rs_error *err)
 {
-	FILE *out = fopen(path, "we");
-	bool failed;
+	struct rs_path file = file_at(path);
 
-	if (!out)
-		return rs_write_failed(err, errno, path);
-	rs_json_print(out, report);
-	failed = ferror(out);
-	return fclose(out) != 0 || failed ? rs_write_failed(err, errno, path) : 0;
+	/* Again, since a run takes time. */
+	if (check_writable(path, err))
+		return -err->code;
+	if (stream_at(path) == stdout) {
+		rs_json_print(stdout, report);
+		return 0;
+	}
+	if (file.text[0] && !stream_at(path))
+		return rs_json_save(file.text, report, err);
+	return rs_output_print_into(path, print_json, report, err);
 }
 
 int rs_extras_finish(const struct rs_extras *extras, const char *folder, bool quiet,

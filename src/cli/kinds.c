@@ -4,13 +4,15 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "import/json_file.h"
 #include "record/format.h"
+#include "record/results.h"
 
 const struct rs_kind *rs_kind_of(const char *path)
 {
 	static const struct rs_kind *const kinds[] = { &rs_sweep_kind, &rs_rails_kind,
 						       &rs_latency_kind, &rs_fleet_kind };
-	json_t *about = json_load_file(rs_path("%s/" RS_RUN_FILE, path).text, 0, NULL);
+	json_t *about = rs_peek_about(path);
 	const struct rs_kind *found = NULL;
 
 	for (size_t i = 0; i < RS_COUNT_OF(kinds); i++)
@@ -34,7 +36,7 @@ static void print_text(FILE *out, const void *context)
 
 static int save(const struct shown *shown, const char *out, struct rs_error *err)
 {
-	if (rs_make_folder(out, err) ||
+	if (rs_check_results(out, shown->kind->name, err) || rs_make_folder(out, err) ||
 	    rs_json_save(rs_path("%s/" RS_REPORT_FILE, out).text, shown->report, err) ||
 	    rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, out).text, print_text, shown, err))
 		return -err->code;
@@ -48,7 +50,7 @@ static int draw(const struct shown *shown, const char *folder, const char *out,
 
 	if (shown->kind->write_script(folder, shown->report, &picture, err))
 		return -err->code;
-	return rs_draw_or_warn(&picture, err);
+	return rs_draw_or_warn(&picture, &rs_to_stderr, err);
 }
 
 int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_showing *showing,

@@ -8,6 +8,7 @@
 #include "compare.h"
 #include "kinds.h"
 #include "record/format.h"
+#include "record/results.h"
 #include "report/dashboard.h"
 
 struct plot_config {
@@ -145,7 +146,8 @@ int rs_command_plot(int argc, char **argv, struct rs_error *err)
 	const struct rs_kind *kind;
 	struct rs_picture picture;
 	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
-	const char *run = arguments.operand;
+	const char *run = arguments.operand, *stem;
+	bool is_ab;
 
 	if (ret || arguments.help)
 		return ret;
@@ -154,16 +156,15 @@ int rs_command_plot(int argc, char **argv, struct rs_error *err)
 	if (choose_format(&config, err))
 		return -err->code;
 	kind = rs_kind_of(run);
-	if (kind) {
-		picture = choose_picture(run, kind->stem, &config);
+	is_ab = rs_holds_ab(run);
+	stem = is_ab ? RS_COMPARISON_STEM : RS_DASHBOARD_STEM;
+	picture = choose_picture(run, kind ? kind->stem : stem, &config);
+	if (rs_check_picture(picture.path.text, picture.script.text, err))
+		return -err->code;
+	if (kind)
 		ret = write_kind(kind, run, &config, &picture, err);
-	} else if (rs_holds_ab(run)) {
-		picture = choose_picture(run, RS_COMPARISON_STEM, &config);
-		ret = write_comparison(run, &config, &picture, err);
-	} else {
-		picture = choose_picture(run, RS_DASHBOARD_STEM, &config);
-		ret = write_dashboard(run, &config, &picture, err);
-	}
+	else
+		ret = (is_ab ? write_comparison : write_dashboard)(run, &config, &picture, err);
 	if (ret || rs_dashboard_draw(&picture, err))
 		return -err->code;
 	puts(picture.path.text);

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/version.h"
 #include "commands.h"
+#include "import/json_file.h"
 #include "record/format.h"
 #include "report/ranking.h"
 
@@ -36,7 +37,7 @@ int rs_save_port_list(const char *parent, const struct rs_watch_target *targets,
 /* NULL unless @parent holds ports, in a format that we know. */
 static json_t *load_port_list(const char *parent)
 {
-	json_t *about = json_load_file(rs_path("%s/" RS_RUN_FILE, parent).text, 0, NULL);
+	json_t *about = rs_peek_about(parent);
 
 	if (strcmp(rs_json_get_text(about, "kind"), KIND) == 0 &&
 	    json_integer_value(json_object_get(about, "format_version")) <= RS_FORMAT_VERSION)

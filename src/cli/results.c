@@ -1,13 +1,12 @@
 /* From a series to a report on the screen and on disk, for run, analyze and plot. */
-#include <errno.h>
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/json.h"
 #include "base/units.h"
 #include "commands.h"
 #include "record/format.h"
+#include "record/results.h"
 #include "report/dashboard.h"
 
 /* Uneven timestamps and cached counters can put a full link a little over its rate. */
@@ -67,13 +66,7 @@ int rs_open_report(const char *path, struct rs_input_options read, const char *f
 
 void rs_print_report(const struct rs_report *report, bool json)
 {
-	json_t *object = json ? rs_report_to_json(report) : NULL;
-
-	if (json)
-		rs_json_print(stdout, object);
-	else
-		rs_report_print(stdout, report);
-	json_decref(object);
+	(json ? rs_report_print_json : rs_report_print)(stdout, report);
 }
 
 struct rs_picture rs_png_in(const char *folder, const char *stem)
@@ -85,25 +78,16 @@ struct rs_picture rs_png_in(const char *folder, const char *stem)
 	};
 }
 
-int rs_draw_or_warn(const struct rs_picture *picture, struct rs_error *err)
-{
-	int ret = rs_dashboard_draw(picture, err);
-
-	if (ret != -ENOENT)
-		return ret;
-	rs_print_error(err);
-	return 0;
-}
-
 int rs_save_results(const struct rs_report *report, const char *folder, struct rs_error *err)
 {
 	const struct rs_picture picture = rs_png_in(folder, RS_DASHBOARD_STEM);
 
-	if (rs_make_folder(folder, err) || rs_report_save(report, folder, err))
+	if (rs_check_results(folder, "run", err) || rs_make_folder(folder, err) ||
+	    rs_report_save(report, folder, err))
 		return -err->code;
 	if (!report->run.series)
 		return 0;
 	if (rs_dashboard_write(report, &picture, err))
 		return -err->code;
-	return rs_draw_or_warn(&picture, err);
+	return rs_draw_or_warn(&picture, &rs_to_stderr, err);
 }

@@ -61,6 +61,7 @@ static int record(const struct run_config *config, bool *recorded, struct rs_err
 		rs_live_create(stderr, load->session.duration_ns, load->scenario_name != NULL);
 	struct rs_metrics *metrics = NULL;
 	struct rs_watcher watcher;
+	struct rs_error later;
 	int ret;
 
 	if (!live)
@@ -77,7 +78,8 @@ static int record(const struct run_config *config, bool *recorded, struct rs_err
 		ret = rs_simulate(&simulation, &watcher, recorded, err);
 	else
 		ret = rs_session_run(&load->session, &watcher, recorded, err);
-	rs_metrics_close(metrics, &watcher.notifier);
+	if (rs_metrics_close(metrics, ret ? &later : err))
+		ret = -err->code;
 	rs_live_destroy(live);
 	return ret;
 }

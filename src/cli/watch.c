@@ -100,6 +100,7 @@ static int record(const struct watch_config *config, const struct rs_queue *port
 {
 	struct watch watch = { config, ports->count,
 			       .targets = calloc(ports->count, sizeof(*watch.targets)) };
+	struct rs_error later;
 	int ret;
 
 	if (!watch.targets)
@@ -109,7 +110,8 @@ static int record(const struct watch_config *config, const struct rs_queue *port
 		ret = rs_watch_run(&config->watch, watch.targets, watch.count, recorded, err);
 	for (size_t i = 0; i < watch.count && watch.lives[i]; i++)
 		rs_live_destroy(watch.lives[i]);
-	rs_metrics_close(watch.metrics, &rs_to_stderr);
+	if (rs_metrics_close(watch.metrics, ret ? &later : err))
+		ret = -err->code;
 	free(watch.targets);
 	return ret;
 }

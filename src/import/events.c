@@ -1,10 +1,11 @@
 #include "import/events.h"
 
-#include <csv.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/files.h"
 #include "base/text.h"
+#include "import/table_file.h"
 
 /* Format 1 has them in this order, and later ones only add. */
 enum column { TIME, UTC, HOST, KIND, DETAIL };
@@ -56,20 +57,10 @@ static void on_line_end(int terminator, void *context)
 	reader->column = 0;
 }
 
-void rs_read_events(const char *path, struct rs_window window, struct rs_queue *events)
+int rs_read_events(const char *path, struct rs_window window, struct rs_queue *events,
+		   struct rs_error *err)
 {
 	struct reader reader = { .window = window, .events = events };
-	FILE *file = fopen(path, "re");
-	struct csv_parser parser;
-	char block[4096];
-	size_t size;
 
-	if (!file)
-		return;
-	csv_init(&parser, CSV_APPEND_NULL);
-	while ((size = fread(block, 1, sizeof(block), file)) &&
-	       csv_parse(&parser, block, size, on_field, on_line_end, &reader) == size)
-		;
-	csv_free(&parser);
-	fclose(file);
+	return rs_exists(path) ? rs_read_table(path, on_field, on_line_end, &reader, err) : 0;
 }

@@ -51,14 +51,12 @@ static int read_about(const char *path, struct rs_run *run, struct rs_error *err
 {
 	const char *way_round =
 		"to do without it, give the path of the " RS_SERIES_FILE " beside it";
-	json_error_t problem;
 	json_int_t version;
-	char why[sizeof(problem.text)];
 
-	run->about = json_load_file(path, 0, &problem);
+	run->about = rs_read_json_and_rows(path, &run->perftest_rows, err);
 	if (!run->about) {
-		rs_copy_printable(why, sizeof(why), problem.text);
-		return rs_refuse(err, way_round, "cannot read %s: %s", path, why);
+		snprintf(err->remedy, sizeof(err->remedy), "%s", way_round);
+		return -err->code;
 	}
 	version = json_integer_value(json_object_get(run->about, "format_version"));
 	if (version < 1)
@@ -78,6 +76,7 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 {
 	struct rs_path about = rs_path("%s/" RS_RUN_FILE, folder);
 	struct rs_path series = rs_path("%s/" RS_SERIES_FILE, folder);
+	struct rs_path events = rs_path("%s/" RS_EVENTS_FILE, folder);
 	struct rs_input inner = *input;
 
 	if (rs_exists(about.text) && read_about(about.text, run, err))
@@ -88,7 +87,8 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 		return rs_refuse(err, "give a folder that `rocescope run` wrote, or a CSV file",
 				 "%s holds no " RS_SERIES_FILE, folder);
 	}
-	rs_read_events(rs_path("%s/" RS_EVENTS_FILE, folder).text, input->window, &run->events);
+	if (rs_read_events(events.text, input->window, &run->events, err))
+		return -err->code;
 	inner.path = series.text;
 	run->series = rs_series_open(&inner, run->about != NULL, err);
 	return run->series ? 0 : -err->code;
@@ -99,9 +99,7 @@ static const struct rs_converter *converter_for(const char *path)
 {
 	static const struct rs_converter *const converters[] = { &rs_capture_converter,
 								 &rs_perftest_converter };
-	struct stat status;
-	/* Checked before opening, because opening a pipe waits for its writer. */
-	FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+	FILE *file = rs_open_regular(path, &(struct rs_error){ 0 });
 	char head[HEAD_BYTES + 1];
 	size_t size;
 
@@ -197,6 +195,8 @@ void rs_run_close(struct rs_run *run)
 	rs_series_close(run->series);
 	rs_queue_free(&run->events);
 	json_decref(run->about);
+	if (run->perftest_rows.file)
+		fclose(run->perftest_rows.file);
 	*run = (struct rs_run){ 0 };
 }
 

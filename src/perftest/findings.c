@@ -195,21 +195,18 @@ static int add_test(json_t *findings, const struct rs_perftest_log *log,
 	return 0;
 }
 
-static void add_rows(json_t *findings, const struct rs_perftest_log *log)
+static void add_best_rate(json_t *findings, const struct rs_perftest_log *log)
 {
-	json_t *rows = json_array();
 	double best_gbps = NAN;
 
 	for (size_t i = 0; i < log->row_count; i++) {
 		const struct rs_perftest_row *row = &log->rows[i];
 
-		json_array_append_new(rows, rs_perftest_row_to_json(row));
 		if (row->unit)
 			best_gbps = fmax(best_gbps, row->cells[RS_CELL_AVERAGE] * row->unit->gbps);
 	}
 	if (!isnan(best_gbps))
 		json_object_set_new(findings, "best_gbps", json_real(best_gbps));
-	json_object_set_new(findings, "rows", rows);
 }
 
 /* The first with rows, or else the first. */
@@ -240,6 +237,14 @@ json_t *rs_perftest_findings(const struct rs_perftest_log *log, int64_t interval
 		json_decref(findings);
 		return NULL;
 	}
-	add_rows(findings, log);
+	add_best_rate(findings, log);
+	json_object_set_new(findings, "rows", json_array());
 	return findings;
+}
+
+json_t *rs_perftest_row_at(const void *context, size_t index)
+{
+	const struct rs_perftest_log *log = context;
+
+	return index < log->row_count ? rs_perftest_row_to_json(&log->rows[index]) : NULL;
 }

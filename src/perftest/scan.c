@@ -293,7 +293,7 @@ static void scan_text(struct scan *scan, const char *text)
 		} else if (at < resume) {
 			scan->line_has_row |= in_row;
 		} else if (isdigit(*at) && !isalnum(before) && !strchr("_.,-", before)) {
-			end = read_row(scan, at);
+			end = rs_may_start_row(at) ? read_row(scan, at) : NULL;
 		} else if (isalpha(*at) ? !isalnum(before) && before != '_'
 					: !!strchr("-#{}", *at)) {
 			end = read_word(scan, at);

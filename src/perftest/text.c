@@ -125,6 +125,19 @@ bool rs_read_printed_number(const char *at, struct rs_printed_number *number)
 	return number->value < MAX_NUMBER && !(*end && strchr(".,:", *end) && isdigit(end[1]));
 }
 
+bool rs_may_start_row(const char *at)
+{
+	/* The size, perhaps the service level, and the iterations; then a figure, or "nan". */
+	for (int counts = 0; counts <= 3; counts++) {
+		const char *mark = at + strspn(at, DIGITS);
+
+		if (mark == at || (*mark != ' ' && *mark != '\n'))
+			return counts >= 2;
+		at = mark + strspn(mark, " \n");
+	}
+	return false;
+}
+
 bool rs_is_lone_number(const char *text)
 {
 	struct rs_printed_number number;

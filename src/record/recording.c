@@ -14,6 +14,7 @@
 #include "base/version.h"
 #include "budget.h"
 #include "record/format.h"
+#include "record/results.h"
 #include "tables.h"
 
 enum table { SERIES, READINGS, EVENTS, TABLES };
@@ -134,7 +135,7 @@ int rs_check_folder_is_free(const char *folder, struct rs_error *err)
 	for (size_t i = 0; i < RS_COUNT_OF(names); i++)
 		if (rs_exists(rs_path("%s/%s", folder, names[i]).text))
 			return folder_is_taken(folder, names[i], err);
-	return 0;
+	return rs_check_results(folder, NULL, err);
 }
 
 static int save_about(const struct rs_recording *recording, struct rs_error *err)
@@ -365,6 +366,8 @@ static int save_outcome(struct rs_recording *recording, const struct rs_ending *
 int rs_recording_close(struct rs_recording *recording, const struct rs_ending *ending,
 		       struct rs_error *err)
 {
+	const char *unsaved =
+		rs_json_get_text(json_object_get(recording->about, "capture"), "save_failure");
 	bool failed = ending->failed;
 	struct rs_error later;
 
@@ -375,6 +378,8 @@ int rs_recording_close(struct rs_recording *recording, const struct rs_ending *e
 			  &(struct rs_event){ ending->stopped_ns, RS_LOCAL, "failed", err->cause });
 	if (rs_recording_flush(recording, true, failed ? &later : err))
 		failed = true;
+	if (!failed && unsaved[0])
+		failed = rs_fail(err, EIO, "check the disk; the series is whole", "%s", unsaved);
 	if (save_outcome(recording, ending, failed ? err : NULL, failed ? &later : err))
 		failed = true;
 	destroy(recording, false);

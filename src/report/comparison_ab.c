@@ -1,5 +1,6 @@
 /* Reads an `ab` folder: its run.json, and the run folder of each round. */
 #include "comparison_private.h"
+#include "import/json_file.h"
 #include "qos/qos.h"
 #include "record/format.h"
 
@@ -7,7 +8,7 @@
 
 static json_t *load_about(const char *folder)
 {
-	json_t *about = json_load_file(rs_path("%s/" RS_RUN_FILE, folder).text, 0, NULL);
+	json_t *about = rs_peek_about(folder);
 
 	if (is(about, "kind", "ab"))
 		return about;

@@ -1,8 +1,7 @@
 /* A comparison on disk. */
-#include <errno.h>
-
 #include "comparison_private.h"
 #include "record/format.h"
+#include "record/results.h"
 
 /* Both lists end with NULL. */
 static const char *const arm_columns[] = {
@@ -96,9 +95,8 @@ int rs_comparison_save(const json_t *comparison, const char *folder,
 		.script = rs_path("%s/" RS_COMPARISON_STEM ".gp", folder),
 		.format = "png",
 	};
-	int ret;
 
-	if (rs_make_folder(folder, err) ||
+	if (rs_check_results(folder, "ab", err) || rs_make_folder(folder, err) ||
 	    rs_json_save(rs_path("%s/" RS_REPORT_FILE, folder).text, comparison, err) ||
 	    rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, folder).text, write_text, comparison,
 			    err) ||
@@ -111,10 +109,5 @@ int rs_comparison_save(const json_t *comparison, const char *folder,
 		return 0;
 	if (rs_comparison_write_script(comparison, &picture, err))
 		return -err->code;
-	ret = rs_dashboard_draw(&picture, err);
-	if (ret != -ENOENT)
-		return ret;
-	rs_notify(notifier, "%s\n  remedy: %s", err->cause, err->remedy);
-	*err = (struct rs_error){ 0 };
-	return 0;
+	return rs_draw_or_warn(&picture, notifier, err);
 }

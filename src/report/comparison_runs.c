@@ -79,7 +79,8 @@ static void note_caveats(json_t *notes, const char *path, const struct rs_report
 		rs_add_sentence(notes, "%s: %s", path, ending.text);
 	/* A change before the window would hold all through it. */
 	rs_read_events(rs_path("%s/" RS_EVENTS_FILE, path).text,
-		       (struct rs_window){ -INFINITY, report->run.window.to_s }, &events);
+		       (struct rs_window){ -INFINITY, report->run.window.to_s }, &events,
+		       &(struct rs_error){ 0 });
 	for (size_t i = 0; (event = rs_queue_at(&events, i)); i++) {
 		if (rs_is_qos_change(event)) {
 			rs_add_sentence(notes,

@@ -5,6 +5,7 @@
 #include "fleet/folder.h"
 #include "fleet/launch.h"
 #include "fleet_private.h"
+#include "import/json_file.h"
 #include "record/format.h"
 #include "report/outcome.h"
 #include "report/sections.h"
@@ -319,7 +320,7 @@ static void add_next_step(json_t *report, const char *parent)
 
 json_t *rs_fleet_open(const struct rs_input *input, struct rs_error *err)
 {
-	json_t *about = json_load_file(rs_path("%s/" RS_RUN_FILE, input->path).text, 0, NULL);
+	json_t *about = rs_peek_about(input->path);
 	struct reading reading = { input, about, .onsets = RS_QUEUE_OF(struct rs_onset) };
 	int ret = check_about(about, input->path, err);
 

@@ -1,59 +1,139 @@
-/* Runs gnuplot on a script of ours. No shell is involved. */
+/*
+ * Runs gnuplot on a script of ours. No shell is involved. The picture comes through a pipe and we
+ * write the file, because on a full disk gnuplot leaves a part of it and exits with 0.
+ */
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "report/dashboard.h"
 
-static int start_gnuplot(char *script, pid_t *child)
-{
-	/* Without the user's own start-up file, which could change any setting. */
-	char *arguments[] = { "gnuplot", "--default-settings", script, NULL };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	int code;
+enum { TIMEOUT_MS = 30000, TIMEOUT_AFTER_SIGNAL_MS = 2000, STEP_MS = 10 };
+/* As a shell has it. */
+enum { CANNOT_RUN_STATUS = 127 };
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+struct drawing {
+	char *bytes;
+	size_t size;
+	int status; /* gnuplot's, from waitpid(). */
+};
+
+static _Noreturn void become_gnuplot(const char *script, int out)
+{
 	/* Its own group, so that the Ctrl-C or hangup that ended the run does not end it too. */
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-	code = posix_spawnp(child, arguments[0], &actions, &attributes, arguments, environ);
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&actions);
+	setsid();
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(out, STDOUT_FILENO);
+	/* Without the user's own start-up file, which could change any setting. */
+	execlp("gnuplot", "gnuplot", "--default-settings", "-e", "piped = 1", script, NULL);
+	_exit(CANNOT_RUN_STATUS);
+}
+
+/* False if time runs out. It is counted in steps, so that a pause by Ctrl-Z uses none. */
+static bool collect(pid_t child, int in, FILE *copy, int *status)
+{
+	struct pollfd wanted = { .fd = in, .events = POLLIN };
+	char block[BUFSIZ];
+
+	for (int left_ms = TIMEOUT_MS; left_ms > 0;) {
+		int ready = poll(&wanted, 1, STEP_MS);
+		ssize_t size = ready > 0 ? read(in, block, sizeof(block)) : 0;
+
+		if (size > 0)
+			fwrite(block, 1, (size_t)size, copy);
+		else if (ready > 0)
+			wanted.fd = -1;
+		else
+			left_ms = MIN(left_ms - STEP_MS, ready ? TIMEOUT_AFTER_SIGNAL_MS : left_ms);
+		if (wanted.fd < 0 && waitpid(child, status, WNOHANG) == child)
+			return true;
+	}
+	return false;
+}
+
+/* Returns 0 or an errno value. */
+static int run_gnuplot(const char *script, struct drawing *drawing)
+{
+	FILE *copy = open_memstream(&drawing->bytes, &drawing->size);
+	int ends[2] = { -1, -1 };
+	pid_t child = copy && pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+	int code = child < 0 ? errno : 0;
+
+	if (child == 0)
+		become_gnuplot(script, ends[1]);
+	close(ends[1]);
+	if (!code && !collect(child, ends[0], copy, &drawing->status)) {
+		/* Not waited for: one that is stuck in the kernel would not end. */
+		kill(-child, SIGKILL);
+		code = ETIMEDOUT;
+	}
+	close(ends[0]);
+	if (copy && (ferror(copy) | fclose(copy)) && !code)
+		code = ENOMEM;
+	if (!code && WIFEXITED(drawing->status) &&
+	    WEXITSTATUS(drawing->status) == CANNOT_RUN_STATUS)
+		code = ENOENT;
 	return code;
+}
+
+static void write_picture(FILE *out, const void *context)
+{
+	const struct drawing *drawing = context;
+
+	fwrite(drawing->bytes, 1, drawing->size, out);
 }
 
 int rs_dashboard_draw(const struct rs_picture *picture, struct rs_error *err)
 {
+	/* A watch draws a picture for each port, and must not wait that long for each. */
+	static bool has_hung;
 	/* gnuplot would take a path that starts with '-' for an option, or with '<' for a command.
 	 */
 	struct rs_path script =
 		rs_path("%s%s", picture->script.text[0] == '/' ? "" : "./", picture->script.text);
-	struct stat drawn;
-	int status = 0;
-	pid_t child;
-	int code = start_gnuplot(script.text, &child);
+	struct drawing drawing = { 0 };
+	int ret, code = has_hung ? ETIMEDOUT : run_gnuplot(script.text, &drawing);
 
-	if (code)
-		return rs_fail(err, code,
-			       "install gnuplot (gnuplot-nox on Debian and Ubuntu), or copy the "
-			       "script to a "
-			       "host that has it and run it there",
-			       "wrote %s, but cannot run gnuplot to draw it: %s",
-			       picture->script.text, strerror(code));
-	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-		;
-	/* On a full disk gnuplot still exits with 0. */
-	if (status == 0 && stat(picture->path.text, &drawn) == 0 && drawn.st_size > 0)
-		return 0;
-	return rs_fail(err, EIO,
-		       "check that the disk has room, and that gnuplot is 5.2 or later, with cairo",
-		       "gnuplot could not draw %s", picture->path.text);
+	has_hung = code == ETIMEDOUT;
+	if (has_hung)
+		ret = rs_fail(err, code, "run the script by hand, here or on another host",
+			      "gnuplot did not finish %s in time, and was stopped",
+			      picture->script.text);
+	else if (code)
+		ret = rs_fail(err, code,
+			      "install gnuplot (gnuplot-nox on Debian and Ubuntu), or copy the "
+			      "script to a host that has it and run it there",
+			      "wrote %s, but cannot run gnuplot to draw it: %s",
+			      picture->script.text, strerror(code));
+	else if (drawing.status || !drawing.size)
+		ret = rs_fail(err, EIO, "check that gnuplot is 5.2 or later, with cairo",
+			      "gnuplot could not draw %s", picture->path.text);
+	else
+		ret = rs_replace_file(picture->path.text, write_picture, &drawing, err);
+	free(drawing.bytes);
+	return ret;
+}
+
+int rs_draw_or_warn(const struct rs_picture *picture, const struct rs_notifier *notifier,
+		    struct rs_error *err)
+{
+	int ret = rs_dashboard_draw(picture, err);
+
+	/* An earlier picture would pass for that of the new report. */
+	if (ret)
+		unlink(picture->path.text);
+	if (ret != -ENOENT)
+		return ret;
+	rs_notify(notifier, "%s\n  remedy: %s", err->cause, err->remedy);
+	*err = (struct rs_error){ 0 };
+	return 0;
 }

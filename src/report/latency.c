@@ -1,5 +1,6 @@
 /* Reads a latency run's folder, or a sweep's, into its report. */
 #include "analysis/histogram.h"
+#include "import/json_file.h"
 #include "latency_private.h"
 #include "record/format.h"
 
@@ -10,15 +11,12 @@ enum { MAX_SIZES = 64, OUTLIERS_PER_SIZE = 5 };
 static json_t *load(const char *folder, const char *name, struct rs_error *err)
 {
 	const struct rs_path path = rs_path("%s/%s", folder, name);
-	json_error_t problem;
-	json_t *json = json_load_file(path.text, 0, &problem);
-	char why[sizeof(problem.text)];
+	json_t *json = rs_read_json(path.text, err);
 
-	if (json_is_object(json))
+	if (!json || json_is_object(json))
 		return json;
-	rs_copy_printable(why, sizeof(why), json ? "it holds no object" : problem.text);
 	json_decref(json);
-	rs_refuse(err, COPY_AGAIN, "cannot read %s: %s", path.text, why);
+	rs_refuse(err, COPY_AGAIN, "cannot read %s: it holds no object", path.text);
 	return NULL;
 }
 

@@ -1,11 +1,10 @@
 #include "latency_rows.h"
 
-#include <csv.h>
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "import/table_file.h"
 #include "latency/format.h"
 
 enum { MAX_FIELDS = 64, FROM = RS_MAX_LATENCY_COLUMNS, PHASE, ROLES };
@@ -82,20 +81,11 @@ int rs_visit_latency_lines(const char *path, const char *const *names,
 				 .visit = visit,
 				 .context = context,
 				 .missing = 2 };
-	FILE *file = fopen(path, "re");
-	struct csv_parser parser;
-	char block[BUFSIZ];
 
-	if (!file)
-		return rs_refuse(err, remedy, "cannot read %s: %s", path, strerror(errno));
 	for (size_t i = 0; names[i]; i++, reader.missing++)
 		reader.names[i] = names[i];
-	csv_init(&parser, CSV_APPEND_NULL);
-	/* Without csv_fini(): a last line that has no newline was cut off. */
-	for (size_t size; (size = fread(block, 1, sizeof(block), file));)
-		csv_parse(&parser, block, size, on_field, on_line_end, &reader);
-	csv_free(&parser);
-	fclose(file);
+	if (rs_read_table(path, on_field, on_line_end, &reader, err))
+		return -err->code;
 	for (size_t role = 0; role < ROLES; role++)
 		if (reader.names[role])
 			return rs_refuse(err, remedy, "%s has no column \"%s\" between commas",

@@ -15,6 +15,7 @@
 #define PACE_NS RS_SECOND
 #define LAST_WRITE_WAIT_NS (2 * RS_SECOND)
 #define EXTENSION ".prom"
+#define LAST_WRITE_REMEDY "check the folder of the --prometheus file; the recording is whole"
 #define OUR_FIRST_WORDS "# HELP " RS_METRIC_PREFIX
 
 struct lane {
@@ -71,18 +72,16 @@ static void *keep_current(void *context)
 	return NULL;
 }
 
-static bool may_replace(const char *path)
+static bool holds_our_metrics(const char *path)
 {
-	const char *extension = strrchr(path, '.');
 	char head[sizeof(OUR_FIRST_WORDS)];
 
-	return (extension && strcmp(extension, EXTENSION) == 0) ||
-	       !rs_read_line(path, head, sizeof(head)) || strcmp(head, OUR_FIRST_WORDS) == 0;
+	return rs_read_line(path, head, sizeof(head)) && strcmp(head, OUR_FIRST_WORDS) == 0;
 }
 
 static int check_path(const char *path, struct rs_error *err)
 {
-	const char *remedy = "give --prometheus a file NAME" EXTENSION
+	const char *remedy = "give --prometheus a new file NAME" EXTENSION
 			     " in node_exporter's --collector.textfile.directory";
 	struct rs_path copy = rs_path("%s", path), folder = rs_path("%s/.", dirname(copy.text));
 	struct stat status;
@@ -91,7 +90,7 @@ static int check_path(const char *path, struct rs_error *err)
 	/* The file is replaced by renaming, which would do away with a link or a device. */
 	if (!path[0] || (!code && !S_ISREG(status.st_mode)))
 		return rs_refuse(err, remedy, "\"%s\" is not a regular file", path);
-	if (!may_replace(path))
+	if (!code && status.st_size && !holds_our_metrics(path))
 		return rs_refuse(err, remedy, "%s holds something else than our metrics", path);
 	if (code && code != ENOENT)
 		return rs_refuse(err, remedy, "cannot write %s: %s", path, strerror(code));
@@ -190,12 +189,13 @@ int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_watcher *watcher, stru
 	return 0;
 }
 
-void rs_metrics_close(struct rs_metrics *metrics, const struct rs_notifier *notifier)
+int rs_metrics_close(struct rs_metrics *metrics, struct rs_error *err)
 {
 	struct timespec deadline = rs_timespec(rs_utc_now_ns() + LAST_WRITE_WAIT_NS);
+	int ret = 0;
 
 	if (!metrics)
-		return;
+		return 0;
 	pthread_mutex_lock(&metrics->lock);
 	for (struct lane *lane = metrics->lanes; lane; lane = lane->next)
 		lane->port.ended = true;
@@ -205,10 +205,12 @@ void rs_metrics_close(struct rs_metrics *metrics, const struct rs_notifier *noti
 	if (pthread_timedjoin_np(metrics->thread, NULL, &deadline) != 0) {
 		/* Stuck in the disk. It keeps its memory, and the run ends without it. */
 		pthread_detach(metrics->thread);
-		rs_notify(notifier, "the metrics are out of date: the disk of %s does not answer",
-			  metrics->path.text);
-		return;
+		return rs_fail(err, ETIMEDOUT, LAST_WRITE_REMEDY, "the disk of %s does not answer",
+			       metrics->path.text);
 	}
-	tell_of_failure(metrics, notifier);
+	if (metrics->failure.code)
+		ret = rs_fail(err, metrics->failure.code, LAST_WRITE_REMEDY, "%s",
+			      metrics->failure.cause);
 	destroy(metrics);
+	return ret;
 }

@@ -22,7 +22,9 @@ static bool title_has(const struct rs_shown_test *test, const char *word)
 	return strstr(rs_json_get_text(test->json, "test"), word) != NULL;
 }
 
-/* The row of @test with the highest @key, or with a @sign of -1 the lowest. */
+static const char *const extreme_keys[] = { "bytes", "gbps", "typical_us", "max_us" };
+
+/* The row of @test with the highest @key of those, or with a @sign of -1 the lowest. */
 static const json_t *extreme(const struct rs_shown_test *test, const char *key, double sign)
 {
 	const json_t *found = json_array_get(test->rows, test->first);
@@ -229,10 +231,56 @@ static void print_failure(FILE *out, const json_t *failure)
 	rs_print_paragraph(out, "Next: %s", rs_json_get_text(failure, "check"));
 }
 
-void rs_print_perftest(FILE *out, const json_t *log)
+/* Whether @row is below or above all before it, in a figure that extreme() is asked for. */
+static bool is_new_extreme(const json_t *row, bool is_first, double ranges[][2])
 {
+	bool is_new = is_first;
+
+	for (size_t i = 0; i < RS_COUNT_OF(extreme_keys); i++) {
+		double value = number(row, extreme_keys[i]), *range = ranges[i];
+
+		is_new |= value < range[0] || value > range[1];
+		range[0] = is_first ? value : fmin(range[0], value);
+		range[1] = is_first ? value : fmax(range[1], value);
+	}
+	return is_new;
+}
+
+/* The rows of the tests that are shown, with null in place of those that the text cannot name. */
+static json_t *rows_to_show(const json_t *log, rs_json_item *row_at, const void *stored)
+{
+	const json_t *tests = json_object_get(log, "tests"), *flag;
+	double ranges[RS_COUNT_OF(extreme_keys)][2] = { 0 };
+	json_t *rows = json_array(), *flagged = json_object(), *row;
+	size_t i, test = 0, first = 0;
+	char name[32];
+
+	json_array_foreach(json_object_get(log, "flagged"), i, flag) {
+		snprintf(name, sizeof(name), "%zu", count_of(flag, "row"));
+		json_object_set_new(flagged, name, json_true());
+	}
+	for (i = 0; test <= MAX_TESTS_SHOWN && (row = row_at(stored, i)); i++) {
+		while (test < json_array_size(tests) &&
+		       count_of(json_array_get(tests, test), "first_row") <= i)
+			first = count_of(json_array_get(tests, test++), "first_row");
+		snprintf(name, sizeof(name), "%zu", i);
+		json_array_append(rows, is_new_extreme(row, i == first, ranges) ||
+							json_object_get(flagged, name)
+						? row
+						: json_null());
+		json_decref(row);
+	}
+	json_decref(flagged);
+	return rows;
+}
+
+void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const void *stored)
+{
+	json_t *listed = json_object_get(log, "rows");
+	json_t *shown =
+		json_array_size(listed) ? json_incref(listed) : rows_to_show(log, row_at, stored);
 	const json_t *tests = json_object_get(log, "tests"), *failure;
-	struct rs_shown_test test = { out, .rows = json_object_get(log, "rows"),
+	struct rs_shown_test test = { out, .rows = shown,
 				      .flagged = json_object_get(log, "flagged") };
 	size_t i, rows = json_array_size(test.rows);
 	size_t warnings = count_of(log, "cpu_frequency_warnings");
@@ -245,6 +293,7 @@ void rs_print_perftest(FILE *out, const json_t *log)
 			test.count = 0;
 		print_test(&test, test.index + 1 == json_array_size(tests));
 	}
+	json_decref(shown);
 	if (json_array_size(tests) > test.index)
 		rs_print_paragraph(out,
 				   "--json lists all %zu tests, and the rows flagged in them (%zu)",

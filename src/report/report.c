@@ -81,12 +81,24 @@ static void write_text(FILE *out, const void *report)
 	rs_report_print(out, report);
 }
 
-int rs_report_save(const struct rs_report *report, const char *folder, struct rs_error *err)
+void rs_report_print_json(FILE *out, const struct rs_report *report)
 {
 	json_t *json = rs_report_to_json(report);
-	int ret = rs_json_save(rs_path("%s/" RS_REPORT_FILE, folder).text, json, err);
 
+	rs_json_print_with_rows(out, json, rs_stored_row, &report->run.perftest_rows);
 	json_decref(json);
+}
+
+static void write_json(FILE *out, const void *report)
+{
+	rs_report_print_json(out, report);
+}
+
+int rs_report_save(const struct rs_report *report, const char *folder, struct rs_error *err)
+{
+	int ret = rs_replace_file(rs_path("%s/" RS_REPORT_FILE, folder).text, write_json, report,
+				  err);
+
 	if (!ret && report->run.series)
 		ret = rs_replace_file(rs_path("%s/" RS_DIPS_FILE, folder).text, write_dips, report,
 				      err);

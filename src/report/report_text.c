@@ -120,7 +120,7 @@ void rs_report_print(FILE *out, const struct rs_report *report)
 	const json_t *section = json_object_get(report->run.about, "perftest");
 
 	if (section)
-		rs_print_perftest(out, section);
+		rs_print_perftest(out, section, rs_stored_row, &report->run.perftest_rows);
 	if (report->run.series)
 		print_series(out, report);
 	else if (report->watch)

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "import/json_file.h"
 #include "record/format.h"
 
 #define SETTLE_SHARE 0.2
@@ -124,7 +125,7 @@ int rs_steps_end(const struct rs_steps_config *config, json_t *about, int ret, s
 json_t *rs_steps_load(const char *parent, const char *list, size_t most, struct rs_error *err)
 {
 	struct rs_path path = rs_path("%s/" RS_RUN_FILE, parent);
-	json_t *about = json_load_file(path.text, 0, NULL);
+	json_t *about = rs_peek_about(parent);
 	json_int_t version = json_integer_value(json_object_get(about, "format_version"));
 	size_t count = json_array_size(json_object_get(about, list));
 

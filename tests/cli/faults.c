@@ -1,8 +1,10 @@
 /*
  * For LD_PRELOAD. While the file "stepped" exists, the wall clock is an hour ahead. While the file
- * "slow-disk" exists, fdatasync() does not return; it makes "waiting" meanwhile.
+ * "slow-disk" exists, fdatasync() does not return; it makes "waiting" meanwhile. While the file
+ * "short-waits" exists, poll() does not wait.
  */
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -23,4 +25,13 @@ int fdatasync(int fildes)
 		usleep(10000);
 	}
 	return 0;
+}
+
+int poll(struct pollfd *fds, nfds_t nfds, int timeout)
+{
+	struct timespec span = { timeout / 1000, timeout % 1000 * 1000000L };
+
+	if (access("short-waits", F_OK) == 0)
+		return ppoll(fds, nfds, &(struct timespec){ 0 }, NULL);
+	return ppoll(fds, nfds, timeout < 0 ? NULL : &span, NULL);
 }

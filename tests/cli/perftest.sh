@@ -216,6 +216,22 @@ test_bare_numbers_and_huge_logs_are_refused() {
 	refused 2 '20000 tests' rocescope analyze long
 }
 
+test_the_rows_of_a_long_log_stay_on_the_disk_and_give_the_same_report() {
+	local rates
+	mapfile -t rates < <(awk 'BEGIN { srand(1); while (i++ < 3000) print 300 + 60 * rand() }')
+	{ names && rows 65536 1 "${rates[@]}"; } >log
+	PATH=/nowhere status 0 "$program" analyze log --out run --json
+	holds out '(.rows | length) == 3000 and ([.rows[].gbps] | max) == .best_gbps'
+	same "$(jq -c .perftest.rows run/run.json)" "$(jq -c .rows out)"
+	# On one line, the rows are read with the rest of the file.
+	mkdir whole
+	cp run/series.csv whole
+	jq -c . run/run.json >whole/run.json
+	rocescope analyze whole | cmp - run/report.txt
+	sed -i '9000s/:/;/' run/run.json
+	refused 2 'rows are damaged after the first 7[0-9][0-9]' rocescope analyze run
+}
+
 test_text_from_a_log_or_its_folder_stays_inert() {
 	{ heading | sed $'s/mlx5_0/a\033]0;x\a\x9b/' && echo $'Failed status 5: \033c'; } >log
 	rocescope analyze log --out run >out

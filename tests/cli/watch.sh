@@ -154,7 +154,7 @@ test_promtool_accepts_the_metrics_of_oddly_named_ports() {
 	promtool_accepts m.prom
 }
 
-test_metrics_that_cannot_be_written_cost_one_warning() {
+test_metrics_that_cannot_be_written_cost_one_warning_and_the_status() {
 	add_port mlx5_0
 	keep_busy 0.02 mlx5_0 &
 	mkdir metrics
@@ -162,8 +162,11 @@ test_metrics_that_cannot_be_written_cost_one_warning() {
 	eventually test -e metrics/m.prom
 	mv metrics gone
 	eventually grep -q 'the metrics are out of date' err
-	stop_watch
-	same "$(grep -c 'out of date' err)" 1
+	kill -TERM "$watching"
+	wait "$watching" || ended=$?
+	same "${ended:-0} $(grep -c 'out of date' err)" '1 1'
+	explained err 'cannot write metrics/m.prom'
+	holds run/report.json '.status == "interrupted"'
 }
 
 test_what_cannot_work_is_refused_and_leaves_nothing() {
@@ -180,7 +183,9 @@ test_what_cannot_work_is_refused_and_leaves_nothing() {
 	refused 2 'not a regular file' "${watch[@]}" --prometheus sys
 	echo precious >notes
 	refused 2 'notes holds something else' "${watch[@]}" --prometheus notes
-	ln -s notes link.prom
+	cp notes link.prom
+	refused 2 'link.prom holds something else' "${watch[@]}" --prometheus link.prom
+	ln -sf notes link.prom
 	refused 2 'not a regular file' "${watch[@]}" --prometheus link.prom
 	mkdir -p sys/class/infiniband/mlx5_{1..64}/ports/1
 	refused 2 '65 active ports' "${watch[@]}"

@@ -24,13 +24,13 @@ static void ignore(void *context, const char *text)
 {
 }
 
-static void check_is_inert(const json_t *findings)
+static void check_is_inert(const json_t *findings, const struct rs_perftest_log *log)
 {
 	char *text;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	rs_print_perftest(out, findings);
+	rs_print_perftest(out, findings, rs_perftest_row_at, log);
 	fclose(out);
 	for (size_t i = 0; i < size; i++)
 		assert(text[i] == '\n' || (text[i] >= ' ' && text[i] <= '~'));
@@ -42,15 +42,14 @@ static void report_on(const struct rs_perftest_log *log)
 	const struct rs_input input = { .notifier.say = ignore };
 	struct rs_error err;
 	json_t *findings = rs_perftest_findings(log, 0, &err), *settings = json_object(), *row;
-	size_t i;
 
-	assert(json_array_size(json_object_get(findings, "rows")) == log->row_count);
-	json_array_foreach(json_object_get(findings, "rows"), i, row) {
+	for (size_t i = 0; (row = rs_perftest_row_at(log, i)); i++) {
 		assert(json_integer_value(json_object_get(row, "bytes")) > 0);
 		assert(json_is_real(json_object_get(row, "gbps")) ||
 		       json_is_real(json_object_get(row, "typical_us")));
+		json_decref(row);
 	}
-	check_is_inert(findings);
+	check_is_inert(findings, log);
 	if (rs_perftest_save_series(log, &input, folder, settings, &err))
 		abort();
 	json_decref(settings);
@@ -76,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	rs_perftest_release(&log);
 	free(text);
 	if (foreign)
-		check_is_inert(foreign);
+		check_is_inert(foreign, &(struct rs_perftest_log){ 0 });
 	json_decref(foreign);
 	return 0;
 }

@@ -131,7 +131,7 @@ static void a_folder_that_cannot_be_written_costs_only_the_files(void **state)
 	json = rs_capture_stop(capture, 0);
 	assert_int_equal(count_of(json, "ce"), 5);
 	assert_null(json_object_get(json, "saved"));
-	assert_contains(notices, "absent/capture.csv");
+	assert_contains(rs_json_get_text(json, "save_failure"), "absent/capture.csv");
 	rs_sweep_destroy(rs_inbox_take(&inbox));
 	json_decref(json);
 }

@@ -52,7 +52,7 @@ static void add_second(const struct rs_watcher *watcher, int second)
 
 static void a_stuck_disk_holds_up_no_row_and_shows_no_half_file(void **state)
 {
-	struct rs_path path = scratch_file("run.prom", "old\n");
+	struct rs_path path = scratch_file("run.prom", "# HELP rocescope_old\n");
 	json_t *about = json_pack("{sb}", "simulated", true);
 	int rows = 0;
 	struct rs_watcher watcher = { .row = count_row, .context = &rows };
@@ -71,11 +71,11 @@ static void a_stuck_disk_holds_up_no_row_and_shows_no_half_file(void **state)
 	for (int second = 1; second < 4; second++)
 		add_second(&watcher, second);
 	assert_int_equal(rows, 4);
-	assert_string_equal(text_of(path.text), "old\n");
+	assert_string_equal(text_of(path.text), "# HELP rocescope_old\n");
 
 	disk_is_stuck = false;
 	sem_post(&disk_answers);
-	rs_metrics_close(metrics, &watcher.notifier);
+	assert_int_equal(rs_metrics_close(metrics, &err), 0);
 	text = text_of(path.text);
 	assert_contains(text, "rocescope_recording{device=\"\",simulated=\"true\"} 0\n");
 	assert_contains(text, "direction=\"sent\"} 4000\n");

@@ -1,0 +1,26 @@
+/* Reads a JSON file of a run folder, within the limits that docs/formats.md states. */
+#ifndef RS_IMPORT_JSON_FILE_H
+#define RS_IMPORT_JSON_FILE_H
+
+#include <sys/types.h>
+
+#include "base/json.h"
+
+/* The rows of a perftest log, which stay in its run.json: as values they take 1.5 KB each. */
+struct rs_stored_rows {
+	FILE *file; /* NULL if there are none. */
+	off_t start;
+};
+
+/* A new value, in which the list of a perftest log's rows is empty. On failure: NULL. */
+json_t *rs_read_json(const char *path, struct rs_error *err);
+/* The same, and fills @rows, whose file the caller closes. */
+json_t *rs_read_json_and_rows(const char *path, struct rs_stored_rows *rows, struct rs_error *err);
+
+/* @folder's run.json, or NULL: for a caller that leaves it to rs_run_open() to say why. */
+json_t *rs_peek_about(const char *folder);
+
+/* An rs_json_item of a struct rs_stored_rows. */
+json_t *rs_stored_row(const void *rows, size_t index);
+
+#endif
