@@ -26,8 +26,9 @@ struct rs_lease;
 /*
  * Makes @port ours alone until the release, and undoes what a dead experiment left. That needs no
  * DCB or privilege. Copies @port, and borrows @notifier. On failure: NULL, with @err set.
+ * A limit that is not renewed for @timeout_ms is put back by another process.
  */
-struct rs_lease *rs_lease_take(const struct rs_source_port *port,
+struct rs_lease *rs_lease_take(const struct rs_source_port *port, int timeout_ms,
 			       const struct rs_notifier *notifier, struct rs_error *err);
 
 /* What the port held once it was ours. All zeros if that cannot be read. */
@@ -39,6 +40,12 @@ struct rs_limits rs_lease_original(const struct rs_lease *lease);
  */
 int rs_lease_set(struct rs_lease *lease, const struct rs_limits *wanted, struct rs_limits *applied,
 		 struct rs_error *err);
+
+/* Keeps a limit on. If it has timed out or lost its guardian, puts it back and fails. */
+int rs_lease_renew(struct rs_lease *lease, struct rs_error *err);
+
+/* Puts back what only we have changed, and prints nothing. */
+int rs_lease_restore(struct rs_lease *lease, struct rs_error *err);
 
 /* Fails if someone else has changed a limit since it was last set, or since the port was taken. */
 int rs_lease_verify(struct rs_lease *lease, struct rs_error *err);

@@ -14,6 +14,8 @@ struct rs_watcher {
 	struct rs_notifier notifier;
 	/* Optional. Once, before any row, with what run.json holds. */
 	void (*start)(void *context, const json_t *about);
+	/* Optional. At each flush, however long a row is. Its failure ends the run. */
+	int (*check)(void *context, struct rs_error *err);
 };
 
 struct rs_recording;

@@ -132,7 +132,7 @@ int rs_try_arm(struct rs_rig *rig, struct rs_arm *arm, struct rs_error *err)
 
 	if (ret == -ERANGE)
 		return turn_to_pacer(rig, arm, err);
-	return ret ? ret : rs_rig_hold(rig, &rig->original, err);
+	return ret ? ret : rs_rig_restore(rig, err);
 }
 
 int rs_record_arm(struct rs_rig *rig, const struct rs_arm *arm, const char *name,

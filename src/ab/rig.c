@@ -13,6 +13,9 @@
 #include "sweep/steps.h"
 #include "traffic/pacer.h"
 
+/* Well over a round's set-up and a busy disk's sync, during which no limit is renewed. */
+enum { LEASE_TIMEOUT_MS = 10000 };
+
 static int64_t integer(const json_t *object, const char *key)
 {
 	return json_integer_value(json_object_get(object, key));
@@ -100,7 +103,7 @@ int rs_rig_take(struct rs_rig *rig, struct rs_error *err)
 {
 	if (rig->config->simulation)
 		return 0;
-	rig->lease = rs_lease_take(&rig->port, &rig->config->notifier, err);
+	rig->lease = rs_lease_take(&rig->port, LEASE_TIMEOUT_MS, &rig->config->notifier, err);
 	if (!rig->lease)
 		return -err->code;
 	rig->held = rig->original = rs_lease_original(rig->lease);
@@ -130,6 +133,17 @@ int rs_rig_hold(struct rs_rig *rig, const struct rs_limits *limits, struct rs_er
 	return ret;
 }
 
+int rs_rig_restore(struct rs_rig *rig, struct rs_error *err)
+{
+	rig->held = rig->original;
+	return rig->lease ? rs_lease_restore(rig->lease, err) : 0;
+}
+
+static int renew(void *lease, struct rs_error *err)
+{
+	return lease ? rs_lease_renew(lease, err) : 0;
+}
+
 static void ignore_row(void *context, const struct rs_recorded_row *row)
 {
 	(void)context;
@@ -140,7 +154,9 @@ static int record(struct rs_rig *rig, const char *folder, int64_t duration_ns, d
 		  struct rs_error *err)
 {
 	/* The first look has said it all, and a round's events are in its folder. */
-	const struct rs_watcher quiet = { .row = ignore_row };
+	const struct rs_watcher quiet = { .row = ignore_row,
+					  .check = renew,
+					  .context = rig->lease };
 	struct rs_session_config session = rig->session;
 	struct rs_simulation simulation;
 	struct rs_scenario scenario;
@@ -189,8 +205,6 @@ static int check_qos_held(const struct rs_rig *rig, const struct rs_run *run, st
 	const char *remedy = "find what else manages this port's QoS, then run again";
 	const struct rs_logged_event *event;
 
-	if (rig->lease && rs_lease_verify(rig->lease, err))
-		return -err->code;
 	for (size_t i = 0; (event = rs_queue_at(&run->events, i)); i++)
 		if (event->host == RS_LOCAL && rs_is_qos_change(event))
 			return rs_fail(err, EBUSY, remedy,
@@ -232,5 +246,9 @@ int rs_rig_record(struct rs_rig *rig, const char *name, int64_t duration_ns, dou
 	rig->rounds_run++;
 	if (*rig->session.stop)
 		return rs_fail(err, EINTR, NULL, "interrupted");
-	return ret ? ret : check_and_report(rig, folder.text, err);
+	if (ret ||
+	    (rig->lease && (rs_lease_renew(rig->lease, err) || rs_lease_verify(rig->lease, err))) ||
+	    rs_rig_restore(rig, err))
+		return -err->code;
+	return check_and_report(rig, folder.text, err);
 }

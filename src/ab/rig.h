@@ -29,11 +29,13 @@ int rs_rig_close(struct rs_rig *rig, struct rs_error *err);
 
 /* As rs_lease_set(). It writes nothing if they are held already. */
 int rs_rig_hold(struct rs_rig *rig, const struct rs_limits *limits, struct rs_error *err);
+/* Call it before anything that could wait for a terminal, a pipe or a disk. */
+int rs_rig_restore(struct rs_rig *rig, struct rs_error *err);
 
 /*
  * Records one round in @name, below the experiment's folder, under the limits now held and, if
  * @pace_gbps is not 0, under our pacer at that rate on the wire. Fails unless it ran to its end
- * under just those limits.
+ * under just those limits. Success restores them; after a failure, close @rig next.
  */
 int rs_rig_record(struct rs_rig *rig, const char *name, int64_t duration_ns, double pace_gbps,
 		  struct rs_error *err);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,24 @@ static void close_other_files(int lifeline, int lock)
 	closedir(folder);
 }
 
+/* Both names that pkill matches, so that a kill by our name or command line spares it. */
+static void take_own_name(void)
+{
+	static const char name[] = "limit-guardian";
+	FILE *line = fopen("/proc/self/cmdline", "re");
+	size_t size = 0;
+
+	prctl(PR_SET_NAME, name);
+	if (!line)
+		return;
+	while (getc(line) != EOF)
+		size++;
+	fclose(line);
+	/* This is argv[0], and the other arguments follow it in memory. */
+	memset(program_invocation_name, 0, size);
+	snprintf(program_invocation_name, size, "%s", name);
+}
+
 /* It has our size on paper, so it would be the next victim. Only root may ask. */
 static void shun_the_oom_killer(void)
 {
@@ -57,27 +76,39 @@ static void limit_last_words(void)
 	alarm(LAST_WORDS_S);
 }
 
+/* Returns when the experiment has died, or true when its renewals have stopped. */
+static bool times_out(int lifeline, int timeout_ms)
+{
+	struct pollfd renewal = { .fd = lifeline, .events = POLLIN };
+	char byte;
+
+	do {
+		if (TEMP_FAILURE_RETRY(poll(&renewal, 1, timeout_ms)) == 0)
+			return true;
+	} while (TEMP_FAILURE_RETRY(read(lifeline, &byte, 1)) > 0);
+	return false;
+}
+
 /* Runs with every signal blocked. It never touches verbs, and _exit() flushes nothing of ours. */
-static _Noreturn void guard(const struct rs_nic *nic, int lifeline, int lock,
+static _Noreturn void guard(const struct rs_nic *nic, int lifeline, int lock, int timeout_ms,
 			    const struct rs_notifier *notifier)
 {
 	struct rs_undone undone = { 0 };
 	struct rs_error err;
-	char byte = 0;
+	bool held_up;
 	int ret;
 
 	setsid();
-	/* Without "rocescope" in it, so that killing by that name spares it. */
-	prctl(PR_SET_NAME, "limit-guardian");
+	take_own_name();
 	close_other_files(lifeline, lock);
 	shun_the_oom_killer();
-	if (write(lifeline, &byte, 1) == 1)
-		while (TEMP_FAILURE_RETRY(read(lifeline, &byte, 1)) > 0)
-			continue;
+	held_up = write(lifeline, "", 1) == 1 && times_out(lifeline, timeout_ms);
+	/* First, so that a renewal that succeeds proves that the limit was still on. */
+	close(lifeline);
 	ret = rs_undo_leftovers(nic, &undone, &err);
 	close(lock);
 	limit_last_words();
-	rs_tell_undone(nic, &undone, notifier);
+	rs_tell_undone(nic, &undone, held_up ? "stalled" : "dead", notifier);
 	if (ret < 0)
 		rs_notify(notifier, "%s; %s", err.cause, err.remedy);
 	_exit(ret < 0);
@@ -105,7 +136,7 @@ static int start(struct rs_guardian *guardian, const struct rs_nic *nic, int loc
 	code = pid < 0 ? errno : ECHILD;
 	if (pid == 0) {
 		close(ends[0]);
-		guard(nic, ends[1], lock, notifier);
+		guard(nic, ends[1], lock, guardian->timeout_ms, notifier);
 	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	close(ends[1]);
@@ -113,7 +144,8 @@ static int start(struct rs_guardian *guardian, const struct rs_nic *nic, int loc
 		close(ends[0]);
 		return cannot_start(code, err);
 	}
-	*guardian = (struct rs_guardian){ pid, ends[0] };
+	guardian->pid = pid;
+	guardian->lifeline = ends[0];
 	return TEMP_FAILURE_RETRY(read(ends[0], &ready, 1)) == 1 ? 0 : cannot_start(code, err);
 }
 
@@ -131,6 +163,11 @@ int rs_guardian_ensure(struct rs_guardian *guardian, const struct rs_nic *nic, i
 		       const struct rs_notifier *notifier, struct rs_error *err)
 {
 	return is_alive(guardian) ? 0 : start(guardian, nic, lock, notifier, err);
+}
+
+bool rs_guardian_renew(const struct rs_guardian *guardian)
+{
+	return send(guardian->lifeline, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
 }
 
 void rs_guardian_dismiss(struct rs_guardian *guardian)

@@ -1,4 +1,4 @@
-/* A process that undoes the journal if we die. */
+/* A process that undoes the journal if we die, or stop renewing it. */
 #ifndef RS_QOS_GUARDIAN_H
 #define RS_QOS_GUARDIAN_H
 
@@ -9,6 +9,7 @@
 struct rs_guardian {
 	pid_t pid; /* 0 for none. */
 	int lifeline;
+	int timeout_ms; /* Without a renewal for this long, it undoes the journal and ends. */
 };
 
 /*
@@ -17,6 +18,9 @@ struct rs_guardian {
  */
 int rs_guardian_ensure(struct rs_guardian *guardian, const struct rs_nic *nic, int lock,
 		       const struct rs_notifier *notifier, struct rs_error *err);
+
+/* Never waits. False if it has died, or has timed out. */
+bool rs_guardian_renew(const struct rs_guardian *guardian);
 
 void rs_guardian_dismiss(struct rs_guardian *guardian);
 

@@ -154,7 +154,8 @@ int rs_journal_remove(const struct rs_nic *nic, struct rs_error *err)
 {
 	struct rs_path file = file_of(nic, "json");
 
-	if (rs_exists(file.text) && unlink(file.text) != 0)
+	/* An experiment and its guardian may both be at it. */
+	if (rs_exists(file.text) && unlink(file.text) != 0 && errno != ENOENT)
 		return rs_fail(err, errno, "run `rocescope qos restore` as root",
 			       "cannot remove %s: %s", file.text, strerror(errno));
 	return 0;

@@ -35,7 +35,7 @@ static int lock_and_recover(const struct rs_nic *nic, const struct rs_notifier *
 	if (lock < 0)
 		return lock;
 	ret = rs_undo_leftovers(nic, undone, err);
-	rs_tell_undone(nic, undone, notifier);
+	rs_tell_undone(nic, undone, "dead", notifier);
 	if (ret >= 0)
 		return lock;
 	close(lock);
@@ -55,7 +55,7 @@ int rs_limits_restore(const struct rs_source_port *port, const struct rs_notifie
 	return undone.restored.text[0] || undone.foreign.text[0];
 }
 
-struct rs_lease *rs_lease_take(const struct rs_source_port *port,
+struct rs_lease *rs_lease_take(const struct rs_source_port *port, int timeout_ms,
 			       const struct rs_notifier *notifier, struct rs_error *err)
 {
 	struct rs_lease *lease = calloc(1, sizeof(*lease));
@@ -68,6 +68,7 @@ struct rs_lease *rs_lease_take(const struct rs_source_port *port,
 	}
 	lease->nic = rs_nic_of(port);
 	lease->notifier = notifier;
+	lease->guardian.timeout_ms = timeout_ms;
 	lease->lock = lock_and_recover(&lease->nic, notifier, &undone, err);
 	if (lease->lock < 0) {
 		free(lease);
@@ -90,6 +91,34 @@ static int changed_by_others(struct rs_lease *lease, const struct rs_limit_chang
 	return rs_fail(err, EBUSY, "find what else manages this port's QoS, then run again",
 		       "someone else changed a rate limit of %s, which is left alone: %s",
 		       lease->nic.name, changes->text);
+}
+
+/* With no limit on, we may wait for as long as we like, so the guardian goes too. */
+static int put_back(struct rs_lease *lease, struct rs_undone *undone, struct rs_error *err)
+{
+	if (rs_undo(&lease->nic, &lease->journal, undone, err))
+		return -err->code;
+	rs_guardian_dismiss(&lease->guardian);
+	return 0;
+}
+
+int rs_lease_restore(struct rs_lease *lease, struct rs_error *err)
+{
+	struct rs_undone undone;
+
+	return lease->guardian.pid ? put_back(lease, &undone, err) : 0;
+}
+
+int rs_lease_renew(struct rs_lease *lease, struct rs_error *err)
+{
+	if (!lease->guardian.pid || rs_guardian_renew(&lease->guardian))
+		return 0;
+	if (rs_lease_restore(lease, err))
+		return -err->code;
+	return rs_fail(err, ECANCELED, "run it again, with --out on a local disk",
+		       "the limit on %s is off again, because its guardian was killed, or we were "
+		       "held up for %g s",
+		       lease->nic.name, lease->guardian.timeout_ms / 1e3);
 }
 
 int rs_lease_verify(struct rs_lease *lease, struct rs_error *err)
@@ -174,7 +203,7 @@ int rs_lease_set(struct rs_lease *lease, const struct rs_limits *wanted, struct 
 			       ? rs_journal_remove(&lease->nic, err)
 			       : rs_journal_save(&lease->nic, journal, err);
 	}
-	if (rs_undo(&lease->nic, journal, &undone, err))
+	if (put_back(lease, &undone, err))
 		return -err->code;
 	if (undone.foreign.text[0])
 		return changed_by_others(lease, &undone.foreign, err);
@@ -196,7 +225,7 @@ int rs_lease_release(struct rs_lease *lease, struct rs_error *err)
 	undone.restored.text[0] = '\0';
 	if (strcmp(undone.foreign.text, lease->reported.text) == 0)
 		undone.foreign.text[0] = '\0';
-	rs_tell_undone(&lease->nic, &undone, lease->notifier);
+	rs_tell_undone(&lease->nic, &undone, "dead", lease->notifier);
 	free(lease);
 	return ret;
 }

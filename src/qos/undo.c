@@ -100,12 +100,12 @@ void rs_limits_warn_if_borrowed(const struct rs_source_port *port,
 			  nic.name);
 }
 
-void rs_tell_undone(const struct rs_nic *nic, const struct rs_undone *undone,
+void rs_tell_undone(const struct rs_nic *nic, const struct rs_undone *undone, const char *state,
 		    const struct rs_notifier *notifier)
 {
 	if (undone->restored.text[0])
-		rs_notify(notifier, "put back the rate limit that a dead experiment left on %s: %s",
-			  nic->name, undone->restored.text);
+		rs_notify(notifier, "put back the rate limit that a %s experiment left on %s: %s",
+			  state, nic->name, undone->restored.text);
 	if (undone->foreign.text[0])
 		rs_notify(notifier, "left alone a rate limit that someone else changed on %s: %s",
 			  nic->name, undone->foreign.text);

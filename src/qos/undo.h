@@ -15,7 +15,8 @@ int rs_undo(const struct rs_nic *nic, struct rs_journal *journal, struct rs_undo
 /* The same from the journal on disk. 1 if there was one, 0 if not, or negative. */
 int rs_undo_leftovers(const struct rs_nic *nic, struct rs_undone *undone, struct rs_error *err);
 
-void rs_tell_undone(const struct rs_nic *nic, const struct rs_undone *undone,
+/* @state is the experiment's, such as "dead". */
+void rs_tell_undone(const struct rs_nic *nic, const struct rs_undone *undone, const char *state,
 		    const struct rs_notifier *notifier);
 
 #endif

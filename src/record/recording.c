@@ -337,6 +337,10 @@ int rs_recording_advance(struct rs_recording *recording, int64_t end_ns, struct 
 
 int rs_recording_flush(struct rs_recording *recording, bool durably, struct rs_error *err)
 {
+	const struct rs_watcher *watcher = recording->watcher;
+
+	if (watcher->check && watcher->check(watcher->context, err))
+		return -err->code;
 	for (enum table table = 0; table < TABLES; table++) {
 		FILE *file = recording->tables[table];
 

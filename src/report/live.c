@@ -287,7 +287,7 @@ static void on_notice(void *context, const char *text)
 
 struct rs_watcher rs_live_watcher(struct rs_live *live)
 {
-	return (struct rs_watcher){ on_row, live, { on_notice, live }, on_start };
+	return (struct rs_watcher){ on_row, live, { on_notice, live }, on_start, NULL };
 }
 
 void rs_live_destroy(struct rs_live *live)

@@ -180,7 +180,7 @@ int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_watcher *watcher, stru
 	}
 	lane->metrics = metrics;
 	lane->inner = *watcher;
-	*watcher = (struct rs_watcher){ on_row, lane, lane->inner.notifier, on_start };
+	*watcher = (struct rs_watcher){ on_row, lane, lane->inner.notifier, on_start, NULL };
 	pthread_mutex_lock(&metrics->lock);
 	for (end = &metrics->lanes; *end; end = &(*end)->next)
 		;

@@ -12,6 +12,7 @@
 #include "qos/limits.h"
 
 #define GBPS INT64_C(1000000)
+#define PATIENT_MS 600000
 #define MAXRATE "class/net/test0/qos/maxrate"
 
 static const struct rs_limits standing = { { 0, 10 * GBPS } };
@@ -152,7 +153,7 @@ static int set_up(void **state)
 
 static struct rs_lease *take(void)
 {
-	struct rs_lease *lease = rs_lease_take(&port, &notifier, &err);
+	struct rs_lease *lease = rs_lease_take(&port, PATIENT_MS, &notifier, &err);
 
 	assert_non_null(lease);
 	return lease;
@@ -181,7 +182,7 @@ static bool experiment(const struct rs_limits *arms, size_t count, int steps, bo
 	int status;
 
 	if (child == 0) {
-		struct rs_lease *lease = rs_lease_take(&port, &notifier, &err);
+		struct rs_lease *lease = rs_lease_take(&port, PATIENT_MS, &notifier, &err);
 
 		if (setpgid(0, 0) != 0)
 			_exit(1);
@@ -363,7 +364,7 @@ static void a_port_has_one_experiment_and_another_tree_its_own(void **state)
 	(void)state;
 	scratch_file("class/net/test0.30/lower_test0", "");
 	port.netdev = "test0.30";
-	assert_null(rs_lease_take(&port, &notifier, &err));
+	assert_null(rs_lease_take(&port, PATIENT_MS, &notifier, &err));
 	assert_int_equal(err.code, EBUSY);
 	assert_contains(err.cause, rs_path("on test0 (process %d,", getpid()).text);
 	port = (struct rs_source_port){ other.text, "", 0, "test0" };
@@ -397,6 +398,62 @@ static void the_guardian_keeps_none_of_our_pipes_and_is_replaced(void **state)
 	assert_int_equal(rs_lease_release(lease, &err), 0);
 }
 
+static void a_killed_guardian_ends_the_limit_at_the_next_renewal(void **state)
+{
+	struct rs_lease *lease = take();
+	char line[256];
+	pid_t guardian;
+
+	(void)state;
+	assert_int_equal(set(lease, with(standing, 5, GBPS)), 0);
+	assert_int_equal(rs_lease_renew(lease, &err), 0);
+	guardian = only_child();
+	rs_read_line(rs_path("/proc/%d/cmdline", guardian).text, line, sizeof(line));
+	assert_string_equal(line, "limit-guardian");
+	kill(guardian, SIGKILL);
+	assert_int_equal(waitid(P_PID, (id_t)guardian, &(siginfo_t){ 0 }, WEXITED | WNOWAIT), 0);
+	assert_int_equal(rs_lease_renew(lease, &err), -ECANCELED);
+	assert_port_holds(standing);
+	assert_false(rs_exists(journal_path().text));
+	assert_int_equal(rs_lease_release(lease, &err), 0);
+}
+
+/* The test's own wait stands for SIGSTOP, or a disk that does not answer. */
+static void a_limit_lasts_while_it_is_renewed_and_no_longer(void **state)
+{
+	struct rs_lease *lease = rs_lease_take(&port, 1000, &notifier, &err);
+
+	(void)state;
+	assert_int_equal(set(lease, with(standing, 5, GBPS)), 0);
+	for (int i = 0; i < 60; i++) {
+		assert_int_equal(rs_lease_renew(lease, &err), 0);
+		usleep(20000);
+	}
+	assert_port_holds(with(standing, 5, GBPS));
+	assert_int_equal(waitid(P_PID, (id_t)only_child(), &(siginfo_t){ 0 }, WEXITED | WNOWAIT),
+			 0);
+	assert_port_holds(standing);
+	assert_int_equal(rs_lease_renew(lease, &err), -ECANCELED);
+	assert_contains(err.cause, "held up for 1 s");
+	assert_int_equal(rs_lease_release(lease, &err), 0);
+}
+
+static void with_no_limit_on_there_is_no_guardian_to_time_out(void **state)
+{
+	struct rs_lease *lease = take();
+
+	(void)state;
+	assert_int_equal(set(lease, with(standing, 5, GBPS)), 0);
+	assert_int_equal(rs_lease_restore(lease, &err), 0);
+	assert_port_holds(standing);
+	assert_int_equal(only_child(), 0);
+	driver = WRAPS;
+	assert_int_equal(set(lease, with(standing, 5, 399 * GBPS)), -ERANGE);
+	assert_int_equal(only_child(), 0);
+	assert_int_equal(rs_lease_renew(lease, &err), 0);
+	assert_int_equal(rs_lease_release(lease, &err), 0);
+}
+
 static void nothing_is_set_unless_the_old_values_are_safe(void **state)
 {
 	struct rs_path folder = rs_path("%s/rocescope", scratch_folder());
@@ -427,7 +484,7 @@ static void a_journal_from_another_boot_is_void_and_a_damaged_one_named(void **s
 	assert_int_equal(rs_limits_restore(&port, &notifier, &err), 0);
 	json_array_remove(json_object_get(json, "held_kbps"), 0);
 	assert_int_equal(json_dump_file(json, path.text, 0), 0);
-	assert_null(rs_lease_take(&port, &notifier, &err));
+	assert_null(rs_lease_take(&port, PATIENT_MS, &notifier, &err));
 	assert_contains(err.cause, path.text);
 	assert_port_holds(left);
 	json_decref(json);
@@ -468,6 +525,10 @@ int main(void)
 		cmocka_unit_test_setup(a_port_has_one_experiment_and_another_tree_its_own, set_up),
 		cmocka_unit_test_setup(the_guardian_keeps_none_of_our_pipes_and_is_replaced,
 				       set_up),
+		cmocka_unit_test_setup(a_killed_guardian_ends_the_limit_at_the_next_renewal,
+				       set_up),
+		cmocka_unit_test_setup(a_limit_lasts_while_it_is_renewed_and_no_longer, set_up),
+		cmocka_unit_test_setup(with_no_limit_on_there_is_no_guardian_to_time_out, set_up),
 		cmocka_unit_test_setup(nothing_is_set_unless_the_old_values_are_safe, set_up),
 		cmocka_unit_test_setup(a_journal_from_another_boot_is_void_and_a_damaged_one_named,
 				       set_up),

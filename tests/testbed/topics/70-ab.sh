@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # `ab` sets limits through the kernel's dcbnl, never mislabels an arm, and always puts them back.
-steps+=(ab_refusals ab_drivers ab_rates ab_endings ab_meddling)
+steps+=(ab_refusals ab_drivers ab_rates ab_endings ab_blocked ab_meddling)
 
 softdcb=/sys/module/softdcb/parameters
 # Trusting PCP, the flow has priority 0, which is class 1. Class 6 has a limit of its own.
@@ -144,6 +144,29 @@ b_ab_endings() {
 	done
 }
 
+b_ab_blocked() {
+	local pipe line
+	ab_in_a_long_round unguarded limited
+	tr '\0' ' ' <"/proc/$(ab_guardian)/cmdline" >ab-unguarded.guardian
+	kill -KILL "$(ab_guardian)"
+	ab_wait unguarded
+	ab_show unguarded after
+
+	# Its next line, at the end of the round, finds the pipe full. Ctrl-S blocks the same write.
+	mkfifo /run/pipe
+	exec {pipe}<>/run/pipe
+	PATH=/nowhere "$program" ab "${ab_options[@]}" -D 1 --seed "${ab_seed[limited]}" --limit 10M \
+		--out ab-blocked >ab-blocked.out 2>/run/pipe &
+	ab=$!
+	while read -r -t 60 -u "$pipe" line && [[ $line != *'to settle' ]]; do :; done
+	dd if=/dev/zero of=/run/pipe bs=4096 oflag=nonblock 2>/dev/null
+	ab_await ab-blocked/round-01/report.txt
+	ab_show blocked after
+	kill -KILL "$ab"
+	ab_wait blocked
+	exec {pipe}>&-
+}
+
 ab_kill_both() { # name
 	kill -KILL "$(ab_guardian)" "$ab"
 	ab_wait "$1"
@@ -254,6 +277,20 @@ test_ab_puts_the_limits_back_however_it_ends_in_every_arm() {
 	done
 	has "$found/ab-limited-KILL.err" 'put back .* on eth0: class 1 from 10 Mb/s to none'
 	explained "$found/ab-limited-server.err" 'lost the server'
+}
+
+test_ab_ends_when_its_guardian_is_killed_whose_name_is_its_own() {
+	has "$found/ab-unguarded.guardian" '^limit-guardian *$'
+	has "$found/ab-unguarded.during" ' 1:[1-9]'
+	ended ab-unguarded 1
+	explained "$found/ab-unguarded.err" 'off again, because its guardian was killed'
+	holds "$found/ab-unguarded/run.json" '[.rounds[].counted] == [false]'
+	ab_is_as_before unguarded
+}
+
+test_ab_holds_no_limit_while_its_output_is_blocked() {
+	holds "$found/ab-blocked/round-01/run.json" '.hosts.local.qos.maxrate_gbps[1] == 0.01'
+	ab_is_as_before blocked
 }
 
 test_ab_has_its_port_to_itself() {
