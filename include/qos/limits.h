@@ -17,7 +17,8 @@ struct rs_limit_changes rs_limit_changes(const struct rs_limits *from, const str
 /* Fails, with the reason and a remedy, if we cannot set @port's limits. Writes nothing. */
 int rs_limits_check(const struct rs_source_port *port, struct rs_error *err);
 
-/* Tells @notifier if some of @port's limits are an experiment's, dead or alive. Writes nothing. */
+/* Whether some of @port's limits are an experiment's, dead or alive. Neither writes anything. */
+bool rs_limits_are_borrowed(const struct rs_source_port *port);
 void rs_limits_warn_if_borrowed(const struct rs_source_port *port,
 				const struct rs_notifier *notifier);
 

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "compare.h"
 #include "load.h"
+#include "restore.h"
 
 /* The correction for several arms costs power, which these rounds win back: see docs/compare.md. */
 enum { ROUNDS_OF_MANY_ARMS = 10 };
@@ -145,6 +146,9 @@ static int run_and_report(struct ab_config *config, struct rs_error *err)
 
 	if (!*folder)
 		*folder = made.text;
+	/* Before the server is tried: a limit must not stay on because that is down. */
+	if (!config->experiment.simulation)
+		rs_restore_leftovers(config->experiment.session.sysfs);
 	ret = rs_experiment_run(&config->experiment, &recorded, err);
 	if (!recorded) {
 		rmdir(made.text);

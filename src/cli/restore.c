@@ -86,3 +86,19 @@ int rs_restore_limits(const struct rs_qos_choice *choice, struct rs_error *err)
 	rs_queue_free(&targets);
 	return ret;
 }
+
+void rs_restore_leftovers(const char *sysfs)
+{
+	struct rs_queue targets = RS_QUEUE_OF(struct rs_qos_target);
+	const struct rs_qos_target *target;
+	struct rs_error ignored;
+
+	find_physical_netdevs(sysfs, &targets, &ignored);
+	for (size_t i = 0; (target = rs_queue_at(&targets, i)); i++) {
+		const struct rs_source_port port = port_of(sysfs, target);
+
+		if (rs_limits_are_borrowed(&port))
+			rs_limits_restore(&port, &rs_to_stderr, &ignored);
+	}
+	rs_queue_free(&targets);
+}

@@ -75,6 +75,13 @@ int rs_journal_check(const struct rs_nic *nic, struct rs_error *err)
 	return check_owner(folder.text, err);
 }
 
+bool rs_journal_is_of_another(const struct rs_nic *nic, uid_t user)
+{
+	struct stat status;
+
+	return stat(file_of(nic, "json").text, &status) == 0 && status.st_uid != user;
+}
+
 static json_t *limits_to_json(const struct rs_limits *limits)
 {
 	json_t *list = json_array();

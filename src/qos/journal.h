@@ -2,6 +2,8 @@
 #ifndef RS_QOS_JOURNAL_H
 #define RS_QOS_JOURNAL_H
 
+#include <sys/types.h>
+
 #include "maxrate.h"
 
 struct rs_journal {
@@ -13,7 +15,10 @@ struct rs_journal {
 /* Whether a journal could be saved. Writes nothing. */
 int rs_journal_check(const struct rs_nic *nic, struct rs_error *err);
 
-/* Whoever saves or removes one holds the port's lock. */
+/* Whether there is one that another user than @user wrote. */
+bool rs_journal_is_of_another(const struct rs_nic *nic, uid_t user);
+
+/* Whoever saves one holds the port's lock. */
 int rs_journal_save(const struct rs_nic *nic, const struct rs_journal *journal,
 		    struct rs_error *err);
 /* 1 if there is one from this boot, 0 if not, or negative. */

@@ -30,15 +30,18 @@ static bool same(const struct rs_limits *a, const struct rs_limits *b)
 static int lock_and_recover(const struct rs_nic *nic, const struct rs_notifier *notifier,
 			    struct rs_undone *undone, struct rs_error *err)
 {
-	int lock = rs_lock_nic(nic, err), ret;
+	uid_t holder = (uid_t)-1;
+	int lock = rs_lock_nic(nic, &holder, err), ret;
 
-	if (lock < 0)
+	/* Any user can take the lock, which shows that the journal's writer is dead. */
+	if (lock < 0 && !(lock == -EBUSY && rs_journal_is_of_another(nic, holder)))
 		return lock;
 	ret = rs_undo_leftovers(nic, undone, err);
 	rs_tell_undone(nic, undone, "dead", notifier);
 	if (ret >= 0)
 		return lock;
-	close(lock);
+	if (lock >= 0)
+		close(lock);
 	return ret;
 }
 

@@ -40,15 +40,16 @@ static struct address address_of(const struct rs_nic *nic)
 }
 
 static int name_the_holder(int fd, const struct address *address, const struct rs_nic *nic,
-			   struct rs_error *err)
+			   uid_t *user, struct rs_error *err)
 {
-	struct ucred holder;
+	struct ucred holder = { .uid = *user };
 	socklen_t size = sizeof(holder);
 	char who[64] = "";
 
 	if (connect(fd, (const struct sockaddr *)&address->un, address->size) == 0 &&
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &holder, &size) == 0 && holder.pid)
 		rs_append(who, sizeof(who), " (process %d, user %u)", holder.pid, holder.uid);
+	*user = holder.uid;
 	return rs_fail(err, EBUSY, "wait for it, or stop it: it puts its limits back as it ends",
 		       "another experiment is running on %s%s", nic->name, who);
 }
@@ -66,7 +67,7 @@ static int bind_patiently(int fd, const struct address *address)
 	return listen(fd, SOMAXCONN) == 0 ? 0 : errno;
 }
 
-int rs_lock_nic(const struct rs_nic *nic, struct rs_error *err)
+int rs_lock_nic(const struct rs_nic *nic, uid_t *holder, struct rs_error *err)
 {
 	struct address address = address_of(nic);
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -75,7 +76,7 @@ int rs_lock_nic(const struct rs_nic *nic, struct rs_error *err)
 	if (!code)
 		return fd;
 	if (fd >= 0 && code == EADDRINUSE)
-		name_the_holder(fd, &address, nic, err);
+		name_the_holder(fd, &address, nic, holder, err);
 	else
 		rs_fail(err, code, NULL, "cannot lock %s: %s", nic->name, strerror(code));
 	if (fd >= 0)

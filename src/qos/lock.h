@@ -2,9 +2,14 @@
 #ifndef RS_QOS_LOCK_H
 #define RS_QOS_LOCK_H
 
+#include <sys/types.h>
+
 #include "maxrate.h"
 
-/* A file descriptor that holds the lock until its last copy is closed, or negative. */
-int rs_lock_nic(const struct rs_nic *nic, struct rs_error *err);
+/*
+ * A file descriptor that holds the lock until its last copy is closed, or negative. With -EBUSY,
+ * @holder is set to the user who has it, if the socket tells.
+ */
+int rs_lock_nic(const struct rs_nic *nic, uid_t *holder, struct rs_error *err);
 
 #endif

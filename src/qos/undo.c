@@ -86,18 +86,23 @@ int rs_undo_leftovers(const struct rs_nic *nic, struct rs_undone *undone, struct
 	return found > 0 && rs_undo(nic, &journal, undone, err) ? -err->code : found;
 }
 
-void rs_limits_warn_if_borrowed(const struct rs_source_port *port,
-				const struct rs_notifier *notifier)
+bool rs_limits_are_borrowed(const struct rs_source_port *port)
 {
 	struct rs_nic nic = rs_nic_of(port);
 	struct rs_journal journal;
 	struct rs_error unreadable;
 
-	if (rs_journal_load(&nic, &journal, &unreadable) > 0)
+	return rs_journal_load(&nic, &journal, &unreadable) > 0;
+}
+
+void rs_limits_warn_if_borrowed(const struct rs_source_port *port,
+				const struct rs_notifier *notifier)
+{
+	if (rs_limits_are_borrowed(port))
 		rs_notify(notifier,
 			  "warning: `rocescope ab` has changed the rate limits of %s; if it is no "
 			  "longer running, `rocescope qos restore` or the next `ab` puts them back",
-			  nic.name);
+			  rs_nic_of(port).name);
 }
 
 void rs_tell_undone(const struct rs_nic *nic, const struct rs_undone *undone, const char *state,

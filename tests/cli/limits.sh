@@ -82,6 +82,18 @@ test_a_port_that_cannot_be_restored_keeps_its_journal_and_stops_no_other() {
 	same "$(<sys/class/net/test2/qos/maxrate)" "$before"
 }
 
+test_ab_restores_even_if_it_cannot_begin_but_not_in_a_dry_run() {
+	local ab=(env "LD_PRELOAD=$root/build/tests/nullnic.so" ASAN_OPTIONS=verify_asan_link_order=0
+		NULLNIC_PORTS=0 "$program" ab 127.0.0.1 --sysfs sys --limit 1)
+	make_tree
+	leave_behind lo '0 399000000 0 0 0 0 7000000 0'
+	status 1 "${ab[@]}" --dry-run
+	has $maxrate 399000000
+	status 1 "${ab[@]}"
+	has err 'put back .* on lo: class 1 from 399 Gb/s to none'
+	same "$(<$maxrate)" "$before"
+}
+
 test_restore_refuses_wrong_usage() {
 	make_tree
 	refused 2 'takes no --from' rocescope qos restore --sysfs sys --json

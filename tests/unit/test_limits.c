@@ -10,6 +10,7 @@
 
 #include "check.h"
 #include "qos/limits.h"
+#include "src/qos/lock.h"
 
 #define GBPS INT64_C(1000000)
 #define PATIENT_MS 600000
@@ -375,6 +376,25 @@ static void a_port_has_one_experiment_and_another_tree_its_own(void **state)
 	assert_int_equal(rs_lease_release(lease, &err), 0);
 }
 
+static void another_users_lock_keeps_no_limit_on(void **state)
+{
+	const struct rs_limits left = with(standing, 5, GBPS);
+	const struct rs_nic nic = rs_nic_of(&port);
+	int lock;
+
+	(void)state;
+	if (geteuid() != 0)
+		skip();
+	leave_behind(left);
+	lock = rs_lock_nic(&nic, &(uid_t){ 0 }, &err);
+	assert_int_equal(rs_limits_restore(&port, &notifier, &err), -EBUSY);
+	assert_port_holds(left);
+	assert_int_equal(chown(journal_path().text, 65534, 65534), 0);
+	assert_int_equal(rs_limits_restore(&port, &notifier, &err), -EBUSY);
+	assert_port_holds(standing);
+	close(lock);
+}
+
 static void the_guardian_keeps_none_of_our_pipes_and_is_replaced(void **state)
 {
 	struct rs_lease *lease = take();
@@ -523,6 +543,7 @@ int main(void)
 		cmocka_unit_test_setup(only_what_nobody_else_changed_is_put_back, set_up),
 		cmocka_unit_test_setup(a_restore_is_read_back_and_can_be_tried_again, set_up),
 		cmocka_unit_test_setup(a_port_has_one_experiment_and_another_tree_its_own, set_up),
+		cmocka_unit_test_setup(another_users_lock_keeps_no_limit_on, set_up),
 		cmocka_unit_test_setup(the_guardian_keeps_none_of_our_pipes_and_is_replaced,
 				       set_up),
 		cmocka_unit_test_setup(a_killed_guardian_ends_the_limit_at_the_next_renewal,
