@@ -18,6 +18,11 @@ struct rs_round {
 	bool ragged;	   /* Dips as frequent as the rows. */
 	double lost_share; /* What all three cost, of what would have been carried. */
 
+	/* What our stalls took from the mean, and how far our pacer fell short outside dips. */
+	double stalled_gbps, missed_gbps;
+	bool stalled;	   /* The former is too much for the round to say anything of the fabric. */
+	char spoiled[128]; /* Why it does not count, if either is; else empty. */
+
 	double period_s;
 	enum rs_cause cause;
 
@@ -30,7 +35,7 @@ struct rs_round {
 	double lowest_gbps[RS_TRACE_SLICES], highest_gbps[RS_TRACE_SLICES];
 };
 
-/* Fills in all but the counters' totals, which are left unknown. */
+/* Fills in all but the counters' totals, which are left unknown, and our own losses. */
 int rs_round_of(const struct rs_rows *rows, const struct rs_findings *findings,
 		struct rs_round *round, struct rs_error *err);
 

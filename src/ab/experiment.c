@@ -88,9 +88,10 @@ int rs_study_round(struct rs_study *study, const struct rs_arm *arm, const char 
 	    rs_round_read(rs_path("%s/%s", config->session.folder, name).text,
 			  rs_seconds(config->settle_ns), figures, err))
 		return -err->code;
-	rs_notify(&config->notifier, "%s, %s: %s, %zu dip%s%s", name, arm->name,
+	rs_notify(&config->notifier, "%s, %s: %s, %zu dip%s%s%s%s", name, arm->name,
 		  rs_format_rate(figures->mean_gbps).text, figures->dips,
-		  figures->dips == 1 ? "" : "s", config->simulation ? " (simulated)" : "");
+		  figures->dips == 1 ? "" : "s", config->simulation ? " (simulated)" : "",
+		  figures->spoiled[0] ? "; " : "", figures->spoiled);
 	return 0;
 }
 
@@ -157,9 +158,10 @@ static int run_round(struct rs_study *study, size_t arm, struct rs_error *err)
 	struct rs_round figures = { 0 };
 	int ret =
 		rs_study_round(study, &study->arms[arm], name.text, study->round_ns, &figures, err);
+	const char *why = ret ? err->cause : figures.spoiled;
 
-	json_object_set_new(entry, ret ? "why" : "counted",
-			    ret ? rs_json_text(err->cause) : json_true());
+	json_object_set_new(entry, why[0] ? "why" : "counted",
+			    why[0] ? rs_json_text(why) : json_true());
 	json_array_append_new(rounds, entry);
 	return ret ? ret : save(study, err);
 }

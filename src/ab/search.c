@@ -1,5 +1,6 @@
 /* The highest limit that leaves no queue: no dips, no signs of congestion, no climbing round trip.
  */
+#include <errno.h>
 #include <math.h>
 
 #include "base/units.h"
@@ -14,6 +15,8 @@
 #define BACKGROUND_FACTOR 3.0
 /* Each round that fails to confirm lowers the limit by a step. */
 enum { MAX_CONFIRMATIONS = 3 };
+/* Of one limit, while our own stalls spoil its rounds. */
+enum { MAX_TRIES = 3 };
 
 struct search {
 	struct rs_study *study;
@@ -32,6 +35,9 @@ static bool exceeds_background(double total, double seconds, double floor_total,
 static const char *fault_of(const struct rs_round *round, const struct rs_round *floor,
 			    double due_gbps)
 {
+	/* A stall lets a queue drain, which hides the fault that is sought. */
+	if (round->stalled)
+		return "our own stalls spoiled the round";
 	if (round->fabric_dips || round->lasting || round->ragged)
 		return "dips";
 	if (exceeds_background(round->cnps, round->seconds, floor->cnps, floor->seconds))
@@ -40,14 +46,14 @@ static const char *fault_of(const struct rs_round *round, const struct rs_round 
 		return "pauses";
 	if (rs_round_climbs(round))
 		return "the round trip climbs";
-	/* Our own stalls cost rate too, and say nothing about the limit. */
-	if (round->mean_gbps < MIN_ACHIEVED_SHARE * due_gbps && round->cause != RS_CAUSE_HOST_STALL)
+	if (round->spoiled[0] ||
+	    round->mean_gbps + round->stalled_gbps < MIN_ACHIEVED_SHARE * due_gbps)
 		return "the flow does not reach it";
 	return NULL;
 }
 
-static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
-		     struct rs_round *round, bool *clean, struct rs_error *err)
+static int try_once(struct search *search, int64_t steps, int64_t length_ns, struct rs_round *round,
+		    bool *clean, struct rs_error *err)
 {
 	struct rs_rig *rig = &search->study->rig;
 	struct rs_path name = rs_path("search-%02zu", json_array_size(search->steps) + 1);
@@ -65,6 +71,24 @@ static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
 					"limiter", rs_limiter_name(arm->limiter), "folder",
 					name.text, "clean", *clean, "why", fault));
 	return 0;
+}
+
+static int too_many_stalls(struct rs_error *err)
+{
+	return rs_fail(err, EAGAIN, "run it on a less busy host, or on a core of its own (taskset)",
+		       "our own stalls spoil the rounds, so the search cannot tell a clean limit");
+}
+
+static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
+		     struct rs_round *round, bool *clean, struct rs_error *err)
+{
+	for (int tries = 0; tries < MAX_TRIES; tries++) {
+		if (try_once(search, steps, length_ns, round, clean, err))
+			return -err->code;
+		if (!round->stalled)
+			return 0;
+	}
+	return too_many_stalls(err);
 }
 
 /* @low is clean and @high is not. A clock needs only the one step, so that is tried first. */
@@ -93,6 +117,8 @@ static int find(struct search *search, const struct rs_round *look, double top_g
 
 	*outcome = "No limit is needed: the host as it stands showed no dips, and no sign of a "
 		   "queue. Rarer dips would take a longer -D.";
+	if (look->stalled)
+		return too_many_stalls(err);
 	/* Halving a class's rate hurts others, so it is not done just to see the background. */
 	if (!fault_of(look, &search->floor, 0))
 		return 0;

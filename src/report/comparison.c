@@ -33,8 +33,16 @@ static struct rs_contrast contrast_between(const json_t *comparison, size_t base
 {
 	struct rs_samples before = samples_of(comparison, base, key);
 	struct rs_samples after = samples_of(comparison, arm, key);
+	struct rs_contrast contrast =
+		rs_contrast_of(&before, &after, length_of(comparison, "arms") - 1);
 
-	return rs_contrast_of(&before, &after, length_of(comparison, "arms") - 1);
+	/* What our stalls and pacer cost one arm more than the other is not the arm's doing. */
+	if (strcmp(key, "mean_gbps") == 0) {
+		contrast.margin += fabs(samples_of(comparison, arm, "own_loss_gbps").mean -
+					samples_of(comparison, base, "own_loss_gbps").mean);
+		contrast.shown = fabs(contrast.difference) > contrast.margin;
+	}
+	return contrast;
 }
 
 static void set_total(json_t *arm, const json_t *comparison, size_t index, const char *key)

@@ -91,11 +91,9 @@ static json_t *read_round(const char *folder, double settle_s, const json_t *giv
 	bool counted = !json_is_false(json_object_get(given, "counted"));
 	struct rs_error failure;
 
-	if (rs_round_describe_folder(path.text, settle_s, round, &failure) && counted) {
-		set_text(round, "why", failure.cause);
-		counted = false;
-	}
 	json_object_set_new(round, "counted", json_boolean(counted));
+	if (rs_round_describe_folder(path.text, settle_s, round, &failure))
+		leave_out(round, failure.cause);
 	return round;
 }
 

@@ -35,7 +35,7 @@ static void add_commands(json_t *comparison, const json_t *winner)
 	json_t *advice = json_object_get(comparison, "advice");
 	const char *netdev = rs_json_get_word(is(winner, "netdev", "") ? comparison : winner,
 					      "netdev", "NETDEV");
-	struct rs_line all = { "" }, changed = { "" };
+	struct rs_line all = { "" }, changed = { "" }, for_old_dcb = { "" };
 	bool whole = true;
 
 	for (size_t class = 0; class < RS_CLASSES; class ++) {
@@ -45,19 +45,22 @@ static void add_commands(json_t *comparison, const json_t *winner)
 			return;
 		whole = whole && kbps % (int64_t)RS_KBPS_PER_GBPS == 0;
 		RS_SAY(all, "%s%.0f", class ? "," : "", (double)kbps / RS_KBPS_PER_GBPS);
-		if (kbps != limit_kbps(base, class))
-			say_dcb_limit(&changed, class, kbps);
+		if (kbps == limit_kbps(base, class))
+			continue;
+		say_dcb_limit(&changed, class, kbps);
+		/* Before iproute2's commit e7d4c060a938, dcb sends bytes a second as kbit/s. */
+		say_dcb_limit(&for_old_dcb, class, kbps / 125);
 	}
 	if (!changed.text[0])
 		return;
 	if (whole)
 		rs_add_sentence(commands, "sudo mlnx_qos -i %s -r %s", netdev, all.text);
 	rs_add_sentence(commands, "sudo dcb maxrate set dev %s tc-maxrate%s", netdev, changed.text);
-	/* iproute2's commit e7d4c060a938 mends it. */
 	rs_add_sentence(
 		json_object_get(comparison, "notes"),
-		"dcb before iproute2 6.18 asks for a limit 125 times too high: see `ip -V`, "
-		"and check the result with `rocescope qos`");
+		"dcb before iproute2 6.18 asks for a limit 125 times too high (see `ip -V`), "
+		"so give it%s instead, and check the result with `rocescope qos`",
+		for_old_dcb.text);
 	rs_add_sentence(advice, "This NIC held that limit. A reboot loses it, so set it at boot %s",
 			whole ? "with either command:"
 			      : "with dcb (mlnx_qos takes whole Gb/s only):");

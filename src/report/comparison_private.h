@@ -53,6 +53,15 @@ static inline json_t *contrast_in(const json_t *arm, const char *key)
 	return json_object_get(json_object_get(arm, "differences"), key);
 }
 
+/* Does nothing for an empty @why, or if @round is left out already. */
+static inline void leave_out(json_t *round, const char *why)
+{
+	if (!why[0] || !flag(round, "counted"))
+		return;
+	json_object_set_new(round, "counted", json_false());
+	set_text(round, "why", why);
+}
+
 static inline bool counts_for(const json_t *round, size_t arm)
 {
 	return flag(round, "counted") && count_of(round, "arm") == arm;
@@ -68,7 +77,7 @@ static inline bool rs_has_rounds(const json_t *comparison)
 
 /* Opens and analyses a run as rs_report_open() does, but refuses one that has no series. */
 int rs_round_open(const struct rs_input *input, struct rs_report *report, struct rs_error *err);
-/* Adds the figures of @report to the object @round. */
+/* Adds the figures of @report to the object @round, and leaves it out if it is spoiled. */
 int rs_round_describe(const struct rs_report *report, json_t *round, struct rs_error *err);
 /* The same for the run in @folder, less its first @settle_s. */
 int rs_round_describe_folder(const char *folder, double settle_s, json_t *round,

@@ -70,27 +70,30 @@ static size_t arm_for(json_t *comparison, json_t *known, const struct rs_report 
 static void note_caveats(json_t *notes, const char *path, const struct rs_report *report)
 {
 	struct rs_line ending = rs_summary_ending(report);
-	struct rs_queue events = RS_QUEUE_OF(struct rs_logged_event);
-	const struct rs_logged_event *event;
 
 	if (!report->run.about)
 		rs_add_sentence(notes, "%s records no settings, so it is an arm by itself", path);
 	if (ending.text[0])
 		rs_add_sentence(notes, "%s: %s", path, ending.text);
+}
+
+/* Its arm is that of the QoS that it began with. Empty if that held. */
+static struct rs_line qos_change_in(const char *path, const struct rs_report *report)
+{
+	struct rs_queue events = RS_QUEUE_OF(struct rs_logged_event);
+	const struct rs_logged_event *event;
+	struct rs_line change = { "" };
+
 	/* A change before the window would hold all through it. */
 	rs_read_events(rs_path("%s/" RS_EVENTS_FILE, path).text,
 		       (struct rs_window){ -INFINITY, report->run.window.to_s }, &events,
 		       &(struct rs_error){ 0 });
-	for (size_t i = 0; (event = rs_queue_at(&events, i)); i++) {
-		if (rs_is_qos_change(event)) {
-			rs_add_sentence(notes,
-					"%s is listed under the QoS that it began with, which "
-					"changed at %.2f s: %s",
-					path, event->time_s, event->detail);
-			break;
-		}
-	}
+	for (size_t i = 0; !change.text[0] && (event = rs_queue_at(&events, i)); i++)
+		if (rs_is_qos_change(event))
+			RS_SAY(change, "its QoS changed at %.2f s: %s", event->time_s,
+			       event->detail);
 	rs_queue_free(&events);
+	return change;
 }
 
 /* Not every cause names its file, and here there are several. */
@@ -113,6 +116,7 @@ static int add_run(json_t *comparison, json_t *known, const struct rs_input *inp
 		return name_run(input->path, err);
 	round = json_pack("{so sI sb}", "folder", rs_json_text(input->path), "arm",
 			  (json_int_t)arm_for(comparison, known, &report), "counted", true);
+	leave_out(round, qos_change_in(input->path, &report).text);
 	ret = rs_round_describe(&report, round, err);
 	json_array_append_new(json_object_get(comparison, "rounds"), round);
 	note_caveats(json_object_get(comparison, "notes"), input->path, &report);
@@ -138,12 +142,14 @@ static struct rs_line name_by_limit(const json_t *arm)
 /* The end of its first run's path, and how many more runs it has. */
 static struct rs_line name_by_runs(const json_t *comparison, size_t arm)
 {
-	size_t more = count_of(item(comparison, "arms", arm), "rounds") - 1, first = 0, length;
+	size_t more = 0, first = 0, length;
 	struct rs_line name = { "" };
 	const char *path;
 
 	while (count_of(item(comparison, "rounds", first), "arm") != arm)
 		first++;
+	for (size_t i = first + 1; i < length_of(comparison, "rounds"); i++)
+		more += count_of(item(comparison, "rounds", i), "arm") == arm;
 	path = rs_json_get_text(item(comparison, "rounds", first), "folder");
 	length = strlen(path);
 	if (length > NAME_CHARACTERS)

@@ -3,6 +3,8 @@
 
 /* A longer list, such as the map of 64 DSCPs, is shown by the entries that differ. */
 enum { LONGEST_LIST = 8 };
+/* The default in runs that do not record "depth_chosen". */
+enum { FIXED_DEFAULT_DEPTH = 128 };
 
 static void say_value(struct rs_line *line, const json_t *value)
 {
@@ -70,6 +72,17 @@ static void add_host(json_t *flat, const char *name, const json_t *host)
 	add_all(flat, prefix.text, json_object_get(qos, "parameters"));
 }
 
+static void keep_what_was_chosen(json_t *flat, const json_t *settings)
+{
+	const json_t *chosen = json_object_get(settings, "depth_chosen");
+
+	if (chosen ? json_is_false(chosen) : number(settings, "depth") == FIXED_DEFAULT_DEPTH)
+		set_text(flat, "depth", "default");
+	json_object_del(flat, "depth_chosen");
+	/* It follows the rate that a run reached, and changes only how the rows are cut. */
+	json_object_del(flat, "interval_s");
+}
+
 json_t *rs_settings_of(const struct rs_run *run)
 {
 	static const char *const keys[] = { "kind", "simulated", "bytes_are" };
@@ -78,6 +91,7 @@ json_t *rs_settings_of(const struct rs_run *run)
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
 		add(flat, "", keys[i], json_object_get(run->about, keys[i]));
 	add_all(flat, "", json_object_get(run->about, "settings"));
+	keep_what_was_chosen(flat, json_object_get(run->about, "settings"));
 	add_host(flat, "local", rs_run_host(run, "local"));
 	add_host(flat, "remote", rs_run_host(run, "remote"));
 	add_all(flat, "scenario.",
@@ -117,8 +131,8 @@ bool rs_limit_is_confounded(json_t *differing)
 	json_object_foreach(differing, key, values) {
 		if (strstr(key, "maxrate_gbps") || strcmp(key, "rate_gbps") == 0)
 			limit = true;
-		/* One comes with our pacer, and the other changes only how the rows are cut. */
-		else if (strcmp(key, "burst_bytes") != 0 && strcmp(key, "interval_s") != 0)
+		/* That one comes with our pacer. */
+		else if (strcmp(key, "burst_bytes") != 0)
 			other = true;
 	}
 	return limit && other;

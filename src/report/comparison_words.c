@@ -52,12 +52,7 @@ static void say_dips(struct rs_line *line, const json_t *base, const json_t *arm
 	else if (lost > 0 && count_of(arm, "clean_rounds") < count_of(arm, "rounds"))
 		RS_SAY(*line, " It does not end the dips.");
 	if (flag(arm, "costs_more_than_dips"))
-		RS_SAY(*line,
-		       " The limit costs more than the dips did: %.3g%% of the rate, against "
-		       "%.2g%%.",
-		       100 * (1 -
-			      number(arm, "mean_gbps") * (1 - lost) / number(base, "mean_gbps")),
-		       100 * lost);
+		RS_SAY(*line, " The limit costs more than the dips did.");
 	else if (lost == 0 && number(arm, "limit_gbps") > 0)
 		RS_SAY(*line, " These rounds had no dips to cure.");
 }
@@ -100,7 +95,10 @@ static const json_t *arm_that(const json_t *comparison, const char *key)
 static void say_too_few(struct rs_line *line, const json_t *comparison)
 {
 	const json_t *best = item(comparison, "arms", 1), *arm;
+	size_t left_out = length_of(comparison, "rounds");
 
+	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++)
+		left_out -= count_of(arm, "rounds");
 	for (size_t i = 2; (arm = item(comparison, "arms", i)); i++)
 		if (number(arm, "mean_gbps") > number(best, "mean_gbps"))
 			best = arm;
@@ -111,6 +109,9 @@ static void say_too_few(struct rs_line *line, const json_t *comparison)
 	}
 	RS_SAY(*line, "Too few %s for a test, which takes %d in each arm.",
 	       is(comparison, "kind", "ab") ? "rounds" : "runs", RS_MIN_ROUNDS_TO_TEST);
+	if (left_out)
+		RS_SAY(*line, " The notes say why %zu of the %zu did not count.", left_out,
+		       length_of(comparison, "rounds"));
 }
 
 static void say_untested(struct rs_line *line, const json_t *comparison)

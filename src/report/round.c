@@ -1,6 +1,10 @@
 /* From a run folder to the figures of a round. */
+#include "base/units.h"
 #include "comparison_private.h"
 #include "verdict.h"
+
+/* About what a fast clock's dips cost, and so what a limit can win. */
+#define MAX_OWN_LOSS_SHARE 0.01
 
 int rs_round_open(const struct rs_input *input, struct rs_report *report, struct rs_error *err)
 {
@@ -43,10 +47,44 @@ static double total_cnps(const struct rs_report *report)
 	return total;
 }
 
+static double missed_pace_gbps(const struct rs_conditions *conditions, const struct rs_round *round)
+{
+	double limit_gbps = conditions->limit_gbps * rs_payload_share(conditions);
+	/* The round may end just before a message completes. */
+	double message_gbps = conditions->size_bytes / rs_bytes_from_gbit(round->seconds);
+	double without_dips_gbps = round->mean_gbps / (1 - fmax(0, round->lost_share));
+
+	if (limit_gbps > 0 && limit_gbps < conditions->pace_gbps)
+		return 0;
+	return fmax(0, conditions->pace_gbps - message_gbps - without_dips_gbps);
+}
+
+static bool spoils(const struct rs_round *round, double lost_gbps)
+{
+	return lost_gbps > MAX_OWN_LOSS_SHARE * (round->mean_gbps + lost_gbps);
+}
+
+static void measure_own_losses(const struct rs_report *report, struct rs_round *round)
+{
+	round->stalled_gbps = report->findings.by_cause[RS_CAUSE_HOST_STALL].lost_bytes /
+			      rs_bytes_from_gbit(round->seconds);
+	round->missed_gbps = missed_pace_gbps(&report->run.conditions, round);
+	round->stalled = spoils(round, round->stalled_gbps);
+	if (round->stalled)
+		rs_append(round->spoiled, sizeof(round->spoiled),
+			  "our own stalls cost it %s; use a less busy host or core",
+			  rs_format_rate(round->stalled_gbps).text);
+	else if (spoils(round, round->missed_gbps))
+		rs_append(round->spoiled, sizeof(round->spoiled),
+			  "it fell %s short of our pacer's rate, with no sign from the fabric",
+			  rs_format_rate(round->missed_gbps).text);
+}
+
 static int measure(const struct rs_report *report, struct rs_round *round, struct rs_error *err)
 {
 	if (rs_round_of(rs_series_rows(report->run.series), &report->findings, round, err))
 		return -err->code;
+	measure_own_losses(report, round);
 	round->cnps = total_cnps(report);
 	round->pauses = rs_total_at(report, true, "pause_rx");
 	round->paused_us = rs_total_at(report, true, "pause_rx_us");
@@ -90,6 +128,8 @@ int rs_round_describe(const struct rs_report *report, json_t *json, struct rs_er
 					       "trace", "seconds", rs_json_number(round.seconds),
 					       "lowest_gbps", trace_to_json(round.lowest_gbps),
 					       "highest_gbps", trace_to_json(round.highest_gbps)));
+	leave_out(json, round.spoiled);
+	set_number(json, "own_loss_gbps", fmax(round.stalled_gbps, round.missed_gbps));
 	set_number(json, "seconds", round.seconds);
 	set_number(json, "mean_gbps", round.mean_gbps);
 	set_number(json, "p5_gbps", round.p5_gbps);

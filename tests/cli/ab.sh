@@ -50,6 +50,20 @@ test_rounds_that_end_before_the_first_dip_decide_nothing() {
 	holds slow/run.json '.settings.round_s > 60'
 }
 
+test_rounds_that_our_own_stalls_spoil_decide_nothing() {
+	local busy=(ab --sim healthy --set 'stall_every_s=0.2,stall_length_s=0.03' -D 1)
+	status 0 without_pictures "${busy[@]}" --limit 300 --out ab
+	has out '^Too few rounds for a test.* 12 of the 12'
+	holds ab/run.json '.rounds[] | .counted == false and (.why | test("our own stalls"))'
+	refused 1 'our own stalls spoil the rounds' without_pictures "${busy[@]}" --search --out search
+	lacks out 'No limit is needed'
+}
+
+test_a_limits_cost_is_given_as_one_percentage() {
+	status 0 without_pictures ab --sim incast --limit 399 --limit 300 --out ab --json
+	holds out '.arms[2] | .costs_more_than_dips and (.conclusion | gsub("\\(.*\\)"; "") | [scan("%")] == ["%"])'
+}
+
 test_a_dry_run_says_what_would_change_and_leaves_nothing() {
 	status 0 rocescope ab --sim forgotten-limit --limit 399 --dry-run --json
 	has err 'class 5 from 200 Gb/s to 399 Gb/s'
@@ -88,6 +102,7 @@ test_without_dcb_the_pacer_stands_in_and_is_labelled() {
 	jq -s . ab/round-*/run.json >rounds
 	# 2 Gb/s on the wire is 1.96 of payload.
 	holds rounds '([.[].settings.flow_label] | unique | length == 1 and .[0] > 0)
+		and all(.settings.depth_chosen == false)
 		and ([.[].settings.rate_gbps | values | near(1.9603; 0.0001)] == [true, true, true, true, true, true])'
 	stop_server
 }
@@ -99,7 +114,7 @@ test_even_ctrl_z_ends_it_with_the_rounds_so_far() {
 	eventually test -e ab/round-04
 	kill -TSTP $run
 	ends_with 0
-	holds ab/run.json '.status == "interrupted" and (.rounds | map(.counted) | (.[:-1] | all) and length >= 4)'
+	holds ab/run.json '.status == "interrupted" and (.rounds | map(.why == "interrupted") | index(true) == length - 1 and length >= 4)'
 	has ab/report.txt paced
 	stop_server
 }

@@ -64,9 +64,9 @@ test_the_winner_ends_the_dips_and_gets_its_commands() {
 	report_with .
 	has out '^399 wins: it carries 1.78% more than unchanged, and ends the dips'
 	has out 'asked 399 Gb/s; applied 399 Gb/s by the NIC; achieved 399 Gb/s'
-	has out 'costs more than the dips did: 10.2% of the rate, against 2%'
+	has out '360: It carries 8.37% less [^:]* The limit costs more than the dips did\. On the wire'
 	has out 'reboot loses it.* mlnx_qos -i eth2 -r 0,50,0,0,0,399,0,0 sudo dcb maxrate set dev eth2 tc-maxrate 5:399Gbit '
-	has out 'dcb before iproute2 6.18 asks for a limit 125 times too high'
+	has out 'dcb before iproute2 6.18 asks for a limit 125 times too high.* give it 5:3192Mbit instead'
 	has ab/comparison.png PNG
 	same "$(column_sum ab/rounds.csv dip_count) $(column_sum ab/arms.csv rounds)" '30 9'
 	same "$(awk -F, '{ print NF }' ab/arms.csv | uniq | wc -l)" 1
@@ -174,9 +174,66 @@ test_runs_with_the_same_settings_are_rounds_of_one_arm() {
 	has both/report.txt 'unless these runs took turns'
 	printf 'time_s,utc,host,event,detail\n0.5,,local,qos-changed,rate limit\n' >ab/0-2/events.csv
 	status 0 rocescope compare ab/0-{1,2} --from 1
-	has out 'ab/0-2 is listed under the QoS that it began with, which changed at 0.50 s'
+	has out 'ab/0-2 is left out: its QoS changed at 0.50 s'
 	has out 'rounds of one arm'
 	has out '^ab/0-2 +[0-9]'
+}
+
+set_in() { # settings folder...
+	local folder
+	for folder in "${@:2}"; do
+		jq ".settings += $1" "$folder/run.json" >changed
+		mv changed "$folder/run.json"
+	done
+}
+
+test_only_what_the_user_chose_makes_an_arm() {
+	for i in 1 2 3; do
+		plant fast$i 0.03
+		plant slow$i 0.02
+	done
+	set_in '{interval_s: 0.1, depth: 128}' fast[12] slow1
+	set_in '{interval_s: 0.2, depth: 2048, depth_chosen: false}' fast3 slow[23]
+	status 0 rocescope compare fast? slow? --json
+	holds out '[.arms[].rounds] == [6] and .differing_settings == {}'
+	set_in '{depth: 128, depth_chosen: true}' slow?
+	status 0 rocescope compare fast? slow? --json
+	holds out '[.arms[].rounds] == [3, 3] and .differing_settings == {depth: ["default", "128"]}'
+	set_in '{depth: 16}' fast1
+	status 0 rocescope compare fast[12] --json
+	holds out '.differing_settings == {depth: ["16", "default"]}'
+}
+
+test_a_round_that_missed_its_pace_decides_nothing() {
+	experiment 0:392:1 399:321
+	set_in '{rate_gbps: 391.03}' ab/399-?
+	report_with .
+	has out '^Too few rounds for a test.* 3 of the 6 did not count.*399-1 is left out: it fell 70.02 Gb/s short'
+	lacks out 'costs|Keep|carrie'
+	# What the fabric's dips took is no miss of ours.
+	experiment 0:380:1 399:391:1
+	set_in '{rate_gbps: 391.03}' ab/399-?
+	report_with .
+	has out '^399 wins'
+}
+
+test_a_difference_that_our_own_losses_explain_is_not_shown() {
+	experiment 0:391 399:389
+	report_with .
+	has out '^Keep unchanged'
+	set_in '{rate_gbps: 391.03}' ab/399-?
+	status 0 rocescope analyze ab --json
+	holds out '.verdict == "no difference shown" and [.arms[].rounds] == [3, 3]'
+}
+
+test_runs_that_our_own_stalls_spoiled_decide_nothing() {
+	for i in 1 2 3; do
+		rocescope run --sim healthy -D 1 --seed $i --out calm$i
+		rocescope run --sim healthy -D 1 --seed $i --set stall_every_s=0.2,stall_length_s=0.03 --out busy$i
+	done
+	status 0 rocescope compare calm? busy? --json
+	holds out '.verdict == "not tested" and [.arms[] | .name, .rounds] == ["calm1 +2", 3, "busy1 +2", 0]
+		and (.rounds[3:][].why | test("our own stalls cost it"))'
 }
 
 test_a_limit_gets_no_credit_if_more_than_it_differs() {
@@ -201,7 +258,7 @@ test_rows_are_never_the_samples() {
 }
 
 test_our_own_stalls_leave_a_round_clean_and_the_fabric_does_not() {
-	rocescope run --sim healthy -D 4 --set stall_every_s=1,stall_length_s=0.02 --out stalls
+	rocescope run --sim healthy -D 4 --set stall_every_s=1,stall_length_s=0.005 --out stalls
 	rocescope run --sim healthy -D 0.5 --interval 1ms --set egress_gbps=180.5,ecn=0,buffer_bytes=1000000 --out narrow
 	status 0 rocescope compare stalls narrow --json
 	holds out '.rounds[0] | .clean and .dip_count > 2 and .fabric_dip_count == 0'
