@@ -95,7 +95,7 @@ static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
 static int bisect(struct search *search, int64_t *low, int64_t high, struct rs_error *err)
 {
 	for (int64_t next = high - 1; high - *low > 1; next = (*low + high) / 2) {
-		struct rs_round round;
+		struct rs_round round = { 0 };
 		bool clean = false;
 
 		if (try_limit(search, next, search->study->round_ns, &round, &clean, err))
@@ -112,7 +112,7 @@ static int find(struct search *search, const struct rs_round *look, double top_g
 	double per_step_gbps = (double)search->step_kbps / RS_KBPS_PER_GBPS;
 	int64_t low = llround(
 		fmax(1, FLOOR_SHARE * look->mean_gbps / study->rig.payload_share / per_step_gbps));
-	struct rs_round round;
+	struct rs_round round = { 0 };
 	bool clean = false;
 
 	*outcome = "No limit is needed: the host as it stands showed no dips, and no sign of a "
