@@ -33,7 +33,7 @@ static int lock_and_recover(const struct rs_nic *nic, const struct rs_notifier *
 	uid_t holder = (uid_t)-1;
 	int lock = rs_lock_nic(nic, &holder, err), ret;
 
-	/* Any user can take the lock, which shows that the journal's writer is dead. */
+	/* If another user than the journal's writer has the lock, the writer is dead. */
 	if (lock < 0 && !(lock == -EBUSY && rs_journal_is_of_another(nic, holder)))
 		return lock;
 	ret = rs_undo_leftovers(nic, undone, err);
