@@ -40,7 +40,6 @@ struct rs_session_config {
 	const char *sysfs;
 	const char *capture; /* A device; "" for the one that suits, NULL for no capture. */
 	bool no_counters, force;
-	bool depth_chosen; /* By the user. */
 	bool checked;	/* An earlier connection of this command has looked for others on the ports.
 			 */
 	bool reconnect; /* A failure is an outage, and the run goes on.  */

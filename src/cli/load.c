@@ -75,7 +75,6 @@ int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_argume
 
 	session->host = arguments->operand;
 	session->flow.probe = !config->no_probe;
-	session->depth_chosen = rs_option_given(syntax, arguments, "tx-depth");
 	if (check_usage(syntax, arguments, config, err) ||
 	    parse_flow(syntax, arguments, config, err) ||
 	    (config->remote_dev && !strpbrk(config->remote_dev, ", ") &&

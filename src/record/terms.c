@@ -182,7 +182,6 @@ json_t *rs_describe_settings(const struct rs_session_config *config,
 		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null(),
 		"probe", flow->probe);
 
-	json_object_set_new(settings, "depth_chosen", json_boolean(config->depth_chosen));
 	set_unless_zero(settings, "flow_label", flow->flow_label);
 	set_unless_zero(settings, "service_level", flow->service_level);
 	set_unless_zero(settings, "threads", flow->threads > 1 ? flow->threads : 0);

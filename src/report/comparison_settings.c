@@ -3,7 +3,7 @@
 
 /* A longer list, such as the map of 64 DSCPs, is shown by the entries that differ. */
 enum { LONGEST_LIST = 8 };
-/* The default in runs that do not record "depth_chosen". */
+/* The default in runs that record no "options". */
 enum { FIXED_DEFAULT_DEPTH = 128 };
 
 static void say_value(struct rs_line *line, const json_t *value)
@@ -72,13 +72,13 @@ static void add_host(json_t *flat, const char *name, const json_t *host)
 	add_all(flat, prefix.text, json_object_get(qos, "parameters"));
 }
 
-static void keep_what_was_chosen(json_t *flat, const json_t *settings)
+static void keep_what_was_chosen(json_t *flat, const json_t *about)
 {
-	const json_t *chosen = json_object_get(settings, "depth_chosen");
+	const json_t *options = json_object_get(about, "options");
 
-	if (chosen ? json_is_false(chosen) : number(settings, "depth") == FIXED_DEFAULT_DEPTH)
+	if (options ? !json_object_get(options, "depth")
+		    : number(json_object_get(about, "settings"), "depth") == FIXED_DEFAULT_DEPTH)
 		set_text(flat, "depth", "default");
-	json_object_del(flat, "depth_chosen");
 	/* It follows the rate that a run reached, and changes only how the rows are cut. */
 	json_object_del(flat, "interval_s");
 }
@@ -91,7 +91,7 @@ json_t *rs_settings_of(const struct rs_run *run)
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
 		add(flat, "", keys[i], json_object_get(run->about, keys[i]));
 	add_all(flat, "", json_object_get(run->about, "settings"));
-	keep_what_was_chosen(flat, json_object_get(run->about, "settings"));
+	keep_what_was_chosen(flat, run->about);
 	add_host(flat, "local", rs_run_host(run, "local"));
 	add_host(flat, "remote", rs_run_host(run, "remote"));
 	add_all(flat, "scenario.",

@@ -107,7 +107,7 @@ test_without_dcb_the_pacer_stands_in_and_is_labelled() {
 	jq -s . ab/round-*/run.json >rounds
 	# 2 Gb/s on the wire is 1.96 of payload.
 	holds rounds '([.[].settings.flow_label] | unique | length == 1 and .[0] > 0)
-		and all(.settings.depth_chosen == false)
+		and all(.options | has("depth") | not)
 		and ([.[].settings.rate_gbps | values | near(1.9603; 0.0001)] == [true, true, true, true, true, true])'
 	stop_server
 }

@@ -179,10 +179,10 @@ test_runs_with_the_same_settings_are_rounds_of_one_arm() {
 	has out '^ab/0-2 +[0-9]'
 }
 
-set_in() { # settings folder...
+set_in() { # keys folder...
 	local folder
 	for folder in "${@:2}"; do
-		jq ".settings += $1" "$folder/run.json" >changed
+		jq ". * $1" "$folder/run.json" >changed
 		mv changed "$folder/run.json"
 	done
 }
@@ -192,27 +192,27 @@ test_only_what_the_user_chose_makes_an_arm() {
 		plant fast$i 0.03
 		plant slow$i 0.02
 	done
-	set_in '{interval_s: 0.1, depth: 128}' fast[12] slow1
-	set_in '{interval_s: 0.2, depth: 2048, depth_chosen: false}' fast3 slow[23]
+	set_in '{settings: {interval_s: 0.1, depth: 128}}' fast[12] slow1
+	set_in '{settings: {interval_s: 0.2, depth: 2048}, options: {}}' fast3 slow[23]
 	status 0 rocescope compare fast? slow? --json
 	holds out '[.arms[].rounds] == [6] and .differing_settings == {}'
-	set_in '{depth: 128, depth_chosen: true}' slow?
+	set_in '{settings: {depth: 128}, options: {depth: 128}}' slow?
 	status 0 rocescope compare fast? slow? --json
 	holds out '[.arms[].rounds] == [3, 3] and .differing_settings == {depth: ["default", "128"]}'
-	set_in '{depth: 16}' fast1
+	set_in '{settings: {depth: 16}}' fast1
 	status 0 rocescope compare fast[12] --json
 	holds out '.differing_settings == {depth: ["16", "default"]}'
 }
 
 test_a_round_that_missed_its_pace_decides_nothing() {
 	experiment 0:392:1 399:321
-	set_in '{rate_gbps: 391.03}' ab/399-?
+	set_in '{settings: {rate_gbps: 391.03}}' ab/399-?
 	report_with .
 	has out '^Too few rounds for a test.* 3 of the 6 did not count.*399-1 is left out: it fell 70.02 Gb/s short'
 	lacks out 'costs|Keep|carrie'
 	# What the fabric's dips took is no miss of ours.
 	experiment 0:380:1 399:391:1
-	set_in '{rate_gbps: 391.03}' ab/399-?
+	set_in '{settings: {rate_gbps: 391.03}}' ab/399-?
 	report_with .
 	has out '^399 wins'
 }
@@ -221,7 +221,7 @@ test_a_difference_that_our_own_losses_explain_is_not_shown() {
 	experiment 0:391 399:389
 	report_with .
 	has out '^Keep unchanged'
-	set_in '{rate_gbps: 391.03}' ab/399-?
+	set_in '{settings: {rate_gbps: 391.03}}' ab/399-?
 	status 0 rocescope analyze ab --json
 	holds out '.verdict == "no difference shown" and [.arms[].rounds] == [3, 3]'
 }

@@ -249,7 +249,7 @@ test_ab_reaches_each_arms_rate_within_2_percent() {
 	ab_is_as_before rates
 	holds "$run/run.json" '[.arms[].limiter] == ["none", "nic"] and
 		(.rounds | length) == 12'
-	holds "$run/look/run.json" .settings.depth_chosen
+	holds "$run/look/run.json" '.options.depth > 0'
 	while read -r arm wire_gbps; do
 		for folder in $(jq -r ".rounds[] | select(.arm == $arm).folder" "$run/run.json"); do
 			holds "$run/$folder/run.json" ".hosts.local.qos.maxrate_gbps == $(jq -c ".arms[$arm].maxrate_gbps" "$run/run.json")"
