@@ -11,7 +11,10 @@
 #include "queue.h"
 
 enum { PROBE_ROOM = 2048, BLOCKS = 16, MIN_CLIMB_BLOCKS = 8, MAX_STRETCHES = 256 };
+/* A climb that begins late is a small part of what has been seen, and needs shorter blocks. */
+enum { FINE_BLOCKS = 2 * BLOCKS, MIN_PROBES_PER_FINE_BLOCK = 4 };
 enum { RECENT_PROBES = 5, PROBES_IN_DIP = 7 };
+#define HIGH_SHARE 0.75
 #define GROWTH 1.3
 #define MAX_RTT_US 1e9
 
@@ -20,7 +23,7 @@ enum { RECENT_PROBES = 5, PROBES_IN_DIP = 7 };
 /* Less will do if it ends in a fall, and the round trip is back at its foot after that. */
 #define MIN_STRAIGHTNESS_IF_DRAINED 8.0
 /* Likewise, where no fall, sudden drop or counter at its top shows that a queue was full. */
-#define MIN_STRAIGHTNESS_ALONE 28.0
+#define MIN_STRAIGHTNESS_ALONE 25.0
 /* Scatter beyond the probes' noise is a bend, unless the line is straighter than this. */
 #define STRAIGHT_ENOUGH 60.0
 #define MAX_SCATTER_PER_NOISE 1.8
@@ -37,7 +40,7 @@ struct point {
 };
 
 struct blocks {
-	struct point medians[2 * BLOCKS];
+	struct point medians[2 * FINE_BLOCKS];
 	size_t count;
 	double noise_us; /* Of one median. */
 };
@@ -72,9 +75,9 @@ struct pass {
 	double scratch[PROBE_ROOM];
 };
 
-static struct blocks blocks_of(struct pass *pass)
+static struct blocks blocks_of(struct pass *pass, size_t wanted)
 {
-	size_t size = pass->count / BLOCKS + (pass->count < BLOCKS), steps = pass->count - 1;
+	size_t size = pass->count / wanted + (pass->count < wanted), steps = pass->count - 1;
 	struct blocks blocks = { .count = pass->count / size };
 	double *scratch = pass->scratch, usual_us;
 
@@ -162,16 +165,14 @@ static bool is_better(const struct line *line, const struct line *other)
 		       : straight;
 }
 
-static void look(struct pass *pass, const struct blocks *blocks)
+static void improve(struct line *best, const struct blocks *blocks, double least_straightness)
 {
-	struct line *best = &pass->best;
 
 	for (size_t first = 0; first + MIN_CLIMB_BLOCKS <= blocks->count; first++) {
 		for (size_t last = first + MIN_CLIMB_BLOCKS - 1; last < blocks->count; last++) {
 			struct line line = fit(blocks, first, last), inner;
 
-			if (line.straightness < MIN_STRAIGHTNESS_IF_DRAINED ||
-			    !is_better(&line, best) ||
+			if (line.straightness < least_straightness || !is_better(&line, best) ||
 			    !is_flat(blocks, -INFINITY, line.foot.time_s, line.foot.rtt_us, &line))
 				continue;
 			/* The blocks at its ends may hold some of the flat parts beyond them. */
@@ -180,6 +181,18 @@ static void look(struct pass *pass, const struct blocks *blocks)
 			line.ppm_error = inner.ppm_error;
 			*best = line;
 		}
+	}
+}
+
+static void look(struct pass *pass, const struct blocks *blocks)
+{
+	struct line *best = &pass->best;
+
+	improve(best, blocks, MIN_STRAIGHTNESS_IF_DRAINED);
+	if (best->straightness == 0 && pass->count / FINE_BLOCKS >= MIN_PROBES_PER_FINE_BLOCK) {
+		const struct blocks fine = blocks_of(pass, FINE_BLOCKS);
+
+		improve(best, &fine, MIN_STRAIGHTNESS_ALONE);
 	}
 	for (size_t b = 2; best->straightness > 0 && b < blocks->count; b++)
 		best->reached_limit |=
@@ -242,7 +255,7 @@ static void end_stretch(struct pass *pass, bool by_fall)
 	struct line *best = &pass->best;
 
 	if (is_wanted(pass)) {
-		const struct blocks blocks = blocks_of(pass);
+		const struct blocks blocks = blocks_of(pass, BLOCKS);
 		double end_s = pass->probes[pass->count - 1].time_s;
 
 		look(pass, &blocks);
@@ -277,40 +290,49 @@ static void add_probe(struct pass *pass, struct point probe)
 		return;
 	pass->next_look = (uint64_t)(GROWTH * (double)pass->seen);
 	if (is_wanted(pass)) {
-		const struct blocks blocks = blocks_of(pass);
+		const struct blocks blocks = blocks_of(pass, BLOCKS);
 
 		look(pass, &blocks);
 	}
 }
 
-static double median_of(const double *values_us, uint64_t seen, size_t room)
+static double quantile_of(const double *values_us, uint64_t seen, size_t room, double share)
 {
 	double copy_us[PROBES_IN_DIP];
 	size_t count = rs_reservoir_count(seen, room);
 
 	memcpy(copy_us, values_us, count * sizeof(*copy_us));
-	return rs_median(copy_us, count);
+	rs_sort(copy_us, count);
+	return rs_quantile(copy_us, count, share);
 }
 
-static double recent_median_us(const struct pass *pass)
+static double recent_us(const struct pass *pass, double share)
 {
-	return median_of(pass->recent_us, pass->recent, RECENT_PROBES);
+	return quantile_of(pass->recent_us, pass->recent, RECENT_PROBES, share);
 }
 
-/* A dip's first row may hold a probe from before it, and one or two may be wild. */
+/*
+ * A dip's first row may hold a probe from before it, and one may be wild. Under DCQCN other
+ * traffic's queue swings between empty and full, so the high probes count, less their usual
+ * scatter.
+ */
 static void add_to_dip(struct pass *pass, size_t fall, double rtt_us)
 {
 	struct rs_rtt_at_fall *at = &pass->climbs->at_falls[fall];
 
 	if (fall != pass->fall) {
-		*at = (struct rs_rtt_at_fall){ (float)recent_median_us(pass), NAN };
+		*at = (struct rs_rtt_at_fall){ (float)recent_us(pass, 0.5), NAN };
 		pass->fall = fall;
 		pass->in_dip = 0;
 	} else if (pass->in_dip < PROBES_IN_DIP && rtt_us > 0 && rtt_us < MAX_RTT_US) {
+		double share;
+
 		pass->in_dip_us[pass->in_dip++] = rtt_us;
+		share = pass->in_dip == PROBES_IN_DIP ? HIGH_SHARE : 0.5;
 		if (pass->in_dip == 3 || pass->in_dip == PROBES_IN_DIP)
-			at->within_us =
-				(float)median_of(pass->in_dip_us, pass->in_dip, PROBES_IN_DIP);
+			at->within_us = (float)(quantile_of(pass->in_dip_us, pass->in_dip,
+							    PROBES_IN_DIP, share) -
+						fmax(0, recent_us(pass, share) - at->before_us));
 	}
 }
 
@@ -333,9 +355,9 @@ static void add_row(void *context, const struct rs_row *row)
 	add_probe(pass, (struct point){ (row->start_s + row->end_s) / 2, row->rtt_us });
 	pass->recent_us[pass->recent++ % RECENT_PROBES] = row->rtt_us;
 	if (pass->seen == RECENT_PROBES)
-		pass->first_us = recent_median_us(pass);
+		pass->first_us = recent_us(pass, 0.5);
 	if (pass->recent >= RECENT_PROBES && row->rtt_us < pass->climbs->lowest_us)
-		pass->climbs->lowest_us = fmin(pass->climbs->lowest_us, recent_median_us(pass));
+		pass->climbs->lowest_us = fmin(pass->climbs->lowest_us, recent_us(pass, 0.5));
 }
 
 static bool is_proof(const struct stretch *stretch, const struct stretch *end)

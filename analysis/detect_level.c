@@ -87,7 +87,6 @@ int rs_detect_level_changes(struct rs_analysis *analysis, struct rs_error *err)
 	const struct rs_findings *findings = analysis->findings;
 
 	(void)err;
-	analysis->findings->shortfall_share = isnan(findings->ceiling.due_gbps) ? NAN : 0;
 	for (size_t i = 0; i < analysis->lasting_count; i++)
 		add_lasting_fall(analysis, analysis->lasting[i]);
 	if (findings->baseline_gbps > 0)

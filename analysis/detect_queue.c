@@ -12,8 +12,9 @@
 /* The same where no dip and no counter shows that there is a queue. */
 #define MIN_PPM_ALONE 0.1
 #define MOST_DIPS 0.8
-/* A dip that loses this many times what the queue holds must have emptied it. */
+/* A dip that loses this many times what the queue holds must have emptied it, to this share. */
 #define MIN_QUEUES_LOST 100.0
+#define EMPTY_SHARE 0.25
 /* A clock's dips each begin with one cut. One that costs this many times more had help. */
 #define MAX_COST_FACTOR 4.0
 #define MIN_QUEUE_PACKETS 2.0
@@ -81,7 +82,7 @@ static bool is_kept_full(const struct rs_climb *climb, const struct rs_dip *dip,
 {
 	if (dip->cause == RS_CAUSE_ECN_CONGESTION &&
 	    dip->lost_bytes > MIN_QUEUES_LOST * climb->threshold_bytes)
-		return at->within_us > climb->base_us + climb->height_us / 2;
+		return at->within_us > climb->base_us + EMPTY_SHARE * climb->height_us;
 	return at->within_us > fmax(climb->base_us + 2 * climb->height_us, 1.5 * at->before_us);
 }
 

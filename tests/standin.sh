@@ -33,6 +33,12 @@ ends_with() { # status
 	[ "$got" = "$1" ] || fail "status $got, not $1: $(tail -n 20 err)"
 }
 
+pause() { # seconds process...
+	kill -STOP "${@:2}"
+	sleep "$1"
+	kill -CONT "${@:2}"
+}
+
 stop_server() {
 	kill "$server"
 	wait "$server"

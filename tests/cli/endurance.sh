@@ -162,12 +162,6 @@ test_stalled_rows_are_counted() {
 	holds out 'has("stalled_rows") and .stalled_rows == null'
 }
 
-pause() { # seconds process...
-	kill -STOP "${@:2}"
-	sleep "$1"
-	kill -CONT "${@:2}"
-}
-
 test_a_step_of_the_wall_clock_is_logged_and_utc_follows_it() {
 	start_server
 	with_faults

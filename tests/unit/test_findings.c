@@ -178,6 +178,17 @@ static void a_level_counts_however_little_of_the_run_it_takes(void **state)
 	}
 }
 
+static void a_rate_that_sags_slowly_is_a_change_of_level(void **state)
+{
+	struct planted *series = planted_flat(ROWS, 1, 392);
+
+	planted_noise(series, WHITE, 0.002, &(struct rs_random){ 1 });
+	for (size_t i = 0; i < ROWS; i++)
+		series->gbps[i] *= 1 - 0.1 * (double)i / ROWS;
+	assert_first(series, "level-change", "unexplained");
+	planted_free(series);
+}
+
 static void a_swing_gives_its_period_down_to_four_rows(void **state)
 {
 	struct rs_random random = { 2 };
@@ -308,6 +319,57 @@ static void one_climb_names_a_clock_if_it_is_slow_high_and_at_the_full_rate(void
 	}
 }
 
+static void a_climb_that_begins_late_is_found(void **state)
+{
+	struct planted *series = flat_link();
+	struct rs_random random = { 1 };
+
+	for (size_t i = 0; i < ROWS; i++)
+		series->rtt_us[i] =
+			5 + fmin(fmax(0, (double)i - 800) * 0.02, 8) + 0.1 * normal(&random);
+	assert_first(series, "queue", "clock-mismatch");
+	assert_near(series->findings.climb.ppm, 2, 0.1);
+	planted_free(series);
+}
+
+static void a_round_trip_that_stands_high_is_a_queue(void **state)
+{
+	struct planted *series = flat_link();
+
+	fill(series->rtt_us, 0, 20, 5);
+	fill(series->rtt_us, 20, ROWS, 12);
+	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_HEALTHY);
+	fill(series->rtt_us, 20, ROWS, 80);
+	assert_first(series, "queue", "unexplained");
+	planted_free(series);
+}
+
+/* The clock refills the queue after every dip, whatever made the dip. */
+static void other_traffic_keeps_its_dips_beside_a_clock(void **state)
+{
+	for (int others = 0; others <= 1; others++) {
+		struct planted *series = flat_link();
+		double *cnps = planted_counter(series, "local_cnp_handled");
+		struct rs_random random = { 1 };
+
+		for (size_t i = 0; i < ROWS; i++) {
+			size_t row = i % 200;
+			bool marked = row >= 100 && row < (others ? 120 : 101);
+			double queue_us = row < 100 ? 0.03 * (double)row : 0;
+
+			if (row == 100)
+				planted_dip(series, (double)i, 100, 0.5, SAWTOOTH);
+			else if (marked && row % 3 == 0)
+				queue_us = 3;
+			cnps[i] = marked ? 30 : 0;
+			series->rtt_us[i] = 5 + queue_us + 0.1 * normal(&random);
+		}
+		assert_first(series, "dips", others ? "ecn-congestion" : "clock-mismatch");
+		assert_near(series->findings.climb.ppm, 3, 0.15);
+		planted_free(series);
+	}
+}
+
 static void a_round_trip_that_wanders_is_no_queue(void **state)
 {
 	struct rs_random random = { 4 };
@@ -422,6 +484,7 @@ int main(void)
 		cmocka_unit_test(a_burst_inside_one_fall_is_evidence_unless_bursts_are_common),
 		cmocka_unit_test(two_collapses_keep_their_cause_among_many_small_dips),
 		cmocka_unit_test(a_level_counts_however_little_of_the_run_it_takes),
+		cmocka_unit_test(a_rate_that_sags_slowly_is_a_change_of_level),
 		cmocka_unit_test(a_swing_gives_its_period_down_to_four_rows),
 		cmocka_unit_test(a_beat_against_the_rows_is_told_as_a_possible_alias),
 		cmocka_unit_test(dips_in_groups_have_the_period_of_the_groups),
@@ -429,6 +492,9 @@ int main(void)
 		cmocka_unit_test(dense_random_loss_has_no_period),
 		cmocka_unit_test(a_clock_that_drifts_gives_the_range_of_its_period_and_ppm),
 		cmocka_unit_test(one_climb_names_a_clock_if_it_is_slow_high_and_at_the_full_rate),
+		cmocka_unit_test(a_climb_that_begins_late_is_found),
+		cmocka_unit_test(a_round_trip_that_stands_high_is_a_queue),
+		cmocka_unit_test(other_traffic_keeps_its_dips_beside_a_clock),
 		cmocka_unit_test(a_round_trip_that_wanders_is_no_queue),
 		cmocka_unit_test(a_flat_round_trip_rules_a_clock_out_only_on_the_loads_path),
 		cmocka_unit_test(healthy_takes_ten_rows_and_a_run_that_ended_well),

@@ -53,7 +53,7 @@ __attribute__((constructor)) static void read_settings(void)
 		.drop = setting("NULLNIC_DROP", 0),
 		.swap = setting("NULLNIC_SWAP", 0),
 		.twice = setting("NULLNIC_TWICE", 0),
-		.depth = setting("NULLNIC_DEPTH", MAX_QUEUE),
+		.depth = setting("NULLNIC_DEPTH", 0),
 		.extended = setting("NULLNIC_EXTENDED", 0),
 		.down = file_setting("NULLNIC_DOWN"),
 		.log = file_setting("NULLNIC_LOG"),

@@ -91,7 +91,8 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
 	struct qp *qp;
 
-	if (attr->cap.max_send_wr > (uint32_t)settings.depth || attr->cap.max_recv_wr > MAX_QUEUE) {
+	if (attr->cap.max_send_wr > (uint32_t)(settings.depth ? settings.depth : MAX_QUEUE) ||
+	    attr->cap.max_recv_wr > MAX_QUEUE) {
 		errno = EINVAL;
 		return NULL;
 	}
