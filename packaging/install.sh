@@ -44,7 +44,7 @@ install_all() { # program
 	put 644 <(filled "$(<packaging/rocescope.service.in)") $unit
 	# Or the pages that an older version had would stay.
 	rm -rf "${top:?}/$manual"
-	find LICENSE README.md docs examples -type f | while IFS= read -r file; do
+	find LICENSE README.md CHANGELOG.md docs examples -type f | while IFS= read -r file; do
 		put 644 "$file" "$manual/$file"
 	done
 }

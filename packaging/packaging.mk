@@ -1,7 +1,7 @@
 # Installing and packaging (docs/install.md). Included by the Makefile.
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*RS_VERSION "\(.*\)"/\1/p' include/base/version.h)
-DIST_FILES := .ci .clang-format .clang-tidy .gitignore LICENSE Makefile README.md \
+DIST_FILES := .ci .clang-format .clang-tidy .gitignore CHANGELOG.md LICENSE Makefile README.md \
 	analysis docs examples include packaging plots scripts src tests
 
 # Through the environment, which needs no quoting.

@@ -98,7 +98,7 @@ static void print_flag(FILE *out, const json_t *report, const json_t *flag)
 			   "see %s)",
 			   size_of(row).text, reverse ? " in reverse" : "", rs_step_rate(way).text,
 			   rs_format_rate(number(flag, "expected_gbps")).text,
-			   is(way, "cause", "healthy")
+			   is(way, "cause", "healthy") || is(way, "cause", "inconclusive")
 				   ? "unexplained"
 				   : rs_json_get_word(way, "cause", "unexplained"),
 			   rs_json_get_word(row, "folder", "its folder"));
