@@ -17,6 +17,14 @@ struct rs_logged_event {
 	char kind[32], detail[256]; /* Printable. */
 };
 
+/* Of all the events in the window, however many there are. */
+struct rs_outages {
+	size_t count;
+	double seconds; /* Of those that both began and ended in the window. */
+	/* The end of one that began before the window, and the start of one that outlasts it. */
+	double first_end_s, last_start_s; /* NAN if there is none. */
+};
+
 static inline bool rs_is_qos_change(const struct rs_logged_event *event)
 {
 	return strcmp(event->kind, RS_QOS_EVENT) == 0;
@@ -27,6 +35,6 @@ static inline bool rs_is_qos_change(const struct rs_logged_event *event)
  * A file that is absent gives none, and lines that are damaged are passed over.
  */
 int rs_read_events(const char *path, struct rs_window window, struct rs_queue *events,
-		   struct rs_error *err);
+		   struct rs_outages *outages, struct rs_error *err);
 
 #endif

@@ -18,6 +18,7 @@ struct rs_run {
 	bool has_start;
 	int64_t start_utc_ns;
 	struct rs_queue events; /* Of struct rs_logged_event. */
+	struct rs_outages outages;
 	struct rs_conditions conditions;
 	struct rs_stored_rows perftest_rows; /* Left out of `about`. */
 };

@@ -13,6 +13,7 @@ enum column { TIME, UTC, HOST, KIND, DETAIL };
 struct reader {
 	struct rs_window window;
 	struct rs_queue *events;
+	struct rs_outages *outages;
 	struct rs_logged_event event;
 	size_t column;
 };
@@ -44,6 +45,22 @@ static bool is_for_report(const struct rs_logged_event *event)
 	       strcmp(event->kind, RS_RESUMED_EVENT) == 0;
 }
 
+static void count_outage(struct rs_outages *outages, const struct rs_logged_event *event)
+{
+	bool open = !isnan(outages->last_start_s);
+
+	if (strcmp(event->kind, RS_OUTAGE_EVENT) == 0 && !open) {
+		outages->count++;
+		outages->last_start_s = event->time_s;
+	} else if (strcmp(event->kind, RS_RESUMED_EVENT) == 0 && open) {
+		outages->seconds += event->time_s - outages->last_start_s;
+		outages->last_start_s = NAN;
+	} else if (strcmp(event->kind, RS_RESUMED_EVENT) == 0 && !outages->count) {
+		outages->count++;
+		outages->first_end_s = event->time_s;
+	}
+}
+
 static void on_line_end(int terminator, void *context)
 {
 	struct reader *reader = context;
@@ -52,15 +69,19 @@ static void on_line_end(int terminator, void *context)
 	(void)terminator;
 	if (reader->column > DETAIL && isfinite(event->time_s) &&
 	    event->time_s > reader->window.from_s && event->time_s <= reader->window.to_s &&
-	    is_for_report(event) && reader->events->count < RS_MAX_EVENTS_READ)
-		rs_queue_push(reader->events, event);
+	    is_for_report(event)) {
+		count_outage(reader->outages, event);
+		if (reader->events->count < RS_MAX_EVENTS_READ)
+			rs_queue_push(reader->events, event);
+	}
 	reader->column = 0;
 }
 
 int rs_read_events(const char *path, struct rs_window window, struct rs_queue *events,
-		   struct rs_error *err)
+		   struct rs_outages *outages, struct rs_error *err)
 {
-	struct reader reader = { .window = window, .events = events };
+	struct reader reader = { .window = window, .events = events, .outages = outages };
 
+	*outages = (struct rs_outages){ .first_end_s = NAN, .last_start_s = NAN };
 	return rs_exists(path) ? rs_read_table(path, on_field, on_line_end, &reader, err) : 0;
 }

@@ -87,7 +87,7 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 		return rs_refuse(err, "give a folder that `rocescope run` wrote, or a CSV file",
 				 "%s holds no " RS_SERIES_FILE, folder);
 	}
-	if (rs_read_events(events.text, input->window, &run->events, err))
+	if (rs_read_events(events.text, input->window, &run->events, &run->outages, err))
 		return -err->code;
 	inner.path = series.text;
 	run->series = rs_series_open(&inner, run->about != NULL, err);

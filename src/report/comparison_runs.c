@@ -87,7 +87,7 @@ static struct rs_line qos_change_in(const char *path, const struct rs_report *re
 	/* A change before the window would hold all through it. */
 	rs_read_events(rs_path("%s/" RS_EVENTS_FILE, path).text,
 		       (struct rs_window){ -INFINITY, report->run.window.to_s }, &events,
-		       &(struct rs_error){ 0 });
+		       &(struct rs_outages){ 0 }, &(struct rs_error){ 0 });
 	for (size_t i = 0; !change.text[0] && (event = rs_queue_at(&events, i)); i++)
 		if (rs_is_qos_change(event))
 			RS_SAY(change, "its QoS changed at %.2f s: %s", event->time_s,

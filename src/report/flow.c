@@ -102,38 +102,20 @@ static void print_qps(FILE *out, const json_t *qps)
 	json_decref(paths);
 }
 
-struct outages {
-	size_t count;
-	double seconds;
-};
-
-/* One that is still open lasts to the end. */
-static struct outages outages_of(const struct rs_report *report)
+/* With the parts of those that reach beyond what was analysed. */
+static struct rs_outages outages_of(const struct rs_report *report)
 {
-	const struct rs_logged_event *event;
-	struct outages outages = { 0 };
-	double since_s = report->findings.start_s;
-	bool open = false;
+	struct rs_outages outages = report->run.outages;
 
-	for (size_t i = 0; (event = rs_queue_at(&report->run.events, i)); i++) {
-		if (strcmp(event->kind, RS_OUTAGE_EVENT) == 0) {
-			since_s = event->time_s;
-			open = true;
-		} else if (strcmp(event->kind, RS_RESUMED_EVENT) == 0) {
-			outages.count++;
-			outages.seconds += event->time_s - since_s;
-			open = false;
-		}
-	}
-	outages.count += open;
-	outages.seconds += open ? report->findings.end_s - since_s : 0;
+	outages.seconds += fmax(0, outages.first_end_s - report->findings.start_s) +
+			   fmax(0, report->findings.end_s - outages.last_start_s);
 	return outages;
 }
 
 bool rs_outages_explain_the_rest(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
-	const struct outages outages = outages_of(report);
+	const struct rs_outages outages = outages_of(report);
 
 	return outages.count && 2 * rs_bytes_from_gbit(findings->baseline_gbps) * outages.seconds >=
 					findings->by_cause[RS_CAUSE_UNEXPLAINED].lost_bytes;
@@ -141,7 +123,7 @@ bool rs_outages_explain_the_rest(const struct rs_report *report)
 
 void rs_print_flow(FILE *out, const struct rs_report *report)
 {
-	const struct outages outages = outages_of(report);
+	const struct rs_outages outages = outages_of(report);
 	const json_t *about = report->run.about;
 
 	if (outages.count)
@@ -180,7 +162,7 @@ static json_t *reverse_to_json(const struct rs_report *report)
 void rs_add_flow_to_json(json_t *json, const struct rs_report *report)
 {
 	json_t *qps = json_object_get(report->run.about, "per_qp"), *paths = paths_of(qps);
-	const struct outages outages = outages_of(report);
+	const struct rs_outages outages = outages_of(report);
 	const struct shares shares = shares_of(qps);
 
 	json_object_set(json, "messages", json_object_get(report->run.about, "messages"));

@@ -151,6 +151,18 @@ test_totals_are_exact_through_wraps_and_resets() {
 	END
 }
 
+test_every_outage_of_a_flapping_link_is_counted() {
+	mkdir run
+	echo '{"format_version": 1}' >run/run.json
+	seq 3000 | awk 'BEGIN { print "time_s,gbps" } { print $1 ",8" }' >run/series.csv
+	seq 0 1499 | awk 'BEGIN { print "time_s,utc,host,event,detail" }
+		{ print 2 * $1 + 1 ",,local,outage,down\n" 2 * $1 + 1.5 ",,local,resumed,up" }' >run/events.csv
+	status 0 rocescope analyze run --json
+	holds out '.outage_count == 1500 and .outage_s == 750'
+	status 0 rocescope analyze run --json --from 1.25 --to 5.25
+	holds out '.outage_count == 3 and .outage_s == 1'
+}
+
 test_stalled_rows_are_counted() {
 	mkdir run
 	# At 8 Gb/s, what is posted lasts 100 us.
