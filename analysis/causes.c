@@ -20,13 +20,13 @@ static const char *const cause_names[RS_CAUSE_COUNT] = {
 	[RS_CAUSE_RUN_FAILED] = "run-failed",
 };
 
-#define MICROSECOND_S 1e-6
+#define MICROSECOND_S 1e-6F
 /* The longest pause at 25G, a go-back-N, or a cut by DCQCN that is made up before the next. */
-#define EVENT_S 1e-3
+#define EVENT_S 1e-3F
 /* The usual ACK timeout is 67 ms. */
-#define TIMEOUT_S 0.1
+#define TIMEOUT_S 0.1F
 /* mlx5 sends again after about 2 ms, and then starts slowly. */
-#define RETRANSMIT_S 0.01
+#define RETRANSMIT_S 0.01F
 
 #define LINK RS_CAUSE_LINK_ERRORS
 #define RNR RS_CAUSE_RECEIVER_NOT_READY

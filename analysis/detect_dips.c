@@ -33,7 +33,7 @@ int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsi
 	return 0;
 }
 
-static size_t count_dips(const struct rs_findings *findings, enum rs_cause cause, uint8_t rhythm)
+static size_t count_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned rhythm)
 {
 	size_t count = 0;
 
@@ -49,7 +49,7 @@ static unsigned rhythms_of(const struct rs_findings *findings, enum rs_cause cau
 {
 	unsigned rhythms = 0;
 
-	for (uint8_t rhythm = 1; rhythm <= RS_MAX_RHYTHMS; rhythm++) {
+	for (unsigned rhythm = 1; rhythm <= RS_MAX_RHYTHMS; rhythm++) {
 		size_t own = count_dips(findings, cause, rhythm);
 
 		if (own >= RS_MIN_RECURRING_DIPS &&
@@ -75,7 +75,7 @@ static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
 		rs_add_finding(analysis, finding);
 	/* Dips that keep no beat go with the first rhythm. */
 	strays = ~own;
-	for (uint8_t rhythm = 1; rhythm <= RS_MAX_RHYTHMS; rhythm++) {
+	for (unsigned rhythm = 1; rhythm <= RS_MAX_RHYTHMS; rhythm++) {
 		if (!(own >> rhythm & 1))
 			continue;
 		if (rs_gather_dips(findings, cause, 1U << rhythm | strays, &finding, err))

@@ -234,11 +234,12 @@ int rs_find_rhythms(struct rs_findings *findings, struct rs_period periods[RS_MA
 	struct search search = { findings, periods,
 				 .times_s = calloc(findings->fall_count + 1, sizeof(double)),
 				 .on_beat = calloc(findings->fall_count + 1, sizeof(bool)) };
-	int ret = search.times_s && search.on_beat ? 1 : rs_out_of_memory(err);
+	bool has_room = search.times_s && search.on_beat;
+	int ret = has_room ? 1 : rs_out_of_memory(err);
 
 	for (size_t i = 0; i < RS_MAX_RHYTHMS; i++)
 		periods[i] = RS_NO_PERIOD;
-	for (size_t i = 0; ret > 0 && i < 2 * (size_t)RS_MAX_RHYTHMS; i++)
+	for (size_t i = 0; has_room && ret > 0 && i < 2 * (size_t)RS_MAX_RHYTHMS; i++)
 		ret = search_once(&search, err);
 	free(search.times_s);
 	free(search.on_beat);

@@ -15,6 +15,9 @@
 int rs_check_results(const char *folder, const char *kind, struct rs_error *err);
 int rs_check_picture(const char *picture, const char *script, struct rs_error *err);
 
+/* Fails if @file exists in a run's folder other than @folder, which may be NULL. */
+int rs_check_other_run(const char *file, const char *folder, struct rs_error *err);
+
 /* Whether @path is absent, empty, or a report.json under any name. */
 bool rs_may_replace_report(const char *path);
 

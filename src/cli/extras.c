@@ -69,6 +69,8 @@ static int check_writable(const char *path, struct rs_error *err)
 	if (!rs_may_replace_report(file.text))
 		return rs_fail(err, EEXIST, "move it away, or give --out_json_file another name",
 			       "%s " RS_NOT_OURS, path);
+	if (rs_check_other_run(file.text, NULL, err))
+		return -err->code;
 	if (!code && access(file.text[0] ? dirname(copy.text) : path, W_OK) != 0)
 		code = errno;
 	if (!code)

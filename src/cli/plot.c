@@ -159,7 +159,8 @@ int rs_command_plot(int argc, char **argv, struct rs_error *err)
 	is_ab = rs_holds_ab(run);
 	stem = is_ab ? RS_COMPARISON_STEM : RS_DASHBOARD_STEM;
 	picture = choose_picture(run, kind ? kind->stem : stem, &config);
-	if (rs_check_picture(picture.path.text, picture.script.text, err))
+	if (rs_check_picture(picture.path.text, picture.script.text, err) ||
+	    (config.out && rs_check_other_run(picture.script.text, run, err)))
 		return -err->code;
 	if (kind)
 		ret = write_kind(kind, run, &config, &picture, err);

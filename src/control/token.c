@@ -164,15 +164,16 @@ void rs_token_say_how_to_copy(const struct rs_notifier *notifier)
 void rs_token_set_remedy(const char *host, struct rs_error *err)
 {
 	struct rs_path path = rs_token_file_path();
-	const char *folder = dirname(path.text);
+	const char *folder = dirname(path.text), *owner = rs_token_file_owner();
 	bool ipv6 = strchr(host, ':') != NULL;
 
 	if (!token.is_required && !token.is_declined)
 		snprintf(err->remedy, sizeof(err->remedy),
-			 "copy it here: mkdir -p '%.100s' && scp -p "
+			 "copy it here%s%.24s: mkdir -p '%.100s' && scp -p "
 			 "%s%.64s%s:.config/rocescope/token "
 			 "'%.100s'; if the server was given one, use --token-file",
-			 folder, ipv6 ? "[" : "", host, ipv6 ? "]" : "", folder);
+			 owner ? ", as " : "", owner ? owner : "", folder, ipv6 ? "[" : "", host,
+			 ipv6 ? "]" : "", folder);
 }
 
 bool rs_token_is_set(void)

@@ -20,6 +20,13 @@ static const struct passwd *sudo_caller(void)
 	return geteuid() == 0 && text && rs_parse_integer(text, &uid) ? getpwuid((uid_t)uid) : NULL;
 }
 
+const char *rs_token_file_owner(void)
+{
+	const struct passwd *caller = sudo_caller();
+
+	return caller ? caller->pw_name : NULL;
+}
+
 /* The file must be the caller's own, and root may not enter a home folder on NFS. */
 static void use_callers_rights(void)
 {

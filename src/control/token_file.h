@@ -7,6 +7,9 @@
 /* Empty if the user has no home folder. */
 struct rs_path rs_token_file_path(void);
 
+/* The user who called sudo, whose file it must then be; otherwise NULL. */
+const char *rs_token_file_owner(void);
+
 /* As fopen(). errno is ENOENT also if the folder is out of reach. */
 FILE *rs_token_file_open(void);
 

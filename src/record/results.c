@@ -1,14 +1,17 @@
 /*
  * A result is known by its first bytes, so that holds for a copy too, and for an earlier
- * release's. report.txt and the pictures have no fixed start, and go by the file beside them.
+ * release's. report.txt and the pictures have no fixed start, and go by the files beside them.
  */
 #include "record/results.h"
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "record/format.h"
@@ -18,6 +21,8 @@
 #define STEPS_REPORTS "\"format_version\": *\"kind\": \"@(sweep|rails)\""
 #define REPORT_START "{\n  @(" MOST_REPORTS "|" STEPS_REPORTS ")*"
 #define SCRIPT_START "# Written by rocescope. *"
+
+#define MAX_WRITING_S 60.0
 
 static const struct table {
 	const char *kind, *name;
@@ -77,17 +82,46 @@ static int check_file(const char *path, bool is_ours, struct rs_error *err)
 	return rs_fail(err, EEXIST, "move it away, or give another --out", "%s " RS_NOT_OURS, path);
 }
 
-static int check_pair(const char *known, const char *start, const char *beside,
-		      struct rs_error *err)
-{
-	bool is_ours = starts_as(known, start);
-
-	return check_file(known, is_ours, err) ? -err->code : check_file(beside, is_ours, err);
-}
-
 int rs_check_picture(const char *picture, const char *script, struct rs_error *err)
 {
-	return check_pair(script, SCRIPT_START, picture, err);
+	bool is_ours = starts_as(script, SCRIPT_START);
+
+	return check_file(script, is_ours, err) ? -err->code : check_file(picture, is_ours, err);
+}
+
+/*
+ * We write report.txt just after report.json. One that is much newer was edited. An older one is
+ * ours only in a copy of a run: elsewhere --json was sent to a file beside someone's notes.
+ */
+static int check_reports(const char *folder, struct rs_error *err)
+{
+	const struct rs_path json = rs_path("%s/" RS_REPORT_FILE, folder),
+			     text = rs_path("%s/" RS_REPORT_TEXT_FILE, folder);
+	bool is_ours = starts_as(json.text, REPORT_START);
+	struct stat of_json, of_text;
+
+	if (check_file(json.text, is_ours, err))
+		return -err->code;
+	if (stat(json.text, &of_json) == 0 && stat(text.text, &of_text) == 0) {
+		double later_s = difftime(of_text.st_mtim.tv_sec, of_json.st_mtim.tv_sec) +
+				 rs_seconds(of_text.st_mtim.tv_nsec - of_json.st_mtim.tv_nsec);
+
+		is_ours &= later_s < MAX_WRITING_S &&
+			   (later_s >= 0 || rs_exists(rs_path("%s/" RS_RUN_FILE, folder).text));
+	}
+	return check_file(text.text, is_ours, err);
+}
+
+int rs_check_other_run(const char *file, const char *folder, struct rs_error *err)
+{
+	struct rs_path copy = rs_path("%s", file);
+	const char *its_folder = dirname(copy.text);
+
+	if (!rs_exists(file) || !rs_exists(rs_path("%s/" RS_RUN_FILE, its_folder).text) ||
+	    (folder && rs_is_same_file(its_folder, folder)))
+		return 0;
+	return rs_fail(err, EEXIST, "a run is never overwritten: give another name",
+		       "%s is in the folder of another run", file);
 }
 
 int rs_check_results(const char *folder, const char *kind, struct rs_error *err)
@@ -104,6 +138,5 @@ int rs_check_results(const char *folder, const char *kind, struct rs_error *err)
 		    rs_check_picture(rs_path("%s/%s.png", folder, pictures[i].stem).text,
 				     rs_path("%s/%s.gp", folder, pictures[i].stem).text, err))
 			return -err->code;
-	return check_pair(rs_path("%s/" RS_REPORT_FILE, folder).text, REPORT_START,
-			  rs_path("%s/" RS_REPORT_TEXT_FILE, folder).text, err);
+	return check_reports(folder, err);
 }

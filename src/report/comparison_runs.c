@@ -117,6 +117,8 @@ static int add_run(json_t *comparison, json_t *known, const struct rs_input *inp
 	round = json_pack("{so sI sb}", "folder", rs_json_text(input->path), "arm",
 			  (json_int_t)arm_for(comparison, known, &report), "counted", true);
 	leave_out(round, qos_change_in(input->path, &report).text);
+	if (strcmp(rs_json_get_text(report.run.about, "status"), "failed") == 0)
+		leave_out(round, "the run failed");
 	ret = rs_round_describe(&report, round, err);
 	json_array_append_new(json_object_get(comparison, "rounds"), round);
 	note_caveats(json_object_get(comparison, "notes"), input->path, &report);

@@ -3,8 +3,6 @@
 
 /* A longer list, such as the map of 64 DSCPs, is shown by the entries that differ. */
 enum { LONGEST_LIST = 8 };
-/* The default in runs that record no "options". */
-enum { FIXED_DEFAULT_DEPTH = 128 };
 
 static void say_value(struct rs_line *line, const json_t *value)
 {
@@ -76,8 +74,7 @@ static void keep_what_was_chosen(json_t *flat, const json_t *about)
 {
 	const json_t *options = json_object_get(about, "options");
 
-	if (options ? !json_object_get(options, "depth")
-		    : number(json_object_get(about, "settings"), "depth") == FIXED_DEFAULT_DEPTH)
+	if (options && !json_object_get(options, "depth"))
 		set_text(flat, "depth", "default");
 	/* It follows the rate that a run reached, and changes only how the rows are cut. */
 	json_object_del(flat, "interval_s");

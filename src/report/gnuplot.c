@@ -38,7 +38,10 @@ static _Noreturn void become_gnuplot(const char *script, int out)
 	_exit(CANNOT_RUN_STATUS);
 }
 
-/* False if time runs out. It is counted in steps, so that a pause by Ctrl-Z uses none. */
+/*
+ * False if time runs out. It is counted in steps, so that a pause by Ctrl-Z uses none, and output
+ * counts as time too, so that it cannot go on for ever.
+ */
 static bool collect(pid_t child, int in, FILE *copy, int *status)
 {
 	struct pollfd wanted = { .fd = in, .events = POLLIN };
@@ -52,8 +55,9 @@ static bool collect(pid_t child, int in, FILE *copy, int *status)
 			fwrite(block, 1, (size_t)size, copy);
 		else if (ready > 0)
 			wanted.fd = -1;
-		else
-			left_ms = MIN(left_ms - STEP_MS, ready ? TIMEOUT_AFTER_SIGNAL_MS : left_ms);
+		left_ms -= ready > 0 ? 1 : STEP_MS;
+		if (ready < 0)
+			left_ms = MIN(left_ms, TIMEOUT_AFTER_SIGNAL_MS);
 		if (wanted.fd < 0 && waitpid(child, status, WNOHANG) == child)
 			return true;
 	}

@@ -127,7 +127,7 @@ test_under_sudo_the_token_is_the_callers() {
 	SUDO_UID=$(id -u nobody) status 0 "${client[@]}" -D 0.02 --out run
 	same "$(stat -c %U run)" root
 	SUDO_UID=$(id -u nobody) at_home . status 1 "${client[@]}"
-	has err "mkdir -p '$(getent passwd nobody | cut -d : -f 6)/.config/rocescope'"
+	has err "here, as nobody: mkdir -p '$(getent passwd nobody | cut -d : -f 6)/.config/rocescope'"
 	stop_server
 }
 

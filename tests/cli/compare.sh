@@ -192,16 +192,20 @@ test_only_what_the_user_chose_makes_an_arm() {
 		plant fast$i 0.03
 		plant slow$i 0.02
 	done
-	set_in '{settings: {interval_s: 0.1, depth: 128}}' fast[12] slow1
+	set_in '{settings: {interval_s: 0.1, depth: 128}, options: {}}' fast[12] slow1
 	set_in '{settings: {interval_s: 0.2, depth: 2048}, options: {}}' fast3 slow[23]
 	status 0 rocescope compare fast? slow? --json
 	holds out '[.arms[].rounds] == [6] and .differing_settings == {}'
 	set_in '{settings: {depth: 128}, options: {depth: 128}}' slow?
 	status 0 rocescope compare fast? slow? --json
 	holds out '[.arms[].rounds] == [3, 3] and .differing_settings == {depth: ["default", "128"]}'
-	set_in '{settings: {depth: 16}}' fast1
-	status 0 rocescope compare fast[12] --json
-	holds out '.differing_settings == {depth: ["16", "default"]}'
+	jq 'del(.options)' fast1/run.json >older
+	mv older fast1/run.json
+	status 0 rocescope compare fast1 slow? --json
+	holds out '[.arms[].rounds] == [4]'
+	set_in '{status: "failed", failure: "the server died"}' slow1
+	status 0 rocescope compare fast1 slow? --json
+	holds out '[.arms[].rounds] == [3] and .rounds[1].why == "the run failed"'
 }
 
 test_a_round_that_missed_its_pace_decides_nothing() {

@@ -66,6 +66,31 @@ test_every_kind_of_result_replaces_our_own_and_no_other() {
 	spares_the_users_files rocescope compare run run/series.csv
 }
 
+test_notes_beside_a_report_and_another_runs_results_are_kept() {
+	fake_gnuplot 'echo picture'
+	rocescope run --sim healthy -D 0.2 --out one
+	rocescope run --sim clock-mismatch -D 0.2 --out two
+	mkdir notes
+	echo precious >notes/report.txt
+	touch -d '1 second ago' notes/report.txt
+	rocescope analyze one --json >notes/report.json
+	refused 1 'report.txt would be overwritten' rocescope analyze one --out notes
+	rocescope analyze one --out edited
+	touch -d '1 hour ago' edited/report.json
+	refused 1 'report.txt would be overwritten' rocescope analyze one --out edited
+	cp -r one before
+	refused 1 'folder of another run' rocescope plot two --out one
+	refused 1 'folder of another run' rocescope run --sim healthy -D 1 --out_json_file one/report.json
+	diff -r before one
+	status 0 rocescope plot one --out one
+}
+
+test_a_gnuplot_that_never_stops_writing_is_stopped() {
+	fake_gnuplot 'exec yes'
+	refused 1 'gnuplot did not finish' rocescope plot "$root/tests/formats/1" --out new
+	[ ! -e new/dashboard.png ]
+}
+
 test_a_recording_refuses_such_a_folder_before_it_starts() {
 	local name
 	for name in dips.csv report.txt dashboard.png sweep.csv arms.csv histogram.csv ranks.log; do

@@ -104,7 +104,7 @@ test_qos_reads_each_setting_that_dcb_sets() {
 		.priority_buffer == [0, 0, 0, 1, 0, 0, 7, 0] and
 		.buffer_bytes == [19872, 1046016, 0, 0, 0, 0, 0, 896] and
 		.total_buffer_bytes == 4148640 and .maxrate_gbps == [0.1, 0, 0, 0, 399, 25.5, 0, 0] and
-		.algorithm == "unknown" and .unseen.dcb == null'
+		.algorithm == "unknown" and (.unseen | has("dcb") | not)'
 }
 
 test_qos_follows_a_tos_through_the_kernels_settings() {

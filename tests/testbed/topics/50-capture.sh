@@ -65,5 +65,5 @@ test_a_capture_that_sees_nothing_says_why_and_claims_no_zeros() {
 test_a_forbidden_capture_costs_one_warning() {
 	ended forbidden 0
 	same "$(grep -c 'not be captured.*not permitted.*CAP_NET_RAW' "$found/forbidden.err")" 1
-	holds "$found/forbidden/report.json" '.capture == null and .mean_gbps > 0'
+	holds "$found/forbidden/report.json" '(has("capture") | not) and .mean_gbps > 0'
 }
