@@ -4,7 +4,7 @@ UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
 UNIT_OBJECTS := $(UNIT_HELPERS:%.c=$(BUILD)/obj/%.o)
 C_FILES := $(wildcard analysis/*.[ch] include/*/*.h src/*/*.[ch] tests/*/*.[ch] \
-	tests/testbed/nullnic/*.[ch])
+	tests/testbed/nullnic/*.[ch] tests/testbed/providers/*.[ch])
 # clang-tidy cannot parse these without the kernel's own build flags.
 MODULE_FILES := $(wildcard tests/testbed/modules/*.c)
 SHELL_FILES := .ci/run $(wildcard scripts/* tests/*.sh tests/*/*.sh tests/*/*/*.sh) tests/run \
@@ -19,6 +19,7 @@ $(UNIT_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_OBJECTS) 
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
 include tests/testbed/nullnic.mk
+include tests/testbed/providers/providers.mk
 
 $(BUILD)/tests/plant: tests/testbed/plant.c
 	@mkdir -p $(@D)
@@ -31,7 +32,7 @@ testbed-modules:
 ASAN := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 TSAN := -O1 -g -fsanitize=thread
 
-test-programs: build/rocescope build/tests/nullnic.so build/tests/plant
+test-programs: build/rocescope build/tests/nullnic.so build/tests/plant build/tests/rig.so build/tests/misuse
 	$(MAKE) BUILD=build/asan CFLAGS='$(ASAN)' build/asan/rocescope \
 		$(UNIT_SOURCES:tests/unit/%.c=build/asan/tests/%)
 	$(MAKE) BUILD=build/tsan CFLAGS='$(TSAN)' build/tsan/rocescope build/tsan/tests/test_threads \
