@@ -18,7 +18,7 @@ put() { # file value
 
 # libibverbs picks the provider by the PCI ID.
 use_provider() { # name
-	local -A pci_id=([mlx5]=v000015B3d00001021)
+	local -A pci_id=([mlx5]=v000015B3d00001021 [bnxt_re]=v000014E4d00001750)
 	local port=infiniband/$1_0/ports/1
 	if [[ $(pkg-config --modversion libibverbs) != *.44.* ]]; then
 		[ -z "${CI:-}" ] || fail "the rig needs rdma-core 44"
@@ -169,6 +169,28 @@ test_mlx5_mistakes_abort() {
 	aborts 'overruns its CQ of 7 entries' write small-receive-cq
 	completes write none 8
 	same "$(grep -ci flush out)" 8
+}
+
+test_bnxt_re_moves_the_count_of_each_operation_and_has_no_uc() {
+	serve bnxt_re
+	rc_and_ud_move_their_counts
+	rings_wrap
+	refused 1 'cannot create UC QP' "${client[@]}" --no-counters -c UC
+	has err 'use -c RC'
+	stop_server
+}
+
+test_bnxt_re_answers_pings() {
+	pings_are_answered bnxt_re RC UD
+}
+
+test_bnxt_re_runs_at_the_links_rate_or_at_a_paced_one() {
+	rates_are_measured bnxt_re
+}
+
+test_bnxt_re_mistakes_abort() {
+	mistakes_abort bnxt_re
+	completes write qp-access 8
 }
 
 run_tests

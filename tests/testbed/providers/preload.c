@@ -52,7 +52,8 @@ static const char *setting(const char *name)
 
 static void start(void)
 {
-	static const struct provider *const providers[] = { &mlx5_provider, NULL };
+	static const struct provider *const providers[] = { &mlx5_provider, &bnxt_re_provider,
+							    NULL };
 	int fd = open(setting("RIG_FABRIC"), O_RDWR | O_CREAT, 0600);
 
 	if (fd < 0 || ftruncate(fd, sizeof(*fabric)) ||

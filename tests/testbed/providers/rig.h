@@ -99,7 +99,7 @@ struct provider {
 	void (*write_completion)(const struct ring *cq, const struct completion *completion);
 };
 
-extern const struct provider mlx5_provider, *provider;
+extern const struct provider mlx5_provider, bnxt_re_provider, *provider;
 extern struct fabric *fabric;
 extern struct ring cqs[MAX_OBJECTS];
 extern struct qp qps[MAX_OBJECTS], *live_qps;
