@@ -108,26 +108,30 @@ static void cnps_mean_congestion_only_with_marks_where_those_were_read(void **st
 	planted_free(series);
 }
 
-static void paused_time_that_covers_the_dips_counts_however_slowly_it_is_read(void **state)
+/* Each dip loses 10 ms. */
+static struct planted *paused_dips(double paused_us, size_t pace)
 {
 	const char *counters[] = { "local_cnp_handled", "local_pause_rx_us" };
+	double *rises[2];
+	struct planted *series = irregular_dips(rises, counters, 2);
 
+	for (size_t i = 0; i < ROWS; i++)
+		rises[1][i] = rises[0][i] > 0 ? paused_us : 0;
+	planted_slow_down(series, rises[1], pace);
+	return series;
+}
+
+static void paused_time_that_covers_the_dips_counts_however_slowly_it_is_read(void **state)
+{
 	for (size_t pace = 20; pace <= 500; pace *= 5) {
-		for (int covers = 0; covers <= 1; covers++) {
-			double *rises[2];
-			struct planted *series = irregular_dips(rises, counters, 2);
+		struct planted *series = paused_dips(10000, pace);
 
-			/* Each dip loses 10 ms. */
-			for (size_t i = 0; i < ROWS; i++)
-				rises[1][i] = rises[0][i] > 0 ? (covers ? 10000 : 100) : 0;
-			planted_slow_down(series, rises[1], pace);
-			if (covers || pace > 20)
-				assert_first(series, "dips",
-					     covers ? "pfc-backpressure" : "ecn-congestion");
-			if (!covers && pace > 20)
-				assert_string_equal(series->findings.confidence, "likely");
-			planted_free(series);
-		}
+		assert_first(series, "dips", "pfc-backpressure");
+		planted_free(series);
+		series = paused_dips(100, 5 * pace);
+		assert_first(series, "dips", "ecn-congestion");
+		assert_string_equal(series->findings.confidence, "likely");
+		planted_free(series);
 	}
 }
 
@@ -198,8 +202,8 @@ static void a_swing_gives_its_period_down_to_four_rows(void **state)
 		double rows = trial % 2 ? uniform(&random, 4, 6) : uniform(&random, 6, 40);
 
 		planted_noise(series, WHITE, 0.005, &random);
-		for (double onset = 0; onset < 600; onset += rows)
-			planted_dip(series, onset, rows, uniform(&random, 0.35, 0.4),
+		for (int i = 0; i * rows < 600; i++)
+			planted_dip(series, i * rows, rows, uniform(&random, 0.35, 0.4),
 				    trial % 4 < 2 ? SAWTOOTH : VEE);
 		assert_near(planted_analyze(series)->period.period_s, rows / 100, rows / 1e4);
 		assert_true(rs_has_dips(&series->findings));
@@ -225,8 +229,8 @@ static void dips_in_groups_have_the_period_of_the_groups(void **state)
 		struct planted *series = flat_link();
 
 		for (int i = 0; i < 9 * size; i++)
-			planted_dip(series, 50 + 300 * (i / size) + 11 * (i % size), 2, 0.2,
-				    SQUARE);
+			planted_dip(series, 50 + 300 * floor((double)i / size) + 11 * (i % size), 2,
+				    0.2, SQUARE);
 		assert_near(planted_analyze(series)->period.period_s, 3, 1e-6);
 		assert_int_equal(series->findings.period.dips, 9 * size);
 		planted_free(series);
@@ -274,7 +278,7 @@ static void a_clock_that_drifts_gives_the_range_of_its_period_and_ppm(void **sta
 
 	/* 2, 4, 6 and 8 ppm, up to 3 us; then a dip of 0.1 s. */
 	for (size_t i = 0; i + 10 < series->count; i++) {
-		series->rtt_us[i] = 5 + (queue_us += 0.02 * (double)(1 + i / 3000));
+		series->rtt_us[i] = 5 + (queue_us += 0.02 * (1 + floor((double)i / 3000)));
 		if (queue_us < 2.999)
 			continue;
 		planted_dip(series, (double)i + 1, 10, 0.15, SQUARE);

@@ -81,13 +81,15 @@ static struct rs_report simulate(const char *keys, int64_t seed, int64_t interva
 		.stop = &never,
 	};
 	const struct rs_input input = { .path = folder.text, .window = { -INFINITY, INFINITY } };
-	struct rs_report report;
+	struct rs_report report = { 0 };
 	struct rs_error err;
 
 	if (rs_simulate(&simulation, &(struct rs_watcher){ .row = ignore_row }, &(bool){ 0 },
 			&err) ||
-	    rs_report_open(&input, NULL, &report, &err))
+	    rs_report_open(&input, NULL, &report, &err)) {
 		fail_msg("%s: %s", keys, err.cause);
+		abort();
+	}
 	return report;
 }
 
@@ -110,7 +112,8 @@ static void assert_nothing_counted_is_ruled_out(const struct rs_report *report, 
 static void longer_rows_hide_no_trouble_and_nothing_counted_is_ruled_out(void **state)
 {
 	static const int64_t intervals_ms[] = { 10, 50, 200, 1000 };
-	int trials = getenv("TRIALS") ? (int)strtol(getenv("TRIALS"), NULL, 10) : USUAL_TRIALS;
+	const char *wanted = getenv("TRIALS");
+	int trials = wanted ? (int)strtol(wanted, NULL, 10) : USUAL_TRIALS;
 	int troubled = 0, hidden = 0;
 
 	for (int seed = 1; seed <= trials; seed++) {
