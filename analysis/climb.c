@@ -312,19 +312,22 @@ static double recent_us(const struct pass *pass, double share)
 }
 
 /*
- * A dip's first row may hold a probe from before it, and one may be wild. Under DCQCN other
+ * A dip's start may hold probes from before it, and one may be wild. Under DCQCN other
  * traffic's queue swings between empty and full, so the high probes count, less their usual
  * scatter.
  */
-static void add_to_dip(struct pass *pass, size_t fall, double rtt_us)
+static void add_to_dip(struct pass *pass, size_t fall, const struct rs_row *row)
 {
+	const struct rs_findings *findings = pass->analysis->findings;
+	double rtt_us = row->rtt_us;
 	struct rs_rtt_at_fall *at = &pass->climbs->at_falls[fall];
 
 	if (fall != pass->fall) {
 		*at = (struct rs_rtt_at_fall){ (float)recent_us(pass, 0.5), NAN };
 		pass->fall = fall;
 		pass->in_dip = 0;
-	} else if (pass->in_dip < PROBES_IN_DIP && rtt_us > 0 && rtt_us < MAX_RTT_US) {
+	} else if (row->end_s > findings->falls[fall].onset_s + findings->detail_s &&
+		   pass->in_dip < PROBES_IN_DIP && rtt_us > 0 && rtt_us < MAX_RTT_US) {
 		double share;
 
 		pass->in_dip_us[pass->in_dip++] = rtt_us;
@@ -344,7 +347,7 @@ static void add_row(void *context, const struct rs_row *row)
 		rs_dip_touching(findings, &pass->next_dip, row->start_s, row->end_s);
 
 	if (dip)
-		add_to_dip(pass, (size_t)(dip - findings->falls), row->rtt_us);
+		add_to_dip(pass, (size_t)(dip - findings->falls), row);
 	if (dip || rs_touches_lasting(pass->analysis, row->start_s, row->end_s)) {
 		if (pass->seen)
 			end_stretch(pass, true);

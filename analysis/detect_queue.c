@@ -33,20 +33,35 @@ enum { COST_ROOM = 1024 };
 static const enum rs_cause responses[] = { RS_CAUSE_ECN_CONGESTION, RS_CAUSE_PFC_BACKPRESSURE,
 					   RS_CAUSE_PACKET_LOSS, RS_CAUSE_UNEXPLAINED };
 
+/* The usual link rate that has this payload rate with an MTU of 1024 or more; else NAN. */
+static double usual_link_gbps(double baseline_gbps)
+{
+	static const double usual_gbps[] = { 10, 25, 40, 50, 100, 200, 400, 800, 1600 };
+
+	for (size_t i = 0; i < RS_COUNT_OF(usual_gbps); i++)
+		if (baseline_gbps <= usual_gbps[i] && baseline_gbps > 0.89 * usual_gbps[i])
+			return usual_gbps[i];
+	return NAN;
+}
+
 /* The rate at which the queue drains: the link's if the flow fills it, else the flow's own. */
 static double line_gbps(const struct rs_conditions *conditions, double baseline_gbps)
 {
-	static const double usual_gbps[] = { 10, 25, 40, 50, 100, 200, 400, 800, 1600 };
 	double wire_gbps = baseline_gbps / rs_payload_share(conditions);
+	double usual_gbps = usual_link_gbps(baseline_gbps);
 
 	if (wire_gbps > RS_FULL_WIRE_SHARE * conditions->link_gbps &&
 	    wire_gbps < conditions->link_gbps / RS_FULL_WIRE_SHARE)
 		return conditions->link_gbps;
-	/* With an unknown MTU, the headers may take up to a tenth of the wire. */
-	for (size_t i = 0; !(conditions->mtu_bytes > 0) && i < RS_COUNT_OF(usual_gbps); i++)
-		if (baseline_gbps <= usual_gbps[i] && baseline_gbps > 0.89 * usual_gbps[i])
-			return usual_gbps[i];
-	return wire_gbps;
+	return conditions->mtu_bytes > 0 || isnan(usual_gbps) ? wire_gbps : usual_gbps;
+}
+
+/* An unknown MTU is the largest if the rate needs that, and else what a 1500 B netdev gives. */
+static double packet_bytes(const struct rs_conditions *conditions, double baseline_gbps)
+{
+	if (conditions->mtu_bytes > 0)
+		return conditions->mtu_bytes;
+	return baseline_gbps > RS_FULL_WIRE_SHARE * usual_link_gbps(baseline_gbps) ? 4096 : 1024;
 }
 
 static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_climb climb)
@@ -57,7 +72,6 @@ static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_clim
 	double bytes_per_us = rs_bytes_from_gbit(wire_gbps) / 1e6;
 	/* mlnx_qos takes whole Gb/s. Either step is far more than clocks differ by. */
 	double step_gbps = wire_gbps >= 20 ? 1 : wire_gbps / 100;
-	double packet_bytes = conditions->mtu_bytes > 0 ? conditions->mtu_bytes : 4096;
 
 	climb.line_gbps = wire_gbps;
 	climb.cure_limit_gbps = step_gbps * (round(wire_gbps / step_gbps) - 1);
@@ -65,8 +79,10 @@ static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_clim
 	climb.threshold_error_bytes = climb.threshold_bytes * climb.ppm_error / climb.ppm;
 	climb.telling &=
 		climb.even || climb.unseen_height_us * bytes_per_us < LEAST_THRESHOLD_BYTES;
-	climb.even &= climb.threshold_bytes > MIN_QUEUE_PACKETS * packet_bytes &&
-		      climb.ppm >= MIN_CLOCK_PPM;
+	climb.even &=
+		climb.threshold_bytes >
+			MIN_QUEUE_PACKETS * packet_bytes(conditions, findings->baseline_gbps) &&
+		climb.ppm >= MIN_CLOCK_PPM;
 	climb.of_clock = climb.even && climb.ppm - 2 * climb.ppm_error <= MAX_CLOCK_PPM &&
 			 !(findings->baseline_gbps <
 			   RS_FULL_WIRE_SHARE * findings->ceiling.gbps[RS_CAP_LINK]);
@@ -222,8 +238,12 @@ static void attribute_to_clock(struct rs_findings *findings, enum rs_cause cause
 		struct rs_dip *dip = &findings->falls[i];
 		bool full = dip->onset_s - last_s >= filling_s / 2 ||
 			    at_falls[i].before_us > climb->base_us + 0.75 * climb->height_us;
+		/* What a dip near the threshold costs is measured poorly. */
+		bool too_costly =
+			dip->lost_bytes > most_bytes &&
+			dip->depth * findings->baseline_gbps > 2 * findings->threshold_gbps;
 
-		if (dip->lasting || dip->cause != cause || !full || dip->lost_bytes > most_bytes)
+		if (dip->lasting || dip->cause != cause || !full || too_costly)
 			continue;
 		dip->cause = RS_CAUSE_CLOCK_MISMATCH;
 		last_s = dip->end_s;

@@ -22,6 +22,7 @@ enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX
 /* Beyond chance is not enough: the beat must fill this much of the time, or hold most dips. */
 #define MIN_COVERAGE 0.4
 #define MOST_DIPS 0.7
+#define NEARLY_ALL_DIPS 0.8
 /* A looser beat than this is a beat only if most dips keep it. */
 #define TIGHT 0.1
 #define LOOSEST 0.25
@@ -195,9 +196,14 @@ static void prefer_fundamental(const struct rs_onsets *onsets, struct fit *best)
 		double tolerance_s =
 			fmin(fmax(2 * best->tolerance_s, TIGHT * period_s), LOOSEST * period_s);
 		struct fit fit = score(onsets, period_s, tolerance_s);
+		struct fit loose = score(onsets, period_s, LOOSEST * period_s);
 
+		/* Jitter about a timer can happen to spare every second onset. */
+		if ((double)loose.hits > NEARLY_ALL_DIPS * (double)loose.tried &&
+		    !is_the_real_beat(onsets, best, &fit))
+			fit = loose;
 		if (is_the_real_beat(onsets, best, &fit)) {
-			*best = score(onsets, fit.mean_lag_s, tolerance_s);
+			*best = score(onsets, fit.mean_lag_s, fit.tolerance_s);
 			return;
 		}
 	}

@@ -123,6 +123,19 @@ static void keep(struct search *search, struct choice choice, struct rs_period p
 	settle_members(findings, &search->periods[at]);
 }
 
+/* Dips that come between those of a rhythm take on its beat, and so fit multiples of its period. */
+static bool is_a_loose_multiple(const struct search *search, const struct rs_period *period,
+				double span_s)
+{
+	for (size_t i = 0; i < search->found; i++) {
+		double ratio = period->period_s / search->periods[i].period_s;
+
+		if (ratio > 1.5 && fabs(ratio / round(ratio) - 1) < SAME_PERIOD)
+			return (double)period->dips * period->period_s < WHOLE_SHARE * span_s;
+	}
+	return false;
+}
+
 /* Returns 1 if it found a period. */
 static int search_among(struct search *search, struct choice choice, struct rs_error *err)
 {
@@ -156,7 +169,9 @@ static int search_among(struct search *search, struct choice choice, struct rs_e
 		search->last_count = 0;
 		return 0;
 	}
-	if (!period.dips || !matters(search, choice, period.dips))
+	if (!period.dips || !matters(search, choice, period.dips) ||
+	    is_a_loose_multiple(search, &period,
+				onsets.times_s[onsets.count - 1] - onsets.times_s[0]))
 		return 0;
 	keep(search, choice, period);
 	return 1;

@@ -161,7 +161,8 @@ static void rank(const struct rs_analysis *analysis)
 	for (size_t i = 1; i < findings->count && list[0].cause == RS_CAUSE_UNEXPLAINED; i++)
 		if (!list[i].falls && counts_of(analysis, list[i].cause).throughout &&
 		    (list[i].cause == RS_CAUSE_LINK_ERRORS ||
-		     list[i].cause == RS_CAUSE_PACKET_LOSS))
+		     list[i].cause == RS_CAUSE_PACKET_LOSS) &&
+		    !(findings->climb.of_clock && list[i].cause == findings->climb.switch_response))
 			move_up(findings, i, 0);
 }
 
@@ -214,6 +215,7 @@ static void name_cause(const struct rs_analysis *analysis)
 static int describe_dips(struct rs_findings *findings, struct rs_error *err)
 {
 	struct rs_finding dips;
+	bool of_fabric = false;
 
 	findings->period = RS_NO_PERIOD;
 	for (size_t i = findings->count; i-- > 0;) {
@@ -221,9 +223,10 @@ static int describe_dips(struct rs_findings *findings, struct rs_error *err)
 		bool ours = finding->cause == RS_CAUSE_HOST_STALL;
 
 		if (finding->period.period_s > 0 &&
-		    (!ours || (finding->cause == findings->list[0].cause &&
-			       isnan(findings->period.period_s))))
+		    (!ours || (finding->cause == findings->list[0].cause && !of_fabric))) {
 			findings->period = finding->period;
+			of_fabric = !ours;
+		}
 	}
 	findings->period.dips = 0;
 	for (size_t i = 0; i < findings->fall_count; i++) {
