@@ -4,16 +4,20 @@
 #include <strings.h>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "commands.h"
 #include "control/protocol.h"
 #include "control/token.h"
+#include "record/format.h"
 #include "report/doctor.h"
+#include "selftest/selftest.h"
 
 struct doctor_options {
 	struct rs_doctor_config config;
 	const char *remote_dev, *fail_on;
 	struct rs_token_options token;
-	bool json;
+	bool json, self_test;
+	struct rs_session_config session; /* Of the self-test. */
 
 	char remote_device[RS_DEVICE_NAME_SIZE];
 	size_t failing; /* How many severities, from the gravest, cross the gate. */
@@ -41,6 +45,18 @@ static const struct rs_option options[] = {
 	{ "fail-on", 0, RS_OPTION_TEXT, AT(fail_on), "LEVEL",
 	  .help = "exit with 3 on a finding this grave: error, warning or note" },
 	{ "json", 0, RS_OPTION_FLAG, AT(json), .help = "print JSON" },
+	{ "self-test", 0, RS_OPTION_FLAG, AT(self_test),
+	  .help = "then load the link to HOST, and check rocescope against the NICs" },
+	{ "duration", 'D', RS_OPTION_DURATION, AT(session.duration_ns), "TIME",
+	  "of all the self-test's steps together", RS_SECOND, 3600 * RS_SECOND, "60" },
+	{ "out", 0, RS_OPTION_TEXT, AT(session.folder), "DIR",
+	  .help = "where to save the self-test; without it, rocescope-DATE-TIME" },
+	{ "tos", 0, RS_OPTION_INTEGER, AT(session.flow.tos), "N",
+	  "the self-test's ToS byte; without it, the host's own", 0, RS_MAX_TOS, NULL },
+	{ "qp-timeout", 'u', RS_OPTION_INTEGER, AT(session.flow.ack_timeout), "N",
+	  "its ACK timeout, 4.096 us x 2^N; 0 is none", 0, RS_MAX_ACK_TIMEOUT, "14" },
+	{ "force", 0, RS_OPTION_FLAG, AT(session.force),
+	  .help = "let it load a port even if others use it" },
 	{ 0 },
 };
 
@@ -52,6 +68,19 @@ static const struct rs_syntax syntax = {
 	"`rocescope serve` runs, examine that host and the path to it too. Nothing is changed.",
 	options,
 };
+
+static int check_self_test(const struct doctor_options *chosen,
+			   const struct rs_arguments *arguments, struct rs_error *err)
+{
+	static const char *const own[] = { "duration", "out", "tos", "qp-timeout", "force" };
+
+	for (size_t i = 0; !chosen->self_test && i < RS_COUNT_OF(own); i++)
+		if (rs_option_given(&syntax, arguments, own[i]))
+			return rs_misused(&syntax, err, "--%s is for --self-test only", own[i]);
+	if (chosen->self_test && !chosen->config.host)
+		return rs_misused(&syntax, err, "--self-test needs a HOST");
+	return chosen->session.folder ? rs_check_folder_is_free(chosen->session.folder, err) : 0;
+}
 
 static int settle(struct doctor_options *chosen, struct rs_error *err)
 {
@@ -74,8 +103,44 @@ static int settle(struct doctor_options *chosen, struct rs_error *err)
 	return rs_check_sysfs(chosen->config.sysfs, err);
 }
 
+static void print_text(FILE *out, const void *report)
+{
+	rs_print_doctor(out, report);
+}
+
+/* Adds to @report, and saves it. */
+static int self_test(const struct doctor_options *chosen, json_t *report, struct rs_error *err)
+{
+	const struct rs_path folder = chosen->session.folder ? rs_path("%s", chosen->session.folder)
+							     : rs_make_default_folder();
+	struct rs_steps_config config = { chosen->session, NULL, rs_to_stderr };
+	struct rs_session_config *session = &config.session;
+	json_t *result;
+	int ret;
+
+	session->folder = folder.text;
+	session->host = chosen->config.host;
+	session->tcp_port = chosen->config.tcp_port;
+	session->token_file = chosen->token.file;
+	session->local = chosen->config.local;
+	session->remote = chosen->config.remote;
+	session->sysfs = chosen->config.sysfs;
+	ret = rs_self_test(&config, &result, err);
+	if (!result)
+		return ret;
+	json_object_set_new(report, "self_test", result);
+	if (rs_json_save(rs_path("%s/" RS_REPORT_FILE, folder.text).text, report, err) ||
+	    rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, folder.text).text, print_text,
+			    report, err))
+		return -err->code;
+	rs_notify(&rs_to_stderr, "saved in %s; the page to send is " RS_REPORT_TEXT_FILE,
+		  folder.text);
+	return ret;
+}
+
 static int conclude(const json_t *report, size_t failing, struct rs_error *err)
 {
+	const json_t *test = json_object_get(report, "self_test");
 	const json_t *server = json_object_get(report, "server");
 	size_t count = 0;
 
@@ -89,6 +154,8 @@ static int conclude(const json_t *report, size_t failing, struct rs_error *err)
 			       "no RDMA device found");
 	for (enum rs_severity level = RS_ERROR; level < failing; level++)
 		count += rs_count_findings(report, level);
+	count += failing > RS_ERROR ? rs_count_checks(test, "failed") : 0;
+	count += failing > RS_NOTE ? rs_count_checks(test, "note") : 0;
 	if (!count)
 		return 0;
 	rs_fail(err, ERANGE, NULL, "--fail-on: %zu finding%s that grave", count,
@@ -100,7 +167,14 @@ static int conclude(const json_t *report, size_t failing, struct rs_error *err)
 int rs_command_doctor(int argc, char **argv, struct rs_error *err)
 {
 	const struct rs_port_filter any = { .port = RS_ANY, .gid_index = RS_ANY };
-	struct doctor_options chosen = { .config = { .local = any, .remote = any } };
+	struct doctor_options chosen = {
+		.config = { .local = any, .remote = any },
+		.session.flow = { .qps = 1,
+				  .depth = RS_MAX_DEPTH,
+				  .auto_depth = true,
+				  .tos = RS_ANY,
+				  .probe = true },
+	};
 	struct rs_arguments arguments;
 	json_t *report;
 	int ret = rs_options_parse(&syntax, argc, argv, &chosen, &arguments, err);
@@ -108,15 +182,22 @@ int rs_command_doctor(int argc, char **argv, struct rs_error *err)
 	if (ret || arguments.help)
 		return ret;
 	chosen.config.host = arguments.operand;
-	report = settle(&chosen, err) ? NULL : rs_examine(&chosen.config, err);
+	if (check_self_test(&chosen, &arguments, err) || settle(&chosen, err))
+		return -err->code;
+	if (chosen.self_test)
+		chosen.session.stop = rs_catch_stop_signals();
+	report = rs_examine(&chosen.config, err);
 	if (!report)
 		return -err->code;
 	rs_judge(report);
+	if (chosen.self_test)
+		ret = self_test(&chosen, report, err);
 	if (chosen.json)
 		rs_json_print(stdout, report);
 	else
 		rs_print_doctor(stdout, report);
-	ret = conclude(report, chosen.failing, err);
+	if (!ret)
+		ret = conclude(report, chosen.failing, err);
 	json_decref(report);
 	return ret;
 }

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "doctor/doctor.h"
+#include "selftest/selftest.h"
 
 enum { LINE_SIZE = 512, MOST_PORTS_NAMED = 4 };
 
@@ -147,6 +149,51 @@ static void print_unchecked(FILE *out, const json_t *report)
 	}
 }
 
+static void print_nic(FILE *out, const json_t *test, const char *name)
+{
+	const json_t *host = json_object_get(json_object_get(test, "hosts"), name);
+	char line[LINE_SIZE] = "";
+
+	if (!host)
+		return;
+	add_fact(line, host, " ", "hostname", ",");
+	rs_append(line, sizeof(line), " %s", rs_port_name(host).text);
+	add_fact(line, host, ", ", "model", "");
+	add_fact(line, host, ", firmware ", "firmware", "");
+	add_fact(line, host, ", driver ", "driver", "");
+	add_fact(line, host, ", kernel ", "kernel", "");
+	rs_print_paragraph(out, "  %s:%s", name, line);
+}
+
+static void print_self_test(FILE *out, const json_t *test)
+{
+	const json_t *settings = json_object_get(test, "settings"), *check;
+	char line[LINE_SIZE] = "";
+	size_t i;
+
+	add_fact(line, test, " of rocescope ", "program_version", "");
+	add_fact(line, test, ", ", "start_utc", "");
+	add_fact(line, settings, ", MTU ", "mtu_bytes", "");
+	add_fact(line, settings, ", ToS ", "tos", "");
+	add_fact(line, settings, ", steps of ", "duration_s", " s");
+	fprintf(out, "\nSelf-test%s\n", line);
+	print_nic(out, test, "local");
+	print_nic(out, test, "remote");
+	fputc('\n', out);
+	json_array_foreach(json_object_get(test, "checks"), i, check)
+		rs_print_wrapped(out, rs_path("  %-13s", rs_json_get_text(check, "result")).text,
+				 "                 ",
+				 rs_path("%s: %s", rs_json_get_text(check, "id"),
+					 rs_json_get_text(check, "text"))
+					 .text);
+	fprintf(out, "\n%zu passed, %zu failed, %zu with a note, %zu unsupported, %zu unchecked.\n",
+		rs_count_checks(test, "passed"), rs_count_checks(test, "failed"),
+		rs_count_checks(test, "note"), rs_count_checks(test, "unsupported"),
+		rs_count_checks(test, "unchecked"));
+	if (json_object_get(test, "why"))
+		rs_print_paragraph(out, "Not finished: %s", rs_json_get_text(test, "why"));
+}
+
 void rs_print_doctor(FILE *out, const json_t *report)
 {
 	const json_t *finding;
@@ -165,4 +212,6 @@ void rs_print_doctor(FILE *out, const json_t *report)
 		fprintf(out, "%zu %s%s%s", count, rs_severity_name(severity), count == 1 ? "" : "s",
 			severity == RS_NOTE ? ". Nothing was changed.\n" : ", ");
 	}
+	if (json_object_get(report, "self_test"))
+		print_self_test(out, json_object_get(report, "self_test"));
 }
