@@ -178,9 +178,9 @@ static void take_steps(struct test *test)
 				  rs_path("%s/" ROUND_FOLDER, parent, 1).text,
 				  rs_seconds(idle_ns(test)));
 	else
-		rs_add_check(
-			test->checks, "counters", "unchecked",
-			"the byte counts and the counters need an RC WRITE that runs to its end");
+		rs_add_check(test->checks, "counters", "unchecked",
+			     "the load that checks byte counts and counters did not run, or not to "
+			     "its end");
 	rs_check_probe(test->checks, &rates[false], &rates[true]);
 	json_decref(counted);
 }
