@@ -15,6 +15,8 @@
 #define MOST_PACKET_OVERHEAD_BYTES (RS_PACKET_OVERHEAD_BYTES + 20 + 4)
 /* A counter that changes this many times more rarely than it is read is refreshed slowly. */
 #define SLOW_FACTOR 1.5
+/* With fewer messages between two changes, the gaps may be the load's own, as on Soft-RoCE. */
+#define LEAST_MESSAGES_PER_CHANGE 32
 
 struct load {
 	json_t *checks;
@@ -205,7 +207,8 @@ static void check_refresh(const struct load *load, enum rs_host host, const char
 	const struct rs_path id = rs_path("refresh-%s-%s", rs_host_name(host), source);
 	const struct rs_counter_history *history, *fastest = NULL;
 	double read_s = pace_s(load, host, source), every_s;
-	bool slow;
+	double messages_per_s = load->messages / rs_json_get_figure(load->about, "duration_s");
+	const char *result = "passed", *meaning = "";
 
 	for (size_t i = 0; (history = rs_queue_at(&load->histories, i)); i++)
 		if (history->host == host && strcmp(history->source, source) == 0 &&
@@ -219,12 +222,17 @@ static void check_refresh(const struct load *load, enum rs_host host, const char
 				     : "none of its counters followed the load");
 		return;
 	}
-	slow = every_s > SLOW_FACTOR * read_s;
-	json_object_set_new(rs_add_check(load->checks, id.text, slow ? "note" : "passed",
+	if (every_s > SLOW_FACTOR * read_s) {
+		bool dense = every_s * messages_per_s >= LEAST_MESSAGES_PER_CHANGE;
+
+		result = dense ? "note" : "unchecked";
+		meaning = dense ? ": it cannot time anything shorter"
+				: ", but so slow a load may have gaps that long";
+	}
+	json_object_set_new(rs_add_check(load->checks, id.text, result,
 					 "%s changes every %s, and was read every %s%s",
 					 fastest->vendor, rs_format_seconds(every_s).text,
-					 rs_format_seconds(read_s).text,
-					 slow ? ": it cannot time anything shorter" : ""),
+					 rs_format_seconds(read_s).text, meaning),
 			    "figures",
 			    json_pack("{ss sf sf}", "counter", fastest->vendor, "refresh_s",
 				      every_s, "pace_s", read_s));

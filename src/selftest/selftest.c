@@ -106,7 +106,7 @@ static void stay_idle(struct test *test)
 /* A number of messages rather than a time, so that none is under way, and uncounted, at the end. */
 static json_t *load_for_counters(struct test *test)
 {
-	enum { MOST_TIMES_SLOWER = 4 };
+	enum { MOST_TIMES_SLOWER = 8 };
 	struct rs_session_config session = test->session;
 	int64_t planned_ns = COUNTERS_SLOTS * session.duration_ns;
 	json_t *figures;

@@ -59,9 +59,11 @@ static json_t *bytes_check(const char *readings, const char *later, double idle_
 	const char *header = "time_s,host,counter,value,source\n";
 	json_t *checks = json_array();
 
-	scratch_file("run.json",
-		     "{\"total_bytes\": 4096000, \"duration_s\": 10, \"settings\": "
-		     "{\"size_bytes\": 4096, \"mtu_bytes\": 4096, \"messages\": 1000}}");
+	scratch_file(
+		"run.json",
+		"{\"hosts\": {\"local\": {\"sources\": {\"hw_counters\": {\"pace_s\": 0.1}}}}, "
+		"\"total_bytes\": 4096000, \"duration_s\": 10, \"settings\": "
+		"{\"size_bytes\": 4096, \"mtu_bytes\": 4096, \"messages\": 1000}}");
 	scratch_file("readings.csv", rs_path("%s%s", header, readings).text);
 	rs_make_folder(rs_path("%s/next", scratch_folder()).text, &(struct rs_error){ 0 });
 	scratch_file("next/readings.csv", rs_path("%s%s", header, later).text);
@@ -98,6 +100,24 @@ static void a_difference_with_another_possible_reason_is_unchecked(void **state)
 	assert_result(bytes_check(NETDEV(-1, 0), NETDEV(-1, 500), 2.2), "unchecked");
 }
 
+static void assert_refresh(const char *readings, const char *result)
+{
+	json_t *checks = bytes_check(readings, "", 2.2);
+
+	while (json_array_size(checks) && strcmp(rs_json_get_text(json_array_get(checks, 0), "id"),
+						 "refresh-local-hw_counters") != 0)
+		json_array_remove(checks, 0);
+	assert_result(checks, result);
+}
+
+static void a_source_is_slow_only_if_the_load_gave_it_more_to_count(void **state)
+{
+	assert_refresh(SENT(-1, 0) SENT(1, 2000000) SENT(1.1, 4096000), "passed");
+	assert_refresh(SENT(-1, 0) SENT(1, 2000000) SENT(2, 4096000), "note");
+	assert_refresh(SENT(-1, 0) SENT(1, 2000000) SENT(1.2, 4096000), "unchecked");
+	assert_refresh(NAKS(-1, 0) NAKS(1, 1) NAKS(2, 2), "unchecked");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -106,6 +126,7 @@ int main(void)
 			noise_never_passes_and_fails_no_more_often_than_the_confidence_allows),
 		cmocka_unit_test(a_byte_count_passes_only_between_the_payload_and_all_headers),
 		cmocka_unit_test(a_difference_with_another_possible_reason_is_unchecked),
+		cmocka_unit_test(a_source_is_slow_only_if_the_load_gave_it_more_to_count),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
