@@ -22,6 +22,7 @@ enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX
 /* Beyond chance is not enough: the beat must fill this much of the time, or hold most dips. */
 #define MIN_COVERAGE 0.4
 #define MOST_DIPS 0.7
+/* With a rhythm shown already, a fraction of it that so many onsets keep needs no more proof. */
 #define NEARLY_ALL_DIPS 0.8
 /* A looser beat than this is a beat only if most dips keep it. */
 #define TIGHT 0.1
@@ -180,7 +181,8 @@ static bool is_the_real_beat(const struct rs_onsets *onsets, const struct fit *w
 	/* Its own tolerance is wide, to count every hit. A narrower one may prove more. */
 	log_chance = fmin(part->log_chance_alone,
 			  score(onsets, part->period_s, TIGHT * part->period_s).log_chance_alone);
-	if (kept > MOST_DIPS && log_chance < log(MAX_DIVISOR_CHANCE))
+	if (kept > MOST_DIPS && (log_chance < log(MAX_DIVISOR_CHANCE) ||
+				 (double)part->hits > NEARLY_ALL_DIPS * (double)part->tried))
 		return true;
 	/* Among a few dips, the missed beats may happen to spare the double. */
 	log_chance = fmin(log_chance,
@@ -196,14 +198,9 @@ static void prefer_fundamental(const struct rs_onsets *onsets, struct fit *best)
 		double tolerance_s =
 			fmin(fmax(2 * best->tolerance_s, TIGHT * period_s), LOOSEST * period_s);
 		struct fit fit = score(onsets, period_s, tolerance_s);
-		struct fit loose = score(onsets, period_s, LOOSEST * period_s);
 
-		/* Jitter about a timer can happen to spare every second onset. */
-		if ((double)loose.hits > NEARLY_ALL_DIPS * (double)loose.tried &&
-		    !is_the_real_beat(onsets, best, &fit))
-			fit = loose;
 		if (is_the_real_beat(onsets, best, &fit)) {
-			*best = score(onsets, fit.mean_lag_s, fit.tolerance_s);
+			*best = score(onsets, fit.mean_lag_s, tolerance_s);
 			return;
 		}
 	}
