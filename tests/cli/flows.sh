@@ -36,7 +36,7 @@ test_so_it_does_with_thread_domains_and_the_ibv_wr_calls() {
 
 test_broadcom_gets_its_batches_by_ibv_post_send() {
 	start_server
-	NULLNIC_VENDOR=$((0x14e4)) NULLNIC_EXTENDED=1 NULLNIC_LOG=$PWD/verbs flow run -s 64 -n 100
+	NULLNIC_DRIVER=bnxt_re NULLNIC_EXTENDED=1 NULLNIC_LOG=$PWD/verbs flow run -s 64 -n 100
 	has verbs qp_access
 	lacks verbs 'wr_'
 	stop_server

@@ -7,18 +7,27 @@
 #include "tests/testbed/nullnic/nullnic.h"
 
 enum { DEPTH = 16, ROOM = 4 * DEPTH, BYTES = 100, QKEY = 7, BASE_LID = 48 };
+enum {
+	TO_INIT = IBV_QP_PKEY_INDEX | IBV_QP_PORT,
+	TO_RTR = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN,
+	RC_TO_RTR = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+	RC_TO_RTS = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
+};
 
+static uint32_t label;
+static int cq_entries = ROOM;
+static uint32_t inline_bytes = BYTES;
 static struct ibv_pd *pd;
 static struct ibv_qp *near, *far;
 static struct ibv_wc got[ROOM];
 
 static struct ibv_qp *create(enum ibv_qp_type type)
 {
-	struct ibv_cq *cq = ibv_create_cq(pd->context, ROOM, NULL, NULL, 0);
+	struct ibv_cq *cq = ibv_create_cq(pd->context, cq_entries, NULL, NULL, 0);
 	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = cq,
 		.recv_cq = cq,
-		.cap = { DEPTH, DEPTH, 1, 1, BYTES },
+		.cap = { DEPTH, DEPTH, 1, 1, inline_bytes },
 		.qp_type = type,
 		.comp_mask = IBV_QP_INIT_ATTR_PD |
 			     (settings.extended ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0),
@@ -29,18 +38,30 @@ static struct ibv_qp *create(enum ibv_qp_type type)
 	return ibv_create_qp_ex(pd->context, &attr);
 }
 
+static int change(struct ibv_qp *qp, struct ibv_qp_attr attr, enum ibv_qp_state state, int mask)
+{
+	attr.qp_state = state;
+	return ibv_modify_qp(qp, &attr, IBV_QP_STATE | mask);
+}
+
 static void join(struct ibv_qp *qp, const struct ibv_qp *peer, int dlid, int path_bits)
 {
-	struct ibv_qp_attr attr = {
-		.qp_state = IBV_QPS_RTS,
+	bool datagram = qp->qp_type == IBV_QPT_UD, reliable = qp->qp_type == IBV_QPT_RC;
+	const struct ibv_qp_attr attr = {
 		.dest_qp_num = peer->qp_num,
 		.qkey = QKEY,
 		.timeout = 1,
-		.ah_attr = { .dlid = dlid, .src_path_bits = path_bits },
+		.max_rd_atomic = 2,
+		.max_dest_rd_atomic = 2,
+		.ah_attr = { .dlid = dlid, .src_path_bits = path_bits, .grh.flow_label = label },
 	};
 
-	ibv_modify_qp(qp, &attr,
-		      IBV_QP_STATE | IBV_QP_DEST_QPN | IBV_QP_QKEY | IBV_QP_TIMEOUT | IBV_QP_AV);
+	assert_false(change(qp, attr, IBV_QPS_RESET, 0));
+	assert_false(change(qp, attr, IBV_QPS_INIT,
+			    TO_INIT | (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS)));
+	assert_false(change(qp, attr, IBV_QPS_RTR,
+			    (datagram ? 0 : TO_RTR) | (reliable ? RC_TO_RTR : 0)));
+	assert_false(change(qp, attr, IBV_QPS_RTS, IBV_QP_SQ_PSN | (reliable ? RC_TO_RTS : 0)));
 }
 
 static void open_pair(enum ibv_qp_type type)
@@ -76,6 +97,7 @@ static int close_pair(void **state)
 	ibv_close_device(pd->context);
 	ibv_dealloc_pd(pd);
 	settings = (struct settings){ .devices = 1, .fabric = settings.fabric };
+	label = 0, cq_entries = ROOM, inline_bytes = BYTES;
 	return 0;
 }
 
@@ -306,6 +328,134 @@ static void extended_verbs_post_all_or_none_and_only_where_offered(void **state)
 	assert_int_equal(got[2].byte_len, 3 + 40);
 }
 
+static void open_as(const char *driver)
+{
+	settings.profile = profile_named(driver);
+	inline_bytes = 0;
+	open_pair(IBV_QPT_RC);
+}
+
+static void a_qp_goes_through_each_state_with_exactly_its_attributes(void **state)
+{
+	struct ibv_qp_attr attr = { 0 };
+
+	open_pair(IBV_QPT_RC);
+	assert_int_equal(change(near, attr, IBV_QPS_RTR, TO_RTR | RC_TO_RTR), EINVAL);
+	assert_int_equal(change(near, attr, IBV_QPS_RESET, 0), 0);
+	assert_int_equal(change(near, attr, IBV_QPS_RTR, TO_RTR | RC_TO_RTR), EINVAL);
+	assert_int_equal(change(near, attr, IBV_QPS_INIT, TO_INIT | IBV_QP_QKEY), EINVAL);
+	assert_int_equal(change(near, attr, IBV_QPS_INIT, TO_INIT | IBV_QP_ACCESS_FLAGS), 0);
+	assert_int_equal(change(near, attr, IBV_QPS_RTR, TO_RTR), EINVAL);
+	assert_int_equal(change(near, attr, IBV_QPS_RTR, TO_RTR | RC_TO_RTR | IBV_QP_TIMEOUT),
+			 EINVAL);
+	attr.max_dest_rd_atomic = MAX_READS + 1;
+	assert_int_equal(change(near, attr, IBV_QPS_RTR, TO_RTR | RC_TO_RTR), EINVAL);
+}
+
+/* On QPs that are connected anew. The remote piece's lkey is its rkey. */
+static int status_of(enum ibv_wr_opcode opcode, struct ibv_sge own, struct ibv_sge remote)
+{
+	struct ibv_send_wr *bad, request = {
+		.sg_list = &own,
+		.num_sge = own.lkey != 0,
+		.opcode = opcode,
+		.send_flags = IBV_SEND_SIGNALED,
+		.wr.rdma = { remote.addr, remote.lkey },
+	};
+
+	join(near, far, 0, 0);
+	assert_int_equal(ibv_post_send(near, &request, &bad), 0);
+	assert_int_equal(poll_later(near), 1);
+	return got[0].status;
+}
+
+static void a_profile_checks_keys_bounds_rights_and_form(void **state)
+{
+	static char buffer[BYTES];
+	struct ibv_sge whole = { (uintptr_t)buffer, BYTES, 0 }, beyond, unknown, closed;
+	struct ibv_mr *open, *local;
+
+	open_as("bnxt_re");
+	open = ibv_reg_mr(pd, buffer, BYTES,
+			  IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+				  IBV_ACCESS_REMOTE_READ);
+	local = ibv_reg_mr(pd, buffer, BYTES, IBV_ACCESS_LOCAL_WRITE);
+	whole.lkey = open->lkey;
+	beyond = unknown = closed = whole;
+	beyond.addr++, unknown.lkey += 9, closed.lkey = local->lkey;
+	assert_int_equal(status_of(IBV_WR_RDMA_WRITE, whole, whole), IBV_WC_SUCCESS);
+	assert_int_equal(status_of(IBV_WR_RDMA_WRITE, beyond, whole), IBV_WC_LOC_PROT_ERR);
+	assert_int_equal(status_of(IBV_WR_RDMA_WRITE, unknown, whole), IBV_WC_LOC_PROT_ERR);
+	assert_int_equal(status_of(IBV_WR_RDMA_WRITE, whole, beyond), IBV_WC_REM_ACCESS_ERR);
+	assert_int_equal(status_of(IBV_WR_RDMA_READ, whole, closed), IBV_WC_REM_ACCESS_ERR);
+	/* The far QP allows no READ, but this driver ignores that. */
+	assert_int_equal(status_of(IBV_WR_RDMA_READ, whole, whole), IBV_WC_SUCCESS);
+	((struct qp *)far)->slot->reads = 1;
+	assert_int_equal(status_of(IBV_WR_RDMA_READ, whole, whole), IBV_WC_REM_INV_REQ_ERR);
+	assert_int_equal(status_of(IBV_WR_RDMA_WRITE, (struct ibv_sge){ 0 }, whole),
+			 IBV_WC_LOC_QP_OP_ERR);
+	ibv_dereg_mr(open);
+	assert_int_equal(status_of(IBV_WR_RDMA_WRITE, closed, whole), IBV_WC_REM_ACCESS_ERR);
+	ibv_dereg_mr(local);
+}
+
+static void an_overrun_breaks_the_cq_and_raises_an_event(void **state)
+{
+	struct ibv_async_event event;
+
+	cq_entries = 2;
+	open_pair(IBV_QPT_RC);
+	for (int i = 0; i < 3; i++)
+		post(IBV_WR_RDMA_WRITE, i, BYTES, IBV_SEND_SIGNALED);
+	assert_int_equal(poll_later(near), -1);
+	assert_int_equal(ibv_get_async_event(pd->context, &event), 0);
+	assert_int_equal(event.event_type, IBV_EVENT_CQ_ERR);
+	assert_ptr_equal(event.element.cq, near->send_cq);
+}
+
+static void one_label_is_one_path_but_not_on_broadcom_or_a_bond(void **state)
+{
+	static const char *const drivers[] = { "mlx5", "bnxt_re", "mlx5-bond" };
+
+	for (size_t i = 0; i < RS_COUNT_OF(drivers); i++) {
+		if (i)
+			close_pair(state);
+		label = 7;
+		open_as(drivers[i]);
+		assert_int_equal(path_of((struct qp *)near) == path_of((struct qp *)far), !i);
+	}
+}
+
+static void *post_to_near(void *unused)
+{
+	ibv_post_recv(near, NULL, &(struct ibv_recv_wr *){ NULL });
+	return NULL;
+}
+
+static void a_second_thread_in_a_thread_domain_aborts(void **state)
+{
+	struct thread_domain domain = { 0 };
+	pthread_t thread;
+	int status;
+
+	settings.extended = true;
+	open_pair(IBV_QPT_UD);
+	((struct pd *)pd)->thread_domain = &domain;
+	assert_int_equal(send_extended(ibv_qp_to_qp_ex(near), 1), 0);
+	pthread_create(&thread, NULL, post_to_near, NULL);
+	pthread_join(thread, NULL);
+	if (!fork()) {
+		signal(SIGABRT, SIG_DFL);
+		close(STDERR_FILENO);
+		ibv_wr_start(ibv_qp_to_qp_ex(near));
+		pthread_create(&thread, NULL, post_to_near, NULL);
+		pthread_join(thread, NULL);
+		_exit(0);
+	}
+	wait(&status);
+	assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_teardown(name, close_pair)
@@ -319,6 +469,11 @@ int main(void)
 		TEST(a_dead_owner_is_noticed_and_its_slot_is_reused),
 		TEST(both_ends_must_set_the_path_bits_that_the_other_dials),
 		TEST(extended_verbs_post_all_or_none_and_only_where_offered),
+		TEST(a_qp_goes_through_each_state_with_exactly_its_attributes),
+		TEST(a_profile_checks_keys_bounds_rights_and_form),
+		TEST(an_overrun_breaks_the_cq_and_raises_an_event),
+		TEST(one_label_is_one_path_but_not_on_broadcom_or_a_bond),
+		TEST(a_second_thread_in_a_thread_domain_aborts),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, NULL);

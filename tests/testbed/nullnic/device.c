@@ -1,4 +1,6 @@
-/* The settings, and the verbs that describe devices and register memory. */
+/* The settings, and the verbs that describe devices, give their events and register memory. */
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +46,11 @@ __attribute__((constructor)) static void read_settings(void)
 
 	settings = (struct settings){
 		.latency = next_number(&latency_us, 2) * 1e-6,
+		.queue = setting("NULLNIC_QUEUE_US", 0) * 1e-6,
 		.origin = now(),
+		.profile = profile_named(getenv("NULLNIC_DRIVER")),
+		.ece = setting("NULLNIC_ECE", 0),
+		.event = setting("NULLNIC_EVENT", 0),
 		.devices = setting("NULLNIC_DEVICES", 1),
 		.ports = setting("NULLNIC_PORTS", 1),
 		.fail_status = setting("NULLNIC_FAIL", 0),
@@ -112,40 +118,64 @@ const char *ibv_get_device_name(struct ibv_device *device)
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	struct verbs_context *whole = calloc(1, sizeof(*whole));
+	struct context *whole = calloc(1, sizeof(*whole));
+	int ends[2];
 
-	if (!whole)
+	if (!whole || pipe2(ends, O_CLOEXEC)) {
+		free(whole);
 		return NULL;
-	whole->context = (struct ibv_context){
+	}
+	whole->event_writer = ends[1];
+	whole->verbs.context = (struct ibv_context){
 		.device = device,
 		.cmd_fd = -1,
-		.async_fd = -1,
+		.async_fd = ends[0],
 		.num_comp_vectors = 1,
 		.ops = { .post_send = post_send, .post_recv = post_recv, .poll_cq = poll_cq },
 	};
 	if (settings.extended)
-		extend_context(whole);
-	return &whole->context;
+		extend_context(&whole->verbs);
+	return &whole->verbs.context;
 }
 
 int ibv_close_device(struct ibv_context *context)
 {
-	free((char *)context - offsetof(struct verbs_context, context));
+	close(context->async_fd);
+	close(context_of(context)->event_writer);
+	free(context_of(context));
 	return 0;
+}
+
+void raise_event(struct ibv_context *context, struct ibv_async_event event)
+{
+	if (write(context_of(context)->event_writer, &event, sizeof(event)) < 0)
+		abort();
+}
+
+int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	return read(context->async_fd, event, sizeof(*event)) == sizeof(*event) ? 0 : -1;
+}
+
+void ibv_ack_async_event(struct ibv_async_event *event)
+{
+	log_call("ack_async_event", ",\"type\":%d", event->event_type);
 }
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
 	*attr = (struct ibv_device_attr){
-		.vendor_id = (uint32_t)setting("NULLNIC_VENDOR", 0),
+		.vendor_id = settings.profile.vendor_id,
+		.vendor_part_id = settings.profile.part_id,
 		.max_mr_size = UINT64_MAX,
 		.max_qp = 4096,
-		.max_qp_wr = MAX_QUEUE,
+		.max_qp_wr =
+			settings.profile.max_depth ? (int)settings.profile.max_depth : MAX_QUEUE,
 		.max_sge = 30,
 		.max_cq = 4096,
 		.max_cqe = MAX_CQE,
-		.max_qp_rd_atom = 16,
-		.max_qp_init_rd_atom = 16,
+		.max_qp_rd_atom = MAX_READS,
+		.max_qp_init_rd_atom = MAX_READS,
 		.phys_port_cnt = settings.ports,
 	};
 	return 0;
@@ -204,11 +234,11 @@ ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
-	struct ibv_pd *pd = calloc(1, sizeof(*pd));
+	struct pd *pd = calloc(1, sizeof(*pd));
 
 	if (pd)
-		pd->context = context;
-	return pd;
+		pd->base.context = context;
+	return (struct ibv_pd *)pd;
 }
 
 int ibv_dealloc_pd(struct ibv_pd *pd)
@@ -220,10 +250,15 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
 	struct ibv_mr *mr = malloc(sizeof(*mr));
+	uint32_t key = new_key();
+	struct region *region = region_for(key);
 
 	log_call("reg_mr", ",\"length\":%zu,\"access\":%d", length, access);
-	if (mr)
-		*mr = (struct ibv_mr){ pd->context, pd, addr, length, 1, 1, 1 };
+	if (!mr)
+		return NULL;
+	*mr = (struct ibv_mr){ pd->context, pd, addr, length, key, key, key };
+	*region = (struct region){ 0, getpid(), access, (uintptr_t)addr, length };
+	region->key = key;
 	return mr;
 }
 
@@ -235,6 +270,9 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
+	if (settings.profile.name)
+		log_call("dereg_mr", ",\"shared_lines\":%" PRIu64, take_shared_lines());
+	region_for(mr->lkey)->key = 0;
 	free(mr);
 	return 0;
 }

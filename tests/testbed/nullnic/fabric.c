@@ -11,7 +11,7 @@
 
 #include "nullnic.h"
 
-enum { SLOTS = 1 << 14, CELLS = 1 << 23, QPN_LIMIT = 1 << 24, FIRST_LONE_QPN = 17 };
+enum { SLOTS = 1 << 14, CELLS = 1 << 23, QPN_LIMIT = 1 << 24, FIRST_LONE_QPN = 17, REGIONS = 4096 };
 
 struct cell {
 	_Atomic uint64_t number; /* From 1. It is stored last, and says that the rest is there. */
@@ -20,7 +20,8 @@ struct cell {
 
 /* All zeros is an empty fabric, so the file is sparse and nobody has to set it up. */
 static struct fabric {
-	_Atomic uint32_t slots_tried, cells_used;
+	_Atomic uint32_t slots_tried, cells_used, last_key;
+	struct region regions[REGIONS];
 	struct slot slots[SLOTS];
 	struct cell cells[CELLS];
 } * fabric;
@@ -46,6 +47,30 @@ static void map_fabric(void)
 	close(file);
 }
 
+static void join_fabric(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, map_fabric);
+}
+
+struct region *region_for(uint32_t key)
+{
+	static struct region lone_regions[REGIONS];
+
+	return &(settings.fabric ? fabric->regions : lone_regions)[key % REGIONS];
+}
+
+uint32_t new_key(void)
+{
+	static _Atomic uint32_t last_lone_key;
+
+	if (!settings.fabric)
+		return ++last_lone_key;
+	join_fabric();
+	return ++fabric->last_key;
+}
+
 bool owner_lives(const struct slot *slot)
 {
 	pid_t owner = slot->owner;
@@ -66,11 +91,9 @@ static struct slot *lone_slot(void)
 /* In turn, so that a slot is reused as late as can be, and then under a new number. */
 struct slot *claim_slot(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
 	if (!settings.fabric)
 		return lone_slot();
-	pthread_once(&once, map_fabric);
+	join_fabric();
 	for (int i = 0; i < SLOTS; i++) {
 		uint32_t qp_num = SLOTS + fabric->slots_tried++ % (QPN_LIMIT - 2 * SLOTS);
 		struct slot *slot = &fabric->slots[qp_num % SLOTS];

@@ -12,10 +12,14 @@
  *   NULLNIC_LID=48             the ports are InfiniBand; the next device has the next range
  *   NULLNIC_LMC=3              with this LID mask control
  *   NULLNIC_EXTENDED=1         offer thread domains, extended CQs and QPs, and ibv_wr_*
- *   NULLNIC_VENDOR=5348        the devices' vendor ID
+ *   NULLNIC_DRIVER=bnxt_re     behave as that driver does (profiles.c), and check memory
+ *   NULLNIC_ECE=3              the ECE options that an mlx5 profile has
+ *   NULLNIC_QUEUE_US=300       an empty message waits so long on a path that carries a load
+ *   NULLNIC_EVENT=18           raise this async event when a context's first QP can send
  *   NULLNIC_DEPTH=4063         refuse a deeper send queue, though the devices report more
  *   NULLNIC_LOG=FILE           append a JSON line for each address vector, change of a QP's
- *                              access flags, memory region and use of extended verbs
+ *                              access flags, memory region and use of extended verbs; and
+ *                              one with the count of writes that shared a cache line
  *   NULLNIC_FABRIC=FILE        deliver to the QPs of all processes that name FILE (unset: to none)
  *
  * On a fabric:
@@ -31,8 +35,12 @@
  * receive, or if either end's DLID is not the other's LID plus path bits. A READ needs the peer
  * QP's leave. Apart from the LIDs, a plain WRITE or READ does not notice that its peer has gone.
  *
- * Each process has its own links. On a paced one, empty messages skip the queue and take 5 us, as
- * a probe on its own QP would. One thread at a time may use a CQ and the queues that feed it.
+ * Each process has its own links. On a paced one, empty messages take 5 us and wait only in the
+ * queue of their QP's path. One thread at a time may use a CQ and the queues that feed it.
+ *
+ * As hardware does, it refuses a wrong change of state or attribute mask, and an overrun breaks a
+ * CQ. It aborts if two threads are in one thread domain. Keys, bounds and READ depths are checked
+ * only under NULLNIC_DRIVER, since that costs as much as all else.
  */
 #ifndef NULLNIC_H
 #define NULLNIC_H
@@ -48,13 +56,26 @@
 /* Times are seconds of CLOCK_MONOTONIC, which all processes share. */
 #define NEVER ((double)INFINITY)
 
-enum { MAX_QUEUE = 32768, MAX_CQE = 1 << 22, CACHE_LINE = 64 };
+enum { MAX_QUEUE = 32768, MAX_CQE = 1 << 22, CACHE_LINE = 64, PATHS = 2 * 509, MAX_READS = 16 };
+
+/* All zeros is a NIC of no known make, which does as it is told. */
+struct profile {
+	const char *name;
+	uint32_t vendor_id, part_id;
+	uint32_t max_depth, max_inline; /* 0 for no limit of its own. */
+	bool no_uc, needs_sge, ignores_qp_access, has_ece;
+	bool path_by_qpn; /* It ignores the flow label. */
+	bool bonded;	  /* QPs get its two ports in turn. */
+	bool reports_dscp, reports_no_path;
+	uint8_t default_dscp, default_priority; /* These replace a DSCP of 0. */
+};
 
 struct settings {
-	double dip_period, dip_length, dip_share, latency;
+	double dip_period, dip_length, dip_share, latency, queue;
 	/* Links count from here: after days of uptime, a double cannot add a small message. */
 	double origin;
-	int devices, ports, fail_status, lid, lmc, drop, swap, twice, depth;
+	int devices, ports, fail_status, lid, lmc, drop, swap, twice, depth, ece, event;
+	struct profile profile;
 	bool extended;
 	const char *down, *log, *fabric;
 };
@@ -64,6 +85,32 @@ struct device { /* NOLINT(*.Padding): what changes has its own cache line. */
 	double gbps;
 	int lid;
 	_Alignas(CACHE_LINE) _Atomic double free_at;
+	_Atomic double loaded_until[PATHS];
+};
+
+struct context {
+	int event_writer;
+	atomic_uint qps_initialised;
+	atomic_bool event_raised;
+	struct verbs_context verbs; /* Last, as libibverbs has it. */
+};
+
+struct thread_domain {
+	struct ibv_td base;
+	_Atomic(const void *) thread; /* The one that is in it. */
+};
+
+struct pd {
+	struct ibv_pd base;
+	struct thread_domain *thread_domain;
+};
+
+/* What other processes see of a memory region. */
+struct region {
+	_Atomic uint32_t key; /* 0 once it is deregistered. */
+	pid_t owner;
+	int access;
+	uint64_t address, bytes;
 };
 
 /* A message on its way, as the receiver needs it. */
@@ -77,7 +124,7 @@ struct message {
 /* What other processes see of a QP. It stays readable after the QP has gone, until it is reused. */
 struct slot { /* NOLINT(*.Padding): sender and receiver write to separate cache lines. */
 	_Atomic pid_t owner;
-	_Atomic uint32_t qp_num, access, qkey, source_lid, dlid, receive_depth;
+	_Atomic uint32_t qp_num, access, qkey, source_lid, dlid, receive_depth, reads;
 	_Atomic bool ready;
 	_Atomic double closed_at;
 	_Atomic uint64_t inbox;
@@ -89,8 +136,10 @@ struct slot { /* NOLINT(*.Padding): sender and receiver write to separate cache 
 /* A send request that has not left yet. */
 struct request {
 	uint64_t wr_id;
-	uint32_t bytes, imm_data, remote_qpn, qkey;
+	uint64_t address, remote_address;
+	uint32_t bytes, imm_data, remote_qpn, qkey, lkey, rkey;
 	uint8_t opcode, flags;
+	bool has_sge;
 };
 
 struct completion {
@@ -117,7 +166,9 @@ struct qp {
 	struct slot *slot;
 	_Atomic double closed_at;
 	uint32_t dest_qp_num, forced_flags;
-	uint8_t timeout, retry_cnt;
+	uint8_t timeout, retry_cnt, reads, bond_port;
+	struct ibv_ah_attr vector;
+	uint32_t ece_asked, ece;
 	uint64_t send_ops;
 
 	/* Sends are posted, then issued to the link, then retired by polling. */
@@ -145,7 +196,8 @@ struct cq {
 	};
 	struct device *device;
 	struct qp *backlogged, *receivers, *turn;
-	bool receives_first;
+	struct thread_domain *thread_domain;
+	bool receives_first, overrun;
 	uint32_t head, tail, mask;
 	struct completion ring[];
 };
@@ -175,10 +227,38 @@ static inline uint32_t total_bytes(const struct ibv_sge *list, int count)
 	return bytes;
 }
 
-/* device.c. @fields is a format for the line's other members, each after a comma. */
+static inline struct context *context_of(struct ibv_context *context)
+{
+	return (struct context *)((char *)context - offsetof(struct context, verbs.context));
+}
+
+/* device.c */
+void raise_event(struct ibv_context *context, struct ibv_async_event event);
+/* @fields is a format for the line's other members, each after a comma. */
 void log_call(const char *call, const char *fields, ...) __attribute__((format(printf, 2, 3)));
 
+/* profiles.c */
+struct profile profile_named(const char *name);
+/* What the driver makes of a QP's address vector, and what it says of it later. */
+void set_vector(struct qp *qp, const struct ibv_ah_attr *vector);
+struct ibv_ah_attr report_vector(const struct qp *qp);
+/* Below PATHS. */
+uint32_t path_of(const struct qp *qp);
+
+/* rules.c */
+bool is_valid_change(const struct qp *qp, const struct ibv_qp_attr *attr, int mask);
+bool may_use(const struct ibv_sge *piece, int access);
+/* The status that its keys, bounds and form earn it. */
+int check_memory(const struct qp *qp, const struct request *request);
+/* Counts it if a write of another QP, or to another address, was the last in one of its lines. */
+void note_write(const struct qp *qp, uint64_t address, uint32_t bytes);
+void note_shared_line(void);
+uint64_t take_shared_lines(void);
+
 /* fabric.c */
+/* It may hold another key. */
+struct region *region_for(uint32_t key);
+uint32_t new_key(void);
 struct slot *claim_slot(void);
 void release_slot(struct slot *slot);
 struct slot *find_slot(uint32_t qp_num);

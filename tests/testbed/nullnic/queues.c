@@ -87,12 +87,22 @@ static void free_qp(struct qp *qp)
 	free(qp);
 }
 
+static bool fits_profile(const struct ibv_qp_init_attr *attr)
+{
+	const struct profile *profile = &settings.profile;
+
+	return !(profile->no_uc && attr->qp_type == IBV_QPT_UC) &&
+	       !(profile->max_inline && attr->cap.max_inline_data > profile->max_inline) &&
+	       !(profile->max_depth && (attr->cap.max_send_wr > profile->max_depth ||
+					attr->cap.max_recv_wr > profile->max_depth));
+}
+
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
 	struct qp *qp;
 
 	if (attr->cap.max_send_wr > (uint32_t)(settings.depth ? settings.depth : MAX_QUEUE) ||
-	    attr->cap.max_recv_wr > MAX_QUEUE) {
+	    attr->cap.max_recv_wr > MAX_QUEUE || !fits_profile(attr)) {
 		errno = EINVAL;
 		return NULL;
 	}
@@ -122,6 +132,8 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	qp->forced_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
 	qp->slot->receive_depth = attr->cap.max_recv_wr;
 	reset_qp(qp);
+	if (attr->cap.max_inline_data)
+		log_call("create_qp", ",\"max_inline\":%u", attr->cap.max_inline_data);
 	return &qp->base;
 }
 
@@ -149,6 +161,28 @@ static void log_address(const char *call, uint32_t qp_num, const struct ibv_ah_a
 		 to->grh.flow_label, to->grh.hop_limit, to->grh.sgid_index);
 }
 
+static void raise_planted_event(struct qp *qp)
+{
+	struct ibv_async_event event = { .element.port_num = 1, .event_type = settings.event };
+
+	if (!settings.event || atomic_exchange(&context_of(qp->base.context)->event_raised, true))
+		return;
+	if (settings.event <= IBV_EVENT_PATH_MIG_ERR)
+		event.element.qp = &qp->base;
+	raise_event(qp->base.context, event);
+}
+
+static void enter_state(struct qp *qp, enum ibv_qp_state state)
+{
+	if (state == IBV_QPS_INIT && settings.profile.bonded)
+		qp->bond_port = 1 + context_of(qp->base.context)->qps_initialised++ % 2;
+	if (state == IBV_QPS_RTR && (qp->ece = qp->ece_asked))
+		log_call("ece", ",\"qp\":%u,\"options\":%u", qp->base.qp_num, qp->ece);
+	if (state == IBV_QPS_RTS)
+		raise_planted_event(qp);
+	qp->base.state = state;
+}
+
 static void change_state(struct qp *qp, enum ibv_qp_state state)
 {
 	if (state == IBV_QPS_ERR) {
@@ -158,7 +192,7 @@ static void change_state(struct qp *qp, enum ibv_qp_state state)
 		forget_receives(qp);
 		reset_qp(qp);
 	} else {
-		qp->base.state = state;
+		enter_state(qp, state);
 		qp->slot->ready = state >= IBV_QPS_RTR && qp->closed_at == NEVER;
 	}
 }
@@ -168,13 +202,16 @@ int ibv_modify_qp(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
 	struct qp *qp = (struct qp *)base;
 	struct slot *slot = qp->slot;
 
+	if (!is_valid_change(qp, attr, mask))
+		return errno = EINVAL;
 	if (mask & IBV_QP_ACCESS_FLAGS) {
 		log_call("qp_access", ",\"qp\":%u,\"access\":%u", base->qp_num,
 			 attr->qp_access_flags);
-		slot->access = attr->qp_access_flags;
+		slot->access = settings.profile.ignores_qp_access ? ~0U : attr->qp_access_flags;
 	}
 	if (mask & IBV_QP_AV) {
 		log_address("modify_qp", base->qp_num, &attr->ah_attr);
+		set_vector(qp, &attr->ah_attr);
 		slot->dlid = attr->ah_attr.dlid;
 		/* A port uses only as many of the bits as its LMC says. */
 		slot->source_lid =
@@ -184,6 +221,10 @@ int ibv_modify_qp(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
 		slot->qkey = attr->qkey;
 	if (mask & IBV_QP_DEST_QPN)
 		qp->dest_qp_num = attr->dest_qp_num;
+	if (mask & IBV_QP_MAX_QP_RD_ATOMIC)
+		qp->reads = attr->max_rd_atomic;
+	if (mask & IBV_QP_MAX_DEST_RD_ATOMIC)
+		slot->reads = attr->max_dest_rd_atomic;
 	if (mask & IBV_QP_TIMEOUT)
 		qp->timeout = attr->timeout;
 	if (mask & IBV_QP_RETRY_CNT)
@@ -203,6 +244,7 @@ int ibv_query_qp(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask,
 		.dest_qp_num = qp->dest_qp_num,
 		.qp_access_flags = qp->slot->access,
 		.cap = qp->cap,
+		.ah_attr = report_vector(qp),
 	};
 	*init = (struct ibv_qp_init_attr){ .cap = qp->cap, .qp_type = base->qp_type };
 	return 0;

@@ -8,6 +8,23 @@
 
 enum { GRH_BYTES = 40 };
 
+static int check_receives(const struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+	uint32_t header = qp->base.qp_type == IBV_QPT_UD ? GRH_BYTES : 0;
+
+	for (*bad = wr; wr; wr = wr->next) {
+		if (!wr->num_sge)
+			continue;
+		if (!may_use(wr->sg_list, IBV_ACCESS_LOCAL_WRITE))
+			return EINVAL;
+		note_write(qp, wr->sg_list->addr, wr->sg_list->length);
+		/* The header is a write of its own. */
+		if (header && (wr->sg_list->addr + header) % CACHE_LINE)
+			note_shared_line();
+	}
+	return 0;
+}
+
 int post_recv(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
 	struct qp *qp = (struct qp *)base;
@@ -16,6 +33,8 @@ int post_recv(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **
 	/* An RC message does not leave until its receive is there. */
 	double time = base->qp_type == IBV_QPT_RC ? 0 : now();
 
+	if (settings.profile.name && check_receives(qp, wr, bad))
+		return EINVAL;
 	if (!qp->is_receiver) {
 		qp->is_receiver = true;
 		qp->next_receiver = cq->receivers;

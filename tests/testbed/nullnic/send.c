@@ -10,12 +10,14 @@ enum { WAIT = -1 };
 
 static _Atomic double fail_at;
 
-static inline double finish_time(struct device *link, double posted, uint32_t bytes)
+static inline double finish_time(const struct qp *qp, double posted, uint32_t bytes)
 {
+	struct device *link = qp->device;
 	double free_at = link->free_at, start, rate, end;
 
 	if (!bytes)
-		return posted + EMPTY_MESSAGE_S;
+		return posted + EMPTY_MESSAGE_S +
+		       (link->loaded_until[path_of(qp)] > posted ? settings.queue : 0);
 	posted -= settings.origin;
 	do {
 		start = free_at > posted ? free_at : posted;
@@ -28,12 +30,24 @@ static inline double finish_time(struct device *link, double posted, uint32_t by
 		}
 		end = start + bytes * 8.0 / rate;
 	} while (!atomic_compare_exchange_weak(&link->free_at, &free_at, end));
+	if (settings.queue)
+		link->loaded_until[path_of(qp)] = end + settings.origin;
 	return end + settings.origin;
 }
 
 static inline bool is_full(const struct cq *cq)
 {
 	return cq->tail - cq->head > cq->mask;
+}
+
+/* Completions are entered ahead of their time, so a full CQ overruns only once all are due. */
+static void check_overrun(struct cq *cq)
+{
+	if (cq->overrun || cq->ring[(cq->tail - 1) & cq->mask].due > now())
+		return;
+	cq->overrun = true;
+	raise_event(cq->base.context, (struct ibv_async_event){ .element.cq = &cq->base,
+								.event_type = IBV_EVENT_CQ_ERR });
 }
 
 static inline void complete(struct qp *qp, uint64_t wr_id, double due, int status, int opcode)
@@ -128,12 +142,21 @@ static bool issue(struct qp *qp, const struct request *request, double *time)
 {
 	bool delivers = settings.fabric && takes_a_receive(request->opcode);
 	int status = qp->closed_at == NEVER ? IBV_WC_SUCCESS : IBV_WC_WR_FLUSH_ERR;
+	bool signalled = (request->flags | qp->forced_flags) & IBV_SEND_SIGNALED;
+	struct cq *cq = (struct cq *)qp->base.send_cq;
 	double due = 0;
 
 	if (!status && settings.fabric && qp->base.qp_type == IBV_QPT_RC)
 		status = ask_peer(qp, request->opcode);
-	if (status == WAIT || is_full((struct cq *)qp->base.send_cq))
+	if (!status && settings.profile.name)
+		status = check_memory(qp, request);
+	if (status == WAIT)
 		return false;
+	if ((status || signalled) && is_full(cq)) {
+		if (!qp->is_backlogged)
+			check_overrun(cq);
+		return false;
+	}
 	qp->unanswered_since = 0;
 	qp->issued++;
 	if (!*time && (delivers || qp->device->gbps))
@@ -144,11 +167,11 @@ static bool issue(struct qp *qp, const struct request *request, double *time)
 
 		close_qp(qp, (idle_at > soonest ? idle_at : soonest) + EMPTY_MESSAGE_S);
 	} else if (qp->device->gbps) {
-		due = finish_time(qp->device, *time, request->bytes);
+		due = finish_time(qp, *time, request->bytes);
 	}
 	if (!status && delivers)
 		deliver(qp, request, due ? due : *time);
-	if (status || (request->flags | qp->forced_flags) & IBV_SEND_SIGNALED)
+	if (status || signalled)
 		complete(qp, request->wr_id, due, status, completion_opcode(request->opcode));
 	return true;
 }
@@ -166,7 +189,7 @@ void issue_requests(struct qp *qp)
 	       issue(qp, &qp->requests[qp->issued & qp->send_mask], &time))
 		;
 	qp->direct = qp->issued == qp->posted && qp->closed_at == NEVER &&
-		     qp->base.qp_type != IBV_QPT_UD && !qp->forced_flags;
+		     qp->base.qp_type != IBV_QPT_UD && !qp->forced_flags && !settings.profile.name;
 	if (qp->issued != qp->posted && !qp->is_backlogged) {
 		qp->is_backlogged = true;
 		qp->next_backlogged = cq->backlogged;
@@ -201,6 +224,11 @@ __attribute__((noinline)) static int post_any(struct qp *qp, struct ibv_send_wr 
 	for (; wr && !code; wr = wr->next) {
 		struct request request = {
 			.wr_id = wr->wr_id,
+			.address = wr->num_sge ? wr->sg_list->addr : 0,
+			.lkey = wr->num_sge ? wr->sg_list->lkey : 0,
+			.has_sge = wr->num_sge,
+			.remote_address = wr->wr.rdma.remote_addr,
+			.rkey = wr->wr.rdma.rkey,
 			.bytes = total_bytes(wr->sg_list, wr->num_sge),
 			.imm_data = wr->imm_data,
 			.remote_qpn = wr->wr.ud.remote_qpn,
@@ -239,7 +267,7 @@ post_plain(struct qp *qp, struct ibv_send_wr *wr, enum ibv_wr_opcode opcode, boo
 		if (wr->send_flags & IBV_SEND_SIGNALED && is_full(cq))
 			break;
 		if (paced)
-			due = finish_time(qp->device, time, total_bytes(wr->sg_list, wr->num_sge));
+			due = finish_time(qp, time, total_bytes(wr->sg_list, wr->num_sge));
 		posted++;
 		if (wr->send_flags & IBV_SEND_SIGNALED) {
 			qp->issued = posted;
@@ -308,6 +336,8 @@ int poll_cq(struct ibv_cq *base, int room, struct ibv_wc *wc)
 	struct cq *cq = (struct cq *)base;
 	int n = 0;
 
+	if (cq->overrun)
+		return -1;
 	if (cq->backlogged)
 		retry_backlog(cq);
 	if (!cq->receivers)
