@@ -7,7 +7,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -
 # -isystem, because the libraries' headers do not meet our warning flags.
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -Iinclude $(LIBRARY_FLAGS)
-LDLIBS += $(shell pkg-config --libs $(PACKAGES)) -lcsv -lm -pthread
+LDLIBS += $(shell pkg-config --libs $(PACKAGES)) -lcsv -ldl -lm -pthread
 
 SOURCES := $(wildcard analysis/*.c src/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)

@@ -27,6 +27,8 @@ int rs_error_from_json(const json_t *message, struct rs_error *err);
 json_t *rs_ports_to_json(const struct rs_queue *ports);
 int rs_ports_from_json(const json_t *list, struct rs_queue *ports, struct rs_error *err);
 
+/* As run.json has them too. */
+json_t *rs_qp_facts_to_json(const struct rs_qp_facts *facts);
 json_t *rs_address_to_json(const struct rs_address *address);
 /* For @qps QPs, or one more, which is the probe's. */
 int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *address,

@@ -5,6 +5,15 @@
 #include "traffic/flow.h"
 #include "traffic/ports.h"
 
+/* What one end's driver made of the flow's first QP. A number is RS_ANY if it is not known. */
+struct rs_qp_facts {
+	char driver[16]; /* As in struct rs_driver. */
+	int64_t tos, service_level, flow_label;
+	int64_t probe_shares_path; /* 1 if the probe leaves this end as that QP does, else 0. */
+};
+
+#define RS_NO_QP_FACTS ((struct rs_qp_facts){ "", RS_ANY, RS_ANY, RS_ANY, RS_ANY })
+
 /* What the other end needs to connect. */
 struct rs_address {
 	struct in6_addr gid;
@@ -21,6 +30,8 @@ struct rs_address {
 
 	uint16_t cm_port;   /* Where the server's rdma_cm listens. */
 	struct in6_addr ip; /* For the client to fill in: the address for that. */
+
+	struct rs_qp_facts facts; /* Complete once the ends have met. */
 };
 
 struct rs_endpoint;
@@ -42,8 +53,9 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *f
 int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *err);
 /* Whether the server's address will have its buffer and key only once that is done. */
 bool rs_endpoint_withholds_key(const struct rs_endpoint *endpoint);
-/* For the client then, before any load. */
-void rs_endpoint_set_far_buffer(struct rs_endpoint *endpoint, const struct rs_address *far);
+/* For the client then, before any load: takes the buffer, key and facts of that second address. */
+void rs_endpoint_update_far(struct rs_endpoint *endpoint, const struct rs_address *far);
+const struct rs_address *rs_endpoint_far_address(const struct rs_endpoint *endpoint);
 
 /* The node that its threads and memory keep to; negative if none. */
 int rs_endpoint_numa_node(const struct rs_endpoint *endpoint);

@@ -12,18 +12,64 @@ enum { MAX_24_BITS = 0xffffff, MULTICAST_QPN = 0xffffff };
 /* Far beyond any link. */
 #define MAX_RATE_BPS INT64_C(100000000000000)
 
+#define FACT(field, most)                                                                          \
+	{                                                                                          \
+#field, offsetof(struct rs_qp_facts, field), most                                  \
+	}
+
+static const struct {
+	const char *key;
+	size_t offset;
+	int64_t most;
+} qp_facts[] = {
+	FACT(tos, RS_MAX_TOS),
+	FACT(service_level, UINT8_MAX),
+	FACT(flow_label, RS_MAX_FLOW_LABEL),
+};
+
+json_t *rs_qp_facts_to_json(const struct rs_qp_facts *facts)
+{
+	json_t *json = json_pack("{ss*}", "driver", facts->driver[0] ? facts->driver : NULL);
+
+	for (size_t i = 0; i < RS_COUNT_OF(qp_facts); i++) {
+		int64_t value = *(const int64_t *)((const char *)facts + qp_facts[i].offset);
+
+		if (value != RS_ANY)
+			json_object_set_new(json, qp_facts[i].key, json_integer(value));
+	}
+	if (facts->probe_shares_path != RS_ANY)
+		json_object_set_new(json, "probe_shares_path",
+				    json_boolean(facts->probe_shares_path));
+	return json;
+}
+
+static int qp_facts_from_json(const json_t *json, struct rs_qp_facts *facts, struct rs_error *err)
+{
+	const json_t *shares = json_object_get(json, "probe_shares_path");
+
+	*facts = RS_NO_QP_FACTS;
+	rs_copy_printable(facts->driver, sizeof(facts->driver), rs_json_get_text(json, "driver"));
+	if (json_is_boolean(shares))
+		facts->probe_shares_path = json_is_true(shares);
+	for (size_t i = 0; i < RS_COUNT_OF(qp_facts); i++)
+		if (rs_get_optional(json, qp_facts[i].key, 0, qp_facts[i].most,
+				    (int64_t *)((char *)facts + qp_facts[i].offset), err))
+			return -err->code;
+	return 0;
+}
+
 json_t *rs_address_to_json(const struct rs_address *address)
 {
 	json_t *qpns = json_array();
 
 	for (size_t i = 0; i < address->qp_count; i++)
 		json_array_append_new(qpns, json_integer(address->qpns[i]));
-	return json_pack("{ss sI sI sI so si si si sb si}", "gid",
+	return json_pack("{ss sI sI sI so si si si sb si so}", "gid",
 			 rs_format_gid(&address->gid).text, "buffer", (json_int_t)address->buffer,
 			 "rkey", (json_int_t)address->rkey, "psn", (json_int_t)address->psn, "qpns",
 			 qpns, "reads", MAX(address->reads, 1), "lid", address->lid, "lmc",
-			 address->lmc, "needs_grh", address->needs_grh, "cm_port",
-			 address->cm_port);
+			 address->lmc, "needs_grh", address->needs_grh, "cm_port", address->cm_port,
+			 "qp", rs_qp_facts_to_json(&address->facts));
 }
 
 int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *address,
@@ -62,7 +108,7 @@ int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *add
 			return rs_malformed("qpns", err);
 		address->qpns[i] = (uint32_t)qpn;
 	}
-	return 0;
+	return qp_facts_from_json(json_object_get(json, "qp"), &address->facts, err);
 }
 
 #define AT(field) offsetof(struct rs_setup, field)

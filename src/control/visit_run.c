@@ -179,12 +179,10 @@ static int go_on_meeting(struct rs_visit *visit, struct rs_error *err)
 		return -err->code;
 	json_decref(visit->meeting);
 	visit->meeting = NULL;
-	return rs_channel_send(
-		&visit->channel,
-		json_pack("{ss so*}", "type", "met", "address",
-			  gives_key ? rs_address_to_json(rs_endpoint_address(visit->endpoint))
-				    : NULL),
-		err);
+	return rs_channel_send(&visit->channel,
+			       json_pack("{ss so}", "type", "met", "address",
+					 rs_address_to_json(rs_endpoint_address(visit->endpoint))),
+			       err);
 }
 
 static void close_job(struct rs_visit *visit)

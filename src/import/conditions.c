@@ -89,8 +89,8 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 		/* Both directions of a READ have their requests and their data the other way. */
 		.both_ways = kind.both_ways && kind.op != RS_READ,
 		.from_capture = rs_run_is(run, "capture"),
-		/* A real NIC may hash the probe's QP to another path than the load's. */
-		.probe_shares_path = json_is_true(json_object_get(run->about, "simulated")),
+		.probe_shares_path = json_is_true(json_object_get(run->about, "simulated")) ||
+				     json_is_true(json_object_get(run->about, "probe_shares_path")),
 		.lossy = rs_flow_is_lossy(&kind),
 		.extra_message_bytes = rs_extra_message_bytes(kind.op, kind.transport),
 		.size_bytes = rs_json_get_number(settings, "size_bytes"),

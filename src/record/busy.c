@@ -9,12 +9,13 @@
 #include "base/units.h"
 #include "record/format.h"
 #include "record/port_bytes.h"
+#include "traffic/driver.h"
 
 /* Two readings of most byte counters, and their way from the far host. */
 #define LOOK_NS (300 * RS_MS)
 #define LONGEST_LOOK_NS (2 * RS_SECOND)
 #define TURN_NS (20 * RS_MS)
-/* Broadcom's byte counters, the RDMA device's too, are copies that are refreshed this often. */
+/* Byte counters that a driver copies are refreshed this often. */
 #define REFRESH_NS RS_SECOND
 
 struct look {
@@ -78,7 +79,8 @@ static double await_gbps(struct rs_inbox *inbox, int64_t since_ns, int64_t span_
 
 static double others_gbps(struct rs_link *link, enum rs_host host, double link_gbps)
 {
-	bool copied = strncmp(rs_json_get_text(rs_link_host(link, host), "driver"), "bnxt", 4) == 0;
+	bool copied = rs_driver_named(rs_json_get_text(rs_link_host(link, host), "driver"))
+			      ->copies_counters;
 	double gbps = await_gbps(link->inboxes[host], INT64_MIN, copied ? REFRESH_NS : 0), later;
 
 	if (!copied || !(100 * gbps / link_gbps > RS_BUSY_PERCENT))

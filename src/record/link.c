@@ -12,6 +12,7 @@
 #include "control/load_messages.h"
 #include "control/messages.h"
 #include "doctor/precheck.h"
+#include "link_paths.h"
 #include "qos/limits.h"
 #include "terms.h"
 #include "traffic/pacer.h"
@@ -53,42 +54,6 @@ static void add_host(struct rs_link *link, const struct rs_pairing *pair, enum r
 	json_object_set_new(json_object_get(link->about, "hosts"), rs_host_name(host), facts);
 	snprintf(link->port_names[host], sizeof(link->port_names[host]), "%s/%u", port->device,
 		 port->number);
-}
-
-static struct rs_qos_text add_path(struct rs_link *link, enum rs_host host,
-				   const struct rs_qos *qos, const struct rs_flow *flow)
-{
-	struct rs_qos_path path =
-		rs_qos_path_at_level(qos, (int)flow->tos, (int)flow->service_level);
-
-	link->priorities[host] = path.priority;
-	json_object_update_new(rs_link_host(link, host),
-			       json_pack("{so so}", "qos", rs_qos_to_json(qos), "path",
-					 rs_qos_path_to_json(&path)));
-	return rs_qos_describe_path(&path);
-}
-
-/* What is alike at both ends is said once, so that a difference stands out. */
-static void add_qos(struct rs_link *link, const char *far_name, const struct rs_qos *far,
-		    const struct rs_flow *flow, const struct rs_notifier *notifier)
-{
-	const struct rs_qos *near = &link->observer.qos;
-	const struct rs_qos_text here = add_path(link, RS_LOCAL, near, flow),
-				 there = add_path(link, RS_REMOTE, far, flow);
-	const char *why = near->unseen[RS_QOS_DCB].why;
-
-	if (strcmp(here.text, there.text) == 0) {
-		rs_notify(notifier, "on both hosts: %s", here.text);
-	} else {
-		rs_notify(notifier, "on this host: %s", here.text);
-		rs_notify(notifier, "on %s: %s", far_name, there.text);
-	}
-	if (why[0] && strcmp(why, far->unseen[RS_QOS_DCB].why) == 0) {
-		rs_qos_warn(near, "both hosts", notifier);
-	} else {
-		rs_qos_warn(near, "this host", notifier);
-		rs_qos_warn(far, far_name, notifier);
-	}
 }
 
 static void fit_pacer_to_link(const struct rs_flow *flow, struct rs_link *link,
@@ -172,7 +137,7 @@ static int choose_job(const struct rs_session_config *config, const struct rs_li
 		       config->host);
 }
 
-/* Sets @met if the server has said so. That may bring the key of its buffer. */
+/* Sets @met if the server has said so. That brings its QPs' facts, and the key of its buffer. */
 static int hear_met(struct rs_link *link, bool *met, struct rs_error *err)
 {
 	json_t *message = rs_client_next_message(link->client);
@@ -185,7 +150,7 @@ static int hear_met(struct rs_link *link, bool *met, struct rs_error *err)
 		ret = rs_address_from_json(address, rs_endpoint_flow(link->endpoint)->qps, &far,
 					   err);
 		if (!ret)
-			rs_endpoint_set_far_buffer(link->endpoint, &far);
+			rs_endpoint_update_far(link->endpoint, &far);
 	}
 	json_decref(message);
 	return ret;
@@ -246,8 +211,6 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 	if (rs_client_setup(link->client, &setup, &far, notifier, err))
 		return -err->code;
 	add_host(link, pair, RS_REMOTE, far.facts);
-	if (!infiniband)
-		add_qos(link, config->host, &far.qos, &setup.flow, notifier);
 	far.address.ip = infiniband ? *rs_client_dialled_address(link->client) : far.address.gid;
 	if (rs_endpoint_connect(link->endpoint, &far.address, err))
 		return -err->code;
@@ -257,6 +220,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 		return rs_out_of_memory(err);
 	if (meet_server(config, link, err))
 		return -err->code;
+	rs_link_add_paths(link, config->host, infiniband ? NULL : &far.qos, notifier);
 	return config->checked ? 0 : rs_check_ports_are_idle(config, link, notifier, err);
 }
 

@@ -144,6 +144,8 @@ int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *r
 		code = ibv_modify_qp(qp->verbs, &attr,
 				     IBV_QP_STATE | IBV_QP_SQ_PSN | to_send[flow->transport]);
 	qp->far_qpn = route->far_qpn;
+	if (!code && index + 1 == endpoint->qp_count)
+		rs_qp_facts_settle(endpoint);
 	if (code || flow->transport != RS_UD || !rs_end_sends(flow, endpoint->end))
 		return code;
 	qp->ah = ibv_create_ah(endpoint->pd, &route->path);

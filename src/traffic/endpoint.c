@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cm.h"
 #include "endpoint_private.h"
 #include "port_state.h"
@@ -82,7 +83,9 @@ static int fit_to_device(struct rs_endpoint *endpoint, struct rs_error *err)
 	if (endpoint->flow.size_bytes > port.max_msg_sz)
 		return rs_refuse(err, "lower -s", "%s takes messages of %" PRIu32 " bytes at most",
 				 endpoint->name, port.max_msg_sz);
-	endpoint->vendor_id = device.vendor_id;
+	endpoint->driver = rs_driver_of_device(device.vendor_id, device.vendor_part_id);
+	rs_copy_printable(endpoint->address.facts.driver, sizeof(endpoint->address.facts.driver),
+			  endpoint->driver->name);
 	endpoint->address.reads = (uint8_t)MAX(
 		1, MIN(MAX_READS, MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom)));
 	/* As a virtual function's port does. */
@@ -192,7 +195,8 @@ static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct 
 		.address = { .gid = gid->address,
 			     .psn = (uint32_t)rs_now_ns() & PSN_MASK,
 			     .lid = (uint16_t)port->lid,
-			     .lmc = (uint8_t)port->lmc },
+			     .lmc = (uint8_t)port->lmc,
+			     .facts = RS_NO_QP_FACTS },
 	};
 	snprintf(endpoint->name, sizeof(endpoint->name), "%s/%u", port->device, endpoint->port);
 	if (open_device(endpoint, port->device, err) || fit_to_device(endpoint, err) ||
@@ -255,10 +259,16 @@ bool rs_endpoint_withholds_key(const struct rs_endpoint *endpoint)
 	return rs_remote_access(endpoint) && !endpoint->address.buffer;
 }
 
-void rs_endpoint_set_far_buffer(struct rs_endpoint *endpoint, const struct rs_address *far)
+void rs_endpoint_update_far(struct rs_endpoint *endpoint, const struct rs_address *far)
 {
 	endpoint->far.buffer = far->buffer;
 	endpoint->far.rkey = far->rkey;
+	endpoint->far.facts = far->facts;
+}
+
+const struct rs_address *rs_endpoint_far_address(const struct rs_endpoint *endpoint)
+{
+	return &endpoint->far;
 }
 
 double rs_endpoint_link_gbps(const struct rs_endpoint *endpoint)

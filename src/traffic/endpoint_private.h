@@ -4,6 +4,7 @@
 #include <infiniband/verbs.h>
 
 #include "placement.h"
+#include "traffic/driver.h"
 #include "traffic/endpoint.h"
 
 enum {
@@ -53,7 +54,7 @@ struct rs_endpoint {
 	struct rs_gid gid;
 	bool infiniband;
 	double link_gbps;
-	uint32_t vendor_id;
+	const struct rs_driver *driver;
 	struct rs_flow flow;
 	enum rs_end end;
 	int64_t send_depth, receive_depth;
@@ -122,6 +123,9 @@ int rs_qp_init(const struct rs_endpoint *endpoint, size_t index);
 struct rs_route rs_route_of(const struct rs_endpoint *endpoint, size_t index);
 int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *route);
 int rs_cannot_connect(const struct rs_endpoint *endpoint, int code, struct rs_error *err);
+
+/* qp_facts.c: once all QPs can send. It also moves the probe to the load's port of a bond. */
+void rs_qp_facts_settle(struct rs_endpoint *endpoint);
 
 /* status.c: both fill in @err, in words. */
 int rs_completion_failed(const struct rs_endpoint *endpoint, const struct ibv_wc *done,

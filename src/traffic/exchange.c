@@ -31,8 +31,8 @@ int rs_exchange_send(struct rs_endpoint *endpoint, size_t index, uint32_t bytes,
 	struct ibv_send_wr *bad, request = {
 		.wr_id = index,
 		.sg_list = &data,
-		/* To a NIC, an entry of length 0 may mean 2 GiB. */
-		.num_sge = bytes > 0,
+		/* To other NICs, an entry of length 0 may mean 2 GiB. */
+		.num_sge = bytes || endpoint->driver->needs_sge,
 		.opcode = IBV_WR_SEND_WITH_IMM,
 		.send_flags = IBV_SEND_SIGNALED |
 			      (bytes && bytes <= qp->inline_bytes ? IBV_SEND_INLINE : 0U),

@@ -31,7 +31,10 @@ static void send_probe(struct rs_probe *probe, uint64_t load_bytes)
 	const struct rs_endpoint *endpoint = probe->endpoint;
 	/* Empty, so that neither host's memory or PCIe queue is in the time more than it must be.
 	 */
+	struct ibv_sge nothing = { rs_outgoing(endpoint), 0, endpoint->mr->lkey };
 	struct ibv_send_wr *bad, request = {
+		.sg_list = &nothing,
+		.num_sge = endpoint->driver->needs_sge,
 		.opcode = IBV_WR_RDMA_WRITE,
 		.send_flags = IBV_SEND_SIGNALED,
 		.wr.rdma = { endpoint->far.buffer, endpoint->far.rkey },

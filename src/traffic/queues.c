@@ -8,9 +8,6 @@
 /* As much as ib_send_lat inlines on UD, so that the two time the same thing. */
 enum { MAX_INLINE_BYTES = 188 };
 
-/* bnxt_re has the ibv_wr_* calls, but of a batch it fills in only the last request's header. */
-enum { BROADCOM = 0x14e4 };
-
 static void open_domain(const struct rs_endpoint *endpoint, struct rs_domain *domain)
 {
 	domain->td = ibv_alloc_td(endpoint->context, &(struct ibv_td_init_attr){ 0 });
@@ -68,7 +65,7 @@ static void try_qp(const struct rs_endpoint *endpoint, struct ibv_pd *pd,
 	qp->inline_bytes = plain.cap.max_inline_data;
 	/* bnxt_re refuses UC without setting it. */
 	errno = EINVAL;
-	if (endpoint->vendor_id != BROADCOM)
+	if (!endpoint->driver->needs_post_send)
 		qp->verbs = ibv_create_qp_ex(endpoint->context, &attr);
 	if (qp->verbs)
 		qp->extended = ibv_qp_to_qp_ex(qp->verbs);

@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# What each vendor's driver does its own way, on the stand-in's profiles of them.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/standin.sh
+. "$root/tests/standin.sh"
+export NULLNIC_GBPS=1
+
+# Without gnuplot, which would take most of the time.
+flow() { # folder options...
+	status 0 env PATH=/nowhere "$(command -v env)" "${client[@]:1}" --no-counters --json --out "$@"
+}
+
+as() { # driver
+	export NULLNIC_DRIVER=$1
+	NULLNIC_LOG=$PWD/far start_server
+	export NULLNIC_LOG=$PWD/near
+}
+
+longest_rtt_us() { # folder
+	awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == "rtt_us") at = i; next }
+		$at != "" { print int($at) }' "$1/series.csv" | sort -n | tail -n 1
+}
+
+test_on_an_mlx5_bond_the_probe_waits_in_the_loads_queue() {
+	as mlx5-bond
+	NULLNIC_QUEUE_US=200000 flow run -D 0.6
+	[ "$(longest_rtt_us run)" -ge 200000 ] || fail "the probe took $(longest_rtt_us run) us"
+	holds run/run.json '.probe_shares_path and .hosts.remote.qp.probe_shares_path'
+	stop_server
+}
+
+test_the_probes_path_is_that_of_the_end_that_sends_the_data() {
+	as bnxt_re
+	NULLNIC_DRIVER=mlx5 flow write -n 1
+	holds write/run.json '.probe_shares_path == true'
+	NULLNIC_DRIVER=mlx5 flow read -n 1 --op read --flow-label 9
+	holds read/run.json '.probe_shares_path == false and .hosts.local.qp.flow_label == 9'
+	has err 'the probe cannot be put on the load.s path'
+	has err 'bnxt_re on 127.0.0.1 ignores the flow label'
+	NULLNIC_DRIVER=ionic flow unknown -n 1
+	holds unknown/run.json 'has("probe_shares_path") | not'
+	stop_server
+}
+
+test_a_flat_probe_rules_out_the_clock_only_on_the_loads_path() {
+	local shares
+	status 0 env PATH=/nowhere "$program" run --sim healthy -D 10 --out run
+	for shares in true false null; do
+		jq ".simulated = false | .probe_shares_path = $shares" run/run.json >changed
+		mv changed run/run.json
+		rocescope analyze run | tr -s ' \n' ' ' >$shares
+	done
+	has true 'no even climb of the round trip'
+	lacks true 'the probe may take another path'
+	has false 'the probe may take another path'
+	has null 'the probe may take another path'
+}
+
+test_the_tos_and_priority_are_those_that_the_qp_got() {
+	as bnxt_re
+	flow replaced -n 1 --tos 2
+	holds replaced/run.json '.hosts[] | .qp.tos == 106 and .qp.service_level == 3
+		and (.path | .asked_tos == 2 and .tos == 106 and .dscp == 26 and .priority == 3)'
+	has err 'ToS 106 .*replaces 2'
+	# hns reports a DSCP too, mlx5 a ToS but no service level, and irdma nothing.
+	NULLNIC_DRIVER=hns flow hns -n 1 --tos 162
+	holds hns/run.json '.hosts[] | .qp.tos == 162 and .path.tos == 162'
+	NULLNIC_DRIVER=mlx5 flow mlx5 -n 1 --tos 162 -S 5
+	holds mlx5/run.json '.hosts.local.qp | .tos == 162 and (has("service_level") | not)'
+	NULLNIC_DRIVER=irdma flow irdma -n 1 --tos 162
+	holds irdma/run.json '.hosts.local | .path.tos == 162 and (.qp | has("tos") | not)'
+	stop_server
+}
+
+test_broadcom_gets_no_request_without_an_sge() {
+	as bnxt_re
+	flow read --op read -D 0.3
+	lacks err "probe's QP failed"
+	[ -n "$(longest_rtt_us read)" ] || fail 'no probe came back'
+	flow both -c UD -b -n 10
+	holds out '[.messages, .reverse.messages] | all(.received == 10 and .duplicated == 0)'
+	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" -n 10 --no-counters --out pings
+	stop_server
+}
+
+run_tests
