@@ -36,6 +36,11 @@ static struct rs_limits limits_of(const struct rs_qos *qos)
 	return limits;
 }
 
+static const json_t *class_of(const struct rs_run *run)
+{
+	return json_object_get(json_object_get(rs_run_host(run, "local"), "path"), "traffic_class");
+}
+
 /* What the first look chose is fixed for all rounds, the ECMP path among it. */
 static int open_link(struct rs_rig *rig, struct rs_error *err)
 {
@@ -65,7 +70,9 @@ static int open_link(struct rs_rig *rig, struct rs_error *err)
 					 (unsigned)session->local.port,
 					 rs_json_get_text(rs_run_host(&run, "local"), "netdev") };
 	rig->qos = rs_qos_from_json(json_object_get(rs_run_host(&run, "local"), "qos"));
-	rig->traffic_class = rs_qos_path(&rig->qos, (int)session->flow.tos).traffic_class;
+	rig->traffic_class = json_is_integer(class_of(&run))
+				     ? (int)json_integer_value(class_of(&run))
+				     : RS_UNKNOWN;
 	rig->original = limits_of(&rig->qos);
 	conditions = rs_conditions_of(&run);
 	rig->payload_share = rs_payload_share(&conditions);
@@ -191,11 +198,6 @@ static int used_priority(const struct rs_report *report)
 
 	json_decref(priorities);
 	return priority;
-}
-
-static const json_t *class_of(const struct rs_run *run)
-{
-	return json_object_get(json_object_get(rs_run_host(run, "local"), "path"), "traffic_class");
 }
 
 /* A new map can move the flow out from under its limit, and a change undone leaves only an event.
