@@ -51,9 +51,10 @@ struct rs_far_end {
 int rs_client_setup(struct rs_client *client, const struct rs_setup *setup, struct rs_far_end *far,
 		    const struct rs_notifier *notifier, struct rs_error *err);
 
-/* What the server has said since. The change's time is on our clock. Neither waits. */
+/* What the server has said since. Times are on our clock. None of these waits. */
 void rs_client_relay_notices(struct rs_client *client, const struct rs_notifier *notifier);
 bool rs_client_next_change(struct rs_client *client, struct rs_qos_change *change);
+bool rs_client_next_nic_event(struct rs_client *client, struct rs_qos_change *event);
 
 void rs_client_set_pace(struct rs_client *client, int64_t pace_ns);
 bool rs_client_far_port_is_up(const struct rs_client *client);

@@ -17,6 +17,7 @@
 
 #define RS_SIMULATED_FLAG "simulated"
 #define RS_QOS_EVENT "qos-changed"
+#define RS_NIC_EVENT "nic-event"
 #define RS_OUTAGE_EVENT "outage"
 #define RS_RESUMED_EVENT "resumed"
 #define RS_CLOCK_EVENT "clock-step"

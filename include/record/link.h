@@ -34,6 +34,8 @@ static inline double rs_link_gbps(const struct rs_link *link, enum rs_host host)
 /* Tells @notifier what it chose. Close @link afterwards, whether this fails or not. */
 int rs_link_open(const struct rs_session_config *config, const struct rs_notifier *notifier,
 		 struct rs_link *link, struct rs_error *err);
+/* The oldest event of @host's NIC. Its time is by rs_now_ns(). It does not wait. */
+bool rs_link_next_nic_event(struct rs_link *link, enum rs_host host, struct rs_qos_change *event);
 void rs_link_close(struct rs_link *link);
 
 #endif

@@ -73,6 +73,13 @@ double rs_endpoint_link_gbps(const struct rs_endpoint *endpoint);
 /* Waits 0.1 s at most for the driver, and otherwise gives its last answer. */
 bool rs_endpoint_port_is_up(const struct rs_endpoint *endpoint);
 
+struct rs_nic_event {
+	char text[192]; /* "mlx5_0/1: QP 0 had a fatal error" */
+};
+
+/* The oldest that the device has raised. It does not wait. One thread at a time. */
+bool rs_endpoint_next_event(struct rs_endpoint *endpoint, struct rs_nic_event *event);
+
 /* Moves the QPs to the error state, which ends all traffic. */
 void rs_endpoint_halt(struct rs_endpoint *endpoint);
 /* Halts first: a QP destroyed with sends outstanding can hang Soft-RoCE. Accepts NULL. */

@@ -105,6 +105,7 @@ struct rs_client *rs_client_open(int fd, const char *host, struct rs_inbox *inbo
 	client->incoming = json_array();
 	client->inbox = inbox;
 	client->notices = client->changes = RS_QUEUE_OF(struct rs_qos_change);
+	client->notices = client->nic_events = RS_QUEUE_OF(struct rs_qos_change);
 	pthread_mutex_init(&client->lock, NULL);
 	if (greet(client, err)) {
 		rs_client_close(client);
@@ -173,6 +174,7 @@ void rs_client_close(struct rs_client *client)
 	json_decref(client->outcome);
 	rs_queue_free(&client->notices);
 	rs_queue_free(&client->changes);
+	rs_queue_free(&client->nic_events);
 	pthread_mutex_destroy(&client->lock);
 	free(client);
 }

@@ -84,13 +84,14 @@ static void keep_notices(struct rs_client *client, const json_t *message)
 			  json_string_value(json_array_get(notices, i)));
 }
 
-static int on_change(struct rs_client *client, const json_t *message, struct rs_error *err)
+static int on_event(struct rs_client *client, struct rs_queue *queue, const json_t *message,
+		    struct rs_error *err)
 {
 	int64_t far_ns;
 	int ret = rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &far_ns, err);
 
 	if (!ret)
-		keep_news(client, &client->changes, our_time_ns(client, far_ns),
+		keep_news(client, queue, our_time_ns(client, far_ns),
 			  rs_json_get_text(message, "detail"));
 	return ret;
 }
@@ -118,7 +119,9 @@ static int handle(struct rs_client *client, const json_t *message, struct rs_err
 	if (rs_message_is(message, "readings"))
 		return on_readings(client, message, err);
 	if (rs_message_is(message, RS_QOS_EVENT))
-		return on_change(client, message, err);
+		return on_event(client, &client->changes, message, err);
+	if (rs_message_is(message, RS_NIC_EVENT))
+		return on_event(client, &client->nic_events, message, err);
 	if ((rs_message_is(message, "ready") || rs_message_is(message, "stopped")) &&
 	    client->channel.heard_bytes > MAX_KEPT_BYTES)
 		return rs_fail(err, EMSGSIZE, RS_SAME_RELEASE, "its \"%s\" is over %d bytes",
@@ -167,4 +170,9 @@ void rs_client_relay_notices(struct rs_client *client, const struct rs_notifier 
 bool rs_client_next_change(struct rs_client *client, struct rs_qos_change *change)
 {
 	return take_news(client, &client->changes, change);
+}
+
+bool rs_client_next_nic_event(struct rs_client *client, struct rs_qos_change *event)
+{
+	return take_news(client, &client->nic_events, event);
 }

@@ -19,10 +19,10 @@ struct rs_client {
 	json_t *features, *known_values;
 	struct rs_inbox *inbox;
 
-	pthread_mutex_t lock;		  /* For these five. */
-	struct rs_queue notices, changes; /* Of struct rs_qos_change. */
-	json_t *outgoing, *incoming;	  /* Lists of the job's messages. */
-	size_t incoming_bytes;		  /* Since that list was last empty. */
+	pthread_mutex_t lock;			      /* For these six. */
+	struct rs_queue notices, changes, nic_events; /* Of struct rs_qos_change. */
+	json_t *outgoing, *incoming;		      /* Lists of the job's messages. */
+	size_t incoming_bytes;			      /* Since that list was last empty. */
 	size_t notices_heard;
 	uint64_t moved_bytes;
 	json_t *outcome;

@@ -59,6 +59,25 @@ static int open_endpoint(struct rs_visit *visit, const struct rs_setup *setup, s
 	return ret;
 }
 
+static int send_event(struct rs_visit *visit, const char *type, int64_t time_ns, const char *detail,
+		      struct rs_error *err)
+{
+	return rs_channel_send(&visit->channel,
+			       json_pack("{ss sI ss}", "type", type, "time_ns", (json_int_t)time_ns,
+					 "detail", detail),
+			       err);
+}
+
+static int send_nic_events(struct rs_visit *visit, struct rs_error *err)
+{
+	struct rs_nic_event event;
+	int ret = 0;
+
+	while (!ret && visit->endpoint && rs_endpoint_next_event(visit->endpoint, &event))
+		ret = send_event(visit, RS_NIC_EVENT, rs_now_ns(), event.text, err);
+	return ret;
+}
+
 static int send_readings(struct rs_visit *visit, struct rs_error *err)
 {
 	struct rs_sweep *sweeps = rs_inbox_take(&visit->observer.inbox);
@@ -70,11 +89,8 @@ static int send_readings(struct rs_visit *visit, struct rs_error *err)
 				      err);
 	rs_sweep_destroy(sweeps);
 	while (!ret && rs_qos_monitor_next(visit->observer.monitor, &change))
-		ret = rs_channel_send(&visit->channel,
-				      json_pack("{ss sI ss}", "type", RS_QOS_EVENT, "time_ns",
-						(json_int_t)change.time_ns, "detail", change.text),
-				      err);
-	return ret;
+		ret = send_event(visit, RS_QOS_EVENT, change.time_ns, change.text, err);
+	return ret ? ret : send_nic_events(visit, err);
 }
 
 /* Takes over @message. */
@@ -216,8 +232,11 @@ int rs_visit_tend_run(struct rs_visit *visit, struct rs_error *err)
 	int ret = 0;
 
 	if ((visit->meeting && go_on_meeting(visit, err)) ||
-	    (visit->job && visit->job_ops->turn(visit->job, err)))
+	    (visit->job && visit->job_ops->turn(visit->job, err))) {
+		/* They may name the cause, and the error ends the connection. */
+		send_nic_events(visit, &(struct rs_error){ 0 });
 		return -err->code;
+	}
 	if (now_ns >= visit->next_heartbeat_ns) {
 		visit->next_heartbeat_ns = now_ns + RS_HEARTBEAT_NS;
 		rs_samplers_poll(visit->observer.samplers, &visit->for_client);

@@ -39,7 +39,7 @@ static void on_field(void *field, size_t length, void *context)
 static bool is_for_report(const struct rs_logged_event *event)
 {
 	return rs_is_qos_change(event) || strncmp(event->kind, "port-", strlen("port-")) == 0 ||
-	       strcmp(event->kind, RS_CLOCK_EVENT) == 0 ||
+	       strcmp(event->kind, RS_NIC_EVENT) == 0 || strcmp(event->kind, RS_CLOCK_EVENT) == 0 ||
 	       strcmp(event->kind, RS_SIZE_EVENT) == 0 ||
 	       strcmp(event->kind, RS_OUTAGE_EVENT) == 0 ||
 	       strcmp(event->kind, RS_RESUMED_EVENT) == 0;

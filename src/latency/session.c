@@ -94,6 +94,7 @@ static int gather_counters(struct session *session, struct rs_error *err)
 static int gather(struct session *session, struct rs_error *err)
 {
 	struct rs_link *link = &session->link;
+	struct rs_qos_change event;
 	struct rs_slice *slice;
 	json_t *message;
 	int ret = 0;
@@ -106,6 +107,10 @@ static int gather(struct session *session, struct rs_error *err)
 	}
 	rs_samplers_poll(link->observer.samplers, &session->watcher->notifier);
 	rs_client_relay_notices(link->client, &session->watcher->notifier);
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
+		while (rs_link_next_nic_event(link, host, &event))
+			rs_notify(&session->watcher->notifier, "%s host: %s", rs_host_name(host),
+				  event.text);
 	return ret || !session->pinger ? ret : gather_counters(session, err);
 }
 

@@ -269,6 +269,19 @@ int rs_link_open(const struct rs_session_config *config, const struct rs_notifie
 	return ret;
 }
 
+bool rs_link_next_nic_event(struct rs_link *link, enum rs_host host, struct rs_qos_change *event)
+{
+	struct rs_nic_event local;
+
+	if (host == RS_REMOTE)
+		return rs_client_next_nic_event(link->client, event);
+	if (!rs_endpoint_next_event(link->endpoint, &local))
+		return false;
+	event->time_ns = rs_now_ns();
+	rs_copy_printable(event->text, sizeof(event->text), local.text);
+	return true;
+}
+
 void rs_link_close(struct rs_link *link)
 {
 	rs_endpoint_close(link->endpoint);

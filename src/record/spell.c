@@ -22,13 +22,19 @@ static void gather_news(struct rs_session *session)
 
 	rs_samplers_poll(link->observer.samplers, session->notifier);
 	rs_client_relay_notices(link->client, session->notifier);
-	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		while (host == RS_LOCAL ? rs_qos_monitor_next(link->observer.monitor, &change)
 					: rs_client_next_change(link->client, &change))
 			rs_recording_add_event(
 				session->recording,
 				&(struct rs_event){ change.time_ns - session->origin_ns, host,
 						    RS_QOS_EVENT, change.text });
+		while (rs_link_next_nic_event(link, host, &change))
+			rs_recording_add_event(
+				session->recording,
+				&(struct rs_event){ change.time_ns - session->origin_ns, host,
+						    RS_NIC_EVENT, change.text });
+	}
 }
 
 /* Our own counts are read at the rows' edges, and an error in the offset must not move them off. */

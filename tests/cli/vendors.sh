@@ -84,4 +84,17 @@ test_broadcom_gets_no_request_without_an_sge() {
 	stop_server
 }
 
+test_async_events_of_both_ends_are_recorded_and_acknowledged() {
+	# IBV_EVENT_QP_ACCESS_ERR there, and IBV_EVENT_GID_CHANGE here.
+	NULLNIC_EVENT=3 as mlx5
+	NULLNIC_EVENT=18 flow run -n 10
+	has run/events.csv ',remote,nic-event,"?null0/1: QP 0 failed on a request with a wrong key'
+	has run/events.csv ',local,nic-event,"?null0/1: the port.s GID table changed'
+	has run/report.txt 'local host: null0/1: the port.s GID table changed'
+	same "$(cat near far | grep -c ack_async_event)" 2
+	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" -n 10 --no-counters --out pings
+	has err 'remote host: null0/1: QP 0 failed'
+	stop_server
+}
+
 run_tests
