@@ -50,6 +50,7 @@ struct rs_flow {
 	bool both_ways, rdma_cm, probe;
 	bool routed; /* On InfiniBand: with a GRH. RoCE always has one. */
 	bool huge_pages, unpinned;
+	bool no_ece;	 /* The client offers none, so the server need not be told. */
 	bool auto_depth; /* No -t: @depth is a limit, which the link and each device may lower. */
 };
 

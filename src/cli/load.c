@@ -7,11 +7,11 @@
 #include "base/text.h"
 #include "base/units.h"
 
-static const char *const link_options[] = { "ib-dev",	 "ib-port",    "gid-index", "remote-dev",
-					    "port",	 "qp-timeout", "sysfs",	    "rate",
-					    "capture",	 "force",      "threads",   "rx-depth",
-					    "post-list", "rdma-cm",    "sl",	    "flow-label",
-					    "dlid",	 "hugepages",  "no-pin",    "reconnect" };
+static const char *const link_options[] = {
+	"ib-dev", "ib-port",	"gid-index", "remote-dev", "port",     "qp-timeout", "sysfs",
+	"rate",	  "capture",	"force",     "threads",	   "rx-depth", "post-list",  "rdma-cm",
+	"sl",	  "flow-label", "dlid",	     "hugepages",  "no-pin",   "reconnect",  "no-ece"
+};
 
 static int check_usage(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 		       const struct rs_load_config *config, struct rs_error *err)

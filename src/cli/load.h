@@ -89,6 +89,8 @@ struct rs_load_config {
 	  RS_MAX_MTU_BYTES, NULL }, \
 	{ "tos", 0, RS_OPTION_INTEGER, LOAD_AT(session.flow.tos), "N", \
 	  "ToS byte: DSCP x 4, plus 2 for ECN; without it, the host's own", 0, RS_MAX_TOS, NULL }, \
+	{ "no-ece", 0, RS_OPTION_FLAG, LOAD_AT(session.flow.no_ece), \
+	  .help = "negotiate no ECE options, such as selective repeat" }, \
 	{ "force", 0, RS_OPTION_FLAG, LOAD_AT(session.force), \
 	  .help = "load a port even if others use it" }, \
 	{ "sysfs", 0, RS_OPTION_TEXT, LOAD_AT(session.sysfs), "ROOT", \

@@ -193,6 +193,7 @@ json_t *rs_describe_settings(const struct rs_session_config *config,
 	set_if_true(settings, "rdma_cm", flow->rdma_cm);
 	set_if_true(settings, "routed", flow->routed);
 	set_if_true(settings, "huge_pages", flow->huge_pages);
+	set_if_true(settings, "no_ece", flow->no_ece);
 	set_if_true(settings, "reconnect", config->reconnect);
 	if (flow->rate_bps)
 		json_object_update_new(settings, json_pack("{sf sI}", "rate_gbps",

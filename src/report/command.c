@@ -52,6 +52,7 @@ static const struct setting {
 	{ "--dlid", "options", "dlid", NULL, RUN },
 	{ "-R", "settings", "rdma_cm", NULL, RUN },
 	{ "--hugepages", "settings", "huge_pages", NULL, RUN },
+	{ "--no-ece", "settings", "no_ece", NULL, LOADS },
 	{ "--no-pin", "options", "unpinned", NULL, RUN },
 	{ "--rate", "settings", "rate_gbps", NULL, RUN },
 	{ "--reconnect", "settings", "reconnect", NULL, RUN },

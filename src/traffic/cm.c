@@ -132,13 +132,15 @@ static int connect_qp(struct rs_endpoint *endpoint, size_t index, struct rs_erro
 	struct ibv_qp_attr receive = { .qp_state = IBV_QPS_RTR },
 			   send = { .qp_state = IBV_QPS_RTS };
 	struct rdma_cm_id *id = endpoint->cm->ids[index];
+	struct ibv_ece ece;
 	int mask;
 
-	if (rdma_init_qp_attr(id, &receive, &mask) || rdma_init_qp_attr(id, &send, &mask))
+	if (rdma_init_qp_attr(id, &receive, &mask) || rdma_init_qp_attr(id, &send, &mask) ||
+	    rdma_get_remote_ece(id, &ece))
 		return failed(endpoint, "give the path", err);
 	return connect_along(endpoint, index,
 			     (struct rs_route){ receive.ah_attr, receive.dest_qp_num, send.sq_psn,
-						receive.rq_psn },
+						receive.rq_psn, ece },
 			     err);
 }
 
@@ -153,6 +155,12 @@ static struct rdma_conn_param terms(const struct rs_endpoint *endpoint, size_t i
 		.initiator_depth = (uint8_t)rs_endpoint_reads(endpoint),
 		.qp_num = endpoint->address.qpns[index],
 	};
+}
+
+/* librdmacm does this only for QPs that it has made itself. */
+static int send_ece(struct rdma_cm_id *id, struct ibv_ece ece)
+{
+	return ece.options ? rdma_set_local_ece(id, &ece) : 0;
 }
 
 static uint32_t word_for(const struct rs_address *server, size_t index)
@@ -182,7 +190,9 @@ static int on_client_event(struct rs_endpoint *endpoint, const struct rdma_cm_ev
 		return rdma_resolve_route(event->id, RESOLVE_MS) ? failed(endpoint, "route", err)
 								 : 0;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		return rdma_connect(event->id, &request) ? failed(endpoint, "connect", err) : 0;
+		return send_ece(event->id, endpoint->ece_offer) || rdma_connect(event->id, &request)
+			       ? failed(endpoint, "connect", err)
+			       : 0;
 	case RDMA_CM_EVENT_CONNECT_RESPONSE:
 		endpoint->cm->established++;
 		if (connect_qp(endpoint, index, err))
@@ -211,7 +221,9 @@ static int accept_next(struct rs_endpoint *endpoint, struct rdma_cm_id *id, stru
 		       : connect_qp(endpoint, index, err)))
 		return -err->code;
 	endpoint->cm->established += datagrams;
-	return rdma_accept(id, &answer) ? failed(endpoint, "accept", err) : 0;
+	return send_ece(id, rs_ece_of(&endpoint->address.facts)) || rdma_accept(id, &answer)
+		       ? failed(endpoint, "accept", err)
+		       : 0;
 }
 
 /* Sets @stranger to a request that is not our client's. */

@@ -89,6 +89,7 @@ struct rs_route rs_route_of(const struct rs_endpoint *endpoint, size_t index)
 		.far_qpn = endpoint->far.qpns[index],
 		.own_psn = endpoint->address.psn,
 		.far_psn = endpoint->far.psn,
+		.far_ece = rs_ece_of(&endpoint->far.facts),
 	};
 	struct ibv_global_route *header = &route.path.grh;
 
@@ -137,7 +138,8 @@ int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *r
 		.retry_cnt = RETRY_COUNT,
 		.rnr_retry = RNR_RETRY_COUNT,
 	};
-	int code = ibv_modify_qp(qp->verbs, &attr, IBV_QP_STATE | to_receive[flow->transport]);
+	int code = rs_modify_qp_with_ece(endpoint, qp->verbs, route->far_ece, &attr,
+					 IBV_QP_STATE | to_receive[flow->transport]);
 
 	attr.qp_state = IBV_QPS_RTS;
 	if (!code)

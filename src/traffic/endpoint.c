@@ -205,6 +205,7 @@ static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct 
 		rs_endpoint_close(endpoint);
 		return NULL;
 	}
+	rs_ece_offer(endpoint);
 	return endpoint;
 }
 

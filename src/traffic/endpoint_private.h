@@ -68,6 +68,7 @@ struct rs_endpoint {
 	struct ibv_mr *mr;
 
 	struct rs_address address, far;
+	struct ibv_ece ece_offer;
 	struct rs_cm *cm;
 	struct rs_proof *proof;
 };
@@ -116,6 +117,7 @@ void rs_queues_destroy(struct rs_endpoint *endpoint);
 struct rs_route {
 	struct ibv_ah_attr path;
 	uint32_t far_qpn, own_psn, far_psn;
+	struct ibv_ece far_ece;
 };
 
 int rs_qp_init(const struct rs_endpoint *endpoint, size_t index);
@@ -123,6 +125,13 @@ int rs_qp_init(const struct rs_endpoint *endpoint, size_t index);
 struct rs_route rs_route_of(const struct rs_endpoint *endpoint, size_t index);
 int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *route);
 int rs_cannot_connect(const struct rs_endpoint *endpoint, int code, struct rs_error *err);
+
+/* ece.c. An ibv_ece without options stands for none. */
+void rs_ece_offer(struct rs_endpoint *endpoint);
+struct ibv_ece rs_ece_of(const struct rs_qp_facts *facts);
+/* ibv_modify_qp() to RTR, which is when a NIC settles the options. They go into our address. */
+int rs_modify_qp_with_ece(struct rs_endpoint *endpoint, struct ibv_qp *qp, struct ibv_ece remote,
+			  struct ibv_qp_attr *attr, int mask);
 
 /* qp_facts.c: once all QPs can send. It also moves the probe to the load's port of a bond. */
 void rs_qp_facts_settle(struct rs_endpoint *endpoint);

@@ -97,4 +97,25 @@ test_async_events_of_both_ends_are_recorded_and_acknowledged() {
 	stop_server
 }
 
+test_ece_is_what_both_ends_have_unless_it_is_turned_off() {
+	local both=$((1 << 28 | 2))
+	NULLNIC_ECE=6 as mlx5
+	export NULLNIC_ECE=3
+	flow off -n 1 --no-ece
+	holds off/run.json '.settings.no_ece and (.hosts[].qp | has("ece_options") | not)'
+	NULLNIC_DRIVER=hns flow other -n 1
+	holds other/run.json '.hosts[].qp | has("ece_options") | not'
+	lacks near '"ece"'
+	lacks far '"ece"'
+	flow run -n 1 -q 2
+	holds run/run.json ".hosts[].qp | .ece_vendor_id == $((0x15b3)) and .ece_options == $both"
+	# The load's two QPs and the probe's, at each end.
+	same "$(cat near far | grep -c "\"ece\".*\"options\":$both")" 6
+	stop_server
+	as hns
+	NULLNIC_DRIVER=mlx5 flow refused -n 1
+	holds refused/run.json '.hosts[].qp | has("ece_options") | not'
+	stop_server
+}
+
 run_tests
