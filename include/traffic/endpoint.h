@@ -20,6 +20,7 @@ struct rs_address {
 	struct in6_addr gid;
 	uint64_t buffer; /* These two are 0 if the other end may not touch it, or not yet. */
 	uint32_t rkey;
+	uint32_t slices; /* In that buffer, for the QPs to take in turn. */
 	uint32_t psn;
 	size_t qp_count; /* With the probe's. */
 	uint32_t qpns[RS_MAX_QPS];

@@ -66,24 +66,26 @@ json_t *rs_address_to_json(const struct rs_address *address)
 
 	for (size_t i = 0; i < address->qp_count; i++)
 		json_array_append_new(qpns, json_integer(address->qpns[i]));
-	return json_pack("{ss sI sI sI so si si si sb si so}", "gid",
+	return json_pack("{ss sI sI sI so si si si sb si si so}", "gid",
 			 rs_format_gid(&address->gid).text, "buffer", (json_int_t)address->buffer,
 			 "rkey", (json_int_t)address->rkey, "psn", (json_int_t)address->psn, "qpns",
 			 qpns, "reads", MAX(address->reads, 1), "lid", address->lid, "lmc",
 			 address->lmc, "needs_grh", address->needs_grh, "cm_port", address->cm_port,
-			 "qp", rs_qp_facts_to_json(&address->facts));
+			 "slices", (int)MAX(address->slices, 1), "qp",
+			 rs_qp_facts_to_json(&address->facts));
 }
 
 int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *address,
 			 struct rs_error *err)
 {
 	const json_t *qpns = json_object_get(json, "qpns");
-	int64_t buffer, rkey, psn, reads = 1, lid = 0, lmc = 0, cm_port = 0;
+	int64_t buffer, rkey, psn, reads = 1, lid = 0, lmc = 0, cm_port = 0, slices = 1;
 
 	if (rs_get_integer(json, "buffer", INT64_MIN, INT64_MAX, &buffer, err) ||
 	    rs_get_integer(json, "rkey", 0, UINT32_MAX, &rkey, err) ||
 	    rs_get_integer(json, "psn", 0, MAX_24_BITS, &psn, err) ||
 	    rs_get_optional(json, "reads", 1, UINT8_MAX, &reads, err) ||
+	    rs_get_optional(json, "slices", 1, RS_MAX_QPS, &slices, err) ||
 	    rs_get_optional(json, "lid", 0, RS_MAX_UNICAST_LID, &lid, err) ||
 	    rs_get_optional(json, "lmc", 0, RS_MAX_LMC, &lmc, err) ||
 	    rs_get_optional(json, "cm_port", 0, UINT16_MAX, &cm_port, err))
@@ -91,6 +93,7 @@ int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *add
 	*address = (struct rs_address){
 		.buffer = (uint64_t)buffer,
 		.rkey = (uint32_t)rkey,
+		.slices = (uint32_t)slices,
 		.psn = (uint32_t)psn,
 		.qp_count = json_array_size(qpns),
 		.reads = (uint8_t)reads,

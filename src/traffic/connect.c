@@ -180,6 +180,21 @@ static bool is_group(const struct rs_gid *own, const struct in6_addr *far)
 	       (has_broadcast && theirs == (ours | UINT32_MAX >> (own->prefix_bits - 96)));
 }
 
+static void assign_slices(struct rs_endpoint *endpoint)
+{
+	const struct rs_layout *layout = &endpoint->layout;
+	/* A SEND lands where the far end's receive says. */
+	uint64_t far_slices =
+		endpoint->flow.op == RS_SEND ? 1 : MIN(layout->slices, endpoint->far.slices);
+
+	for (size_t i = 0; i < endpoint->qp_count; i++) {
+		endpoint->qps[i].slice_offset =
+			(uint32_t)(i % layout->slices * layout->slice_bytes);
+		endpoint->qps[i].far_slice_offset =
+			(uint32_t)(i % far_slices * layout->slice_bytes);
+	}
+}
+
 int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *far,
 			struct rs_error *err)
 {
@@ -192,6 +207,7 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *f
 			       "%s is a group's address, not a port's",
 			       rs_format_gid(&far->gid).text);
 	endpoint->far = *far;
+	assign_slices(endpoint);
 	for (size_t i = 0; i < endpoint->qp_count; i++) {
 		struct rs_route route = rs_route_of(endpoint, i);
 		int code = endpoint->cm ? 0 : rs_qp_connect(endpoint, i, &route);

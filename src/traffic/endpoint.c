@@ -189,6 +189,7 @@ static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct 
 		.link_gbps = port->link_gbps,
 		.flow = *flow,
 		.end = end,
+		.layout = rs_layout_of(flow),
 		.placement.node = -1,
 		/* The PSN need only differ from the last run's, whose packets may still be about.
 		 */
@@ -198,6 +199,7 @@ static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct 
 			     .lmc = (uint8_t)port->lmc,
 			     .facts = RS_NO_QP_FACTS },
 	};
+	endpoint->address.slices = (uint32_t)endpoint->layout.slices;
 	snprintf(endpoint->name, sizeof(endpoint->name), "%s/%u", port->device, endpoint->port);
 	if (open_device(endpoint, port->device, err) || fit_to_device(endpoint, err) ||
 	    allocate(endpoint, err) || (flow->rdma_cm && rs_cm_open(endpoint, err)) ||

@@ -12,6 +12,7 @@ enum {
 	RS_BATCH_BYTES = 65536,
 	/* A datagram lands after room for its routing header. */
 	RS_GRH_BYTES = 40,
+	RS_CACHE_LINE_BYTES = 64,
 	/* rdma_cm hands out this one, so it serves with and without -R. */
 	RS_QKEY = 0x01234567,
 };
@@ -20,11 +21,18 @@ enum {
 /* For one call of rs_endpoint_meet(). */
 #define RS_MEETING_TURN_NS (20 * RS_MS)
 
-/* The buffer has this much for each direction of the data. */
-static inline uint64_t rs_half_bytes(const struct rs_flow *flow)
-{
-	return flow->size_bytes > RS_BATCH_BYTES ? (uint64_t)flow->size_bytes : RS_BATCH_BYTES;
-}
+/*
+ * One direction's half of the buffer has a slice for each QP, and a slice has slots that a batch's
+ * messages take in turn. As in perftest each slot begins a cache line, since writes to one line
+ * wait for each other.
+ */
+struct rs_layout {
+	uint64_t slot_bytes, slots;
+	uint64_t slice_bytes, slices; /* With fewer slices than QPs, they are shared in turn. */
+	uint64_t half_bytes;
+};
+
+struct rs_layout rs_layout_of(const struct rs_flow *flow);
 
 /* Each on its own cache line, since neighbours belong to different threads. */
 struct rs_qp {
@@ -32,8 +40,9 @@ struct rs_qp {
 	struct ibv_qp_ex *extended; /* NULL if the provider lacks the ibv_wr_* calls. */
 	struct ibv_ah *ah;	    /* Of the far end, on UD. */
 	uint32_t far_qpn, inline_bytes;
-	uint32_t receives;  /* Posted, and not yet seen to complete. */
-	uint32_t under_way; /* The same, of single messages sent. */
+	uint32_t slice_offset, far_slice_offset; /* In a half of our buffer, and in the far one. */
+	uint32_t receives;			 /* Posted, and not yet seen to complete. */
+	uint32_t under_way;			 /* The same, of single messages sent. */
 };
 
 /* What one thread polls and posts to. QP i belongs to thread i modulo their number. */
@@ -63,7 +72,8 @@ struct rs_endpoint {
 	struct ibv_context *context;
 	struct rs_port_state *port_state;
 	struct ibv_pd *pd;
-	char *buffer; /* Holds one batch each way; every QP uses it. */
+	struct rs_layout layout;
+	char *buffer;
 	size_t buffer_bytes;
 	struct ibv_mr *mr;
 
@@ -81,8 +91,7 @@ static inline uintptr_t rs_outgoing(const struct rs_endpoint *endpoint)
 
 static inline uintptr_t rs_incoming(const struct rs_endpoint *endpoint)
 {
-	return rs_outgoing(endpoint) +
-	       (endpoint->flow.both_ways ? rs_half_bytes(&endpoint->flow) : 0);
+	return rs_outgoing(endpoint) + (endpoint->flow.both_ways ? endpoint->layout.half_bytes : 0);
 }
 
 /* What the other end may do to the buffer, as ibv_access_flags. The probe is a WRITE. */
@@ -98,6 +107,24 @@ static inline unsigned rs_remote_access(const struct rs_endpoint *endpoint)
 static inline uint32_t rs_header_bytes(const struct rs_endpoint *endpoint)
 {
 	return endpoint->flow.transport == RS_UD ? RS_GRH_BYTES : 0;
+}
+
+/* Of the slot for message @index of a batch, in its slice. */
+static inline uint64_t rs_slot_offset(const struct rs_endpoint *endpoint, size_t index)
+{
+	return index % endpoint->layout.slots * endpoint->layout.slot_bytes;
+}
+
+/* For a receive in the first slice. A datagram's header ends a line, so that its payload begins
+ * one. */
+static inline struct ibv_sge rs_receive_room(const struct rs_endpoint *endpoint, size_t index)
+{
+	uint32_t header_bytes = rs_header_bytes(endpoint);
+
+	return (struct ibv_sge){ rs_incoming(endpoint) + rs_slot_offset(endpoint, index) +
+					 (header_bytes ? RS_CACHE_LINE_BYTES - header_bytes : 0),
+				 (uint32_t)endpoint->flow.size_bytes + header_bytes,
+				 endpoint->mr->lkey };
 }
 
 /* A work request's ID: its QP, and above that how many messages it ends or that it is a receive. */

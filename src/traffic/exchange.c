@@ -7,13 +7,12 @@
 int rs_exchange_expect(struct rs_endpoint *endpoint, size_t index, size_t count,
 		       struct rs_error *err)
 {
-	struct ibv_sge room = { rs_incoming(endpoint),
-				(uint32_t)endpoint->flow.size_bytes + rs_header_bytes(endpoint),
-				endpoint->mr->lkey };
+	struct ibv_sge room = rs_receive_room(endpoint, 0);
 	struct ibv_recv_wr *bad,
 		request = { .wr_id = RS_RECEIVE_ID | index, .sg_list = &room, .num_sge = 1 };
 	struct rs_qp *qp = &endpoint->qps[index];
 
+	room.addr += qp->slice_offset;
 	for (; qp->receives < count && qp->receives < endpoint->receive_depth; qp->receives++) {
 		int code = ibv_post_recv(qp->verbs, &request, &bad);
 

@@ -150,7 +150,25 @@ int64_t rs_flow_receive_depth(const struct rs_flow *flow)
 	return flow->receive_depth ? flow->receive_depth : MIN(depth, FOR_ALL / flow->qps);
 }
 
+struct rs_layout rs_layout_of(const struct rs_flow *flow)
+{
+	/* With -b, twice this still leaves the queues room under the usual 8 MiB of locked memory.
+	 */
+	enum { MAX_SLICED_BYTES = 2 << 20, MAX_SLOTS = 64 };
+	struct rs_layout layout = {
+		.slot_bytes = (uint64_t)roundup(MAX(flow->size_bytes, 1), RS_CACHE_LINE_BYTES) +
+			      (flow->transport == RS_UD ? RS_CACHE_LINE_BYTES : 0)
+	};
+
+	layout.slots = MAX(1, MIN(MAX_SLOTS, RS_BATCH_BYTES / layout.slot_bytes));
+	layout.slice_bytes = layout.slots * layout.slot_bytes;
+	layout.slices = MAX(1, MIN((uint64_t)flow->qps, MAX_SLICED_BYTES / layout.slice_bytes));
+	/* The protocol lets a peer use RS_BATCH_BYTES, whatever the slices. */
+	layout.half_bytes = MAX(RS_BATCH_BYTES, layout.slices * layout.slice_bytes);
+	return layout;
+}
+
 uint64_t rs_flow_buffer_bytes(const struct rs_flow *flow)
 {
-	return rs_half_bytes(flow) * (flow->both_ways ? 2 : 1);
+	return rs_layout_of(flow).half_bytes * (flow->both_ways ? 2 : 1);
 }

@@ -6,13 +6,8 @@
 
 static void build_batch(struct rs_receiver *receiver, const struct rs_endpoint *endpoint)
 {
-	uint32_t size = (uint32_t)endpoint->flow.size_bytes + rs_header_bytes(endpoint);
-
 	for (size_t i = 0; i < RS_RECEIVE_BATCH; i++) {
-		uint64_t offset = i % (rs_half_bytes(&endpoint->flow) / size) * size;
-
-		receiver->rooms[i] = (struct ibv_sge){ rs_incoming(endpoint) + offset, size,
-						       endpoint->mr->lkey };
+		receiver->rooms[i] = rs_receive_room(endpoint, i);
 		receiver->batch[i] = (struct ibv_recv_wr){
 			.next = i + 1 < RS_RECEIVE_BATCH ? &receiver->batch[i + 1] : NULL,
 			.sg_list = &receiver->rooms[i],
@@ -70,8 +65,12 @@ int rs_receiver_refill(struct rs_receiver *receiver)
 			intake->before_batch = receiver->depth;
 		else
 			intake->before_batch = qp->receives ? qp->receives : RS_RECEIVE_BATCH;
-		for (size_t i = 0; i < RS_RECEIVE_BATCH; i++)
+		for (size_t i = 0; i < RS_RECEIVE_BATCH; i++) {
 			receiver->batch[i].wr_id = RS_RECEIVE_ID | index;
+			receiver->rooms[i].addr +=
+				(uint64_t)qp->slice_offset - receiver->slice_offset;
+		}
+		receiver->slice_offset = qp->slice_offset;
 		while (!code && qp->receives < receiver->depth) {
 			uint32_t count = MIN(RS_RECEIVE_BATCH, receiver->depth - qp->receives);
 			struct ibv_recv_wr *bad;

@@ -27,6 +27,7 @@ struct rs_receiver {
 	size_t hungry_count;
 	struct ibv_recv_wr batch[RS_RECEIVE_BATCH];
 	struct ibv_sge rooms[RS_RECEIVE_BATCH];
+	uint32_t slice_offset; /* Of the slice that those are in. */
 };
 
 /* For QP @first and each @step after it, which are then hungry. False when memory runs out. */

@@ -41,7 +41,7 @@ static void build_batch(struct rs_sender *sender, const struct rs_endpoint *endp
 	uint32_t size = (uint32_t)flow->size_bytes;
 
 	for (size_t i = 0; i < sender->batch_messages; i++) {
-		uint64_t offset = i % (rs_half_bytes(flow) / size) * size;
+		uint64_t offset = rs_slot_offset(endpoint, i);
 		bool last = i + 1 == sender->batch_messages;
 
 		sender->pieces[i] = (struct ibv_sge){ local + offset, size, endpoint->mr->lkey };
@@ -101,7 +101,7 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 
 	ibv_wr_start(calls);
 	for (; request; request = request->next, number++) {
-		uint64_t remote = request->wr.rdma.remote_addr;
+		uint64_t remote = request->wr.rdma.remote_addr + qp->far_slice_offset;
 		uint32_t rkey = request->wr.rdma.rkey;
 
 		calls->wr_id = request->wr_id;
@@ -118,8 +118,8 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 			ibv_wr_rdma_write_imm(calls, rkey, remote, htonl(number));
 		if (qp->ah)
 			ibv_wr_set_ud_addr(calls, qp->ah, qp->far_qpn, RS_QKEY);
-		ibv_wr_set_sge(calls, request->sg_list->lkey, request->sg_list->addr,
-			       request->sg_list->length);
+		ibv_wr_set_sge(calls, request->sg_list->lkey,
+			       request->sg_list->addr + qp->slice_offset, request->sg_list->length);
 	}
 	return ibv_wr_complete(calls);
 }

@@ -13,6 +13,8 @@ struct rs_sender {
 	struct ibv_send_wr batch[RS_MAX_POST_LIST];
 	struct ibv_sge pieces[RS_MAX_POST_LIST];
 	size_t batch_messages;
+	uint32_t slice_offset,
+		far_slice_offset; /* Of the slices that the batch's addresses are in. */
 	bool numbered; /* The receiver counts, by the number in each message's immediate data. */
 
 	uint32_t *due; /* A ring: the QP of each batch that waits to be posted. */
@@ -36,6 +38,19 @@ static inline size_t rs_in_ring(const struct rs_sender *sender, size_t index)
 	return index < sender->due_room ? index : index - sender->due_room;
 }
 
+static inline void rs_sender_move_batch(struct rs_sender *sender, const struct rs_qp *qp)
+{
+	uint64_t shift = (uint64_t)qp->slice_offset - sender->slice_offset,
+		 far_shift = (uint64_t)qp->far_slice_offset - sender->far_slice_offset;
+
+	for (size_t i = 0; (shift || far_shift) && i < sender->batch_messages; i++) {
+		sender->pieces[i].addr += shift;
+		sender->batch[i].wr.rdma.remote_addr += far_shift;
+	}
+	sender->slice_offset = qp->slice_offset;
+	sender->far_slice_offset = qp->far_slice_offset;
+}
+
 static inline int rs_sender_post_batch(struct rs_sender *sender, size_t index, size_t count)
 {
 	struct ibv_send_wr *bad, *first = &sender->batch[sender->batch_messages - count];
@@ -44,6 +59,7 @@ static inline int rs_sender_post_batch(struct rs_sender *sender, size_t index, s
 	first[count - 1].wr_id = count << RS_ID_COUNT_SHIFT | index;
 	if (qp->extended)
 		return rs_sender_post_extended(sender, index, count);
+	rs_sender_move_batch(sender, qp);
 	for (size_t i = 0; sender->numbered && i < count; i++) {
 		first[i].imm_data = htonl((uint32_t)(sender->posted[index] + i));
 		if (qp->ah) {

@@ -118,4 +118,27 @@ test_ece_is_what_both_ends_have_unless_it_is_turned_off() {
 	stop_server
 }
 
+shared_lines() {
+	cat near far | jq -s 'map(.shared_lines) | add'
+}
+
+test_no_two_messages_or_qps_write_to_one_cache_line() {
+	local kind n=0
+	as mlx5
+	for kind in 'RC write 2 0' 'RC write 64K 1' 'RC read 100 1' 'RC send 2 0' 'UD send 1000 0'; do
+		read -r transport op size extended <<<"$kind"
+		NULLNIC_EXTENDED=$extended flow $((++n)) -c "$transport" --op "$op" -s "$size" -q 4 -n 200 -r 256
+	done
+	stop_server
+	same "$(shared_lines)" 0
+}
+
+test_slices_are_shared_past_a_cap_on_memory() {
+	as plain
+	flow run -q 40 -b -n 2
+	same "$(grep reg_mr near | jq -s 'map(.length) | max')" $((4 << 20))
+	stop_server
+	[ "$(shared_lines)" -gt 0 ]
+}
+
 run_tests
