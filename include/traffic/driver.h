@@ -18,6 +18,10 @@ struct rs_driver {
 	/* ibv_query_qp() gives the DSCP in place of the ToS byte, and a RoCE QP's true SL. */
 	bool reports_dscp, reports_service_level;
 
+	bool ignores_ack_timeout, ignores_service_level;
+	bool fixed_ud_header;	/* All UD has one UDP source port, and no ECN. */
+	bool large_ud_requests; /* A UD send queue holds half of what the device reports. */
+
 	bool needs_post_send; /* Of a batch, its ibv_wr_* calls fill in only the last header. */
 	bool needs_sge; /* A request without one may draw a format error, so it gets an empty one.
 			 */

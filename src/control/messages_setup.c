@@ -22,11 +22,9 @@ static const struct {
 	size_t offset;
 	int64_t most;
 } qp_facts[] = {
-	FACT(tos, RS_MAX_TOS),
-	FACT(service_level, UINT8_MAX),
-	FACT(flow_label, RS_MAX_FLOW_LABEL),
-	FACT(ece_vendor_id, UINT32_MAX),
-	FACT(ece_options, UINT32_MAX),
+	FACT(max_depth, RS_MAX_DEPTH),	 FACT(tos, RS_MAX_TOS),
+	FACT(service_level, UINT8_MAX),	 FACT(flow_label, RS_MAX_FLOW_LABEL),
+	FACT(ece_vendor_id, UINT32_MAX), FACT(ece_options, UINT32_MAX),
 };
 
 json_t *rs_qp_facts_to_json(const struct rs_qp_facts *facts)

@@ -34,6 +34,8 @@ static struct rs_qos_text add_path(struct rs_link *link, enum rs_host host,
 	/* A driver that replaces the service level puts the priority there. */
 	if (facts->service_level != RS_ANY && facts->service_level != flow->service_level)
 		path = with_priority(qos, &path, (int)facts->service_level % RS_PRIORITIES);
+	else if (path.by_pcp && rs_driver_named(facts->driver)->ignores_service_level)
+		path = with_priority(qos, &path, RS_UNKNOWN);
 	path.asked_tos = (int)flow->tos;
 	link->priorities[host] = path.priority;
 	json_object_update_new(rs_link_host(link, host),
@@ -91,6 +93,17 @@ static void warn_of_ignored(const struct rs_flow *flow, const char *driver_name,
 		rs_notify(notifier,
 			  "%s on %s ignores the flow label, so each connection may take another "
 			  "ECMP path",
+			  driver->name, where);
+	if (flow->transport == RS_RC && flow->ack_timeout != RS_DEFAULT_ACK_TIMEOUT &&
+	    driver->ignores_ack_timeout)
+		rs_notify(notifier, "%s on %s ignores -u", driver->name, where);
+	if (flow->service_level && driver->ignores_service_level)
+		rs_notify(notifier, "%s on %s ignores -S: the ToS sets the priority", driver->name,
+			  where);
+	if (flow->transport == RS_UD && driver->fixed_ud_header)
+		rs_notify(notifier,
+			  "%s on %s sends all UD from one UDP port and without ECN: it takes one "
+			  "ECMP path, and is never marked",
 			  driver->name, where);
 }
 

@@ -126,6 +126,19 @@ static void after_cnps(struct step *step, const struct rs_report *report)
 	}
 }
 
+/* The most that -t or -r can be on both hosts' devices. */
+static double max_depth(const struct rs_run *run)
+{
+	double depth = RS_MAX_DEPTH;
+
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
+		depth = fmin(depth,
+			     rs_json_get_figure(
+				     json_object_get(rs_run_host(run, rs_host_name(host)), "qp"),
+				     "max_depth"));
+	return depth;
+}
+
 static void after_host_limit(struct step *step, const struct rs_report *report)
 {
 	const struct rs_ceiling *ceiling = &report->findings.ceiling;
@@ -134,32 +147,33 @@ static void after_host_limit(struct step *step, const struct rs_report *report)
 		show_pcie(step, report, true, "on both hosts");
 		return;
 	}
-	step->command = rs_command_for(
-		&report->run, RS_RUN_AGAIN, "-t %.0f",
-		fmin(RS_MAX_DEPTH, ceil(2 * rs_run_setting(&report->run, "depth") *
-					ceiling->due_gbps / report->findings.baseline_gbps)));
+	step->command =
+		rs_command_for(&report->run, RS_RUN_AGAIN, "-t %.0f",
+			       fmin(max_depth(&report->run),
+				    ceil(2 * rs_run_setting(&report->run, "depth") *
+					 ceiling->due_gbps / report->findings.baseline_gbps)));
 	RS_SAY(step->why, "that keeps enough in flight to fill the link");
 }
 
 static void after_stalls(struct step *step, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
-	double size_bytes = report->run.conditions.size_bytes, gap_us = 0;
+	double size_bytes = report->run.conditions.size_bytes, gap_us = 0, needed = 0;
 	double depth = fmax(USUAL_DEEP_QUEUE, rs_run_setting(&report->run, "depth"));
 	bool paced = report->run.conditions.pace_gbps > 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
 		gap_us = fmax(gap_us, findings->falls[i].stall_us);
 	if (size_bytes > 0)
-		depth = fmax(depth, exp2(ceil(log2(rs_bytes_from_gbit(findings->baseline_gbps) *
-						   gap_us / 1e6 / size_bytes))));
+		needed = rs_bytes_from_gbit(findings->baseline_gbps) * gap_us / 1e6 / size_bytes;
+	depth = fmax(depth, exp2(ceil(log2(needed))));
 	if (paced)
 		step->command = rs_command_for(&report->run, RS_RUN_AGAIN, "%s", "");
 	else
 		step->command = rs_command_for(&report->run, RS_RUN_AGAIN, "-t %.0f",
-					       fmin(depth, RS_MAX_DEPTH));
+					       fmin(depth, max_depth(&report->run)));
 	RS_SAY(step->why, "%s",
-	       paced || depth > RS_MAX_DEPTH
+	       paced || needed > max_depth(&report->run)
 		       ? "start it on idle cores, with taskset: no posted work outlasts such gaps"
 		       : "idle cores avoid such gaps, and posted work that outlasts them hides "
 			 "them");
@@ -175,7 +189,8 @@ static void after_missing_buffers(struct step *step, const struct rs_report *rep
 	}
 	step->command = rs_command_for(
 		&report->run, RS_RUN_AGAIN, "-r %.0f",
-		fmax(USUAL_DEEP_RECEIVES, rs_run_setting(&report->run, "receive_depth")));
+		fmin(max_depth(&report->run),
+		     fmax(USUAL_DEEP_RECEIVES, rs_run_setting(&report->run, "receive_depth"))));
 	RS_SAY(step->why, "our receiver was held up, or is too slow: more receives outlast a gap, "
 			  "and --threads or a larger -s ease its work");
 }

@@ -15,6 +15,7 @@ static const struct rs_driver drivers[] = {
 		.first_part_id = 0x1011, /* Those below are mlx4's. */
 		.label_picks_path = true,
 		.assigns_bond_ports = true,
+		.large_ud_requests = true,
 	},
 	{
 		.name = "bnxt_re",
@@ -32,12 +33,15 @@ static const struct rs_driver drivers[] = {
 		.prefix = "irdma",
 		.vendor_id = 0x8086,
 		.label_picks_path = true,
+		.ignores_ack_timeout = true,
+		.ignores_service_level = true,
 	},
 	{
 		/* The label sets the source port, but Pollara can spray a QP over many paths. */
 		.name = "ionic",
 		.prefix = "ionic",
 		.vendor_id = 0x1dd8,
+		.fixed_ud_header = true,
 	},
 	{
 		.name = "hns",

@@ -50,7 +50,12 @@ static int choose_depths(struct rs_endpoint *endpoint, const struct ibv_device_a
 {
 	const struct rs_flow *flow = &endpoint->flow;
 	int64_t each = device->max_cqe / howmany(flow->qps, rs_flow_threads(flow));
+	bool halved = flow->transport == RS_UD && endpoint->driver->large_ud_requests;
 
+	/* With -b, sends and receives share a CQ. */
+	endpoint->address.facts.max_depth =
+		MAX(1, MIN(MIN(RS_MAX_DEPTH, device->max_qp_wr / (halved ? 2 : 1)),
+			   flow->both_ways ? each / 2 : each - 1));
 	endpoint->send_depth = rs_end_sends(flow, endpoint->end) ? flow->depth : 1;
 	endpoint->receive_depth = rs_end_receives(flow, endpoint->end) ? flow->receive_depth
 								       : rs_flow_draws_data(flow);

@@ -141,4 +141,30 @@ test_slices_are_shared_past_a_cap_on_memory() {
 	[ "$(shared_lines)" -gt 0 ]
 }
 
+test_flags_that_a_driver_ignores_are_named() {
+	as irdma
+	flow quiet -n 1
+	lacks err ignores
+	flow run -n 1 -u 18 -S 3
+	has err 'irdma on both hosts ignores -u'
+	has err 'irdma on both hosts ignores -S'
+	NULLNIC_DRIVER=ionic flow datagrams -n 1 -c UD
+	has err 'ionic on this host sends all UD from one UDP port and without ECN'
+	stop_server
+}
+
+test_the_advised_depth_is_one_that_the_device_takes() {
+	as irdma
+	flow real -n 1
+	holds real/run.json '.hosts[].qp.max_depth == 4063'
+	status 0 env PATH=/nowhere "$program" run --sim host-stalls -D 10 --out run
+	has run/report.txt ' -t (4096|8192|16384|32768)'
+	jq --slurpfile real real/run.json '.hosts.remote.qp = $real[0].hosts.remote.qp' run/run.json >changed
+	mv changed run/run.json
+	status 0 rocescope analyze run
+	has out ' -t 4063'
+	flow advised -n 1 -t 4063
+	stop_server
+}
+
 run_tests
