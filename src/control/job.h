@@ -12,6 +12,7 @@ struct rs_job_site {
 	struct rs_channel *channel;
 	struct rs_inbox *inbox; /* Its sweeps go to the client. */
 	const char *sysfs;	/* NULL for /sys. */
+	double burst_bytes;	/* The pacer's. */
 	bool load_only;		/* The client is told nothing about this host. */
 };
 

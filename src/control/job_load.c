@@ -6,7 +6,6 @@
 #include "control/messages.h"
 #include "job.h"
 #include "record/recorder.h"
-#include "traffic/pacer.h"
 
 #define PROGRESS_NS (40 * RS_MS)
 /* Many threads can report faster than we can send, and the client must be heard meanwhile. */
@@ -36,7 +35,6 @@ static void close_load(void *context)
 static void *open_load(const struct rs_job_site *site, const json_t *request, struct rs_error *err)
 {
 	const struct rs_flow *flow = rs_endpoint_flow(site->endpoint);
-	double burst_bytes = rs_pacer_burst_bytes(flow, rs_endpoint_link_gbps(site->endpoint));
 	struct load_job *job;
 	int64_t interval_ns;
 
@@ -50,7 +48,8 @@ static void *open_load(const struct rs_job_site *site, const json_t *request, st
 	}
 	job->site = *site;
 	job->qps = (size_t)flow->qps;
-	job->load = rs_load_create(site->endpoint, interval_ns, burst_bytes, site->inbox, err);
+	job->load =
+		rs_load_create(site->endpoint, interval_ns, site->burst_bytes, site->inbox, err);
 	if (job->load)
 		return job;
 	close_load(job);

@@ -19,6 +19,7 @@ struct rs_visit {
 	bool load_only; /* The client lacks the token, so it is told only what its load needs. */
 
 	struct rs_endpoint *endpoint;
+	double burst_bytes; /* The pacer's; 0 without one. */
 	struct rs_gid gid;
 	const struct rs_job_ops *job_ops; /* NULL if the NIC does it all. */
 	json_t *meeting;		  /* The "meet", until the ends have met. */

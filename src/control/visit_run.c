@@ -2,11 +2,14 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "control/messages.h"
 #include "control/protocol.h"
 #include "doctor/precheck.h"
 #include "record/format.h"
+#include "sources/facts.h"
+#include "traffic/pacer.h"
 #include "visit_private.h"
 
 /* The port that perftest would take, without the names of its interfaces. */
@@ -116,6 +119,18 @@ static int choose_job(struct rs_visit *visit, const char *name, struct rs_error 
 	return 0;
 }
 
+/* sysfs comes first: the port's attributes in verbs end at 100 Gb/s a lane. */
+static void fit_pacer(struct rs_visit *visit, const struct rs_flow *flow,
+		      const struct rs_source_port *port)
+{
+	json_t *facts = rs_host_facts(port);
+	double gbps = rs_json_get_number(facts, "link_gbps");
+
+	visit->burst_bytes = rs_pacer_burst_bytes(
+		flow, gbps > 0 ? gbps : rs_endpoint_link_gbps(visit->endpoint));
+	json_decref(facts);
+}
+
 /* Starts the samplers, and adds this host's facts and QoS to @ready. */
 static int observe(struct rs_visit *visit, const struct rs_setup *setup, json_t *ready,
 		   struct rs_error *err)
@@ -125,6 +140,8 @@ static int observe(struct rs_visit *visit, const struct rs_setup *setup, json_t 
 					     visit->gid.netdev };
 	json_t *host;
 
+	if (setup->flow.rate_bps && setup->flow.both_ways)
+		fit_pacer(visit, &setup->flow, &port);
 	if (visit->load_only) {
 		rs_notify(&visit->for_client, "no facts, QoS or counters for a client without its "
 					      "token; its log says how to copy that");
@@ -138,6 +155,9 @@ static int observe(struct rs_visit *visit, const struct rs_setup *setup, json_t 
 		config->capture, &visit->for_client, err);
 	if (!host)
 		return -err->code;
+	if (visit->burst_bytes > 0)
+		json_object_set_new(host, "burst_bytes",
+				    json_integer((json_int_t)visit->burst_bytes));
 	json_object_set_new(ready, "host", host);
 	json_object_set_new(ready, "qos", rs_qos_to_json(&visit->observer.qos));
 	/* The first readings go before the "ready", so that the client has them before traffic. */
@@ -181,8 +201,9 @@ int rs_visit_on_meet(struct rs_visit *visit, const json_t *message, struct rs_er
 
 static int go_on_meeting(struct rs_visit *visit, struct rs_error *err)
 {
-	const struct rs_job_site site = { visit->endpoint, &visit->channel, &visit->observer.inbox,
-					  visit->config->sysfs, visit->load_only };
+	const struct rs_job_site site = { visit->endpoint,	  &visit->channel,
+					  &visit->observer.inbox, visit->config->sysfs,
+					  visit->burst_bytes,	  visit->load_only };
 	bool done = false, gives_key = rs_endpoint_withholds_key(visit->endpoint);
 	int ret = rs_endpoint_meet(visit->endpoint, &done, err);
 

@@ -5,8 +5,8 @@
 
 #include "endpoint_private.h"
 
-/* As much as ib_send_lat inlines on UD, so that the two time the same thing. */
-enum { MAX_INLINE_BYTES = 188 };
+/* As much as ib_send_lat inlines, so that the two time the same thing. */
+enum { MAX_INLINE_BYTES = 236, MAX_UD_INLINE_BYTES = 188 };
 
 static void open_domain(const struct rs_endpoint *endpoint, struct rs_domain *domain)
 {
@@ -78,7 +78,9 @@ static int add_qp(struct rs_endpoint *endpoint, const struct rs_domain *domain, 
 {
 	static const enum ibv_qp_type types[RS_TRANSPORTS] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD };
 	const struct rs_flow *flow = &endpoint->flow;
-	bool small = flow->op == RS_SEND && flow->size_bytes <= MAX_INLINE_BYTES;
+	bool small = flow->op == RS_SEND &&
+		     flow->size_bytes <=
+			     (flow->transport == RS_UD ? MAX_UD_INLINE_BYTES : MAX_INLINE_BYTES);
 	struct ibv_qp_init_attr attr = {
 		.send_cq = cq,
 		.recv_cq = cq,

@@ -167,4 +167,22 @@ test_the_advised_depth_is_one_that_the_device_takes() {
 	stop_server
 }
 
+test_the_servers_pacer_knows_a_link_faster_than_verbs_can_say() {
+	mkdir -p sys/class/infiniband/null0/ports/1
+	echo '800 Gb/sec (4X XDR)' >sys/class/infiniband/null0/ports/1/rate
+	start_server --sysfs sys
+	flow run -b -n 1 --rate 380 --sysfs sys
+	holds run/run.json '.hosts.remote.burst_bytes == .settings.burst_bytes'
+	stop_server
+}
+
+test_pings_are_inlined_as_far_as_perftests_where_the_nic_can() {
+	local ping=("${standin[@]}" latency 127.0.0.1 -n 10 --no-counters -s 236)
+	as mlx5
+	NULLNIC_DRIVER=bnxt_re status 0 "${ping[@]}" -p "$port" --out run
+	has far '"max_inline":236'
+	lacks near max_inline
+	stop_server
+}
+
 run_tests
