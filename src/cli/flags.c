@@ -76,6 +76,7 @@ const struct rs_flag rs_flags[] = {
 	{ "flow-label", 0, VALUE, OURS },
 	{ "hugepages", 0, ALONE, OURS },
 	{ "no-pin", 0, ALONE, OURS },
+	{ "no-ece", 0, ALONE, OURS },
 	{ 0 },
 };
 

@@ -104,8 +104,7 @@ struct rs_client *rs_client_open(int fd, const char *host, struct rs_inbox *inbo
 	client->outgoing = json_array();
 	client->incoming = json_array();
 	client->inbox = inbox;
-	client->notices = client->changes = RS_QUEUE_OF(struct rs_qos_change);
-	client->notices = client->nic_events = RS_QUEUE_OF(struct rs_qos_change);
+	client->notices = client->changes = client->nic_events = RS_QUEUE_OF(struct rs_qos_change);
 	pthread_mutex_init(&client->lock, NULL);
 	if (greet(client, err)) {
 		rs_client_close(client);

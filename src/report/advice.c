@@ -142,17 +142,19 @@ static double max_depth(const struct rs_run *run)
 static void after_host_limit(struct step *step, const struct rs_report *report)
 {
 	const struct rs_ceiling *ceiling = &report->findings.ceiling;
+	double depth = ceil(2 * rs_run_setting(&report->run, "depth") * ceiling->due_gbps /
+			    report->findings.baseline_gbps);
 
 	if (ceiling->binding == RS_CAP_PCIE) {
 		show_pcie(step, report, true, "on both hosts");
 		return;
 	}
-	step->command =
-		rs_command_for(&report->run, RS_RUN_AGAIN, "-t %.0f",
-			       fmin(max_depth(&report->run),
-				    ceil(2 * rs_run_setting(&report->run, "depth") *
-					 ceiling->due_gbps / report->findings.baseline_gbps)));
-	RS_SAY(step->why, "that keeps enough in flight to fill the link");
+	step->command = rs_command_for(&report->run, RS_RUN_AGAIN, "-t %.0f",
+				       fmin(depth, max_depth(&report->run)));
+	RS_SAY(step->why, "%s",
+	       depth > max_depth(&report->run) ? "that is the deepest that a QP can be: if the "
+						 "rate stays low, raise -q or -s"
+					       : "that keeps enough in flight to fill the link");
 }
 
 static void after_stalls(struct step *step, const struct rs_report *report)

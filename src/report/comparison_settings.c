@@ -66,6 +66,8 @@ static void add_host(json_t *flat, const char *name, const json_t *host)
 	RS_SAY(prefix, "%s.", name);
 	for (size_t i = 0; i < RS_COUNT_OF(facts); i++)
 		add(flat, prefix.text, facts[i], json_object_get(host, facts[i]));
+	add(flat, prefix.text, "ece_options",
+	    json_object_get(json_object_get(host, "qp"), "ece_options"));
 	add_all(flat, prefix.text, qos);
 	add_all(flat, prefix.text, json_object_get(qos, "parameters"));
 }
