@@ -76,7 +76,8 @@ static int send_nic_events(struct rs_visit *visit, struct rs_error *err)
 	struct rs_nic_event event;
 	int ret = 0;
 
-	while (!ret && visit->endpoint && rs_endpoint_next_event(visit->endpoint, &event))
+	while (!ret && visit->endpoint && !visit->load_only &&
+	       rs_endpoint_next_event(visit->endpoint, &event))
 		ret = send_event(visit, RS_NIC_EVENT, rs_now_ns(), event.text, err);
 	return ret;
 }
@@ -164,6 +165,20 @@ static int observe(struct rs_visit *visit, const struct rs_setup *setup, json_t 
 	return send_readings(visit, err);
 }
 
+/* One without the token learns only what its QPs need. */
+static json_t *address_for_client(const struct rs_visit *visit)
+{
+	const struct rs_address *whole = rs_endpoint_address(visit->endpoint);
+	struct rs_address address = *whole;
+
+	if (visit->load_only) {
+		address.facts = RS_NO_QP_FACTS;
+		address.facts.ece_vendor_id = whole->facts.ece_vendor_id;
+		address.facts.ece_options = whole->facts.ece_options;
+	}
+	return rs_address_to_json(&address);
+}
+
 int rs_visit_on_setup(struct rs_visit *visit, const json_t *message, struct rs_error *err)
 {
 	struct rs_setup setup = { 0 };
@@ -176,8 +191,7 @@ int rs_visit_on_setup(struct rs_visit *visit, const json_t *message, struct rs_e
 	    rs_account_claim(visit->account, &setup, RS_HANDOVER_NS, err) ||
 	    open_endpoint(visit, &setup, err))
 		return -err->code;
-	ready = json_pack("{ss so}", "type", "ready", "address",
-			  rs_address_to_json(rs_endpoint_address(visit->endpoint)));
+	ready = json_pack("{ss so}", "type", "ready", "address", address_for_client(visit));
 	if (observe(visit, &setup, ready, err)) {
 		json_decref(ready);
 		return -err->code;
@@ -216,10 +230,9 @@ static int go_on_meeting(struct rs_visit *visit, struct rs_error *err)
 		return -err->code;
 	json_decref(visit->meeting);
 	visit->meeting = NULL;
-	return rs_channel_send(&visit->channel,
-			       json_pack("{ss so}", "type", "met", "address",
-					 rs_address_to_json(rs_endpoint_address(visit->endpoint))),
-			       err);
+	return rs_channel_send(
+		&visit->channel,
+		json_pack("{ss so}", "type", "met", "address", address_for_client(visit)), err);
 }
 
 static void close_job(struct rs_visit *visit)

@@ -114,9 +114,13 @@ void rs_link_add_paths(struct rs_link *link, const char *far_name, const struct 
 	const char *near = facts_of(link, RS_LOCAL)->driver,
 		   *far = facts_of(link, RS_REMOTE)->driver;
 
-	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
-		json_object_set_new(rs_link_host(link, host), "qp",
-				    rs_qp_facts_to_json(facts_of(link, host)));
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+		json_t *facts = rs_qp_facts_to_json(facts_of(link, host));
+
+		if (json_object_size(facts))
+			json_object_set(rs_link_host(link, host), "qp", facts);
+		json_decref(facts);
+	}
 	if (far_qos)
 		add_qos(link, far_name, far_qos, notifier);
 	warn_of_ignored(flow, near, strcmp(near, far) == 0 ? "both hosts" : "this host", notifier);

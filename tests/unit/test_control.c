@@ -124,7 +124,9 @@ static const struct rs_setup example = {
 		     .qpns = { 17, 18 },
 		     .reads = 16,
 		     .lid = 48,
-		     .lmc = 3 },
+		     .lmc = 3,
+		     .slices = 2,
+		     .facts = { "mlx5", 4063, 106, RS_ANY, 9, 0x15b3, UINT32_MAX, 1 } },
 	.pace_ns = RS_MS,
 };
 

@@ -143,6 +143,7 @@ static const struct example {
 	{ "flow-label", "5", "flow-label=5" },
 	{ "hugepages", NULL, "hugepages" },
 	{ "no-pin", NULL, "no-pin" },
+	{ "no-ece", NULL, "no-ece" },
 };
 
 static void check_spelling(const struct rs_flag *flag, const struct example *example,
