@@ -282,6 +282,7 @@ static struct rs_judgement judge_counters(const struct rs_analysis *analysis, en
 					    "counted none, on the far host only", "counted none" };
 	const struct rs_findings *findings = analysis->findings;
 	struct counts counts = counts_of(analysis, cause);
+	bool of_qps = cause == RS_CAUSE_PACKET_LOSS || cause == RS_CAUSE_RECEIVER_NOT_READY;
 
 	if (findings->climb.of_clock && cause == findings->climb.switch_response)
 		return (struct rs_judgement){ 0 };
@@ -295,6 +296,11 @@ static struct rs_judgement judge_counters(const struct rs_analysis *analysis, en
 					      counts.set_aside };
 	if (!counts.hosts)
 		return not_checked("not recorded");
+	if (analysis->conditions->port_is_shared && (of_qps || cause == RS_CAUSE_ECN_CONGESTION))
+		return not_checked("counted none, but may not count other functions' traffic");
+	/* A program that makes its QPs through mlx5's DEVX need not attach them to any counters. */
+	if (of_qps && analysis->conditions->passive && !analysis->conditions->from_capture)
+		return ruled_out("counted none, on this host's verbs QPs only");
 	/* Some NICs steer by delay, and send no CNPs. */
 	if (cause == RS_CAUSE_ECN_CONGESTION && findings->count &&
 	    !analysis->conditions->runs_dcqcn)

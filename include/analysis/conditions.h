@@ -17,6 +17,7 @@ struct rs_conditions {
 	bool from_capture;	/* The counters are of the packets in a capture file. */
 	bool runs_dcqcn;	/* The sender is known to react to CNPs, and not to delay. */
 	bool probe_shares_path; /* The probe is known to meet the load's queues. */
+	bool port_is_shared;	/* With traffic that the RDMA device's counters leave out. */
 	bool limit_was_read;	/* So a limit_gbps of 0 means that there is none. */
 
 	double size_bytes, mtu_bytes;

@@ -24,8 +24,13 @@ struct rs_total {
 /* A way's total may be a sum: irdma counts IPv4 and IPv6 apart. */
 enum { RS_MAX_BYTE_COUNTERS = 8 };
 
-/* Starts as all zeros, and holds no memory. */
+struct rs_byte_policy {
+	bool whole_port; /* Other functions use the port, so its own counters come first. */
+};
+
+/* Starts as all zeros but for the policy, and holds no memory. */
 struct rs_port_bytes {
+	struct rs_byte_policy policy;
 	uint64_t readings; /* Of the counters now followed; 0 if there are none. */
 	bool all_traffic;  /* They count TCP and the rest too, not only RDMA. */
 	struct rs_port_totals latest;

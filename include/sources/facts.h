@@ -8,9 +8,16 @@
 
 /*
  * A new object with those known of: hostname, kernel, driver, firmware, model, pci_address,
- * link_gbps, pcie_gts, pcie_lanes, pcie_max_gts, pcie_max_lanes, vlan and virtual_function (1).
+ * link_gbps, pcie_gts, pcie_lanes, pcie_max_gts, pcie_max_lanes, vlan, virtual_function (1) and
+ * vf_count.
  */
 json_t *rs_host_facts(const struct rs_source_port *port);
+
+/* Whether other functions use the port, which the RDMA counters of this one leave out. */
+static inline bool rs_has_other_functions(const json_t *facts)
+{
+	return json_object_get(facts, "vf_count");
+}
 
 bool rs_is_virtual_function(const struct rs_source_port *port);
 

@@ -5,14 +5,12 @@
 
 #include "base/text.h"
 
-/* Lower is better: any counter of RDMA alone, by its rank, and then those of all traffic. */
-enum { ALL_TRAFFIC_GRADE = 1000 };
+/* Lower is better. A counter's grade is one of these, plus its rank. */
+enum { WHOLE_PORT_GRADE = 0, RDMA_GRADE = 1000, ALL_TRAFFIC_GRADE = 2000 };
 #define NO_GRADE UINT_MAX
 
-static const char *const our_names[][RS_WAYS] = {
-	{ "tx_bytes", "rx_bytes" },
-	{ "port_tx_bytes", "port_rx_bytes" },
-};
+static const char *const rdma_names[RS_WAYS] = { "tx_bytes", "rx_bytes" };
+static const char *const port_names[RS_WAYS] = { "port_tx_bytes", "port_rx_bytes" };
 
 static bool is_saturated(const struct rs_counter_name *name, uint64_t raw)
 {
@@ -21,15 +19,20 @@ static bool is_saturated(const struct rs_counter_name *name, uint64_t raw)
 	return rs_counter_step(name, raw, raw, 0, &rise) == RS_STEP_SATURATED;
 }
 
-static unsigned grade_of(const struct rs_counter_name *name, const struct rs_reading *reading,
-			 enum rs_way way)
+static unsigned grade_of(struct rs_byte_policy policy, const char *source,
+			 const struct rs_byte_counter *counter)
 {
-	for (unsigned kind = 0; name->ours && reading->valid && kind < RS_COUNT_OF(our_names);
-	     kind++)
-		if (strcmp(name->ours, our_names[kind][way]) == 0 &&
-		    !is_saturated(name, reading->raw))
-			return kind * ALL_TRAFFIC_GRADE + name->rank;
-	return NO_GRADE;
+	const struct rs_counter_name *name = counter->name;
+
+	if (!name->ours || is_saturated(name, counter->raw))
+		return NO_GRADE;
+	if (strcmp(name->ours, rdma_names[counter->way]) == 0)
+		return RDMA_GRADE + name->rank;
+	if (strcmp(name->ours, port_names[counter->way]) != 0)
+		return NO_GRADE;
+	if (strcmp(source, RS_SOURCE_NETDEV) == 0)
+		return ALL_TRAFFIC_GRADE + name->rank;
+	return (policy.whole_port ? WHOLE_PORT_GRADE : ALL_TRAFFIC_GRADE) + name->rank;
 }
 
 /* Adds the best counters that @sweep has for @way, and returns their grade. */
@@ -46,7 +49,8 @@ static unsigned choose_way(struct rs_port_bytes *choice, const struct rs_sweep *
 			.way = way,
 			.raw = reading->raw,
 		};
-		unsigned grade = grade_of(counter.name, reading, way);
+		unsigned grade = reading->valid ? grade_of(choice->policy, sweep->source, &counter)
+						: NO_GRADE;
 
 		if (grade == NO_GRADE || grade > best)
 			continue;
@@ -63,7 +67,9 @@ static unsigned choose_way(struct rs_port_bytes *choice, const struct rs_sweep *
 /* Starts again from @sweep if its counters are better than those followed. */
 static bool choose(struct rs_port_bytes *port, const struct rs_sweep *sweep)
 {
-	struct rs_port_bytes choice = { .readings = 1, .latest.time_ns = sweep->time_ns };
+	struct rs_port_bytes choice = { .policy = port->policy,
+					.readings = 1,
+					.latest.time_ns = sweep->time_ns };
 	unsigned sent = choose_way(&choice, sweep, RS_SENT);
 	unsigned received = choose_way(&choice, sweep, RS_RECEIVED);
 
@@ -71,7 +77,10 @@ static bool choose(struct rs_port_bytes *port, const struct rs_sweep *sweep)
 	choice.grade = sent > received ? sent : received;
 	if (!choice.count || (port->readings && choice.grade >= port->grade))
 		return false;
-	choice.all_traffic = (sent < received ? sent : received) >= ALL_TRAFFIC_GRADE;
+	choice.all_traffic = true;
+	for (size_t i = 0; i < choice.count; i++)
+		choice.all_traffic &= strcmp(choice.counters[i].name->ours,
+					     port_names[choice.counters[i].way]) == 0;
 	memcpy(choice.source, sweep->source, sizeof(choice.source));
 	memcpy(choice.latest.bytes, port->latest.bytes, sizeof(choice.latest.bytes));
 	*port = choice;

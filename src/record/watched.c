@@ -53,6 +53,9 @@ int rs_watched_open(struct rs_watched *port, const struct rs_watch_config *confi
 	if (!port->recording)
 		return -err->code;
 	rs_port_rate_init(&port->rate, rs_recording_recorder(port->recording), !config->sysfs);
+	port->rate.bytes.policy = (struct rs_byte_policy){
+		.whole_port = rs_has_other_functions(port->facts),
+	};
 	return 0;
 }
 
@@ -126,6 +129,10 @@ static int start_rows(struct rs_watched *port, struct rs_error *err)
 			  rs_format_seconds(rs_seconds(port->interval_ns)).text);
 	if (bytes->all_traffic)
 		rs_notify(notifier, "the rates are those of all the port's traffic, not only RDMA");
+	if (bytes->policy.whole_port)
+		rs_notify(notifier,
+			  "other functions use this port, and their loss and RNR NAKs are not "
+			  "counted here: watch them too");
 	if (bytes->readings)
 		rs_recording_note(port->recording, "byte_counters",
 				  json_pack("{ss sb}", "source", bytes->source, "all_traffic",

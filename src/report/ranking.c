@@ -66,13 +66,18 @@ static void judge_untroubled(struct standing *standing)
 	bool pauses = !isnan(fmax(rs_watch_figure(figures, "sent", "pauses"),
 				  rs_watch_figure(figures, "sent", "paused_share")));
 	bool idle = rs_watch_figure(figures, "sent", "bytes") +
-			    rs_watch_figure(figures, "received", "bytes") ==
-		    0;
+				    rs_watch_figure(figures, "received", "bytes") ==
+			    0 &&
+		    isnan(rs_watch_figure(figures, NULL, "other_gbps"));
+	bool shared = rs_watch_is_shared(figures);
 
-	standing->class = cnps && pauses ? CLEAN : BLIND;
+	standing->class = cnps && pauses && !shared ? CLEAN : BLIND;
 	rs_append(standing->reason, sizeof(standing->reason), idle ? "idle" : "no trouble counted");
 	if (idle)
 		standing->class = IDLE;
+	else if (shared)
+		rs_append(standing->reason, sizeof(standing->reason),
+			  ", but other functions' loss is not recorded");
 	else if (standing->class == BLIND)
 		rs_append(standing->reason, sizeof(standing->reason),
 			  ", but %s%s%s are not recorded", cnps ? "" : "CNPs",

@@ -23,6 +23,7 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 	if (rs_run_is(&report->run, "watch")) {
 		report->watch = rs_watch_figures(&report->run, err);
 		ret = report->watch ? 0 : -err->code;
+		report->run.conditions.port_is_shared = rs_watch_is_shared(report->watch);
 	}
 	/* A port without byte counters has no rate to analyse, but its other figures stand. */
 	if (report->watch && isnan(rs_watch_figure(report->watch, "sent", "bytes")) &&

@@ -159,7 +159,9 @@ struct rs_line rs_summary_dips(const struct rs_report *report)
 	const struct rs_finding *oscillation = rs_finding_of(findings, RS_FOUND_OSCILLATION);
 	struct rs_line line = { "" };
 
-	if (findings->baseline_gbps <= 0) {
+	if (findings->baseline_gbps <= 0 && report->run.conditions.port_is_shared) {
+		RS_SAY(line, "This function sent no RDMA traffic");
+	} else if (findings->baseline_gbps <= 0) {
 		RS_SAY(line,
 		       report->run.conditions.passive ? "The port was idle" : "Nothing completed");
 	} else if (!findings->dip_count && oscillation) {

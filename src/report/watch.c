@@ -10,6 +10,10 @@
 #include "record/port_bytes.h"
 #include "report/ranking.h"
 #include "report/sections.h"
+#include "sources/facts.h"
+
+/* Below this, what a port carries besides RDMA is taken for the host's own housekeeping. */
+#define MIN_OTHER_GBPS 1.0
 
 /* What holds our sending back comes in from the far side, and the other way round. */
 static const struct {
@@ -22,10 +26,11 @@ static const struct {
 static const struct {
 	const char *key;
 	enum rs_cause cause;
+	bool by_function; /* Each function of a port counts its own. */
 } faults[] = {
-	{ "link_errors", RS_CAUSE_LINK_ERRORS },
-	{ "loss_events", RS_CAUSE_PACKET_LOSS },
-	{ "missing_buffers", RS_CAUSE_RECEIVER_NOT_READY },
+	{ "link_errors", RS_CAUSE_LINK_ERRORS, false },
+	{ "loss_events", RS_CAUSE_PACKET_LOSS, true },
+	{ "missing_buffers", RS_CAUSE_RECEIVER_NOT_READY, true },
 };
 
 struct sum {
@@ -105,23 +110,48 @@ static json_t *way_to_json(const struct sums *sums, enum rs_way way, const struc
 		rs_json_number(paused_share), "short_bursts", bursts->too_short);
 }
 
+/* What the port carried besides the rates, both ways together. NAN unless that is the greater part.
+ */
+static double other_gbps(const struct sums *sums, const struct rs_bursts bursts[RS_WAYS])
+{
+	struct sum sent = sum_of(sums, "local_port_tx_bytes");
+	double port_bytes = sent.total + sum_of(sums, "local_port_rx_bytes").total;
+	double port_gbps = port_bytes / rs_bytes_from_gbit(sent.seconds);
+	double own_gbps = bursts[RS_SENT].mean_gbps + bursts[RS_RECEIVED].mean_gbps;
+
+	return port_gbps - own_gbps > fmax(own_gbps, MIN_OTHER_GBPS) ? port_gbps - own_gbps : NAN;
+}
+
+bool rs_watch_is_shared(const json_t *figures)
+{
+	return json_is_true(json_object_get(figures, "shared"));
+}
+
 json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
 {
 	struct sums sums = { .rows = rs_series_rows(run->series) };
 	struct rs_bursts bursts[RS_WAYS];
 	json_t *figures;
+	double others_gbps;
+	bool shared;
 
 	if (rs_measure_bursts(sums.rows, bursts, err) ||
 	    sums.rows->scan(sums.rows->state, true, add_row, &sums, err))
 		return NULL;
-	figures = json_pack("{sb}", "all_traffic",
+	others_gbps = other_gbps(&sums, bursts);
+	shared = others_gbps > 0 || rs_has_other_functions(rs_run_host(run, "local"));
+	figures = json_pack("{sb so sb}", "shared", shared, "other_gbps",
+			    rs_json_number(others_gbps), "all_traffic",
 			    json_is_true(json_object_get(
 				    json_object_get(run->about, "byte_counters"), "all_traffic")));
 	for (enum rs_way way = 0; way < RS_WAYS; way++)
 		json_object_set_new(figures, ways[way].key, way_to_json(&sums, way, &bursts[way]));
-	for (size_t i = 0; i < RS_COUNT_OF(faults); i++)
-		json_object_set_new(figures, faults[i].key,
-				    rs_json_count(total_for(&sums, faults[i].cause)));
+	for (size_t i = 0; i < RS_COUNT_OF(faults); i++) {
+		double total = total_for(&sums, faults[i].cause);
+		bool unseen = total == 0 && shared && faults[i].by_function;
+
+		json_object_set_new(figures, faults[i].key, rs_json_count(unseen ? NAN : total));
+	}
 	if (!figures)
 		rs_out_of_memory(err);
 	return figures;
@@ -188,6 +218,12 @@ void rs_print_watch_ways(FILE *out, const json_t *figures, int indent)
 	if (json_is_true(json_object_get(figures, "all_traffic")))
 		fprintf(out, "%*sThe rates are those of all the port's traffic, not only RDMA.\n",
 			indent, "");
+	if (rs_watch_figure(figures, NULL, "other_gbps") > 0)
+		fprintf(out,
+			"%*sThe port also carried %s of other traffic: TCP, or other functions' "
+			"RDMA.\n",
+			indent, "",
+			rs_format_rate(rs_watch_figure(figures, NULL, "other_gbps")).text);
 }
 
 void rs_print_watch(FILE *out, const json_t *figures)

@@ -64,6 +64,24 @@ static void rdma_counters_beat_the_netdevs_until_they_saturate(void **state)
 	assert_int_equal(port.latest.bytes[RS_SENT], 207);
 }
 
+static struct rs_sweep *wire_bytes(int64_t ms, double sent)
+{
+	return sweep_of(RS_SOURCE_ETHTOOL, ms * RS_MS, "tx_bytes", 0.0, "tx_bytes_phy", sent,
+			"rx_bytes_phy", 0.0, NULL);
+}
+
+static void a_port_under_vfs_is_measured_on_the_wire(void **state)
+{
+	struct rs_port_bytes port = { .policy.whole_port = true };
+
+	assert_true(follow(&port, port_data(0, 0, 0)));
+	assert_false(follow(&port, netdev_bytes(1, 0, 0)));
+	assert_true(follow(&port, wire_bytes(2, 1000)) && port.all_traffic);
+	assert_false(follow(&port, port_data(3, 0, 0)));
+	assert_true(follow(&port, wire_bytes(4, 9000)));
+	assert_int_equal(port.latest.bytes[RS_SENT], 8000);
+}
+
 static void a_wrap_is_counted_and_a_reset_costs_one_way_one_reading(void **state)
 {
 	struct rs_port_bytes port = { 0 };
@@ -386,6 +404,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rdma_counters_beat_the_netdevs_until_they_saturate),
+		cmocka_unit_test(a_port_under_vfs_is_measured_on_the_wire),
 		cmocka_unit_test(a_wrap_is_counted_and_a_reset_costs_one_way_one_reading),
 		cmocka_unit_test(both_ip_versions_add_up_and_an_unreadable_value_waits),
 		cmocka_unit_test(readings_do_not_beat_against_rows_of_any_length),

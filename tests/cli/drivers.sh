@@ -1,0 +1,118 @@
+#!/usr/bin/env bash
+# Sysfs trees in the shapes that real drivers give them.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/ports.sh
+. "$root/tests/ports.sh"
+
+SLOT=devices/pci0000:00/0000:00:01.0
+
+write() { # file text
+	mkdir -p "$(dirname "sys/$1")"
+	echo "$2" >"sys/$1"
+}
+
+link() { # file target
+	mkdir -p "$(dirname "sys/$1")" "sys/$2"
+	ln -sfnr "sys/$2" "sys/$1"
+}
+
+pcie() { # folder GT/s lanes
+	write "$1/current_link_speed" "$2 GT/s PCIe"
+	write "$1/current_link_width" "$3"
+	write "$1/max_link_speed" '32.0 GT/s PCIe'
+	write "$1/max_link_width" 16
+}
+
+add_netdev() { # name function Mb/s
+	link "class/net/$1" "$2/net/$1"
+	link "class/net/$1/device" "$2"
+	write "class/net/$1/speed" "$3"
+	write "class/net/$1/dev_port" 0
+	write "class/net/$1/statistics/tx_bytes" 0
+	write "class/net/$1/statistics/rx_bytes" 0
+}
+
+# A 400G RoCE port on PCIe 5. Sets $nic to its PCI function's folder.
+add_nic() { # device driver [function]
+	local port=class/infiniband/$1/ports/1
+	nic=${3:-$SLOT/0000:01:00.0}
+	link "class/infiniband/$1" "$nic/infiniband/$1"
+	link "class/infiniband/$1/device" "$nic"
+	link "$nic/driver" "bus/pci/drivers/$2"
+	pcie "$nic" 32.0 16
+	add_port "$1"
+	add_netdev nic0 "$nic" 400000
+	write "$port/link_layer" Ethernet
+	write "$port/gids/0" 0000:0000:0000:0000:0000:ffff:c000:0201
+	write "$port/gid_attrs/types/0" 'RoCE v2'
+	write "$port/gid_attrs/ndevs/0" nic0
+}
+
+# Leaves the findings' ids in $found, and the port's facts in facts.json.
+examine() {
+	status 0 rocescope doctor --sysfs sys --json "$@"
+	found=$(jq -r '[.findings[].id] | join(" ")' out)
+	jq '.hosts.local.ports[0]' out >facts.json
+}
+
+# A run folder of 100 even rows from a port with the facts in facts.json. Each COLUMN=VALUE is a counter.
+make_run() { # kind gbps qps [column=value...]
+	rm -rf run && mkdir run
+	jq --arg kind "$1" --argjson qps "$3" '{format_version: 1, kind: $kind, status: "complete", hosts: {local: .}}
+		| if $kind == "run" then .hosts.remote = .hosts.local | .settings = {size_bytes: 65536,
+		mtu_bytes: 4096, depth: 128, qps: $qps} else . end' facts.json >run/run.json
+	awk -v gbps="$2" -v columns="${*:4}" 'BEGIN {
+		for (i = split(columns, pairs); i; i--) { split(pairs[i], pair, "="); names = names "," pair[1]; cells = cells "," pair[2] }
+		print "time_s,gbps,bytes,flags,gbps_reverse,bytes_reverse" names
+		for (row = 1; row <= 100; row++) printf "%.1f,%s,%.0f,,0,0%s\n", row / 10, gbps, gbps * 1.25e7, cells
+	}' >run/series.csv
+}
+
+start_watch() {
+	PATH=/nowhere "$program" watch --sysfs sys --out run "$@" >out 2>err &
+	watching=$!
+}
+
+stop_watch() {
+	kill -TERM "$watching"
+	wait "$watching" || fail "watch ended with $?: $(cat err)"
+}
+
+test_a_physical_function_does_not_rule_out_the_loss_of_its_vfs() {
+	add_nic mlx5_0 mlx5_core
+	write "$nic/sriov_numvfs" 0
+	examine
+	make_run watch 100 1 local_seq_nak=0 local_rnr_nak=0
+	status 0 rocescope analyze run --json
+	holds out '.watch.loss_events == 0 and (.ruled_out | tostring | test("packet-loss"))'
+
+	write "$nic/sriov_numvfs" 8
+	examine
+	make_run watch 100 1 local_seq_nak=0 local_rnr_nak=0
+	status 0 rocescope analyze run --json
+	holds out '.watch.loss_events == null and .watch.missing_buffers == null
+		and (.ruled_out | tostring | test("packet-loss|receiver-not-ready") | not)'
+	has out "not count other functions' traffic"
+}
+
+test_a_port_that_others_fill_is_not_idle() {
+	add_nic mlx5_0 mlx5_core
+	examine
+	make_run watch 0 1 local_seq_nak=0 local_port_tx_bytes=4800000000 local_port_rx_bytes=0
+	status 0 rocescope analyze run
+	lacks out 'port was idle'
+	has out '384(\.0)? Gb/s of other traffic'
+	status 0 rocescope analyze run --json
+	holds out '(.watch.other_gbps | near(384; 1e-3)) and (.ruled_out | tostring | test("packet-loss") | not)'
+}
+
+test_a_watch_rules_out_loss_for_verbs_qps_only() {
+	add_nic mlx5_0 mlx5_core
+	examine
+	make_run watch 100 1 local_seq_nak=0
+	status 0 rocescope analyze run --json
+	has out "counted none, on this host's verbs QPs only"
+}
+
+run_tests
