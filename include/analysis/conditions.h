@@ -31,8 +31,11 @@ struct rs_conditions {
 
 	double link_gbps;  /* Of the slower port. */
 	double limit_gbps; /* On the wire, of the sender's traffic class. */
-	double pcie_gbps;  /* Of the slower slot, less its line code. */
+	double pcie_gbps;  /* Of the slowest link of either host, less its line code. */
 	double pace_gbps;  /* Of payload, by our own pacer. */
+
+	char pcie_bridge[32]; /* The address of the bridge with that link; empty for a NIC's own. */
+	bool bridge_is_remote;
 
 	double limit_changes_s[RS_MAX_LIMIT_CHANGES];
 	size_t limit_change_count;

@@ -11,6 +11,25 @@
 #define PCIE_EFFICIENCY 0.9
 enum { KIB = 1024 };
 
+/* Returns whether sysfs shows one. */
+static bool check_bridge(const struct rs_subject *subject, double link_gbps)
+{
+	const char *bridge = rs_json_get_word(subject->port, "pcie_bridge", "ADDRESS");
+	double gts = rs_json_get_number(subject->port, "pcie_bridge_gts"),
+	       lanes = rs_json_get_number(subject->port, "pcie_bridge_lanes");
+	double gbps = rs_pcie_gbps(gts, lanes) * PCIE_EFFICIENCY;
+
+	if (gbps > 0 && gbps < link_gbps)
+		rs_fix(rs_find(subject, RS_WARNING, "pcie-bridge",
+			       "The PCIe link at %s, between it and memory, is x%g at %g GT/s. "
+			       "That "
+			       "carries about %.0f of the port's %g Gb/s. A GPU below that link is "
+			       "not held back by it.",
+			       bridge, lanes, gts, gbps, link_gbps),
+		       "sudo lspci -vv -s %s | grep -E 'LnkCap|LnkSta'", bridge);
+	return gbps > 0;
+}
+
 void rs_check_pcie(const struct rs_subject *subject)
 {
 	const json_t *port = subject->port;
@@ -19,14 +38,16 @@ void rs_check_pcie(const struct rs_subject *subject)
 	       link_gbps = json_number_value(json_object_get(port, "link_gbps"));
 	int64_t lanes = rs_fact(port, "pcie_lanes"), most_lanes = rs_fact(port, "pcie_max_lanes");
 	double gbps = rs_pcie_gbps(gts, (double)lanes) * PCIE_EFFICIENCY;
-	bool caps = gbps < link_gbps;
+	bool caps = gbps < link_gbps, has_bridge = check_bridge(subject, link_gbps);
 	json_t *fix;
 
 	if (gts <= 0 || lanes <= 0) {
-		rs_leave_unchecked(subject, "pcie",
-				   json_object_get(port, "virtual_function")
-					   ? "a virtual function does not show its PCIe link"
-					   : "sysfs shows no PCIe link for the device");
+		if (!has_bridge)
+			rs_leave_unchecked(
+				subject, "pcie",
+				json_object_get(port, "virtual_function")
+					? "a virtual function does not show its PCIe link"
+					: "sysfs shows no PCIe link for the device");
 		return;
 	}
 	if (lanes < most_lanes || gts < most_gts)

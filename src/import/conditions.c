@@ -4,6 +4,7 @@
 
 #include "analysis/wire.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "import/run.h"
 #include "record/recording.h"
 #include "traffic/ports.h"
@@ -31,8 +32,10 @@ static double link_gbps(const json_t *host)
 
 static double pcie_gbps(const json_t *host)
 {
-	return rs_pcie_gbps(rs_json_get_number(host, "pcie_gts"),
-			    rs_json_get_number(host, "pcie_lanes"));
+	return lesser(rs_pcie_gbps(rs_json_get_number(host, "pcie_gts"),
+				   rs_json_get_number(host, "pcie_lanes")),
+		      rs_pcie_gbps(rs_json_get_number(host, "pcie_bridge_gts"),
+				   rs_json_get_number(host, "pcie_bridge_lanes")));
 }
 
 static double extra_header_bytes(const json_t *host, const json_t *settings)
@@ -71,6 +74,15 @@ static bool runs_dcqcn(const json_t *host, bool simulated)
 			     strcmp(model, "MT4125") < 0);
 }
 
+static void name_bridge(struct rs_conditions *conditions, const json_t *local, const json_t *remote)
+{
+	const json_t *host = pcie_gbps(local) == conditions->pcie_gbps ? local : remote;
+
+	conditions->bridge_is_remote = host != local;
+	rs_copy_printable(conditions->pcie_bridge, sizeof(conditions->pcie_bridge),
+			  rs_json_get_word(host, "pcie_bridge", ""));
+}
+
 struct rs_conditions rs_conditions_of(const struct rs_run *run)
 {
 	return rs_conditions_of_way(run, false);
@@ -105,6 +117,7 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 	const json_t *sending = rs_run_host(run, rs_host_name(sender));
 	const struct rs_logged_event *event;
 
+	name_bridge(&conditions, local, remote);
 	if (run->given_link_gbps > 0)
 		conditions.link_gbps = run->given_link_gbps;
 	conditions.limit_gbps = rs_json_get_number(json_object_get(sending, "path"), "limit_gbps");

@@ -141,10 +141,18 @@ static double max_depth(const struct rs_run *run)
 
 static void after_host_limit(struct step *step, const struct rs_report *report)
 {
+	const struct rs_conditions *conditions = &report->run.conditions;
 	const struct rs_ceiling *ceiling = &report->findings.ceiling;
 	double depth = ceil(2 * rs_run_setting(&report->run, "depth") * ceiling->due_gbps /
 			    report->findings.baseline_gbps);
 
+	if (ceiling->binding == RS_CAP_PCIE && conditions->pcie_bridge[0]) {
+		RS_SAY(step->command, "sudo lspci -vv -s %s | grep -E 'LnkCap|LnkSta'",
+		       conditions->pcie_bridge);
+		RS_SAY(step->why, "on %s host: it shows whether that link can go faster",
+		       conditions->bridge_is_remote ? "the far" : "this");
+		return;
+	}
 	if (ceiling->binding == RS_CAP_PCIE) {
 		show_pcie(step, report, true, "on both hosts");
 		return;

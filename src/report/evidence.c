@@ -188,6 +188,10 @@ static void add_ceiling(json_t *list, const struct rs_report *report)
 	if (cap == RS_CAP_LIMIT)
 		RS_SAY(line, "the limit of %s on the sender's traffic class",
 		       rs_format_rate(conditions->limit_gbps).text);
+	else if (cap == RS_CAP_PCIE && conditions->pcie_bridge[0])
+		RS_SAY(line, "a PCIe link of %s, at bridge %s of %s host,",
+		       rs_format_rate(conditions->pcie_gbps).text, conditions->pcie_bridge,
+		       conditions->bridge_is_remote ? "the far" : "this");
 	else if (cap == RS_CAP_PCIE)
 		RS_SAY(line, "a PCIe link of %s", rs_format_rate(conditions->pcie_gbps).text);
 	else if (cap == RS_CAP_WINDOW)

@@ -6,10 +6,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "pcie.h"
 #include "sources/netdev.h"
 #include "sysfs.h"
-
-enum { MAX_PCIE_LANES = 32 };
 
 static void set_text(json_t *facts, const char *key, const char *text)
 {
@@ -37,15 +36,6 @@ static void set_speed(json_t *facts, const char *key, const char *path)
 
 	if (rs_read_line(path, text, sizeof(text)) && strtod(text, NULL) > 0)
 		json_object_set_new(facts, key, json_real(strtod(text, NULL)));
-}
-
-/* An unknown width reads as 0, 63 or 255. */
-static void set_lanes(json_t *facts, const char *key, const char *path)
-{
-	uint64_t lanes;
-
-	if (rs_sysfs_read_count(path, &lanes) && lanes && lanes <= MAX_PCIE_LANES)
-		json_object_set_new(facts, key, json_integer((json_int_t)lanes));
 }
 
 /*
@@ -103,12 +93,7 @@ json_t *rs_host_facts(const struct rs_source_port *port)
 	if (rs_read_line(rs_sysfs_device_file(port, "hca_type").text, text, sizeof(text)))
 		set_text(facts, "model", text);
 	set_link_speed(facts, port);
-	set_speed(facts, "pcie_gts", rs_sysfs_device_file(port, "device/current_link_speed").text);
-	set_lanes(facts, "pcie_lanes",
-		  rs_sysfs_device_file(port, "device/current_link_width").text);
-	set_speed(facts, "pcie_max_gts", rs_sysfs_device_file(port, "device/max_link_speed").text);
-	set_lanes(facts, "pcie_max_lanes",
-		  rs_sysfs_device_file(port, "device/max_link_width").text);
+	rs_add_pcie_facts(facts, port);
 	if (vlan >= 0)
 		json_object_set_new(facts, "vlan", json_integer(vlan));
 	if (rs_is_virtual_function(port))

@@ -115,4 +115,33 @@ test_a_watch_rules_out_loss_for_verbs_qps_only() {
 	has out "counted none, on this host's verbs QPs only"
 }
 
+test_the_slowest_pcie_link_above_the_nic_is_its_ceiling() {
+	local switch=$SLOT/0000:01:00.0
+	add_nic mlx5_0 mlx5_core $switch/0000:02:00.0/0000:03:00.0
+	pcie $switch/0000:02:00.0 32.0 16
+	pcie $switch 32.0 16
+	pcie $SLOT 32.0 16
+	examine
+	same "$found" ''
+	holds facts.json 'has("pcie_bridge") | not'
+
+	pcie $switch 16.0 16
+	pcie $SLOT 16.0 16
+	examine
+	same "$found" pcie-bridge
+	has out 'lspci -vv -s 0000:01:00.0'
+	make_run run 215 1
+	status 0 rocescope analyze run --json
+	holds out '.cause == "host-limit"'
+	has out 'at bridge 0000:01:00.0 of this host'
+	has out 'lspci -vv -s 0000:01:00.0'
+
+	# QEMU's root port.
+	pcie $switch 32.0 16
+	pcie $SLOT 2.5 1
+	write $SLOT/vendor 0x1b36
+	examine
+	same "$found" ''
+}
+
 run_tests

@@ -1,0 +1,86 @@
+#include "pcie.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/wire.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "sysfs.h"
+
+enum { MAX_LANES = 32 };
+
+/* Each is 0 if unknown. */
+struct link {
+	double gts;
+	uint64_t lanes;
+};
+
+/* @which is "current" or "max". */
+static struct link read_link(const char *folder, const char *which)
+{
+	struct link link = { 0 };
+	char speed[32];
+
+	/* "16.0 GT/s PCIe", or "Unknown". An unknown width reads as 0, 63 or 255. */
+	rs_read_line(rs_path("%s/%s_link_speed", folder, which).text, speed, sizeof(speed));
+	link.gts = strtod(speed, NULL);
+	if (!rs_sysfs_read_count(rs_path("%s/%s_link_width", folder, which).text, &link.lanes) ||
+	    link.lanes > MAX_LANES)
+		link.lanes = 0;
+	return link;
+}
+
+static double gbps_of(struct link link)
+{
+	return rs_pcie_gbps(link.gts, (double)link.lanes);
+}
+
+static void set_link(json_t *facts, const char *prefix, struct link link)
+{
+	if (link.gts > 0)
+		json_object_set_new(facts, rs_path("%s_gts", prefix).text, json_real(link.gts));
+	if (link.lanes)
+		json_object_set_new(facts, rs_path("%s_lanes", prefix).text,
+				    json_integer((json_int_t)link.lanes));
+}
+
+/* A hypervisor's bridges make their links up, often as one lane at 2.5 GT/s. */
+static bool is_emulated(const char *folder)
+{
+	/* QEMU's root ports, the TI switch that it imitates, VMware's and Amazon's. */
+	static const char *const vendors[] = { "0x1b36", "0x104c", "0x15ad", "0x1d0f" };
+	char vendor[16];
+
+	rs_read_line(rs_path("%s/vendor", folder).text, vendor, sizeof(vendor));
+	for (size_t i = 0; i < RS_COUNT_OF(vendors); i++)
+		if (strcmp(vendor, vendors[i]) == 0)
+			return true;
+	return false;
+}
+
+void rs_add_pcie_facts(json_t *facts, const struct rs_source_port *port)
+{
+	struct rs_path folder;
+	struct link slowest;
+	char *slash;
+
+	if (!realpath(rs_sysfs_device_file(port, "device").text, folder.text))
+		return;
+	slowest = read_link(folder.text, "current");
+	set_link(facts, "pcie", slowest);
+	set_link(facts, "pcie_max", read_link(folder.text, "max"));
+	/* A device's folder lies inside those of its bridges. Both ends of a link show it. */
+	while ((slash = strrchr(folder.text, '/')) && slash > folder.text) {
+		struct link link;
+
+		*slash = '\0';
+		link = read_link(folder.text, "current");
+		if (!(gbps_of(link) > 0) || is_emulated(folder.text) ||
+		    (gbps_of(slowest) > 0 && gbps_of(link) >= gbps_of(slowest)))
+			continue;
+		slowest = link;
+		set_link(facts, "pcie_bridge", link);
+		json_object_set_new(facts, "pcie_bridge", rs_json_text(basename(folder.text)));
+	}
+}
