@@ -52,6 +52,8 @@ static double link_payload_gbps(const struct rs_conditions *conditions, double b
 	double usual_gbps = conditions->link_gbps * rs_payload_share(conditions);
 	struct rs_conditions guess = *conditions;
 
+	if (rs_exceeds_link(baseline_gbps, conditions->link_gbps))
+		return NAN;
 	if (conditions->mtu_bytes > 0)
 		return usual_gbps;
 	for (size_t i = 0; i < RS_COUNT_OF(smaller_mtus_bytes); i++) {
@@ -72,7 +74,7 @@ struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double b
 		.gbps = {
 			[RS_CAP_LINK] = known(link_payload_gbps(conditions, baseline_gbps)),
 			[RS_CAP_PACER] = known(conditions->pace_gbps),
-			[RS_CAP_LIMIT] = known(conditions->limit_gbps * rs_payload_share(conditions)),
+			[RS_CAP_LIMIT] = known(conditions->limit_gbps * fmax(1, conditions->sending_members) * rs_payload_share(conditions)),
 			[RS_CAP_PCIE] = known(conditions->pcie_gbps * PCIE_EFFICIENCY),
 			[RS_CAP_WINDOW] = known(conditions->window_bytes * 8 / 1e3 / rtt_us),
 		},

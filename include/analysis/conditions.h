@@ -29,10 +29,12 @@ struct rs_conditions {
 	/* The same for our receiver: its posted receives. INFINITY if it polls, but needs none. */
 	double posted_receive_bytes;
 
-	double link_gbps;  /* Of the slower port. */
-	double limit_gbps; /* On the wire, of the sender's traffic class. */
-	double pcie_gbps;  /* Of the slowest link of either host, less its line code. */
-	double pace_gbps;  /* Of payload, by our own pacer. */
+	double link_gbps;   /* Of the slower port: of a bond, the members that our QPs can use. */
+	double member_gbps; /* The same for one QP. */
+	double sending_members; /* How many of a bond's the sender uses. Each has limit_gbps. */
+	double limit_gbps;	/* On the wire, of the sender's traffic class. */
+	double pcie_gbps;	/* Of the slowest link of either host, less its line code. */
+	double pace_gbps;	/* Of payload, by our own pacer. */
 
 	char pcie_bridge[32]; /* The address of the bridge with that link; empty for a NIC's own. */
 	bool bridge_is_remote;

@@ -76,7 +76,7 @@ static int open_link(struct rs_rig *rig, struct rs_error *err)
 	rig->original = limits_of(&rig->qos);
 	conditions = rs_conditions_of(&run);
 	rig->payload_share = rs_payload_share(&conditions);
-	rig->link_gbps = conditions.link_gbps;
+	rig->link_gbps = conditions.member_gbps;
 	if (rig->config->limiter != RS_LIMITER_PACER)
 		rs_limits_check(&rig->port, &rig->why_not_nic);
 	return 0;

@@ -9,9 +9,6 @@
 #include "record/results.h"
 #include "report/dashboard.h"
 
-/* Uneven timestamps and cached counters can put a full link a little over its rate. */
-#define MOST_OVER_LINK 1.1
-
 int rs_settle_input(struct rs_input_options *read, struct rs_error *err)
 {
 	struct rs_window *window = &read->input.window;
@@ -32,7 +29,7 @@ static int check_link_rate(const struct rs_report *report, struct rs_error *err)
 				  : rs_json_get_number(json_object_get(run->about, "perftest"),
 						       "best_gbps");
 
-	if (run->given_link_gbps > 0 && gbps > MOST_OVER_LINK * run->given_link_gbps)
+	if (rs_exceeds_link(gbps, run->given_link_gbps))
 		return rs_refuse(err,
 				 "correct --link-rate or --rate-unit; for a sum of directions or "
 				 "ports, give the sum of their links",

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "findings.h"
+#include "sources/facts.h"
 #include "traffic/flow.h"
 
 /* What is left of a PCIe link after its own headers, on a good day. */
@@ -35,7 +36,7 @@ void rs_check_pcie(const struct rs_subject *subject)
 	const json_t *port = subject->port;
 	double gts = json_number_value(json_object_get(port, "pcie_gts")),
 	       most_gts = json_number_value(json_object_get(port, "pcie_max_gts")),
-	       link_gbps = json_number_value(json_object_get(port, "link_gbps"));
+	       link_gbps = rs_port_gbps(port, RS_ALL_QPS);
 	int64_t lanes = rs_fact(port, "pcie_lanes"), most_lanes = rs_fact(port, "pcie_max_lanes");
 	double gbps = rs_pcie_gbps(gts, (double)lanes) * PCIE_EFFICIENCY;
 	bool caps = gbps < link_gbps, has_bridge = check_bridge(subject, link_gbps);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "findings.h"
+#include "sources/facts.h"
 #include "traffic/flow.h"
 
 /* A table for each interface, clear of the low numbers that people choose. */
@@ -198,8 +199,7 @@ static void check_speeds(const struct rs_subject *end, const struct rs_subject *
 {
 	const json_t *port = rs_facts_of_end(end->report, end->host, end->port),
 		     *far = rs_facts_of_end(end->report, other->host, other->port);
-	double gbps = json_number_value(json_object_get(port, "link_gbps")),
-	       far_gbps = json_number_value(json_object_get(far, "link_gbps"));
+	double gbps = rs_port_gbps(port, RS_ALL_QPS), far_gbps = rs_port_gbps(far, RS_ALL_QPS);
 
 	if (gbps > 0 && gbps < far_gbps)
 		rs_fix(rs_find(end, RS_NOTE, "speed-mismatch",

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "import/run.h"
 #include "record/recording.h"
+#include "sources/facts.h"
 #include "traffic/ports.h"
 
 enum { IPV6_EXTRA_BYTES = 20, VLAN_BYTES = 4 };
@@ -19,10 +20,10 @@ static double lesser(double a, double b)
 	return a > 0 && b > 0 ? fmin(a, b) : fmax(0, fmax(a, b));
 }
 
-static double link_gbps(const json_t *host)
+static double link_gbps(const json_t *host, size_t qps)
 {
 	bool soft = rs_is_soft_roce(rs_json_get_text(host, "device"));
-	double gbps = soft ? 0 : rs_json_get_number(host, "link_gbps");
+	double gbps = soft ? 0 : rs_port_gbps(host, qps);
 
 	/* Up to FDR, InfiniBand's rates count the line code too. */
 	if (json_object_get(host, "lid") && gbps <= 56)
@@ -93,6 +94,8 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 	const json_t *local = rs_run_host(run, "local"), *remote = rs_run_host(run, "remote");
 	const json_t *settings = json_object_get(run->about, "settings");
 	const struct rs_flow kind = rs_flow_kind_in(settings);
+	json_int_t given_qps = json_integer_value(json_object_get(settings, "qps"));
+	size_t qps = given_qps > 0 ? (size_t)given_qps : RS_ALL_QPS;
 	struct rs_conditions conditions = {
 		.passive = rs_run_is(run, "watch") || rs_run_is(run, "capture"),
 		.reads = (kind.op == RS_READ) != reverse,
@@ -109,7 +112,8 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 		.mtu_bytes = rs_json_get_number(settings, "mtu_bytes"),
 		.extra_header_bytes = extra_header_bytes(local, settings),
 		.posted_receive_bytes = posted_receive_bytes(settings),
-		.link_gbps = lesser(link_gbps(local), link_gbps(remote)),
+		.link_gbps = lesser(link_gbps(local, qps), link_gbps(remote, qps)),
+		.member_gbps = lesser(link_gbps(local, 1), link_gbps(remote, 1)),
 		.pcie_gbps = lesser(pcie_gbps(local), pcie_gbps(remote)),
 		.pace_gbps = rs_json_get_number(settings, "rate_gbps"),
 	};
@@ -121,6 +125,8 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 	if (run->given_link_gbps > 0)
 		conditions.link_gbps = run->given_link_gbps;
 	conditions.limit_gbps = rs_json_get_number(json_object_get(sending, "path"), "limit_gbps");
+	conditions.sending_members =
+		(double)MIN(json_array_size(json_object_get(sending, "bond_gbps")), qps);
 	conditions.limit_was_read =
 		json_is_number(json_object_get(json_object_get(sending, "path"), "limit_gbps"));
 	conditions.runs_dcqcn =

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "record/format.h"
 #include "record/port_bytes.h"
+#include "sources/facts.h"
 #include "traffic/driver.h"
 
 /* Two readings of most byte counters, and their way from the far host. */
@@ -100,7 +101,8 @@ int rs_check_ports_are_idle(const struct rs_session_config *config, struct rs_li
 		rs_sleep_ns(LOOK_NS);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		const char *name = host == RS_LOCAL ? "this host" : config->host;
-		double link_gbps = rs_link_gbps(link, host),
+		double link_gbps = fmax(rs_link_gbps(link, host),
+					rs_port_gbps(rs_link_host(link, host), RS_ALL_QPS)),
 		       gbps = others_gbps(link, host, link_gbps), percent = 100 * gbps / link_gbps;
 
 		if (!isfinite(percent)) {

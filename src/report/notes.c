@@ -115,6 +115,13 @@ static void note_method(json_t *list, const struct rs_report *report)
 		json_object_get(json_object_get(report->run.about, "capture"), "share_of_psns");
 	double size_bytes = report->run.conditions.size_bytes;
 
+	if (!report->run.conditions.passive &&
+	    rs_exceeds_link(findings->baseline_gbps, report->run.conditions.link_gbps))
+		rs_add_sentence(
+			list,
+			"the rate is above the %g Gb/s that the port gives as its speed, so the "
+			"link's speed is unknown: `analyze --link-rate` takes the true one",
+			report->run.conditions.link_gbps);
 	if (findings->climb.of_clock)
 		rs_add_sentence(
 			list,

@@ -29,32 +29,78 @@ static void set_link_target(json_t *facts, const char *key, const struct rs_sour
 		set_text(facts, key, strrchr(target.text, '/') + 1);
 }
 
-/* "400 Gb/sec (4X NDR)", "16.0 GT/s PCIe"; but also "Unknown". */
-static void set_speed(json_t *facts, const char *key, const char *path)
+/* 0 if it is unknown, as without a carrier. */
+static double netdev_gbps(const struct rs_source_port *port, const char *netdev)
 {
-	char text[64];
+	uint64_t mbps;
 
-	if (rs_read_line(path, text, sizeof(text)) && strtod(text, NULL) > 0)
-		json_object_set_new(facts, key, json_real(strtod(text, NULL)));
+	if (!rs_sysfs_read_count(rs_sysfs_netdev_file(port, netdev, "speed").text, &mbps))
+		return 0;
+	return mbps < INT32_MAX ? (double)mbps / 1e3 : 0;
+}
+
+/* A bond that the NIC does not offload leaves each member an RDMA device of its own. */
+static bool has_other_rdma_device(const struct rs_source_port *port, const char *netdev)
+{
+	struct rs_path devices = rs_sysfs_netdev_file(port, netdev, "device/infiniband");
+
+	return rs_exists(devices.text) &&
+	       !rs_exists(rs_path("%s/%s", devices.text, port->device).text);
+}
+
+/* The speeds of the netdevs that the port sends through now, fastest first. */
+static json_t *active_speeds(const struct rs_source_port *port)
+{
+	struct rs_netdevs netdevs = rs_physical_netdevs(port);
+	json_t *speeds = json_array();
+
+	for (size_t i = 0; i < netdevs.count; i++) {
+		const char *netdev = netdevs.names[i];
+		double gbps = netdev_gbps(port, netdev);
+		char state[16];
+		size_t at = 0;
+
+		rs_read_line(rs_sysfs_netdev_file(port, netdev, "bonding_slave/state").text, state,
+			     sizeof(state));
+		if (gbps <= 0 || (netdevs.count > 1 && (strcmp(state, "backup") == 0 ||
+							has_other_rdma_device(port, netdev))))
+			continue;
+		while (json_number_value(json_array_get(speeds, at)) > gbps)
+			at++;
+		json_array_insert_new(speeds, at, json_real(gbps));
+	}
+	return speeds;
 }
 
 /*
- * For bnxt_re and irdma the RDMA port's rate is rounded from the netdev's, and older kernels call
- * all above 40G 100G. mlx5's is the firmware's own, and Soft-RoCE has no driver link.
+ * The RDMA port's rate is the last resort. mlx5 gives 40G for a link mode that the kernel does not
+ * know, and for other drivers older kernels call all above 40G 100G. Soft-RoCE has no `device`.
  */
 static void set_link_speed(json_t *facts, const struct rs_source_port *port)
 {
-	const char *driver = rs_json_get_text(facts, "driver");
-	struct rs_netdevs netdevs = rs_physical_netdevs(port);
-	uint64_t mbps;
+	json_t *speeds =
+		rs_exists(rs_sysfs_device_file(port, "device").text) ? active_speeds(port) : NULL;
+	char rate[64];
 
-	if (driver[0] && strncmp(driver, "mlx", 3) != 0 && netdevs.count == 1 &&
-	    rs_sysfs_read_count(rs_sysfs_netdev_file(port, netdevs.names[0], "speed").text,
-				&mbps) &&
-	    mbps && mbps < INT32_MAX)
-		json_object_set_new(facts, "link_gbps", json_real((double)mbps / 1e3));
-	else
-		set_speed(facts, "link_gbps", rs_sysfs_port_file(port, "rate").text);
+	if (json_array_size(speeds) > 1)
+		json_object_set(facts, "bond_gbps", speeds);
+	if (json_array_size(speeds))
+		json_object_set(facts, "link_gbps", json_array_get(speeds, 0));
+	/* "400 Gb/sec (4X NDR)" */
+	else if (rs_read_line(rs_sysfs_port_file(port, "rate").text, rate, sizeof(rate)) &&
+		 strtod(rate, NULL) > 0)
+		json_object_set_new(facts, "link_gbps", json_real(strtod(rate, NULL)));
+	json_decref(speeds);
+}
+
+double rs_port_gbps(const json_t *facts, size_t qps)
+{
+	const json_t *members = json_object_get(facts, "bond_gbps");
+	double gbps = 0;
+
+	for (size_t i = 0; i < json_array_size(members) && i < qps; i++)
+		gbps += json_number_value(json_array_get(members, i));
+	return gbps > 0 ? gbps : rs_json_get_number(facts, "link_gbps");
 }
 
 bool rs_is_virtual_function(const struct rs_source_port *port)

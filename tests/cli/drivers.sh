@@ -144,4 +144,55 @@ test_the_slowest_pcie_link_above_the_nic_is_its_ceiling() {
 	same "$found" ''
 }
 
+test_a_link_mode_that_the_kernel_does_not_know_is_not_40g() {
+	add_nic mlx5_0 mlx5_core
+	write class/infiniband/mlx5_0/ports/1/rate '40 Gb/sec (4X QDR)'
+	examine
+	holds facts.json '.link_gbps == 400'
+
+	# As in a container without the netdev.
+	rm sys/class/net/nic0
+	examine
+	holds facts.json '.link_gbps == 40'
+	make_run run 200 1
+	status 0 rocescope analyze run
+	lacks out 'ceiling 39|reaches its ceiling'
+	tr -s '\n ' ' ' <out >line
+	has line "above the 40 Gb/s .* speed is unknown"
+}
+
+ceiling_is() { # gbps qps ceiling
+	make_run run "$1" "$2"
+	status 0 rocescope analyze run
+	has out "ceiling $3 Gb/s"
+}
+
+test_a_bond_gives_each_qp_one_of_its_active_members() {
+	local n
+	add_nic mlx5_bond_0 mlx5_core
+	pcie "$nic" 16.0 16
+	write class/infiniband/mlx5_bond_0/ports/1/rate '200 Gb/sec (4X HDR)'
+	write class/infiniband/mlx5_bond_0/ports/1/gid_attrs/ndevs/0 bond0
+	for n in 0 1; do
+		add_netdev nic$n $SLOT/0000:01:00.$n 200000
+		write class/net/nic$n/bonding_slave/state active
+		link class/net/bond0/lower_nic$n class/net/nic$n
+	done
+	examine
+	holds out '[.findings[] | [.id, .severity]] == [["pcie-slow", "warning"]]'
+	holds facts.json '.link_gbps == 200 and .bond_gbps == [200, 200]'
+	ceiling_is 196 1 196
+	ceiling_is 250 8 392
+
+	write class/net/nic1/bonding_slave/state backup
+	examine
+	ceiling_is 196 8 196
+
+	# Without offload, the other member has a device of its own.
+	write class/net/nic1/bonding_slave/state active
+	mkdir -p sys/$SLOT/0000:01:00.1/infiniband/mlx5_1
+	examine
+	ceiling_is 196 8 196
+}
+
 run_tests
