@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "packet.h"
 #include "sources/netdev.h"
+#include "traffic/ports.h"
 
 /* Room for RoCE over IPv6 and two VLANs, inside ERSPAN over the same. */
 enum { SNAP_BYTES = 256, BUFFER_BYTES = 16 << 20 };
@@ -68,6 +69,9 @@ static int activate(const struct rs_tap *tap, bool promiscuous, struct rs_error 
 	}
 	if (status)
 		return cannot_open(tap, status, pcap_geterr(tap->pcap), err);
+	/* The sniffer has no descriptor that this call could use. It is polled before each read. */
+	if (tap->is_sniffer)
+		return 0;
 	return pcap_setnonblock(tap->pcap, true, why) ? cannot_open(tap, PCAP_ERROR, why, err) : 0;
 }
 
@@ -87,7 +91,7 @@ static int open_named(const char *name, bool promiscuous, struct rs_tap *tap, st
 }
 
 int rs_tap_open(const struct rs_source_port *port, const char *device, struct rs_tap *tap,
-		struct rs_error *err)
+		const struct rs_notifier *notifier, struct rs_error *err)
 {
 	struct rs_netdevs below = rs_physical_netdevs(port);
 	const char *netdev = port->netdev && port->netdev[0] ? port->netdev : below.names[0];
@@ -101,6 +105,16 @@ int rs_tap_open(const struct rs_source_port *port, const char *device, struct rs
 	/* libpcap lists every RDMA device, but few drivers can sniff. */
 	if (tap->is_sniffer && open_named(sniffer, false, tap, err) == 0)
 		return 0;
+	/* Soft-RoCE's packets all pass through the netdev. */
+	if (!rs_is_soft_roce(port->device))
+		rs_notify(
+			notifier,
+			"the RDMA sniffer is not used, and a netdev shows no offloaded RoCE: %s; "
+			"%s",
+			tap->is_sniffer ? err->cause : "libpcap does not list the device",
+			tap->is_sniffer
+				? "it needs CAP_NET_RAW, and a driver that can sniff, such as mlx5"
+				: "use a libpcap that was built with libibverbs");
 	tap->is_sniffer = false;
 	if (!netdev[0])
 		return rs_fail(err, ENODEV, "name one with --capture=DEVICE",

@@ -12,8 +12,8 @@ struct rs_tap {
 	bool is_sniffer; /* libpcap's RDMA sniffer, and not a packet socket. */
 };
 
-/* @device is "" for the port's RDMA sniffer, or else its netdev. */
+/* @device is "" for the port's RDMA sniffer, or else its netdev, after a notice that says why. */
 int rs_tap_open(const struct rs_source_port *port, const char *device, struct rs_tap *tap,
-		struct rs_error *err);
+		const struct rs_notifier *notifier, struct rs_error *err);
 
 #endif

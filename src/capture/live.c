@@ -66,7 +66,7 @@ static void on_packet(u_char *context, const struct pcap_pkthdr *header, const u
 	rs_saver_add(&capture->saver, header, bytes, &packet);
 }
 
-/* The RDMA sniffer fails if it is read while it has nothing, so this always asks first. */
+/* The RDMA sniffer blocks if it is read while it has nothing, so this always asks first. */
 static void read_batch(struct rs_capture *capture, int64_t wait_ns)
 {
 	struct pollfd ready = { pcap_get_selectable_fd(capture->tap.pcap), POLLIN, 0 };
@@ -136,7 +136,7 @@ struct rs_capture *rs_capture_start(const struct rs_source_port *port, const cha
 
 	if (!capture) {
 		rs_out_of_memory(&err);
-	} else if (rs_tap_open(port, device, &capture->tap, &err)) {
+	} else if (rs_tap_open(port, device, &capture->tap, notifier, &err)) {
 		free(capture);
 	} else {
 		pthread_mutex_init(&capture->lock, NULL);

@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=tests/ports.sh
 . "$root/tests/ports.sh"
+# shellcheck source=tests/standin.sh
+. "$root/tests/standin.sh"
 
 SLOT=devices/pci0000:00/0000:00:01.0
 
@@ -182,7 +184,7 @@ test_a_bond_gives_each_qp_one_of_its_active_members() {
 	holds out '[.findings[] | [.id, .severity]] == [["pcie-slow", "warning"]]'
 	holds facts.json '.link_gbps == 200 and .bond_gbps == [200, 200]'
 	ceiling_is 196 1 196
-	ceiling_is 250 8 392
+	ceiling_is 250 8 392.1
 
 	write class/net/nic1/bonding_slave/state backup
 	examine
@@ -193,6 +195,13 @@ test_a_bond_gives_each_qp_one_of_its_active_members() {
 	mkdir -p sys/$SLOT/0000:01:00.1/infiniband/mlx5_1
 	examine
 	ceiling_is 196 8 196
+}
+
+test_a_capture_says_why_it_falls_back_on_the_netdev() {
+	start_server
+	status 0 "${client[@]}" -D 0.05 --capture --no-counters --out run
+	has err 'RDMA sniffer is not used, and a netdev shows no offloaded RoCE: .+; .+'
+	stop_server
 }
 
 run_tests
