@@ -25,7 +25,9 @@ struct rs_total {
 enum { RS_MAX_BYTE_COUNTERS = 8 };
 
 struct rs_byte_policy {
-	bool whole_port; /* Other functions use the port, so its own counters come first. */
+	bool whole_port;	/* Other functions use the port, so its own counters come first. */
+	bool netdev_lacks_rdma; /* Its statistics are the kernel's own, which offloaded RoCE
+				   bypasses. */
 };
 
 /* Starts as all zeros but for the policy, and holds no memory. */

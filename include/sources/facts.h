@@ -8,10 +8,10 @@
 
 /*
  * A new object with those known of: hostname, kernel, driver, firmware, model, pci_address,
- * link_gbps, pcie_gts, pcie_lanes, pcie_max_gts, pcie_max_lanes, vlan, virtual_function (1) and
- * vf_count. pcie_bridge, pcie_bridge_gts and pcie_bridge_lanes are the slowest PCIe link on the way
- * to memory, if that is not the device's own. Of a bond, link_gbps is the fastest active member's,
- * and bond_gbps lists them all if there are several.
+ * link_gbps, pcie_gts, pcie_lanes, pcie_max_gts, pcie_max_lanes, vlan, virtual_function (1),
+ * switchdev (1) and vf_count. pcie_bridge, pcie_bridge_gts and pcie_bridge_lanes are the slowest
+ * PCIe link on the way to memory, if that is not the device's own. Of a bond, link_gbps is the
+ * fastest active member's, and bond_gbps lists them all if there are several.
  */
 json_t *rs_host_facts(const struct rs_source_port *port);
 
@@ -22,7 +22,7 @@ double rs_port_gbps(const json_t *facts, size_t qps);
 /* Whether other functions use the port, which the RDMA counters of this one leave out. */
 static inline bool rs_has_other_functions(const json_t *facts)
 {
-	return json_object_get(facts, "vf_count");
+	return json_object_get(facts, "vf_count") || json_object_get(facts, "switchdev");
 }
 
 bool rs_is_virtual_function(const struct rs_source_port *port);

@@ -17,6 +17,24 @@ struct rs_netdevs {
 /* In the order of their names. A netdev that a --sysfs tree lacks is taken to be physical. */
 struct rs_netdevs rs_physical_netdevs(const struct rs_source_port *port);
 
+/*
+ * mlx5 then gives the device a port for each representor, and no GIDs. Sysfs does not say which
+ * port is the uplink's, so the first stands for the device, with the uplink's state and counters.
+ */
+bool rs_is_switchdev(const struct rs_source_port *port);
+
+static inline bool rs_is_representor(const struct rs_source_port *port)
+{
+	return port->port > 1 && rs_is_switchdev(port);
+}
+
+struct rs_netdev_name {
+	char text[IF_NAMESIZE];
+};
+
+/* Or the bond that it is in. Empty in any other mode. */
+struct rs_netdev_name rs_switchdev_uplink(const struct rs_source_port *port);
+
 /* Of the GID's netdev, or of the VLAN that it stands on. Negative if none, and under --sysfs. */
 int rs_vlan_id(const struct rs_source_port *port);
 

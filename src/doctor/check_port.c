@@ -165,7 +165,13 @@ static void check_gid(const struct rs_subject *subject)
 	bool v1 = rs_fact(port, "roce_version") == 1;
 	bool link_local = strncmp(rs_json_get_text(port, "gid"), "fe80:", strlen("fe80:")) == 0;
 
-	if (rs_fact(port, "gid_count") < 0)
+	if (best < 0 && json_object_get(port, "switchdev"))
+		rs_fix(rs_find(subject, RS_NOTE, "switchdev",
+			       "It is in switchdev mode, where this device has no GIDs and cannot "
+			       "run RoCE itself. Use one of its VFs or subfunctions. Its "
+			       "representors are not listed."),
+		       "devlink port show");
+	else if (rs_fact(port, "gid_count") < 0)
 		rs_leave_unchecked(subject, "gid", "its GID table cannot be seen");
 	else if (stands_by(subject))
 		rs_leave_unchecked(subject, "gid",

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "gatherers.h"
+#include "sources/netdev.h"
 
 /* A stuck driver takes 2 s for each port, and the other end is waiting. */
 #define QOS_PATIENCE_NS (4 * RS_SECOND)
@@ -73,7 +74,8 @@ static void consider(struct survey *survey)
 	struct rs_path name = rs_path("%s/%u", survey->at.device, survey->at.port);
 
 	rs_copy_printable(name.text, sizeof(name.text), name.text);
-	if (json_object_get(survey->names, name.text))
+	if (json_object_get(survey->names, name.text) ||
+	    (filter->port != survey->at.port && rs_is_representor(&survey->at)))
 		return;
 	json_object_set_new(survey->names, name.text, json_true());
 	if ((filter->device && strcmp(filter->device, survey->at.device) != 0) ||

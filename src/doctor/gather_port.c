@@ -8,6 +8,8 @@
 #include "gatherers.h"
 #include "qos/qos.h"
 #include "sources/facts.h"
+#include "sources/netdev.h"
+#include "sources/port_list.h"
 
 /* By the numbers that InfiniBand gives them. */
 enum { STATES = 8 };
@@ -144,6 +146,9 @@ static struct line find_netdev(const struct rs_source_port *at, const struct rs_
 	if (gid && gid->netdev[0])
 		rs_copy_printable(search.found.text, sizeof(search.found.text), gid->netdev);
 	if (!search.found.text[0])
+		rs_copy_printable(search.found.text, sizeof(search.found.text),
+				  rs_switchdev_uplink(at).text);
+	if (!search.found.text[0])
 		search.found = read_line(device_file(at, "parent"));
 	rs_visit_folder(device_file(at, "device/net").text, visit_netdev, &search);
 	return search.found;
@@ -220,6 +225,9 @@ json_t *rs_gather_port(struct rs_source_port at, const struct rs_port *port, int
 	add_state(facts, "state", logical_states, read_line(port_file(&at, "state")), port);
 	add_state(facts, "physical_state", physical_states, read_line(port_file(&at, "phys_state")),
 		  port);
+	if (rs_is_switchdev(&at))
+		json_object_set_new(facts, "state",
+				    json_string(rs_port_is_active(&at) ? "Active" : "Down"));
 	if (port && port->mtu_bytes)
 		json_object_set_new(facts, "mtu_bytes", json_integer(port->mtu_bytes));
 	if (strcmp(layer, "InfiniBand") == 0)

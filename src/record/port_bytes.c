@@ -30,8 +30,8 @@ static unsigned grade_of(struct rs_byte_policy policy, const char *source,
 		return RDMA_GRADE + name->rank;
 	if (strcmp(name->ours, port_names[counter->way]) != 0)
 		return NO_GRADE;
-	if (strcmp(source, RS_SOURCE_NETDEV) == 0)
-		return ALL_TRAFFIC_GRADE + name->rank;
+	if (policy.netdev_lacks_rdma && strcmp(source, RS_SOURCE_NETDEV) == 0)
+		return NO_GRADE;
 	return (policy.whole_port ? WHOLE_PORT_GRADE : ALL_TRAFFIC_GRADE) + name->rank;
 }
 

@@ -55,6 +55,10 @@ int rs_watched_open(struct rs_watched *port, const struct rs_watch_config *confi
 	rs_port_rate_init(&port->rate, rs_recording_recorder(port->recording), !config->sysfs);
 	port->rate.bytes.policy = (struct rs_byte_policy){
 		.whole_port = rs_has_other_functions(port->facts),
+		/* Soft-RoCE has no driver. A switchdev uplink's statistics are the physical port's.
+		 */
+		.netdev_lacks_rdma = json_object_get(port->facts, "driver") &&
+				     !json_object_get(port->facts, "switchdev"),
 	};
 	return 0;
 }

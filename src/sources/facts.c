@@ -144,6 +144,8 @@ json_t *rs_host_facts(const struct rs_source_port *port)
 		json_object_set_new(facts, "vlan", json_integer(vlan));
 	if (rs_is_virtual_function(port))
 		json_object_set_new(facts, "virtual_function", json_integer(1));
+	if (rs_is_switchdev(port))
+		json_object_set_new(facts, "switchdev", json_integer(1));
 	if (rs_sysfs_read_count(rs_sysfs_device_file(port, "device/sriov_numvfs").text, &vfs) &&
 	    vfs && vfs <= UINT16_MAX)
 		json_object_set_new(facts, "vf_count", json_integer((json_int_t)vfs));

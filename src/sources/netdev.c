@@ -1,5 +1,6 @@
 #include "sources/netdev.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <linux/if_vlan.h>
 #include <linux/sockios.h>
@@ -37,6 +38,52 @@ static int is_lower(const struct dirent *entry)
 	return strncmp(entry->d_name, LOWER, strlen(LOWER)) == 0;
 }
 
+static bool is_roce(const struct rs_source_port *port)
+{
+	char layer[32];
+
+	rs_read_line(rs_sysfs_port_file(port, "link_layer").text, layer, sizeof(layer));
+	return strcmp(layer, "Ethernet") == 0;
+}
+
+bool rs_is_switchdev(const struct rs_source_port *port)
+{
+	/* In no other mode does mlx5 keep this counter for the device instead of for each port. */
+	return rs_exists(rs_sysfs_device_file(port, "hw_counters/rx_write_requests").text) &&
+	       is_roce(port);
+}
+
+struct uplink_search {
+	const struct rs_source_port *port;
+	struct rs_netdev_name found;
+};
+
+/* The uplink is "p0". Representors lie beside it, as "pf0vf1", "pf0sf2" or "c1pf0". */
+static void visit_netdev(void *context, const char *netdev)
+{
+	struct uplink_search *search = context;
+	char name[32];
+
+	rs_read_line(rs_sysfs_netdev_file(search->port, netdev, "phys_port_name").text, name,
+		     sizeof(name));
+	if (name[0] == 'p' && isdigit((unsigned char)name[1]))
+		rs_copy_printable(search->found.text, IF_NAMESIZE, netdev);
+}
+
+struct rs_netdev_name rs_switchdev_uplink(const struct rs_source_port *port)
+{
+	struct uplink_search search = { .port = port };
+	struct rs_path master;
+
+	if (!rs_is_switchdev(port))
+		return search.found;
+	rs_visit_folder(rs_sysfs_device_file(port, "device/net").text, visit_netdev, &search);
+	if (rs_exists(rs_sysfs_netdev_file(port, search.found.text, "bonding_slave").text) &&
+	    realpath(rs_sysfs_netdev_file(port, search.found.text, "master").text, master.text))
+		rs_copy_printable(search.found.text, IF_NAMESIZE, basename(master.text));
+	return search.found;
+}
+
 static struct stack find_stack(const struct rs_source_port *port)
 {
 	struct stack stack = { 0 };
@@ -45,7 +92,7 @@ static struct stack find_stack(const struct rs_source_port *port)
 	rs_copy_printable(top, sizeof(top), port->netdev);
 	if (!top[0])
 		rs_read_line(rs_sysfs_port_file(port, "gid_attrs/ndevs/0").text, top, sizeof(top));
-	add_layer(&stack, top);
+	add_layer(&stack, top[0] ? top : rs_switchdev_uplink(port).text);
 	for (size_t i = 0; i < stack.count; i++) {
 		struct dirent **entries = NULL;
 		int count = scandir(rs_sysfs_netdev_file(port, stack.layers[i].name, "").text,
@@ -75,14 +122,6 @@ static bool can_carry(const struct rs_source_port *port, const char *netdev)
 		return true;
 	return (port->sysfs || rs_exists(rs_sysfs_device_file(port, "").text)) &&
 	       !rs_exists(rs_sysfs_device_file(port, "device").text);
-}
-
-static bool is_roce(const struct rs_source_port *port)
-{
-	char layer[32];
-
-	rs_read_line(rs_sysfs_port_file(port, "link_layer").text, layer, sizeof(layer));
-	return strcmp(layer, "Ethernet") == 0;
 }
 
 static int by_name(const void *a, const void *b)

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "exchange.h"
-#include "sources/source.h"
+#include "sources/netdev.h"
 
 struct link {
 	struct nl_sock *socket;
@@ -115,6 +115,9 @@ static int netlink_open(const struct rs_source_port *port, void **state, int64_t
 
 	if (port->sysfs)
 		return rs_fail(err, ENOENT, NULL, "--sysfs takes the place of netlink");
+	if (rs_is_switchdev(port))
+		return rs_fail(err, ENOENT, NULL,
+			       "RDMA netlink has only the representors' counters");
 	link = calloc(1, sizeof(*link));
 	if (!link)
 		return rs_out_of_memory(err);

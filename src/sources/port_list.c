@@ -5,12 +5,18 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "sources/netdev.h"
 #include "sysfs.h"
 
 bool rs_port_is_active(const struct rs_source_port *port)
 {
+	struct rs_netdev_name uplink = rs_switchdev_uplink(port);
 	char state[32];
 
+	if (uplink.text[0] &&
+	    rs_read_line(rs_sysfs_netdev_file(port, uplink.text, "operstate").text, state,
+			 sizeof(state)))
+		return strcmp(state, "up") == 0;
 	/* "4: ACTIVE". A --sysfs tree may hold nothing but counters. */
 	if (rs_read_line(rs_sysfs_port_file(port, "state").text, state, sizeof(state)))
 		return strstr(state, "ACTIVE") != NULL;
@@ -31,11 +37,13 @@ static void consider(struct search *search, const char *device, unsigned number)
 {
 	const struct rs_port_filter *filter = search->filter;
 	struct rs_listed_port port = { .number = number };
+	const struct rs_source_port source = { search->sysfs, port.device, number, NULL };
 	bool active;
 
 	rs_copy_printable(port.device, sizeof(port.device), device);
-	active = rs_port_is_active(&(struct rs_source_port){
-		.sysfs = search->sysfs, .device = port.device, .port = number });
+	if (filter->port != number && rs_is_representor(&source))
+		return;
+	active = rs_port_is_active(&source);
 	rs_append(search->all, sizeof(search->all), "%s%s/%u%s", search->all[0] ? ", " : "",
 		  port.device, number, active ? "" : " (down)");
 	if ((filter->device && strcmp(filter->device, device) != 0) ||

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/queue.h"
 #include "base/units.h"
+#include "sources/netdev.h"
 
 #define JIFFY_NS (4 * RS_MS)
 #define MAX_LIFESPAN_MS 10000
@@ -61,7 +62,7 @@ static void sysfs_close(void *state)
 	free(files);
 }
 
-static int open_folders(const struct rs_source_port *port, const char *const *folders, void **state,
+static int open_folders(const char *parent, const char *const *folders, void **state,
 			struct rs_error *err)
 {
 	struct files *files = malloc(sizeof(*files));
@@ -70,11 +71,10 @@ static int open_folders(const struct rs_source_port *port, const char *const *fo
 		return rs_out_of_memory(err);
 	files->paths = RS_QUEUE_OF(char *);
 	for (size_t i = 0; folders[i]; i++)
-		list_folder(files, rs_sysfs_port_file(port, folders[i]).text);
+		list_folder(files, rs_path("%s%s", parent, folders[i]).text);
 	if (!files->paths.count) {
 		sysfs_close(files);
-		return rs_fail(err, ENOENT, NULL, "no counters in %s",
-			       rs_sysfs_port_file(port, folders[0]).text);
+		return rs_fail(err, ENOENT, NULL, "no counters in %s%s", parent, folders[0]);
 	}
 	*state = files;
 	return 0;
@@ -84,18 +84,19 @@ static int driver_open(const struct rs_source_port *port, void **state, int64_t 
 		       struct rs_error *err)
 {
 	static const char *const folders[] = { "hw_counters", NULL };
+	const struct rs_path parent = rs_is_switchdev(port) ? rs_sysfs_device_file(port, "")
+							    : rs_sysfs_port_file(port, "");
 	int64_t lifespan_ms;
 	char text[32];
 
 	/* The kernel reuses a set of values for `lifespan` milliseconds, and for the jiffy after.
 	 */
 	*min_pace_ns = 0;
-	if (rs_read_line(rs_sysfs_port_file(port, "hw_counters/lifespan").text, text,
-			 sizeof(text)) &&
+	if (rs_read_line(rs_path("%shw_counters/lifespan", parent.text).text, text, sizeof(text)) &&
 	    rs_parse_integer(text, &lifespan_ms) && lifespan_ms >= 0 &&
 	    lifespan_ms <= MAX_LIFESPAN_MS)
 		*min_pace_ns = lifespan_ms * RS_MS + JIFFY_NS;
-	return open_folders(port, folders, state, err);
+	return open_folders(parent.text, folders, state, err);
 }
 
 static int port_open(const struct rs_source_port *port, void **state, int64_t *min_pace_ns,
@@ -105,7 +106,7 @@ static int port_open(const struct rs_source_port *port, void **state, int64_t *m
 	static const char *const folders[] = { "counters", "counters_ext", NULL };
 
 	*min_pace_ns = PORT_PACE_NS;
-	return open_folders(port, folders, state, err);
+	return open_folders(rs_sysfs_port_file(port, "").text, folders, state, err);
 }
 
 /* Not everything in these folders is a number: old kernels answer "N/A (no PMA)". */

@@ -204,4 +204,34 @@ test_a_capture_says_why_it_falls_back_on_the_netdev() {
 	stop_server
 }
 
+test_switchdev_keeps_its_counters_in_the_device_and_has_a_port_for_each_representor() {
+	local device=class/infiniband/mlx5_0 n
+	add_nic mlx5_0 mlx5_core
+	mv sys/$device/ports/1/hw_counters sys/$device/
+	rm -r sys/$device/ports/1/gid*
+	write class/net/nic0/phys_port_name p0
+	write class/net/nic0/operstate up
+	for n in 1 2 3; do
+		write $device/ports/$n/link_layer Ethernet
+		write $device/ports/$n/state '1: DOWN'
+		write $device/ports/$n/hw_counters/vport_out_of_sequence 0
+		add_netdev eth$n "$nic" 400000
+		write class/net/eth$n/phys_port_name pf0vf$n
+	done
+	write $device/ports/3/state '4: ACTIVE'
+	examine
+	same "$found" switchdev
+	holds out '.hosts.local.ports | length == 1 and .[0].netdev == "nic0" and .[0].state == "Active"'
+
+	start_watch --json
+	eventually test -s run/readings.csv
+	echo 70 1<>sys/$device/hw_counters/rp_cnp_handled
+	echo 5000 1<>sys/class/net/nic0/statistics/tx_bytes
+	eventually grep -q rp_cnp_handled,70, run/readings.csv
+	eventually grep -q tx_bytes,5000, run/readings.csv
+	stop_watch
+	holds out '.watch | .sent.cnps == 70 and .shared and .all_traffic and .loss_events == null'
+	holds run/run.json '.hosts.local.netdev == "nic0" and .total_bytes == 5000'
+}
+
 run_tests

@@ -72,7 +72,7 @@ static struct rs_sweep *wire_bytes(int64_t ms, double sent)
 
 static void a_port_under_vfs_is_measured_on_the_wire(void **state)
 {
-	struct rs_port_bytes port = { .policy.whole_port = true };
+	struct rs_port_bytes port = { .policy = { .whole_port = true, .netdev_lacks_rdma = true } };
 
 	assert_true(follow(&port, port_data(0, 0, 0)));
 	assert_false(follow(&port, netdev_bytes(1, 0, 0)));
