@@ -25,6 +25,9 @@ static inline bool rs_has_other_functions(const json_t *facts)
 	return json_object_get(facts, "vf_count") || json_object_get(facts, "switchdev");
 }
 
+/* Whether a device's @folder in sysfs is that of a VF or a subfunction, as its host sees it. */
+bool rs_is_function_of_another(const char *folder);
+/* Or a subfunction, which sees no more of the port. It knows some in a guest too. */
 bool rs_is_virtual_function(const struct rs_source_port *port);
 
 #endif

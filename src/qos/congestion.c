@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "readers.h"
+#include "sources/facts.h"
 
 static bool read_number(const char *folder, const char *name, int64_t *value)
 {
@@ -116,7 +117,7 @@ static void explain(const struct rs_source_port *port, struct rs_qos *qos)
 	struct rs_path driver = link_target(pci_file(port, qos, "driver"));
 	const char *name = driver.text[0] ? driver.text : port->device;
 
-	if (rs_exists(pci_file(port, qos, "physfn").text))
+	if (rs_is_function_of_another(pci_file(port, qos, "").text))
 		rs_qos_miss(qos, RS_QOS_CONGESTION,
 			    "run `rocescope qos` on the host, for the physical function",
 			    "this is a virtual function");

@@ -1,6 +1,7 @@
 /* Puts a port's QoS together, and says why a part of it is hidden. */
 #include "base/text.h"
 #include "readers.h"
+#include "sources/facts.h"
 #include "sources/netdev.h"
 
 #define ON_THE_HOST                                                                                \
@@ -14,7 +15,7 @@ static void explain(const struct rs_source_port *port, int error, struct rs_qos 
 	else if (error != -NLE_OPNOTSUPP)
 		rs_qos_miss(qos, RS_QOS_DCB, "compare with `dcb pfc show dev NETDEV`",
 			    "dcbnl does not answer for %s: %s", qos->netdev, nl_geterror(error));
-	else if (rs_exists(rs_qos_netdev_file(port, qos, "device/physfn").text))
+	else if (rs_is_function_of_another(rs_qos_netdev_file(port, qos, "device").text))
 		rs_qos_miss(qos, RS_QOS_DCB,
 			    "run `rocescope qos` on the host, for the physical function",
 			    "%s is a virtual function, which has no DCB of its own", qos->netdev);

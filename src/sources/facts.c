@@ -103,6 +103,12 @@ double rs_port_gbps(const json_t *facts, size_t qps)
 	return gbps > 0 ? gbps : rs_json_get_number(facts, "link_gbps");
 }
 
+bool rs_is_function_of_another(const char *folder)
+{
+	return rs_exists(rs_path("%s/physfn", folder).text) ||
+	       rs_exists(rs_path("%s/sfnum", folder).text);
+}
+
 bool rs_is_virtual_function(const struct rs_source_port *port)
 {
 	/* Inside a guest only the PCI id tells: ConnectX-4 to -6, all later ones, and Intel's. */
@@ -117,7 +123,7 @@ bool rs_is_virtual_function(const struct rs_source_port *port)
 	for (size_t i = 0; i < RS_COUNT_OF(ids); i++)
 		if (strcmp(rs_path("%s:%s", vendor, device).text, ids[i]) == 0)
 			return true;
-	return rs_exists(rs_sysfs_device_file(port, "device/physfn").text);
+	return rs_is_function_of_another(rs_sysfs_device_file(port, "device").text);
 }
 
 json_t *rs_host_facts(const struct rs_source_port *port)

@@ -234,4 +234,13 @@ test_switchdev_keeps_its_counters_in_the_device_and_has_a_port_for_each_represen
 	holds run/run.json '.hosts.local.netdev == "nic0" and .total_bytes == 5000'
 }
 
+test_a_subfunction_is_not_taken_for_the_physical_function() {
+	add_nic mlx5_2 mlx5_core.sf $SLOT/0000:01:00.0/mlx5_core.sf.2
+	write "$nic/sfnum" 88
+	examine
+	holds facts.json '.virtual_function == 1'
+	status 0 rocescope qos --sysfs sys
+	has out 'on the host, for the physical function'
+}
+
 run_tests
