@@ -20,6 +20,9 @@
 	ETHTOOL(way "_pause_frames", "pause_" way, 0), /* bnxt_en */ \
 	ETHTOOL("link_xoff_" way ".nic", "pause_" way, 0), \
 	ETHTOOL("port.link_xoff_" way, "pause_" way, 0), \
+	ETHTOOL("mac_" way "_mac_pause_num", "pause_" way, 0), /* hns3 */ \
+	ETHTOOL("frames_" way "_pause", "pause_" way, 1), /* ionic, with the next */ \
+	ETHTOOL("frames_" way "_pripause", "pause_" way, 1), \
 	ETHTOOL(way "_pause_ctrl_phy", "pause_" way, 1), /* mlx5 */ \
 	STANDARD(way "_pause_frames", "pause_" way, 2), \
 	ETHTOOL(way "_global_pause_duration", "pause_" way "_us", 0) /* mlx5 */
@@ -29,6 +32,7 @@
 	ETHTOOL(way "_bytes_phy", "port_" way "_bytes", 0), /* mlx5 */ \
 	ETHTOOL(way "_bytes.nic", "port_" way "_bytes", 0), \
 	ETHTOOL("port." way "_bytes", "port_" way "_bytes", 0), \
+	ETHTOOL("mac_" way "_total_oct_num", "port_" way "_bytes", 0), /* hns3 */ \
 	ETHTOOL(way "_vport_unicast_bytes", "port_" way "_bytes", 1), /* an mlx5 VF */ \
 	ETHTOOL(way "_vport_multicast_bytes", "port_" way "_bytes", 1), \
 	ETHTOOL(way "_vport_broadcast_bytes", "port_" way "_bytes", 1), \
@@ -45,6 +49,8 @@
 	PFC(way "_priority_" #p "_xoff.nic", p, "pause_" way), \
 	PFC("port." way "_priority_" #p "_xoff_" way, p, "pause_" way), \
 	PFC("port." way "_priority_" #p "_xoff", p, "pause_" way), /* older i40e */ \
+	PFC("mac_" way "_pfc_pri" #p "_pkt_num", p, "pause_" way), /* hns3 */ \
+	PFC(way "_pripause_" #p "_1us_count", p, "pause_" way "_us"), /* ionic */ \
 	PFC(way "_prio" #p "_pause_duration", p, "pause_" way "_us"), /* mlx5 */ \
 	PFC("pfc_pri" #p "_" way "_duration_us", p, "pause_" way "_us") /* bnxt_en */
 
@@ -60,6 +66,7 @@
 
 static const struct rs_name_row rows[] = {
 	LINK_PAUSES("rx"),
+	ETHTOOL("rx_pause_1us_count", "pause_rx_us", 0), /* ionic */
 	LINK_PAUSES("tx"),
 
 	ETHTOOL("tx_pause_storm_warning_events", "pause_storm_warnings", 0), /* mlx5 */
@@ -76,6 +83,8 @@ static const struct rs_name_row rows[] = {
 	ETHTOOL("illegal_bytes.nic", "phy_errors", 0),
 	ETHTOOL("port.rx_crc_errors", "phy_errors", 0),
 	ETHTOOL("port.illegal_bytes", "phy_errors", 0),
+	ETHTOOL("mac_rx_fcs_err_pkt_num", "phy_errors", 0), /* hns3 */
+	ETHTOOL("frames_rx_bad_fcs", "phy_errors", 0),	    /* ionic */
 	STANDARD("fec_uncorrectable_blocks", "phy_errors", 1),
 
 	ETHTOOL("rx_corrected_bits_phy", "fec_corrected_bits", 0), /* mlx5 */
@@ -109,7 +118,9 @@ static const struct rs_name_row rows[] = {
 	ETHTOOL("tx_pci_signal_integrity", "pcie_errors", 0),
 
 	PORT_BYTES("tx"),
+	ETHTOOL("octets_tx_total", "port_tx_bytes", 0), /* ionic */
 	PORT_BYTES("rx"),
+	ETHTOOL("octets_rx_all", "port_rx_bytes", 0), /* ionic */
 
 	PRIORITY(0),
 	PRIORITY(1),

@@ -243,4 +243,15 @@ test_a_subfunction_is_not_taken_for_the_physical_function() {
 	has out 'on the host, for the physical function'
 }
 
+test_the_netdev_of_hns_counts_no_roce_and_so_gives_no_rate() {
+	add_nic hns_0 hns3
+	rm -r sys/class/infiniband/hns_0/ports/1/*counters
+	write class/infiniband/hns_0/ports/1/hw_counters/tx_pkt 0
+	start_watch
+	eventually has_rows run 2
+	stop_watch
+	has out '^Sent: rate not measured'
+	lacks err "all the port's traffic"
+}
+
 run_tests

@@ -130,6 +130,8 @@ static void pauses_are_the_flows_and_the_links_each_counted_once(void **state)
 		  "port.link_xon_rx" },
 		{ "port.rx_priority_3_xoff", "port.rx_priority_4_xoff", "port.link_xoff_rx",
 		  "port.rx_priority_3_xon_2_xoff" },
+		{ "mac_rx_pfc_pri3_pkt_num", "mac_rx_pfc_pri4_pkt_num", "mac_rx_mac_pause_num",
+		  "mac_rx_pfc_pkt_num" },
 	};
 	static const int expected[][2] = { { 3, 101 }, { 4, 110 }, { 0, 100 }, { -1, 111 } };
 
@@ -158,6 +160,29 @@ static void a_flow_without_pfc_is_not_paused_by_the_macs_total(void **state)
 	read_row(rig, 10, "rx_prio3_pause 9 rx_pause_ctrl_phy 9 tx_pause_ctrl_phy 4");
 	assert_int_equal(cell(rig, "pause_rx"), 0);
 	assert_int_equal(cell(rig, "pause_tx"), 4);
+}
+
+static void hns3_and_ionic_give_the_macs_bytes_not_the_kernels(void **state)
+{
+	struct rig *rig = *state;
+
+	read_row(rig, 0, "mac_tx_total_oct_num 0 mac_rx_fcs_err_pkt_num 0");
+	read_row(rig, 10, "mac_tx_total_oct_num 900 mac_rx_fcs_err_pkt_num 2");
+	assert_int_equal(cell(rig, "port_tx_bytes"), 900);
+	assert_int_equal(cell(rig, "phy_errors"), 2);
+
+	rig = fresh_rig(state);
+	rig->counters.priorities[RS_LOCAL] = 3;
+	read_row(rig, 0,
+		 "tx_bytes 0 octets_tx_total 0 frames_rx_pause 0 frames_rx_pripause 0 "
+		 "rx_pripause_3_1us_count 0 rx_pripause_4_1us_count 0 rx_pause_1us_count 0");
+	read_row(rig, 10,
+		 "tx_bytes 1 octets_tx_total 900 frames_rx_pause 1 frames_rx_pripause 6 "
+		 "rx_pripause_3_1us_count 30 rx_pripause_4_1us_count 400 rx_pause_1us_count 5");
+	assert_int_equal(cell(rig, "port_tx_bytes"), 900);
+	assert_int_equal(cell(rig, "pause_rx"), 7);
+	assert_int_equal(cell(rig, "pause_rx_us"), 35);
+	assert_int_equal(cell(rig, "prio4_pause_rx_us"), 400);
 }
 
 static void a_name_that_goes_is_missing_not_zero(void **state)
@@ -467,6 +492,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		RIGGED(pauses_are_the_flows_and_the_links_each_counted_once),
 		RIGGED(a_flow_without_pfc_is_not_paused_by_the_macs_total),
+		RIGGED(hns3_and_ionic_give_the_macs_bytes_not_the_kernels),
 		RIGGED(a_name_that_goes_is_missing_not_zero),
 		RIGGED(a_gauge_is_a_level_and_a_wide_counter_never_wraps),
 		RIGGED(a_bond_is_summed_only_over_the_same_members),
