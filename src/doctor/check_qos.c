@@ -80,10 +80,14 @@ static void describe_trust(char *out, size_t size, int64_t value, int dscp)
 static void fix_trust(json_t *fix, const struct rail *odd, const struct rail *model, int dscp)
 {
 	dscp = default_tos(&model->qos) >> DSCP_SHIFT;
-	if (model->value == RS_TRUST_DSCP)
-		fix_priority(fix, odd, model, dscp ? dscp : USUAL_DSCP);
-	else
+	if (model->value != RS_TRUST_DSCP) {
 		rs_fix(fix, "sudo dcb app flush dev %s dscp-prio", netdev_of(odd));
+		return;
+	}
+	fix_priority(fix, odd, model, dscp ? dscp : USUAL_DSCP);
+	/* mlx5 leaves a DSCP on priority 0 once its entry has been deleted, as by that flush. */
+	if (dscp != CNP_DSCP)
+		fix_priority(fix, odd, model, CNP_DSCP);
 }
 
 static int64_t override_value(const struct rs_qos *qos, int dscp)

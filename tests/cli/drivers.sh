@@ -254,4 +254,18 @@ test_the_netdev_of_hns_counts_no_roce_and_so_gives_no_rate() {
 	lacks err "all the port's traffic"
 }
 
+test_the_fix_for_trust_maps_the_cnps_too() {
+	add_nic mlx5_0 mlx5_core
+	write class/net/nic0/qos/trust dscp
+	add_nic mlx5_1 mlx5_core $SLOT/0000:01:00.1
+	add_netdev nic0 $SLOT/0000:01:00.0 400000
+	add_netdev nic1 "$nic" 400000
+	write class/infiniband/mlx5_1/ports/1/gid_attrs/ndevs/0 nic1
+	write class/net/nic1/qos/trust pcp
+	examine
+	same "$found" trust-mismatch
+	has out 'dev nic1 dscp-prio 26:3'
+	has out 'dev nic1 dscp-prio 48:6'
+}
+
 run_tests
