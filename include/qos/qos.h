@@ -27,6 +27,7 @@ struct rs_qos {
 
 	int64_t tos_override; /* RS_UNKNOWN also if there is none. */
 	int64_t tos_rules;    /* How many overrides there are for single addresses. */
+	int64_t rdma_cm_tos;  /* What rdma_cm gives a connection that asks for none. */
 
 	int64_t dcbx, trust;
 	int64_t dscp_priority[RS_DSCPS]; /* RS_UNKNOWN also for a DSCP without an entry. */

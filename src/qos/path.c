@@ -178,6 +178,7 @@ struct rs_default_tos rs_qos_default_tos(const struct rs_qos *qos, const char *n
 {
 	/* As NCCL has it. */
 	enum { NOT_SET = -1 };
+	struct rs_default_tos choice;
 	int64_t tos = NOT_SET;
 	char shown[32];
 
@@ -190,5 +191,9 @@ struct rs_default_tos rs_qos_default_tos(const struct rs_qos *qos, const char *n
 			  shown, UINT8_MAX);
 	else if (tos != NOT_SET)
 		return (struct rs_default_tos){ (int)tos, "NCCL_IB_TC" };
-	return tos_for_pfc(qos);
+	choice = tos_for_pfc(qos);
+	if (!choice.tos && qos->rdma_cm_tos > 0)
+		return (struct rs_default_tos){ (int)qos->rdma_cm_tos,
+						"rdma_cm's default_roce_tos" };
+	return choice;
 }

@@ -1,5 +1,6 @@
 /* Puts a port's QoS together, and says why a part of it is hidden. */
 #include "base/text.h"
+#include "base/units.h"
 #include "readers.h"
 #include "sources/facts.h"
 #include "sources/netdev.h"
@@ -86,14 +87,29 @@ static void read_dcb(const struct rs_source_port *port, struct rs_qos *qos)
 		compare_member(port, netdevs.names[i], qos);
 }
 
+/* The folder exists only once root has made it, though the value outlasts it. */
+static void read_rdma_cm_tos(const struct rs_source_port *port, struct rs_qos *qos)
+{
+	struct rs_path path = rs_path("%s/kernel/config/rdma_cm/%s/ports/%u/default_roce_tos",
+				      rs_qos_root(port), port->device, port->port);
+	char text[16];
+	int64_t tos;
+
+	if (rs_read_line(path.text, text, sizeof(text)) && rs_parse_integer(text, &tos) &&
+	    tos >= 0 && tos <= UINT8_MAX)
+		qos->rdma_cm_tos = tos;
+}
+
 void rs_qos_read_part(const struct rs_source_port *port, enum rs_qos_part part, struct rs_qos *qos)
 {
-	if (part == RS_QOS_OVERRIDE)
+	if (part == RS_QOS_OVERRIDE) {
 		rs_ofed_read_override(port, qos);
-	else if (part == RS_QOS_DCB)
+		read_rdma_cm_tos(port, qos);
+	} else if (part == RS_QOS_DCB) {
 		read_dcb(port, qos);
-	else
+	} else {
 		rs_congestion_read(port, qos);
+	}
 }
 
 struct rs_qos rs_qos_read(const struct rs_source_port *port)

@@ -20,6 +20,8 @@ const struct rs_setting rs_settings[] = {
 	  .optional = true },
 	{ "tos_rules", "ToS rules by address", ONE(tos_rules), UINT16_MAX, RS_QOS_OVERRIDE,
 	  .optional = true },
+	{ "rdma_cm_tos", "default ToS of rdma_cm", ONE(rdma_cm_tos), UINT8_MAX,
+	  .part = RS_QOS_OVERRIDE },
 	{ "dcbx", "DCBX control", ONE(dcbx), NAMED(dcbx_names, RS_QOS_DCB) },
 	{ "trust", "trust", ONE(trust), NAMED(trust_names, RS_QOS_DCB) },
 	{ "dscp_priority", "priority", EACH("DSCP", dscp_priority), RS_PRIORITIES - 1, RS_QOS_DCB,

@@ -268,4 +268,13 @@ test_the_fix_for_trust_maps_the_cnps_too() {
 	has out 'dev nic1 dscp-prio 48:6'
 }
 
+test_the_default_tos_of_rdma_cm_is_the_last_resort() {
+	add_nic mlx5_0 mlx5_core
+	write kernel/config/rdma_cm/mlx5_0/ports/1/default_roce_tos 106
+	NCCL_IB_TC='' status 0 rocescope qos --sysfs sys --json
+	holds out '.path.tos == 106 and (.tos_reason | test("default_roce_tos"))'
+	NCCL_IB_TC=162 status 0 rocescope qos --sysfs sys --json
+	holds out '.path.tos == 162'
+}
+
 run_tests
