@@ -163,8 +163,10 @@ static void fix_ecn(json_t *fix, const struct rail *odd, const struct rail *mode
 	if (strcmp(odd->qos.algorithm, "DCQCN") != 0) {
 		rs_fix(fix,
 		       "sudo sh -c 'cd /sys/kernel/config/bnxt_re/%s/ports/%d/cc && echo %d "
-		       ">ecn_enable && echo 1 >apply'",
-		       device_of(odd), (int)rs_fact(odd->subject.port, "port"), model->value != 0);
+		       ">ecn_enable && echo 1 >apply'  # the kernel's own driver has "
+		       "/sys/kernel/debug/bnxt_re/%s/cc_config/enable_cc instead",
+		       device_of(odd), (int)rs_fact(odd->subject.port, "port"), model->value != 0,
+		       rs_json_get_word(odd->subject.port, "pci_address", "ADDRESS"));
 		return;
 	}
 	for (int bit = 0; bit < 2 * RECEIVER_SHIFT; bit++)

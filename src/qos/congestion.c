@@ -94,22 +94,44 @@ static const char *read_debugfs(const struct rs_source_port *port, struct rs_qos
 	return add_parameters(qos, folder.text, "") ? "DCQCN" : NULL;
 }
 
+/* @is_old is for chips before the 575xx, which have another meaning for mode 1. */
+static const char *read_broadcom(struct rs_qos *qos, const char *folder, const char *switch_name,
+				 bool is_old)
+{
+	int64_t on, mode;
+
+	if (!add_parameters(qos, folder, ""))
+		return NULL;
+	if (read_number(folder, switch_name, &on))
+		qos->ecn_sender = qos->ecn_receiver = on ? UINT8_MAX : 0;
+	if (!read_number(folder, "cc_mode", &mode) || mode < 0 || mode > 1)
+		return "unknown";
+	if (mode == 1 && is_old)
+		return "TCP";
+	return mode ? "DCQCN-P" : "DCQCN-D";
+}
+
+/* Broadcom's own driver shows the parameters for phases only on the old chips. */
 static const char *read_configfs(const struct rs_source_port *port, struct rs_qos *qos)
 {
 	struct rs_path folder = rs_path("%s/kernel/config/bnxt_re/%s/ports/%u/cc",
 					rs_qos_root(port), port->device, port->port);
-	int64_t on, mode;
 
-	if (!add_parameters(qos, folder.text, ""))
-		return NULL;
-	if (read_number(folder.text, "ecn_enable", &on))
-		qos->ecn_sender = qos->ecn_receiver = on ? UINT8_MAX : 0;
-	if (!read_number(folder.text, "cc_mode", &mode) || mode < 0 || mode > 1)
-		return "unknown";
-	/* Chips before the 575xx have parameters for phases, and another meaning for mode 1. */
-	if (mode == 1 && rs_exists(rs_path("%s/nph_per_state", folder.text).text))
-		return "TCP";
-	return mode ? "DCQCN-P" : "DCQCN-D";
+	return read_broadcom(qos, folder.text, "ecn_enable",
+			     rs_exists(rs_path("%s/nph_per_state", folder.text).text));
+}
+
+/* The kernel's driver has the same files for every chip, so the PCI id must tell. */
+static const char *read_cc_config(const struct rs_source_port *port, struct rs_qos *qos)
+{
+	enum { FIRST_575XX_ID = 0x1750 };
+	struct rs_path function = pci_file(port, qos, "");
+	struct rs_path folder = rs_path("%s/kernel/debug/bnxt_re/%s/cc_config", rs_qos_root(port),
+					link_target(function).text);
+	int64_t id;
+
+	return read_broadcom(qos, folder.text, "enable_cc",
+			     read_number(function.text, "device", &id) && id < FIRST_575XX_ID);
 }
 
 static void explain(const struct rs_source_port *port, struct rs_qos *qos)
@@ -129,11 +151,12 @@ static void explain(const struct rs_source_port *port, struct rs_qos *qos)
 	else if (strncmp(name, "bnxt", 4) == 0)
 		/* The folder pins the driver's module, so we do not make it ourselves. */
 		rs_qos_miss(qos, RS_QOS_CONGESTION,
-			    rs_path("with Broadcom's own driver, as root on the host: mkdir "
+			    rs_path("run as root on the host, with debugfs mounted and a kernel "
+				    "after 6.12; or, with Broadcom's own driver, mkdir "
 				    "/sys/kernel/config/bnxt_re/%s",
 				    port->device[0] ? port->device : "DEVICE")
 				    .text,
-			    "its folder in configfs is not there, or cannot be read");
+			    "neither its folder in configfs nor cc_config in debugfs can be read");
 	else
 		rs_qos_miss(qos, RS_QOS_CONGESTION, "ask the NIC vendor's own tool",
 			    "it is not where NVIDIA's or Broadcom's driver keeps it");
@@ -147,6 +170,8 @@ void rs_congestion_read(const struct rs_source_port *port, struct rs_qos *qos)
 		algorithm = read_debugfs(port, qos);
 	if (!algorithm)
 		algorithm = read_configfs(port, qos);
+	if (!algorithm)
+		algorithm = read_cc_config(port, qos);
 	if (algorithm)
 		rs_copy_printable(qos->algorithm, sizeof(qos->algorithm), algorithm);
 	else

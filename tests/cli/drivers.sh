@@ -277,4 +277,19 @@ test_the_default_tos_of_rdma_cm_is_the_last_resort() {
 	holds out '.path.tos == 162'
 }
 
+test_the_kernels_bnxt_re_has_its_congestion_control_in_debugfs() {
+	local folder=kernel/debug/bnxt_re/0000:01:00.0/cc_config
+	add_nic bnxt_re0 bnxt_en
+	write "$nic/device" 0x1760
+	write $folder/enable_cc 1
+	write $folder/cc_mode 1
+	write $folder/num_phase_per_state 0
+	write $folder/rtt 40
+	status 0 rocescope qos --sysfs sys --json
+	holds out '.algorithm == "DCQCN-P" and .parameters.rtt == 40 and (.ecn_sender | length) == 8'
+	write "$nic/device" 0x16d7
+	status 0 rocescope qos --sysfs sys --json
+	holds out '.algorithm == "TCP"'
+}
+
 run_tests
