@@ -16,6 +16,7 @@ enum { RS_UNKNOWN = -1 };
 
 enum { RS_DCBX_FIRMWARE, RS_DCBX_HOST };
 enum { RS_TRUST_PCP, RS_TRUST_DSCP };
+enum { RS_FROM_TOS_BITS, RS_FROM_VLAN_MAP };
 enum { RS_TSA_STRICT, RS_TSA_CREDIT, RS_TSA_ETS, RS_TSA_VENDOR };
 
 /* Each is read from another place, and can be hidden while the others show. */
@@ -30,6 +31,7 @@ struct rs_qos {
 	int64_t rdma_cm_tos;  /* What rdma_cm gives a connection that asks for none. */
 
 	int64_t dcbx, trust;
+	int64_t priority_from;		 /* irdma's rule. RS_UNKNOWN for any other driver. */
 	int64_t dscp_priority[RS_DSCPS]; /* RS_UNKNOWN also for a DSCP without an entry. */
 	int64_t priority_class[RS_PRIORITIES];
 	int64_t pfc; /* A bit for each priority. */

@@ -49,8 +49,20 @@ struct rs_qos_path rs_qos_path_from_priority(const struct rs_qos *qos, int prior
 	return path;
 }
 
+static bool goes_by_service_level(const struct rs_qos *qos)
+{
+	return qos->trust == RS_TRUST_PCP && qos->priority_from == RS_UNKNOWN;
+}
+
 static int priority_of(const struct rs_qos *qos, int dscp)
 {
+	/* Linux's priorities for IPv4's old bits for throughput (8) and delay (16). */
+	static const int by_tos_bits[] = { 0, 2, 6, 4 };
+
+	if (qos->priority_from == RS_FROM_VLAN_MAP)
+		return RS_UNKNOWN;
+	if (qos->priority_from == RS_FROM_TOS_BITS && qos->trust == RS_TRUST_PCP)
+		return by_tos_bits[dscp >> 1 & 3];
 	if (qos->trust != RS_TRUST_DSCP)
 		return qos->trust == RS_TRUST_PCP ? 0 : RS_UNKNOWN;
 	return qos->dscp_priority[dscp] == RS_UNKNOWN ? dscp / DSCPS_PER_PRIORITY
@@ -67,14 +79,15 @@ struct rs_qos_path rs_qos_path_at_level(const struct rs_qos *qos, int tos, int s
 	bool overridden = qos->tos_override != RS_UNKNOWN;
 	int used = (overridden ? (int)qos->tos_override : tos) & UINT8_MAX, dscp = used >> ECN_BITS;
 	struct rs_qos_path path = rs_qos_path_from_priority(
-		qos, qos->trust == RS_TRUST_PCP ? service_level % RS_PRIORITIES
+		qos, goes_by_service_level(qos) ? service_level % RS_PRIORITIES
 						: priority_of(qos, dscp));
 
 	path.asked_tos = tos;
 	path.tos = used;
 	path.dscp = dscp;
-	path.by_pcp = qos->trust == RS_TRUST_PCP;
-	path.assumed = qos->trust == RS_TRUST_DSCP && qos->dscp_priority[dscp] == RS_UNKNOWN;
+	path.by_pcp = goes_by_service_level(qos);
+	path.assumed = path.priority != RS_UNKNOWN && qos->trust == RS_TRUST_DSCP &&
+		       qos->dscp_priority[dscp] == RS_UNKNOWN;
 	path.has_rules = !overridden && qos->tos_rules > 0;
 	return path;
 }
@@ -137,11 +150,13 @@ json_t *rs_qos_path_to_json(const struct rs_qos_path *path)
 /* An entry that someone made says more than a default does. RS_UNKNOWN if none leads there. */
 static int dscp_for(const struct rs_qos *qos, int priority)
 {
-	if (qos->trust != RS_TRUST_DSCP)
+	bool has_map = qos->trust == RS_TRUST_DSCP;
+
+	if (goes_by_service_level(qos))
 		return RS_UNKNOWN;
-	if (qos->dscp_priority[USUAL_DSCP] == priority)
+	if (has_map && qos->dscp_priority[USUAL_DSCP] == priority)
 		return USUAL_DSCP;
-	for (int dscp = 0; dscp < RS_DSCPS; dscp++)
+	for (int dscp = 0; has_map && dscp < RS_DSCPS; dscp++)
 		if (qos->dscp_priority[dscp] == priority)
 			return dscp;
 	if (priority_of(qos, USUAL_DSCP) == priority)
@@ -169,7 +184,8 @@ static struct rs_default_tos tos_for_pfc(const struct rs_qos *qos)
 		choice.tos = dscp << ECN_BITS | ECT_0;
 	snprintf(choice.reason, sizeof(choice.reason), "priority %d alone has PFC%s", priority,
 		 rs_qos_path(qos, choice.tos).priority == priority ? ""
-								   : ", but no ToS leads to it");
+		 : qos->priority_from == RS_FROM_VLAN_MAP ? ", but the VLAN's egress map decides"
+							  : ", but no ToS leads to it");
 	return choice;
 }
 

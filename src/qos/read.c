@@ -4,6 +4,7 @@
 #include "readers.h"
 #include "sources/facts.h"
 #include "sources/netdev.h"
+#include "traffic/ports.h"
 
 #define ON_THE_HOST                                                                                \
 	"run `rocescope qos` on the host itself, or give the container the host's network"
@@ -69,6 +70,20 @@ static void compare_member(const struct rs_source_port *port, const char *netdev
 			  qos->netdev, member.netdev, difference.text);
 }
 
+/* irdma takes no priority from the service level, and on a VLAN none from the DSCP map alone. */
+static void read_intel_rule(const struct rs_source_port *port, struct rs_qos *qos)
+{
+	char vendor[16];
+
+	rs_read_line(rs_qos_netdev_file(port, qos, "device/vendor").text, vendor, sizeof(vendor));
+	if (!port->device[0] || strcmp(vendor, "0x8086") != 0 || rs_is_soft_roce(port->device))
+		return;
+	if (rs_vlan_id(port) >= 0)
+		qos->priority_from = RS_FROM_VLAN_MAP;
+	else if (qos->trust != RS_TRUST_DSCP)
+		qos->priority_from = RS_FROM_TOS_BITS;
+}
+
 static void read_dcb(const struct rs_source_port *port, struct rs_qos *qos)
 {
 	struct rs_netdevs netdevs = rs_physical_netdevs(port);
@@ -85,6 +100,7 @@ static void read_dcb(const struct rs_source_port *port, struct rs_qos *qos)
 			    "sysfs names no netdev for the port");
 	for (size_t i = 1; i < netdevs.count && !qos->bond_mismatch[0]; i++)
 		compare_member(port, netdevs.names[i], qos);
+	read_intel_rule(port, qos);
 }
 
 /* The folder exists only once root has made it, though the value outlasts it. */

@@ -13,6 +13,7 @@
 
 static const char *const dcbx_names[] = { "firmware", "host" };
 static const char *const trust_names[] = { "pcp", "dscp" };
+static const char *const priority_from_names[] = { "tos-bits", "vlan-map" };
 static const char *const tsa_names[] = { "strict", "cbs", "ets", "vendor" };
 
 const struct rs_setting rs_settings[] = {
@@ -24,6 +25,8 @@ const struct rs_setting rs_settings[] = {
 	  .part = RS_QOS_OVERRIDE },
 	{ "dcbx", "DCBX control", ONE(dcbx), NAMED(dcbx_names, RS_QOS_DCB) },
 	{ "trust", "trust", ONE(trust), NAMED(trust_names, RS_QOS_DCB) },
+	{ "priority_from", "priority taken from", ONE(priority_from),
+	  NAMED(priority_from_names, RS_QOS_DCB) },
 	{ "dscp_priority", "priority", EACH("DSCP", dscp_priority), RS_PRIORITIES - 1, RS_QOS_DCB,
 	  .optional = true },
 	{ "pfc", "priorities with PFC", ONE(pfc), UINT8_MAX, RS_QOS_DCB, .form = RS_AS_PRIORITIES },

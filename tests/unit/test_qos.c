@@ -134,6 +134,25 @@ static void broadcoms_parameters_come_from_configfs(void **state)
 	assert_int_equal(rs_qos_path(&qos, 0).ecn, 0);
 }
 
+static void irdma_takes_its_priority_from_the_tos_bits(void **state)
+{
+	static const int expected[][2] = { { 0, 0 }, { 106, 2 }, { 16, 6 }, { 24, 4 }, { 162, 0 } };
+	struct rs_qos qos;
+
+	scratch_file("class/net/qti/device/vendor", "0x8086\n");
+	qos = read_port("irdma0", "qti");
+	/* What dcbnl would say of an E810 without DSCP entries. */
+	qos.trust = RS_TRUST_PCP;
+	qos.pfc = 1 << 4;
+	for (size_t i = 0; i < RS_COUNT_OF(expected); i++)
+		assert_int_equal(rs_qos_path_at_level(&qos, expected[i][0], 5).priority,
+				 expected[i][1]);
+	assert_int_equal(rs_qos_default_tos(&qos, NULL, NULL).tos, 26);
+
+	qos = from_text("{\"trust\": \"pcp\", \"priority_from\": \"vlan-map\"}");
+	assert_int_equal(rs_qos_path(&qos, 106).priority, RS_UNKNOWN);
+}
+
 static void a_virtual_function_is_sent_to_its_host(void **state)
 {
 	struct rs_qos qos;
@@ -328,6 +347,7 @@ int main(void)
 		cmocka_unit_test(members_of_a_bond_are_compared),
 		cmocka_unit_test(nvidias_parameters_come_from_debugfs_too),
 		cmocka_unit_test(broadcoms_parameters_come_from_configfs),
+		cmocka_unit_test(irdma_takes_its_priority_from_the_tos_bits),
 		cmocka_unit_test(a_virtual_function_is_sent_to_its_host),
 		cmocka_unit_test(the_default_tos_takes_the_first_that_applies),
 		cmocka_unit_test(a_path_goes_by_priority_and_its_limit_by_class),
