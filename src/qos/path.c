@@ -61,7 +61,7 @@ static int priority_of(const struct rs_qos *qos, int dscp)
 
 	if (qos->priority_from == RS_FROM_VLAN_MAP)
 		return RS_UNKNOWN;
-	if (qos->priority_from == RS_FROM_TOS_BITS && qos->trust == RS_TRUST_PCP)
+	if (qos->priority_from == RS_FROM_TOS_BITS)
 		return by_tos_bits[dscp >> 1 & 3];
 	if (qos->trust != RS_TRUST_DSCP)
 		return qos->trust == RS_TRUST_PCP ? 0 : RS_UNKNOWN;

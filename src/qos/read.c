@@ -80,7 +80,7 @@ static void read_intel_rule(const struct rs_source_port *port, struct rs_qos *qo
 		return;
 	if (rs_vlan_id(port) >= 0)
 		qos->priority_from = RS_FROM_VLAN_MAP;
-	else if (qos->trust != RS_TRUST_DSCP)
+	else if (qos->trust == RS_TRUST_PCP)
 		qos->priority_from = RS_FROM_TOS_BITS;
 }
 

@@ -42,6 +42,8 @@ static void visit_port(void *context, const char *name)
 	char layer[32];
 
 	search->at.port = target.port;
+	if (choice->port != target.port && rs_is_representor(&search->at))
+		return;
 	rs_copy_printable(target.device, sizeof(target.device), search->at.device);
 	rs_append(search->all, sizeof(search->all), "%s%s/%u", search->all[0] ? ", " : "",
 		  target.device, target.port);

@@ -222,6 +222,8 @@ test_switchdev_keeps_its_counters_in_the_device_and_has_a_port_for_each_represen
 	examine
 	same "$found" switchdev
 	holds out '.hosts.local.ports | length == 1 and .[0].netdev == "nic0" and .[0].state == "Active"'
+	status 0 rocescope qos --sysfs sys --json
+	holds out '.netdev == "nic0"'
 
 	start_watch --json
 	eventually test -s run/readings.csv

@@ -140,9 +140,9 @@ static void irdma_takes_its_priority_from_the_tos_bits(void **state)
 	struct rs_qos qos;
 
 	scratch_file("class/net/qti/device/vendor", "0x8086\n");
+	/* In place of dcbnl, which says this of an E810 without DSCP entries. */
+	scratch_file("class/net/qti/qos/trust", "pcp\n");
 	qos = read_port("irdma0", "qti");
-	/* What dcbnl would say of an E810 without DSCP entries. */
-	qos.trust = RS_TRUST_PCP;
 	qos.pfc = 1 << 4;
 	for (size_t i = 0; i < RS_COUNT_OF(expected); i++)
 		assert_int_equal(rs_qos_path_at_level(&qos, expected[i][0], 5).priority,
