@@ -23,9 +23,8 @@ static bool check_bridge(const struct rs_subject *subject, double link_gbps)
 	if (gbps > 0 && gbps < link_gbps)
 		rs_fix(rs_find(subject, RS_WARNING, "pcie-bridge",
 			       "The PCIe link at %s, between it and memory, is x%g at %g GT/s. "
-			       "That "
-			       "carries about %.0f of the port's %g Gb/s. A GPU below that link is "
-			       "not held back by it.",
+			       "That carries about %.0f of the port's %g Gb/s. It does not hold "
+			       "back a GPU on the NIC's side of it.",
 			       bridge, lanes, gts, gbps, link_gbps),
 		       "sudo lspci -vv -s %s | grep -E 'LnkCap|LnkSta'", bridge);
 	return gbps > 0;

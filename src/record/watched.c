@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "sources/facts.h"
 #include "sources/netdev.h"
+#include "traffic/ports.h"
 
 /* Asking for a port's state is a firmware command on some NICs. */
 #define CHECK_NS RS_SECOND
@@ -55,9 +56,9 @@ int rs_watched_open(struct rs_watched *port, const struct rs_watch_config *confi
 	rs_port_rate_init(&port->rate, rs_recording_recorder(port->recording), !config->sysfs);
 	port->rate.bytes.policy = (struct rs_byte_policy){
 		.whole_port = rs_has_other_functions(port->facts),
-		/* Soft-RoCE has no driver. A switchdev uplink's statistics are the physical port's.
-		 */
+		/* A switchdev uplink's statistics are the physical port's. */
 		.netdev_lacks_rdma = json_object_get(port->facts, "driver") &&
+				     !rs_is_soft_roce(port->source.device) &&
 				     !json_object_get(port->facts, "switchdev"),
 	};
 	return 0;

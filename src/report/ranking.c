@@ -65,10 +65,9 @@ static void judge_untroubled(struct standing *standing)
 	bool cnps = !isnan(rs_watch_figure(figures, "sent", "cnps"));
 	bool pauses = !isnan(fmax(rs_watch_figure(figures, "sent", "pauses"),
 				  rs_watch_figure(figures, "sent", "paused_share")));
-	bool idle = rs_watch_figure(figures, "sent", "bytes") +
-				    rs_watch_figure(figures, "received", "bytes") ==
-			    0 &&
-		    isnan(rs_watch_figure(figures, NULL, "other_gbps"));
+	double bytes = rs_watch_figure(figures, "sent", "bytes") +
+		       rs_watch_figure(figures, "received", "bytes");
+	bool idle = bytes == 0 && isnan(rs_watch_figure(figures, NULL, "other_gbps"));
 	bool shared = rs_watch_is_shared(figures);
 
 	standing->class = cnps && pauses && !shared ? CLEAN : BLIND;

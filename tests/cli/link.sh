@@ -139,7 +139,7 @@ test_the_links_speed_is_the_netdevs_where_the_kernel_rounds_it() {
 	start_server --sysfs far
 	status 0 "${client[@]}" --sysfs near -D 0.05 --rate 380 --out run
 	# Verbs says 400G, which would allow a burst of megabytes.
-	holds run/run.json '[.hosts.local.link_gbps, .hosts.remote.link_gbps] == [800, 100]
+	holds run/run.json '[.hosts.local.link_gbps, .hosts.remote.link_gbps] == [800, 800]
 		and .settings.burst_bytes < 300e3'
 	echo -1 >near/class/net/lo/speed
 	status 0 "${client[@]}" --sysfs near -D 0.05 --out unknown

@@ -82,7 +82,8 @@ static void it_counts_and_saves_headers_but_no_payload(void **state)
 	send_frames(roce_frame((struct roce){ 2, 1, 0, ACK, 8, 0, 0x2c, 4, 0 }), 2);
 	send_frames(pfc_frame(3, 100), 2);
 	json = rs_capture_stop(capture, 100000);
-	assert_string_equal(notices, "");
+	assert_contains(notices, "the RDMA sniffer is not used");
+	assert_ptr_equal(strchr(notices, '\n'), notices + strlen(notices) - 1);
 	assert_int_equal(count_of(json, "not_roce"), 4);
 	assert_near(json_number_value(json_object_get(json, "share_seen")), 0.5, 0);
 	assert_int_equal(stat(rs_path("%s/capture.pcap", scratch_folder()).text, &status), 0);
