@@ -1,6 +1,7 @@
 #include "record/link.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #include "doctor/precheck.h"
 #include "link_paths.h"
 #include "qos/limits.h"
+#include "sources/facts.h"
 #include "terms.h"
 #include "traffic/pacer.h"
 
@@ -60,14 +62,16 @@ static void fit_pacer_to_link(const struct rs_flow *flow, struct rs_link *link,
 			      const struct rs_notifier *notifier)
 {
 	double link_gbps = rs_link_gbps(link, RS_LOCAL),
-	       most_gbps = link_gbps * rs_flow_payload_share(flow);
+	       port_gbps = fmax(link_gbps,
+				rs_port_gbps(rs_link_host(link, RS_LOCAL), (size_t)flow->qps)),
+	       most_gbps = port_gbps * rs_flow_payload_share(flow);
 
 	link->burst_bytes = rs_pacer_burst_bytes(flow, link_gbps);
 	if (most_gbps > 0 && (double)flow->rate_bps / 1e9 > most_gbps)
 		rs_notify(notifier,
 			  "--rate holds nothing back: it counts payload, of which this %gG port "
 			  "carries %s at most",
-			  link_gbps, rs_format_rate(most_gbps).text);
+			  port_gbps, rs_format_rate(most_gbps).text);
 }
 
 /* 0 if it is not known. */
