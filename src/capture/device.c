@@ -109,8 +109,8 @@ int rs_tap_open(const struct rs_source_port *port, const char *device, struct rs
 	if (!rs_is_soft_roce(port->device))
 		rs_notify(
 			notifier,
-			"the RDMA sniffer is not used, and a netdev shows no offloaded RoCE: %s; "
-			"%s",
+			"the RDMA sniffer is not used, and a netdev shows no "
+			"offloaded RoCE: %s; %s",
 			tap->is_sniffer ? err->cause : "libpcap does not list the device",
 			tap->is_sniffer
 				? "it needs CAP_NET_RAW, and a driver that can sniff, such as mlx5"

@@ -110,8 +110,7 @@ static json_t *way_to_json(const struct sums *sums, enum rs_way way, const struc
 		rs_json_number(paused_share), "short_bursts", bursts->too_short);
 }
 
-/* What the port carried besides the rates, both ways together. NAN unless that is the greater part.
- */
+/* What the port carried besides the rates, both ways together. NAN unless it is most. */
 static double other_gbps(const struct sums *sums, const struct rs_bursts bursts[RS_WAYS])
 {
 	struct sum sent = sum_of(sums, "local_port_tx_bytes");
