@@ -150,7 +150,7 @@ json_t *rs_qos_path_to_json(const struct rs_qos_path *path)
 /* An entry that someone made says more than a default does. RS_UNKNOWN if none leads there. */
 static int dscp_for(const struct rs_qos *qos, int priority)
 {
-	bool has_map = qos->trust == RS_TRUST_DSCP;
+	bool has_map = qos->trust == RS_TRUST_DSCP && qos->priority_from == RS_UNKNOWN;
 
 	if (goes_by_service_level(qos))
 		return RS_UNKNOWN;

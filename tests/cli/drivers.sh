@@ -53,7 +53,7 @@ add_nic() { # device driver [function]
 
 # Leaves the findings' ids in $found, and the port's facts in facts.json.
 examine() {
-	status 0 rocescope doctor --sysfs sys --json "$@"
+	status 0 rocescope doctor --sysfs sys --json
 	found=$(jq -r '[.findings[].id] | join(" ")' out)
 	jq '.hosts.local.ports[0]' out >facts.json
 }
