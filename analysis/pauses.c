@@ -18,7 +18,7 @@
 struct pass {
 	const struct rs_findings *findings;
 	size_t counter, next_dip;
-	double read_s, cache_s;
+	double read_s, rose_s, cache_s;
 	double *paused_bytes; /* For each fall; above 0 if any reading may have counted it. */
 };
 
@@ -66,6 +66,10 @@ static void add_row(void *context, const struct rs_row *row)
 	/* A count may come a reading late. */
 	late_s = from_s - fmax(findings->evidence[pass->counter].pace_s, pass->cache_s) -
 		 2 * findings->detail_s;
+	/* A copy that missed a refresh has counted all since its last rise. */
+	if (pass->cache_s > 0)
+		late_s = fmin(late_s, fmax(pass->rose_s, row->end_s - RS_MAX_CACHE_S));
+	pass->rose_s = row->end_s;
 	rs_dip_touching(findings, &pass->next_dip, late_s, late_s);
 	bytes = rs_bytes_from_gbit(findings->baseline_gbps) * rise_us / 1e6;
 	bytes = share_out(pass, from_s, row->end_s + findings->detail_s, bytes);
@@ -107,27 +111,43 @@ static void conclude(const struct pass *pass, struct rs_findings *findings)
 	}
 }
 
-int rs_attribute_to_paused_time(struct rs_analysis *analysis, struct rs_error *err)
+static int try_counter(struct rs_analysis *analysis, size_t counter, double cache_s,
+		       struct rs_error *err)
 {
 	struct rs_findings *findings = analysis->findings;
+	struct pass pass = { findings,
+			     counter,
+			     .read_s = findings->start_s,
+			     .rose_s = findings->start_s,
+			     .cache_s = cache_s,
+			     .paused_bytes = calloc(findings->fall_count, sizeof(double)) };
+	int ret;
+
+	if (!pass.paused_bytes)
+		return rs_out_of_memory(err);
+	ret = rs_scan(analysis, true, add_row, &pass, err);
+	conclude(&pass, findings);
+	free(pass.paused_bytes);
+	return ret;
+}
+
+int rs_attribute_to_paused_time(struct rs_analysis *analysis, struct rs_error *err)
+{
+	const struct rs_findings *findings = analysis->findings;
 	int ret = 0;
 
 	for (size_t i = 0; !ret && findings->dip_count && i < analysis->rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &findings->evidence[i];
-		struct pass pass = { findings, i, .read_s = findings->start_s };
 
 		if (analysis->roles[i]->counts != RS_COUNTS_PAUSED_US || evidence->use != RS_USED ||
 		    evidence->total == 0)
 			continue;
-
-		if (!evidence->tied && rs_may_be_cached(evidence))
-			pass.cache_s = fmin(evidence->least_gap_s, RS_MAX_CACHE_S);
-		pass.paused_bytes = calloc(findings->fall_count, sizeof(*pass.paused_bytes));
-		if (!pass.paused_bytes)
-			return rs_out_of_memory(err);
-		ret = rs_scan(analysis, true, add_row, &pass, err);
-		conclude(&pass, findings);
-		free(pass.paused_bytes);
+		/* One that rises once a dip looks like a copy. It is one only if it comes late. */
+		if (evidence->tied || !rs_may_be_cached(evidence))
+			ret = try_counter(analysis, i, 0, err);
+		if (!ret && !evidence->adds_up && rs_may_be_cached(evidence))
+			ret = try_counter(analysis, i, fmin(evidence->least_gap_s, RS_MAX_CACHE_S),
+					  err);
 	}
 	return ret;
 }

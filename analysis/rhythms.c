@@ -21,6 +21,7 @@ enum { MANY_ONSETS = 13 };
 #define MINOR_DIP_FACTOR 8.0
 #define LIKE_COST_FACTOR 2.5
 #define WHOLE_SHARE 0.7
+#define NEARLY_ALL_SHARE 0.85
 /* Even climbs before the dips have shown already that they recur. */
 #define MAX_CHANCE_OF_CLOCK 0.05
 
@@ -43,12 +44,16 @@ struct choice {
 	unsigned causes;
 	double least_lost_bytes;
 	bool whole; /* Nearly all of them must keep the beat, and miss few. */
+	/* If this is above 0, they cost at most so much, and may keep another beat already. */
+	double most_lost_bytes;
 };
 
 static bool is_chosen(const struct rs_dip *dip, struct choice choice)
 {
-	return !dip->lasting && !dip->rhythm && (choice.causes >> dip->cause & 1) &&
-	       dip->lost_bytes >= choice.least_lost_bytes;
+	return !dip->lasting && (choice.causes >> dip->cause & 1) &&
+	       dip->lost_bytes >= choice.least_lost_bytes &&
+	       (choice.most_lost_bytes > 0 ? dip->lost_bytes <= choice.most_lost_bytes
+					   : !dip->rhythm);
 }
 
 static bool matters(const struct search *search, struct choice choice, size_t dips_on_beat)
@@ -106,7 +111,7 @@ static void settle_members(struct rs_findings *findings, struct rs_period *perio
 	}
 }
 
-static void keep(struct search *search, struct choice choice, struct rs_period period)
+static struct rs_period *keep(struct search *search, struct choice choice, struct rs_period period)
 {
 	struct rs_findings *findings = search->findings;
 	uint8_t at = 0;
@@ -121,6 +126,7 @@ static void keep(struct search *search, struct choice choice, struct rs_period p
 		if (is_chosen(&findings->falls[i], choice) && search->on_beat[onset++])
 			findings->falls[i].rhythm = period.rhythm;
 	settle_members(findings, &search->periods[at]);
+	return &search->periods[at];
 }
 
 /* Dips that come between those of a rhythm take on its beat, and so fit multiples of its period. */
@@ -136,17 +142,63 @@ static bool is_a_loose_multiple(const struct search *search, const struct rs_per
 	return false;
 }
 
-/* Returns 1 if it found a period. */
-static int search_among(struct search *search, struct choice choice, struct rs_error *err)
+static struct rs_onsets list_onsets(const struct search *search, struct choice choice)
 {
 	const struct rs_findings *findings = search->findings;
 	struct rs_onsets onsets = { search->times_s, .row_s = findings->detail_s };
-	struct rs_period period;
-	double sum_s = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
 		if (is_chosen(&findings->falls[i], choice))
 			search->times_s[onsets.count++] = findings->falls[i].onset_s;
+	memset(search->on_beat, 0, onsets.count * sizeof(*search->on_beat));
+	return onsets;
+}
+
+/*
+ * Another cause or rhythm may have taken every second or third dip, and left a multiple of the
+ * period. Then all the dips that cost as much as those just kept have a whole fraction of it.
+ */
+static int seek_fraction(struct search *search, struct rs_period *kept, struct rs_error *err)
+{
+	struct rs_findings *findings = search->findings;
+	struct choice alike = { .causes = FABRIC_CAUSES };
+	struct rs_onsets onsets;
+	struct rs_period period;
+	double cost_bytes, ratio;
+	size_t count = 0;
+
+	for (size_t i = 0; i < findings->fall_count; i++)
+		if (findings->falls[i].rhythm == kept->rhythm &&
+		    findings->falls[i].cause != RS_CAUSE_HOST_STALL)
+			search->times_s[count++] = findings->falls[i].lost_bytes;
+	if (!count)
+		return 0;
+	cost_bytes = rs_median(search->times_s, count);
+	alike.least_lost_bytes = cost_bytes / LIKE_COST_FACTOR;
+	alike.most_lost_bytes = cost_bytes * LIKE_COST_FACTOR;
+	onsets = list_onsets(search, alike);
+	onsets.max_chance = MAX_CHANCE_OF_MANY;
+	if ((double)count > WHOLE_SHARE * (double)onsets.count)
+		return 0;
+	if (rs_period_of(&onsets, &period, search->on_beat, err))
+		return -err->code;
+	ratio = kept->period_s / period.period_s;
+	if (!(ratio > 1.5 && fabs(ratio / round(ratio) - 1) < SAME_PERIOD / 2) ||
+	    (double)period.dips < NEARLY_ALL_SHARE * (double)onsets.count)
+		return 0;
+	period.rhythm = kept->rhythm;
+	*kept = period;
+	keep(search, alike, period);
+	return 0;
+}
+
+/* Returns 1 if it found a period. */
+static int search_among(struct search *search, struct choice choice, struct rs_error *err)
+{
+	struct rs_onsets onsets = list_onsets(search, choice);
+	struct rs_period period;
+	double sum_s = 0;
+
 	for (size_t i = 0; i < onsets.count; i++)
 		sum_s += search->times_s[i];
 	if (onsets.count < RS_MIN_DIPS_FOR_PERIOD || search->found == RS_MAX_RHYTHMS ||
@@ -159,7 +211,6 @@ static int search_among(struct search *search, struct choice choice, struct rs_e
 	search->choices += !choice.whole;
 	if (choice.causes == 1U << RS_CAUSE_CLOCK_MISMATCH)
 		onsets.max_chance = MAX_CHANCE_OF_CLOCK;
-	memset(search->on_beat, 0, onsets.count * sizeof(*search->on_beat));
 	if (rs_period_of(&onsets, &period, search->on_beat, err))
 		return -err->code;
 	if (choice.whole &&
@@ -173,8 +224,7 @@ static int search_among(struct search *search, struct choice choice, struct rs_e
 	    is_a_loose_multiple(search, &period,
 				onsets.times_s[onsets.count - 1] - onsets.times_s[0]))
 		return 0;
-	keep(search, choice, period);
-	return 1;
+	return seek_fraction(search, keep(search, choice, period), err) ? -err->code : 1;
 }
 
 /* That @share of all that was lost went in dips of at least this cost. */
@@ -224,19 +274,22 @@ static int search_once(struct search *search, struct rs_error *err)
 	for (enum rs_cause cause = 0; !ret && cause < RS_CAUSE_HOST_STALL; cause++)
 		if (named >> cause & 1 &&
 		    (named != 1U << cause || cause == RS_CAUSE_CLOCK_MISMATCH))
-			ret = search_among(search, (struct choice){ 1U << cause, 0, true }, err);
+			ret = search_among(search, (struct choice){ 1U << cause, .whole = true },
+					   err);
 	if (!ret)
 		ret = search_among(
 			search,
 			(struct choice){ FABRIC_CAUSES,
-					 least_lost_bytes(search, 0.9) / MINOR_DIP_FACTOR, false },
+					 .least_lost_bytes =
+						 least_lost_bytes(search, 0.9) / MINOR_DIP_FACTOR },
 			err);
 	if (!ret)
 		ret = search_among(search, (struct choice){ .causes = FABRIC_CAUSES }, err);
 	if (!ret)
 		ret = search_among(
 			search,
-			(struct choice){ FABRIC_CAUSES, least_lost_bytes(search, 0.5) / 2, false },
+			(struct choice){ FABRIC_CAUSES,
+					 .least_lost_bytes = least_lost_bytes(search, 0.5) / 2 },
 			err);
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_HOST_STALL; cause++)
 		ret = search_among(search, (struct choice){ .causes = 1U << cause }, err);

@@ -1,7 +1,12 @@
 #include "signs.h"
 
+#include <math.h>
+
 /* A cause that shows at this share of another's falls is a side effect of it. */
 #define SIDE_EFFECT_SHARE 0.75
+/* Several falls that cost this many times more or less than another cause's are not that one's. */
+#define UNLIKE_COST_FACTOR 2.5
+enum { SEVERAL_FALLS = 4 };
 
 static bool is_side_effect(const struct rs_findings *findings, const struct rs_signs *signs,
 			   enum rs_cause later, enum rs_cause earlier)
@@ -15,6 +20,19 @@ static bool is_side_effect(const struct rs_findings *findings, const struct rs_s
 	return its > 0 && both >= SIDE_EFFECT_SHARE * its;
 }
 
+static bool costs_differ(const struct rs_findings *findings, enum rs_cause one, enum rs_cause other)
+{
+	double counts[RS_CAUSE_COUNT] = { 0 }, log_costs[RS_CAUSE_COUNT] = { 0 };
+
+	for (size_t f = 0; f < findings->fall_count; f++) {
+		counts[findings->falls[f].cause]++;
+		log_costs[findings->falls[f].cause] += log1p(findings->falls[f].lost_bytes);
+	}
+	return fmin(counts[one], counts[other]) >= SEVERAL_FALLS &&
+	       fabs(log_costs[one] / counts[one] - log_costs[other] / counts[other]) >
+		       log(UNLIKE_COST_FACTOR);
+}
+
 /*
  * Link errors bring sequence errors, and pauses bring CNPs. Where a late reading blurs the first,
  * the second must not pass for a fault of its own.
@@ -23,7 +41,8 @@ static void fold_side_effects(struct rs_findings *findings, const struct rs_sign
 			      enum rs_cause earlier)
 {
 	for (enum rs_cause later = earlier + 1; later < RS_CAUSE_HOST_STALL; later++) {
-		if (!is_side_effect(findings, signs, later, earlier))
+		if (!is_side_effect(findings, signs, later, earlier) ||
+		    costs_differ(findings, later, earlier))
 			continue;
 		for (size_t f = 0; f < findings->fall_count; f++)
 			if (findings->falls[f].cause == later &&

@@ -251,6 +251,40 @@ static void two_rhythms_are_two_findings(void **state)
 	planted_free(series);
 }
 
+/* Every third dip of the slower rhythm lies on the beat of the faster. */
+static void a_rhythm_keeps_its_period_where_another_takes_some_of_its_dips(void **state)
+{
+	struct planted *series = planted_flat(6000, 0.01, 100);
+
+	for (int i = 1; i < 199; i++)
+		planted_dip(series, 30 * i, 1, (i - 1) % 14 ? 0.03 : 0, SQUARE);
+	for (int i = 0; i < 42; i++)
+		planted_dip(series, 30 + 140 * i, 2, 0.5, SQUARE);
+	assert_near(planted_analyze(series)->period.period_s, 1.4, 0.001);
+	planted_free(series);
+}
+
+/* Loss brings CNPs, and is never far from any dip. */
+static void costlier_dips_are_no_side_effect_of_many_small_ones(void **state)
+{
+	struct planted *series = planted_flat(6000, 0.01, 100);
+	double *naks = planted_counter(series, "local_seq_nak");
+	double *cnps = planted_counter(series, "local_cnp_handled");
+
+	for (size_t row = 30; row < 5950; row += 30) {
+		planted_dip(series, (double)row, 1, 0.03, SQUARE);
+		naks[row] = cnps[row] = 1;
+		if (row % 150 == 0) {
+			planted_dip(series, (double)row + 15, 2, 0.5, SQUARE);
+			cnps[row + 15] = 10;
+		}
+	}
+	planted_slow_down(series, naks, 4);
+	assert_first(series, "dips", "ecn-congestion");
+	assert_int_equal(series->findings.list[0].falls, 39);
+	planted_free(series);
+}
+
 static void dense_random_loss_has_no_period(void **state)
 {
 	struct rs_random random = { 3 };
@@ -493,6 +527,8 @@ int main(void)
 		cmocka_unit_test(a_beat_against_the_rows_is_told_as_a_possible_alias),
 		cmocka_unit_test(dips_in_groups_have_the_period_of_the_groups),
 		cmocka_unit_test(two_rhythms_are_two_findings),
+		cmocka_unit_test(a_rhythm_keeps_its_period_where_another_takes_some_of_its_dips),
+		cmocka_unit_test(costlier_dips_are_no_side_effect_of_many_small_ones),
 		cmocka_unit_test(dense_random_loss_has_no_period),
 		cmocka_unit_test(a_clock_that_drifts_gives_the_range_of_its_period_and_ppm),
 		cmocka_unit_test(one_climb_names_a_clock_if_it_is_slow_high_and_at_the_full_rate),
