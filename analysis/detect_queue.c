@@ -15,6 +15,7 @@
 /* A dip that loses this many times what the queue holds must have emptied it, to this share. */
 #define MIN_QUEUES_LOST 100.0
 #define EMPTY_SHARE 0.25
+#define FULL_SHARE 0.75
 /* A clock's dips each begin with one cut. One that costs this many times more had help. */
 #define MAX_COST_FACTOR 4.0
 #define MIN_QUEUE_PACKETS 2.0
@@ -84,6 +85,7 @@ static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_clim
 			MIN_QUEUE_PACKETS * packet_bytes(conditions, findings->baseline_gbps) &&
 		climb.ppm >= MIN_CLOCK_PPM;
 	climb.of_clock = climb.even && climb.ppm - 2 * climb.ppm_error <= MAX_CLOCK_PPM &&
+			 !(fmin(climb.drift_ppm.from, climb.drift_ppm.to) > MAX_CLOCK_PPM) &&
 			 !(findings->baseline_gbps <
 			   RS_FULL_WIRE_SHARE * findings->ceiling.gbps[RS_CAP_LINK]);
 	return climb;
@@ -210,14 +212,21 @@ static int fit_counters(const struct rs_analysis *analysis, struct rs_climb *bes
 	return 0;
 }
 
-/* The lower quartile of what the first dips of @cause cost. */
-static double least_usual_cost_bytes(const struct rs_findings *findings, enum rs_cause cause)
+static bool was_full(const struct rs_climb *climb, const struct rs_rtt_at_fall *at)
+{
+	return at->before_us > climb->base_us + FULL_SHARE * climb->height_us;
+}
+
+/* The lower quartile of what the first dips of @cause cost that came at a full queue; or NAN. */
+static double least_usual_cost_bytes(const struct rs_findings *findings, enum rs_cause cause,
+				     const struct rs_rtt_at_fall *at_falls)
 {
 	double costs_bytes[COST_ROOM];
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count && count < COST_ROOM; i++)
-		if (!findings->falls[i].lasting && findings->falls[i].cause == cause)
+		if (!findings->falls[i].lasting && findings->falls[i].cause == cause &&
+		    was_full(&findings->climb, &at_falls[i]))
 			costs_bytes[count++] = findings->falls[i].lost_bytes;
 	rs_sort(costs_bytes, count);
 	return rs_quantile(costs_bytes, count, 0.25);
@@ -230,14 +239,13 @@ static void attribute_to_clock(struct rs_findings *findings, enum rs_cause cause
 	const struct rs_climb *climb = &findings->climb;
 	double fastest_ppm = fmax(climb->ppm, fmax(climb->drift_ppm.from, climb->drift_ppm.to));
 	double filling_s = climb->height_us / fastest_ppm, last_s = -INFINITY;
-	double most_bytes = MAX_COST_FACTOR * least_usual_cost_bytes(findings, cause);
+	double most_bytes = MAX_COST_FACTOR * least_usual_cost_bytes(findings, cause, at_falls);
 
 	if (!dips_at_its_top(findings, cause, climb, at_falls))
 		return;
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		struct rs_dip *dip = &findings->falls[i];
-		bool full = dip->onset_s - last_s >= filling_s / 2 ||
-			    at_falls[i].before_us > climb->base_us + 0.75 * climb->height_us;
+		bool full = dip->onset_s - last_s >= filling_s / 2 || was_full(climb, &at_falls[i]);
 		/* What a dip near the threshold costs is measured poorly. */
 		bool too_costly =
 			dip->lost_bytes > most_bytes &&
