@@ -344,6 +344,8 @@ static struct rs_judgement judge_ceilings(const struct rs_analysis *analysis, en
 		    ? !analysis->conditions->limit_was_read
 		    : isnan(ceiling->gbps[RS_CAP_PCIE] + ceiling->gbps[RS_CAP_WINDOW]))
 		return not_checked("not recorded");
+	if (cause == RS_CAUSE_HOST_LIMIT && !analysis->conditions->pcie_was_read)
+		return not_checked("one host's PCIe link is unknown");
 	if (cause == RS_CAUSE_HOST_LIMIT && isnan(ceiling->due_gbps))
 		return not_checked("the link's speed is unknown");
 	return ruled_out("none fits the rate");

@@ -38,6 +38,7 @@ struct rs_conditions {
 
 	char pcie_bridge[32]; /* The address of the bridge with that link; empty for a NIC's own. */
 	bool bridge_is_remote;
+	bool pcie_was_read; /* On both hosts. */
 
 	double limit_changes_s[RS_MAX_LIMIT_CHANGES];
 	size_t limit_change_count;

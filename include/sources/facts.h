@@ -11,7 +11,8 @@
  * link_gbps, pcie_gts, pcie_lanes, pcie_max_gts, pcie_max_lanes, vlan, virtual_function (1),
  * switchdev (1) and vf_count. pcie_bridge, pcie_bridge_gts and pcie_bridge_lanes are the slowest
  * PCIe link on the way to memory, if that is not the device's own. Of a bond, link_gbps is the
- * fastest active member's, and bond_gbps lists them all if there are several.
+ * fastest active member's, and bond_gbps lists them all if there are several. bond_member_down
+ * names one that has no link.
  */
 json_t *rs_host_facts(const struct rs_source_port *port);
 

@@ -17,6 +17,9 @@ struct rs_netdevs {
 /* In the order of their names. A netdev that a --sysfs tree lacks is taken to be physical. */
 struct rs_netdevs rs_physical_netdevs(const struct rs_source_port *port);
 
+/* Whether @netdev stands by in a bond. Such members come last among the physical netdevs. */
+bool rs_is_backup(const struct rs_source_port *port, const char *netdev);
+
 /*
  * mlx5 then gives the device a port for each representor, and no GIDs. Sysfs does not say which
  * port is the uplink's, so the first stands for the device, with the uplink's state and counters.

@@ -11,11 +11,12 @@ struct rs_qp_facts {
 	int64_t max_depth; /* The most that -t or -r can be for this flow. */
 	int64_t tos, service_level, flow_label;
 	int64_t ece_vendor_id, ece_options; /* Those agreed; before that, the client's offer. */
+	int64_t bond_port;	   /* The member of an mlx5 bond that it sends through, from 1. */
 	int64_t probe_shares_path; /* 1 if the probe leaves this end as that QP does, else 0. */
 };
 
 #define RS_NO_QP_FACTS                                                                             \
-	((struct rs_qp_facts){ "", RS_ANY, RS_ANY, RS_ANY, RS_ANY, RS_ANY, RS_ANY, RS_ANY })
+	((struct rs_qp_facts){ "", RS_ANY, RS_ANY, RS_ANY, RS_ANY, RS_ANY, RS_ANY, RS_ANY, RS_ANY })
 
 /* What the other end needs to connect. */
 struct rs_address {

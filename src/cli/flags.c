@@ -118,7 +118,7 @@ const struct rs_lack rs_lacks[] = {
 	{ "--use_ooo --no_enhanced_reorder --no_ddp --congest_type --disable_pcie_relaxed "
 	  "--tph_mem --cpu_id --ph --no_lock",
 	  "rocescope uses plain verbs, with no vendor's or PCIe tuning", KEEP_PERFTEST },
-	{ "-I --inline_size", "rocescope inlines only the pings of `latency`, up to 188 B",
+	{ "-I --inline_size", "rocescope inlines only the pings of `latency`, up to 236 B",
 	  KEEP_PERFTEST },
 	{ "-o --outs", "a QP has 16 READs under way, or as many as both NICs allow",
 	  "leave it out; a lower -t keeps fewer under way" },

@@ -236,6 +236,26 @@ static void check_mtu(const struct rs_subject *subject)
 			   subject->port, RS_MAX_MTU_BYTES);
 }
 
+static void check_bond(const struct rs_subject *subject)
+{
+	const json_t *speeds = json_object_get(subject->port, "bond_gbps");
+	const char *down = rs_json_get_word(subject->port, "bond_member_down", "");
+	double fastest_gbps = json_number_value(json_array_get(speeds, 0));
+	double slowest_gbps =
+		json_number_value(json_array_get(speeds, json_array_size(speeds) - 1));
+
+	if (down[0])
+		rs_fix(rs_find(subject, RS_WARNING, "bond-degraded",
+			       "%s, a member of its bond, has no link.", down),
+		       "sudo ethtool %s", down);
+	else if (slowest_gbps < fastest_gbps)
+		rs_fix(rs_find(subject, RS_WARNING, "bond-degraded",
+			       "The members of its bond have from %g to %g Gb/s, so a QP's rate "
+			       "depends on the one that it gets.",
+			       slowest_gbps, fastest_gbps),
+		       "grep -E 'Interface|Speed' /proc/net/bonding/*");
+}
+
 static void explain_iwarp(const struct rs_subject *subject)
 {
 	const char *address = rs_json_get_word(subject->port, "pci_address", "ADDRESS");
@@ -258,6 +278,7 @@ static void check_link(const struct rs_subject *subject)
 	if (rs_fact_is(port, "link_layer", "Ethernet")) {
 		check_gid(subject);
 		check_mtu(subject);
+		check_bond(subject);
 		if (!is_tree &&
 		    (json_object_get(port, "closed") || !json_object_get(port, "netdev_up")))
 			rs_leave_unchecked(

@@ -104,8 +104,11 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 		/* Both directions of a READ have their requests and their data the other way. */
 		.both_ways = kind.both_ways && kind.op != RS_READ,
 		.from_capture = rs_run_is(run, "capture"),
-		.probe_shares_path = json_is_true(json_object_get(run->about, "simulated")) ||
-				     json_is_true(json_object_get(run->about, "probe_shares_path")),
+		/* It follows the first QP, and each of the others may take a path of its own. */
+		.probe_shares_path =
+			json_is_true(json_object_get(run->about, "simulated")) ||
+			(json_is_true(json_object_get(run->about, "probe_shares_path")) &&
+			 given_qps <= 1),
 		.lossy = rs_flow_is_lossy(&kind),
 		.extra_message_bytes = rs_extra_message_bytes(kind.op, kind.transport),
 		.size_bytes = rs_json_get_number(settings, "size_bytes"),
@@ -115,6 +118,7 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 		.link_gbps = lesser(link_gbps(local, qps), link_gbps(remote, qps)),
 		.member_gbps = lesser(link_gbps(local, 1), link_gbps(remote, 1)),
 		.pcie_gbps = lesser(pcie_gbps(local), pcie_gbps(remote)),
+		.pcie_was_read = pcie_gbps(local) > 0 && pcie_gbps(remote) > 0,
 		.pace_gbps = rs_json_get_number(settings, "rate_gbps"),
 	};
 	enum rs_host sender = conditions.reads ? RS_REMOTE : RS_LOCAL;

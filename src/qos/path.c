@@ -107,8 +107,8 @@ struct rs_qos_text rs_qos_describe_path(const struct rs_qos_path *path)
 
 	rs_append(out.text, sizeof(out.text), "ToS %d", path->tos);
 	if (path->tos != path->asked_tos)
-		rs_append(out.text, sizeof(out.text), " (the host's override replaces %d)",
-			  path->asked_tos);
+		rs_append(out.text, sizeof(out.text),
+			  " (the host's override or its driver replaces %d)", path->asked_tos);
 	if (path->has_rules)
 		rs_append(out.text, sizeof(out.text), " (unless a rule by address replaces it)");
 	describe_number(&out, "DSCP", path->dscp);

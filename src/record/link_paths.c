@@ -67,14 +67,26 @@ static void add_qos(struct rs_link *link, const char *far_name, const struct rs_
 	}
 }
 
+/* A NIC that will not tell a bond's ports answers as one without a bond does. Sysfs knows. */
+static struct rs_qp_facts checked_facts(const struct rs_link *link, enum rs_host host)
+{
+	struct rs_qp_facts facts = *facts_of(link, host);
+
+	if (rs_driver_named(facts.driver)->assigns_bond_ports && facts.bond_port == RS_ANY &&
+	    json_object_get(rs_link_host(link, host), "bond_gbps"))
+		facts.probe_shares_path = RS_ANY;
+	return facts;
+}
+
 /* The probe, or its ACK, must follow the data out of each end that sends any. */
 static void add_probe(struct rs_link *link, const struct rs_notifier *notifier)
 {
 	const struct rs_flow *flow = rs_endpoint_flow(link->endpoint);
 	int64_t here = flow->op != RS_READ || flow->both_ways
-			       ? facts_of(link, RS_LOCAL)->probe_shares_path
+			       ? checked_facts(link, RS_LOCAL).probe_shares_path
 			       : 1;
-	int64_t there = rs_flow_draws_data(flow) ? facts_of(link, RS_REMOTE)->probe_shares_path : 1;
+	int64_t there =
+		rs_flow_draws_data(flow) ? checked_facts(link, RS_REMOTE).probe_shares_path : 1;
 
 	if (!flow->probe || (here && there && (here == RS_ANY || there == RS_ANY)))
 		return;
@@ -115,7 +127,8 @@ void rs_link_add_paths(struct rs_link *link, const char *far_name, const struct 
 		   *far = facts_of(link, RS_REMOTE)->driver;
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		json_t *facts = rs_qp_facts_to_json(facts_of(link, host));
+		const struct rs_qp_facts checked = checked_facts(link, host);
+		json_t *facts = rs_qp_facts_to_json(&checked);
 
 		if (json_object_size(facts))
 			json_object_set(rs_link_host(link, host), "qp", facts);

@@ -57,7 +57,8 @@ void rs_check_operation(json_t *checks, const char *id, const struct rs_flow *fl
 	double back_gbps = rs_json_get_number(json_object_get(figures, "reverse"), "gbps");
 	double link_percent = rs_json_get_figure(figures, "link_percent");
 	double loss_percent = rs_json_get_figure(figures, "loss_percent");
-	bool slow = flow->transport == RS_RC && link_percent < LEAST_LINK_PERCENT;
+	double least_share = flow->both_ways ? fmin(1, back_gbps / gbps) : 1;
+	bool slow = flow->transport == RS_RC && link_percent * least_share < LEAST_LINK_PERCENT;
 	const char *result = slow || loss_percent > 0 ? "note" : "passed";
 	char text[1024] = "";
 
@@ -92,7 +93,7 @@ void rs_check_probe(json_t *checks, const struct rs_samples *without, const stru
 	double percent = 100 * contrast.difference / without->mean;
 	double margin_percent = 100 * contrast.margin / without->mean;
 	bool harmless = fabs(percent) + margin_percent <= PROBE_TOLERANCE_PERCENT;
-	bool disturbs = contrast.shown && fabs(percent) > PROBE_TOLERANCE_PERCENT;
+	bool disturbs = fabs(percent) - margin_percent > PROBE_TOLERANCE_PERCENT;
 	const char *result = harmless ? "passed" : disturbs ? "failed" : "unchecked";
 	json_t *check;
 

@@ -39,17 +39,8 @@ static double netdev_gbps(const struct rs_source_port *port, const char *netdev)
 	return mbps < INT32_MAX ? (double)mbps / 1e3 : 0;
 }
 
-/* A bond that the NIC does not offload leaves each member an RDMA device of its own. */
-static bool has_other_rdma_device(const struct rs_source_port *port, const char *netdev)
-{
-	struct rs_path devices = rs_sysfs_netdev_file(port, netdev, "device/infiniband");
-
-	return rs_exists(devices.text) &&
-	       !rs_exists(rs_path("%s/%s", devices.text, port->device).text);
-}
-
 /* The speeds of the netdevs that the port sends through now, fastest first. */
-static json_t *active_speeds(const struct rs_source_port *port)
+static json_t *active_speeds(json_t *facts, const struct rs_source_port *port)
 {
 	struct rs_netdevs netdevs = rs_physical_netdevs(port);
 	json_t *speeds = json_array();
@@ -57,13 +48,11 @@ static json_t *active_speeds(const struct rs_source_port *port)
 	for (size_t i = 0; i < netdevs.count; i++) {
 		const char *netdev = netdevs.names[i];
 		double gbps = netdev_gbps(port, netdev);
-		char state[16];
 		size_t at = 0;
 
-		rs_read_line(rs_sysfs_netdev_file(port, netdev, "bonding_slave/state").text, state,
-			     sizeof(state));
-		if (gbps <= 0 || (netdevs.count > 1 && (strcmp(state, "backup") == 0 ||
-							has_other_rdma_device(port, netdev))))
+		if (gbps <= 0 && netdevs.count > 1)
+			json_object_set_new(facts, "bond_member_down", rs_json_text(netdev));
+		if (gbps <= 0 || (netdevs.count > 1 && rs_is_backup(port, netdev)))
 			continue;
 		while (json_number_value(json_array_get(speeds, at)) > gbps)
 			at++;
@@ -78,8 +67,9 @@ static json_t *active_speeds(const struct rs_source_port *port)
  */
 static void set_link_speed(json_t *facts, const struct rs_source_port *port)
 {
-	json_t *speeds =
-		rs_exists(rs_sysfs_device_file(port, "device").text) ? active_speeds(port) : NULL;
+	json_t *speeds = rs_exists(rs_sysfs_device_file(port, "device").text)
+				 ? active_speeds(facts, port)
+				 : NULL;
 	char rate[64];
 
 	if (json_array_size(speeds) > 1)

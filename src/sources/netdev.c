@@ -124,20 +124,44 @@ static bool can_carry(const struct rs_source_port *port, const char *netdev)
 	       !rs_exists(rs_sysfs_device_file(port, "device").text);
 }
 
-static int by_name(const void *a, const void *b)
+bool rs_is_backup(const struct rs_source_port *port, const char *netdev)
 {
-	return strcmp(a, b);
+	char state[16];
+
+	rs_read_line(rs_sysfs_netdev_file(port, netdev, "bonding_slave/state").text, state,
+		     sizeof(state));
+	return strcmp(state, "backup") == 0;
+}
+
+static int active_first(const void *a, const void *b, void *port)
+{
+	int order = rs_is_backup(port, a) - rs_is_backup(port, b);
+
+	return order ? order : strcmp(a, b);
+}
+
+/* A bond that the NIC does not offload leaves each member an RDMA device of its own. */
+static bool is_of_another_device(const struct rs_source_port *port, const char *netdev)
+{
+	struct rs_path devices = rs_sysfs_netdev_file(port, netdev, "device/infiniband");
+
+	return port->device[0] && rs_exists(rs_sysfs_device_file(port, "device").text) &&
+	       rs_exists(rs_sysfs_netdev_file(port, netdev, "bonding_slave").text) &&
+	       rs_exists(devices.text) &&
+	       !rs_exists(rs_path("%s/%s", devices.text, port->device).text);
 }
 
 struct rs_netdevs rs_physical_netdevs(const struct rs_source_port *port)
 {
 	const struct stack stack = find_stack(port);
+	struct rs_source_port sorted_for = *port;
 	struct rs_netdevs found = { 0 };
 
 	for (size_t i = 0; i < stack.count && found.count < RS_MAX_NETDEVS; i++)
-		if (stack.layers[i].lowest && can_carry(port, stack.layers[i].name))
+		if (stack.layers[i].lowest && can_carry(port, stack.layers[i].name) &&
+		    !is_of_another_device(port, stack.layers[i].name))
 			memcpy(found.names[found.count++], stack.layers[i].name, IF_NAMESIZE);
-	qsort(found.names, found.count, IF_NAMESIZE, by_name);
+	qsort_r(found.names, found.count, IF_NAMESIZE, active_first, &sorted_for);
 	/* Every RoCE port has a netdev, though a --sysfs tree need not name it. */
 	found.hidden = !found.count && is_roce(port) && (stack.count || !port->sysfs);
 	return found;

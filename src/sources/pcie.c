@@ -50,9 +50,13 @@ static bool is_emulated(const char *folder)
 {
 	/* QEMU's root ports, the TI switch that it imitates, VMware's and Amazon's. */
 	static const char *const vendors[] = { "0x1b36", "0x104c", "0x15ad", "0x1d0f" };
-	char vendor[16];
+	char vendor[16], device[16];
 
 	rs_read_line(rs_path("%s/vendor", folder).text, vendor, sizeof(vendor));
+	rs_read_line(rs_path("%s/device", folder).text, device, sizeof(device));
+	/* QEMU's older root port, ioh3420, has the ids of one of Intel's. */
+	if (strcmp(vendor, "0x8086") == 0 && strcmp(device, "0x3420") == 0)
+		return true;
 	for (size_t i = 0; i < RS_COUNT_OF(vendors); i++)
 		if (strcmp(vendor, vendors[i]) == 0)
 			return true;

@@ -18,7 +18,7 @@ static void *mlx5_function(const char *name)
 }
 
 /* Moves the probe's QP to the first QP's port. 1 if it is there, 0 if not, RS_ANY if unknown. */
-static int align_bond_port(const struct rs_endpoint *endpoint)
+static int align_bond_port(struct rs_endpoint *endpoint)
 {
 	int (*query)(struct ibv_qp *, uint8_t *, uint8_t *) =
 		mlx5_function("mlx5dv_query_qp_lag_port");
@@ -33,11 +33,12 @@ static int align_bond_port(const struct rs_endpoint *endpoint)
 		return strstr(endpoint->name, "bond") || strstr(endpoint->gid.netdev, "bond")
 			       ? RS_ANY
 			       : 1;
+	endpoint->address.facts.bond_port = load_port;
 	return (!query(probe, &probe_port, &active_port) && probe_port == load_port) ||
 	       !modify(probe, load_port);
 }
 
-static int align_probe(const struct rs_endpoint *endpoint)
+static int align_probe(struct rs_endpoint *endpoint)
 {
 	const struct rs_driver *driver = endpoint->driver;
 

@@ -144,6 +144,10 @@ test_the_slowest_pcie_link_above_the_nic_is_its_ceiling() {
 	write $SLOT/vendor 0x1b36
 	examine
 	same "$found" ''
+	write $SLOT/vendor 0x8086
+	write $SLOT/device 0x3420
+	examine
+	same "$found" ''
 }
 
 test_a_link_mode_that_the_kernel_does_not_know_is_not_40g() {
@@ -186,6 +190,18 @@ test_a_bond_gives_each_qp_one_of_its_active_members() {
 	ceiling_is 196 1 196
 	ceiling_is 250 8 392.1
 
+	write class/net/nic1/speed 100000
+	examine
+	has out 'bond have from 100 to 200 Gb/s'
+	write class/net/nic1/speed -1
+	examine
+	has out 'nic1, a member of its bond, has no link'
+	write class/net/nic1/speed 200000
+
+	write class/net/nic0/bonding_slave/state backup
+	status 0 rocescope qos --sysfs sys --json
+	has out '"netdev": "nic1"'
+	write class/net/nic0/bonding_slave/state active
 	write class/net/nic1/bonding_slave/state backup
 	examine
 	ceiling_is 196 8 196
@@ -195,6 +211,42 @@ test_a_bond_gives_each_qp_one_of_its_active_members() {
 	mkdir -p sys/$SLOT/0000:01:00.1/infiniband/mlx5_1
 	examine
 	ceiling_is 196 8 196
+	write class/net/nic1/speed -1
+	examine
+	lacks out bond-degraded
+}
+
+test_what_is_known_of_one_host_or_one_qp_rules_nothing_out() {
+	local change qps
+	add_nic mlx5_0 mlx5_core
+	examine
+	for change in . 'del(.hosts.remote.pcie_gts)'; do
+		make_run run 215 1 rtt_us=5
+		jq "$change" run/run.json >changed && mv changed run/run.json
+		status 0 rocescope analyze run --json
+		holds out ".ruled_out | has(\"host-limit\") == (\"$change\" == \".\")"
+	done
+	for qps in 1 2; do
+		make_run run 392 $qps rtt_us=5
+		jq '.probe_shares_path = true' run/run.json >changed && mv changed run/run.json
+		status 0 rocescope analyze run --json
+		holds out ".ruled_out | has(\"clock-mismatch\") == ($qps == 1)"
+	done
+}
+
+test_a_bond_whose_ports_the_nic_does_not_tell_leaves_the_probes_path_unknown() {
+	local n
+	add_nic null0 mlx5_core
+	write class/infiniband/null0/ports/1/gid_attrs/ndevs/0 lo
+	for n in 0 1; do
+		add_netdev nic$n $SLOT/0000:01:00.$n 200000
+		link class/net/lo/lower_nic$n class/net/nic$n
+	done
+	export NULLNIC_DRIVER=mlx5
+	start_server
+	status 0 "${client[@]}" -n 1 --sysfs sys --no-counters --out run
+	holds run/run.json '.hosts.local.bond_gbps == [200, 200] and (has("probe_shares_path") | not)'
+	stop_server
 }
 
 test_a_capture_says_why_it_falls_back_on_the_netdev() {

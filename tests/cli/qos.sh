@@ -151,7 +151,7 @@ test_the_default_tos_follows_the_override_then_nccl() {
 	holds out '[.ports[].path.tos] == [106, 0, 0]'
 	same "$(grep -c 'NCCL_IB_TC="high" is ignored' err)" 1
 	status 0 rocescope qos --sysfs sys -d mlx5_0 --tos 2
-	has out "Path: ToS 106 \(the host's override replaces 2\)"
+	has out "Path: ToS 106 \(the host's override or its driver replaces 2\)"
 }
 
 # A run of 1 s that moved 125 MB, where both hosts expect priority 4. Each COLUMN=BYTES is a row's.

@@ -37,6 +37,21 @@ static void quiet_rounds_pass_or_fail_by_the_probes_cost(void **state)
 	}
 }
 
+static void a_slow_reverse_direction_gets_a_note(void **state)
+{
+	for (int back_gbps = 10; back_gbps <= 95; back_gbps += 85) {
+		json_t *checks = json_array();
+		json_t *figures = json_pack("{si si s{si}}", "gbps", 95, "link_percent", 97,
+					    "reverse", "gbps", back_gbps);
+
+		rs_check_operation(checks, "both",
+				   &(struct rs_flow){ .transport = RS_RC, .both_ways = true },
+				   figures);
+		assert_result(checks, back_gbps == 95 ? "passed" : "note");
+		json_decref(figures);
+	}
+}
+
 static void noise_never_passes_and_fails_no_more_often_than_the_confidence_allows(void **state)
 {
 	struct rs_random random = { 2 };
@@ -50,7 +65,7 @@ static void noise_never_passes_and_fails_no_more_often_than_the_confidence_allow
 		failures += strcmp(result, "failed") == 0;
 		json_decref(checks);
 	}
-	assert_in_range(failures, 0, 70);
+	assert_in_range(failures, 0, 35);
 }
 
 /* 1000 messages of one packet: 4096000 B, and at most 4218000 B with headers. */
@@ -124,6 +139,7 @@ int main(void)
 		cmocka_unit_test(quiet_rounds_pass_or_fail_by_the_probes_cost),
 		cmocka_unit_test(
 			noise_never_passes_and_fails_no_more_often_than_the_confidence_allows),
+		cmocka_unit_test(a_slow_reverse_direction_gets_a_note),
 		cmocka_unit_test(a_byte_count_passes_only_between_the_payload_and_all_headers),
 		cmocka_unit_test(a_difference_with_another_possible_reason_is_unchecked),
 		cmocka_unit_test(a_source_is_slow_only_if_the_load_gave_it_more_to_count),

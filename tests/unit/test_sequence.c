@@ -147,6 +147,7 @@ static void receive_for_a_while(uint64_t seed, double loss, double stall)
 		.mr = &(struct ibv_mr){ 0 },
 		.qps[0].verbs = &(struct ibv_qp){ .context = &context },
 	};
+	endpoint.layout = rs_layout_of(&endpoint.flow);
 	assert_true(rs_receiver_init(&receiver, &endpoint, 0, 1));
 	own = receiver.intakes->sequence;
 	rs_receiver_refill(&receiver);
