@@ -59,7 +59,7 @@ test_stalls_stay_ours_among_steady_cnps() {
 	done
 	kill -INT $run
 	ends_with 0
-	holds run/report.json '.cause == "host-stall" and ([.causes[] | select(.bytes_lost > 0)] | length) == 1'
+	holds run/report.json '.cause == "host-stall" and all(.findings[]; .cause != "ecn-congestion" or .bytes_lost == 0)'
 	[ "$(column_sum run/series.csv local_cnp_handled)" -gt 6000 ]
 	stop_server
 }

@@ -36,7 +36,7 @@ test_two_ranks_of_an_incast_share_what_the_shaper_allows() {
 	holds report '(.total_gbps | near(0.00985; 0.08)) and .lost_ranks == []
 		and (.flows | length) == 2 and all(.flows[]; .share > 0.25 and .to.port == "rxe0/1")'
 	lacks "$found/fleet.err" 'others use'
-	rocescope analyze "$found/fleet" | cmp - "$found/fleet.out"
+	(cd "$found" && rocescope analyze fleet) | cmp - "$found/fleet.out"
 }
 
 test_a_ring_across_two_hosts_starts_together_and_is_gathered() {
