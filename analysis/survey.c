@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "base/units.h"
 
-enum { RATE_ROOM = 131072, RTT_ROOM = 4096, PARTS = 8, MIN_ROWS_PER_PART = 4 };
+enum { RATE_ROOM = 32768, RTT_ROOM = 4096, PARTS = 8, MIN_ROWS_PER_PART = 4 };
 
 /* A slow change of the rate is this large, and this many times the scatter within a part. */
 #define MIN_TREND 0.02
