@@ -56,3 +56,14 @@ promtool_accepts() { # file
 	}
 	"$tool" check metrics <"$1" || fail "promtool refuses $1: $(cat "$1")"
 }
+
+# Without gnuplot, which few tests need.
+start_watch() {
+	PATH=/nowhere "${program:?}" watch --sysfs sys --out run "$@" >out 2>err &
+	watching=$!
+}
+
+stop_watch() {
+	kill -TERM "$watching"
+	wait "$watching" || fail "watch ended with $?: $(cat err)"
+}

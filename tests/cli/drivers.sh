@@ -71,16 +71,6 @@ make_run() { # kind gbps qps [column=value...]
 	}' >run/series.csv
 }
 
-start_watch() {
-	PATH=/nowhere "$program" watch --sysfs sys --out run "$@" >out 2>err &
-	watching=$!
-}
-
-stop_watch() {
-	kill -TERM "$watching"
-	wait "$watching" || fail "watch ended with $?: $(cat err)"
-}
-
 test_a_physical_function_does_not_rule_out_the_loss_of_its_vfs() {
 	add_nic mlx5_0 mlx5_core
 	write "$nic/sriov_numvfs" 0
@@ -193,9 +183,10 @@ test_a_bond_gives_each_qp_one_of_its_active_members() {
 	write class/net/nic1/speed 100000
 	examine
 	has out 'bond have from 100 to 200 Gb/s'
-	write class/net/nic1/speed -1
+	write class/net/nic1/bonding_slave/mii_status down
 	examine
 	has out 'nic1, a member of its bond, has no link'
+	write class/net/nic1/bonding_slave/mii_status up
 	write class/net/nic1/speed 200000
 
 	write class/net/nic0/bonding_slave/state backup
@@ -211,7 +202,7 @@ test_a_bond_gives_each_qp_one_of_its_active_members() {
 	mkdir -p sys/$SLOT/0000:01:00.1/infiniband/mlx5_1
 	examine
 	ceiling_is 196 8 196
-	write class/net/nic1/speed -1
+	write class/net/nic1/bonding_slave/mii_status down
 	examine
 	lacks out bond-degraded
 }

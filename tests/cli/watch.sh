@@ -7,17 +7,6 @@
 
 GB_IN_WORDS=250000000
 
-# Without gnuplot, which only one test needs.
-start_watch() {
-	PATH=/nowhere "$program" watch --sysfs sys --out run "$@" >out 2>err &
-	watching=$!
-}
-
-stop_watch() {
-	kill -TERM "$watching"
-	wait "$watching" || fail "watch ended with $?: $(cat err)"
-}
-
 test_one_port_gives_a_run_folder_with_its_figures_each_way() {
 	add_port mlx5_0
 	put mlx5_0 counters/port_xmit_data 777

@@ -126,7 +126,7 @@ static const struct rs_setup example = {
 		     .lid = 48,
 		     .lmc = 3,
 		     .slices = 2,
-		     .facts = { "mlx5", 4063, 106, RS_ANY, 9, 0x15b3, UINT32_MAX, 1 } },
+		     .facts = { "mlx5", 4063, 106, RS_ANY, 9, 0x15b3, UINT32_MAX, 2, 1 } },
 	.pace_ns = RS_MS,
 };
 
