@@ -167,7 +167,9 @@ b_ab_blocked() {
 	exec {pipe}>&-
 }
 
+# Stopped first, or it might see its guardian die and put the limits back before its own end.
 ab_kill_both() { # name
+	kill -STOP "$ab"
 	kill -KILL "$(ab_guardian)" "$ab"
 	ab_wait "$1"
 	ab_show "$1" after
