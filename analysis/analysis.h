@@ -133,6 +133,12 @@ static inline int rs_scan(const struct rs_analysis *analysis, bool with_rises,
 	return analysis->rows->scan(analysis->rows->state, with_rises, visit, context, err);
 }
 
+/* False if the link's rate is unknown. */
+static inline bool rs_is_below_line_rate(const struct rs_findings *findings)
+{
+	return findings->baseline_gbps < RS_FULL_WIRE_SHARE * findings->ceiling.gbps[RS_CAP_LINK];
+}
+
 static inline double rs_span_s(const struct rs_findings *findings)
 {
 	return findings->end_s - findings->start_s;

@@ -37,13 +37,13 @@ static void add_uneven_rate(struct rs_analysis *analysis)
 			   rs_profile_sum(analysis->stalled_s, -INFINITY, INFINITY) /
 			   rs_span_s(findings) * (analysis->conditions->posted_bytes > 0) *
 			   !analysis->lasting_count;
-	bool wild = findings->noise_gbps > MAX_NOISE_SHARE * findings->baseline_gbps ||
-		    findings->threshold_gbps >= findings->baseline_gbps;
+	bool too_noisy = findings->noise_gbps > MAX_NOISE_SHARE * findings->baseline_gbps ||
+			 findings->threshold_gbps >= findings->baseline_gbps;
 
 	for (size_t i = 0; i < analysis->rows->counter_count; i++)
 		cost_gbps = fmax(cost_gbps, findings->evidence[i].cost_gbps);
 	if (cost_gbps < MIN_COST_SHARE * findings->baseline_gbps) {
-		if (!wild || findings->rows < RS_MIN_ROWS)
+		if (!too_noisy || findings->rows < RS_MIN_ROWS)
 			return;
 		cost_gbps = findings->noise_gbps;
 	}

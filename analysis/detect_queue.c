@@ -86,8 +86,7 @@ static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_clim
 		climb.ppm >= MIN_CLOCK_PPM;
 	climb.of_clock = climb.even && climb.ppm - 2 * climb.ppm_error <= MAX_CLOCK_PPM &&
 			 !(fmin(climb.drift_ppm.from, climb.drift_ppm.to) > MAX_CLOCK_PPM) &&
-			 !(findings->baseline_gbps <
-			   RS_FULL_WIRE_SHARE * findings->ceiling.gbps[RS_CAP_LINK]);
+			 !rs_is_below_line_rate(findings);
 	return climb;
 }
 

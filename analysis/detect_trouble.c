@@ -12,7 +12,7 @@ static bool was_found(const struct rs_findings *findings, enum rs_cause cause, b
 }
 
 /* Whether the counter shows more than the other findings have told. */
-static bool is_news(const struct rs_analysis *analysis, const struct rs_evidence *evidence)
+static bool adds_to_findings(const struct rs_analysis *analysis, const struct rs_evidence *evidence)
 {
 	const struct rs_findings *findings = analysis->findings;
 	bool of_falls = evidence->total_at_dips >= evidence->total / 2 || evidence->adds_up ||
@@ -52,7 +52,7 @@ static void add_counters_of(struct rs_analysis *analysis, enum rs_cause cause)
 		const struct rs_evidence *evidence = &findings->evidence[i];
 		double cost_gbps = evidence->cost_gbps;
 
-		if (evidence->cause != cause || !is_news(analysis, evidence))
+		if (evidence->cause != cause || !adds_to_findings(analysis, evidence))
 			continue;
 		/* Paused time that never varies shows only against the ceiling. */
 		if (analysis->roles[i]->counts == RS_COUNTS_PAUSED_US &&

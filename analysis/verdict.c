@@ -311,15 +311,14 @@ static struct rs_judgement judge_counters(const struct rs_analysis *analysis, en
 static struct rs_judgement judge_clock(const struct rs_analysis *analysis)
 {
 	const struct rs_findings *findings = analysis->findings;
-	double share = findings->baseline_gbps / findings->ceiling.gbps[RS_CAP_LINK];
 
 	if (isnan(findings->rtt_us))
 		return not_checked("no round-trip probe");
-	if (findings->climb.even && !(share < RS_FULL_WIRE_SHARE))
+	if (findings->climb.even && !rs_is_below_line_rate(findings))
 		return ruled_out("the queue fills too fast");
 	if (findings->row_s > RS_LONG_ROW_S && counts_of(analysis, RS_CAUSE_ECN_CONGESTION).rose)
 		return not_checked("the rows are too long");
-	if (share < RS_FULL_WIRE_SHARE)
+	if (rs_is_below_line_rate(findings))
 		return not_checked("the wire was not full");
 	if (findings->queue_stands ||
 	    (!findings->dip_count && rs_is_congested_throughout(analysis)))
@@ -445,10 +444,9 @@ int rs_give_verdict(struct rs_analysis *analysis, struct rs_error *err)
 		findings->others[cause] = judge(analysis, cause);
 	findings->confidence = confidence_of(analysis);
 	for (size_t i = 0; i < findings->count; i++)
-		findings->suspects_clock |=
-			findings->list[i].cause == RS_CAUSE_ECN_CONGESTION &&
-			findings->list[i].period.period_s > 0 && !findings->climb.telling &&
-			!(findings->baseline_gbps <
-			  RS_FULL_WIRE_SHARE * findings->ceiling.gbps[RS_CAP_LINK]);
+		findings->suspects_clock |= findings->list[i].cause == RS_CAUSE_ECN_CONGESTION &&
+					    findings->list[i].period.period_s > 0 &&
+					    !findings->climb.telling &&
+					    !rs_is_below_line_rate(findings);
 	return describe_dips(findings, err);
 }

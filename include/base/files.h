@@ -14,6 +14,8 @@ struct rs_path {
 
 /* A result that does not fit is empty, so that it names no file rather than the wrong one. */
 struct rs_path rs_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* As dirname(), but it leaves @path as it is. */
+struct rs_path rs_parent_of(const char *path);
 
 /* Visits the names that are not hidden, mlx5_2 before mlx5_10. An unreadable folder has none. */
 void rs_visit_folder(const char *folder, void (*visit)(void *context, const char *name),

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,13 @@ int rs_open_temporary(void)
 	if (fd >= 0)
 		unlink(path.text);
 	return fd;
+}
+
+struct rs_path rs_parent_of(const char *path)
+{
+	struct rs_path copy = rs_path("%s", path);
+
+	return rs_path("%s", dirname(copy.text));
 }
 
 bool rs_exists(const char *path)

@@ -1,7 +1,6 @@
 #include "extras.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,7 +60,7 @@ static struct rs_path file_at(const char *path)
 
 static int check_writable(const char *path, struct rs_error *err)
 {
-	struct rs_path file = file_at(path), copy = file;
+	struct rs_path file = file_at(path);
 	int code = rs_is_folder(path) ? EISDIR : 0;
 
 	if (stream_at(path))
@@ -71,7 +70,7 @@ static int check_writable(const char *path, struct rs_error *err)
 			       "%s " RS_NOT_OURS, path);
 	if (rs_check_other_run(file.text, NULL, err))
 		return -err->code;
-	if (!code && access(file.text[0] ? dirname(copy.text) : path, W_OK) != 0)
+	if (!code && access(file.text[0] ? rs_parent_of(file.text).text : path, W_OK) != 0)
 		code = errno;
 	if (!code)
 		return 0;

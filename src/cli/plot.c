@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <libgen.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -61,13 +60,6 @@ static int choose_format(struct plot_config *config, struct rs_error *err)
 	return 0;
 }
 
-static struct rs_path folder_of(const char *file)
-{
-	struct rs_path copy = rs_path("%s", file);
-
-	return rs_path("%s", dirname(copy.text));
-}
-
 /*
  * The script takes the picture's name, but only a run's own PNG has dashboard.gp, and a window is
  * named for its times: drawing something else never replaces what the run left.
@@ -109,7 +101,7 @@ static int write_dashboard(const char *run, const struct plot_config *config,
 	if (!report.run.series)
 		ret = rs_refuse(err, "`rocescope analyze` reports on it",
 				"%s holds no series to draw", run);
-	else if (rs_make_folder(folder_of(picture->path.text).text, err) ||
+	else if (rs_make_folder(rs_parent_of(picture->path.text).text, err) ||
 		 rs_dashboard_write(&report, picture, err))
 		ret = -err->code;
 	rs_report_close(&report);
@@ -120,7 +112,7 @@ static int write_comparison(const char *folder, const struct plot_config *config
 			    const struct rs_picture *picture, struct rs_error *err)
 {
 	json_t *comparison = rs_open_ab(folder, &config->read, err);
-	bool failed = !comparison || rs_make_folder(folder_of(picture->path.text).text, err) ||
+	bool failed = !comparison || rs_make_folder(rs_parent_of(picture->path.text).text, err) ||
 		      rs_comparison_write_script(comparison, picture, err);
 
 	json_decref(comparison);
@@ -132,7 +124,7 @@ static int write_kind(const struct rs_kind *kind, const char *folder,
 		      struct rs_error *err)
 {
 	json_t *report = kind->open(folder, config->read, err);
-	bool failed = !report || rs_make_folder(folder_of(picture->path.text).text, err) ||
+	bool failed = !report || rs_make_folder(rs_parent_of(picture->path.text).text, err) ||
 		      kind->write_script(folder, report, picture, err);
 
 	json_decref(report);

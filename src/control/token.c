@@ -1,7 +1,6 @@
 #include "control/token.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <nettle/base16.h>
 #include <nettle/hmac.h>
 #include <nettle/memops.h>
@@ -163,8 +162,8 @@ void rs_token_say_how_to_copy(const struct rs_notifier *notifier)
 
 void rs_token_set_remedy(const char *host, struct rs_error *err)
 {
-	struct rs_path path = rs_token_file_path();
-	const char *folder = dirname(path.text), *owner = rs_token_file_owner();
+	const struct rs_path parent = rs_parent_of(rs_token_file_path().text);
+	const char *folder = parent.text, *owner = rs_token_file_owner();
 	bool ipv6 = strchr(host, ':') != NULL;
 
 	if (!token.is_required && !token.is_declined)

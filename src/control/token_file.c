@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <sys/fsuid.h>
@@ -75,11 +74,11 @@ FILE *rs_token_file_open(void)
 /* link() never replaces, so of the hosts that share the folder and start together, one wins. */
 static int create(const char *path, const char *text)
 {
-	struct rs_path folder = rs_path("%s", path), draft = rs_path("%s.XXXXXX", path);
+	struct rs_path draft = rs_path("%s.XXXXXX", path);
 	struct rs_error err;
 	int fd, code = 0;
 
-	if (rs_make_folder(dirname(folder.text), &err))
+	if (rs_make_folder(rs_parent_of(path).text, &err))
 		return err.code;
 	fd = mkostemp(draft.text, O_CLOEXEC);
 	if (fd < 0)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,9 +67,10 @@ static int cannot_save(const char *folder, int code, struct rs_error *err)
 
 int rs_journal_check(const struct rs_nic *nic, struct rs_error *err)
 {
-	struct rs_path folder = folder_of(nic), copy = folder;
+	struct rs_path folder = folder_of(nic);
 
-	if (eaccess(rs_exists(folder.text) ? folder.text : dirname(copy.text), W_OK | X_OK) != 0)
+	if (eaccess(rs_exists(folder.text) ? folder.text : rs_parent_of(folder.text).text,
+		    W_OK | X_OK) != 0)
 		return cannot_save(folder.text, errno, err);
 	return check_owner(folder.text, err);
 }

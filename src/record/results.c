@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -114,11 +113,10 @@ static int check_reports(const char *folder, struct rs_error *err)
 
 int rs_check_other_run(const char *file, const char *folder, struct rs_error *err)
 {
-	struct rs_path copy = rs_path("%s", file);
-	const char *its_folder = dirname(copy.text);
+	const struct rs_path parent = rs_parent_of(file);
 
-	if (!rs_exists(file) || !rs_exists(rs_path("%s/" RS_RUN_FILE, its_folder).text) ||
-	    (folder && rs_is_same_file(its_folder, folder)))
+	if (!rs_exists(file) || !rs_exists(rs_path("%s/" RS_RUN_FILE, parent.text).text) ||
+	    (folder && rs_is_same_file(parent.text, folder)))
 		return 0;
 	return rs_fail(err, EEXIST, "a run is never overwritten: give another name",
 		       "%s is in the folder of another run", file);

@@ -2,7 +2,6 @@
 #include "report/metrics.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -83,7 +82,7 @@ static int check_path(const char *path, struct rs_error *err)
 {
 	const char *remedy = "give --prometheus a new file NAME" EXTENSION
 			     " in node_exporter's --collector.textfile.directory";
-	struct rs_path copy = rs_path("%s", path), folder = rs_path("%s/.", dirname(copy.text));
+	struct rs_path folder = rs_path("%s/.", rs_parent_of(path).text);
 	struct stat status;
 	int code = lstat(path, &status) == 0 ? 0 : errno;
 
