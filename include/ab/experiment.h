@@ -4,7 +4,7 @@
 #define RS_AB_EXPERIMENT_H
 
 #include "qos/limits.h"
-#include "record/session.h"
+#include "run/session.h"
 #include "sim/simulate.h"
 
 enum { RS_MIN_ROUNDS = 6, RS_MAX_ROUNDS_PER_ARM = 200, RS_MAX_LIMITS = 16 };

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "traffic/ports.h"
+#include "ports/ports.h"
 
 enum rs_severity { RS_ERROR, RS_WARNING, RS_NOTE, RS_SEVERITIES };
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "traffic/ports.h"
+#include "ports/ports.h"
 
 /* Their facts must fit one control message. */
 enum { RS_MAX_EXAMINED_PORTS = 128 };

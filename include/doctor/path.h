@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-#include "traffic/ports.h"
+#include "ports/ports.h"
 
 struct rs_path_target {
 	struct in6_addr address;

@@ -2,8 +2,8 @@
 #ifndef RS_DOCTOR_PRECHECK_H
 #define RS_DOCTOR_PRECHECK_H
 
-#include "traffic/flow.h"
-#include "traffic/ports.h"
+#include "flow/flow.h"
+#include "ports/ports.h"
 
 /*
  * Each end checks its own host: it warns of what will cap a run, and fails on what will surely

@@ -3,7 +3,7 @@
 #define RS_FLEET_FLEET_H
 
 #include "fleet/launch.h"
-#include "record/session.h"
+#include "run/session.h"
 
 enum rs_pattern { RS_INCAST, RS_PAIRS, RS_RING, RS_WATCH, RS_PATTERNS };
 

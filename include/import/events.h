@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/queue.h"
-#include "import/input.h"
 #include "record/format.h"
+#include "record/input.h"
 #include "sources/sweep.h"
 
 enum { RS_MAX_EVENTS_READ = 1000 };

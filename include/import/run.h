@@ -6,9 +6,9 @@
 #include <stdint.h>
 
 #include "analysis/conditions.h"
+#include "csv/series.h"
 #include "import/events.h"
 #include "import/json_file.h"
-#include "import/series.h"
 
 struct rs_run {
 	struct rs_series *series; /* NULL for a log or a capture that holds none. */

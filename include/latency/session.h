@@ -3,7 +3,7 @@
 #define RS_LATENCY_SESSION_H
 
 #include "latency/format.h"
-#include "record/session.h"
+#include "run/session.h"
 
 struct rs_latency_config {
 	/* Its flow's size and transport count, and its messages are the pings each way. */

@@ -3,7 +3,7 @@
 #define RS_QOS_TARGETS_H
 
 #include "base/queue.h"
-#include "traffic/ports.h"
+#include "ports/ports.h"
 
 struct rs_qos_target {
 	char device[RS_DEVICE_NAME_SIZE]; /* Empty for a netdev of no RDMA port. */

@@ -2,6 +2,7 @@
 #ifndef RS_RAILS_RAILS_H
 #define RS_RAILS_RAILS_H
 
+#include "report/dashboard.h"
 #include "sweep/steps.h"
 
 #define RS_RAILS_KIND "rails"
@@ -43,5 +44,10 @@ json_t *rs_rails_report(const char *folder, struct rs_error *err);
 
 /* Adds to such a @report, whose rails have their figures, what stands out among them. */
 void rs_judge_rails(json_t *report);
+
+void rs_print_rails(FILE *out, const json_t *report);
+int rs_save_rails_table(const json_t *report, const char *folder, struct rs_error *err);
+int rs_write_rails_script(const json_t *report, const struct rs_picture *picture,
+			  struct rs_error *err);
 
 #endif

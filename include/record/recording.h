@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
+#include "flow/flow.h"
 #include "record/recorder.h"
-#include "traffic/flow.h"
 
 /* Whoever shows the run while it goes on. */
 struct rs_watcher {

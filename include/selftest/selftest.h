@@ -11,7 +11,4 @@
  */
 int rs_self_test(const struct rs_steps_config *config, json_t **result, struct rs_error *err);
 
-/* @outcome is a check's "result", such as "failed". A NULL @result has none. */
-size_t rs_count_checks(const json_t *result, const char *outcome);
-
 #endif

@@ -3,8 +3,8 @@
 #define RS_SOURCES_PORT_LIST_H
 
 #include "base/queue.h"
+#include "ports/ports.h"
 #include "sources/source.h"
-#include "traffic/ports.h"
 
 struct rs_listed_port {
 	char device[RS_DEVICE_NAME_SIZE];

@@ -5,7 +5,7 @@
 #ifndef RS_SWEEP_STEPS_H
 #define RS_SWEEP_STEPS_H
 
-#include "record/session.h"
+#include "run/session.h"
 #include "sim/simulate.h"
 
 struct rs_steps_config {
@@ -16,9 +16,6 @@ struct rs_steps_config {
 
 /* -D, or else @otherwise_ns. Says so if -n was given, since steps are timed. */
 int64_t rs_steps_duration_ns(const struct rs_steps_config *config, int64_t otherwise_ns);
-
-/* Gives all steps of @flow one ECMP path, so that they differ in nothing else. */
-void rs_steps_share_path(struct rs_flow *flow);
 
 /*
  * The one look at a link before its steps, which refuses a busy port. Fixes in @session what they

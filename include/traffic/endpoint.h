@@ -2,8 +2,8 @@
 #ifndef RS_TRAFFIC_ENDPOINT_H
 #define RS_TRAFFIC_ENDPOINT_H
 
-#include "traffic/flow.h"
-#include "traffic/ports.h"
+#include "flow/flow.h"
+#include "ports/ports.h"
 
 /* What one end's driver made of the flow's first QP. A number is RS_ANY if it is not known. */
 struct rs_qp_facts {

@@ -3,7 +3,7 @@
 #define RS_AB_STUDY_H
 
 #include "arm.h"
-#include "report/comparison.h"
+#include "compare/comparison.h"
 
 struct rs_study {
 	struct rs_rig rig;

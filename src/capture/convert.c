@@ -12,8 +12,8 @@
 #include "base/version.h"
 #include "file.h"
 #include "grain.h"
-#include "import/input.h"
 #include "record/format.h"
+#include "record/input.h"
 #include "replay.h"
 #include "spool.h"
 

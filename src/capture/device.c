@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "packet.h"
+#include "ports/ports.h"
 #include "sources/netdev.h"
-#include "traffic/ports.h"
 
 /* Room for RoCE over IPv6 and two VLANs, inside ERSPAN over the same. */
 enum { SNAP_BYTES = 256, BUFFER_BYTES = 16 << 20 };

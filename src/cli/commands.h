@@ -8,8 +8,8 @@
 #include "base/files.h"
 #include "gates.h"
 #include "options.h"
+#include "ports/ports.h"
 #include "report/report.h"
-#include "traffic/ports.h"
 
 int rs_command_serve(int argc, char **argv, struct rs_error *err);
 int rs_command_run(int argc, char **argv, struct rs_error *err);

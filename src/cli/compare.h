@@ -3,7 +3,7 @@
 #define RS_CLI_COMPARE_H
 
 #include "commands.h"
-#include "report/comparison.h"
+#include "compare/comparison.h"
 
 /* As rs_comparison_of_ab(), but refuses a window: the rounds have their own settling time. */
 json_t *rs_open_ab(const char *folder, const struct rs_input_options *read, struct rs_error *err);

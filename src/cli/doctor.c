@@ -8,8 +8,8 @@
 #include "commands.h"
 #include "control/protocol.h"
 #include "control/token.h"
+#include "doctor/text.h"
 #include "record/format.h"
-#include "report/doctor.h"
 #include "selftest/selftest.h"
 
 struct doctor_options {

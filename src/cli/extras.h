@@ -3,7 +3,7 @@
 #define RS_CLI_EXTRAS_H
 
 #include "commands.h"
-#include "report/live.h"
+#include "live/live.h"
 
 struct rs_cpu_reading {
 	int64_t time_ns, own_ns;

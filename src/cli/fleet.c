@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "fleet/fleet.h"
 #include "fleet/folder.h"
+#include "fleet/report.h"
 #include "kinds.h"
 #include "load.h"
 #include "record/format.h"
-#include "report/fleet.h"
 
 struct fleet_request {
 	struct rs_load_config load;

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "extras.h"
 #include "kinds.h"
+#include "latency/report.h"
 #include "latency/slice.h"
 #include "load.h"
-#include "report/latency.h"
 
 #define DEFAULT_DURATION_NS (5 * RS_SECOND)
 #define DEFAULT_DURATION_PER_SIZE_NS (500 * RS_MS)

@@ -5,7 +5,7 @@
 #include "commands.h"
 #include "control/protocol.h"
 #include "control/token.h"
-#include "record/session.h"
+#include "run/session.h"
 #include "sim/simulate.h"
 
 /* The first member of a command's own configuration, so that one table of offsets serves all. */

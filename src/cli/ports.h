@@ -2,7 +2,7 @@
 #ifndef RS_CLI_PORTS_H
 #define RS_CLI_PORTS_H
 
-#include "record/watch.h"
+#include "watch/watch.h"
 
 struct rs_path rs_port_folder(const char *parent, const struct rs_listed_port *port);
 int rs_save_port_list(const char *parent, const struct rs_watch_target *targets, size_t count,

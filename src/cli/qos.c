@@ -1,4 +1,4 @@
-#include "report/qos.h"
+#include "qos/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

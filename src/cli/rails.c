@@ -2,8 +2,8 @@
 #include "rails/rails.h"
 
 #include "base/json.h"
-#include "report/steps.h"
 #include "steps.h"
+#include "sweep/steps_text.h"
 
 static json_t *open_rails(const char *folder, struct rs_input_options read, struct rs_error *err)
 {

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "extras.h"
+#include "live/live.h"
+#include "live/metrics.h"
 #include "load.h"
 #include "output.h"
 #include "record/format.h"
-#include "report/live.h"
-#include "report/metrics.h"
 
 #define DEFAULT_LINE_NS (5 * RS_SECOND)
 

@@ -1,9 +1,9 @@
 #include "base/clock.h"
 #include "commands.h"
 #include "control/protocol.h"
-#include "control/server.h"
 #include "control/token.h"
-#include "traffic/flow.h"
+#include "flow/flow.h"
+#include "serve/server.h"
 
 struct request {
 	struct rs_server_config config;

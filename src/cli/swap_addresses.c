@@ -4,8 +4,8 @@
 
 #include "base/units.h"
 #include "commands.h"
+#include "ports/ports.h"
 #include "swap.h"
-#include "traffic/ports.h"
 
 struct choice {
 	const struct in6_addr *source; /* NULL for any IPv6 address. */

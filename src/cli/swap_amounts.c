@@ -6,8 +6,8 @@
 
 #include "base/units.h"
 #include "commands.h"
+#include "flow/flow.h"
 #include "swap.h"
-#include "traffic/flow.h"
 
 #define GBIT_IN_MIB (0x1p20 * 8 / 1e9)
 

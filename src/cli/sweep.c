@@ -3,9 +3,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "report/steps.h"
 #include "steps.h"
 #include "sweep/sizes.h"
+#include "sweep/steps_text.h"
 
 static json_t *open_sweep(const char *folder, struct rs_input_options read, struct rs_error *err)
 {

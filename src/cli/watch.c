@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "live/live.h"
+#include "live/metrics.h"
 #include "ports.h"
 #include "record/format.h"
-#include "report/live.h"
-#include "report/metrics.h"
 
 struct watch_config {
 	struct rs_watch_config watch;

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "client_private.h"
+#include "control/greeting.h"
 #include "control/messages.h"
 #include "control/protocol.h"
-#include "greeting.h"
 
 /* Taken before any load, while the path is still empty. */
 enum { FIRST_PINGS = 8 };

@@ -1,4 +1,4 @@
-#include "greeting.h"
+#include "control/greeting.h"
 
 #include <errno.h>
 #include <stdio.h>

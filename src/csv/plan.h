@@ -4,7 +4,7 @@
 
 #include "analysis/rows.h"
 #include "base/text.h"
-#include "import/input.h"
+#include "record/input.h"
 #include "sources/names.h"
 #include "survey.h"
 

@@ -1,4 +1,4 @@
-#include "import/series.h"
+#include "csv/series.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "findings.h"
+#include "flow/flow.h"
 #include "sources/facts.h"
-#include "traffic/flow.h"
 
 /* What is left of a PCIe link after its own headers, on a good day. */
 #define PCIE_EFFICIENCY 0.9

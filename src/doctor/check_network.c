@@ -4,8 +4,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "findings.h"
+#include "flow/flow.h"
 #include "sources/facts.h"
-#include "traffic/flow.h"
 
 /* A table for each interface, clear of the low numbers that people choose. */
 enum { FIRST_TABLE = 10000, MOST_NAMED = 4 };

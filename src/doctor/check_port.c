@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "findings.h"
-#include "traffic/flow.h"
+#include "flow/flow.h"
 
 /* The kernel keeps 96 bytes of an interface's MTU for headers; 4200 for 4096 is the custom. */
 enum { NETDEV_HEADROOM_BYTES = 104 };

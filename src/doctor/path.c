@@ -5,7 +5,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "traffic/flow.h"
+#include "flow/flow.h"
 
 /* What a WRITE's first packet has inside UDP beside its payload: BTH 12, RETH 16, ICRC 4. */
 enum { HEADER_BYTES = 32, MAX_HEARD = 256 };

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "control/tcp.h"
-#include "traffic/ports.h"
+#include "ports/ports.h"
 
 #define EXAMPLE                                                                                    \
 	"start it on every host: `mpirun -H a,b,c rocescope fleet --pattern ring -D 10`, or "      \

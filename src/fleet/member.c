@@ -13,7 +13,7 @@
 #include "knock.h"
 #include "rail.h"
 #include "receiver.h"
-#include "record/watch.h"
+#include "watch/watch.h"
 
 /* After a signal: for its senders to end in peace, and for rank 0 to report. */
 #define LINGER_NS (2 * RS_SECOND)

@@ -4,8 +4,8 @@
 
 #include <sys/types.h>
 
-#include "control/server.h"
 #include "fleet/fleet.h"
+#include "serve/server.h"
 
 struct rs_receiver {
 	struct rs_listener listener;

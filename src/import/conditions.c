@@ -6,9 +6,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "import/run.h"
+#include "ports/ports.h"
 #include "record/recording.h"
 #include "sources/facts.h"
-#include "traffic/ports.h"
 
 enum { IPV6_EXTRA_BYTES = 20, VLAN_BYTES = 4 };
 /* LRH 8, BTH 12, ICRC 4 and VCRC 2. */

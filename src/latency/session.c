@@ -12,7 +12,7 @@
 #include "folder.h"
 #include "latency/messages.h"
 #include "latency/pinger.h"
-#include "record/link.h"
+#include "run/link.h"
 
 #define TURN_NS (20 * RS_MS)
 #define SAVE_NS RS_SECOND

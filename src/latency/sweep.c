@@ -20,7 +20,7 @@ static int run_sizes(const struct rs_latency_config *config, struct rs_latency_w
 	json_t *sizes = json_object_get(about, "sizes");
 	struct rs_latency_config step = *config;
 
-	rs_steps_share_path(&step.session.flow);
+	rs_flow_pin_path(&step.session.flow);
 	for (int64_t bytes = MIN(FIRST_BYTES, last_bytes);; bytes = MIN(2 * bytes, last_bytes)) {
 		const struct rs_path folder =
 			rs_path("%s/" RS_LATENCY_SIZE_FOLDER, session->folder, bytes);

@@ -3,7 +3,7 @@
 #define RS_PERFTEST_LOG_H
 
 #include "facts.h"
-#include "import/input.h"
+#include "record/input.h"
 #include "row.h"
 
 /* Over two days of --run_infinitely at its fastest. */

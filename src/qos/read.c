@@ -1,10 +1,10 @@
 /* Puts a port's QoS together, and says why a part of it is hidden. */
 #include "base/text.h"
 #include "base/units.h"
+#include "ports/ports.h"
 #include "readers.h"
 #include "sources/facts.h"
 #include "sources/netdev.h"
-#include "traffic/ports.h"
 
 #define ON_THE_HOST                                                                                \
 	"run `rocescope qos` on the host itself, or give the container the host's network"

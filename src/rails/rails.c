@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "place.h"
-#include "report/steps.h"
+#include "sweep/steps_text.h"
 #include "together.h"
 
 #define DEFAULT_STEP_NS (5 * RS_SECOND)

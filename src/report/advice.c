@@ -4,10 +4,10 @@
 
 #include "base/json.h"
 #include "base/units.h"
-#include "command.h"
 #include "flow.h"
+#include "report/command.h"
+#include "report/verdict.h"
 #include "traffic/endpoint.h"
-#include "verdict.h"
 
 enum { USUAL_DEEP_QUEUE = 4096, USUAL_DEEP_RECEIVES = 16384, SEVERAL_QPS = 8 };
 

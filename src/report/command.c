@@ -1,11 +1,11 @@
-#include "command.h"
+#include "report/command.h"
 
 #include <stdarg.h>
 #include <string.h>
 
 #include "base/json.h"
-#include "summary.h"
-#include "traffic/flow.h"
+#include "flow/flow.h"
+#include "report/summary.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,:/=+%-"
 

@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
-#include "script.h"
-#include "verdict.h"
+#include "report/script.h"
+#include "report/verdict.h"
 
 RS_EMBED(rs_dashboard_gp, "plots/dashboard.gp");
 

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "script.h"
-#include "summary.h"
+#include "report/script.h"
+#include "report/summary.h"
 
 enum { MAX_CNP_GROUPS = 8 };
 

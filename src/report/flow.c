@@ -6,8 +6,8 @@
 #include "analysis/fairness.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "traffic/flow.h"
-#include "verdict.h"
+#include "flow/flow.h"
+#include "report/verdict.h"
 
 /* More QPs than this are left to qps.csv and report.json. */
 enum { MAX_QPS_SHOWN = 8 };

@@ -3,7 +3,7 @@
 #define RS_REPORT_PERFTEST_PRIVATE_H
 
 #include "base/text.h"
-#include "fields.h"
+#include "report/fields.h"
 
 /* One of the log's "tests", with the whole log's "rows" and "flagged". */
 struct rs_shown_test {

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "flow.h"
 #include "report/sections.h"
-#include "verdict.h"
+#include "report/verdict.h"
 
 static void set_number(json_t *object, const char *key, double value)
 {

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "flow.h"
 #include "report/sections.h"
-#include "verdict.h"
+#include "report/verdict.h"
 
 enum { MAX_EVENTS_SHOWN = 10 };
 

@@ -1,4 +1,4 @@
-#include "script.h"
+#include "report/script.h"
 
 #include <ctype.h>
 #include <math.h>

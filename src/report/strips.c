@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "script.h"
-#include "summary.h"
+#include "report/script.h"
+#include "report/summary.h"
 
 /* The axis ends a little above all but this share of the slices, so a wild probe cannot flatten it.
  */

@@ -1,4 +1,4 @@
-#include "summary.h"
+#include "report/summary.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -8,8 +8,8 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "flow.h"
-#include "traffic/flow.h"
-#include "verdict.h"
+#include "flow/flow.h"
+#include "report/verdict.h"
 
 #define MIN_GROUP_SIZE 1.5
 

@@ -29,16 +29,6 @@ json_t *rs_add_check(json_t *checks, const char *id, const char *result, const c
 	return json_array_append_new(checks, check) ? NULL : check;
 }
 
-size_t rs_count_checks(const json_t *result, const char *outcome)
-{
-	const json_t *check;
-	size_t count = 0, i;
-
-	json_array_foreach(json_object_get(result, "checks"), i, check)
-		count += strcmp(rs_json_get_text(check, "result"), outcome) == 0;
-	return count;
-}
-
 /* By its text, which is all that a server sends. Some drivers refuse UC as an invalid type. */
 static bool is_unsupported(const struct rs_flow *flow, const char *cause)
 {

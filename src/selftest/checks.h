@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "analysis/contrast.h"
-#include "traffic/flow.h"
+#include "flow/flow.h"
 
 /* Returns the entry, for its figures. */
 json_t *rs_add_check(json_t *checks, const char *id, const char *result, const char *format, ...)

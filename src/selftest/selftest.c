@@ -13,7 +13,7 @@
 #include "import/json_file.h"
 #include "record/format.h"
 #include "record/refresh.h"
-#include "report/steps.h"
+#include "sweep/steps_text.h"
 
 #define COUNTERS_FOLDER "counters"
 #define ROUND_FOLDER "probe-%d"

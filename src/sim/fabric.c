@@ -1,4 +1,4 @@
-#include "sim/fabric.h"
+#include "fabric.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
 #define RS_SIM_PROBE_H
 
 #include "base/random.h"
+#include "fabric.h"
 #include "record/recorder.h"
-#include "sim/fabric.h"
 
 struct rs_simulated_probe {
 	const struct rs_scenario *scenario;

@@ -3,8 +3,8 @@
 #define RS_SIM_READINGS_H
 
 #include "base/random.h"
+#include "fabric.h"
 #include "record/recorder.h"
-#include "sim/fabric.h"
 
 enum { RS_SIM_SOURCES = 4, RS_SIM_READINGS = 8 };
 

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "report/steps.h"
+#include "sweep/steps_text.h"
 #include "traffic/pacer.h"
 
 #define DEFAULT_STEP_NS RS_SECOND

@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "base/json.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
@@ -38,14 +37,6 @@ static void pin(struct rs_port_filter *filter, const json_t *about, const char *
 	filter->port = json_integer_value(json_object_get(host, "port"));
 }
 
-void rs_steps_share_path(struct rs_flow *flow)
-{
-	struct rs_random random = { (uint64_t)rs_utc_now_ns() };
-
-	if (!flow->flow_label && !flow->rdma_cm)
-		flow->flow_label = 1 + (int64_t)(rs_random_bits(&random) % RS_MAX_FLOW_LABEL);
-}
-
 json_t *rs_steps_first_look(struct rs_session_config *session, const struct rs_notifier *notifier,
 			    struct rs_error *err)
 {
@@ -53,7 +44,7 @@ json_t *rs_steps_first_look(struct rs_session_config *session, const struct rs_n
 
 	session->more = true;
 	session->flow.messages = 0;
-	rs_steps_share_path(&session->flow);
+	rs_flow_pin_path(&session->flow);
 	about = rs_session_preview(session, notifier, err);
 	if (!about)
 		return NULL;

@@ -4,15 +4,12 @@
 #include <infiniband/verbs.h>
 
 #include "placement.h"
-#include "traffic/driver.h"
+#include "ports/driver.h"
 #include "traffic/endpoint.h"
 
 enum {
-	/* Smaller messages are posted, and signalled, in batches of up to this size. */
-	RS_BATCH_BYTES = 65536,
 	/* A datagram lands after room for its routing header. */
 	RS_GRH_BYTES = 40,
-	RS_CACHE_LINE_BYTES = 64,
 	/* rdma_cm hands out this one, so it serves with and without -R. */
 	RS_QKEY = 0x01234567,
 };
@@ -20,19 +17,6 @@ enum {
 #define RS_MEMLOCK_REMEDY "raise the limit on locked memory (ulimit -l), or lower -s, -q or -t"
 /* For one call of rs_endpoint_meet(). */
 #define RS_MEETING_TURN_NS (20 * RS_MS)
-
-/*
- * One direction's half of the buffer has a slice for each QP, and a slice has slots that a batch's
- * messages take in turn. As in perftest each slot begins a cache line, since writes to one line
- * wait for each other.
- */
-struct rs_layout {
-	uint64_t slot_bytes, slots;
-	uint64_t slice_bytes, slices; /* With fewer slices than QPs, they are shared in turn. */
-	uint64_t half_bytes;
-};
-
-struct rs_layout rs_layout_of(const struct rs_flow *flow);
 
 /* Each on its own cache line, since neighbours belong to different threads. */
 struct rs_qp {

@@ -3,28 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* At least this many batches stay posted on a QP, so it never runs dry between two polls. */
-enum { MIN_BATCHES = 4, MAX_BATCH_MESSAGES = 64 };
-
-/* A paced batch is no more than this much of its rate, or a slow flow would come in lumps. */
-#define PACED_BATCH_S 20e-6
-
-/* Ours divides the depth, so that exactly the depth asked for is in flight. */
-int64_t rs_flow_batch_messages(const struct rs_flow *flow)
-{
-	int64_t messages = MIN(RS_BATCH_BYTES / flow->size_bytes,
-			       MIN(MAX_BATCH_MESSAGES, flow->depth / MIN_BATCHES));
-
-	if (flow->post_list)
-		return flow->post_list;
-	if (flow->rate_bps)
-		messages = MIN(messages, (int64_t)((double)flow->rate_bps / 8 * PACED_BATCH_S) /
-						 flow->size_bytes);
-	while (messages > 1 && flow->depth % messages)
-		messages--;
-	return MAX(messages, 1);
-}
-
 static enum ibv_wr_opcode opcode_of(const struct rs_flow *flow)
 {
 	if (flow->op == RS_READ)

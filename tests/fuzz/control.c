@@ -12,7 +12,7 @@
 #include "control/messages.h"
 #include "control/protocol.h"
 #include "src/control/client_private.h"
-#include "src/control/visit.h"
+#include "src/serve/visit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "control/messages.h"
-#include "report/doctor.h"
+#include "doctor/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "import/series.h"
+#include "csv/series.h"
 
 enum { ANALYSED_ONE_IN = 7 };
 

@@ -2,7 +2,7 @@
 #ifndef RS_TESTS_SIMULATED_H
 #define RS_TESTS_SIMULATED_H
 
-#include "sim/fabric.h"
+#include "src/sim/fabric.h"
 
 /* Fails the test if it is refused. */
 struct rs_scenario load_scenario(const char *name, const char *changes);

@@ -2,7 +2,7 @@
 #include "check.h"
 
 #include "analysis/contrast.h"
-#include "src/report/comparison_private.h"
+#include "compare/comparison_private.h"
 
 enum { TRIALS = 1000, ROUNDS = 6, ROWS = 25 };
 

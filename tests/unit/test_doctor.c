@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "check.h"
-#include "report/doctor.h"
+#include "doctor/text.h"
 
 #define RAIL                                                                                       \
 	"{'device':'mlx5_0','port':1,'link_layer':'Ethernet','state':'Active','model':'MT4129',"   \

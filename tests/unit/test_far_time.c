@@ -1,6 +1,6 @@
 #include "check.h"
 #include "control/offset.h"
-#include "src/record/far_time.h"
+#include "src/run/far_time.h"
 #include "traffic/meter.h"
 
 /* Two hours of drift, with pings that are often slow in one direction. */

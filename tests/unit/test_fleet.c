@@ -2,9 +2,9 @@
 #include "analysis/together.h"
 #include "check.h"
 #include "src/fleet/copies.h"
+#include "src/fleet/report_private.h"
 #include "src/fleet/roster.h"
 #include "src/fleet/shipment.h"
-#include "src/report/fleet_private.h"
 
 static struct rs_launch launch;
 static struct rs_error err;

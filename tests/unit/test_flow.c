@@ -1,6 +1,6 @@
 /* The depth of a flow without -t. */
 #include "check.h"
-#include "traffic/flow.h"
+#include "flow/flow.h"
 
 static void the_default_depth_is_2_to_3_ms_of_work_in_whole_batches(void **state)
 {

@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "check.h"
 #include "latency/messages.h"
-#include "report/latency.h"
+#include "latency/report.h"
 #include "src/latency/folder.h"
 #include "src/latency/rally.h"
 

@@ -1,5 +1,5 @@
 #include "check.h"
-#include "traffic/ports.h"
+#include "ports/ports.h"
 
 static const struct rs_port_filter any = { NULL, RS_ANY, RS_ANY };
 

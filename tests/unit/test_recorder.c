@@ -1,6 +1,6 @@
 #include "check.h"
 #include "record/recorder.h"
-#include "src/record/interval.h"
+#include "src/run/interval.h"
 #include "traffic/meter.h"
 
 enum { ROOM = 4096 };

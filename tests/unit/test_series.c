@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "check.h"
-#include "import/series.h"
+#include "csv/series.h"
 
 static const struct rs_window whole = { -INFINITY, INFINITY };
 

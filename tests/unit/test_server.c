@@ -8,8 +8,8 @@
 #include "check.h"
 #include "control/messages.h"
 #include "control/protocol.h"
-#include "src/control/ledger.h"
-#include "src/control/lobby.h"
+#include "src/serve/ledger.h"
+#include "src/serve/lobby.h"
 
 #define TOKEN "correct horse battery"
 

@@ -3,8 +3,8 @@
 
 #include "analysis/sustained.h"
 #include "base/units.h"
-#include "report/steps.h"
 #include "sweep/sizes.h"
+#include "sweep/steps_text.h"
 
 #define ROW_S 0.01
 

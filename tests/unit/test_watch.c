@@ -5,7 +5,7 @@
 #include "import/run.h"
 #include "report/ranking.h"
 #include "report/sections.h"
-#include "src/record/port_rate.h"
+#include "src/watch/port_rate.h"
 
 enum { ROOM = 4096 };
 #define PACE_NS (100 * RS_MS)

@@ -1,0 +1,43 @@
+/* Arms side by side: the rounds of an `ab` folder, or finished runs. See docs/compare.md. */
+#ifndef RS_COMPARE_COMPARISON_H
+#define RS_COMPARE_COMPARISON_H
+
+#include "analysis/round.h"
+#include "report/dashboard.h"
+
+#define RS_COMPARISON_STEM "comparison"
+#define RS_ARMS_FILE "arms.csv"
+#define RS_ROUNDS_FILE "rounds.csv"
+
+enum { RS_MAX_ARMS = 32, RS_MAX_ROUNDS = 4096 /* Of all arms together. */ };
+
+/* Leaves out the first @settle_s of the run in @folder. Fails if no row is left. */
+int rs_round_read(const char *folder, double settle_s, struct rs_round *round,
+		  struct rs_error *err);
+
+/* Whether its run.json is of the kind "ab". */
+bool rs_holds_ab(const char *folder);
+
+/*
+ * Both return a new object, made from the files alone; or NULL, with @err set. A round of an `ab`
+ * folder that cannot be read is left out, and the comparison says so.
+ */
+json_t *rs_comparison_of_ab(const char *folder, struct rs_error *err);
+/* @how gives the window and the columns for each of @paths; its own path is not used. */
+json_t *rs_comparison_of_runs(const char *const *paths, size_t count, const struct rs_input *how,
+			      struct rs_error *err);
+
+void rs_comparison_print(FILE *out, const json_t *comparison);
+
+/* Writes the script, which rs_dashboard_draw() runs. Fails if no arm has a round. */
+int rs_comparison_write_script(const json_t *comparison, const struct rs_picture *picture,
+			       struct rs_error *err);
+
+/*
+ * Writes report.json, report.txt, arms.csv and rounds.csv and, if any arm has a round,
+ * comparison.gp and comparison.png. Without gnuplot it tells @notifier, and succeeds.
+ */
+int rs_comparison_save(const json_t *comparison, const char *folder,
+		       const struct rs_notifier *notifier, struct rs_error *err);
+
+#endif

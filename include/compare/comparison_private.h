@@ -1,0 +1,110 @@
+/* A comparison is JSON from the start: its readers fill in arms and rounds, and it is then judged.
+ */
+#ifndef RS_COMPARE_COMPARISON_PRIVATE_H
+#define RS_COMPARE_COMPARISON_PRIVATE_H
+
+#include "base/text.h"
+#include "compare/comparison.h"
+#include "report/fields.h"
+#include "report/summary.h"
+
+#define RS_FASTER "faster"
+#define RS_SLOWER "slower"
+#define RS_NO_DIFFERENCE "no difference shown"
+#define RS_NOT_TESTED "not tested"
+
+/* What each round gives, and each arm the mean of. Ends with an empty row. */
+extern const struct rs_figure {
+	const char *key;
+	const char *heading; /* NULL keeps it out of the printed table. */
+	const char *unit;    /* NULL for a rate, which takes the comparison's. */
+} rs_figures[];
+
+static inline void set_number(json_t *object, const char *key, double value)
+{
+	json_object_set_new(object, key, rs_json_number(value));
+}
+
+/* Does nothing for an empty @text. */
+static inline void set_text(json_t *object, const char *key, const char *text)
+{
+	if (text[0])
+		json_object_set_new(object, key, rs_json_text(text));
+}
+
+static inline bool flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+static inline json_t *item(const json_t *object, const char *list, size_t index)
+{
+	return json_array_get(json_object_get(object, list), index);
+}
+
+static inline size_t length_of(const json_t *object, const char *list)
+{
+	return json_array_size(json_object_get(object, list));
+}
+
+/* The "difference", "low", "high", "p_value" and "shown" of one figure; NULL for the first arm. */
+static inline json_t *contrast_in(const json_t *arm, const char *key)
+{
+	return json_object_get(json_object_get(arm, "differences"), key);
+}
+
+/* Does nothing for an empty @why, or if @round is left out already. */
+static inline void leave_out(json_t *round, const char *why)
+{
+	if (!why[0] || !flag(round, "counted"))
+		return;
+	json_object_set_new(round, "counted", json_false());
+	set_text(round, "why", why);
+}
+
+static inline bool counts_for(const json_t *round, size_t arm)
+{
+	return flag(round, "counted") && count_of(round, "arm") == arm;
+}
+
+static inline bool rs_has_rounds(const json_t *comparison)
+{
+	for (size_t i = 0; i < length_of(comparison, "arms"); i++)
+		if (count_of(item(comparison, "arms", i), "rounds"))
+			return true;
+	return false;
+}
+
+/* Opens and analyses a run as rs_report_open() does, but refuses one that has no series. */
+int rs_round_open(const struct rs_input *input, struct rs_report *report, struct rs_error *err);
+/* Adds the figures of @report to the object @round, and leaves it out if it is spoiled. */
+int rs_round_describe(const struct rs_report *report, json_t *round, struct rs_error *err);
+/* The same for the run in @folder, less its first @settle_s. */
+int rs_round_describe_folder(const char *folder, double settle_s, json_t *round,
+			     struct rs_error *err);
+
+/* A new object of all that may set one run apart from another, each as text. */
+json_t *rs_settings_of(const struct rs_run *run);
+/* From a list of such objects, a new one of the keys that differ, each with a list of values. */
+json_t *rs_differing_settings(const json_t *all);
+/* Whether those hold a limit and something else as well. */
+bool rs_limit_is_confounded(json_t *differing);
+
+/* A new comparison, with no arms, rounds or notes yet. */
+json_t *rs_comparison_create(const char *kind);
+/* Works out each arm's figures, their differences and the verdicts. */
+void rs_comparison_judge(json_t *comparison);
+/* Puts those in words, and adds the winner's commands. */
+void rs_comparison_conclude(json_t *comparison);
+void rs_comparison_advise(json_t *comparison, const json_t *winner);
+
+struct rs_rate_unit {
+	const char *name;
+	double gbps;
+};
+
+struct rs_rate_unit rs_comparison_rate_unit(const json_t *comparison);
+/* "12 rounds of 10 s, after 1 s to settle. ..."; empty if no round counts. */
+struct rs_line rs_comparison_design(const json_t *comparison);
+
+#endif

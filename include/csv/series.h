@@ -1,0 +1,30 @@
+/* Reads a series.csv, or anyone's table of times and rates, as rows for the analysis. */
+#ifndef RS_CSV_SERIES_H
+#define RS_CSV_SERIES_H
+
+#include "analysis/rows.h"
+#include "record/input.h"
+
+struct rs_series;
+
+/*
+ * With @own, the file is a run's: it starts at time 0, and a last line without its newline was cut
+ * off. Rows added to the file from now on are not seen. The input's notifier, if it has one, is
+ * told what was inferred, here and in the first scan. On failure: NULL, with @err set.
+ */
+struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err);
+void rs_series_close(struct rs_series *series);
+
+const struct rs_rows *rs_series_rows(const struct rs_series *series);
+
+/* Whether the rate's column is named as what this host received. */
+bool rs_series_is_received(const struct rs_series *series);
+
+/* These are known after a scan. */
+bool rs_series_is_simulated(const struct rs_series *series);
+bool rs_series_has_holes(const struct rs_series *series);
+bool rs_series_was_cut(const struct rs_series *series);
+/* Sets @utc_ns to the UTC of time 0, if the file's times are dates in a known zone. */
+bool rs_series_start_utc(const struct rs_series *series, int64_t *utc_ns);
+
+#endif

@@ -1,0 +1,13 @@
+#ifndef RS_DOCTOR_TEXT_H
+#define RS_DOCTOR_TEXT_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* @report has been through rs_judge(). */
+void rs_print_doctor(FILE *out, const json_t *report);
+
+/* @outcome is a check's "result", such as "failed". A NULL @result has none. */
+size_t rs_count_checks(const json_t *result, const char *outcome);
+
+#endif

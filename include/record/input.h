@@ -1,0 +1,36 @@
+/* What the user gave `analyze` or `plot`. */
+#ifndef RS_RECORD_INPUT_H
+#define RS_RECORD_INPUT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Takes the rows that end after @from_s and no later than @to_s. */
+struct rs_window {
+	double from_s, to_s;
+};
+
+struct rs_input {
+	const char *path;
+	struct rs_window window;
+	int64_t interval_ns; /* Of the rows of a file that has no times of its own; 0 if not given.
+			      */
+	const char *time_column, *time_unit, *rate_column, *rate_unit; /* Of a CSV file, or NULL. */
+	int64_t link_bps; /* Replaces the recorded rate of the link; 0 if not given. */
+	struct rs_notifier notifier;
+};
+
+/* A kind of file that is turned into an ordinary run folder, and analysed as one. */
+struct rs_converter {
+	/* @head is the first @size bytes of the file, and a NUL. */
+	bool (*recognizes)(const char *head, size_t size);
+	/* Writes run.json into the empty @folder, and series.csv if the file holds a series. */
+	int (*convert)(const struct rs_input *input, const char *folder, struct rs_error *err);
+};
+
+extern const struct rs_converter rs_capture_converter;
+extern const struct rs_converter rs_perftest_converter;
+
+#endif

@@ -1,0 +1,53 @@
+/* The far end: listens, and gives each client a process of its own. */
+#ifndef RS_SERVE_SERVER_H
+#define RS_SERVE_SERVER_H
+
+#include <signal.h>
+
+#include "ports/ports.h"
+
+struct rs_listener {
+	int fd;
+	unsigned port;
+};
+
+/* For a caller that must know the port before the server runs. The arguments are the config's. */
+int rs_server_listen(const char *bind, int64_t tcp_port, struct rs_listener *listener,
+		     struct rs_error *err);
+
+struct rs_resources {
+	int64_t qps, memory_bytes, threads;
+};
+
+/* 0 takes the default that docs/server.md states. */
+struct rs_caps {
+	int64_t clients, message_bytes;
+	struct rs_resources each, total;
+};
+
+struct rs_server_config {
+	const char *bind;		    /* NULL for every address. */
+	int64_t tcp_port;		    /* 0 for any that is free. */
+	const struct rs_listener *listener; /* In place of those two. The server closes it. */
+	struct rs_port_filter filter;
+	const char *sysfs;
+	const char *capture; /* As a run's. */
+	bool no_counters;
+	bool once;	     /* Return after one client command, and fail if it did. */
+	bool wait_for_ports; /* Listen even if no port is up yet. */
+	/* As in perftest, one client without the token may load one port. It learns no more. */
+	bool load_without_token;
+	struct rs_caps caps;
+	int64_t patience_ns; /* With a client that stalls; 0 for RS_CLIENT_SILENCE_NS. */
+	const volatile sig_atomic_t *stop;
+	struct rs_notifier notifier;
+};
+
+/*
+ * After rs_token_load(); it makes a token if there is none. Returns when told to stop, or if it
+ * cannot listen. It forks, so the process must have no other thread; the clients' processes never
+ * return from it.
+ */
+int rs_serve(const struct rs_server_config *config, struct rs_error *err);
+
+#endif

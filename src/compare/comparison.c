@@ -1,0 +1,206 @@
+/* From rounds to each arm's figures, their differences from the first arm's, and the winner. */
+#include "analysis/contrast.h"
+#include "compare/comparison_private.h"
+
+const struct rs_figure rs_figures[] = {
+	{ "mean_gbps", "mean", NULL },		 { "p5_gbps", "5% low", NULL },
+	{ "p1_gbps", "1% low", NULL },		 { "dips_per_min", "dips", "/min" },
+	{ "fabric_dips_per_min", NULL, "/min" }, { "lost_percent", NULL, "%" },
+	{ "cnps_per_s", "CNPs", "/s" },		 { "pauses_per_s", "pauses", "/s" },
+	{ "paused_percent", NULL, "%" },	 { "rtt_us", "RTT", "us" },
+	{ "rtt_p99_us", "RTT 99%", "us" },	 { 0 },
+};
+
+json_t *rs_comparison_create(const char *kind)
+{
+	return json_pack("{ss sb sn sn sn s[] s[] s[] s[]}", "kind", kind, "simulated", false,
+			 "verdict", "winner", "conclusion", "commands", "advice", "notes", "arms");
+}
+
+static struct rs_samples samples_of(const json_t *comparison, size_t arm, const char *key)
+{
+	struct rs_samples samples = { 0 };
+	const json_t *round;
+
+	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++)
+		if (counts_for(round, arm))
+			rs_samples_add(&samples, number(round, key));
+	return samples;
+}
+
+static struct rs_contrast contrast_between(const json_t *comparison, size_t base, size_t arm,
+					   const char *key)
+{
+	struct rs_samples before = samples_of(comparison, base, key);
+	struct rs_samples after = samples_of(comparison, arm, key);
+	struct rs_contrast contrast =
+		rs_contrast_of(&before, &after, length_of(comparison, "arms") - 1);
+
+	/* What our stalls and pacer cost one arm more than the other is not the arm's doing. */
+	if (strcmp(key, "mean_gbps") == 0) {
+		contrast.margin += fabs(samples_of(comparison, arm, "own_loss_gbps").mean -
+					samples_of(comparison, base, "own_loss_gbps").mean);
+		contrast.shown = fabs(contrast.difference) > contrast.margin;
+	}
+	return contrast;
+}
+
+static void set_total(json_t *arm, const json_t *comparison, size_t index, const char *key)
+{
+	struct rs_samples samples = samples_of(comparison, index, key);
+
+	json_object_set_new(arm, key,
+			    samples.count
+				    ? json_integer(llround(samples.mean * (double)samples.count))
+				    : json_null());
+}
+
+/* The round whose mean rate is nearest to its arm's stands for it in the picture. */
+static void take_rounds(const json_t *comparison, size_t index, json_t *arm)
+{
+	const json_t *round, *typical = NULL;
+	json_int_t counted = 0, clean = 0;
+	double nearest_gbps = INFINITY;
+
+	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
+		double off_gbps = fabs(number(round, "mean_gbps") - number(arm, "mean_gbps"));
+
+		if (!counts_for(round, index))
+			continue;
+		counted++;
+		clean += flag(round, "clean");
+		if (off_gbps < nearest_gbps) {
+			nearest_gbps = off_gbps;
+			typical = round;
+		}
+	}
+	json_object_update_new(arm, json_pack("{sI sI sO?}", "rounds", counted, "clean_rounds",
+					      clean, "trace", json_object_get(typical, "trace")));
+	json_object_set(json_object_get(arm, "trace"), "folder",
+			json_object_get(typical, "folder"));
+}
+
+static void describe_arm(const json_t *comparison, size_t index, json_t *arm)
+{
+	for (const struct rs_figure *figure = rs_figures; figure->key; figure++) {
+		struct rs_samples samples = samples_of(comparison, index, figure->key);
+
+		set_number(arm, figure->key, rs_samples_mean(&samples));
+	}
+	set_number(arm, "achieved_gbps", number(arm, "mean_gbps") / number(arm, "payload_share"));
+	set_total(arm, comparison, index, "dip_count");
+	set_total(arm, comparison, index, "fabric_dip_count");
+	take_rounds(comparison, index, arm);
+}
+
+static json_t *contrast_to_json(struct rs_contrast contrast)
+{
+	json_t *json = json_pack("{sb}", "shown", contrast.shown);
+
+	set_number(json, "difference", contrast.difference);
+	set_number(json, "low", contrast.difference - contrast.margin);
+	set_number(json, "high", contrast.difference + contrast.margin);
+	set_number(json, "p_value", contrast.chance);
+	return json;
+}
+
+static const char *verdict_of(struct rs_contrast rate)
+{
+	if (isnan(rate.margin))
+		return RS_NOT_TESTED;
+	if (!rate.shown)
+		return RS_NO_DIFFERENCE;
+	return rate.difference > 0 ? RS_FASTER : RS_SLOWER;
+}
+
+/* A dip that is missing from one arm by luck was not ended by it. */
+static bool ends_dips(const json_t *base, const json_t *arm)
+{
+	return !is(arm, "verdict", RS_NOT_TESTED) &&
+	       count_of(arm, "clean_rounds") == count_of(arm, "rounds") &&
+	       number(base, "lost_percent") > 0 &&
+	       (!count_of(base, "clean_rounds") ||
+		flag(contrast_in(arm, "fabric_dips_per_min"), "shown"));
+}
+
+static void judge_arm(const json_t *comparison, size_t index, json_t *arm)
+{
+	const json_t *base = item(comparison, "arms", 0);
+	json_t *differences = json_object();
+	bool tighter = number(arm, "limit_gbps") > 0 &&
+		       !(number(base, "limit_gbps") > 0 &&
+			 number(base, "limit_gbps") <= number(arm, "limit_gbps"));
+
+	for (const struct rs_figure *figure = rs_figures; figure->key; figure++)
+		json_object_set_new(
+			differences, figure->key,
+			contrast_to_json(contrast_between(comparison, 0, index, figure->key)));
+	json_object_set_new(arm, "differences", differences);
+	set_text(arm, "verdict", verdict_of(contrast_between(comparison, 0, index, "mean_gbps")));
+	json_object_set_new(arm, "ends_dips", json_boolean(ends_dips(base, arm)));
+	json_object_set_new(arm, "costs_more_than_dips",
+			    json_boolean(tighter && is(arm, "verdict", RS_SLOWER) &&
+					 number(base, "lost_percent") > 0));
+}
+
+/* The best that any arm did. "slower" takes all that were tested. */
+static const char *overall_verdict(const json_t *comparison)
+{
+	static const char *const verdicts[] = { RS_FASTER, RS_NO_DIFFERENCE, RS_SLOWER };
+
+	for (size_t i = 0; i < RS_COUNT_OF(verdicts); i++)
+		for (size_t arm = 1; arm < length_of(comparison, "arms"); arm++)
+			if (is(item(comparison, "arms", arm), "verdict", verdicts[i]))
+				return verdicts[i];
+	return RS_NOT_TESTED;
+}
+
+static void choose_winner(json_t *comparison)
+{
+	double best_gbps = -INFINITY;
+	size_t winner = 0;
+	json_t *arm;
+
+	for (size_t i = 1; (arm = item(comparison, "arms", i)); i++) {
+		if (is(arm, "verdict", RS_FASTER) && number(arm, "mean_gbps") > best_gbps) {
+			best_gbps = number(arm, "mean_gbps");
+			winner = i;
+		}
+	}
+	if (!winner)
+		return;
+	json_object_set_new(comparison, "winner", json_integer((json_int_t)winner));
+	for (size_t i = 1; (arm = item(comparison, "arms", i)); i++)
+		if (i != winner && is(arm, "verdict", RS_FASTER) &&
+		    !contrast_between(comparison, winner, i, "mean_gbps").shown)
+			json_object_set_new(arm, "ties_with_winner", json_true());
+}
+
+void rs_comparison_judge(json_t *comparison)
+{
+	json_t *arm, *round;
+
+	set_number(comparison, "confidence", RS_CONFIDENCE);
+	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++) {
+		describe_arm(comparison, i, arm);
+		if (i)
+			judge_arm(comparison, i, arm);
+	}
+	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
+		json_object_del(round, "trace");
+		if (flag(round, "simulated"))
+			json_object_set_new(comparison, "simulated", json_true());
+	}
+	set_text(comparison, "verdict", overall_verdict(comparison));
+	choose_winner(comparison);
+}
+
+struct rs_rate_unit rs_comparison_rate_unit(const json_t *comparison)
+{
+	double most_gbps = 0;
+
+	for (size_t i = 0; i < length_of(comparison, "arms"); i++)
+		most_gbps = fmax(most_gbps, number(item(comparison, "arms", i), "mean_gbps"));
+	return most_gbps > 0 && most_gbps < 1 ? (struct rs_rate_unit){ "Mb/s", 1e-3 }
+					      : (struct rs_rate_unit){ "Gb/s", 1 };
+}

@@ -1,0 +1,155 @@
+/* Reads an `ab` folder: its run.json, and the run folder of each round. */
+#include "compare/comparison_private.h"
+#include "import/json_file.h"
+#include "qos/qos.h"
+#include "record/format.h"
+
+#define WAY_ROUND "`rocescope compare` takes the rounds' folders without it"
+
+static json_t *load_about(const char *folder)
+{
+	json_t *about = rs_peek_about(folder);
+
+	if (is(about, "kind", "ab"))
+		return about;
+	json_decref(about);
+	return NULL;
+}
+
+bool rs_holds_ab(const char *folder)
+{
+	json_t *about = load_about(folder);
+	bool holds = about != NULL;
+
+	json_decref(about);
+	return holds;
+}
+
+static int check_about(const char *folder, const json_t *about, struct rs_error *err)
+{
+	size_t arms = length_of(about, "arms");
+	const json_t *round;
+
+	if (!about)
+		return rs_refuse(err, "give a folder that `rocescope ab` wrote",
+				 "%s holds no " RS_RUN_FILE " of an A/B run", folder);
+	if (number(about, "format_version") > RS_FORMAT_VERSION)
+		return rs_refuse(err, "use the rocescope that wrote it, or a later one",
+				 "%s has format %g, and this program reads up to %d", folder,
+				 number(about, "format_version"), RS_FORMAT_VERSION);
+	if (!arms || arms > RS_MAX_ARMS || length_of(about, "rounds") > RS_MAX_ROUNDS ||
+	    length_of(json_object_get(about, "search"), "steps") > RS_MAX_ROUNDS)
+		return rs_refuse(err, WAY_ROUND,
+				 "%s/" RS_RUN_FILE " must list 1 to %d arms, and up to %d rounds",
+				 folder, RS_MAX_ARMS, RS_MAX_ROUNDS);
+	for (size_t i = 0; (round = item(about, "rounds", i)); i++)
+		if (!json_is_integer(json_object_get(round, "arm")) ||
+		    count_of(round, "arm") >= arms || is(round, "folder", ""))
+			return rs_refuse(err, WAY_ROUND,
+					 "round %zu in %s/" RS_RUN_FILE " lacks a folder or an arm",
+					 i + 1, folder);
+	return 0;
+}
+
+/* Takes only the @keys, which end with NULL, and makes text printable. An absent one is null. */
+static json_t *copy_of(const json_t *object, const char *const *keys)
+{
+	json_t *copy = json_object();
+
+	for (; *keys; keys++) {
+		json_t *value = json_object_get(object, *keys);
+
+		if (json_is_string(value))
+			json_object_set_new(copy, *keys, rs_json_text(json_string_value(value)));
+		else if (json_is_number(value) || json_is_boolean(value))
+			json_object_set(copy, *keys, value);
+		else
+			json_object_set_new(copy, *keys, json_null());
+	}
+	return copy;
+}
+
+#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static json_t *read_arm(const json_t *given)
+{
+	json_t *arm = copy_of(given, KEYS("name", "limit_gbps", "limiter", "applied_gbps",
+					  "payload_share", "why"));
+	bool whole = length_of(given, "maxrate_gbps") == RS_CLASSES;
+
+	for (size_t i = 0; i < RS_CLASSES; i++)
+		whole = whole && json_is_number(item(given, "maxrate_gbps", i));
+	json_object_set(arm, "maxrate_gbps",
+			whole ? json_object_get(given, "maxrate_gbps") : json_null());
+	return arm;
+}
+
+static json_t *read_round(const char *folder, double settle_s, const json_t *given)
+{
+	json_t *round = copy_of(given, KEYS("folder", "arm", "why"));
+	struct rs_path path = rs_path("%s/%s", folder, rs_json_get_text(given, "folder"));
+	bool counted = !json_is_false(json_object_get(given, "counted"));
+	struct rs_error failure;
+
+	json_object_set_new(round, "counted", json_boolean(counted));
+	if (rs_round_describe_folder(path.text, settle_s, round, &failure))
+		leave_out(round, failure.cause);
+	return round;
+}
+
+static json_t *read_search(const char *folder, double settle_s, const json_t *given)
+{
+	json_t *search = copy_of(given, KEYS("step_gbps", "found_gbps", "outcome"));
+	json_t *steps = json_array();
+	const json_t *listed;
+
+	for (size_t i = 0; (listed = item(given, "steps", i)); i++) {
+		json_t *step =
+			copy_of(listed, KEYS("limit_gbps", "limiter", "folder", "clean", "why"));
+		json_t *round = read_round(folder, settle_s, listed);
+
+		json_object_update_new(step, copy_of(round, KEYS("mean_gbps", "dip_count")));
+		json_array_append_new(steps, step);
+		json_decref(round);
+	}
+	json_object_set_new(search, "steps", steps);
+	return search;
+}
+
+static json_t *read_all(const char *folder, json_t *about)
+{
+	const json_t *settings = json_object_get(about, "settings");
+	const json_t *search = json_object_get(about, "search"), *given;
+	double settle_s = number(settings, "settle_s");
+	json_t *comparison = rs_comparison_create("ab"), *rounds = json_array();
+
+	json_object_set_new(comparison, "simulated", json_boolean(flag(about, "simulated")));
+	json_object_update_new(comparison, copy_of(about, KEYS("status", "failure", "start_utc",
+							       "netdev", "traffic_class")));
+	json_object_set_new(
+		comparison, "settings",
+		copy_of(settings, KEYS("rounds", "round_s", "settle_s", "seed", "flow_label")));
+	set_text(comparison, "origin",
+		 rs_summary_origin(&(struct rs_report){ .run.about = about }).text);
+	for (size_t i = 0; (given = item(about, "arms", i)); i++)
+		json_array_append_new(json_object_get(comparison, "arms"), read_arm(given));
+	for (size_t i = 0; (given = item(about, "rounds", i)); i++)
+		json_array_append_new(rounds, read_round(folder, settle_s, given));
+	json_object_set_new(comparison, "rounds", rounds);
+	if (json_is_object(search))
+		json_object_set_new(comparison, "search", read_search(folder, settle_s, search));
+	return comparison;
+}
+
+json_t *rs_comparison_of_ab(const char *folder, struct rs_error *err)
+{
+	json_t *about = load_about(folder), *comparison = NULL;
+
+	if (!check_about(folder, about, err)) {
+		comparison = read_all(folder, about);
+		rs_comparison_judge(comparison);
+		rs_comparison_conclude(comparison);
+	}
+	json_decref(about);
+	return comparison;
+}

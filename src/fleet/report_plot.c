@@ -1,0 +1,255 @@
+/* Writes a fleet as gnuplot variables and data blocks, ahead of plots/fleet.gp. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/embed.h"
+#include "base/version.h"
+#include "report/script.h"
+#include "report_private.h"
+
+RS_EMBED(rs_fleet_gp, "plots/fleet.gp");
+
+/* A cell of the map keeps three pixels each way, so that one bad flow in a thousand shows. */
+enum { MAX_LANES = 256, MAX_SLICES = 340, MAX_NAMES = 32, MAX_CALLED_OUT = 3 };
+
+struct heat {
+	const json_t *report;
+	const struct rs_picture *picture;
+	size_t flows, per_lane, lanes, slices;
+	double from_s, slice_s, unit_gbps;
+
+	size_t lane;		 /* Of the flow being read. */
+	double gbit[MAX_SLICES]; /* Of all flows. NAN where nothing was measured. */
+	double lowest[MAX_LANES]
+		     [MAX_SLICES]; /* Of the rows in the slice, so that no dip can hide. */
+};
+
+/* A row that only grazes a slice, as it does when a clock is a little off, is not of it. */
+#define GRAZE 0.25
+
+static void add_row(void *context, const struct rs_row *row)
+{
+	struct heat *heat = context;
+	double first = (row->start_s - heat->from_s) / heat->slice_s;
+	double end = fmin((row->end_s - heat->from_s) / heat->slice_s, (double)heat->slices);
+
+	if (isnan(row->gbps) || !(first < end))
+		return;
+	for (size_t slice = (size_t)fmax(first, 0); (double)slice < end; slice++) {
+		double part = fmin(end, (double)slice + 1) - fmax(first, (double)slice);
+		double *lowest = &heat->lowest[heat->lane][slice];
+
+		heat->gbit[slice] = fmax(heat->gbit[slice], 0) + row->gbps * part * heat->slice_s;
+		if (part >= GRAZE * fmin(1, end - first))
+			*lowest = fmin(*lowest, row->gbps);
+	}
+}
+
+static double row_s(const json_t *flow)
+{
+	return (number(flow, "to_s") - number(flow, "from_s")) / number(flow, "rows");
+}
+
+static void lay_out(struct heat *heat)
+{
+	const json_t *report = heat->report;
+	double span_s = number(report, "to_s") - number(report, "from_s");
+	double rows = span_s / rs_fleet_median(report, row_s);
+
+	heat->flows = length_of(report, "flows");
+	heat->per_lane = MAX((heat->flows + MAX_LANES - 1) / MAX_LANES, 1);
+	heat->lanes = MAX((heat->flows + heat->per_lane - 1) / heat->per_lane, 1);
+	heat->slices = (size_t)fmin(fmax(round(rows), 2), MAX_SLICES);
+	heat->from_s = span_s > 0 ? number(report, "from_s") : 0;
+	heat->slice_s = (span_s > 0 ? span_s : 1) / (double)heat->slices;
+	heat->unit_gbps = number(report, "median_gbps") < 1 ? 1e-3 : 1;
+	for (size_t slice = 0; slice < heat->slices; slice++) {
+		heat->gbit[slice] = NAN;
+		for (size_t lane = 0; lane < heat->lanes; lane++)
+			heat->lowest[lane][slice] = NAN;
+	}
+}
+
+static int fill(struct heat *heat, const char *parent, struct rs_error *err)
+{
+	const json_t *flow;
+
+	for (size_t i = 0; (flow = item(heat->report, "flows", i)); i++) {
+		heat->lane = i / heat->per_lane;
+		if (!isnan(rs_fleet_mean_gbps(flow)) &&
+		    rs_fleet_scan(parent, flow, (struct rs_window){ -INFINITY, INFINITY }, add_row,
+				  heat, err))
+			return -err->code;
+	}
+	return 0;
+}
+
+static void write_rate(FILE *out, const struct heat *heat, double gbps)
+{
+	if (isfinite(gbps))
+		fprintf(out, " %.5g", gbps / heat->unit_gbps);
+	else
+		fputs(" NaN", out);
+}
+
+static void write_headings(FILE *out, const struct heat *heat)
+{
+	const json_t *report = heat->report;
+	size_t lost = length_of(report, "lost_ranks");
+	struct rs_line note = { "" };
+
+	if (lost > 1)
+		RS_SAY(note, "%zu ranks lost; first, ", lost);
+	if (lost)
+		RS_SAY(note, "%.130s", rs_json_get_text(item(report, "lost_ranks", 0), "text"));
+	else if (length_of(report, "worst"))
+		RS_SAY(note, "Worst: %.90s: %.70s",
+		       rs_json_get_text(item(report, "worst", 0), "name"),
+		       rs_json_get_text(item(report, "worst", 0), "reason"));
+	rs_script_text(out, "picture", basename(heat->picture->path.text));
+	rs_script_text(out, "format", heat->picture->format);
+	rs_script_text(out, "program", "rocescope " RS_VERSION);
+	rs_script_text(out, "title_line", rs_fleet_title(report).text);
+	rs_script_text(out, "headline", rs_fleet_headline(report).text);
+	rs_script_text(out, "note_line", note.text);
+	rs_script_text(out, "noun", rs_fleet_watches(report) ? "port" : "flow");
+	rs_script_text(out, "rate_unit", heat->unit_gbps < 1 ? "Mb/s" : "Gb/s");
+	rs_script_number(out, "from", heat->from_s);
+	rs_script_number(out, "slice", heat->slice_s);
+	fprintf(out, "slices = %zu\nlanes = %zu\nper_lane = %zu\n", heat->slices, heat->lanes,
+		heat->per_lane);
+}
+
+static bool is_called_out(const json_t *report, const json_t *flow)
+{
+	for (size_t i = 0; i < MAX_CALLED_OUT; i++)
+		if (is(item(report, "worst", i), "folder", rs_json_get_text(flow, "folder")))
+			return true;
+	return false;
+}
+
+static void write_name(FILE *out, const struct heat *heat, size_t index, size_t at, bool worst)
+{
+	const json_t *flow = item(heat->report, "flows", at);
+	const json_t *from = json_object_get(flow, "from"), *to = json_object_get(flow, "to");
+	struct rs_line variable = { "" }, name = { "" };
+
+	RS_SAY(name, "%zu: %.16s", count_of(flow, "rank"), rs_json_get_text(from, "host"));
+	RS_SAY(name, to ? " > %.16s" : " %.16s",
+	       to ? rs_json_get_text(to, "host") : rs_json_get_text(from, "port"));
+	RS_SAY(variable, "names[%zu]", index);
+	rs_script_text(out, variable.text, name.text);
+	fprintf(out, "name_lanes[%zu] = %zu; name_is_worst[%zu] = %d\n", index, at / heat->per_lane,
+		index, worst);
+}
+
+static bool is_crowded(const size_t *named, size_t count, size_t flow, size_t step)
+{
+	for (size_t i = 0; i < count; i++)
+		if (MAX(named[i], flow) - MIN(named[i], flow) < step)
+			return true;
+	return false;
+}
+
+/* The worst get their names, and then as many others as have room. */
+static void write_names(FILE *out, const struct heat *heat)
+{
+	size_t step = MAX((heat->flows + MAX_NAMES - 1) / MAX_NAMES, 1), count = 0;
+	size_t named[MAX_NAMES + MAX_CALLED_OUT], room = RS_COUNT_OF(named);
+
+	fprintf(out, "array names[%zu]; array name_lanes[%zu]; array name_is_worst[%zu]\n", room,
+		room, room);
+	for (int worst = 1; worst >= 0; worst--) {
+		for (size_t i = 0; i < heat->flows && count < room; i += worst ? 1 : step) {
+			if ((worst &&
+			     !is_called_out(heat->report, item(heat->report, "flows", i))) ||
+			    is_crowded(named, count, i, (2 * step + 2) / 3))
+				continue;
+			named[count++] = i;
+			write_name(out, heat, count, i, worst);
+		}
+	}
+	fprintf(out, "name_count = %zu\n", count);
+}
+
+static void write_map(FILE *out, const struct heat *heat)
+{
+	double least = NAN, most = NAN, most_gbit = 0;
+
+	fputs("\n# A line for each lane, with the lowest rate in each slice\n$heat << END\n", out);
+	/* gnuplot draws no image of one line. */
+	for (size_t line = 0; line < MAX(heat->lanes, 2); line++) {
+		for (size_t slice = 0; slice < heat->slices; slice++) {
+			double gbps = heat->lowest[MIN(line, heat->lanes - 1)][slice];
+
+			/* gnuplot warns of a NaN in a matrix. */
+			write_rate(out, heat, isnan(gbps) ? -1 : gbps);
+			least = fmin(least, gbps);
+			most = fmax(most, gbps);
+		}
+		fputc('\n', out);
+	}
+	fputs("END\n\n# The sum of all flows in each slice\n$total << END\n", out);
+	for (size_t slice = 0; slice < heat->slices; slice++) {
+		write_rate(out, heat, heat->gbit[slice] / heat->slice_s);
+		fputc('\n', out);
+		most_gbit = fmax(most_gbit, heat->gbit[slice]);
+	}
+	fputs("END\n", out);
+	rs_script_number(out, "least", least / heat->unit_gbps);
+	rs_script_number(out, "most", most / heat->unit_gbps);
+	rs_script_number(out, "most_total", most_gbit / heat->slice_s / heat->unit_gbps);
+}
+
+/* Each block starts with a line that draws nothing, since gnuplot refuses an empty one. */
+static void write_marks(FILE *out, const struct heat *heat)
+{
+	const json_t *flow, *common, *dip;
+	double most = 0;
+
+	fputs("\n# lane, mean, whether among the worst, when its rank was lost\n"
+	      "$flows << END\n-9 0 0 -1e9\n",
+	      out);
+	for (size_t i = 0; (flow = item(heat->report, "flows", i)); i++) {
+		fprintf(out, "%zu", i / heat->per_lane);
+		write_rate(out, heat, rs_fleet_mean_gbps(flow));
+		fprintf(out, " %d %.9g\n", is_called_out(heat->report, flow),
+			flag(flow, "lost") ? fmax(number(flow, "to_s"), heat->from_s) : -1e9);
+		most = fmax(most, rs_fleet_mean_gbps(flow));
+	}
+	fputs("END\n\n$common << END\n-1e9\n", out);
+	for (size_t i = 0; (common = item(heat->report, "common_dips", i)); i++)
+		for (size_t j = 0; (dip = item(common, "dips", j)); j++)
+			fprintf(out, "%.6f\n", number(dip, "time_s"));
+	fprintf(out, "END\nhas_common = %d\n", length_of(heat->report, "common_dips") > 0);
+	rs_script_number(out, "most_mean", most / heat->unit_gbps);
+}
+
+static void write_script(FILE *out, const void *heat)
+{
+	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
+	      out);
+	write_headings(out, heat);
+	write_names(out, heat);
+	write_map(out, heat);
+	write_marks(out, heat);
+	fprintf(out, "\n%s", rs_fleet_gp);
+}
+
+int rs_fleet_write_script(const char *folder, const json_t *report,
+			  const struct rs_picture *picture, struct rs_error *err)
+{
+	struct heat *heat = calloc(1, sizeof(*heat));
+	int ret;
+
+	if (!heat)
+		return rs_out_of_memory(err);
+	heat->report = report;
+	heat->picture = picture;
+	lay_out(heat);
+	ret = fill(heat, folder, err);
+	if (!ret)
+		ret = rs_replace_file(picture->script.text, write_script, heat, err);
+	free(heat);
+	return ret;
+}

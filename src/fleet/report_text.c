@@ -1,0 +1,275 @@
+/* A fleet's report for people, and its tables. */
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "report_private.h"
+
+enum { MAX_FLOWS_SHOWN = 32, MAX_WORST_SHOWN = 8, MAX_COMMON_SHOWN = 8, MAX_LOST_SHOWN = 32 };
+
+/* Shares of less than this part of the run may differ from what the means suggest. */
+#define MOST_OF_THE_RUN 0.9
+
+static const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static const char *noun(const json_t *report)
+{
+	return rs_fleet_watches(report) ? "port" : "flow";
+}
+
+static struct rs_quantity rate_of(const json_t *object, const char *key)
+{
+	return isnan(number(object, key)) ? (struct rs_quantity){ "-" }
+					  : rs_format_rate(number(object, key));
+}
+
+struct rs_line rs_fleet_title(const json_t *report)
+{
+	size_t ranks = count_of(report, "rank_count"), hosts = count_of(report, "host_count");
+	double span_s = number(report, "to_s") - number(report, "from_s");
+	size_t flows = length_of(report, "flows");
+	struct rs_line line = { "" };
+
+	RS_SAY(line, "%s%.16s of %zu rank%s on %zu host%s: %zu %s%s",
+	       flag(report, "simulated") ? "Simulated " : "", rs_json_get_text(report, "pattern"),
+	       ranks, plural(ranks), hosts, plural(hosts), flows, noun(report), plural(flows));
+	if (!isnan(span_s))
+		RS_SAY(line, " for %s", rs_format_seconds(span_s).text);
+	if (is(report, "status", "running"))
+		RS_SAY(line, " (unfinished)");
+	return line;
+}
+
+/* How many of the worst have the worst one's "host" or "port". */
+static size_t count_alike(const json_t *report, const char *key, const char *text)
+{
+	const json_t *worst;
+	size_t count = 0;
+
+	for (size_t i = 0; (worst = item(report, "worst", i)); i++)
+		count += is(json_object_get(worst, "from"), key, text);
+	return count;
+}
+
+struct rs_line rs_fleet_headline(const json_t *report)
+{
+	const char *host = rs_json_get_text(report, "worst_host");
+	const char *rail = rs_json_get_text(report, "worst_rail");
+	struct rs_line line = { "" };
+
+	if (rs_fleet_watches(report) && host[0])
+		RS_SAY(line,
+		       "Worst host: %.64s (ports in trouble: %zu). Worst rail: %s (hosts: %zu)",
+		       host, count_alike(report, "host", host), rail,
+		       count_alike(report, "port", rail));
+	else if (isnan(number(report, "median_gbps")))
+		RS_SAY(line, "No rate was recorded");
+	else if (isnan(number(report, "total_gbps")))
+		RS_SAY(line, "The %ss have no time in common, and so no shares", noun(report));
+	else if (rs_fleet_watches(report))
+		RS_SAY(line, "No host or rail stands out; %s sent in all",
+		       rate_of(report, "total_gbps").text);
+	else if (isnan(number(report, "fairness")))
+		RS_SAY(line, "Nothing flowed");
+	else
+		RS_SAY(line, "%s in all, median flow %s; fairness %.3f (Jain's index, 1 is even)",
+		       rate_of(report, "total_gbps").text, rate_of(report, "median_gbps").text,
+		       number(report, "fairness"));
+	return line;
+}
+
+static void print_rest(FILE *out, const json_t *report, const char *list, size_t shown)
+{
+	if (length_of(report, list) > shown)
+		fprintf(out, "  and %zu more, in report.json\n", length_of(report, list) - shown);
+}
+
+static void print_basis(FILE *out, const json_t *report)
+{
+	double from_s = number(report, "shares_from_s"), to_s = number(report, "shares_to_s");
+	const json_t *flow;
+	size_t left_out = 0;
+
+	if (isnan(number(report, "total_gbps")))
+		return;
+	for (size_t i = 0; (flow = item(report, "flows", i)); i++)
+		left_out += !json_is_number(json_object_get(flow, "share_gbps"));
+	if (left_out)
+		fprintf(out, "The total and the shares leave out %zu of the %zu %ss\n", left_out,
+			length_of(report, "flows"), noun(report));
+	if (to_s - from_s < MOST_OF_THE_RUN * (number(report, "to_s") - number(report, "from_s")))
+		fprintf(out, "The total and the shares are of %.3f to %.3f s only, when all ran\n",
+			from_s, to_s);
+}
+
+static void print_losses(FILE *out, const json_t *report)
+{
+	size_t count = length_of(report, "lost_ranks");
+
+	if (count)
+		fprintf(out, "\n%zu rank%s lost:\n", count, plural(count));
+	for (size_t i = 0; i < count && i < MAX_LOST_SHOWN; i++)
+		rs_print_paragraph(out, "  %s",
+				   rs_json_get_text(item(report, "lost_ranks", i), "text"));
+	print_rest(out, report, "lost_ranks", MAX_LOST_SHOWN);
+}
+
+static void print_flow(FILE *out, const json_t *flow)
+{
+	const char *verdict = rs_json_get_text(flow, is(flow, "reason", "") ? "cause" : "reason");
+	char share[16] = "-", dips[24] = "-";
+
+	if (!isnan(number(flow, "share")))
+		snprintf(share, sizeof(share), "%.1f%%", 100 * number(flow, "share"));
+	if (json_object_get(flow, "dip_count"))
+		snprintf(dips, sizeof(dips), "%zu", count_of(flow, "dip_count"));
+	fprintf(out, "  %6s %11s %5s  %s: %s%s%s\n", share, rate_of(flow, "mean_gbps").text, dips,
+		rs_json_get_text(flow, "name"), verdict[0] ? verdict : "no rows",
+		flag(flow, "lost") ? "; " : "",
+		flag(flow, "lost") ? rs_json_get_text(flow, "state") : "");
+}
+
+static void print_flows(FILE *out, const json_t *report)
+{
+	size_t count = length_of(report, "flows");
+
+	if (count > MAX_FLOWS_SHOWN) {
+		fprintf(out, "\nEach %s's share is in flows.csv.\n", noun(report));
+		return;
+	}
+	fprintf(out, "\n  %6s %11s %5s  %s\n", "share", "mean", "dips", noun(report));
+	for (size_t i = 0; i < count; i++)
+		print_flow(out, item(report, "flows", i));
+}
+
+static void print_common(FILE *out, const json_t *report, const json_t *common)
+{
+	const json_t *widest = item(common, "dips", 0), *dip;
+	size_t dips = length_of(common, "dips"), least = SIZE_MAX;
+	struct rs_line line = { "" };
+
+	for (size_t i = 0; (dip = item(common, "dips", i)); i++) {
+		least = MIN(least, count_of(dip, "flow_count"));
+		if (count_of(dip, "flow_count") > count_of(widest, "flow_count"))
+			widest = dip;
+	}
+	RS_SAY(line, "%zu dip%s in %zu", dips, plural(dips), least);
+	if (count_of(widest, "flow_count") > least)
+		RS_SAY(line, " to %zu", count_of(widest, "flow_count"));
+	RS_SAY(line, " %ss at once, %sat %.3f s; they share ", noun(report), dips > 1 ? "as " : "",
+	       number(widest, "time_s"));
+	if (is(common, "shared", "unknown"))
+		RS_SAY(line, "no one host or rail, so look at what lies between them");
+	else
+		RS_SAY(line, "the %s %s", rs_json_get_text(common, "shared"),
+		       rs_json_get_text(common, "name"));
+	rs_print_paragraph(out, "  %s; commonest cause: %s", line.text,
+			   rs_json_get_text(common, "cause"));
+}
+
+static void print_common_dips(FILE *out, const json_t *report)
+{
+	size_t count = length_of(report, "common_dips");
+
+	if (length_of(report, "flows") < 2 || (!count && !count_of(report, "dip_count")))
+		return;
+	fprintf(out, "\nDips in common (within %s, and beyond chance):%s\n",
+		rs_format_seconds(number(report, "common_within_s")).text, count ? "" : " none");
+	for (size_t i = 0; i < count && i < MAX_COMMON_SHOWN; i++)
+		print_common(out, report, item(report, "common_dips", i));
+	print_rest(out, report, "common_dips", MAX_COMMON_SHOWN);
+}
+
+static void print_worst(FILE *out, const json_t *report)
+{
+	const json_t *worst = item(report, "worst", 0);
+
+	if (worst)
+		fputs("\nWorst links:\n", out);
+	else if (!rs_fleet_watches(report))
+		fputs("\nNo link stands out.\n", out);
+	for (size_t i = 0; i < MAX_WORST_SHOWN && (worst = item(report, "worst", i)); i++)
+		rs_print_paragraph(out, "  %zu. %s: %s; %s", i + 1, rs_json_get_text(worst, "name"),
+				   rate_of(worst, "mean_gbps").text,
+				   rs_json_get_text(worst, "reason"));
+	print_rest(out, report, "worst", MAX_WORST_SHOWN);
+	if (json_object_get(report, "next"))
+		fprintf(out, "For the evidence: %s\n",
+			rs_json_get_text(json_object_get(report, "next"), "command"));
+}
+
+void rs_fleet_print(FILE *out, const json_t *report)
+{
+	fprintf(out, "%s\n%s\n", rs_fleet_title(report).text, rs_fleet_headline(report).text);
+	print_basis(out, report);
+	if (!isnan(number(report, "clock_error_s")))
+		fprintf(out, "The ranks' clocks are matched to within %s\n",
+			rs_format_seconds(number(report, "clock_error_s")).text);
+	print_losses(out, report);
+	print_flows(out, report);
+	print_common_dips(out, report);
+	print_worst(out, report);
+}
+
+static void write_cell(FILE *out, const json_t *object, const char *key, char end)
+{
+	if (isnan(number(object, key)))
+		rs_write_csv_text(out, rs_json_get_text(object, key));
+	else
+		fprintf(out, "%.9g", number(object, key));
+	fputc(end, out);
+}
+
+static void write_flows(FILE *out, const void *report)
+{
+	static const char *const ends[] = { "from", "to" }, *const parts[] = { "rank", "host",
+									       "port" };
+	static const char *const keys[] = { "share",	 "mean_gbps", "baseline_gbps",
+					    "dip_count", "cause",     "state" };
+	const json_t *flow;
+
+	fputs("folder,from_rank,from_host,from_port,to_rank,to_host,to_port,share,mean_gbps,"
+	      "baseline_gbps,dip_count,cause,state\n",
+	      out);
+	for (size_t i = 0; (flow = item(report, "flows", i)); i++) {
+		write_cell(out, flow, "folder", ',');
+		for (size_t end = 0; end < RS_COUNT_OF(ends); end++)
+			for (size_t part = 0; part < RS_COUNT_OF(parts); part++)
+				write_cell(out, json_object_get(flow, ends[end]), parts[part], ',');
+		for (size_t key = 0; key < RS_COUNT_OF(keys); key++)
+			write_cell(out, flow, keys[key], key + 1 < RS_COUNT_OF(keys) ? ',' : '\n');
+	}
+}
+
+static void write_common_dips(FILE *out, const void *report)
+{
+	const json_t *common, *dip;
+	int64_t start_ns = 0;
+	bool dated = rs_parse_utc(rs_json_get_text(report, "start_utc"), &start_ns);
+
+	fputs("time_s,utc,flow_count,shared,name\n", out);
+	for (size_t i = 0; (common = item(report, "common_dips", i)); i++) {
+		for (size_t j = 0; (dip = item(common, "dips", j)); j++) {
+			double time_s = number(dip, "time_s");
+
+			/* Past a century, the sum could overflow. */
+			fprintf(out, "%.6f,%s,", time_s,
+				dated && fabs(time_s) < 3e9
+					? rs_format_utc(start_ns + llround(time_s * 1e9)).text
+					: "");
+			write_cell(out, dip, "flow_count", ',');
+			write_cell(out, common, "shared", ',');
+			write_cell(out, common, "name", '\n');
+		}
+	}
+}
+
+int rs_fleet_save_tables(const json_t *report, const char *out, struct rs_error *err)
+{
+	if (rs_replace_file(rs_path("%s/flows.csv", out).text, write_flows, report, err))
+		return -err->code;
+	return rs_replace_file(rs_path("%s/common-dips.csv", out).text, write_common_dips, report,
+			       err);
+}

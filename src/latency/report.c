@@ -1,0 +1,180 @@
+/* Reads a latency run's folder, or a sweep's, into its report. */
+#include "analysis/histogram.h"
+#include "import/json_file.h"
+#include "record/format.h"
+#include "report_private.h"
+
+enum { MAX_SIZES = 64, OUTLIERS_PER_SIZE = 5 };
+
+#define COPY_AGAIN "copy the whole folder again, as `rocescope latency` wrote it"
+
+static json_t *load(const char *folder, const char *name, struct rs_error *err)
+{
+	const struct rs_path path = rs_path("%s/%s", folder, name);
+	json_t *json = rs_read_json(path.text, err);
+
+	if (!json || json_is_object(json))
+		return json;
+	json_decref(json);
+	rs_refuse(err, COPY_AGAIN, "cannot read %s: it holds no object", path.text);
+	return NULL;
+}
+
+static json_t *load_about(const char *folder, struct rs_error *err)
+{
+	json_t *about = load(folder, RS_RUN_FILE, err);
+
+	if (count_of(about, "format_version") <= RS_FORMAT_VERSION)
+		return about;
+	rs_refuse(err, "use the rocescope that wrote it, or a later one",
+		  "%s has format %zu, and this program reads up to %d", folder,
+		  count_of(about, "format_version"), RS_FORMAT_VERSION);
+	json_decref(about);
+	return NULL;
+}
+
+/* As text by name, less what only tells one host from another. */
+static json_t *settings_of(json_t *about, enum rs_host host)
+{
+	static const char *const names[] = { "hostname", "device", "port",
+					     "netdev",	 "gid",	   "pci_address" };
+	const struct rs_run run = { .about = about };
+	const json_t *facts = rs_run_host(&run, rs_host_name(host));
+	json_t *all = rs_settings_of(&run), *own = json_object(), *value;
+	size_t length = strlen(rs_host_name(host));
+	const char *key;
+
+	json_object_foreach(all, key, value)
+		if (strncmp(key, rs_host_name(host), length) == 0 && key[length] == '.')
+			json_object_set(own, key + length + 1, value);
+	json_decref(all);
+	for (size_t i = 0; i < RS_COUNT_OF(names); i++)
+		json_object_del(own, names[i]);
+	set_text(own, "virtual_function", count_of(facts, "virtual_function") ? "yes" : "no");
+	if (json_object_get(facts, "lmc"))
+		json_object_set_new(own, "lmc", json_sprintf("%zu", count_of(facts, "lmc")));
+	json_object_update(own, json_object_get(facts, "tuning"));
+	return own;
+}
+
+static void describe_hosts(json_t *report, json_t *about)
+{
+	json_t *both =
+		json_pack("[oo]", settings_of(about, RS_LOCAL), settings_of(about, RS_REMOTE));
+
+	json_object_set(report, "settings", json_object_get(about, "settings"));
+	json_object_set(report, "hosts", json_object_get(about, "hosts"));
+	json_object_set_new(report, "differences", rs_differing_settings(both));
+	json_decref(both);
+}
+
+static json_t *load_figures(const char *folder, struct rs_error *err)
+{
+	json_t *figures = load(folder, RS_FIGURES_FILE, err);
+
+	if (!figures || (number(started_by(figures, RS_LOCAL), "pings") >= 0 &&
+			 number(started_by(figures, RS_REMOTE), "pings") >= 0))
+		return figures;
+	json_decref(figures);
+	rs_refuse(err, COPY_AGAIN, "%s/" RS_FIGURES_FILE " is damaged: it lacks a host's pings",
+		  folder);
+	return NULL;
+}
+
+/* A run that was cut off in its first second has no figures, and gives no row. */
+static int add_row(json_t *report, const char *folder, struct rs_error *err)
+{
+	json_t *about, *figures, *row;
+
+	if (!is(report, "status", "complete") &&
+	    !rs_exists(rs_path("%s/" RS_FIGURES_FILE, folder).text))
+		return 0;
+	about = load_about(folder, err);
+	figures = about ? load_figures(folder, err) : NULL;
+	if (figures) {
+		if (!length_of(report, "rows"))
+			describe_hosts(report, about);
+		row = json_pack("{sO? sO?}", "bytes",
+				json_object_get(json_object_get(about, "settings"), "size_bytes"),
+				"status", json_object_get(about, "status"));
+		json_object_update_new(row, figures);
+		json_array_append_new(json_object_get(report, "rows"), row);
+	}
+	json_decref(about);
+	return figures ? 0 : -err->code;
+}
+
+static int add_sizes(json_t *report, const char *folder, const json_t *sizes, struct rs_error *err)
+{
+	const json_t *row;
+
+	for (size_t i = 0; i < json_array_size(sizes) && i < MAX_SIZES; i++) {
+		int64_t bytes = json_integer_value(json_array_get(sizes, i));
+
+		if (add_row(report, rs_path("%s/" RS_LATENCY_SIZE_FOLDER, folder, bytes).text, err))
+			return -err->code;
+	}
+	/* Each size's own folder has the rest. */
+	for (size_t i = 0; (row = item(report, "rows", i)); i++)
+		while (length_of(row, "outliers") > OUTLIERS_PER_SIZE)
+			json_array_remove(json_object_get(row, "outliers"),
+					  length_of(row, "outliers") - 1);
+	json_object_del(json_object_get(report, "settings"), "size_bytes");
+	return 0;
+}
+
+json_t *rs_latency_report(const char *folder, struct rs_error *err)
+{
+	json_t *about = load_about(folder, err), *sizes = json_object_get(about, "sizes"), *report;
+	int ret;
+
+	if (!about)
+		return NULL;
+	report = json_pack("{ss sb ss sf sb sO? sO* sO? s[] s[]}", "kind", RS_LATENCY_KIND,
+			   "simulated", flag(about, "simulated"), "latency_is",
+			   "half the round trip", "percentile_error", RS_HISTOGRAM_ERROR, "sweep",
+			   sizes != NULL, "status", json_object_get(about, "status"), "failure",
+			   json_object_get(about, "failure"), "start_utc",
+			   json_object_get(about, "start_utc"), "findings", "rows");
+	ret = sizes ? add_sizes(report, folder, sizes, err) : add_row(report, folder, err);
+	json_decref(about);
+	if (!ret && !length_of(report, "rows"))
+		ret = rs_refuse(err, "run again; " RS_LATENCY_FILE " has any rows that there are",
+				"%s holds no " RS_FIGURES_FILE
+				": the run ended within its first second",
+				folder);
+	if (ret) {
+		json_decref(report);
+		return NULL;
+	}
+	json_object_set_new(report, "findings", rs_latency_findings(report));
+	return report;
+}
+
+static void write_sizes(FILE *out, const void *report)
+{
+	static const char *const keys[] = {
+		"pings",  "lost",     "min_us",	   "typical_us", "mean_us",   "stdev_us",
+		"p99_us", "p99_9_us", "p99_99_us", "max_us",	 "max_cause", "outlier_count",
+	};
+	const json_t *row;
+
+	fputs("bytes,from", out);
+	for (size_t k = 0; k < RS_COUNT_OF(keys); k++)
+		fprintf(out, ",%s", keys[k]);
+	fputc('\n', out);
+	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+			fprintf(out, "%zu,%s,", count_of(row, "bytes"), rs_host_name(host));
+			rs_write_latency_cells(out, started_by(row, host), keys, RS_COUNT_OF(keys));
+		}
+	}
+}
+
+int rs_latency_save_tables(const json_t *report, const char *out, struct rs_error *err)
+{
+	if (!flag(report, "sweep"))
+		return 0;
+	return rs_replace_file(rs_path("%s/" RS_LATENCY_SIZES_FILE, out).text, write_sizes, report,
+			       err);
+}

@@ -1,0 +1,243 @@
+/* A latency report in sentences. */
+#include "report_private.h"
+
+/* One direction's maximum stands out at so many times the other's. */
+#define LOPSIDED 3
+/* A counter that rises for more of the time than this falls in with any outlier by chance. */
+#define STEADY_SHARE 0.25
+
+enum rs_blame rs_blame_in(const json_t *object, const char *key)
+{
+	enum rs_blame blame = 0;
+
+	while (blame < RS_BLAMES && !is(object, key, rs_blame_name(blame)))
+		blame++;
+	return blame;
+}
+
+const char *rs_blame_words(enum rs_blame blame)
+{
+	static const char *const words[RS_BLAMES + 1] = {
+		"start-up",   "this host's scheduling", "the far host's scheduling",
+		"the fabric", "nothing known",		"not examined",
+	};
+
+	return words[blame];
+}
+
+size_t rs_count_blamed(const json_t *report, enum rs_host from, enum rs_blame blame)
+{
+	const json_t *row;
+	size_t count = 0;
+
+	for (size_t i = 0; (row = item(report, "rows", i)); i++)
+		count += count_of(json_object_get(started_by(row, from), "causes"),
+				  blame < RS_BLAMES ? rs_blame_name(blame) : RS_NOT_EXAMINED);
+	return count;
+}
+
+static void say_host(struct rs_line *line, const json_t *report, enum rs_host host)
+{
+	const json_t *facts = started_by(json_object_get(report, "hosts"), host);
+
+	RS_SAY(*line, "%s (%s/%zu)", rs_json_get_word(facts, "hostname", rs_whose(host)),
+	       rs_json_get_word(facts, "device", "?"), count_of(facts, "port"));
+}
+
+struct rs_line rs_latency_heading(const json_t *report)
+{
+	const json_t *first = item(report, "rows", 0);
+	struct rs_line line = { "" };
+
+	RS_SAY(line, "%s SEND of %zu B",
+	       rs_json_get_word(json_object_get(report, "settings"), "transport", "?"),
+	       count_of(first, "bytes"));
+	if (flag(report, "sweep"))
+		RS_SAY(line, " to %zu B",
+		       count_of(item(report, "rows", length_of(report, "rows") - 1), "bytes"));
+	else
+		RS_SAY(line, " for %s", rs_format_seconds(number(first, "duration_s")).text);
+	RS_SAY(line, ", here ");
+	say_host(&line, report, RS_LOCAL);
+	RS_SAY(line, ", far ");
+	say_host(&line, report, RS_REMOTE);
+	return line;
+}
+
+static void add(json_t *findings, const struct rs_line *line)
+{
+	if (line->text[0])
+		json_array_append_new(findings, rs_json_text(line->text));
+}
+
+/* The highest maximum of one direction, over all sizes. */
+struct peak {
+	enum rs_host from;
+	double us, excess_us; /* The first is 0 without any ping. */
+	size_t bytes;
+	enum rs_blame blame;
+};
+
+/* By its height above the typical, or in a sweep the largest size would always have it. */
+static struct peak find_peak(const json_t *report, enum rs_host from, bool warm_up, size_t bytes)
+{
+	struct peak peak = { .from = from, .excess_us = -INFINITY };
+	const json_t *row;
+
+	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+		const json_t *measured = started_by(row, from);
+		const json_t *figures = warm_up ? json_object_get(measured, "warm_up") : measured;
+		double us = number(figures, "max_us");
+		double excess_us = us - number(measured, "typical_us");
+
+		if ((bytes && bytes != count_of(row, "bytes")) || !(excess_us > peak.excess_us))
+			continue;
+		peak = (struct peak){ from, us, excess_us, count_of(row, "bytes"),
+				      rs_blame_in(figures, "max_cause") };
+	}
+	return peak;
+}
+
+static struct peak higher_peak(const json_t *report, bool warm_up)
+{
+	struct peak near = find_peak(report, RS_LOCAL, warm_up, 0),
+		    far = find_peak(report, RS_REMOTE, warm_up, 0);
+
+	if (flag(report, "sweep"))
+		return far.excess_us > near.excess_us ? far : near;
+	return far.us > near.us ? far : near;
+}
+
+static void say_peak(struct rs_line *line, const json_t *report, struct peak peak)
+{
+	RS_SAY(*line, "%s, from %s", rs_format_us(peak.us).text, rs_whose(peak.from));
+	if (flag(report, "sweep"))
+		RS_SAY(*line, " at %zu B", peak.bytes);
+}
+
+static void explain_maximum(json_t *findings, const json_t *report)
+{
+	const struct peak peak = higher_peak(report, false), first = higher_peak(report, true);
+	const struct peak back =
+		find_peak(report, peak.from == RS_LOCAL ? RS_REMOTE : RS_LOCAL, false, peak.bytes);
+	struct rs_line line = { "" };
+
+	if (peak.us <= 0) {
+		RS_SAY(line, "No ping was answered after the warm-up.");
+	} else {
+		RS_SAY(line, flag(report, "sweep")
+				     ? "The half round trip furthest above the typical is "
+				     : "The longest half round trip is ");
+		say_peak(&line, report, peak);
+		if (back.us > 0 && peak.us >= LOPSIDED * back.us)
+			RS_SAY(line, ", %.0f times the other direction's", peak.us / back.us);
+		if (peak.blame < RS_BLAMES)
+			RS_SAY(line, "; it is laid to %s", rs_blame_words(peak.blame));
+		RS_SAY(line, ".");
+	}
+	add(findings, &line);
+	if (first.blame == RS_BLAMES ||
+	    first.us <= find_peak(report, first.from, false, first.bytes).us)
+		return;
+	line = (struct rs_line){ "The warm-up has a higher one: " };
+	say_peak(&line, report, first);
+	RS_SAY(line, ", laid to %s. A tool that counts its first pings would give that.",
+	       rs_blame_words(first.blame));
+	add(findings, &line);
+}
+
+static void explain_losses(json_t *findings, const json_t *report)
+{
+	size_t lost = 0, late = 0;
+	struct rs_line line = { "" };
+	const json_t *row;
+
+	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+			const json_t *figures = started_by(row, host);
+
+			lost += count_of(figures, "lost") +
+				count_of(json_object_get(figures, "warm_up"), "lost");
+			late += count_of(figures, "late");
+		}
+	}
+	if (lost)
+		RS_SAY(line, "Pings with no answer in time: %zu. They are in no percentile. ",
+		       lost);
+	if (late)
+		RS_SAY(line, "Answers that came late or twice, and were set aside: %zu. ", late);
+	if (line.text[0])
+		line.text[strlen(line.text) - 1] = '\0';
+	add(findings, &line);
+}
+
+/* Returns whether it has any. */
+static bool explain_counters(json_t *findings, const json_t *report, enum rs_host host)
+{
+	struct rs_line line = { "" };
+	bool watched = false;
+	const json_t *row;
+
+	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+		json_t *counters = started_by(json_object_get(row, "counters"), host), *counter;
+		const char *name;
+
+		watched |= count_of(counters, "watched") > 0;
+		json_object_foreach(json_object_get(counters, "rose"), name, counter)
+			if (!line.text[0] && number(counter, "share") > STEADY_SHARE)
+				RS_SAY(line,
+				       "%.64s of %s rose in %.0f%% of the time, so an outlier may "
+				       "meet it by chance; a shorter --interval sharpens that.",
+				       name, rs_whose(host), 100 * number(counter, "share"));
+	}
+	add(findings, &line);
+	return watched;
+}
+
+static void explain_fabric(json_t *findings, const json_t *report)
+{
+	bool near = explain_counters(findings, report, RS_LOCAL);
+	bool far = explain_counters(findings, report, RS_REMOTE);
+	struct rs_line line = { "" };
+
+	if (!near || !far)
+		RS_SAY(line,
+		       "No counter of loss, pauses or CNPs was read on %s, so \"%s\" does not "
+		       "clear "
+		       "the fabric.",
+		       near || far ? rs_whose(near ? RS_REMOTE : RS_LOCAL) : "either host",
+		       rs_blame_words(RS_BLAME_UNKNOWN));
+	add(findings, &line);
+}
+
+/* For the cause of the maximum, which is what the user came about. */
+static void advise(json_t *findings, const json_t *report)
+{
+	enum rs_blame blame = higher_peak(report, false).blame;
+	struct rs_line line = { "" };
+
+	if (blame == RS_BLAME_LOCAL || blame == RS_BLAME_REMOTE)
+		RS_SAY(line,
+		       "The ping loop of %s lost its CPU. Start rocescope there on two or more "
+		       "CPUs that nothing else uses (taskset -c), and keep interrupts off them.",
+		       rs_whose(blame == RS_BLAME_LOCAL ? RS_LOCAL : RS_REMOTE));
+	else if (blame == RS_BLAME_FABRIC)
+		RS_SAY(line,
+		       "Match the UTC in " RS_OUTLIERS_FILE
+		       " against the switches' logs; " RS_RISES_FILE " has each counter's rises.");
+	else if (blame == RS_BLAME_UNKNOWN)
+		RS_SAY(line, "No one gap in either loop explains it. That leaves many short ones, "
+			     "a switch's queue, the NICs, or PCIe and its power saving.");
+	add(findings, &line);
+}
+
+json_t *rs_latency_findings(const json_t *report)
+{
+	json_t *findings = json_array();
+
+	explain_maximum(findings, report);
+	advise(findings, report);
+	explain_losses(findings, report);
+	explain_fabric(findings, report);
+	return findings;
+}

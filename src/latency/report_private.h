@@ -1,0 +1,45 @@
+/* What the latency report's text, findings and picture share. */
+#ifndef RS_LATENCY_REPORT_PRIVATE_H
+#define RS_LATENCY_REPORT_PRIVATE_H
+
+#include "analysis/outliers.h"
+#include "base/units.h"
+#include "compare/comparison_private.h"
+#include "latency/report.h"
+
+#define RS_NOT_EXAMINED "not-examined"
+
+/* The figures of the pings that @host started. */
+static inline json_t *started_by(const json_t *row, enum rs_host host)
+{
+	return json_object_get(row, rs_host_name(host));
+}
+
+static inline const char *rs_whose(enum rs_host host)
+{
+	return host == RS_LOCAL ? "this host" : "the far host";
+}
+
+/* "1.25 us", "100 ms" */
+static inline struct rs_quantity rs_format_us(double us)
+{
+	struct rs_quantity out = { "" };
+
+	rs_append(out.text, sizeof(out.text), us < 999.5 ? "%.3g us" : "%.4g ms",
+		  us < 999.5 ? us : us / 1e3);
+	return out;
+}
+
+/* RS_BLAMES if @key of @object names no cause. */
+enum rs_blame rs_blame_in(const json_t *object, const char *key);
+/* "the far host's scheduling" */
+const char *rs_blame_words(enum rs_blame blame);
+/* Over every size. With RS_BLAMES, those that were not examined. */
+size_t rs_count_blamed(const json_t *report, enum rs_host from, enum rs_blame blame);
+
+/* "RC SEND of 2 B for 5 s between node1 (mlx5_0/1) and node2 (mlx5_0/1)" */
+struct rs_line rs_latency_heading(const json_t *report);
+/* A new list of sentences, the chief one first. */
+json_t *rs_latency_findings(const json_t *report);
+
+#endif

@@ -1,0 +1,173 @@
+#include "report_private.h"
+
+enum { WORST_SHOWN = 5 };
+
+static const struct {
+	const char *key, *heading;
+} columns[] = {
+	{ "min_us", "min" },	   { "typical_us", "typical" }, { "mean_us", "mean" },
+	{ "stdev_us", "stdev" },   { "p99_us", "99%" },		{ "p99_9_us", "99.9%" },
+	{ "p99_99_us", "99.99%" }, { "max_us", "max" },
+};
+
+static void print_figures(FILE *out, const char *label, const json_t *figures)
+{
+	fprintf(out, "  %-13s %9zu %5zu", label, count_of(figures, "pings"),
+		count_of(figures, "lost"));
+	for (size_t i = 0; i < RS_COUNT_OF(columns); i++) {
+		double us = number(figures, columns[i].key);
+
+		if (isnan(us))
+			fprintf(out, " %7s", "-");
+		else
+			fprintf(out, " %7.*f", us < 1000 ? 2 : 0, us);
+	}
+	fputc('\n', out);
+}
+
+static void print_table(FILE *out, const json_t *report)
+{
+	static const char *const places[] = { "here", "far" };
+	bool sweep = flag(report, "sweep");
+	const json_t *row;
+
+	fprintf(out, "\nHalf the round trip, in us\n  %-13s %9s %5s",
+		sweep ? "bytes   from" : "from", "pings", "lost");
+	for (size_t i = 0; i < RS_COUNT_OF(columns); i++)
+		fprintf(out, " %7s", columns[i].heading);
+	fputc('\n', out);
+	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+			struct rs_line label = { "" };
+
+			if (sweep)
+				RS_SAY(label, "%-7zu ", count_of(row, "bytes"));
+			RS_SAY(label, "%s", places[host]);
+			print_figures(out, label.text, started_by(row, host));
+		}
+		for (enum rs_host host = RS_LOCAL; !sweep && host <= RS_REMOTE; host++)
+			print_figures(out, host == RS_LOCAL ? "here, warm-up" : "far, warm-up",
+				      json_object_get(started_by(row, host), "warm_up"));
+	}
+	rs_print_paragraph(out,
+			   "Typical is the median; it and the percentiles are within %.1f%%, and - "
+			   "means too few pings. \"From\" started and timed the ping. Each ping "
+			   "crosses the link both ways, so neither row is a one-way delay.",
+			   100 * number(report, "percentile_error"));
+}
+
+static void print_causes(FILE *out, const json_t *report)
+{
+	const json_t *first = item(report, "rows", 0);
+
+	fprintf(out, "\n%-28s %10s %10s\n", "Outliers, laid to", "from here", "from far");
+	for (enum rs_blame blame = 0; blame <= RS_BLAMES; blame++) {
+		size_t near = rs_count_blamed(report, RS_LOCAL, blame),
+		       far = rs_count_blamed(report, RS_REMOTE, blame);
+
+		if (blame < RS_BLAMES || near || far)
+			fprintf(out, "  %-26s %10zu %10zu\n", rs_blame_words(blame), near, far);
+	}
+	if (flag(report, "sweep"))
+		return;
+	fprintf(out, "  %-26s", "(lost, or at least)");
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+		double us = number(started_by(first, host), "outlier_bar_us");
+
+		fprintf(out, " %10s", isnan(us) ? "-" : rs_format_us(us).text);
+	}
+	fputc('\n', out);
+}
+
+static void print_outlier(FILE *out, const json_t *outlier, size_t bytes)
+{
+	enum rs_blame blame = rs_blame_in(outlier, "cause");
+	struct rs_line line = { "" };
+
+	RS_SAY(line, "%.32s ", rs_json_get_word(outlier, "utc", "?"));
+	if (bytes)
+		RS_SAY(line, "%7zu B", bytes);
+	else
+		RS_SAY(line, "%7.3f s", number(outlier, "time_s"));
+	RS_SAY(line, " %-4s %8s  %s", is(outlier, "from", "local") ? "here" : "far",
+	       flag(outlier, "lost") ? "lost" : rs_format_us(number(outlier, "latency_us")).text,
+	       rs_blame_words(blame));
+	if (blame == RS_BLAME_LOCAL || blame == RS_BLAME_REMOTE)
+		RS_SAY(line, ": %s gap",
+		       rs_format_us(number(outlier, blame == RS_BLAME_LOCAL ? "local_gap_us"
+									    : "remote_gap_us"))
+			       .text);
+	else if (blame == RS_BLAME_FABRIC)
+		RS_SAY(line, ": %s rose %s", rs_json_get_word(outlier, "counter", "a counter"),
+		       is(outlier, "counter_host", "local") ? "here" : "at the far host");
+	fprintf(out, "  %s\n", line.text);
+}
+
+/* Each size has its worst first. Lost pings, all as long as each other, leave room for the rest. */
+static void print_worst(FILE *out, const json_t *report)
+{
+	bool sweep = flag(report, "sweep");
+	size_t shown = 0, lost = 0;
+	const json_t *row, *outlier;
+
+	for (size_t r = 0; (row = item(report, "rows", r)); r++) {
+		for (size_t i = 0; (outlier = item(row, "outliers", i)); i++) {
+			if (sweep ? i > 0 : shown == WORST_SHOWN)
+				break;
+			if (!sweep && flag(outlier, "lost") && ++lost > WORST_SHOWN / 2)
+				continue;
+			if (!shown++)
+				fprintf(out,
+					"\nThe worst%s: when, from where, half the round trip, and "
+					"cause\n",
+					sweep ? " of each size" : "");
+			print_outlier(out, outlier, sweep ? count_of(row, "bytes") : 0);
+		}
+	}
+}
+
+static void print_differences(FILE *out, json_t *differences)
+{
+	const char *key;
+	json_t *values;
+
+	if (!json_object_size(differences)) {
+		fputs("\nThe hosts differ in no setting that could be read.\n", out);
+		return;
+	}
+	fprintf(out, "\n%-28s %-34s %s\n", "The hosts differ in", "here", "far");
+	json_object_foreach(differences, key, values) {
+		char texts[3][64];
+
+		rs_copy_printable(texts[2], sizeof(texts[2]), key);
+		for (size_t host = 0; host < 2; host++) {
+			const char *text = json_string_value(json_array_get(values, host));
+
+			rs_copy_printable(texts[host], sizeof(texts[host]),
+					  text ? text : "not shown");
+		}
+		fprintf(out, "  %-26s %-34s %s\n", texts[2], texts[RS_LOCAL], texts[RS_REMOTE]);
+	}
+}
+
+void rs_latency_print(FILE *out, const json_t *report)
+{
+	const json_t *finding;
+
+	fprintf(out, "%s\n", rs_latency_heading(report).text);
+	if (is(report, "status", "failed"))
+		rs_print_paragraph(out, "The run failed: %s", rs_json_get_text(report, "failure"));
+	else if (is(report, "status", "interrupted"))
+		rs_print_paragraph(out, "The run was interrupted.");
+	else if (!is(report, "status", "complete"))
+		rs_print_paragraph(out,
+				   "The run was killed, or still goes on: its last seconds are "
+				   "missing or not examined.");
+	print_table(out, report);
+	print_causes(out, report);
+	print_worst(out, report);
+	print_differences(out, json_object_get(report, "differences"));
+	fputc('\n', out);
+	for (size_t i = 0; (finding = item(report, "findings", i)); i++)
+		rs_print_paragraph(out, "%s", json_string_value(finding));
+}

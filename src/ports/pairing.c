@@ -1,0 +1,161 @@
+/* Picks the far port, and the GID at each end. */
+#include <errno.h>
+#include <string.h>
+
+#include "ports/ports.h"
+
+/* A pair's merits, each outweighing all below it. */
+enum merit {
+	USABLE = 1 << 0,
+	IPV4 = 1 << 1,
+	WAS_DIALLED = 1 << 2,
+	ACTIVE = 1 << 3,
+	SAME_NUMBER = 1 << 4,
+	SAME_NAME = 1 << 5,
+	ROUTABLE = 1 << 6,
+	SAME_SUBNET = 1 << 7,
+	ROCE_V2 = 1 << 8,
+};
+
+static bool share_subnet(const struct rs_gid *a, const struct rs_gid *b)
+{
+	unsigned bits = a->prefix_bits > b->prefix_bits ? a->prefix_bits : b->prefix_bits;
+
+	for (unsigned bit = 0; bit < bits; bit++)
+		if ((a->address.s6_addr[bit / 8] ^ b->address.s6_addr[bit / 8]) &
+		    (0x80U >> bit % 8))
+			return false;
+	return bits > 0;
+}
+
+static unsigned port_merits(const struct rs_port *near, const struct rs_port *far)
+{
+	bool same_name = strcmp(near->device, far->device) == 0;
+
+	return USABLE | (far->active ? ACTIVE : 0U) | (same_name ? SAME_NAME : 0U) |
+	       (same_name && near->number == far->number ? SAME_NUMBER : 0U);
+}
+
+static unsigned merits(const struct rs_pairing *pair, const struct in6_addr *dialled)
+{
+	const struct rs_gid *near = pair->gid[0], *far = pair->gid[1];
+	bool ipv4 = IN6_IS_ADDR_V4MAPPED(&near->address);
+	bool link_local = IN6_IS_ADDR_LINKLOCAL(&near->address);
+
+	if (pair->port[0]->infiniband != pair->port[1]->infiniband)
+		return 0;
+	/* LIDs need no subnet, and the names say which ports belong together. */
+	if (pair->port[0]->infiniband)
+		return port_merits(pair->port[0], pair->port[1]) | ROUTABLE;
+	if (near->v2 != far->v2 || ipv4 != (bool)IN6_IS_ADDR_V4MAPPED(&far->address) ||
+	    link_local != (bool)IN6_IS_ADDR_LINKLOCAL(&far->address))
+		return 0;
+	/* Every link has the same link-local subnet, so that one shows nothing. */
+	return port_merits(pair->port[0], pair->port[1]) | (ipv4 ? IPV4 : 0U) |
+	       (IN6_ARE_ADDR_EQUAL(&far->address, dialled) ? WAS_DIALLED : 0U) |
+	       (link_local ? 0U : ROUTABLE) |
+	       (!link_local && share_subnet(near, far) ? SAME_SUBNET : 0U) |
+	       (near->v2 ? ROCE_V2 : 0U);
+}
+
+/* Sets the best two GIDs of the pair's ports, and returns their merits. */
+static unsigned best_gids(struct rs_pairing *pair, const struct in6_addr *dialled)
+{
+	struct rs_pairing trial = *pair;
+	unsigned best = 0;
+
+	for (size_t i = 0; i < pair->port[0]->gid_count; i++) {
+		for (size_t j = 0; j < pair->port[1]->gid_count; j++) {
+			trial.gid[0] = &pair->port[0]->gids[i];
+			trial.gid[1] = &pair->port[1]->gids[j];
+			if (merits(&trial, dialled) > best) {
+				best = merits(&trial, dialled);
+				*pair = trial;
+			}
+		}
+	}
+	return best;
+}
+
+const struct rs_port *rs_ports_partner_if_down(const struct rs_port *local,
+					       const struct rs_queue *far)
+{
+	const struct rs_port *port, *partner = NULL;
+	unsigned best = 0;
+
+	for (size_t i = 0; (port = rs_queue_at(far, i)); i++) {
+		struct rs_pairing pair = { .port = { local, port } };
+		unsigned merit = best_gids(&pair, &in6addr_any), by_name = port_merits(local, port);
+
+		/* An interface that was taken down has lost its GIDs, and only its name is left. */
+		if (!port->active && !(merit & ROUTABLE) && (by_name & SAME_NAME))
+			merit = by_name | ROUTABLE | ROCE_V2;
+		if (port->roce == local->roce && port->infiniband == local->infiniband &&
+		    merit > best) {
+			best = merit;
+			partner = port;
+		}
+	}
+	return partner && !partner->active ? partner : NULL;
+}
+
+static const char *reason(unsigned merit, size_t far_ports)
+{
+	if (merit & SAME_SUBNET)
+		return "same subnet";
+	if (far_ports == 1)
+		return "the only far port";
+	if (merit & SAME_NAME)
+		return "same name";
+	return merit & WAS_DIALLED ? "it has the address that you gave"
+				   : "the only far port with a matching address";
+}
+
+int rs_ports_pair(const struct rs_port *local, const struct rs_queue *far,
+		  const struct in6_addr *dialled, struct rs_pairing *pairing, struct rs_error *err)
+{
+	const struct rs_port *port;
+	unsigned best = 0;
+	bool tied = false;
+	char all[768];
+
+	for (size_t i = 0; (port = rs_queue_at(far, i)); i++) {
+		struct rs_pairing pair = { .port = { local, port } };
+		unsigned merit = best_gids(&pair, dialled);
+
+		/*
+		 * A device also lists the addresses of interfaces stacked on its own. Where two
+		 * have the same address, it belongs to the one with fewer.
+		 */
+		if (best && merit == best &&
+		    IN6_ARE_ADDR_EQUAL(&pair.gid[1]->address, &pairing->gid[1]->address)) {
+			if (port->gid_count < pairing->port[1]->gid_count)
+				*pairing = pair;
+			continue;
+		}
+		tied = merit == best || (tied && merit < best);
+		if (merit > best) {
+			best = merit;
+			*pairing = pair;
+		}
+	}
+	rs_ports_describe(far, all, sizeof(all));
+	if (!best && local->infiniband)
+		return rs_fail(err, EADDRNOTAVAIL, "pick a RoCE port here with -d",
+			       "%s/%u is InfiniBand, and the far end offers only %s", local->device,
+			       local->number, all);
+	if (!best)
+		return rs_fail(
+			err, EADDRNOTAVAIL,
+			"give both interfaces an address of the same family, and leave out -x",
+			"no GID of %s/%u has the RoCE version and IP family of one at the far "
+			"end, which offers %s",
+			local->device, local->number, all);
+	if (tied)
+		return rs_refuse(
+			err, "pick one with --remote-dev",
+			"neither subnet nor name tells which far port pairs with %s/%u: %s",
+			local->device, local->number, all);
+	pairing->reason = reason(best, far->count);
+	return 0;
+}

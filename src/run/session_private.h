@@ -1,0 +1,51 @@
+#ifndef RS_RUN_SESSION_PRIVATE_H
+#define RS_RUN_SESSION_PRIVATE_H
+
+#include "carried.h"
+#include "drive.h"
+
+#define RS_TURN_NS (50 * RS_MS)
+
+struct rs_session {
+	const struct rs_session_config *config;
+	const struct rs_notifier *notifier;
+	struct rs_recording *recording;
+	json_t *about; /* The first connection's, which the recording shares. */
+	struct rs_streams streams;
+	struct rs_carried carried;
+
+	int64_t origin_ns; /* By rs_now_ns(). The other times count from it. */
+	int64_t interval_ns, end_ns, next_sync_ns;
+	bool pace_judged, interrupted;
+	bool recording_failed; /* No new connection will mend that. */
+
+	/* The connection of the moment. */
+	struct rs_link link;
+	struct rs_drive *drive; /* NULL during an outage. */
+	int64_t from_ns, next_port_check_ns;
+	int64_t down_since_ns[2]; /* By enum rs_host; negative while the port is up. */
+	bool in_outage;
+};
+
+static inline int64_t rs_session_now_ns(const struct rs_session *session)
+{
+	return rs_now_ns() - session->origin_ns;
+}
+
+/* session.c: minds the stop flag, and writes the rows that are ready. */
+int rs_session_write(struct rs_session *session, struct rs_error *err);
+int rs_session_start_rows(struct rs_session *session, int64_t interval_ns, struct rs_error *err);
+
+/* spell.c: loads the connection from @session->from_ns until the run ends or something fails. */
+int rs_run_spell(struct rs_session *session, struct rs_error *err);
+
+/* outage.c */
+void rs_outage_begin(struct rs_session *session, int64_t from_ns);
+void rs_outage_end(struct rs_session *session, int64_t to_ns);
+/*
+ * After a spell that failed with @err: records the outage until there is a new connection and a
+ * drive for it, or until the run's end.
+ */
+int rs_reconnect(struct rs_session *session, struct rs_error *err);
+
+#endif

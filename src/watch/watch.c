@@ -1,0 +1,90 @@
+/* The main thread of a watch. */
+#include "watch/watch.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "watched.h"
+
+/* Each wake-up costs more than the rows that it writes. */
+#define MIN_TURN_NS (250 * RS_MS)
+/* A counter that is refreshed once a second shows it only if it is read more often. */
+#define MAX_LOOK_PACE_NS (500 * RS_MS)
+/* Time 0 is this long after the first readings, so that the later ones fall just inside a row. */
+#define LEAD_NS (2 * RS_MS)
+
+int64_t rs_default_watch_interval_ns(size_t ports)
+{
+	static const struct {
+		size_t most_ports;
+		int64_t interval_ms;
+	} steps[] = { { 2, 100 }, { 4, 250 }, { 8, 500 }, { SIZE_MAX, 1000 } };
+	size_t step = 0;
+
+	while (ports > steps[step].most_ports)
+		step++;
+	return steps[step].interval_ms * RS_MS;
+}
+
+static int64_t look_pace_ns(size_t ports)
+{
+	return MIN(rs_default_watch_interval_ns(ports), MAX_LOOK_PACE_NS);
+}
+
+static int follow(const struct rs_watch_config *config, struct rs_watched *ports, size_t count,
+		  struct rs_ending *ending, struct rs_error *err)
+{
+	int64_t end_ns = config->duration_ns ? config->duration_ns : RS_NO_END_NS;
+	int64_t origin_ns = rs_now_ns() + LEAD_NS, utc_ns = rs_utc_at_ns(origin_ns), now_ns = 0;
+	int64_t turn_ns = MAX(MIN_TURN_NS, look_pace_ns(count));
+	bool full = false;
+	int ret = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		rs_watched_set_origin(&ports[i], origin_ns, utc_ns);
+		rs_recording_limit(ports[i].recording, config->max_bytes / (int64_t)count);
+	}
+	rs_sleep_ns(LEAD_NS);
+	do {
+		rs_sleep_ns(MIN(turn_ns, end_ns - now_ns));
+		for (size_t i = 0; i < count && !ret; i++) {
+			ret = rs_watched_take_turn(&ports[i], end_ns, err);
+			full |= rs_recording_is_full(ports[i].recording);
+		}
+		now_ns = rs_now_ns() - origin_ns;
+	} while (!ret && now_ns < end_ns && !*config->stop && !full);
+	ending->interrupted = now_ns < end_ns;
+	ending->end_ns = ending->stopped_ns = MIN(MAX(now_ns, 0) / RS_US * RS_US, end_ns);
+	return ret;
+}
+
+int rs_watch_run(const struct rs_watch_config *config, const struct rs_watch_target *targets,
+		 size_t count, bool *recorded, struct rs_error *err)
+{
+	struct rs_watched *ports = calloc(count, sizeof(*ports));
+	struct rs_ending ending = { 0 };
+	size_t opened = 0;
+	int ret = 0;
+
+	if (!ports)
+		return rs_out_of_memory(err);
+	while (opened < count &&
+	       !(ret = rs_watched_open(&ports[opened], config, &targets[opened], err)))
+		opened++;
+	for (size_t i = 0; i < count && !ret; i++)
+		ret = rs_watched_start_reading(&ports[i], look_pace_ns(count), err);
+	*recorded = !ret;
+	if (!ret)
+		ret = follow(config, ports, count, &ending, err);
+	for (size_t i = 0; i < opened; i++) {
+		if (!*recorded)
+			rs_watched_set_origin(&ports[i], rs_now_ns(), rs_utc_now_ns());
+		rs_watched_stop_reading(&ports[i]);
+	}
+	for (size_t i = 0; i < opened; i++) {
+		ending.failed = ret != 0;
+		ret = rs_watched_close(&ports[i], ending, err);
+	}
+	free(ports);
+	return ret;
+}
