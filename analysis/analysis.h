@@ -3,7 +3,7 @@
 #define RS_ANALYSIS_ANALYSIS_H
 
 #include "analysis/findings.h"
-#include "profile.h"
+#include "time_bins.h"
 
 /* Each fall that lasts takes a quarter of the series or is cut off by an end, so there are few. */
 enum { RS_MAX_LASTING = 8 };

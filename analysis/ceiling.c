@@ -1,6 +1,6 @@
 #include "analysis/ceiling.h"
 
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
 #include "base/text.h"
 
 /* What is left of a PCIe link after its own headers, on a good day. */

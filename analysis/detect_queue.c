@@ -4,7 +4,7 @@
 #include "analysis/stats.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "queue.h"
+#include "rtt_climb.h"
 
 /* Two Ethernet clocks, each within 100 ppm. A host that warms up drifts by less than the least. */
 #define MAX_CLOCK_PPM 200.0

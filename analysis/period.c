@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/contrast.h"
 #include "analysis/stats.h"
+#include "analysis/welch.h"
 #include "base/text.h"
 
 /* Up to five strays may lie between two beats. */

@@ -1,4 +1,5 @@
-/* The periods of dips: of one list of onsets in period.c, and of all the dips in rhythms.c. */
+/* The periods of dips: of one list of onsets in period.c, and of all the dips in
+ * period_selection.c. */
 #ifndef RS_ANALYSIS_PERIOD_H
 #define RS_ANALYSIS_PERIOD_H
 

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "analysis/baseline.h"
 #include "analysis/causes.h"
 #include "analysis/ceiling.h"
-#include "analysis/level.h"
 #include "analysis/rows.h"
 
 enum { RS_MAX_DIPS = 1000000, RS_MIN_DIPS_FOR_PERIOD = 4, RS_MIN_ROWS = 10, RS_MAX_FINDINGS = 64 };

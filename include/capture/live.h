@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "sources/inbox.h"
+#include "sources/sample_queue.h"
 #include "sources/source.h"
 
 struct rs_capture;

@@ -2,7 +2,7 @@
 #ifndef RS_COMPARE_COMPARISON_H
 #define RS_COMPARE_COMPARISON_H
 
-#include "analysis/round.h"
+#include "analysis/ab_round.h"
 #include "report/dashboard.h"
 
 #define RS_COMPARISON_STEM "comparison"

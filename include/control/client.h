@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "qos/qos.h"
-#include "sources/inbox.h"
+#include "sources/sample_queue.h"
 #include "traffic/endpoint.h"
 
 struct rs_client;

@@ -2,7 +2,7 @@
 #ifndef RS_FLEET_FLEET_H
 #define RS_FLEET_FLEET_H
 
-#include "fleet/launch.h"
+#include "fleet/launcher_env.h"
 #include "run/session.h"
 
 enum rs_pattern { RS_INCAST, RS_PAIRS, RS_RING, RS_WATCH, RS_PATTERNS };

@@ -7,7 +7,7 @@
 #include "base/queue.h"
 #include "record/format.h"
 #include "record/input.h"
-#include "sources/sweep.h"
+#include "sources/sample.h"
 
 enum { RS_MAX_EVENTS_READ = 1000 };
 

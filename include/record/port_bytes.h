@@ -2,8 +2,8 @@
 #ifndef RS_RECORD_PORT_BYTES_H
 #define RS_RECORD_PORT_BYTES_H
 
-#include "sources/names.h"
-#include "sources/sweep.h"
+#include "sources/counter_names.h"
+#include "sources/sample.h"
 
 enum rs_way { RS_SENT, RS_RECEIVED, RS_WAYS };
 
@@ -52,7 +52,7 @@ struct rs_port_bytes {
  * Takes a sweep of any source, and returns whether `latest` is new. It moves to better counters
  * when it meets them, and away from any that saturate, so feed it every source's first sweep
  * before taking a starting point. A counter that the NIC refreshes more slowly than it is read
- * gives its bytes in lumps: record/refresh.h puts those back in their time.
+ * gives its bytes in lumps: record/counter_cache.h puts those back in their time.
  */
 bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sweep *sweep);
 

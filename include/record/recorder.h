@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "record/port_bytes.h"
 #include "record/progress.h"
-#include "sources/sweep.h"
+#include "sources/sample.h"
 
 /* A completion's bytes reach back this far at most, and a row waits this long for readings. */
 #define RS_MAX_WAIT_NS RS_SECOND

@@ -4,7 +4,7 @@
 
 #include <signal.h>
 
-#include "record/recording.h"
+#include "record/run_writer.h"
 #include "traffic/endpoint.h"
 
 #define RS_DEFAULT_INTERVAL_NS (10 * RS_MS)

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "record/recording.h"
+#include "record/run_writer.h"
 #include "sim/scenario.h"
 
 struct rs_simulation {

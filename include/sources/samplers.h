@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "base/clock.h"
-#include "sources/inbox.h"
+#include "sources/sample_queue.h"
 #include "sources/source.h"
 
 #define RS_MIN_PACE_NS RS_MS

@@ -3,7 +3,7 @@
 #define RS_SOURCES_SOURCE_H
 
 #include "base/error.h"
-#include "sources/sweep.h"
+#include "sources/sample.h"
 
 struct rs_source_port {
 	const char *sysfs; /* Stands in for /sys; NULL for the kernel's own, netlink included. */

@@ -4,7 +4,7 @@
 #define RS_TRAFFIC_LOAD_H
 
 #include "record/progress.h"
-#include "sources/inbox.h"
+#include "sources/sample_queue.h"
 #include "traffic/endpoint.h"
 #include "traffic/sequence.h"
 

@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "base/files.h"
-#include "record/recording.h"
+#include "record/run_writer.h"
 #include "sources/port_list.h"
 
 struct rs_watch_config {

@@ -2,7 +2,7 @@
 #ifndef RS_AB_ARM_H
 #define RS_AB_ARM_H
 
-#include "rig.h"
+#include "link.h"
 
 struct rs_arm {
 	char name[160];

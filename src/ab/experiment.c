@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "experiment_state.h"
 #include "record/format.h"
-#include "study.h"
 
 #define LOOK_FOLDER "look"
 /* Five periods of the reference case, which is one more than a period needs. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "flows.h"
+#include "flow_table.h"
 
 /* A QP with less than this part of the busiest one's payload is there for set-up, or a probe. */
 enum { MINOR_QP_DIVISOR = 100 };

@@ -11,9 +11,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "census.h"
 #include "device.h"
-#include "saver.h"
+#include "packet_stats.h"
+#include "pcap_writer.h"
 
 /* Packets between two looks at the clock. */
 enum { BATCH = 256 };

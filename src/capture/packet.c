@@ -6,7 +6,7 @@
 #include <pcap/dlt.h>
 #include <string.h>
 
-#include "bytes.h"
+#include "byte_cursor.h"
 
 enum { ROCE_PORT = 4791, TYPE_ROCE_V1 = 0x8915, OPCODE_PAUSE = 0x0001, OPCODE_PFC = 0x0101 };
 enum { IPV4_BYTES = 20, VLAN_BYTES = 4, SLL_BYTES = 16, SLL2_BYTES = 20 };

@@ -6,7 +6,7 @@
 
 #include <sys/param.h>
 
-#include "grain.h"
+#include "interarrival.h"
 
 /* A gap of this part of the grain ends a burst. */
 enum { BURST_GAP_DIVISOR = 4 };

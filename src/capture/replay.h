@@ -2,8 +2,8 @@
 #ifndef RS_CAPTURE_REPLAY_H
 #define RS_CAPTURE_REPLAY_H
 
-#include "census.h"
-#include "record/recording.h"
+#include "packet_stats.h"
+#include "record/run_writer.h"
 
 struct rs_replay_plan {
 	struct rs_direction direction;

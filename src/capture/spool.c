@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "flows.h"
+#include "flow_table.h"
 
 struct record {
 	int64_t time_ns;

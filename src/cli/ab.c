@@ -5,8 +5,8 @@
 #include "ab/experiment.h"
 #include "base/json.h"
 #include "compare.h"
-#include "load.h"
-#include "restore.h"
+#include "load_options.h"
+#include "qos_restore.h"
 
 /* The correction for several arms costs power, which these rounds win back: see docs/compare.md. */
 enum { ROUNDS_OF_MANY_ARMS = 10 };

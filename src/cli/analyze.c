@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "compare.h"
-#include "kinds.h"
 #include "record/format.h"
+#include "run_kinds.h"
 
 struct analyze_config {
 	struct rs_input_options read;

@@ -6,10 +6,10 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "gates.h"
 #include "options.h"
 #include "ports/ports.h"
 #include "report/report.h"
+#include "thresholds.h"
 
 int rs_command_serve(int argc, char **argv, struct rs_error *err);
 int rs_command_run(int argc, char **argv, struct rs_error *err);

@@ -6,9 +6,9 @@
 #include "fleet/fleet.h"
 #include "fleet/folder.h"
 #include "fleet/report.h"
-#include "kinds.h"
-#include "load.h"
+#include "load_options.h"
 #include "record/format.h"
+#include "run_kinds.h"
 
 struct fleet_request {
 	struct rs_load_config load;

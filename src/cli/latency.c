@@ -2,11 +2,11 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "extras.h"
-#include "kinds.h"
 #include "latency/report.h"
 #include "latency/slice.h"
-#include "load.h"
+#include "load_options.h"
+#include "perftest_output.h"
+#include "run_kinds.h"
 
 #define DEFAULT_DURATION_NS (5 * RS_SECOND)
 #define DEFAULT_DURATION_PER_SIZE_NS (500 * RS_MS)

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "commands.h"
-#include "flags.h"
-#include "output.h"
+#include "perftest_flags.h"
 #include "run.h"
+#include "stdio_guard.h"
 #include "typo.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_GATE_CROSSED = 3 };

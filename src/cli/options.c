@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "argv.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "perftest_translate.h"
 #include "run.h"
-#include "swap.h"
-#include "tokens.h"
 
 enum { HELP_COLUMN = 24 };
 

@@ -5,10 +5,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "compare.h"
-#include "kinds.h"
 #include "record/format.h"
-#include "record/results.h"
+#include "record/overwrite.h"
 #include "report/dashboard.h"
+#include "run_kinds.h"
 
 struct plot_config {
 	struct rs_input_options read;

@@ -9,7 +9,7 @@
 #include "commands.h"
 #include "import/mlnx_qos.h"
 #include "qos/limits.h"
-#include "restore.h"
+#include "qos_restore.h"
 
 struct qos_config {
 	struct rs_qos_choice choice;

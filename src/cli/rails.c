@@ -2,7 +2,7 @@
 #include "rails/rails.h"
 
 #include "base/json.h"
-#include "steps.h"
+#include "step_options.h"
 #include "sweep/steps_text.h"
 
 static json_t *open_rails(const char *folder, struct rs_input_options read, struct rs_error *err)

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "extras.h"
-#include "live/live.h"
-#include "live/metrics.h"
-#include "load.h"
-#include "output.h"
+#include "live/metrics_file.h"
+#include "live/status_line.h"
+#include "load_options.h"
+#include "perftest_output.h"
 #include "record/format.h"
+#include "stdio_guard.h"
 
 #define DEFAULT_LINE_NS (5 * RS_SECOND)
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "commands.h"
-#include "output.h"
+#include "stdio_guard.h"
 
 static volatile sig_atomic_t stop;
 

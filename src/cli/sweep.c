@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "steps.h"
+#include "step_options.h"
 #include "sweep/sizes.h"
 #include "sweep/steps_text.h"
 

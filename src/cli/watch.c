@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "live/live.h"
-#include "live/metrics.h"
-#include "ports.h"
+#include "live/metrics_file.h"
+#include "live/status_line.h"
 #include "record/format.h"
+#include "watch_ports.h"
 
 struct watch_config {
 	struct rs_watch_config watch;

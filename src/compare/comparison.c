@@ -1,5 +1,5 @@
 /* From rounds to each arm's figures, their differences from the first arm's, and the winner. */
-#include "analysis/contrast.h"
+#include "analysis/welch.h"
 #include "compare/comparison_private.h"
 
 const struct rs_figure rs_figures[] = {

@@ -1,7 +1,7 @@
 /* From a run folder to the figures of a round. */
 #include "base/units.h"
 #include "compare/comparison_private.h"
-#include "report/verdict.h"
+#include "report/explanation.h"
 
 /* About what a fast clock's dips cost, and so what a limit can win. */
 #define MAX_OWN_LOSS_SHARE 0.01

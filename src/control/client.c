@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "client_private.h"
-#include "control/greeting.h"
+#include "control/handshake.h"
 #include "control/messages.h"
 #include "control/protocol.h"
 

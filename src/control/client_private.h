@@ -1,4 +1,4 @@
-/* client.c connects; client_news.c takes in what the server says; client_run.c keeps a run. */
+/* client.c connects; client_receive.c takes in what the server says; client_run.c keeps a run. */
 #ifndef RS_CONTROL_CLIENT_PRIVATE_H
 #define RS_CONTROL_CLIENT_PRIVATE_H
 
@@ -6,7 +6,7 @@
 
 #include "control/channel.h"
 #include "control/client.h"
-#include "control/offset.h"
+#include "control/clock_offset.h"
 #include "control/tcp.h"
 
 struct rs_client {

@@ -2,9 +2,9 @@
 #ifndef RS_CSV_HEADER_H
 #define RS_CSV_HEADER_H
 
-#include "label.h"
+#include "column_name.h"
 #include "lines.h"
-#include "sources/names.h"
+#include "sources/counter_names.h"
 
 #define RS_TIME_COLUMN "time_s"
 #define RS_RATE_COLUMN "gbps"

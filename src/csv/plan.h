@@ -4,9 +4,9 @@
 
 #include "analysis/rows.h"
 #include "base/text.h"
+#include "column_stats.h"
 #include "record/input.h"
-#include "sources/names.h"
-#include "survey.h"
+#include "sources/counter_names.h"
 
 #define RS_NO_COLUMN SIZE_MAX
 

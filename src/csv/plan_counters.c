@@ -3,7 +3,7 @@
 
 #include "analysis/causes.h"
 #include "plan.h"
-#include "sources/sweep.h"
+#include "sources/sample.h"
 
 #define GAUGE "gauge_"
 

@@ -1,12 +1,12 @@
 /* What the machine around the NIC costs a run. */
 #include <string.h>
 
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "findings.h"
 #include "flow/flow.h"
-#include "sources/facts.h"
+#include "sources/host_info.h"
 
 /* What is left of a PCIe link after its own headers, on a good day. */
 #define PCIE_EFFICIENCY 0.9

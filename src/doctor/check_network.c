@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "findings.h"
 #include "flow/flow.h"
-#include "sources/facts.h"
+#include "sources/host_info.h"
 
 /* A table for each interface, clear of the low numbers that people choose. */
 enum { FIRST_TABLE = 10000, MOST_NAMED = 4 };

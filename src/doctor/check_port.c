@@ -1,7 +1,7 @@
 /* Whether a port can be opened, is up, and has a GID and an MTU to work with. */
 #include <string.h>
 
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "findings.h"

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "gatherers.h"
 #include "qos/qos.h"
-#include "sources/facts.h"
+#include "sources/host_info.h"
 #include "sources/netdev.h"
 #include "sources/port_list.h"
 

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "findings.h"
 #include "gatherers.h"
-#include "sources/facts.h"
+#include "sources/host_info.h"
 
 /* The NIC's queues are locked too: for each message, a request and a completion. */
 enum { QUEUE_BYTES_PER_MESSAGE = 128 };

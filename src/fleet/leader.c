@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "copies.h"
+#include "upload_store.h"
 
 #define TURN_NS (50 * RS_MS)
 /* For the word to reach every rank, and for all to make their folders, perhaps on one server. */

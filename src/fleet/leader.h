@@ -1,11 +1,12 @@
-/* What leader.c, which moves the run on, shares with hearing.c, which takes the ranks' messages. */
+/* What leader.c, which moves the run on, shares with leader_messages.c, which takes the ranks'
+ * messages. */
 #ifndef RS_FLEET_LEADER_H
 #define RS_FLEET_LEADER_H
 
 #include <sys/types.h>
 
-#include "door.h"
-#include "roster.h"
+#include "listener.h"
+#include "ranks.h"
 
 enum rs_phase { RS_JOINING, RS_PREPARING, RS_RUNNING, RS_OVER };
 

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 
 #include "fleet/folder.h"
-#include "fleet/launch.h"
+#include "fleet/launcher_env.h"
 #include "import/json_file.h"
 #include "record/format.h"
-#include "report/command.h"
 #include "report/outcome.h"
+#include "report/rerun_command.h"
 #include "report/sections.h"
 #include "report_private.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/embed.h"
 #include "base/version.h"
-#include "report/script.h"
+#include "report/gnuplot_script.h"
 #include "report_private.h"
 
 RS_EMBED(rs_fleet_gp, "plots/fleet.gp");

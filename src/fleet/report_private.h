@@ -2,7 +2,7 @@
 #ifndef RS_FLEET_REPORT_PRIVATE_H
 #define RS_FLEET_REPORT_PRIVATE_H
 
-#include "analysis/together.h"
+#include "analysis/common_dips.h"
 #include "base/units.h"
 #include "compare/comparison_private.h"
 #include "fleet/report.h"

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "analysis/ceiling.h"
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/units.h"

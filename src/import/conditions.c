@@ -2,13 +2,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "import/run.h"
 #include "ports/ports.h"
-#include "record/recording.h"
-#include "sources/facts.h"
+#include "record/run_writer.h"
+#include "sources/host_info.h"
 
 enum { IPV6_EXTRA_BYTES = 20, VLAN_BYTES = 4 };
 /* LRH 8, BTH 12, ICRC 4 and VCRC 2. */

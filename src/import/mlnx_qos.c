@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 #include "qos/settings.h"
-#include "words.h"
+#include "word_cursor.h"
 
 enum { MOST_BYTES = 1 << 20 };
 

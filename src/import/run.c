@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "record/format.h"
-#include "record/recording.h"
+#include "record/run_writer.h"
 
 /* A pasted log may have this much of something else above it. */
 enum { HEAD_BYTES = 65536 };

@@ -3,7 +3,7 @@
 #define RS_LATENCY_CSV_READER_H
 
 #include "base/error.h"
-#include "sources/sweep.h"
+#include "sources/sample.h"
 
 enum { RS_MAX_LATENCY_COLUMNS = 6 };
 

@@ -8,7 +8,7 @@
 #include "base/version.h"
 #include "latency/format.h"
 #include "record/format.h"
-#include "record/recording.h"
+#include "record/run_writer.h"
 
 static struct rs_path file_in(const char *folder, const char *name)
 {

@@ -3,7 +3,7 @@
 #define RS_LATENCY_FOLDER_H
 
 #include "base/error.h"
-#include "figures.h"
+#include "output.h"
 
 /* Makes @about the run.json of a folder that held no run. */
 int rs_latency_claim(const char *folder, json_t *about, struct rs_error *err);

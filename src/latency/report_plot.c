@@ -5,7 +5,7 @@
 #include "base/embed.h"
 #include "base/version.h"
 #include "csv_reader.h"
-#include "report/script.h"
+#include "report/gnuplot_script.h"
 #include "report_private.h"
 
 RS_EMBED(rs_latency_gp, "plots/latency.gp");

@@ -2,7 +2,7 @@
 #ifndef RS_LATENCY_REPORT_PRIVATE_H
 #define RS_LATENCY_REPORT_PRIVATE_H
 
-#include "analysis/outliers.h"
+#include "analysis/latency_outliers.h"
 #include "base/units.h"
 #include "compare/comparison_private.h"
 #include "latency/report.h"

@@ -11,8 +11,8 @@
 #include "control/protocol.h"
 #include "folder.h"
 #include "latency/messages.h"
-#include "latency/pinger.h"
-#include "run/link.h"
+#include "latency/ping_thread.h"
+#include "run/connection.h"
 
 #define TURN_NS (20 * RS_MS)
 #define SAVE_NS RS_SECOND

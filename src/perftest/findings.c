@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/latency_tail.h"
-#include "analysis/sizes.h"
+#include "analysis/size_outliers.h"
 #include "base/json.h"
 #include "series.h"
 

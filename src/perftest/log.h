@@ -2,9 +2,9 @@
 #ifndef RS_PERFTEST_LOG_H
 #define RS_PERFTEST_LOG_H
 
-#include "facts.h"
 #include "record/input.h"
 #include "row.h"
+#include "test_header.h"
 
 /* Over two days of --run_infinitely at its fastest. */
 enum { RS_PERFTEST_MAX_ROWS = 200000, RS_PERFTEST_MAX_TESTS = 20000 };

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "text.h"
+#include "tokens.h"
 
 #define BIT(name) (1U << RS_CELL_##name)
 #define COUNTS (BIT(BYTES) | BIT(ITERATIONS))

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "failure.h"
-#include "text.h"
+#include "error_messages.h"
+#include "tokens.h"
 
 #define RULE "----------"
 enum { MAX_COUNTERS = 32 };

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "record/format.h"
-#include "sources/names.h"
+#include "sources/counter_names.h"
 
 /* Its -D, which is a whole number of seconds. */
 #define DEFAULT_ROW_S 5.0

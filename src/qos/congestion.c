@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "readers.h"
-#include "sources/facts.h"
+#include "sources/host_info.h"
 
 static bool read_number(const char *folder, const char *name, int64_t *value)
 {

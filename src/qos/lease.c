@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "guardian.h"
 #include "lock.h"
 #include "qos/settings.h"
 #include "undo.h"
+#include "watchdog.h"
 
 struct rs_lease {
 	struct rs_nic nic;

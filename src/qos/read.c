@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "ports/ports.h"
 #include "readers.h"
-#include "sources/facts.h"
+#include "sources/host_info.h"
 #include "sources/netdev.h"
 
 #define ON_THE_HOST                                                                                \

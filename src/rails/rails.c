@@ -10,9 +10,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "place.h"
+#include "concurrent.h"
 #include "sweep/steps_text.h"
-#include "together.h"
+#include "topology.h"
 
 #define DEFAULT_STEP_NS (5 * RS_SECOND)
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "counters.h"
+#include "port_totals.h"
 #include "round_trips.h"
-#include "throughput.h"
-#include "totals.h"
+#include "row_bytes.h"
+#include "row_counters.h"
 
 struct outage {
 	int64_t from_ns, to_ns;

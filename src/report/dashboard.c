@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
-#include "report/script.h"
-#include "report/verdict.h"
+#include "report/explanation.h"
+#include "report/gnuplot_script.h"
 
 RS_EMBED(rs_dashboard_gp, "plots/dashboard.gp");
 

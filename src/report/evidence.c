@@ -1,7 +1,7 @@
 /* What speaks for each finding, in sentences. */
 #include "base/units.h"
+#include "report/explanation.h"
 #include "report/ranking.h"
-#include "report/verdict.h"
 
 static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evidence,
 			     const struct rs_findings *findings)

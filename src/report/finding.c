@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "report/verdict.h"
+#include "report/explanation.h"
 
 /* From here on a time of day is easier to find in other logs than seconds from the start. */
 #define MIN_SPAN_FOR_UTC_S 600.0

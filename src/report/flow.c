@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "flow/flow.h"
-#include "report/verdict.h"
+#include "report/explanation.h"
 
 /* More QPs than this are left to qps.csv and report.json. */
 enum { MAX_QPS_SHOWN = 8 };

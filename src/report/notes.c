@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "qos/qos.h"
-#include "report/verdict.h"
+#include "report/explanation.h"
 
 /* Two hosts read at different moments, so a few CNPs at either end of a run prove nothing. */
 #define MIN_CNPS_MISSING 100

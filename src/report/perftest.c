@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "perftest_private.h"

@@ -1,5 +1,5 @@
 /* The rows of a perftest log that stand out, in words. */
-#include "analysis/sizes.h"
+#include "analysis/size_outliers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "perftest_private.h"

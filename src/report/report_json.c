@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "flow.h"
+#include "report/explanation.h"
 #include "report/sections.h"
-#include "report/verdict.h"
 
 static void set_number(json_t *object, const char *key, double value)
 {

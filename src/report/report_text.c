@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "flow.h"
+#include "report/explanation.h"
 #include "report/sections.h"
-#include "report/verdict.h"
 
 enum { MAX_EVENTS_SHOWN = 10 };
 

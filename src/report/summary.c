@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "flow.h"
 #include "flow/flow.h"
-#include "report/verdict.h"
+#include "report/explanation.h"
 
 #define MIN_GROUP_SIZE 1.5
 

@@ -2,15 +2,15 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/bursts.h"
 #include "analysis/causes.h"
+#include "analysis/job_bursts.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "record/port_bytes.h"
 #include "report/ranking.h"
 #include "report/sections.h"
-#include "sources/facts.h"
+#include "sources/host_info.h"
 
 /* Below this, what a port carries besides RDMA is taken for the host's own housekeeping. */
 #define MIN_OTHER_GBPS 1.0

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "session_private.h"
-#include "traffic/meter.h"
+#include "traffic/progress_ring.h"
 
 #define SYNC_NS (800 * RS_MS)
 /* After a signal, the row under way is finished if it ends within this time. */

@@ -1,8 +1,8 @@
 #ifndef RS_RUN_SESSION_PRIVATE_H
 #define RS_RUN_SESSION_PRIVATE_H
 
-#include "carried.h"
-#include "drive.h"
+#include "load_control.h"
+#include "qp_stats.h"
 
 #define RS_TURN_NS (50 * RS_MS)
 
@@ -36,10 +36,10 @@ static inline int64_t rs_session_now_ns(const struct rs_session *session)
 int rs_session_write(struct rs_session *session, struct rs_error *err);
 int rs_session_start_rows(struct rs_session *session, int64_t interval_ns, struct rs_error *err);
 
-/* spell.c: loads the connection from @session->from_ns until the run ends or something fails. */
+/* run_loop.c: loads the connection from @session->from_ns until the run ends or something fails. */
 int rs_run_spell(struct rs_session *session, struct rs_error *err);
 
-/* outage.c */
+/* reconnect.c */
 void rs_outage_begin(struct rs_session *session, int64_t from_ns);
 void rs_outage_end(struct rs_session *session, int64_t to_ns);
 /*

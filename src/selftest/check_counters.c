@@ -1,7 +1,7 @@
 /* Which counters each host has, how often they change under load, and if they agree with ours. */
 #include <string.h>
 
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -9,7 +9,7 @@
 #include "checks.h"
 #include "import/json_file.h"
 #include "readings.h"
-#include "record/refresh.h"
+#include "record/counter_cache.h"
 
 /* Which headers a NIC counts is not documented. These are all of them, with IPv6 and a VLAN tag. */
 #define MOST_PACKET_OVERHEAD_BYTES (RS_PACKET_OVERHEAD_BYTES + 20 + 4)

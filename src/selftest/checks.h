@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "analysis/contrast.h"
+#include "analysis/welch.h"
 #include "flow/flow.h"
 
 /* Returns the entry, for its figures. */

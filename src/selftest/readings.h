@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/queue.h"
-#include "sources/names.h"
-#include "sources/sweep.h"
+#include "sources/counter_names.h"
+#include "sources/sample.h"
 
 struct rs_counter_history {
 	enum rs_host host;

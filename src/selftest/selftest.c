@@ -11,8 +11,8 @@
 #include "base/units.h"
 #include "checks.h"
 #include "import/json_file.h"
+#include "record/counter_cache.h"
 #include "record/format.h"
-#include "record/refresh.h"
 #include "sweep/steps_text.h"
 
 #define COUNTERS_FOLDER "counters"

@@ -3,7 +3,7 @@
 #define RS_SERVE_JOB_H
 
 #include "control/channel.h"
-#include "sources/inbox.h"
+#include "sources/sample_queue.h"
 #include "traffic/endpoint.h"
 
 /* All of it outlives the job. */

@@ -6,7 +6,7 @@
 #include "control/messages.h"
 #include "job.h"
 #include "latency/messages.h"
-#include "latency/pinger.h"
+#include "latency/ping_thread.h"
 
 struct latency_job {
 	struct rs_job_site site;

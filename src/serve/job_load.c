@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "control/load_messages.h"
 #include "control/messages.h"
+#include "control/messages_load.h"
 #include "job.h"
 #include "record/recorder.h"
 

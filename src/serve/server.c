@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client_session.h"
 #include "control/protocol.h"
 #include "control/tcp.h"
-#include "visit.h"
 
 #define FAREWELL_NS (2 * RS_SECOND)
 

@@ -1,6 +1,6 @@
 #include "dcqcn.h"
 
-#include "numbers.h"
+#include "arithmetic.h"
 
 /* Halving the distance to line rate never gets there, so the limiter lets go within 1 Mb/s. */
 #define RELEASE_GBPS 0.001

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "arithmetic.h"
 #include "base/units.h"
 #include "dcqcn.h"
 #include "hosts.h"
-#include "numbers.h"
 #include "transport.h"
 
 /* Enough for a queue and a return path of 4 ms, at the closest spacing of CNPs. */

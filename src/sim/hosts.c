@@ -1,9 +1,9 @@
 #include "hosts.h"
 
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
+#include "arithmetic.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "numbers.h"
 
 enum { USUAL_DEPTH = 128, FULL_LANES = 16, TOS_PER_PRIORITY = 32 };
 

@@ -3,7 +3,7 @@
 #define RS_SIM_HOSTS_H
 
 #include "sim/scenario.h"
-#include "sources/sweep.h"
+#include "sources/sample.h"
 
 /* The depth key, or one that is enough. */
 double rs_scenario_depth(const struct rs_scenario *scenario);

@@ -7,7 +7,7 @@
 
 #include "base/embed.h"
 #include "base/text.h"
-#include "keys.h"
+#include "scenario_keys.h"
 
 RS_EMBED(rs_clock_mismatch_json, "examples/clock-mismatch.json");
 RS_EMBED(rs_standing_queue_json, "examples/standing-queue.json");

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "arithmetic.h"
 #include "base/json.h"
+#include "counters.h"
 #include "hosts.h"
-#include "numbers.h"
-#include "probe.h"
-#include "readings.h"
-#include "spells.h"
+#include "on_off.h"
+#include "rtt_probe.h"
 
 /* Well inside the second that a completion's bytes may reach back. */
 #define MAX_STEP_NS (250 * RS_MS)

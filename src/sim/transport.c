@@ -1,8 +1,8 @@
 #include "transport.h"
 
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
+#include "arithmetic.h"
 #include "hosts.h"
-#include "numbers.h"
 
 #define ACK_TIMEOUT_UNIT_S 4.096e-6
 

@@ -2,7 +2,7 @@
 #ifndef RS_SIM_TRANSPORT_H
 #define RS_SIM_TRANSPORT_H
 
-#include "path.h"
+#include "flow_control.h"
 
 enum rs_transport_phase {
 	RS_DELIVERING,

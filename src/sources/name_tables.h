@@ -6,8 +6,8 @@
 #define RS_SOURCES_NAME_TABLES_H
 
 #include "base/text.h"
-#include "sources/names.h"
-#include "sources/sweep.h"
+#include "sources/counter_names.h"
+#include "sources/sample.h"
 
 struct rs_name_row {
 	const char *source;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "sums.h"
+#include "bond_sum.h"
 #include "sysfs.h"
 
 struct netdevs {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "sysfs.h"

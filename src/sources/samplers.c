@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "gaps.h"
-#include "sampler.h"
-#include "sources/names.h"
+#include "missing.h"
+#include "sampler_thread.h"
+#include "sources/counter_names.h"
 #include "sources/netdev.h"
 
 #define LAST_SWEEP_WAIT_NS RS_SECOND

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/sizes.h"
+#include "analysis/size_outliers.h"
 #include "base/json.h"
 #include "record/format.h"
 #include "sweep/sizes.h"

@@ -1,7 +1,7 @@
 /* A sweep over sizes as a table, a CSV file and a picture. */
-#include "analysis/sizes.h"
+#include "analysis/size_outliers.h"
 #include "base/embed.h"
-#include "report/script.h"
+#include "report/gnuplot_script.h"
 #include "sweep/steps_text_private.h"
 
 RS_EMBED(rs_sweep_gp, "plots/sweep.gp");

@@ -2,7 +2,7 @@
 #include "base/embed.h"
 #include "base/version.h"
 #include "record/format.h"
-#include "report/script.h"
+#include "report/gnuplot_script.h"
 #include "sweep/steps_text_private.h"
 
 RS_EMBED(rs_steps_gp, "plots/steps.gp");

@@ -9,11 +9,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cm.h"
 #include "endpoint_private.h"
+#include "peer_verify.h"
 #include "port_state.h"
-#include "proof.h"
-#include "traffic/exchange.h"
+#include "rdma_cm.h"
+#include "traffic/send_imm.h"
 
 enum {
 	PSN_MASK = 0xffffff,

@@ -3,8 +3,8 @@
 
 #include <infiniband/verbs.h>
 
-#include "placement.h"
-#include "ports/driver.h"
+#include "numa.h"
+#include "ports/driver_quirks.h"
 #include "traffic/endpoint.h"
 
 enum {
@@ -124,7 +124,7 @@ static inline size_t rs_qp_of(const struct ibv_wc *done)
 int rs_queues_create(struct rs_endpoint *endpoint, struct rs_error *err);
 void rs_queues_destroy(struct rs_endpoint *endpoint);
 
-/* connect.c: a QP's states. These return an errno value. */
+/* qp_connect.c: a QP's states. These return an errno value. */
 struct rs_route {
 	struct ibv_ah_attr path;
 	uint32_t far_qpn, own_psn, far_psn;
@@ -144,10 +144,10 @@ struct ibv_ece rs_ece_of(const struct rs_qp_facts *facts);
 int rs_modify_qp_with_ece(struct rs_endpoint *endpoint, struct ibv_qp *qp, struct ibv_ece remote,
 			  struct ibv_qp_attr *attr, int mask);
 
-/* qp_facts.c: once all QPs can send. It also moves the probe to the load's port of a bond. */
+/* qp_info.c: once all QPs can send. It also moves the probe to the load's port of a bond. */
 void rs_qp_facts_settle(struct rs_endpoint *endpoint);
 
-/* status.c: both fill in @err, in words. */
+/* wc_status.c: both fill in @err, in words. */
 int rs_completion_failed(const struct rs_endpoint *endpoint, const struct ibv_wc *done,
 			 struct rs_error *err);
 int rs_post_failed(const struct rs_endpoint *endpoint, int code, struct rs_error *err);

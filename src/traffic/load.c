@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "base/thread.h"
-#include "lane.h"
+#include "message_counters.h"
 #include "record/recorder.h"
 #include "sources/samplers.h"
-#include "tally.h"
-#include "traffic/status.h"
+#include "traffic/wc_status.h"
+#include "worker.h"
 
 struct rs_load {
 	struct rs_qp_score scores[RS_MAX_QPS];

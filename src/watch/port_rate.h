@@ -2,8 +2,8 @@
 #ifndef RS_WATCH_PORT_RATE_H
 #define RS_WATCH_PORT_RATE_H
 
+#include "record/counter_cache.h"
 #include "record/recorder.h"
-#include "record/refresh.h"
 
 enum { RS_SPACINGS = 5 };
 

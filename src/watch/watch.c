@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "watched.h"
+#include "watch_port.h"
 
 /* Each wake-up costs more than the rows that it writes. */
 #define MIN_TURN_NS (250 * RS_MS)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/fleet/knock.h"
+#include "src/fleet/join.h"
 
 #define ROUND_NS (250 * RS_MS)
 enum { ROWS_A_ROUND = 25 };

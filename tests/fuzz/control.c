@@ -8,11 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/load_messages.h"
 #include "control/messages.h"
+#include "control/messages_load.h"
 #include "control/protocol.h"
 #include "src/control/client_private.h"
-#include "src/serve/visit.h"
+#include "src/serve/client_session.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "src/capture/census.h"
+#include "src/capture/packet_stats.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

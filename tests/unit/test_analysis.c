@@ -1,5 +1,5 @@
 /* One behaviour a test, on series whose answer can be checked by hand. */
-#include "analysis/fold.h"
+#include "analysis/cycle_average.h"
 #include "planted.h"
 
 /* 30 s at 100 Gb/s in 10 ms rows, and a dip to 80 Gb/s for 0.1 s every 2 s from 1 s on. */

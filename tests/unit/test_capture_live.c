@@ -10,7 +10,7 @@
 #include "capture/live.h"
 #include "check.h"
 #include "frames.h"
-#include "src/capture/saver.h"
+#include "src/capture/pcap_writer.h"
 
 static bool has_own_network;
 static char notices[2048];

@@ -3,7 +3,7 @@
 
 #include "check.h"
 #include "frames.h"
-#include "src/capture/census.h"
+#include "src/capture/packet_stats.h"
 
 enum { UDP = 17, GRE = 47, WRAPPINGS = 19 };
 

@@ -1,7 +1,7 @@
 /* The A/B statistics, against tables and planted answers. */
 #include "check.h"
 
-#include "analysis/contrast.h"
+#include "analysis/welch.h"
 #include "compare/comparison_private.h"
 
 enum { TRIALS = 1000, ROUNDS = 6, ROWS = 25 };

@@ -3,8 +3,8 @@
 
 #include "check.h"
 #include "control/channel.h"
+#include "control/clock_offset.h"
 #include "control/messages.h"
-#include "control/offset.h"
 #include "control/protocol.h"
 
 static struct rs_error err;

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "check.h"
-#include "doctor/path.h"
+#include "doctor/mtu_probe.h"
 #include "doctor/precheck.h"
 
 static struct rs_error err;

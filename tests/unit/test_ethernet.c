@@ -3,9 +3,9 @@
 
 #include "base/json.h"
 #include "check.h"
-#include "sources/names.h"
-#include "src/record/counters.h"
-#include "src/sources/sums.h"
+#include "sources/counter_names.h"
+#include "src/record/row_counters.h"
+#include "src/sources/bond_sum.h"
 
 #define SAMPLES "../shared/data/ethtool/"
 #define EMPTY (-1)

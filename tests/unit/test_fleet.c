@@ -1,10 +1,10 @@
+#include "analysis/common_dips.h"
 #include "analysis/fairness.h"
-#include "analysis/together.h"
 #include "check.h"
-#include "src/fleet/copies.h"
+#include "src/fleet/ranks.h"
 #include "src/fleet/report_private.h"
-#include "src/fleet/roster.h"
-#include "src/fleet/shipment.h"
+#include "src/fleet/upload.h"
+#include "src/fleet/upload_store.h"
 
 static struct rs_launch launch;
 static struct rs_error err;

@@ -4,7 +4,7 @@
 #include "latency/messages.h"
 #include "latency/report.h"
 #include "src/latency/folder.h"
-#include "src/latency/rally.h"
+#include "src/latency/pingpong.h"
 
 enum { WIRE_ROOM = 1024 };
 /* A host can be stalled before any of them. */

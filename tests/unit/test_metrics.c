@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "live/metrics.h"
+#include "live/metrics_file.h"
 
 static atomic_bool disk_is_stuck;
 static sem_t writer_waits, disk_answers;

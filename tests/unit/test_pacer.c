@@ -1,4 +1,4 @@
-#include "analysis/wire.h"
+#include "analysis/wire_format.h"
 #include "base/clock.h"
 #include "check.h"
 #include "traffic/pacer.h"

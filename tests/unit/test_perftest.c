@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "src/perftest/findings.h"
 #include "src/perftest/scan.h"
-#include "traffic/status.h"
+#include "traffic/wc_status.h"
 
 #define RULE                                                                                       \
 	"---------------------------------------------------------------------------------------"  \

@@ -1,7 +1,7 @@
 /* Lists of rails, and hosts whose odd rails and shared parts are planted. */
 #include "check.h"
 
-#include "analysis/peers.h"
+#include "analysis/rail_outliers.h"
 #include "base/json.h"
 #include "rails/rails.h"
 

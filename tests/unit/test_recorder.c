@@ -1,7 +1,7 @@
 #include "check.h"
 #include "record/recorder.h"
-#include "src/run/interval.h"
-#include "traffic/meter.h"
+#include "src/run/default_interval.h"
+#include "traffic/progress_ring.h"
 
 enum { ROOM = 4096 };
 

@@ -8,8 +8,8 @@
 #include "check.h"
 #include "control/messages.h"
 #include "control/protocol.h"
-#include "src/serve/ledger.h"
-#include "src/serve/lobby.h"
+#include "src/serve/pending_clients.h"
+#include "src/serve/quota.h"
 
 #define TOKEN "correct horse battery"
 

@@ -1,7 +1,7 @@
 #include "check.h"
 #include "simulated.h"
 #include "src/sim/dcqcn.h"
-#include "src/sim/marking.h"
+#include "src/sim/switch_queue.h"
 
 static struct rs_scenario reference(const char *changes)
 {

@@ -1,7 +1,7 @@
 /* Each mechanism of the simulator against arithmetic that a reader can check by hand. */
 #include "check.h"
 #include "simulated.h"
-#include "src/sim/spells.h"
+#include "src/sim/on_off.h"
 
 /* 64 KiB in 16 packets of 4096 + 82 bytes, and one RETH. */
 #define MESSAGE_BYTES 66864.0

@@ -2,7 +2,7 @@
 #include "check.h"
 
 #include "analysis/latency_tail.h"
-#include "analysis/sizes.h"
+#include "analysis/size_outliers.h"
 
 enum { SIZES = 23, SWEEPS = 2000 };
 

@@ -5,12 +5,12 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "check.h"
-#include "sources/facts.h"
-#include "sources/names.h"
+#include "sources/counter_names.h"
+#include "sources/host_info.h"
 #include "sources/netdev.h"
 #include "sources/samplers.h"
 #include "src/sources/name_tables.h"
-#include "src/sources/pace.h"
+#include "src/sources/schedule.h"
 
 #define TREES "../shared/data/sysfs"
 

@@ -1,7 +1,7 @@
 /* A size's figure and its plan, on links of a known rate. */
 #include "check.h"
 
-#include "analysis/sustained.h"
+#include "analysis/sustained_rate.h"
 #include "base/units.h"
 #include "sweep/sizes.h"
 #include "sweep/steps_text.h"

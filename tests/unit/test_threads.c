@@ -5,7 +5,7 @@
 #include "base/thread.h"
 #include "check.h"
 #include "sources/samplers.h"
-#include "traffic/meter.h"
+#include "traffic/progress_ring.h"
 
 enum { POLLS = 200000, BYTES_PER_POLL = 7 };
 

@@ -1,5 +1,5 @@
 /* From a port's sweeps to its rows, figures and rank, in virtual time. */
-#include "analysis/bursts.h"
+#include "analysis/job_bursts.h"
 #include "base/json.h"
 #include "check.h"
 #include "import/run.h"

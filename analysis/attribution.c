@@ -1,0 +1,71 @@
+#include "attribution.h"
+
+#include <math.h>
+
+/* A cause that shows at this share of another's falls is a side effect of it. */
+#define SIDE_EFFECT_SHARE 0.75
+/* Several falls that cost this many times more or less than another cause's are not that one's. */
+#define UNLIKE_COST_FACTOR 2.5
+enum { SEVERAL_FALLS = 4 };
+
+static bool is_side_effect(const struct rs_findings *findings, const struct rs_signs *signs,
+			   enum rs_cause later, enum rs_cause earlier)
+{
+	double its = 0, both = 0;
+
+	for (size_t f = 0; f < findings->fall_count; f++) {
+		its += findings->falls[f].cause == earlier;
+		both += findings->falls[f].cause == earlier && signs[f].of[later] >= RS_ROSE;
+	}
+	return its > 0 && both >= SIDE_EFFECT_SHARE * its;
+}
+
+static bool costs_differ(const struct rs_findings *findings, enum rs_cause one, enum rs_cause other)
+{
+	double counts[RS_CAUSE_COUNT] = { 0 }, log_costs[RS_CAUSE_COUNT] = { 0 };
+
+	for (size_t f = 0; f < findings->fall_count; f++) {
+		counts[findings->falls[f].cause]++;
+		log_costs[findings->falls[f].cause] += log1p(findings->falls[f].lost_bytes);
+	}
+	return fmin(counts[one], counts[other]) >= SEVERAL_FALLS &&
+	       fabs(log_costs[one] / counts[one] - log_costs[other] / counts[other]) >
+		       log(UNLIKE_COST_FACTOR);
+}
+
+/*
+ * Link errors bring sequence errors, and pauses bring CNPs. Where a late reading blurs the first,
+ * the second must not pass for a fault of its own.
+ */
+static void fold_side_effects(struct rs_findings *findings, const struct rs_signs *signs,
+			      enum rs_cause earlier)
+{
+	for (enum rs_cause later = earlier + 1; later < RS_CAUSE_HOST_STALL; later++) {
+		if (!is_side_effect(findings, signs, later, earlier) ||
+		    costs_differ(findings, later, earlier))
+			continue;
+		for (size_t f = 0; f < findings->fall_count; f++)
+			if (findings->falls[f].cause == later &&
+			    signs[f].of[earlier] >= RS_MOVED_NEARBY)
+				findings->falls[f].cause = earlier;
+	}
+}
+
+void rs_attribute_by_signs(struct rs_findings *findings, const struct rs_signs *signs)
+{
+	for (size_t f = 0; f < findings->fall_count; f++) {
+		struct rs_dip *fall = &findings->falls[f];
+
+		/* A stall has been measured, and holds up the reading of the counters too. */
+		if (fall->cause == RS_CAUSE_HOST_STALL)
+			continue;
+		for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL && cause < fall->cause;
+		     cause++)
+			if (signs[f].of[cause] >= RS_ROSE)
+				fall->cause = cause;
+		if (fall->cause == RS_CAUSE_PACKET_LOSS && signs[f].errors_behind_loss)
+			fall->cause = RS_CAUSE_LINK_ERRORS;
+	}
+	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
+		fold_side_effects(findings, signs, cause);
+}

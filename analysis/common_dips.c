@@ -1,0 +1,326 @@
+#include "analysis/common_dips.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "analysis/stats.h"
+
+/* Of a false finding in a whole fleet. */
+#define MAX_CHANCE 0.01
+/* A label that this many of a dip's flows have is what they share; the rest may be strays. */
+#define SHARED 0.8
+enum { WINDOWS = 2 };
+
+/* The flows that have one label, or all of them. */
+struct group {
+	size_t flows;
+	double chance_sum;	/* Over its flows, of a dip beginning in any one window. */
+	struct rs_queue onsets; /* Their indices, in time order. */
+};
+
+struct search {
+	const struct rs_together *input;
+	struct group *groups; /* By label, and then the whole fleet's. */
+	size_t tests;
+	struct rs_queue *dips;
+
+	/* Room to work in. The last two are all zeros between uses. */
+	size_t *open, *reach, *by_flow, *by_label;
+	size_t open_count;
+};
+
+static struct rs_onset *open_onset(const struct search *search, size_t index)
+{
+	return &search->input->onsets[search->open[index]];
+}
+
+static bool in_window(const struct search *search, size_t first, size_t index)
+{
+	return index < search->open_count &&
+	       open_onset(search, index)->time_s - open_onset(search, first)->time_s <=
+		       search->input->window_s;
+}
+
+/* Lists the group's onsets that are in no event yet, and counts the flows in the window of each. */
+static void survey(struct search *search, const struct group *group)
+{
+	const size_t *index;
+	size_t flows = 0;
+
+	search->open_count = 0;
+	for (size_t i = 0; (index = rs_queue_at(&group->onsets, i)); i++)
+		if (!search->input->onsets[*index].event)
+			search->open[search->open_count++] = *index;
+	for (size_t first = 0, end = 0; first < search->open_count; first++) {
+		for (; in_window(search, first, end); end++)
+			flows += search->by_flow[open_onset(search, end)->flow]++ == 0;
+		search->reach[first] = flows;
+		flows -= --search->by_flow[open_onset(search, first)->flow] == 0;
+	}
+}
+
+/* Finds the next window from @first on with @need flows. A stray just ahead must not split it. */
+static bool next_window(const struct search *search, size_t need, size_t *first, size_t *end)
+{
+	size_t from = *first;
+
+	while (from < search->open_count && search->reach[from] < need)
+		from++;
+	*first = from;
+	for (size_t i = from; in_window(search, from, i); i++)
+		if (search->reach[i] > search->reach[*first])
+			*first = i;
+	for (*end = *first; in_window(search, *first, *end);)
+		++*end;
+	return from < search->open_count;
+}
+
+/* That @hits of the group's dips are each joined by so many others that they make @need flows. */
+static double chance_of(const struct search *search, const struct group *group, size_t need,
+			size_t hits)
+{
+	double each = group->chance_sum / (double)group->flows;
+	double joined = fmax(exp(rs_log_binomial_tail(group->flows - 1, need - 1, each)), DBL_MIN);
+
+	return WINDOWS * (double)search->tests *
+	       exp(rs_log_binomial_tail(group->onsets.count, hits, joined));
+}
+
+static bool is_worth_a_test(const struct search *search, const struct group *group)
+{
+	return group->flows > 1 && group->flows < search->input->flow_count &&
+	       group->onsets.count > 1;
+}
+
+static void count_labels(const struct search *search, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++) {
+		const struct rs_labelled_flow *flow =
+			&search->input->flows[open_onset(search, i)->flow];
+
+		for (size_t j = 0; j < flow->label_count; j++)
+			search->by_label[flow->labels[j]]++;
+	}
+}
+
+/* Of the onsets in one window. */
+struct bonds {
+	size_t shared[RS_BOND_NONE],
+		labels[RS_BOND_NONE]; /* How many of each kind, and one of them. */
+	size_t most_at_one_place;
+};
+
+static struct bonds find_bonds(const struct search *search, size_t first, size_t end)
+{
+	struct bonds found = { 0 };
+
+	count_labels(search, first, end);
+	for (size_t i = first; i < end; i++) {
+		const struct rs_labelled_flow *flow =
+			&search->input->flows[open_onset(search, i)->flow];
+
+		for (size_t j = 0; j < flow->label_count; j++) {
+			size_t label = flow->labels[j], count = search->by_label[label];
+			enum rs_bond bond = search->input->bonds[label];
+
+			if ((double)count >= SHARED * (double)(end - first)) {
+				found.shared[bond]++;
+				found.labels[bond] = label;
+			}
+			if (bond != RS_BOND_RAIL && is_worth_a_test(search, &search->groups[label]))
+				found.most_at_one_place = MAX(found.most_at_one_place, count);
+			search->by_label[label] = 0;
+		}
+	}
+	return found;
+}
+
+/* Flows that all run between the same two hosts point to neither. */
+static size_t shared_label(const struct bonds *found)
+{
+	for (enum rs_bond bond = 0; bond < RS_BOND_NONE; bond++)
+		if (found->shared[bond] == 1)
+			return found->labels[bond];
+	return SIZE_MAX;
+}
+
+/*
+ * Makes events of the windows with @need flows, if they are too many for luck. With @spread, only
+ * of those that have so many beside the flows of any one place.
+ */
+static bool test(struct search *search, const struct group *group, size_t need, bool spread)
+{
+	size_t hits = 0, end;
+	double chance;
+
+	survey(search, group);
+	for (size_t first = 0; next_window(search, need, &first, &end); first = end)
+		hits++;
+	chance = chance_of(search, group, need, hits);
+	if (chance > MAX_CHANCE)
+		return true;
+	for (size_t first = 0; next_window(search, need, &first, &end); first = end) {
+		const struct bonds found = find_bonds(search, first, end);
+		const struct rs_common_dip dip = {
+			open_onset(search, (first + end - 1) / 2)->time_s, search->reach[first],
+			shared_label(&found), chance
+		};
+
+		if (spread && dip.flows < need + found.most_at_one_place)
+			continue;
+		if (!rs_queue_push(search->dips, &dip))
+			return false;
+		for (size_t i = first; i < end; i++)
+			open_onset(search, i)->event = search->dips->count;
+	}
+	return true;
+}
+
+static bool test_majorities(struct search *search, enum rs_bond bond)
+{
+	for (size_t label = 0; label < search->input->label_count; label++) {
+		const struct group *group = &search->groups[label];
+
+		if (search->input->bonds[label] == bond && is_worth_a_test(search, group) &&
+		    !test(search, group, group->flows / 2 + 1, false))
+			return false;
+	}
+	return true;
+}
+
+/* The widest groups go first, or a dip at one switch would be told once for each of its hosts. */
+static bool test_all(struct search *search)
+{
+	const struct group *fleet = &search->groups[search->input->label_count];
+	size_t crowd = 2; /* So many flows that once is enough. */
+
+	search->tests = 2;
+	for (size_t label = 0; label < search->input->label_count; label++)
+		search->tests += is_worth_a_test(search, &search->groups[label]);
+	while (crowd < fleet->flows && chance_of(search, fleet, crowd, 1) > MAX_CHANCE)
+		crowd++;
+	return test(search, fleet, fleet->flows / 2 + 1, false) &&
+	       test_majorities(search, RS_BOND_RAIL) && test(search, fleet, crowd, true) &&
+	       test_majorities(search, RS_BOND_HOST) && test_majorities(search, RS_BOND_SENDER) &&
+	       test_majorities(search, RS_BOND_RECEIVER) && test(search, fleet, crowd, false);
+}
+
+/* The last of a flow's groups is the whole fleet. */
+static struct group *group_of(const struct search *search, size_t flow, size_t index)
+{
+	const struct rs_labelled_flow *labelled = &search->input->flows[flow];
+
+	return &search->groups[index < labelled->label_count ? labelled->labels[index]
+							     : search->input->label_count];
+}
+
+static bool fill_groups(struct search *search)
+{
+	const struct rs_together *input = search->input;
+
+	for (size_t label = 0; label <= input->label_count; label++)
+		search->groups[label].onsets = RS_QUEUE_OF(size_t);
+	for (size_t i = 0; i < input->onset_count; i++) {
+		size_t flow = input->onsets[i].flow;
+
+		search->by_flow[flow]++;
+		for (size_t j = 0; j <= input->flows[flow].label_count; j++)
+			if (!rs_queue_push(&group_of(search, flow, j)->onsets, &i))
+				return false;
+	}
+	for (size_t flow = 0; flow < input->flow_count; flow++) {
+		double dips = (double)search->by_flow[flow];
+		double chance =
+			dips > 0 ? fmin(1, dips * input->window_s / input->flows[flow].seconds) : 0;
+
+		search->by_flow[flow] = 0;
+		for (size_t j = 0; j <= input->flows[flow].label_count; j++) {
+			group_of(search, flow, j)->flows++;
+			group_of(search, flow, j)->chance_sum += chance;
+		}
+	}
+	return true;
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct rs_onset *a = left, *b = right;
+
+	if (a->time_s != b->time_s)
+		return a->time_s < b->time_s ? -1 : 1;
+	return (a->flow > b->flow) - (a->flow < b->flow);
+}
+
+static bool search_with(const struct rs_together *input, struct rs_queue *dips)
+{
+	struct search search = { input, .dips = dips };
+	bool fine;
+
+	rs_queue_free(dips);
+	for (size_t i = 0; i < input->onset_count; i++)
+		input->onsets[i].event = 0;
+	search.groups = calloc(input->label_count + 1, sizeof(*search.groups));
+	search.open = calloc(input->onset_count + 1, sizeof(size_t));
+	search.reach = calloc(input->onset_count + 1, sizeof(size_t));
+	search.by_flow = calloc(input->flow_count, sizeof(size_t));
+	search.by_label = calloc(input->label_count + 1, sizeof(size_t));
+	fine = search.groups && search.open && search.reach && search.by_flow && search.by_label &&
+	       fill_groups(&search) && test_all(&search);
+	for (size_t label = 0; search.groups && label <= input->label_count; label++)
+		rs_queue_free(&search.groups[label].onsets);
+	free(search.groups);
+	free(search.open);
+	free(search.reach);
+	free(search.by_flow);
+	free(search.by_label);
+	return fine;
+}
+
+static size_t count_explained(const struct rs_together *input)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < input->onset_count; i++)
+		count += input->onsets[i].event != 0;
+	return count;
+}
+
+/* NAN without memory. */
+static double usual_length_s(const struct rs_together *input)
+{
+	double *lengths_s = calloc(input->onset_count, sizeof(*lengths_s)), median_s;
+
+	if (!lengths_s)
+		return NAN;
+	for (size_t i = 0; i < input->onset_count; i++)
+		lengths_s[i] = input->onsets[i].length_s;
+	median_s = rs_median(lengths_s, input->onset_count);
+	free(lengths_s);
+	return median_s;
+}
+
+/* Congestion reaches flows one after another, so dips may overlap without beginning together. */
+int rs_find_common_dips(struct rs_together *input, struct rs_queue *dips, struct rs_error *err)
+{
+	struct rs_together wide = *input;
+	size_t explained = 0;
+
+	if (input->flow_count < 2 || input->onset_count < 2)
+		return 0;
+	qsort(input->onsets, input->onset_count, sizeof(*input->onsets), by_time);
+	wide.window_s = usual_length_s(input);
+	if (wide.window_s > input->window_s) {
+		if (!search_with(&wide, dips))
+			return rs_out_of_memory(err);
+		explained = count_explained(input);
+	}
+	if (!search_with(input, dips))
+		return rs_out_of_memory(err);
+	if (count_explained(input) >= explained)
+		return 0;
+	*input = wide;
+	return search_with(input, dips) ? 0 : rs_out_of_memory(err);
+}

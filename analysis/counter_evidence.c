@@ -1,0 +1,262 @@
+/* Tests each counter that rose against the onsets of the falls, and gives the falls their causes.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis.h"
+#include "analysis/stats.h"
+#include "base/units.h"
+#include "onset_test.h"
+
+/* The chance that any of the counters tried is called tied by luck. */
+#define MAX_CHANCE 0.005
+/* So many falls leave chance far behind, and can be asked for more. */
+enum { MANY_FALLS = 25 };
+#define MAX_CHANCE_OF_MANY 0.001
+#define ACCOUNTED_SHARE 0.5
+#define MIN_PAUSED_PER_LOST 0.01
+#define ONLY_AT_DIPS_SHARE 0.9
+#define BURSTS_SHARE_OF_RISK 0.2
+/* Ports are asked four times a second, and the far one's answer takes as long again. */
+#define PORT_STATE_LAG_S 0.6
+
+struct pass {
+	struct rs_analysis *analysis;
+	struct counter {
+		size_t index;
+		struct rs_evidence *evidence;
+		struct rs_onset_test *test;
+		double last_s, last_rise, seconds_at_dips;
+		size_t bursts, bursts_at_dips; /* Rises after a reading without one. */
+		size_t next_fall;
+	} counters[RS_MAX_COUNTERS]; /* Those that rose. */
+	size_t count;
+	bool out_of_memory;
+};
+
+static bool is_beside_a_fall(const struct rs_findings *findings, struct counter *counter,
+			     const struct rs_reading_span *reading)
+{
+	const struct rs_dip *falls = findings->falls;
+	size_t *next = &counter->next_fall;
+	double slack_s = 2 * findings->detail_s, lag_s = 2 * counter->evidence->pace_s;
+
+	while (*next < findings->fall_count &&
+	       falls[*next].onset_s + rs_tested_length_s(&falls[*next]) + slack_s + lag_s <
+		       reading->start_s)
+		++*next;
+	return *next < findings->fall_count && falls[*next].onset_s - slack_s < reading->end_s;
+}
+
+static void add_reading(struct pass *pass, struct counter *counter, const struct rs_row *row)
+{
+	const struct rs_analysis *analysis = pass->analysis;
+	struct rs_profile *profile = analysis->rises[counter->index];
+	const struct rs_reading_span reading = { counter->last_s < row->start_s ? counter->last_s
+										: row->start_s,
+						 row->end_s, row->rises[counter->index] };
+	bool begins_burst = reading.rise > 0 && counter->last_rise == 0;
+
+	counter->last_s = row->end_s;
+	if (profile && reading.rise > 0)
+		rs_profile_add(profile, reading.start_s, reading.end_s, reading.rise);
+	counter->last_rise = reading.rise;
+	counter->bursts += begins_burst;
+	if (is_beside_a_fall(analysis->findings, counter, &reading)) {
+		counter->evidence->total_at_dips += reading.rise;
+		counter->seconds_at_dips += reading.end_s - reading.start_s;
+		counter->bursts_at_dips += begins_burst;
+	}
+	/* Every counter rests while a job does, and would seem to rise with anything else. */
+	if (!(row->gbps < analysis->idle_gbps) && !rs_onset_test_add(counter->test, &reading))
+		pass->out_of_memory = true;
+}
+
+static void add_row(void *context, const struct rs_row *row)
+{
+	struct pass *pass = context;
+
+	for (struct counter *counter = pass->counters; counter < pass->counters + pass->count;
+	     counter++) {
+		double rise = row->rises[counter->index];
+
+		if (rise > 0 || (rise == 0 && !pass->analysis->cached[counter->index]))
+			add_reading(pass, counter, row);
+	}
+}
+
+/*
+ * Counters of one cause count the same events, and are one try between them. Byte counts and the
+ * like can name no cause, so they add nothing to the risk of a wrong one.
+ */
+static double tries_beside(const struct pass *pass, const struct rs_evidence *evidence)
+{
+	unsigned causes = 0, others = 0;
+
+	for (size_t i = 0; i < pass->count; i++) {
+		if (pass->counters[i].evidence->cause != RS_CAUSE_UNEXPLAINED)
+			causes |= 1U << pass->counters[i].evidence->cause;
+		else
+			others++;
+	}
+	return fmax(1, (unsigned)__builtin_popcount(causes) +
+			       (evidence->cause == RS_CAUSE_UNEXPLAINED ? others : 0));
+}
+
+/* Where dips crowd, their cycles are too short for the onsets' test. Bursts can still keep to them.
+ */
+static double chance_of_bursts(const struct rs_analysis *analysis, const struct counter *counter)
+{
+	const struct rs_evidence *evidence = counter->evidence;
+
+	/* A watched job's rests and our own stalls hold every counter up. */
+	if (analysis->job_rests || analysis->findings->stalled_rows > 0 ||
+	    evidence->total_at_dips < ONLY_AT_DIPS_SHARE * evidence->total)
+		return 1;
+	return exp(rs_log_binomial_tail(counter->bursts, counter->bursts_at_dips,
+					counter->seconds_at_dips / rs_span_s(analysis->findings))) /
+	       BURSTS_SHARE_OF_RISK;
+}
+
+/* Errors that never let up mark no onset. Yet they are behind the loss if there are as many. */
+static bool is_behind_loss(const struct pass *pass, const struct rs_evidence *errors)
+{
+	for (size_t i = 0; errors->cause == RS_CAUSE_LINK_ERRORS && i < pass->count; i++) {
+		const struct rs_evidence *loss = pass->counters[i].evidence;
+
+		if (loss->tied && loss->cause == RS_CAUSE_PACKET_LOSS &&
+		    errors->total_at_dips > 0 &&
+		    errors->total_at_dips >= ACCOUNTED_SHARE * loss->total_at_dips)
+			return true;
+	}
+	return false;
+}
+
+/* Where durations were read, they overrule a tie of pauses that are far too short to matter. */
+static bool pauses_too_short(const struct pass *pass)
+{
+	const struct rs_findings *findings = pass->analysis->findings;
+	bool timed = false;
+
+	for (const struct counter *counter = pass->counters; counter < pass->counters + pass->count;
+	     counter++) {
+		double lost_bytes = 0;
+
+		if (pass->analysis->roles[counter->index]->counts != RS_COUNTS_PAUSED_US ||
+		    counter->evidence->use != RS_USED)
+			continue;
+		timed = true;
+		for (size_t f = 0; f < findings->fall_count; f++)
+			if (rs_onset_test_sign(counter->test, f) >= RS_ROSE &&
+			    !findings->falls[f].lasting)
+				lost_bytes += findings->falls[f].lost_bytes;
+		if (rs_bytes_from_gbit(findings->baseline_gbps) * counter->evidence->total / 1e6 >=
+		    MIN_PAUSED_PER_LOST * lost_bytes)
+			return false;
+	}
+	return timed;
+}
+
+static void add_signs(const struct pass *pass, const struct counter *counter,
+		      struct rs_signs *signs)
+{
+	struct rs_evidence *evidence = counter->evidence;
+
+	evidence->behind_loss = !evidence->tied && is_behind_loss(pass, evidence);
+	for (size_t f = 0; f < pass->analysis->findings->fall_count; f++) {
+		enum rs_sign sign = rs_onset_test_sign(counter->test, f);
+
+		evidence->dips_with_rise += sign >= (evidence->tied ? RS_ROSE : RS_STOOD_OUT);
+		signs[f].errors_behind_loss |=
+			evidence->behind_loss &&
+			(sign > RS_STILL || (evidence->throughout && rs_may_be_cached(evidence)));
+		if (evidence->tied && evidence->cause < RS_CAUSE_HOST_STALL &&
+		    sign > signs[f].of[evidence->cause])
+			signs[f].of[evidence->cause] = (uint8_t)sign;
+	}
+}
+
+/* A port that was seen to go down needs no statistics either. */
+static void attribute_to_link_drops(const struct rs_conditions *conditions,
+				    struct rs_findings *findings)
+{
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		struct rs_dip *fall = &findings->falls[i];
+
+		for (size_t drop = 0; drop < conditions->link_drop_count; drop++)
+			if (conditions->link_drops_s[drop] >= fall->onset_s &&
+			    conditions->link_drops_s[drop] <= fall->end_s + PORT_STATE_LAG_S &&
+			    fall->depth > 0.5)
+				fall->cause = RS_CAUSE_LINK_ERRORS;
+	}
+}
+
+static void conclude(struct pass *pass, struct rs_signs *signs)
+{
+	const struct rs_analysis *analysis = pass->analysis;
+	struct rs_findings *findings = analysis->findings;
+	const struct counter *end = pass->counters + pass->count;
+
+	for (const struct counter *counter = pass->counters; counter < end; counter++) {
+		struct rs_evidence *evidence = counter->evidence;
+		struct rs_profile *profile = analysis->rises[counter->index];
+
+		if (profile)
+			rs_profile_finish(profile);
+		evidence->throughout =
+			rs_profile_is_spread(profile, findings->start_s, findings->end_s);
+		evidence->chance = fmin(1, fmin(rs_onset_test_finish(counter->test),
+						chance_of_bursts(analysis, counter)) *
+						   tries_beside(pass, evidence));
+		/* A link that drops carries nothing, so once is proof. */
+		evidence->tied =
+			evidence->chance < (findings->fall_count < MANY_FALLS
+						    ? MAX_CHANCE
+						    : MAX_CHANCE_OF_MANY) ||
+			(strcmp(analysis->roles[counter->index]->counter, "link_down") == 0 &&
+			 evidence->total_at_dips > 0);
+	}
+	for (const struct counter *counter = pass->counters; counter < end; counter++)
+		add_signs(pass, counter, signs);
+	if (pauses_too_short(pass))
+		for (size_t f = 0; f < findings->fall_count; f++)
+			signs[f].of[RS_CAUSE_PFC_BACKPRESSURE] = RS_STILL;
+	rs_attribute_by_signs(findings, signs);
+	attribute_to_link_drops(analysis->conditions, findings);
+}
+
+static bool add_counter(struct pass *pass, size_t index)
+{
+	struct rs_analysis *analysis = pass->analysis;
+	struct rs_findings *findings = analysis->findings;
+	struct counter *counter = &pass->counters[pass->count++];
+
+	*counter = (struct counter){ index, &findings->evidence[index],
+				     rs_onset_test_create(findings, &findings->evidence[index]),
+				     .last_s = findings->start_s };
+	if (analysis->roles[index]->cause == RS_CAUSE_UNEXPLAINED)
+		return counter->test;
+	analysis->rises[index] = rs_profile_create(findings);
+	return counter->test && analysis->rises[index];
+}
+
+int rs_attribute_to_counters(struct rs_analysis *analysis, struct rs_error *err)
+{
+	struct rs_signs *signs = calloc(analysis->findings->fall_count + 1, sizeof(*signs));
+	struct pass pass = { .analysis = analysis, .out_of_memory = !signs };
+	int ret = 0;
+
+	for (size_t i = 0; !pass.out_of_memory && i < analysis->rows->counter_count; i++)
+		if (analysis->findings->evidence[i].total > 0)
+			pass.out_of_memory = !add_counter(&pass, i);
+	if (!pass.out_of_memory && pass.count)
+		ret = rs_scan(analysis, true, add_row, &pass, err);
+	if (!ret && pass.out_of_memory)
+		ret = rs_out_of_memory(err);
+	else if (!ret)
+		conclude(&pass, signs);
+	for (size_t i = 0; i < pass.count; i++)
+		rs_onset_test_destroy(pass.counters[i].test);
+	free(signs);
+	return ret;
+}

@@ -1,0 +1,14 @@
+/* Noise with heavy or one-sided tails crosses a threshold that was set for normal noise. */
+#ifndef RS_ANALYSIS_NOISE_TAIL_H
+#define RS_ANALYSIS_NOISE_TAIL_H
+
+#include "analysis/fall_finder.h"
+
+/*
+ * The depth that a fall must exceed to stand apart from the tail of the noise. That is the level's
+ * own threshold unless the excursions show such a tail. Sorts @depths_gbps, those of all falls.
+ */
+double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excursions *excursions,
+			    double *depths_gbps, size_t count);
+
+#endif

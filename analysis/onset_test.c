@@ -1,0 +1,339 @@
+/*
+ * Does a counter rise with the dips more than chance allows? The dips are the samples. Each one's
+ * cycle is cut into tiles as wide as a window about its onset. If the counter has nothing to do
+ * with the dips, the onset's tile is as likely as any other to rank first.
+ */
+#include "onset_test.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/stats.h"
+#include "base/queue.h"
+
+/* An onset "has a rise" if it ranks this high in its cycle. Few dips must each rank higher. */
+#define TOP_SHARE 0.1
+#define CHANCE_IF_ALL_RISE 1e-6
+/* A counter that keeps to the dips this well has no background to stand out from. */
+#define ONLY_AT_DIPS_SHARE 0.95
+/* A copy's lag depends on when it was last refreshed. One that is long and fixed comes of no copy.
+ */
+#define MIN_LAG_SPREAD 0.12
+/* Of a long cycle, the readings nearest before the onset are enough. */
+enum { MAX_HISTORY = 8192 };
+
+/*
+ * Counters lag by an unknown time, and a slow onset is seen late. So several windows are tried, and
+ * paid for. A counter that is read a few times a cycle leaves room only for a single reading at a
+ * fixed lag. One that is read in every row may be a copy that is refreshed far less often.
+ */
+static const struct window {
+	enum { ANY, SLOW, FAST } pace; /* Of the counters that it is for. */
+	double weight; /* Its share of the risk. Those that suit one counter add up to 1 at most. */
+	double rows_before, rows_after, readings_before, readings_after, lengths_before,
+		lengths_after;
+} windows[] = {
+	{ ANY, 0.28, 0.75, 0.5, 0, 0, 0, 0 },
+	{ ANY, 0.28, 2, 2, 0, 1, 0, 0 },
+	{ ANY, 0.08, 4, 4, 0, 6, 0, 0 },
+	{ ANY, 0.08, 4, 4, 0, 6, 0.3, 1 },
+	{ ANY, 0.08, 2, 1, 0, 0.5, 0.5, 0 },
+	{ SLOW, 0.05, -0.5, 0.5, -0.25, 0.25, 0, 0 },
+	{ SLOW, 0.05, -0.5, 0.5, -0.5, 0.5, 0, 0 },
+	{ SLOW, 0.05, -0.5, 0.5, -0.75, 0.75, 0, 0 },
+	{ SLOW, 0.05, -0.5, 0.5, -1, 1, 0, 0 },
+	{ FAST, 0.07, 1, 22, 0, 0, 0, 0 },
+	{ FAST, 0.07, 1, 45, 0, 0, 0, 0 },
+	{ FAST, 0.06, 1, 100, 0, 0, 0, 0 },
+};
+
+enum {
+	USUAL_WINDOW = 1,
+	WHOLE_DIP_WINDOW = 3,
+	WINDOWS = 12,
+	MOST_ROWS_BEFORE = 4,
+	MIN_ROWS_PER_SLOW_READING = 3
+};
+
+/*
+ * Each window is compared with all the rest of its cycle, which suits one CNP at the onset, and
+ * with the part outside dips, which suits a counter that rises for as long as the dip lasts. The
+ * two seldom differ, and count as one try.
+ */
+enum { REST_OF_CYCLE, QUIET_PART, VARIANTS = 2 * WINDOWS };
+
+/* What the counter did at one fall. */
+struct mark {
+	uint32_t stood_out; /* A bit for each variant. */
+	uint16_t moved;	    /* A bit for each window. */
+};
+
+struct rs_onset_test {
+	const struct rs_findings *findings;
+	const struct rs_evidence *evidence;
+	double top_share;
+	double reach_s;		 /* No window begins longer before its onset. */
+	struct rs_queue history; /* Of struct rs_reading_span. */
+	size_t next_to_judge, best;
+	struct rs_trials tallies[VARIANTS];
+	struct lags {
+		double count, sum_s, squares;
+	} lags[WINDOWS];    /* From the onset to the largest rise. */
+	struct mark *marks; /* One for each fall; NULL while the counter has not risen. */
+};
+
+/* Indexes into a counter's history. */
+struct span {
+	size_t first, end;
+};
+
+/* The first reading that ends after @time_s. */
+static size_t reading_at(const struct rs_queue *history, double time_s)
+{
+	const struct rs_reading_span *readings = rs_queue_at(history, 0);
+	size_t low = 0, high = history->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (readings[middle].end_s <= time_s)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static double rate_over(const struct rs_reading_span *readings, size_t first, size_t end)
+{
+	double rise = 0;
+
+	for (size_t i = first; i < end; i++)
+		rise += readings[i].rise;
+	return rise / (readings[end - 1].end_s - readings[first].start_s);
+}
+
+static double window_end_s(const struct rs_onset_test *test, const struct window *window,
+			   const struct rs_dip *fall)
+{
+	return fall->onset_s + window->lengths_after * rs_tested_length_s(fall) +
+	       window->rows_after * test->findings->detail_s +
+	       window->readings_after * test->evidence->pace_s;
+}
+
+/* Returns whether the onset's window stands out from the readings of @rest, and tallies that. */
+static bool compare(const struct rs_onset_test *test, const struct rs_reading_span *readings,
+		    struct span onset, struct span rest, struct rs_trials *tally)
+{
+	size_t width = onset.end - onset.first, others = rest.end - rest.first, matched = 0;
+	double rate = rate_over(readings, onset.first, onset.end), share, rank, moving = rate > 0;
+
+	/* A cycle in which the counter stood still could not have had a hit, so it is no trial. */
+	if (!others || (rate == 0 && rate_over(readings, rest.first, rest.end) == 0))
+		return rate > 0;
+	for (size_t end = rest.end; end > rest.first;) {
+		/* The last tile takes the remainder. */
+		size_t first = end - rest.first < 2 * width ? rest.first : end - width;
+		double tile_rate = rate_over(readings, first, end);
+
+		moving += tile_rate > 0;
+		/* The margin keeps rounding in the times from breaking a tie. */
+		matched += tile_rate >= rate * (1 - 1e-6);
+		end = first;
+	}
+	share = others < width ? (double)width / (double)(width + others)
+			       : 1 / (1 + floor((double)others / (double)width));
+	rank = (double)(matched + 1);
+	/* Of the tiles that rank high enough, only those in which it moved could have been a hit.
+	 */
+	rs_trials_add(tally, share * fmin(moving, fmax(1, floor(test->top_share / share))),
+		      rate > 0 && rank <= fmax(1, test->top_share / share));
+	return rate > 0 && rank <= fmax(1, TOP_SHARE / share);
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+static bool suits(const struct rs_onset_test *test, const struct window *window)
+{
+	const struct rs_findings *findings = test->findings;
+	bool slow = test->evidence->pace_s >= MIN_ROWS_PER_SLOW_READING * findings->detail_s;
+
+	return window->pace == ANY || window->pace == (slow ? SLOW : FAST);
+}
+
+static void note_lag(const struct rs_reading_span *readings, struct span onset, double onset_s,
+		     struct lags *lags)
+{
+	const struct rs_reading_span *largest = &readings[onset.first];
+
+	for (size_t i = onset.first; i < onset.end; i++)
+		if (readings[i].rise > largest->rise)
+			largest = &readings[i];
+	lags->count++;
+	lags->sum_s += largest->end_s - onset_s;
+	lags->squares += pow(largest->end_s - onset_s, 2);
+}
+
+static bool lag_is_fixed(const struct lags *lags)
+{
+	double mean_s = lags->sum_s / lags->count;
+
+	return lags->squares / lags->count - mean_s * mean_s < pow(MIN_LAG_SPREAD * mean_s, 2);
+}
+
+static void judge_fall(struct rs_onset_test *test, size_t fall_index)
+{
+	const struct rs_queue *history = &test->history;
+	const struct rs_dip *fall = &test->findings->falls[fall_index];
+
+	/* Our own stalls delay the readings, and so can make any counter seem to jump. */
+	for (size_t w = 0; fall->cause != RS_CAUSE_HOST_STALL && w < WINDOWS; w++) {
+		double from_s = fall->onset_s -
+				windows[w].lengths_before * rs_tested_length_s(fall) -
+				windows[w].rows_before * test->findings->detail_s -
+				windows[w].readings_before * test->evidence->pace_s;
+		size_t last = reading_at(history, window_end_s(test, &windows[w], fall));
+		struct span onset = { reading_at(history, from_s),
+				      smaller(last + 1, history->count) };
+		size_t starts[2] = { 0, 0 };
+
+		if (onset.first >= onset.end || !suits(test, &windows[w]))
+			continue;
+		if (rate_over(rs_queue_at(history, 0), onset.first, onset.end) > 0 && test->marks) {
+			test->marks[fall_index].moved |= (uint16_t)(1U << w);
+			note_lag(rs_queue_at(history, 0), onset, fall->onset_s, &test->lags[w]);
+		}
+		if (fall_index) {
+			double busy_s = window_end_s(test, &windows[w], fall - 1);
+
+			starts[REST_OF_CYCLE] = reading_at(history, busy_s) + 1;
+			starts[QUIET_PART] =
+				reading_at(history,
+					   fmax(busy_s,
+						fall[-1].onset_s + rs_tested_length_s(fall - 1))) +
+				1;
+		}
+		for (size_t kind = REST_OF_CYCLE; kind <= QUIET_PART; kind++) {
+			struct span rest = { smaller(starts[kind], onset.first), onset.first };
+			size_t variant = 2 * w + kind;
+
+			if (compare(test, rs_queue_at(history, 0), onset, rest,
+				    &test->tallies[variant]) &&
+			    test->marks)
+				test->marks[fall_index].stood_out |= 1U << variant;
+		}
+	}
+}
+
+static double last_window_end_s(const struct rs_onset_test *test, const struct rs_dip *fall)
+{
+	return fmax(window_end_s(test, &windows[WHOLE_DIP_WINDOW], fall),
+		    window_end_s(test, &windows[WINDOWS - 1], fall));
+}
+
+/* Judges the falls whose windows all closed before @time_s. */
+static void judge_until(struct rs_onset_test *test, double time_s)
+{
+	const struct rs_findings *findings = test->findings;
+
+	while (test->next_to_judge < findings->fall_count &&
+	       last_window_end_s(test, &findings->falls[test->next_to_judge]) < time_s)
+		judge_fall(test, test->next_to_judge++);
+}
+
+struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
+					   const struct rs_evidence *evidence)
+{
+	struct rs_onset_test *test = calloc(1, sizeof(*test));
+
+	if (!test)
+		return NULL;
+	test->findings = findings;
+	test->evidence = evidence;
+	test->top_share =
+		fmin(TOP_SHARE, pow(CHANCE_IF_ALL_RISE, 1 / fmax((double)findings->fall_count, 1)));
+	for (size_t i = 0; i < findings->fall_count; i++)
+		test->reach_s = fmax(test->reach_s, rs_tested_length_s(&findings->falls[i]));
+	test->reach_s += MOST_ROWS_BEFORE * findings->detail_s;
+	test->history = RS_QUEUE_OF(struct rs_reading_span);
+	return test;
+}
+
+void rs_onset_test_destroy(struct rs_onset_test *test)
+{
+	if (!test)
+		return;
+	rs_queue_free(&test->history);
+	free(test->marks);
+	free(test);
+}
+
+/* A fall is judged by its own cycle, so memory follows the time between dips, not the series. */
+static void forget(struct rs_onset_test *test)
+{
+	const struct rs_dip *next = &test->findings->falls[test->next_to_judge];
+	double needed_s = test->next_to_judge
+				  ? fmin(next[-1].onset_s, next->onset_s - test->reach_s)
+				  : -INFINITY;
+	const struct rs_reading_span *oldest;
+
+	while ((oldest = rs_queue_at(&test->history, 0)) &&
+	       (oldest->end_s < needed_s || test->history.count == MAX_HISTORY))
+		rs_queue_pop(&test->history);
+}
+
+bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span *reading)
+{
+	if (test->next_to_judge == test->findings->fall_count)
+		return true;
+	forget(test);
+	if (reading->rise > 0 && !test->marks &&
+	    !(test->marks = calloc(test->findings->fall_count, sizeof(*test->marks))))
+		return false;
+	if (!rs_queue_push(&test->history, reading))
+		return false;
+	judge_until(test, reading->end_s);
+	return true;
+}
+
+double rs_onset_test_finish(struct rs_onset_test *test)
+{
+	double least = INFINITY;
+
+	judge_until(test, INFINITY);
+	for (size_t variant = 0; variant < VARIANTS; variant++) {
+		const struct window *window = &windows[variant / 2];
+		double log_chance =
+			rs_trials_log_chance(&test->tallies[variant]) - log(window->weight);
+
+		if (log_chance < least &&
+		    !(window->pace == FAST && lag_is_fixed(&test->lags[variant / 2]))) {
+			least = log_chance;
+			test->best = variant;
+		}
+	}
+	return exp(least);
+}
+
+/* The variant that proves a tie may be too strict for single dips, whose lags and neighbours
+ * differ. */
+enum rs_sign rs_onset_test_sign(const struct rs_onset_test *test, size_t fall)
+{
+	struct mark mark = test->marks ? test->marks[fall] : (struct mark){ 0 };
+	unsigned its_windows = 1U << test->best / 2 | 1U << USUAL_WINDOW;
+	bool only_at_dips =
+		test->evidence->total_at_dips >= ONLY_AT_DIPS_SHARE * test->evidence->total;
+
+	if (mark.stood_out >> test->best & 1)
+		return RS_STOOD_OUT;
+	if (only_at_dips ? mark.moved & its_windows
+			 : mark.stood_out >> (2 * USUAL_WINDOW + QUIET_PART) & 1)
+		return RS_ROSE;
+	/* The next window in the table reaches a little further. */
+	return mark.moved & (its_windows | 2U << test->best / 2 | 1U << WHOLE_DIP_WINDOW)
+		       ? RS_MOVED_NEARBY
+		       : RS_STILL;
+}

@@ -1,0 +1,34 @@
+/* One counter's test against the onsets of the falls. */
+#ifndef RS_ANALYSIS_ONSET_TEST_H
+#define RS_ANALYSIS_ONSET_TEST_H
+
+#include "attribution.h"
+
+struct rs_reading_span {
+	double start_s, end_s, rise;
+};
+
+/* Only a shortfall's onset counts here: it may hold dips, and their cycles, of its own. */
+static inline double rs_tested_length_s(const struct rs_dip *fall)
+{
+	return fall->lasting ? 0 : fall->end_s - fall->onset_s;
+}
+
+struct rs_onset_test;
+
+/* Borrows both. NULL when memory runs out. */
+struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
+					   const struct rs_evidence *evidence);
+/* Accepts NULL. */
+void rs_onset_test_destroy(struct rs_onset_test *test);
+
+/* In time order. False when memory runs out. */
+bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span *reading);
+
+/* Returns the chance of so close a match by luck, allowing for the windows tried. */
+double rs_onset_test_finish(struct rs_onset_test *test);
+
+/* After the finish: what the counter did at one fall. */
+enum rs_sign rs_onset_test_sign(const struct rs_onset_test *test, size_t fall);
+
+#endif

@@ -1,0 +1,27 @@
+/* Amounts over time in a fixed number of slices, so that any stretch can be summed without a pass.
+ */
+#ifndef RS_ANALYSIS_TIME_BINS_H
+#define RS_ANALYSIS_TIME_BINS_H
+
+#include "analysis/findings.h"
+
+enum { RS_PROFILE_SLICES = 4096 };
+
+struct rs_profile {
+	double start_s, slice_s;
+	size_t slices;
+	double sums[RS_PROFILE_SLICES + 1]; /* After the finish: of all before each slice. */
+};
+
+/* A short series gets a slice for each row. Free it with free(); NULL when memory runs out. */
+struct rs_profile *rs_profile_create(const struct rs_findings *findings);
+/* Spreads @amount evenly over that time. */
+void rs_profile_add(struct rs_profile *profile, double from_s, double to_s, double amount);
+void rs_profile_finish(struct rs_profile *profile);
+
+/* These two take NULL for an amount that stayed at 0. */
+double rs_profile_sum(const struct rs_profile *profile, double from_s, double to_s);
+/* Whether three quarters of the parts of that time have some. */
+bool rs_profile_is_spread(const struct rs_profile *profile, double from_s, double to_s);
+
+#endif

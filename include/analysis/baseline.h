@@ -1,0 +1,24 @@
+/* The highest level that a series sustains, and the noise about it. */
+#ifndef RS_ANALYSIS_BASELINE_H
+#define RS_ANALYSIS_BASELINE_H
+
+#include <stdint.h>
+
+struct rs_level {
+	double gbps;	       /* 0 when nothing flowed. */
+	double noise_gbps;     /* As a standard deviation. */
+	double reach_gbps;     /* What normal noise of that size stays within, over all rows. */
+	double threshold_gbps; /* A fall deeper than this is a dip: the reach, or 1%. */
+};
+
+/* A bounded sample of the rates that it was given. Free it with free(). */
+struct rs_level_sample;
+
+struct rs_level_sample *rs_level_sample_create(void);
+/* Takes consecutive rows; NAN marks a break. */
+void rs_level_sample_add(struct rs_level_sample *sample, double gbps);
+struct rs_level rs_level_estimate(struct rs_level_sample *sample);
+/* Replaces @level if the rate stood flat and clearly higher for ten rows, or three at an end. */
+void rs_level_raise_to_brief(const struct rs_level_sample *sample, struct rs_level *level);
+
+#endif

@@ -1,0 +1,49 @@
+/* Whether several flows dip together. */
+#ifndef RS_ANALYSIS_COMMON_DIPS_H
+#define RS_ANALYSIS_COMMON_DIPS_H
+
+#include "base/error.h"
+#include "base/queue.h"
+
+/* What flows can have in common, from the most telling on. */
+enum rs_bond { RS_BOND_RECEIVER, RS_BOND_SENDER, RS_BOND_HOST, RS_BOND_RAIL, RS_BOND_NONE };
+
+enum { RS_MAX_LABELS = 6 };
+
+struct rs_labelled_flow {
+	double seconds; /* For which it was measured. */
+	size_t label_count,
+		labels[RS_MAX_LABELS]; /* Indices of the bonds that it has; none twice. */
+};
+
+struct rs_onset {
+	double time_s, length_s;
+	size_t flow;
+	int cause;    /* The caller's. */
+	size_t event; /* The common dip that it is part of, from 1 on; or 0. */
+};
+
+struct rs_common_dip {
+	double time_s;
+	size_t flows;
+	size_t label;  /* What they share; SIZE_MAX for nothing that is known. */
+	double chance; /* Of such coincidences by luck, allowing for all the groups tried. */
+};
+
+struct rs_together {
+	const struct rs_labelled_flow *flows;
+	size_t flow_count;
+	const enum rs_bond *bonds; /* By label. */
+	size_t label_count;
+	struct rs_onset *onsets; /* They get sorted, and their events set. */
+	size_t onset_count;
+	double window_s; /* Onsets that lie within it cannot be told apart. */
+};
+
+/*
+ * Fills @dips, a queue of struct rs_common_dip, with those that chance does not account for. It
+ * widens the window to the usual length of a dip if that accounts for more onsets.
+ */
+int rs_find_common_dips(struct rs_together *input, struct rs_queue *dips, struct rs_error *err);
+
+#endif

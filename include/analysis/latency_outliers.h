@@ -1,0 +1,32 @@
+/* Which pings are outliers, and what each is laid to. Times here are whole round trips. */
+#ifndef RS_ANALYSIS_LATENCY_OUTLIERS_H
+#define RS_ANALYSIS_LATENCY_OUTLIERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum rs_blame {
+	RS_BLAME_START_UP,
+	RS_BLAME_LOCAL,
+	RS_BLAME_REMOTE,
+	RS_BLAME_FABRIC,
+	RS_BLAME_UNKNOWN,
+	RS_BLAMES,
+};
+
+/* As the files spell it: "start-up", "local-scheduling". */
+const char *rs_blame_name(enum rs_blame blame);
+
+/* A round trip this long is an outlier. It never falls as @typical_ns rises. */
+int64_t rs_outlier_bar_ns(int64_t typical_ns);
+
+struct rs_outlier_evidence {
+	int64_t trip_ns, typical_ns; /* A lost ping's trip is the time that it was waited for. */
+	/* Each loop's longest gap between two polls while the ping was its to handle. */
+	int64_t local_gap_ns, remote_gap_ns;
+	bool warm_up, fabric_counted;
+};
+
+enum rs_blame rs_blame_outlier(const struct rs_outlier_evidence *evidence);
+
+#endif

@@ -1,0 +1,31 @@
+/* Which of a host's rails is the odd one. */
+#ifndef RS_ANALYSIS_RAIL_OUTLIERS_H
+#define RS_ANALYSIS_RAIL_OUTLIERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum rs_standing {
+	RS_PEERLESS, /* Not measured, or the only one measured at its link rate. */
+	RS_IN_LINE,
+	RS_BEHIND, /* Of at least two others. */
+	RS_AHEAD,  /* Of all others, which does not tell whose rate is the right one. */
+};
+
+struct rs_peer {
+	double link_gbps;	  /* 0 if unknown. Peers have the same. */
+	double gbps, spread_gbps; /* NAN if not measured. */
+	/* Results. */
+	enum rs_standing standing;
+	size_t against; /* The peer that it is behind, or ahead of. */
+};
+
+/*
+ * Whether @gbps is below @reference_gbps by more than the reference's own spread, and by enough to
+ * matter. The slower one's spread is no excuse: its outages are what is being looked for.
+ */
+bool rs_falls_short(double gbps, double reference_gbps, double spread_gbps);
+
+void rs_compare_peers(struct rs_peer *peers, size_t count);
+
+#endif

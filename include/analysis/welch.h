@@ -1,0 +1,41 @@
+/* Two arms of an experiment, with rounds as the samples. docs/compare.md explains the test. */
+#ifndef RS_ANALYSIS_WELCH_H
+#define RS_ANALYSIS_WELCH_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { RS_MIN_ROUNDS_TO_TEST = 3 };
+
+/* That all the intervals of one figure hold together. */
+#define RS_CONFIDENCE 0.95
+/* No interval is narrower than this share of the figure, even if rounds repeat exactly. */
+#define RS_LEAST_DIFFERENCE 1e-4
+
+/* Starts as all zeros. */
+struct rs_samples {
+	size_t count;
+	double mean, squares; /* The latter are about the mean. */
+};
+
+/* Passes over NAN. */
+void rs_samples_add(struct rs_samples *samples, double value);
+
+static inline double rs_samples_mean(const struct rs_samples *samples)
+{
+	return samples->count ? samples->mean : NAN;
+}
+
+struct rs_contrast {
+	double difference; /* NAN if either has no sample. */
+	double margin;	   /* Half of the interval. This and the next are NAN with too few. */
+	double chance;	   /* Of so large a difference in any of the comparisons, by luck. */
+	bool shown;	   /* The interval leaves out 0. */
+};
+
+/* @arm less @base, as one of @comparisons that are made with @base. */
+struct rs_contrast rs_contrast_of(const struct rs_samples *base, const struct rs_samples *arm,
+				  size_t comparisons);
+
+#endif

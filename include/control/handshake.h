@@ -1,0 +1,32 @@
+/* The hellos, and the proofs that both ends have the token. No socket is touched here. */
+#ifndef RS_CONTROL_HANDSHAKE_H
+#define RS_CONTROL_HANDSHAKE_H
+
+#include <jansson.h>
+
+#include "control/token.h"
+
+/* Starts as all zeros. Without a token it stays so. */
+struct rs_greeting {
+	struct rs_token_hex of_client, of_server; /* Their challenges. */
+	bool load_only; /* The server has let in a client that lacks its token. */
+};
+
+/* The client's two messages, as new objects. On failure: NULL, with @err set. */
+json_t *rs_greeting_hello(struct rs_greeting *greeting, struct rs_error *err);
+/* @answer is the server's first message. */
+json_t *rs_greeting_proof(struct rs_greeting *greeting, const json_t *answer, struct rs_error *err);
+/* Fails unless @hello is of our version, from a server that has our token if that is required. */
+int rs_greeting_check_server(const struct rs_greeting *greeting, const json_t *hello,
+			     struct rs_error *err);
+
+/*
+ * The server's side. Sets @challenge to a new message to send, or to NULL if the client is in.
+ * Fails with -ENOKEY for want of the token.
+ */
+int rs_greeting_hear(struct rs_greeting *greeting, const json_t *message, json_t **challenge,
+		     struct rs_error *err);
+/* The server's hello, a new object, for a client that is in. */
+json_t *rs_greeting_welcome(const struct rs_greeting *greeting);
+
+#endif

@@ -1,0 +1,37 @@
+/* What the two ends of a load tell each other while it runs. docs/protocol.md has the keys. */
+#ifndef RS_CONTROL_MESSAGES_LOAD_H
+#define RS_CONTROL_MESSAGES_LOAD_H
+
+#include <jansson.h>
+
+#include "traffic/load.h"
+
+#define RS_LOAD_JOB "load"
+
+/* All that one end has done by some time. */
+struct rs_standing {
+	int64_t time_ns;
+	uint64_t counts[RS_COUNTS];
+	size_t qp_count;
+	struct rs_qp_progress qps[RS_MAX_QPS];
+};
+
+void rs_standing_of(const struct rs_load *load, size_t qp_count, int64_t time_ns,
+		    struct rs_standing *standing);
+
+/* A "sent". With @cut, the run's time is up, and the other end is to stop sending too. */
+json_t *rs_sent_to_json(const struct rs_load *load, size_t qp_count, bool cut);
+/* Tells @load what to expect. */
+int rs_sent_from_json(const json_t *message, struct rs_load *load, size_t qp_count,
+		      struct rs_error *err);
+
+/* A "progress", with as many of the load's reports as fit. Sets @all if none is left. */
+json_t *rs_progress_to_json(struct rs_load *load, const struct rs_standing *standing, bool *all);
+/* Fills in @standing, whose qp_count is set. */
+int rs_standing_from_json(const json_t *message, struct rs_standing *standing,
+			  struct rs_error *err);
+/* For one of its "reports". */
+int rs_report_from_json(const json_t *report, size_t threads, struct rs_progress *progress,
+			struct rs_error *err);
+
+#endif

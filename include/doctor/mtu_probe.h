@@ -1,0 +1,27 @@
+/*
+ * UDP datagrams as long as RoCE packets, which may not be fragmented. The far end only listens,
+ * and tells over the control connection what it heard, so it cannot be aimed at anyone.
+ */
+#ifndef RS_DOCTOR_MTU_PROBE_H
+#define RS_DOCTOR_MTU_PROBE_H
+
+#include <jansson.h>
+
+#include "ports/ports.h"
+
+struct rs_path_target {
+	struct in6_addr address;
+	unsigned udp_port;
+	uint32_t token; /* Tells our datagrams from strays. */
+};
+
+/* Both return a socket on @gid's address and interface, or a negative value with @err set. */
+int rs_path_listen(const struct rs_gid *gid, struct rs_path_target *target, struct rs_error *err);
+int rs_path_open(const struct rs_gid *gid, int tos, struct rs_error *err);
+
+/* One datagram for each RDMA MTU up to @mtu_bytes, the longest first. */
+void rs_path_send(int fd, const struct rs_path_target *target, int64_t mtu_bytes);
+/* A new list, with the RDMA MTU of each datagram that has come since. It does not wait. */
+json_t *rs_path_heard(int fd, uint32_t token);
+
+#endif

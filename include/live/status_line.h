@@ -1,0 +1,27 @@
+/* A run while it goes on: one line redrawn on a terminal, or a line a second in a pipe. */
+#ifndef RS_LIVE_STATUS_LINE_H
+#define RS_LIVE_STATUS_LINE_H
+
+#include <stdio.h>
+
+#include "record/run_writer.h"
+
+struct rs_live;
+
+/* perftest's units, for a number that stands alone. */
+enum rs_bare_unit { RS_NOT_BARE, RS_BARE_GBPS, RS_BARE_MIBPS, RS_BARE_MPPS };
+
+double rs_in_bare_unit(enum rs_bare_unit unit, double gbps, int64_t size_bytes);
+
+/* @out must never wait. @duration_ns is 0 for a run without an end. NULL when memory runs out. */
+struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated);
+/* For one of several on the same output: plain lines, even on a terminal, each with @name. */
+void rs_live_set_name(struct rs_live *live, const char *name);
+/* Plain lines on @out, even on a terminal, each with the mean of @step_ns. Notices stay. */
+void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns, enum rs_bare_unit unit);
+/* Takes the rows, and prints notices without tearing the line. */
+struct rs_watcher rs_live_watcher(struct rs_live *live);
+/* Clears the line from a terminal. */
+void rs_live_destroy(struct rs_live *live);
+
+#endif

@@ -1,0 +1,79 @@
+/* A run folder being written: a recorder whose rows, readings and events go to files. */
+#ifndef RS_RECORD_RUN_WRITER_H
+#define RS_RECORD_RUN_WRITER_H
+
+#include <jansson.h>
+
+#include "flow/flow.h"
+#include "record/recorder.h"
+
+/* Whoever shows the run while it goes on. */
+struct rs_watcher {
+	void (*row)(void *context, const struct rs_recorded_row *row);
+	void *context;
+	struct rs_notifier notifier;
+	/* Optional. Once, before any row, with what run.json holds. */
+	void (*start)(void *context, const json_t *about);
+	/* Optional. At each flush, however long a row is. Its failure ends the run. */
+	int (*check)(void *context, struct rs_error *err);
+};
+
+struct rs_recording;
+
+/* Whether run.json is that of a watched port, whose rows have both ways. */
+bool rs_is_watch(const json_t *about);
+/* The operation, transport and directions in run.json's @settings; an RC WRITE if it has none. */
+struct rs_flow rs_flow_kind_in(const json_t *settings);
+
+/* Fails if @folder holds a run, a part of one, or a file that a run would overwrite. */
+int rs_check_folder_is_free(const char *folder, struct rs_error *err);
+
+/*
+ * Claims @folder and writes run.json. @about adds to that file, and has at least "simulated" and
+ * "settings"; among those, a true "probe" gives the series rtt_us, and a false "polled" leaves out
+ * stall_us. Borrows @watcher. On failure: NULL, with @err set.
+ */
+struct rs_recording *rs_recording_open(const char *folder, json_t *about,
+				       const struct rs_watcher *watcher, struct rs_error *err);
+
+/* For adding progress and sweeps; the calls below do the rest. */
+struct rs_recorder *rs_recording_recorder(struct rs_recording *recording);
+
+/* Takes over @value, for the next run.json that is written. NULL adds nothing. */
+void rs_recording_note(struct rs_recording *recording, const char *key, json_t *value);
+
+/* Says when time 0 is. Call it before adding anything. */
+void rs_recording_set_origin(struct rs_recording *recording, int64_t utc_ns);
+/* Logs a step of the wall clock, if there has been one. Time 0 is @origin_ns by rs_now_ns(). */
+void rs_recording_check_clock(struct rs_recording *recording, int64_t origin_ns);
+
+/* Room for the report, and some rows. */
+#define RS_LEAST_MAX_BYTES (4 << 20)
+
+/* The folder is to take no more than @most_bytes, or 0 for no limit. */
+void rs_recording_limit(struct rs_recording *recording, int64_t most_bytes);
+/* It is time to end, for that limit. */
+bool rs_recording_is_full(const struct rs_recording *recording);
+
+int rs_recording_start(struct rs_recording *recording, int64_t interval_ns, struct rs_error *err);
+void rs_recording_add_event(struct rs_recording *recording, const struct rs_event *event);
+
+/* Makes the rows that are ready. Fails if a write has failed. */
+int rs_recording_advance(struct rs_recording *recording, int64_t end_ns, struct rs_error *err);
+/* Hands them to the kernel, and with @durably waits until the disk has them. */
+int rs_recording_flush(struct rs_recording *recording, bool durably, struct rs_error *err);
+
+struct rs_ending {
+	int64_t end_ns;	    /* Of the last row. */
+	int64_t stopped_ns; /* When a failure was noticed. */
+	bool interrupted, failed;
+};
+
+/*
+ * Writes the last rows and the outcome, and frees @recording. If the run failed, @err comes in with
+ * the reason, keeps it whatever else goes wrong, and is what this returns.
+ */
+int rs_recording_close(struct rs_recording *recording, const struct rs_ending *ending,
+		       struct rs_error *err);
+
+#endif

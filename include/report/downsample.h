@@ -1,0 +1,58 @@
+/* A series boiled down to what a picture has room for, in one pass and bounded memory. */
+#ifndef RS_REPORT_DOWNSAMPLE_H
+#define RS_REPORT_DOWNSAMPLE_H
+
+#include "analysis/cycle_average.h"
+#include "report/report.h"
+
+enum { RS_DIGEST_SLICES = 1200, RS_CNP_BINS = 256, RS_MAX_PLOTTED = 32 };
+
+/* A stretch of time about a pixel wide. Its extremes are kept, so no row can hide in it. */
+struct rs_slice {
+	double lowest_gbps, lowest_s, highest_gbps, highest_s; /* NAN if it has no rate. */
+	double seconds, gbit;
+	double reverse_gbps[2]; /* The lowest and the highest; NAN without -b. */
+	double lowest_rtt_us, highest_rtt_us, rtt_sum_us, rtts; /* The first two NAN without any. */
+	bool has_rows;
+	double rises[RS_MAX_PLOTTED];
+};
+
+/* Windows of one length that had about as many CNPs each. */
+struct rs_cnp_bin {
+	double windows, cnps, gbps; /* Sums. */
+	double lowest_gbps, highest_gbps;
+};
+
+/*
+ * A CNP slows more than its own row, and a slow reading covers many rows. So CNPs and the rate are
+ * compared in windows that are as long as a dip, and that begin and end at readings.
+ */
+struct rs_cnp_windows {
+	size_t counter; /* SIZE_MAX if there is none. */
+	double length_s, pace_s;
+	struct rs_cnp_bin bins[RS_CNP_BINS]; /* By rising count; the first is for no CNP. */
+
+	double value_s; /* The end of the last row that had a value of the counter. */
+	struct rs_cnp_window {
+		double seconds, gbit, cnps;
+	} open, unread; /* The latter has the rows since the last reading. */
+};
+
+struct rs_digest {
+	double start_s, slice_s;
+	size_t slice_count;
+	struct rs_slice slices[RS_DIGEST_SLICES];
+
+	/* The flow's counters that rose and have a cause; those behind the headline first. */
+	size_t plotted[RS_MAX_PLOTTED];
+	size_t plotted_count;
+
+	struct rs_cnp_windows cnps;
+	struct rs_fold fold;
+	struct rs_fold climb; /* Empty unless it is too short to be seen on the whole time axis. */
+};
+
+/* Free the result with free(). On failure: NULL, with @err set. */
+struct rs_digest *rs_digest_create(const struct rs_report *report, struct rs_error *err);
+
+#endif

@@ -1,0 +1,32 @@
+/* What the writers of a gnuplot script share. */
+#ifndef RS_REPORT_GNUPLOT_SCRIPT_H
+#define RS_REPORT_GNUPLOT_SCRIPT_H
+
+#include "report/dashboard.h"
+#include "report/downsample.h"
+
+struct rs_script {
+	const struct rs_report *report;
+	const struct rs_digest *digest;
+	const struct rs_picture *picture;
+	double origin_s, time_unit_s, rate_unit_gbps;
+};
+
+static inline double rs_on_axis(const struct rs_script *script, double time_s)
+{
+	return (time_s - script->origin_s) / script->time_unit_s;
+}
+
+/* @name may be an element of an array. Whatever @text holds stays text. */
+void rs_script_text(FILE *out, const char *name, const char *text);
+/* The same for @array[@index], which counts from 1. */
+void rs_script_element(FILE *out, const char *array, size_t index, const char *text);
+/* NAN becomes 0. */
+void rs_script_number(FILE *out, const char *name, double value);
+
+/* The data of the panels under the throughput: counters and round trips. */
+void rs_script_strips(FILE *out, const struct rs_script *script);
+/* The data of the panels that have axes of their own: CNPs, the climb and the average dip. */
+void rs_script_details(FILE *out, const struct rs_script *script);
+
+#endif

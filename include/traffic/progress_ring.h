@@ -1,0 +1,83 @@
+/*
+ * Carries progress from the hot loop to the recorder without a lock, and thins it on the way: only
+ * the polls on either side of a row's edge, and the first completion after it, can change a row.
+ */
+#ifndef RS_TRAFFIC_PROGRESS_RING_H
+#define RS_TRAFFIC_PROGRESS_RING_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "base/clock.h"
+#include "record/progress.h"
+
+/* Edges lie at multiples of this too, so a run can pick its interval, or its end, afterwards. */
+#define RS_METER_GRAIN_NS (10 * RS_MS)
+
+/* A round that takes longer is counted in parts, to stay within a completion's reach. */
+#define RS_MAX_ROUND_NS (500 * RS_MS)
+
+#define RS_MIN_PROBE_SPACING_NS (50 * RS_US)
+
+/* Enough probes in a row for their median to shrug off a few wild ones. */
+static inline int64_t rs_probe_spacing_ns(int64_t interval_ns)
+{
+	int64_t spacing_ns = (interval_ns < RS_SECOND ? interval_ns : RS_SECOND) / 16;
+
+	return spacing_ns > RS_MIN_PROBE_SPACING_NS ? spacing_ns : RS_MIN_PROBE_SPACING_NS;
+}
+
+struct rs_meter {
+	/* On its own cache line, so that the recorder's writes do not evict the hot loop's. */
+	_Alignas(64) _Atomic size_t read;
+	char apart[64 - sizeof(size_t)];
+
+	_Atomic size_t written;
+	struct rs_progress *ring;
+	size_t room; /* A power of two. */
+
+	struct rs_progress now;
+	int64_t interval_ns, edge_ns;
+	bool awaits_completion;
+	/*
+	 * A NIC that serves its QPs in turn finishes their messages in a bunch, and bunches beat
+	 * against the rows. So progress counts in rounds of one batch for each QP.
+	 */
+	uint64_t round_bytes;
+};
+
+/* Has room for @backlog_ns of a recorder that does not read. False when memory runs out. */
+bool rs_meter_init(struct rs_meter *meter, int64_t interval_ns, int64_t backlog_ns);
+void rs_meter_release(struct rs_meter *meter);
+
+void rs_meter_report(struct rs_meter *meter, int64_t now_ns, uint64_t bytes);
+
+/* Reports the latest poll again, with the probe that came back at it. */
+void rs_meter_round_trip(struct rs_meter *meter, int64_t rtt_ns);
+
+static inline void rs_meter_note(struct rs_progress *progress, int64_t now_ns, uint64_t bytes)
+{
+	if (now_ns - progress->polled_ns > progress->gap_ns)
+		progress->gap_ns = now_ns - progress->polled_ns;
+	if (bytes != progress->bytes)
+		progress->completed_ns = now_ns;
+	progress->polled_ns = now_ns;
+	progress->bytes = bytes;
+}
+
+/* The hot loop calls this after every poll, with the bytes completed so far. It never waits. */
+static inline void rs_meter_poll(struct rs_meter *meter, int64_t now_ns, uint64_t bytes)
+{
+	if (bytes - meter->now.bytes < meter->round_bytes &&
+	    now_ns - meter->now.completed_ns < RS_MAX_ROUND_NS)
+		bytes = meter->now.bytes;
+	if (now_ns > meter->edge_ns || (meter->awaits_completion && bytes != meter->now.bytes))
+		rs_meter_report(meter, now_ns, bytes);
+	else
+		rs_meter_note(&meter->now, now_ns, bytes);
+}
+
+/* For the recorder's thread. False if nothing is waiting. */
+bool rs_meter_take(struct rs_meter *meter, struct rs_progress *progress);
+
+#endif

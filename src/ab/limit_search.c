@@ -1,0 +1,192 @@
+/* The highest limit that leaves no queue: no dips, no signs of congestion, no climbing round trip.
+ */
+#include <errno.h>
+#include <math.h>
+
+#include "base/units.h"
+#include "experiment_state.h"
+#include "qos/settings.h"
+
+/* The search starts from this share of what the host gets as it stands. */
+#define FLOOR_SHARE 0.5
+#define MAX_STEP_SHARE 0.1
+#define MIN_ACHIEVED_SHARE 0.985
+/* Others' CNPs and pauses go on under any limit, and vary. */
+#define BACKGROUND_FACTOR 3.0
+/* Each round that fails to confirm lowers the limit by a step. */
+enum { MAX_CONFIRMATIONS = 3 };
+/* Of one limit, while our own stalls spoil its rounds. */
+enum { MAX_TRIES = 3 };
+
+struct search {
+	struct rs_study *study;
+	int64_t step_kbps;
+	struct rs_round floor; /* Shows what goes on even far below the link's rate. */
+	struct rs_arm arm;     /* The last one tried. */
+	json_t *steps;
+};
+
+static bool exceeds_background(double total, double seconds, double floor_total, double floor_s)
+{
+	return total / seconds > (floor_total > 0 ? BACKGROUND_FACTOR * floor_total / floor_s : 0);
+}
+
+/* NULL if the round was clean. @due_gbps is the payload that its limit allows, or 0. */
+static const char *fault_of(const struct rs_round *round, const struct rs_round *floor,
+			    double due_gbps)
+{
+	/* A stall lets a queue drain, which hides the fault that is sought. */
+	if (round->stalled)
+		return "our own stalls spoiled the round";
+	if (round->fabric_dips || round->lasting || round->ragged)
+		return "dips";
+	if (exceeds_background(round->cnps, round->seconds, floor->cnps, floor->seconds))
+		return "CNPs";
+	if (exceeds_background(round->pauses, round->seconds, floor->pauses, floor->seconds))
+		return "pauses";
+	if (rs_round_climbs(round))
+		return "the round trip climbs";
+	if (round->spoiled[0] ||
+	    round->mean_gbps + round->stalled_gbps < MIN_ACHIEVED_SHARE * due_gbps)
+		return "the flow does not reach it";
+	return NULL;
+}
+
+static int try_once(struct search *search, int64_t steps, int64_t length_ns, struct rs_round *round,
+		    bool *clean, struct rs_error *err)
+{
+	struct rs_rig *rig = &search->study->rig;
+	struct rs_path name = rs_path("search-%02zu", json_array_size(search->steps) + 1);
+	struct rs_arm *arm = &search->arm;
+	const char *fault;
+
+	if (rs_plan_arm(rig, &(struct rs_request){ .kbps = steps * search->step_kbps }, arm, err) ||
+	    rs_try_arm(rig, arm, err) ||
+	    rs_study_round(search->study, arm, name.text, length_ns, round, err))
+		return -err->code;
+	fault = fault_of(round, &search->floor, arm->limit_gbps * rig->payload_share);
+	*clean = !fault;
+	json_array_append_new(search->steps,
+			      json_pack("{sf ss ss sb ss?}", "limit_gbps", arm->limit_gbps,
+					"limiter", rs_limiter_name(arm->limiter), "folder",
+					name.text, "clean", *clean, "why", fault));
+	return 0;
+}
+
+static int too_many_stalls(struct rs_error *err)
+{
+	return rs_fail(err, EAGAIN, "run it on a less busy host, or on a core of its own (taskset)",
+		       "our own stalls spoil the rounds, so the search cannot tell a clean limit");
+}
+
+static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
+		     struct rs_round *round, bool *clean, struct rs_error *err)
+{
+	for (int tries = 0; tries < MAX_TRIES; tries++) {
+		if (try_once(search, steps, length_ns, round, clean, err))
+			return -err->code;
+		if (!round->stalled)
+			return 0;
+	}
+	return too_many_stalls(err);
+}
+
+/* @low is clean and @high is not. A clock needs only the one step, so that is tried first. */
+static int bisect(struct search *search, int64_t *low, int64_t high, struct rs_error *err)
+{
+	for (int64_t next = high - 1; high - *low > 1; next = (*low + high) / 2) {
+		struct rs_round round = { 0 };
+		bool clean = false;
+
+		if (try_limit(search, next, search->study->round_ns, &round, &clean, err))
+			return -err->code;
+		*(clean ? low : &high) = next;
+	}
+	return 0;
+}
+
+static int find(struct search *search, const struct rs_round *look, double top_gbps,
+		const char **outcome, bool *found, struct rs_error *err)
+{
+	struct rs_study *study = search->study;
+	double per_step_gbps = (double)search->step_kbps / RS_KBPS_PER_GBPS;
+	int64_t low = llround(
+		fmax(1, FLOOR_SHARE * look->mean_gbps / study->rig.payload_share / per_step_gbps));
+	struct rs_round round = { 0 };
+	bool clean = false;
+
+	*outcome = "No limit is needed: the host as it stands showed no dips, and no sign of a "
+		   "queue. Rarer dips would take a longer -D.";
+	if (look->stalled)
+		return too_many_stalls(err);
+	/* Halving a class's rate hurts others, so it is not done just to see the background. */
+	if (!fault_of(look, &search->floor, 0))
+		return 0;
+	if (try_limit(search, low, study->round_ns, &search->floor, &clean, err))
+		return -err->code;
+	if (!fault_of(look, &search->floor, 0))
+		return 0;
+	*outcome = "No limit helps: the flow is not clean even at half its rate.";
+	if (!clean)
+		return 0;
+	if (bisect(search, &low, llround(ceil(top_gbps / per_step_gbps - 1e-9)), err))
+		return -err->code;
+	*outcome = "No limit was confirmed: those that seemed clean were not, in a longer round.";
+	for (int tries = 0; !*found && tries < MAX_CONFIRMATIONS && low - tries > 0; tries++)
+		if (try_limit(search, low - tries, 2 * study->round_ns, &round, found, err))
+			return -err->code;
+	if (*found)
+		*outcome = "This is the highest limit that was clean, and a round of twice the "
+			   "length confirmed it.";
+	return 0;
+}
+
+/* No limit above the link's rate, or above one that is set already, can do anything. */
+static double top_gbps_of(const struct rs_rig *rig, const struct rs_round *look)
+{
+	double standing_gbps =
+		rig->traffic_class < 0
+			? 0
+			: (double)rig->original.kbps[rig->traffic_class] / RS_KBPS_PER_GBPS;
+	/* Without the link's rate: dips that cost a fifth are as much as a limit can win back. */
+	double top_gbps =
+		rig->link_gbps > 0 ? rig->link_gbps : 1.25 * look->mean_gbps / rig->payload_share;
+
+	return standing_gbps > 0 ? fmin(top_gbps, standing_gbps) : top_gbps;
+}
+
+int rs_check_search(const struct rs_rig *rig, struct rs_error *err)
+{
+	double step_gbps = (double)rig->config->step_bps / 1e9;
+
+	if (rig->link_gbps > 0 && step_gbps > MAX_STEP_SHARE * rig->link_gbps)
+		return rs_refuse(err, "give a tenth of the link's rate at most, in Gb/s",
+				 "a step of %s is too coarse for a link of %g Gb/s",
+				 rs_format_rate(step_gbps).text, rig->link_gbps);
+	return 0;
+}
+
+int rs_study_search(struct rs_study *study, const struct rs_round *look, struct rs_error *err)
+{
+	double top_gbps = top_gbps_of(&study->rig, look);
+	/* mlx5 and mlnx_qos take whole Gb/s. A slower link gets a power of ten, at most a fiftieth
+	 * of it. */
+	double step_gbps = fmin(1, pow(10, floor(log10(top_gbps / 50))));
+	struct search search = { study, study->rig.config->step_bps / 1000, .steps = json_array() };
+	const char *outcome = NULL;
+	bool found = false;
+	int ret;
+
+	if (!search.step_kbps)
+		search.step_kbps = llround(fmax(1, step_gbps * RS_KBPS_PER_GBPS));
+	ret = find(&search, look, top_gbps, &outcome, &found, err);
+	if (found)
+		study->arms[study->arm_count++] = search.arm;
+	json_object_set_new(study->about, "search",
+			    json_pack("{sf so? ss so}", "step_gbps",
+				      (double)search.step_kbps / RS_KBPS_PER_GBPS, "found_gbps",
+				      found ? json_real(search.arm.limit_gbps) : NULL, "outcome",
+				      ret ? "The search did not finish." : outcome, "steps",
+				      search.steps));
+	return ret;
+}

@@ -1,0 +1,43 @@
+/* The link that an experiment runs on, real or simulated, held the same from round to round. */
+#ifndef RS_AB_LINK_H
+#define RS_AB_LINK_H
+
+#include "ab/experiment.h"
+
+struct rs_rig {
+	const struct rs_experiment_config *config;
+	struct rs_session_config session;
+	json_t *about; /* The run.json of a round; the strings above and below point into it. */
+	struct rs_source_port port;
+	struct rs_qos qos;
+
+	int traffic_class; /* The flow's; RS_UNKNOWN if the host does not show it. */
+	int used_priority; /* As the last round's counters had it; RS_UNKNOWN without them. */
+	double payload_share, link_gbps;
+	struct rs_limits original, held;
+	struct rs_error why_not_nic; /* Its code is 0 if the NIC's limits can be set. */
+	struct rs_lease *lease;
+	int64_t rounds_run;
+};
+
+/* Changes nothing. Close @rig afterwards, whether this fails or not. */
+int rs_rig_open(const struct rs_experiment_config *config, struct rs_rig *rig,
+		struct rs_error *err);
+int rs_rig_take(struct rs_rig *rig, struct rs_error *err);
+/* Puts the limits back. */
+int rs_rig_close(struct rs_rig *rig, struct rs_error *err);
+
+/* As rs_lease_set(). It writes nothing if they are held already. */
+int rs_rig_hold(struct rs_rig *rig, const struct rs_limits *limits, struct rs_error *err);
+/* Call it before anything that could wait for a terminal, a pipe or a disk. */
+int rs_rig_restore(struct rs_rig *rig, struct rs_error *err);
+
+/*
+ * Records one round in @name, below the experiment's folder, under the limits now held and, if
+ * @pace_gbps is not 0, under our pacer at that rate on the wire. Fails unless it ran to its end
+ * under just those limits. Success restores them; after a failure, close @rig next.
+ */
+int rs_rig_record(struct rs_rig *rig, const char *name, int64_t duration_ns, double pace_gbps,
+		  struct rs_error *err);
+
+#endif

@@ -1,0 +1,47 @@
+/* All that is counted about a capture's packets, in memory that does not grow. */
+#ifndef RS_CAPTURE_PACKET_STATS_H
+#define RS_CAPTURE_PACKET_STATS_H
+
+#include <jansson.h>
+
+#include "flow_table.h"
+#include "sources/sample.h"
+
+struct rs_pause_counts {
+	uint64_t pauses; /* Those that ask for a time, and so not the resumes. */
+	uint64_t quanta, longest_quanta;
+};
+
+/* Some megabytes, of which little is touched: get it from calloc(). */
+struct rs_census {
+	uint64_t packets, wire_bytes, mirrored, cut_acks;
+	uint64_t kinds[RS_PACKET_KINDS];
+	int64_t last_ns;
+	uint64_t by_opcode[256], by_tos[256];
+	uint64_t icrc_matches, icrc_differs, icrc_bytes;
+	struct rs_pause_counts link_pauses, priority_pauses[RS_PAUSE_PRIORITIES];
+	struct rs_flows flows;
+	uint64_t qp_numbers;
+	uint8_t qp_number_seen[(1 << 24) / 8];
+};
+
+/* @time_ns counts from the capture's start, and does not fall. */
+void rs_census_add(struct rs_census *census, const struct rs_packet *packet, uint32_t wire_bytes,
+		   int64_t time_ns);
+
+/* What a capture can vouch for. Its other counts are missing, which is not zero. */
+struct rs_sight {
+	bool roce, naks, pauses;
+};
+
+struct rs_sight rs_census_sight(const struct rs_census *census);
+
+/* @totals are by enum rs_count. NULL when memory runs out. */
+struct rs_sweep *rs_capture_sweep(const uint64_t *totals, struct rs_sight sight, int64_t time_ns);
+
+/* The part of run.json's "capture" that files and live captures share. */
+json_t *rs_census_to_json(const struct rs_census *census, const struct rs_direction *direction);
+
+void rs_capture_set_count(json_t *object, const char *key, uint64_t count);
+
+#endif

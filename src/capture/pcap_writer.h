@@ -1,0 +1,32 @@
+/* The files that a live capture leaves in its run's folder. */
+#ifndef RS_CAPTURE_PCAP_WRITER_H
+#define RS_CAPTURE_PCAP_WRITER_H
+
+#include <pcap/pcap.h>
+
+#include "base/files.h"
+#include "flow_table.h"
+
+#define RS_HEADERS_FILE "capture.pcap"
+#define RS_MAX_SAVED_BYTES 100000000
+
+/* All zeros saves nothing, and so does one that has failed. */
+struct rs_saver {
+	const char *folder;
+	pcap_dumper_t *headers;
+	FILE *rows;
+	uint64_t packets, bytes;
+	bool full;
+	struct rs_error failure; /* The first. */
+};
+
+/* Borrows @folder. */
+void rs_saver_open(struct rs_saver *saver, pcap_t *pcap, const char *folder);
+/* Keeps the headers of RoCE packets and pauses, and nothing of the rest. */
+void rs_saver_add(struct rs_saver *saver, const struct pcap_pkthdr *header, const uint8_t *bytes,
+		  const struct rs_packet *packet);
+/* Writes the rows that end at @time_ns, and hands both files to the kernel. */
+void rs_saver_flush(struct rs_saver *saver, struct rs_flows *flows, int64_t time_ns, bool last);
+void rs_saver_close(struct rs_saver *saver);
+
+#endif

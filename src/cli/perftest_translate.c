@@ -1,0 +1,229 @@
+#include "perftest_translate.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "commands.h"
+
+#define DEFAULT_SECONDS "5"
+
+struct spelling {
+	char text[32];
+};
+
+static size_t row_of(const char *name)
+{
+	return (size_t)(rs_flag_named(name) - rs_flags);
+}
+
+const char *rs_swap_value(const struct rs_swap *swap, const char *name)
+{
+	return swap->values[row_of(name)];
+}
+
+void rs_swap_put(struct rs_swap *swap, const char *name, const char *value)
+{
+	swap->values[row_of(name)] = value;
+}
+
+const char *rs_swap_take(struct rs_swap *swap, const char *name)
+{
+	const char *value = rs_swap_value(swap, name);
+
+	rs_swap_put(swap, name, NULL);
+	return value;
+}
+
+void rs_swap_put_number(struct rs_swap *swap, const char *name, double value)
+{
+	char *text = swap->numbers[row_of(name)];
+
+	snprintf(text, sizeof(swap->numbers[0]), "%.15g", value);
+	rs_swap_put(swap, name, text);
+}
+
+static struct spelling as_typed(const struct rs_swap *swap, size_t row)
+{
+	struct spelling out;
+
+	if (swap->by_letter[row])
+		snprintf(out.text, sizeof(out.text), "-%c", rs_flags[row].letter);
+	else
+		snprintf(out.text, sizeof(out.text), "--%s", rs_flags[row].name);
+	return out;
+}
+
+static bool is_for(const struct rs_syntax *syntax, const char *command)
+{
+	return strcmp(syntax->command, command) == 0;
+}
+
+bool rs_takes_perftest_flags(const struct rs_syntax *syntax)
+{
+	return is_for(syntax, "run") || is_for(syntax, "serve") || is_for(syntax, "latency");
+}
+
+static int check_transport(const struct rs_swap *swap, struct rs_error *err)
+{
+	static const char *const lacking[] = { "DC", "XRC", "SRD", "RawEth" };
+	const char *transport = rs_swap_value(swap, "connection");
+
+	for (size_t i = 0; transport && i < RS_COUNT_OF(lacking); i++)
+		if (strcasecmp(transport, lacking[i]) == 0)
+			return rs_refuse(err,
+					 "use another, or run perftest with `rocescope watch` "
+					 "beside it",
+					 "-c takes RC, UC or UD: rocescope has no %s transport",
+					 lacking[i]);
+	return 0;
+}
+
+static void overrule(struct rs_swap *swap, const char *winner, const char *loser)
+{
+	if (rs_swap_value(swap, winner) && rs_swap_take(swap, loser))
+		rs_notify(&rs_to_stderr, "%s has no effect beside %s",
+			  as_typed(swap, row_of(loser)).text, as_typed(swap, row_of(winner)).text);
+}
+
+/* Of two flags for one thing, the one that perftest would follow. */
+static void settle_rivals(struct rs_swap *swap)
+{
+	overrule(swap, "run_infinitely", "iters");
+	overrule(swap, "run_infinitely", "all");
+	overrule(swap, "post_list", "cq-mod");
+	overrule(swap, "post-list", "cq-mod");
+	if (rs_swap_value(swap, "rdma_cm") || rs_swap_value(swap, "rdma-cm"))
+		overrule(swap, "tos", "tclass");
+	overrule(swap, "tclass", "tos");
+	overrule(swap, "gid-index", "ipv6");
+	if (!swap->program)
+		return;
+	overrule(swap, "all", "size");
+	overrule(swap, "duration", "iters");
+}
+
+/* What a perftest program does unasked, where our command would do otherwise. */
+static void follow_program(struct rs_swap *swap, const struct rs_parse *parse)
+{
+	static const char *const endings[] = { "duration", "iters", "all", "run_infinitely" };
+
+	if (!rs_swap_value(swap, "op"))
+		rs_swap_put(swap, "op", swap->program->op);
+	for (size_t i = 0; i < RS_COUNT_OF(endings); i++)
+		if (rs_swap_value(swap, endings[i]))
+			return;
+	if (rs_option_given(parse->syntax, parse->arguments, "sim"))
+		return;
+	rs_swap_put(swap, "duration", DEFAULT_SECONDS);
+	rs_notify(&rs_to_stderr, "running for " DEFAULT_SECONDS " s; -D or -n sets another length");
+}
+
+static int settle_flow_label(struct rs_swap *swap, struct rs_error *err)
+{
+	const char *label = rs_swap_value(swap, "flow_label");
+	int64_t value;
+
+	if (label && strchr(label, ','))
+		return rs_refuse(err, "give the first QP's label; the others count on from it",
+				 "--flow_label takes no list");
+	/* To verbs, 0 is no label. */
+	if (label && rs_parse_integer(label, &value) && value == 0)
+		rs_swap_take(swap, "flow_label");
+	return 0;
+}
+
+/* ib_send_lat takes these, and with one message under way they change nothing. */
+static void drop_queue_flags(struct rs_swap *swap)
+{
+	static const char *const names[] = { "tx-depth", "rx-depth", "cq-mod", "margin" };
+	const char *qps = rs_swap_value(swap, "qp");
+
+	if (qps && strcmp(qps, "1") == 0)
+		rs_swap_take(swap, "qp");
+	rs_swap_take(swap, "report_gbit");
+	for (size_t i = 0; i < RS_COUNT_OF(names); i++)
+		if (!rs_option_named(swap->syntax, names[i]) && rs_swap_take(swap, names[i]))
+			rs_notify(&rs_to_stderr, "%s has no effect on latency",
+				  as_typed(swap, row_of(names[i])).text);
+}
+
+static int translate_client(struct rs_swap *swap, const struct rs_parse *parse,
+			    struct rs_error *err)
+{
+	settle_rivals(swap);
+	if (is_for(swap->syntax, "latency"))
+		drop_queue_flags(swap);
+	if (settle_flow_label(swap, err) || rs_swap_amounts(swap, err) ||
+	    rs_swap_addresses(swap, err))
+		return -err->code;
+	if (swap->program)
+		follow_program(swap, parse);
+	return 0;
+}
+
+/* NULL if the command has none. */
+static const struct rs_option *option_for(const struct rs_syntax *syntax,
+					  const struct rs_flag *flag)
+{
+	const struct rs_option *own = rs_option_named(syntax, flag->name);
+
+	return own || !flag->option ? own : rs_option_named(syntax, flag->option);
+}
+
+/* Leaves in @swap what the command has no option for. */
+static int set_options(struct rs_swap *swap, const struct rs_parse *parse, struct rs_error *err)
+{
+	for (const struct rs_flag *flag = rs_flags; flag->name; flag++) {
+		const struct rs_option *option = option_for(swap->syntax, flag);
+		const char *value = option ? rs_swap_take(swap, flag->name) : NULL;
+
+		if (value && rs_option_set(parse, option, flag->name, flag->letter, value, err))
+			return -err->code;
+	}
+	return 0;
+}
+
+static int finish_server(const struct rs_swap *swap, const struct rs_parse *parse,
+			 struct rs_error *err)
+{
+	const struct rs_option *once = rs_option_named(swap->syntax, "once");
+	char flags[512] = "";
+
+	for (size_t row = 0; rs_flags[row].name; row++)
+		if (swap->values[row] &&
+		    (rs_flags[row].fate != RS_FATE_ACCEPTED || rs_flags[row].notice))
+			rs_append(flags, sizeof(flags), " %s", as_typed(swap, row).text);
+	if (flags[0])
+		rs_notify(
+			&rs_to_stderr,
+			"the client's settings decide, and it makes the report; no effect here:%s",
+			flags);
+	return swap->program && once ? rs_option_set(parse, once, once->name, 0, "", err) : 0;
+}
+
+static int finish_client(const struct rs_swap *swap, struct rs_error *err)
+{
+	for (size_t row = 0; rs_flags[row].name; row++) {
+		const struct rs_flag *flag = &rs_flags[row];
+
+		if (swap->values[row] && flag->fate != RS_FATE_ACCEPTED)
+			return rs_misused(swap->syntax, err, "%s has no option %s",
+					  swap->syntax->command, as_typed(swap, row).text);
+		if (swap->values[row] && flag->notice)
+			rs_notify(&rs_to_stderr, "%s has no effect: %s", as_typed(swap, row).text,
+				  flag->notice);
+	}
+	return 0;
+}
+
+int rs_swap_apply(struct rs_swap *swap, const struct rs_parse *parse, struct rs_error *err)
+{
+	bool server = is_for(swap->syntax, "serve");
+
+	if (check_transport(swap, err) || (!server && translate_client(swap, parse, err)) ||
+	    set_options(swap, parse, err))
+		return -err->code;
+	return server ? finish_server(swap, parse, err) : finish_client(swap, err);
+}

@@ -1,0 +1,38 @@
+/* For `analyze` and `plot`: the folders that have a report and a picture of their own. */
+#ifndef RS_CLI_RUN_KINDS_H
+#define RS_CLI_RUN_KINDS_H
+
+#include "commands.h"
+#include "report/dashboard.h"
+
+struct rs_kind {
+	const char *name; /* The "kind" in its run.json. */
+	const char *stem; /* Of its picture. */
+	/* Reads @folder, and gives what report.json holds. On failure: NULL, with @err set. */
+	json_t *(*open)(const char *folder, struct rs_input_options read, struct rs_error *err);
+	void (*print)(FILE *out, const json_t *report);
+	/* Writes the picture's script, which holds its own data. */
+	int (*write_script)(const char *folder, const json_t *report,
+			    const struct rs_picture *picture, struct rs_error *err);
+	/* Both may be NULL. The first writes its CSV files beside the report. */
+	int (*save_tables)(const json_t *report, const char *out, struct rs_error *err);
+	int (*check_gates)(const json_t *report, struct rs_gates gates, struct rs_error *err);
+};
+
+extern const struct rs_kind rs_sweep_kind, rs_rails_kind, rs_latency_kind, rs_fleet_kind;
+
+/* NULL if @path is anything else. */
+const struct rs_kind *rs_kind_of(const char *path);
+
+struct rs_showing {
+	struct rs_input_options read;
+	const char *out; /* Where the report and the picture go; NULL for nowhere. */
+	struct rs_gates gates;
+	bool json;
+};
+
+/* Reports on @folder, as its own command does at its end and as `analyze` does later. */
+int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_showing *showing,
+		 struct rs_error *err);
+
+#endif

@@ -1,0 +1,90 @@
+/* From a series to a report on the screen and on disk, for run, analyze and plot. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/units.h"
+#include "commands.h"
+#include "record/format.h"
+#include "record/overwrite.h"
+#include "report/dashboard.h"
+
+int rs_settle_input(struct rs_input_options *read, struct rs_error *err)
+{
+	struct rs_window *window = &read->input.window;
+
+	read->input.notifier = rs_to_stderr;
+	window->from_s = read->from_ns < 0 ? -INFINITY : rs_seconds(read->from_ns);
+	window->to_s = read->to_ns < 0 ? INFINITY : rs_seconds(read->to_ns);
+	if (window->from_s >= window->to_s)
+		return rs_refuse(err, "both count from the start of the run",
+				 "--from must be before --to");
+	return 0;
+}
+
+static int check_link_rate(const struct rs_report *report, struct rs_error *err)
+{
+	const struct rs_run *run = &report->run;
+	double gbps = run->series ? report->findings.baseline_gbps
+				  : rs_json_get_number(json_object_get(run->about, "perftest"),
+						       "best_gbps");
+
+	if (rs_exceeds_link(gbps, run->given_link_gbps))
+		return rs_refuse(err,
+				 "correct --link-rate or --rate-unit; for a sum of directions or "
+				 "ports, give the sum of their links",
+				 "the rate is %s, which a link of %s cannot carry",
+				 rs_format_rate(gbps).text,
+				 rs_format_rate(run->given_link_gbps).text);
+	return 0;
+}
+
+int rs_open_report(const char *path, struct rs_input_options read, const char *folder,
+		   struct rs_report *report, struct rs_error *err)
+{
+	int ret;
+
+	read.input.path = path;
+	if (rs_settle_input(&read, err))
+		return -err->code;
+	ret = rs_report_open(&read.input, folder, report, err);
+	if (!ret && check_link_rate(report, err)) {
+		rs_report_close(report);
+		return -err->code;
+	}
+	if (ret || !report->run.series)
+		return ret;
+	if (rs_series_was_cut(report->run.series))
+		rs_notify(&rs_to_stderr, "the last row is cut short, and was left out");
+	if (rs_series_has_holes(report->run.series))
+		rs_notify(&rs_to_stderr, "rows are missing; that time counts as not measured");
+	return 0;
+}
+
+void rs_print_report(const struct rs_report *report, bool json)
+{
+	(json ? rs_report_print_json : rs_report_print)(stdout, report);
+}
+
+struct rs_picture rs_png_in(const char *folder, const char *stem)
+{
+	return (struct rs_picture){
+		.path = rs_path("%s/%s.png", folder, stem),
+		.script = rs_path("%s/%s.gp", folder, stem),
+		.format = "png",
+	};
+}
+
+int rs_save_results(const struct rs_report *report, const char *folder, struct rs_error *err)
+{
+	const struct rs_picture picture = rs_png_in(folder, RS_DASHBOARD_STEM);
+
+	if (rs_check_results(folder, "run", err) || rs_make_folder(folder, err) ||
+	    rs_report_save(report, folder, err))
+		return -err->code;
+	if (!report->run.series)
+		return 0;
+	if (rs_dashboard_write(report, &picture, err))
+		return -err->code;
+	return rs_draw_or_warn(&picture, &rs_to_stderr, err);
+}

@@ -1,0 +1,151 @@
+#include "watch_ports.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/version.h"
+#include "commands.h"
+#include "import/json_file.h"
+#include "record/format.h"
+#include "report/ranking.h"
+
+#define KIND "ports"
+
+struct rs_path rs_port_folder(const char *parent, const struct rs_listed_port *port)
+{
+	return rs_path("%s/%s-%u", parent, port->device, port->number);
+}
+
+int rs_save_port_list(const char *parent, const struct rs_watch_target *targets, size_t count,
+		      struct rs_error *err)
+{
+	json_t *folders = json_array();
+	json_t *about = json_pack("{si ss ss sb so}", "format_version", RS_FORMAT_VERSION,
+				  "program_version", RS_VERSION, "kind", KIND, "simulated", false,
+				  "folders", folders);
+	int ret = rs_make_folder(parent, err);
+
+	for (size_t i = 0; about && i < count; i++)
+		json_array_append_new(folders,
+				      json_string(strrchr(targets[i].folder.text, '/') + 1));
+	if (!ret)
+		ret = rs_json_save(rs_path("%s/" RS_RUN_FILE, parent).text, about, err);
+	json_decref(about);
+	return ret;
+}
+
+/* NULL unless @parent holds ports, in a format that we know. */
+static json_t *load_port_list(const char *parent)
+{
+	json_t *about = rs_peek_about(parent);
+
+	if (strcmp(rs_json_get_text(about, "kind"), KIND) == 0 &&
+	    json_integer_value(json_object_get(about, "format_version")) <= RS_FORMAT_VERSION)
+		return about;
+	json_decref(about);
+	return NULL;
+}
+
+bool rs_holds_ports(const char *folder)
+{
+	json_t *about = load_port_list(folder);
+	bool holds = about != NULL;
+
+	json_decref(about);
+	return holds;
+}
+
+struct request {
+	const char *parent;
+	struct rs_input_options read;
+	bool json, save;
+};
+
+static json_t *describe_port(const struct rs_report *report, const char *name)
+{
+	const json_t *host = rs_run_host(&report->run, "local");
+	json_t *port = json_pack(
+		"{so sI so}", "device", rs_json_text(rs_json_get_text(host, "device")), "port",
+		json_integer_value(json_object_get(host, "port")), "folder", rs_json_text(name));
+
+	json_object_update_new(port, rs_report_to_json(report));
+	return port;
+}
+
+static int add_port(const struct request *request, const char *name, json_t *ports,
+		    struct rs_error *err)
+{
+	struct rs_path folder = rs_path("%s/%s", request->parent, name ? name : "");
+	struct rs_report report;
+	int ret;
+
+	if (!name || strchr(name, '/'))
+		return rs_refuse(err, "analyze each port's folder by itself",
+				 "%s/" RS_RUN_FILE " lists something that is not a folder's name",
+				 request->parent);
+	ret = rs_open_report(folder.text, request->read, NULL, &report, err);
+	if (ret)
+		return ret;
+	json_array_append_new(ports, describe_port(&report, name));
+	if (request->save)
+		ret = rs_save_results(&report, folder.text, err);
+	rs_report_close(&report);
+	return ret;
+}
+
+static int publish(const struct request *request, json_t *ports, struct rs_error *err)
+{
+	json_t *json = json_pack("{sb sO}", "simulated", false, "ports", ports);
+	int ret = rs_rank_ports(ports, err);
+
+	if (!ret && request->save)
+		ret = rs_json_save(rs_path("%s/" RS_REPORT_FILE, request->parent).text, json, err);
+	if (!ret && request->save)
+		ret = rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, request->parent).text,
+				      rs_print_ranking, ports, err);
+	if (request->json)
+		rs_json_print(stdout, json);
+	else
+		rs_print_ranking(stdout, ports);
+	json_decref(json);
+	return ret;
+}
+
+/* One port that cannot be read must not hide the others. */
+static int report(const struct request *request, struct rs_error *err)
+{
+	json_t *about = load_port_list(request->parent), *ports = json_array();
+	const json_t *folders = json_object_get(about, "folders");
+	struct rs_error later;
+	int ret = 0;
+
+	for (size_t i = 0; i < json_array_size(folders); i++) {
+		const char *name = json_string_value(json_array_get(folders, i));
+
+		if (!add_port(request, name, ports, &later))
+			continue;
+		if (ret && strcmp(err->cause, later.cause) != 0)
+			rs_print_error(err);
+		*err = later;
+		ret = -err->code;
+	}
+	if (json_array_size(ports) && publish(request, ports, ret ? &later : err))
+		ret = -err->code;
+	if (!json_array_size(folders))
+		ret = rs_refuse(err, "analyze each port's folder by itself",
+				"%s/" RS_RUN_FILE " lists no port", request->parent);
+	json_decref(ports);
+	json_decref(about);
+	return ret;
+}
+
+int rs_report_on_ports(const char *folder, struct rs_input_options read, bool json,
+		       struct rs_error *err)
+{
+	return report(&(struct request){ folder, read, json, false }, err);
+}
+
+int rs_save_and_report_on_ports(const char *parent, bool json, struct rs_error *err)
+{
+	return report(&(struct request){ parent, RS_WHOLE_INPUT, json, true }, err);
+}

@@ -1,0 +1,14 @@
+/* The folder of a watch of several ports: a run.json that lists a run folder for each. */
+#ifndef RS_CLI_WATCH_PORTS_H
+#define RS_CLI_WATCH_PORTS_H
+
+#include "watch/watch.h"
+
+struct rs_path rs_port_folder(const char *parent, const struct rs_listed_port *port);
+int rs_save_port_list(const char *parent, const struct rs_watch_target *targets, size_t count,
+		      struct rs_error *err);
+
+/* As rs_report_on_ports(), and it saves the ranking and each port's results too. */
+int rs_save_and_report_on_ports(const char *parent, bool json, struct rs_error *err);
+
+#endif

@@ -1,0 +1,208 @@
+/* Finished runs as an experiment: those with the same settings are rounds of one arm. */
+#include <sys/stat.h>
+
+#include "compare/comparison_private.h"
+#include "qos/settings.h"
+#include "report/explanation.h"
+
+enum { NAME_CHARACTERS = 28 };
+
+static int check_paths(const char *const *paths, size_t count, struct rs_error *err)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct stat run, other;
+
+		if (rs_holds_ab(paths[i]))
+			return rs_refuse(err, "give it to `rocescope analyze`, or give its rounds",
+					 "%s holds a whole A/B run", paths[i]);
+		for (size_t j = 0; j < i && stat(paths[i], &run) == 0; j++)
+			if (stat(paths[j], &other) == 0 && run.st_dev == other.st_dev &&
+			    run.st_ino == other.st_ino)
+				return rs_refuse(err, "a run counts once: leave one out",
+						 "%s and %s are the same run", paths[j], paths[i]);
+	}
+	return 0;
+}
+
+/* Of the limit on the flow's class and our pacer, the lower is the one that holds. */
+static json_t *describe_arm(const struct rs_report *report)
+{
+	const struct rs_conditions *conditions = &report->run.conditions;
+	const json_t *sender = rs_run_host(&report->run, rs_end_name(report, true));
+	struct rs_qos qos = rs_qos_from_json(json_object_get(sender, "qos"));
+	json_t *clean = rs_qos_to_json(&qos), *arm;
+	double share = conditions->mtu_bytes > 0 ? rs_payload_share(conditions) : NAN;
+	double limit_gbps = number(json_object_get(sender, "path"), "limit_gbps");
+	double paced_gbps = conditions->pace_gbps / share;
+	const char *limiter = rs_run_is_simulated(&report->run) ? "simulated" : "nic";
+
+	if (paced_gbps > 0 && !(limit_gbps > 0 && limit_gbps < paced_gbps)) {
+		limiter = "pacer";
+		limit_gbps = paced_gbps;
+	}
+	arm = json_pack("{sn so ss so so sO? sO?}", "name", "limit_gbps",
+			rs_json_number(limit_gbps), "limiter", limit_gbps > 0 ? limiter : "none",
+			"applied_gbps", rs_json_number(limit_gbps > 0 ? limit_gbps : NAN),
+			"payload_share", rs_json_number(share), "maxrate_gbps",
+			json_object_get(clean, "maxrate_gbps"), "netdev",
+			json_object_get(clean, "netdev"));
+	json_decref(clean);
+	return arm;
+}
+
+/* @known has the settings of each arm so far. Runs that record none are not known to be alike. */
+static size_t arm_for(json_t *comparison, json_t *known, const struct rs_report *report)
+{
+	json_t *settings = rs_settings_of(&report->run);
+	size_t index = rs_run_host(&report->run, "local") ? 0 : json_array_size(known);
+
+	while (index < json_array_size(known) &&
+	       !json_equal(settings, json_array_get(known, index)))
+		index++;
+	if (index == json_array_size(known)) {
+		json_array_append(known, settings);
+		json_array_append_new(json_object_get(comparison, "arms"), describe_arm(report));
+	}
+	json_decref(settings);
+	return index;
+}
+
+static void note_caveats(json_t *notes, const char *path, const struct rs_report *report)
+{
+	struct rs_line ending = rs_summary_ending(report);
+
+	if (!report->run.about)
+		rs_add_sentence(notes, "%s records no settings, so it is an arm by itself", path);
+	if (ending.text[0])
+		rs_add_sentence(notes, "%s: %s", path, ending.text);
+}
+
+/* Its arm is that of the QoS that it began with. Empty if that held. */
+static struct rs_line qos_change_in(const char *path, const struct rs_report *report)
+{
+	struct rs_queue events = RS_QUEUE_OF(struct rs_logged_event);
+	const struct rs_logged_event *event;
+	struct rs_line change = { "" };
+
+	/* A change before the window would hold all through it. */
+	rs_read_events(rs_path("%s/" RS_EVENTS_FILE, path).text,
+		       (struct rs_window){ -INFINITY, report->run.window.to_s }, &events,
+		       &(struct rs_outages){ 0 }, &(struct rs_error){ 0 });
+	for (size_t i = 0; !change.text[0] && (event = rs_queue_at(&events, i)); i++)
+		if (rs_is_qos_change(event))
+			RS_SAY(change, "its QoS changed at %.2f s: %s", event->time_s,
+			       event->detail);
+	rs_queue_free(&events);
+	return change;
+}
+
+/* Not every cause names its file, and here there are several. */
+static int name_run(const char *path, struct rs_error *err)
+{
+	const struct rs_error unnamed = *err;
+
+	snprintf(err->cause, sizeof(err->cause), "%.200s: %.800s", path, unnamed.cause);
+	return -err->code;
+}
+
+static int add_run(json_t *comparison, json_t *known, const struct rs_input *input,
+		   struct rs_error *err)
+{
+	struct rs_report report;
+	json_t *round;
+	int ret;
+
+	if (rs_round_open(input, &report, err))
+		return name_run(input->path, err);
+	round = json_pack("{so sI sb}", "folder", rs_json_text(input->path), "arm",
+			  (json_int_t)arm_for(comparison, known, &report), "counted", true);
+	leave_out(round, qos_change_in(input->path, &report).text);
+	if (strcmp(rs_json_get_text(report.run.about, "status"), "failed") == 0)
+		leave_out(round, "the run failed");
+	ret = rs_round_describe(&report, round, err);
+	json_array_append_new(json_object_get(comparison, "rounds"), round);
+	note_caveats(json_object_get(comparison, "notes"), input->path, &report);
+	rs_report_close(&report);
+	if (!ret && json_array_size(known) > RS_MAX_ARMS)
+		ret = rs_refuse(err, "compare fewer at a time",
+				"the runs have more than %d different settings", RS_MAX_ARMS);
+	return ret;
+}
+
+static struct rs_line name_by_limit(const json_t *arm)
+{
+	struct rs_line name = { "" };
+
+	if (is(arm, "limiter", "none"))
+		RS_SAY(name, "no limit");
+	else
+		RS_SAY(name, "%.4g%s", number(arm, "limit_gbps"),
+		       is(arm, "limiter", "pacer") ? " paced" : "");
+	return name;
+}
+
+/* The end of its first run's path, and how many more runs it has. */
+static struct rs_line name_by_runs(const json_t *comparison, size_t arm)
+{
+	size_t more = 0, first = 0, length;
+	struct rs_line name = { "" };
+	const char *path;
+
+	while (count_of(item(comparison, "rounds", first), "arm") != arm)
+		first++;
+	for (size_t i = first + 1; i < length_of(comparison, "rounds"); i++)
+		more += count_of(item(comparison, "rounds", i), "arm") == arm;
+	path = rs_json_get_text(item(comparison, "rounds", first), "folder");
+	length = strlen(path);
+	if (length > NAME_CHARACTERS)
+		RS_SAY(name, "...%s", path + length - NAME_CHARACTERS);
+	else
+		RS_SAY(name, "%s", path);
+	if (more)
+		RS_SAY(name, " +%zu", more);
+	return name;
+}
+
+static void name_arms(json_t *comparison)
+{
+	size_t count = length_of(comparison, "arms");
+	json_t *names = json_object(), *arm;
+
+	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++)
+		if (number(arm, "limit_gbps") >= 0)
+			json_object_set_new(names, name_by_limit(arm).text, json_true());
+	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++)
+		set_text(arm, "name",
+			 count > 1 && json_object_size(names) == count &&
+					 !flag(comparison, "confounded")
+				 ? name_by_limit(arm).text
+				 : name_by_runs(comparison, i).text);
+	json_decref(names);
+}
+
+json_t *rs_comparison_of_runs(const char *const *paths, size_t count, const struct rs_input *how,
+			      struct rs_error *err)
+{
+	json_t *comparison = rs_comparison_create("compare"), *known = json_array();
+	struct rs_input input = *how;
+	int ret = check_paths(paths, count, err);
+
+	json_object_set_new(comparison, "rounds", json_array());
+	for (size_t i = 0; !ret && i < count; i++) {
+		input.path = paths[i];
+		ret = add_run(comparison, known, &input, err);
+	}
+	json_object_set_new(comparison, "differing_settings", rs_differing_settings(known));
+	json_object_set_new(comparison, "confounded",
+			    json_boolean(rs_limit_is_confounded(
+				    json_object_get(comparison, "differing_settings"))));
+	json_decref(known);
+	if (ret) {
+		json_decref(comparison);
+		return NULL;
+	}
+	rs_comparison_judge(comparison);
+	name_arms(comparison);
+	rs_comparison_conclude(comparison);
+	return comparison;
+}

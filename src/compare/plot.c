@@ -1,0 +1,130 @@
+/* Writes a comparison as gnuplot variables and data blocks, ahead of plots/comparison.gp. */
+#include "base/embed.h"
+#include "base/version.h"
+#include "compare/comparison_private.h"
+#include "report/gnuplot_script.h"
+
+RS_EMBED(rs_comparison_gp, "plots/comparison.gp");
+
+struct drawing {
+	const json_t *comparison;
+	const struct rs_picture *picture;
+	struct rs_rate_unit unit;
+};
+
+static void write_value(FILE *out, double value)
+{
+	if (isfinite(value))
+		fprintf(out, " %.9g", value);
+	else
+		fputs(" NaN", out);
+}
+
+static void write_headings(FILE *out, const struct drawing *drawing)
+{
+	const json_t *comparison = drawing->comparison, *arm;
+
+	rs_script_text(out, "picture", basename(drawing->picture->path.text));
+	rs_script_text(out, "format", drawing->picture->format);
+	rs_script_text(out, "program", "rocescope " RS_VERSION);
+	rs_script_text(out, "conclusion_line", rs_json_get_text(comparison, "conclusion"));
+	rs_script_text(out, "design_line", rs_comparison_design(comparison).text);
+	rs_script_text(out, "origin_line", rs_json_get_text(comparison, "origin"));
+	rs_script_text(out, "rate_unit", drawing->unit.name);
+	rs_script_text(out, "round", is(comparison, "kind", "ab") ? "round" : "run");
+	fprintf(out, "simulated = %d\narms = %zu\narray names[arms]\narray verdicts[arms]\n",
+		flag(comparison, "simulated"), length_of(comparison, "arms"));
+	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++) {
+		struct rs_line name = { "" }, verdict = { "" };
+
+		RS_SAY(name, "names[%zu]", i + 1);
+		RS_SAY(verdict, "verdicts[%zu]", i + 1);
+		rs_script_text(out, name.text, rs_json_get_text(arm, "name"));
+		rs_script_text(out, verdict.text, rs_json_get_text(arm, "verdict"));
+	}
+}
+
+static void write_traces(FILE *out, const struct drawing *drawing)
+{
+	const json_t *arm;
+
+	fputs("\n# arm, seconds, lowest and highest rate: its most typical round\n"
+	      "$traces << END\n",
+	      out);
+	for (size_t i = 0; (arm = item(drawing->comparison, "arms", i)); i++) {
+		const json_t *trace = json_object_get(arm, "trace");
+
+		for (size_t slice = 0; slice < length_of(trace, "lowest_gbps"); slice++) {
+			const json_t *lowest = item(trace, "lowest_gbps", slice);
+
+			if (json_is_number(lowest))
+				fprintf(out, "%zu %.7g %.7g %.7g", i + 1,
+					((double)slice + 0.5) * number(trace, "seconds") /
+						RS_TRACE_SLICES,
+					json_number_value(lowest) / drawing->unit.gbps,
+					json_number_value(item(trace, "highest_gbps", slice)) /
+						drawing->unit.gbps);
+			/* Left blank, the line breaks the curve where nothing was measured. */
+			fputc('\n', out);
+		}
+		fputc('\n', out);
+	}
+	fputs("END\n", out);
+}
+
+/* The columns that the layout counts on. */
+static void write_figures(FILE *out, const struct drawing *drawing, size_t arm,
+			  const json_t *figures)
+{
+	static const char *const keys[] = { "dips_per_min", "cnps_per_s", "pauses_per_s",
+					    "rtt_us" };
+
+	fprintf(out, "%zu", arm + 1);
+	write_value(out, number(figures, "mean_gbps") / drawing->unit.gbps);
+	write_value(out, number(figures, "p1_gbps") / drawing->unit.gbps);
+	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
+		write_value(out, number(figures, keys[i]));
+}
+
+static void write_script(FILE *out, const void *context)
+{
+	const struct drawing *drawing = context;
+	const json_t *comparison = drawing->comparison, *arm, *round;
+	double percent = 100 / number(item(comparison, "arms", 0), "mean_gbps");
+
+	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
+	      out);
+	write_headings(out, drawing);
+	write_traces(out, drawing);
+	fputs("\n# arm, mean, 1% low, dips a minute, CNPs and pauses a second, round trip\n"
+	      "$rounds << END\n",
+	      out);
+	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
+		if (!flag(round, "counted"))
+			continue;
+		write_figures(out, drawing, count_of(round, "arm"), round);
+		fputc('\n', out);
+	}
+	fputs("END\n\n# The same, then the gain in percent and its interval\n$arms << END\n", out);
+	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++) {
+		const json_t *gain = contrast_in(arm, "mean_gbps");
+
+		write_figures(out, drawing, i, arm);
+		write_value(out, percent * number(gain, "difference"));
+		write_value(out, percent * number(gain, "low"));
+		write_value(out, percent * number(gain, "high"));
+		fputc('\n', out);
+	}
+	fprintf(out, "END\n\n%s", rs_comparison_gp);
+}
+
+int rs_comparison_write_script(const json_t *comparison, const struct rs_picture *picture,
+			       struct rs_error *err)
+{
+	const struct drawing drawing = { comparison, picture, rs_comparison_rate_unit(comparison) };
+
+	if (!rs_has_rounds(comparison))
+		return rs_refuse(err, "`rocescope analyze` says why",
+				 "no round counts, so there is nothing to draw");
+	return rs_replace_file(picture->script.text, write_script, &drawing, err);
+}

@@ -1,0 +1,265 @@
+/* A judged comparison in sentences: one for the whole, a few for each arm, and the caveats. */
+#include "analysis/welch.h"
+#include "base/units.h"
+#include "compare/comparison_private.h"
+
+enum { MAX_SPOILT_LISTED = 5 };
+
+static const char *name_of(const json_t *arm)
+{
+	return rs_json_get_text(arm, "name");
+}
+
+/* "1.16% more than unchanged (95% interval +1.1 to +1.2%)" */
+static void say_gain(struct rs_line *line, const json_t *base, const json_t *arm, bool interval)
+{
+	const json_t *rate = contrast_in(arm, "mean_gbps");
+	double percent = 100 / number(base, "mean_gbps"), gain_gbps = number(rate, "difference");
+	double margin = (number(rate, "high") - gain_gbps) * percent;
+	int decimals = margin < 1 || isnan(margin) ? 2 : 1;
+
+	if (isfinite(percent))
+		RS_SAY(*line, "%.*f%%", decimals, fabs(gain_gbps * percent));
+	else
+		RS_SAY(*line, "%s", rs_format_rate(fabs(gain_gbps)).text);
+	RS_SAY(*line, " %s than %.64s", gain_gbps < 0 ? "less" : "more", name_of(base));
+	if (interval && isfinite(margin))
+		RS_SAY(*line, " (%.0f%% interval %+.*f to %+.*f%%)", 100 * RS_CONFIDENCE, decimals,
+		       number(rate, "low") * percent, decimals, number(rate, "high") * percent);
+}
+
+/* Most rounds of the first arm ended while a queue was still filling, before any dip. */
+static bool ended_too_soon(const json_t *comparison)
+{
+	size_t rounds = count_of(item(comparison, "arms", 0), "rounds"), filling = 0;
+	const json_t *round;
+
+	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++)
+		filling += counts_for(round, 0) && flag(round, "climbs") && flag(round, "clean");
+	return 2 * filling > rounds;
+}
+
+static void say_dips(struct rs_line *line, const json_t *base, const json_t *arm)
+{
+	const json_t *dips = contrast_in(arm, "fabric_dips_per_min");
+	double lost = number(base, "lost_percent") / 100;
+
+	if (flag(arm, "ends_dips"))
+		RS_SAY(*line, " It ends the dips.");
+	else if (flag(dips, "shown"))
+		RS_SAY(*line, " It has %s dips.",
+		       number(dips, "difference") < 0 ? "fewer, but still some," : "more");
+	else if (lost > 0 && count_of(arm, "clean_rounds") < count_of(arm, "rounds"))
+		RS_SAY(*line, " It does not end the dips.");
+	if (flag(arm, "costs_more_than_dips"))
+		RS_SAY(*line, " The limit costs more than the dips did.");
+	else if (lost == 0 && number(arm, "limit_gbps") > 0)
+		RS_SAY(*line, " These rounds had no dips to cure.");
+}
+
+static struct rs_line conclude_arm(const json_t *comparison, const json_t *arm)
+{
+	const json_t *base = item(comparison, "arms", 0);
+	struct rs_line line = { "" };
+
+	if (!count_of(arm, "rounds") || !count_of(base, "rounds")) {
+		RS_SAY(line, "Not tested: %.64s has no round that counts.",
+		       name_of(count_of(arm, "rounds") ? base : arm));
+		return line;
+	}
+	if (is(arm, "verdict", RS_NO_DIFFERENCE))
+		RS_SAY(line, "No difference shown: it carried ");
+	else
+		RS_SAY(line, is(arm, "verdict", RS_NOT_TESTED) ? "Not tested: it carried "
+							       : "It carries ");
+	say_gain(&line, base, arm, true);
+	RS_SAY(line, ".");
+	if (is(arm, "verdict", RS_NOT_TESTED))
+		return line;
+	say_dips(&line, base, arm);
+	if (flag(arm, "ties_with_winner"))
+		RS_SAY(line, " No difference from the winner is shown.");
+	return line;
+}
+
+/* The first arm after the base that has this flag, or NULL. */
+static const json_t *arm_that(const json_t *comparison, const char *key)
+{
+	const json_t *arm;
+
+	for (size_t i = 1; (arm = item(comparison, "arms", i)) && !flag(arm, key); i++)
+		;
+	return arm;
+}
+
+static void say_too_few(struct rs_line *line, const json_t *comparison)
+{
+	const json_t *best = item(comparison, "arms", 1), *arm;
+	size_t left_out = length_of(comparison, "rounds");
+
+	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++)
+		left_out -= count_of(arm, "rounds");
+	for (size_t i = 2; (arm = item(comparison, "arms", i)); i++)
+		if (number(arm, "mean_gbps") > number(best, "mean_gbps"))
+			best = arm;
+	if (!isnan(number(contrast_in(best, "mean_gbps"), "difference"))) {
+		RS_SAY(*line, "%.64s carried ", name_of(best));
+		say_gain(line, item(comparison, "arms", 0), best, false);
+		RS_SAY(*line, ". ");
+	}
+	RS_SAY(*line, "Too few %s for a test, which takes %d in each arm.",
+	       is(comparison, "kind", "ab") ? "rounds" : "runs", RS_MIN_ROUNDS_TO_TEST);
+	if (left_out)
+		RS_SAY(*line, " The notes say why %zu of the %zu did not count.", left_out,
+		       length_of(comparison, "rounds"));
+}
+
+static void say_untested(struct rs_line *line, const json_t *comparison)
+{
+	const char *outcome = rs_json_get_text(json_object_get(comparison, "search"), "outcome");
+
+	if (outcome[0])
+		RS_SAY(*line, "%s", outcome);
+	else if (length_of(comparison, "arms") > 1)
+		say_too_few(line, comparison);
+	else if (is(comparison, "kind", "compare"))
+		RS_SAY(*line, "The runs have the same settings, so they are rounds of one arm.");
+	else
+		RS_SAY(*line, "Only the unchanged host was measured.");
+}
+
+static struct rs_line conclude(const json_t *comparison, const json_t *winner)
+{
+	const json_t *base = item(comparison, "arms", 0), *cure = arm_that(comparison, "ends_dips");
+	struct rs_line line = { "" };
+
+	if (winner) {
+		RS_SAY(line, "%.64s wins: it carries ", name_of(winner));
+		say_gain(&line, base, winner, false);
+		RS_SAY(line, flag(winner, "ends_dips") ? ", and ends the dips." : ".");
+	} else if (!is(comparison, "verdict", RS_NOT_TESTED) && ended_too_soon(comparison)) {
+		RS_SAY(line,
+		       "Too short to tell: the round trip of %.64s climbs, and no dip had come "
+		       "yet. Run again with a longer -D.",
+		       name_of(base));
+	} else if (is(comparison, "verdict", RS_NO_DIFFERENCE)) {
+		RS_SAY(line, "No difference shown: no arm is proved to carry more than %.64s.",
+		       name_of(base));
+		if (cure)
+			RS_SAY(line, " %.64s ends the dips.", name_of(cure));
+	} else if (is(comparison, "verdict", RS_SLOWER)) {
+		RS_SAY(line, "Keep %.64s: %s.", name_of(base),
+		       arm_that(comparison, "costs_more_than_dips")
+			       ? "the limit costs more than the dips did"
+			       : "it carries the most");
+	} else {
+		say_untested(&line, comparison);
+	}
+	return line;
+}
+
+static void note_rounds(json_t *notes, const json_t *comparison)
+{
+	size_t spoilt = 0, stalls = 0;
+	const json_t *round;
+
+	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
+		if (flag(round, "counted"))
+			stalls +=
+				count_of(round, "dip_count") - count_of(round, "fabric_dip_count");
+		else if (++spoilt <= MAX_SPOILT_LISTED)
+			rs_add_sentence(notes, "%s is left out: %s",
+					rs_json_get_text(round, "folder"),
+					rs_json_get_text(round, "why"));
+	}
+	if (spoilt > MAX_SPOILT_LISTED)
+		rs_add_sentence(notes, "%zu more rounds are left out; " RS_ROUNDS_FILE " says why",
+				spoilt - MAX_SPOILT_LISTED);
+	if (stalls)
+		rs_add_sentence(
+			notes,
+			"our own stalls, not the fabric, made %zu of the dips that are counted",
+			stalls);
+}
+
+static void note_design(json_t *notes, const json_t *comparison)
+{
+	if (is(comparison, "status", "failed"))
+		rs_add_sentence(notes, "the experiment ended early: %s",
+				rs_json_get_text(comparison, "failure"));
+	else if (is(comparison, "status", "interrupted"))
+		rs_add_sentence(notes, "the experiment was interrupted");
+	else if (is(comparison, "status", "running"))
+		rs_add_sentence(notes, "the experiment is still going on, or was killed");
+	if (json_object_get(json_object_get(comparison, "differing_settings"), "bytes_are"))
+		rs_add_sentence(
+			notes,
+			"the runs count different bytes, such as payload, or the port's with "
+			"their headers: those rates do not compare");
+	if (flag(comparison, "confounded"))
+		rs_add_sentence(notes, "the arms differ in more than their limits, so no gain or "
+				       "loss can be laid to a limit");
+	if (is(comparison, "kind", "compare") && !is(comparison, "verdict", RS_NOT_TESTED) &&
+	    !flag(comparison, "simulated"))
+		rs_add_sentence(notes,
+				"unless these runs took turns, a change in the fabric over "
+				"time would look the same. `rocescope ab` shuffles its rounds");
+}
+
+static void label_simulation(json_t *comparison)
+{
+	const json_t *round;
+	bool all = true;
+
+	if (!flag(comparison, "simulated") ||
+	    strstr(rs_json_get_text(comparison, "origin"), "SIMULATED"))
+		return;
+	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++)
+		all = all && !json_is_false(json_object_get(round, "simulated"));
+	set_text(comparison, "origin",
+		 all ? "SIMULATED: no NIC was measured."
+		     : "SIMULATED in part: not every run measured a NIC.");
+}
+
+void rs_comparison_conclude(json_t *comparison)
+{
+	size_t index = count_of(comparison, "winner");
+	const json_t *winner = index ? item(comparison, "arms", index) : NULL;
+	json_t *notes = json_object_get(comparison, "notes"), *arm;
+
+	label_simulation(comparison);
+	set_text(comparison, "conclusion", conclude(comparison, winner).text);
+	for (size_t i = 1; (arm = item(comparison, "arms", i)); i++)
+		set_text(arm, "conclusion", conclude_arm(comparison, arm).text);
+	note_design(notes, comparison);
+	note_rounds(notes, comparison);
+	rs_comparison_advise(comparison, winner);
+}
+
+struct rs_line rs_comparison_design(const json_t *comparison)
+{
+	double settle_s = number(json_object_get(comparison, "settings"), "settle_s");
+	double shortest_s = INFINITY, longest_s = 0;
+	struct rs_line line = { "" };
+	const json_t *round;
+	size_t counted = 0;
+
+	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
+		if (!flag(round, "counted"))
+			continue;
+		counted++;
+		shortest_s = fmin(shortest_s, number(round, "seconds"));
+		longest_s = fmax(longest_s, number(round, "seconds"));
+	}
+	if (!counted)
+		return line;
+	RS_SAY(line, "%zu %s%s of ", counted, is(comparison, "kind", "ab") ? "round" : "run",
+	       counted > 1 ? "s" : "");
+	if (shortest_s < 0.99 * longest_s)
+		RS_SAY(line, "%s to ", rs_format_seconds(shortest_s).text);
+	RS_SAY(line, "%s", rs_format_seconds(longest_s).text);
+	if (settle_s > 0)
+		RS_SAY(line, ", after %s to settle", rs_format_seconds(settle_s).text);
+	RS_SAY(line, ". Rates are of payload, and limits are on the wire.");
+	return line;
+}

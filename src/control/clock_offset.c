@@ -1,0 +1,22 @@
+#include "control/clock_offset.h"
+
+void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_t far_ns,
+			 int64_t received_ns)
+{
+	int64_t trip_ns = received_ns - sent_ns;
+	int64_t least_ns = far_ns - received_ns, most_ns = far_ns - sent_ns;
+
+	if (!offset->known || trip_ns < offset->fastest_trip_ns)
+		offset->fastest_trip_ns = trip_ns;
+	offset->known = true;
+	/*
+	 * A slow exchange sat in a queue, likely our own load's and so in one direction only. Its
+	 * middle means nothing, but its bounds still hold, and they catch drift.
+	 */
+	if (trip_ns <= 2 * offset->fastest_trip_ns)
+		offset->ahead_ns = least_ns + trip_ns / 2;
+	else if (offset->ahead_ns < least_ns)
+		offset->ahead_ns = least_ns;
+	else if (offset->ahead_ns > most_ns)
+		offset->ahead_ns = most_ns;
+}

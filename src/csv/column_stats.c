@@ -1,0 +1,147 @@
+#include "column_stats.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A spreadsheet keeps six digits of a number from this size on. */
+#define ROUNDED_FROM 1e11
+#define ROUNDED_SAMPLE "1.23456E+11"
+/* A counter that was reset has since risen by at most this many of its largest steps. */
+#define RESET_STEPS 4
+
+struct survey {
+	const struct rs_header *header;
+	struct rs_column_survey *columns;
+	size_t rows_left;
+};
+
+static void keep_step(struct rs_column_survey *column, double size)
+{
+	size_t at = column->step_count;
+
+	if (at == RS_SURVEY_STEPS)
+		return;
+	for (; at && column->steps[at - 1] > size; at--)
+		column->steps[at] = column->steps[at - 1];
+	column->steps[at] = size;
+	column->step_count++;
+}
+
+static void add_step(struct rs_column_survey *column, const struct rs_stamp *stamp)
+{
+	double step = rs_number_minus(&stamp->at, &column->last);
+	double before = column->last.value, now = stamp->at.value;
+
+	if (stamp->cycle_s > 0)
+		step = remainder(step, stamp->cycle_s);
+	if (step != 0)
+		keep_step(column, fabs(step));
+	column->largest_rise = fmax(column->largest_rise, step);
+	column->rises += step > 0;
+	column->falls += step < 0;
+	if (before < 0x1p32 && step < -0x1p31)
+		column->wraps++;
+	else if (now < before / 2 && now <= RESET_STEPS * column->largest_rise)
+		column->resets++;
+}
+
+static bool read_value(struct rs_column_survey *column, const char *text, struct rs_stamp *stamp)
+{
+	enum rs_number_result result = rs_parse_stamp(text, &column->reader, &column->mark, stamp);
+	struct rs_decimal_mark mark = column->mark;
+	struct rs_data_unit unit;
+	const char *suffix;
+
+	if (result == RS_NUMBER_OK)
+		return stamp->form != RS_STAMP_EMPTY;
+	/* Later cells may settle the mark; until then either reading shows a number. */
+	if (result == RS_NUMBER_AMBIGUOUS)
+		mark = (struct rs_decimal_mark){ .comma_expected = true };
+	*stamp = (struct rs_stamp){ .form = RS_STAMP_NUMBER, .orders = ~0U };
+	if (rs_parse_cell(text, &mark, &stamp->at, &suffix) != RS_NUMBER_OK)
+		return false;
+	if (!*suffix)
+		return true;
+	unit = rs_cell_data_unit(suffix);
+	if (!(unit.bits > 0))
+		return false;
+	if (!column->unit.text[0])
+		column->unit = rs_label_of(suffix);
+	stamp->at =
+		(struct rs_number){ stamp->at.value * unit.bits, 0, stamp->at.value * unit.bits };
+	return true;
+}
+
+static void count_returns(struct rs_column_survey *column, const char *text)
+{
+	bool was_away = column->away;
+
+	if (!column->first_text.text[0])
+		snprintf(column->first_text.text, RS_LABEL_SIZE, "%s", text);
+	column->away = *text && strcmp(text, column->first_text.text) != 0;
+	column->returns += was_away && !column->away;
+}
+
+static int add_line(void *context, const struct rs_csv_line *line)
+{
+	struct survey *survey = context;
+	const struct rs_header *header = survey->header;
+
+	if ((line->unended && line->count < header->column_count) ||
+	    rs_label_names_totals(rs_label_of(rs_csv_cell(line, header->first_column)).text))
+		return 0;
+	for (size_t i = 0; i < header->column_count; i++) {
+		struct rs_column_survey *column = &survey->columns[i];
+		const char *text = rs_csv_cell(line, i);
+		struct rs_stamp stamp;
+
+		count_returns(column, text);
+		if (!read_value(column, text, &stamp))
+			continue;
+		if (column->values++)
+			add_step(column, &stamp);
+		else
+			column->first = stamp;
+		column->last = stamp.at;
+		column->orders &= stamp.orders;
+		if (stamp.orders == 1U << RS_MONTH_FIRST)
+			column->reader.order = RS_MONTH_FIRST;
+		column->has_decimal_point |= rs_has_decimal_point(text);
+		column->rounded += stamp.at.value >= ROUNDED_FROM && strstr(text, "E+") &&
+				   strlen(text) <= strlen(ROUNDED_SAMPLE);
+	}
+	return --survey->rows_left ? 0 : RS_CSV_STOP;
+}
+
+void rs_survey_share_mark(const struct rs_column_survey *column, struct rs_decimal_mark *mark)
+{
+	mark->comma_expected |= column->mark.comma_expected;
+	mark->comma_seen |= column->mark.comma_seen;
+	mark->commas_group |= column->mark.commas_group;
+	mark->points_group |= column->mark.points_group;
+}
+
+static int survey_with(const struct rs_csv_file *file, struct survey survey,
+		       struct rs_decimal_mark mark, struct rs_error *err)
+{
+	for (size_t i = 0; i < survey.header->column_count; i++)
+		survey.columns[i] = (struct rs_column_survey){ .orders = ~0U, .mark = mark };
+	return rs_csv_walk(file, survey.header->rows, add_line, &survey, err);
+}
+
+int rs_survey(const struct rs_csv_file *file, const struct rs_header *header, size_t rows,
+	      struct rs_column_survey *columns, struct rs_error *err)
+{
+	const struct survey survey = { header, columns, rows };
+	/* Spreadsheets turn to semicolons because the comma is their decimal mark. */
+	struct rs_decimal_mark mark = { .comma_expected = header->rows.separator == ';' };
+
+	if (survey_with(file, survey, mark, err))
+		return -err->code;
+	/* Not from any column: an address such as 192.168.100.200 reads as thousands too. */
+	for (size_t i = 0; i < header->column_count; i++)
+		if (!header->named || rs_label_is_known(header->columns[i].name.text))
+			rs_survey_share_mark(&columns[i], &mark);
+	return mark.commas_group || mark.points_group ? survey_with(file, survey, mark, err) : 0;
+}

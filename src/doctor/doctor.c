@@ -1,0 +1,297 @@
+/* Gathers both hosts' facts, pairs their ports as a run would, and tries each path. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "control/client.h"
+#include "doctor/mtu_probe.h"
+#include "findings.h"
+#include "gatherers.h"
+
+#define ANSWER_NS (20 * RS_SECOND)
+/* Together they outlast one lost ARP request. */
+#define ROUND_NS (100 * RS_MS)
+enum { MAX_ROUNDS = 15 };
+/* Longer datagrams count as dropped once this many of the shortest, sent after them, have come. */
+enum { WITNESSES = 5 };
+/* A server gives a client without a run one minute. */
+#define ALL_PATHS_NS (40 * RS_SECOND)
+
+struct visit {
+	const struct rs_doctor_config *config;
+	json_t *report;
+	struct rs_client *client;
+	int64_t paths_deadline_ns;
+	struct rs_queue ports, far_ports; /* Those that a run could use. */
+	struct rs_error failure;	  /* Of the connection; its code is 0 until then. */
+};
+
+/* Takes over @request. A new object, or NULL. */
+static json_t *ask(struct visit *visit, const char *what, json_t *request)
+{
+	json_object_update_new(request, json_pack("{ss ss}", "type", "inspect", "what", what));
+	if (!visit->failure.code && rs_client_far_has(visit->client, "inspect"))
+		return rs_client_ask(visit->client, request, "inspected", ANSWER_NS,
+				     &visit->failure);
+	json_decref(request);
+	return NULL;
+}
+
+static json_t *describe_end(const struct rs_port *port, const struct rs_gid *gid)
+{
+	json_t *end = json_pack("{ss si}", "device", port->device, "port", port->number);
+
+	if (gid)
+		json_object_update_new(end,
+				       json_pack("{si ss ss si}", "gid_index", gid->index, "gid",
+						 rs_format_gid(&gid->address).text, "netdev",
+						 gid->netdev, "mtu_bytes", port->mtu_bytes));
+	return end;
+}
+
+/* The largest RDMA MTU that came through, or 0 if too little came to tell. */
+static int64_t largest_carried(struct visit *visit, int fd, const struct rs_path_target *target,
+			       int64_t mtu_bytes)
+{
+	int64_t largest = 0;
+	int witnesses = 0;
+
+	for (int round = 0; round < MAX_ROUNDS && !visit->failure.code; round++) {
+		json_t *answer, *heard;
+		size_t i;
+
+		rs_path_send(fd, target, mtu_bytes);
+		rs_sleep_ns(ROUND_NS);
+		answer = ask(visit, "heard", json_object());
+		json_array_foreach(json_object_get(answer, "heard"), i, heard) {
+			int64_t bytes = json_integer_value(heard);
+
+			witnesses += bytes == RS_MIN_MTU_BYTES;
+			if (rs_is_mtu(bytes) && bytes > largest && bytes <= mtu_bytes)
+				largest = bytes;
+		}
+		json_decref(answer);
+		if (largest == mtu_bytes || witnesses >= WITNESSES)
+			return largest;
+	}
+	return 0;
+}
+
+/* Some switches set the MTU for each class of traffic. */
+static int tos_of_a_run(const struct visit *visit, const json_t *end)
+{
+	const struct rs_qos qos = rs_qos_from_json(
+		json_object_get(rs_facts_of_end(visit->report, RS_HERE, end), "qos"));
+
+	return rs_qos_default_tos(&qos, getenv("NCCL_IB_TC"), &(struct rs_notifier){ 0 }).tos;
+}
+
+static json_t *not_tried(const char *why)
+{
+	return json_pack("{so}", "why", rs_json_text(why));
+}
+
+static json_t *try_path(struct visit *visit, const struct rs_pairing *pair, const json_t *near,
+			const json_t *listener)
+{
+	const struct rs_path_target target = { pair->gid[1]->address,
+					       (unsigned)rs_fact(listener, "udp_port"),
+					       (uint32_t)rs_fact(listener, "token") };
+	unsigned here = pair->port[0]->mtu_bytes, there = pair->port[1]->mtu_bytes;
+	int64_t mtu_bytes = here < there ? here : there, carried_bytes;
+	struct rs_error err;
+	int fd;
+
+	if (!listener)
+		return not_tried("it needs the server's help");
+	if (!target.udp_port || target.udp_port > UINT16_MAX)
+		return not_tried(rs_json_get_text(listener, "why"));
+	if (json_is_true(json_object_get(json_object_get(near, "route"), "same_host")) &&
+	    !IN6_ARE_ADDR_EQUAL(&pair->gid[0]->address, &target.address))
+		return not_tried("both ports are this host's, so UDP would not cross the wire");
+	if (rs_now_ns() > visit->paths_deadline_ns)
+		return not_tried("other paths took too long: name this port with -d");
+	fd = rs_path_open(pair->gid[0], tos_of_a_run(visit, near), &err);
+	if (fd < 0)
+		return not_tried(err.cause);
+	carried_bytes = largest_carried(visit, fd, &target, mtu_bytes);
+	close(fd);
+	if (!carried_bytes)
+		return not_tried(
+			"too few UDP datagrams arrived, of any size: a firewall drops them, "
+			"or the two addresses do not reach each other");
+	return json_pack("{sI sI}", "tried_mtu_bytes", (json_int_t)mtu_bytes, "mtu_bytes",
+			 (json_int_t)carried_bytes);
+}
+
+static void examine_pair(struct visit *visit, const struct rs_pairing *pair, json_t *entry)
+{
+	json_t *near = describe_end(pair->port[0], pair->gid[0]);
+	json_t *far = describe_end(pair->port[1], pair->gid[1]), *request, *answer;
+
+	json_object_update_new(entry, json_pack("{so so ss}", RS_HERE, near, RS_THERE, far,
+						"paired_by", pair->reason));
+	if (!pair->port[0]->roce || !pair->gid[0] || !pair->gid[1])
+		return;
+	json_object_set_new(near, "route", rs_gather_route(pair->gid[0], &pair->gid[1]->address));
+	request = json_pack("{ss si si ss}", "device", pair->port[1]->device, "port",
+			    pair->port[1]->number, "gid_index", pair->gid[1]->index, "peer",
+			    rs_format_gid(&pair->gid[0]->address).text);
+	answer = ask(visit, "path", request);
+	json_object_set(far, "route", json_object_get(answer, "route"));
+	json_object_set_new(entry, "path", try_path(visit, pair, near, answer));
+	json_decref(answer);
+}
+
+/* Among several ports, one with no match of its own may not be meant to reach that host at all. */
+static bool is_meant(const struct visit *visit, const struct rs_pairing *pair)
+{
+	return visit->ports.count == 1 ||
+	       strcmp(pair->port[0]->device, pair->port[1]->device) == 0 ||
+	       (pair->gid[0] && pair->gid[1] && rs_subnets_overlap(pair->gid[0], pair->gid[1]));
+}
+
+static json_t *pair_port(struct visit *visit, const struct rs_port *port,
+			 const struct rs_error *no_far_port)
+{
+	const struct rs_port *down =
+		rs_ports_partner_if_down(port, rs_client_far_ports(visit->client));
+	json_t *entry = json_pack("{so}", RS_HERE, describe_end(port, NULL));
+	struct rs_error err = *no_far_port;
+	struct rs_pairing pair = { 0 };
+
+	if (down && !visit->config->remote.device) {
+		json_object_set_new(entry, RS_THERE, describe_end(down, NULL));
+		rs_fail(&err, ENETDOWN, NULL, "its far port, %s/%u, is down: %s", down->device,
+			down->number, down->state);
+	} else if (!err.code &&
+		   !rs_ports_pair(port, &visit->far_ports, rs_client_dialled_address(visit->client),
+				  &pair, &err)) {
+		if (is_meant(visit, &pair)) {
+			examine_pair(visit, &pair, entry);
+			return entry;
+		}
+		rs_fail(&err, ENOENT, "name the two with -d and --remote-dev",
+			"no far port has its subnet or its name");
+	}
+	json_object_update_new(entry, json_pack("{so so}", "why", rs_json_text(err.cause), "remedy",
+						rs_json_text(err.remedy)));
+	return entry;
+}
+
+static void pair_ports(struct visit *visit, json_t *pairs)
+{
+	const struct rs_doctor_config *config = visit->config;
+	struct rs_error no_far_port = { 0 }, ignored;
+	const struct rs_port *port;
+
+	/* The ports' own findings say why there is none. */
+	if (rs_ports_scan(&visit->ports, &ignored) ||
+	    rs_ports_select(&visit->ports, &config->local, "this host", &ignored))
+		return;
+	for (size_t i = 0; (port = rs_queue_at(rs_client_far_ports(visit->client), i)); i++)
+		rs_queue_push(&visit->far_ports, port);
+	rs_ports_select(&visit->far_ports, &config->remote, config->host, &no_far_port);
+	for (size_t i = 0; i < RS_MAX_EXAMINED_PORTS && (port = rs_queue_at(&visit->ports, i)); i++)
+		json_array_append_new(pairs, pair_port(visit, port, &no_far_port));
+}
+
+/* Whoever names one port here does not ask about the far host's others. */
+static json_t *far_ports_wanted(const struct rs_doctor_config *config, const json_t *pairs)
+{
+	const json_t *far = json_object_get(json_array_get(pairs, 0), RS_THERE);
+
+	if (config->remote.device)
+		return json_pack("{ss sI}", "device", config->remote.device, "port",
+				 (json_int_t)config->remote.port);
+	if (far && json_array_size(pairs) == 1 &&
+	    (config->local.device || config->local.port != RS_ANY))
+		return json_pack("{ss sI}", "device", rs_json_get_text(far, "device"), "port",
+				 (json_int_t)rs_fact(far, "port"));
+	return json_object();
+}
+
+/* A real server sends no more, and the checks compare each with each. */
+static void trim(json_t *list)
+{
+	while (json_array_size(list) > RS_MAX_EXAMINED_PORTS)
+		json_array_remove(list, json_array_size(list) - 1);
+}
+
+static void examine_far_host(struct visit *visit, json_t *server)
+{
+	json_t *pairs = json_object_get(visit->report, "pairs"), *answer, *host;
+	struct rs_error ignored;
+
+	json_object_set_new(server, "inspects",
+			    json_boolean(rs_client_far_has(visit->client, "inspect")));
+	visit->paths_deadline_ns = rs_now_ns() + ALL_PATHS_NS;
+	pair_ports(visit, pairs);
+	answer = ask(visit, "host", far_ports_wanted(visit->config, pairs));
+	host = json_object_get(answer, "host");
+	trim(json_object_get(host, "ports"));
+	trim(json_object_get(host, "shared_subnets"));
+	if (json_is_object(host))
+		json_object_set(json_object_get(visit->report, "hosts"), RS_THERE, host);
+	json_decref(answer);
+	/* Or its log would show a client that vanished. */
+	if (!visit->failure.code)
+		json_decref(rs_client_ask(visit->client, json_pack("{ss}", "type", "stop"),
+					  "stopped", ANSWER_NS, &ignored));
+}
+
+static void visit_server(const struct rs_doctor_config *config, json_t *report)
+{
+	struct visit visit = { config, report, .ports = RS_QUEUE_OF(struct rs_port),
+			       .far_ports = RS_QUEUE_OF(struct rs_port) };
+	json_t *server = json_pack("{so sI}", "host", rs_json_text(config->host), "tcp_port",
+				   (json_int_t)config->tcp_port);
+	struct rs_inbox inbox = RS_INBOX_INIT;
+
+	visit.client = rs_client_connect(config->host, config->tcp_port, &inbox, &visit.failure);
+	if (visit.client) {
+		visit.failure.code = 0;
+		examine_far_host(&visit, server);
+	}
+	if (visit.failure.code)
+		json_object_update_new(
+			server, json_pack("{so so sb}", "why", rs_json_text(visit.failure.cause),
+					  "remedy", rs_json_text(visit.failure.remedy), "refused",
+					  visit.failure.code == EREMOTEIO ||
+						  visit.failure.code == EKEYREJECTED));
+	json_object_set_new(report, "server", server);
+	rs_client_close(visit.client);
+	rs_sweep_destroy(rs_inbox_take(&inbox));
+	rs_queue_free(&visit.ports);
+	rs_queue_free(&visit.far_ports);
+}
+
+static int check_named(const json_t *report, const char *host, const char *options,
+		       struct rs_error *err)
+{
+	const char *others = rs_json_get_text(rs_facts_of_host(report, host), "other_ports");
+
+	if (!others[0])
+		return 0;
+	return rs_fail(err, ENODEV, "name one of those, or none to examine them all",
+		       "no RDMA port matches %s; there is %s", options, others);
+}
+
+json_t *rs_examine(const struct rs_doctor_config *config, struct rs_error *err)
+{
+	json_t *report = json_pack("{s{so} s[]}", "hosts", RS_HERE,
+				   rs_gather_host(&config->local, config->sysfs), "pairs");
+	int ret = report ? check_named(report, RS_HERE, "-d and -i", err) : rs_out_of_memory(err);
+
+	if (!ret && config->host) {
+		visit_server(config, report);
+		ret = check_named(report, RS_THERE, "--remote-dev", err);
+	}
+	if (!ret)
+		return report;
+	json_decref(report);
+	return NULL;
+}

@@ -1,0 +1,53 @@
+/* A rank's connection to rank 0: it compares clocks, ships rows, and takes orders. */
+#ifndef RS_FLEET_LEADER_CLIENT_H
+#define RS_FLEET_LEADER_CLIENT_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "fleet/fleet.h"
+#include "protocol.h"
+#include "upload.h"
+
+struct rs_courier {
+	const struct rs_fleet_config *config;
+	struct rs_channel channel;
+	json_t *part; /* Rank 0's "part", once it has come. */
+	pthread_t thread;
+	bool threaded;
+
+	/* Set before the start. */
+	struct rs_shipment *shipments;
+	size_t shipment_count;
+
+	/* By rs_now_ns(): when rank 0 wants the start, or 0; and the rank's own time 0. */
+	_Atomic int64_t start_ns, origin_ns;
+	atomic_bool halted;    /* The stop flag was set by rank 0's order, or its loss. */
+	atomic_bool dismissed; /* Rank 0 needs this rank no longer. */
+	atomic_bool cut_off;   /* The connection is gone; @loss says why. */
+	atomic_bool quit;
+	struct rs_error loss;
+
+	pthread_mutex_t lock;
+	json_t *outbox;
+
+	struct rs_clock_offset offset;
+	int64_t first_ahead_ns; /* The offset that the start was set by. */
+	int64_t ping_ns;	/* When the ping that is under way left; 0 if none is. */
+	int64_t next_round_ns;
+	unsigned pongs;
+};
+
+/* Then open its channel. */
+void rs_courier_init(struct rs_courier *courier, const struct rs_fleet_config *config);
+void rs_courier_close(struct rs_courier *courier);
+
+/* Goes on in a thread of its own. Until then, rs_courier_pause() does the work. */
+int rs_courier_detach(struct rs_courier *courier, struct rs_error *err);
+/* Lets some milliseconds pass. */
+void rs_courier_pause(struct rs_courier *courier);
+
+/* Takes over @message. It leaves after all the rows that have been written. */
+void rs_courier_post(struct rs_courier *courier, json_t *message);
+
+#endif

@@ -1,0 +1,152 @@
+/* Who sends to whom. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "ranks.h"
+
+const char *rs_pattern_name(enum rs_pattern pattern)
+{
+	static const char *const names[RS_PATTERNS] = { "incast", "pairs", "ring", "watch" };
+
+	return names[pattern];
+}
+
+static bool suits(enum rs_pattern pattern, size_t count)
+{
+	return count >= 2 && (pattern != RS_PAIRS || count % 2 == 0);
+}
+
+int rs_fleet_check_size(const struct rs_fleet_config *config, struct rs_error *err)
+{
+	size_t size = config->launch.size;
+
+	if (config->pattern == RS_WATCH || config->session.host || suits(config->pattern, size))
+		return 0;
+	if (size == 1)
+		return rs_refuse(
+			err, "start more (mpirun -np N, srun -n N); `rocescope run` loads one link",
+			"--pattern %s needs at least 2 ranks, and there is 1",
+			rs_pattern_name(config->pattern));
+	return rs_refuse(err, "start one more or one fewer, or use --pattern ring",
+			 "--pattern pairs needs an even number of ranks, and there are %zu", size);
+}
+
+/* A rank, for sorting. */
+struct seat {
+	struct rs_rank *rank;
+};
+
+static int by_rail(const void *left, const void *right)
+{
+	const struct rs_rank *a = ((const struct seat *)left)->rank;
+	const struct rs_rank *b = ((const struct seat *)right)->rank;
+
+	if (a->local_rank != b->local_rank)
+		return a->local_rank < b->local_rank ? -1 : 1;
+	return a < b ? -1 : 1;
+}
+
+static int by_place(const void *left, const void *right)
+{
+	const struct rs_rank *a = ((const struct seat *)left)->rank;
+	const struct rs_rank *b = ((const struct seat *)right)->rank;
+	int order = strcmp(a->place, b->place);
+
+	if (order)
+		return order;
+	return a < b ? -1 : 1;
+}
+
+static void add_flow(struct rs_rank *from, struct rs_rank *to)
+{
+	if (rs_rank_is_lost(from) || rs_rank_is_lost(to))
+		return;
+	from->records = true;
+	from->target = to;
+	to->senders++;
+}
+
+static void connect_group(enum rs_pattern pattern, const struct seat *seats, size_t count)
+{
+	for (size_t i = 0; i < count && count > 1; i++) {
+		if (pattern == RS_RING)
+			add_flow(seats[i].rank, seats[(i + 1) % count].rank);
+		else if (pattern == RS_INCAST && i)
+			add_flow(seats[i].rank, seats[0].rank);
+		else if (pattern == RS_PAIRS && i % 2)
+			add_flow(seats[i - 1].rank, seats[i].rank);
+	}
+}
+
+static size_t rail_size(const struct seat *seats, size_t count)
+{
+	size_t size = 1;
+
+	while (size < count && seats[size].rank->local_rank == seats[0].rank->local_rank)
+		size++;
+	return size;
+}
+
+/* Ranks of one local rank share a rail and no host, so each rail gets the pattern to itself. */
+static void connect_rails(const struct rs_roster *roster, struct seat *seats, size_t count)
+{
+	enum rs_pattern pattern = roster->config->pattern;
+	bool each_suits = true, some_suit = false;
+
+	qsort(seats, count, sizeof(*seats), by_rail);
+	for (size_t at = 0, size; at < count; at += size) {
+		bool fits;
+
+		size = rail_size(seats + at, count - at);
+		/* An incast has one host to go into. */
+		fits = suits(pattern, size) &&
+		       (pattern != RS_INCAST || !strcmp(seats[at].rank->host, seats[0].rank->host));
+		each_suits &= fits;
+		some_suit |= fits;
+	}
+	/* A rank that never came must not send the others across rails. */
+	if (!each_suits && !(some_suit && count < roster->size)) {
+		connect_group(pattern, seats, count);
+		return;
+	}
+	for (size_t at = 0, size; at < count; at += size) {
+		size = rail_size(seats + at, count - at);
+		connect_group(pattern, seats + at, size);
+	}
+}
+
+static void choose_watchers(struct seat *seats, size_t count)
+{
+	const char *watched = NULL;
+
+	qsort(seats, count, sizeof(*seats), by_place);
+	for (size_t i = 0; i < count; i++) {
+		struct rs_rank *rank = seats[i].rank;
+
+		rank->records =
+			!rs_rank_is_lost(rank) && (!watched || strcmp(watched, rank->place) != 0);
+		if (rank->records)
+			watched = rank->place;
+	}
+}
+
+int rs_roster_plan(struct rs_roster *roster, struct rs_error *err)
+{
+	struct seat *seats = calloc(roster->size, sizeof(*seats));
+	size_t count = 0;
+
+	if (!seats)
+		return rs_out_of_memory(err);
+	for (size_t i = 0; i < roster->size; i++)
+		if (roster->ranks[i].joined)
+			seats[count++].rank = &roster->ranks[i];
+	if (roster->config->pattern == RS_WATCH)
+		choose_watchers(seats, count);
+	else if (!roster->config->session.host)
+		connect_rails(roster, seats, count);
+	else
+		for (size_t i = 0; i < count; i++)
+			seats[i].rank->records = !rs_rank_is_lost(seats[i].rank);
+	free(seats);
+	return 0;
+}

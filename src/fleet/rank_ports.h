@@ -1,0 +1,16 @@
+/* The ports that fall to one rank. */
+#ifndef RS_FLEET_RANK_PORTS_H
+#define RS_FLEET_RANK_PORTS_H
+
+#include "fleet/fleet.h"
+#include "sources/port_list.h"
+
+/* Of the ports that -d and -i allow, the one whose turn it is by the local rank. */
+int rs_choose_rail(const struct rs_fleet_config *config, struct rs_listed_port *rail,
+		   struct rs_error *err);
+
+/* Fills @ports, a queue of struct rs_listed_port, with all that they allow. */
+int rs_choose_watched(const struct rs_fleet_config *config, struct rs_queue *ports,
+		      struct rs_error *err);
+
+#endif

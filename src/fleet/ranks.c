@@ -1,0 +1,131 @@
+#include "ranks.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "record/format.h"
+#include "upload_store.h"
+
+/* As short as a row can be. */
+#define LEAST_STEP_NS (100 * RS_US)
+
+static const struct {
+	const char *name, *verb;
+} states[] = {
+	[RS_RANK_AWAITED] = { .name = "awaited" },
+	[RS_RANK_JOINED] = { .name = "joined" },
+	[RS_RANK_READY] = { .name = "running" },
+	[RS_RANK_DONE] = { .name = "done" },
+	[RS_RANK_ABSENT] = { "absent", "was given up" },
+	[RS_RANK_FAILED] = { "failed", "failed" },
+	[RS_RANK_DIED] = { "died", "died" },
+	[RS_RANK_HUNG] = { "hung", "hung" },
+	[RS_RANK_STOPPED] = { "stopped", "stopped" },
+};
+
+/*
+ * The last point is the latest word, and it stays once it is a step from the one before. When the
+ * points run out every other one goes, so a week needs no more room than a minute.
+ */
+void rs_rank_clock_add(struct rs_rank_clock *clock, struct rs_drift point)
+{
+	int64_t step_ns = MAX(MAX(clock->step_ns, clock->error_ns), LEAST_STEP_NS);
+	int64_t kept_ns = clock->count > 1 ? clock->points[clock->count - 2].drift_ns : 0;
+
+	if (clock->count && llabs(clock->points[clock->count - 1].drift_ns - kept_ns) < step_ns)
+		clock->count--;
+	if (clock->count == RS_DRIFT_POINTS) {
+		clock->count /= 2;
+		for (size_t i = 0; i < clock->count; i++)
+			clock->points[i] = clock->points[2 * i + 1];
+		clock->step_ns = MIN(2 * step_ns, RS_SECOND);
+	}
+	/* Within the error, it is noise. */
+	if (clock->count || llabs(point.drift_ns) > clock->error_ns)
+		clock->points[clock->count++] = point;
+}
+
+static bool was_lost_in_the_run(const struct rs_roster *roster, const struct rs_rank *rank)
+{
+	return roster->origin_ns && rank->lost_ns >= roster->origin_ns;
+}
+
+struct rs_path rs_roster_loss(const struct rs_roster *roster, const struct rs_rank *rank)
+{
+	char when[48] = "before the start";
+
+	if (was_lost_in_the_run(roster, rank))
+		snprintf(when, sizeof(when), "at %.2f s",
+			 rs_seconds(rank->lost_ns - roster->origin_ns));
+	return rs_path("rank %zu%s%s %s %s (%.19sZ): %s", rs_rank_number(roster, rank),
+		       rank->joined ? " on " : "", rank->host, states[rank->state].verb, when,
+		       rs_format_utc(rank->lost_ns + roster->utc_ahead_ns).text, rank->why.cause);
+}
+
+static json_t *clock_to_json(const struct rs_rank_clock *clock)
+{
+	json_t *points = json_array();
+
+	for (size_t i = 0; i < clock->count; i++)
+		json_array_append_new(points,
+				      json_pack("[ff]", rs_seconds(clock->points[i].time_ns),
+						rs_seconds(clock->points[i].drift_ns)));
+	return json_pack("{sf so so}", "late_s", rs_seconds(clock->late_ns), "error_s",
+			 rs_json_number(clock->error_ns ? rs_seconds(clock->error_ns) : NAN),
+			 "drift", points);
+}
+
+static json_t *loss_to_json(const struct rs_roster *roster, const struct rs_rank *rank)
+{
+	double time_s = rs_seconds(rank->lost_ns - roster->origin_ns);
+
+	return json_pack("{so ss so ss}", "time_s",
+			 rs_json_number(was_lost_in_the_run(roster, rank) ? time_s : NAN), "utc",
+			 rs_format_utc(rank->lost_ns + roster->utc_ahead_ns).text, "text",
+			 rs_json_text(rs_roster_loss(roster, rank).text), "remedy",
+			 rank->why.remedy);
+}
+
+static json_t *rank_to_json(const struct rs_roster *roster, const struct rs_rank *rank)
+{
+	json_t *json = json_pack("{si ss? ss sO*}", "rank", (int)rs_rank_number(roster, rank),
+				 "host", rank->joined ? rank->host : NULL, "state",
+				 states[rank->state].name, "folders", rank->folders);
+
+	if (rank->target)
+		json_object_set_new(json, "to_rank",
+				    json_integer((json_int_t)rs_rank_number(roster, rank->target)));
+	if (rank->folders)
+		json_object_set_new(json, "clock", clock_to_json(&rank->clock));
+	if (rs_rank_is_lost(rank))
+		json_object_set_new(json, "lost", loss_to_json(roster, rank));
+	return json;
+}
+
+int rs_roster_save(const struct rs_roster *roster, struct rs_error *err)
+{
+	const struct rs_fleet_config *config = roster->config;
+	const struct rs_path path = rs_path("%s/" RS_RUN_FILE, config->session.folder);
+	json_t *ranks = json_array(), *about;
+	int ret;
+
+	for (size_t i = 0; i < roster->size; i++)
+		json_array_append_new(ranks, rank_to_json(roster, &roster->ranks[i]));
+	about = json_pack(
+		"{si ss ss sb ss ss ss ss so* so}", "format_version", RS_FORMAT_VERSION,
+		"program_version", RS_VERSION, "kind", RS_FLEET_KIND, "simulated", false, "status",
+		roster->status, "start_utc",
+		rs_format_utc(roster->origin_ns + roster->utc_ahead_ns).text, "pattern",
+		rs_pattern_name(config->pattern), "launcher", config->launch.launcher, "target",
+		config->session.host ? rs_json_text(config->session.host) : NULL, "ranks", ranks);
+	if (about && strcmp(roster->status, "running") == 0)
+		ret = rs_save_unsynced(path.text, about, err);
+	else
+		ret = rs_json_save(path.text, about, err);
+	json_decref(about);
+	return ret;
+}

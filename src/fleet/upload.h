@@ -1,0 +1,24 @@
+/*
+ * Follows a run folder as it is written, and turns what is new into "file" messages. So rank 0 gets
+ * whatever a run records, and a slow rank 0 costs a rank no memory.
+ */
+#ifndef RS_FLEET_UPLOAD_H
+#define RS_FLEET_UPLOAD_H
+
+#include <jansson.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+
+/* Set the first two fields, and zero the rest. */
+struct rs_shipment {
+	struct rs_path folder;
+	int index;
+	struct stat about; /* Of the run.json that was sent. */
+	off_t sent_bytes[2];
+};
+
+/* A new object, or NULL if rank 0 has it all. */
+json_t *rs_shipment_next(struct rs_shipment *shipment);
+
+#endif

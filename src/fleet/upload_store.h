@@ -1,0 +1,22 @@
+/* Rank 0's copies of the ranks' folders. A rank's messages are trusted with nothing. */
+#ifndef RS_FLEET_UPLOAD_STORE_H
+#define RS_FLEET_UPLOAD_STORE_H
+
+#include <jansson.h>
+
+#include "fleet/folder.h"
+
+/* Fails if @parent holds a run, or a rank's folder. */
+int rs_check_parent_is_free(const char *parent, struct rs_error *err);
+
+/* As rs_json_save(), without its wait for the disk, which all the ranks would queue behind. */
+int rs_save_unsynced(const char *path, const json_t *about, struct rs_error *err);
+
+/* Stores a "file" message for the folder @name. One that is malformed fails with EPROTO. */
+int rs_copy_store(const char *parent, const char *name, const json_t *message,
+		  struct rs_error *err);
+
+/* Drops the copy if the rank's own folder shows here, and moves it to that place if not. */
+void rs_copy_settle(const char *parent, const char *name);
+
+#endif

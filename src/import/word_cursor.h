@@ -1,0 +1,19 @@
+/* A cursor over the words and numbers of a line, blind to whatever stands between them. */
+#ifndef RS_IMPORT_WORD_CURSOR_H
+#define RS_IMPORT_WORD_CURSOR_H
+
+#include <stdbool.h>
+
+/* Set @at, then call rs_words_next(). A copy can look ahead. */
+struct rs_words {
+	const char *at; /* The rest of the line. */
+	char word[32];	/* The one under the cursor, in lower case; "" at the line's end. */
+};
+
+void rs_words_next(struct rs_words *words);
+/* Moves past the words of @phrase, if they come next. */
+bool rs_words_take(struct rs_words *words, const char *phrase);
+/* Whether the word is all digits. */
+bool rs_words_at_number(const struct rs_words *words);
+
+#endif

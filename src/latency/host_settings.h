@@ -1,0 +1,21 @@
+/* The settings of a host that make one's pings slower or less even than another's. */
+#ifndef RS_LATENCY_HOST_SETTINGS_H
+#define RS_LATENCY_HOST_SETTINGS_H
+
+#include <jansson.h>
+#include <sched.h>
+
+#include "sources/source.h"
+
+struct rs_seat {
+	int cpu;  /* The one that it is on now. */
+	int cpus; /* How many it may use; 0 if unknown. */
+};
+
+/* Of the calling thread. */
+struct rs_seat rs_own_seat(void);
+
+/* A new, flat object of printable strings. What cannot be read is left out. */
+json_t *rs_host_tuning(const struct rs_source_port *port, struct rs_seat seat);
+
+#endif

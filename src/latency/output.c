@@ -1,0 +1,224 @@
+#include "output.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "latency/format.h"
+
+static void set_half(json_t *object, const char *key, double trip_ns)
+{
+	json_object_set_new(object, key, rs_json_number(round(trip_ns * 5) / 1e4));
+}
+
+static json_t *summarize(const struct rs_histogram *trips, uint64_t lost)
+{
+	json_t *json =
+		json_pack("{sI sI}", "pings", (json_int_t)trips->count, "lost", (json_int_t)lost);
+
+	set_half(json, "min_us", trips->count ? (double)trips->min_ns : NAN);
+	set_half(json, "typical_us", rs_histogram_quantile_ns(trips, 0.5));
+	set_half(json, "mean_us", rs_histogram_mean_ns(trips));
+	set_half(json, "stdev_us", rs_histogram_deviation_ns(trips));
+	set_half(json, "p90_us", rs_histogram_tail_ns(trips, 0.9));
+	set_half(json, "p99_us", rs_histogram_tail_ns(trips, 0.99));
+	set_half(json, "p99_9_us", rs_histogram_tail_ns(trips, 0.999));
+	set_half(json, "p99_99_us", rs_histogram_tail_ns(trips, 0.9999));
+	set_half(json, "max_us", trips->count ? (double)trips->max_ns : NAN);
+	return json;
+}
+
+/* Null if the maximum is no outlier, or has not been judged yet. */
+static json_t *cause_of_maximum(const struct rs_direction *direction, bool warm_up)
+{
+	int64_t max_ns = warm_up ? direction->warm_up.max_ns : direction->trips.max_ns;
+
+	for (size_t i = 0; i < direction->kept_count; i++)
+		if (direction->kept[i].ping.length_ns == max_ns && !direction->kept[i].ping.lost)
+			return json_string(rs_blame_name(direction->kept[i].blame));
+	return json_null();
+}
+
+static json_t *direction_to_json(const struct rs_direction *direction)
+{
+	json_t *json = summarize(&direction->trips, direction->lost), *causes = json_object();
+	json_t *warm_up = summarize(&direction->warm_up, direction->warm_up_lost);
+	int64_t bar_ns = rs_direction_bar_ns(direction);
+	uint64_t examined = 0;
+
+	for (enum rs_blame blame = 0; blame < RS_BLAMES; blame++) {
+		examined += direction->by_blame[blame];
+		json_object_set_new(causes, rs_blame_name(blame),
+				    json_integer((json_int_t)direction->by_blame[blame]));
+	}
+	json_object_set_new(causes, "not-examined",
+			    json_integer((json_int_t)(direction->outliers -
+						      MIN(examined, direction->outliers))));
+	json_object_set_new(warm_up, "max_cause", cause_of_maximum(direction, true));
+	json_object_update_new(json, json_pack("{so sI sf so sI so}", "max_cause",
+					       cause_of_maximum(direction, false), "late",
+					       (json_int_t)direction->late, "longest_gap_us",
+					       (double)direction->longest_gap_ns / 1e3, "warm_up",
+					       warm_up, "outlier_count",
+					       (json_int_t)direction->outliers, "causes", causes));
+	set_half(json, "outlier_bar_us", bar_ns ? (double)bar_ns : NAN);
+	return json;
+}
+
+static json_t *gap_to_json(const struct rs_outlier *outlier, enum rs_host host)
+{
+	const struct rs_outlier_evidence *evidence = &outlier->evidence;
+	int64_t far_ns = host == RS_LOCAL ? evidence->local_gap_ns : evidence->remote_gap_ns;
+
+	if (host == outlier->from)
+		return json_real((double)outlier->ping.gap_ns / 1e3);
+	return outlier->far_heard ? json_real((double)far_ns / 1e3) : json_null();
+}
+
+static json_t *outlier_to_json(const struct rs_outlier *outlier, int64_t origin_utc_ns)
+{
+	const struct rs_span *ping = &outlier->ping;
+	int64_t start_ns = (ping->end_ns - ping->length_ns) / RS_US * RS_US;
+	bool counted = outlier->evidence.fabric_counted;
+
+	return json_pack("{sf ss ss so sf sb ss so so ss? ss?}", "time_s", rs_seconds(start_ns),
+			 "utc", rs_format_utc(origin_utc_ns + start_ns).text, "from",
+			 rs_host_name(outlier->from), "latency_us",
+			 rs_json_number(ping->lost ? NAN : rs_half_us((double)ping->length_ns)),
+			 "round_trip_us", (double)ping->length_ns / 1e3, "lost", ping->lost,
+			 "cause", rs_blame_name(outlier->blame), "local_gap_us",
+			 gap_to_json(outlier, RS_LOCAL), "remote_gap_us",
+			 gap_to_json(outlier, RS_REMOTE), "counter_host",
+			 counted ? rs_host_name(outlier->rise.host) : NULL, "counter",
+			 counted ? outlier->rise.counter : NULL);
+}
+
+/* The two directions' lists as one, the worst first. */
+static json_t *outliers_to_json(const struct rs_latency_tally *tally, int64_t origin_utc_ns)
+{
+	const struct rs_direction *near = &tally->from[RS_LOCAL], *far = &tally->from[RS_REMOTE];
+	json_t *list = json_array();
+
+	for (size_t n = 0, f = 0; n < near->kept_count || f < far->kept_count;) {
+		bool is_near = f == far->kept_count ||
+			       (n < near->kept_count &&
+				near->kept[n].ping.length_ns >= far->kept[f].ping.length_ns);
+
+		json_array_append_new(list,
+				      outlier_to_json(is_near ? &near->kept[n++] : &far->kept[f++],
+						      origin_utc_ns));
+	}
+	return list;
+}
+
+json_t *rs_latency_figures(const struct rs_latency_tally *tally, int64_t origin_utc_ns)
+{
+	struct rs_histogram both = tally->from[RS_LOCAL].trips;
+	json_t *json = json_object();
+
+	rs_histogram_merge(&both, &tally->from[RS_REMOTE].trips);
+	set_half(json, "typical_us", rs_histogram_quantile_ns(&both, 0.5));
+	json_object_set_new(json, "duration_s",
+			    json_real(rs_seconds(tally->from[RS_LOCAL].end_ns)));
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
+		json_object_set_new(json, rs_host_name(host),
+				    direction_to_json(&tally->from[host]));
+	json_object_set_new(json, "counters", rs_rises_to_json(&tally->rises));
+	json_object_set_new(json, "outliers", outliers_to_json(tally, origin_utc_ns));
+	return json;
+}
+
+static void write_half(FILE *out, double trip_ns)
+{
+	if (isnan(trip_ns))
+		fputc(',', out);
+	else
+		fprintf(out, ",%.4f", rs_half_us(trip_ns));
+}
+
+void rs_write_latency_row(FILE *out, enum rs_host host, const struct rs_slice *slice)
+{
+	const struct rs_histogram *trips = &slice->trips;
+
+	fprintf(out, "%.6f,%s,%s,%.6f,%" PRIu64 ",%" PRIu64, rs_seconds(slice->end_ns),
+		rs_host_name(host), slice->warm_up ? RS_WARM_UP_PHASE : RS_MEASURED_PHASE,
+		rs_seconds(slice->start_ns), trips->count, slice->lost);
+	write_half(out, trips->count ? (double)trips->min_ns : NAN);
+	write_half(out, rs_histogram_quantile_ns(trips, 0.5));
+	write_half(out, rs_histogram_mean_ns(trips));
+	write_half(out, rs_histogram_tail_ns(trips, 0.99));
+	write_half(out, trips->count ? (double)trips->max_ns : NAN);
+	fprintf(out, ",%.3f\n", (double)slice->longest_gap_ns / 1e3);
+}
+
+void rs_write_rise(void *out, const struct rs_rise *rise)
+{
+	fprintf(out, "%.6f,%.6f,%s,%s,%" PRIu64 "\n", rs_seconds(rise->until_ns),
+		rs_seconds(rise->since_ns), rs_host_name(rise->host), rise->counter, rise->amount);
+}
+
+static int by_time(const void *left, const void *right)
+{
+	double a = json_real_value(json_object_get(*(json_t *const *)left, "time_s"));
+	double b = json_real_value(json_object_get(*(json_t *const *)right, "time_s"));
+
+	return (a > b) - (a < b);
+}
+
+void rs_write_outliers(FILE *out, const void *figures)
+{
+	static const char *const keys[] = {
+		"time_s", "utc",	  "from",	   "latency_us",   "round_trip_us", "lost",
+		"cause",  "local_gap_us", "remote_gap_us", "counter_host", "counter",
+	};
+	const json_t *list = json_object_get(figures, "outliers");
+	const void *sorted[2 * RS_OUTLIERS_KEPT];
+	size_t count = json_array_size(list);
+
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = json_array_get(list, i);
+	qsort(sorted, count, sizeof(*sorted), by_time);
+	for (size_t k = 0; k < RS_COUNT_OF(keys); k++)
+		fprintf(out, "%s%c", keys[k], k + 1 < RS_COUNT_OF(keys) ? ',' : '\n');
+	for (size_t i = 0; i < count; i++)
+		rs_write_latency_cells(out, sorted[i], keys, RS_COUNT_OF(keys));
+}
+
+static void write_histogram(FILE *out, enum rs_host host, const char *phase,
+			    const struct rs_histogram *trips)
+{
+	for (size_t bin = 0; bin < RS_HISTOGRAM_BINS; bin++)
+		if (trips->bins[bin])
+			fprintf(out, "%s,%s,%.4f,%.4f,%" PRIu64 "\n", rs_host_name(host), phase,
+				rs_half_us((double)rs_histogram_edge_ns(bin)),
+				rs_half_us((double)rs_histogram_edge_ns(bin + 1)),
+				trips->bins[bin]);
+}
+
+void rs_write_histograms(FILE *out, const void *tally)
+{
+	const struct rs_direction *from = ((const struct rs_latency_tally *)tally)->from;
+
+	fputs("from,phase,least_us,below_us,pings\n", out);
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+		write_histogram(out, host, RS_WARM_UP_PHASE, &from[host].warm_up);
+		write_histogram(out, host, RS_MEASURED_PHASE, &from[host].trips);
+	}
+}
+
+void rs_write_latency_cells(FILE *out, const json_t *object, const char *const *keys, size_t count)
+{
+	for (size_t k = 0; k < count; k++) {
+		const json_t *value = json_object_get(object, keys[k]);
+
+		if (json_is_number(value))
+			fprintf(out, "%.14g", json_number_value(value));
+		else if (json_is_boolean(value))
+			fputc(json_is_true(value) ? '1' : '0', out);
+		else
+			rs_write_csv_text(out, json_string_value(value));
+		fputc(k + 1 < count ? ',' : '\n', out);
+	}
+}

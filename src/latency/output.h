@@ -1,0 +1,27 @@
+/* A tally as the folder's files have it. Every latency in them is half a round trip. */
+#ifndef RS_LATENCY_OUTPUT_H
+#define RS_LATENCY_OUTPUT_H
+
+#include <stdio.h>
+
+#include "stats.h"
+
+static inline double rs_half_us(double trip_ns)
+{
+	return trip_ns / 2e3;
+}
+
+/* A new object, for figures.json. */
+json_t *rs_latency_figures(const struct rs_latency_tally *tally, int64_t origin_utc_ns);
+
+#define RS_LATENCY_HEADER                                                                          \
+	"time_s,from,phase,since_s,pings,lost,min_us,typical_us,mean_us,p99_us,max_us,gap_us\n"
+#define RS_RISES_HEADER "time_s,since_s,host,counter,rise\n"
+
+void rs_write_latency_row(FILE *out, enum rs_host host, const struct rs_slice *slice);
+void rs_write_rise(void *out, const struct rs_rise *rise);
+/* Whole files, for rs_replace_file(): from the figures, and from the tally. */
+void rs_write_outliers(FILE *out, const void *figures);
+void rs_write_histograms(FILE *out, const void *tally);
+
+#endif

@@ -1,0 +1,97 @@
+#include "slice_ring.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "analysis/latency_outliers.h"
+
+enum { MIN_SLICES = 4, MAX_SLICES = 256 };
+
+/* How long the other thread may be away before rows lose detail. */
+#define BACKLOG_NS (2 * RS_SECOND)
+
+bool rs_ledger_init(struct rs_ledger *ledger, int64_t interval_ns)
+{
+	size_t room = (size_t)MIN(MIN_SLICES + BACKLOG_NS / interval_ns, MAX_SLICES);
+	struct rs_slice *slices = malloc(room * sizeof(*slices));
+
+	*ledger = (struct rs_ledger){ .slices = slices, .open = slices, .room = room };
+	if (!slices)
+		return false;
+	/* Not calloc(), which would leave the page faults to the ping loop. */
+	explicit_bzero(slices, room * sizeof(*slices));
+	slices->warm_up = true;
+	return true;
+}
+
+void rs_ledger_release(struct rs_ledger *ledger)
+{
+	free(ledger->slices);
+}
+
+static void keep_if_long(struct rs_spans *spans, size_t room, const struct rs_span *span)
+{
+	if (spans->count < room)
+		spans->items[spans->count++] = *span;
+	else if (span->length_ns > spans->items[spans->shortest].length_ns)
+		spans->items[spans->shortest] = *span;
+	else
+		return;
+	for (size_t i = 0; spans->count == room && i < room; i++)
+		if (spans->items[i].length_ns < spans->items[spans->shortest].length_ns)
+			spans->shortest = i;
+}
+
+/* The median is not known here, but the fastest trip is below it, and so is its bar. */
+void rs_ledger_add_ping(struct rs_ledger *ledger, const struct rs_span *ping)
+{
+	struct rs_slice *slice = ledger->open;
+
+	if (ping->lost || slice->warm_up ||
+	    ping->length_ns >= rs_outlier_bar_ns(ledger->fastest_ns))
+		keep_if_long(&slice->slow, RS_SLOW_PINGS, ping);
+	if (ping->lost) {
+		slice->lost++;
+		return;
+	}
+	rs_histogram_add(&slice->trips, ping->length_ns);
+	if (!ledger->fastest_ns || ping->length_ns < ledger->fastest_ns)
+		ledger->fastest_ns = ping->length_ns;
+}
+
+void rs_ledger_add_hold(struct rs_ledger *ledger, const struct rs_span *hold)
+{
+	/* Well under the half of an outlier's delay that it would have to explain. */
+	if (4 * hold->length_ns >= rs_outlier_bar_ns(ledger->fastest_ns))
+		keep_if_long(&ledger->open->holds, RS_HOLDS, hold);
+}
+
+bool rs_ledger_cut(struct rs_ledger *ledger, int64_t end_ns, bool done)
+{
+	size_t next = atomic_load_explicit(&ledger->finished, memory_order_relaxed) + 1;
+	struct rs_slice *slice = ledger->open;
+
+	if (next - atomic_load_explicit(&ledger->taken, memory_order_acquire) == ledger->room)
+		return false;
+	slice->end_ns = end_ns;
+	slice->done = done;
+	ledger->open = &ledger->slices[next % ledger->room];
+	ledger->open->start_ns = end_ns;
+	ledger->open->warm_up = slice->warm_up;
+	atomic_store_explicit(&ledger->finished, next, memory_order_release);
+	return true;
+}
+
+bool rs_ledger_take(struct rs_ledger *ledger, struct rs_slice *slice)
+{
+	size_t taken = ledger->taken;
+	struct rs_slice *oldest = &ledger->slices[taken % ledger->room];
+
+	if (taken == ledger->finished)
+		return false;
+	*slice = *oldest;
+	memset(oldest, 0, sizeof(*oldest));
+	ledger->taken = taken + 1;
+	return true;
+}

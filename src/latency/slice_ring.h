@@ -1,0 +1,31 @@
+/*
+ * A ring of slices: the ping loop fills one, and another thread takes those that are finished.
+ * If that thread is held up, a slice only grows longer. Nothing is lost, and nobody waits.
+ */
+#ifndef RS_LATENCY_SLICE_RING_H
+#define RS_LATENCY_SLICE_RING_H
+
+#include <stdatomic.h>
+
+#include "latency/slice.h"
+
+struct rs_ledger {
+	struct rs_slice *slices, *open;
+	size_t room;
+	_Atomic size_t finished, taken;
+	int64_t fastest_ns; /* Of all trips so far; 0 before the first. */
+};
+
+/* False when memory runs out. */
+bool rs_ledger_init(struct rs_ledger *ledger, int64_t interval_ns);
+void rs_ledger_release(struct rs_ledger *ledger);
+
+void rs_ledger_add_ping(struct rs_ledger *ledger, const struct rs_span *ping);
+void rs_ledger_add_hold(struct rs_ledger *ledger, const struct rs_span *hold);
+/* Ends the open slice, unless the ring is full. The next is of the same phase. */
+bool rs_ledger_cut(struct rs_ledger *ledger, int64_t end_ns, bool done);
+
+/* For the other thread. False if no slice is finished. */
+bool rs_ledger_take(struct rs_ledger *ledger, struct rs_slice *slice);
+
+#endif

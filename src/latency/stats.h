@@ -1,0 +1,55 @@
+/*
+ * Adds up both hosts' slices, and lays each outlier to a cause once the other host and the
+ * counters have been heard on its time. It reads no clock; times count from the run's start.
+ */
+#ifndef RS_LATENCY_STATS_H
+#define RS_LATENCY_STATS_H
+
+#include "analysis/latency_outliers.h"
+#include "counter_events.h"
+#include "latency/slice.h"
+
+enum { RS_OUTLIERS_KEPT = 250 }; /* For each direction. */
+
+struct rs_outlier {
+	enum rs_host from;
+	struct rs_span ping;
+	struct rs_outlier_evidence evidence;
+	bool counted;	     /* If not, it is of the warm-up, and may yet prove an outlier. */
+	bool far_heard;	     /* If not, the answering host's gap is unknown. */
+	struct rs_rise rise; /* If the fabric counted. */
+	enum rs_blame blame;
+};
+
+/* The pings that one host started, and that host's holds of the other's. */
+struct rs_direction {
+	struct rs_histogram trips, warm_up;
+	uint64_t lost, warm_up_lost, late;
+	uint64_t outliers, by_blame[RS_BLAMES]; /* The first also has those not examined. */
+	int64_t longest_gap_ns;
+	int64_t heard_ns, end_ns; /* Where its latest slice starts and ends. */
+	bool done;
+	struct rs_queue holds, pending;
+	size_t kept_count;
+	struct rs_outlier kept[RS_OUTLIERS_KEPT]; /* The worst first. */
+};
+
+struct rs_latency_tally {
+	struct rs_direction from[2]; /* By enum rs_host. */
+	struct rs_rises rises;
+};
+
+/* NULL when memory runs out. @priorities are the flow's on each host, or negative. */
+struct rs_latency_tally *rs_latency_tally_create(const int priorities[2]);
+void rs_latency_tally_destroy(struct rs_latency_tally *tally);
+
+/* False when memory runs out. */
+bool rs_latency_tally_add(struct rs_latency_tally *tally, enum rs_host host,
+			  const struct rs_slice *slice);
+/* Judges the outliers that have waited long enough; with @last, all. */
+void rs_latency_tally_judge(struct rs_latency_tally *tally, bool last);
+
+/* The shortest round trip that is now an outlier; 0 before the first answer. */
+int64_t rs_direction_bar_ns(const struct rs_direction *direction);
+
+#endif

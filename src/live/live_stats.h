@@ -1,0 +1,28 @@
+/* Running figures for the live view. They are provisional: the report looks at the whole run. */
+#ifndef RS_LIVE_LIVE_STATS_H
+#define RS_LIVE_LIVE_STATS_H
+
+#include "analysis/fall_finder.h"
+#include "record/recorder.h"
+
+enum { RS_TALLY_FIRST_ROWS = 16 };
+
+struct rs_tally {
+	bool watching; /* Someone else's traffic: its falls are not dips, and CNPs go both ways. */
+	uint64_t dips;
+	bool counts_cnps;
+	uint64_t cnps;
+	struct rs_fall_finder finder;
+
+	struct rs_level_sample *sample;
+	uint64_t rows, next_estimate;
+	struct rs_row first_rows[RS_TALLY_FIRST_ROWS]; /* Held until there is a level. */
+	size_t cnp_cells[RS_WAYS];		       /* SIZE_MAX for none. */
+};
+
+/* False when memory runs out. */
+bool rs_tally_init(struct rs_tally *tally);
+void rs_tally_release(struct rs_tally *tally);
+void rs_tally_add(struct rs_tally *tally, const struct rs_recorded_row *row);
+
+#endif

@@ -1,0 +1,299 @@
+#include "live/status_line.h"
+
+#include <inttypes.h>
+#include <langinfo.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "flow/flow.h"
+#include "live_stats.h"
+
+enum { SPARK_CELLS = 60, SPARK_HEIGHTS = 8, BAR_CELLS = 10, DEFAULT_COLUMNS = 80 };
+/* A simulation outruns the clock, so in a pipe it gets no more lines than this. */
+enum { MAX_SIMULATED_LINES = 100 };
+
+#define CELL_NS (250 * RS_MS)
+#define REDRAW_NS (100 * RS_MS)
+/* The sparkline spans at least this share of the rate, so that noise stays flat. */
+#define MIN_SPARK_RANGE 0.1
+#define CLEAR_LINE "\r\033[K"
+
+struct rs_live {
+	FILE *out, *notices;
+	enum rs_bare_unit unit;
+	bool terminal, unicode, simulated, drawn, both_ways, lossy;
+	int64_t duration_ns, origin_utc_ns, size_bytes;
+	double wanted_bytes, moved_bytes; /* Of -n; the first is 0 without it. */
+	uint64_t lost;
+	struct rs_tally tally;
+	char name[96]; /* Empty unless several share the output. */
+
+	/* The rows since the last line or cell. */
+	int64_t step_ns, from_ns;
+	uint64_t bytes[RS_WAYS];
+	int64_t measured_ns[RS_WAYS];
+	double lowest_gbps;
+
+	double cells_gbps[SPARK_CELLS]; /* The lowest row of each, so that no dip is averaged away.
+					 */
+	size_t cell_count;
+	int64_t next_draw_ns;
+};
+
+struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated)
+{
+	struct rs_live *live = calloc(1, sizeof(*live));
+	const char *term = getenv("TERM");
+
+	if (!live || !rs_tally_init(&live->tally)) {
+		free(live);
+		return NULL;
+	}
+	live->out = live->notices = out;
+	live->terminal = isatty(fileno(out)) && !(term && strcmp(term, "dumb") == 0);
+	live->unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+	live->simulated = simulated;
+	live->duration_ns = duration_ns;
+	live->step_ns = live->terminal ? CELL_NS : RS_SECOND;
+	if (simulated && !live->terminal && duration_ns > MAX_SIMULATED_LINES * RS_SECOND)
+		live->step_ns = (duration_ns / MAX_SIMULATED_LINES / RS_SECOND + 1) * RS_SECOND;
+	live->lowest_gbps = NAN;
+	return live;
+}
+
+void rs_live_set_name(struct rs_live *live, const char *name)
+{
+	rs_copy_printable(live->name, sizeof(live->name), name);
+	rs_append(live->name, sizeof(live->name), ": ");
+	live->terminal = false;
+	live->step_ns = RS_SECOND;
+}
+
+void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns, enum rs_bare_unit unit)
+{
+	live->out = out;
+	live->terminal = false;
+	live->step_ns = step_ns;
+	live->unit = unit;
+}
+
+double rs_in_bare_unit(enum rs_bare_unit unit, double gbps, int64_t size_bytes)
+{
+	if (unit == RS_BARE_MIBPS)
+		return rs_bytes_from_gbit(gbps) / 0x1p20;
+	return unit == RS_BARE_MPPS ? rs_bytes_from_gbit(gbps) / (double)size_bytes / 1e6 : gbps;
+}
+
+/* NAN if none of the rows was measured. */
+static double mean_gbps(const struct rs_live *live, enum rs_way way)
+{
+	return live->measured_ns[way]
+		       ? (double)live->bytes[way] * 8 / (double)live->measured_ns[way]
+		       : NAN;
+}
+
+static void add_rate(const char *label, double gbps, char *line, size_t size)
+{
+	rs_append(line, size, "  %s%10s", label, isnan(gbps) ? "n/a" : rs_format_rate(gbps).text);
+}
+
+static void add_figures(const struct rs_live *live, char *line, size_t size)
+{
+	if (live->tally.watching) {
+		add_rate("out ", mean_gbps(live, RS_SENT), line, size);
+		add_rate("in ", mean_gbps(live, RS_RECEIVED), line, size);
+	} else {
+		add_rate("", mean_gbps(live, RS_SENT), line, size);
+		if (!live->terminal)
+			add_rate("lowest ", live->lowest_gbps, line, size);
+		if (live->both_ways)
+			add_rate("back ", mean_gbps(live, RS_RECEIVED), line, size);
+		if (live->lossy)
+			rs_append(line, size, "  lost %" PRIu64, live->lost);
+		rs_append(line, size, "  dips %" PRIu64, live->tally.dips);
+	}
+	if (live->tally.counts_cnps)
+		rs_append(line, size, "  CNPs %" PRIu64, live->tally.cnps);
+	else
+		rs_append(line, size, "  CNPs n/a");
+}
+
+static void print_line(const struct rs_live *live, int64_t now_ns)
+{
+	/* A watch's rows can wait some seconds for a slow counter. */
+	int64_t utc_ns = live->tally.watching ? live->origin_utc_ns + now_ns : rs_utc_now_ns();
+	char figures[192] = "";
+
+	add_figures(live, figures, sizeof(figures));
+	if (live->unit)
+		fprintf(live->out, "%f\n",
+			rs_in_bare_unit(live->unit,
+					mean_gbps(live, RS_SENT) +
+						fmax(mean_gbps(live, RS_RECEIVED), 0),
+					live->size_bytes));
+	else
+		fprintf(live->out, "%s%.23sZ %6.10g s%s%s\n", live->name,
+			rs_format_utc(utc_ns).text, rs_seconds(now_ns), figures,
+			live->simulated ? "  (simulated)" : "");
+	fflush(live->out);
+}
+
+static void add_progress(const struct rs_live *live, int64_t now_ns, char *line, size_t size)
+{
+	int64_t seconds = now_ns / RS_SECOND;
+	double share = fmax(live->duration_ns ? (double)now_ns / (double)live->duration_ns : 0,
+			    live->wanted_bytes > 0 ? live->moved_bytes / live->wanted_bytes : 0);
+
+	rs_append(line, size, "%s", live->simulated ? "simulated " : "");
+	if (seconds >= 3600)
+		rs_append(line, size, "%" PRId64 ":", seconds / 3600);
+	rs_append(line, size, "%02d:%02d ", (int)(seconds / 60 % 60), (int)(seconds % 60));
+	if (live->duration_ns || live->wanted_bytes > 0)
+		rs_append(line, size, "[%-*.*s] %3.0f%%", BAR_CELLS, (int)(share * BAR_CELLS),
+			  "##########", 100 * share);
+	else
+		rs_append(line, size, "(Ctrl-C ends)");
+}
+
+static void add_sparkline(const struct rs_live *live, size_t room, char *line, size_t size)
+{
+	static const char *const blocks[2][SPARK_HEIGHTS] = {
+		{ "_", ".", ",", "-", "~", "=", "*", "#" },
+		{ "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588" },
+	};
+	size_t shown = live->cell_count < room ? live->cell_count : room;
+	const double *cells_gbps = live->cells_gbps + SPARK_CELLS - shown;
+	double top_gbps = live->tally.finder.level.gbps, bottom_gbps = INFINITY;
+
+	for (size_t i = 0; i < shown; i++) {
+		top_gbps = fmax(top_gbps, cells_gbps[i]);
+		bottom_gbps = fmin(bottom_gbps, cells_gbps[i]);
+	}
+	bottom_gbps = fmin(bottom_gbps, top_gbps * (1 - MIN_SPARK_RANGE));
+	for (size_t i = 0; i < shown; i++) {
+		double height =
+			top_gbps > 0 ? (cells_gbps[i] - bottom_gbps) / (top_gbps - bottom_gbps) : 0;
+
+		rs_append(line, size, "%s",
+			  blocks[live->unicode][lround(height * (SPARK_HEIGHTS - 1))]);
+	}
+}
+
+static void draw(struct rs_live *live, int64_t now_ns)
+{
+	struct winsize window = { 0 };
+	char line[512] = "";
+	size_t columns;
+
+	if (rs_now_ns() < live->next_draw_ns)
+		return;
+	live->next_draw_ns = rs_now_ns() + REDRAW_NS;
+	ioctl(fileno(live->out), TIOCGWINSZ, &window);
+	/* One short of the edge: a line that wraps cannot be drawn over. */
+	columns = (window.ws_col > 1 ? window.ws_col : DEFAULT_COLUMNS) - 1U;
+	add_progress(live, now_ns, line, sizeof(line));
+	add_figures(live, line, sizeof(line));
+	rs_append(line, sizeof(line), "  ");
+	if (strlen(line) < columns)
+		add_sparkline(live, columns - strlen(line), line, sizeof(line));
+	else
+		line[columns] = '\0';
+	fprintf(live->out, CLEAR_LINE "%s", line);
+	fflush(live->out);
+	live->drawn = true;
+}
+
+static void add_cell(struct rs_live *live)
+{
+	/* The lowest row of a job's bursts is nearly always 0. */
+	double gbps = live->tally.watching ? fmax(mean_gbps(live, RS_SENT), 0) : live->lowest_gbps;
+
+	if (isnan(gbps))
+		return;
+	memmove(live->cells_gbps, live->cells_gbps + 1, (SPARK_CELLS - 1) * sizeof(double));
+	live->cells_gbps[SPARK_CELLS - 1] = gbps;
+	live->cell_count += live->cell_count < SPARK_CELLS;
+}
+
+/* Of both directions. The columns whose names go on are parts of these. */
+static void count_losses(struct rs_live *live, const struct rs_recorded_row *row)
+{
+	for (size_t i = 0; i < row->cell_count; i++) {
+		const char *name = strchr(row->cells[i].column, '_');
+
+		if (row->cells[i].read && name && strcmp(name, "_messages_lost") == 0)
+			live->lost += row->cells[i].rise;
+	}
+}
+
+static void on_row(void *context, const struct rs_recorded_row *row)
+{
+	struct rs_live *live = context;
+
+	rs_tally_add(&live->tally, row);
+	if (live->lossy)
+		count_losses(live, row);
+	live->moved_bytes += (double)row->bytes;
+	for (enum rs_way way = 0; way < RS_WAYS; way++) {
+		live->bytes[way] += row->unmeasured[way] ? 0 : rs_row_bytes(row, way);
+		live->measured_ns[way] += row->unmeasured[way] ? 0 : row->end_ns - row->start_ns;
+	}
+	live->lowest_gbps = fmin(live->lowest_gbps, rs_row_gbps(row));
+	if (row->end_ns / live->step_ns == live->from_ns / live->step_ns)
+		return;
+	if (live->terminal) {
+		add_cell(live);
+		draw(live, row->end_ns);
+	} else {
+		print_line(live, row->end_ns);
+	}
+	live->from_ns = row->end_ns;
+	memset(live->bytes, 0, sizeof(live->bytes));
+	memset(live->measured_ns, 0, sizeof(live->measured_ns));
+	live->lowest_gbps = NAN;
+}
+
+static void on_start(void *context, const json_t *about)
+{
+	const json_t *settings = json_object_get(about, "settings");
+	struct rs_live *live = context;
+	enum rs_transport transport;
+
+	live->size_bytes = json_integer_value(json_object_get(settings, "size_bytes"));
+	live->wanted_bytes = json_number_value(json_object_get(settings, "messages")) *
+			     json_number_value(json_object_get(settings, "qps")) *
+			     (double)live->size_bytes;
+	live->both_ways = json_is_true(json_object_get(settings, "both_ways"));
+	live->lossy = rs_parse_transport(rs_json_get_text(settings, "transport"), &transport) &&
+		      transport != RS_RC;
+	live->tally.watching = rs_is_watch(about);
+	rs_parse_utc(rs_json_get_text(about, "start_utc"), &live->origin_utc_ns);
+}
+
+static void on_notice(void *context, const char *text)
+{
+	struct rs_live *live = context;
+
+	fprintf(live->notices, "%srocescope: %s%s\n", live->drawn ? CLEAR_LINE : "", live->name,
+		text);
+	live->drawn = false;
+}
+
+struct rs_watcher rs_live_watcher(struct rs_live *live)
+{
+	return (struct rs_watcher){ on_row, live, { on_notice, live }, on_start, NULL };
+}
+
+void rs_live_destroy(struct rs_live *live)
+{
+	if (live->drawn)
+		fputs(CLEAR_LINE, live->out);
+	rs_tally_release(&live->tally);
+	free(live);
+}

@@ -1,0 +1,181 @@
+#include "watchdog.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "undo.h"
+
+/* How long a full pipe or a stopped terminal may hold up its last words. */
+enum { LAST_WORDS_S = 5 };
+
+static void close_other_files(int lifeline, int lock)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	const struct dirent *entry;
+
+	if (!folder)
+		return;
+	while ((entry = readdir(folder))) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (entry->d_name[0] != '.' && fd != lifeline && fd != lock &&
+		    fd != STDERR_FILENO && fd != dirfd(folder))
+			close(fd);
+	}
+	closedir(folder);
+}
+
+/* Both names that pkill matches, so that a kill by our name or command line spares it. */
+static void take_own_name(void)
+{
+	static const char name[] = "limit-guardian";
+	FILE *line = fopen("/proc/self/cmdline", "re");
+	size_t size = 0;
+
+	prctl(PR_SET_NAME, name);
+	if (!line)
+		return;
+	while (getc(line) != EOF)
+		size++;
+	fclose(line);
+	/* This is argv[0], and the other arguments follow it in memory. */
+	memset(program_invocation_name, 0, size);
+	snprintf(program_invocation_name, size, "%s", name);
+}
+
+/* It has our size on paper, so it would be the next victim. Only root may ask. */
+static void shun_the_oom_killer(void)
+{
+	FILE *score = fopen("/proc/self/oom_score_adj", "we");
+
+	if (!score)
+		return;
+	fputs("-1000", score);
+	fclose(score);
+}
+
+static void limit_last_words(void)
+{
+	sigset_t timer;
+
+	sigemptyset(&timer);
+	sigaddset(&timer, SIGALRM);
+	/* Ignoring it drops one that is pending. */
+	signal(SIGALRM, SIG_IGN);
+	signal(SIGALRM, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &timer, NULL);
+	alarm(LAST_WORDS_S);
+}
+
+/* Returns when the experiment has died, or true when its renewals have stopped. */
+static bool times_out(int lifeline, int timeout_ms)
+{
+	struct pollfd renewal = { .fd = lifeline, .events = POLLIN };
+	char byte;
+
+	do {
+		if (TEMP_FAILURE_RETRY(poll(&renewal, 1, timeout_ms)) == 0)
+			return true;
+	} while (TEMP_FAILURE_RETRY(read(lifeline, &byte, 1)) > 0);
+	return false;
+}
+
+/* Runs with every signal blocked. It never touches verbs, and _exit() flushes nothing of ours. */
+static _Noreturn void guard(const struct rs_nic *nic, int lifeline, int lock, int timeout_ms,
+			    const struct rs_notifier *notifier)
+{
+	struct rs_undone undone = { 0 };
+	struct rs_error err;
+	bool held_up;
+	int ret;
+
+	setsid();
+	take_own_name();
+	close_other_files(lifeline, lock);
+	shun_the_oom_killer();
+	held_up = write(lifeline, "", 1) == 1 && times_out(lifeline, timeout_ms);
+	/* First, so that a renewal that succeeds proves that the limit was still on. */
+	close(lifeline);
+	ret = rs_undo_leftovers(nic, &undone, &err);
+	close(lock);
+	limit_last_words();
+	rs_tell_undone(nic, &undone, held_up ? "stalled" : "dead", notifier);
+	if (ret < 0)
+		rs_notify(notifier, "%s; %s", err.cause, err.remedy);
+	_exit(ret < 0);
+}
+
+static int cannot_start(int code, struct rs_error *err)
+{
+	return rs_fail(err, code, "check the limits on processes and files (ulimit -u, ulimit -n)",
+		       "cannot start the process that guards the rate limits: %s", strerror(code));
+}
+
+static int start(struct rs_guardian *guardian, const struct rs_nic *nic, int lock,
+		 const struct rs_notifier *notifier, struct rs_error *err)
+{
+	sigset_t all, before;
+	int ends[2], code;
+	char ready;
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return cannot_start(errno, err);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	pid = fork();
+	code = pid < 0 ? errno : ECHILD;
+	if (pid == 0) {
+		close(ends[0]);
+		guard(nic, ends[1], lock, guardian->timeout_ms, notifier);
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	close(ends[1]);
+	if (pid < 0) {
+		close(ends[0]);
+		return cannot_start(code, err);
+	}
+	guardian->pid = pid;
+	guardian->lifeline = ends[0];
+	return TEMP_FAILURE_RETRY(read(ends[0], &ready, 1)) == 1 ? 0 : cannot_start(code, err);
+}
+
+/* Forgets one that has died, whose number may go to another process. */
+static bool is_alive(struct rs_guardian *guardian)
+{
+	if (guardian->pid && waitpid(guardian->pid, NULL, WNOHANG) != 0) {
+		close(guardian->lifeline);
+		guardian->pid = 0;
+	}
+	return guardian->pid != 0;
+}
+
+int rs_guardian_ensure(struct rs_guardian *guardian, const struct rs_nic *nic, int lock,
+		       const struct rs_notifier *notifier, struct rs_error *err)
+{
+	return is_alive(guardian) ? 0 : start(guardian, nic, lock, notifier, err);
+}
+
+bool rs_guardian_renew(const struct rs_guardian *guardian)
+{
+	return send(guardian->lifeline, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+}
+
+void rs_guardian_dismiss(struct rs_guardian *guardian)
+{
+	if (!is_alive(guardian))
+		return;
+	kill(guardian->pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(guardian->pid, NULL, 0));
+	close(guardian->lifeline);
+	guardian->pid = 0;
+}

@@ -1,0 +1,27 @@
+/* A process that undoes the journal if we die, or stop renewing it. */
+#ifndef RS_QOS_WATCHDOG_H
+#define RS_QOS_WATCHDOG_H
+
+#include <sys/types.h>
+
+#include "maxrate.h"
+
+struct rs_guardian {
+	pid_t pid; /* 0 for none. */
+	int lifeline;
+	int timeout_ms; /* Without a renewal for this long, it undoes the journal and ends. */
+};
+
+/*
+ * Starts one unless it is alive, and returns once no signal to our group can reach it. It shares
+ * @lock, and of our other files only standard error, for @notifier.
+ */
+int rs_guardian_ensure(struct rs_guardian *guardian, const struct rs_nic *nic, int lock,
+		       const struct rs_notifier *notifier, struct rs_error *err);
+
+/* Never waits. False if it has died, or has timed out. */
+bool rs_guardian_renew(const struct rs_guardian *guardian);
+
+void rs_guardian_dismiss(struct rs_guardian *guardian);
+
+#endif

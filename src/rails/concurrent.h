@@ -1,0 +1,14 @@
+#ifndef RS_RAILS_CONCURRENT_H
+#define RS_RAILS_CONCURRENT_H
+
+#include "rails/rails.h"
+
+struct rs_joint_step {
+	const struct rs_session_config *session;
+	json_t *step;
+};
+
+/* Records the steps from one origin, on a thread each. One that fails holds up no other. */
+void rs_record_together(const struct rs_joint_step *steps, size_t count);
+
+#endif

@@ -1,9 +1,0 @@
-#ifndef RS_RAILS_PLACE_H
-#define RS_RAILS_PLACE_H
-
-#include <jansson.h>
-
-/* Adds to @rail those known of numa_node and pcie_root_port. @sysfs may be NULL. */
-void rs_add_rail_place(json_t *rail, const char *sysfs, const char *device);
-
-#endif

@@ -1,0 +1,9 @@
+#ifndef RS_RAILS_TOPOLOGY_H
+#define RS_RAILS_TOPOLOGY_H
+
+#include <jansson.h>
+
+/* Adds to @rail those known of numa_node and pcie_root_port. @sysfs may be NULL. */
+void rs_add_rail_place(json_t *rail, const char *sysfs, const char *device);
+
+#endif

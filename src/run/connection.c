@@ -1,0 +1,306 @@
+#include "run/connection.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "connection_paths.h"
+#include "control/messages.h"
+#include "control/messages_load.h"
+#include "doctor/precheck.h"
+#include "flow_defaults.h"
+#include "idle_check.h"
+#include "qos/limits.h"
+#include "sources/host_info.h"
+#include "traffic/pacer.h"
+
+#define MEETING_NS (10 * RS_SECOND)
+#define MEETING_PER_QP_NS (20 * RS_MS)
+
+static int choose_local_port(const struct rs_port_filter *filter, struct rs_queue *ports,
+			     struct rs_error *err)
+{
+	char names[768];
+
+	if (rs_ports_scan(ports, err) || rs_ports_select(ports, filter, "this host", err))
+		return -err->code;
+	if (ports->count == 1)
+		return 0;
+	rs_ports_describe(ports, names, sizeof(names));
+	return rs_refuse(err, "pick one with -d DEVICE, and -i PORT if the device has several",
+			 "this host has %zu active ports: %s", ports->count, names);
+}
+
+/* Takes over @facts. */
+static void add_host(struct rs_link *link, const struct rs_pairing *pair, enum rs_host host,
+		     json_t *facts)
+{
+	const struct rs_port *port = pair->port[host];
+	const struct rs_gid *gid = pair->gid[host];
+
+	json_object_update_new(facts,
+			       json_pack("{ss si ss si ss si}", "device", port->device, "port",
+					 port->number, "netdev", gid->netdev, "gid_index",
+					 gid->index, "gid", rs_format_gid(&gid->address).text,
+					 "roce_version", gid->v2 ? 2 : 1));
+	if (port->infiniband) {
+		json_object_del(facts, "roce_version");
+		json_object_update_new(facts,
+				       json_pack("{si si}", "lid", port->lid, "lmc", port->lmc));
+	}
+	json_object_set_new(json_object_get(link->about, "hosts"), rs_host_name(host), facts);
+	snprintf(link->port_names[host], sizeof(link->port_names[host]), "%s/%u", port->device,
+		 port->number);
+}
+
+static void fit_pacer_to_link(const struct rs_flow *flow, struct rs_link *link,
+			      const struct rs_notifier *notifier)
+{
+	double link_gbps = rs_link_gbps(link, RS_LOCAL),
+	       port_gbps = fmax(link_gbps,
+				rs_port_gbps(rs_link_host(link, RS_LOCAL), (size_t)flow->qps)),
+	       most_gbps = port_gbps * rs_flow_payload_share(flow);
+
+	link->burst_bytes = rs_pacer_burst_bytes(flow, link_gbps);
+	if (most_gbps > 0 && (double)flow->rate_bps / 1e9 > most_gbps)
+		rs_notify(notifier,
+			  "--rate holds nothing back: it counts payload, of which this %gG port "
+			  "carries %s at most",
+			  port_gbps, rs_format_rate(most_gbps).text);
+}
+
+/* 0 if it is not known. */
+static double true_link_gbps(const struct rs_port *port, const json_t *facts)
+{
+	double gbps = json_number_value(json_object_get(facts, "link_gbps"));
+
+	if (rs_is_soft_roce(port->device))
+		return 0;
+	return gbps > 0 ? gbps : port->link_gbps;
+}
+
+static int start_local_side(const struct rs_session_config *config, const struct rs_pairing *pair,
+			    struct rs_setup *setup, const struct rs_notifier *notifier,
+			    struct rs_link *link, struct rs_error *err)
+{
+	const struct rs_port *port = pair->port[RS_LOCAL];
+	const struct rs_source_port source = { config->sysfs, port->device, port->number,
+					       pair->gid[RS_LOCAL]->netdev };
+	json_t *facts = rs_observer_start(&link->observer, &source, setup->pace_ns, config->capture,
+					  notifier, err);
+
+	if (!facts)
+		return -err->code;
+	add_host(link, pair, RS_LOCAL, facts);
+	rs_limits_warn_if_borrowed(&source, notifier);
+	rs_settle_flow(&setup->flow, port->infiniband ? NULL : &link->observer.qos,
+		       true_link_gbps(port, facts), notifier);
+	if (rs_precheck(port, pair->gid[RS_LOCAL], &pair->gid[RS_REMOTE]->address, &setup->flow,
+			config->sysfs, notifier, err))
+		return -err->code;
+	link->endpoint = rs_endpoint_open(port, pair->gid[RS_LOCAL], &setup->flow, RS_CLIENT, err);
+	if (!link->endpoint)
+		return -err->code;
+	if (rs_endpoint_flow(link->endpoint)->depth < setup->flow.depth) {
+		setup->flow.depth = rs_endpoint_flow(link->endpoint)->depth;
+		rs_notify(notifier, "depth %d instead, to fit %s and the limit on locked memory",
+			  (int)setup->flow.depth, port->device);
+	}
+	if (rs_endpoint_numa_node(link->endpoint) >= 0) {
+		json_object_set_new(facts, "pinned_to_node",
+				    json_integer(rs_endpoint_numa_node(link->endpoint)));
+		rs_notify(notifier, "threads and buffers keep to the NIC's NUMA node, %d",
+			  rs_endpoint_numa_node(link->endpoint));
+	}
+	if (setup->flow.rate_bps)
+		fit_pacer_to_link(&setup->flow, link, notifier);
+	return 0;
+}
+
+/* An older server would ignore what it does not know, and the ends would disagree. */
+static int choose_job(const struct rs_session_config *config, const struct rs_link *link,
+		      bool infiniband, struct rs_setup *setup, struct rs_error *err)
+{
+	const struct rs_flow *flow = &setup->flow;
+	bool plain = !rs_flow_needs_server(flow) && flow->op == RS_WRITE && !flow->rdma_cm &&
+		     !flow->service_level && !flow->huge_pages && !infiniband;
+
+	if (rs_flow_needs_server(flow))
+		rs_copy_printable(setup->job, sizeof(setup->job),
+				  config->job ? config->job : RS_LOAD_JOB);
+	if (plain || rs_client_far_has(link->client, "flows"))
+		return 0;
+	return rs_fail(err, EOPNOTSUPP, "upgrade rocescope on the server",
+		       "the server at %s has only RC WRITE, one way, over RoCE, without -R, -S or "
+		       "--hugepages",
+		       config->host);
+}
+
+/* Sets @met if the server has said so. That brings its QPs' facts, and the key of its buffer. */
+static int hear_met(struct rs_link *link, bool *met, struct rs_error *err)
+{
+	json_t *message = rs_client_next_message(link->client);
+	const json_t *address = json_object_get(message, "address");
+	struct rs_address far;
+	int ret = 0;
+
+	*met = rs_message_is(message, "met");
+	if (*met && address) {
+		ret = rs_address_from_json(address, rs_endpoint_flow(link->endpoint)->qps, &far,
+					   err);
+		if (!ret)
+			rs_endpoint_update_far(link->endpoint, &far);
+	}
+	json_decref(message);
+	return ret;
+}
+
+static int meet_server(const struct rs_session_config *config, struct rs_link *link,
+		       struct rs_error *err)
+{
+	const struct rs_flow *flow = rs_endpoint_flow(link->endpoint);
+	int64_t deadline_ns = rs_now_ns() + MEETING_NS + flow->qps * MEETING_PER_QP_NS;
+	bool met = false, done = false;
+
+	if (!rs_flow_needs_server(flow) && !rs_flow_draws_data(flow) && !flow->rdma_cm)
+		return 0;
+	rs_client_tell(link->client,
+		       json_pack("{ss sb sI}", "type", "meet", "takes_address", true, "interval_ns",
+				 (json_int_t)rs_first_interval_ns(config)));
+	while (!(met && done) && !*config->stop) {
+		if (rs_client_check(link->client, err) ||
+		    rs_endpoint_meet(link->endpoint, &done, err))
+			return -err->code;
+		if (rs_now_ns() > deadline_ns)
+			return rs_fail(err, ETIMEDOUT, "`rocescope doctor HOST` checks the path",
+				       "the QPs of %s and of %s do not reach each other",
+				       link->port_names[RS_LOCAL], config->host);
+		if (!met && hear_met(link, &met, err))
+			return -err->code;
+		if (done && !met)
+			rs_sleep_ns(RS_MS);
+	}
+	return *config->stop ? rs_fail(err, EINTR, NULL, "interrupted before any traffic") : 0;
+}
+
+static int connect_pair(const struct rs_session_config *config, const struct rs_pairing *pair,
+			const struct rs_notifier *notifier, struct rs_link *link,
+			struct rs_error *err)
+{
+	/* No slower than the default until the rows begin, for the look at the ports' use. */
+	int64_t interval_ns = rs_first_interval_ns(config) < RS_DEFAULT_INTERVAL_NS
+				      ? config->interval_ns
+				      : RS_DEFAULT_INTERVAL_NS;
+	struct rs_setup setup = {
+		.port = pair->port[RS_REMOTE]->number,
+		.gid_index = pair->gid[RS_REMOTE]->index,
+		.more = config->more || config->reconnect,
+		.flow = config->flow,
+		.pace_ns = config->no_counters ? 0 : rs_pace_for_interval(interval_ns),
+	};
+	bool infiniband = pair->port[RS_LOCAL]->infiniband;
+	struct rs_far_end far;
+
+	if (rs_fit_flow_to_ports(config, pair, &setup.flow, notifier, err) ||
+	    choose_job(config, link, infiniband, &setup, err) ||
+	    start_local_side(config, pair, &setup, notifier, link, err))
+		return -err->code;
+	rs_copy_printable(setup.device, sizeof(setup.device), pair->port[RS_REMOTE]->device);
+	setup.address = *rs_endpoint_address(link->endpoint);
+	if (rs_client_setup(link->client, &setup, &far, notifier, err))
+		return -err->code;
+	add_host(link, pair, RS_REMOTE, far.facts);
+	far.address.ip = infiniband ? *rs_client_dialled_address(link->client) : far.address.gid;
+	if (rs_endpoint_connect(link->endpoint, &far.address, err))
+		return -err->code;
+	if (json_object_set_new(link->about, "settings",
+				rs_describe_settings(config, link->endpoint, link->burst_bytes)) ||
+	    json_object_set_new(link->about, "options", rs_describe_options(config)))
+		return rs_out_of_memory(err);
+	if (meet_server(config, link, err))
+		return -err->code;
+	rs_link_add_paths(link, config->host, infiniband ? NULL : &far.qos, notifier);
+	return config->checked ? 0 : rs_check_ports_are_idle(config, link, notifier, err);
+}
+
+static int pair_with_server(const struct rs_session_config *config, const struct rs_port *port,
+			    struct rs_link *link, struct rs_pairing *pair, struct rs_error *err)
+{
+	const struct rs_port *down;
+	struct rs_queue *far_ports;
+
+	link->client = rs_client_connect(config->host, config->tcp_port, &link->far_inbox, err);
+	if (!link->client)
+		return -err->code;
+	far_ports = rs_client_far_ports(link->client);
+	/* Another far port may be up, but on a network that the user never meant to load. */
+	down = config->remote.device ? NULL : rs_ports_partner_if_down(port, far_ports);
+	if (down)
+		return rs_fail(err, ENETDOWN,
+			       "bring its interface up and check its cable, or pick another far "
+			       "port with --remote-dev",
+			       "port %s/%u of %s is down: %s", down->device, down->number,
+			       config->host, down->state);
+	if (rs_ports_select(far_ports, &config->remote, config->host, err))
+		return -err->code;
+	return rs_ports_pair(port, far_ports, rs_client_dialled_address(link->client), pair, err);
+}
+
+int rs_link_open(const struct rs_session_config *config, const struct rs_notifier *notifier,
+		 struct rs_link *link, struct rs_error *err)
+{
+	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
+	struct rs_pairing pair = { 0 };
+	int ret = choose_local_port(&config->local, &ports, err);
+
+	*link = (struct rs_link){
+		.observer = RS_OBSERVER_INIT,
+		.far_inbox = RS_INBOX_INIT,
+		.priorities = { RS_UNKNOWN, RS_UNKNOWN },
+		.inboxes = { &link->observer.inbox, &link->far_inbox },
+		.about = json_pack("{sb s{} s{}}", "simulated", false, "settings", "hosts"),
+	};
+	if (!ret)
+		ret = pair_with_server(config, rs_queue_at(&ports, 0), link, &pair, err);
+	if (!ret && pair.reason)
+		ret = connect_pair(config, &pair, notifier, link, err);
+	rs_queue_free(&ports);
+	return ret;
+}
+
+bool rs_link_next_nic_event(struct rs_link *link, enum rs_host host, struct rs_qos_change *event)
+{
+	struct rs_nic_event local;
+
+	if (host == RS_REMOTE)
+		return rs_client_next_nic_event(link->client, event);
+	if (!rs_endpoint_next_event(link->endpoint, &local))
+		return false;
+	event->time_ns = rs_now_ns();
+	rs_copy_printable(event->text, sizeof(event->text), local.text);
+	return true;
+}
+
+void rs_link_close(struct rs_link *link)
+{
+	rs_endpoint_close(link->endpoint);
+	rs_observer_release(&link->observer);
+	rs_client_close(link->client);
+	rs_sweep_destroy(rs_inbox_take(&link->far_inbox));
+	json_decref(link->about);
+}
+
+json_t *rs_session_preview(const struct rs_session_config *config,
+			   const struct rs_notifier *notifier, struct rs_error *err)
+{
+	struct rs_link link;
+	json_t *about = rs_link_open(config, notifier, &link, err) ? NULL : json_incref(link.about);
+
+	rs_link_close(&link);
+	return about;
+}

@@ -1,0 +1,13 @@
+/* Suits the default interval to the link, from how fast its first completions come. */
+#ifndef RS_RUN_DEFAULT_INTERVAL_H
+#define RS_RUN_DEFAULT_INTERVAL_H
+
+#include <stdint.h>
+
+/* Fewer completions than this in a row make it uneven. */
+enum { RS_COMPLETIONS_PER_ROW = 5 };
+
+/* 0 if it is too early to tell. Otherwise a multiple of the default, up to one second. */
+int64_t rs_interval_for(uint64_t completions, int64_t elapsed_ns);
+
+#endif

@@ -1,0 +1,19 @@
+/* Moves the reports of a thread at the server onto our clock. */
+#ifndef RS_RUN_REMOTE_CLOCK_H
+#define RS_RUN_REMOTE_CLOCK_H
+
+#include "record/progress.h"
+
+/* Starts as all zeros. */
+struct rs_far_time {
+	struct rs_progress theirs, ours; /* The last report, before and after. */
+	double shift_ns;
+};
+
+/*
+ * @behind_ns is how far the far clock has fallen behind ours since the start, by the latest
+ * estimate. False for a report that goes back, in time or in bytes.
+ */
+bool rs_far_time_adjust(struct rs_far_time *time, int64_t behind_ns, struct rs_progress *report);
+
+#endif

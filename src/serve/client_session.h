@@ -1,0 +1,15 @@
+/* One client's visit to the server, from our hello to its stop. */
+#ifndef RS_SERVE_CLIENT_SESSION_H
+#define RS_SERVE_CLIENT_SESSION_H
+
+#include "pending_clients.h"
+#include "quota.h"
+
+/* Takes over @guest's channel. Tells the client, and @logbook, of whatever goes wrong. */
+int rs_serve_visit(const struct rs_guest *guest, const struct rs_server_config *config,
+		   struct rs_account account, struct rs_logbook *logbook);
+
+/* @usual_ns, unless the config has less patience than that. */
+int64_t rs_server_limit_ns(const struct rs_server_config *config, int64_t usual_ns);
+
+#endif

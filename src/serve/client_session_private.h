@@ -1,0 +1,47 @@
+/* client_session.c keeps the time; client_run.c sets a run up and ends it; client_requests.c
+ * answers. */
+#ifndef RS_SERVE_CLIENT_SESSION_PRIVATE_H
+#define RS_SERVE_CLIENT_SESSION_PRIVATE_H
+
+#include "client_session.h"
+#include "control/host_monitor.h"
+#include "job.h"
+#include "token_bucket.h"
+
+struct rs_visit {
+	const struct rs_server_config *config;
+	struct rs_account account;
+	struct rs_logbook *logbook;
+	struct in6_addr client;
+	struct rs_channel channel;
+	struct rs_allowance requests;
+	int64_t greeted_ns, next_heartbeat_ns;
+	bool over;
+	bool load_only; /* The client lacks the token, so it is told only what its load needs. */
+
+	struct rs_endpoint *endpoint;
+	double burst_bytes; /* The pacer's; 0 without one. */
+	struct rs_gid gid;
+	const struct rs_job_ops *job_ops; /* NULL if the NIC does it all. */
+	json_t *meeting;		  /* The "meet", until the ends have met. */
+	int64_t meeting_began_ns;	  /* 0 until it has come. */
+	void *job;
+	struct rs_observer observer;
+	struct rs_notifier for_client; /* Its context is the list of notices that wait. */
+	json_t *known_values;
+};
+
+int rs_visit_welcome(struct rs_visit *visit, const struct rs_greeting *greeting,
+		     struct rs_error *err);
+int rs_visit_handle(struct rs_visit *visit, const json_t *message, struct rs_error *err);
+
+int rs_visit_offered_ports(const struct rs_visit *visit, struct rs_queue *ports,
+			   struct rs_error *err);
+int rs_visit_on_setup(struct rs_visit *visit, const json_t *message, struct rs_error *err);
+int rs_visit_on_meet(struct rs_visit *visit, const json_t *message, struct rs_error *err);
+int rs_visit_on_stop(struct rs_visit *visit, const json_t *message, struct rs_error *err);
+/* After the setup, at every turn: the meeting, the job, the heartbeat and the readings. */
+int rs_visit_tend_run(struct rs_visit *visit, struct rs_error *err);
+void rs_visit_release_run(struct rs_visit *visit);
+
+#endif

@@ -1,0 +1,25 @@
+/* The server's log, rationed across its processes, so that no peer can flood it. */
+#ifndef RS_SERVE_LOG_H
+#define RS_SERVE_LOG_H
+
+#include <netinet/in.h>
+
+#include "base/error.h"
+
+/* Each has a ration of its own, so that a port scan does not push out the runs. */
+enum rs_log_topic { RS_LOG_CONNECTIONS, RS_LOG_RUNS, RS_LOG_TOPICS };
+
+struct rs_logbook;
+
+/* Copies @notifier. On failure: NULL, with @err set. */
+struct rs_logbook *rs_logbook_create(const struct rs_notifier *notifier, struct rs_error *err);
+/* Accepts NULL. */
+void rs_logbook_destroy(struct rs_logbook *logbook);
+
+/* The line is inert, whatever the arguments hold. @peer may be NULL. */
+void rs_log(struct rs_logbook *logbook, enum rs_log_topic topic, const struct in6_addr *peer,
+	    const char *format, ...) __attribute__((format(printf, 4, 5)));
+/* Says how many lines were left out: every few seconds, or at once if it is the @last call. */
+void rs_logbook_catch_up(struct rs_logbook *logbook, bool last);
+
+#endif

@@ -1,0 +1,32 @@
+/* A rate with a burst: each event costs some time, and the spender may run only so far ahead. */
+#ifndef RS_SERVE_TOKEN_BUCKET_H
+#define RS_SERVE_TOKEN_BUCKET_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* Starts as all zeros. Processes may share one. */
+struct rs_allowance {
+	_Atomic int64_t paid_until_ns;
+};
+
+/* How long until the next event is due; 0 if it is. */
+static inline int64_t rs_allowance_wait_ns(const struct rs_allowance *allowance, int64_t burst_ns,
+					   int64_t now_ns)
+{
+	int64_t wait_ns = allowance->paid_until_ns - burst_ns - now_ns;
+
+	return wait_ns > 0 ? wait_ns : 0;
+}
+
+static inline void rs_allowance_spend(struct rs_allowance *allowance, int64_t cost_ns,
+				      int64_t now_ns)
+{
+	int64_t until_ns = allowance->paid_until_ns;
+
+	if (until_ns < now_ns)
+		atomic_compare_exchange_strong(&allowance->paid_until_ns, &until_ns, now_ns);
+	allowance->paid_until_ns += cost_ns;
+}
+
+#endif

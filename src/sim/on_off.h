@@ -1,0 +1,22 @@
+/* Something that comes and goes on a schedule. */
+#ifndef RS_SIM_ON_OFF_H
+#define RS_SIM_ON_OFF_H
+
+#include <stdbool.h>
+
+#include "base/random.h"
+#include "sim/scenario.h"
+
+struct rs_spells {
+	const struct rs_schedule *schedule;
+	struct rs_random random;
+	bool on;       /* Always, if it has no schedule. */
+	double edge_s; /* When it next comes or goes. */
+};
+
+/* Draws a stream of its own from @seeds, so that nothing else that happens moves its times. */
+struct rs_spells rs_spells_start(const struct rs_schedule *schedule, struct rs_random *seeds);
+/* Call it at edge_s. */
+void rs_spells_flip(struct rs_spells *spells);
+
+#endif

@@ -1,0 +1,29 @@
+/* Adds up, by name, the statistics of a port's netdevs: there are several under a bond. */
+#ifndef RS_SOURCES_BOND_SUM_H
+#define RS_SOURCES_BOND_SUM_H
+
+#include "base/queue.h"
+#include "sources/netdev.h"
+
+struct rs_sums {
+	const char *source;
+	struct rs_netdevs netdevs;
+	bool virtual_function;
+	struct rs_queue all; /* Every name seen so far. */
+	size_t guess;
+	bool out_of_memory;
+};
+
+/* Fails if no physical netdev of @port can be seen. Nothing needs releasing then. */
+int rs_sums_init(struct rs_sums *sums, const char *source, const struct rs_source_port *port,
+		 struct rs_error *err);
+void rs_sums_release(struct rs_sums *sums);
+
+/* A sweep is one start, an add for each statistic of each of the netdevs, and one finish. */
+void rs_sums_start(struct rs_sums *sums);
+/* Leaves out what counts a single queue, and on a VF what counts the physical port. */
+void rs_sums_add(struct rs_sums *sums, size_t netdev, const char *name, uint64_t value);
+/* A name that has gone, or now comes from other netdevs than at first, is there but not valid. */
+int rs_sums_finish(struct rs_sums *sums, struct rs_sweep *sweep, struct rs_error *err);
+
+#endif

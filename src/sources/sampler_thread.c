@@ -1,0 +1,325 @@
+#include "sampler_thread.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "base/thread.h"
+#include "schedule.h"
+
+enum { FAILURES_TO_TELL = 3 };
+#define MAX_CACHE_WAIT_NS (50 * RS_MS)
+
+struct rs_sampler {
+	const struct rs_source_ops *const *backends;
+	int64_t least_pace_ns;
+	/* Copies, since a stuck thread outlives its caller. */
+	struct rs_source_port port;
+	struct rs_path sysfs, device, netdev;
+	pthread_t thread;
+
+	/* The thread's, and fixed once it has opened. */
+	const struct rs_source_ops *ops;
+	void *state;
+	int64_t min_pace_ns;
+
+	pthread_mutex_t lock; /* Guards all below. Never held during a read. */
+	pthread_cond_t changed;
+	bool opened, stopping, ended, abandoned;
+	struct rs_sweep *first;
+	struct rs_inbox *inbox;
+	int64_t row_ns;
+	int64_t busy_since_ns; /* 0 between reads. */
+	struct rs_pace pace;
+	int64_t failures_in_a_row;
+	struct rs_error why; /* Of the last failure. */
+};
+
+/* With the lock held. */
+static void wait_for(struct rs_sampler *sampler, const bool *flag, int64_t deadline_ns)
+{
+	struct timespec deadline = rs_timespec(deadline_ns);
+
+	while (!*flag && pthread_cond_timedwait(&sampler->changed, &sampler->lock, &deadline) == 0)
+		;
+}
+
+static void raise_flag(struct rs_sampler *sampler, bool *flag)
+{
+	pthread_mutex_lock(&sampler->lock);
+	*flag = true;
+	pthread_cond_broadcast(&sampler->changed);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+static bool has_a_value(const struct rs_sweep *sweep)
+{
+	for (size_t i = 0; i < sweep->count; i++)
+		if (sweep->readings[i].valid)
+			return true;
+	return false;
+}
+
+/* @err is NULL if it went well. */
+static void count_read(struct rs_sampler *sampler, int64_t start_ns, int64_t cost_ns,
+		       const struct rs_error *err)
+{
+	pthread_mutex_lock(&sampler->lock);
+	sampler->busy_since_ns = 0;
+	rs_pace_count(&sampler->pace, start_ns, cost_ns, err != NULL);
+	sampler->failures_in_a_row = err ? sampler->failures_in_a_row + 1 : 0;
+	if (err)
+		sampler->why = *err;
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+/* NULL if it fails. */
+static struct rs_sweep *sweep_once(struct rs_sampler *sampler)
+{
+	struct rs_sweep *sweep = rs_sweep_create(sampler->ops->source);
+	int64_t start_ns = rs_now_ns(), cost_ns;
+	struct rs_error err;
+	int ret;
+
+	pthread_mutex_lock(&sampler->lock);
+	sampler->busy_since_ns = start_ns;
+	pthread_mutex_unlock(&sampler->lock);
+	ret = sweep ? sampler->ops->read(sampler->state, sweep, &err) : rs_out_of_memory(&err);
+	cost_ns = rs_now_ns() - start_ns;
+	if (ret || !sweep) {
+		rs_sweep_destroy(sweep);
+		count_read(sampler, start_ns, cost_ns, &err);
+		return NULL;
+	}
+	if (!has_a_value(sweep))
+		ret = rs_fail(&err, ENODATA, NULL, "none of them has a value");
+	count_read(sampler, start_ns, cost_ns, ret ? &err : NULL);
+	sweep->time_ns = start_ns + cost_ns / 2;
+	return sweep;
+}
+
+/* Leaves the first sweep, or the reason for none. Returns whether a backend is open. */
+static bool open_backend(struct rs_sampler *sampler)
+{
+	struct rs_sweep *first = NULL;
+	struct rs_error err;
+
+	for (size_t i = 0; !first && sampler->backends[i]; i++) {
+		sampler->ops = sampler->backends[i];
+		if (sampler->ops->open(&sampler->port, &sampler->state, &sampler->min_pace_ns,
+				       &err)) {
+			sampler->why = err;
+			continue;
+		}
+		sampler->pace =
+			rs_pace_of(sampler->ops, sampler->min_pace_ns > sampler->least_pace_ns
+							 ? sampler->min_pace_ns
+							 : sampler->least_pace_ns);
+		first = sweep_once(sampler);
+		if (!first)
+			sampler->ops->close(sampler->state);
+	}
+	sampler->first = first;
+	raise_flag(sampler, &sampler->opened);
+	return first != NULL;
+}
+
+/* With the lock held, which it gives up meanwhile. A sweep that fails is made up for by the next.
+ */
+static void deliver_sweep(struct rs_sampler *sampler, int64_t delay_ns)
+{
+	struct rs_sweep *sweep;
+
+	pthread_mutex_unlock(&sampler->lock);
+	if (delay_ns)
+		rs_sleep_ns(delay_ns);
+	sweep = sweep_once(sampler);
+	pthread_mutex_lock(&sampler->lock);
+	if (sweep && sampler->inbox)
+		rs_inbox_put(sampler->inbox, sweep);
+	else
+		rs_sweep_destroy(sweep);
+}
+
+static void keep_reading(struct rs_sampler *sampler)
+{
+	int64_t due_ns;
+
+	pthread_mutex_lock(&sampler->lock);
+	while (!sampler->inbox && !sampler->stopping)
+		pthread_cond_wait(&sampler->changed, &sampler->lock);
+	due_ns = sampler->pace.last_read_ns;
+	while (!sampler->stopping) {
+		due_ns = rs_pace_next_ns(&sampler->pace, sampler->row_ns, due_ns, rs_now_ns());
+		wait_for(sampler, &sampler->stopping, due_ns);
+		if (!sampler->stopping)
+			deliver_sweep(sampler, 0);
+	}
+	/* The last sweep must see all of the traffic, so it waits out a cache. */
+	if (sampler->inbox && rs_now_ns() - sampler->pace.last_read_ns >= sampler->least_pace_ns)
+		deliver_sweep(sampler,
+			      sampler->min_pace_ns < MAX_CACHE_WAIT_NS ? sampler->min_pace_ns : 0);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+static void release(struct rs_sampler *sampler)
+{
+	rs_sweep_destroy(sampler->first);
+	pthread_cond_destroy(&sampler->changed);
+	pthread_mutex_destroy(&sampler->lock);
+	free(sampler);
+}
+
+static void *sample(void *context)
+{
+	struct rs_sampler *sampler = context;
+	bool abandoned;
+
+	if (open_backend(sampler)) {
+		keep_reading(sampler);
+		sampler->ops->close(sampler->state);
+	}
+	pthread_mutex_lock(&sampler->lock);
+	sampler->ended = true;
+	abandoned = sampler->abandoned;
+	pthread_cond_broadcast(&sampler->changed);
+	pthread_mutex_unlock(&sampler->lock);
+	if (abandoned)
+		release(sampler);
+	return NULL;
+}
+
+static const char *keep_text(struct rs_path *copy, const char *text)
+{
+	if (!text)
+		return NULL;
+	*copy = rs_path("%s", text);
+	return copy->text;
+}
+
+struct rs_sampler *rs_sampler_create(const struct rs_source_ops *const *backends,
+				     const struct rs_source_port *port, int64_t least_pace_ns,
+				     struct rs_error *err)
+{
+	struct rs_sampler *sampler = calloc(1, sizeof(*sampler));
+	pthread_condattr_t monotonic;
+
+	if (!sampler) {
+		rs_out_of_memory(err);
+		return NULL;
+	}
+	sampler->backends = backends;
+	sampler->least_pace_ns = least_pace_ns;
+	sampler->port = *port;
+	sampler->port.sysfs = keep_text(&sampler->sysfs, port->sysfs);
+	sampler->port.device = keep_text(&sampler->device, port->device);
+	sampler->port.netdev = keep_text(&sampler->netdev, port->netdev);
+	sampler->busy_since_ns = rs_now_ns();
+	pthread_mutex_init(&sampler->lock, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&sampler->changed, &monotonic);
+	pthread_condattr_destroy(&monotonic);
+	if (rs_thread_start(&sampler->thread, backends[0]->source, sample, sampler, err)) {
+		release(sampler);
+		return NULL;
+	}
+	return sampler;
+}
+
+static int stuck(const struct rs_sampler *sampler, struct rs_error *err)
+{
+	return rs_fail(err, ETIMEDOUT, "look for the driver's complaints in dmesg",
+		       "reading %s has taken over %.0f s", sampler->backends[0]->source,
+		       rs_seconds(RS_STUCK_NS));
+}
+
+struct rs_sweep *rs_sampler_first(struct rs_sampler *sampler, int64_t deadline_ns,
+				  struct rs_error *err)
+{
+	struct rs_sweep *first = NULL;
+
+	pthread_mutex_lock(&sampler->lock);
+	wait_for(sampler, &sampler->opened, deadline_ns);
+	if (sampler->opened) {
+		first = sampler->first;
+		sampler->first = NULL;
+		*err = sampler->why;
+	} else {
+		stuck(sampler, err);
+	}
+	pthread_mutex_unlock(&sampler->lock);
+	return first;
+}
+
+const struct rs_source_ops *rs_sampler_ops(const struct rs_sampler *sampler)
+{
+	return sampler->ops;
+}
+
+void rs_sampler_run(struct rs_sampler *sampler, int64_t pace_ns, struct rs_inbox *inbox)
+{
+	pthread_mutex_lock(&sampler->lock);
+	sampler->row_ns = pace_ns;
+	sampler->inbox = inbox;
+	pthread_cond_broadcast(&sampler->changed);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+/* With the lock held. */
+static bool is_stuck(const struct rs_sampler *sampler)
+{
+	return sampler->busy_since_ns && rs_now_ns() - sampler->busy_since_ns >= RS_STUCK_NS;
+}
+
+int rs_sampler_check(struct rs_sampler *sampler, struct rs_error *err)
+{
+	int ret = 0;
+
+	pthread_mutex_lock(&sampler->lock);
+	if (is_stuck(sampler)) {
+		ret = stuck(sampler, err);
+	} else if (sampler->failures_in_a_row >= FAILURES_TO_TELL) {
+		*err = sampler->why;
+		ret = -err->code;
+	}
+	pthread_mutex_unlock(&sampler->lock);
+	return ret;
+}
+
+json_t *rs_sampler_to_json(struct rs_sampler *sampler)
+{
+	json_t *result;
+
+	pthread_mutex_lock(&sampler->lock);
+	result = rs_pace_to_json(&sampler->pace);
+	json_object_set_new(result, "method", json_string(sampler->ops->method));
+	json_object_set_new(result, "stuck", json_boolean(is_stuck(sampler)));
+	pthread_mutex_unlock(&sampler->lock);
+	return result;
+}
+
+void rs_sampler_stop(struct rs_sampler *sampler)
+{
+	raise_flag(sampler, &sampler->stopping);
+}
+
+void rs_sampler_destroy(struct rs_sampler *sampler, int64_t deadline_ns)
+{
+	pthread_t thread = sampler->thread;
+	bool ended;
+
+	pthread_mutex_lock(&sampler->lock);
+	if (!is_stuck(sampler))
+		wait_for(sampler, &sampler->ended, deadline_ns);
+	ended = sampler->ended;
+	sampler->abandoned = !ended;
+	sampler->inbox = NULL;
+	pthread_mutex_unlock(&sampler->lock);
+	if (ended) {
+		pthread_join(thread, NULL);
+		release(sampler);
+	} else {
+		pthread_detach(thread);
+	}
+}

@@ -1,0 +1,23 @@
+/* What a source's reads have cost, and so when the next one is due. It reads no clock. */
+#ifndef RS_SOURCES_SCHEDULE_H
+#define RS_SOURCES_SCHEDULE_H
+
+#include <jansson.h>
+
+#include "sources/source.h"
+
+struct rs_pace {
+	int64_t least_ns;
+	bool holds_rtnl;
+	int64_t reads, failures;
+	int64_t first_read_ns, last_read_ns;
+	int64_t usual_cost_ns, total_cost_ns, max_cost_ns;
+};
+
+struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t least_ns);
+void rs_pace_count(struct rs_pace *pace, int64_t start_ns, int64_t cost_ns, bool failed);
+/* After @now_ns, and a whole number of rows after the read that was due at @due_ns. */
+int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t due_ns, int64_t now_ns);
+json_t *rs_pace_to_json(const struct rs_pace *pace);
+
+#endif

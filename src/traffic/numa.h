@@ -1,0 +1,18 @@
+/* Keeps threads, and the memory that they first touch, on a NIC's NUMA node. */
+#ifndef RS_TRAFFIC_NUMA_H
+#define RS_TRAFFIC_NUMA_H
+
+#include <sched.h>
+
+struct rs_placement {
+	int node;	/* Negative if there is none to keep to. */
+	cpu_set_t cpus; /* The node's, of those that we may use. */
+};
+
+/* @device_folder is the RDMA device's in sysfs. A choice made by taskset or numactl stands. */
+struct rs_placement rs_placement_of(const char *device_folder, const cpu_set_t *allowed);
+
+/* For the calling thread. */
+void rs_placement_apply(const struct rs_placement *placement);
+
+#endif

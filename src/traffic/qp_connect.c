@@ -1,0 +1,223 @@
+/* Takes QPs through their states, along the path that the flow asks for. */
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/random.h"
+#include "endpoint_private.h"
+#include "traffic/send_imm.h"
+
+enum {
+	/* Not 7: Soft-RoCE takes that as "for ever", and a dead path would never be reported. */
+	RETRY_COUNT = 6,
+	/* For ever: a receiver that is held up makes a dip, and one that has gone is seen on TCP.
+	 */
+	RNR_RETRY_COUNT = 7,
+	RNR_TIMER = 12, /* 0.64 ms */
+	HOP_LIMIT = 64, /* The TTL. 1 would not cross a router. */
+	SUBNET_PREFIX_BYTES = 8,
+};
+
+int rs_qp_init(const struct rs_endpoint *endpoint, size_t index)
+{
+	struct ibv_qp_attr attr = {
+		.qp_state = IBV_QPS_INIT,
+		.port_num = endpoint->port,
+		.qp_access_flags = rs_remote_access(endpoint),
+		.qkey = RS_QKEY,
+	};
+
+	return ibv_modify_qp(
+		endpoint->qps[index].verbs, &attr,
+		IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+			(endpoint->flow.transport == RS_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
+}
+
+/* The probe must meet the load's queue, so it takes the path of the first QP. */
+static uint64_t place_of(const struct rs_endpoint *endpoint, size_t index)
+{
+	return index == (size_t)endpoint->flow.qps ? 0 : index;
+}
+
+/* The label sets the UDP source port, and so the ECMP path. With 0 the kernel picks one. */
+static uint32_t flow_label(const struct rs_endpoint *endpoint, uint64_t place)
+{
+	struct rs_random random = { (uint64_t)endpoint->address.qpns[0] << 32 |
+				    endpoint->far.qpns[0] };
+	const struct rs_flow *flow = &endpoint->flow;
+
+	if (flow->flow_label)
+		return 1 + (uint32_t)(((uint64_t)flow->flow_label - 1 + place) % RS_MAX_FLOW_LABEL);
+	return flow->probe && !place ? 1 + (uint32_t)(rs_random_bits(&random) % RS_MAX_FLOW_LABEL)
+				     : 0;
+}
+
+/* A QP drops what comes from any LID but its own dlid, so both ends work out both ports' bits. */
+static uint8_t path_bits(const struct rs_flow *flow, uint64_t place, const struct rs_address *port)
+{
+	uint64_t path = flow->path == RS_ALL_PATHS ? place : (uint64_t)flow->path;
+
+	return (uint8_t)(path & ((1U << port->lmc) - 1));
+}
+
+struct rs_lids rs_endpoint_lids(const struct rs_endpoint *endpoint, size_t qp)
+{
+	const struct rs_address *own = &endpoint->address, *far = &endpoint->far;
+	uint64_t place = place_of(endpoint, qp);
+
+	return (struct rs_lids){ (unsigned)own->lid + path_bits(&endpoint->flow, place, own),
+				 (unsigned)far->lid + path_bits(&endpoint->flow, place, far) };
+}
+
+int64_t rs_endpoint_reads(const struct rs_endpoint *endpoint)
+{
+	return endpoint->flow.op == RS_READ ? MIN(endpoint->address.reads, endpoint->far.reads) : 1;
+}
+
+static bool needs_grh(const struct rs_endpoint *endpoint)
+{
+	const struct rs_address *own = &endpoint->address, *far = &endpoint->far;
+
+	return !endpoint->infiniband || endpoint->flow.routed || own->needs_grh || far->needs_grh ||
+	       memcmp(&own->gid, &far->gid, SUBNET_PREFIX_BYTES) != 0;
+}
+
+struct rs_route rs_route_of(const struct rs_endpoint *endpoint, size_t index)
+{
+	struct rs_route route = {
+		.path = { .sl = (uint8_t)endpoint->flow.service_level, .port_num = endpoint->port },
+		.far_qpn = endpoint->far.qpns[index],
+		.own_psn = endpoint->address.psn,
+		.far_psn = endpoint->far.psn,
+		.far_ece = rs_ece_of(&endpoint->far.facts),
+	};
+	struct ibv_global_route *header = &route.path.grh;
+
+	if (endpoint->infiniband) {
+		struct rs_lids lids = rs_endpoint_lids(endpoint, index);
+
+		route.path.dlid = (uint16_t)lids.far;
+		route.path.src_path_bits = (uint8_t)(lids.own - endpoint->address.lid);
+	}
+	if (needs_grh(endpoint)) {
+		route.path.is_global = 1;
+		memcpy(header->dgid.raw, &endpoint->far.gid, sizeof(header->dgid.raw));
+		header->sgid_index = (uint8_t)endpoint->gid.index;
+		header->flow_label = flow_label(endpoint, place_of(endpoint, index));
+		header->hop_limit = HOP_LIMIT;
+		header->traffic_class = (uint8_t)endpoint->flow.tos;
+	}
+	return route;
+}
+
+int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *route)
+{
+	enum { CONNECTED = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN };
+	static const int to_receive[RS_TRANSPORTS] = {
+		[RS_RC] = CONNECTED | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+		[RS_UC] = CONNECTED,
+	};
+	static const int to_send[RS_TRANSPORTS] = {
+		[RS_RC] = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			  IBV_QP_MAX_QP_RD_ATOMIC,
+	};
+	const struct rs_flow *flow = &endpoint->flow;
+	struct rs_qp *qp = &endpoint->qps[index];
+	struct ibv_qp_attr attr = {
+		.qp_state = IBV_QPS_RTR,
+		/* IBV_MTU_256 is 1, and each next is twice as large. */
+		.path_mtu = (enum ibv_mtu)(__builtin_ctzll((uint64_t)flow->mtu_bytes) - 7),
+		.ah_attr = route->path,
+		.dest_qp_num = route->far_qpn,
+		.rq_psn = route->far_psn,
+		.sq_psn = route->own_psn,
+		.max_dest_rd_atomic = (uint8_t)rs_endpoint_reads(endpoint),
+		.max_rd_atomic = (uint8_t)rs_endpoint_reads(endpoint),
+		.min_rnr_timer = RNR_TIMER,
+		.timeout = (uint8_t)flow->ack_timeout,
+		.retry_cnt = RETRY_COUNT,
+		.rnr_retry = RNR_RETRY_COUNT,
+	};
+	int code = rs_modify_qp_with_ece(endpoint, qp->verbs, route->far_ece, &attr,
+					 IBV_QP_STATE | to_receive[flow->transport]);
+
+	attr.qp_state = IBV_QPS_RTS;
+	if (!code)
+		code = ibv_modify_qp(qp->verbs, &attr,
+				     IBV_QP_STATE | IBV_QP_SQ_PSN | to_send[flow->transport]);
+	qp->far_qpn = route->far_qpn;
+	if (!code && index + 1 == endpoint->qp_count)
+		rs_qp_facts_settle(endpoint);
+	if (code || flow->transport != RS_UD || !rs_end_sends(flow, endpoint->end))
+		return code;
+	qp->ah = ibv_create_ah(endpoint->pd, &route->path);
+	return qp->ah ? 0 : errno;
+}
+
+/* The kernel looks up the route and the neighbour here, so this is where cabling shows. */
+int rs_cannot_connect(const struct rs_endpoint *endpoint, int code, struct rs_error *err)
+{
+	return rs_fail(
+		err, code,
+		"`rocescope doctor HOST` checks the route; or check that those two addresses "
+		"reach each other (ping -I), or choose other ports with -d, -x and --remote-dev",
+		"cannot connect %s from %s to %s: %s", endpoint->name,
+		rs_format_gid(&endpoint->address.gid).text, rs_format_gid(&endpoint->far.gid).text,
+		strerror(code));
+}
+
+/* One member of a group could answer the nonce, and all would get the load. */
+static bool is_group(const struct rs_gid *own, const struct in6_addr *far)
+{
+	enum { FIRST_IPV4_GROUP = 224 };
+	uint32_t theirs = ntohl(far->s6_addr32[3]), ours = ntohl(own->address.s6_addr32[3]);
+	/* A /31 or a /32 has no broadcast address. */
+	bool has_broadcast = own->prefix_bits > 96 && own->prefix_bits < 127;
+
+	if (!IN6_IS_ADDR_V4MAPPED(far))
+		return IN6_IS_ADDR_MULTICAST(far);
+	return theirs >> 24 >= FIRST_IPV4_GROUP ||
+	       (has_broadcast && theirs == (ours | UINT32_MAX >> (own->prefix_bits - 96)));
+}
+
+static void assign_slices(struct rs_endpoint *endpoint)
+{
+	const struct rs_layout *layout = &endpoint->layout;
+	/* A SEND lands where the far end's receive says. */
+	uint64_t far_slices =
+		endpoint->flow.op == RS_SEND ? 1 : MIN(layout->slices, endpoint->far.slices);
+
+	for (size_t i = 0; i < endpoint->qp_count; i++) {
+		endpoint->qps[i].slice_offset =
+			(uint32_t)(i % layout->slices * layout->slice_bytes);
+		endpoint->qps[i].far_slice_offset =
+			(uint32_t)(i % far_slices * layout->slice_bytes);
+	}
+}
+
+int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *far,
+			struct rs_error *err)
+{
+	if (far->qp_count != endpoint->qp_count)
+		return rs_fail(err, EPROTO, "use the same release of rocescope at both ends",
+			       "one end has %zu QPs, and the other %zu", endpoint->qp_count,
+			       far->qp_count);
+	if (is_group(&endpoint->gid, &far->gid))
+		return rs_fail(err, EPROTO, "give the port an address of its own",
+			       "%s is a group's address, not a port's",
+			       rs_format_gid(&far->gid).text);
+	endpoint->far = *far;
+	assign_slices(endpoint);
+	for (size_t i = 0; i < endpoint->qp_count; i++) {
+		struct rs_route route = rs_route_of(endpoint, i);
+		int code = endpoint->cm ? 0 : rs_qp_connect(endpoint, i, &route);
+
+		if (code)
+			return rs_cannot_connect(endpoint, code, err);
+		/* For the nonce. */
+		if (rs_flow_draws_data(&endpoint->flow) && i < (size_t)endpoint->flow.qps &&
+		    rs_exchange_expect(endpoint, i, 1, err))
+			return -err->code;
+	}
+	return 0;
+}

@@ -1,0 +1,219 @@
+#include "watch_port.h"
+
+#include <stdarg.h>
+#include <sys/param.h>
+
+#include "base/json.h"
+#include "base/units.h"
+#include "ports/ports.h"
+#include "sources/host_info.h"
+#include "sources/netdev.h"
+
+/* Asking for a port's state is a firmware command on some NICs. */
+#define CHECK_NS RS_SECOND
+/* Each read holds up every change to the host's network. */
+#define ETHTOOL_PACE_NS RS_SECOND
+/* The rows reach the kernel at every turn. The disk is the job's too, so it is left in peace. */
+#define SYNC_NS (10 * RS_SECOND)
+
+static json_t *describe_host(const struct rs_source_port *source)
+{
+	struct rs_netdevs netdevs = rs_physical_netdevs(source);
+	json_t *facts = rs_host_facts(source);
+
+	json_object_update_new(
+		facts, json_pack("{ss si so*}", "device", source->device, "port", source->port,
+				 "netdev", netdevs.count ? rs_json_text(netdevs.names[0]) : NULL));
+	return facts;
+}
+
+int rs_watched_open(struct rs_watched *port, const struct rs_watch_config *config,
+		    const struct rs_watch_target *target, struct rs_error *err)
+{
+	json_t *about;
+
+	*port = (struct rs_watched){
+		.config = config,
+		.target = target,
+		.source = { .sysfs = config->sysfs,
+			    .device = target->port.device,
+			    .port = target->port.number },
+		.inbox = RS_INBOX_INIT,
+	};
+	port->facts = describe_host(&port->source);
+	about = json_pack(
+		"{ss ss sb s{sb sf so} s{so}}", "kind", "watch", "bytes_are", "port", "simulated",
+		false, "settings", "polled", false, "interval_s", rs_seconds(config->interval_ns),
+		"duration_s",
+		rs_json_number(config->duration_ns ? rs_seconds(config->duration_ns) : NAN),
+		"hosts", "local", port->facts);
+	if (!about)
+		return rs_out_of_memory(err);
+	port->recording = rs_recording_open(target->folder.text, about, &target->watcher, err);
+	json_decref(about);
+	if (!port->recording)
+		return -err->code;
+	rs_port_rate_init(&port->rate, rs_recording_recorder(port->recording), !config->sysfs);
+	port->rate.bytes.policy = (struct rs_byte_policy){
+		.whole_port = rs_has_other_functions(port->facts),
+		/* A switchdev uplink's statistics are the physical port's. */
+		.netdev_lacks_rdma = json_object_get(port->facts, "driver") &&
+				     !rs_is_soft_roce(port->source.device) &&
+				     !json_object_get(port->facts, "switchdev"),
+	};
+	return 0;
+}
+
+static int64_t pace_ns(const struct rs_watched *port)
+{
+	int64_t interval_ns = port->config->interval_ns;
+
+	if (port->interval_ns && rs_port_rate_is_live(&port->rate))
+		return rs_pace_for_interval(interval_ns);
+	return rs_pace_for_interval(MIN(interval_ns, port->look_pace_ns));
+}
+
+int rs_watched_start_reading(struct rs_watched *port, int64_t look_pace_ns, struct rs_error *err)
+{
+	const struct rs_notifier *notifier = &port->target->watcher.notifier;
+	struct rs_qos qos;
+
+	port->qos = rs_qos_monitor_start(&port->source, &qos);
+	json_object_set_new(port->facts, "qos", rs_qos_to_json(&qos));
+	port->look_pace_ns = look_pace_ns;
+	port->pace_ns = pace_ns(port);
+	port->samplers = rs_samplers_start_paced(&port->source, port->pace_ns, ETHTOOL_PACE_NS,
+						 &port->inbox, notifier, err);
+	json_object_set_new(port->facts, "counters",
+			    json_string(rs_samplers_describe(port->samplers)));
+	return port->samplers ? 0 : -err->code;
+}
+
+void rs_watched_set_origin(struct rs_watched *port, int64_t origin_ns, int64_t utc_ns)
+{
+	port->origin_ns = origin_ns;
+	rs_recording_set_origin(port->recording, utc_ns);
+}
+
+__attribute__((format(printf, 4, 5))) static void
+add_event(struct rs_watched *port, int64_t time_ns, const char *kind, const char *format, ...)
+{
+	va_list arguments;
+	char detail[RS_QOS_TEXT_SIZE];
+
+	va_start(arguments, format);
+	vsnprintf(detail, sizeof(detail), format, arguments);
+	va_end(arguments);
+	rs_recording_add_event(port->recording,
+			       &(struct rs_event){ time_ns, RS_LOCAL, kind, detail });
+}
+
+static void gather(struct rs_watched *port)
+{
+	struct rs_sweep *sweeps = rs_inbox_take(&port->inbox);
+	struct rs_qos_change change;
+
+	while (rs_qos_monitor_next(port->qos, &change))
+		add_event(port, change.time_ns - port->origin_ns, "qos-changed", "%s", change.text);
+	for (struct rs_sweep *sweep = sweeps; sweep; sweep = sweep->next) {
+		sweep->time_ns -= port->origin_ns;
+		rs_recorder_add_sweep(rs_recording_recorder(port->recording), RS_LOCAL, sweep);
+		rs_port_rate_add(&port->rate, sweep);
+	}
+	rs_sweep_destroy(sweeps);
+}
+
+static int start_rows(struct rs_watched *port, struct rs_error *err)
+{
+	const struct rs_notifier *notifier = &port->target->watcher.notifier;
+	const struct rs_port_bytes *bytes = &port->rate.bytes;
+
+	port->interval_ns = rs_port_rate_interval_ns(&port->rate, port->config->interval_ns);
+	if (port->interval_ns != port->config->interval_ns)
+		rs_notify(notifier, "rows of %s, because the byte counters show nothing finer",
+			  rs_format_seconds(rs_seconds(port->interval_ns)).text);
+	if (bytes->all_traffic)
+		rs_notify(notifier, "the rates are those of all the port's traffic, not only RDMA");
+	if (bytes->policy.whole_port)
+		rs_notify(notifier,
+			  "other functions use this port, and their loss and RNR NAKs are not "
+			  "counted here: watch them too");
+	if (bytes->readings)
+		rs_recording_note(port->recording, "byte_counters",
+				  json_pack("{ss sb}", "source", bytes->source, "all_traffic",
+					    bytes->all_traffic));
+	return rs_recording_start(port->recording, port->interval_ns, err);
+}
+
+static void tell_of_counters(struct rs_watched *port, int64_t now_ns)
+{
+	const struct rs_port_rate *rate = &port->rate;
+	int64_t refresh_ns = rs_port_rate_refresh_ns(rate);
+
+	if (rate->silent && !port->told_of_silence)
+		add_event(port, now_ns, "rate-unknown", "%s, so the rates are left empty",
+			  rate->bytes.readings ? "the byte counters have stopped answering"
+					       : "the port shows no byte counter that counts");
+	port->told_of_silence = rate->silent;
+	if (!refresh_ns || !port->interval_ns || port->told_of_refresh)
+		return;
+	port->told_of_refresh = true;
+	add_event(port, now_ns, "slow-counters",
+		  "the byte counters move only every %s, so each rate is a mean over that time",
+		  rs_format_seconds(rs_seconds(refresh_ns)).text);
+}
+
+/* A port that goes down is news, and no reason to stop. */
+static void check_state(struct rs_watched *port, int64_t now_ns)
+{
+	port->next_check_ns = now_ns + CHECK_NS;
+	if (rs_port_is_active(&port->source) != port->down)
+		return;
+	port->down = !port->down;
+	add_event(port, now_ns, port->down ? "port-down" : "port-up", "port %s/%u is %s",
+		  port->source.device, port->source.port, port->down ? "down" : "up again");
+}
+
+int rs_watched_take_turn(struct rs_watched *port, int64_t end_ns, struct rs_error *err)
+{
+	int64_t now_ns = rs_now_ns() - port->origin_ns;
+	bool sync = now_ns >= port->next_sync_ns;
+
+	rs_recording_check_clock(port->recording, port->origin_ns);
+	gather(port);
+	rs_port_rate_pass_time(&port->rate, now_ns);
+	if (!port->interval_ns && rs_port_rate_is_judged(&port->rate, now_ns) &&
+	    start_rows(port, err))
+		return -err->code;
+	if (port->pace_ns != pace_ns(port)) {
+		port->pace_ns = pace_ns(port);
+		rs_samplers_set_pace(port->samplers, port->pace_ns);
+	}
+	rs_samplers_poll(port->samplers, &port->target->watcher.notifier);
+	tell_of_counters(port, now_ns);
+	if (now_ns >= port->next_check_ns)
+		check_state(port, now_ns);
+	if (sync)
+		port->next_sync_ns = now_ns + SYNC_NS;
+	if (rs_recording_advance(port->recording, end_ns, err))
+		return -err->code;
+	return rs_recording_flush(port->recording, sync, err);
+}
+
+void rs_watched_stop_reading(struct rs_watched *port)
+{
+	json_object_set_new(port->facts, "sources", rs_samplers_to_json(port->samplers));
+	rs_samplers_stop(port->samplers);
+	gather(port);
+	rs_qos_monitor_stop(port->qos);
+	rs_port_rate_finish(&port->rate);
+}
+
+int rs_watched_close(struct rs_watched *port, struct rs_ending ending, struct rs_error *err)
+{
+	struct rs_error later;
+
+	if (!port->interval_ns && start_rows(port, ending.failed ? &later : err))
+		ending.failed = true;
+	return rs_recording_close(port->recording, &ending, err);
+}

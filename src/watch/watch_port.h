@@ -1,0 +1,39 @@
+/* One watched port: its samplers, its state, and its recording. Times count from the origin. */
+#ifndef RS_WATCH_WATCH_PORT_H
+#define RS_WATCH_WATCH_PORT_H
+
+#include "port_rate.h"
+#include "qos/qos.h"
+#include "sources/samplers.h"
+#include "watch/watch.h"
+
+struct rs_watched {
+	const struct rs_watch_config *config;
+	const struct rs_watch_target *target;
+	struct rs_source_port source;
+	struct rs_inbox inbox;
+	struct rs_samplers *samplers;
+	struct rs_qos_monitor *qos;
+	struct rs_recording *recording;
+	struct rs_port_rate rate;
+	json_t *facts; /* Part of the recording's run.json. */
+
+	int64_t origin_ns;   /* By rs_now_ns(). */
+	int64_t interval_ns; /* 0 until the counters' pace is known. */
+	int64_t look_pace_ns, pace_ns, next_check_ns, next_sync_ns;
+	bool down, told_of_silence, told_of_refresh;
+};
+
+/* Claims the folder. Close @port if this succeeds; until then it must stay where it is. */
+int rs_watched_open(struct rs_watched *port, const struct rs_watch_config *config,
+		    const struct rs_watch_target *target, struct rs_error *err);
+/* Reads at least once in @look_pace_ns until the counters are known to follow every reading. */
+int rs_watched_start_reading(struct rs_watched *port, int64_t look_pace_ns, struct rs_error *err);
+void rs_watched_set_origin(struct rs_watched *port, int64_t origin_ns, int64_t utc_ns);
+int rs_watched_take_turn(struct rs_watched *port, int64_t end_ns, struct rs_error *err);
+/* Takes the last readings. */
+void rs_watched_stop_reading(struct rs_watched *port);
+/* As rs_recording_close(). */
+int rs_watched_close(struct rs_watched *port, struct rs_ending ending, struct rs_error *err);
+
+#endif
