@@ -20,7 +20,7 @@ enum { BLOCKS = 24, MIN_BLOCKS = 8, BLOCK_ROOM = 8192 };
 
 struct block {
 	uint64_t seen;
-	struct rs_samples times; /* As shares of the round. */
+	struct rs_running_stats times; /* As shares of the round. */
 	double rtts_us[BLOCK_ROOM];
 };
 
@@ -48,7 +48,7 @@ static void add_row(void *context, const struct rs_row *row)
 	if (row->rtt_us > 0) {
 		rs_reservoir_add(&pass->random, block->rtts_us, BLOCK_ROOM, &block->seen,
 				 row->rtt_us);
-		rs_samples_add(&block->times, (from + to) / 2);
+		rs_running_stats_add(&block->times, (from + to) / 2);
 	}
 	if (isnan(row->gbps))
 		return;
@@ -61,7 +61,7 @@ static void add_row(void *context, const struct rs_row *row)
 
 static void describe_round_trips(struct pass *pass, struct rs_round *round)
 {
-	struct rs_samples times = { 0 }, medians = { 0 };
+	struct rs_running_stats times = { 0 }, medians = { 0 };
 	double products = 0, scatter;
 	size_t count = 0;
 
@@ -74,8 +74,8 @@ static void describe_round_trips(struct pass *pass, struct rs_round *round)
 			continue;
 		memcpy(pass->values + count, block->rtts_us, held * sizeof(double));
 		count += held;
-		rs_samples_add(&times, block->times.mean);
-		rs_samples_add(&medians, median_us);
+		rs_running_stats_add(&times, block->times.mean);
+		rs_running_stats_add(&medians, median_us);
 		products += step * (median_us - medians.mean);
 	}
 	round->rtt_us = rs_median(pass->values, count);
@@ -101,7 +101,7 @@ static void describe_findings(const struct rs_findings *findings, struct rs_roun
 		    (level && !finding->falls && finding->cause > RS_CAUSE_HOST_STALL))
 			continue;
 		round->lasting |= level;
-		round->ragged |= finding->kind == RS_FOUND_OSCILLATION;
+		round->unsteady |= finding->kind == RS_FOUND_OSCILLATION;
 		round->fabric_dips += level ? 0 : finding->falls;
 		lost_bytes += finding->lost_bytes;
 	}

@@ -15,7 +15,7 @@ enum { RS_MAX_LASTING = 8 };
 #define RS_MAX_ALIAS_ROWS 30.0
 
 /* A rhythm that fills the rate. All 0 if there is none. */
-struct rs_swing {
+struct rs_oscillation {
 	double cycle_s;
 	double period_s; /* The same, or NAN if the rows are too long to trust it. */
 	double start_s, end_s;
@@ -29,22 +29,22 @@ struct rs_analysis {
 
 	struct rs_dip *lasting[RS_MAX_LASTING];
 	size_t lasting_count;
-	bool job_rests;	       /* Or may: its rate then has rhythms and swings of its own. */
+	bool job_idles;	       /* Or may: its rate then has rhythms and swings of its own. */
 	double idle_gbps;      /* Below this a watched job rests; 0 for our own load. */
 	size_t rests;	       /* Falls that were a watched job's own, and were dropped. */
 	double reverse_bytes;  /* What went the other way. */
 	bool rtt_rises;	       /* Though it was not shown to climb evenly. */
 	double best_part_gbps; /* Of a rate that sags or grows slowly; else NAN. */
-	struct rs_swing swing;
+	struct rs_oscillation oscillation;
 	double uneven_gbps; /* What an oscillation without a period has claimed above the baseline.
 			     */
 
 	const struct rs_counter_role *roles[RS_MAX_COUNTERS];
-	bool cached[RS_MAX_COUNTERS];		   /* Its zeros say nothing. */
-	struct rs_profile *rises[RS_MAX_COUNTERS]; /* NULL unless it rose and has a cause. */
+	bool cached[RS_MAX_COUNTERS];		     /* Its zeros say nothing. */
+	struct rs_time_bins *rises[RS_MAX_COUNTERS]; /* NULL unless it rose and has a cause. */
 
 	/* Outside dips: the time in which our own gaps left the link idle. */
-	struct rs_profile *stalled_s;
+	struct rs_time_bins *stalled_s;
 	struct rs_finding stalls; /* The same outside all falls, with what those rows lacked. */
 	/* On UC and UD: the lost messages that made no fall. */
 	struct rs_finding lost_messages;
@@ -54,12 +54,12 @@ struct rs_analysis {
 typedef int rs_analysis_step(struct rs_analysis *analysis, struct rs_error *err);
 
 /* Measurements. Totals, baseline and falls come first, and every fall starts as unexplained. */
-rs_analysis_step rs_find_falls, rs_drop_rests, rs_measure_swing, rs_survey_rows, rs_survey_counters,
-	rs_correlate_counters;
+rs_analysis_step rs_find_falls, rs_drop_idle_periods, rs_measure_oscillation, rs_survey_rows,
+	rs_survey_counters, rs_correlate_counters;
 /* These give the falls their causes. */
 rs_analysis_step rs_attribute_to_stalls, rs_attribute_to_counters, rs_attribute_to_paused_time,
 	rs_attribute_to_phase, rs_attribute_to_bursts, rs_attribute_lasting_falls,
-	rs_attribute_to_losses, rs_drop_short_rests;
+	rs_attribute_to_losses, rs_drop_short_idle_periods;
 /* The detectors. Each adds findings of one kind. */
 rs_analysis_step rs_detect_queue, rs_detect_dips, rs_detect_events, rs_detect_oscillation,
 	rs_detect_level_changes, rs_detect_steady_trouble;
@@ -74,10 +74,10 @@ void rs_keep_falls(struct rs_analysis *analysis,
 		   const void *context);
 
 /*
- * The dips of @cause, or of all with RS_CAUSE_COUNT, that keep one of @rhythms, a bit for each: as
+ * The dips of @cause, or of all with RS_CAUSE_COUNT, that keep one of @patterns, a bit for each: as
  * one finding, without a period.
  */
-int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned rhythms,
+int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned patterns,
 		   struct rs_finding *finding, struct rs_error *err);
 
 /* Dips of one cause recur from this many on. Fewer are an event. */
@@ -94,7 +94,7 @@ enum rs_cause rs_cause_of_shortfall(struct rs_analysis *analysis, double missing
 double rs_paused_share(const struct rs_analysis *analysis);
 
 /* The largest total among the counters of @cause; 0 if none rose. */
-double rs_most_counted(const struct rs_analysis *analysis, enum rs_cause cause);
+double rs_max_counted(const struct rs_analysis *analysis, enum rs_cause cause);
 /* Whether marks, CNPs or pauses came all through the series. */
 bool rs_is_congested_throughout(const struct rs_analysis *analysis);
 /* Whether @cause counted enough events to be behind the loss, as link errors and RNR NAKs can. */
@@ -124,7 +124,7 @@ static inline bool rs_touches_lasting(const struct rs_analysis *analysis, double
 /* A counter that never rises twice in a row may be a copy that is refreshed slowly. */
 static inline bool rs_may_be_cached(const struct rs_evidence *evidence)
 {
-	return evidence->least_gap_s > 1.5 * evidence->pace_s;
+	return evidence->min_gap_s > 1.5 * evidence->pace_s;
 }
 
 static inline int rs_scan(const struct rs_analysis *analysis, bool with_rises,

@@ -8,8 +8,9 @@
 #define UNLIKE_COST_FACTOR 2.5
 enum { SEVERAL_FALLS = 4 };
 
-static bool is_side_effect(const struct rs_findings *findings, const struct rs_signs *signs,
-			   enum rs_cause later, enum rs_cause earlier)
+static bool is_side_effect(const struct rs_findings *findings,
+			   const struct rs_counter_responses *signs, enum rs_cause later,
+			   enum rs_cause earlier)
 {
 	double its = 0, both = 0;
 
@@ -37,8 +38,8 @@ static bool costs_differ(const struct rs_findings *findings, enum rs_cause one, 
  * Link errors bring sequence errors, and pauses bring CNPs. Where a late reading blurs the first,
  * the second must not pass for a fault of its own.
  */
-static void fold_side_effects(struct rs_findings *findings, const struct rs_signs *signs,
-			      enum rs_cause earlier)
+static void average_side_effects(struct rs_findings *findings,
+				 const struct rs_counter_responses *signs, enum rs_cause earlier)
 {
 	for (enum rs_cause later = earlier + 1; later < RS_CAUSE_HOST_STALL; later++) {
 		if (!is_side_effect(findings, signs, later, earlier) ||
@@ -51,7 +52,8 @@ static void fold_side_effects(struct rs_findings *findings, const struct rs_sign
 	}
 }
 
-void rs_attribute_by_signs(struct rs_findings *findings, const struct rs_signs *signs)
+void rs_attribute_by_response(struct rs_findings *findings,
+			      const struct rs_counter_responses *signs)
 {
 	for (size_t f = 0; f < findings->fall_count; f++) {
 		struct rs_dip *fall = &findings->falls[f];
@@ -67,5 +69,5 @@ void rs_attribute_by_signs(struct rs_findings *findings, const struct rs_signs *
 			fall->cause = RS_CAUSE_LINK_ERRORS;
 	}
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
-		fold_side_effects(findings, signs, cause);
+		average_side_effects(findings, signs, cause);
 }

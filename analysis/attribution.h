@@ -4,14 +4,15 @@
 
 #include "analysis/findings.h"
 
-enum rs_sign { RS_STILL, RS_MOVED_NEARBY, RS_ROSE, RS_STOOD_OUT };
+enum rs_counter_response { RS_STILL, RS_MOVED_NEARBY, RS_ROSE, RS_STOOD_OUT };
 
 /* For one fall: the clearest sign among the tied counters of each cause that has counters. */
-struct rs_signs {
+struct rs_counter_responses {
 	uint8_t of[RS_CAUSE_HOST_STALL];
 	bool errors_behind_loss;
 };
 
-void rs_attribute_by_signs(struct rs_findings *findings, const struct rs_signs *signs);
+void rs_attribute_by_response(struct rs_findings *findings,
+			      const struct rs_counter_responses *signs);
 
 #endif

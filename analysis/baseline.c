@@ -17,7 +17,7 @@ enum { SAMPLE_ROOM = 16384, MAX_STEPS = 100, MIN_ROWS_FOR_TOP = 100 };
 #define TOP_ROWS_STEP 0.5
 #define OUTAGE_SHARE 0.2
 /* The chance, in a whole series, that normal noise is taken for a dip. */
-#define FALSE_DIP_CHANCE 0.001
+#define FALSE_DIP_P_VALUE 0.001
 /* Normal noise: standard deviation over median absolute deviation. */
 #define SIGMA_PER_MAD 1.4826
 
@@ -146,14 +146,14 @@ static double sustained_gbps(struct rs_level_sample *sample, double quantile)
 	return top_gbps > 0 ? top_gbps : sample->pairs[0].gbps;
 }
 
-/* The noise as the steps from row to row show it, among rows of at least @least_gbps. */
-static double step_noise_above(struct rs_level_sample *sample, double least_gbps)
+/* The noise as the steps from row to row show it, among rows of at least @min_gbps. */
+static double step_noise_above(struct rs_level_sample *sample, double min_gbps)
 {
 	size_t count = 0;
 	double slope_gbps;
 
 	for (size_t i = 0; i < sample->count; i++)
-		if (fmin(sample->pairs[i].before_gbps, sample->pairs[i].gbps) >= least_gbps)
+		if (fmin(sample->pairs[i].before_gbps, sample->pairs[i].gbps) >= min_gbps)
 			sample->sorted[count++] = step_gbps(sample, i);
 	if (!count)
 		return 0;
@@ -188,7 +188,7 @@ static double median_between(const struct rs_level_sample *sample, double low, d
  * above the level, because dips cannot reach those.
  */
 static struct rs_level settle(const struct rs_level_sample *sample, double gbps,
-			      double least_noise_gbps, double half_width)
+			      double min_noise_gbps, double half_width)
 {
 	struct rs_level level = { .gbps = gbps };
 
@@ -196,7 +196,7 @@ static struct rs_level settle(const struct rs_level_sample *sample, double gbps,
 		double upper_gbps = median_between(sample, level.gbps, INFINITY) - level.gbps;
 		double next_gbps;
 
-		level.noise_gbps = fmax(least_noise_gbps, SIGMA_PER_MAD * upper_gbps);
+		level.noise_gbps = fmax(min_noise_gbps, SIGMA_PER_MAD * upper_gbps);
 		next_gbps = median_between(sample, level.gbps - half_width * level.noise_gbps,
 					   level.gbps + half_width * level.noise_gbps);
 		if (isnan(next_gbps) || next_gbps == level.gbps)
@@ -207,16 +207,16 @@ static struct rs_level settle(const struct rs_level_sample *sample, double gbps,
 }
 
 /* A sawtooth falls in one step and climbs in many. Noise does the same both ways. */
-static bool falls_faster_than_it_climbs(const struct rs_level_sample *sample, double least_gbps,
-					double most_gbps)
+static bool falls_faster_than_it_climbs(const struct rs_level_sample *sample, double min_gbps,
+					double max_gbps)
 {
 	size_t down = 0, up = 0;
 
 	for (size_t i = 0; i < sample->count; i++) {
 		double step = step_gbps(sample, i);
 
-		down += -step > least_gbps && -step < most_gbps;
-		up += step > least_gbps;
+		down += -step > min_gbps && -step < max_gbps;
+		up += step > min_gbps;
 	}
 	return down >= 4 * (up + 1);
 }
@@ -251,7 +251,7 @@ struct rs_level rs_level_estimate(struct rs_level_sample *sample)
 		level = settle(sample, top_gbps, step_noise, NARROW_WINDOW);
 
 	/* The second factor covers the error of a noise figure taken from few rows. */
-	sigmas = sqrt(2 * log(rows / FALSE_DIP_CHANCE)) * (1 + 2 / sqrt(rows));
+	sigmas = sqrt(2 * log(rows / FALSE_DIP_P_VALUE)) * (1 + 2 / sqrt(rows));
 	level.reach_gbps = sigmas * level.noise_gbps;
 	level.threshold_gbps = fmax(level.reach_gbps, MIN_DIP_DEPTH * level.gbps);
 	if ((double)sample->steps_of_one > MIN_ROUNDED_SHARE * rows &&
@@ -260,13 +260,13 @@ struct rs_level rs_level_estimate(struct rs_level_sample *sample)
 	return level;
 }
 
-static bool raise_to(struct consecutive rows, double least_rise_gbps, double rise_per_range,
+static bool raise_to(struct consecutive rows, double min_rise_gbps, double rise_per_range,
 		     struct rs_level *level)
 {
 	double rise_gbps = rows.lowest_gbps - level->gbps;
 	double range_gbps = rows.highest_gbps - rows.lowest_gbps;
 
-	if (rise_gbps <= fmax(least_rise_gbps, BRIEF_THRESHOLDS * level->threshold_gbps) ||
+	if (rise_gbps <= fmax(min_rise_gbps, BRIEF_THRESHOLDS * level->threshold_gbps) ||
 	    rise_gbps <= rise_per_range * range_gbps)
 		return false;
 	level->gbps = rows.mean_gbps;

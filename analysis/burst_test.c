@@ -9,8 +9,8 @@
 /* The costliest falls are tried, and each pays for those before it. */
 enum { MAX_TRIED = 8, FEW_FALLS = 3 };
 /* Among a few falls nothing else can tell, and the counter is one that is known to cost rate. */
-#define MAX_CHANCE_AMONG_FEW 0.05
-#define MAX_CHANCE 0.0005
+#define MAX_P_VALUE_AMONG_FEW 0.05
+#define MAX_P_VALUE 0.0005
 /* A copy of a counter is tried with a lag of up to so many rows. */
 #define CACHED_ROWS 50.0
 /* Another stretch has a burst as large if it has this share of the fall's. */
@@ -62,58 +62,58 @@ struct burst {
 static struct burst burst_in(const struct rs_analysis *analysis, size_t counter,
 			     const struct rs_dip *fall, double cache_s)
 {
-	const struct rs_profile *rises = analysis->rises[counter];
+	const struct rs_time_bins *rises = analysis->rises[counter];
 	const struct window window = window_of(analysis, counter, fall, cache_s);
-	double sum = rs_profile_sum(rises, window.from_s, window.to_s);
+	double sum = rs_time_bins_sum(rises, window.from_s, window.to_s);
 	struct burst burst = { window, 0, window.to_s - window.from_s };
 
 	/* Less than that is the edge of a reading that was spread over the window's border. */
 	if (sum >= 0.5)
 		burst.per_s = sum / burst.free_s;
-	if (!fall->lasting && rs_profile_is_spread(rises, fall->onset_s, fall->end_s))
+	if (!fall->lasting && rs_time_bins_is_spread(rises, fall->onset_s, fall->end_s))
 		burst.free_s -= FILLED_SHARE * (fall->end_s - fall->onset_s);
 	return burst;
 }
 
-/* The stretches as long as the last of @bursts, outside them all, that reach @least_per_s. */
+/* The stretches as long as the last of @bursts, outside them all, that reach @min_per_s. */
 static size_t count_others(const struct rs_analysis *analysis, size_t counter,
-			   const struct burst *bursts, size_t count, double least_per_s)
+			   const struct burst *bursts, size_t count, double min_per_s)
 {
 	const struct rs_findings *findings = analysis->findings;
-	const struct rs_profile *rises = analysis->rises[counter];
+	const struct rs_time_bins *rises = analysis->rises[counter];
 	double width_s = bursts[count - 1].window.to_s - bursts[count - 1].window.from_s;
 	size_t others = 0;
 
 	for (size_t tile = 0; (double)tile * width_s < rs_span_s(findings); tile++) {
 		double from_s = findings->start_s + (double)tile * width_s, to_s = from_s + width_s;
-		double outside = rs_profile_sum(rises, from_s, to_s);
+		double outside = rs_time_bins_sum(rises, from_s, to_s);
 
 		for (size_t i = 0; outside > 0 && i < count; i++)
 			if (bursts[i].window.from_s < to_s && from_s < bursts[i].window.to_s)
-				outside -=
-					rs_profile_sum(rises, fmax(from_s, bursts[i].window.from_s),
-						       fmin(to_s, bursts[i].window.to_s));
-		others += outside >= least_per_s * width_s;
+				outside -= rs_time_bins_sum(rises,
+							    fmax(from_s, bursts[i].window.from_s),
+							    fmin(to_s, bursts[i].window.to_s));
+		others += outside >= min_per_s * width_s;
 	}
 	return others;
 }
 
 /* That so many bursts like the last of @bursts land in these falls. */
-static double chance_of(const struct rs_analysis *analysis, size_t counter,
-			const struct burst *bursts, size_t count)
+static double p_value_of(const struct rs_analysis *analysis, size_t counter,
+			 const struct burst *bursts, size_t count)
 {
-	double least_per_s = LIKE_SHARE * bursts[count - 1].per_s, share = 0, free_share = 0;
+	double min_per_s = LIKE_SHARE * bursts[count - 1].per_s, share = 0, free_share = 0;
 	size_t hits = 0, others;
 
-	if (least_per_s == 0)
+	if (min_per_s == 0)
 		return 1;
 	for (size_t i = 0; i < count; i++) {
-		hits += bursts[i].per_s >= least_per_s;
+		hits += bursts[i].per_s >= min_per_s;
 		share += (bursts[i].window.to_s - bursts[i].window.from_s) /
 			 rs_span_s(analysis->findings);
 		free_share += bursts[i].free_s / rs_span_s(analysis->findings);
 	}
-	others = count_others(analysis, counter, bursts, count, least_per_s);
+	others = count_others(analysis, counter, bursts, count, min_per_s);
 	return exp(rs_log_binomial_tail(hits + others, hits, others ? share : free_share));
 }
 
@@ -121,24 +121,24 @@ static void try_counter(struct rs_analysis *analysis, size_t counter, struct rs_
 			size_t count, double cache_s)
 {
 	struct rs_evidence *evidence = &analysis->findings->evidence[counter];
-	double least = count <= FEW_FALLS ? MAX_CHANCE_AMONG_FEW : MAX_CHANCE;
+	double min = count <= FEW_FALLS ? MAX_P_VALUE_AMONG_FEW : MAX_P_VALUE;
 	struct burst bursts[MAX_TRIED];
 	size_t best = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		double chance;
+		double p_value;
 
 		bursts[i] = burst_in(analysis, counter, falls[i], cache_s);
-		chance = chance_of(analysis, counter, bursts, i + 1) * (double)(i + 1);
-		if (chance < least) {
-			least = chance;
+		p_value = p_value_of(analysis, counter, bursts, i + 1) * (double)(i + 1);
+		if (p_value < min) {
+			min = p_value;
 			best = i + 1;
 		}
 	}
 	if (!best)
 		return;
-	evidence->tied = true;
-	evidence->chance = fmin(evidence->chance, least);
+	evidence->correlated = true;
+	evidence->p_value = fmin(evidence->p_value, min);
 	evidence->dips_with_rise = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (bursts[i].per_s < LIKE_SHARE * bursts[best - 1].per_s)
@@ -159,10 +159,10 @@ int rs_attribute_to_bursts(struct rs_analysis *analysis, struct rs_error *err)
 		const struct rs_evidence *evidence = &analysis->findings->evidence[i];
 
 		if (analysis->rises[i] && evidence->cause != RS_CAUSE_UNEXPLAINED &&
-		    !evidence->tied)
+		    !evidence->correlated)
 			try_counter(analysis, i, falls, count, 0);
 		if (analysis->rises[i] && evidence->cause != RS_CAUSE_UNEXPLAINED &&
-		    !evidence->tied && rs_may_be_cached(evidence))
+		    !evidence->correlated && rs_may_be_cached(evidence))
 			try_counter(analysis, i, falls, count,
 				    fmin(RS_MAX_CACHE_S, CACHED_ROWS * analysis->findings->row_s));
 	}

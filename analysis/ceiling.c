@@ -9,7 +9,7 @@
 /* A baseline stands at a ceiling if it is within these shares of it. */
 static const struct {
 	const char *name;
-	double least, most;
+	double min, max;
 } caps[RS_CAP_COUNT] = {
 	[RS_CAP_LINK] = { "link", 0.95, INFINITY },
 	[RS_CAP_PACER] = { "pacer", 0.95, INFINITY },
@@ -87,13 +87,13 @@ struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double b
 		double share = baseline_gbps / ceiling.gbps[cap];
 		/* Against its own span, so that a close fit to an exact figure beats a loose one.
 		 */
-		double distance = fabs(1 - share) / (1 - caps[cap].least);
+		double distance = fabs(1 - share) / (1 - caps[cap].min);
 
 		/* These two fit loosely, so they count only where they leave the link unfilled. */
 		if (cap >= RS_CAP_PCIE &&
 		    !(fmax(baseline_gbps, ceiling.gbps[cap]) < FULL_SHARE * ceiling.due_gbps))
 			continue;
-		if (share >= caps[cap].least && share <= caps[cap].most && distance < nearest) {
+		if (share >= caps[cap].min && share <= caps[cap].max && distance < nearest) {
 			nearest = distance;
 			ceiling.binding = cap;
 		}

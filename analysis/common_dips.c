@@ -9,7 +9,7 @@
 #include "analysis/stats.h"
 
 /* Of a false finding in a whole fleet. */
-#define MAX_CHANCE 0.01
+#define MAX_P_VALUE 0.01
 /* A label that this many of a dip's flows have is what they share; the rest may be strays. */
 #define SHARED 0.8
 enum { WINDOWS = 2 };
@@ -17,12 +17,12 @@ enum { WINDOWS = 2 };
 /* The flows that have one label, or all of them. */
 struct group {
 	size_t flows;
-	double chance_sum;	/* Over its flows, of a dip beginning in any one window. */
+	double p_value_sum;	/* Over its flows, of a dip beginning in any one window. */
 	struct rs_queue onsets; /* Their indices, in time order. */
 };
 
 struct search {
-	const struct rs_together *input;
+	const struct rs_common_dip_search *input;
 	struct group *groups; /* By label, and then the whole fleet's. */
 	size_t tests;
 	struct rs_queue *dips;
@@ -79,10 +79,10 @@ static bool next_window(const struct search *search, size_t need, size_t *first,
 }
 
 /* That @hits of the group's dips are each joined by so many others that they make @need flows. */
-static double chance_of(const struct search *search, const struct group *group, size_t need,
-			size_t hits)
+static double p_value_of(const struct search *search, const struct group *group, size_t need,
+			 size_t hits)
 {
-	double each = group->chance_sum / (double)group->flows;
+	double each = group->p_value_sum / (double)group->flows;
 	double joined = fmax(exp(rs_log_binomial_tail(group->flows - 1, need - 1, each)), DBL_MIN);
 
 	return WINDOWS * (double)search->tests *
@@ -108,9 +108,9 @@ static void count_labels(const struct search *search, size_t first, size_t end)
 
 /* Of the onsets in one window. */
 struct bonds {
-	size_t shared[RS_BOND_NONE],
-		labels[RS_BOND_NONE]; /* How many of each kind, and one of them. */
-	size_t most_at_one_place;
+	size_t shared[RS_SHARED_PART_NONE],
+		labels[RS_SHARED_PART_NONE]; /* How many of each kind, and one of them. */
+	size_t max_at_one_place;
 };
 
 static struct bonds find_bonds(const struct search *search, size_t first, size_t end)
@@ -124,14 +124,15 @@ static struct bonds find_bonds(const struct search *search, size_t first, size_t
 
 		for (size_t j = 0; j < flow->label_count; j++) {
 			size_t label = flow->labels[j], count = search->by_label[label];
-			enum rs_bond bond = search->input->bonds[label];
+			enum rs_shared_part bond = search->input->bonds[label];
 
 			if ((double)count >= SHARED * (double)(end - first)) {
 				found.shared[bond]++;
 				found.labels[bond] = label;
 			}
-			if (bond != RS_BOND_RAIL && is_worth_a_test(search, &search->groups[label]))
-				found.most_at_one_place = MAX(found.most_at_one_place, count);
+			if (bond != RS_SHARED_PART_RAIL &&
+			    is_worth_a_test(search, &search->groups[label]))
+				found.max_at_one_place = MAX(found.max_at_one_place, count);
 			search->by_label[label] = 0;
 		}
 	}
@@ -141,7 +142,7 @@ static struct bonds find_bonds(const struct search *search, size_t first, size_t
 /* Flows that all run between the same two hosts point to neither. */
 static size_t shared_label(const struct bonds *found)
 {
-	for (enum rs_bond bond = 0; bond < RS_BOND_NONE; bond++)
+	for (enum rs_shared_part bond = 0; bond < RS_SHARED_PART_NONE; bond++)
 		if (found->shared[bond] == 1)
 			return found->labels[bond];
 	return SIZE_MAX;
@@ -154,22 +155,22 @@ static size_t shared_label(const struct bonds *found)
 static bool test(struct search *search, const struct group *group, size_t need, bool spread)
 {
 	size_t hits = 0, end;
-	double chance;
+	double p_value;
 
 	survey(search, group);
 	for (size_t first = 0; next_window(search, need, &first, &end); first = end)
 		hits++;
-	chance = chance_of(search, group, need, hits);
-	if (chance > MAX_CHANCE)
+	p_value = p_value_of(search, group, need, hits);
+	if (p_value > MAX_P_VALUE)
 		return true;
 	for (size_t first = 0; next_window(search, need, &first, &end); first = end) {
 		const struct bonds found = find_bonds(search, first, end);
 		const struct rs_common_dip dip = {
 			open_onset(search, (first + end - 1) / 2)->time_s, search->reach[first],
-			shared_label(&found), chance
+			shared_label(&found), p_value
 		};
 
-		if (spread && dip.flows < need + found.most_at_one_place)
+		if (spread && dip.flows < need + found.max_at_one_place)
 			continue;
 		if (!rs_queue_push(search->dips, &dip))
 			return false;
@@ -179,7 +180,7 @@ static bool test(struct search *search, const struct group *group, size_t need, 
 	return true;
 }
 
-static bool test_majorities(struct search *search, enum rs_bond bond)
+static bool test_majorities(struct search *search, enum rs_shared_part bond)
 {
 	for (size_t label = 0; label < search->input->label_count; label++) {
 		const struct group *group = &search->groups[label];
@@ -200,12 +201,14 @@ static bool test_all(struct search *search)
 	search->tests = 2;
 	for (size_t label = 0; label < search->input->label_count; label++)
 		search->tests += is_worth_a_test(search, &search->groups[label]);
-	while (crowd < fleet->flows && chance_of(search, fleet, crowd, 1) > MAX_CHANCE)
+	while (crowd < fleet->flows && p_value_of(search, fleet, crowd, 1) > MAX_P_VALUE)
 		crowd++;
 	return test(search, fleet, fleet->flows / 2 + 1, false) &&
-	       test_majorities(search, RS_BOND_RAIL) && test(search, fleet, crowd, true) &&
-	       test_majorities(search, RS_BOND_HOST) && test_majorities(search, RS_BOND_SENDER) &&
-	       test_majorities(search, RS_BOND_RECEIVER) && test(search, fleet, crowd, false);
+	       test_majorities(search, RS_SHARED_PART_RAIL) && test(search, fleet, crowd, true) &&
+	       test_majorities(search, RS_SHARED_PART_HOST) &&
+	       test_majorities(search, RS_SHARED_PART_SENDER) &&
+	       test_majorities(search, RS_SHARED_PART_RECEIVER) &&
+	       test(search, fleet, crowd, false);
 }
 
 /* The last of a flow's groups is the whole fleet. */
@@ -219,7 +222,7 @@ static struct group *group_of(const struct search *search, size_t flow, size_t i
 
 static bool fill_groups(struct search *search)
 {
-	const struct rs_together *input = search->input;
+	const struct rs_common_dip_search *input = search->input;
 
 	for (size_t label = 0; label <= input->label_count; label++)
 		search->groups[label].onsets = RS_QUEUE_OF(size_t);
@@ -233,13 +236,13 @@ static bool fill_groups(struct search *search)
 	}
 	for (size_t flow = 0; flow < input->flow_count; flow++) {
 		double dips = (double)search->by_flow[flow];
-		double chance =
+		double p_value =
 			dips > 0 ? fmin(1, dips * input->window_s / input->flows[flow].seconds) : 0;
 
 		search->by_flow[flow] = 0;
 		for (size_t j = 0; j <= input->flows[flow].label_count; j++) {
 			group_of(search, flow, j)->flows++;
-			group_of(search, flow, j)->chance_sum += chance;
+			group_of(search, flow, j)->p_value_sum += p_value;
 		}
 	}
 	return true;
@@ -254,7 +257,7 @@ static int by_time(const void *left, const void *right)
 	return (a->flow > b->flow) - (a->flow < b->flow);
 }
 
-static bool search_with(const struct rs_together *input, struct rs_queue *dips)
+static bool search_with(const struct rs_common_dip_search *input, struct rs_queue *dips)
 {
 	struct search search = { input, .dips = dips };
 	bool fine;
@@ -279,7 +282,7 @@ static bool search_with(const struct rs_together *input, struct rs_queue *dips)
 	return fine;
 }
 
-static size_t count_explained(const struct rs_together *input)
+static size_t count_explained(const struct rs_common_dip_search *input)
 {
 	size_t count = 0;
 
@@ -289,7 +292,7 @@ static size_t count_explained(const struct rs_together *input)
 }
 
 /* NAN without memory. */
-static double usual_length_s(const struct rs_together *input)
+static double usual_length_s(const struct rs_common_dip_search *input)
 {
 	double *lengths_s = calloc(input->onset_count, sizeof(*lengths_s)), median_s;
 
@@ -303,9 +306,10 @@ static double usual_length_s(const struct rs_together *input)
 }
 
 /* Congestion reaches flows one after another, so dips may overlap without beginning together. */
-int rs_find_common_dips(struct rs_together *input, struct rs_queue *dips, struct rs_error *err)
+int rs_find_common_dips(struct rs_common_dip_search *input, struct rs_queue *dips,
+			struct rs_error *err)
 {
-	struct rs_together wide = *input;
+	struct rs_common_dip_search wide = *input;
 	size_t explained = 0;
 
 	if (input->flow_count < 2 || input->onset_count < 2)

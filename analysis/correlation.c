@@ -8,9 +8,9 @@
 #include "analysis.h"
 #include "analysis/stats.h"
 
-#define MAX_CHANCE 0.001
+#define MAX_P_VALUE 0.001
 /* Steps down are counted in bands, each twice as deep as the one before, from this share on. */
-#define LEAST_STEP 1e-4
+#define MIN_STEP 1e-4
 enum { BANDS = 14 };
 /* A CNP slows mostly what follows it, and a counter may be read late. */
 enum lag { SAME_READING, COUNTER_FIRST, RATE_FIRST, LAGS };
@@ -41,8 +41,8 @@ static void add_pair(struct tally *tally, double rise_step, double rate_step)
 
 	if (isnan(rise_step + rate_step))
 		return;
-	if (rate_step < -LEAST_STEP)
-		band = 1 + ilogb(-rate_step / LEAST_STEP);
+	if (rate_step < -MIN_STEP)
+		band = 1 + ilogb(-rate_step / MIN_STEP);
 	if (band < 0 || band >= BANDS)
 		band = BANDS - 1;
 	tally->all[band]++;
@@ -103,10 +103,10 @@ static void add_row(void *context, const struct rs_row *row)
 }
 
 /* Of so many steps down, at any one depth, coming with the counter's steps up. */
-static double log_chance_of(const struct tally *tally)
+static double log_p_value_of(const struct tally *tally)
 {
 	uint64_t steps = 0, rises = 0, deep = 0, deep_after_rise = 0;
-	double least = 0, tries = 0;
+	double min = 0, tries = 0;
 
 	for (size_t band = 0; band < BANDS; band++) {
 		steps += tally->all[band];
@@ -118,11 +118,11 @@ static double log_chance_of(const struct tally *tally)
 		deep += tally->all[band];
 		deep_after_rise += tally->after_rise[band];
 		tries++;
-		least = fmin(least, rs_log_binomial_tail(rises, deep_after_rise,
-							 (double)deep / (double)steps));
+		min = fmin(min, rs_log_binomial_tail(rises, deep_after_rise,
+						     (double)deep / (double)steps));
 	}
 	/* Many bands mean noise, in which the steps are not quite independent. */
-	return least + log(fmax(tries * tries, 1) * LAGS);
+	return min + log(fmax(tries * tries, 1) * LAGS);
 }
 
 static void conclude(const struct counter *counter, struct rs_findings *findings)
@@ -137,7 +137,7 @@ static void conclude(const struct counter *counter, struct rs_findings *findings
 			tally->products / sqrt(tally->rise_squares * tally->rate_squares);
 
 		if (!(correlation < evidence->correlation) || -tally->products < with_traffic ||
-		    log_chance_of(tally) > log(MAX_CHANCE))
+		    log_p_value_of(tally) > log(MAX_P_VALUE))
 			continue;
 		evidence->correlation = correlation;
 		evidence->cost_gbps = findings->baseline_gbps *
@@ -154,7 +154,7 @@ int rs_correlate_counters(struct rs_analysis *analysis, struct rs_error *err)
 	int ret = 0;
 
 	/* A watched job's counters come and go with its bursts. */
-	if (analysis->job_rests || findings->baseline_gbps <= 0)
+	if (analysis->job_idles || findings->baseline_gbps <= 0)
 		return 0;
 	pass = calloc(1, sizeof(*pass) + count * sizeof(pass->counters[0]));
 	if (!pass)
@@ -164,7 +164,7 @@ int rs_correlate_counters(struct rs_analysis *analysis, struct rs_error *err)
 		const struct rs_evidence *evidence = &findings->evidence[i];
 
 		if (evidence->cause != RS_CAUSE_UNEXPLAINED &&
-		    evidence->total > (evidence->tied ? evidence->total_at_dips : 0))
+		    evidence->total > (evidence->correlated ? evidence->total_at_dips : 0))
 			pass->counters[pass->count++] =
 				(struct counter){ i,	       .from_s = NAN,	 .per_s = NAN,
 						  .gbps = NAN, .rise_step = NAN, .rate_step = NAN };

@@ -9,10 +9,10 @@
 #include "onset_test.h"
 
 /* The chance that any of the counters tried is called tied by luck. */
-#define MAX_CHANCE 0.005
+#define MAX_P_VALUE 0.005
 /* So many falls leave chance far behind, and can be asked for more. */
 enum { MANY_FALLS = 25 };
-#define MAX_CHANCE_OF_MANY 0.001
+#define MAX_P_VALUE_OF_MANY 0.001
 #define ACCOUNTED_SHARE 0.5
 #define MIN_PAUSED_PER_LOST 0.01
 #define ONLY_AT_DIPS_SHARE 0.9
@@ -51,7 +51,7 @@ static bool is_beside_a_fall(const struct rs_findings *findings, struct counter 
 static void add_reading(struct pass *pass, struct counter *counter, const struct rs_row *row)
 {
 	const struct rs_analysis *analysis = pass->analysis;
-	struct rs_profile *profile = analysis->rises[counter->index];
+	struct rs_time_bins *profile = analysis->rises[counter->index];
 	const struct rs_reading_span reading = { counter->last_s < row->start_s ? counter->last_s
 										: row->start_s,
 						 row->end_s, row->rises[counter->index] };
@@ -59,7 +59,7 @@ static void add_reading(struct pass *pass, struct counter *counter, const struct
 
 	counter->last_s = row->end_s;
 	if (profile && reading.rise > 0)
-		rs_profile_add(profile, reading.start_s, reading.end_s, reading.rise);
+		rs_time_bins_add(profile, reading.start_s, reading.end_s, reading.rise);
 	counter->last_rise = reading.rise;
 	counter->bursts += begins_burst;
 	if (is_beside_a_fall(analysis->findings, counter, &reading)) {
@@ -105,12 +105,12 @@ static double tries_beside(const struct pass *pass, const struct rs_evidence *ev
 
 /* Where dips crowd, their cycles are too short for the onsets' test. Bursts can still keep to them.
  */
-static double chance_of_bursts(const struct rs_analysis *analysis, const struct counter *counter)
+static double p_value_of_bursts(const struct rs_analysis *analysis, const struct counter *counter)
 {
 	const struct rs_evidence *evidence = counter->evidence;
 
 	/* A watched job's rests and our own stalls hold every counter up. */
-	if (analysis->job_rests || analysis->findings->stalled_rows > 0 ||
+	if (analysis->job_idles || analysis->findings->stalled_rows > 0 ||
 	    evidence->total_at_dips < ONLY_AT_DIPS_SHARE * evidence->total)
 		return 1;
 	return exp(rs_log_binomial_tail(counter->bursts, counter->bursts_at_dips,
@@ -124,7 +124,7 @@ static bool is_behind_loss(const struct pass *pass, const struct rs_evidence *er
 	for (size_t i = 0; errors->cause == RS_CAUSE_LINK_ERRORS && i < pass->count; i++) {
 		const struct rs_evidence *loss = pass->counters[i].evidence;
 
-		if (loss->tied && loss->cause == RS_CAUSE_PACKET_LOSS &&
+		if (loss->correlated && loss->cause == RS_CAUSE_PACKET_LOSS &&
 		    errors->total_at_dips > 0 &&
 		    errors->total_at_dips >= ACCOUNTED_SHARE * loss->total_at_dips)
 			return true;
@@ -158,19 +158,19 @@ static bool pauses_too_short(const struct pass *pass)
 }
 
 static void add_signs(const struct pass *pass, const struct counter *counter,
-		      struct rs_signs *signs)
+		      struct rs_counter_responses *signs)
 {
 	struct rs_evidence *evidence = counter->evidence;
 
-	evidence->behind_loss = !evidence->tied && is_behind_loss(pass, evidence);
+	evidence->behind_loss = !evidence->correlated && is_behind_loss(pass, evidence);
 	for (size_t f = 0; f < pass->analysis->findings->fall_count; f++) {
-		enum rs_sign sign = rs_onset_test_sign(counter->test, f);
+		enum rs_counter_response sign = rs_onset_test_sign(counter->test, f);
 
-		evidence->dips_with_rise += sign >= (evidence->tied ? RS_ROSE : RS_STOOD_OUT);
+		evidence->dips_with_rise += sign >= (evidence->correlated ? RS_ROSE : RS_STOOD_OUT);
 		signs[f].errors_behind_loss |=
 			evidence->behind_loss &&
 			(sign > RS_STILL || (evidence->throughout && rs_may_be_cached(evidence)));
-		if (evidence->tied && evidence->cause < RS_CAUSE_HOST_STALL &&
+		if (evidence->correlated && evidence->cause < RS_CAUSE_HOST_STALL &&
 		    sign > signs[f].of[evidence->cause])
 			signs[f].of[evidence->cause] = (uint8_t)sign;
 	}
@@ -191,7 +191,7 @@ static void attribute_to_link_drops(const struct rs_conditions *conditions,
 	}
 }
 
-static void conclude(struct pass *pass, struct rs_signs *signs)
+static void conclude(struct pass *pass, struct rs_counter_responses *signs)
 {
 	const struct rs_analysis *analysis = pass->analysis;
 	struct rs_findings *findings = analysis->findings;
@@ -199,20 +199,20 @@ static void conclude(struct pass *pass, struct rs_signs *signs)
 
 	for (const struct counter *counter = pass->counters; counter < end; counter++) {
 		struct rs_evidence *evidence = counter->evidence;
-		struct rs_profile *profile = analysis->rises[counter->index];
+		struct rs_time_bins *profile = analysis->rises[counter->index];
 
 		if (profile)
-			rs_profile_finish(profile);
+			rs_time_bins_finish(profile);
 		evidence->throughout =
-			rs_profile_is_spread(profile, findings->start_s, findings->end_s);
-		evidence->chance = fmin(1, fmin(rs_onset_test_finish(counter->test),
-						chance_of_bursts(analysis, counter)) *
-						   tries_beside(pass, evidence));
+			rs_time_bins_is_spread(profile, findings->start_s, findings->end_s);
+		evidence->p_value = fmin(1, fmin(rs_onset_test_finish(counter->test),
+						 p_value_of_bursts(analysis, counter)) *
+						    tries_beside(pass, evidence));
 		/* A link that drops carries nothing, so once is proof. */
-		evidence->tied =
-			evidence->chance < (findings->fall_count < MANY_FALLS
-						    ? MAX_CHANCE
-						    : MAX_CHANCE_OF_MANY) ||
+		evidence->correlated =
+			evidence->p_value < (findings->fall_count < MANY_FALLS
+						     ? MAX_P_VALUE
+						     : MAX_P_VALUE_OF_MANY) ||
 			(strcmp(analysis->roles[counter->index]->counter, "link_down") == 0 &&
 			 evidence->total_at_dips > 0);
 	}
@@ -221,7 +221,7 @@ static void conclude(struct pass *pass, struct rs_signs *signs)
 	if (pauses_too_short(pass))
 		for (size_t f = 0; f < findings->fall_count; f++)
 			signs[f].of[RS_CAUSE_PFC_BACKPRESSURE] = RS_STILL;
-	rs_attribute_by_signs(findings, signs);
+	rs_attribute_by_response(findings, signs);
 	attribute_to_link_drops(analysis->conditions, findings);
 }
 
@@ -236,13 +236,14 @@ static bool add_counter(struct pass *pass, size_t index)
 				     .last_s = findings->start_s };
 	if (analysis->roles[index]->cause == RS_CAUSE_UNEXPLAINED)
 		return counter->test;
-	analysis->rises[index] = rs_profile_create(findings);
+	analysis->rises[index] = rs_time_bins_create(findings);
 	return counter->test && analysis->rises[index];
 }
 
 int rs_attribute_to_counters(struct rs_analysis *analysis, struct rs_error *err)
 {
-	struct rs_signs *signs = calloc(analysis->findings->fall_count + 1, sizeof(*signs));
+	struct rs_counter_responses *signs =
+		calloc(analysis->findings->fall_count + 1, sizeof(*signs));
 	struct pass pass = { .analysis = analysis, .out_of_memory = !signs };
 	int ret = 0;
 

@@ -50,10 +50,9 @@ static void add_row(void *context, const struct rs_row *row)
 			if (!tally->rises++)
 				evidence->first_s =
 					evidence->readings ? tally->read_s : findings->start_s;
-			evidence->least_gap_s =
-				tally->rises > 1
-					? fmin(evidence->least_gap_s, row->end_s - evidence->last_s)
-					: INFINITY;
+			evidence->min_gap_s = tally->rises > 1 ? fmin(evidence->min_gap_s,
+								      row->end_s - evidence->last_s)
+							       : INFINITY;
 			evidence->last_s = row->end_s;
 			evidence->total += row->rises[i];
 			tally->squares += row->rises[i] * row->rises[i];
@@ -123,16 +122,16 @@ static void settle_use(struct rs_analysis *analysis, size_t index)
 }
 
 /* The largest total of that kind for the flow's direction; NAN if none was read. */
-static double most_of(const struct rs_analysis *analysis, enum rs_counted counts)
+static double max_of(const struct rs_analysis *analysis, enum rs_counted counts)
 {
-	double most = NAN;
+	double max = NAN;
 
 	for (size_t i = 0; i < analysis->rows->counter_count; i++)
 		if (analysis->roles[i]->counts == counts &&
 		    analysis->findings->evidence[i].readings &&
 		    analysis->findings->evidence[i].use == RS_USED)
-			most = fmax(most, analysis->findings->evidence[i].total);
-	return most;
+			max = fmax(max, analysis->findings->evidence[i].total);
+	return max;
 }
 
 /* INFINITY for a counter that a better one stands for. */
@@ -149,12 +148,12 @@ static double level_of(const struct rs_analysis *analysis, size_t index)
 	case RS_COUNTS_PAUSED_US:
 		return RS_LEVEL_PAUSED_SHARE * span_s * 1e6;
 	case RS_COUNTS_PAUSES:
-		return most_of(analysis, RS_COUNTS_PAUSED_US) >= 0 ? INFINITY
-								   : RS_LEVEL_PAUSES_PER_S * span_s;
+		return max_of(analysis, RS_COUNTS_PAUSED_US) >= 0 ? INFINITY
+								  : RS_LEVEL_PAUSES_PER_S * span_s;
 	case RS_COUNTS_CNPS:
 		return cnps;
 	case RS_COUNTS_MARKS:
-		return most_of(analysis, RS_COUNTS_CNPS) > 0 ? INFINITY : cnps;
+		return max_of(analysis, RS_COUNTS_CNPS) > 0 ? INFINITY : cnps;
 	case RS_COUNTS_EVENTS:
 		return role->cause == RS_CAUSE_RECEIVER_NOT_READY ? RS_LEVEL_MISSING_BUFFERS : 1;
 	default:
@@ -166,9 +165,10 @@ int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_findings *findings = analysis->findings;
 	size_t count = analysis->rows->counter_count;
-	double falls =
-		(double)findings->fall_count +
-		(analysis->swing.depth > 0 ? rs_span_s(findings) / analysis->swing.cycle_s : 0);
+	double falls = (double)findings->fall_count +
+		       (analysis->oscillation.depth > 0
+				? rs_span_s(findings) / analysis->oscillation.cycle_s
+				: 0);
 	struct pass pass = { .analysis = analysis };
 
 	findings->evidence = calloc(count + 1, sizeof(*findings->evidence));
@@ -192,7 +192,7 @@ int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
 			sqrt(fmax(0, pass.tallies[i].squares * (double)evidence->readings /
 						     pow(evidence->total, 2) -
 					     1));
-		evidence->chance = 1;
+		evidence->p_value = 1;
 		settle_use(analysis, i);
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -200,8 +200,8 @@ int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
 
 		/* Where marks were not read, the NIC may still say that loss made these CNPs. */
 		if (analysis->roles[i]->counts == RS_COUNTS_CNPS && evidence->use == RS_USED &&
-		    evidence->total > 0 && !(most_of(analysis, RS_COUNTS_MARKS) > 0) &&
-		    most_of(analysis, RS_COUNTS_SLOW_RESTARTS) >= evidence->total / 2)
+		    evidence->total > 0 && !(max_of(analysis, RS_COUNTS_MARKS) > 0) &&
+		    max_of(analysis, RS_COUNTS_SLOW_RESTARTS) >= evidence->total / 2)
 			evidence->cause = RS_CAUSE_PACKET_LOSS;
 		evidence->over_level = analysis->roles[i]->cause != RS_CAUSE_UNEXPLAINED &&
 				       (evidence->use == RS_USED || evidence->use == RS_NO_MARKS) &&
@@ -210,26 +210,26 @@ int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
 	return 0;
 }
 
-double rs_most_counted(const struct rs_analysis *analysis, enum rs_cause cause)
+double rs_max_counted(const struct rs_analysis *analysis, enum rs_cause cause)
 {
-	double most = 0;
+	double max = 0;
 
 	for (size_t i = 0; i < analysis->rows->counter_count; i++)
 		if (analysis->findings->evidence[i].cause == cause)
-			most = fmax(most, analysis->findings->evidence[i].total);
-	return most;
+			max = fmax(max, analysis->findings->evidence[i].total);
+	return max;
 }
 
 bool rs_explains_loss(const struct rs_analysis *analysis, enum rs_cause cause)
 {
-	double errors = rs_most_counted(analysis, cause);
+	double errors = rs_max_counted(analysis, cause);
 
 	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
 		const struct rs_evidence *loss = &analysis->findings->evidence[i];
 
 		/* A rare timeout says little of how many packets were lost. */
 		if (loss->cause == RS_CAUSE_PACKET_LOSS && loss->total > 0 &&
-		    loss->total > 0.01 * rs_most_counted(analysis, RS_CAUSE_PACKET_LOSS) &&
+		    loss->total > 0.01 * rs_max_counted(analysis, RS_CAUSE_PACKET_LOSS) &&
 		    errors >= MIN_ERRORS_PER_LOSS * loss->total)
 			return true;
 	}

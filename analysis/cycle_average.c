@@ -10,30 +10,30 @@
 /* No onsets keep an oscillation's cycles in step, so the error of its period would blur more. */
 #define MAX_CYCLES 32.0
 
-static void set_view(struct rs_fold *fold, double before_s, double span_s)
+static void set_view(struct rs_cycle_average *average, double before_s, double span_s)
 {
-	double rows = fmax(round(span_s / fold->findings->row_s), 1);
+	double rows = fmax(round(span_s / average->findings->row_s), 1);
 	/* Whole rows, or the stretches would weigh unevenly from bin to bin. */
-	double rows_per_bin = ceil(rows / RS_FOLD_BINS);
+	double rows_per_bin = ceil(rows / RS_CYCLE_AVERAGE_BINS);
 
-	fold->bin_count = (size_t)ceil(rows / rows_per_bin);
-	fold->bin_s = rows_per_bin * fold->findings->row_s;
-	fold->before_s = fold->bin_s * round(before_s / fold->bin_s);
-	for (size_t i = 0; i < fold->bin_count; i++)
-		fold->bins[i].lowest_gbps = fold->bins[i].highest_gbps = NAN;
+	average->bin_count = (size_t)ceil(rows / rows_per_bin);
+	average->bin_s = rows_per_bin * average->findings->row_s;
+	average->before_s = average->bin_s * round(before_s / average->bin_s);
+	for (size_t i = 0; i < average->bin_count; i++)
+		average->bins[i].lowest_gbps = average->bins[i].highest_gbps = NAN;
 }
 
-static void view_dips(struct rs_fold *fold)
+static void view_dips(struct rs_cycle_average *average)
 {
-	const struct rs_findings *findings = fold->findings;
+	const struct rs_findings *findings = average->findings;
 	double length_s = findings->median_length_s, row_s = findings->row_s;
 	double gap_s, span_s, before_s;
 
-	fold->at_dips = true;
+	average->at_dips = true;
 	for (size_t i = 0; i < findings->fall_count; i++)
-		fold->stretches += rs_is_typical(findings, &findings->falls[i]);
+		average->stretches += rs_is_typical(findings, &findings->falls[i]);
 	gap_s = fmin(findings->period.period_s,
-		     (findings->end_s - findings->start_s) / (double)fold->stretches);
+		     (findings->end_s - findings->start_s) / (double)average->stretches);
 	span_s = fmin(fmax(MAX_SPAN_IN_LENGTHS * length_s, MIN_SPAN_IN_ROWS * row_s), gap_s);
 	before_s = fmax((span_s - length_s) / 3, row_s);
 	if (findings->climb.even) {
@@ -43,48 +43,53 @@ static void view_dips(struct rs_fold *fold)
 		before_s = fmax(before_s, fmin((1 + MARGIN_SHARE) * climb_s, gap_s - length_s));
 		span_s = fmax(span_s, (1 + MARGIN_SHARE) * (before_s + length_s));
 	}
-	set_view(fold, before_s, span_s);
+	set_view(average, before_s, span_s);
 }
 
-void rs_fold_init(struct rs_fold *fold, const struct rs_findings *findings, size_t counter)
+void rs_cycle_average_init(struct rs_cycle_average *average, const struct rs_findings *findings,
+			   size_t counter)
 {
-	const struct rs_finding *swing = rs_finding_of(findings, RS_FOUND_OSCILLATION);
+	const struct rs_finding *oscillation = rs_finding_of(findings, RS_FOUND_OSCILLATION);
 
-	*fold = (struct rs_fold){ .findings = findings, .counter = counter };
-	if (swing && swing->period.period_s > 0 &&
-	    (!findings->dip_count || swing == findings->list)) {
-		fold->first_s = swing->start_s;
-		fold->period_s = swing->period.period_s;
-		fold->stretches = (size_t)fmin(
-			fmax((swing->end_s - swing->start_s) / fold->period_s - 1, 1), MAX_CYCLES);
+	*average = (struct rs_cycle_average){ .findings = findings, .counter = counter };
+	if (oscillation && oscillation->period.period_s > 0 &&
+	    (!findings->dip_count || oscillation == findings->list)) {
+		average->first_s = oscillation->start_s;
+		average->period_s = oscillation->period.period_s;
+		average->stretches = (size_t)fmin(
+			fmax((oscillation->end_s - oscillation->start_s) / average->period_s - 1,
+			     1),
+			MAX_CYCLES);
 		/* Two periods hold one whole cycle, wherever it begins. */
-		set_view(fold, 0, 2 * fold->period_s);
+		set_view(average, 0, 2 * average->period_s);
 	} else if (findings->dip_count) {
-		view_dips(fold);
+		view_dips(average);
 	}
 }
 
-void rs_fold_init_climb(struct rs_fold *fold, const struct rs_findings *findings)
+void rs_cycle_average_init_climb(struct rs_cycle_average *average,
+				 const struct rs_findings *findings)
 {
 	double length_s = findings->climb.end_s - findings->climb.start_s;
 
-	*fold = (struct rs_fold){ .findings = findings,
-				  .counter = SIZE_MAX,
-				  .stretches = 1,
-				  .first_s = findings->climb.start_s };
-	set_view(fold, MARGIN_SHARE * length_s, (1 + 3 * MARGIN_SHARE) * length_s);
+	*average = (struct rs_cycle_average){ .findings = findings,
+					      .counter = SIZE_MAX,
+					      .stretches = 1,
+					      .first_s = findings->climb.start_s };
+	set_view(average, MARGIN_SHARE * length_s, (1 + 3 * MARGIN_SHARE) * length_s);
 }
 
-static void add_to_stretch(struct rs_fold *fold, const struct rs_row *row, double origin_s)
+static void add_to_stretch(struct rs_cycle_average *average, const struct rs_row *row,
+			   double origin_s)
 {
-	double position = ((row->start_s + row->end_s) / 2 - origin_s) / fold->bin_s;
-	struct rs_fold_bin *bin;
+	double position = ((row->start_s + row->end_s) / 2 - origin_s) / average->bin_s;
+	struct rs_cycle_average_bin *bin;
 
-	if (position < 0 || position >= (double)fold->bin_count)
+	if (position < 0 || position >= (double)average->bin_count)
 		return;
-	bin = &fold->bins[(size_t)position];
-	if (fold->counter != SIZE_MAX && !isnan(row->rises[fold->counter]))
-		bin->rise += row->rises[fold->counter];
+	bin = &average->bins[(size_t)position];
+	if (average->counter != SIZE_MAX && !isnan(row->rises[average->counter]))
+		bin->rise += row->rises[average->counter];
 	if (row->rtt_us > 0) {
 		bin->rtt_sum_us += row->rtt_us;
 		bin->highest_rtt_us = fmax(bin->highest_rtt_us, row->rtt_us);
@@ -98,26 +103,27 @@ static void add_to_stretch(struct rs_fold *fold, const struct rs_row *row, doubl
 	bin->highest_gbps = fmax(bin->highest_gbps, row->gbps);
 }
 
-void rs_fold_add(struct rs_fold *fold, const struct rs_row *row)
+void rs_cycle_average_add(struct rs_cycle_average *average, const struct rs_row *row)
 {
-	const struct rs_findings *findings = fold->findings;
-	size_t count = fold->at_dips ? findings->fall_count : fold->stretches;
+	const struct rs_findings *findings = average->findings;
+	size_t count = average->at_dips ? findings->fall_count : average->stretches;
 
-	for (size_t i = fold->first_open; i < count; i++) {
-		double onset_s = fold->at_dips ? findings->falls[i].onset_s
-					       : fold->first_s + (double)i * fold->period_s;
-		double origin_s = onset_s - fold->before_s;
+	for (size_t i = average->first_open; i < count; i++) {
+		double onset_s = average->at_dips
+					 ? findings->falls[i].onset_s
+					 : average->first_s + (double)i * average->period_s;
+		double origin_s = onset_s - average->before_s;
 
 		if (origin_s > row->end_s)
 			break;
-		if (origin_s + fold->bin_s * (double)fold->bin_count < row->start_s)
-			fold->first_open = i + 1;
-		else if (!fold->at_dips || rs_is_typical(findings, &findings->falls[i]))
-			add_to_stretch(fold, row, origin_s);
+		if (origin_s + average->bin_s * (double)average->bin_count < row->start_s)
+			average->first_open = i + 1;
+		else if (!average->at_dips || rs_is_typical(findings, &findings->falls[i]))
+			add_to_stretch(average, row, origin_s);
 	}
 }
 
-double rs_fold_rtt_us(const struct rs_fold_bin *bin)
+double rs_cycle_average_rtt_us(const struct rs_cycle_average_bin *bin)
 {
 	if (bin->rtts > 2)
 		return (bin->rtt_sum_us - bin->highest_rtt_us) / (bin->rtts - 1);

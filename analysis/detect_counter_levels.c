@@ -57,11 +57,12 @@ static void add_counters_of(struct rs_analysis *analysis, enum rs_cause cause)
 		/* Paused time that never varies shows only against the ceiling. */
 		if (analysis->roles[i]->counts == RS_COUNTS_PAUSED_US &&
 		    findings->ceiling.due_gbps > 0)
-			cost_gbps = fmax(cost_gbps,
-					 findings->baseline_gbps *
-						 (evidence->total -
-						  (evidence->tied ? evidence->total_at_dips : 0)) /
-						 1e6 / rs_span_s(findings));
+			cost_gbps = fmax(
+				cost_gbps,
+				findings->baseline_gbps *
+					(evidence->total -
+					 (evidence->correlated ? evidence->total_at_dips : 0)) /
+					1e6 / rs_span_s(findings));
 		finding.start_s = fmin(finding.start_s, evidence->first_s);
 		finding.end_s = fmax(finding.end_s, evidence->last_s);
 		finding.throughout |= evidence->throughout;

@@ -5,7 +5,7 @@
 #include "analysis/stats.h"
 #include "period.h"
 
-int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned rhythms,
+int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned patterns,
 		   struct rs_finding *finding, struct rs_error *err)
 {
 	double *depths = calloc(2 * findings->fall_count + 1, sizeof(*depths)), *lengths_s;
@@ -17,7 +17,7 @@ int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsi
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		const struct rs_dip *dip = &findings->falls[i];
 
-		if (dip->lasting || !(rhythms >> dip->rhythm & 1) ||
+		if (dip->lasting || !(patterns >> dip->pattern & 1) ||
 		    (dip->cause != cause && cause != RS_CAUSE_COUNT))
 			continue;
 		if (!finding->falls)
@@ -33,34 +33,34 @@ int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsi
 	return 0;
 }
 
-static size_t count_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned rhythm)
+static size_t count_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned pattern)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
 		count += !findings->falls[i].lasting && findings->falls[i].cause == cause &&
-			 findings->falls[i].rhythm == rhythm;
+			 findings->falls[i].pattern == pattern;
 	return count;
 }
 
 /* A cause has a rhythm if it has most of that rhythm's dips, or that rhythm most of its own. */
-static unsigned rhythms_of(const struct rs_findings *findings, enum rs_cause cause, size_t dips,
-			   const struct rs_period periods[RS_MAX_RHYTHMS])
+static unsigned patterns_of(const struct rs_findings *findings, enum rs_cause cause, size_t dips,
+			    const struct rs_period periods[RS_MAX_PERIODS])
 {
-	unsigned rhythms = 0;
+	unsigned patterns = 0;
 
-	for (unsigned rhythm = 1; rhythm <= RS_MAX_RHYTHMS; rhythm++) {
-		size_t own = count_dips(findings, cause, rhythm);
+	for (unsigned pattern = 1; pattern <= RS_MAX_PERIODS; pattern++) {
+		size_t own = count_dips(findings, cause, pattern);
 
 		if (own >= RS_MIN_RECURRING_DIPS &&
-		    (2 * own >= periods[rhythm - 1].dips || 2 * own >= dips))
-			rhythms |= 1U << rhythm;
+		    (2 * own >= periods[pattern - 1].dips || 2 * own >= dips))
+			patterns |= 1U << pattern;
 	}
-	return rhythms;
+	return patterns;
 }
 
 static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
-		     const struct rs_period periods[RS_MAX_RHYTHMS], struct rs_error *err)
+		     const struct rs_period periods[RS_MAX_PERIODS], struct rs_error *err)
 {
 	const struct rs_findings *findings = analysis->findings;
 	struct rs_finding finding;
@@ -70,19 +70,19 @@ static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
 		return -err->code;
 	if (finding.falls < RS_MIN_RECURRING_DIPS)
 		return 0;
-	own = rhythms_of(findings, cause, finding.falls, periods);
+	own = patterns_of(findings, cause, finding.falls, periods);
 	if (!own)
 		rs_add_finding(analysis, finding);
 	/* Dips that keep no beat go with the first rhythm. */
 	strays = ~own;
-	for (unsigned rhythm = 1; rhythm <= RS_MAX_RHYTHMS; rhythm++) {
-		if (!(own >> rhythm & 1))
+	for (unsigned pattern = 1; pattern <= RS_MAX_PERIODS; pattern++) {
+		if (!(own >> pattern & 1))
 			continue;
-		if (rs_gather_dips(findings, cause, 1U << rhythm | strays, &finding, err))
+		if (rs_gather_dips(findings, cause, 1U << pattern | strays, &finding, err))
 			return -err->code;
 		strays = 0;
-		finding.period = periods[rhythm - 1];
-		finding.period.dips = count_dips(findings, cause, rhythm);
+		finding.period = periods[pattern - 1];
+		finding.period.dips = count_dips(findings, cause, pattern);
 		finding.may_be_alias =
 			finding.period.period_s <= RS_MAX_ALIAS_ROWS * findings->row_s &&
 			finding.dip_length_s > finding.period.period_s / 2;
@@ -93,8 +93,8 @@ static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
 
 int rs_detect_dips(struct rs_analysis *analysis, struct rs_error *err)
 {
-	struct rs_period periods[RS_MAX_RHYTHMS];
-	int ret = rs_find_rhythms(analysis->findings, periods, err);
+	struct rs_period periods[RS_MAX_PERIODS];
+	int ret = rs_find_periods(analysis->findings, periods, err);
 
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_UNEXPLAINED; cause++)
 		ret = add_cause(analysis, cause, periods, err);

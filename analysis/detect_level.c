@@ -54,9 +54,9 @@ static void add_shortfall(struct rs_analysis *analysis)
 {
 	struct rs_findings *findings = analysis->findings;
 	double seconds = rs_measured_s(findings), due_gbps = findings->ceiling.due_gbps;
-	double paused_share =
-		rs_paused_share(analysis) -
-		analysis->swing.lost_bytes / (findings->total_bytes + analysis->swing.lost_bytes);
+	double paused_share = rs_paused_share(analysis) -
+			      analysis->oscillation.lost_bytes /
+				      (findings->total_bytes + analysis->oscillation.lost_bytes);
 	double missing_gbps;
 	struct rs_finding finding = { .kind = RS_FOUND_LEVEL_CHANGE,
 				      .start_s = findings->start_s,

@@ -8,24 +8,25 @@
 #define MAX_NOISE_SHARE 0.08
 #define MIN_COST_SHARE 0.005
 
-static void add_swing(struct rs_analysis *analysis)
+static void add_oscillation(struct rs_analysis *analysis)
 {
-	const struct rs_swing *swing = &analysis->swing;
+	const struct rs_oscillation *oscillation = &analysis->oscillation;
 	const struct rs_findings *findings = analysis->findings;
 	struct rs_finding finding = {
 		.kind = RS_FOUND_OSCILLATION,
 		.cause = rs_cause_of_shortfall(
-			analysis, swing->lost_bytes / (findings->total_bytes + swing->lost_bytes),
+			analysis,
+			oscillation->lost_bytes / (findings->total_bytes + oscillation->lost_bytes),
 			false),
-		.start_s = swing->start_s,
-		.end_s = swing->end_s,
-		.lost_bytes = swing->lost_bytes,
-		.depth = swing->depth,
+		.start_s = oscillation->start_s,
+		.end_s = oscillation->end_s,
+		.lost_bytes = oscillation->lost_bytes,
+		.depth = oscillation->depth,
 		.period = RS_NO_PERIOD,
-		.may_be_alias = swing->period_s <= RS_MAX_ALIAS_ROWS * findings->row_s,
+		.may_be_alias = oscillation->period_s <= RS_MAX_ALIAS_ROWS * findings->row_s,
 	};
 
-	finding.period.period_s = swing->period_s;
+	finding.period.period_s = oscillation->period_s;
 	rs_add_finding(analysis, finding);
 }
 
@@ -34,7 +35,7 @@ static void add_uneven_rate(struct rs_analysis *analysis)
 {
 	struct rs_findings *findings = analysis->findings;
 	double cost_gbps = findings->baseline_gbps *
-			   rs_profile_sum(analysis->stalled_s, -INFINITY, INFINITY) /
+			   rs_time_bins_sum(analysis->stalled_s, -INFINITY, INFINITY) /
 			   rs_span_s(findings) * (analysis->conditions->posted_bytes > 0) *
 			   !analysis->lasting_count;
 	bool too_noisy = findings->noise_gbps > MAX_NOISE_SHARE * findings->baseline_gbps ||
@@ -71,9 +72,9 @@ int rs_detect_oscillation(struct rs_analysis *analysis, struct rs_error *err)
 	const struct rs_findings *findings = analysis->findings;
 
 	(void)err;
-	if (analysis->swing.depth > 0)
-		add_swing(analysis);
-	else if (!analysis->job_rests &&
+	if (analysis->oscillation.depth > 0)
+		add_oscillation(analysis);
+	else if (!analysis->job_idles &&
 		 findings->threshold_gbps > UNEVEN_SHARE * findings->baseline_gbps)
 		add_uneven_rate(analysis);
 	return 0;

@@ -11,7 +11,7 @@
 #define MIN_CLOCK_PPM 0.02
 /* The same where no dip and no counter shows that there is a queue. */
 #define MIN_PPM_ALONE 0.1
-#define MOST_DIPS 0.8
+#define MAX_DIPS 0.8
 /* A dip that loses this many times what the queue holds must have emptied it, to this share. */
 #define MIN_QUEUES_LOST 100.0
 #define EMPTY_SHARE 0.25
@@ -20,7 +20,7 @@
 #define MAX_COST_FACTOR 4.0
 #define MIN_QUEUE_PACKETS 2.0
 /* A flat round trip rules a clock out if it leaves no room for even so low a marking threshold. */
-#define LEAST_THRESHOLD_BYTES 50e3
+#define MIN_THRESHOLD_BYTES 50e3
 /* From this many cycles on, their fit together is better than that of single climbs. */
 enum { MANY_CYCLES = 4 };
 enum { COST_ROOM = 1024 };
@@ -78,8 +78,8 @@ static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_clim
 	climb.cure_limit_gbps = step_gbps * (round(wire_gbps / step_gbps) - 1);
 	climb.threshold_bytes = climb.height_us * bytes_per_us;
 	climb.threshold_error_bytes = climb.threshold_bytes * climb.ppm_error / climb.ppm;
-	climb.telling &=
-		climb.even || climb.unseen_height_us * bytes_per_us < LEAST_THRESHOLD_BYTES;
+	climb.conclusive &=
+		climb.even || climb.unseen_height_us * bytes_per_us < MIN_THRESHOLD_BYTES;
 	climb.even &=
 		climb.threshold_bytes >
 			MIN_QUEUE_PACKETS * packet_bytes(conditions, findings->baseline_gbps) &&
@@ -127,9 +127,9 @@ static bool can_respond(const struct rs_analysis *analysis, enum rs_cause cause)
 	for (size_t i = 0; cause != RS_CAUSE_ECN_CONGESTION && i < analysis->rows->counter_count;
 	     i++)
 		if (findings->evidence[i].cause == RS_CAUSE_ECN_CONGESTION &&
-		    findings->evidence[i].tied &&
+		    findings->evidence[i].correlated &&
 		    (double)findings->evidence[i].dips_with_rise >
-			    MOST_DIPS * (double)findings->fall_count)
+			    MAX_DIPS * (double)findings->fall_count)
 			return false;
 	return true;
 }
@@ -142,7 +142,7 @@ static enum rs_cause response_to(const struct rs_analysis *analysis, const struc
 		    can_respond(analysis, responses[i]))
 			return responses[i];
 	for (size_t i = 0; responses[i] != RS_CAUSE_UNEXPLAINED; i++)
-		if (rs_most_counted(analysis, responses[i]) > 0)
+		if (rs_max_counted(analysis, responses[i]) > 0)
 			return responses[i];
 	return RS_CAUSE_UNEXPLAINED;
 }
@@ -151,7 +151,7 @@ static enum rs_cause response_to(const struct rs_analysis *analysis, const struc
 static int fit_dips(const struct rs_analysis *analysis, const struct rs_rtt_at_fall *at_falls,
 		    struct rs_climb *best, struct rs_error *err)
 {
-	size_t most_dips = 0;
+	size_t max_dips = 0;
 
 	*best = RS_NO_CLIMB;
 	for (size_t i = 0; i < RS_COUNT_OF(responses); i++) {
@@ -170,9 +170,9 @@ static int fit_dips(const struct rs_analysis *analysis, const struct rs_rtt_at_f
 		dips = climb.of_clock ? 1 + dips_at_its_top(analysis->findings,
 							    climb.switch_response, &climb, at_falls)
 				      : 0;
-		if (dips > most_dips || !best->cycles) {
+		if (dips > max_dips || !best->cycles) {
 			*best = climb;
-			most_dips = dips;
+			max_dips = dips;
 		}
 	}
 	return 0;
@@ -190,7 +190,7 @@ static int fit_counters(const struct rs_analysis *analysis, struct rs_climb *bes
 		for (size_t i = 0; i < analysis->rows->counter_count; i++)
 			if (findings->evidence[i].cause == responses[r] &&
 			    (findings->evidence[i].correlation < 0 ||
-			     (findings->evidence[i].tied &&
+			     (findings->evidence[i].correlated &&
 			      findings->evidence[i].pace_s < 2 * findings->row_s)) &&
 			    (!quickest ||
 			     findings->evidence[i].correlation < quickest->correlation))
@@ -217,8 +217,8 @@ static bool was_full(const struct rs_climb *climb, const struct rs_rtt_at_fall *
 }
 
 /* The lower quartile of what the first dips of @cause cost that came at a full queue; or NAN. */
-static double least_usual_cost_bytes(const struct rs_findings *findings, enum rs_cause cause,
-				     const struct rs_rtt_at_fall *at_falls)
+static double min_usual_cost_bytes(const struct rs_findings *findings, enum rs_cause cause,
+				   const struct rs_rtt_at_fall *at_falls)
 {
 	double costs_bytes[COST_ROOM];
 	size_t count = 0;
@@ -238,7 +238,7 @@ static void attribute_to_clock(struct rs_findings *findings, enum rs_cause cause
 	const struct rs_climb *climb = &findings->climb;
 	double fastest_ppm = fmax(climb->ppm, fmax(climb->drift_ppm.from, climb->drift_ppm.to));
 	double filling_s = climb->height_us / fastest_ppm, last_s = -INFINITY;
-	double most_bytes = MAX_COST_FACTOR * least_usual_cost_bytes(findings, cause, at_falls);
+	double max_bytes = MAX_COST_FACTOR * min_usual_cost_bytes(findings, cause, at_falls);
 
 	if (!dips_at_its_top(findings, cause, climb, at_falls))
 		return;
@@ -247,7 +247,7 @@ static void attribute_to_clock(struct rs_findings *findings, enum rs_cause cause
 		bool full = dip->onset_s - last_s >= filling_s / 2 || was_full(climb, &at_falls[i]);
 		/* What a dip near the threshold costs is measured poorly. */
 		bool too_costly =
-			dip->lost_bytes > most_bytes &&
+			dip->lost_bytes > max_bytes &&
 			dip->depth * findings->baseline_gbps > 2 * findings->threshold_gbps;
 
 		if (dip->lasting || dip->cause != cause || !full || too_costly)
@@ -318,11 +318,11 @@ int rs_detect_queue(struct rs_analysis *analysis, struct rs_error *err)
 		ret = fit_counters(analysis, climb, err);
 	/* Without dips to fit, the longest stretch tells whether the round trip is flat. */
 	if (!climb->cycles && !findings->dip_count)
-		climb->telling =
+		climb->conclusive =
 			climbs.flat_s > 0 && !climbs.flat_rises &&
 			climbs.flat_change_us / 1e6 * rs_bytes_from_gbit(single.line_gbps) <
-				LEAST_THRESHOLD_BYTES;
-	analysis->rtt_rises = climbs.flat_rises && !climb->telling;
+				MIN_THRESHOLD_BYTES;
+	analysis->rtt_rises = climbs.flat_rises && !climb->conclusive;
 	if (!ret)
 		add_findings(analysis, &climbs);
 	free(climbs.at_falls);

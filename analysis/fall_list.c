@@ -55,8 +55,8 @@ static bool lasts(const struct rs_search *search, const struct rs_fall *fall, do
 	       length_s > LASTING_PER_USUAL_LENGTH * row_s;
 }
 
-/* Adds to @dips, a queue of struct rs_dip, the falls that are deeper than @least_gbps. */
-static int classify(const struct rs_search *search, double least_gbps, struct rs_queue *dips,
+/* Adds to @dips, a queue of struct rs_dip, the falls that are deeper than @min_gbps. */
+static int classify(const struct rs_search *search, double min_gbps, struct rs_queue *dips,
 		    struct rs_error *err)
 {
 	const struct rs_fall *fall;
@@ -78,7 +78,7 @@ static int classify(const struct rs_search *search, double least_gbps, struct rs
 
 		/* Cut at the start, it is the flow starting up, or a dip whose onset we missed. */
 		if ((fall->cut_at_start && !dip.lasting) ||
-		    search->level.gbps - fall->lowest_gbps <= least_gbps)
+		    search->level.gbps - fall->lowest_gbps <= min_gbps)
 			continue;
 		if (dips->count == RS_MAX_DIPS)
 			ret = rs_too_many_dips(err);

@@ -7,8 +7,8 @@
 
 static rs_analysis_step *const preparations[] = {
 	rs_find_falls,
-	rs_drop_rests,
-	rs_measure_swing,
+	rs_drop_idle_periods,
+	rs_measure_oscillation,
 	rs_survey_rows,
 	rs_survey_counters,
 	rs_attribute_to_stalls,
@@ -18,7 +18,7 @@ static rs_analysis_step *const preparations[] = {
 	rs_attribute_to_bursts,
 	rs_attribute_lasting_falls,
 	rs_attribute_to_losses,
-	rs_drop_short_rests,
+	rs_drop_short_idle_periods,
 	rs_correlate_counters,
 };
 

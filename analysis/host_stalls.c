@@ -68,7 +68,7 @@ static void add_outside_dips(struct pass *pass, const struct rs_row *row, struct
 	double idle_s = gap.beyond_s / (1 + gap.us / 1e6 / seconds);
 	double full_gbps = fmax(findings->baseline_gbps, findings->ceiling.due_gbps);
 
-	rs_profile_add(analysis->stalled_s, row->start_s, row->end_s, idle_s);
+	rs_time_bins_add(analysis->stalled_s, row->start_s, row->end_s, idle_s);
 	for (size_t i = 0; i < analysis->lasting_count; i++)
 		if (analysis->lasting[i]->onset_s < row->end_s &&
 		    row->start_s < analysis->lasting[i]->end_s)
@@ -141,7 +141,7 @@ int rs_attribute_to_stalls(struct rs_analysis *analysis, struct rs_error *err)
 	int ret = 0;
 
 	findings->stalled_rows = NAN;
-	analysis->stalled_s = rs_profile_create(findings);
+	analysis->stalled_s = rs_time_bins_create(findings);
 	if (!pass.idle_s || !analysis->stalled_s) {
 		free(pass.idle_s);
 		return rs_out_of_memory(err);
@@ -155,11 +155,11 @@ int rs_attribute_to_stalls(struct rs_analysis *analysis, struct rs_error *err)
 		ret = learn_harmless_gap(&pass, err);
 	if (!ret)
 		ret = rs_scan(analysis, false, add_gap, &pass, err);
-	rs_profile_finish(analysis->stalled_s);
+	rs_time_bins_finish(analysis->stalled_s);
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		struct rs_dip *fall = &findings->falls[i];
-		double idle_s = fall->lasting ? rs_profile_sum(analysis->stalled_s, fall->onset_s,
-							       fall->end_s)
+		double idle_s = fall->lasting ? rs_time_bins_sum(analysis->stalled_s, fall->onset_s,
+								 fall->end_s)
 					      : pass.idle_s[i];
 
 		if (idle_s * bytes_per_s > MIN_EXPLAINED_SHARE * fall->lost_bytes)

@@ -21,7 +21,7 @@ static bool is_explained(const struct rs_dip *fall, const void *context)
 	return fall->cause != RS_CAUSE_UNEXPLAINED;
 }
 
-int rs_drop_rests(struct rs_analysis *analysis, struct rs_error *err)
+int rs_drop_idle_periods(struct rs_analysis *analysis, struct rs_error *err)
 {
 	size_t falls = analysis->findings->fall_count;
 
@@ -30,14 +30,14 @@ int rs_drop_rests(struct rs_analysis *analysis, struct rs_error *err)
 		return 0;
 	rs_keep_falls(analysis, is_no_rest, analysis->conditions);
 	analysis->rests = falls - analysis->findings->fall_count;
-	analysis->job_rests = analysis->rests || !analysis->conditions->from_capture;
-	if (analysis->job_rests)
+	analysis->job_idles = analysis->rests || !analysis->conditions->from_capture;
+	if (analysis->job_idles)
 		analysis->idle_gbps = (1 - IDLE_DEPTH) * analysis->findings->baseline_gbps;
 	return 0;
 }
 
 /* In a job that rests, a fall that no counter explains is a rest that is shorter than a row. */
-int rs_drop_short_rests(struct rs_analysis *analysis, struct rs_error *err)
+int rs_drop_short_idle_periods(struct rs_analysis *analysis, struct rs_error *err)
 {
 	(void)err;
 	if (analysis->rests >= MIN_RESTS)

@@ -13,7 +13,7 @@
 
 /* An onset "has a rise" if it ranks this high in its cycle. Few dips must each rank higher. */
 #define TOP_SHARE 0.1
-#define CHANCE_IF_ALL_RISE 1e-6
+#define P_VALUE_IF_ALL_RISE 1e-6
 /* A counter that keeps to the dips this well has no background to stand out from. */
 #define ONLY_AT_DIPS_SHARE 0.95
 /* A copy's lag depends on when it was last refreshed. One that is long and fixed comes of no copy.
@@ -51,7 +51,7 @@ enum {
 	USUAL_WINDOW = 1,
 	WHOLE_DIP_WINDOW = 3,
 	WINDOWS = 12,
-	MOST_ROWS_BEFORE = 4,
+	MAX_ROWS_BEFORE = 4,
 	MIN_ROWS_PER_SLOW_READING = 3
 };
 
@@ -253,11 +253,11 @@ struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
 		return NULL;
 	test->findings = findings;
 	test->evidence = evidence;
-	test->top_share =
-		fmin(TOP_SHARE, pow(CHANCE_IF_ALL_RISE, 1 / fmax((double)findings->fall_count, 1)));
+	test->top_share = fmin(TOP_SHARE,
+			       pow(P_VALUE_IF_ALL_RISE, 1 / fmax((double)findings->fall_count, 1)));
 	for (size_t i = 0; i < findings->fall_count; i++)
 		test->reach_s = fmax(test->reach_s, rs_tested_length_s(&findings->falls[i]));
-	test->reach_s += MOST_ROWS_BEFORE * findings->detail_s;
+	test->reach_s += MAX_ROWS_BEFORE * findings->detail_s;
 	test->history = RS_QUEUE_OF(struct rs_reading_span);
 	return test;
 }
@@ -301,26 +301,26 @@ bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span 
 
 double rs_onset_test_finish(struct rs_onset_test *test)
 {
-	double least = INFINITY;
+	double min = INFINITY;
 
 	judge_until(test, INFINITY);
 	for (size_t variant = 0; variant < VARIANTS; variant++) {
 		const struct window *window = &windows[variant / 2];
-		double log_chance =
-			rs_trials_log_chance(&test->tallies[variant]) - log(window->weight);
+		double log_p_value =
+			rs_trials_log_p_value(&test->tallies[variant]) - log(window->weight);
 
-		if (log_chance < least &&
+		if (log_p_value < min &&
 		    !(window->pace == FAST && lag_is_fixed(&test->lags[variant / 2]))) {
-			least = log_chance;
+			min = log_p_value;
 			test->best = variant;
 		}
 	}
-	return exp(least);
+	return exp(min);
 }
 
 /* The variant that proves a tie may be too strict for single dips, whose lags and neighbours
  * differ. */
-enum rs_sign rs_onset_test_sign(const struct rs_onset_test *test, size_t fall)
+enum rs_counter_response rs_onset_test_sign(const struct rs_onset_test *test, size_t fall)
 {
 	struct mark mark = test->marks ? test->marks[fall] : (struct mark){ 0 };
 	unsigned its_windows = 1U << test->best / 2 | 1U << USUAL_WINDOW;

@@ -29,6 +29,6 @@ bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span 
 double rs_onset_test_finish(struct rs_onset_test *test);
 
 /* After the finish: what the counter did at one fall. */
-enum rs_sign rs_onset_test_sign(const struct rs_onset_test *test, size_t fall);
+enum rs_counter_response rs_onset_test_sign(const struct rs_onset_test *test, size_t fall);
 
 #endif

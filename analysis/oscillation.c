@@ -69,41 +69,40 @@ static double difference_at(const double *values, size_t count, size_t lag)
 }
 
 /* Where the difference is least within @reach of @lag, between whole lags; and that difference. */
-static double least_near(const double *values, size_t count, double lag, double reach,
-			 double *least)
+static double min_near(const double *values, size_t count, double lag, double reach, double *min)
 {
 	size_t best = 0, step = (size_t)(reach / 8) + 1;
 	double before, after;
 
-	*least = INFINITY;
+	*min = INFINITY;
 	for (size_t k = (size_t)fmax(2, floor(lag - reach)); (double)k <= ceil(lag + reach);
 	     k += step) {
 		double difference = difference_at(values, count, k);
 
-		if (difference < *least) {
-			*least = difference;
+		if (difference < *min) {
+			*min = difference;
 			best = k;
 		}
 	}
 	before = difference_at(values, count, best - 1);
 	after = difference_at(values, count, best + 1);
-	if (before <= *least || after <= *least)
+	if (before <= *min || after <= *min)
 		return (double)best;
-	return (double)best + (before - after) / (2 * (before + after - 2 * *least));
+	return (double)best + (before - after) / (2 * (before + after - 2 * *min));
 }
 
 /* A period that is no whole number of values repeats best at some multiple. Returns which. */
 static double cycles_in(const double *differences, size_t lag)
 {
-	double powers[MAX_LAG / 2 + 1] = { 0 }, most = 0;
+	double powers[MAX_LAG / 2 + 1] = { 0 }, max = 0;
 	size_t harmonic = 1;
 
 	for (size_t m = 1; m <= lag / 2; m++) {
 		for (size_t k = 1; k <= lag; k++)
 			powers[m] -= differences[k] * cos(2 * M_PI * (double)(m * k) / (double)lag);
-		most = fmax(most, powers[m]);
+		max = fmax(max, powers[m]);
 	}
-	while (harmonic < lag / 2 && powers[harmonic] < MIN_FUNDAMENTAL_POWER * most)
+	while (harmonic < lag / 2 && powers[harmonic] < MIN_FUNDAMENTAL_POWER * max)
 		harmonic++;
 	return (double)harmonic;
 }
@@ -111,12 +110,12 @@ static double cycles_in(const double *differences, size_t lag)
 /* The repeat after many cycles gives the period more exactly than the first. */
 static double refine(const double *values, size_t count, double lag, double cycles, double usual)
 {
-	double least, period = least_near(values, count, lag, 0, &least) / cycles;
+	double min, period = min_near(values, count, lag, 0, &min) / cycles;
 
 	while (2 * (cycles + 1) * period < (double)count / 2) {
-		double found = least_near(values, count, 2 * cycles * period, period / 4, &least);
+		double found = min_near(values, count, 2 * cycles * period, period / 4, &min);
 
-		if (least > (1 - MIN_REPEATED) * usual)
+		if (min > (1 - MIN_REPEATED) * usual)
 			break;
 		cycles *= 2;
 		period = found / cycles;
@@ -135,7 +134,7 @@ static bool repeats(const double *values, size_t count, const double *difference
 		variance += 2 * pow(1 - differences[k] / usual, 2);
 	if (repeated < fmax(MIN_REPEATED, MIN_ERRORS * sqrt(variance / (double)(count - lag))))
 		return false;
-	least_near(values, count, second_lag, fmax(1, (double)lag / 8), &second);
+	min_near(values, count, second_lag, fmax(1, (double)lag / 8), &second);
 	return 1 - second / usual > MIN_SECOND_SHARE * repeated;
 }
 
@@ -261,7 +260,7 @@ static bool costs_something(const struct rs_dip *fall, const void *context)
 }
 
 static bool is_resolved(const struct rs_findings *findings, const struct fit *fit,
-			const struct rs_swing *swing)
+			const struct rs_oscillation *oscillation)
 {
 
 	double dips = 0, dips_s = 0, merged_s = 0;
@@ -274,13 +273,14 @@ static bool is_resolved(const struct rs_findings *findings, const struct fit *fi
 			continue;
 		dips++;
 		dips_s += length_s;
-		merged_s += length_s > 1.5 * swing->cycle_s ? length_s : 0;
+		merged_s += length_s > 1.5 * oscillation->cycle_s ? length_s : 0;
 	}
-	if (!(swing->period_s >= MIN_ROWS_FOR_DIPS * findings->row_s) &&
-	    dips_s > (swing->end_s - swing->start_s) / 5)
+	if (!(oscillation->period_s >= MIN_ROWS_FOR_DIPS * findings->row_s) &&
+	    dips_s > (oscillation->end_s - oscillation->start_s) / 5)
 		return false;
 	return (fit->only_in_dips && merged_s < dips_s / 4) ||
-	       dips * swing->cycle_s >= RESOLVED_CYCLES * (swing->end_s - swing->start_s);
+	       dips * oscillation->cycle_s >=
+		       RESOLVED_CYCLES * (oscillation->end_s - oscillation->start_s);
 }
 
 /* The swing takes the place of the falls that are only parts of it. */
@@ -291,7 +291,7 @@ static void publish(struct rs_analysis *analysis, const struct fit *fit, double 
 	/* Rows cannot pass the ceiling, so a swing about it is one of the measurement. */
 	double due_gbps = rs_ceiling_of(analysis->conditions, fit->high_gbps, NAN).due_gbps;
 	double cost_gbps = fmin(fit->cost_gbps, due_gbps - fit->mean_gbps);
-	const struct rs_swing swing = {
+	const struct rs_oscillation oscillation = {
 		.period_s = period_rows < MIN_PERIOD_ROWS ? NAN : period_rows * findings->row_s,
 		.start_s = fit->start_s,
 		.end_s = fit->end_s,
@@ -300,11 +300,11 @@ static void publish(struct rs_analysis *analysis, const struct fit *fit, double 
 
 	if (cost_gbps < fit->cost_gbps / 2)
 		return;
-	analysis->swing = swing;
-	if (is_resolved(findings, fit, &swing))
+	analysis->oscillation = oscillation;
+	if (is_resolved(findings, fit, &oscillation))
 		return;
-	analysis->swing.depth = fit->size_gbps / fit->high_gbps;
-	analysis->swing.lost_bytes = rs_bytes_from_gbit(cost_gbps * seconds);
+	analysis->oscillation.depth = fit->size_gbps / fit->high_gbps;
+	analysis->oscillation.lost_bytes = rs_bytes_from_gbit(cost_gbps * seconds);
 	for (size_t i = 0; i < analysis->lasting_count; i++) {
 		struct rs_dip *fall = analysis->lasting[i];
 		double shared_s = fmin(fall->end_s, fit->end_s) - fmax(fall->onset_s, fit->start_s);
@@ -319,14 +319,14 @@ static void publish(struct rs_analysis *analysis, const struct fit *fit, double 
 		findings->baseline_gbps = fmax(findings->baseline_gbps, fit->mean_gbps + cost_gbps);
 }
 
-int rs_measure_swing(struct rs_analysis *analysis, struct rs_error *err)
+int rs_measure_oscillation(struct rs_analysis *analysis, struct rs_error *err)
 {
 	const struct rs_findings *findings = analysis->findings;
 	uint64_t rows_in_value = 1;
 	struct pass *pass;
 	int ret;
 
-	if (analysis->job_rests)
+	if (analysis->job_idles)
 		return 0;
 	pass = calloc(1, sizeof(*pass));
 	if (!pass)

@@ -12,7 +12,7 @@
 /* Paused time far beyond the lost time would have held the whole rate down, not made dips. */
 #define MIN_TAKEN_SHARE 0.35
 /* With so much of all dips covered, the rest only lost their share to a neighbouring reading. */
-#define MOST_COVERED_SHARE 0.7
+#define MAX_COVERED_SHARE 0.7
 #define SLOW_ROWS 8.0
 
 struct pass {
@@ -106,7 +106,7 @@ static void conclude(const struct pass *pass, struct rs_findings *findings)
 
 		if (may_be_paused(fall) &&
 		    (pass->paused_bytes[i] >= COVERED_SHARE * fall->lost_bytes ||
-		     (is_in_doubt(pass, i) && covered_bytes >= MOST_COVERED_SHARE * lost_bytes)))
+		     (is_in_doubt(pass, i) && covered_bytes >= MAX_COVERED_SHARE * lost_bytes)))
 			fall->cause = RS_CAUSE_PFC_BACKPRESSURE;
 	}
 }
@@ -143,10 +143,10 @@ int rs_attribute_to_paused_time(struct rs_analysis *analysis, struct rs_error *e
 		    evidence->total == 0)
 			continue;
 		/* One that rises once a dip looks like a copy. It is one only if it comes late. */
-		if (evidence->tied || !rs_may_be_cached(evidence))
+		if (evidence->correlated || !rs_may_be_cached(evidence))
 			ret = try_counter(analysis, i, 0, err);
 		if (!ret && !evidence->adds_up && rs_may_be_cached(evidence))
-			ret = try_counter(analysis, i, fmin(evidence->least_gap_s, RS_MAX_CACHE_S),
+			ret = try_counter(analysis, i, fmin(evidence->min_gap_s, RS_MAX_CACHE_S),
 					  err);
 	}
 	return ret;

@@ -14,14 +14,19 @@
 #include "base/text.h"
 
 /* Up to five strays may lie between two beats. */
-enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX_BEATS_MISSED = 3 };
+enum {
+	MAX_STRIDE = 6,
+	CANDIDATES_PER_STRIDE = 16,
+	MAX_ONSETS_SCORED = 1000,
+	MAX_CYCLES_MISSED = 3
+};
 
-#define MAX_CHANCE 0.007
+#define MAX_P_VALUE 0.007
 /* A fraction of an accepted period is one of few candidates, and needs less proof. */
-#define MAX_DIVISOR_CHANCE 0.05
+#define MAX_DIVISOR_P_VALUE 0.05
 /* Beyond chance is not enough: the beat must fill this much of the time, or hold most dips. */
 #define MIN_COVERAGE 0.4
-#define MOST_DIPS 0.7
+#define MAX_DIPS 0.7
 /* With a rhythm shown already, a fraction of it that so many onsets keep needs no more proof. */
 #define NEARLY_ALL_DIPS 0.8
 /* A looser beat than this is a beat only if most dips keep it. */
@@ -29,12 +34,12 @@ enum { MAX_STRIDE = 6, CANDIDATES_PER_STRIDE = 16, MAX_ONSETS_SCORED = 1000, MAX
 #define LOOSEST 0.25
 enum { MIN_HITS_PER_SKIP = 3 };
 /* Random gaps last one period or two at most this much more often than one alone. */
-#define SKIP_CHANCE_FACTOR 1.4
+#define SKIP_P_VALUE_FACTOR 1.4
 /* A beat that fills so much of the time is a rhythm, however its missed beats lie. */
 #define FULL_COVERAGE 0.48
 /* A step is on the beat within this many times the usual deviation of the steps. */
 #define MAX_DEVIATIONS 6.0
-#define MAX_CHANCE_OF_MISSES 0.001
+#define MAX_P_VALUE_OF_MISSES 0.001
 /* Groups lie this many times as far apart as the dips within them, and this many dips in each. */
 #define GROUP_GAP_RATIO 2.5
 #define MIN_GROUP_SIZE 1.7
@@ -49,8 +54,8 @@ struct fit {
 	double period_s, tolerance_s;
 	size_t tried, hits;
 	double mean_lag_s;
-	double log_chance_alone; /* Had it been the only candidate. */
-	double log_chance;
+	double log_p_value_alone; /* Had it been the only candidate. */
+	double log_p_value;
 };
 
 /* The onset after @from that lies nearest to @target_s. */
@@ -83,8 +88,8 @@ static double width_s(const struct rs_onsets *onsets, double period_s, double to
 static struct fit score(const struct rs_onsets *onsets, double period_s, double tolerance_s)
 {
 	struct fit fit = { .period_s = period_s, .tolerance_s = tolerance_s };
-	size_t step = onsets->count / MAX_ONSETS_SCORED + 1, about = 0, skips = 0;
-	double lag_sum_s = 0, chance, choices;
+	size_t step = onsets->count / MAX_ONSETS_SCORED + 1, manifest = 0, skips = 0;
+	double lag_sum_s = 0, p_value, choices;
 
 	for (size_t i = 0; i + 1 < onsets->count; i += step) {
 		double due_s = onsets->times_s[i] + period_s, found_s;
@@ -92,7 +97,7 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 		if (due_s - tolerance_s > onsets->times_s[onsets->count - 1])
 			break;
 		fit.tried++;
-		about += count_between(onsets, due_s - period_s / 2, due_s + period_s / 2);
+		manifest += count_between(onsets, due_s - period_s / 2, due_s + period_s / 2);
 		found_s = onsets->times_s[nearest(onsets, i, due_s)];
 		if (fabs(found_s - due_s) <= tolerance_s) {
 			fit.hits++;
@@ -109,20 +114,20 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 	 * spaced. By the density at this lag, not overall: dips that come in clusters are not
 	 * periodic.
 	 */
-	chance = width_s(onsets, period_s, tolerance_s) / period_s *
-		 fmax(1, (double)about / (double)fit.tried);
+	p_value = width_s(onsets, period_s, tolerance_s) / period_s *
+		  fmax(1, (double)manifest / (double)fit.tried);
 	/* One hit is the candidate itself. Every gap that disagrees was a candidate too. */
 	choices =
 		1 + MAX_STRIDE * fmin((double)(onsets->count - 1) / (double)step - (double)fit.hits,
 				      CANDIDATES_PER_STRIDE);
-	fit.log_chance_alone = rs_log_binomial_tail(fit.tried - 1, fit.hits - 1, chance);
-	fit.log_chance = fit.log_chance_alone + log(fmax(choices, 1));
+	fit.log_p_value_alone = rs_log_binomial_tail(fit.tried - 1, fit.hits - 1, p_value);
+	fit.log_p_value = fit.log_p_value_alone + log(fmax(choices, 1));
 	/* A few gaps of just two periods are missed beats, and speak for the period too. */
 	if (skips && MIN_HITS_PER_SKIP * skips <= fit.hits)
-		fit.log_chance = fmin(fit.log_chance,
-				      rs_log_binomial_tail(fit.tried - 1, fit.hits + skips - 1,
-							   SKIP_CHANCE_FACTOR * chance) +
-					      log(fmax(choices, 1)));
+		fit.log_p_value = fmin(fit.log_p_value,
+				       rs_log_binomial_tail(fit.tried - 1, fit.hits + skips - 1,
+							    SKIP_P_VALUE_FACTOR * p_value) +
+					       log(fmax(choices, 1)));
 	return fit;
 }
 
@@ -141,8 +146,8 @@ static bool is_convincing(const struct rs_onsets *onsets, const struct fit *fit)
 	bool tight = fit->tolerance_s <= fmax(TIGHT * fit->period_s, onsets->row_s) * 1.05;
 
 	return fit->hits + 1 >= RS_MIN_DIPS_FOR_PERIOD &&
-	       fit->log_chance < log(onsets->max_chance) &&
-	       (share >= MOST_DIPS ||
+	       fit->log_p_value < log(onsets->max_p_value) &&
+	       (share >= MAX_DIPS ||
 		(tight && coverage >= MIN_COVERAGE && share * MAX_STRIDE >= 1));
 }
 
@@ -156,16 +161,16 @@ static void try_candidate(const struct rs_onsets *onsets, double period_s, struc
 			continue;
 		/* A single gap is a noisy guess: centre on the gaps that agree with it. */
 		fit = score(onsets, fit.mean_lag_s, tolerance_s);
-		if (fit.log_chance < best->log_chance && is_convincing(onsets, &fit))
+		if (fit.log_p_value < best->log_p_value && is_convincing(onsets, &fit))
 			*best = fit;
 	}
 }
 
 /* @part is a fit at a whole fraction of @whole's period. */
-static bool is_the_real_beat(const struct rs_onsets *onsets, const struct fit *whole,
-			     const struct fit *part)
+static bool is_the_real_cycle(const struct rs_onsets *onsets, const struct fit *whole,
+			      const struct fit *part)
 {
-	double kept = (double)part->hits / (double)whole->hits, log_chance;
+	double kept = (double)part->hits / (double)whole->hits, log_p_value;
 	size_t misses = part->tried - part->hits;
 
 	/*
@@ -173,21 +178,21 @@ static bool is_the_real_beat(const struct rs_onsets *onsets, const struct fit *w
 	 * misses, mean strays between the beats, or dips in groups.
 	 */
 	if (!(coverage_of(onsets, part) >= FULL_COVERAGE) &&
-	    (rs_log_binomial_tail(whole->hits + part->hits, whole->hits, 0.5) < log(MAX_CHANCE) ||
+	    (rs_log_binomial_tail(whole->hits + part->hits, whole->hits, 0.5) < log(MAX_P_VALUE) ||
 	     rs_log_binomial_tail(misses + whole->tried - whole->hits, misses, 0.5) <
-		     log(MAX_CHANCE_OF_MISSES) ||
+		     log(MAX_P_VALUE_OF_MISSES) ||
 	     coverage_of(onsets, part) < MIN_COVERAGE / 1.5))
 		return false;
 	/* Its own tolerance is wide, to count every hit. A narrower one may prove more. */
-	log_chance = fmin(part->log_chance_alone,
-			  score(onsets, part->period_s, TIGHT * part->period_s).log_chance_alone);
-	if (kept > MOST_DIPS && (log_chance < log(MAX_DIVISOR_CHANCE) ||
-				 (double)part->hits > NEARLY_ALL_DIPS * (double)part->tried))
+	log_p_value = fmin(part->log_p_value_alone,
+			   score(onsets, part->period_s, TIGHT * part->period_s).log_p_value_alone);
+	if (kept > MAX_DIPS && (log_p_value < log(MAX_DIVISOR_P_VALUE) ||
+				(double)part->hits > NEARLY_ALL_DIPS * (double)part->tried))
 		return true;
 	/* Among a few dips, the missed beats may happen to spare the double. */
-	log_chance = fmin(log_chance,
-			  score(onsets, part->period_s, whole->tolerance_s).log_chance_alone);
-	return kept > MIN_COVERAGE && log_chance < log(MAX_CHANCE);
+	log_p_value = fmin(log_p_value,
+			   score(onsets, part->period_s, whole->tolerance_s).log_p_value_alone);
+	return kept > MIN_COVERAGE && log_p_value < log(MAX_P_VALUE);
 }
 
 /* Every multiple of a period fits as well as the period does. */
@@ -199,7 +204,7 @@ static void prefer_fundamental(const struct rs_onsets *onsets, struct fit *best)
 			fmin(fmax(2 * best->tolerance_s, TIGHT * period_s), LOOSEST * period_s);
 		struct fit fit = score(onsets, period_s, tolerance_s);
 
-		if (is_the_real_beat(onsets, best, &fit)) {
+		if (is_the_real_cycle(onsets, best, &fit)) {
 			*best = score(onsets, fit.mean_lag_s, tolerance_s);
 			return;
 		}
@@ -223,22 +228,22 @@ static struct fit best_fit(const struct rs_onsets *onsets)
 }
 
 /* The next beat after onset @from, and how many periods away it is. 0 if there is none. */
-static int next_beat(const struct rs_onsets *onsets, const struct fit *fit, double tolerance_s,
-		     size_t from, size_t *to)
+static int next_cycle(const struct rs_onsets *onsets, const struct fit *fit, double tolerance_s,
+		      size_t from, size_t *to)
 {
-	for (int beats = 1; beats <= MAX_BEATS_MISSED + 1; beats++) {
-		double due_s = onsets->times_s[from] + beats * fit->period_s;
+	for (int cycles = 1; cycles <= MAX_CYCLES_MISSED + 1; cycles++) {
+		double due_s = onsets->times_s[from] + cycles * fit->period_s;
 
 		*to = nearest(onsets, from, due_s);
 		if (*to > from && fabs(onsets->times_s[*to] - due_s) <= tolerance_s)
-			return beats;
+			return cycles;
 	}
 	return 0;
 }
 
 /* From one onset on the beat to the next. */
 struct step {
-	double length_s, beats;
+	double length_s, cycles;
 };
 
 struct rs_extremes rs_drift_of(const double *values, const double *errors, size_t parts)
@@ -265,10 +270,10 @@ static struct rs_extremes drift_of_steps(const struct step *steps, size_t count)
 	double means_s[RS_DRIFT_PARTS], errors_s[RS_DRIFT_PARTS], squares = 0;
 
 	for (size_t part = 0; part < parts; part++) {
-		struct rs_samples periods = { 0 };
+		struct rs_running_stats periods = { 0 };
 
 		for (size_t i = part * count / parts; i < (part + 1) * count / parts; i++)
-			rs_samples_add(&periods, steps[i].length_s / steps[i].beats);
+			rs_running_stats_add(&periods, steps[i].length_s / steps[i].cycles);
 		means_s[part] = periods.mean;
 		squares += periods.squares;
 	}
@@ -282,14 +287,14 @@ static struct rs_extremes drift_of_steps(const struct step *steps, size_t count)
 static struct rs_period add_up(const struct step *steps, size_t count)
 {
 	struct rs_period period = RS_NO_PERIOD;
-	double time_s = 0, beats = 0, squares = 0;
+	double time_s = 0, cycles = 0, squares = 0;
 
 	for (const struct step *step = steps; step < steps + count; step++) {
 		time_s += step->length_s;
-		beats += step->beats;
-		squares += step->length_s * step->length_s / step->beats;
+		cycles += step->cycles;
+		squares += step->length_s * step->length_s / step->cycles;
 	}
-	period.period_s = time_s / beats;
+	period.period_s = time_s / cycles;
 	period.spread_s =
 		sqrt(fmax(0, squares - period.period_s * time_s) / fmax((double)count - 1, 1));
 	period.drift_s = drift_of_steps(steps, count);
@@ -298,35 +303,35 @@ static struct rs_period add_up(const struct step *steps, size_t count)
 
 /* Walks from beat to beat, and returns the number of steps. */
 static size_t walk(const struct rs_onsets *onsets, const struct fit *fit, double tolerance_s,
-		   bool *on_beat, struct step *steps)
+		   bool *on_cycle, struct step *steps)
 {
 	size_t count = 0;
 
-	memset(on_beat, 0, onsets->count * sizeof(*on_beat));
+	memset(on_cycle, 0, onsets->count * sizeof(*on_cycle));
 	for (size_t i = 0, to = 0; i + 1 < onsets->count;) {
-		int beats = next_beat(onsets, fit, tolerance_s, i, &to);
+		int cycles = next_cycle(onsets, fit, tolerance_s, i, &to);
 		double step_s = onsets->times_s[to] - onsets->times_s[i];
 
 		/* A stray can pass for a beat, so a chain starts only with a step that fits well.
 		 */
-		if (!beats || (!on_beat[i] &&
-			       fabs(step_s - beats * fit->period_s) > 1.5 * fit->tolerance_s)) {
+		if (!cycles || (!on_cycle[i] &&
+				fabs(step_s - cycles * fit->period_s) > 1.5 * fit->tolerance_s)) {
 			i++;
 			continue;
 		}
-		steps[count++] = (struct step){ step_s, beats };
-		on_beat[i] = on_beat[to] = true;
+		steps[count++] = (struct step){ step_s, cycles };
+		on_cycle[i] = on_cycle[to] = true;
 		i = to;
 	}
 	return count;
 }
 
 /* First widely, and then as closely as that shows the beat to be kept, which leaves strays out. */
-static size_t follow(const struct rs_onsets *onsets, struct fit fit, bool *on_beat,
+static size_t follow(const struct rs_onsets *onsets, struct fit fit, bool *on_cycle,
 		     struct step *steps)
 {
 	double tolerance_s = fmin(fmax(3 * fit.tolerance_s, onsets->row_s), 0.33 * fit.period_s);
-	size_t count = fit.hits ? walk(onsets, &fit, tolerance_s, on_beat, steps) : 0;
+	size_t count = fit.hits ? walk(onsets, &fit, tolerance_s, on_cycle, steps) : 0;
 	size_t stride = count / MAX_ONSETS_SCORED + 1, sampled = 0;
 	double deviations_s[MAX_ONSETS_SCORED];
 
@@ -334,10 +339,10 @@ static size_t follow(const struct rs_onsets *onsets, struct fit fit, bool *on_be
 		return 0;
 	fit.period_s = add_up(steps, count).period_s;
 	for (size_t i = 0; i < count; i += stride)
-		deviations_s[sampled++] = fabs(steps[i].length_s - steps[i].beats * fit.period_s);
+		deviations_s[sampled++] = fabs(steps[i].length_s - steps[i].cycles * fit.period_s);
 	tolerance_s = fmin(tolerance_s, fmax(MAX_DEVIATIONS * rs_median(deviations_s, sampled),
 					     1.5 * onsets->row_s + 0.01 * fit.period_s));
-	return walk(onsets, &fit, tolerance_s, on_beat, steps);
+	return walk(onsets, &fit, tolerance_s, on_cycle, steps);
 }
 
 double rs_usual_gap_s(const double *times_s, size_t count, size_t index)
@@ -352,7 +357,7 @@ double rs_usual_gap_s(const double *times_s, size_t count, size_t index)
 }
 
 /* A period that drifts far fits no one lag. Yet each gap is about as long as the one before. */
-static size_t follow_drift(const struct rs_onsets *onsets, size_t to_beat, bool *on_beat,
+static size_t follow_drift(const struct rs_onsets *onsets, size_t to_cycle, bool *on_cycle,
 			   struct step *steps)
 {
 	const double *times_s = onsets->times_s;
@@ -366,20 +371,20 @@ static size_t follow_drift(const struct rs_onsets *onsets, size_t to_beat, bool 
 		rs_trials_add(&alike, fmin(1, width_s(onsets, gap_s, tolerance_s) / gap_s),
 			      fabs(times_s[i] - times_s[i - 1] - gap_s) <= tolerance_s);
 	}
-	if ((double)alike.hits < fmax(0.5 * (double)alike.count, 1.2 * (double)to_beat) ||
-	    rs_trials_log_chance(&alike) > log(onsets->max_chance / 10))
+	if ((double)alike.hits < fmax(0.5 * (double)alike.count, 1.2 * (double)to_cycle) ||
+	    rs_trials_log_p_value(&alike) > log(onsets->max_p_value / 10))
 		return 0;
-	memset(on_beat, 0, onsets->count * sizeof(*on_beat));
+	memset(on_cycle, 0, onsets->count * sizeof(*on_cycle));
 	for (size_t i = 1; i < onsets->count; i++) {
 		double gap_s = times_s[i] - times_s[i - 1];
 		double usual_s = rs_usual_gap_s(times_s, onsets->count, i);
-		double beats = round(gap_s / usual_s);
+		double cycles = round(gap_s / usual_s);
 
-		if (beats < 1 || beats > MAX_BEATS_MISSED + 1 ||
-		    fabs(gap_s - beats * usual_s) > LOOSEST * usual_s)
+		if (cycles < 1 || cycles > MAX_CYCLES_MISSED + 1 ||
+		    fabs(gap_s - cycles * usual_s) > LOOSEST * usual_s)
 			continue;
-		steps[count++] = (struct step){ gap_s, beats };
-		on_beat[i - 1] = on_beat[i] = true;
+		steps[count++] = (struct step){ gap_s, cycles };
+		on_cycle[i - 1] = on_cycle[i] = true;
 	}
 	return count;
 }
@@ -409,11 +414,11 @@ static double gap_between_groups_s(const struct rs_onsets *onsets, double *gaps_
 }
 
 /* The period of groups is that of their first dips. @starts_s has room for every onset. */
-static size_t follow_groups(const struct rs_onsets *onsets, double *starts_s, bool *on_beat,
+static size_t follow_groups(const struct rs_onsets *onsets, double *starts_s, bool *on_cycle,
 			    struct step *steps)
 {
 	double between_s = gap_between_groups_s(onsets, starts_s);
-	struct rs_onsets groups = { starts_s, 0, onsets->row_s, onsets->max_chance };
+	struct rs_onsets groups = { starts_s, 0, onsets->row_s, onsets->max_p_value };
 	struct fit fit;
 	size_t count;
 
@@ -424,19 +429,19 @@ static size_t follow_groups(const struct rs_onsets *onsets, double *starts_s, bo
 			starts_s[groups.count++] = onsets->times_s[i];
 	fit = best_fit(&groups);
 	/* Otherwise they are single dips on a beat, and the long gaps are missed beats. */
-	if (!fit.hits || (double)fit.hits < MOST_DIPS * (double)fit.tried ||
+	if (!fit.hits || (double)fit.hits < MAX_DIPS * (double)fit.tried ||
 	    fit.period_s < between_s * (1 - TIGHT))
 		return 0;
-	count = follow(&groups, fit, on_beat, steps);
+	count = follow(&groups, fit, on_cycle, steps);
 	/* Backwards, since a group's index is never above that of its dips. */
 	for (size_t i = onsets->count, group = groups.count - 1; i-- > 0;) {
-		on_beat[i] = on_beat[group];
+		on_cycle[i] = on_cycle[group];
 		group -= group && onsets->times_s[i] == starts_s[group];
 	}
 	return count;
 }
 
-int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool *on_beat,
+int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool *on_cycle,
 		 struct rs_error *err)
 {
 	struct step *steps = calloc(onsets->count + 1, sizeof(*steps));
@@ -446,17 +451,17 @@ int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool 
 
 	*period = RS_NO_PERIOD;
 	if (has_room && onsets->count >= RS_MIN_DIPS_FOR_PERIOD &&
-	    !(count = follow_groups(onsets, scratch, on_beat, steps))) {
+	    !(count = follow_groups(onsets, scratch, on_cycle, steps))) {
 		size_t drifting;
 
-		count = follow(onsets, best_fit(onsets), on_beat, steps);
-		drifting = follow_drift(onsets, count, on_beat, steps);
+		count = follow(onsets, best_fit(onsets), on_cycle, steps);
+		drifting = follow_drift(onsets, count, on_cycle, steps);
 		count = drifting ? drifting : count;
 	}
 	if (count)
 		*period = add_up(steps, count);
 	for (size_t i = 0; count && i < onsets->count; i++)
-		period->dips += on_beat[i];
+		period->dips += on_cycle[i];
 	free(scratch);
 	free(steps);
 	return has_room ? 0 : rs_out_of_memory(err);

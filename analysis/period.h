@@ -5,17 +5,17 @@
 
 #include "analysis/findings.h"
 
-enum { RS_MAX_RHYTHMS = 3, RS_DRIFT_PARTS = 12 };
+enum { RS_MAX_PERIODS = 3, RS_DRIFT_PARTS = 12 };
 
 struct rs_onsets {
 	const double *times_s;
 	size_t count;
 	double row_s;
-	double max_chance; /* Of taking random times for a period. */
+	double max_p_value; /* Of taking random times for a period. */
 };
 
-/* Sets @on_beat, all false at first, for each onset that keeps the period. */
-int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool *on_beat,
+/* Sets @on_cycle, all false at first, for each onset that keeps the period. */
+int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool *on_cycle,
 		 struct rs_error *err);
 
 /* The median of the gaps about gap @index, each of which ends at the onset of that index. */
@@ -25,7 +25,7 @@ double rs_usual_gap_s(const double *times_s, size_t count, size_t index);
 struct rs_extremes rs_drift_of(const double *values, const double *errors, size_t parts);
 
 /* Sets each dip's rhythm, which is 1 for the first of @periods. */
-int rs_find_rhythms(struct rs_findings *findings, struct rs_period periods[RS_MAX_RHYTHMS],
+int rs_find_periods(struct rs_findings *findings, struct rs_period periods[RS_MAX_PERIODS],
 		    struct rs_error *err);
 
 #endif

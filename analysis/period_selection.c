@@ -5,10 +5,10 @@
 #include "analysis/stats.h"
 #include "period.h"
 
-#define MAX_CHANCE 0.002
+#define MAX_P_VALUE 0.002
 /* So many onsets on a true beat leave chance far behind, and can be asked for more. */
 enum { MANY_ONSETS = 13 };
-#define MAX_CHANCE_OF_MANY 0.0005
+#define MAX_P_VALUE_OF_MANY 0.0005
 /* Each further choice among the dips is another chance to be fooled. */
 #define FURTHER_CHOICES 6.0
 /* Among hundreds of dips, some few will always keep a beat. They must matter. */
@@ -23,7 +23,7 @@ enum { MANY_ONSETS = 13 };
 #define WHOLE_SHARE 0.7
 #define NEARLY_ALL_SHARE 0.85
 /* Even climbs before the dips have shown already that they recur. */
-#define MAX_CHANCE_OF_CLOCK 0.05
+#define MAX_P_VALUE_OF_CLOCK 0.05
 
 /* Our own stalls stay out of the periods of the other dips. */
 #define FABRIC_CAUSES (~(1U << RS_CAUSE_HOST_STALL))
@@ -36,43 +36,43 @@ struct search {
 	size_t last_count; /* With the sum of their times, this tells the same onsets again. */
 	double last_sum_s;
 	double *times_s; /* These have room for every fall. */
-	bool *on_beat;
+	bool *on_cycle;
 };
 
 /* The dips of some causes, a bit for each, that keep no beat yet and cost at least so much. */
 struct choice {
 	unsigned causes;
-	double least_lost_bytes;
+	double min_lost_bytes;
 	bool whole; /* Nearly all of them must keep the beat, and miss few. */
 	/* If this is above 0, they cost at most so much, and may keep another beat already. */
-	double most_lost_bytes;
+	double max_lost_bytes;
 };
 
 static bool is_chosen(const struct rs_dip *dip, struct choice choice)
 {
 	return !dip->lasting && (choice.causes >> dip->cause & 1) &&
-	       dip->lost_bytes >= choice.least_lost_bytes &&
-	       (choice.most_lost_bytes > 0 ? dip->lost_bytes <= choice.most_lost_bytes
-					   : !dip->rhythm);
+	       dip->lost_bytes >= choice.min_lost_bytes &&
+	       (choice.max_lost_bytes > 0 ? dip->lost_bytes <= choice.max_lost_bytes
+					  : !dip->pattern);
 }
 
-static bool matters(const struct search *search, struct choice choice, size_t dips_on_beat)
+static bool matters(const struct search *search, struct choice choice, size_t dips_on_cycle)
 {
 	const struct rs_findings *findings = search->findings;
-	double on_beat_bytes = 0, all_bytes = 0, all = 0;
+	double on_cycle_bytes = 0, all_bytes = 0, all = 0;
 
 	for (size_t i = 0, onset = 0; i < findings->fall_count; i++) {
 		const struct rs_dip *dip = &findings->falls[i];
 
-		if (is_chosen(dip, choice) && search->on_beat[onset++])
-			on_beat_bytes += dip->lost_bytes;
+		if (is_chosen(dip, choice) && search->on_cycle[onset++])
+			on_cycle_bytes += dip->lost_bytes;
 		if (is_chosen(dip, (struct choice){ .causes = choice.causes })) {
 			all_bytes += dip->lost_bytes;
 			all++;
 		}
 	}
-	return (double)dips_on_beat >= MIN_SHARE_OF_DIPS * all ||
-	       on_beat_bytes >= MIN_SHARE_OF_LOSS * all_bytes;
+	return (double)dips_on_cycle >= MIN_SHARE_OF_DIPS * all ||
+	       on_cycle_bytes >= MIN_SHARE_OF_LOSS * all_bytes;
 }
 
 /*
@@ -84,29 +84,29 @@ static void settle_members(struct rs_findings *findings, struct rs_period *perio
 	size_t counts[RS_CAUSE_COUNT] = { 0 }, all = 0;
 	double log_costs[RS_CAUSE_COUNT] = { 0 };
 	struct rs_dip *end = findings->falls + findings->fall_count;
-	enum rs_cause most = 0;
+	enum rs_cause max = 0;
 
 	for (const struct rs_dip *dip = findings->falls; dip < end; dip++) {
-		if (dip->rhythm != period->rhythm)
+		if (dip->pattern != period->pattern)
 			continue;
 		all++;
 		counts[dip->cause]++;
 		log_costs[dip->cause] += log1p(dip->lost_bytes);
 	}
 	for (enum rs_cause cause = 0; cause <= RS_CAUSE_HOST_STALL; cause++)
-		most = counts[cause] > counts[most] ? cause : most;
-	if (counts[most] + 1 < RS_MIN_DIPS_FOR_PERIOD || 4 * counts[most] < all)
-		most = RS_CAUSE_UNEXPLAINED;
+		max = counts[cause] > counts[max] ? cause : max;
+	if (counts[max] + 1 < RS_MIN_DIPS_FOR_PERIOD || 4 * counts[max] < all)
+		max = RS_CAUSE_UNEXPLAINED;
 	period->dips = all;
-	for (struct rs_dip *dip = findings->falls; counts[most] && dip < end; dip++) {
-		if (dip->rhythm != period->rhythm || dip->cause == most)
+	for (struct rs_dip *dip = findings->falls; counts[max] && dip < end; dip++) {
+		if (dip->pattern != period->pattern || dip->cause == max)
 			continue;
-		if (fabs(log1p(dip->lost_bytes) - log_costs[most] / (double)counts[most]) >
+		if (fabs(log1p(dip->lost_bytes) - log_costs[max] / (double)counts[max]) >
 		    log(LIKE_COST_FACTOR)) {
-			dip->rhythm = 0;
+			dip->pattern = 0;
 			period->dips--;
-		} else if (dip->cause == RS_CAUSE_UNEXPLAINED && most != RS_CAUSE_HOST_STALL) {
-			dip->cause = most;
+		} else if (dip->cause == RS_CAUSE_UNEXPLAINED && max != RS_CAUSE_HOST_STALL) {
+			dip->cause = max;
 		}
 	}
 }
@@ -119,12 +119,12 @@ static struct rs_period *keep(struct search *search, struct choice choice, struc
 	while (at < search->found &&
 	       fabs(period.period_s / search->periods[at].period_s - 1) > SAME_PERIOD)
 		at++;
-	period.rhythm = at + 1;
+	period.pattern = at + 1;
 	if (at == search->found)
 		search->periods[search->found++] = period;
 	for (size_t i = 0, onset = 0; i < findings->fall_count; i++)
-		if (is_chosen(&findings->falls[i], choice) && search->on_beat[onset++])
-			findings->falls[i].rhythm = period.rhythm;
+		if (is_chosen(&findings->falls[i], choice) && search->on_cycle[onset++])
+			findings->falls[i].pattern = period.pattern;
 	settle_members(findings, &search->periods[at]);
 	return &search->periods[at];
 }
@@ -150,7 +150,7 @@ static struct rs_onsets list_onsets(const struct search *search, struct choice c
 	for (size_t i = 0; i < findings->fall_count; i++)
 		if (is_chosen(&findings->falls[i], choice))
 			search->times_s[onsets.count++] = findings->falls[i].onset_s;
-	memset(search->on_beat, 0, onsets.count * sizeof(*search->on_beat));
+	memset(search->on_cycle, 0, onsets.count * sizeof(*search->on_cycle));
 	return onsets;
 }
 
@@ -168,25 +168,25 @@ static int seek_fraction(struct search *search, struct rs_period *kept, struct r
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
-		if (findings->falls[i].rhythm == kept->rhythm &&
+		if (findings->falls[i].pattern == kept->pattern &&
 		    findings->falls[i].cause != RS_CAUSE_HOST_STALL)
 			search->times_s[count++] = findings->falls[i].lost_bytes;
 	if (!count)
 		return 0;
 	cost_bytes = rs_median(search->times_s, count);
-	alike.least_lost_bytes = cost_bytes / LIKE_COST_FACTOR;
-	alike.most_lost_bytes = cost_bytes * LIKE_COST_FACTOR;
+	alike.min_lost_bytes = cost_bytes / LIKE_COST_FACTOR;
+	alike.max_lost_bytes = cost_bytes * LIKE_COST_FACTOR;
 	onsets = list_onsets(search, alike);
-	onsets.max_chance = MAX_CHANCE_OF_MANY;
+	onsets.max_p_value = MAX_P_VALUE_OF_MANY;
 	if ((double)count > WHOLE_SHARE * (double)onsets.count)
 		return 0;
-	if (rs_period_of(&onsets, &period, search->on_beat, err))
+	if (rs_period_of(&onsets, &period, search->on_cycle, err))
 		return -err->code;
 	ratio = kept->period_s / period.period_s;
 	if (!(ratio > 1.5 && fabs(ratio / round(ratio) - 1) < SAME_PERIOD / 2) ||
 	    (double)period.dips < NEARLY_ALL_SHARE * (double)onsets.count)
 		return 0;
-	period.rhythm = kept->rhythm;
+	period.pattern = kept->pattern;
 	*kept = period;
 	keep(search, alike, period);
 	return 0;
@@ -201,17 +201,17 @@ static int search_among(struct search *search, struct choice choice, struct rs_e
 
 	for (size_t i = 0; i < onsets.count; i++)
 		sum_s += search->times_s[i];
-	if (onsets.count < RS_MIN_DIPS_FOR_PERIOD || search->found == RS_MAX_RHYTHMS ||
+	if (onsets.count < RS_MIN_DIPS_FOR_PERIOD || search->found == RS_MAX_PERIODS ||
 	    (onsets.count == search->last_count && sum_s == search->last_sum_s))
 		return 0;
 	search->last_count = onsets.count;
 	search->last_sum_s = sum_s;
-	onsets.max_chance = (onsets.count >= MANY_ONSETS ? MAX_CHANCE_OF_MANY : MAX_CHANCE) /
-			    (search->choices ? FURTHER_CHOICES : 1);
+	onsets.max_p_value = (onsets.count >= MANY_ONSETS ? MAX_P_VALUE_OF_MANY : MAX_P_VALUE) /
+			     (search->choices ? FURTHER_CHOICES : 1);
 	search->choices += !choice.whole;
 	if (choice.causes == 1U << RS_CAUSE_CLOCK_MISMATCH)
-		onsets.max_chance = MAX_CHANCE_OF_CLOCK;
-	if (rs_period_of(&onsets, &period, search->on_beat, err))
+		onsets.max_p_value = MAX_P_VALUE_OF_CLOCK;
+	if (rs_period_of(&onsets, &period, search->on_cycle, err))
 		return -err->code;
 	if (choice.whole &&
 	    ((double)period.dips < WHOLE_SHARE * (double)onsets.count ||
@@ -228,7 +228,7 @@ static int search_among(struct search *search, struct choice choice, struct rs_e
 }
 
 /* That @share of all that was lost went in dips of at least this cost. */
-static double least_lost_bytes(const struct search *search, double share)
+static double min_lost_bytes(const struct search *search, double share)
 {
 	const struct rs_findings *findings = search->findings;
 	double left_bytes = 0, *costs_bytes = search->times_s;
@@ -277,39 +277,38 @@ static int search_once(struct search *search, struct rs_error *err)
 			ret = search_among(search, (struct choice){ 1U << cause, .whole = true },
 					   err);
 	if (!ret)
-		ret = search_among(
-			search,
-			(struct choice){ FABRIC_CAUSES,
-					 .least_lost_bytes =
-						 least_lost_bytes(search, 0.9) / MINOR_DIP_FACTOR },
-			err);
+		ret = search_among(search,
+				   (struct choice){ FABRIC_CAUSES,
+						    .min_lost_bytes = min_lost_bytes(search, 0.9) /
+								      MINOR_DIP_FACTOR },
+				   err);
 	if (!ret)
 		ret = search_among(search, (struct choice){ .causes = FABRIC_CAUSES }, err);
 	if (!ret)
 		ret = search_among(
 			search,
 			(struct choice){ FABRIC_CAUSES,
-					 .least_lost_bytes = least_lost_bytes(search, 0.5) / 2 },
+					 .min_lost_bytes = min_lost_bytes(search, 0.5) / 2 },
 			err);
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_HOST_STALL; cause++)
 		ret = search_among(search, (struct choice){ .causes = 1U << cause }, err);
 	return ret;
 }
 
-int rs_find_rhythms(struct rs_findings *findings, struct rs_period periods[RS_MAX_RHYTHMS],
+int rs_find_periods(struct rs_findings *findings, struct rs_period periods[RS_MAX_PERIODS],
 		    struct rs_error *err)
 {
 	struct search search = { findings, periods,
 				 .times_s = calloc(findings->fall_count + 1, sizeof(double)),
-				 .on_beat = calloc(findings->fall_count + 1, sizeof(bool)) };
-	bool has_room = search.times_s && search.on_beat;
+				 .on_cycle = calloc(findings->fall_count + 1, sizeof(bool)) };
+	bool has_room = search.times_s && search.on_cycle;
 	int ret = has_room ? 1 : rs_out_of_memory(err);
 
-	for (size_t i = 0; i < RS_MAX_RHYTHMS; i++)
+	for (size_t i = 0; i < RS_MAX_PERIODS; i++)
 		periods[i] = RS_NO_PERIOD;
-	for (size_t i = 0; has_room && ret > 0 && i < 2 * (size_t)RS_MAX_RHYTHMS; i++)
+	for (size_t i = 0; has_room && ret > 0 && i < 2 * (size_t)RS_MAX_PERIODS; i++)
 		ret = search_once(&search, err);
 	free(search.times_s);
-	free(search.on_beat);
+	free(search.on_cycle);
 	return ret < 0 ? ret : 0;
 }

@@ -8,7 +8,7 @@
 
 #include "analysis.h"
 
-#define MAX_CHANCE 0.0005
+#define MAX_P_VALUE 0.0005
 #define CYCLES_PER_TRIAL 2.0
 /* From this many rows a cycle on, dips that were cut apart are tested by their onsets. */
 #define MAX_ROWS_OF_DIPS 16.0
@@ -54,13 +54,14 @@ static void add_row(void *context, const struct rs_row *row)
 {
 	struct pass *pass = context;
 	const struct rs_analysis *analysis = pass->analysis;
-	const struct rs_swing *swing = &analysis->swing;
+	const struct rs_oscillation *oscillation = &analysis->oscillation;
 	bool ends_trial = row->end_s >= pass->trial_end_s;
 	double complex turn, rate_phase;
 
-	if (row->end_s <= swing->start_s || row->start_s >= swing->end_s || isnan(row->gbps))
+	if (row->end_s <= oscillation->start_s || row->start_s >= oscillation->end_s ||
+	    isnan(row->gbps))
 		return;
-	turn = cexp(2 * M_PI * I * (row->end_s - swing->start_s) / swing->cycle_s);
+	turn = cexp(2 * M_PI * I * (row->end_s - oscillation->start_s) / oscillation->cycle_s);
 	add_value(&pass->rate, row->gbps, turn);
 	rate_phase = ends_trial ? take_phase(&pass->rate) : 0;
 	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
@@ -82,27 +83,29 @@ static void add_row(void *context, const struct rs_row *row)
 		counter->trials += cabs(agreement);
 	}
 	if (ends_trial)
-		pass->trial_end_s = row->end_s + CYCLES_PER_TRIAL * swing->cycle_s;
+		pass->trial_end_s = row->end_s + CYCLES_PER_TRIAL * oscillation->cycle_s;
 }
 
 static void conclude(const struct counter *counter, const struct rs_analysis *analysis,
 		     struct rs_evidence *evidence)
 {
-	const struct rs_swing *swing = &analysis->swing;
+	const struct rs_oscillation *oscillation = &analysis->oscillation;
 	struct rs_findings *findings = analysis->findings;
 	/* Rayleigh's test. */
-	double chance = exp(-pow(cabs(counter->agreement), 2) / counter->trials);
+	double p_value = exp(-pow(cabs(counter->agreement), 2) / counter->trials);
 
-	if (!(chance < MAX_CHANCE) || cabs(counter->agreement) < counter->trials / 2 ||
+	if (!(p_value < MAX_P_VALUE) || cabs(counter->agreement) < counter->trials / 2 ||
 	    evidence->cause == RS_CAUSE_UNEXPLAINED ||
-	    counter->rises * swing->cycle_s < MIN_RISES_PER_CYCLE * (swing->end_s - swing->start_s))
+	    counter->rises * oscillation->cycle_s <
+		    MIN_RISES_PER_CYCLE * (oscillation->end_s - oscillation->start_s))
 		return;
 	evidence->in_phase = true;
-	for (size_t i = 0; swing->depth == 0 && !evidence->tied && i < findings->fall_count; i++) {
+	for (size_t i = 0;
+	     oscillation->depth == 0 && !evidence->correlated && i < findings->fall_count; i++) {
 		struct rs_dip *dip = &findings->falls[i];
 
-		if (!dip->lasting && dip->onset_s >= swing->start_s &&
-		    dip->onset_s < swing->end_s && evidence->cause < dip->cause &&
+		if (!dip->lasting && dip->onset_s >= oscillation->start_s &&
+		    dip->onset_s < oscillation->end_s && evidence->cause < dip->cause &&
 		    dip->cause != RS_CAUSE_HOST_STALL)
 			dip->cause = evidence->cause;
 	}
@@ -110,18 +113,19 @@ static void conclude(const struct counter *counter, const struct rs_analysis *an
 
 int rs_attribute_to_phase(struct rs_analysis *analysis, struct rs_error *err)
 {
-	const struct rs_swing *swing = &analysis->swing;
+	const struct rs_oscillation *oscillation = &analysis->oscillation;
 	struct pass *pass;
 	int ret;
 
-	if (swing->cycle_s == 0 ||
-	    (swing->depth == 0 && swing->cycle_s > MAX_ROWS_OF_DIPS * analysis->findings->row_s))
+	if (oscillation->cycle_s == 0 ||
+	    (oscillation->depth == 0 &&
+	     oscillation->cycle_s > MAX_ROWS_OF_DIPS * analysis->findings->row_s))
 		return 0;
 	pass = calloc(1, sizeof(*pass));
 	if (!pass)
 		return rs_out_of_memory(err);
 	pass->analysis = analysis;
-	pass->trial_end_s = swing->start_s + CYCLES_PER_TRIAL * swing->cycle_s;
+	pass->trial_end_s = oscillation->start_s + CYCLES_PER_TRIAL * oscillation->cycle_s;
 	ret = rs_scan(analysis, true, add_row, pass, err);
 	for (size_t i = 0; i < analysis->rows->counter_count; i++)
 		conclude(&pass->counters[i], analysis, &analysis->findings->evidence[i]);

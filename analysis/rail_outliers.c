@@ -6,11 +6,11 @@
 
 #include <math.h>
 
-#define LEAST_GAP_SHARE 0.03
+#define MIN_GAP_SHARE 0.03
 
 bool rs_falls_short(double gbps, double reference_gbps, double spread_gbps)
 {
-	return reference_gbps - gbps > fmax(LEAST_GAP_SHARE * reference_gbps, spread_gbps);
+	return reference_gbps - gbps > fmax(MIN_GAP_SHARE * reference_gbps, spread_gbps);
 }
 
 /* The fastest at @link_gbps other than @except; @count if there is none. */

@@ -19,7 +19,7 @@ struct pass {
 	double seconds;
 	uint64_t rates_seen, rtts_seen;
 	struct rs_random random;
-	struct rs_samples parts[PARTS]; /* Of the rates outside falls. */
+	struct rs_running_stats parts[PARTS]; /* Of the rates outside falls. */
 	double rates_gbps[RATE_ROOM], rtts_us[RTT_ROOM];
 };
 
@@ -42,17 +42,17 @@ static void add_row(void *context, const struct rs_row *row)
 	    rs_touches_lasting(analysis, middle_s, middle_s))
 		return;
 	if (middle_s > findings->start_s + findings->start_up_s && middle_s < findings->end_s)
-		rs_samples_add(&pass->parts[(size_t)(PARTS * (middle_s - findings->start_s) /
-						     rs_span_s(findings)) %
-					    PARTS],
-			       row->gbps);
+		rs_running_stats_add(&pass->parts[(size_t)(PARTS * (middle_s - findings->start_s) /
+							   rs_span_s(findings)) %
+						  PARTS],
+				     row->gbps);
 	if (row->rtt_us > 0)
 		rs_reservoir_add(&pass->random, pass->rtts_us, RTT_ROOM, &pass->rtts_seen,
 				 row->rtt_us);
 }
 
 /* A rate that sags or grows slowly has no level, and passes for wide noise. */
-static double best_part_of_trend_gbps(const struct rs_samples parts[PARTS])
+static double best_part_of_trend_gbps(const struct rs_running_stats parts[PARTS])
 {
 	double low_gbps = INFINITY, high_gbps = 0, variance = 0;
 

@@ -113,7 +113,7 @@ static struct rs_climb fit_between(struct pass *pass, size_t first, size_t end)
 	error_us = hypot(ramp.slope_error_us, RS_MIN_PPM_ERROR * ramp.slope_us);
 	climb.cycles = end - first;
 	climb.even = ramp.even;
-	climb.telling = ramp.even || pass->seen >= MIN_PROBES_PER_CYCLE * pass->cycles.count;
+	climb.conclusive = ramp.even || pass->seen >= MIN_PROBES_PER_CYCLE * pass->cycles.count;
 	climb.ppm = ramp.slope_us / gap_s;
 	climb.ppm_error = error_us / gap_s;
 	climb.height_us = ramp.slope_us * (1 - ramp.start);

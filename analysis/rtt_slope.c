@@ -165,14 +165,14 @@ static bool is_better(const struct line *line, const struct line *other)
 		       : straight;
 }
 
-static void improve(struct line *best, const struct blocks *blocks, double least_straightness)
+static void improve(struct line *best, const struct blocks *blocks, double min_straightness)
 {
 
 	for (size_t first = 0; first + MIN_CLIMB_BLOCKS <= blocks->count; first++) {
 		for (size_t last = first + MIN_CLIMB_BLOCKS - 1; last < blocks->count; last++) {
 			struct line line = fit(blocks, first, last), inner;
 
-			if (line.straightness < least_straightness || !is_better(&line, best) ||
+			if (line.straightness < min_straightness || !is_better(&line, best) ||
 			    !is_flat(blocks, -INFINITY, line.foot.time_s, line.foot.rtt_us, &line))
 				continue;
 			/* The blocks at its ends may hold some of the flat parts beyond them. */
@@ -241,9 +241,9 @@ static bool starts_a_counter(const struct rs_analysis *analysis, const struct li
 		if (evidence->cause == RS_CAUSE_UNEXPLAINED || evidence->total == 0)
 			continue;
 		if (fabs(evidence->first_s - line->top.time_s) < reach_s ||
-		    (rs_profile_sum(analysis->rises[i], line->foot.time_s + reach_s,
-				    line->top.time_s - reach_s / 2) < 0.5 &&
-		     rs_profile_sum(analysis->rises[i], line->top.time_s, drain_by_s(line)) >=
+		    (rs_time_bins_sum(analysis->rises[i], line->foot.time_s + reach_s,
+				      line->top.time_s - reach_s / 2) < 0.5 &&
+		     rs_time_bins_sum(analysis->rises[i], line->top.time_s, drain_by_s(line)) >=
 			     MIN_BURST))
 			return true;
 	}
@@ -408,7 +408,7 @@ static struct rs_climb combine(const struct pass *pass)
 	}
 	if (!tallest || missed > (double)climb.cycles)
 		return RS_NO_CLIMB;
-	climb.even = climb.telling = true;
+	climb.even = climb.conclusive = true;
 	climb.ppm /= weights;
 	climb.ppm_error = hypot(sqrt(squares) / weights, RS_MIN_PPM_ERROR * climb.ppm);
 	/* The medians at its ends lie half a block inside it. */

@@ -24,16 +24,16 @@
 #define P5_SIGMAS 1.645
 
 /* For each second outside the falls that last. @excluded is a part of it that does not count. */
-static double usual_per_s(const struct rs_analysis *analysis, const struct rs_profile *profile,
+static double usual_per_s(const struct rs_analysis *analysis, const struct rs_time_bins *profile,
 			  double excluded)
 {
-	double sum = rs_profile_sum(profile, -INFINITY, INFINITY) - excluded;
+	double sum = rs_time_bins_sum(profile, -INFINITY, INFINITY) - excluded;
 	double seconds = rs_span_s(analysis->findings);
 
 	for (size_t i = 0; i < analysis->lasting_count; i++) {
 		const struct rs_dip *fall = analysis->lasting[i];
 
-		sum -= rs_profile_sum(profile, fall->onset_s, fall->end_s);
+		sum -= rs_time_bins_sum(profile, fall->onset_s, fall->end_s);
 		seconds -= fall->end_s - fall->onset_s;
 	}
 	return fmax(sum, 0) / fmax(seconds, analysis->findings->row_s);
@@ -61,12 +61,12 @@ static double per_s_in(const struct rs_analysis *analysis, size_t counter,
 {
 	const struct rs_findings *findings = analysis->findings;
 	const struct rs_evidence *evidence = &findings->evidence[counter];
-	const struct rs_profile *rises = analysis->rises[counter];
+	const struct rs_time_bins *rises = analysis->rises[counter];
 	double length_s = fall->end_s - fall->onset_s;
 	/* The readings at its edges belong to the fall, though they reach beyond it. */
 	double lag_s = 2 * fmax(evidence->pace_s, rises->slice_s);
-	double own = rs_profile_sum(rises, fall->onset_s, fall->end_s);
-	double edges = rs_profile_sum(rises, fall->onset_s - lag_s, fall->end_s + lag_s) - own;
+	double own = rs_time_bins_sum(rises, fall->onset_s, fall->end_s);
+	double edges = rs_time_bins_sum(rises, fall->onset_s - lag_s, fall->end_s + lag_s) - own;
 	double usual = usual_per_s(analysis, rises, edges);
 
 	if (analysis->roles[counter]->counts == RS_COUNTS_PAUSED_US)
@@ -75,7 +75,7 @@ static double per_s_in(const struct rs_analysis *analysis, size_t counter,
 				       MIN_SEEN_SHARE * fall->lost_bytes
 			       ? own / length_s
 			       : 0;
-	return rs_profile_is_spread(rises, fall->onset_s, fall->end_s) &&
+	return rs_time_bins_is_spread(rises, fall->onset_s, fall->end_s) &&
 			       own >= MIN_RATE_RATIO * usual * length_s
 		       ? own / length_s
 		       : 0;
@@ -113,7 +113,7 @@ static double steady_per_s(const struct rs_analysis *analysis, size_t counter)
 	if (!evidence->throughout || evidence->cause == RS_CAUSE_UNEXPLAINED)
 		return 0;
 	return usual_per_s(analysis, analysis->rises[counter],
-			   evidence->tied || evidence->adds_up ? evidence->total_at_dips : 0);
+			   evidence->correlated || evidence->adds_up ? evidence->total_at_dips : 0);
 }
 
 double rs_paused_share(const struct rs_analysis *analysis)
@@ -133,11 +133,11 @@ static bool allows_no_recovery(const struct rs_analysis *analysis,
 	const struct rs_findings *findings = analysis->findings;
 	double dips_s = 0;
 
-	for (size_t i = 0; evidence->tied && i < findings->fall_count; i++)
+	for (size_t i = 0; evidence->correlated && i < findings->fall_count; i++)
 		if (!findings->falls[i].lasting)
 			dips_s += findings->falls[i].end_s - findings->falls[i].onset_s;
 	return dips_s > rs_span_s(findings) / 4 || evidence->in_phase ||
-	       (analysis->swing.depth > 0 && evidence->correlation < 0);
+	       (analysis->oscillation.depth > 0 && evidence->correlation < 0);
 }
 
 /* What a few CNPs can cost whose recoveries run into each other, or lie within one row. */
@@ -165,21 +165,20 @@ static bool accounts_for(const struct rs_analysis *analysis, size_t counter, dou
 	const struct rs_findings *findings = analysis->findings;
 	const struct rs_evidence *evidence = &findings->evidence[counter];
 	const struct rs_counter_role *role = analysis->roles[counter];
-	double per_s = steady_per_s(analysis, counter), most_share = per_s * role->most_cost_s;
+	double per_s = steady_per_s(analysis, counter), max_share = per_s * role->max_cost_s;
 
-	if (role->counts == RS_COUNTS_PAUSED_US &&
-	    most_share >= MIN_ACCOUNTED_SHARE * missing_share)
+	if (role->counts == RS_COUNTS_PAUSED_US && max_share >= MIN_ACCOUNTED_SHARE * missing_share)
 		return true;
 	if (evidence->cost_gbps >= MIN_SEEN_SHARE * missing_share * findings->baseline_gbps)
 		return true;
 	if (measured_only || evidence->cause == RS_CAUSE_UNEXPLAINED)
 		return false;
 	if (!evidence->over_level)
-		most_share = 0;
-	if (role->cause == RS_CAUSE_ECN_CONGESTION && role->most_cost_s > 0)
-		most_share = fmax(most_share,
-				  share_of_recoveries(findings, evidence, per_s, missing_share));
-	return most_share >= MIN_ACCOUNTED_SHARE * missing_share ||
+		max_share = 0;
+	if (role->cause == RS_CAUSE_ECN_CONGESTION && role->max_cost_s > 0)
+		max_share = fmax(max_share,
+				 share_of_recoveries(findings, evidence, per_s, missing_share));
+	return max_share >= MIN_ACCOUNTED_SHARE * missing_share ||
 	       allows_no_recovery(analysis, evidence);
 }
 

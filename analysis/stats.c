@@ -51,32 +51,32 @@ double rs_median(double *values, size_t count)
 	return rs_quantile(values, count, 0.5);
 }
 
-double rs_log_binomial_tail(size_t trials, size_t hits, double chance)
+double rs_log_binomial_tail(size_t trials, size_t hits, double p_value)
 {
 	double n = (double)trials, k = (double)hits, sum = 1, term = 1;
 
 	/* At or below the mean the tail is over a half, and no caller cares by how much. */
-	if (chance >= 1 || k <= n * chance)
+	if (p_value >= 1 || k <= n * p_value)
 		return 0;
 	for (size_t i = hits; i < trials && term > 1e-12; i++) {
-		term *= (n - (double)i) / (double)(i + 1) * chance / (1 - chance);
+		term *= (n - (double)i) / (double)(i + 1) * p_value / (1 - p_value);
 		sum += term;
 	}
-	return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(chance) +
-	       (n - k) * log1p(-chance) + log(sum);
+	return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(p_value) +
+	       (n - k) * log1p(-p_value) + log(sum);
 }
 
-void rs_trials_add(struct rs_trials *trials, double chance, bool hit)
+void rs_trials_add(struct rs_trials *trials, double p_value, bool hit)
 {
 	trials->count++;
 	trials->hits += hit;
-	trials->chance_sum += chance;
+	trials->p_value_sum += p_value;
 	trials->at_least[0] = 1;
 	for (size_t k = trials->count; k > 0 && k <= RS_EXACT_TRIALS; k--)
-		trials->at_least[k] += chance * (trials->at_least[k - 1] - trials->at_least[k]);
+		trials->at_least[k] += p_value * (trials->at_least[k - 1] - trials->at_least[k]);
 }
 
-double rs_trials_log_chance(const struct rs_trials *trials)
+double rs_trials_log_p_value(const struct rs_trials *trials)
 {
 	if (!trials->hits)
 		return 0;
@@ -84,5 +84,5 @@ double rs_trials_log_chance(const struct rs_trials *trials)
 		return log(trials->at_least[trials->hits]);
 	/* The mean of unequal chances gives an upper bound (Hoeffding). */
 	return rs_log_binomial_tail(trials->count, trials->hits,
-				    trials->chance_sum / (double)trials->count);
+				    trials->p_value_sum / (double)trials->count);
 }

@@ -5,23 +5,23 @@
 
 #include "analysis/findings.h"
 
-enum { RS_PROFILE_SLICES = 4096 };
+enum { RS_TIME_BINS_SLICES = 4096 };
 
-struct rs_profile {
+struct rs_time_bins {
 	double start_s, slice_s;
 	size_t slices;
-	double sums[RS_PROFILE_SLICES + 1]; /* After the finish: of all before each slice. */
+	double sums[RS_TIME_BINS_SLICES + 1]; /* After the finish: of all before each slice. */
 };
 
 /* A short series gets a slice for each row. Free it with free(); NULL when memory runs out. */
-struct rs_profile *rs_profile_create(const struct rs_findings *findings);
+struct rs_time_bins *rs_time_bins_create(const struct rs_findings *findings);
 /* Spreads @amount evenly over that time. */
-void rs_profile_add(struct rs_profile *profile, double from_s, double to_s, double amount);
-void rs_profile_finish(struct rs_profile *profile);
+void rs_time_bins_add(struct rs_time_bins *profile, double from_s, double to_s, double amount);
+void rs_time_bins_finish(struct rs_time_bins *profile);
 
 /* These two take NULL for an amount that stayed at 0. */
-double rs_profile_sum(const struct rs_profile *profile, double from_s, double to_s);
+double rs_time_bins_sum(const struct rs_time_bins *profile, double from_s, double to_s);
 /* Whether three quarters of the parts of that time have some. */
-bool rs_profile_is_spread(const struct rs_profile *profile, double from_s, double to_s);
+bool rs_time_bins_is_spread(const struct rs_time_bins *profile, double from_s, double to_s);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include "analysis.h"
 
-#define STRONG_CHANCE 1e-6
+#define STRONG_P_VALUE 1e-6
 /* Short of a tie, these are still too much to call a counter harmless. */
-#define HINT_CHANCE 0.2
+#define HINT_P_VALUE 0.2
 #define HINT_SHARE 0.9
 enum { MIN_READINGS_PER_FALL = 8 };
 /* A clock's excess costs no more than this while its queue stands full. */
@@ -20,7 +20,7 @@ struct counts {
 	unsigned hosts; /* A bit for each that read one which can rule the cause out. */
 	bool rose, affects_rate, over_level, too_slow, hints, only_at_dips, marks, throughout;
 	const char *set_aside; /* Why one that rose is no evidence. */
-	bool set_aside_is_tied;
+	bool set_aside_is_correlated;
 };
 
 static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause cause)
@@ -45,13 +45,13 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 			counts.hosts |= analysis->rows->counter_names[i][0] == 'l' ? 1U : 2U;
 		if (evidence->total > 0 && evidence->use != RS_USED)
 			counts.set_aside = uses[evidence->use];
-		counts.set_aside_is_tied |= evidence->use != RS_USED && evidence->tied;
+		counts.set_aside_is_correlated |= evidence->use != RS_USED && evidence->correlated;
 		if (evidence->total == 0 || evidence->use != RS_USED)
 			continue;
 		counts.rose = true;
 		counts.affects_rate |= rs_affects_rate(evidence);
 		counts.over_level |= evidence->over_level;
-		counts.hints |= evidence->chance < HINT_CHANCE || at_dips;
+		counts.hints |= evidence->p_value < HINT_P_VALUE || at_dips;
 		counts.throughout |= evidence->throughout;
 		counts.only_at_dips &= at_dips;
 		counts.marks |= analysis->roles[i]->counts == RS_COUNTS_MARKS;
@@ -89,8 +89,8 @@ static bool follows_from(const struct rs_analysis *analysis, const struct rs_fin
 		return rs_explains_loss(analysis, source->cause);
 	return effect->cause == RS_CAUSE_ECN_CONGESTION &&
 	       (source->cause == RS_CAUSE_PFC_BACKPRESSURE ||
-		(!counts.marks && rs_most_counted(analysis, RS_CAUSE_PACKET_LOSS) >
-					  rs_most_counted(analysis, effect->cause) / 100));
+		(!counts.marks && rs_max_counted(analysis, RS_CAUSE_PACKET_LOSS) >
+					  rs_max_counted(analysis, effect->cause) / 100));
 }
 
 static void merge_effects(const struct rs_analysis *analysis)
@@ -233,10 +233,10 @@ static int describe_dips(struct rs_findings *findings, struct rs_error *err)
 		const struct rs_dip *dip = &findings->falls[i];
 
 		findings->dip_lost_bytes += dip->lasting ? 0 : dip->lost_bytes;
-		findings->period.dips += dip->rhythm && dip->rhythm == findings->period.rhythm;
+		findings->period.dips += dip->pattern && dip->pattern == findings->period.pattern;
 	}
 	if (rs_gather_dips(findings, RS_CAUSE_COUNT,
-			   findings->period.rhythm ? 1U << findings->period.rhythm : ~0U, &dips,
+			   findings->period.pattern ? 1U << findings->period.pattern : ~0U, &dips,
 			   err))
 		return -err->code;
 	findings->median_depth = dips.depth;
@@ -289,7 +289,7 @@ static struct rs_judgement judge_counters(const struct rs_analysis *analysis, en
 	if (counts.rose)
 		return judge_counts(analysis, counts);
 	if (counts.set_aside)
-		return (struct rs_judgement){ counts.hosts && !counts.set_aside_is_tied &&
+		return (struct rs_judgement){ counts.hosts && !counts.set_aside_is_correlated &&
 							      cause != RS_CAUSE_ECN_CONGESTION
 						      ? RS_HARMLESS
 						      : RS_NOT_CHECKED,
@@ -323,7 +323,7 @@ static struct rs_judgement judge_clock(const struct rs_analysis *analysis)
 	if (findings->queue_stands ||
 	    (!findings->dip_count && rs_is_congested_throughout(analysis)))
 		return not_checked("the queue may have been full from the start");
-	if (!findings->climb.telling)
+	if (!findings->climb.conclusive)
 		return not_checked("the probes are too few or too uneven");
 	if (!analysis->conditions->probe_shares_path)
 		return not_checked(
@@ -388,7 +388,7 @@ static bool is_proved_by_counters(const struct rs_analysis *analysis)
 		const struct rs_evidence *evidence = &findings->evidence[i];
 
 		proved |= evidence->cause == cause &&
-			  ((evidence->tied && evidence->chance < STRONG_CHANCE) ||
+			  ((evidence->correlated && evidence->p_value < STRONG_P_VALUE) ||
 			   (evidence->adds_up && analysis->roles[i]->counts == RS_COUNTS_MESSAGES));
 	}
 	/* A cause that would outrank this one rose, and was read too rarely to tell. */
@@ -446,7 +446,7 @@ int rs_give_verdict(struct rs_analysis *analysis, struct rs_error *err)
 	for (size_t i = 0; i < findings->count; i++)
 		findings->suspects_clock |= findings->list[i].cause == RS_CAUSE_ECN_CONGESTION &&
 					    findings->list[i].period.period_s > 0 &&
-					    !findings->climb.telling &&
+					    !findings->climb.conclusive &&
 					    !rs_is_below_line_rate(findings);
 	return describe_dips(findings, err);
 }

@@ -3,7 +3,7 @@
 
 enum { HALVINGS = 40 };
 
-void rs_samples_add(struct rs_samples *samples, double value)
+void rs_running_stats_add(struct rs_running_stats *samples, double value)
 {
 	double step = value - samples->mean;
 
@@ -33,14 +33,14 @@ static double two_tails(double x, double freedom)
 	return x < (a + 1) / (a + b + 2) ? beta_series(x, a, b) : 1 - beta_series(1 - x, b, a);
 }
 
-static double critical_t(double chance, double freedom)
+static double critical_t(double p_value, double freedom)
 {
 	double low = 0, high = 1;
 
 	for (int i = 0; i < HALVINGS; i++) {
 		double x = (low + high) / 2;
 
-		if (two_tails(x, freedom) < chance)
+		if (two_tails(x, freedom) < p_value)
 			low = x;
 		else
 			high = x;
@@ -48,13 +48,13 @@ static double critical_t(double chance, double freedom)
 	return sqrt(freedom * (1 - high) / high);
 }
 
-static double variance_of_mean(const struct rs_samples *samples)
+static double variance_of_mean(const struct rs_running_stats *samples)
 {
 	return samples->squares / (double)(samples->count - 1) / (double)samples->count;
 }
 
 /* Satterthwaite's. With no variance at all, the two count alike. */
-static double freedom_of(const struct rs_samples *base, const struct rs_samples *arm)
+static double freedom_of(const struct rs_running_stats *base, const struct rs_running_stats *arm)
 {
 	double share = variance_of_mean(base) / (variance_of_mean(base) + variance_of_mean(arm));
 
@@ -64,11 +64,11 @@ static double freedom_of(const struct rs_samples *base, const struct rs_samples 
 		    (1 - share) * (1 - share) / (double)(arm->count - 1));
 }
 
-struct rs_contrast rs_contrast_of(const struct rs_samples *base, const struct rs_samples *arm,
-				  size_t comparisons)
+struct rs_welch rs_welch_of(const struct rs_running_stats *base, const struct rs_running_stats *arm,
+			    size_t comparisons)
 {
-	struct rs_contrast contrast = { rs_samples_mean(arm) - rs_samples_mean(base), NAN, NAN,
-					false };
+	struct rs_welch contrast = { rs_running_stats_mean(arm) - rs_running_stats_mean(base), NAN,
+				     NAN, false };
 	double freedom, critical, t;
 
 	if (base->count < RS_MIN_ROUNDS_TO_TEST || arm->count < RS_MIN_ROUNDS_TO_TEST)
@@ -76,10 +76,10 @@ struct rs_contrast rs_contrast_of(const struct rs_samples *base, const struct rs
 	freedom = freedom_of(base, arm);
 	critical = critical_t(1 - pow(RS_CONFIDENCE, 1 / (double)comparisons), freedom);
 	contrast.margin = fmax(critical * sqrt(variance_of_mean(base) + variance_of_mean(arm)),
-			       RS_LEAST_DIFFERENCE * fmax(fabs(base->mean), fabs(arm->mean)));
+			       RS_MIN_DIFFERENCE * fmax(fabs(base->mean), fabs(arm->mean)));
 	contrast.shown = fabs(contrast.difference) > contrast.margin;
 	t = contrast.margin > 0 ? critical * contrast.difference / contrast.margin : 0;
-	contrast.chance = -expm1((double)comparisons *
-				 log1p(-two_tails(freedom / (freedom + t * t), freedom)));
+	contrast.p_value = -expm1((double)comparisons *
+				  log1p(-two_tails(freedom / (freedom + t * t), freedom)));
 	return contrast;
 }

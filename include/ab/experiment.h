@@ -12,19 +12,19 @@ enum { RS_MIN_ROUNDS = 6, RS_MAX_ROUNDS_PER_ARM = 200, RS_MAX_LIMITS = 16 };
 enum rs_limiter { RS_LIMITER_NONE, RS_LIMITER_NIC, RS_LIMITER_PACER, RS_LIMITER_SIMULATED };
 
 /* One --limit. */
-struct rs_request {
+struct rs_limit_arg {
 	bool is_list;
 	int64_t kbps; /* For the flow's class, whichever that is. */
 	struct rs_limits list;
 };
 
-int rs_parse_request(const char *text, struct rs_request *request, struct rs_error *err);
+int rs_parse_limit_arg(const char *text, struct rs_limit_arg *request, struct rs_error *err);
 
 struct rs_experiment_config {
 	struct rs_session_config
 		session; /* Its folder is the parent, and its duration a round's or 0. */
 	const struct rs_simulation *simulation; /* NULL for a real link. */
-	struct rs_request requests[RS_MAX_LIMITS];
+	struct rs_limit_arg requests[RS_MAX_LIMITS];
 	size_t request_count;
 	enum rs_limiter
 		limiter; /* The one that is forced; RS_LIMITER_NONE takes the NIC where it can. */

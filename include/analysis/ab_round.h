@@ -15,7 +15,7 @@ struct rs_round {
 	/* All of these but the first leave out our own stalls. */
 	size_t dips, fabric_dips;
 	bool lasting;	   /* A fall that lasts, or a flat shortfall that is the fabric's doing. */
-	bool ragged;	   /* Dips as frequent as the rows. */
+	bool unsteady;	   /* Dips as frequent as the rows. */
 	double lost_share; /* What all three cost, of what would have been carried. */
 
 	/* What our stalls took from the mean, and how far our pacer fell short outside dips. */

@@ -49,8 +49,8 @@ struct rs_counter_role {
 	enum rs_counted counts;
 	/* The end of a flow whose counter speaks for that flow. */
 	enum { RS_AT_EITHER_END, RS_AT_SENDER, RS_AT_RECEIVER } end;
-	float most_cost_s; /* Of the link's time, for one count. */
-	bool partial;	   /* It misses most cases of its cause, so its zero rules nothing out. */
+	float max_cost_s; /* Of the link's time, for one count. */
+	bool partial;	  /* It misses most cases of its cause, so its zero rules nothing out. */
 };
 
 /* For a column such as "remote_cnp_sent". The cause is RS_CAUSE_UNEXPLAINED if it has none. */

@@ -19,12 +19,12 @@ const char *rs_cap_name(enum rs_cap cap);
 double rs_payload_share(const struct rs_conditions *conditions);
 
 /* Uneven timestamps and cached counters can put a full link a little over its rate. */
-#define RS_MOST_OVER_LINK 1.1
+#define RS_MAX_OVER_LINK 1.1
 
 /* Whether a rate is too far above a link's for that figure to be true. False if it is 0. */
 static inline bool rs_exceeds_link(double gbps, double link_gbps)
 {
-	return link_gbps > 0 && gbps > RS_MOST_OVER_LINK * link_gbps;
+	return link_gbps > 0 && gbps > RS_MAX_OVER_LINK * link_gbps;
 }
 
 /* @rtt_us is the usual round trip, or NAN. */

@@ -6,7 +6,13 @@
 #include "base/queue.h"
 
 /* What flows can have in common, from the most telling on. */
-enum rs_bond { RS_BOND_RECEIVER, RS_BOND_SENDER, RS_BOND_HOST, RS_BOND_RAIL, RS_BOND_NONE };
+enum rs_shared_part {
+	RS_SHARED_PART_RECEIVER,
+	RS_SHARED_PART_SENDER,
+	RS_SHARED_PART_HOST,
+	RS_SHARED_PART_RAIL,
+	RS_SHARED_PART_NONE
+};
 
 enum { RS_MAX_LABELS = 6 };
 
@@ -26,14 +32,14 @@ struct rs_onset {
 struct rs_common_dip {
 	double time_s;
 	size_t flows;
-	size_t label;  /* What they share; SIZE_MAX for nothing that is known. */
-	double chance; /* Of such coincidences by luck, allowing for all the groups tried. */
+	size_t label;	/* What they share; SIZE_MAX for nothing that is known. */
+	double p_value; /* Of such coincidences by luck, allowing for all the groups tried. */
 };
 
-struct rs_together {
+struct rs_common_dip_search {
 	const struct rs_labelled_flow *flows;
 	size_t flow_count;
-	const enum rs_bond *bonds; /* By label. */
+	const enum rs_shared_part *bonds; /* By label. */
 	size_t label_count;
 	struct rs_onset *onsets; /* They get sorted, and their events set. */
 	size_t onset_count;
@@ -44,6 +50,7 @@ struct rs_together {
  * Fills @dips, a queue of struct rs_common_dip, with those that chance does not account for. It
  * widens the window to the usual length of a dip if that accounts for more onsets.
  */
-int rs_find_common_dips(struct rs_together *input, struct rs_queue *dips, struct rs_error *err);
+int rs_find_common_dips(struct rs_common_dip_search *input, struct rs_queue *dips,
+			struct rs_error *err);
 
 #endif

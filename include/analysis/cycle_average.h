@@ -4,20 +4,20 @@
 
 #include "analysis/findings.h"
 
-enum { RS_FOLD_BINS = 300 };
+enum { RS_CYCLE_AVERAGE_BINS = 300 };
 
-struct rs_fold_bin {
+struct rs_cycle_average_bin {
 	double seconds, gbit; /* Summed over the stretches; no seconds means no rate. */
 	double lowest_gbps, highest_gbps;
 	double rtt_sum_us, highest_rtt_us, rtts;
 	double rise; /* Of the chosen counter, summed over the stretches. */
 };
 
-struct rs_fold {
+struct rs_cycle_average {
 	double before_s; /* Bin 0 starts this long before the onset. */
 	double bin_s;
 	size_t bin_count, stretches;
-	struct rs_fold_bin bins[RS_FOLD_BINS];
+	struct rs_cycle_average_bin bins[RS_CYCLE_AVERAGE_BINS];
 
 	bool at_dips;
 	double first_s, period_s; /* Of the onsets, unless they are those of dips. */
@@ -29,12 +29,14 @@ struct rs_fold {
  * Takes the dips that keep the beat, or all if there is none; or the cycles of an oscillation, if
  * there are no dips or it ranks first. @counter may be SIZE_MAX.
  */
-void rs_fold_init(struct rs_fold *fold, const struct rs_findings *findings, size_t counter);
+void rs_cycle_average_init(struct rs_cycle_average *average, const struct rs_findings *findings,
+			   size_t counter);
 /* Takes the first fitted climb alone, with its foot as the onset. */
-void rs_fold_init_climb(struct rs_fold *fold, const struct rs_findings *findings);
-void rs_fold_add(struct rs_fold *fold, const struct rs_row *row);
+void rs_cycle_average_init_climb(struct rs_cycle_average *average,
+				 const struct rs_findings *findings);
+void rs_cycle_average_add(struct rs_cycle_average *average, const struct rs_row *row);
 
 /* The mean. Of several probes the highest is left out, since one may be wild. NAN without any. */
-double rs_fold_rtt_us(const struct rs_fold_bin *bin);
+double rs_cycle_average_rtt_us(const struct rs_cycle_average_bin *bin);
 
 #endif

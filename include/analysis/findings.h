@@ -29,7 +29,7 @@ struct rs_dip {
 	bool lasting;	       /* A change of level, not a dip. */
 	bool cut_at_end;       /* The series ended before the level was regained. */
 	bool receiver_stalled; /* That gap was our receiver's. */
-	uint8_t rhythm;	       /* Which period it keeps, from 1; 0 for none. */
+	uint8_t pattern;       /* Which period it keeps, from 1; 0 for none. */
 };
 
 /* Where a figure drifts: its extremes, in the order of time. Otherwise both are NAN. */
@@ -42,7 +42,7 @@ struct rs_period {
 	double spread_s; /* Standard deviation of single periods. */
 	struct rs_extremes drift_s;
 	size_t dips; /* How many keep the beat. */
-	uint8_t rhythm;
+	uint8_t pattern;
 };
 
 #define RS_NO_PERIOD ((struct rs_period){ NAN, NAN, { NAN, NAN }, 0, 0 })
@@ -58,12 +58,12 @@ struct rs_evidence {
 	double variation;	/* Its standard deviation from reading to reading, over its mean. */
 	double pace_s;		/* Mean time between readings: nothing finer can be told. */
 	double first_s, last_s; /* Of the readings in which it rose. */
-	double least_gap_s;	/* Between two of those; INFINITY with fewer. */
+	double min_gap_s;	/* Between two of those; INFINITY with fewer. */
 	bool over_level, throughout;
 
 	size_t dips_with_rise;
-	double chance; /* Of so close a match by luck, allowing for all the counters tried. */
-	bool tied;
+	double p_value; /* Of so close a match by luck, allowing for all the counters tried. */
+	bool correlated;
 	bool in_phase;		/* It keeps step with a rate that swings. */
 	bool adds_up;		/* Its lost messages or paused time add up to the falls. */
 	bool behind_loss;	/* Not tied, but physical errors as many as the losses that are. */
@@ -75,13 +75,13 @@ struct rs_evidence {
 /* Whether it has to do with the rate. */
 static inline bool rs_affects_rate(const struct rs_evidence *evidence)
 {
-	return evidence->tied || evidence->in_phase || evidence->adds_up || evidence->behind_loss ||
-	       evidence->shortfall_per_s > 0 || evidence->correlation < 0;
+	return evidence->correlated || evidence->in_phase || evidence->adds_up ||
+	       evidence->behind_loss || evidence->shortfall_per_s > 0 || evidence->correlation < 0;
 }
 
 /* A climb of the round trip while the rate holds. */
 struct rs_climb {
-	bool telling;	     /* It is even, or the probes are good enough to show that it is not. */
+	bool conclusive;     /* It is even, or the probes are good enough to show that it is not. */
 	bool even, of_clock; /* The latter if two clocks could make it. */
 	size_t cycles;	     /* How many climbs were fitted; 0 if none was. */
 	double ppm, ppm_error, height_us; /* Errors are standard errors. */
@@ -175,7 +175,7 @@ struct rs_findings {
 static inline bool rs_is_typical(const struct rs_findings *findings, const struct rs_dip *dip)
 {
 	return !dip->lasting &&
-	       (!findings->period.rhythm || dip->rhythm == findings->period.rhythm);
+	       (!findings->period.pattern || dip->pattern == findings->period.pattern);
 }
 
 /* Release @findings afterwards, whether this fails or not. */

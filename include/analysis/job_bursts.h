@@ -15,7 +15,8 @@ struct rs_bursts {
 	bool too_short;
 };
 
-/* Fills @ways with the figures of gbps, then of reverse_gbps. */
-int rs_measure_bursts(const struct rs_rows *rows, struct rs_bursts ways[2], struct rs_error *err);
+/* Fills @directions with the figures of gbps, then of reverse_gbps. */
+int rs_measure_bursts(const struct rs_rows *rows, struct rs_bursts directions[2],
+		      struct rs_error *err);
 
 #endif

@@ -5,17 +5,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum rs_blame {
-	RS_BLAME_START_UP,
-	RS_BLAME_LOCAL,
-	RS_BLAME_REMOTE,
-	RS_BLAME_FABRIC,
-	RS_BLAME_UNKNOWN,
-	RS_BLAMES,
+enum rs_outlier_cause {
+	RS_OUTLIER_CAUSE_START_UP,
+	RS_OUTLIER_CAUSE_LOCAL,
+	RS_OUTLIER_CAUSE_REMOTE,
+	RS_OUTLIER_CAUSE_FABRIC,
+	RS_OUTLIER_CAUSE_UNKNOWN,
+	RS_OUTLIER_CAUSES,
 };
 
 /* As the files spell it: "start-up", "local-scheduling". */
-const char *rs_blame_name(enum rs_blame blame);
+const char *rs_outlier_cause_name(enum rs_outlier_cause blame);
 
 /* A round trip this long is an outlier. It never falls as @typical_ns rises. */
 int64_t rs_outlier_bar_ns(int64_t typical_ns);
@@ -27,6 +27,6 @@ struct rs_outlier_evidence {
 	bool warm_up, fabric_counted;
 };
 
-enum rs_blame rs_blame_outlier(const struct rs_outlier_evidence *evidence);
+enum rs_outlier_cause rs_outlier_cause_outlier(const struct rs_outlier_evidence *evidence);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum rs_standing {
+enum rs_peer_position {
 	RS_PEERLESS, /* Not measured, or the only one measured at its link rate. */
 	RS_IN_LINE,
 	RS_BEHIND, /* Of at least two others. */
@@ -16,7 +16,7 @@ struct rs_peer {
 	double link_gbps;	  /* 0 if unknown. Peers have the same. */
 	double gbps, spread_gbps; /* NAN if not measured. */
 	/* Results. */
-	enum rs_standing standing;
+	enum rs_peer_position standing;
 	size_t against; /* The peer that it is behind, or ahead of. */
 };
 

@@ -11,31 +11,31 @@ enum { RS_MIN_ROUNDS_TO_TEST = 3 };
 /* That all the intervals of one figure hold together. */
 #define RS_CONFIDENCE 0.95
 /* No interval is narrower than this share of the figure, even if rounds repeat exactly. */
-#define RS_LEAST_DIFFERENCE 1e-4
+#define RS_MIN_DIFFERENCE 1e-4
 
 /* Starts as all zeros. */
-struct rs_samples {
+struct rs_running_stats {
 	size_t count;
 	double mean, squares; /* The latter are about the mean. */
 };
 
 /* Passes over NAN. */
-void rs_samples_add(struct rs_samples *samples, double value);
+void rs_running_stats_add(struct rs_running_stats *samples, double value);
 
-static inline double rs_samples_mean(const struct rs_samples *samples)
+static inline double rs_running_stats_mean(const struct rs_running_stats *samples)
 {
 	return samples->count ? samples->mean : NAN;
 }
 
-struct rs_contrast {
+struct rs_welch {
 	double difference; /* NAN if either has no sample. */
 	double margin;	   /* Half of the interval. This and the next are NAN with too few. */
-	double chance;	   /* Of so large a difference in any of the comparisons, by luck. */
+	double p_value;	   /* Of so large a difference in any of the comparisons, by luck. */
 	bool shown;	   /* The interval leaves out 0. */
 };
 
 /* @arm less @base, as one of @comparisons that are made with @base. */
-struct rs_contrast rs_contrast_of(const struct rs_samples *base, const struct rs_samples *arm,
-				  size_t comparisons);
+struct rs_welch rs_welch_of(const struct rs_running_stats *base, const struct rs_running_stats *arm,
+			    size_t comparisons);
 
 #endif

@@ -11,11 +11,12 @@ struct rs_capture;
 
 /*
  * Captures on @device, or with "" on what suits @port. Sweeps of RS_SOURCE_CAPTURE, timed by
- * rs_now_ns(), go to @inbox every @pace_ns; the first is there on return. Where capture is not
- * possible: NULL, after a notice. Borrows @inbox and @notifier. The other calls accept NULL.
+ * rs_now_ns(), go to @sample_queue every @pace_ns; the first is there on return. Where capture is
+ * not possible: NULL, after a notice. Borrows @sample_queue and @notifier. The other calls accept
+ * NULL.
  */
 struct rs_capture *rs_capture_start(const struct rs_source_port *port, const char *device,
-				    int64_t pace_ns, struct rs_inbox *inbox,
+				    int64_t pace_ns, struct rs_sample_queue *sample_queue,
 				    const struct rs_notifier *notifier);
 
 void rs_capture_set_pace(struct rs_capture *capture, int64_t pace_ns);

@@ -9,8 +9,8 @@
 
 struct rs_channel {
 	int fd;
-	int64_t patience_ns;
-	size_t most_bytes;  /* Of a message that comes in. */
+	int64_t timeout_ns;
+	size_t max_bytes;   /* Of a message that comes in. */
 	int64_t heard_ns;   /* When the last message came, */
 	size_t heard_bytes; /* and its length. */
 	/* The message under way, which a deadline may interrupt. */
@@ -19,8 +19,8 @@ struct rs_channel {
 	size_t received;
 };
 
-/* Takes over @fd. A message that has not left within @patience_ns is a failure. */
-struct rs_channel rs_channel_open(int fd, int64_t patience_ns);
+/* Takes over @fd. A message that has not left within @timeout_ns is a failure. */
+struct rs_channel rs_channel_open(int fd, int64_t timeout_ns);
 void rs_channel_close(struct rs_channel *channel);
 
 /* Takes over @message, which may be NULL after a failed allocation. */

@@ -10,17 +10,18 @@
 
 struct rs_client;
 
-/* Connects, greets, and compares clocks. The far host's sweeps will go to @inbox, on our clock. */
-struct rs_client *rs_client_connect(const char *host, int64_t tcp_port, struct rs_inbox *inbox,
-				    struct rs_error *err);
+/* Connects, greets, and compares clocks. The far host's sweeps will go to @sample_queue, on our
+ * clock. */
+struct rs_client *rs_client_connect(const char *host, int64_t tcp_port,
+				    struct rs_sample_queue *sample_queue, struct rs_error *err);
 
 /* The ports that the server offers, for the caller to narrow down. */
-struct rs_queue *rs_client_far_ports(struct rs_client *client);
+struct rs_queue *rs_client_remote_ports(struct rs_client *client);
 const struct in6_addr *rs_client_dialled_address(const struct rs_client *client);
 
-bool rs_client_far_has(const struct rs_client *client, const char *feature);
+bool rs_client_remote_has(const struct rs_client *client, const char *feature);
 /* How far the server's rs_now_ns() is ahead of ours, by the latest exchanges. */
-int64_t rs_client_far_ahead_ns(const struct rs_client *client);
+int64_t rs_client_remote_ahead_ns(const struct rs_client *client);
 
 /* Before any setup. Takes over @request. Returns a new object; on failure NULL, with @err set. */
 json_t *rs_client_ask(struct rs_client *client, json_t *request, const char *answer_type,
@@ -41,31 +42,32 @@ struct rs_setup {
 	int64_t pace_ns;	   /* Of counter readings; 0 for none. */
 };
 
-struct rs_far_end {
+struct rs_remote_end {
 	struct rs_address address;
 	struct rs_qos qos;
 	json_t *facts; /* A new object, if the setup succeeds. */
 };
 
 /* Has the server make its end ready, and starts the thread that keeps the connection. */
-int rs_client_setup(struct rs_client *client, const struct rs_setup *setup, struct rs_far_end *far,
-		    const struct rs_notifier *notifier, struct rs_error *err);
+int rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
+		    struct rs_remote_end *remote, const struct rs_notifier *notifier,
+		    struct rs_error *err);
 
 /* What the server has said since. Times are on our clock. None of these waits. */
 void rs_client_relay_notices(struct rs_client *client, const struct rs_notifier *notifier);
-bool rs_client_next_change(struct rs_client *client, struct rs_qos_change *change);
-bool rs_client_next_nic_event(struct rs_client *client, struct rs_qos_change *event);
+bool rs_client_next_change(struct rs_client *client, struct rs_host_event *change);
+bool rs_client_next_nic_event(struct rs_client *client, struct rs_host_event *event);
 
 void rs_client_set_pace(struct rs_client *client, int64_t pace_ns);
-bool rs_client_far_port_is_up(const struct rs_client *client);
+bool rs_client_remote_port_is_up(const struct rs_client *client);
 
 /* Fails once the server has gone, fallen silent or reported an error. */
 int rs_client_check(const struct rs_client *client, struct rs_error *err);
 
-/* Ends the run at the far end, and waits up to @patience_ns for its last readings. */
-int rs_client_finish(struct rs_client *client, int64_t patience_ns, uint64_t moved_bytes,
+/* Ends the run at the far end, and waits up to @timeout_ns for its last readings. */
+int rs_client_finish(struct rs_client *client, int64_t timeout_ns, uint64_t moved_bytes,
 		     struct rs_error *err);
-/* After that: what rs_observer_stop() gave there, for the caller to free; or NULL. */
+/* After that: what rs_host_monitor_stop() gave there, for the caller to free; or NULL. */
 json_t *rs_client_take_outcome(struct rs_client *client);
 
 /* Accepts NULL. */

@@ -12,8 +12,8 @@ struct rs_clock_offset {
 	bool known;
 };
 
-/* A ping left at @sent_ns, met the far clock at @far_ns, and was back at @received_ns. */
-void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_t far_ns,
+/* A ping left at @sent_ns, met the far clock at @remote_ns, and was back at @received_ns. */
+void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_t remote_ns,
 			 int64_t received_ns);
 
 #endif

@@ -43,15 +43,15 @@ struct rs_qos rs_qos_from_ready(const json_t *message);
  * Only counters that changed travel, so that a run adds next to nothing to the link that it is
  * measuring. @known, an object that starts empty, is each end's memory of the rest.
  */
-json_t *rs_sweep_to_json(const struct rs_sweep *sweep, json_t *known);
+json_t *rs_sample_to_json(const struct rs_sample *sample, json_t *known);
 /* On failure: NULL, with @err set. */
-struct rs_sweep *rs_sweep_from_json(const json_t *message, json_t *known, struct rs_error *err);
+struct rs_sample *rs_sample_from_json(const json_t *message, json_t *known, struct rs_error *err);
 
 #define RS_SAME_RELEASE "use the same release of rocescope at both ends"
 
 int rs_malformed(const char *key, struct rs_error *err);
-int rs_get_integer(const json_t *object, const char *key, int64_t least, int64_t most,
-		   int64_t *value, struct rs_error *err);
+int rs_get_integer(const json_t *object, const char *key, int64_t min, int64_t max, int64_t *value,
+		   struct rs_error *err);
 
 /* Far beyond any uptime, and small enough that sums of times cannot overflow. */
 #define RS_MAX_TIME_NS (INT64_MAX / 8)

@@ -6,7 +6,7 @@
 
 #define RS_DEFAULT_PORT "18525"
 
-enum { RS_PROTOCOL_VERSION = 1, RS_MAX_MESSAGE_BYTES = 1 << 20, RS_MAX_GREETING_BYTES = 1 << 14 };
+enum { RS_PROTOCOL_VERSION = 1, RS_MAX_MESSAGE_BYTES = 1 << 20, RS_MAX_HANDSHAKE_BYTES = 1 << 14 };
 
 #define RS_HEARTBEAT_NS (250 * RS_MS)
 /* Long enough for TCP to get past a full queue and a few losses; short enough to tell the user. */
@@ -16,7 +16,7 @@ enum { RS_PROTOCOL_VERSION = 1, RS_MAX_MESSAGE_BYTES = 1 << 20, RS_MAX_GREETING_
 /* Before its setup a client has nothing to lose, and must not hold a place long. */
 #define RS_CLIENT_IDLE_NS (15 * RS_SECOND)
 /* For the hello and the token together, however the bytes are spread. */
-#define RS_GREETING_NS (10 * RS_SECOND)
+#define RS_HANDSHAKE_NS (10 * RS_SECOND)
 /* A command that connects again may be quicker than the end of its last visit. */
 #define RS_HANDOVER_NS (2 * RS_SECOND)
 

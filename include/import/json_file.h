@@ -18,7 +18,7 @@ json_t *rs_read_json(const char *path, struct rs_error *err);
 json_t *rs_read_json_and_rows(const char *path, struct rs_stored_rows *rows, struct rs_error *err);
 
 /* @folder's run.json, or NULL: for a caller that leaves it to rs_run_open() to say why. */
-json_t *rs_peek_about(const char *folder);
+json_t *rs_peek_manifest(const char *folder);
 
 /* An rs_json_item of a struct rs_stored_rows. */
 json_t *rs_stored_row(const void *rows, size_t index);

@@ -13,7 +13,7 @@
 struct rs_run {
 	struct rs_series *series; /* NULL for a log or a capture that holds none. */
 	struct rs_window window;
-	json_t *about;		/* run.json; NULL for a bare series. */
+	json_t *manifest;	/* run.json; NULL for a bare series. */
 	double given_link_gbps; /* By --link-rate; 0 without it. */
 	bool has_start;
 	int64_t start_utc_ns;
@@ -49,7 +49,7 @@ const json_t *rs_run_host(const struct rs_run *run, const char *host);
 /* What its run.json and events tell the analysis. */
 struct rs_conditions rs_conditions_of(const struct rs_run *run);
 /* The same, or with @reverse for `gbps_reverse`. */
-struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse);
+struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool reverse);
 
 /* For a bare series, known after a scan. */
 bool rs_run_is_simulated(const struct rs_run *run);

@@ -8,7 +8,7 @@
 #define RS_LATENCY_KIND "latency"
 
 #define RS_LATENCY_FILE "latency.csv"
-#define RS_RISES_FILE "rises.csv"
+#define RS_COUNTER_EVENTS_FILE "rises.csv"
 #define RS_FIGURES_FILE "figures.json"
 #define RS_OUTLIERS_FILE "outliers.csv"
 #define RS_HISTOGRAM_FILE "histogram.csv"

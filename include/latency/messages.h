@@ -23,6 +23,6 @@ int rs_slice_from_json(const json_t *message, int64_t number, struct rs_slice *s
 		       struct rs_error *err);
 
 /* A new object, of the few short, printable strings that a "latency-started" should hold. */
-json_t *rs_tuning_from_json(const json_t *message);
+json_t *rs_host_settings_from_json(const json_t *message);
 
 #endif

@@ -22,7 +22,7 @@ struct rs_pinger *rs_pinger_start(struct rs_endpoint *endpoint, const struct rs_
 /* By rs_now_ns(); the client's rows count from it. */
 int64_t rs_pinger_origin_ns(const struct rs_pinger *pinger);
 /* A new object: where the thread runs, and the settings of that CPU and host that bear on it. */
-json_t *rs_pinger_tuning(const struct rs_pinger *pinger, const struct rs_source_port *port);
+json_t *rs_pinger_host_settings(const struct rs_pinger *pinger, const struct rs_source_port *port);
 
 /* It starts no more pings, and goes on answering. */
 void rs_pinger_end(struct rs_pinger *pinger);

@@ -20,7 +20,7 @@ struct rs_latency_live {
 	int64_t bytes, next_ns;
 };
 
-struct rs_latency_watcher rs_latency_live_start(struct rs_latency_live *live, FILE *out);
+struct rs_latency_listener rs_latency_live_start(struct rs_latency_live *live, FILE *out);
 /* Clears the line from a terminal. */
 void rs_latency_live_end(struct rs_latency_live *live);
 

@@ -18,7 +18,7 @@ struct rs_latency_progress {
 	uint64_t outliers, lost;
 };
 
-struct rs_latency_watcher {
+struct rs_latency_listener {
 	void (*show)(void *context, const struct rs_latency_progress *progress);
 	void *context;
 	struct rs_notifier notifier;
@@ -31,12 +31,13 @@ struct rs_latency_outcome {
 	int64_t mtu_bytes;
 };
 
-int rs_latency_run(const struct rs_latency_config *config, const struct rs_latency_watcher *watcher,
-		   struct rs_latency_outcome *outcome, struct rs_error *err);
+int rs_latency_run(const struct rs_latency_config *config,
+		   const struct rs_latency_listener *listener, struct rs_latency_outcome *outcome,
+		   struct rs_error *err);
 
 /* A run for each size from 2 B to the flow's, or if that is 0 to 8 MiB, each in its own folder. */
 int rs_latency_sweep(const struct rs_latency_config *config,
-		     const struct rs_latency_watcher *watcher, struct rs_latency_outcome *outcome,
+		     const struct rs_latency_listener *listener, struct rs_latency_outcome *outcome,
 		     struct rs_error *err);
 
 #endif

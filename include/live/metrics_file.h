@@ -13,10 +13,11 @@ struct rs_metrics;
 struct rs_metrics *rs_metrics_open(const char *path, struct rs_error *err);
 
 /*
- * Makes @watcher feed the metrics too, for one recording. The labels come from its run.json:
+ * Makes @listener feed the metrics too, for one recording. The labels come from its run.json:
  * "simulated", and "device" and "port" of hosts.local. With NULL @metrics it does nothing.
  */
-int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_watcher *watcher, struct rs_error *err);
+int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_row_listener *listener,
+		    struct rs_error *err);
 
 /*
  * After the recordings are closed: writes that they have ended, and frees. Fails if that write

@@ -70,15 +70,15 @@ struct rs_pairing {
 	const char *reason; /* "same subnet" */
 };
 
-/* The one of all the @far ports that @local would pair with, if that one is down. Else NULL. */
+/* The one of all the @remote ports that @local would pair with, if that one is down. Else NULL. */
 const struct rs_port *rs_ports_partner_if_down(const struct rs_port *local,
-					       const struct rs_queue *far);
+					       const struct rs_queue *remote);
 
 /*
- * Pairs @local with one of @far, both selected: by subnet, then by name. @dialled, the address
+ * Pairs @local with one of @remote, both selected: by subnet, then by name. @dialled, the address
  * that the control connection went to, only breaks ties.
  */
-int rs_ports_pair(const struct rs_port *local, const struct rs_queue *far,
+int rs_ports_pair(const struct rs_port *local, const struct rs_queue *remote,
 		  const struct in6_addr *dialled, struct rs_pairing *pairing, struct rs_error *err);
 
 #endif

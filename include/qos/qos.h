@@ -109,7 +109,7 @@ struct rs_default_tos rs_qos_default_tos(const struct rs_qos *qos, const char *n
 /* Follows a port's settings from a thread of its own. */
 struct rs_qos_monitor;
 
-struct rs_qos_change {
+struct rs_host_event {
 	int64_t time_ns;	     /* By rs_now_ns(). */
 	char text[RS_QOS_TEXT_SIZE]; /* "rate limit of class 3: none to 50 Gb/s" */
 };
@@ -121,7 +121,7 @@ struct rs_qos_change {
 struct rs_qos_monitor *rs_qos_monitor_start(const struct rs_source_port *port,
 					    struct rs_qos *first);
 /* Hands over the oldest change, if there is one. Never waits for the driver. */
-bool rs_qos_monitor_next(struct rs_qos_monitor *monitor, struct rs_qos_change *change);
+bool rs_qos_monitor_next(struct rs_qos_monitor *monitor, struct rs_host_event *change);
 /* Frees @monitor. A thread that is stuck in the driver is left behind. */
 void rs_qos_monitor_stop(struct rs_qos_monitor *monitor);
 

@@ -10,7 +10,7 @@ struct rs_setting {
 	const char *key, *label;
 	const char *index; /* What an array goes by, such as "class"; NULL for one value. */
 	size_t offset, count;
-	int64_t most;
+	int64_t max;
 	enum rs_qos_part part;
 	enum rs_setting_form form;
 	const char *const *names;
@@ -22,7 +22,7 @@ extern const struct rs_setting rs_settings[];
 
 #define RS_KBPS_PER_GBPS 1e6
 /* mlnx_qos takes up to a million Gb/s. */
-#define RS_MOST_KBPS INT64_C(1000000000000)
+#define RS_MAX_KBPS INT64_C(1000000000000)
 
 static inline const int64_t *rs_setting_values(const struct rs_setting *setting,
 					       const struct rs_qos *qos)

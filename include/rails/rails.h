@@ -18,14 +18,14 @@ struct rs_rail_port {
 struct rs_rail_list {
 	size_t count;
 	struct rs_rail_ends {
-		struct rs_rail_port near, far;
+		struct rs_rail_port local, remote;
 	} rails[RS_MAX_RAILS];
 };
 
 struct rs_rail_words {
-	const char *devices;	 /* "all", or "mlx5_0,mlx5_1/2". */
-	const char *far_devices; /* One, as many, or NULL. */
-	int64_t port;		 /* For a device that names none; or RS_ANY. */
+	const char *devices;	    /* "all", or "mlx5_0,mlx5_1/2". */
+	const char *remote_devices; /* One, as many, or NULL. */
+	int64_t port;		    /* For a device that names none; or RS_ANY. */
 };
 
 /* @ports are this host's. A name that is not among them is kept, to fail as a rail of its own. */

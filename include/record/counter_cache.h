@@ -15,7 +15,7 @@
 enum { RS_LUMPS_TO_JUDGE = 3 };
 
 /* For one way. Set the first two, and the rest to zero. */
-struct rs_refresh {
+struct rs_counter_cache {
 	/* Totals at rising times. While the counter is in doubt they lag by a few refreshes. */
 	void (*emit)(void *context, const struct rs_total *total);
 	void *context;
@@ -35,8 +35,8 @@ struct rs_refresh {
 };
 
 /* Times must rise. */
-void rs_refresh_add(struct rs_refresh *refresh, const struct rs_total *reading);
+void rs_counter_cache_add(struct rs_counter_cache *refresh, const struct rs_total *reading);
 /* Gives out all that is held, after the last reading. */
-void rs_refresh_finish(struct rs_refresh *refresh);
+void rs_counter_cache_finish(struct rs_counter_cache *refresh);
 
 #endif

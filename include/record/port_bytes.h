@@ -5,13 +5,13 @@
 #include "sources/counter_names.h"
 #include "sources/sample.h"
 
-enum rs_way { RS_SENT, RS_RECEIVED, RS_WAYS };
+enum rs_direction { RS_SENT, RS_RECEIVED, RS_DIRECTIONS };
 
 struct rs_port_totals {
 	int64_t time_ns;
-	uint64_t bytes[RS_WAYS]; /* Since the first reading. They never fall. */
+	uint64_t bytes[RS_DIRECTIONS]; /* Since the first reading. They never fall. */
 	/* False if the bytes since the reading before are unknown: a reset, or no such counter. */
-	bool measured[RS_WAYS];
+	bool measured[RS_DIRECTIONS];
 };
 
 /* One way of the above. */
@@ -43,7 +43,7 @@ struct rs_port_bytes {
 	struct rs_byte_counter {
 		char vendor[RS_NAME_SIZE];
 		const struct rs_counter_name *name;
-		enum rs_way way;
+		enum rs_direction direction;
 		uint64_t raw;
 	} counters[RS_MAX_BYTE_COUNTERS];
 };
@@ -54,6 +54,6 @@ struct rs_port_bytes {
  * before taking a starting point. A counter that the NIC refreshes more slowly than it is read
  * gives its bytes in lumps: record/counter_cache.h puts those back in their time.
  */
-bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sweep *sweep);
+bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sample *sample);
 
 #endif

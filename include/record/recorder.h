@@ -45,29 +45,30 @@ struct rs_recorded_row {
 
 	/* With -b; and of a watched port, whose `bytes` are those sent. */
 	uint64_t reverse_bytes;
-	bool unmeasured[RS_WAYS];
+	bool unmeasured[RS_DIRECTIONS];
 	/* With -n: the end of the row, in which a direction had no full load. Its bytes all count.
 	 */
-	int64_t unloaded_ns[RS_WAYS];
+	int64_t unloaded_ns[RS_DIRECTIONS];
 };
 
-static inline uint64_t rs_row_bytes(const struct rs_recorded_row *row, enum rs_way way)
+static inline uint64_t rs_row_bytes(const struct rs_recorded_row *row, enum rs_direction direction)
 {
-	return way == RS_SENT ? row->bytes : row->reverse_bytes;
+	return direction == RS_SENT ? row->bytes : row->reverse_bytes;
 }
 
 /* NAN if it was not measured. */
-static inline double rs_row_way_gbps(const struct rs_recorded_row *row, enum rs_way way)
+static inline double rs_row_direction_gbps(const struct rs_recorded_row *row,
+					   enum rs_direction direction)
 {
-	if (row->unmeasured[way])
+	if (row->unmeasured[direction])
 		return NAN;
-	return (double)rs_row_bytes(row, way) * 8 /
-	       (double)(row->end_ns - row->start_ns - row->unloaded_ns[way]);
+	return (double)rs_row_bytes(row, direction) * 8 /
+	       (double)(row->end_ns - row->start_ns - row->unloaded_ns[direction]);
 }
 
 static inline double rs_row_gbps(const struct rs_recorded_row *row)
 {
-	return rs_row_way_gbps(row, RS_SENT);
+	return rs_row_direction_gbps(row, RS_SENT);
 }
 
 struct rs_event {
@@ -83,7 +84,7 @@ struct rs_recorder_sink {
 	void (*header)(void *context, const struct rs_cell *cells, size_t count);
 	void (*row)(void *context, const struct rs_recorded_row *row);
 	/* A counter's first value, and every change. */
-	void (*reading)(void *context, enum rs_host host, const struct rs_sweep *sweep,
+	void (*reading)(void *context, enum rs_host host, const struct rs_sample *sample,
 			const struct rs_reading *reading);
 	void (*event)(void *context, const struct rs_event *event);
 };
@@ -95,9 +96,9 @@ void rs_recorder_destroy(struct rs_recorder *recorder);
 
 /* The progress of one thread. */
 struct rs_stream {
-	enum rs_way way; /* RS_RECEIVED is the reverse. */
-	bool has_bytes;	 /* They count: it is not a sender on UC or UD. */
-	bool is_sender;	 /* It posts the requests of `gbps`; otherwise it is at their far end. */
+	enum rs_direction direction; /* RS_RECEIVED is the reverse. */
+	bool has_bytes;		     /* They count: it is not a sender on UC or UD. */
+	bool is_sender; /* It posts the requests of `gbps`; otherwise it is at their far end. */
 };
 
 enum { RS_MAX_STREAMS = 128 };
@@ -117,15 +118,15 @@ void rs_recorder_mark_outage(struct rs_recorder *recorder, int64_t time_ns, bool
 
 /* These two may come before the start. A sweep at or before time 0 is only a starting value. */
 void rs_recorder_add_progress(struct rs_recorder *recorder, const struct rs_progress *progress);
-void rs_recorder_add_sweep(struct rs_recorder *recorder, enum rs_host host,
-			   const struct rs_sweep *sweep);
+void rs_recorder_add_sample(struct rs_recorder *recorder, enum rs_host host,
+			    const struct rs_sample *sample);
 
 /* The next sweep of @source is a starting value again, and no reset. */
 void rs_recorder_restart_source(struct rs_recorder *recorder, enum rs_host host,
 				const char *source);
 
 /* For a watched port, in place of progress. Times must rise, and may start before 0. */
-void rs_recorder_add_total(struct rs_recorder *recorder, enum rs_way way,
+void rs_recorder_add_total(struct rs_recorder *recorder, enum rs_direction direction,
 			   const struct rs_total *total);
 
 /* A probe came back at @time_ns. Times must not fall. */

@@ -5,10 +5,10 @@
 #include "analysis/cycle_average.h"
 #include "report/report.h"
 
-enum { RS_DIGEST_SLICES = 1200, RS_CNP_BINS = 256, RS_MAX_PLOTTED = 32 };
+enum { RS_DOWNSAMPLED_SLICES = 1200, RS_CNP_BINS = 256, RS_MAX_PLOTTED = 32 };
 
 /* A stretch of time about a pixel wide. Its extremes are kept, so no row can hide in it. */
-struct rs_slice {
+struct rs_plot_slice {
 	double lowest_gbps, lowest_s, highest_gbps, highest_s; /* NAN if it has no rate. */
 	double seconds, gbit;
 	double reverse_gbps[2]; /* The lowest and the highest; NAN without -b. */
@@ -38,21 +38,22 @@ struct rs_cnp_windows {
 	} open, unread; /* The latter has the rows since the last reading. */
 };
 
-struct rs_digest {
+struct rs_downsampled {
 	double start_s, slice_s;
 	size_t slice_count;
-	struct rs_slice slices[RS_DIGEST_SLICES];
+	struct rs_plot_slice slices[RS_DOWNSAMPLED_SLICES];
 
 	/* The flow's counters that rose and have a cause; those behind the headline first. */
 	size_t plotted[RS_MAX_PLOTTED];
 	size_t plotted_count;
 
 	struct rs_cnp_windows cnps;
-	struct rs_fold fold;
-	struct rs_fold climb; /* Empty unless it is too short to be seen on the whole time axis. */
+	struct rs_cycle_average average;
+	struct rs_cycle_average
+		climb; /* Empty unless it is too short to be seen on the whole time axis. */
 };
 
 /* Free the result with free(). On failure: NULL, with @err set. */
-struct rs_digest *rs_digest_create(const struct rs_report *report, struct rs_error *err);
+struct rs_downsampled *rs_downsampled_create(const struct rs_report *report, struct rs_error *err);
 
 #endif

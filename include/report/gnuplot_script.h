@@ -7,7 +7,7 @@
 
 struct rs_script {
 	const struct rs_report *report;
-	const struct rs_digest *digest;
+	const struct rs_downsampled *downsampled;
 	const struct rs_picture *picture;
 	double origin_s, time_unit_s, rate_unit_gbps;
 };
@@ -25,8 +25,8 @@ void rs_script_element(FILE *out, const char *array, size_t index, const char *t
 void rs_script_number(FILE *out, const char *name, double value);
 
 /* The data of the panels under the throughput: counters and round trips. */
-void rs_script_strips(FILE *out, const struct rs_script *script);
+void rs_script_time_panels(FILE *out, const struct rs_script *script);
 /* The data of the panels that have axes of their own: CNPs, the climb and the average dip. */
-void rs_script_details(FILE *out, const struct rs_script *script);
+void rs_script_detail_panels(FILE *out, const struct rs_script *script);
 
 #endif

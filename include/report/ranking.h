@@ -8,12 +8,12 @@
 #include "import/run.h"
 
 /* One of rs_watch_figures(), of the way "sent" or "received", or of NULL. NAN if unknown. */
-double rs_watch_figure(const json_t *figures, const char *way, const char *key);
+double rs_watch_figure(const json_t *figures, const char *direction, const char *key);
 /* Whether the port has traffic that its RDMA counters leave out. */
 bool rs_watch_is_shared(const json_t *figures);
 /* Three digits at least, and no exponent for a large one. */
 struct rs_quantity rs_format_figure(double value);
-void rs_print_watch_ways(FILE *out, const json_t *figures, int indent);
+void rs_print_watch_directions(FILE *out, const json_t *figures, int indent);
 
 /* @ports is an array of objects with "watch". Sorts it, and gives each "rank", "reason" and
  * "notable". */

@@ -54,7 +54,7 @@ static inline int64_t rs_first_interval_ns(const struct rs_session_config *confi
 }
 
 /* @recorded says whether the folder was made, which it may have been even if this fails. */
-int rs_session_run(const struct rs_session_config *config, const struct rs_watcher *watcher,
+int rs_session_run(const struct rs_session_config *config, const struct rs_row_listener *listener,
 		   bool *recorded, struct rs_error *err);
 
 /*

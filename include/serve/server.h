@@ -38,7 +38,7 @@ struct rs_server_config {
 	/* As in perftest, one client without the token may load one port. It learns no more. */
 	bool load_without_token;
 	struct rs_caps caps;
-	int64_t patience_ns; /* With a client that stalls; 0 for RS_CLIENT_SILENCE_NS. */
+	int64_t timeout_ns; /* With a client that stalls; 0 for RS_CLIENT_SILENCE_NS. */
 	const volatile sig_atomic_t *stop;
 	struct rs_notifier notifier;
 };

@@ -19,7 +19,7 @@ struct rs_simulation {
  * Records the model as a real run is recorded, as fast as it computes. @recorded says whether the
  * folder was made, which it may have been even if this fails.
  */
-int rs_simulate(const struct rs_simulation *simulation, const struct rs_watcher *watcher,
+int rs_simulate(const struct rs_simulation *simulation, const struct rs_row_listener *listener,
 		bool *recorded, struct rs_error *err);
 
 #endif

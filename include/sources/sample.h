@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { RS_NAME_SIZE = 64, RS_MAX_SWEEP_READINGS = 1024 };
+enum { RS_NAME_SIZE = 64, RS_MAX_SAMPLE_READINGS = 1024 };
 
 enum rs_host { RS_LOCAL, RS_REMOTE };
 
@@ -37,19 +37,19 @@ struct rs_reading {
 	bool valid;		 /* False if the counter is there but could not be read. */
 };
 
-struct rs_sweep {
+struct rs_sample {
 	char source[RS_NAME_SIZE];
 	int64_t time_ns;
 	size_t count, room;
 	struct rs_reading *readings;
-	struct rs_sweep *next; /* For whoever queues it. */
+	struct rs_sample *next; /* For whoever queues it. */
 };
 
 /* NULL when memory runs out. */
-struct rs_sweep *rs_sweep_create(const char *source);
-/* Makes @name printable. False when memory runs out, or past RS_MAX_SWEEP_READINGS. */
-bool rs_sweep_add(struct rs_sweep *sweep, const char *name, uint64_t raw, bool valid);
+struct rs_sample *rs_sample_create(const char *source);
+/* Makes @name printable. False when memory runs out, or past RS_MAX_SAMPLE_READINGS. */
+bool rs_sample_add(struct rs_sample *sample, const char *name, uint64_t raw, bool valid);
 /* Frees those that follow it too. Accepts NULL. */
-void rs_sweep_destroy(struct rs_sweep *sweep);
+void rs_sample_destroy(struct rs_sample *sample);
 
 #endif

@@ -6,17 +6,17 @@
 
 #include "sources/sample.h"
 
-struct rs_inbox {
+struct rs_sample_queue {
 	pthread_mutex_t lock;
-	struct rs_sweep *first, *last;
+	struct rs_sample *first, *last;
 	size_t readings;
 };
 
-#define RS_INBOX_INIT ((struct rs_inbox){ .lock = PTHREAD_MUTEX_INITIALIZER })
+#define RS_SAMPLE_QUEUE_INIT ((struct rs_sample_queue){ .lock = PTHREAD_MUTEX_INITIALIZER })
 
-/* Takes over @sweep. A full inbox drops it: readings are totals, so the next one makes up. */
-void rs_inbox_put(struct rs_inbox *inbox, struct rs_sweep *sweep);
+/* Takes over @sample. A full inbox drops it: readings are totals, so the next one makes up. */
+void rs_sample_queue_put(struct rs_sample_queue *sample_queue, struct rs_sample *sample);
 /* All that is waiting, oldest first, for the caller to destroy. */
-struct rs_sweep *rs_inbox_take(struct rs_inbox *inbox);
+struct rs_sample *rs_sample_queue_take(struct rs_sample_queue *sample_queue);
 
 #endif

@@ -22,19 +22,21 @@ static inline int64_t rs_pace_for_interval(int64_t interval_ns)
 struct rs_samplers;
 
 /*
- * Returns once each source's first sweep is in @inbox, timed by rs_now_ns(). A source that is
- * missing, fails or sticks costs a notice and its own counters, never the run. Borrows @inbox.
+ * Returns once each source's first sweep is in @sample_queue, timed by rs_now_ns(). A source that
+ * is missing, fails or sticks costs a notice and its own counters, never the run. Borrows
+ * @sample_queue.
  */
 struct rs_samplers *rs_samplers_start(const struct rs_source_port *port, int64_t pace_ns,
-				      struct rs_inbox *inbox, const struct rs_notifier *notifier,
-				      struct rs_error *err);
+				      struct rs_sample_queue *sample_queue,
+				      const struct rs_notifier *notifier, struct rs_error *err);
 
 /*
  * The same, but the ethtool sources are read at most once in @ethtool_pace_ns. Their last sweep is
  * left out if it would come sooner.
  */
 struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, int64_t pace_ns,
-					    int64_t ethtool_pace_ns, struct rs_inbox *inbox,
+					    int64_t ethtool_pace_ns,
+					    struct rs_sample_queue *sample_queue,
 					    const struct rs_notifier *notifier,
 					    struct rs_error *err);
 

@@ -23,8 +23,8 @@ struct rs_source_ops {
 	 */
 	int (*open)(const struct rs_source_port *port, void **state, int64_t *min_pace_ns,
 		    struct rs_error *err);
-	/* Adds raw totals to @sweep. */
-	int (*read)(void *state, struct rs_sweep *sweep, struct rs_error *err);
+	/* Adds raw totals to @sample. */
+	int (*read)(void *state, struct rs_sample *sample, struct rs_error *err);
 	void (*close)(void *state);
 };
 

@@ -22,21 +22,21 @@ int64_t rs_steps_duration_ns(const struct rs_steps_config *config, int64_t other
  * must have in common. Returns the "settings" and "hosts" of a run.json, which @session then
  * borrows; on failure NULL, with @err set.
  */
-json_t *rs_steps_first_look(struct rs_session_config *session, const struct rs_notifier *notifier,
-			    struct rs_error *err);
+json_t *rs_steps_preview(struct rs_session_config *session, const struct rs_notifier *notifier,
+			 struct rs_error *err);
 /* Lets a server go that was started for one command. */
-void rs_steps_take_leave(const struct rs_session_config *session);
+void rs_release_server(const struct rs_session_config *session);
 
 /* Makes the parent, and returns its run.json with @own, which it takes over. Or NULL, and @err. */
 json_t *rs_steps_begin(const struct rs_steps_config *config, const char *kind, json_t *own,
 		       struct rs_error *err);
-int rs_steps_save(const char *parent, const json_t *about, struct rs_error *err);
+int rs_steps_save(const char *parent, const json_t *manifest, struct rs_error *err);
 /* Saves the outcome. If @ret is a failure, @err keeps its reason and this returns it. */
-int rs_steps_end(const struct rs_steps_config *config, json_t *about, int ret,
+int rs_steps_end(const struct rs_steps_config *config, json_t *manifest, int ret,
 		 struct rs_error *err);
 
-/* The parent's run.json, with from 1 to @most items in @list. On failure: NULL, with @err set. */
-json_t *rs_steps_load(const char *parent, const char *list, size_t most, struct rs_error *err);
+/* The parent's run.json, with from 1 to @max items in @list. On failure: NULL, with @err set. */
+json_t *rs_steps_load(const char *parent, const char *list, size_t max, struct rs_error *err);
 
 /* A step is an object in that file, with a "folder". Save the file between these two calls. */
 void rs_step_begin(json_t *step, int64_t duration_ns);

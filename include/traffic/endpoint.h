@@ -47,7 +47,7 @@ struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs
 				     struct rs_error *err);
 const struct rs_address *rs_endpoint_address(const struct rs_endpoint *endpoint);
 const struct rs_flow *rs_endpoint_flow(const struct rs_endpoint *endpoint);
-int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *far,
+int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *remote,
 			struct rs_error *err);
 
 /*
@@ -59,14 +59,14 @@ int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *
 /* Whether the server's address will have its buffer and key only once that is done. */
 bool rs_endpoint_withholds_key(const struct rs_endpoint *endpoint);
 /* For the client then, before any load: takes the buffer, key and facts of that second address. */
-void rs_endpoint_update_far(struct rs_endpoint *endpoint, const struct rs_address *far);
-const struct rs_address *rs_endpoint_far_address(const struct rs_endpoint *endpoint);
+void rs_endpoint_update_remote(struct rs_endpoint *endpoint, const struct rs_address *remote);
+const struct rs_address *rs_endpoint_remote_address(const struct rs_endpoint *endpoint);
 
 /* The node that its threads and memory keep to; negative if none. */
 int rs_endpoint_numa_node(const struct rs_endpoint *endpoint);
 
 struct rs_lids {
-	unsigned own, far;
+	unsigned own, remote;
 };
 
 /* Once it is connected: a QP's path on InfiniBand, and how many READs it has under way at most. */

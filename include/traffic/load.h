@@ -12,10 +12,12 @@ struct rs_load;
 
 /*
  * Sets up all that the threads need, so that they can start at a known time. Borrows @endpoint, and
- * @inbox, which gets the counts of messages on UC and UD. @burst_bytes is the pacer's, if any.
+ * @sample_queue, which gets the counts of messages on UC and UD. @burst_bytes is the pacer's, if
+ * any.
  */
 struct rs_load *rs_load_create(struct rs_endpoint *endpoint, int64_t interval_ns,
-			       double burst_bytes, struct rs_inbox *inbox, struct rs_error *err);
+			       double burst_bytes, struct rs_sample_queue *sample_queue,
+			       struct rs_error *err);
 /* @origin_ns, by rs_now_ns(), is time 0, and may lie ahead. All other times here count from it. */
 int rs_load_start(struct rs_load *load, int64_t origin_ns, int64_t end_ns, struct rs_error *err);
 void rs_load_set_end(struct rs_load *load, int64_t end_ns);
@@ -44,7 +46,7 @@ int rs_load_stop(struct rs_load *load, struct rs_error *err);
 bool rs_load_take(struct rs_load *load, struct rs_progress *progress);
 
 /* These two are known after the stop. */
-uint64_t rs_load_count(const struct rs_load *load, enum rs_count count);
+uint64_t rs_load_count(const struct rs_load *load, enum rs_message_counter count);
 bool rs_load_probe_failed(const struct rs_load *load);
 
 /* Accepts NULL. Stop it first. */

@@ -12,7 +12,7 @@
 #include "record/progress.h"
 
 /* Edges lie at multiples of this too, so a run can pick its interval, or its end, afterwards. */
-#define RS_METER_GRAIN_NS (10 * RS_MS)
+#define RS_PROGRESS_RING_GRAIN_NS (10 * RS_MS)
 
 /* A round that takes longer is counted in parts, to stay within a completion's reach. */
 #define RS_MAX_ROUND_NS (500 * RS_MS)
@@ -27,7 +27,7 @@ static inline int64_t rs_probe_spacing_ns(int64_t interval_ns)
 	return spacing_ns > RS_MIN_PROBE_SPACING_NS ? spacing_ns : RS_MIN_PROBE_SPACING_NS;
 }
 
-struct rs_meter {
+struct rs_progress_ring {
 	/* On its own cache line, so that the recorder's writes do not evict the hot loop's. */
 	_Alignas(64) _Atomic size_t read;
 	char apart[64 - sizeof(size_t)];
@@ -47,15 +47,16 @@ struct rs_meter {
 };
 
 /* Has room for @backlog_ns of a recorder that does not read. False when memory runs out. */
-bool rs_meter_init(struct rs_meter *meter, int64_t interval_ns, int64_t backlog_ns);
-void rs_meter_release(struct rs_meter *meter);
+bool rs_progress_ring_init(struct rs_progress_ring *meter, int64_t interval_ns, int64_t backlog_ns);
+void rs_progress_ring_release(struct rs_progress_ring *meter);
 
-void rs_meter_report(struct rs_meter *meter, int64_t now_ns, uint64_t bytes);
+void rs_progress_ring_report(struct rs_progress_ring *meter, int64_t now_ns, uint64_t bytes);
 
 /* Reports the latest poll again, with the probe that came back at it. */
-void rs_meter_round_trip(struct rs_meter *meter, int64_t rtt_ns);
+void rs_progress_ring_round_trip(struct rs_progress_ring *meter, int64_t rtt_ns);
 
-static inline void rs_meter_note(struct rs_progress *progress, int64_t now_ns, uint64_t bytes)
+static inline void rs_progress_ring_note(struct rs_progress *progress, int64_t now_ns,
+					 uint64_t bytes)
 {
 	if (now_ns - progress->polled_ns > progress->gap_ns)
 		progress->gap_ns = now_ns - progress->polled_ns;
@@ -66,18 +67,19 @@ static inline void rs_meter_note(struct rs_progress *progress, int64_t now_ns, u
 }
 
 /* The hot loop calls this after every poll, with the bytes completed so far. It never waits. */
-static inline void rs_meter_poll(struct rs_meter *meter, int64_t now_ns, uint64_t bytes)
+static inline void rs_progress_ring_poll(struct rs_progress_ring *meter, int64_t now_ns,
+					 uint64_t bytes)
 {
 	if (bytes - meter->now.bytes < meter->round_bytes &&
 	    now_ns - meter->now.completed_ns < RS_MAX_ROUND_NS)
 		bytes = meter->now.bytes;
 	if (now_ns > meter->edge_ns || (meter->awaits_completion && bytes != meter->now.bytes))
-		rs_meter_report(meter, now_ns, bytes);
+		rs_progress_ring_report(meter, now_ns, bytes);
 	else
-		rs_meter_note(&meter->now, now_ns, bytes);
+		rs_progress_ring_note(&meter->now, now_ns, bytes);
 }
 
 /* For the recorder's thread. False if nothing is waiting. */
-bool rs_meter_take(struct rs_meter *meter, struct rs_progress *progress);
+bool rs_progress_ring_take(struct rs_progress_ring *meter, struct rs_progress *progress);
 
 #endif

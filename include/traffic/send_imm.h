@@ -5,13 +5,13 @@
 #include "traffic/endpoint.h"
 
 /* Keeps @count receives posted on @qp, or as many as it takes. */
-int rs_exchange_expect(struct rs_endpoint *endpoint, size_t qp, size_t count, struct rs_error *err);
+int rs_send_imm_expect(struct rs_endpoint *endpoint, size_t qp, size_t count, struct rs_error *err);
 
 /* Up to the flow's size, and inline if that is small. The flow's depth may be under way. */
-int rs_exchange_send(struct rs_endpoint *endpoint, size_t qp, uint32_t bytes, uint32_t word,
+int rs_send_imm_send(struct rs_endpoint *endpoint, size_t qp, uint32_t bytes, uint32_t word,
 		     struct rs_error *err);
-/* Those of @qp whose completion rs_exchange_poll() has not yet seen. */
-size_t rs_exchange_under_way(const struct rs_endpoint *endpoint, size_t qp);
+/* Those of @qp whose completion rs_send_imm_poll() has not yet seen. */
+size_t rs_send_imm_under_direction(const struct rs_endpoint *endpoint, size_t qp);
 
 struct rs_arrival {
 	size_t qp;
@@ -19,7 +19,7 @@ struct rs_arrival {
 };
 
 /* For the QPs of one thread. 1 with @arrival, 0 if none has come, negative if a QP has failed. */
-int rs_exchange_poll(struct rs_endpoint *endpoint, size_t thread, struct rs_arrival *arrival,
+int rs_send_imm_poll(struct rs_endpoint *endpoint, size_t thread, struct rs_arrival *arrival,
 		     struct rs_error *err);
 
 /* Moves the calling thread onto the NIC's NUMA node, unless the flow is unpinned. */

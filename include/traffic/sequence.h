@@ -11,23 +11,23 @@
 #define RS_LOSS_WAIT_NS (300 * RS_MS)
 enum { RS_SEQUENCE_WINDOW = 1 << 16, RS_MAX_OPEN_GAPS = 1 << 10 };
 
-enum rs_count {
+enum rs_message_counter {
 	RS_MESSAGES_SENT,
 	RS_MESSAGES_RECEIVED, /* Each once. */
 	RS_MESSAGES_REORDERED,
 	RS_MESSAGES_DUPLICATED,
 	RS_MESSAGES_LOST_IN_FABRIC,
 	RS_MESSAGES_LOST_NO_BUFFER,
-	RS_COUNTS
+	RS_MESSAGE_COUNTERS
 };
 
 /* "lost_no_buffer" */
-const char *rs_count_name(enum rs_count count);
+const char *rs_message_counter_name(enum rs_message_counter count);
 
 struct rs_gap {
 	uint64_t first, missing;
 	int64_t seen_ns;
-	enum rs_count blame;
+	enum rs_message_counter blame;
 };
 
 /* Of one QP. Starts as all zeros. Each call adds to @counts. */
@@ -40,9 +40,10 @@ struct rs_sequence {
 };
 
 bool rs_sequence_add_stray(struct rs_sequence *sequence, uint32_t number, int64_t now_ns,
-			   uint64_t counts[RS_COUNTS]);
+			   uint64_t counts[RS_MESSAGE_COUNTERS]);
 
-static inline void rs_sequence_step(struct rs_sequence *sequence, uint64_t counts[RS_COUNTS])
+static inline void rs_sequence_step(struct rs_sequence *sequence,
+				    uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	uint64_t bit = sequence->next++ % RS_SEQUENCE_WINDOW;
 
@@ -53,7 +54,7 @@ static inline void rs_sequence_step(struct rs_sequence *sequence, uint64_t count
 
 /* @number is the low 32 bits of a count from 0. True if the message counts as received. */
 static inline bool rs_sequence_add(struct rs_sequence *sequence, uint32_t number, int64_t now_ns,
-				   uint64_t counts[RS_COUNTS])
+				   uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	if (number != (uint32_t)sequence->next)
 		return rs_sequence_add_stray(sequence, number, now_ns, counts);
@@ -62,9 +63,11 @@ static inline bool rs_sequence_add(struct rs_sequence *sequence, uint32_t number
 }
 
 /* Gives up on the messages that have been missed since before @now_ns, less the wait. */
-void rs_sequence_expire(struct rs_sequence *sequence, int64_t now_ns, uint64_t counts[RS_COUNTS]);
+void rs_sequence_expire(struct rs_sequence *sequence, int64_t now_ns,
+			uint64_t counts[RS_MESSAGE_COUNTERS]);
 
 /* Gives up on all, and on those of the first @sent that no later one has shown to be missing. */
-void rs_sequence_close(struct rs_sequence *sequence, uint64_t sent, uint64_t counts[RS_COUNTS]);
+void rs_sequence_close(struct rs_sequence *sequence, uint64_t sent,
+		       uint64_t counts[RS_MESSAGE_COUNTERS]);
 
 #endif

@@ -19,7 +19,7 @@ struct rs_watch_config {
 struct rs_watch_target {
 	struct rs_listed_port port;
 	struct rs_path folder;
-	struct rs_watcher watcher;
+	struct rs_row_listener listener;
 };
 
 /* Longer for more ports, so that watching them all stays under 2% of a core. */

@@ -20,134 +20,135 @@ const char *rs_limiter_name(enum rs_limiter limiter)
 	return names[limiter];
 }
 
-struct rs_arm rs_unchanged_arm(const struct rs_rig *rig)
+struct rs_arm rs_unchanged_arm(const struct rs_ab_link *link)
 {
-	return (struct rs_arm){ .name = "unchanged", .limits = rig->original };
+	return (struct rs_arm){ .name = "unchanged", .limits = link->original };
 }
 
-static bool changes_other_classes(const struct rs_rig *rig, const struct rs_arm *arm)
+static bool changes_other_classes(const struct rs_ab_link *link, const struct rs_arm *arm)
 {
 	for (int i = 0; i < RS_CLASSES; i++)
-		if (i != rig->traffic_class && arm->limits.kbps[i] != rig->original.kbps[i])
+		if (i != link->traffic_class && arm->limits.kbps[i] != link->original.kbps[i])
 			return true;
 	return false;
 }
 
 /* @err comes in with the reason. */
-static int turn_to_pacer(const struct rs_rig *rig, struct rs_arm *arm, struct rs_error *err)
+static int turn_to_pacer(const struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)
 {
-	const struct rs_notifier *notifier = &rig->config->notifier;
+	const struct rs_notifier *notifier = &link->config->notifier;
 	double standing_gbps =
-		rig->traffic_class < 0 ? 0 : gbps_of(rig->original.kbps[rig->traffic_class]);
+		link->traffic_class < 0 ? 0 : gbps_of(link->original.kbps[link->traffic_class]);
 
-	if (rig->config->limiter == RS_LIMITER_NIC)
+	if (link->config->limiter == RS_LIMITER_NIC)
 		return rs_fail(err, EOPNOTSUPP,
 			       err->remedy[0] ? err->remedy
 					      : "leave out --limiter nic, and our pacer stands in",
 			       "the NIC cannot hold arm %s: %s", arm->name, err->cause);
 	/* Under a lower limit, or with only a part of its list, the arm would not be what its name
 	 * says. */
-	if (arm->limit_gbps == 0 || changes_other_classes(rig, arm) ||
+	if (arm->limit_gbps == 0 || changes_other_classes(link, arm) ||
 	    (standing_gbps > 0 && standing_gbps < arm->limit_gbps))
 		return rs_fail(err, EOPNOTSUPP,
 			       "our pacer can only slow our own flow: give one rate, below any "
 			       "limit that is set",
 			       "arm %s needs the NIC's limiter: %s", arm->name, err->cause);
-	if (rig->config->limiter != RS_LIMITER_PACER) {
+	if (link->config->limiter != RS_LIMITER_PACER) {
 		rs_copy_printable(arm->why, sizeof(arm->why), err->cause);
 		rs_notify(notifier, "the NIC cannot hold arm %s: %s%s%s", arm->name, err->cause,
 			  err->remedy[0] ? "; " : "", err->remedy);
 	}
 	rs_append(arm->name, sizeof(arm->name), " paced");
 	arm->limiter = RS_LIMITER_PACER;
-	arm->limits = rig->original;
+	arm->limits = link->original;
 	rs_notify(notifier, "arm %s: our pacer, at %.9g Gb/s on the wire; the NIC is not changed",
 		  arm->name, arm->limit_gbps);
 	return 0;
 }
 
-static void announce(const struct rs_rig *rig, const struct rs_arm *arm)
+static void announce(const struct rs_ab_link *link, const struct rs_arm *arm)
 {
-	const struct rs_limit_changes changes = rs_limit_changes(&rig->original, &arm->limits);
+	const struct rs_limit_changes changes = rs_limit_changes(&link->original, &arm->limits);
 
 	if (!changes.text[0])
-		rs_notify(&rig->config->notifier, "arm %s: the limits are so already", arm->name);
-	else if (rig->config->simulation)
-		rs_notify(&rig->config->notifier, "arm %s: the simulated rate limit of %s",
+		rs_notify(&link->config->notifier, "arm %s: the limits are so already", arm->name);
+	else if (link->config->simulation)
+		rs_notify(&link->config->notifier, "arm %s: the simulated rate limit of %s",
 			  arm->name, changes.text);
 	else
-		rs_notify(&rig->config->notifier,
+		rs_notify(&link->config->notifier,
 			  "arm %s will change %s's rate limit of %s, for every program that uses "
 			  "it, and put it back",
-			  arm->name, rig->qos.netdev, changes.text);
+			  arm->name, link->qos.netdev, changes.text);
 }
 
-static void plan_list(const struct rs_rig *rig, const struct rs_limits *list, struct rs_arm *arm)
+static void plan_list(const struct rs_ab_link *link, const struct rs_limits *list,
+		      struct rs_arm *arm)
 {
 	arm->limits = *list;
 	for (int i = 0; i < RS_CLASSES; i++)
 		rs_append(arm->name, sizeof(arm->name), "%s%.9g", i ? "," : "",
 			  gbps_of(list->kbps[i]));
-	if (rig->traffic_class < 0)
+	if (link->traffic_class < 0)
 		return;
-	arm->limit_gbps = gbps_of(list->kbps[rig->traffic_class]);
+	arm->limit_gbps = gbps_of(list->kbps[link->traffic_class]);
 	if (arm->limit_gbps == 0)
-		rs_notify(&rig->config->notifier,
+		rs_notify(&link->config->notifier,
 			  "warning: %s puts no limit on traffic class %d, which the flow uses; one "
 			  "figure goes on that class by itself",
-			  arm->name, rig->traffic_class);
+			  arm->name, link->traffic_class);
 }
 
-int rs_plan_arm(const struct rs_rig *rig, const struct rs_request *request, struct rs_arm *arm,
-		struct rs_error *err)
+int rs_plan_arm(const struct rs_ab_link *link, const struct rs_limit_arg *request,
+		struct rs_arm *arm, struct rs_error *err)
 {
-	*arm = (struct rs_arm){ .limiter = rig->config->simulation ? RS_LIMITER_SIMULATED
-								   : RS_LIMITER_NIC,
-				.limits = rig->original };
+	*arm = (struct rs_arm){ .limiter = link->config->simulation ? RS_LIMITER_SIMULATED
+								    : RS_LIMITER_NIC,
+				.limits = link->original };
 	if (request->is_list) {
-		plan_list(rig, &request->list, arm);
+		plan_list(link, &request->list, arm);
 	} else {
 		arm->limit_gbps = gbps_of(request->kbps);
 		rs_append(arm->name, sizeof(arm->name), "%.9g", arm->limit_gbps);
-		if (rig->traffic_class >= 0)
-			arm->limits.kbps[rig->traffic_class] = request->kbps;
+		if (link->traffic_class >= 0)
+			arm->limits.kbps[link->traffic_class] = request->kbps;
 	}
-	if (rig->config->limiter == RS_LIMITER_PACER)
+	if (link->config->limiter == RS_LIMITER_PACER)
 		rs_fail(err, EOPNOTSUPP, NULL, "--limiter pacer was given");
-	else if (rig->why_not_nic.code)
-		*err = rig->why_not_nic;
-	else if (rig->traffic_class < 0)
+	else if (link->why_not_nic.code)
+		*err = link->why_not_nic;
+	else if (link->traffic_class < 0)
 		rs_fail(err, EOPNOTSUPP, NULL,
 			"the port does not show which traffic class the flow uses");
 	else {
-		announce(rig, arm);
+		announce(link, arm);
 		return 0;
 	}
-	return turn_to_pacer(rig, arm, err);
+	return turn_to_pacer(link, arm, err);
 }
 
-int rs_try_arm(struct rs_rig *rig, struct rs_arm *arm, struct rs_error *err)
+int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)
 {
-	int ret = rs_rig_hold(rig, &arm->limits, err);
+	int ret = rs_ab_link_hold(link, &arm->limits, err);
 
 	if (ret == -ERANGE)
-		return turn_to_pacer(rig, arm, err);
-	return ret ? ret : rs_rig_restore(rig, err);
+		return turn_to_pacer(link, arm, err);
+	return ret ? ret : rs_ab_link_restore(link, err);
 }
 
-int rs_record_arm(struct rs_rig *rig, const struct rs_arm *arm, const char *name,
+int rs_record_arm(struct rs_ab_link *link, const struct rs_arm *arm, const char *name,
 		  int64_t duration_ns, struct rs_error *err)
 {
-	int ret = rs_rig_hold(rig, &arm->limits, err);
+	int ret = rs_ab_link_hold(link, &arm->limits, err);
 
 	return ret ? ret
-		   : rs_rig_record(rig, name, duration_ns,
-				   arm->limiter == RS_LIMITER_PACER ? arm->limit_gbps : 0, err);
+		   : rs_ab_link_record(link, name, duration_ns,
+				       arm->limiter == RS_LIMITER_PACER ? arm->limit_gbps : 0, err);
 }
 
-json_t *rs_arm_to_json(const struct rs_rig *rig, const struct rs_arm *arm)
+json_t *rs_arm_to_json(const struct rs_ab_link *link, const struct rs_arm *arm)
 {
-	bool known = rig->config->simulation || rig->qos.maxrate_kbps[0] != RS_UNKNOWN;
+	bool known = link->config->simulation || link->qos.maxrate_kbps[0] != RS_UNKNOWN;
 	json_t *limits = known ? json_array() : NULL;
 
 	for (int i = 0; known && i < RS_CLASSES; i++)
@@ -155,6 +156,6 @@ json_t *rs_arm_to_json(const struct rs_rig *rig, const struct rs_arm *arm)
 	return json_pack("{ss sf ss so? so? sf ss*}", "name", arm->name, "limit_gbps",
 			 arm->limit_gbps, "limiter", rs_limiter_name(arm->limiter), "applied_gbps",
 			 arm->limiter == RS_LIMITER_NONE ? NULL : json_real(arm->limit_gbps),
-			 "maxrate_gbps", limits, "payload_share", rig->payload_share, "why",
+			 "maxrate_gbps", limits, "payload_share", link->payload_share, "why",
 			 arm->why[0] ? arm->why : NULL);
 }

@@ -13,21 +13,21 @@ struct rs_arm {
 							    not asked. */
 };
 
-struct rs_arm rs_unchanged_arm(const struct rs_rig *rig);
+struct rs_arm rs_unchanged_arm(const struct rs_ab_link *link);
 
 /* Changes nothing, and tells the notifier what it would. */
-int rs_plan_arm(const struct rs_rig *rig, const struct rs_request *request, struct rs_arm *arm,
-		struct rs_error *err);
+int rs_plan_arm(const struct rs_ab_link *link, const struct rs_limit_arg *request,
+		struct rs_arm *arm, struct rs_error *err);
 
 /* Sets the arm's limits and takes them off again. If the NIC cannot hold them, the pacer will. */
-int rs_try_arm(struct rs_rig *rig, struct rs_arm *arm, struct rs_error *err);
+int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err);
 
-/* As rs_rig_record(), under the arm's limit. */
-int rs_record_arm(struct rs_rig *rig, const struct rs_arm *arm, const char *name,
+/* As rs_ab_link_record(), under the arm's limit. */
+int rs_record_arm(struct rs_ab_link *link, const struct rs_arm *arm, const char *name,
 		  int64_t duration_ns, struct rs_error *err);
 
 const char *rs_limiter_name(enum rs_limiter limiter);
 /* A new object. */
-json_t *rs_arm_to_json(const struct rs_rig *rig, const struct rs_arm *arm);
+json_t *rs_arm_to_json(const struct rs_ab_link *link, const struct rs_arm *arm);
 
 #endif

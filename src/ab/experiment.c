@@ -19,21 +19,21 @@
 #define MIN_ROUND_S 2.0
 enum { PERIODS_PER_ROUND = 5 };
 
-static int plan_arms(struct rs_study *study, struct rs_error *err)
+static int plan_arms(struct rs_experiment_state *state, struct rs_error *err)
 {
-	const struct rs_experiment_config *config = study->rig.config;
+	const struct rs_experiment_config *config = state->link.config;
 
-	if (rs_check_search(&study->rig, err))
+	if (rs_check_search(&state->link, err))
 		return -err->code;
-	study->arms[0] = rs_unchanged_arm(&study->rig);
-	for (study->arm_count = 1; study->arm_count <= config->request_count; study->arm_count++)
-		if (rs_plan_arm(&study->rig, &config->requests[study->arm_count - 1],
-				&study->arms[study->arm_count], err))
+	state->arms[0] = rs_unchanged_arm(&state->link);
+	for (state->arm_count = 1; state->arm_count <= config->request_count; state->arm_count++)
+		if (rs_plan_arm(&state->link, &config->requests[state->arm_count - 1],
+				&state->arms[state->arm_count], err))
 			return -err->code;
 	if (!config->search || config->simulation)
 		return 0;
-	if (config->limiter == RS_LIMITER_NIC && study->rig.why_not_nic.code) {
-		*err = study->rig.why_not_nic;
+	if (config->limiter == RS_LIMITER_NIC && state->link.why_not_nic.code) {
+		*err = state->link.why_not_nic;
 		return -err->code;
 	}
 	rs_notify(&config->notifier, "the search will try several limits on the flow's traffic "
@@ -41,50 +41,51 @@ static int plan_arms(struct rs_study *study, struct rs_error *err)
 	return 0;
 }
 
-static int try_arms(struct rs_study *study, struct rs_error *err)
+static int try_arms(struct rs_experiment_state *state, struct rs_error *err)
 {
-	for (size_t i = 1; i < study->arm_count; i++)
-		if (rs_try_arm(&study->rig, &study->arms[i], err))
+	for (size_t i = 1; i < state->arm_count; i++)
+		if (rs_try_arm(&state->link, &state->arms[i], err))
 			return -err->code;
 	return 0;
 }
 
 /* Adds what is settled so far to run.json's object. */
-static void describe(struct rs_study *study)
+static void describe(struct rs_experiment_state *state)
 {
-	const struct rs_rig *rig = &study->rig;
-	const struct rs_experiment_config *config = rig->config;
+	const struct rs_ab_link *link = &state->link;
+	const struct rs_experiment_config *config = link->config;
 	json_t *arms = json_array();
 
-	for (size_t i = 0; i < study->arm_count; i++)
-		json_array_append_new(arms, rs_arm_to_json(rig, &study->arms[i]));
+	for (size_t i = 0; i < state->arm_count; i++)
+		json_array_append_new(arms, rs_arm_to_json(link, &state->arms[i]));
 	json_object_update_new(
-		study->about,
+		state->manifest,
 		json_pack("{sb s{sI so? sf sI sI} ss? so? so}", "simulated",
 			  config->simulation != NULL, "settings", "rounds",
 			  (json_int_t)config->rounds, "round_s",
-			  study->round_ns ? json_real(rs_seconds(study->round_ns)) : NULL,
+			  state->round_ns ? json_real(rs_seconds(state->round_ns)) : NULL,
 			  "settle_s", rs_seconds(config->settle_ns), "seed",
 			  (json_int_t)config->seed, "flow_label",
-			  (json_int_t)rig->session.flow.flow_label, "netdev",
-			  rig->qos.netdev[0] ? rig->qos.netdev : NULL, "traffic_class",
-			  rig->traffic_class < 0 ? NULL : json_integer(rig->traffic_class), "arms",
-			  arms));
+			  (json_int_t)link->session.flow.flow_label, "netdev",
+			  link->qos.netdev[0] ? link->qos.netdev : NULL, "traffic_class",
+			  link->traffic_class < 0 ? NULL : json_integer(link->traffic_class),
+			  "arms", arms));
 }
 
-static int save(struct rs_study *study, struct rs_error *err)
+static int save(struct rs_experiment_state *state, struct rs_error *err)
 {
-	describe(study);
-	return rs_json_save(rs_path("%s/" RS_RUN_FILE, study->rig.config->session.folder).text,
-			    study->about, err);
+	describe(state);
+	return rs_json_save(rs_path("%s/" RS_RUN_FILE, state->link.config->session.folder).text,
+			    state->manifest, err);
 }
 
-int rs_study_round(struct rs_study *study, const struct rs_arm *arm, const char *name,
-		   int64_t length_ns, struct rs_round *figures, struct rs_error *err)
+int rs_experiment_state_round(struct rs_experiment_state *state, const struct rs_arm *arm,
+			      const char *name, int64_t length_ns, struct rs_round *figures,
+			      struct rs_error *err)
 {
-	const struct rs_experiment_config *config = study->rig.config;
+	const struct rs_experiment_config *config = state->link.config;
 
-	if (rs_record_arm(&study->rig, arm, name, config->settle_ns + length_ns, err) ||
+	if (rs_record_arm(&state->link, arm, name, config->settle_ns + length_ns, err) ||
 	    rs_round_read(rs_path("%s/%s", config->session.folder, name).text,
 			  rs_seconds(config->settle_ns), figures, err))
 		return -err->code;
@@ -110,165 +111,169 @@ static int64_t round_ns_for(const struct rs_round *look)
 }
 
 /* The settings say where the bytes should go, and the look has counted where they went. */
-static int follow_the_bytes(struct rs_study *study, struct rs_error *err)
+static int follow_the_bytes(struct rs_experiment_state *state, struct rs_error *err)
 {
-	struct rs_rig *rig = &study->rig;
+	struct rs_ab_link *link = &state->link;
 	int used_class =
-		rig->used_priority < 0
+		link->used_priority < 0
 			? RS_UNKNOWN
-			: rs_qos_path_from_priority(&rig->qos, rig->used_priority).traffic_class;
+			: rs_qos_path_from_priority(&link->qos, link->used_priority).traffic_class;
 
-	if (used_class < 0 || used_class == rig->traffic_class)
+	if (used_class < 0 || used_class == link->traffic_class)
 		return 0;
-	rs_notify(&rig->config->notifier,
+	rs_notify(&link->config->notifier,
 		  "the bytes went by priority %d, so the flow's traffic class is %d, whatever the "
 		  "settings say",
-		  rig->used_priority, used_class);
-	rig->traffic_class = used_class;
-	return plan_arms(study, err) ? -err->code : try_arms(study, err);
+		  link->used_priority, used_class);
+	link->traffic_class = used_class;
+	return plan_arms(state, err) ? -err->code : try_arms(state, err);
 }
 
-static int take_a_look(struct rs_study *study, struct rs_round *look, struct rs_error *err)
+static int take_a_look(struct rs_experiment_state *state, struct rs_round *look,
+		       struct rs_error *err)
 {
-	const struct rs_experiment_config *config = study->rig.config;
+	const struct rs_experiment_config *config = state->link.config;
 	int64_t look_ns = LOOK_NS;
 
-	if (study->round_ns)
-		look_ns = config->search || study->round_ns < SHORT_LOOK_NS ? study->round_ns
+	if (state->round_ns)
+		look_ns = config->search || state->round_ns < SHORT_LOOK_NS ? state->round_ns
 									    : SHORT_LOOK_NS;
-	if (rs_study_round(study, study->arms, LOOK_FOLDER, look_ns, look, err))
+	if (rs_experiment_state_round(state, state->arms, LOOK_FOLDER, look_ns, look, err))
 		return -err->code;
-	if (!study->round_ns && !look->fabric_dips && rs_round_climbs(look)) {
+	if (!state->round_ns && !look->fabric_dips && rs_round_climbs(look)) {
 		rs_notify(&config->notifier,
 			  "no dip yet, but the round trip climbs: looking longer");
-		if (rs_study_round(study, study->arms, LONG_LOOK_FOLDER, LONG_LOOK_NS, look, err))
+		if (rs_experiment_state_round(state, state->arms, LONG_LOOK_FOLDER, LONG_LOOK_NS,
+					      look, err))
 			return -err->code;
 	}
-	if (!study->round_ns)
-		study->round_ns = round_ns_for(look);
-	return follow_the_bytes(study, err);
+	if (!state->round_ns)
+		state->round_ns = round_ns_for(look);
+	return follow_the_bytes(state, err);
 }
 
-static int run_round(struct rs_study *study, size_t arm, struct rs_error *err)
+static int run_round(struct rs_experiment_state *state, size_t arm, struct rs_error *err)
 {
-	json_t *rounds = json_object_get(study->about, "rounds");
+	json_t *rounds = json_object_get(state->manifest, "rounds");
 	struct rs_path name = rs_path("round-%02zu", json_array_size(rounds) + 1);
 	json_t *entry = json_pack("{ss sI sb}", "folder", name.text, "arm", (json_int_t)arm,
 				  "counted", false);
 	struct rs_round figures = { 0 };
-	int ret =
-		rs_study_round(study, &study->arms[arm], name.text, study->round_ns, &figures, err);
+	int ret = rs_experiment_state_round(state, &state->arms[arm], name.text, state->round_ns,
+					    &figures, err);
 	const char *why = ret ? err->cause : figures.spoiled;
 
 	json_object_set_new(entry, why[0] ? "why" : "counted",
 			    why[0] ? rs_json_text(why) : json_true());
 	json_array_append_new(rounds, entry);
-	return ret ? ret : save(study, err);
+	return ret ? ret : save(state, err);
 }
 
 /* Each block holds every arm once, so that a drift of the link falls on all of them alike. */
-static int run_rounds(struct rs_study *study, struct rs_error *err)
+static int run_rounds(struct rs_experiment_state *state, struct rs_error *err)
 {
-	const struct rs_experiment_config *config = study->rig.config;
+	const struct rs_experiment_config *config = state->link.config;
 	struct rs_random random = { (uint64_t)config->seed };
-	size_t order[RS_COUNT_OF(study->arms)] = { 0 };
+	size_t order[RS_COUNT_OF(state->arms)] = { 0 };
 
 	rs_notify(&config->notifier,
 		  "%d rounds of %s for each of %zu arms, each after %s to settle",
-		  (int)config->rounds, rs_format_seconds(rs_seconds(study->round_ns)).text,
-		  study->arm_count, rs_format_seconds(rs_seconds(config->settle_ns)).text);
+		  (int)config->rounds, rs_format_seconds(rs_seconds(state->round_ns)).text,
+		  state->arm_count, rs_format_seconds(rs_seconds(config->settle_ns)).text);
 	for (int64_t block = 0; block < config->rounds; block++) {
-		for (size_t i = 0; i < study->arm_count; i++) {
+		for (size_t i = 0; i < state->arm_count; i++) {
 			size_t place = (size_t)(rs_random_bits(&random) % (i + 1));
 
 			order[i] = order[place];
 			order[place] = i;
 		}
-		for (size_t i = 0; i < study->arm_count; i++)
-			if (run_round(study, order[i], err))
+		for (size_t i = 0; i < state->arm_count; i++)
+			if (run_round(state, order[i], err))
 				return -err->code;
 	}
 	return 0;
 }
 
-static int conduct(struct rs_study *study, struct rs_error *err)
+static int conduct(struct rs_experiment_state *state, struct rs_error *err)
 {
 	struct rs_round look = { 0 };
 
-	if (take_a_look(study, &look, err) ||
-	    (study->rig.config->search && rs_study_search(study, &look, err)) || save(study, err))
+	if (take_a_look(state, &look, err) ||
+	    (state->link.config->search && rs_experiment_state_search(state, &look, err)) ||
+	    save(state, err))
 		return -err->code;
-	return study->arm_count > 1 ? run_rounds(study, err) : 0;
+	return state->arm_count > 1 ? run_rounds(state, err) : 0;
 }
 
-static int begin(struct rs_study *study, const struct rs_experiment_config *config,
+static int begin(struct rs_experiment_state *state, const struct rs_experiment_config *config,
 		 struct rs_error *err)
 {
 	if (rs_check_folder_is_free(config->session.folder, err) ||
-	    rs_rig_open(config, &study->rig, err) || rs_rig_take(&study->rig, err) ||
-	    plan_arms(study, err) || try_arms(study, err) ||
+	    rs_ab_link_open(config, &state->link, err) || rs_ab_link_take(&state->link, err) ||
+	    plan_arms(state, err) || try_arms(state, err) ||
 	    rs_make_folder(config->session.folder, err))
 		return -err->code;
-	return save(study, err);
+	return save(state, err);
 }
 
 int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
 		      struct rs_error *err)
 {
-	struct rs_study study = {
-		.rig.config = config,
+	struct rs_experiment_state state = {
+		.link.config = config,
 		.round_ns = config->session.duration_ns,
-		.about = json_pack("{si ss ss ss ss s[]}", "format_version", RS_FORMAT_VERSION,
-				   "program_version", RS_VERSION, "kind", "ab", "status", "running",
-				   "start_utc", rs_format_utc(rs_utc_now_ns()).text, "rounds"),
+		.manifest =
+			json_pack("{si ss ss ss ss s[]}", "format_version", RS_FORMAT_VERSION,
+				  "program_version", RS_VERSION, "kind", "ab", "status", "running",
+				  "start_utc", rs_format_utc(rs_utc_now_ns()).text, "rounds"),
 	};
 	const char *status = "complete";
 	struct rs_error later;
-	int ret = begin(&study, config, err);
+	int ret = begin(&state, config, err);
 
 	*recorded = !ret;
 	if (!ret)
-		ret = conduct(&study, err);
+		ret = conduct(&state, err);
 	if (ret == -EINTR && *recorded) {
 		status = "interrupted";
 		ret = 0;
 	}
 	if (*recorded)
-		describe(&study);
+		describe(&state);
 	/* A limit that stays on matters more than whatever else went wrong. */
-	if (rs_rig_close(&study.rig, &later)) {
+	if (rs_ab_link_close(&state.link, &later)) {
 		if (ret)
 			rs_notify(&config->notifier, "%s", err->cause);
 		*err = later;
 		ret = -err->code;
 	}
-	json_object_set_new(study.about, "status", json_string(ret ? "failed" : status));
+	json_object_set_new(state.manifest, "status", json_string(ret ? "failed" : status));
 	if (ret)
-		json_object_set_new(study.about, "failure", rs_json_text(err->cause));
+		json_object_set_new(state.manifest, "failure", rs_json_text(err->cause));
 	if (*recorded &&
-	    rs_json_save(rs_path("%s/" RS_RUN_FILE, config->session.folder).text, study.about,
+	    rs_json_save(rs_path("%s/" RS_RUN_FILE, config->session.folder).text, state.manifest,
 			 ret ? &later : err) &&
 	    !ret)
 		ret = -err->code;
-	json_decref(study.about);
+	json_decref(state.manifest);
 	return ret;
 }
 
 json_t *rs_experiment_plan(const struct rs_experiment_config *config, struct rs_error *err)
 {
-	struct rs_study study = { .round_ns = config->session.duration_ns };
+	struct rs_experiment_state state = { .round_ns = config->session.duration_ns };
 	struct rs_error ignored;
 	json_t *arm;
 	size_t i;
 
-	if (!rs_rig_open(config, &study.rig, err) && !plan_arms(&study, err)) {
-		study.about = json_pack("{sb}", "dry_run", true);
-		describe(&study);
-		json_array_foreach(json_object_get(study.about, "arms"), i, arm)
+	if (!rs_ab_link_open(config, &state.link, err) && !plan_arms(&state, err)) {
+		state.manifest = json_pack("{sb}", "dry_run", true);
+		describe(&state);
+		json_array_foreach(json_object_get(state.manifest, "arms"), i, arm)
 			json_object_set_new(arm, "applied_gbps", json_null());
-		if (!study.about)
+		if (!state.manifest)
 			rs_out_of_memory(err);
 	}
-	rs_rig_close(&study.rig, &ignored);
-	return study.about;
+	rs_ab_link_close(&state.link, &ignored);
+	return state.manifest;
 }

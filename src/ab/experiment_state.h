@@ -5,23 +5,25 @@
 #include "arm.h"
 #include "compare/comparison.h"
 
-struct rs_study {
-	struct rs_rig rig;
+struct rs_experiment_state {
+	struct rs_ab_link link;
 	struct rs_arm arms[1 + RS_MAX_LIMITS]; /* The unchanged one first. */
 	size_t arm_count;
 	int64_t round_ns; /* After the settling time. */
-	json_t *about;	  /* Its run.json. */
+	json_t *manifest; /* Its run.json. */
 };
 
 /* Records a round of @length_ns after the settling time, and works out its figures. */
-int rs_study_round(struct rs_study *study, const struct rs_arm *arm, const char *name,
-		   int64_t length_ns, struct rs_round *figures, struct rs_error *err);
+int rs_experiment_state_round(struct rs_experiment_state *state, const struct rs_arm *arm,
+			      const char *name, int64_t length_ns, struct rs_round *figures,
+			      struct rs_error *err);
 
 /* Refuses a step that the search could do nothing with. */
-int rs_check_search(const struct rs_rig *rig, struct rs_error *err);
+int rs_check_search(const struct rs_ab_link *link, struct rs_error *err);
 
 /* @look is a round of the host as it stands. Adds "search" to run.json, and the arm if it finds
  * one. */
-int rs_study_search(struct rs_study *study, const struct rs_round *look, struct rs_error *err);
+int rs_experiment_state_search(struct rs_experiment_state *state, const struct rs_round *look,
+			       struct rs_error *err);
 
 #endif

@@ -16,7 +16,7 @@ static int parse_figure(const char *text, size_t length, int64_t *kbps, struct r
 
 	rs_copy_printable(figure, length < sizeof(figure) ? length + 1 : sizeof(figure), text);
 	if (!rs_parse_rate(figure, &bits_per_s) || bits_per_s < 0 ||
-	    bits_per_s / 1000 > RS_MOST_KBPS || bits_per_s % 1000)
+	    bits_per_s / 1000 > RS_MAX_KBPS || bits_per_s % 1000)
 		return rs_refuse(
 			err, FORMS,
 			"--limit takes rates in whole kb/s, up to a million Gb/s, not \"%s\"",
@@ -25,13 +25,13 @@ static int parse_figure(const char *text, size_t length, int64_t *kbps, struct r
 	return 0;
 }
 
-int rs_parse_request(const char *text, struct rs_request *request, struct rs_error *err)
+int rs_parse_limit_arg(const char *text, struct rs_limit_arg *request, struct rs_error *err)
 {
 	size_t count = 1;
 
 	for (const char *next = text; *next; next++)
 		count += *next == ',';
-	*request = (struct rs_request){ .is_list = count > 1 };
+	*request = (struct rs_limit_arg){ .is_list = count > 1 };
 	if (count > 1 && count != RS_CLASSES)
 		return rs_refuse(err, FORMS,
 				 "a list for --limit has one rate for each of the %d traffic "

@@ -19,7 +19,7 @@ enum { MAX_CONFIRMATIONS = 3 };
 enum { MAX_TRIES = 3 };
 
 struct search {
-	struct rs_study *study;
+	struct rs_experiment_state *state;
 	int64_t step_kbps;
 	struct rs_round floor; /* Shows what goes on even far below the link's rate. */
 	struct rs_arm arm;     /* The last one tried. */
@@ -38,7 +38,7 @@ static const char *fault_of(const struct rs_round *round, const struct rs_round 
 	/* A stall lets a queue drain, which hides the fault that is sought. */
 	if (round->stalled)
 		return "our own stalls spoiled the round";
-	if (round->fabric_dips || round->lasting || round->ragged)
+	if (round->fabric_dips || round->lasting || round->unsteady)
 		return "dips";
 	if (exceeds_background(round->cnps, round->seconds, floor->cnps, floor->seconds))
 		return "CNPs";
@@ -55,16 +55,17 @@ static const char *fault_of(const struct rs_round *round, const struct rs_round 
 static int try_once(struct search *search, int64_t steps, int64_t length_ns, struct rs_round *round,
 		    bool *clean, struct rs_error *err)
 {
-	struct rs_rig *rig = &search->study->rig;
+	struct rs_ab_link *link = &search->state->link;
 	struct rs_path name = rs_path("search-%02zu", json_array_size(search->steps) + 1);
 	struct rs_arm *arm = &search->arm;
 	const char *fault;
 
-	if (rs_plan_arm(rig, &(struct rs_request){ .kbps = steps * search->step_kbps }, arm, err) ||
-	    rs_try_arm(rig, arm, err) ||
-	    rs_study_round(search->study, arm, name.text, length_ns, round, err))
+	if (rs_plan_arm(link, &(struct rs_limit_arg){ .kbps = steps * search->step_kbps }, arm,
+			err) ||
+	    rs_try_arm(link, arm, err) ||
+	    rs_experiment_state_round(search->state, arm, name.text, length_ns, round, err))
 		return -err->code;
-	fault = fault_of(round, &search->floor, arm->limit_gbps * rig->payload_share);
+	fault = fault_of(round, &search->floor, arm->limit_gbps * link->payload_share);
 	*clean = !fault;
 	json_array_append_new(search->steps,
 			      json_pack("{sf ss ss sb ss?}", "limit_gbps", arm->limit_gbps,
@@ -98,7 +99,7 @@ static int bisect(struct search *search, int64_t *low, int64_t high, struct rs_e
 		struct rs_round round = { 0 };
 		bool clean = false;
 
-		if (try_limit(search, next, search->study->round_ns, &round, &clean, err))
+		if (try_limit(search, next, search->state->round_ns, &round, &clean, err))
 			return -err->code;
 		*(clean ? low : &high) = next;
 	}
@@ -108,10 +109,10 @@ static int bisect(struct search *search, int64_t *low, int64_t high, struct rs_e
 static int find(struct search *search, const struct rs_round *look, double top_gbps,
 		const char **outcome, bool *found, struct rs_error *err)
 {
-	struct rs_study *study = search->study;
+	struct rs_experiment_state *state = search->state;
 	double per_step_gbps = (double)search->step_kbps / RS_KBPS_PER_GBPS;
 	int64_t low = llround(
-		fmax(1, FLOOR_SHARE * look->mean_gbps / study->rig.payload_share / per_step_gbps));
+		fmax(1, FLOOR_SHARE * look->mean_gbps / state->link.payload_share / per_step_gbps));
 	struct rs_round round = { 0 };
 	bool clean = false;
 
@@ -122,7 +123,7 @@ static int find(struct search *search, const struct rs_round *look, double top_g
 	/* Halving a class's rate hurts others, so it is not done just to see the background. */
 	if (!fault_of(look, &search->floor, 0))
 		return 0;
-	if (try_limit(search, low, study->round_ns, &search->floor, &clean, err))
+	if (try_limit(search, low, state->round_ns, &search->floor, &clean, err))
 		return -err->code;
 	if (!fault_of(look, &search->floor, 0))
 		return 0;
@@ -133,7 +134,7 @@ static int find(struct search *search, const struct rs_round *look, double top_g
 		return -err->code;
 	*outcome = "No limit was confirmed: those that seemed clean were not, in a longer round.";
 	for (int tries = 0; !*found && tries < MAX_CONFIRMATIONS && low - tries > 0; tries++)
-		if (try_limit(search, low - tries, 2 * study->round_ns, &round, found, err))
+		if (try_limit(search, low - tries, 2 * state->round_ns, &round, found, err))
 			return -err->code;
 	if (*found)
 		*outcome = "This is the highest limit that was clean, and a round of twice the "
@@ -142,37 +143,39 @@ static int find(struct search *search, const struct rs_round *look, double top_g
 }
 
 /* No limit above the link's rate, or above one that is set already, can do anything. */
-static double top_gbps_of(const struct rs_rig *rig, const struct rs_round *look)
+static double top_gbps_of(const struct rs_ab_link *link, const struct rs_round *look)
 {
 	double standing_gbps =
-		rig->traffic_class < 0
+		link->traffic_class < 0
 			? 0
-			: (double)rig->original.kbps[rig->traffic_class] / RS_KBPS_PER_GBPS;
+			: (double)link->original.kbps[link->traffic_class] / RS_KBPS_PER_GBPS;
 	/* Without the link's rate: dips that cost a fifth are as much as a limit can win back. */
-	double top_gbps =
-		rig->link_gbps > 0 ? rig->link_gbps : 1.25 * look->mean_gbps / rig->payload_share;
+	double top_gbps = link->link_gbps > 0 ? link->link_gbps
+					      : 1.25 * look->mean_gbps / link->payload_share;
 
 	return standing_gbps > 0 ? fmin(top_gbps, standing_gbps) : top_gbps;
 }
 
-int rs_check_search(const struct rs_rig *rig, struct rs_error *err)
+int rs_check_search(const struct rs_ab_link *link, struct rs_error *err)
 {
-	double step_gbps = (double)rig->config->step_bps / 1e9;
+	double step_gbps = (double)link->config->step_bps / 1e9;
 
-	if (rig->link_gbps > 0 && step_gbps > MAX_STEP_SHARE * rig->link_gbps)
+	if (link->link_gbps > 0 && step_gbps > MAX_STEP_SHARE * link->link_gbps)
 		return rs_refuse(err, "give a tenth of the link's rate at most, in Gb/s",
 				 "a step of %s is too coarse for a link of %g Gb/s",
-				 rs_format_rate(step_gbps).text, rig->link_gbps);
+				 rs_format_rate(step_gbps).text, link->link_gbps);
 	return 0;
 }
 
-int rs_study_search(struct rs_study *study, const struct rs_round *look, struct rs_error *err)
+int rs_experiment_state_search(struct rs_experiment_state *state, const struct rs_round *look,
+			       struct rs_error *err)
 {
-	double top_gbps = top_gbps_of(&study->rig, look);
+	double top_gbps = top_gbps_of(&state->link, look);
 	/* mlx5 and mlnx_qos take whole Gb/s. A slower link gets a power of ten, at most a fiftieth
 	 * of it. */
 	double step_gbps = fmin(1, pow(10, floor(log10(top_gbps / 50))));
-	struct search search = { study, study->rig.config->step_bps / 1000, .steps = json_array() };
+	struct search search = { state, state->link.config->step_bps / 1000,
+				 .steps = json_array() };
 	const char *outcome = NULL;
 	bool found = false;
 	int ret;
@@ -181,8 +184,8 @@ int rs_study_search(struct rs_study *study, const struct rs_round *look, struct 
 		search.step_kbps = llround(fmax(1, step_gbps * RS_KBPS_PER_GBPS));
 	ret = find(&search, look, top_gbps, &outcome, &found, err);
 	if (found)
-		study->arms[study->arm_count++] = search.arm;
-	json_object_set_new(study->about, "search",
+		state->arms[state->arm_count++] = search.arm;
+	json_object_set_new(state->manifest, "search",
 			    json_pack("{sf so? ss so}", "step_gbps",
 				      (double)search.step_kbps / RS_KBPS_PER_GBPS, "found_gbps",
 				      found ? json_real(search.arm.limit_gbps) : NULL, "outcome",

@@ -4,10 +4,10 @@
 
 #include "ab/experiment.h"
 
-struct rs_rig {
+struct rs_ab_link {
 	const struct rs_experiment_config *config;
 	struct rs_session_config session;
-	json_t *about; /* The run.json of a round; the strings above and below point into it. */
+	json_t *manifest; /* The run.json of a round; the strings above and below point into it. */
 	struct rs_source_port port;
 	struct rs_qos qos;
 
@@ -20,24 +20,24 @@ struct rs_rig {
 	int64_t rounds_run;
 };
 
-/* Changes nothing. Close @rig afterwards, whether this fails or not. */
-int rs_rig_open(const struct rs_experiment_config *config, struct rs_rig *rig,
-		struct rs_error *err);
-int rs_rig_take(struct rs_rig *rig, struct rs_error *err);
+/* Changes nothing. Close @link afterwards, whether this fails or not. */
+int rs_ab_link_open(const struct rs_experiment_config *config, struct rs_ab_link *link,
+		    struct rs_error *err);
+int rs_ab_link_take(struct rs_ab_link *link, struct rs_error *err);
 /* Puts the limits back. */
-int rs_rig_close(struct rs_rig *rig, struct rs_error *err);
+int rs_ab_link_close(struct rs_ab_link *link, struct rs_error *err);
 
 /* As rs_lease_set(). It writes nothing if they are held already. */
-int rs_rig_hold(struct rs_rig *rig, const struct rs_limits *limits, struct rs_error *err);
+int rs_ab_link_hold(struct rs_ab_link *link, const struct rs_limits *limits, struct rs_error *err);
 /* Call it before anything that could wait for a terminal, a pipe or a disk. */
-int rs_rig_restore(struct rs_rig *rig, struct rs_error *err);
+int rs_ab_link_restore(struct rs_ab_link *link, struct rs_error *err);
 
 /*
  * Records one round in @name, below the experiment's folder, under the limits now held and, if
  * @pace_gbps is not 0, under our pacer at that rate on the wire. Fails unless it ran to its end
- * under just those limits. Success restores them; after a failure, close @rig next.
+ * under just those limits. Success restores them; after a failure, close @link next.
  */
-int rs_rig_record(struct rs_rig *rig, const char *name, int64_t duration_ns, double pace_gbps,
-		  struct rs_error *err);
+int rs_ab_link_record(struct rs_ab_link *link, const char *name, int64_t duration_ns,
+		      double pace_gbps, struct rs_error *err);
 
 #endif

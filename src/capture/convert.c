@@ -28,10 +28,10 @@ struct conversion {
 	struct rs_replay_plan plan;
 	bool has_series;
 	int64_t start_ns; /* Time 0, counted from the file's first packet. */
-	json_t *about;
-	struct rs_gaps gaps;
+	json_t *manifest;
+	struct rs_interarrival gaps;
 	struct rs_packet_spool spool;
-	struct rs_census census;
+	struct rs_packet_stats stats;
 };
 
 static bool recognizes(const char *head, size_t size)
@@ -58,9 +58,9 @@ static int survey(struct conversion *job, struct rs_error *err)
 	    rs_capture_file_open(job->input->path, file, err))
 		return -err->code;
 	while (rs_capture_file_next(file)) {
-		rs_census_add(&job->census, &file->packet, file->wire_bytes, file->time_ns);
+		rs_packet_stats_add(&job->stats, &file->packet, file->wire_bytes, file->time_ns);
 		if (file->packet.payload_bytes)
-			rs_gaps_add(&job->gaps, file->time_ns);
+			rs_interarrival_add(&job->gaps, file->time_ns);
 		if (rs_packet_is_wanted(&file->packet))
 			rs_packet_spool_put(&job->spool, &file->packet, file->time_ns);
 	}
@@ -71,13 +71,13 @@ static int survey(struct conversion *job, struct rs_error *err)
 static int check_content(const struct conversion *job, struct rs_error *err)
 {
 	const struct rs_capture_file *file = &job->file;
-	const struct rs_census *census = &job->census;
+	const struct rs_packet_stats *stats = &job->stats;
 	const char *path = job->input->path;
 	char readable[128];
 
 	snprintf(readable, sizeof(readable),
-		 "it has %" PRIu64 " packets, %" PRIu64 " bytes in %.6f s", census->packets,
-		 census->wire_bytes, rs_seconds(census->last_ns));
+		 "it has %" PRIu64 " packets, %" PRIu64 " bytes in %.6f s", stats->packets,
+		 stats->wire_bytes, rs_seconds(stats->last_ns));
 	if (file->problem[0] && !file->packets)
 		return rs_refuse(err,
 				 "if it was cut short, copy it again; if its interfaces differ in "
@@ -86,7 +86,7 @@ static int check_content(const struct conversion *job, struct rs_error *err)
 				 "FILE -Y 'frame.interface_id == 0' -F pcap -w NEW",
 				 "no packet of the capture %s can be read: %s", path,
 				 file->problem);
-	if (census->kinds[RS_PACKET_INFINIBAND] && !census->flows.count)
+	if (stats->kinds[RS_PACKET_INFINIBAND] && !stats->flows.count)
 		return rs_refuse(
 			err, "open it in Wireshark, or capture on a port that runs RoCE",
 			"%s holds native InfiniBand (link type %d), and only RoCE is decoded: %s",
@@ -102,14 +102,14 @@ static int check_content(const struct conversion *job, struct rs_error *err)
 static int make_plan(struct conversion *job, struct rs_error *err)
 {
 	struct rs_replay_plan *plan = &job->plan;
-	const struct rs_direction *direction = &plan->direction;
+	const struct rs_payload_direction *direction = &plan->direction;
 	int64_t asked_ns = job->input->interval_ns, span_ns;
 
-	if (!rs_main_direction(&job->census.flows, &plan->direction))
+	if (!rs_main_direction(&job->stats.flows, &plan->direction))
 		return rs_out_of_memory(err);
 	span_ns = direction->last_ns - direction->first_ns;
-	plan->sight = rs_census_sight(&job->census);
-	plan->grain_ns = rs_grain_ns(&job->gaps);
+	plan->sight = rs_packet_stats_sight(&job->stats);
+	plan->grain_ns = rs_granularity_ns(&job->gaps);
 	plan->coarse_stamps =
 		!job->gaps.fine_stamps && plan->grain_ns < RS_STAMP_ERRORS_PER_ROW * RS_US;
 	plan->interval_ns =
@@ -117,7 +117,7 @@ static int make_plan(struct conversion *job, struct rs_error *err)
 			 : rs_interval_for_capture(span_ns, direction->packets, &job->gaps);
 	job->has_series = plan->interval_ns && span_ns > plan->interval_ns;
 	if (!plan->interval_ns)
-		plan->interval_ns = rs_round_interval(job->census.last_ns / THIN_INTERVALS);
+		plan->interval_ns = rs_round_interval(job->stats.last_ns / THIN_INTERVALS);
 	if (!job->has_series)
 		return 0;
 	if (span_ns / plan->interval_ns > MAX_ROWS)
@@ -147,17 +147,17 @@ static void warn(const struct conversion *job)
 			  " in all), as where files were joined; "
 			  "each leap counts as no time, so later times in UTC are off",
 			  file->leaps);
-	if (job->has_series && file->most_late_ns > job->plan.interval_ns)
+	if (job->has_series && file->max_late_ns > job->plan.interval_ns)
 		rs_notify(notifier,
 			  "packets lie up to %s out of order, and count in a later row than their "
 			  "own; sort the file first, with reordercap",
-			  rs_format_seconds(rs_seconds(file->most_late_ns)).text);
+			  rs_format_seconds(rs_seconds(file->max_late_ns)).text);
 }
 
 static int describe(struct conversion *job, struct rs_error *err)
 {
 	const struct rs_capture_file *file = &job->file;
-	json_t *capture = rs_census_to_json(&job->census, &job->plan.direction);
+	json_t *capture = rs_packet_stats_to_json(&job->stats, &job->plan.direction);
 
 	json_object_set_new(capture, "link_type", json_integer(file->link_type));
 	json_object_set_new(capture, "series",
@@ -166,12 +166,12 @@ static int describe(struct conversion *job, struct rs_error *err)
 				    : json_null());
 	if (file->problem[0])
 		json_object_set_new(capture, "ended_early", json_string(file->problem));
-	job->about = json_pack("{si ss ss sb ss so s{sb} so}", "format_version", RS_FORMAT_VERSION,
-			       "program_version", RS_VERSION, "kind", "capture", "simulated", false,
-			       "start_utc", rs_format_utc(file->first_utc_ns + job->start_ns).text,
-			       "source", rs_json_text(job->input->path), "settings", "polled",
-			       false, "capture", capture);
-	return job->about ? 0 : rs_out_of_memory(err);
+	job->manifest = json_pack(
+		"{si ss ss sb ss so s{sb} so}", "format_version", RS_FORMAT_VERSION,
+		"program_version", RS_VERSION, "kind", "capture", "simulated", false, "start_utc",
+		rs_format_utc(file->first_utc_ns + job->start_ns).text, "source",
+		rs_json_text(job->input->path), "settings", "polled", false, "capture", capture);
+	return job->manifest ? 0 : rs_out_of_memory(err);
 }
 
 /* Writes capture.csv to @out, and with a @replay the series. */
@@ -179,7 +179,7 @@ static int write_packets(struct conversion *job, FILE *out, struct rs_replay *re
 			 struct rs_error *err)
 {
 	int64_t interval_ns = job->plan.interval_ns, row_end_ns = INT64_MIN, time_ns;
-	struct rs_flows *flows = &job->census.flows;
+	struct rs_flows *flows = &job->stats.flows;
 	struct rs_packet packet;
 	int ret = 0;
 
@@ -230,20 +230,21 @@ static void ignore_row(void *context, const struct rs_recorded_row *row)
 static int write_run(struct conversion *job, struct rs_error *err)
 {
 	/* No notices: a forecast of the disk that a live run will take does not apply. */
-	const struct rs_watcher watcher = { .row = ignore_row };
-	struct rs_recording *recording = rs_recording_open(job->folder, job->about, &watcher, err);
+	const struct rs_row_listener listener = { .row = ignore_row };
+	struct rs_run_writer *writer =
+		rs_run_writer_open(job->folder, job->manifest, &listener, err);
 	struct rs_ending ending = { 0 };
 	struct rs_replay replay;
 
-	if (!recording)
+	if (!writer)
 		return -err->code;
-	rs_recording_set_origin(recording, job->file.first_utc_ns + job->start_ns);
-	ending.failed = rs_replay_start(&replay, &job->plan, recording, err) ||
+	rs_run_writer_set_origin(writer, job->file.first_utc_ns + job->start_ns);
+	ending.failed = rs_replay_start(&replay, &job->plan, writer, err) ||
 			write_tables(job, &replay, err) ||
 			rs_replay_finish(&replay, &ending.end_ns, err);
 	if (ending.failed)
 		ending.end_ns = ending.stopped_ns = replay.completed.completed_ns;
-	return rs_recording_close(recording, &ending, err);
+	return rs_run_writer_close(writer, &ending, err);
 }
 
 static int write_folder(struct conversion *job, struct rs_error *err)
@@ -252,7 +253,7 @@ static int write_folder(struct conversion *job, struct rs_error *err)
 		return write_run(job, err);
 	if (write_tables(job, NULL, err))
 		return -err->code;
-	return rs_json_save(rs_path("%s/" RS_RUN_FILE, job->folder).text, job->about, err);
+	return rs_json_save(rs_path("%s/" RS_RUN_FILE, job->folder).text, job->manifest, err);
 }
 
 static int convert(const struct rs_input *input, const char *folder, struct rs_error *err)
@@ -272,7 +273,7 @@ static int convert(const struct rs_input *input, const char *folder, struct rs_e
 		ret = write_folder(job, err);
 	}
 	rs_packet_spool_close(&job->spool);
-	json_decref(job->about);
+	json_decref(job->manifest);
 	free(job);
 	return ret;
 }

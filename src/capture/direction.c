@@ -13,7 +13,7 @@ struct end {
 	uint64_t payload_bytes;
 };
 
-static int by_way_and_address(const void *left, const void *right)
+static int by_direction_and_address(const void *left, const void *right)
 {
 	const struct end *a = left, *b = right;
 
@@ -21,28 +21,29 @@ static int by_way_and_address(const void *left, const void *right)
 				      : memcmp(a->address, b->address, RS_ADDRESS_BYTES);
 }
 
-bool rs_goes(const struct rs_direction *direction, const struct rs_flow_key *key)
+bool rs_goes(const struct rs_payload_direction *direction, const struct rs_flow_key *key)
 {
 	return memcmp(direction->inward ? key->destination : key->source, direction->address,
 		      RS_ADDRESS_BYTES) == 0;
 }
 
-static uint64_t payload_of(const struct rs_flow_counts *flow, const struct rs_direction *direction)
+static uint64_t payload_of(const struct rs_flow_counts *flow,
+			   const struct rs_payload_direction *direction)
 {
 	return rs_goes(direction, &flow->key) ? flow->counts[RS_COUNT_PAYLOAD_BYTES] : 0;
 }
 
-static void find_span(const struct rs_flows *flows, struct rs_direction *direction)
+static void find_span(const struct rs_flows *flows, struct rs_payload_direction *direction)
 {
 	const struct rs_flow_counts *end = flows->list + flows->count;
-	uint64_t most = 0;
+	uint64_t max = 0;
 
 	for (const struct rs_flow_counts *flow = flows->list; flow < end; flow++)
-		if (payload_of(flow, direction) > most)
-			most = payload_of(flow, direction);
-	direction->first_ns = most ? INT64_MAX : 0;
+		if (payload_of(flow, direction) > max)
+			max = payload_of(flow, direction);
+	direction->first_ns = max ? INT64_MAX : 0;
 	for (const struct rs_flow_counts *flow = flows->list; flow < end; flow++) {
-		if (payload_of(flow, direction) <= most / MINOR_QP_DIVISOR)
+		if (payload_of(flow, direction) <= max / MINOR_QP_DIVISOR)
 			continue;
 		direction->packets += flow->counts[RS_COUNT_PACKETS];
 		if (flow->first_payload_ns < direction->first_ns)
@@ -52,12 +53,12 @@ static void find_span(const struct rs_flows *flows, struct rs_direction *directi
 	}
 }
 
-bool rs_main_direction(const struct rs_flows *flows, struct rs_direction *direction)
+bool rs_main_direction(const struct rs_flows *flows, struct rs_payload_direction *direction)
 {
 	size_t count = 2 * flows->count;
 	struct end *ends = calloc(count + 1, sizeof(*ends));
 
-	*direction = (struct rs_direction){ 0 };
+	*direction = (struct rs_payload_direction){ 0 };
 	if (!ends)
 		return false;
 	for (size_t i = 0; i < count; i++) {
@@ -66,9 +67,9 @@ bool rs_main_direction(const struct rs_flows *flows, struct rs_direction *direct
 		ends[i] = (struct end){ i % 2, i % 2 ? flow->key.destination : flow->key.source,
 					flow->counts[RS_COUNT_PAYLOAD_BYTES] };
 	}
-	qsort(ends, count, sizeof(*ends), by_way_and_address);
+	qsort(ends, count, sizeof(*ends), by_direction_and_address);
 	for (size_t i = 0; i < count; i++) {
-		if (i && by_way_and_address(&ends[i - 1], &ends[i]) == 0)
+		if (i && by_direction_and_address(&ends[i - 1], &ends[i]) == 0)
 			ends[i].payload_bytes += ends[i - 1].payload_bytes;
 		if (ends[i].payload_bytes <= direction->payload_bytes)
 			continue;

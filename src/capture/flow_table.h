@@ -11,7 +11,7 @@
 
 enum { RS_MAX_FLOWS = 16384, RS_MAX_FLOW_ROWS = 1000000 };
 
-enum rs_count {
+enum rs_packet_counter {
 	RS_COUNT_PACKETS, /* RoCE packets */
 	RS_COUNT_PAYLOAD_BYTES,
 	RS_COUNT_CNP,
@@ -25,7 +25,7 @@ enum rs_count {
 
 extern const char *const rs_count_names[RS_COUNTS];
 
-/* @counts are by enum rs_count. */
+/* @counts are by enum rs_packet_counter. */
 void rs_count_packet(uint64_t *counts, const struct rs_packet *packet);
 
 struct rs_psn_run {
@@ -70,7 +70,7 @@ struct rs_address_text rs_format_address(const uint8_t *address);
 struct rs_address_text rs_format_source(const struct rs_flow_key *key);
 
 /* All that one address sends, or all that it receives. */
-struct rs_direction {
+struct rs_payload_direction {
 	bool inward;
 	uint8_t address[RS_ADDRESS_BYTES];
 	uint64_t packets, payload_bytes; /* Of the QPs that carry payload. */
@@ -78,7 +78,7 @@ struct rs_direction {
 };
 
 /* The direction with the most payload; all zeros if there is none. False when memory runs out. */
-bool rs_main_direction(const struct rs_flows *flows, struct rs_direction *direction);
-bool rs_goes(const struct rs_direction *direction, const struct rs_flow_key *key);
+bool rs_main_direction(const struct rs_flows *flows, struct rs_payload_direction *direction);
+bool rs_goes(const struct rs_payload_direction *direction, const struct rs_flow_key *key);
 
 #endif

@@ -10,7 +10,7 @@ enum { MIN_ROWS = 10, FEW_ROWS = 100, PLENTY_OF_ROWS = 2000, MAX_ROWS = 1000000 
 #define USUAL_ROW_NS (10 * RS_MS)
 #define SHORTEST_ROW_NS (20 * RS_US)
 
-void rs_gaps_add(struct rs_gaps *gaps, int64_t time_ns)
+void rs_interarrival_add(struct rs_interarrival *gaps, int64_t time_ns)
 {
 	int64_t gap_ns = gaps->packets++ ? time_ns - gaps->last_ns : 0;
 
@@ -27,7 +27,7 @@ void rs_gaps_add(struct rs_gaps *gaps, int64_t time_ns)
 }
 
 /* The median by time and not by count: the gaps inside bursts are the most, but take the least. */
-int64_t rs_grain_ns(const struct rs_gaps *gaps)
+int64_t rs_granularity_ns(const struct rs_interarrival *gaps)
 {
 	uint64_t longer = 0;
 	int64_t total_ns = 0, below_ns = 0;
@@ -59,20 +59,21 @@ int64_t rs_round_interval(int64_t ns)
 	return 2 * decade_ns >= ns ? 2 * decade_ns : 5 * decade_ns;
 }
 
-int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets, const struct rs_gaps *gaps)
+int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets,
+				const struct rs_interarrival *gaps)
 {
-	double span = (double)span_ns, grain = (double)rs_grain_ns(gaps);
+	double span = (double)span_ns, grain = (double)rs_granularity_ns(gaps);
 	/* The gaps are those of all directions, and may lie outside the span. */
 	double busy = gaps->idle_ns < span_ns ? span - (double)gaps->idle_ns : span;
 	double spacing = busy / fmax(1, (double)packets);
 	double stamp_error = gaps->fine_stamps ? 0 : fmin(spacing, RS_US);
 	double shortest = fmax(SHORTEST_ROW_NS, RS_STAMP_ERRORS_PER_ROW * stamp_error);
-	double least = fmax(fmax(MIN_PACKETS_PER_ROW * spacing, MIN_BURSTS_PER_ROW * grain),
-			    fmax(shortest, span / MAX_ROWS));
+	double min = fmax(fmax(MIN_PACKETS_PER_ROW * spacing, MIN_BURSTS_PER_ROW * grain),
+			  fmax(shortest, span / MAX_ROWS));
 	double smooth = fmax(fmax(PACKETS_PER_ROW * spacing, BURSTS_PER_ROW * grain),
 			     fmin(USUAL_ROW_NS, span / PLENTY_OF_ROWS));
 
-	if (least * MIN_ROWS > span || gaps->idle_ns == span_ns)
+	if (min * MIN_ROWS > span || gaps->idle_ns == span_ns)
 		return 0;
-	return rs_round_interval(llround(fmax(least, fmin(smooth, span / FEW_ROWS))));
+	return rs_round_interval(llround(fmax(min, fmin(smooth, span / FEW_ROWS))));
 }

@@ -15,7 +15,7 @@ enum { RS_GAP_CLASSES = 64 };
 enum { RS_STAMP_ERRORS_PER_ROW = 200 };
 
 /* The gaps between packets with payload, by their number of bits. */
-struct rs_gaps {
+struct rs_interarrival {
 	uint64_t packets;
 	int64_t last_ns;
 	int64_t idle_ns;  /* The sum of the gaps that were idle time; they are in no class. */
@@ -24,13 +24,14 @@ struct rs_gaps {
 	int64_t sums_ns[RS_GAP_CLASSES];
 };
 
-void rs_gaps_add(struct rs_gaps *gaps, int64_t time_ns);
+void rs_interarrival_add(struct rs_interarrival *gaps, int64_t time_ns);
 
 /* The usual time from one burst to the next; for an even flow, from one packet to the next. */
-int64_t rs_grain_ns(const struct rs_gaps *gaps);
+int64_t rs_granularity_ns(const struct rs_interarrival *gaps);
 
 /* The default length of a row, for @packets over @span_ns. 0 if they are too few for a series. */
-int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets, const struct rs_gaps *gaps);
+int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets,
+				const struct rs_interarrival *gaps);
 
 /* The least of 1, 2, 5, 10, 20 ... microseconds that is at least @ns. */
 int64_t rs_round_interval(int64_t ns);

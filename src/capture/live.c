@@ -34,25 +34,25 @@ struct rs_capture {
 	atomic_bool has_folder; /* The two above are then the thread's. */
 
 	pthread_mutex_t lock;
-	struct rs_inbox *inbox; /* NULL once the thread is given up as stuck. */
+	struct rs_sample_queue *sample_queue; /* NULL once the thread is given up as stuck. */
 
 	/* The thread's own, until it is joined. */
 	int64_t start_ns;
 	bool has_more;
 	char failure[PCAP_ERRBUF_SIZE];
-	struct rs_saver saver;
-	struct rs_census census;
+	struct rs_pcap_writer pcap_writer;
+	struct rs_packet_stats stats;
 };
 
-static void put_sweep(struct rs_capture *capture, struct rs_sight sight, int64_t now_ns)
+static void put_sample(struct rs_capture *capture, struct rs_visibility sight, int64_t now_ns)
 {
-	struct rs_sweep *sweep = rs_capture_sweep(capture->census.flows.totals, sight, now_ns);
+	struct rs_sample *sample = rs_capture_sample(capture->stats.flows.totals, sight, now_ns);
 
 	pthread_mutex_lock(&capture->lock);
-	if (sweep && capture->inbox)
-		rs_inbox_put(capture->inbox, sweep);
+	if (sample && capture->sample_queue)
+		rs_sample_queue_put(capture->sample_queue, sample);
 	else
-		rs_sweep_destroy(sweep);
+		rs_sample_destroy(sample);
 	pthread_mutex_unlock(&capture->lock);
 }
 
@@ -62,8 +62,8 @@ static void on_packet(u_char *context, const struct pcap_pkthdr *header, const u
 	struct rs_packet packet;
 
 	rs_decode(pcap_datalink(capture->tap.pcap), bytes, header->caplen, &packet);
-	rs_census_add(&capture->census, &packet, header->len, 0);
-	rs_saver_add(&capture->saver, header, bytes, &packet);
+	rs_packet_stats_add(&capture->stats, &packet, header->len, 0);
+	rs_pcap_writer_add(&capture->pcap_writer, header, bytes, &packet);
 }
 
 /* The RDMA sniffer blocks if it is read while it has nothing, so this always asks first. */
@@ -74,8 +74,8 @@ static void read_batch(struct rs_capture *capture, int64_t wait_ns)
 	bool readable = capture->has_more || ppoll(&ready, 1, &wait, NULL) > 0;
 	int count;
 
-	if (capture->has_folder && !capture->saver.folder)
-		rs_saver_open(&capture->saver, capture->tap.pcap, capture->folder.text);
+	if (capture->has_folder && !capture->pcap_writer.folder)
+		rs_pcap_writer_open(&capture->pcap_writer, capture->tap.pcap, capture->folder.text);
 	if (!readable)
 		return;
 	count = pcap_dispatch(capture->tap.pcap, BATCH, on_packet, (u_char *)capture);
@@ -88,10 +88,10 @@ static void read_batch(struct rs_capture *capture, int64_t wait_ns)
 
 static void end_interval(struct rs_capture *capture, int64_t now_ns, bool last)
 {
-	put_sweep(capture, rs_census_sight(&capture->census), now_ns);
-	if (capture->saver.folder)
-		rs_saver_flush(&capture->saver, &capture->census.flows, now_ns - capture->origin_ns,
-			       last);
+	put_sample(capture, rs_packet_stats_sight(&capture->stats), now_ns);
+	if (capture->pcap_writer.folder)
+		rs_pcap_writer_flush(&capture->pcap_writer, &capture->stats.flows,
+				     now_ns - capture->origin_ns, last);
 }
 
 static void *listen_to_device(void *context)
@@ -114,9 +114,9 @@ static void *listen_to_device(void *context)
 	     more = capture->has_more && rs_now_ns() < drained_ns)
 		read_batch(capture, 0);
 	now_ns = rs_now_ns();
-	capture->census.last_ns = now_ns - capture->start_ns;
+	capture->stats.last_ns = now_ns - capture->start_ns;
 	end_interval(capture, now_ns, true);
-	rs_saver_close(&capture->saver);
+	rs_pcap_writer_close(&capture->pcap_writer);
 	return NULL;
 }
 
@@ -128,7 +128,7 @@ static void destroy(struct rs_capture *capture)
 }
 
 struct rs_capture *rs_capture_start(const struct rs_source_port *port, const char *device,
-				    int64_t pace_ns, struct rs_inbox *inbox,
+				    int64_t pace_ns, struct rs_sample_queue *sample_queue,
 				    const struct rs_notifier *notifier)
 {
 	struct rs_capture *capture = calloc(1, sizeof(*capture));
@@ -140,11 +140,11 @@ struct rs_capture *rs_capture_start(const struct rs_source_port *port, const cha
 		free(capture);
 	} else {
 		pthread_mutex_init(&capture->lock, NULL);
-		capture->inbox = inbox;
+		capture->sample_queue = sample_queue;
 		capture->notifier = notifier;
 		capture->pace_ns = pace_ns;
 		capture->start_ns = rs_now_ns();
-		put_sweep(capture, (struct rs_sight){ true, true, true }, capture->start_ns);
+		put_sample(capture, (struct rs_visibility){ true, true, true }, capture->start_ns);
 		if (!rs_thread_start(&capture->thread, "capture", listen_to_device, capture, &err))
 			return capture;
 		destroy(capture);
@@ -170,26 +170,27 @@ void rs_capture_save(struct rs_capture *capture, const char *folder, int64_t ori
 
 static void describe_files(json_t *json, const struct rs_capture *capture)
 {
-	const struct rs_saver *saver = &capture->saver;
+	const struct rs_pcap_writer *pcap_writer = &capture->pcap_writer;
 
-	if (saver->failure.code)
-		json_object_set_new(json, "save_failure", rs_json_text(saver->failure.cause));
-	else if (saver->folder)
+	if (pcap_writer->failure.code)
+		json_object_set_new(json, "save_failure", rs_json_text(pcap_writer->failure.cause));
+	else if (pcap_writer->folder)
 		json_object_set_new(json, "saved",
 				    json_pack("{ss sI sb}", "file", RS_HEADERS_FILE, "packets",
-					      (json_int_t)saver->packets, "full", saver->full));
+					      (json_int_t)pcap_writer->packets, "full",
+					      pcap_writer->full));
 }
 
 static json_t *describe(const struct rs_capture *capture, uint64_t moved_bytes)
 {
 	const struct rs_tap *tap = &capture->tap;
-	struct rs_direction direction;
+	struct rs_payload_direction direction;
 	struct pcap_stat statistics;
 	json_t *json;
 
-	if (!rs_main_direction(&capture->census.flows, &direction))
+	if (!rs_main_direction(&capture->stats.flows, &direction))
 		return NULL;
-	json = rs_census_to_json(&capture->census, &direction);
+	json = rs_packet_stats_to_json(&capture->stats, &direction);
 	json_object_set_new(json, "device", json_string(tap->name));
 	json_object_set_new(json, "method",
 			    json_string(tap->is_sniffer ? "RDMA sniffer" : "packet socket"));
@@ -226,7 +227,7 @@ json_t *rs_capture_stop(struct rs_capture *capture, uint64_t moved_bytes)
 	}
 	/* It keeps its memory, and the run ends without it. */
 	pthread_mutex_lock(&capture->lock);
-	capture->inbox = NULL;
+	capture->sample_queue = NULL;
 	pthread_mutex_unlock(&capture->lock);
 	pthread_detach(capture->thread);
 	rs_notify(capture->notifier,

@@ -13,75 +13,77 @@ static void add_pause(struct rs_pause_counts *counts, uint16_t quanta)
 		counts->longest_quanta = quanta;
 }
 
-static void add_roce(struct rs_census *census, const struct rs_packet *packet)
+static void add_roce(struct rs_packet_stats *stats, const struct rs_packet *packet)
 {
-	uint8_t *seen = &census->qp_number_seen[packet->key.qp / 8];
+	uint8_t *seen = &stats->qp_number_seen[packet->key.qp / 8];
 	uint8_t bit = (uint8_t)(1 << packet->key.qp % 8);
 
-	census->qp_numbers += !(*seen & bit);
+	stats->qp_numbers += !(*seen & bit);
 	*seen |= bit;
-	census->cut_acks += packet->cut_ack;
-	census->by_opcode[packet->opcode]++;
-	census->by_tos[packet->tos]++;
-	if (packet->whole && census->icrc_bytes < ICRC_SAMPLE_BYTES) {
-		census->icrc_bytes += packet->whole_bytes;
-		++*(rs_icrc_matches(packet) ? &census->icrc_matches : &census->icrc_differs);
+	stats->cut_acks += packet->cut_ack;
+	stats->by_opcode[packet->opcode]++;
+	stats->by_tos[packet->tos]++;
+	if (packet->whole && stats->icrc_bytes < ICRC_SAMPLE_BYTES) {
+		stats->icrc_bytes += packet->whole_bytes;
+		++*(rs_icrc_matches(packet) ? &stats->icrc_matches : &stats->icrc_differs);
 	}
 }
 
-void rs_census_add(struct rs_census *census, const struct rs_packet *packet, uint32_t wire_bytes,
-		   int64_t time_ns)
+void rs_packet_stats_add(struct rs_packet_stats *stats, const struct rs_packet *packet,
+			 uint32_t wire_bytes, int64_t time_ns)
 {
-	census->packets++;
-	census->wire_bytes += wire_bytes;
-	census->mirrored += packet->mirrored;
-	census->kinds[packet->kind]++;
-	census->last_ns = time_ns;
+	stats->packets++;
+	stats->wire_bytes += wire_bytes;
+	stats->mirrored += packet->mirrored;
+	stats->kinds[packet->kind]++;
+	stats->last_ns = time_ns;
 	if (rs_packet_is_roce(packet))
-		add_roce(census, packet);
+		add_roce(stats, packet);
 	else if (packet->kind == RS_PACKET_PAUSE)
-		add_pause(&census->link_pauses, packet->quanta[0]);
+		add_pause(&stats->link_pauses, packet->quanta[0]);
 	else if (packet->kind == RS_PACKET_PFC)
 		for (size_t i = 0; i < RS_PAUSE_PRIORITIES; i++)
-			add_pause(&census->priority_pauses[i], packet->quanta[i]);
+			add_pause(&stats->priority_pauses[i], packet->quanta[i]);
 	else
 		return;
-	rs_flows_add(&census->flows, packet, time_ns);
+	rs_flows_add(&stats->flows, packet, time_ns);
 }
 
 /* Pause frames end at the MAC, so only one that is seen proves that they can be. */
-struct rs_sight rs_census_sight(const struct rs_census *census)
+struct rs_visibility rs_packet_stats_sight(const struct rs_packet_stats *stats)
 {
-	const uint64_t *totals = census->flows.totals;
+	const uint64_t *totals = stats->flows.totals;
 
-	return (struct rs_sight){ .roce = totals[RS_COUNT_PACKETS] != 0,
-				  .naks = totals[RS_COUNT_PACKETS] && !census->cut_acks,
-				  .pauses = totals[RS_COUNT_PFC] || totals[RS_COUNT_PAUSE] };
+	return (struct rs_visibility){ .roce = totals[RS_COUNT_PACKETS] != 0,
+				       .naks = totals[RS_COUNT_PACKETS] && !stats->cut_acks,
+				       .pauses = totals[RS_COUNT_PFC] || totals[RS_COUNT_PAUSE] };
 }
 
-static bool can_see(struct rs_sight sight, enum rs_count count)
+static bool can_see(struct rs_visibility sight, enum rs_packet_counter count)
 {
 	if (count == RS_COUNT_NAK || count == RS_COUNT_RNR_NAK)
 		return sight.naks;
 	return count >= RS_COUNT_PFC ? sight.pauses : sight.roce;
 }
 
-struct rs_sweep *rs_capture_sweep(const uint64_t *totals, struct rs_sight sight, int64_t time_ns)
+struct rs_sample *rs_capture_sample(const uint64_t *totals, struct rs_visibility sight,
+				    int64_t time_ns)
 {
-	static const enum rs_count swept[] = { RS_COUNT_PACKETS, RS_COUNT_CNP, RS_COUNT_CE,
-					       RS_COUNT_NAK,	 RS_COUNT_PFC, RS_COUNT_PAUSE,
-					       RS_COUNT_RNR_NAK };
-	struct rs_sweep *sweep = rs_sweep_create(RS_SOURCE_CAPTURE);
+	static const enum rs_packet_counter swept[] = { RS_COUNT_PACKETS, RS_COUNT_CNP,
+							RS_COUNT_CE,	  RS_COUNT_NAK,
+							RS_COUNT_PFC,	  RS_COUNT_PAUSE,
+							RS_COUNT_RNR_NAK };
+	struct rs_sample *sample = rs_sample_create(RS_SOURCE_CAPTURE);
 
-	if (!sweep)
+	if (!sample)
 		return NULL;
-	sweep->time_ns = time_ns;
+	sample->time_ns = time_ns;
 	for (size_t i = 0; i < RS_COUNT_OF(swept); i++) {
-		if (!rs_sweep_add(sweep, rs_count_names[swept[i]], totals[swept[i]],
-				  can_see(sight, swept[i]))) {
-			rs_sweep_destroy(sweep);
+		if (!rs_sample_add(sample, rs_count_names[swept[i]], totals[swept[i]],
+				   can_see(sight, swept[i]))) {
+			rs_sample_destroy(sample);
 			return NULL;
 		}
 	}
-	return sweep;
+	return sample;
 }

@@ -13,7 +13,7 @@ struct rs_pause_counts {
 };
 
 /* Some megabytes, of which little is touched: get it from calloc(). */
-struct rs_census {
+struct rs_packet_stats {
 	uint64_t packets, wire_bytes, mirrored, cut_acks;
 	uint64_t kinds[RS_PACKET_KINDS];
 	int64_t last_ns;
@@ -26,21 +26,23 @@ struct rs_census {
 };
 
 /* @time_ns counts from the capture's start, and does not fall. */
-void rs_census_add(struct rs_census *census, const struct rs_packet *packet, uint32_t wire_bytes,
-		   int64_t time_ns);
+void rs_packet_stats_add(struct rs_packet_stats *stats, const struct rs_packet *packet,
+			 uint32_t wire_bytes, int64_t time_ns);
 
 /* What a capture can vouch for. Its other counts are missing, which is not zero. */
-struct rs_sight {
+struct rs_visibility {
 	bool roce, naks, pauses;
 };
 
-struct rs_sight rs_census_sight(const struct rs_census *census);
+struct rs_visibility rs_packet_stats_sight(const struct rs_packet_stats *stats);
 
-/* @totals are by enum rs_count. NULL when memory runs out. */
-struct rs_sweep *rs_capture_sweep(const uint64_t *totals, struct rs_sight sight, int64_t time_ns);
+/* @totals are by enum rs_packet_counter. NULL when memory runs out. */
+struct rs_sample *rs_capture_sample(const uint64_t *totals, struct rs_visibility sight,
+				    int64_t time_ns);
 
 /* The part of run.json's "capture" that files and live captures share. */
-json_t *rs_census_to_json(const struct rs_census *census, const struct rs_direction *direction);
+json_t *rs_packet_stats_to_json(const struct rs_packet_stats *stats,
+				const struct rs_payload_direction *direction);
 
 void rs_capture_set_count(json_t *object, const char *key, uint64_t count);
 

@@ -25,16 +25,16 @@ static json_t *histogram(const uint64_t *counts, size_t size, bool hexadecimal)
 	return json;
 }
 
-static void add_histograms(json_t *json, const struct rs_census *census)
+static void add_histograms(json_t *json, const struct rs_packet_stats *stats)
 {
 	uint64_t dscp[64] = { 0 }, ecn[4] = { 0 };
 
-	for (size_t tos = 0; tos < RS_COUNT_OF(census->by_tos); tos++) {
-		dscp[tos / RS_COUNT_OF(ecn)] += census->by_tos[tos];
-		ecn[tos % RS_COUNT_OF(ecn)] += census->by_tos[tos];
+	for (size_t tos = 0; tos < RS_COUNT_OF(stats->by_tos); tos++) {
+		dscp[tos / RS_COUNT_OF(ecn)] += stats->by_tos[tos];
+		ecn[tos % RS_COUNT_OF(ecn)] += stats->by_tos[tos];
 	}
 	json_object_set_new(json, "opcodes",
-			    histogram(census->by_opcode, RS_COUNT_OF(census->by_opcode), true));
+			    histogram(stats->by_opcode, RS_COUNT_OF(stats->by_opcode), true));
 	json_object_set_new(json, "dscp", histogram(dscp, RS_COUNT_OF(dscp), false));
 	json_object_set_new(json, "ecn", histogram(ecn, RS_COUNT_OF(ecn), false));
 }
@@ -50,13 +50,13 @@ static void add_pauses(json_t *list, int priority, const struct rs_pause_counts 
 						(json_int_t)counts->longest_quanta));
 }
 
-static json_t *pauses_to_json(const struct rs_census *census)
+static json_t *pauses_to_json(const struct rs_packet_stats *stats)
 {
 	json_t *list = json_array();
 
-	add_pauses(list, -1, &census->link_pauses);
+	add_pauses(list, -1, &stats->link_pauses);
 	for (int priority = 0; priority < RS_PAUSE_PRIORITIES; priority++)
-		add_pauses(list, priority, &census->priority_pauses[priority]);
+		add_pauses(list, priority, &stats->priority_pauses[priority]);
 	return list;
 }
 
@@ -77,7 +77,8 @@ static json_t *flow_to_json(const struct rs_flow_counts *flow)
 }
 
 /* The flows with the highest sum of the counts from @first to @last. */
-static json_t *leaders(const struct rs_flows *flows, enum rs_count first, enum rs_count last)
+static json_t *leaders(const struct rs_flows *flows, enum rs_packet_counter first,
+		       enum rs_packet_counter last)
 {
 	struct leader {
 		uint64_t sum;
@@ -101,7 +102,7 @@ static json_t *leaders(const struct rs_flows *flows, enum rs_count first, enum r
 }
 
 static void add_flows(json_t *json, const struct rs_flows *flows,
-		      const struct rs_direction *direction)
+		      const struct rs_payload_direction *direction)
 {
 	if (direction->payload_bytes)
 		json_object_set_new(json, "direction",
@@ -119,35 +120,36 @@ static void add_flows(json_t *json, const struct rs_flows *flows,
 	json_object_set_new(json, "pause_senders", leaders(flows, RS_COUNT_PFC, RS_COUNT_PAUSE));
 }
 
-json_t *rs_census_to_json(const struct rs_census *census, const struct rs_direction *direction)
+json_t *rs_packet_stats_to_json(const struct rs_packet_stats *stats,
+				const struct rs_payload_direction *direction)
 {
 	const struct {
 		const char *key;
 		uint64_t count;
 	} counts[] = {
-		{ "packets", census->packets },
-		{ "wire_bytes", census->wire_bytes },
-		{ "roce_v1", census->kinds[RS_PACKET_ROCE_V1] },
-		{ "roce_v2", census->kinds[RS_PACKET_ROCE_V2] },
-		{ "infiniband", census->kinds[RS_PACKET_INFINIBAND] },
-		{ "not_roce", census->kinds[RS_PACKET_OTHER] },
-		{ "too_short", census->kinds[RS_PACKET_CUT] },
-		{ "cut_acks", census->cut_acks },
-		{ "erspan", census->mirrored },
-		{ "qp_numbers", census->qp_numbers },
-		{ "icrc_matches", census->icrc_matches },
-		{ "icrc_differs", census->icrc_differs },
+		{ "packets", stats->packets },
+		{ "wire_bytes", stats->wire_bytes },
+		{ "roce_v1", stats->kinds[RS_PACKET_ROCE_V1] },
+		{ "roce_v2", stats->kinds[RS_PACKET_ROCE_V2] },
+		{ "infiniband", stats->kinds[RS_PACKET_INFINIBAND] },
+		{ "not_roce", stats->kinds[RS_PACKET_OTHER] },
+		{ "too_short", stats->kinds[RS_PACKET_CUT] },
+		{ "cut_acks", stats->cut_acks },
+		{ "erspan", stats->mirrored },
+		{ "qp_numbers", stats->qp_numbers },
+		{ "icrc_matches", stats->icrc_matches },
+		{ "icrc_differs", stats->icrc_differs },
 	};
-	json_t *json = json_pack("{sf}", "duration_s", rs_seconds(census->last_ns));
+	json_t *json = json_pack("{sf}", "duration_s", rs_seconds(stats->last_ns));
 
 	for (size_t i = 0; i < RS_COUNTS; i++)
 		rs_capture_set_count(json,
 				     i == RS_COUNT_PACKETS ? "roce_packets" : rs_count_names[i],
-				     census->flows.totals[i]);
+				     stats->flows.totals[i]);
 	for (size_t i = 0; i < RS_COUNT_OF(counts); i++)
 		rs_capture_set_count(json, counts[i].key, counts[i].count);
-	add_histograms(json, census);
-	json_object_set_new(json, "paused", pauses_to_json(census));
-	add_flows(json, &census->flows, direction);
+	add_histograms(json, stats);
+	json_object_set_new(json, "paused", pauses_to_json(stats));
+	add_flows(json, &stats->flows, direction);
 	return json;
 }

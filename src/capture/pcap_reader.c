@@ -63,8 +63,8 @@ static void follow_clock(struct rs_capture_file *file, int64_t utc_ns)
 	} else if (step_ns >= 0) {
 		file->time_ns += step_ns;
 		file->latest_utc_ns = utc_ns;
-	} else if (-step_ns > file->most_late_ns) {
-		file->most_late_ns = -step_ns;
+	} else if (-step_ns > file->max_late_ns) {
+		file->max_late_ns = -step_ns;
 	}
 }
 

@@ -14,7 +14,7 @@ struct rs_capture_file {
 	uint64_t packets;
 	int64_t first_utc_ns, latest_utc_ns;
 	uint64_t leaps;			/* Steps of the clock, which were taken out. */
-	int64_t most_late_ns;		/* How far a packet lay out of order. */
+	int64_t max_late_ns;		/* How far a packet lay out of order. */
 	char problem[PCAP_ERRBUF_SIZE]; /* Why it ended before its end; empty if it did not. */
 
 	/* The packet last read, which is good until the next. */

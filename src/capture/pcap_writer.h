@@ -11,7 +11,7 @@
 #define RS_MAX_SAVED_BYTES 100000000
 
 /* All zeros saves nothing, and so does one that has failed. */
-struct rs_saver {
+struct rs_pcap_writer {
 	const char *folder;
 	pcap_dumper_t *headers;
 	FILE *rows;
@@ -21,12 +21,13 @@ struct rs_saver {
 };
 
 /* Borrows @folder. */
-void rs_saver_open(struct rs_saver *saver, pcap_t *pcap, const char *folder);
+void rs_pcap_writer_open(struct rs_pcap_writer *pcap_writer, pcap_t *pcap, const char *folder);
 /* Keeps the headers of RoCE packets and pauses, and nothing of the rest. */
-void rs_saver_add(struct rs_saver *saver, const struct pcap_pkthdr *header, const uint8_t *bytes,
-		  const struct rs_packet *packet);
+void rs_pcap_writer_add(struct rs_pcap_writer *pcap_writer, const struct pcap_pkthdr *header,
+			const uint8_t *bytes, const struct rs_packet *packet);
 /* Writes the rows that end at @time_ns, and hands both files to the kernel. */
-void rs_saver_flush(struct rs_saver *saver, struct rs_flows *flows, int64_t time_ns, bool last);
-void rs_saver_close(struct rs_saver *saver);
+void rs_pcap_writer_flush(struct rs_pcap_writer *pcap_writer, struct rs_flows *flows,
+			  int64_t time_ns, bool last);
+void rs_pcap_writer_close(struct rs_pcap_writer *pcap_writer);
 
 #endif

@@ -13,20 +13,20 @@ enum { BURST_GAP_DIVISOR = 4 };
 /* A burst reaches back over this many rows at most, which bounds those that wait in memory. */
 enum { MAX_ROWS_REACHED = 1000 };
 
-static int add_sweep(struct rs_replay *replay, int64_t time_ns, struct rs_error *err)
+static int add_sample(struct rs_replay *replay, int64_t time_ns, struct rs_error *err)
 {
-	struct rs_sweep *sweep = rs_capture_sweep(replay->totals, replay->plan->sight, time_ns);
+	struct rs_sample *sample = rs_capture_sample(replay->totals, replay->plan->sight, time_ns);
 
-	if (!sweep)
+	if (!sample)
 		return rs_out_of_memory(err);
-	rs_recorder_add_sweep(rs_recording_recorder(replay->recording), RS_LOCAL, sweep);
-	rs_sweep_destroy(sweep);
+	rs_recorder_add_sample(rs_run_writer_recorder(replay->writer), RS_LOCAL, sample);
+	rs_sample_destroy(sample);
 	return 0;
 }
 
 static void report_completed(const struct rs_replay *replay)
 {
-	rs_recorder_add_progress(rs_recording_recorder(replay->recording), &replay->completed);
+	rs_recorder_add_progress(rs_run_writer_recorder(replay->writer), &replay->completed);
 }
 
 /* The recorder needs only the two completions on either side of a row's end. */
@@ -61,10 +61,10 @@ static int end_row(struct rs_replay *replay, struct rs_error *err)
 		reach(replay, reach_ns);
 		end_burst(replay);
 	}
-	if (add_sweep(replay, replay->row_end_ns, err))
+	if (add_sample(replay, replay->row_end_ns, err))
 		return -err->code;
 	replay->row_end_ns += plan->interval_ns;
-	return rs_recording_advance(replay->recording, plan->end_ns, err);
+	return rs_run_writer_advance(replay->writer, plan->end_ns, err);
 }
 
 static int end_rows_before(struct rs_replay *replay, int64_t time_ns, struct rs_error *err)
@@ -96,13 +96,13 @@ static void add_payload(struct rs_replay *replay, uint32_t bytes, int64_t time_n
 }
 
 int rs_replay_start(struct rs_replay *replay, const struct rs_replay_plan *plan,
-		    struct rs_recording *recording, struct rs_error *err)
+		    struct rs_run_writer *writer, struct rs_error *err)
 {
 	*replay = (struct rs_replay){ .plan = plan,
-				      .recording = recording,
+				      .writer = writer,
 				      .row_end_ns = plan->interval_ns };
-	return add_sweep(replay, 0, err) ? -err->code
-					 : rs_recording_start(recording, plan->interval_ns, err);
+	return add_sample(replay, 0, err) ? -err->code
+					  : rs_run_writer_start(writer, plan->interval_ns, err);
 }
 
 int rs_replay_add(struct rs_replay *replay, const struct rs_packet *packet, int64_t time_ns,
@@ -150,5 +150,5 @@ int rs_replay_finish(struct rs_replay *replay, int64_t *end_ns, struct rs_error 
 	report_completed(replay);
 	if (end_rows_before(replay, replay->plan->end_ns, err))
 		return -err->code;
-	return add_sweep(replay, replay->plan->end_ns, err);
+	return add_sample(replay, replay->plan->end_ns, err);
 }

@@ -6,8 +6,8 @@
 #include "record/run_writer.h"
 
 struct rs_replay_plan {
-	struct rs_direction direction;
-	struct rs_sight sight;
+	struct rs_payload_direction direction;
+	struct rs_visibility sight;
 	int64_t interval_ns, grain_ns;
 	bool coarse_stamps; /* Their rounding could make a dip of a short last row. */
 	int64_t end_ns; /* Of the last row. Like all times here, it counts from the series' start.
@@ -16,7 +16,7 @@ struct rs_replay_plan {
 
 struct rs_replay {
 	const struct rs_replay_plan *plan;
-	struct rs_recording *recording;
+	struct rs_run_writer *writer;
 	int64_t row_end_ns; /* Of the row being filled. */
 	uint64_t totals[RS_COUNTS];
 
@@ -27,9 +27,9 @@ struct rs_replay {
 	int64_t completed_row_end_ns;
 };
 
-/* Borrows @plan and @recording. */
+/* Borrows @plan and @writer. */
 int rs_replay_start(struct rs_replay *replay, const struct rs_replay_plan *plan,
-		    struct rs_recording *recording, struct rs_error *err);
+		    struct rs_run_writer *writer, struct rs_error *err);
 /* Times must not fall. A packet more than a row outside the series is left out. */
 int rs_replay_add(struct rs_replay *replay, const struct rs_packet *packet, int64_t time_ns,
 		  struct rs_error *err);

@@ -13,7 +13,7 @@ enum { ROUNDS_OF_MANY_ARMS = 10 };
 
 struct ab_config {
 	struct rs_load_config load;
-	struct rs_words limits;
+	struct rs_string_list limits;
 	const char *limiter;
 	struct rs_experiment_config experiment;
 	bool dry_run;
@@ -71,7 +71,7 @@ static int choose_limiter(struct ab_config *config, struct rs_error *err)
 	return 0;
 }
 
-static bool same_request(const struct rs_request *a, const struct rs_request *b)
+static bool same_request(const struct rs_limit_arg *a, const struct rs_limit_arg *b)
 {
 	return a->is_list == b->is_list &&
 	       (a->is_list ? memcmp(&a->list, &b->list, sizeof(a->list)) == 0 : a->kbps == b->kbps);
@@ -90,7 +90,7 @@ static int take_arms(struct ab_config *config, struct rs_error *err)
 	if (experiment->settle_ns % RS_US)
 		return rs_misused(&syntax, err, "--settle takes whole microseconds");
 	for (size_t i = 0; i < config->limits.count; i++) {
-		if (rs_parse_request(config->limits.items[i], &experiment->requests[i], err))
+		if (rs_parse_limit_arg(config->limits.items[i], &experiment->requests[i], err))
 			return -err->code;
 		for (size_t j = 0; j < i; j++)
 			if (same_request(&experiment->requests[i], &experiment->requests[j]))

@@ -8,13 +8,13 @@
 struct analyze_config {
 	struct rs_input_options read;
 	const char *folder;
-	struct rs_gates gates;
+	struct rs_thresholds thresholds;
 	bool json;
 };
 
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct analyze_config),
-	RS_GATE_OPTIONS(struct analyze_config),
+	RS_THRESHOLD_OPTIONS(struct analyze_config),
 	{ "json", 0, RS_OPTION_FLAG, offsetof(struct analyze_config, json),
 	  .help = "print the report as JSON" },
 	{ "out", 0, RS_OPTION_TEXT, offsetof(struct analyze_config, folder), "DIR",
@@ -51,7 +51,7 @@ static int check_out(const char *path, const struct analyze_config *config, stru
 static int report_on_ab(const char *folder, const struct analyze_config *config,
 			struct rs_error *err)
 {
-	if (rs_has_gates(config->gates))
+	if (rs_has_thresholds(config->thresholds))
 		return rs_refuse(err, "give one round's folder, below it",
 				 "%s holds an A/B run, and --fail-* take a series", folder);
 	if (check_out(folder, config, err))
@@ -77,12 +77,13 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 		return -err->code;
 	if (kind)
 		return rs_show_kind(kind, arguments.operand,
-				    &(struct rs_showing){ config.read, config.folder, config.gates,
-							  config.json },
+				    &(struct rs_show_options){ config.read, config.folder,
+							       config.thresholds, config.json },
 				    err);
 	if (rs_holds_ab(arguments.operand))
 		return report_on_ab(arguments.operand, &config, err);
-	if (rs_holds_ports(arguments.operand) && (config.folder || rs_has_gates(config.gates)))
+	if (rs_holds_ports(arguments.operand) &&
+	    (config.folder || rs_has_thresholds(config.thresholds)))
 		return rs_refuse(err, "give one port's folder, below it",
 				 "%s holds several ports, and --out and --fail-* take one",
 				 arguments.operand);
@@ -95,7 +96,7 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 		ret = rs_save_results(&report, config.folder, err);
 	rs_print_report(&report, config.json);
 	if (!ret)
-		ret = rs_check_gates(&report, config.gates, err);
+		ret = rs_check_thresholds(&report, config.thresholds, err);
 	rs_report_close(&report);
 	return ret;
 }

@@ -59,7 +59,7 @@ int rs_command_compare(int argc, char **argv, struct rs_error *err)
 {
 	struct compare_config config = { .read = RS_WHOLE_INPUT };
 	struct rs_arguments arguments;
-	struct rs_words runs = { 0 };
+	struct rs_string_list runs = { 0 };
 	int ret = rs_options_parse_many(&syntax, argc, argv, &config, &arguments, &runs, err);
 
 	if (ret || arguments.help)

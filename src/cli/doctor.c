@@ -160,7 +160,7 @@ static int conclude(const json_t *report, size_t failing, struct rs_error *err)
 		return 0;
 	rs_fail(err, ERANGE, NULL, "--fail-on: %zu finding%s that grave", count,
 		count == 1 ? " is" : "s are");
-	err->gate_crossed = true;
+	err->threshold_crossed = true;
 	return -err->code;
 }
 

@@ -13,7 +13,7 @@
 struct fleet_request {
 	struct rs_load_config load;
 	struct rs_fleet_config fleet;
-	struct rs_gates gates;
+	struct rs_thresholds thresholds;
 	const char *pattern, *leader, *bind;
 	int64_t leader_port;
 };
@@ -35,7 +35,7 @@ static const struct rs_option options[] = {
 	  "for ranks to join, to get ready, and to finish", RS_SECOND, RS_YEAR_NS, "60" },
 	{ "silence", 0, RS_OPTION_DURATION, AT(fleet.silence_ns), "TIME",
 	  "a rank that says nothing for so long has hung", RS_SECOND, RS_YEAR_NS, "10" },
-	RS_GATE_OPTIONS(struct fleet_request),
+	RS_THRESHOLD_OPTIONS(struct fleet_request),
 	{ "rate", 0, RS_OPTION_RATE, AT(load.session.flow.rate_bps), "GBPS",
 	  "pace each flow at this rate of payload", 1000, RS_MAX_RATE_BPS, NULL },
 	RS_LOAD_OPTIONS,
@@ -134,7 +134,8 @@ static json_t *open_fleet(const char *folder, struct rs_input_options read, stru
 }
 
 /* Names the first flow that fails, and counts the others. A lost rank crosses the gates too. */
-static int check_gates(const json_t *report, struct rs_gates gates, struct rs_error *err)
+static int check_thresholds(const json_t *report, struct rs_thresholds thresholds,
+			    struct rs_error *err)
 {
 	const json_t *flows = json_object_get(report, "flows"), *flow;
 	const json_t *lost = json_array_get(json_object_get(report, "lost_ranks"), 0);
@@ -143,12 +144,12 @@ static int check_gates(const json_t *report, struct rs_gates gates, struct rs_er
 	json_array_foreach(flows, i, flow) {
 		struct rs_error why = { 0 };
 
-		if (!rs_check_figures(rs_json_get_text(flow, "name"), flow, "mean_gbps", gates,
+		if (!rs_check_figures(rs_json_get_text(flow, "name"), flow, "mean_gbps", thresholds,
 				      &why))
 			continue;
-		if (!why.gate_crossed || !crossed++)
+		if (!why.threshold_crossed || !crossed++)
 			*err = why;
-		if (!why.gate_crossed)
+		if (!why.threshold_crossed)
 			return -err->code;
 	}
 	if (crossed > 1)
@@ -157,8 +158,8 @@ static int check_gates(const json_t *report, struct rs_gates gates, struct rs_er
 	if (crossed)
 		return -err->code;
 	if (!json_array_size(flows))
-		return rs_cross_gate(err, "--fail-*: there is no flow");
-	return lost ? rs_cross_gate(err, "--fail-*: %s", rs_json_get_text(lost, "text")) : 0;
+		return rs_cross_threshold(err, "--fail-*: there is no flow");
+	return lost ? rs_cross_threshold(err, "--fail-*: %s", rs_json_get_text(lost, "text")) : 0;
 }
 
 const struct rs_kind rs_fleet_kind = {
@@ -168,14 +169,14 @@ const struct rs_kind rs_fleet_kind = {
 	.print = rs_fleet_print,
 	.write_script = rs_fleet_write_script,
 	.save_tables = rs_fleet_save_tables,
-	.check_gates = check_gates,
+	.check_thresholds = check_thresholds,
 };
 
 static int lead(const struct fleet_request *request, struct rs_error *err)
 {
 	const char *folder = request->fleet.session.folder;
-	const struct rs_showing showing = { RS_WHOLE_INPUT, folder, request->gates,
-					    request->load.json };
+	const struct rs_show_options show = { RS_WHOLE_INPUT, folder, request->thresholds,
+					      request->load.json };
 	struct rs_leader *leader = rs_leader_open(&request->fleet, err);
 	bool recorded = false;
 	struct rs_error later;
@@ -184,7 +185,7 @@ static int lead(const struct fleet_request *request, struct rs_error *err)
 	if (!leader)
 		return -err->code;
 	ret = rs_leader_run(leader, &recorded, err);
-	if (recorded && rs_show_kind(&rs_fleet_kind, folder, &showing, &later)) {
+	if (recorded && rs_show_kind(&rs_fleet_kind, folder, &show, &later)) {
 		later.bad_input = false;
 		if (ret)
 			rs_print_error(&later);

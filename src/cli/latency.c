@@ -14,7 +14,7 @@
 struct latency_config {
 	struct rs_load_config load;
 	int64_t timeout_ns;
-	struct rs_extras extras;
+	struct rs_perftest_output extras;
 };
 
 enum { DEFAULT_SIZE_BYTES = 2 };
@@ -95,25 +95,25 @@ static int record_and_report(struct latency_config *config, struct rs_error *err
 	const struct rs_load_config *load = &config->load;
 	const struct rs_latency_config run = { load->session, config->timeout_ns };
 	const char *folder = load->session.folder;
-	const struct rs_showing showing = { RS_WHOLE_INPUT, folder, .json = load->json };
+	const struct rs_show_options show = { RS_WHOLE_INPUT, folder, .json = load->json };
 	struct rs_latency_live live;
-	const struct rs_latency_watcher watcher = rs_latency_live_start(&live, stderr);
+	const struct rs_latency_listener listener = rs_latency_live_start(&live, stderr);
 	struct rs_latency_outcome outcome;
 	struct rs_error later;
 	int ret = rs_check_folder_is_free(folder, err);
 
 	if (ret)
 		return ret;
-	ret = (load->all_sizes ? rs_latency_sweep : rs_latency_run)(&run, &watcher, &outcome, err);
+	ret = (load->all_sizes ? rs_latency_sweep : rs_latency_run)(&run, &listener, &outcome, err);
 	rs_latency_live_end(&live);
 	config->extras.cpu_after = rs_read_cpu();
 	if (!outcome.recorded)
 		return ret;
-	if (rs_show_kind(&rs_latency_kind, folder, &showing, ret ? &later : err) && !ret) {
+	if (rs_show_kind(&rs_latency_kind, folder, &show, ret ? &later : err) && !ret) {
 		err->bad_input = false;
 		return -err->code;
 	}
-	return ret ? ret : rs_extras_finish(&config->extras, folder, load->json, err);
+	return ret ? ret : rs_perftest_output_finish(&config->extras, folder, load->json, err);
 }
 
 int rs_command_latency(int argc, char **argv, struct rs_error *err)
@@ -134,7 +134,8 @@ int rs_command_latency(int argc, char **argv, struct rs_error *err)
 
 	if (ret || arguments.help)
 		return ret;
-	if (settle(&syntax, &arguments, &config, err) || rs_extras_begin(&config.extras, err))
+	if (settle(&syntax, &arguments, &config, err) ||
+	    rs_perftest_output_begin(&config.extras, err))
 		return -err->code;
 	if (!session->folder) {
 		folder = rs_make_default_folder();

@@ -126,8 +126,10 @@ int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_argume
 			  struct rs_load_config *config, struct rs_error *err);
 
 /* `run -a`, and `run -d all` or a list. Both need a folder and the flag that stops them. */
-int rs_run_sweep(const struct rs_load_config *load, struct rs_gates gates, struct rs_error *err);
-int rs_run_rails(const struct rs_load_config *load, struct rs_gates gates, struct rs_error *err);
+int rs_run_sweep(const struct rs_load_config *load, struct rs_thresholds thresholds,
+		 struct rs_error *err);
+int rs_run_rails(const struct rs_load_config *load, struct rs_thresholds thresholds,
+		 struct rs_error *err);
 
 /* Borrows @config. */
 struct rs_simulation rs_simulation_of(const struct rs_load_config *config);

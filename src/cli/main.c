@@ -10,7 +10,7 @@
 #include "stdio_guard.h"
 #include "typo.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_GATE_CROSSED = 3 };
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_THRESHOLD_CROSSED = 3 };
 
 static const struct command {
 	const char *name, *job;
@@ -87,7 +87,7 @@ static int check_host(const char *word, bool first, struct rs_error *err)
 /* A line as perftest takes it. The command learns of that from the program's name in @argv. */
 static int stand_in(const struct rs_program *program, int argc, char **argv, struct rs_error *err)
 {
-	struct rs_glance glance = rs_options_glance(&rs_run_syntax, argc, argv);
+	struct rs_line_preview glance = rs_options_preview(&rs_run_syntax, argc, argv);
 
 	if (!program->client)
 		return rs_refuse(
@@ -149,7 +149,7 @@ int main(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	if (!ret)
 		ret = dispatch(argc, argv, &err);
-	if (rs_output_finish(&later) && (!ret || err.gate_crossed)) {
+	if (rs_output_finish(&later) && (!ret || err.threshold_crossed)) {
 		err = later;
 		ret = -err.code;
 	}
@@ -157,7 +157,7 @@ int main(int argc, char **argv)
 		return EXIT_DONE;
 	if (err.cause[0])
 		rs_print_error(&err);
-	if (err.gate_crossed)
-		return EXIT_GATE_CROSSED;
+	if (err.threshold_crossed)
+		return EXIT_THRESHOLD_CROSSED;
 	return err.bad_input ? EXIT_BAD_INPUT : EXIT_FAILED;
 }

@@ -30,7 +30,7 @@ int rs_misused(const struct rs_syntax *syntax, struct rs_error *err, const char 
 
 static void print_help(const struct rs_syntax *syntax)
 {
-	printf("usage: %s\n\n%s\n\n", syntax->usage, syntax->about);
+	printf("usage: %s\n\n%s\n\n", syntax->usage, syntax->manifest);
 	for (const struct rs_option *option = syntax->options; option->name; option++) {
 		char words[64] = "    ";
 
@@ -59,8 +59,8 @@ static int bad_number(const struct rs_syntax *syntax, const struct rs_option *op
 	if (option->kind == RS_OPTION_DURATION)
 		snprintf(range, sizeof(range),
 			 "a time such as 500ms, 10 (seconds) or 2h, from %.20s to %.20s",
-			 rs_format_seconds(rs_seconds(option->least)).text,
-			 rs_format_seconds(rs_seconds(option->most)).text);
+			 rs_format_seconds(rs_seconds(option->min)).text,
+			 rs_format_seconds(rs_seconds(option->max)).text);
 	else if (option->kind == RS_OPTION_RATE_OR_SHARE)
 		snprintf(
 			range, sizeof(range),
@@ -68,22 +68,22 @@ static int bad_number(const struct rs_syntax *syntax, const struct rs_option *op
 	else if (option->kind == RS_OPTION_RATE)
 		snprintf(range, sizeof(range),
 			 "a rate such as 391.9 (Gb/s) or 10M, from %.20s to %.20s",
-			 rs_format_rate((double)option->least / 1e9).text,
-			 rs_format_rate((double)option->most / 1e9).text);
+			 rs_format_rate((double)option->min / 1e9).text,
+			 rs_format_rate((double)option->max / 1e9).text);
 	else
 		snprintf(range, sizeof(range), "%s from %" PRId64 " to %" PRId64,
 			 option->kind == RS_OPTION_SIZE ? "a size such as 4096 or 64K, in bytes"
 							: "a whole number",
-			 option->least, option->most);
+			 option->min, option->max);
 	return rs_misused(syntax, err, "%s takes %s, not \"%.64s\"", flag, range, text);
 }
 
-static int add_word(const struct rs_syntax *syntax, struct rs_words *words, const char *word,
+static int add_word(const struct rs_syntax *syntax, struct rs_string_list *words, const char *word,
 		    struct rs_error *err)
 {
-	if (words->count == RS_MAX_WORDS)
+	if (words->count == RS_MAX_STRINGS)
 		return rs_misused(syntax, err, "\"%.64s\" is one too many: %s takes up to %d", word,
-				  syntax->command, RS_MAX_WORDS);
+				  syntax->command, RS_MAX_STRINGS);
 	words->items[words->count++] = word;
 	return 0;
 }
@@ -96,8 +96,8 @@ static bool parse_rate_or_share(const struct rs_option *option, const char *text
 
 	*value = (struct rs_rate_or_share){ 0 };
 	if (strcmp(end + strspn(end, " "), "%") != 0)
-		return rs_parse_rate(text, &value->bps) && value->bps >= option->least &&
-		       value->bps <= option->most;
+		return rs_parse_rate(text, &value->bps) && value->bps >= option->min &&
+		       value->bps <= option->max;
 	value->share = percent / 100;
 	return percent > 0 && percent <= 100;
 }
@@ -129,16 +129,16 @@ static int set_option(const struct rs_syntax *syntax, const struct rs_option *op
 		if (!parse_rate_or_share(option, text, field))
 			return bad_number(syntax, option, text, err);
 	} else {
-		if (!parsers[option->kind](text, &value) || value < option->least ||
-		    value > option->most)
+		if (!parsers[option->kind](text, &value) || value < option->min ||
+		    value > option->max)
 			return bad_number(syntax, option, text, err);
 		*(int64_t *)field = value;
 	}
 	return 0;
 }
 
-int rs_option_set(const struct rs_parse *parse, const struct rs_option *option, const char *name,
-		  char letter, const char *text, struct rs_error *err)
+int rs_option_set(const struct rs_option_parser *parse, const struct rs_option *option,
+		  const char *name, char letter, const char *text, struct rs_error *err)
 {
 	struct rs_option typed = *option;
 
@@ -148,7 +148,8 @@ int rs_option_set(const struct rs_parse *parse, const struct rs_option *option, 
 	return set_option(parse->syntax, &typed, text, parse->config, err);
 }
 
-static int take_operand(const struct rs_parse *parse, const char *word, struct rs_error *err)
+static int take_operand(const struct rs_option_parser *parse, const char *word,
+			struct rs_error *err)
 {
 	if (parse->operands)
 		return add_word(parse->syntax, parse->operands, word, err);
@@ -158,22 +159,22 @@ static int take_operand(const struct rs_parse *parse, const char *word, struct r
 	return 0;
 }
 
-static int refuse_option(const struct rs_swap *swap, const struct rs_token *token,
+static int refuse_option(const struct rs_translation *translation, const struct rs_token *token,
 			 struct rs_error *err)
 {
-	const struct rs_syntax *syntax = swap->syntax;
-	const struct rs_lack *lack =
-		rs_takes_perftest_flags(syntax) ? rs_lack_of(token->name) : NULL;
+	const struct rs_syntax *syntax = translation->syntax;
+	const struct rs_refused_flag *lack =
+		rs_takes_perftest_flags(syntax) ? rs_refused_flag_of(token->name) : NULL;
 	char who[64] = "there is";
 
-	if (!swap->program)
+	if (!translation->program)
 		snprintf(who, sizeof(who), "%s has", syntax->command);
 	if (lack)
 		return rs_refuse(err, lack->remedy, "%s no option %s: %s", who, token->name,
 				 lack->reason);
 	if (token->kind == RS_TOKEN_NO_VALUE)
 		return rs_misused(syntax, err, "%.64s needs a value", token->word);
-	if (swap->program && strcmp(syntax->command, "serve") == 0 &&
+	if (translation->program && strcmp(syntax->command, "serve") == 0 &&
 	    rs_option_named(&rs_run_syntax, token->name + 2))
 		return rs_refuse(err, "add the HOST, or leave the option out",
 				 "a line with no HOST is a server's, and %s is for the client",
@@ -185,7 +186,7 @@ static int refuse_option(const struct rs_swap *swap, const struct rs_token *toke
 	return -err->code;
 }
 
-static int take_token(const struct rs_parse *parse, struct rs_swap *swap,
+static int take_token(const struct rs_option_parser *parse, struct rs_translation *translation,
 		      const struct rs_token *token, struct rs_error *err)
 {
 	switch (token->kind) {
@@ -199,8 +200,8 @@ static int take_token(const struct rs_parse *parse, struct rs_swap *swap,
 		if (token->value && strncmp(token->value, "--", 2) == 0)
 			return rs_misused(parse->syntax, err, "--%s needs a value",
 					  token->flag->name);
-		swap->values[token->flag - rs_flags] = token->value ? token->value : "";
-		swap->by_letter[token->flag - rs_flags] = token->by_letter;
+		translation->values[token->flag - rs_flags] = token->value ? token->value : "";
+		translation->by_letter[token->flag - rs_flags] = token->by_letter;
 		return 0;
 	case RS_TOKEN_HELP:
 		print_help(parse->syntax);
@@ -209,7 +210,7 @@ static int take_token(const struct rs_parse *parse, struct rs_swap *swap,
 		puts("rocescope " RS_VERSION);
 		break;
 	default:
-		return refuse_option(swap, token, err);
+		return refuse_option(translation, token, err);
 	}
 	parse->arguments->help = true;
 	return 0;
@@ -222,30 +223,31 @@ int rs_options_parse(const struct rs_syntax *syntax, int argc, char **argv, void
 }
 
 int rs_options_parse_many(const struct rs_syntax *syntax, int argc, char **argv, void *config,
-			  struct rs_arguments *arguments, struct rs_words *operands,
+			  struct rs_arguments *arguments, struct rs_string_list *operands,
 			  struct rs_error *err)
 {
-	const struct rs_parse parse = { syntax, config, arguments, operands };
-	struct rs_swap swap = { .syntax = syntax, .program = rs_program_named(argv[0]) };
+	const struct rs_option_parser parse = { syntax, config, arguments, operands };
+	struct rs_translation translation = { .syntax = syntax,
+					      .program = rs_program_named(argv[0]) };
 	struct rs_tokens tokens;
 	struct rs_token token;
 	int ret = 0;
 
-	*arguments = (struct rs_arguments){ .as_perftest = swap.program != NULL };
+	*arguments = (struct rs_arguments){ .as_perftest = translation.program != NULL };
 	for (const struct rs_option *option = syntax->options; !ret && option->name; option++)
 		if (option->preset)
 			ret = set_option(syntax, option, option->preset, config, err);
 	rs_tokens_start(&tokens, syntax, argc, argv);
 	while (!ret && !arguments->help && rs_tokens_next(&tokens, &token))
-		ret = take_token(&parse, &swap, &token, err);
+		ret = take_token(&parse, &translation, &token, err);
 	if (ret || arguments->help || !rs_takes_perftest_flags(syntax))
 		return ret;
-	return rs_swap_apply(&swap, &parse, err);
+	return rs_translation_apply(&translation, &parse, err);
 }
 
-struct rs_glance rs_options_glance(const struct rs_syntax *syntax, int argc, char **argv)
+struct rs_line_preview rs_options_preview(const struct rs_syntax *syntax, int argc, char **argv)
 {
-	struct rs_glance glance = { 0 };
+	struct rs_line_preview glance = { 0 };
 	bool may_be_value = false;
 	struct rs_tokens tokens;
 	struct rs_token token;

@@ -11,7 +11,7 @@ enum rs_option_kind {
 	RS_OPTION_FLAG,	      /* bool */
 	RS_OPTION_TEXT,	      /* const char * */
 	RS_OPTION_MAYBE_TEXT, /* The same, after "="; "" if the option stands alone. */
-	RS_OPTION_TEXTS,      /* struct rs_words: it may be repeated. */
+	RS_OPTION_TEXTS,      /* struct rs_string_list: it may be repeated. */
 	RS_OPTION_INTEGER,    /* int64_t, as the next three are */
 	RS_OPTION_SIZE,
 	RS_OPTION_DURATION,	 /* In nanoseconds. */
@@ -25,12 +25,12 @@ struct rs_rate_or_share {
 	double share;
 };
 
-enum { RS_MAX_WORDS = 1024, RS_MAX_OPTIONS = 128 };
+enum { RS_MAX_STRINGS = 1024, RS_MAX_OPTIONS = 128 };
 
 /* In the order given. Starts as all zeros. */
-struct rs_words {
+struct rs_string_list {
 	size_t count;
-	const char *items[RS_MAX_WORDS];
+	const char *items[RS_MAX_STRINGS];
 };
 
 #define RS_YEAR_NS (365 * INT64_C(86400000000000))
@@ -43,12 +43,12 @@ struct rs_option {
 	enum rs_option_kind kind;
 	size_t offset;
 	const char *argument, *help;
-	int64_t least, most;
+	int64_t min, max;
 	const char *preset; /* Parsed as the user's words are. NULL leaves the field alone. */
 };
 
 struct rs_syntax {
-	const char *command, *usage, *about;
+	const char *command, *usage, *manifest;
 	const struct rs_option *options; /* Ends with an empty row. */
 };
 
@@ -68,34 +68,34 @@ int rs_options_parse(const struct rs_syntax *syntax, int argc, char **argv, void
 
 /* The same for a command that takes several operands, which go to @operands. */
 int rs_options_parse_many(const struct rs_syntax *syntax, int argc, char **argv, void *config,
-			  struct rs_arguments *arguments, struct rs_words *operands,
+			  struct rs_arguments *arguments, struct rs_string_list *operands,
 			  struct rs_error *err);
 
 bool rs_option_given(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 		     const char *name);
 
 /* What can be told of a line before its command is known. */
-struct rs_glance {
+struct rs_line_preview {
 	const char *operand; /* The first; NULL if there is none. */
 	bool for_client;     /* Even with no operand: it has --sim, or --help. */
 };
 
 /* A word after an option that @syntax lacks counts as its value: another command may have it. */
-struct rs_glance rs_options_glance(const struct rs_syntax *syntax, int argc, char **argv);
+struct rs_line_preview rs_options_preview(const struct rs_syntax *syntax, int argc, char **argv);
 
 /* NULL if there is none. */
 const struct rs_option *rs_option_named(const struct rs_syntax *syntax, const char *name);
 
-struct rs_parse {
+struct rs_option_parser {
 	const struct rs_syntax *syntax;
 	void *config;
 	struct rs_arguments *arguments;
-	struct rs_words *operands; /* NULL if only one is taken. */
+	struct rs_string_list *operands; /* NULL if only one is taken. */
 };
 
 /* As if @option had been given. An error calls it @name and @letter. */
-int rs_option_set(const struct rs_parse *parse, const struct rs_option *option, const char *name,
-		  char letter, const char *text, struct rs_error *err);
+int rs_option_set(const struct rs_option_parser *parse, const struct rs_option *option,
+		  const char *name, char letter, const char *text, struct rs_error *err);
 
 /* Wrong usage whose remedy is to read the command's help. */
 int rs_misused(const struct rs_syntax *syntax, struct rs_error *err, const char *format, ...)

@@ -31,20 +31,21 @@ static int64_t number_or_any(const char *text)
 	return text && rs_parse_integer(text, &value) ? value : RS_ANY;
 }
 
-static int list_ports(const struct rs_swap *swap, struct rs_queue *ports, struct rs_error *err)
+static int list_ports(const struct rs_translation *translation, struct rs_queue *ports,
+		      struct rs_error *err)
 {
 	const struct rs_port_filter filter = {
-		.device = rs_swap_value(swap, "ib-dev"),
-		.port = number_or_any(rs_swap_value(swap, "ib-port")),
-		.gid_index = number_or_any(rs_swap_value(swap, "gid-index")),
+		.device = rs_translation_value(translation, "ib-dev"),
+		.port = number_or_any(rs_translation_value(translation, "ib-port")),
+		.gid_index = number_or_any(rs_translation_value(translation, "gid-index")),
 	};
 	int ret = rs_ports_scan(ports, err);
 
 	return ret ? ret : rs_ports_select(ports, &filter, "this host", err);
 }
 
-static int choose(struct rs_swap *swap, const struct rs_queue *ports, struct choice choice,
-		  struct rs_error *err)
+static int choose(struct rs_translation *translation, const struct rs_queue *ports,
+		  struct choice choice, struct rs_error *err)
 {
 	/* The command's configuration points to it from now on. */
 	static char device[RS_DEVICE_NAME_SIZE];
@@ -71,28 +72,28 @@ static int choose(struct rs_swap *swap, const struct rs_queue *ports, struct cho
 		return 0;
 	}
 	memcpy(device, choice.port->device, sizeof(device));
-	rs_swap_put(swap, "ib-dev", device);
-	rs_swap_put_number(swap, "ib-port", choice.port->number);
-	rs_swap_put_number(swap, "gid-index", choice.gid->index);
+	rs_translation_put(translation, "ib-dev", device);
+	rs_translation_put_number(translation, "ib-port", choice.port->number);
+	rs_translation_put_number(translation, "gid-index", choice.gid->index);
 	return 0;
 }
 
-int rs_swap_addresses(struct rs_swap *swap, struct rs_error *err)
+int rs_translation_addresses(struct rs_translation *translation, struct rs_error *err)
 {
-	const char *source = rs_swap_take(swap, "bind_source_ip");
+	const char *source = rs_translation_take(translation, "bind_source_ip");
 	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
 	struct in6_addr address;
 	int ret;
 
-	if (!rs_swap_take(swap, "ipv6") && !source)
+	if (!rs_translation_take(translation, "ipv6") && !source)
 		return 0;
 	if (source && !rs_parse_gid(source, &address))
 		return rs_refuse(err, "give one of this host's, as in 192.0.2.1",
 				 "--bind_source_ip takes an IP address, not \"%.64s\"", source);
-	ret = list_ports(swap, &ports, err);
+	ret = list_ports(translation, &ports, err);
 	if (!ret)
-		ret = choose(swap, &ports, (struct choice){ .source = source ? &address : NULL },
-			     err);
+		ret = choose(translation, &ports,
+			     (struct choice){ .source = source ? &address : NULL }, err);
 	rs_queue_free(&ports);
 	return ret;
 }

@@ -6,10 +6,10 @@
 
 #define VALUE true
 #define ALONE false
-#define SAME .fate = RS_FATE_SAME
-#define SETS(name) .fate = RS_FATE_TRANSLATED, .option = (name)
-#define ACCEPTED(text) .fate = RS_FATE_ACCEPTED, .notice = (text)
-#define OURS .fate = RS_FATE_OURS
+#define SAME .handling = RS_FLAG_HANDLING_SAME
+#define SETS(name) .handling = RS_FLAG_HANDLING_TRANSLATED, .option = (name)
+#define ACCEPTED(text) .handling = RS_FLAG_HANDLING_ACCEPTED, .notice = (text)
+#define OURS .handling = RS_FLAG_HANDLING_OURS
 
 const struct rs_flag rs_flags[] = {
 	{ "ib-dev", 'd', VALUE, SAME },
@@ -84,7 +84,7 @@ _Static_assert(RS_COUNT_OF(rs_flags) <= RS_MAX_FLAGS, "raise RS_MAX_FLAGS");
 
 #define KEEP_PERFTEST "leave it out, or run perftest with `rocescope watch` beside it"
 
-const struct rs_lack rs_lacks[] = {
+const struct rs_refused_flag rs_refused_flags[] = {
 	{ "--use_cuda --use_cuda_bus_id --use_cuda_dmabuf --use_cuda_pcie_mapping --cuda_mem_type "
 	  "--use_data_direct --gpu_touch --use_rocm --use_rocm_dmabuf --use_musa --use_musa_bus_id "
 	  "--use_musa_dmabuf --use_musa_pcie_mapping --use_neuron --use_neuron_dmabuf --use_hl "
@@ -162,11 +162,11 @@ const struct rs_flag *rs_flag_named(const char *name)
 	return NULL;
 }
 
-const struct rs_lack *rs_lack_of(const char *flag)
+const struct rs_refused_flag *rs_refused_flag_of(const char *flag)
 {
 	size_t length = strlen(flag);
 
-	for (const struct rs_lack *lack = rs_lacks; lack->flags; lack++)
+	for (const struct rs_refused_flag *lack = rs_refused_flags; lack->flags; lack++)
 		for (const char *at = lack->flags; *at; at += strcspn(at, " "), at += *at == ' ')
 			if (strcspn(at, " ") == length && strncmp(at, flag, length) == 0)
 				return lack;

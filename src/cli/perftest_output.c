@@ -78,7 +78,7 @@ static int check_writable(const char *path, struct rs_error *err)
 			 "cannot write %s: %s", path, strerror(code));
 }
 
-int rs_extras_begin(struct rs_extras *extras, struct rs_error *err)
+int rs_perftest_output_begin(struct rs_perftest_output *extras, struct rs_error *err)
 {
 	if (extras->output && strcmp(extras->output, "bandwidth") != 0 &&
 	    strcmp(extras->output, "message_rate") != 0)
@@ -91,12 +91,12 @@ int rs_extras_begin(struct rs_extras *extras, struct rs_error *err)
 	return extras->json_file ? check_writable(extras->json_file, err) : 0;
 }
 
-static enum rs_bare_unit bandwidth_unit(const struct rs_extras *extras)
+static enum rs_bare_unit bandwidth_unit(const struct rs_perftest_output *extras)
 {
 	return extras->gbits ? RS_BARE_GBPS : RS_BARE_MIBPS;
 }
 
-enum rs_bare_unit rs_extras_unit(const struct rs_extras *extras)
+enum rs_bare_unit rs_perftest_output_unit(const struct rs_perftest_output *extras)
 {
 	if (!extras->output)
 		return RS_NOT_BARE;
@@ -109,18 +109,19 @@ static json_t *load_from(const char *folder, const char *name)
 }
 
 /* NAN if there is none. */
-struct rs_input_options rs_extras_window(const struct rs_extras *extras, const char *folder)
+struct rs_input_options rs_perftest_output_window(const struct rs_perftest_output *extras,
+						  const char *folder)
 {
 	struct rs_input_options read = RS_WHOLE_INPUT;
 	double margin_s = rs_seconds(extras->margin_ns), to_s, row_s;
-	json_t *about;
+	json_t *manifest;
 
 	if (!extras->margin_ns)
 		return read;
-	about = load_from(folder, RS_RUN_FILE);
-	to_s = rs_json_get_figure(about, "duration_s") - margin_s;
-	row_s = rs_json_get_figure(json_object_get(about, "settings"), "interval_s");
-	json_decref(about);
+	manifest = load_from(folder, RS_RUN_FILE);
+	to_s = rs_json_get_figure(manifest, "duration_s") - margin_s;
+	row_s = rs_json_get_figure(json_object_get(manifest, "settings"), "interval_s");
+	json_decref(manifest);
 	if (to_s - margin_s >= row_s) {
 		read.from_ns = extras->margin_ns;
 		read.to_ns = llround(to_s * 1e6) * RS_US;
@@ -133,7 +134,7 @@ struct rs_input_options rs_extras_window(const struct rs_extras *extras, const c
 	return read;
 }
 
-static double host_busy_percent(const struct rs_extras *extras)
+static double host_busy_percent(const struct rs_perftest_output *extras)
 {
 	const struct rs_cpu_reading *before = &extras->cpu_before, *after = &extras->cpu_after;
 	double ticks = after->all_ticks - before->all_ticks;
@@ -141,7 +142,7 @@ static double host_busy_percent(const struct rs_extras *extras)
 	return ticks > 0 ? 100 * (after->busy_ticks - before->busy_ticks) / ticks : NAN;
 }
 
-static void print_cpu(const struct rs_extras *extras, FILE *out)
+static void print_cpu(const struct rs_perftest_output *extras, FILE *out)
 {
 	const struct rs_cpu_reading *before = &extras->cpu_before, *after = &extras->cpu_after;
 	double percent = host_busy_percent(extras);
@@ -162,7 +163,7 @@ static double both_ways_gbps(const json_t *report)
 }
 
 /* The keys that scripts read from perftest's file. */
-static json_t *results_of(const struct rs_extras *extras, double gbps, int64_t size_bytes)
+static json_t *results_of(const struct rs_perftest_output *extras, double gbps, int64_t size_bytes)
 {
 	json_t *results = json_pack(
 		"{sI so so}", "MsgSize", (json_int_t)size_bytes, "BW_average",
@@ -195,25 +196,26 @@ static int write_json(const char *path, const json_t *report, struct rs_error *e
 	return rs_output_print_into(path, print_json, report, err);
 }
 
-int rs_extras_finish(const struct rs_extras *extras, const char *folder, bool quiet,
-		     struct rs_error *err)
+int rs_perftest_output_finish(const struct rs_perftest_output *extras, const char *folder,
+			      bool quiet, struct rs_error *err)
 {
-	json_t *report = load_from(folder, RS_REPORT_FILE), *about = load_from(folder, RS_RUN_FILE);
+	json_t *report = load_from(folder, RS_REPORT_FILE),
+	       *manifest = load_from(folder, RS_RUN_FILE);
 	int64_t size_bytes = json_integer_value(
-		json_object_get(json_object_get(about, "settings"), "size_bytes"));
+		json_object_get(json_object_get(manifest, "settings"), "size_bytes"));
 	double gbps = both_ways_gbps(report);
 	int ret = 0;
 
 	if (extras->cpu)
 		print_cpu(extras, quiet || extras->output ? stderr : stdout);
 	if (extras->output && !extras->endless && !isnan(gbps))
-		printf("%f\n", rs_in_bare_unit(rs_extras_unit(extras), gbps, size_bytes));
+		printf("%f\n", rs_in_bare_unit(rs_perftest_output_unit(extras), gbps, size_bytes));
 	fflush(stdout);
-	if (strcmp(rs_json_get_text(about, "kind"), "run") == 0)
+	if (strcmp(rs_json_get_text(manifest, "kind"), "run") == 0)
 		json_object_set_new(report, "results", results_of(extras, gbps, size_bytes));
 	if (extras->json_file && report)
 		ret = write_json(extras->json_file, report, err);
-	json_decref(about);
+	json_decref(manifest);
 	json_decref(report);
 	return ret;
 }

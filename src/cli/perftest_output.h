@@ -10,7 +10,7 @@ struct rs_cpu_reading {
 	double busy_ticks, all_ticks; /* Of the whole host; NAN if they cannot be read. */
 };
 
-struct rs_extras {
+struct rs_perftest_output {
 	int64_t margin_ns;
 	const char *json_file, *output;
 	bool json, gbits, cpu, endless;
@@ -39,21 +39,22 @@ struct rs_extras {
 /* clang-format on */
 
 /* Checks them before any traffic. */
-int rs_extras_begin(struct rs_extras *extras, struct rs_error *err);
+int rs_perftest_output_begin(struct rs_perftest_output *extras, struct rs_error *err);
 
 struct rs_cpu_reading rs_read_cpu(void);
 
 /* What --output prints. */
-enum rs_bare_unit rs_extras_unit(const struct rs_extras *extras);
+enum rs_bare_unit rs_perftest_output_unit(const struct rs_perftest_output *extras);
 
 /* The part of the run in @folder that --margin leaves. */
-struct rs_input_options rs_extras_window(const struct rs_extras *extras, const char *folder);
+struct rs_input_options rs_perftest_output_window(const struct rs_perftest_output *extras,
+						  const char *folder);
 
 /*
  * Once @folder has its report.json and @extras its cpu_after. With @quiet, standard output is for
  * a program, and takes no sentence.
  */
-int rs_extras_finish(const struct rs_extras *extras, const char *folder, bool quiet,
-		     struct rs_error *err);
+int rs_perftest_output_finish(const struct rs_perftest_output *extras, const char *folder,
+			      bool quiet, struct rs_error *err);
 
 #endif

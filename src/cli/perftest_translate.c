@@ -18,37 +18,37 @@ static size_t row_of(const char *name)
 	return (size_t)(rs_flag_named(name) - rs_flags);
 }
 
-const char *rs_swap_value(const struct rs_swap *swap, const char *name)
+const char *rs_translation_value(const struct rs_translation *translation, const char *name)
 {
-	return swap->values[row_of(name)];
+	return translation->values[row_of(name)];
 }
 
-void rs_swap_put(struct rs_swap *swap, const char *name, const char *value)
+void rs_translation_put(struct rs_translation *translation, const char *name, const char *value)
 {
-	swap->values[row_of(name)] = value;
+	translation->values[row_of(name)] = value;
 }
 
-const char *rs_swap_take(struct rs_swap *swap, const char *name)
+const char *rs_translation_take(struct rs_translation *translation, const char *name)
 {
-	const char *value = rs_swap_value(swap, name);
+	const char *value = rs_translation_value(translation, name);
 
-	rs_swap_put(swap, name, NULL);
+	rs_translation_put(translation, name, NULL);
 	return value;
 }
 
-void rs_swap_put_number(struct rs_swap *swap, const char *name, double value)
+void rs_translation_put_number(struct rs_translation *translation, const char *name, double value)
 {
-	char *text = swap->numbers[row_of(name)];
+	char *text = translation->numbers[row_of(name)];
 
-	snprintf(text, sizeof(swap->numbers[0]), "%.15g", value);
-	rs_swap_put(swap, name, text);
+	snprintf(text, sizeof(translation->numbers[0]), "%.15g", value);
+	rs_translation_put(translation, name, text);
 }
 
-static struct spelling as_typed(const struct rs_swap *swap, size_t row)
+static struct spelling as_typed(const struct rs_translation *translation, size_t row)
 {
 	struct spelling out;
 
-	if (swap->by_letter[row])
+	if (translation->by_letter[row])
 		snprintf(out.text, sizeof(out.text), "-%c", rs_flags[row].letter);
 	else
 		snprintf(out.text, sizeof(out.text), "--%s", rs_flags[row].name);
@@ -65,10 +65,10 @@ bool rs_takes_perftest_flags(const struct rs_syntax *syntax)
 	return is_for(syntax, "run") || is_for(syntax, "serve") || is_for(syntax, "latency");
 }
 
-static int check_transport(const struct rs_swap *swap, struct rs_error *err)
+static int check_transport(const struct rs_translation *translation, struct rs_error *err)
 {
 	static const char *const lacking[] = { "DC", "XRC", "SRD", "RawEth" };
-	const char *transport = rs_swap_value(swap, "connection");
+	const char *transport = rs_translation_value(translation, "connection");
 
 	for (size_t i = 0; transport && i < RS_COUNT_OF(lacking); i++)
 		if (strcasecmp(transport, lacking[i]) == 0)
@@ -80,49 +80,51 @@ static int check_transport(const struct rs_swap *swap, struct rs_error *err)
 	return 0;
 }
 
-static void overrule(struct rs_swap *swap, const char *winner, const char *loser)
+static void overrule(struct rs_translation *translation, const char *winner, const char *loser)
 {
-	if (rs_swap_value(swap, winner) && rs_swap_take(swap, loser))
+	if (rs_translation_value(translation, winner) && rs_translation_take(translation, loser))
 		rs_notify(&rs_to_stderr, "%s has no effect beside %s",
-			  as_typed(swap, row_of(loser)).text, as_typed(swap, row_of(winner)).text);
+			  as_typed(translation, row_of(loser)).text,
+			  as_typed(translation, row_of(winner)).text);
 }
 
 /* Of two flags for one thing, the one that perftest would follow. */
-static void settle_rivals(struct rs_swap *swap)
+static void settle_rivals(struct rs_translation *translation)
 {
-	overrule(swap, "run_infinitely", "iters");
-	overrule(swap, "run_infinitely", "all");
-	overrule(swap, "post_list", "cq-mod");
-	overrule(swap, "post-list", "cq-mod");
-	if (rs_swap_value(swap, "rdma_cm") || rs_swap_value(swap, "rdma-cm"))
-		overrule(swap, "tos", "tclass");
-	overrule(swap, "tclass", "tos");
-	overrule(swap, "gid-index", "ipv6");
-	if (!swap->program)
+	overrule(translation, "run_infinitely", "iters");
+	overrule(translation, "run_infinitely", "all");
+	overrule(translation, "post_list", "cq-mod");
+	overrule(translation, "post-list", "cq-mod");
+	if (rs_translation_value(translation, "rdma_cm") ||
+	    rs_translation_value(translation, "rdma-cm"))
+		overrule(translation, "tos", "tclass");
+	overrule(translation, "tclass", "tos");
+	overrule(translation, "gid-index", "ipv6");
+	if (!translation->program)
 		return;
-	overrule(swap, "all", "size");
-	overrule(swap, "duration", "iters");
+	overrule(translation, "all", "size");
+	overrule(translation, "duration", "iters");
 }
 
 /* What a perftest program does unasked, where our command would do otherwise. */
-static void follow_program(struct rs_swap *swap, const struct rs_parse *parse)
+static void follow_program(struct rs_translation *translation, const struct rs_option_parser *parse)
 {
 	static const char *const endings[] = { "duration", "iters", "all", "run_infinitely" };
 
-	if (!rs_swap_value(swap, "op"))
-		rs_swap_put(swap, "op", swap->program->op);
+	if (!rs_translation_value(translation, "op"))
+		rs_translation_put(translation, "op", translation->program->op);
 	for (size_t i = 0; i < RS_COUNT_OF(endings); i++)
-		if (rs_swap_value(swap, endings[i]))
+		if (rs_translation_value(translation, endings[i]))
 			return;
 	if (rs_option_given(parse->syntax, parse->arguments, "sim"))
 		return;
-	rs_swap_put(swap, "duration", DEFAULT_SECONDS);
+	rs_translation_put(translation, "duration", DEFAULT_SECONDS);
 	rs_notify(&rs_to_stderr, "running for " DEFAULT_SECONDS " s; -D or -n sets another length");
 }
 
-static int settle_flow_label(struct rs_swap *swap, struct rs_error *err)
+static int settle_flow_label(struct rs_translation *translation, struct rs_error *err)
 {
-	const char *label = rs_swap_value(swap, "flow_label");
+	const char *label = rs_translation_value(translation, "flow_label");
 	int64_t value;
 
 	if (label && strchr(label, ','))
@@ -130,36 +132,37 @@ static int settle_flow_label(struct rs_swap *swap, struct rs_error *err)
 				 "--flow_label takes no list");
 	/* To verbs, 0 is no label. */
 	if (label && rs_parse_integer(label, &value) && value == 0)
-		rs_swap_take(swap, "flow_label");
+		rs_translation_take(translation, "flow_label");
 	return 0;
 }
 
 /* ib_send_lat takes these, and with one message under way they change nothing. */
-static void drop_queue_flags(struct rs_swap *swap)
+static void drop_queue_flags(struct rs_translation *translation)
 {
 	static const char *const names[] = { "tx-depth", "rx-depth", "cq-mod", "margin" };
-	const char *qps = rs_swap_value(swap, "qp");
+	const char *qps = rs_translation_value(translation, "qp");
 
 	if (qps && strcmp(qps, "1") == 0)
-		rs_swap_take(swap, "qp");
-	rs_swap_take(swap, "report_gbit");
+		rs_translation_take(translation, "qp");
+	rs_translation_take(translation, "report_gbit");
 	for (size_t i = 0; i < RS_COUNT_OF(names); i++)
-		if (!rs_option_named(swap->syntax, names[i]) && rs_swap_take(swap, names[i]))
+		if (!rs_option_named(translation->syntax, names[i]) &&
+		    rs_translation_take(translation, names[i]))
 			rs_notify(&rs_to_stderr, "%s has no effect on latency",
-				  as_typed(swap, row_of(names[i])).text);
+				  as_typed(translation, row_of(names[i])).text);
 }
 
-static int translate_client(struct rs_swap *swap, const struct rs_parse *parse,
-			    struct rs_error *err)
+static int translate_client(struct rs_translation *translation,
+			    const struct rs_option_parser *parse, struct rs_error *err)
 {
-	settle_rivals(swap);
-	if (is_for(swap->syntax, "latency"))
-		drop_queue_flags(swap);
-	if (settle_flow_label(swap, err) || rs_swap_amounts(swap, err) ||
-	    rs_swap_addresses(swap, err))
+	settle_rivals(translation);
+	if (is_for(translation->syntax, "latency"))
+		drop_queue_flags(translation);
+	if (settle_flow_label(translation, err) || rs_translation_amounts(translation, err) ||
+	    rs_translation_addresses(translation, err))
 		return -err->code;
-	if (swap->program)
-		follow_program(swap, parse);
+	if (translation->program)
+		follow_program(translation, parse);
 	return 0;
 }
 
@@ -172,12 +175,13 @@ static const struct rs_option *option_for(const struct rs_syntax *syntax,
 	return own || !flag->option ? own : rs_option_named(syntax, flag->option);
 }
 
-/* Leaves in @swap what the command has no option for. */
-static int set_options(struct rs_swap *swap, const struct rs_parse *parse, struct rs_error *err)
+/* Leaves in @translation what the command has no option for. */
+static int set_options(struct rs_translation *translation, const struct rs_option_parser *parse,
+		       struct rs_error *err)
 {
 	for (const struct rs_flag *flag = rs_flags; flag->name; flag++) {
-		const struct rs_option *option = option_for(swap->syntax, flag);
-		const char *value = option ? rs_swap_take(swap, flag->name) : NULL;
+		const struct rs_option *option = option_for(translation->syntax, flag);
+		const char *value = option ? rs_translation_take(translation, flag->name) : NULL;
 
 		if (value && rs_option_set(parse, option, flag->name, flag->letter, value, err))
 			return -err->code;
@@ -185,45 +189,49 @@ static int set_options(struct rs_swap *swap, const struct rs_parse *parse, struc
 	return 0;
 }
 
-static int finish_server(const struct rs_swap *swap, const struct rs_parse *parse,
-			 struct rs_error *err)
+static int finish_server(const struct rs_translation *translation,
+			 const struct rs_option_parser *parse, struct rs_error *err)
 {
-	const struct rs_option *once = rs_option_named(swap->syntax, "once");
+	const struct rs_option *once = rs_option_named(translation->syntax, "once");
 	char flags[512] = "";
 
 	for (size_t row = 0; rs_flags[row].name; row++)
-		if (swap->values[row] &&
-		    (rs_flags[row].fate != RS_FATE_ACCEPTED || rs_flags[row].notice))
-			rs_append(flags, sizeof(flags), " %s", as_typed(swap, row).text);
+		if (translation->values[row] &&
+		    (rs_flags[row].handling != RS_FLAG_HANDLING_ACCEPTED || rs_flags[row].notice))
+			rs_append(flags, sizeof(flags), " %s", as_typed(translation, row).text);
 	if (flags[0])
 		rs_notify(
 			&rs_to_stderr,
 			"the client's settings decide, and it makes the report; no effect here:%s",
 			flags);
-	return swap->program && once ? rs_option_set(parse, once, once->name, 0, "", err) : 0;
+	return translation->program && once ? rs_option_set(parse, once, once->name, 0, "", err)
+					    : 0;
 }
 
-static int finish_client(const struct rs_swap *swap, struct rs_error *err)
+static int finish_client(const struct rs_translation *translation, struct rs_error *err)
 {
 	for (size_t row = 0; rs_flags[row].name; row++) {
 		const struct rs_flag *flag = &rs_flags[row];
 
-		if (swap->values[row] && flag->fate != RS_FATE_ACCEPTED)
-			return rs_misused(swap->syntax, err, "%s has no option %s",
-					  swap->syntax->command, as_typed(swap, row).text);
-		if (swap->values[row] && flag->notice)
-			rs_notify(&rs_to_stderr, "%s has no effect: %s", as_typed(swap, row).text,
-				  flag->notice);
+		if (translation->values[row] && flag->handling != RS_FLAG_HANDLING_ACCEPTED)
+			return rs_misused(translation->syntax, err, "%s has no option %s",
+					  translation->syntax->command,
+					  as_typed(translation, row).text);
+		if (translation->values[row] && flag->notice)
+			rs_notify(&rs_to_stderr, "%s has no effect: %s",
+				  as_typed(translation, row).text, flag->notice);
 	}
 	return 0;
 }
 
-int rs_swap_apply(struct rs_swap *swap, const struct rs_parse *parse, struct rs_error *err)
+int rs_translation_apply(struct rs_translation *translation, const struct rs_option_parser *parse,
+			 struct rs_error *err)
 {
-	bool server = is_for(swap->syntax, "serve");
+	bool server = is_for(translation->syntax, "serve");
 
-	if (check_transport(swap, err) || (!server && translate_client(swap, parse, err)) ||
-	    set_options(swap, parse, err))
+	if (check_transport(translation, err) ||
+	    (!server && translate_client(translation, parse, err)) ||
+	    set_options(translation, parse, err))
 		return -err->code;
-	return server ? finish_server(swap, parse, err) : finish_client(swap, err);
+	return server ? finish_server(translation, parse, err) : finish_client(translation, err);
 }

@@ -5,7 +5,7 @@
 #include "options.h"
 #include "perftest_flags.h"
 
-struct rs_swap {
+struct rs_translation {
 	const struct rs_syntax *syntax;
 	const struct rs_program *program; /* NULL after a command's name. */
 	/* By the rows of rs_flags. A flag that takes no value has "", one not given has NULL. */
@@ -16,19 +16,20 @@ struct rs_swap {
 
 bool rs_takes_perftest_flags(const struct rs_syntax *syntax);
 
-/* Sets the command's options from @swap, once the whole line has been read. */
-int rs_swap_apply(struct rs_swap *swap, const struct rs_parse *parse, struct rs_error *err);
+/* Sets the command's options from @translation, once the whole line has been read. */
+int rs_translation_apply(struct rs_translation *translation, const struct rs_option_parser *parse,
+			 struct rs_error *err);
 
 /* The rest is for the translations. @name is that of a row of rs_flags. */
-const char *rs_swap_value(const struct rs_swap *swap, const char *name);
+const char *rs_translation_value(const struct rs_translation *translation, const char *name);
 /* The same, and the flag is then gone from the line. */
-const char *rs_swap_take(struct rs_swap *swap, const char *name);
-void rs_swap_put(struct rs_swap *swap, const char *name, const char *value);
-void rs_swap_put_number(struct rs_swap *swap, const char *name, double value);
+const char *rs_translation_take(struct rs_translation *translation, const char *name);
+void rs_translation_put(struct rs_translation *translation, const char *name, const char *value);
+void rs_translation_put_number(struct rs_translation *translation, const char *name, double value);
 
 /* --rate_limit and --limit_bw into Gb/s, and --cq-mod into the length of a list. */
-int rs_swap_amounts(struct rs_swap *swap, struct rs_error *err);
+int rs_translation_amounts(struct rs_translation *translation, struct rs_error *err);
 /* --ipv6 and a client's --bind_source_ip, into a device and a GID of this host. */
-int rs_swap_addresses(struct rs_swap *swap, struct rs_error *err);
+int rs_translation_addresses(struct rs_translation *translation, struct rs_error *err);
 
 #endif

@@ -12,38 +12,41 @@
 #define GBIT_IN_MIB (0x1p20 * 8 / 1e9)
 
 /* A bad value is left for its own option to refuse. */
-static double count_of(const struct rs_swap *swap, const char *name, int64_t otherwise)
+static double count_of(const struct rs_translation *translation, const char *name,
+		       int64_t otherwise)
 {
-	const char *text = rs_swap_value(swap, name);
+	const char *text = rs_translation_value(translation, name);
 	int64_t value;
 
 	return (double)(text && rs_parse_size(text, &value) && value > 0 ? value : otherwise);
 }
 
-static int scale(struct rs_swap *swap, const char *name, double factor, struct rs_error *err)
+static int scale(struct rs_translation *translation, const char *name, double factor,
+		 struct rs_error *err)
 {
-	const char *text = rs_swap_value(swap, name);
+	const char *text = rs_translation_value(translation, name);
 	char *end;
 	double value = strtod(text, &end);
 
 	if (*end || !isfinite(value) || value <= 0)
-		return rs_misused(swap->syntax, err, "--%s takes a number above 0, not \"%.64s\"",
-				  name, text);
-	rs_swap_put_number(swap, name, value * factor);
+		return rs_misused(translation->syntax, err,
+				  "--%s takes a number above 0, not \"%.64s\"", name, text);
+	rs_translation_put_number(translation, name, value * factor);
 	return 0;
 }
 
-static bool size_is_known(const struct rs_swap *swap)
+static bool size_is_known(const struct rs_translation *translation)
 {
-	const char *transport = rs_swap_value(swap, "connection");
+	const char *transport = rs_translation_value(translation, "connection");
 
-	return !rs_swap_value(swap, "all") &&
-	       (rs_swap_value(swap, "size") || !transport || strcasecmp(transport, "UD") != 0);
+	return !rs_translation_value(translation, "all") &&
+	       (rs_translation_value(translation, "size") || !transport ||
+		strcasecmp(transport, "UD") != 0);
 }
 
-static int find_gbit_in_unit(struct rs_swap *swap, double *gbit, struct rs_error *err)
+static int find_gbit_in_unit(struct rs_translation *translation, double *gbit, struct rs_error *err)
 {
-	const char *unit = rs_swap_take(swap, "rate_units");
+	const char *unit = rs_translation_take(translation, "rate_units");
 
 	if (!unit || strcmp(unit, "g") == 0)
 		*gbit = 1;
@@ -52,67 +55,70 @@ static int find_gbit_in_unit(struct rs_swap *swap, double *gbit, struct rs_error
 	else if (strcmp(unit, "p") != 0)
 		return rs_refuse(err, "M is MiB/s, g is Gb/s, and p is messages a second",
 				 "--rate_units takes M, g or p, not \"%.64s\"", unit);
-	else if (size_is_known(swap))
-		*gbit = count_of(swap, "size", RS_DEFAULT_SIZE_BYTES) * 8 / 1e9;
+	else if (size_is_known(translation))
+		*gbit = count_of(translation, "size", RS_DEFAULT_SIZE_BYTES) * 8 / 1e9;
 	else
 		return rs_refuse(err, "give -s and no -a, or give the rate in Gb/s",
 				 "--rate_units=p needs one size of message");
 	return 0;
 }
 
-static int settle_rate(struct rs_swap *swap, struct rs_error *err)
+static int settle_rate(struct rs_translation *translation, struct rs_error *err)
 {
-	const char *type = rs_swap_take(swap, "rate_limit_type");
+	const char *type = rs_translation_take(translation, "rate_limit_type");
 	bool each_qp = type && strcmp(type, "HW") == 0;
 	double gbit = 0;
 
 	if (type && !each_qp && strcmp(type, "SW") != 0)
 		return rs_refuse(err, "leave it out; PP is for raw Ethernet, which rocescope lacks",
 				 "--rate_limit_type takes SW or HW, not \"%.64s\"", type);
-	if (!rs_swap_value(swap, "rate_limit") && (type || rs_swap_value(swap, "rate_units")))
+	if (!rs_translation_value(translation, "rate_limit") &&
+	    (type || rs_translation_value(translation, "rate_units")))
 		return rs_refuse(err, "add --rate_limit, or leave it out",
 				 "--%s needs --rate_limit",
 				 type ? "rate_limit_type" : "rate_units");
-	if (!rs_swap_value(swap, "rate_limit"))
+	if (!rs_translation_value(translation, "rate_limit"))
 		return 0;
-	if (find_gbit_in_unit(swap, &gbit, err) ||
-	    scale(swap, "rate_limit", gbit * (each_qp ? count_of(swap, "qp", 1) : 1), err))
+	if (find_gbit_in_unit(translation, &gbit, err) ||
+	    scale(translation, "rate_limit", gbit * (each_qp ? count_of(translation, "qp", 1) : 1),
+		  err))
 		return -err->code;
 	/* Without a type, perftest tries the NIC's limiter first. */
-	if ((!type || each_qp) && rs_option_named(swap->syntax, "rate"))
+	if ((!type || each_qp) && rs_option_named(translation->syntax, "rate"))
 		rs_notify(&rs_to_stderr,
 			  "--rate_limit paces in software, at %s Gb/s for all QPs together; "
 			  "`rocescope ab` sets the NIC's own limit",
-			  rs_swap_value(swap, "rate_limit"));
+			  rs_translation_value(translation, "rate_limit"));
 	return 0;
 }
 
 /* perftest holds the sum of both directions against it. */
-static int settle_gate(struct rs_swap *swap, struct rs_error *err)
+static int settle_threshold(struct rs_translation *translation, struct rs_error *err)
 {
-	bool gbits = rs_swap_value(swap, "report_gbits") || rs_swap_value(swap, "report_gbit");
-	double ways = rs_swap_value(swap, "bidirectional") ? 2 : 1;
+	bool gbits = rs_translation_value(translation, "report_gbits") ||
+		     rs_translation_value(translation, "report_gbit");
+	double directions = rs_translation_value(translation, "bidirectional") ? 2 : 1;
 
-	if (!rs_swap_value(swap, "limit_bw"))
+	if (!rs_translation_value(translation, "limit_bw"))
 		return 0;
-	return scale(swap, "limit_bw", (gbits ? 1 : GBIT_IN_MIB) / ways, err);
+	return scale(translation, "limit_bw", (gbits ? 1 : GBIT_IN_MIB) / directions, err);
 }
 
 /* We post a list only when all of it fits, so one longer than half the depth idles the link. */
-static void settle_moderation(struct rs_swap *swap)
+static void settle_moderation(struct rs_translation *translation)
 {
-	double most =
-		fmin(floor(count_of(swap, "tx-depth", RS_PERFTEST_DEPTH) / 2), RS_MAX_POST_LIST);
+	double max = fmin(floor(count_of(translation, "tx-depth", RS_PERFTEST_DEPTH) / 2),
+			  RS_MAX_POST_LIST);
 
-	most = fmax(most, 1);
-	if (count_of(swap, "cq-mod", 0) <= most)
+	max = fmax(max, 1);
+	if (count_of(translation, "cq-mod", 0) <= max)
 		return;
-	rs_swap_put_number(swap, "cq-mod", most);
-	rs_notify(&rs_to_stderr, "-Q is cut to %.0f, so that the send queue never drains", most);
+	rs_translation_put_number(translation, "cq-mod", max);
+	rs_notify(&rs_to_stderr, "-Q is cut to %.0f, so that the send queue never drains", max);
 }
 
-int rs_swap_amounts(struct rs_swap *swap, struct rs_error *err)
+int rs_translation_amounts(struct rs_translation *translation, struct rs_error *err)
 {
-	settle_moderation(swap);
-	return settle_rate(swap, err) || settle_gate(swap, err) ? -err->code : 0;
+	settle_moderation(translation);
+	return settle_rate(translation, err) || settle_threshold(translation, err) ? -err->code : 0;
 }

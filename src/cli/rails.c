@@ -17,7 +17,8 @@ static int write_script(const char *folder, const json_t *report, const struct r
 	return rs_write_rails_script(report, picture, err);
 }
 
-static int check_gates(const json_t *report, struct rs_gates gates, struct rs_error *err)
+static int check_thresholds(const json_t *report, struct rs_thresholds thresholds,
+			    struct rs_error *err)
 {
 	static const char *const stages[] = { "alone", "together" };
 	const json_t *rails = json_object_get(report, "rails"), *rail;
@@ -28,7 +29,7 @@ static int check_gates(const json_t *report, struct rs_gates gates, struct rs_er
 			if (rs_check_figures(
 				    rs_path("%s %s", rs_json_get_text(rail, "name"), stages[stage])
 					    .text,
-				    json_object_get(rail, stages[stage]), "gbps", gates, err))
+				    json_object_get(rail, stages[stage]), "gbps", thresholds, err))
 				return -err->code;
 	return 0;
 }
@@ -40,7 +41,7 @@ const struct rs_kind rs_rails_kind = {
 	.print = rs_print_rails,
 	.write_script = write_script,
 	.save_tables = rs_save_rails_table,
-	.check_gates = check_gates,
+	.check_thresholds = check_thresholds,
 };
 
 static int check_usage(const struct rs_load_config *load, struct rs_error *err)
@@ -79,7 +80,8 @@ static int list_rails(const struct rs_load_config *load, struct rs_rail_list *li
 	return ret;
 }
 
-int rs_run_rails(const struct rs_load_config *load, struct rs_gates gates, struct rs_error *err)
+int rs_run_rails(const struct rs_load_config *load, struct rs_thresholds thresholds,
+		 struct rs_error *err)
 {
 	const struct rs_steps_config config = { load->session, NULL, rs_to_stderr };
 	struct rs_rail_list list;
@@ -89,5 +91,5 @@ int rs_run_rails(const struct rs_load_config *load, struct rs_gates gates, struc
 	if (check_usage(load, err) || list_rails(load, &list, err))
 		return -err->code;
 	ret = rs_try_rails(&config, &list, &recorded, err);
-	return recorded ? rs_show_steps(&rs_rails_kind, load, gates, ret, err) : ret;
+	return recorded ? rs_show_steps(&rs_rails_kind, load, thresholds, ret, err) : ret;
 }

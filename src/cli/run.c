@@ -16,8 +16,8 @@
 struct run_config {
 	struct rs_load_config load;
 	const char *prometheus;
-	struct rs_gates gates;
-	struct rs_extras extras;
+	struct rs_thresholds thresholds;
+	struct rs_perftest_output extras;
 	int64_t line_ns; /* Of --run_infinitely. */
 };
 
@@ -31,13 +31,13 @@ static const struct rs_option options[] = {
 	RS_LOAD_OPTIONS,
 	RS_SIMULATOR_OPTIONS,
 	RS_FLOW_OPTIONS,
-	RS_GATE_OPTIONS(struct run_config),
+	RS_THRESHOLD_OPTIONS(struct run_config),
 	{ "rate", 0, RS_OPTION_RATE, AT(load.session.flow.rate_bps), "GBPS",
 	  "pace the load at this rate of payload", 1000, RS_MAX_RATE_BPS, NULL },
 	{ "capture", 0, RS_OPTION_MAYBE_TEXT, AT(load.session.capture), "DEVICE",
 	  .help = "count this host's packets, and save their headers" },
 	{ "max-size", 0, RS_OPTION_SIZE, AT(load.session.max_bytes), "BYTES",
-	  "end before the folder outgrows this, such as 2G", RS_LEAST_MAX_BYTES, INT64_MAX, NULL },
+	  "end before the folder outgrows this, such as 2G", RS_MIN_MAX_BYTES, INT64_MAX, NULL },
 	{ "prometheus", 0, RS_OPTION_TEXT, AT(prometheus), "FILE",
 	  .help = "keep metrics there, for node_exporter's textfile collector" },
 	RS_EXTRA_OPTIONS(struct run_config),
@@ -60,7 +60,7 @@ static int record(const struct run_config *config, bool *recorded, struct rs_err
 	struct rs_live *live =
 		rs_live_create(stderr, load->session.duration_ns, load->scenario_name != NULL);
 	struct rs_metrics *metrics = NULL;
-	struct rs_watcher watcher;
+	struct rs_row_listener listener;
 	struct rs_error later;
 	int ret;
 
@@ -68,16 +68,16 @@ static int record(const struct run_config *config, bool *recorded, struct rs_err
 		return rs_out_of_memory(err);
 	if (config->line_ns)
 		rs_live_set_lines(live, load->json ? stderr : rs_output_progress(), config->line_ns,
-				  rs_extras_unit(&config->extras));
-	watcher = rs_live_watcher(live);
+				  rs_perftest_output_unit(&config->extras));
+	listener = rs_live_listener(live);
 	if (config->prometheus)
 		metrics = rs_metrics_open(config->prometheus, err);
-	if ((config->prometheus && !metrics) || rs_metrics_wrap(metrics, &watcher, err))
+	if ((config->prometheus && !metrics) || rs_metrics_wrap(metrics, &listener, err))
 		ret = -err->code;
 	else if (load->scenario_name)
-		ret = rs_simulate(&simulation, &watcher, recorded, err);
+		ret = rs_simulate(&simulation, &listener, recorded, err);
 	else
-		ret = rs_session_run(&load->session, &watcher, recorded, err);
+		ret = rs_session_run(&load->session, &listener, recorded, err);
 	if (rs_metrics_close(metrics, ret ? &later : err))
 		ret = -err->code;
 	rs_live_destroy(live);
@@ -89,8 +89,8 @@ static int report_on(const struct run_config *config, struct rs_error *err)
 {
 	const char *folder = config->load.session.folder;
 	struct rs_report report;
-	int ret = rs_open_report(folder, rs_extras_window(&config->extras, folder), NULL, &report,
-				 err);
+	int ret = rs_open_report(folder, rs_perftest_output_window(&config->extras, folder), NULL,
+				 &report, err);
 
 	if (ret) {
 		err->bad_input = false;
@@ -101,7 +101,7 @@ static int report_on(const struct run_config *config, struct rs_error *err)
 	if (!config->extras.output)
 		rs_print_report(&report, config->load.json);
 	if (!ret)
-		ret = rs_extras_finish(&config->extras, folder, config->load.json, err);
+		ret = rs_perftest_output_finish(&config->extras, folder, config->load.json, err);
 	fflush(stdout);
 	if (!ret)
 		fprintf(stderr, "rocescope: saved in %s%s\n", folder,
@@ -109,7 +109,7 @@ static int report_on(const struct run_config *config, struct rs_error *err)
 				? "; the picture is " RS_DASHBOARD_STEM ".png"
 				: "");
 	if (!ret)
-		ret = rs_check_gates(&report, config->gates, err);
+		ret = rs_check_thresholds(&report, config->thresholds, err);
 	rs_report_close(&report);
 	return ret;
 }
@@ -130,7 +130,7 @@ static int record_and_report(struct run_config *config, struct rs_error *err)
 	/* Said now, and not again by main: the report on a long run takes a while. */
 	rs_print_error(err);
 	err->cause[0] = '\0';
-	if (report_on(config, &later) && !later.gate_crossed)
+	if (report_on(config, &later) && !later.threshold_crossed)
 		fprintf(stderr, "rocescope: the rows so far are in %s\n",
 			config->load.session.folder);
 	return ret;
@@ -145,19 +145,21 @@ static bool names_rails(const char *device)
 static int run_many(struct run_config *config, struct rs_error *err)
 {
 	const struct rs_load_config *load = &config->load;
-	int ret = names_rails(load->session.local.device) ? rs_run_rails(load, config->gates, err)
-							  : rs_run_sweep(load, config->gates, err);
+	int ret = names_rails(load->session.local.device)
+			  ? rs_run_rails(load, config->thresholds, err)
+			  : rs_run_sweep(load, config->thresholds, err);
 
 	config->extras.cpu_after = rs_read_cpu();
-	if (ret && !err->gate_crossed)
+	if (ret && !err->threshold_crossed)
 		return ret;
-	return rs_extras_finish(&config->extras, load->session.folder, load->json, err) ? -err->code
-											: ret;
+	return rs_perftest_output_finish(&config->extras, load->session.folder, load->json, err)
+		       ? -err->code
+		       : ret;
 }
 
 static int settle_extras(struct run_config *config, bool many, struct rs_error *err)
 {
-	struct rs_extras *extras = &config->extras;
+	struct rs_perftest_output *extras = &config->extras;
 	int64_t *duration_ns = &config->load.session.duration_ns;
 
 	if (many && (extras->output || extras->endless))
@@ -179,7 +181,7 @@ static int settle_extras(struct run_config *config, bool many, struct rs_error *
 	if (!many && *duration_ns && *duration_ns <= 2 * extras->margin_ns)
 		return rs_refuse(err, "raise -D, or lower -f",
 				 "-f leaves nothing: the run must be over twice as long");
-	return rs_extras_begin(extras, err);
+	return rs_perftest_output_begin(extras, err);
 }
 
 int rs_command_run(int argc, char **argv, struct rs_error *err)

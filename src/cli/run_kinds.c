@@ -12,13 +12,13 @@ const struct rs_kind *rs_kind_of(const char *path)
 {
 	static const struct rs_kind *const kinds[] = { &rs_sweep_kind, &rs_rails_kind,
 						       &rs_latency_kind, &rs_fleet_kind };
-	json_t *about = rs_peek_about(path);
+	json_t *manifest = rs_peek_manifest(path);
 	const struct rs_kind *found = NULL;
 
 	for (size_t i = 0; i < RS_COUNT_OF(kinds); i++)
-		if (strcmp(rs_json_get_text(about, "kind"), kinds[i]->name) == 0)
+		if (strcmp(rs_json_get_text(manifest, "kind"), kinds[i]->name) == 0)
 			found = kinds[i];
-	json_decref(about);
+	json_decref(manifest);
 	return found;
 }
 
@@ -53,35 +53,35 @@ static int draw(const struct shown *shown, const char *folder, const char *out,
 	return rs_draw_or_warn(&picture, &rs_to_stderr, err);
 }
 
-int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_showing *showing,
+int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_show_options *show,
 		 struct rs_error *err)
 {
-	bool gated = rs_has_gates(showing->gates);
+	bool gated = rs_has_thresholds(show->thresholds);
 	json_t *report;
 	int ret = 0;
 
-	if (gated && !kind->check_gates)
+	if (gated && !kind->check_thresholds)
 		return rs_refuse(err, "leave the option out",
 				 "%s holds a %s run, which has no rate to hold against --fail-*",
 				 folder, kind->name);
-	report = kind->open(folder, showing->read, err);
+	report = kind->open(folder, show->read, err);
 	if (!report)
 		return -err->code;
 	/* Saved first: if the terminal has gone, the files are all that there will be. */
-	if (showing->out)
-		ret = save(&(struct shown){ kind, report }, showing->out, err);
-	if (showing->json)
+	if (show->out)
+		ret = save(&(struct shown){ kind, report }, show->out, err);
+	if (show->json)
 		rs_json_print(stdout, report);
 	else
 		kind->print(stdout, report);
 	fflush(stdout);
 	/* Drawn last: mpirun leaves a fleet only a second between SIGTERM and SIGKILL. */
-	if (!ret && showing->out)
-		ret = draw(&(struct shown){ kind, report }, folder, showing->out, err);
-	if (!ret && showing->out)
-		rs_notify(&rs_to_stderr, "saved in %s", showing->out);
+	if (!ret && show->out)
+		ret = draw(&(struct shown){ kind, report }, folder, show->out, err);
+	if (!ret && show->out)
+		rs_notify(&rs_to_stderr, "saved in %s", show->out);
 	if (!ret && gated)
-		ret = kind->check_gates(report, showing->gates, err);
+		ret = kind->check_thresholds(report, show->thresholds, err);
 	json_decref(report);
 	return ret;
 }

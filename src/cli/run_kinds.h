@@ -16,7 +16,8 @@ struct rs_kind {
 			    const struct rs_picture *picture, struct rs_error *err);
 	/* Both may be NULL. The first writes its CSV files beside the report. */
 	int (*save_tables)(const json_t *report, const char *out, struct rs_error *err);
-	int (*check_gates)(const json_t *report, struct rs_gates gates, struct rs_error *err);
+	int (*check_thresholds)(const json_t *report, struct rs_thresholds thresholds,
+				struct rs_error *err);
 };
 
 extern const struct rs_kind rs_sweep_kind, rs_rails_kind, rs_latency_kind, rs_fleet_kind;
@@ -24,15 +25,15 @@ extern const struct rs_kind rs_sweep_kind, rs_rails_kind, rs_latency_kind, rs_fl
 /* NULL if @path is anything else. */
 const struct rs_kind *rs_kind_of(const char *path);
 
-struct rs_showing {
+struct rs_show_options {
 	struct rs_input_options read;
 	const char *out; /* Where the report and the picture go; NULL for nowhere. */
-	struct rs_gates gates;
+	struct rs_thresholds thresholds;
 	bool json;
 };
 
 /* Reports on @folder, as its own command does at its end and as `analyze` does later. */
-int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_showing *showing,
+int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_show_options *show,
 		 struct rs_error *err);
 
 #endif

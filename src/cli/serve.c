@@ -12,9 +12,9 @@ struct request {
 
 #define AT(field) offsetof(struct request, config.field)
 /* Far beyond any host. */
-#define MOST_BYTES (INT64_C(1) << 50)
+#define MAX_BYTES (INT64_C(1) << 50)
 
-enum { MOST_CLIENTS = 65536, MOST_QPS = 1 << 24, MOST_THREADS = 65536 };
+enum { MAX_CLIENTS = 65536, MAX_QPS = 1 << 24, MAX_THREADS = 65536 };
 
 static const struct rs_option options[] = {
 	{ "port", 'p', RS_OPTION_INTEGER, AT(tcp_port), "N", "TCP port; 0 takes any that is free",
@@ -34,7 +34,7 @@ static const struct rs_option options[] = {
 	{ "once", 0, RS_OPTION_FLAG, AT(once), .help = "exit after one client command" },
 	{ "wait-for-ports", 0, RS_OPTION_FLAG, AT(wait_for_ports),
 	  .help = "start even if no port is up yet" },
-	{ "patience", 0, RS_OPTION_DURATION, AT(patience_ns), "TIME",
+	{ "patience", 0, RS_OPTION_DURATION, AT(timeout_ns), "TIME",
 	  "with a client that stalls; 60 s by default", RS_SECOND, RS_YEAR_NS, NULL },
 	{ "token-file", 0, RS_OPTION_TEXT, offsetof(struct request, token.file), "FILE",
 	  .help = "the token that clients need; without it $" RS_TOKEN_VARIABLE
@@ -42,19 +42,19 @@ static const struct rs_option options[] = {
 	{ "no-token", 0, RS_OPTION_FLAG, offsetof(struct request, token.none),
 	  .help = "serve anyone who reaches the TCP port" },
 	{ "max-clients", 0, RS_OPTION_INTEGER, AT(caps.clients), "N", "at once; 2048 by default", 1,
-	  MOST_CLIENTS, NULL },
+	  MAX_CLIENTS, NULL },
 	{ "max-message", 0, RS_OPTION_SIZE, AT(caps.message_bytes), "SIZE",
 	  "a client's -s; 1G by default", 1, RS_MAX_SIZE_BYTES, NULL },
 	{ "max-qps", 0, RS_OPTION_INTEGER, AT(caps.total.qps), "N",
-	  "of all clients; 65536 by default", 1, MOST_QPS, NULL },
+	  "of all clients; 65536 by default", 1, MAX_QPS, NULL },
 	{ "max-memory", 0, RS_OPTION_SIZE, AT(caps.total.memory_bytes), "SIZE",
-	  "registered for all clients; half of this host's by default", 1, MOST_BYTES, NULL },
+	  "registered for all clients; half of this host's by default", 1, MAX_BYTES, NULL },
 	{ "max-threads", 0, RS_OPTION_INTEGER, AT(caps.total.threads), "N",
-	  "spinning for all clients; 256 by default", 1, MOST_THREADS, NULL },
+	  "spinning for all clients; 256 by default", 1, MAX_THREADS, NULL },
 	{ "max-client-qps", 0, RS_OPTION_INTEGER, AT(caps.each.qps), "N",
 	  "of one client; 1024 by default", 1, RS_MAX_QPS, NULL },
 	{ "max-client-memory", 0, RS_OPTION_SIZE, AT(caps.each.memory_bytes), "SIZE",
-	  "registered for one client; 16G by default", 1, MOST_BYTES, NULL },
+	  "registered for one client; 16G by default", 1, MAX_BYTES, NULL },
 	{ "max-client-threads", 0, RS_OPTION_INTEGER, AT(caps.each.threads), "N",
 	  "spinning for one client; 64 by default", 1, RS_MAX_THREADS, NULL },
 	{ 0 },

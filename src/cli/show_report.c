@@ -26,7 +26,7 @@ static int check_link_rate(const struct rs_report *report, struct rs_error *err)
 {
 	const struct rs_run *run = &report->run;
 	double gbps = run->series ? report->findings.baseline_gbps
-				  : rs_json_get_number(json_object_get(run->about, "perftest"),
+				  : rs_json_get_number(json_object_get(run->manifest, "perftest"),
 						       "best_gbps");
 
 	if (rs_exceeds_link(gbps, run->given_link_gbps))

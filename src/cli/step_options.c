@@ -10,16 +10,16 @@ int rs_refuse_window(const char *folder, struct rs_input_options read, struct rs
 }
 
 int rs_show_steps(const struct rs_kind *kind, const struct rs_load_config *load,
-		  struct rs_gates gates, int ret, struct rs_error *err)
+		  struct rs_thresholds thresholds, int ret, struct rs_error *err)
 {
 	const char *folder = load->session.folder;
-	struct rs_showing showing = { RS_WHOLE_INPUT, folder, .json = load->json };
+	struct rs_show_options show = { RS_WHOLE_INPUT, folder, .json = load->json };
 	struct rs_error later = { 0 };
 
 	if (!ret) {
-		showing.gates = gates;
-		ret = rs_show_kind(kind, folder, &showing, err);
-	} else if (rs_show_kind(kind, folder, &showing, &later)) {
+		show.thresholds = thresholds;
+		ret = rs_show_kind(kind, folder, &show, err);
+	} else if (rs_show_kind(kind, folder, &show, &later)) {
 		rs_print_error(&later);
 	}
 	err->bad_input = false;

@@ -10,6 +10,6 @@ int rs_refuse_window(const char *folder, struct rs_input_options read, struct rs
 
 /* Reports on what was recorded. If @ret is a failure, that stays the outcome, gates or none. */
 int rs_show_steps(const struct rs_kind *kind, const struct rs_load_config *load,
-		  struct rs_gates gates, int ret, struct rs_error *err);
+		  struct rs_thresholds thresholds, int ret, struct rs_error *err);
 
 #endif

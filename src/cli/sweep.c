@@ -32,7 +32,8 @@ static bool may_be_only_slow(const json_t *row)
 }
 
 /* Small messages are slow by nature, so only the best size must reach a rate. */
-static int check_gates(const json_t *report, struct rs_gates gates, struct rs_error *err)
+static int check_thresholds(const json_t *report, struct rs_thresholds thresholds,
+			    struct rs_error *err)
 {
 	const json_t *row;
 	size_t i;
@@ -42,20 +43,20 @@ static int check_gates(const json_t *report, struct rs_gates gates, struct rs_er
 		bool best = json_equal(bytes, json_object_get(report, "best_bytes"));
 		struct rs_path name = rs_path("%s%s", rs_format_size(json_number_value(bytes)).text,
 					      best ? " (the best size)" : "");
-		const struct rs_gates for_others = {
-			.no_dips = gates.no_dips,
-			.healthy = gates.healthy &&
+		const struct rs_thresholds for_others = {
+			.no_dips = thresholds.no_dips,
+			.healthy = thresholds.healthy &&
 				   !(may_be_only_slow(row) &&
 				     may_be_only_slow(json_object_get(row, "reverse"))),
 		};
 
-		if (rs_check_figures(name.text, row, "gbps", best ? gates : for_others, err))
+		if (rs_check_figures(name.text, row, "gbps", best ? thresholds : for_others, err))
 			return -err->code;
-		if ((gates.no_dips || gates.healthy) &&
+		if ((thresholds.no_dips || thresholds.healthy) &&
 		    json_is_true(json_object_get(row, "out_of_line")))
-			return rs_cross_gate(err, "--fail-%s: %s is out of line",
-					     gates.no_dips ? "on-dips" : "unless-healthy",
-					     name.text);
+			return rs_cross_threshold(err, "--fail-%s: %s is out of line",
+						  thresholds.no_dips ? "on-dips" : "unless-healthy",
+						  name.text);
 	}
 	return 0;
 }
@@ -67,10 +68,11 @@ const struct rs_kind rs_sweep_kind = {
 	.print = rs_print_sweep,
 	.write_script = write_script,
 	.save_tables = rs_save_sweep_table,
-	.check_gates = check_gates,
+	.check_thresholds = check_thresholds,
 };
 
-int rs_run_sweep(const struct rs_load_config *load, struct rs_gates gates, struct rs_error *err)
+int rs_run_sweep(const struct rs_load_config *load, struct rs_thresholds thresholds,
+		 struct rs_error *err)
 {
 	const struct rs_simulation simulation = rs_simulation_of(load);
 	const struct rs_steps_config config = { load->session,
@@ -79,5 +81,5 @@ int rs_run_sweep(const struct rs_load_config *load, struct rs_gates gates, struc
 	bool recorded;
 	int ret = rs_sweep_sizes(&config, &recorded, err);
 
-	return recorded ? rs_show_steps(&rs_sweep_kind, load, gates, ret, err) : ret;
+	return recorded ? rs_show_steps(&rs_sweep_kind, load, thresholds, ret, err) : ret;
 }

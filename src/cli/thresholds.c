@@ -12,7 +12,7 @@
 /* Rows that are fewer, or so uneven that a dip must be deeper, show little. */
 enum { FEW_ROWS = 10, BLIND_PERCENT = 10 };
 
-int rs_cross_gate(struct rs_error *err, const char *format, ...)
+int rs_cross_threshold(struct rs_error *err, const char *format, ...)
 {
 	char raw[sizeof(err->cause)], cause[sizeof(raw)];
 	va_list arguments;
@@ -22,27 +22,27 @@ int rs_cross_gate(struct rs_error *err, const char *format, ...)
 	va_end(arguments);
 	rs_copy_printable(cause, sizeof(cause), raw);
 	rs_fail(err, ERANGE, NULL, "%s", cause);
-	err->gate_crossed = true;
+	err->threshold_crossed = true;
 	return -ERANGE;
 }
 
 /* @lead is empty, or a name and a colon. */
-static int check_rate(const char *lead, double gbps, double due_gbps, struct rs_rate_or_share least,
+static int check_rate(const char *lead, double gbps, double due_gbps, struct rs_rate_or_share min,
 		      struct rs_error *err)
 {
-	double least_gbps = (double)least.bps / 1e9;
+	double min_gbps = (double)min.bps / 1e9;
 
-	if (gbps < least_gbps)
-		return rs_cross_gate(err, "--fail-below: %s%.9g Gb/s is below %.9g Gb/s", lead,
-				     gbps, least_gbps);
-	if (least.share > 0 && isnan(due_gbps))
+	if (gbps < min_gbps)
+		return rs_cross_threshold(err, "--fail-below: %s%.9g Gb/s is below %.9g Gb/s", lead,
+					  gbps, min_gbps);
+	if (min.share > 0 && isnan(due_gbps))
 		return rs_refuse(err, "give `analyze` --link-rate GBPS, or --fail-below in Gb/s",
 				 "--fail-below %.9g%%: %sthe link's rate is not known",
-				 100 * least.share, lead);
-	if (gbps < least.share * due_gbps)
-		return rs_cross_gate(
+				 100 * min.share, lead);
+	if (gbps < min.share * due_gbps)
+		return rs_cross_threshold(
 			err, "--fail-below: %s%.9g Gb/s is below %.9g%% of the ceiling, %.6g Gb/s",
-			lead, gbps, 100 * least.share, due_gbps);
+			lead, gbps, 100 * min.share, due_gbps);
 	return 0;
 }
 
@@ -57,12 +57,12 @@ static int check_dips(const char *lead, const json_t *figures, struct rs_error *
 	if (!json_is_false(steady))
 		return 0;
 	if (dips + falls > 0)
-		return rs_cross_gate(err, "--fail-on-dips: %sdips: %.0f; lasting falls: %.0f", lead,
-				     dips, falls);
-	return rs_cross_gate(err, "--fail-on-dips: %s%s", lead,
-			     rs_json_get_number(figures, "baseline_gbps") > 0
-				     ? "the rate dips too often to count"
-				     : "nothing flowed at all");
+		return rs_cross_threshold(err, "--fail-on-dips: %sdips: %.0f; lasting falls: %.0f",
+					  lead, dips, falls);
+	return rs_cross_threshold(err, "--fail-on-dips: %s%s", lead,
+				  rs_json_get_number(figures, "baseline_gbps") > 0
+					  ? "the rate dips too often to count"
+					  : "nothing flowed at all");
 }
 
 static int check_health(const char *lead, const json_t *figures, struct rs_error *err)
@@ -72,73 +72,76 @@ static int check_health(const char *lead, const json_t *figures, struct rs_error
 	if (json_is_true(json_object_get(figures, "healthy")))
 		return 0;
 	if (!cause[0])
-		return rs_cross_gate(err, "--fail-unless-healthy: %stoo few messages to judge",
-				     lead);
-	return rs_cross_gate(err, "--fail-unless-healthy: %sthe cause is %s%s", lead, cause,
-			     strcmp(cause, rs_cause_name(RS_CAUSE_HOST_STALL)) == 0
-				     ? ", but there are other findings"
-				     : "");
+		return rs_cross_threshold(err, "--fail-unless-healthy: %stoo few messages to judge",
+					  lead);
+	return rs_cross_threshold(err, "--fail-unless-healthy: %sthe cause is %s%s", lead, cause,
+				  strcmp(cause, rs_cause_name(RS_CAUSE_HOST_STALL)) == 0
+					  ? ", but there are other findings"
+					  : "");
 }
 
 static int check_one_way(const char *name, const json_t *figures, const char *rate_key,
-			 struct rs_gates gates, struct rs_error *err)
+			 struct rs_thresholds thresholds, struct rs_error *err)
 {
 	const struct rs_path lead = rs_path("%s%s", name, name[0] ? ": " : "");
 	double gbps = rs_json_get_figure(figures, rate_key);
 
 	if (isnan(gbps))
-		return rs_cross_gate(err, "no gate passes: %s was not measured",
-				     name[0] ? name : "the rate");
-	if (check_rate(lead.text, gbps, rs_json_get_figure(figures, "due_gbps"), gates.least, err))
+		return rs_cross_threshold(err, "no gate passes: %s was not measured",
+					  name[0] ? name : "the rate");
+	if (check_rate(lead.text, gbps, rs_json_get_figure(figures, "due_gbps"), thresholds.min,
+		       err))
 		return -err->code;
-	if (gates.no_dips && gbps <= 0)
-		return rs_cross_gate(err, "--fail-on-dips: %snothing flowed at all", lead.text);
-	if (gates.no_dips && check_dips(lead.text, figures, err))
+	if (thresholds.no_dips && gbps <= 0)
+		return rs_cross_threshold(err, "--fail-on-dips: %snothing flowed at all",
+					  lead.text);
+	if (thresholds.no_dips && check_dips(lead.text, figures, err))
 		return -err->code;
-	return gates.healthy ? check_health(lead.text, figures, err) : 0;
+	return thresholds.healthy ? check_health(lead.text, figures, err) : 0;
 }
 
 int rs_check_figures(const char *name, const json_t *figures, const char *rate_key,
-		     struct rs_gates gates, struct rs_error *err)
+		     struct rs_thresholds thresholds, struct rs_error *err)
 {
 	const json_t *reverse = json_object_get(figures, "reverse");
 
 	/* It comes first, because a step is steady only if both of its directions are. */
-	if (reverse && check_one_way(name, reverse, rate_key, gates, err)) {
+	if (reverse && check_one_way(name, reverse, rate_key, thresholds, err)) {
 		rs_append(err->cause, sizeof(err->cause), ", the other way");
 		return -err->code;
 	}
-	return check_one_way(name, figures, rate_key, gates, err);
+	return check_one_way(name, figures, rate_key, thresholds, err);
 }
 
 /* A perftest table has a best rate and nothing else. A gate that cannot be judged must not pass. */
-static int check_without_series(const struct rs_run *run, const json_t *log, struct rs_gates gates,
-				struct rs_error *err)
+static int check_without_series(const struct rs_run *run, const json_t *log,
+				struct rs_thresholds thresholds, struct rs_error *err)
 {
 	const char *remedy = "give a file with a rate over time, or leave the option out";
 	struct rs_conditions conditions = run->conditions;
 	double best_gbps = rs_json_get_figure(log, "best_gbps"), due_gbps;
 
-	if (gates.no_dips || gates.healthy)
+	if (thresholds.no_dips || thresholds.healthy)
 		return rs_refuse(err, remedy, "there is no series to hold against --fail-%s",
-				 gates.no_dips ? "on-dips" : "unless-healthy");
+				 thresholds.no_dips ? "on-dips" : "unless-healthy");
 	if (isnan(best_gbps))
 		return rs_refuse(err, remedy, "there is no rate to hold against --fail-below");
 	conditions.mtu_bytes = rs_json_get_number(log, "mtu_bytes");
 	due_gbps = conditions.link_gbps * rs_payload_share(&conditions);
-	return check_rate("", best_gbps, due_gbps > 0 ? due_gbps : NAN, gates.least, err);
+	return check_rate("", best_gbps, due_gbps > 0 ? due_gbps : NAN, thresholds.min, err);
 }
 
-static int check_series(const struct rs_report *report, struct rs_gates gates, struct rs_error *err)
+static int check_series(const struct rs_report *report, struct rs_thresholds thresholds,
+			struct rs_error *err)
 {
 	const struct rs_findings *findings = &report->findings;
 	json_t *figures = json_object();
 	int ret;
 
 	rs_add_mean_and_outcome(figures, report);
-	ret = rs_check_figures("", figures, "mean_gbps", gates, err);
+	ret = rs_check_figures("", figures, "mean_gbps", thresholds, err);
 	json_decref(figures);
-	if (!ret && gates.no_dips &&
+	if (!ret && thresholds.no_dips &&
 	    (findings->rows < FEW_ROWS ||
 	     100 * findings->threshold_gbps > BLIND_PERCENT * findings->baseline_gbps))
 		rs_notify(&rs_to_stderr, "--fail-on-dips passes, but these rows are too few or too "
@@ -146,20 +149,22 @@ static int check_series(const struct rs_report *report, struct rs_gates gates, s
 	return ret;
 }
 
-int rs_check_gates(const struct rs_report *report, struct rs_gates gates, struct rs_error *err)
+int rs_check_thresholds(const struct rs_report *report, struct rs_thresholds thresholds,
+			struct rs_error *err)
 {
-	const json_t *log = json_object_get(report->run.about, "perftest");
-	bool has_least = gates.least.bps || gates.least.share > 0;
+	const json_t *log = json_object_get(report->run.manifest, "perftest");
+	bool has_min = thresholds.min.bps || thresholds.min.share > 0;
 	bool has_rate = report->run.series || json_object_get(log, "best_gbps");
 
-	if (!rs_has_gates(gates))
+	if (!rs_has_thresholds(thresholds))
 		return 0;
-	if ((gates.healthy || (has_least && has_rate)) &&
+	if ((thresholds.healthy || (has_min && has_rate)) &&
 	    json_array_size(json_object_get(log, "failures")))
-		return rs_cross_gate(err, "--fail-%s: the test in this log failed",
-				     has_least ? "below" : "unless-healthy");
-	if (gates.healthy && strcmp(rs_json_get_text(report->run.about, "status"), "failed") == 0)
-		return rs_cross_gate(err, "--fail-unless-healthy: the run failed");
-	return report->run.series ? check_series(report, gates, err)
-				  : check_without_series(&report->run, log, gates, err);
+		return rs_cross_threshold(err, "--fail-%s: the test in this log failed",
+					  has_min ? "below" : "unless-healthy");
+	if (thresholds.healthy &&
+	    strcmp(rs_json_get_text(report->run.manifest, "status"), "failed") == 0)
+		return rs_cross_threshold(err, "--fail-unless-healthy: the run failed");
+	return report->run.series ? check_series(report, thresholds, err)
+				  : check_without_series(&report->run, log, thresholds, err);
 }

@@ -34,7 +34,7 @@ static const struct rs_option options[] = {
 	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(filter.port), "N",
 	  "its port; without it, all that are active", 1, UINT8_MAX, NULL },
 	{ "max-size", 0, RS_OPTION_SIZE, AT(watch.max_bytes), "BYTES",
-	  "end before the folder outgrows this, such as 2G", RS_LEAST_MAX_BYTES, INT64_MAX, NULL },
+	  "end before the folder outgrows this, such as 2G", RS_MIN_MAX_BYTES, INT64_MAX, NULL },
 	{ "prometheus", 0, RS_OPTION_TEXT, AT(prometheus), "FILE",
 	  .help = "keep this file current for node_exporter's textfile collector" },
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(watch.sysfs), "ROOT",
@@ -73,11 +73,11 @@ static int add_target(struct watch *watch, size_t index, const struct rs_listed_
 		rs_live_set_name(live, name.text);
 	target->port = *port;
 	target->folder = watch->count > 1 ? rs_port_folder(parent, port) : rs_path("%s", parent);
-	target->watcher = rs_live_watcher(live);
+	target->listener = rs_live_listener(live);
 	if (rs_check_folder_is_free(target->folder.text, err))
 		return -err->code;
 	rs_notify(&rs_to_stderr, "watching %s", name.text);
-	return rs_metrics_wrap(watch->metrics, &target->watcher, err);
+	return rs_metrics_wrap(watch->metrics, &target->listener, err);
 }
 
 static int prepare(struct watch *watch, const struct rs_queue *ports, struct rs_error *err)
@@ -163,7 +163,7 @@ static int choose_ports(const struct watch_config *config, struct rs_queue *port
 				 "this host has %zu active ports, and one watch takes %d",
 				 ports->count, MAX_PORTS);
 	if (!ret && config->watch.max_bytes &&
-	    config->watch.max_bytes / (int64_t)ports->count < RS_LEAST_MAX_BYTES)
+	    config->watch.max_bytes / (int64_t)ports->count < RS_MIN_MAX_BYTES)
 		return rs_refuse(err, "raise it, or pick a device with -d",
 				 "--max-size needs 4M for each of the %zu ports", ports->count);
 	return ret;

@@ -20,38 +20,38 @@ int rs_save_port_list(const char *parent, const struct rs_watch_target *targets,
 		      struct rs_error *err)
 {
 	json_t *folders = json_array();
-	json_t *about = json_pack("{si ss ss sb so}", "format_version", RS_FORMAT_VERSION,
-				  "program_version", RS_VERSION, "kind", KIND, "simulated", false,
-				  "folders", folders);
+	json_t *manifest = json_pack("{si ss ss sb so}", "format_version", RS_FORMAT_VERSION,
+				     "program_version", RS_VERSION, "kind", KIND, "simulated",
+				     false, "folders", folders);
 	int ret = rs_make_folder(parent, err);
 
-	for (size_t i = 0; about && i < count; i++)
+	for (size_t i = 0; manifest && i < count; i++)
 		json_array_append_new(folders,
 				      json_string(strrchr(targets[i].folder.text, '/') + 1));
 	if (!ret)
-		ret = rs_json_save(rs_path("%s/" RS_RUN_FILE, parent).text, about, err);
-	json_decref(about);
+		ret = rs_json_save(rs_path("%s/" RS_RUN_FILE, parent).text, manifest, err);
+	json_decref(manifest);
 	return ret;
 }
 
 /* NULL unless @parent holds ports, in a format that we know. */
 static json_t *load_port_list(const char *parent)
 {
-	json_t *about = rs_peek_about(parent);
+	json_t *manifest = rs_peek_manifest(parent);
 
-	if (strcmp(rs_json_get_text(about, "kind"), KIND) == 0 &&
-	    json_integer_value(json_object_get(about, "format_version")) <= RS_FORMAT_VERSION)
-		return about;
-	json_decref(about);
+	if (strcmp(rs_json_get_text(manifest, "kind"), KIND) == 0 &&
+	    json_integer_value(json_object_get(manifest, "format_version")) <= RS_FORMAT_VERSION)
+		return manifest;
+	json_decref(manifest);
 	return NULL;
 }
 
 bool rs_holds_ports(const char *folder)
 {
-	json_t *about = load_port_list(folder);
-	bool holds = about != NULL;
+	json_t *manifest = load_port_list(folder);
+	bool holds = manifest != NULL;
 
-	json_decref(about);
+	json_decref(manifest);
 	return holds;
 }
 
@@ -114,8 +114,8 @@ static int publish(const struct request *request, json_t *ports, struct rs_error
 /* One port that cannot be read must not hide the others. */
 static int report(const struct request *request, struct rs_error *err)
 {
-	json_t *about = load_port_list(request->parent), *ports = json_array();
-	const json_t *folders = json_object_get(about, "folders");
+	json_t *manifest = load_port_list(request->parent), *ports = json_array();
+	const json_t *folders = json_object_get(manifest, "folders");
 	struct rs_error later;
 	int ret = 0;
 
@@ -135,7 +135,7 @@ static int report(const struct request *request, struct rs_error *err)
 		ret = rs_refuse(err, "analyze each port's folder by itself",
 				"%s/" RS_RUN_FILE " lists no port", request->parent);
 	json_decref(ports);
-	json_decref(about);
+	json_decref(manifest);
 	return ret;
 }
 

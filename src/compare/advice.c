@@ -4,7 +4,7 @@
 #include "qos/settings.h"
 
 /* Payload alone, whichever headers a NIC's limiter counts. */
-#define MOST_OVER_LIMIT 1.02
+#define MAX_OVER_LIMIT 1.02
 
 /* RS_UNKNOWN if the arm does not have it. */
 static int64_t limit_kbps(const json_t *arm, size_t class)
@@ -12,8 +12,8 @@ static int64_t limit_kbps(const json_t *arm, size_t class)
 	const json_t *gbps = item(arm, "maxrate_gbps", class);
 	double kbps = json_number_value(gbps) * RS_KBPS_PER_GBPS;
 
-	return json_is_number(gbps) && kbps >= 0 && kbps <= (double)RS_MOST_KBPS ? llround(kbps)
-										 : RS_UNKNOWN;
+	return json_is_number(gbps) && kbps >= 0 && kbps <= (double)RS_MAX_KBPS ? llround(kbps)
+										: RS_UNKNOWN;
 }
 
 /* In iproute2 "Gbps" would be gigabytes. */
@@ -82,7 +82,7 @@ static void explain_pacer(json_t *comparison, const json_t *arm)
 static bool ignores_limit(const json_t *arm)
 {
 	return number(arm, "applied_gbps") > 0 &&
-	       number(arm, "mean_gbps") > MOST_OVER_LIMIT * number(arm, "applied_gbps");
+	       number(arm, "mean_gbps") > MAX_OVER_LIMIT * number(arm, "applied_gbps");
 }
 
 static void note_limits(json_t *comparison)

@@ -17,24 +17,23 @@ json_t *rs_comparison_create(const char *kind)
 			 "verdict", "winner", "conclusion", "commands", "advice", "notes", "arms");
 }
 
-static struct rs_samples samples_of(const json_t *comparison, size_t arm, const char *key)
+static struct rs_running_stats samples_of(const json_t *comparison, size_t arm, const char *key)
 {
-	struct rs_samples samples = { 0 };
+	struct rs_running_stats samples = { 0 };
 	const json_t *round;
 
 	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++)
 		if (counts_for(round, arm))
-			rs_samples_add(&samples, number(round, key));
+			rs_running_stats_add(&samples, number(round, key));
 	return samples;
 }
 
-static struct rs_contrast contrast_between(const json_t *comparison, size_t base, size_t arm,
-					   const char *key)
+static struct rs_welch contrast_between(const json_t *comparison, size_t base, size_t arm,
+					const char *key)
 {
-	struct rs_samples before = samples_of(comparison, base, key);
-	struct rs_samples after = samples_of(comparison, arm, key);
-	struct rs_contrast contrast =
-		rs_contrast_of(&before, &after, length_of(comparison, "arms") - 1);
+	struct rs_running_stats before = samples_of(comparison, base, key);
+	struct rs_running_stats after = samples_of(comparison, arm, key);
+	struct rs_welch contrast = rs_welch_of(&before, &after, length_of(comparison, "arms") - 1);
 
 	/* What our stalls and pacer cost one arm more than the other is not the arm's doing. */
 	if (strcmp(key, "mean_gbps") == 0) {
@@ -47,7 +46,7 @@ static struct rs_contrast contrast_between(const json_t *comparison, size_t base
 
 static void set_total(json_t *arm, const json_t *comparison, size_t index, const char *key)
 {
-	struct rs_samples samples = samples_of(comparison, index, key);
+	struct rs_running_stats samples = samples_of(comparison, index, key);
 
 	json_object_set_new(arm, key,
 			    samples.count
@@ -83,9 +82,9 @@ static void take_rounds(const json_t *comparison, size_t index, json_t *arm)
 static void describe_arm(const json_t *comparison, size_t index, json_t *arm)
 {
 	for (const struct rs_figure *figure = rs_figures; figure->key; figure++) {
-		struct rs_samples samples = samples_of(comparison, index, figure->key);
+		struct rs_running_stats samples = samples_of(comparison, index, figure->key);
 
-		set_number(arm, figure->key, rs_samples_mean(&samples));
+		set_number(arm, figure->key, rs_running_stats_mean(&samples));
 	}
 	set_number(arm, "achieved_gbps", number(arm, "mean_gbps") / number(arm, "payload_share"));
 	set_total(arm, comparison, index, "dip_count");
@@ -93,18 +92,18 @@ static void describe_arm(const json_t *comparison, size_t index, json_t *arm)
 	take_rounds(comparison, index, arm);
 }
 
-static json_t *contrast_to_json(struct rs_contrast contrast)
+static json_t *contrast_to_json(struct rs_welch contrast)
 {
 	json_t *json = json_pack("{sb}", "shown", contrast.shown);
 
 	set_number(json, "difference", contrast.difference);
 	set_number(json, "low", contrast.difference - contrast.margin);
 	set_number(json, "high", contrast.difference + contrast.margin);
-	set_number(json, "p_value", contrast.chance);
+	set_number(json, "p_value", contrast.p_value);
 	return json;
 }
 
-static const char *verdict_of(struct rs_contrast rate)
+static const char *verdict_of(struct rs_welch rate)
 {
 	if (isnan(rate.margin))
 		return RS_NOT_TESTED;
@@ -197,10 +196,10 @@ void rs_comparison_judge(json_t *comparison)
 
 struct rs_rate_unit rs_comparison_rate_unit(const json_t *comparison)
 {
-	double most_gbps = 0;
+	double max_gbps = 0;
 
 	for (size_t i = 0; i < length_of(comparison, "arms"); i++)
-		most_gbps = fmax(most_gbps, number(item(comparison, "arms", i), "mean_gbps"));
-	return most_gbps > 0 && most_gbps < 1 ? (struct rs_rate_unit){ "Mb/s", 1e-3 }
-					      : (struct rs_rate_unit){ "Gb/s", 1 };
+		max_gbps = fmax(max_gbps, number(item(comparison, "arms", i), "mean_gbps"));
+	return max_gbps > 0 && max_gbps < 1 ? (struct rs_rate_unit){ "Mb/s", 1e-3 }
+					    : (struct rs_rate_unit){ "Gb/s", 1 };
 }

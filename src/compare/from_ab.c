@@ -6,43 +6,43 @@
 
 #define WAY_ROUND "`rocescope compare` takes the rounds' folders without it"
 
-static json_t *load_about(const char *folder)
+static json_t *load_manifest(const char *folder)
 {
-	json_t *about = rs_peek_about(folder);
+	json_t *manifest = rs_peek_manifest(folder);
 
-	if (is(about, "kind", "ab"))
-		return about;
-	json_decref(about);
+	if (is(manifest, "kind", "ab"))
+		return manifest;
+	json_decref(manifest);
 	return NULL;
 }
 
 bool rs_holds_ab(const char *folder)
 {
-	json_t *about = load_about(folder);
-	bool holds = about != NULL;
+	json_t *manifest = load_manifest(folder);
+	bool holds = manifest != NULL;
 
-	json_decref(about);
+	json_decref(manifest);
 	return holds;
 }
 
-static int check_about(const char *folder, const json_t *about, struct rs_error *err)
+static int check_manifest(const char *folder, const json_t *manifest, struct rs_error *err)
 {
-	size_t arms = length_of(about, "arms");
+	size_t arms = length_of(manifest, "arms");
 	const json_t *round;
 
-	if (!about)
+	if (!manifest)
 		return rs_refuse(err, "give a folder that `rocescope ab` wrote",
 				 "%s holds no " RS_RUN_FILE " of an A/B run", folder);
-	if (number(about, "format_version") > RS_FORMAT_VERSION)
+	if (number(manifest, "format_version") > RS_FORMAT_VERSION)
 		return rs_refuse(err, "use the rocescope that wrote it, or a later one",
 				 "%s has format %g, and this program reads up to %d", folder,
-				 number(about, "format_version"), RS_FORMAT_VERSION);
-	if (!arms || arms > RS_MAX_ARMS || length_of(about, "rounds") > RS_MAX_ROUNDS ||
-	    length_of(json_object_get(about, "search"), "steps") > RS_MAX_ROUNDS)
+				 number(manifest, "format_version"), RS_FORMAT_VERSION);
+	if (!arms || arms > RS_MAX_ARMS || length_of(manifest, "rounds") > RS_MAX_ROUNDS ||
+	    length_of(json_object_get(manifest, "search"), "steps") > RS_MAX_ROUNDS)
 		return rs_refuse(err, WAY_ROUND,
 				 "%s/" RS_RUN_FILE " must list 1 to %d arms, and up to %d rounds",
 				 folder, RS_MAX_ARMS, RS_MAX_ROUNDS);
-	for (size_t i = 0; (round = item(about, "rounds", i)); i++)
+	for (size_t i = 0; (round = item(manifest, "rounds", i)); i++)
 		if (!json_is_integer(json_object_get(round, "arm")) ||
 		    count_of(round, "arm") >= arms || is(round, "folder", ""))
 			return rs_refuse(err, WAY_ROUND,
@@ -116,24 +116,24 @@ static json_t *read_search(const char *folder, double settle_s, const json_t *gi
 	return search;
 }
 
-static json_t *read_all(const char *folder, json_t *about)
+static json_t *read_all(const char *folder, json_t *manifest)
 {
-	const json_t *settings = json_object_get(about, "settings");
-	const json_t *search = json_object_get(about, "search"), *given;
+	const json_t *settings = json_object_get(manifest, "settings");
+	const json_t *search = json_object_get(manifest, "search"), *given;
 	double settle_s = number(settings, "settle_s");
 	json_t *comparison = rs_comparison_create("ab"), *rounds = json_array();
 
-	json_object_set_new(comparison, "simulated", json_boolean(flag(about, "simulated")));
-	json_object_update_new(comparison, copy_of(about, KEYS("status", "failure", "start_utc",
-							       "netdev", "traffic_class")));
+	json_object_set_new(comparison, "simulated", json_boolean(flag(manifest, "simulated")));
+	json_object_update_new(comparison, copy_of(manifest, KEYS("status", "failure", "start_utc",
+								  "netdev", "traffic_class")));
 	json_object_set_new(
 		comparison, "settings",
 		copy_of(settings, KEYS("rounds", "round_s", "settle_s", "seed", "flow_label")));
 	set_text(comparison, "origin",
-		 rs_summary_origin(&(struct rs_report){ .run.about = about }).text);
-	for (size_t i = 0; (given = item(about, "arms", i)); i++)
+		 rs_summary_origin(&(struct rs_report){ .run.manifest = manifest }).text);
+	for (size_t i = 0; (given = item(manifest, "arms", i)); i++)
 		json_array_append_new(json_object_get(comparison, "arms"), read_arm(given));
-	for (size_t i = 0; (given = item(about, "rounds", i)); i++)
+	for (size_t i = 0; (given = item(manifest, "rounds", i)); i++)
 		json_array_append_new(rounds, read_round(folder, settle_s, given));
 	json_object_set_new(comparison, "rounds", rounds);
 	if (json_is_object(search))
@@ -143,13 +143,13 @@ static json_t *read_all(const char *folder, json_t *about)
 
 json_t *rs_comparison_of_ab(const char *folder, struct rs_error *err)
 {
-	json_t *about = load_about(folder), *comparison = NULL;
+	json_t *manifest = load_manifest(folder), *comparison = NULL;
 
-	if (!check_about(folder, about, err)) {
-		comparison = read_all(folder, about);
+	if (!check_manifest(folder, manifest, err)) {
+		comparison = read_all(folder, manifest);
 		rs_comparison_judge(comparison);
 		rs_comparison_conclude(comparison);
 	}
-	json_decref(about);
+	json_decref(manifest);
 	return comparison;
 }

@@ -71,7 +71,7 @@ static void note_caveats(json_t *notes, const char *path, const struct rs_report
 {
 	struct rs_line ending = rs_summary_ending(report);
 
-	if (!report->run.about)
+	if (!report->run.manifest)
 		rs_add_sentence(notes, "%s records no settings, so it is an arm by itself", path);
 	if (ending.text[0])
 		rs_add_sentence(notes, "%s: %s", path, ending.text);
@@ -117,7 +117,7 @@ static int add_run(json_t *comparison, json_t *known, const struct rs_input *inp
 	round = json_pack("{so sI sb}", "folder", rs_json_text(input->path), "arm",
 			  (json_int_t)arm_for(comparison, known, &report), "counted", true);
 	leave_out(round, qos_change_in(input->path, &report).text);
-	if (strcmp(rs_json_get_text(report.run.about, "status"), "failed") == 0)
+	if (strcmp(rs_json_get_text(report.run.manifest, "status"), "failed") == 0)
 		leave_out(round, "the run failed");
 	ret = rs_round_describe(&report, round, err);
 	json_array_append_new(json_object_get(comparison, "rounds"), round);

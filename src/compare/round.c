@@ -124,7 +124,7 @@ int rs_round_describe(const struct rs_report *report, json_t *json, struct rs_er
 					       (json_int_t)round.dips, "fabric_dip_count",
 					       (json_int_t)round.fabric_dips, "clean",
 					       round.mean_gbps > 0 && !round.fabric_dips &&
-						       !round.lasting && !round.ragged,
+						       !round.lasting && !round.unsteady,
 					       "trace", "seconds", rs_json_number(round.seconds),
 					       "lowest_gbps", trace_to_json(round.lowest_gbps),
 					       "highest_gbps", trace_to_json(round.highest_gbps)));

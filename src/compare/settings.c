@@ -72,9 +72,9 @@ static void add_host(json_t *flat, const char *name, const json_t *host)
 	add_all(flat, prefix.text, json_object_get(qos, "parameters"));
 }
 
-static void keep_what_was_chosen(json_t *flat, const json_t *about)
+static void keep_what_was_chosen(json_t *flat, const json_t *manifest)
 {
-	const json_t *options = json_object_get(about, "options");
+	const json_t *options = json_object_get(manifest, "options");
 
 	if (options && !json_object_get(options, "depth"))
 		set_text(flat, "depth", "default");
@@ -88,13 +88,13 @@ json_t *rs_settings_of(const struct rs_run *run)
 	json_t *flat = json_object();
 
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
-		add(flat, "", keys[i], json_object_get(run->about, keys[i]));
-	add_all(flat, "", json_object_get(run->about, "settings"));
-	keep_what_was_chosen(flat, run->about);
+		add(flat, "", keys[i], json_object_get(run->manifest, keys[i]));
+	add_all(flat, "", json_object_get(run->manifest, "settings"));
+	keep_what_was_chosen(flat, run->manifest);
 	add_host(flat, "local", rs_run_host(run, "local"));
 	add_host(flat, "remote", rs_run_host(run, "remote"));
 	add_all(flat, "scenario.",
-		json_object_get(json_object_get(run->about, "simulation"), "scenario"));
+		json_object_get(json_object_get(run->manifest, "simulation"), "scenario"));
 	/* The sender's QoS has it too. */
 	json_object_del(flat, "scenario.maxrate_gbps");
 	return flat;

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "compare/comparison_private.h"
 
-enum { LEAST_NAME_WIDTH = 12, MOST_NAME_WIDTH = 40, CELL_WIDTH = 8, MAX_SETTINGS_SHOWN = 12 };
+enum { MIN_NAME_WIDTH = 12, MAX_NAME_WIDTH = 40, CELL_WIDTH = 8, MAX_SETTINGS_SHOWN = 12 };
 
 struct table {
 	FILE *out;
@@ -15,15 +15,15 @@ struct table {
 /* About four digits of the largest value, so that a column's points line up. */
 static int decimals_for(const struct table *table, const struct rs_figure *figure)
 {
-	double most = 0;
+	double max = 0;
 
 	for (size_t i = 0; i < length_of(table->comparison, "arms"); i++)
-		most = fmax(most, number(item(table->comparison, "arms", i), figure->key));
+		max = fmax(max, number(item(table->comparison, "arms", i), figure->key));
 	if (!figure->unit)
-		return most / table->unit.gbps < 10 ? 3 : 2;
-	if (most == 0 || most >= 1000)
+		return max / table->unit.gbps < 10 ? 3 : 2;
+	if (max == 0 || max >= 1000)
 		return 0;
-	return most < 10 ? 2 : 1;
+	return max < 10 ? 2 : 1;
 }
 
 static void print_cell(const struct table *table, const struct rs_figure *figure, const char *sign,
@@ -91,13 +91,13 @@ static void print_differences(const struct table *table, const json_t *arm, bool
 
 static int widest(const json_t *comparison, const char *list, const char *key)
 {
-	size_t width = LEAST_NAME_WIDTH;
+	size_t width = MIN_NAME_WIDTH;
 
 	for (size_t i = 0; i < length_of(comparison, list); i++) {
 		size_t length = strlen(rs_json_get_text(item(comparison, list, i), key));
 
 		if (length > width)
-			width = length < MOST_NAME_WIDTH ? length : MOST_NAME_WIDTH;
+			width = length < MAX_NAME_WIDTH ? length : MAX_NAME_WIDTH;
 	}
 	return (int)width;
 }
@@ -182,7 +182,7 @@ static void print_search(FILE *out, const json_t *comparison)
 		if (number(step, "limit_gbps") > 0)
 			say_rate(&limit, "", number(step, "limit_gbps"),
 				 is(step, "limiter", "pacer") ? " paced" : "");
-		rs_print_paragraph(out, "  %-*s %s%s%s", LEAST_NAME_WIDTH,
+		rs_print_paragraph(out, "  %-*s %s%s%s", MIN_NAME_WIDTH,
 				   limit.text[0] ? limit.text : "unchanged",
 				   flag(step, "clean") ? "clean" : "not clean",
 				   is(step, "why", "") ? "" : ": ", rs_json_get_text(step, "why"));

@@ -12,15 +12,15 @@
 
 enum { PREFIX_BYTES = 4 };
 
-struct rs_channel rs_channel_open(int fd, int64_t patience_ns)
+struct rs_channel rs_channel_open(int fd, int64_t timeout_ns)
 {
 	int on = 1;
 
 	/* A ping that waited for Nagle's algorithm would spoil the comparison of clocks. */
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	return (struct rs_channel){ .fd = fd,
-				    .patience_ns = patience_ns,
-				    .most_bytes = RS_MAX_MESSAGE_BYTES,
+				    .timeout_ns = timeout_ns,
+				    .max_bytes = RS_MAX_MESSAGE_BYTES,
 				    .heard_ns = rs_now_ns() };
 }
 
@@ -53,7 +53,7 @@ static bool wait_for(const struct rs_channel *channel, short events, int64_t dea
 static int send_all(const struct rs_channel *channel, const char *bytes, size_t size, int flags,
 		    struct rs_error *err)
 {
-	int64_t deadline_ns = rs_now_ns() + channel->patience_ns;
+	int64_t deadline_ns = rs_now_ns() + channel->timeout_ns;
 
 	while (size) {
 		ssize_t sent = send(channel->fd, bytes, size, flags | MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -65,7 +65,7 @@ static int send_all(const struct rs_channel *channel, const char *bytes, size_t 
 			return broken(err, errno);
 		} else if (!wait_for(channel, POLLOUT, deadline_ns) && rs_now_ns() >= deadline_ns) {
 			return rs_fail(err, EAGAIN, NULL, "the other end did not read for %g s",
-				       rs_seconds(channel->patience_ns));
+				       rs_seconds(channel->timeout_ns));
 		}
 	}
 	return 0;
@@ -121,7 +121,7 @@ static int read_some(struct rs_channel *channel, struct rs_error *err)
 	channel->received += (size_t)count;
 	if (in_body || channel->received < PREFIX_BYTES)
 		return 0;
-	if (!body_bytes(channel) || body_bytes(channel) > channel->most_bytes)
+	if (!body_bytes(channel) || body_bytes(channel) > channel->max_bytes)
 		return not_our_protocol(err);
 	channel->body = malloc(body_bytes(channel));
 	return channel->body ? 0 : rs_out_of_memory(err);

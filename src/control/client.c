@@ -63,18 +63,18 @@ static json_t *say(struct rs_client *client, json_t *message, struct rs_error *e
 
 static int greet(struct rs_client *client, struct rs_error *err)
 {
-	struct rs_greeting greeting = { 0 };
-	json_t *answer = say(client, rs_greeting_hello(&greeting, err), err);
+	struct rs_handshake handshake = { 0 };
+	json_t *answer = say(client, rs_handshake_hello(&handshake, err), err);
 	bool ok;
 
 	if (rs_message_is(answer, "challenge")) {
-		json_t *proof = rs_greeting_proof(&greeting, answer, err);
+		json_t *proof = rs_handshake_proof(&handshake, answer, err);
 
 		json_decref(answer);
 		answer = say(client, proof, err);
 	}
-	ok = answer && !rs_greeting_check_server(&greeting, answer, err) &&
-	     !rs_ports_from_json(json_object_get(answer, "ports"), &client->far_ports, err);
+	ok = answer && !rs_handshake_check_server(&handshake, answer, err) &&
+	     !rs_ports_from_json(json_object_get(answer, "ports"), &client->remote_ports, err);
 	client->features = json_incref(json_object_get(answer, "features"));
 	json_decref(answer);
 	for (int i = 0; ok && i < FIRST_PINGS; i++) {
@@ -86,7 +86,7 @@ static int greet(struct rs_client *client, struct rs_error *err)
 	return ok ? 0 : rs_client_blame(client, err);
 }
 
-struct rs_client *rs_client_open(int fd, const char *host, struct rs_inbox *inbox,
+struct rs_client *rs_client_open(int fd, const char *host, struct rs_sample_queue *sample_queue,
 				 struct rs_error *err)
 {
 	struct rs_client *client = calloc(1, sizeof(*client));
@@ -99,12 +99,12 @@ struct rs_client *rs_client_open(int fd, const char *host, struct rs_inbox *inbo
 	rs_copy_printable(client->host, sizeof(client->host), host);
 	client->channel = rs_channel_open(fd, RS_SERVER_SILENCE_NS);
 	client->dialled = rs_tcp_peer_name(fd);
-	client->far_ports = RS_QUEUE_OF(struct rs_port);
+	client->remote_ports = RS_QUEUE_OF(struct rs_port);
 	client->known_values = json_object();
 	client->outgoing = json_array();
 	client->incoming = json_array();
-	client->inbox = inbox;
-	client->notices = client->changes = client->nic_events = RS_QUEUE_OF(struct rs_qos_change);
+	client->sample_queue = sample_queue;
+	client->notices = client->changes = client->nic_events = RS_QUEUE_OF(struct rs_host_event);
 	pthread_mutex_init(&client->lock, NULL);
 	if (greet(client, err)) {
 		rs_client_close(client);
@@ -113,15 +113,15 @@ struct rs_client *rs_client_open(int fd, const char *host, struct rs_inbox *inbo
 	return client;
 }
 
-struct rs_client *rs_client_connect(const char *host, int64_t tcp_port, struct rs_inbox *inbox,
-				    struct rs_error *err)
+struct rs_client *rs_client_connect(const char *host, int64_t tcp_port,
+				    struct rs_sample_queue *sample_queue, struct rs_error *err)
 {
 	int fd = rs_tcp_connect(host, tcp_port, err);
 
-	return fd < 0 ? NULL : rs_client_open(fd, host, inbox, err);
+	return fd < 0 ? NULL : rs_client_open(fd, host, sample_queue, err);
 }
 
-bool rs_client_far_has(const struct rs_client *client, const char *feature)
+bool rs_client_remote_has(const struct rs_client *client, const char *feature)
 {
 	for (size_t i = 0; i < json_array_size(client->features); i++) {
 		const char *name = json_string_value(json_array_get(client->features, i));
@@ -132,9 +132,9 @@ bool rs_client_far_has(const struct rs_client *client, const char *feature)
 	return false;
 }
 
-int64_t rs_client_far_ahead_ns(const struct rs_client *client)
+int64_t rs_client_remote_ahead_ns(const struct rs_client *client)
 {
-	return client->far_ahead_ns;
+	return client->remote_ahead_ns;
 }
 
 json_t *rs_client_ask(struct rs_client *client, json_t *request, const char *answer_type,
@@ -147,9 +147,9 @@ json_t *rs_client_ask(struct rs_client *client, json_t *request, const char *ans
 	return answer;
 }
 
-struct rs_queue *rs_client_far_ports(struct rs_client *client)
+struct rs_queue *rs_client_remote_ports(struct rs_client *client)
 {
-	return &client->far_ports;
+	return &client->remote_ports;
 }
 
 const struct in6_addr *rs_client_dialled_address(const struct rs_client *client)
@@ -165,7 +165,7 @@ void rs_client_close(struct rs_client *client)
 		return;
 	rs_client_finish(client, RS_HEARTBEAT_NS, 0, &ignored);
 	rs_channel_close(&client->channel);
-	rs_queue_free(&client->far_ports);
+	rs_queue_free(&client->remote_ports);
 	json_decref(client->features);
 	json_decref(client->known_values);
 	json_decref(client->outgoing);

@@ -13,14 +13,14 @@ struct rs_client {
 	char host[128];
 	struct rs_channel channel;
 	struct rs_tcp_name dialled;
-	struct rs_queue far_ports;
+	struct rs_queue remote_ports;
 	struct rs_clock_offset offset;
-	_Atomic int64_t far_ahead_ns; /* The offset's, for the main thread. */
+	_Atomic int64_t remote_ahead_ns; /* The offset's, for the main thread. */
 	json_t *features, *known_values;
-	struct rs_inbox *inbox;
+	struct rs_sample_queue *sample_queue;
 
 	pthread_mutex_t lock;			      /* For these six. */
-	struct rs_queue notices, changes, nic_events; /* Of struct rs_qos_change. */
+	struct rs_queue notices, changes, nic_events; /* Of struct rs_host_event. */
 	json_t *outgoing, *incoming;		      /* Lists of the job's messages. */
 	size_t incoming_bytes;			      /* Since that list was last empty. */
 	size_t notices_heard;
@@ -30,14 +30,14 @@ struct rs_client {
 	pthread_t thread;
 	bool running, is_set_up;
 	_Atomic int64_t new_pace_ns;
-	_Atomic int64_t stop_patience_ns; /* Not 0 once it is time to stop. */
-	atomic_bool far_port_down;
+	_Atomic int64_t stop_timeout_ns; /* Not 0 once it is time to stop. */
+	atomic_bool remote_port_down;
 	atomic_bool failed; /* Set after @failure is. */
 	struct rs_error failure;
 };
 
 /* rs_client_connect(), on a socket that it takes over. */
-struct rs_client *rs_client_open(int fd, const char *host, struct rs_inbox *inbox,
+struct rs_client *rs_client_open(int fd, const char *host, struct rs_sample_queue *sample_queue,
 				 struct rs_error *err);
 
 /* rs_client_ask(), with the failure not yet blamed. A NULL @answer_type takes any. */

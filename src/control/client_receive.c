@@ -15,13 +15,13 @@ enum { MAX_KEPT_BYTES = 128 << 10 };
 
 static int on_pong(struct rs_client *client, const json_t *message, struct rs_error *err)
 {
-	int64_t now_ns = client->channel.heard_ns, sent_ns, far_ns;
+	int64_t now_ns = client->channel.heard_ns, sent_ns, remote_ns;
 
 	if (rs_get_integer(message, "ping_ns", 0, now_ns, &sent_ns, err) ||
-	    rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &far_ns, err))
+	    rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &remote_ns, err))
 		return -err->code;
-	rs_clock_offset_add(&client->offset, sent_ns, far_ns, now_ns);
-	client->far_ahead_ns = client->offset.ahead_ns;
+	rs_clock_offset_add(&client->offset, sent_ns, remote_ns, now_ns);
+	client->remote_ahead_ns = client->offset.ahead_ns;
 	return 0;
 }
 
@@ -55,9 +55,9 @@ json_t *rs_client_next_message(struct rs_client *client)
 }
 
 /* On our clock. It cannot have happened after it arrived. */
-static int64_t our_time_ns(const struct rs_client *client, int64_t far_ns)
+static int64_t our_time_ns(const struct rs_client *client, int64_t remote_ns)
 {
-	int64_t time_ns = far_ns - client->offset.ahead_ns;
+	int64_t time_ns = remote_ns - client->offset.ahead_ns;
 
 	return time_ns < client->channel.heard_ns ? time_ns : client->channel.heard_ns;
 }
@@ -65,7 +65,7 @@ static int64_t our_time_ns(const struct rs_client *client, int64_t far_ns)
 static void keep_news(struct rs_client *client, struct rs_queue *queue, int64_t time_ns,
 		      const char *text)
 {
-	struct rs_qos_change news = { .time_ns = time_ns };
+	struct rs_host_event news = { .time_ns = time_ns };
 
 	rs_copy_printable(news.text, sizeof(news.text), text);
 	pthread_mutex_lock(&client->lock);
@@ -87,23 +87,23 @@ static void keep_notices(struct rs_client *client, const json_t *message)
 static int on_event(struct rs_client *client, struct rs_queue *queue, const json_t *message,
 		    struct rs_error *err)
 {
-	int64_t far_ns;
-	int ret = rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &far_ns, err);
+	int64_t remote_ns;
+	int ret = rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &remote_ns, err);
 
 	if (!ret)
-		keep_news(client, queue, our_time_ns(client, far_ns),
+		keep_news(client, queue, our_time_ns(client, remote_ns),
 			  rs_json_get_text(message, "detail"));
 	return ret;
 }
 
 static int on_readings(struct rs_client *client, const json_t *message, struct rs_error *err)
 {
-	struct rs_sweep *sweep = rs_sweep_from_json(message, client->known_values, err);
+	struct rs_sample *sample = rs_sample_from_json(message, client->known_values, err);
 
-	if (!sweep)
+	if (!sample)
 		return -err->code;
-	sweep->time_ns = our_time_ns(client, sweep->time_ns);
-	rs_inbox_put(client->inbox, sweep);
+	sample->time_ns = our_time_ns(client, sample->time_ns);
+	rs_sample_queue_put(client->sample_queue, sample);
 	return 0;
 }
 
@@ -128,7 +128,7 @@ static int handle(struct rs_client *client, const json_t *message, struct rs_err
 			       rs_json_get_text(message, "type"), MAX_KEPT_BYTES);
 	keep_notices(client, message);
 	if (rs_message_is(message, "heartbeat"))
-		client->far_port_down = json_is_false(json_object_get(message, "port_up"));
+		client->remote_port_down = json_is_false(json_object_get(message, "port_up"));
 	else if (client->is_set_up && !rs_message_is(message, "stopped"))
 		keep_for_job(client, message);
 	return 0;
@@ -145,14 +145,14 @@ int rs_client_hear(struct rs_client *client, int64_t deadline_ns, json_t **messa
 	return handle(client, *message, err);
 }
 
-static bool take_news(struct rs_client *client, struct rs_queue *queue, struct rs_qos_change *news)
+static bool take_news(struct rs_client *client, struct rs_queue *queue, struct rs_host_event *news)
 {
 	bool any;
 
 	pthread_mutex_lock(&client->lock);
 	any = queue->count > 0;
 	if (any) {
-		*news = *(struct rs_qos_change *)rs_queue_at(queue, 0);
+		*news = *(struct rs_host_event *)rs_queue_at(queue, 0);
 		rs_queue_pop(queue);
 	}
 	pthread_mutex_unlock(&client->lock);
@@ -161,18 +161,18 @@ static bool take_news(struct rs_client *client, struct rs_queue *queue, struct r
 
 void rs_client_relay_notices(struct rs_client *client, const struct rs_notifier *notifier)
 {
-	struct rs_qos_change notice;
+	struct rs_host_event notice;
 
 	while (take_news(client, &client->notices, &notice))
 		rs_notify(notifier, "at %s: %s", client->host, notice.text);
 }
 
-bool rs_client_next_change(struct rs_client *client, struct rs_qos_change *change)
+bool rs_client_next_change(struct rs_client *client, struct rs_host_event *change)
 {
 	return take_news(client, &client->changes, change);
 }
 
-bool rs_client_next_nic_event(struct rs_client *client, struct rs_qos_change *event)
+bool rs_client_next_nic_event(struct rs_client *client, struct rs_host_event *event)
 {
 	return take_news(client, &client->nic_events, event);
 }

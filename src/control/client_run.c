@@ -53,14 +53,14 @@ static void *keep_connection(void *context)
 	int64_t next_ping_ns = 0;
 	int ret = 0;
 
-	while (!ret && !client->stop_patience_ns)
+	while (!ret && !client->stop_timeout_ns)
 		ret = take_turn(client, &next_ping_ns, &client->failure);
 	if (!ret)
 		client->outcome =
 			rs_client_exchange(client,
 					   json_pack("{ss sI}", "type", "stop", "moved_bytes",
 						     (json_int_t)client->moved_bytes),
-					   "stopped", client->stop_patience_ns, &client->failure);
+					   "stopped", client->stop_timeout_ns, &client->failure);
 	if (!client->outcome) {
 		rs_client_blame(client, &client->failure);
 		client->failed = true;
@@ -86,8 +86,9 @@ static json_t *clean_facts(json_t *facts)
 	return clean;
 }
 
-int rs_client_setup(struct rs_client *client, const struct rs_setup *setup, struct rs_far_end *far,
-		    const struct rs_notifier *notifier, struct rs_error *err)
+int rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
+		    struct rs_remote_end *remote, const struct rs_notifier *notifier,
+		    struct rs_error *err)
 {
 	int64_t limit_ns = SETUP_NS + setup->flow.qps * SETUP_PER_QP_NS +
 			   setup->flow.size_bytes * SETUP_PER_BYTE_NS;
@@ -96,15 +97,15 @@ int rs_client_setup(struct rs_client *client, const struct rs_setup *setup, stru
 
 	rs_client_relay_notices(client, notifier);
 	if (!ready || rs_address_from_json(json_object_get(ready, "address"), setup->flow.qps,
-					   &far->address, err)) {
+					   &remote->address, err)) {
 		json_decref(ready);
 		return rs_client_blame(client, err);
 	}
 	client->is_set_up = true;
 	ret = rs_thread_start(&client->thread, "control", keep_connection, client, err);
 	client->running = !ret;
-	far->qos = rs_qos_from_ready(ready);
-	far->facts = ret ? NULL : clean_facts(json_object_get(ready, "host"));
+	remote->qos = rs_qos_from_ready(ready);
+	remote->facts = ret ? NULL : clean_facts(json_object_get(ready, "host"));
 	json_decref(ready);
 	return ret;
 }
@@ -114,9 +115,9 @@ void rs_client_set_pace(struct rs_client *client, int64_t pace_ns)
 	client->new_pace_ns = pace_ns;
 }
 
-bool rs_client_far_port_is_up(const struct rs_client *client)
+bool rs_client_remote_port_is_up(const struct rs_client *client)
 {
-	return !client->far_port_down;
+	return !client->remote_port_down;
 }
 
 int rs_client_check(const struct rs_client *client, struct rs_error *err)
@@ -127,11 +128,11 @@ int rs_client_check(const struct rs_client *client, struct rs_error *err)
 	return -err->code;
 }
 
-int rs_client_finish(struct rs_client *client, int64_t patience_ns, uint64_t moved_bytes,
+int rs_client_finish(struct rs_client *client, int64_t timeout_ns, uint64_t moved_bytes,
 		     struct rs_error *err)
 {
 	client->moved_bytes = moved_bytes;
-	client->stop_patience_ns = patience_ns;
+	client->stop_timeout_ns = timeout_ns;
 	if (client->running)
 		pthread_join(client->thread, NULL);
 	client->running = false;

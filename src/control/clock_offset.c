@@ -1,10 +1,10 @@
 #include "control/clock_offset.h"
 
-void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_t far_ns,
+void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_t remote_ns,
 			 int64_t received_ns)
 {
 	int64_t trip_ns = received_ns - sent_ns;
-	int64_t least_ns = far_ns - received_ns, most_ns = far_ns - sent_ns;
+	int64_t min_ns = remote_ns - received_ns, max_ns = remote_ns - sent_ns;
 
 	if (!offset->known || trip_ns < offset->fastest_trip_ns)
 		offset->fastest_trip_ns = trip_ns;
@@ -14,9 +14,9 @@ void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_
 	 * middle means nothing, but its bounds still hold, and they catch drift.
 	 */
 	if (trip_ns <= 2 * offset->fastest_trip_ns)
-		offset->ahead_ns = least_ns + trip_ns / 2;
-	else if (offset->ahead_ns < least_ns)
-		offset->ahead_ns = least_ns;
-	else if (offset->ahead_ns > most_ns)
-		offset->ahead_ns = most_ns;
+		offset->ahead_ns = min_ns + trip_ns / 2;
+	else if (offset->ahead_ns < min_ns)
+		offset->ahead_ns = min_ns;
+	else if (offset->ahead_ns > max_ns)
+		offset->ahead_ns = max_ns;
 }

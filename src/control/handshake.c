@@ -14,26 +14,26 @@ struct statement {
 };
 
 /* It names the signer, so that neither end's proof can be played back to it. */
-static struct statement statement_of(const char *signer, const struct rs_greeting *greeting)
+static struct statement statement_of(const char *signer, const struct rs_handshake *handshake)
 {
 	struct statement out;
 
-	snprintf(out.text, sizeof(out.text), "rocescope %s %s %s", signer, greeting->of_client.text,
-		 greeting->of_server.text);
+	snprintf(out.text, sizeof(out.text), "rocescope %s %s %s", signer,
+		 handshake->of_client.text, handshake->of_server.text);
 	return out;
 }
 
-static json_t *signed_by(const char *signer, const struct rs_greeting *greeting, json_t *message)
+static json_t *signed_by(const char *signer, const struct rs_handshake *handshake, json_t *message)
 {
 	json_object_set_new(message, "proof",
-			    json_string(rs_token_sign(statement_of(signer, greeting).text).text));
+			    json_string(rs_token_sign(statement_of(signer, handshake).text).text));
 	return message;
 }
 
-static bool is_signed_by(const char *signer, const struct rs_greeting *greeting,
+static bool is_signed_by(const char *signer, const struct rs_handshake *handshake,
 			 const json_t *message)
 {
-	return rs_token_verify(statement_of(signer, greeting).text,
+	return rs_token_verify(statement_of(signer, handshake).text,
 			       rs_json_get_text(message, "proof"));
 }
 
@@ -49,40 +49,41 @@ static int take_challenge(const json_t *message, struct rs_token_hex *challenge,
 	return 0;
 }
 
-json_t *rs_greeting_hello(struct rs_greeting *greeting, struct rs_error *err)
+json_t *rs_handshake_hello(struct rs_handshake *handshake, struct rs_error *err)
 {
 	json_t *hello;
 
-	if (rs_token_is_set() && rs_token_challenge(&greeting->of_client, err))
+	if (rs_token_is_set() && rs_token_challenge(&handshake->of_client, err))
 		return NULL;
 	hello = rs_hello_to_json();
 	if (!hello)
 		rs_out_of_memory(err);
 	if (rs_token_is_set())
-		json_object_set_new(hello, "challenge", json_string(greeting->of_client.text));
+		json_object_set_new(hello, "challenge", json_string(handshake->of_client.text));
 	return hello;
 }
 
-json_t *rs_greeting_proof(struct rs_greeting *greeting, const json_t *answer, struct rs_error *err)
+json_t *rs_handshake_proof(struct rs_handshake *handshake, const json_t *answer,
+			   struct rs_error *err)
 {
 	json_t *proof;
 
-	if (take_challenge(answer, &greeting->of_server, err))
+	if (take_challenge(answer, &handshake->of_server, err))
 		return NULL;
 	proof = json_pack("{ss}", "type", "proof");
 	if (!proof)
 		rs_out_of_memory(err);
-	return signed_by("client", greeting, proof);
+	return signed_by("client", handshake, proof);
 }
 
-int rs_greeting_check_server(const struct rs_greeting *greeting, const json_t *hello,
-			     struct rs_error *err)
+int rs_handshake_check_server(const struct rs_handshake *handshake, const json_t *hello,
+			      struct rs_error *err)
 {
 	if (rs_hello_check(hello, err))
 		return -err->code;
-	if (!rs_token_is_required() || is_signed_by("server", greeting, hello))
+	if (!rs_token_is_required() || is_signed_by("server", handshake, hello))
 		return 0;
-	if (!greeting->of_server.text[0])
+	if (!handshake->of_server.text[0])
 		return rs_fail(err, EKEYREJECTED,
 			       "start the server " GIVE_TOKEN "; or give neither here",
 			       "it has no token, so it cannot prove who it is");
@@ -92,12 +93,12 @@ int rs_greeting_check_server(const struct rs_greeting *greeting, const json_t *h
 		       "it did not prove that it has the token");
 }
 
-int rs_greeting_hear(struct rs_greeting *greeting, const json_t *message, json_t **challenge,
-		     struct rs_error *err)
+int rs_handshake_hear(struct rs_handshake *handshake, const json_t *message, json_t **challenge,
+		      struct rs_error *err)
 {
 	*challenge = NULL;
-	if (greeting->of_server.text[0]) {
-		if (rs_message_is(message, "proof") && is_signed_by("client", greeting, message))
+	if (handshake->of_server.text[0]) {
+		if (rs_message_is(message, "proof") && is_signed_by("client", handshake, message))
 			return 0;
 		return rs_fail(err, ENOKEY, "give both ends the same token, " GIVE_TOKEN,
 			       "the token is wrong");
@@ -109,18 +110,18 @@ int rs_greeting_hear(struct rs_greeting *greeting, const json_t *message, json_t
 	if (!json_object_get(message, "challenge"))
 		return rs_fail(err, ENOKEY, "give the client the server's token, " GIVE_TOKEN,
 			       "a token is needed, and the client has none");
-	if (take_challenge(message, &greeting->of_client, err) ||
-	    rs_token_challenge(&greeting->of_server, err))
+	if (take_challenge(message, &handshake->of_client, err) ||
+	    rs_token_challenge(&handshake->of_server, err))
 		return -err->code;
 	*challenge =
-		json_pack("{ss ss}", "type", "challenge", "challenge", greeting->of_server.text);
+		json_pack("{ss ss}", "type", "challenge", "challenge", handshake->of_server.text);
 	return *challenge ? 0 : rs_out_of_memory(err);
 }
 
-json_t *rs_greeting_welcome(const struct rs_greeting *greeting)
+json_t *rs_handshake_welcome(const struct rs_handshake *handshake)
 {
 	json_t *hello = rs_hello_to_json();
 
-	return rs_token_is_set() && !greeting->load_only ? signed_by("server", greeting, hello)
-							 : hello;
+	return rs_token_is_set() && !handshake->load_only ? signed_by("server", handshake, hello)
+							  : hello;
 }

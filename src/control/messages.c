@@ -53,17 +53,17 @@ int rs_malformed(const char *key, struct rs_error *err)
 	return rs_fail(err, EPROTO, RS_SAME_RELEASE, "a control message has no valid \"%s\"", key);
 }
 
-int rs_get_integer(const json_t *object, const char *key, int64_t least, int64_t most,
-		   int64_t *value, struct rs_error *err)
+int rs_get_integer(const json_t *object, const char *key, int64_t min, int64_t max, int64_t *value,
+		   struct rs_error *err)
 {
 	const json_t *json = json_object_get(object, key);
 
 	*value = json_integer_value(json);
-	if (json_is_integer(json) && *value >= least && *value <= most)
+	if (json_is_integer(json) && *value >= min && *value <= max)
 		return 0;
 	return rs_fail(err, EPROTO, RS_SAME_RELEASE,
-		       "a control message needs \"%s\" from %" PRId64 " to %" PRId64, key, least,
-		       most);
+		       "a control message needs \"%s\" from %" PRId64 " to %" PRId64, key, min,
+		       max);
 }
 
 json_t *rs_ping_to_json(void)
@@ -126,12 +126,12 @@ static json_t *known_values(json_t *known, const char *source)
 	return json_object_get(known, source);
 }
 
-json_t *rs_sweep_to_json(const struct rs_sweep *sweep, json_t *known)
+json_t *rs_sample_to_json(const struct rs_sample *sample, json_t *known)
 {
-	json_t *before = known_values(known, sweep->source), *changed = json_object();
+	json_t *before = known_values(known, sample->source), *changed = json_object();
 
-	for (size_t i = 0; i < sweep->count; i++) {
-		const struct rs_reading *reading = &sweep->readings[i];
+	for (size_t i = 0; i < sample->count; i++) {
+		const struct rs_reading *reading = &sample->readings[i];
 		/* jansson's integers are signed, so the upper half of the range travels negative.
 		 */
 		json_t *value =
@@ -142,32 +142,32 @@ json_t *rs_sweep_to_json(const struct rs_sweep *sweep, json_t *known)
 		json_decref(value);
 	}
 	json_object_update(before, changed);
-	return json_pack("{ss ss sI so}", "type", "readings", "source", sweep->source, "time_ns",
-			 (json_int_t)sweep->time_ns, "changed", changed);
+	return json_pack("{ss ss sI so}", "type", "readings", "source", sample->source, "time_ns",
+			 (json_int_t)sample->time_ns, "changed", changed);
 }
 
-struct rs_sweep *rs_sweep_from_json(const json_t *message, json_t *known, struct rs_error *err)
+struct rs_sample *rs_sample_from_json(const json_t *message, json_t *known, struct rs_error *err)
 {
 	const char *source = rs_json_get_text(message, "source"), *name;
 	json_t *values = known_values(known, source), *value;
-	struct rs_sweep *sweep;
+	struct rs_sample *sample;
 	int64_t time_ns;
 
 	if (rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &time_ns, err))
 		return NULL;
 	if (json_object_update(values, json_object_get(message, "changed")) != 0 ||
-	    json_object_size(values) > RS_MAX_SWEEP_READINGS) {
+	    json_object_size(values) > RS_MAX_SAMPLE_READINGS) {
 		rs_malformed("changed", err);
 		return NULL;
 	}
-	sweep = rs_sweep_create(source);
-	if (!sweep) {
+	sample = rs_sample_create(source);
+	if (!sample) {
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	sweep->time_ns = time_ns;
+	sample->time_ns = time_ns;
 	json_object_foreach(values, name, value)
-		rs_sweep_add(sweep, name, (uint64_t)json_integer_value(value),
-			     json_is_integer(value));
-	return sweep;
+		rs_sample_add(sample, name, (uint64_t)json_integer_value(value),
+			      json_is_integer(value));
+	return sample;
 }

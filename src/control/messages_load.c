@@ -8,15 +8,15 @@ enum { MAX_REPORTS = 4096 };
 /* Small enough that the sum over all QPs and threads cannot overflow. */
 #define MAX_TOTAL (INT64_MAX / RS_MAX_THREADS)
 
-void rs_standing_of(const struct rs_load *load, size_t qp_count, int64_t time_ns,
-		    struct rs_standing *standing)
+void rs_load_totals_of(const struct rs_load *load, size_t qp_count, int64_t time_ns,
+		       struct rs_load_totals *totals)
 {
-	standing->time_ns = time_ns;
-	standing->qp_count = qp_count;
-	for (enum rs_count count = 0; count < RS_COUNTS; count++)
-		standing->counts[count] = rs_load_count(load, count);
+	totals->time_ns = time_ns;
+	totals->qp_count = qp_count;
+	for (enum rs_message_counter count = 0; count < RS_MESSAGE_COUNTERS; count++)
+		totals->counts[count] = rs_load_count(load, count);
 	for (size_t qp = 0; qp < qp_count; qp++)
-		standing->qps[qp] = rs_load_qp(load, qp);
+		totals->qps[qp] = rs_load_qp(load, qp);
 }
 
 /* Fills @values from a list of exactly @count whole numbers, none negative. */
@@ -53,7 +53,7 @@ int rs_sent_from_json(const json_t *message, struct rs_load *load, size_t qp_cou
 	return 0;
 }
 
-json_t *rs_progress_to_json(struct rs_load *load, const struct rs_standing *standing, bool *all)
+json_t *rs_progress_to_json(struct rs_load *load, const struct rs_load_totals *totals, bool *all)
 {
 	json_t *reports = json_array(), *qps = json_array(), *counts = json_object();
 	struct rs_progress report;
@@ -65,37 +65,38 @@ json_t *rs_progress_to_json(struct rs_load *load, const struct rs_standing *stan
 				  (json_int_t)report.completed_ns, (json_int_t)report.bytes,
 				  (json_int_t)report.gap_ns, report.after_drop));
 	*all = json_array_size(reports) < MAX_REPORTS;
-	for (const struct rs_qp_progress *qp = standing->qps;
-	     qp < standing->qps + standing->qp_count; qp++)
+	for (const struct rs_qp_progress *qp = totals->qps; qp < totals->qps + totals->qp_count;
+	     qp++)
 		json_array_append_new(
 			qps, json_pack("[II]", (json_int_t)qp->bytes, (json_int_t)qp->moved_ns));
-	for (enum rs_count count = 0; count < RS_COUNTS; count++)
-		json_object_set_new(counts, rs_count_name(count),
-				    json_integer((json_int_t)standing->counts[count]));
+	for (enum rs_message_counter count = 0; count < RS_MESSAGE_COUNTERS; count++)
+		json_object_set_new(counts, rs_message_counter_name(count),
+				    json_integer((json_int_t)totals->counts[count]));
 	return json_pack("{ss sI so so so}", "type", "progress", "time_ns",
-			 (json_int_t)standing->time_ns, "reports", reports, "qps", qps, "messages",
+			 (json_int_t)totals->time_ns, "reports", reports, "qps", qps, "messages",
 			 counts);
 }
 
-int rs_standing_from_json(const json_t *message, struct rs_standing *standing, struct rs_error *err)
+int rs_load_totals_from_json(const json_t *message, struct rs_load_totals *totals,
+			     struct rs_error *err)
 {
 	const json_t *qps = json_object_get(message, "qps");
 	int64_t total;
 
-	if (rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &standing->time_ns, err))
+	if (rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &totals->time_ns, err))
 		return -err->code;
-	for (enum rs_count count = 0; count < RS_COUNTS; count++) {
-		if (rs_get_integer(json_object_get(message, "messages"), rs_count_name(count), 0,
-				   MAX_TOTAL, &total, err))
+	for (enum rs_message_counter count = 0; count < RS_MESSAGE_COUNTERS; count++) {
+		if (rs_get_integer(json_object_get(message, "messages"),
+				   rs_message_counter_name(count), 0, MAX_TOTAL, &total, err))
 			return -err->code;
-		standing->counts[count] = (uint64_t)total;
+		totals->counts[count] = (uint64_t)total;
 	}
-	for (size_t qp = 0; qp < standing->qp_count; qp++) {
+	for (size_t qp = 0; qp < totals->qp_count; qp++) {
 		uint64_t pair[2];
 
 		if (!read_numbers(json_array_get(qps, qp), 2, pair) || pair[1] > RS_MAX_TIME_NS)
 			return rs_malformed("qps", err);
-		standing->qps[qp] =
+		totals->qps[qp] =
 			(struct rs_qp_progress){ .bytes = pair[0], .moved_ns = (int64_t)pair[1] };
 	}
 	return 0;

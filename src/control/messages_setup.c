@@ -12,15 +12,15 @@ enum { MAX_24_BITS = 0xffffff, MULTICAST_QPN = 0xffffff };
 /* Far beyond any link. */
 #define MAX_RATE_BPS INT64_C(100000000000000)
 
-#define FACT(field, most)                                                                          \
+#define FACT(field, max)                                                                           \
 	{                                                                                          \
-#field, offsetof(struct rs_qp_facts, field), most                                  \
+#field, offsetof(struct rs_qp_facts, field), max                                   \
 	}
 
 static const struct {
 	const char *key;
 	size_t offset;
-	int64_t most;
+	int64_t max;
 } qp_facts[] = {
 	FACT(max_depth, RS_MAX_DEPTH),	 FACT(tos, RS_MAX_TOS),
 	FACT(service_level, UINT8_MAX),	 FACT(flow_label, RS_MAX_FLOW_LABEL),
@@ -53,7 +53,7 @@ static int qp_facts_from_json(const json_t *json, struct rs_qp_facts *facts, str
 	if (json_is_boolean(shares))
 		facts->probe_shares_path = json_is_true(shares);
 	for (size_t i = 0; i < RS_COUNT_OF(qp_facts); i++)
-		if (rs_get_optional(json, qp_facts[i].key, 0, qp_facts[i].most,
+		if (rs_get_optional(json, qp_facts[i].key, 0, qp_facts[i].max,
 				    (int64_t *)((char *)facts + qp_facts[i].offset), err))
 			return -err->code;
 	return 0;
@@ -120,7 +120,7 @@ int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *add
 static const struct {
 	const char *key;
 	size_t offset;
-	int64_t least, most;
+	int64_t min, max;
 	bool optional; /* Then it is 0 if left out. */
 } numbers[] = {
 	{ "port", AT(port), 1, UINT8_MAX, false },
@@ -202,7 +202,7 @@ int rs_setup_from_json(const json_t *message, struct rs_setup *setup, struct rs_
 			       "or send");
 	for (size_t i = 0; i < RS_COUNT_OF(numbers); i++)
 		if ((numbers[i].optional ? rs_get_optional : rs_get_integer)(
-			    message, numbers[i].key, numbers[i].least, numbers[i].most,
+			    message, numbers[i].key, numbers[i].min, numbers[i].max,
 			    (int64_t *)(fields + numbers[i].offset), err))
 			return -err->code;
 	for (size_t i = 0; i < RS_COUNT_OF(flags); i++)

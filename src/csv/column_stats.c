@@ -10,17 +10,17 @@
 /* A counter that was reset has since risen by at most this many of its largest steps. */
 #define RESET_STEPS 4
 
-struct survey {
+struct column_stats {
 	const struct rs_header *header;
-	struct rs_column_survey *columns;
+	struct rs_column_column_stats *columns;
 	size_t rows_left;
 };
 
-static void keep_step(struct rs_column_survey *column, double size)
+static void keep_step(struct rs_column_column_stats *column, double size)
 {
 	size_t at = column->step_count;
 
-	if (at == RS_SURVEY_STEPS)
+	if (at == RS_COLUMN_STATS_STEPS)
 		return;
 	for (; at && column->steps[at - 1] > size; at--)
 		column->steps[at] = column->steps[at - 1];
@@ -28,13 +28,13 @@ static void keep_step(struct rs_column_survey *column, double size)
 	column->step_count++;
 }
 
-static void add_step(struct rs_column_survey *column, const struct rs_stamp *stamp)
+static void add_step(struct rs_column_column_stats *column, const struct rs_timestamp *timestamp)
 {
-	double step = rs_number_minus(&stamp->at, &column->last);
-	double before = column->last.value, now = stamp->at.value;
+	double step = rs_number_minus(&timestamp->at, &column->last);
+	double before = column->last.value, now = timestamp->at.value;
 
-	if (stamp->cycle_s > 0)
-		step = remainder(step, stamp->cycle_s);
+	if (timestamp->cycle_s > 0)
+		step = remainder(step, timestamp->cycle_s);
 	if (step != 0)
 		keep_step(column, fabs(step));
 	column->largest_rise = fmax(column->largest_rise, step);
@@ -46,20 +46,22 @@ static void add_step(struct rs_column_survey *column, const struct rs_stamp *sta
 		column->resets++;
 }
 
-static bool read_value(struct rs_column_survey *column, const char *text, struct rs_stamp *stamp)
+static bool read_value(struct rs_column_column_stats *column, const char *text,
+		       struct rs_timestamp *timestamp)
 {
-	enum rs_number_result result = rs_parse_stamp(text, &column->reader, &column->mark, stamp);
+	enum rs_number_result result =
+		rs_parse_timestamp(text, &column->reader, &column->mark, timestamp);
 	struct rs_decimal_mark mark = column->mark;
 	struct rs_data_unit unit;
 	const char *suffix;
 
 	if (result == RS_NUMBER_OK)
-		return stamp->form != RS_STAMP_EMPTY;
+		return timestamp->form != RS_TIMESTAMP_EMPTY;
 	/* Later cells may settle the mark; until then either reading shows a number. */
 	if (result == RS_NUMBER_AMBIGUOUS)
 		mark = (struct rs_decimal_mark){ .comma_expected = true };
-	*stamp = (struct rs_stamp){ .form = RS_STAMP_NUMBER, .orders = ~0U };
-	if (rs_parse_cell(text, &mark, &stamp->at, &suffix) != RS_NUMBER_OK)
+	*timestamp = (struct rs_timestamp){ .form = RS_TIMESTAMP_NUMBER, .orders = ~0U };
+	if (rs_parse_cell(text, &mark, &timestamp->at, &suffix) != RS_NUMBER_OK)
 		return false;
 	if (!*suffix)
 		return true;
@@ -68,12 +70,12 @@ static bool read_value(struct rs_column_survey *column, const char *text, struct
 		return false;
 	if (!column->unit.text[0])
 		column->unit = rs_label_of(suffix);
-	stamp->at =
-		(struct rs_number){ stamp->at.value * unit.bits, 0, stamp->at.value * unit.bits };
+	timestamp->at = (struct rs_number){ timestamp->at.value * unit.bits, 0,
+					    timestamp->at.value * unit.bits };
 	return true;
 }
 
-static void count_returns(struct rs_column_survey *column, const char *text)
+static void count_returns(struct rs_column_column_stats *column, const char *text)
 {
 	bool was_away = column->away;
 
@@ -85,36 +87,37 @@ static void count_returns(struct rs_column_survey *column, const char *text)
 
 static int add_line(void *context, const struct rs_csv_line *line)
 {
-	struct survey *survey = context;
-	const struct rs_header *header = survey->header;
+	struct column_stats *column_stats = context;
+	const struct rs_header *header = column_stats->header;
 
 	if ((line->unended && line->count < header->column_count) ||
 	    rs_label_names_totals(rs_label_of(rs_csv_cell(line, header->first_column)).text))
 		return 0;
 	for (size_t i = 0; i < header->column_count; i++) {
-		struct rs_column_survey *column = &survey->columns[i];
+		struct rs_column_column_stats *column = &column_stats->columns[i];
 		const char *text = rs_csv_cell(line, i);
-		struct rs_stamp stamp;
+		struct rs_timestamp timestamp;
 
 		count_returns(column, text);
-		if (!read_value(column, text, &stamp))
+		if (!read_value(column, text, &timestamp))
 			continue;
 		if (column->values++)
-			add_step(column, &stamp);
+			add_step(column, &timestamp);
 		else
-			column->first = stamp;
-		column->last = stamp.at;
-		column->orders &= stamp.orders;
-		if (stamp.orders == 1U << RS_MONTH_FIRST)
+			column->first = timestamp;
+		column->last = timestamp.at;
+		column->orders &= timestamp.orders;
+		if (timestamp.orders == 1U << RS_MONTH_FIRST)
 			column->reader.order = RS_MONTH_FIRST;
 		column->has_decimal_point |= rs_has_decimal_point(text);
-		column->rounded += stamp.at.value >= ROUNDED_FROM && strstr(text, "E+") &&
+		column->rounded += timestamp.at.value >= ROUNDED_FROM && strstr(text, "E+") &&
 				   strlen(text) <= strlen(ROUNDED_SAMPLE);
 	}
-	return --survey->rows_left ? 0 : RS_CSV_STOP;
+	return --column_stats->rows_left ? 0 : RS_CSV_STOP;
 }
 
-void rs_survey_share_mark(const struct rs_column_survey *column, struct rs_decimal_mark *mark)
+void rs_column_stats_share_mark(const struct rs_column_column_stats *column,
+				struct rs_decimal_mark *mark)
 {
 	mark->comma_expected |= column->mark.comma_expected;
 	mark->comma_seen |= column->mark.comma_seen;
@@ -122,26 +125,29 @@ void rs_survey_share_mark(const struct rs_column_survey *column, struct rs_decim
 	mark->points_group |= column->mark.points_group;
 }
 
-static int survey_with(const struct rs_csv_file *file, struct survey survey,
-		       struct rs_decimal_mark mark, struct rs_error *err)
+static int column_stats_with(const struct rs_csv_file *file, struct column_stats column_stats,
+			     struct rs_decimal_mark mark, struct rs_error *err)
 {
-	for (size_t i = 0; i < survey.header->column_count; i++)
-		survey.columns[i] = (struct rs_column_survey){ .orders = ~0U, .mark = mark };
-	return rs_csv_walk(file, survey.header->rows, add_line, &survey, err);
+	for (size_t i = 0; i < column_stats.header->column_count; i++)
+		column_stats.columns[i] =
+			(struct rs_column_column_stats){ .orders = ~0U, .mark = mark };
+	return rs_csv_walk(file, column_stats.header->rows, add_line, &column_stats, err);
 }
 
-int rs_survey(const struct rs_csv_file *file, const struct rs_header *header, size_t rows,
-	      struct rs_column_survey *columns, struct rs_error *err)
+int rs_column_stats(const struct rs_csv_file *file, const struct rs_header *header, size_t rows,
+		    struct rs_column_column_stats *columns, struct rs_error *err)
 {
-	const struct survey survey = { header, columns, rows };
+	const struct column_stats column_stats = { header, columns, rows };
 	/* Spreadsheets turn to semicolons because the comma is their decimal mark. */
 	struct rs_decimal_mark mark = { .comma_expected = header->rows.separator == ';' };
 
-	if (survey_with(file, survey, mark, err))
+	if (column_stats_with(file, column_stats, mark, err))
 		return -err->code;
 	/* Not from any column: an address such as 192.168.100.200 reads as thousands too. */
 	for (size_t i = 0; i < header->column_count; i++)
 		if (!header->named || rs_label_is_known(header->columns[i].name.text))
-			rs_survey_share_mark(&columns[i], &mark);
-	return mark.commas_group || mark.points_group ? survey_with(file, survey, mark, err) : 0;
+			rs_column_stats_share_mark(&columns[i], &mark);
+	return mark.commas_group || mark.points_group
+		       ? column_stats_with(file, column_stats, mark, err)
+		       : 0;
 }

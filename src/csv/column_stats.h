@@ -5,14 +5,14 @@
 #include "header.h"
 #include "timestamp.h"
 
-enum { RS_SURVEY_ROWS = 4096, RS_SURVEY_STEPS = 31 };
+enum { RS_COLUMN_STATS_ROWS = 4096, RS_COLUMN_STATS_STEPS = 31 };
 
-struct rs_column_survey {
+struct rs_column_column_stats {
 	size_t values;
-	size_t rounded;	       /* Values such as 1.97476E+12, as a spreadsheet saves them. */
-	struct rs_stamp first; /* Of the values; a rate or an amount is RS_STAMP_NUMBER. */
-	struct rs_label unit;  /* Beside the first amount or rate that has one. */
-	unsigned orders;       /* Those in which all its dates can be read. */
+	size_t rounded;		   /* Values such as 1.97476E+12, as a spreadsheet saves them. */
+	struct rs_timestamp first; /* Of the values; a rate or an amount is RS_TIMESTAMP_NUMBER. */
+	struct rs_label unit;	   /* Beside the first amount or rate that has one. */
+	unsigned orders;	   /* Those in which all its dates can be read. */
 	struct rs_decimal_mark mark;
 	bool has_decimal_point; /* One that cannot stand between thousands. */
 
@@ -20,27 +20,28 @@ struct rs_column_survey {
 	size_t wraps, resets; /* The falls that a counter could have made. */
 	double largest_rise;
 	size_t step_count;
-	double steps[RS_SURVEY_STEPS]; /* Sizes of the first changes, sorted. */
+	double steps[RS_COLUMN_STATS_STEPS]; /* Sizes of the first changes, sorted. */
 
 	size_t returns; /* How often its first text comes back after another. */
 
 	struct rs_label first_text;
 	bool away;
 	struct rs_number last;
-	struct rs_stamp_reader reader;
+	struct rs_timestamp_reader reader;
 };
 
 /* The median change from row to row; 0 if there is none. */
-static inline double rs_survey_step(const struct rs_column_survey *column)
+static inline double rs_column_stats_step(const struct rs_column_column_stats *column)
 {
 	return column->step_count ? column->steps[(column->step_count - 1) / 2] : 0;
 }
 
 /* Adds what a column has shown, so that a first "1.234" is doubted for a "5,6" further down. */
-void rs_survey_share_mark(const struct rs_column_survey *column, struct rs_decimal_mark *mark);
+void rs_column_stats_share_mark(const struct rs_column_column_stats *column,
+				struct rs_decimal_mark *mark);
 
 /* Fills in one of @columns for each of the header's. A faulty cell is left for the reader. */
-int rs_survey(const struct rs_csv_file *file, const struct rs_header *header, size_t rows,
-	      struct rs_column_survey *columns, struct rs_error *err);
+int rs_column_stats(const struct rs_csv_file *file, const struct rs_header *header, size_t rows,
+		    struct rs_column_column_stats *columns, struct rs_error *err);
 
 #endif

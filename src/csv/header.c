@@ -25,7 +25,7 @@ struct search {
 
 	struct trial {
 		size_t lines, values;
-		size_t most_values, width; /* Of the line with the most values. */
+		size_t max_values, width; /* Of the line with the most values. */
 	} trial;
 
 	int score;
@@ -37,14 +37,14 @@ struct search {
 static bool is_value(const char *text)
 {
 	struct rs_decimal_mark mark = { 0 };
-	struct rs_stamp_reader reader = { 0 };
-	struct rs_stamp stamp;
+	struct rs_timestamp_reader reader = { 0 };
+	struct rs_timestamp timestamp;
 	const char *unit;
 
 	if (!strpbrk(text, "0123456789"))
 		return false;
-	return rs_parse_stamp(text, &reader, &mark, &stamp) != RS_NUMBER_BAD ||
-	       (rs_parse_cell(text, &mark, &stamp.at, &unit) == RS_NUMBER_OK &&
+	return rs_parse_timestamp(text, &reader, &mark, &timestamp) != RS_NUMBER_BAD ||
+	       (rs_parse_cell(text, &mark, &timestamp.at, &unit) == RS_NUMBER_OK &&
 		rs_cell_data_unit(unit).bits > 0);
 }
 
@@ -159,8 +159,8 @@ static int try_separator(void *context, const struct rs_csv_line *line)
 		return 0;
 	trial->values += line->count > 1 ? values : 0;
 	/* Among spaces all rows are as wide, and a later line may be one of totals. */
-	if (values >= trial->most_values + (search->head.separator == ' ')) {
-		trial->most_values = values;
+	if (values >= trial->max_values + (search->head.separator == ' ')) {
+		trial->max_values = values;
 		trial->width = line->filled;
 	}
 	return ++trial->lines == TRIAL_LINES ? RS_CSV_STOP : 0;
@@ -232,7 +232,7 @@ static int seek_any_names(void *context, const struct rs_csv_line *line)
 		return 0;
 	search->below_names = false;
 	/* A title may hold a number, and a sentence split at its spaces several. */
-	if ((values < 2 && search->trial.most_values >= 2) ||
+	if ((values < 2 && search->trial.max_values >= 2) ||
 	    (search->head.separator == ' ' && line->filled > search->trial.width &&
 	     2 * values < line->filled)) {
 		search->run = 0;

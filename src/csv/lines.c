@@ -57,11 +57,11 @@ static int slide_window(struct walk *walk)
 {
 	const struct rs_csv_span *left = &walk->left;
 	long rest = left->to - left->from;
-	long least = rest > RS_MAX_LINE_BYTES ? RS_MAX_LINE_BYTES + 1 : rest;
+	long min = rest > RS_MAX_LINE_BYTES ? RS_MAX_LINE_BYTES + 1 : rest;
 	long size = rest > WINDOW_BYTES ? WINDOW_BYTES : rest;
-	long first = left->backward ? left->to - least : left->from;
+	long first = left->backward ? left->to - min : left->from;
 
-	if (first >= walk->window_from && first + least <= walk->window_to)
+	if (first >= walk->window_from && first + min <= walk->window_to)
 		return 0;
 	walk->window_from = left->backward ? left->to - size : left->from;
 	walk->window_to = walk->window_from + size;

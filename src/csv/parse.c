@@ -11,7 +11,7 @@
 /* Far beyond any run; it keeps a wrong column from passing as a count. */
 #define MAX_VALUE 1e20
 
-int rs_parse_refuse_cell(struct rs_parse *parse, size_t column, enum rs_number_result result)
+int rs_parse_refuse_cell(struct rs_csv_parser *parse, size_t column, enum rs_number_result result)
 {
 	const char *name = RS_PARSE_NAME(parse, column), *text = rs_csv_cell(parse->line, column);
 
@@ -37,7 +37,7 @@ int rs_parse_refuse_cell(struct rs_parse *parse, size_t column, enum rs_number_r
 		"%s is %.47s, which is out of range", name, text);
 }
 
-static int read_number(struct rs_parse *parse, size_t column, struct rs_number *number,
+static int read_number(struct rs_csv_parser *parse, size_t column, struct rs_number *number,
 		       const char **suffix)
 {
 	enum rs_number_result result =
@@ -48,7 +48,7 @@ static int read_number(struct rs_parse *parse, size_t column, struct rs_number *
 	return rs_parse_refuse_cell(parse, column, result);
 }
 
-static int read_value(struct rs_parse *parse, size_t column, double *value)
+static int read_value(struct rs_csv_parser *parse, size_t column, double *value)
 {
 	struct rs_number number;
 	int ret = read_number(parse, column, &number, NULL);
@@ -57,10 +57,10 @@ static int read_value(struct rs_parse *parse, size_t column, double *value)
 	return ret;
 }
 
-static int read_rate(struct rs_parse *parse, struct rs_number *number, double *unit_bits)
+static int read_rate(struct rs_csv_parser *parse, struct rs_number *number, double *unit_bits)
 {
 	const struct rs_rate_plan *rate = &parse->plan->rate;
-	bool per_second = rate->tally == RS_PER_SECOND;
+	bool per_second = rate->value_kind == RS_PER_SECOND;
 	struct rs_data_unit unit = { rate->unit_bits, per_second, false };
 	const char *suffix;
 
@@ -99,7 +99,7 @@ static double rise_of_total(struct rs_last_total *last, const struct rs_counter_
 	return rose ? (double)rise : NAN;
 }
 
-static int read_counters(struct rs_parse *parse, double time_s)
+static int read_counters(struct rs_csv_parser *parse, double time_s)
 {
 	size_t counters = 0;
 
@@ -123,7 +123,7 @@ static int read_counters(struct rs_parse *parse, double time_s)
 	return 0;
 }
 
-static int read_row(struct rs_parse *parse, struct rs_row *row)
+static int read_row(struct rs_csv_parser *parse, struct rs_row *row)
 {
 	const struct rs_csv_plan *plan = parse->plan;
 	const char *flags = rs_csv_cell(parse->line, plan->flags_column);
@@ -171,7 +171,7 @@ static bool is_sentence(const struct rs_csv_line *line)
 }
 
 /* The "39" of a last line without its newline, below "392.4", would be a dip. */
-static bool ends_in_part_of_a_rate(const struct rs_parse *parse)
+static bool ends_in_part_of_a_rate(const struct rs_csv_parser *parse)
 {
 	const struct rs_csv_line *line = parse->line;
 	const char *cell = rs_csv_cell(line, parse->plan->rate.column), *above;
@@ -186,7 +186,7 @@ static bool ends_in_part_of_a_rate(const struct rs_parse *parse)
 }
 
 /* Whether the line is no row of its own. Asked of lines without a time that follows the last. */
-static bool set_aside(struct rs_parse *parse, const struct rs_row *row)
+static bool set_aside(struct rs_csv_parser *parse, const struct rs_row *row)
 {
 	const struct rs_csv_line *line = parse->line;
 	const struct rs_header *header = &parse->plan->header;
@@ -213,7 +213,7 @@ static bool set_aside(struct rs_parse *parse, const struct rs_row *row)
 
 static int read_line(void *context, const struct rs_csv_line *line)
 {
-	struct rs_parse *parse = context;
+	struct rs_csv_parser *parse = context;
 	const struct rs_csv_plan *plan = parse->plan;
 	struct rs_row row = { .start_s = NAN, .end_s = NAN, .rises = parse->rises };
 	double last_s = parse->maker.count ? parse->maker.last_s : -INFINITY;
@@ -252,7 +252,7 @@ static int read_line(void *context, const struct rs_csv_line *line)
 int rs_csv_parse(const struct rs_csv_plan *plan, struct rs_window window, rs_row_visitor *visit,
 		 void *context, struct rs_csv_remarks *remarks, struct rs_error *err)
 {
-	struct rs_parse *parse = calloc(1, sizeof(*parse));
+	struct rs_csv_parser *parse = calloc(1, sizeof(*parse));
 	int ret;
 
 	if (!parse)

@@ -8,13 +8,13 @@
 #define RS_PARSE_REFUSE(parse, ...)                                                                \
 	rs_csv_refuse(&(parse)->plan->file, (parse)->line->offset, (parse)->err, __VA_ARGS__)
 
-struct rs_parse {
+struct rs_csv_parser {
 	const struct rs_csv_plan *plan;
 	struct rs_csv_remarks *remarks;
 	struct rs_error *err;
 	const struct rs_csv_line *line;
 	struct rs_decimal_mark mark;
-	struct rs_stamp_reader dates;
+	struct rs_timestamp_reader dates;
 	int64_t doubtful_day_s; /* Of a first date whose day and month cannot be told apart, or 0.
 				 */
 	struct rs_number origin;
@@ -31,10 +31,10 @@ struct rs_parse {
 };
 
 /* RS_NUMBER_OK stands for a number that is out of range. */
-int rs_parse_refuse_cell(struct rs_parse *parse, size_t column, enum rs_number_result result);
+int rs_parse_refuse_cell(struct rs_csv_parser *parse, size_t column, enum rs_number_result result);
 
 /* Sets the end of @row, and its start if the line gives one. */
-int rs_parse_time(struct rs_parse *parse, struct rs_row *row);
-int rs_parse_check_order(struct rs_parse *parse, const struct rs_row *row);
+int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row);
+int rs_parse_check_order(struct rs_csv_parser *parse, const struct rs_row *row);
 
 #endif

@@ -9,19 +9,19 @@
 #define MIN_ROW_S 0.5e-9
 
 /* Within one day in an unknown zone, it does not matter which day that is. */
-static bool date_is_doubtful(struct rs_parse *parse, const struct rs_stamp *stamp)
+static bool date_is_doubtful(struct rs_csv_parser *parse, const struct rs_timestamp *timestamp)
 {
 	const struct rs_time_plan *time = &parse->plan->time;
 	int64_t day_s = parse->dates.day_s[RS_DAY_FIRST];
 
 	if (time->order_known)
-		return !(stamp->orders & 1U << time->order);
-	if (stamp->two_ways && !parse->maker.count && !time->is_utc)
+		return !(timestamp->orders & 1U << time->order);
+	if (timestamp->two_ways && !parse->maker.count && !time->is_utc)
 		parse->doubtful_day_s = day_s;
-	return parse->doubtful_day_s ? day_s != parse->doubtful_day_s : stamp->two_ways;
+	return parse->doubtful_day_s ? day_s != parse->doubtful_day_s : timestamp->two_ways;
 }
 
-static int read_stamp(struct rs_parse *parse, struct rs_stamp *stamp)
+static int read_timestamp(struct rs_csv_parser *parse, struct rs_timestamp *timestamp)
 {
 	const struct rs_time_plan *time = &parse->plan->time;
 	const char *text = rs_csv_cell(parse->line, time->column);
@@ -33,17 +33,17 @@ static int read_stamp(struct rs_parse *parse, struct rs_stamp *stamp)
 			 rs_csv_cell(parse->line, time->date_column), text);
 		text = joined;
 	}
-	result = rs_parse_stamp(text, &parse->dates, &parse->mark, stamp);
-	if (result == RS_NUMBER_OK && stamp->form == RS_STAMP_EMPTY)
+	result = rs_parse_timestamp(text, &parse->dates, &parse->mark, timestamp);
+	if (result == RS_NUMBER_OK && timestamp->form == RS_TIMESTAMP_EMPTY)
 		return RS_PARSE_REFUSE(parse, "fill it in, or remove the row", "%s is empty",
 				       RS_PARSE_NAME(parse, time->column));
 	/* Spreadsheets leave out the time at midnight. */
-	if (result == RS_NUMBER_OK && stamp->form != time->form &&
-	    (stamp->form < RS_STAMP_DATE || time->form < RS_STAMP_DATE))
+	if (result == RS_NUMBER_OK && timestamp->form != time->form &&
+	    (timestamp->form < RS_TIMESTAMP_DATE || time->form < RS_TIMESTAMP_DATE))
 		result = RS_NUMBER_BAD;
 	if (result != RS_NUMBER_OK)
 		return rs_parse_refuse_cell(parse, time->column, result);
-	if (date_is_doubtful(parse, stamp))
+	if (date_is_doubtful(parse, timestamp))
 		return RS_PARSE_REFUSE(parse,
 				       "give --time-unit day-first or --time-unit month-first",
 				       "the date in \"%.47s\" %s", text,
@@ -52,7 +52,7 @@ static int read_stamp(struct rs_parse *parse, struct rs_stamp *stamp)
 	return 0;
 }
 
-static double seconds_of(const struct rs_parse *parse, const struct rs_number *number,
+static double seconds_of(const struct rs_csv_parser *parse, const struct rs_number *number,
 			 double unit_ns)
 {
 	if (!parse->plan->time.from_first_row && unit_ns == 1e9)
@@ -60,7 +60,7 @@ static double seconds_of(const struct rs_parse *parse, const struct rs_number *n
 	return rint(rs_number_minus(number, &parse->origin) * unit_ns) / 1e9 + parse->turns_s;
 }
 
-static void set_origin(struct rs_parse *parse, const struct rs_number *origin)
+static void set_origin(struct rs_csv_parser *parse, const struct rs_number *origin)
 {
 	const struct rs_time_plan *time = &parse->plan->time;
 
@@ -73,29 +73,30 @@ static void set_origin(struct rs_parse *parse, const struct rs_number *origin)
 						llround(origin->rest * time->unit_ns);
 }
 
-int rs_parse_time(struct rs_parse *parse, struct rs_row *row)
+int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row)
 {
 	const struct rs_time_plan *time = &parse->plan->time;
 	const struct rs_row_maker *maker = &parse->maker;
-	struct rs_stamp stamp;
+	struct rs_timestamp timestamp;
 	double unit_ns, cycle_s;
 
 	if (time->column == RS_NO_COLUMN) {
 		/* A counter's first reading is the start of its first row. */
-		uint64_t rows = maker->count + (parse->plan->rate.tally != RS_RUNNING_TOTAL);
+		uint64_t rows = maker->count + (parse->plan->rate.value_kind != RS_RUNNING_TOTAL);
 
 		row->end_s = rint((double)rows * time->step_s * 1e9) / 1e9;
 		return 0;
 	}
-	if (read_stamp(parse, &stamp))
+	if (read_timestamp(parse, &timestamp))
 		return -parse->err->code;
 	if (!maker->count && time->from_first_row)
-		set_origin(parse, &stamp.at);
-	unit_ns = stamp.form <= RS_STAMP_SPAN && stamp.unit_ns > 0 ? stamp.unit_ns : time->unit_ns;
-	row->end_s = seconds_of(parse, &stamp.at, unit_ns);
-	if (stamp.form == RS_STAMP_SPAN)
-		row->start_s = seconds_of(parse, &stamp.start, unit_ns);
-	cycle_s = stamp.cycle_s * unit_ns / 1e9;
+		set_origin(parse, &timestamp.at);
+	unit_ns = timestamp.form <= RS_TIMESTAMP_SPAN && timestamp.unit_ns > 0 ? timestamp.unit_ns
+									       : time->unit_ns;
+	row->end_s = seconds_of(parse, &timestamp.at, unit_ns);
+	if (timestamp.form == RS_TIMESTAMP_SPAN)
+		row->start_s = seconds_of(parse, &timestamp.start, unit_ns);
+	cycle_s = timestamp.cycle_s * unit_ns / 1e9;
 	if (cycle_s > 0 && row->end_s < maker->last_s - cycle_s / 2) {
 		parse->turns_s += cycle_s;
 		row->end_s += cycle_s;
@@ -105,7 +106,7 @@ int rs_parse_time(struct rs_parse *parse, struct rs_row *row)
 	return rs_parse_refuse_cell(parse, time->column, RS_NUMBER_OK);
 }
 
-int rs_parse_check_order(struct rs_parse *parse, const struct rs_row *row)
+int rs_parse_check_order(struct rs_csv_parser *parse, const struct rs_row *row)
 {
 	const struct rs_row_maker *maker = &parse->maker;
 	size_t column = parse->plan->time.column;

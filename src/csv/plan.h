@@ -13,7 +13,7 @@
 struct rs_time_plan {
 	size_t column;	    /* Without one, every row is @step_s long. */
 	size_t date_column; /* Where the date stands apart from the time of day. */
-	enum rs_stamp_form form;
+	enum rs_timestamp_form form;
 	double unit_ns;
 	double step_s; /* A usual row's length; 0 if there is one row. */
 	enum rs_date_order order;
@@ -22,11 +22,11 @@ struct rs_time_plan {
 	bool is_utc;
 };
 
-enum rs_tally { RS_PER_SECOND, RS_PER_ROW, RS_RUNNING_TOTAL };
+enum rs_value_kind { RS_PER_SECOND, RS_PER_ROW, RS_RUNNING_TOTAL };
 
 struct rs_rate_plan {
 	size_t column;
-	enum rs_tally tally;
+	enum rs_value_kind value_kind;
 	double unit_bits;
 	bool unit_given, unit_in_cells;
 };
@@ -60,7 +60,7 @@ int rs_csv_plan(struct rs_csv_plan *plan, const struct rs_input *input, struct r
 struct rs_planner {
 	struct rs_csv_plan *plan;
 	const struct rs_input *input;
-	struct rs_column_survey *survey;
+	struct rs_column_column_stats *column_stats;
 	struct rs_error *err;
 	char taken[900]; /* The line that tells the user. */
 };

@@ -31,7 +31,7 @@ static bool translate(const struct rs_planner *planner, struct rs_counter_part *
 {
 	static const struct rs_counter_name hostless;
 	const struct rs_column *column = &planner->plan->header.columns[part->column];
-	const struct rs_column_survey *survey = &planner->survey[part->column];
+	const struct rs_column_column_stats *column_stats = &planner->column_stats[part->column];
 	const struct rs_counter_name *vendor = column->vendor;
 	const char *key = column->key.text, *bare = rs_counter_of_column(key), *ours = key;
 
@@ -42,7 +42,8 @@ static bool translate(const struct rs_planner *planner, struct rs_counter_part *
 		  ours);
 	part->vendor = vendor ? vendor : &hostless;
 	/* Rises that were already taken fall about as often as they climb. */
-	part->running = survey->falls < 2 || 4 * (survey->falls - survey->wraps) <= survey->rises;
+	part->running = column_stats->falls < 2 ||
+			4 * (column_stats->falls - column_stats->wraps) <= column_stats->rises;
 	if (!vendor)
 		return !bare && rs_cause_of_counter(part->name.text) != RS_CAUSE_UNEXPLAINED;
 	return !vendor->gauge && !rs_label_has(ours, "bytes packets") &&

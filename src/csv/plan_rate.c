@@ -19,7 +19,7 @@ static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t 
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
 	const struct rs_counter_name *vendor = column->vendor;
-	const char *cell = planner->survey[index].unit.text;
+	const char *cell = planner->column_stats[index].unit.text;
 	const char *texts[] = { cell, column->unit.text, column->name.text };
 	const struct rs_data_unit units[] = { rs_cell_data_unit(cell),
 					      rs_label_data_unit(column->unit.text, true),
@@ -45,35 +45,38 @@ static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t 
 	return unit;
 }
 
-static bool looks_like_total(const struct rs_column_survey *survey)
+static bool looks_like_total(const struct rs_column_column_stats *column_stats)
 {
-	return survey->rises >= 2 && survey->falls == survey->wraps + survey->resets &&
-	       survey->rises >= 4 * survey->resets && survey->rises >= survey->wraps;
+	return column_stats->rises >= 2 &&
+	       column_stats->falls == column_stats->wraps + column_stats->resets &&
+	       column_stats->rises >= 4 * column_stats->resets &&
+	       column_stats->rises >= column_stats->wraps;
 }
 
 static unsigned rate_rank(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
-	const struct rs_column_survey *survey = &planner->survey[index];
+	const struct rs_column_column_stats *column_stats = &planner->column_stats[index];
 	const char *name = column->name.text, *where;
 	struct rs_data_unit unit = stated_unit(planner, index, &where);
 
-	if (index == planner->plan->time.column || survey->first.form != RS_STAMP_NUMBER)
+	if (index == planner->plan->time.column || column_stats->first.form != RS_TIMESTAMP_NUMBER)
 		return NO_RATE;
 	if (!(unit.bits > 0) && !rs_label_names_rate(name) &&
 	    (rs_label_names_time(name) || rs_label_unit_ns(name, false) > 0 || column->vendor))
 		return NO_RATE;
 	if (rs_label_has(name, "limit cap capacity target expected max min peak size reverse") ||
-	    (rs_label_has(name, "link line speed msg message") && !survey->step_count))
+	    (rs_label_has(name, "link line speed msg message") && !column_stats->step_count))
 		return ANY_NUMBER;
 	if (unit.bits > 0)
 		return unit.per_second ? RATE_WITH_UNIT : AMOUNT_OR_NAMED;
 	if (rs_label_names_rate(name))
 		return AMOUNT_OR_NAMED;
 	/* One that climbs by 1 numbers the rows. */
-	if (looks_like_total(survey) && rs_survey_step(survey) == 1)
+	if (looks_like_total(column_stats) && rs_column_stats_step(column_stats) == 1)
 		return NO_RATE;
-	return looks_like_total(survey) && planner->plan->header.named ? CLIMBING : ANY_NUMBER;
+	return looks_like_total(column_stats) && planner->plan->header.named ? CLIMBING
+									     : ANY_NUMBER;
 }
 
 static int choose_column(struct rs_planner *planner, size_t *column)
@@ -105,7 +108,8 @@ static int choose_column(struct rs_planner *planner, size_t *column)
 			 best.names);
 }
 
-static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit, bool *tally_given)
+static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit,
+		       bool *value_kind_given)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	struct rs_rate_plan *rate = &plan->rate;
@@ -113,23 +117,23 @@ static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit, bo
 	struct rs_label given = rs_label_of(rate->unit_given ? planner->input->rate_unit : "");
 	bool total = strncasecmp(given.text, FOR_TOTALS, strlen(FOR_TOTALS)) == 0;
 
-	*tally_given = total || strncasecmp(given.text, FOR_ROWS, strlen(FOR_ROWS)) == 0;
-	rate->tally = total ? RS_RUNNING_TOTAL : RS_PER_ROW;
+	*value_kind_given = total || strncasecmp(given.text, FOR_ROWS, strlen(FOR_ROWS)) == 0;
+	rate->value_kind = total ? RS_RUNNING_TOTAL : RS_PER_ROW;
 	if (rate->unit_given) {
-		*unit = rs_label_data_unit(*tally_given ? strchr(given.text, '-') + 1 : given.text,
-					   true);
-		if (unit->bits > 0 && !(unit->per_second && *tally_given))
+		*unit = rs_label_data_unit(
+			*value_kind_given ? strchr(given.text, '-') + 1 : given.text, true);
+		if (unit->bits > 0 && !(unit->per_second && *value_kind_given))
 			return 0;
 		return rs_refuse(planner->err, "give " GIVE_UNIT,
 				 "--rate-unit is \"%s\", which is not a unit", given.text);
 	}
 	*unit = stated_unit(planner, rate->column, &where);
-	rate->unit_in_cells = where == planner->survey[rate->column].unit.text &&
+	rate->unit_in_cells = where == planner->column_stats[rate->column].unit.text &&
 			      rs_label_data_unit(name, false).bits != unit->bits;
 	if (!(unit->bits > 0))
 		return rs_refuse(planner->err, "give " GIVE_UNIT, "%s: %s has no unit%s",
 				 plan->file.path, name,
-				 looks_like_total(&planner->survey[rate->column])
+				 looks_like_total(&planner->column_stats[rate->column])
 					 ? "; it climbs as a counter does"
 					 : "");
 	if (unit->unclear)
@@ -141,22 +145,25 @@ static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit, bo
 }
 
 /* The cells decide whether amounts are each row's or a counter's; failing that, the name. */
-static int choose_tally(struct rs_planner *planner)
+static int choose_value_kind(struct rs_planner *planner)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	const struct rs_column *column = &plan->header.columns[plan->rate.column];
-	const struct rs_column_survey *survey = &planner->survey[plan->rate.column];
+	const struct rs_column_column_stats *column_stats =
+		&planner->column_stats[plan->rate.column];
 	bool named_total = rs_label_has(column->name.text, "total cum cumulative counter") ||
 			   (column->vendor && column->vendor->unit);
 
 	/* A log may begin long before the traffic does. */
-	if (survey->step_count < RS_SURVEY_STEPS &&
-	    rs_survey(&plan->file, &plan->header, SIZE_MAX, planner->survey, planner->err))
+	if (column_stats->step_count < RS_COLUMN_STATS_STEPS &&
+	    rs_column_stats(&plan->file, &plan->header, SIZE_MAX, planner->column_stats,
+			    planner->err))
 		return -planner->err->code;
-	if (looks_like_total(survey) || (named_total && survey->rises >= 2 * survey->falls))
-		plan->rate.tally = RS_RUNNING_TOTAL;
-	else if (!named_total && 4 * survey->falls >= survey->rises)
-		plan->rate.tally = RS_PER_ROW;
+	if (looks_like_total(column_stats) ||
+	    (named_total && column_stats->rises >= 2 * column_stats->falls))
+		plan->rate.value_kind = RS_RUNNING_TOTAL;
+	else if (!named_total && 4 * column_stats->falls >= column_stats->rises)
+		plan->rate.value_kind = RS_PER_ROW;
 	else
 		return rs_refuse(
 			planner->err,
@@ -171,11 +178,12 @@ static int check_cells(const struct rs_planner *planner)
 {
 	const struct rs_csv_plan *plan = planner->plan;
 	const struct rs_rate_plan *rate = &plan->rate;
-	const struct rs_column_survey *survey = &planner->survey[rate->column];
+	const struct rs_column_column_stats *column_stats = &planner->column_stats[rate->column];
 	const char *name = plan->header.columns[rate->column].name.text;
 	bool has_decimal_point = false;
 
-	if (rate->tally == RS_RUNNING_TOTAL && 2 * survey->rounded > survey->values)
+	if (rate->value_kind == RS_RUNNING_TOTAL &&
+	    2 * column_stats->rounded > column_stats->values)
 		return rs_refuse(
 			planner->err,
 			"use the first file, or format the column as whole numbers and save "
@@ -183,10 +191,11 @@ static int check_cells(const struct rs_planner *planner)
 			"%s: a spreadsheet has rounded %s to six digits, which would draw dips",
 			plan->file.path, name);
 	for (size_t i = 0; i < plan->header.column_count; i++)
-		has_decimal_point |= planner->survey[i].has_decimal_point;
+		has_decimal_point |= planner->column_stats[i].has_decimal_point;
 	/* Thousands of Gb/s are no link's rate, so there the point is the decimal one. */
-	if (survey->mark.comma_expected && survey->mark.point_seen && !survey->mark.commas_group &&
-	    !has_decimal_point && !rate->unit_in_cells && rate->unit_bits < 1e9)
+	if (column_stats->mark.comma_expected && column_stats->mark.point_seen &&
+	    !column_stats->mark.commas_group && !has_decimal_point && !rate->unit_in_cells &&
+	    rate->unit_bits < 1e9)
 		return rs_refuse(
 			planner->err,
 			"save the file with commas between cells and no thousands separator",
@@ -204,7 +213,7 @@ static void describe(struct rs_planner *planner)
 
 	RS_PLAN_SAY(planner, ", and the rate from %s (%s%s%s)",
 		    planner->plan->header.columns[rate->column].name.text,
-		    rs_data_unit_name(rate->unit_bits).text, tallies[rate->tally],
+		    rs_data_unit_name(rate->unit_bits).text, tallies[rate->value_kind],
 		    rate->unit_in_cells ? ", or as each cell says" : "");
 }
 
@@ -213,7 +222,7 @@ int rs_plan_rate(struct rs_planner *planner)
 	struct rs_csv_plan *plan = planner->plan;
 	struct rs_rate_plan *rate = &plan->rate;
 	struct rs_data_unit unit = { 0 };
-	bool tally_given;
+	bool value_kind_given;
 
 	rate->unit_given = planner->input->rate_unit != NULL;
 	if (choose_column(planner, &rate->column))
@@ -222,11 +231,11 @@ int rs_plan_rate(struct rs_planner *planner)
 		return rs_refuse(planner->err, "give --time-column another column, or none",
 				 "%s: %s cannot be both the time and the rate", plan->file.path,
 				 plan->header.columns[rate->column].name.text);
-	if (choose_unit(planner, &unit, &tally_given) ||
-	    (!unit.per_second && !tally_given && choose_tally(planner)))
+	if (choose_unit(planner, &unit, &value_kind_given) ||
+	    (!unit.per_second && !value_kind_given && choose_value_kind(planner)))
 		return -planner->err->code;
 	if (unit.per_second)
-		rate->tally = RS_PER_SECOND;
+		rate->value_kind = RS_PER_SECOND;
 	rate->unit_bits = unit.bits;
 	plan->plain &= unit.per_second && unit.bits == 1e9;
 	describe(planner);

@@ -23,9 +23,9 @@
 /* Two columns of times whose steps differ by less than this share show the same clock. */
 #define SAME_STEP 0.02
 
-static bool is_numeric(enum rs_stamp_form form)
+static bool is_numeric(enum rs_timestamp_form form)
 {
-	return form <= RS_STAMP_SPAN;
+	return form <= RS_TIMESTAMP_SPAN;
 }
 
 static bool is_epoch(double seconds)
@@ -33,13 +33,13 @@ static bool is_epoch(double seconds)
 	return seconds >= FIRST_EPOCH_S && seconds <= LAST_EPOCH_S;
 }
 
-static double epoch_unit_ns(const struct rs_column_survey *survey)
+static double epoch_unit_ns(const struct rs_column_column_stats *column_stats)
 {
 	static const double units_ns[] = { 1, 1e3, 1e6, 1e9 };
 
 	for (size_t i = 0; i < RS_COUNT_OF(units_ns); i++)
-		if (is_epoch(survey->first.at.value * units_ns[i] / 1e9) &&
-		    rs_survey_step(survey) * units_ns[i] / 1e9 <= MAX_EPOCH_STEP_S)
+		if (is_epoch(column_stats->first.at.value * units_ns[i] / 1e9) &&
+		    rs_column_stats_step(column_stats) * units_ns[i] / 1e9 <= MAX_EPOCH_STEP_S)
 			return units_ns[i];
 	return 0;
 }
@@ -48,18 +48,19 @@ static double epoch_unit_ns(const struct rs_column_survey *survey)
 static double stated_unit_ns(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
-	double unit_ns = planner->survey[index].first.unit_ns;
+	double unit_ns = planner->column_stats[index].first.unit_ns;
 
 	if (!(unit_ns > 0))
 		unit_ns = rs_label_unit_ns(column->unit.text, true);
 	if (!(unit_ns > 0))
 		unit_ns = rs_label_unit_ns(column->name.text, false);
-	return unit_ns > 0 ? unit_ns : epoch_unit_ns(&planner->survey[index]);
+	return unit_ns > 0 ? unit_ns : epoch_unit_ns(&planner->column_stats[index]);
 }
 
-static bool runs_one_way(const struct rs_column_survey *survey)
+static bool runs_one_way(const struct rs_column_column_stats *column_stats)
 {
-	return survey->rises > 4 * survey->falls || survey->falls > 4 * survey->rises;
+	return column_stats->rises > 4 * column_stats->falls ||
+	       column_stats->falls > 4 * column_stats->rises;
 }
 
 /* "offset_s", or "Zeit (ms)": a first column in a unit of time that moves one way. */
@@ -69,7 +70,7 @@ static bool may_be_time(const struct rs_planner *planner, size_t index)
 	const char *name = header->columns[index].name.text;
 
 	return index == header->first_column && !planner->input->interval_ns &&
-	       runs_one_way(&planner->survey[index]) && rs_label_unit_ns(name, false) > 0 &&
+	       runs_one_way(&planner->column_stats[index]) && rs_label_unit_ns(name, false) > 0 &&
 	       !(rs_label_data_unit(name, false).bits > 0) &&
 	       !rs_label_has(name, "pause stall rtt");
 }
@@ -77,35 +78,38 @@ static bool may_be_time(const struct rs_planner *planner, size_t index)
 static unsigned time_rank(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
-	const struct rs_column_survey *survey = &planner->survey[index];
+	const struct rs_column_column_stats *column_stats = &planner->column_stats[index];
 	const char *name = column->name.text;
-	enum rs_stamp_form form = survey->first.form;
+	enum rs_timestamp_form form = column_stats->first.form;
 	bool named = rs_label_names_time(name) && !(rs_label_data_unit(name, false).bits > 0);
-	bool distinct = survey->rises + survey->falls + 1 == survey->values;
+	bool distinct = column_stats->rises + column_stats->falls + 1 == column_stats->values;
 
 	/* Without a header, times come first. */
 	if (!planner->plan->header.named)
-		named = !index && planner->plan->header.column_count > 1 && runs_one_way(survey);
-	if (form == RS_STAMP_EMPTY)
+		named = !index && planner->plan->header.column_count > 1 &&
+			runs_one_way(column_stats);
+	if (form == RS_TIMESTAMP_EMPTY)
 		return 0;
-	if (form == RS_STAMP_NUMBER && !named)
+	if (form == RS_TIMESTAMP_NUMBER && !named)
 		return distinct && may_be_time(planner, index);
 	/* A setting, such as interval_ms, or the day's date. */
-	if ((form == RS_STAMP_NUMBER || form == RS_STAMP_DATE) && survey->values > 1 &&
-	    !survey->step_count)
+	if ((form == RS_TIMESTAMP_NUMBER || form == RS_TIMESTAMP_DATE) &&
+	    column_stats->values > 1 && !column_stats->step_count)
 		return 0;
-	return 2 + 16U * runs_one_way(survey) + 8U * (form != RS_STAMP_DATE) + 4U * distinct +
-	       2U * (stated_unit_ns(planner, index) > 0) + !rs_label_has(name, "start");
+	return 2 + 16U * runs_one_way(column_stats) + 8U * (form != RS_TIMESTAMP_DATE) +
+	       4U * distinct + 2U * (stated_unit_ns(planner, index) > 0) +
+	       !rs_label_has(name, "start");
 }
 
 static bool clocks_agree(const struct rs_planner *planner, const struct rs_candidates *best)
 {
-	double step_ns = rs_survey_step(&planner->survey[best->first]) *
+	double step_ns = rs_column_stats_step(&planner->column_stats[best->first]) *
 			 stated_unit_ns(planner, best->first);
 
 	for (size_t i = best->first + 1; i < planner->plan->header.column_count; i++)
 		if (time_rank(planner, i) == best->rank &&
-		    !(fabs(rs_survey_step(&planner->survey[i]) * stated_unit_ns(planner, i) -
+		    !(fabs(rs_column_stats_step(&planner->column_stats[i]) *
+				   stated_unit_ns(planner, i) -
 			   step_ns) < SAME_STEP * step_ns))
 			return false;
 	return true;
@@ -135,10 +139,10 @@ static int choose_column(struct rs_planner *planner, size_t *column)
 			 best.count, best.names);
 }
 
-static size_t find_form(const struct rs_planner *planner, enum rs_stamp_form form)
+static size_t find_form(const struct rs_planner *planner, enum rs_timestamp_form form)
 {
 	for (size_t i = 0; i < planner->plan->header.column_count; i++)
-		if (planner->survey[i].first.form == form)
+		if (planner->column_stats[i].first.form == form)
 			return i;
 	return RS_NO_COLUMN;
 }
@@ -146,19 +150,21 @@ static size_t find_form(const struct rs_planner *planner, enum rs_stamp_form for
 static void join_date_and_clock(struct rs_planner *planner)
 {
 	struct rs_time_plan *time = &planner->plan->time;
-	enum rs_stamp_form form = planner->survey[time->column].first.form;
-	size_t date = form == RS_STAMP_DATE ? time->column : find_form(planner, RS_STAMP_DATE);
-	size_t clock = form == RS_STAMP_DATE ? find_form(planner, RS_STAMP_CLOCK) : time->column;
+	enum rs_timestamp_form form = planner->column_stats[time->column].first.form;
+	size_t date =
+		form == RS_TIMESTAMP_DATE ? time->column : find_form(planner, RS_TIMESTAMP_DATE);
+	size_t clock =
+		form == RS_TIMESTAMP_DATE ? find_form(planner, RS_TIMESTAMP_CLOCK) : time->column;
 
 	if (clock == RS_NO_COLUMN)
-		clock = find_form(planner, RS_STAMP_PAIR);
-	time->form = form == RS_STAMP_EMPTY ? RS_STAMP_NUMBER : form;
-	if (is_numeric(form) || form == RS_STAMP_DATE_TIME || date == RS_NO_COLUMN ||
-	    clock == RS_NO_COLUMN || planner->survey[clock].first.cycle_s * 1e9 != DAY_NS)
+		clock = find_form(planner, RS_TIMESTAMP_PAIR);
+	time->form = form == RS_TIMESTAMP_EMPTY ? RS_TIMESTAMP_NUMBER : form;
+	if (is_numeric(form) || form == RS_TIMESTAMP_DATE_TIME || date == RS_NO_COLUMN ||
+	    clock == RS_NO_COLUMN || planner->column_stats[clock].first.cycle_s * 1e9 != DAY_NS)
 		return;
 	time->column = clock;
 	time->date_column = date;
-	time->form = RS_STAMP_DATE_TIME;
+	time->form = RS_TIMESTAMP_DATE_TIME;
 }
 
 static int plan_dates(struct rs_planner *planner)
@@ -166,7 +172,7 @@ static int plan_dates(struct rs_planner *planner)
 	struct rs_time_plan *time = &planner->plan->time;
 	const char *given = planner->input->time_unit;
 	size_t dates = time->date_column != RS_NO_COLUMN ? time->date_column : time->column;
-	unsigned orders = planner->survey[dates].orders & ((1U << RS_DATE_ORDERS) - 1);
+	unsigned orders = planner->column_stats[dates].orders & ((1U << RS_DATE_ORDERS) - 1);
 
 	if (given && strcmp(given, "day-first") != 0 && strcmp(given, "month-first") != 0)
 		return rs_refuse(planner->err, "for dates, give day-first, month-first or nothing",
@@ -178,7 +184,7 @@ static int plan_dates(struct rs_planner *planner)
 	time->order_known = orders == 1U << RS_DAY_FIRST || orders == 1U << RS_MONTH_FIRST;
 	time->order = orders == 1U << RS_MONTH_FIRST ? RS_MONTH_FIRST : RS_DAY_FIRST;
 	time->is_utc =
-		planner->survey[time->column].first.zoned ||
+		planner->column_stats[time->column].first.zoned ||
 		rs_label_has(planner->plan->header.columns[time->column].name.text, "utc gmt");
 	RS_PLAN_SAY(planner, "dates%s", time->is_utc ? "" : " in an unknown zone");
 	if (time->order_known)
@@ -191,14 +197,14 @@ static int plan_clock(struct rs_planner *planner, double given_ns)
 {
 	struct rs_time_plan *time = &planner->plan->time;
 
-	if (time->form == RS_STAMP_PAIR && given_ns != 1e9 && given_ns != 60e9)
+	if (time->form == RS_TIMESTAMP_PAIR && given_ns != 1e9 && given_ns != 60e9)
 		return rs_refuse(
 			planner->err,
 			"give --time-unit min for the first, or --time-unit s for the second",
 			"%s: %s may be hours and minutes, or minutes and seconds",
 			planner->plan->file.path,
 			planner->plan->header.columns[time->column].name.text);
-	if (time->form == RS_STAMP_PAIR)
+	if (time->form == RS_TIMESTAMP_PAIR)
 		time->unit_ns = given_ns / 60;
 	RS_PLAN_SAY(planner, "a clock");
 	return 0;
@@ -208,14 +214,15 @@ static int plan_numbers(struct rs_planner *planner, double given_ns)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	struct rs_time_plan *time = &plan->time;
-	const struct rs_column_survey *survey = &planner->survey[time->column];
-	double first = survey->first.at.value, step = rs_survey_step(survey), first_s;
+	const struct rs_column_column_stats *column_stats = &planner->column_stats[time->column];
+	double first = column_stats->first.at.value, step = rs_column_stats_step(column_stats),
+	       first_s;
 	bool may_be_days =
 		first > FIRST_SHEET_DAY && first < LAST_SHEET_DAY && step < MAX_SHEET_STEP;
 
 	time->unit_ns = given_ns > 0 ? given_ns : stated_unit_ns(planner, time->column);
 	if (!(time->unit_ns > 0) && (may_be_days || first > FIRST_EPOCH_S ||
-				     (step > MAX_BARE_STEP_S && time->form != RS_STAMP_SPAN)))
+				     (step > MAX_BARE_STEP_S && time->form != RS_TIMESTAMP_SPAN)))
 		return rs_refuse(
 			planner->err,
 			"give --time-unit s, ms, us or ns, or days for a spreadsheet's dates",
@@ -243,7 +250,7 @@ static int plan_unit(struct rs_planner *planner)
 	time->unit_ns = 1e9;
 	time->from_first_row = true;
 	planner->plan->plain &= is_numeric(time->form);
-	if (time->form >= RS_STAMP_DATE)
+	if (time->form >= RS_TIMESTAMP_DATE)
 		return plan_dates(planner);
 	if (given && !(given_ns > 0))
 		return rs_refuse(planner->err, "give s, ms, us, ns, min, h or days",
@@ -271,7 +278,7 @@ int rs_plan_time(struct rs_planner *planner)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	struct rs_time_plan *time = &plan->time;
-	const struct rs_column_survey *survey;
+	const struct rs_column_column_stats *column_stats;
 
 	time->date_column = RS_NO_COLUMN;
 	if (choose_column(planner, &time->column))
@@ -279,10 +286,11 @@ int rs_plan_time(struct rs_planner *planner)
 	if (time->column == RS_NO_COLUMN)
 		return plan_without_times(planner);
 	join_date_and_clock(planner);
-	survey = &planner->survey[time->column];
-	plan->header.rows.backward = !plan->own && survey->falls > 4 * survey->rises;
+	column_stats = &planner->column_stats[time->column];
+	plan->header.rows.backward = !plan->own && column_stats->falls > 4 * column_stats->rises;
 	if (plan->header.rows.backward &&
-	    rs_survey(&plan->file, &plan->header, RS_SURVEY_ROWS, planner->survey, planner->err))
+	    rs_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS, planner->column_stats,
+			    planner->err))
 		return -planner->err->code;
 
 	RS_PLAN_SAY(planner, "the time from ");
@@ -292,7 +300,7 @@ int rs_plan_time(struct rs_planner *planner)
 	if (plan_unit(planner))
 		return -planner->err->code;
 	RS_PLAN_SAY(planner, "%s)", time->from_first_row ? ", counted from the first row" : "");
-	time->step_s = rs_survey_step(survey) * time->unit_ns / 1e9;
+	time->step_s = rs_column_stats_step(column_stats) * time->unit_ns / 1e9;
 	if (plan->header.rows.backward)
 		rs_notify(&planner->input->notifier,
 			  "the newest row comes first: reading from the end");

@@ -47,11 +47,11 @@ static void deliver_first(struct rs_row_maker *maker, double length_s)
 		     fabs(length_s - plan->time.step_s) <= EVEN_STEP * plan->time.step_s;
 
 	/* A counter's first reading only starts the next row. */
-	if (plan->rate.tally == RS_RUNNING_TOTAL)
+	if (plan->rate.value_kind == RS_RUNNING_TOTAL)
 		return;
 	if (isnan(row->start_s))
 		row->start_s = plan->own && row->end_s > 0 ? 0 : row->end_s - length_s;
-	if (plan->rate.tally == RS_PER_ROW && known)
+	if (plan->rate.value_kind == RS_PER_ROW && known)
 		row->gbps = maker->first_bits / 1e9 / (row->end_s - row->start_s);
 	row->rises = maker->first_rises;
 	maker->last_gbps = row->gbps;
@@ -61,7 +61,7 @@ static void deliver_first(struct rs_row_maker *maker, double length_s)
 /* The rise over a fall, or NAN for a reset. */
 static double rise_over_fall(struct rs_row_maker *maker, double fall, double elapsed_s)
 {
-	bool wrapped = !maker->wide && WRAP - fall <= WRAP_PACE * maker->most_per_s * elapsed_s;
+	bool wrapped = !maker->wide && WRAP - fall <= WRAP_PACE * maker->max_per_s * elapsed_s;
 
 	maker->remarks->wraps += wrapped;
 	maker->remarks->resets += !wrapped;
@@ -83,8 +83,8 @@ static double gbps_from_total(struct rs_row_maker *maker, const struct rs_number
 		rise = total->value - maker->total.value * maker->total_unit_bits / unit_bits;
 	if (rise < 0)
 		rise = rise_over_fall(maker, -rise, elapsed_s);
-	else if (rise > maker->most_per_s * elapsed_s)
-		maker->most_per_s = rise / elapsed_s;
+	else if (rise > maker->max_per_s * elapsed_s)
+		maker->max_per_s = rise / elapsed_s;
 	maker->has_total = true;
 	maker->wide |= total->value >= WRAP;
 	maker->total = *total;
@@ -98,7 +98,7 @@ static double measured_s(const struct rs_row_maker *maker, double length_s, doub
 {
 	double step_s = maker->plan->time.step_s;
 
-	switch (maker->plan->rate.tally) {
+	switch (maker->plan->rate.value_kind) {
 	case RS_PER_SECOND:
 		if (maker->count > 2 && length_s > HOLE_FACTOR * maker->last_length_s &&
 		    length_s > HOLE_FACTOR * (maker->last_s - maker->first.end_s) /
@@ -131,7 +131,7 @@ static void deliver_next(struct rs_row_maker *maker, struct rs_row *row, double 
 		deliver_hole(maker, row->start_s);
 	else
 		row->start_s = maker->last_s;
-	if (maker->plan->rate.tally == RS_PER_ROW)
+	if (maker->plan->rate.value_kind == RS_PER_ROW)
 		row->gbps = bits / 1e9 / (row->end_s - row->start_s);
 	if (!isnan(row->gbps))
 		maker->last_gbps = row->gbps;
@@ -142,12 +142,12 @@ static void deliver_next(struct rs_row_maker *maker, struct rs_row *row, double 
 void rs_row_maker_add(struct rs_row_maker *maker, struct rs_row *row,
 		      const struct rs_number *number, double unit_bits)
 {
-	enum rs_tally tally = maker->plan->rate.tally;
+	enum rs_value_kind value_kind = maker->plan->rate.value_kind;
 
 	row->gbps = NAN;
-	if (tally == RS_PER_SECOND)
+	if (value_kind == RS_PER_SECOND)
 		row->gbps = unit_bits == 1e9 ? number->value : number->value * unit_bits / 1e9;
-	else if (tally == RS_RUNNING_TOTAL)
+	else if (value_kind == RS_RUNNING_TOTAL)
 		row->gbps = gbps_from_total(maker, number, unit_bits, row->end_s);
 	if (maker->count++) {
 		deliver_next(maker, row, number->value * unit_bits);

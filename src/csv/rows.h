@@ -22,7 +22,7 @@ struct rs_row_maker {
 
 	bool has_total, wide; /* A counter that has been past 32 bits does not wrap there. */
 	struct rs_number total;
-	double total_s, total_unit_bits, most_per_s;
+	double total_s, total_unit_bits, max_per_s;
 };
 
 /*

@@ -34,7 +34,7 @@ static int64_t read_day(const char *text, const char *const *formats)
 	return NO_DAY;
 }
 
-static void learn_date(const char *date, struct rs_stamp_reader *reader)
+static void learn_date(const char *date, struct rs_timestamp_reader *reader)
 {
 	static const char *const plain[] = {
 		"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",    "%d.%m.%Y",    "%d.%m.%y", "%d %b %Y",
@@ -51,19 +51,19 @@ static void learn_date(const char *date, struct rs_stamp_reader *reader)
 		reader->day_s[i] = day_s != NO_DAY ? day_s : read_day(date, ordered[i]);
 }
 
-static bool add_date(const char *date, struct rs_stamp_reader *reader, struct rs_stamp *stamp,
-		     int64_t *seconds)
+static bool add_date(const char *date, struct rs_timestamp_reader *reader,
+		     struct rs_timestamp *timestamp, int64_t *seconds)
 {
 	const int64_t *day_s = reader->day_s;
 
 	if (strcmp(date, reader->date) != 0)
 		learn_date(date, reader);
-	stamp->orders = 0;
+	timestamp->orders = 0;
 	for (unsigned i = 0; i < RS_DATE_ORDERS; i++)
-		stamp->orders |= (unsigned)(day_s[i] != NO_DAY) << i;
-	stamp->two_ways = day_s[0] != NO_DAY && day_s[1] != NO_DAY && day_s[0] != day_s[1];
+		timestamp->orders |= (unsigned)(day_s[i] != NO_DAY) << i;
+	timestamp->two_ways = day_s[0] != NO_DAY && day_s[1] != NO_DAY && day_s[0] != day_s[1];
 	*seconds += day_s[day_s[reader->order] != NO_DAY ? reader->order : !reader->order];
-	return stamp->orders != 0;
+	return timestamp->orders != 0;
 }
 
 /* Reads exactly two digits that make less than @limit, or gives -1. */
@@ -102,11 +102,11 @@ static double take_fraction(const char **at)
 }
 
 /* A zone that has only a name, such as IST, stays unknown: the names are not unique. */
-static bool take_zone(const char **at, struct rs_stamp *stamp, int64_t *seconds)
+static bool take_zone(const char **at, struct rs_timestamp *timestamp, int64_t *seconds)
 {
 	int64_t sign, hours, minutes = 0;
 
-	stamp->zoned = take(at, "Z") || take(at, "UTC") || take(at, "GMT");
+	timestamp->zoned = take(at, "Z") || take(at, "UTC") || take(at, "GMT");
 	sign = take(at, "+") ? 1 : -(int64_t)take(at, "-");
 	if (sign) {
 		hours = take_two(at, 15);
@@ -115,7 +115,7 @@ static bool take_zone(const char **at, struct rs_stamp *stamp, int64_t *seconds)
 		if (hours < 0 || minutes < 0)
 			return false;
 		*seconds -= sign * (hours * HOUR_S + minutes * MINUTE_S);
-		stamp->zoned = true;
+		timestamp->zoned = true;
 	}
 	*at += strspn(*at, " ");
 	if (strspn(*at, CAPITALS) >= 3)
@@ -123,7 +123,7 @@ static bool take_zone(const char **at, struct rs_stamp *stamp, int64_t *seconds)
 	return true;
 }
 
-static bool take_clock(const char **at, struct rs_stamp *stamp, int64_t *seconds)
+static bool take_clock(const char **at, struct rs_timestamp *timestamp, int64_t *seconds)
 {
 	int64_t hours = 0, minutes, rest_s = 0;
 	bool has_seconds, has_fraction, pm;
@@ -136,18 +136,18 @@ static bool take_clock(const char **at, struct rs_stamp *stamp, int64_t *seconds
 		rest_s = take_two(at, MINUTE_S + 1);
 	has_fraction = (**at == '.' || **at == ',') && isdigit((*at)[1]);
 	if (has_fraction)
-		stamp->at.rest = take_fraction(at);
+		timestamp->at.rest = take_fraction(at);
 	pm = take(at, "PM");
 	if (pm || take(at, "AM"))
 		hours = hours % 12 + (pm ? 12 : 0);
-	stamp->form = has_seconds || has_fraction ? RS_STAMP_CLOCK : RS_STAMP_PAIR;
-	stamp->cycle_s = DAY_S;
+	timestamp->form = has_seconds || has_fraction ? RS_TIMESTAMP_CLOCK : RS_TIMESTAMP_PAIR;
+	timestamp->cycle_s = DAY_S;
 	*seconds = hours * HOUR_S + minutes * MINUTE_S + rest_s;
 	if (has_fraction && !has_seconds) {
 		*seconds /= MINUTE_S;
-		stamp->cycle_s = HOUR_S;
+		timestamp->cycle_s = HOUR_S;
 	}
-	return minutes >= 0 && rest_s >= 0 && take_zone(at, stamp, seconds);
+	return minutes >= 0 && rest_s >= 0 && take_zone(at, timestamp, seconds);
 }
 
 /* What stands before and after the clock, with single spaces and no commas. */
@@ -181,7 +181,8 @@ static void take_days(char *date, int64_t *seconds)
 	*date = '\0';
 }
 
-static bool parse_calendar(const char *cell, struct rs_stamp_reader *reader, struct rs_stamp *stamp)
+static bool parse_calendar(const char *cell, struct rs_timestamp_reader *reader,
+			   struct rs_timestamp *timestamp)
 {
 	char text[RS_LABEL_SIZE], date[RS_LABEL_SIZE];
 	const char *clock, *after;
@@ -192,61 +193,63 @@ static bool parse_calendar(const char *cell, struct rs_stamp_reader *reader, str
 	for (char *odd = text; (odd = strchr(odd, '?'));)
 		*odd = ' ';
 	clock = text + strcspn(text, ":");
-	*stamp = (struct rs_stamp){ .form = RS_STAMP_DATE, .unit_ns = 1e9, .orders = ~0U };
+	*timestamp =
+		(struct rs_timestamp){ .form = RS_TIMESTAMP_DATE, .unit_ns = 1e9, .orders = ~0U };
 	while (*clock && clock > text && isdigit(clock[-1]))
 		clock--;
 	after = clock;
-	if (*clock && (!isdigit(*clock) || !take_clock(&after, stamp, &seconds)))
+	if (*clock && (!isdigit(*clock) || !take_clock(&after, timestamp, &seconds)))
 		return false;
 	join_date(date, text, clock, after);
 	take_days(date, &seconds);
-	if (*date && (stamp->cycle_s == HOUR_S || !add_date(date, reader, stamp, &seconds)))
+	if (*date && (timestamp->cycle_s == HOUR_S || !add_date(date, reader, timestamp, &seconds)))
 		return false;
 	if (*date && *clock)
-		stamp->form = RS_STAMP_DATE_TIME;
+		timestamp->form = RS_TIMESTAMP_DATE_TIME;
 	if (*date)
-		stamp->cycle_s = 0;
+		timestamp->cycle_s = 0;
 	else if (seconds < 0)
 		seconds += DAY_S;
-	stamp->at.whole = (uint64_t)seconds;
-	stamp->at.value = (double)seconds + stamp->at.rest;
+	timestamp->at.whole = (uint64_t)seconds;
+	timestamp->at.value = (double)seconds + timestamp->at.rest;
 	return *date || *clock;
 }
 
 static enum rs_number_result parse_numbers(const char *text, struct rs_decimal_mark *mark,
-					   struct rs_stamp *stamp)
+					   struct rs_timestamp *timestamp)
 {
 	const char *rest;
-	enum rs_number_result result = rs_parse_cell(text, mark, &stamp->at, &rest);
+	enum rs_number_result result = rs_parse_cell(text, mark, &timestamp->at, &rest);
 
-	if (result != RS_NUMBER_OK || isnan(stamp->at.value))
+	if (result != RS_NUMBER_OK || isnan(timestamp->at.value))
 		return result;
-	stamp->form = RS_STAMP_NUMBER;
+	timestamp->form = RS_TIMESTAMP_NUMBER;
 	if (*rest == '-') {
-		stamp->form = RS_STAMP_SPAN;
-		stamp->start = stamp->at;
-		result = rs_parse_cell(rest + 1, mark, &stamp->at, &rest);
-		if (result == RS_NUMBER_OK && !(stamp->at.value >= stamp->start.value))
+		timestamp->form = RS_TIMESTAMP_SPAN;
+		timestamp->start = timestamp->at;
+		result = rs_parse_cell(rest + 1, mark, &timestamp->at, &rest);
+		if (result == RS_NUMBER_OK && !(timestamp->at.value >= timestamp->start.value))
 			return RS_NUMBER_BAD;
 	}
 	if (result != RS_NUMBER_OK || !*rest)
 		return result;
-	stamp->unit_ns = rs_label_unit_ns(rs_label_of(rest).text, true);
-	return stamp->unit_ns > 0 ? RS_NUMBER_OK : RS_NUMBER_BAD;
+	timestamp->unit_ns = rs_label_unit_ns(rs_label_of(rest).text, true);
+	return timestamp->unit_ns > 0 ? RS_NUMBER_OK : RS_NUMBER_BAD;
 }
 
-enum rs_number_result rs_parse_stamp(const char *text, struct rs_stamp_reader *reader,
-				     struct rs_decimal_mark *mark, struct rs_stamp *stamp)
+enum rs_number_result rs_parse_timestamp(const char *text, struct rs_timestamp_reader *reader,
+					 struct rs_decimal_mark *mark,
+					 struct rs_timestamp *timestamp)
 {
 	struct rs_decimal_mark shown = *mark;
 	enum rs_number_result result = RS_NUMBER_BAD;
 
-	*stamp = (struct rs_stamp){ .orders = ~0U };
+	*timestamp = (struct rs_timestamp){ .orders = ~0U };
 	if (!strchr(text, ':'))
-		result = parse_numbers(text, &shown, stamp);
+		result = parse_numbers(text, &shown, timestamp);
 	if (result == RS_NUMBER_OK)
 		*mark = shown;
-	else if (strpbrk(text, DIGITS) && parse_calendar(text, reader, stamp))
+	else if (strpbrk(text, DIGITS) && parse_calendar(text, reader, timestamp))
 		return RS_NUMBER_OK;
 	return result;
 }

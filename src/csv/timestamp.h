@@ -5,20 +5,20 @@
 #include "column_name.h"
 #include "number.h"
 
-enum rs_stamp_form {
-	RS_STAMP_EMPTY,
-	RS_STAMP_NUMBER,
-	RS_STAMP_SPAN,	/* 1.00-2.00 */
-	RS_STAMP_CLOCK, /* 12:00:01.5, or minutes and seconds with a fraction: 00:01.5 */
-	RS_STAMP_PAIR,	/* 12:01, which is read as hours and minutes but may not be. */
-	RS_STAMP_DATE,
-	RS_STAMP_DATE_TIME,
+enum rs_timestamp_form {
+	RS_TIMESTAMP_EMPTY,
+	RS_TIMESTAMP_NUMBER,
+	RS_TIMESTAMP_SPAN,  /* 1.00-2.00 */
+	RS_TIMESTAMP_CLOCK, /* 12:00:01.5, or minutes and seconds with a fraction: 00:01.5 */
+	RS_TIMESTAMP_PAIR,  /* 12:01, which is read as hours and minutes but may not be. */
+	RS_TIMESTAMP_DATE,
+	RS_TIMESTAMP_DATE_TIME,
 };
 
 enum rs_date_order { RS_DAY_FIRST, RS_MONTH_FIRST, RS_DATE_ORDERS };
 
-struct rs_stamp {
-	enum rs_stamp_form form;
+struct rs_timestamp {
+	enum rs_timestamp_form form;
 	struct rs_number at; /* A span's end. Seconds for clocks, and since 1970 for dates. */
 	struct rs_number start;
 	double unit_ns;	 /* Written beside a number or implied by the form; 0 if neither. */
@@ -29,14 +29,15 @@ struct rs_stamp {
 };
 
 /* One for each column. */
-struct rs_stamp_reader {
+struct rs_timestamp_reader {
 	enum rs_date_order order; /* Taken where both fit. */
 	/* Rows share their date for long, and reading one is slow. */
 	char date[RS_LABEL_SIZE];
 	int64_t day_s[RS_DATE_ORDERS];
 };
 
-enum rs_number_result rs_parse_stamp(const char *text, struct rs_stamp_reader *reader,
-				     struct rs_decimal_mark *mark, struct rs_stamp *stamp);
+enum rs_number_result rs_parse_timestamp(const char *text, struct rs_timestamp_reader *reader,
+					 struct rs_decimal_mark *mark,
+					 struct rs_timestamp *timestamp);
 
 #endif

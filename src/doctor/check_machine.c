@@ -34,9 +34,9 @@ void rs_check_pcie(const struct rs_subject *subject)
 {
 	const json_t *port = subject->port;
 	double gts = json_number_value(json_object_get(port, "pcie_gts")),
-	       most_gts = json_number_value(json_object_get(port, "pcie_max_gts")),
+	       max_gts = json_number_value(json_object_get(port, "pcie_max_gts")),
 	       link_gbps = rs_port_gbps(port, RS_ALL_QPS);
-	int64_t lanes = rs_fact(port, "pcie_lanes"), most_lanes = rs_fact(port, "pcie_max_lanes");
+	int64_t lanes = rs_fact(port, "pcie_lanes"), max_lanes = rs_fact(port, "pcie_max_lanes");
 	double gbps = rs_pcie_gbps(gts, (double)lanes) * PCIE_EFFICIENCY;
 	bool caps = gbps < link_gbps, has_bridge = check_bridge(subject, link_gbps);
 	json_t *fix;
@@ -50,13 +50,13 @@ void rs_check_pcie(const struct rs_subject *subject)
 					: "sysfs shows no PCIe link for the device");
 		return;
 	}
-	if (lanes < most_lanes || gts < most_gts)
+	if (lanes < max_lanes || gts < max_gts)
 		fix = rs_find(subject, caps ? RS_WARNING : RS_NOTE,
-			      lanes < most_lanes ? "pcie-narrow" : "pcie-slow",
+			      lanes < max_lanes ? "pcie-narrow" : "pcie-slow",
 			      "Its PCIe link is x%d at %g GT/s, of the x%d at %g that the NIC can "
 			      "do. That carries about %.0f Gb/s%s. Reseat the card, move it to a "
 			      "better slot, or check that slot in the BIOS.",
-			      (int)lanes, gts, (int)most_lanes, most_gts, gbps,
+			      (int)lanes, gts, (int)max_lanes, max_gts, gbps,
 			      caps ? ", less than the port" : "");
 	else if (caps)
 		fix = rs_find(subject, RS_NOTE, "pcie-below-link",

@@ -8,7 +8,7 @@
 #include "sources/host_info.h"
 
 /* A table for each interface, clear of the low numbers that people choose. */
-enum { FIRST_TABLE = 10000, MOST_NAMED = 4 };
+enum { FIRST_TABLE = 10000, MAX_NAMED = 4 };
 /* IPv6, UDP, BTH, RETH and ICRC. */
 enum { PACKET_HEADER_BYTES = 80 };
 enum { STRICT_RP_FILTER = 1, ANNOUNCE_BEST_ADDRESS = 2 };
@@ -85,14 +85,14 @@ static void name_members(char *out, size_t size, const json_t *members)
 	size_t count = json_array_size(members);
 	const json_t *first = json_array_get(members, 0);
 
-	for (size_t i = 0; i < count && i < MOST_NAMED; i++)
+	for (size_t i = 0; i < count && i < MAX_NAMED; i++)
 		rs_append(out, size, "%s%s",
 			  !i		   ? ""
 			  : i + 1 == count ? " and "
 					   : ", ",
 			  word(json_array_get(members, i), "netdev"));
-	if (count > MOST_NAMED)
-		rs_append(out, size, " and %zu more", count - MOST_NAMED);
+	if (count > MAX_NAMED)
+		rs_append(out, size, " and %zu more", count - MAX_NAMED);
 	rs_append(out, size, " share the subnet %s/%d", word(first, "network"),
 		  (int)rs_fact(first, "prefix_bits"));
 }
@@ -145,7 +145,7 @@ void rs_check_route(const struct rs_subject *subject, const json_t *route)
 {
 	const json_t *own = json_object_get(route, "has_own_route");
 	bool direct = json_is_true(own) && !json_object_get(route, "gateway");
-	char way[320];
+	char direction[320];
 	json_t *fix;
 
 	if (route && !own)
@@ -169,9 +169,9 @@ void rs_check_route(const struct rs_subject *subject, const json_t *route)
 			word(route, "netdev"));
 	else
 		return;
-	snprintf(way, sizeof(way), "%s%s%s", word(route, "peer"), direct ? "" : " via ",
+	snprintf(direction, sizeof(direction), "%s%s%s", word(route, "peer"), direct ? "" : " via ",
 		 direct ? "" : rs_json_get_word(route, "gateway", "GATEWAY"));
-	fix_by_source(fix, route, way);
+	fix_by_source(fix, route, direction);
 }
 
 static void check_mtus(const struct rs_subject *end, const struct rs_subject *other)
@@ -198,31 +198,32 @@ static void check_mtus(const struct rs_subject *end, const struct rs_subject *ot
 static void check_speeds(const struct rs_subject *end, const struct rs_subject *other)
 {
 	const json_t *port = rs_facts_of_end(end->report, end->host, end->port),
-		     *far = rs_facts_of_end(end->report, other->host, other->port);
-	double gbps = rs_port_gbps(port, RS_ALL_QPS), far_gbps = rs_port_gbps(far, RS_ALL_QPS);
+		     *remote = rs_facts_of_end(end->report, other->host, other->port);
+	double gbps = rs_port_gbps(port, RS_ALL_QPS),
+	       remote_gbps = rs_port_gbps(remote, RS_ALL_QPS);
 
-	if (gbps > 0 && gbps < far_gbps)
+	if (gbps > 0 && gbps < remote_gbps)
 		rs_fix(rs_find(end, RS_NOTE, "speed-mismatch",
 			       "Its link has %g Gb/s, and that of its far port, %s, has %g. "
 			       "Traffic "
 			       "towards it will queue in the switch.",
-			       gbps, rs_port_name(far).text, far_gbps),
+			       gbps, rs_port_name(remote).text, remote_gbps),
 		       rs_fact_is(port, "link_layer", "InfiniBand") ? "ibstat %s"
 								    : "sudo ethtool %s",
 		       word(port,
 			    rs_fact_is(port, "link_layer", "InfiniBand") ? "device" : "netdev"));
 }
 
-static void check_path(const struct rs_subject *near, const json_t *path)
+static void check_path(const struct rs_subject *local, const json_t *path)
 {
 	int64_t bytes = rs_fact(path, "mtu_bytes"), tried = rs_fact(path, "tried_mtu_bytes");
 	int64_t own_bytes =
-		rs_fact(rs_facts_of_end(near->report, RS_HERE, near->port), "netdev_mtu_bytes");
-	const json_t *far = rs_partner(near);
+		rs_fact(rs_facts_of_end(local->report, RS_HERE, local->port), "netdev_mtu_bytes");
+	const json_t *remote = rs_partner(local);
 	json_t *fix;
 
 	if (!path || json_object_get(path, "why"))
-		rs_leave_unchecked(near, "path-mtu",
+		rs_leave_unchecked(local, "path-mtu",
 				   path ? rs_json_get_text(path, "why")
 					: "on InfiniBand the subnet manager knows it");
 	if (bytes >= tried)
@@ -230,19 +231,19 @@ static void check_path(const struct rs_subject *near, const json_t *path)
 	/* As on a VLAN that kept its MTU when its port's was raised. */
 	if (own_bytes > 0 && rs_is_mtu(bytes) && own_bytes < 2 * bytes + PACKET_HEADER_BYTES) {
 		rs_leave_unchecked(
-			near, "path-mtu",
+			local, "path-mtu",
 			"the GID's interface has a smaller MTU than its port, so the longer "
 			"datagrams cannot leave: raise it with `ip link set`");
 		return;
 	}
-	fix = rs_find(near, RS_ERROR, "path-mtu",
+	fix = rs_find(local, RS_ERROR, "path-mtu",
 		      "Both ports have an RDMA MTU of at least %d, but the path to %s carries only "
 		      "%d: small messages will pass, and large ones stall. Raise the MTU of the "
 		      "switches and routers between them, and until then use -m.",
-		      (int)tried, word(far, "gid"), (int)bytes);
+		      (int)tried, word(remote, "gid"), (int)bytes);
 	rs_fix(fix, "rocescope run %s -d %s -m %d",
-	       rs_json_get_word(json_object_get(near->report, "server"), "host", "HOST"),
-	       word(near->port, "device"), (int)bytes);
+	       rs_json_get_word(json_object_get(local->report, "server"), "host", "HOST"),
+	       word(local->port, "device"), (int)bytes);
 }
 
 static bool has_a_pair(const json_t *report)
@@ -258,7 +259,7 @@ static bool has_a_pair(const json_t *report)
 
 /* A far port that is down has its own finding, and beside a pair this port may serve other hosts.
  */
-static void check_unpaired(const struct rs_subject *near, const json_t *pair)
+static void check_unpaired(const struct rs_subject *local, const json_t *pair)
 {
 	const json_t *down = json_object_get(pair, RS_THERE);
 	const char *remedy = rs_json_get_text(pair, "remedy");
@@ -266,12 +267,13 @@ static void check_unpaired(const struct rs_subject *near, const json_t *pair)
 
 	snprintf(why, sizeof(why), "%s%s%s", rs_json_get_text(pair, "why"), remedy[0] ? "; " : "",
 		 remedy);
-	if (down ? rs_facts_of_end(near->report, RS_THERE, down) != NULL : has_a_pair(near->report))
-		rs_leave_unchecked(near, "pair", why);
+	if (down ? rs_facts_of_end(local->report, RS_THERE, down) != NULL
+		 : has_a_pair(local->report))
+		rs_leave_unchecked(local, "pair", why);
 	else
-		rs_fix(rs_find(near, RS_ERROR, "no-pair", "It pairs with no far port: %s.", why),
+		rs_fix(rs_find(local, RS_ERROR, "no-pair", "It pairs with no far port: %s.", why),
 		       "rocescope doctor %s --remote-dev DEVICE",
-		       rs_json_get_word(json_object_get(near->report, "server"), "host", "HOST"));
+		       rs_json_get_word(json_object_get(local->report, "server"), "host", "HOST"));
 }
 
 void rs_check_pair(json_t *report, const json_t *pair)

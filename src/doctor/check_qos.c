@@ -211,16 +211,16 @@ static size_t count_with(const struct rs_queue *rails, int64_t value)
 static const struct rail *choose_model(const struct rs_queue *rails)
 {
 	const struct rail *rail, *model = NULL;
-	size_t most = 0;
+	size_t max = 0;
 
 	for (size_t i = 0; (rail = rs_queue_at(rails, i)); i++) {
 		size_t count = count_with(rails, rail->value);
 
-		if (rail->value == RS_UNKNOWN || count < most)
+		if (rail->value == RS_UNKNOWN || count < max)
 			continue;
-		if (!model || count > most || care_taken(&rail->qos) > care_taken(&model->qos))
+		if (!model || count > max || care_taken(&rail->qos) > care_taken(&model->qos))
 			model = rail;
-		most = count;
+		max = count;
 	}
 	return model;
 }

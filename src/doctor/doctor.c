@@ -16,7 +16,7 @@
 #define ROUND_NS (100 * RS_MS)
 enum { MAX_ROUNDS = 15 };
 /* Longer datagrams count as dropped once this many of the shortest, sent after them, have come. */
-enum { WITNESSES = 5 };
+enum { EVIDENCE_COUNTERS = 5 };
 /* A server gives a client without a run one minute. */
 #define ALL_PATHS_NS (40 * RS_SECOND)
 
@@ -25,15 +25,15 @@ struct visit {
 	json_t *report;
 	struct rs_client *client;
 	int64_t paths_deadline_ns;
-	struct rs_queue ports, far_ports; /* Those that a run could use. */
-	struct rs_error failure;	  /* Of the connection; its code is 0 until then. */
+	struct rs_queue ports, remote_ports; /* Those that a run could use. */
+	struct rs_error failure;	     /* Of the connection; its code is 0 until then. */
 };
 
 /* Takes over @request. A new object, or NULL. */
 static json_t *ask(struct visit *visit, const char *what, json_t *request)
 {
 	json_object_update_new(request, json_pack("{ss ss}", "type", "inspect", "what", what));
-	if (!visit->failure.code && rs_client_far_has(visit->client, "inspect"))
+	if (!visit->failure.code && rs_client_remote_has(visit->client, "inspect"))
 		return rs_client_ask(visit->client, request, "inspected", ANSWER_NS,
 				     &visit->failure);
 	json_decref(request);
@@ -57,7 +57,7 @@ static int64_t largest_carried(struct visit *visit, int fd, const struct rs_path
 			       int64_t mtu_bytes)
 {
 	int64_t largest = 0;
-	int witnesses = 0;
+	int evidence_counters = 0;
 
 	for (int round = 0; round < MAX_ROUNDS && !visit->failure.code; round++) {
 		json_t *answer, *heard;
@@ -69,12 +69,12 @@ static int64_t largest_carried(struct visit *visit, int fd, const struct rs_path
 		json_array_foreach(json_object_get(answer, "heard"), i, heard) {
 			int64_t bytes = json_integer_value(heard);
 
-			witnesses += bytes == RS_MIN_MTU_BYTES;
+			evidence_counters += bytes == RS_MIN_MTU_BYTES;
 			if (rs_is_mtu(bytes) && bytes > largest && bytes <= mtu_bytes)
 				largest = bytes;
 		}
 		json_decref(answer);
-		if (largest == mtu_bytes || witnesses >= WITNESSES)
+		if (largest == mtu_bytes || evidence_counters >= EVIDENCE_COUNTERS)
 			return largest;
 	}
 	return 0;
@@ -94,8 +94,8 @@ static json_t *not_tried(const char *why)
 	return json_pack("{so}", "why", rs_json_text(why));
 }
 
-static json_t *try_path(struct visit *visit, const struct rs_pairing *pair, const json_t *near,
-			const json_t *listener)
+static json_t *try_path(struct visit *visit, const struct rs_pairing *pair,
+			const json_t *local_port, const json_t *listener)
 {
 	const struct rs_path_target target = { pair->gid[1]->address,
 					       (unsigned)rs_fact(listener, "udp_port"),
@@ -109,12 +109,12 @@ static json_t *try_path(struct visit *visit, const struct rs_pairing *pair, cons
 		return not_tried("it needs the server's help");
 	if (!target.udp_port || target.udp_port > UINT16_MAX)
 		return not_tried(rs_json_get_text(listener, "why"));
-	if (json_is_true(json_object_get(json_object_get(near, "route"), "same_host")) &&
+	if (json_is_true(json_object_get(json_object_get(local_port, "route"), "same_host")) &&
 	    !IN6_ARE_ADDR_EQUAL(&pair->gid[0]->address, &target.address))
 		return not_tried("both ports are this host's, so UDP would not cross the wire");
 	if (rs_now_ns() > visit->paths_deadline_ns)
 		return not_tried("other paths took too long: name this port with -d");
-	fd = rs_path_open(pair->gid[0], tos_of_a_run(visit, near), &err);
+	fd = rs_path_open(pair->gid[0], tos_of_a_run(visit, local_port), &err);
 	if (fd < 0)
 		return not_tried(err.cause);
 	carried_bytes = largest_carried(visit, fd, &target, mtu_bytes);
@@ -129,20 +129,21 @@ static json_t *try_path(struct visit *visit, const struct rs_pairing *pair, cons
 
 static void examine_pair(struct visit *visit, const struct rs_pairing *pair, json_t *entry)
 {
-	json_t *near = describe_end(pair->port[0], pair->gid[0]);
-	json_t *far = describe_end(pair->port[1], pair->gid[1]), *request, *answer;
+	json_t *local_port = describe_end(pair->port[0], pair->gid[0]);
+	json_t *remote_port = describe_end(pair->port[1], pair->gid[1]), *request, *answer;
 
-	json_object_update_new(entry, json_pack("{so so ss}", RS_HERE, near, RS_THERE, far,
-						"paired_by", pair->reason));
+	json_object_update_new(entry, json_pack("{so so ss}", RS_HERE, local_port, RS_THERE,
+						remote_port, "paired_by", pair->reason));
 	if (!pair->port[0]->roce || !pair->gid[0] || !pair->gid[1])
 		return;
-	json_object_set_new(near, "route", rs_gather_route(pair->gid[0], &pair->gid[1]->address));
+	json_object_set_new(local_port, "route",
+			    rs_gather_route(pair->gid[0], &pair->gid[1]->address));
 	request = json_pack("{ss si si ss}", "device", pair->port[1]->device, "port",
 			    pair->port[1]->number, "gid_index", pair->gid[1]->index, "peer",
 			    rs_format_gid(&pair->gid[0]->address).text);
 	answer = ask(visit, "path", request);
-	json_object_set(far, "route", json_object_get(answer, "route"));
-	json_object_set_new(entry, "path", try_path(visit, pair, near, answer));
+	json_object_set(remote_port, "route", json_object_get(answer, "route"));
+	json_object_set_new(entry, "path", try_path(visit, pair, local_port, answer));
 	json_decref(answer);
 }
 
@@ -155,12 +156,12 @@ static bool is_meant(const struct visit *visit, const struct rs_pairing *pair)
 }
 
 static json_t *pair_port(struct visit *visit, const struct rs_port *port,
-			 const struct rs_error *no_far_port)
+			 const struct rs_error *no_remote_port)
 {
 	const struct rs_port *down =
-		rs_ports_partner_if_down(port, rs_client_far_ports(visit->client));
+		rs_ports_partner_if_down(port, rs_client_remote_ports(visit->client));
 	json_t *entry = json_pack("{so}", RS_HERE, describe_end(port, NULL));
-	struct rs_error err = *no_far_port;
+	struct rs_error err = *no_remote_port;
 	struct rs_pairing pair = { 0 };
 
 	if (down && !visit->config->remote.device) {
@@ -168,8 +169,8 @@ static json_t *pair_port(struct visit *visit, const struct rs_port *port,
 		rs_fail(&err, ENETDOWN, NULL, "its far port, %s/%u, is down: %s", down->device,
 			down->number, down->state);
 	} else if (!err.code &&
-		   !rs_ports_pair(port, &visit->far_ports, rs_client_dialled_address(visit->client),
-				  &pair, &err)) {
+		   !rs_ports_pair(port, &visit->remote_ports,
+				  rs_client_dialled_address(visit->client), &pair, &err)) {
 		if (is_meant(visit, &pair)) {
 			examine_pair(visit, &pair, entry);
 			return entry;
@@ -185,32 +186,32 @@ static json_t *pair_port(struct visit *visit, const struct rs_port *port,
 static void pair_ports(struct visit *visit, json_t *pairs)
 {
 	const struct rs_doctor_config *config = visit->config;
-	struct rs_error no_far_port = { 0 }, ignored;
+	struct rs_error no_remote_port = { 0 }, ignored;
 	const struct rs_port *port;
 
 	/* The ports' own findings say why there is none. */
 	if (rs_ports_scan(&visit->ports, &ignored) ||
 	    rs_ports_select(&visit->ports, &config->local, "this host", &ignored))
 		return;
-	for (size_t i = 0; (port = rs_queue_at(rs_client_far_ports(visit->client), i)); i++)
-		rs_queue_push(&visit->far_ports, port);
-	rs_ports_select(&visit->far_ports, &config->remote, config->host, &no_far_port);
+	for (size_t i = 0; (port = rs_queue_at(rs_client_remote_ports(visit->client), i)); i++)
+		rs_queue_push(&visit->remote_ports, port);
+	rs_ports_select(&visit->remote_ports, &config->remote, config->host, &no_remote_port);
 	for (size_t i = 0; i < RS_MAX_EXAMINED_PORTS && (port = rs_queue_at(&visit->ports, i)); i++)
-		json_array_append_new(pairs, pair_port(visit, port, &no_far_port));
+		json_array_append_new(pairs, pair_port(visit, port, &no_remote_port));
 }
 
 /* Whoever names one port here does not ask about the far host's others. */
-static json_t *far_ports_wanted(const struct rs_doctor_config *config, const json_t *pairs)
+static json_t *remote_ports_wanted(const struct rs_doctor_config *config, const json_t *pairs)
 {
-	const json_t *far = json_object_get(json_array_get(pairs, 0), RS_THERE);
+	const json_t *remote_port = json_object_get(json_array_get(pairs, 0), RS_THERE);
 
 	if (config->remote.device)
 		return json_pack("{ss sI}", "device", config->remote.device, "port",
 				 (json_int_t)config->remote.port);
-	if (far && json_array_size(pairs) == 1 &&
+	if (remote_port && json_array_size(pairs) == 1 &&
 	    (config->local.device || config->local.port != RS_ANY))
-		return json_pack("{ss sI}", "device", rs_json_get_text(far, "device"), "port",
-				 (json_int_t)rs_fact(far, "port"));
+		return json_pack("{ss sI}", "device", rs_json_get_text(remote_port, "device"),
+				 "port", (json_int_t)rs_fact(remote_port, "port"));
 	return json_object();
 }
 
@@ -221,16 +222,16 @@ static void trim(json_t *list)
 		json_array_remove(list, json_array_size(list) - 1);
 }
 
-static void examine_far_host(struct visit *visit, json_t *server)
+static void examine_remote_host(struct visit *visit, json_t *server)
 {
 	json_t *pairs = json_object_get(visit->report, "pairs"), *answer, *host;
 	struct rs_error ignored;
 
 	json_object_set_new(server, "inspects",
-			    json_boolean(rs_client_far_has(visit->client, "inspect")));
+			    json_boolean(rs_client_remote_has(visit->client, "inspect")));
 	visit->paths_deadline_ns = rs_now_ns() + ALL_PATHS_NS;
 	pair_ports(visit, pairs);
-	answer = ask(visit, "host", far_ports_wanted(visit->config, pairs));
+	answer = ask(visit, "host", remote_ports_wanted(visit->config, pairs));
 	host = json_object_get(answer, "host");
 	trim(json_object_get(host, "ports"));
 	trim(json_object_get(host, "shared_subnets"));
@@ -246,15 +247,16 @@ static void examine_far_host(struct visit *visit, json_t *server)
 static void visit_server(const struct rs_doctor_config *config, json_t *report)
 {
 	struct visit visit = { config, report, .ports = RS_QUEUE_OF(struct rs_port),
-			       .far_ports = RS_QUEUE_OF(struct rs_port) };
+			       .remote_ports = RS_QUEUE_OF(struct rs_port) };
 	json_t *server = json_pack("{so sI}", "host", rs_json_text(config->host), "tcp_port",
 				   (json_int_t)config->tcp_port);
-	struct rs_inbox inbox = RS_INBOX_INIT;
+	struct rs_sample_queue sample_queue = RS_SAMPLE_QUEUE_INIT;
 
-	visit.client = rs_client_connect(config->host, config->tcp_port, &inbox, &visit.failure);
+	visit.client =
+		rs_client_connect(config->host, config->tcp_port, &sample_queue, &visit.failure);
 	if (visit.client) {
 		visit.failure.code = 0;
-		examine_far_host(&visit, server);
+		examine_remote_host(&visit, server);
 	}
 	if (visit.failure.code)
 		json_object_update_new(
@@ -264,9 +266,9 @@ static void visit_server(const struct rs_doctor_config *config, json_t *report)
 						  visit.failure.code == EKEYREJECTED));
 	json_object_set_new(report, "server", server);
 	rs_client_close(visit.client);
-	rs_sweep_destroy(rs_inbox_take(&inbox));
+	rs_sample_destroy(rs_sample_queue_take(&sample_queue));
 	rs_queue_free(&visit.ports);
-	rs_queue_free(&visit.far_ports);
+	rs_queue_free(&visit.remote_ports);
 }
 
 static int check_named(const json_t *report, const char *host, const char *options,

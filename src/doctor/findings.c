@@ -118,9 +118,9 @@ json_t *rs_find(const struct rs_subject *subject, enum rs_severity severity, con
 			    subject->port ? rs_port_name(subject->port).text : NULL, "text",
 			    text_of(format, arguments), "fix");
 	va_end(arguments);
-	for (enum rs_severity graver = RS_ERROR; graver < RS_SEVERITIES && graver <= severity;
-	     graver++)
-		place += rs_count_findings(subject->report, graver);
+	for (enum rs_severity more_severe = RS_ERROR;
+	     more_severe < RS_SEVERITIES && more_severe <= severity; more_severe++)
+		place += rs_count_findings(subject->report, more_severe);
 	if (json_array_insert_new(list_in(subject->report, "findings"), place, finding) != 0)
 		return NULL;
 	return json_object_get(finding, "fix");

@@ -10,7 +10,7 @@
 #include "sources/netdev.h"
 
 /* A stuck driver takes 2 s for each port, and the other end is waiting. */
-#define QOS_PATIENCE_NS (4 * RS_SECOND)
+#define QOS_TIMEOUT_NS (4 * RS_SECOND)
 
 struct survey {
 	const struct rs_port_filter *filter;
@@ -129,7 +129,7 @@ json_t *rs_gather_host(const struct rs_port_filter *filter, const char *sysfs)
 		.offered = RS_QUEUE_OF(struct rs_port),
 		.host = json_pack("{s[]}", "ports"),
 		.names = json_object(),
-		.qos_deadline_ns = rs_now_ns() + QOS_PATIENCE_NS,
+		.qos_deadline_ns = rs_now_ns() + QOS_TIMEOUT_NS,
 	};
 	const struct rs_port *port;
 	char all[768] = "";

@@ -71,13 +71,13 @@ static json_t *describe_address(const struct rs_gid *gid)
 }
 
 /* As ARP's filters see it, and any socket that is bound to the address alone. */
-static struct rs_route route_by_source(const struct rs_gid *gid, struct in6_addr to)
+static struct rs_ip_route route_by_source(const struct rs_gid *gid, struct in6_addr to)
 {
 	return rs_route_get(
 		(struct rs_route_question){ gid->address, to, vrf_of(gid->netdev), false });
 }
 
-static void add_way_out(json_t *facts, const struct rs_route *route)
+static void add_way_out(json_t *facts, const struct rs_ip_route *route)
 {
 	char netdev[IF_NAMESIZE];
 
@@ -86,17 +86,17 @@ static void add_way_out(json_t *facts, const struct rs_route *route)
 }
 
 /* To the first address of the subnet that is not one of this host's. */
-static struct rs_route route_to_a_neighbour(const struct rs_gid *gid)
+static struct rs_ip_route route_to_a_neighbour(const struct rs_gid *gid)
 {
 	struct rs_gid neighbour = *gid;
-	struct rs_route route;
+	struct rs_ip_route route;
 
 	neighbour.address = network_of(gid->address, gid->prefix_bits);
 	do {
 		neighbour.address.s6_addr[15]++;
 		route = route_by_source(gid, neighbour.address);
 	} while (route.type == RTN_LOCAL && neighbour.address.s6_addr[15] < UINT8_MAX);
-	return rs_subnets_overlap(gid, &neighbour) ? route : (struct rs_route){ 0 };
+	return rs_subnets_overlap(gid, &neighbour) ? route : (struct rs_ip_route){ 0 };
 }
 
 static json_t *describe_member(const struct rs_gid *gid)
@@ -104,7 +104,7 @@ static json_t *describe_member(const struct rs_gid *gid)
 	static const char *const settings[] = { "arp_ignore", "arp_announce", "arp_filter",
 						"rp_filter" };
 	const struct in6_addr network = network_of(gid->address, gid->prefix_bits);
-	const struct rs_route route = route_to_a_neighbour(gid);
+	const struct rs_ip_route route = route_to_a_neighbour(gid);
 	bool ipv4 = IN6_IS_ADDR_V4MAPPED(&gid->address);
 	json_t *member = describe_address(gid);
 
@@ -195,7 +195,7 @@ json_t *rs_gather_route(const struct rs_gid *gid, const struct in6_addr *peer)
 	/* RDMA asks with the GID's interface as well as with its address. */
 	struct rs_route_question bound = { gid->address, *peer, if_nametoindex(gid->netdev),
 					   false };
-	struct rs_route by_source, own;
+	struct rs_ip_route by_source, own;
 	json_t *facts;
 
 	if (!gid->v2 || IN6_IS_ADDR_LINKLOCAL(peer) ||

@@ -10,7 +10,7 @@
 /* The NIC's queues are locked too: for each message, a request and a completion. */
 enum { QUEUE_BYTES_PER_MESSAGE = 128 };
 /* Enough for four NICs in one subnet. A server can pass on only so many lines. */
-enum { MOST_COMMANDS = 12 };
+enum { MAX_COMMANDS = 12 };
 
 static void warn(const json_t *finding, const struct rs_notifier *notifier)
 {
@@ -18,7 +18,7 @@ static void warn(const json_t *finding, const struct rs_notifier *notifier)
 
 	rs_notify(notifier, "%s: %s: %s", rs_json_get_text(finding, "port"),
 		  rs_json_get_text(finding, "id"), rs_json_get_text(finding, "text"));
-	if (json_array_size(fix) > MOST_COMMANDS) {
+	if (json_array_size(fix) > MAX_COMMANDS) {
 		rs_notify(notifier, "  fix: `rocescope doctor` lists the commands");
 		return;
 	}
@@ -27,29 +27,30 @@ static void warn(const json_t *finding, const struct rs_notifier *notifier)
 }
 
 /* IPv4 then tries the interface's own link, and that may work. */
-static bool is_cut_off(const json_t *route, const struct in6_addr *far)
+static bool is_cut_off(const json_t *route, const struct in6_addr *remote)
 {
 	return json_is_false(json_object_get(route, "has_own_route")) &&
-	       !IN6_IS_ADDR_V4MAPPED(far) && json_is_false(json_object_get(route, "same_host")) &&
+	       !IN6_IS_ADDR_V4MAPPED(remote) &&
+	       json_is_false(json_object_get(route, "same_host")) &&
 	       !json_object_get(route, "leaves_by");
 }
 
 static int check_network(const struct rs_subject *subject, const struct rs_gid *gid,
-			 const struct in6_addr *far, struct rs_error *err)
+			 const struct in6_addr *remote, struct rs_error *err)
 {
-	json_t *subnets = json_array(), *route = rs_gather_route(gid, far);
+	json_t *subnets = json_array(), *route = rs_gather_route(gid, remote);
 	int ret = 0;
 
 	rs_gather_subnet(subnets, gid);
 	rs_check_subnets(subject, subnets);
-	if (is_cut_off(route, far))
+	if (is_cut_off(route, remote))
 		ret = rs_fail(err, ENETUNREACH,
 			      rs_path("sudo ip -6 route add %s via GATEWAY dev %s",
-				      rs_format_gid(far).text,
+				      rs_format_gid(remote).text,
 				      rs_json_get_word(route, "netdev", "NETDEV"))
 				      .text,
 			      "no route leads from %s to %s", rs_format_gid(&gid->address).text,
-			      rs_format_gid(far).text);
+			      rs_format_gid(remote).text);
 	else
 		rs_check_route(subject, route);
 	json_decref(subnets);
@@ -57,7 +58,7 @@ static int check_network(const struct rs_subject *subject, const struct rs_gid *
 	return ret;
 }
 
-int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const struct in6_addr *far,
+int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const struct in6_addr *remote,
 		const struct rs_flow *flow, const char *sysfs, const struct rs_notifier *notifier,
 		struct rs_error *err)
 {
@@ -70,7 +71,7 @@ int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const stru
 
 	json_object_update_new(facts,
 			       json_pack("{ss si}", "device", port->device, "port", port->number));
-	ret = port->roce ? check_network(&subject, gid, far, err) : 0;
+	ret = port->roce ? check_network(&subject, gid, remote, err) : 0;
 	rs_gather_memlock(facts);
 	rs_check_memlock(&subject, json_object_get(facts, "memlock"),
 			 (int64_t)rs_flow_buffer_bytes(flow) +

@@ -14,7 +14,7 @@ static int on_reply(struct nl_msg *message, void *context)
 	struct nlattr *netdev = nlmsg_find_attr(header, sizeof(*reply), RTA_OIF);
 	struct nlattr *gateway = nlmsg_find_attr(header, sizeof(*reply), RTA_GATEWAY);
 	int skipped = reply->rtm_family == AF_INET ? IPV4_AT : 0;
-	struct rs_route *route = context;
+	struct rs_ip_route *route = context;
 
 	route->answered = true;
 	route->type = reply->rtm_type;
@@ -29,7 +29,7 @@ static int on_reply(struct nl_msg *message, void *context)
 
 static int on_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *context)
 {
-	struct rs_route *route = context;
+	struct rs_ip_route *route = context;
 
 	(void)sender;
 	route->answered = error->error == -ENETUNREACH || error->error == -EHOSTUNREACH ||
@@ -54,11 +54,11 @@ static bool build(struct nl_msg *request, const struct rs_route_question *questi
 	       nla_put_u32(request, RTA_OIF, question->netdev_index) == 0;
 }
 
-struct rs_route rs_route_get(struct rs_route_question question)
+struct rs_ip_route rs_route_get(struct rs_route_question question)
 {
 	struct nl_msg *request = nlmsg_alloc_simple(RTM_GETROUTE, 0);
 	struct nl_sock *socket = nl_socket_alloc();
-	struct rs_route route = { 0 };
+	struct rs_ip_route route = { 0 };
 
 	if (socket && request && build(request, &question) &&
 	    nl_connect(socket, NETLINK_ROUTE) == 0) {

@@ -5,7 +5,7 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
-struct rs_route {
+struct rs_ip_route {
 	bool answered; /* False if the kernel could not be asked. */
 	unsigned type; /* RTN_UNICAST, RTN_LOCAL, ...; 0 if there is no route. */
 	unsigned netdev_index;
@@ -19,6 +19,6 @@ struct rs_route_question {
 	bool listed_only;
 };
 
-struct rs_route rs_route_get(struct rs_route_question question);
+struct rs_ip_route rs_route_get(struct rs_route_question question);
 
 #endif

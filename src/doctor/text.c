@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "doctor/doctor.h"
 
-enum { LINE_SIZE = 512, MOST_PORTS_NAMED = 4 };
+enum { LINE_SIZE = 512, MAX_PORTS_NAMED = 4 };
 
 static const char *host_name(const json_t *report, const char *host)
 {
@@ -77,21 +77,21 @@ static void print_pairs(FILE *out, const json_t *pairs)
 	size_t i, printed = 0;
 
 	json_array_foreach(pairs, i, pair) {
-		const json_t *near = json_object_get(pair, "local"),
-			     *far = json_object_get(pair, "remote");
+		const json_t *local = json_object_get(pair, "local"),
+			     *remote = json_object_get(pair, "remote");
 		char line[LINE_SIZE] = "";
 
 		if (json_object_get(pair, "why"))
 			continue;
 		if (!printed++)
 			fputs("Pairs\n", out);
-		add_fact(line, near, " (", "gid", ")");
-		rs_append(line, sizeof(line), " to %s", rs_port_name(far).text);
-		add_fact(line, far, " (", "gid", ")");
+		add_fact(line, local, " (", "gid", ")");
+		rs_append(line, sizeof(line), " to %s", rs_port_name(remote).text);
+		add_fact(line, remote, " (", "gid", ")");
 		add_fact(line, pair, ": ", "paired_by", "");
 		add_fact(line, json_object_get(pair, "path"), "; the path carries MTU ",
 			 "mtu_bytes", "");
-		rs_print_paragraph(out, "  %s%s", rs_port_name(near).text, line);
+		rs_print_paragraph(out, "  %s%s", rs_port_name(local).text, line);
 	}
 }
 
@@ -135,9 +135,9 @@ static void print_unchecked(FILE *out, const json_t *report)
 		if (share_a_line(entry, json_array_get(list, i + 1)))
 			continue;
 		rs_append(line, sizeof(line), " on ");
-		if (count > MOST_PORTS_NAMED)
+		if (count > MAX_PORTS_NAMED)
 			rs_append(line, sizeof(line), "%zu ports of ", count);
-		for (size_t j = 0; count <= MOST_PORTS_NAMED && j < count; j++)
+		for (size_t j = 0; count <= MAX_PORTS_NAMED && j < count; j++)
 			rs_append(line, sizeof(line), "%s%s",
 				  json_string_value(json_array_get(ports, j)),
 				  j + 1 < count ? ", " : " of ");

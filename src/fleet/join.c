@@ -101,8 +101,8 @@ static bool is_final(int ret, size_t names)
 	return ret == -EALREADY || (names == 1 && (ret == -EREMOTEIO || ret == -EPROTO));
 }
 
-int rs_knock(const struct rs_fleet_config *config, json_t *details, struct rs_channel *channel,
-	     const char **found_at, struct rs_error *err)
+int rs_join(const struct rs_fleet_config *config, json_t *details, struct rs_channel *channel,
+	    const char **found_at, struct rs_error *err)
 {
 	const struct rs_launch *launch = &config->launch;
 	int64_t deadline_ns = rs_now_ns() + config->wait_ns, pause_ns = FIRST_PAUSE_NS;

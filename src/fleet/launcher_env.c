@@ -36,20 +36,19 @@ static const char *either(const char *name, const char *otherwise)
 	return variable(name)[0] ? name : otherwise;
 }
 
-static int read_count(const char *name, size_t least, size_t most, size_t *count,
-		      struct rs_error *err)
+static int read_count(const char *name, size_t min, size_t max, size_t *count, struct rs_error *err)
 {
 	char shown[32];
 	int64_t value;
 
-	if (rs_parse_integer(variable(name), &value) && value >= (int64_t)least &&
-	    value <= (int64_t)most) {
+	if (rs_parse_integer(variable(name), &value) && value >= (int64_t)min &&
+	    value <= (int64_t)max) {
 		*count = (size_t)value;
 		return 0;
 	}
 	rs_copy_printable(shown, sizeof(shown), variable(name));
 	return rs_refuse(err, EXAMPLE, "$%s is \"%s\", and fleet needs a number from %zu to %zu",
-			 name, shown, least, most);
+			 name, shown, min, max);
 }
 
 static int read_ranks(const char *size, const char *rank, const char *local_rank,

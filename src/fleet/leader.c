@@ -48,11 +48,11 @@ static int claim_folder(struct rs_leader *leader, struct rs_error *err)
 	if (!open_folder(leader, err))
 		return 0;
 	leader->failure = *err;
-	while (leader->dismissed + 1 < leader->roster.size && !*leader->config->session.stop &&
+	while (leader->dismissed + 1 < leader->rank_table.size && !*leader->config->session.stop &&
 	       rs_now_ns() < MIN(last_came_ns + NEXT_RANK_NS, leader->deadline_ns)) {
 		size_t before = leader->dismissed;
 
-		rs_door_attend(&leader->door, rs_now_ns() + TURN_NS);
+		rs_rank_listener_attend(&leader->rank_listener, rs_now_ns() + TURN_NS);
 		if (leader->dismissed > before)
 			last_came_ns = rs_now_ns();
 	}
@@ -69,7 +69,7 @@ static int fork_own_share(struct rs_leader *leader, struct rs_error *err)
 	if (leader->own_share)
 		return 0;
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	rs_door_close(&leader->door);
+	rs_rank_listener_close(&leader->rank_listener);
 	_exit(rs_fleet_follow(leader->config, err) != 0);
 }
 
@@ -84,16 +84,18 @@ struct rs_leader *rs_leader_open(const struct rs_fleet_config *config, struct rs
 	}
 	*leader = (struct rs_leader){
 		.config = config,
-		.door = { config, rs_leader_ears(leader), .listener = -1, .epoll = -1 },
-		.roster = { config, calloc(size, sizeof(struct rs_rank)), size,
-			    .utc_ahead_ns = rs_utc_now_ns() - rs_now_ns(), .status = "running" },
+		.rank_listener = { config, rs_leader_callbacks(leader), .listener = -1,
+				   .epoll = -1 },
+		.rank_table = { config, calloc(size, sizeof(struct rs_rank)), size,
+				.utc_ahead_ns = rs_utc_now_ns() - rs_now_ns(),
+				.status = "running" },
 		.deadline_ns = rs_now_ns() + config->wait_ns,
 		.said = json_object(),
 	};
-	if (!leader->roster.ranks || !leader->said)
+	if (!leader->rank_table.ranks || !leader->said)
 		rs_out_of_memory(err);
-	else if (!rs_door_open(&leader->door, err) && !claim_folder(leader, err) &&
-		 !fork_own_share(leader, err))
+	else if (!rs_rank_listener_open(&leader->rank_listener, err) &&
+		 !claim_folder(leader, err) && !fork_own_share(leader, err))
 		return leader;
 	rs_leader_close(leader);
 	return NULL;
@@ -101,9 +103,10 @@ struct rs_leader *rs_leader_open(const struct rs_fleet_config *config, struct rs
 
 static void tell_all(struct rs_leader *leader, const char *type)
 {
-	for (size_t i = 0; i < leader->roster.size; i++)
-		rs_door_tell(&leader->door, leader->roster.ranks[i].guest,
-			     json_pack("{ss}", "type", type));
+	for (size_t i = 0; i < leader->rank_table.size; i++)
+		rs_rank_listener_tell(&leader->rank_listener,
+				      leader->rank_table.ranks[i].connection,
+				      json_pack("{ss}", "type", type));
 }
 
 /* Whether the phase cannot end without @rank. */
@@ -124,9 +127,9 @@ static bool is_in_doubt(const struct rs_leader *leader, const struct rs_rank *ra
 
 	if (rank->state == RS_RANK_STOPPED)
 		return !leader->stop_ns && now_ns - rank->lost_ns < MOMENT_NS;
-	return rank->state == RS_RANK_FAILED && target && target->guest &&
+	return rank->state == RS_RANK_FAILED && target && target->connection &&
 	       !rs_rank_is_lost(target) &&
-	       target->guest->channel.heard_ns < rank->lost_ns + OVERTAKING_NS;
+	       target->connection->channel.heard_ns < rank->lost_ns + OVERTAKING_NS;
 }
 
 static void give_up_on(struct rs_leader *leader, struct rs_rank *rank, int64_t now_ns)
@@ -145,7 +148,8 @@ static void give_up_on(struct rs_leader *leader, struct rs_rank *rank, int64_t n
 			leader->phase == RS_PREPARING ? "get ready" : "finish", waited.text);
 	rs_leader_lose(leader, rank, leader->phase == RS_JOINING ? RS_RANK_ABSENT : RS_RANK_HUNG,
 		       now_ns, &why);
-	rs_door_tell(&leader->door, rank->guest, json_pack("{ss}", "type", "leave"));
+	rs_rank_listener_tell(&leader->rank_listener, rank->connection,
+			      json_pack("{ss}", "type", "leave"));
 }
 
 static void check_pulse(struct rs_leader *leader, struct rs_rank *rank, int64_t now_ns,
@@ -153,13 +157,14 @@ static void check_pulse(struct rs_leader *leader, struct rs_rank *rank, int64_t 
 {
 	struct rs_error why;
 
-	if (!rank->guest || rs_rank_is_lost(rank) ||
-	    now_ns - rank->guest->channel.heard_ns < silence_ns)
+	if (!rank->connection || rs_rank_is_lost(rank) ||
+	    now_ns - rank->connection->channel.heard_ns < silence_ns)
 		return;
 	rs_fail(&why, ETIMEDOUT, "see whether that host is up; --silence gives a rank longer",
 		"nothing came from it for %s", rs_format_seconds(rs_seconds(silence_ns)).text);
-	rs_leader_lose(leader, rank, RS_RANK_HUNG, rank->guest->channel.heard_ns, &why);
-	rs_door_tell(&leader->door, rank->guest, json_pack("{ss}", "type", "leave"));
+	rs_leader_lose(leader, rank, RS_RANK_HUNG, rank->connection->channel.heard_ns, &why);
+	rs_rank_listener_tell(&leader->rank_listener, rank->connection,
+			      json_pack("{ss}", "type", "leave"));
 }
 
 /* @now_ns is from before the latest look at the connections, so a slow rank 0 blames nobody. */
@@ -167,8 +172,8 @@ static bool phase_is_over(struct rs_leader *leader, int64_t now_ns)
 {
 	bool late = now_ns >= leader->deadline_ns, over = true;
 
-	for (size_t i = 0; i < leader->roster.size; i++) {
-		struct rs_rank *rank = &leader->roster.ranks[i];
+	for (size_t i = 0; i < leader->rank_table.size; i++) {
+		struct rs_rank *rank = &leader->rank_table.ranks[i];
 
 		check_pulse(leader, rank, now_ns,
 			    late && leader->stop_ns ? MOMENT_NS : leader->config->silence_ns);
@@ -190,14 +195,14 @@ static json_t *target_to_json(const struct rs_rank *target)
 
 static void hand_out_parts(struct rs_leader *leader)
 {
-	if (rs_roster_plan(&leader->roster, &leader->failure))
+	if (rs_rank_table_plan(&leader->rank_table, &leader->failure))
 		return;
-	for (size_t i = 0; i < leader->roster.size; i++) {
-		const struct rs_rank *rank = &leader->roster.ranks[i];
+	for (size_t i = 0; i < leader->rank_table.size; i++) {
+		const struct rs_rank *rank = &leader->rank_table.ranks[i];
 
 		if (!rs_rank_is_lost(rank))
-			rs_door_tell(
-				&leader->door, rank->guest,
+			rs_rank_listener_tell(
+				&leader->rank_listener, rank->connection,
 				json_pack("{ss sb si so* so*}", "type", "part", "records",
 					  rank->records, "senders", (int)rank->senders, "target",
 					  rank->target ? target_to_json(rank->target) : NULL,
@@ -211,7 +216,7 @@ static void save(struct rs_leader *leader)
 {
 	struct rs_error err;
 
-	if (rs_roster_save(&leader->roster, &err) && !leader->failure.code)
+	if (rs_rank_table_save(&leader->rank_table, &err) && !leader->failure.code)
 		leader->failure = err;
 	leader->saved_ns = rs_now_ns();
 	leader->changed = false;
@@ -220,25 +225,28 @@ static void save(struct rs_leader *leader)
 static void start(struct rs_leader *leader)
 {
 	const struct rs_fleet_config *config = leader->config;
-	struct rs_roster *roster = &leader->roster;
+	struct rs_rank_table *rank_table = &leader->rank_table;
 	int64_t duration_ns = config->session.duration_ns;
 	size_t count = 0;
 
-	for (size_t i = 0; i < roster->size; i++)
-		count += roster->ranks[i].state == RS_RANK_READY && roster->ranks[i].records;
+	for (size_t i = 0; i < rank_table->size; i++)
+		count +=
+			rank_table->ranks[i].state == RS_RANK_READY && rank_table->ranks[i].records;
 	leader->phase = count ? RS_RUNNING : RS_OVER;
 	if (!count)
 		return;
-	roster->origin_ns = rs_now_ns() + LEAD_NS + LEAD_PER_RANK_NS * (int64_t)roster->size;
+	rank_table->origin_ns =
+		rs_now_ns() + LEAD_NS + LEAD_PER_RANK_NS * (int64_t)rank_table->size;
 	leader->deadline_ns =
-		duration_ns ? roster->origin_ns + duration_ns + config->wait_ns : INT64_MAX;
-	for (size_t i = 0; i < roster->size; i++)
-		if (roster->ranks[i].state == RS_RANK_READY)
-			rs_door_tell(&leader->door, roster->ranks[i].guest,
-				     json_pack("{ss sI}", "type", "start", "time_ns",
-					       (json_int_t)roster->origin_ns));
+		duration_ns ? rank_table->origin_ns + duration_ns + config->wait_ns : INT64_MAX;
+	for (size_t i = 0; i < rank_table->size; i++)
+		if (rank_table->ranks[i].state == RS_RANK_READY)
+			rs_rank_listener_tell(&leader->rank_listener,
+					      rank_table->ranks[i].connection,
+					      json_pack("{ss sI}", "type", "start", "time_ns",
+							(json_int_t)rank_table->origin_ns));
 	rs_notify(&config->notifier, "%s: %zu of %zu ranks start to %s%s",
-		  rs_pattern_name(config->pattern), count, roster->size,
+		  rs_pattern_name(config->pattern), count, rank_table->size,
 		  config->pattern == RS_WATCH ? "watch" : "send",
 		  duration_ns || config->session.flow.messages ? "" : ", until Ctrl-C");
 	save(leader);
@@ -256,7 +264,7 @@ static void take_turn(struct rs_leader *leader)
 {
 	int64_t now_ns = rs_now_ns();
 
-	rs_door_attend(&leader->door, now_ns + TURN_NS);
+	rs_rank_listener_attend(&leader->rank_listener, now_ns + TURN_NS);
 	if ((*leader->config->session.stop || leader->failure.code) && !leader->stop_ns) {
 		stop(leader);
 		now_ns = leader->phase == RS_RUNNING ? now_ns : leader->stop_ns;
@@ -275,12 +283,12 @@ static void take_turn(struct rs_leader *leader)
 }
 
 /* Returns the first rank that was lost, which is the likeliest cause of the rest; or NULL. */
-static const struct rs_rank *close_roster(struct rs_leader *leader, size_t *lost)
+static const struct rs_rank *close_rank_table(struct rs_leader *leader, size_t *lost)
 {
 	const struct rs_rank *first = NULL;
 
-	for (size_t i = 0; i < leader->roster.size; i++) {
-		struct rs_rank *rank = &leader->roster.ranks[i];
+	for (size_t i = 0; i < leader->rank_table.size; i++) {
+		struct rs_rank *rank = &leader->rank_table.ranks[i];
 
 		if ((rank->state == RS_RANK_READY && !rank->records) ||
 		    (rank->state == RS_RANK_STOPPED && leader->stop_ns &&
@@ -297,12 +305,12 @@ static void close_folder(struct rs_leader *leader, bool failed)
 {
 	const char *parent = leader->config->session.folder;
 
-	leader->roster.status = leader->stop_ns ? "interrupted" : "complete";
+	leader->rank_table.status = leader->stop_ns ? "interrupted" : "complete";
 	if (failed)
-		leader->roster.status = "failed";
+		leader->rank_table.status = "failed";
 	save(leader);
-	for (size_t i = 0; i < leader->roster.size; i++) {
-		const json_t *folders = leader->roster.ranks[i].folders;
+	for (size_t i = 0; i < leader->rank_table.size; i++) {
+		const json_t *folders = leader->rank_table.ranks[i].folders;
 
 		for (size_t j = 0; j < json_array_size(folders); j++)
 			rs_copy_settle(parent, json_string_value(json_array_get(folders, j)));
@@ -318,8 +326,8 @@ int rs_leader_run(struct rs_leader *leader, bool *recorded, struct rs_error *err
 	while (leader->phase != RS_OVER)
 		take_turn(leader);
 	tell_all(leader, "leave");
-	first = close_roster(leader, &lost);
-	*recorded = leader->roster.origin_ns != 0;
+	first = close_rank_table(leader, &lost);
+	*recorded = leader->rank_table.origin_ns != 0;
 	if (*recorded)
 		close_folder(leader, first || leader->failure.code);
 	if (leader->failure.code) {
@@ -329,8 +337,8 @@ int rs_leader_run(struct rs_leader *leader, bool *recorded, struct rs_error *err
 	if (!first)
 		return *recorded ? 0 : rs_fail(err, EINTR, NULL, "interrupted before any traffic");
 	rs_fail(err, EIO, first->why.remedy, "%s%zu of %zu ranks lost; %s%s",
-		*recorded ? "" : "nothing was recorded: ", lost, leader->roster.size,
-		lost > 1 ? "first, " : "", rs_roster_loss(&leader->roster, first).text);
+		*recorded ? "" : "nothing was recorded: ", lost, leader->rank_table.size,
+		lost > 1 ? "first, " : "", rs_rank_table_loss(&leader->rank_table, first).text);
 	err->bad_input = !*recorded && first->why.bad_input;
 	return -err->code;
 }
@@ -350,16 +358,16 @@ static void end_own_share(pid_t child)
 
 void rs_leader_close(struct rs_leader *leader)
 {
-	rs_door_close(&leader->door);
+	rs_rank_listener_close(&leader->rank_listener);
 	if (leader->own_share > 0)
 		end_own_share(leader->own_share);
 	if (leader->log)
 		fclose(leader->log);
-	if (leader->log && !leader->roster.origin_ns)
+	if (leader->log && !leader->rank_table.origin_ns)
 		unlink(log_path(leader).text);
-	for (size_t i = 0; leader->roster.ranks && i < leader->roster.size; i++)
-		json_decref(leader->roster.ranks[i].folders);
-	free(leader->roster.ranks);
+	for (size_t i = 0; leader->rank_table.ranks && i < leader->rank_table.size; i++)
+		json_decref(leader->rank_table.ranks[i].folders);
+	free(leader->rank_table.ranks);
 	json_decref(leader->said);
 	free(leader);
 }

@@ -12,8 +12,8 @@ enum rs_phase { RS_JOINING, RS_PREPARING, RS_RUNNING, RS_OVER };
 
 struct rs_leader {
 	const struct rs_fleet_config *config;
-	struct rs_door door;
-	struct rs_roster roster;
+	struct rs_rank_listener rank_listener;
+	struct rs_rank_table rank_table;
 	pid_t own_share;
 
 	enum rs_phase phase;
@@ -29,7 +29,7 @@ struct rs_leader {
 	size_t losses;
 };
 
-struct rs_door_ops rs_leader_ears(struct rs_leader *leader);
+struct rs_rank_listener_ops rs_leader_callbacks(struct rs_leader *leader);
 
 /* The first reason stays. */
 void rs_leader_lose(struct rs_leader *leader, struct rs_rank *rank, enum rs_rank_state state,

@@ -12,190 +12,195 @@
 /* These go back to back, so that a quick one is among them before the start. */
 enum { FIRST_PINGS = 16 };
 
-void rs_courier_init(struct rs_courier *courier, const struct rs_fleet_config *config)
+void rs_leader_client_init(struct rs_leader_client *leader_client,
+			   const struct rs_fleet_config *config)
 {
-	*courier = (struct rs_courier){ .config = config,
-					.channel.fd = -1,
-					.lock = PTHREAD_MUTEX_INITIALIZER,
-					.outbox = json_array() };
+	*leader_client = (struct rs_leader_client){ .config = config,
+						    .channel.fd = -1,
+						    .lock = PTHREAD_MUTEX_INITIALIZER,
+						    .outbox = json_array() };
 }
 
-void rs_courier_close(struct rs_courier *courier)
+void rs_leader_client_close(struct rs_leader_client *leader_client)
 {
-	courier->quit = true;
-	if (courier->threaded) {
+	leader_client->quit = true;
+	if (leader_client->threaded) {
 		/* Ends a send that is blocked. */
-		shutdown(courier->channel.fd, SHUT_RDWR);
-		pthread_join(courier->thread, NULL);
+		shutdown(leader_client->channel.fd, SHUT_RDWR);
+		pthread_join(leader_client->thread, NULL);
 	}
-	rs_channel_close(&courier->channel);
-	json_decref(courier->outbox);
-	json_decref(courier->part);
+	rs_channel_close(&leader_client->channel);
+	json_decref(leader_client->outbox);
+	json_decref(leader_client->part);
 }
 
-void rs_courier_post(struct rs_courier *courier, json_t *message)
+void rs_leader_client_post(struct rs_leader_client *leader_client, json_t *message)
 {
-	pthread_mutex_lock(&courier->lock);
-	json_array_append_new(courier->outbox, message);
-	pthread_mutex_unlock(&courier->lock);
+	pthread_mutex_lock(&leader_client->lock);
+	json_array_append_new(leader_client->outbox, message);
+	pthread_mutex_unlock(&leader_client->lock);
 }
 
 /* By a signal, which also wakes the main thread from its sleep. */
-static void halt(struct rs_courier *courier)
+static void halt(struct rs_leader_client *leader_client)
 {
-	if (*courier->config->session.stop)
+	if (*leader_client->config->session.stop)
 		return;
-	courier->halted = true;
+	leader_client->halted = true;
 	kill(getpid(), SIGTERM);
 }
 
 /* NULL before the start. An exchange that sets the offset is off by the fastest trip at most. */
-static json_t *clock_to_json(const struct rs_courier *courier)
+static json_t *clock_to_json(const struct rs_leader_client *leader_client)
 {
-	int64_t origin_ns = courier->origin_ns;
+	int64_t origin_ns = leader_client->origin_ns;
 
 	if (!origin_ns)
 		return NULL;
-	return json_pack("{sI sI sI}", "late_ns", (json_int_t)(origin_ns - courier->start_ns),
-			 "drift_ns",
-			 (json_int_t)(courier->offset.ahead_ns - courier->first_ahead_ns),
-			 "error_ns", (json_int_t)courier->offset.fastest_trip_ns);
+	return json_pack(
+		"{sI sI sI}", "late_ns", (json_int_t)(origin_ns - leader_client->start_ns),
+		"drift_ns",
+		(json_int_t)(leader_client->offset.ahead_ns - leader_client->first_ahead_ns),
+		"error_ns", (json_int_t)leader_client->offset.fastest_trip_ns);
 }
 
-static int ping(struct rs_courier *courier, struct rs_error *err)
+static int ping(struct rs_leader_client *leader_client, struct rs_error *err)
 {
-	json_t *message = json_pack("{ss so*}", "type", "ping", "clock", clock_to_json(courier));
+	json_t *message =
+		json_pack("{ss so*}", "type", "ping", "clock", clock_to_json(leader_client));
 
-	courier->ping_ns = rs_now_ns();
-	return rs_channel_send(&courier->channel, message, err);
+	leader_client->ping_ns = rs_now_ns();
+	return rs_channel_send(&leader_client->channel, message, err);
 }
 
-static int ship(struct rs_courier *courier, struct rs_error *err)
+static int ship(struct rs_leader_client *leader_client, struct rs_error *err)
 {
 	json_t *message;
 
-	for (size_t i = 0; courier->origin_ns && i < courier->shipment_count; i++)
-		while ((message = rs_shipment_next(&courier->shipments[i])))
-			if (rs_channel_send(&courier->channel, message, err))
+	for (size_t i = 0; leader_client->origin_ns && i < leader_client->upload_count; i++)
+		while ((message = rs_upload_next(&leader_client->shipments[i])))
+			if (rs_channel_send(&leader_client->channel, message, err))
 				return -err->code;
 	return 0;
 }
 
-static json_t *next_posted(struct rs_courier *courier)
+static json_t *next_posted(struct rs_leader_client *leader_client)
 {
 	json_t *message;
 
-	pthread_mutex_lock(&courier->lock);
-	message = json_incref(json_array_get(courier->outbox, 0));
-	json_array_remove(courier->outbox, 0);
-	pthread_mutex_unlock(&courier->lock);
+	pthread_mutex_lock(&leader_client->lock);
+	message = json_incref(json_array_get(leader_client->outbox, 0));
+	json_array_remove(leader_client->outbox, 0);
+	pthread_mutex_unlock(&leader_client->lock);
 	return message;
 }
 
-static int send_posted(struct rs_courier *courier, struct rs_error *err)
+static int send_posted(struct rs_leader_client *leader_client, struct rs_error *err)
 {
 	json_t *message;
 
-	while ((message = next_posted(courier))) {
+	while ((message = next_posted(leader_client))) {
 		if (rs_message_is(message, "done"))
-			json_object_set_new(message, "clock", clock_to_json(courier));
-		if (ship(courier, err))
+			json_object_set_new(message, "clock", clock_to_json(leader_client));
+		if (ship(leader_client, err))
 			json_decref(message);
-		else if (!rs_channel_send(&courier->channel, message, err))
+		else if (!rs_channel_send(&leader_client->channel, message, err))
 			continue;
 		return -err->code;
 	}
 	return 0;
 }
 
-static int on_time(struct rs_courier *courier, const json_t *message, struct rs_error *err)
+static int on_time(struct rs_leader_client *leader_client, const json_t *message,
+		   struct rs_error *err)
 {
 	int64_t time_ns;
 
 	if (rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &time_ns, err))
 		return -err->code;
 	if (rs_message_is(message, "start")) {
-		courier->first_ahead_ns = courier->offset.ahead_ns;
-		courier->start_ns = time_ns - courier->offset.ahead_ns;
-	} else if (courier->ping_ns) {
-		rs_clock_offset_add(&courier->offset, courier->ping_ns, time_ns,
-				    courier->channel.heard_ns);
-		courier->ping_ns = 0;
-		courier->pongs++;
+		leader_client->first_ahead_ns = leader_client->offset.ahead_ns;
+		leader_client->start_ns = time_ns - leader_client->offset.ahead_ns;
+	} else if (leader_client->ping_ns) {
+		rs_clock_offset_add(&leader_client->offset, leader_client->ping_ns, time_ns,
+				    leader_client->channel.heard_ns);
+		leader_client->ping_ns = 0;
+		leader_client->pongs++;
 	}
 	return 0;
 }
 
-static int obey(struct rs_courier *courier, json_t *message, struct rs_error *err)
+static int obey(struct rs_leader_client *leader_client, json_t *message, struct rs_error *err)
 {
 	if (rs_message_is(message, "pong") || rs_message_is(message, "start"))
-		return on_time(courier, message, err);
-	if (rs_message_is(message, "part") && !courier->part)
-		courier->part = json_incref(message);
+		return on_time(leader_client, message, err);
+	if (rs_message_is(message, "part") && !leader_client->part)
+		leader_client->part = json_incref(message);
 	if (rs_message_is(message, "stop") || rs_message_is(message, "leave"))
-		halt(courier);
+		halt(leader_client);
 	if (rs_message_is(message, "leave"))
-		courier->dismissed = true;
+		leader_client->dismissed = true;
 	return 0;
 }
 
-static int exchange(struct rs_courier *courier, struct rs_error *err)
+static int exchange(struct rs_leader_client *leader_client, struct rs_error *err)
 {
-	bool due = rs_now_ns() >= courier->next_round_ns;
+	bool due = rs_now_ns() >= leader_client->next_round_ns;
 	json_t *message;
 	int ret;
 
 	if (due)
-		courier->next_round_ns = rs_now_ns() + ROUND_NS;
-	if (!courier->dismissed &&
-	    (send_posted(courier, err) ||
-	     (!courier->ping_ns && (due || courier->pongs < FIRST_PINGS) && ping(courier, err))))
+		leader_client->next_round_ns = rs_now_ns() + ROUND_NS;
+	if (!leader_client->dismissed &&
+	    (send_posted(leader_client, err) ||
+	     (!leader_client->ping_ns && (due || leader_client->pongs < FIRST_PINGS) &&
+	      ping(leader_client, err))))
 		return -err->code;
-	ret = rs_channel_receive(&courier->channel, rs_now_ns() + TURN_NS, &message, err);
+	ret = rs_channel_receive(&leader_client->channel, rs_now_ns() + TURN_NS, &message, err);
 	if (message)
-		ret = obey(courier, message, err);
-	else if (!ret && courier->ping_ns &&
-		 rs_now_ns() - courier->ping_ns > courier->config->wait_ns)
+		ret = obey(leader_client, message, err);
+	else if (!ret && leader_client->ping_ns &&
+		 rs_now_ns() - leader_client->ping_ns > leader_client->config->wait_ns)
 		ret = rs_fail(err, ETIMEDOUT, NULL, "it was silent for %s",
-			      rs_format_seconds(rs_seconds(courier->config->wait_ns)).text);
+			      rs_format_seconds(rs_seconds(leader_client->config->wait_ns)).text);
 	json_decref(message);
 	/* After the ping's answer, which rows ahead of it would hold up. */
-	return ret || !due || courier->dismissed ? ret : ship(courier, err);
+	return ret || !due || leader_client->dismissed ? ret : ship(leader_client, err);
 }
 
-static void take_turn(struct rs_courier *courier)
+static void take_turn(struct rs_leader_client *leader_client)
 {
-	if (!exchange(courier, &courier->loss))
+	if (!exchange(leader_client, &leader_client->loss))
 		return;
-	if (!courier->quit)
-		halt(courier);
-	courier->cut_off = true;
+	if (!leader_client->quit)
+		halt(leader_client);
+	leader_client->cut_off = true;
 }
 
 static void *keep_going(void *context)
 {
-	struct rs_courier *courier = context;
+	struct rs_leader_client *leader_client = context;
 
-	while (!courier->quit && !courier->cut_off)
-		take_turn(courier);
+	while (!leader_client->quit && !leader_client->cut_off)
+		take_turn(leader_client);
 	return NULL;
 }
 
-int rs_courier_detach(struct rs_courier *courier, struct rs_error *err)
+int rs_leader_client_detach(struct rs_leader_client *leader_client, struct rs_error *err)
 {
 	int ret;
 
-	while (courier->pongs < FIRST_PINGS && !*courier->config->session.stop)
-		take_turn(courier);
-	ret = rs_thread_start(&courier->thread, "courier", keep_going, courier, err);
-	courier->threaded = !ret;
+	while (leader_client->pongs < FIRST_PINGS && !*leader_client->config->session.stop)
+		take_turn(leader_client);
+	ret = rs_thread_start(&leader_client->thread, "courier", keep_going, leader_client, err);
+	leader_client->threaded = !ret;
 	return ret;
 }
 
-void rs_courier_pause(struct rs_courier *courier)
+void rs_leader_client_pause(struct rs_leader_client *leader_client)
 {
-	if (courier->threaded || courier->cut_off)
+	if (leader_client->threaded || leader_client->cut_off)
 		rs_sleep_ns(PAUSE_NS);
 	else
-		take_turn(courier);
+		take_turn(leader_client);
 }

@@ -9,7 +9,7 @@
 #include "protocol.h"
 #include "upload.h"
 
-struct rs_courier {
+struct rs_leader_client {
 	const struct rs_fleet_config *config;
 	struct rs_channel channel;
 	json_t *part; /* Rank 0's "part", once it has come. */
@@ -17,8 +17,8 @@ struct rs_courier {
 	bool threaded;
 
 	/* Set before the start. */
-	struct rs_shipment *shipments;
-	size_t shipment_count;
+	struct rs_upload *shipments;
+	size_t upload_count;
 
 	/* By rs_now_ns(): when rank 0 wants the start, or 0; and the rank's own time 0. */
 	_Atomic int64_t start_ns, origin_ns;
@@ -39,15 +39,16 @@ struct rs_courier {
 };
 
 /* Then open its channel. */
-void rs_courier_init(struct rs_courier *courier, const struct rs_fleet_config *config);
-void rs_courier_close(struct rs_courier *courier);
+void rs_leader_client_init(struct rs_leader_client *leader_client,
+			   const struct rs_fleet_config *config);
+void rs_leader_client_close(struct rs_leader_client *leader_client);
 
-/* Goes on in a thread of its own. Until then, rs_courier_pause() does the work. */
-int rs_courier_detach(struct rs_courier *courier, struct rs_error *err);
+/* Goes on in a thread of its own. Until then, rs_leader_client_pause() does the work. */
+int rs_leader_client_detach(struct rs_leader_client *leader_client, struct rs_error *err);
 /* Lets some milliseconds pass. */
-void rs_courier_pause(struct rs_courier *courier);
+void rs_leader_client_pause(struct rs_leader_client *leader_client);
 
 /* Takes over @message. It leaves after all the rows that have been written. */
-void rs_courier_post(struct rs_courier *courier, json_t *message);
+void rs_leader_client_post(struct rs_leader_client *leader_client, json_t *message);
 
 #endif

@@ -27,7 +27,7 @@ void rs_leader_lose(struct rs_leader *leader, struct rs_rank *rank, enum rs_rank
 	rank->lost_ns = time_ns;
 	rank->why = *why;
 	leader->changed = true;
-	loss = rs_roster_loss(&leader->roster, rank);
+	loss = rs_rank_table_loss(&leader->rank_table, rank);
 	log_line(leader, loss.text);
 	/* The signal that stopped it may be on its way to us too. */
 	if (state != RS_RANK_STOPPED && leader->losses++ < MAX_LOSSES_SHOWN)
@@ -55,53 +55,54 @@ static bool is_on_this_host(const struct in6_addr *peer, int fd)
 	       (IN6_IS_ADDR_V4MAPPED(peer) && peer->s6_addr[12] == IN_LOOPBACKNET);
 }
 
-static int on_join(void *context, struct rs_guest *guest, const json_t *message,
+static int on_join(void *context, struct rs_connection *connection, const json_t *message,
 		   struct rs_error *err)
 {
 	struct rs_leader *leader = context;
-	int64_t most = (int64_t)leader->roster.size - 1, number, local_rank, tcp_port;
+	int64_t max = (int64_t)leader->rank_table.size - 1, number, local_rank, tcp_port;
 	struct rs_rank *rank;
 
-	if (rs_get_integer(message, "rank", 0, most, &number, err) ||
-	    rs_get_integer(message, "local_rank", 0, most, &local_rank, err) ||
+	if (rs_get_integer(message, "rank", 0, max, &number, err) ||
+	    rs_get_integer(message, "local_rank", 0, max, &local_rank, err) ||
 	    rs_get_integer(message, "tcp_port", 0, UINT16_MAX, &tcp_port, err))
 		return -err->code;
-	rank = &leader->roster.ranks[number];
+	rank = &leader->rank_table.ranks[number];
 	if (rank->joined)
 		return rs_fail(err, EEXIST, "give each job a --leader-port of its own",
 			       "rank %d has joined already", (int)number);
 	if (leader->failure.code) {
 		leader->dismissed++;
-		return rs_channel_send(&guest->channel,
+		return rs_channel_send(&connection->channel,
 				       json_pack("{ss so}", "type", "leave", "cause",
 						 rs_json_text(leader->failure.cause)),
 				       err);
 	}
 	if (rank->state != RS_RANK_AWAITED)
-		return rs_channel_send(&guest->channel, json_pack("{ss}", "type", "leave"), err);
-	guest->rank = rank;
-	rank->guest = guest;
+		return rs_channel_send(&connection->channel, json_pack("{ss}", "type", "leave"),
+				       err);
+	connection->rank = rank;
+	rank->connection = connection;
 	rank->state = RS_RANK_JOINED;
 	rank->joined = true;
 	rank->local_rank = (size_t)local_rank;
 	rank->tcp_port = tcp_port;
 	if (!rs_parse_gid(rs_json_get_text(message, "address"), &rank->address)) {
-		rank->address = rs_tcp_peer_name(guest->channel.fd).address;
-		rank->beside_leader = is_on_this_host(&rank->address, guest->channel.fd);
+		rank->address = rs_tcp_peer_name(connection->channel.fd).address;
+		rank->beside_leader = is_on_this_host(&rank->address, connection->channel.fd);
 	}
 	rs_copy_printable(rank->host, sizeof(rank->host), rs_json_get_text(message, "host"));
 	rs_copy_printable(rank->place, sizeof(rank->place), rs_json_get_text(message, "place"));
 	take_failure(leader, rank, message);
-	return rs_channel_send(&guest->channel, json_pack("{ss}", "type", "welcome"), err);
+	return rs_channel_send(&connection->channel, json_pack("{ss}", "type", "welcome"), err);
 }
 
 static int take_clock(const struct rs_leader *leader, struct rs_rank *rank, const json_t *clock,
 		      struct rs_error *err)
 {
-	struct rs_drift point = { .time_ns = rs_now_ns() - leader->roster.origin_ns };
+	struct rs_drift point = { .time_ns = rs_now_ns() - leader->rank_table.origin_ns };
 	int64_t late_ns, error_ns;
 
-	if (!clock || !leader->roster.origin_ns)
+	if (!clock || !leader->rank_table.origin_ns)
 		return 0;
 	if (rs_get_integer(clock, "late_ns", -RS_MAX_TIME_NS, RS_MAX_TIME_NS, &late_ns, err) ||
 	    rs_get_integer(clock, "error_ns", 0, RS_MAX_TIME_NS, &error_ns, err) ||
@@ -121,7 +122,7 @@ static int on_ping(struct rs_leader *leader, struct rs_rank *rank, const json_t 
 	if (take_clock(leader, rank, json_object_get(message, "clock"), err))
 		return -err->code;
 	return rs_channel_send(
-		&rank->guest->channel,
+		&rank->connection->channel,
 		json_pack("{ss sI}", "type", "pong", "time_ns", (json_int_t)rs_now_ns()), err);
 }
 
@@ -133,7 +134,7 @@ static int on_notice(struct rs_leader *leader, struct rs_rank *rank, const json_
 
 	(void)err;
 	rs_copy_printable(text, sizeof(text), rs_json_get_text(message, "text"));
-	line = rs_path("rank %zu on %s: %s", rs_rank_number(&leader->roster, rank), rank->host,
+	line = rs_path("rank %zu on %s: %s", rs_rank_number(&leader->rank_table, rank), rank->host,
 		       text);
 	log_line(leader, line.text);
 	if (json_object_size(leader->said) == MAX_NOTICES_SHOWN ||
@@ -158,7 +159,7 @@ static int on_ready(struct rs_leader *leader, struct rs_rank *rank, const json_t
 		return rs_malformed("folders", err);
 	for (size_t i = 0; i < json_array_size(folders); i++)
 		if (!rs_is_rank_folder(json_string_value(json_array_get(folders, i)),
-				       rs_rank_number(&leader->roster, rank)))
+				       rs_rank_number(&leader->rank_table, rank)))
 			return rs_malformed("folders", err);
 	if (rank->records && json_array_size(folders))
 		rank->folders = json_incref(folders);
@@ -225,7 +226,7 @@ static void on_part(void *context, struct rs_rank *rank, const struct rs_error *
 	struct rs_leader *leader = context;
 	struct rs_error told = *why;
 
-	rank->guest = NULL;
+	rank->connection = NULL;
 	if (leader->phase == RS_OVER ||
 	    (rank->state == RS_RANK_DONE && (leader->stop_ns || !rank->senders)))
 		return;
@@ -236,7 +237,7 @@ static void on_part(void *context, struct rs_rank *rank, const struct rs_error *
 		       rs_now_ns(), &told);
 }
 
-struct rs_door_ops rs_leader_ears(struct rs_leader *leader)
+struct rs_rank_listener_ops rs_leader_callbacks(struct rs_leader *leader)
 {
-	return (struct rs_door_ops){ leader, on_join, on_message, on_part };
+	return (struct rs_rank_listener_ops){ leader, on_join, on_message, on_part };
 }

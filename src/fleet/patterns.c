@@ -88,9 +88,9 @@ static size_t rail_size(const struct seat *seats, size_t count)
 }
 
 /* Ranks of one local rank share a rail and no host, so each rail gets the pattern to itself. */
-static void connect_rails(const struct rs_roster *roster, struct seat *seats, size_t count)
+static void connect_rails(const struct rs_rank_table *rank_table, struct seat *seats, size_t count)
 {
-	enum rs_pattern pattern = roster->config->pattern;
+	enum rs_pattern pattern = rank_table->config->pattern;
 	bool each_suits = true, some_suit = false;
 
 	qsort(seats, count, sizeof(*seats), by_rail);
@@ -105,7 +105,7 @@ static void connect_rails(const struct rs_roster *roster, struct seat *seats, si
 		some_suit |= fits;
 	}
 	/* A rank that never came must not send the others across rails. */
-	if (!each_suits && !(some_suit && count < roster->size)) {
+	if (!each_suits && !(some_suit && count < rank_table->size)) {
 		connect_group(pattern, seats, count);
 		return;
 	}
@@ -130,20 +130,20 @@ static void choose_watchers(struct seat *seats, size_t count)
 	}
 }
 
-int rs_roster_plan(struct rs_roster *roster, struct rs_error *err)
+int rs_rank_table_plan(struct rs_rank_table *rank_table, struct rs_error *err)
 {
-	struct seat *seats = calloc(roster->size, sizeof(*seats));
+	struct seat *seats = calloc(rank_table->size, sizeof(*seats));
 	size_t count = 0;
 
 	if (!seats)
 		return rs_out_of_memory(err);
-	for (size_t i = 0; i < roster->size; i++)
-		if (roster->ranks[i].joined)
-			seats[count++].rank = &roster->ranks[i];
-	if (roster->config->pattern == RS_WATCH)
+	for (size_t i = 0; i < rank_table->size; i++)
+		if (rank_table->ranks[i].joined)
+			seats[count++].rank = &rank_table->ranks[i];
+	if (rank_table->config->pattern == RS_WATCH)
 		choose_watchers(seats, count);
-	else if (!roster->config->session.host)
-		connect_rails(roster, seats, count);
+	else if (!rank_table->config->session.host)
+		connect_rails(rank_table, seats, count);
 	else
 		for (size_t i = 0; i < count; i++)
 			seats[i].rank->records = !rs_rank_is_lost(seats[i].rank);

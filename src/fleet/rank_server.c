@@ -10,8 +10,8 @@
 /* The server reads its counters anew for each client, and on some NICs that is firmware's work. */
 enum { MAX_SAMPLED_SENDERS = 64, SPARE_CLIENTS = 16 };
 
-int rs_receiver_listen(struct rs_receiver *receiver, const struct rs_fleet_config *config,
-		       struct rs_error *err)
+int rs_rank_server_listen(struct rs_rank_server *receiver, const struct rs_fleet_config *config,
+			  struct rs_error *err)
 {
 	int64_t port = config->session.tcp_port;
 
@@ -35,7 +35,7 @@ static struct rs_caps caps_for(int64_t senders)
 
 /* Deaf to the launcher's signals, or its end would be the senders' failure. It dies with its rank.
  */
-static int serve(const struct rs_receiver *receiver, const struct rs_session_config *session,
+static int serve(const struct rs_rank_server *receiver, const struct rs_session_config *session,
 		 int64_t senders)
 {
 	static const volatile sig_atomic_t never;
@@ -57,16 +57,16 @@ static int serve(const struct rs_receiver *receiver, const struct rs_session_con
 	return rs_serve(&config, &ignored);
 }
 
-static void stop_listening(struct rs_receiver *receiver)
+static void stop_listening(struct rs_rank_server *receiver)
 {
 	if (receiver->listener.fd >= 0)
 		close(receiver->listener.fd);
 	receiver->listener.fd = -1;
 }
 
-int rs_receiver_start(struct rs_receiver *receiver, const struct rs_session_config *session,
-		      int64_t senders, int private_fd, const struct rs_notifier *notifier,
-		      struct rs_error *err)
+int rs_rank_server_start(struct rs_rank_server *receiver, const struct rs_session_config *session,
+			 int64_t senders, int private_fd, const struct rs_notifier *notifier,
+			 struct rs_error *err)
 {
 	pid_t rank = getpid();
 
@@ -87,7 +87,7 @@ int rs_receiver_start(struct rs_receiver *receiver, const struct rs_session_conf
 	return 0;
 }
 
-int rs_receiver_check(struct rs_receiver *receiver, struct rs_error *err)
+int rs_rank_server_check(struct rs_rank_server *receiver, struct rs_error *err)
 {
 	int status = 0;
 
@@ -99,7 +99,7 @@ int rs_receiver_check(struct rs_receiver *receiver, struct rs_error *err)
 		       WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it could not serve");
 }
 
-void rs_receiver_close(struct rs_receiver *receiver)
+void rs_rank_server_close(struct rs_rank_server *receiver)
 {
 	stop_listening(receiver);
 	if (receiver->process <= 0)

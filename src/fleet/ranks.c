@@ -11,7 +11,7 @@
 #include "upload_store.h"
 
 /* As short as a row can be. */
-#define LEAST_STEP_NS (100 * RS_US)
+#define MIN_STEP_NS (100 * RS_US)
 
 static const struct {
 	const char *name, *verb;
@@ -33,7 +33,7 @@ static const struct {
  */
 void rs_rank_clock_add(struct rs_rank_clock *clock, struct rs_drift point)
 {
-	int64_t step_ns = MAX(MAX(clock->step_ns, clock->error_ns), LEAST_STEP_NS);
+	int64_t step_ns = MAX(MAX(clock->step_ns, clock->error_ns), MIN_STEP_NS);
 	int64_t kept_ns = clock->count > 1 ? clock->points[clock->count - 2].drift_ns : 0;
 
 	if (clock->count && llabs(clock->points[clock->count - 1].drift_ns - kept_ns) < step_ns)
@@ -49,21 +49,23 @@ void rs_rank_clock_add(struct rs_rank_clock *clock, struct rs_drift point)
 		clock->points[clock->count++] = point;
 }
 
-static bool was_lost_in_the_run(const struct rs_roster *roster, const struct rs_rank *rank)
+static bool was_lost_in_the_run(const struct rs_rank_table *rank_table, const struct rs_rank *rank)
 {
-	return roster->origin_ns && rank->lost_ns >= roster->origin_ns;
+	return rank_table->origin_ns && rank->lost_ns >= rank_table->origin_ns;
 }
 
-struct rs_path rs_roster_loss(const struct rs_roster *roster, const struct rs_rank *rank)
+struct rs_path rs_rank_table_loss(const struct rs_rank_table *rank_table,
+				  const struct rs_rank *rank)
 {
 	char when[48] = "before the start";
 
-	if (was_lost_in_the_run(roster, rank))
+	if (was_lost_in_the_run(rank_table, rank))
 		snprintf(when, sizeof(when), "at %.2f s",
-			 rs_seconds(rank->lost_ns - roster->origin_ns));
-	return rs_path("rank %zu%s%s %s %s (%.19sZ): %s", rs_rank_number(roster, rank),
+			 rs_seconds(rank->lost_ns - rank_table->origin_ns));
+	return rs_path("rank %zu%s%s %s %s (%.19sZ): %s", rs_rank_number(rank_table, rank),
 		       rank->joined ? " on " : "", rank->host, states[rank->state].verb, when,
-		       rs_format_utc(rank->lost_ns + roster->utc_ahead_ns).text, rank->why.cause);
+		       rs_format_utc(rank->lost_ns + rank_table->utc_ahead_ns).text,
+		       rank->why.cause);
 }
 
 static json_t *clock_to_json(const struct rs_rank_clock *clock)
@@ -79,53 +81,54 @@ static json_t *clock_to_json(const struct rs_rank_clock *clock)
 			 "drift", points);
 }
 
-static json_t *loss_to_json(const struct rs_roster *roster, const struct rs_rank *rank)
+static json_t *loss_to_json(const struct rs_rank_table *rank_table, const struct rs_rank *rank)
 {
-	double time_s = rs_seconds(rank->lost_ns - roster->origin_ns);
+	double time_s = rs_seconds(rank->lost_ns - rank_table->origin_ns);
 
 	return json_pack("{so ss so ss}", "time_s",
-			 rs_json_number(was_lost_in_the_run(roster, rank) ? time_s : NAN), "utc",
-			 rs_format_utc(rank->lost_ns + roster->utc_ahead_ns).text, "text",
-			 rs_json_text(rs_roster_loss(roster, rank).text), "remedy",
+			 rs_json_number(was_lost_in_the_run(rank_table, rank) ? time_s : NAN),
+			 "utc", rs_format_utc(rank->lost_ns + rank_table->utc_ahead_ns).text,
+			 "text", rs_json_text(rs_rank_table_loss(rank_table, rank).text), "remedy",
 			 rank->why.remedy);
 }
 
-static json_t *rank_to_json(const struct rs_roster *roster, const struct rs_rank *rank)
+static json_t *rank_to_json(const struct rs_rank_table *rank_table, const struct rs_rank *rank)
 {
-	json_t *json = json_pack("{si ss? ss sO*}", "rank", (int)rs_rank_number(roster, rank),
+	json_t *json = json_pack("{si ss? ss sO*}", "rank", (int)rs_rank_number(rank_table, rank),
 				 "host", rank->joined ? rank->host : NULL, "state",
 				 states[rank->state].name, "folders", rank->folders);
 
 	if (rank->target)
-		json_object_set_new(json, "to_rank",
-				    json_integer((json_int_t)rs_rank_number(roster, rank->target)));
+		json_object_set_new(
+			json, "to_rank",
+			json_integer((json_int_t)rs_rank_number(rank_table, rank->target)));
 	if (rank->folders)
 		json_object_set_new(json, "clock", clock_to_json(&rank->clock));
 	if (rs_rank_is_lost(rank))
-		json_object_set_new(json, "lost", loss_to_json(roster, rank));
+		json_object_set_new(json, "lost", loss_to_json(rank_table, rank));
 	return json;
 }
 
-int rs_roster_save(const struct rs_roster *roster, struct rs_error *err)
+int rs_rank_table_save(const struct rs_rank_table *rank_table, struct rs_error *err)
 {
-	const struct rs_fleet_config *config = roster->config;
+	const struct rs_fleet_config *config = rank_table->config;
 	const struct rs_path path = rs_path("%s/" RS_RUN_FILE, config->session.folder);
-	json_t *ranks = json_array(), *about;
+	json_t *ranks = json_array(), *manifest;
 	int ret;
 
-	for (size_t i = 0; i < roster->size; i++)
-		json_array_append_new(ranks, rank_to_json(roster, &roster->ranks[i]));
-	about = json_pack(
+	for (size_t i = 0; i < rank_table->size; i++)
+		json_array_append_new(ranks, rank_to_json(rank_table, &rank_table->ranks[i]));
+	manifest = json_pack(
 		"{si ss ss sb ss ss ss ss so* so}", "format_version", RS_FORMAT_VERSION,
 		"program_version", RS_VERSION, "kind", RS_FLEET_KIND, "simulated", false, "status",
-		roster->status, "start_utc",
-		rs_format_utc(roster->origin_ns + roster->utc_ahead_ns).text, "pattern",
+		rank_table->status, "start_utc",
+		rs_format_utc(rank_table->origin_ns + rank_table->utc_ahead_ns).text, "pattern",
 		rs_pattern_name(config->pattern), "launcher", config->launch.launcher, "target",
 		config->session.host ? rs_json_text(config->session.host) : NULL, "ranks", ranks);
-	if (about && strcmp(roster->status, "running") == 0)
-		ret = rs_save_unsynced(path.text, about, err);
+	if (manifest && strcmp(rank_table->status, "running") == 0)
+		ret = rs_save_unsynced(path.text, manifest, err);
 	else
-		ret = rs_json_save(path.text, about, err);
-	json_decref(about);
+		ret = rs_json_save(path.text, manifest, err);
+	json_decref(manifest);
 	return ret;
 }

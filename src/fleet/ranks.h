@@ -33,7 +33,7 @@ struct rs_rank_clock {
 
 struct rs_rank {
 	enum rs_rank_state state;
-	struct rs_guest *guest; /* Its connection, or NULL. */
+	struct rs_connection *connection; /* Its connection, or NULL. */
 	bool joined;
 	bool beside_leader; /* Then other hosts may not reach its address. */
 	size_t local_rank;
@@ -52,7 +52,7 @@ struct rs_rank {
 	struct rs_error why;
 };
 
-struct rs_roster {
+struct rs_rank_table {
 	const struct rs_fleet_config *config;
 	struct rs_rank *ranks;
 	size_t size;
@@ -66,20 +66,22 @@ static inline bool rs_rank_is_lost(const struct rs_rank *rank)
 	return rank->state >= RS_RANK_ABSENT;
 }
 
-static inline size_t rs_rank_number(const struct rs_roster *roster, const struct rs_rank *rank)
+static inline size_t rs_rank_number(const struct rs_rank_table *rank_table,
+				    const struct rs_rank *rank)
 {
-	return (size_t)(rank - roster->ranks);
+	return (size_t)(rank - rank_table->ranks);
 }
 
 /* Gives those that have joined their parts. A flow with a lost end is left out. */
-int rs_roster_plan(struct rs_roster *roster, struct rs_error *err);
+int rs_rank_table_plan(struct rs_rank_table *rank_table, struct rs_error *err);
 
 void rs_rank_clock_add(struct rs_rank_clock *clock, struct rs_drift point);
 
 /* "rank 3 on node7 died at 4.21 s (2026-01-31T23:59:59Z): the connection was closed" */
-struct rs_path rs_roster_loss(const struct rs_roster *roster, const struct rs_rank *rank);
+struct rs_path rs_rank_table_loss(const struct rs_rank_table *rank_table,
+				  const struct rs_rank *rank);
 
 /* Writes the parent's run.json. */
-int rs_roster_save(const struct rs_roster *roster, struct rs_error *err);
+int rs_rank_table_save(const struct rs_rank_table *rank_table, struct rs_error *err);
 
 #endif

@@ -12,7 +12,7 @@
 
 struct reading {
 	const struct rs_input *input;
-	const json_t *about;
+	const json_t *manifest;
 	json_t *report;
 	struct rs_queue onsets;
 	struct rs_error unreadable; /* Why the first folder without rows has none. */
@@ -119,18 +119,18 @@ static void add_ends(const struct reading *reading, const json_t *rank, const st
 		     json_t *flow)
 {
 	const json_t *target = json_is_integer(json_object_get(rank, "to_rank"))
-				       ? item(reading->about, "ranks", count_of(rank, "to_rank"))
+				       ? item(reading->manifest, "ranks", count_of(rank, "to_rank"))
 				       : NULL;
-	bool reads = is(json_object_get(run->about, "settings"), "op", "read");
+	bool reads = is(json_object_get(run->manifest, "settings"), "op", "read");
 	struct rs_line name = { "" };
 
 	json_object_set_new(flow, reads ? "to" : "from",
 			    describe_end(rank, text_of(rank, "host"), rs_run_host(run, "local")));
-	if (!rs_fleet_watches(reading->about))
+	if (!rs_fleet_watches(reading->manifest))
 		json_object_set_new(flow, reads ? "from" : "to",
 				    describe_end(target,
 						 target ? text_of(target, "host")
-							: text_of(reading->about, "target"),
+							: text_of(reading->manifest, "target"),
 						 rs_run_host(run, "remote")));
 	name_end(&name, json_object_get(flow, "from"));
 	if (json_object_get(flow, "to")) {
@@ -229,7 +229,7 @@ static void add_loss(json_t *losses, json_t *loss)
 
 static int add_rank(struct reading *reading, size_t index, json_t *hosts, struct rs_error *err)
 {
-	const json_t *rank = item(reading->about, "ranks", index);
+	const json_t *rank = item(reading->manifest, "ranks", index);
 	const json_t *loss = json_object_get(rank, "lost");
 	int ret = 0;
 
@@ -275,7 +275,7 @@ static int read_ranks(struct reading *reading, struct rs_error *err)
 	json_t *hosts = json_object(), *report = reading->report;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < length_of(reading->about, "ranks"); i++)
+	for (size_t i = 0; !ret && i < length_of(reading->manifest, "ranks"); i++)
 		ret = add_rank(reading, i, hosts, err);
 	add_totals(report, json_object_size(hosts));
 	json_decref(hosts);
@@ -292,13 +292,13 @@ static int read_ranks(struct reading *reading, struct rs_error *err)
 	return rs_fleet_add_worst(report, err);
 }
 
-static int check_about(const json_t *about, const char *folder, struct rs_error *err)
+static int check_manifest(const json_t *manifest, const char *folder, struct rs_error *err)
 {
-	if (count_of(about, "format_version") > RS_FORMAT_VERSION)
+	if (count_of(manifest, "format_version") > RS_FORMAT_VERSION)
 		return rs_refuse(err, "use the rocescope that wrote it, or a later one",
 				 "%s has format %zu, and this program reads up to %d", folder,
-				 count_of(about, "format_version"), RS_FORMAT_VERSION);
-	if (!length_of(about, "ranks") || length_of(about, "ranks") > RS_MAX_RANKS)
+				 count_of(manifest, "format_version"), RS_FORMAT_VERSION);
+	if (!length_of(manifest, "ranks") || length_of(manifest, "ranks") > RS_MAX_RANKS)
 		return rs_refuse(err, "analyze each rank's folder by itself",
 				 "%s/" RS_RUN_FILE " must list from 1 to %d ranks", folder,
 				 RS_MAX_RANKS);
@@ -320,21 +320,21 @@ static void add_next_step(json_t *report, const char *parent)
 
 json_t *rs_fleet_open(const struct rs_input *input, struct rs_error *err)
 {
-	json_t *about = rs_peek_about(input->path);
-	struct reading reading = { input, about, .onsets = RS_QUEUE_OF(struct rs_onset) };
-	int ret = check_about(about, input->path, err);
+	json_t *manifest = rs_peek_manifest(input->path);
+	struct reading reading = { input, manifest, .onsets = RS_QUEUE_OF(struct rs_onset) };
+	int ret = check_manifest(manifest, input->path, err);
 
-	reading.report =
-		json_pack("{ss sb so so so sI s[] s[]}", "kind", RS_FLEET_KIND, "simulated", false,
-			  "pattern", text_of(about, "pattern"), "status", text_of(about, "status"),
-			  "start_utc", text_of(about, "start_utc"), "rank_count",
-			  (json_int_t)length_of(about, "ranks"), "lost_ranks", "flows");
+	reading.report = json_pack("{ss sb so so so sI s[] s[]}", "kind", RS_FLEET_KIND,
+				   "simulated", false, "pattern", text_of(manifest, "pattern"),
+				   "status", text_of(manifest, "status"), "start_utc",
+				   text_of(manifest, "start_utc"), "rank_count",
+				   (json_int_t)length_of(manifest, "ranks"), "lost_ranks", "flows");
 	if (!ret)
 		ret = reading.report ? read_ranks(&reading, err) : rs_out_of_memory(err);
 	if (!ret)
 		add_next_step(reading.report, input->path);
 	rs_queue_free(&reading.onsets);
-	json_decref(about);
+	json_decref(manifest);
 	if (!ret)
 		return reading.report;
 	json_decref(reading.report);

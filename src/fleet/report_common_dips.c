@@ -11,11 +11,11 @@ static const char *const bond_names[] = { "receiver", "sender", "host", "rail", 
 struct labels {
 	json_t *index;	       /* From "host node7" to its place in the two below. */
 	json_t *names;	       /* "node7" */
-	struct rs_queue bonds; /* Of enum rs_bond. */
+	struct rs_queue bonds; /* Of enum rs_shared_part. */
 };
 
-static void add_label(struct labels *labels, struct rs_labelled_flow *flow, enum rs_bond bond,
-		      const char *first, const char *second)
+static void add_label(struct labels *labels, struct rs_labelled_flow *flow,
+		      enum rs_shared_part bond, const char *first, const char *second)
 {
 	struct rs_line name = { "" }, key = { "" };
 	size_t label = labels->bonds.count;
@@ -56,19 +56,20 @@ static void label_flows(const json_t *report, struct labels *labels, struct rs_l
 	const json_t *flow;
 
 	for (size_t i = 0; (flow = item(report, "flows", i)); i++) {
-		const json_t *ends[] = { [RS_BOND_RECEIVER] = json_object_get(flow, "to"),
-					 [RS_BOND_SENDER] = json_object_get(flow, "from") };
+		const json_t *ends[] = { [RS_SHARED_PART_RECEIVER] = json_object_get(flow, "to"),
+					 [RS_SHARED_PART_SENDER] = json_object_get(flow, "from") };
 
 		flows[i].seconds = number(flow, "to_s") - number(flow, "from_s");
-		for (enum rs_bond end = RS_BOND_RECEIVER; end <= RS_BOND_SENDER; end++) {
+		for (enum rs_shared_part end = RS_SHARED_PART_RECEIVER;
+		     end <= RS_SHARED_PART_SENDER; end++) {
 			const char *host = rs_json_get_text(ends[end], "host");
 			const char *port = rs_json_get_text(ends[end], "port");
 
 			if (!rs_fleet_watches(report))
 				add_label(labels, &flows[i], end, host, port);
-			add_label(labels, &flows[i], RS_BOND_HOST, host, "");
+			add_label(labels, &flows[i], RS_SHARED_PART_HOST, host, "");
 			if (rails)
-				add_label(labels, &flows[i], RS_BOND_RAIL, port, "");
+				add_label(labels, &flows[i], RS_SHARED_PART_RAIL, port, "");
 		}
 	}
 }
@@ -98,13 +99,13 @@ static struct tally *tally_of(struct tally *tallies, const struct labels *labels
 static void add_dip(struct tally *tally, const struct labels *labels,
 		    const struct rs_common_dip *dip)
 {
-	const enum rs_bond *bond = rs_queue_at(&labels->bonds, dip->label);
+	const enum rs_shared_part *bond = rs_queue_at(&labels->bonds, dip->label);
 
 	if (!tally->json)
 		tally->json = json_pack("{ss sO? s{} s[]}", "shared",
-					bond_names[bond ? *bond : RS_BOND_NONE], "name",
+					bond_names[bond ? *bond : RS_SHARED_PART_NONE], "name",
 					json_array_get(labels->names, dip->label), "flows", "dips");
-	set_number(tally->json, "chance", fmax(dip->chance, number(tally->json, "chance")));
+	set_number(tally->json, "chance", fmax(dip->p_value, number(tally->json, "chance")));
 	json_array_append_new(
 		json_object_get(tally->json, "dips"),
 		json_pack("{sf sI}", "time_s", dip->time_s, "flow_count", (json_int_t)dip->flows));
@@ -126,7 +127,7 @@ static void finish(struct tally *tally)
 						      rs_cause_name(commonest)));
 }
 
-static int most_dips_first(const void *left, const void *right)
+static int max_dips_first(const void *left, const void *right)
 {
 	const json_t *a = ((const struct tally *)left)->json,
 		     *b = ((const struct tally *)right)->json;
@@ -136,8 +137,8 @@ static int most_dips_first(const void *left, const void *right)
 	return strcmp(rs_json_get_text(a, "name"), rs_json_get_text(b, "name"));
 }
 
-static int sum_up(json_t *report, const struct rs_together *input, const struct labels *labels,
-		  const struct rs_queue *dips, struct rs_error *err)
+static int sum_up(json_t *report, const struct rs_common_dip_search *input,
+		  const struct labels *labels, const struct rs_queue *dips, struct rs_error *err)
 {
 	struct tally *tallies = calloc(input->label_count + 1, sizeof(*tallies));
 	const struct rs_common_dip *dip;
@@ -158,7 +159,7 @@ static int sum_up(json_t *report, const struct rs_together *input, const struct 
 				    rs_json_get_text(item(report, "flows", onset->flow), "folder"),
 				    json_true());
 	}
-	qsort(tallies, input->label_count + 1, sizeof(*tallies), most_dips_first);
+	qsort(tallies, input->label_count + 1, sizeof(*tallies), max_dips_first);
 	for (size_t i = 0; i <= input->label_count && tallies[i].json; i++) {
 		finish(&tallies[i]);
 		json_array_append_new(json_object_get(report, "common_dips"), tallies[i].json);
@@ -170,9 +171,9 @@ static int sum_up(json_t *report, const struct rs_together *input, const struct 
 int rs_fleet_add_common_dips(json_t *report, const struct rs_queue *onsets, struct rs_error *err)
 {
 	struct rs_labelled_flow *flows = calloc(length_of(report, "flows") + 1, sizeof(*flows));
-	struct labels labels = { json_object(), json_array(), RS_QUEUE_OF(enum rs_bond) };
+	struct labels labels = { json_object(), json_array(), RS_QUEUE_OF(enum rs_shared_part) };
 	struct rs_queue dips = RS_QUEUE_OF(struct rs_common_dip);
-	struct rs_together input = {
+	struct rs_common_dip_search input = {
 		flows,
 		length_of(report, "flows"),
 		.onsets = rs_queue_at(onsets, 0),

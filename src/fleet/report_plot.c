@@ -174,7 +174,7 @@ static void write_names(FILE *out, const struct heat *heat)
 
 static void write_map(FILE *out, const struct heat *heat)
 {
-	double least = NAN, most = NAN, most_gbit = 0;
+	double min = NAN, max = NAN, max_gbit = 0;
 
 	fputs("\n# A line for each lane, with the lowest rate in each slice\n$heat << END\n", out);
 	/* gnuplot draws no image of one line. */
@@ -184,8 +184,8 @@ static void write_map(FILE *out, const struct heat *heat)
 
 			/* gnuplot warns of a NaN in a matrix. */
 			write_rate(out, heat, isnan(gbps) ? -1 : gbps);
-			least = fmin(least, gbps);
-			most = fmax(most, gbps);
+			min = fmin(min, gbps);
+			max = fmax(max, gbps);
 		}
 		fputc('\n', out);
 	}
@@ -193,19 +193,19 @@ static void write_map(FILE *out, const struct heat *heat)
 	for (size_t slice = 0; slice < heat->slices; slice++) {
 		write_rate(out, heat, heat->gbit[slice] / heat->slice_s);
 		fputc('\n', out);
-		most_gbit = fmax(most_gbit, heat->gbit[slice]);
+		max_gbit = fmax(max_gbit, heat->gbit[slice]);
 	}
 	fputs("END\n", out);
-	rs_script_number(out, "least", least / heat->unit_gbps);
-	rs_script_number(out, "most", most / heat->unit_gbps);
-	rs_script_number(out, "most_total", most_gbit / heat->slice_s / heat->unit_gbps);
+	rs_script_number(out, "least", min / heat->unit_gbps);
+	rs_script_number(out, "most", max / heat->unit_gbps);
+	rs_script_number(out, "most_total", max_gbit / heat->slice_s / heat->unit_gbps);
 }
 
 /* Each block starts with a line that draws nothing, since gnuplot refuses an empty one. */
 static void write_marks(FILE *out, const struct heat *heat)
 {
 	const json_t *flow, *common, *dip;
-	double most = 0;
+	double max = 0;
 
 	fputs("\n# lane, mean, whether among the worst, when its rank was lost\n"
 	      "$flows << END\n-9 0 0 -1e9\n",
@@ -215,14 +215,14 @@ static void write_marks(FILE *out, const struct heat *heat)
 		write_rate(out, heat, rs_fleet_mean_gbps(flow));
 		fprintf(out, " %d %.9g\n", is_called_out(heat->report, flow),
 			flag(flow, "lost") ? fmax(number(flow, "to_s"), heat->from_s) : -1e9);
-		most = fmax(most, rs_fleet_mean_gbps(flow));
+		max = fmax(max, rs_fleet_mean_gbps(flow));
 	}
 	fputs("END\n\n$common << END\n-1e9\n", out);
 	for (size_t i = 0; (common = item(heat->report, "common_dips", i)); i++)
 		for (size_t j = 0; (dip = item(common, "dips", j)); j++)
 			fprintf(out, "%.6f\n", number(dip, "time_s"));
 	fprintf(out, "END\nhas_common = %d\n", length_of(heat->report, "common_dips") > 0);
-	rs_script_number(out, "most_mean", most / heat->unit_gbps);
+	rs_script_number(out, "most_mean", max / heat->unit_gbps);
 }
 
 static void write_script(FILE *out, const void *heat)

@@ -153,7 +153,7 @@ static void add_to_worst(json_t *report, const json_t *flow, const char *reason)
 				  json_object_get(flow, "cause"), "reason", rs_json_text(reason)));
 }
 
-static void judge_flow(json_t *report, const json_t *flow, double median_gbps, double most_gbps)
+static void judge_flow(json_t *report, const json_t *flow, double median_gbps, double max_gbps)
 {
 	struct rs_line reason = { "" };
 	size_t dips = count_of(flow, "dip_count");
@@ -166,7 +166,7 @@ static void judge_flow(json_t *report, const json_t *flow, double median_gbps, d
 	if (dips)
 		RS_SAY(reason, ", %zu dip%s", dips, dips == 1 ? "" : "s");
 	if (!say_if_slow(&reason, gbps / median_gbps, SLOW, "median"))
-		say_if_slow(&reason, gbps / most_gbps, FAR_BEHIND, "fastest");
+		say_if_slow(&reason, gbps / max_gbps, FAR_BEHIND, "fastest");
 	add_to_worst(report, flow, reason.text);
 }
 

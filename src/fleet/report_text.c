@@ -7,7 +7,7 @@
 enum { MAX_FLOWS_SHOWN = 32, MAX_WORST_SHOWN = 8, MAX_COMMON_SHOWN = 8, MAX_LOST_SHOWN = 32 };
 
 /* Shares of less than this part of the run may differ from what the means suggest. */
-#define MOST_OF_THE_RUN 0.9
+#define MAX_OF_THE_RUN 0.9
 
 static const char *plural(size_t count)
 {
@@ -99,7 +99,7 @@ static void print_basis(FILE *out, const json_t *report)
 	if (left_out)
 		fprintf(out, "The total and the shares leave out %zu of the %zu %ss\n", left_out,
 			length_of(report, "flows"), noun(report));
-	if (to_s - from_s < MOST_OF_THE_RUN * (number(report, "to_s") - number(report, "from_s")))
+	if (to_s - from_s < MAX_OF_THE_RUN * (number(report, "to_s") - number(report, "from_s")))
 		fprintf(out, "The total and the shares are of %.3f to %.3f s only, when all ran\n",
 			from_s, to_s);
 }
@@ -147,16 +147,16 @@ static void print_flows(FILE *out, const json_t *report)
 static void print_common(FILE *out, const json_t *report, const json_t *common)
 {
 	const json_t *widest = item(common, "dips", 0), *dip;
-	size_t dips = length_of(common, "dips"), least = SIZE_MAX;
+	size_t dips = length_of(common, "dips"), min = SIZE_MAX;
 	struct rs_line line = { "" };
 
 	for (size_t i = 0; (dip = item(common, "dips", i)); i++) {
-		least = MIN(least, count_of(dip, "flow_count"));
+		min = MIN(min, count_of(dip, "flow_count"));
 		if (count_of(dip, "flow_count") > count_of(widest, "flow_count"))
 			widest = dip;
 	}
-	RS_SAY(line, "%zu dip%s in %zu", dips, plural(dips), least);
-	if (count_of(widest, "flow_count") > least)
+	RS_SAY(line, "%zu dip%s in %zu", dips, plural(dips), min);
+	if (count_of(widest, "flow_count") > min)
 		RS_SAY(line, " to %zu", count_of(widest, "flow_count"));
 	RS_SAY(line, " %ss at once, %sat %.3f s; they share ", noun(report), dips > 1 ? "as " : "",
 	       number(widest, "time_s"));

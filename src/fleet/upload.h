@@ -11,14 +11,14 @@
 #include "base/files.h"
 
 /* Set the first two fields, and zero the rest. */
-struct rs_shipment {
+struct rs_upload {
 	struct rs_path folder;
 	int index;
-	struct stat about; /* Of the run.json that was sent. */
+	struct stat manifest; /* Of the run.json that was sent. */
 	off_t sent_bytes[2];
 };
 
 /* A new object, or NULL if rank 0 has it all. */
-json_t *rs_shipment_next(struct rs_shipment *shipment);
+json_t *rs_upload_next(struct rs_upload *upload);
 
 #endif

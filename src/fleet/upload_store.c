@@ -95,11 +95,11 @@ static int append(const char *path, const char *lines, struct rs_error *err)
 	return fclose(out) || failed ? rs_write_failed(err, errno, path) : 0;
 }
 
-int rs_save_unsynced(const char *path, const json_t *about, struct rs_error *err)
+int rs_save_unsynced(const char *path, const json_t *manifest, struct rs_error *err)
 {
 	struct rs_path draft = rs_path("%s.part", path);
 
-	if (json_dump_file(about, draft.text,
+	if (json_dump_file(manifest, draft.text,
 			   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12)) ||
 	    rename(draft.text, path))
 		return rs_write_failed(err, errno, path);
@@ -110,12 +110,13 @@ int rs_copy_store(const char *parent, const char *name, const json_t *message, s
 {
 	const char *file = rs_json_get_text(message, "name");
 	const char *lines = rs_json_get_text(message, "lines");
-	const json_t *about = json_object_get(message, "about");
+	const json_t *manifest = json_object_get(message, "about");
 	struct rs_path folder = copy_of(parent, name), path = rs_path("%s/%s", folder.text, file);
 
-	if (strcmp(file, RS_RUN_FILE) == 0 && json_is_object(about))
-		return rs_make_folder(folder.text, err) ? -err->code
-							: rs_save_unsynced(path.text, about, err);
+	if (strcmp(file, RS_RUN_FILE) == 0 && json_is_object(manifest))
+		return rs_make_folder(folder.text, err)
+			       ? -err->code
+			       : rs_save_unsynced(path.text, manifest, err);
 	if ((strcmp(file, RS_SERIES_FILE) == 0 || strcmp(file, RS_EVENTS_FILE) == 0) && lines[0] &&
 	    lines[strlen(lines) - 1] == '\n' && rs_is_folder(folder.text))
 		return append(path.text, lines, err);

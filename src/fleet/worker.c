@@ -20,12 +20,12 @@
 /* Without rank 0, its senders are stopping too. */
 #define ORPHAN_LINGER_NS RS_SECOND
 
-struct member {
+struct worker {
 	const struct rs_fleet_config *config;
 	struct rs_session_config session;
-	struct rs_courier courier;
-	struct rs_receiver receiver;
-	struct rs_watcher watcher;
+	struct rs_leader_client leader_client;
+	struct rs_rank_server receiver;
+	struct rs_row_listener listener;
 	const char *leader;
 
 	struct rs_listed_port rail;
@@ -36,10 +36,10 @@ struct member {
 
 static void pass_notice(void *context, const char *text)
 {
-	struct member *member = context;
+	struct worker *worker = context;
 
-	rs_courier_post(&member->courier,
-			json_pack("{ss so}", "type", "notice", "text", rs_json_text(text)));
+	rs_leader_client_post(&worker->leader_client,
+			      json_pack("{ss so}", "type", "notice", "text", rs_json_text(text)));
 }
 
 static void ignore_row(void *context, const struct rs_recorded_row *row)
@@ -69,253 +69,256 @@ static json_t *name_place(const struct rs_fleet_config *config)
 				    .text);
 }
 
-static int find_ports(struct member *member, struct rs_error *err)
+static int find_ports(struct worker *worker, struct rs_error *err)
 {
-	const struct rs_fleet_config *config = member->config;
+	const struct rs_fleet_config *config = worker->config;
 
 	if (config->pattern == RS_WATCH)
-		return rs_choose_watched(config, &member->watched, err);
-	if (rs_choose_rail(config, &member->rail, err))
+		return rs_choose_watched(config, &worker->watched, err);
+	if (rs_choose_rail(config, &worker->rail, err))
 		return -err->code;
-	member->session.local.device = member->rail.device;
-	member->session.local.port = member->rail.number;
-	return config->session.host ? 0 : rs_receiver_listen(&member->receiver, config, err);
+	worker->session.local.device = worker->rail.device;
+	worker->session.local.port = worker->rail.number;
+	return config->session.host ? 0 : rs_rank_server_listen(&worker->receiver, config, err);
 }
 
 /* A rank without ports joins all the same, so that rank 0 can say why it takes no part. */
-static int join(struct member *member, struct rs_error *err)
+static int join(struct worker *worker, struct rs_error *err)
 {
 	struct rs_error why;
-	bool failed = find_ports(member, &why) != 0;
-	json_t *details = json_pack("{so si so*}", "place", name_place(member->config), "tcp_port",
-				    (int)member->receiver.listener.port, "failure",
+	bool failed = find_ports(worker, &why) != 0;
+	json_t *details = json_pack("{so si so*}", "place", name_place(worker->config), "tcp_port",
+				    (int)worker->receiver.listener.port, "failure",
 				    failed ? failure_to_json(&why) : NULL);
-	int ret = rs_knock(member->config, details, &member->courier.channel, &member->leader, err);
+	int ret = rs_join(worker->config, details, &worker->leader_client.channel, &worker->leader,
+			  err);
 
 	json_decref(details);
 	return ret;
 }
 
-static int name_folder(struct member *member, size_t index, struct rs_error *err)
+static int name_folder(struct worker *worker, size_t index, struct rs_error *err)
 {
-	const struct rs_listed_port *port = rs_queue_at(&member->watched, index);
-	struct rs_shipment *shipment = &member->courier.shipments[index];
-	const char *parent = member->config->session.folder;
+	const struct rs_listed_port *port = rs_queue_at(&worker->watched, index);
+	struct rs_upload *upload = &worker->leader_client.shipments[index];
+	const char *parent = worker->config->session.folder;
 	char name[RS_RANK_FOLDER_SIZE] = "";
 	size_t plain;
 
-	rs_append(name, sizeof(name), RS_RANK_PREFIX "%zu", member->config->launch.rank);
+	rs_append(name, sizeof(name), RS_RANK_PREFIX "%zu", worker->config->launch.rank);
 	if (port)
 		rs_append(name, sizeof(name), "-%s-%u", port->device, port->number);
 	while (name[plain = strspn(name, RS_FOLDER_CHARACTERS)])
 		name[plain] = '_';
 	if (!parent)
-		parent = rs_json_get_word(member->courier.part, "folder", NULL);
+		parent = rs_json_get_word(worker->leader_client.part, "folder", NULL);
 	if (!parent)
 		return rs_refuse(err, "give all ranks the same --out", "only rank 0 has --out");
-	shipment->index = (int)index;
-	shipment->folder = rs_path("%s/%s", parent, name);
-	return rs_check_folder_is_free(shipment->folder.text, err);
+	upload->index = (int)index;
+	upload->folder = rs_path("%s/%s", parent, name);
+	return rs_check_folder_is_free(upload->folder.text, err);
 }
 
-static int name_folders(struct member *member, struct rs_error *err)
+static int name_folders(struct worker *worker, struct rs_error *err)
 {
-	struct rs_courier *courier = &member->courier;
-	size_t count = MAX(member->watched.count, 1);
+	struct rs_leader_client *leader_client = &worker->leader_client;
+	size_t count = MAX(worker->watched.count, 1);
 
-	courier->shipments = calloc(count, sizeof(*courier->shipments));
-	if (!courier->shipments)
+	leader_client->shipments = calloc(count, sizeof(*leader_client->shipments));
+	if (!leader_client->shipments)
 		return rs_out_of_memory(err);
-	for (; courier->shipment_count < count; courier->shipment_count++)
-		if (name_folder(member, courier->shipment_count, err))
+	for (; leader_client->upload_count < count; leader_client->upload_count++)
+		if (name_folder(worker, leader_client->upload_count, err))
 			return -err->code;
 	return 0;
 }
 
-static void say_ready(struct member *member)
+static void say_ready(struct worker *worker)
 {
-	struct rs_courier *courier = &member->courier;
+	struct rs_leader_client *leader_client = &worker->leader_client;
 	json_t *folders = json_array();
 
-	for (size_t i = 0; i < courier->shipment_count; i++)
-		json_array_append_new(folders,
-				      json_string(basename(courier->shipments[i].folder.text)));
-	rs_courier_post(courier, json_pack("{ss so}", "type", "ready", "folders", folders));
+	for (size_t i = 0; i < leader_client->upload_count; i++)
+		json_array_append_new(
+			folders, json_string(basename(leader_client->shipments[i].folder.text)));
+	rs_leader_client_post(leader_client,
+			      json_pack("{ss so}", "type", "ready", "folders", folders));
 }
 
 /* Every sender has looked at its ports by now, so none takes another for foreign traffic. */
 static int agree_on_start(void *context, int64_t *origin_ns, struct rs_error *err)
 {
-	struct member *member = context;
-	struct rs_courier *courier = &member->courier;
+	struct worker *worker = context;
+	struct rs_leader_client *leader_client = &worker->leader_client;
 
-	say_ready(member);
-	while (!courier->start_ns && !*member->session.stop)
-		rs_courier_pause(courier);
-	if (*member->session.stop)
+	say_ready(worker);
+	while (!leader_client->start_ns && !*worker->session.stop)
+		rs_leader_client_pause(leader_client);
+	if (*worker->session.stop)
 		return rs_fail(err, EINTR, NULL, "interrupted before any traffic");
-	*origin_ns = MAX(courier->start_ns, rs_now_ns() + RS_START_LEAD_NS);
-	courier->origin_ns = *origin_ns;
+	*origin_ns = MAX(leader_client->start_ns, rs_now_ns() + RS_START_LEAD_NS);
+	leader_client->origin_ns = *origin_ns;
 	return 0;
 }
 
-static void warn_if_bound(const struct member *member)
+static void warn_if_bound(const struct worker *worker)
 {
 	cpu_set_t allowed;
 
 	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0 && CPU_COUNT(&allowed) == 1 &&
 	    sysconf(_SC_NPROCESSORS_ONLN) > 1)
 		rs_notify(
-			&member->watcher.notifier,
+			&worker->listener.notifier,
 			"bound to one CPU, so the load will stall for its own samplers: use mpirun "
 			"--bind-to none, or srun -c 4");
 }
 
-static int send_flow(struct member *member, struct rs_error *err)
+static int send_flow(struct worker *worker, struct rs_error *err)
 {
-	const json_t *target = json_object_get(member->courier.part, "target");
-	struct rs_session_config *session = &member->session;
+	const json_t *target = json_object_get(worker->leader_client.part, "target");
+	struct rs_session_config *session = &worker->session;
 
 	if (session->host) {
 		rs_token_leave_fleet();
 	} else {
-		session->host = rs_json_get_word(target, "address", member->leader);
+		session->host = rs_json_get_word(target, "address", worker->leader);
 		session->temporary_server = true;
 		if (rs_get_integer(target, "tcp_port", 1, UINT16_MAX, &session->tcp_port, err))
 			return -err->code;
 	}
-	session->folder = member->courier.shipments[0].folder.text;
-	session->starter = (struct rs_starter){ agree_on_start, member };
-	warn_if_bound(member);
-	return rs_session_run(session, &member->watcher, &member->recorded, err);
+	session->folder = worker->leader_client.shipments[0].folder.text;
+	session->starter = (struct rs_starter){ agree_on_start, worker };
+	warn_if_bound(worker);
+	return rs_session_run(session, &worker->listener, &worker->recorded, err);
 }
 
 /* A watch sets its own time 0, once its ports are open. */
-static void note_watch_origin(void *context, const json_t *about)
+static void note_watch_origin(void *context, const json_t *manifest)
 {
-	struct member *member = context;
+	struct worker *worker = context;
 	int64_t utc_ns;
 
-	if (rs_parse_utc(rs_json_get_text(about, "start_utc"), &utc_ns))
-		member->courier.origin_ns =
-			member->courier.start_ns + utc_ns - member->start_utc_ns;
+	if (rs_parse_utc(rs_json_get_text(manifest, "start_utc"), &utc_ns))
+		worker->leader_client.origin_ns =
+			worker->leader_client.start_ns + utc_ns - worker->start_utc_ns;
 }
 
-static int watch_ports(struct member *member, struct rs_error *err)
+static int watch_ports(struct worker *worker, struct rs_error *err)
 {
-	const struct rs_session_config *session = &member->session;
-	size_t count = member->watched.count;
+	const struct rs_session_config *session = &worker->session;
+	size_t count = worker->watched.count;
 	const struct rs_watch_config config = {
 		session->interval_ns ? session->interval_ns : rs_default_watch_interval_ns(count),
 		session->duration_ns, session->sysfs, session->stop, 0
 	};
 	struct rs_watch_target *targets = calloc(count, sizeof(*targets));
 	int64_t origin_ns = 0;
-	int ret = targets ? agree_on_start(member, &origin_ns, err) : rs_out_of_memory(err);
+	int ret = targets ? agree_on_start(worker, &origin_ns, err) : rs_out_of_memory(err);
 
-	member->watcher.start = note_watch_origin;
-	member->start_utc_ns = member->courier.start_ns + rs_utc_now_ns() - rs_now_ns();
+	worker->listener.start = note_watch_origin;
+	worker->start_utc_ns = worker->leader_client.start_ns + rs_utc_now_ns() - rs_now_ns();
 	for (size_t i = 0; targets && i < count; i++)
 		targets[i] = (struct rs_watch_target){
-			*(const struct rs_listed_port *)rs_queue_at(&member->watched, i),
-			member->courier.shipments[i].folder, member->watcher
+			*(const struct rs_listed_port *)rs_queue_at(&worker->watched, i),
+			worker->leader_client.shipments[i].folder, worker->listener
 		};
 	while (rs_now_ns() < origin_ns)
 		rs_sleep_ns(origin_ns - rs_now_ns());
 	if (!ret)
-		ret = rs_watch_run(&config, targets, count, &member->recorded, err);
+		ret = rs_watch_run(&config, targets, count, &worker->recorded, err);
 	free(targets);
 	return ret;
 }
 
-static bool is_signalled(const struct member *member)
+static bool is_signalled(const struct worker *worker)
 {
-	return *member->session.stop && !member->courier.halted;
+	return *worker->session.stop && !worker->leader_client.halted;
 }
 
-static void say_done(struct member *member, const struct rs_error *failure)
+static void say_done(struct worker *worker, const struct rs_error *failure)
 {
-	rs_courier_post(&member->courier,
-			json_pack("{ss sb so*}", "type", "done", "signalled", is_signalled(member),
-				  "failure", failure ? failure_to_json(failure) : NULL));
+	rs_leader_client_post(&worker->leader_client,
+			      json_pack("{ss sb so*}", "type", "done", "signalled",
+					is_signalled(worker), "failure",
+					failure ? failure_to_json(failure) : NULL));
 }
 
-static int play_part(struct member *member, struct rs_error *err)
+static int play_part(struct worker *worker, struct rs_error *err)
 {
-	struct rs_courier *courier = &member->courier;
-	bool records = json_is_true(json_object_get(courier->part, "records"));
+	struct rs_leader_client *leader_client = &worker->leader_client;
+	bool records = json_is_true(json_object_get(leader_client->part, "records"));
 	int64_t senders;
 	int ret;
 
-	if (rs_get_integer(courier->part, "senders", 0, RS_MAX_RANKS, &senders, err) ||
-	    rs_receiver_start(&member->receiver, &member->session, senders, courier->channel.fd,
-			      &member->watcher.notifier, err) ||
-	    (records && name_folders(member, err)) || rs_courier_detach(courier, err))
+	if (rs_get_integer(leader_client->part, "senders", 0, RS_MAX_RANKS, &senders, err) ||
+	    rs_rank_server_start(&worker->receiver, &worker->session, senders,
+				 leader_client->channel.fd, &worker->listener.notifier, err) ||
+	    (records && name_folders(worker, err)) || rs_leader_client_detach(leader_client, err))
 		return -err->code;
 	if (!records) {
-		say_ready(member);
+		say_ready(worker);
 		return 0;
 	}
-	ret = member->watched.count ? watch_ports(member, err) : send_flow(member, err);
+	ret = worker->watched.count ? watch_ports(worker, err) : send_flow(worker, err);
 	if (!ret)
-		say_done(member, NULL);
+		say_done(worker, NULL);
 	return ret;
 }
 
-static void stay_until_dismissed(struct member *member)
+static void stay_until_dismissed(struct worker *worker)
 {
-	struct rs_courier *courier = &member->courier;
+	struct rs_leader_client *leader_client = &worker->leader_client;
 	struct rs_error why;
 	int64_t end_ns;
 
-	while (!courier->dismissed && !courier->cut_off && !is_signalled(member)) {
-		if (rs_receiver_check(&member->receiver, &why))
-			say_done(member, &why);
-		rs_courier_pause(courier);
+	while (!leader_client->dismissed && !leader_client->cut_off && !is_signalled(worker)) {
+		if (rs_rank_server_check(&worker->receiver, &why))
+			say_done(worker, &why);
+		rs_leader_client_pause(leader_client);
 	}
-	if (is_signalled(member))
-		say_done(member, NULL);
+	if (is_signalled(worker))
+		say_done(worker, NULL);
 	end_ns = rs_now_ns() + LINGER_NS;
-	while (*member->session.stop && !courier->cut_off && rs_now_ns() < end_ns)
-		rs_courier_pause(courier);
-	if (!courier->dismissed && member->receiver.process)
+	while (*worker->session.stop && !leader_client->cut_off && rs_now_ns() < end_ns)
+		rs_leader_client_pause(leader_client);
+	if (!leader_client->dismissed && worker->receiver.process)
 		rs_sleep_ns(ORPHAN_LINGER_NS);
 }
 
-static int take_part(struct member *member, struct rs_error *err)
+static int take_part(struct worker *worker, struct rs_error *err)
 {
-	const struct rs_launch *launch = &member->config->launch;
-	struct rs_courier *courier = &member->courier;
+	const struct rs_launch *launch = &worker->config->launch;
+	struct rs_leader_client *leader_client = &worker->leader_client;
 	struct rs_error why;
 
-	while (!courier->part && !*member->session.stop)
-		rs_courier_pause(courier);
-	if (!*member->session.stop && play_part(member, &why))
-		say_done(member, &why);
-	stay_until_dismissed(member);
-	if (courier->dismissed || !courier->cut_off || is_signalled(member))
+	while (!leader_client->part && !*worker->session.stop)
+		rs_leader_client_pause(leader_client);
+	if (!*worker->session.stop && play_part(worker, &why))
+		say_done(worker, &why);
+	stay_until_dismissed(worker);
+	if (leader_client->dismissed || !leader_client->cut_off || is_signalled(worker))
 		return 0;
 	return rs_fail(err, ECONNRESET, "see what rank 0 said, and whether its host is up",
 		       "rank %zu on %s lost rank 0: %s%s%s", launch->rank, launch->host,
-		       courier->loss.cause, member->recorded ? "; its rows are in " : "",
-		       member->recorded ? courier->shipments[0].folder.text : "");
+		       leader_client->loss.cause, worker->recorded ? "; its rows are in " : "",
+		       worker->recorded ? leader_client->shipments[0].folder.text : "");
 }
 
 int rs_fleet_follow(const struct rs_fleet_config *config, struct rs_error *err)
 {
-	struct member member = {
+	struct worker worker = {
 		.config = config,
 		.session = config->session,
-		.receiver = RS_RECEIVER_INIT,
-		.watcher = { ignore_row, &member, .notifier = { pass_notice, &member } },
+		.receiver = RS_RANK_SERVER_INIT,
+		.listener = { ignore_row, &worker, .notifier = { pass_notice, &worker } },
 		.watched = RS_QUEUE_OF(struct rs_listed_port),
 	};
 	int ret;
 
-	rs_courier_init(&member.courier, config);
-	ret = join(&member, err);
+	rs_leader_client_init(&worker.leader_client, config);
+	ret = join(&worker, err);
 	if (!ret) {
-		ret = take_part(&member, err);
+		ret = take_part(&worker, err);
 	} else if (ret == -EALREADY) {
 		rs_notify(&config->notifier, "%s", err->cause);
 		ret = 0;
@@ -323,9 +326,9 @@ int rs_fleet_follow(const struct rs_fleet_config *config, struct rs_error *err)
 		/* The launcher is ending the job, and a thousand of these would bury the reason. */
 		err->cause[0] = '\0';
 	}
-	rs_receiver_close(&member.receiver);
-	rs_courier_close(&member.courier);
-	free(member.courier.shipments);
-	rs_queue_free(&member.watched);
+	rs_rank_server_close(&worker.receiver);
+	rs_leader_client_close(&worker.leader_client);
+	free(worker.leader_client.shipments);
+	rs_queue_free(&worker.watched);
 	return ret;
 }

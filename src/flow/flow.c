@@ -123,11 +123,11 @@ double rs_flow_payload_share(const struct rs_flow *flow)
 int64_t rs_flow_depth_for_link(const struct rs_flow *flow, double link_gbps)
 {
 	/* No NIC sends so many small messages in that time, and their queues take pinned memory. */
-	enum { MOST_FOR_ALL_QPS = 65536 };
+	enum { MAX_FOR_ALL_QPS = 65536 };
 	/* Outlasts a host's usual stalls. The rounding below takes up to a ninth off. */
 	const double posted_s = 2.7e-3;
 	double bytes = rs_bytes_from_gbit(link_gbps * posted_s) * rs_flow_payload_share(flow);
-	int64_t depth = llround(fmin(bytes / (double)flow->size_bytes, MOST_FOR_ALL_QPS) /
+	int64_t depth = llround(fmin(bytes / (double)flow->size_bytes, MAX_FOR_ALL_QPS) /
 				(double)flow->qps);
 	int64_t unit = 1;
 

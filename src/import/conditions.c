@@ -86,28 +86,28 @@ static void name_bridge(struct rs_conditions *conditions, const json_t *local, c
 
 struct rs_conditions rs_conditions_of(const struct rs_run *run)
 {
-	return rs_conditions_of_way(run, false);
+	return rs_conditions_of_direction(run, false);
 }
 
-struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse)
+struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool reverse)
 {
 	const json_t *local = rs_run_host(run, "local"), *remote = rs_run_host(run, "remote");
-	const json_t *settings = json_object_get(run->about, "settings");
+	const json_t *settings = json_object_get(run->manifest, "settings");
 	const struct rs_flow kind = rs_flow_kind_in(settings);
 	json_int_t given_qps = json_integer_value(json_object_get(settings, "qps"));
 	size_t qps = given_qps > 0 ? (size_t)given_qps : RS_ALL_QPS;
 	struct rs_conditions conditions = {
 		.passive = rs_run_is(run, "watch") || rs_run_is(run, "capture"),
 		.reads = (kind.op == RS_READ) != reverse,
-		.failed = strcmp(rs_json_get_text(run->about, "status"), "failed") == 0,
+		.failed = strcmp(rs_json_get_text(run->manifest, "status"), "failed") == 0,
 		.own_load = rs_run_is(run, "run"),
 		/* Both directions of a READ have their requests and their data the other way. */
 		.both_ways = kind.both_ways && kind.op != RS_READ,
 		.from_capture = rs_run_is(run, "capture"),
 		/* It follows the first QP, and each of the others may take a path of its own. */
 		.probe_shares_path =
-			json_is_true(json_object_get(run->about, "simulated")) ||
-			(json_is_true(json_object_get(run->about, "probe_shares_path")) &&
+			json_is_true(json_object_get(run->manifest, "simulated")) ||
+			(json_is_true(json_object_get(run->manifest, "probe_shares_path")) &&
 			 given_qps <= 1),
 		.lossy = rs_flow_is_lossy(&kind),
 		.extra_message_bytes = rs_extra_message_bytes(kind.op, kind.transport),
@@ -134,7 +134,7 @@ struct rs_conditions rs_conditions_of_way(const struct rs_run *run, bool reverse
 	conditions.limit_was_read =
 		json_is_number(json_object_get(json_object_get(sending, "path"), "limit_gbps"));
 	conditions.runs_dcqcn =
-		runs_dcqcn(sending, json_is_true(json_object_get(run->about, "simulated")));
+		runs_dcqcn(sending, json_is_true(json_object_get(run->manifest, "simulated")));
 	conditions.window_bytes = conditions.size_bytes * rs_json_get_number(settings, "depth") *
 				  rs_json_get_number(settings, "qps");
 	/* A pacer posts just in time, and makes up for a gap by no more than one burst. */

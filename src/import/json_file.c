@@ -141,7 +141,7 @@ json_t *rs_read_json(const char *path, struct rs_error *err)
 	return rs_read_json_and_rows(path, NULL, err);
 }
 
-json_t *rs_peek_about(const char *folder)
+json_t *rs_peek_manifest(const char *folder)
 {
 	return rs_read_json(rs_path("%s/" RS_RUN_FILE, folder).text, &(struct rs_error){ 0 });
 }

@@ -13,12 +13,12 @@
 #include "qos/settings.h"
 #include "word_cursor.h"
 
-enum { MOST_BYTES = 1 << 20 };
+enum { MAX_BYTES = 1 << 20 };
 
 #define SAVE_IT_AGAIN "give the output of one `mlnx_qos -i NETDEV`, unedited"
 
 struct reader {
-	struct rs_words words;
+	struct rs_word_cursor words;
 	int64_t in_class; /* Whose priorities are being listed. */
 	bool repeated;
 	struct rs_qos *qos;
@@ -31,21 +31,21 @@ static bool set(struct reader *reader, int64_t *place, int64_t value)
 	return !reader->repeated;
 }
 
-static bool take_numbers(struct reader *reader, int64_t *places, int count, int64_t most)
+static bool take_numbers(struct reader *reader, int64_t *places, int count, int64_t max)
 {
 	for (int i = 0; i < count; i++, rs_words_next(&reader->words)) {
 		int64_t value = strtoll(reader->words.word, NULL, 10);
 
-		if (!rs_words_at_number(&reader->words) || value > most ||
+		if (!rs_words_at_number(&reader->words) || value > max ||
 		    !set(reader, &places[i], value))
 			return false;
 	}
 	return true;
 }
 
-static bool take_eight(struct reader *reader, int64_t *places, int64_t most)
+static bool take_eight(struct reader *reader, int64_t *places, int64_t max)
 {
-	return take_numbers(reader, places, RS_PRIORITIES, most) &&
+	return take_numbers(reader, places, RS_PRIORITIES, max) &&
 	       !rs_words_at_number(&reader->words);
 }
 
@@ -122,7 +122,7 @@ static bool read_limit(struct reader *reader, int64_t *place)
 
 	if (rs_words_take(&reader->words, "unlimited"))
 		return set(reader, place, 0);
-	if (end == reader->words.word || *end || !(kbps <= (double)RS_MOST_KBPS))
+	if (end == reader->words.word || *end || !(kbps <= (double)RS_MAX_KBPS))
 		return false;
 	rs_words_next(&reader->words);
 	return rs_words_take(&reader->words, "gbps") && set(reader, place, llround(kbps));
@@ -158,7 +158,7 @@ static bool read_member(struct reader *reader)
 }
 
 /* These keep a title or a remark that shares a word with the output from being taken for it. */
-static bool is_a_row(struct rs_words ahead)
+static bool is_a_row(struct rs_word_cursor ahead)
 {
 	bool first = rs_words_at_number(&ahead);
 
@@ -166,19 +166,19 @@ static bool is_a_row(struct rs_words ahead)
 	return first && rs_words_at_number(&ahead);
 }
 
-static bool is_a_map(struct rs_words ahead)
+static bool is_a_map(struct rs_word_cursor ahead)
 {
 	rs_words_next(&ahead);
 	return rs_words_take(&ahead, "dscp") && rs_words_at_number(&ahead);
 }
 
-static bool is_a_class(struct rs_words ahead)
+static bool is_a_class(struct rs_word_cursor ahead)
 {
 	rs_words_next(&ahead);
 	return rs_words_take(&ahead, "ratelimit");
 }
 
-static bool is_a_member(struct rs_words ahead)
+static bool is_a_member(struct rs_word_cursor ahead)
 {
 	if (!rs_words_at_number(&ahead))
 		return false;
@@ -188,7 +188,7 @@ static bool is_a_member(struct rs_words ahead)
 
 static const struct rule {
 	const char *phrase;
-	bool (*fits)(struct rs_words ahead); /* NULL if the phrase is enough. */
+	bool (*fits)(struct rs_word_cursor ahead); /* NULL if the phrase is enough. */
 	bool (*read)(struct reader *reader);
 	const char *form;
 } rules[] = {
@@ -209,7 +209,7 @@ static const struct rule {
 static const struct rule *take_phrase(struct reader *reader)
 {
 	for (size_t i = 0; i < RS_COUNT_OF(rules); i++) {
-		struct rs_words ahead = reader->words;
+		struct rs_word_cursor ahead = reader->words;
 
 		/* The first letters spare nearly every word the rest. */
 		if (reader->words.word[0] == rules[i].phrase[0] &&
@@ -291,8 +291,8 @@ static int finish(const char *name, struct rs_qos *qos, struct rs_error *err)
 
 int rs_mlnx_qos_read(FILE *in, const char *name, struct rs_qos *qos, struct rs_error *err)
 {
-	char *text = malloc(MOST_BYTES + 1);
-	size_t size = text ? fread(text, 1, MOST_BYTES + 1, in) : 0;
+	char *text = malloc(MAX_BYTES + 1);
+	size_t size = text ? fread(text, 1, MAX_BYTES + 1, in) : 0;
 	int ret;
 
 	*qos = rs_qos_unknown();
@@ -300,7 +300,7 @@ int rs_mlnx_qos_read(FILE *in, const char *name, struct rs_qos *qos, struct rs_e
 		return rs_out_of_memory(err);
 	if (ferror(in)) {
 		ret = rs_refuse(err, SAVE_IT_AGAIN, "cannot read %s: %s", name, strerror(errno));
-	} else if (size > MOST_BYTES) {
+	} else if (size > MAX_BYTES) {
 		ret = rs_refuse(err, SAVE_IT_AGAIN, "%s is larger than 1 MiB", name);
 	} else if (memchr(text, '\0', size)) {
 		ret = rs_refuse(err, "save it as text in UTF-8",

@@ -20,22 +20,22 @@ enum { HEAD_BYTES = 65536 };
 
 bool rs_run_is(const struct rs_run *run, const char *kind)
 {
-	return strcmp(rs_json_get_text(run->about, "kind"), kind) == 0;
+	return strcmp(rs_json_get_text(run->manifest, "kind"), kind) == 0;
 }
 
 const json_t *rs_run_host(const struct rs_run *run, const char *host)
 {
-	return json_object_get(json_object_get(run->about, "hosts"), host);
+	return json_object_get(json_object_get(run->manifest, "hosts"), host);
 }
 
 double rs_run_setting(const struct rs_run *run, const char *key)
 {
-	return json_number_value(json_object_get(json_object_get(run->about, "settings"), key));
+	return json_number_value(json_object_get(json_object_get(run->manifest, "settings"), key));
 }
 
 int64_t rs_run_utc_ns(const struct rs_run *run, double time_s)
 {
-	const json_t *steps = json_object_get(run->about, "clock_steps");
+	const json_t *steps = json_object_get(run->manifest, "clock_steps");
 	/* Unsigned, so that a damaged file gives a wrong date and nothing worse. */
 	uint64_t utc_ns = (uint64_t)run->start_utc_ns + (uint64_t)llround(time_s * 1e9);
 
@@ -47,18 +47,18 @@ int64_t rs_run_utc_ns(const struct rs_run *run, double time_s)
 	return (int64_t)utc_ns;
 }
 
-static int read_about(const char *path, struct rs_run *run, struct rs_error *err)
+static int read_manifest(const char *path, struct rs_run *run, struct rs_error *err)
 {
 	const char *way_round =
 		"to do without it, give the path of the " RS_SERIES_FILE " beside it";
 	json_int_t version;
 
-	run->about = rs_read_json_and_rows(path, &run->perftest_rows, err);
-	if (!run->about) {
+	run->manifest = rs_read_json_and_rows(path, &run->perftest_rows, err);
+	if (!run->manifest) {
 		snprintf(err->remedy, sizeof(err->remedy), "%s", way_round);
 		return -err->code;
 	}
-	version = json_integer_value(json_object_get(run->about, "format_version"));
+	version = json_integer_value(json_object_get(run->manifest, "format_version"));
 	if (version < 1)
 		return rs_refuse(err, way_round, "%s has no format_version, so it is not ours",
 				 path);
@@ -67,19 +67,19 @@ static int read_about(const char *path, struct rs_run *run, struct rs_error *err
 				 "%s has format %lld, and this program reads up to %d", path,
 				 version, RS_FORMAT_VERSION);
 	run->has_start =
-		rs_parse_utc(rs_json_get_text(run->about, "start_utc"), &run->start_utc_ns);
+		rs_parse_utc(rs_json_get_text(run->manifest, "start_utc"), &run->start_utc_ns);
 	return 0;
 }
 
 static int open_folder(const struct rs_input *input, const char *folder, struct rs_run *run,
 		       struct rs_error *err)
 {
-	struct rs_path about = rs_path("%s/" RS_RUN_FILE, folder);
+	struct rs_path manifest = rs_path("%s/" RS_RUN_FILE, folder);
 	struct rs_path series = rs_path("%s/" RS_SERIES_FILE, folder);
 	struct rs_path events = rs_path("%s/" RS_EVENTS_FILE, folder);
 	struct rs_input inner = *input;
 
-	if (rs_exists(about.text) && read_about(about.text, run, err))
+	if (rs_exists(manifest.text) && read_manifest(manifest.text, run, err))
 		return -err->code;
 	if (!rs_exists(series.text)) {
 		if (rs_run_is(run, "capture") || rs_run_is(run, "perftest"))
@@ -90,7 +90,7 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 	if (rs_read_events(events.text, input->window, &run->events, &run->outages, err))
 		return -err->code;
 	inner.path = series.text;
-	run->series = rs_series_open(&inner, run->about != NULL, err);
+	run->series = rs_series_open(&inner, run->manifest != NULL, err);
 	return run->series ? 0 : -err->code;
 }
 
@@ -166,7 +166,7 @@ static void set_conditions(const struct rs_input *input, struct rs_run *run)
 
 	run->given_link_gbps = (double)input->link_bps / 1e9;
 	run->conditions = rs_conditions_of(run);
-	if (!run->about && run->series)
+	if (!run->manifest && run->series)
 		run->conditions.reads = rs_series_is_received(run->series);
 	if (recorded_gbps > 0 && recorded_gbps != run->conditions.link_gbps)
 		rs_notify(&input->notifier,
@@ -194,7 +194,7 @@ void rs_run_close(struct rs_run *run)
 {
 	rs_series_close(run->series);
 	rs_queue_free(&run->events);
-	json_decref(run->about);
+	json_decref(run->manifest);
 	if (run->perftest_rows.file)
 		fclose(run->perftest_rows.file);
 	*run = (struct rs_run){ 0 };
@@ -202,6 +202,6 @@ void rs_run_close(struct rs_run *run)
 
 bool rs_run_is_simulated(const struct rs_run *run)
 {
-	return json_is_true(json_object_get(run->about, "simulated")) ||
+	return json_is_true(json_object_get(run->manifest, "simulated")) ||
 	       (run->series && rs_series_is_simulated(run->series));
 }

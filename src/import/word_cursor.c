@@ -17,7 +17,7 @@ static const char *past_separator(const char *at)
 	return *at ? at + 1 : at;
 }
 
-void rs_words_next(struct rs_words *words)
+void rs_words_next(struct rs_word_cursor *words)
 {
 	const char *at = words->at;
 	size_t length = 0;
@@ -31,9 +31,9 @@ void rs_words_next(struct rs_words *words)
 	words->at = at;
 }
 
-bool rs_words_take(struct rs_words *words, const char *phrase)
+bool rs_words_take(struct rs_word_cursor *words, const char *phrase)
 {
-	struct rs_words ahead = *words, wanted = { .at = phrase };
+	struct rs_word_cursor ahead = *words, wanted = { .at = phrase };
 
 	for (rs_words_next(&wanted); wanted.word[0]; rs_words_next(&wanted), rs_words_next(&ahead))
 		if (strcmp(wanted.word, ahead.word) != 0)
@@ -42,7 +42,7 @@ bool rs_words_take(struct rs_words *words, const char *phrase)
 	return true;
 }
 
-bool rs_words_at_number(const struct rs_words *words)
+bool rs_words_at_number(const struct rs_word_cursor *words)
 {
 	return words->word[0] && !words->word[strspn(words->word, "0123456789")];
 }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "sources/counter_names.h"
 
-enum { MAX_RECENT = 16384, MAX_NAMES = 4 * RS_MAX_SWEEP_READINGS, UNWATCHED = -1 };
+enum { MAX_RECENT = 16384, MAX_NAMES = 4 * RS_MAX_SAMPLE_READINGS, UNWATCHED = -1 };
 
 /* A reading may be older than its time: by sysfs's cache, or by a driver's copy. */
 #define STALE_NS (12 * RS_MS)
@@ -33,9 +33,9 @@ struct counter {
 	int64_t read_ns, covered_ns, covered_until_ns;
 };
 
-void rs_rises_init(struct rs_rises *rises, const int priorities[2])
+void rs_counter_events_init(struct rs_counter_events *rises, const int priorities[2])
 {
-	*rises = (struct rs_rises){
+	*rises = (struct rs_counter_events){
 		.hosts = { { .priority = priorities[RS_LOCAL], .places = json_object() },
 			   { .priority = priorities[RS_REMOTE], .places = json_object() } },
 		.counters = RS_QUEUE_OF(struct counter),
@@ -43,7 +43,7 @@ void rs_rises_init(struct rs_rises *rises, const int priorities[2])
 	};
 }
 
-void rs_rises_release(struct rs_rises *rises)
+void rs_counter_events_release(struct rs_counter_events *rises)
 {
 	json_decref(rises->hosts[RS_LOCAL].places);
 	json_decref(rises->hosts[RS_REMOTE].places);
@@ -52,7 +52,7 @@ void rs_rises_release(struct rs_rises *rises)
 }
 
 /* Another priority's pauses are not watched, but they do displace a total that would hold them. */
-static bool classify(struct rs_rises_host *host, struct counter *counter)
+static bool classify(struct rs_counter_events_host *host, struct counter *counter)
 {
 	const struct rs_counter_name *name = counter->name;
 	const char *ours = name->of_flow ? name->of_flow : name->ours;
@@ -68,13 +68,13 @@ static bool classify(struct rs_rises_host *host, struct counter *counter)
 	return false;
 }
 
-static bool enrol(struct rs_rises *rises, enum rs_host host, const struct rs_sweep *sweep,
-		  const struct rs_reading *reading, const char *key)
+static bool enrol(struct rs_counter_events *rises, enum rs_host host,
+		  const struct rs_sample *sample, const struct rs_reading *reading, const char *key)
 {
-	struct counter counter = { .name = rs_counter_lookup(sweep->source, reading->name),
+	struct counter counter = { .name = rs_counter_lookup(sample->source, reading->name),
 				   .host = host,
 				   .raw = reading->raw,
-				   .read_ns = sweep->time_ns };
+				   .read_ns = sample->time_ns };
 	bool watched = classify(&rises->hosts[host], &counter);
 	json_int_t place = watched ? (json_int_t)rises->counters.count : UNWATCHED;
 
@@ -82,12 +82,13 @@ static bool enrol(struct rs_rises *rises, enum rs_host host, const struct rs_swe
 	       json_object_set_new(rises->hosts[host].places, key, json_integer(place)) == 0;
 }
 
-static bool is_best(const struct rs_rises *rises, const struct counter *counter)
+static bool is_best(const struct rs_counter_events *rises, const struct counter *counter)
 {
 	return counter->name->rank + 1 == rises->hosts[counter->host].best_ranks[counter->trouble];
 }
 
-static bool follow(struct rs_rises *rises, struct counter *counter, int64_t time_ns, uint64_t raw)
+static bool follow(struct rs_counter_events *rises, struct counter *counter, int64_t time_ns,
+		   uint64_t raw)
 {
 	const struct rs_counter_name *name = counter->name;
 	struct rs_rise rise = { counter->read_ns - (name->copied ? STALE_COPY_NS : STALE_NS),
@@ -108,32 +109,34 @@ static bool follow(struct rs_rises *rises, struct counter *counter, int64_t time
 	return rs_queue_push(&rises->recent, &rise);
 }
 
-bool rs_rises_add(struct rs_rises *rises, enum rs_host host, const struct rs_sweep *sweep)
+bool rs_counter_events_add(struct rs_counter_events *rises, enum rs_host host,
+			   const struct rs_sample *sample)
 {
 	const json_t *places = rises->hosts[host].places;
 	bool ok = true;
 
-	for (size_t i = 0; ok && i < sweep->count; i++) {
-		const struct rs_reading *reading = &sweep->readings[i];
+	for (size_t i = 0; ok && i < sample->count; i++) {
+		const struct rs_reading *reading = &sample->readings[i];
 		char key[2 * RS_NAME_SIZE] = "";
 		const json_t *place;
 
 		if (!reading->valid)
 			continue;
-		rs_append(key, sizeof(key), "%s/%s", sweep->source, reading->name);
+		rs_append(key, sizeof(key), "%s/%s", sample->source, reading->name);
 		place = json_object_get(places, key);
 		if (!place && json_object_size(places) < MAX_NAMES)
-			ok = enrol(rises, host, sweep, reading, key);
+			ok = enrol(rises, host, sample, reading, key);
 		else if (place && json_integer_value(place) != UNWATCHED)
 			ok = follow(
 				rises,
 				rs_queue_at(&rises->counters, (size_t)json_integer_value(place)),
-				sweep->time_ns, reading->raw);
+				sample->time_ns, reading->raw);
 	}
 	return ok;
 }
 
-const struct rs_rise *rs_rises_find(const struct rs_rises *rises, int64_t from_ns, int64_t to_ns)
+const struct rs_rise *rs_counter_events_find(const struct rs_counter_events *rises, int64_t from_ns,
+					     int64_t to_ns)
 {
 	const struct rs_rise *best = NULL;
 
@@ -149,7 +152,7 @@ const struct rs_rise *rs_rises_find(const struct rs_rises *rises, int64_t from_n
 	return best;
 }
 
-static json_t *host_to_json(const struct rs_rises *rises, enum rs_host host)
+static json_t *host_to_json(const struct rs_counter_events *rises, enum rs_host host)
 {
 	const struct counter *counter;
 	json_t *rose = json_object();
@@ -171,7 +174,7 @@ static json_t *host_to_json(const struct rs_rises *rises, enum rs_host host)
 	return json_pack("{si so}", "watched", watched, "rose", rose);
 }
 
-json_t *rs_rises_to_json(const struct rs_rises *rises)
+json_t *rs_counter_events_to_json(const struct rs_counter_events *rises)
 {
 	return json_pack("{so so}", rs_host_name(RS_LOCAL), host_to_json(rises, RS_LOCAL),
 			 rs_host_name(RS_REMOTE), host_to_json(rises, RS_REMOTE));

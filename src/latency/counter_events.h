@@ -17,8 +17,8 @@ struct rs_rise {
 	uint64_t amount;
 };
 
-struct rs_rises {
-	struct rs_rises_host {
+struct rs_counter_events {
+	struct rs_counter_events_host {
 		int priority; /* The flow's; negative if unknown. */
 		json_t *places;
 		unsigned best_ranks[RS_TROUBLES]; /* Plus one; 0 if it has no such counter. */
@@ -30,19 +30,21 @@ struct rs_rises {
 	void *context;
 };
 
-void rs_rises_init(struct rs_rises *rises, const int priorities[2]);
-void rs_rises_release(struct rs_rises *rises);
+void rs_counter_events_init(struct rs_counter_events *rises, const int priorities[2]);
+void rs_counter_events_release(struct rs_counter_events *rises);
 
 /* A sweep at or before time 0 only gives starting values. False when memory runs out. */
-bool rs_rises_add(struct rs_rises *rises, enum rs_host host, const struct rs_sweep *sweep);
+bool rs_counter_events_add(struct rs_counter_events *rises, enum rs_host host,
+			   const struct rs_sample *sample);
 
 /* The most sharply timed of the rises that may lie between those times; NULL if there is none. */
-const struct rs_rise *rs_rises_find(const struct rs_rises *rises, int64_t from_ns, int64_t to_ns);
+const struct rs_rise *rs_counter_events_find(const struct rs_counter_events *rises, int64_t from_ns,
+					     int64_t to_ns);
 
 /*
  * A new object with, for each host, "watched" (how many such counters it has) and "rose": for each
  * that did, its "rise" and the "share" of the time in which it would be found.
  */
-json_t *rs_rises_to_json(const struct rs_rises *rises);
+json_t *rs_counter_events_to_json(const struct rs_counter_events *rises);
 
 #endif

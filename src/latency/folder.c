@@ -28,7 +28,7 @@ static FILE *create(const char *folder, const char *name, struct rs_error *err)
 	return file;
 }
 
-int rs_latency_claim(const char *folder, json_t *about, struct rs_error *err)
+int rs_latency_claim(const char *folder, json_t *manifest, struct rs_error *err)
 {
 	FILE *claim;
 
@@ -36,39 +36,40 @@ int rs_latency_claim(const char *folder, json_t *about, struct rs_error *err)
 	    !(claim = create(folder, RS_RUN_FILE, err)))
 		return -err->code;
 	fclose(claim);
-	json_object_update_new(about, json_pack("{si ss ss ss ss}", "format_version",
-						RS_FORMAT_VERSION, "program_version", RS_VERSION,
-						"kind", RS_LATENCY_KIND, "status", "running",
-						"start_utc", rs_format_utc(rs_utc_now_ns()).text));
-	if (!rs_json_save(file_in(folder, RS_RUN_FILE).text, about, err))
+	json_object_update_new(manifest,
+			       json_pack("{si ss ss ss ss}", "format_version", RS_FORMAT_VERSION,
+					 "program_version", RS_VERSION, "kind", RS_LATENCY_KIND,
+					 "status", "running", "start_utc",
+					 rs_format_utc(rs_utc_now_ns()).text));
+	if (!rs_json_save(file_in(folder, RS_RUN_FILE).text, manifest, err))
 		return 0;
 	unlink(file_in(folder, RS_RUN_FILE).text);
 	return -err->code;
 }
 
-int rs_latency_conclude(const char *folder, json_t *about, bool interrupted, int ret,
+int rs_latency_conclude(const char *folder, json_t *manifest, bool interrupted, int ret,
 			struct rs_error *err)
 {
 	const char *status = interrupted ? "interrupted" : "complete";
 	struct rs_error later;
 	int saved;
 
-	json_object_set_new(about, "status", json_string(ret ? "failed" : status));
+	json_object_set_new(manifest, "status", json_string(ret ? "failed" : status));
 	if (ret)
-		json_object_set_new(about, "failure", rs_json_text(err->cause));
-	saved = rs_json_save(file_in(folder, RS_RUN_FILE).text, about, ret ? &later : err);
+		json_object_set_new(manifest, "failure", rs_json_text(err->cause));
+	saved = rs_json_save(file_in(folder, RS_RUN_FILE).text, manifest, ret ? &later : err);
 	return ret ? ret : saved;
 }
 
 int rs_latency_folder_open(struct rs_latency_folder *folder, struct rs_error *err)
 {
-	if (rs_latency_claim(folder->path, folder->about, err))
+	if (rs_latency_claim(folder->path, folder->manifest, err))
 		return -err->code;
 	folder->rows = create(folder->path, RS_LATENCY_FILE, err);
-	folder->rises = folder->rows ? create(folder->path, RS_RISES_FILE, err) : NULL;
+	folder->rises = folder->rows ? create(folder->path, RS_COUNTER_EVENTS_FILE, err) : NULL;
 	if (folder->rises) {
 		fputs(RS_LATENCY_HEADER, folder->rows);
-		fputs(RS_RISES_HEADER, folder->rises);
+		fputs(RS_COUNTER_EVENTS_HEADER, folder->rises);
 		return 0;
 	}
 	/* Nothing was recorded, and these would make the folder look taken. */
@@ -82,8 +83,8 @@ int rs_latency_folder_begin(struct rs_latency_folder *folder, int64_t utc_ns, st
 {
 	/* Whole microseconds, as run.json has it, so that every file's UTC agrees. */
 	folder->origin_utc_ns = utc_ns - utc_ns % RS_US;
-	json_object_set_new(folder->about, "start_utc", json_string(rs_format_utc(utc_ns).text));
-	return rs_json_save(file_in(folder->path, RS_RUN_FILE).text, folder->about, err);
+	json_object_set_new(folder->manifest, "start_utc", json_string(rs_format_utc(utc_ns).text));
+	return rs_json_save(file_in(folder->path, RS_RUN_FILE).text, folder->manifest, err);
 }
 
 static int flush(FILE *file, const char *path, bool durably, struct rs_error *err)
@@ -94,26 +95,26 @@ static int flush(FILE *file, const char *path, bool durably, struct rs_error *er
 }
 
 static int replace_files(const struct rs_latency_folder *folder,
-			 const struct rs_latency_tally *tally, struct rs_error *err)
+			 const struct rs_latency_stats *stats, struct rs_error *err)
 {
-	json_t *figures = rs_latency_figures(tally, folder->origin_utc_ns);
+	json_t *figures = rs_latency_figures(stats, folder->origin_utc_ns);
 	bool failed = rs_json_save(file_in(folder->path, RS_FIGURES_FILE).text, figures, err) ||
 		      rs_replace_file(file_in(folder->path, RS_OUTLIERS_FILE).text,
 				      rs_write_outliers, figures, err) ||
 		      rs_replace_file(file_in(folder->path, RS_HISTOGRAM_FILE).text,
-				      rs_write_histograms, tally, err);
+				      rs_write_histograms, stats, err);
 
 	json_decref(figures);
 	return failed ? -err->code : 0;
 }
 
-int rs_latency_folder_flush(struct rs_latency_folder *folder, const struct rs_latency_tally *tally,
+int rs_latency_folder_flush(struct rs_latency_folder *folder, const struct rs_latency_stats *stats,
 			    struct rs_error *err)
 {
 	/* The figures first: they are small, and may still fit where the rows no longer do. */
-	if ((tally && replace_files(folder, tally, err)) ||
-	    flush(folder->rows, file_in(folder->path, RS_LATENCY_FILE).text, tally, err) ||
-	    flush(folder->rises, file_in(folder->path, RS_RISES_FILE).text, tally, err))
+	if ((stats && replace_files(folder, stats, err)) ||
+	    flush(folder->rows, file_in(folder->path, RS_LATENCY_FILE).text, stats, err) ||
+	    flush(folder->rises, file_in(folder->path, RS_COUNTER_EVENTS_FILE).text, stats, err))
 		return -err->code;
 	return 0;
 }

@@ -9,18 +9,19 @@
 
 enum { TEXT_SIZE = 128 };
 
-struct rs_seat rs_own_seat(void)
+struct rs_cpu_affinity rs_own_affinity(void)
 {
 	cpu_set_t cpus;
 
-	return (struct rs_seat){
+	return (struct rs_cpu_affinity){
 		.cpu = sched_getcpu(),
 		.cpus = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 0,
 	};
 }
 
 /* Of a list of choices, "always [madvise] never", it keeps the one in force. */
-static void set_from_file(json_t *tuning, const char *key, const char *folder, const char *name)
+static void set_from_file(json_t *host_settings, const char *key, const char *folder,
+			  const char *name)
 {
 	char line[TEXT_SIZE], *text = line;
 
@@ -31,11 +32,11 @@ static void set_from_file(json_t *tuning, const char *key, const char *folder, c
 		text[strcspn(text, "]")] = '\0';
 	}
 	/* An empty list of CPUs is an empty line, or for nohz_full "(null)". */
-	json_object_set_new(tuning, key,
+	json_object_set_new(host_settings, key,
 			    rs_json_text(text[0] && !strstr(text, "(null)") ? text : "none"));
 }
 
-static void set_idle_states(json_t *tuning, const char *cpu)
+static void set_idle_states(json_t *host_settings, const char *cpu)
 {
 	char names[TEXT_SIZE] = "", name[32], disabled[8];
 	int state = 0;
@@ -49,23 +50,24 @@ static void set_idle_states(json_t *tuning, const char *cpu)
 			rs_append(names, sizeof(names), "%s%s", names[0] ? "," : "", name);
 	}
 	if (state)
-		json_object_set_new(tuning, "idle_states", rs_json_text(names[0] ? names : "none"));
+		json_object_set_new(host_settings, "idle_states",
+				    rs_json_text(names[0] ? names : "none"));
 }
 
-static void set_nearness(json_t *tuning, const char *cpu, const char *device)
+static void set_nearness(json_t *host_settings, const char *cpu, const char *device)
 {
 	char node[16];
-	bool near;
+	bool local;
 
 	/* A host with one node has -1 there. */
 	if (!rs_read_line(rs_path("%s/numa_node", device).text, node, sizeof(node)) ||
 	    node[0] == '-' || !rs_is_folder(cpu))
 		return;
-	near = rs_exists(rs_path("%s/node%ld", cpu, strtol(node, NULL, 10)).text);
-	json_object_set_new(tuning, "on_nic_numa_node", json_string(near ? "yes" : "no"));
+	local = rs_exists(rs_path("%s/node%ld", cpu, strtol(node, NULL, 10)).text);
+	json_object_set_new(host_settings, "on_nic_numa_node", json_string(local ? "yes" : "no"));
 }
 
-json_t *rs_host_tuning(const struct rs_source_port *port, struct rs_seat seat)
+json_t *rs_host_settings(const struct rs_source_port *port, struct rs_cpu_affinity seat)
 {
 	static const struct {
 		const char *key, *path;
@@ -81,19 +83,19 @@ json_t *rs_host_tuning(const struct rs_source_port *port, struct rs_seat seat)
 	const char *root = port->sysfs ? port->sysfs : "/sys";
 	const struct rs_path cpu = rs_path("%s/devices/system/cpu/cpu%d", root, seat.cpu);
 	const struct rs_path device = rs_path("%s/class/infiniband/%s/device", root, port->device);
-	json_t *tuning = json_object();
+	json_t *host_settings = json_object();
 
 	if (seat.cpus)
-		json_object_set_new(tuning, "allowed_cpus", json_sprintf("%d", seat.cpus));
-	set_from_file(tuning, "cpu_governor", cpu.text, "cpufreq/scaling_governor");
-	set_from_file(tuning, "cpu_max_khz", cpu.text, "cpufreq/scaling_max_freq");
-	set_from_file(tuning, "cpu_energy_preference", cpu.text,
+		json_object_set_new(host_settings, "allowed_cpus", json_sprintf("%d", seat.cpus));
+	set_from_file(host_settings, "cpu_governor", cpu.text, "cpufreq/scaling_governor");
+	set_from_file(host_settings, "cpu_max_khz", cpu.text, "cpufreq/scaling_max_freq");
+	set_from_file(host_settings, "cpu_energy_preference", cpu.text,
 		      "cpufreq/energy_performance_preference");
-	set_idle_states(tuning, cpu.text);
-	set_from_file(tuning, "nic_numa_node", device.text, "numa_node");
-	set_nearness(tuning, cpu.text, device.text);
-	set_from_file(tuning, "iommu", device.text, "iommu_group/type");
+	set_idle_states(host_settings, cpu.text);
+	set_from_file(host_settings, "nic_numa_node", device.text, "numa_node");
+	set_nearness(host_settings, cpu.text, device.text);
+	set_from_file(host_settings, "iommu", device.text, "iommu_group/type");
 	for (size_t i = 0; i < RS_COUNT_OF(of_host); i++)
-		set_from_file(tuning, of_host[i].key, root, of_host[i].path);
-	return tuning;
+		set_from_file(host_settings, of_host[i].key, root, of_host[i].path);
+	return host_settings;
 }

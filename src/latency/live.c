@@ -64,7 +64,7 @@ static void say(void *context, const char *text)
 	fprintf(live->out, "rocescope: %s\n", text);
 }
 
-struct rs_latency_watcher rs_latency_live_start(struct rs_latency_live *live, FILE *out)
+struct rs_latency_listener rs_latency_live_start(struct rs_latency_live *live, FILE *out)
 {
 	const char *term = getenv("TERM");
 
@@ -72,9 +72,9 @@ struct rs_latency_watcher rs_latency_live_start(struct rs_latency_live *live, FI
 		.out = out,
 		.terminal = isatty(fileno(out)) && (!term || strcmp(term, "dumb") != 0),
 	};
-	return (struct rs_latency_watcher){ .show = show,
-					    .context = live,
-					    .notifier = { say, live } };
+	return (struct rs_latency_listener){ .show = show,
+					     .context = live,
+					     .notifier = { say, live } };
 }
 
 void rs_latency_live_end(struct rs_latency_live *live)

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "control/messages.h"
 
-enum { MAX_TUNING_KEYS = 64 };
+enum { MAX_HOST_SETTINGS_KEYS = 64 };
 
 /* A year is the longest -D. */
 #define MAX_DURATION_NS (366 * INT64_C(86400) * RS_SECOND)
@@ -46,9 +46,9 @@ static json_t *spans_to_json(const struct rs_spans *spans)
 	return list;
 }
 
-static bool is_within(json_int_t value, int64_t most)
+static bool is_within(json_int_t value, int64_t max)
 {
-	return value >= 0 && value <= most;
+	return value >= 0 && value <= max;
 }
 
 static int spans_from_json(const json_t *message, const char *key, size_t room,
@@ -148,17 +148,17 @@ int rs_slice_from_json(const json_t *message, int64_t number, struct rs_slice *s
 	return trips_from_json(json_object_get(message, "trips"), &slice->trips, err);
 }
 
-json_t *rs_tuning_from_json(const json_t *message)
+json_t *rs_host_settings_from_json(const json_t *message)
 {
-	json_t *tuning = json_object(), *value;
+	json_t *host_settings = json_object(), *value;
 	char name[RS_NAME_SIZE], text[128];
 	const char *key;
 
 	json_object_foreach(json_object_get(message, "tuning"), key, value) {
 		rs_copy_printable(name, sizeof(name), key);
 		rs_copy_printable(text, sizeof(text), json_string_value(value));
-		if (text[0] && json_object_size(tuning) < MAX_TUNING_KEYS)
-			json_object_set_new(tuning, name, json_string(text));
+		if (text[0] && json_object_size(host_settings) < MAX_HOST_SETTINGS_KEYS)
+			json_object_set_new(host_settings, name, json_string(text));
 	}
-	return tuning;
+	return host_settings;
 }

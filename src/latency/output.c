@@ -31,26 +31,26 @@ static json_t *summarize(const struct rs_histogram *trips, uint64_t lost)
 }
 
 /* Null if the maximum is no outlier, or has not been judged yet. */
-static json_t *cause_of_maximum(const struct rs_direction *direction, bool warm_up)
+static json_t *cause_of_maximum(const struct rs_ping_stats *direction, bool warm_up)
 {
 	int64_t max_ns = warm_up ? direction->warm_up.max_ns : direction->trips.max_ns;
 
 	for (size_t i = 0; i < direction->kept_count; i++)
 		if (direction->kept[i].ping.length_ns == max_ns && !direction->kept[i].ping.lost)
-			return json_string(rs_blame_name(direction->kept[i].blame));
+			return json_string(rs_outlier_cause_name(direction->kept[i].blame));
 	return json_null();
 }
 
-static json_t *direction_to_json(const struct rs_direction *direction)
+static json_t *direction_to_json(const struct rs_ping_stats *direction)
 {
 	json_t *json = summarize(&direction->trips, direction->lost), *causes = json_object();
 	json_t *warm_up = summarize(&direction->warm_up, direction->warm_up_lost);
 	int64_t bar_ns = rs_direction_bar_ns(direction);
 	uint64_t examined = 0;
 
-	for (enum rs_blame blame = 0; blame < RS_BLAMES; blame++) {
+	for (enum rs_outlier_cause blame = 0; blame < RS_OUTLIER_CAUSES; blame++) {
 		examined += direction->by_blame[blame];
-		json_object_set_new(causes, rs_blame_name(blame),
+		json_object_set_new(causes, rs_outlier_cause_name(blame),
 				    json_integer((json_int_t)direction->by_blame[blame]));
 	}
 	json_object_set_new(causes, "not-examined",
@@ -70,11 +70,11 @@ static json_t *direction_to_json(const struct rs_direction *direction)
 static json_t *gap_to_json(const struct rs_outlier *outlier, enum rs_host host)
 {
 	const struct rs_outlier_evidence *evidence = &outlier->evidence;
-	int64_t far_ns = host == RS_LOCAL ? evidence->local_gap_ns : evidence->remote_gap_ns;
+	int64_t remote_ns = host == RS_LOCAL ? evidence->local_gap_ns : evidence->remote_gap_ns;
 
 	if (host == outlier->from)
 		return json_real((double)outlier->ping.gap_ns / 1e3);
-	return outlier->far_heard ? json_real((double)far_ns / 1e3) : json_null();
+	return outlier->remote_heard ? json_real((double)remote_ns / 1e3) : json_null();
 }
 
 static json_t *outlier_to_json(const struct rs_outlier *outlier, int64_t origin_utc_ns)
@@ -88,7 +88,7 @@ static json_t *outlier_to_json(const struct rs_outlier *outlier, int64_t origin_
 			 rs_host_name(outlier->from), "latency_us",
 			 rs_json_number(ping->lost ? NAN : rs_half_us((double)ping->length_ns)),
 			 "round_trip_us", (double)ping->length_ns / 1e3, "lost", ping->lost,
-			 "cause", rs_blame_name(outlier->blame), "local_gap_us",
+			 "cause", rs_outlier_cause_name(outlier->blame), "local_gap_us",
 			 gap_to_json(outlier, RS_LOCAL), "remote_gap_us",
 			 gap_to_json(outlier, RS_REMOTE), "counter_host",
 			 counted ? rs_host_name(outlier->rise.host) : NULL, "counter",
@@ -96,37 +96,38 @@ static json_t *outlier_to_json(const struct rs_outlier *outlier, int64_t origin_
 }
 
 /* The two directions' lists as one, the worst first. */
-static json_t *outliers_to_json(const struct rs_latency_tally *tally, int64_t origin_utc_ns)
+static json_t *outliers_to_json(const struct rs_latency_stats *stats, int64_t origin_utc_ns)
 {
-	const struct rs_direction *near = &tally->from[RS_LOCAL], *far = &tally->from[RS_REMOTE];
+	const struct rs_ping_stats *local = &stats->from[RS_LOCAL],
+				   *remote = &stats->from[RS_REMOTE];
 	json_t *list = json_array();
 
-	for (size_t n = 0, f = 0; n < near->kept_count || f < far->kept_count;) {
-		bool is_near = f == far->kept_count ||
-			       (n < near->kept_count &&
-				near->kept[n].ping.length_ns >= far->kept[f].ping.length_ns);
+	for (size_t n = 0, f = 0; n < local->kept_count || f < remote->kept_count;) {
+		bool is_near = f == remote->kept_count ||
+			       (n < local->kept_count &&
+				local->kept[n].ping.length_ns >= remote->kept[f].ping.length_ns);
 
-		json_array_append_new(list,
-				      outlier_to_json(is_near ? &near->kept[n++] : &far->kept[f++],
-						      origin_utc_ns));
+		json_array_append_new(
+			list, outlier_to_json(is_near ? &local->kept[n++] : &remote->kept[f++],
+					      origin_utc_ns));
 	}
 	return list;
 }
 
-json_t *rs_latency_figures(const struct rs_latency_tally *tally, int64_t origin_utc_ns)
+json_t *rs_latency_figures(const struct rs_latency_stats *stats, int64_t origin_utc_ns)
 {
-	struct rs_histogram both = tally->from[RS_LOCAL].trips;
+	struct rs_histogram both = stats->from[RS_LOCAL].trips;
 	json_t *json = json_object();
 
-	rs_histogram_merge(&both, &tally->from[RS_REMOTE].trips);
+	rs_histogram_merge(&both, &stats->from[RS_REMOTE].trips);
 	set_half(json, "typical_us", rs_histogram_quantile_ns(&both, 0.5));
 	json_object_set_new(json, "duration_s",
-			    json_real(rs_seconds(tally->from[RS_LOCAL].end_ns)));
+			    json_real(rs_seconds(stats->from[RS_LOCAL].end_ns)));
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
 		json_object_set_new(json, rs_host_name(host),
-				    direction_to_json(&tally->from[host]));
-	json_object_set_new(json, "counters", rs_rises_to_json(&tally->rises));
-	json_object_set_new(json, "outliers", outliers_to_json(tally, origin_utc_ns));
+				    direction_to_json(&stats->from[host]));
+	json_object_set_new(json, "counters", rs_counter_events_to_json(&stats->rises));
+	json_object_set_new(json, "outliers", outliers_to_json(stats, origin_utc_ns));
 	return json;
 }
 
@@ -197,9 +198,9 @@ static void write_histogram(FILE *out, enum rs_host host, const char *phase,
 				trips->bins[bin]);
 }
 
-void rs_write_histograms(FILE *out, const void *tally)
+void rs_write_histograms(FILE *out, const void *stats)
 {
-	const struct rs_direction *from = ((const struct rs_latency_tally *)tally)->from;
+	const struct rs_ping_stats *from = ((const struct rs_latency_stats *)stats)->from;
 
 	fputs("from,phase,least_us,below_us,pings\n", out);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {

@@ -12,16 +12,16 @@ static inline double rs_half_us(double trip_ns)
 }
 
 /* A new object, for figures.json. */
-json_t *rs_latency_figures(const struct rs_latency_tally *tally, int64_t origin_utc_ns);
+json_t *rs_latency_figures(const struct rs_latency_stats *stats, int64_t origin_utc_ns);
 
 #define RS_LATENCY_HEADER                                                                          \
 	"time_s,from,phase,since_s,pings,lost,min_us,typical_us,mean_us,p99_us,max_us,gap_us\n"
-#define RS_RISES_HEADER "time_s,since_s,host,counter,rise\n"
+#define RS_COUNTER_EVENTS_HEADER "time_s,since_s,host,counter,rise\n"
 
 void rs_write_latency_row(FILE *out, enum rs_host host, const struct rs_slice *slice);
 void rs_write_rise(void *out, const struct rs_rise *rise);
 /* Whole files, for rs_replace_file(): from the figures, and from the tally. */
 void rs_write_outliers(FILE *out, const void *figures);
-void rs_write_histograms(FILE *out, const void *tally);
+void rs_write_histograms(FILE *out, const void *stats);
 
 #endif

@@ -11,20 +11,20 @@
 #include "traffic/send_imm.h"
 
 /* A path is dead after this much silence, and so many timeouts, and all of RC's retries. */
-#define MIN_PATIENCE_NS (5 * RS_SECOND)
-enum { PATIENCE_TIMEOUTS = 8, ACK_TIMEOUT_UNIT_NS = 4096 };
+#define MIN_TIMEOUT_NS (5 * RS_SECOND)
+enum { TIMEOUT_TIMEOUTS = 8, ACK_TIMEOUT_UNIT_NS = 4096 };
 
 struct rs_pinger {
-	struct rs_rally rally;
+	struct rs_pingpong pingpong;
 	struct rs_endpoint *endpoint;
-	int64_t patience_ns;
+	int64_t ping_timeout_ns;
 	uint32_t bytes, unsent;
 	size_t depth;
 	atomic_bool stopping, failed;
 	struct rs_error failure;
 
 	sem_t placed; /* Posted once these two are set. */
-	struct rs_seat seat;
+	struct rs_cpu_affinity seat;
 	int64_t origin_ns;
 
 	/* The owner's alone. */
@@ -40,30 +40,31 @@ static int send_word(struct rs_pinger *pinger, uint32_t word)
 		word = pinger->unsent;
 	if (!word)
 		return 0;
-	pinger->unsent = rs_exchange_under_way(pinger->endpoint, 0) < pinger->depth ? 0 : word;
+	pinger->unsent =
+		rs_send_imm_under_direction(pinger->endpoint, 0) < pinger->depth ? 0 : word;
 	return pinger->unsent ? 0
-			      : rs_exchange_send(pinger->endpoint, 0, pinger->bytes, word,
+			      : rs_send_imm_send(pinger->endpoint, 0, pinger->bytes, word,
 						 &pinger->failure);
 }
 
 static int post_receives(struct rs_pinger *pinger, struct rs_error *err)
 {
-	return rs_exchange_expect(pinger->endpoint, 0, RS_PING_DEPTH, err);
+	return rs_send_imm_expect(pinger->endpoint, 0, RS_PING_DEPTH, err);
 }
 
 static int play(struct rs_pinger *pinger, int64_t now_ns, uint32_t word)
 {
-	int ret = send_word(pinger, rs_rally_play(&pinger->rally, now_ns, word));
+	int ret = send_word(pinger, rs_pingpong_play(&pinger->pingpong, now_ns, word));
 
 	if (!ret)
 		ret = post_receives(pinger, &pinger->failure);
-	rs_rally_book(&pinger->rally);
-	if (ret || pinger->rally.silent_ns < pinger->patience_ns)
+	rs_pingpong_book(&pinger->pingpong);
+	if (ret || pinger->pingpong.silent_ns < pinger->ping_timeout_ns)
 		return ret;
 	return rs_fail(&pinger->failure, ETIMEDOUT,
 		       "run `rocescope doctor HOST`: the path drops these messages, in one "
 		       "direction or both",
-		       "no ping was answered for %.0f s", rs_seconds(pinger->patience_ns));
+		       "no ping was answered for %.0f s", rs_seconds(pinger->ping_timeout_ns));
 }
 
 /* The hot loop: no lock, no allocation, no I/O. */
@@ -74,14 +75,14 @@ static void *ping(void *context)
 	int ret;
 
 	rs_endpoint_pin(pinger->endpoint);
-	pinger->seat = rs_own_seat();
+	pinger->seat = rs_own_affinity();
 	yields = pinger->seat.cpus == 1;
 	pinger->origin_ns = rs_now_ns();
 	ret = play(pinger, pinger->origin_ns, 0);
 	sem_post(&pinger->placed);
 	while (!ret && !atomic_load_explicit(&pinger->stopping, memory_order_relaxed)) {
 		struct rs_arrival arrival;
-		int count = rs_exchange_poll(pinger->endpoint, 0, &arrival, &pinger->failure);
+		int count = rs_send_imm_poll(pinger->endpoint, 0, &arrival, &pinger->failure);
 
 		ret = count < 0 ? count
 				: play(pinger, rs_now_ns(),
@@ -94,15 +95,15 @@ static void *ping(void *context)
 }
 
 /* The server has the control connection's, which lets a client be suspended for a while. */
-static int64_t patience_ns(const struct rs_flow *flow, const struct rs_ping_plan *plan,
-			   enum rs_end end)
+static int64_t ping_timeout_ns(const struct rs_flow *flow, const struct rs_ping_plan *plan,
+			       enum rs_end end)
 {
 	int64_t retry_ns =
 		rs_flow_is_lossy(flow) ? 0 : (int64_t)ACK_TIMEOUT_UNIT_NS << flow->ack_timeout;
 
 	if (end == RS_SERVER)
 		return INT64_MAX;
-	return MAX(MIN_PATIENCE_NS, PATIENCE_TIMEOUTS * MAX(plan->timeout_ns, retry_ns));
+	return MAX(MIN_TIMEOUT_NS, TIMEOUT_TIMEOUTS * MAX(plan->timeout_ns, retry_ns));
 }
 
 struct rs_pinger *rs_pinger_start(struct rs_endpoint *endpoint, const struct rs_ping_plan *plan,
@@ -111,16 +112,16 @@ struct rs_pinger *rs_pinger_start(struct rs_endpoint *endpoint, const struct rs_
 	const struct rs_flow *flow = rs_endpoint_flow(endpoint);
 	struct rs_pinger *pinger = calloc(1, sizeof(*pinger));
 
-	if (!pinger || !rs_ledger_init(&pinger->rally.ledger, plan->interval_ns)) {
+	if (!pinger || !rs_slice_ring_init(&pinger->pingpong.slice_ring, plan->interval_ns)) {
 		free(pinger);
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	pinger->rally.plan = *plan;
-	pinger->rally.leads = end == RS_CLIENT;
-	pinger->rally.lossy = rs_flow_is_lossy(flow);
+	pinger->pingpong.plan = *plan;
+	pinger->pingpong.leads = end == RS_CLIENT;
+	pinger->pingpong.lossy = rs_flow_is_lossy(flow);
 	pinger->endpoint = endpoint;
-	pinger->patience_ns = patience_ns(flow, plan, end);
+	pinger->ping_timeout_ns = ping_timeout_ns(flow, plan, end);
 	pinger->bytes = (uint32_t)flow->size_bytes;
 	pinger->depth = (size_t)flow->depth;
 	sem_init(&pinger->placed, 0, 0);
@@ -140,14 +141,14 @@ int64_t rs_pinger_origin_ns(const struct rs_pinger *pinger)
 	return pinger->origin_ns;
 }
 
-json_t *rs_pinger_tuning(const struct rs_pinger *pinger, const struct rs_source_port *port)
+json_t *rs_pinger_host_settings(const struct rs_pinger *pinger, const struct rs_source_port *port)
 {
-	return rs_host_tuning(port, pinger->seat);
+	return rs_host_settings(port, pinger->seat);
 }
 
 void rs_pinger_end(struct rs_pinger *pinger)
 {
-	pinger->rally.ending = true;
+	pinger->pingpong.ending = true;
 }
 
 bool rs_pinger_has_failed(const struct rs_pinger *pinger)
@@ -169,12 +170,12 @@ int rs_pinger_stop(struct rs_pinger *pinger, struct rs_error *err)
 
 struct rs_slice *rs_pinger_take(struct rs_pinger *pinger)
 {
-	if (rs_ledger_take(&pinger->rally.ledger, &pinger->taken))
+	if (rs_slice_ring_take(&pinger->pingpong.slice_ring, &pinger->taken))
 		return &pinger->taken;
 	if (pinger->running || pinger->last_taken)
 		return NULL;
 	pinger->last_taken = true;
-	return rs_rally_close(&pinger->rally, &pinger->taken) ? &pinger->taken : NULL;
+	return rs_pingpong_close(&pinger->pingpong, &pinger->taken) ? &pinger->taken : NULL;
 }
 
 void rs_pinger_destroy(struct rs_pinger *pinger)
@@ -184,7 +185,7 @@ void rs_pinger_destroy(struct rs_pinger *pinger)
 	if (!pinger)
 		return;
 	rs_pinger_stop(pinger, &ignored);
-	rs_ledger_release(&pinger->rally.ledger);
+	rs_slice_ring_release(&pinger->pingpong.slice_ring);
 	sem_destroy(&pinger->placed);
 	free(pinger);
 }

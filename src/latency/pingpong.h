@@ -15,10 +15,10 @@
 #define RS_PING_NUMBER (RS_PING_OFFERS_TURN - 1)
 
 /* Starts as all zeros but for the first group. */
-struct rs_rally {
+struct rs_pingpong {
 	struct rs_ping_plan plan;
 	bool leads, lossy; /* The client leads. */
-	struct rs_ledger ledger;
+	struct rs_slice_ring slice_ring;
 	atomic_bool ending; /* Set by any thread: start no more pings. */
 
 	bool begun, has_turn, waiting, done_told;
@@ -41,10 +41,10 @@ struct rs_rally {
 };
 
 /* After each poll. @word is what arrived, or 0. Returns the word to send, or 0. */
-uint32_t rs_rally_play(struct rs_rally *rally, int64_t now_ns, uint32_t word);
+uint32_t rs_pingpong_play(struct rs_pingpong *pingpong, int64_t now_ns, uint32_t word);
 /* After each play and its send, so that the books are done while the message travels. */
-void rs_rally_book(struct rs_rally *rally);
+void rs_pingpong_book(struct rs_pingpong *pingpong);
 /* After the last play: gives the slice that was still open. False if there never was a play. */
-bool rs_rally_close(struct rs_rally *rally, struct rs_slice *slice);
+bool rs_pingpong_close(struct rs_pingpong *pingpong, struct rs_slice *slice);
 
 #endif

@@ -20,25 +20,25 @@ static json_t *load(const char *folder, const char *name, struct rs_error *err)
 	return NULL;
 }
 
-static json_t *load_about(const char *folder, struct rs_error *err)
+static json_t *load_manifest(const char *folder, struct rs_error *err)
 {
-	json_t *about = load(folder, RS_RUN_FILE, err);
+	json_t *manifest = load(folder, RS_RUN_FILE, err);
 
-	if (count_of(about, "format_version") <= RS_FORMAT_VERSION)
-		return about;
+	if (count_of(manifest, "format_version") <= RS_FORMAT_VERSION)
+		return manifest;
 	rs_refuse(err, "use the rocescope that wrote it, or a later one",
 		  "%s has format %zu, and this program reads up to %d", folder,
-		  count_of(about, "format_version"), RS_FORMAT_VERSION);
-	json_decref(about);
+		  count_of(manifest, "format_version"), RS_FORMAT_VERSION);
+	json_decref(manifest);
 	return NULL;
 }
 
 /* As text by name, less what only tells one host from another. */
-static json_t *settings_of(json_t *about, enum rs_host host)
+static json_t *settings_of(json_t *manifest, enum rs_host host)
 {
 	static const char *const names[] = { "hostname", "device", "port",
 					     "netdev",	 "gid",	   "pci_address" };
-	const struct rs_run run = { .about = about };
+	const struct rs_run run = { .manifest = manifest };
 	const json_t *facts = rs_run_host(&run, rs_host_name(host));
 	json_t *all = rs_settings_of(&run), *own = json_object(), *value;
 	size_t length = strlen(rs_host_name(host));
@@ -57,13 +57,13 @@ static json_t *settings_of(json_t *about, enum rs_host host)
 	return own;
 }
 
-static void describe_hosts(json_t *report, json_t *about)
+static void describe_hosts(json_t *report, json_t *manifest)
 {
-	json_t *both =
-		json_pack("[oo]", settings_of(about, RS_LOCAL), settings_of(about, RS_REMOTE));
+	json_t *both = json_pack("[oo]", settings_of(manifest, RS_LOCAL),
+				 settings_of(manifest, RS_REMOTE));
 
-	json_object_set(report, "settings", json_object_get(about, "settings"));
-	json_object_set(report, "hosts", json_object_get(about, "hosts"));
+	json_object_set(report, "settings", json_object_get(manifest, "settings"));
+	json_object_set(report, "hosts", json_object_get(manifest, "hosts"));
 	json_object_set_new(report, "differences", rs_differing_settings(both));
 	json_decref(both);
 }
@@ -84,23 +84,24 @@ static json_t *load_figures(const char *folder, struct rs_error *err)
 /* A run that was cut off in its first second has no figures, and gives no row. */
 static int add_row(json_t *report, const char *folder, struct rs_error *err)
 {
-	json_t *about, *figures, *row;
+	json_t *manifest, *figures, *row;
 
 	if (!is(report, "status", "complete") &&
 	    !rs_exists(rs_path("%s/" RS_FIGURES_FILE, folder).text))
 		return 0;
-	about = load_about(folder, err);
-	figures = about ? load_figures(folder, err) : NULL;
+	manifest = load_manifest(folder, err);
+	figures = manifest ? load_figures(folder, err) : NULL;
 	if (figures) {
 		if (!length_of(report, "rows"))
-			describe_hosts(report, about);
-		row = json_pack("{sO? sO?}", "bytes",
-				json_object_get(json_object_get(about, "settings"), "size_bytes"),
-				"status", json_object_get(about, "status"));
+			describe_hosts(report, manifest);
+		row = json_pack(
+			"{sO? sO?}", "bytes",
+			json_object_get(json_object_get(manifest, "settings"), "size_bytes"),
+			"status", json_object_get(manifest, "status"));
 		json_object_update_new(row, figures);
 		json_array_append_new(json_object_get(report, "rows"), row);
 	}
-	json_decref(about);
+	json_decref(manifest);
 	return figures ? 0 : -err->code;
 }
 
@@ -125,19 +126,20 @@ static int add_sizes(json_t *report, const char *folder, const json_t *sizes, st
 
 json_t *rs_latency_report(const char *folder, struct rs_error *err)
 {
-	json_t *about = load_about(folder, err), *sizes = json_object_get(about, "sizes"), *report;
+	json_t *manifest = load_manifest(folder, err), *sizes = json_object_get(manifest, "sizes"),
+	       *report;
 	int ret;
 
-	if (!about)
+	if (!manifest)
 		return NULL;
 	report = json_pack("{ss sb ss sf sb sO? sO* sO? s[] s[]}", "kind", RS_LATENCY_KIND,
-			   "simulated", flag(about, "simulated"), "latency_is",
+			   "simulated", flag(manifest, "simulated"), "latency_is",
 			   "half the round trip", "percentile_error", RS_HISTOGRAM_ERROR, "sweep",
-			   sizes != NULL, "status", json_object_get(about, "status"), "failure",
-			   json_object_get(about, "failure"), "start_utc",
-			   json_object_get(about, "start_utc"), "findings", "rows");
+			   sizes != NULL, "status", json_object_get(manifest, "status"), "failure",
+			   json_object_get(manifest, "failure"), "start_utc",
+			   json_object_get(manifest, "start_utc"), "findings", "rows");
 	ret = sizes ? add_sizes(report, folder, sizes, err) : add_row(report, folder, err);
-	json_decref(about);
+	json_decref(manifest);
 	if (!ret && !length_of(report, "rows"))
 		ret = rs_refuse(err, "run again; " RS_LATENCY_FILE " has any rows that there are",
 				"%s holds no " RS_FIGURES_FILE

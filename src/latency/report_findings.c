@@ -6,18 +6,18 @@
 /* A counter that rises for more of the time than this falls in with any outlier by chance. */
 #define STEADY_SHARE 0.25
 
-enum rs_blame rs_blame_in(const json_t *object, const char *key)
+enum rs_outlier_cause rs_outlier_cause_in(const json_t *object, const char *key)
 {
-	enum rs_blame blame = 0;
+	enum rs_outlier_cause blame = 0;
 
-	while (blame < RS_BLAMES && !is(object, key, rs_blame_name(blame)))
+	while (blame < RS_OUTLIER_CAUSES && !is(object, key, rs_outlier_cause_name(blame)))
 		blame++;
 	return blame;
 }
 
-const char *rs_blame_words(enum rs_blame blame)
+const char *rs_outlier_cause_words(enum rs_outlier_cause blame)
 {
-	static const char *const words[RS_BLAMES + 1] = {
+	static const char *const words[RS_OUTLIER_CAUSES + 1] = {
 		"start-up",   "this host's scheduling", "the far host's scheduling",
 		"the fabric", "nothing known",		"not examined",
 	};
@@ -25,14 +25,15 @@ const char *rs_blame_words(enum rs_blame blame)
 	return words[blame];
 }
 
-size_t rs_count_blamed(const json_t *report, enum rs_host from, enum rs_blame blame)
+size_t rs_count_blamed(const json_t *report, enum rs_host from, enum rs_outlier_cause blame)
 {
 	const json_t *row;
 	size_t count = 0;
 
 	for (size_t i = 0; (row = item(report, "rows", i)); i++)
 		count += count_of(json_object_get(started_by(row, from), "causes"),
-				  blame < RS_BLAMES ? rs_blame_name(blame) : RS_NOT_EXAMINED);
+				  blame < RS_OUTLIER_CAUSES ? rs_outlier_cause_name(blame)
+							    : RS_NOT_EXAMINED);
 	return count;
 }
 
@@ -75,7 +76,7 @@ struct peak {
 	enum rs_host from;
 	double us, excess_us; /* The first is 0 without any ping. */
 	size_t bytes;
-	enum rs_blame blame;
+	enum rs_outlier_cause blame;
 };
 
 /* By its height above the typical, or in a sweep the largest size would always have it. */
@@ -93,19 +94,19 @@ static struct peak find_peak(const json_t *report, enum rs_host from, bool warm_
 		if ((bytes && bytes != count_of(row, "bytes")) || !(excess_us > peak.excess_us))
 			continue;
 		peak = (struct peak){ from, us, excess_us, count_of(row, "bytes"),
-				      rs_blame_in(figures, "max_cause") };
+				      rs_outlier_cause_in(figures, "max_cause") };
 	}
 	return peak;
 }
 
 static struct peak higher_peak(const json_t *report, bool warm_up)
 {
-	struct peak near = find_peak(report, RS_LOCAL, warm_up, 0),
-		    far = find_peak(report, RS_REMOTE, warm_up, 0);
+	struct peak local = find_peak(report, RS_LOCAL, warm_up, 0),
+		    remote = find_peak(report, RS_REMOTE, warm_up, 0);
 
 	if (flag(report, "sweep"))
-		return far.excess_us > near.excess_us ? far : near;
-	return far.us > near.us ? far : near;
+		return remote.excess_us > local.excess_us ? remote : local;
+	return remote.us > local.us ? remote : local;
 }
 
 static void say_peak(struct rs_line *line, const json_t *report, struct peak peak)
@@ -131,18 +132,18 @@ static void explain_maximum(json_t *findings, const json_t *report)
 		say_peak(&line, report, peak);
 		if (back.us > 0 && peak.us >= LOPSIDED * back.us)
 			RS_SAY(line, ", %.0f times the other direction's", peak.us / back.us);
-		if (peak.blame < RS_BLAMES)
-			RS_SAY(line, "; it is laid to %s", rs_blame_words(peak.blame));
+		if (peak.blame < RS_OUTLIER_CAUSES)
+			RS_SAY(line, "; it is laid to %s", rs_outlier_cause_words(peak.blame));
 		RS_SAY(line, ".");
 	}
 	add(findings, &line);
-	if (first.blame == RS_BLAMES ||
+	if (first.blame == RS_OUTLIER_CAUSES ||
 	    first.us <= find_peak(report, first.from, false, first.bytes).us)
 		return;
 	line = (struct rs_line){ "The warm-up has a higher one: " };
 	say_peak(&line, report, first);
 	RS_SAY(line, ", laid to %s. A tool that counts its first pings would give that.",
-	       rs_blame_words(first.blame));
+	       rs_outlier_cause_words(first.blame));
 	add(findings, &line);
 }
 
@@ -196,36 +197,36 @@ static bool explain_counters(json_t *findings, const json_t *report, enum rs_hos
 
 static void explain_fabric(json_t *findings, const json_t *report)
 {
-	bool near = explain_counters(findings, report, RS_LOCAL);
-	bool far = explain_counters(findings, report, RS_REMOTE);
+	bool local = explain_counters(findings, report, RS_LOCAL);
+	bool remote = explain_counters(findings, report, RS_REMOTE);
 	struct rs_line line = { "" };
 
-	if (!near || !far)
+	if (!local || !remote)
 		RS_SAY(line,
 		       "No counter of loss, pauses or CNPs was read on %s, so \"%s\" does not "
 		       "clear "
 		       "the fabric.",
-		       near || far ? rs_whose(near ? RS_REMOTE : RS_LOCAL) : "either host",
-		       rs_blame_words(RS_BLAME_UNKNOWN));
+		       local || remote ? rs_whose(local ? RS_REMOTE : RS_LOCAL) : "either host",
+		       rs_outlier_cause_words(RS_OUTLIER_CAUSE_UNKNOWN));
 	add(findings, &line);
 }
 
 /* For the cause of the maximum, which is what the user came about. */
 static void advise(json_t *findings, const json_t *report)
 {
-	enum rs_blame blame = higher_peak(report, false).blame;
+	enum rs_outlier_cause blame = higher_peak(report, false).blame;
 	struct rs_line line = { "" };
 
-	if (blame == RS_BLAME_LOCAL || blame == RS_BLAME_REMOTE)
+	if (blame == RS_OUTLIER_CAUSE_LOCAL || blame == RS_OUTLIER_CAUSE_REMOTE)
 		RS_SAY(line,
 		       "The ping loop of %s lost its CPU. Start rocescope there on two or more "
 		       "CPUs that nothing else uses (taskset -c), and keep interrupts off them.",
-		       rs_whose(blame == RS_BLAME_LOCAL ? RS_LOCAL : RS_REMOTE));
-	else if (blame == RS_BLAME_FABRIC)
-		RS_SAY(line,
-		       "Match the UTC in " RS_OUTLIERS_FILE
-		       " against the switches' logs; " RS_RISES_FILE " has each counter's rises.");
-	else if (blame == RS_BLAME_UNKNOWN)
+		       rs_whose(blame == RS_OUTLIER_CAUSE_LOCAL ? RS_LOCAL : RS_REMOTE));
+	else if (blame == RS_OUTLIER_CAUSE_FABRIC)
+		RS_SAY(line, "Match the UTC in " RS_OUTLIERS_FILE
+			     " against the switches' logs; " RS_COUNTER_EVENTS_FILE
+			     " has each counter's rises.");
+	else if (blame == RS_OUTLIER_CAUSE_UNKNOWN)
 		RS_SAY(line, "No one gap in either loop explains it. That leaves many short ones, "
 			     "a switch's queue, the NICs, or PCIe and its power saving.");
 	add(findings, &line);

@@ -11,12 +11,12 @@
 RS_EMBED(rs_latency_gp, "plots/latency.gp");
 
 enum { STEPS = 700 };
-enum row_column { TIME, LEAST, TYPICAL, P99, MOST, SINCE };
+enum row_column { TIME, MIN, TYPICAL, P99, MAX, SINCE };
 enum bin_column { EDGE, PINGS };
 
 /* The rows that share a place on the time axis, or a size. */
 struct step {
-	double place, least_us, typical_us, p99_us, most_us;
+	double place, min_us, typical_us, p99_us, max_us;
 	size_t rows;
 	bool idle; /* It has a row without a ping. */
 };
@@ -51,14 +51,14 @@ static void add_to_step(struct drawing *drawing, struct step *step, double place
 		return;
 	}
 	if (!step->rows++)
-		step->least_us = step->p99_us = NAN;
+		step->min_us = step->p99_us = NAN;
 	step->place += place;
 	step->typical_us += values[TYPICAL];
-	step->least_us = fmin(step->least_us, values[LEAST]);
+	step->min_us = fmin(step->min_us, values[MIN]);
 	step->p99_us = fmax(step->p99_us, values[P99]);
-	step->most_us = fmax(step->most_us, values[MOST]);
-	widen(drawing, values[LEAST]);
-	widen(drawing, values[MOST]);
+	step->max_us = fmax(step->max_us, values[MAX]);
+	widen(drawing, values[MIN]);
+	widen(drawing, values[MAX]);
 }
 
 static void on_row(void *context, const struct rs_latency_line *line)
@@ -104,7 +104,7 @@ static void read_sweep(struct drawing *drawing)
 			const json_t *figures = started_by(row, host);
 
 			add_to_step(drawing, &drawing->from[host].steps[i], number(row, "bytes"),
-				    (double[]){ [LEAST] = number(figures, "min_us"),
+				    (double[]){ [MIN] = number(figures, "min_us"),
 						number(figures, "typical_us"),
 						number(figures, "p99_us"),
 						number(figures, "max_us") });
@@ -133,12 +133,12 @@ static void write_headings(FILE *out, const struct drawing *drawing)
 		      : drawing->duration_s);
 	rs_script_number(out, "pings",
 			 fmax(drawing->from[RS_LOCAL].pings, drawing->from[RS_REMOTE].pings));
-	fprintf(out, "sweep = %d\narray causes[%d]\n", sweep, RS_BLAMES);
-	for (enum rs_blame blame = 0; blame < RS_BLAMES; blame++) {
+	fprintf(out, "sweep = %d\narray causes[%d]\n", sweep, RS_OUTLIER_CAUSES);
+	for (enum rs_outlier_cause blame = 0; blame < RS_OUTLIER_CAUSES; blame++) {
 		struct rs_line name = { "" }, text = { "" };
 
 		RS_SAY(name, "causes[%d]", blame + 1);
-		RS_SAY(text, "%s: %zu", rs_blame_words(blame),
+		RS_SAY(text, "%s: %zu", rs_outlier_cause_words(blame),
 		       rs_count_blamed(report, RS_LOCAL, blame) +
 			       rs_count_blamed(report, RS_REMOTE, blame));
 		rs_script_text(out, name.text, text.text);
@@ -155,8 +155,8 @@ static void write_curves(FILE *out, const struct curves *curves, enum rs_host ho
 	for (const struct step *step = curves->steps; step < curves->steps + STEPS; step++)
 		if (step->rows)
 			fprintf(out, "%.9g %.6g %.6g %.6g %.6g\n", step->place / (double)step->rows,
-				step->least_us, step->typical_us / (double)step->rows, step->p99_us,
-				step->most_us);
+				step->min_us, step->typical_us / (double)step->rows, step->p99_us,
+				step->max_us);
 		else if (step->idle) /* A blank line breaks the curve. */
 			fputc('\n', out);
 	fprintf(out,
@@ -180,7 +180,7 @@ static void write_outliers(FILE *out, const json_t *report)
 	for (size_t r = 0; (row = item(report, "rows", r)); r++)
 		for (size_t i = 0; (outlier = item(row, "outliers", i)); i++)
 			fprintf(out, "%d %d %.9g %.6g\n", is(outlier, "from", "local") ? 1 : 2,
-				rs_blame_in(outlier, "cause") + 1,
+				rs_outlier_cause_in(outlier, "cause") + 1,
 				flag(report, "sweep")
 					? number(row, "bytes")
 					: number(outlier, "time_s") +

@@ -30,12 +30,12 @@ static inline struct rs_quantity rs_format_us(double us)
 	return out;
 }
 
-/* RS_BLAMES if @key of @object names no cause. */
-enum rs_blame rs_blame_in(const json_t *object, const char *key);
+/* RS_OUTLIER_CAUSES if @key of @object names no cause. */
+enum rs_outlier_cause rs_outlier_cause_in(const json_t *object, const char *key);
 /* "the far host's scheduling" */
-const char *rs_blame_words(enum rs_blame blame);
-/* Over every size. With RS_BLAMES, those that were not examined. */
-size_t rs_count_blamed(const json_t *report, enum rs_host from, enum rs_blame blame);
+const char *rs_outlier_cause_words(enum rs_outlier_cause blame);
+/* Over every size. With RS_OUTLIER_CAUSES, those that were not examined. */
+size_t rs_count_blamed(const json_t *report, enum rs_host from, enum rs_outlier_cause blame);
 
 /* "RC SEND of 2 B for 5 s between node1 (mlx5_0/1) and node2 (mlx5_0/1)" */
 struct rs_line rs_latency_heading(const json_t *report);

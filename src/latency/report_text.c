@@ -61,12 +61,13 @@ static void print_causes(FILE *out, const json_t *report)
 	const json_t *first = item(report, "rows", 0);
 
 	fprintf(out, "\n%-28s %10s %10s\n", "Outliers, laid to", "from here", "from far");
-	for (enum rs_blame blame = 0; blame <= RS_BLAMES; blame++) {
-		size_t near = rs_count_blamed(report, RS_LOCAL, blame),
-		       far = rs_count_blamed(report, RS_REMOTE, blame);
+	for (enum rs_outlier_cause blame = 0; blame <= RS_OUTLIER_CAUSES; blame++) {
+		size_t local = rs_count_blamed(report, RS_LOCAL, blame),
+		       remote = rs_count_blamed(report, RS_REMOTE, blame);
 
-		if (blame < RS_BLAMES || near || far)
-			fprintf(out, "  %-26s %10zu %10zu\n", rs_blame_words(blame), near, far);
+		if (blame < RS_OUTLIER_CAUSES || local || remote)
+			fprintf(out, "  %-26s %10zu %10zu\n", rs_outlier_cause_words(blame), local,
+				remote);
 	}
 	if (flag(report, "sweep"))
 		return;
@@ -81,7 +82,7 @@ static void print_causes(FILE *out, const json_t *report)
 
 static void print_outlier(FILE *out, const json_t *outlier, size_t bytes)
 {
-	enum rs_blame blame = rs_blame_in(outlier, "cause");
+	enum rs_outlier_cause blame = rs_outlier_cause_in(outlier, "cause");
 	struct rs_line line = { "" };
 
 	RS_SAY(line, "%.32s ", rs_json_get_word(outlier, "utc", "?"));
@@ -91,13 +92,14 @@ static void print_outlier(FILE *out, const json_t *outlier, size_t bytes)
 		RS_SAY(line, "%7.3f s", number(outlier, "time_s"));
 	RS_SAY(line, " %-4s %8s  %s", is(outlier, "from", "local") ? "here" : "far",
 	       flag(outlier, "lost") ? "lost" : rs_format_us(number(outlier, "latency_us")).text,
-	       rs_blame_words(blame));
-	if (blame == RS_BLAME_LOCAL || blame == RS_BLAME_REMOTE)
+	       rs_outlier_cause_words(blame));
+	if (blame == RS_OUTLIER_CAUSE_LOCAL || blame == RS_OUTLIER_CAUSE_REMOTE)
 		RS_SAY(line, ": %s gap",
-		       rs_format_us(number(outlier, blame == RS_BLAME_LOCAL ? "local_gap_us"
-									    : "remote_gap_us"))
+		       rs_format_us(number(outlier, blame == RS_OUTLIER_CAUSE_LOCAL
+							    ? "local_gap_us"
+							    : "remote_gap_us"))
 			       .text);
-	else if (blame == RS_BLAME_FABRIC)
+	else if (blame == RS_OUTLIER_CAUSE_FABRIC)
 		RS_SAY(line, ": %s rose %s", rs_json_get_word(outlier, "counter", "a counter"),
 		       is(outlier, "counter_host", "local") ? "here" : "at the far host");
 	fprintf(out, "  %s\n", line.text);

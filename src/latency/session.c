@@ -17,7 +17,7 @@
 #define TURN_NS (20 * RS_MS)
 #define SAVE_NS RS_SECOND
 /* After a failure the server may be out of reach, and the user should not wait for it. */
-#define PATIENCE_AFTER_FAILURE_NS (500 * RS_MS)
+#define TIMEOUT_AFTER_FAILURE_NS (500 * RS_MS)
 /* Longer than most stalls, and long enough for a message to go and return at 30 Mb/s. */
 #define TIMEOUT_NS (500 * RS_MS)
 #define TIMEOUT_PER_BYTE_NS 600
@@ -25,16 +25,16 @@
 struct session {
 	struct rs_session_config config;
 	struct rs_ping_plan plan;
-	const struct rs_latency_watcher *watcher;
+	const struct rs_latency_listener *listener;
 	struct rs_link link;
 	struct rs_pinger *pinger;
-	struct rs_latency_tally *tally;
+	struct rs_latency_stats *stats;
 	struct rs_latency_folder folder;
 
 	int64_t origin_ns, next_save_ns; /* By rs_now_ns(). */
-	bool far_started, far_stopped;
-	int64_t far_slices;
-	struct rs_slice far_slice;
+	bool remote_started, remote_stopped;
+	int64_t remote_slices;
+	struct rs_slice remote_slice;
 };
 
 static void shift_spans(struct rs_spans *spans, int64_t by_ns)
@@ -46,16 +46,17 @@ static void shift_spans(struct rs_spans *spans, int64_t by_ns)
 static int add_slice(struct session *session, enum rs_host host, struct rs_slice *slice,
 		     struct rs_error *err)
 {
-	int64_t origin_ns = session->origin_ns +
-			    (host == RS_REMOTE ? rs_client_far_ahead_ns(session->link.client) : 0);
+	int64_t origin_ns =
+		session->origin_ns +
+		(host == RS_REMOTE ? rs_client_remote_ahead_ns(session->link.client) : 0);
 
 	slice->start_ns -= origin_ns;
 	slice->end_ns -= origin_ns;
 	shift_spans(&slice->slow, origin_ns);
 	shift_spans(&slice->holds, origin_ns);
-	if (!session->tally->from[host].done && (slice->trips.count || slice->lost || !slice->done))
+	if (!session->stats->from[host].done && (slice->trips.count || slice->lost || !slice->done))
 		rs_write_latency_row(session->folder.rows, host, slice);
-	return rs_latency_tally_add(session->tally, host, slice) ? 0 : rs_out_of_memory(err);
+	return rs_latency_stats_add(session->stats, host, slice) ? 0 : rs_out_of_memory(err);
 }
 
 static int on_message(struct session *session, const json_t *message, struct rs_error *err)
@@ -63,16 +64,16 @@ static int on_message(struct session *session, const json_t *message, struct rs_
 	const char *type = rs_json_get_text(message, "type");
 
 	if (strcmp(type, RS_LATENCY_STARTED) == 0) {
-		session->far_started = true;
+		session->remote_started = true;
 		json_object_set_new(rs_link_host(&session->link, RS_REMOTE), "tuning",
-				    rs_tuning_from_json(message));
+				    rs_host_settings_from_json(message));
 	}
-	session->far_stopped |= strcmp(type, RS_LATENCY_STOPPED) == 0;
+	session->remote_stopped |= strcmp(type, RS_LATENCY_STOPPED) == 0;
 	if (strcmp(type, RS_LATENCY_SLICE) != 0 || !session->pinger)
 		return 0;
-	if (rs_slice_from_json(message, session->far_slices++, &session->far_slice, err))
+	if (rs_slice_from_json(message, session->remote_slices++, &session->remote_slice, err))
 		return -err->code;
-	return add_slice(session, RS_REMOTE, &session->far_slice, err);
+	return add_slice(session, RS_REMOTE, &session->remote_slice, err);
 }
 
 static int gather_counters(struct session *session, struct rs_error *err)
@@ -80,13 +81,13 @@ static int gather_counters(struct session *session, struct rs_error *err)
 	bool ok = true;
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		struct rs_sweep *sweeps = rs_inbox_take(session->link.inboxes[host]);
+		struct rs_sample *samples = rs_sample_queue_take(session->link.sample_queues[host]);
 
-		for (struct rs_sweep *sweep = sweeps; ok && sweep; sweep = sweep->next) {
-			sweep->time_ns -= session->origin_ns;
-			ok = rs_rises_add(&session->tally->rises, host, sweep);
+		for (struct rs_sample *sample = samples; ok && sample; sample = sample->next) {
+			sample->time_ns -= session->origin_ns;
+			ok = rs_counter_events_add(&session->stats->rises, host, sample);
 		}
-		rs_sweep_destroy(sweeps);
+		rs_sample_destroy(samples);
 	}
 	return ok ? 0 : rs_out_of_memory(err);
 }
@@ -94,7 +95,7 @@ static int gather_counters(struct session *session, struct rs_error *err)
 static int gather(struct session *session, struct rs_error *err)
 {
 	struct rs_link *link = &session->link;
-	struct rs_qos_change event;
+	struct rs_host_event event;
 	struct rs_slice *slice;
 	json_t *message;
 	int ret = 0;
@@ -105,20 +106,20 @@ static int gather(struct session *session, struct rs_error *err)
 		ret = on_message(session, message, err);
 		json_decref(message);
 	}
-	rs_samplers_poll(link->observer.samplers, &session->watcher->notifier);
-	rs_client_relay_notices(link->client, &session->watcher->notifier);
+	rs_samplers_poll(link->host_monitor.samplers, &session->listener->notifier);
+	rs_client_relay_notices(link->client, &session->listener->notifier);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
 		while (rs_link_next_nic_event(link, host, &event))
-			rs_notify(&session->watcher->notifier, "%s host: %s", rs_host_name(host),
+			rs_notify(&session->listener->notifier, "%s host: %s", rs_host_name(host),
 				  event.text);
 	return ret || !session->pinger ? ret : gather_counters(session, err);
 }
 
 /* Counts turns and not time, since a silence may be this process's own stall. */
-static int await(struct session *session, const bool *answered, int64_t patience_ns,
+static int await(struct session *session, const bool *answered, int64_t timeout_ns,
 		 struct rs_error *err)
 {
-	for (int64_t waited_ns = 0; waited_ns < patience_ns; waited_ns += TURN_NS) {
+	for (int64_t waited_ns = 0; waited_ns < timeout_ns; waited_ns += TURN_NS) {
 		rs_sleep_ns(TURN_NS);
 		if (gather(session, err))
 			return -err->code;
@@ -129,12 +130,12 @@ static int await(struct session *session, const bool *answered, int64_t patience
 	}
 	return rs_fail(err, ETIMEDOUT, "check the load on that host, and run again",
 		       "the server's latency job did not answer for %.1f s",
-		       rs_seconds(patience_ns));
+		       rs_seconds(timeout_ns));
 }
 
 static void show_progress(const struct session *session)
 {
-	const struct rs_direction *from = session->tally->from;
+	const struct rs_ping_stats *from = session->stats->from;
 	struct rs_latency_progress progress = { .bytes = session->config.flow.size_bytes,
 						.time_ns = from[RS_LOCAL].end_ns };
 
@@ -146,7 +147,7 @@ static void show_progress(const struct session *session)
 		progress.outliers += from[host].outliers;
 		progress.lost += from[host].lost + from[host].warm_up_lost;
 	}
-	session->watcher->show(session->watcher->context, &progress);
+	session->listener->show(session->listener->context, &progress);
 }
 
 static int take_turn(struct session *session, struct rs_error *err)
@@ -155,11 +156,11 @@ static int take_turn(struct session *session, struct rs_error *err)
 
 	if (gather(session, err))
 		return -err->code;
-	rs_latency_tally_judge(session->tally, false);
+	rs_latency_stats_judge(session->stats, false);
 	show_progress(session);
 	if (save)
 		session->next_save_ns = rs_now_ns() + SAVE_NS;
-	if (rs_latency_folder_flush(&session->folder, save ? session->tally : NULL, err))
+	if (rs_latency_folder_flush(&session->folder, save ? session->stats : NULL, err))
 		return -err->code;
 	return rs_client_check(session->link.client, err);
 }
@@ -173,18 +174,18 @@ static int begin(struct session *session, struct rs_error *err)
 	json_t *start = rs_ping_plan_to_json(&session->plan);
 	int64_t pace_ns = rs_pace_for_interval(session->plan.interval_ns);
 
-	rs_observer_set_pace(&link->observer, pace_ns);
+	rs_host_monitor_set_pace(&link->host_monitor, pace_ns);
 	rs_client_set_pace(link->client, pace_ns);
 	json_object_set(start, "device", json_object_get(rs_link_host(link, RS_REMOTE), "device"));
 	rs_client_tell(link->client, start);
-	if (await(session, &session->far_started, RS_SERVER_SILENCE_NS, err))
+	if (await(session, &session->remote_started, RS_SERVER_SILENCE_NS, err))
 		return -err->code;
 	session->pinger = rs_pinger_start(link->endpoint, &session->plan, RS_CLIENT, err);
 	if (!session->pinger)
 		return -err->code;
 	session->origin_ns = rs_pinger_origin_ns(session->pinger);
 	session->next_save_ns = session->origin_ns + SAVE_NS;
-	json_object_set_new(host, "tuning", rs_pinger_tuning(session->pinger, &port));
+	json_object_set_new(host, "tuning", rs_pinger_host_settings(session->pinger, &port));
 	return rs_latency_folder_begin(&session->folder,
 				       rs_utc_now_ns() - (rs_now_ns() - session->origin_ns), err);
 }
@@ -195,7 +196,7 @@ static int explain_failed_pings(const struct session *session, struct rs_error *
 	const struct rs_link *link = &session->link;
 	enum rs_host down = rs_endpoint_port_is_up(link->endpoint) ? RS_REMOTE : RS_LOCAL;
 
-	if (down == RS_LOCAL || !rs_client_far_port_is_up(link->client))
+	if (down == RS_LOCAL || !rs_client_remote_port_is_up(link->client))
 		return rs_fail(err, ENETDOWN,
 			       "check its interface (ip link), the cable and the switch port; then "
 			       "run again",
@@ -214,8 +215,8 @@ static int stop_pings(struct session *session, int ret, struct rs_error *err)
 
 	rs_pinger_end(session->pinger);
 	rs_client_tell(session->link.client, json_pack("{ss}", "type", RS_LATENCY_STOP));
-	unheard = await(session, &session->far_stopped,
-			ret || broken ? PATIENCE_AFTER_FAILURE_NS : RS_SERVER_SILENCE_NS,
+	unheard = await(session, &session->remote_stopped,
+			ret || broken ? TIMEOUT_AFTER_FAILURE_NS : RS_SERVER_SILENCE_NS,
 			ret || broken ? &later : err);
 	rs_pinger_stop(session->pinger, broken && !ret ? err : &later);
 	if (ret)
@@ -230,30 +231,30 @@ static int wind_down(struct session *session, int ret, struct rs_error *err)
 
 	ret = stop_pings(session, ret, err);
 	rs_endpoint_halt(link->endpoint);
-	if (rs_client_finish(link->client, ret ? PATIENCE_AFTER_FAILURE_NS : RS_SERVER_SILENCE_NS,
-			     0, &later) &&
+	if (rs_client_finish(link->client, ret ? TIMEOUT_AFTER_FAILURE_NS : RS_SERVER_SILENCE_NS, 0,
+			     &later) &&
 	    !ret)
-		rs_notify(&session->watcher->notifier,
+		rs_notify(&session->listener->notifier,
 			  "the far host's last readings are missing: %s", later.cause);
-	json_decref(rs_observer_stop(&link->observer, 0));
+	json_decref(rs_host_monitor_stop(&link->host_monitor, 0));
 	if (gather(session, ret ? &later : err))
 		ret = -err->code;
-	rs_latency_tally_judge(session->tally, true);
-	if (rs_latency_folder_flush(&session->folder, session->tally, ret ? &later : err))
+	rs_latency_stats_judge(session->stats, true);
+	if (rs_latency_folder_flush(&session->folder, session->stats, ret ? &later : err))
 		ret = -err->code;
 	return ret;
 }
 
 static int ping_and_record(struct session *session, bool *interrupted, struct rs_error *err)
 {
-	const struct rs_direction *near = &session->tally->from[RS_LOCAL],
-				  *far = &session->tally->from[RS_REMOTE];
+	const struct rs_ping_stats *local = &session->stats->from[RS_LOCAL],
+				   *remote = &session->stats->from[RS_REMOTE];
 	int ret = begin(session, err);
 
 	if (!session->pinger)
 		return ret;
 	while (!ret && !*interrupted && !rs_pinger_has_failed(session->pinger) &&
-	       !(near->done && far->done)) {
+	       !(local->done && remote->done)) {
 		rs_sleep_ns(TURN_NS);
 		ret = take_turn(session, err);
 		*interrupted = *session->config.stop;
@@ -267,7 +268,7 @@ static void describe_plan(const struct session *session)
 	const struct rs_ping_plan *plan = &session->plan;
 
 	json_object_update_new(
-		json_object_get(session->link.about, "settings"),
+		json_object_get(session->link.manifest, "settings"),
 		json_pack("{so so}", "pings", plan->pings ? json_integer(plan->pings) : json_null(),
 			  "ping_timeout_s",
 			  rs_json_number(rs_flow_is_lossy(flow) ? rs_seconds(plan->timeout_ns)
@@ -302,25 +303,26 @@ static int record(struct session *session, struct rs_latency_outcome *outcome, s
 
 	if (*session->config.stop)
 		return rs_fail(err, EINTR, NULL, "interrupted before any traffic");
-	session->tally = rs_latency_tally_create(session->link.priorities);
-	if (!session->tally)
+	session->stats = rs_latency_stats_create(session->link.priorities);
+	if (!session->stats)
 		return rs_out_of_memory(err);
 	describe_plan(session);
 	session->folder.path = session->config.folder;
-	session->folder.about = session->link.about;
+	session->folder.manifest = session->link.manifest;
 	if (rs_latency_folder_open(&session->folder, err))
 		return -err->code;
-	session->tally->rises.on_rise = rs_write_rise;
-	session->tally->rises.context = session->folder.rises;
+	session->stats->rises.on_rise = rs_write_rise;
+	session->stats->rises.context = session->folder.rises;
 	outcome->recorded = true;
 	outcome->mtu_bytes = rs_endpoint_flow(session->link.endpoint)->mtu_bytes;
 	ret = ping_and_record(session, &outcome->interrupted, err);
-	return rs_latency_conclude(session->folder.path, session->link.about, outcome->interrupted,
-				   ret, err);
+	return rs_latency_conclude(session->folder.path, session->link.manifest,
+				   outcome->interrupted, ret, err);
 }
 
-int rs_latency_run(const struct rs_latency_config *config, const struct rs_latency_watcher *watcher,
-		   struct rs_latency_outcome *outcome, struct rs_error *err)
+int rs_latency_run(const struct rs_latency_config *config,
+		   const struct rs_latency_listener *listener, struct rs_latency_outcome *outcome,
+		   struct rs_error *err)
 {
 	static const struct rs_notifier silent;
 	struct session *session = calloc(1, sizeof(*session));
@@ -329,15 +331,15 @@ int rs_latency_run(const struct rs_latency_config *config, const struct rs_laten
 	*outcome = (struct rs_latency_outcome){ 0 };
 	if (!session)
 		return rs_out_of_memory(err);
-	session->watcher = watcher;
+	session->listener = listener;
 	configure(session, config);
-	ret = rs_link_open(&session->config, watcher->quiet_setup ? &silent : &watcher->notifier,
+	ret = rs_link_open(&session->config, listener->quiet_setup ? &silent : &listener->notifier,
 			   &session->link, err);
 	if (!ret)
 		ret = record(session, outcome, err);
 	rs_pinger_destroy(session->pinger);
 	rs_latency_folder_close(&session->folder);
-	rs_latency_tally_destroy(session->tally);
+	rs_latency_stats_destroy(session->stats);
 	rs_link_close(&session->link);
 	free(session);
 	return ret;

@@ -11,12 +11,12 @@ enum { MIN_SLICES = 4, MAX_SLICES = 256 };
 /* How long the other thread may be away before rows lose detail. */
 #define BACKLOG_NS (2 * RS_SECOND)
 
-bool rs_ledger_init(struct rs_ledger *ledger, int64_t interval_ns)
+bool rs_slice_ring_init(struct rs_slice_ring *slice_ring, int64_t interval_ns)
 {
 	size_t room = (size_t)MIN(MIN_SLICES + BACKLOG_NS / interval_ns, MAX_SLICES);
 	struct rs_slice *slices = malloc(room * sizeof(*slices));
 
-	*ledger = (struct rs_ledger){ .slices = slices, .open = slices, .room = room };
+	*slice_ring = (struct rs_slice_ring){ .slices = slices, .open = slices, .room = room };
 	if (!slices)
 		return false;
 	/* Not calloc(), which would leave the page faults to the ping loop. */
@@ -25,9 +25,9 @@ bool rs_ledger_init(struct rs_ledger *ledger, int64_t interval_ns)
 	return true;
 }
 
-void rs_ledger_release(struct rs_ledger *ledger)
+void rs_slice_ring_release(struct rs_slice_ring *slice_ring)
 {
-	free(ledger->slices);
+	free(slice_ring->slices);
 }
 
 static void keep_if_long(struct rs_spans *spans, size_t room, const struct rs_span *span)
@@ -44,54 +44,55 @@ static void keep_if_long(struct rs_spans *spans, size_t room, const struct rs_sp
 }
 
 /* The median is not known here, but the fastest trip is below it, and so is its bar. */
-void rs_ledger_add_ping(struct rs_ledger *ledger, const struct rs_span *ping)
+void rs_slice_ring_add_ping(struct rs_slice_ring *slice_ring, const struct rs_span *ping)
 {
-	struct rs_slice *slice = ledger->open;
+	struct rs_slice *slice = slice_ring->open;
 
 	if (ping->lost || slice->warm_up ||
-	    ping->length_ns >= rs_outlier_bar_ns(ledger->fastest_ns))
+	    ping->length_ns >= rs_outlier_bar_ns(slice_ring->fastest_ns))
 		keep_if_long(&slice->slow, RS_SLOW_PINGS, ping);
 	if (ping->lost) {
 		slice->lost++;
 		return;
 	}
 	rs_histogram_add(&slice->trips, ping->length_ns);
-	if (!ledger->fastest_ns || ping->length_ns < ledger->fastest_ns)
-		ledger->fastest_ns = ping->length_ns;
+	if (!slice_ring->fastest_ns || ping->length_ns < slice_ring->fastest_ns)
+		slice_ring->fastest_ns = ping->length_ns;
 }
 
-void rs_ledger_add_hold(struct rs_ledger *ledger, const struct rs_span *hold)
+void rs_slice_ring_add_hold(struct rs_slice_ring *slice_ring, const struct rs_span *hold)
 {
 	/* Well under the half of an outlier's delay that it would have to explain. */
-	if (4 * hold->length_ns >= rs_outlier_bar_ns(ledger->fastest_ns))
-		keep_if_long(&ledger->open->holds, RS_HOLDS, hold);
+	if (4 * hold->length_ns >= rs_outlier_bar_ns(slice_ring->fastest_ns))
+		keep_if_long(&slice_ring->open->holds, RS_HOLDS, hold);
 }
 
-bool rs_ledger_cut(struct rs_ledger *ledger, int64_t end_ns, bool done)
+bool rs_slice_ring_cut(struct rs_slice_ring *slice_ring, int64_t end_ns, bool done)
 {
-	size_t next = atomic_load_explicit(&ledger->finished, memory_order_relaxed) + 1;
-	struct rs_slice *slice = ledger->open;
+	size_t next = atomic_load_explicit(&slice_ring->finished, memory_order_relaxed) + 1;
+	struct rs_slice *slice = slice_ring->open;
 
-	if (next - atomic_load_explicit(&ledger->taken, memory_order_acquire) == ledger->room)
+	if (next - atomic_load_explicit(&slice_ring->taken, memory_order_acquire) ==
+	    slice_ring->room)
 		return false;
 	slice->end_ns = end_ns;
 	slice->done = done;
-	ledger->open = &ledger->slices[next % ledger->room];
-	ledger->open->start_ns = end_ns;
-	ledger->open->warm_up = slice->warm_up;
-	atomic_store_explicit(&ledger->finished, next, memory_order_release);
+	slice_ring->open = &slice_ring->slices[next % slice_ring->room];
+	slice_ring->open->start_ns = end_ns;
+	slice_ring->open->warm_up = slice->warm_up;
+	atomic_store_explicit(&slice_ring->finished, next, memory_order_release);
 	return true;
 }
 
-bool rs_ledger_take(struct rs_ledger *ledger, struct rs_slice *slice)
+bool rs_slice_ring_take(struct rs_slice_ring *slice_ring, struct rs_slice *slice)
 {
-	size_t taken = ledger->taken;
-	struct rs_slice *oldest = &ledger->slices[taken % ledger->room];
+	size_t taken = slice_ring->taken;
+	struct rs_slice *oldest = &slice_ring->slices[taken % slice_ring->room];
 
-	if (taken == ledger->finished)
+	if (taken == slice_ring->finished)
 		return false;
 	*slice = *oldest;
 	memset(oldest, 0, sizeof(*oldest));
-	ledger->taken = taken + 1;
+	slice_ring->taken = taken + 1;
 	return true;
 }

@@ -9,7 +9,7 @@
 
 #include "latency/slice.h"
 
-struct rs_ledger {
+struct rs_slice_ring {
 	struct rs_slice *slices, *open;
 	size_t room;
 	_Atomic size_t finished, taken;
@@ -17,15 +17,15 @@ struct rs_ledger {
 };
 
 /* False when memory runs out. */
-bool rs_ledger_init(struct rs_ledger *ledger, int64_t interval_ns);
-void rs_ledger_release(struct rs_ledger *ledger);
+bool rs_slice_ring_init(struct rs_slice_ring *slice_ring, int64_t interval_ns);
+void rs_slice_ring_release(struct rs_slice_ring *slice_ring);
 
-void rs_ledger_add_ping(struct rs_ledger *ledger, const struct rs_span *ping);
-void rs_ledger_add_hold(struct rs_ledger *ledger, const struct rs_span *hold);
+void rs_slice_ring_add_ping(struct rs_slice_ring *slice_ring, const struct rs_span *ping);
+void rs_slice_ring_add_hold(struct rs_slice_ring *slice_ring, const struct rs_span *hold);
 /* Ends the open slice, unless the ring is full. The next is of the same phase. */
-bool rs_ledger_cut(struct rs_ledger *ledger, int64_t end_ns, bool done);
+bool rs_slice_ring_cut(struct rs_slice_ring *slice_ring, int64_t end_ns, bool done);
 
 /* For the other thread. False if no slice is finished. */
-bool rs_ledger_take(struct rs_ledger *ledger, struct rs_slice *slice);
+bool rs_slice_ring_take(struct rs_slice_ring *slice_ring, struct rs_slice *slice);
 
 #endif

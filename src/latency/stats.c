@@ -11,30 +11,30 @@ enum { MAX_HOLDS = 16384, MAX_PENDING = 32768, MIN_PINGS_FOR_MEDIAN = 3 };
 /* A hold that explains a ping ends shortly before it. A ping's number recurs only after minutes. */
 #define HOLDS_KEPT_NS (2 * RS_SECOND)
 
-struct rs_latency_tally *rs_latency_tally_create(const int priorities[2])
+struct rs_latency_stats *rs_latency_stats_create(const int priorities[2])
 {
-	struct rs_latency_tally *tally = calloc(1, sizeof(*tally));
+	struct rs_latency_stats *stats = calloc(1, sizeof(*stats));
 
-	if (!tally)
+	if (!stats)
 		return NULL;
-	rs_rises_init(&tally->rises, priorities);
+	rs_counter_events_init(&stats->rises, priorities);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		tally->from[host].holds = RS_QUEUE_OF(struct rs_span);
-		tally->from[host].pending = RS_QUEUE_OF(struct rs_outlier);
+		stats->from[host].holds = RS_QUEUE_OF(struct rs_span);
+		stats->from[host].pending = RS_QUEUE_OF(struct rs_outlier);
 	}
-	return tally;
+	return stats;
 }
 
-void rs_latency_tally_destroy(struct rs_latency_tally *tally)
+void rs_latency_stats_destroy(struct rs_latency_stats *stats)
 {
-	if (!tally)
+	if (!stats)
 		return;
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		rs_queue_free(&tally->from[host].holds);
-		rs_queue_free(&tally->from[host].pending);
+		rs_queue_free(&stats->from[host].holds);
+		rs_queue_free(&stats->from[host].pending);
 	}
-	rs_rises_release(&tally->rises);
-	free(tally);
+	rs_counter_events_release(&stats->rises);
+	free(stats);
 }
 
 static enum rs_host other(enum rs_host host)
@@ -43,7 +43,7 @@ static enum rs_host other(enum rs_host host)
 }
 
 /* A slow ping that is the only one measured must not be its own yardstick. */
-static int64_t typical_ns(const struct rs_direction *direction)
+static int64_t typical_ns(const struct rs_ping_stats *direction)
 {
 	bool enough = direction->trips.count >= MIN(direction->warm_up.count, MIN_PINGS_FOR_MEDIAN);
 	const struct rs_histogram *trips =
@@ -53,7 +53,7 @@ static int64_t typical_ns(const struct rs_direction *direction)
 }
 
 /* On the edge of a bin, so that the histogram counts outliers exactly. */
-int64_t rs_direction_bar_ns(const struct rs_direction *direction)
+int64_t rs_direction_bar_ns(const struct rs_ping_stats *direction)
 {
 	int64_t median_ns = typical_ns(direction);
 
@@ -79,7 +79,7 @@ static int64_t hold_ns(const struct rs_queue *holds, const struct rs_span *ping)
 	return longest_ns;
 }
 
-static void keep_if_worst(struct rs_direction *direction, const struct rs_outlier *outlier)
+static void keep_if_worst(struct rs_ping_stats *direction, const struct rs_outlier *outlier)
 {
 	size_t at = direction->kept_count;
 
@@ -91,31 +91,31 @@ static void keep_if_worst(struct rs_direction *direction, const struct rs_outlie
 	direction->kept_count = MIN(direction->kept_count + 1, RS_OUTLIERS_KEPT);
 }
 
-static void judge(struct rs_latency_tally *tally, enum rs_host host, struct rs_outlier *outlier)
+static void judge(struct rs_latency_stats *stats, enum rs_host host, struct rs_outlier *outlier)
 {
-	struct rs_direction *direction = &tally->from[host], *far = &tally->from[other(host)];
+	struct rs_ping_stats *direction = &stats->from[host], *remote = &stats->from[other(host)];
 	struct rs_outlier_evidence *evidence = &outlier->evidence;
 	const struct rs_span *ping = &outlier->ping;
 	const struct rs_rise *rise =
-		rs_rises_find(&tally->rises, ping->end_ns - ping->length_ns, ping->end_ns);
+		rs_counter_events_find(&stats->rises, ping->end_ns - ping->length_ns, ping->end_ns);
 	/* A stall of the host that waits can delay an answer, but cannot lose it. */
-	int64_t own_ns = ping->lost ? 0 : ping->gap_ns, far_ns = hold_ns(&far->holds, ping);
+	int64_t own_ns = ping->lost ? 0 : ping->gap_ns, remote_ns = hold_ns(&remote->holds, ping);
 
-	evidence->local_gap_ns = host == RS_LOCAL ? own_ns : far_ns;
-	evidence->remote_gap_ns = host == RS_LOCAL ? far_ns : own_ns;
+	evidence->local_gap_ns = host == RS_LOCAL ? own_ns : remote_ns;
+	evidence->remote_gap_ns = host == RS_LOCAL ? remote_ns : own_ns;
 	evidence->fabric_counted = rise != NULL;
 	if (rise)
 		outlier->rise = *rise;
-	outlier->far_heard = far_ns || far->end_ns >= ping->end_ns;
-	outlier->blame = rs_blame_outlier(evidence);
+	outlier->remote_heard = remote_ns || remote->end_ns >= ping->end_ns;
+	outlier->blame = rs_outlier_cause_outlier(evidence);
 	direction->by_blame[outlier->blame]++;
 	keep_if_worst(direction, outlier);
 }
 
 /* A first ping may be slow enough to be the whole warm-up, and then only later ones show it up. */
-static void judge_oldest(struct rs_latency_tally *tally, enum rs_host host)
+static void judge_oldest(struct rs_latency_stats *stats, enum rs_host host)
 {
-	struct rs_direction *direction = &tally->from[host];
+	struct rs_ping_stats *direction = &stats->from[host];
 	struct rs_outlier *outlier = rs_queue_at(&direction->pending, 0);
 
 	if (!outlier->counted && outlier->ping.length_ns >= rs_direction_bar_ns(direction)) {
@@ -124,32 +124,33 @@ static void judge_oldest(struct rs_latency_tally *tally, enum rs_host host)
 		direction->outliers++;
 	}
 	if (outlier->counted)
-		judge(tally, host, outlier);
+		judge(stats, host, outlier);
 	rs_queue_pop(&direction->pending);
 }
 
-void rs_latency_tally_judge(struct rs_latency_tally *tally, bool last)
+void rs_latency_stats_judge(struct rs_latency_stats *stats, bool last)
 {
-	const struct rs_direction *near = &tally->from[RS_LOCAL], *far = &tally->from[RS_REMOTE];
+	const struct rs_ping_stats *local = &stats->from[RS_LOCAL],
+				   *remote = &stats->from[RS_REMOTE];
 	/* By the start of a slice: a stall ends one, and its hold is in the next. */
-	int64_t heard_ns = MIN(MIN(near->heard_ns, far->heard_ns),
-			       MIN(near->end_ns, far->end_ns) - COUNTER_WAIT_NS);
+	int64_t heard_ns = MIN(MIN(local->heard_ns, remote->heard_ns),
+			       MIN(local->end_ns, remote->end_ns) - COUNTER_WAIT_NS);
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		const struct rs_queue *pending = &tally->from[host].pending;
-		struct rs_queue *holds = &tally->from[other(host)].holds;
+		const struct rs_queue *pending = &stats->from[host].pending;
+		struct rs_queue *holds = &stats->from[other(host)].holds;
 		const struct rs_outlier *oldest;
 		const struct rs_span *hold;
 
 		while ((oldest = rs_queue_at(pending, 0)) &&
 		       (last || oldest->ping.end_ns < heard_ns || pending->count > MAX_PENDING))
-			judge_oldest(tally, host);
+			judge_oldest(stats, host);
 		while ((hold = rs_queue_at(holds, 0)) && hold->end_ns < heard_ns - HOLDS_KEPT_NS)
 			rs_queue_pop(holds);
 	}
 }
 
-static bool add_outliers(struct rs_direction *direction, enum rs_host host,
+static bool add_outliers(struct rs_ping_stats *direction, enum rs_host host,
 			 const struct rs_slice *slice)
 {
 	int64_t bar_ns = rs_direction_bar_ns(direction), median_ns = typical_ns(direction);
@@ -179,21 +180,21 @@ static bool thin_out(struct rs_queue *holds)
 {
 	bool ok = true;
 
-	for (int64_t least_ns = RS_US; ok && holds->count > MAX_HOLDS / 2; least_ns *= 2) {
+	for (int64_t min_ns = RS_US; ok && holds->count > MAX_HOLDS / 2; min_ns *= 2) {
 		for (size_t left = holds->count; ok && left; left--) {
 			const struct rs_span hold = *(struct rs_span *)rs_queue_at(holds, 0);
 
 			rs_queue_pop(holds);
-			ok = hold.length_ns < least_ns || rs_queue_push(holds, &hold);
+			ok = hold.length_ns < min_ns || rs_queue_push(holds, &hold);
 		}
 	}
 	return ok;
 }
 
-bool rs_latency_tally_add(struct rs_latency_tally *tally, enum rs_host host,
+bool rs_latency_stats_add(struct rs_latency_stats *stats, enum rs_host host,
 			  const struct rs_slice *slice)
 {
-	struct rs_direction *direction = &tally->from[host];
+	struct rs_ping_stats *direction = &stats->from[host];
 	bool ok = true;
 
 	rs_histogram_merge(slice->warm_up ? &direction->warm_up : &direction->trips, &slice->trips);

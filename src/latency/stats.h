@@ -16,16 +16,16 @@ struct rs_outlier {
 	struct rs_span ping;
 	struct rs_outlier_evidence evidence;
 	bool counted;	     /* If not, it is of the warm-up, and may yet prove an outlier. */
-	bool far_heard;	     /* If not, the answering host's gap is unknown. */
+	bool remote_heard;   /* If not, the answering host's gap is unknown. */
 	struct rs_rise rise; /* If the fabric counted. */
-	enum rs_blame blame;
+	enum rs_outlier_cause blame;
 };
 
 /* The pings that one host started, and that host's holds of the other's. */
-struct rs_direction {
+struct rs_ping_stats {
 	struct rs_histogram trips, warm_up;
 	uint64_t lost, warm_up_lost, late;
-	uint64_t outliers, by_blame[RS_BLAMES]; /* The first also has those not examined. */
+	uint64_t outliers, by_blame[RS_OUTLIER_CAUSES]; /* The first also has those not examined. */
 	int64_t longest_gap_ns;
 	int64_t heard_ns, end_ns; /* Where its latest slice starts and ends. */
 	bool done;
@@ -34,22 +34,22 @@ struct rs_direction {
 	struct rs_outlier kept[RS_OUTLIERS_KEPT]; /* The worst first. */
 };
 
-struct rs_latency_tally {
-	struct rs_direction from[2]; /* By enum rs_host. */
-	struct rs_rises rises;
+struct rs_latency_stats {
+	struct rs_ping_stats from[2]; /* By enum rs_host. */
+	struct rs_counter_events rises;
 };
 
 /* NULL when memory runs out. @priorities are the flow's on each host, or negative. */
-struct rs_latency_tally *rs_latency_tally_create(const int priorities[2]);
-void rs_latency_tally_destroy(struct rs_latency_tally *tally);
+struct rs_latency_stats *rs_latency_stats_create(const int priorities[2]);
+void rs_latency_stats_destroy(struct rs_latency_stats *stats);
 
 /* False when memory runs out. */
-bool rs_latency_tally_add(struct rs_latency_tally *tally, enum rs_host host,
+bool rs_latency_stats_add(struct rs_latency_stats *stats, enum rs_host host,
 			  const struct rs_slice *slice);
 /* Judges the outliers that have waited long enough; with @last, all. */
-void rs_latency_tally_judge(struct rs_latency_tally *tally, bool last);
+void rs_latency_stats_judge(struct rs_latency_stats *stats, bool last);
 
 /* The shortest round trip that is now an outlier; 0 before the first answer. */
-int64_t rs_direction_bar_ns(const struct rs_direction *direction);
+int64_t rs_direction_bar_ns(const struct rs_ping_stats *direction);
 
 #endif

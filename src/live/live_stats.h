@@ -5,9 +5,9 @@
 #include "analysis/fall_finder.h"
 #include "record/recorder.h"
 
-enum { RS_TALLY_FIRST_ROWS = 16 };
+enum { RS_LIVE_STATS_FIRST_ROWS = 16 };
 
-struct rs_tally {
+struct rs_live_stats {
 	bool watching; /* Someone else's traffic: its falls are not dips, and CNPs go both ways. */
 	uint64_t dips;
 	bool counts_cnps;
@@ -16,13 +16,13 @@ struct rs_tally {
 
 	struct rs_level_sample *sample;
 	uint64_t rows, next_estimate;
-	struct rs_row first_rows[RS_TALLY_FIRST_ROWS]; /* Held until there is a level. */
-	size_t cnp_cells[RS_WAYS];		       /* SIZE_MAX for none. */
+	struct rs_row first_rows[RS_LIVE_STATS_FIRST_ROWS]; /* Held until there is a level. */
+	size_t cnp_cells[RS_DIRECTIONS];		    /* SIZE_MAX for none. */
 };
 
 /* False when memory runs out. */
-bool rs_tally_init(struct rs_tally *tally);
-void rs_tally_release(struct rs_tally *tally);
-void rs_tally_add(struct rs_tally *tally, const struct rs_recorded_row *row);
+bool rs_live_stats_init(struct rs_live_stats *stats);
+void rs_live_stats_release(struct rs_live_stats *stats);
+void rs_live_stats_add(struct rs_live_stats *stats, const struct rs_recorded_row *row);
 
 #endif

@@ -19,7 +19,7 @@
 
 struct lane {
 	struct rs_metrics *metrics;
-	struct rs_watcher inner;
+	struct rs_row_listener inner;
 	struct rs_port_metrics port;
 	struct lane *next;
 };
@@ -155,18 +155,19 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 	lane->inner.row(lane->inner.context, row);
 }
 
-static void on_start(void *context, const json_t *about)
+static void on_start(void *context, const json_t *manifest)
 {
 	struct lane *lane = context;
 
 	pthread_mutex_lock(&lane->metrics->lock);
-	rs_port_metrics_start(&lane->port, about);
+	rs_port_metrics_start(&lane->port, manifest);
 	pthread_mutex_unlock(&lane->metrics->lock);
 	if (lane->inner.start)
-		lane->inner.start(lane->inner.context, about);
+		lane->inner.start(lane->inner.context, manifest);
 }
 
-int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_watcher *watcher, struct rs_error *err)
+int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_row_listener *listener,
+		    struct rs_error *err)
 {
 	struct lane *lane, **end;
 
@@ -178,8 +179,8 @@ int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_watcher *watcher, stru
 		return rs_out_of_memory(err);
 	}
 	lane->metrics = metrics;
-	lane->inner = *watcher;
-	*watcher = (struct rs_watcher){ on_row, lane, lane->inner.notifier, on_start, NULL };
+	lane->inner = *listener;
+	*listener = (struct rs_row_listener){ on_row, lane, lane->inner.notifier, on_start, NULL };
 	pthread_mutex_lock(&metrics->lock);
 	for (end = &metrics->lanes; *end; end = &(*end)->next)
 		;

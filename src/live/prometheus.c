@@ -12,16 +12,16 @@
 bool rs_port_metrics_init(struct rs_port_metrics *port)
 {
 	*port = (struct rs_port_metrics){
-		.ways = { { .bytes_per_s = NAN }, { .bytes_per_s = NAN } },
+		.direction_names = { { .bytes_per_s = NAN }, { .bytes_per_s = NAN } },
 		.rtt_us = NAN,
 		.counters = RS_QUEUE_OF(struct rs_cell),
 	};
-	return rs_tally_init(&port->tally);
+	return rs_live_stats_init(&port->stats);
 }
 
 void rs_port_metrics_release(struct rs_port_metrics *port)
 {
-	rs_tally_release(&port->tally);
+	rs_live_stats_release(&port->stats);
 	rs_queue_free(&port->counters);
 }
 
@@ -36,18 +36,18 @@ static void add_label(char *labels, size_t size, const char *name, const char *v
 	rs_append(labels, size, "\"");
 }
 
-void rs_port_metrics_start(struct rs_port_metrics *port, const json_t *about)
+void rs_port_metrics_start(struct rs_port_metrics *port, const json_t *manifest)
 {
-	const json_t *host = json_object_get(json_object_get(about, "hosts"), "local");
+	const json_t *host = json_object_get(json_object_get(manifest, "hosts"), "local");
 
 	add_label(port->labels, sizeof(port->labels), "device", rs_json_get_text(host, "device"));
 	if (json_object_get(host, "port"))
 		rs_append(port->labels, sizeof(port->labels), ",port=\"%lld\"",
 			  json_integer_value(json_object_get(host, "port")));
-	if (json_is_true(json_object_get(about, "simulated")))
+	if (json_is_true(json_object_get(manifest, "simulated")))
 		add_label(port->labels, sizeof(port->labels), "simulated", "true");
-	rs_parse_utc(rs_json_get_text(about, "start_utc"), &port->origin_utc_ns);
-	port->tally.watching = rs_is_watch(about);
+	rs_parse_utc(rs_json_get_text(manifest, "start_utc"), &port->origin_utc_ns);
+	port->stats.watching = rs_is_watch(manifest);
 }
 
 static bool is_gauge(const char *counter)
@@ -77,24 +77,25 @@ void rs_port_metrics_add(struct rs_port_metrics *port, const struct rs_recorded_
 {
 	bool new_second = row->end_ns / RS_SECOND != row->start_ns / RS_SECOND;
 
-	for (enum rs_way i = 0; i < (port->tally.watching ? RS_WAYS : 1); i++) {
-		struct rs_way_metrics *way = &port->ways[i];
+	for (enum rs_direction i = 0; i < (port->stats.watching ? RS_DIRECTIONS : 1); i++) {
+		struct rs_direction_metrics *direction = &port->direction_names[i];
 
-		way->known |= !row->unmeasured[i];
-		way->bytes += rs_row_bytes(row, i);
-		way->new_bytes += row->unmeasured[i] ? 0 : rs_row_bytes(row, i);
-		way->new_ns += row->unmeasured[i] ? 0 : row->end_ns - row->start_ns;
+		direction->known |= !row->unmeasured[i];
+		direction->bytes += rs_row_bytes(row, i);
+		direction->new_bytes += row->unmeasured[i] ? 0 : rs_row_bytes(row, i);
+		direction->new_ns += row->unmeasured[i] ? 0 : row->end_ns - row->start_ns;
 		if (!new_second)
 			continue;
-		way->bytes_per_s =
-			way->new_ns ? (double)way->new_bytes / rs_seconds(way->new_ns) : NAN;
-		way->new_bytes = 0;
-		way->new_ns = 0;
+		direction->bytes_per_s = direction->new_ns ? (double)direction->new_bytes /
+								     rs_seconds(direction->new_ns)
+							   : NAN;
+		direction->new_bytes = 0;
+		direction->new_ns = 0;
 	}
 	if (!isnan(row->rtt_us))
 		port->rtt_us = row->rtt_us;
 	port->end_ns = row->end_ns;
-	rs_tally_add(&port->tally, row);
+	rs_live_stats_add(&port->stats, row);
 	add_cells(port, row);
 }
 
@@ -188,28 +189,28 @@ static void put_counter(const struct collection *to, const struct rs_cell *sum)
 
 void rs_port_metrics_collect(const struct rs_port_metrics *port, json_t *families)
 {
-	static const char *const directions[RS_WAYS] = { "direction=\"sent\"",
-							 "direction=\"received\"" };
+	static const char *const directions[RS_DIRECTIONS] = { "direction=\"sent\"",
+							       "direction=\"received\"" };
 	const struct collection to = { port, families };
 	const struct rs_cell *sum;
 
-	if (!port->tally.rows)
+	if (!port->stats.rows)
 		return;
 	put(&to, "recording", "1 while the port is being recorded, 0 once that has ended.", "",
 	    !port->ended);
 	put(&to, "last_row_timestamp_seconds", "When the latest row ended.", "",
 	    rs_seconds(port->origin_utc_ns + port->end_ns));
-	for (enum rs_way i = 0; i < RS_WAYS; i++) {
-		const struct rs_way_metrics *way = &port->ways[i];
+	for (enum rs_direction i = 0; i < RS_DIRECTIONS; i++) {
+		const struct rs_direction_metrics *direction = &port->direction_names[i];
 
 		put(&to, "bytes_total",
 		    "Bytes since the recording began: a run's payload, or a watched port's.",
-		    directions[i], way->known ? (double)way->bytes : NAN);
+		    directions[i], direction->known ? (double)direction->bytes : NAN);
 		put(&to, "throughput_bytes_per_second", "The mean over the last second of rows.",
-		    directions[i], port->ended ? NAN : way->bytes_per_s);
+		    directions[i], port->ended ? NAN : direction->bytes_per_s);
 	}
 	put(&to, "dips_total", "Dips so far, as the live view counts them.", "",
-	    port->tally.watching ? NAN : (double)port->tally.dips);
+	    port->stats.watching ? NAN : (double)port->stats.dips);
 	put(&to, "round_trip_seconds", "The probe's median round trip in the latest row.", "",
 	    port->ended ? NAN : port->rtt_us / 1e6);
 	for (size_t i = 0; (sum = rs_queue_at(&port->counters, i)); i++)

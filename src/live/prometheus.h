@@ -14,14 +14,14 @@ struct rs_port_metrics {
 	char labels[256];
 	int64_t origin_utc_ns, end_ns;
 	bool ended;
-	struct rs_tally tally;
-	struct rs_way_metrics {
+	struct rs_live_stats stats;
+	struct rs_direction_metrics {
 		bool known;
 		uint64_t bytes;
 		double bytes_per_s; /* Over the last whole second; NAN if unknown. */
 		uint64_t new_bytes;
 		int64_t new_ns;
-	} ways[RS_WAYS];
+	} direction_names[RS_DIRECTIONS];
 	double rtt_us;
 	struct rs_queue counters; /* Of struct rs_cell, whose rise is the sum so far. */
 };
@@ -29,7 +29,7 @@ struct rs_port_metrics {
 /* False when memory runs out. */
 bool rs_port_metrics_init(struct rs_port_metrics *port);
 void rs_port_metrics_release(struct rs_port_metrics *port);
-void rs_port_metrics_start(struct rs_port_metrics *port, const json_t *about);
+void rs_port_metrics_start(struct rs_port_metrics *port, const json_t *manifest);
 void rs_port_metrics_add(struct rs_port_metrics *port, const struct rs_recorded_row *row);
 
 /* Adds @port's samples to @families, an object from each metric's name to an array of its lines. */

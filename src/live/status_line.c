@@ -31,13 +31,13 @@ struct rs_live {
 	int64_t duration_ns, origin_utc_ns, size_bytes;
 	double wanted_bytes, moved_bytes; /* Of -n; the first is 0 without it. */
 	uint64_t lost;
-	struct rs_tally tally;
+	struct rs_live_stats stats;
 	char name[96]; /* Empty unless several share the output. */
 
 	/* The rows since the last line or cell. */
 	int64_t step_ns, from_ns;
-	uint64_t bytes[RS_WAYS];
-	int64_t measured_ns[RS_WAYS];
+	uint64_t bytes[RS_DIRECTIONS];
+	int64_t measured_ns[RS_DIRECTIONS];
 	double lowest_gbps;
 
 	double cells_gbps[SPARK_CELLS]; /* The lowest row of each, so that no dip is averaged away.
@@ -51,7 +51,7 @@ struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated)
 	struct rs_live *live = calloc(1, sizeof(*live));
 	const char *term = getenv("TERM");
 
-	if (!live || !rs_tally_init(&live->tally)) {
+	if (!live || !rs_live_stats_init(&live->stats)) {
 		free(live);
 		return NULL;
 	}
@@ -91,10 +91,10 @@ double rs_in_bare_unit(enum rs_bare_unit unit, double gbps, int64_t size_bytes)
 }
 
 /* NAN if none of the rows was measured. */
-static double mean_gbps(const struct rs_live *live, enum rs_way way)
+static double mean_gbps(const struct rs_live *live, enum rs_direction direction)
 {
-	return live->measured_ns[way]
-		       ? (double)live->bytes[way] * 8 / (double)live->measured_ns[way]
+	return live->measured_ns[direction]
+		       ? (double)live->bytes[direction] * 8 / (double)live->measured_ns[direction]
 		       : NAN;
 }
 
@@ -105,7 +105,7 @@ static void add_rate(const char *label, double gbps, char *line, size_t size)
 
 static void add_figures(const struct rs_live *live, char *line, size_t size)
 {
-	if (live->tally.watching) {
+	if (live->stats.watching) {
 		add_rate("out ", mean_gbps(live, RS_SENT), line, size);
 		add_rate("in ", mean_gbps(live, RS_RECEIVED), line, size);
 	} else {
@@ -116,10 +116,10 @@ static void add_figures(const struct rs_live *live, char *line, size_t size)
 			add_rate("back ", mean_gbps(live, RS_RECEIVED), line, size);
 		if (live->lossy)
 			rs_append(line, size, "  lost %" PRIu64, live->lost);
-		rs_append(line, size, "  dips %" PRIu64, live->tally.dips);
+		rs_append(line, size, "  dips %" PRIu64, live->stats.dips);
 	}
-	if (live->tally.counts_cnps)
-		rs_append(line, size, "  CNPs %" PRIu64, live->tally.cnps);
+	if (live->stats.counts_cnps)
+		rs_append(line, size, "  CNPs %" PRIu64, live->stats.cnps);
 	else
 		rs_append(line, size, "  CNPs n/a");
 }
@@ -127,7 +127,7 @@ static void add_figures(const struct rs_live *live, char *line, size_t size)
 static void print_line(const struct rs_live *live, int64_t now_ns)
 {
 	/* A watch's rows can wait some seconds for a slow counter. */
-	int64_t utc_ns = live->tally.watching ? live->origin_utc_ns + now_ns : rs_utc_now_ns();
+	int64_t utc_ns = live->stats.watching ? live->origin_utc_ns + now_ns : rs_utc_now_ns();
 	char figures[192] = "";
 
 	add_figures(live, figures, sizeof(figures));
@@ -169,7 +169,7 @@ static void add_sparkline(const struct rs_live *live, size_t room, char *line, s
 	};
 	size_t shown = live->cell_count < room ? live->cell_count : room;
 	const double *cells_gbps = live->cells_gbps + SPARK_CELLS - shown;
-	double top_gbps = live->tally.finder.level.gbps, bottom_gbps = INFINITY;
+	double top_gbps = live->stats.finder.level.gbps, bottom_gbps = INFINITY;
 
 	for (size_t i = 0; i < shown; i++) {
 		top_gbps = fmax(top_gbps, cells_gbps[i]);
@@ -212,7 +212,7 @@ static void draw(struct rs_live *live, int64_t now_ns)
 static void add_cell(struct rs_live *live)
 {
 	/* The lowest row of a job's bursts is nearly always 0. */
-	double gbps = live->tally.watching ? fmax(mean_gbps(live, RS_SENT), 0) : live->lowest_gbps;
+	double gbps = live->stats.watching ? fmax(mean_gbps(live, RS_SENT), 0) : live->lowest_gbps;
 
 	if (isnan(gbps))
 		return;
@@ -236,13 +236,15 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 {
 	struct rs_live *live = context;
 
-	rs_tally_add(&live->tally, row);
+	rs_live_stats_add(&live->stats, row);
 	if (live->lossy)
 		count_losses(live, row);
 	live->moved_bytes += (double)row->bytes;
-	for (enum rs_way way = 0; way < RS_WAYS; way++) {
-		live->bytes[way] += row->unmeasured[way] ? 0 : rs_row_bytes(row, way);
-		live->measured_ns[way] += row->unmeasured[way] ? 0 : row->end_ns - row->start_ns;
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
+		live->bytes[direction] +=
+			row->unmeasured[direction] ? 0 : rs_row_bytes(row, direction);
+		live->measured_ns[direction] +=
+			row->unmeasured[direction] ? 0 : row->end_ns - row->start_ns;
 	}
 	live->lowest_gbps = fmin(live->lowest_gbps, rs_row_gbps(row));
 	if (row->end_ns / live->step_ns == live->from_ns / live->step_ns)
@@ -259,9 +261,9 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 	live->lowest_gbps = NAN;
 }
 
-static void on_start(void *context, const json_t *about)
+static void on_start(void *context, const json_t *manifest)
 {
-	const json_t *settings = json_object_get(about, "settings");
+	const json_t *settings = json_object_get(manifest, "settings");
 	struct rs_live *live = context;
 	enum rs_transport transport;
 
@@ -272,8 +274,8 @@ static void on_start(void *context, const json_t *about)
 	live->both_ways = json_is_true(json_object_get(settings, "both_ways"));
 	live->lossy = rs_parse_transport(rs_json_get_text(settings, "transport"), &transport) &&
 		      transport != RS_RC;
-	live->tally.watching = rs_is_watch(about);
-	rs_parse_utc(rs_json_get_text(about, "start_utc"), &live->origin_utc_ns);
+	live->stats.watching = rs_is_watch(manifest);
+	rs_parse_utc(rs_json_get_text(manifest, "start_utc"), &live->origin_utc_ns);
 }
 
 static void on_notice(void *context, const char *text)
@@ -285,15 +287,15 @@ static void on_notice(void *context, const char *text)
 	live->drawn = false;
 }
 
-struct rs_watcher rs_live_watcher(struct rs_live *live)
+struct rs_row_listener rs_live_listener(struct rs_live *live)
 {
-	return (struct rs_watcher){ on_row, live, { on_notice, live }, on_start, NULL };
+	return (struct rs_row_listener){ on_row, live, { on_notice, live }, on_start, NULL };
 }
 
 void rs_live_destroy(struct rs_live *live)
 {
 	if (live->drawn)
 		fputs(CLEAR_LINE, live->out);
-	rs_tally_release(&live->tally);
+	rs_live_stats_release(&live->stats);
 	free(live);
 }

@@ -94,7 +94,7 @@ static void warn_of_rows(const struct rs_perftest_log *log, const struct rs_inpu
 }
 
 struct run_file {
-	const json_t *about;
+	const json_t *manifest;
 	const struct rs_perftest_log *log;
 };
 
@@ -102,28 +102,29 @@ static void write_run_file(FILE *out, const void *context)
 {
 	const struct run_file *file = context;
 
-	rs_json_print_with_rows(out, file->about, rs_perftest_row_at, file->log);
+	rs_json_print_with_rows(out, file->manifest, rs_perftest_row_at, file->log);
 }
 
 static int save(const struct rs_perftest_log *log, const struct rs_input *input, const char *folder,
 		struct rs_error *err)
 {
-	json_t *findings = rs_perftest_findings(log, input->interval_ns, err), *about;
+	json_t *findings = rs_perftest_findings(log, input->interval_ns, err), *manifest;
 	int ret;
 
 	if (!findings)
 		return -err->code;
-	about = json_pack("{si ss ss sb ss s{} so}", "format_version", RS_FORMAT_VERSION,
-			  "program_version", RS_VERSION, "kind", "perftest", "simulated", false,
-			  "bytes_are", "payload", "settings", "perftest", findings);
-	if (!about)
+	manifest = json_pack("{si ss ss sb ss s{} so}", "format_version", RS_FORMAT_VERSION,
+			     "program_version", RS_VERSION, "kind", "perftest", "simulated", false,
+			     "bytes_are", "payload", "settings", "perftest", findings);
+	if (!manifest)
 		return rs_out_of_memory(err);
 	warn_of_rows(log, input);
-	ret = rs_perftest_save_series(log, input, folder, json_object_get(about, "settings"), err);
+	ret = rs_perftest_save_series(log, input, folder, json_object_get(manifest, "settings"),
+				      err);
 	if (!ret)
 		ret = rs_replace_file(rs_path("%s/" RS_RUN_FILE, folder).text, write_run_file,
-				      &(struct run_file){ about, log }, err);
-	json_decref(about);
+				      &(struct run_file){ manifest, log }, err);
+	json_decref(manifest);
 	return ret;
 }
 

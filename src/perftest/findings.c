@@ -12,7 +12,7 @@
 /* -a doubles the size up to this. */
 #define LAST_BYTES 8388608.0
 /* Real sweeps that are otherwise in line go down to 0.69. */
-#define LEAST_SHARE_OF_PEAK 0.5
+#define MIN_SHARE_OF_PEAK 0.5
 
 /* A test's rows in order of size. */
 struct sweep {
@@ -52,7 +52,7 @@ static void judge_bandwidth(const struct sweep *sweep, const struct rs_perftest_
 
 	if (point->out_of_line)
 		flag(sweep, row, "out-of-line", shortfall(row, point->expected_rate));
-	else if (point->rate < LEAST_SHARE_OF_PEAK * peak_gbps)
+	else if (point->rate < MIN_SHARE_OF_PEAK * peak_gbps)
 		flag(sweep, row, "below-peak",
 		     shortfall(row, row->cells[RS_CELL_PEAK] * row->unit->gbps));
 }

@@ -29,7 +29,7 @@ struct series {
 /* The whole seconds that most rows took; 0 if there is no such number. */
 static double common_seconds(const struct rs_perftest_row *rows, size_t count, double factor)
 {
-	size_t lead = 0, timed = 0, near = 0;
+	size_t lead = 0, timed = 0, local = 0;
 	double common = 0;
 
 	/* Boyer and Moore's majority vote. */
@@ -44,9 +44,9 @@ static double common_seconds(const struct rs_perftest_row *rows, size_t count, d
 		lead = seconds == common ? lead + 1 : lead - 1;
 	}
 	for (size_t i = 0; i < count; i++)
-		near += fabs(factor * rs_perftest_row_seconds(&rows[i]) / common - 1) <
-			ROW_TOLERANCE;
-	return 2 * near > timed && common <= MAX_ROW_S ? common : 0;
+		local += fabs(factor * rs_perftest_row_seconds(&rows[i]) / common - 1) <
+			 ROW_TOLERANCE;
+	return 2 * local > timed && common <= MAX_ROW_S ? common : 0;
 }
 
 struct rs_perftest_timing rs_perftest_timing(const struct rs_perftest_log *log,

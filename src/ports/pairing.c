@@ -28,34 +28,34 @@ static bool share_subnet(const struct rs_gid *a, const struct rs_gid *b)
 	return bits > 0;
 }
 
-static unsigned port_merits(const struct rs_port *near, const struct rs_port *far)
+static unsigned port_merits(const struct rs_port *local, const struct rs_port *remote)
 {
-	bool same_name = strcmp(near->device, far->device) == 0;
+	bool same_name = strcmp(local->device, remote->device) == 0;
 
-	return USABLE | (far->active ? ACTIVE : 0U) | (same_name ? SAME_NAME : 0U) |
-	       (same_name && near->number == far->number ? SAME_NUMBER : 0U);
+	return USABLE | (remote->active ? ACTIVE : 0U) | (same_name ? SAME_NAME : 0U) |
+	       (same_name && local->number == remote->number ? SAME_NUMBER : 0U);
 }
 
 static unsigned merits(const struct rs_pairing *pair, const struct in6_addr *dialled)
 {
-	const struct rs_gid *near = pair->gid[0], *far = pair->gid[1];
-	bool ipv4 = IN6_IS_ADDR_V4MAPPED(&near->address);
-	bool link_local = IN6_IS_ADDR_LINKLOCAL(&near->address);
+	const struct rs_gid *local = pair->gid[0], *remote = pair->gid[1];
+	bool ipv4 = IN6_IS_ADDR_V4MAPPED(&local->address);
+	bool link_local = IN6_IS_ADDR_LINKLOCAL(&local->address);
 
 	if (pair->port[0]->infiniband != pair->port[1]->infiniband)
 		return 0;
 	/* LIDs need no subnet, and the names say which ports belong together. */
 	if (pair->port[0]->infiniband)
 		return port_merits(pair->port[0], pair->port[1]) | ROUTABLE;
-	if (near->v2 != far->v2 || ipv4 != (bool)IN6_IS_ADDR_V4MAPPED(&far->address) ||
-	    link_local != (bool)IN6_IS_ADDR_LINKLOCAL(&far->address))
+	if (local->v2 != remote->v2 || ipv4 != (bool)IN6_IS_ADDR_V4MAPPED(&remote->address) ||
+	    link_local != (bool)IN6_IS_ADDR_LINKLOCAL(&remote->address))
 		return 0;
 	/* Every link has the same link-local subnet, so that one shows nothing. */
 	return port_merits(pair->port[0], pair->port[1]) | (ipv4 ? IPV4 : 0U) |
-	       (IN6_ARE_ADDR_EQUAL(&far->address, dialled) ? WAS_DIALLED : 0U) |
+	       (IN6_ARE_ADDR_EQUAL(&remote->address, dialled) ? WAS_DIALLED : 0U) |
 	       (link_local ? 0U : ROUTABLE) |
-	       (!link_local && share_subnet(near, far) ? SAME_SUBNET : 0U) |
-	       (near->v2 ? ROCE_V2 : 0U);
+	       (!link_local && share_subnet(local, remote) ? SAME_SUBNET : 0U) |
+	       (local->v2 ? ROCE_V2 : 0U);
 }
 
 /* Sets the best two GIDs of the pair's ports, and returns their merits. */
@@ -78,12 +78,12 @@ static unsigned best_gids(struct rs_pairing *pair, const struct in6_addr *dialle
 }
 
 const struct rs_port *rs_ports_partner_if_down(const struct rs_port *local,
-					       const struct rs_queue *far)
+					       const struct rs_queue *remote)
 {
 	const struct rs_port *port, *partner = NULL;
 	unsigned best = 0;
 
-	for (size_t i = 0; (port = rs_queue_at(far, i)); i++) {
+	for (size_t i = 0; (port = rs_queue_at(remote, i)); i++) {
 		struct rs_pairing pair = { .port = { local, port } };
 		unsigned merit = best_gids(&pair, &in6addr_any), by_name = port_merits(local, port);
 
@@ -99,11 +99,11 @@ const struct rs_port *rs_ports_partner_if_down(const struct rs_port *local,
 	return partner && !partner->active ? partner : NULL;
 }
 
-static const char *reason(unsigned merit, size_t far_ports)
+static const char *reason(unsigned merit, size_t remote_ports)
 {
 	if (merit & SAME_SUBNET)
 		return "same subnet";
-	if (far_ports == 1)
+	if (remote_ports == 1)
 		return "the only far port";
 	if (merit & SAME_NAME)
 		return "same name";
@@ -111,7 +111,7 @@ static const char *reason(unsigned merit, size_t far_ports)
 				   : "the only far port with a matching address";
 }
 
-int rs_ports_pair(const struct rs_port *local, const struct rs_queue *far,
+int rs_ports_pair(const struct rs_port *local, const struct rs_queue *remote,
 		  const struct in6_addr *dialled, struct rs_pairing *pairing, struct rs_error *err)
 {
 	const struct rs_port *port;
@@ -119,7 +119,7 @@ int rs_ports_pair(const struct rs_port *local, const struct rs_queue *far,
 	bool tied = false;
 	char all[768];
 
-	for (size_t i = 0; (port = rs_queue_at(far, i)); i++) {
+	for (size_t i = 0; (port = rs_queue_at(remote, i)); i++) {
 		struct rs_pairing pair = { .port = { local, port } };
 		unsigned merit = best_gids(&pair, dialled);
 
@@ -139,7 +139,7 @@ int rs_ports_pair(const struct rs_port *local, const struct rs_queue *far,
 			*pairing = pair;
 		}
 	}
-	rs_ports_describe(far, all, sizeof(all));
+	rs_ports_describe(remote, all, sizeof(all));
 	if (!best && local->infiniband)
 		return rs_fail(err, EADDRNOTAVAIL, "pick a RoCE port here with -d",
 			       "%s/%u is InfiniBand, and the far end offers only %s", local->device,
@@ -156,6 +156,6 @@ int rs_ports_pair(const struct rs_port *local, const struct rs_queue *far,
 			err, "pick one with --remote-dev",
 			"neither subnet nor name tells which far port pairs with %s/%u: %s",
 			local->device, local->number, all);
-	pairing->reason = reason(best, far->count);
+	pairing->reason = reason(best, remote->count);
 	return 0;
 }

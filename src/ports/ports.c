@@ -26,7 +26,7 @@ bool rs_parse_gid(const char *text, struct in6_addr *address)
 	       inet_pton(AF_INET6, text, address) == 1;
 }
 
-static const struct rs_gid *most_telling_gid(const struct rs_port *port)
+static const struct rs_gid *max_telling_gid(const struct rs_port *port)
 {
 	for (size_t i = 0; i < port->gid_count; i++)
 		if (!IN6_IS_ADDR_LINKLOCAL(&port->gids[i].address))
@@ -40,7 +40,7 @@ void rs_ports_describe(const struct rs_queue *ports, char *out, size_t size)
 
 	out[0] = '\0';
 	for (size_t i = 0; (port = rs_queue_at(ports, i)); i++) {
-		const struct rs_gid *gid = most_telling_gid(port);
+		const struct rs_gid *gid = max_telling_gid(port);
 
 		rs_append(out, size, "%s%s/%u", i ? ", " : "", port->device, port->number);
 		if (!port->active)

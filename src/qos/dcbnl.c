@@ -5,9 +5,9 @@
 
 #include "readers.h"
 
-static int64_t up_to(uint64_t value, int64_t most)
+static int64_t up_to(uint64_t value, int64_t max)
 {
-	return value <= (uint64_t)most ? (int64_t)value : RS_UNKNOWN;
+	return value <= (uint64_t)max ? (int64_t)value : RS_UNKNOWN;
 }
 
 /* A copy, because payloads are aligned to four bytes only. False if the driver has no such. */
@@ -50,7 +50,7 @@ static void take_maxrate(const struct nlattr *ieee, struct rs_qos *qos)
 	if (!copy_out(ieee, DCB_ATTR_IEEE_MAXRATE, &maxrate, sizeof(maxrate)))
 		return;
 	for (int i = 0; i < RS_CLASSES; i++)
-		qos->maxrate_kbps[i] = up_to(maxrate.tc_maxrate[i], RS_MOST_KBPS);
+		qos->maxrate_kbps[i] = up_to(maxrate.tc_maxrate[i], RS_MAX_KBPS);
 }
 
 static void take_buffers(const struct nlattr *ieee, struct rs_qos *qos)

@@ -6,7 +6,7 @@
 #include "qos/settings.h"
 
 /* A change of trust rewrites all 64 DSCPs. */
-enum { MOST_LISTED = 8 };
+enum { MAX_LISTED = 8 };
 
 static void compare_setting(const struct rs_setting *setting, const struct rs_qos *before,
 			    const struct rs_qos *after, const struct rs_notifier *listener)
@@ -21,7 +21,7 @@ static void compare_setting(const struct rs_setting *setting, const struct rs_qo
 	for (size_t i = 0; i < setting->count; i++) {
 		bool known = none_counts || (old[i] != RS_UNKNOWN && new[i] != RS_UNKNOWN);
 
-		if (old[i] == new[i] || !known || ++changed > MOST_LISTED)
+		if (old[i] == new[i] || !known || ++changed > MAX_LISTED)
 			continue;
 		if (setting->index)
 			rs_append(text, sizeof(text), "%s %s %zu", changed > 1 ? ";" : " of",
@@ -29,8 +29,8 @@ static void compare_setting(const struct rs_setting *setting, const struct rs_qo
 		rs_append(text, sizeof(text), ": %s to %s", rs_setting_format(setting, old[i]).text,
 			  rs_setting_format(setting, new[i]).text);
 	}
-	if (changed > MOST_LISTED)
-		rs_append(text, sizeof(text), "; and %d more", changed - MOST_LISTED);
+	if (changed > MAX_LISTED)
+		rs_append(text, sizeof(text), "; and %d more", changed - MAX_LISTED);
 	if (changed)
 		rs_notify(listener, "%s%s", setting->label, text);
 }

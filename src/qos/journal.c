@@ -91,14 +91,14 @@ static json_t *limits_to_json(const struct rs_limits *limits)
 	return list;
 }
 
-static bool limits_from_json(const json_t *list, int64_t least, struct rs_limits *limits)
+static bool limits_from_json(const json_t *list, int64_t min, struct rs_limits *limits)
 {
 	for (size_t i = 0; i < RS_CLASSES; i++) {
 		const json_t *value = json_array_get(list, i);
 
 		limits->kbps[i] = json_integer_value(value);
-		if (!json_is_integer(value) || limits->kbps[i] < least ||
-		    limits->kbps[i] > RS_MOST_KBPS)
+		if (!json_is_integer(value) || limits->kbps[i] < min ||
+		    limits->kbps[i] > RS_MAX_KBPS)
 			return false;
 	}
 	return true;

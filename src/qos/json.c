@@ -73,11 +73,11 @@ json_t *rs_qos_to_json(const struct rs_qos *qos)
 	return json;
 }
 
-static int64_t integer_from_json(const json_t *json, int64_t most)
+static int64_t integer_from_json(const json_t *json, int64_t max)
 {
 	json_int_t value = json_integer_value(json);
 
-	return json_is_integer(json) && value >= 0 && value <= most ? value : RS_UNKNOWN;
+	return json_is_integer(json) && value >= 0 && value <= max ? value : RS_UNKNOWN;
 }
 
 static int64_t priorities_from_json(const json_t *list)
@@ -104,11 +104,11 @@ static int64_t value_from_json(const struct rs_setting *setting, const json_t *j
 	case RS_AS_PRIORITIES:
 		return priorities_from_json(json);
 	case RS_AS_RATE:
-		return json_is_number(json) && kbps >= 0 && kbps <= (double)setting->most
+		return json_is_number(json) && kbps >= 0 && kbps <= (double)setting->max
 			       ? llround(kbps)
 			       : RS_UNKNOWN;
 	default:
-		return integer_from_json(json, setting->most);
+		return integer_from_json(json, setting->max);
 	}
 }
 

@@ -17,7 +17,7 @@ struct rs_lease {
 	int lock;
 	bool readable;
 	struct rs_journal journal; /* On disk too, while it has something to undo. */
-	struct rs_guardian guardian;
+	struct rs_watchdog watchdog;
 	struct rs_limit_changes reported; /* What an error has said that others changed. */
 };
 
@@ -71,7 +71,7 @@ struct rs_lease *rs_lease_take(const struct rs_source_port *port, int timeout_ms
 	}
 	lease->nic = rs_nic_of(port);
 	lease->notifier = notifier;
-	lease->guardian.timeout_ms = timeout_ms;
+	lease->watchdog.timeout_ms = timeout_ms;
 	lease->lock = lock_and_recover(&lease->nic, notifier, &undone, err);
 	if (lease->lock < 0) {
 		free(lease);
@@ -101,7 +101,7 @@ static int put_back(struct rs_lease *lease, struct rs_undone *undone, struct rs_
 {
 	if (rs_undo(&lease->nic, &lease->journal, undone, err))
 		return -err->code;
-	rs_guardian_dismiss(&lease->guardian);
+	rs_watchdog_dismiss(&lease->watchdog);
 	return 0;
 }
 
@@ -109,19 +109,19 @@ int rs_lease_restore(struct rs_lease *lease, struct rs_error *err)
 {
 	struct rs_undone undone;
 
-	return lease->guardian.pid ? put_back(lease, &undone, err) : 0;
+	return lease->watchdog.pid ? put_back(lease, &undone, err) : 0;
 }
 
 int rs_lease_renew(struct rs_lease *lease, struct rs_error *err)
 {
-	if (!lease->guardian.pid || rs_guardian_renew(&lease->guardian))
+	if (!lease->watchdog.pid || rs_watchdog_renew(&lease->watchdog))
 		return 0;
 	if (rs_lease_restore(lease, err))
 		return -err->code;
 	return rs_fail(err, ECANCELED, "run it again, with --out on a local disk",
 		       "the limit on %s is off again, because its guardian was killed, or we were "
 		       "held up for %g s",
-		       lease->nic.name, lease->guardian.timeout_ms / 1e3);
+		       lease->nic.name, lease->watchdog.timeout_ms / 1e3);
 }
 
 int rs_lease_verify(struct rs_lease *lease, struct rs_error *err)
@@ -149,7 +149,7 @@ static int prepare(struct rs_lease *lease, const struct rs_limits *wanted, struc
 	for (int i = 0; i < RS_CLASSES; i++)
 		if (wanted->kbps[i] != journal.held.kbps[i])
 			journal.held.kbps[i] = RS_UNKNOWN;
-	if (rs_guardian_ensure(&lease->guardian, &lease->nic, lease->lock, lease->notifier, err) ||
+	if (rs_watchdog_ensure(&lease->watchdog, &lease->nic, lease->lock, lease->notifier, err) ||
 	    rs_lease_verify(lease, err) || rs_journal_save(&lease->nic, &journal, err))
 		return -err->code;
 	lease->journal = journal;
@@ -160,7 +160,7 @@ static int explain_miss(const struct rs_nic *nic, int refusal, const struct rs_l
 			const struct rs_limits *applied, struct rs_error *err)
 {
 	/* mlx5 keeps 8 bits, in units of 100 Mb/s or 1 Gb/s. */
-	const int64_t most_in_8_bits_kbps = 255000000;
+	const int64_t max_in_8_bits_kbps = 255000000;
 	const char *remedy = NULL;
 	char misses[768] = "";
 
@@ -170,7 +170,7 @@ static int explain_miss(const struct rs_nic *nic, int refusal, const struct rs_l
 		rs_append(misses, sizeof(misses), "%sclass %d: asked %s, applied %s",
 			  misses[0] ? "; " : "", i, rs_format_limit((double)wanted->kbps[i]).text,
 			  rs_format_limit((double)applied->kbps[i]).text);
-		if (wanted->kbps[i] > most_in_8_bits_kbps)
+		if (wanted->kbps[i] > max_in_8_bits_kbps)
 			remedy = "on mlx5, over 255 Gb/s takes a driver and firmware with 16-bit "
 				 "limits";
 		else if (!remedy && !refusal && applied->kbps[i])
@@ -222,7 +222,7 @@ int rs_lease_release(struct rs_lease *lease, struct rs_error *err)
 		return 0;
 	if (!same(&lease->journal.held, &lease->journal.original))
 		ret = rs_undo(&lease->nic, &lease->journal, &undone, err);
-	rs_guardian_dismiss(&lease->guardian);
+	rs_watchdog_dismiss(&lease->watchdog);
 	close(lease->lock);
 	/* Putting back is no news here. */
 	undone.restored.text[0] = '\0';

@@ -16,7 +16,7 @@
 #include "base/text.h"
 
 /* Time for the guardian of an experiment that has just died to finish. */
-#define PATIENCE_NS RS_SECOND
+#define TIMEOUT_NS RS_SECOND
 #define RETRY_NS (20 * RS_MS)
 
 struct address {
@@ -56,7 +56,7 @@ static int name_the_holder(int fd, const struct address *address, const struct r
 
 static int bind_patiently(int fd, const struct address *address)
 {
-	int64_t deadline_ns = rs_now_ns() + PATIENCE_NS;
+	int64_t deadline_ns = rs_now_ns() + TIMEOUT_NS;
 
 	while (bind(fd, (const struct sockaddr *)&address->un, address->size) != 0) {
 		if (errno != EADDRINUSE || rs_now_ns() > deadline_ns)

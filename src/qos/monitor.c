@@ -19,7 +19,7 @@
 /* A tool sets 64 DSCPs with 64 requests, which are then one change. */
 #define SETTLE_NS (50 * RS_MS)
 /* A reading is dozens of firmware commands on mlx5, so it may take only this share of the time. */
-enum { POLL_PACE_PER_COST = 100, EVENT_PACE_PER_COST = 10, MOST_WAITING = 1024 };
+enum { POLL_PACE_PER_COST = 100, EVENT_PACE_PER_COST = 10, MAX_WAITING = 1024 };
 
 struct rs_qos_monitor {
 	struct rs_source_port port;
@@ -28,7 +28,7 @@ struct rs_qos_monitor {
 	atomic_int users; /* The caller and the thread; the last to leave frees it. */
 	int stop_fd;
 	struct nl_sock *events;
-	struct rs_qos_change pending; /* The time, and the ending, of what is being compared. */
+	struct rs_host_event pending; /* The time, and the ending, of what is being compared. */
 
 	pthread_mutex_t lock;
 	pthread_cond_t progress;
@@ -54,11 +54,11 @@ static void release(struct rs_qos_monitor *monitor)
 static void hand_over(void *context, const char *text)
 {
 	struct rs_qos_monitor *monitor = context;
-	struct rs_qos_change change = { monitor->pending.time_ns, "" };
+	struct rs_host_event change = { monitor->pending.time_ns, "" };
 
 	rs_append(change.text, sizeof(change.text), "%s%s", text, monitor->pending.text);
 	pthread_mutex_lock(&monitor->lock);
-	if (monitor->changes.count < MOST_WAITING)
+	if (monitor->changes.count < MAX_WAITING)
 		rs_queue_push(&monitor->changes, &change);
 	pthread_mutex_unlock(&monitor->lock);
 }
@@ -130,9 +130,9 @@ static bool wait_for_news(struct rs_qos_monitor *monitor, int64_t last_read_ns, 
 	int64_t pace_ns = POLL_PACE_PER_COST * cost_ns;
 	enum wakening why =
 		wait_for(monitor, pace_ns > POLL_PACE_NS ? pace_ns : POLL_PACE_NS, true);
-	struct rs_qos_change *pending = &monitor->pending;
+	struct rs_host_event *pending = &monitor->pending;
 
-	*pending = (struct rs_qos_change){ rs_now_ns(), "" };
+	*pending = (struct rs_host_event){ rs_now_ns(), "" };
 	if (why == TIME_IS_UP)
 		rs_append(pending->text, sizeof(pending->text), " (within the last %.2g s)",
 			  rs_seconds(pending->time_ns - last_read_ns));
@@ -186,7 +186,7 @@ static struct rs_qos_monitor *create(const struct rs_source_port *port)
 	monitor->port.device = keep(&monitor->device, port->device);
 	monitor->port.netdev = keep(&monitor->netdev, port->netdev);
 	monitor->first = rs_qos_unknown();
-	monitor->changes = RS_QUEUE_OF(struct rs_qos_change);
+	monitor->changes = RS_QUEUE_OF(struct rs_host_event);
 	monitor->stop_fd = eventfd(0, EFD_CLOEXEC);
 	pthread_mutex_init(&monitor->lock, NULL);
 	pthread_cond_init(&monitor->progress, NULL);
@@ -224,7 +224,7 @@ struct rs_qos_monitor *rs_qos_monitor_start(const struct rs_source_port *port, s
 	return monitor;
 }
 
-bool rs_qos_monitor_next(struct rs_qos_monitor *monitor, struct rs_qos_change *change)
+bool rs_qos_monitor_next(struct rs_qos_monitor *monitor, struct rs_host_event *change)
 {
 	bool found = true;
 
@@ -232,11 +232,11 @@ bool rs_qos_monitor_next(struct rs_qos_monitor *monitor, struct rs_qos_change *c
 		return false;
 	pthread_mutex_lock(&monitor->lock);
 	if (monitor->changes.count) {
-		*change = *(struct rs_qos_change *)rs_queue_at(&monitor->changes, 0);
+		*change = *(struct rs_host_event *)rs_queue_at(&monitor->changes, 0);
 		rs_queue_pop(&monitor->changes);
 	} else if (monitor->reading_since_ns &&
 		   rs_now_ns() - monitor->reading_since_ns > DEADLINE_NS) {
-		*change = (struct rs_qos_change){
+		*change = (struct rs_host_event){
 			monitor->reading_since_ns,
 			"the driver has stopped answering, so a change may be noticed late or never"
 		};

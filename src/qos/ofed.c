@@ -25,19 +25,19 @@ static struct page read_page(const char *path)
 	return page;
 }
 
-/* Moves @text past the number. RS_UNKNOWN if there is none from 0 to @most. */
-static int64_t next_number(const char **text, int64_t most)
+/* Moves @text past the number. RS_UNKNOWN if there is none from 0 to @max. */
+static int64_t next_number(const char **text, int64_t max)
 {
 	char *end;
 	long long value = strtoll(*text, &end, 10);
 	bool found = end != *text;
 
 	*text = end;
-	return found && value >= 0 && value <= most ? value : RS_UNKNOWN;
+	return found && value >= 0 && value <= max ? value : RS_UNKNOWN;
 }
 
 /* Under headings, each row begins with an index and its value. */
-static void take_rows(const char *text, int64_t *values, int count, int64_t most)
+static void take_rows(const char *text, int64_t *values, int count, int64_t max)
 {
 	for (; text; text = strchr(text, '\n')) {
 		int64_t index;
@@ -45,7 +45,7 @@ static void take_rows(const char *text, int64_t *values, int count, int64_t most
 		text += *text == '\n';
 		index = next_number(&text, count - 1);
 		if (index != RS_UNKNOWN)
-			values[index] = next_number(&text, most);
+			values[index] = next_number(&text, max);
 	}
 }
 
@@ -61,7 +61,7 @@ void rs_ofed_read_dcb(const struct rs_source_port *port, struct rs_qos *qos)
 	const char *text = page.text;
 
 	for (int i = 0; page.text[0] && i < RS_CLASSES; i++)
-		qos->maxrate_kbps[i] = next_number(&text, RS_MOST_KBPS);
+		qos->maxrate_kbps[i] = next_number(&text, RS_MAX_KBPS);
 
 	page = read_qos_file(port, qos, "trust");
 	if (strncmp(page.text, "pcp", 3) == 0)

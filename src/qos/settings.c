@@ -37,7 +37,7 @@ const struct rs_setting rs_settings[] = {
 	  .part = RS_QOS_DCB },
 	{ "tsa", "scheduling", EACH("class", tsa), NAMED(tsa_names, RS_QOS_DCB) },
 	{ "ets_percent", "ETS percent", EACH("class", ets_percent), 100, .part = RS_QOS_DCB },
-	{ "maxrate_gbps", "rate limit", EACH("class", maxrate_kbps), RS_MOST_KBPS, RS_QOS_DCB,
+	{ "maxrate_gbps", "rate limit", EACH("class", maxrate_kbps), RS_MAX_KBPS, RS_QOS_DCB,
 	  .form = RS_AS_RATE },
 	{ "buffer_bytes", "bytes", EACH("buffer", buffer_bytes), UINT32_MAX, .part = RS_QOS_DCB },
 	{ "total_buffer_bytes", "bytes for all buffers", ONE(total_buffer_bytes), UINT32_MAX,
@@ -75,7 +75,7 @@ bool rs_setting_is_known(const struct rs_setting *setting, const struct rs_qos *
 
 int64_t rs_setting_named(const struct rs_setting *setting, const char *name)
 {
-	for (int64_t value = 0; name && value <= setting->most; value++)
+	for (int64_t value = 0; name && value <= setting->max; value++)
 		if (strcmp(setting->names[value], name) == 0)
 			return value;
 	return RS_UNKNOWN;

@@ -120,7 +120,7 @@ static int cannot_start(int code, struct rs_error *err)
 		       "cannot start the process that guards the rate limits: %s", strerror(code));
 }
 
-static int start(struct rs_guardian *guardian, const struct rs_nic *nic, int lock,
+static int start(struct rs_watchdog *watchdog, const struct rs_nic *nic, int lock,
 		 const struct rs_notifier *notifier, struct rs_error *err)
 {
 	sigset_t all, before;
@@ -136,7 +136,7 @@ static int start(struct rs_guardian *guardian, const struct rs_nic *nic, int loc
 	code = pid < 0 ? errno : ECHILD;
 	if (pid == 0) {
 		close(ends[0]);
-		guard(nic, ends[1], lock, guardian->timeout_ms, notifier);
+		guard(nic, ends[1], lock, watchdog->timeout_ms, notifier);
 	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	close(ends[1]);
@@ -144,38 +144,38 @@ static int start(struct rs_guardian *guardian, const struct rs_nic *nic, int loc
 		close(ends[0]);
 		return cannot_start(code, err);
 	}
-	guardian->pid = pid;
-	guardian->lifeline = ends[0];
+	watchdog->pid = pid;
+	watchdog->lifeline = ends[0];
 	return TEMP_FAILURE_RETRY(read(ends[0], &ready, 1)) == 1 ? 0 : cannot_start(code, err);
 }
 
 /* Forgets one that has died, whose number may go to another process. */
-static bool is_alive(struct rs_guardian *guardian)
+static bool is_alive(struct rs_watchdog *watchdog)
 {
-	if (guardian->pid && waitpid(guardian->pid, NULL, WNOHANG) != 0) {
-		close(guardian->lifeline);
-		guardian->pid = 0;
+	if (watchdog->pid && waitpid(watchdog->pid, NULL, WNOHANG) != 0) {
+		close(watchdog->lifeline);
+		watchdog->pid = 0;
 	}
-	return guardian->pid != 0;
+	return watchdog->pid != 0;
 }
 
-int rs_guardian_ensure(struct rs_guardian *guardian, const struct rs_nic *nic, int lock,
+int rs_watchdog_ensure(struct rs_watchdog *watchdog, const struct rs_nic *nic, int lock,
 		       const struct rs_notifier *notifier, struct rs_error *err)
 {
-	return is_alive(guardian) ? 0 : start(guardian, nic, lock, notifier, err);
+	return is_alive(watchdog) ? 0 : start(watchdog, nic, lock, notifier, err);
 }
 
-bool rs_guardian_renew(const struct rs_guardian *guardian)
+bool rs_watchdog_renew(const struct rs_watchdog *watchdog)
 {
-	return send(guardian->lifeline, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+	return send(watchdog->lifeline, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
 }
 
-void rs_guardian_dismiss(struct rs_guardian *guardian)
+void rs_watchdog_dismiss(struct rs_watchdog *watchdog)
 {
-	if (!is_alive(guardian))
+	if (!is_alive(watchdog))
 		return;
-	kill(guardian->pid, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(guardian->pid, NULL, 0));
-	close(guardian->lifeline);
-	guardian->pid = 0;
+	kill(watchdog->pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(watchdog->pid, NULL, 0));
+	close(watchdog->lifeline);
+	watchdog->pid = 0;
 }

@@ -6,7 +6,7 @@
 
 #include "maxrate.h"
 
-struct rs_guardian {
+struct rs_watchdog {
 	pid_t pid; /* 0 for none. */
 	int lifeline;
 	int timeout_ms; /* Without a renewal for this long, it undoes the journal and ends. */
@@ -16,12 +16,12 @@ struct rs_guardian {
  * Starts one unless it is alive, and returns once no signal to our group can reach it. It shares
  * @lock, and of our other files only standard error, for @notifier.
  */
-int rs_guardian_ensure(struct rs_guardian *guardian, const struct rs_nic *nic, int lock,
+int rs_watchdog_ensure(struct rs_watchdog *watchdog, const struct rs_nic *nic, int lock,
 		       const struct rs_notifier *notifier, struct rs_error *err);
 
 /* Never waits. False if it has died, or has timed out. */
-bool rs_guardian_renew(const struct rs_guardian *guardian);
+bool rs_watchdog_renew(const struct rs_watchdog *watchdog);
 
-void rs_guardian_dismiss(struct rs_guardian *guardian);
+void rs_watchdog_dismiss(struct rs_watchdog *watchdog);
 
 #endif

@@ -104,13 +104,13 @@ static int add_rail(struct rs_rail_list *list, const struct rs_rail_ends *rail,
 		    struct rs_error *err)
 {
 	for (size_t i = 0; i < list->count; i++) {
-		if (compare_names(&list->rails[i].near, &rail->near) != 0)
+		if (compare_names(&list->rails[i].local, &rail->local) != 0)
 			continue;
-		if (compare_names(&list->rails[i].far, &rail->far) == 0)
+		if (compare_names(&list->rails[i].remote, &rail->remote) == 0)
 			return 0;
 		return rs_refuse(err, "name each port of this host once",
 				 "-d repeats %s, and --remote-dev gives it two far ports",
-				 rail->near.device);
+				 rail->local.device);
 	}
 	list->rails[list->count++] = *rail;
 	return 0;
@@ -119,25 +119,27 @@ static int add_rail(struct rs_rail_list *list, const struct rs_rail_ends *rail,
 int rs_list_rails(const struct rs_rail_words *words, const struct rs_queue *ports,
 		  struct rs_rail_list *list, struct rs_error *err)
 {
-	struct names typed, near = { 0 }, far = { 1, { { .port = RS_ANY } } };
+	struct names typed, local = { 0 }, remote = { 1, { { .port = RS_ANY } } };
 
 	if (parse_names("-d", words->devices, &typed, err) ||
-	    (words->far_devices && parse_names("--remote-dev", words->far_devices, &far, err)))
+	    (words->remote_devices &&
+	     parse_names("--remote-dev", words->remote_devices, &remote, err)))
 		return -err->code;
 	for (size_t i = 0; i < typed.count; i++) {
 		if (typed.ports[i].port == RS_ANY)
 			typed.ports[i].port = words->port;
-		if (expand(&typed.ports[i], ports, &near, err))
+		if (expand(&typed.ports[i], ports, &local, err))
 			return -err->code;
 	}
-	if (far.count != 1 && far.count != near.count)
+	if (remote.count != 1 && remote.count != local.count)
 		return rs_refuse(err, "give one for each, in the same order, or one for all",
-				 "-d stands for %zu port%s, and --remote-dev lists %zu", near.count,
-				 near.count == 1 ? "" : "s", far.count);
+				 "-d stands for %zu port%s, and --remote-dev lists %zu",
+				 local.count, local.count == 1 ? "" : "s", remote.count);
 	list->count = 0;
-	for (size_t i = 0; i < near.count; i++)
+	for (size_t i = 0; i < local.count; i++)
 		if (add_rail(list,
-			     &(struct rs_rail_ends){ near.ports[i], far.ports[i % far.count] },
+			     &(struct rs_rail_ends){ local.ports[i],
+						     remote.ports[i % remote.count] },
 			     err))
 			return -err->code;
 	return 0;

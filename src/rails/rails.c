@@ -30,7 +30,7 @@ struct trial {
 	int64_t duration_ns;
 	struct rail rails[RS_MAX_RAILS];
 	size_t count;
-	json_t *about;
+	json_t *manifest;
 	json_t *said; /* Its keys are the notices so far. */
 	struct rs_error first_failure;
 };
@@ -66,23 +66,23 @@ static void look_at(struct trial *trial, const struct rs_rail_ends *ends, struct
 	struct rail *rail = &trial->rails[trial->count++];
 
 	*rail = (struct rail){ .trial = trial, .session = *common };
-	rs_append(rail->name, sizeof(rail->name), "%s", ends->near.device);
-	if (ends->near.port != RS_ANY)
-		rs_append(rail->name, sizeof(rail->name), "/%d", (int)ends->near.port);
-	rail->session.local = filter_for(&ends->near, common->local.gid_index);
-	rail->session.remote = filter_for(&ends->far, common->remote.gid_index);
+	rs_append(rail->name, sizeof(rail->name), "%s", ends->local.device);
+	if (ends->local.port != RS_ANY)
+		rs_append(rail->name, sizeof(rail->name), "/%d", (int)ends->local.port);
+	rail->session.local = filter_for(&ends->local, common->local.gid_index);
+	rail->session.remote = filter_for(&ends->remote, common->remote.gid_index);
 	rail->session.duration_ns = trial->duration_ns;
 	rail->entry = json_pack("{ss so so}", "name", rail->name, "alone", new_step(rail, "alone"),
 				"together", new_step(rail, "together"));
-	rail->first = rs_steps_first_look(&rail->session,
-					  &(struct rs_notifier){ say_of_rail, rail }, why);
+	rail->first =
+		rs_steps_preview(&rail->session, &(struct rs_notifier){ say_of_rail, rail }, why);
 	rail->usable = rail->first != NULL;
 	if (!rail->usable) {
 		rs_step_fail(json_object_get(rail->entry, "alone"), why);
 		return;
 	}
 	json_object_set(rail->entry, "hosts", json_object_get(rail->first, "hosts"));
-	rs_add_rail_place(rail->entry, common->sysfs, ends->near.device);
+	rs_add_rail_place(rail->entry, common->sysfs, ends->local.device);
 }
 
 /* Fails if no rail can be used, with the first one's reason. */
@@ -162,7 +162,7 @@ static int load_alone(struct trial *trial, struct rail *rail, struct rs_error *e
 	if (!rail->usable || *rail->session.stop)
 		return 0;
 	rs_step_begin(step, trial->duration_ns);
-	if (rs_steps_save(rail->session.folder, trial->about, err))
+	if (rs_steps_save(rail->session.folder, trial->manifest, err))
 		return -err->code;
 	rs_step_record(&rail->session, NULL, step);
 	conclude(trial, rail, "alone");
@@ -184,7 +184,7 @@ static int load_together(struct trial *trial, struct rs_error *err)
 		return 0;
 	for (size_t i = 0; i < count; i++)
 		rs_step_begin(steps[i].step, trial->duration_ns);
-	if (rs_steps_save(trial->config->session.folder, trial->about, err))
+	if (rs_steps_save(trial->config->session.folder, trial->manifest, err))
 		return -err->code;
 	rs_record_together(steps, count);
 	for (size_t i = 0; i < trial->count; i++)
@@ -219,7 +219,7 @@ static void take_leave(const struct trial *trial)
 		if (trial->rails[i].first)
 			rail = &trial->rails[i];
 	if (rail)
-		rs_steps_take_leave(&rail->session);
+		rs_release_server(&rail->session);
 }
 
 int rs_try_rails(const struct rs_steps_config *config, const struct rs_rail_list *list,
@@ -231,12 +231,12 @@ int rs_try_rails(const struct rs_steps_config *config, const struct rs_rail_list
 	trial.duration_ns = rs_steps_duration_ns(config, DEFAULT_STEP_NS);
 	if (!rs_check_folder_is_free(config->session.folder, err) &&
 	    !look_at_all(&trial, list, err))
-		trial.about = rs_steps_begin(config, RS_RAILS_KIND, describe(&trial), err);
-	*recorded = trial.about != NULL;
-	ret = trial.about ? rs_steps_end(config, trial.about, load_all(&trial, err), err)
-			  : -err->code;
+		trial.manifest = rs_steps_begin(config, RS_RAILS_KIND, describe(&trial), err);
+	*recorded = trial.manifest != NULL;
+	ret = trial.manifest ? rs_steps_end(config, trial.manifest, load_all(&trial, err), err)
+			     : -err->code;
 	take_leave(&trial);
-	json_decref(trial.about);
+	json_decref(trial.manifest);
 	json_decref(trial.said);
 	for (size_t i = 0; i < trial.count; i++) {
 		json_decref(trial.rails[i].entry);

@@ -26,12 +26,12 @@ static json_t *port_of(const json_t *host)
 static json_t *read_rail(const char *folder, const json_t *entry)
 {
 	const json_t *hosts = json_object_get(entry, "hosts");
-	const json_t *near = json_object_get(hosts, "local"),
-		     *far = json_object_get(hosts, "remote");
+	const json_t *local = json_object_get(hosts, "local"),
+		     *remote = json_object_get(hosts, "remote");
 
 	return json_pack("{so so? so? so? sO? sO? so so sO?}", "name",
-			 rs_json_text(rs_json_get_text(entry, "name")), "far_port", port_of(far),
-			 "card", card_of(near), "far_card", card_of(far), "pcie_root_port",
+			 rs_json_text(rs_json_get_text(entry, "name")), "far_port", port_of(remote),
+			 "card", card_of(local), "far_card", card_of(remote), "pcie_root_port",
 			 json_object_get(entry, "pcie_root_port"), "numa_node",
 			 json_object_get(entry, "numa_node"), "alone",
 			 rs_step_figures(folder, json_object_get(entry, "alone")), "together",

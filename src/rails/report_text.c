@@ -75,28 +75,28 @@ static void print_losses(FILE *out, const json_t *alone, const json_t *together,
 			rs_step_loss(together).text);
 }
 
-static void print_rail(FILE *out, const json_t *rail, int name_width, int far_width)
+static void print_rail(FILE *out, const json_t *rail, int name_width, int remote_width)
 {
 	const json_t *alone = stage_of(rail, 0), *together = stage_of(rail, 1);
 	const json_t *back[STAGES] = { json_object_get(alone, "reverse"),
 				       json_object_get(together, "reverse") };
-	const char *far = rs_json_get_text(rail, "far_port");
+	const char *remote = rs_json_get_text(rail, "far_port");
 	struct rs_step_line remarks = remarks_on(rail);
 
-	fprintf(out, "%-*s %-*s", name_width, rs_json_get_text(rail, "name"), far_width,
-		far[0] ? far : "-");
+	fprintf(out, "%-*s %-*s", name_width, rs_json_get_text(rail, "name"), remote_width,
+		remote[0] ? remote : "-");
 	print_stage(out, alone);
 	print_stage(out, together);
 	fprintf(out, "  %-*s%s\n", remarks.text[0] ? CAUSE_COLUMNS : 0,
 		causes_of(alone, together).text, remarks.text);
-	print_losses(out, alone, together, name_width + 1 + far_width);
+	print_losses(out, alone, together, name_width + 1 + remote_width);
 	if (!back[0])
 		return;
-	fprintf(out, "%-*s", name_width + 1 + far_width, "  reverse");
+	fprintf(out, "%-*s", name_width + 1 + remote_width, "  reverse");
 	print_stage(out, back[0]);
 	print_stage(out, back[1]);
 	fprintf(out, "  %s\n", causes_of(back[0], back[1]).text);
-	print_losses(out, back[0], back[1], name_width + 1 + far_width);
+	print_losses(out, back[0], back[1], name_width + 1 + remote_width);
 }
 
 static struct rs_step_line conclusion_of(const json_t *report)
@@ -136,14 +136,14 @@ void rs_print_rails(FILE *out, const json_t *report)
 {
 	const json_t *rails = json_object_get(report, "rails"), *item;
 	const json_t *findings = json_object_get(report, "findings");
-	int name_width = width_of(rails, "name"), far_width = width_of(rails, "far_port");
+	int name_width = width_of(rails, "name"), remote_width = width_of(rails, "far_port");
 	size_t i;
 
 	rs_print_steps_heading(out, report);
 	fprintf(out, "%-*s %-*s        Alone  Spread Dips     Together  Spread Dips  Cause\n",
-		name_width, "Rail", far_width, "Far port");
+		name_width, "Rail", remote_width, "Far port");
 	json_array_foreach(rails, i, item)
-		print_rail(out, item, name_width, far_width);
+		print_rail(out, item, name_width, remote_width);
 	fprintf(out, "\n%s\n", conclusion_of(report).text);
 	json_array_foreach(findings, i, item)
 		rs_print_paragraph(out, "  - %s", rs_json_get_text(item, "text"));

@@ -7,7 +7,7 @@
 /* Keep-alives come at an even pace too, but are smaller than this. */
 enum { MIN_LUMP_BYTES = 16384 };
 
-static void emit(struct rs_refresh *refresh, struct rs_total total)
+static void emit(struct rs_counter_cache *refresh, struct rs_total total)
 {
 	if (refresh->has_emitted && total.time_ns <= refresh->emitted.time_ns)
 		return;
@@ -16,12 +16,12 @@ static void emit(struct rs_refresh *refresh, struct rs_total total)
 	refresh->emit(refresh->context, &total);
 }
 
-static void emit_at(struct rs_refresh *refresh, int64_t time_ns, uint64_t bytes)
+static void emit_at(struct rs_counter_cache *refresh, int64_t time_ns, uint64_t bytes)
 {
 	emit(refresh, (struct rs_total){ time_ns, bytes, true });
 }
 
-static void emit_as_read(struct rs_refresh *refresh, const struct rs_lump *lump)
+static void emit_as_read(struct rs_counter_cache *refresh, const struct rs_lump *lump)
 {
 	emit_at(refresh, lump->before.time_ns, lump->before.bytes);
 	emit(refresh, lump->after);
@@ -33,7 +33,7 @@ static int64_t middle_ns(const struct rs_lump *lump)
 }
 
 /* Any longer since the last lump, and a refresh has passed with nothing to count. */
-static int64_t overdue_ns(const struct rs_refresh *refresh)
+static int64_t overdue_ns(const struct rs_counter_cache *refresh)
 {
 	return refresh->period_ns + refresh->period_ns / 2;
 }
@@ -42,7 +42,7 @@ static int64_t overdue_ns(const struct rs_refresh *refresh)
  * The refresh lies between the two readings. Of those times we take the one nearest to a period
  * after the last: the readings' own would make the rate beat.
  */
-static void emit_spread(struct rs_refresh *refresh, const struct rs_lump *lump)
+static void emit_spread(struct rs_counter_cache *refresh, const struct rs_lump *lump)
 {
 	int64_t time_ns = middle_ns(lump), since_ns = time_ns - refresh->seen_ns;
 
@@ -58,19 +58,19 @@ static void emit_spread(struct rs_refresh *refresh, const struct rs_lump *lump)
 	emit_at(refresh, time_ns, lump->after.bytes);
 }
 
-static void release_oldest(struct rs_refresh *refresh)
+static void release_oldest(struct rs_counter_cache *refresh)
 {
 	emit_as_read(refresh, &refresh->lumps[0]);
 	memmove(refresh->lumps, refresh->lumps + 1, --refresh->held * sizeof(refresh->lumps[0]));
 }
 
-static void release_all(struct rs_refresh *refresh)
+static void release_all(struct rs_counter_cache *refresh)
 {
 	while (refresh->held)
 		release_oldest(refresh);
 }
 
-static void judge_held(struct rs_refresh *refresh)
+static void judge_held(struct rs_counter_cache *refresh)
 {
 	const struct rs_lump *lumps = refresh->lumps;
 	int64_t first_ns = middle_ns(&lumps[1]) - middle_ns(&lumps[0]);
@@ -92,7 +92,7 @@ static void judge_held(struct rs_refresh *refresh)
 	refresh->held = 0;
 }
 
-static void add_change(struct rs_refresh *refresh, const struct rs_lump *lump)
+static void add_change(struct rs_counter_cache *refresh, const struct rs_lump *lump)
 {
 	int64_t both_ns = refresh->spacing_ns + lump->after.time_ns - lump->before.time_ns;
 
@@ -112,7 +112,7 @@ static void add_change(struct rs_refresh *refresh, const struct rs_lump *lump)
 }
 
 /* Nothing moved, but a lump still to come may reach back over the latest of that time. */
-static void add_standstill(struct rs_refresh *refresh, const struct rs_total *reading)
+static void add_standstill(struct rs_counter_cache *refresh, const struct rs_total *reading)
 {
 	int64_t reach_ns = refresh->period_ns ? overdue_ns(refresh) : RS_MAX_REFRESH_NS;
 
@@ -124,7 +124,7 @@ static void add_standstill(struct rs_refresh *refresh, const struct rs_total *re
 		emit_at(refresh, reading->time_ns - (refresh->live ? 0 : reach_ns), reading->bytes);
 }
 
-void rs_refresh_finish(struct rs_refresh *refresh)
+void rs_counter_cache_finish(struct rs_counter_cache *refresh)
 {
 	const struct rs_total *last = &refresh->previous;
 
@@ -135,7 +135,7 @@ void rs_refresh_finish(struct rs_refresh *refresh)
 		emit_at(refresh, last->time_ns, last->bytes);
 }
 
-void rs_refresh_add(struct rs_refresh *refresh, const struct rs_total *reading)
+void rs_counter_cache_add(struct rs_counter_cache *refresh, const struct rs_total *reading)
 {
 	bool changed = refresh->started && reading->bytes != refresh->previous.bytes;
 
@@ -143,7 +143,7 @@ void rs_refresh_add(struct rs_refresh *refresh, const struct rs_total *reading)
 		if (refresh->live)
 			emit(refresh, *reading);
 	} else if (!reading->measured) {
-		rs_refresh_finish(refresh);
+		rs_counter_cache_finish(refresh);
 		emit(refresh, *reading);
 	} else if (changed) {
 		add_change(refresh, &(struct rs_lump){ refresh->previous, *reading });

@@ -45,12 +45,14 @@ static void write_flags(FILE *out, unsigned flags, bool simulated)
 	}
 }
 
-static void write_way(FILE *out, const struct rs_recorded_row *row, enum rs_way way)
+static void write_direction(FILE *out, const struct rs_recorded_row *row,
+			    enum rs_direction direction)
 {
-	if (!row->unmeasured[way])
-		fprintf(out, ",%.6f,%" PRIu64, rs_row_way_gbps(row, way), rs_row_bytes(row, way));
-	else if (row->unloaded_ns[way])
-		fprintf(out, ",,%" PRIu64, rs_row_bytes(row, way));
+	if (!row->unmeasured[direction])
+		fprintf(out, ",%.6f,%" PRIu64, rs_row_direction_gbps(row, direction),
+			rs_row_bytes(row, direction));
+	else if (row->unloaded_ns[direction])
+		fprintf(out, ",,%" PRIu64, rs_row_bytes(row, direction));
 	else
 		fputs(",,", out);
 }
@@ -66,11 +68,11 @@ void rs_write_series_row(FILE *out, struct rs_series_layout layout,
 			 const struct rs_recorded_row *row)
 {
 	fprintf(out, "%.6f", rs_seconds(row->end_ns));
-	write_way(out, row, RS_SENT);
+	write_direction(out, row, RS_SENT);
 	fputc(',', out);
 	write_flags(out, row->flags, layout.simulated);
 	if (layout.reverse)
-		write_way(out, row, RS_RECEIVED);
+		write_direction(out, row, RS_RECEIVED);
 	if (layout.stall)
 		write_stall(out, row->stall_ns);
 	if (layout.receiver_stall)
@@ -87,13 +89,13 @@ void rs_write_series_row(FILE *out, struct rs_series_layout layout,
 	fputc('\n', out);
 }
 
-void rs_write_reading(FILE *out, enum rs_host host, const struct rs_sweep *sweep,
+void rs_write_reading(FILE *out, enum rs_host host, const struct rs_sample *sample,
 		      const struct rs_reading *reading)
 {
-	fprintf(out, "%.6f,%s,", rs_seconds(sweep->time_ns), rs_host_name(host));
+	fprintf(out, "%.6f,%s,", rs_seconds(sample->time_ns), rs_host_name(host));
 	rs_write_csv_text(out, reading->name);
 	fprintf(out, ",%" PRIu64 ",", reading->raw);
-	rs_write_csv_text(out, sweep->source);
+	rs_write_csv_text(out, sample->source);
 	fputc('\n', out);
 }
 

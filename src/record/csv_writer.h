@@ -18,7 +18,7 @@ void rs_write_series_header(FILE *out, struct rs_series_layout layout, const str
 			    size_t count);
 void rs_write_series_row(FILE *out, struct rs_series_layout layout,
 			 const struct rs_recorded_row *row);
-void rs_write_reading(FILE *out, enum rs_host host, const struct rs_sweep *sweep,
+void rs_write_reading(FILE *out, enum rs_host host, const struct rs_sample *sample,
 		      const struct rs_reading *reading);
 void rs_write_event(FILE *out, const struct rs_event *event, int64_t origin_utc_ns);
 

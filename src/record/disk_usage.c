@@ -34,16 +34,16 @@ static double other_files_bytes(const char *folder)
 	return bytes;
 }
 
-static double room_bytes(const struct rs_budget *budget)
+static double room_bytes(const struct rs_disk_usage *budget)
 {
-	return (double)budget->most_bytes * (1 - DIPS_SHARE) - REPORT_BYTES;
+	return (double)budget->max_bytes * (1 - DIPS_SHARE) - REPORT_BYTES;
 }
 
-static void forecast(const struct rs_budget *budget, double bytes_per_s,
+static void forecast(const struct rs_disk_usage *budget, double bytes_per_s,
 		     const struct rs_notifier *notifier)
 {
 	double wanted_s = budget->duration_ns ? rs_seconds(budget->duration_ns) : INFINITY;
-	double allowed_s = budget->most_bytes ? room_bytes(budget) / bytes_per_s : INFINITY;
+	double allowed_s = budget->max_bytes ? room_bytes(budget) / bytes_per_s : INFINITY;
 	double free_bytes = INFINITY;
 	struct statvfs disk;
 	char rest[256] = "";
@@ -65,14 +65,14 @@ static void forecast(const struct rs_budget *budget, double bytes_per_s,
 		  rs_format_bytes(bytes_per_s * HOUR_S).text, rest);
 }
 
-void rs_budget_look(struct rs_budget *budget, int64_t now_ns, double bytes,
-		    const struct rs_notifier *notifier)
+void rs_disk_usage_look(struct rs_disk_usage *budget, int64_t now_ns, double bytes,
+			const struct rs_notifier *notifier)
 {
 	double bytes_per_s;
 
 	bytes += other_files_bytes(budget->folder);
 	bytes_per_s = bytes / rs_seconds(now_ns > FIRST_NS ? now_ns : FIRST_NS);
-	budget->spent = budget->most_bytes && bytes + WAITING_S * bytes_per_s >= room_bytes(budget);
+	budget->spent = budget->max_bytes && bytes + WAITING_S * bytes_per_s >= room_bytes(budget);
 	if (!budget->first_ns && now_ns >= FIRST_NS) {
 		budget->first_ns = now_ns;
 		budget->first_bytes = bytes;
@@ -84,7 +84,7 @@ void rs_budget_look(struct rs_budget *budget, int64_t now_ns, double bytes,
 					 rs_seconds(now_ns - budget->first_ns),
 				 notifier);
 	}
-	budget->next_look_ns = budget->spent || (budget->told && !budget->most_bytes)
+	budget->next_look_ns = budget->spent || (budget->told && !budget->max_bytes)
 				       ? INT64_MAX
 				       : now_ns + LOOK_NS;
 }

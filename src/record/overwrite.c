@@ -16,9 +16,9 @@
 #include "record/format.h"
 
 /* For fnmatch(). "simulated" is a report's first key, or follows "kind"; but for two kinds. */
-#define MOST_REPORTS "?(\"kind\": \"*\",\n  )\"simulated\": "
+#define MAX_REPORTS "?(\"kind\": \"*\",\n  )\"simulated\": "
 #define STEPS_REPORTS "\"format_version\": *\"kind\": \"@(sweep|rails)\""
-#define REPORT_START "{\n  @(" MOST_REPORTS "|" STEPS_REPORTS ")*"
+#define REPORT_START "{\n  @(" MAX_REPORTS "|" STEPS_REPORTS ")*"
 #define SCRIPT_START "# Written by rocescope. *"
 
 #define MAX_WRITING_S 60.0

@@ -9,8 +9,8 @@
 enum { WHOLE_PORT_GRADE = 0, RDMA_GRADE = 1000, ALL_TRAFFIC_GRADE = 2000 };
 #define NO_GRADE UINT_MAX
 
-static const char *const rdma_names[RS_WAYS] = { "tx_bytes", "rx_bytes" };
-static const char *const port_names[RS_WAYS] = { "port_tx_bytes", "port_rx_bytes" };
+static const char *const rdma_names[RS_DIRECTIONS] = { "tx_bytes", "rx_bytes" };
+static const char *const port_names[RS_DIRECTIONS] = { "port_tx_bytes", "port_rx_bytes" };
 
 static bool is_saturated(const struct rs_counter_name *name, uint64_t raw)
 {
@@ -26,30 +26,30 @@ static unsigned grade_of(struct rs_byte_policy policy, const char *source,
 
 	if (!name->ours || is_saturated(name, counter->raw))
 		return NO_GRADE;
-	if (strcmp(name->ours, rdma_names[counter->way]) == 0)
+	if (strcmp(name->ours, rdma_names[counter->direction]) == 0)
 		return RDMA_GRADE + name->rank;
-	if (strcmp(name->ours, port_names[counter->way]) != 0)
+	if (strcmp(name->ours, port_names[counter->direction]) != 0)
 		return NO_GRADE;
 	if (policy.netdev_lacks_rdma && strcmp(source, RS_SOURCE_NETDEV) == 0)
 		return NO_GRADE;
 	return (policy.whole_port ? WHOLE_PORT_GRADE : ALL_TRAFFIC_GRADE) + name->rank;
 }
 
-/* Adds the best counters that @sweep has for @way, and returns their grade. */
-static unsigned choose_way(struct rs_port_bytes *choice, const struct rs_sweep *sweep,
-			   enum rs_way way)
+/* Adds the best counters that @sample has for @direction, and returns their grade. */
+static unsigned choose_direction(struct rs_port_bytes *choice, const struct rs_sample *sample,
+				 enum rs_direction direction)
 {
 	size_t first = choice->count;
 	unsigned best = NO_GRADE;
 
-	for (size_t i = 0; i < sweep->count; i++) {
-		const struct rs_reading *reading = &sweep->readings[i];
+	for (size_t i = 0; i < sample->count; i++) {
+		const struct rs_reading *reading = &sample->readings[i];
 		struct rs_byte_counter counter = {
-			.name = rs_counter_lookup(sweep->source, reading->name),
-			.way = way,
+			.name = rs_counter_lookup(sample->source, reading->name),
+			.direction = direction,
 			.raw = reading->raw,
 		};
-		unsigned grade = reading->valid ? grade_of(choice->policy, sweep->source, &counter)
+		unsigned grade = reading->valid ? grade_of(choice->policy, sample->source, &counter)
 						: NO_GRADE;
 
 		if (grade == NO_GRADE || grade > best)
@@ -58,20 +58,20 @@ static unsigned choose_way(struct rs_port_bytes *choice, const struct rs_sweep *
 			choice->count = first;
 		best = grade;
 		memcpy(counter.vendor, reading->name, sizeof(counter.vendor));
-		if (choice->count - first < RS_MAX_BYTE_COUNTERS / RS_WAYS)
+		if (choice->count - first < RS_MAX_BYTE_COUNTERS / RS_DIRECTIONS)
 			choice->counters[choice->count++] = counter;
 	}
 	return best;
 }
 
-/* Starts again from @sweep if its counters are better than those followed. */
-static bool choose(struct rs_port_bytes *port, const struct rs_sweep *sweep)
+/* Starts again from @sample if its counters are better than those followed. */
+static bool choose(struct rs_port_bytes *port, const struct rs_sample *sample)
 {
 	struct rs_port_bytes choice = { .policy = port->policy,
 					.readings = 1,
-					.latest.time_ns = sweep->time_ns };
-	unsigned sent = choose_way(&choice, sweep, RS_SENT);
-	unsigned received = choose_way(&choice, sweep, RS_RECEIVED);
+					.latest.time_ns = sample->time_ns };
+	unsigned sent = choose_direction(&choice, sample, RS_SENT);
+	unsigned received = choose_direction(&choice, sample, RS_RECEIVED);
 
 	/* By its worse way, so that a source with both beats any with one. */
 	choice.grade = sent > received ? sent : received;
@@ -80,30 +80,30 @@ static bool choose(struct rs_port_bytes *port, const struct rs_sweep *sweep)
 	choice.all_traffic = true;
 	for (size_t i = 0; i < choice.count; i++)
 		choice.all_traffic &= strcmp(choice.counters[i].name->ours,
-					     port_names[choice.counters[i].way]) == 0;
-	memcpy(choice.source, sweep->source, sizeof(choice.source));
+					     port_names[choice.counters[i].direction]) == 0;
+	memcpy(choice.source, sample->source, sizeof(choice.source));
 	memcpy(choice.latest.bytes, port->latest.bytes, sizeof(choice.latest.bytes));
 	*port = choice;
 	return true;
 }
 
-static const struct rs_reading *find_valid(const struct rs_sweep *sweep, const char *vendor)
+static const struct rs_reading *find_valid(const struct rs_sample *sample, const char *vendor)
 {
-	for (size_t i = 0; i < sweep->count; i++)
-		if (sweep->readings[i].valid && strcmp(sweep->readings[i].name, vendor) == 0)
-			return &sweep->readings[i];
+	for (size_t i = 0; i < sample->count; i++)
+		if (sample->readings[i].valid && strcmp(sample->readings[i].name, vendor) == 0)
+			return &sample->readings[i];
 	return NULL;
 }
 
-static bool follow(struct rs_port_bytes *port, const struct rs_sweep *sweep)
+static bool follow(struct rs_port_bytes *port, const struct rs_sample *sample)
 {
 	struct rs_port_bytes next = *port;
-	uint64_t rises[RS_WAYS] = { 0 };
-	bool counted[RS_WAYS] = { false }, lost[RS_WAYS] = { false };
+	uint64_t rises[RS_DIRECTIONS] = { 0 };
+	bool counted[RS_DIRECTIONS] = { false }, lost[RS_DIRECTIONS] = { false };
 
 	for (size_t i = 0; i < next.count; i++) {
 		struct rs_byte_counter *counter = &next.counters[i];
-		const struct rs_reading *reading = find_valid(sweep, counter->vendor);
+		const struct rs_reading *reading = find_valid(sample, counter->vendor);
 		uint64_t rise = 0;
 
 		/* These are totals, so the next reading makes up for it. */
@@ -111,28 +111,30 @@ static bool follow(struct rs_port_bytes *port, const struct rs_sweep *sweep)
 			return false;
 		if (is_saturated(counter->name, reading->raw)) {
 			port->readings = 0;
-			return choose(port, sweep);
+			return choose(port, sample);
 		}
-		lost[counter->way] |= rs_counter_step(counter->name, counter->raw, reading->raw,
-						      sweep->time_ns - port->latest.time_ns,
-						      &rise) != RS_STEP_RISE;
-		counted[counter->way] = true;
-		rises[counter->way] += rise;
+		lost[counter->direction] |=
+			rs_counter_step(counter->name, counter->raw, reading->raw,
+					sample->time_ns - port->latest.time_ns,
+					&rise) != RS_STEP_RISE;
+		counted[counter->direction] = true;
+		rises[counter->direction] += rise;
 		counter->raw = reading->raw;
 	}
-	for (enum rs_way way = 0; way < RS_WAYS; way++) {
-		next.latest.measured[way] = counted[way] && !lost[way];
-		next.latest.bytes[way] += next.latest.measured[way] ? rises[way] : 0;
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
+		next.latest.measured[direction] = counted[direction] && !lost[direction];
+		next.latest.bytes[direction] +=
+			next.latest.measured[direction] ? rises[direction] : 0;
 	}
-	next.latest.time_ns = sweep->time_ns;
+	next.latest.time_ns = sample->time_ns;
 	next.readings++;
 	*port = next;
 	return true;
 }
 
-bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sweep *sweep)
+bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sample *sample)
 {
-	if (!port->readings || strcmp(port->source, sweep->source) != 0)
-		return choose(port, sweep);
-	return sweep->time_ns > port->latest.time_ns && follow(port, sweep);
+	if (!port->readings || strcmp(port->source, sample->source) != 0)
+		return choose(port, sample);
+	return sample->time_ns > port->latest.time_ns && follow(port, sample);
 }

@@ -20,7 +20,7 @@ struct rs_recorder {
 					  */
 	size_t stream_count;
 	struct rs_queue outages; /* Of struct outage. */
-	struct rs_totals totals[RS_WAYS];
+	struct rs_totals totals[RS_DIRECTIONS];
 	bool has_totals;
 	struct rs_counters counters;
 	struct rs_queue round_trips; /* Of struct rs_round_trip. */
@@ -39,8 +39,8 @@ struct rs_recorder *rs_recorder_create(const struct rs_recorder_sink *sink)
 	recorder->round_trips = RS_QUEUE_OF(struct rs_round_trip);
 	recorder->outages = RS_QUEUE_OF(struct outage);
 	rs_recorder_set_streams(recorder, &(struct rs_stream){ RS_SENT, true, true }, 1);
-	for (enum rs_way way = 0; way < RS_WAYS; way++)
-		recorder->totals[way] = RS_NO_TOTALS;
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
+		recorder->totals[direction] = RS_NO_TOTALS;
 	rs_counters_init(&recorder->counters, &recorder->sink);
 	return recorder;
 }
@@ -52,8 +52,8 @@ void rs_recorder_destroy(struct rs_recorder *recorder)
 	for (size_t i = 0; i < recorder->stream_count; i++)
 		rs_throughput_release(&recorder->throughputs[i]);
 	rs_queue_free(&recorder->outages);
-	for (enum rs_way way = 0; way < RS_WAYS; way++)
-		rs_queue_free(&recorder->totals[way].points);
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
+		rs_queue_free(&recorder->totals[direction].points);
 	rs_counters_release(&recorder->counters);
 	rs_queue_free(&recorder->round_trips);
 	free(recorder);
@@ -91,18 +91,18 @@ void rs_recorder_add_progress(struct rs_recorder *recorder, const struct rs_prog
 		recorder->out_of_memory = true;
 }
 
-void rs_recorder_add_total(struct rs_recorder *recorder, enum rs_way way,
+void rs_recorder_add_total(struct rs_recorder *recorder, enum rs_direction direction,
 			   const struct rs_total *total)
 {
 	recorder->has_totals = true;
-	if (!rs_queue_push(&recorder->totals[way].points, total))
+	if (!rs_queue_push(&recorder->totals[direction].points, total))
 		recorder->out_of_memory = true;
 }
 
-void rs_recorder_add_sweep(struct rs_recorder *recorder, enum rs_host host,
-			   const struct rs_sweep *sweep)
+void rs_recorder_add_sample(struct rs_recorder *recorder, enum rs_host host,
+			    const struct rs_sample *sample)
 {
-	if (!rs_counters_add(&recorder->counters, host, sweep))
+	if (!rs_counters_add(&recorder->counters, host, sample))
 		recorder->out_of_memory = true;
 }
 
@@ -136,7 +136,7 @@ void rs_recorder_start(struct rs_recorder *recorder, int64_t interval_ns)
  * Once a thread has run out of messages, the rate says nothing of the link. The first row keeps a
  * rate, over the time that its direction ran, because a short run has no other.
  */
-static void mark_end_of_load(const struct rs_recorder *recorder, enum rs_way way,
+static void mark_end_of_load(const struct rs_recorder *recorder, enum rs_direction direction,
 			     struct rs_recorded_row *row)
 {
 	int64_t first_ns = RS_NO_END_NS, last_ns = 0;
@@ -145,7 +145,7 @@ static void mark_end_of_load(const struct rs_recorder *recorder, enum rs_way way
 		const struct rs_throughput *throughput = &recorder->throughputs[i];
 		int64_t seen_ns = throughput->latest.completed_ns, end_ns = recorder->ends_ns[i];
 
-		if (recorder->streams[i].has_bytes && recorder->streams[i].way == way) {
+		if (recorder->streams[i].has_bytes && recorder->streams[i].direction == direction) {
 			/* A late poll stretches the last completion over time that was idle. */
 			first_ns = MIN(first_ns, MAX(end_ns, seen_ns - throughput->unseen_ns));
 			last_ns = MAX(last_ns, MAX(end_ns, seen_ns));
@@ -154,10 +154,10 @@ static void mark_end_of_load(const struct rs_recorder *recorder, enum rs_way way
 	if (first_ns > row->end_ns)
 		return;
 	if (row->start_ns) {
-		row->unmeasured[way] = true;
-		row->unloaded_ns[way] = row->end_ns - row->start_ns;
+		row->unmeasured[direction] = true;
+		row->unloaded_ns[direction] = row->end_ns - row->start_ns;
 	} else if (last_ns > 0 && last_ns < row->end_ns) {
-		row->unloaded_ns[way] = row->end_ns - last_ns;
+		row->unloaded_ns[direction] = row->end_ns - last_ns;
 	}
 }
 
@@ -176,11 +176,11 @@ static void fill_from_streams(struct rs_recorder *recorder, struct rs_recorded_r
 			row->receiver_stall_ns = MAX(row->receiver_stall_ns, part.stall_ns);
 		if (!stream->has_bytes)
 			continue;
-		*(stream->way == RS_SENT ? &row->bytes : &row->reverse_bytes) += part.bytes;
+		*(stream->direction == RS_SENT ? &row->bytes : &row->reverse_bytes) += part.bytes;
 		row->flags |= part.flags;
 	}
-	for (enum rs_way way = 0; way < RS_WAYS; way++)
-		mark_end_of_load(recorder, way, row);
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
+		mark_end_of_load(recorder, direction, row);
 	while ((outage = rs_queue_at(&recorder->outages, 0)) && outage->to_ns <= row->start_ns)
 		rs_queue_pop(&recorder->outages);
 	if (outage && outage->from_ns < row->end_ns)

@@ -7,7 +7,7 @@
 #include "row_counters_private.h"
 
 /* Far above any real host; they bound what a broken peer can make us hold. */
-enum { MAX_STREAMS = 32, MAX_COUNTERS_PER_STREAM = 2 * RS_MAX_SWEEP_READINGS };
+enum { MAX_STREAMS = 32, MAX_COUNTERS_PER_STREAM = 2 * RS_MAX_SAMPLE_READINGS };
 /* A copy that is refreshed once a second, and is the same after this long, has counted nothing. */
 #define MAX_STALE_NS (1500 * RS_MS)
 
@@ -86,14 +86,14 @@ static void announce(const struct rs_counters *counters, const struct stream *st
 }
 
 static bool add_reading(struct rs_counters *counters, struct stream *stream, size_t index,
-			const struct rs_sweep *sweep, const struct rs_reading *reading)
+			const struct rs_sample *sample, const struct rs_reading *reading)
 {
 	struct counter *counter = rs_queue_at(&stream->counters, index);
 	struct rise rise = { .time_ns = stream->read_ns, .counter = index };
 	bool had_value = counter->has_value;
 
 	if (!had_value || reading->raw != counter->raw)
-		counters->sink->reading(counters->sink->context, stream->host, sweep, reading);
+		counters->sink->reading(counters->sink->context, stream->host, sample, reading);
 	/* What we have no name for may be a gauge, and its falls mean nothing. */
 	if (counter->name->gauge) {
 		rise.amount = reading->raw;
@@ -114,12 +114,12 @@ static bool add_reading(struct rs_counters *counters, struct stream *stream, siz
 }
 
 /* Read again before its refresh, a copy shows zeros, and the refreshes would look like a rhythm. */
-static bool is_stale_copy(const struct stream *stream, const struct rs_sweep *sweep)
+static bool is_stale_copy(const struct stream *stream, const struct rs_sample *sample)
 {
 	bool copied = false;
 
-	for (size_t i = 0; i < sweep->count; i++) {
-		const struct rs_reading *reading = &sweep->readings[i];
+	for (size_t i = 0; i < sample->count; i++) {
+		const struct rs_reading *reading = &sample->readings[i];
 		const struct counter *counter =
 			rs_queue_at(&stream->counters, find_counter(stream, reading->name, i));
 
@@ -132,18 +132,18 @@ static bool is_stale_copy(const struct stream *stream, const struct rs_sweep *sw
 }
 
 static bool add_to_stream(struct rs_counters *counters, struct stream *stream,
-			  const struct rs_sweep *sweep)
+			  const struct rs_sample *sample)
 {
 	/* A better offset for the far host's clock can move its time back a little. */
-	if (sweep->time_ns > stream->read_ns) {
-		stream->gap_ns = sweep->time_ns - stream->read_ns;
-		stream->read_ns = sweep->time_ns;
+	if (sample->time_ns > stream->read_ns) {
+		stream->gap_ns = sample->time_ns - stream->read_ns;
+		stream->read_ns = sample->time_ns;
 	}
-	if (is_stale_copy(stream, sweep))
+	if (is_stale_copy(stream, sample))
 		return true;
 	stream->fresh_ns = stream->read_ns;
-	for (size_t i = 0; i < sweep->count; i++) {
-		const struct rs_reading *reading = &sweep->readings[i];
+	for (size_t i = 0; i < sample->count; i++) {
+		const struct rs_reading *reading = &sample->readings[i];
 		size_t index = find_counter(stream, reading->name, i);
 
 		if (index == MAX_COUNTERS_PER_STREAM)
@@ -159,31 +159,32 @@ static bool add_to_stream(struct rs_counters *counters, struct stream *stream,
 			if (!rs_queue_push(&stream->counters, &counter))
 				return false;
 		}
-		if (reading->valid && !add_reading(counters, stream, index, sweep, reading))
+		if (reading->valid && !add_reading(counters, stream, index, sample, reading))
 			return false;
 	}
 	return true;
 }
 
-bool rs_counters_add(struct rs_counters *counters, enum rs_host host, const struct rs_sweep *sweep)
+bool rs_counters_add(struct rs_counters *counters, enum rs_host host,
+		     const struct rs_sample *sample)
 {
-	size_t index = find_stream(counters, host, sweep->source);
+	size_t index = find_stream(counters, host, sample->source);
 
 	if (index == MAX_STREAMS)
 		return true;
 	if (index == counters->streams.count) {
 		struct stream stream = {
 			.host = host,
-			.read_ns = sweep->time_ns,
+			.read_ns = sample->time_ns,
 			.counters = RS_QUEUE_OF(struct counter),
 			.rises = RS_QUEUE_OF(struct rise),
 		};
 
-		memcpy(stream.source, sweep->source, sizeof(stream.source));
+		memcpy(stream.source, sample->source, sizeof(stream.source));
 		if (!rs_queue_push(&counters->streams, &stream))
 			return false;
 	}
-	return add_to_stream(counters, rs_queue_at(&counters->streams, index), sweep);
+	return add_to_stream(counters, rs_queue_at(&counters->streams, index), sample);
 }
 
 void rs_counters_restart(struct rs_counters *counters, enum rs_host host, const char *source)

@@ -16,7 +16,8 @@ void rs_counters_init(struct rs_counters *counters, const struct rs_recorder_sin
 void rs_counters_release(struct rs_counters *counters);
 
 /* Both are false when memory runs out. */
-bool rs_counters_add(struct rs_counters *counters, enum rs_host host, const struct rs_sweep *sweep);
+bool rs_counters_add(struct rs_counters *counters, enum rs_host host,
+		     const struct rs_sample *sample);
 bool rs_counters_fix_columns(struct rs_counters *counters);
 
 /* No reading from before this time is still to be expected. */

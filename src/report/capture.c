@@ -222,7 +222,7 @@ static void print_products(FILE *out, const json_t *capture)
 	const json_t *direction = json_object_get(capture, "direction");
 	const json_t *series = json_object_get(capture, "series");
 	const json_t *saved = json_object_get(capture, "saved");
-	const char *way = json_object_get(direction, "to") ? "to" : "from";
+	const char *found = json_object_get(direction, "to") ? "to" : "from";
 
 	if (json_is_null(series) && count_of(capture, "roce_packets"))
 		fputs("  - it holds too little data for a rate over time\n", out);
@@ -230,7 +230,7 @@ static void print_products(FILE *out, const json_t *capture)
 		fprintf(out,
 			"  - the rate is the payload %s %.45s (%s of %s), from %s after the "
 			"start\n",
-			way, text_of(direction, way).text,
+			found, text_of(direction, found).text,
 			bytes_of(direction, "payload_bytes").text,
 			bytes_of(capture, "payload_bytes").text,
 			rs_format_seconds(fmax(0, number_of(series, "start_s"))).text);

@@ -135,13 +135,13 @@ static void write_levels(FILE *out, const struct rs_script *script, double *high
 static void write_reverse(FILE *out, const struct rs_script *script, double *lowest_gbps,
 			  double *highest_gbps)
 {
-	const struct rs_digest *digest = script->digest;
+	const struct rs_downsampled *downsampled = script->downsampled;
 
 	fprintf(out, "both_ways = %d\n$reverse << END\n", script->report->reverse != NULL);
-	for (size_t i = 0; script->report->reverse && i < digest->slice_count; i++) {
-		const double *gbps = digest->slices[i].reverse_gbps;
-		double time =
-			rs_on_axis(script, digest->start_s + ((double)i + 0.5) * digest->slice_s);
+	for (size_t i = 0; script->report->reverse && i < downsampled->slice_count; i++) {
+		const double *gbps = downsampled->slices[i].reverse_gbps;
+		double time = rs_on_axis(script, downsampled->start_s +
+							 ((double)i + 0.5) * downsampled->slice_s);
 
 		if (isnan(gbps[0]))
 			continue;
@@ -155,17 +155,17 @@ static void write_reverse(FILE *out, const struct rs_script *script, double *low
 
 static void write_rates(FILE *out, const struct rs_script *script)
 {
-	const struct rs_digest *digest = script->digest;
+	const struct rs_downsampled *downsampled = script->downsampled;
 	double lowest_gbps = INFINITY, highest_gbps = 0;
 
 	fputs("\n# time, rate, mean: each slice's lowest and highest row\n$rates << END\n", out);
-	for (const struct rs_slice *slice = digest->slices;
-	     slice < digest->slices + digest->slice_count; slice++) {
+	for (const struct rs_plot_slice *slice = downsampled->slices;
+	     slice < downsampled->slices + downsampled->slice_count; slice++) {
 		bool low_first = slice->lowest_s <= slice->highest_s;
 
 		/* A blank line breaks the curve where nothing was measured. */
 		if (slice->has_rows && isnan(slice->lowest_gbps) &&
-		    (slice == digest->slices || !isnan(slice[-1].lowest_gbps)))
+		    (slice == downsampled->slices || !isnan(slice[-1].lowest_gbps)))
 			fputc('\n', out);
 		if (isnan(slice->lowest_gbps))
 			continue;
@@ -184,7 +184,8 @@ static void write_rates(FILE *out, const struct rs_script *script)
 	fputs("END\n", out);
 	write_reverse(out, script, &lowest_gbps, &highest_gbps);
 	write_levels(out, script, &highest_gbps);
-	rs_script_number(out, "rows_per_slice", digest->slice_s / script->report->findings.row_s);
+	rs_script_number(out, "rows_per_slice",
+			 downsampled->slice_s / script->report->findings.row_s);
 	rs_script_number(out, "rate_lowest", lowest_gbps / script->rate_unit_gbps);
 	rs_script_number(out, "rate_highest", highest_gbps / script->rate_unit_gbps);
 }
@@ -203,7 +204,7 @@ static void write_falls(FILE *out, const struct rs_script *script, const char *n
 		if (fall->lasting || (fall->cause == RS_CAUSE_HOST_STALL) != stalls ||
 		    fall->end_s < drawn_until_s)
 			continue;
-		drawn_until_s = fall->end_s + script->digest->slice_s;
+		drawn_until_s = fall->end_s + script->downsampled->slice_s;
 		fprintf(out, "%.10g %.10g\n", rs_on_axis(script, fall->onset_s),
 			rs_on_axis(script, fall->end_s));
 		count++;
@@ -243,8 +244,8 @@ static void write_script(FILE *out, const void *context)
 	write_falls(out, script, "dips", false);
 	write_falls(out, script, "stalls", true);
 	write_events(out, script);
-	rs_script_strips(out, script);
-	rs_script_details(out, script);
+	rs_script_time_panels(out, script);
+	rs_script_detail_panels(out, script);
 	fprintf(out, "\n%s", rs_dashboard_gp);
 }
 
@@ -252,10 +253,10 @@ int rs_dashboard_write(const struct rs_report *report, const struct rs_picture *
 		       struct rs_error *err)
 {
 	const struct rs_findings *findings = &report->findings;
-	struct rs_digest *digest = rs_digest_create(report, err);
+	struct rs_downsampled *downsampled = rs_downsampled_create(report, err);
 	const struct rs_script script = {
 		.report = report,
-		.digest = digest,
+		.downsampled = downsampled,
 		.picture = picture,
 		.origin_s =
 			fabs(findings->start_s) > MAX_PLAIN_START_S ? floor(findings->start_s) : 0,
@@ -263,9 +264,9 @@ int rs_dashboard_write(const struct rs_report *report, const struct rs_picture *
 		.rate_unit_gbps =
 			findings->baseline_gbps > 0 && findings->baseline_gbps < 1 ? 1e-3 : 1,
 	};
-	int ret = digest ? rs_replace_file(picture->script.text, write_script, &script, err)
-			 : -err->code;
+	int ret = downsampled ? rs_replace_file(picture->script.text, write_script, &script, err)
+			      : -err->code;
 
-	free(digest);
+	free(downsampled);
 	return ret;
 }

@@ -37,7 +37,7 @@ static size_t group_bins(const struct rs_cnp_bin *bins, struct rs_cnp_bin *group
 static void write_cnps(FILE *out, const struct rs_script *script)
 {
 	const struct rs_report *report = script->report;
-	const struct rs_cnp_windows *cnps = &script->digest->cnps;
+	const struct rs_cnp_windows *cnps = &script->downsampled->cnps;
 	struct rs_cnp_bin groups[MAX_CNP_GROUPS], all = no_windows;
 	size_t count = group_bins(cnps->bins, groups);
 	double unit_gbps = script->rate_unit_gbps;
@@ -76,10 +76,11 @@ static void write_figure(FILE *out, const char *name, const char *figure, double
 }
 
 /* Its block is $@name, and its variables begin with @name. Returns the unit of its times. */
-static double write_fold(FILE *out, const struct rs_script *script, const char *name,
-			 const struct rs_fold *fold)
+static double write_average(FILE *out, const struct rs_script *script, const char *name,
+			    const struct rs_cycle_average *average)
 {
-	double span_s = fold->bin_s * (double)fold->bin_count, unit_s = span_s < 0.5 ? 1e-3 : 1;
+	double span_s = average->bin_s * (double)average->bin_count,
+	       unit_s = span_s < 0.5 ? 1e-3 : 1;
 	double unit_gbps = script->rate_unit_gbps, count = 0;
 	double lowest_gbps = NAN, highest_gbps = NAN, lowest_us = NAN, highest_us = NAN;
 
@@ -87,15 +88,15 @@ static double write_fold(FILE *out, const struct rs_script *script, const char *
 		"\n# time from the onset; mean, lowest and highest rate; count so far; round trip\n"
 		"$%s << END\n",
 		name);
-	for (size_t i = 0; i < fold->bin_count; i++) {
-		const struct rs_fold_bin *bin = &fold->bins[i];
-		double rtt_us = rs_fold_rtt_us(bin);
+	for (size_t i = 0; i < average->bin_count; i++) {
+		const struct rs_cycle_average_bin *bin = &average->bins[i];
+		double rtt_us = rs_cycle_average_rtt_us(bin);
 
-		count += bin->rise / (double)fold->stretches;
+		count += bin->rise / (double)average->stretches;
 		if (bin->seconds == 0)
 			continue;
 		fprintf(out, "%.7g %.7g %.7g %.7g %.7g %.6g\n",
-			(((double)i + 0.5) * fold->bin_s - fold->before_s) / unit_s,
+			(((double)i + 0.5) * average->bin_s - average->before_s) / unit_s,
 			bin->gbit / bin->seconds / unit_gbps, bin->lowest_gbps / unit_gbps,
 			bin->highest_gbps / unit_gbps, count, rtt_us);
 		lowest_gbps = fmin(lowest_gbps, bin->lowest_gbps);
@@ -104,10 +105,10 @@ static double write_fold(FILE *out, const struct rs_script *script, const char *
 		highest_us = fmax(highest_us, rtt_us);
 	}
 	fprintf(out, "END\n%s_stretches = %zu; %s_unit = '%s'\n", name,
-		isnan(lowest_gbps) ? 0 : fold->stretches, name,
+		isnan(lowest_gbps) ? 0 : average->stretches, name,
 		unit_s < 1 ? "milliseconds" : "seconds");
-	write_figure(out, name, "from", -fold->before_s / unit_s);
-	write_figure(out, name, "to", (span_s - fold->before_s) / unit_s);
+	write_figure(out, name, "from", -average->before_s / unit_s);
+	write_figure(out, name, "to", (span_s - average->before_s) / unit_s);
 	write_figure(out, name, "lowest", lowest_gbps / unit_gbps);
 	write_figure(out, name, "highest", highest_gbps / unit_gbps);
 	write_figure(out, name, "rtt_lowest", lowest_us);
@@ -116,18 +117,18 @@ static double write_fold(FILE *out, const struct rs_script *script, const char *
 	return unit_s;
 }
 
-void rs_script_details(FILE *out, const struct rs_script *script)
+void rs_script_detail_panels(FILE *out, const struct rs_script *script)
 {
 	const struct rs_rows *rows = rs_series_rows(script->report->run.series);
 	const struct rs_climb *climb = &script->report->findings.climb;
-	const struct rs_fold *fold = &script->digest->fold;
+	const struct rs_cycle_average *average = &script->downsampled->average;
 	double unit_s;
 
 	write_cnps(out, script);
-	unit_s = write_fold(out, script, "climb", &script->digest->climb);
+	unit_s = write_average(out, script, "climb", &script->downsampled->climb);
 	rs_script_number(out, "climb_length", (climb->end_s - climb->start_s) / unit_s);
-	write_fold(out, script, "fold", fold);
-	fprintf(out, "fold_at_dips = %d\n", fold->at_dips);
+	write_average(out, script, "fold", average);
+	fprintf(out, "fold_at_dips = %d\n", average->at_dips);
 	rs_script_text(out, "fold_counter",
-		       fold->counter == SIZE_MAX ? "" : rows->counter_names[fold->counter]);
+		       average->counter == SIZE_MAX ? "" : rows->counter_names[average->counter]);
 }

@@ -21,7 +21,7 @@ static unsigned rank_of(const struct rs_findings *findings, const struct rs_evid
 	       !rs_affects_rate(evidence);
 }
 
-static void choose_plotted(struct rs_digest *digest, const struct rs_report *report)
+static void choose_plotted(struct rs_downsampled *downsampled, const struct rs_report *report)
 {
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
 
@@ -32,8 +32,8 @@ static void choose_plotted(struct rs_digest *digest, const struct rs_report *rep
 			if (evidence->total > 0 && evidence->use != RS_OTHER_DIRECTION &&
 			    rs_has_cause(rows->counter_names[i]) &&
 			    rank_of(&report->findings, evidence) == rank &&
-			    digest->plotted_count < RS_MAX_PLOTTED)
-				digest->plotted[digest->plotted_count++] = i;
+			    downsampled->plotted_count < RS_MAX_PLOTTED)
+				downsampled->plotted[downsampled->plotted_count++] = i;
 		}
 	}
 }
@@ -108,32 +108,34 @@ static void add_to_window(struct rs_cnp_windows *cnps, const struct rs_row *row)
 		close_window(cnps);
 }
 
-static void choose_folds(struct rs_digest *digest, const struct rs_findings *findings)
+static void choose_folds(struct rs_downsampled *downsampled, const struct rs_findings *findings)
 {
 	const struct rs_climb *climb = &findings->climb;
-	struct rs_fold *fold = &digest->fold;
+	struct rs_cycle_average *average = &downsampled->average;
 
-	rs_fold_init(fold, findings, digest->plotted_count ? digest->plotted[0] : SIZE_MAX);
+	rs_cycle_average_init(average, findings,
+			      downsampled->plotted_count ? downsampled->plotted[0] : SIZE_MAX);
 	/* A slow counter would seem to rise long after the onset. */
-	if (fold->counter != SIZE_MAX && findings->evidence[fold->counter].pace_s > 2 * fold->bin_s)
-		fold->counter = SIZE_MAX;
+	if (average->counter != SIZE_MAX &&
+	    findings->evidence[average->counter].pace_s > 2 * average->bin_s)
+		average->counter = SIZE_MAX;
 	if (climb->even && climb->end_s - climb->start_s <
 				   SHORT_CLIMB_SHARE * (findings->end_s - findings->start_s))
-		rs_fold_init_climb(&digest->climb, findings);
+		rs_cycle_average_init_climb(&downsampled->climb, findings);
 }
 
 static void add_row(void *context, const struct rs_row *row)
 {
-	struct rs_digest *digest = context;
+	struct rs_downsampled *downsampled = context;
 	double middle_s = (row->start_s + row->end_s) / 2;
-	double position = (middle_s - digest->start_s) / digest->slice_s;
-	struct rs_slice *slice =
-		&digest->slices[(size_t)fmin(fmax(position, 0), (double)digest->slice_count - 1)];
+	double position = (middle_s - downsampled->start_s) / downsampled->slice_s;
+	struct rs_plot_slice *slice = &downsampled->slices[(size_t)fmin(
+		fmax(position, 0), (double)downsampled->slice_count - 1)];
 
 	slice->has_rows = true;
-	for (size_t i = 0; i < digest->plotted_count; i++)
-		if (!isnan(row->rises[digest->plotted[i]]))
-			slice->rises[i] += row->rises[digest->plotted[i]];
+	for (size_t i = 0; i < downsampled->plotted_count; i++)
+		if (!isnan(row->rises[downsampled->plotted[i]]))
+			slice->rises[i] += row->rises[downsampled->plotted[i]];
 	if (row->rtt_us > 0) {
 		slice->lowest_rtt_us = fmin(slice->lowest_rtt_us, row->rtt_us);
 		slice->highest_rtt_us = fmax(slice->highest_rtt_us, row->rtt_us);
@@ -142,10 +144,10 @@ static void add_row(void *context, const struct rs_row *row)
 	}
 	slice->reverse_gbps[0] = fmin(slice->reverse_gbps[0], row->reverse_gbps);
 	slice->reverse_gbps[1] = fmax(slice->reverse_gbps[1], row->reverse_gbps);
-	rs_fold_add(&digest->fold, row);
-	rs_fold_add(&digest->climb, row);
-	if (digest->cnps.counter != SIZE_MAX)
-		add_to_window(&digest->cnps, row);
+	rs_cycle_average_add(&downsampled->average, row);
+	rs_cycle_average_add(&downsampled->climb, row);
+	if (downsampled->cnps.counter != SIZE_MAX)
+		add_to_window(&downsampled->cnps, row);
 	if (isnan(row->gbps))
 		return;
 	slice->seconds += row->end_s - row->start_s;
@@ -160,35 +162,37 @@ static void add_row(void *context, const struct rs_row *row)
 	}
 }
 
-struct rs_digest *rs_digest_create(const struct rs_report *report, struct rs_error *err)
+struct rs_downsampled *rs_downsampled_create(const struct rs_report *report, struct rs_error *err)
 {
 	const struct rs_findings *findings = &report->findings;
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
 	double rows_in_span =
 		fmax(1, round((findings->end_s - findings->start_s) / findings->row_s));
 	/* Whole rows, or a steady counter would draw a beat of its own. */
-	double rows_per_slice = ceil(rows_in_span / RS_DIGEST_SLICES);
-	struct rs_digest *digest = calloc(1, sizeof(*digest));
+	double rows_per_slice = ceil(rows_in_span / RS_DOWNSAMPLED_SLICES);
+	struct rs_downsampled *downsampled = calloc(1, sizeof(*downsampled));
 
-	if (!digest) {
+	if (!downsampled) {
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	digest->start_s = findings->start_s;
-	digest->slice_s = (findings->end_s - findings->start_s) / rows_in_span * rows_per_slice;
-	digest->slice_count = (size_t)fmin(ceil(rows_in_span / rows_per_slice), RS_DIGEST_SLICES);
-	for (size_t i = 0; i < digest->slice_count; i++)
-		digest->slices[i] = (struct rs_slice){ .lowest_gbps = NAN,
-						       .highest_gbps = NAN,
-						       .reverse_gbps = { NAN, NAN },
-						       .lowest_rtt_us = NAN,
-						       .highest_rtt_us = NAN };
-	choose_plotted(digest, report);
-	choose_cnps(&digest->cnps, report);
-	choose_folds(digest, findings);
-	if (rows->scan(rows->state, true, add_row, digest, err)) {
-		free(digest);
+	downsampled->start_s = findings->start_s;
+	downsampled->slice_s =
+		(findings->end_s - findings->start_s) / rows_in_span * rows_per_slice;
+	downsampled->slice_count =
+		(size_t)fmin(ceil(rows_in_span / rows_per_slice), RS_DOWNSAMPLED_SLICES);
+	for (size_t i = 0; i < downsampled->slice_count; i++)
+		downsampled->slices[i] = (struct rs_plot_slice){ .lowest_gbps = NAN,
+								 .highest_gbps = NAN,
+								 .reverse_gbps = { NAN, NAN },
+								 .lowest_rtt_us = NAN,
+								 .highest_rtt_us = NAN };
+	choose_plotted(downsampled, report);
+	choose_cnps(&downsampled->cnps, report);
+	choose_folds(downsampled, findings);
+	if (rows->scan(rows->state, true, add_row, downsampled, err)) {
+		free(downsampled);
 		return NULL;
 	}
-	return digest;
+	return downsampled;
 }

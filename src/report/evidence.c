@@ -11,14 +11,14 @@ static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evi
 
 	if (!falls)
 		RS_SAY(*line, "rose without a dip");
-	else if (evidence->tied || evidence->dips_with_rise)
+	else if (evidence->correlated || evidence->dips_with_rise)
 		RS_SAY(*line, "rose at %zu of %zu %s%s", evidence->dips_with_rise, falls, noun,
 		       falls == 1 ? "" : "s");
 	else
 		RS_SAY(*line, "did not rise with the %ss", noun);
 	if (evidence->dips_with_rise && evidence->total_at_dips == evidence->total)
 		RS_SAY(*line, ", and never outside one");
-	if (evidence->dips_with_rise && !evidence->tied)
+	if (evidence->dips_with_rise && !evidence->correlated)
 		RS_SAY(*line, ", which may be chance");
 }
 
@@ -34,24 +34,24 @@ static struct rs_line describe_counter(const char *name, const struct rs_evidenc
 		RS_SAY(line, "rose, but it counts for the other direction");
 	else if (evidence->adds_up && counts == RS_COUNTS_MESSAGES)
 		RS_SAY(line, "counts messages that add up to what is missing");
-	else if (evidence->adds_up && !evidence->tied)
+	else if (evidence->adds_up && !evidence->correlated)
 		RS_SAY(line, "shows paused time that covers the time lost in the dips");
 	else if (evidence->shortfall_per_s > 0 && counts == RS_COUNTS_PAUSED_US)
 		RS_SAY(line, "shows pauses for %.3g%% of the time while the rate is low",
 		       evidence->shortfall_per_s / 1e4);
 	else if (evidence->behind_loss)
 		RS_SAY(line, "rose by enough to account for the loss");
-	else if (evidence->correlation < 0 && !evidence->tied)
+	else if (evidence->correlation < 0 && !evidence->correlated)
 		RS_SAY(line, "rises just when the rate falls (correlation %.2f)",
 		       evidence->correlation);
-	else if (evidence->in_phase && !evidence->tied)
+	else if (evidence->in_phase && !evidence->correlated)
 		RS_SAY(line, "rises in step with the rate's cycles");
 	else if (evidence->shortfall_per_s > 0)
 		RS_SAY(line, "rose by %s a second all the while that the rate is low",
 		       rs_format_figure(evidence->shortfall_per_s).text);
-	else if (!evidence->tied && evidence->throughout && counts == RS_COUNTS_PAUSED_US)
+	else if (!evidence->correlated && evidence->throughout && counts == RS_COUNTS_PAUSED_US)
 		RS_SAY(line, "shows pauses for %.3g%% of the time", per_s / 1e4);
-	else if (!evidence->tied && evidence->throughout)
+	else if (!evidence->correlated && evidence->throughout)
 		RS_SAY(line, "rose all through, by %s a second", rs_format_figure(per_s).text);
 	else
 		describe_dips_of(&line, evidence, findings);
@@ -74,18 +74,19 @@ static const struct rs_finding *finding_of_counter(const struct rs_findings *fin
 						   bool has_role)
 {
 	const struct rs_finding *end = findings->list + findings->count, *best = NULL;
-	bool telling = rs_affects_rate(evidence) || evidence->over_level ||
-		       ((findings->climb.of_clock || findings->queue_stands) &&
-			evidence->cause == findings->climb.switch_response);
+	bool conclusive = rs_affects_rate(evidence) || evidence->over_level ||
+			  ((findings->climb.of_clock || findings->queue_stands) &&
+			   evidence->cause == findings->climb.switch_response);
 
-	if (!telling || (!has_role && !evidence->tied))
+	if (!conclusive || (!has_role && !evidence->correlated))
 		return NULL;
 	for (const struct rs_finding *finding = findings->list; finding < end; finding++) {
 		/* Falls take the counters that are tied to them, and other kinds the rest. */
 		if (has_cause(findings, finding, evidence->cause) &&
 		    (!best ||
 		     (finding->cause == evidence->cause && best->cause != evidence->cause) ||
-		     (!best->falls == evidence->tied && !finding->falls != evidence->tied)))
+		     (!best->falls == evidence->correlated &&
+		      !finding->falls != evidence->correlated)))
 			best = finding;
 	}
 	/* Then it is a side effect of an earlier cause. */

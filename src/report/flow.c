@@ -34,7 +34,7 @@ static void print_messages(FILE *out, const json_t *messages)
 }
 
 struct shares {
-	size_t count, least, most;
+	size_t count, min, max;
 	double gbps[RS_MAX_QPS];
 };
 
@@ -46,8 +46,8 @@ static struct shares shares_of(const json_t *qps)
 		size_t qp = shares.count;
 
 		shares.gbps[qp] = rs_json_get_number(json_array_get(qps, qp), "gbps");
-		shares.least = shares.gbps[qp] < shares.gbps[shares.least] ? qp : shares.least;
-		shares.most = shares.gbps[qp] > shares.gbps[shares.most] ? qp : shares.most;
+		shares.min = shares.gbps[qp] < shares.gbps[shares.min] ? qp : shares.min;
+		shares.max = shares.gbps[qp] > shares.gbps[shares.max] ? qp : shares.max;
 	}
 	return shares;
 }
@@ -81,15 +81,15 @@ static void print_qps(FILE *out, const json_t *qps)
 	const struct shares shares = shares_of(qps);
 	json_t *paths = paths_of(qps);
 
-	if (shares.count > 1 && shares.gbps[shares.most] > 0) {
+	if (shares.count > 1 && shares.gbps[shares.max] > 0) {
 		fprintf(out, "%zu QPs, fairness %.3f:", shares.count,
 			rs_fairness(shares.gbps, shares.count));
 		for (size_t qp = 0; shares.count <= MAX_QPS_SHOWN && qp < shares.count; qp++)
 			fprintf(out, "%s %s", qp ? "," : "", rs_format_rate(shares.gbps[qp]).text);
 		if (shares.count > MAX_QPS_SHOWN)
 			fprintf(out, " from %s (QP %zu) to %s (QP %zu)",
-				rs_format_rate(shares.gbps[shares.least]).text, shares.least,
-				rs_format_rate(shares.gbps[shares.most]).text, shares.most);
+				rs_format_rate(shares.gbps[shares.min]).text, shares.min,
+				rs_format_rate(shares.gbps[shares.max]).text, shares.max);
 		fputc('\n', out);
 	}
 	for (size_t i = 0; i < json_array_size(paths); i++) {
@@ -124,18 +124,18 @@ bool rs_outages_explain_the_rest(const struct rs_report *report)
 void rs_print_flow(FILE *out, const struct rs_report *report)
 {
 	const struct rs_outages outages = outages_of(report);
-	const json_t *about = report->run.about;
+	const json_t *manifest = report->run.manifest;
 
 	if (outages.count)
 		fprintf(out, "%zu outage%s, %s in all\n", outages.count,
 			outages.count == 1 ? "" : "s", rs_format_seconds(outages.seconds).text);
-	print_messages(out, json_object_get(about, "messages"));
-	print_qps(out, json_object_get(about, "per_qp"));
+	print_messages(out, json_object_get(manifest, "messages"));
+	print_qps(out, json_object_get(manifest, "per_qp"));
 }
 
 void rs_print_reverse(FILE *out, const struct rs_report *report)
 {
-	const json_t *messages = json_object_get(report->run.about, "messages_reverse");
+	const json_t *messages = json_object_get(report->run.manifest, "messages_reverse");
 	const struct rs_report reversed = rs_reversed(report);
 
 	fprintf(out, "The other way: %s\n  %s\n%s", rs_summary_rates(&reversed).text,
@@ -156,16 +156,16 @@ static json_t *reverse_to_json(const struct rs_report *report)
 			 (json_int_t)findings->dip_count, "period_s",
 			 rs_json_number(findings->period.period_s), "cause",
 			 rs_cause_name(findings->cause), "evidence", rs_verdict_evidence(&reversed),
-			 "messages", json_object_get(report->run.about, "messages_reverse"));
+			 "messages", json_object_get(report->run.manifest, "messages_reverse"));
 }
 
 void rs_add_flow_to_json(json_t *json, const struct rs_report *report)
 {
-	json_t *qps = json_object_get(report->run.about, "per_qp"), *paths = paths_of(qps);
+	json_t *qps = json_object_get(report->run.manifest, "per_qp"), *paths = paths_of(qps);
 	const struct rs_outages outages = outages_of(report);
 	const struct shares shares = shares_of(qps);
 
-	json_object_set(json, "messages", json_object_get(report->run.about, "messages"));
+	json_object_set(json, "messages", json_object_get(report->run.manifest, "messages"));
 	json_object_set(json, "per_qp", qps);
 	if (qps)
 		json_object_set_new(json, "fairness",

@@ -240,7 +240,7 @@ static void after_nothing(struct step *step, const struct rs_report *report)
 
 static void after_failure(struct step *step, const struct rs_report *report)
 {
-	const char *remedy = rs_json_get_text(report->run.about, "failure_remedy");
+	const char *remedy = rs_json_get_text(report->run.manifest, "failure_remedy");
 
 	step->command = rs_command_for(&report->run, RS_DOCTOR, "%s", "");
 	rs_copy_printable(step->why.text, sizeof(step->why.text),

@@ -112,7 +112,7 @@ static void note_method(json_t *list, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
 	const json_t *seen =
-		json_object_get(json_object_get(report->run.about, "capture"), "share_of_psns");
+		json_object_get(json_object_get(report->run.manifest, "capture"), "share_of_psns");
 	double size_bytes = report->run.conditions.size_bytes;
 
 	if (!report->run.conditions.passive &&

@@ -116,14 +116,13 @@ static void print_bandwidth(const struct rs_shown_test *test, const char *sizes)
 
 static void print_latency(const struct rs_shown_test *test, const char *sizes)
 {
-	const json_t *least = extreme(test, "typical_us", -1),
-		     *most = extreme(test, "typical_us", 1);
+	const json_t *min = extreme(test, "typical_us", -1), *max = extreme(test, "typical_us", 1);
 	const json_t *worst = extreme(test, "max_us", 1);
 	char figures[256] = "";
 
-	rs_append(figures, sizeof(figures), "%g", number(least, "typical_us"));
-	if (most != least)
-		rs_append(figures, sizeof(figures), " to %g", number(most, "typical_us"));
+	rs_append(figures, sizeof(figures), "%g", number(min, "typical_us"));
+	if (max != min)
+		rs_append(figures, sizeof(figures), " to %g", number(max, "typical_us"));
 	if (isnan(number(worst, "max_us")))
 		rs_print_paragraph(test->out,
 				   "%s: %s us on average; with -D, perftest shows no tail", sizes,
@@ -185,8 +184,8 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 
 static void print_test(const struct rs_shown_test *test, bool is_last)
 {
-	double least = number(extreme(test, "bytes", -1), "bytes");
-	double most = number(extreme(test, "bytes", 1), "bytes");
+	double min = number(extreme(test, "bytes", -1), "bytes");
+	double max = number(extreme(test, "bytes", 1), "bytes");
 	bool of_bandwidth = !isnan(number(json_array_get(test->rows, test->first), "gbps"));
 	const json_t *slow;
 	char sizes[128] = "";
@@ -202,9 +201,9 @@ static void print_test(const struct rs_shown_test *test, bool is_last)
 	}
 	if (test->count > 1)
 		rs_append(sizes, sizeof(sizes), "%zu rows of ", test->count);
-	if (least < most)
-		rs_append(sizes, sizeof(sizes), "%.0f to ", least);
-	rs_append(sizes, sizeof(sizes), "%.0f B", most);
+	if (min < max)
+		rs_append(sizes, sizeof(sizes), "%.0f to ", min);
+	rs_append(sizes, sizeof(sizes), "%.0f B", max);
 	(of_bandwidth ? print_bandwidth : print_latency)(test, sizes);
 	print_ending(test);
 	slow = rs_print_flagged_rows(test);

@@ -8,7 +8,7 @@
 #include "report/sections.h"
 
 static const struct side {
-	const char *host, *way, *verb;
+	const char *host, *direction, *verb;
 } sides[] = { { "local", "tx", "Sent" }, { "remote", "rx", "Received" } };
 
 struct use {
@@ -19,14 +19,14 @@ struct use {
 };
 
 /* With less of the run's bytes, as when a short run ends before a refresh, they are not ours. */
-#define LEAST_SHARE_OF_RUN 0.1
+#define MIN_SHARE_OF_RUN 0.1
 
 static double total_of(const struct rs_report *report, const struct side *side, int priority)
 {
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
 	char name[64];
 
-	snprintf(name, sizeof(name), "%s_prio%d_%s_bytes", side->host, priority, side->way);
+	snprintf(name, sizeof(name), "%s_prio%d_%s_bytes", side->host, priority, side->direction);
 	for (size_t i = 0; i < rows->counter_count; i++)
 		if (strcmp(rows->counter_names[i], name) == 0)
 			return fmax(report->findings.evidence[i].total, 0);
@@ -61,7 +61,7 @@ static void measure(const struct rs_report *report, const struct side *side, str
 	/* The port counts other programs too, and one of them may send more than we do. */
 	if (use->expected == RS_UNKNOWN ||
 	    (bytes[use->expected] <= ours / 2 && bytes[use->expected] < bytes[busiest])) {
-		if (use->expected != RS_UNKNOWN && bytes[busiest] < LEAST_SHARE_OF_RUN * ours)
+		if (use->expected != RS_UNKNOWN && bytes[busiest] < MIN_SHARE_OF_RUN * ours)
 			return;
 		if (sharing_a_count(bytes, busiest) != 1U << busiest) {
 			use->suspects = sharing_a_count(bytes, busiest);

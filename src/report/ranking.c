@@ -11,7 +11,7 @@
 /* Gravest first. Below its `notable` level, a sign ranks after every sign that reaches its own. */
 static const struct sign {
 	const char *key;
-	bool each_way;
+	bool each_direction;
 	double notable, scale;
 	const char *words;
 } signs[] = {
@@ -35,20 +35,20 @@ struct standing {
 };
 
 /* A few CNPs on a port that moved next to nothing are many per GB, and still no trouble. */
-static bool is_notable(const struct sign *sign, const json_t *figures, const char *way)
+static bool is_notable(const struct sign *sign, const json_t *figures, const char *direction)
 {
 	if (strcmp(sign->key, "cnps_per_gb") == 0 &&
-	    rs_watch_figure(figures, way, "cnps") < RS_LEVEL_CNPS)
+	    rs_watch_figure(figures, direction, "cnps") < RS_LEVEL_CNPS)
 		return false;
-	return rs_watch_figure(figures, way, sign->key) >= sign->notable;
+	return rs_watch_figure(figures, direction, sign->key) >= sign->notable;
 }
 
-static void weigh(struct standing *standing, size_t index, const char *way, const char *doing)
+static void weigh(struct standing *standing, size_t index, const char *direction, const char *doing)
 {
 	const struct sign *sign = &signs[index];
 	const json_t *figures = json_object_get(standing->port, "watch");
-	double value = rs_watch_figure(figures, way, sign->key);
-	size_t class = is_notable(sign, figures, way) ? index : SIGNS + index;
+	double value = rs_watch_figure(figures, direction, sign->key);
+	size_t class = is_notable(sign, figures, direction) ? index : SIGNS + index;
 
 	if (!(value > 0) || class > standing->class ||
 	    (class == standing->class && value <= standing->value))
@@ -88,7 +88,7 @@ static struct standing judge(json_t *port, size_t index)
 	struct standing standing = { json_incref(port), index, .class = BLIND };
 
 	for (size_t i = 0; i < SIGNS; i++) {
-		if (signs[i].each_way) {
+		if (signs[i].each_direction) {
 			weigh(&standing, i, "sent", " while sending");
 			weigh(&standing, i, "received", " while receiving");
 		} else {
@@ -141,6 +141,6 @@ void rs_print_ranking(FILE *out, const void *ports)
 		fprintf(out, "%2zu. %s/%lld: %s\n", i + 1, rs_json_get_text(port, "device"),
 			json_integer_value(json_object_get(port, "port")),
 			rs_json_get_text(port, "reason"));
-		rs_print_watch_ways(out, json_object_get(port, "watch"), 4);
+		rs_print_watch_directions(out, json_object_get(port, "watch"), 4);
 	}
 }

@@ -35,7 +35,7 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 				 &report->findings, err);
 		if (!ret)
 			ret = rs_analyze_reverse(report, err);
-		if (!report->run.about)
+		if (!report->run.manifest)
 			report->run.has_start =
 				rs_series_start_utc(report->run.series, &report->run.start_utc_ns);
 	}
@@ -71,7 +71,7 @@ static void write_dips(FILE *out, const void *context)
 		fprintf(out, "%.6f,%s,%.6f,%.2f,%.6f,%.0f,%s,%d,%s%s%s\n", dip->onset_s,
 			has_utc ? rs_format_utc(rs_run_utc_ns(run, dip->onset_s)).text : "",
 			dip->end_s - dip->onset_s, 100 * dip->depth, dip->lowest_gbps,
-			dip->lost_bytes, rs_cause_name(dip->cause), dip->rhythm != 0,
+			dip->lost_bytes, rs_cause_name(dip->cause), dip->pattern != 0,
 			simulated ? RS_SIMULATED_FLAG : "", simulated && dip->cut_at_end ? "+" : "",
 			dip->cut_at_end ? "unfinished" : "");
 	}

@@ -58,8 +58,8 @@ static json_t *counters_to_json(const struct rs_report *report)
 
 	for (size_t i = 0; i < rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &report->findings.evidence[i];
-		json_t *json = json_pack("{sb sf}", "tied_to_dips", evidence->tied, "chance",
-					 evidence->chance);
+		json_t *json = json_pack("{sb sf}", "tied_to_dips", evidence->correlated, "chance",
+					 evidence->p_value);
 
 		set_count(json, "dips_with_rise", (double)evidence->dips_with_rise);
 		set_count(json, "total", evidence->readings ? evidence->total : NAN);
@@ -135,7 +135,7 @@ static void set_verdict(json_t *json, const struct rs_report *report)
 static json_t *series_to_json(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
-	json_t *status = json_object_get(report->run.about, "status");
+	json_t *status = json_object_get(report->run.manifest, "status");
 	json_t *json = json_pack("{sb ss sO?}", "simulated", rs_run_is_simulated(&report->run),
 				 "cause", rs_cause_name(findings->cause), "status", status);
 
@@ -181,8 +181,8 @@ json_t *rs_report_to_json(const struct rs_report *report)
 	/* jansson leaves out a key whose value is NULL. */
 	json_object_set_new(json, "priorities", run->series ? rs_priorities_used(report) : NULL);
 	json_object_set(json, "watch", report->watch);
-	json_object_set(json, "capture", json_object_get(run->about, "capture"));
-	json_object_set(json, "remote_capture", json_object_get(run->about, "remote_capture"));
-	json_object_update(json, json_object_get(run->about, "perftest"));
+	json_object_set(json, "capture", json_object_get(run->manifest, "capture"));
+	json_object_set(json, "remote_capture", json_object_get(run->manifest, "remote_capture"));
+	json_object_update(json, json_object_get(run->manifest, "perftest"));
 	return json;
 }

@@ -117,7 +117,7 @@ static void print_series(FILE *out, const struct rs_report *report)
 void rs_report_print(FILE *out, const struct rs_report *report)
 {
 	static const char *const captures[] = { "capture", "remote_capture" };
-	const json_t *section = json_object_get(report->run.about, "perftest");
+	const json_t *section = json_object_get(report->run.manifest, "perftest");
 
 	if (section)
 		rs_print_perftest(out, section, rs_stored_row, &report->run.perftest_rows);
@@ -126,6 +126,6 @@ void rs_report_print(FILE *out, const struct rs_report *report)
 	else if (report->watch)
 		rs_print_watch(out, report->watch);
 	for (size_t i = 0; i < RS_COUNT_OF(captures); i++)
-		if ((section = json_object_get(report->run.about, captures[i])))
+		if ((section = json_object_get(report->run.manifest, captures[i])))
 			rs_print_capture(out, section);
 }

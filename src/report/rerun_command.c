@@ -64,7 +64,7 @@ static const struct setting {
 /* A scenario's keys that have a flag, which takes whole numbers within a narrower range. */
 static const struct {
 	const char *flag, *key;
-	double least, most;
+	double min, max;
 } scenario_flags[] = {
 	{ "-s", "size_bytes", 1, RS_MAX_SIZE_BYTES },
 	{ "-q", "qps", 1, RS_MAX_QPS },
@@ -131,7 +131,7 @@ static void add_settings(struct rs_command *command, const struct rs_run *run, u
 	for (const struct setting *row = settings; row < settings + RS_COUNT_OF(settings); row++) {
 		const json_t *object = strcmp(row->object, "local") == 0
 					       ? rs_run_host(run, "local")
-					       : json_object_get(run->about, row->object);
+					       : json_object_get(run->manifest, row->object);
 
 		/* A step that sets the time must not be cut short by a count of messages. */
 		if ((row->subcommands & subcommand) &&
@@ -145,8 +145,8 @@ static void add_settings(struct rs_command *command, const struct rs_run *run, u
 static void add_simulation(struct rs_command *command, const struct rs_run *run,
 			   enum rs_subcommand subcommand, const char *own, json_t *changes)
 {
-	const json_t *simulation = json_object_get(run->about, "simulation");
-	const json_t *recorded = json_object_get(run->about, "settings");
+	const json_t *simulation = json_object_get(run->manifest, "simulation");
+	const json_t *recorded = json_object_get(run->manifest, "settings");
 	struct rs_command set = { "" };
 	const char *key;
 	json_t *value;
@@ -156,8 +156,8 @@ static void add_simulation(struct rs_command *command, const struct rs_run *run,
 	for (size_t i = 0; i < RS_COUNT_OF(scenario_flags); i++) {
 		double number = rs_json_get_figure(changes, scenario_flags[i].key);
 
-		if (number != floor(number) || number < scenario_flags[i].least ||
-		    number > scenario_flags[i].most)
+		if (number != floor(number) || number < scenario_flags[i].min ||
+		    number > scenario_flags[i].max)
 			continue;
 		add_option(command, own, scenario_flags[i].flag,
 			   json_object_get(changes, scenario_flags[i].key), NULL);
@@ -181,7 +181,7 @@ static void add_simulation(struct rs_command *command, const struct rs_run *run,
 
 bool rs_can_simulate_again(const struct rs_run *run)
 {
-	return rs_json_get_text(json_object_get(run->about, "simulation"), "name")[0];
+	return rs_json_get_text(json_object_get(run->manifest, "simulation"), "name")[0];
 }
 
 /* A new object. */
@@ -189,15 +189,16 @@ static json_t *changes_of(const struct rs_run *run)
 {
 	json_t *changes = json_object();
 
-	json_object_update(changes,
-			   json_object_get(json_object_get(run->about, "simulation"), "changes"));
+	json_object_update(
+		changes, json_object_get(json_object_get(run->manifest, "simulation"), "changes"));
 	return changes;
 }
 
 struct rs_command rs_command_for(const struct rs_run *run, enum rs_subcommand subcommand,
 				 const char *format, ...)
 {
-	const char *host = rs_json_get_word(json_object_get(run->about, "settings"), "host", NULL);
+	const char *host =
+		rs_json_get_word(json_object_get(run->manifest, "settings"), "host", NULL);
 	bool watch = subcommand == RS_RUN_AGAIN && rs_run_is(run, "watch");
 	struct rs_command command = { "" };
 	struct rs_line own;
@@ -225,7 +226,7 @@ struct rs_command rs_command_for(const struct rs_run *run, enum rs_subcommand su
 struct rs_command rs_simulation_with(const struct rs_run *run, const char *changes)
 {
 	const json_t *scenario =
-		json_object_get(json_object_get(run->about, "simulation"), "scenario");
+		json_object_get(json_object_get(run->manifest, "simulation"), "scenario");
 	json_t *all = changes_of(run), *more = json_loads(changes, JSON_DECODE_INT_AS_REAL, NULL);
 	struct rs_command command = { "" };
 	const char *key;

@@ -36,12 +36,12 @@ static int scan_turned(void *state, bool with_rises, rs_row_visitor *visit, void
 
 int rs_analyze_reverse(struct rs_report *report, struct rs_error *err)
 {
-	const struct rs_conditions conditions = rs_conditions_of_way(&report->run, true);
+	const struct rs_conditions conditions = rs_conditions_of_direction(&report->run, true);
 	struct rs_rows rows = *rs_series_rows(report->run.series);
 	int ret;
 
-	if (!json_is_true(
-		    json_object_get(json_object_get(report->run.about, "settings"), "both_ways")))
+	if (!json_is_true(json_object_get(json_object_get(report->run.manifest, "settings"),
+					  "both_ways")))
 		return 0;
 	report->reverse = calloc(1, sizeof(*report->reverse));
 	if (!report->reverse)
@@ -63,6 +63,6 @@ struct rs_report rs_reversed(const struct rs_report *report)
 {
 	struct rs_report reversed = { .run = report->run, .findings = *report->reverse };
 
-	reversed.run.conditions = rs_conditions_of_way(&report->run, true);
+	reversed.run.conditions = rs_conditions_of_direction(&report->run, true);
 	return reversed;
 }

@@ -59,7 +59,7 @@ static void name_flow(struct rs_line *line, const json_t *settings)
 struct rs_line rs_summary_origin(const struct rs_report *report)
 {
 	const struct rs_run *run = &report->run;
-	const json_t *simulation = json_object_get(run->about, "simulation");
+	const json_t *simulation = json_object_get(run->manifest, "simulation");
 	struct rs_line line = { "" }, clean;
 
 	if (simulation) {
@@ -74,7 +74,7 @@ struct rs_line rs_summary_origin(const struct rs_report *report)
 			RS_SAY(line, " to ");
 			name_host(&line,
 				  rs_run_host(run, run->conditions.reads ? "local" : "remote"));
-			name_flow(&line, json_object_get(run->about, "settings"));
+			name_flow(&line, json_object_get(run->manifest, "settings"));
 		}
 		if (run->has_start)
 			RS_SAY(line, ", from %.19sZ", rs_format_utc(run->start_utc_ns).text);
@@ -85,12 +85,12 @@ struct rs_line rs_summary_origin(const struct rs_report *report)
 
 struct rs_line rs_summary_ending(const struct rs_report *report)
 {
-	const char *failure = rs_json_get_text(report->run.about, "failure");
+	const char *failure = rs_json_get_text(report->run.manifest, "failure");
 	struct rs_line line = { "" }, clean;
 
 	if (failure[0])
 		RS_SAY(line, "The run ended early: %s", failure);
-	else if (strcmp(rs_json_get_text(report->run.about, "status"), "running") == 0)
+	else if (strcmp(rs_json_get_text(report->run.manifest, "status"), "running") == 0)
 		RS_SAY(line, "The run is still going on, or was killed");
 	rs_copy_printable(clean.text, sizeof(clean.text), line.text);
 	return clean;
@@ -130,7 +130,7 @@ struct rs_line rs_summary_rates(const struct rs_report *report)
 	return line;
 }
 
-static void describe_beat(struct rs_line *line, const struct rs_findings *findings)
+static void describe_cycle(struct rs_line *line, const struct rs_findings *findings)
 {
 	const struct rs_period *period = &findings->period;
 
@@ -174,7 +174,7 @@ struct rs_line rs_summary_dips(const struct rs_report *report)
 		       100 * findings->threshold_gbps / findings->baseline_gbps);
 	} else {
 		RS_SAY(line, "%zu dip%s", findings->dip_count, findings->dip_count == 1 ? "" : "s");
-		describe_beat(&line, findings);
+		describe_cycle(&line, findings);
 		RS_SAY(line, ", %.*f%% deep, %s long; %s ", findings->median_depth < 0.095,
 		       100 * findings->median_depth,
 		       rs_format_seconds(findings->median_length_s).text,

@@ -63,20 +63,20 @@ static double point_s(const struct rs_script *script, size_t counter)
 {
 	double pace_s = script->report->findings.evidence[counter].pace_s;
 
-	return pace_s > 1.5 * script->digest->slice_s ? pace_s : script->digest->slice_s;
+	return pace_s > 1.5 * script->downsampled->slice_s ? pace_s : script->downsampled->slice_s;
 }
 
 static void write_panel(FILE *out, const struct rs_script *script, enum panel panel, size_t place)
 {
 	const struct rs_rows *rows = rs_series_rows(script->report->run.series);
-	const struct rs_digest *digest = script->digest;
+	const struct rs_downsampled *downsampled = script->downsampled;
 	struct rs_line heading = { "" }, unit = { "" };
 	size_t count = 0, shown = 0, widest = 0;
-	double first_s = 0, most = 0;
+	double first_s = 0, max = 0;
 
-	for (size_t i = 0; i < digest->plotted_count; i++) {
-		const char *name = rows->counter_names[digest->plotted[i]];
-		double each_s = point_s(script, digest->plotted[i]);
+	for (size_t i = 0; i < downsampled->plotted_count; i++) {
+		const char *name = rows->counter_names[downsampled->plotted[i]];
+		double each_s = point_s(script, downsampled->plotted[i]);
 		struct rs_line key = { "" };
 
 		if (panel_of(name) != panel)
@@ -92,8 +92,8 @@ static void write_panel(FILE *out, const struct rs_script *script, enum panel pa
 		shown++;
 		rs_script_element(out, "keys", (place - 1) * MAX_IN_PANEL + shown, key.text);
 		fprintf(out, "columns[%zu] = %zu\n", (place - 1) * MAX_IN_PANEL + shown, i + 2);
-		for (size_t slice = 0; slice < digest->slice_count; slice++)
-			most = fmax(most, digest->slices[slice].rises[i]);
+		for (size_t slice = 0; slice < downsampled->slice_count; slice++)
+			max = fmax(max, downsampled->slices[slice].rises[i]);
 	}
 	RS_SAY(heading, "%s", headings[panel]);
 	if (shown < count)
@@ -103,14 +103,14 @@ static void write_panel(FILE *out, const struct rs_script *script, enum panel pa
 	rs_script_element(out, "headings", place, heading.text);
 	rs_script_element(out, "notes", place,
 			  shown ? unit.text : why_empty(script->report, panel).text);
-	fprintf(out, "shown[%zu] = %zu; most[%zu] = %.10e\n", place, shown, place, most);
+	fprintf(out, "shown[%zu] = %zu; most[%zu] = %.10e\n", place, shown, place, max);
 }
 
 /* In the order of their counters, and then the empty ones. */
 static void write_panels(FILE *out, const struct rs_script *script)
 {
 	const struct rs_rows *rows = rs_series_rows(script->report->run.series);
-	const struct rs_digest *digest = script->digest;
+	const struct rs_downsampled *downsampled = script->downsampled;
 	bool written[PANELS] = { false };
 	size_t place = 0;
 
@@ -121,10 +121,10 @@ static void write_panels(FILE *out, const struct rs_script *script)
 		"most[panels]\n"
 		"array keys[panels * room]; array columns[panels * room]\n",
 		PANELS, MAX_IN_PANEL);
-	for (size_t i = 0; i < digest->plotted_count + PANELS; i++) {
-		enum panel panel = i < digest->plotted_count
-					   ? panel_of(rows->counter_names[digest->plotted[i]])
-					   : (enum panel)(i - digest->plotted_count);
+	for (size_t i = 0; i < downsampled->plotted_count + PANELS; i++) {
+		enum panel panel = i < downsampled->plotted_count
+					   ? panel_of(rows->counter_names[downsampled->plotted[i]])
+					   : (enum panel)(i - downsampled->plotted_count);
 
 		if (!written[panel])
 			write_panel(out, script, panel, ++place);
@@ -134,36 +134,38 @@ static void write_panels(FILE *out, const struct rs_script *script)
 
 static void write_counters(FILE *out, const struct rs_script *script)
 {
-	const struct rs_digest *digest = script->digest;
+	const struct rs_downsampled *downsampled = script->downsampled;
 
 	fputs("\n# time, then each counter's rise in that slice\n$counters << END\n", out);
-	for (size_t i = 0; i < digest->slice_count; i++) {
-		const double *rises = digest->slices[i].rises;
+	for (size_t i = 0; i < downsampled->slice_count; i++) {
+		const double *rises = downsampled->slices[i].rises;
 		bool any = false;
 
-		for (size_t c = 0; c < digest->plotted_count; c++)
+		for (size_t c = 0; c < downsampled->plotted_count; c++)
 			any |= rises[c] > 0;
 		if (!any)
 			continue;
 		fprintf(out, "%.10g",
-			rs_on_axis(script, digest->start_s + ((double)i + 0.5) * digest->slice_s));
-		for (size_t c = 0; c < digest->plotted_count; c++)
+			rs_on_axis(script, downsampled->start_s +
+						   ((double)i + 0.5) * downsampled->slice_s));
+		for (size_t c = 0; c < downsampled->plotted_count; c++)
 			fprintf(out, " %.10g", rises[c]);
 		fputc('\n', out);
 	}
 	fputs("END\n", out);
 }
 
-static double rtt_top_us(const struct rs_digest *digest)
+static double rtt_top_us(const struct rs_downsampled *downsampled)
 {
 	double top_us = 0, above_us = INFINITY;
 
-	for (size_t rank = 0; rank <= (size_t)(WILD_SHARE * (double)digest->slice_count); rank++) {
+	for (size_t rank = 0; rank <= (size_t)(WILD_SHARE * (double)downsampled->slice_count);
+	     rank++) {
 		double next_us = 0;
 
-		for (size_t i = 0; i < digest->slice_count; i++)
-			if (digest->slices[i].highest_rtt_us < above_us)
-				next_us = fmax(next_us, digest->slices[i].highest_rtt_us);
+		for (size_t i = 0; i < downsampled->slice_count; i++)
+			if (downsampled->slices[i].highest_rtt_us < above_us)
+				next_us = fmax(next_us, downsampled->slices[i].highest_rtt_us);
 		above_us = next_us;
 		top_us = next_us > 0 ? next_us : top_us;
 	}
@@ -172,18 +174,19 @@ static double rtt_top_us(const struct rs_digest *digest)
 
 static void write_round_trips(FILE *out, const struct rs_script *script)
 {
-	const struct rs_digest *digest = script->digest;
-	double top_us = rtt_top_us(digest), bottom_us = top_us;
+	const struct rs_downsampled *downsampled = script->downsampled;
+	double top_us = rtt_top_us(downsampled), bottom_us = top_us;
 
 	fputs("\n# time; mean, lowest and highest round trip, in us\n$rtts << END\n", out);
-	for (size_t i = 0; i < digest->slice_count; i++) {
-		const struct rs_slice *slice = &digest->slices[i];
+	for (size_t i = 0; i < downsampled->slice_count; i++) {
+		const struct rs_plot_slice *slice = &downsampled->slices[i];
 
 		if (slice->rtts == 0)
 			continue;
 		bottom_us = fmin(bottom_us, slice->lowest_rtt_us);
 		fprintf(out, "%.10g %.6g %.6g %.6g\n",
-			rs_on_axis(script, digest->start_s + ((double)i + 0.5) * digest->slice_s),
+			rs_on_axis(script,
+				   downsampled->start_s + ((double)i + 0.5) * downsampled->slice_s),
 			slice->rtt_sum_us / slice->rtts, slice->lowest_rtt_us,
 			slice->highest_rtt_us);
 	}
@@ -214,7 +217,7 @@ static void write_fit(FILE *out, const struct rs_script *script)
 	rs_script_number(out, "fit_top", top_us);
 }
 
-void rs_script_strips(FILE *out, const struct rs_script *script)
+void rs_script_time_panels(FILE *out, const struct rs_script *script)
 {
 	write_round_trips(out, script);
 	write_fit(out, script);

@@ -18,7 +18,7 @@
 /* What holds our sending back comes in from the far side, and the other way round. */
 static const struct {
 	const char *key, *title, *cnps, *pauses, *paused_us;
-} ways[RS_WAYS] = {
+} directions[RS_DIRECTIONS] = {
 	{ "sent", "Sent", "local_cnp_handled", "local_pause_rx", "local_pause_rx_us" },
 	{ "received", "Received", "local_cnp_sent", "local_pause_tx", "local_pause_tx_us" },
 };
@@ -36,7 +36,7 @@ static const struct {
 struct sum {
 	bool read;
 	double total, seconds; /* Up to its last reading. */
-	double while_measured[RS_WAYS];
+	double while_measured[RS_DIRECTIONS];
 };
 
 struct sums {
@@ -47,7 +47,7 @@ struct sums {
 
 static void add_row(void *context, const struct rs_row *row)
 {
-	const double gbps[RS_WAYS] = { row->gbps, row->reverse_gbps };
+	const double gbps[RS_DIRECTIONS] = { row->gbps, row->reverse_gbps };
 	struct sums *sums = context;
 
 	sums->seconds += row->end_s - row->start_s;
@@ -59,8 +59,9 @@ static void add_row(void *context, const struct rs_row *row)
 		sum->read = true;
 		sum->total += row->rises[i];
 		sum->seconds = sums->seconds;
-		for (enum rs_way way = 0; way < RS_WAYS; way++)
-			sum->while_measured[way] += isnan(gbps[way]) ? 0 : row->rises[i];
+		for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
+			sum->while_measured[direction] +=
+				isnan(gbps[direction]) ? 0 : row->rises[i];
 	}
 }
 
@@ -89,29 +90,32 @@ static double total_for(const struct sums *sums, enum rs_cause cause)
 	return known ? total : NAN;
 }
 
-static json_t *way_to_json(const struct sums *sums, enum rs_way way, const struct rs_bursts *bursts)
+static json_t *direction_to_json(const struct sums *sums, enum rs_direction direction,
+				 const struct rs_bursts *bursts)
 {
-	struct sum cnps = sum_of(sums, ways[way].cnps), paused = sum_of(sums, ways[way].paused_us);
-	struct sum pauses = sum_of(sums, ways[way].pauses);
+	struct sum cnps = sum_of(sums, directions[direction].cnps),
+		   paused = sum_of(sums, directions[direction].paused_us);
+	struct sum pauses = sum_of(sums, directions[direction].pauses);
 	double paused_share = paused.total / 1e6 / paused.seconds;
 
 	/* Priorities that are paused at once are each counted. */
 	if (paused_share > 1)
 		paused_share = 1;
-	return json_pack(
-		"{so so so so so so so so so sb}", "bytes", rs_json_count(bursts->bytes),
-		"mean_gbps", rs_json_number(bursts->mean_gbps), "busy_gbps",
-		rs_json_number(bursts->busy_gbps), "duty_cycle", rs_json_number(bursts->duty_cycle),
-		"cnps", rs_json_count(cnps.total), "cnps_per_gb",
-		rs_json_number(bursts->bytes > 0 ? cnps.while_measured[way] / (bursts->bytes / 1e9)
-						 : NAN),
-		"pauses", rs_json_count(pauses.total), "pauses_per_s",
-		rs_json_number(pauses.total / pauses.seconds), "paused_share",
-		rs_json_number(paused_share), "short_bursts", bursts->too_short);
+	return json_pack("{so so so so so so so so so sb}", "bytes", rs_json_count(bursts->bytes),
+			 "mean_gbps", rs_json_number(bursts->mean_gbps), "busy_gbps",
+			 rs_json_number(bursts->busy_gbps), "duty_cycle",
+			 rs_json_number(bursts->duty_cycle), "cnps", rs_json_count(cnps.total),
+			 "cnps_per_gb",
+			 rs_json_number(bursts->bytes > 0 ? cnps.while_measured[direction] /
+								    (bursts->bytes / 1e9)
+							  : NAN),
+			 "pauses", rs_json_count(pauses.total), "pauses_per_s",
+			 rs_json_number(pauses.total / pauses.seconds), "paused_share",
+			 rs_json_number(paused_share), "short_bursts", bursts->too_short);
 }
 
 /* What the port carried besides the rates, both ways together. NAN unless it is most. */
-static double other_gbps(const struct sums *sums, const struct rs_bursts bursts[RS_WAYS])
+static double other_gbps(const struct sums *sums, const struct rs_bursts bursts[RS_DIRECTIONS])
 {
 	struct sum sent = sum_of(sums, "local_port_tx_bytes");
 	double port_bytes = sent.total + sum_of(sums, "local_port_rx_bytes").total;
@@ -129,7 +133,7 @@ bool rs_watch_is_shared(const json_t *figures)
 json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
 {
 	struct sums sums = { .rows = rs_series_rows(run->series) };
-	struct rs_bursts bursts[RS_WAYS];
+	struct rs_bursts bursts[RS_DIRECTIONS];
 	json_t *figures;
 	double others_gbps;
 	bool shared;
@@ -139,12 +143,14 @@ json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
 		return NULL;
 	others_gbps = other_gbps(&sums, bursts);
 	shared = others_gbps > 0 || rs_has_other_functions(rs_run_host(run, "local"));
-	figures = json_pack("{sb so sb}", "shared", shared, "other_gbps",
-			    rs_json_number(others_gbps), "all_traffic",
-			    json_is_true(json_object_get(
-				    json_object_get(run->about, "byte_counters"), "all_traffic")));
-	for (enum rs_way way = 0; way < RS_WAYS; way++)
-		json_object_set_new(figures, ways[way].key, way_to_json(&sums, way, &bursts[way]));
+	figures =
+		json_pack("{sb so sb}", "shared", shared, "other_gbps", rs_json_number(others_gbps),
+			  "all_traffic",
+			  json_is_true(json_object_get(
+				  json_object_get(run->manifest, "byte_counters"), "all_traffic")));
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
+		json_object_set_new(figures, directions[direction].key,
+				    direction_to_json(&sums, direction, &bursts[direction]));
 	for (size_t i = 0; i < RS_COUNT_OF(faults); i++) {
 		double total = total_for(&sums, faults[i].cause);
 		bool unseen = total == 0 && shared && faults[i].by_function;
@@ -156,9 +162,9 @@ json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
 	return figures;
 }
 
-double rs_watch_figure(const json_t *figures, const char *way, const char *key)
+double rs_watch_figure(const json_t *figures, const char *direction, const char *key)
 {
-	return rs_json_get_figure(way ? json_object_get(figures, way) : figures, key);
+	return rs_json_get_figure(direction ? json_object_get(figures, direction) : figures, key);
 }
 
 struct rs_quantity rs_format_figure(double value)
@@ -169,14 +175,14 @@ struct rs_quantity rs_format_figure(double value)
 	return out;
 }
 
-static void print_rate(FILE *out, const json_t *figures, const char *way)
+static void print_rate(FILE *out, const json_t *figures, const char *direction)
 {
-	double busy_gbps = rs_watch_figure(figures, way, "busy_gbps");
-	double duty_cycle = rs_watch_figure(figures, way, "duty_cycle");
+	double busy_gbps = rs_watch_figure(figures, direction, "busy_gbps");
+	double duty_cycle = rs_watch_figure(figures, direction, "duty_cycle");
 
 	if (isnan(busy_gbps))
 		fputs(isnan(duty_cycle) ? "rate not measured" : "idle", out);
-	else if (json_is_true(json_object_get(json_object_get(figures, way), "short_bursts")))
+	else if (json_is_true(json_object_get(json_object_get(figures, direction), "short_bursts")))
 		fprintf(out, "at least %s while busy, duty cycle at most %s%% (short bursts)",
 			rs_format_rate(busy_gbps).text, rs_format_figure(100 * duty_cycle).text);
 	else
@@ -184,12 +190,12 @@ static void print_rate(FILE *out, const json_t *figures, const char *way)
 			rs_format_figure(100 * duty_cycle).text);
 }
 
-static void print_hindrances(FILE *out, const json_t *figures, const char *way)
+static void print_hindrances(FILE *out, const json_t *figures, const char *direction)
 {
-	double cnps = rs_watch_figure(figures, way, "cnps");
-	double per_gb = rs_watch_figure(figures, way, "cnps_per_gb");
-	double pauses = rs_watch_figure(figures, way, "pauses");
-	double paused_share = rs_watch_figure(figures, way, "paused_share");
+	double cnps = rs_watch_figure(figures, direction, "cnps");
+	double per_gb = rs_watch_figure(figures, direction, "cnps_per_gb");
+	double pauses = rs_watch_figure(figures, direction, "pauses");
+	double paused_share = rs_watch_figure(figures, direction, "paused_share");
 
 	if (!isnan(per_gb))
 		fprintf(out, "; %s CNPs per GB", rs_format_figure(per_gb).text);
@@ -206,12 +212,12 @@ static void print_hindrances(FILE *out, const json_t *figures, const char *way)
 		fputs("; pauses not recorded", out);
 }
 
-void rs_print_watch_ways(FILE *out, const json_t *figures, int indent)
+void rs_print_watch_directions(FILE *out, const json_t *figures, int indent)
 {
-	for (enum rs_way way = 0; way < RS_WAYS; way++) {
-		fprintf(out, "%*s%s: ", indent, "", ways[way].title);
-		print_rate(out, figures, ways[way].key);
-		print_hindrances(out, figures, ways[way].key);
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
+		fprintf(out, "%*s%s: ", indent, "", directions[direction].title);
+		print_rate(out, figures, directions[direction].key);
+		print_hindrances(out, figures, directions[direction].key);
 		fputc('\n', out);
 	}
 	if (json_is_true(json_object_get(figures, "all_traffic")))
@@ -227,5 +233,5 @@ void rs_print_watch_ways(FILE *out, const json_t *figures, int indent)
 
 void rs_print_watch(FILE *out, const json_t *figures)
 {
-	rs_print_watch_ways(out, figures, 0);
+	rs_print_watch_directions(out, figures, 0);
 }

@@ -53,7 +53,7 @@ static void add_host(struct rs_link *link, const struct rs_pairing *pair, enum r
 		json_object_update_new(facts,
 				       json_pack("{si si}", "lid", port->lid, "lmc", port->lmc));
 	}
-	json_object_set_new(json_object_get(link->about, "hosts"), rs_host_name(host), facts);
+	json_object_set_new(json_object_get(link->manifest, "hosts"), rs_host_name(host), facts);
 	snprintf(link->port_names[host], sizeof(link->port_names[host]), "%s/%u", port->device,
 		 port->number);
 }
@@ -64,14 +64,14 @@ static void fit_pacer_to_link(const struct rs_flow *flow, struct rs_link *link,
 	double link_gbps = rs_link_gbps(link, RS_LOCAL),
 	       port_gbps = fmax(link_gbps,
 				rs_port_gbps(rs_link_host(link, RS_LOCAL), (size_t)flow->qps)),
-	       most_gbps = port_gbps * rs_flow_payload_share(flow);
+	       max_gbps = port_gbps * rs_flow_payload_share(flow);
 
 	link->burst_bytes = rs_pacer_burst_bytes(flow, link_gbps);
-	if (most_gbps > 0 && (double)flow->rate_bps / 1e9 > most_gbps)
+	if (max_gbps > 0 && (double)flow->rate_bps / 1e9 > max_gbps)
 		rs_notify(notifier,
 			  "--rate holds nothing back: it counts payload, of which this %gG port "
 			  "carries %s at most",
-			  port_gbps, rs_format_rate(most_gbps).text);
+			  port_gbps, rs_format_rate(max_gbps).text);
 }
 
 /* 0 if it is not known. */
@@ -91,14 +91,14 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	const struct rs_port *port = pair->port[RS_LOCAL];
 	const struct rs_source_port source = { config->sysfs, port->device, port->number,
 					       pair->gid[RS_LOCAL]->netdev };
-	json_t *facts = rs_observer_start(&link->observer, &source, setup->pace_ns, config->capture,
-					  notifier, err);
+	json_t *facts = rs_host_monitor_start(&link->host_monitor, &source, setup->pace_ns,
+					      config->capture, notifier, err);
 
 	if (!facts)
 		return -err->code;
 	add_host(link, pair, RS_LOCAL, facts);
 	rs_limits_warn_if_borrowed(&source, notifier);
-	rs_settle_flow(&setup->flow, port->infiniband ? NULL : &link->observer.qos,
+	rs_settle_flow(&setup->flow, port->infiniband ? NULL : &link->host_monitor.qos,
 		       true_link_gbps(port, facts), notifier);
 	if (rs_precheck(port, pair->gid[RS_LOCAL], &pair->gid[RS_REMOTE]->address, &setup->flow,
 			config->sysfs, notifier, err))
@@ -133,7 +133,7 @@ static int choose_job(const struct rs_session_config *config, const struct rs_li
 	if (rs_flow_needs_server(flow))
 		rs_copy_printable(setup->job, sizeof(setup->job),
 				  config->job ? config->job : RS_LOAD_JOB);
-	if (plain || rs_client_far_has(link->client, "flows"))
+	if (plain || rs_client_remote_has(link->client, "flows"))
 		return 0;
 	return rs_fail(err, EOPNOTSUPP, "upgrade rocescope on the server",
 		       "the server at %s has only RC WRITE, one way, over RoCE, without -R, -S or "
@@ -146,15 +146,15 @@ static int hear_met(struct rs_link *link, bool *met, struct rs_error *err)
 {
 	json_t *message = rs_client_next_message(link->client);
 	const json_t *address = json_object_get(message, "address");
-	struct rs_address far;
+	struct rs_address remote;
 	int ret = 0;
 
 	*met = rs_message_is(message, "met");
 	if (*met && address) {
-		ret = rs_address_from_json(address, rs_endpoint_flow(link->endpoint)->qps, &far,
+		ret = rs_address_from_json(address, rs_endpoint_flow(link->endpoint)->qps, &remote,
 					   err);
 		if (!ret)
-			rs_endpoint_update_far(link->endpoint, &far);
+			rs_endpoint_update_remote(link->endpoint, &remote);
 	}
 	json_decref(message);
 	return ret;
@@ -204,7 +204,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 		.pace_ns = config->no_counters ? 0 : rs_pace_for_interval(interval_ns),
 	};
 	bool infiniband = pair->port[RS_LOCAL]->infiniband;
-	struct rs_far_end far;
+	struct rs_remote_end remote;
 
 	if (rs_fit_flow_to_ports(config, pair, &setup.flow, notifier, err) ||
 	    choose_job(config, link, infiniband, &setup, err) ||
@@ -212,19 +212,20 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 		return -err->code;
 	rs_copy_printable(setup.device, sizeof(setup.device), pair->port[RS_REMOTE]->device);
 	setup.address = *rs_endpoint_address(link->endpoint);
-	if (rs_client_setup(link->client, &setup, &far, notifier, err))
+	if (rs_client_setup(link->client, &setup, &remote, notifier, err))
 		return -err->code;
-	add_host(link, pair, RS_REMOTE, far.facts);
-	far.address.ip = infiniband ? *rs_client_dialled_address(link->client) : far.address.gid;
-	if (rs_endpoint_connect(link->endpoint, &far.address, err))
+	add_host(link, pair, RS_REMOTE, remote.facts);
+	remote.address.ip =
+		infiniband ? *rs_client_dialled_address(link->client) : remote.address.gid;
+	if (rs_endpoint_connect(link->endpoint, &remote.address, err))
 		return -err->code;
-	if (json_object_set_new(link->about, "settings",
+	if (json_object_set_new(link->manifest, "settings",
 				rs_describe_settings(config, link->endpoint, link->burst_bytes)) ||
-	    json_object_set_new(link->about, "options", rs_describe_options(config)))
+	    json_object_set_new(link->manifest, "options", rs_describe_options(config)))
 		return rs_out_of_memory(err);
 	if (meet_server(config, link, err))
 		return -err->code;
-	rs_link_add_paths(link, config->host, infiniband ? NULL : &far.qos, notifier);
+	rs_link_add_paths(link, config->host, infiniband ? NULL : &remote.qos, notifier);
 	return config->checked ? 0 : rs_check_ports_are_idle(config, link, notifier, err);
 }
 
@@ -232,23 +233,25 @@ static int pair_with_server(const struct rs_session_config *config, const struct
 			    struct rs_link *link, struct rs_pairing *pair, struct rs_error *err)
 {
 	const struct rs_port *down;
-	struct rs_queue *far_ports;
+	struct rs_queue *remote_ports;
 
-	link->client = rs_client_connect(config->host, config->tcp_port, &link->far_inbox, err);
+	link->client =
+		rs_client_connect(config->host, config->tcp_port, &link->remote_sample_queue, err);
 	if (!link->client)
 		return -err->code;
-	far_ports = rs_client_far_ports(link->client);
+	remote_ports = rs_client_remote_ports(link->client);
 	/* Another far port may be up, but on a network that the user never meant to load. */
-	down = config->remote.device ? NULL : rs_ports_partner_if_down(port, far_ports);
+	down = config->remote.device ? NULL : rs_ports_partner_if_down(port, remote_ports);
 	if (down)
 		return rs_fail(err, ENETDOWN,
 			       "bring its interface up and check its cable, or pick another far "
 			       "port with --remote-dev",
 			       "port %s/%u of %s is down: %s", down->device, down->number,
 			       config->host, down->state);
-	if (rs_ports_select(far_ports, &config->remote, config->host, err))
+	if (rs_ports_select(remote_ports, &config->remote, config->host, err))
 		return -err->code;
-	return rs_ports_pair(port, far_ports, rs_client_dialled_address(link->client), pair, err);
+	return rs_ports_pair(port, remote_ports, rs_client_dialled_address(link->client), pair,
+			     err);
 }
 
 int rs_link_open(const struct rs_session_config *config, const struct rs_notifier *notifier,
@@ -259,11 +262,11 @@ int rs_link_open(const struct rs_session_config *config, const struct rs_notifie
 	int ret = choose_local_port(&config->local, &ports, err);
 
 	*link = (struct rs_link){
-		.observer = RS_OBSERVER_INIT,
-		.far_inbox = RS_INBOX_INIT,
+		.host_monitor = RS_HOST_MONITOR_INIT,
+		.remote_sample_queue = RS_SAMPLE_QUEUE_INIT,
 		.priorities = { RS_UNKNOWN, RS_UNKNOWN },
-		.inboxes = { &link->observer.inbox, &link->far_inbox },
-		.about = json_pack("{sb s{} s{}}", "simulated", false, "settings", "hosts"),
+		.sample_queues = { &link->host_monitor.sample_queue, &link->remote_sample_queue },
+		.manifest = json_pack("{sb s{} s{}}", "simulated", false, "settings", "hosts"),
 	};
 	if (!ret)
 		ret = pair_with_server(config, rs_queue_at(&ports, 0), link, &pair, err);
@@ -273,7 +276,7 @@ int rs_link_open(const struct rs_session_config *config, const struct rs_notifie
 	return ret;
 }
 
-bool rs_link_next_nic_event(struct rs_link *link, enum rs_host host, struct rs_qos_change *event)
+bool rs_link_next_nic_event(struct rs_link *link, enum rs_host host, struct rs_host_event *event)
 {
 	struct rs_nic_event local;
 
@@ -289,18 +292,19 @@ bool rs_link_next_nic_event(struct rs_link *link, enum rs_host host, struct rs_q
 void rs_link_close(struct rs_link *link)
 {
 	rs_endpoint_close(link->endpoint);
-	rs_observer_release(&link->observer);
+	rs_host_monitor_release(&link->host_monitor);
 	rs_client_close(link->client);
-	rs_sweep_destroy(rs_inbox_take(&link->far_inbox));
-	json_decref(link->about);
+	rs_sample_destroy(rs_sample_queue_take(&link->remote_sample_queue));
+	json_decref(link->manifest);
 }
 
 json_t *rs_session_preview(const struct rs_session_config *config,
 			   const struct rs_notifier *notifier, struct rs_error *err)
 {
 	struct rs_link link;
-	json_t *about = rs_link_open(config, notifier, &link, err) ? NULL : json_incref(link.about);
+	json_t *manifest =
+		rs_link_open(config, notifier, &link, err) ? NULL : json_incref(link.manifest);
 
 	rs_link_close(&link);
-	return about;
+	return manifest;
 }

@@ -8,7 +8,7 @@
 static const struct rs_qp_facts *facts_of(const struct rs_link *link, enum rs_host host)
 {
 	return host == RS_LOCAL ? &rs_endpoint_address(link->endpoint)->facts
-				: &rs_endpoint_far_address(link->endpoint)->facts;
+				: &rs_endpoint_remote_address(link->endpoint)->facts;
 }
 
 static struct rs_qos_path with_priority(const struct rs_qos *qos, const struct rs_qos_path *path,
@@ -45,25 +45,25 @@ static struct rs_qos_text add_path(struct rs_link *link, enum rs_host host,
 }
 
 /* What is alike at both ends is said once, so that a difference stands out. */
-static void add_qos(struct rs_link *link, const char *far_name, const struct rs_qos *far,
+static void add_qos(struct rs_link *link, const char *remote_name, const struct rs_qos *remote,
 		    const struct rs_notifier *notifier)
 {
-	const struct rs_qos *near = &link->observer.qos;
-	const struct rs_qos_text here = add_path(link, RS_LOCAL, near),
-				 there = add_path(link, RS_REMOTE, far);
-	const char *why = near->unseen[RS_QOS_DCB].why;
+	const struct rs_qos *local = &link->host_monitor.qos;
+	const struct rs_qos_text here = add_path(link, RS_LOCAL, local),
+				 there = add_path(link, RS_REMOTE, remote);
+	const char *why = local->unseen[RS_QOS_DCB].why;
 
 	if (strcmp(here.text, there.text) == 0) {
 		rs_notify(notifier, "on both hosts: %s", here.text);
 	} else {
 		rs_notify(notifier, "on this host: %s", here.text);
-		rs_notify(notifier, "on %s: %s", far_name, there.text);
+		rs_notify(notifier, "on %s: %s", remote_name, there.text);
 	}
-	if (why[0] && strcmp(why, far->unseen[RS_QOS_DCB].why) == 0) {
-		rs_qos_warn(near, "both hosts", notifier);
+	if (why[0] && strcmp(why, remote->unseen[RS_QOS_DCB].why) == 0) {
+		rs_qos_warn(local, "both hosts", notifier);
 	} else {
-		rs_qos_warn(near, "this host", notifier);
-		rs_qos_warn(far, far_name, notifier);
+		rs_qos_warn(local, "this host", notifier);
+		rs_qos_warn(remote, remote_name, notifier);
 	}
 }
 
@@ -90,7 +90,7 @@ static void add_probe(struct rs_link *link, const struct rs_notifier *notifier)
 
 	if (!flow->probe || (here && there && (here == RS_ANY || there == RS_ANY)))
 		return;
-	json_object_set_new(link->about, "probe_shares_path", json_boolean(here && there));
+	json_object_set_new(link->manifest, "probe_shares_path", json_boolean(here && there));
 	if (!here || !there)
 		rs_notify(notifier, "the probe cannot be put on the load's path, so rtt_us may "
 				    "miss the load's queues");
@@ -119,12 +119,12 @@ static void warn_of_ignored(const struct rs_flow *flow, const char *driver_name,
 			  driver->name, where);
 }
 
-void rs_link_add_paths(struct rs_link *link, const char *far_name, const struct rs_qos *far_qos,
-		       const struct rs_notifier *notifier)
+void rs_link_add_paths(struct rs_link *link, const char *remote_name,
+		       const struct rs_qos *remote_qos, const struct rs_notifier *notifier)
 {
 	const struct rs_flow *flow = rs_endpoint_flow(link->endpoint);
-	const char *near = facts_of(link, RS_LOCAL)->driver,
-		   *far = facts_of(link, RS_REMOTE)->driver;
+	const char *local = facts_of(link, RS_LOCAL)->driver,
+		   *remote = facts_of(link, RS_REMOTE)->driver;
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		const struct rs_qp_facts checked = checked_facts(link, host);
@@ -134,10 +134,11 @@ void rs_link_add_paths(struct rs_link *link, const char *far_name, const struct 
 			json_object_set(rs_link_host(link, host), "qp", facts);
 		json_decref(facts);
 	}
-	if (far_qos)
-		add_qos(link, far_name, far_qos, notifier);
-	warn_of_ignored(flow, near, strcmp(near, far) == 0 ? "both hosts" : "this host", notifier);
-	if (strcmp(near, far) != 0)
-		warn_of_ignored(flow, far, far_name, notifier);
+	if (remote_qos)
+		add_qos(link, remote_name, remote_qos, notifier);
+	warn_of_ignored(flow, local, strcmp(local, remote) == 0 ? "both hosts" : "this host",
+			notifier);
+	if (strcmp(local, remote) != 0)
+		warn_of_ignored(flow, remote, remote_name, notifier);
 	add_probe(link, notifier);
 }

@@ -4,8 +4,8 @@
 
 #include "run/connection.h"
 
-/* Adds them to @link and its run.json, and tells @notifier. @far_qos is NULL on InfiniBand. */
-void rs_link_add_paths(struct rs_link *link, const char *far_name, const struct rs_qos *far_qos,
-		       const struct rs_notifier *notifier);
+/* Adds them to @link and its run.json, and tells @notifier. @remote_qos is NULL on InfiniBand. */
+void rs_link_add_paths(struct rs_link *link, const char *remote_name,
+		       const struct rs_qos *remote_qos, const struct rs_notifier *notifier);
 
 #endif

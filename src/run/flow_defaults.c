@@ -11,15 +11,16 @@
 
 static int choose_mtu(const struct rs_pairing *pair, struct rs_flow *flow, struct rs_error *err)
 {
-	unsigned near = pair->port[RS_LOCAL]->mtu_bytes, far = pair->port[RS_REMOTE]->mtu_bytes;
-	unsigned largest = near < far ? near : far;
+	unsigned local_mtu = pair->port[RS_LOCAL]->mtu_bytes,
+		 remote_mtu = pair->port[RS_REMOTE]->mtu_bytes;
+	unsigned largest = local_mtu < remote_mtu ? local_mtu : remote_mtu;
 
 	if (flow->mtu_bytes > largest)
 		return rs_refuse(
 			err,
 			"lower -m, or raise the MTU of both interfaces (4096 needs at least 4200)",
 			"-m %d is more than the ports allow: %u here, %u at the far end",
-			(int)flow->mtu_bytes, near, far);
+			(int)flow->mtu_bytes, local_mtu, remote_mtu);
 	if (!flow->mtu_bytes)
 		flow->mtu_bytes = largest;
 	if (!flow->size_bytes)
@@ -31,26 +32,26 @@ static int choose_mtu(const struct rs_pairing *pair, struct rs_flow *flow, struc
 static int choose_path(const struct rs_session_config *config, const struct rs_pairing *pair,
 		       struct rs_flow *flow, struct rs_error *err)
 {
-	const struct rs_port *near = pair->port[RS_LOCAL], *far = pair->port[RS_REMOTE];
-	int64_t last_lid = far->lid + (1 << far->lmc) - 1;
+	const struct rs_port *local = pair->port[RS_LOCAL], *remote = pair->port[RS_REMOTE];
+	int64_t last_lid = remote->lid + (1 << remote->lmc) - 1;
 
-	if (!near->infiniband && (config->dlid || flow->path))
+	if (!local->infiniband && (config->dlid || flow->path))
 		return rs_refuse(err, "leave out --dlid; on RoCE, --flow-label picks the path",
-				 "%s/%u is a RoCE port, and has no LIDs", near->device,
-				 near->number);
-	if (config->dlid && (config->dlid < far->lid || config->dlid > last_lid))
+				 "%s/%u is a RoCE port, and has no LIDs", local->device,
+				 local->number);
+	if (config->dlid && (config->dlid < remote->lid || config->dlid > last_lid))
 		return rs_refuse(
 			err, "give one of those, or --dlid all; the subnet manager sets the LMC",
 			"--dlid %d is not a LID of %s/%u at the far end: with LMC %u it has %u to "
 			"%d",
-			(int)config->dlid, far->device, far->number, far->lmc, far->lid,
+			(int)config->dlid, remote->device, remote->number, remote->lmc, remote->lid,
 			(int)last_lid);
 	if (config->dlid)
-		flow->path = config->dlid - far->lid;
+		flow->path = config->dlid - remote->lid;
 	if (flow->path == RS_ALL_PATHS)
-		flow->qps = roundup(flow->qps, 1 << MAX(near->lmc, far->lmc));
+		flow->qps = roundup(flow->qps, 1 << MAX(local->lmc, remote->lmc));
 	/* As in perftest, a GID index asks for a GRH. So does what only a GRH can carry. */
-	flow->routed = near->infiniband &&
+	flow->routed = local->infiniband &&
 		       (config->local.gid_index != RS_ANY || flow->flow_label || flow->tos > 0);
 	return 0;
 }
@@ -74,19 +75,19 @@ static struct rs_port_text {
 static void announce_pair(const struct rs_session_config *config, const struct rs_pairing *pair,
 			  const struct rs_notifier *notifier)
 {
-	const struct rs_port *near = pair->port[RS_LOCAL], *far = pair->port[RS_REMOTE];
+	const struct rs_port *local = pair->port[RS_LOCAL], *remote = pair->port[RS_REMOTE];
 	const char *roce = pair->gid[RS_LOCAL]->v2 ? "RoCE v2" : "RoCE v1";
 
-	rs_notify(notifier, "from %s, %s)", describe_end(near, pair->gid[RS_LOCAL]).text,
-		  near->infiniband ? "InfiniBand" : roce);
+	rs_notify(notifier, "from %s, %s)", describe_end(local, pair->gid[RS_LOCAL]).text,
+		  local->infiniband ? "InfiniBand" : roce);
 	rs_notify(notifier, "  to %s) of %s; paired by: %s",
-		  describe_end(far, pair->gid[RS_REMOTE]).text, config->host,
+		  describe_end(remote, pair->gid[RS_REMOTE]).text, config->host,
 		  config->remote.device ? "--remote-dev" : pair->reason);
-	if (near->roce && !pair->gid[RS_LOCAL]->v2)
+	if (local->roce && !pair->gid[RS_LOCAL]->v2)
 		rs_notify(notifier, "RoCE v1 has no ECN and no CNPs, and cannot cross a router");
-	if (near->mtu_bytes != far->mtu_bytes)
+	if (local->mtu_bytes != remote->mtu_bytes)
 		rs_notify(notifier, "the ports' MTUs differ: %u here, %u at the far end",
-			  near->mtu_bytes, far->mtu_bytes);
+			  local->mtu_bytes, remote->mtu_bytes);
 }
 
 int rs_fit_flow_to_ports(const struct rs_session_config *config, const struct rs_pairing *pair,
@@ -103,18 +104,18 @@ int rs_fit_flow_to_ports(const struct rs_session_config *config, const struct rs
 static void fit_pacer_and_probe(struct rs_flow *flow, const struct rs_notifier *notifier)
 {
 	/* Each thread paces its own share. */
-	int64_t most_bytes =
+	int64_t max_bytes =
 		MAX(1, rs_paced_size_limit_bytes(flow->rate_bps / rs_flow_threads(flow)));
 
-	if (flow->rate_bps && flow->size_bytes > most_bytes) {
-		flow->size_bytes = most_bytes;
+	if (flow->rate_bps && flow->size_bytes > max_bytes) {
+		flow->size_bytes = max_bytes;
 		rs_notify(notifier,
 			  "messages of %d B, because a larger one would be a burst that --rate "
 			  "cannot pace",
 			  (int)flow->size_bytes);
 	}
-	if (flow->rate_bps && flow->post_list * flow->size_bytes > most_bytes) {
-		flow->post_list = most_bytes / flow->size_bytes;
+	if (flow->rate_bps && flow->post_list * flow->size_bytes > max_bytes) {
+		flow->post_list = max_bytes / flow->size_bytes;
 		rs_notify(notifier,
 			  "-l %d, because a longer list would be a burst that --rate cannot pace",
 			  (int)flow->post_list);

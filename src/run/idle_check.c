@@ -26,15 +26,15 @@ struct look {
 };
 
 /* With the inbox locked. Raises @look to the busier way of @source. */
-static void add_source(struct look *look, const struct rs_sweep *sweep, const char *source,
+static void add_source(struct look *look, const struct rs_sample *sample, const char *source,
 		       int64_t since_ns, int64_t span_ns)
 {
 	struct rs_port_bytes port = { 0 };
 	struct rs_port_totals first = { 0 };
 	int64_t spanned_ns;
 
-	for (; sweep; sweep = sweep->next)
-		if (strcmp(sweep->source, source) == 0 && rs_port_bytes_add(&port, sweep) &&
+	for (; sample; sample = sample->next)
+		if (strcmp(sample->source, source) == 0 && rs_port_bytes_add(&port, sample) &&
 		    (port.readings == 1 || first.time_ns < since_ns))
 			first = port.latest;
 	if (!port.readings)
@@ -45,35 +45,35 @@ static void add_source(struct look *look, const struct rs_sweep *sweep, const ch
 		look->finished = false;
 		return;
 	}
-	for (enum rs_way way = 0; way < RS_WAYS; way++) {
-		double bytes = (double)(port.latest.bytes[way] - first.bytes[way]);
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
+		double bytes = (double)(port.latest.bytes[direction] - first.bytes[direction]);
 
 		look->gbps = fmax(look->gbps, bytes * 8 / (double)spanned_ns);
 	}
 }
 
 /* Every source counts, since the RDMA device's counters leave out TCP, and a netdev's RoCE. */
-static struct look glance(struct rs_inbox *inbox, int64_t since_ns, int64_t span_ns)
+static struct look glance(struct rs_sample_queue *sample_queue, int64_t since_ns, int64_t span_ns)
 {
 	static const char *const sources[] = { RS_SOURCE_DRIVER, RS_SOURCE_PORT, RS_SOURCE_ETHTOOL,
 					       RS_SOURCE_NETDEV };
 	struct look look = { .gbps = NAN, .finished = true };
 
-	pthread_mutex_lock(&inbox->lock);
+	pthread_mutex_lock(&sample_queue->lock);
 	for (size_t i = 0; i < RS_COUNT_OF(sources); i++)
-		add_source(&look, inbox->first, sources[i], since_ns, span_ns);
-	pthread_mutex_unlock(&inbox->lock);
+		add_source(&look, sample_queue->first, sources[i], since_ns, span_ns);
+	pthread_mutex_unlock(&sample_queue->lock);
 	return look;
 }
 
-static double await_gbps(struct rs_inbox *inbox, int64_t since_ns, int64_t span_ns)
+static double await_gbps(struct rs_sample_queue *sample_queue, int64_t since_ns, int64_t span_ns)
 {
 	int64_t deadline_ns = rs_now_ns() + LONGEST_LOOK_NS;
-	struct look look = glance(inbox, since_ns, span_ns);
+	struct look look = glance(sample_queue, since_ns, span_ns);
 
 	while (!look.finished && rs_now_ns() < deadline_ns) {
 		rs_sleep_ns(TURN_NS);
-		look = glance(inbox, since_ns, span_ns);
+		look = glance(sample_queue, since_ns, span_ns);
 	}
 	return look.gbps;
 }
@@ -82,12 +82,13 @@ static double others_gbps(struct rs_link *link, enum rs_host host, double link_g
 {
 	bool copied = rs_driver_named(rs_json_get_text(rs_link_host(link, host), "driver"))
 			      ->copies_counters;
-	double gbps = await_gbps(link->inboxes[host], INT64_MIN, copied ? REFRESH_NS : 0), later;
+	double gbps = await_gbps(link->sample_queues[host], INT64_MIN, copied ? REFRESH_NS : 0),
+	       later;
 
 	if (!copied || !(100 * gbps / link_gbps > RS_BUSY_PERCENT))
 		return gbps;
 	/* The first refresh may hold the end of the run before this one. */
-	later = await_gbps(link->inboxes[host], rs_now_ns(), REFRESH_NS);
+	later = await_gbps(link->sample_queues[host], rs_now_ns(), REFRESH_NS);
 	return isnan(later) ? gbps : later;
 }
 
@@ -96,8 +97,8 @@ int rs_check_ports_are_idle(const struct rs_session_config *config, struct rs_li
 {
 	const char *unseen = NULL;
 
-	if (glance(link->inboxes[RS_LOCAL], INT64_MIN, 0).counted ||
-	    glance(link->inboxes[RS_REMOTE], INT64_MIN, 0).counted)
+	if (glance(link->sample_queues[RS_LOCAL], INT64_MIN, 0).counted ||
+	    glance(link->sample_queues[RS_REMOTE], INT64_MIN, 0).counted)
 		rs_sleep_ns(LOOK_NS);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		const char *name = host == RS_LOCAL ? "this host" : config->host;

@@ -20,32 +20,35 @@ struct rs_progress rs_streams_forward(const struct rs_streams *streams);
 /* The last completion of any of them. */
 int64_t rs_streams_completed_ns(const struct rs_streams *streams);
 
-struct rs_drive;
+struct rs_load_control;
 
 /* Borrows @link and @streams. On failure: NULL, with @err set. */
-struct rs_drive *rs_drive_create(struct rs_link *link, struct rs_streams *streams,
-				 int64_t interval_ns, struct rs_error *err);
+struct rs_load_control *rs_load_control_create(struct rs_link *link, struct rs_streams *streams,
+					       int64_t interval_ns, struct rs_error *err);
 
 /* The run's time 0 is @origin_ns by rs_now_ns(). The other times here count from it. */
-int rs_drive_start(struct rs_drive *drive, int64_t origin_ns, int64_t from_ns, int64_t end_ns,
-		   struct rs_error *err);
-void rs_drive_set_end(struct rs_drive *drive, int64_t end_ns);
+int rs_load_control_start(struct rs_load_control *load_control, int64_t origin_ns, int64_t from_ns,
+			  int64_t end_ns, struct rs_error *err);
+void rs_load_control_set_end(struct rs_load_control *load_control, int64_t end_ns);
 
 /* Hands on what both ends have reported, and tells each what it must know of the other. */
-int rs_drive_turn(struct rs_drive *drive, struct rs_recorder *recorder, struct rs_error *err);
+int rs_load_control_turn(struct rs_load_control *load_control, struct rs_recorder *recorder,
+			 struct rs_error *err);
 
 /* The server's first counts are in the inbox, if it has any. */
-bool rs_drive_is_under_way(const struct rs_drive *drive);
-bool rs_drive_has_ended(struct rs_drive *drive);
+bool rs_drive_is_under_way(const struct rs_load_control *load_control);
+bool rs_load_control_has_ended(struct rs_load_control *load_control);
 /* Both ends ran to the end, and their counts are final. */
-bool rs_drive_is_complete(const struct rs_drive *drive);
+bool rs_load_control_is_complete(const struct rs_load_control *load_control);
 
 /* As of the last turn. Its times count from this connection's start. */
-const struct rs_standing *rs_drive_standing(const struct rs_drive *drive, enum rs_end end);
+const struct rs_load_totals *rs_load_control_totals(const struct rs_load_control *load_control,
+						    enum rs_end end);
 
 /* Stops our end at once if it still runs. Fails if its traffic did. */
-int rs_drive_stop(struct rs_drive *drive, const struct rs_notifier *notifier, struct rs_error *err);
+int rs_load_control_stop(struct rs_load_control *load_control, const struct rs_notifier *notifier,
+			 struct rs_error *err);
 /* Accepts NULL. Stop it first. */
-void rs_drive_destroy(struct rs_drive *drive);
+void rs_load_control_destroy(struct rs_load_control *load_control);
 
 #endif

@@ -7,32 +7,32 @@
 #include "base/files.h"
 #include "load_control.h"
 
-struct rs_carried {
+struct rs_qp_stats {
 	struct rs_flow flow;
 	struct rs_lids lids[RS_MAX_QPS]; /* All 0 on RoCE. */
 
 	/* Over the connections that have ended. */
 	double qp_bytes[RS_MAX_QPS], qp_seconds[RS_MAX_QPS];
-	uint64_t counts[2][RS_COUNTS]; /* By the enum rs_end that sent them. */
+	uint64_t counts[2][RS_MESSAGE_COUNTERS]; /* By the enum rs_end that sent them. */
 	bool inexact;
 
 	struct rs_path path;
 	FILE *table; /* NULL with a single QP. */
-	struct rs_standing written;
+	struct rs_load_totals written;
 };
 
-/* For a @carried of all zeros. */
-int rs_carried_open(struct rs_carried *carried, const struct rs_endpoint *endpoint,
-		    const char *folder, struct rs_error *err);
+/* For a @qp_stats of all zeros. */
+int rs_qp_stats_open(struct rs_qp_stats *qp_stats, const struct rs_endpoint *endpoint,
+		     const char *folder, struct rs_error *err);
 
 /* Writes a row if one is due. The connection began at @from_ns, and rows end at @end_ns. */
-int rs_carried_follow(struct rs_carried *carried, const struct rs_drive *drive, int64_t from_ns,
-		      int64_t end_ns, int64_t interval_ns, struct rs_error *err);
+int rs_qp_stats_follow(struct rs_qp_stats *qp_stats, const struct rs_load_control *load_control,
+		       int64_t from_ns, int64_t end_ns, int64_t interval_ns, struct rs_error *err);
 
 /* Once for each connection, after its last turn. */
-void rs_carried_add(struct rs_carried *carried, const struct rs_drive *drive);
+void rs_qp_stats_add(struct rs_qp_stats *qp_stats, const struct rs_load_control *load_control);
 
-/* Notes the totals in @recording. */
-void rs_carried_close(struct rs_carried *carried, struct rs_recording *recording);
+/* Notes the totals in @writer. */
+void rs_qp_stats_close(struct rs_qp_stats *qp_stats, struct rs_run_writer *writer);
 
 #endif

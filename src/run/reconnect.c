@@ -15,14 +15,14 @@
 void rs_outage_begin(struct rs_session *session, int64_t from_ns)
 {
 	if (!session->in_outage)
-		rs_recorder_mark_outage(rs_recording_recorder(session->recording), from_ns, true);
+		rs_recorder_mark_outage(rs_run_writer_recorder(session->writer), from_ns, true);
 	session->in_outage = true;
 }
 
 void rs_outage_end(struct rs_session *session, int64_t to_ns)
 {
 	if (session->in_outage)
-		rs_recorder_mark_outage(rs_recording_recorder(session->recording), to_ns, false);
+		rs_recorder_mark_outage(rs_run_writer_recorder(session->writer), to_ns, false);
 	session->in_outage = false;
 }
 
@@ -35,7 +35,7 @@ static void pass_time(struct rs_session *session, int64_t until_ns)
 		until_ns = MAX(until_ns, latest->polled_ns);
 		*latest = (struct rs_progress){ until_ns, until_ns, latest->bytes,
 						.stream = latest->stream };
-		rs_recorder_add_progress(rs_recording_recorder(session->recording), latest);
+		rs_recorder_add_progress(rs_run_writer_recorder(session->writer), latest);
 	}
 }
 
@@ -46,13 +46,13 @@ static struct rs_session_config config_again(const struct rs_session *session)
 	struct rs_port_filter *filters[] = { &config.local, &config.remote };
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		const json_t *facts = json_object_get(json_object_get(session->about, "hosts"),
+		const json_t *facts = json_object_get(json_object_get(session->manifest, "hosts"),
 						      rs_host_name(host));
 
 		filters[host]->device = rs_json_get_text(facts, "device");
 		filters[host]->port = json_integer_value(json_object_get(facts, "port"));
 	}
-	config.flow = session->carried.flow;
+	config.flow = session->qp_stats.flow;
 	config.checked = true;
 	return config;
 }
@@ -63,22 +63,22 @@ static int try_again(struct rs_session *session, struct rs_error *err)
 
 	rs_link_close(&session->link);
 	if (!rs_link_open(&config, &(struct rs_notifier){ 0 }, &session->link, err))
-		session->drive = rs_drive_create(&session->link, &session->streams,
-						 rs_first_interval_ns(&config), err);
-	return session->drive ? 0 : -err->code;
+		session->load_control = rs_load_control_create(&session->link, &session->streams,
+							       rs_first_interval_ns(&config), err);
+	return session->load_control ? 0 : -err->code;
 }
 
 /* On a row's edge where that is near, so that the load's own edges stay those of the rows. */
 static void resume(struct rs_session *session, int64_t began_ns)
 {
 	int64_t step_ns = session->interval_ns <= RS_SECOND ? session->interval_ns : RS_SECOND;
-	struct rs_recorder *recorder = rs_recording_recorder(session->recording);
+	struct rs_recorder *recorder = rs_run_writer_recorder(session->writer);
 	char detail[96];
 
 	session->from_ns = roundup(rs_session_now_ns(session) + RS_START_LEAD_NS, step_ns);
 	if (session->from_ns >= session->end_ns) {
-		rs_drive_destroy(session->drive);
-		session->drive = NULL;
+		rs_load_control_destroy(session->load_control);
+		session->load_control = NULL;
 		return;
 	}
 	pass_time(session, session->from_ns);
@@ -89,8 +89,8 @@ static void resume(struct rs_session *session, int64_t began_ns)
 	rs_outage_end(session, session->from_ns);
 	snprintf(detail, sizeof(detail), "the load goes on, after %s",
 		 rs_format_seconds(rs_seconds(session->from_ns - began_ns)).text);
-	rs_recording_add_event(session->recording, &(struct rs_event){ session->from_ns, RS_LOCAL,
-								       RS_RESUMED_EVENT, detail });
+	rs_run_writer_add_event(session->writer, &(struct rs_event){ session->from_ns, RS_LOCAL,
+								     RS_RESUMED_EVENT, detail });
 }
 
 int rs_reconnect(struct rs_session *session, struct rs_error *err)
@@ -99,16 +99,16 @@ int rs_reconnect(struct rs_session *session, struct rs_error *err)
 		next_reminder_ns = rs_session_now_ns(session) + 10 * RS_SECOND;
 	char detail[256] = "outage: ";
 
-	rs_drive_destroy(session->drive);
-	session->drive = NULL;
+	rs_load_control_destroy(session->load_control);
+	session->load_control = NULL;
 	rs_outage_begin(session, began_ns);
 	rs_append(detail, sizeof(detail), "%s", err->cause);
-	rs_recording_add_event(session->recording,
-			       &(struct rs_event){ began_ns, RS_LOCAL, RS_OUTAGE_EVENT, detail });
+	rs_run_writer_add_event(session->writer,
+				&(struct rs_event){ began_ns, RS_LOCAL, RS_OUTAGE_EVENT, detail });
 	if (!session->interval_ns &&
 	    rs_session_start_rows(session, rs_first_interval_ns(session->config), err))
 		return -err->code;
-	while (!session->drive) {
+	while (!session->load_control) {
 		int64_t now_ns = rs_session_now_ns(session);
 
 		pass_time(session, now_ns);

@@ -10,23 +10,24 @@
  */
 #define MAX_SLEW 500e-6
 
-bool rs_far_time_adjust(struct rs_far_time *time, int64_t behind_ns, struct rs_progress *report)
+bool rs_remote_time_adjust(struct rs_remote_time *time, int64_t behind_ns,
+			   struct rs_progress *report)
 {
 	const struct rs_progress theirs = *report, *before = &time->theirs;
-	double most_ns = MAX_SLEW * (double)(theirs.polled_ns - before->polled_ns);
+	double max_ns = MAX_SLEW * (double)(theirs.polled_ns - before->polled_ns);
 
 	if (theirs.polled_ns < before->polled_ns || theirs.completed_ns < before->completed_ns ||
 	    theirs.bytes < before->bytes)
 		return false;
-	time->shift_ns += fmax(-most_ns, fmin(most_ns, (double)behind_ns - time->shift_ns));
+	time->shift_ns += fmax(-max_ns, fmin(max_ns, (double)behind_ns - time->shift_ns));
 	report->polled_ns += llround(time->shift_ns);
 	report->completed_ns += llround(time->shift_ns);
 	if (theirs.completed_ns == before->completed_ns ||
 	    report->completed_ns < time->ours.completed_ns)
 		report->completed_ns = time->ours.completed_ns;
 	/* A thread that polls reports at every grain, so the rest were dropped on the way. */
-	report->after_drop |=
-		theirs.polled_ns - before->polled_ns > theirs.gap_ns + 2 * RS_METER_GRAIN_NS;
+	report->after_drop |= theirs.polled_ns - before->polled_ns >
+			      theirs.gap_ns + 2 * RS_PROGRESS_RING_GRAIN_NS;
 	time->theirs = theirs;
 	time->ours = *report;
 	return true;

@@ -5,7 +5,7 @@
 #include "record/progress.h"
 
 /* Starts as all zeros. */
-struct rs_far_time {
+struct rs_remote_time {
 	struct rs_progress theirs, ours; /* The last report, before and after. */
 	double shift_ns;
 };
@@ -14,6 +14,7 @@ struct rs_far_time {
  * @behind_ns is how far the far clock has fallen behind ours since the start, by the latest
  * estimate. False for a report that goes back, in time or in bytes.
  */
-bool rs_far_time_adjust(struct rs_far_time *time, int64_t behind_ns, struct rs_progress *report);
+bool rs_remote_time_adjust(struct rs_remote_time *time, int64_t behind_ns,
+			   struct rs_progress *report);
 
 #endif

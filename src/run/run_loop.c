@@ -13,55 +13,55 @@
 /* A shorter flap is a dip with its own events. Longer, and the user would wait over 5 s. */
 #define MAX_DOWN_NS (2500 * RS_MS)
 /* After a failure the server may be out of reach, and the user should not wait for it. */
-#define SHORT_PATIENCE_NS (250 * RS_MS)
+#define SHORT_TIMEOUT_NS (250 * RS_MS)
 
 static void gather_news(struct rs_session *session)
 {
 	struct rs_link *link = &session->link;
-	struct rs_qos_change change;
+	struct rs_host_event change;
 
-	rs_samplers_poll(link->observer.samplers, session->notifier);
+	rs_samplers_poll(link->host_monitor.samplers, session->notifier);
 	rs_client_relay_notices(link->client, session->notifier);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		while (host == RS_LOCAL ? rs_qos_monitor_next(link->observer.monitor, &change)
+		while (host == RS_LOCAL ? rs_qos_monitor_next(link->host_monitor.monitor, &change)
 					: rs_client_next_change(link->client, &change))
-			rs_recording_add_event(
-				session->recording,
+			rs_run_writer_add_event(
+				session->writer,
 				&(struct rs_event){ change.time_ns - session->origin_ns, host,
 						    RS_QOS_EVENT, change.text });
 		while (rs_link_next_nic_event(link, host, &change))
-			rs_recording_add_event(
-				session->recording,
+			rs_run_writer_add_event(
+				session->writer,
 				&(struct rs_event){ change.time_ns - session->origin_ns, host,
 						    RS_NIC_EVENT, change.text });
 	}
 }
 
 /* Our own counts are read at the rows' edges, and an error in the offset must not move them off. */
-static int64_t sweep_time_ns(const struct rs_session *session, const struct rs_sweep *sweep)
+static int64_t sample_time_ns(const struct rs_session *session, const struct rs_sample *sample)
 {
-	int64_t time_ns = sweep->time_ns - session->origin_ns,
+	int64_t time_ns = sample->time_ns - session->origin_ns,
 		pace_ns = rs_pace_for_interval(rs_first_interval_ns(session->config));
 
-	if (time_ns <= 0 || (strcmp(sweep->source, RS_SOURCE_MESSAGES) != 0 &&
-			     strcmp(sweep->source, RS_SOURCE_LOSSES) != 0))
+	if (time_ns <= 0 || (strcmp(sample->source, RS_SOURCE_MESSAGES) != 0 &&
+			     strcmp(sample->source, RS_SOURCE_LOSSES) != 0))
 		return time_ns;
 	return (time_ns + pace_ns / 2) / pace_ns * pace_ns;
 }
 
 static int gather(struct rs_session *session, struct rs_error *err)
 {
-	struct rs_recorder *recorder = rs_recording_recorder(session->recording);
-	int ret = rs_drive_turn(session->drive, recorder, err);
+	struct rs_recorder *recorder = rs_run_writer_recorder(session->writer);
+	int ret = rs_load_control_turn(session->load_control, recorder, err);
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		struct rs_sweep *sweeps = rs_inbox_take(session->link.inboxes[host]);
+		struct rs_sample *samples = rs_sample_queue_take(session->link.sample_queues[host]);
 
-		for (struct rs_sweep *sweep = sweeps; sweep; sweep = sweep->next) {
-			sweep->time_ns = sweep_time_ns(session, sweep);
-			rs_recorder_add_sweep(recorder, host, sweep);
+		for (struct rs_sample *sample = samples; sample; sample = sample->next) {
+			sample->time_ns = sample_time_ns(session, sample);
+			rs_recorder_add_sample(recorder, host, sample);
 		}
-		rs_sweep_destroy(sweeps);
+		rs_sample_destroy(samples);
 	}
 	gather_news(session);
 	return ret;
@@ -69,7 +69,8 @@ static int gather(struct rs_session *session, struct rs_error *err)
 
 static void set_pace(struct rs_session *session)
 {
-	rs_observer_set_pace(&session->link.observer, rs_pace_for_interval(session->interval_ns));
+	rs_host_monitor_set_pace(&session->link.host_monitor,
+				 rs_pace_for_interval(session->interval_ns));
 	rs_client_set_pace(session->link.client, rs_pace_for_interval(session->interval_ns));
 }
 
@@ -84,7 +85,7 @@ static int start_rows(struct rs_session *session, int64_t interval_ns, struct rs
 /* Picks the interval if the user gave none, and warns if the one in use is too short. */
 static int judge_pace(struct rs_session *session, struct rs_error *err)
 {
-	const struct rs_flow *flow = &session->carried.flow;
+	const struct rs_flow *flow = &session->qp_stats.flow;
 	const struct rs_progress latest = rs_streams_forward(&session->streams);
 	uint64_t completions = latest.bytes / (uint64_t)(rs_flow_batch_messages(flow) *
 							 flow->size_bytes * flow->qps);
@@ -131,8 +132,8 @@ static void note_port(struct rs_session *session, enum rs_host host, bool up, in
 	session->down_since_ns[host] = up ? -1 : now_ns;
 	snprintf(detail, sizeof(detail), "port %s is %s", session->link.port_names[host],
 		 up ? "up again" : "down");
-	rs_recording_add_event(
-		session->recording,
+	rs_run_writer_add_event(
+		session->writer,
 		&(struct rs_event){ now_ns, host, up ? "port-up" : "port-down", detail });
 	if (!up)
 		rs_outage_begin(session, now_ns);
@@ -144,7 +145,7 @@ static int check_ports(struct rs_session *session, int64_t now_ns, struct rs_err
 {
 	const bool up[] = {
 		[RS_LOCAL] = rs_endpoint_port_is_up(session->link.endpoint),
-		[RS_REMOTE] = rs_client_far_port_is_up(session->link.client),
+		[RS_REMOTE] = rs_client_remote_port_is_up(session->link.client),
 	};
 
 	session->next_port_check_ns = now_ns + PORT_CHECK_NS;
@@ -162,12 +163,12 @@ static int record(struct rs_session *session, struct rs_error *err)
 	int64_t asked_ns = session->config->interval_ns;
 
 	/* The columns are fixed with the first row, so the server's own counts must be in. */
-	if (rs_drive_is_under_way(session->drive) &&
+	if (rs_drive_is_under_way(session->load_control) &&
 	    ((asked_ns && !session->interval_ns && start_rows(session, asked_ns, err)) ||
 	     judge_pace(session, err)))
 		return -err->code;
-	if (rs_carried_follow(&session->carried, session->drive, session->from_ns, session->end_ns,
-			      session->interval_ns, err))
+	if (rs_qp_stats_follow(&session->qp_stats, session->load_control, session->from_ns,
+			       session->end_ns, session->interval_ns, err))
 		return -err->code;
 	return rs_session_write(session, err);
 }
@@ -204,14 +205,13 @@ static void note_outcome(struct rs_session *session, enum rs_host host, json_t *
 	json_t *capture = json_object_get(outcome, "capture");
 
 	json_object_set(
-		json_object_get(json_object_get(session->about, "hosts"), rs_host_name(host)),
+		json_object_get(json_object_get(session->manifest, "hosts"), rs_host_name(host)),
 		"sources", json_object_get(outcome, "sources"));
 	if (host == RS_REMOTE)
 		json_object_set_new(capture, "host", json_string(rs_host_name(host)));
 	if (json_is_object(capture))
-		rs_recording_note(session->recording,
-				  host == RS_LOCAL ? "capture" : "remote_capture",
-				  json_incref(capture));
+		rs_run_writer_note(session->writer, host == RS_LOCAL ? "capture" : "remote_capture",
+				   json_incref(capture));
 	json_decref(outcome);
 }
 
@@ -222,7 +222,8 @@ static bool wind_down(struct rs_session *session, bool failed, struct rs_error *
 	struct rs_error later;
 	uint64_t bytes;
 
-	if (rs_drive_stop(session->drive, session->notifier, failed ? &later : err) && !failed) {
+	if (rs_load_control_stop(session->load_control, session->notifier, failed ? &later : err) &&
+	    !failed) {
 		failed = true;
 		gather(session, &later);
 		explain_failed_traffic(session, err);
@@ -230,29 +231,30 @@ static bool wind_down(struct rs_session *session, bool failed, struct rs_error *
 	gather(session, &later);
 	bytes = rs_streams_forward(&session->streams).bytes;
 	rs_endpoint_halt(link->endpoint);
-	if (rs_client_finish(link->client, failed ? SHORT_PATIENCE_NS : RS_SERVER_SILENCE_NS, bytes,
+	if (rs_client_finish(link->client, failed ? SHORT_TIMEOUT_NS : RS_SERVER_SILENCE_NS, bytes,
 			     &later) &&
 	    !failed)
 		rs_notify(session->notifier, "the far host's last readings are missing: %s",
 			  later.cause);
 	note_outcome(session, RS_REMOTE, rs_client_take_outcome(link->client));
-	note_outcome(session, RS_LOCAL, rs_observer_stop(&link->observer, bytes));
+	note_outcome(session, RS_LOCAL, rs_host_monitor_stop(&link->host_monitor, bytes));
 	gather(session, &later);
-	rs_carried_add(&session->carried, session->drive);
+	rs_qp_stats_add(&session->qp_stats, session->load_control);
 	return failed;
 }
 
-int rs_run_spell(struct rs_session *session, struct rs_error *err)
+int rs_run_loop(struct rs_session *session, struct rs_error *err)
 {
-	int ret = rs_drive_start(session->drive, session->origin_ns, session->from_ns,
-				 session->end_ns, err);
+	int ret = rs_load_control_start(session->load_control, session->origin_ns, session->from_ns,
+					session->end_ns, err);
 
 	session->down_since_ns[RS_LOCAL] = session->down_since_ns[RS_REMOTE] = -1;
 	if (session->interval_ns)
 		set_pace(session);
 	while (!ret && rs_session_now_ns(session) < session->from_ns)
 		rs_sleep_ns(session->from_ns - rs_session_now_ns(session));
-	while (!ret && !(ret = take_turn(session, err)) && !rs_drive_has_ended(session->drive))
+	while (!ret && !(ret = take_turn(session, err)) &&
+	       !rs_load_control_has_ended(session->load_control))
 		rs_sleep_ns(RS_TURN_NS);
 	return wind_down(session, ret != 0, err) ? -err->code : 0;
 }

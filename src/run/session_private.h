@@ -9,10 +9,10 @@
 struct rs_session {
 	const struct rs_session_config *config;
 	const struct rs_notifier *notifier;
-	struct rs_recording *recording;
-	json_t *about; /* The first connection's, which the recording shares. */
+	struct rs_run_writer *writer;
+	json_t *manifest; /* The first connection's, which the recording shares. */
 	struct rs_streams streams;
-	struct rs_carried carried;
+	struct rs_qp_stats qp_stats;
 
 	int64_t origin_ns; /* By rs_now_ns(). The other times count from it. */
 	int64_t interval_ns, end_ns, next_sync_ns;
@@ -21,7 +21,7 @@ struct rs_session {
 
 	/* The connection of the moment. */
 	struct rs_link link;
-	struct rs_drive *drive; /* NULL during an outage. */
+	struct rs_load_control *load_control; /* NULL during an outage. */
 	int64_t from_ns, next_port_check_ns;
 	int64_t down_since_ns[2]; /* By enum rs_host; negative while the port is up. */
 	bool in_outage;
@@ -37,7 +37,7 @@ int rs_session_write(struct rs_session *session, struct rs_error *err);
 int rs_session_start_rows(struct rs_session *session, int64_t interval_ns, struct rs_error *err);
 
 /* run_loop.c: loads the connection from @session->from_ns until the run ends or something fails. */
-int rs_run_spell(struct rs_session *session, struct rs_error *err);
+int rs_run_loop(struct rs_session *session, struct rs_error *err);
 
 /* reconnect.c */
 void rs_outage_begin(struct rs_session *session, int64_t from_ns);

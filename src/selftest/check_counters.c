@@ -12,15 +12,15 @@
 #include "record/counter_cache.h"
 
 /* Which headers a NIC counts is not documented. These are all of them, with IPv6 and a VLAN tag. */
-#define MOST_PACKET_OVERHEAD_BYTES (RS_PACKET_OVERHEAD_BYTES + 20 + 4)
+#define MAX_PACKET_OVERHEAD_BYTES (RS_PACKET_OVERHEAD_BYTES + 20 + 4)
 /* A counter that changes this many times more rarely than it is read is refreshed slowly. */
 #define SLOW_FACTOR 1.5
 /* With fewer messages between two changes, the gaps may be the load's own, as on Soft-RoCE. */
-#define LEAST_MESSAGES_PER_CHANGE 32
+#define MIN_MESSAGES_PER_CHANGE 32
 
 struct load {
 	json_t *checks;
-	const json_t *about;
+	const json_t *manifest;
 	struct rs_queue histories;
 	double bytes, messages, packets, idle_s;
 	bool whole; /* Every message completed. */
@@ -50,7 +50,7 @@ static const struct rs_counter_history *find(const struct load *load, enum rs_ho
 static json_t *sources_of(const struct load *load, enum rs_host host)
 {
 	return json_object_get(
-		json_object_get(json_object_get(load->about, "hosts"), rs_host_name(host)),
+		json_object_get(json_object_get(load->manifest, "hosts"), rs_host_name(host)),
 		"sources");
 }
 
@@ -118,8 +118,8 @@ static void check_bytes(const struct load *load, enum rs_host host)
 	const char *id = host == RS_LOCAL ? "bytes-sent" : "bytes-received";
 	const char *ours = host == RS_LOCAL ? "tx_bytes" : "rx_bytes", *why = NULL, *result;
 	const struct rs_counter_history *counter = find(load, host, ours);
-	double most_bytes = load->bytes + load->packets * MOST_PACKET_OVERHEAD_BYTES +
-			    load->messages * RS_MESSAGE_OVERHEAD_BYTES;
+	double max_bytes = load->bytes + load->packets * MAX_PACKET_OVERHEAD_BYTES +
+			   load->messages * RS_MESSAGE_OVERHEAD_BYTES;
 	char more[128] = "";
 	double bytes;
 	bool agrees;
@@ -135,9 +135,9 @@ static void check_bytes(const struct load *load, enum rs_host host)
 					   : "the load did not finish in its time");
 		return;
 	}
-	agrees = bytes >= load->bytes && bytes <= most_bytes;
+	agrees = bytes >= load->bytes && bytes <= max_bytes;
 	if (!agrees)
-		why = excuse(load, counter, bytes > most_bytes);
+		why = excuse(load, counter, bytes > max_bytes);
 	result = agrees ? "passed" : why ? "unchecked" : "failed";
 	if (!isnan(refresh_s(counter)))
 		rs_append(more, sizeof(more), ". It changes every %s",
@@ -151,11 +151,11 @@ static void check_bytes(const struct load *load, enum rs_host host)
 			     rs_format_bytes(load->bytes).text, counter->vendor, counter->source,
 			     rs_format_bytes(bytes).text, 100 * (bytes / load->bytes - 1),
 			     (bytes - load->bytes) / load->packets,
-			     100 * (most_bytes / load->bytes - 1), more),
+			     100 * (max_bytes / load->bytes - 1), more),
 		"figures",
 		json_pack("{ss so so so so}", "counter", counter->vendor, "payload_bytes",
 			  rs_json_count(load->bytes), "counter_bytes", rs_json_count(bytes),
-			  "most_bytes", rs_json_count(most_bytes), "refresh_s",
+			  "most_bytes", rs_json_count(max_bytes), "refresh_s",
 			  rs_json_number(refresh_s(counter))));
 }
 
@@ -207,7 +207,7 @@ static void check_refresh(const struct load *load, enum rs_host host, const char
 	const struct rs_path id = rs_path("refresh-%s-%s", rs_host_name(host), source);
 	const struct rs_counter_history *history, *fastest = NULL;
 	double read_s = pace_s(load, host, source), every_s;
-	double messages_per_s = load->messages / rs_json_get_figure(load->about, "duration_s");
+	double messages_per_s = load->messages / rs_json_get_figure(load->manifest, "duration_s");
 	const char *result = "passed", *meaning = "";
 
 	for (size_t i = 0; (history = rs_queue_at(&load->histories, i)); i++)
@@ -223,7 +223,7 @@ static void check_refresh(const struct load *load, enum rs_host host, const char
 		return;
 	}
 	if (every_s > SLOW_FACTOR * read_s) {
-		bool dense = every_s * messages_per_s >= LEAST_MESSAGES_PER_CHANGE;
+		bool dense = every_s * messages_per_s >= MIN_MESSAGES_PER_CHANGE;
 
 		result = dense ? "note" : "unchecked";
 		meaning = dense ? ": it cannot time anything shorter"
@@ -254,11 +254,12 @@ static void check_hosts(const struct load *load)
 
 void rs_check_counters(json_t *checks, const char *folder, const char *next_folder, double idle_s)
 {
-	json_t *about = rs_peek_about(folder);
-	const json_t *settings = json_object_get(about, "settings");
+	json_t *manifest = rs_peek_manifest(folder);
+	const json_t *settings = json_object_get(manifest, "settings");
 	double size_bytes = rs_json_get_figure(settings, "size_bytes");
-	struct load load = { checks, about, RS_QUEUE_OF(struct rs_counter_history),
-			     .bytes = rs_json_get_figure(about, "total_bytes"), .idle_s = idle_s };
+	struct load load = { checks, manifest, RS_QUEUE_OF(struct rs_counter_history),
+			     .bytes = rs_json_get_figure(manifest, "total_bytes"),
+			     .idle_s = idle_s };
 	struct rs_error err;
 
 	load.messages = load.bytes / size_bytes;
@@ -266,7 +267,7 @@ void rs_check_counters(json_t *checks, const char *folder, const char *next_fold
 		load.messages *
 		rs_packets_per_message(size_bytes, rs_json_get_figure(settings, "mtu_bytes"));
 	load.whole = load.messages >= rs_json_get_figure(settings, "messages");
-	if (rs_read_histories(folder, rs_json_get_number(about, "duration_s"), &load.histories,
+	if (rs_read_histories(folder, rs_json_get_number(manifest, "duration_s"), &load.histories,
 			      &err)) {
 		rs_add_check(checks, "counters", "unchecked", "%s", err.cause);
 	} else {
@@ -274,5 +275,5 @@ void rs_check_counters(json_t *checks, const char *folder, const char *next_fold
 		check_hosts(&load);
 	}
 	rs_queue_free(&load.histories);
-	json_decref(about);
+	json_decref(manifest);
 }

@@ -14,7 +14,7 @@
 /* Half of the 1% within which a rate is expected to agree with its ceiling, and with perftest. */
 #define PROBE_TOLERANCE_PERCENT 0.5
 /* An RC load of large messages is expected to fill the link. UC and UD may be bound by a CPU. */
-#define LEAST_LINK_PERCENT 90
+#define MIN_LINK_PERCENT 90
 
 json_t *rs_add_check(json_t *checks, const char *id, const char *result, const char *format, ...)
 {
@@ -47,8 +47,8 @@ void rs_check_operation(json_t *checks, const char *id, const struct rs_flow *fl
 	double back_gbps = rs_json_get_number(json_object_get(figures, "reverse"), "gbps");
 	double link_percent = rs_json_get_figure(figures, "link_percent");
 	double loss_percent = rs_json_get_figure(figures, "loss_percent");
-	double least_share = flow->both_ways ? fmin(1, back_gbps / gbps) : 1;
-	bool slow = flow->transport == RS_RC && link_percent * least_share < LEAST_LINK_PERCENT;
+	double min_share = flow->both_ways ? fmin(1, back_gbps / gbps) : 1;
+	bool slow = flow->transport == RS_RC && link_percent * min_share < MIN_LINK_PERCENT;
 	const char *result = slow || loss_percent > 0 ? "note" : "passed";
 	char text[1024] = "";
 
@@ -77,9 +77,10 @@ void rs_check_operation(json_t *checks, const char *id, const struct rs_flow *fl
 			    json_deep_copy(figures));
 }
 
-void rs_check_probe(json_t *checks, const struct rs_samples *without, const struct rs_samples *with)
+void rs_check_probe(json_t *checks, const struct rs_running_stats *without,
+		    const struct rs_running_stats *with)
 {
-	const struct rs_contrast contrast = rs_contrast_of(without, with, 1);
+	const struct rs_welch contrast = rs_welch_of(without, with, 1);
 	double percent = 100 * contrast.difference / without->mean;
 	double margin_percent = 100 * contrast.margin / without->mean;
 	bool harmless = fabs(percent) + margin_percent <= PROBE_TOLERANCE_PERCENT;

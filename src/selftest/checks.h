@@ -16,8 +16,8 @@ void rs_check_operation(json_t *checks, const char *id, const struct rs_flow *fl
 			const json_t *figures);
 
 /* Each sample is a round's rate in Gb/s. */
-void rs_check_probe(json_t *checks, const struct rs_samples *without,
-		    const struct rs_samples *with);
+void rs_check_probe(json_t *checks, const struct rs_running_stats *without,
+		    const struct rs_running_stats *with);
 
 /*
  * @folder holds an RC WRITE that ended by its count of messages. The port was idle for @idle_s

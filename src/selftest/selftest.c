@@ -40,7 +40,7 @@ enum {
 struct test {
 	const struct rs_notifier *notifier;
 	struct rs_session_config session; /* An RC WRITE of one slot. */
-	json_t *about, *checks;
+	json_t *manifest, *checks;
 	double write_gbps;
 	struct rs_error ended; /* Why no more steps are taken; its code is 0 until then. */
 };
@@ -58,11 +58,11 @@ static json_t *take_step(struct test *test, const struct rs_session_config *sess
 {
 	json_t *step = json_pack("{ss}", "folder", name), *figures;
 
-	json_array_append_new(json_object_get(test->about, "steps"), step);
+	json_array_append_new(json_object_get(test->manifest, "steps"), step);
 	if (!goes_on(test))
 		return rs_step_figures(session->folder, step);
 	rs_step_begin(step, test->session.duration_ns);
-	if (rs_steps_save(session->folder, test->about, &test->ended))
+	if (rs_steps_save(session->folder, test->manifest, &test->ended))
 		json_object_del(step, "settle_s");
 	else
 		rs_step_record(session, NULL, step);
@@ -106,7 +106,7 @@ static void stay_idle(struct test *test)
 /* A number of messages rather than a time, so that none is under way, and uncounted, at the end. */
 static json_t *load_for_counters(struct test *test)
 {
-	enum { MOST_TIMES_SLOWER = 8 };
+	enum { MAX_TIMES_SLOWER = 8 };
 	struct rs_session_config session = test->session;
 	int64_t planned_ns = COUNTERS_SLOTS * session.duration_ns;
 	json_t *figures;
@@ -114,7 +114,7 @@ static json_t *load_for_counters(struct test *test)
 	session.flow.probe = false;
 	session.flow.messages = 1 + llround(rs_bytes_from_gbit(test->write_gbps) *
 					    rs_seconds(planned_ns) / RS_DEFAULT_SIZE_BYTES);
-	session.duration_ns = MOST_TIMES_SLOWER * planned_ns + RS_MAX_WAIT_NS;
+	session.duration_ns = MAX_TIMES_SLOWER * planned_ns + RS_MAX_WAIT_NS;
 	session.interval_ns = RS_MS;
 	stay_idle(test);
 	figures = take_step(test, &session, COUNTERS_FOLDER);
@@ -146,7 +146,7 @@ static bool has_round_trips(const char *parent, int round)
 }
 
 /* In the order without, with, with, without, so that a steady drift favours neither. */
-static void take_round(struct test *test, int round, struct rs_samples rates[2])
+static void take_round(struct test *test, int round, struct rs_running_stats rates[2])
 {
 	struct rs_session_config session = test->session;
 	json_t *figures;
@@ -155,14 +155,15 @@ static void take_round(struct test *test, int round, struct rs_samples rates[2])
 	figures = take_step(test, &session, rs_path(ROUND_FOLDER, round).text);
 	report_failed_step(test, figures);
 	if (is_complete(figures) && has_round_trips(session.folder, round) == session.flow.probe)
-		rs_samples_add(&rates[session.flow.probe], rs_json_get_figure(figures, "gbps"));
+		rs_running_stats_add(&rates[session.flow.probe],
+				     rs_json_get_figure(figures, "gbps"));
 	json_decref(figures);
 }
 
 static void take_steps(struct test *test)
 {
 	const char *parent = test->session.folder;
-	struct rs_samples rates[2] = { 0 };
+	struct rs_running_stats rates[2] = { 0 };
 	json_t *counted = NULL;
 
 	for (size_t i = 0; i < RS_COUNT_OF(operations); i++)
@@ -192,30 +193,30 @@ int rs_self_test(const struct rs_steps_config *config, json_t **result, struct r
 	int ret;
 
 	*result = NULL;
-	test.about = rs_steps_begin(config, "self-test", json_pack("{s[]}", "steps"), err);
-	if (!test.about)
+	test.manifest = rs_steps_begin(config, "self-test", json_pack("{s[]}", "steps"), err);
+	if (!test.manifest)
 		return -err->code;
 	test.checks = json_array();
 	test.session.duration_ns = config->session.duration_ns / SLOTS / RS_MS * RS_MS;
 	if (goes_on(&test))
-		first = rs_steps_first_look(&test.session, test.notifier, err);
+		first = rs_steps_preview(&test.session, test.notifier, err);
 	if (first)
-		json_object_update(test.about, first);
+		json_object_update(test.manifest, first);
 	else if (goes_on(&test))
 		test.ended = *err;
 	take_steps(&test);
 	if (!goes_on(&test))
 		*err = test.ended;
-	ret = rs_steps_end(config, test.about, test.ended.code == EINTR ? 0 : -test.ended.code,
+	ret = rs_steps_end(config, test.manifest, test.ended.code == EINTR ? 0 : -test.ended.code,
 			   err);
-	*result = json_copy(test.about);
+	*result = json_copy(test.manifest);
 	json_object_del(*result, "steps");
 	json_object_set_new(*result, "checks", test.checks);
 	if (test.ended.code)
 		json_object_set_new(*result, "why", rs_json_text(test.ended.cause));
 	if (first)
-		rs_steps_take_leave(&test.session);
-	json_decref(test.about);
+		rs_release_server(&test.session);
+	json_decref(test.manifest);
 	json_decref(first);
 	return ret ? ret : -test.ended.code;
 }

@@ -7,76 +7,79 @@
 #include "control/messages.h"
 #include "doctor_requests.h"
 
-int rs_visit_welcome(struct rs_visit *visit, const struct rs_greeting *greeting,
-		     struct rs_error *err)
+int rs_client_session_welcome(struct rs_client_session *session,
+			      const struct rs_handshake *handshake, struct rs_error *err)
 {
 	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
-	int ret = rs_visit_offered_ports(visit, &ports, err);
+	int ret = rs_client_session_offered_ports(session, &ports, err);
 
 	if (!ret) {
-		json_t *hello = rs_greeting_welcome(greeting);
+		json_t *hello = rs_handshake_welcome(handshake);
 
 		json_object_set_new(hello, "ports", rs_ports_to_json(&ports));
-		ret = rs_channel_send(&visit->channel, hello, err);
+		ret = rs_channel_send(&session->channel, hello, err);
 	}
 	rs_queue_free(&ports);
 	return ret;
 }
 
-static int on_inspect(struct rs_visit *visit, const json_t *message, struct rs_error *err)
+static int on_inspect(struct rs_client_session *session, const json_t *message,
+		      struct rs_error *err)
 {
 	json_t *answer;
 
-	if (visit->load_only)
+	if (session->load_only)
 		return rs_fail(err, ENOKEY, "give the client the server's token",
 			       "it gives only the load to a client without its token");
-	answer = rs_answer_inspect(message, visit->config, err);
-	return answer ? rs_channel_send(&visit->channel, answer, err) : -err->code;
+	answer = rs_answer_inspect(message, session->config, err);
+	return answer ? rs_channel_send(&session->channel, answer, err) : -err->code;
 }
 
-static int on_ping(struct rs_visit *visit, const json_t *message, struct rs_error *err)
+static int on_ping(struct rs_client_session *session, const json_t *message, struct rs_error *err)
 {
-	return rs_channel_send(&visit->channel,
+	return rs_channel_send(&session->channel,
 			       json_pack("{ss sI sI}", "type", "pong", "ping_ns",
 					 json_integer_value(json_object_get(message, "time_ns")),
 					 "time_ns", (json_int_t)rs_now_ns()),
 			       err);
 }
 
-static int on_pace(struct rs_visit *visit, const json_t *message, struct rs_error *err)
+static int on_pace(struct rs_client_session *session, const json_t *message, struct rs_error *err)
 {
 	int64_t pace_ns;
 	int ret = rs_get_integer(message, "pace_ns", 1, RS_MAX_PACE_NS, &pace_ns, err);
 
 	if (!ret)
-		rs_observer_set_pace(&visit->observer, rs_pace_for_interval(pace_ns));
+		rs_host_monitor_set_pace(&session->host_monitor, rs_pace_for_interval(pace_ns));
 	return ret;
 }
 
-int rs_visit_handle(struct rs_visit *visit, const json_t *message, struct rs_error *err)
+int rs_client_session_handle(struct rs_client_session *session, const json_t *message,
+			     struct rs_error *err)
 {
 	static const struct {
 		const char *type;
-		int (*handle)(struct rs_visit *visit, const json_t *message, struct rs_error *err);
+		int (*handle)(struct rs_client_session *session, const json_t *message,
+			      struct rs_error *err);
 	} requests[] = {
-		{ "setup", rs_visit_on_setup },
-		{ "meet", rs_visit_on_meet },
+		{ "setup", rs_client_session_on_setup },
+		{ "meet", rs_client_session_on_meet },
 		{ "inspect", on_inspect },
 		{ "ping", on_ping },
 		{ "pace", on_pace },
-		{ "stop", rs_visit_on_stop },
+		{ "stop", rs_client_session_on_stop },
 	};
 	struct rs_error refusal;
 	int ret;
 
 	for (size_t i = 0; i < RS_COUNT_OF(requests); i++)
 		if (rs_message_is(message, requests[i].type))
-			return requests[i].handle(visit, message, err);
-	ret = visit->job ? visit->job_ops->handle(visit->job, message, err) : 1;
+			return requests[i].handle(session, message, err);
+	ret = session->job ? session->job_ops->handle(session->job, message, err) : 1;
 	if (ret <= 0)
 		return ret;
 	/* The visit goes on: a later client may be able to do without it. */
 	rs_fail(&refusal, EOPNOTSUPP, "upgrade rocescope on the server",
 		"unknown request \"%.64s\"", rs_json_get_text(message, "type"));
-	return rs_channel_send(&visit->channel, rs_error_to_json(&refusal), err);
+	return rs_channel_send(&session->channel, rs_error_to_json(&refusal), err);
 }

@@ -5,9 +5,10 @@
 #include "pending_clients.h"
 #include "quota.h"
 
-/* Takes over @guest's channel. Tells the client, and @logbook, of whatever goes wrong. */
-int rs_serve_visit(const struct rs_guest *guest, const struct rs_server_config *config,
-		   struct rs_account account, struct rs_logbook *logbook);
+/* Takes over @pending_client's channel. Tells the client, and @log, of whatever goes wrong. */
+int rs_serve_session(const struct rs_pending_client *pending_client,
+		     const struct rs_server_config *config, struct rs_account account,
+		     struct rs_server_log *log);
 
 /* @usual_ns, unless the config has less patience than that. */
 int64_t rs_server_limit_ns(const struct rs_server_config *config, int64_t usual_ns);

@@ -8,13 +8,13 @@
 #include "job.h"
 #include "token_bucket.h"
 
-struct rs_visit {
+struct rs_client_session {
 	const struct rs_server_config *config;
 	struct rs_account account;
-	struct rs_logbook *logbook;
+	struct rs_server_log *log;
 	struct in6_addr client;
 	struct rs_channel channel;
-	struct rs_allowance requests;
+	struct rs_token_bucket requests;
 	int64_t greeted_ns, next_heartbeat_ns;
 	bool over;
 	bool load_only; /* The client lacks the token, so it is told only what its load needs. */
@@ -26,22 +26,26 @@ struct rs_visit {
 	json_t *meeting;		  /* The "meet", until the ends have met. */
 	int64_t meeting_began_ns;	  /* 0 until it has come. */
 	void *job;
-	struct rs_observer observer;
+	struct rs_host_monitor host_monitor;
 	struct rs_notifier for_client; /* Its context is the list of notices that wait. */
 	json_t *known_values;
 };
 
-int rs_visit_welcome(struct rs_visit *visit, const struct rs_greeting *greeting,
-		     struct rs_error *err);
-int rs_visit_handle(struct rs_visit *visit, const json_t *message, struct rs_error *err);
+int rs_client_session_welcome(struct rs_client_session *session,
+			      const struct rs_handshake *handshake, struct rs_error *err);
+int rs_client_session_handle(struct rs_client_session *session, const json_t *message,
+			     struct rs_error *err);
 
-int rs_visit_offered_ports(const struct rs_visit *visit, struct rs_queue *ports,
-			   struct rs_error *err);
-int rs_visit_on_setup(struct rs_visit *visit, const json_t *message, struct rs_error *err);
-int rs_visit_on_meet(struct rs_visit *visit, const json_t *message, struct rs_error *err);
-int rs_visit_on_stop(struct rs_visit *visit, const json_t *message, struct rs_error *err);
+int rs_client_session_offered_ports(const struct rs_client_session *session, struct rs_queue *ports,
+				    struct rs_error *err);
+int rs_client_session_on_setup(struct rs_client_session *session, const json_t *message,
+			       struct rs_error *err);
+int rs_client_session_on_meet(struct rs_client_session *session, const json_t *message,
+			      struct rs_error *err);
+int rs_client_session_on_stop(struct rs_client_session *session, const json_t *message,
+			      struct rs_error *err);
 /* After the setup, at every turn: the meeting, the job, the heartbeat and the readings. */
-int rs_visit_tend_run(struct rs_visit *visit, struct rs_error *err);
-void rs_visit_release_run(struct rs_visit *visit);
+int rs_client_session_tend_run(struct rs_client_session *session, struct rs_error *err);
+void rs_client_session_release_run(struct rs_client_session *session);
 
 #endif

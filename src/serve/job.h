@@ -10,10 +10,10 @@
 struct rs_job_site {
 	struct rs_endpoint *endpoint;
 	struct rs_channel *channel;
-	struct rs_inbox *inbox; /* Its sweeps go to the client. */
-	const char *sysfs;	/* NULL for /sys. */
-	double burst_bytes;	/* The pacer's. */
-	bool load_only;		/* The client is told nothing about this host. */
+	struct rs_sample_queue *sample_queue; /* Its sweeps go to the client. */
+	const char *sysfs;		      /* NULL for /sys. */
+	double burst_bytes;		      /* The pacer's. */
+	bool load_only;			      /* The client is told nothing about this host. */
 };
 
 /* The visit's own thread makes every call, and none may take over 0.2 s. */

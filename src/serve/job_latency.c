@@ -60,7 +60,7 @@ static int start(struct latency_job *job, const json_t *request, struct rs_error
 	return rs_channel_send(
 		job->site.channel,
 		json_pack("{ss so*}", "type", RS_LATENCY_STARTED, "tuning",
-			  job->site.load_only ? NULL : rs_pinger_tuning(job->pinger, &port)),
+			  job->site.load_only ? NULL : rs_pinger_host_settings(job->pinger, &port)),
 		err);
 }
 

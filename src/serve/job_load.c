@@ -15,7 +15,7 @@
 struct load_job {
 	struct rs_job_site site;
 	struct rs_load *load;
-	struct rs_standing standing;
+	struct rs_load_totals totals;
 	size_t qps;
 	int64_t origin_ns, next_progress_ns;
 	bool started, client_has_sent_all, told_sent, over;
@@ -48,8 +48,8 @@ static void *open_load(const struct rs_job_site *site, const json_t *request, st
 	}
 	job->site = *site;
 	job->qps = (size_t)flow->qps;
-	job->load =
-		rs_load_create(site->endpoint, interval_ns, site->burst_bytes, site->inbox, err);
+	job->load = rs_load_create(site->endpoint, interval_ns, site->burst_bytes,
+				   site->sample_queue, err);
 	if (job->load)
 		return job;
 	close_load(job);
@@ -93,9 +93,9 @@ static int send_progress(struct load_job *job, int64_t now_ns, struct rs_error *
 	int ret = 0;
 
 	job->next_progress_ns = now_ns + PROGRESS_NS;
-	rs_standing_of(job->load, job->qps, now_ns, &job->standing);
+	rs_load_totals_of(job->load, job->qps, now_ns, &job->totals);
 	while (!ret && !all && (job->over || rs_now_ns() < deadline_ns)) {
-		json_t *message = rs_progress_to_json(job->load, &job->standing, &all);
+		json_t *message = rs_progress_to_json(job->load, &job->totals, &all);
 
 		json_object_set_new(message, "last", json_boolean(job->over && all));
 		ret = rs_channel_send(job->site.channel, message, err);

@@ -18,58 +18,57 @@ static const struct {
 	[RS_LOG_RUNS] = { 4096, 100 * RS_MS },
 };
 
-struct rs_logbook {
+struct rs_server_log {
 	struct rs_notifier notifier;
-	struct rs_allowance allowances[RS_LOG_TOPICS];
+	struct rs_token_bucket allowances[RS_LOG_TOPICS];
 	atomic_ulong left_out;
 	int64_t next_catch_up_ns;
 };
 
-struct rs_logbook *rs_logbook_create(const struct rs_notifier *notifier, struct rs_error *err)
+struct rs_server_log *rs_server_log_create(const struct rs_notifier *notifier, struct rs_error *err)
 {
-	struct rs_logbook *logbook = mmap(NULL, sizeof(*logbook), PROT_READ | PROT_WRITE,
-					  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct rs_server_log *log =
+		mmap(NULL, sizeof(*log), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	if (logbook == MAP_FAILED) {
+	if (log == MAP_FAILED) {
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	logbook->notifier = *notifier;
-	return logbook;
+	log->notifier = *notifier;
+	return log;
 }
 
-void rs_logbook_destroy(struct rs_logbook *logbook)
+void rs_server_log_destroy(struct rs_server_log *log)
 {
-	if (logbook)
-		munmap(logbook, sizeof(*logbook));
+	if (log)
+		munmap(log, sizeof(*log));
 }
 
-void rs_log(struct rs_logbook *logbook, enum rs_log_topic topic, const struct in6_addr *peer,
+void rs_log(struct rs_server_log *log, enum rs_log_topic topic, const struct in6_addr *peer,
 	    const char *format, ...)
 {
 	int64_t now_ns = rs_now_ns(), line_ns = rations[topic].line_ns;
-	struct rs_allowance *allowance = &logbook->allowances[topic];
+	struct rs_token_bucket *token_bucket = &log->allowances[topic];
 	char raw[512], text[sizeof(raw)];
 	va_list arguments;
 
-	if (rs_allowance_wait_ns(allowance, rations[topic].burst_lines * line_ns, now_ns)) {
-		logbook->left_out++;
+	if (rs_token_bucket_wait_ns(token_bucket, rations[topic].burst_lines * line_ns, now_ns)) {
+		log->left_out++;
 		return;
 	}
-	rs_allowance_spend(allowance, line_ns, now_ns);
+	rs_token_bucket_spend(token_bucket, line_ns, now_ns);
 	va_start(arguments, format);
 	vsnprintf(raw, sizeof(raw), format, arguments);
 	va_end(arguments);
 	rs_copy_printable(text, sizeof(text), raw);
-	rs_notify(&logbook->notifier, "%s: %s", peer ? rs_format_gid(peer).text : "the server",
-		  text);
+	rs_notify(&log->notifier, "%s: %s", peer ? rs_format_gid(peer).text : "the server", text);
 }
 
-void rs_logbook_catch_up(struct rs_logbook *logbook, bool last)
+void rs_server_log_catch_up(struct rs_server_log *log, bool last)
 {
-	if (!logbook->left_out || (!last && rs_now_ns() < logbook->next_catch_up_ns))
+	if (!log->left_out || (!last && rs_now_ns() < log->next_catch_up_ns))
 		return;
-	logbook->next_catch_up_ns = rs_now_ns() + CATCH_UP_NS;
-	rs_notify(&logbook->notifier, "too many connections to log: left out %lu more",
-		  atomic_exchange(&logbook->left_out, 0));
+	log->next_catch_up_ns = rs_now_ns() + CATCH_UP_NS;
+	rs_notify(&log->notifier, "too many connections to log: left out %lu more",
+		  atomic_exchange(&log->left_out, 0));
 }

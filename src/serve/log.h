@@ -9,17 +9,18 @@
 /* Each has a ration of its own, so that a port scan does not push out the runs. */
 enum rs_log_topic { RS_LOG_CONNECTIONS, RS_LOG_RUNS, RS_LOG_TOPICS };
 
-struct rs_logbook;
+struct rs_server_log;
 
 /* Copies @notifier. On failure: NULL, with @err set. */
-struct rs_logbook *rs_logbook_create(const struct rs_notifier *notifier, struct rs_error *err);
+struct rs_server_log *rs_server_log_create(const struct rs_notifier *notifier,
+					   struct rs_error *err);
 /* Accepts NULL. */
-void rs_logbook_destroy(struct rs_logbook *logbook);
+void rs_server_log_destroy(struct rs_server_log *log);
 
 /* The line is inert, whatever the arguments hold. @peer may be NULL. */
-void rs_log(struct rs_logbook *logbook, enum rs_log_topic topic, const struct in6_addr *peer,
+void rs_log(struct rs_server_log *log, enum rs_log_topic topic, const struct in6_addr *peer,
 	    const char *format, ...) __attribute__((format(printf, 4, 5)));
 /* Says how many lines were left out: every few seconds, or at once if it is the @last call. */
-void rs_logbook_catch_up(struct rs_logbook *logbook, bool last);
+void rs_server_log_catch_up(struct rs_server_log *log, bool last);
 
 #endif

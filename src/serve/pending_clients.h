@@ -9,34 +9,37 @@
 #include "control/handshake.h"
 #include "log.h"
 
-enum { RS_LOBBY_PLACES = 1024 };
+enum { RS_PENDING_CLIENTS_PLACES = 1024 };
 
-struct rs_guest {
+struct rs_pending_client {
 	struct rs_channel channel;
 	struct in6_addr address;
-	struct rs_greeting greeting;
+	struct rs_handshake handshake;
 };
 
-struct rs_lobby_config {
+struct rs_pending_clients_config {
 	int listener; /* Borrowed. */
-	int64_t greeting_ns;
-	struct rs_logbook *logbook;
+	int64_t handshake_ns;
+	struct rs_server_log *log;
 	/*
 	 * For a guest that has greeted, whose channel the lobby closes afterwards. After -EBUSY it
 	 * is called again for a while; the guest is told of any other failure at once.
 	 */
-	int (*admit)(void *context, const struct rs_guest *guest, struct rs_error *err);
+	int (*admit)(void *context, const struct rs_pending_client *pending_client,
+		     struct rs_error *err);
 	void *context;
 	bool load_without_token; /* As the server's. */
 };
 
-struct rs_lobby;
+struct rs_pending_clients;
 
 /* On failure: NULL, with @err set. */
-struct rs_lobby *rs_lobby_create(const struct rs_lobby_config *config, struct rs_error *err);
+struct rs_pending_clients *rs_pending_clients_create(const struct rs_pending_clients_config *config,
+						     struct rs_error *err);
 /* Waits up to 50 ms for something to happen, and deals with it. */
-void rs_lobby_turn(struct rs_lobby *lobby);
+void rs_pending_clients_turn(struct rs_pending_clients *pending);
 /* Closes every guest's channel but @spared's, which may be NULL. Accepts NULL. */
-void rs_lobby_destroy(struct rs_lobby *lobby, const struct rs_guest *spared);
+void rs_pending_clients_destroy(struct rs_pending_clients *pending,
+				const struct rs_pending_client *spared);
 
 #endif

@@ -26,7 +26,7 @@ struct line {
 	_Atomic int64_t held[KINDS];
 };
 
-struct rs_ledger {
+struct rs_quota {
 	struct rs_caps caps;
 	pthread_mutex_t lock; /* Between claims. */
 	atomic_bool more;
@@ -54,58 +54,58 @@ static struct rs_caps with_defaults(const struct rs_caps *caps)
 	};
 }
 
-static size_t ledger_bytes(const struct rs_caps *caps)
+static size_t quota_bytes(const struct rs_caps *caps)
 {
-	return sizeof(struct rs_ledger) + (size_t)caps->clients * sizeof(struct line);
+	return sizeof(struct rs_quota) + (size_t)caps->clients * sizeof(struct line);
 }
 
-struct rs_ledger *rs_ledger_create(const struct rs_caps *caps, struct rs_error *err)
+struct rs_quota *rs_quota_create(const struct rs_caps *caps, struct rs_error *err)
 {
 	struct rs_caps full = with_defaults(caps);
-	struct rs_ledger *ledger = mmap(NULL, ledger_bytes(&full), PROT_READ | PROT_WRITE,
-					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct rs_quota *quota = mmap(NULL, quota_bytes(&full), PROT_READ | PROT_WRITE,
+				      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pthread_mutexattr_t shared;
 
-	if (ledger == MAP_FAILED) {
+	if (quota == MAP_FAILED) {
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	ledger->caps = full;
+	quota->caps = full;
 	pthread_mutexattr_init(&shared);
 	pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
 	/* A process may be killed while it holds the lock. */
 	pthread_mutexattr_setrobust(&shared, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&ledger->lock, &shared);
+	pthread_mutex_init(&quota->lock, &shared);
 	pthread_mutexattr_destroy(&shared);
-	return ledger;
+	return quota;
 }
 
-void rs_ledger_destroy(struct rs_ledger *ledger)
+void rs_quota_destroy(struct rs_quota *quota)
 {
-	if (ledger)
-		munmap(ledger, ledger_bytes(&ledger->caps));
+	if (quota)
+		munmap(quota, quota_bytes(&quota->caps));
 }
 
-bool rs_ledger_expects_more(const struct rs_ledger *ledger)
+bool rs_quota_expects_more(const struct rs_quota *quota)
 {
-	return ledger->more;
+	return quota->more;
 }
 
 static struct line *line_of(struct rs_account account)
 {
-	return &account.ledger->lines[account.index];
+	return &account.quota->lines[account.index];
 }
 
-int rs_account_open(struct rs_ledger *ledger, struct rs_account *account, struct rs_error *err)
+int rs_account_open(struct rs_quota *quota, struct rs_account *account, struct rs_error *err)
 {
-	for (size_t i = 0; i < (size_t)ledger->caps.clients; i++)
-		if (!atomic_exchange(&ledger->lines[i].open, true)) {
-			*account = (struct rs_account){ ledger, i };
+	for (size_t i = 0; i < (size_t)quota->caps.clients; i++)
+		if (!atomic_exchange(&quota->lines[i].open, true)) {
+			*account = (struct rs_account){ quota, i };
 			return 0;
 		}
 	return rs_fail(err, EBUSY,
 		       "wait for one to finish, or start the server with a higher --max-clients",
-		       "it is full: its cap on clients is %" PRId64, ledger->caps.clients);
+		       "it is full: its cap on clients is %" PRId64, quota->caps.clients);
 }
 
 void rs_account_close(struct rs_account account)
@@ -125,7 +125,7 @@ bool rs_account_has_setup(struct rs_account account)
 
 void rs_account_note_setup(struct rs_account account, bool more)
 {
-	account.ledger->more = more;
+	account.quota->more = more;
 	line_of(account)->has_setup = true;
 }
 
@@ -167,7 +167,7 @@ static struct rs_quantity show(size_t kind, int64_t count)
 	return out;
 }
 
-static int check(const struct rs_ledger *ledger, size_t kind, int64_t need, struct rs_error *err)
+static int check(const struct rs_quota *quota, size_t kind, int64_t need, struct rs_error *err)
 {
 	static const struct {
 		const char *what, *option, *flags;
@@ -176,12 +176,12 @@ static int check(const struct rs_ledger *ledger, size_t kind, int64_t need, stru
 		[MEMORY] = { "of registered memory", "memory", "-s, -q, -t or -r" },
 		[THREADS] = { "spinning threads", "threads", "--threads" },
 	};
-	int64_t each = amount(&ledger->caps.each, kind), total = amount(&ledger->caps.total, kind);
+	int64_t each = amount(&quota->caps.each, kind), total = amount(&quota->caps.total, kind);
 	int64_t held = 0;
 	char remedy[sizeof(err->remedy)];
 
-	for (int64_t i = 0; i < ledger->caps.clients; i++)
-		held += ledger->lines[i].held[kind];
+	for (int64_t i = 0; i < quota->caps.clients; i++)
+		held += quota->lines[i].held[kind];
 	if (need <= each && need <= total - held)
 		return 0;
 	snprintf(remedy, sizeof(remedy), "%slower %s, or start the server with a higher --max-%s%s",
@@ -200,32 +200,32 @@ static int check(const struct rs_ledger *ledger, size_t kind, int64_t need, stru
 static int try_claim(struct rs_account account, const struct rs_resources *needs,
 		     struct rs_error *err)
 {
-	struct rs_ledger *ledger = account.ledger;
+	struct rs_quota *quota = account.quota;
 	int ret = 0;
 
-	if (pthread_mutex_lock(&ledger->lock) == EOWNERDEAD)
-		pthread_mutex_consistent(&ledger->lock);
+	if (pthread_mutex_lock(&quota->lock) == EOWNERDEAD)
+		pthread_mutex_consistent(&quota->lock);
 	for (size_t kind = 0; !ret && kind < KINDS; kind++)
-		ret = check(ledger, kind, amount(needs, kind), err);
+		ret = check(quota, kind, amount(needs, kind), err);
 	for (size_t kind = 0; !ret && kind < KINDS; kind++)
 		line_of(account)->held[kind] = amount(needs, kind);
-	pthread_mutex_unlock(&ledger->lock);
+	pthread_mutex_unlock(&quota->lock);
 	return ret;
 }
 
-int rs_account_claim(struct rs_account account, const struct rs_setup *setup, int64_t patience_ns,
+int rs_account_claim(struct rs_account account, const struct rs_setup *setup, int64_t timeout_ns,
 		     struct rs_error *err)
 {
-	int64_t most_bytes = account.ledger->caps.message_bytes;
-	int64_t deadline_ns = rs_now_ns() + patience_ns;
+	int64_t max_bytes = account.quota->caps.message_bytes;
+	int64_t deadline_ns = rs_now_ns() + timeout_ns;
 	struct rs_resources needs = needs_of(setup);
 	int ret;
 
-	if (setup->flow.size_bytes > most_bytes)
+	if (setup->flow.size_bytes > max_bytes)
 		return rs_fail(err, EDQUOT,
 			       "lower -s, or start the server with a higher --max-message",
 			       "a message of %" PRId64 " B is above the cap of %" PRId64 " B",
-			       setup->flow.size_bytes, most_bytes);
+			       setup->flow.size_bytes, max_bytes);
 	while ((ret = try_claim(account, &needs, err)) == -EBUSY && rs_now_ns() < deadline_ns)
 		rs_sleep_ns(RETRY_NS);
 	return ret;

@@ -23,9 +23,9 @@ struct child {
 struct server {
 	struct rs_server_config config;
 	struct rs_listener listener;
-	struct rs_ledger *ledger;
-	struct rs_logbook *logbook;
-	struct rs_lobby *lobby;
+	struct rs_quota *quota;
+	struct rs_server_log *log;
+	struct rs_pending_clients *pending;
 	struct rs_queue children;
 	/* Of the visits that came as far as a setup. */
 	int64_t last_end_ns;
@@ -36,7 +36,7 @@ struct server {
 static void bury(struct server *server, struct child *child, int status)
 {
 	if (WIFSIGNALED(status) && !*server->config.stop)
-		rs_log(server->logbook, RS_LOG_RUNS, &child->client, "its process died: %s",
+		rs_log(server->log, RS_LOG_RUNS, &child->client, "its process died: %s",
 		       strsignal(WTERMSIG(status)));
 	if (rs_account_has_setup(child->account)) {
 		server->last_end_ns = rs_now_ns();
@@ -64,18 +64,18 @@ static void reap(struct server *server)
 	}
 }
 
-static _Noreturn void become_visit(struct server *server, const struct rs_guest *waiting,
-				   struct rs_account account, pid_t parent)
+static _Noreturn void become_session(struct server *server, const struct rs_pending_client *waiting,
+				     struct rs_account account, pid_t parent)
 {
-	struct rs_guest guest = *waiting;
+	struct rs_pending_client pending_client = *waiting;
 
 	close(server->listener.fd);
-	rs_lobby_destroy(server->lobby, waiting);
+	rs_pending_clients_destroy(server->pending, waiting);
 	rs_queue_free(&server->children);
 	/* Killing the server must end its traffic, not leave it to orphans. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	exit(getppid() != parent ||
-	     rs_serve_visit(&guest, &server->config, account, server->logbook));
+	     rs_serve_session(&pending_client, &server->config, account, server->log));
 }
 
 /* A command may connect again, as a sweep does, but only from its own host. */
@@ -85,17 +85,19 @@ static bool has_another_client(const struct server *server, const struct in6_add
 	       (server->last_end_ns && !IN6_ARE_ADDR_EQUAL(&server->last_client, address));
 }
 
-static int admit(void *context, const struct rs_guest *guest, struct rs_error *err)
+static int admit(void *context, const struct rs_pending_client *pending_client,
+		 struct rs_error *err)
 {
 	struct server *server = context;
-	struct child child = { .client = guest->address }, *kept;
+	struct child child = { .client = pending_client->address }, *kept;
 	pid_t parent = getpid();
 
-	if (guest->greeting.load_only && has_another_client(server, &guest->address))
+	if (pending_client->handshake.load_only &&
+	    has_another_client(server, &pending_client->address))
 		return rs_fail(err, EBUSY,
 			       "copy its token here, as its log says, or start another server",
 			       "it has a client already, and takes only one without the token");
-	if (rs_account_open(server->ledger, &child.account, err))
+	if (rs_account_open(server->quota, &child.account, err))
 		return -err->code;
 	if (!rs_queue_push(&server->children, &child)) {
 		rs_account_close(child.account);
@@ -106,7 +108,7 @@ static int admit(void *context, const struct rs_guest *guest, struct rs_error *e
 	fflush(NULL);
 	kept->pid = fork();
 	if (kept->pid == 0)
-		become_visit(server, guest, child.account, parent);
+		become_session(server, pending_client, child.account, parent);
 	if (kept->pid > 0)
 		return 0;
 	server->children.count--;
@@ -154,7 +156,7 @@ static bool has_served_a_command(const struct server *server)
 	for (size_t i = 0; (child = rs_queue_at(&server->children, i)); i++)
 		if (rs_account_has_setup(child->account))
 			return false;
-	return !rs_ledger_expects_more(server->ledger) ||
+	return !rs_quota_expects_more(server->quota) ||
 	       rs_now_ns() - server->last_end_ns >
 		       rs_server_limit_ns(&server->config, RS_CLIENT_IDLE_NS);
 }
@@ -196,16 +198,16 @@ static int start(struct server *server, struct rs_error *err)
 	    (!config->listener &&
 	     rs_server_listen(config->bind, config->tcp_port, &server->listener, err)))
 		return -err->code;
-	server->ledger = rs_ledger_create(&config->caps, err);
-	if (server->ledger)
-		server->logbook = rs_logbook_create(&config->notifier, err);
-	if (server->logbook)
-		server->lobby = rs_lobby_create(
-			&(struct rs_lobby_config){
-				server->listener.fd, rs_server_limit_ns(config, RS_GREETING_NS),
-				server->logbook, admit, server, config->load_without_token },
+	server->quota = rs_quota_create(&config->caps, err);
+	if (server->quota)
+		server->log = rs_server_log_create(&config->notifier, err);
+	if (server->log)
+		server->pending = rs_pending_clients_create(
+			&(struct rs_pending_clients_config){
+				server->listener.fd, rs_server_limit_ns(config, RS_HANDSHAKE_NS),
+				server->log, admit, server, config->load_without_token },
 			err);
-	if (!server->lobby)
+	if (!server->pending)
 		return -err->code;
 	rs_notify(&config->notifier, "listening on TCP port %u for %s", server->listener.port,
 		  names);
@@ -219,14 +221,14 @@ static void shut_down(struct server *server)
 {
 	if (server->listener.fd >= 0)
 		close(server->listener.fd);
-	rs_lobby_destroy(server->lobby, NULL);
+	rs_pending_clients_destroy(server->pending, NULL);
 	signal_children(server, SIGTERM);
 	signal_children(server, SIGKILL);
-	if (server->logbook)
-		rs_logbook_catch_up(server->logbook, true);
+	if (server->log)
+		rs_server_log_catch_up(server->log, true);
 	rs_queue_free(&server->children);
-	rs_logbook_destroy(server->logbook);
-	rs_ledger_destroy(server->ledger);
+	rs_server_log_destroy(server->log);
+	rs_quota_destroy(server->quota);
 }
 
 int rs_serve(const struct rs_server_config *config, struct rs_error *err)
@@ -239,9 +241,9 @@ int rs_serve(const struct rs_server_config *config, struct rs_error *err)
 	int ret = start(&server, err);
 
 	while (!ret && !*config->stop && !(config->once && has_served_a_command(&server))) {
-		rs_lobby_turn(server.lobby);
+		rs_pending_clients_turn(server.pending);
 		reap(&server);
-		rs_logbook_catch_up(server.logbook, false);
+		rs_server_log_catch_up(server.log, false);
 	}
 	shut_down(&server);
 	if (!ret && config->once && server.any_failed)

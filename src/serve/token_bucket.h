@@ -6,27 +6,27 @@
 #include <stdint.h>
 
 /* Starts as all zeros. Processes may share one. */
-struct rs_allowance {
+struct rs_token_bucket {
 	_Atomic int64_t paid_until_ns;
 };
 
 /* How long until the next event is due; 0 if it is. */
-static inline int64_t rs_allowance_wait_ns(const struct rs_allowance *allowance, int64_t burst_ns,
-					   int64_t now_ns)
+static inline int64_t rs_token_bucket_wait_ns(const struct rs_token_bucket *token_bucket,
+					      int64_t burst_ns, int64_t now_ns)
 {
-	int64_t wait_ns = allowance->paid_until_ns - burst_ns - now_ns;
+	int64_t wait_ns = token_bucket->paid_until_ns - burst_ns - now_ns;
 
 	return wait_ns > 0 ? wait_ns : 0;
 }
 
-static inline void rs_allowance_spend(struct rs_allowance *allowance, int64_t cost_ns,
-				      int64_t now_ns)
+static inline void rs_token_bucket_spend(struct rs_token_bucket *token_bucket, int64_t cost_ns,
+					 int64_t now_ns)
 {
-	int64_t until_ns = allowance->paid_until_ns;
+	int64_t until_ns = token_bucket->paid_until_ns;
 
 	if (until_ns < now_ns)
-		atomic_compare_exchange_strong(&allowance->paid_until_ns, &until_ns, now_ns);
-	allowance->paid_until_ns += cost_ns;
+		atomic_compare_exchange_strong(&token_bucket->paid_until_ns, &until_ns, now_ns);
+	token_bucket->paid_until_ns += cost_ns;
 }
 
 #endif

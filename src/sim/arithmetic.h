@@ -7,7 +7,7 @@
 #include "base/random.h"
 
 /* fmin() is a call into libm, and a simulated week has 400 million events. */
-static inline double rs_least(double a, double b)
+static inline double rs_min(double a, double b)
 {
 	return a < b ? a : b;
 }

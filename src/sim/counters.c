@@ -70,17 +70,17 @@ static void add(struct rs_simulated_source *source, const struct rs_simulated_co
 		const struct rs_scenario *scenario)
 {
 	bool of_driver = is_driver(counter->source);
-	char *name = source->readings[source->sweep.count].name, *mark;
+	char *name = source->readings[source->sample.count].name, *mark;
 
-	rs_copy_printable(source->sweep.source, RS_NAME_SIZE,
+	rs_copy_printable(source->sample.source, RS_NAME_SIZE,
 			  of_driver ? RS_SOURCE_DRIVER : RS_SOURCE_ETHTOOL);
 	rs_copy_printable(name, RS_NAME_SIZE, counter->name);
 	mark = strchr(name, 'P');
 	if (mark)
 		*mark = (char)('0' + rs_scenario_path(scenario).priority);
-	source->offsets[source->sweep.count] = of_driver ? (uint64_t)scenario->counter_start : 0;
-	source->sweep.readings = source->readings;
-	source->counters[source->sweep.count++] = counter;
+	source->offsets[source->sample.count] = of_driver ? (uint64_t)scenario->counter_start : 0;
+	source->sample.readings = source->readings;
+	source->counters[source->sample.count++] = counter;
 }
 
 /* It first comes after one period, less @early_share of one. */
@@ -104,13 +104,13 @@ static bool take_if_due(struct rs_recurrence *recurrence, int64_t now_ns)
 static void schedule(struct rs_simulated_source *source, bool of_driver,
 		     const struct rs_scenario *scenario, int64_t row_ns, struct rs_random *seeds)
 {
-	int64_t least_ns =
+	int64_t min_ns =
 		llround((of_driver ? scenario->driver_pace_s : scenario->ethtool_pace_s) * 1e9);
 	int64_t cache_ns =
 		llround((of_driver ? scenario->driver_cache_s : scenario->ethtool_cache_s) * 1e9);
 
 	/* A whole number of rows, as the real samplers keep. */
-	source->read = recur(roundup(MAX(least_ns, row_ns), row_ns),
+	source->read = recur(roundup(MAX(min_ns, row_ns), row_ns),
 			     scenario->read_offset_share * rs_random_unit(seeds));
 	source->refresh = recur(cache_ns, scenario->read_offset_share * rs_random_unit(seeds));
 	source->reset = recur(llround(scenario->counter_reset_every_s * 1e9), 0);
@@ -156,7 +156,7 @@ static void read_source(struct rs_simulated_counters *counters, enum source whic
 	/* mlx5's hw_counters have 32 bits. */
 	uint64_t mask = is_driver(which) ? UINT32_MAX : UINT64_MAX;
 
-	for (size_t i = 0; i < source->sweep.count; i++) {
+	for (size_t i = 0; i < source->sample.count; i++) {
 		uint64_t value = value_of(source->counters[i], state, counters->frame_share);
 
 		source->readings[i].valid = with_bytes || source->counters[i]->kind != BYTES;
@@ -164,7 +164,7 @@ static void read_source(struct rs_simulated_counters *counters, enum source whic
 		if (reset)
 			source->offsets[i] = -value;
 	}
-	source->sweep.time_ns = time_ns;
+	source->sample.time_ns = time_ns;
 	source->was_reset = reset;
 }
 
@@ -181,8 +181,8 @@ void rs_simulated_counters_feed(struct rs_simulated_counters *counters,
 		if (take_if_due(&source->read, time_ns) || all) {
 			read_source(counters, s, source->refresh.every_ns ? &source->copy : state,
 				    time_ns, all);
-			rs_recorder_add_sweep(recorder, s < RECEIVER_DRIVER ? RS_LOCAL : RS_REMOTE,
-					      &source->sweep);
+			rs_recorder_add_sample(recorder, s < RECEIVER_DRIVER ? RS_LOCAL : RS_REMOTE,
+					       &source->sample);
 		}
 		counters->due_ns =
 			MIN(counters->due_ns, MIN(source->read.due_ns, source->refresh.due_ns));
@@ -198,7 +198,7 @@ json_t *rs_simulated_totals(const struct rs_simulated_counters *counters,
 		const struct rs_simulated_source *source = &counters->sources[s];
 		json_t *host = json_object_get(totals, s < RECEIVER_DRIVER ? "local" : "remote");
 
-		for (size_t i = 0; i < source->sweep.count; i++)
+		for (size_t i = 0; i < source->sample.count; i++)
 			json_object_set_new(
 				host, source->readings[i].name,
 				json_integer((json_int_t)value_of(source->counters[i], state,

@@ -17,7 +17,7 @@ struct rs_simulated_counters {
 	double frame_share; /* Of the wire's bytes; counters leave out preamble and gap. */
 	int64_t due_ns;	    /* When a source is next read or refreshed. */
 	struct rs_simulated_source {
-		struct rs_sweep sweep;
+		struct rs_sample sample;
 		struct rs_reading readings[RS_SIM_READINGS];
 		const struct rs_simulated_counter *counters[RS_SIM_READINGS];
 		uint64_t offsets[RS_SIM_READINGS]; /* From the model's count to the raw value. */

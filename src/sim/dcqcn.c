@@ -96,7 +96,7 @@ static void raise_rate(struct rs_dcqcn *dcqcn)
 
 	if (by_timer || by_bytes)
 		dcqcn->target_gbps =
-			rs_least(dcqcn->target_gbps + step_mbps / 1e3, scenario->link_gbps);
+			rs_min(dcqcn->target_gbps + step_mbps / 1e3, scenario->link_gbps);
 	dcqcn->rate_gbps = (dcqcn->rate_gbps + dcqcn->target_gbps) / 2;
 	if (dcqcn->rate_gbps > scenario->link_gbps - RELEASE_GBPS)
 		regain_line_rate(dcqcn);
@@ -125,7 +125,7 @@ void rs_dcqcn_on_delay(struct rs_dcqcn *dcqcn, double queue_delay_s)
 		keep_share(dcqcn, (scenario->base_rtt_us + scenario->delay_target_us) /
 					  (scenario->base_rtt_us + delay_us));
 	else
-		dcqcn->rate_gbps = rs_least(dcqcn->rate_gbps + scenario->increase_mbps / 1e3,
-					    scenario->link_gbps);
+		dcqcn->rate_gbps = rs_min(dcqcn->rate_gbps + scenario->increase_mbps / 1e3,
+					  scenario->link_gbps);
 	dcqcn->timer_s += scenario->increase_period_us / 1e6;
 }

@@ -13,7 +13,7 @@ enum { CNPS_UNDER_WAY = 4096 };
 
 struct sender {
 	struct rs_dcqcn dcqcn;
-	double clock, most_gbps;
+	double clock, max_gbps;
 	double bytes_per_s, counter_in_s; /* As planned. The counter is DCQCN's, of bytes. */
 	double last_cnp_sent_s;
 	uint64_t cnps_sent, cnps_handled;
@@ -24,8 +24,8 @@ struct rs_fabric {
 	const struct rs_scenario *scenario;
 	struct rs_random random;
 	struct rs_path_model path;
-	struct rs_transport transport;
-	struct rs_spells cross;
+	struct rs_sim_transport transport;
+	struct rs_on_off cross;
 	struct rs_random noise;
 	double noise_edge_s; /* When the measured sender's host next changes its rate. */
 	double now_s, sent_bytes;
@@ -51,8 +51,8 @@ static void draw_rate_noise(struct rs_fabric *fabric)
 	const struct rs_scenario *scenario = fabric->scenario;
 	double shortfall = 2 * scenario->rate_noise_share * rs_random_unit(&fabric->noise);
 
-	fabric->senders[0].most_gbps =
-		rs_least(rs_sender_wire_gbps(scenario), scenario->link_gbps) * (1 - shortfall);
+	fabric->senders[0].max_gbps =
+		rs_min(rs_sender_wire_gbps(scenario), scenario->link_gbps) * (1 - shortfall);
 	fabric->noise_edge_s =
 		scenario->rate_noise_share > 0
 			? fabric->now_s + scenario->rate_noise_s * rs_exponential(&fabric->noise)
@@ -72,10 +72,10 @@ struct rs_fabric *rs_fabric_create(const struct rs_scenario *scenario, uint64_t 
 	fabric->random.state = seed;
 	fabric->path = rs_path_start(scenario, &seeds);
 	fabric->transport = rs_transport_start(scenario, &seeds);
-	fabric->cross = rs_spells_start(&scenario->cross, &seeds);
+	fabric->cross = rs_on_off_start(&scenario->cross, &seeds);
 	for (size_t i = 0; i < scenario->senders; i++) {
 		fabric->senders[i].clock = rs_clock_of(scenario->sender_ppm[i]);
-		fabric->senders[i].most_gbps = rs_or_infinite(scenario->cross_gbps);
+		fabric->senders[i].max_gbps = rs_or_infinite(scenario->cross_gbps);
 		fabric->senders[i].last_cnp_sent_s = -INFINITY;
 	}
 	fabric->noise.state = rs_random_bits(&seeds);
@@ -151,15 +151,15 @@ struct plan {
 
 static void plan_sender(struct sender *sender, bool sends, struct plan *plan)
 {
-	double gbps = sends ? rs_least(sender->dcqcn.rate_gbps, sender->most_gbps) : 0;
-	double due_s = rs_least(next_cnp_s(sender), sender->dcqcn.timer_s / sender->clock);
+	double gbps = sends ? rs_min(sender->dcqcn.rate_gbps, sender->max_gbps) : 0;
+	double due_s = rs_min(next_cnp_s(sender), sender->dcqcn.timer_s / sender->clock);
 
 	sender->bytes_per_s = rs_bytes_from_gbit(gbps) * sender->clock;
 	sender->counter_in_s = sends && isfinite(sender->dcqcn.bytes_left)
 				       ? sender->dcqcn.bytes_left / sender->bytes_per_s
 				       : INFINITY;
 	plan->total_bytes_per_s += sender->bytes_per_s;
-	plan->level_in_s = rs_least(plan->level_in_s, sender->counter_in_s);
+	plan->level_in_s = rs_min(plan->level_in_s, sender->counter_in_s);
 	if (due_s < plan->timer_s) {
 		plan->timer_s = due_s;
 		plan->its_own = sender;
@@ -168,8 +168,8 @@ static void plan_sender(struct sender *sender, bool sends, struct plan *plan)
 
 static struct plan make_plan(struct rs_fabric *fabric, double limit_s)
 {
-	double edge_s = rs_least(fabric->cross.edge_s, fabric->noise_edge_s);
-	struct plan plan = { 0, rs_least(limit_s, edge_s), NULL, INFINITY };
+	double edge_s = rs_min(fabric->cross.edge_s, fabric->noise_edge_s);
+	struct plan plan = { 0, rs_min(limit_s, edge_s), NULL, INFINITY };
 	bool paused = fabric->path.at_switch.pausing;
 	double path_s, transport_s;
 
@@ -179,7 +179,7 @@ static struct plan make_plan(struct rs_fabric *fabric, double limit_s)
 	path_s = rs_path_plan(&fabric->path, plan.total_bytes_per_s, fabric->now_s);
 	transport_s = rs_transport_plan(&fabric->transport, &fabric->path,
 					fabric->senders[0].bytes_per_s, fabric->now_s);
-	plan.level_in_s = rs_least(plan.level_in_s, rs_least(path_s, transport_s));
+	plan.level_in_s = rs_min(plan.level_in_s, rs_min(path_s, transport_s));
 	return plan;
 }
 
@@ -219,7 +219,7 @@ static void step(struct rs_fabric *fabric, double limit_s)
 				fabric->scenario->ecn;
 	double seconds =
 		rs_switch_queue_advance(&path->queue, path->at_switch.growth_bytes_per_s,
-					markable_per_s, rs_least(timer_in_s, plan.level_in_s));
+					markable_per_s, rs_min(timer_in_s, plan.level_in_s));
 	bool timed = seconds >= timer_in_s;
 	enum rs_loss_sign sign;
 
@@ -234,7 +234,7 @@ static void step(struct rs_fabric *fabric, double limit_s)
 	if (path->queue.expected_marks_left == 0)
 		mark_a_packet(fabric, plan.total_bytes_per_s);
 	if (fabric->now_s >= fabric->cross.edge_s) {
-		rs_spells_flip(&fabric->cross);
+		rs_on_off_flip(&fabric->cross);
 		restart_cross_traffic(fabric);
 	}
 	if (fabric->now_s >= fabric->noise_edge_s)
@@ -243,7 +243,7 @@ static void step(struct rs_fabric *fabric, double limit_s)
 
 struct rs_fabric_state rs_fabric_run_until(struct rs_fabric *fabric, double time_s)
 {
-	const struct rs_transport *transport = &fabric->transport;
+	const struct rs_sim_transport *transport = &fabric->transport;
 	const struct rs_path_model *path = &fabric->path;
 	double payload_share = fabric->scenario->size_bytes / transport->message_bytes;
 

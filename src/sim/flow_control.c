@@ -14,7 +14,7 @@ struct rs_path_model rs_path_start(const struct rs_scenario *scenario, struct rs
 		.queue.scenario = scenario,
 		.at_switch.full_bytes = rs_or_infinite(scenario->buffer_bytes),
 		.at_receiver.full_bytes = scenario->receiver_buffer_bytes,
-		.slow = rs_spells_start(&scenario->slow, seeds),
+		.slow = rs_on_off_start(&scenario->slow, seeds),
 		.egress_bytes_per_s =
 			rs_bytes_from_gbit(egress_gbps) * rs_clock_of(scenario->switch_ppm),
 		.host_bytes_per_s = rs_bytes_from_gbit(rs_pcie_wire_gbps(scenario, RS_REMOTE)),
@@ -61,13 +61,13 @@ double rs_path_plan(struct rs_path_model *path, double arriving_bytes_per_s, dou
 				       arriving_bytes_per_s, out_bytes_per_s);
 	path->entering_bytes_per_s = arriving_bytes_per_s * (1 - path->drop_share);
 	if (path->queue.bytes <= 0)
-		out_bytes_per_s = rs_least(out_bytes_per_s, arriving_bytes_per_s);
+		out_bytes_per_s = rs_min(out_bytes_per_s, arriving_bytes_per_s);
 	dropped = plan_buffer(&path->at_receiver, scenario, path->receiver_bytes, out_bytes_per_s,
 			      taken_bytes_per_s(path));
 	path->discard_share = (1 - path->drop_share) * dropped;
 	path->drop_share += path->discard_share;
-	return rs_least(rs_least(path->at_switch.edge_in_s, path->at_receiver.edge_in_s),
-			path->slow.edge_s - now_s);
+	return rs_min(rs_min(path->at_switch.edge_in_s, path->at_receiver.edge_in_s),
+		      path->slow.edge_s - now_s);
 }
 
 static void advance_buffer(struct rs_flow_control *control, const struct rs_scenario *scenario,
@@ -91,14 +91,14 @@ void rs_path_advance(struct rs_path_model *path, double seconds, double now_s)
 	advance_buffer(&path->at_switch, path->scenario, &path->queue.bytes, seconds);
 	advance_buffer(&path->at_receiver, path->scenario, &path->receiver_bytes, seconds);
 	if (now_s >= path->slow.edge_s)
-		rs_spells_flip(&path->slow);
+		rs_on_off_flip(&path->slow);
 }
 
 double rs_path_delay_s(const struct rs_path_model *path)
 {
 	/* A receiver without PFC drops what it cannot take, and so never holds the switch up. */
 	double taken = taken_bytes_per_s(path);
-	double drain = path->scenario->pfc > 0 ? rs_least(path->egress_bytes_per_s, taken)
+	double drain = path->scenario->pfc > 0 ? rs_min(path->egress_bytes_per_s, taken)
 					       : path->egress_bytes_per_s;
 
 	return path->queue.bytes / drain + path->receiver_bytes / taken;

@@ -19,7 +19,7 @@ struct rs_path_model {
 	struct rs_switch_queue queue;
 	double receiver_bytes;
 	struct rs_flow_control at_switch, at_receiver;
-	struct rs_spells slow;
+	struct rs_on_off slow;
 	double egress_bytes_per_s, host_bytes_per_s;
 	double drop_share;	     /* As planned, in either buffer. */
 	double discard_share;	     /* The part of that which the receiver's NIC drops. */

@@ -2,30 +2,30 @@
 
 #include "arithmetic.h"
 
-static void draw_edge(struct rs_spells *spells)
+static void draw_edge(struct rs_on_off *on_off)
 {
-	const struct rs_schedule *schedule = spells->schedule;
-	double mean_s = spells->on ? schedule->length_s : schedule->every_s - schedule->length_s;
+	const struct rs_schedule *schedule = on_off->schedule;
+	double mean_s = on_off->on ? schedule->length_s : schedule->every_s - schedule->length_s;
 
-	spells->edge_s += mean_s * (1 - schedule->jitter +
-				    schedule->jitter * rs_exponential(&spells->random));
+	on_off->edge_s += mean_s * (1 - schedule->jitter +
+				    schedule->jitter * rs_exponential(&on_off->random));
 }
 
-struct rs_spells rs_spells_start(const struct rs_schedule *schedule, struct rs_random *seeds)
+struct rs_on_off rs_on_off_start(const struct rs_schedule *schedule, struct rs_random *seeds)
 {
-	struct rs_spells spells = {
+	struct rs_on_off on_off = {
 		schedule, { rs_random_bits(seeds) }, schedule->every_s == 0, 0
 	};
 
-	if (spells.on)
-		spells.edge_s = INFINITY;
+	if (on_off.on)
+		on_off.edge_s = INFINITY;
 	else
-		draw_edge(&spells);
-	return spells;
+		draw_edge(&on_off);
+	return on_off;
 }
 
-void rs_spells_flip(struct rs_spells *spells)
+void rs_on_off_flip(struct rs_on_off *on_off)
 {
-	spells->on = !spells->on;
-	draw_edge(spells);
+	on_off->on = !on_off->on;
+	draw_edge(on_off);
 }

@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "sim/scenario.h"
 
-struct rs_spells {
+struct rs_on_off {
 	const struct rs_schedule *schedule;
 	struct rs_random random;
 	bool on;       /* Always, if it has no schedule. */
@@ -15,8 +15,8 @@ struct rs_spells {
 };
 
 /* Draws a stream of its own from @seeds, so that nothing else that happens moves its times. */
-struct rs_spells rs_spells_start(const struct rs_schedule *schedule, struct rs_random *seeds);
+struct rs_on_off rs_on_off_start(const struct rs_schedule *schedule, struct rs_random *seeds);
 /* Call it at edge_s. */
-void rs_spells_flip(struct rs_spells *spells);
+void rs_on_off_flip(struct rs_on_off *on_off);
 
 #endif

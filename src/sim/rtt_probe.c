@@ -34,8 +34,8 @@ void rs_simulated_probe_feed(struct rs_simulated_probe *probe, const struct rs_f
 	double seconds = fmax(rs_seconds(time_ns - probe->time_ns), 1e-9);
 	double load_share = (state->sent_bytes - probe->sent_bytes) /
 			    (rs_bytes_from_gbit(scenario->link_gbps) * seconds);
-	double least_us = scenario->base_rtt_us + load_share * scenario->rtt_load_us +
-			  wander_us(probe, seconds);
+	double min_us = scenario->base_rtt_us + load_share * scenario->rtt_load_us +
+			wander_us(probe, seconds);
 
 	for (int i = 0; i < PROBES_PER_STEP; i++) {
 		bool wild = rs_random_unit(&probe->random) < scenario->wild_rtt_share;
@@ -44,7 +44,7 @@ void rs_simulated_probe_feed(struct rs_simulated_probe *probe, const struct rs_f
 
 		rs_recorder_add_round_trip(
 			recorder, time_ns,
-			llround((least_us + late_us) * 1e3 + state->queue_delay_s * 1e9));
+			llround((min_us + late_us) * 1e3 + state->queue_delay_s * 1e9));
 	}
 	probe->time_ns = time_ns;
 	probe->sent_bytes = state->sent_bytes;

@@ -15,7 +15,7 @@ enum kind { REAL, WHOLE, REAL_OR_0 /* 0, or within the range. */ };
 
 /* clang-format off */
 #define AT(field) offsetof(struct rs_scenario, field)
-#define KEY(field, kind, preset, least, most) { #field, AT(field), kind, preset, least, most }
+#define KEY(field, kind, preset, min, max) { #field, AT(field), kind, preset, min, max }
 #define SCHEDULE(name) \
 	{ #name "_every_s", AT(name) + offsetof(struct rs_schedule, every_s), REAL, 0, 0, 3e7 }, \
 	{ #name "_length_s", AT(name) + offsetof(struct rs_schedule, length_s), REAL, 0.1, 1e-5, 3e7 }, \
@@ -26,7 +26,7 @@ static const struct key {
 	const char *name;
 	size_t offset;
 	enum kind kind;
-	double preset, least, most;
+	double preset, min, max;
 } keys[] = {
 	KEY(duration_s, REAL, 60, 0.001, 3e7),
 	KEY(link_gbps, REAL, 400, 0.01, MAX_GBPS),
@@ -103,9 +103,9 @@ static const struct key {
 static int read_number(const struct key *key, const json_t *value, double *out,
 		       struct rs_error *err)
 {
-	bool yes_or_no = key->kind == WHOLE && key->most == 1 && json_is_boolean(value);
+	bool yes_or_no = key->kind == WHOLE && key->max == 1 && json_is_boolean(value);
 	double number = yes_or_no ? json_is_true(value) : json_number_value(value);
-	bool in_range = (number >= key->least && number <= key->most) ||
+	bool in_range = (number >= key->min && number <= key->max) ||
 			(key->kind == REAL_OR_0 && number == 0);
 
 	if (!(json_is_number(value) || yes_or_no) || !in_range ||
@@ -113,7 +113,7 @@ static int read_number(const struct key *key, const json_t *value, double *out,
 		return rs_refuse(err, SEE_THE_KEYS,
 				 "the scenario's %s must be %sa %snumber from %g to %g", key->name,
 				 key->kind == REAL_OR_0 ? "0, or " : "",
-				 key->kind == WHOLE ? "whole " : "", key->least, key->most);
+				 key->kind == WHOLE ? "whole " : "", key->min, key->max);
 	*out = number;
 	return 0;
 }

@@ -22,7 +22,7 @@ struct feed {
 	struct rs_simulated_counters counters;
 	struct rs_simulated_probe probe;
 	struct rs_random noise; /* Of the completions. */
-	struct rs_spells stall;
+	struct rs_on_off stall;
 	int64_t stalled_ns; /* When the present stall began. */
 };
 
@@ -65,7 +65,7 @@ static void poll_host(struct feed *feed, const struct rs_fabric_state *state, in
 		feed_progress(feed, state, now_ns - feed->stalled_ns);
 	}
 	if (at_edge) {
-		rs_spells_flip(&feed->stall);
+		rs_on_off_flip(&feed->stall);
 		rs_fabric_set_polling(feed->fabric, !feed->stall.on);
 		feed->stalled_ns = now_ns;
 	}
@@ -146,60 +146,60 @@ static int64_t next_stop_ns(const struct feed *feed, int64_t now_ns)
 }
 
 static int record(const struct rs_simulation *simulation, struct rs_fabric *fabric,
-		  struct rs_recording *recording, int64_t *now_ns, struct rs_error *err)
+		  struct rs_run_writer *writer, int64_t *now_ns, struct rs_error *err)
 {
 	int64_t end_ns = simulation->duration_ns;
 	struct rs_random seeds = { (uint64_t)simulation->seed + (UINT64_C(1) << 62) };
 	struct feed feed = {
 		.simulation = simulation,
 		.fabric = fabric,
-		.recorder = rs_recording_recorder(recording),
+		.recorder = rs_run_writer_recorder(writer),
 		.probe = { .scenario = simulation->scenario,
 			   .random = { ~(uint64_t)simulation->seed } },
-		.stall = rs_spells_start(&simulation->scenario->stall, &seeds),
+		.stall = rs_on_off_start(&simulation->scenario->stall, &seeds),
 	};
 	struct rs_fabric_state state;
 	int priority = rs_scenario_path(simulation->scenario).priority, ret;
 
 	rs_recorder_set_priority(feed.recorder, RS_LOCAL, priority);
 	rs_recorder_set_priority(feed.recorder, RS_REMOTE, priority);
-	rs_recording_limit(recording, simulation->max_bytes);
+	rs_run_writer_limit(writer, simulation->max_bytes);
 	feed.noise.state = rs_random_bits(&seeds);
 	rs_simulated_counters_init(&feed.counters, simulation->scenario, simulation->interval_ns,
 				   &seeds);
 	state = run_until(&feed, 0, true);
-	ret = rs_recording_start(recording, simulation->interval_ns, err);
+	ret = rs_run_writer_start(writer, simulation->interval_ns, err);
 	while (!ret && *now_ns < end_ns) {
 		*now_ns = next_stop_ns(&feed, *now_ns);
-		if (*simulation->stop || rs_recording_is_full(recording))
+		if (*simulation->stop || rs_run_writer_is_full(writer))
 			end_ns = *now_ns;
 		state = run_until(&feed, *now_ns, *now_ns == end_ns);
 		poll_host(&feed, &state, *now_ns, *now_ns == end_ns);
-		ret = rs_recording_advance(recording, end_ns, err);
+		ret = rs_run_writer_advance(writer, end_ns, err);
 	}
-	rs_recording_note(recording, "model_totals", rs_simulated_totals(&feed.counters, &state));
+	rs_run_writer_note(writer, "model_totals", rs_simulated_totals(&feed.counters, &state));
 	return ret;
 }
 
-int rs_simulate(const struct rs_simulation *simulation, const struct rs_watcher *watcher,
+int rs_simulate(const struct rs_simulation *simulation, const struct rs_row_listener *listener,
 		bool *recorded, struct rs_error *err)
 {
 	struct rs_fabric *fabric =
 		rs_fabric_create(simulation->scenario, (uint64_t)simulation->seed);
-	struct rs_recording *recording = NULL;
-	json_t *about = describe(simulation);
+	struct rs_run_writer *writer = NULL;
+	json_t *manifest = describe(simulation);
 	struct rs_ending ending = { 0 };
 
-	if (fabric && about)
-		recording = rs_recording_open(simulation->folder, about, watcher, err);
+	if (fabric && manifest)
+		writer = rs_run_writer_open(simulation->folder, manifest, listener, err);
 	else
 		rs_out_of_memory(err);
-	json_decref(about);
-	*recorded = recording != NULL;
-	if (recording)
-		ending.failed = record(simulation, fabric, recording, &ending.end_ns, err) != 0;
+	json_decref(manifest);
+	*recorded = writer != NULL;
+	if (writer)
+		ending.failed = record(simulation, fabric, writer, &ending.end_ns, err) != 0;
 	free(fabric);
 	ending.stopped_ns = ending.end_ns;
 	ending.interrupted = ending.end_ns < simulation->duration_ns;
-	return recording ? rs_recording_close(recording, &ending, err) : -err->code;
+	return writer ? rs_run_writer_close(writer, &ending, err) : -err->code;
 }

@@ -6,14 +6,15 @@
 
 #define ACK_TIMEOUT_UNIT_S 4.096e-6
 
-static double all_room_bytes(const struct rs_transport *transport)
+static double all_room_bytes(const struct rs_sim_transport *transport)
 {
 	return rs_or_infinite(transport->scenario->receive_buffers) * transport->message_bytes;
 }
 
-struct rs_transport rs_transport_start(const struct rs_scenario *scenario, struct rs_random *seeds)
+struct rs_sim_transport rs_transport_start(const struct rs_scenario *scenario,
+					   struct rs_random *seeds)
 {
-	struct rs_transport transport = {
+	struct rs_sim_transport transport = {
 		.scenario = scenario,
 		.random = { rs_random_bits(seeds) },
 		.phase_end_s = INFINITY,
@@ -22,8 +23,8 @@ struct rs_transport rs_transport_start(const struct rs_scenario *scenario, struc
 		.posted_bytes = INFINITY,
 	};
 
-	transport.error = rs_spells_start(&scenario->error, seeds);
-	transport.busy = rs_spells_start(&scenario->busy, seeds);
+	transport.error = rs_on_off_start(&scenario->error, seeds);
+	transport.busy = rs_on_off_start(&scenario->busy, seeds);
 	transport.packets_per_byte =
 		rs_packets_per_message(scenario->size_bytes, scenario->mtu_bytes) /
 		transport.message_bytes;
@@ -32,15 +33,15 @@ struct rs_transport rs_transport_start(const struct rs_scenario *scenario, struc
 	return transport;
 }
 
-static double error_share(const struct rs_transport *transport)
+static double error_share(const struct rs_sim_transport *transport)
 {
 	return transport->error.on ? transport->scenario->error_share : 0;
 }
 
-static double lost_share(const struct rs_transport *transport, const struct rs_path_model *path)
+static double lost_share(const struct rs_sim_transport *transport, const struct rs_path_model *path)
 {
-	return rs_least(1, error_share(transport) + transport->scenario->loss_share +
-				   path->drop_share);
+	return rs_min(1,
+		      error_share(transport) + transport->scenario->loss_share + path->drop_share);
 }
 
 static double time_to_use_up(double amount, double per_s)
@@ -48,13 +49,13 @@ static double time_to_use_up(double amount, double per_s)
 	return per_s > 0 ? amount / per_s : INFINITY;
 }
 
-double rs_transport_plan(struct rs_transport *transport, const struct rs_path_model *path,
+double rs_transport_plan(struct rs_sim_transport *transport, const struct rs_path_model *path,
 			 double bytes_per_s, double now_s)
 {
 	double useful = transport->phase == RS_DELIVERING ? bytes_per_s : 0;
 	double reposted = transport->scenario->reposts_per_s * transport->message_bytes;
-	double timer_s = rs_least(transport->phase_end_s,
-				  rs_least(transport->error.edge_s, transport->busy.edge_s));
+	double timer_s = rs_min(transport->phase_end_s,
+				rs_min(transport->error.edge_s, transport->busy.edge_s));
 
 	transport->useful_bytes_per_s = useful;
 	transport->room_bytes_per_s = transport->busy.on ? reposted - useful : 0;
@@ -65,24 +66,24 @@ double rs_transport_plan(struct rs_transport *transport, const struct rs_path_mo
 		time_to_use_up(transport->room_bytes, -transport->room_bytes_per_s);
 	transport->loss_in_s =
 		time_to_use_up(transport->expected_losses_left, transport->losses_per_s);
-	return rs_least(rs_least(transport->drained_in_s, transport->no_room_in_s),
-			rs_least(transport->loss_in_s, timer_s - now_s));
+	return rs_min(rs_min(transport->drained_in_s, transport->no_room_in_s),
+		      rs_min(transport->loss_in_s, timer_s - now_s));
 }
 
-static void enter(struct rs_transport *transport, enum rs_transport_phase phase, double until_s)
+static void enter(struct rs_sim_transport *transport, enum rs_transport_phase phase, double until_s)
 {
 	transport->phase = phase;
 	transport->phase_end_s = until_s;
 }
 
-static double answer_s(const struct rs_transport *transport, const struct rs_path_model *path,
+static double answer_s(const struct rs_sim_transport *transport, const struct rs_path_model *path,
 		       double now_s)
 {
 	return now_s + rs_path_delay_s(path) + transport->scenario->base_rtt_us / 1e6;
 }
 
 /* Counts a packet as corrupted or discarded by where @draw lies in the lost share. */
-static void count_loss(struct rs_transport *transport, const struct rs_path_model *path,
+static void count_loss(struct rs_sim_transport *transport, const struct rs_path_model *path,
 		       double draw)
 {
 	if (draw < error_share(transport))
@@ -92,17 +93,17 @@ static void count_loss(struct rs_transport *transport, const struct rs_path_mode
 }
 
 /* The adaptive timer doubles with each timeout in a row, up to the QP's ACK timeout. */
-static void await_timeout(struct rs_transport *transport, double now_s)
+static void await_timeout(struct rs_sim_transport *transport, double now_s)
 {
 	double timeout_s = transport->phase == RS_AWAITING_TIMEOUT
 				   ? 2 * transport->timeout_s
 				   : rs_or_infinite(transport->scenario->adaptive_timeout_us / 1e6);
 
-	transport->timeout_s = rs_least(timeout_s, transport->ack_timeout_s);
+	transport->timeout_s = rs_min(timeout_s, transport->ack_timeout_s);
 	enter(transport, RS_AWAITING_TIMEOUT, now_s + transport->timeout_s);
 }
 
-static enum rs_loss_sign lose_a_packet(struct rs_transport *transport,
+static enum rs_loss_sign lose_a_packet(struct rs_sim_transport *transport,
 				       const struct rs_path_model *path, double now_s)
 {
 	double tail_share = transport->scenario->tail_loss_share;
@@ -123,7 +124,8 @@ static enum rs_loss_sign lose_a_packet(struct rs_transport *transport,
 }
 
 /* A receiver NAKs a gap only once, so if the repeat is lost too, only the timer notices. */
-static void go_back(struct rs_transport *transport, const struct rs_path_model *path, double now_s)
+static void go_back(struct rs_sim_transport *transport, const struct rs_path_model *path,
+		    double now_s)
 {
 	double draw = rs_random_unit(&transport->random);
 
@@ -134,7 +136,7 @@ static void go_back(struct rs_transport *transport, const struct rs_path_model *
 		enter(transport, RS_DELIVERING, INFINITY);
 }
 
-static void end_phase(struct rs_transport *transport, const struct rs_path_model *path,
+static void end_phase(struct rs_sim_transport *transport, const struct rs_path_model *path,
 		      double now_s)
 {
 	switch (transport->phase) {
@@ -159,7 +161,7 @@ static void end_phase(struct rs_transport *transport, const struct rs_path_model
 	}
 }
 
-enum rs_loss_sign rs_transport_advance(struct rs_transport *transport,
+enum rs_loss_sign rs_transport_advance(struct rs_sim_transport *transport,
 				       const struct rs_path_model *path, double seconds,
 				       double now_s)
 {
@@ -167,8 +169,8 @@ enum rs_loss_sign rs_transport_advance(struct rs_transport *transport,
 
 	transport->posted_bytes -= transport->useful_bytes_per_s * seconds;
 	transport->room_bytes =
-		rs_least(transport->room_bytes + transport->room_bytes_per_s * seconds,
-			 all_room_bytes(transport));
+		rs_min(transport->room_bytes + transport->room_bytes_per_s * seconds,
+		       all_room_bytes(transport));
 	transport->expected_losses_left -= transport->losses_per_s * seconds;
 	if (seconds >= transport->drained_in_s)
 		transport->posted_bytes = 0;
@@ -185,9 +187,9 @@ enum rs_loss_sign rs_transport_advance(struct rs_transport *transport,
 		end_phase(transport, path, now_s);
 	}
 	if (now_s >= transport->error.edge_s)
-		rs_spells_flip(&transport->error);
+		rs_on_off_flip(&transport->error);
 	if (now_s >= transport->busy.edge_s) {
-		rs_spells_flip(&transport->busy);
+		rs_on_off_flip(&transport->busy);
 		transport->room_bytes = all_room_bytes(transport);
 	}
 	return sign;

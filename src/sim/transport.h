@@ -17,10 +17,10 @@ enum rs_transport_phase {
 /* How a loss has just come to light. */
 enum rs_loss_sign { RS_NO_LOSS_SEEN, RS_GAP_AT_RECEIVER, RS_TIMEOUT_AT_SENDER };
 
-struct rs_transport {
+struct rs_sim_transport {
 	const struct rs_scenario *scenario;
 	struct rs_random random;
-	struct rs_spells error, busy;
+	struct rs_on_off error, busy;
 	enum rs_transport_phase phase;
 	double phase_end_s;
 	double timeout_s, ack_timeout_s; /* Of the latest wait, and the longest that one can be. */
@@ -37,18 +37,19 @@ struct rs_transport {
 	uint64_t crc_errors, discards, no_buffer, rnr_naks;
 };
 
-struct rs_transport rs_transport_start(const struct rs_scenario *scenario, struct rs_random *seeds);
+struct rs_sim_transport rs_transport_start(const struct rs_scenario *scenario,
+					   struct rs_random *seeds);
 
-static inline bool rs_transport_sends(const struct rs_transport *transport)
+static inline bool rs_transport_sends(const struct rs_sim_transport *transport)
 {
 	return transport->phase < RS_AWAITING_TIMEOUT && transport->posted_bytes > 0;
 }
 
 /* Sets the rates for sending at @bytes_per_s on @path, and returns for how long they hold. */
-double rs_transport_plan(struct rs_transport *transport, const struct rs_path_model *path,
+double rs_transport_plan(struct rs_sim_transport *transport, const struct rs_path_model *path,
 			 double bytes_per_s, double now_s);
 /* Moves on by at most that. */
-enum rs_loss_sign rs_transport_advance(struct rs_transport *transport,
+enum rs_loss_sign rs_transport_advance(struct rs_sim_transport *transport,
 				       const struct rs_path_model *path, double seconds,
 				       double now_s);
 

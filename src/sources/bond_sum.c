@@ -17,10 +17,10 @@ struct sum {
 	uint32_t netdevs, first_netdevs; /* A bit for each that has given it. */
 };
 
-int rs_sums_init(struct rs_sums *sums, const char *source, const struct rs_source_port *port,
-		 struct rs_error *err)
+int rs_shared_part_sum_init(struct rs_shared_part_sum *sums, const char *source,
+			    const struct rs_source_port *port, struct rs_error *err)
 {
-	*sums = (struct rs_sums){
+	*sums = (struct rs_shared_part_sum){
 		.source = source,
 		.netdevs = rs_physical_netdevs(port),
 		.virtual_function = rs_is_virtual_function(port),
@@ -29,12 +29,12 @@ int rs_sums_init(struct rs_sums *sums, const char *source, const struct rs_sourc
 	return sums->netdevs.count ? 0 : rs_fail(err, ENODEV, NULL, "it has no netdev here");
 }
 
-void rs_sums_release(struct rs_sums *sums)
+void rs_shared_part_sum_release(struct rs_shared_part_sum *sums)
 {
 	rs_queue_free(&sums->all);
 }
 
-void rs_sums_start(struct rs_sums *sums)
+void rs_shared_part_sum_start(struct rs_shared_part_sum *sums)
 {
 	struct sum *sum;
 
@@ -70,12 +70,12 @@ static bool is_a_functions_own(const char *name)
 }
 
 /* NULL if it is not to be kept. */
-static struct sum *add_name(struct rs_sums *sums, const char *name)
+static struct sum *add_name(struct rs_shared_part_sum *sums, const char *name)
 {
 	const struct rs_counter_name *known = rs_counter_lookup(sums->source, name);
 	struct sum sum = { .gauge = known->gauge };
 
-	if (sums->all.count + (known->ours ? 0 : ROOM_FOR_NAMED) >= RS_MAX_SWEEP_READINGS ||
+	if (sums->all.count + (known->ours ? 0 : ROOM_FOR_NAMED) >= RS_MAX_SAMPLE_READINGS ||
 	    (known->ours && sums->virtual_function && !is_a_functions_own(name)))
 		return NULL;
 	snprintf(sum.name, sizeof(sum.name), "%s", name);
@@ -87,7 +87,7 @@ static struct sum *add_name(struct rs_sums *sums, const char *name)
 }
 
 /* Names come in the same order each time, so the search starts after the last one found. */
-static struct sum *find_name(struct rs_sums *sums, const char *name)
+static struct sum *find_name(struct rs_shared_part_sum *sums, const char *name)
 {
 	for (size_t i = 0; i < sums->all.count; i++) {
 		size_t index = (sums->guess + i) % sums->all.count;
@@ -101,7 +101,8 @@ static struct sum *find_name(struct rs_sums *sums, const char *name)
 	return add_name(sums, name);
 }
 
-void rs_sums_add(struct rs_sums *sums, size_t netdev, const char *name, uint64_t value)
+void rs_shared_part_sum_add(struct rs_shared_part_sum *sums, size_t netdev, const char *name,
+			    uint64_t value)
 {
 	struct sum *sum = is_of_one_queue(name) ? NULL : find_name(sums, name);
 	uint32_t bit = UINT32_C(1) << netdev;
@@ -116,15 +117,16 @@ void rs_sums_add(struct rs_sums *sums, size_t netdev, const char *name, uint64_t
 		sum->value = value;
 }
 
-int rs_sums_finish(struct rs_sums *sums, struct rs_sweep *sweep, struct rs_error *err)
+int rs_shared_part_sum_finish(struct rs_shared_part_sum *sums, struct rs_sample *sample,
+			      struct rs_error *err)
 {
 	struct sum *sum;
 
 	for (size_t i = 0; (sum = rs_queue_at(&sums->all, i)); i++) {
 		if (!sum->first_netdevs)
 			sum->first_netdevs = sum->netdevs;
-		if (!rs_sweep_add(sweep, sum->name, sum->value,
-				  sum->netdevs && sum->netdevs == sum->first_netdevs))
+		if (!rs_sample_add(sample, sum->name, sum->value,
+				   sum->netdevs && sum->netdevs == sum->first_netdevs))
 			return rs_out_of_memory(err);
 	}
 	return sums->out_of_memory ? rs_out_of_memory(err) : 0;

@@ -5,7 +5,7 @@
 #include "base/queue.h"
 #include "sources/netdev.h"
 
-struct rs_sums {
+struct rs_shared_part_sum {
 	const char *source;
 	struct rs_netdevs netdevs;
 	bool virtual_function;
@@ -15,15 +15,17 @@ struct rs_sums {
 };
 
 /* Fails if no physical netdev of @port can be seen. Nothing needs releasing then. */
-int rs_sums_init(struct rs_sums *sums, const char *source, const struct rs_source_port *port,
-		 struct rs_error *err);
-void rs_sums_release(struct rs_sums *sums);
+int rs_shared_part_sum_init(struct rs_shared_part_sum *sums, const char *source,
+			    const struct rs_source_port *port, struct rs_error *err);
+void rs_shared_part_sum_release(struct rs_shared_part_sum *sums);
 
 /* A sweep is one start, an add for each statistic of each of the netdevs, and one finish. */
-void rs_sums_start(struct rs_sums *sums);
+void rs_shared_part_sum_start(struct rs_shared_part_sum *sums);
 /* Leaves out what counts a single queue, and on a VF what counts the physical port. */
-void rs_sums_add(struct rs_sums *sums, size_t netdev, const char *name, uint64_t value);
+void rs_shared_part_sum_add(struct rs_shared_part_sum *sums, size_t netdev, const char *name,
+			    uint64_t value);
 /* A name that has gone, or now comes from other netdevs than at first, is there but not valid. */
-int rs_sums_finish(struct rs_sums *sums, struct rs_sweep *sweep, struct rs_error *err);
+int rs_shared_part_sum_finish(struct rs_shared_part_sum *sums, struct rs_sample *sample,
+			      struct rs_error *err);
 
 #endif

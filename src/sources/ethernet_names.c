@@ -15,44 +15,44 @@
  * Frames for the whole link; those for one priority join them at rank 0. The MAC's totals are a
  * last resort, since they may hold the PFC frames of every priority. XON frames have no column.
  */
-#define LINK_PAUSES(way) \
-	ETHTOOL(way "_global_pause", "pause_" way, 0), /* mlx5 */ \
-	ETHTOOL(way "_pause_frames", "pause_" way, 0), /* bnxt_en */ \
-	ETHTOOL("link_xoff_" way ".nic", "pause_" way, 0), \
-	ETHTOOL("port.link_xoff_" way, "pause_" way, 0), \
-	ETHTOOL("mac_" way "_mac_pause_num", "pause_" way, 0), /* hns3 */ \
-	ETHTOOL("frames_" way "_pause", "pause_" way, 1), /* ionic, with the next */ \
-	ETHTOOL("frames_" way "_pripause", "pause_" way, 1), \
-	ETHTOOL(way "_pause_ctrl_phy", "pause_" way, 1), /* mlx5 */ \
-	STANDARD(way "_pause_frames", "pause_" way, 2), \
-	ETHTOOL(way "_global_pause_duration", "pause_" way "_us", 0) /* mlx5 */
+#define LINK_PAUSES(direction) \
+	ETHTOOL(direction "_global_pause", "pause_" direction, 0), /* mlx5 */ \
+	ETHTOOL(direction "_pause_frames", "pause_" direction, 0), /* bnxt_en */ \
+	ETHTOOL("link_xoff_" direction ".nic", "pause_" direction, 0), \
+	ETHTOOL("port.link_xoff_" direction, "pause_" direction, 0), \
+	ETHTOOL("mac_" direction "_mac_pause_num", "pause_" direction, 0), /* hns3 */ \
+	ETHTOOL("frames_" direction "_pause", "pause_" direction, 1), /* ionic, with the next */ \
+	ETHTOOL("frames_" direction "_pripause", "pause_" direction, 1), \
+	ETHTOOL(direction "_pause_ctrl_phy", "pause_" direction, 1), /* mlx5 */ \
+	STANDARD(direction "_pause_frames", "pause_" direction, 2), \
+	ETHTOOL(direction "_global_pause_duration", "pause_" direction "_us", 0) /* mlx5 */
 
 /* A plain "rx_bytes" is the port's on bnxt_en, but leaves RoCE out on mlx5. */
-#define PORT_BYTES(way) \
-	ETHTOOL(way "_bytes_phy", "port_" way "_bytes", 0), /* mlx5 */ \
-	ETHTOOL(way "_bytes.nic", "port_" way "_bytes", 0), \
-	ETHTOOL("port." way "_bytes", "port_" way "_bytes", 0), \
-	ETHTOOL("mac_" way "_total_oct_num", "port_" way "_bytes", 0), /* hns3 */ \
-	ETHTOOL(way "_vport_unicast_bytes", "port_" way "_bytes", 1), /* an mlx5 VF */ \
-	ETHTOOL(way "_vport_multicast_bytes", "port_" way "_bytes", 1), \
-	ETHTOOL(way "_vport_broadcast_bytes", "port_" way "_bytes", 1), \
-	ETHTOOL(way "_vport_rdma_unicast_bytes", "port_" way "_bytes", 1), \
-	ETHTOOL(way "_vport_rdma_multicast_bytes", "port_" way "_bytes", 1), \
-	ETHTOOL(way "_bytes", "port_" way "_bytes", 2), \
-	NAME(RS_SOURCE_NETDEV, way "_bytes", "port_" way "_bytes", .rank = 3, .wide = true)
+#define PORT_BYTES(direction) \
+	ETHTOOL(direction "_bytes_phy", "port_" direction "_bytes", 0), /* mlx5 */ \
+	ETHTOOL(direction "_bytes.nic", "port_" direction "_bytes", 0), \
+	ETHTOOL("port." direction "_bytes", "port_" direction "_bytes", 0), \
+	ETHTOOL("mac_" direction "_total_oct_num", "port_" direction "_bytes", 0), /* hns3 */ \
+	ETHTOOL(direction "_vport_unicast_bytes", "port_" direction "_bytes", 1), /* an mlx5 VF */ \
+	ETHTOOL(direction "_vport_multicast_bytes", "port_" direction "_bytes", 1), \
+	ETHTOOL(direction "_vport_broadcast_bytes", "port_" direction "_bytes", 1), \
+	ETHTOOL(direction "_vport_rdma_unicast_bytes", "port_" direction "_bytes", 1), \
+	ETHTOOL(direction "_vport_rdma_multicast_bytes", "port_" direction "_bytes", 1), \
+	ETHTOOL(direction "_bytes", "port_" direction "_bytes", 2), \
+	NAME(RS_SOURCE_NETDEV, direction "_bytes", "port_" direction "_bytes", .rank = 3, .wide = true)
 
-#define ONE_WAY(p, way) \
-	ETHTOOL(way "_prio" #p "_bytes", "prio" #p "_" way "_bytes", 0), /* mlx5 */ \
-	BNXT(way "_bytes_pri" #p, "prio" #p "_" way "_bytes"), \
-	PFC(way "_prio" #p "_pause", p, "pause_" way), /* mlx5 */ \
-	PFC(way "_pfc_ena_frames_pri" #p, p, "pause_" way), /* bnxt_en */ \
-	PFC(way "_priority_" #p "_xoff.nic", p, "pause_" way), \
-	PFC("port." way "_priority_" #p "_xoff_" way, p, "pause_" way), \
-	PFC("port." way "_priority_" #p "_xoff", p, "pause_" way), /* older i40e */ \
-	PFC("mac_" way "_pfc_pri" #p "_pkt_num", p, "pause_" way), /* hns3 */ \
-	PFC(way "_pripause_" #p "_1us_count", p, "pause_" way "_us"), /* ionic */ \
-	PFC(way "_prio" #p "_pause_duration", p, "pause_" way "_us"), /* mlx5 */ \
-	PFC("pfc_pri" #p "_" way "_duration_us", p, "pause_" way "_us") /* bnxt_en */
+#define ONE_WAY(p, direction) \
+	ETHTOOL(direction "_prio" #p "_bytes", "prio" #p "_" direction "_bytes", 0), /* mlx5 */ \
+	BNXT(direction "_bytes_pri" #p, "prio" #p "_" direction "_bytes"), \
+	PFC(direction "_prio" #p "_pause", p, "pause_" direction), /* mlx5 */ \
+	PFC(direction "_pfc_ena_frames_pri" #p, p, "pause_" direction), /* bnxt_en */ \
+	PFC(direction "_priority_" #p "_xoff.nic", p, "pause_" direction), \
+	PFC("port." direction "_priority_" #p "_xoff_" direction, p, "pause_" direction), \
+	PFC("port." direction "_priority_" #p "_xoff", p, "pause_" direction), /* older i40e */ \
+	PFC("mac_" direction "_pfc_pri" #p "_pkt_num", p, "pause_" direction), /* hns3 */ \
+	PFC(direction "_pripause_" #p "_1us_count", p, "pause_" direction "_us"), /* ionic */ \
+	PFC(direction "_prio" #p "_pause_duration", p, "pause_" direction "_us"), /* mlx5 */ \
+	PFC("pfc_pri" #p "_" direction "_duration_us", p, "pause_" direction "_us") /* bnxt_en */
 
 /* Only mlx5 has discards by priority: bnxt_en counts them by queue. */
 #define PRIORITY(p) \

@@ -20,7 +20,7 @@
 enum { MAX_TRIES = 3 };
 
 struct ethtool {
-	struct rs_sums sums;
+	struct rs_shared_part_sum sums;
 	int socket;
 	struct ethtool_stats *values;
 	struct ethtool_gstrings *names;
@@ -86,7 +86,7 @@ static void add_values(struct ethtool *ethtool, size_t netdev)
 
 	for (size_t i = 0; i < ethtool->names->len; i++) {
 		memcpy(name, ethtool->names->data + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN);
-		rs_sums_add(&ethtool->sums, netdev, name, ethtool->values->data[i]);
+		rs_shared_part_sum_add(&ethtool->sums, netdev, name, ethtool->values->data[i]);
 	}
 }
 
@@ -114,15 +114,15 @@ static int read_netdev(struct ethtool *ethtool, size_t netdev, struct rs_error *
 		       ethtool->sums.netdevs.names[netdev]);
 }
 
-static int ethtool_read(void *state, struct rs_sweep *sweep, struct rs_error *err)
+static int ethtool_read(void *state, struct rs_sample *sample, struct rs_error *err)
 {
 	struct ethtool *ethtool = state;
 
-	rs_sums_start(&ethtool->sums);
+	rs_shared_part_sum_start(&ethtool->sums);
 	for (size_t netdev = 0; netdev < ethtool->sums.netdevs.count; netdev++)
 		if (read_netdev(ethtool, netdev, err))
 			return -err->code;
-	return rs_sums_finish(&ethtool->sums, sweep, err);
+	return rs_shared_part_sum_finish(&ethtool->sums, sample, err);
 }
 
 static void ethtool_close(void *state)
@@ -137,7 +137,7 @@ static void ethtool_close(void *state)
 		munmap(ethtool->values, VALUES_BYTES + GUARD_BYTES);
 	if (ethtool->socket >= 0)
 		close(ethtool->socket);
-	rs_sums_release(&ethtool->sums);
+	rs_shared_part_sum_release(&ethtool->sums);
 	free(ethtool);
 }
 
@@ -159,7 +159,8 @@ static int ethtool_open(const struct rs_source_port *port, void **state, int64_t
 	if (!ethtool)
 		return rs_out_of_memory(err);
 	ethtool->socket = -1;
-	if (rs_sums_init(&ethtool->sums, RS_SOURCE_ETHTOOL, port, err) || acquire(ethtool, err)) {
+	if (rs_shared_part_sum_init(&ethtool->sums, RS_SOURCE_ETHTOOL, port, err) ||
+	    acquire(ethtool, err)) {
 		ethtool_close(ethtool);
 		return -err->code;
 	}

@@ -41,7 +41,7 @@ static const struct question {
 };
 
 struct standard {
-	struct rs_sums sums;
+	struct rs_shared_part_sum sums;
 	struct nl_sock *socket;
 	int family;
 
@@ -70,9 +70,10 @@ static int on_answer(struct nl_msg *message, void *context)
 
 		/* FEC counts are arrays: the total and then each lane, or empty if not counted. */
 		if (bytes >= sizeof(uint32_t))
-			rs_sums_add(&standard->sums, standard->netdev, question->counts[i].name,
-				    bytes >= sizeof(uint64_t) ? nla_get_u64(count)
-							      : nla_get_u32(count));
+			rs_shared_part_sum_add(&standard->sums, standard->netdev,
+					       question->counts[i].name,
+					       bytes >= sizeof(uint64_t) ? nla_get_u64(count)
+									 : nla_get_u32(count));
 	}
 	return NL_OK;
 }
@@ -103,11 +104,11 @@ static int failed(int code, struct rs_error *err)
 	return rs_fail(err, EIO, NULL, "ethtool netlink: %s", nl_geterror(code));
 }
 
-static int standard_read(void *state, struct rs_sweep *sweep, struct rs_error *err)
+static int standard_read(void *state, struct rs_sample *sample, struct rs_error *err)
 {
 	struct standard *standard = state;
 
-	rs_sums_start(&standard->sums);
+	rs_shared_part_sum_start(&standard->sums);
 	for (size_t netdev = 0; netdev < standard->sums.netdevs.count; netdev++) {
 		for (size_t i = 0; i < RS_COUNT_OF(questions); i++) {
 			int ret;
@@ -121,7 +122,7 @@ static int standard_read(void *state, struct rs_sweep *sweep, struct rs_error *e
 				return failed(ret, err);
 		}
 	}
-	return rs_sums_finish(&standard->sums, sweep, err);
+	return rs_shared_part_sum_finish(&standard->sums, sample, err);
 }
 
 static void standard_close(void *state)
@@ -129,7 +130,7 @@ static void standard_close(void *state)
 	struct standard *standard = state;
 
 	nl_socket_free(standard->socket);
-	rs_sums_release(&standard->sums);
+	rs_shared_part_sum_release(&standard->sums);
 	free(standard);
 }
 
@@ -155,7 +156,7 @@ static int standard_open(const struct rs_source_port *port, void **state, int64_
 
 	if (!standard)
 		return rs_out_of_memory(err);
-	if (rs_sums_init(&standard->sums, RS_SOURCE_STANDARD, port, err) ||
+	if (rs_shared_part_sum_init(&standard->sums, RS_SOURCE_STANDARD, port, err) ||
 	    find_family(standard, err)) {
 		standard_close(standard);
 		return -err->code;

@@ -38,7 +38,8 @@ static bool is_missing(const struct rs_error *why)
 }
 
 /* Returns false if neither a container nor a VF hides anything. */
-static bool explain_confinement(const struct rs_source_port *port, const struct rs_gaps *gaps,
+static bool explain_confinement(const struct rs_source_port *port,
+				const struct rs_missing_counters *gaps,
 				const struct rs_notifier *notifier)
 {
 	/* Outside the first network namespace, a device's folder lacks what netlink still has. */
@@ -68,8 +69,8 @@ static bool explain_confinement(const struct rs_source_port *port, const struct 
 	return true;
 }
 
-void rs_explain_gaps(const struct rs_source_port *port, const struct rs_gaps *gaps,
-		     const struct rs_notifier *notifier)
+void rs_explain_missing(const struct rs_source_port *port, const struct rs_missing_counters *gaps,
+			const struct rs_notifier *notifier)
 {
 	bool explained = explain_confinement(port, gaps, notifier);
 

@@ -16,7 +16,7 @@ struct link {
 
 	/* For the callbacks of the request under way. */
 	const char *device_sought;
-	struct rs_sweep *sweep;
+	struct rs_sample *sample;
 };
 
 static struct nlattr *find_in_message(struct nl_msg *message, int type)
@@ -52,7 +52,7 @@ static int on_counters(struct nl_msg *message, void *context)
 						RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE);
 
 		if (name && value)
-			rs_sweep_add(link->sweep, nla_get_string(name), nla_get_u64(value), true);
+			rs_sample_add(link->sample, nla_get_string(name), nla_get_u64(value), true);
 	}
 	return NL_OK;
 }
@@ -66,7 +66,7 @@ static int exchange(struct link *link, struct nl_msg *request, nl_recvmsg_msg_cb
 	return ret < 0 ? rs_fail(err, EIO, NULL, "RDMA netlink: %s", nl_geterror(ret)) : 0;
 }
 
-static int netlink_read(void *state, struct rs_sweep *sweep, struct rs_error *err)
+static int netlink_read(void *state, struct rs_sample *sample, struct rs_error *err)
 {
 	struct nl_msg *request =
 		nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_STAT_GET), 0);
@@ -77,7 +77,7 @@ static int netlink_read(void *state, struct rs_sweep *sweep, struct rs_error *er
 		nlmsg_free(request);
 		request = NULL;
 	}
-	link->sweep = sweep;
+	link->sample = sample;
 	return exchange(link, request, on_counters, err);
 }
 

@@ -6,29 +6,30 @@
 
 enum { ROOM_STEP = 32 };
 
-struct rs_sweep *rs_sweep_create(const char *source)
+struct rs_sample *rs_sample_create(const char *source)
 {
-	struct rs_sweep *sweep = calloc(1, sizeof(*sweep));
+	struct rs_sample *sample = calloc(1, sizeof(*sample));
 
-	if (sweep)
-		rs_copy_printable(sweep->source, sizeof(sweep->source), source);
-	return sweep;
+	if (sample)
+		rs_copy_printable(sample->source, sizeof(sample->source), source);
+	return sample;
 }
 
-bool rs_sweep_add(struct rs_sweep *sweep, const char *name, uint64_t raw, bool valid)
+bool rs_sample_add(struct rs_sample *sample, const char *name, uint64_t raw, bool valid)
 {
 	struct rs_reading *reading;
 
-	if (sweep->count == RS_MAX_SWEEP_READINGS)
+	if (sample->count == RS_MAX_SAMPLE_READINGS)
 		return false;
-	if (sweep->count == sweep->room) {
-		reading = reallocarray(sweep->readings, sweep->room + ROOM_STEP, sizeof(*reading));
+	if (sample->count == sample->room) {
+		reading =
+			reallocarray(sample->readings, sample->room + ROOM_STEP, sizeof(*reading));
 		if (!reading)
 			return false;
-		sweep->readings = reading;
-		sweep->room += ROOM_STEP;
+		sample->readings = reading;
+		sample->room += ROOM_STEP;
 	}
-	reading = &sweep->readings[sweep->count++];
+	reading = &sample->readings[sample->count++];
 	rs_copy_printable(reading->name, sizeof(reading->name), name);
 	reading->raw = raw;
 	/* ionic reports a value that it could not read as all-ones. */
@@ -36,13 +37,13 @@ bool rs_sweep_add(struct rs_sweep *sweep, const char *name, uint64_t raw, bool v
 	return true;
 }
 
-void rs_sweep_destroy(struct rs_sweep *sweep)
+void rs_sample_destroy(struct rs_sample *sample)
 {
-	while (sweep) {
-		struct rs_sweep *next = sweep->next;
+	while (sample) {
+		struct rs_sample *next = sample->next;
 
-		free(sweep->readings);
-		free(sweep);
-		sweep = next;
+		free(sample->readings);
+		free(sample);
+		sample = next;
 	}
 }

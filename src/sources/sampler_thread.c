@@ -12,7 +12,7 @@ enum { FAILURES_TO_TELL = 3 };
 
 struct rs_sampler {
 	const struct rs_source_ops *const *backends;
-	int64_t least_pace_ns;
+	int64_t floor_pace_ns;
 	/* Copies, since a stuck thread outlives its caller. */
 	struct rs_source_port port;
 	struct rs_path sysfs, device, netdev;
@@ -26,8 +26,8 @@ struct rs_sampler {
 	pthread_mutex_t lock; /* Guards all below. Never held during a read. */
 	pthread_cond_t changed;
 	bool opened, stopping, ended, abandoned;
-	struct rs_sweep *first;
-	struct rs_inbox *inbox;
+	struct rs_sample *first;
+	struct rs_sample_queue *sample_queue;
 	int64_t row_ns;
 	int64_t busy_since_ns; /* 0 between reads. */
 	struct rs_pace pace;
@@ -52,10 +52,10 @@ static void raise_flag(struct rs_sampler *sampler, bool *flag)
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-static bool has_a_value(const struct rs_sweep *sweep)
+static bool has_a_value(const struct rs_sample *sample)
 {
-	for (size_t i = 0; i < sweep->count; i++)
-		if (sweep->readings[i].valid)
+	for (size_t i = 0; i < sample->count; i++)
+		if (sample->readings[i].valid)
 			return true;
 	return false;
 }
@@ -74,9 +74,9 @@ static void count_read(struct rs_sampler *sampler, int64_t start_ns, int64_t cos
 }
 
 /* NULL if it fails. */
-static struct rs_sweep *sweep_once(struct rs_sampler *sampler)
+static struct rs_sample *sample_once(struct rs_sampler *sampler)
 {
-	struct rs_sweep *sweep = rs_sweep_create(sampler->ops->source);
+	struct rs_sample *sample = rs_sample_create(sampler->ops->source);
 	int64_t start_ns = rs_now_ns(), cost_ns;
 	struct rs_error err;
 	int ret;
@@ -84,24 +84,24 @@ static struct rs_sweep *sweep_once(struct rs_sampler *sampler)
 	pthread_mutex_lock(&sampler->lock);
 	sampler->busy_since_ns = start_ns;
 	pthread_mutex_unlock(&sampler->lock);
-	ret = sweep ? sampler->ops->read(sampler->state, sweep, &err) : rs_out_of_memory(&err);
+	ret = sample ? sampler->ops->read(sampler->state, sample, &err) : rs_out_of_memory(&err);
 	cost_ns = rs_now_ns() - start_ns;
-	if (ret || !sweep) {
-		rs_sweep_destroy(sweep);
+	if (ret || !sample) {
+		rs_sample_destroy(sample);
 		count_read(sampler, start_ns, cost_ns, &err);
 		return NULL;
 	}
-	if (!has_a_value(sweep))
+	if (!has_a_value(sample))
 		ret = rs_fail(&err, ENODATA, NULL, "none of them has a value");
 	count_read(sampler, start_ns, cost_ns, ret ? &err : NULL);
-	sweep->time_ns = start_ns + cost_ns / 2;
-	return sweep;
+	sample->time_ns = start_ns + cost_ns / 2;
+	return sample;
 }
 
 /* Leaves the first sweep, or the reason for none. Returns whether a backend is open. */
 static bool open_backend(struct rs_sampler *sampler)
 {
-	struct rs_sweep *first = NULL;
+	struct rs_sample *first = NULL;
 	struct rs_error err;
 
 	for (size_t i = 0; !first && sampler->backends[i]; i++) {
@@ -112,10 +112,10 @@ static bool open_backend(struct rs_sampler *sampler)
 			continue;
 		}
 		sampler->pace =
-			rs_pace_of(sampler->ops, sampler->min_pace_ns > sampler->least_pace_ns
+			rs_pace_of(sampler->ops, sampler->min_pace_ns > sampler->floor_pace_ns
 							 ? sampler->min_pace_ns
-							 : sampler->least_pace_ns);
-		first = sweep_once(sampler);
+							 : sampler->floor_pace_ns);
+		first = sample_once(sampler);
 		if (!first)
 			sampler->ops->close(sampler->state);
 	}
@@ -126,19 +126,19 @@ static bool open_backend(struct rs_sampler *sampler)
 
 /* With the lock held, which it gives up meanwhile. A sweep that fails is made up for by the next.
  */
-static void deliver_sweep(struct rs_sampler *sampler, int64_t delay_ns)
+static void deliver_sample(struct rs_sampler *sampler, int64_t delay_ns)
 {
-	struct rs_sweep *sweep;
+	struct rs_sample *sample;
 
 	pthread_mutex_unlock(&sampler->lock);
 	if (delay_ns)
 		rs_sleep_ns(delay_ns);
-	sweep = sweep_once(sampler);
+	sample = sample_once(sampler);
 	pthread_mutex_lock(&sampler->lock);
-	if (sweep && sampler->inbox)
-		rs_inbox_put(sampler->inbox, sweep);
+	if (sample && sampler->sample_queue)
+		rs_sample_queue_put(sampler->sample_queue, sample);
 	else
-		rs_sweep_destroy(sweep);
+		rs_sample_destroy(sample);
 }
 
 static void keep_reading(struct rs_sampler *sampler)
@@ -146,25 +146,26 @@ static void keep_reading(struct rs_sampler *sampler)
 	int64_t due_ns;
 
 	pthread_mutex_lock(&sampler->lock);
-	while (!sampler->inbox && !sampler->stopping)
+	while (!sampler->sample_queue && !sampler->stopping)
 		pthread_cond_wait(&sampler->changed, &sampler->lock);
 	due_ns = sampler->pace.last_read_ns;
 	while (!sampler->stopping) {
 		due_ns = rs_pace_next_ns(&sampler->pace, sampler->row_ns, due_ns, rs_now_ns());
 		wait_for(sampler, &sampler->stopping, due_ns);
 		if (!sampler->stopping)
-			deliver_sweep(sampler, 0);
+			deliver_sample(sampler, 0);
 	}
 	/* The last sweep must see all of the traffic, so it waits out a cache. */
-	if (sampler->inbox && rs_now_ns() - sampler->pace.last_read_ns >= sampler->least_pace_ns)
-		deliver_sweep(sampler,
-			      sampler->min_pace_ns < MAX_CACHE_WAIT_NS ? sampler->min_pace_ns : 0);
+	if (sampler->sample_queue &&
+	    rs_now_ns() - sampler->pace.last_read_ns >= sampler->floor_pace_ns)
+		deliver_sample(sampler,
+			       sampler->min_pace_ns < MAX_CACHE_WAIT_NS ? sampler->min_pace_ns : 0);
 	pthread_mutex_unlock(&sampler->lock);
 }
 
 static void release(struct rs_sampler *sampler)
 {
-	rs_sweep_destroy(sampler->first);
+	rs_sample_destroy(sampler->first);
 	pthread_cond_destroy(&sampler->changed);
 	pthread_mutex_destroy(&sampler->lock);
 	free(sampler);
@@ -198,7 +199,7 @@ static const char *keep_text(struct rs_path *copy, const char *text)
 }
 
 struct rs_sampler *rs_sampler_create(const struct rs_source_ops *const *backends,
-				     const struct rs_source_port *port, int64_t least_pace_ns,
+				     const struct rs_source_port *port, int64_t floor_pace_ns,
 				     struct rs_error *err)
 {
 	struct rs_sampler *sampler = calloc(1, sizeof(*sampler));
@@ -209,7 +210,7 @@ struct rs_sampler *rs_sampler_create(const struct rs_source_ops *const *backends
 		return NULL;
 	}
 	sampler->backends = backends;
-	sampler->least_pace_ns = least_pace_ns;
+	sampler->floor_pace_ns = floor_pace_ns;
 	sampler->port = *port;
 	sampler->port.sysfs = keep_text(&sampler->sysfs, port->sysfs);
 	sampler->port.device = keep_text(&sampler->device, port->device);
@@ -234,10 +235,10 @@ static int stuck(const struct rs_sampler *sampler, struct rs_error *err)
 		       rs_seconds(RS_STUCK_NS));
 }
 
-struct rs_sweep *rs_sampler_first(struct rs_sampler *sampler, int64_t deadline_ns,
-				  struct rs_error *err)
+struct rs_sample *rs_sampler_first(struct rs_sampler *sampler, int64_t deadline_ns,
+				   struct rs_error *err)
 {
-	struct rs_sweep *first = NULL;
+	struct rs_sample *first = NULL;
 
 	pthread_mutex_lock(&sampler->lock);
 	wait_for(sampler, &sampler->opened, deadline_ns);
@@ -257,11 +258,12 @@ const struct rs_source_ops *rs_sampler_ops(const struct rs_sampler *sampler)
 	return sampler->ops;
 }
 
-void rs_sampler_run(struct rs_sampler *sampler, int64_t pace_ns, struct rs_inbox *inbox)
+void rs_sampler_run(struct rs_sampler *sampler, int64_t pace_ns,
+		    struct rs_sample_queue *sample_queue)
 {
 	pthread_mutex_lock(&sampler->lock);
 	sampler->row_ns = pace_ns;
-	sampler->inbox = inbox;
+	sampler->sample_queue = sample_queue;
 	pthread_cond_broadcast(&sampler->changed);
 	pthread_mutex_unlock(&sampler->lock);
 }
@@ -314,7 +316,7 @@ void rs_sampler_destroy(struct rs_sampler *sampler, int64_t deadline_ns)
 		wait_for(sampler, &sampler->ended, deadline_ns);
 	ended = sampler->ended;
 	sampler->abandoned = !ended;
-	sampler->inbox = NULL;
+	sampler->sample_queue = NULL;
 	pthread_mutex_unlock(&sampler->lock);
 	if (ended) {
 		pthread_join(thread, NULL);

@@ -15,18 +15,19 @@ struct rs_sampler;
 
 /*
  * Starts on the first sweep, with the first of @backends that works; a NULL ends them. No two reads
- * come closer than @least_pace_ns. On failure: NULL, with @err set.
+ * come closer than @floor_pace_ns. On failure: NULL, with @err set.
  */
 struct rs_sampler *rs_sampler_create(const struct rs_source_ops *const *backends,
-				     const struct rs_source_port *port, int64_t least_pace_ns,
+				     const struct rs_source_port *port, int64_t floor_pace_ns,
 				     struct rs_error *err);
 /* Hands over the first sweep. NULL, with @err set, if there is none by @deadline_ns. */
-struct rs_sweep *rs_sampler_first(struct rs_sampler *sampler, int64_t deadline_ns,
-				  struct rs_error *err);
+struct rs_sample *rs_sampler_first(struct rs_sampler *sampler, int64_t deadline_ns,
+				   struct rs_error *err);
 /* The backend that gave it. */
 const struct rs_source_ops *rs_sampler_ops(const struct rs_sampler *sampler);
-/* Lets it go on, into @inbox. Calling it again changes the pace. */
-void rs_sampler_run(struct rs_sampler *sampler, int64_t pace_ns, struct rs_inbox *inbox);
+/* Lets it go on, into @sample_queue. Calling it again changes the pace. */
+void rs_sampler_run(struct rs_sampler *sampler, int64_t pace_ns,
+		    struct rs_sample_queue *sample_queue);
 
 /* Negative while it is stuck or keeps failing. Never waits for a read. */
 int rs_sampler_check(struct rs_sampler *sampler, struct rs_error *err);

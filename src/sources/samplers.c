@@ -10,7 +10,7 @@
 #include "sources/counter_names.h"
 #include "sources/netdev.h"
 
-#define LAST_SWEEP_WAIT_NS RS_SECOND
+#define LAST_SAMPLE_WAIT_NS RS_SECOND
 
 enum source { DRIVER, PORT, ETHTOOL, STANDARD, NETDEV, SOURCES };
 
@@ -25,15 +25,15 @@ static const struct rs_source_ops *const backends[SOURCES][3] = {
 struct rs_samplers {
 	struct rs_sampler *all[SOURCES]; /* NULL where it was not tried. */
 	bool running[SOURCES], told[SOURCES];
-	struct rs_inbox *inbox;
+	struct rs_sample_queue *sample_queue;
 	char port_name[RS_NAME_SIZE + 16], description[192];
 };
 
-static bool has_column(const struct rs_sweep *sweep, const char *ours)
+static bool has_column(const struct rs_sample *sample, const char *ours)
 {
-	for (size_t i = 0; sweep && i < sweep->count; i++) {
+	for (size_t i = 0; sample && i < sample->count; i++) {
 		const struct rs_counter_name *name =
-			rs_counter_lookup(sweep->source, sweep->readings[i].name);
+			rs_counter_lookup(sample->source, sample->readings[i].name);
 
 		if (name->ours && (strcmp(name->ours, ours) == 0 ||
 				   (name->of_flow && strcmp(name->of_flow, ours) == 0)))
@@ -42,11 +42,12 @@ static bool has_column(const struct rs_sweep *sweep, const char *ours)
 	return false;
 }
 
-/* Whether @sweep has a counter with a name of ours that @other, which may be NULL, lacks. */
-static bool adds_a_column(const struct rs_sweep *sweep, const struct rs_sweep *other)
+/* Whether @sample has a counter with a name of ours that @other, which may be NULL, lacks. */
+static bool adds_a_column(const struct rs_sample *sample, const struct rs_sample *other)
 {
-	for (size_t i = 0; i < sweep->count; i++) {
-		const char *ours = rs_counter_lookup(sweep->source, sweep->readings[i].name)->ours;
+	for (size_t i = 0; i < sample->count; i++) {
+		const char *ours =
+			rs_counter_lookup(sample->source, sample->readings[i].name)->ours;
 
 		if (ours && !has_column(other, ours))
 			return true;
@@ -54,20 +55,20 @@ static bool adds_a_column(const struct rs_sweep *sweep, const struct rs_sweep *o
 	return false;
 }
 
-static bool mention_unreadable(const struct rs_sweep *sweep, const char *port_name,
+static bool mention_unreadable(const struct rs_sample *sample, const char *port_name,
 			       const struct rs_notifier *notifier)
 {
 	const char *example = NULL;
 	size_t count = 0;
 
-	for (size_t i = 0; i < sweep->count; i++)
-		if (!sweep->readings[i].valid && !count++)
-			example = sweep->readings[i].name;
+	for (size_t i = 0; i < sample->count; i++)
+		if (!sample->readings[i].valid && !count++)
+			example = sample->readings[i].name;
 	if (count)
 		rs_notify(notifier,
 			  "%zu of the %zu %s of %s cannot be read (%s is one); "
 			  "their cells stay empty until they can",
-			  count, sweep->count, sweep->source, port_name, example);
+			  count, sample->count, sample->source, port_name, example);
 	return count > 0;
 }
 
@@ -77,13 +78,13 @@ static int create_samplers(struct rs_samplers *samplers, const struct rs_source_
 	bool has_netdev = rs_physical_netdevs(port).count > 0;
 
 	for (enum source s = 0; s < SOURCES; s++) {
-		int64_t least_pace_ns = backends[s][0]->holds_rtnl ? ethtool_pace_ns : 0;
+		int64_t floor_pace_ns = backends[s][0]->holds_rtnl ? ethtool_pace_ns : 0;
 
 		/* A --sysfs tree may be another host's, and its "eth0" not ours. */
 		if ((s >= ETHTOOL && !has_netdev) ||
 		    (port->sysfs && (s == ETHTOOL || s == STANDARD)))
 			continue;
-		samplers->all[s] = rs_sampler_create(backends[s], port, least_pace_ns, err);
+		samplers->all[s] = rs_sampler_create(backends[s], port, floor_pace_ns, err);
 		if (!samplers->all[s])
 			return -err->code;
 	}
@@ -91,8 +92,8 @@ static int create_samplers(struct rs_samplers *samplers, const struct rs_source_
 }
 
 /* Leaves NULL in @firsts for the sources that do not work, or are not worth their cost. */
-static void take_first_sweeps(struct rs_samplers *samplers, struct rs_sweep **firsts,
-			      struct rs_gaps *gaps)
+static void take_first_samples(struct rs_samplers *samplers, struct rs_sample **firsts,
+			       struct rs_missing_counters *gaps)
 {
 	struct rs_error *const why[SOURCES] = { &gaps->driver, &gaps->port, &gaps->ethtool,
 						&gaps->standard, &gaps->netdev };
@@ -109,20 +110,21 @@ static void take_first_sweeps(struct rs_samplers *samplers, struct rs_sweep **fi
 			   !adds_a_column(firsts[s], s == ETHTOOL ? NULL : firsts[ETHTOOL])) {
 			rs_fail(why[s], ENODATA, NULL,
 				"ethtool -S lists none under a name that we know");
-			rs_sweep_destroy(firsts[s]);
+			rs_sample_destroy(firsts[s]);
 			firsts[s] = NULL;
 		}
 	}
 }
 
 struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, int64_t pace_ns,
-					    int64_t ethtool_pace_ns, struct rs_inbox *inbox,
+					    int64_t ethtool_pace_ns,
+					    struct rs_sample_queue *sample_queue,
 					    const struct rs_notifier *notifier,
 					    struct rs_error *err)
 {
 	struct rs_samplers *samplers = calloc(1, sizeof(*samplers));
-	struct rs_sweep *firsts[SOURCES];
-	struct rs_gaps gaps = { 0 };
+	struct rs_sample *firsts[SOURCES];
+	struct rs_missing_counters gaps = { 0 };
 
 	if (!samplers) {
 		rs_out_of_memory(err);
@@ -132,10 +134,10 @@ struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, i
 		rs_samplers_stop(samplers);
 		return NULL;
 	}
-	samplers->inbox = inbox;
+	samplers->sample_queue = sample_queue;
 	rs_append(samplers->port_name, sizeof(samplers->port_name), "%s/%u", port->device,
 		  port->port);
-	take_first_sweeps(samplers, firsts, &gaps);
+	take_first_samples(samplers, firsts, &gaps);
 	for (enum source s = 0; s < SOURCES; s++) {
 		if (firsts[s]) {
 			samplers->running[s] = true;
@@ -144,21 +146,21 @@ struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, i
 			rs_append(samplers->description, sizeof(samplers->description),
 				  "%s%s by %s", samplers->description[0] ? ", " : "",
 				  firsts[s]->source, rs_sampler_ops(samplers->all[s])->method);
-			rs_inbox_put(inbox, firsts[s]);
+			rs_sample_queue_put(sample_queue, firsts[s]);
 		} else if (samplers->all[s]) {
 			rs_sampler_stop(samplers->all[s]);
 		}
 	}
 	rs_samplers_set_pace(samplers, pace_ns);
-	rs_explain_gaps(port, &gaps, notifier);
+	rs_explain_missing(port, &gaps, notifier);
 	return samplers;
 }
 
 struct rs_samplers *rs_samplers_start(const struct rs_source_port *port, int64_t pace_ns,
-				      struct rs_inbox *inbox, const struct rs_notifier *notifier,
-				      struct rs_error *err)
+				      struct rs_sample_queue *sample_queue,
+				      const struct rs_notifier *notifier, struct rs_error *err)
 {
-	return rs_samplers_start_paced(port, pace_ns, 0, inbox, notifier, err);
+	return rs_samplers_start_paced(port, pace_ns, 0, sample_queue, notifier, err);
 }
 
 const char *rs_samplers_describe(const struct rs_samplers *samplers)
@@ -199,12 +201,12 @@ void rs_samplers_set_pace(struct rs_samplers *samplers, int64_t pace_ns)
 {
 	for (enum source s = 0; samplers && s < SOURCES; s++)
 		if (samplers->running[s])
-			rs_sampler_run(samplers->all[s], pace_ns, samplers->inbox);
+			rs_sampler_run(samplers->all[s], pace_ns, samplers->sample_queue);
 }
 
 void rs_samplers_stop(struct rs_samplers *samplers)
 {
-	int64_t deadline_ns = rs_now_ns() + LAST_SWEEP_WAIT_NS;
+	int64_t deadline_ns = rs_now_ns() + LAST_SAMPLE_WAIT_NS;
 
 	for (enum source s = 0; samplers && s < SOURCES; s++)
 		if (samplers->all[s])

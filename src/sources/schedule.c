@@ -13,10 +13,10 @@ enum { PACE_PER_COST = 10, PACE_PER_RTNL_COST = 50 };
 /* The first read also pays for cold caches, so its cost is believed only so far. */
 #define MAX_FIRST_COST_NS RS_MS
 
-struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t least_ns)
+struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t min_ns)
 {
 	return (struct rs_pace){
-		.least_ns = least_ns,
+		.min_ns = min_ns,
 		.holds_rtnl = ops->holds_rtnl,
 	};
 }
@@ -66,13 +66,13 @@ static int64_t affordable_ns(const struct rs_pace *pace)
 
 int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t due_ns, int64_t now_ns)
 {
-	int64_t least_ns = affordable_ns(pace), step_ns = row_ns;
+	int64_t min_ns = affordable_ns(pace), step_ns = row_ns;
 
-	if (least_ns < pace->least_ns)
-		least_ns = pace->least_ns;
+	if (min_ns < pace->min_ns)
+		min_ns = pace->min_ns;
 	/* A whole number of rows, so that readings do not beat against them. */
-	if (least_ns > row_ns)
-		step_ns *= (least_ns + row_ns - 1) / row_ns;
+	if (min_ns > row_ns)
+		step_ns *= (min_ns + row_ns - 1) / row_ns;
 	return due_ns + step_ns * (1 + (now_ns > due_ns ? (now_ns - due_ns) / step_ns : 0));
 }
 

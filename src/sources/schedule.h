@@ -7,14 +7,14 @@
 #include "sources/source.h"
 
 struct rs_pace {
-	int64_t least_ns;
+	int64_t min_ns;
 	bool holds_rtnl;
 	int64_t reads, failures;
 	int64_t first_read_ns, last_read_ns;
 	int64_t usual_cost_ns, total_cost_ns, max_cost_ns;
 };
 
-struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t least_ns);
+struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t min_ns);
 void rs_pace_count(struct rs_pace *pace, int64_t start_ns, int64_t cost_ns, bool failed);
 /* After @now_ns, and a whole number of rows after the read that was due at @due_ns. */
 int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t due_ns, int64_t now_ns);

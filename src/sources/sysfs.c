@@ -121,17 +121,17 @@ bool rs_sysfs_read_count(const char *path, uint64_t *value)
 	return !errno && !end[strspn(end, " \t")];
 }
 
-static int sysfs_read(void *state, struct rs_sweep *sweep, struct rs_error *err)
+static int sysfs_read(void *state, struct rs_sample *sample, struct rs_error *err)
 {
 	const struct files *files = state;
 	char **path;
 
-	for (size_t i = 0; i < RS_MAX_SWEEP_READINGS && (path = rs_queue_at(&files->paths, i));
+	for (size_t i = 0; i < RS_MAX_SAMPLE_READINGS && (path = rs_queue_at(&files->paths, i));
 	     i++) {
 		uint64_t value = 0;
 		bool valid = rs_sysfs_read_count(*path, &value);
 
-		if (!rs_sweep_add(sweep, strrchr(*path, '/') + 1, value, valid))
+		if (!rs_sample_add(sample, strrchr(*path, '/') + 1, value, valid))
 			return rs_out_of_memory(err);
 	}
 	return 0;

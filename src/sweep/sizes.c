@@ -22,13 +22,13 @@ enum {
 	FEWEST_ROWS = 20,
 	SECOND_TRY_FACTOR = 4,
 	/* A path with a small MTU, or a lack of locked memory, fails every larger size too. */
-	MOST_FAILURES_IN_A_ROW = 3,
+	MAX_FAILURES_IN_A_ROW = 3,
 };
 
 struct walk {
 	const struct rs_steps_config *config;
 	struct rs_session_config session;
-	json_t *about;
+	json_t *manifest;
 	int64_t duration_ns;
 	double gbps; /* Sent at the latest size that carried anything. */
 	size_t failures_in_a_row;
@@ -127,7 +127,7 @@ static json_t *record(struct walk *walk, struct rs_session_config session, json_
 	if (!session.interval_ns)
 		session.interval_ns = row_ns(session.duration_ns);
 	rs_step_begin(step, walk->duration_ns);
-	if (rs_steps_save(session.folder, walk->about, err))
+	if (rs_steps_save(session.folder, walk->manifest, err))
 		return NULL;
 	ret = walk->config->simulation ? simulate(walk, &session, step)
 				       : rs_step_record(&session, NULL, step);
@@ -194,21 +194,21 @@ static int take_step(struct walk *walk, json_t *step, struct rs_error *err)
 	json_decref(figures);
 	if (walk->link_lost)
 		walk->stopped = "the server or a port is gone";
-	else if (walk->failures_in_a_row == MOST_FAILURES_IN_A_ROW)
+	else if (walk->failures_in_a_row == MAX_FAILURES_IN_A_ROW)
 		walk->stopped = "three sizes in a row failed";
 	return 0;
 }
 
 static int take_steps(struct walk *walk, struct rs_error *err)
 {
-	json_t *sizes = json_object_get(walk->about, "sizes"), *step;
+	json_t *sizes = json_object_get(walk->manifest, "sizes"), *step;
 
 	for (size_t i = 0;
 	     !walk->stopped && !*walk->session.stop && (step = json_array_get(sizes, i)); i++)
 		if (take_step(walk, step, err))
 			return -err->code;
 	if (walk->stopped)
-		json_object_set_new(walk->about, "stopped", json_string(walk->stopped));
+		json_object_set_new(walk->manifest, "stopped", json_string(walk->stopped));
 	if (walk->first_failure.code)
 		*err = walk->first_failure;
 	return -walk->first_failure.code;
@@ -252,16 +252,16 @@ int rs_sweep_sizes(const struct rs_steps_config *config, bool *recorded, struct 
 	if (config->simulation)
 		walk.session.flow.qps = (int64_t)config->simulation->scenario->qps;
 	first = config->simulation ? describe_simulation(config->simulation)
-				   : rs_steps_first_look(&walk.session, &config->notifier, err);
+				   : rs_steps_preview(&walk.session, &config->notifier, err);
 	if (!first)
 		return config->simulation ? rs_out_of_memory(err) : -err->code;
-	walk.about = rs_steps_begin(config, RS_SWEEP_KIND, describe(&walk, first), err);
-	*recorded = walk.about != NULL;
-	ret = walk.about ? rs_steps_end(config, walk.about, take_steps(&walk, err), err)
-			 : -err->code;
+	walk.manifest = rs_steps_begin(config, RS_SWEEP_KIND, describe(&walk, first), err);
+	*recorded = walk.manifest != NULL;
+	ret = walk.manifest ? rs_steps_end(config, walk.manifest, take_steps(&walk, err), err)
+			    : -err->code;
 	if (!config->simulation && !walk.link_lost)
-		rs_steps_take_leave(&walk.session);
-	json_decref(walk.about);
+		rs_release_server(&walk.session);
+	json_decref(walk.manifest);
 	json_decref(first);
 	return ret;
 }

@@ -30,7 +30,7 @@ static int check_order(const char *folder, const json_t *sizes, struct rs_error 
 }
 
 /* The figures of one direction: the row itself, or its "reverse". */
-static json_t *way_of(json_t *row, bool reverse)
+static json_t *direction_of(json_t *row, bool reverse)
 {
 	return reverse ? json_object_get(row, "reverse") : row;
 }
@@ -42,15 +42,16 @@ static int flag_rows(json_t *rows, bool reverse, json_t *flagged, struct rs_erro
 	json_t *row;
 
 	json_array_foreach(rows, i, row) {
-		const json_t *way = way_of(row, reverse);
+		const json_t *direction = direction_of(row, reverse);
 
-		if (!json_is_number(json_object_get(way, "gbps")))
+		if (!json_is_number(json_object_get(direction, "gbps")))
 			continue;
 		places[count] = i;
-		points[count++] =
-			(struct rs_size_point){ .bytes = rs_json_get_number(row, "bytes"),
-						.rate = fmax(0, rs_json_get_number(way, "gbps")),
-						.spread = rs_json_get_number(way, "spread_gbps") };
+		points[count++] = (struct rs_size_point){
+			.bytes = rs_json_get_number(row, "bytes"),
+			.rate = fmax(0, rs_json_get_number(direction, "gbps")),
+			.spread = rs_json_get_number(direction, "spread_gbps")
+		};
 	}
 	if (rs_check_sizes(points, count, err))
 		return -err->code;
@@ -91,17 +92,17 @@ static void add_rows(json_t *report, const char *folder, const json_t *sizes)
 
 json_t *rs_sweep_report(const char *folder, struct rs_error *err)
 {
-	json_t *about = rs_steps_load(folder, "sizes", MAX_SIZES, err), *report;
-	const json_t *sizes = json_object_get(about, "sizes");
+	json_t *manifest = rs_steps_load(folder, "sizes", MAX_SIZES, err), *report;
+	const json_t *sizes = json_object_get(manifest, "sizes");
 
-	if (!about || check_order(folder, sizes, err)) {
-		json_decref(about);
+	if (!manifest || check_order(folder, sizes, err)) {
+		json_decref(manifest);
 		return NULL;
 	}
-	report = json_copy(about);
+	report = json_copy(manifest);
 	json_object_del(report, "sizes");
 	add_rows(report, folder, sizes);
-	json_decref(about);
+	json_decref(manifest);
 	for (int reverse = 0; reverse < 2; reverse++) {
 		if (flag_rows(json_object_get(report, "rows"), reverse,
 			      json_object_get(report, "flagged"), err)) {

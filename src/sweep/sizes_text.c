@@ -91,17 +91,18 @@ static void print_flag(FILE *out, const json_t *report, const json_t *flag)
 {
 	const json_t *row = json_array_get(json_object_get(report, "rows"), count_of(flag, "row"));
 	bool reverse = json_is_true(json_object_get(flag, "reverse"));
-	const json_t *way = reverse ? json_object_get(row, "reverse") : row;
+	const json_t *direction = reverse ? json_object_get(row, "reverse") : row;
 
-	rs_print_paragraph(out,
-			   "  - %s is out of line%s: %s, where the others imply %s (cause: %s; "
-			   "see %s)",
-			   size_of(row).text, reverse ? " in reverse" : "", rs_step_rate(way).text,
-			   rs_format_rate(number(flag, "expected_gbps")).text,
-			   is(way, "cause", "healthy") || is(way, "cause", "inconclusive")
-				   ? "unexplained"
-				   : rs_json_get_word(way, "cause", "unexplained"),
-			   rs_json_get_word(row, "folder", "its folder"));
+	rs_print_paragraph(
+		out,
+		"  - %s is out of line%s: %s, where the others imply %s (cause: %s; "
+		"see %s)",
+		size_of(row).text, reverse ? " in reverse" : "", rs_step_rate(direction).text,
+		rs_format_rate(number(flag, "expected_gbps")).text,
+		is(direction, "cause", "healthy") || is(direction, "cause", "inconclusive")
+			? "unexplained"
+			: rs_json_get_word(direction, "cause", "unexplained"),
+		rs_json_get_word(row, "folder", "its folder"));
 }
 
 static void print_gaps(FILE *out, const json_t *report)

@@ -78,16 +78,17 @@ static void add_rate(json_t *figures, const struct rs_report *report,
 	set_number(figures, "due_gbps", report->findings.ceiling.due_gbps);
 	set_number(figures, "link_percent", 100 * rate->gbps / ceiling_gbps);
 	set_number(figures, "seconds", rate->seconds);
-	json_object_set(figures, "depth",
-			json_object_get(json_object_get(report->run.about, "settings"), "depth"));
-	add_loss(figures, json_object_get(report->run.about, "messages"));
+	json_object_set(
+		figures, "depth",
+		json_object_get(json_object_get(report->run.manifest, "settings"), "depth"));
+	add_loss(figures, json_object_get(report->run.manifest, "messages"));
 }
 
 static int measure(json_t *figures, const char *folder, const struct rs_report *report,
 		   double settle_s, struct rs_error *err)
 {
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
-	bool whole = strcmp(rs_json_get_text(report->run.about, "status"), "complete") == 0;
+	bool whole = strcmp(rs_json_get_text(report->run.manifest, "status"), "complete") == 0;
 	double round_bytes =
 		report->run.conditions.size_bytes * fmax(1, rs_run_setting(&report->run, "qps"));
 	struct rs_sustained forth, back;
@@ -111,7 +112,7 @@ static int measure(json_t *figures, const char *folder, const struct rs_report *
 					      "due_gbps", json_object_get(figures, "due_gbps"),
 					      "spread_gbps", rs_json_number(back.spread_gbps)));
 	add_loss(json_object_get(figures, "reverse"),
-		 json_object_get(report->run.about, "messages_reverse"));
+		 json_object_get(report->run.manifest, "messages_reverse"));
 	if (round_bytes < LONGEST_ROUND_S * rs_bytes_from_gbit(forth.gbps))
 		add_dips(figures, folder, settle_s);
 	return 0;

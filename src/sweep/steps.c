@@ -29,107 +29,108 @@ int64_t rs_steps_duration_ns(const struct rs_steps_config *config, int64_t other
 }
 
 /* Or a port that goes down would be replaced by another. */
-static void pin(struct rs_port_filter *filter, const json_t *about, const char *name)
+static void pin(struct rs_port_filter *filter, const json_t *manifest, const char *name)
 {
-	const json_t *host = json_object_get(json_object_get(about, "hosts"), name);
+	const json_t *host = json_object_get(json_object_get(manifest, "hosts"), name);
 
 	filter->device = rs_json_get_text(host, "device");
 	filter->port = json_integer_value(json_object_get(host, "port"));
 }
 
-json_t *rs_steps_first_look(struct rs_session_config *session, const struct rs_notifier *notifier,
-			    struct rs_error *err)
+json_t *rs_steps_preview(struct rs_session_config *session, const struct rs_notifier *notifier,
+			 struct rs_error *err)
 {
-	json_t *about;
+	json_t *manifest;
 
 	session->more = true;
 	session->flow.messages = 0;
 	rs_flow_pin_path(&session->flow);
-	about = rs_session_preview(session, notifier, err);
-	if (!about)
+	manifest = rs_session_preview(session, notifier, err);
+	if (!manifest)
 		return NULL;
-	pin(&session->local, about, "local");
-	pin(&session->remote, about, "remote");
+	pin(&session->local, manifest, "local");
+	pin(&session->remote, manifest, "remote");
 	/* From now on a slow counter may show the end of our own last step. */
 	session->checked = true;
-	return about;
+	return manifest;
 }
 
 /* Connects the least that there is, and sends nothing. */
 static int call(const struct rs_session_config *session, bool more, struct rs_error *err)
 {
-	struct rs_session_config least = *session;
-	json_t *about;
+	struct rs_session_config min = *session;
+	json_t *manifest;
 
-	least.flow.size_bytes = 1;
-	least.no_counters = true;
-	least.capture = NULL;
-	least.more = more;
-	about = rs_session_preview(&least, &silent, err);
-	if (!about)
+	min.flow.size_bytes = 1;
+	min.no_counters = true;
+	min.capture = NULL;
+	min.more = more;
+	manifest = rs_session_preview(&min, &silent, err);
+	if (!manifest)
 		return -err->code;
-	json_decref(about);
+	json_decref(manifest);
 	return 0;
 }
 
-void rs_steps_take_leave(const struct rs_session_config *session)
+void rs_release_server(const struct rs_session_config *session)
 {
 	struct rs_error ignored;
 
 	call(session, false, &ignored);
 }
 
-int rs_steps_save(const char *parent, const json_t *about, struct rs_error *err)
+int rs_steps_save(const char *parent, const json_t *manifest, struct rs_error *err)
 {
-	return rs_json_save(rs_path("%s/" RS_RUN_FILE, parent).text, about, err);
+	return rs_json_save(rs_path("%s/" RS_RUN_FILE, parent).text, manifest, err);
 }
 
 json_t *rs_steps_begin(const struct rs_steps_config *config, const char *kind, json_t *own,
 		       struct rs_error *err)
 {
 	const char *parent = config->session.folder;
-	json_t *about = json_pack("{si ss ss ss ss sb}", "format_version", RS_FORMAT_VERSION,
-				  "program_version", RS_VERSION, "kind", kind, "status", "running",
-				  "start_utc", rs_format_utc(rs_utc_now_ns()).text, "simulated",
-				  config->simulation != NULL);
+	json_t *manifest = json_pack("{si ss ss ss ss sb}", "format_version", RS_FORMAT_VERSION,
+				     "program_version", RS_VERSION, "kind", kind, "status",
+				     "running", "start_utc", rs_format_utc(rs_utc_now_ns()).text,
+				     "simulated", config->simulation != NULL);
 
-	if (json_object_update_new(about, own))
+	if (json_object_update_new(manifest, own))
 		rs_out_of_memory(err);
 	else if (!rs_check_folder_is_free(parent, err) && !rs_make_folder(parent, err) &&
-		 !rs_steps_save(parent, about, err))
-		return about;
-	json_decref(about);
+		 !rs_steps_save(parent, manifest, err))
+		return manifest;
+	json_decref(manifest);
 	return NULL;
 }
 
-int rs_steps_end(const struct rs_steps_config *config, json_t *about, int ret, struct rs_error *err)
+int rs_steps_end(const struct rs_steps_config *config, json_t *manifest, int ret,
+		 struct rs_error *err)
 {
 	const char *status = *config->session.stop ? "interrupted" : "complete";
 	struct rs_error later;
 
-	json_object_set_new(about, "status", json_string(ret ? "failed" : status));
-	if (rs_steps_save(config->session.folder, about, ret ? &later : err) && !ret)
+	json_object_set_new(manifest, "status", json_string(ret ? "failed" : status));
+	if (rs_steps_save(config->session.folder, manifest, ret ? &later : err) && !ret)
 		return -err->code;
 	return ret;
 }
 
-json_t *rs_steps_load(const char *parent, const char *list, size_t most, struct rs_error *err)
+json_t *rs_steps_load(const char *parent, const char *list, size_t max, struct rs_error *err)
 {
 	struct rs_path path = rs_path("%s/" RS_RUN_FILE, parent);
-	json_t *about = rs_peek_about(parent);
-	json_int_t version = json_integer_value(json_object_get(about, "format_version"));
-	size_t count = json_array_size(json_object_get(about, list));
+	json_t *manifest = rs_peek_manifest(parent);
+	json_int_t version = json_integer_value(json_object_get(manifest, "format_version"));
+	size_t count = json_array_size(json_object_get(manifest, list));
 
 	if (version > RS_FORMAT_VERSION)
 		rs_refuse(err, "use the rocescope that wrote it, or a later one",
 			  "%s has format %lld, and this program reads up to %d", path.text, version,
 			  RS_FORMAT_VERSION);
-	else if (count < 1 || count > most)
+	else if (count < 1 || count > max)
 		rs_refuse(err, "each folder below it can be analysed by itself",
-			  "%s is damaged: it must list from 1 to %zu %s", path.text, most, list);
+			  "%s is damaged: it must list from 1 to %zu %s", path.text, max, list);
 	else
-		return about;
-	json_decref(about);
+		return manifest;
+	json_decref(manifest);
 	return NULL;
 }
 
@@ -157,7 +158,7 @@ int rs_step_record(const struct rs_session_config *session, const struct rs_simu
 		   json_t *step)
 {
 	/* The first look has said it all, and a step's events are in its folder. */
-	const struct rs_watcher quiet = { .row = ignore_row };
+	const struct rs_row_listener quiet = { .row = ignore_row };
 	struct rs_path folder = rs_path("%s/%s", session->folder, rs_json_get_text(step, "folder"));
 	struct rs_session_config real = *session;
 	struct rs_simulation model = simulation ? *simulation : (struct rs_simulation){ 0 };

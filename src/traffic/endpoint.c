@@ -160,8 +160,8 @@ static int allocate(struct rs_endpoint *endpoint, struct rs_error *err)
 
 	if (!endpoint->flow.unpinned && sched_getaffinity(0, sizeof(before), &before) == 0)
 		endpoint->placement =
-			rs_placement_of(endpoint->context->device->ibdev_path, &before);
-	rs_placement_apply(&endpoint->placement);
+			rs_numa_placement_of(endpoint->context->device->ibdev_path, &before);
+	rs_numa_placement_apply(&endpoint->placement);
 	failed = map_buffer(endpoint, err) ||
 		 register_buffer(endpoint, access_before_proof(endpoint), err) ||
 		 rs_queues_create(endpoint, err);
@@ -247,7 +247,7 @@ int rs_endpoint_numa_node(const struct rs_endpoint *endpoint)
 
 void rs_endpoint_pin(const struct rs_endpoint *endpoint)
 {
-	rs_placement_apply(&endpoint->placement);
+	rs_numa_placement_apply(&endpoint->placement);
 }
 
 int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *err)
@@ -255,7 +255,8 @@ int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *
 	*done = true;
 	if (endpoint->cm && rs_cm_meet(endpoint, done, err))
 		return -err->code;
-	if (*done && rs_flow_draws_data(&endpoint->flow) && rs_proof_go_on(endpoint, done, err))
+	if (*done && rs_flow_draws_data(&endpoint->flow) &&
+	    rs_peer_verify_go_on(endpoint, done, err))
 		return -err->code;
 	return *done && rs_endpoint_withholds_key(endpoint)
 		       ? register_buffer(endpoint, rs_remote_access(endpoint), err)
@@ -267,16 +268,16 @@ bool rs_endpoint_withholds_key(const struct rs_endpoint *endpoint)
 	return rs_remote_access(endpoint) && !endpoint->address.buffer;
 }
 
-void rs_endpoint_update_far(struct rs_endpoint *endpoint, const struct rs_address *far)
+void rs_endpoint_update_remote(struct rs_endpoint *endpoint, const struct rs_address *remote)
 {
-	endpoint->far.buffer = far->buffer;
-	endpoint->far.rkey = far->rkey;
-	endpoint->far.facts = far->facts;
+	endpoint->remote.buffer = remote->buffer;
+	endpoint->remote.rkey = remote->rkey;
+	endpoint->remote.facts = remote->facts;
 }
 
-const struct rs_address *rs_endpoint_far_address(const struct rs_endpoint *endpoint)
+const struct rs_address *rs_endpoint_remote_address(const struct rs_endpoint *endpoint)
 {
-	return &endpoint->far;
+	return &endpoint->remote;
 }
 
 double rs_endpoint_link_gbps(const struct rs_endpoint *endpoint)

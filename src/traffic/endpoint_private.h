@@ -23,10 +23,11 @@ struct rs_qp {
 	_Alignas(64) struct ibv_qp *verbs;
 	struct ibv_qp_ex *extended; /* NULL if the provider lacks the ibv_wr_* calls. */
 	struct ibv_ah *ah;	    /* Of the far end, on UD. */
-	uint32_t far_qpn, inline_bytes;
-	uint32_t slice_offset, far_slice_offset; /* In a half of our buffer, and in the far one. */
-	uint32_t receives;			 /* Posted, and not yet seen to complete. */
-	uint32_t under_way;			 /* The same, of single messages sent. */
+	uint32_t remote_qpn, inline_bytes;
+	uint32_t slice_offset,
+		remote_slice_offset; /* In a half of our buffer, and in the far one. */
+	uint32_t receives;	     /* Posted, and not yet seen to complete. */
+	uint32_t under_way;	     /* The same, of single messages sent. */
 };
 
 /* What one thread polls and posts to. QP i belongs to thread i modulo their number. */
@@ -51,7 +52,7 @@ struct rs_endpoint {
 	struct rs_flow flow;
 	enum rs_end end;
 	int64_t send_depth, receive_depth;
-	struct rs_placement placement;
+	struct rs_numa_placement placement;
 
 	struct ibv_context *context;
 	struct rs_port_state *port_state;
@@ -61,10 +62,10 @@ struct rs_endpoint {
 	size_t buffer_bytes;
 	struct ibv_mr *mr;
 
-	struct rs_address address, far;
+	struct rs_address address, remote;
 	struct ibv_ece ece_offer;
 	struct rs_cm *cm;
-	struct rs_proof *proof;
+	struct rs_peer_verify *proof;
 };
 
 /* Where data leaves from, and where it lands. */
@@ -125,16 +126,16 @@ int rs_queues_create(struct rs_endpoint *endpoint, struct rs_error *err);
 void rs_queues_destroy(struct rs_endpoint *endpoint);
 
 /* qp_connect.c: a QP's states. These return an errno value. */
-struct rs_route {
+struct rs_qp_route {
 	struct ibv_ah_attr path;
-	uint32_t far_qpn, own_psn, far_psn;
-	struct ibv_ece far_ece;
+	uint32_t remote_qpn, own_psn, remote_psn;
+	struct ibv_ece remote_ece;
 };
 
 int rs_qp_init(const struct rs_endpoint *endpoint, size_t index);
 /* The route that the two addresses give. */
-struct rs_route rs_route_of(const struct rs_endpoint *endpoint, size_t index);
-int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *route);
+struct rs_qp_route rs_qp_route_of(const struct rs_endpoint *endpoint, size_t index);
+int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_qp_route *route);
 int rs_cannot_connect(const struct rs_endpoint *endpoint, int code, struct rs_error *err);
 
 /* ece.c. An ibv_ece without options stands for none. */

@@ -9,7 +9,7 @@
 /* A loss is known only after a wait, and belongs to the time when the message was missed. */
 static const struct source {
 	const char *name;
-	enum rs_count first, last;
+	enum rs_message_counter first, last;
 	int64_t lag_ns;
 } sources[] = {
 	{ RS_SOURCE_MESSAGES, RS_MESSAGES_SENT, RS_MESSAGES_DUPLICATED, 0 },
@@ -19,81 +19,84 @@ static const struct source {
 
 enum { SOURCES = sizeof(sources) / sizeof(sources[0]) };
 
-uint64_t rs_tally_total(const struct rs_tally *tally, enum rs_count count)
+uint64_t rs_message_counters_total(const struct rs_message_counters *counters,
+				   enum rs_message_counter count)
 {
 	uint64_t total = 0;
 
-	for (size_t i = 0; i < tally->lane_count; i++)
-		total += atomic_load_explicit(&tally->lanes[i].published[count],
+	for (size_t i = 0; i < counters->worker_count; i++)
+		total += atomic_load_explicit(&counters->workers[i].published[count],
 					      memory_order_relaxed);
 	return total;
 }
 
-static void read_source(const struct rs_tally *tally, const struct source *source, int64_t time_ns)
+static void read_source(const struct rs_message_counters *counters, const struct source *source,
+			int64_t time_ns)
 {
-	const struct rs_endpoint *endpoint = tally->lanes->orders->endpoint;
+	const struct rs_endpoint *endpoint = counters->workers->shared->endpoint;
 	bool sends = rs_end_sends(&endpoint->flow, endpoint->end),
-	     receives = tally->lanes->counts_arrivals;
-	struct rs_sweep *sweep;
+	     receives = counters->workers->counts_arrivals;
+	struct rs_sample *sample;
 	uint64_t sum = 0;
 
-	if ((source->lag_ns && !receives) || !(sweep = rs_sweep_create(source->name)))
+	if ((source->lag_ns && !receives) || !(sample = rs_sample_create(source->name)))
 		return;
-	sweep->time_ns = tally->lanes->orders->origin_ns + time_ns;
-	for (enum rs_count count = source->first; count <= source->last; count++) {
-		uint64_t total = rs_tally_total(tally, count);
+	sample->time_ns = counters->workers->shared->origin_ns + time_ns;
+	for (enum rs_message_counter count = source->first; count <= source->last; count++) {
+		uint64_t total = rs_message_counters_total(counters, count);
 
 		if (count == RS_MESSAGES_SENT ? sends : receives)
-			rs_sweep_add(sweep, rs_count_name(count), total, true);
+			rs_sample_add(sample, rs_message_counter_name(count), total, true);
 		sum += total;
 	}
 	if (source->lag_ns)
-		rs_sweep_add(sweep, "lost", sum, true);
-	rs_inbox_put(tally->inbox, sweep);
+		rs_sample_add(sample, "lost", sum, true);
+	rs_sample_queue_put(counters->sample_queue, sample);
 }
 
-static void *keep_tally(void *context)
+static void *keep_counters(void *context)
 {
-	const struct rs_tally *tally = context;
-	const struct rs_orders *orders = tally->lanes->orders;
+	const struct rs_message_counters *counters = context;
+	const struct rs_worker_shared *shared = counters->workers->shared;
 	int64_t read_ns[SOURCES] = { 0 };
 
-	while (!orders->stopping) {
-		int64_t now_ns = rs_now_ns() - orders->origin_ns, sleep_ns = LONGEST_SLEEP_NS;
+	while (!shared->stopping) {
+		int64_t now_ns = rs_now_ns() - shared->origin_ns, sleep_ns = LONGEST_SLEEP_NS;
 
 		for (size_t i = 0; i < SOURCES; i++) {
 			int64_t time_ns = now_ns - sources[i].lag_ns;
 
-			if (time_ns >= read_ns[i] + tally->pace_ns) {
-				read_ns[i] = time_ns - time_ns % tally->pace_ns;
-				read_source(tally, &sources[i], read_ns[i]);
+			if (time_ns >= read_ns[i] + counters->pace_ns) {
+				read_ns[i] = time_ns - time_ns % counters->pace_ns;
+				read_source(counters, &sources[i], read_ns[i]);
 			}
-			sleep_ns = MIN(sleep_ns, read_ns[i] + tally->pace_ns - time_ns);
+			sleep_ns = MIN(sleep_ns, read_ns[i] + counters->pace_ns - time_ns);
 		}
 		rs_sleep_ns(sleep_ns);
 	}
 	return NULL;
 }
 
-void rs_tally_read(const struct rs_tally *tally)
+void rs_message_counters_read(const struct rs_message_counters *counters)
 {
 	for (size_t i = 0; i < SOURCES; i++)
-		read_source(tally, &sources[i], rs_now_ns() - tally->lanes->orders->origin_ns);
+		read_source(counters, &sources[i],
+			    rs_now_ns() - counters->workers->shared->origin_ns);
 }
 
-int rs_tally_start(struct rs_tally *tally, struct rs_error *err)
+int rs_message_counters_start(struct rs_message_counters *counters, struct rs_error *err)
 {
-	int ret = rs_thread_start(&tally->thread, "tally", keep_tally, tally, err);
+	int ret = rs_thread_start(&counters->thread, "tally", keep_counters, counters, err);
 
-	tally->running = !ret;
+	counters->running = !ret;
 	return ret;
 }
 
-void rs_tally_stop(struct rs_tally *tally)
+void rs_message_counters_stop(struct rs_message_counters *counters)
 {
-	if (!tally->running)
+	if (!counters->running)
 		return;
-	pthread_join(tally->thread, NULL);
-	tally->running = false;
-	rs_tally_read(tally);
+	pthread_join(counters->thread, NULL);
+	counters->running = false;
+	rs_message_counters_read(counters);
 }

@@ -5,22 +5,23 @@
 #include "sources/sample_queue.h"
 #include "worker.h"
 
-struct rs_tally {
-	const struct rs_lane *lanes;
-	size_t lane_count;
-	struct rs_inbox *inbox;
+struct rs_message_counters {
+	const struct rs_worker *workers;
+	size_t worker_count;
+	struct rs_sample_queue *sample_queue;
 	int64_t pace_ns;
 	pthread_t thread;
 	bool running;
 };
 
 /* Puts a reading of them all into the inbox. */
-void rs_tally_read(const struct rs_tally *tally);
+void rs_message_counters_read(const struct rs_message_counters *counters);
 /* Starts its thread, which ends when the lanes are told to. */
-int rs_tally_start(struct rs_tally *tally, struct rs_error *err);
+int rs_message_counters_start(struct rs_message_counters *counters, struct rs_error *err);
 /* After the lanes have stopped: puts the last readings in. */
-void rs_tally_stop(struct rs_tally *tally);
+void rs_message_counters_stop(struct rs_message_counters *counters);
 
-uint64_t rs_tally_total(const struct rs_tally *tally, enum rs_count count);
+uint64_t rs_message_counters_total(const struct rs_message_counters *counters,
+				   enum rs_message_counter count);
 
 #endif

@@ -20,9 +20,9 @@ static cpu_set_t parse_cpus(char *list)
 	return cpus;
 }
 
-struct rs_placement rs_placement_of(const char *device_folder, const cpu_set_t *allowed)
+struct rs_numa_placement rs_numa_placement_of(const char *device_folder, const cpu_set_t *allowed)
 {
-	struct rs_placement placement = { .node = -1 };
+	struct rs_numa_placement placement = { .node = -1 };
 	char node[16], list[4096];
 
 	if (!rs_read_line(rs_path("%s/device/numa_node", device_folder).text, node, sizeof(node)) ||
@@ -37,7 +37,7 @@ struct rs_placement rs_placement_of(const char *device_folder, const cpu_set_t *
 	return placement;
 }
 
-void rs_placement_apply(const struct rs_placement *placement)
+void rs_numa_placement_apply(const struct rs_numa_placement *placement)
 {
 	if (placement->node >= 0)
 		sched_setaffinity(0, sizeof(placement->cpus), &placement->cpus);

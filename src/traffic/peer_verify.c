@@ -12,7 +12,7 @@ enum { MAX_ROUNDS = 16 };
 #define ROUND_NS (250 * RS_MS)
 #define REST_NS (200 * RS_US)
 
-struct rs_proof {
+struct rs_peer_verify {
 	uint32_t words[RS_MAX_QPS];
 	bool proven[RS_MAX_QPS];
 	size_t proven_count;
@@ -22,7 +22,7 @@ struct rs_proof {
 
 static int send_round(struct rs_endpoint *endpoint, struct rs_error *err)
 {
-	struct rs_proof *proof = endpoint->proof;
+	struct rs_peer_verify *proof = endpoint->proof;
 	bool first = !proof->rounds;
 
 	if (proof->rounds++ == MAX_ROUNDS)
@@ -31,12 +31,12 @@ static int send_round(struct rs_endpoint *endpoint, struct rs_error *err)
 			"`rocescope doctor HOST` checks the path; or choose other ports with "
 			"-d, -x and --remote-dev",
 			"%s sent a test message to %s, and no answer came back over RDMA",
-			endpoint->name, rs_format_gid(&endpoint->far.gid).text);
+			endpoint->name, rs_format_gid(&endpoint->remote.gid).text);
 	proof->next_round_ns = rs_now_ns() + ROUND_NS;
 	for (size_t qp = 0; qp < (size_t)endpoint->flow.qps; qp++)
 		if (!proof->proven[qp] && (first || rs_flow_is_lossy(&endpoint->flow)) &&
-		    !rs_exchange_under_way(endpoint, qp) &&
-		    rs_exchange_send(endpoint, qp, 0, proof->words[qp], err))
+		    !rs_send_imm_under_direction(endpoint, qp) &&
+		    rs_send_imm_send(endpoint, qp, 0, proof->words[qp], err))
 			return -err->code;
 	return 0;
 }
@@ -44,7 +44,7 @@ static int send_round(struct rs_endpoint *endpoint, struct rs_error *err)
 static int check_answer(struct rs_endpoint *endpoint, const struct rs_arrival *arrival,
 			struct rs_error *err)
 {
-	struct rs_proof *proof = endpoint->proof;
+	struct rs_peer_verify *proof = endpoint->proof;
 
 	if (~arrival->word != proof->words[arrival->qp])
 		return rs_fail(err, EACCES, "connect again",
@@ -60,23 +60,23 @@ static int on_arrival(struct rs_endpoint *endpoint, const struct rs_arrival *arr
 	/* It takes one answer for each QP, so that no receive is posted when it registers anew. */
 	if (endpoint->end == RS_SERVER)
 		return check_answer(endpoint, arrival, err);
-	if (rs_exchange_expect(endpoint, arrival->qp, 1, err))
+	if (rs_send_imm_expect(endpoint, arrival->qp, 1, err))
 		return -err->code;
-	return rs_exchange_under_way(endpoint, arrival->qp)
+	return rs_send_imm_under_direction(endpoint, arrival->qp)
 		       ? 0
-		       : rs_exchange_send(endpoint, arrival->qp, 0, ~arrival->word, err);
+		       : rs_send_imm_send(endpoint, arrival->qp, 0, ~arrival->word, err);
 }
 
 /* The load needs the send queues empty. */
 static bool is_done(const struct rs_endpoint *endpoint)
 {
 	for (size_t qp = 0; qp < (size_t)endpoint->flow.qps; qp++)
-		if (rs_exchange_under_way(endpoint, qp))
+		if (rs_send_imm_under_direction(endpoint, qp))
 			return false;
 	return !endpoint->proof || endpoint->proof->proven_count == (size_t)endpoint->flow.qps;
 }
 
-int rs_proof_go_on(struct rs_endpoint *endpoint, bool *done, struct rs_error *err)
+int rs_peer_verify_go_on(struct rs_endpoint *endpoint, bool *done, struct rs_error *err)
 {
 	int64_t deadline_ns = rs_now_ns() + RS_MEETING_TURN_NS;
 	struct rs_arrival arrival;
@@ -98,7 +98,7 @@ int rs_proof_go_on(struct rs_endpoint *endpoint, bool *done, struct rs_error *er
 		for (size_t thread = 0; !ret && thread < (size_t)rs_flow_threads(&endpoint->flow);
 		     thread++)
 			while (!ret &&
-			       (ret = rs_exchange_poll(endpoint, thread, &arrival, err)) > 0)
+			       (ret = rs_send_imm_poll(endpoint, thread, &arrival, err)) > 0)
 				ret = on_arrival(endpoint, &arrival, err);
 		*done = is_done(endpoint);
 	} while (!ret && !*done && rs_now_ns() < deadline_ns);

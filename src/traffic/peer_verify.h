@@ -9,6 +9,6 @@
 #include "endpoint_private.h"
 
 /* As rs_endpoint_meet(). */
-int rs_proof_go_on(struct rs_endpoint *endpoint, bool *done, struct rs_error *err);
+int rs_peer_verify_go_on(struct rs_endpoint *endpoint, bool *done, struct rs_error *err);
 
 #endif

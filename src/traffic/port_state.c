@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 
-#define PATIENCE_NS (100 * RS_MS)
+#define TIMEOUT_NS (100 * RS_MS)
 
 struct rs_port_state {
 	struct ibv_context *context;
@@ -74,7 +74,7 @@ struct rs_port_state *rs_port_state_start(struct ibv_context *context, uint8_t p
 /* With the lock held. */
 static void await_answer(struct rs_port_state *state)
 {
-	struct timespec deadline = rs_timespec(rs_now_ns() + PATIENCE_NS);
+	struct timespec deadline = rs_timespec(rs_now_ns() + TIMEOUT_NS);
 
 	while (state->asked &&
 	       !pthread_cond_clockwait(&state->changed, &state->lock, CLOCK_MONOTONIC, &deadline))

@@ -43,7 +43,7 @@ static uint64_t place_of(const struct rs_endpoint *endpoint, size_t index)
 static uint32_t flow_label(const struct rs_endpoint *endpoint, uint64_t place)
 {
 	struct rs_random random = { (uint64_t)endpoint->address.qpns[0] << 32 |
-				    endpoint->far.qpns[0] };
+				    endpoint->remote.qpns[0] };
 	const struct rs_flow *flow = &endpoint->flow;
 
 	if (flow->flow_label)
@@ -62,46 +62,48 @@ static uint8_t path_bits(const struct rs_flow *flow, uint64_t place, const struc
 
 struct rs_lids rs_endpoint_lids(const struct rs_endpoint *endpoint, size_t qp)
 {
-	const struct rs_address *own = &endpoint->address, *far = &endpoint->far;
+	const struct rs_address *own = &endpoint->address, *remote = &endpoint->remote;
 	uint64_t place = place_of(endpoint, qp);
 
 	return (struct rs_lids){ (unsigned)own->lid + path_bits(&endpoint->flow, place, own),
-				 (unsigned)far->lid + path_bits(&endpoint->flow, place, far) };
+				 (unsigned)remote->lid +
+					 path_bits(&endpoint->flow, place, remote) };
 }
 
 int64_t rs_endpoint_reads(const struct rs_endpoint *endpoint)
 {
-	return endpoint->flow.op == RS_READ ? MIN(endpoint->address.reads, endpoint->far.reads) : 1;
+	return endpoint->flow.op == RS_READ ? MIN(endpoint->address.reads, endpoint->remote.reads)
+					    : 1;
 }
 
 static bool needs_grh(const struct rs_endpoint *endpoint)
 {
-	const struct rs_address *own = &endpoint->address, *far = &endpoint->far;
+	const struct rs_address *own = &endpoint->address, *remote = &endpoint->remote;
 
-	return !endpoint->infiniband || endpoint->flow.routed || own->needs_grh || far->needs_grh ||
-	       memcmp(&own->gid, &far->gid, SUBNET_PREFIX_BYTES) != 0;
+	return !endpoint->infiniband || endpoint->flow.routed || own->needs_grh ||
+	       remote->needs_grh || memcmp(&own->gid, &remote->gid, SUBNET_PREFIX_BYTES) != 0;
 }
 
-struct rs_route rs_route_of(const struct rs_endpoint *endpoint, size_t index)
+struct rs_qp_route rs_qp_route_of(const struct rs_endpoint *endpoint, size_t index)
 {
-	struct rs_route route = {
+	struct rs_qp_route route = {
 		.path = { .sl = (uint8_t)endpoint->flow.service_level, .port_num = endpoint->port },
-		.far_qpn = endpoint->far.qpns[index],
+		.remote_qpn = endpoint->remote.qpns[index],
 		.own_psn = endpoint->address.psn,
-		.far_psn = endpoint->far.psn,
-		.far_ece = rs_ece_of(&endpoint->far.facts),
+		.remote_psn = endpoint->remote.psn,
+		.remote_ece = rs_ece_of(&endpoint->remote.facts),
 	};
 	struct ibv_global_route *header = &route.path.grh;
 
 	if (endpoint->infiniband) {
 		struct rs_lids lids = rs_endpoint_lids(endpoint, index);
 
-		route.path.dlid = (uint16_t)lids.far;
+		route.path.dlid = (uint16_t)lids.remote;
 		route.path.src_path_bits = (uint8_t)(lids.own - endpoint->address.lid);
 	}
 	if (needs_grh(endpoint)) {
 		route.path.is_global = 1;
-		memcpy(header->dgid.raw, &endpoint->far.gid, sizeof(header->dgid.raw));
+		memcpy(header->dgid.raw, &endpoint->remote.gid, sizeof(header->dgid.raw));
 		header->sgid_index = (uint8_t)endpoint->gid.index;
 		header->flow_label = flow_label(endpoint, place_of(endpoint, index));
 		header->hop_limit = HOP_LIMIT;
@@ -110,7 +112,7 @@ struct rs_route rs_route_of(const struct rs_endpoint *endpoint, size_t index)
 	return route;
 }
 
-int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *route)
+int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_qp_route *route)
 {
 	enum { CONNECTED = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN };
 	static const int to_receive[RS_TRANSPORTS] = {
@@ -128,8 +130,8 @@ int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *r
 		/* IBV_MTU_256 is 1, and each next is twice as large. */
 		.path_mtu = (enum ibv_mtu)(__builtin_ctzll((uint64_t)flow->mtu_bytes) - 7),
 		.ah_attr = route->path,
-		.dest_qp_num = route->far_qpn,
-		.rq_psn = route->far_psn,
+		.dest_qp_num = route->remote_qpn,
+		.rq_psn = route->remote_psn,
 		.sq_psn = route->own_psn,
 		.max_dest_rd_atomic = (uint8_t)rs_endpoint_reads(endpoint),
 		.max_rd_atomic = (uint8_t)rs_endpoint_reads(endpoint),
@@ -138,14 +140,14 @@ int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_route *r
 		.retry_cnt = RETRY_COUNT,
 		.rnr_retry = RNR_RETRY_COUNT,
 	};
-	int code = rs_modify_qp_with_ece(endpoint, qp->verbs, route->far_ece, &attr,
+	int code = rs_modify_qp_with_ece(endpoint, qp->verbs, route->remote_ece, &attr,
 					 IBV_QP_STATE | to_receive[flow->transport]);
 
 	attr.qp_state = IBV_QPS_RTS;
 	if (!code)
 		code = ibv_modify_qp(qp->verbs, &attr,
 				     IBV_QP_STATE | IBV_QP_SQ_PSN | to_send[flow->transport]);
-	qp->far_qpn = route->far_qpn;
+	qp->remote_qpn = route->remote_qpn;
 	if (!code && index + 1 == endpoint->qp_count)
 		rs_qp_facts_settle(endpoint);
 	if (code || flow->transport != RS_UD || !rs_end_sends(flow, endpoint->end))
@@ -162,20 +164,20 @@ int rs_cannot_connect(const struct rs_endpoint *endpoint, int code, struct rs_er
 		"`rocescope doctor HOST` checks the route; or check that those two addresses "
 		"reach each other (ping -I), or choose other ports with -d, -x and --remote-dev",
 		"cannot connect %s from %s to %s: %s", endpoint->name,
-		rs_format_gid(&endpoint->address.gid).text, rs_format_gid(&endpoint->far.gid).text,
-		strerror(code));
+		rs_format_gid(&endpoint->address.gid).text,
+		rs_format_gid(&endpoint->remote.gid).text, strerror(code));
 }
 
 /* One member of a group could answer the nonce, and all would get the load. */
-static bool is_group(const struct rs_gid *own, const struct in6_addr *far)
+static bool is_group(const struct rs_gid *own, const struct in6_addr *remote)
 {
 	enum { FIRST_IPV4_GROUP = 224 };
-	uint32_t theirs = ntohl(far->s6_addr32[3]), ours = ntohl(own->address.s6_addr32[3]);
+	uint32_t theirs = ntohl(remote->s6_addr32[3]), ours = ntohl(own->address.s6_addr32[3]);
 	/* A /31 or a /32 has no broadcast address. */
 	bool has_broadcast = own->prefix_bits > 96 && own->prefix_bits < 127;
 
-	if (!IN6_IS_ADDR_V4MAPPED(far))
-		return IN6_IS_ADDR_MULTICAST(far);
+	if (!IN6_IS_ADDR_V4MAPPED(remote))
+		return IN6_IS_ADDR_MULTICAST(remote);
 	return theirs >> 24 >= FIRST_IPV4_GROUP ||
 	       (has_broadcast && theirs == (ours | UINT32_MAX >> (own->prefix_bits - 96)));
 }
@@ -184,39 +186,39 @@ static void assign_slices(struct rs_endpoint *endpoint)
 {
 	const struct rs_layout *layout = &endpoint->layout;
 	/* A SEND lands where the far end's receive says. */
-	uint64_t far_slices =
-		endpoint->flow.op == RS_SEND ? 1 : MIN(layout->slices, endpoint->far.slices);
+	uint64_t remote_slices =
+		endpoint->flow.op == RS_SEND ? 1 : MIN(layout->slices, endpoint->remote.slices);
 
 	for (size_t i = 0; i < endpoint->qp_count; i++) {
 		endpoint->qps[i].slice_offset =
 			(uint32_t)(i % layout->slices * layout->slice_bytes);
-		endpoint->qps[i].far_slice_offset =
-			(uint32_t)(i % far_slices * layout->slice_bytes);
+		endpoint->qps[i].remote_slice_offset =
+			(uint32_t)(i % remote_slices * layout->slice_bytes);
 	}
 }
 
-int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *far,
+int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *remote,
 			struct rs_error *err)
 {
-	if (far->qp_count != endpoint->qp_count)
+	if (remote->qp_count != endpoint->qp_count)
 		return rs_fail(err, EPROTO, "use the same release of rocescope at both ends",
 			       "one end has %zu QPs, and the other %zu", endpoint->qp_count,
-			       far->qp_count);
-	if (is_group(&endpoint->gid, &far->gid))
+			       remote->qp_count);
+	if (is_group(&endpoint->gid, &remote->gid))
 		return rs_fail(err, EPROTO, "give the port an address of its own",
 			       "%s is a group's address, not a port's",
-			       rs_format_gid(&far->gid).text);
-	endpoint->far = *far;
+			       rs_format_gid(&remote->gid).text);
+	endpoint->remote = *remote;
 	assign_slices(endpoint);
 	for (size_t i = 0; i < endpoint->qp_count; i++) {
-		struct rs_route route = rs_route_of(endpoint, i);
+		struct rs_qp_route route = rs_qp_route_of(endpoint, i);
 		int code = endpoint->cm ? 0 : rs_qp_connect(endpoint, i, &route);
 
 		if (code)
 			return rs_cannot_connect(endpoint, code, err);
 		/* For the nonce. */
 		if (rs_flow_draws_data(&endpoint->flow) && i < (size_t)endpoint->flow.qps &&
-		    rs_exchange_expect(endpoint, i, 1, err))
+		    rs_send_imm_expect(endpoint, i, 1, err))
 			return -err->code;
 	}
 	return 0;

@@ -88,12 +88,12 @@ int rs_cm_open(struct rs_endpoint *endpoint, struct rs_error *err)
 static int dial_next(struct rs_endpoint *endpoint, struct rs_error *err)
 {
 	union socket_address own = own_address(endpoint),
-			     far = socket_address(endpoint, &endpoint->far.ip,
-						  endpoint->far.cm_port);
+			     remote = socket_address(endpoint, &endpoint->remote.ip,
+						     endpoint->remote.cm_port);
 	struct rdma_cm_id **id = &endpoint->cm->ids[endpoint->cm->begun++];
 
 	if (create_id(endpoint, id) ||
-	    rdma_resolve_addr(*id, endpoint->infiniband ? NULL : &own.any, &far.any, RESOLVE_MS))
+	    rdma_resolve_addr(*id, endpoint->infiniband ? NULL : &own.any, &remote.any, RESOLVE_MS))
 		return failed(endpoint, "resolve the far address", err);
 	return 0;
 }
@@ -112,10 +112,10 @@ static int check_port(const struct rs_endpoint *endpoint, const struct rdma_cm_i
 }
 
 /* rdma_cm gives the path, but the flow's own choices stand. */
-static int connect_along(struct rs_endpoint *endpoint, size_t index, struct rs_route found,
+static int connect_along(struct rs_endpoint *endpoint, size_t index, struct rs_qp_route found,
 			 struct rs_error *err)
 {
-	const struct ibv_ah_attr own = rs_route_of(endpoint, index).path;
+	const struct ibv_ah_attr own = rs_qp_route_of(endpoint, index).path;
 	int code;
 
 	if (own.sl)
@@ -139,8 +139,8 @@ static int connect_qp(struct rs_endpoint *endpoint, size_t index, struct rs_erro
 	    rdma_get_remote_ece(id, &ece))
 		return failed(endpoint, "give the path", err);
 	return connect_along(endpoint, index,
-			     (struct rs_route){ receive.ah_attr, receive.dest_qp_num, send.sq_psn,
-						receive.rq_psn, ece },
+			     (struct rs_qp_route){ receive.ah_attr, receive.dest_qp_num,
+						   send.sq_psn, receive.rq_psn, ece },
 			     err);
 }
 
@@ -172,7 +172,7 @@ static int refused(const struct rs_endpoint *endpoint, const struct rdma_cm_even
 		   struct rs_error *err)
 {
 	return rs_fail(err, ECONNREFUSED, REMEDY, "rdma_cm cannot connect %s to %s: %s (%d)",
-		       endpoint->name, rs_format_gid(&endpoint->far.gid).text,
+		       endpoint->name, rs_format_gid(&endpoint->remote.gid).text,
 		       rdma_event_str(event->event), event->status);
 }
 
@@ -180,7 +180,7 @@ static int on_client_event(struct rs_endpoint *endpoint, const struct rdma_cm_ev
 			   struct rs_error *err)
 {
 	size_t index = endpoint->cm->established;
-	uint32_t word = word_for(&endpoint->far, index);
+	uint32_t word = word_for(&endpoint->remote, index);
 	struct rdma_conn_param request = terms(endpoint, index, &word);
 
 	switch (event->event) {
@@ -201,8 +201,8 @@ static int on_client_event(struct rs_endpoint *endpoint, const struct rdma_cm_ev
 	case RDMA_CM_EVENT_ESTABLISHED: /* UD's answer. */
 		endpoint->cm->established++;
 		return connect_along(endpoint, index,
-				     (struct rs_route){ .path = event->param.ud.ah_attr,
-							.far_qpn = event->param.ud.qp_num },
+				     (struct rs_qp_route){ .path = event->param.ud.ah_attr,
+							   .remote_qpn = event->param.ud.qp_num },
 				     err);
 	default:
 		return refused(endpoint, event, err);
@@ -217,7 +217,7 @@ static int accept_next(struct rs_endpoint *endpoint, struct rdma_cm_id *id, stru
 
 	endpoint->cm->ids[index] = id;
 	if (check_port(endpoint, id, err) ||
-	    (datagrams ? connect_along(endpoint, index, rs_route_of(endpoint, index), err)
+	    (datagrams ? connect_along(endpoint, index, rs_qp_route_of(endpoint, index), err)
 		       : connect_qp(endpoint, index, err)))
 		return -err->code;
 	endpoint->cm->established += datagrams;

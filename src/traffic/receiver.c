@@ -22,15 +22,15 @@ bool rs_receiver_init(struct rs_receiver *receiver, struct rs_endpoint *endpoint
 	receiver->qps = endpoint->qps;
 	receiver->depth = (uint32_t)endpoint->receive_depth;
 	receiver->refill_at = receiver->depth - MAX(1, MIN(RS_RECEIVE_BATCH, receiver->depth / 8));
-	receiver->intakes = calloc((size_t)endpoint->flow.qps, sizeof(*receiver->intakes));
-	receiver->hungry = calloc((size_t)endpoint->flow.qps, sizeof(*receiver->hungry));
-	if (!receiver->intakes || !receiver->hungry)
+	receiver->qp_states = calloc((size_t)endpoint->flow.qps, sizeof(*receiver->qp_states));
+	receiver->to_refill = calloc((size_t)endpoint->flow.qps, sizeof(*receiver->to_refill));
+	if (!receiver->qp_states || !receiver->to_refill)
 		return false;
 	receiver->qp_count = (size_t)endpoint->flow.qps;
 	for (size_t index = first; index < receiver->qp_count; index += step) {
-		struct rs_sequence **sequence = &receiver->intakes[index].sequence;
+		struct rs_sequence **sequence = &receiver->qp_states[index].sequence;
 
-		receiver->hungry[receiver->hungry_count++] = (uint32_t)index;
+		receiver->to_refill[receiver->to_refill_count++] = (uint32_t)index;
 		if (!rs_flow_is_lossy(&endpoint->flow))
 			continue;
 		*sequence = malloc(sizeof(**sequence));
@@ -46,25 +46,25 @@ bool rs_receiver_init(struct rs_receiver *receiver, struct rs_endpoint *endpoint
 void rs_receiver_release(struct rs_receiver *receiver)
 {
 	for (size_t index = 0; index < receiver->qp_count; index++)
-		free(receiver->intakes[index].sequence);
-	free(receiver->intakes);
-	free(receiver->hungry);
+		free(receiver->qp_states[index].sequence);
+	free(receiver->qp_states);
+	free(receiver->to_refill);
 }
 
 int rs_receiver_refill(struct rs_receiver *receiver)
 {
 	int code = 0;
 
-	while (receiver->hungry_count) {
-		size_t index = receiver->hungry[--receiver->hungry_count];
-		struct rs_intake *intake = &receiver->intakes[index];
+	while (receiver->to_refill_count) {
+		size_t index = receiver->to_refill[--receiver->to_refill_count];
+		struct rs_qp_state *qp_state = &receiver->qp_states[index];
 		struct rs_qp *qp = &receiver->qps[index];
 
 		/* The first receives are all there before any message is. */
-		if (!intake->before_batch)
-			intake->before_batch = receiver->depth;
+		if (!qp_state->before_batch)
+			qp_state->before_batch = receiver->depth;
 		else
-			intake->before_batch = qp->receives ? qp->receives : RS_RECEIVE_BATCH;
+			qp_state->before_batch = qp->receives ? qp->receives : RS_RECEIVE_BATCH;
 		for (size_t i = 0; i < RS_RECEIVE_BATCH; i++) {
 			receiver->batch[i].wr_id = RS_RECEIVE_ID | index;
 			receiver->rooms[i].addr +=

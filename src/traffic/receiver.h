@@ -7,7 +7,7 @@
 
 enum { RS_RECEIVE_BATCH = 32 };
 
-struct rs_intake {
+struct rs_qp_state {
 	struct rs_sequence *sequence; /* NULL on RC. */
 	/*
 	 * Receives left before the next batch of the last refill. Each refill follows a poll that
@@ -20,11 +20,11 @@ struct rs_intake {
 /* Starts as all zeros, which receives nothing. */
 struct rs_receiver {
 	struct rs_qp *qps;
-	struct rs_intake *intakes; /* By the QP's index; only the lane's own are filled in. */
+	struct rs_qp_state *qp_states; /* By the QP's index; only the lane's own are filled in. */
 	size_t qp_count;
 	uint32_t depth, refill_at; /* A QP is refilled when it has only this many left. */
-	uint32_t *hungry;
-	size_t hungry_count;
+	uint32_t *to_refill;
+	size_t to_refill_count;
 	struct ibv_recv_wr batch[RS_RECEIVE_BATCH];
 	struct ibv_sge rooms[RS_RECEIVE_BATCH];
 	uint32_t slice_offset; /* Of the slice that those are in. */
@@ -41,15 +41,15 @@ int rs_receiver_refill(struct rs_receiver *receiver);
 /* For each receive that completes, once its message has been counted. */
 static inline void rs_receiver_use(struct rs_receiver *receiver, size_t index)
 {
-	struct rs_intake *intake = &receiver->intakes[index];
+	struct rs_qp_state *qp_state = &receiver->qp_states[index];
 	uint32_t left = --receiver->qps[index].receives;
 
-	if (intake->sequence && (!--intake->before_batch || !left)) {
-		intake->sequence->starved = true;
-		intake->before_batch = RS_RECEIVE_BATCH;
+	if (qp_state->sequence && (!--qp_state->before_batch || !left)) {
+		qp_state->sequence->starved = true;
+		qp_state->before_batch = RS_RECEIVE_BATCH;
 	}
 	if (left == receiver->refill_at)
-		receiver->hungry[receiver->hungry_count++] = (uint32_t)index;
+		receiver->to_refill[receiver->to_refill_count++] = (uint32_t)index;
 }
 
 #endif

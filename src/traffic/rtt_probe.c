@@ -37,7 +37,7 @@ static void send_probe(struct rs_probe *probe, uint64_t load_bytes)
 		.num_sge = endpoint->driver->needs_sge,
 		.opcode = IBV_WR_RDMA_WRITE,
 		.send_flags = IBV_SEND_SIGNALED,
-		.wr.rdma = { endpoint->far.buffer, endpoint->far.rkey },
+		.wr.rdma = { endpoint->remote.buffer, endpoint->remote.rkey },
 	};
 
 	probe->under_way = true;

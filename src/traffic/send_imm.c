@@ -4,7 +4,7 @@
 
 #include "endpoint_private.h"
 
-int rs_exchange_expect(struct rs_endpoint *endpoint, size_t index, size_t count,
+int rs_send_imm_expect(struct rs_endpoint *endpoint, size_t index, size_t count,
 		       struct rs_error *err)
 {
 	struct ibv_sge room = rs_receive_room(endpoint, 0);
@@ -22,7 +22,7 @@ int rs_exchange_expect(struct rs_endpoint *endpoint, size_t index, size_t count,
 	return 0;
 }
 
-int rs_exchange_send(struct rs_endpoint *endpoint, size_t index, uint32_t bytes, uint32_t word,
+int rs_send_imm_send(struct rs_endpoint *endpoint, size_t index, uint32_t bytes, uint32_t word,
 		     struct rs_error *err)
 {
 	struct rs_qp *qp = &endpoint->qps[index];
@@ -36,7 +36,7 @@ int rs_exchange_send(struct rs_endpoint *endpoint, size_t index, uint32_t bytes,
 		.send_flags = IBV_SEND_SIGNALED |
 			      (bytes && bytes <= qp->inline_bytes ? IBV_SEND_INLINE : 0U),
 		.imm_data = htonl(word),
-		.wr.ud = { qp->ah, qp->far_qpn, RS_QKEY },
+		.wr.ud = { qp->ah, qp->remote_qpn, RS_QKEY },
 	};
 	int code = ibv_post_send(qp->verbs, &request, &bad);
 
@@ -44,12 +44,12 @@ int rs_exchange_send(struct rs_endpoint *endpoint, size_t index, uint32_t bytes,
 	return code ? rs_post_failed(endpoint, code, err) : 0;
 }
 
-size_t rs_exchange_under_way(const struct rs_endpoint *endpoint, size_t index)
+size_t rs_send_imm_under_direction(const struct rs_endpoint *endpoint, size_t index)
 {
 	return endpoint->qps[index].under_way;
 }
 
-int rs_exchange_poll(struct rs_endpoint *endpoint, size_t thread, struct rs_arrival *arrival,
+int rs_send_imm_poll(struct rs_endpoint *endpoint, size_t thread, struct rs_arrival *arrival,
 		     struct rs_error *err)
 {
 	struct ibv_wc done;

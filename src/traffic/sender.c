@@ -31,7 +31,7 @@ static void build_batch(struct rs_sender *sender, const struct rs_endpoint *endp
 			.num_sge = 1,
 			.opcode = opcode_of(flow),
 			.send_flags = last ? IBV_SEND_SIGNALED : 0,
-			.wr.rdma = { endpoint->far.buffer + offset, endpoint->far.rkey },
+			.wr.rdma = { endpoint->remote.buffer + offset, endpoint->remote.rkey },
 		};
 		if (flow->transport == RS_UD)
 			sender->batch[i].wr.ud.remote_qkey = RS_QKEY;
@@ -48,8 +48,8 @@ bool rs_sender_init(struct rs_sender *sender, struct rs_endpoint *endpoint, size
 	sender->qps = endpoint->qps;
 	sender->batch_messages = (size_t)rs_flow_batch_messages(flow);
 	sender->numbered = rs_flow_is_lossy(flow);
-	sender->most = flow->messages ? (uint64_t)flow->messages : UINT64_MAX;
-	sender->left = flow->messages ? sender->most * qps : UINT64_MAX;
+	sender->max = flow->messages ? (uint64_t)flow->messages : UINT64_MAX;
+	sender->left = flow->messages ? sender->max * qps : UINT64_MAX;
 	sender->pacer = rs_pacer_for(
 		MAX(flow->rate_bps > 0, (int64_t)((double)flow->rate_bps * share)),
 		(double)sender->batch_messages * (double)flow->size_bytes, burst_bytes * share);
@@ -79,7 +79,7 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 
 	ibv_wr_start(calls);
 	for (; request; request = request->next, number++) {
-		uint64_t remote = request->wr.rdma.remote_addr + qp->far_slice_offset;
+		uint64_t remote = request->wr.rdma.remote_addr + qp->remote_slice_offset;
 		uint32_t rkey = request->wr.rdma.rkey;
 
 		calls->wr_id = request->wr_id;
@@ -95,7 +95,7 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 		else
 			ibv_wr_rdma_write_imm(calls, rkey, remote, htonl(number));
 		if (qp->ah)
-			ibv_wr_set_ud_addr(calls, qp->ah, qp->far_qpn, RS_QKEY);
+			ibv_wr_set_ud_addr(calls, qp->ah, qp->remote_qpn, RS_QKEY);
 		ibv_wr_set_sge(calls, request->sg_list->lkey,
 			       request->sg_list->addr + qp->slice_offset, request->sg_list->length);
 	}

@@ -14,12 +14,12 @@ struct rs_sender {
 	struct ibv_sge pieces[RS_MAX_POST_LIST];
 	size_t batch_messages;
 	uint32_t slice_offset,
-		far_slice_offset; /* Of the slices that the batch's addresses are in. */
+		remote_slice_offset; /* Of the slices that the batch's addresses are in. */
 	bool numbered; /* The receiver counts, by the number in each message's immediate data. */
 
 	uint32_t *due; /* A ring: the QP of each batch that waits to be posted. */
 	size_t first_due, due_count, due_room;
-	uint64_t *posted, most;	  /* Messages, of each QP. */
+	uint64_t *posted, max;	  /* Messages, of each QP. */
 	uint64_t left, under_way; /* Of them all. */
 	struct rs_pacer pacer;
 };
@@ -41,14 +41,14 @@ static inline size_t rs_in_ring(const struct rs_sender *sender, size_t index)
 static inline void rs_sender_move_batch(struct rs_sender *sender, const struct rs_qp *qp)
 {
 	uint64_t shift = (uint64_t)qp->slice_offset - sender->slice_offset,
-		 far_shift = (uint64_t)qp->far_slice_offset - sender->far_slice_offset;
+		 remote_shift = (uint64_t)qp->remote_slice_offset - sender->remote_slice_offset;
 
-	for (size_t i = 0; (shift || far_shift) && i < sender->batch_messages; i++) {
+	for (size_t i = 0; (shift || remote_shift) && i < sender->batch_messages; i++) {
 		sender->pieces[i].addr += shift;
-		sender->batch[i].wr.rdma.remote_addr += far_shift;
+		sender->batch[i].wr.rdma.remote_addr += remote_shift;
 	}
 	sender->slice_offset = qp->slice_offset;
-	sender->far_slice_offset = qp->far_slice_offset;
+	sender->remote_slice_offset = qp->remote_slice_offset;
 }
 
 static inline int rs_sender_post_batch(struct rs_sender *sender, size_t index, size_t count)
@@ -64,7 +64,7 @@ static inline int rs_sender_post_batch(struct rs_sender *sender, size_t index, s
 		first[i].imm_data = htonl((uint32_t)(sender->posted[index] + i));
 		if (qp->ah) {
 			first[i].wr.ud.ah = qp->ah;
-			first[i].wr.ud.remote_qpn = qp->far_qpn;
+			first[i].wr.ud.remote_qpn = qp->remote_qpn;
 		}
 	}
 	return ibv_post_send(qp->verbs, first, &bad);
@@ -77,7 +77,7 @@ static inline int rs_sender_post(struct rs_sender *sender)
 
 	while (!code && sender->due_count && sender->left) {
 		size_t index = sender->due[sender->first_due];
-		uint64_t count = sender->most - sender->posted[index];
+		uint64_t count = sender->max - sender->posted[index];
 
 		if (count && !rs_pacer_take(&sender->pacer))
 			break;

@@ -3,11 +3,11 @@
 #include <stddef.h>
 #include <string.h>
 
-const char *rs_count_name(enum rs_count count)
+const char *rs_message_counter_name(enum rs_message_counter count)
 {
-	static const char *const names[RS_COUNTS] = { "sent",		"received",
-						      "reordered",	"duplicated",
-						      "lost_in_fabric", "lost_no_buffer" };
+	static const char *const names[RS_MESSAGE_COUNTERS] = {
+		"sent", "received", "reordered", "duplicated", "lost_in_fabric", "lost_no_buffer"
+	};
 
 	return names[count];
 }
@@ -17,12 +17,12 @@ static struct rs_gap *gap_at(struct rs_sequence *sequence, uint64_t index)
 	return &sequence->gaps[index % RS_MAX_OPEN_GAPS];
 }
 
-static enum rs_count blame(const struct rs_sequence *sequence)
+static enum rs_message_counter blame(const struct rs_sequence *sequence)
 {
 	return sequence->starved ? RS_MESSAGES_LOST_NO_BUFFER : RS_MESSAGES_LOST_IN_FABRIC;
 }
 
-static void close_oldest_gap(struct rs_sequence *sequence, uint64_t counts[RS_COUNTS])
+static void close_oldest_gap(struct rs_sequence *sequence, uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	const struct rs_gap *gap = gap_at(sequence, sequence->gaps_closed++);
 
@@ -30,7 +30,7 @@ static void close_oldest_gap(struct rs_sequence *sequence, uint64_t counts[RS_CO
 }
 
 static void open_gap(struct rs_sequence *sequence, uint64_t missing, int64_t now_ns,
-		     uint64_t counts[RS_COUNTS])
+		     uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	if (sequence->gaps_opened - sequence->gaps_closed == RS_MAX_OPEN_GAPS)
 		close_oldest_gap(sequence, counts);
@@ -63,7 +63,8 @@ static struct rs_gap *find_gap(struct rs_sequence *sequence, uint64_t number)
 }
 
 /* One that comes after we gave up on it is out of order, but stays lost: its row is written. */
-static bool add_late(struct rs_sequence *sequence, uint64_t behind, uint64_t counts[RS_COUNTS])
+static bool add_late(struct rs_sequence *sequence, uint64_t behind,
+		     uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	uint64_t number = sequence->next - behind, bit = number % RS_SEQUENCE_WINDOW;
 	uint64_t *word = &sequence->missing_bits[bit / 64], mask = UINT64_C(1) << bit % 64;
@@ -88,7 +89,7 @@ static bool add_late(struct rs_sequence *sequence, uint64_t behind, uint64_t cou
 }
 
 bool rs_sequence_add_stray(struct rs_sequence *sequence, uint32_t number, int64_t now_ns,
-			   uint64_t counts[RS_COUNTS])
+			   uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	int64_t ahead = (int32_t)(number - (uint32_t)sequence->next);
 
@@ -99,14 +100,16 @@ bool rs_sequence_add_stray(struct rs_sequence *sequence, uint32_t number, int64_
 	return true;
 }
 
-void rs_sequence_expire(struct rs_sequence *sequence, int64_t now_ns, uint64_t counts[RS_COUNTS])
+void rs_sequence_expire(struct rs_sequence *sequence, int64_t now_ns,
+			uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	while (sequence->gaps_closed < sequence->gaps_opened &&
 	       gap_at(sequence, sequence->gaps_closed)->seen_ns <= now_ns - RS_LOSS_WAIT_NS)
 		close_oldest_gap(sequence, counts);
 }
 
-void rs_sequence_close(struct rs_sequence *sequence, uint64_t sent, uint64_t counts[RS_COUNTS])
+void rs_sequence_close(struct rs_sequence *sequence, uint64_t sent,
+		       uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	if (sent > sequence->next)
 		open_gap(sequence, sent - sequence->next, 0, counts);

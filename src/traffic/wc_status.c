@@ -9,7 +9,7 @@
 #define STATUS(name, meaning, check) [IBV_WC_##name] = { #name, meaning, check }
 
 #define SEE_KERNEL_LOG "check that the port is still up (rdma link), and see the kernel log (dmesg)"
-#define SEE_FAR_END "see the far program's output and the far host's kernel log (dmesg)"
+#define SEE_REMOTE_END "see the far program's output and the far host's kernel log (dmesg)"
 /* Reliable Datagram is in the InfiniBand specification, but libibverbs has no such QP. */
 #define NOT_RD                                                                                     \
 	"only Reliable Datagram QPs should report this, so suspect the driver: see the kernel "    \
@@ -48,9 +48,9 @@ static const struct rs_status_help statuses[] = {
 	       "the far NIC refused access to its memory: the key, the address range or the "
 	       "permission is wrong. The path works, since the refusal came back",
 	       "check that the far program was still running, with a buffer for this size; "
-	       "then " SEE_FAR_END),
+	       "then " SEE_REMOTE_END),
 	STATUS(REM_OP_ERR, "the request was valid, but the far NIC could not carry it out",
-	       SEE_FAR_END
+	       SEE_REMOTE_END
 	       "; with GPU memory there, try host memory, then check ACS and the IOMMU"),
 	STATUS(RETRY_EXC_ERR, "the far end did not answer, however often the packet was sent again",
 	       "check that the far program still runs, and the link and route between the two GIDs "
@@ -62,8 +62,8 @@ static const struct rs_status_help statuses[] = {
 	STATUS(LOC_RDD_VIOL_ERR, "the QP and its end-to-end context are in different domains",
 	       NOT_RD),
 	STATUS(REM_INV_RD_REQ_ERR, "the far end rejected a Reliable Datagram request",
-	       "on EFA, check that the far QP still exists; elsewhere, " SEE_FAR_END),
-	STATUS(REM_ABORT_ERR, "the far end abandoned the operation", SEE_FAR_END),
+	       "on EFA, check that the far QP still exists; elsewhere, " SEE_REMOTE_END),
+	STATUS(REM_ABORT_ERR, "the far end abandoned the operation", SEE_REMOTE_END),
 	STATUS(INV_EECN_ERR, "the number of an end-to-end context is not valid", NOT_RD),
 	STATUS(INV_EEC_STATE_ERR, "an end-to-end context is in the wrong state", NOT_RD),
 	STATUS(FATAL_ERR, "this NIC had a fatal error",

@@ -11,38 +11,38 @@
 #include "traffic/progress_ring.h"
 
 /* What a QP has done. Its lane writes it, and the load's owner reads it at any time. */
-struct rs_qp_score {
+struct rs_qp_counters {
 	_Alignas(64) _Atomic uint64_t bytes; /* Those that count: see rs_end_measuring(). */
 	_Atomic int64_t moved_ns;	     /* When the last of them did. */
 	_Atomic uint64_t sent, next_number;
 };
 
 /* What all lanes of a load share. */
-struct rs_orders {
+struct rs_worker_shared {
 	struct rs_endpoint *endpoint;
-	struct rs_qp_score *scores;
+	struct rs_qp_counters *scores;
 	int64_t origin_ns;
 	_Atomic int64_t end_ns;
 	atomic_bool stopping;
 	bool yields;
 };
 
-struct rs_lane {
-	struct rs_meter meter;
-	const struct rs_orders *orders;
+struct rs_worker {
+	struct rs_progress_ring progress_ring;
+	const struct rs_worker_shared *shared;
 	struct ibv_cq *cq;
 	struct rs_sender sender;
 	struct rs_receiver receiver;
 	struct rs_probe probe;
 	bool counts_arrivals;
-	uint64_t bytes, counts[RS_COUNTS];
+	uint64_t bytes, counts[RS_MESSAGE_COUNTERS];
 	int64_t seen_ns, next_chore_ns;
 
 	int post_failure;
 	struct ibv_wc failed; /* The first completion that was no success. */
 
 	/* For other threads, and so on a cache line of their own. */
-	_Alignas(64) _Atomic uint64_t published[RS_COUNTS];
+	_Alignas(64) _Atomic uint64_t published[RS_MESSAGE_COUNTERS];
 	_Atomic int64_t published_ns;
 	atomic_bool finished; /* It will send no more, and all that counts has completed. */
 	atomic_bool broken;
@@ -52,14 +52,14 @@ struct rs_lane {
 	bool running, last_taken;
 };
 
-/* Release @lane afterwards, whether this fails or not. */
-int rs_lane_init(struct rs_lane *lane, const struct rs_orders *orders, size_t index,
-		 int64_t interval_ns, double burst_bytes, struct rs_error *err);
-void rs_lane_release(struct rs_lane *lane);
+/* Release @worker afterwards, whether this fails or not. */
+int rs_worker_init(struct rs_worker *worker, const struct rs_worker_shared *shared, size_t index,
+		   int64_t interval_ns, double burst_bytes, struct rs_error *err);
+void rs_worker_release(struct rs_worker *worker);
 
 /* The thread. */
-void *rs_lane_run(void *lane);
+void *rs_worker_run(void *worker);
 
-void rs_lane_publish(struct rs_lane *lane);
+void rs_worker_publish(struct rs_worker *worker);
 
 #endif

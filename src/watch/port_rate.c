@@ -14,23 +14,25 @@ enum { SILENT_READINGS = 3 };
 
 static void on_total(void *context, const struct rs_total *total)
 {
-	const struct rs_rate_way *way = context;
+	const struct rs_rate_direction *direction = context;
 
-	rs_recorder_add_total(way->recorder, way->way, total);
+	rs_recorder_add_total(direction->recorder, direction->direction, total);
 }
 
 void rs_port_rate_init(struct rs_port_rate *rate, struct rs_recorder *recorder, bool real_sysfs)
 {
 	*rate = (struct rs_port_rate){ .real_sysfs = real_sysfs };
-	for (enum rs_way way = 0; way < RS_WAYS; way++)
-		rate->ways[way] = (struct rs_rate_way){
-			recorder, way, { .emit = on_total, .context = &rate->ways[way] }
-		};
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
+		rate->directions[direction] =
+			(struct rs_rate_direction){ recorder,
+						    direction,
+						    { .emit = on_total,
+						      .context = &rate->directions[direction] } };
 }
 
 bool rs_port_rate_is_live(const struct rs_port_rate *rate)
 {
-	return rate->ways[RS_SENT].refresh.live || rate->ways[RS_RECEIVED].refresh.live;
+	return rate->directions[RS_SENT].refresh.live || rate->directions[RS_RECEIVED].refresh.live;
 }
 
 static void feed(struct rs_port_rate *rate, const struct rs_port_totals *totals, bool lost)
@@ -38,12 +40,13 @@ static void feed(struct rs_port_rate *rate, const struct rs_port_totals *totals,
 	/* The kernel keeps no copy of counters/, so even bursts there are the job's own. */
 	bool uncached = rate->real_sysfs && strcmp(rate->bytes.source, RS_SOURCE_PORT) == 0;
 
-	for (enum rs_way way = 0; way < RS_WAYS; way++) {
-		struct rs_refresh *refresh = &rate->ways[way].refresh;
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
+		struct rs_counter_cache *refresh = &rate->directions[direction].refresh;
 
 		refresh->live = uncached || rs_port_rate_is_live(rate);
-		rs_refresh_add(refresh, &(struct rs_total){ totals->time_ns, totals->bytes[way],
-							    totals->measured[way] && !lost });
+		rs_counter_cache_add(refresh,
+				     &(struct rs_total){ totals->time_ns, totals->bytes[direction],
+							 totals->measured[direction] && !lost });
 	}
 	rate->fed_ns = totals->time_ns;
 }
@@ -71,13 +74,13 @@ static int64_t max_silence_ns(const struct rs_port_rate *rate)
 	return SILENT_READINGS * MAX(pace_ns(rate), RS_SECOND);
 }
 
-void rs_port_rate_add(struct rs_port_rate *rate, const struct rs_sweep *sweep)
+void rs_port_rate_add(struct rs_port_rate *rate, const struct rs_sample *sample)
 {
 	const struct rs_port_totals before = rate->bytes.latest, *latest = &rate->bytes.latest;
-	int64_t spacing_ns = sweep->time_ns - before.time_ns;
+	int64_t spacing_ns = sample->time_ns - before.time_ns;
 
 	/* Up to time 0 a better source may still come, so only the last such reading counts. */
-	if (!rs_port_bytes_add(&rate->bytes, sweep) || latest->time_ns <= rate->fed_ns)
+	if (!rs_port_bytes_add(&rate->bytes, sample) || latest->time_ns <= rate->fed_ns)
 		return;
 	if (!rate->fed_ns)
 		feed(rate, &before, false);
@@ -101,10 +104,10 @@ void rs_port_rate_pass_time(struct rs_port_rate *rate, int64_t now_ns)
 
 void rs_port_rate_finish(struct rs_port_rate *rate)
 {
-	for (enum rs_way way = 0; way < RS_WAYS; way++) {
-		struct rs_rate_way *last = &rate->ways[way];
+	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
+		struct rs_rate_direction *last = &rate->directions[direction];
 
-		rs_refresh_finish(&last->refresh);
+		rs_counter_cache_finish(&last->refresh);
 		/* With no total at all, the recorder would write a rate of 0. */
 		if (!last->refresh.has_emitted)
 			on_total(last, &(struct rs_total){ 0 });
@@ -113,13 +116,14 @@ void rs_port_rate_finish(struct rs_port_rate *rate)
 
 int64_t rs_port_rate_refresh_ns(const struct rs_port_rate *rate)
 {
-	return MAX(rate->ways[RS_SENT].refresh.period_ns,
-		   rate->ways[RS_RECEIVED].refresh.period_ns);
+	return MAX(rate->directions[RS_SENT].refresh.period_ns,
+		   rate->directions[RS_RECEIVED].refresh.period_ns);
 }
 
 bool rs_port_rate_is_judged(const struct rs_port_rate *rate, int64_t now_ns)
 {
-	bool in_doubt = rate->ways[RS_SENT].refresh.held || rate->ways[RS_RECEIVED].refresh.held;
+	bool in_doubt = rate->directions[RS_SENT].refresh.held ||
+			rate->directions[RS_RECEIVED].refresh.held;
 
 	if (rate->silent || rs_port_rate_refresh_ns(rate) || now_ns > MAX_LOOK_NS)
 		return true;
@@ -130,13 +134,12 @@ bool rs_port_rate_is_judged(const struct rs_port_rate *rate, int64_t now_ns)
 int64_t rs_port_rate_interval_ns(const struct rs_port_rate *rate, int64_t wanted_ns)
 {
 	static const int64_t round_tenths[] = { 10, 20, 25, 50 };
-	double least_ns =
-		SAME_PACE_SHARE * (double)MAX(pace_ns(rate), rs_port_rate_refresh_ns(rate));
+	double min_ns = SAME_PACE_SHARE * (double)MAX(pace_ns(rate), rs_port_rate_refresh_ns(rate));
 
-	if ((double)wanted_ns >= least_ns)
+	if ((double)wanted_ns >= min_ns)
 		return wanted_ns;
 	for (int64_t tenth_ns = RS_MS / 10;; tenth_ns *= 10)
 		for (size_t i = 0; i < RS_COUNT_OF(round_tenths); i++)
-			if ((double)(round_tenths[i] * tenth_ns) >= least_ns)
+			if ((double)(round_tenths[i] * tenth_ns) >= min_ns)
 				return round_tenths[i] * tenth_ns;
 }

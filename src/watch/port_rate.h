@@ -12,11 +12,11 @@ struct rs_port_rate {
 	bool silent; /* The byte counters are missing, unreadable or stuck. */
 
 	bool real_sysfs;
-	struct rs_rate_way {
+	struct rs_rate_direction {
 		struct rs_recorder *recorder;
-		enum rs_way way;
-		struct rs_refresh refresh;
-	} ways[RS_WAYS];
+		enum rs_direction direction;
+		struct rs_counter_cache refresh;
+	} directions[RS_DIRECTIONS];
 	int64_t fed_ns;
 	int64_t spacings_ns[RS_SPACINGS]; /* Between the latest readings. */
 	size_t spacing_count;
@@ -24,7 +24,7 @@ struct rs_port_rate {
 
 /* @rate must stay where it is. */
 void rs_port_rate_init(struct rs_port_rate *rate, struct rs_recorder *recorder, bool real_sysfs);
-void rs_port_rate_add(struct rs_port_rate *rate, const struct rs_sweep *sweep);
+void rs_port_rate_add(struct rs_port_rate *rate, const struct rs_sample *sample);
 /* After the sweeps that have come by @now_ns. */
 void rs_port_rate_pass_time(struct rs_port_rate *rate, int64_t now_ns);
 void rs_port_rate_finish(struct rs_port_rate *rate);

@@ -16,12 +16,12 @@
 int64_t rs_default_watch_interval_ns(size_t ports)
 {
 	static const struct {
-		size_t most_ports;
+		size_t max_ports;
 		int64_t interval_ms;
 	} steps[] = { { 2, 100 }, { 4, 250 }, { 8, 500 }, { SIZE_MAX, 1000 } };
 	size_t step = 0;
 
-	while (ports > steps[step].most_ports)
+	while (ports > steps[step].max_ports)
 		step++;
 	return steps[step].interval_ms * RS_MS;
 }
@@ -31,7 +31,7 @@ static int64_t look_pace_ns(size_t ports)
 	return MIN(rs_default_watch_interval_ns(ports), MAX_LOOK_PACE_NS);
 }
 
-static int follow(const struct rs_watch_config *config, struct rs_watched *ports, size_t count,
+static int follow(const struct rs_watch_config *config, struct rs_watch_port *ports, size_t count,
 		  struct rs_ending *ending, struct rs_error *err)
 {
 	int64_t end_ns = config->duration_ns ? config->duration_ns : RS_NO_END_NS;
@@ -41,15 +41,15 @@ static int follow(const struct rs_watch_config *config, struct rs_watched *ports
 	int ret = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		rs_watched_set_origin(&ports[i], origin_ns, utc_ns);
-		rs_recording_limit(ports[i].recording, config->max_bytes / (int64_t)count);
+		rs_watch_port_set_origin(&ports[i], origin_ns, utc_ns);
+		rs_run_writer_limit(ports[i].writer, config->max_bytes / (int64_t)count);
 	}
 	rs_sleep_ns(LEAD_NS);
 	do {
 		rs_sleep_ns(MIN(turn_ns, end_ns - now_ns));
 		for (size_t i = 0; i < count && !ret; i++) {
-			ret = rs_watched_take_turn(&ports[i], end_ns, err);
-			full |= rs_recording_is_full(ports[i].recording);
+			ret = rs_watch_port_take_turn(&ports[i], end_ns, err);
+			full |= rs_run_writer_is_full(ports[i].writer);
 		}
 		now_ns = rs_now_ns() - origin_ns;
 	} while (!ret && now_ns < end_ns && !*config->stop && !full);
@@ -61,7 +61,7 @@ static int follow(const struct rs_watch_config *config, struct rs_watched *ports
 int rs_watch_run(const struct rs_watch_config *config, const struct rs_watch_target *targets,
 		 size_t count, bool *recorded, struct rs_error *err)
 {
-	struct rs_watched *ports = calloc(count, sizeof(*ports));
+	struct rs_watch_port *ports = calloc(count, sizeof(*ports));
 	struct rs_ending ending = { 0 };
 	size_t opened = 0;
 	int ret = 0;
@@ -69,21 +69,21 @@ int rs_watch_run(const struct rs_watch_config *config, const struct rs_watch_tar
 	if (!ports)
 		return rs_out_of_memory(err);
 	while (opened < count &&
-	       !(ret = rs_watched_open(&ports[opened], config, &targets[opened], err)))
+	       !(ret = rs_watch_port_open(&ports[opened], config, &targets[opened], err)))
 		opened++;
 	for (size_t i = 0; i < count && !ret; i++)
-		ret = rs_watched_start_reading(&ports[i], look_pace_ns(count), err);
+		ret = rs_watch_port_start_reading(&ports[i], look_pace_ns(count), err);
 	*recorded = !ret;
 	if (!ret)
 		ret = follow(config, ports, count, &ending, err);
 	for (size_t i = 0; i < opened; i++) {
 		if (!*recorded)
-			rs_watched_set_origin(&ports[i], rs_now_ns(), rs_utc_now_ns());
-		rs_watched_stop_reading(&ports[i]);
+			rs_watch_port_set_origin(&ports[i], rs_now_ns(), rs_utc_now_ns());
+		rs_watch_port_stop_reading(&ports[i]);
 	}
 	for (size_t i = 0; i < opened; i++) {
 		ending.failed = ret != 0;
-		ret = rs_watched_close(&ports[i], ending, err);
+		ret = rs_watch_port_close(&ports[i], ending, err);
 	}
 	free(ports);
 	return ret;

@@ -27,33 +27,33 @@ static json_t *describe_host(const struct rs_source_port *source)
 	return facts;
 }
 
-int rs_watched_open(struct rs_watched *port, const struct rs_watch_config *config,
-		    const struct rs_watch_target *target, struct rs_error *err)
+int rs_watch_port_open(struct rs_watch_port *port, const struct rs_watch_config *config,
+		       const struct rs_watch_target *target, struct rs_error *err)
 {
-	json_t *about;
+	json_t *manifest;
 
-	*port = (struct rs_watched){
+	*port = (struct rs_watch_port){
 		.config = config,
 		.target = target,
 		.source = { .sysfs = config->sysfs,
 			    .device = target->port.device,
 			    .port = target->port.number },
-		.inbox = RS_INBOX_INIT,
+		.sample_queue = RS_SAMPLE_QUEUE_INIT,
 	};
 	port->facts = describe_host(&port->source);
-	about = json_pack(
+	manifest = json_pack(
 		"{ss ss sb s{sb sf so} s{so}}", "kind", "watch", "bytes_are", "port", "simulated",
 		false, "settings", "polled", false, "interval_s", rs_seconds(config->interval_ns),
 		"duration_s",
 		rs_json_number(config->duration_ns ? rs_seconds(config->duration_ns) : NAN),
 		"hosts", "local", port->facts);
-	if (!about)
+	if (!manifest)
 		return rs_out_of_memory(err);
-	port->recording = rs_recording_open(target->folder.text, about, &target->watcher, err);
-	json_decref(about);
-	if (!port->recording)
+	port->writer = rs_run_writer_open(target->folder.text, manifest, &target->listener, err);
+	json_decref(manifest);
+	if (!port->writer)
 		return -err->code;
-	rs_port_rate_init(&port->rate, rs_recording_recorder(port->recording), !config->sysfs);
+	rs_port_rate_init(&port->rate, rs_run_writer_recorder(port->writer), !config->sysfs);
 	port->rate.bytes.policy = (struct rs_byte_policy){
 		.whole_port = rs_has_other_functions(port->facts),
 		/* A switchdev uplink's statistics are the physical port's. */
@@ -64,7 +64,7 @@ int rs_watched_open(struct rs_watched *port, const struct rs_watch_config *confi
 	return 0;
 }
 
-static int64_t pace_ns(const struct rs_watched *port)
+static int64_t pace_ns(const struct rs_watch_port *port)
 {
 	int64_t interval_ns = port->config->interval_ns;
 
@@ -73,9 +73,10 @@ static int64_t pace_ns(const struct rs_watched *port)
 	return rs_pace_for_interval(MIN(interval_ns, port->look_pace_ns));
 }
 
-int rs_watched_start_reading(struct rs_watched *port, int64_t look_pace_ns, struct rs_error *err)
+int rs_watch_port_start_reading(struct rs_watch_port *port, int64_t look_pace_ns,
+				struct rs_error *err)
 {
-	const struct rs_notifier *notifier = &port->target->watcher.notifier;
+	const struct rs_notifier *notifier = &port->target->listener.notifier;
 	struct rs_qos qos;
 
 	port->qos = rs_qos_monitor_start(&port->source, &qos);
@@ -83,20 +84,20 @@ int rs_watched_start_reading(struct rs_watched *port, int64_t look_pace_ns, stru
 	port->look_pace_ns = look_pace_ns;
 	port->pace_ns = pace_ns(port);
 	port->samplers = rs_samplers_start_paced(&port->source, port->pace_ns, ETHTOOL_PACE_NS,
-						 &port->inbox, notifier, err);
+						 &port->sample_queue, notifier, err);
 	json_object_set_new(port->facts, "counters",
 			    json_string(rs_samplers_describe(port->samplers)));
 	return port->samplers ? 0 : -err->code;
 }
 
-void rs_watched_set_origin(struct rs_watched *port, int64_t origin_ns, int64_t utc_ns)
+void rs_watch_port_set_origin(struct rs_watch_port *port, int64_t origin_ns, int64_t utc_ns)
 {
 	port->origin_ns = origin_ns;
-	rs_recording_set_origin(port->recording, utc_ns);
+	rs_run_writer_set_origin(port->writer, utc_ns);
 }
 
 __attribute__((format(printf, 4, 5))) static void
-add_event(struct rs_watched *port, int64_t time_ns, const char *kind, const char *format, ...)
+add_event(struct rs_watch_port *port, int64_t time_ns, const char *kind, const char *format, ...)
 {
 	va_list arguments;
 	char detail[RS_QOS_TEXT_SIZE];
@@ -104,28 +105,28 @@ add_event(struct rs_watched *port, int64_t time_ns, const char *kind, const char
 	va_start(arguments, format);
 	vsnprintf(detail, sizeof(detail), format, arguments);
 	va_end(arguments);
-	rs_recording_add_event(port->recording,
-			       &(struct rs_event){ time_ns, RS_LOCAL, kind, detail });
+	rs_run_writer_add_event(port->writer,
+				&(struct rs_event){ time_ns, RS_LOCAL, kind, detail });
 }
 
-static void gather(struct rs_watched *port)
+static void gather(struct rs_watch_port *port)
 {
-	struct rs_sweep *sweeps = rs_inbox_take(&port->inbox);
-	struct rs_qos_change change;
+	struct rs_sample *samples = rs_sample_queue_take(&port->sample_queue);
+	struct rs_host_event change;
 
 	while (rs_qos_monitor_next(port->qos, &change))
 		add_event(port, change.time_ns - port->origin_ns, "qos-changed", "%s", change.text);
-	for (struct rs_sweep *sweep = sweeps; sweep; sweep = sweep->next) {
-		sweep->time_ns -= port->origin_ns;
-		rs_recorder_add_sweep(rs_recording_recorder(port->recording), RS_LOCAL, sweep);
-		rs_port_rate_add(&port->rate, sweep);
+	for (struct rs_sample *sample = samples; sample; sample = sample->next) {
+		sample->time_ns -= port->origin_ns;
+		rs_recorder_add_sample(rs_run_writer_recorder(port->writer), RS_LOCAL, sample);
+		rs_port_rate_add(&port->rate, sample);
 	}
-	rs_sweep_destroy(sweeps);
+	rs_sample_destroy(samples);
 }
 
-static int start_rows(struct rs_watched *port, struct rs_error *err)
+static int start_rows(struct rs_watch_port *port, struct rs_error *err)
 {
-	const struct rs_notifier *notifier = &port->target->watcher.notifier;
+	const struct rs_notifier *notifier = &port->target->listener.notifier;
 	const struct rs_port_bytes *bytes = &port->rate.bytes;
 
 	port->interval_ns = rs_port_rate_interval_ns(&port->rate, port->config->interval_ns);
@@ -139,13 +140,13 @@ static int start_rows(struct rs_watched *port, struct rs_error *err)
 			  "other functions use this port, and their loss and RNR NAKs are not "
 			  "counted here: watch them too");
 	if (bytes->readings)
-		rs_recording_note(port->recording, "byte_counters",
-				  json_pack("{ss sb}", "source", bytes->source, "all_traffic",
-					    bytes->all_traffic));
-	return rs_recording_start(port->recording, port->interval_ns, err);
+		rs_run_writer_note(port->writer, "byte_counters",
+				   json_pack("{ss sb}", "source", bytes->source, "all_traffic",
+					     bytes->all_traffic));
+	return rs_run_writer_start(port->writer, port->interval_ns, err);
 }
 
-static void tell_of_counters(struct rs_watched *port, int64_t now_ns)
+static void tell_of_counters(struct rs_watch_port *port, int64_t now_ns)
 {
 	const struct rs_port_rate *rate = &port->rate;
 	int64_t refresh_ns = rs_port_rate_refresh_ns(rate);
@@ -164,7 +165,7 @@ static void tell_of_counters(struct rs_watched *port, int64_t now_ns)
 }
 
 /* A port that goes down is news, and no reason to stop. */
-static void check_state(struct rs_watched *port, int64_t now_ns)
+static void check_state(struct rs_watch_port *port, int64_t now_ns)
 {
 	port->next_check_ns = now_ns + CHECK_NS;
 	if (rs_port_is_active(&port->source) != port->down)
@@ -174,12 +175,12 @@ static void check_state(struct rs_watched *port, int64_t now_ns)
 		  port->source.device, port->source.port, port->down ? "down" : "up again");
 }
 
-int rs_watched_take_turn(struct rs_watched *port, int64_t end_ns, struct rs_error *err)
+int rs_watch_port_take_turn(struct rs_watch_port *port, int64_t end_ns, struct rs_error *err)
 {
 	int64_t now_ns = rs_now_ns() - port->origin_ns;
 	bool sync = now_ns >= port->next_sync_ns;
 
-	rs_recording_check_clock(port->recording, port->origin_ns);
+	rs_run_writer_check_clock(port->writer, port->origin_ns);
 	gather(port);
 	rs_port_rate_pass_time(&port->rate, now_ns);
 	if (!port->interval_ns && rs_port_rate_is_judged(&port->rate, now_ns) &&
@@ -189,18 +190,18 @@ int rs_watched_take_turn(struct rs_watched *port, int64_t end_ns, struct rs_erro
 		port->pace_ns = pace_ns(port);
 		rs_samplers_set_pace(port->samplers, port->pace_ns);
 	}
-	rs_samplers_poll(port->samplers, &port->target->watcher.notifier);
+	rs_samplers_poll(port->samplers, &port->target->listener.notifier);
 	tell_of_counters(port, now_ns);
 	if (now_ns >= port->next_check_ns)
 		check_state(port, now_ns);
 	if (sync)
 		port->next_sync_ns = now_ns + SYNC_NS;
-	if (rs_recording_advance(port->recording, end_ns, err))
+	if (rs_run_writer_advance(port->writer, end_ns, err))
 		return -err->code;
-	return rs_recording_flush(port->recording, sync, err);
+	return rs_run_writer_flush(port->writer, sync, err);
 }
 
-void rs_watched_stop_reading(struct rs_watched *port)
+void rs_watch_port_stop_reading(struct rs_watch_port *port)
 {
 	json_object_set_new(port->facts, "sources", rs_samplers_to_json(port->samplers));
 	rs_samplers_stop(port->samplers);
@@ -209,11 +210,11 @@ void rs_watched_stop_reading(struct rs_watched *port)
 	rs_port_rate_finish(&port->rate);
 }
 
-int rs_watched_close(struct rs_watched *port, struct rs_ending ending, struct rs_error *err)
+int rs_watch_port_close(struct rs_watch_port *port, struct rs_ending ending, struct rs_error *err)
 {
 	struct rs_error later;
 
 	if (!port->interval_ns && start_rows(port, ending.failed ? &later : err))
 		ending.failed = true;
-	return rs_recording_close(port->recording, &ending, err);
+	return rs_run_writer_close(port->writer, &ending, err);
 }

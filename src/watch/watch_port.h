@@ -7,14 +7,14 @@
 #include "sources/samplers.h"
 #include "watch/watch.h"
 
-struct rs_watched {
+struct rs_watch_port {
 	const struct rs_watch_config *config;
 	const struct rs_watch_target *target;
 	struct rs_source_port source;
-	struct rs_inbox inbox;
+	struct rs_sample_queue sample_queue;
 	struct rs_samplers *samplers;
 	struct rs_qos_monitor *qos;
-	struct rs_recording *recording;
+	struct rs_run_writer *writer;
 	struct rs_port_rate rate;
 	json_t *facts; /* Part of the recording's run.json. */
 
@@ -25,15 +25,16 @@ struct rs_watched {
 };
 
 /* Claims the folder. Close @port if this succeeds; until then it must stay where it is. */
-int rs_watched_open(struct rs_watched *port, const struct rs_watch_config *config,
-		    const struct rs_watch_target *target, struct rs_error *err);
+int rs_watch_port_open(struct rs_watch_port *port, const struct rs_watch_config *config,
+		       const struct rs_watch_target *target, struct rs_error *err);
 /* Reads at least once in @look_pace_ns until the counters are known to follow every reading. */
-int rs_watched_start_reading(struct rs_watched *port, int64_t look_pace_ns, struct rs_error *err);
-void rs_watched_set_origin(struct rs_watched *port, int64_t origin_ns, int64_t utc_ns);
-int rs_watched_take_turn(struct rs_watched *port, int64_t end_ns, struct rs_error *err);
+int rs_watch_port_start_reading(struct rs_watch_port *port, int64_t look_pace_ns,
+				struct rs_error *err);
+void rs_watch_port_set_origin(struct rs_watch_port *port, int64_t origin_ns, int64_t utc_ns);
+int rs_watch_port_take_turn(struct rs_watch_port *port, int64_t end_ns, struct rs_error *err);
 /* Takes the last readings. */
-void rs_watched_stop_reading(struct rs_watched *port);
-/* As rs_recording_close(). */
-int rs_watched_close(struct rs_watched *port, struct rs_ending ending, struct rs_error *err);
+void rs_watch_port_stop_reading(struct rs_watch_port *port);
+/* As rs_run_writer_close(). */
+int rs_watch_port_close(struct rs_watch_port *port, struct rs_ending ending, struct rs_error *err);
 
 #endif

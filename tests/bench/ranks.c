@@ -84,7 +84,7 @@ static void send_rows(FILE *series, struct rs_channel *channels, size_t size)
 /* Whoever measures rank 0 sends SIGUSR1 when the run may end. */
 static void await_measuring(void)
 {
-	const struct timespec patience = { .tv_sec = 60 };
+	const struct timespec timeout = { .tv_sec = 60 };
 	sigset_t wanted;
 
 	sigemptyset(&wanted);
@@ -92,7 +92,7 @@ static void await_measuring(void)
 	sigprocmask(SIG_BLOCK, &wanted, NULL);
 	printf("%zu\n", sent_bytes);
 	fflush(stdout);
-	sigtimedwait(&wanted, NULL, &patience);
+	sigtimedwait(&wanted, NULL, &timeout);
 }
 
 int main(int argc, char **argv)
@@ -103,16 +103,16 @@ int main(int argc, char **argv)
 					  .session.stop = &never,
 					  .wait_ns = 60 * RS_SECOND };
 	FILE *series = argc == 2 ? fopen(rs_path("%s/series.csv", argv[1]).text, "re") : NULL;
-	json_t *about =
+	json_t *manifest =
 		series ? json_load_file(rs_path("%s/run.json", argv[1]).text, 0, NULL) : NULL;
 
-	must(channels && about && !rs_launch_read(NULL, &config.launch, &err) &&
+	must(channels && manifest && !rs_launch_read(NULL, &config.launch, &err) &&
 	     !rs_token_load(&(struct rs_token_options){ 0 }, &err) &&
 	     !rs_token_enter_fleet("", &err));
 	join_all(&config, channels);
 	for (size_t i = 1; i < config.launch.size; i++)
 		say(&channels[i], json_pack("{ss si ss sO}", "type", "file", "folder", 0, "name",
-					    "run.json", "about", about));
+					    "run.json", "about", manifest));
 	send_rows(series, channels, config.launch.size);
 	await_measuring();
 	for (size_t i = 1; i < config.launch.size; i++)

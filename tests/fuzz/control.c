@@ -66,7 +66,7 @@ static void send_lines(int fd, const uint8_t *data, size_t size)
 }
 
 /* As the lobby does. */
-static bool greets(struct rs_guest *guest)
+static bool greets(struct rs_pending_client *pending_client)
 {
 	json_t *message, *challenge = NULL;
 	struct rs_error err;
@@ -74,9 +74,9 @@ static bool greets(struct rs_guest *guest)
 
 	do {
 		json_decref(challenge);
-		if (rs_channel_receive(&guest->channel, 0, &message, &err) || !message)
+		if (rs_channel_receive(&pending_client->channel, 0, &message, &err) || !message)
 			return false;
-		ret = rs_greeting_hear(&guest->greeting, message, &challenge, &err);
+		ret = rs_handshake_hear(&pending_client->handshake, message, &challenge, &err);
 		json_decref(message);
 	} while (challenge);
 	if (ret)
@@ -91,31 +91,31 @@ static void be_the_server(int fd)
 		.filter = { .port = RS_ANY, .gid_index = RS_ANY },
 		.sysfs = "/nonexistent",
 		.caps.clients = 1,
-		.patience_ns = 50 * RS_MS,
+		.timeout_ns = 50 * RS_MS,
 		.stop = &stop,
 	};
-	struct rs_guest guest = { .channel = rs_channel_open(fd, 0) };
+	struct rs_pending_client pending_client = { .channel = rs_channel_open(fd, 0) };
 	struct rs_account account;
 	struct rs_error err;
-	struct rs_ledger *ledger = rs_ledger_create(&config.caps, &err);
-	struct rs_logbook *logbook = rs_logbook_create(&checker, &err);
+	struct rs_quota *quota = rs_quota_create(&config.caps, &err);
+	struct rs_server_log *log = rs_server_log_create(&checker, &err);
 
-	if (greets(&guest) && !rs_account_open(ledger, &account, &err))
-		rs_serve_visit(&guest, &config, account, logbook);
+	if (greets(&pending_client) && !rs_account_open(quota, &account, &err))
+		rs_serve_visit(&pending_client, &config, account, log);
 	else
-		rs_channel_close(&guest.channel);
-	rs_logbook_destroy(logbook);
-	rs_ledger_destroy(ledger);
+		rs_channel_close(&pending_client.channel);
+	rs_server_log_destroy(log);
+	rs_quota_destroy(quota);
 }
 
 /* Takes over @message. */
 static void read_as_a_load_does(json_t *message)
 {
-	static struct rs_standing standing = { .qp_count = 1 };
+	static struct rs_load_totals standing = { .qp_count = 1 };
 	struct rs_progress progress;
 	struct rs_error err;
 
-	rs_standing_from_json(message, &standing, &err);
+	rs_load_totals_from_json(message, &standing, &err);
 	rs_report_from_json(json_array_get(json_object_get(message, "reports"), 0), 1, &progress,
 			    &err);
 	check_json(message);
@@ -124,14 +124,14 @@ static void read_as_a_load_does(json_t *message)
 static void run(struct rs_client *client, struct rs_error *err)
 {
 	static const struct rs_setup setup = { .flow.qps = 1 };
-	struct rs_qos_change change;
-	struct rs_far_end far;
+	struct rs_host_event change;
+	struct rs_remote_end remote;
 	json_t *message;
 
-	if (rs_client_setup(client, &setup, &far, &checker, err))
+	if (rs_client_setup(client, &setup, &remote, &checker, err))
 		return;
-	check_json(far.facts);
-	check_json(rs_qos_to_json(&far.qos));
+	check_json(remote.facts);
+	check_json(rs_qos_to_json(&remote.qos));
 	rs_client_finish(client, RS_SECOND, 0, err);
 	check_json(rs_client_take_outcome(client));
 	rs_client_relay_notices(client, &checker);
@@ -143,26 +143,26 @@ static void run(struct rs_client *client, struct rs_error *err)
 
 static void be_the_client(int fd)
 {
-	struct rs_inbox inbox = RS_INBOX_INIT;
+	struct rs_sample_queue sample_queue = RS_SAMPLE_QUEUE_INIT;
 	struct rs_error err = { 0 };
 	struct rs_client *client;
-	struct rs_sweep *sweeps;
+	struct rs_sample *samples;
 	char ports[768];
 
-	client = rs_client_open(fd, "host", &inbox, &err);
+	client = rs_client_open(fd, "host", &sample_queue, &err);
 	if (client) {
-		rs_ports_describe(rs_client_far_ports(client), ports, sizeof(ports));
+		rs_ports_describe(rs_client_remote_ports(client), ports, sizeof(ports));
 		check_text(NULL, ports);
 		run(client, &err);
 	}
 	check_text(NULL, err.cause);
 	check_text(NULL, err.remedy);
 	rs_client_close(client);
-	sweeps = rs_inbox_take(&inbox);
-	for (const struct rs_sweep *sweep = sweeps; sweep; sweep = sweep->next)
-		for (size_t i = 0; i < sweep->count; i++)
-			check_text(NULL, sweep->readings[i].name);
-	rs_sweep_destroy(sweeps);
+	samples = rs_sample_queue_take(&sample_queue);
+	for (const struct rs_sample *sample = samples; sample; sample = sample->next)
+		for (size_t i = 0; i < sample->count; i++)
+			check_text(NULL, sample->readings[i].name);
+	rs_sample_destroy(samples);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

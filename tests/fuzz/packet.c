@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const int link_types[] = { DLT_EN10MB, DLT_LINUX_SLL, DLT_LINUX_SLL2,
 					  DLT_RAW,    DLT_ERF,	     DLT_INFINIBAND };
 	/* Kept from input to input, so that its table fills up. */
-	static struct rs_census census;
+	static struct rs_packet_stats census;
 	struct rs_packet packet, saved;
 	int link_type;
 
@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(rs_packet_is_roce(&packet) || !(packet.payload_bytes || packet.cnp || packet.ce));
 	if (packet.whole)
 		rs_icrc_matches(&packet);
-	rs_census_add(&census, &packet, size, 0);
+	rs_packet_stats_add(&census, &packet, size, 0);
 
 	/* The headers that a live capture saves must decode as the packet did. */
 	rs_decode(link_type, data, packet.header_bytes, &saved);

@@ -56,7 +56,7 @@ static void a_fall_under_one_percent_is_no_dip(void **state)
 	planted_free(series);
 }
 
-static void the_baseline_is_the_top_even_if_most_time_is_recovery(void **state)
+static void the_baseline_is_the_top_even_if_max_time_is_recovery(void **state)
 {
 	for (int length = 80; length <= 100; length += 10) {
 		struct planted *series = planted_flat(2100, 0.01, 100);
@@ -127,7 +127,7 @@ static void ten_rows_are_enough_for_one_deep_dip(void **state)
 	planted_free(series);
 }
 
-static void of_two_beats_the_costlier_is_the_period(void **state)
+static void of_two_cycles_the_costlier_is_the_period(void **state)
 {
 	struct planted *series = fifteen_dips();
 
@@ -205,14 +205,14 @@ static void a_link_that_carried_nothing_is_not_healthy(void **state)
 	planted_free(series);
 }
 
-static void strays_midway_between_some_beats_do_not_halve_the_period(void **state)
+static void strays_midway_between_some_cycles_do_not_halve_the_period(void **state)
 {
 	struct planted *series = planted_flat(4100, 0.01, 100);
 
-	for (int beat = 0; beat < 100; beat++) {
-		planted_dip(series, 20 + 40 * beat, 3, 0.2, SQUARE);
-		if (beat * beat % 11 < 2)
-			planted_dip(series, 40 + 40 * beat, 3, 0.2, SQUARE);
+	for (int cycle = 0; cycle < 100; cycle++) {
+		planted_dip(series, 20 + 40 * cycle, 3, 0.2, SQUARE);
+		if (cycle * cycle % 11 < 2)
+			planted_dip(series, 40 + 40 * cycle, 3, 0.2, SQUARE);
 	}
 	assert_near(planted_analyze(series)->period.period_s, 0.4, 0.004);
 	planted_free(series);
@@ -290,7 +290,7 @@ static void a_counter_read_once_a_cycle_proves_nothing(void **state)
 
 	add_at_each_dip(cnps, 0);
 	planted_slow_down(series, cnps, 200);
-	assert_false(planted_analyze(series)->evidence[0].tied);
+	assert_false(planted_analyze(series)->evidence[0].correlated);
 	assert_near(series->findings.evidence[0].pace_s, 2, 1e-9);
 	planted_free(series);
 }
@@ -355,30 +355,30 @@ static void a_gap_that_the_posted_work_outlasts_is_no_stall(void **state)
 	planted_free(series);
 }
 
-static void add_to_fold(void *fold, const struct rs_row *row)
+static void add_to_average(void *average, const struct rs_row *row)
 {
-	rs_fold_add(fold, row);
+	rs_cycle_average_add(average, row);
 }
 
 static void folding_gives_the_dip_that_was_planted(void **state)
 {
 	struct planted *series = fifteen_dips();
-	struct rs_fold *fold = malloc(sizeof(*fold));
+	struct rs_cycle_average *average = malloc(sizeof(*average));
 	struct rs_rows rows;
 	size_t onset;
 
 	add_at_each_dip(planted_counter(series, "local_cnp_handled"), 0);
 	rows = planted_rows(series);
-	rs_fold_init(fold, planted_analyze(series), 0);
-	rows.scan(rows.state, true, add_to_fold, fold, NULL);
-	onset = (size_t)lround(fold->before_s / fold->bin_s);
-	assert_int_equal(fold->stretches, 15);
-	for (size_t i = 0; i < fold->bin_count; i++) {
-		assert_near(fold->bins[i].gbit / fold->bins[i].seconds,
+	rs_cycle_average_init(average, planted_analyze(series), 0);
+	rows.scan(rows.state, true, add_to_average, average, NULL);
+	onset = (size_t)lround(average->before_s / average->bin_s);
+	assert_int_equal(average->stretches, 15);
+	for (size_t i = 0; i < average->bin_count; i++) {
+		assert_near(average->bins[i].gbit / average->bins[i].seconds,
 			    i >= onset && i < onset + 10 ? 80 : 100, 1e-6);
-		assert_near(fold->bins[i].rise, i == onset ? 15 : 0, 0);
+		assert_near(average->bins[i].rise, i == onset ? 15 : 0, 0);
 	}
-	free(fold);
+	free(average);
 	planted_free(series);
 }
 
@@ -388,19 +388,19 @@ int main(void)
 		cmocka_unit_test(a_dip_has_its_start_length_depth_and_cost),
 		cmocka_unit_test(an_onset_is_placed_within_its_row),
 		cmocka_unit_test(a_fall_under_one_percent_is_no_dip),
-		cmocka_unit_test(the_baseline_is_the_top_even_if_most_time_is_recovery),
+		cmocka_unit_test(the_baseline_is_the_top_even_if_max_time_is_recovery),
 		cmocka_unit_test(spikes_do_not_raise_the_baseline_or_hide_dips),
 		cmocka_unit_test(a_fall_that_lasts_is_a_shortfall),
 		cmocka_unit_test(dips_inside_a_shortfall_are_found_against_its_own_level),
 		cmocka_unit_test(ten_rows_are_enough_for_one_deep_dip),
-		cmocka_unit_test(of_two_beats_the_costlier_is_the_period),
+		cmocka_unit_test(of_two_cycles_the_costlier_is_the_period),
 		cmocka_unit_test(a_cached_counter_does_not_fake_a_tie),
 		cmocka_unit_test(a_slow_start_is_no_dip),
 		cmocka_unit_test(dips_stay_apart_after_the_level_sags_a_little),
 		cmocka_unit_test(long_dips_are_found_under_noisy_rows),
 		cmocka_unit_test(an_unmeasured_row_is_not_a_dip_but_a_zero_is),
 		cmocka_unit_test(a_link_that_carried_nothing_is_not_healthy),
-		cmocka_unit_test(strays_midway_between_some_beats_do_not_halve_the_period),
+		cmocka_unit_test(strays_midway_between_some_cycles_do_not_halve_the_period),
 		cmocka_unit_test(a_few_jittered_dips_do_not_double_the_period),
 		cmocka_unit_test(a_period_needs_four_dips),
 		cmocka_unit_test(a_drifting_period_gives_its_mean_and_spread),

@@ -58,12 +58,12 @@ static void choose_dip(struct trial *trial, double longest)
 
 static void begin_periodic(struct trial *trial, double jitter, double missed)
 {
-	size_t beats = 10 + pick(trial, 21);
+	size_t cycles = 10 + pick(trial, 21);
 
 	trial->period = log_uniform(trial, 20, 400);
-	begin(trial, trial->period * (double)(beats + 1));
+	begin(trial, trial->period * (double)(cycles + 1));
 	choose_dip(trial, (0.6 - 4 * jitter) * trial->period);
-	for (size_t i = 0; i < beats; i++)
+	for (size_t i = 0; i < cycles; i++)
 		if (rs_random_unit(&trial->random) >= missed)
 			add_dip(trial, trial->period *
 					       ((double)i + 0.5 + jitter * normal(&trial->random)));
@@ -76,10 +76,10 @@ static bool period_within(const struct trial *trial, const struct rs_findings *f
 	       share;
 }
 
-static void add_trickle(struct trial *trial, double *rises, double chance)
+static void add_trickle(struct trial *trial, double *rises, double p_value)
 {
 	for (size_t i = 0; i < trial->series->count; i++)
-		rises[i] += rs_random_unit(&trial->random) < chance;
+		rises[i] += rs_random_unit(&trial->random) < p_value;
 }
 
 static bool healthy_shows_no_dip(struct trial *trial)
@@ -99,7 +99,7 @@ static bool dips_are_counted_and_timed(struct trial *trial)
 	       fabs(findings->baseline_gbps / trial->series->level_gbps - 1) < 1e-3 + trial->sigma;
 }
 
-static bool period_survives_jitter_and_missed_beats(struct trial *trial)
+static bool period_survives_jitter_and_missed_cycles(struct trial *trial)
 {
 	begin_periodic(trial, uniform(&trial->random, 0, 0.05), 0.1);
 	return period_within(trial, planted_analyze(trial->series), 0.025);
@@ -213,7 +213,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		PROPERTY(healthy_shows_no_dip, 0.04),
 		PROPERTY(dips_are_counted_and_timed, 0.05),
-		PROPERTY(period_survives_jitter_and_missed_beats, 0.05),
+		PROPERTY(period_survives_jitter_and_missed_cycles, 0.05),
 		PROPERTY(period_survives_strays, 0.05),
 		PROPERTY(irregular_dips_get_no_period, 0.02),
 		PROPERTY(cnps_at_the_dips_are_the_cause, 0.05),

@@ -38,14 +38,14 @@ static bool make_own_network(void)
 	return up;
 }
 
-static struct rs_capture *start(const char *device, struct rs_inbox *inbox)
+static struct rs_capture *start(const char *device, struct rs_sample_queue *sample_queue)
 {
 	if (!has_own_network) {
 		print_message("no right to make a network namespace\n");
 		skip();
 	}
 	notices[0] = '\0';
-	return rs_capture_start(&port, device, RS_MS, inbox, &notifier);
+	return rs_capture_start(&port, device, RS_MS, sample_queue, &notifier);
 }
 
 static void send_frames(struct frame frame, int count)
@@ -67,10 +67,10 @@ static json_int_t count_of(const json_t *json, const char *key)
 static void it_counts_and_saves_headers_but_no_payload(void **state)
 {
 	static const uint64_t wanted[] = { 55, 3, 50, 0, 2, 0, 2 };
-	struct rs_inbox inbox = RS_INBOX_INIT;
-	struct rs_capture *capture = start("", &inbox);
+	struct rs_sample_queue sample_queue = RS_SAMPLE_QUEUE_INIT;
+	struct rs_capture *capture = start("", &sample_queue);
 	struct frame other = roce_frame(write_middle);
-	struct rs_sweep *sweeps, *last;
+	struct rs_sample *samples, *last;
 	struct stat status;
 	json_t *json;
 
@@ -89,42 +89,43 @@ static void it_counts_and_saves_headers_but_no_payload(void **state)
 	assert_int_equal(stat(rs_path("%s/capture.pcap", scratch_folder()).text, &status), 0);
 	assert_int_equal(status.st_size, 24 + 53 * (16 + 54) + 2 * (16 + 58) + 2 * (16 + 34));
 
-	for (last = sweeps = rs_inbox_take(&inbox); last->next;)
+	for (last = samples = rs_sample_queue_take(&sample_queue); last->next;)
 		last = last->next;
 	for (size_t i = 0; i < RS_COUNT_OF(wanted); i++) {
-		assert_true(sweeps->readings[i].valid && sweeps->readings[i].raw == 0);
+		assert_true(samples->readings[i].valid && samples->readings[i].raw == 0);
 		assert_true(last->readings[i].valid);
 		assert_int_equal(last->readings[i].raw, wanted[i]);
 	}
-	rs_sweep_destroy(sweeps);
+	rs_sample_destroy(samples);
 	json_decref(json);
 }
 
 static void a_blind_capture_keeps_its_pace_and_claims_no_zeros(void **state)
 {
-	struct rs_inbox inbox = RS_INBOX_INIT;
-	struct rs_capture *capture = start("", &inbox);
+	struct rs_sample_queue sample_queue = RS_SAMPLE_QUEUE_INIT;
+	struct rs_capture *capture = start("", &sample_queue);
 	json_t *json;
 
-	rs_sweep_destroy(rs_inbox_take(&inbox));
+	rs_sample_destroy(rs_sample_queue_take(&sample_queue));
 	for (int seen = 0; seen < 5; rs_sleep_ns(RS_MS)) {
-		struct rs_sweep *sweeps = rs_inbox_take(&inbox);
+		struct rs_sample *samples = rs_sample_queue_take(&sample_queue);
 
-		for (const struct rs_sweep *sweep = sweeps; sweep; sweep = sweep->next, seen++)
-			for (size_t i = 0; i < sweep->count; i++)
-				assert_false(sweep->readings[i].valid);
-		rs_sweep_destroy(sweeps);
+		for (const struct rs_sample *sample = samples; sample;
+		     sample = sample->next, seen++)
+			for (size_t i = 0; i < sample->count; i++)
+				assert_false(sample->readings[i].valid);
+		rs_sample_destroy(samples);
 	}
 	json = rs_capture_stop(capture, 0);
 	assert_true(json_is_null(json_object_get(json, "share_seen")));
-	rs_sweep_destroy(rs_inbox_take(&inbox));
+	rs_sample_destroy(rs_sample_queue_take(&sample_queue));
 	json_decref(json);
 }
 
 static void a_folder_that_cannot_be_written_costs_only_the_files(void **state)
 {
-	struct rs_inbox inbox = RS_INBOX_INIT;
-	struct rs_capture *capture = start("lo", &inbox);
+	struct rs_sample_queue sample_queue = RS_SAMPLE_QUEUE_INIT;
+	struct rs_capture *capture = start("lo", &sample_queue);
 	json_t *json;
 
 	rs_capture_save(capture, rs_path("%s/absent", scratch_folder()).text, 0);
@@ -133,19 +134,19 @@ static void a_folder_that_cannot_be_written_costs_only_the_files(void **state)
 	assert_int_equal(count_of(json, "ce"), 5);
 	assert_null(json_object_get(json, "saved"));
 	assert_contains(rs_json_get_text(json, "save_failure"), "absent/capture.csv");
-	rs_sweep_destroy(rs_inbox_take(&inbox));
+	rs_sample_destroy(rs_sample_queue_take(&sample_queue));
 	json_decref(json);
 }
 
 static void an_absent_device_costs_one_notice(void **state)
 {
-	struct rs_inbox inbox = RS_INBOX_INIT;
+	struct rs_sample_queue sample_queue = RS_SAMPLE_QUEUE_INIT;
 
-	assert_null(start("absent0", &inbox));
+	assert_null(start("absent0", &sample_queue));
 	assert_contains(notices, "cannot capture on absent0");
 	assert_contains(notices, "--capture=DEVICE");
 	assert_ptr_equal(strchr(notices, '\n'), notices + strlen(notices) - 1);
-	assert_null(rs_inbox_take(&inbox));
+	assert_null(rs_sample_queue_take(&sample_queue));
 }
 
 static void saving_stops_at_its_bound(void **state)
@@ -155,17 +156,17 @@ static void saving_stops_at_its_bound(void **state)
 	struct pcap_pkthdr header = { .caplen = frame.size, .len = frame.size };
 	pcap_t *dead = pcap_open_dead(DLT_EN10MB, 256);
 	struct rs_packet packet;
-	struct rs_saver saver;
+	struct rs_pcap_writer pcap_writer;
 
 	mkdir(folder.text, 0700);
 	rs_decode(DLT_EN10MB, frame.bytes, frame.size, &packet);
-	rs_saver_open(&saver, dead, folder.text);
-	saver.bytes = RS_MAX_SAVED_BYTES - 3 * (16 + 54);
+	rs_pcap_writer_open(&pcap_writer, dead, folder.text);
+	pcap_writer.bytes = RS_MAX_SAVED_BYTES - 3 * (16 + 54);
 	for (int i = 0; i < 10; i++)
-		rs_saver_add(&saver, &header, frame.bytes, &packet);
-	assert_true(saver.full);
-	assert_int_equal(pcap_dump_ftell(saver.headers), 24 + 3 * (16 + 54));
-	rs_saver_close(&saver);
+		rs_pcap_writer_add(&pcap_writer, &header, frame.bytes, &packet);
+	assert_true(pcap_writer.full);
+	assert_int_equal(pcap_dump_ftell(pcap_writer.headers), 24 + 3 * (16 + 54));
+	rs_pcap_writer_close(&pcap_writer);
 	pcap_close(dead);
 }
 

@@ -199,90 +199,90 @@ static void look_alikes_are_not_roce(void **state)
 	assert_int_equal(decode(&frame).kind, RS_PACKET_OTHER);
 }
 
-static void add(struct rs_census *census, struct frame frame)
+static void add(struct rs_packet_stats *stats, struct frame frame)
 {
 	struct rs_packet packet = decode(&frame);
 
-	rs_census_add(census, &packet, frame.size, 0);
+	rs_packet_stats_add(stats, &packet, frame.size, 0);
 }
 
 static void pfc_counts_the_priorities_that_its_vector_names(void **state)
 {
-	struct rs_census *census = calloc(1, sizeof(*census));
+	struct rs_packet_stats *stats = calloc(1, sizeof(*stats));
 
-	add(census, pfc_frame(3, 65535));
-	add(census, pfc_frame(3, 100));
-	add(census, pfc_frame(3, 0));
-	assert_int_equal(census->flows.totals[RS_COUNT_PFC], 3);
+	add(stats, pfc_frame(3, 65535));
+	add(stats, pfc_frame(3, 100));
+	add(stats, pfc_frame(3, 0));
+	assert_int_equal(stats->flows.totals[RS_COUNT_PFC], 3);
 	for (int priority = 0; priority < 8; priority++) {
-		assert_int_equal(census->priority_pauses[priority].pauses, priority == 3 ? 2 : 0);
-		assert_int_equal(census->priority_pauses[priority].quanta,
+		assert_int_equal(stats->priority_pauses[priority].pauses, priority == 3 ? 2 : 0);
+		assert_int_equal(stats->priority_pauses[priority].quanta,
 				 priority == 3 ? 65635 : 0);
 	}
-	assert_string_equal(rs_format_source(&census->flows.list[0].key).text, "02:00:00:00:00:01");
-	free(census);
+	assert_string_equal(rs_format_source(&stats->flows.list[0].key).text, "02:00:00:00:00:01");
+	free(stats);
 }
 
 static void psns_tell_the_share_seen_across_their_wrap_and_past_reads(void **state)
 {
-	struct rs_census *census = calloc(1, sizeof(*census));
+	struct rs_packet_stats *stats = calloc(1, sizeof(*stats));
 	struct roce roce = { .opcode = WRITE_MIDDLE, .qp = 9, .psn = 0xffff00, .payload_bytes = 8 };
 
 	for (int i = 0; i <= 1000; i++, roce.psn++)
 		if (i % 4 != 1)
-			add(census, roce_frame(roce));
-	add(census, roce_frame((struct roce){ .opcode = 0x0c, .qp = 9, .psn = roce.psn }));
+			add(stats, roce_frame(roce));
+	add(stats, roce_frame((struct roce){ .opcode = 0x0c, .qp = 9, .psn = roce.psn }));
 	roce.psn += 500;
-	add(census, roce_frame(roce));
-	add(census, roce_frame(roce));
-	assert_int_equal(census->flows.psns, 1002);
-	assert_int_equal(census->flows.numbered_packets, 751 + 2);
-	free(census);
+	add(stats, roce_frame(roce));
+	add(stats, roce_frame(roce));
+	assert_int_equal(stats->flows.psns, 1002);
+	assert_int_equal(stats->flows.numbered_packets, 751 + 2);
+	free(stats);
 }
 
 static void an_incast_is_one_direction(void **state)
 {
-	struct rs_census *census = calloc(1, sizeof(*census));
-	struct rs_direction direction;
+	struct rs_packet_stats *stats = calloc(1, sizeof(*stats));
+	struct rs_payload_direction direction;
 
 	for (int from = 1; from <= 3; from++)
-		add(census, roce_frame((struct roce){ from, 9, 0, SEND_ONLY, 5, 0, 0, 0, 400 }));
-	add(census, roce_frame((struct roce){ 9, 1, 0, SEND_ONLY, 5, 0, 0, 0, 1000 }));
-	assert_true(rs_main_direction(&census->flows, &direction));
+		add(stats, roce_frame((struct roce){ from, 9, 0, SEND_ONLY, 5, 0, 0, 0, 400 }));
+	add(stats, roce_frame((struct roce){ 9, 1, 0, SEND_ONLY, 5, 0, 0, 0, 1000 }));
+	assert_true(rs_main_direction(&stats->flows, &direction));
 	assert_true(direction.inward);
 	assert_string_equal(rs_format_address(direction.address).text, "192.0.2.9");
 	assert_int_equal(direction.payload_bytes, 1200);
-	free(census);
+	free(stats);
 }
 
 static void the_table_and_its_rows_are_bounded_and_lose_no_count(void **state)
 {
-	struct rs_census *census = calloc(1, sizeof(*census));
+	struct rs_packet_stats *stats = calloc(1, sizeof(*stats));
 	struct frame frame = roce_frame((struct roce){ .opcode = CNP });
 	struct rs_packet packet = decode(&frame);
 	size_t size;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
 
-	census->flows.rows_written = RS_MAX_FLOW_ROWS;
+	stats->flows.rows_written = RS_MAX_FLOW_ROWS;
 	for (packet.key.qp = 0; packet.key.qp < RS_MAX_FLOWS + 50; packet.key.qp++) {
-		rs_census_add(census, &packet, 74, 0);
-		rs_census_add(census, &packet, 74, 0);
-		rs_flows_write_rows(&census->flows, out, 1000, false);
+		rs_packet_stats_add(stats, &packet, 74, 0);
+		rs_packet_stats_add(stats, &packet, 74, 0);
+		rs_flows_write_rows(&stats->flows, out, 1000, false);
 	}
 	assert_int_equal(ftell(out), 0);
-	rs_flows_write_rows(&census->flows, out, 2000, true);
+	rs_flows_write_rows(&stats->flows, out, 2000, true);
 	fclose(out);
-	assert_int_equal(census->qp_numbers, RS_MAX_FLOWS + 50);
+	assert_int_equal(stats->qp_numbers, RS_MAX_FLOWS + 50);
 	assert_contains(text, "0.000002,192.0.2.0,192.0.2.0,0x003fff,2,0,2,0,0,0,0,0\n"
 			      "0.000002,others,,,100,0,100,0,0,0,0,0\n");
 	free(text);
-	free(census);
+	free(stats);
 }
 
 static void no_altered_frame_is_read_past_its_end(void **state)
 {
-	struct rs_census *census = calloc(1, sizeof(*census));
+	struct rs_packet_stats *stats = calloc(1, sizeof(*stats));
 	struct rs_random random = { 3 };
 
 	for (int i = 0; i < 20000; i++) {
@@ -297,11 +297,11 @@ static void no_altered_frame_is_read_past_its_end(void **state)
 			copy[rs_random_bits(&random) % size] = rs_random_bits(&random);
 		rs_decode(link_type, copy, size, &packet);
 		assert_true(packet.header_bytes <= size);
-		rs_census_add(census, &packet, size, i);
+		rs_packet_stats_add(stats, &packet, size, i);
 		free(copy);
 	}
-	assert_true(census->kinds[RS_PACKET_ROCE_V2] > 5000 && census->icrc_differs);
-	free(census);
+	assert_true(stats->kinds[RS_PACKET_ROCE_V2] > 5000 && stats->icrc_differs);
+	free(stats);
 }
 
 int main(void)

@@ -74,7 +74,7 @@ static struct rs_report analyze(int64_t interval_ns)
 
 static double total_bytes(const struct rs_report *report)
 {
-	return json_number_value(json_object_get(report->run.about, "total_bytes"));
+	return json_number_value(json_object_get(report->run.manifest, "total_bytes"));
 }
 
 static void a_steady_flow_has_no_dips_however_it_is_bunched(void **state)
@@ -296,7 +296,7 @@ static json_t *hostile(struct rs_random *random)
 	}
 }
 
-static void whatever_the_far_host_sends_prints_as_plain_text(void **state)
+static void whatever_the_remote_host_sends_prints_as_plain_text(void **state)
 {
 	struct rs_random random = { 4 };
 	struct rs_report report;
@@ -306,7 +306,7 @@ static void whatever_the_far_host_sends_prints_as_plain_text(void **state)
 	begin();
 	put_steady(0, 1000);
 	report = analyze(0);
-	capture = json_object_get(report.run.about, "capture");
+	capture = json_object_get(report.run.manifest, "capture");
 	json_object_update_new(capture, json_pack("{sn sn sn sn sn}", "device", "ended_early",
 						  "saved", "share_seen", "dropped"));
 	for (int round = 0; round < 300; round++) {
@@ -339,7 +339,7 @@ int main(void)
 		cmocka_unit_test(a_clock_that_leaps_by_years_costs_a_warning_and_no_rows),
 		cmocka_unit_test(packets_out_of_order_are_kept_and_named),
 		cmocka_unit_test(acks_that_are_cut_short_do_not_rule_out_naks),
-		cmocka_unit_test(whatever_the_far_host_sends_prints_as_plain_text),
+		cmocka_unit_test(whatever_the_remote_host_sends_prints_as_plain_text),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,20 +10,20 @@ enum { TRIALS = 1000, ROUNDS = 6, ROWS = 25 };
 #define ROUND_NOISE_GBPS 1.0
 #define ROW_NOISE_GBPS 2.5
 
-static struct rs_samples samples_of(const double *values, size_t count)
+static struct rs_running_stats samples_of(const double *values, size_t count)
 {
-	struct rs_samples samples = { 0 };
+	struct rs_running_stats samples = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		rs_samples_add(&samples, values[i]);
+		rs_running_stats_add(&samples, values[i]);
 	return samples;
 }
 
 /* Its mean has a standard error of @error. */
-static struct rs_samples with_error(size_t count, double mean, double error)
+static struct rs_running_stats with_error(size_t count, double mean, double error)
 {
-	return (struct rs_samples){ count, mean,
-				    error * error * (double)count * (double)(count - 1) };
+	return (struct rs_running_stats){ count, mean,
+					  error * error * (double)count * (double)(count - 1) };
 }
 
 static void margins_match_the_t_table(void **state)
@@ -32,64 +32,66 @@ static void margins_match_the_t_table(void **state)
 	static const double table[][2] = {
 		{ 2, 4.3027 }, { 5, 2.5706 }, { 10, 2.2281 }, { 30, 2.0423 }, { 1000, 1.9623 },
 	};
-	const struct rs_samples exact = with_error(ROUNDS, 0, 0);
+	const struct rs_running_stats exact = with_error(ROUNDS, 0, 0);
 
 	for (size_t i = 0; i < RS_COUNT_OF(table); i++) {
-		struct rs_samples arm = with_error((size_t)table[i][0] + 1, table[i][1], 1);
-		struct rs_contrast contrast = rs_contrast_of(&exact, &arm, 1);
+		struct rs_running_stats arm = with_error((size_t)table[i][0] + 1, table[i][1], 1);
+		struct rs_welch contrast = rs_welch_of(&exact, &arm, 1);
 
 		assert_near(contrast.margin, table[i][1], 1e-4);
-		assert_near(contrast.chance, 0.05, 1e-4);
+		assert_near(contrast.p_value, 0.05, 1e-4);
 	}
 }
 
 static void a_worked_example_gives_its_interval(void **state)
 {
 	/* Both variances are 3.5, so the error is the root of 7/6, with 10 degrees of freedom. */
-	const struct rs_samples base = samples_of((double[]){ 1, 2, 3, NAN, 4, 5, 6 }, 7);
-	const struct rs_samples arm = samples_of((double[]){ 4, 5, 6, 7, 8, 9 }, 6);
-	struct rs_contrast alone = rs_contrast_of(&base, &arm, 1);
-	struct rs_contrast among_five = rs_contrast_of(&base, &arm, 5);
+	const struct rs_running_stats base = samples_of((double[]){ 1, 2, 3, NAN, 4, 5, 6 }, 7);
+	const struct rs_running_stats arm = samples_of((double[]){ 4, 5, 6, 7, 8, 9 }, 6);
+	struct rs_welch alone = rs_welch_of(&base, &arm, 1);
+	struct rs_welch among_five = rs_welch_of(&base, &arm, 5);
 
 	assert_near(alone.difference, 3, 1e-12);
 	assert_near(alone.margin, 2.2281 * sqrt(7.0 / 6), 1e-3);
 	assert_true(alone.shown);
-	assert_near(among_five.chance, 1 - pow(1 - alone.chance, 5), 1e-9);
+	assert_near(among_five.p_value, 1 - pow(1 - alone.p_value, 5), 1e-9);
 	assert_false(among_five.shown);
 }
 
 static void rounds_that_repeat_exactly_show_only_what_matters(void **state)
 {
-	const struct rs_samples base = with_error(ROUNDS, 392, 0), none = with_error(ROUNDS, 0, 0);
-	const struct rs_samples hair = with_error(ROUNDS, 392 * (1 + 5e-5), 0);
-	const struct rs_samples less = with_error(ROUNDS, 391, 0), few = with_error(2, 100, 0);
+	const struct rs_running_stats base = with_error(ROUNDS, 392, 0),
+				      none = with_error(ROUNDS, 0, 0);
+	const struct rs_running_stats hair = with_error(ROUNDS, 392 * (1 + 5e-5), 0);
+	const struct rs_running_stats less = with_error(ROUNDS, 391, 0),
+				      few = with_error(2, 100, 0);
 
-	assert_false(rs_contrast_of(&base, &hair, 1).shown);
-	assert_true(rs_contrast_of(&base, &less, 1).shown);
-	assert_false(rs_contrast_of(&none, &none, 3).shown);
-	assert_near(rs_contrast_of(&none, &none, 3).chance, 1, 1e-12);
-	assert_false(rs_contrast_of(&base, &few, 1).shown);
-	assert_true(isnan(rs_contrast_of(&base, &few, 1).margin));
+	assert_false(rs_welch_of(&base, &hair, 1).shown);
+	assert_true(rs_welch_of(&base, &less, 1).shown);
+	assert_false(rs_welch_of(&none, &none, 3).shown);
+	assert_near(rs_welch_of(&none, &none, 3).p_value, 1, 1e-12);
+	assert_false(rs_welch_of(&base, &few, 1).shown);
+	assert_true(isnan(rs_welch_of(&base, &few, 1).margin));
 }
 
-static void a_contrast_is_symmetric_and_agrees_with_its_chance(void **state)
+static void a_contrast_is_symmetric_and_agrees_with_its_p_value(void **state)
 {
 	struct rs_random random = { 1 };
 
 	for (int i = 0; i < 500; i++) {
 		double scale = exp(uniform(&random, -12, 12));
 		size_t comparisons = (size_t)uniform(&random, 1, RS_MAX_ARMS);
-		struct rs_samples a = with_error((size_t)uniform(&random, 3, 40), scale,
-						 scale * exp(uniform(&random, -14, 0)));
-		struct rs_samples b = with_error((size_t)uniform(&random, 3, 40),
-						 scale * (1 + exp(uniform(&random, -14, 2))),
-						 scale * exp(uniform(&random, -14, 0)));
-		struct rs_contrast forth = rs_contrast_of(&a, &b, comparisons);
+		struct rs_running_stats a = with_error((size_t)uniform(&random, 3, 40), scale,
+						       scale * exp(uniform(&random, -14, 0)));
+		struct rs_running_stats b = with_error((size_t)uniform(&random, 3, 40),
+						       scale * (1 + exp(uniform(&random, -14, 2))),
+						       scale * exp(uniform(&random, -14, 0)));
+		struct rs_welch forth = rs_welch_of(&a, &b, comparisons);
 
-		assert_near(rs_contrast_of(&b, &a, comparisons).margin, forth.margin,
+		assert_near(rs_welch_of(&b, &a, comparisons).margin, forth.margin,
 			    1e-6 * forth.margin);
-		assert_true(forth.chance >= 0 && forth.chance <= 1);
-		assert_int_equal(forth.shown, forth.chance < 1 - RS_CONFIDENCE);
+		assert_true(forth.p_value >= 0 && forth.p_value <= 1);
+		assert_int_equal(forth.shown, forth.p_value < 1 - RS_CONFIDENCE);
 	}
 }
 
@@ -206,7 +208,7 @@ static void a_round_gives_its_planted_figures(void **state)
 	assert_near(round.p5_gbps, 392, 1e-9);
 	assert_int_equal(round.dips, 20);
 	assert_int_equal(round.fabric_dips, 20);
-	assert_false(round.lasting || round.ragged);
+	assert_false(round.lasting || round.unsteady);
 	assert_near(round.lost_share, 60.0 / 50 / 392, 1e-6);
 	assert_near(round.period_s, 0.5, 1e-3);
 	assert_near(round.cnps, 60, 0);
@@ -221,14 +223,14 @@ static void a_round_gives_its_planted_figures(void **state)
 
 static void a_climb_is_known_to_within_its_error(void **state)
 {
-	struct rs_samples scores = { 0 };
+	struct rs_running_stats scores = { 0 };
 
 	for (uint64_t seed = 0; seed < 60; seed++) {
 		double climb_us = (double)(seed % 3) / 2;
 		struct rs_round round = planted_round(climb_us, seed);
 
 		assert_true(round.climb_error_us < 0.08);
-		rs_samples_add(&scores, (round.climb_us - climb_us) / round.climb_error_us);
+		rs_running_stats_add(&scores, (round.climb_us - climb_us) / round.climb_error_us);
 	}
 	assert_near(scores.mean, 0, 0.4);
 	assert_near(sqrt(scores.squares / (double)scores.count), 1, 0.3);
@@ -240,7 +242,7 @@ int main(void)
 		cmocka_unit_test(margins_match_the_t_table),
 		cmocka_unit_test(a_worked_example_gives_its_interval),
 		cmocka_unit_test(rounds_that_repeat_exactly_show_only_what_matters),
-		cmocka_unit_test(a_contrast_is_symmetric_and_agrees_with_its_chance),
+		cmocka_unit_test(a_contrast_is_symmetric_and_agrees_with_its_p_value),
 		cmocka_unit_test(equal_arms_are_seldom_called_different),
 		cmocka_unit_test(four_standard_errors_are_found),
 		cmocka_unit_test(a_round_gives_its_planted_figures),

@@ -62,7 +62,7 @@ static void a_peer_that_does_not_read_is_given_up(void **state)
 	int other, ret = 0;
 	struct rs_channel channel = open_pair(&other);
 
-	channel.patience_ns = 10 * RS_MS;
+	channel.timeout_ns = 10 * RS_MS;
 	while (!ret)
 		ret = rs_channel_send(&channel, rs_hello_to_json(), &err);
 	assert_contains(err.cause, "did not read for 0.01 s");
@@ -190,31 +190,31 @@ static void readings_arrive_whole_though_only_changes_travel(void **state)
 {
 	json_t *sender = json_object(), *receiver = json_object();
 	struct rs_random random = { 1 };
-	struct rs_sweep *sent = rs_sweep_create(RS_SOURCE_DRIVER);
+	struct rs_sample *sent = rs_sample_create(RS_SOURCE_DRIVER);
 
 	for (int i = 0; i < 8; i++)
-		rs_sweep_add(sent, rs_path("counter %d", i).text, 0, true);
+		rs_sample_add(sent, rs_path("counter %d", i).text, 0, true);
 	for (int round = 0; round < 200; round++) {
 		struct rs_reading *changed = &sent->readings[rs_random_bits(&random) % sent->count];
-		struct rs_sweep *received;
+		struct rs_sample *received;
 		json_t *message;
 
 		changed->valid = round % 5;
 		changed->raw = changed->valid ? rs_random_bits(&random) : 0;
-		message = rs_sweep_to_json(sent, sender);
+		message = rs_sample_to_json(sent, sender);
 		assert_true(json_object_size(json_object_get(message, "changed")) <=
 			    (round ? 1 : 8));
-		received = rs_sweep_from_json(message, receiver, &err);
+		received = rs_sample_from_json(message, receiver, &err);
 		assert_int_equal(received->count, sent->count);
 		for (size_t i = 0; i < sent->count; i++) {
 			assert_string_equal(received->readings[i].name, sent->readings[i].name);
 			assert_int_equal(received->readings[i].raw, sent->readings[i].raw);
 			assert_int_equal(received->readings[i].valid, sent->readings[i].valid);
 		}
-		rs_sweep_destroy(received);
+		rs_sample_destroy(received);
 		json_decref(message);
 	}
-	rs_sweep_destroy(sent);
+	rs_sample_destroy(sent);
 	json_decref(sender);
 	json_decref(receiver);
 }

@@ -27,56 +27,57 @@
 	"'pairs':[{'local':" END ",'remote':" END ","                                              \
 	"'path':{'tried_mtu_bytes':4096,'mtu_bytes':4096}}]}"
 
-#define FAR_HOST(facts) "{'hosts':{'remote':{" facts "}}}"
-#define FAR_PORT(facts) FAR_HOST("'ports':[{" facts "}]")
+#define REMOTE_HOST(facts) "{'hosts':{'remote':{" facts "}}}"
+#define REMOTE_PORT(facts) REMOTE_HOST("'ports':[{" facts "}]")
 #define PAIR(facts) "{'pairs':[{" facts "}]}"
 #define MEMBER(netdev, by, settings)                                                               \
 	"{'netdev':'" netdev "','netdev_index':2,'address':'192.0.2.1','network':'192.0.2.0',"     \
 	"'prefix_bits':24,'leaves_by':'" by "'," settings "}"
 #define SUBNET(by, settings)                                                                       \
-	FAR_HOST("'shared_subnets':[[" MEMBER("eth0", "eth0", settings) "," MEMBER("eth1", by,     \
-										   settings) "]]")
+	REMOTE_HOST("'shared_subnets':[[" MEMBER("eth0", "eth0",                                   \
+						 settings) "," MEMBER("eth1", by, settings) "]]")
 
 static const struct fault {
 	const char *change, *finding, *words; /* The words are in its text or its fix. */
 } faults[] = {
-	{ FAR_PORT("'state':'Down','physical_state':'Disabled','netdev_up':false"),
+	{ REMOTE_PORT("'state':'Down','physical_state':'Disabled','netdev_up':false"),
 	  "error port-down", "ip link set dev eth0 up" },
-	{ FAR_PORT("'state':'Down','physical_state':'Disabled'"), "error port-down",
+	{ REMOTE_PORT("'state':'Down','physical_state':'Disabled'"), "error port-down",
 	  "Down (Disabled): it is switched on" },
-	{ FAR_PORT("'state':'Down','physical_state':'Polling','link_layer':'InfiniBand',"
-		   "'netdev_up':null"),
+	{ REMOTE_PORT("'state':'Down','physical_state':'Polling','link_layer':'InfiniBand',"
+		      "'netdev_up':null"),
 	  "error port-down", "finds nothing at the other end" },
-	{ FAR_PORT("'state':'Init','link_layer':'InfiniBand'"), "error no-subnet-manager",
+	{ REMOTE_PORT("'state':'Init','link_layer':'InfiniBand'"), "error no-subnet-manager",
 	  "sminfo -C mlx5_0 -P 1" },
-	{ FAR_PORT("'link_layer':'InfiniBand','link_lanes':1"), "warning link-narrow", "(1X)" },
-	{ FAR_PORT("'link_layer':'iWARP'"), "warning iwarp",
+	{ REMOTE_PORT("'link_layer':'InfiniBand','link_lanes':1"), "warning link-narrow", "(1X)" },
+	{ REMOTE_PORT("'link_layer':'iWARP'"), "warning iwarp",
 	  "pci/0000:17:00.0 name enable_iwarp value false" },
-	{ FAR_PORT("'closed':{'why':'no-uverbs'}"), "error no-uverbs", "modprobe ib_uverbs" },
-	{ FAR_PORT("'closed':{'why':'no-permission','file':'uverbs2'}"), "error no-permission",
+	{ REMOTE_PORT("'closed':{'why':'no-uverbs'}"), "error no-uverbs", "modprobe ib_uverbs" },
+	{ REMOTE_PORT("'closed':{'why':'no-permission','file':'uverbs2'}"), "error no-permission",
 	  "a+rw /dev/infiniband/uverbs2" },
-	{ FAR_PORT("'closed':{'why':'cannot-open'}"), "error cannot-open", "-d mlx5_0" },
-	{ FAR_PORT("'gid':'fe80::1'"), "warning no-address", "dev eth0" },
-	{ FAR_PORT("'gid_index':null"), "error wrong-gid", "-x 3" },
-	{ FAR_PORT("'gid_index':2,'roce_version':1"), "warning wrong-gid", "RoCE v1" },
-	{ FAR_PORT("'roce_version':1"), "warning roce-v1", "no ECN" },
-	{ FAR_PORT("'pcie_lanes':8"), "warning pcie-narrow", "about 227 Gb/s, less than" },
-	{ FAR_PORT("'pcie_gts':16.0"), "warning pcie-slow", "-s 0000:17:00.0" },
-	{ FAR_PORT("'pcie_max_gts':64.0"), "note pcie-slow", "about 454 Gb/s." },
-	{ FAR_PORT("'pcie_lanes':8,'pcie_max_lanes':8"), "note pcie-below-link", "227 of" },
-	{ FAR_PORT("'usable_near_cpus':0"), "warning numa-far", "--membind=1 rocescope serve" },
-	{ FAR_PORT("'numa_node':-1"), "note numa-unknown", "mlx5_0/device/numa_node" },
-	{ FAR_PORT("'link_gbps':200.0"), "note speed-mismatch", "ethtool eth0" },
-	{ FAR_PORT("'qos':{'trust':'pcp'}"), "warning trust-mismatch", "dscp-prio 26:3" },
-	{ FAR_PORT("'qos':{'pfc':[]}"), "warning pfc-mismatch", "eth0 prio-pfc all:off 3:on" },
-	{ FAR_PORT("'qos':{'ecn_receiver':[]}"), "warning ecn-mismatch",
+	{ REMOTE_PORT("'closed':{'why':'cannot-open'}"), "error cannot-open", "-d mlx5_0" },
+	{ REMOTE_PORT("'gid':'fe80::1'"), "warning no-address", "dev eth0" },
+	{ REMOTE_PORT("'gid_index':null"), "error wrong-gid", "-x 3" },
+	{ REMOTE_PORT("'gid_index':2,'roce_version':1"), "warning wrong-gid", "RoCE v1" },
+	{ REMOTE_PORT("'roce_version':1"), "warning roce-v1", "no ECN" },
+	{ REMOTE_PORT("'pcie_lanes':8"), "warning pcie-narrow", "about 227 Gb/s, less than" },
+	{ REMOTE_PORT("'pcie_gts':16.0"), "warning pcie-slow", "-s 0000:17:00.0" },
+	{ REMOTE_PORT("'pcie_max_gts':64.0"), "note pcie-slow", "about 454 Gb/s." },
+	{ REMOTE_PORT("'pcie_lanes':8,'pcie_max_lanes':8"), "note pcie-below-link", "227 of" },
+	{ REMOTE_PORT("'usable_near_cpus':0"), "warning numa-far", "--membind=1 rocescope serve" },
+	{ REMOTE_PORT("'numa_node':-1"), "note numa-unknown", "mlx5_0/device/numa_node" },
+	{ REMOTE_PORT("'link_gbps':200.0"), "note speed-mismatch", "ethtool eth0" },
+	{ REMOTE_PORT("'qos':{'trust':'pcp'}"), "warning trust-mismatch", "dscp-prio 26:3" },
+	{ REMOTE_PORT("'qos':{'pfc':[]}"), "warning pfc-mismatch", "eth0 prio-pfc all:off 3:on" },
+	{ REMOTE_PORT("'qos':{'ecn_receiver':[]}"), "warning ecn-mismatch",
 	  "echo 1 | sudo tee /sys/class/net/eth0/ecn/roce_np/enable/3" },
-	{ FAR_PORT("'qos':{'maxrate_gbps':[9,9,9,50,9,9,9,9]}"), "note rate-limit",
+	{ REMOTE_PORT("'qos':{'maxrate_gbps':[9,9,9,50,9,9,9,9]}"), "note rate-limit",
 	  "tc-maxrate 3:0bit" },
-	{ FAR_PORT("'qos':{'bond_mismatch':'PFC'}"), "warning bond-mismatch", "qos -d mlx5_0" },
-	{ FAR_HOST("'governors':{'powersave':4}"), "warning cpu-governor", "powersave on 4" },
-	{ FAR_HOST("'memlock':{'bytes':8388608}"), "warning memlock-low", "ulimit -l unlimited" },
-	{ FAR_HOST("'memlock':{'bytes':65536,'hard_bytes':65536}"), "error memlock-low",
+	{ REMOTE_PORT("'qos':{'bond_mismatch':'PFC'}"), "warning bond-mismatch", "qos -d mlx5_0" },
+	{ REMOTE_HOST("'governors':{'powersave':4}"), "warning cpu-governor", "powersave on 4" },
+	{ REMOTE_HOST("'memlock':{'bytes':8388608}"), "warning memlock-low",
+	  "ulimit -l unlimited" },
+	{ REMOTE_HOST("'memlock':{'bytes':65536,'hard_bytes':65536}"), "error memlock-low",
 	  "prlimit" },
 	{ SUBNET("eth0", "'arp_ignore':0"), "error shared-subnet", "eth1/arp_ignore=1" },
 	{ SUBNET("eth0", "'arp_ignore':1,'rp_filter':1"), "error shared-subnet", "is dropped" },
@@ -159,8 +160,8 @@ static void a_healthy_pair_has_no_finding_and_nothing_unchecked(void **state)
 		"{'server':{'tcp_port':1}}",
 		SUBNET("eth1", "'arp_ignore':1"),
 		SUBNET("eth1", "'arp_ignore':0,'arp_filter':1"),
-		FAR_HOST("'memlock':{'bytes':65536,'exempt':true}"),
-		FAR_PORT("'numa_node':-1,'several_nodes':false"),
+		REMOTE_HOST("'memlock':{'bytes':65536,'exempt':true}"),
+		REMOTE_PORT("'numa_node':-1,'several_nodes':false"),
 		PAIR("'remote':{'route':{'same_host':true,'has_own_route':false}}"),
 	};
 
@@ -192,8 +193,9 @@ static void each_fault_gets_its_own_finding_at_its_own_host(void **state)
 
 static void what_is_unknown_is_unchecked_and_no_finding(void **state)
 {
-	json_t *report = report_with(FAR_PORT("'pcie_lanes':null,'numa_node':null,'gid_count':null,"
-					      "'qos':{'pfc':null,'trust':null,'ecn_sender':null}"));
+	json_t *report =
+		report_with(REMOTE_PORT("'pcie_lanes':null,'numa_node':null,'gid_count':null,"
+					"'qos':{'pfc':null,'trust':null,'ecn_sender':null}"));
 	const json_t *entry;
 	char checks[128] = "";
 	size_t i;

@@ -56,10 +56,10 @@ static void keep(void *context, const char *text)
 	rs_append(said, sizeof(said), "%s\n", text);
 }
 
-static int precheck(const char *address, const char *far)
+static int precheck(const char *address, const char *remote)
 {
 	static const struct rs_port port = { "none0", 1, .active = true, .roce = true };
-	const struct rs_gid gid = gid_on("y0", address), peer = gid_on("", far);
+	const struct rs_gid gid = gid_on("y0", address), peer = gid_on("", remote);
 	const struct rs_flow flow = { .size_bytes = 64, .qps = 1, .depth = 1 };
 
 	said[0] = '\0';
@@ -68,18 +68,18 @@ static int precheck(const char *address, const char *far)
 }
 
 /* It is the only finding, and its own commands clear it. */
-static void assert_mends(const char *address, const char *far, const char *id)
+static void assert_mends(const char *address, const char *remote, const char *id)
 {
 	static const char mark[] = "fix: sudo ";
 
-	assert_int_equal(precheck(address, far), 0);
+	assert_int_equal(precheck(address, remote), 0);
 	assert_contains(said, id);
 	assert_null(strstr(said + 1, "none0/1"));
 	for (const char *at = said; (at = strstr(at, mark));) {
 		at += strlen(mark);
 		assert_true(shell(rs_path("%.*s >/dev/null", (int)strcspn(at, "\n"), at).text));
 	}
-	assert_int_equal(precheck(address, far), 0);
+	assert_int_equal(precheck(address, remote), 0);
 	assert_string_equal(said, "");
 }
 

@@ -145,17 +145,18 @@ static void a_silent_path_is_unchecked_and_not_bad(void **state)
 	json_decref(report);
 }
 
-static void far_facts_are_cut_to_size_and_made_printable(void **state)
+static void remote_facts_are_cut_to_size_and_made_printable(void **state)
 {
 	json_t *ports = json_array(), *report;
-	const json_t *far;
+	const json_t *remote;
 
 	for (int i = 0; i < 20000; i++)
 		json_array_append_new(ports, json_pack("{ss}", "state", "\033[2J\xc2\x9b"));
 	report = examine(true, json_pack("{s{so}}", "host", "ports", ports));
-	far = json_object_get(json_object_get(json_object_get(report, "hosts"), "remote"), "ports");
-	assert_int_equal(json_array_size(far), RS_MAX_EXAMINED_PORTS);
-	assert_string_equal(rs_json_get_text(json_array_get(far, 0), "state"), "?[2J??");
+	remote = json_object_get(json_object_get(json_object_get(report, "hosts"), "remote"),
+				 "ports");
+	assert_int_equal(json_array_size(remote), RS_MAX_EXAMINED_PORTS);
+	assert_string_equal(rs_json_get_text(json_array_get(remote, 0), "state"), "?[2J??");
 	json_decref(report);
 }
 
@@ -165,7 +166,7 @@ int main(void)
 		cmocka_unit_test(an_older_server_costs_a_finding_and_is_still_paired),
 		cmocka_unit_test(a_server_that_hangs_up_is_a_finding),
 		cmocka_unit_test(a_silent_path_is_unchecked_and_not_bad),
-		cmocka_unit_test(far_facts_are_cut_to_size_and_made_printable),
+		cmocka_unit_test(remote_facts_are_cut_to_size_and_made_printable),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

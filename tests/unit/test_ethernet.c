@@ -13,12 +13,12 @@
 struct rig {
 	struct rs_recorder_sink sink;
 	struct rs_counters counters;
-	struct rs_sums sums;
+	struct rs_shared_part_sum sums;
 	struct rs_recorded_row row;
 	size_t events;
 };
 
-static void on_reading(void *context, enum rs_host host, const struct rs_sweep *sweep,
+static void on_reading(void *context, enum rs_host host, const struct rs_sample *sample,
 		       const struct rs_reading *reading)
 {
 }
@@ -37,8 +37,9 @@ static int make_rig(void **state)
 					       .event = on_event };
 	rs_counters_init(&rig->counters, &rig->sink);
 	*state = rig;
-	return rs_sums_init(&rig->sums, RS_SOURCE_ETHTOOL,
-			    &(struct rs_source_port){ scratch_folder(), "dev0", 1, "eth0" }, NULL);
+	return rs_shared_part_sum_init(
+		&rig->sums, RS_SOURCE_ETHTOOL,
+		&(struct rs_source_port){ scratch_folder(), "dev0", 1, "eth0" }, NULL);
 }
 
 static int free_rig(void **state)
@@ -46,7 +47,7 @@ static int free_rig(void **state)
 	struct rig *rig = *state;
 
 	rs_counters_release(&rig->counters);
-	rs_sums_release(&rig->sums);
+	rs_shared_part_sum_release(&rig->sums);
 	free(rig);
 	return 0;
 }
@@ -58,26 +59,26 @@ static struct rig *fresh_rig(void **state)
 	return *state;
 }
 
-static void record(struct rig *rig, enum rs_host host, struct rs_sweep *sweep, int64_t ms)
+static void record(struct rig *rig, enum rs_host host, struct rs_sample *sample, int64_t ms)
 {
-	sweep->time_ns = ms * RS_MS;
-	assert_true(rs_counters_add(&rig->counters, host, sweep));
-	rs_sweep_destroy(sweep);
+	sample->time_ns = ms * RS_MS;
+	assert_true(rs_counters_add(&rig->counters, host, sample));
+	rs_sample_destroy(sample);
 }
 
-static void finish_sweep(struct rig *rig, int64_t ms)
+static void finish_sample(struct rig *rig, int64_t ms)
 {
-	struct rs_sweep *sweep = rs_sweep_create(RS_SOURCE_ETHTOOL);
+	struct rs_sample *sample = rs_sample_create(RS_SOURCE_ETHTOOL);
 
-	assert_int_equal(rs_sums_finish(&rig->sums, sweep, NULL), 0);
-	record(rig, RS_LOCAL, sweep, ms);
-	rs_sums_start(&rig->sums);
+	assert_int_equal(rs_shared_part_sum_finish(&rig->sums, sample, NULL), 0);
+	record(rig, RS_LOCAL, sample, ms);
+	rs_shared_part_sum_start(&rig->sums);
 }
 
 /* Ends a sweep, and makes the row that holds it. The first fixes the columns. */
 static void finish_row(struct rig *rig, int64_t ms)
 {
-	finish_sweep(rig, ms);
+	finish_sample(rig, ms);
 	if (!ms)
 		assert_true(rs_counters_fix_columns(&rig->counters));
 	rs_counters_fill(&rig->counters, ms * RS_MS, &rig->row);
@@ -93,8 +94,8 @@ static void read_row(struct rig *rig, int64_t ms, const char *text)
 		if (*name == '|')
 			member++;
 		else
-			rs_sums_add(&rig->sums, member, name,
-				    strtoull(strsep(&rest, " "), NULL, 10));
+			rs_shared_part_sum_add(&rig->sums, member, name,
+					       strtoull(strsep(&rest, " "), NULL, 10));
 	}
 	free(copy);
 	finish_row(rig, ms);
@@ -142,7 +143,7 @@ static void pauses_are_the_flows_and_the_links_each_counted_once(void **state)
 		rig->counters.priorities[RS_LOCAL] = expected[i % RS_COUNT_OF(expected)][0];
 		for (uint64_t n = 0; n < 2; n++) {
 			for (uint64_t k = 0, step = 1; k < 4; k++, step *= 10)
-				rs_sums_add(&rig->sums, 0, names[k], 5 + n * step);
+				rs_shared_part_sum_add(&rig->sums, 0, names[k], 5 + n * step);
 			finish_row(rig, (int64_t)n * 100);
 		}
 		assert_int_equal(cell(rig, "pause_rx"), expected[i % RS_COUNT_OF(expected)][1]);
@@ -205,8 +206,8 @@ static void a_gauge_is_a_level_and_a_wide_counter_never_wraps(void **state)
 	read_row(rig, 0, "outbound_pci_stalled_rd 40 tx_bytes_phy 4294967000");
 	read_row(rig, 1000, "outbound_pci_stalled_rd 40 tx_bytes_phy 4294967001");
 	assert_int_equal(cell(rig, "gauge_pcie_stalled_rd_percent"), 40);
-	rs_sums_add(&rig->sums, 0, "outbound_pci_stalled_rd", 25);
-	finish_sweep(rig, 1500);
+	rs_shared_part_sum_add(&rig->sums, 0, "outbound_pci_stalled_rd", 25);
+	finish_sample(rig, 1500);
 	read_row(rig, 2000, "outbound_pci_stalled_rd 7");
 	assert_int_equal(cell(rig, "gauge_pcie_stalled_rd_percent"), 25);
 	assert_int_equal(rig->events, 0);
@@ -249,8 +250,8 @@ static void thousands_of_other_statistics_crowd_out_none_of_ours(void **state)
 	struct rig *rig = *state;
 
 	for (int i = 0; i < 3000; i++) {
-		rs_sums_add(&rig->sums, 0, rs_path("rx%d_bytes", i).text, 1);
-		rs_sums_add(&rig->sums, 0, rs_path("ring.%d.bytes", i).text, 1);
+		rs_shared_part_sum_add(&rig->sums, 0, rs_path("rx%d_bytes", i).text, 1);
+		rs_shared_part_sum_add(&rig->sums, 0, rs_path("ring.%d.bytes", i).text, 1);
 	}
 	read_row(rig, 0, "rx_prio3_pause 0");
 	assert_non_null(column(rig, "prio3_pause_rx"));
@@ -269,9 +270,11 @@ static void bnxts_stale_copies_are_not_read(void **state)
 		for (int64_t ms = 0; ms < 30000; ms += pace_ms) {
 			/* The traffic ends after 20 refreshes. */
 			refreshes = (ms + phase_ms) / 1024 < 20 ? (ms + phase_ms) / 1024 : 20;
-			rs_sums_add(&rig->sums, 0, "rx_total_l4_csum_errors", (uint64_t)ms);
-			rs_sums_add(&rig->sums, 0, "rx_fcs_err_frames", 0);
-			rs_sums_add(&rig->sums, 0, "rx_pause_frames", (uint64_t)refreshes * 100);
+			rs_shared_part_sum_add(&rig->sums, 0, "rx_total_l4_csum_errors",
+					       (uint64_t)ms);
+			rs_shared_part_sum_add(&rig->sums, 0, "rx_fcs_err_frames", 0);
+			rs_shared_part_sum_add(&rig->sums, 0, "rx_pause_frames",
+					       (uint64_t)refreshes * 100);
 			finish_row(rig, ms);
 			assert_true(cell(rig, "pause_rx") != 0 || refreshes == 20);
 			assert_int_equal(cell(rig, "phy_errors") == EMPTY,
@@ -286,7 +289,7 @@ static void bnxts_stale_copies_are_not_read(void **state)
 
 static int64_t settled_ms(struct rig *rig, enum rs_host host, const char *source, int64_t ms)
 {
-	record(rig, host, rs_sweep_create(source), ms);
+	record(rig, host, rs_sample_create(source), ms);
 	return rs_counters_read_ns(&rig->counters) / RS_MS;
 }
 
@@ -316,9 +319,9 @@ static FILE *open_sample(const char *name)
 }
 
 /* As SOURCES.md gives them; then, read off the files, what the columns must hold. */
-static const struct sample {
+static const struct sampled {
 	const char *file;
-	size_t counters, about_pauses;
+	size_t counters, manifest_pauses;
 	struct fact {
 		const char *name;
 		int64_t value;
@@ -354,7 +357,7 @@ static const struct sample {
 	  "prio3_pause_rx" },
 };
 
-static bool is_about_pauses(const char *name)
+static bool is_manifest_pauses(const char *name)
 {
 	return strstr(name, "pause") || strstr(name, "pfc") || strstr(name, "xon") ||
 	       strstr(name, "xoff");
@@ -372,50 +375,50 @@ static size_t add_sample(struct rig *rig, const char *file, uint64_t scale)
 		if (!colon || colon[1] != ' ' || !isdigit((unsigned char)colon[2]))
 			continue;
 		*colon = '\0';
-		rs_sums_add(&rig->sums, 0, line + strspn(line, " "),
-			    scale * strtoull(colon + 1, NULL, 10));
+		rs_shared_part_sum_add(&rig->sums, 0, line + strspn(line, " "),
+				       scale * strtoull(colon + 1, NULL, 10));
 		count++;
 	}
 	fclose(in);
 	return count;
 }
 
-static uint64_t raw_of(const struct rs_sweep *sweep, const char *name)
+static uint64_t raw_of(const struct rs_sample *sample, const char *name)
 {
-	for (size_t i = 0; i < sweep->count; i++)
-		if (strcmp(sweep->readings[i].name, name) == 0)
-			return sweep->readings[i].raw;
+	for (size_t i = 0; i < sample->count; i++)
+		if (strcmp(sample->readings[i].name, name) == 0)
+			return sample->readings[i].raw;
 	fail_msg("no reading of %s", name);
 	return 0;
 }
 
-static void check_sample(struct rig *rig, const struct sample *sample)
+static void check_sample(struct rig *rig, const struct sampled *sampled)
 {
-	struct rs_sweep *sweep;
-	size_t about_pauses = 0;
+	struct rs_sample *sample;
+	size_t manifest_pauses = 0;
 
-	add_sample(rig, sample->file, 0);
+	add_sample(rig, sampled->file, 0);
 	finish_row(rig, 0);
-	assert_int_equal(add_sample(rig, sample->file, 1), sample->counters);
-	sweep = rs_sweep_create(RS_SOURCE_ETHTOOL);
-	rs_sums_finish(&rig->sums, sweep, NULL);
-	for (size_t i = 0; i < sweep->count; i++) {
-		const struct rs_reading *reading = &sweep->readings[i];
+	assert_int_equal(add_sample(rig, sampled->file, 1), sampled->counters);
+	sample = rs_sample_create(RS_SOURCE_ETHTOOL);
+	rs_shared_part_sum_finish(&rig->sums, sample, NULL);
+	for (size_t i = 0; i < sample->count; i++) {
+		const struct rs_reading *reading = &sample->readings[i];
 
 		assert_true(reading->valid && reading->name[0] != '[' &&
 			    strncmp(reading->name, "rx0_", 4) != 0);
-		about_pauses += is_about_pauses(reading->name) && reading->raw == 0;
+		manifest_pauses += is_manifest_pauses(reading->name) && reading->raw == 0;
 	}
-	assert_int_equal(about_pauses, sample->about_pauses);
-	for (size_t i = 0; i < RS_COUNT_OF(sample->facts); i++)
-		assert_int_equal(raw_of(sweep, sample->facts[i].name), sample->facts[i].value);
-	rs_sweep_destroy(sweep);
+	assert_int_equal(manifest_pauses, sampled->manifest_pauses);
+	for (size_t i = 0; i < RS_COUNT_OF(sampled->facts); i++)
+		assert_int_equal(raw_of(sample, sampled->facts[i].name), sampled->facts[i].value);
+	rs_sample_destroy(sample);
 	finish_row(rig, 1000);
-	for (size_t i = 0; i < RS_COUNT_OF(sample->columns); i++)
-		assert_int_equal(cell(rig, sample->columns[i].name), sample->columns[i].value);
+	for (size_t i = 0; i < RS_COUNT_OF(sampled->columns); i++)
+		assert_int_equal(cell(rig, sampled->columns[i].name), sampled->columns[i].value);
 	assert_int_equal(cell(rig, "pause_rx") | cell(rig, "pause_tx") | cell(rig, "phy_errors"),
 			 0);
-	assert_null(column(rig, sample->lacking));
+	assert_null(column(rig, sampled->lacking));
 }
 
 static void real_drivers_statistics_give_their_columns(void **state)
@@ -425,41 +428,41 @@ static void real_drivers_statistics_give_their_columns(void **state)
 }
 
 /* Every RoCE NIC in the samples must give these. */
-static void check_rdma_sweep(void **state, struct rs_sweep *sweep, size_t counters, uint64_t sum)
+static void check_rdma_sample(void **state, struct rs_sample *sample, size_t counters, uint64_t sum)
 {
 	static const char *const ours[] = { "cnp_sent", "cnp_handled", "ecn_marked", "seq_nak",
 					    "no_buffer" };
 	struct rig *rig = fresh_rig(state);
 
-	assert_int_equal(sweep->count, counters);
-	for (size_t i = 0; i < sweep->count; i++)
-		sum -= sweep->readings[i].raw;
+	assert_int_equal(sample->count, counters);
+	for (size_t i = 0; i < sample->count; i++)
+		sum -= sample->readings[i].raw;
 	assert_int_equal(sum, 0);
-	record(rig, RS_LOCAL, sweep, 0);
+	record(rig, RS_LOCAL, sample, 0);
 	finish_row(rig, 0);
 	for (size_t i = 0; i < RS_COUNT_OF(ours); i++)
 		assert_int_equal(cell(rig, ours[i]), EMPTY);
 }
 
-static struct rs_sweep *read_rdma_statistic(const char *file, const char *link)
+static struct rs_sample *read_rdma_statistic(const char *file, const char *link)
 {
 	FILE *in = open_sample(file);
-	struct rs_sweep *sweep = rs_sweep_create(RS_SOURCE_DRIVER);
+	struct rs_sample *sample = rs_sample_create(RS_SOURCE_DRIVER);
 	char name[64], value[32];
 
 	assert_int_equal(fscanf(in, " link %63s", name), 1);
 	assert_string_equal(name, link);
 	while (fscanf(in, "%63s %31s", name, value) == 2)
-		rs_sweep_add(sweep, name, strtoull(value, NULL, 10), true);
+		rs_sample_add(sample, name, strtoull(value, NULL, 10), true);
 	fclose(in);
-	return sweep;
+	return sample;
 }
 
 static void real_rdma_statistics_give_their_columns(void **state)
 {
 	FILE *in = open_sample("rdma_statistic_ionic_mlx5.json");
 	json_t *devices = json_loadf(in, 0, NULL), *device, *value;
-	struct rs_sweep *sweep;
+	struct rs_sample *sample;
 	size_t index, ionics = 0;
 	const char *name;
 
@@ -468,22 +471,22 @@ static void real_rdma_statistics_give_their_columns(void **state)
 	json_array_foreach(devices, index, device) {
 		bool ionic = strstr(rs_json_get_text(device, "ifname"), "ionic");
 
-		sweep = rs_sweep_create(RS_SOURCE_DRIVER);
+		sample = rs_sample_create(RS_SOURCE_DRIVER);
 		json_object_foreach(device, name, value)
 			if (json_is_integer(value) && strcmp(name, "port") != 0)
-				rs_sweep_add(sweep, name, (uint64_t)json_integer_value(value),
-					     true);
-		check_rdma_sweep(state, sweep, ionic ? 54 : 29, 0);
+				rs_sample_add(sample, name, (uint64_t)json_integer_value(value),
+					      true);
+		check_rdma_sample(state, sample, ionic ? 54 : 29, 0);
 		ionics += ionic;
 	}
 	assert_int_equal(ionics, 8);
 	json_decref(devices);
-	sweep = read_rdma_statistic("rdma_statistic_mlx5_bond.txt", "mlx5_bond_0/1");
-	assert_int_equal(raw_of(sweep, "resp_cqe_error"), 3297);
-	check_rdma_sweep(state, sweep, 29, 3297 + 2792);
-	check_rdma_sweep(state,
-			 read_rdma_statistic("rdma_statistic_mlx5_pretty.txt", "rocep1s0f5/1"), 21,
-			 0);
+	sample = read_rdma_statistic("rdma_statistic_mlx5_bond.txt", "mlx5_bond_0/1");
+	assert_int_equal(raw_of(sample, "resp_cqe_error"), 3297);
+	check_rdma_sample(state, sample, 29, 3297 + 2792);
+	check_rdma_sample(state,
+			  read_rdma_statistic("rdma_statistic_mlx5_pretty.txt", "rocep1s0f5/1"), 21,
+			  0);
 }
 
 int main(void)

@@ -193,7 +193,7 @@ static void a_rate_that_sags_slowly_is_a_change_of_level(void **state)
 	planted_free(series);
 }
 
-static void a_swing_gives_its_period_down_to_four_rows(void **state)
+static void a_oscillation_gives_its_period_down_to_four_rows(void **state)
 {
 	struct rs_random random = { 2 };
 
@@ -211,7 +211,7 @@ static void a_swing_gives_its_period_down_to_four_rows(void **state)
 	}
 }
 
-static void a_beat_against_the_rows_is_told_as_a_possible_alias(void **state)
+static void a_cycle_against_the_rows_is_told_as_a_possible_alias(void **state)
 {
 	struct planted *series = planted_flat(1100, 0.01, 100);
 
@@ -237,7 +237,7 @@ static void dips_in_groups_have_the_period_of_the_groups(void **state)
 	}
 }
 
-static void two_rhythms_are_two_findings(void **state)
+static void two_patterns_are_two_findings(void **state)
 {
 	struct planted *series = flat_link();
 
@@ -252,7 +252,7 @@ static void two_rhythms_are_two_findings(void **state)
 }
 
 /* Every third dip of the slower rhythm lies on the beat of the faster. */
-static void a_rhythm_keeps_its_period_where_another_takes_some_of_its_dips(void **state)
+static void a_pattern_keeps_its_period_where_another_takes_some_of_its_dips(void **state)
 {
 	struct planted *series = planted_flat(6000, 0.01, 100);
 
@@ -523,11 +523,11 @@ int main(void)
 		cmocka_unit_test(two_collapses_keep_their_cause_among_many_small_dips),
 		cmocka_unit_test(a_level_counts_however_little_of_the_run_it_takes),
 		cmocka_unit_test(a_rate_that_sags_slowly_is_a_change_of_level),
-		cmocka_unit_test(a_swing_gives_its_period_down_to_four_rows),
-		cmocka_unit_test(a_beat_against_the_rows_is_told_as_a_possible_alias),
+		cmocka_unit_test(a_oscillation_gives_its_period_down_to_four_rows),
+		cmocka_unit_test(a_cycle_against_the_rows_is_told_as_a_possible_alias),
 		cmocka_unit_test(dips_in_groups_have_the_period_of_the_groups),
-		cmocka_unit_test(two_rhythms_are_two_findings),
-		cmocka_unit_test(a_rhythm_keeps_its_period_where_another_takes_some_of_its_dips),
+		cmocka_unit_test(two_patterns_are_two_findings),
+		cmocka_unit_test(a_pattern_keeps_its_period_where_another_takes_some_of_its_dips),
 		cmocka_unit_test(costlier_dips_are_no_side_effect_of_many_small_ones),
 		cmocka_unit_test(dense_random_loss_has_no_period),
 		cmocka_unit_test(a_clock_that_drifts_gives_the_range_of_its_period_and_ppm),

@@ -72,11 +72,11 @@ static void mpiruns_host_has_rank_0_or_rank_0_says_so(void **state)
 	assert_string_not_equal(launch.job, first.job);
 }
 
-static void check_part(const struct rs_roster *roster, size_t number, size_t per_host)
+static void check_part(const struct rs_rank_table *rank_table, size_t number, size_t per_host)
 {
-	const struct rs_rank *rank = &roster->ranks[number];
-	size_t hosts = roster->size / per_host, host = number / per_host;
-	enum rs_pattern pattern = roster->config->pattern;
+	const struct rs_rank *rank = &rank_table->ranks[number];
+	size_t hosts = rank_table->size / per_host, host = number / per_host;
+	enum rs_pattern pattern = rank_table->config->pattern;
 
 	if (pattern == RS_RING)
 		assert_true(rank->records && rank->senders == 1);
@@ -88,7 +88,7 @@ static void check_part(const struct rs_roster *roster, size_t number, size_t per
 	if (!rank->records || hosts == 1 || (pattern == RS_PAIRS && hosts % 2))
 		return;
 	assert_int_equal(rank->target->local_rank, rank->local_rank);
-	assert_int_not_equal(rs_rank_number(roster, rank->target) / per_host, host);
+	assert_int_not_equal(rs_rank_number(rank_table, rank->target) / per_host, host);
 }
 
 static void flows_stay_on_their_rail_and_leave_their_host(void **state)
@@ -99,16 +99,16 @@ static void flows_stay_on_their_rail_and_leave_their_host(void **state)
 		size_t per_host = round < 3 ? 1 : 2 + 2 * (rs_random_bits(&random) % 4);
 		size_t size = per_host * (round < 3 ? 1024 : 1 + rs_random_bits(&random) % 9);
 		struct rs_fleet_config config = { .pattern = round % 3 };
-		struct rs_roster roster = { &config, calloc(size, sizeof(struct rs_rank)),
-					    .size = size };
+		struct rs_rank_table rank_table = { &config, calloc(size, sizeof(struct rs_rank)),
+						    .size = size };
 
 		for (size_t i = 0; i < size; i++)
-			roster.ranks[i] = (struct rs_rank){ RS_RANK_JOINED, .joined = true,
-							    .local_rank = i % per_host };
-		assert_int_equal(rs_roster_plan(&roster, &err), 0);
+			rank_table.ranks[i] = (struct rs_rank){ RS_RANK_JOINED, .joined = true,
+								.local_rank = i % per_host };
+		assert_int_equal(rs_rank_table_plan(&rank_table, &err), 0);
 		for (size_t i = 0; i < size; i++)
-			check_part(&roster, i, per_host);
-		free(roster.ranks);
+			check_part(&rank_table, i, per_host);
+		free(rank_table.ranks);
 	}
 }
 
@@ -117,13 +117,13 @@ static void an_incast_goes_into_one_host_when_the_others_have_more_ranks(void **
 {
 	struct rs_fleet_config config = { .pattern = RS_INCAST };
 	struct rs_rank *ranks = calloc(5, sizeof(*ranks));
-	struct rs_roster roster = { &config, ranks, .size = 5 };
+	struct rs_rank_table rank_table = { &config, ranks, .size = 5 };
 
-	for (size_t i = 0; i < roster.size; i++)
+	for (size_t i = 0; i < rank_table.size; i++)
 		ranks[i] =
 			(struct rs_rank){ RS_RANK_JOINED, .joined = true,
 					  .local_rank = i == 2 || i == 4, .host = { "abbcc"[i] } };
-	assert_int_equal(rs_roster_plan(&roster, &err), 0);
+	assert_int_equal(rs_rank_table_plan(&rank_table, &err), 0);
 	assert_int_equal(ranks[0].senders, 4);
 	free(ranks);
 }
@@ -157,13 +157,13 @@ static void assert_holds(const char *path, const char *wanted)
 
 static void whole_lines_are_copied_and_stay_inert(void **state)
 {
-	struct rs_shipment shipment = { .folder = rs_path("%s", scratch_folder()) };
+	struct rs_upload upload = { .folder = rs_path("%s", scratch_folder()) };
 	struct rs_path parent = rs_path("%s/leader", scratch_folder());
 	json_t *message;
 
 	scratch_file("run.json", "{}");
 	scratch_file("series.csv", "time_s,gbps\n-0.5,\"=1\",\x1b[2J,-1+A1; @x\n0.02,9");
-	while ((message = rs_shipment_next(&shipment))) {
+	while ((message = rs_upload_next(&upload))) {
 		assert_int_equal(rs_copy_store(parent.text, "rank-1", message, &err), 0);
 		json_decref(message);
 	}
@@ -191,11 +191,12 @@ enum { FLOWS = 32, PER_RECEIVER = 4, SECONDS = 60, PLANTED = 6 };
  */
 static struct rs_queue find_among_strays(uint64_t seed, size_t first, size_t end)
 {
-	static const enum rs_bond bonds[FLOWS / PER_RECEIVER] = { RS_BOND_RECEIVER };
+	static const enum rs_shared_part bonds[FLOWS / PER_RECEIVER] = { RS_SHARED_PART_RECEIVER };
 	struct rs_queue dips = RS_QUEUE_OF(struct rs_common_dip);
 	struct rs_onset onsets[FLOWS * (20 + PLANTED)];
 	struct rs_labelled_flow flows[FLOWS];
-	struct rs_together input = { flows, FLOWS, bonds, RS_COUNT_OF(bonds), onsets, 0, 0.02 };
+	struct rs_common_dip_search input = { flows,  FLOWS, bonds, RS_COUNT_OF(bonds),
+					      onsets, 0,     0.02 };
 	struct rs_random random = { seed };
 
 	for (size_t flow = 0; flow < FLOWS; flow++) {
@@ -213,7 +214,7 @@ static struct rs_queue find_among_strays(uint64_t seed, size_t first, size_t end
 	return dips;
 }
 
-static void dips_that_meet_by_chance_are_not_common(void **state)
+static void dips_that_meet_by_p_value_are_not_common(void **state)
 {
 	int fooled = 0;
 
@@ -257,7 +258,7 @@ int main(void)
 		cmocka_unit_test(an_incast_goes_into_one_host_when_the_others_have_more_ranks),
 		cmocka_unit_test(a_week_of_drift_is_followed_in_constant_room),
 		cmocka_unit_test(jains_index_runs_from_one_over_n_to_one),
-		cmocka_unit_test(dips_that_meet_by_chance_are_not_common),
+		cmocka_unit_test(dips_that_meet_by_p_value_are_not_common),
 		cmocka_unit_test(planted_dips_are_found_with_what_they_share),
 	};
 

@@ -2,7 +2,7 @@
 #include "analysis/histogram.h"
 #include "check.h"
 
-enum { MOST_SAMPLES = 60000 };
+enum { MAX_SAMPLES = 60000 };
 
 static int by_value(const void *left, const void *right)
 {
@@ -42,12 +42,12 @@ static void check_moments(const struct rs_histogram *histogram, const int64_t *s
 static void percentiles_of_merged_parts_are_within_the_stated_error(void **state)
 {
 	static const size_t per_10000[] = { 1, 5000, 9000, 9900, 9990, 9999, 10000 };
-	static int64_t samples[MOST_SAMPLES];
+	static int64_t samples[MAX_SAMPLES];
 	static struct rs_histogram whole, parts[3];
 
 	for (uint64_t seed = 1; seed <= 40; seed++) {
 		struct rs_random random = { seed };
-		size_t count = (size_t)exp(uniform(&random, 1, log(MOST_SAMPLES)));
+		size_t count = (size_t)exp(uniform(&random, 1, log(MAX_SAMPLES)));
 
 		memset(&whole, 0, sizeof(whole));
 		memset(parts, 0, sizeof(parts));

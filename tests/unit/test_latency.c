@@ -10,10 +10,10 @@ enum { WIRE_ROOM = 1024 };
 /* A host can be stalled before any of them. */
 enum part { POLL, READ_CLOCK, SEND, PARTS };
 
-#define FAR_AHEAD_NS (1000 * RS_SECOND)
+#define REMOTE_AHEAD_NS (1000 * RS_SECOND)
 
 struct host {
-	struct rs_rally rally;
+	struct rs_pingpong pingpong;
 	enum part next;
 	uint32_t in, out;
 	int64_t stall_from_ns, stall_ns, slices;
@@ -28,7 +28,7 @@ struct host {
 struct model {
 	struct rs_ping_plan plan;
 	bool lossy;
-	int64_t step_ns, way_ns;
+	int64_t step_ns, direction_ns;
 	double loss, duplicates;
 	int64_t jam_from_ns, jam_ns; /* The first message from then on is held up for so long. */
 	int64_t away_from_ns, away_until_ns; /* Meanwhile nobody takes slices. */
@@ -36,28 +36,28 @@ struct model {
 
 	struct host hosts[2];
 	uint64_t pings_hit[2]; /* By who started them: the ping or its answer was dropped. */
-	struct rs_latency_tally *tally;
+	struct rs_latency_stats *stats;
 };
 
 static struct model model;
 
 static void set_up(uint64_t seed, bool lossy)
 {
-	rs_latency_tally_destroy(model.tally);
+	rs_latency_stats_destroy(model.stats);
 	model = (struct model){
 		.plan = { 10 * RS_MS, 100 * RS_MS, 0, 500 * RS_MS },
 		.lossy = lossy,
 		.step_ns = 5 * RS_US,
-		.way_ns = 50 * RS_US,
+		.direction_ns = 50 * RS_US,
 		.random = { seed },
-		.tally = rs_latency_tally_create((int[]){ 3, 3 }),
+		.stats = rs_latency_stats_create((int[]){ 3, 3 }),
 	};
 }
 
 static void send_word(enum rs_host from, int64_t now_ns, uint32_t word)
 {
 	struct host *to = &model.hosts[!from];
-	int64_t due_ns = now_ns + model.way_ns;
+	int64_t due_ns = now_ns + model.direction_ns;
 
 	if (rs_random_unit(&model.random) < model.loss) {
 		model.pings_hit[from] += !!(word & RS_PING_ASKS);
@@ -88,11 +88,12 @@ static void step(enum rs_host which, int64_t now_ns)
 		host->in = arrived ? host->wire[first].word : 0;
 		host->received += arrived;
 	} else if (host->next == READ_CLOCK) {
-		host->out = rs_rally_play(&host->rally, now_ns + which * FAR_AHEAD_NS, host->in);
+		host->out = rs_pingpong_play(&host->pingpong, now_ns + which * REMOTE_AHEAD_NS,
+					     host->in);
 	} else {
 		if (host->out)
 			send_word(which, now_ns, host->out);
-		rs_rally_book(&host->rally);
+		rs_pingpong_book(&host->pingpong);
 	}
 	host->next = (host->next + 1) % PARTS;
 }
@@ -100,7 +101,8 @@ static void step(enum rs_host which, int64_t now_ns)
 /* The far clock is mapped 300 us wrong, which is several pings. */
 static void deliver(enum rs_host host, struct rs_slice *slice)
 {
-	int64_t ahead_ns = host * (FAR_AHEAD_NS + 300 * RS_US), number = model.hosts[host].slices++;
+	int64_t ahead_ns = host * (REMOTE_AHEAD_NS + 300 * RS_US),
+		number = model.hosts[host].slices++;
 	json_t *message = rs_slice_to_json(slice, number);
 	struct rs_error err;
 
@@ -112,23 +114,23 @@ static void deliver(enum rs_host host, struct rs_slice *slice)
 		slice->slow.items[i].end_ns -= ahead_ns;
 	for (size_t i = 0; i < slice->holds.count; i++)
 		slice->holds.items[i].end_ns -= ahead_ns;
-	assert_true(rs_latency_tally_add(model.tally, host, slice));
-	rs_latency_tally_judge(model.tally, false);
+	assert_true(rs_latency_stats_add(model.stats, host, slice));
+	rs_latency_stats_judge(model.stats, false);
 }
 
 static void play(void)
 {
 	static struct rs_slice slice;
-	const struct rs_direction *from = model.tally->from;
+	const struct rs_ping_stats *from = model.stats->from;
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		struct rs_rally *rally = &model.hosts[host].rally;
+		struct rs_pingpong *pingpong = &model.hosts[host].pingpong;
 
-		*rally = (struct rs_rally){ .plan = model.plan,
-					    .leads = host == RS_LOCAL,
-					    .lossy = model.lossy };
+		*pingpong = (struct rs_pingpong){ .plan = model.plan,
+						  .leads = host == RS_LOCAL,
+						  .lossy = model.lossy };
 		/* A small ring, as for long rows: a full-sized one takes long to clear. */
-		assert_true(rs_ledger_init(&rally->ledger, RS_SECOND));
+		assert_true(rs_slice_ring_init(&pingpong->slice_ring, RS_SECOND));
 	}
 	for (int64_t now_ns = 0; !from[RS_LOCAL].done || !from[RS_REMOTE].done;
 	     now_ns += model.step_ns) {
@@ -136,30 +138,30 @@ static void play(void)
 		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 			step(host, now_ns);
 			while ((now_ns < model.away_from_ns || now_ns >= model.away_until_ns) &&
-			       rs_ledger_take(&model.hosts[host].rally.ledger, &slice))
+			       rs_slice_ring_take(&model.hosts[host].pingpong.slice_ring, &slice))
 				deliver(host, &slice);
 		}
 	}
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		assert_true(rs_rally_close(&model.hosts[host].rally, &slice));
+		assert_true(rs_pingpong_close(&model.hosts[host].pingpong, &slice));
 		deliver(host, &slice);
-		rs_ledger_release(&model.hosts[host].rally.ledger);
+		rs_slice_ring_release(&model.hosts[host].pingpong.slice_ring);
 	}
-	rs_latency_tally_judge(model.tally, true);
+	rs_latency_stats_judge(model.stats, true);
 }
 
-static uint64_t blamed(enum rs_blame blame)
+static uint64_t blamed(enum rs_outlier_cause blame)
 {
-	return model.tally->from[RS_LOCAL].by_blame[blame] +
-	       model.tally->from[RS_REMOTE].by_blame[blame];
+	return model.stats->from[RS_LOCAL].by_blame[blame] +
+	       model.stats->from[RS_REMOTE].by_blame[blame];
 }
 
 static uint64_t outliers(void)
 {
-	return model.tally->from[RS_LOCAL].outliers + model.tally->from[RS_REMOTE].outliers;
+	return model.stats->from[RS_LOCAL].outliers + model.stats->from[RS_REMOTE].outliers;
 }
 
-static void assert_all_laid_to(enum rs_blame blame)
+static void assert_all_laid_to(enum rs_outlier_cause blame)
 {
 	assert_true(outliers() > 0);
 	assert_int_equal(blamed(blame), outliers());
@@ -170,7 +172,7 @@ static void a_quiet_link_gives_its_round_trip_from_both_ends_and_no_outlier(void
 	set_up(1, false);
 	play();
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		const struct rs_direction *from = &model.tally->from[host];
+		const struct rs_ping_stats *from = &model.stats->from[host];
 
 		/* Each way takes 50 us, and the loop 10 more. */
 		assert_int_equal(from->trips.min_ns, 120 * RS_US);
@@ -197,9 +199,10 @@ static void a_stall_is_laid_to_its_host_wherever_it_falls(void **state)
 		model.hosts[host].stall_from_ns = (int64_t)uniform(&model.random, 8e6, 17e6);
 		model.hosts[host].stall_ns = stall_ns;
 		play();
-		assert_all_laid_to(host == RS_LOCAL ? RS_BLAME_LOCAL : RS_BLAME_REMOTE);
+		assert_all_laid_to(host == RS_LOCAL ? RS_OUTLIER_CAUSE_LOCAL
+						    : RS_OUTLIER_CAUSE_REMOTE);
 		for (enum rs_host from = RS_LOCAL; from <= RS_REMOTE; from++) {
-			const struct rs_direction *direction = &model.tally->from[from];
+			const struct rs_ping_stats *direction = &model.stats->from[from];
 
 			assert_int_equal(direction->lost + direction->late, 0);
 			hit[host][from] += direction->kept_count > 0;
@@ -217,16 +220,17 @@ static void pings_that_time_out_in_a_stall_are_laid_to_it_and_their_answers_set_
 
 	for (uint64_t seed = 0; seed < 16; seed++) {
 		enum rs_host host = seed % 2;
-		const struct rs_direction *stalled, *waiting;
+		const struct rs_ping_stats *stalled, *waiting;
 
 		set_up(seed, true);
 		model.plan.timeout_ns = 5 * RS_MS;
 		model.hosts[host].stall_from_ns = (int64_t)uniform(&model.random, 20e6, 40e6);
 		model.hosts[host].stall_ns = 33 * RS_MS;
 		play();
-		stalled = &model.tally->from[host];
-		waiting = &model.tally->from[!host];
-		assert_all_laid_to(host == RS_LOCAL ? RS_BLAME_LOCAL : RS_BLAME_REMOTE);
+		stalled = &model.stats->from[host];
+		waiting = &model.stats->from[!host];
+		assert_all_laid_to(host == RS_LOCAL ? RS_OUTLIER_CAUSE_LOCAL
+						    : RS_OUTLIER_CAUSE_REMOTE);
 		assert_int_equal(stalled->lost, 0);
 		assert_int_equal(waiting->late, waiting->lost);
 		/* A late answer, taken for the next ping's, would be faster than the link. */
@@ -246,12 +250,12 @@ static void under_loss_or_duplicates_every_ping_is_counted_once(void **state)
 		model.plan.duration_ns = seed % 2 ? 0 : 10 * RS_SECOND;
 		play();
 		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-			const struct rs_direction *from = &model.tally->from[host];
+			const struct rs_ping_stats *from = &model.stats->from[host];
 
 			assert_int_equal(from->trips.count + from->lost, 150);
 			assert_int_equal(from->lost + from->warm_up_lost, model.pings_hit[host]);
 			assert_int_equal(from->late > 0, model.duplicates > 0);
-			assert_true(from->trips.min_ns >= 2 * model.way_ns);
+			assert_true(from->trips.min_ns >= 2 * model.direction_ns);
 		}
 	}
 }
@@ -259,12 +263,12 @@ static void under_loss_or_duplicates_every_ping_is_counted_once(void **state)
 static void read_counter(enum rs_host host, const char *source, const char *name, int64_t rise_ns)
 {
 	for (int64_t time_ns = -RS_MS; time_ns < 110 * RS_MS; time_ns += 5 * RS_MS) {
-		struct rs_sweep *sweep = rs_sweep_create(source);
+		struct rs_sample *sample = rs_sample_create(source);
 
-		sweep->time_ns = time_ns;
-		rs_sweep_add(sweep, name, time_ns < rise_ns ? 7 : 8, true);
-		assert_true(rs_rises_add(&model.tally->rises, host, sweep));
-		rs_sweep_destroy(sweep);
+		sample->time_ns = time_ns;
+		rs_sample_add(sample, name, time_ns < rise_ns ? 7 : 8, true);
+		assert_true(rs_counter_events_add(&model.stats->rises, host, sample));
+		rs_sample_destroy(sample);
 	}
 }
 
@@ -273,15 +277,15 @@ static void a_delay_on_the_wire_is_the_fabrics_only_if_a_counter_rose_then(void 
 	static const struct {
 		const char *source, *name;
 		int64_t rise_ms;
-		enum rs_blame blame;
+		enum rs_outlier_cause blame;
 	} cases[] = {
-		{ RS_SOURCE_DRIVER, "local_ack_timeout_err", 52, RS_BLAME_FABRIC },
-		{ RS_SOURCE_DRIVER, "rp_cnp_handled", 51, RS_BLAME_FABRIC },
-		{ RS_SOURCE_ETHTOOL, "rx_prio3_pause", 51, RS_BLAME_FABRIC },
-		{ RS_SOURCE_ETHTOOL, "rx_prio0_pause", 51, RS_BLAME_UNKNOWN },
-		{ RS_SOURCE_ETHTOOL, "rx_bytes_phy", 51, RS_BLAME_UNKNOWN },
-		{ RS_SOURCE_DRIVER, "local_ack_timeout_err", 40, RS_BLAME_UNKNOWN },
-		{ RS_SOURCE_DRIVER, "local_ack_timeout_err", 80, RS_BLAME_UNKNOWN },
+		{ RS_SOURCE_DRIVER, "local_ack_timeout_err", 52, RS_OUTLIER_CAUSE_FABRIC },
+		{ RS_SOURCE_DRIVER, "rp_cnp_handled", 51, RS_OUTLIER_CAUSE_FABRIC },
+		{ RS_SOURCE_ETHTOOL, "rx_prio3_pause", 51, RS_OUTLIER_CAUSE_FABRIC },
+		{ RS_SOURCE_ETHTOOL, "rx_prio0_pause", 51, RS_OUTLIER_CAUSE_UNKNOWN },
+		{ RS_SOURCE_ETHTOOL, "rx_bytes_phy", 51, RS_OUTLIER_CAUSE_UNKNOWN },
+		{ RS_SOURCE_DRIVER, "local_ack_timeout_err", 40, RS_OUTLIER_CAUSE_UNKNOWN },
+		{ RS_SOURCE_DRIVER, "local_ack_timeout_err", 80, RS_OUTLIER_CAUSE_UNKNOWN },
 	};
 
 	for (size_t i = 0; i < 2 * RS_COUNT_OF(cases); i++) {
@@ -305,8 +309,9 @@ static void a_stall_takes_no_blame_for_a_delay_just_after_it(void **state)
 		model.jam_from_ns = model.hosts[seed % 2].stall_from_ns + 850 * RS_US;
 		model.jam_ns = 600 * RS_US;
 		play();
-		assert_true(blamed(seed % 2 ? RS_BLAME_REMOTE : RS_BLAME_LOCAL) > 0);
-		assert_true(blamed(RS_BLAME_UNKNOWN) > 0);
+		assert_true(blamed(seed % 2 ? RS_OUTLIER_CAUSE_REMOTE : RS_OUTLIER_CAUSE_LOCAL) >
+			    0);
+		assert_true(blamed(RS_OUTLIER_CAUSE_UNKNOWN) > 0);
 	}
 }
 
@@ -317,68 +322,68 @@ static void a_reader_that_is_held_up_loses_detail_but_no_ping(void **state)
 	model.away_from_ns = 150 * RS_MS;
 	model.away_until_ns = 450 * RS_MS;
 	play();
-	assert_int_equal(model.tally->from[RS_LOCAL].trips.count, 2000);
-	assert_int_equal(model.tally->from[RS_REMOTE].trips.count, 2000);
+	assert_int_equal(model.stats->from[RS_LOCAL].trips.count, 2000);
+	assert_int_equal(model.stats->from[RS_REMOTE].trips.count, 2000);
 	/* A slice a millisecond, but for those 300. */
 	assert_near((double)model.hosts[RS_LOCAL].slices,
-		    (double)model.tally->from[RS_LOCAL].end_ns / 1e6 - 300, 10);
+		    (double)model.stats->from[RS_LOCAL].end_ns / 1e6 - 300, 10);
 }
 
 static void of_too_many_outliers_the_worst_are_kept_and_all_are_counted(void **state)
 {
 	static struct rs_slice slice;
-	const struct rs_direction *from;
-	struct rs_ledger ledger;
+	const struct rs_ping_stats *from;
+	struct rs_slice_ring slice_ring;
 
 	set_up(1, false);
-	from = &model.tally->from[RS_LOCAL];
-	assert_true(rs_ledger_init(&ledger, RS_SECOND));
-	ledger.open->warm_up = false;
+	from = &model.stats->from[RS_LOCAL];
+	assert_true(rs_slice_ring_init(&slice_ring, RS_SECOND));
+	slice_ring.open->warm_up = false;
 	/* Each of 1 to 1000 ms once, in a scrambled order, among nine times as many quick ones. */
 	for (int64_t i = 1; i <= 10000; i++) {
 		int64_t length_ns = i % 10 ? 2000 : (i / 10 * 377 % 1000 + 1) * RS_MS;
 
-		rs_ledger_add_ping(&ledger,
-				   &(struct rs_span){ i * RS_SECOND, .length_ns = length_ns });
+		rs_slice_ring_add_ping(&slice_ring,
+				       &(struct rs_span){ i * RS_SECOND, .length_ns = length_ns });
 		if (i % 1000)
 			continue;
-		assert_true(rs_ledger_cut(&ledger, i * RS_SECOND, false));
-		assert_true(rs_ledger_take(&ledger, &slice));
+		assert_true(rs_slice_ring_cut(&slice_ring, i * RS_SECOND, false));
+		assert_true(rs_slice_ring_take(&slice_ring, &slice));
 		deliver(RS_LOCAL, &slice);
 	}
-	rs_latency_tally_judge(model.tally, true);
+	rs_latency_stats_judge(model.stats, true);
 	assert_int_equal(from->outliers, 1000);
-	assert_int_equal(blamed(RS_BLAME_UNKNOWN), 10 * RS_SLOW_PINGS);
+	assert_int_equal(blamed(RS_OUTLIER_CAUSE_UNKNOWN), 10 * RS_SLOW_PINGS);
 	assert_int_equal(from->kept_count, RS_OUTLIERS_KEPT);
 	for (int64_t i = 0; i < RS_OUTLIERS_KEPT; i++)
 		assert_int_equal(from->kept[i].ping.length_ns, (1000 - i) * RS_MS);
-	rs_ledger_release(&ledger);
+	rs_slice_ring_release(&slice_ring);
 }
 
 static void a_stall_is_still_laid_to_a_host_that_has_many_short_gaps(void **state)
 {
-	static struct rs_slice near, far;
+	static struct rs_slice near, remote;
 
 	set_up(1, false);
 	for (int64_t row = 0; row < 200; row++) {
 		const struct rs_span stall = { row * RS_MS, 200 * RS_MS, .number = 1 };
 
 		near = (struct rs_slice){ .start_ns = row * RS_MS, .end_ns = (row + 1) * RS_MS };
-		far = near;
+		remote = near;
 		rs_histogram_add(&near.trips, 2 * RS_US);
-		while (far.holds.count < RS_HOLDS)
-			far.holds.items[far.holds.count++] =
-				(struct rs_span){ far.end_ns, 3 * RS_US, .number = 2 };
+		while (remote.holds.count < RS_HOLDS)
+			remote.holds.items[remote.holds.count++] =
+				(struct rs_span){ remote.end_ns, 3 * RS_US, .number = 2 };
 		if (row == 10) {
 			rs_histogram_add(&near.trips, stall.length_ns);
-			near.slow.items[near.slow.count++] = far.holds.items[0] = stall;
+			near.slow.items[near.slow.count++] = remote.holds.items[0] = stall;
 		}
-		assert_true(rs_latency_tally_add(model.tally, RS_LOCAL, &near));
-		assert_true(rs_latency_tally_add(model.tally, RS_REMOTE, &far));
+		assert_true(rs_latency_stats_add(model.stats, RS_LOCAL, &near));
+		assert_true(rs_latency_stats_add(model.stats, RS_REMOTE, &remote));
 	}
-	assert_true(model.tally->from[RS_REMOTE].holds.count < 100 * (size_t)RS_HOLDS);
-	rs_latency_tally_judge(model.tally, true);
-	assert_all_laid_to(RS_BLAME_REMOTE);
+	assert_true(model.stats->from[RS_REMOTE].holds.count < 100 * (size_t)RS_HOLDS);
+	rs_latency_stats_judge(model.stats, true);
+	assert_all_laid_to(RS_OUTLIER_CAUSE_REMOTE);
 }
 
 static void a_slow_ping_is_an_outlier_though_it_is_alone_in_its_phase(void **state)
@@ -386,15 +391,15 @@ static void a_slow_ping_is_an_outlier_though_it_is_alone_in_its_phase(void **sta
 	set_up(1, false);
 	model.jam_ns = 20 * RS_MS;
 	play();
-	assert_int_equal(model.tally->from[RS_LOCAL].warm_up.count, 1);
-	assert_all_laid_to(RS_BLAME_START_UP);
+	assert_int_equal(model.stats->from[RS_LOCAL].warm_up.count, 1);
+	assert_all_laid_to(RS_OUTLIER_CAUSE_START_UP);
 
 	set_up(1, false);
 	model.plan = (struct rs_ping_plan){ 10 * RS_MS, 0, 1, RS_SECOND };
 	model.jam_from_ns = 100 * RS_MS + 100 * RS_US;
 	model.jam_ns = 20 * RS_MS;
 	play();
-	assert_all_laid_to(RS_BLAME_UNKNOWN);
+	assert_all_laid_to(RS_OUTLIER_CAUSE_UNKNOWN);
 }
 
 static json_t *report_on_model(const char *name)
@@ -402,16 +407,16 @@ static json_t *report_on_model(const char *name)
 	const struct rs_path path = rs_path("%s/%s", scratch_folder(), name);
 	struct rs_latency_folder folder = {
 		.path = path.text,
-		.about = json_pack("{s{s{ss s{ss}} s{ss s{ss}}}}", "hosts", "local", "hostname",
-				   "a", "tuning", "cpu_governor", "performance", "remote",
-				   "hostname", "b", "tuning", "cpu_governor", "powersave")
+		.manifest = json_pack("{s{s{ss s{ss}} s{ss s{ss}}}}", "hosts", "local", "hostname",
+				      "a", "tuning", "cpu_governor", "performance", "remote",
+				      "hostname", "b", "tuning", "cpu_governor", "powersave")
 	};
 	struct rs_error err;
 
 	assert_int_equal(rs_latency_folder_open(&folder, &err), 0);
-	assert_int_equal(rs_latency_folder_flush(&folder, model.tally, &err), 0);
+	assert_int_equal(rs_latency_folder_flush(&folder, model.stats, &err), 0);
 	rs_latency_folder_close(&folder);
-	json_decref(folder.about);
+	json_decref(folder.manifest);
 	return rs_latency_report(path.text, &err);
 }
 
@@ -426,7 +431,7 @@ static void set_up_fast_link(void)
 	set_up(1, true);
 	model.plan = (struct rs_ping_plan){ 100 * RS_MS, 0, 1000, 500 * RS_MS };
 	model.step_ns = 100;
-	model.way_ns = 700;
+	model.direction_ns = 700;
 }
 
 static void a_lopsided_maximum_is_told_with_its_cause_and_the_hosts_differences(void **state)
@@ -455,7 +460,7 @@ static void a_slow_first_ping_is_start_up_and_stays_out_of_the_maximum(void **st
 	set_up_fast_link();
 	model.jam_ns = 90 * RS_US;
 	play();
-	assert_all_laid_to(RS_BLAME_START_UP);
+	assert_all_laid_to(RS_OUTLIER_CAUSE_START_UP);
 	report = report_on_model("first");
 	assert_contains(finding(report, 0), "The longest half round trip is 0.9 us");
 	assert_contains(finding(report, 1), "45.9 us, from this host, laid to start-up.");

@@ -24,7 +24,7 @@ static char said[4096];
 static enum { STORES, WRAPS, REFUSES, IGNORES, ADDS_ONE } driver;
 /* The process dies at this step, counted down before and after each write and each rename. */
 static int steps_left;
-static bool guardian_dies_too;
+static bool watchdog_dies_too;
 
 static void collect(void *context, const char *text)
 {
@@ -44,10 +44,10 @@ static pid_t only_child(void)
 
 static void die(void)
 {
-	pid_t guardian = only_child();
+	pid_t watchdog = only_child();
 
-	if (guardian_dies_too && guardian && kill(guardian, SIGKILL) == 0)
-		waitpid(guardian, NULL, 0);
+	if (watchdog_dies_too && watchdog && kill(watchdog, SIGKILL) == 0)
+		waitpid(watchdog, NULL, 0);
 	kill(0, SIGKILL);
 }
 
@@ -188,7 +188,7 @@ static bool experiment(const struct rs_limits *arms, size_t count, int steps, bo
 		if (setpgid(0, 0) != 0)
 			_exit(1);
 		steps_left = steps;
-		guardian_dies_too = both;
+		watchdog_dies_too = both;
 		for (size_t i = 0; lease && i < count; i++)
 			set(lease, arms[i]);
 		if (!steps)
@@ -395,7 +395,7 @@ static void another_users_lock_keeps_no_limit_on(void **state)
 	close(lock);
 }
 
-static void the_guardian_keeps_none_of_our_pipes_and_is_replaced(void **state)
+static void the_watchdog_keeps_none_of_our_pipes_and_is_replaced(void **state)
 {
 	struct rs_lease *lease = take();
 	pid_t first;
@@ -418,20 +418,20 @@ static void the_guardian_keeps_none_of_our_pipes_and_is_replaced(void **state)
 	assert_int_equal(rs_lease_release(lease, &err), 0);
 }
 
-static void a_killed_guardian_ends_the_limit_at_the_next_renewal(void **state)
+static void a_killed_watchdog_ends_the_limit_at_the_next_renewal(void **state)
 {
 	struct rs_lease *lease = take();
 	char line[256];
-	pid_t guardian;
+	pid_t watchdog;
 
 	(void)state;
 	assert_int_equal(set(lease, with(standing, 5, GBPS)), 0);
 	assert_int_equal(rs_lease_renew(lease, &err), 0);
-	guardian = only_child();
-	rs_read_line(rs_path("/proc/%d/cmdline", guardian).text, line, sizeof(line));
+	watchdog = only_child();
+	rs_read_line(rs_path("/proc/%d/cmdline", watchdog).text, line, sizeof(line));
 	assert_string_equal(line, "limit-guardian");
-	kill(guardian, SIGKILL);
-	assert_int_equal(waitid(P_PID, (id_t)guardian, &(siginfo_t){ 0 }, WEXITED | WNOWAIT), 0);
+	kill(watchdog, SIGKILL);
+	assert_int_equal(waitid(P_PID, (id_t)watchdog, &(siginfo_t){ 0 }, WEXITED | WNOWAIT), 0);
 	assert_int_equal(rs_lease_renew(lease, &err), -ECANCELED);
 	assert_port_holds(standing);
 	assert_false(rs_exists(journal_path().text));
@@ -458,7 +458,7 @@ static void a_limit_lasts_while_it_is_renewed_and_no_longer(void **state)
 	assert_int_equal(rs_lease_release(lease, &err), 0);
 }
 
-static void with_no_limit_on_there_is_no_guardian_to_time_out(void **state)
+static void with_no_limit_on_there_is_no_watchdog_to_time_out(void **state)
 {
 	struct rs_lease *lease = take();
 
@@ -544,12 +544,12 @@ int main(void)
 		cmocka_unit_test_setup(a_restore_is_read_back_and_can_be_tried_again, set_up),
 		cmocka_unit_test_setup(a_port_has_one_experiment_and_another_tree_its_own, set_up),
 		cmocka_unit_test_setup(another_users_lock_keeps_no_limit_on, set_up),
-		cmocka_unit_test_setup(the_guardian_keeps_none_of_our_pipes_and_is_replaced,
+		cmocka_unit_test_setup(the_watchdog_keeps_none_of_our_pipes_and_is_replaced,
 				       set_up),
-		cmocka_unit_test_setup(a_killed_guardian_ends_the_limit_at_the_next_renewal,
+		cmocka_unit_test_setup(a_killed_watchdog_ends_the_limit_at_the_next_renewal,
 				       set_up),
 		cmocka_unit_test_setup(a_limit_lasts_while_it_is_renewed_and_no_longer, set_up),
-		cmocka_unit_test_setup(with_no_limit_on_there_is_no_guardian_to_time_out, set_up),
+		cmocka_unit_test_setup(with_no_limit_on_there_is_no_watchdog_to_time_out, set_up),
 		cmocka_unit_test_setup(nothing_is_set_unless_the_old_values_are_safe, set_up),
 		cmocka_unit_test_setup(a_journal_from_another_boot_is_void_and_a_damaged_one_named,
 				       set_up),

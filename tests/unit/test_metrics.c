@@ -34,7 +34,7 @@ static const char *text_of(const char *path)
 	return text;
 }
 
-static void add_second(const struct rs_watcher *watcher, int second)
+static void add_second(const struct rs_row_listener *listener, int second)
 {
 	const struct rs_cell cells[] = {
 		{ "remote_cnp_sent", true, 3 },
@@ -44,18 +44,18 @@ static void add_second(const struct rs_watcher *watcher, int second)
 		{ "local_seq_nak", false, 0 },
 	};
 
-	watcher->row(watcher->context,
-		     &(struct rs_recorded_row){ second * RS_SECOND, (second + 1) * RS_SECOND, 1000,
-						.rtt_us = 5, .cell_count = RS_COUNT_OF(cells),
-						.cells = cells });
+	listener->row(listener->context,
+		      &(struct rs_recorded_row){ second * RS_SECOND, (second + 1) * RS_SECOND, 1000,
+						 .rtt_us = 5, .cell_count = RS_COUNT_OF(cells),
+						 .cells = cells });
 }
 
 static void a_stuck_disk_holds_up_no_row_and_shows_no_half_file(void **state)
 {
 	struct rs_path path = scratch_file("run.prom", "# HELP rocescope_old\n");
-	json_t *about = json_pack("{sb}", "simulated", true);
+	json_t *manifest = json_pack("{sb}", "simulated", true);
 	int rows = 0;
-	struct rs_watcher watcher = { .row = count_row, .context = &rows };
+	struct rs_row_listener listener = { .row = count_row, .context = &rows };
 	struct rs_error err;
 	struct rs_metrics *metrics = rs_metrics_open(path.text, &err);
 	const char *text;
@@ -63,13 +63,13 @@ static void a_stuck_disk_holds_up_no_row_and_shows_no_half_file(void **state)
 	sem_init(&writer_waits, 0, 0);
 	sem_init(&disk_answers, 0, 0);
 	disk_is_stuck = true;
-	assert_int_equal(rs_metrics_wrap(metrics, &watcher, &err), 0);
-	watcher.start(watcher.context, about);
-	json_decref(about);
-	add_second(&watcher, 0);
+	assert_int_equal(rs_metrics_wrap(metrics, &listener, &err), 0);
+	listener.start(listener.context, manifest);
+	json_decref(manifest);
+	add_second(&listener, 0);
 	sem_wait(&writer_waits);
 	for (int second = 1; second < 4; second++)
-		add_second(&watcher, second);
+		add_second(&listener, second);
 	assert_int_equal(rows, 4);
 	assert_string_equal(text_of(path.text), "# HELP rocescope_old\n");
 

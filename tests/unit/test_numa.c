@@ -1,14 +1,14 @@
 #include "check.h"
 #include "src/traffic/numa.h"
 
-static struct rs_placement place(const char *node, const char *cpus, const cpu_set_t *allowed)
+static struct rs_numa_placement place(const char *node, const char *cpus, const cpu_set_t *allowed)
 {
 	struct rs_error err;
 
 	assert_int_equal(rs_make_folder(rs_path("%s/device", scratch_folder()).text, &err), 0);
 	scratch_file("device/numa_node", node);
 	scratch_file("device/local_cpulist", cpus);
-	return rs_placement_of(scratch_folder(), allowed);
+	return rs_numa_placement_of(scratch_folder(), allowed);
 }
 
 static cpu_set_t cpus_from(size_t first, size_t last)
@@ -25,7 +25,7 @@ static void threads_keep_to_the_cpus_of_the_nics_node_that_they_may_use(void **s
 {
 	const cpu_set_t all = cpus_from(0, 127), some = cpus_from(10, 20),
 			others = cpus_from(0, 15);
-	struct rs_placement placement = place("1\n", "16-31,48-63,70\n", &all);
+	struct rs_numa_placement placement = place("1\n", "16-31,48-63,70\n", &all);
 	const cpu_set_t both = cpus_from(16, 20);
 
 	assert_int_equal(placement.node, 1);
@@ -35,18 +35,18 @@ static void threads_keep_to_the_cpus_of_the_nics_node_that_they_may_use(void **s
 	assert_true(place("1\n", "16-31\n", &others).node < 0);
 	assert_true(place("-1\n", "0-127\n", &all).node < 0);
 	assert_true(place("1\n", "\n", &all).node < 0);
-	assert_true(rs_placement_of("/nowhere", &all).node < 0);
+	assert_true(rs_numa_placement_of("/nowhere", &all).node < 0);
 }
 
 static void the_kernel_takes_the_placement(void **state)
 {
 	int cpu = sched_getcpu();
 	cpu_set_t before, after;
-	struct rs_placement placement;
+	struct rs_numa_placement placement;
 
 	assert_int_equal(sched_getaffinity(0, sizeof(before), &before), 0);
 	placement = place("0\n", rs_path("%d\n", cpu).text, &before);
-	rs_placement_apply(&placement);
+	rs_numa_placement_apply(&placement);
 	assert_int_equal(sched_getaffinity(0, sizeof(after), &after), 0);
 	assert_true(CPU_COUNT(&after) == 1 && CPU_ISSET(cpu, &after));
 	sched_setaffinity(0, sizeof(before), &before);

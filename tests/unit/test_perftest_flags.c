@@ -204,7 +204,7 @@ static void every_lacking_flag_is_refused_by_name(void **state)
 {
 	static const char *const endings[] = { "", " 0", "=0" };
 
-	for (const struct rs_lack *lack = rs_lacks; lack->flags; lack++) {
+	for (const struct rs_refused_flag *lack = rs_refused_flags; lack->flags; lack++) {
 		char *copy = strdup(lack->flags), *rest = copy, line[128], cause[256];
 
 		for (const char *word; (word = strsep(&rest, " "));) {
@@ -273,7 +273,7 @@ static void the_host_is_found_anywhere(void **state)
 	for (int trial = 0; trial < 500; trial++) {
 		char *argv[MAX_WORDS] = { "rocescope" };
 		int argc = 1, host_at = (int)uniform(&random, 0, 12);
-		struct rs_glance glance;
+		struct rs_line_preview glance;
 
 		for (int i = 0; i < 8; i++) {
 			const char *const *part = parts[(int)uniform(&random, 0, 8)];
@@ -283,7 +283,7 @@ static void the_host_is_found_anywhere(void **state)
 			for (int j = 0; j < 2 && part[j]; j++)
 				argv[argc++] = (char *)part[j];
 		}
-		glance = rs_options_glance(&rs_run_syntax, argc, argv);
+		glance = rs_options_preview(&rs_run_syntax, argc, argv);
 		assert_string_equal(glance.operand ? glance.operand : "",
 				    host_at < 8 ? "host" : "");
 	}
@@ -302,15 +302,15 @@ static void slips_are_told_from_hosts(void **state)
 
 static const char *section_of(const char *word)
 {
-	static const char *const titles[] = { [RS_FATE_SAME] = "Same meaning",
-					      [RS_FATE_TRANSLATED] = "Translated",
-					      [RS_FATE_ACCEPTED] = "Accepted",
-					      [RS_FATE_OURS] = "none" };
+	static const char *const titles[] = { [RS_FLAG_HANDLING_SAME] = "Same meaning",
+					      [RS_FLAG_HANDLING_TRANSLATED] = "Translated",
+					      [RS_FLAG_HANDLING_ACCEPTED] = "Accepted",
+					      [RS_FLAG_HANDLING_OURS] = "none" };
 
 	for (const struct rs_flag *flag = rs_flags; flag->name; flag++)
 		if (word[1] == '-' ? strcmp(word + 2, flag->name) == 0 : word[1] == flag->letter)
-			return titles[flag->fate];
-	return rs_lack_of(word) ? "Refused" : "none";
+			return titles[flag->handling];
+	return rs_refused_flag_of(word) ? "Refused" : "none";
 }
 
 /* Checks the flags in a row's first cell, and adds them to @seen. */
@@ -343,13 +343,13 @@ static void the_manual_has_the_same_table(void **state)
 			check_row(row, section, seen, sizeof(seen));
 	fclose(manual);
 	for (const struct rs_flag *flag = rs_flags; flag->name; flag++) {
-		if (flag->fate == RS_FATE_OURS)
+		if (flag->handling == RS_FLAG_HANDLING_OURS)
 			continue;
 		snprintf(word, sizeof(word), flag->letter ? " -%2$c --%1$s " : " --%1$s ",
 			 flag->name, flag->letter);
 		assert_contains(seen, word);
 	}
-	for (const struct rs_lack *lack = rs_lacks; lack->flags; lack++)
+	for (const struct rs_refused_flag *lack = rs_refused_flags; lack->flags; lack++)
 		assert_contains(seen, lack->flags);
 	for (const struct rs_program *program = rs_programs + 1; program->name; program++)
 		assert_contains(seen, program->name);

@@ -4,7 +4,7 @@
 static const struct rs_port_filter any = { NULL, RS_ANY, RS_ANY };
 
 struct hosts {
-	struct rs_queue near, far;
+	struct rs_queue near, remote;
 	struct rs_error err;
 };
 
@@ -22,7 +22,7 @@ static int free_hosts(void **state)
 	struct hosts *hosts = *state;
 
 	rs_queue_free(&hosts->near);
-	rs_queue_free(&hosts->far);
+	rs_queue_free(&hosts->remote);
 	free(hosts);
 	return 0;
 }
@@ -58,7 +58,7 @@ static struct rs_path pair(struct hosts *hosts, const char *dialled)
 	struct in6_addr address;
 
 	assert_true(rs_parse_gid(dialled, &address));
-	if (rs_ports_pair(rs_queue_at(&hosts->near, 0), &hosts->far, &address, &pairing,
+	if (rs_ports_pair(rs_queue_at(&hosts->near, 0), &hosts->remote, &address, &pairing,
 			  &hosts->err))
 		return rs_path("%s", hosts->err.cause);
 	return rs_path("%u %s %u %s", pairing.gid[0]->index, pairing.port[1]->device,
@@ -70,8 +70,8 @@ static void subnet_beats_name_and_the_address_dialled(void **state)
 	struct hosts *hosts = *state;
 
 	add_port(&hosts->near, "mlx5_0", "192.0.2.1");
-	add_port(&hosts->far, "mlx5_0", "198.51.100.2");
-	add_port(&hosts->far, "mlx5_1", "192.0.2.2");
+	add_port(&hosts->remote, "mlx5_0", "198.51.100.2");
+	add_port(&hosts->remote, "mlx5_1", "192.0.2.2");
 	assert_string_equal(pair(hosts, "198.51.100.2").text, "3 mlx5_1 3 same subnet");
 }
 
@@ -80,8 +80,8 @@ static void routed_rails_pair_by_name(void **state)
 	struct hosts *hosts = *state;
 
 	add_port(&hosts->near, "mlx5_1", "192.0.2.1");
-	add_port(&hosts->far, "mlx5_0", "198.51.100.2");
-	add_port(&hosts->far, "mlx5_1", "203.0.113.2");
+	add_port(&hosts->remote, "mlx5_0", "198.51.100.2");
+	add_port(&hosts->remote, "mlx5_1", "203.0.113.2");
 	assert_string_equal(pair(hosts, "198.51.100.2").text, "3 mlx5_1 3 same name");
 }
 
@@ -90,9 +90,9 @@ static void a_choice_that_nothing_decides_is_left_to_the_user(void **state)
 	struct hosts *hosts = *state;
 
 	add_port(&hosts->near, "bnxt_re0", "192.0.2.1");
-	add_port(&hosts->far, "mlx5_0", "198.51.100.2");
+	add_port(&hosts->remote, "mlx5_0", "198.51.100.2");
 	assert_string_equal(pair(hosts, "::1").text, "3 mlx5_0 3 the only far port");
-	add_port(&hosts->far, "mlx5_1", "203.0.113.2");
+	add_port(&hosts->remote, "mlx5_1", "203.0.113.2");
 	assert_contains(pair(hosts, "::1").text, "mlx5_1/1 (203.0.113.2");
 	assert_contains(hosts->err.remedy, "--remote-dev");
 }
@@ -102,8 +102,8 @@ static void an_address_on_a_stacked_interface_goes_to_its_own_device(void **stat
 	struct hosts *hosts = *state;
 
 	add_port(&hosts->near, "rxe7", "203.0.113.1");
-	add_address(add_port(&hosts->far, "rxe0", "192.0.2.2"), "203.0.113.2", 96 + 24);
-	add_port(&hosts->far, "rxe1", "203.0.113.2");
+	add_address(add_port(&hosts->remote, "rxe0", "192.0.2.2"), "203.0.113.2", 96 + 24);
+	add_port(&hosts->remote, "rxe1", "203.0.113.2");
 	assert_string_equal(pair(hosts, "192.0.2.2").text, "3 rxe1 3 same subnet");
 }
 
@@ -112,7 +112,7 @@ static void the_gid_on_the_shared_vlan_is_chosen(void **state)
 	struct hosts *hosts = *state;
 
 	add_address(add_port(&hosts->near, "mlx5_0", "192.0.2.1"), "2001:db8::1", 64);
-	add_address(add_port(&hosts->far, "mlx5_0", "198.51.100.2"), "2001:db8::2", 64);
+	add_address(add_port(&hosts->remote, "mlx5_0", "198.51.100.2"), "2001:db8::2", 64);
 	assert_string_equal(pair(hosts, "::1").text, "5 mlx5_0 5 same subnet");
 }
 
@@ -120,17 +120,17 @@ static void a_partner_that_is_down_is_not_replaced_by_another_network(void **sta
 {
 	struct hosts *hosts = *state;
 	const struct rs_port *near = add_port(&hosts->near, "mlx5_1", "192.0.2.1");
-	struct rs_port *far;
+	struct rs_port *remote;
 
-	add_port(&hosts->far, "mlx5_0", "198.51.100.2");
-	far = add_port(&hosts->far, "mlx5_2", "192.0.2.2");
-	far->active = false;
-	assert_ptr_equal(rs_ports_partner_if_down(near, &hosts->far), far);
+	add_port(&hosts->remote, "mlx5_0", "198.51.100.2");
+	remote = add_port(&hosts->remote, "mlx5_2", "192.0.2.2");
+	remote->active = false;
+	assert_ptr_equal(rs_ports_partner_if_down(near, &hosts->remote), remote);
 	/* A spare port that is down does not stand in the way; our namesake does. */
-	far->gid_count = 0;
-	assert_null(rs_ports_partner_if_down(near, &hosts->far));
-	rs_copy_printable(far->device, sizeof(far->device), "mlx5_1");
-	assert_ptr_equal(rs_ports_partner_if_down(near, &hosts->far), far);
+	remote->gid_count = 0;
+	assert_null(rs_ports_partner_if_down(near, &hosts->remote));
+	rs_copy_printable(remote->device, sizeof(remote->device), "mlx5_1");
+	assert_ptr_equal(rs_ports_partner_if_down(near, &hosts->remote), remote);
 }
 
 static void link_local_is_the_last_resort(void **state)
@@ -138,21 +138,21 @@ static void link_local_is_the_last_resort(void **state)
 	struct hosts *hosts = *state;
 
 	add_port(&hosts->near, "mlx5_0", "192.0.2.1");
-	add_port(&hosts->far, "mlx5_0", NULL);
+	add_port(&hosts->remote, "mlx5_0", NULL);
 	assert_string_equal(pair(hosts, "::1").text, "1 mlx5_0 1 the only far port");
 }
 
-static void the_far_gid_follows_the_one_asked_for(void **state)
+static void the_remote_gid_follows_the_one_asked_for(void **state)
 {
 	struct hosts *hosts = *state;
 
 	add_port(&hosts->near, "mlx5_0", "192.0.2.1");
-	add_port(&hosts->far, "mlx5_0", "192.0.2.2");
+	add_port(&hosts->remote, "mlx5_0", "192.0.2.2");
 	assert_int_equal(rs_ports_select(&hosts->near, &(struct rs_port_filter){ NULL, RS_ANY, 2 },
 					 "here", &hosts->err),
 			 0);
 	assert_string_equal(pair(hosts, "::1").text, "2 mlx5_0 2 same subnet");
-	((struct rs_port *)rs_queue_at(&hosts->far, 0))->gid_count = 2;
+	((struct rs_port *)rs_queue_at(&hosts->remote, 0))->gid_count = 2;
 	assert_contains(pair(hosts, "::1").text,
 			"no GID of mlx5_0/1 has the RoCE version and IP family");
 }
@@ -200,7 +200,7 @@ int main(void)
 		RIGGED(the_gid_on_the_shared_vlan_is_chosen),
 		RIGGED(a_partner_that_is_down_is_not_replaced_by_another_network),
 		RIGGED(link_local_is_the_last_resort),
-		RIGGED(the_far_gid_follows_the_one_asked_for),
+		RIGGED(the_remote_gid_follows_the_one_asked_for),
 		RIGGED(ports_that_cannot_carry_roce_are_passed_over_or_named),
 	};
 

@@ -250,7 +250,7 @@ static struct rs_qos random_qos(struct rs_random *random)
 	for (const struct rs_setting *setting = rs_settings; setting->key; setting++)
 		for (size_t i = 0; i < setting->count; i++)
 			rs_setting_place(setting, &qos)[i] =
-				(int64_t)(rs_random_bits(random) % (setting->most + 2)) - 1;
+				(int64_t)(rs_random_bits(random) % (setting->max + 2)) - 1;
 	return qos;
 }
 
@@ -322,7 +322,7 @@ static void a_monitor_notices_a_write_to_sysfs(void **state)
 	struct rs_source_port port = port_of("mlx5_4", "qt4");
 	struct rs_path file = scratch_file("class/net/qt4/qos/maxrate", "0 0 0 0 0 0 0 0\n");
 	struct rs_path draft = scratch_file("draft", "0 0 0 50000000 0 0 0 0\n");
-	struct rs_qos_change change;
+	struct rs_host_event change;
 	struct rs_qos first;
 	struct rs_qos_monitor *monitor = rs_qos_monitor_start(&port, &first);
 	int64_t written_ns = rs_now_ns();

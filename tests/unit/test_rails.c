@@ -5,12 +5,12 @@
 #include "base/json.h"
 #include "rails/rails.h"
 
-enum { HOSTS = 2000, MOST = 16 };
+enum { HOSTS = 2000, MAX = 16 };
 
 /* Each rail's mean is off by a third of its spread, as it would be with only nine rows. */
 static size_t draw_host(struct rs_random *random, double noise, struct rs_peer *peers)
 {
-	size_t count = 3 + rs_random_bits(random) % (MOST - 2);
+	size_t count = 3 + rs_random_bits(random) % (MAX - 2);
 
 	for (size_t i = 0; i < count; i++)
 		peers[i] = (struct rs_peer){ .link_gbps = 400,
@@ -19,7 +19,7 @@ static size_t draw_host(struct rs_random *random, double noise, struct rs_peer *
 	return count;
 }
 
-static unsigned with_standing(struct rs_peer *peers, size_t count, enum rs_standing standing)
+static unsigned with_standing(struct rs_peer *peers, size_t count, enum rs_peer_position standing)
 {
 	unsigned set = 0;
 
@@ -32,7 +32,7 @@ static unsigned with_standing(struct rs_peer *peers, size_t count, enum rs_stand
 static void healthy_rails_are_in_line(void **state)
 {
 	struct rs_random random = { 1 };
-	struct rs_peer peers[MOST];
+	struct rs_peer peers[MAX];
 
 	for (int i = 0; i < HOSTS; i++) {
 		size_t count = draw_host(&random, uniform(&random, 0, 0.01), peers);
@@ -44,7 +44,7 @@ static void healthy_rails_are_in_line(void **state)
 static void slow_rails_are_found_however_many_and_however_uneven(void **state)
 {
 	struct rs_random random = { 2 };
-	struct rs_peer peers[MOST];
+	struct rs_peer peers[MAX];
 
 	for (int i = 0; i < HOSTS; i++) {
 		size_t count = draw_host(&random, uniform(&random, 0, 0.01), peers);
@@ -100,7 +100,7 @@ static struct rs_path judge(const char *key, const double *together_gbps, int cp
 	return out;
 }
 
-static void a_shared_part_is_named_only_as_far_as_the_facts_show(void **state)
+static void a_shared_part_is_named_only_as_remote_as_the_facts_show(void **state)
 {
 	const double none[] = { 99, 99, 99, 99 }, one[] = { 50, 99, 99, 99 };
 	const double two[] = { 50, 50, 99, 99 }, all[] = { 50, 50, 50, 50 };
@@ -119,7 +119,7 @@ static void a_shared_part_is_named_only_as_far_as_the_facts_show(void **state)
 }
 
 /* On a host with mlx5_10, a dual-port mlx5_2, an iWARP port, and mlx5_0, which is down. */
-static struct rs_path list(const char *devices, const char *far_devices, int64_t port)
+static struct rs_path list(const char *devices, const char *remote_devices, int64_t port)
 {
 	static const struct rs_port host[] = {
 		{ "mlx5_10", 1, true, .roce = true }, { "mlx5_2", 1, true, .roce = true },
@@ -133,14 +133,14 @@ static struct rs_path list(const char *devices, const char *far_devices, int64_t
 
 	for (size_t i = 0; i < RS_COUNT_OF(host); i++)
 		assert_true(rs_queue_push(&ports, &host[i]));
-	if (rs_list_rails(&(struct rs_rail_words){ devices, far_devices, port }, &ports, &rails,
+	if (rs_list_rails(&(struct rs_rail_words){ devices, remote_devices, port }, &ports, &rails,
 			  &err))
 		out = rs_path("%s", err.cause);
 	else
 		for (const struct rs_rail_ends *rail = rails.rails;
 		     rail < rails.rails + rails.count; rail++)
-			rs_append(out.text, sizeof(out.text), "%s/%d>%s ", rail->near.device,
-				  (int)rail->near.port, rail->far.device);
+			rs_append(out.text, sizeof(out.text), "%s/%d>%s ", rail->local.device,
+				  (int)rail->local.port, rail->remote.device);
 	rs_queue_free(&ports);
 	return out;
 }
@@ -177,7 +177,7 @@ int main(void)
 		cmocka_unit_test(healthy_rails_are_in_line),
 		cmocka_unit_test(slow_rails_are_found_however_many_and_however_uneven),
 		cmocka_unit_test(two_rails_only_differ_and_only_beyond_the_spread),
-		cmocka_unit_test(a_shared_part_is_named_only_as_far_as_the_facts_show),
+		cmocka_unit_test(a_shared_part_is_named_only_as_remote_as_the_facts_show),
 		cmocka_unit_test(lists_are_taken_as_people_type_them),
 		cmocka_unit_test(a_list_that_is_wrong_or_ambiguous_is_refused),
 	};

@@ -32,7 +32,7 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 	rig->rows[rig->count++] = *row;
 }
 
-static void on_reading(void *context, enum rs_host host, const struct rs_sweep *sweep,
+static void on_reading(void *context, enum rs_host host, const struct rs_sample *sample,
 		       const struct rs_reading *reading)
 {
 	struct rig *rig = context;
@@ -73,20 +73,20 @@ static void complete(struct rig *rig, int64_t ms, uint64_t total_bytes)
 								       .bytes = total_bytes });
 }
 
-static void sweep(struct rig *rig, enum rs_host host, const char *source, int64_t ms,
-		  const char *name, uint64_t raw)
+static void sample(struct rig *rig, enum rs_host host, const char *source, int64_t ms,
+		   const char *name, uint64_t raw)
 {
-	struct rs_sweep *one = rs_sweep_create(source);
+	struct rs_sample *one = rs_sample_create(source);
 
 	one->time_ns = ms * RS_MS;
-	rs_sweep_add(one, name, raw, true);
-	rs_recorder_add_sweep(rig->recorder, host, one);
-	rs_sweep_destroy(one);
+	rs_sample_add(one, name, raw, true);
+	rs_recorder_add_sample(rig->recorder, host, one);
+	rs_sample_destroy(one);
 }
 
 static void read_local(struct rig *rig, int64_t ms, const char *name, uint64_t raw)
 {
-	sweep(rig, RS_LOCAL, RS_SOURCE_DRIVER, ms, name, raw);
+	sample(rig, RS_LOCAL, RS_SOURCE_DRIVER, ms, name, raw);
 }
 
 static size_t advance(struct rig *rig)
@@ -115,7 +115,7 @@ static void a_completion_is_spread_over_the_time_since_the_last(void **state)
 	assert_int_equal(rig->rows[3].bytes, 2000);
 }
 
-static void it_reaches_back_a_second_at_most(void **state)
+static void it_reaches_back_a_second_at_max(void **state)
 {
 	struct rig *rig = *state;
 
@@ -158,7 +158,7 @@ static void a_direction_has_a_rate_only_while_all_its_threads_run(void **state)
 
 	for (int round = 0; round < 200; round++) {
 		int64_t ends_ms[3], last_ms = 0;
-		uint64_t bytes[RS_WAYS] = { 0 };
+		uint64_t bytes[RS_DIRECTIONS] = { 0 };
 		struct rig *rig;
 
 		free_rig(state);
@@ -181,12 +181,13 @@ static void a_direction_has_a_rate_only_while_all_its_threads_run(void **state)
 			const bool runs[] = { row->end_ns < fmin(ends_ms[0], ends_ms[1]) * RS_MS,
 					      row->end_ns < ends_ms[2] * RS_MS || !i };
 
-			for (enum rs_way way = 0; way < RS_WAYS; way++) {
-				bytes[way] += rs_row_bytes(row, way);
-				assert_int_equal(row->unmeasured[way], !runs[way]);
-				if (runs[way])
-					assert_near(rs_row_way_gbps(row, way),
-						    way == RS_SENT ? 0.016 : 0.008, 1e-5);
+			for (enum rs_direction direction = 0; direction < RS_DIRECTIONS;
+			     direction++) {
+				bytes[direction] += rs_row_bytes(row, direction);
+				assert_int_equal(row->unmeasured[direction], !runs[direction]);
+				if (runs[direction])
+					assert_near(rs_row_direction_gbps(row, direction),
+						    direction == RS_SENT ? 0.016 : 0.008, 1e-5);
 			}
 		}
 		assert_int_equal(bytes[RS_SENT], 1000 * (ends_ms[0] + ends_ms[1]));
@@ -238,17 +239,17 @@ static void a_rise_goes_where_it_was_read_and_other_rows_stay_empty(void **state
 	assert_near(rig->cells[3][0], 7, 0);
 }
 
-static void rows_wait_a_second_for_the_far_host_and_lose_no_late_reading(void **state)
+static void rows_wait_a_second_for_the_remote_host_and_lose_no_late_reading(void **state)
 {
 	struct rig *rig = *state;
 
-	sweep(rig, RS_REMOTE, RS_SOURCE_DRIVER, 0, "np_cnp_sent", 0);
+	sample(rig, RS_REMOTE, RS_SOURCE_DRIVER, 0, "np_cnp_sent", 0);
 	rs_recorder_start(rig->recorder, 100 * RS_MS);
 	complete(rig, 900, 900);
 	assert_int_equal(advance(rig), 0);
 	complete(rig, 1250, 1250);
 	assert_int_equal(advance(rig), 2);
-	sweep(rig, RS_REMOTE, RS_SOURCE_DRIVER, 150, "np_cnp_sent", 4);
+	sample(rig, RS_REMOTE, RS_SOURCE_DRIVER, 150, "np_cnp_sent", 4);
 	finish(rig, 1250);
 	assert_near(rig->cells[2][0], 4, 0);
 	assert_int_equal(rig->rows[2].flags, RS_FLAG_LATE);
@@ -279,10 +280,10 @@ static void a_saturated_counter_is_unknown_not_still(void **state)
 {
 	struct rig *rig = *state;
 
-	sweep(rig, RS_LOCAL, RS_SOURCE_PORT, 0, "symbol_error", 65000);
+	sample(rig, RS_LOCAL, RS_SOURCE_PORT, 0, "symbol_error", 65000);
 	rs_recorder_start(rig->recorder, 10 * RS_MS);
 	for (int ms = 5; ms < 30; ms += 10)
-		sweep(rig, RS_LOCAL, RS_SOURCE_PORT, ms, "symbol_error", 65535);
+		sample(rig, RS_LOCAL, RS_SOURCE_PORT, ms, "symbol_error", 65535);
 	finish(rig, 30);
 	assert_true(isnan(rig->cells[2][0]));
 	assert_int_equal(rig->rows[2].flags, RS_FLAG_SATURATED);
@@ -296,8 +297,8 @@ static void twins_count_once_and_parts_add_up(void **state)
 	for (int ms = 0; ms <= 10; ms += 10) {
 		read_local(rig, ms, "ip4OutOctets", 10 * ms);
 		read_local(rig, ms, "ip6OutOctets", 2 * ms);
-		sweep(rig, RS_LOCAL, RS_SOURCE_PORT, ms, "port_xmit_data", 500 * ms);
-		sweep(rig, RS_REMOTE, RS_SOURCE_PORT, ms, "port_rcv_data", 3 * ms);
+		sample(rig, RS_LOCAL, RS_SOURCE_PORT, ms, "port_xmit_data", 500 * ms);
+		sample(rig, RS_REMOTE, RS_SOURCE_PORT, ms, "port_rcv_data", 3 * ms);
 		if (!ms)
 			rs_recorder_start(rig->recorder, 10 * RS_MS);
 	}
@@ -324,11 +325,11 @@ static void unnamed_and_late_counters_are_recorded_when_they_change(void **state
 	assert_string_equal(rig->events, "");
 }
 
-static void drain(struct rs_meter *meter, struct rig *rig)
+static void drain(struct rs_progress_ring *meter, struct rig *rig)
 {
 	struct rs_progress progress;
 
-	while (rs_meter_take(meter, &progress))
+	while (rs_progress_ring_take(meter, &progress))
 		rs_recorder_add_progress(rig->recorder, &progress);
 	advance(rig);
 }
@@ -340,9 +341,9 @@ static uint64_t poll_at_random(uint64_t seed, struct rig *full, struct rig *thin
 	int64_t interval_ns = RS_US * (int64_t)uniform(&random, 100, 30000), now_ns = 0;
 	double chance = exp(uniform(&random, -5, 0));
 	struct rs_progress each = { 0 };
-	struct rs_meter meter;
+	struct rs_progress_ring meter;
 
-	assert_true(rs_meter_init(&meter, interval_ns, 4 * interval_ns));
+	assert_true(rs_progress_ring_init(&meter, interval_ns, 4 * interval_ns));
 	rs_recorder_start(full->recorder, interval_ns);
 	rs_recorder_start(thinned->recorder, interval_ns);
 	while (now_ns < 200 * interval_ns) {
@@ -350,9 +351,9 @@ static uint64_t poll_at_random(uint64_t seed, struct rig *full, struct rig *thin
 
 		now_ns += 1 + (int64_t)((double)interval_ns * exp(uniform(&random, -12, 1)));
 		each.gap_ns = 0;
-		rs_meter_note(&each, now_ns, bytes);
+		rs_progress_ring_note(&each, now_ns, bytes);
 		rs_recorder_add_progress(full->recorder, &each);
-		rs_meter_poll(&meter, now_ns, bytes);
+		rs_progress_ring_poll(&meter, now_ns, bytes);
 		if (drains)
 			drain(&meter, thinned);
 	}
@@ -360,7 +361,7 @@ static uint64_t poll_at_random(uint64_t seed, struct rig *full, struct rig *thin
 	rs_recorder_add_progress(thinned->recorder, &meter.now);
 	rs_recorder_finish(full->recorder, now_ns, NULL);
 	rs_recorder_finish(thinned->recorder, now_ns, NULL);
-	rs_meter_release(&meter);
+	rs_progress_ring_release(&meter);
 	return each.bytes;
 }
 
@@ -396,22 +397,22 @@ static void thinning_changes_no_row_and_dropping_loses_no_byte(void **state)
 static void qps_that_finish_in_bunches_give_even_rows(void **state)
 {
 	struct rig *rig = *state;
-	struct rs_meter meter;
+	struct rs_progress_ring meter;
 	uint64_t bytes = 0;
 
 	/* Eight messages of 700 bytes finish within 8 us, every 700 us. */
-	assert_true(rs_meter_init(&meter, 10 * RS_MS, RS_SECOND));
+	assert_true(rs_progress_ring_init(&meter, 10 * RS_MS, RS_SECOND));
 	meter.round_bytes = 8 * 700;
 	rs_recorder_start(rig->recorder, 10 * RS_MS);
 	for (int64_t us = 1; us <= 500000; us++) {
 		bytes += (us - 1) % 700 >= 692 ? 700 : 0;
-		rs_meter_poll(&meter, us * RS_US, bytes);
+		rs_progress_ring_poll(&meter, us * RS_US, bytes);
 	}
 	drain(&meter, rig);
 	assert_int_equal(rig->count, 49);
 	for (size_t i = 0; i < rig->count; i++)
 		assert_near((double)rig->rows[i].bytes, 80000, 1);
-	rs_meter_release(&meter);
+	rs_progress_ring_release(&meter);
 }
 
 static void the_default_interval_widens_on_a_slow_link(void **state)
@@ -429,14 +430,14 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RIGGED(a_completion_is_spread_over_the_time_since_the_last),
-		RIGGED(it_reaches_back_a_second_at_most),
+		RIGGED(it_reaches_back_a_second_at_max),
 		RIGGED(rows_come_while_nothing_completes),
 		RIGGED(a_gap_shows_in_every_row_that_it_spans),
 		RIGGED(a_direction_has_a_rate_only_while_all_its_threads_run),
 		RIGGED(messages_lost_at_the_end_leave_rows_of_zero),
 		RIGGED(a_last_completion_that_is_seen_late_draws_no_dip),
 		RIGGED(a_rise_goes_where_it_was_read_and_other_rows_stay_empty),
-		RIGGED(rows_wait_a_second_for_the_far_host_and_lose_no_late_reading),
+		RIGGED(rows_wait_a_second_for_the_remote_host_and_lose_no_late_reading),
 		RIGGED(a_wrap_is_a_rise_and_a_reset_keeps_only_what_came_since),
 		RIGGED(a_saturated_counter_is_unknown_not_still),
 		RIGGED(twins_count_once_and_parts_add_up),

@@ -13,12 +13,12 @@ static void assert_result(json_t *checks, const char *result)
 static json_t *probe_check(struct rs_random *random, int rounds, double cost_percent,
 			   double noise_percent)
 {
-	struct rs_samples without = { 0 }, with = { 0 };
+	struct rs_running_stats without = { 0 }, with = { 0 };
 	json_t *checks = json_array();
 
 	for (int i = 0; i < rounds; i++) {
-		rs_samples_add(&without, 100 + noise_percent * normal(random));
-		rs_samples_add(&with, 100 - cost_percent + noise_percent * normal(random));
+		rs_running_stats_add(&without, 100 + noise_percent * normal(random));
+		rs_running_stats_add(&with, 100 - cost_percent + noise_percent * normal(random));
 	}
 	rs_check_probe(checks, &without, &with);
 	return checks;

@@ -3,7 +3,7 @@
 #include "traffic/sequence.h"
 
 static struct rs_sequence sequence;
-static uint64_t counts[RS_COUNTS];
+static uint64_t counts[RS_MESSAGE_COUNTERS];
 
 static int start(void **state)
 {
@@ -68,7 +68,7 @@ static void any_mix_of_loss_delay_and_copies_is_counted_exactly(void **state)
 		double loss = uniform(&random, 0, 0.2), late = uniform(&random, 0, 0.3),
 		       twice = uniform(&random, 0, 0.1);
 		uint64_t first = seed % 2 ? UINT32_MAX - SENT / 2 : 0, highest = 0;
-		uint64_t expected[RS_COUNTS] = { [RS_MESSAGES_LOST_IN_FABRIC] = SENT };
+		uint64_t expected[RS_MESSAGE_COUNTERS] = { [RS_MESSAGES_LOST_IN_FABRIC] = SENT };
 		size_t count = 0;
 
 		start(NULL);
@@ -105,7 +105,7 @@ static void any_mix_of_loss_delay_and_copies_is_counted_exactly(void **state)
 /* A NIC with one receive queue, which takes messages at any moment: during our calls too. */
 static struct {
 	struct rs_random random;
-	uint64_t next, posted, cq[4096], head, tail, lost[RS_COUNTS];
+	uint64_t next, posted, cq[4096], head, tail, lost[RS_MESSAGE_COUNTERS];
 	double loss, stall;
 } nic;
 
@@ -149,7 +149,7 @@ static void receive_for_a_while(uint64_t seed, double loss, double stall)
 	};
 	endpoint.layout = rs_layout_of(&endpoint.flow);
 	assert_true(rs_receiver_init(&receiver, &endpoint, 0, 1));
-	own = receiver.intakes->sequence;
+	own = receiver.qp_states->sequence;
 	rs_receiver_refill(&receiver);
 	memset(nic.lost, 0, sizeof(nic.lost));
 	nic.next = nic.head = nic.tail = 0;

@@ -55,35 +55,35 @@ static void what_is_no_token_is_refused_and_not_quoted(void **state)
 }
 
 /* Returns the client's proof. */
-static json_t *prove(struct rs_greeting *client, struct rs_greeting *server, const json_t *hello)
+static json_t *prove(struct rs_handshake *client, struct rs_handshake *server, const json_t *hello)
 {
 	json_t *challenge, *proof;
 
-	assert_int_equal(rs_greeting_hear(server, hello, &challenge, &err), 0);
-	proof = rs_greeting_proof(client, challenge, &err);
+	assert_int_equal(rs_handshake_hear(server, hello, &challenge, &err), 0);
+	proof = rs_handshake_proof(client, challenge, &err);
 	json_decref(challenge);
 	return proof;
 }
 
 static void a_proof_is_good_for_one_connection_and_one_direction(void **state)
 {
-	struct rs_greeting client = { 0 }, server = { 0 }, later = { 0 }, other;
+	struct rs_handshake client = { 0 }, server = { 0 }, later = { 0 }, other;
 	json_t *hello, *proof, *welcome, *none;
 
 	assert_int_equal(load(TOKEN), 0);
-	hello = rs_greeting_hello(&client, &err);
+	hello = rs_handshake_hello(&client, &err);
 	proof = prove(&client, &server, hello);
-	assert_int_equal(rs_greeting_hear(&server, proof, &none, &err), 0);
+	assert_int_equal(rs_handshake_hear(&server, proof, &none, &err), 0);
 	assert_null(none);
-	welcome = rs_greeting_welcome(&server);
-	assert_int_equal(rs_greeting_check_server(&client, welcome, &err), 0);
+	welcome = rs_handshake_welcome(&server);
+	assert_int_equal(rs_handshake_check_server(&client, welcome, &err), 0);
 
 	other = client;
 	json_decref(prove(&other, &later, hello));
-	assert_true(rs_greeting_hear(&later, proof, &none, &err) < 0);
-	assert_true(rs_greeting_check_server(&other, welcome, &err) < 0);
+	assert_true(rs_handshake_hear(&later, proof, &none, &err) < 0);
+	assert_true(rs_handshake_check_server(&other, welcome, &err) < 0);
 	json_object_set(welcome, "proof", json_object_get(proof, "proof"));
-	assert_true(rs_greeting_check_server(&client, welcome, &err) < 0);
+	assert_true(rs_handshake_check_server(&client, welcome, &err) < 0);
 	json_decref(hello);
 	json_decref(proof);
 	json_decref(welcome);
@@ -91,13 +91,14 @@ static void a_proof_is_good_for_one_connection_and_one_direction(void **state)
 
 struct scene {
 	struct rs_listener listener;
-	struct rs_logbook *logbook;
-	struct rs_lobby *lobby;
+	struct rs_server_log *log;
+	struct rs_pending_clients *pending;
 	size_t admitted, lines;
 	char last_line[256];
 };
 
-static int admit(void *context, const struct rs_guest *guest, struct rs_error *failure)
+static int admit(void *context, const struct rs_pending_client *pending_client,
+		 struct rs_error *failure)
 {
 	((struct scene *)context)->admitted++;
 	return 0;
@@ -119,14 +120,14 @@ static int open_scene(void **state)
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
-	scene = (struct scene){ .logbook = rs_logbook_create(
+	scene = (struct scene){ .log = rs_server_log_create(
 					&(struct rs_notifier){ keep_line, &scene }, &err) };
 	if (load(TOKEN) || rs_server_listen("127.0.0.1", 0, &scene.listener, &err))
 		return -1;
-	scene.lobby =
-		rs_lobby_create(&(struct rs_lobby_config){ scene.listener.fd, 600 * RS_SECOND,
-							   scene.logbook, admit, &scene, false },
-				&err);
+	scene.pending = rs_pending_clients_create(
+		&(struct rs_pending_clients_config){ scene.listener.fd, 600 * RS_SECOND, scene.log,
+						     admit, &scene, false },
+		&err);
 	*state = &scene;
 	return 0;
 }
@@ -135,8 +136,8 @@ static int close_scene(void **state)
 {
 	struct scene *scene = *state;
 
-	rs_lobby_destroy(scene->lobby, NULL);
-	rs_logbook_destroy(scene->logbook);
+	rs_pending_clients_destroy(scene->pending, NULL);
+	rs_server_log_destroy(scene->log);
 	return close(scene->listener.fd);
 }
 
@@ -159,7 +160,7 @@ static json_t *ask(struct scene *scene, struct rs_channel *channel, json_t *mess
 	int ret = rs_channel_send(channel, message, &err);
 
 	while (!ret && !answer) {
-		rs_lobby_turn(scene->lobby);
+		rs_pending_clients_turn(scene->pending);
 		ret = rs_channel_receive(channel, 0, &answer, &err);
 	}
 	return answer;
@@ -167,20 +168,20 @@ static json_t *ask(struct scene *scene, struct rs_channel *channel, json_t *mess
 
 static void a_flood_that_does_not_greet_pushes_out_only_itself(void **state)
 {
-	static int flood[RS_LOBBY_PLACES + 200];
+	static int flood[RS_PENDING_CLIENTS_PLACES + 200];
 	struct scene *scene = *state;
 	struct rs_channel client = rs_channel_open(dial(scene, 1), RS_SECOND);
-	struct rs_greeting greeting = { 0 };
-	json_t *challenge = ask(scene, &client, rs_greeting_hello(&greeting, &err));
+	struct rs_handshake handshake = { 0 };
+	json_t *challenge = ask(scene, &client, rs_handshake_hello(&handshake, &err));
 	size_t pushed_out = 0;
 	char byte;
 
 	for (size_t i = 0; i < RS_COUNT_OF(flood); i++) {
 		flood[i] = dial(scene, 2);
 		if (i % 8 == 7)
-			rs_lobby_turn(scene->lobby);
+			rs_pending_clients_turn(scene->pending);
 	}
-	assert_null(ask(scene, &client, rs_greeting_proof(&greeting, challenge, &err)));
+	assert_null(ask(scene, &client, rs_handshake_proof(&handshake, challenge, &err)));
 	assert_int_equal(scene->admitted, 1);
 	for (size_t i = 0; i < RS_COUNT_OF(flood); i++) {
 		pushed_out += recv(flood[i], &byte, 1, MSG_DONTWAIT) > 0;
@@ -223,7 +224,7 @@ static void greetings_dropped_at_any_byte_leave_nothing_behind(void **state)
 		shutdown(fd, SHUT_WR);
 		while ((count = recv(fd, answer, sizeof(answer), MSG_DONTWAIT)))
 			if (count < 0)
-				rs_lobby_turn(scene->lobby);
+				rs_pending_clients_turn(scene->pending);
 		close(fd);
 	}
 	assert_int_equal(descriptors(), before);
@@ -235,11 +236,11 @@ static void a_flood_of_connections_leaves_the_log_to_the_runs(void **state)
 	struct scene *scene = *state;
 
 	for (int i = 0; i < 1000; i++)
-		rs_log(scene->logbook, RS_LOG_CONNECTIONS, &in6addr_loopback, "a scan");
+		rs_log(scene->log, RS_LOG_CONNECTIONS, &in6addr_loopback, "a scan");
 	assert_in_range(scene->lines, 50, 100);
-	rs_log(scene->logbook, RS_LOG_RUNS, &in6addr_loopback, "%s", "a\033run\n");
+	rs_log(scene->log, RS_LOG_RUNS, &in6addr_loopback, "%s", "a\033run\n");
 	assert_string_equal(scene->last_line, "::1: a?run?");
-	rs_logbook_catch_up(scene->logbook, false);
+	rs_server_log_catch_up(scene->log, false);
 	assert_contains(scene->last_line, rs_path("left out %zu ", 1002 - scene->lines).text);
 }
 
@@ -265,12 +266,11 @@ static void each_cap_is_named_with_its_option(void **state)
 		{ 1, 17 << 20, 1, "--max-message" },
 	};
 	const struct rs_caps caps = { 2, 16 << 20, { 8, 8 << 20, 3 }, { 12, 10 << 20, 4 } };
-	struct rs_ledger *ledger = rs_ledger_create(&caps, &err);
+	struct rs_quota *quota = rs_quota_create(&caps, &err);
 	struct rs_account first = { 0 }, second = { 0 }, third;
 
-	assert_false(rs_account_open(ledger, &first, &err) ||
-		     rs_account_open(ledger, &second, &err));
-	assert_int_equal(rs_account_open(ledger, &third, &err), -EBUSY);
+	assert_false(rs_account_open(quota, &first, &err) || rs_account_open(quota, &second, &err));
+	assert_int_equal(rs_account_open(quota, &third, &err), -EBUSY);
 	assert_int_equal(claim(first, 8, 5 << 20, 3), 0);
 	for (size_t i = 0; i < RS_COUNT_OF(cases); i++) {
 		assert_true(claim(second, cases[i].qps, cases[i].size_bytes, cases[i].threads) < 0);
@@ -278,36 +278,36 @@ static void each_cap_is_named_with_its_option(void **state)
 	}
 	rs_account_close(first);
 	assert_int_equal(claim(second, 8, 7 << 20, 3), 0);
-	rs_ledger_destroy(ledger);
+	rs_quota_destroy(quota);
 }
 
 static void claims_from_many_processes_fill_a_cap_exactly(void **state)
 {
-	struct rs_ledger *ledger = rs_ledger_create(&(struct rs_caps){ .total.qps = 10 }, &err);
+	struct rs_quota *quota = rs_quota_create(&(struct rs_caps){ .total.qps = 10 }, &err);
 	struct rs_account account;
 	int granted = 0, status;
 
 	for (int i = 0; i < 16; i++) {
-		assert_int_equal(rs_account_open(ledger, &account, &err), 0);
+		assert_int_equal(rs_account_open(quota, &account, &err), 0);
 		if (fork() == 0)
 			_exit(claim(account, 2, 1, 1) != 0);
 	}
 	while (wait(&status) > 0)
 		granted += status == 0;
 	assert_int_equal(granted, 5);
-	rs_ledger_destroy(ledger);
+	rs_quota_destroy(quota);
 }
 
 static void the_default_caps_take_an_incast_of_1024_ranks(void **state)
 {
 	const struct rs_setup setup = { .flow = { .size_bytes = 65536, .qps = 5, .depth = 128 } };
-	struct rs_ledger *ledger = rs_ledger_create(&(struct rs_caps){ 0 }, &err);
+	struct rs_quota *quota = rs_quota_create(&(struct rs_caps){ 0 }, &err);
 	struct rs_account account;
 
 	for (int i = 0; i < 1024; i++)
-		assert_false(rs_account_open(ledger, &account, &err) ||
+		assert_false(rs_account_open(quota, &account, &err) ||
 			     rs_account_claim(account, &setup, 0, &err));
-	rs_ledger_destroy(ledger);
+	rs_quota_destroy(quota);
 }
 
 #define in_scene(test) cmocka_unit_test_setup_teardown(test, open_scene, close_scene)

@@ -140,19 +140,19 @@ static void rate_noise_costs_its_share_and_never_passes_the_ceiling(void **state
 {
 	struct rs_scenario scenario = load_scenario("forgotten-limit", "rate_noise_share=0.05");
 	struct rs_fabric *fabric = rs_fabric_create(&scenario, 1);
-	double sent_bytes = 0, least_gbps = INFINITY, most_gbps = 0;
+	double sent_bytes = 0, min_gbps = INFINITY, max_gbps = 0;
 
 	for (int ms = 1; ms <= 20000; ms++) {
 		double row_bytes = rs_fabric_run_until(fabric, ms / 1e3).sent_bytes - sent_bytes;
 
-		least_gbps = fmin(least_gbps, gbps(row_bytes, 1e-3));
-		most_gbps = fmax(most_gbps, gbps(row_bytes, 1e-3));
+		min_gbps = fmin(min_gbps, gbps(row_bytes, 1e-3));
+		max_gbps = fmax(max_gbps, gbps(row_bytes, 1e-3));
 		sent_bytes += row_bytes;
 	}
 	free(fabric);
 	assert_near(gbps(sent_bytes, 20), 190, 0.5);
-	assert_near(least_gbps, 180.1, 0.1);
-	assert_near(most_gbps, 199.9, 0.1);
+	assert_near(min_gbps, 180.1, 0.1);
+	assert_near(max_gbps, 199.9, 0.1);
 }
 
 static void a_link_corrupts_its_share_of_packets_in_bursts_only(void **state)
@@ -240,20 +240,20 @@ static void steering_by_delay_makes_room_and_leaves_no_count(void **state)
 	assert_int_equal(got.ecn_marked + got.cnp_handled + got.pauses_received + got.gaps, 0);
 }
 
-static void spells_keep_their_mean_period_and_length_under_any_jitter(void **state)
+static void on_off_keep_their_mean_period_and_length_under_any_jitter(void **state)
 {
 	for (int tenths = 0; tenths <= 10; tenths += 5) {
 		struct rs_schedule schedule = { 2, 0.5, tenths / 10.0 };
-		struct rs_spells spells = rs_spells_start(&schedule, &(struct rs_random){ 1 });
+		struct rs_on_off on_off = rs_on_off_start(&schedule, &(struct rs_random){ 1 });
 		double on_s = 0;
 
 		for (int i = 0; i < 20000; i++) {
-			double from_s = spells.edge_s;
+			double from_s = on_off.edge_s;
 
-			rs_spells_flip(&spells);
-			on_s += spells.on ? spells.edge_s - from_s : 0;
+			rs_on_off_flip(&on_off);
+			on_s += on_off.on ? on_off.edge_s - from_s : 0;
 		}
-		assert_near(spells.edge_s / 10000, 2, 0.06);
+		assert_near(on_off.edge_s / 10000, 2, 0.06);
 		assert_near(on_s / 10000, 0.5, 0.02);
 	}
 }
@@ -328,7 +328,7 @@ int main(void)
 		cmocka_unit_test(the_lowest_ceiling_binds),
 		cmocka_unit_test(only_a_limit_under_the_egress_stops_the_cnps),
 		cmocka_unit_test(steering_by_delay_makes_room_and_leaves_no_count),
-		cmocka_unit_test(spells_keep_their_mean_period_and_length_under_any_jitter),
+		cmocka_unit_test(on_off_keep_their_mean_period_and_length_under_any_jitter),
 		cmocka_unit_test(no_mix_of_faults_invents_bytes_or_overfills_the_queue),
 	};
 

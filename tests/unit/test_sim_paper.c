@@ -19,7 +19,7 @@
 #define FROM_S 0.1
 #define WINDOW_S 0.1
 #define PACKET_BYTES 1106.25
-enum { SAMPLES = 2000, MOST_FLOWS = 20 };
+enum { SAMPLES = 2000, MAX_FLOWS = 20 };
 
 struct outcome {
 	double total_gbps, first_gbps;
@@ -106,7 +106,7 @@ static struct outcome measure_by_packets(size_t count)
 	const long from = (long)(FROM_S * 1e6 / SLOT_US);
 	const long stride = (long)(WINDOW_S * 1e6 / SLOT_US / SAMPLES);
 	const double packet_gbps = 40.0 / (double)(stride * SAMPLES);
-	struct flow flows[MOST_FLOWS], *marks[QUEUE_ROOM];
+	struct flow flows[MAX_FLOWS], *marks[QUEUE_ROOM];
 	struct rs_random random = { 1 };
 	struct outcome outcome = { 0 };
 	double samples_kb[SAMPLES];
@@ -156,7 +156,7 @@ static void the_fluid_agrees_with_the_same_rules_run_packet_by_packet(void **sta
 /* The paper has over 39 Gb/s and under 100 KB up to 19 flows. The model has that only for few. */
 static void an_incast_fills_the_link_and_starves_no_flow(void **state)
 {
-	for (size_t flows = 1; flows <= MOST_FLOWS; flows++) {
+	for (size_t flows = 1; flows <= MAX_FLOWS; flows++) {
 		struct outcome got = shown("deployed", flows, measure(DEPLOYED, flows, 1));
 
 		assert_true(got.total_gbps > (flows <= 7 ? 39 : 36) && got.total_gbps < 40.001);
@@ -170,7 +170,7 @@ static void two_flows_converge_unless_the_set_is_the_strawman(void **state)
 {
 	static const struct {
 		const char *label, *changes;
-		double least_share, most_share;
+		double min_share, max_share;
 	} cases[] = {
 		{ "strawman", STRAWMAN LATE_SECOND_FLOW, 0.9, 1 },
 		{ "fast timer", STRAWMAN FAST_TIMER LATE_SECOND_FLOW, 0.48, 0.52 },
@@ -191,7 +191,7 @@ static void two_flows_converge_unless_the_set_is_the_strawman(void **state)
 		rs_sort(shares, SEEDS);
 		print_message("#   %s: the first flow has %.0f%% (%.0f to %.0f)\n", cases[i].label,
 			      100 * mean, 100 * shares[0], 100 * shares[SEEDS - 1]);
-		assert_true(mean > cases[i].least_share && mean < cases[i].most_share);
+		assert_true(mean > cases[i].min_share && mean < cases[i].max_share);
 	}
 }
 

@@ -15,7 +15,7 @@ static double between(struct rs_random *random, double low, double high)
 	return exp(uniform(random, log(low), log(high)));
 }
 
-static void add_spells(char *keys, size_t size, const char *name, struct rs_random *random)
+static void add_on_off(char *keys, size_t size, const char *name, struct rs_random *random)
 {
 	double every_s = between(random, 0.02, 4);
 
@@ -25,7 +25,7 @@ static void add_spells(char *keys, size_t size, const char *name, struct rs_rand
 
 static void add_fault(char *keys, size_t size, size_t fault, struct rs_random *random)
 {
-	const char *spells[] = { NULL, "error", "slow", "cross", "busy", "stall", NULL };
+	const char *on_off[] = { NULL, "error", "slow", "cross", "busy", "stall", NULL };
 
 	if (fault == 0)
 		rs_append(keys, size, ",sender_ppm=%g,keep_state=%d", between(random, 0.5, 150),
@@ -42,8 +42,8 @@ static void add_fault(char *keys, size_t size, size_t fault, struct rs_random *r
 			  between(random, 5e3, 4e4));
 	else if (fault == 6)
 		rs_append(keys, size, ",loss_share=%g,ack_timeout=10", between(random, 1e-7, 1e-4));
-	if (spells[fault])
-		add_spells(keys, size, spells[fault], random);
+	if (on_off[fault])
+		add_on_off(keys, size, on_off[fault], random);
 }
 
 static void draw_keys(char *keys, size_t size, struct rs_random *random)
@@ -84,7 +84,7 @@ static struct rs_report simulate(const char *keys, int64_t seed, int64_t interva
 	struct rs_report report = { 0 };
 	struct rs_error err;
 
-	if (rs_simulate(&simulation, &(struct rs_watcher){ .row = ignore_row }, &(bool){ 0 },
+	if (rs_simulate(&simulation, &(struct rs_row_listener){ .row = ignore_row }, &(bool){ 0 },
 			&err) ||
 	    rs_report_open(&input, NULL, &report, &err)) {
 		fail_msg("%s: %s", keys, err.cause);

@@ -15,29 +15,29 @@
 #define TREES "../shared/data/sysfs"
 
 /* NULL if the port has no such source. */
-static struct rs_sweep *read_once(const struct rs_source_ops *ops,
-				  const struct rs_source_port *port)
+static struct rs_sample *read_once(const struct rs_source_ops *ops,
+				   const struct rs_source_port *port)
 {
-	struct rs_sweep *sweep;
+	struct rs_sample *sample;
 	struct rs_error err;
 	int64_t pace_ns;
 	void *state;
 
 	if (ops->open(port, &state, &pace_ns, &err))
 		return NULL;
-	sweep = rs_sweep_create(ops->source);
-	assert_int_equal(ops->read(state, sweep, &err), 0);
+	sample = rs_sample_create(ops->source);
+	assert_int_equal(ops->read(state, sample, &err), 0);
 	ops->close(state);
-	return sweep;
+	return sample;
 }
 
-static const struct rs_reading *find(const struct rs_sweep *sweep, const char *name)
+static const struct rs_reading *find(const struct rs_sample *sample, const char *name)
 {
 	static const struct rs_reading none;
 
-	for (size_t i = 0; i < sweep->count; i++)
-		if (strcmp(sweep->readings[i].name, name) == 0)
-			return &sweep->readings[i];
+	for (size_t i = 0; i < sample->count; i++)
+		if (strcmp(sample->readings[i].name, name) == 0)
+			return &sample->readings[i];
 	fail_msg("no reading of %s", name);
 	return &none;
 }
@@ -101,7 +101,7 @@ static void unreadable_files_are_missing_not_zero(void **state)
 		"12x\n", "18446744073709551615\n", "99999999999999999999\n"
 	};
 	struct rs_path root = rs_path("%s/tree", scratch_folder());
-	struct rs_sweep *sweep;
+	struct rs_sample *sample;
 
 	for (size_t i = 0; i < RS_COUNT_OF(unreadable); i++)
 		scratch_file(rs_path(PORT_FOLDER "bad%zu", i).text, unreadable[i]);
@@ -109,15 +109,15 @@ static void unreadable_files_are_missing_not_zero(void **state)
 	scratch_file(PORT_FOLDER "rx_write_requests", "18446744073709551614");
 	assert_int_equal(
 		symlink("nowhere", rs_path("%s/" PORT_FOLDER "gone", scratch_folder()).text), 0);
-	sweep = read_once(&rs_sysfs_driver_source,
-			  &(struct rs_source_port){ root.text, "mlx5_0", 1, NULL });
-	assert_int_equal(sweep->count, RS_COUNT_OF(unreadable) + 2);
+	sample = read_once(&rs_sysfs_driver_source,
+			   &(struct rs_source_port){ root.text, "mlx5_0", 1, NULL });
+	assert_int_equal(sample->count, RS_COUNT_OF(unreadable) + 2);
 	/* First, because only it refreshes mlx5's cache. */
-	assert_string_equal(sweep->readings[0].name, "rx_write_requests");
-	assert_true(sweep->readings[0].valid && sweep->readings[0].raw == UINT64_MAX - 1);
-	for (size_t i = 1; i < sweep->count; i++)
-		assert_false(sweep->readings[i].valid);
-	rs_sweep_destroy(sweep);
+	assert_string_equal(sample->readings[0].name, "rx_write_requests");
+	assert_true(sample->readings[0].valid && sample->readings[0].raw == UINT64_MAX - 1);
+	for (size_t i = 1; i < sample->count; i++)
+		assert_false(sample->readings[i].valid);
+	rs_sample_destroy(sample);
 }
 
 /* As SOURCES.md gives them. Counts leave out `lifespan`, and take in counters_ext/. */
@@ -150,8 +150,8 @@ static void check_tree_port(const struct tree_port *expected)
 {
 	struct rs_path root = rs_path(TREES "/%s", expected->tree);
 	const struct rs_source_port port = { root.text, expected->device, expected->port, NULL };
-	struct rs_sweep *counters = read_once(&rs_sysfs_port_source, &port);
-	struct rs_sweep *hw_counters = read_once(&rs_sysfs_driver_source, &port);
+	struct rs_sample *counters = read_once(&rs_sysfs_port_source, &port);
+	struct rs_sample *hw_counters = read_once(&rs_sysfs_driver_source, &port);
 	json_t *facts = rs_host_facts(&port);
 
 	assert_near(json_number_value(json_object_get(facts, "link_gbps")), expected->link_gbps, 0);
@@ -165,8 +165,8 @@ static void check_tree_port(const struct tree_port *expected)
 	if (counters && expected->port_xmit_data >= 0)
 		assert_int_equal(find(counters, "port_xmit_data")->raw, expected->port_xmit_data);
 	json_decref(facts);
-	rs_sweep_destroy(counters);
-	rs_sweep_destroy(hw_counters);
+	rs_sample_destroy(counters);
+	rs_sample_destroy(hw_counters);
 }
 
 static void the_sysfs_trees_of_real_hosts_read_correctly(void **state)
@@ -239,7 +239,7 @@ static void the_netdevs_under_any_stack_are_found_and_summed(void **state)
 	};
 	struct rs_path root;
 	const struct rs_source_port port = port_in(&root, "stack", "mv0");
-	struct rs_sweep *sweep;
+	struct rs_sample *sample;
 
 	for (size_t i = 0; i < RS_COUNT_OF(links); i++)
 		put(&port, rs_path("class/net/%s", links[i]).text, "");
@@ -258,11 +258,11 @@ static void the_netdevs_under_any_stack_are_found_and_summed(void **state)
 	put(&port, "class/net/ens1/statistics/rx_bytes", "1\n");
 	put(&port, "class/net/ens2/statistics/tx_bytes", "20\n");
 	put(&port, "class/net/ens2/statistics/rx_bytes", "2\n");
-	sweep = read_once(&rs_netdev_source, &port);
-	assert_int_equal(find(sweep, "tx_bytes")->raw, 120);
-	assert_int_equal(find(sweep, "rx_bytes")->raw, 3);
-	assert_string_equal(rs_counter_lookup(sweep->source, "tx_bytes")->ours, "port_tx_bytes");
-	rs_sweep_destroy(sweep);
+	sample = read_once(&rs_netdev_source, &port);
+	assert_int_equal(find(sample, "tx_bytes")->raw, 120);
+	assert_int_equal(find(sample, "rx_bytes")->raw, 3);
+	assert_string_equal(rs_counter_lookup(sample->source, "tx_bytes")->ours, "port_tx_bytes");
+	rs_sample_destroy(sample);
 }
 
 static void keep_line(void *lines, const char *text)
@@ -273,15 +273,15 @@ static void keep_line(void *lines, const char *text)
 static void check_one_notice(const struct rs_source_port *port, const char *sources,
 			     const char *part)
 {
-	struct rs_inbox inbox = RS_INBOX_INIT;
+	struct rs_sample_queue sample_queue = RS_SAMPLE_QUEUE_INIT;
 	char lines[1024] = "";
 	struct rs_error err;
 	struct rs_samplers *samplers = rs_samplers_start(
-		port, RS_SECOND, &inbox, &(struct rs_notifier){ keep_line, lines }, &err);
+		port, RS_SECOND, &sample_queue, &(struct rs_notifier){ keep_line, lines }, &err);
 
 	assert_string_equal(rs_samplers_describe(samplers), sources);
 	rs_samplers_stop(samplers);
-	rs_sweep_destroy(rs_inbox_take(&inbox));
+	rs_sample_destroy(rs_sample_queue_take(&sample_queue));
 	assert_contains(lines, part);
 	assert_string_equal(strchr(lines, '\n'), "\n");
 }
@@ -358,11 +358,11 @@ static void uneven_reads_under_rtnl_take_a_fiftieth_of_the_time(void **state)
 	for (uint64_t seed = 1; seed <= 50; seed++) {
 		struct rs_random random = { seed };
 		struct rs_pace pace = rs_pace_of(&rs_ethtool_source, 0);
-		double most_ns = uniform(&random, 1, 20) * RS_MS;
+		double max_ns = uniform(&random, 1, 20) * RS_MS;
 		int64_t due_ns = 0;
 
 		while (due_ns < 60 * RS_SECOND) {
-			int64_t cost_ns = (int64_t)uniform(&random, most_ns / 10, most_ns);
+			int64_t cost_ns = (int64_t)uniform(&random, max_ns / 10, max_ns);
 
 			rs_pace_count(&pace, due_ns, cost_ns, false);
 			due_ns = rs_pace_next_ns(&pace, 10 * RS_MS, due_ns, due_ns + cost_ns);

@@ -18,7 +18,7 @@ static uint32_t label;
 static int cq_entries = ROOM;
 static uint32_t inline_bytes = BYTES;
 static struct ibv_pd *pd;
-static struct ibv_qp *near, *far;
+static struct ibv_qp *near, *other_end;
 static struct ibv_wc got[ROOM];
 
 static struct ibv_qp *create(enum ibv_qp_type type)
@@ -71,9 +71,9 @@ static void open_pair(enum ibv_qp_type type)
 	device->lid = settings.lid;
 	pd = ibv_alloc_pd(ibv_open_device(&device->base));
 	near = create(type);
-	far = create(type);
-	join(near, far, 0, 0);
-	join(far, near, 0, 0);
+	other_end = create(type);
+	join(near, other_end, 0, 0);
+	join(other_end, near, 0, 0);
 }
 
 static int set_up(void **state)
@@ -87,10 +87,10 @@ static int set_up(void **state)
 
 static int close_pair(void **state)
 {
-	struct ibv_cq *cqs[] = { near->send_cq, far->send_cq };
+	struct ibv_cq *cqs[] = { near->send_cq, other_end->send_cq };
 
 	ibv_destroy_qp(near);
-	ibv_destroy_qp(far);
+	ibv_destroy_qp(other_end);
 	ibv_destroy_cq(cqs[0]);
 	ibv_destroy_cq(cqs[1]);
 	*(struct device *)pd->context->device = (struct device){ .base = *pd->context->device };
@@ -111,7 +111,7 @@ static int post(enum ibv_wr_opcode opcode, uint32_t number, uint32_t bytes, unsi
 		.opcode = opcode,
 		.send_flags = flags,
 		.imm_data = number,
-		.wr.ud = { NULL, far->qp_num, QKEY },
+		.wr.ud = { NULL, other_end->qp_num, QKEY },
 	};
 
 	return ibv_post_send(near, &request, &bad);
@@ -129,7 +129,7 @@ static void post_receives(int count)
 	struct ibv_recv_wr *bad, request = { .sg_list = &piece, .num_sge = 1 };
 
 	for (request.wr_id = 0; request.wr_id < (uint64_t)count; request.wr_id++)
-		assert_int_equal(ibv_post_recv(far, &request, &bad), 0);
+		assert_int_equal(ibv_post_recv(other_end, &request, &bad), 0);
 }
 
 /* The pause is far longer than the latency and the ACK timeout. */
@@ -143,7 +143,7 @@ static void assert_arrivals(const char *numbers)
 {
 	char text[ROOM + 1] = "";
 
-	for (int i = 0, count = poll_later(far); i < count; i++) {
+	for (int i = 0, count = poll_later(other_end); i < count; i++) {
 		assert_int_equal(got[i].status, IBV_WC_SUCCESS);
 		text[i] = (char)('0' + got[i].imm_data);
 	}
@@ -168,7 +168,7 @@ static void rc_waits_for_receives_and_keeps_its_order(void **state)
 	assert_int_equal(got[0].byte_len, BYTES);
 	assert_int_equal(got[1].opcode, IBV_WC_RECV_RDMA_WITH_IMM);
 	assert_int_equal(got[1].wr_id, 1);
-	assert_int_equal(got[1].qp_num, far->qp_num);
+	assert_int_equal(got[1].qp_num, other_end->qp_num);
 	assert_int_equal(got[1].wc_flags, IBV_WC_WITH_IMM);
 }
 
@@ -218,7 +218,7 @@ static void a_read_needs_the_peers_leave_at_that_moment(void **state)
 
 	open_pair(IBV_QPT_RC);
 	for (int i = 0; i < 4; i++) {
-		ibv_modify_qp(far, &attr, IBV_QP_ACCESS_FLAGS);
+		ibv_modify_qp(other_end, &attr, IBV_QP_ACCESS_FLAGS);
 		post(IBV_WR_RDMA_READ, 0, BYTES, IBV_SEND_SIGNALED);
 		attr.qp_access_flags = i == 1 ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_READ;
 	}
@@ -236,8 +236,8 @@ static void a_halt_flushes_what_has_not_left_and_the_peer_gives_up(void **state)
 	post_receives(2);
 	((struct device *)pd->context->device)->gbps = 1e-9;
 	post(IBV_WR_RDMA_WRITE, 1, 2, IBV_SEND_SIGNALED);
-	ibv_modify_qp(far, &halt, IBV_QP_STATE);
-	assert_int_equal(poll_later(far), 2);
+	ibv_modify_qp(other_end, &halt, IBV_QP_STATE);
+	assert_int_equal(poll_later(other_end), 2);
 	assert_int_equal(got[1].status, IBV_WC_WR_FLUSH_ERR);
 	send_numbers(2, 2);
 	assert_int_equal(poll_later(near), 0);
@@ -258,8 +258,8 @@ static void a_dead_owner_is_noticed_and_its_slot_is_reused(void **state)
 	if (!child)
 		raise(SIGKILL);
 	waitpid(child, NULL, 0);
-	((struct qp *)far)->slot->owner = child;
-	dead_qpn = far->qp_num;
+	((struct qp *)other_end)->slot->owner = child;
+	dead_qpn = other_end->qp_num;
 	send_numbers(1, 1);
 	assert_int_equal(poll_later(near), 1);
 	assert_int_equal(got[0].status, IBV_WC_RETRY_EXC_ERR);
@@ -267,7 +267,7 @@ static void a_dead_owner_is_noticed_and_its_slot_is_reused(void **state)
 		struct slot *slot = claim_slot();
 
 		assert_ptr_not_equal(slot, ((struct qp *)near)->slot);
-		reused |= slot == ((struct qp *)far)->slot;
+		reused |= slot == ((struct qp *)other_end)->slot;
 		release_slot(slot);
 	}
 	assert_true(reused);
@@ -287,8 +287,8 @@ static void both_ends_must_set_the_path_bits_that_the_other_dials(void **state)
 			close_pair(state);
 		settings.lid = BASE_LID, settings.lmc = 3;
 		open_pair(IBV_QPT_RC);
-		join(near, far, cases[i][0], cases[i][1]);
-		join(far, near, cases[i][2], cases[i][3]);
+		join(near, other_end, cases[i][0], cases[i][1]);
+		join(other_end, near, cases[i][2], cases[i][3]);
 		post(IBV_WR_RDMA_WRITE, 0, BYTES, IBV_SEND_SIGNALED);
 		assert_int_equal(poll_later(near), 1);
 		assert_int_equal(got[0].status, cases[i][4]);
@@ -301,7 +301,7 @@ static int send_extended(struct ibv_qp_ex *qp, uint32_t count)
 	for (uint32_t number = 1; number <= count; number++) {
 		ibv_wr_send_imm(qp, number);
 		ibv_wr_set_sge(qp, 0, 0, number);
-		ibv_wr_set_ud_addr(qp, NULL, far->qp_num, QKEY);
+		ibv_wr_set_ud_addr(qp, NULL, other_end->qp_num, QKEY);
 	}
 	return ibv_wr_complete(qp);
 }
@@ -363,7 +363,7 @@ static int status_of(enum ibv_wr_opcode opcode, struct ibv_sge own, struct ibv_s
 		.wr.rdma = { remote.addr, remote.lkey },
 	};
 
-	join(near, far, 0, 0);
+	join(near, other_end, 0, 0);
 	assert_int_equal(ibv_post_send(near, &request, &bad), 0);
 	assert_int_equal(poll_later(near), 1);
 	return got[0].status;
@@ -390,7 +390,7 @@ static void a_profile_checks_keys_bounds_rights_and_form(void **state)
 	assert_int_equal(status_of(IBV_WR_RDMA_READ, whole, closed), IBV_WC_REM_ACCESS_ERR);
 	/* The far QP allows no READ, but this driver ignores that. */
 	assert_int_equal(status_of(IBV_WR_RDMA_READ, whole, whole), IBV_WC_SUCCESS);
-	((struct qp *)far)->slot->reads = 1;
+	((struct qp *)other_end)->slot->reads = 1;
 	assert_int_equal(status_of(IBV_WR_RDMA_READ, whole, whole), IBV_WC_REM_INV_REQ_ERR);
 	assert_int_equal(status_of(IBV_WR_RDMA_WRITE, (struct ibv_sge){ 0 }, whole),
 			 IBV_WC_LOC_QP_OP_ERR);
@@ -422,7 +422,7 @@ static void one_label_is_one_path_but_not_on_broadcom_or_a_bond(void **state)
 			close_pair(state);
 		label = 7;
 		open_as(drivers[i]);
-		assert_int_equal(path_of((struct qp *)near) == path_of((struct qp *)far), !i);
+		assert_int_equal(path_of((struct qp *)near) == path_of((struct qp *)other_end), !i);
 	}
 }
 

@@ -10,7 +10,7 @@
 enum { POLLS = 200000, BYTES_PER_POLL = 7 };
 
 struct producer {
-	struct rs_meter meter;
+	struct rs_progress_ring meter;
 	atomic_bool done;
 };
 
@@ -19,7 +19,8 @@ static void *produce(void *context)
 	struct producer *producer = context;
 
 	for (int64_t i = 1; i <= POLLS; i++)
-		rs_meter_poll(&producer->meter, i * 30 * RS_US, (uint64_t)i * BYTES_PER_POLL);
+		rs_progress_ring_poll(&producer->meter, i * 30 * RS_US,
+				      (uint64_t)i * BYTES_PER_POLL);
 	producer->done = true;
 	return NULL;
 }
@@ -32,11 +33,11 @@ static void reports_cross_the_ring_whole_and_in_order(void **state)
 	int64_t last_ns = 0;
 	pthread_t thread;
 
-	assert_true(rs_meter_init(&producer.meter, 100 * RS_US, RS_MS));
+	assert_true(rs_progress_ring_init(&producer.meter, 100 * RS_US, RS_MS));
 	assert_int_equal(rs_thread_start(&thread, "test", produce, &producer, &err), 0);
 	for (bool last_round = false; !last_round; sched_yield()) {
 		last_round = producer.done;
-		while (rs_meter_take(&producer.meter, &progress)) {
+		while (rs_progress_ring_take(&producer.meter, &progress)) {
 			assert_true(progress.polled_ns >= last_ns);
 			assert_int_equal(progress.bytes,
 					 progress.polled_ns / (30 * RS_US) * BYTES_PER_POLL);
@@ -46,7 +47,7 @@ static void reports_cross_the_ring_whole_and_in_order(void **state)
 	pthread_join(thread, NULL);
 	assert_true(last_ns > 0);
 	assert_int_equal(producer.meter.now.bytes, POLLS * BYTES_PER_POLL);
-	rs_meter_release(&producer.meter);
+	rs_progress_ring_release(&producer.meter);
 }
 
 static void keep_notice(void *notices, const char *text)
@@ -59,41 +60,42 @@ static void keep_notice(void *notices, const char *text)
 static void samplers_read_before_they_return_and_again_when_they_stop(void **state)
 {
 	struct rs_path root = rs_path("%s/tree", scratch_folder());
-	struct rs_inbox inbox = RS_INBOX_INIT;
+	struct rs_sample_queue sample_queue = RS_SAMPLE_QUEUE_INIT;
 	struct rs_samplers *samplers;
-	struct rs_sweep *sweeps, *last;
+	struct rs_sample *samples, *last;
 	char notices[512] = "";
 	struct rs_error err;
 
 	scratch_file(COUNTER, "5\n");
 	samplers = rs_samplers_start(&(struct rs_source_port){ root.text, "dev0", 1, NULL }, RS_MS,
-				     &inbox, &(struct rs_notifier){ keep_notice, notices }, &err);
+				     &sample_queue, &(struct rs_notifier){ keep_notice, notices },
+				     &err);
 	assert_string_equal(rs_samplers_describe(samplers), "hw_counters by sysfs");
-	sweeps = rs_inbox_take(&inbox);
-	assert_int_equal(sweeps->readings[0].raw, 5);
-	rs_sweep_destroy(sweeps);
+	samples = rs_sample_queue_take(&sample_queue);
+	assert_int_equal(samples->readings[0].raw, 5);
+	rs_sample_destroy(samples);
 	/* One from the thread, however long that takes. */
-	while (!(sweeps = rs_inbox_take(&inbox)))
+	while (!(samples = rs_sample_queue_take(&sample_queue)))
 		sched_yield();
-	rs_sweep_destroy(sweeps);
+	rs_sample_destroy(samples);
 	rs_samplers_set_pace(samplers, RS_SECOND);
 	scratch_file(COUNTER, "9\n");
 	rs_samplers_stop(samplers);
-	sweeps = rs_inbox_take(&inbox);
-	for (last = sweeps; last->next;)
+	samples = rs_sample_queue_take(&sample_queue);
+	for (last = samples; last->next;)
 		last = last->next;
 	assert_int_equal(last->readings[0].raw, 9);
 	assert_string_equal(notices, "");
-	rs_sweep_destroy(sweeps);
+	rs_sample_destroy(samples);
 }
 
 static void a_port_without_counters_costs_one_notice(void **state)
 {
-	struct rs_inbox inbox = RS_INBOX_INIT;
+	struct rs_sample_queue sample_queue = RS_SAMPLE_QUEUE_INIT;
 	char notices[512] = "";
 	struct rs_error err;
 	struct rs_samplers *samplers = rs_samplers_start(
-		&(struct rs_source_port){ scratch_folder(), "none", 1, NULL }, RS_MS, &inbox,
+		&(struct rs_source_port){ scratch_folder(), "none", 1, NULL }, RS_MS, &sample_queue,
 		&(struct rs_notifier){ keep_notice, notices }, &err);
 
 	assert_string_equal(rs_samplers_describe(samplers), "none");
@@ -124,13 +126,13 @@ static int moody_open(const struct rs_source_port *port, void **state, int64_t *
 	return 0;
 }
 
-static int moody_read(void *state, struct rs_sweep *sweep, struct rs_error *err)
+static int moody_read(void *state, struct rs_sample *sample, struct rs_error *err)
 {
 	reads++;
 	wait_while_stuck();
 	if (mood == SLOW)
 		rs_sleep_ns(SLOW_NS);
-	rs_sweep_add(sweep, "np_cnp_sent", 1, true);
+	rs_sample_add(sample, "np_cnp_sent", 1, true);
 	return mood == FAILS ? rs_fail(err, EPERM, "ask nicely", "it is forbidden") : 0;
 }
 
@@ -150,7 +152,7 @@ const struct rs_source_ops rs_netlink_driver_source = {
 };
 
 struct rig {
-	struct rs_inbox inbox;
+	struct rs_sample_queue sample_queue;
 	char notices[512];
 	struct rs_notifier notifier;
 	struct rs_samplers *samplers;
@@ -164,12 +166,13 @@ static void start(struct rig *rig, enum mood first_mood, int64_t ethtool_pace_ns
 
 	scratch_file("moods/class/infiniband/dev0/ports/1/hw_counters/lifespan", "0\n");
 	scratch_file("moods/class/infiniband/dev0/ports/1/counters/port_xmit_data", "5\n");
-	*rig = (struct rig){ .inbox = RS_INBOX_INIT, .notifier = { keep_notice, rig->notices } };
+	*rig = (struct rig){ .sample_queue = RS_SAMPLE_QUEUE_INIT,
+			     .notifier = { keep_notice, rig->notices } };
 	mood = first_mood;
 	reads = 0;
 	rig->samplers =
 		rs_samplers_start_paced(&(struct rs_source_port){ root, "dev0", 1, NULL }, RS_MS,
-					ethtool_pace_ns, &rig->inbox, &rig->notifier, &err);
+					ethtool_pace_ns, &rig->sample_queue, &rig->notifier, &err);
 	free(root);
 }
 
@@ -185,11 +188,11 @@ static void stop_with_one_notice(struct rig *rig, const char *part)
 	rs_samplers_stop(rig->samplers);
 	assert_contains(rig->notices, part);
 	assert_string_equal(strchr(rig->notices, '\n'), "\n");
-	rs_sweep_destroy(rs_inbox_take(&rig->inbox));
+	rs_sample_destroy(rs_sample_queue_take(&rig->sample_queue));
 	/* A thread that was left behind tidies up when it can, and keeps off the inbox. */
 	for (mood = WORKS; opened;)
 		rs_sleep_ns(RS_MS);
-	assert_null(rs_inbox_take(&rig->inbox));
+	assert_null(rs_sample_queue_take(&rig->sample_queue));
 	mood = ABSENT;
 }
 
@@ -243,7 +246,7 @@ static double figure_after(struct rig *rig, int count, const char *key)
 }
 
 /* A busy machine only makes these paces longer. */
-static void costly_reads_slow_down_and_a_least_pace_holds_to_the_end(void **state)
+static void costly_reads_slow_down_and_a_min_pace_holds_to_the_end(void **state)
 {
 	struct rig rig;
 
@@ -251,12 +254,12 @@ static void costly_reads_slow_down_and_a_least_pace_holds_to_the_end(void **stat
 	assert_true(figure_after(&rig, 8, "pace_s") > 30 * rs_seconds(SLOW_NS));
 	assert_true(figure_after(&rig, 8, "cost_us") >= (double)SLOW_NS / RS_US);
 	rs_samplers_stop(rig.samplers);
-	rs_sweep_destroy(rs_inbox_take(&rig.inbox));
+	rs_sample_destroy(rs_sample_queue_take(&rig.sample_queue));
 
 	start(&rig, WORKS, 1000 * RS_SECOND);
 	rs_sleep_ns(50 * RS_MS);
 	rs_samplers_stop(rig.samplers);
-	rs_sweep_destroy(rs_inbox_take(&rig.inbox));
+	rs_sample_destroy(rs_sample_queue_take(&rig.sample_queue));
 	assert_int_equal(reads, 1);
 	mood = ABSENT;
 }
@@ -270,7 +273,7 @@ int main(void)
 		cmocka_unit_test(a_source_that_sticks_as_it_opens_costs_one_notice),
 		cmocka_unit_test(a_source_that_sticks_later_costs_one_notice),
 		cmocka_unit_test(a_source_that_starts_failing_costs_one_notice),
-		cmocka_unit_test(costly_reads_slow_down_and_a_least_pace_holds_to_the_end),
+		cmocka_unit_test(costly_reads_slow_down_and_a_min_pace_holds_to_the_end),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

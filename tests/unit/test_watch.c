@@ -11,44 +11,45 @@ enum { ROOM = 4096 };
 #define PACE_NS (100 * RS_MS)
 
 /* Names and values in turn, ending with NULL. */
-static struct rs_sweep *sweep_of(const char *source, int64_t time_ns, ...)
+static struct rs_sample *sample_of(const char *source, int64_t time_ns, ...)
 {
-	struct rs_sweep *sweep = rs_sweep_create(source);
+	struct rs_sample *sample = rs_sample_create(source);
 	const char *name;
 	va_list arguments;
 
-	sweep->time_ns = time_ns;
+	sample->time_ns = time_ns;
 	va_start(arguments, time_ns);
 	while ((name = va_arg(arguments, const char *)))
-		rs_sweep_add(sweep, name, (uint64_t)va_arg(arguments, double), true);
+		rs_sample_add(sample, name, (uint64_t)va_arg(arguments, double), true);
 	va_end(arguments);
-	return sweep;
+	return sample;
 }
 
-static bool follow(struct rs_port_bytes *port, struct rs_sweep *sweep)
+static bool follow(struct rs_port_bytes *port, struct rs_sample *sample)
 {
-	bool news = rs_port_bytes_add(port, sweep);
+	bool news = rs_port_bytes_add(port, sample);
 
-	rs_sweep_destroy(sweep);
+	rs_sample_destroy(sample);
 	return news;
 }
 
-static struct rs_sweep *port_data(int64_t ms, double sent, double received)
+static struct rs_sample *port_data(int64_t ms, double sent, double received)
 {
-	return sweep_of(RS_SOURCE_PORT, ms * RS_MS, "port_xmit_data", sent, "port_rcv_data",
-			received, NULL);
+	return sample_of(RS_SOURCE_PORT, ms * RS_MS, "port_xmit_data", sent, "port_rcv_data",
+			 received, NULL);
 }
 
-static struct rs_sweep *netdev_bytes(int64_t ms, double sent, double received)
+static struct rs_sample *netdev_bytes(int64_t ms, double sent, double received)
 {
-	return sweep_of(RS_SOURCE_NETDEV, ms * RS_MS, "tx_bytes", sent, "rx_bytes", received, NULL);
+	return sample_of(RS_SOURCE_NETDEV, ms * RS_MS, "tx_bytes", sent, "rx_bytes", received,
+			 NULL);
 }
 
 static void rdma_counters_beat_the_netdevs_until_they_saturate(void **state)
 {
 	struct rs_port_bytes port = { 0 };
 
-	assert_false(follow(&port, sweep_of(RS_SOURCE_DRIVER, 0, "sent_pkts", 1.0, NULL)));
+	assert_false(follow(&port, sample_of(RS_SOURCE_DRIVER, 0, "sent_pkts", 1.0, NULL)));
 	assert_true(follow(&port, netdev_bytes(1, 5, 5)) && port.all_traffic);
 	assert_true(follow(&port, port_data(2, 100, 10)) && !port.all_traffic);
 	assert_false(follow(&port, netdev_bytes(3, 9, 9)));
@@ -64,10 +65,10 @@ static void rdma_counters_beat_the_netdevs_until_they_saturate(void **state)
 	assert_int_equal(port.latest.bytes[RS_SENT], 207);
 }
 
-static struct rs_sweep *wire_bytes(int64_t ms, double sent)
+static struct rs_sample *wire_bytes(int64_t ms, double sent)
 {
-	return sweep_of(RS_SOURCE_ETHTOOL, ms * RS_MS, "tx_bytes", 0.0, "tx_bytes_phy", sent,
-			"rx_bytes_phy", 0.0, NULL);
+	return sample_of(RS_SOURCE_ETHTOOL, ms * RS_MS, "tx_bytes", 0.0, "tx_bytes_phy", sent,
+			 "rx_bytes_phy", 0.0, NULL);
 }
 
 static void a_port_under_vfs_is_measured_on_the_wire(void **state)
@@ -82,7 +83,7 @@ static void a_port_under_vfs_is_measured_on_the_wire(void **state)
 	assert_int_equal(port.latest.bytes[RS_SENT], 8000);
 }
 
-static void a_wrap_is_counted_and_a_reset_costs_one_way_one_reading(void **state)
+static void a_wrap_is_counted_and_a_reset_costs_one_direction_one_reading(void **state)
 {
 	struct rs_port_bytes port = { 0 };
 
@@ -100,11 +101,11 @@ static void both_ip_versions_add_up_and_an_unreadable_value_waits(void **state)
 	struct rs_port_bytes port = { 0 };
 
 	for (int i = 0; i < 3; i++) {
-		struct rs_sweep *sweep = sweep_of(RS_SOURCE_DRIVER, i, "ip4OutOctets", 10.0 * i,
-						  "ip6OutOctets", 1.0 * i, NULL);
+		struct rs_sample *sample = sample_of(RS_SOURCE_DRIVER, i, "ip4OutOctets", 10.0 * i,
+						     "ip6OutOctets", 1.0 * i, NULL);
 
-		sweep->readings[1].valid = i != 1;
-		assert_int_equal(follow(&port, sweep), i != 1);
+		sample->readings[1].valid = i != 1;
+		assert_int_equal(follow(&port, sample), i != 1);
 	}
 	assert_int_equal(port.latest.bytes[RS_SENT], 22);
 	assert_false(port.latest.measured[RS_RECEIVED]);
@@ -153,7 +154,7 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 	scene->rows[scene->count++] = *row;
 }
 
-static void on_reading(void *context, enum rs_host host, const struct rs_sweep *sweep,
+static void on_reading(void *context, enum rs_host host, const struct rs_sample *sample,
 		       const struct rs_reading *reading)
 {
 }
@@ -174,13 +175,13 @@ static void play(struct scene *scene, int64_t end_ns)
 	for (int64_t due_ns = first_ns; due_ns < end_ns + PACE_NS; due_ns += PACE_NS) {
 		int64_t now_ns = due_ns + (int64_t)uniform(&random, 0, 3e6);
 		double now_s = rs_seconds(now_ns);
-		struct rs_sweep *sweep =
-			sweep_of(RS_SOURCE_PORT, now_ns, "port_xmit_data", counter_at(scene, now_s),
-				 "port_rcv_data", 0.0, NULL);
+		struct rs_sample *sample =
+			sample_of(RS_SOURCE_PORT, now_ns, "port_xmit_data",
+				  counter_at(scene, now_s), "port_rcv_data", 0.0, NULL);
 
 		if (now_s <= scene->mute_from_s || now_s >= scene->mute_to_s)
-			rs_port_rate_add(&rate, sweep);
-		rs_sweep_destroy(sweep);
+			rs_port_rate_add(&rate, sample);
+		rs_sample_destroy(sample);
 		rs_port_rate_pass_time(&rate, now_ns);
 		if (!scene->interval_ns && rs_port_rate_is_judged(&rate, now_ns)) {
 			scene->interval_ns = rs_port_rate_interval_ns(
@@ -206,19 +207,20 @@ static int scan_scene(void *state, bool with_rises, rs_row_visitor *visit, void 
 		visit(context,
 		      &(struct rs_row){ rs_seconds(row->start_ns), rs_seconds(row->end_ns),
 					rs_row_gbps(row),
-					.reverse_gbps = rs_row_way_gbps(row, RS_RECEIVED) });
+					.reverse_gbps = rs_row_direction_gbps(row, RS_RECEIVED) });
 	return 0;
 }
 
 static struct rs_bursts sent_bursts(struct scene *scene)
 {
-	struct rs_bursts ways[RS_WAYS];
+	struct rs_bursts directions[RS_DIRECTIONS];
 
 	assert_int_equal(rs_measure_bursts(&(struct rs_rows){ .state = scene, .scan = scan_scene },
-					   ways, NULL),
+					   directions, NULL),
 			 0);
-	assert_true(ways[RS_RECEIVED].duty_cycle == 0 && isnan(ways[RS_RECEIVED].busy_gbps));
-	return ways[RS_SENT];
+	assert_true(directions[RS_RECEIVED].duty_cycle == 0 &&
+		    isnan(directions[RS_RECEIVED].busy_gbps));
+	return directions[RS_SENT];
 }
 
 /* Of the rows that end after @from_s. A slow counter leaves the last two unknown at most. */
@@ -353,7 +355,7 @@ static json_t *figures_of(const char *series)
 	return figures;
 }
 
-static void each_way_has_its_own_cnps_and_pauses(void **state)
+static void each_direction_has_its_own_cnps_and_pauses(void **state)
 {
 	json_t *figures = figures_of("time_s,gbps,gbps_reverse,local_cnp_handled,local_cnp_sent,"
 				     "local_pause_rx_us,local_pause_tx\n"
@@ -405,7 +407,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rdma_counters_beat_the_netdevs_until_they_saturate),
 		cmocka_unit_test(a_port_under_vfs_is_measured_on_the_wire),
-		cmocka_unit_test(a_wrap_is_counted_and_a_reset_costs_one_way_one_reading),
+		cmocka_unit_test(a_wrap_is_counted_and_a_reset_costs_one_direction_one_reading),
 		cmocka_unit_test(both_ip_versions_add_up_and_an_unreadable_value_waits),
 		cmocka_unit_test(readings_do_not_beat_against_rows_of_any_length),
 		cmocka_unit_test(a_slow_counter_does_not_make_bursts_of_a_steady_rate),
@@ -413,7 +415,7 @@ int main(void)
 		cmocka_unit_test(bursts_give_their_rate_and_duty_cycle),
 		cmocka_unit_test(short_even_bursts_in_uncached_counters_are_the_jobs_own),
 		cmocka_unit_test(silence_and_a_reset_leave_empty_rows_and_no_spike),
-		cmocka_unit_test(each_way_has_its_own_cnps_and_pauses),
+		cmocka_unit_test(each_direction_has_its_own_cnps_and_pauses),
 		cmocka_unit_test(ports_rank_by_their_gravest_notable_sign),
 	};
 
