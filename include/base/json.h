@@ -1,9 +1,10 @@
-/* The few things that we ask of jansson everywhere. */
+/* Short ways to read, set, print and save JSON values, on top of jansson. */
 #ifndef RS_BASE_JSON_H
 #define RS_BASE_JSON_H
 
 #include <jansson.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -27,6 +28,50 @@ static inline double rs_json_get_figure(const json_t *object, const char *key)
 	const json_t *value = json_object_get(object, key);
 
 	return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+/* 0 if @object has no such whole number. */
+static inline json_int_t rs_json_get_integer(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static inline size_t rs_json_get_count(const json_t *object, const char *key)
+{
+	return (size_t)rs_json_get_integer(object, key);
+}
+
+/* False if @object has no such key. */
+static inline bool rs_json_get_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+static inline json_t *rs_json_get_item(const json_t *object, const char *list, size_t index)
+{
+	return json_array_get(json_object_get(object, list), index);
+}
+
+static inline size_t rs_json_get_length(const json_t *object, const char *list)
+{
+	return json_array_size(json_object_get(object, list));
+}
+
+static inline bool rs_json_text_is(const json_t *object, const char *key, const char *text)
+{
+	return strcmp(rs_json_get_text(object, key), text) == 0;
+}
+
+static inline void rs_json_set_number(json_t *object, const char *key, double value)
+{
+	json_object_set_new(object, key, rs_json_number(value));
+}
+
+/* Does nothing if @text is NULL or empty. */
+static inline void rs_json_set_text(json_t *object, const char *key, const char *text)
+{
+	if (text && text[0])
+		json_object_set_new(object, key, rs_json_text(text));
 }
 
 /* For a printed command: the string if a shell can make nothing else of it, or else @otherwise. */

@@ -2,6 +2,7 @@
 #ifndef RS_RUN_CONNECTION_H
 #define RS_RUN_CONNECTION_H
 
+#include "base/json.h"
 #include "control/client.h"
 #include "control/host_monitor.h"
 #include "run/session.h"
@@ -26,7 +27,7 @@ static inline json_t *rs_link_host(const struct rs_link *link, enum rs_host host
 /* sysfs comes first: the port's attributes in verbs end at 100 Gb/s a lane. 0 if unknown. */
 static inline double rs_link_gbps(const struct rs_link *link, enum rs_host host)
 {
-	double gbps = json_number_value(json_object_get(rs_link_host(link, host), "link_gbps"));
+	double gbps = rs_json_get_number(rs_link_host(link, host), "link_gbps");
 
 	return gbps > 0 ? gbps : rs_endpoint_link_gbps(link->endpoint);
 }

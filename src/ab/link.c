@@ -18,7 +18,7 @@ enum { LEASE_TIMEOUT_MS = 10000 };
 
 static int64_t integer(const json_t *object, const char *key)
 {
-	return json_integer_value(json_object_get(object, key));
+	return rs_json_get_integer(object, key);
 }
 
 static struct rs_port_filter filter_for(const json_t *host)
@@ -194,9 +194,8 @@ static int used_priority(const struct rs_report *report)
 {
 	json_t *priorities = rs_priorities_used(report);
 	const json_t *local = json_object_get(priorities, "local");
-	int priority = json_is_true(json_object_get(local, "measured"))
-			       ? (int)integer(local, "priority")
-			       : RS_UNKNOWN;
+	int priority =
+		rs_json_get_flag(local, "measured") ? (int)integer(local, "priority") : RS_UNKNOWN;
 
 	json_decref(priorities);
 	return priority;

@@ -194,10 +194,9 @@ static json_t *describe(const struct rs_capture *capture, uint64_t moved_bytes)
 	json_object_set_new(json, "device", json_string(tap->name));
 	json_object_set_new(json, "method",
 			    json_string(tap->is_sniffer ? "RDMA sniffer" : "packet socket"));
-	json_object_set_new(
-		json, "share_seen",
-		rs_json_number(moved_bytes ? (double)direction.payload_bytes / (double)moved_bytes
-					   : NAN));
+	rs_json_set_number(json, "share_seen",
+			   moved_bytes ? (double)direction.payload_bytes / (double)moved_bytes
+				       : NAN);
 	/* The sniffer always says 0. */
 	json_object_set_new(json, "dropped",
 			    !tap->is_sniffer && pcap_stats(tap->pcap, &statistics) == 0

@@ -110,10 +110,9 @@ static void add_flows(json_t *json, const struct rs_flows *flows,
 					      rs_format_address(direction->address).text,
 					      "payload_bytes",
 					      (json_int_t)direction->payload_bytes));
-	json_object_set_new(
-		json, "share_of_psns",
-		rs_json_number(flows->psns ? (double)flows->numbered_packets / (double)flows->psns
-					   : NAN));
+	rs_json_set_number(json, "share_of_psns",
+			   flows->psns ? (double)flows->numbered_packets / (double)flows->psns
+				       : NAN);
 	json_object_set_new(json, "busiest_qps",
 			    leaders(flows, RS_COUNT_PACKETS, RS_COUNT_PAYLOAD_BYTES));
 	json_object_set_new(json, "troubled_qps", leaders(flows, RS_COUNT_CNP, RS_COUNT_RNR_NAK));

@@ -138,7 +138,7 @@ static int check_thresholds(const json_t *report, struct rs_thresholds threshold
 			    struct rs_error *err)
 {
 	const json_t *flows = json_object_get(report, "flows"), *flow;
-	const json_t *lost = json_array_get(json_object_get(report, "lost_ranks"), 0);
+	const json_t *lost = rs_json_get_item(report, "lost_ranks", 0);
 	size_t crossed = 0, i;
 
 	json_array_foreach(flows, i, flow) {

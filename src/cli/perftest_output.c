@@ -159,7 +159,7 @@ static void print_cpu(const struct rs_perftest_output *extras, FILE *out)
 static double both_ways_gbps(const json_t *report)
 {
 	return rs_json_get_figure(report, "mean_gbps") +
-	       json_number_value(json_object_get(json_object_get(report, "reverse"), "mean_gbps"));
+	       rs_json_get_number(json_object_get(report, "reverse"), "mean_gbps");
 }
 
 /* The keys that scripts read from perftest's file. */
@@ -171,7 +171,7 @@ static json_t *results_of(const struct rs_perftest_output *extras, double gbps, 
 		"MsgRate", rs_json_number(rs_in_bare_unit(RS_BARE_MPPS, gbps, size_bytes)));
 
 	if (extras->cpu)
-		json_object_set_new(results, "CPU_util", rs_json_number(host_busy_percent(extras)));
+		rs_json_set_number(results, "CPU_util", host_busy_percent(extras));
 	return results;
 }
 
@@ -201,8 +201,8 @@ int rs_perftest_output_finish(const struct rs_perftest_output *extras, const cha
 {
 	json_t *report = load_from(folder, RS_REPORT_FILE),
 	       *manifest = load_from(folder, RS_RUN_FILE);
-	int64_t size_bytes = json_integer_value(
-		json_object_get(json_object_get(manifest, "settings"), "size_bytes"));
+	int64_t size_bytes =
+		rs_json_get_integer(json_object_get(manifest, "settings"), "size_bytes");
 	double gbps = both_ways_gbps(report);
 	int ret = 0;
 
@@ -211,7 +211,7 @@ int rs_perftest_output_finish(const struct rs_perftest_output *extras, const cha
 	if (extras->output && !extras->endless && !isnan(gbps))
 		printf("%f\n", rs_in_bare_unit(rs_perftest_output_unit(extras), gbps, size_bytes));
 	fflush(stdout);
-	if (strcmp(rs_json_get_text(manifest, "kind"), "run") == 0)
+	if (rs_json_text_is(manifest, "kind", "run"))
 		json_object_set_new(report, "results", results_of(extras, gbps, size_bytes));
 	if (extras->json_file && report)
 		ret = write_json(extras->json_file, report, err);

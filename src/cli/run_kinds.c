@@ -16,7 +16,7 @@ const struct rs_kind *rs_kind_of(const char *path)
 	const struct rs_kind *found = NULL;
 
 	for (size_t i = 0; i < RS_COUNT_OF(kinds); i++)
-		if (strcmp(rs_json_get_text(manifest, "kind"), kinds[i]->name) == 0)
+		if (rs_json_text_is(manifest, "kind", kinds[i]->name))
 			found = kinds[i];
 	json_decref(manifest);
 	return found;

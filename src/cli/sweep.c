@@ -26,7 +26,7 @@ static bool may_be_only_slow(const json_t *row)
 					      "host-stall", "host-limit", "unexplained" };
 
 	for (size_t i = 0; i < RS_COUNT_OF(causes); i++)
-		if (strcmp(rs_json_get_text(row, "cause"), causes[i]) == 0)
+		if (rs_json_text_is(row, "cause", causes[i]))
 			return true;
 	return false;
 }
@@ -53,7 +53,7 @@ static int check_thresholds(const json_t *report, struct rs_thresholds threshold
 		if (rs_check_figures(name.text, row, "gbps", best ? thresholds : for_others, err))
 			return -err->code;
 		if ((thresholds.no_dips || thresholds.healthy) &&
-		    json_is_true(json_object_get(row, "out_of_line")))
+		    rs_json_get_flag(row, "out_of_line"))
 			return rs_cross_threshold(err, "--fail-%s: %s is out of line",
 						  thresholds.no_dips ? "on-dips" : "unless-healthy",
 						  name.text);

@@ -69,7 +69,7 @@ static int check_health(const char *lead, const json_t *figures, struct rs_error
 {
 	const char *cause = rs_json_get_text(figures, "cause");
 
-	if (json_is_true(json_object_get(figures, "healthy")))
+	if (rs_json_get_flag(figures, "healthy"))
 		return 0;
 	if (!cause[0])
 		return rs_cross_threshold(err, "--fail-unless-healthy: %stoo few messages to judge",
@@ -158,12 +158,10 @@ int rs_check_thresholds(const struct rs_report *report, struct rs_thresholds thr
 
 	if (!rs_has_thresholds(thresholds))
 		return 0;
-	if ((thresholds.healthy || (has_min && has_rate)) &&
-	    json_array_size(json_object_get(log, "failures")))
+	if ((thresholds.healthy || (has_min && has_rate)) && rs_json_get_length(log, "failures"))
 		return rs_cross_threshold(err, "--fail-%s: the test in this log failed",
 					  has_min ? "below" : "unless-healthy");
-	if (thresholds.healthy &&
-	    strcmp(rs_json_get_text(report->run.manifest, "status"), "failed") == 0)
+	if (thresholds.healthy && rs_json_text_is(report->run.manifest, "status", "failed"))
 		return rs_cross_threshold(err, "--fail-unless-healthy: the run failed");
 	return report->run.series ? check_series(report, thresholds, err)
 				  : check_without_series(&report->run, log, thresholds, err);

@@ -39,8 +39,8 @@ static json_t *load_port_list(const char *parent)
 {
 	json_t *manifest = rs_peek_manifest(parent);
 
-	if (strcmp(rs_json_get_text(manifest, "kind"), KIND) == 0 &&
-	    json_integer_value(json_object_get(manifest, "format_version")) <= RS_FORMAT_VERSION)
+	if (rs_json_text_is(manifest, "kind", KIND) &&
+	    rs_json_get_integer(manifest, "format_version") <= RS_FORMAT_VERSION)
 		return manifest;
 	json_decref(manifest);
 	return NULL;
@@ -64,9 +64,9 @@ struct request {
 static json_t *describe_port(const struct rs_report *report, const char *name)
 {
 	const json_t *host = rs_run_host(&report->run, "local");
-	json_t *port = json_pack(
-		"{so sI so}", "device", rs_json_text(rs_json_get_text(host, "device")), "port",
-		json_integer_value(json_object_get(host, "port")), "folder", rs_json_text(name));
+	json_t *port =
+		json_pack("{so sI so}", "device", rs_json_text(rs_json_get_text(host, "device")),
+			  "port", rs_json_get_integer(host, "port"), "folder", rs_json_text(name));
 
 	json_object_update_new(port, rs_report_to_json(report));
 	return port;

@@ -1,6 +1,6 @@
 /* What to do about the winner: the commands that set its limit, or why there are none. */
 #include "base/units.h"
-#include "compare/comparison_private.h"
+#include "comparison_private.h"
 #include "qos/settings.h"
 
 /* Payload alone, whichever headers a NIC's limiter counts. */
@@ -9,7 +9,7 @@
 /* RS_UNKNOWN if the arm does not have it. */
 static int64_t limit_kbps(const json_t *arm, size_t class)
 {
-	const json_t *gbps = item(arm, "maxrate_gbps", class);
+	const json_t *gbps = rs_json_get_item(arm, "maxrate_gbps", class);
 	double kbps = json_number_value(gbps) * RS_KBPS_PER_GBPS;
 
 	return json_is_number(gbps) && kbps >= 0 && kbps <= (double)RS_MAX_KBPS ? llround(kbps)
@@ -30,11 +30,11 @@ static void say_dcb_limit(struct rs_line *line, size_t class, int64_t kbps)
 /* mlnx_qos sets all eight classes, and dcb those that it is given. */
 static void add_commands(json_t *comparison, const json_t *winner)
 {
-	const json_t *base = item(comparison, "arms", 0);
+	const json_t *base = rs_json_get_item(comparison, "arms", 0);
 	json_t *commands = json_object_get(comparison, "commands");
 	json_t *advice = json_object_get(comparison, "advice");
-	const char *netdev = rs_json_get_word(is(winner, "netdev", "") ? comparison : winner,
-					      "netdev", "NETDEV");
+	const char *netdev = rs_json_get_word(
+		rs_json_text_is(winner, "netdev", "") ? comparison : winner, "netdev", "NETDEV");
 	struct rs_line all = { "" }, changed = { "" }, for_old_dcb = { "" };
 	bool whole = true;
 
@@ -70,7 +70,7 @@ static void explain_pacer(json_t *comparison, const json_t *arm)
 {
 	json_t *advice = json_object_get(comparison, "advice");
 
-	if (is(arm, "why", ""))
+	if (rs_json_text_is(arm, "why", ""))
 		rs_add_sentence(advice, "Our pacer held that rate; whether this NIC can hold it as "
 					"a limit was not tried.");
 	else
@@ -81,8 +81,9 @@ static void explain_pacer(json_t *comparison, const json_t *arm)
 
 static bool ignores_limit(const json_t *arm)
 {
-	return number(arm, "applied_gbps") > 0 &&
-	       number(arm, "mean_gbps") > MAX_OVER_LIMIT * number(arm, "applied_gbps");
+	return rs_json_get_figure(arm, "applied_gbps") > 0 &&
+	       rs_json_get_figure(arm, "mean_gbps") >
+		       MAX_OVER_LIMIT * rs_json_get_figure(arm, "applied_gbps");
 }
 
 static void note_limits(json_t *comparison)
@@ -90,15 +91,17 @@ static void note_limits(json_t *comparison)
 	json_t *notes = json_object_get(comparison, "notes");
 	const json_t *arm;
 
-	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
 		const char *name = rs_json_get_text(arm, "name");
 
 		if (ignores_limit(arm))
 			rs_add_sentence(notes,
 					"%.64s carried %s, so its limit did not hold the flow: "
 					"`rocescope qos` shows which class the flow is in",
-					name, rs_format_rate(number(arm, "mean_gbps")).text);
-		else if (i && is(comparison, "kind", "ab") && number(arm, "limit_gbps") == 0)
+					name,
+					rs_format_rate(rs_json_get_figure(arm, "mean_gbps")).text);
+		else if (i && rs_json_text_is(comparison, "kind", "ab") &&
+			 rs_json_get_figure(arm, "limit_gbps") == 0)
 			rs_add_sentence(notes, "%.64s puts no limit on the flow's class", name);
 	}
 }
@@ -108,23 +111,25 @@ static void explain_simulation(json_t *comparison, const json_t *arm)
 	json_t *advice = json_object_get(comparison, "advice");
 
 	rs_add_sentence(advice, "This was simulated, and no NIC held that limit.");
-	if (number(arm, "limit_gbps") > 0)
+	if (rs_json_get_figure(arm, "limit_gbps") > 0)
 		rs_add_sentence(advice, "On the real host, run: rocescope ab HOST --limit %.9g",
-				number(arm, "limit_gbps"));
+				rs_json_get_figure(arm, "limit_gbps"));
 }
 
 void rs_comparison_advise(json_t *comparison, const json_t *winner)
 {
 	note_limits(comparison);
 	/* With the first arm's own limit, it won by some other setting. */
-	if (!winner || flag(comparison, "confounded") || is(winner, "limiter", "none") ||
-	    ignores_limit(winner) ||
-	    number(winner, "applied_gbps") == number(item(comparison, "arms", 0), "applied_gbps"))
+	if (!winner || rs_json_get_flag(comparison, "confounded") ||
+	    rs_json_text_is(winner, "limiter", "none") || ignores_limit(winner) ||
+	    rs_json_get_figure(winner, "applied_gbps") ==
+		    rs_json_get_figure(rs_json_get_item(comparison, "arms", 0), "applied_gbps"))
 		return;
-	if (flag(comparison, "simulated") || is(winner, "limiter", "simulated"))
+	if (rs_json_get_flag(comparison, "simulated") ||
+	    rs_json_text_is(winner, "limiter", "simulated"))
 		explain_simulation(comparison, winner);
-	else if (is(winner, "limiter", "pacer"))
+	else if (rs_json_text_is(winner, "limiter", "pacer"))
 		explain_pacer(comparison, winner);
-	else if (is(winner, "limiter", "nic"))
+	else if (rs_json_text_is(winner, "limiter", "nic"))
 		add_commands(comparison, winner);
 }

@@ -1,6 +1,6 @@
 /* From rounds to each arm's figures, their differences from the first arm's, and the winner. */
 #include "analysis/welch.h"
-#include "compare/comparison_private.h"
+#include "comparison_private.h"
 
 const struct rs_figure rs_figures[] = {
 	{ "mean_gbps", "mean", NULL },		 { "p5_gbps", "5% low", NULL },
@@ -22,9 +22,9 @@ static struct rs_running_stats samples_of(const json_t *comparison, size_t arm, 
 	struct rs_running_stats samples = { 0 };
 	const json_t *round;
 
-	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++)
+	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++)
 		if (counts_for(round, arm))
-			rs_running_stats_add(&samples, number(round, key));
+			rs_running_stats_add(&samples, rs_json_get_figure(round, key));
 	return samples;
 }
 
@@ -33,7 +33,8 @@ static struct rs_welch contrast_between(const json_t *comparison, size_t base, s
 {
 	struct rs_running_stats before = samples_of(comparison, base, key);
 	struct rs_running_stats after = samples_of(comparison, arm, key);
-	struct rs_welch contrast = rs_welch_of(&before, &after, length_of(comparison, "arms") - 1);
+	struct rs_welch contrast =
+		rs_welch_of(&before, &after, rs_json_get_length(comparison, "arms") - 1);
 
 	/* What our stalls and pacer cost one arm more than the other is not the arm's doing. */
 	if (strcmp(key, "mean_gbps") == 0) {
@@ -61,13 +62,14 @@ static void take_rounds(const json_t *comparison, size_t index, json_t *arm)
 	json_int_t counted = 0, clean = 0;
 	double nearest_gbps = INFINITY;
 
-	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
-		double off_gbps = fabs(number(round, "mean_gbps") - number(arm, "mean_gbps"));
+	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
+		double off_gbps = fabs(rs_json_get_figure(round, "mean_gbps") -
+				       rs_json_get_figure(arm, "mean_gbps"));
 
 		if (!counts_for(round, index))
 			continue;
 		counted++;
-		clean += flag(round, "clean");
+		clean += rs_json_get_flag(round, "clean");
 		if (off_gbps < nearest_gbps) {
 			nearest_gbps = off_gbps;
 			typical = round;
@@ -84,9 +86,11 @@ static void describe_arm(const json_t *comparison, size_t index, json_t *arm)
 	for (const struct rs_figure *figure = rs_figures; figure->key; figure++) {
 		struct rs_running_stats samples = samples_of(comparison, index, figure->key);
 
-		set_number(arm, figure->key, rs_running_stats_mean(&samples));
+		rs_json_set_number(arm, figure->key, rs_running_stats_mean(&samples));
 	}
-	set_number(arm, "achieved_gbps", number(arm, "mean_gbps") / number(arm, "payload_share"));
+	rs_json_set_number(arm, "achieved_gbps",
+			   rs_json_get_figure(arm, "mean_gbps") /
+				   rs_json_get_figure(arm, "payload_share"));
 	set_total(arm, comparison, index, "dip_count");
 	set_total(arm, comparison, index, "fabric_dip_count");
 	take_rounds(comparison, index, arm);
@@ -96,10 +100,10 @@ static json_t *contrast_to_json(struct rs_welch contrast)
 {
 	json_t *json = json_pack("{sb}", "shown", contrast.shown);
 
-	set_number(json, "difference", contrast.difference);
-	set_number(json, "low", contrast.difference - contrast.margin);
-	set_number(json, "high", contrast.difference + contrast.margin);
-	set_number(json, "p_value", contrast.p_value);
+	rs_json_set_number(json, "difference", contrast.difference);
+	rs_json_set_number(json, "low", contrast.difference - contrast.margin);
+	rs_json_set_number(json, "high", contrast.difference + contrast.margin);
+	rs_json_set_number(json, "p_value", contrast.p_value);
 	return json;
 }
 
@@ -115,31 +119,33 @@ static const char *verdict_of(struct rs_welch rate)
 /* A dip that is missing from one arm by luck was not ended by it. */
 static bool ends_dips(const json_t *base, const json_t *arm)
 {
-	return !is(arm, "verdict", RS_NOT_TESTED) &&
-	       count_of(arm, "clean_rounds") == count_of(arm, "rounds") &&
-	       number(base, "lost_percent") > 0 &&
-	       (!count_of(base, "clean_rounds") ||
-		flag(contrast_in(arm, "fabric_dips_per_min"), "shown"));
+	return !rs_json_text_is(arm, "verdict", RS_NOT_TESTED) &&
+	       rs_json_get_count(arm, "clean_rounds") == rs_json_get_count(arm, "rounds") &&
+	       rs_json_get_figure(base, "lost_percent") > 0 &&
+	       (!rs_json_get_count(base, "clean_rounds") ||
+		rs_json_get_flag(contrast_in(arm, "fabric_dips_per_min"), "shown"));
 }
 
 static void judge_arm(const json_t *comparison, size_t index, json_t *arm)
 {
-	const json_t *base = item(comparison, "arms", 0);
+	const json_t *base = rs_json_get_item(comparison, "arms", 0);
 	json_t *differences = json_object();
-	bool tighter = number(arm, "limit_gbps") > 0 &&
-		       !(number(base, "limit_gbps") > 0 &&
-			 number(base, "limit_gbps") <= number(arm, "limit_gbps"));
+	bool tighter =
+		rs_json_get_figure(arm, "limit_gbps") > 0 &&
+		!(rs_json_get_figure(base, "limit_gbps") > 0 &&
+		  rs_json_get_figure(base, "limit_gbps") <= rs_json_get_figure(arm, "limit_gbps"));
 
 	for (const struct rs_figure *figure = rs_figures; figure->key; figure++)
 		json_object_set_new(
 			differences, figure->key,
 			contrast_to_json(contrast_between(comparison, 0, index, figure->key)));
 	json_object_set_new(arm, "differences", differences);
-	set_text(arm, "verdict", verdict_of(contrast_between(comparison, 0, index, "mean_gbps")));
+	rs_json_set_text(arm, "verdict",
+			 verdict_of(contrast_between(comparison, 0, index, "mean_gbps")));
 	json_object_set_new(arm, "ends_dips", json_boolean(ends_dips(base, arm)));
 	json_object_set_new(arm, "costs_more_than_dips",
-			    json_boolean(tighter && is(arm, "verdict", RS_SLOWER) &&
-					 number(base, "lost_percent") > 0));
+			    json_boolean(tighter && rs_json_text_is(arm, "verdict", RS_SLOWER) &&
+					 rs_json_get_figure(base, "lost_percent") > 0));
 }
 
 /* The best that any arm did. "slower" takes all that were tested. */
@@ -148,8 +154,9 @@ static const char *overall_verdict(const json_t *comparison)
 	static const char *const verdicts[] = { RS_FASTER, RS_NO_DIFFERENCE, RS_SLOWER };
 
 	for (size_t i = 0; i < RS_COUNT_OF(verdicts); i++)
-		for (size_t arm = 1; arm < length_of(comparison, "arms"); arm++)
-			if (is(item(comparison, "arms", arm), "verdict", verdicts[i]))
+		for (size_t arm = 1; arm < rs_json_get_length(comparison, "arms"); arm++)
+			if (rs_json_text_is(rs_json_get_item(comparison, "arms", arm), "verdict",
+					    verdicts[i]))
 				return verdicts[i];
 	return RS_NOT_TESTED;
 }
@@ -160,17 +167,18 @@ static void choose_winner(json_t *comparison)
 	size_t winner = 0;
 	json_t *arm;
 
-	for (size_t i = 1; (arm = item(comparison, "arms", i)); i++) {
-		if (is(arm, "verdict", RS_FASTER) && number(arm, "mean_gbps") > best_gbps) {
-			best_gbps = number(arm, "mean_gbps");
+	for (size_t i = 1; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
+		if (rs_json_text_is(arm, "verdict", RS_FASTER) &&
+		    rs_json_get_figure(arm, "mean_gbps") > best_gbps) {
+			best_gbps = rs_json_get_figure(arm, "mean_gbps");
 			winner = i;
 		}
 	}
 	if (!winner)
 		return;
 	json_object_set_new(comparison, "winner", json_integer((json_int_t)winner));
-	for (size_t i = 1; (arm = item(comparison, "arms", i)); i++)
-		if (i != winner && is(arm, "verdict", RS_FASTER) &&
+	for (size_t i = 1; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+		if (i != winner && rs_json_text_is(arm, "verdict", RS_FASTER) &&
 		    !contrast_between(comparison, winner, i, "mean_gbps").shown)
 			json_object_set_new(arm, "ties_with_winner", json_true());
 }
@@ -179,18 +187,18 @@ void rs_comparison_judge(json_t *comparison)
 {
 	json_t *arm, *round;
 
-	set_number(comparison, "confidence", RS_CONFIDENCE);
-	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++) {
+	rs_json_set_number(comparison, "confidence", RS_CONFIDENCE);
+	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
 		describe_arm(comparison, i, arm);
 		if (i)
 			judge_arm(comparison, i, arm);
 	}
-	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
+	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
 		json_object_del(round, "trace");
-		if (flag(round, "simulated"))
+		if (rs_json_get_flag(round, "simulated"))
 			json_object_set_new(comparison, "simulated", json_true());
 	}
-	set_text(comparison, "verdict", overall_verdict(comparison));
+	rs_json_set_text(comparison, "verdict", overall_verdict(comparison));
 	choose_winner(comparison);
 }
 
@@ -198,8 +206,10 @@ struct rs_rate_unit rs_comparison_rate_unit(const json_t *comparison)
 {
 	double max_gbps = 0;
 
-	for (size_t i = 0; i < length_of(comparison, "arms"); i++)
-		max_gbps = fmax(max_gbps, number(item(comparison, "arms", i), "mean_gbps"));
+	for (size_t i = 0; i < rs_json_get_length(comparison, "arms"); i++)
+		max_gbps =
+			fmax(max_gbps, rs_json_get_figure(rs_json_get_item(comparison, "arms", i),
+							  "mean_gbps"));
 	return max_gbps > 0 && max_gbps < 1 ? (struct rs_rate_unit){ "Mb/s", 1e-3 }
 					    : (struct rs_rate_unit){ "Gb/s", 1 };
 }

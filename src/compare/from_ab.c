@@ -1,5 +1,5 @@
 /* Reads an `ab` folder: its run.json, and the run folder of each round. */
-#include "compare/comparison_private.h"
+#include "comparison_private.h"
 #include "import/json_file.h"
 #include "qos/qos.h"
 #include "record/format.h"
@@ -10,7 +10,7 @@ static json_t *load_manifest(const char *folder)
 {
 	json_t *manifest = rs_peek_manifest(folder);
 
-	if (is(manifest, "kind", "ab"))
+	if (rs_json_text_is(manifest, "kind", "ab"))
 		return manifest;
 	json_decref(manifest);
 	return NULL;
@@ -27,24 +27,24 @@ bool rs_holds_ab(const char *folder)
 
 static int check_manifest(const char *folder, const json_t *manifest, struct rs_error *err)
 {
-	size_t arms = length_of(manifest, "arms");
+	size_t arms = rs_json_get_length(manifest, "arms");
 	const json_t *round;
 
 	if (!manifest)
 		return rs_refuse(err, "give a folder that `rocescope ab` wrote",
 				 "%s holds no " RS_RUN_FILE " of an A/B run", folder);
-	if (number(manifest, "format_version") > RS_FORMAT_VERSION)
+	if (rs_json_get_figure(manifest, "format_version") > RS_FORMAT_VERSION)
 		return rs_refuse(err, "use the rocescope that wrote it, or a later one",
 				 "%s has format %g, and this program reads up to %d", folder,
-				 number(manifest, "format_version"), RS_FORMAT_VERSION);
-	if (!arms || arms > RS_MAX_ARMS || length_of(manifest, "rounds") > RS_MAX_ROUNDS ||
-	    length_of(json_object_get(manifest, "search"), "steps") > RS_MAX_ROUNDS)
+				 rs_json_get_figure(manifest, "format_version"), RS_FORMAT_VERSION);
+	if (!arms || arms > RS_MAX_ARMS || rs_json_get_length(manifest, "rounds") > RS_MAX_ROUNDS ||
+	    rs_json_get_length(json_object_get(manifest, "search"), "steps") > RS_MAX_ROUNDS)
 		return rs_refuse(err, WAY_ROUND,
 				 "%s/" RS_RUN_FILE " must list 1 to %d arms, and up to %d rounds",
 				 folder, RS_MAX_ARMS, RS_MAX_ROUNDS);
-	for (size_t i = 0; (round = item(manifest, "rounds", i)); i++)
+	for (size_t i = 0; (round = rs_json_get_item(manifest, "rounds", i)); i++)
 		if (!json_is_integer(json_object_get(round, "arm")) ||
-		    count_of(round, "arm") >= arms || is(round, "folder", ""))
+		    rs_json_get_count(round, "arm") >= arms || rs_json_text_is(round, "folder", ""))
 			return rs_refuse(err, WAY_ROUND,
 					 "round %zu in %s/" RS_RUN_FILE " lacks a folder or an arm",
 					 i + 1, folder);
@@ -75,10 +75,10 @@ static json_t *read_arm(const json_t *given)
 {
 	json_t *arm = copy_of(given, KEYS("name", "limit_gbps", "limiter", "applied_gbps",
 					  "payload_share", "why"));
-	bool whole = length_of(given, "maxrate_gbps") == RS_CLASSES;
+	bool whole = rs_json_get_length(given, "maxrate_gbps") == RS_CLASSES;
 
 	for (size_t i = 0; i < RS_CLASSES; i++)
-		whole = whole && json_is_number(item(given, "maxrate_gbps", i));
+		whole = whole && json_is_number(rs_json_get_item(given, "maxrate_gbps", i));
 	json_object_set(arm, "maxrate_gbps",
 			whole ? json_object_get(given, "maxrate_gbps") : json_null());
 	return arm;
@@ -103,7 +103,7 @@ static json_t *read_search(const char *folder, double settle_s, const json_t *gi
 	json_t *steps = json_array();
 	const json_t *listed;
 
-	for (size_t i = 0; (listed = item(given, "steps", i)); i++) {
+	for (size_t i = 0; (listed = rs_json_get_item(given, "steps", i)); i++) {
 		json_t *step =
 			copy_of(listed, KEYS("limit_gbps", "limiter", "folder", "clean", "why"));
 		json_t *round = read_round(folder, settle_s, listed);
@@ -120,20 +120,21 @@ static json_t *read_all(const char *folder, json_t *manifest)
 {
 	const json_t *settings = json_object_get(manifest, "settings");
 	const json_t *search = json_object_get(manifest, "search"), *given;
-	double settle_s = number(settings, "settle_s");
+	double settle_s = rs_json_get_figure(settings, "settle_s");
 	json_t *comparison = rs_comparison_create("ab"), *rounds = json_array();
 
-	json_object_set_new(comparison, "simulated", json_boolean(flag(manifest, "simulated")));
+	json_object_set_new(comparison, "simulated",
+			    json_boolean(rs_json_get_flag(manifest, "simulated")));
 	json_object_update_new(comparison, copy_of(manifest, KEYS("status", "failure", "start_utc",
 								  "netdev", "traffic_class")));
 	json_object_set_new(
 		comparison, "settings",
 		copy_of(settings, KEYS("rounds", "round_s", "settle_s", "seed", "flow_label")));
-	set_text(comparison, "origin",
-		 rs_summary_origin(&(struct rs_report){ .run.manifest = manifest }).text);
-	for (size_t i = 0; (given = item(manifest, "arms", i)); i++)
+	rs_json_set_text(comparison, "origin",
+			 rs_summary_origin(&(struct rs_report){ .run.manifest = manifest }).text);
+	for (size_t i = 0; (given = rs_json_get_item(manifest, "arms", i)); i++)
 		json_array_append_new(json_object_get(comparison, "arms"), read_arm(given));
-	for (size_t i = 0; (given = item(manifest, "rounds", i)); i++)
+	for (size_t i = 0; (given = rs_json_get_item(manifest, "rounds", i)); i++)
 		json_array_append_new(rounds, read_round(folder, settle_s, given));
 	json_object_set_new(comparison, "rounds", rounds);
 	if (json_is_object(search))

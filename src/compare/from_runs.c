@@ -1,7 +1,7 @@
 /* Finished runs as an experiment: those with the same settings are rounds of one arm. */
 #include <sys/stat.h>
 
-#include "compare/comparison_private.h"
+#include "comparison_private.h"
 #include "qos/settings.h"
 #include "report/explanation.h"
 
@@ -32,7 +32,7 @@ static json_t *describe_arm(const struct rs_report *report)
 	struct rs_qos qos = rs_qos_from_json(json_object_get(sender, "qos"));
 	json_t *clean = rs_qos_to_json(&qos), *arm;
 	double share = conditions->mtu_bytes > 0 ? rs_payload_share(conditions) : NAN;
-	double limit_gbps = number(json_object_get(sender, "path"), "limit_gbps");
+	double limit_gbps = rs_json_get_figure(json_object_get(sender, "path"), "limit_gbps");
 	double paced_gbps = conditions->pace_gbps / share;
 	const char *limiter = rs_run_is_simulated(&report->run) ? "simulated" : "nic";
 
@@ -117,7 +117,7 @@ static int add_run(json_t *comparison, json_t *known, const struct rs_input *inp
 	round = json_pack("{so sI sb}", "folder", rs_json_text(input->path), "arm",
 			  (json_int_t)arm_for(comparison, known, &report), "counted", true);
 	leave_out(round, qos_change_in(input->path, &report).text);
-	if (strcmp(rs_json_get_text(report.run.manifest, "status"), "failed") == 0)
+	if (rs_json_text_is(report.run.manifest, "status", "failed"))
 		leave_out(round, "the run failed");
 	ret = rs_round_describe(&report, round, err);
 	json_array_append_new(json_object_get(comparison, "rounds"), round);
@@ -133,11 +133,11 @@ static struct rs_line name_by_limit(const json_t *arm)
 {
 	struct rs_line name = { "" };
 
-	if (is(arm, "limiter", "none"))
+	if (rs_json_text_is(arm, "limiter", "none"))
 		RS_SAY(name, "no limit");
 	else
-		RS_SAY(name, "%.4g%s", number(arm, "limit_gbps"),
-		       is(arm, "limiter", "pacer") ? " paced" : "");
+		RS_SAY(name, "%.4g%s", rs_json_get_figure(arm, "limit_gbps"),
+		       rs_json_text_is(arm, "limiter", "pacer") ? " paced" : "");
 	return name;
 }
 
@@ -148,11 +148,11 @@ static struct rs_line name_by_runs(const json_t *comparison, size_t arm)
 	struct rs_line name = { "" };
 	const char *path;
 
-	while (count_of(item(comparison, "rounds", first), "arm") != arm)
+	while (rs_json_get_count(rs_json_get_item(comparison, "rounds", first), "arm") != arm)
 		first++;
-	for (size_t i = first + 1; i < length_of(comparison, "rounds"); i++)
-		more += count_of(item(comparison, "rounds", i), "arm") == arm;
-	path = rs_json_get_text(item(comparison, "rounds", first), "folder");
+	for (size_t i = first + 1; i < rs_json_get_length(comparison, "rounds"); i++)
+		more += rs_json_get_count(rs_json_get_item(comparison, "rounds", i), "arm") == arm;
+	path = rs_json_get_text(rs_json_get_item(comparison, "rounds", first), "folder");
 	length = strlen(path);
 	if (length > NAME_CHARACTERS)
 		RS_SAY(name, "...%s", path + length - NAME_CHARACTERS);
@@ -165,18 +165,18 @@ static struct rs_line name_by_runs(const json_t *comparison, size_t arm)
 
 static void name_arms(json_t *comparison)
 {
-	size_t count = length_of(comparison, "arms");
+	size_t count = rs_json_get_length(comparison, "arms");
 	json_t *names = json_object(), *arm;
 
-	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++)
-		if (number(arm, "limit_gbps") >= 0)
+	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+		if (rs_json_get_figure(arm, "limit_gbps") >= 0)
 			json_object_set_new(names, name_by_limit(arm).text, json_true());
-	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++)
-		set_text(arm, "name",
-			 count > 1 && json_object_size(names) == count &&
-					 !flag(comparison, "confounded")
-				 ? name_by_limit(arm).text
-				 : name_by_runs(comparison, i).text);
+	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+		rs_json_set_text(arm, "name",
+				 count > 1 && json_object_size(names) == count &&
+						 !rs_json_get_flag(comparison, "confounded")
+					 ? name_by_limit(arm).text
+					 : name_by_runs(comparison, i).text);
 	json_decref(names);
 }
 

@@ -1,7 +1,7 @@
 /* Writes a comparison as gnuplot variables and data blocks, ahead of plots/comparison.gp. */
 #include "base/embed.h"
 #include "base/version.h"
-#include "compare/comparison_private.h"
+#include "comparison_private.h"
 #include "report/gnuplot_script.h"
 
 RS_EMBED(rs_comparison_gp, "plots/comparison.gp");
@@ -31,10 +31,10 @@ static void write_headings(FILE *out, const struct drawing *drawing)
 	rs_script_text(out, "design_line", rs_comparison_design(comparison).text);
 	rs_script_text(out, "origin_line", rs_json_get_text(comparison, "origin"));
 	rs_script_text(out, "rate_unit", drawing->unit.name);
-	rs_script_text(out, "round", is(comparison, "kind", "ab") ? "round" : "run");
+	rs_script_text(out, "round", rs_json_text_is(comparison, "kind", "ab") ? "round" : "run");
 	fprintf(out, "simulated = %d\narms = %zu\narray names[arms]\narray verdicts[arms]\n",
-		flag(comparison, "simulated"), length_of(comparison, "arms"));
-	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++) {
+		rs_json_get_flag(comparison, "simulated"), rs_json_get_length(comparison, "arms"));
+	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
 		struct rs_line name = { "" }, verdict = { "" };
 
 		RS_SAY(name, "names[%zu]", i + 1);
@@ -51,18 +51,20 @@ static void write_traces(FILE *out, const struct drawing *drawing)
 	fputs("\n# arm, seconds, lowest and highest rate: its most typical round\n"
 	      "$traces << END\n",
 	      out);
-	for (size_t i = 0; (arm = item(drawing->comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = rs_json_get_item(drawing->comparison, "arms", i)); i++) {
 		const json_t *trace = json_object_get(arm, "trace");
 
-		for (size_t slice = 0; slice < length_of(trace, "lowest_gbps"); slice++) {
-			const json_t *lowest = item(trace, "lowest_gbps", slice);
+		for (size_t slice = 0; slice < rs_json_get_length(trace, "lowest_gbps"); slice++) {
+			const json_t *lowest = rs_json_get_item(trace, "lowest_gbps", slice);
 
 			if (json_is_number(lowest))
 				fprintf(out, "%zu %.7g %.7g %.7g", i + 1,
-					((double)slice + 0.5) * number(trace, "seconds") /
+					((double)slice + 0.5) *
+						rs_json_get_figure(trace, "seconds") /
 						RS_TRACE_SLICES,
 					json_number_value(lowest) / drawing->unit.gbps,
-					json_number_value(item(trace, "highest_gbps", slice)) /
+					json_number_value(
+						rs_json_get_item(trace, "highest_gbps", slice)) /
 						drawing->unit.gbps);
 			/* Left blank, the line breaks the curve where nothing was measured. */
 			fputc('\n', out);
@@ -80,17 +82,18 @@ static void write_figures(FILE *out, const struct drawing *drawing, size_t arm,
 					    "rtt_us" };
 
 	fprintf(out, "%zu", arm + 1);
-	write_value(out, number(figures, "mean_gbps") / drawing->unit.gbps);
-	write_value(out, number(figures, "p1_gbps") / drawing->unit.gbps);
+	write_value(out, rs_json_get_figure(figures, "mean_gbps") / drawing->unit.gbps);
+	write_value(out, rs_json_get_figure(figures, "p1_gbps") / drawing->unit.gbps);
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
-		write_value(out, number(figures, keys[i]));
+		write_value(out, rs_json_get_figure(figures, keys[i]));
 }
 
 static void write_script(FILE *out, const void *context)
 {
 	const struct drawing *drawing = context;
 	const json_t *comparison = drawing->comparison, *arm, *round;
-	double percent = 100 / number(item(comparison, "arms", 0), "mean_gbps");
+	double percent =
+		100 / rs_json_get_figure(rs_json_get_item(comparison, "arms", 0), "mean_gbps");
 
 	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
 	      out);
@@ -99,20 +102,20 @@ static void write_script(FILE *out, const void *context)
 	fputs("\n# arm, mean, 1% low, dips a minute, CNPs and pauses a second, round trip\n"
 	      "$rounds << END\n",
 	      out);
-	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
-		if (!flag(round, "counted"))
+	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
+		if (!rs_json_get_flag(round, "counted"))
 			continue;
-		write_figures(out, drawing, count_of(round, "arm"), round);
+		write_figures(out, drawing, rs_json_get_count(round, "arm"), round);
 		fputc('\n', out);
 	}
 	fputs("END\n\n# The same, then the gain in percent and its interval\n$arms << END\n", out);
-	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
 		const json_t *gain = contrast_in(arm, "mean_gbps");
 
 		write_figures(out, drawing, i, arm);
-		write_value(out, percent * number(gain, "difference"));
-		write_value(out, percent * number(gain, "low"));
-		write_value(out, percent * number(gain, "high"));
+		write_value(out, percent * rs_json_get_figure(gain, "difference"));
+		write_value(out, percent * rs_json_get_figure(gain, "low"));
+		write_value(out, percent * rs_json_get_figure(gain, "high"));
 		fputc('\n', out);
 	}
 	fprintf(out, "END\n\n%s", rs_comparison_gp);

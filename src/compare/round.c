@@ -1,6 +1,6 @@
 /* From a run folder to the figures of a round. */
 #include "base/units.h"
-#include "compare/comparison_private.h"
+#include "comparison_private.h"
 #include "report/explanation.h"
 
 /* About what a fast clock's dips cost, and so what a limit can win. */
@@ -129,23 +129,24 @@ int rs_round_describe(const struct rs_report *report, json_t *json, struct rs_er
 					       "lowest_gbps", trace_to_json(round.lowest_gbps),
 					       "highest_gbps", trace_to_json(round.highest_gbps)));
 	leave_out(json, round.spoiled);
-	set_number(json, "own_loss_gbps", fmax(round.stalled_gbps, round.missed_gbps));
-	set_number(json, "seconds", round.seconds);
-	set_number(json, "mean_gbps", round.mean_gbps);
-	set_number(json, "p5_gbps", round.p5_gbps);
-	set_number(json, "p1_gbps", round.p1_gbps);
-	set_number(json, "dips_per_min", 60 * (double)round.dips / round.seconds);
-	set_number(json, "fabric_dips_per_min", 60 * (double)round.fabric_dips / round.seconds);
-	set_number(json, "lost_percent", 100 * round.lost_share);
-	set_number(json, "cnps_per_s", round.cnps / round.seconds);
-	set_number(json, "pauses_per_s", round.pauses / round.seconds);
-	set_number(json, "paused_percent", 100 * round.paused_us / 1e6 / round.seconds);
-	set_number(json, "rtt_us", round.rtt_us);
-	set_number(json, "rtt_p99_us", round.rtt_p99_us);
-	set_number(json, "period_s", round.period_s);
+	rs_json_set_number(json, "own_loss_gbps", fmax(round.stalled_gbps, round.missed_gbps));
+	rs_json_set_number(json, "seconds", round.seconds);
+	rs_json_set_number(json, "mean_gbps", round.mean_gbps);
+	rs_json_set_number(json, "p5_gbps", round.p5_gbps);
+	rs_json_set_number(json, "p1_gbps", round.p1_gbps);
+	rs_json_set_number(json, "dips_per_min", 60 * (double)round.dips / round.seconds);
+	rs_json_set_number(json, "fabric_dips_per_min",
+			   60 * (double)round.fabric_dips / round.seconds);
+	rs_json_set_number(json, "lost_percent", 100 * round.lost_share);
+	rs_json_set_number(json, "cnps_per_s", round.cnps / round.seconds);
+	rs_json_set_number(json, "pauses_per_s", round.pauses / round.seconds);
+	rs_json_set_number(json, "paused_percent", 100 * round.paused_us / 1e6 / round.seconds);
+	rs_json_set_number(json, "rtt_us", round.rtt_us);
+	rs_json_set_number(json, "rtt_p99_us", round.rtt_p99_us);
+	rs_json_set_number(json, "period_s", round.period_s);
 	json_object_set_new(json, "climbs", json_boolean(rs_round_climbs(&round)));
-	set_number(json, "climb_us", round.climb_us);
-	set_number(json, "climb_error_us", round.climb_error_us);
+	rs_json_set_number(json, "climb_us", round.climb_us);
+	rs_json_set_number(json, "climb_error_us", round.climb_error_us);
 	return 0;
 }
 

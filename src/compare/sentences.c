@@ -1,7 +1,7 @@
 /* A judged comparison in sentences: one for the whole, a few for each arm, and the caveats. */
 #include "analysis/welch.h"
 #include "base/units.h"
-#include "compare/comparison_private.h"
+#include "comparison_private.h"
 
 enum { MAX_SPOILT_LISTED = 5 };
 
@@ -14,8 +14,9 @@ static const char *name_of(const json_t *arm)
 static void say_gain(struct rs_line *line, const json_t *base, const json_t *arm, bool interval)
 {
 	const json_t *rate = contrast_in(arm, "mean_gbps");
-	double percent = 100 / number(base, "mean_gbps"), gain_gbps = number(rate, "difference");
-	double margin = (number(rate, "high") - gain_gbps) * percent;
+	double percent = 100 / rs_json_get_figure(base, "mean_gbps"),
+	       gain_gbps = rs_json_get_figure(rate, "difference");
+	double margin = (rs_json_get_figure(rate, "high") - gain_gbps) * percent;
 	int decimals = margin < 1 || isnan(margin) ? 2 : 1;
 
 	if (isfinite(percent))
@@ -25,59 +26,65 @@ static void say_gain(struct rs_line *line, const json_t *base, const json_t *arm
 	RS_SAY(*line, " %s than %.64s", gain_gbps < 0 ? "less" : "more", name_of(base));
 	if (interval && isfinite(margin))
 		RS_SAY(*line, " (%.0f%% interval %+.*f to %+.*f%%)", 100 * RS_CONFIDENCE, decimals,
-		       number(rate, "low") * percent, decimals, number(rate, "high") * percent);
+		       rs_json_get_figure(rate, "low") * percent, decimals,
+		       rs_json_get_figure(rate, "high") * percent);
 }
 
 /* Most rounds of the first arm ended while a queue was still filling, before any dip. */
 static bool ended_too_soon(const json_t *comparison)
 {
-	size_t rounds = count_of(item(comparison, "arms", 0), "rounds"), filling = 0;
+	size_t rounds = rs_json_get_count(rs_json_get_item(comparison, "arms", 0), "rounds"),
+	       filling = 0;
 	const json_t *round;
 
-	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++)
-		filling += counts_for(round, 0) && flag(round, "climbs") && flag(round, "clean");
+	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++)
+		filling += counts_for(round, 0) && rs_json_get_flag(round, "climbs") &&
+			   rs_json_get_flag(round, "clean");
 	return 2 * filling > rounds;
 }
 
 static void say_dips(struct rs_line *line, const json_t *base, const json_t *arm)
 {
 	const json_t *dips = contrast_in(arm, "fabric_dips_per_min");
-	double lost = number(base, "lost_percent") / 100;
+	double lost = rs_json_get_figure(base, "lost_percent") / 100;
 
-	if (flag(arm, "ends_dips"))
+	if (rs_json_get_flag(arm, "ends_dips"))
 		RS_SAY(*line, " It ends the dips.");
-	else if (flag(dips, "shown"))
+	else if (rs_json_get_flag(dips, "shown"))
 		RS_SAY(*line, " It has %s dips.",
-		       number(dips, "difference") < 0 ? "fewer, but still some," : "more");
-	else if (lost > 0 && count_of(arm, "clean_rounds") < count_of(arm, "rounds"))
+		       rs_json_get_figure(dips, "difference") < 0 ? "fewer, but still some,"
+								  : "more");
+	else if (lost > 0 &&
+		 rs_json_get_count(arm, "clean_rounds") < rs_json_get_count(arm, "rounds"))
 		RS_SAY(*line, " It does not end the dips.");
-	if (flag(arm, "costs_more_than_dips"))
+	if (rs_json_get_flag(arm, "costs_more_than_dips"))
 		RS_SAY(*line, " The limit costs more than the dips did.");
-	else if (lost == 0 && number(arm, "limit_gbps") > 0)
+	else if (lost == 0 && rs_json_get_figure(arm, "limit_gbps") > 0)
 		RS_SAY(*line, " These rounds had no dips to cure.");
 }
 
 static struct rs_line conclude_arm(const json_t *comparison, const json_t *arm)
 {
-	const json_t *base = item(comparison, "arms", 0);
+	const json_t *base = rs_json_get_item(comparison, "arms", 0);
 	struct rs_line line = { "" };
 
-	if (!count_of(arm, "rounds") || !count_of(base, "rounds")) {
+	if (!rs_json_get_count(arm, "rounds") || !rs_json_get_count(base, "rounds")) {
 		RS_SAY(line, "Not tested: %.64s has no round that counts.",
-		       name_of(count_of(arm, "rounds") ? base : arm));
+		       name_of(rs_json_get_count(arm, "rounds") ? base : arm));
 		return line;
 	}
-	if (is(arm, "verdict", RS_NO_DIFFERENCE))
+	if (rs_json_text_is(arm, "verdict", RS_NO_DIFFERENCE))
 		RS_SAY(line, "No difference shown: it carried ");
 	else
-		RS_SAY(line, is(arm, "verdict", RS_NOT_TESTED) ? "Not tested: it carried "
-							       : "It carries ");
+		RS_SAY(line, rs_json_text_is(arm, "verdict", RS_NOT_TESTED)
+				     ? "Not tested: it carried "
+				     : "It carries ");
 	say_gain(&line, base, arm, true);
 	RS_SAY(line, ".");
-	if (is(arm, "verdict", RS_NOT_TESTED))
+	if (rs_json_text_is(arm, "verdict", RS_NOT_TESTED))
 		return line;
 	say_dips(&line, base, arm);
-	if (flag(arm, "ties_with_winner"))
+	if (rs_json_get_flag(arm, "ties_with_winner"))
 		RS_SAY(line, " No difference from the winner is shown.");
 	return line;
 }
@@ -87,31 +94,33 @@ static const json_t *arm_that(const json_t *comparison, const char *key)
 {
 	const json_t *arm;
 
-	for (size_t i = 1; (arm = item(comparison, "arms", i)) && !flag(arm, key); i++)
+	for (size_t i = 1;
+	     (arm = rs_json_get_item(comparison, "arms", i)) && !rs_json_get_flag(arm, key); i++)
 		;
 	return arm;
 }
 
 static void say_too_few(struct rs_line *line, const json_t *comparison)
 {
-	const json_t *best = item(comparison, "arms", 1), *arm;
-	size_t left_out = length_of(comparison, "rounds");
+	const json_t *best = rs_json_get_item(comparison, "arms", 1), *arm;
+	size_t left_out = rs_json_get_length(comparison, "rounds");
 
-	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++)
-		left_out -= count_of(arm, "rounds");
-	for (size_t i = 2; (arm = item(comparison, "arms", i)); i++)
-		if (number(arm, "mean_gbps") > number(best, "mean_gbps"))
+	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+		left_out -= rs_json_get_count(arm, "rounds");
+	for (size_t i = 2; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+		if (rs_json_get_figure(arm, "mean_gbps") > rs_json_get_figure(best, "mean_gbps"))
 			best = arm;
-	if (!isnan(number(contrast_in(best, "mean_gbps"), "difference"))) {
+	if (!isnan(rs_json_get_figure(contrast_in(best, "mean_gbps"), "difference"))) {
 		RS_SAY(*line, "%.64s carried ", name_of(best));
-		say_gain(line, item(comparison, "arms", 0), best, false);
+		say_gain(line, rs_json_get_item(comparison, "arms", 0), best, false);
 		RS_SAY(*line, ". ");
 	}
 	RS_SAY(*line, "Too few %s for a test, which takes %d in each arm.",
-	       is(comparison, "kind", "ab") ? "rounds" : "runs", RS_MIN_ROUNDS_TO_TEST);
+	       rs_json_text_is(comparison, "kind", "ab") ? "rounds" : "runs",
+	       RS_MIN_ROUNDS_TO_TEST);
 	if (left_out)
 		RS_SAY(*line, " The notes say why %zu of the %zu did not count.", left_out,
-		       length_of(comparison, "rounds"));
+		       rs_json_get_length(comparison, "rounds"));
 }
 
 static void say_untested(struct rs_line *line, const json_t *comparison)
@@ -120,9 +129,9 @@ static void say_untested(struct rs_line *line, const json_t *comparison)
 
 	if (outcome[0])
 		RS_SAY(*line, "%s", outcome);
-	else if (length_of(comparison, "arms") > 1)
+	else if (rs_json_get_length(comparison, "arms") > 1)
 		say_too_few(line, comparison);
-	else if (is(comparison, "kind", "compare"))
+	else if (rs_json_text_is(comparison, "kind", "compare"))
 		RS_SAY(*line, "The runs have the same settings, so they are rounds of one arm.");
 	else
 		RS_SAY(*line, "Only the unchanged host was measured.");
@@ -130,24 +139,26 @@ static void say_untested(struct rs_line *line, const json_t *comparison)
 
 static struct rs_line conclude(const json_t *comparison, const json_t *winner)
 {
-	const json_t *base = item(comparison, "arms", 0), *cure = arm_that(comparison, "ends_dips");
+	const json_t *base = rs_json_get_item(comparison, "arms", 0),
+		     *cure = arm_that(comparison, "ends_dips");
 	struct rs_line line = { "" };
 
 	if (winner) {
 		RS_SAY(line, "%.64s wins: it carries ", name_of(winner));
 		say_gain(&line, base, winner, false);
-		RS_SAY(line, flag(winner, "ends_dips") ? ", and ends the dips." : ".");
-	} else if (!is(comparison, "verdict", RS_NOT_TESTED) && ended_too_soon(comparison)) {
+		RS_SAY(line, rs_json_get_flag(winner, "ends_dips") ? ", and ends the dips." : ".");
+	} else if (!rs_json_text_is(comparison, "verdict", RS_NOT_TESTED) &&
+		   ended_too_soon(comparison)) {
 		RS_SAY(line,
 		       "Too short to tell: the round trip of %.64s climbs, and no dip had come "
 		       "yet. Run again with a longer -D.",
 		       name_of(base));
-	} else if (is(comparison, "verdict", RS_NO_DIFFERENCE)) {
+	} else if (rs_json_text_is(comparison, "verdict", RS_NO_DIFFERENCE)) {
 		RS_SAY(line, "No difference shown: no arm is proved to carry more than %.64s.",
 		       name_of(base));
 		if (cure)
 			RS_SAY(line, " %.64s ends the dips.", name_of(cure));
-	} else if (is(comparison, "verdict", RS_SLOWER)) {
+	} else if (rs_json_text_is(comparison, "verdict", RS_SLOWER)) {
 		RS_SAY(line, "Keep %.64s: %s.", name_of(base),
 		       arm_that(comparison, "costs_more_than_dips")
 			       ? "the limit costs more than the dips did"
@@ -163,10 +174,10 @@ static void note_rounds(json_t *notes, const json_t *comparison)
 	size_t spoilt = 0, stalls = 0;
 	const json_t *round;
 
-	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
-		if (flag(round, "counted"))
-			stalls +=
-				count_of(round, "dip_count") - count_of(round, "fabric_dip_count");
+	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
+		if (rs_json_get_flag(round, "counted"))
+			stalls += rs_json_get_count(round, "dip_count") -
+				  rs_json_get_count(round, "fabric_dip_count");
 		else if (++spoilt <= MAX_SPOILT_LISTED)
 			rs_add_sentence(notes, "%s is left out: %s",
 					rs_json_get_text(round, "folder"),
@@ -184,23 +195,24 @@ static void note_rounds(json_t *notes, const json_t *comparison)
 
 static void note_design(json_t *notes, const json_t *comparison)
 {
-	if (is(comparison, "status", "failed"))
+	if (rs_json_text_is(comparison, "status", "failed"))
 		rs_add_sentence(notes, "the experiment ended early: %s",
 				rs_json_get_text(comparison, "failure"));
-	else if (is(comparison, "status", "interrupted"))
+	else if (rs_json_text_is(comparison, "status", "interrupted"))
 		rs_add_sentence(notes, "the experiment was interrupted");
-	else if (is(comparison, "status", "running"))
+	else if (rs_json_text_is(comparison, "status", "running"))
 		rs_add_sentence(notes, "the experiment is still going on, or was killed");
 	if (json_object_get(json_object_get(comparison, "differing_settings"), "bytes_are"))
 		rs_add_sentence(
 			notes,
 			"the runs count different bytes, such as payload, or the port's with "
 			"their headers: those rates do not compare");
-	if (flag(comparison, "confounded"))
+	if (rs_json_get_flag(comparison, "confounded"))
 		rs_add_sentence(notes, "the arms differ in more than their limits, so no gain or "
 				       "loss can be laid to a limit");
-	if (is(comparison, "kind", "compare") && !is(comparison, "verdict", RS_NOT_TESTED) &&
-	    !flag(comparison, "simulated"))
+	if (rs_json_text_is(comparison, "kind", "compare") &&
+	    !rs_json_text_is(comparison, "verdict", RS_NOT_TESTED) &&
+	    !rs_json_get_flag(comparison, "simulated"))
 		rs_add_sentence(notes,
 				"unless these runs took turns, a change in the fabric over "
 				"time would look the same. `rocescope ab` shuffles its rounds");
@@ -211,26 +223,26 @@ static void label_simulation(json_t *comparison)
 	const json_t *round;
 	bool all = true;
 
-	if (!flag(comparison, "simulated") ||
+	if (!rs_json_get_flag(comparison, "simulated") ||
 	    strstr(rs_json_get_text(comparison, "origin"), "SIMULATED"))
 		return;
-	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++)
+	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++)
 		all = all && !json_is_false(json_object_get(round, "simulated"));
-	set_text(comparison, "origin",
-		 all ? "SIMULATED: no NIC was measured."
-		     : "SIMULATED in part: not every run measured a NIC.");
+	rs_json_set_text(comparison, "origin",
+			 all ? "SIMULATED: no NIC was measured."
+			     : "SIMULATED in part: not every run measured a NIC.");
 }
 
 void rs_comparison_conclude(json_t *comparison)
 {
-	size_t index = count_of(comparison, "winner");
-	const json_t *winner = index ? item(comparison, "arms", index) : NULL;
+	size_t index = rs_json_get_count(comparison, "winner");
+	const json_t *winner = index ? rs_json_get_item(comparison, "arms", index) : NULL;
 	json_t *notes = json_object_get(comparison, "notes"), *arm;
 
 	label_simulation(comparison);
-	set_text(comparison, "conclusion", conclude(comparison, winner).text);
-	for (size_t i = 1; (arm = item(comparison, "arms", i)); i++)
-		set_text(arm, "conclusion", conclude_arm(comparison, arm).text);
+	rs_json_set_text(comparison, "conclusion", conclude(comparison, winner).text);
+	for (size_t i = 1; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+		rs_json_set_text(arm, "conclusion", conclude_arm(comparison, arm).text);
 	note_design(notes, comparison);
 	note_rounds(notes, comparison);
 	rs_comparison_advise(comparison, winner);
@@ -238,23 +250,23 @@ void rs_comparison_conclude(json_t *comparison)
 
 struct rs_line rs_comparison_design(const json_t *comparison)
 {
-	double settle_s = number(json_object_get(comparison, "settings"), "settle_s");
+	double settle_s = rs_json_get_figure(json_object_get(comparison, "settings"), "settle_s");
 	double shortest_s = INFINITY, longest_s = 0;
 	struct rs_line line = { "" };
 	const json_t *round;
 	size_t counted = 0;
 
-	for (size_t i = 0; (round = item(comparison, "rounds", i)); i++) {
-		if (!flag(round, "counted"))
+	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
+		if (!rs_json_get_flag(round, "counted"))
 			continue;
 		counted++;
-		shortest_s = fmin(shortest_s, number(round, "seconds"));
-		longest_s = fmax(longest_s, number(round, "seconds"));
+		shortest_s = fmin(shortest_s, rs_json_get_figure(round, "seconds"));
+		longest_s = fmax(longest_s, rs_json_get_figure(round, "seconds"));
 	}
 	if (!counted)
 		return line;
-	RS_SAY(line, "%zu %s%s of ", counted, is(comparison, "kind", "ab") ? "round" : "run",
-	       counted > 1 ? "s" : "");
+	RS_SAY(line, "%zu %s%s of ", counted,
+	       rs_json_text_is(comparison, "kind", "ab") ? "round" : "run", counted > 1 ? "s" : "");
 	if (shortest_s < 0.99 * longest_s)
 		RS_SAY(line, "%s to ", rs_format_seconds(shortest_s).text);
 	RS_SAY(line, "%s", rs_format_seconds(longest_s).text);

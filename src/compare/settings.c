@@ -1,5 +1,5 @@
 /* What sets one run apart from another, as a flat object: "local.qos.trust": "dscp". */
-#include "compare/comparison_private.h"
+#include "comparison_private.h"
 
 /* A longer list, such as the map of 64 DSCPs, is shown by the entries that differ. */
 enum { LONGEST_LIST = 8 };
@@ -33,12 +33,12 @@ static void add(json_t *flat, const char *prefix, const char *key, const json_t 
 		if (count > LONGEST_LIST) {
 			name = clean;
 			RS_SAY(name, "[%zu]", i);
-			set_text(flat, name.text, text.text);
+			rs_json_set_text(flat, name.text, text.text);
 			text.text[0] = '\0';
 		}
 	}
 	if (count <= LONGEST_LIST)
-		set_text(flat, clean.text, text.text[0] ? text.text : "none");
+		rs_json_set_text(flat, clean.text, text.text[0] ? text.text : "none");
 }
 
 static void add_all(json_t *flat, const char *prefix, json_t *object)
@@ -77,7 +77,7 @@ static void keep_what_was_chosen(json_t *flat, const json_t *manifest)
 	const json_t *options = json_object_get(manifest, "options");
 
 	if (options && !json_object_get(options, "depth"))
-		set_text(flat, "depth", "default");
+		rs_json_set_text(flat, "depth", "default");
 	/* It follows the rate that a run reached, and changes only how the rows are cut. */
 	json_object_del(flat, "interval_s");
 }

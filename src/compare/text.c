@@ -1,7 +1,7 @@
 /* A comparison as people read it. */
 #include "analysis/welch.h"
 #include "base/units.h"
-#include "compare/comparison_private.h"
+#include "comparison_private.h"
 
 enum { MIN_NAME_WIDTH = 12, MAX_NAME_WIDTH = 40, CELL_WIDTH = 8, MAX_SETTINGS_SHOWN = 12 };
 
@@ -17,8 +17,9 @@ static int decimals_for(const struct table *table, const struct rs_figure *figur
 {
 	double max = 0;
 
-	for (size_t i = 0; i < length_of(table->comparison, "arms"); i++)
-		max = fmax(max, number(item(table->comparison, "arms", i), figure->key));
+	for (size_t i = 0; i < rs_json_get_length(table->comparison, "arms"); i++)
+		max = fmax(max, rs_json_get_figure(rs_json_get_item(table->comparison, "arms", i),
+						   figure->key));
 	if (!figure->unit)
 		return max / table->unit.gbps < 10 ? 3 : 2;
 	if (max == 0 || max >= 1000)
@@ -51,7 +52,8 @@ static void print_headings(const struct table *table)
 		if (figure->heading)
 			fprintf(table->out, " %*s", CELL_WIDTH, figure->heading);
 	fputc('\n', table->out);
-	print_lead(table, "arm", is(table->comparison, "kind", "ab") ? "rounds" : "runs");
+	print_lead(table, "arm",
+		   rs_json_text_is(table->comparison, "kind", "ab") ? "rounds" : "runs");
 	for (const struct rs_figure *figure = rs_figures; figure->key; figure++)
 		if (figure->heading)
 			fprintf(table->out, " %*s", CELL_WIDTH,
@@ -66,7 +68,7 @@ static void print_figures(const struct table *table, const char *name, const cha
 	print_lead(table, name, rounds);
 	for (const struct rs_figure *figure = rs_figures; figure->key; figure++)
 		if (figure->heading)
-			print_cell(table, figure, "", number(figures, figure->key));
+			print_cell(table, figure, "", rs_json_get_figure(figures, figure->key));
 	fputc('\n', table->out);
 }
 
@@ -79,10 +81,11 @@ static void print_differences(const struct table *table, const json_t *arm, bool
 	print_lead(table, margins ? name.text : "  difference", "");
 	for (const struct rs_figure *figure = rs_figures; figure->key; figure++) {
 		const json_t *contrast = contrast_in(arm, figure->key);
-		double difference = number(contrast, "difference");
+		double difference = rs_json_get_figure(contrast, "difference");
 
 		if (figure->heading && margins)
-			print_cell(table, figure, "+-", number(contrast, "high") - difference);
+			print_cell(table, figure, "+-",
+				   rs_json_get_figure(contrast, "high") - difference);
 		else if (figure->heading)
 			print_cell(table, figure, difference > 0 ? "+" : "", difference);
 	}
@@ -93,8 +96,9 @@ static int widest(const json_t *comparison, const char *list, const char *key)
 {
 	size_t width = MIN_NAME_WIDTH;
 
-	for (size_t i = 0; i < length_of(comparison, list); i++) {
-		size_t length = strlen(rs_json_get_text(item(comparison, list, i), key));
+	for (size_t i = 0; i < rs_json_get_length(comparison, list); i++) {
+		size_t length =
+			strlen(rs_json_get_text(rs_json_get_item(comparison, list, i), key));
 
 		if (length > width)
 			width = length < MAX_NAME_WIDTH ? length : MAX_NAME_WIDTH;
@@ -105,7 +109,8 @@ static int widest(const json_t *comparison, const char *list, const char *key)
 static void print_table(FILE *out, const json_t *comparison)
 {
 	/* Runs that make one arm are still shown side by side. */
-	bool each_run = is(comparison, "kind", "compare") && length_of(comparison, "arms") == 1;
+	bool each_run = rs_json_text_is(comparison, "kind", "compare") &&
+			rs_json_get_length(comparison, "arms") == 1;
 	struct table table = { out, comparison, widest(comparison, "arms", "name"),
 			       rs_comparison_rate_unit(comparison) };
 	const json_t *arm, *round;
@@ -114,19 +119,19 @@ static void print_table(FILE *out, const json_t *comparison)
 		table.name_width = widest(comparison, "rounds", "folder");
 	fputc('\n', out);
 	print_headings(&table);
-	for (size_t i = 0; (arm = item(comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
 		struct rs_line rounds = { "" };
 
-		RS_SAY(rounds, "%zu", count_of(arm, "rounds"));
+		RS_SAY(rounds, "%zu", rs_json_get_count(arm, "rounds"));
 		print_figures(&table, rs_json_get_text(arm, "name"), rounds.text, arm);
-		if (!isnan(number(contrast_in(arm, "mean_gbps"), "difference")))
+		if (!isnan(rs_json_get_figure(contrast_in(arm, "mean_gbps"), "difference")))
 			print_differences(&table, arm, false);
-		if (i && !is(arm, "verdict", RS_NOT_TESTED))
+		if (i && !rs_json_text_is(arm, "verdict", RS_NOT_TESTED))
 			print_differences(&table, arm, true);
 	}
-	for (size_t i = 0; each_run && (round = item(comparison, "rounds", i)); i++)
+	for (size_t i = 0; each_run && (round = rs_json_get_item(comparison, "rounds", i)); i++)
 		print_figures(&table, rs_json_get_text(round, "folder"), "", round);
-	if (!each_run && length_of(comparison, "arms") > 1)
+	if (!each_run && rs_json_get_length(comparison, "arms") > 1)
 		fputc('\n', out);
 }
 
@@ -140,27 +145,27 @@ static void say_rate(struct rs_line *line, const char *lead, double gbps, const 
 
 static const char *holder_of(const json_t *arm)
 {
-	if (is(arm, "limiter", "pacer"))
+	if (rs_json_text_is(arm, "limiter", "pacer"))
 		return " by our pacer";
-	return is(arm, "limiter", "nic") ? " by the NIC" : " by the simulator";
+	return rs_json_text_is(arm, "limiter", "nic") ? " by the NIC" : " by the simulator";
 }
 
 static void print_arm(FILE *out, const json_t *comparison, size_t index)
 {
-	const json_t *arm = item(comparison, "arms", index);
+	const json_t *arm = rs_json_get_item(comparison, "arms", index);
 	struct rs_line limit = { "" };
 
 	rs_print_paragraph(out, "%.64s: %s", rs_json_get_text(arm, "name"),
 			   rs_json_get_text(arm, "conclusion"));
-	if (!(number(arm, "limit_gbps") > 0))
+	if (!(rs_json_get_figure(arm, "limit_gbps") > 0))
 		return;
-	if (is(comparison, "kind", "ab"))
-		say_rate(&limit, "; asked ", number(arm, "limit_gbps"), "");
-	say_rate(&limit, "; applied ", number(arm, "applied_gbps"), holder_of(arm));
-	say_rate(&limit, "; achieved ", number(arm, "achieved_gbps"), "");
+	if (rs_json_text_is(comparison, "kind", "ab"))
+		say_rate(&limit, "; asked ", rs_json_get_figure(arm, "limit_gbps"), "");
+	say_rate(&limit, "; applied ", rs_json_get_figure(arm, "applied_gbps"), holder_of(arm));
+	say_rate(&limit, "; achieved ", rs_json_get_figure(arm, "achieved_gbps"), "");
 	rs_print_paragraph(out, "  On the wire:%s.", limit.text + (limit.text[0] != '\0'));
 	/* The winner's advice has it. */
-	if (!is(arm, "why", "") && index != count_of(comparison, "winner"))
+	if (!rs_json_text_is(arm, "why", "") && index != rs_json_get_count(comparison, "winner"))
 		rs_print_paragraph(
 			out, "  This NIC cannot hold it: %s. Our pacer slows no other program.",
 			rs_json_get_text(arm, "why"));
@@ -174,18 +179,20 @@ static void print_search(FILE *out, const json_t *comparison)
 	if (!search)
 		return;
 	rs_print_paragraph(out, "Search: %s",
-			   is(comparison, "conclusion", outcome) ? "its rounds, in order"
-								 : outcome);
-	for (size_t i = 0; (step = item(search, "steps", i)); i++) {
+			   rs_json_text_is(comparison, "conclusion", outcome)
+				   ? "its rounds, in order"
+				   : outcome);
+	for (size_t i = 0; (step = rs_json_get_item(search, "steps", i)); i++) {
 		struct rs_line limit = { "" };
 
-		if (number(step, "limit_gbps") > 0)
-			say_rate(&limit, "", number(step, "limit_gbps"),
-				 is(step, "limiter", "pacer") ? " paced" : "");
+		if (rs_json_get_figure(step, "limit_gbps") > 0)
+			say_rate(&limit, "", rs_json_get_figure(step, "limit_gbps"),
+				 rs_json_text_is(step, "limiter", "pacer") ? " paced" : "");
 		rs_print_paragraph(out, "  %-*s %s%s%s", MIN_NAME_WIDTH,
 				   limit.text[0] ? limit.text : "unchanged",
-				   flag(step, "clean") ? "clean" : "not clean",
-				   is(step, "why", "") ? "" : ": ", rs_json_get_text(step, "why"));
+				   rs_json_get_flag(step, "clean") ? "clean" : "not clean",
+				   rs_json_text_is(step, "why", "") ? "" : ": ",
+				   rs_json_get_text(step, "why"));
 	}
 }
 
@@ -219,21 +226,21 @@ void rs_comparison_print(FILE *out, const json_t *comparison)
 	struct rs_line design = rs_comparison_design(comparison);
 	const json_t *text;
 
-	if (!is(comparison, "origin", ""))
+	if (!rs_json_text_is(comparison, "origin", ""))
 		rs_print_paragraph(out, "%s", rs_json_get_text(comparison, "origin"));
 	rs_print_paragraph(out, "%s", rs_json_get_text(comparison, "conclusion"));
 	if (design.text[0]) {
 		fprintf(out, "%s\n", design.text);
 		print_table(out, comparison);
 	}
-	for (size_t i = 1; i < length_of(comparison, "arms"); i++)
+	for (size_t i = 1; i < rs_json_get_length(comparison, "arms"); i++)
 		print_arm(out, comparison, i);
 	print_search(out, comparison);
 	print_settings(out, comparison);
-	for (size_t i = 0; (text = item(comparison, "notes", i)); i++)
+	for (size_t i = 0; (text = rs_json_get_item(comparison, "notes", i)); i++)
 		rs_print_paragraph(out, "Note: %s", json_string_value(text));
-	for (size_t i = 0; (text = item(comparison, "advice", i)); i++)
+	for (size_t i = 0; (text = rs_json_get_item(comparison, "advice", i)); i++)
 		rs_print_paragraph(out, "%s", json_string_value(text));
-	for (size_t i = 0; (text = item(comparison, "commands", i)); i++)
+	for (size_t i = 0; (text = rs_json_get_item(comparison, "commands", i)); i++)
 		fprintf(out, "    %s\n", json_string_value(text));
 }

@@ -14,7 +14,7 @@ enum { MAX_SOURCES = 16, MAX_DEPTH = 12, KEY_SIZE = 128 };
 
 bool rs_message_is(const json_t *message, const char *type)
 {
-	return strcmp(rs_json_get_text(message, "type"), type) == 0;
+	return rs_json_text_is(message, "type", type);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): @depth bounds it. */
@@ -80,7 +80,7 @@ json_t *rs_hello_to_json(void)
 
 int rs_hello_check(const json_t *message, struct rs_error *err)
 {
-	json_int_t version = json_integer_value(json_object_get(message, "version"));
+	json_int_t version = rs_json_get_integer(message, "version");
 
 	if (!rs_message_is(message, "hello"))
 		return rs_fail(err, EPROTO, RS_SAME_RELEASE, "the first message must be a hello");
@@ -100,7 +100,7 @@ json_t *rs_error_to_json(const struct rs_error *err)
 
 int rs_error_from_json(const json_t *message, struct rs_error *err)
 {
-	bool needs_token = json_is_true(json_object_get(message, "needs_token"));
+	bool needs_token = rs_json_get_flag(message, "needs_token");
 
 	*err = (struct rs_error){ .code = needs_token ? ENOKEY : EREMOTEIO };
 	rs_copy_printable(err->cause, sizeof(err->cause), rs_json_get_text(message, "cause"));

@@ -60,9 +60,9 @@ static int port_from_json(const json_t *json, struct rs_port *port, struct rs_er
 		return -err->code;
 	*port = (struct rs_port){
 		.number = (unsigned)number,
-		.active = json_is_true(json_object_get(json, "active")),
-		.roce = json_is_true(json_object_get(json, "roce")),
-		.infiniband = json_is_true(json_object_get(json, "infiniband")),
+		.active = rs_json_get_flag(json, "active"),
+		.roce = rs_json_get_flag(json, "roce"),
+		.infiniband = rs_json_get_flag(json, "infiniband"),
 		.lid = (unsigned)lid,
 		.lmc = (unsigned)lmc,
 		.mtu_bytes = (unsigned)mtu_bytes,

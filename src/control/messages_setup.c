@@ -98,7 +98,7 @@ int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *add
 		.reads = (uint8_t)reads,
 		.lid = (uint16_t)lid,
 		.lmc = (uint8_t)lmc,
-		.needs_grh = json_is_true(json_object_get(json, "needs_grh")),
+		.needs_grh = rs_json_get_flag(json, "needs_grh"),
 		.cm_port = (uint16_t)cm_port,
 	};
 	if (!rs_parse_gid(rs_json_get_text(json, "gid"), &address->gid))
@@ -206,8 +206,7 @@ int rs_setup_from_json(const json_t *message, struct rs_setup *setup, struct rs_
 			    (int64_t *)(fields + numbers[i].offset), err))
 			return -err->code;
 	for (size_t i = 0; i < RS_COUNT_OF(flags); i++)
-		*(bool *)(fields + flags[i].offset) =
-			json_is_true(json_object_get(message, flags[i].key));
+		*(bool *)(fields + flags[i].offset) = rs_json_get_flag(message, flags[i].key);
 	rs_copy_printable(setup->job, sizeof(setup->job), rs_json_get_text(message, "job"));
 	rs_copy_printable(setup->device, sizeof(setup->device),
 			  rs_json_get_text(message, "device"));

@@ -33,8 +33,8 @@ static bool check_bridge(const struct rs_subject *subject, double link_gbps)
 void rs_check_pcie(const struct rs_subject *subject)
 {
 	const json_t *port = subject->port;
-	double gts = json_number_value(json_object_get(port, "pcie_gts")),
-	       max_gts = json_number_value(json_object_get(port, "pcie_max_gts")),
+	double gts = rs_json_get_number(port, "pcie_gts"),
+	       max_gts = rs_json_get_number(port, "pcie_max_gts"),
 	       link_gbps = rs_port_gbps(port, RS_ALL_QPS);
 	int64_t lanes = rs_fact(port, "pcie_lanes"), max_lanes = rs_fact(port, "pcie_max_lanes");
 	double gbps = rs_pcie_gbps(gts, (double)lanes) * PCIE_EFFICIENCY;
@@ -126,7 +126,7 @@ void rs_check_memlock(const struct rs_subject *subject, const json_t *memlock, i
 	char need[96] = "too little for large messages or many QPs";
 	json_t *fix;
 
-	if (bytes < 0 || json_is_true(json_object_get(memlock, "exempt")) ||
+	if (bytes < 0 || rs_json_get_flag(memlock, "exempt") ||
 	    bytes >= (needed_bytes ? needed_bytes : RS_MAX_SIZE_BYTES))
 		return;
 	if (needed_bytes)

@@ -26,7 +26,7 @@ static bool is_ipv6(const json_t *address)
 static bool is_misrouted(const json_t *address)
 {
 	return json_object_get(address, "leaves_by") &&
-	       !rs_fact_is(address, "leaves_by", rs_json_get_text(address, "netdev"));
+	       !rs_json_text_is(address, "leaves_by", rs_json_get_text(address, "netdev"));
 }
 
 /* Makes what comes from @address leave by its own interface, if it is for @destination. */
@@ -152,7 +152,7 @@ void rs_check_route(const struct rs_subject *subject, const json_t *route)
 		rs_leave_unchecked(
 			subject, "route",
 			"its interface is in another network namespace, or netlink is closed");
-	if (!own || json_is_true(json_object_get(route, "same_host")))
+	if (!own || rs_json_get_flag(route, "same_host"))
 		return;
 	if (json_is_false(own))
 		fix = rs_find(subject, RS_ERROR, "no-route",
@@ -187,11 +187,12 @@ static void check_mtus(const struct rs_subject *end, const struct rs_subject *ot
 		      "smaller; a program that takes its own port's fails with long messages. "
 		      "See that the switches carry the larger before you raise it.",
 		      (int)bytes, rs_port_name(other->port).text, (int)larger);
-	if (rs_fact_is(port, "link_layer", "InfiniBand"))
+	if (rs_json_text_is(port, "link_layer", "InfiniBand"))
 		rs_fix(fix, "rocescope run HOST -m %d", (int)bytes);
 	else
 		rs_fix_mtu(fix,
-			   rs_fact_is(port, "netdev", word(end->port, "netdev")) ? port : end->port,
+			   rs_json_text_is(port, "netdev", word(end->port, "netdev")) ? port
+										      : end->port,
 			   larger);
 }
 
@@ -208,10 +209,10 @@ static void check_speeds(const struct rs_subject *end, const struct rs_subject *
 			       "Traffic "
 			       "towards it will queue in the switch.",
 			       gbps, rs_port_name(remote).text, remote_gbps),
-		       rs_fact_is(port, "link_layer", "InfiniBand") ? "ibstat %s"
-								    : "sudo ethtool %s",
-		       word(port,
-			    rs_fact_is(port, "link_layer", "InfiniBand") ? "device" : "netdev"));
+		       rs_json_text_is(port, "link_layer", "InfiniBand") ? "ibstat %s"
+									 : "sudo ethtool %s",
+		       word(port, rs_json_text_is(port, "link_layer", "InfiniBand") ? "device"
+										    : "netdev"));
 }
 
 static void check_path(const struct rs_subject *local, const json_t *path)

@@ -27,7 +27,7 @@ static enum rs_severity severity_of_withheld(const struct rs_subject *subject)
 	size_t i;
 
 	json_array_foreach(json_object_get(host, "ports"), i, port)
-		if (rs_fact_is(port, "state", "Active") && !json_object_get(port, "closed"))
+		if (rs_json_text_is(port, "state", "Active") && !json_object_get(port, "closed"))
 			return RS_NOTE;
 	return RS_ERROR;
 }
@@ -37,11 +37,11 @@ static void check_access(const struct rs_subject *subject)
 	const json_t *closed = json_object_get(subject->port, "closed");
 	const char *file = rs_json_get_word(closed, "file", "uverbsN");
 
-	if (rs_fact_is(closed, "why", "no-uverbs"))
+	if (rs_json_text_is(closed, "why", "no-uverbs"))
 		rs_fix(rs_find(subject, RS_ERROR, "no-uverbs",
 			       "The kernel has the device, but offers it to no program."),
 		       "sudo modprobe ib_uverbs");
-	else if (rs_fact_is(closed, "why", "no-device-file"))
+	else if (rs_json_text_is(closed, "why", "no-device-file"))
 		rs_fix(rs_find(subject, severity_of_withheld(subject), "no-device-file",
 			       "/dev/infiniband/%s is missing. A container must be started with "
 			       "--device /dev/infiniband instead.",
@@ -49,13 +49,13 @@ static void check_access(const struct rs_subject *subject)
 		       "sudo mkdir -p /dev/infiniband && sudo mknod -m 666 /dev/infiniband/%s c %d "
 		       "%d",
 		       file, (int)rs_fact(closed, "major"), (int)rs_fact(closed, "minor"));
-	else if (rs_fact_is(closed, "why", "no-permission"))
+	else if (rs_json_text_is(closed, "why", "no-permission"))
 		rs_fix(rs_find(subject, severity_of_withheld(subject), "no-permission",
 			       "This user may not open /dev/infiniband/%s. A container must be "
 			       "started with --device /dev/infiniband instead.",
 			       file),
 		       "sudo chmod a+rw /dev/infiniband/%s", file);
-	else if (rs_fact_is(closed, "why", "no-provider"))
+	else if (rs_json_text_is(closed, "why", "no-provider"))
 		rs_fix(rs_find(subject, RS_ERROR, "no-provider",
 			       "The kernel has the device, but libibverbs has no provider for it, "
 			       "or "
@@ -74,19 +74,19 @@ static const char *meaning_of_down(const json_t *port)
 
 	if (json_is_false(switched_on))
 		return "its interface is switched off";
-	if (rs_fact_is(port, "state", "Armed"))
+	if (rs_json_text_is(port, "state", "Armed"))
 		return "the subnet manager has begun to set it up, and has not finished";
-	if (rs_fact_is(port, "physical_state", "Training") ||
-	    rs_fact_is(port, "physical_state", "Recovering"))
+	if (rs_json_text_is(port, "physical_state", "Training") ||
+	    rs_json_text_is(port, "physical_state", "Recovering"))
 		return "it sees the other end, but the link does not settle; suspect the cable, or "
 		       "the speed and FEC of the two ends";
 	/* Ethernet drivers say Disabled whenever there is no carrier. */
-	if (switched_on || rs_fact_is(port, "physical_state", "Polling"))
+	if (switched_on || rs_json_text_is(port, "physical_state", "Polling"))
 		return "it is switched on, and finds nothing at the other end; check the cable and "
 		       "the switch's port";
-	if (!rs_fact_is(port, "physical_state", "Disabled"))
+	if (!rs_json_text_is(port, "physical_state", "Disabled"))
 		return "it has no link";
-	return rs_fact_is(port, "link_layer", "InfiniBand")
+	return rs_json_text_is(port, "link_layer", "InfiniBand")
 		       ? "it is switched off, by hand or by its firmware; some NICs show this "
 			 "without a cable"
 		       : "its interface is switched off, or has no carrier";
@@ -97,8 +97,8 @@ static void fix_down(json_t *fix, const json_t *port)
 	const json_t *switched_on = json_object_get(port, "netdev_up");
 	int number = (int)rs_fact(port, "port");
 
-	if (rs_fact_is(port, "link_layer", "InfiniBand")) {
-		if (rs_fact_is(port, "physical_state", "Disabled"))
+	if (rs_json_text_is(port, "link_layer", "InfiniBand")) {
+		if (rs_json_text_is(port, "physical_state", "Disabled"))
 			rs_fix(fix, "sudo ibportstate -C %s -P %d -D 0 %d enable", device_of(port),
 			       number, number);
 		rs_fix(fix, "ibstat %s %d", device_of(port), number);
@@ -117,7 +117,7 @@ static enum rs_severity severity_of_down(const struct rs_subject *subject)
 	size_t i;
 
 	json_array_foreach(json_object_get(host, "ports"), i, port)
-		if (rs_fact_is(port, "state", "Active"))
+		if (rs_json_text_is(port, "state", "Active"))
 			return rs_partner(subject) ? RS_ERROR : RS_WARNING;
 	return RS_ERROR;
 }
@@ -129,7 +129,8 @@ static void explain_state(const struct rs_subject *subject)
 		   *physical = rs_json_get_word(port, "physical_state", "physical state unknown");
 	json_t *fix;
 
-	if (!rs_fact_is(port, "state", "Init") || !rs_fact_is(port, "link_layer", "InfiniBand")) {
+	if (!rs_json_text_is(port, "state", "Init") ||
+	    !rs_json_text_is(port, "link_layer", "InfiniBand")) {
 		fix_down(rs_find(subject, severity_of_down(subject), "port-down",
 				 "The port is %s (%s): %s.", state, physical,
 				 meaning_of_down(port)),
@@ -152,8 +153,8 @@ static bool stands_by(const struct rs_subject *subject)
 	size_t i;
 
 	json_array_foreach(json_object_get(host, "ports"), i, port)
-		if (bond[0] &&
-		    (rs_fact_is(port, "netdev", bond) || rs_fact_is(port, "lower_netdev", bond)))
+		if (bond[0] && (rs_json_text_is(port, "netdev", bond) ||
+				rs_json_text_is(port, "lower_netdev", bond)))
 			return true;
 	return false;
 }
@@ -275,7 +276,7 @@ static void check_link(const struct rs_subject *subject)
 	const json_t *port = subject->port;
 	bool is_tree = json_object_get(rs_facts_of_host(subject->report, subject->host), "sysfs");
 
-	if (rs_fact_is(port, "link_layer", "Ethernet")) {
+	if (rs_json_text_is(port, "link_layer", "Ethernet")) {
 		check_gid(subject);
 		check_mtu(subject);
 		check_bond(subject);
@@ -284,14 +285,14 @@ static void check_link(const struct rs_subject *subject)
 			rs_leave_unchecked(
 				subject, "subnets",
 				"its device or its interface is out of this process's reach");
-	} else if (rs_fact_is(port, "link_layer", "iWARP")) {
+	} else if (rs_json_text_is(port, "link_layer", "iWARP")) {
 		explain_iwarp(subject);
 	} else if (rs_fact(port, "link_lanes") == 1) {
 		rs_fix(rs_find(subject, RS_WARNING, "link-narrow",
 			       "Its link came up on one lane (1X), at %g Gb/s. Unless that is "
 			       "meant, "
 			       "suspect the cable, and compare the widths that both ends allow.",
-			       json_number_value(json_object_get(port, "link_gbps"))),
+			       rs_json_get_number(port, "link_gbps")),
 		       "sudo ibportstate -C %s -P %d -D 0 %d query", device_of(port),
 		       (int)rs_fact(port, "port"), (int)rs_fact(port, "port"));
 	}
@@ -302,7 +303,7 @@ void rs_check_port(const struct rs_subject *subject)
 	check_access(subject);
 	if (!rs_json_get_text(subject->port, "state")[0]) {
 		rs_leave_unchecked(subject, "state", "sysfs does not show it");
-	} else if (!rs_fact_is(subject->port, "state", "Active")) {
+	} else if (!rs_json_text_is(subject->port, "state", "Active")) {
 		explain_state(subject);
 		return;
 	}

@@ -236,7 +236,7 @@ static enum rs_severity severity_of(const struct rs_queue *rails, const struct r
 		const struct rs_subject *other = &rail->subject;
 
 		if (rail->value != RS_UNKNOWN && rail->value != odd->value &&
-		    (rs_fact_is(other->port, "model", model) ||
+		    (rs_json_text_is(other->port, "model", model) ||
 		     (strcmp(other->host, odd->subject.host) != 0 &&
 		      rs_facts_of_end(other->report, other->host, partner) == other->port)))
 			return RS_WARNING;
@@ -310,8 +310,8 @@ static void add_rails(struct rs_queue *rails, json_t *report, const char *host)
 	const json_t *ports = json_object_get(rs_facts_of_host(report, host), "ports"), *port;
 
 	for (size_t i = 0; (port = json_array_get(ports, i)); i++)
-		if (rs_fact_is(port, "link_layer", "Ethernet") &&
-		    !rs_fact_is(port, "state", "Down")) {
+		if (rs_json_text_is(port, "link_layer", "Ethernet") &&
+		    !rs_json_text_is(port, "state", "Down")) {
 			const json_t *qos = json_object_get(port, "qos");
 			struct rail rail = { { report, host, port }, rs_qos_from_json(qos), 0 };
 

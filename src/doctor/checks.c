@@ -11,7 +11,7 @@ static void check_for_devices(const struct rs_subject *subject, const json_t *ho
 	if (json_object_get(host, "more_ports"))
 		rs_leave_unchecked(subject, "ports",
 				   "there are too many for one look: name the others with -d");
-	if (json_array_size(json_object_get(host, "ports")))
+	if (rs_json_get_length(host, "ports"))
 		return;
 	fix = rs_find(subject, RS_ERROR, "no-device",
 		      "%s/class/infiniband has no RDMA port. Either the NIC's RDMA driver is not "
@@ -51,7 +51,7 @@ static void check_server(json_t *report)
 		   *remedy = rs_json_get_text(server, "remedy");
 	int tcp_port = (int)rs_fact(server, "tcp_port");
 
-	if (json_is_true(json_object_get(server, "refused")))
+	if (rs_json_get_flag(server, "refused"))
 		rs_fix(rs_find(&there, RS_ERROR, "server-refuses", "It is not examined: %s; %s.",
 			       why, remedy),
 		       "rocescope doctor");
@@ -70,7 +70,7 @@ static void check_server(json_t *report)
 				   "HOST`, with `rocescope serve` there");
 	else if (!rs_facts_of_host(report, RS_THERE))
 		rs_leave_unchecked(&there, "far-end", "the server sent no facts");
-	else if (!json_array_size(json_object_get(report, "pairs")))
+	else if (!rs_json_get_length(report, "pairs"))
 		rs_leave_unchecked(&here, "pair", "no port here can be used");
 }
 

@@ -109,7 +109,7 @@ static json_t *try_path(struct visit *visit, const struct rs_pairing *pair,
 		return not_tried("it needs the server's help");
 	if (!target.udp_port || target.udp_port > UINT16_MAX)
 		return not_tried(rs_json_get_text(listener, "why"));
-	if (json_is_true(json_object_get(json_object_get(local_port, "route"), "same_host")) &&
+	if (rs_json_get_flag(json_object_get(local_port, "route"), "same_host") &&
 	    !IN6_ARE_ADDR_EQUAL(&pair->gid[0]->address, &target.address))
 		return not_tried("both ports are this host's, so UDP would not cross the wire");
 	if (rs_now_ns() > visit->paths_deadline_ns)

@@ -21,11 +21,6 @@ int64_t rs_fact(const json_t *object, const char *key)
 									: -1;
 }
 
-bool rs_fact_is(const json_t *object, const char *key, const char *text)
-{
-	return strcmp(rs_json_get_text(object, key), text) == 0;
-}
-
 struct rs_port_name rs_port_name(const json_t *port)
 {
 	struct rs_port_name name;
@@ -38,7 +33,7 @@ struct rs_port_name rs_port_name(const json_t *port)
 static bool is_same_port(const json_t *a, const json_t *b)
 {
 	return a && b && rs_fact(a, "port") == rs_fact(b, "port") &&
-	       rs_fact_is(a, "device", rs_json_get_text(b, "device"));
+	       rs_json_text_is(a, "device", rs_json_get_text(b, "device"));
 }
 
 const json_t *rs_facts_of_host(const json_t *report, const char *host)
@@ -90,7 +85,7 @@ size_t rs_count_findings(const json_t *report, enum rs_severity severity)
 	size_t i, count = 0;
 
 	json_array_foreach(json_object_get(report, "findings"), i, finding)
-		count += rs_fact_is(finding, "severity", rs_severity_name(severity));
+		count += rs_json_text_is(finding, "severity", rs_severity_name(severity));
 	return count;
 }
 
@@ -100,7 +95,7 @@ bool rs_has_finding(const json_t *report, const char *host, const char *id)
 	size_t i;
 
 	json_array_foreach(json_object_get(report, "findings"), i, finding)
-		if (rs_fact_is(finding, "id", id) && rs_fact_is(finding, "host", host))
+		if (rs_json_text_is(finding, "id", id) && rs_json_text_is(finding, "host", host))
 			return true;
 	return false;
 }
@@ -142,8 +137,9 @@ void rs_leave_unchecked(const struct rs_subject *subject, const char *check, con
 	size_t i;
 
 	json_array_foreach(list, i, entry)
-		if (rs_fact_is(entry, "check", check) && rs_fact_is(entry, "host", subject->host) &&
-		    rs_fact_is(entry, "why", why))
+		if (rs_json_text_is(entry, "check", check) &&
+		    rs_json_text_is(entry, "host", subject->host) &&
+		    rs_json_text_is(entry, "why", why))
 			break;
 	if (i == json_array_size(list))
 		json_array_append_new(list,

@@ -20,7 +20,6 @@ json_t *rs_find(const struct rs_subject *subject, enum rs_severity severity, con
 void rs_fix(json_t *commands, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void rs_leave_unchecked(const struct rs_subject *subject, const char *check, const char *why);
 
-bool rs_fact_is(const json_t *object, const char *key, const char *text);
 const json_t *rs_facts_of_host(const json_t *report, const char *host);
 /* The facts of the port at one @end of a pair, or NULL. */
 const json_t *rs_facts_of_end(const json_t *report, const char *host, const json_t *end);

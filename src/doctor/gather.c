@@ -61,7 +61,7 @@ static json_t *describe_port(const struct survey *survey)
 		add_subnets(survey, offered);
 	else if (!survey->at.sysfs)
 		rs_gather_access(facts, survey->at.device);
-	if (strcmp(rs_json_get_text(facts, "link_layer"), "Ethernet") == 0 &&
+	if (rs_json_text_is(facts, "link_layer", "Ethernet") &&
 	    rs_now_ns() < survey->qos_deadline_ns)
 		rs_gather_qos(facts, survey->at);
 	return facts;
@@ -149,7 +149,7 @@ json_t *rs_gather_host(const struct rs_port_filter *filter, const char *sysfs)
 	for (void *at = json_object_iter(survey.names); at;
 	     at = json_object_iter_next(survey.names, at))
 		rs_append(all, sizeof(all), "%s%s", all[0] ? ", " : "", json_object_iter_key(at));
-	if (all[0] && !json_array_size(json_object_get(survey.host, "ports")))
+	if (all[0] && !rs_json_get_length(survey.host, "ports"))
 		json_object_set_new(survey.host, "other_ports", json_string(all));
 	json_decref(survey.names);
 	rs_queue_free(&survey.offered);

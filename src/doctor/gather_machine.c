@@ -56,7 +56,7 @@ static void visit_cpu(void *context, const char *name)
 			  governor, sizeof(governor)))
 		return;
 	rs_copy_printable(governor, sizeof(governor), governor);
-	count = json_integer_value(json_object_get(census->counts, governor));
+	count = rs_json_get_integer(census->counts, governor);
 	json_object_set_new(census->counts, governor, json_integer(count + 1));
 }
 

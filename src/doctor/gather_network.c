@@ -155,8 +155,8 @@ static bool is_listed(const json_t *subnets, const struct rs_gid *gid)
 
 	json_array_foreach(subnets, i, members)
 		json_array_foreach(members, j, member)
-			if (strcmp(rs_json_get_text(member, "address"), address.text) == 0 &&
-			    strcmp(rs_json_get_text(member, "netdev"), gid->netdev) == 0)
+			if (rs_json_text_is(member, "address", address.text) &&
+			    rs_json_text_is(member, "netdev", gid->netdev))
 				return true;
 	return false;
 }

@@ -78,7 +78,7 @@ int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const stru
 				 flow->qps * flow->depth * QUEUE_BYTES_PER_MESSAGE);
 	rs_check_pcie(&subject);
 	json_array_foreach(json_object_get(subject.report, "findings"), i, finding)
-		if (!rs_fact_is(finding, "severity", rs_severity_name(RS_NOTE)))
+		if (!rs_json_text_is(finding, "severity", rs_severity_name(RS_NOTE)))
 			warn(finding, notifier);
 	json_decref(subject.report);
 	json_decref(facts);

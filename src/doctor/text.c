@@ -32,7 +32,7 @@ static void add_fact(char *line, const json_t *facts, const char *before, const 
 
 static void print_port(FILE *out, const json_t *port)
 {
-	bool active = strcmp(rs_json_get_text(port, "state"), "Active") == 0;
+	bool active = rs_json_text_is(port, "state", "Active");
 	char line[LINE_SIZE] = "";
 
 	add_fact(line, port, "", "link_layer", "");
@@ -62,7 +62,7 @@ static void print_host(FILE *out, const json_t *report, const char *name)
 	char line[LINE_SIZE] = "";
 	size_t i;
 
-	if (!json_array_size(json_object_get(host, "ports")))
+	if (!rs_json_get_length(host, "ports"))
 		return;
 	add_fact(line, host, " (", "hostname", ")");
 	add_fact(line, host, " (", "sysfs", ")");
@@ -170,7 +170,7 @@ size_t rs_count_checks(const json_t *result, const char *outcome)
 	size_t count = 0, i;
 
 	json_array_foreach(json_object_get(result, "checks"), i, check)
-		count += strcmp(rs_json_get_text(check, "result"), outcome) == 0;
+		count += rs_json_text_is(check, "result", outcome);
 	return count;
 }
 

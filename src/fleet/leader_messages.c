@@ -42,7 +42,7 @@ static void take_failure(struct rs_leader *leader, struct rs_rank *rank, const j
 	if (!failure)
 		return;
 	rs_error_from_json(failure, &why);
-	why.bad_input = json_is_true(json_object_get(failure, "bad_input"));
+	why.bad_input = rs_json_get_flag(failure, "bad_input");
 	rs_leader_lose(leader, rank, RS_RANK_FAILED, rs_now_ns(), &why);
 }
 
@@ -192,7 +192,7 @@ static int on_done(struct rs_leader *leader, struct rs_rank *rank, const json_t 
 
 	if (take_clock(leader, rank, json_object_get(message, "clock"), err))
 		return -err->code;
-	if (json_is_true(json_object_get(message, "signalled")) && !leader->stop_ns) {
+	if (rs_json_get_flag(message, "signalled") && !leader->stop_ns) {
 		rs_fail(&why, EINTR, "see what sent the signal", "it got a signal to stop");
 		rs_leader_lose(leader, rank, RS_RANK_STOPPED, rs_now_ns(), &why);
 	}

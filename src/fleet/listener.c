@@ -140,14 +140,12 @@ static int on_knock(const struct rs_rank_listener *rank_listener, struct rs_conn
 {
 	const struct rs_launch *launch = &rank_listener->config->launch;
 
-	if (!rs_message_is(message, "knock") ||
-	    strcmp(rs_json_get_text(message, "job"), launch->job) != 0 ||
-	    json_integer_value(json_object_get(message, "size")) != (json_int_t)launch->size)
+	if (!rs_message_is(message, "knock") || !rs_json_text_is(message, "job", launch->job) ||
+	    rs_json_get_integer(message, "size") != (json_int_t)launch->size)
 		return rs_fail(err, EACCES, "give each job a --leader-port of its own",
 			       "TCP port %d belongs to another job's fleet", (int)launch->tcp_port);
-	if (json_integer_value(json_object_get(message, "version")) != RS_FLEET_VERSION ||
-	    strcmp(rs_json_get_text(message, "pattern"),
-		   rs_pattern_name(rank_listener->config->pattern)) != 0)
+	if (rs_json_get_integer(message, "version") != RS_FLEET_VERSION ||
+	    !rs_json_text_is(message, "pattern", rs_pattern_name(rank_listener->config->pattern)))
 		return rs_fail(err, EPROTO, "start one release with one --pattern on all hosts",
 			       "rank 0 has another --pattern, or another release");
 	if (rs_token_challenge(&connection->challenge, err))

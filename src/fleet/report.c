@@ -28,11 +28,11 @@ static json_t *text_of(const json_t *object, const char *key)
 /* The drift is 0 at the start, straight between its points, and level after the last. */
 double rs_fleet_time_s(const json_t *clock, double time_s)
 {
-	double late_s = json_number_value(json_object_get(clock, "late_s"));
+	double late_s = rs_json_get_number(clock, "late_s");
 	double before_s = 0, drift_s = 0;
 	const json_t *point;
 
-	for (size_t i = 0; (point = item(clock, "drift", i)); i++) {
+	for (size_t i = 0; (point = rs_json_get_item(clock, "drift", i)); i++) {
 		double at_s = json_number_value(json_array_get(point, 0));
 		double then_s = json_number_value(json_array_get(point, 1));
 
@@ -99,9 +99,10 @@ static json_t *describe_end(const json_t *rank, json_t *host, const json_t *fact
 
 	if (rs_json_get_text(facts, "device")[0])
 		RS_SAY(port, "%.64s/%zu", rs_json_get_text(facts, "device"),
-		       count_of(facts, "port"));
+		       rs_json_get_count(facts, "port"));
 	return json_pack("{so so so so}", "rank",
-			 rank ? json_integer((json_int_t)count_of(rank, "rank")) : json_null(),
+			 rank ? json_integer((json_int_t)rs_json_get_count(rank, "rank"))
+			      : json_null(),
 			 "host", host, "device", text_of(facts, "device"), "port",
 			 port.text[0] ? rs_json_text(port.text) : json_null());
 }
@@ -109,9 +110,9 @@ static json_t *describe_end(const json_t *rank, json_t *host, const json_t *fact
 static void name_end(struct rs_line *name, const json_t *end)
 {
 	if (json_is_integer(json_object_get(end, "rank")))
-		RS_SAY(*name, "rank %zu ", count_of(end, "rank"));
-	RS_SAY(*name, "%.64s%s%s", rs_json_get_text(end, "host"), is(end, "port", "") ? "" : " ",
-	       rs_json_get_text(end, "port"));
+		RS_SAY(*name, "rank %zu ", rs_json_get_count(end, "rank"));
+	RS_SAY(*name, "%.64s%s%s", rs_json_get_text(end, "host"),
+	       rs_json_text_is(end, "port", "") ? "" : " ", rs_json_get_text(end, "port"));
 }
 
 /* "from" and "to" follow the data, which a READ draws from the far end. */
@@ -119,9 +120,10 @@ static void add_ends(const struct reading *reading, const json_t *rank, const st
 		     json_t *flow)
 {
 	const json_t *target = json_is_integer(json_object_get(rank, "to_rank"))
-				       ? item(reading->manifest, "ranks", count_of(rank, "to_rank"))
+				       ? rs_json_get_item(reading->manifest, "ranks",
+							  rs_json_get_count(rank, "to_rank"))
 				       : NULL;
-	bool reads = is(json_object_get(run->manifest, "settings"), "op", "read");
+	bool reads = rs_json_text_is(json_object_get(run->manifest, "settings"), "op", "read");
 	struct rs_line name = { "" };
 
 	json_object_set_new(flow, reads ? "to" : "from",
@@ -137,7 +139,7 @@ static void add_ends(const struct reading *reading, const json_t *rank, const st
 		RS_SAY(name, " -> ");
 		name_end(&name, json_object_get(flow, "to"));
 	}
-	set_text(flow, "name", name.text);
+	rs_json_set_text(flow, "name", name.text);
 }
 
 static int add_findings(struct reading *reading, const struct rs_report *run, json_t *flow,
@@ -159,7 +161,7 @@ static int add_findings(struct reading *reading, const struct rs_report *run, js
 		const struct rs_dip *fall = &findings->falls[i];
 		const struct rs_onset onset = { rs_fleet_time_s(clock, fall->onset_s),
 						fall->lasting ? 0 : fall->end_s - fall->onset_s,
-						length_of(reading->report, "flows"),
+						rs_json_get_length(reading->report, "flows"),
 						.cause = (int)fall->cause };
 
 		/* All flows start together, so what they do at once is no coincidence. */
@@ -180,8 +182,8 @@ static int add_flow(struct reading *reading, const json_t *rank, const char *nam
 					.window = own_window(clock, reading->input->window),
 					.link_bps = reading->input->link_bps };
 	json_t *flow = json_pack(
-		"{sI ss so sb sn sn sO?}", "rank", (json_int_t)count_of(rank, "rank"), "folder",
-		name, "state", text_of(rank, "state"), "lost",
+		"{sI ss so sb sn sn sO?}", "rank", (json_int_t)rs_json_get_count(rank, "rank"),
+		"folder", name, "state", text_of(rank, "state"), "lost",
 		json_object_get(rank, "lost") != NULL, "mean_gbps", "cause", "clock", clock);
 	struct rs_report run;
 	struct rs_error why;
@@ -189,7 +191,7 @@ static int add_flow(struct reading *reading, const json_t *rank, const char *nam
 
 	if (rs_report_open(&input, NULL, &run, &why)) {
 		run = (struct rs_report){ 0 };
-		set_text(flow, "unreadable", why.cause);
+		rs_json_set_text(flow, "unreadable", why.cause);
 		if (!reading->unreadable.code)
 			reading->unreadable = why;
 	} else if (run.run.series) {
@@ -204,10 +206,10 @@ static int add_flow(struct reading *reading, const json_t *rank, const char *nam
 
 static json_t *describe_loss(const json_t *rank, const json_t *loss)
 {
-	return json_pack("{sI so so so so so}", "rank", (json_int_t)count_of(rank, "rank"), "host",
-			 text_of(rank, "host"), "state", text_of(rank, "state"), "time_s",
-			 rs_json_number(number(loss, "time_s")), "utc", text_of(loss, "utc"),
-			 "text", text_of(loss, "text"));
+	return json_pack("{sI so so so so so}", "rank", (json_int_t)rs_json_get_count(rank, "rank"),
+			 "host", text_of(rank, "host"), "state", text_of(rank, "state"), "time_s",
+			 rs_json_number(rs_json_get_figure(loss, "time_s")), "utc",
+			 text_of(loss, "utc"), "text", text_of(loss, "text"));
 }
 
 /* Takes over @loss. The earliest comes first, as the likeliest cause of the rest. */
@@ -229,16 +231,16 @@ static void add_loss(json_t *losses, json_t *loss)
 
 static int add_rank(struct reading *reading, size_t index, json_t *hosts, struct rs_error *err)
 {
-	const json_t *rank = item(reading->manifest, "ranks", index);
+	const json_t *rank = rs_json_get_item(reading->manifest, "ranks", index);
 	const json_t *loss = json_object_get(rank, "lost");
 	int ret = 0;
 
-	if (!is(rank, "host", ""))
+	if (!rs_json_text_is(rank, "host", ""))
 		json_object_set_new(hosts, rs_json_get_text(rank, "host"), json_true());
 	if (loss)
 		add_loss(json_object_get(reading->report, "lost_ranks"), describe_loss(rank, loss));
-	for (size_t i = 0; !ret && i < length_of(rank, "folders"); i++) {
-		const char *name = json_string_value(item(rank, "folders", i));
+	for (size_t i = 0; !ret && i < rs_json_get_length(rank, "folders"); i++) {
+		const char *name = json_string_value(rs_json_get_item(rank, "folders", i));
 
 		ret = i < RS_MAX_RANK_FOLDERS && rs_is_rank_folder(name, index)
 			      ? add_flow(reading, rank, name, err)
@@ -256,17 +258,18 @@ static void add_totals(json_t *report, size_t hosts)
 	const json_t *flow;
 	size_t dips = 0;
 
-	for (size_t i = 0; (flow = item(report, "flows", i)); i++) {
-		from_s = fmin(from_s, number(flow, "from_s"));
-		to_s = fmax(to_s, number(flow, "to_s"));
-		error_s = fmax(error_s, number(json_object_get(flow, "clock"), "error_s"));
-		dips += count_of(flow, "dip_count");
+	for (size_t i = 0; (flow = rs_json_get_item(report, "flows", i)); i++) {
+		from_s = fmin(from_s, rs_json_get_figure(flow, "from_s"));
+		to_s = fmax(to_s, rs_json_get_figure(flow, "to_s"));
+		error_s = fmax(error_s,
+			       rs_json_get_figure(json_object_get(flow, "clock"), "error_s"));
+		dips += rs_json_get_count(flow, "dip_count");
 	}
 	json_object_update_new(report, json_pack("{sI sI}", "host_count", (json_int_t)hosts,
 						 "dip_count", (json_int_t)dips));
-	set_number(report, "from_s", from_s);
-	set_number(report, "to_s", to_s);
-	set_number(report, "clock_error_s", error_s);
+	rs_json_set_number(report, "from_s", from_s);
+	rs_json_set_number(report, "to_s", to_s);
+	rs_json_set_number(report, "clock_error_s", error_s);
 }
 
 static int read_ranks(struct reading *reading, struct rs_error *err)
@@ -275,13 +278,13 @@ static int read_ranks(struct reading *reading, struct rs_error *err)
 	json_t *hosts = json_object(), *report = reading->report;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < length_of(reading->manifest, "ranks"); i++)
+	for (size_t i = 0; !ret && i < rs_json_get_length(reading->manifest, "ranks"); i++)
 		ret = add_rank(reading, i, hosts, err);
 	add_totals(report, json_object_size(hosts));
 	json_decref(hosts);
 	if (ret)
 		return ret;
-	if (isnan(number(report, "to_s")) && reading->unreadable.code &&
+	if (isnan(rs_json_get_figure(report, "to_s")) && reading->unreadable.code &&
 	    (isfinite(window->from_s) || isfinite(window->to_s))) {
 		*err = reading->unreadable;
 		return -err->code;
@@ -294,11 +297,12 @@ static int read_ranks(struct reading *reading, struct rs_error *err)
 
 static int check_manifest(const json_t *manifest, const char *folder, struct rs_error *err)
 {
-	if (count_of(manifest, "format_version") > RS_FORMAT_VERSION)
+	if (rs_json_get_count(manifest, "format_version") > RS_FORMAT_VERSION)
 		return rs_refuse(err, "use the rocescope that wrote it, or a later one",
 				 "%s has format %zu, and this program reads up to %d", folder,
-				 count_of(manifest, "format_version"), RS_FORMAT_VERSION);
-	if (!length_of(manifest, "ranks") || length_of(manifest, "ranks") > RS_MAX_RANKS)
+				 rs_json_get_count(manifest, "format_version"), RS_FORMAT_VERSION);
+	if (!rs_json_get_length(manifest, "ranks") ||
+	    rs_json_get_length(manifest, "ranks") > RS_MAX_RANKS)
 		return rs_refuse(err, "analyze each rank's folder by itself",
 				 "%s/" RS_RUN_FILE " must list from 1 to %d ranks", folder,
 				 RS_MAX_RANKS);
@@ -307,7 +311,7 @@ static int check_manifest(const json_t *manifest, const char *folder, struct rs_
 
 static void add_next_step(json_t *report, const char *parent)
 {
-	const json_t *worst = item(report, "worst", 0);
+	const json_t *worst = rs_json_get_item(report, "worst", 0);
 	struct rs_command command = { "rocescope analyze" };
 
 	if (!worst)
@@ -324,11 +328,11 @@ json_t *rs_fleet_open(const struct rs_input *input, struct rs_error *err)
 	struct reading reading = { input, manifest, .onsets = RS_QUEUE_OF(struct rs_onset) };
 	int ret = check_manifest(manifest, input->path, err);
 
-	reading.report = json_pack("{ss sb so so so sI s[] s[]}", "kind", RS_FLEET_KIND,
-				   "simulated", false, "pattern", text_of(manifest, "pattern"),
-				   "status", text_of(manifest, "status"), "start_utc",
-				   text_of(manifest, "start_utc"), "rank_count",
-				   (json_int_t)length_of(manifest, "ranks"), "lost_ranks", "flows");
+	reading.report = json_pack(
+		"{ss sb so so so sI s[] s[]}", "kind", RS_FLEET_KIND, "simulated", false, "pattern",
+		text_of(manifest, "pattern"), "status", text_of(manifest, "status"), "start_utc",
+		text_of(manifest, "start_utc"), "rank_count",
+		(json_int_t)rs_json_get_length(manifest, "ranks"), "lost_ranks", "flows");
 	if (!ret)
 		ret = reading.report ? read_ranks(&reading, err) : rs_out_of_memory(err);
 	if (!ret)

@@ -23,7 +23,7 @@ static void add_label(struct labels *labels, struct rs_labelled_flow *flow,
 	RS_SAY(name, "%.64s%s%s", first, second[0] ? " " : "", second);
 	RS_SAY(key, "%s %s", bond_names[bond], name.text);
 	if (json_object_get(labels->index, key.text))
-		label = count_of(labels->index, key.text);
+		label = rs_json_get_count(labels->index, key.text);
 	else if (!first[0] || !rs_queue_push(&labels->bonds, &bond))
 		return;
 	else if (!json_object_set_new(labels->index, key.text, json_integer((json_int_t)label)))
@@ -39,7 +39,7 @@ static bool has_rails(const json_t *report)
 	const char *first = NULL;
 	const json_t *flow;
 
-	for (size_t i = 0; (flow = item(report, "flows", i)); i++) {
+	for (size_t i = 0; (flow = rs_json_get_item(report, "flows", i)); i++) {
 		const char *port = rs_json_get_text(json_object_get(flow, "from"), "port");
 
 		if (port[0] && first && strcmp(port, first) != 0)
@@ -55,11 +55,12 @@ static void label_flows(const json_t *report, struct labels *labels, struct rs_l
 	bool rails = has_rails(report);
 	const json_t *flow;
 
-	for (size_t i = 0; (flow = item(report, "flows", i)); i++) {
+	for (size_t i = 0; (flow = rs_json_get_item(report, "flows", i)); i++) {
 		const json_t *ends[] = { [RS_SHARED_PART_RECEIVER] = json_object_get(flow, "to"),
 					 [RS_SHARED_PART_SENDER] = json_object_get(flow, "from") };
 
-		flows[i].seconds = number(flow, "to_s") - number(flow, "from_s");
+		flows[i].seconds =
+			rs_json_get_figure(flow, "to_s") - rs_json_get_figure(flow, "from_s");
 		for (enum rs_shared_part end = RS_SHARED_PART_RECEIVER;
 		     end <= RS_SHARED_PART_SENDER; end++) {
 			const char *host = rs_json_get_text(ends[end], "host");
@@ -76,12 +77,12 @@ static void label_flows(const json_t *report, struct labels *labels, struct rs_l
 
 static double detail_s(const json_t *flow)
 {
-	return number(flow, "detail_s");
+	return rs_json_get_figure(flow, "detail_s");
 }
 
 static double clock_error_s(const json_t *flow)
 {
-	return number(json_object_get(flow, "clock"), "error_s");
+	return rs_json_get_figure(json_object_get(flow, "clock"), "error_s");
 }
 
 /* The common dips that share one thing. */
@@ -105,7 +106,8 @@ static void add_dip(struct tally *tally, const struct labels *labels,
 		tally->json = json_pack("{ss sO? s{} s[]}", "shared",
 					bond_names[bond ? *bond : RS_SHARED_PART_NONE], "name",
 					json_array_get(labels->names, dip->label), "flows", "dips");
-	set_number(tally->json, "chance", fmax(dip->p_value, number(tally->json, "chance")));
+	rs_json_set_number(tally->json, "chance",
+			   fmax(dip->p_value, rs_json_get_figure(tally->json, "chance")));
 	json_array_append_new(
 		json_object_get(tally->json, "dips"),
 		json_pack("{sf sI}", "time_s", dip->time_s, "flow_count", (json_int_t)dip->flows));
@@ -132,8 +134,8 @@ static int max_dips_first(const void *left, const void *right)
 	const json_t *a = ((const struct tally *)left)->json,
 		     *b = ((const struct tally *)right)->json;
 
-	if (length_of(a, "dips") != length_of(b, "dips"))
-		return length_of(a, "dips") > length_of(b, "dips") ? -1 : 1;
+	if (rs_json_get_length(a, "dips") != rs_json_get_length(b, "dips"))
+		return rs_json_get_length(a, "dips") > rs_json_get_length(b, "dips") ? -1 : 1;
 	return strcmp(rs_json_get_text(a, "name"), rs_json_get_text(b, "name"));
 }
 
@@ -155,9 +157,10 @@ static int sum_up(json_t *report, const struct rs_common_dip_search *input,
 			continue;
 		tally = tally_of(tallies, labels, rs_queue_at(dips, onset->event - 1));
 		tally->causes[onset->cause]++;
-		json_object_set_new(json_object_get(tally->json, "flows"),
-				    rs_json_get_text(item(report, "flows", onset->flow), "folder"),
-				    json_true());
+		json_object_set_new(
+			json_object_get(tally->json, "flows"),
+			rs_json_get_text(rs_json_get_item(report, "flows", onset->flow), "folder"),
+			json_true());
 	}
 	qsort(tallies, input->label_count + 1, sizeof(*tallies), max_dips_first);
 	for (size_t i = 0; i <= input->label_count && tallies[i].json; i++) {
@@ -170,12 +173,13 @@ static int sum_up(json_t *report, const struct rs_common_dip_search *input,
 
 int rs_fleet_add_common_dips(json_t *report, const struct rs_queue *onsets, struct rs_error *err)
 {
-	struct rs_labelled_flow *flows = calloc(length_of(report, "flows") + 1, sizeof(*flows));
+	struct rs_labelled_flow *flows =
+		calloc(rs_json_get_length(report, "flows") + 1, sizeof(*flows));
 	struct labels labels = { json_object(), json_array(), RS_QUEUE_OF(enum rs_shared_part) };
 	struct rs_queue dips = RS_QUEUE_OF(struct rs_common_dip);
 	struct rs_common_dip_search input = {
 		flows,
-		length_of(report, "flows"),
+		rs_json_get_length(report, "flows"),
 		.onsets = rs_queue_at(onsets, 0),
 		.onset_count = onsets->count,
 		.window_s = fmax(0, WINDOW_ROWS * rs_fleet_median(report, detail_s)) +
@@ -192,7 +196,7 @@ int rs_fleet_add_common_dips(json_t *report, const struct rs_queue *onsets, stru
 		ret = rs_find_common_dips(&input, &dips, err);
 	if (!ret)
 		ret = sum_up(report, &input, &labels, &dips, err);
-	set_number(report, "common_within_s", input.window_s);
+	rs_json_set_number(report, "common_within_s", input.window_s);
 	rs_queue_free(&dips);
 	rs_queue_free(&labels.bonds);
 	json_decref(labels.index);

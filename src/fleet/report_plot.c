@@ -47,22 +47,23 @@ static void add_row(void *context, const struct rs_row *row)
 
 static double row_s(const json_t *flow)
 {
-	return (number(flow, "to_s") - number(flow, "from_s")) / number(flow, "rows");
+	return (rs_json_get_figure(flow, "to_s") - rs_json_get_figure(flow, "from_s")) /
+	       rs_json_get_figure(flow, "rows");
 }
 
 static void lay_out(struct heat *heat)
 {
 	const json_t *report = heat->report;
-	double span_s = number(report, "to_s") - number(report, "from_s");
+	double span_s = rs_json_get_figure(report, "to_s") - rs_json_get_figure(report, "from_s");
 	double rows = span_s / rs_fleet_median(report, row_s);
 
-	heat->flows = length_of(report, "flows");
+	heat->flows = rs_json_get_length(report, "flows");
 	heat->per_lane = MAX((heat->flows + MAX_LANES - 1) / MAX_LANES, 1);
 	heat->lanes = MAX((heat->flows + heat->per_lane - 1) / heat->per_lane, 1);
 	heat->slices = (size_t)fmin(fmax(round(rows), 2), MAX_SLICES);
-	heat->from_s = span_s > 0 ? number(report, "from_s") : 0;
+	heat->from_s = span_s > 0 ? rs_json_get_figure(report, "from_s") : 0;
 	heat->slice_s = (span_s > 0 ? span_s : 1) / (double)heat->slices;
-	heat->unit_gbps = number(report, "median_gbps") < 1 ? 1e-3 : 1;
+	heat->unit_gbps = rs_json_get_figure(report, "median_gbps") < 1 ? 1e-3 : 1;
 	for (size_t slice = 0; slice < heat->slices; slice++) {
 		heat->gbit[slice] = NAN;
 		for (size_t lane = 0; lane < heat->lanes; lane++)
@@ -74,7 +75,7 @@ static int fill(struct heat *heat, const char *parent, struct rs_error *err)
 {
 	const json_t *flow;
 
-	for (size_t i = 0; (flow = item(heat->report, "flows", i)); i++) {
+	for (size_t i = 0; (flow = rs_json_get_item(heat->report, "flows", i)); i++) {
 		heat->lane = i / heat->per_lane;
 		if (!isnan(rs_fleet_mean_gbps(flow)) &&
 		    rs_fleet_scan(parent, flow, (struct rs_window){ -INFINITY, INFINITY }, add_row,
@@ -95,17 +96,18 @@ static void write_rate(FILE *out, const struct heat *heat, double gbps)
 static void write_headings(FILE *out, const struct heat *heat)
 {
 	const json_t *report = heat->report;
-	size_t lost = length_of(report, "lost_ranks");
+	size_t lost = rs_json_get_length(report, "lost_ranks");
 	struct rs_line note = { "" };
 
 	if (lost > 1)
 		RS_SAY(note, "%zu ranks lost; first, ", lost);
 	if (lost)
-		RS_SAY(note, "%.130s", rs_json_get_text(item(report, "lost_ranks", 0), "text"));
-	else if (length_of(report, "worst"))
+		RS_SAY(note, "%.130s",
+		       rs_json_get_text(rs_json_get_item(report, "lost_ranks", 0), "text"));
+	else if (rs_json_get_length(report, "worst"))
 		RS_SAY(note, "Worst: %.90s: %.70s",
-		       rs_json_get_text(item(report, "worst", 0), "name"),
-		       rs_json_get_text(item(report, "worst", 0), "reason"));
+		       rs_json_get_text(rs_json_get_item(report, "worst", 0), "name"),
+		       rs_json_get_text(rs_json_get_item(report, "worst", 0), "reason"));
 	rs_script_text(out, "picture", basename(heat->picture->path.text));
 	rs_script_text(out, "format", heat->picture->format);
 	rs_script_text(out, "program", "rocescope " RS_VERSION);
@@ -123,18 +125,19 @@ static void write_headings(FILE *out, const struct heat *heat)
 static bool is_called_out(const json_t *report, const json_t *flow)
 {
 	for (size_t i = 0; i < MAX_CALLED_OUT; i++)
-		if (is(item(report, "worst", i), "folder", rs_json_get_text(flow, "folder")))
+		if (rs_json_text_is(rs_json_get_item(report, "worst", i), "folder",
+				    rs_json_get_text(flow, "folder")))
 			return true;
 	return false;
 }
 
 static void write_name(FILE *out, const struct heat *heat, size_t index, size_t at, bool worst)
 {
-	const json_t *flow = item(heat->report, "flows", at);
+	const json_t *flow = rs_json_get_item(heat->report, "flows", at);
 	const json_t *from = json_object_get(flow, "from"), *to = json_object_get(flow, "to");
 	struct rs_line variable = { "" }, name = { "" };
 
-	RS_SAY(name, "%zu: %.16s", count_of(flow, "rank"), rs_json_get_text(from, "host"));
+	RS_SAY(name, "%zu: %.16s", rs_json_get_count(flow, "rank"), rs_json_get_text(from, "host"));
 	RS_SAY(name, to ? " > %.16s" : " %.16s",
 	       to ? rs_json_get_text(to, "host") : rs_json_get_text(from, "port"));
 	RS_SAY(variable, "names[%zu]", index);
@@ -161,8 +164,8 @@ static void write_names(FILE *out, const struct heat *heat)
 		room, room);
 	for (int worst = 1; worst >= 0; worst--) {
 		for (size_t i = 0; i < heat->flows && count < room; i += worst ? 1 : step) {
-			if ((worst &&
-			     !is_called_out(heat->report, item(heat->report, "flows", i))) ||
+			if ((worst && !is_called_out(heat->report,
+						     rs_json_get_item(heat->report, "flows", i))) ||
 			    is_crowded(named, count, i, (2 * step + 2) / 3))
 				continue;
 			named[count++] = i;
@@ -210,18 +213,20 @@ static void write_marks(FILE *out, const struct heat *heat)
 	fputs("\n# lane, mean, whether among the worst, when its rank was lost\n"
 	      "$flows << END\n-9 0 0 -1e9\n",
 	      out);
-	for (size_t i = 0; (flow = item(heat->report, "flows", i)); i++) {
+	for (size_t i = 0; (flow = rs_json_get_item(heat->report, "flows", i)); i++) {
 		fprintf(out, "%zu", i / heat->per_lane);
 		write_rate(out, heat, rs_fleet_mean_gbps(flow));
 		fprintf(out, " %d %.9g\n", is_called_out(heat->report, flow),
-			flag(flow, "lost") ? fmax(number(flow, "to_s"), heat->from_s) : -1e9);
+			rs_json_get_flag(flow, "lost")
+				? fmax(rs_json_get_figure(flow, "to_s"), heat->from_s)
+				: -1e9);
 		max = fmax(max, rs_fleet_mean_gbps(flow));
 	}
 	fputs("END\n\n$common << END\n-1e9\n", out);
-	for (size_t i = 0; (common = item(heat->report, "common_dips", i)); i++)
-		for (size_t j = 0; (dip = item(common, "dips", j)); j++)
-			fprintf(out, "%.6f\n", number(dip, "time_s"));
-	fprintf(out, "END\nhas_common = %d\n", length_of(heat->report, "common_dips") > 0);
+	for (size_t i = 0; (common = rs_json_get_item(heat->report, "common_dips", i)); i++)
+		for (size_t j = 0; (dip = rs_json_get_item(common, "dips", j)); j++)
+			fprintf(out, "%.6f\n", rs_json_get_figure(dip, "time_s"));
+	fprintf(out, "END\nhas_common = %d\n", rs_json_get_length(heat->report, "common_dips") > 0);
 	rs_script_number(out, "most_mean", max / heat->unit_gbps);
 }
 

@@ -3,18 +3,19 @@
 #define RS_FLEET_REPORT_PRIVATE_H
 
 #include "analysis/common_dips.h"
+#include "base/json.h"
 #include "base/units.h"
-#include "compare/comparison_private.h"
 #include "fleet/report.h"
+#include "report/summary.h"
 
 static inline bool rs_fleet_watches(const json_t *report)
 {
-	return is(report, "pattern", "watch");
+	return rs_json_text_is(report, "pattern", "watch");
 }
 
 static inline double rs_fleet_mean_gbps(const json_t *flow)
 {
-	return number(flow, "mean_gbps");
+	return rs_json_get_figure(flow, "mean_gbps");
 }
 
 /* Where a rank's own @time_s lies on rank 0's axis, by its "clock". */

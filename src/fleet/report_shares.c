@@ -17,13 +17,13 @@
 
 double rs_fleet_median(const json_t *report, double (*value)(const json_t *flow))
 {
-	double *values = calloc(length_of(report, "flows") + 1, sizeof(*values)), median;
+	double *values = calloc(rs_json_get_length(report, "flows") + 1, sizeof(*values)), median;
 	const json_t *flow;
 	size_t count = 0;
 
 	if (!values)
 		return NAN;
-	for (size_t i = 0; (flow = item(report, "flows", i)); i++)
+	for (size_t i = 0; (flow = rs_json_get_item(report, "flows", i)); i++)
 		if (!isnan(value(flow)))
 			values[count++] = value(flow);
 	median = rs_median(values, count);
@@ -51,7 +51,7 @@ static void carry(void *context, const struct rs_row *row)
 static int rate_within(const char *parent, const json_t *flow, struct rs_window window,
 		       double *gbps, struct rs_error *err)
 {
-	double span_s = number(flow, "to_s") - number(flow, "from_s");
+	double span_s = rs_json_get_figure(flow, "to_s") - rs_json_get_figure(flow, "from_s");
 	struct carried carried = { .window = window };
 
 	*gbps = rs_fleet_mean_gbps(flow);
@@ -66,7 +66,7 @@ static int rate_within(const char *parent, const json_t *flow, struct rs_window 
 
 static bool counts(const json_t *flow, bool with_lost)
 {
-	return !isnan(rs_fleet_mean_gbps(flow)) && (with_lost || !flag(flow, "lost"));
+	return !isnan(rs_fleet_mean_gbps(flow)) && (with_lost || !rs_json_get_flag(flow, "lost"));
 }
 
 /* NAN at both ends if no flow counts. */
@@ -75,10 +75,10 @@ static struct rs_window common_time(const json_t *report, bool with_lost)
 	struct rs_window window = { NAN, NAN };
 	const json_t *flow;
 
-	for (size_t i = 0; (flow = item(report, "flows", i)); i++) {
+	for (size_t i = 0; (flow = rs_json_get_item(report, "flows", i)); i++) {
 		if (counts(flow, with_lost)) {
-			window.from_s = fmax(window.from_s, number(flow, "from_s"));
-			window.to_s = fmin(window.to_s, number(flow, "to_s"));
+			window.from_s = fmax(window.from_s, rs_json_get_figure(flow, "from_s"));
+			window.to_s = fmin(window.to_s, rs_json_get_figure(flow, "to_s"));
 		}
 	}
 	return window;
@@ -89,26 +89,26 @@ int rs_fleet_add_shares(json_t *report, const char *parent, struct rs_error *err
 {
 	bool with_lost = isnan(common_time(report, false).to_s);
 	struct rs_window window = common_time(report, with_lost);
-	double *rates = calloc(length_of(report, "flows") + 1, sizeof(*rates)), total = 0;
+	double *rates = calloc(rs_json_get_length(report, "flows") + 1, sizeof(*rates)), total = 0;
 	int ret = rates ? 0 : rs_out_of_memory(err);
 	size_t count = 0;
 	json_t *flow;
 
-	for (size_t i = 0; rates && !ret && (flow = item(report, "flows", i)); i++) {
+	for (size_t i = 0; rates && !ret && (flow = rs_json_get_item(report, "flows", i)); i++) {
 		double gbps = NAN;
 
 		if (counts(flow, with_lost))
 			ret = rate_within(parent, flow, window, &gbps, err);
-		set_number(flow, "share_gbps", gbps);
+		rs_json_set_number(flow, "share_gbps", gbps);
 		if (!isnan(gbps))
 			total += rates[count++] = gbps;
 	}
-	for (size_t i = 0; (flow = item(report, "flows", i)); i++)
-		set_number(flow, "share", number(flow, "share_gbps") / total);
-	set_number(report, "total_gbps", count ? total : NAN);
-	set_number(report, "fairness", rs_fairness(rates, count));
-	set_number(report, "shares_from_s", window.from_s);
-	set_number(report, "shares_to_s", window.to_s);
+	for (size_t i = 0; (flow = rs_json_get_item(report, "flows", i)); i++)
+		rs_json_set_number(flow, "share", rs_json_get_figure(flow, "share_gbps") / total);
+	rs_json_set_number(report, "total_gbps", count ? total : NAN);
+	rs_json_set_number(report, "fairness", rs_fairness(rates, count));
+	rs_json_set_number(report, "shares_from_s", window.from_s);
+	rs_json_set_number(report, "shares_to_s", window.to_s);
 	free(rates);
 	return ret;
 }
@@ -156,12 +156,12 @@ static void add_to_worst(json_t *report, const json_t *flow, const char *reason)
 static void judge_flow(json_t *report, const json_t *flow, double median_gbps, double max_gbps)
 {
 	struct rs_line reason = { "" };
-	size_t dips = count_of(flow, "dip_count");
+	size_t dips = rs_json_get_count(flow, "dip_count");
 	double gbps = rs_fleet_mean_gbps(flow);
 
 	if (isnan(gbps))
 		RS_SAY(reason, "no rows");
-	else if (!is(flow, "cause", rs_cause_name(RS_CAUSE_HEALTHY)))
+	else if (!rs_json_text_is(flow, "cause", rs_cause_name(RS_CAUSE_HEALTHY)))
 		RS_SAY(reason, "%s", rs_json_get_text(flow, "cause"));
 	if (dips)
 		RS_SAY(reason, ", %zu dip%s", dips, dips == 1 ? "" : "s");
@@ -181,7 +181,7 @@ static void judge_port(json_t *report, const json_t *port, double median_gbps)
 	json_t *flow = json_object_get(port, "flow");
 	struct rs_line reason = { "" };
 
-	set_text(flow, "reason", rs_json_get_text(port, "reason"));
+	rs_json_set_text(flow, "reason", rs_json_get_text(port, "reason"));
 	if (tells_of_trouble(port))
 		RS_SAY(reason, "%s", rs_json_get_text(port, "reason"));
 	say_if_slow(&reason, busy_gbps(flow) / median_gbps, SLOW_WHEN_WATCHED, "median");
@@ -203,24 +203,24 @@ static int judge_ports(json_t *report, const struct standing *standings, struct 
 	json_t *ports = json_array(), *by_rate, *port, *worst;
 	int ret;
 
-	for (size_t i = 0; i < length_of(report, "flows"); i++)
+	for (size_t i = 0; i < rs_json_get_length(report, "flows"); i++)
 		json_array_append_new(ports,
 				      json_pack("{sO sO*}", "flow", standings[i].flow, "watch",
 						json_object_get(standings[i].flow, "watch")));
 	by_rate = json_copy(ports);
 	ret = rs_rank_ports(ports, err);
 	for (size_t i = 0; !ret && (port = json_array_get(ports, i)); i++)
-		if (flag(port, "notable"))
+		if (rs_json_get_flag(port, "notable"))
 			judge_port(report, port, median_gbps);
 	for (size_t i = 0; !ret && (port = json_array_get(by_rate, i)); i++)
-		if (!flag(port, "notable") && is_slow_port(port, median_gbps))
+		if (!rs_json_get_flag(port, "notable") && is_slow_port(port, median_gbps))
 			judge_port(report, port, median_gbps);
 	for (size_t i = 0; !ret && (port = json_array_get(ports, i)); i++)
-		if (!flag(port, "notable") && !is_slow_port(port, median_gbps))
+		if (!rs_json_get_flag(port, "notable") && !is_slow_port(port, median_gbps))
 			judge_port(report, port, median_gbps);
 	json_decref(by_rate);
 	json_decref(ports);
-	worst = json_object_get(item(report, "worst", 0), "from");
+	worst = json_object_get(rs_json_get_item(report, "worst", 0), "from");
 	json_object_update_new(report,
 			       json_pack("{sO? sO?}", "worst_host", json_object_get(worst, "host"),
 					 "worst_rail", json_object_get(worst, "port")));
@@ -229,7 +229,7 @@ static int judge_ports(json_t *report, const struct standing *standings, struct 
 
 int rs_fleet_add_worst(json_t *report, struct rs_error *err)
 {
-	size_t count = length_of(report, "flows");
+	size_t count = rs_json_get_length(report, "flows");
 	struct standing *standings = calloc(count + 1, sizeof(*standings));
 	double median_gbps = rs_fleet_median(report, rs_fleet_mean_gbps);
 	bool watches = rs_fleet_watches(report);
@@ -238,14 +238,14 @@ int rs_fleet_add_worst(json_t *report, struct rs_error *err)
 	if (!standings)
 		return rs_out_of_memory(err);
 	for (size_t i = 0; i < count; i++) {
-		json_t *flow = item(report, "flows", i);
+		json_t *flow = rs_json_get_item(report, "flows", i);
 
 		standings[i] = (struct standing){ flow, i,
 						  watches ? fmin(busy_gbps(flow), INFINITY)
 							  : fmax(rs_fleet_mean_gbps(flow), -1) };
 	}
 	qsort(standings, count, sizeof(*standings), slowest_first);
-	set_number(report, "median_gbps", median_gbps);
+	rs_json_set_number(report, "median_gbps", median_gbps);
 	json_object_set_new(report, "worst", json_array());
 	if (watches)
 		ret = judge_ports(report, standings, err);

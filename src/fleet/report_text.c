@@ -21,23 +21,26 @@ static const char *noun(const json_t *report)
 
 static struct rs_quantity rate_of(const json_t *object, const char *key)
 {
-	return isnan(number(object, key)) ? (struct rs_quantity){ "-" }
-					  : rs_format_rate(number(object, key));
+	return isnan(rs_json_get_figure(object, key))
+		       ? (struct rs_quantity){ "-" }
+		       : rs_format_rate(rs_json_get_figure(object, key));
 }
 
 struct rs_line rs_fleet_title(const json_t *report)
 {
-	size_t ranks = count_of(report, "rank_count"), hosts = count_of(report, "host_count");
-	double span_s = number(report, "to_s") - number(report, "from_s");
-	size_t flows = length_of(report, "flows");
+	size_t ranks = rs_json_get_count(report, "rank_count"),
+	       hosts = rs_json_get_count(report, "host_count");
+	double span_s = rs_json_get_figure(report, "to_s") - rs_json_get_figure(report, "from_s");
+	size_t flows = rs_json_get_length(report, "flows");
 	struct rs_line line = { "" };
 
 	RS_SAY(line, "%s%.16s of %zu rank%s on %zu host%s: %zu %s%s",
-	       flag(report, "simulated") ? "Simulated " : "", rs_json_get_text(report, "pattern"),
-	       ranks, plural(ranks), hosts, plural(hosts), flows, noun(report), plural(flows));
+	       rs_json_get_flag(report, "simulated") ? "Simulated " : "",
+	       rs_json_get_text(report, "pattern"), ranks, plural(ranks), hosts, plural(hosts),
+	       flows, noun(report), plural(flows));
 	if (!isnan(span_s))
 		RS_SAY(line, " for %s", rs_format_seconds(span_s).text);
-	if (is(report, "status", "running"))
+	if (rs_json_text_is(report, "status", "running"))
 		RS_SAY(line, " (unfinished)");
 	return line;
 }
@@ -48,8 +51,8 @@ static size_t count_alike(const json_t *report, const char *key, const char *tex
 	const json_t *worst;
 	size_t count = 0;
 
-	for (size_t i = 0; (worst = item(report, "worst", i)); i++)
-		count += is(json_object_get(worst, "from"), key, text);
+	for (size_t i = 0; (worst = rs_json_get_item(report, "worst", i)); i++)
+		count += rs_json_text_is(json_object_get(worst, "from"), key, text);
 	return count;
 }
 
@@ -64,76 +67,81 @@ struct rs_line rs_fleet_headline(const json_t *report)
 		       "Worst host: %.64s (ports in trouble: %zu). Worst rail: %s (hosts: %zu)",
 		       host, count_alike(report, "host", host), rail,
 		       count_alike(report, "port", rail));
-	else if (isnan(number(report, "median_gbps")))
+	else if (isnan(rs_json_get_figure(report, "median_gbps")))
 		RS_SAY(line, "No rate was recorded");
-	else if (isnan(number(report, "total_gbps")))
+	else if (isnan(rs_json_get_figure(report, "total_gbps")))
 		RS_SAY(line, "The %ss have no time in common, and so no shares", noun(report));
 	else if (rs_fleet_watches(report))
 		RS_SAY(line, "No host or rail stands out; %s sent in all",
 		       rate_of(report, "total_gbps").text);
-	else if (isnan(number(report, "fairness")))
+	else if (isnan(rs_json_get_figure(report, "fairness")))
 		RS_SAY(line, "Nothing flowed");
 	else
 		RS_SAY(line, "%s in all, median flow %s; fairness %.3f (Jain's index, 1 is even)",
 		       rate_of(report, "total_gbps").text, rate_of(report, "median_gbps").text,
-		       number(report, "fairness"));
+		       rs_json_get_figure(report, "fairness"));
 	return line;
 }
 
 static void print_rest(FILE *out, const json_t *report, const char *list, size_t shown)
 {
-	if (length_of(report, list) > shown)
-		fprintf(out, "  and %zu more, in report.json\n", length_of(report, list) - shown);
+	if (rs_json_get_length(report, list) > shown)
+		fprintf(out, "  and %zu more, in report.json\n",
+			rs_json_get_length(report, list) - shown);
 }
 
 static void print_basis(FILE *out, const json_t *report)
 {
-	double from_s = number(report, "shares_from_s"), to_s = number(report, "shares_to_s");
+	double from_s = rs_json_get_figure(report, "shares_from_s"),
+	       to_s = rs_json_get_figure(report, "shares_to_s");
 	const json_t *flow;
 	size_t left_out = 0;
 
-	if (isnan(number(report, "total_gbps")))
+	if (isnan(rs_json_get_figure(report, "total_gbps")))
 		return;
-	for (size_t i = 0; (flow = item(report, "flows", i)); i++)
+	for (size_t i = 0; (flow = rs_json_get_item(report, "flows", i)); i++)
 		left_out += !json_is_number(json_object_get(flow, "share_gbps"));
 	if (left_out)
 		fprintf(out, "The total and the shares leave out %zu of the %zu %ss\n", left_out,
-			length_of(report, "flows"), noun(report));
-	if (to_s - from_s < MAX_OF_THE_RUN * (number(report, "to_s") - number(report, "from_s")))
+			rs_json_get_length(report, "flows"), noun(report));
+	if (to_s - from_s < MAX_OF_THE_RUN * (rs_json_get_figure(report, "to_s") -
+					      rs_json_get_figure(report, "from_s")))
 		fprintf(out, "The total and the shares are of %.3f to %.3f s only, when all ran\n",
 			from_s, to_s);
 }
 
 static void print_losses(FILE *out, const json_t *report)
 {
-	size_t count = length_of(report, "lost_ranks");
+	size_t count = rs_json_get_length(report, "lost_ranks");
 
 	if (count)
 		fprintf(out, "\n%zu rank%s lost:\n", count, plural(count));
 	for (size_t i = 0; i < count && i < MAX_LOST_SHOWN; i++)
-		rs_print_paragraph(out, "  %s",
-				   rs_json_get_text(item(report, "lost_ranks", i), "text"));
+		rs_print_paragraph(
+			out, "  %s",
+			rs_json_get_text(rs_json_get_item(report, "lost_ranks", i), "text"));
 	print_rest(out, report, "lost_ranks", MAX_LOST_SHOWN);
 }
 
 static void print_flow(FILE *out, const json_t *flow)
 {
-	const char *verdict = rs_json_get_text(flow, is(flow, "reason", "") ? "cause" : "reason");
+	const char *verdict =
+		rs_json_get_text(flow, rs_json_text_is(flow, "reason", "") ? "cause" : "reason");
 	char share[16] = "-", dips[24] = "-";
 
-	if (!isnan(number(flow, "share")))
-		snprintf(share, sizeof(share), "%.1f%%", 100 * number(flow, "share"));
+	if (!isnan(rs_json_get_figure(flow, "share")))
+		snprintf(share, sizeof(share), "%.1f%%", 100 * rs_json_get_figure(flow, "share"));
 	if (json_object_get(flow, "dip_count"))
-		snprintf(dips, sizeof(dips), "%zu", count_of(flow, "dip_count"));
+		snprintf(dips, sizeof(dips), "%zu", rs_json_get_count(flow, "dip_count"));
 	fprintf(out, "  %6s %11s %5s  %s: %s%s%s\n", share, rate_of(flow, "mean_gbps").text, dips,
 		rs_json_get_text(flow, "name"), verdict[0] ? verdict : "no rows",
-		flag(flow, "lost") ? "; " : "",
-		flag(flow, "lost") ? rs_json_get_text(flow, "state") : "");
+		rs_json_get_flag(flow, "lost") ? "; " : "",
+		rs_json_get_flag(flow, "lost") ? rs_json_get_text(flow, "state") : "");
 }
 
 static void print_flows(FILE *out, const json_t *report)
 {
-	size_t count = length_of(report, "flows");
+	size_t count = rs_json_get_length(report, "flows");
 
 	if (count > MAX_FLOWS_SHOWN) {
 		fprintf(out, "\nEach %s's share is in flows.csv.\n", noun(report));
@@ -141,26 +149,26 @@ static void print_flows(FILE *out, const json_t *report)
 	}
 	fprintf(out, "\n  %6s %11s %5s  %s\n", "share", "mean", "dips", noun(report));
 	for (size_t i = 0; i < count; i++)
-		print_flow(out, item(report, "flows", i));
+		print_flow(out, rs_json_get_item(report, "flows", i));
 }
 
 static void print_common(FILE *out, const json_t *report, const json_t *common)
 {
-	const json_t *widest = item(common, "dips", 0), *dip;
-	size_t dips = length_of(common, "dips"), min = SIZE_MAX;
+	const json_t *widest = rs_json_get_item(common, "dips", 0), *dip;
+	size_t dips = rs_json_get_length(common, "dips"), min = SIZE_MAX;
 	struct rs_line line = { "" };
 
-	for (size_t i = 0; (dip = item(common, "dips", i)); i++) {
-		min = MIN(min, count_of(dip, "flow_count"));
-		if (count_of(dip, "flow_count") > count_of(widest, "flow_count"))
+	for (size_t i = 0; (dip = rs_json_get_item(common, "dips", i)); i++) {
+		min = MIN(min, rs_json_get_count(dip, "flow_count"));
+		if (rs_json_get_count(dip, "flow_count") > rs_json_get_count(widest, "flow_count"))
 			widest = dip;
 	}
 	RS_SAY(line, "%zu dip%s in %zu", dips, plural(dips), min);
-	if (count_of(widest, "flow_count") > min)
-		RS_SAY(line, " to %zu", count_of(widest, "flow_count"));
+	if (rs_json_get_count(widest, "flow_count") > min)
+		RS_SAY(line, " to %zu", rs_json_get_count(widest, "flow_count"));
 	RS_SAY(line, " %ss at once, %sat %.3f s; they share ", noun(report), dips > 1 ? "as " : "",
-	       number(widest, "time_s"));
-	if (is(common, "shared", "unknown"))
+	       rs_json_get_figure(widest, "time_s"));
+	if (rs_json_text_is(common, "shared", "unknown"))
 		RS_SAY(line, "no one host or rail, so look at what lies between them");
 	else
 		RS_SAY(line, "the %s %s", rs_json_get_text(common, "shared"),
@@ -171,26 +179,29 @@ static void print_common(FILE *out, const json_t *report, const json_t *common)
 
 static void print_common_dips(FILE *out, const json_t *report)
 {
-	size_t count = length_of(report, "common_dips");
+	size_t count = rs_json_get_length(report, "common_dips");
 
-	if (length_of(report, "flows") < 2 || (!count && !count_of(report, "dip_count")))
+	if (rs_json_get_length(report, "flows") < 2 ||
+	    (!count && !rs_json_get_count(report, "dip_count")))
 		return;
 	fprintf(out, "\nDips in common (within %s, and beyond chance):%s\n",
-		rs_format_seconds(number(report, "common_within_s")).text, count ? "" : " none");
+		rs_format_seconds(rs_json_get_figure(report, "common_within_s")).text,
+		count ? "" : " none");
 	for (size_t i = 0; i < count && i < MAX_COMMON_SHOWN; i++)
-		print_common(out, report, item(report, "common_dips", i));
+		print_common(out, report, rs_json_get_item(report, "common_dips", i));
 	print_rest(out, report, "common_dips", MAX_COMMON_SHOWN);
 }
 
 static void print_worst(FILE *out, const json_t *report)
 {
-	const json_t *worst = item(report, "worst", 0);
+	const json_t *worst = rs_json_get_item(report, "worst", 0);
 
 	if (worst)
 		fputs("\nWorst links:\n", out);
 	else if (!rs_fleet_watches(report))
 		fputs("\nNo link stands out.\n", out);
-	for (size_t i = 0; i < MAX_WORST_SHOWN && (worst = item(report, "worst", i)); i++)
+	for (size_t i = 0; i < MAX_WORST_SHOWN && (worst = rs_json_get_item(report, "worst", i));
+	     i++)
 		rs_print_paragraph(out, "  %zu. %s: %s; %s", i + 1, rs_json_get_text(worst, "name"),
 				   rate_of(worst, "mean_gbps").text,
 				   rs_json_get_text(worst, "reason"));
@@ -204,9 +215,9 @@ void rs_fleet_print(FILE *out, const json_t *report)
 {
 	fprintf(out, "%s\n%s\n", rs_fleet_title(report).text, rs_fleet_headline(report).text);
 	print_basis(out, report);
-	if (!isnan(number(report, "clock_error_s")))
+	if (!isnan(rs_json_get_figure(report, "clock_error_s")))
 		fprintf(out, "The ranks' clocks are matched to within %s\n",
-			rs_format_seconds(number(report, "clock_error_s")).text);
+			rs_format_seconds(rs_json_get_figure(report, "clock_error_s")).text);
 	print_losses(out, report);
 	print_flows(out, report);
 	print_common_dips(out, report);
@@ -215,10 +226,10 @@ void rs_fleet_print(FILE *out, const json_t *report)
 
 static void write_cell(FILE *out, const json_t *object, const char *key, char end)
 {
-	if (isnan(number(object, key)))
+	if (isnan(rs_json_get_figure(object, key)))
 		rs_write_csv_text(out, rs_json_get_text(object, key));
 	else
-		fprintf(out, "%.9g", number(object, key));
+		fprintf(out, "%.9g", rs_json_get_figure(object, key));
 	fputc(end, out);
 }
 
@@ -233,7 +244,7 @@ static void write_flows(FILE *out, const void *report)
 	fputs("folder,from_rank,from_host,from_port,to_rank,to_host,to_port,share,mean_gbps,"
 	      "baseline_gbps,dip_count,cause,state\n",
 	      out);
-	for (size_t i = 0; (flow = item(report, "flows", i)); i++) {
+	for (size_t i = 0; (flow = rs_json_get_item(report, "flows", i)); i++) {
 		write_cell(out, flow, "folder", ',');
 		for (size_t end = 0; end < RS_COUNT_OF(ends); end++)
 			for (size_t part = 0; part < RS_COUNT_OF(parts); part++)
@@ -250,9 +261,9 @@ static void write_common_dips(FILE *out, const void *report)
 	bool dated = rs_parse_utc(rs_json_get_text(report, "start_utc"), &start_ns);
 
 	fputs("time_s,utc,flow_count,shared,name\n", out);
-	for (size_t i = 0; (common = item(report, "common_dips", i)); i++) {
-		for (size_t j = 0; (dip = item(common, "dips", j)); j++) {
-			double time_s = number(dip, "time_s");
+	for (size_t i = 0; (common = rs_json_get_item(report, "common_dips", i)); i++) {
+		for (size_t j = 0; (dip = rs_json_get_item(common, "dips", j)); j++) {
+			double time_s = rs_json_get_figure(dip, "time_s");
 
 			/* Past a century, the sum could overflow. */
 			fprintf(out, "%.6f,%s,", time_s,

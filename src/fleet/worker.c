@@ -246,7 +246,7 @@ static void say_done(struct worker *worker, const struct rs_error *failure)
 static int play_part(struct worker *worker, struct rs_error *err)
 {
 	struct rs_leader_client *leader_client = &worker->leader_client;
-	bool records = json_is_true(json_object_get(leader_client->part, "records"));
+	bool records = rs_json_get_flag(leader_client->part, "records");
 	int64_t senders;
 	int ret;
 

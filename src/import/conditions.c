@@ -57,8 +57,8 @@ static double posted_receive_bytes(const json_t *settings)
 		return 0;
 	if (!rs_end_receives(&flow, RS_SERVER))
 		return INFINITY;
-	flow.qps = MAX(1, json_integer_value(json_object_get(settings, "qps")));
-	flow.receive_depth = json_integer_value(json_object_get(settings, "receive_depth"));
+	flow.qps = MAX(1, rs_json_get_integer(settings, "qps"));
+	flow.receive_depth = rs_json_get_integer(settings, "receive_depth");
 	return (double)rs_flow_receive_depth(&flow) * (double)flow.qps *
 	       rs_json_get_number(settings, "size_bytes");
 }
@@ -94,21 +94,20 @@ struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool r
 	const json_t *local = rs_run_host(run, "local"), *remote = rs_run_host(run, "remote");
 	const json_t *settings = json_object_get(run->manifest, "settings");
 	const struct rs_flow kind = rs_flow_kind_in(settings);
-	json_int_t given_qps = json_integer_value(json_object_get(settings, "qps"));
+	json_int_t given_qps = rs_json_get_integer(settings, "qps");
 	size_t qps = given_qps > 0 ? (size_t)given_qps : RS_ALL_QPS;
 	struct rs_conditions conditions = {
 		.passive = rs_run_is(run, "watch") || rs_run_is(run, "capture"),
 		.reads = (kind.op == RS_READ) != reverse,
-		.failed = strcmp(rs_json_get_text(run->manifest, "status"), "failed") == 0,
+		.failed = rs_json_text_is(run->manifest, "status", "failed"),
 		.own_load = rs_run_is(run, "run"),
 		/* Both directions of a READ have their requests and their data the other way. */
 		.both_ways = kind.both_ways && kind.op != RS_READ,
 		.from_capture = rs_run_is(run, "capture"),
 		/* It follows the first QP, and each of the others may take a path of its own. */
 		.probe_shares_path =
-			json_is_true(json_object_get(run->manifest, "simulated")) ||
-			(json_is_true(json_object_get(run->manifest, "probe_shares_path")) &&
-			 given_qps <= 1),
+			rs_json_get_flag(run->manifest, "simulated") ||
+			(rs_json_get_flag(run->manifest, "probe_shares_path") && given_qps <= 1),
 		.lossy = rs_flow_is_lossy(&kind),
 		.extra_message_bytes = rs_extra_message_bytes(kind.op, kind.transport),
 		.size_bytes = rs_json_get_number(settings, "size_bytes"),
@@ -129,12 +128,10 @@ struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool r
 	if (run->given_link_gbps > 0)
 		conditions.link_gbps = run->given_link_gbps;
 	conditions.limit_gbps = rs_json_get_number(json_object_get(sending, "path"), "limit_gbps");
-	conditions.sending_members =
-		(double)MIN(json_array_size(json_object_get(sending, "bond_gbps")), qps);
+	conditions.sending_members = (double)MIN(rs_json_get_length(sending, "bond_gbps"), qps);
 	conditions.limit_was_read =
 		json_is_number(json_object_get(json_object_get(sending, "path"), "limit_gbps"));
-	conditions.runs_dcqcn =
-		runs_dcqcn(sending, json_is_true(json_object_get(run->manifest, "simulated")));
+	conditions.runs_dcqcn = runs_dcqcn(sending, rs_json_get_flag(run->manifest, "simulated"));
 	conditions.window_bytes = conditions.size_bytes * rs_json_get_number(settings, "depth") *
 				  rs_json_get_number(settings, "qps");
 	/* A pacer posts just in time, and makes up for a gap by no more than one burst. */

@@ -20,7 +20,7 @@ enum { HEAD_BYTES = 65536 };
 
 bool rs_run_is(const struct rs_run *run, const char *kind)
 {
-	return strcmp(rs_json_get_text(run->manifest, "kind"), kind) == 0;
+	return rs_json_text_is(run->manifest, "kind", kind);
 }
 
 const json_t *rs_run_host(const struct rs_run *run, const char *host)
@@ -30,7 +30,7 @@ const json_t *rs_run_host(const struct rs_run *run, const char *host)
 
 double rs_run_setting(const struct rs_run *run, const char *key)
 {
-	return json_number_value(json_object_get(json_object_get(run->manifest, "settings"), key));
+	return rs_json_get_number(json_object_get(run->manifest, "settings"), key);
 }
 
 int64_t rs_run_utc_ns(const struct rs_run *run, double time_s)
@@ -40,10 +40,9 @@ int64_t rs_run_utc_ns(const struct rs_run *run, double time_s)
 	uint64_t utc_ns = (uint64_t)run->start_utc_ns + (uint64_t)llround(time_s * 1e9);
 
 	for (size_t i = 0; i < json_array_size(steps); i++)
-		if (json_number_value(json_object_get(json_array_get(steps, i), "time_s")) <=
-		    time_s)
-			utc_ns += (uint64_t)json_integer_value(
-				json_object_get(json_array_get(steps, i), "step_ns"));
+		if (rs_json_get_number(json_array_get(steps, i), "time_s") <= time_s)
+			utc_ns +=
+				(uint64_t)rs_json_get_integer(json_array_get(steps, i), "step_ns");
 	return (int64_t)utc_ns;
 }
 
@@ -58,7 +57,7 @@ static int read_manifest(const char *path, struct rs_run *run, struct rs_error *
 		snprintf(err->remedy, sizeof(err->remedy), "%s", way_round);
 		return -err->code;
 	}
-	version = json_integer_value(json_object_get(run->manifest, "format_version"));
+	version = rs_json_get_integer(run->manifest, "format_version");
 	if (version < 1)
 		return rs_refuse(err, way_round, "%s has no format_version, so it is not ours",
 				 path);
@@ -202,6 +201,6 @@ void rs_run_close(struct rs_run *run)
 
 bool rs_run_is_simulated(const struct rs_run *run)
 {
-	return json_is_true(json_object_get(run->manifest, "simulated")) ||
+	return rs_json_get_flag(run->manifest, "simulated") ||
 	       (run->series && rs_series_is_simulated(run->series));
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "control/messages.h"
 
@@ -129,7 +130,7 @@ int rs_slice_from_json(const json_t *message, int64_t number, struct rs_slice *s
 	int64_t lost, late;
 
 	memset(slice, 0, sizeof(*slice));
-	if (json_integer_value(json_object_get(message, "number")) != number)
+	if (rs_json_get_integer(message, "number") != number)
 		return rs_fail(err, ENOBUFS, "give --out a faster disk, or use a longer --interval",
 			       "the far host's rows came faster than they could be recorded");
 	if (rs_get_integer(message, "end_ns", 0, RS_MAX_TIME_NS, &slice->end_ns, err) ||
@@ -141,8 +142,8 @@ int rs_slice_from_json(const json_t *message, int64_t number, struct rs_slice *s
 	    spans_from_json(message, "slow", RS_SLOW_PINGS, &slice->slow, err) ||
 	    spans_from_json(message, "holds", RS_HOLDS, &slice->holds, err))
 		return -err->code;
-	slice->warm_up = json_is_true(json_object_get(message, "warm_up"));
-	slice->done = json_is_true(json_object_get(message, "done"));
+	slice->warm_up = rs_json_get_flag(message, "warm_up");
+	slice->done = rs_json_get_flag(message, "done");
 	slice->lost = (uint64_t)lost;
 	slice->late = (uint64_t)late;
 	return trips_from_json(json_object_get(message, "trips"), &slice->trips, err);

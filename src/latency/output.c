@@ -10,7 +10,7 @@
 
 static void set_half(json_t *object, const char *key, double trip_ns)
 {
-	json_object_set_new(object, key, rs_json_number(round(trip_ns * 5) / 1e4));
+	rs_json_set_number(object, key, round(trip_ns * 5) / 1e4);
 }
 
 static json_t *summarize(const struct rs_histogram *trips, uint64_t lost)

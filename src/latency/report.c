@@ -24,11 +24,11 @@ static json_t *load_manifest(const char *folder, struct rs_error *err)
 {
 	json_t *manifest = load(folder, RS_RUN_FILE, err);
 
-	if (count_of(manifest, "format_version") <= RS_FORMAT_VERSION)
+	if (rs_json_get_count(manifest, "format_version") <= RS_FORMAT_VERSION)
 		return manifest;
 	rs_refuse(err, "use the rocescope that wrote it, or a later one",
 		  "%s has format %zu, and this program reads up to %d", folder,
-		  count_of(manifest, "format_version"), RS_FORMAT_VERSION);
+		  rs_json_get_count(manifest, "format_version"), RS_FORMAT_VERSION);
 	json_decref(manifest);
 	return NULL;
 }
@@ -50,9 +50,11 @@ static json_t *settings_of(json_t *manifest, enum rs_host host)
 	json_decref(all);
 	for (size_t i = 0; i < RS_COUNT_OF(names); i++)
 		json_object_del(own, names[i]);
-	set_text(own, "virtual_function", count_of(facts, "virtual_function") ? "yes" : "no");
+	rs_json_set_text(own, "virtual_function",
+			 rs_json_get_count(facts, "virtual_function") ? "yes" : "no");
 	if (json_object_get(facts, "lmc"))
-		json_object_set_new(own, "lmc", json_sprintf("%zu", count_of(facts, "lmc")));
+		json_object_set_new(own, "lmc",
+				    json_sprintf("%zu", rs_json_get_count(facts, "lmc")));
 	json_object_update(own, json_object_get(facts, "tuning"));
 	return own;
 }
@@ -72,8 +74,8 @@ static json_t *load_figures(const char *folder, struct rs_error *err)
 {
 	json_t *figures = load(folder, RS_FIGURES_FILE, err);
 
-	if (!figures || (number(started_by(figures, RS_LOCAL), "pings") >= 0 &&
-			 number(started_by(figures, RS_REMOTE), "pings") >= 0))
+	if (!figures || (rs_json_get_figure(started_by(figures, RS_LOCAL), "pings") >= 0 &&
+			 rs_json_get_figure(started_by(figures, RS_REMOTE), "pings") >= 0))
 		return figures;
 	json_decref(figures);
 	rs_refuse(err, COPY_AGAIN, "%s/" RS_FIGURES_FILE " is damaged: it lacks a host's pings",
@@ -86,13 +88,13 @@ static int add_row(json_t *report, const char *folder, struct rs_error *err)
 {
 	json_t *manifest, *figures, *row;
 
-	if (!is(report, "status", "complete") &&
+	if (!rs_json_text_is(report, "status", "complete") &&
 	    !rs_exists(rs_path("%s/" RS_FIGURES_FILE, folder).text))
 		return 0;
 	manifest = load_manifest(folder, err);
 	figures = manifest ? load_figures(folder, err) : NULL;
 	if (figures) {
-		if (!length_of(report, "rows"))
+		if (!rs_json_get_length(report, "rows"))
 			describe_hosts(report, manifest);
 		row = json_pack(
 			"{sO? sO?}", "bytes",
@@ -116,10 +118,10 @@ static int add_sizes(json_t *report, const char *folder, const json_t *sizes, st
 			return -err->code;
 	}
 	/* Each size's own folder has the rest. */
-	for (size_t i = 0; (row = item(report, "rows", i)); i++)
-		while (length_of(row, "outliers") > OUTLIERS_PER_SIZE)
+	for (size_t i = 0; (row = rs_json_get_item(report, "rows", i)); i++)
+		while (rs_json_get_length(row, "outliers") > OUTLIERS_PER_SIZE)
 			json_array_remove(json_object_get(row, "outliers"),
-					  length_of(row, "outliers") - 1);
+					  rs_json_get_length(row, "outliers") - 1);
 	json_object_del(json_object_get(report, "settings"), "size_bytes");
 	return 0;
 }
@@ -133,14 +135,14 @@ json_t *rs_latency_report(const char *folder, struct rs_error *err)
 	if (!manifest)
 		return NULL;
 	report = json_pack("{ss sb ss sf sb sO? sO* sO? s[] s[]}", "kind", RS_LATENCY_KIND,
-			   "simulated", flag(manifest, "simulated"), "latency_is",
+			   "simulated", rs_json_get_flag(manifest, "simulated"), "latency_is",
 			   "half the round trip", "percentile_error", RS_HISTOGRAM_ERROR, "sweep",
 			   sizes != NULL, "status", json_object_get(manifest, "status"), "failure",
 			   json_object_get(manifest, "failure"), "start_utc",
 			   json_object_get(manifest, "start_utc"), "findings", "rows");
 	ret = sizes ? add_sizes(report, folder, sizes, err) : add_row(report, folder, err);
 	json_decref(manifest);
-	if (!ret && !length_of(report, "rows"))
+	if (!ret && !rs_json_get_length(report, "rows"))
 		ret = rs_refuse(err, "run again; " RS_LATENCY_FILE " has any rows that there are",
 				"%s holds no " RS_FIGURES_FILE
 				": the run ended within its first second",
@@ -165,9 +167,10 @@ static void write_sizes(FILE *out, const void *report)
 	for (size_t k = 0; k < RS_COUNT_OF(keys); k++)
 		fprintf(out, ",%s", keys[k]);
 	fputc('\n', out);
-	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+	for (size_t i = 0; (row = rs_json_get_item(report, "rows", i)); i++) {
 		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-			fprintf(out, "%zu,%s,", count_of(row, "bytes"), rs_host_name(host));
+			fprintf(out, "%zu,%s,", rs_json_get_count(row, "bytes"),
+				rs_host_name(host));
 			rs_write_latency_cells(out, started_by(row, host), keys, RS_COUNT_OF(keys));
 		}
 	}
@@ -175,7 +178,7 @@ static void write_sizes(FILE *out, const void *report)
 
 int rs_latency_save_tables(const json_t *report, const char *out, struct rs_error *err)
 {
-	if (!flag(report, "sweep"))
+	if (!rs_json_get_flag(report, "sweep"))
 		return 0;
 	return rs_replace_file(rs_path("%s/" RS_LATENCY_SIZES_FILE, out).text, write_sizes, report,
 			       err);

@@ -10,7 +10,8 @@ enum rs_outlier_cause rs_outlier_cause_in(const json_t *object, const char *key)
 {
 	enum rs_outlier_cause blame = 0;
 
-	while (blame < RS_OUTLIER_CAUSES && !is(object, key, rs_outlier_cause_name(blame)))
+	while (blame < RS_OUTLIER_CAUSES &&
+	       !rs_json_text_is(object, key, rs_outlier_cause_name(blame)))
 		blame++;
 	return blame;
 }
@@ -30,10 +31,10 @@ size_t rs_count_blamed(const json_t *report, enum rs_host from, enum rs_outlier_
 	const json_t *row;
 	size_t count = 0;
 
-	for (size_t i = 0; (row = item(report, "rows", i)); i++)
-		count += count_of(json_object_get(started_by(row, from), "causes"),
-				  blame < RS_OUTLIER_CAUSES ? rs_outlier_cause_name(blame)
-							    : RS_NOT_EXAMINED);
+	for (size_t i = 0; (row = rs_json_get_item(report, "rows", i)); i++)
+		count += rs_json_get_count(json_object_get(started_by(row, from), "causes"),
+					   blame < RS_OUTLIER_CAUSES ? rs_outlier_cause_name(blame)
+								     : RS_NOT_EXAMINED);
 	return count;
 }
 
@@ -42,22 +43,25 @@ static void say_host(struct rs_line *line, const json_t *report, enum rs_host ho
 	const json_t *facts = started_by(json_object_get(report, "hosts"), host);
 
 	RS_SAY(*line, "%s (%s/%zu)", rs_json_get_word(facts, "hostname", rs_whose(host)),
-	       rs_json_get_word(facts, "device", "?"), count_of(facts, "port"));
+	       rs_json_get_word(facts, "device", "?"), rs_json_get_count(facts, "port"));
 }
 
 struct rs_line rs_latency_heading(const json_t *report)
 {
-	const json_t *first = item(report, "rows", 0);
+	const json_t *first = rs_json_get_item(report, "rows", 0);
 	struct rs_line line = { "" };
 
 	RS_SAY(line, "%s SEND of %zu B",
 	       rs_json_get_word(json_object_get(report, "settings"), "transport", "?"),
-	       count_of(first, "bytes"));
-	if (flag(report, "sweep"))
+	       rs_json_get_count(first, "bytes"));
+	if (rs_json_get_flag(report, "sweep"))
 		RS_SAY(line, " to %zu B",
-		       count_of(item(report, "rows", length_of(report, "rows") - 1), "bytes"));
+		       rs_json_get_count(rs_json_get_item(report, "rows",
+							  rs_json_get_length(report, "rows") - 1),
+					 "bytes"));
 	else
-		RS_SAY(line, " for %s", rs_format_seconds(number(first, "duration_s")).text);
+		RS_SAY(line, " for %s",
+		       rs_format_seconds(rs_json_get_figure(first, "duration_s")).text);
 	RS_SAY(line, ", here ");
 	say_host(&line, report, RS_LOCAL);
 	RS_SAY(line, ", far ");
@@ -85,15 +89,16 @@ static struct peak find_peak(const json_t *report, enum rs_host from, bool warm_
 	struct peak peak = { .from = from, .excess_us = -INFINITY };
 	const json_t *row;
 
-	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+	for (size_t i = 0; (row = rs_json_get_item(report, "rows", i)); i++) {
 		const json_t *measured = started_by(row, from);
 		const json_t *figures = warm_up ? json_object_get(measured, "warm_up") : measured;
-		double us = number(figures, "max_us");
-		double excess_us = us - number(measured, "typical_us");
+		double us = rs_json_get_figure(figures, "max_us");
+		double excess_us = us - rs_json_get_figure(measured, "typical_us");
 
-		if ((bytes && bytes != count_of(row, "bytes")) || !(excess_us > peak.excess_us))
+		if ((bytes && bytes != rs_json_get_count(row, "bytes")) ||
+		    !(excess_us > peak.excess_us))
 			continue;
-		peak = (struct peak){ from, us, excess_us, count_of(row, "bytes"),
+		peak = (struct peak){ from, us, excess_us, rs_json_get_count(row, "bytes"),
 				      rs_outlier_cause_in(figures, "max_cause") };
 	}
 	return peak;
@@ -104,7 +109,7 @@ static struct peak higher_peak(const json_t *report, bool warm_up)
 	struct peak local = find_peak(report, RS_LOCAL, warm_up, 0),
 		    remote = find_peak(report, RS_REMOTE, warm_up, 0);
 
-	if (flag(report, "sweep"))
+	if (rs_json_get_flag(report, "sweep"))
 		return remote.excess_us > local.excess_us ? remote : local;
 	return remote.us > local.us ? remote : local;
 }
@@ -112,7 +117,7 @@ static struct peak higher_peak(const json_t *report, bool warm_up)
 static void say_peak(struct rs_line *line, const json_t *report, struct peak peak)
 {
 	RS_SAY(*line, "%s, from %s", rs_format_us(peak.us).text, rs_whose(peak.from));
-	if (flag(report, "sweep"))
+	if (rs_json_get_flag(report, "sweep"))
 		RS_SAY(*line, " at %zu B", peak.bytes);
 }
 
@@ -126,7 +131,7 @@ static void explain_maximum(json_t *findings, const json_t *report)
 	if (peak.us <= 0) {
 		RS_SAY(line, "No ping was answered after the warm-up.");
 	} else {
-		RS_SAY(line, flag(report, "sweep")
+		RS_SAY(line, rs_json_get_flag(report, "sweep")
 				     ? "The half round trip furthest above the typical is "
 				     : "The longest half round trip is ");
 		say_peak(&line, report, peak);
@@ -153,13 +158,13 @@ static void explain_losses(json_t *findings, const json_t *report)
 	struct rs_line line = { "" };
 	const json_t *row;
 
-	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+	for (size_t i = 0; (row = rs_json_get_item(report, "rows", i)); i++) {
 		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 			const json_t *figures = started_by(row, host);
 
-			lost += count_of(figures, "lost") +
-				count_of(json_object_get(figures, "warm_up"), "lost");
-			late += count_of(figures, "late");
+			lost += rs_json_get_count(figures, "lost") +
+				rs_json_get_count(json_object_get(figures, "warm_up"), "lost");
+			late += rs_json_get_count(figures, "late");
 		}
 	}
 	if (lost)
@@ -179,17 +184,18 @@ static bool explain_counters(json_t *findings, const json_t *report, enum rs_hos
 	bool watched = false;
 	const json_t *row;
 
-	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+	for (size_t i = 0; (row = rs_json_get_item(report, "rows", i)); i++) {
 		json_t *counters = started_by(json_object_get(row, "counters"), host), *counter;
 		const char *name;
 
-		watched |= count_of(counters, "watched") > 0;
+		watched |= rs_json_get_count(counters, "watched") > 0;
 		json_object_foreach(json_object_get(counters, "rose"), name, counter)
-			if (!line.text[0] && number(counter, "share") > STEADY_SHARE)
+			if (!line.text[0] && rs_json_get_figure(counter, "share") > STEADY_SHARE)
 				RS_SAY(line,
 				       "%.64s of %s rose in %.0f%% of the time, so an outlier may "
 				       "meet it by chance; a shorter --interval sharpens that.",
-				       name, rs_whose(host), 100 * number(counter, "share"));
+				       name, rs_whose(host),
+				       100 * rs_json_get_figure(counter, "share"));
 	}
 	add(findings, &line);
 	return watched;

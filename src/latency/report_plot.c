@@ -87,7 +87,8 @@ static int read_run(const char *folder, struct drawing *drawing, struct rs_error
 					       "max_us", "since_s", NULL };
 	static const char *const of_bins[] = { "least_us", "pings", NULL };
 
-	drawing->duration_s = number(item(drawing->report, "rows", 0), "duration_s");
+	drawing->duration_s =
+		rs_json_get_figure(rs_json_get_item(drawing->report, "rows", 0), "duration_s");
 	if (rs_visit_latency_lines(rs_path("%s/" RS_LATENCY_FILE, folder).text, of_rows, on_row,
 				   drawing, err))
 		return -err->code;
@@ -99,15 +100,16 @@ static void read_sweep(struct drawing *drawing)
 {
 	const json_t *row;
 
-	for (size_t i = 0; i < STEPS && (row = item(drawing->report, "rows", i)); i++) {
+	for (size_t i = 0; i < STEPS && (row = rs_json_get_item(drawing->report, "rows", i)); i++) {
 		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 			const json_t *figures = started_by(row, host);
 
-			add_to_step(drawing, &drawing->from[host].steps[i], number(row, "bytes"),
-				    (double[]){ [MIN] = number(figures, "min_us"),
-						number(figures, "typical_us"),
-						number(figures, "p99_us"),
-						number(figures, "max_us") });
+			add_to_step(drawing, &drawing->from[host].steps[i],
+				    rs_json_get_figure(row, "bytes"),
+				    (double[]){ [MIN] = rs_json_get_figure(figures, "min_us"),
+						rs_json_get_figure(figures, "typical_us"),
+						rs_json_get_figure(figures, "p99_us"),
+						rs_json_get_figure(figures, "max_us") });
 		}
 	}
 }
@@ -115,21 +117,26 @@ static void read_sweep(struct drawing *drawing)
 static void write_headings(FILE *out, const struct drawing *drawing)
 {
 	const json_t *report = drawing->report;
-	bool sweep = flag(report, "sweep"), any = drawing->highest_us > 0;
+	bool sweep = rs_json_get_flag(report, "sweep"), any = drawing->highest_us > 0;
 
 	rs_script_text(out, "picture", basename(drawing->picture->path.text));
 	rs_script_text(out, "format", drawing->picture->format);
 	rs_script_text(out, "program", "rocescope " RS_VERSION);
-	rs_script_text(out, "finding_line", json_string_value(item(report, "findings", 0)));
+	rs_script_text(out, "finding_line",
+		       json_string_value(rs_json_get_item(report, "findings", 0)));
 	rs_script_text(out, "heading_line", rs_latency_heading(report).text);
 	rs_script_text(out, "start_utc", rs_json_get_word(report, "start_utc", "?"));
 	rs_script_number(out, "lowest", any ? drawing->lowest_us : 1);
 	rs_script_number(out, "highest", any ? drawing->highest_us : 10);
-	rs_script_number(out, "first",
-			 sweep ? fmax(number(item(report, "rows", 0), "bytes"), 1) : 0);
+	rs_script_number(
+		out, "first",
+		sweep ? fmax(rs_json_get_figure(rs_json_get_item(report, "rows", 0), "bytes"), 1)
+		      : 0);
 	rs_script_number(
 		out, "last",
-		sweep ? number(item(report, "rows", length_of(report, "rows") - 1), "bytes")
+		sweep ? rs_json_get_figure(rs_json_get_item(report, "rows",
+							    rs_json_get_length(report, "rows") - 1),
+					   "bytes")
 		      : drawing->duration_s);
 	rs_script_number(out, "pings",
 			 fmax(drawing->from[RS_LOCAL].pings, drawing->from[RS_REMOTE].pings));
@@ -177,15 +184,19 @@ static void write_outliers(FILE *out, const json_t *report)
 	fputs("\n# Direction, cause, seconds or bytes, and latency; 0 for a lost ping\n"
 	      "$outliers << END\n",
 	      out);
-	for (size_t r = 0; (row = item(report, "rows", r)); r++)
-		for (size_t i = 0; (outlier = item(row, "outliers", i)); i++)
-			fprintf(out, "%d %d %.9g %.6g\n", is(outlier, "from", "local") ? 1 : 2,
+	for (size_t r = 0; (row = rs_json_get_item(report, "rows", r)); r++)
+		for (size_t i = 0; (outlier = rs_json_get_item(row, "outliers", i)); i++)
+			fprintf(out, "%d %d %.9g %.6g\n",
+				rs_json_text_is(outlier, "from", "local") ? 1 : 2,
 				rs_outlier_cause_in(outlier, "cause") + 1,
-				flag(report, "sweep")
-					? number(row, "bytes")
-					: number(outlier, "time_s") +
-						  number(outlier, "round_trip_us") / 1e6,
-				flag(outlier, "lost") ? 0 : number(outlier, "latency_us"));
+				rs_json_get_flag(report, "sweep")
+					? rs_json_get_figure(row, "bytes")
+					: rs_json_get_figure(outlier, "time_s") +
+						  rs_json_get_figure(outlier, "round_trip_us") /
+							  1e6,
+				rs_json_get_flag(outlier, "lost")
+					? 0
+					: rs_json_get_figure(outlier, "latency_us"));
 	fputs("0 0 1e-9 1e-9\nEND\n", out);
 }
 
@@ -214,10 +225,10 @@ int rs_latency_write_script(const char *folder, const json_t *report,
 	drawing->report = report;
 	drawing->picture = picture;
 	drawing->lowest_us = INFINITY;
-	for (size_t r = 0; (row = item(report, "rows", r)); r++)
-		for (size_t i = 0; (outlier = item(row, "outliers", i)); i++)
-			widen(drawing, number(outlier, "latency_us"));
-	if (flag(report, "sweep"))
+	for (size_t r = 0; (row = rs_json_get_item(report, "rows", r)); r++)
+		for (size_t i = 0; (outlier = rs_json_get_item(row, "outliers", i)); i++)
+			widen(drawing, rs_json_get_figure(outlier, "latency_us"));
+	if (rs_json_get_flag(report, "sweep"))
 		read_sweep(drawing);
 	else
 		ret = read_run(folder, drawing, err);

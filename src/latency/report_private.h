@@ -3,9 +3,11 @@
 #define RS_LATENCY_REPORT_PRIVATE_H
 
 #include "analysis/latency_outliers.h"
+#include "base/json.h"
 #include "base/units.h"
-#include "compare/comparison_private.h"
+#include "compare/comparison.h"
 #include "latency/report.h"
+#include "report/summary.h"
 
 #define RS_NOT_EXAMINED "not-examined"
 

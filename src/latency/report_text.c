@@ -12,10 +12,10 @@ static const struct {
 
 static void print_figures(FILE *out, const char *label, const json_t *figures)
 {
-	fprintf(out, "  %-13s %9zu %5zu", label, count_of(figures, "pings"),
-		count_of(figures, "lost"));
+	fprintf(out, "  %-13s %9zu %5zu", label, rs_json_get_count(figures, "pings"),
+		rs_json_get_count(figures, "lost"));
 	for (size_t i = 0; i < RS_COUNT_OF(columns); i++) {
-		double us = number(figures, columns[i].key);
+		double us = rs_json_get_figure(figures, columns[i].key);
 
 		if (isnan(us))
 			fprintf(out, " %7s", "-");
@@ -28,7 +28,7 @@ static void print_figures(FILE *out, const char *label, const json_t *figures)
 static void print_table(FILE *out, const json_t *report)
 {
 	static const char *const places[] = { "here", "far" };
-	bool sweep = flag(report, "sweep");
+	bool sweep = rs_json_get_flag(report, "sweep");
 	const json_t *row;
 
 	fprintf(out, "\nHalf the round trip, in us\n  %-13s %9s %5s",
@@ -36,12 +36,12 @@ static void print_table(FILE *out, const json_t *report)
 	for (size_t i = 0; i < RS_COUNT_OF(columns); i++)
 		fprintf(out, " %7s", columns[i].heading);
 	fputc('\n', out);
-	for (size_t i = 0; (row = item(report, "rows", i)); i++) {
+	for (size_t i = 0; (row = rs_json_get_item(report, "rows", i)); i++) {
 		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 			struct rs_line label = { "" };
 
 			if (sweep)
-				RS_SAY(label, "%-7zu ", count_of(row, "bytes"));
+				RS_SAY(label, "%-7zu ", rs_json_get_count(row, "bytes"));
 			RS_SAY(label, "%s", places[host]);
 			print_figures(out, label.text, started_by(row, host));
 		}
@@ -53,12 +53,12 @@ static void print_table(FILE *out, const json_t *report)
 			   "Typical is the median; it and the percentiles are within %.1f%%, and - "
 			   "means too few pings. \"From\" started and timed the ping. Each ping "
 			   "crosses the link both ways, so neither row is a one-way delay.",
-			   100 * number(report, "percentile_error"));
+			   100 * rs_json_get_figure(report, "percentile_error"));
 }
 
 static void print_causes(FILE *out, const json_t *report)
 {
-	const json_t *first = item(report, "rows", 0);
+	const json_t *first = rs_json_get_item(report, "rows", 0);
 
 	fprintf(out, "\n%-28s %10s %10s\n", "Outliers, laid to", "from here", "from far");
 	for (enum rs_outlier_cause blame = 0; blame <= RS_OUTLIER_CAUSES; blame++) {
@@ -69,11 +69,11 @@ static void print_causes(FILE *out, const json_t *report)
 			fprintf(out, "  %-26s %10zu %10zu\n", rs_outlier_cause_words(blame), local,
 				remote);
 	}
-	if (flag(report, "sweep"))
+	if (rs_json_get_flag(report, "sweep"))
 		return;
 	fprintf(out, "  %-26s", "(lost, or at least)");
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		double us = number(started_by(first, host), "outlier_bar_us");
+		double us = rs_json_get_figure(started_by(first, host), "outlier_bar_us");
 
 		fprintf(out, " %10s", isnan(us) ? "-" : rs_format_us(us).text);
 	}
@@ -89,41 +89,44 @@ static void print_outlier(FILE *out, const json_t *outlier, size_t bytes)
 	if (bytes)
 		RS_SAY(line, "%7zu B", bytes);
 	else
-		RS_SAY(line, "%7.3f s", number(outlier, "time_s"));
-	RS_SAY(line, " %-4s %8s  %s", is(outlier, "from", "local") ? "here" : "far",
-	       flag(outlier, "lost") ? "lost" : rs_format_us(number(outlier, "latency_us")).text,
+		RS_SAY(line, "%7.3f s", rs_json_get_figure(outlier, "time_s"));
+	RS_SAY(line, " %-4s %8s  %s", rs_json_text_is(outlier, "from", "local") ? "here" : "far",
+	       rs_json_get_flag(outlier, "lost")
+		       ? "lost"
+		       : rs_format_us(rs_json_get_figure(outlier, "latency_us")).text,
 	       rs_outlier_cause_words(blame));
 	if (blame == RS_OUTLIER_CAUSE_LOCAL || blame == RS_OUTLIER_CAUSE_REMOTE)
 		RS_SAY(line, ": %s gap",
-		       rs_format_us(number(outlier, blame == RS_OUTLIER_CAUSE_LOCAL
-							    ? "local_gap_us"
-							    : "remote_gap_us"))
+		       rs_format_us(rs_json_get_figure(outlier, blame == RS_OUTLIER_CAUSE_LOCAL
+									? "local_gap_us"
+									: "remote_gap_us"))
 			       .text);
 	else if (blame == RS_OUTLIER_CAUSE_FABRIC)
 		RS_SAY(line, ": %s rose %s", rs_json_get_word(outlier, "counter", "a counter"),
-		       is(outlier, "counter_host", "local") ? "here" : "at the far host");
+		       rs_json_text_is(outlier, "counter_host", "local") ? "here"
+									 : "at the far host");
 	fprintf(out, "  %s\n", line.text);
 }
 
 /* Each size has its worst first. Lost pings, all as long as each other, leave room for the rest. */
 static void print_worst(FILE *out, const json_t *report)
 {
-	bool sweep = flag(report, "sweep");
+	bool sweep = rs_json_get_flag(report, "sweep");
 	size_t shown = 0, lost = 0;
 	const json_t *row, *outlier;
 
-	for (size_t r = 0; (row = item(report, "rows", r)); r++) {
-		for (size_t i = 0; (outlier = item(row, "outliers", i)); i++) {
+	for (size_t r = 0; (row = rs_json_get_item(report, "rows", r)); r++) {
+		for (size_t i = 0; (outlier = rs_json_get_item(row, "outliers", i)); i++) {
 			if (sweep ? i > 0 : shown == WORST_SHOWN)
 				break;
-			if (!sweep && flag(outlier, "lost") && ++lost > WORST_SHOWN / 2)
+			if (!sweep && rs_json_get_flag(outlier, "lost") && ++lost > WORST_SHOWN / 2)
 				continue;
 			if (!shown++)
 				fprintf(out,
 					"\nThe worst%s: when, from where, half the round trip, and "
 					"cause\n",
 					sweep ? " of each size" : "");
-			print_outlier(out, outlier, sweep ? count_of(row, "bytes") : 0);
+			print_outlier(out, outlier, sweep ? rs_json_get_count(row, "bytes") : 0);
 		}
 	}
 }
@@ -157,11 +160,11 @@ void rs_latency_print(FILE *out, const json_t *report)
 	const json_t *finding;
 
 	fprintf(out, "%s\n", rs_latency_heading(report).text);
-	if (is(report, "status", "failed"))
+	if (rs_json_text_is(report, "status", "failed"))
 		rs_print_paragraph(out, "The run failed: %s", rs_json_get_text(report, "failure"));
-	else if (is(report, "status", "interrupted"))
+	else if (rs_json_text_is(report, "status", "interrupted"))
 		rs_print_paragraph(out, "The run was interrupted.");
-	else if (!is(report, "status", "complete"))
+	else if (!rs_json_text_is(report, "status", "complete"))
 		rs_print_paragraph(out,
 				   "The run was killed, or still goes on: its last seconds are "
 				   "missing or not examined.");
@@ -170,6 +173,6 @@ void rs_latency_print(FILE *out, const json_t *report)
 	print_worst(out, report);
 	print_differences(out, json_object_get(report, "differences"));
 	fputc('\n', out);
-	for (size_t i = 0; (finding = item(report, "findings", i)); i++)
+	for (size_t i = 0; (finding = rs_json_get_item(report, "findings", i)); i++)
 		rs_print_paragraph(out, "%s", json_string_value(finding));
 }

@@ -65,7 +65,7 @@ int rs_latency_sweep(const struct rs_latency_config *config,
 	*outcome = (struct rs_latency_outcome){ 0 };
 	if (!ret) {
 		ret = run_sizes(config, *listener, manifest, outcome, err);
-		outcome->recorded = json_array_size(json_object_get(manifest, "sizes")) > 0;
+		outcome->recorded = rs_json_get_length(manifest, "sizes") > 0;
 		if (outcome->recorded)
 			ret = rs_latency_conclude(folder, manifest, outcome->interrupted, ret, err);
 		else

@@ -43,8 +43,8 @@ void rs_port_metrics_start(struct rs_port_metrics *port, const json_t *manifest)
 	add_label(port->labels, sizeof(port->labels), "device", rs_json_get_text(host, "device"));
 	if (json_object_get(host, "port"))
 		rs_append(port->labels, sizeof(port->labels), ",port=\"%lld\"",
-			  json_integer_value(json_object_get(host, "port")));
-	if (json_is_true(json_object_get(manifest, "simulated")))
+			  rs_json_get_integer(host, "port"));
+	if (rs_json_get_flag(manifest, "simulated"))
 		add_label(port->labels, sizeof(port->labels), "simulated", "true");
 	rs_parse_utc(rs_json_get_text(manifest, "start_utc"), &port->origin_utc_ns);
 	port->stats.watching = rs_is_watch(manifest);

@@ -267,11 +267,10 @@ static void on_start(void *context, const json_t *manifest)
 	struct rs_live *live = context;
 	enum rs_transport transport;
 
-	live->size_bytes = json_integer_value(json_object_get(settings, "size_bytes"));
-	live->wanted_bytes = json_number_value(json_object_get(settings, "messages")) *
-			     json_number_value(json_object_get(settings, "qps")) *
-			     (double)live->size_bytes;
-	live->both_ways = json_is_true(json_object_get(settings, "both_ways"));
+	live->size_bytes = rs_json_get_integer(settings, "size_bytes");
+	live->wanted_bytes = rs_json_get_number(settings, "messages") *
+			     rs_json_get_number(settings, "qps") * (double)live->size_bytes;
+	live->both_ways = rs_json_get_flag(settings, "both_ways");
 	live->lossy = rs_parse_transport(rs_json_get_text(settings, "transport"), &transport) &&
 		      transport != RS_RC;
 	live->stats.watching = rs_is_watch(manifest);

@@ -171,8 +171,8 @@ static json_t *entry_for(json_t *list, const struct rs_perftest_failure *failure
 	size_t i;
 
 	json_array_foreach(list, i, entry)
-		if (strcmp(rs_json_get_text(entry, "kind"), failure->kind) == 0 &&
-		    json_integer_value(json_object_get(entry, "status")) == failure->status)
+		if (rs_json_text_is(entry, "kind", failure->kind) &&
+		    rs_json_get_integer(entry, "status") == failure->status)
 			return entry;
 	if (i == MAX_ENTRIES)
 		return NULL;

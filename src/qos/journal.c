@@ -147,7 +147,7 @@ int rs_journal_load(const struct rs_nic *nic, struct rs_journal *journal, struct
 	json = json_load_file(file.text, 0, NULL);
 	if (limits_from_json(json_object_get(json, "original_kbps"), 0, &journal->original) &&
 	    limits_from_json(json_object_get(json, "held_kbps"), RS_UNKNOWN, &journal->held))
-		ret = strcmp(rs_json_get_text(json, "boot_id"), this_boot().text) == 0;
+		ret = rs_json_text_is(json, "boot_id", this_boot().text);
 	else
 		ret = rs_fail(err, EIO,
 			      "check the limits with `rocescope qos`, set them as they should be, "

@@ -2,7 +2,7 @@
 #include "base/embed.h"
 #include "rails/rails.h"
 #include "report/gnuplot_script.h"
-#include "sweep/steps_text_private.h"
+#include "sweep/steps_table.h"
 
 RS_EMBED(rs_rails_gp, "plots/rails.gp");
 
@@ -13,7 +13,7 @@ static const char *const stages[STAGES] = { "alone", "together" };
 
 static bool is_set(const json_t *rail, const char *key)
 {
-	return json_is_true(json_object_get(rail, key));
+	return rs_json_get_flag(rail, key);
 }
 
 static const json_t *stage_of(const json_t *rail, size_t stage)
@@ -23,8 +23,8 @@ static const json_t *stage_of(const json_t *rail, size_t stage)
 
 static bool has_failed(const json_t *rail)
 {
-	return is(stage_of(rail, 0), "status", "failed") ||
-	       is(stage_of(rail, 1), "status", "failed");
+	return rs_json_text_is(stage_of(rail, 0), "status", "failed") ||
+	       rs_json_text_is(stage_of(rail, 1), "status", "failed");
 }
 
 static struct rs_step_line remarks_on(const json_t *rail)
@@ -52,7 +52,7 @@ static int width_of(const json_t *rails, const char *key)
 static void print_stage(FILE *out, const json_t *figures)
 {
 	fprintf(out, " %12s %7s %4s", rs_step_rate(figures).text, rs_step_spread(figures).text,
-		rs_step_cell("", 0, number(figures, "dip_count")).text);
+		rs_step_cell("", 0, rs_json_get_figure(figures, "dip_count")).text);
 }
 
 /* One word if both stages have the same, or only one has any. */
@@ -113,14 +113,14 @@ static struct rs_step_line conclusion_of(const json_t *report)
 		failed += has_failed(item);
 		differ |= is_set(item, "differs");
 	}
-	if (isnan(number(report, "together_gbps")))
+	if (isnan(rs_json_get_figure(report, "together_gbps")))
 		rs_append(line.text, sizeof(line.text),
 			  "%zu of %zu measured alone, and none together", measured,
 			  json_array_size(rails));
 	else
 		rs_append(line.text, sizeof(line.text), "Together %s, against %s one at a time",
-			  rs_format_rate(number(report, "together_gbps")).text,
-			  rs_format_rate(number(report, "alone_gbps")).text);
+			  rs_format_rate(rs_json_get_figure(report, "together_gbps")).text,
+			  rs_format_rate(rs_json_get_figure(report, "alone_gbps")).text);
 	if (odd)
 		rs_append(line.text, sizeof(line.text), "; %zu odd", odd);
 	else if (differ)
@@ -147,7 +147,7 @@ void rs_print_rails(FILE *out, const json_t *report)
 	fprintf(out, "\n%s\n", conclusion_of(report).text);
 	json_array_foreach(findings, i, item)
 		rs_print_paragraph(out, "  - %s", rs_json_get_text(item, "text"));
-	if (!json_array_size(findings) && !isnan(number(report, "together_gbps")))
+	if (!json_array_size(findings) && !isnan(rs_json_get_figure(report, "together_gbps")))
 		fputs("  - the rails measured agree within their spread, and none falls together\n",
 		      out);
 	json_array_foreach(rails, i, item) {
@@ -183,11 +183,11 @@ static struct rs_step_line label_of(const json_t *rail, size_t stage)
 	const json_t *reverse = json_object_get(figures, "reverse");
 	struct rs_step_line line = { "" };
 
-	if (isnan(number(figures, "gbps"))) {
+	if (isnan(rs_json_get_figure(figures, "gbps"))) {
 		const char *cause = rs_json_get_text(json_object_get(figures, "failure"), "cause");
 
 		rs_append(line.text, sizeof(line.text), "%s %.*s%s",
-			  is(figures, "status", "failed") ? "failed:" : "not measured",
+			  rs_json_text_is(figures, "status", "failed") ? "failed:" : "not measured",
 			  LABEL_COLUMNS, cause, strlen(cause) > LABEL_COLUMNS ? "..." : "");
 		return line;
 	}
@@ -195,13 +195,13 @@ static struct rs_step_line label_of(const json_t *rail, size_t stage)
 	if (reverse)
 		rs_append(line.text, sizeof(line.text), ", %s in reverse",
 			  rs_step_rate(reverse).text);
-	if (number(figures, "loss_percent") > 0)
+	if (rs_json_get_figure(figures, "loss_percent") > 0)
 		rs_append(line.text, sizeof(line.text), ", %s lost", rs_step_loss(figures).text);
-	if (number(figures, "dip_count") > 0)
+	if (rs_json_get_figure(figures, "dip_count") > 0)
 		rs_append(line.text, sizeof(line.text), ", %zu dip%s",
-			  count_of(figures, "dip_count"),
-			  count_of(figures, "dip_count") == 1 ? "" : "s");
-	if (json_object_get(figures, "cause") && !is(figures, "cause", "healthy"))
+			  rs_json_get_count(figures, "dip_count"),
+			  rs_json_get_count(figures, "dip_count") == 1 ? "" : "s");
+	if (json_object_get(figures, "cause") && !rs_json_text_is(figures, "cause", "healthy"))
 		rs_append(line.text, sizeof(line.text), ", %s", rs_json_get_text(figures, "cause"));
 	return line;
 }
@@ -228,8 +228,10 @@ static void write_data(FILE *out, const json_t *report, double unit_gbps)
 			const double values[] = {
 				(double)i + 1,
 				(double)stage,
-				fmax(0, number(stage_of(rail, stage), "gbps")) / unit_gbps,
-				fmax(0, number(stage_of(rail, stage), "spread_gbps")) / unit_gbps,
+				fmax(0, rs_json_get_figure(stage_of(rail, stage), "gbps")) /
+					unit_gbps,
+				fmax(0, rs_json_get_figure(stage_of(rail, stage), "spread_gbps")) /
+					unit_gbps,
 			};
 
 			rs_write_step_values(out, values, RS_COUNT_OF(values));
@@ -247,7 +249,8 @@ int rs_write_rails_script(const json_t *report, const struct rs_picture *picture
 
 	json_array_foreach(rails, i, rail)
 		for (size_t stage = 0; stage < STAGES; stage++)
-			best_gbps = fmax(best_gbps, number(stage_of(rail, stage), "gbps"));
+			best_gbps =
+				fmax(best_gbps, rs_json_get_figure(stage_of(rail, stage), "gbps"));
 	return rs_write_steps_script(
 		&(struct rs_steps_drawing){ report, picture, conclusion_of(report), best_gbps,
 					    FRAME_PIXELS + LANE_PIXELS * json_array_size(rails),

@@ -176,12 +176,12 @@ static void destroy(struct rs_run_writer *writer, bool remove_tables)
 
 bool rs_is_watch(const json_t *manifest)
 {
-	return strcmp(rs_json_get_text(manifest, "kind"), "watch") == 0;
+	return rs_json_text_is(manifest, "kind", "watch");
 }
 
 struct rs_flow rs_flow_kind_in(const json_t *settings)
 {
-	struct rs_flow flow = { .both_ways = json_is_true(json_object_get(settings, "both_ways")) };
+	struct rs_flow flow = { .both_ways = rs_json_get_flag(settings, "both_ways") };
 
 	if (!rs_parse_op(rs_json_get_text(settings, "op"), &flow.op))
 		flow.op = RS_WRITE;
@@ -193,7 +193,7 @@ struct rs_flow rs_flow_kind_in(const json_t *settings)
 static struct rs_series_layout layout_for(const json_t *manifest)
 {
 	const json_t *settings = json_object_get(manifest, "settings");
-	bool simulated = json_is_true(json_object_get(manifest, "simulated"));
+	bool simulated = rs_json_get_flag(manifest, "simulated");
 	const struct rs_flow kind = rs_flow_kind_in(settings);
 
 	return (struct rs_series_layout){
@@ -201,7 +201,7 @@ static struct rs_series_layout layout_for(const json_t *manifest)
 		.reverse = rs_is_watch(manifest) || kind.both_ways,
 		.stall = !json_is_false(json_object_get(settings, "polled")),
 		.receiver_stall = !simulated && rs_flow_needs_server(&kind),
-		.rtt = json_is_true(json_object_get(settings, "probe")),
+		.rtt = rs_json_get_flag(settings, "probe"),
 	};
 }
 
@@ -218,9 +218,8 @@ struct rs_run_writer *rs_run_writer_open(const char *folder, json_t *manifest,
 	}
 	writer->folder = rs_path("%s", folder);
 	writer->budget.folder = writer->folder.text;
-	writer->budget.duration_ns =
-		llround(1e9 * json_number_value(json_object_get(
-				      json_object_get(manifest, "settings"), "duration_s")));
+	writer->budget.duration_ns = llround(
+		1e9 * rs_json_get_number(json_object_get(manifest, "settings"), "duration_s"));
 	writer->listener = listener;
 	writer->layout = layout_for(manifest);
 	writer->recorder = rs_recorder_create(&sink);

@@ -29,11 +29,6 @@ static struct word text_of(const json_t *object, const char *key)
 	return printable(rs_json_get_text(object, key));
 }
 
-static json_int_t count_of(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
 static double number_of(const json_t *object, const char *key)
 {
 	const json_t *value = json_object_get(object, key);
@@ -45,7 +40,7 @@ static double number_of(const json_t *object, const char *key)
 
 static struct rs_quantity bytes_of(const json_t *object, const char *key)
 {
-	return rs_format_bytes((double)count_of(object, key));
+	return rs_format_bytes((double)rs_json_get_integer(object, key));
 }
 
 /* Ends a line with the counts that are not 0. */
@@ -58,25 +53,27 @@ static void print_counts(FILE *out, const json_t *object)
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(names); i++)
-		if (count_of(object, names[i][0]))
-			fprintf(out, "; %lld %s", count_of(object, names[i][0]), names[i][1]);
+		if (rs_json_get_integer(object, names[i][0]))
+			fprintf(out, "; %lld %s", rs_json_get_integer(object, names[i][0]),
+				names[i][1]);
 	fputc('\n', out);
 }
 
 static void print_heading(FILE *out, const json_t *capture)
 {
-	bool remote = strcmp(rs_json_get_text(capture, "host"), "remote") == 0;
+	bool remote = rs_json_text_is(capture, "host", "remote");
 
 	fputs(remote ? "The far host's capture" : "Capture", out);
 	if (json_object_get(capture, "device"))
 		fprintf(out, " on %s", text_of(capture, "device").text);
-	fprintf(out, ": %lld packet%s, %s in %s", count_of(capture, "packets"),
-		count_of(capture, "packets") == 1 ? "" : "s", bytes_of(capture, "wire_bytes").text,
+	fprintf(out, ": %lld packet%s, %s in %s", rs_json_get_integer(capture, "packets"),
+		rs_json_get_integer(capture, "packets") == 1 ? "" : "s",
+		bytes_of(capture, "wire_bytes").text,
 		rs_format_seconds(fmax(0, number_of(capture, "duration_s"))).text);
 	print_counts(out, capture);
 	if (json_object_get(capture, "ended_early"))
 		fprintf(out, "  - it ends early: %s\n", text_of(capture, "ended_early").text);
-	if (count_of(capture, "too_short"))
+	if (rs_json_get_integer(capture, "too_short"))
 		fputs("  - packets too short to decode are not counted: capture with -s 128 or "
 		      "more\n",
 		      out);
@@ -84,7 +81,7 @@ static void print_heading(FILE *out, const json_t *capture)
 
 static void print_blindness(FILE *out, const json_t *capture)
 {
-	if (strcmp(rs_json_get_text(capture, "method"), "RDMA sniffer") == 0)
+	if (rs_json_text_is(capture, "method", "RDMA sniffer"))
 		fputs("  - no RoCE was seen: check that the traffic uses this device and port.\n",
 		      out);
 	else
@@ -107,9 +104,9 @@ static void print_share(FILE *out, const json_t *capture)
 	else if (!isnan(psns))
 		fprintf(out, "  - it saw %.3g%% of the data packets, going by their PSNs\n",
 			100 * psns);
-	if (count_of(capture, "dropped"))
+	if (rs_json_get_integer(capture, "dropped"))
 		fprintf(out, "  - the kernel dropped %lld packets before we could read them\n",
-			count_of(capture, "dropped"));
+			rs_json_get_integer(capture, "dropped"));
 	if (psns < 1 - WHOLE_TOLERANCE)
 		fputs("  - packets are missing, so its counts and rate are too low, and a dip in "
 		      "that\n"
@@ -142,25 +139,28 @@ static void print_histogram(FILE *out, const char *title, json_t *histogram)
 static void print_roce(FILE *out, const json_t *capture)
 {
 	fprintf(out, "  - CNP %lld, CE %lld, NAK %lld, RNR NAK %lld; destination QP numbers %lld\n",
-		count_of(capture, "cnp"), count_of(capture, "ce"), count_of(capture, "nak"),
-		count_of(capture, "rnr_nak"), count_of(capture, "qp_numbers"));
-	if (count_of(capture, "cut_acks"))
+		rs_json_get_integer(capture, "cnp"), rs_json_get_integer(capture, "ce"),
+		rs_json_get_integer(capture, "nak"), rs_json_get_integer(capture, "rnr_nak"),
+		rs_json_get_integer(capture, "qp_numbers"));
+	if (rs_json_get_integer(capture, "cut_acks"))
 		fprintf(out,
 			"  - %lld ACKs are cut too short to tell from NAKs: capture with a larger "
 			"-s\n",
-			count_of(capture, "cut_acks"));
+			rs_json_get_integer(capture, "cut_acks"));
 	print_histogram(out, "  - DSCP", json_object_get(capture, "dscp"));
 	print_histogram(out, "; ECN field", json_object_get(capture, "ecn"));
 	print_histogram(out, "\n  - opcodes", json_object_get(capture, "opcodes"));
 	fputc('\n', out);
-	if (count_of(json_object_get(capture, "ecn"), "0") == count_of(capture, "roce_packets"))
+	if (rs_json_get_integer(json_object_get(capture, "ecn"), "0") ==
+	    rs_json_get_integer(capture, "roce_packets"))
 		fputs("  - no packet is ECN-capable, so a switch cannot mark them\n", out);
-	if (count_of(capture, "icrc_differs"))
+	if (rs_json_get_integer(capture, "icrc_differs"))
 		fprintf(out,
 			"  - the ICRC matches in %lld and differs in %lld; a NIC's own capture "
 			"may\n"
 			"    hold a wrong one in good packets\n",
-			count_of(capture, "icrc_matches"), count_of(capture, "icrc_differs"));
+			rs_json_get_integer(capture, "icrc_matches"),
+			rs_json_get_integer(capture, "icrc_differs"));
 }
 
 static void print_list(FILE *out, const json_t *list, void (*print)(FILE *, const json_t *))
@@ -174,11 +174,12 @@ static void print_qp(FILE *out, const json_t *qp)
 	fprintf(out,
 		"      %.45s to %.45s QP 0x%06llx: packets %lld, payload %s; CNP %lld, CE %lld, "
 		"NAK %lld",
-		text_of(qp, "source").text, text_of(qp, "destination").text, count_of(qp, "qp"),
-		count_of(qp, "packets"), bytes_of(qp, "payload_bytes").text, count_of(qp, "cnp"),
-		count_of(qp, "ce"), count_of(qp, "nak"));
-	if (count_of(qp, "rnr_nak"))
-		fprintf(out, ", RNR NAK %lld", count_of(qp, "rnr_nak"));
+		text_of(qp, "source").text, text_of(qp, "destination").text,
+		rs_json_get_integer(qp, "qp"), rs_json_get_integer(qp, "packets"),
+		bytes_of(qp, "payload_bytes").text, rs_json_get_integer(qp, "cnp"),
+		rs_json_get_integer(qp, "ce"), rs_json_get_integer(qp, "nak"));
+	if (rs_json_get_integer(qp, "rnr_nak"))
+		fprintf(out, ", RNR NAK %lld", rs_json_get_integer(qp, "rnr_nak"));
 	fputc('\n', out);
 }
 
@@ -192,23 +193,26 @@ static void print_qps(FILE *out, const char *title, const json_t *list)
 static void print_paused(FILE *out, const json_t *paused)
 {
 	if (json_is_integer(json_object_get(paused, "priority")))
-		fprintf(out, "      priority %lld", count_of(paused, "priority"));
+		fprintf(out, "      priority %lld", rs_json_get_integer(paused, "priority"));
 	else
 		fputs("      the link", out);
 	fprintf(out, ": paused by %lld, for %lld quanta at most and %lld in all\n",
-		count_of(paused, "pauses"), count_of(paused, "longest_quanta"),
-		count_of(paused, "quanta"));
+		rs_json_get_integer(paused, "pauses"),
+		rs_json_get_integer(paused, "longest_quanta"),
+		rs_json_get_integer(paused, "quanta"));
 }
 
 static void print_pause_sender(FILE *out, const json_t *sender)
 {
 	fprintf(out, "      from %.17s: PFC %lld, link pause %lld\n",
-		text_of(sender, "source").text, count_of(sender, "pfc"), count_of(sender, "pause"));
+		text_of(sender, "source").text, rs_json_get_integer(sender, "pfc"),
+		rs_json_get_integer(sender, "pause"));
 }
 
 static void print_pauses(FILE *out, const json_t *capture)
 {
-	json_int_t pfc = count_of(capture, "pfc"), pause = count_of(capture, "pause");
+	json_int_t pfc = rs_json_get_integer(capture, "pfc"),
+		   pause = rs_json_get_integer(capture, "pause");
 
 	fprintf(out, "  - PFC %lld, link pause %lld%s\n", pfc, pause,
 		pfc || pause ? ""
@@ -224,7 +228,7 @@ static void print_products(FILE *out, const json_t *capture)
 	const json_t *saved = json_object_get(capture, "saved");
 	const char *found = json_object_get(direction, "to") ? "to" : "from";
 
-	if (json_is_null(series) && count_of(capture, "roce_packets"))
+	if (json_is_null(series) && rs_json_get_integer(capture, "roce_packets"))
 		fputs("  - it holds too little data for a rate over time\n", out);
 	if (json_is_object(series))
 		fprintf(out,
@@ -234,23 +238,24 @@ static void print_products(FILE *out, const json_t *capture)
 			bytes_of(direction, "payload_bytes").text,
 			bytes_of(capture, "payload_bytes").text,
 			rs_format_seconds(fmax(0, number_of(series, "start_s"))).text);
-	if (count_of(saved, "packets"))
+	if (rs_json_get_integer(saved, "packets"))
 		fprintf(out, "  - %.32s has the headers of %s%lld packets\n",
 			text_of(saved, "file").text,
-			json_is_true(json_object_get(saved, "full")) ? "only the first " : "",
-			count_of(saved, "packets"));
+			rs_json_get_flag(saved, "full") ? "only the first " : "",
+			rs_json_get_integer(saved, "packets"));
 }
 
 void rs_print_capture(FILE *out, const json_t *capture)
 {
-	bool has_pauses = count_of(capture, "pfc") || count_of(capture, "pause");
-	bool has_roce = count_of(capture, "roce_packets") > 0;
+	bool has_pauses =
+		rs_json_get_integer(capture, "pfc") || rs_json_get_integer(capture, "pause");
+	bool has_roce = rs_json_get_integer(capture, "roce_packets") > 0;
 
 	print_heading(out, capture);
 	if (has_roce) {
 		print_share(out, capture);
 		print_roce(out, capture);
-	} else if (!count_of(capture, "too_short")) {
+	} else if (!rs_json_get_integer(capture, "too_short")) {
 		print_blindness(out, capture);
 	}
 	if (has_roce || has_pauses)

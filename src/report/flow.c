@@ -67,9 +67,9 @@ static json_t *paths_of(const json_t *qps)
 			rs_json_get_number(path, "dlid") != rs_json_get_number(qp, "dlid")))
 			at++;
 		if (path)
-			json_object_set_new(path, "gbps",
-					    rs_json_number(rs_json_get_number(path, "gbps") +
-							   rs_json_get_number(qp, "gbps")));
+			rs_json_set_number(path, "gbps",
+					   rs_json_get_number(path, "gbps") +
+						   rs_json_get_number(qp, "gbps"));
 		else if (rs_json_get_number(qp, "dlid") > 0)
 			json_array_append_new(paths, json_deep_copy(qp));
 	}
@@ -168,8 +168,7 @@ void rs_add_flow_to_json(json_t *json, const struct rs_report *report)
 	json_object_set(json, "messages", json_object_get(report->run.manifest, "messages"));
 	json_object_set(json, "per_qp", qps);
 	if (qps)
-		json_object_set_new(json, "fairness",
-				    rs_json_number(rs_fairness(shares.gbps, shares.count)));
+		rs_json_set_number(json, "fairness", rs_fairness(shares.gbps, shares.count));
 	if (json_array_size(paths))
 		json_object_set(json, "paths", paths);
 	if (report->reverse)

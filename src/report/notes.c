@@ -97,8 +97,8 @@ static void note_idle_limit(json_t *list, const struct rs_report *report)
 static void note_others(json_t *list, const struct rs_report *report)
 {
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		double percent = json_number_value(json_object_get(
-			rs_run_host(&report->run, rs_host_name(host)), "others_percent"));
+		double percent = rs_json_get_number(rs_run_host(&report->run, rs_host_name(host)),
+						    "others_percent");
 
 		if (percent > RS_BUSY_PERCENT)
 			rs_add_sentence(list,

@@ -17,7 +17,7 @@ void rs_add_outcome(json_t *figures, const struct rs_findings *findings)
 
 static json_t *add_one_way(json_t *figures, const struct rs_findings *findings)
 {
-	json_object_set_new(figures, "mean_gbps", rs_json_number(findings->mean_gbps));
+	rs_json_set_number(figures, "mean_gbps", findings->mean_gbps);
 	rs_add_outcome(figures, findings);
 	return figures;
 }
@@ -29,11 +29,9 @@ void rs_add_mean_and_outcome(json_t *figures, const struct rs_report *report)
 	add_one_way(figures, &report->findings);
 	/* The analysis expects no rate of another program, but a gate may. */
 	if (conditions->passive)
-		json_object_set_new(
+		rs_json_set_number(
 			figures, "due_gbps",
-			rs_json_number(
-				rs_ceiling_of(conditions, report->findings.baseline_gbps, NAN)
-					.due_gbps));
+			rs_ceiling_of(conditions, report->findings.baseline_gbps, NAN).due_gbps);
 	if (report->reverse)
 		json_object_set_new(figures, "reverse",
 				    add_one_way(json_object(), report->reverse));

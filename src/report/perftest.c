@@ -32,7 +32,7 @@ static const json_t *extreme(const struct rs_shown_test *test, const char *key, 
 	for (size_t i = 1; i < test->count; i++) {
 		const json_t *row = json_array_get(test->rows, test->first + i);
 
-		if (sign * number(row, key) > sign * number(found, key))
+		if (sign * rs_json_get_figure(row, key) > sign * rs_json_get_figure(found, key))
 			found = row;
 	}
 	return found;
@@ -47,15 +47,17 @@ static void print_heading(const struct rs_shown_test *test)
 
 	if (rs_json_get_text(json, "transport")[0])
 		rs_append(facts, sizeof(facts), ", %s", rs_json_get_text(json, "transport"));
-	if (number(json, "qps") > 0)
-		rs_append(facts, sizeof(facts), ", %.0f QP%s", number(json, "qps"),
-			  number(json, "qps") > 1 ? "s" : "");
-	if (number(json, "mtu_bytes") > 0)
-		rs_append(facts, sizeof(facts), ", MTU %.0f", number(json, "mtu_bytes"));
+	if (rs_json_get_figure(json, "qps") > 0)
+		rs_append(facts, sizeof(facts), ", %.0f QP%s", rs_json_get_figure(json, "qps"),
+			  rs_json_get_figure(json, "qps") > 1 ? "s" : "");
+	if (rs_json_get_figure(json, "mtu_bytes") > 0)
+		rs_append(facts, sizeof(facts), ", MTU %.0f",
+			  rs_json_get_figure(json, "mtu_bytes"));
 	if (rs_json_get_text(json, "link_type")[0])
 		rs_append(facts, sizeof(facts), ", %s", rs_json_get_text(json, "link_type"));
-	if (number(json, "processes") > 1)
-		rs_append(facts, sizeof(facts), ", from %.0f processes", number(json, "processes"));
+	if (rs_json_get_figure(json, "processes") > 1)
+		rs_append(facts, sizeof(facts), ", from %.0f processes",
+			  rs_json_get_figure(json, "processes"));
 	rs_print_paragraph(test->out, "perftest: %s%s%s%s",
 			   title[0] ? title : "a test without its title", device[0] ? " on " : "",
 			   device, facts);
@@ -64,15 +66,16 @@ static void print_heading(const struct rs_shown_test *test)
 static void print_ceiling(const struct rs_shown_test *test, const json_t *best)
 {
 	static const double links_gbps[] = { 10, 25, 40, 50, 100, 200, 400, 800 };
-	double bytes = number(best, "bytes"), mtu_bytes = number(test->json, "mtu_bytes");
+	double bytes = rs_json_get_figure(best, "bytes"),
+	       mtu_bytes = rs_json_get_figure(test->json, "mtu_bytes");
 
-	if (!is(test->json, "link_type", "Ethernet") || title_has(test, "Bidirectional") ||
-	    is(test->json, "transport", "RawEth"))
+	if (!rs_json_text_is(test->json, "link_type", "Ethernet") ||
+	    title_has(test, "Bidirectional") || rs_json_text_is(test->json, "transport", "RawEth"))
 		return;
 	for (size_t i = 0; i < RS_COUNT_OF(links_gbps); i++) {
 		double ceiling =
 			links_gbps[i] * bytes / rs_wire_bytes_per_message(bytes, mtu_bytes);
-		double share = number(best, "gbps") / ceiling;
+		double share = rs_json_get_figure(best, "gbps") / ceiling;
 
 		if (share > 0.97 && share < 1.005)
 			rs_print_paragraph(
@@ -85,15 +88,17 @@ static void print_ceiling(const struct rs_shown_test *test, const json_t *best)
 static void print_bandwidth(const struct rs_shown_test *test, const char *sizes)
 {
 	const json_t *best = extreme(test, "gbps", 1), *worst = extreme(test, "gbps", -1);
-	struct rs_quantity rate = rs_format_rate(number(best, "gbps"));
-	double length_s = number(best, "iterations") / number(best, "mpps") / 1e6;
+	struct rs_quantity rate = rs_format_rate(rs_json_get_figure(best, "gbps"));
+	double length_s =
+		rs_json_get_figure(best, "iterations") / rs_json_get_figure(best, "mpps") / 1e6;
 
-	if (is(test->json, "shape", "sweep"))
+	if (rs_json_text_is(test->json, "shape", "sweep"))
 		rs_print_paragraph(test->out, "%s: at best %s, with %.0f B", sizes, rate.text,
-				   number(best, "bytes"));
-	else if (strcmp(rs_format_rate(number(worst, "gbps")).text, rate.text) != 0)
+				   rs_json_get_figure(best, "bytes"));
+	else if (strcmp(rs_format_rate(rs_json_get_figure(worst, "gbps")).text, rate.text) != 0)
 		rs_print_paragraph(test->out, "%s: from %s to %s", sizes,
-				   rs_format_rate(number(worst, "gbps")).text, rate.text);
+				   rs_format_rate(rs_json_get_figure(worst, "gbps")).text,
+				   rate.text);
 	else
 		rs_print_paragraph(test->out, "%s: %s", sizes, rate.text);
 	print_ceiling(test, best);
@@ -103,11 +108,13 @@ static void print_bandwidth(const struct rs_shown_test *test, const char *sizes)
 				   rs_format_seconds(length_s).text);
 	if (title_has(test, "Bidirectional"))
 		rs_print_paragraph(test->out, "  - that is %s",
-				   is(test->json, "shape", "series") && !title_has(test, "Send")
+				   rs_json_text_is(test->json, "shape", "series") &&
+						   !title_has(test, "Send")
 					   ? "twice this end's rate; perftest does not measure the "
 					     "other direction"
 					   : "both directions together");
-	if (is(test->json, "transport", "UC") || is(test->json, "transport", "UD"))
+	if (rs_json_text_is(test->json, "transport", "UC") ||
+	    rs_json_text_is(test->json, "transport", "UD"))
 		rs_print_paragraph(
 			test->out,
 			"  - nothing is acknowledged, so a sender's rate does not show what "
@@ -120,26 +127,28 @@ static void print_latency(const struct rs_shown_test *test, const char *sizes)
 	const json_t *worst = extreme(test, "max_us", 1);
 	char figures[256] = "";
 
-	rs_append(figures, sizeof(figures), "%g", number(min, "typical_us"));
+	rs_append(figures, sizeof(figures), "%g", rs_json_get_figure(min, "typical_us"));
 	if (max != min)
-		rs_append(figures, sizeof(figures), " to %g", number(max, "typical_us"));
-	if (isnan(number(worst, "max_us")))
+		rs_append(figures, sizeof(figures), " to %g",
+			  rs_json_get_figure(max, "typical_us"));
+	if (isnan(rs_json_get_figure(worst, "max_us")))
 		rs_print_paragraph(test->out,
 				   "%s: %s us on average; with -D, perftest shows no tail", sizes,
 				   figures);
 	else
 		rs_print_paragraph(test->out, "%s: typically %s us; at worst %g us, with %.0f B",
-				   sizes, figures, number(worst, "max_us"), number(worst, "bytes"));
+				   sizes, figures, rs_json_get_figure(worst, "max_us"),
+				   rs_json_get_figure(worst, "bytes"));
 }
 
 static void print_ending(const struct rs_shown_test *test)
 {
-	double bytes = number(extreme(test, "bytes", 1), "bytes"),
-	       status = number(test->json, "status");
+	double bytes = rs_json_get_figure(extreme(test, "bytes", 1), "bytes"),
+	       status = rs_json_get_figure(test->json, "status");
 
-	if (!json_is_true(json_object_get(test->json, "ended_early")))
+	if (!rs_json_get_flag(test->json, "ended_early"))
 		return;
-	if (!json_is_true(json_object_get(test->json, "failed")))
+	if (!rs_json_get_flag(test->json, "failed"))
 		rs_print_paragraph(
 			test->out,
 			"  - the sweep ends early: it hung or was stopped at %.0f B, or the log "
@@ -163,36 +172,38 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 	const char *why = "perftest's averages hide dips. To see them";
 	char series[256] = "", flags[64] = "";
 
-	if (is(test->json, "shape", "mixed"))
+	if (rs_json_text_is(test->json, "shape", "mixed"))
 		why = "the rows of several processes are mixed, so they make no series. Give each "
 		      "its own log. To see dips";
 	else if (slow)
 		why = "to see when it slows down, and why";
-	if (is(test->json, "shape", "series"))
+	if (rs_json_text_is(test->json, "shape", "series"))
 		rs_append(series, sizeof(series),
 			  "rows of %s cannot show shorter dips, and perftest leaves about %g s "
 			  "uncounted between them, which the times below leave out too. To see "
 			  "them",
-			  rs_format_seconds(number(test->json, "interval_s")).text, UNCOUNTED_S);
+			  rs_format_seconds(rs_json_get_figure(test->json, "interval_s")).text,
+			  UNCOUNTED_S);
 	rs_print_paragraph(test->out, "Next: %s:", series[0] ? series : why);
-	if (slow || !is(test->json, "shape", "sweep"))
-		rs_append(flags, sizeof(flags), " -s %.0f", number(row, "bytes"));
-	if (number(test->json, "qps") > 1)
-		rs_append(flags, sizeof(flags), " -q %.0f", number(test->json, "qps"));
+	if (slow || !rs_json_text_is(test->json, "shape", "sweep"))
+		rs_append(flags, sizeof(flags), " -s %.0f", rs_json_get_figure(row, "bytes"));
+	if (rs_json_get_figure(test->json, "qps") > 1)
+		rs_append(flags, sizeof(flags), " -q %.0f", rs_json_get_figure(test->json, "qps"));
 	rs_print_paragraph(test->out, "  rocescope run HOST%s --interval 1ms", flags);
 }
 
 static void print_test(const struct rs_shown_test *test, bool is_last)
 {
-	double min = number(extreme(test, "bytes", -1), "bytes");
-	double max = number(extreme(test, "bytes", 1), "bytes");
-	bool of_bandwidth = !isnan(number(json_array_get(test->rows, test->first), "gbps"));
+	double min = rs_json_get_figure(extreme(test, "bytes", -1), "bytes");
+	double max = rs_json_get_figure(extreme(test, "bytes", 1), "bytes");
+	bool of_bandwidth =
+		!isnan(rs_json_get_figure(json_array_get(test->rows, test->first), "gbps"));
 	const json_t *slow;
 	char sizes[128] = "";
 
 	print_heading(test);
 	if (!test->count) {
-		if (!json_is_true(json_object_get(test->json, "failed")))
+		if (!rs_json_get_flag(test->json, "failed"))
 			rs_print_paragraph(
 				test->out,
 				"No results: it hung, the log is cut short, or this is a server "
@@ -207,8 +218,9 @@ static void print_test(const struct rs_shown_test *test, bool is_last)
 	(of_bandwidth ? print_bandwidth : print_latency)(test, sizes);
 	print_ending(test);
 	slow = rs_print_flagged_rows(test);
-	if (of_bandwidth && (slow || is_last || !isnan(number(test->json, "interval_s")) ||
-			     is(test->json, "shape", "mixed")))
+	if (of_bandwidth &&
+	    (slow || is_last || !isnan(rs_json_get_figure(test->json, "interval_s")) ||
+	     rs_json_text_is(test->json, "shape", "mixed")))
 		print_next_step(test, slow);
 }
 
@@ -219,7 +231,7 @@ static void print_failure(FILE *out, const json_t *failure)
 
 	if (json_object_get(failure, "status"))
 		rs_print_paragraph(out, "Failed with status %.0f (%s): %s",
-				   number(failure, "status"),
+				   rs_json_get_figure(failure, "status"),
 				   rs_json_get_text(failure, "status_text"),
 				   rs_json_get_text(failure, "meaning"));
 	else
@@ -236,7 +248,7 @@ static bool is_new_extreme(const json_t *row, bool is_first, double ranges[][2])
 	bool is_new = is_first;
 
 	for (size_t i = 0; i < RS_COUNT_OF(extreme_keys); i++) {
-		double value = number(row, extreme_keys[i]), *range = ranges[i];
+		double value = rs_json_get_figure(row, extreme_keys[i]), *range = ranges[i];
 
 		is_new |= value < range[0] || value > range[1];
 		range[0] = is_first ? value : fmin(range[0], value);
@@ -255,13 +267,13 @@ static json_t *rows_to_show(const json_t *log, rs_json_item *row_at, const void 
 	char name[32];
 
 	json_array_foreach(json_object_get(log, "flagged"), i, flag) {
-		snprintf(name, sizeof(name), "%zu", count_of(flag, "row"));
+		snprintf(name, sizeof(name), "%zu", rs_json_get_count(flag, "row"));
 		json_object_set_new(flagged, name, json_true());
 	}
 	for (i = 0; test <= MAX_TESTS_SHOWN && (row = row_at(stored, i)); i++) {
 		while (test < json_array_size(tests) &&
-		       count_of(json_array_get(tests, test), "first_row") <= i)
-			first = count_of(json_array_get(tests, test++), "first_row");
+		       rs_json_get_count(json_array_get(tests, test), "first_row") <= i)
+			first = rs_json_get_count(json_array_get(tests, test++), "first_row");
 		snprintf(name, sizeof(name), "%zu", i);
 		json_array_append(rows, is_new_extreme(row, i == first, ranges) ||
 							json_object_get(flagged, name)
@@ -282,12 +294,12 @@ void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const
 	struct rs_shown_test test = { out, .rows = shown,
 				      .flagged = json_object_get(log, "flagged") };
 	size_t i, rows = json_array_size(test.rows);
-	size_t warnings = count_of(log, "cpu_frequency_warnings");
+	size_t warnings = rs_json_get_count(log, "cpu_frequency_warnings");
 
 	for (; test.index < json_array_size(tests) && test.index < MAX_TESTS_SHOWN; test.index++) {
 		test.json = json_array_get(tests, test.index);
-		test.first = count_of(test.json, "first_row");
-		test.count = count_of(test.json, "row_count");
+		test.first = rs_json_get_count(test.json, "first_row");
+		test.count = rs_json_get_count(test.json, "row_count");
 		if (test.first > rows || test.count > rows - test.first)
 			test.count = 0;
 		print_test(&test, test.index + 1 == json_array_size(tests));
@@ -301,10 +313,10 @@ void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const
 		rs_print_paragraph(out, "perftest: no results");
 	json_array_foreach(json_object_get(log, "failures"), i, failure)
 		print_failure(out, failure);
-	if (count_of(log, "unread_rows"))
+	if (rs_json_get_count(log, "unread_rows"))
 		rs_print_paragraph(out,
 				   "Note: rows that are cut short or changed were left out (%zu)",
-				   count_of(log, "unread_rows"));
+				   rs_json_get_count(log, "unread_rows"));
 	if (warnings)
 		rs_print_paragraph(
 			out,

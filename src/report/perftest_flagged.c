@@ -12,8 +12,9 @@ enum { MAX_FLAGS_SHOWN = 4 };
 
 static bool is_warming_up(const struct rs_shown_test *test, const json_t *flag)
 {
-	return is(test->json, "shape", "sweep") && count_of(flag, "row") == test->first &&
-	       number(flag, "lost_s") < ACK_TIMEOUT_S;
+	return rs_json_text_is(test->json, "shape", "sweep") &&
+	       rs_json_get_count(flag, "row") == test->first &&
+	       rs_json_get_figure(flag, "lost_s") < ACK_TIMEOUT_S;
 }
 
 static void print_rises(const struct rs_shown_test *test, const json_t *row)
@@ -32,26 +33,29 @@ static void print_rises(const struct rs_shown_test *test, const json_t *row)
 
 static void print_slow_row(const struct rs_shown_test *test, const json_t *flag, const json_t *row)
 {
-	double bytes = number(row, "bytes"), expected_gbps = number(flag, "expected_gbps");
-	double lost_s = number(flag, "lost_s");
+	double bytes = rs_json_get_figure(row, "bytes"),
+	       expected_gbps = rs_json_get_figure(flag, "expected_gbps");
+	double lost_s = rs_json_get_figure(flag, "lost_s");
 	const char *guess = "";
 
 	if (isnan(expected_gbps)) {
 		rs_print_paragraph(
 			test->out,
 			"  - %.0f B is out of line: %g us, where the others imply %.3g at most",
-			bytes, number(row, "typical_us"), number(flag, "expected_us"));
+			bytes, rs_json_get_figure(row, "typical_us"),
+			rs_json_get_figure(flag, "expected_us"));
 		return;
 	}
 	rs_print_paragraph(test->out, "  - %.0f B is %s: %s, %s %s", bytes,
-			   is(flag, "why", "below-peak") ? "uneven" : "out of line",
-			   rs_format_rate(number(row, "gbps")).text,
-			   is(flag, "why", "below-peak") ? "under half of its peak of"
-							 : "where the others imply",
+			   rs_json_text_is(flag, "why", "below-peak") ? "uneven" : "out of line",
+			   rs_format_rate(rs_json_get_figure(row, "gbps")).text,
+			   rs_json_text_is(flag, "why", "below-peak") ? "under half of its peak of"
+								      : "where the others imply",
 			   rs_format_rate(expected_gbps).text);
-	if (!(number(row, "peak_gbps") >= NORMAL_PEAK_SHARE * expected_gbps && lost_s > 0))
+	if (!(rs_json_get_figure(row, "peak_gbps") >= NORMAL_PEAK_SHARE * expected_gbps &&
+	      lost_s > 0))
 		return;
-	if (lost_s >= ACK_TIMEOUT_S && is(test->json, "transport", "RC"))
+	if (lost_s >= ACK_TIMEOUT_S && rs_json_text_is(test->json, "transport", "RC"))
 		guess = ": suspect lost packets, as one ACK timeout takes 67 ms by default";
 	else if (is_warming_up(test, flag))
 		guess = ": in the first row, most likely by warming up";
@@ -61,17 +65,18 @@ static void print_slow_row(const struct rs_shown_test *test, const json_t *flag,
 
 static void print_tail(const struct rs_shown_test *test, const json_t *flag, size_t count)
 {
-	const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
+	const json_t *row = json_array_get(test->rows, rs_json_get_count(flag, "row"));
 	const char *at = rs_json_get_text(flag, "at");
 
 	rs_print_paragraph(
 		test->out,
 		"  - a long tail in %zu of %zu rows: with %.0f B, %s %g us, %.0f times the typical",
-		count, test->count, number(row, "bytes"),
-		is(flag, "at", "max_us")   ? "the slowest took"
-		: is(flag, "at", "p99_us") ? "1 in 100 took over"
-					   : "1 in 1000 took over",
-		number(row, at), number(row, at) / number(row, "typical_us"));
+		count, test->count, rs_json_get_figure(row, "bytes"),
+		rs_json_text_is(flag, "at", "max_us")	? "the slowest took"
+		: rs_json_text_is(flag, "at", "p99_us") ? "1 in 100 took over"
+							: "1 in 1000 took over",
+		rs_json_get_figure(row, at),
+		rs_json_get_figure(row, at) / rs_json_get_figure(row, "typical_us"));
 	rs_print_paragraph(
 		test->out,
 		"Next: pin both ends to idle cores near the NIC (taskset), with deep "
@@ -81,9 +86,10 @@ static void print_tail(const struct rs_shown_test *test, const json_t *flag, siz
 
 static double tail_factor(const struct rs_shown_test *test, const json_t *flag)
 {
-	const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
+	const json_t *row = json_array_get(test->rows, rs_json_get_count(flag, "row"));
 
-	return number(row, rs_json_get_text(flag, "at")) / number(row, "typical_us");
+	return rs_json_get_figure(row, rs_json_get_text(flag, "at")) /
+	       rs_json_get_figure(row, "typical_us");
 }
 
 const json_t *rs_print_flagged_rows(const struct rs_shown_test *test)
@@ -92,11 +98,11 @@ const json_t *rs_print_flagged_rows(const struct rs_shown_test *test)
 	size_t i, slow = 0, tails = 0;
 
 	json_array_foreach(test->flagged, i, flag) {
-		const json_t *row = json_array_get(test->rows, count_of(flag, "row"));
+		const json_t *row = json_array_get(test->rows, rs_json_get_count(flag, "row"));
 
-		if (count_of(flag, "test") != test->index)
+		if (rs_json_get_count(flag, "test") != test->index)
 			continue;
-		if (is(flag, "why", "tail")) {
+		if (rs_json_text_is(flag, "why", "tail")) {
 			if (!tails++ || tail_factor(test, flag) > tail_factor(test, worst_tail))
 				worst_tail = flag;
 		} else if (slow++ < MAX_FLAGS_SHOWN) {
@@ -109,7 +115,7 @@ const json_t *rs_print_flagged_rows(const struct rs_shown_test *test)
 	if (slow > MAX_FLAGS_SHOWN)
 		rs_print_paragraph(test->out, "  - and %zu more, which --json lists",
 				   slow - MAX_FLAGS_SHOWN);
-	if (!slow && test->count >= RS_MIN_SIZES && is(test->json, "shape", "sweep"))
+	if (!slow && test->count >= RS_MIN_SIZES && rs_json_text_is(test->json, "shape", "sweep"))
 		rs_print_paragraph(test->out, "  - no size is out of line");
 	if (tails)
 		print_tail(test, worst_tail, tails);

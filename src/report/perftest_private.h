@@ -2,8 +2,8 @@
 #ifndef RS_REPORT_PERFTEST_PRIVATE_H
 #define RS_REPORT_PERFTEST_PRIVATE_H
 
+#include "base/json.h"
 #include "base/text.h"
-#include "report/fields.h"
 
 /* One of the log's "tests", with the whole log's "rows" and "flagged". */
 struct rs_shown_test {

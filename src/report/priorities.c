@@ -183,7 +183,7 @@ static struct rs_qos_text describe(const json_t *use)
 	if (!json_is_object(use))
 		return out;
 	rs_append(out.text, sizeof(out.text), "priority %d (",
-		  (int)json_integer_value(json_object_get(use, "priority")));
+		  (int)rs_json_get_integer(use, "priority"));
 	if (json_is_number(share))
 		rs_append(out.text, sizeof(out.text), "%.3g%% of the port's bytes",
 			  json_number_value(share));

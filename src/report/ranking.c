@@ -139,8 +139,7 @@ void rs_print_ranking(FILE *out, const void *ports)
 		const json_t *port = json_array_get(ports, i);
 
 		fprintf(out, "%2zu. %s/%lld: %s\n", i + 1, rs_json_get_text(port, "device"),
-			json_integer_value(json_object_get(port, "port")),
-			rs_json_get_text(port, "reason"));
+			rs_json_get_integer(port, "port"), rs_json_get_text(port, "reason"));
 		rs_print_watch_directions(out, json_object_get(port, "watch"), 4);
 	}
 }

@@ -5,11 +5,6 @@
 #include "report/explanation.h"
 #include "report/sections.h"
 
-static void set_number(json_t *object, const char *key, double value)
-{
-	json_object_set_new(object, key, rs_json_number(value));
-}
-
 static void set_count(json_t *object, const char *key, double value)
 {
 	json_object_set_new(object, key, rs_json_count(value));
@@ -63,7 +58,8 @@ static json_t *counters_to_json(const struct rs_report *report)
 
 		set_count(json, "dips_with_rise", (double)evidence->dips_with_rise);
 		set_count(json, "total", evidence->readings ? evidence->total : NAN);
-		set_number(json, "read_every_s", evidence->readings ? evidence->pace_s : NAN);
+		rs_json_set_number(json, "read_every_s",
+				   evidence->readings ? evidence->pace_s : NAN);
 		json_object_set_new(counters, rows->counter_names[i], json);
 	}
 	return counters;
@@ -74,13 +70,13 @@ static void set_climb(json_t *json, const struct rs_climb *climb)
 	/* Adding NAN makes each of them null. */
 	double known = climb->of_clock ? 0 : NAN;
 
-	set_number(json, "clock_offset_ppm", known + climb->ppm);
-	set_number(json, "clock_offset_error_ppm", known + climb->ppm_error);
-	set_number(json, "clock_offset_from_ppm", known + climb->drift_ppm.from);
-	set_number(json, "clock_offset_to_ppm", known + climb->drift_ppm.to);
+	rs_json_set_number(json, "clock_offset_ppm", known + climb->ppm);
+	rs_json_set_number(json, "clock_offset_error_ppm", known + climb->ppm_error);
+	rs_json_set_number(json, "clock_offset_from_ppm", known + climb->drift_ppm.from);
+	rs_json_set_number(json, "clock_offset_to_ppm", known + climb->drift_ppm.to);
 	set_count(json, "marking_threshold_bytes", known + climb->threshold_bytes);
 	set_count(json, "marking_threshold_error_bytes", known + climb->threshold_error_bytes);
-	set_number(json, "cure_limit_gbps", known + climb->cure_limit_gbps);
+	rs_json_set_number(json, "cure_limit_gbps", known + climb->cure_limit_gbps);
 }
 
 static json_t *ceiling_to_json(const struct rs_findings *findings)
@@ -89,7 +85,7 @@ static json_t *ceiling_to_json(const struct rs_findings *findings)
 	json_t *all = json_object();
 
 	for (enum rs_cap cap = 0; cap < RS_CAP_COUNT; cap++)
-		set_number(all, rs_cap_name(cap), ceiling->gbps[cap]);
+		rs_json_set_number(all, rs_cap_name(cap), ceiling->gbps[cap]);
 	return json_pack("{so ss? so}", "gbps", all, "binding",
 			 ceiling->binding == RS_CAP_COUNT ? NULL : rs_cap_name(ceiling->binding),
 			 "shortfall_percent", rs_json_number(100 * findings->shortfall_share));
@@ -139,30 +135,30 @@ static json_t *series_to_json(const struct rs_report *report)
 	json_t *json = json_pack("{sb ss sO?}", "simulated", rs_run_is_simulated(&report->run),
 				 "cause", rs_cause_name(findings->cause), "status", status);
 
-	set_number(json, "mean_gbps", findings->mean_gbps);
-	set_number(json, "baseline_gbps", findings->baseline_gbps);
-	set_number(json, "min_gbps", findings->min_gbps);
-	set_number(json, "p1_gbps", findings->p1_gbps);
-	set_number(json, "p5_gbps", findings->p5_gbps);
-	set_number(json, "unmeasured_percent", 100 * findings->unmeasured_share);
+	rs_json_set_number(json, "mean_gbps", findings->mean_gbps);
+	rs_json_set_number(json, "baseline_gbps", findings->baseline_gbps);
+	rs_json_set_number(json, "min_gbps", findings->min_gbps);
+	rs_json_set_number(json, "p1_gbps", findings->p1_gbps);
+	rs_json_set_number(json, "p5_gbps", findings->p5_gbps);
+	rs_json_set_number(json, "unmeasured_percent", 100 * findings->unmeasured_share);
 	set_count(json, "dip_count", (double)findings->dip_count);
-	set_number(json, "period_s", findings->period.period_s);
-	set_number(json, "period_spread_s", findings->period.spread_s);
-	set_number(json, "period_from_s", findings->period.drift_s.from);
-	set_number(json, "period_to_s", findings->period.drift_s.to);
+	rs_json_set_number(json, "period_s", findings->period.period_s);
+	rs_json_set_number(json, "period_spread_s", findings->period.spread_s);
+	rs_json_set_number(json, "period_from_s", findings->period.drift_s.from);
+	rs_json_set_number(json, "period_to_s", findings->period.drift_s.to);
 	set_count(json, "dips_on_beat", (double)findings->period.dips);
 	set_climb(json, &findings->climb);
-	set_number(json, "rtt_us", findings->rtt_us);
-	set_number(json, "dip_depth_percent", 100 * findings->median_depth);
-	set_number(json, "dip_length_s", findings->median_length_s);
+	rs_json_set_number(json, "rtt_us", findings->rtt_us);
+	rs_json_set_number(json, "dip_depth_percent", 100 * findings->median_depth);
+	rs_json_set_number(json, "dip_length_s", findings->median_length_s);
 	set_count(json, "dip_bytes_lost", findings->dip_lost_bytes);
-	set_number(json, "noise_gbps", findings->noise_gbps);
-	set_number(json, "dip_threshold_gbps", findings->threshold_gbps);
-	set_number(json, "from_s", findings->start_s);
-	set_number(json, "to_s", findings->end_s);
+	rs_json_set_number(json, "noise_gbps", findings->noise_gbps);
+	rs_json_set_number(json, "dip_threshold_gbps", findings->threshold_gbps);
+	rs_json_set_number(json, "from_s", findings->start_s);
+	rs_json_set_number(json, "to_s", findings->end_s);
 	set_count(json, "rows", (double)findings->rows);
 	set_count(json, "stalled_rows", findings->stalled_rows);
-	set_number(json, "interval_s", findings->row_s);
+	rs_json_set_number(json, "interval_s", findings->row_s);
 	set_verdict(json, report);
 	json_object_set_new(json, "ceiling", ceiling_to_json(findings));
 	json_object_set_new(json, "events", events_to_json(&report->run.events));

@@ -40,8 +40,7 @@ int rs_analyze_reverse(struct rs_report *report, struct rs_error *err)
 	struct rs_rows rows = *rs_series_rows(report->run.series);
 	int ret;
 
-	if (!json_is_true(json_object_get(json_object_get(report->run.manifest, "settings"),
-					  "both_ways")))
+	if (!rs_json_get_flag(json_object_get(report->run.manifest, "settings"), "both_ways"))
 		return 0;
 	report->reverse = calloc(1, sizeof(*report->reverse));
 	if (!report->reverse)

@@ -42,7 +42,7 @@ void rs_add_sentence(json_t *list, const char *format, ...)
 static void name_host(struct rs_line *line, const json_t *host)
 {
 	RS_SAY(*line, "%.64s %.64s/%lld", rs_json_get_text(host, "hostname"),
-	       rs_json_get_text(host, "device"), json_integer_value(json_object_get(host, "port")));
+	       rs_json_get_text(host, "device"), rs_json_get_integer(host, "port"));
 }
 
 /* The usual one goes without saying. */
@@ -65,7 +65,7 @@ struct rs_line rs_summary_origin(const struct rs_report *report)
 	if (simulation) {
 		RS_SAY(line, "SIMULATED: scenario %.200s, seed %lld. No NIC was measured.",
 		       rs_json_get_text(simulation, "name"),
-		       json_integer_value(json_object_get(simulation, "seed")));
+		       rs_json_get_integer(simulation, "seed"));
 	} else if (rs_run_is_simulated(run)) {
 		RS_SAY(line, "SIMULATED: no NIC was measured.");
 	} else if (rs_run_host(run, "local")) {
@@ -90,7 +90,7 @@ struct rs_line rs_summary_ending(const struct rs_report *report)
 
 	if (failure[0])
 		RS_SAY(line, "The run ended early: %s", failure);
-	else if (strcmp(rs_json_get_text(report->run.manifest, "status"), "running") == 0)
+	else if (rs_json_text_is(report->run.manifest, "status", "running"))
 		RS_SAY(line, "The run is still going on, or was killed");
 	rs_copy_printable(clean.text, sizeof(clean.text), line.text);
 	return clean;

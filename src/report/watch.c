@@ -127,7 +127,7 @@ static double other_gbps(const struct sums *sums, const struct rs_bursts bursts[
 
 bool rs_watch_is_shared(const json_t *figures)
 {
-	return json_is_true(json_object_get(figures, "shared"));
+	return rs_json_get_flag(figures, "shared");
 }
 
 json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
@@ -143,11 +143,10 @@ json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
 		return NULL;
 	others_gbps = other_gbps(&sums, bursts);
 	shared = others_gbps > 0 || rs_has_other_functions(rs_run_host(run, "local"));
-	figures =
-		json_pack("{sb so sb}", "shared", shared, "other_gbps", rs_json_number(others_gbps),
-			  "all_traffic",
-			  json_is_true(json_object_get(
-				  json_object_get(run->manifest, "byte_counters"), "all_traffic")));
+	figures = json_pack(
+		"{sb so sb}", "shared", shared, "other_gbps", rs_json_number(others_gbps),
+		"all_traffic",
+		rs_json_get_flag(json_object_get(run->manifest, "byte_counters"), "all_traffic"));
 	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
 		json_object_set_new(figures, directions[direction].key,
 				    direction_to_json(&sums, direction, &bursts[direction]));
@@ -182,7 +181,7 @@ static void print_rate(FILE *out, const json_t *figures, const char *direction)
 
 	if (isnan(busy_gbps))
 		fputs(isnan(duty_cycle) ? "rate not measured" : "idle", out);
-	else if (json_is_true(json_object_get(json_object_get(figures, direction), "short_bursts")))
+	else if (rs_json_get_flag(json_object_get(figures, direction), "short_bursts"))
 		fprintf(out, "at least %s while busy, duty cycle at most %s%% (short bursts)",
 			rs_format_rate(busy_gbps).text, rs_format_figure(100 * duty_cycle).text);
 	else
@@ -220,7 +219,7 @@ void rs_print_watch_directions(FILE *out, const json_t *figures, int indent)
 		print_hindrances(out, figures, directions[direction].key);
 		fputc('\n', out);
 	}
-	if (json_is_true(json_object_get(figures, "all_traffic")))
+	if (rs_json_get_flag(figures, "all_traffic"))
 		fprintf(out, "%*sThe rates are those of all the port's traffic, not only RDMA.\n",
 			indent, "");
 	if (rs_watch_figure(figures, NULL, "other_gbps") > 0)

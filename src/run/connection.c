@@ -77,7 +77,7 @@ static void fit_pacer_to_link(const struct rs_flow *flow, struct rs_link *link,
 /* 0 if it is not known. */
 static double true_link_gbps(const struct rs_port *port, const json_t *facts)
 {
-	double gbps = json_number_value(json_object_get(facts, "link_gbps"));
+	double gbps = rs_json_get_number(facts, "link_gbps");
 
 	if (rs_is_soft_roce(port->device))
 		return 0;

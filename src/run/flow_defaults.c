@@ -209,30 +209,24 @@ static void set_unless_any(json_t *options, const char *key, int64_t value)
 		json_object_set_new(options, key, json_integer(value));
 }
 
-static void set_text(json_t *options, const char *key, const char *text)
-{
-	if (text)
-		json_object_set_new(options, key, rs_json_text(text));
-}
-
 json_t *rs_describe_options(const struct rs_session_config *config)
 {
 	const struct rs_port_filter *remote = &config->remote;
 	json_t *options = json_object();
 
 	set_unless_zero(options, "tcp_port", config->temporary_server ? 0 : config->tcp_port);
-	set_text(options, "token_file", config->token_file);
+	rs_json_set_text(options, "token_file", config->token_file);
 	set_unless_any(options, "port", config->local.port);
 	set_unless_any(options, "gid_index", config->local.gid_index);
-	set_text(options, "remote_dev",
-		 remote->device && remote->port != RS_ANY
-			 ? rs_path("%s/%d", remote->device, (int)remote->port).text
-			 : remote->device);
+	rs_json_set_text(options, "remote_dev",
+			 remote->device && remote->port != RS_ANY
+				 ? rs_path("%s/%d", remote->device, (int)remote->port).text
+				 : remote->device);
 	set_unless_zero(options, "depth", config->flow.auto_depth ? 0 : config->flow.depth);
 	set_unless_any(options, "tos", config->flow.tos);
 	set_unless_zero(options, "dlid", config->dlid);
-	set_text(options, "dlid", config->flow.path == RS_ALL_PATHS ? "all" : NULL);
-	set_text(options, "sysfs", config->sysfs);
+	rs_json_set_text(options, "dlid", config->flow.path == RS_ALL_PATHS ? "all" : NULL);
+	rs_json_set_text(options, "sysfs", config->sysfs);
 	set_if_true(options, "unpinned", config->flow.unpinned);
 	if (config->interval_ns)
 		json_object_set_new(options, "interval_s",

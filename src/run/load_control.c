@@ -159,7 +159,7 @@ static int on_progress(struct rs_load_control *load_control, struct rs_recorder 
 	}
 	load_control->remote_heard = true;
 	load_control->heard_ns = rs_now_ns() - load_control->start_ns;
-	load_control->remote_ended = json_is_true(json_object_get(message, "last"));
+	load_control->remote_ended = rs_json_get_flag(message, "last");
 	return 0;
 }
 

@@ -50,7 +50,7 @@ static struct rs_session_config config_again(const struct rs_session *session)
 						      rs_host_name(host));
 
 		filters[host]->device = rs_json_get_text(facts, "device");
-		filters[host]->port = json_integer_value(json_object_get(facts, "port"));
+		filters[host]->port = rs_json_get_integer(facts, "port");
 	}
 	config.flow = session->qp_stats.flow;
 	config.checked = true;

@@ -124,7 +124,7 @@ static json_t *load_for_counters(struct test *test)
 
 static bool is_complete(const json_t *figures)
 {
-	return strcmp(rs_json_get_text(figures, "status"), "complete") == 0;
+	return rs_json_text_is(figures, "status", "complete");
 }
 
 static void report_failed_step(struct test *test, const json_t *figures)

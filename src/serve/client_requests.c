@@ -39,8 +39,8 @@ static int on_ping(struct rs_client_session *session, const json_t *message, str
 {
 	return rs_channel_send(&session->channel,
 			       json_pack("{ss sI sI}", "type", "pong", "ping_ns",
-					 json_integer_value(json_object_get(message, "time_ns")),
-					 "time_ns", (json_int_t)rs_now_ns()),
+					 rs_json_get_integer(message, "time_ns"), "time_ns",
+					 (json_int_t)rs_now_ns()),
 			       err);
 }
 

@@ -191,7 +191,7 @@ int rs_client_session_on_setup(struct rs_client_session *session, const json_t *
 
 	if (session->endpoint)
 		return rs_fail(err, EPROTO, "connect again", "a connection carries one run");
-	rs_account_note_setup(session->account, json_is_true(json_object_get(message, "more")));
+	rs_account_note_setup(session->account, rs_json_get_flag(message, "more"));
 	if (rs_setup_from_json(message, &setup, err) || choose_job(session, setup.job, err) ||
 	    rs_account_claim(session->account, &setup, RS_HANDOVER_NS, err) ||
 	    open_endpoint(session, &setup, err))
@@ -230,7 +230,7 @@ static int go_on_meeting(struct rs_client_session *session, struct rs_error *err
 
 	if (ret || !done)
 		return ret;
-	if (gives_key && !json_is_true(json_object_get(session->meeting, "takes_address")))
+	if (gives_key && !rs_json_get_flag(session->meeting, "takes_address"))
 		return rs_fail(err, EPROTO, "upgrade rocescope on the client",
 			       "the client is too old for this server's READ and -b");
 	if (session->job_ops &&
@@ -253,7 +253,7 @@ static void close_job(struct rs_client_session *session)
 int rs_client_session_on_stop(struct rs_client_session *session, const json_t *message,
 			      struct rs_error *err)
 {
-	json_int_t moved_bytes = json_integer_value(json_object_get(message, "moved_bytes"));
+	json_int_t moved_bytes = rs_json_get_integer(message, "moved_bytes");
 	json_t *outcome;
 
 	session->over = true;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "control/messages.h"
 #include "control/messages_load.h"
 #include "job.h"
@@ -68,7 +69,7 @@ static int on_start(struct load_job *job, const json_t *request, struct rs_error
 /* The client says when the time is up, since over days the two clocks drift apart. */
 static int on_sent(struct load_job *job, const json_t *request, struct rs_error *err)
 {
-	if (json_is_true(json_object_get(request, "cut")))
+	if (rs_json_get_flag(request, "cut"))
 		rs_load_set_end(job->load, rs_now_ns() - job->origin_ns);
 	job->client_has_sent_all = true;
 	return rs_sent_from_json(request, job->load, job->qps, err);

@@ -10,7 +10,7 @@
 #include "sources/netdev.h"
 #include "sysfs.h"
 
-static void set_text(json_t *facts, const char *key, const char *text)
+static void set_short_text(json_t *facts, const char *key, const char *text)
 {
 	char clean[128];
 
@@ -26,7 +26,7 @@ static void set_link_target(json_t *facts, const char *key, const struct rs_sour
 	struct rs_path target;
 
 	if (realpath(rs_sysfs_device_file(port, name).text, target.text))
-		set_text(facts, key, strrchr(target.text, '/') + 1);
+		set_short_text(facts, key, strrchr(target.text, '/') + 1);
 }
 
 /* 0 if it is unknown, as without a carrier. */
@@ -128,15 +128,15 @@ json_t *rs_host_facts(const struct rs_source_port *port)
 	uint64_t vfs;
 
 	if (uname(&host) == 0) {
-		set_text(facts, "hostname", host.nodename);
-		set_text(facts, "kernel", host.release);
+		set_short_text(facts, "hostname", host.nodename);
+		set_short_text(facts, "kernel", host.release);
 	}
 	set_link_target(facts, "driver", port, "device/driver");
 	set_link_target(facts, "pci_address", port, "device");
 	if (rs_read_line(rs_sysfs_device_file(port, "fw_ver").text, text, sizeof(text)))
-		set_text(facts, "firmware", text);
+		set_short_text(facts, "firmware", text);
 	if (rs_read_line(rs_sysfs_device_file(port, "hca_type").text, text, sizeof(text)))
-		set_text(facts, "model", text);
+		set_short_text(facts, "model", text);
 	set_link_speed(facts, port);
 	rs_add_pcie_facts(facts, port);
 	if (vlan >= 0)

@@ -41,8 +41,7 @@ static int64_t largest_bytes(const struct walk *walk, const json_t *first)
 {
 	const struct rs_flow *flow = &walk->config->session.flow;
 	int64_t bytes = flow->size_bytes ? flow->size_bytes : LARGEST_BYTES;
-	int64_t mtu_bytes = json_integer_value(
-		json_object_get(json_object_get(first, "settings"), "mtu_bytes"));
+	int64_t mtu_bytes = rs_json_get_integer(json_object_get(first, "settings"), "mtu_bytes");
 
 	if (walk->config->simulation)
 		return bytes;
@@ -170,8 +169,8 @@ static json_t *measure(struct walk *walk, json_t *step, int64_t bytes, struct rs
 /* On UC and UD what was lost took its time on the link too. */
 static void note_rate(struct walk *walk, const json_t *figures)
 {
-	double gbps = json_number_value(json_object_get(figures, "gbps"));
-	double arrived = 1 - json_number_value(json_object_get(figures, "loss_percent")) / 100;
+	double gbps = rs_json_get_number(figures, "gbps");
+	double arrived = 1 - rs_json_get_number(figures, "loss_percent") / 100;
 
 	if (gbps > 0 && arrived > 0)
 		walk->gbps = gbps / arrived;
@@ -179,7 +178,7 @@ static void note_rate(struct walk *walk, const json_t *figures)
 
 static int take_step(struct walk *walk, json_t *step, struct rs_error *err)
 {
-	int64_t bytes = json_integer_value(json_object_get(step, "bytes"));
+	int64_t bytes = rs_json_get_integer(step, "bytes");
 	struct rs_quantity name = rs_format_size((double)bytes);
 	json_t *figures = measure(walk, step, bytes, err);
 

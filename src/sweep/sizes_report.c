@@ -17,7 +17,7 @@ static int check_order(const char *folder, const json_t *sizes, struct rs_error 
 	size_t i;
 
 	json_array_foreach(sizes, i, size) {
-		json_int_t bytes = json_integer_value(json_object_get(size, "bytes"));
+		json_int_t bytes = rs_json_get_integer(size, "bytes");
 
 		if (bytes <= last_bytes || bytes > RS_MAX_SIZE_BYTES)
 			return rs_refuse(err, "each folder below it can be analysed by itself",

@@ -2,7 +2,7 @@
 #include "analysis/size_outliers.h"
 #include "base/embed.h"
 #include "report/gnuplot_script.h"
-#include "sweep/steps_text_private.h"
+#include "sweep/steps_table.h"
 
 RS_EMBED(rs_sweep_gp, "plots/sweep.gp");
 
@@ -13,7 +13,7 @@ enum { PICTURE_PIXELS = 1000 };
 
 static struct rs_quantity size_of(const json_t *row)
 {
-	return rs_format_size(number(row, "bytes"));
+	return rs_format_size(rs_json_get_figure(row, "bytes"));
 }
 
 static const json_t *first_with(const json_t *report, const char *key)
@@ -29,11 +29,11 @@ static const json_t *first_with(const json_t *report, const char *key)
 
 static const char *remark_on(const json_t *row)
 {
-	if (json_is_true(json_object_get(row, "out_of_line")))
+	if (rs_json_get_flag(row, "out_of_line"))
 		return "  out of line";
-	if (is(row, "status", "failed"))
+	if (rs_json_text_is(row, "status", "failed"))
 		return "  failed";
-	return is(row, "status", "interrupted") ? "  interrupted" : "";
+	return rs_json_text_is(row, "status", "interrupted") ? "  interrupted" : "";
 }
 
 static void print_table(FILE *out, const json_t *report)
@@ -46,12 +46,12 @@ static void print_table(FILE *out, const json_t *report)
 		"Of link", "Dips", lossy ? "      Lost" : "", both_ways ? "       Reverse" : "",
 		both_ways && lossy ? "      Lost" : "");
 	json_array_foreach(json_object_get(report, "rows"), i, row) {
-		if (is(row, "status", "not-run"))
+		if (rs_json_text_is(row, "status", "not-run"))
 			continue;
 		fprintf(out, "%9s %13s %7s %12s %8s %5s", size_of(row).text, rs_step_rate(row).text,
 			rs_step_spread(row).text, rs_step_pace(row).text,
-			rs_step_cell("%", 1, number(row, "link_percent")).text,
-			rs_step_cell("", 0, number(row, "dip_count")).text);
+			rs_step_cell("%", 1, rs_json_get_figure(row, "link_percent")).text,
+			rs_step_cell("", 0, rs_json_get_figure(row, "dip_count")).text);
 		if (lossy)
 			fprintf(out, " %9s", rs_step_loss(row).text);
 		if (both_ways)
@@ -66,20 +66,21 @@ static struct rs_step_line conclusion_of(const json_t *report)
 {
 	const json_t *rows = json_object_get(report, "rows"), *row, *knee = NULL;
 	size_t flagged = 0, failed = 0, i;
-	double best_gbps = number(report, "best_gbps");
+	double best_gbps = rs_json_get_figure(report, "best_gbps");
 	struct rs_step_line line = { "" };
 
 	json_array_foreach(rows, i, row) {
-		if (!knee && number(row, "gbps") >= NEARLY_SHARE * best_gbps)
+		if (!knee && rs_json_get_figure(row, "gbps") >= NEARLY_SHARE * best_gbps)
 			knee = row;
-		failed += is(row, "status", "failed");
-		flagged += json_is_true(json_object_get(row, "out_of_line"));
+		failed += rs_json_text_is(row, "status", "failed");
+		flagged += rs_json_get_flag(row, "out_of_line");
 	}
 	if (!knee)
 		return (struct rs_step_line){ "No size was measured" };
 	rs_append(line.text, sizeof(line.text), "Best: %s at %s; %.0f%% of that from %s",
-		  rs_format_rate(best_gbps).text, rs_format_size(number(report, "best_bytes")).text,
-		  100 * NEARLY_SHARE, size_of(knee).text);
+		  rs_format_rate(best_gbps).text,
+		  rs_format_size(rs_json_get_figure(report, "best_bytes")).text, 100 * NEARLY_SHARE,
+		  size_of(knee).text);
 	if (flagged)
 		rs_append(line.text, sizeof(line.text), "; %zu out of line", flagged);
 	if (failed)
@@ -89,20 +90,21 @@ static struct rs_step_line conclusion_of(const json_t *report)
 
 static void print_flag(FILE *out, const json_t *report, const json_t *flag)
 {
-	const json_t *row = json_array_get(json_object_get(report, "rows"), count_of(flag, "row"));
-	bool reverse = json_is_true(json_object_get(flag, "reverse"));
+	const json_t *row = rs_json_get_item(report, "rows", rs_json_get_count(flag, "row"));
+	bool reverse = rs_json_get_flag(flag, "reverse");
 	const json_t *direction = reverse ? json_object_get(row, "reverse") : row;
 
-	rs_print_paragraph(
-		out,
-		"  - %s is out of line%s: %s, where the others imply %s (cause: %s; "
-		"see %s)",
-		size_of(row).text, reverse ? " in reverse" : "", rs_step_rate(direction).text,
-		rs_format_rate(number(flag, "expected_gbps")).text,
-		is(direction, "cause", "healthy") || is(direction, "cause", "inconclusive")
-			? "unexplained"
-			: rs_json_get_word(direction, "cause", "unexplained"),
-		rs_json_get_word(row, "folder", "its folder"));
+	rs_print_paragraph(out,
+			   "  - %s is out of line%s: %s, where the others imply %s (cause: %s; "
+			   "see %s)",
+			   size_of(row).text, reverse ? " in reverse" : "",
+			   rs_step_rate(direction).text,
+			   rs_format_rate(rs_json_get_figure(flag, "expected_gbps")).text,
+			   rs_json_text_is(direction, "cause", "healthy") ||
+					   rs_json_text_is(direction, "cause", "inconclusive")
+				   ? "unexplained"
+				   : rs_json_get_word(direction, "cause", "unexplained"),
+			   rs_json_get_word(row, "folder", "its folder"));
 }
 
 static void print_gaps(FILE *out, const json_t *report)
@@ -117,9 +119,10 @@ static void print_gaps(FILE *out, const json_t *report)
 			rs_print_paragraph(out, "  - %s failed in the same way", size_of(row).text);
 		else
 			rs_print_step_failure(out, size_of(row).text, row);
-		if (!unrun && is(row, "status", "not-run"))
+		if (!unrun && rs_json_text_is(row, "status", "not-run"))
 			unrun = row;
-		if (!shallow && number(row, "depth") < number(settings, "depth"))
+		if (!shallow &&
+		    rs_json_get_figure(row, "depth") < rs_json_get_figure(settings, "depth"))
 			shallow = row;
 		last = row;
 	}
@@ -131,9 +134,9 @@ static void print_gaps(FILE *out, const json_t *report)
 			out,
 			"  - from %s, fewer than %zu messages were kept posted where the "
 			"link would have taken too long to drain them",
-			size_of(shallow).text, count_of(settings, "depth"));
-	if (is(settings, "transport", "UD") &&
-	    number(last, "bytes") == number(settings, "mtu_bytes"))
+			size_of(shallow).text, rs_json_get_count(settings, "depth"));
+	if (rs_json_text_is(settings, "transport", "UD") &&
+	    rs_json_get_figure(last, "bytes") == rs_json_get_figure(settings, "mtu_bytes"))
 		fputs("  - a UD message is one packet, so the sweep ends at the MTU\n", out);
 }
 
@@ -182,15 +185,15 @@ static void write_data(FILE *out, const json_t *report, double unit_gbps)
 	      out);
 	json_array_foreach(rows, i, row) {
 		const double values[] = {
-			number(row, "bytes"),
-			number(row, "gbps") / unit_gbps,
-			fmax(0, number(row, "spread_gbps")) / unit_gbps,
-			number(row, "ceiling_gbps") / unit_gbps,
-			number(json_object_get(row, "reverse"), "gbps") / unit_gbps,
-			number(row, "mpps") * 1e6,
-			number(row, "loss_percent"),
-			json_is_true(json_object_get(row, "out_of_line")),
-			is(row, "status", "failed"),
+			rs_json_get_figure(row, "bytes"),
+			rs_json_get_figure(row, "gbps") / unit_gbps,
+			fmax(0, rs_json_get_figure(row, "spread_gbps")) / unit_gbps,
+			rs_json_get_figure(row, "ceiling_gbps") / unit_gbps,
+			rs_json_get_figure(json_object_get(row, "reverse"), "gbps") / unit_gbps,
+			rs_json_get_figure(row, "mpps") * 1e6,
+			rs_json_get_figure(row, "loss_percent"),
+			rs_json_get_flag(row, "out_of_line"),
+			rs_json_text_is(row, "status", "failed"),
 		};
 
 		rs_write_step_values(out, values, RS_COUNT_OF(values));
@@ -203,7 +206,7 @@ int rs_write_sweep_script(const json_t *report, const struct rs_picture *picture
 {
 	return rs_write_steps_script(
 		&(struct rs_steps_drawing){ report, picture, conclusion_of(report),
-					    number(report, "best_gbps"), PICTURE_PIXELS, write_data,
-					    rs_sweep_gp },
+					    rs_json_get_figure(report, "best_gbps"), PICTURE_PIXELS,
+					    write_data, rs_sweep_gp },
 		err);
 }

@@ -13,11 +13,6 @@
 /* Messages that take longer leave gaps in the rows, which are no dips. */
 #define LONGEST_ROUND_S (rs_seconds(RS_MAX_WAIT_NS) / 2)
 
-static void set_number(json_t *figures, const char *key, double value)
-{
-	json_object_set_new(figures, key, rs_json_number(value));
-}
-
 static int open_report(const char *folder, double from_s, struct rs_report *report,
 		       struct rs_error *err)
 {
@@ -55,13 +50,13 @@ static void add_dips(json_t *figures, const char *folder, double settle_s)
 static void add_loss(json_t *figures, const json_t *messages)
 {
 	const json_t *lost = json_object_get(messages, "lost");
-	double sent = json_number_value(json_object_get(messages, "sent"));
+	double sent = rs_json_get_number(messages, "sent");
 
 	if (!json_is_object(messages))
 		return;
 	json_object_set_new(figures, "messages", json_deep_copy(messages));
-	set_number(figures, "loss_percent",
-		   json_is_number(lost) ? 100 * json_number_value(lost) / sent : NAN);
+	rs_json_set_number(figures, "loss_percent",
+			   json_is_number(lost) ? 100 * json_number_value(lost) / sent : NAN);
 }
 
 static void add_rate(json_t *figures, const struct rs_report *report,
@@ -70,14 +65,16 @@ static void add_rate(json_t *figures, const struct rs_report *report,
 	const struct rs_conditions *conditions = &report->run.conditions;
 	double ceiling_gbps = report->findings.ceiling.gbps[RS_CAP_LINK];
 
-	set_number(figures, "gbps", rate->gbps);
-	set_number(figures, "spread_gbps", rate->spread_gbps);
-	set_number(figures, "mpps", rs_bytes_from_gbit(rate->gbps) / conditions->size_bytes / 1e6);
-	set_number(figures, "link_gbps", conditions->link_gbps > 0 ? conditions->link_gbps : NAN);
-	set_number(figures, "ceiling_gbps", ceiling_gbps);
-	set_number(figures, "due_gbps", report->findings.ceiling.due_gbps);
-	set_number(figures, "link_percent", 100 * rate->gbps / ceiling_gbps);
-	set_number(figures, "seconds", rate->seconds);
+	rs_json_set_number(figures, "gbps", rate->gbps);
+	rs_json_set_number(figures, "spread_gbps", rate->spread_gbps);
+	rs_json_set_number(figures, "mpps",
+			   rs_bytes_from_gbit(rate->gbps) / conditions->size_bytes / 1e6);
+	rs_json_set_number(figures, "link_gbps",
+			   conditions->link_gbps > 0 ? conditions->link_gbps : NAN);
+	rs_json_set_number(figures, "ceiling_gbps", ceiling_gbps);
+	rs_json_set_number(figures, "due_gbps", report->findings.ceiling.due_gbps);
+	rs_json_set_number(figures, "link_percent", 100 * rate->gbps / ceiling_gbps);
+	rs_json_set_number(figures, "seconds", rate->seconds);
 	json_object_set(
 		figures, "depth",
 		json_object_get(json_object_get(report->run.manifest, "settings"), "depth"));
@@ -88,7 +85,7 @@ static int measure(json_t *figures, const char *folder, const struct rs_report *
 		   double settle_s, struct rs_error *err)
 {
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
-	bool whole = strcmp(rs_json_get_text(report->run.manifest, "status"), "complete") == 0;
+	bool whole = rs_json_text_is(report->run.manifest, "status", "complete");
 	double round_bytes =
 		report->run.conditions.size_bytes * fmax(1, rs_run_setting(&report->run, "qps"));
 	struct rs_sustained forth, back;

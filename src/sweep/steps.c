@@ -34,7 +34,7 @@ static void pin(struct rs_port_filter *filter, const json_t *manifest, const cha
 	const json_t *host = json_object_get(json_object_get(manifest, "hosts"), name);
 
 	filter->device = rs_json_get_text(host, "device");
-	filter->port = json_integer_value(json_object_get(host, "port"));
+	filter->port = rs_json_get_integer(host, "port");
 }
 
 json_t *rs_steps_preview(struct rs_session_config *session, const struct rs_notifier *notifier,
@@ -118,8 +118,8 @@ json_t *rs_steps_load(const char *parent, const char *list, size_t max, struct r
 {
 	struct rs_path path = rs_path("%s/" RS_RUN_FILE, parent);
 	json_t *manifest = rs_peek_manifest(parent);
-	json_int_t version = json_integer_value(json_object_get(manifest, "format_version"));
-	size_t count = json_array_size(json_object_get(manifest, list));
+	json_int_t version = rs_json_get_integer(manifest, "format_version");
+	size_t count = rs_json_get_length(manifest, list);
 
 	if (version > RS_FORMAT_VERSION)
 		rs_refuse(err, "use the rocescope that wrote it, or a later one",

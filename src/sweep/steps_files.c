@@ -3,7 +3,7 @@
 #include "base/version.h"
 #include "record/format.h"
 #include "report/gnuplot_script.h"
-#include "sweep/steps_text_private.h"
+#include "sweep/steps_table.h"
 
 RS_EMBED(rs_steps_gp, "plots/steps.gp");
 
@@ -34,7 +34,7 @@ static void write_cell(FILE *out, const json_t *value)
 static void write_table(FILE *out, const void *context)
 {
 	const struct table *table = context;
-	bool simulated = json_is_true(json_object_get(table->report, "simulated"));
+	bool simulated = rs_json_get_flag(table->report, "simulated");
 	const json_t *row;
 	size_t i;
 
@@ -87,7 +87,7 @@ static void write_script(FILE *out, const void *context)
 	rs_script_text(out, "rate_unit", slow ? "Mb/s" : "Gb/s");
 	rs_script_number(out, "best", drawing->best_gbps * (slow ? 1e3 : 1));
 	fprintf(out, "simulated = %d\nheight = %zu\n",
-		json_is_true(json_object_get(drawing->report, "simulated")), drawing->height);
+		rs_json_get_flag(drawing->report, "simulated"), drawing->height);
 	drawing->write_data(out, drawing->report, slow ? 1e-3 : 1);
 	fprintf(out, "\n%s\n%s", rs_steps_gp, drawing->layout);
 }

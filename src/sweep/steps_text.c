@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "record/format.h"
-#include "sweep/steps_text_private.h"
+#include "sweep/steps_table.h"
 
 enum { KIB = 1024, MIB = KIB * KIB };
 
@@ -24,19 +24,21 @@ struct rs_quantity rs_step_cell(const char *unit, int decimals, double value)
 
 struct rs_quantity rs_step_rate(const json_t *figures)
 {
-	double gbps = number(figures, "gbps");
+	double gbps = rs_json_get_figure(figures, "gbps");
 
 	return isnan(gbps) ? (struct rs_quantity){ "-" } : rs_format_rate(gbps);
 }
 
 struct rs_quantity rs_step_spread(const json_t *figures)
 {
-	return rs_step_cell("%", 1, 100 * number(figures, "spread_gbps") / number(figures, "gbps"));
+	return rs_step_cell("%", 1,
+			    100 * rs_json_get_figure(figures, "spread_gbps") /
+				    rs_json_get_figure(figures, "gbps"));
 }
 
 struct rs_quantity rs_step_pace(const json_t *figures)
 {
-	double per_s = 1e6 * number(figures, "mpps");
+	double per_s = 1e6 * rs_json_get_figure(figures, "mpps");
 
 	return rs_step_cell("", per_s < 100 ? 2 : 0, per_s);
 }
@@ -44,7 +46,7 @@ struct rs_quantity rs_step_pace(const json_t *figures)
 /* In significant digits, so that one loss in a million does not read as none. */
 struct rs_quantity rs_step_loss(const json_t *figures)
 {
-	double percent = number(figures, "loss_percent");
+	double percent = rs_json_get_figure(figures, "loss_percent");
 	struct rs_quantity cell = { "-" };
 
 	if (!isnan(percent))
@@ -57,20 +59,20 @@ void rs_announce_step(const struct rs_notifier *notifier, const char *name, cons
 	const json_t *reverse = json_object_get(figures, "reverse");
 	char more[256] = "";
 
-	if (is(figures, "status", "failed"))
+	if (rs_json_text_is(figures, "status", "failed"))
 		rs_notify(notifier, "%s failed: %s", name,
 			  rs_json_get_text(json_object_get(figures, "failure"), "cause"));
-	if (isnan(number(figures, "gbps")))
+	if (isnan(rs_json_get_figure(figures, "gbps")))
 		return;
-	if (number(figures, "spread_gbps") > 0)
+	if (rs_json_get_figure(figures, "spread_gbps") > 0)
 		rs_append(more, sizeof(more), " +-%s", rs_step_spread(figures).text);
 	rs_append(more, sizeof(more), ", %s messages a second", rs_step_pace(figures).text);
-	if (!isnan(number(figures, "link_percent")))
+	if (!isnan(rs_json_get_figure(figures, "link_percent")))
 		rs_append(more, sizeof(more), ", %.1f%% of the link",
-			  number(figures, "link_percent"));
+			  rs_json_get_figure(figures, "link_percent"));
 	if (reverse)
 		rs_append(more, sizeof(more), ", %s in reverse", rs_step_rate(reverse).text);
-	if (!isnan(number(figures, "loss_percent")))
+	if (!isnan(rs_json_get_figure(figures, "loss_percent")))
 		rs_append(more, sizeof(more), ", %s lost", rs_step_loss(figures).text);
 	rs_notify(notifier, "%s: %s%s", name, rs_step_rate(figures).text, more);
 }
@@ -85,18 +87,19 @@ struct rs_step_line rs_steps_design(const json_t *report)
 		  rs_json_get_word(settings, "op", "?"));
 	for (char *next = line.text; *next; next++)
 		*next = (char)toupper(*next);
-	if (number(settings, "size_bytes") > 0)
+	if (rs_json_get_figure(settings, "size_bytes") > 0)
 		rs_append(line.text, sizeof(line.text), " of %s",
-			  rs_format_size(number(settings, "size_bytes")).text);
+			  rs_format_size(rs_json_get_figure(settings, "size_bytes")).text);
 	rs_append(line.text, sizeof(line.text), ", %zu QP%s, MTU %zu, %s a step",
-		  count_of(settings, "qps"), count_of(settings, "qps") == 1 ? "" : "s",
-		  count_of(settings, "mtu_bytes"),
-		  rs_format_seconds(number(settings, "duration_s")).text);
-	if (json_is_true(json_object_get(settings, "both_ways")))
+		  rs_json_get_count(settings, "qps"),
+		  rs_json_get_count(settings, "qps") == 1 ? "" : "s",
+		  rs_json_get_count(settings, "mtu_bytes"),
+		  rs_format_seconds(rs_json_get_figure(settings, "duration_s")).text);
+	if (rs_json_get_flag(settings, "both_ways"))
 		rs_append(line.text, sizeof(line.text), ", both ways");
-	if (number(settings, "rate_gbps") > 0)
+	if (rs_json_get_figure(settings, "rate_gbps") > 0)
 		rs_append(line.text, sizeof(line.text), ", paced at %s",
-			  rs_format_rate(number(settings, "rate_gbps")).text);
+			  rs_format_rate(rs_json_get_figure(settings, "rate_gbps")).text);
 	return line;
 }
 
@@ -104,7 +107,7 @@ static void add_port(struct rs_step_line *line, const char *lead, const json_t *
 {
 	if (host)
 		rs_append(line->text, sizeof(line->text), "%s%s/%zu", lead,
-			  rs_json_get_word(host, "device", "?"), count_of(host, "port"));
+			  rs_json_get_word(host, "device", "?"), rs_json_get_count(host, "port"));
 }
 
 struct rs_step_line rs_steps_origin(const json_t *report)
@@ -113,10 +116,11 @@ struct rs_step_line rs_steps_origin(const json_t *report)
 	const json_t *hosts = json_object_get(report, "hosts");
 	struct rs_step_line line = { "" };
 
-	if (json_is_true(json_object_get(report, "simulated"))) {
+	if (rs_json_get_flag(report, "simulated")) {
 		rs_append(line.text, sizeof(line.text),
 			  "SIMULATED: scenario %.200s, seed %zu. No NIC was measured.",
-			  rs_json_get_text(simulation, "name"), count_of(simulation, "seed"));
+			  rs_json_get_text(simulation, "name"),
+			  rs_json_get_count(simulation, "seed"));
 		return line;
 	}
 	add_port(&line, "From ", json_object_get(hosts, "local"));
@@ -132,9 +136,9 @@ void rs_print_steps_heading(FILE *out, const json_t *report)
 {
 	rs_print_paragraph(out, "%s", rs_steps_origin(report).text);
 	rs_print_paragraph(out, "%s", rs_steps_design(report).text);
-	if (is(report, "status", "interrupted"))
+	if (rs_json_text_is(report, "status", "interrupted"))
 		fputs("The run was interrupted.\n", out);
-	if (is(report, "status", "running"))
+	if (rs_json_text_is(report, "status", "running"))
 		fputs("The run did not finish: it was killed, or still goes on.\n", out);
 	fputc('\n', out);
 }
@@ -142,8 +146,8 @@ void rs_print_steps_heading(FILE *out, const json_t *report)
 void rs_print_others(FILE *out, const char *lead, const json_t *hosts)
 {
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		double percent =
-			number(json_object_get(hosts, rs_host_name(host)), "others_percent");
+		double percent = rs_json_get_figure(json_object_get(hosts, rs_host_name(host)),
+						    "others_percent");
 
 		if (percent > RS_BUSY_PERCENT)
 			rs_print_paragraph(out,

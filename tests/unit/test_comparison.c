@@ -2,7 +2,7 @@
 #include "check.h"
 
 #include "analysis/welch.h"
-#include "compare/comparison_private.h"
+#include "src/compare/comparison_private.h"
 
 enum { TRIALS = 1000, ROUNDS = 6, ROWS = 25 };
 
@@ -133,9 +133,10 @@ static bool trial(const struct design *design, struct rs_random *random)
 	}
 	rs_comparison_judge(comparison);
 	for (size_t arm = 1; arm < design->arms; arm++)
-		called |= !is(item(comparison, "arms", arm), "verdict", RS_NO_DIFFERENCE);
+		called |= !rs_json_text_is(rs_json_get_item(comparison, "arms", arm), "verdict",
+					   RS_NO_DIFFERENCE);
 	if (design->errors > 0)
-		called = count_of(comparison, "winner") == design->arms - 1;
+		called = rs_json_get_count(comparison, "winner") == design->arms - 1;
 	json_decref(comparison);
 	return called;
 }

@@ -3,9 +3,9 @@
 #ifndef RS_COMPARE_COMPARISON_PRIVATE_H
 #define RS_COMPARE_COMPARISON_PRIVATE_H
 
+#include "base/json.h"
 #include "base/text.h"
 #include "compare/comparison.h"
-#include "report/fields.h"
 #include "report/summary.h"
 
 #define RS_FASTER "faster"
@@ -20,33 +20,6 @@ extern const struct rs_figure {
 	const char *unit;    /* NULL for a rate, which takes the comparison's. */
 } rs_figures[];
 
-static inline void set_number(json_t *object, const char *key, double value)
-{
-	json_object_set_new(object, key, rs_json_number(value));
-}
-
-/* Does nothing for an empty @text. */
-static inline void set_text(json_t *object, const char *key, const char *text)
-{
-	if (text[0])
-		json_object_set_new(object, key, rs_json_text(text));
-}
-
-static inline bool flag(const json_t *object, const char *key)
-{
-	return json_is_true(json_object_get(object, key));
-}
-
-static inline json_t *item(const json_t *object, const char *list, size_t index)
-{
-	return json_array_get(json_object_get(object, list), index);
-}
-
-static inline size_t length_of(const json_t *object, const char *list)
-{
-	return json_array_size(json_object_get(object, list));
-}
-
 /* The "difference", "low", "high", "p_value" and "shown" of one figure; NULL for the first arm. */
 static inline json_t *contrast_in(const json_t *arm, const char *key)
 {
@@ -56,21 +29,21 @@ static inline json_t *contrast_in(const json_t *arm, const char *key)
 /* Does nothing for an empty @why, or if @round is left out already. */
 static inline void leave_out(json_t *round, const char *why)
 {
-	if (!why[0] || !flag(round, "counted"))
+	if (!why[0] || !rs_json_get_flag(round, "counted"))
 		return;
 	json_object_set_new(round, "counted", json_false());
-	set_text(round, "why", why);
+	rs_json_set_text(round, "why", why);
 }
 
 static inline bool counts_for(const json_t *round, size_t arm)
 {
-	return flag(round, "counted") && count_of(round, "arm") == arm;
+	return rs_json_get_flag(round, "counted") && rs_json_get_count(round, "arm") == arm;
 }
 
 static inline bool rs_has_rounds(const json_t *comparison)
 {
-	for (size_t i = 0; i < length_of(comparison, "arms"); i++)
-		if (count_of(item(comparison, "arms", i), "rounds"))
+	for (size_t i = 0; i < rs_json_get_length(comparison, "arms"); i++)
+		if (rs_json_get_count(rs_json_get_item(comparison, "arms", i), "rounds"))
 			return true;
 	return false;
 }
@@ -83,11 +56,7 @@ int rs_round_describe(const struct rs_report *report, json_t *round, struct rs_e
 int rs_round_describe_folder(const char *folder, double settle_s, json_t *round,
 			     struct rs_error *err);
 
-/* A new object of all that may set one run apart from another, each as text. */
-json_t *rs_settings_of(const struct rs_run *run);
-/* From a list of such objects, a new one of the keys that differ, each with a list of values. */
-json_t *rs_differing_settings(const json_t *all);
-/* Whether those hold a limit and something else as well. */
+/* Whether the differing settings hold a limit and something else as well. */
 bool rs_limit_is_confounded(json_t *differing);
 
 /* A new comparison, with no arms, rounds or notes yet. */

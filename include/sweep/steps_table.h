@@ -1,9 +1,9 @@
 /* What the reports on sizes and on rails share. */
-#ifndef RS_SWEEP_STEPS_TEXT_PRIVATE_H
-#define RS_SWEEP_STEPS_TEXT_PRIVATE_H
+#ifndef RS_SWEEP_STEPS_TABLE_H
+#define RS_SWEEP_STEPS_TABLE_H
 
+#include "base/json.h"
 #include "base/text.h"
-#include "report/fields.h"
 #include "sweep/steps_text.h"
 
 struct rs_step_line {
