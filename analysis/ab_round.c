@@ -13,22 +13,22 @@
 #define MIN_CLIMB_SHARE 0.05
 
 /*
- * The climb is a line through the medians of some blocks of time. Medians shrug off wild probes,
- * and the blocks' scatter gives an error that holds even if neighbouring rows are alike.
+ * The climb is a line through the medians of some blocks of time. Medians resist outliers, and the
+ * blocks' residuals give an error that is valid even if the rows are autocorrelated.
  */
-enum { BLOCKS = 24, MIN_BLOCKS = 8, BLOCK_ROOM = 8192 };
+enum { BLOCKS = 24, MIN_BLOCKS = 8, BLOCK_CAPACITY = 8192 };
 
 struct block {
 	uint64_t seen;
 	struct rs_running_stats times; /* As shares of the round. */
-	double rtts_us[BLOCK_ROOM];
+	double rtts_us[BLOCK_CAPACITY];
 };
 
 struct pass {
 	struct rs_round *round;
 	double start_s;
 	struct rs_random random;
-	double values[BLOCKS * BLOCK_ROOM]; /* The round trips of all blocks. */
+	double values[BLOCKS * BLOCK_CAPACITY]; /* The round trips of all blocks. */
 	struct block blocks[BLOCKS];
 };
 
@@ -42,18 +42,18 @@ static void add_row(void *context, const struct rs_row *row)
 	struct pass *pass = context;
 	struct rs_round *round = pass->round;
 	double from = (row->start_s - pass->start_s) / round->seconds;
-	double to = (row->end_s - pass->start_s) / round->seconds, hair = (to - from) / 1000;
+	double to = (row->end_s - pass->start_s) / round->seconds, epsilon = (to - from) / 1000;
 	struct block *block = &pass->blocks[part_at((from + to) / 2, BLOCKS)];
 
 	if (row->rtt_us > 0) {
-		rs_reservoir_add(&pass->random, block->rtts_us, BLOCK_ROOM, &block->seen,
+		rs_reservoir_add(&pass->random, block->rtts_us, BLOCK_CAPACITY, &block->seen,
 				 row->rtt_us);
 		rs_running_stats_add(&block->times, (from + to) / 2);
 	}
 	if (isnan(row->gbps))
 		return;
-	for (size_t i = part_at(from + hair, RS_TRACE_SLICES);
-	     i <= part_at(to - hair, RS_TRACE_SLICES); i++) {
+	for (size_t i = part_at(from + epsilon, RS_TRACE_SLICES);
+	     i <= part_at(to - epsilon, RS_TRACE_SLICES); i++) {
 		round->lowest_gbps[i] = fmin(round->lowest_gbps[i], row->gbps);
 		round->highest_gbps[i] = fmax(round->highest_gbps[i], row->gbps);
 	}
@@ -66,7 +66,7 @@ static void describe_round_trips(struct pass *pass, struct rs_round *round)
 	size_t count = 0;
 
 	for (struct block *block = pass->blocks; block < pass->blocks + BLOCKS; block++) {
-		size_t held = rs_reservoir_count(block->seen, BLOCK_ROOM);
+		size_t held = rs_reservoir_count(block->seen, BLOCK_CAPACITY);
 		double median_us = rs_median(block->rtts_us, held);
 		double step = block->times.mean - times.mean;
 
@@ -95,8 +95,7 @@ static void describe_findings(const struct rs_findings *findings, struct rs_roun
 		const struct rs_finding *finding = &findings->list[i];
 		bool level = finding->kind == RS_FOUND_LEVEL_CHANGE;
 
-		/* A flat rate under its ceiling counts only if the fabric is known to hold it
-		 * there. */
+		/* A constant shortfall counts only if the fabric is known to cause it. */
 		if (finding->cause == RS_CAUSE_HOST_STALL ||
 		    (level && !finding->falls && finding->cause > RS_CAUSE_HOST_STALL))
 			continue;

@@ -5,16 +5,16 @@
 #include "analysis/findings.h"
 #include "time_bins.h"
 
-/* Each fall that lasts takes a quarter of the series or is cut off by an end, so there are few. */
+/* Each lasting fall takes a quarter of the series or is cut off by an end, so there are few. */
 enum { RS_MAX_LASTING = 8 };
 /* A row that is longer can hold a whole cut and recovery by DCQCN, or a whole climb. */
 #define RS_LONG_ROW_S 0.15
 /* The longest that a NIC is known to keep a copy of its counters. */
 #define RS_MAX_CACHE_S 2.2
-/* A rhythm about as short as the rows beats against them with a period of up to so many rows. */
+/* A period about as short as a row can alias to a period of up to this many rows. */
 #define RS_MAX_ALIAS_ROWS 30.0
 
-/* A rhythm that fills the rate. All 0 if there is none. */
+/* A periodic variation of the rate with no flat level between. All 0 if there is none. */
 struct rs_oscillation {
 	double cycle_s;
 	double period_s; /* The same, or NAN if the rows are too long to trust it. */
@@ -29,23 +29,22 @@ struct rs_analysis {
 
 	struct rs_dip *lasting[RS_MAX_LASTING];
 	size_t lasting_count;
-	bool job_idles;	       /* Or may: its rate then has rhythms and swings of its own. */
-	double idle_gbps;      /* Below this a watched job rests; 0 for our own load. */
-	size_t rests;	       /* Falls that were a watched job's own, and were dropped. */
+	bool job_idles;	       /* Or may. Its rate then has periods and variations of its own. */
+	double idle_gbps;      /* Below this a watched job is idle; 0 for our own load. */
+	size_t idle_periods;   /* Falls dropped as a watched job's idle time. */
 	double reverse_bytes;  /* What went the other way. */
-	bool rtt_rises;	       /* Though it was not shown to climb evenly. */
-	double best_part_gbps; /* Of a rate that sags or grows slowly; else NAN. */
+	bool rtt_rises;	       /* Though it was not shown to climb linearly. */
+	double best_part_gbps; /* The highest mean in a rate with a slow trend; else NAN. */
 	struct rs_oscillation oscillation;
-	double uneven_gbps; /* What an oscillation without a period has claimed above the baseline.
-			     */
+	double uneven_gbps; /* The loss already attributed to an oscillation without a period. */
 
 	const struct rs_counter_role *roles[RS_MAX_COUNTERS];
-	bool cached[RS_MAX_COUNTERS];		     /* Its zeros say nothing. */
+	bool cached[RS_MAX_COUNTERS]; /* Refreshed slowly, so its zeros are ignored. */
 	struct rs_time_bins *rises[RS_MAX_COUNTERS]; /* NULL unless it rose and has a cause. */
 
 	/* Outside dips: the time in which our own gaps left the link idle. */
 	struct rs_time_bins *stalled_s;
-	struct rs_finding stalls; /* The same outside all falls, with what those rows lacked. */
+	struct rs_finding stalls; /* The same outside all falls, with the bytes that they cost. */
 	/* On UC and UD: the lost messages that made no fall. */
 	struct rs_finding lost_messages;
 };
@@ -54,8 +53,8 @@ struct rs_analysis {
 typedef int rs_analysis_step(struct rs_analysis *analysis, struct rs_error *err);
 
 /* Measurements. Totals, baseline and falls come first, and every fall starts as unexplained. */
-rs_analysis_step rs_find_falls, rs_drop_idle_periods, rs_measure_oscillation, rs_survey_rows,
-	rs_survey_counters, rs_correlate_counters;
+rs_analysis_step rs_find_falls, rs_drop_idle_periods, rs_measure_oscillation, rs_summarize_rows,
+	rs_total_counters, rs_correlate_counters;
 /* These give the falls their causes. */
 rs_analysis_step rs_attribute_to_stalls, rs_attribute_to_counters, rs_attribute_to_paused_time,
 	rs_attribute_to_phase, rs_attribute_to_bursts, rs_attribute_lasting_falls,
@@ -68,14 +67,14 @@ rs_analysis_step rs_give_verdict;
 
 void rs_add_finding(struct rs_analysis *analysis, struct rs_finding finding);
 
-/* Drops the falls for which @stays, unless it is NULL, is false; and counts the others. */
+/* Drops the falls for which @keep, unless it is NULL, is false; and counts the others. */
 void rs_keep_falls(struct rs_analysis *analysis,
-		   bool (*stays)(const struct rs_dip *fall, const void *context),
+		   bool (*keep)(const struct rs_dip *fall, const void *context),
 		   const void *context);
 
 /*
- * The dips of @cause, or of all with RS_CAUSE_COUNT, that keep one of @patterns, a bit for each: as
- * one finding, without a period.
+ * The dips of @cause, or of all with RS_CAUSE_COUNT, that belong to one of @patterns, a bit for
+ * each: as one finding, without a period.
  */
 int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned patterns,
 		   struct rs_finding *finding, struct rs_error *err);
@@ -84,8 +83,8 @@ int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsi
 enum { RS_MIN_RECURRING_DIPS = 3 };
 
 /*
- * What holds the rate @missing_share down outside the falls, by the counters and our own gaps.
- * With @measured_only, a counter must give its cost and not only bound it.
+ * The cause of a rate that is @missing_share too low outside the falls, from the counters and our
+ * own polling gaps. With @measured_only, an upper bound on a counter's cost is not enough.
  */
 enum rs_cause rs_cause_of_shortfall(struct rs_analysis *analysis, double missing_share,
 				    bool measured_only);
@@ -97,7 +96,7 @@ double rs_paused_share(const struct rs_analysis *analysis);
 double rs_max_counted(const struct rs_analysis *analysis, enum rs_cause cause);
 /* Whether marks, CNPs or pauses came all through the series. */
 bool rs_is_congested_throughout(const struct rs_analysis *analysis);
-/* Whether @cause counted enough events to be behind the loss, as link errors and RNR NAKs can. */
+/* Whether @cause has enough counts to explain the packet loss, as link errors and RNR NAKs can. */
 bool rs_explains_loss(const struct rs_analysis *analysis, enum rs_cause cause);
 
 /* The first dip that touches that time. @next starts at 0, and @from_s must never go back. */
@@ -121,7 +120,7 @@ static inline bool rs_touches_lasting(const struct rs_analysis *analysis, double
 	return false;
 }
 
-/* A counter that never rises twice in a row may be a copy that is refreshed slowly. */
+/* A counter that never rises twice in a row may be a cached copy that is refreshed slowly. */
 static inline bool rs_may_be_cached(const struct rs_evidence *evidence)
 {
 	return evidence->min_gap_s > 1.5 * evidence->pace_s;

@@ -9,14 +9,14 @@
 enum { SEVERAL_FALLS = 4 };
 
 static bool is_side_effect(const struct rs_findings *findings,
-			   const struct rs_counter_responses *signs, enum rs_cause later,
+			   const struct rs_counter_responses *responses, enum rs_cause later,
 			   enum rs_cause earlier)
 {
 	double its = 0, both = 0;
 
 	for (size_t f = 0; f < findings->fall_count; f++) {
 		its += findings->falls[f].cause == earlier;
-		both += findings->falls[f].cause == earlier && signs[f].of[later] >= RS_ROSE;
+		both += findings->falls[f].cause == earlier && responses[f].of[later] >= RS_ROSE;
 	}
 	return its > 0 && both >= SIDE_EFFECT_SHARE * its;
 }
@@ -35,39 +35,39 @@ static bool costs_differ(const struct rs_findings *findings, enum rs_cause one, 
 }
 
 /*
- * Link errors bring sequence errors, and pauses bring CNPs. Where a late reading blurs the first,
- * the second must not pass for a fault of its own.
+ * Link errors bring sequence errors, and pauses bring CNPs. Where a late reading hides the cause,
+ * the side effect must not be reported as a separate fault.
  */
-static void average_side_effects(struct rs_findings *findings,
-				 const struct rs_counter_responses *signs, enum rs_cause earlier)
+static void merge_side_effects(struct rs_findings *findings,
+			       const struct rs_counter_responses *responses, enum rs_cause earlier)
 {
 	for (enum rs_cause later = earlier + 1; later < RS_CAUSE_HOST_STALL; later++) {
-		if (!is_side_effect(findings, signs, later, earlier) ||
+		if (!is_side_effect(findings, responses, later, earlier) ||
 		    costs_differ(findings, later, earlier))
 			continue;
 		for (size_t f = 0; f < findings->fall_count; f++)
 			if (findings->falls[f].cause == later &&
-			    signs[f].of[earlier] >= RS_MOVED_NEARBY)
+			    responses[f].of[earlier] >= RS_ROSE_NEARBY)
 				findings->falls[f].cause = earlier;
 	}
 }
 
 void rs_attribute_by_response(struct rs_findings *findings,
-			      const struct rs_counter_responses *signs)
+			      const struct rs_counter_responses *responses)
 {
 	for (size_t f = 0; f < findings->fall_count; f++) {
 		struct rs_dip *fall = &findings->falls[f];
 
-		/* A stall has been measured, and holds up the reading of the counters too. */
+		/* A stall has been measured, and delays the reading of the counters too. */
 		if (fall->cause == RS_CAUSE_HOST_STALL)
 			continue;
 		for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL && cause < fall->cause;
 		     cause++)
-			if (signs[f].of[cause] >= RS_ROSE)
+			if (responses[f].of[cause] >= RS_ROSE)
 				fall->cause = cause;
-		if (fall->cause == RS_CAUSE_PACKET_LOSS && signs[f].errors_behind_loss)
+		if (fall->cause == RS_CAUSE_PACKET_LOSS && responses[f].errors_explain_loss)
 			fall->cause = RS_CAUSE_LINK_ERRORS;
 	}
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
-		average_side_effects(findings, signs, cause);
+		merge_side_effects(findings, responses, cause);
 }

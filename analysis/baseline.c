@@ -7,29 +7,30 @@
 #include "analysis/stats.h"
 #include "base/random.h"
 
-enum { SAMPLE_ROOM = 16384, MAX_STEPS = 100, MIN_ROWS_FOR_TOP = 100 };
+enum { SAMPLE_CAPACITY = 16384, MAX_STEPS = 100, MIN_ROWS_FOR_TOP = 100 };
 
 #define MIN_DIP_DEPTH 0.01
 /* A level is sustained if a twentieth of all pairs of neighbouring rows reach it. */
 #define SUSTAINED_QUANTILE 0.95
-/* Among the top third of pairs, plain noise steps at least half as far as among all. */
+/* With pure noise, steps among the top third of pairs are at least half as large as among all. */
 #define TOP_ROWS_SHARE 0.33
 #define TOP_ROWS_STEP 0.5
 #define OUTAGE_SHARE 0.2
-/* The chance, in a whole series, that normal noise is taken for a dip. */
+/* The probability, in a whole series, that normal noise is taken for a dip. */
 #define FALSE_DIP_P_VALUE 0.001
 /* Normal noise: standard deviation over median absolute deviation. */
 #define SIGMA_PER_MAD 1.4826
 
 /*
- * Half-widths of the window that finds the level, in standard deviations. The wide one rolls
- * over the bumps of correlated noise, but slides down a ramp. The narrow one stays on a ramp's top.
+ * Half-widths of the window that finds the level, in standard deviations. The wide one ignores the
+ * local peaks of autocorrelated noise, but drifts down a ramp. The narrow one stays on a ramp's
+ * top.
  */
 #define WIDE_WINDOW 3.0
 #define NARROW_WINDOW 1.2
-/* Noise with a lag-one correlation of 0.99 spreads ten times as far as it steps. */
+/* With a lag-one autocorrelation of 0.99, noise spreads ten times as far as its steps. */
 #define MAX_SPREAD_PER_STEP 12.0
-/* Beyond these, what the wide window holds is lopsided, and so is more than noise. */
+/* Beyond these, the rows in the wide window are skewed, and so are more than noise. */
 #define MAX_LOWER_PER_UPPER_SPREAD 1.5
 #define SHARP_STEP_SIGMAS 4.0
 
@@ -39,7 +40,7 @@ enum { BRIEF_ROWS = 10 };
 #define BRIEF_RISE_PER_RANGE 3.0
 /* The range of ten rows of normal noise, in standard deviations. */
 #define BRIEF_RANGE_SIGMAS 3.0
-/* At either end of the series fewer rows will do, if they are far higher and very even. */
+/* At either end of the series fewer rows will do, if they are far higher and nearly constant. */
 enum { EDGE_ROWS = 3 };
 #define EDGE_RISE 0.2
 #define EDGE_RISE_PER_RANGE 8.0
@@ -54,12 +55,12 @@ struct consecutive {
 struct rs_level_sample {
 	double recent_gbps[BRIEF_ROWS];
 	uint64_t rows;
-	struct consecutive first, brief; /* The latter are those whose lowest was highest. */
+	struct consecutive first, brief; /* @brief has the highest minimum. */
 	uint64_t steps_of_one;		 /* Between rows of whole Gb/s. */
 	struct {
 		double before_gbps, gbps;
-	} pairs[SAMPLE_ROOM];
-	double sorted[SAMPLE_ROOM];
+	} pairs[SAMPLE_CAPACITY];
+	double sorted[SAMPLE_CAPACITY];
 	size_t count;
 	uint64_t seen;
 	double last_gbps;
@@ -120,8 +121,8 @@ void rs_level_sample_add(struct rs_level_sample *sample, double gbps)
 	if (!(gbps > 0))
 		return;
 	sample->steps_of_one += gbps == floor(gbps) && fabs(gbps - before_gbps) == 1;
-	slot = rs_reservoir_slot(&sample->random, sample->seen++, SAMPLE_ROOM);
-	if (slot == SAMPLE_ROOM)
+	slot = rs_reservoir_slot(&sample->random, sample->seen++, SAMPLE_CAPACITY);
+	if (slot == SAMPLE_CAPACITY)
 		return;
 	sample->pairs[slot].before_gbps = before_gbps;
 	sample->pairs[slot].gbps = gbps;
@@ -163,7 +164,7 @@ static double step_noise_above(struct rs_level_sample *sample, double min_gbps)
 	return SIGMA_PER_MAD * rs_median(sample->sorted, count) / M_SQRT2;
 }
 
-/* Where ramps fill most rows, their slopes pass for noise; the top rows alone show that. */
+/* Where ramps fill most rows, their slopes look like noise; the top rows alone show that. */
 static double step_noise_gbps(struct rs_level_sample *sample, double top_gbps)
 {
 	double top_rows_gbps = sustained_gbps(sample, 1 - TOP_ROWS_SHARE);
@@ -184,11 +185,11 @@ static double median_between(const struct rs_level_sample *sample, double low, d
 }
 
 /*
- * Moves a window to the median of what it holds until it rests. The noise is judged from the rows
- * above the level, because dips cannot reach those.
+ * Moves a window to the median of the rows in it until it converges. The noise is judged from the
+ * rows above the level, because dips cannot reach those.
  */
-static struct rs_level settle(const struct rs_level_sample *sample, double gbps,
-			      double min_noise_gbps, double half_width)
+static struct rs_level find_mode(const struct rs_level_sample *sample, double gbps,
+				 double min_noise_gbps, double half_width)
 {
 	struct rs_level level = { .gbps = gbps };
 
@@ -221,8 +222,8 @@ static bool falls_faster_than_it_climbs(const struct rs_level_sample *sample, do
 	return down >= 4 * (up + 1);
 }
 
-static bool holds_more_than_noise(const struct rs_level_sample *sample, const struct rs_level *wide,
-				  double step_noise)
+static bool contains_more_than_noise(const struct rs_level_sample *sample,
+				     const struct rs_level *wide, double step_noise)
 {
 	double span_gbps = 2 * WIDE_WINDOW * wide->noise_gbps;
 	double lower_gbps = wide->gbps - median_between(sample, wide->gbps - span_gbps, wide->gbps);
@@ -246,14 +247,14 @@ struct rs_level rs_level_estimate(struct rs_level_sample *sample)
 		sample->sorted[i] = sample->pairs[i].gbps;
 	rs_sort(sample->sorted, sample->count);
 
-	level = settle(sample, top_gbps, step_noise, WIDE_WINDOW);
-	if (holds_more_than_noise(sample, &level, step_noise))
-		level = settle(sample, top_gbps, step_noise, NARROW_WINDOW);
+	level = find_mode(sample, top_gbps, step_noise, WIDE_WINDOW);
+	if (contains_more_than_noise(sample, &level, step_noise))
+		level = find_mode(sample, top_gbps, step_noise, NARROW_WINDOW);
 
 	/* The second factor covers the error of a noise figure taken from few rows. */
 	sigmas = sqrt(2 * log(rows / FALSE_DIP_P_VALUE)) * (1 + 2 / sqrt(rows));
-	level.reach_gbps = sigmas * level.noise_gbps;
-	level.threshold_gbps = fmax(level.reach_gbps, MIN_DIP_DEPTH * level.gbps);
+	level.noise_bound_gbps = sigmas * level.noise_gbps;
+	level.threshold_gbps = fmax(level.noise_bound_gbps, MIN_DIP_DEPTH * level.gbps);
 	if ((double)sample->steps_of_one > MIN_ROUNDED_SHARE * rows &&
 	    level.gbps > 4 * MIN_DIP_IF_WHOLE_GBPS)
 		level.threshold_gbps = fmax(level.threshold_gbps, MIN_DIP_IF_WHOLE_GBPS);
@@ -272,8 +273,9 @@ static bool raise_to(struct consecutive rows, double min_rise_gbps, double rise_
 	level->gbps = rows.mean_gbps;
 	level->noise_gbps = range_gbps / BRIEF_RANGE_SIGMAS;
 	/* So few rows say little of their own noise. */
-	level->reach_gbps = fmin(fmax(level->reach_gbps, 3 * range_gbps), rise_gbps / 2);
-	level->threshold_gbps = fmax(level->reach_gbps, MIN_DIP_DEPTH * level->gbps);
+	level->noise_bound_gbps =
+		fmin(fmax(level->noise_bound_gbps, 3 * range_gbps), rise_gbps / 2);
+	level->threshold_gbps = fmax(level->noise_bound_gbps, MIN_DIP_DEPTH * level->gbps);
 	return true;
 }
 

@@ -1,20 +1,20 @@
 /*
- * One or two falls are too few to be samples. Yet a counter's burst that lies inside one is
- * evidence: had it come at a random time, its chance of landing there was the fall's share of the
- * time, for each burst as large.
+ * Tests counters against falls that are too few for onset_test.c. The null hypothesis is that each
+ * burst of a counter comes at a random time, so that it lands in a fall with a probability equal to
+ * that fall's share of the time.
  */
 #include "analysis.h"
 #include "analysis/stats.h"
 
-/* The costliest falls are tried, and each pays for those before it. */
-enum { MAX_TRIED = 8, FEW_FALLS = 3 };
-/* Among a few falls nothing else can tell, and the counter is one that is known to cost rate. */
+/* The costliest falls are tested in order, with the n-th p-value multiplied by n. */
+enum { MAX_TESTED = 8, FEW_FALLS = 3 };
+/* Lenient: no other test works on so few falls, and the counter is known to cost rate. */
 #define MAX_P_VALUE_AMONG_FEW 0.05
 #define MAX_P_VALUE 0.0005
-/* A copy of a counter is tried with a lag of up to so many rows. */
+/* A cached counter is tested with a lag of up to so many rows. */
 #define CACHED_ROWS 50.0
-/* Another stretch has a burst as large if it has this share of the fall's. */
-#define LIKE_SHARE 0.33
+/* A burst elsewhere is comparable if it has this share of the rate of the one in the fall. */
+#define SIMILAR_SHARE 0.33
 /* A counter that rises all through a fall fills at least this much of it. */
 #define FILLED_SHARE 0.75
 
@@ -35,12 +35,12 @@ static size_t list_costliest(const struct rs_findings *findings, struct rs_dip *
 		for (; at && falls[at - 1]->lost_bytes < fall->lost_bytes; at--)
 			falls[at] = falls[at - 1];
 		falls[at] = fall;
-		count += count < MAX_TRIED;
+		count += count < MAX_TESTED;
 	}
 	return count;
 }
 
-/* A counter may be a reading late. Of a fall that lasts, only the onset is tried. */
+/* A counter may be a reading late. Of a lasting fall, only the onset is tested. */
 static struct window window_of(const struct rs_analysis *analysis, size_t counter,
 			       const struct rs_dip *fall, double cache_s)
 {
@@ -98,11 +98,11 @@ static size_t count_others(const struct rs_analysis *analysis, size_t counter,
 	return others;
 }
 
-/* That so many bursts like the last of @bursts land in these falls. */
+/* The probability that so many bursts like the last of @bursts land in these falls. */
 static double p_value_of(const struct rs_analysis *analysis, size_t counter,
 			 const struct burst *bursts, size_t count)
 {
-	double min_per_s = LIKE_SHARE * bursts[count - 1].per_s, share = 0, free_share = 0;
+	double min_per_s = SIMILAR_SHARE * bursts[count - 1].per_s, share = 0, free_share = 0;
 	size_t hits = 0, others;
 
 	if (min_per_s == 0)
@@ -117,12 +117,12 @@ static double p_value_of(const struct rs_analysis *analysis, size_t counter,
 	return exp(rs_log_binomial_tail(hits + others, hits, others ? share : free_share));
 }
 
-static void try_counter(struct rs_analysis *analysis, size_t counter, struct rs_dip *const *falls,
-			size_t count, double cache_s)
+static void test_counter(struct rs_analysis *analysis, size_t counter, struct rs_dip *const *falls,
+			 size_t count, double cache_s)
 {
 	struct rs_evidence *evidence = &analysis->findings->evidence[counter];
 	double min = count <= FEW_FALLS ? MAX_P_VALUE_AMONG_FEW : MAX_P_VALUE;
-	struct burst bursts[MAX_TRIED];
+	struct burst bursts[MAX_TESTED];
 	size_t best = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -141,7 +141,7 @@ static void try_counter(struct rs_analysis *analysis, size_t counter, struct rs_
 	evidence->p_value = fmin(evidence->p_value, min);
 	evidence->dips_with_rise = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (bursts[i].per_s < LIKE_SHARE * bursts[best - 1].per_s)
+		if (bursts[i].per_s < SIMILAR_SHARE * bursts[best - 1].per_s)
 			continue;
 		evidence->dips_with_rise++;
 		if (evidence->cause < falls[i]->cause)
@@ -151,7 +151,7 @@ static void try_counter(struct rs_analysis *analysis, size_t counter, struct rs_
 
 int rs_attribute_to_bursts(struct rs_analysis *analysis, struct rs_error *err)
 {
-	struct rs_dip *falls[MAX_TRIED + 1];
+	struct rs_dip *falls[MAX_TESTED + 1];
 	size_t count = list_costliest(analysis->findings, falls);
 
 	(void)err;
@@ -160,11 +160,11 @@ int rs_attribute_to_bursts(struct rs_analysis *analysis, struct rs_error *err)
 
 		if (analysis->rises[i] && evidence->cause != RS_CAUSE_UNEXPLAINED &&
 		    !evidence->correlated)
-			try_counter(analysis, i, falls, count, 0);
+			test_counter(analysis, i, falls, count, 0);
 		if (analysis->rises[i] && evidence->cause != RS_CAUSE_UNEXPLAINED &&
 		    !evidence->correlated && rs_may_be_cached(evidence))
-			try_counter(analysis, i, falls, count,
-				    fmin(RS_MAX_CACHE_S, CACHED_ROWS * analysis->findings->row_s));
+			test_counter(analysis, i, falls, count,
+				     fmin(RS_MAX_CACHE_S, CACHED_ROWS * analysis->findings->row_s));
 	}
 	return 0;
 }

@@ -3,10 +3,10 @@
 #include "analysis/wire_format.h"
 #include "base/text.h"
 
-/* What is left of a PCIe link after its own headers, on a good day. */
+/* What is left of a PCIe link after its own headers, at best. */
 #define PCIE_EFFICIENCY 0.9
 
-/* A baseline stands at a ceiling if it is within these shares of it. */
+/* A ceiling limits a baseline that is within these shares of it. */
 static const struct {
 	const char *name;
 	double min, max;
@@ -17,11 +17,11 @@ static const struct {
 	[RS_CAP_LIMIT] = { "rate-limit", 0.95, 1.09 },
 	/* Small payloads and strict ordering cost up to a fifth more. */
 	[RS_CAP_PCIE] = { "pcie", 0.78, 1 / PCIE_EFFICIENCY },
-	/* A message's turn also holds the time to send it and to post the next. */
+	/* Each round trip also includes the time to send it and to post the next. */
 	[RS_CAP_WINDOW] = { "window", 0.6, 1.25 },
 };
 
-/* Below this share of its ceiling, a flow at line rate has room to be at another. */
+/* Other ceilings are considered only below this share of the expected rate. */
 #define FULL_SHARE 0.99
 #define MTU_FIT 0.005
 
@@ -85,8 +85,7 @@ struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double b
 	ceiling.due_gbps = fmin(ceiling.gbps[RS_CAP_LINK], ceiling.gbps[RS_CAP_PACER]);
 	for (enum rs_cap cap = 0; cap < RS_CAP_COUNT; cap++) {
 		double share = baseline_gbps / ceiling.gbps[cap];
-		/* Against its own span, so that a close fit to an exact figure beats a loose one.
-		 */
+		/* Relative to its tolerance, so that an exact ceiling wins over a loose one. */
 		double distance = fabs(1 - share) / (1 - caps[cap].min);
 
 		/* These two fit loosely, so they count only where they leave the link unfilled. */

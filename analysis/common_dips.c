@@ -8,16 +8,16 @@
 
 #include "analysis/stats.h"
 
-/* Of a false finding in a whole fleet. */
+/* The accepted risk of a false finding in a whole fleet. */
 #define MAX_P_VALUE 0.01
-/* A label that this many of a dip's flows have is what they share; the rest may be strays. */
+/* A label that this many of a dip's flows have is what they share; the rest may be unrelated. */
 #define SHARED 0.8
 enum { WINDOWS = 2 };
 
 /* The flows that have one label, or all of them. */
 struct group {
 	size_t flows;
-	double p_value_sum;	/* Over its flows, of a dip beginning in any one window. */
+	double probability_sum; /* Over its flows, of a dip beginning in any one window. */
 	struct rs_queue onsets; /* Their indices, in time order. */
 };
 
@@ -27,8 +27,8 @@ struct search {
 	size_t tests;
 	struct rs_queue *dips;
 
-	/* Room to work in. The last two are all zeros between uses. */
-	size_t *open, *reach, *by_flow, *by_label;
+	/* Scratch space. The last two are all zeros between uses. */
+	size_t *open, *flows_in_window, *by_flow, *by_label;
 	size_t open_count;
 };
 
@@ -45,7 +45,7 @@ static bool in_window(const struct search *search, size_t first, size_t index)
 }
 
 /* Lists the group's onsets that are in no event yet, and counts the flows in the window of each. */
-static void survey(struct search *search, const struct group *group)
+static void list_unassigned(struct search *search, const struct group *group)
 {
 	const size_t *index;
 	size_t flows = 0;
@@ -57,39 +57,39 @@ static void survey(struct search *search, const struct group *group)
 	for (size_t first = 0, end = 0; first < search->open_count; first++) {
 		for (; in_window(search, first, end); end++)
 			flows += search->by_flow[open_onset(search, end)->flow]++ == 0;
-		search->reach[first] = flows;
+		search->flows_in_window[first] = flows;
 		flows -= --search->by_flow[open_onset(search, first)->flow] == 0;
 	}
 }
 
-/* Finds the next window from @first on with @need flows. A stray just ahead must not split it. */
+/* Finds the next window with @need flows, and moves it past any unrelated onset at its start. */
 static bool next_window(const struct search *search, size_t need, size_t *first, size_t *end)
 {
 	size_t from = *first;
 
-	while (from < search->open_count && search->reach[from] < need)
+	while (from < search->open_count && search->flows_in_window[from] < need)
 		from++;
 	*first = from;
 	for (size_t i = from; in_window(search, from, i); i++)
-		if (search->reach[i] > search->reach[*first])
+		if (search->flows_in_window[i] > search->flows_in_window[*first])
 			*first = i;
 	for (*end = *first; in_window(search, *first, *end);)
 		++*end;
 	return from < search->open_count;
 }
 
-/* That @hits of the group's dips are each joined by so many others that they make @need flows. */
+/* The p-value of @hits of the group's dips each coinciding with dips in @need - 1 other flows. */
 static double p_value_of(const struct search *search, const struct group *group, size_t need,
 			 size_t hits)
 {
-	double each = group->p_value_sum / (double)group->flows;
+	double each = group->probability_sum / (double)group->flows;
 	double joined = fmax(exp(rs_log_binomial_tail(group->flows - 1, need - 1, each)), DBL_MIN);
 
 	return WINDOWS * (double)search->tests *
 	       exp(rs_log_binomial_tail(group->onsets.count, hits, joined));
 }
 
-static bool is_worth_a_test(const struct search *search, const struct group *group)
+static bool is_testable(const struct search *search, const struct group *group)
 {
 	return group->flows > 1 && group->flows < search->input->flow_count &&
 	       group->onsets.count > 1;
@@ -107,15 +107,15 @@ static void count_labels(const struct search *search, size_t first, size_t end)
 }
 
 /* Of the onsets in one window. */
-struct bonds {
+struct labels {
 	size_t shared[RS_SHARED_PART_NONE],
 		labels[RS_SHARED_PART_NONE]; /* How many of each kind, and one of them. */
 	size_t max_at_one_place;
 };
 
-static struct bonds find_bonds(const struct search *search, size_t first, size_t end)
+static struct labels find_labels(const struct search *search, size_t first, size_t end)
 {
-	struct bonds found = { 0 };
+	struct labels found = { 0 };
 
 	count_labels(search, first, end);
 	for (size_t i = first; i < end; i++) {
@@ -124,14 +124,14 @@ static struct bonds find_bonds(const struct search *search, size_t first, size_t
 
 		for (size_t j = 0; j < flow->label_count; j++) {
 			size_t label = flow->labels[j], count = search->by_label[label];
-			enum rs_shared_part bond = search->input->bonds[label];
+			enum rs_shared_part kind = search->input->bonds[label];
 
 			if ((double)count >= SHARED * (double)(end - first)) {
-				found.shared[bond]++;
-				found.labels[bond] = label;
+				found.shared[kind]++;
+				found.labels[kind] = label;
 			}
-			if (bond != RS_SHARED_PART_RAIL &&
-			    is_worth_a_test(search, &search->groups[label]))
+			if (kind != RS_SHARED_PART_RAIL &&
+			    is_testable(search, &search->groups[label]))
 				found.max_at_one_place = MAX(found.max_at_one_place, count);
 			search->by_label[label] = 0;
 		}
@@ -140,34 +140,34 @@ static struct bonds find_bonds(const struct search *search, size_t first, size_t
 }
 
 /* Flows that all run between the same two hosts point to neither. */
-static size_t shared_label(const struct bonds *found)
+static size_t shared_label(const struct labels *found)
 {
-	for (enum rs_shared_part bond = 0; bond < RS_SHARED_PART_NONE; bond++)
-		if (found->shared[bond] == 1)
-			return found->labels[bond];
+	for (enum rs_shared_part kind = 0; kind < RS_SHARED_PART_NONE; kind++)
+		if (found->shared[kind] == 1)
+			return found->labels[kind];
 	return SIZE_MAX;
 }
 
 /*
- * Makes events of the windows with @need flows, if they are too many for luck. With @spread, only
- * of those that have so many beside the flows of any one place.
+ * Reports the windows with @need flows as common dips, if there are significantly many. With
+ * @spread, only those with @need flows besides the flows of any one host or port.
  */
 static bool test(struct search *search, const struct group *group, size_t need, bool spread)
 {
 	size_t hits = 0, end;
 	double p_value;
 
-	survey(search, group);
+	list_unassigned(search, group);
 	for (size_t first = 0; next_window(search, need, &first, &end); first = end)
 		hits++;
 	p_value = p_value_of(search, group, need, hits);
 	if (p_value > MAX_P_VALUE)
 		return true;
 	for (size_t first = 0; next_window(search, need, &first, &end); first = end) {
-		const struct bonds found = find_bonds(search, first, end);
+		const struct labels found = find_labels(search, first, end);
 		const struct rs_common_dip dip = {
-			open_onset(search, (first + end - 1) / 2)->time_s, search->reach[first],
-			shared_label(&found), p_value
+			open_onset(search, (first + end - 1) / 2)->time_s,
+			search->flows_in_window[first], shared_label(&found), p_value
 		};
 
 		if (spread && dip.flows < need + found.max_at_one_place)
@@ -180,35 +180,36 @@ static bool test(struct search *search, const struct group *group, size_t need, 
 	return true;
 }
 
-static bool test_majorities(struct search *search, enum rs_shared_part bond)
+static bool test_majorities(struct search *search, enum rs_shared_part kind)
 {
 	for (size_t label = 0; label < search->input->label_count; label++) {
 		const struct group *group = &search->groups[label];
 
-		if (search->input->bonds[label] == bond && is_worth_a_test(search, group) &&
+		if (search->input->bonds[label] == kind && is_testable(search, group) &&
 		    !test(search, group, group->flows / 2 + 1, false))
 			return false;
 	}
 	return true;
 }
 
-/* The widest groups go first, or a dip at one switch would be told once for each of its hosts. */
+/* The widest groups go first, or one switch's dip would be reported for each of its hosts. */
 static bool test_all(struct search *search)
 {
 	const struct group *fleet = &search->groups[search->input->label_count];
-	size_t crowd = 2; /* So many flows that once is enough. */
+	size_t min_flows = 2; /* With this many flows, a single coincidence is significant. */
 
 	search->tests = 2;
 	for (size_t label = 0; label < search->input->label_count; label++)
-		search->tests += is_worth_a_test(search, &search->groups[label]);
-	while (crowd < fleet->flows && p_value_of(search, fleet, crowd, 1) > MAX_P_VALUE)
-		crowd++;
+		search->tests += is_testable(search, &search->groups[label]);
+	while (min_flows < fleet->flows && p_value_of(search, fleet, min_flows, 1) > MAX_P_VALUE)
+		min_flows++;
 	return test(search, fleet, fleet->flows / 2 + 1, false) &&
-	       test_majorities(search, RS_SHARED_PART_RAIL) && test(search, fleet, crowd, true) &&
+	       test_majorities(search, RS_SHARED_PART_RAIL) &&
+	       test(search, fleet, min_flows, true) &&
 	       test_majorities(search, RS_SHARED_PART_HOST) &&
 	       test_majorities(search, RS_SHARED_PART_SENDER) &&
 	       test_majorities(search, RS_SHARED_PART_RECEIVER) &&
-	       test(search, fleet, crowd, false);
+	       test(search, fleet, min_flows, false);
 }
 
 /* The last of a flow's groups is the whole fleet. */
@@ -242,7 +243,7 @@ static bool fill_groups(struct search *search)
 		search->by_flow[flow] = 0;
 		for (size_t j = 0; j <= input->flows[flow].label_count; j++) {
 			group_of(search, flow, j)->flows++;
-			group_of(search, flow, j)->p_value_sum += p_value;
+			group_of(search, flow, j)->probability_sum += p_value;
 		}
 	}
 	return true;
@@ -260,26 +261,26 @@ static int by_time(const void *left, const void *right)
 static bool search_with(const struct rs_common_dip_search *input, struct rs_queue *dips)
 {
 	struct search search = { input, .dips = dips };
-	bool fine;
+	bool ok;
 
 	rs_queue_free(dips);
 	for (size_t i = 0; i < input->onset_count; i++)
 		input->onsets[i].event = 0;
 	search.groups = calloc(input->label_count + 1, sizeof(*search.groups));
 	search.open = calloc(input->onset_count + 1, sizeof(size_t));
-	search.reach = calloc(input->onset_count + 1, sizeof(size_t));
+	search.flows_in_window = calloc(input->onset_count + 1, sizeof(size_t));
 	search.by_flow = calloc(input->flow_count, sizeof(size_t));
 	search.by_label = calloc(input->label_count + 1, sizeof(size_t));
-	fine = search.groups && search.open && search.reach && search.by_flow && search.by_label &&
-	       fill_groups(&search) && test_all(&search);
+	ok = search.groups && search.open && search.flows_in_window && search.by_flow &&
+	     search.by_label && fill_groups(&search) && test_all(&search);
 	for (size_t label = 0; search.groups && label <= input->label_count; label++)
 		rs_queue_free(&search.groups[label].onsets);
 	free(search.groups);
 	free(search.open);
-	free(search.reach);
+	free(search.flows_in_window);
 	free(search.by_flow);
 	free(search.by_label);
-	return fine;
+	return ok;
 }
 
 static size_t count_explained(const struct rs_common_dip_search *input)

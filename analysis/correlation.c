@@ -1,7 +1,8 @@
 /*
- * Dips that are too shallow or too frequent to count look like noise. Yet a counter that makes them
+ * Dips that are too shallow or too frequent to count look like noise. But a counter that makes them
  * goes up from one reading to the next just when the rate goes down. Only such steps are compared,
- * so slow swings cannot agree by luck, and they are counted, so one wild row proves nothing.
+ * so that slow trends cannot correlate by chance; and they are counted, not summed, so that one
+ * outlier proves nothing.
  */
 #include <stdlib.h>
 
@@ -21,10 +22,10 @@ struct counter {
 	uint64_t from_excluded_rows;
 	double per_s, gbps, rise_step, rate_step; /* Of the last reading; NAN if it was left out. */
 	double readings, per_s_sum;
-	struct tally {
+	struct step_counts {
 		uint64_t all[BANDS], after_rise[BANDS];
 		double products, rise_squares, rate_squares;
-	} tallies[LAGS];
+	} by_lag[LAGS];
 };
 
 struct pass {
@@ -35,7 +36,7 @@ struct pass {
 	struct counter counters[];
 };
 
-static void add_pair(struct tally *tally, double rise_step, double rate_step)
+static void add_pair(struct step_counts *step_counts, double rise_step, double rate_step)
 {
 	int band = 0;
 
@@ -45,11 +46,11 @@ static void add_pair(struct tally *tally, double rise_step, double rate_step)
 		band = 1 + ilogb(-rate_step / MIN_STEP);
 	if (band < 0 || band >= BANDS)
 		band = BANDS - 1;
-	tally->all[band]++;
-	tally->after_rise[band] += rise_step > 0;
-	tally->products += rise_step * rate_step;
-	tally->rise_squares += rise_step * rise_step;
-	tally->rate_squares += rate_step * rate_step;
+	step_counts->all[band]++;
+	step_counts->after_rise[band] += rise_step > 0;
+	step_counts->products += rise_step * rate_step;
+	step_counts->rise_squares += rise_step * rise_step;
+	step_counts->rate_squares += rate_step * rate_step;
 }
 
 static void add_reading(const struct pass *pass, struct counter *counter, const struct rs_row *row)
@@ -63,9 +64,9 @@ static void add_reading(const struct pass *pass, struct counter *counter, const 
 	/* The margin keeps rounding in the times from making a step. */
 	double rise_step = fabs(per_s - counter->per_s) < 1e-3 * per_s ? 0 : per_s - counter->per_s;
 
-	add_pair(&counter->tallies[SAME_READING], rise_step, rate_step);
-	add_pair(&counter->tallies[COUNTER_FIRST], counter->rise_step, rate_step);
-	add_pair(&counter->tallies[RATE_FIRST], rise_step, counter->rate_step);
+	add_pair(&counter->by_lag[SAME_READING], rise_step, rate_step);
+	add_pair(&counter->by_lag[COUNTER_FIRST], counter->rise_step, rate_step);
+	add_pair(&counter->by_lag[RATE_FIRST], rise_step, counter->rate_step);
 	if (!isnan(per_s)) {
 		counter->readings++;
 		counter->per_s_sum += per_s;
@@ -102,21 +103,21 @@ static void add_row(void *context, const struct rs_row *row)
 			add_reading(pass, &pass->counters[i], row);
 }
 
-/* Of so many steps down, at any one depth, coming with the counter's steps up. */
-static double log_p_value_of(const struct tally *tally)
+/* The null hypothesis: the rate's steps down are independent of the counter's steps up. */
+static double log_p_value_of(const struct step_counts *step_counts)
 {
 	uint64_t steps = 0, rises = 0, deep = 0, deep_after_rise = 0;
 	double min = 0, tries = 0;
 
 	for (size_t band = 0; band < BANDS; band++) {
-		steps += tally->all[band];
-		rises += tally->after_rise[band];
+		steps += step_counts->all[band];
+		rises += step_counts->after_rise[band];
 	}
 	for (size_t band = BANDS - 1; band > 0; band--) {
-		if (!tally->all[band])
+		if (!step_counts->all[band])
 			continue;
-		deep += tally->all[band];
-		deep_after_rise += tally->after_rise[band];
+		deep += step_counts->all[band];
+		deep_after_rise += step_counts->after_rise[band];
 		tries++;
 		min = fmin(min, rs_log_binomial_tail(rises, deep_after_rise,
 						     (double)deep / (double)steps));
@@ -128,20 +129,21 @@ static double log_p_value_of(const struct tally *tally)
 static void conclude(const struct counter *counter, struct rs_findings *findings)
 {
 	struct rs_evidence *evidence = &findings->evidence[counter->index];
-	/* A counter that follows the traffic steps against it one reading later, but less. */
-	double with_traffic = fmax(0, counter->tallies[SAME_READING].products);
+	/* A counter of traffic also correlates negatively one reading later, but less. */
+	double with_traffic = fmax(0, counter->by_lag[SAME_READING].products);
 
-	for (const struct tally *tally = counter->tallies; tally < counter->tallies + LAGS;
-	     tally++) {
-		double correlation =
-			tally->products / sqrt(tally->rise_squares * tally->rate_squares);
+	for (const struct step_counts *step_counts = counter->by_lag;
+	     step_counts < counter->by_lag + LAGS; step_counts++) {
+		double correlation = step_counts->products /
+				     sqrt(step_counts->rise_squares * step_counts->rate_squares);
 
-		if (!(correlation < evidence->correlation) || -tally->products < with_traffic ||
-		    log_p_value_of(tally) > log(MAX_P_VALUE))
+		if (!(correlation < evidence->correlation) ||
+		    -step_counts->products < with_traffic ||
+		    log_p_value_of(step_counts) > log(MAX_P_VALUE))
 			continue;
 		evidence->correlation = correlation;
 		evidence->cost_gbps = findings->baseline_gbps *
-				      fmin(1, -tally->products / tally->rise_squares *
+				      fmin(1, -step_counts->products / step_counts->rise_squares *
 						      counter->per_s_sum / counter->readings);
 	}
 }

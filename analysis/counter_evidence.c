@@ -1,5 +1,4 @@
-/* Tests each counter that rose against the onsets of the falls, and gives the falls their causes.
- */
+/* Tests each counter that rose against the onsets of the falls, and attributes the falls. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,16 +7,16 @@
 #include "base/units.h"
 #include "onset_test.h"
 
-/* The chance that any of the counters tried is called tied by luck. */
+/* The accepted risk that any of the counters tested is called correlated by chance. */
 #define MAX_P_VALUE 0.005
-/* So many falls leave chance far behind, and can be asked for more. */
+/* With this many falls a true correlation is far more significant, so the threshold is stricter. */
 enum { MANY_FALLS = 25 };
 #define MAX_P_VALUE_OF_MANY 0.001
 #define ACCOUNTED_SHARE 0.5
 #define MIN_PAUSED_PER_LOST 0.01
 #define ONLY_AT_DIPS_SHARE 0.9
 #define BURSTS_SHARE_OF_RISK 0.2
-/* Ports are asked four times a second, and the far one's answer takes as long again. */
+/* Ports are asked four times a second, and the remote one's answer takes as long again. */
 #define PORT_STATE_LAG_S 0.6
 
 struct pass {
@@ -51,15 +50,15 @@ static bool is_beside_a_fall(const struct rs_findings *findings, struct counter 
 static void add_reading(struct pass *pass, struct counter *counter, const struct rs_row *row)
 {
 	const struct rs_analysis *analysis = pass->analysis;
-	struct rs_time_bins *profile = analysis->rises[counter->index];
+	struct rs_time_bins *bins = analysis->rises[counter->index];
 	const struct rs_reading_span reading = { counter->last_s < row->start_s ? counter->last_s
 										: row->start_s,
 						 row->end_s, row->rises[counter->index] };
 	bool begins_burst = reading.rise > 0 && counter->last_rise == 0;
 
 	counter->last_s = row->end_s;
-	if (profile && reading.rise > 0)
-		rs_time_bins_add(profile, reading.start_s, reading.end_s, reading.rise);
+	if (bins && reading.rise > 0)
+		rs_time_bins_add(bins, reading.start_s, reading.end_s, reading.rise);
 	counter->last_rise = reading.rise;
 	counter->bursts += begins_burst;
 	if (is_beside_a_fall(analysis->findings, counter, &reading)) {
@@ -67,7 +66,7 @@ static void add_reading(struct pass *pass, struct counter *counter, const struct
 		counter->seconds_at_dips += reading.end_s - reading.start_s;
 		counter->bursts_at_dips += begins_burst;
 	}
-	/* Every counter rests while a job does, and would seem to rise with anything else. */
+	/* While a job is idle so is every counter, which would fake a correlation. */
 	if (!(row->gbps < analysis->idle_gbps) && !rs_onset_test_add(counter->test, &reading))
 		pass->out_of_memory = true;
 }
@@ -86,10 +85,10 @@ static void add_row(void *context, const struct rs_row *row)
 }
 
 /*
- * Counters of one cause count the same events, and are one try between them. Byte counts and the
+ * Counters of one cause count the same events, and count as one comparison. Byte counts and the
  * like can name no cause, so they add nothing to the risk of a wrong one.
  */
-static double tries_beside(const struct pass *pass, const struct rs_evidence *evidence)
+static double comparisons_for(const struct pass *pass, const struct rs_evidence *evidence)
 {
 	unsigned causes = 0, others = 0;
 
@@ -103,13 +102,12 @@ static double tries_beside(const struct pass *pass, const struct rs_evidence *ev
 			       (evidence->cause == RS_CAUSE_UNEXPLAINED ? others : 0));
 }
 
-/* Where dips crowd, their cycles are too short for the onsets' test. Bursts can still keep to them.
- */
+/* For dips too close together for the onset test: do the counter's bursts lie in them? */
 static double p_value_of_bursts(const struct rs_analysis *analysis, const struct counter *counter)
 {
 	const struct rs_evidence *evidence = counter->evidence;
 
-	/* A watched job's rests and our own stalls hold every counter up. */
+	/* A watched job's idle time and our own stalls stop every counter. */
 	if (analysis->job_idles || analysis->findings->stalled_rows > 0 ||
 	    evidence->total_at_dips < ONLY_AT_DIPS_SHARE * evidence->total)
 		return 1;
@@ -118,8 +116,8 @@ static double p_value_of_bursts(const struct rs_analysis *analysis, const struct
 	       BURSTS_SHARE_OF_RISK;
 }
 
-/* Errors that never let up mark no onset. Yet they are behind the loss if there are as many. */
-static bool is_behind_loss(const struct pass *pass, const struct rs_evidence *errors)
+/* Constant link errors mark no onset, but explain the loss if they are about as many. */
+static bool explains_correlated_loss(const struct pass *pass, const struct rs_evidence *errors)
 {
 	for (size_t i = 0; errors->cause == RS_CAUSE_LINK_ERRORS && i < pass->count; i++) {
 		const struct rs_evidence *loss = pass->counters[i].evidence;
@@ -132,7 +130,7 @@ static bool is_behind_loss(const struct pass *pass, const struct rs_evidence *er
 	return false;
 }
 
-/* Where durations were read, they overrule a tie of pauses that are far too short to matter. */
+/* Measured pause time that is far too short to matter overrules correlated pause frames. */
 static bool pauses_too_short(const struct pass *pass)
 {
 	const struct rs_findings *findings = pass->analysis->findings;
@@ -147,7 +145,7 @@ static bool pauses_too_short(const struct pass *pass)
 			continue;
 		timed = true;
 		for (size_t f = 0; f < findings->fall_count; f++)
-			if (rs_onset_test_sign(counter->test, f) >= RS_ROSE &&
+			if (rs_onset_test_response(counter->test, f) >= RS_ROSE &&
 			    !findings->falls[f].lasting)
 				lost_bytes += findings->falls[f].lost_bytes;
 		if (rs_bytes_from_gbit(findings->baseline_gbps) * counter->evidence->total / 1e6 >=
@@ -157,26 +155,28 @@ static bool pauses_too_short(const struct pass *pass)
 	return timed;
 }
 
-static void add_signs(const struct pass *pass, const struct counter *counter,
-		      struct rs_counter_responses *signs)
+static void add_responses(const struct pass *pass, const struct counter *counter,
+			  struct rs_counter_responses *responses)
 {
 	struct rs_evidence *evidence = counter->evidence;
 
-	evidence->behind_loss = !evidence->correlated && is_behind_loss(pass, evidence);
+	evidence->behind_loss = !evidence->correlated && explains_correlated_loss(pass, evidence);
 	for (size_t f = 0; f < pass->analysis->findings->fall_count; f++) {
-		enum rs_counter_response sign = rs_onset_test_sign(counter->test, f);
+		enum rs_counter_response response = rs_onset_test_response(counter->test, f);
 
-		evidence->dips_with_rise += sign >= (evidence->correlated ? RS_ROSE : RS_STOOD_OUT);
-		signs[f].errors_behind_loss |=
+		evidence->dips_with_rise +=
+			response >= (evidence->correlated ? RS_ROSE : RS_STOOD_OUT);
+		responses[f].errors_explain_loss |=
 			evidence->behind_loss &&
-			(sign > RS_STILL || (evidence->throughout && rs_may_be_cached(evidence)));
+			(response > RS_NO_RISE ||
+			 (evidence->throughout && rs_may_be_cached(evidence)));
 		if (evidence->correlated && evidence->cause < RS_CAUSE_HOST_STALL &&
-		    sign > signs[f].of[evidence->cause])
-			signs[f].of[evidence->cause] = (uint8_t)sign;
+		    response > responses[f].of[evidence->cause])
+			responses[f].of[evidence->cause] = (uint8_t)response;
 	}
 }
 
-/* A port that was seen to go down needs no statistics either. */
+/* A port that was seen to go down needs no statistical test. */
 static void attribute_to_link_drops(const struct rs_conditions *conditions,
 				    struct rs_findings *findings)
 {
@@ -191,7 +191,7 @@ static void attribute_to_link_drops(const struct rs_conditions *conditions,
 	}
 }
 
-static void conclude(struct pass *pass, struct rs_counter_responses *signs)
+static void conclude(struct pass *pass, struct rs_counter_responses *responses)
 {
 	const struct rs_analysis *analysis = pass->analysis;
 	struct rs_findings *findings = analysis->findings;
@@ -199,16 +199,16 @@ static void conclude(struct pass *pass, struct rs_counter_responses *signs)
 
 	for (const struct counter *counter = pass->counters; counter < end; counter++) {
 		struct rs_evidence *evidence = counter->evidence;
-		struct rs_time_bins *profile = analysis->rises[counter->index];
+		struct rs_time_bins *bins = analysis->rises[counter->index];
 
-		if (profile)
-			rs_time_bins_finish(profile);
+		if (bins)
+			rs_time_bins_finish(bins);
 		evidence->throughout =
-			rs_time_bins_is_spread(profile, findings->start_s, findings->end_s);
+			rs_time_bins_is_spread(bins, findings->start_s, findings->end_s);
 		evidence->p_value = fmin(1, fmin(rs_onset_test_finish(counter->test),
 						 p_value_of_bursts(analysis, counter)) *
-						    tries_beside(pass, evidence));
-		/* A link that drops carries nothing, so once is proof. */
+						    comparisons_for(pass, evidence));
+		/* A link that is down carries nothing, so one count is enough. */
 		evidence->correlated =
 			evidence->p_value < (findings->fall_count < MANY_FALLS
 						     ? MAX_P_VALUE
@@ -217,11 +217,11 @@ static void conclude(struct pass *pass, struct rs_counter_responses *signs)
 			 evidence->total_at_dips > 0);
 	}
 	for (const struct counter *counter = pass->counters; counter < end; counter++)
-		add_signs(pass, counter, signs);
+		add_responses(pass, counter, responses);
 	if (pauses_too_short(pass))
 		for (size_t f = 0; f < findings->fall_count; f++)
-			signs[f].of[RS_CAUSE_PFC_BACKPRESSURE] = RS_STILL;
-	rs_attribute_by_response(findings, signs);
+			responses[f].of[RS_CAUSE_PFC_BACKPRESSURE] = RS_NO_RISE;
+	rs_attribute_by_response(findings, responses);
 	attribute_to_link_drops(analysis->conditions, findings);
 }
 
@@ -242,9 +242,9 @@ static bool add_counter(struct pass *pass, size_t index)
 
 int rs_attribute_to_counters(struct rs_analysis *analysis, struct rs_error *err)
 {
-	struct rs_counter_responses *signs =
-		calloc(analysis->findings->fall_count + 1, sizeof(*signs));
-	struct pass pass = { .analysis = analysis, .out_of_memory = !signs };
+	struct rs_counter_responses *responses =
+		calloc(analysis->findings->fall_count + 1, sizeof(*responses));
+	struct pass pass = { .analysis = analysis, .out_of_memory = !responses };
 	int ret = 0;
 
 	for (size_t i = 0; !pass.out_of_memory && i < analysis->rows->counter_count; i++)
@@ -255,9 +255,9 @@ int rs_attribute_to_counters(struct rs_analysis *analysis, struct rs_error *err)
 	if (!ret && pass.out_of_memory)
 		ret = rs_out_of_memory(err);
 	else if (!ret)
-		conclude(&pass, signs);
+		conclude(&pass, responses);
 	for (size_t i = 0; i < pass.count; i++)
 		rs_onset_test_destroy(pass.counters[i].test);
-	free(signs);
+	free(responses);
 	return ret;
 }

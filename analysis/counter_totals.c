@@ -1,10 +1,10 @@
-/* Totals each counter, and settles what it speaks for in this series and whether it is too high. */
+/* Totals each counter, and decides what it is evidence for and whether it is over its threshold. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis.h"
 
-/* A cached counter moves at a steady beat of its own, this much more often than the rate falls. */
+/* A cached counter rises at regular intervals, this much more often than the rate falls. */
 #define MIN_RISES_PER_FALL 1.5
 /* For this share of the time, each rise comes about as long after the last as the one before. */
 #define STEADY_SHARE 0.8
@@ -102,7 +102,7 @@ static bool is_at_wrong_end(const struct rs_conditions *conditions,
 	       at_sender != (role->end == RS_AT_SENDER);
 }
 
-static void settle_use(struct rs_analysis *analysis, size_t index)
+static void decide_use(struct rs_analysis *analysis, size_t index)
 {
 	const char *column = analysis->rows->counter_names[index];
 	const struct rs_counter_role *role = analysis->roles[index];
@@ -134,8 +134,8 @@ static double max_of(const struct rs_analysis *analysis, enum rs_counted counts)
 	return max;
 }
 
-/* INFINITY for a counter that a better one stands for. */
-static double level_of(const struct rs_analysis *analysis, size_t index)
+/* INFINITY if a more precise counter of the same events was read. */
+static double threshold_of(const struct rs_analysis *analysis, size_t index)
 {
 	const struct rs_counter_role *role = analysis->roles[index];
 	double span_s = rs_span_s(analysis->findings);
@@ -161,7 +161,7 @@ static double level_of(const struct rs_analysis *analysis, size_t index)
 	}
 }
 
-int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
+int rs_total_counters(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_findings *findings = analysis->findings;
 	size_t count = analysis->rows->counter_count;
@@ -193,7 +193,7 @@ int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
 						     pow(evidence->total, 2) -
 					     1));
 		evidence->p_value = 1;
-		settle_use(analysis, i);
+		decide_use(analysis, i);
 	}
 	for (size_t i = 0; i < count; i++) {
 		struct rs_evidence *evidence = &findings->evidence[i];
@@ -205,7 +205,7 @@ int rs_survey_counters(struct rs_analysis *analysis, struct rs_error *err)
 			evidence->cause = RS_CAUSE_PACKET_LOSS;
 		evidence->over_level = analysis->roles[i]->cause != RS_CAUSE_UNEXPLAINED &&
 				       (evidence->use == RS_USED || evidence->use == RS_NO_MARKS) &&
-				       evidence->total >= level_of(analysis, i);
+				       evidence->total >= threshold_of(analysis, i);
 	}
 	return 0;
 }

@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-/* The view is one period, but no more than this many dip lengths, or a short dip is a sliver. */
+/* The view is one period, but at most this many dip lengths, so that a short dip is visible. */
 #define MAX_SPAN_IN_LENGTHS 6.0
 #define MIN_SPAN_IN_ROWS 12.0
 /* So much more than a climb or a dip is shown at its ends. */
 #define MARGIN_SHARE 0.25
-/* No onsets keep an oscillation's cycles in step, so the error of its period would blur more. */
+/* An oscillation has no onsets to align, so over more cycles its period's error would blur it. */
 #define MAX_CYCLES 32.0
 
 static void set_view(struct rs_cycle_average *average, double before_s, double span_s)

@@ -1,4 +1,4 @@
-/* Steady trouble: a counter is over its level, or costs a little rate, without making falls. */
+/* Steady trouble: a counter is over its threshold, or costs a little rate, without making falls. */
 #include "analysis.h"
 #include "base/units.h"
 
@@ -11,7 +11,7 @@ static bool was_found(const struct rs_findings *findings, enum rs_cause cause, b
 	return false;
 }
 
-/* Whether the counter shows more than the other findings have told. */
+/* Whether the counter shows more than the other findings report. */
 static bool adds_to_findings(const struct rs_analysis *analysis, const struct rs_evidence *evidence)
 {
 	const struct rs_findings *findings = analysis->findings;
@@ -22,14 +22,14 @@ static bool adds_to_findings(const struct rs_analysis *analysis, const struct rs
 		return false;
 	if (was_found(findings, evidence->cause, !of_falls && evidence->throughout))
 		return false;
-	/* Then it is the side effect of a fall's cause. But loss is never told as a mere clock. */
+	/* A side effect of a fall's cause is left out, except loss from a clock mismatch. */
 	return !(of_falls && rs_affects_rate(evidence)) ||
 	       (evidence->cause == RS_CAUSE_PACKET_LOSS && findings->climb.of_clock &&
 		findings->climb.switch_response == RS_CAUSE_PACKET_LOSS);
 }
 
-/* What the rate lacks of its ceiling that no finding has claimed; NAN without a ceiling. */
-static double unclaimed_bytes(const struct rs_findings *findings)
+/* The bytes missing from the expected rate that no finding explains; NAN without a ceiling. */
+static double unattributed_bytes(const struct rs_findings *findings)
 {
 	double bytes = rs_bytes_from_gbit(findings->ceiling.due_gbps * rs_measured_s(findings)) -
 		       findings->total_bytes;
@@ -67,7 +67,7 @@ static void add_counters_of(struct rs_analysis *analysis, enum rs_cause cause)
 		finding.end_s = fmax(finding.end_s, evidence->last_s);
 		finding.throughout |= evidence->throughout;
 		finding.lost_bytes = fmax(finding.lost_bytes, fmin(cost_gbps * bytes_per_gbps,
-								   unclaimed_bytes(findings)));
+								   unattributed_bytes(findings)));
 	}
 	if (analysis->lost_messages.lost_bytes > 0 && analysis->lost_messages.cause == cause) {
 		finding.lost_bytes = analysis->lost_messages.lost_bytes;

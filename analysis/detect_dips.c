@@ -1,4 +1,4 @@
-/* Dips: falls that recur. Each cause is a finding, and so is each rhythm within a cause. */
+/* Dips: falls that recur. Each cause is a finding, and so is each period within a cause. */
 #include <stdlib.h>
 
 #include "analysis.h"
@@ -43,7 +43,7 @@ static size_t count_dips(const struct rs_findings *findings, enum rs_cause cause
 	return count;
 }
 
-/* A cause has a rhythm if it has most of that rhythm's dips, or that rhythm most of its own. */
+/* A cause has a pattern if they share at least half of the dips of either. */
 static unsigned patterns_of(const struct rs_findings *findings, enum rs_cause cause, size_t dips,
 			    const struct rs_period periods[RS_MAX_PERIODS])
 {
@@ -64,7 +64,7 @@ static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
 {
 	const struct rs_findings *findings = analysis->findings;
 	struct rs_finding finding;
-	unsigned own, strays;
+	unsigned own, aperiodic;
 
 	if (rs_gather_dips(findings, cause, ~0U, &finding, err))
 		return -err->code;
@@ -73,14 +73,14 @@ static int add_cause(struct rs_analysis *analysis, enum rs_cause cause,
 	own = patterns_of(findings, cause, finding.falls, periods);
 	if (!own)
 		rs_add_finding(analysis, finding);
-	/* Dips that keep no beat go with the first rhythm. */
-	strays = ~own;
+	/* Dips without a period are counted with the first pattern. */
+	aperiodic = ~own;
 	for (unsigned pattern = 1; pattern <= RS_MAX_PERIODS; pattern++) {
 		if (!(own >> pattern & 1))
 			continue;
-		if (rs_gather_dips(findings, cause, 1U << pattern | strays, &finding, err))
+		if (rs_gather_dips(findings, cause, 1U << pattern | aperiodic, &finding, err))
 			return -err->code;
-		strays = 0;
+		aperiodic = 0;
 		finding.period = periods[pattern - 1];
 		finding.period.dips = count_dips(findings, cause, pattern);
 		finding.may_be_alias =

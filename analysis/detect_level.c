@@ -41,8 +41,7 @@ static enum rs_cause cause_of(struct rs_analysis *analysis, double missing_share
 	/* A few rows may be the flow starting up, or hold a part of a message. */
 	if (findings->rows < RS_MIN_ROWS)
 		return RS_CAUSE_HEALTHY;
-	/* A flow may be a little under its ceiling for many reasons, but long rows can hide dips.
-	 */
+	/* A small shortfall has many harmless reasons, but long rows can hide dips. */
 	return cap == RS_CAP_COUNT || (findings->row_s > RS_LONG_ROW_S &&
 				       analysis->conditions->mtu_bytes > 0 &&
 				       missing_share > 2 * MIN_SHORTFALL)

@@ -1,8 +1,8 @@
-/* Oscillation: the rate swings with a period, or dips so often that its rows look like noise. */
+/* Oscillation: the rate varies periodically, or dips so often that its rows look like noise. */
 #include "analysis.h"
 #include "base/units.h"
 
-/* Where a dip must be this deep to be seen, there is room for shallower ones to hide. */
+/* Where a dip must be this deep to be seen, the noise can hide shallower ones. */
 #define UNEVEN_SHARE 0.02
 /* Rows that scatter by this much are a finding even if nothing says why. */
 #define MAX_NOISE_SHARE 0.08

@@ -1,4 +1,4 @@
-/* Queue: the round trip climbs evenly, or stands high under load. A fast clock is such a climb. */
+/* Queue: the round trip climbs linearly, as with a fast clock, or stays high under load. */
 #include <stdlib.h>
 
 #include "analysis/stats.h"
@@ -6,25 +6,25 @@
 #include "base/units.h"
 #include "rtt_climb.h"
 
-/* Two Ethernet clocks, each within 100 ppm. A host that warms up drifts by less than the least. */
+/* Two Ethernet clocks, each within 100 ppm. Thermal drift of a host is under the minimum. */
 #define MAX_CLOCK_PPM 200.0
 #define MIN_CLOCK_PPM 0.02
 /* The same where no dip and no counter shows that there is a queue. */
 #define MIN_PPM_ALONE 0.1
-#define MAX_DIPS 0.8
+#define MOST_DIPS_SHARE 0.8
 /* A dip that loses this many times what the queue holds must have emptied it, to this share. */
 #define MIN_QUEUES_LOST 100.0
 #define EMPTY_SHARE 0.25
 #define FULL_SHARE 0.75
-/* A clock's dips each begin with one cut. One that costs this many times more had help. */
+/* A clock's dips each come of one rate cut. One this many times as costly has another cause. */
 #define MAX_COST_FACTOR 4.0
 #define MIN_QUEUE_PACKETS 2.0
-/* A flat round trip rules a clock out if it leaves no room for even so low a marking threshold. */
+/* A flat round trip rules a clock out if it could not hide a queue of even this size. */
 #define MIN_THRESHOLD_BYTES 50e3
 /* From this many cycles on, their fit together is better than that of single climbs. */
 enum { MANY_CYCLES = 4 };
-enum { COST_ROOM = 1024 };
-/* A round trip stands high if it is this much longer than its lowest, and this many times. */
+enum { MAX_COSTS = 1024 };
+/* A standing queue: the round trip exceeds its lowest by this much, and by this factor. */
 #define MIN_STANDING_US 20.0
 #define MIN_STANDING_RATIO 3.0
 /* Where its lowest is unknown, it takes this much, and marks or pauses all through. */
@@ -65,7 +65,7 @@ static double packet_bytes(const struct rs_conditions *conditions, double baseli
 	return baseline_gbps > RS_FULL_WIRE_SHARE * usual_link_gbps(baseline_gbps) ? 4096 : 1024;
 }
 
-static struct rs_climb judged(const struct rs_analysis *analysis, struct rs_climb climb)
+static struct rs_climb evaluate_climb(const struct rs_analysis *analysis, struct rs_climb climb)
 {
 	const struct rs_conditions *conditions = analysis->conditions;
 	const struct rs_findings *findings = analysis->findings;
@@ -103,9 +103,10 @@ static bool is_kept_full(const struct rs_climb *climb, const struct rs_dip *dip,
 	return at->within_us > fmax(climb->base_us + 2 * climb->height_us, 1.5 * at->before_us);
 }
 
-/* The number of dips of @cause, or 0 if most of them are other traffic's. */
-static size_t dips_at_its_top(const struct rs_findings *findings, enum rs_cause cause,
-			      const struct rs_climb *climb, const struct rs_rtt_at_fall *at_falls)
+/* The number of dips of @cause, or 0 if most of them are caused by other traffic. */
+static size_t dips_at_full_queue(const struct rs_findings *findings, enum rs_cause cause,
+				 const struct rs_climb *climb,
+				 const struct rs_rtt_at_fall *at_falls)
 {
 	size_t dips = 0, pushed = 0;
 
@@ -118,8 +119,7 @@ static size_t dips_at_its_top(const struct rs_findings *findings, enum rs_cause 
 	return 2 * pushed > dips ? 0 : dips;
 }
 
-/* A switch marks long before it pauses or drops, so those are no clock's where all dips have CNPs.
- */
+/* Switches mark before they pause or drop, so if most dips have CNPs, marking is the response. */
 static bool can_respond(const struct rs_analysis *analysis, enum rs_cause cause)
 {
 	const struct rs_findings *findings = analysis->findings;
@@ -129,7 +129,7 @@ static bool can_respond(const struct rs_analysis *analysis, enum rs_cause cause)
 		if (findings->evidence[i].cause == RS_CAUSE_ECN_CONGESTION &&
 		    findings->evidence[i].correlated &&
 		    (double)findings->evidence[i].dips_with_rise >
-			    MAX_DIPS * (double)findings->fall_count)
+			    MOST_DIPS_SHARE * (double)findings->fall_count)
 			return false;
 	return true;
 }
@@ -138,7 +138,7 @@ static enum rs_cause response_to(const struct rs_analysis *analysis, const struc
 				 const struct rs_rtt_at_fall *at_falls)
 {
 	for (size_t i = 0; responses[i] != RS_CAUSE_UNEXPLAINED; i++)
-		if (dips_at_its_top(analysis->findings, responses[i], climb, at_falls) &&
+		if (dips_at_full_queue(analysis->findings, responses[i], climb, at_falls) &&
 		    can_respond(analysis, responses[i]))
 			return responses[i];
 	for (size_t i = 0; responses[i] != RS_CAUSE_UNEXPLAINED; i++)
@@ -160,16 +160,17 @@ static int fit_dips(const struct rs_analysis *analysis, const struct rs_rtt_at_f
 
 		if (rs_fit_cycles_of_dips(analysis, responses[i], &climb, err))
 			return -err->code;
-		climb = judged(analysis, climb);
+		climb = evaluate_climb(analysis, climb);
 		climb.switch_response = can_respond(analysis, responses[i])
 						? responses[i]
 						: RS_CAUSE_ECN_CONGESTION;
 		/* CNPs are what a clock is known to bring. For the others it takes more cycles. */
 		if (i && climb.cycles < MANY_CYCLES)
 			continue;
-		dips = climb.of_clock ? 1 + dips_at_its_top(analysis->findings,
-							    climb.switch_response, &climb, at_falls)
-				      : 0;
+		dips = climb.of_clock
+			       ? 1 + dips_at_full_queue(analysis->findings, climb.switch_response,
+							&climb, at_falls)
+			       : 0;
 		if (dips > max_dips || !best->cycles) {
 			*best = climb;
 			max_dips = dips;
@@ -200,7 +201,7 @@ static int fit_counters(const struct rs_analysis *analysis, struct rs_climb *bes
 		if (rs_fit_cycles_of_counter(analysis, (size_t)(quickest - findings->evidence),
 					     &climb, err))
 			return -err->code;
-		climb = judged(analysis, climb);
+		climb = evaluate_climb(analysis, climb);
 		climb.switch_response = responses[r];
 		if (climb.of_clock &&
 		    !(best->even && best->ppm_error / best->ppm < climb.ppm_error / climb.ppm)) {
@@ -220,10 +221,10 @@ static bool was_full(const struct rs_climb *climb, const struct rs_rtt_at_fall *
 static double min_usual_cost_bytes(const struct rs_findings *findings, enum rs_cause cause,
 				   const struct rs_rtt_at_fall *at_falls)
 {
-	double costs_bytes[COST_ROOM];
+	double costs_bytes[MAX_COSTS];
 	size_t count = 0;
 
-	for (size_t i = 0; i < findings->fall_count && count < COST_ROOM; i++)
+	for (size_t i = 0; i < findings->fall_count && count < MAX_COSTS; i++)
 		if (!findings->falls[i].lasting && findings->falls[i].cause == cause &&
 		    was_full(&findings->climb, &at_falls[i]))
 			costs_bytes[count++] = findings->falls[i].lost_bytes;
@@ -240,7 +241,7 @@ static void attribute_to_clock(struct rs_findings *findings, enum rs_cause cause
 	double filling_s = climb->height_us / fastest_ppm, last_s = -INFINITY;
 	double max_bytes = MAX_COST_FACTOR * min_usual_cost_bytes(findings, cause, at_falls);
 
-	if (!dips_at_its_top(findings, cause, climb, at_falls))
+	if (!dips_at_full_queue(findings, cause, climb, at_falls))
 		return;
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		struct rs_dip *dip = &findings->falls[i];
@@ -278,7 +279,7 @@ static void add_findings(struct rs_analysis *analysis, const struct rs_climbs *c
 	if (climb->of_clock) {
 		finding.cause = RS_CAUSE_CLOCK_MISMATCH;
 		attribute_to_clock(findings, climb->switch_response, climbs->at_falls);
-		/* A counter that rose at a lone dip may have been too little to tie it. */
+		/* A single dip may be too little to correlate its counter. */
 		if (findings->dip_count <= climb->cycles &&
 		    findings->dip_count < RS_MIN_RECURRING_DIPS)
 			attribute_to_clock(findings, RS_CAUSE_UNEXPLAINED, climbs->at_falls);
@@ -306,7 +307,7 @@ int rs_detect_queue(struct rs_analysis *analysis, struct rs_error *err)
 	ret = rs_find_climbs(analysis, &climbs, err);
 	if (!ret)
 		ret = fit_dips(analysis, climbs.at_falls, climb, err);
-	single = judged(analysis, climbs.climb);
+	single = evaluate_climb(analysis, climbs.climb);
 	if (!ret && single.even && !(climb->even && climb->cycles >= MANY_CYCLES)) {
 		*climb = single;
 		climb->switch_response = response_to(analysis, climb, climbs.at_falls);

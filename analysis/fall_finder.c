@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-/* A tail is sought for this share of the fall's own length. */
-#define TAIL_REACH 0.25
-/* A run that lingers this many times as long as it was deep has met a slightly lower level. */
-#define MAX_LINGER 4.0
+/* A slow recovery is looked for after a fall, for this share of the fall's length. */
+#define TAIL_SHARE 0.25
+/* A run that is shallow for this many times its deep part has reached a slightly lower level. */
+#define MAX_SHALLOW_RATIO 4.0
 /* Rows after a fall in which a rise is the sender catching up, and says nothing about noise. */
 enum { CATCH_UP_ROWS = 2 };
 /* A fall that the very next row makes up by this share was only counted late. */
@@ -55,45 +55,46 @@ static void count_excursion(uint64_t *bands, double size_gbps, double threshold_
 	bands[(size_t)fmin(fmax(band, 0), RS_BANDS - 1)]++;
 }
 
-static void release_held(struct rs_fall_finder *finder)
+static void release_pending(struct rs_fall_finder *finder)
 {
-	if (!is_empty(&finder->held))
-		finder->found(finder->context, &finder->held);
-	finder->held = finder->gap = (struct rs_fall){ 0 };
+	if (!is_empty(&finder->pending))
+		finder->found(finder->context, &finder->pending);
+	finder->pending = finder->gap = (struct rs_fall){ 0 };
 }
 
-bool rs_is_splinter_of(const struct rs_level *level, const struct rs_fall *piece,
+bool rs_is_fragment_of(const struct rs_level *level, const struct rs_fall *piece,
 		       const struct rs_fall *whole)
 {
 	double depth = level->gbps - piece->lowest_gbps;
 
-	return depth < 0.75 * (level->gbps - whole->lowest_gbps) && depth < 1.5 * level->reach_gbps;
+	return depth < 0.75 * (level->gbps - whole->lowest_gbps) &&
+	       depth < 1.5 * level->noise_bound_gbps;
 }
 
-/* Whether the run goes on with the held fall: as a splinter of its tail, or after a lone spike. */
-static bool continues_held(const struct rs_fall_finder *finder)
+/* Whether the run continues the pending fall: as a fragment of its tail, or after a lone spike. */
+static bool continues_pending(const struct rs_fall_finder *finder)
 {
 	const struct rs_fall *gap = &finder->gap;
 	bool spike = !is_empty(gap) && gap->measured_s < 1.5 * finder->first_row_s &&
 		     depth_gbps(finder, gap) < -finder->level.threshold_gbps;
 
-	return !is_empty(&finder->held) &&
-	       (spike || rs_is_splinter_of(&finder->level, &finder->run, &finder->held));
+	return !is_empty(&finder->pending) &&
+	       (spike || rs_is_fragment_of(&finder->level, &finder->run, &finder->pending));
 }
 
 static void end_deep_run(struct rs_fall_finder *finder)
 {
-	struct rs_fall *held = &finder->held, *run = &finder->run;
+	struct rs_fall *pending = &finder->pending, *run = &finder->run;
 
-	if (length_s(run) > (1 + MAX_LINGER) * length_s(&finder->core))
+	if (length_s(run) > (1 + MAX_SHALLOW_RATIO) * length_s(&finder->core))
 		*run = finder->core;
-	if (continues_held(finder)) {
-		join(held, &finder->gap);
-		join(held, run);
+	if (continues_pending(finder)) {
+		join(pending, &finder->gap);
+		join(pending, run);
 		finder->gap = (struct rs_fall){ 0 };
 	} else {
-		release_held(finder);
-		*held = *run;
+		release_pending(finder);
+		*pending = *run;
 	}
 }
 
@@ -114,25 +115,25 @@ static double surplus_gbit(const struct rs_fall_finder *finder, const struct rs_
 	return rows->gbit - finder->level.gbps * rows->measured_s;
 }
 
-/* The held fall takes in the rows after it for as long as they stay low on average. */
+/* The pending fall absorbs the rows after it for as long as they stay low on average. */
 static void add_to_gap(struct rs_fall_finder *finder, const struct rs_fall *rows)
 {
 	struct rs_fall *gap = &finder->gap;
 	bool noisy = finder->level.noise_gbps >= margin_gbps(finder);
 
-	if (is_empty(&finder->held) || is_empty(rows))
+	if (is_empty(&finder->pending) || is_empty(rows))
 		return;
 	if (is_empty(gap) && -depth_gbps(finder, rows) > finder->level.threshold_gbps / 2 &&
-	    surplus_gbit(finder, rows) > -MADE_UP_SHARE * surplus_gbit(finder, &finder->held)) {
-		finder->held = (struct rs_fall){ 0 };
+	    surplus_gbit(finder, rows) > -MADE_UP_SHARE * surplus_gbit(finder, &finder->pending)) {
+		finder->pending = (struct rs_fall){ 0 };
 		return;
 	}
 	join(gap, rows);
 	if (noisy && gap->gbit < (finder->level.gbps - margin_gbps(finder)) * gap->measured_s) {
-		join(&finder->held, gap);
+		join(&finder->pending, gap);
 		*gap = (struct rs_fall){ 0 };
-	} else if (gap->measured_s >= TAIL_REACH * length_s(&finder->held)) {
-		release_held(finder);
+	} else if (gap->measured_s >= TAIL_SHARE * length_s(&finder->pending)) {
+		release_pending(finder);
 	}
 }
 
@@ -147,7 +148,7 @@ static void place_onset(struct rs_fall_finder *finder, struct rs_fall *fall, dou
 
 static void add_to_deep_run(struct rs_fall_finder *finder, const struct rs_fall *row)
 {
-	/* A recovery counts from the lowest row, or a slow onset would pass for one. */
+	/* A recovery counts from the lowest row, or a slow onset would look like one. */
 	if (row->lowest_gbps < finder->run.lowest_gbps || row->lowest_gbps > finder->recovered_gbps)
 		finder->recovered_gbps = row->lowest_gbps;
 	join(&finder->run, row);
@@ -188,7 +189,7 @@ static void add_to_shallow_run(struct rs_fall_finder *finder, const struct rs_fa
 }
 
 /* True if the rate came back to within the threshold, and now falls by more than noise can. */
-static bool falls_afresh(const struct rs_fall_finder *finder, double gbps)
+static bool falls_again(const struct rs_fall_finder *finder, double gbps)
 {
 	double threshold_gbps = finder->level.threshold_gbps;
 
@@ -196,7 +197,7 @@ static bool falls_afresh(const struct rs_fall_finder *finder, double gbps)
 	       finder->recovered_gbps - gbps > 2 * threshold_gbps;
 }
 
-static void watch_peaks(struct rs_fall_finder *finder, double above_gbps)
+static void count_peaks(struct rs_fall_finder *finder, double above_gbps)
 {
 	if (above_gbps > margin_gbps(finder)) {
 		if (finder->rows_since_deep > CATCH_UP_ROWS)
@@ -231,14 +232,14 @@ void rs_fall_finder_add(struct rs_fall_finder *finder, const struct rs_row *row)
 	if (isnan(row->gbps) || finder->level.gbps <= 0)
 		return;
 	finder->excursions.rows++;
-	watch_peaks(finder, -depth);
+	count_peaks(finder, -depth);
 	if (depth <= margin_gbps(finder)) {
 		if (!finder->run_is_deep)
 			add_to_gap(finder, &finder->lead);
 		end_run(finder);
 		add_to_gap(finder, &one);
 		finder->seen_level = true;
-	} else if (finder->run_is_deep && !falls_afresh(finder, row->gbps)) {
+	} else if (finder->run_is_deep && !falls_again(finder, row->gbps)) {
 		add_to_deep_run(finder, &one);
 	} else {
 		if (finder->run_is_deep) {
@@ -257,5 +258,5 @@ void rs_fall_finder_finish(struct rs_fall_finder *finder)
 {
 	finder->run.cut_at_end = true;
 	end_run(finder);
-	release_held(finder);
+	release_pending(finder);
 }

@@ -1,4 +1,4 @@
-/* Keeps the list of falls: tells dips from falls that last, and finds the dips inside those too. */
+/* Builds the list of falls: dips, lasting falls, and the dips inside lasting falls. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -16,9 +16,9 @@
 #define MAX_START_UP_ROWS 50.0
 #define MIN_START_UP_S 0.5
 
-/* Each look inside a shortfall costs passes over the rows. A level that sags takes several. */
+/* Each search inside a lasting fall rereads the rows. A slow decline needs several. */
 enum { MAX_INNER_SEARCHES = 12, MIN_INNER_ROWS = 50 };
-/* A shortfall may be a ramp, whose own slope and noise just cross a threshold. */
+/* A lasting fall may be a ramp, whose own slope and noise just cross a threshold. */
 #define INNER_MARGIN 2.0
 
 /* The lower median length of the falls that were seen whole, or 0. */
@@ -88,9 +88,9 @@ static int classify(const struct rs_search *search, double min_gbps, struct rs_q
 	return ret;
 }
 
-/* Shortfalls that this finds join the queue, and so get their own turn. */
-static int search_shortfalls(const struct rs_rows *rows, double row_s, struct rs_queue *dips,
-			     struct rs_error *err)
+/* Lasting falls that this finds join the queue, and are searched in turn. */
+static int search_lasting_falls(const struct rs_rows *rows, double row_s, struct rs_queue *dips,
+				struct rs_error *err)
 {
 	const struct rs_dip *outer;
 	int ret = 0, searches = 0;
@@ -120,7 +120,7 @@ static int by_onset(const void *left, const void *right)
 	return (a->end_s < b->end_s) - (a->end_s > b->end_s);
 }
 
-/* Only the outermost shortfalls stay, less the bytes that the dips inside them account for. */
+/* Only the outermost lasting falls stay, less the bytes that the dips inside them account for. */
 static void publish_falls(struct rs_dip *falls, size_t count, struct rs_findings *findings)
 {
 	struct rs_dip *outer = NULL;
@@ -158,7 +158,7 @@ static void publish_totals(const struct rs_search *search, struct rs_findings *f
 }
 
 void rs_keep_falls(struct rs_analysis *analysis,
-		   bool (*stays)(const struct rs_dip *fall, const void *context),
+		   bool (*keep)(const struct rs_dip *fall, const void *context),
 		   const void *context)
 {
 	struct rs_findings *findings = analysis->findings;
@@ -168,7 +168,7 @@ void rs_keep_falls(struct rs_analysis *analysis,
 	for (size_t i = 0; i < count; i++) {
 		struct rs_dip *kept = &findings->falls[findings->fall_count];
 
-		if (stays && !stays(&findings->falls[i], context))
+		if (keep && !keep(&findings->falls[i], context))
 			continue;
 		*kept = findings->falls[i];
 		findings->fall_count++;
@@ -202,9 +202,8 @@ int rs_find_falls(struct rs_analysis *analysis, struct rs_error *err)
 	}
 	rs_queue_free(&search.falls);
 	if (!ret)
-		ret = search_shortfalls(rows, findings->row_s, &dips, err);
-	/* The findings take over the queue's memory: nothing was popped, so its items start there.
-	 */
+		ret = search_lasting_falls(rows, findings->row_s, &dips, err);
+	/* The findings take over the queue's array, from which nothing was popped. */
 	publish_falls(rs_queue_at(&dips, 0), dips.count, findings);
 	rs_keep_falls(analysis, NULL, NULL);
 	if (findings->fall_count &&

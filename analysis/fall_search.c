@@ -11,8 +11,8 @@
 enum { GROUP_FACTOR = 8, MIN_GROUPS = 200 };
 /* The coarser view blurs onsets, so it is taken only when it finds far more loss. */
 #define MIN_COARSE_GAIN 2.0
-/* A slow onset sheds splinters over up to this share of the dip's length, before the dip. */
-#define SPLINTER_REACH 0.5
+/* Noise splits fragments off a slow onset, up to this share of the dip's length before it. */
+#define FRAGMENT_SHARE 0.5
 
 struct pass {
 	struct rs_search *search;
@@ -88,8 +88,8 @@ static bool is_noise(const struct rs_search *search, const struct rs_fall *fall,
 		     const struct rs_fall *next)
 {
 	return search->level.gbps - fall->lowest_gbps <= search->threshold_gbps ||
-	       (next && rs_is_splinter_of(&search->level, fall, next) &&
-		next->start_s - fall->end_s < SPLINTER_REACH * (next->end_s - next->start_s));
+	       (next && rs_is_fragment_of(&search->level, fall, next) &&
+		next->start_s - fall->end_s < FRAGMENT_SHARE * (next->end_s - next->start_s));
 }
 
 static int drop_noise(struct rs_search *search, const struct rs_excursions *excursions,
@@ -150,21 +150,21 @@ static int search_groups(const struct rs_rows *rows, double from_s, double to_s,
 	return drop_noise(search, &finder->excursions, err);
 }
 
-static bool sees_better(const struct rs_search *coarse, const struct rs_search *fine)
+static bool is_better(const struct rs_search *coarse, const struct rs_search *fine)
 {
 	/* Falls that are on average shallower than the threshold come out in pieces. */
-	bool mends_pieces = fine->lost_gbit < fine->threshold_gbps * fine->fallen_s &&
-			    coarse->falls.count < fine->falls.count &&
-			    coarse->lost_gbit >= fine->lost_gbit;
+	bool joins_fragments = fine->lost_gbit < fine->threshold_gbps * fine->fallen_s &&
+			       coarse->falls.count < fine->falls.count &&
+			       coarse->lost_gbit >= fine->lost_gbit;
 
-	/* One odd stretch is not enough: each further look is another chance to be fooled. */
+	/* One odd stretch is not enough: each further search adds to the risk of a false dip. */
 	return coarse->falls.count >= RS_MIN_DIPS_FOR_PERIOD &&
-	       (mends_pieces || coarse->lost_gbit > MIN_COARSE_GAIN * fine->lost_gbit);
+	       (joins_fragments || coarse->lost_gbit > MIN_COARSE_GAIN * fine->lost_gbit);
 }
 
 static bool is_limited_by_noise(const struct rs_search *search)
 {
-	return search->level.reach_gbps >= search->level.threshold_gbps;
+	return search->level.noise_bound_gbps >= search->level.threshold_gbps;
 }
 
 int rs_search_falls(const struct rs_rows *rows, double from_s, double to_s, bool brief_level,
@@ -179,7 +179,7 @@ int rs_search_falls(const struct rs_rows *rows, double from_s, double to_s, bool
 
 		ret = search_groups(rows, from_s, to_s, brief_level, group, &coarse, err);
 		noisy = is_limited_by_noise(&coarse);
-		if (!ret && sees_better(&coarse, search)) {
+		if (!ret && is_better(&coarse, search)) {
 			rs_queue_free(&search->falls);
 			*search = coarse;
 		} else {

@@ -1,4 +1,4 @@
-/* One search for falls: the level of a stretch of rows, and what stands clear of its noise. */
+/* One search for falls: the level of a stretch of rows, and the falls that exceed its noise. */
 #ifndef RS_ANALYSIS_FALL_SEARCH_H
 #define RS_ANALYSIS_FALL_SEARCH_H
 

@@ -9,8 +9,8 @@ static rs_analysis_step *const preparations[] = {
 	rs_find_falls,
 	rs_drop_idle_periods,
 	rs_measure_oscillation,
-	rs_survey_rows,
-	rs_survey_counters,
+	rs_summarize_rows,
+	rs_total_counters,
 	rs_attribute_to_stalls,
 	rs_attribute_to_counters,
 	rs_attribute_to_paused_time,
@@ -23,8 +23,8 @@ static rs_analysis_step *const preparations[] = {
 };
 
 /*
- * No detector needs another's finding. The order only settles who claims a cost that two could:
- * the queue may rename the cause of dips, and steady trouble takes what is left.
+ * No detector needs another's finding. The order only decides which gets a cost that two could
+ * explain: the queue may rename the cause of dips, and steady trouble takes what is left.
  */
 static const struct {
 	enum rs_finding_kind kind;
@@ -71,7 +71,7 @@ void rs_add_finding(struct rs_analysis *analysis, struct rs_finding finding)
 
 	if (!(finding.period.period_s > 0))
 		finding.period = RS_NO_PERIOD;
-	/* There is room for every cause in every rhythm, and for all the other kinds. */
+	/* There is room for every cause in every pattern, and for all the other kinds. */
 	if (findings->count < RS_MAX_FINDINGS)
 		findings->list[findings->count++] = finding;
 }

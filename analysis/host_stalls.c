@@ -1,4 +1,4 @@
-/* Tells our own stalls from the fabric's dips. */
+/* Separates our own stalls from the fabric's dips. */
 #include <stdlib.h>
 
 #include "analysis.h"
@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "base/units.h"
 
-enum { QUIET_ROOM = 4096 };
+enum { QUIET_CAPACITY = 4096 };
 
 /* A row shows only its longest gap, and there may have been others: a part is proof enough. */
 #define MIN_EXPLAINED_SHARE 0.25
@@ -17,7 +17,7 @@ enum { QUIET_ROOM = 4096 };
 #define MIN_IDLE_S 1e-4
 
 struct gap {
-	double us, beyond_s; /* The latter is by how much it outlasts the posted work. */
+	double us, beyond_s; /* @beyond_s is by how much it outlasts the posted work. */
 	bool of_receiver;
 };
 
@@ -26,7 +26,7 @@ struct pass {
 	size_t next_dip;
 	double harmless_s, receives_last_s, last_us;
 	double *idle_s; /* For each dip: how long its gaps left the link with nothing to send. */
-	double quiet_us[QUIET_ROOM];
+	double quiet_us[QUIET_CAPACITY];
 	uint64_t quiet_seen;
 	struct rs_random random;
 };
@@ -46,7 +46,7 @@ static void sample_quiet_row(void *context, const struct rs_row *row)
 
 	if (!isnan(row->stall_us) && !dip_beside(pass, &pass->next_dip, row) &&
 	    !rs_touches_lasting(pass->analysis, row->start_s, row->end_s))
-		rs_reservoir_add(&pass->random, pass->quiet_us, QUIET_ROOM, &pass->quiet_seen,
+		rs_reservoir_add(&pass->random, pass->quiet_us, QUIET_CAPACITY, &pass->quiet_seen,
 				 row->stall_us);
 }
 
@@ -123,7 +123,7 @@ static void add_gap(void *context, const struct rs_row *row)
 static int learn_harmless_gap(struct pass *pass, struct rs_error *err)
 {
 	int ret = rs_scan(pass->analysis, false, sample_quiet_row, pass, err);
-	size_t count = rs_reservoir_count(pass->quiet_seen, QUIET_ROOM);
+	size_t count = rs_reservoir_count(pass->quiet_seen, QUIET_CAPACITY);
 
 	rs_sort(pass->quiet_us, count);
 	if (count)

@@ -18,7 +18,7 @@ enum { BINS_PER_OCTAVE = 8, BINS = 40 * BINS_PER_OCTAVE };
  * its first reading, and a reading lies in two rows: from this depth on, rows are full.
  */
 enum { INNER = 2 };
-/* With less of the busy bytes in full rows, those cannot speak for the bursts. */
+/* With less of the busy bytes in full rows, those are not representative of the bursts. */
 #define MIN_INNER_SHARE 0.1
 
 struct amount {
@@ -100,8 +100,7 @@ static struct rs_bursts conclude(struct direction *direction)
 		return (struct rs_bursts){ NAN, NAN, NAN, NAN, false };
 	for (size_t i = 0; i < INNER; i++)
 		add_to_bursts(direction, NAN, 0);
-	/* The outer rows' bytes moved at the rate of those within, unless that would overfill them.
-	 */
+	/* The outer rows' bytes moved at the inner rows' rate, as far as their time allows. */
 	for (size_t depth = INNER + 1; depth-- > 0;) {
 		struct amount outer = direction->busy[depth];
 

@@ -7,13 +7,13 @@ enum { TIMES_TYPICAL = 4, MIN_EXCESS_NS = 4000 };
 /* Cold caches and page faults show as gaps too, but none of them is this long. */
 #define MAX_START_UP_GAP_NS 50000000
 
-const char *rs_outlier_cause_name(enum rs_outlier_cause blame)
+const char *rs_outlier_cause_name(enum rs_outlier_cause cause)
 {
 	static const char *const names[RS_OUTLIER_CAUSES] = {
 		"start-up", "local-scheduling", "remote-scheduling", "fabric", "unknown",
 	};
 
-	return names[blame];
+	return names[cause];
 }
 
 int64_t rs_outlier_bar_ns(int64_t typical_ns)
@@ -22,8 +22,8 @@ int64_t rs_outlier_bar_ns(int64_t typical_ns)
 }
 
 /*
- * A gap is tied to this very ping, while a counter is the whole port's and is read now and then.
- * So a gap that explains most of the delay comes before any counter.
+ * A gap is measured for this ping, while a counter is the whole port's and is read now and then. So
+ * a gap that explains most of the delay comes before any counter.
  */
 enum rs_outlier_cause rs_outlier_cause_outlier(const struct rs_outlier_evidence *evidence)
 {

@@ -1,5 +1,4 @@
-/* On UC and UD each lost message is counted, so what loss cost is known, and needs no statistics.
- */
+/* On UC and UD each lost message is counted, so the cost of loss is known exactly. */
 #include <stdlib.h>
 #include <string.h>
 

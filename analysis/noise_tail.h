@@ -5,7 +5,7 @@
 #include "analysis/fall_finder.h"
 
 /*
- * The depth that a fall must exceed to stand apart from the tail of the noise. That is the level's
+ * The depth that a fall must exceed to be distinct from the tail of the noise. That is the level's
  * own threshold unless the excursions show such a tail. Sorts @depths_gbps, those of all falls.
  */
 double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excursions *excursions,

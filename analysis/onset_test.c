@@ -1,7 +1,8 @@
 /*
- * Does a counter rise with the dips more than chance allows? The dips are the samples. Each one's
- * cycle is cut into tiles as wide as a window about its onset. If the counter has nothing to do
- * with the dips, the onset's tile is as likely as any other to rank first.
+ * Tests whether a counter rises with the dips, with each dip as one trial. The time since the
+ * previous dip is cut into tiles as wide as a window about the onset, and the tiles are ranked by
+ * the counter's rate. Under the null hypothesis the onset's tile is as likely as any other to rank
+ * first.
  */
 #include "onset_test.h"
 
@@ -14,22 +15,22 @@
 /* An onset "has a rise" if it ranks this high in its cycle. Few dips must each rank higher. */
 #define TOP_SHARE 0.1
 #define P_VALUE_IF_ALL_RISE 1e-6
-/* A counter that keeps to the dips this well has no background to stand out from. */
+/* A counter with this share of its total at the dips has no background to stand out from. */
 #define ONLY_AT_DIPS_SHARE 0.95
-/* A copy's lag depends on when it was last refreshed. One that is long and fixed comes of no copy.
- */
+/* A cached counter's lag varies with its last refresh, so a long, fixed lag is not a cache's. */
 #define MIN_LAG_SPREAD 0.12
 /* Of a long cycle, the readings nearest before the onset are enough. */
 enum { MAX_HISTORY = 8192 };
 
 /*
- * Counters lag by an unknown time, and a slow onset is seen late. So several windows are tried, and
- * paid for. A counter that is read a few times a cycle leaves room only for a single reading at a
- * fixed lag. One that is read in every row may be a copy that is refreshed far less often.
+ * Counters lag by an unknown time, and a slow onset is seen late. So several windows are tested,
+ * with a weighted Bonferroni correction. A counter that is read a few times a cycle leaves room
+ * only for a single reading at a fixed lag. One that is read in every row may be a cached copy that
+ * is refreshed far less often.
  */
 static const struct window {
 	enum { ANY, SLOW, FAST } pace; /* Of the counters that it is for. */
-	double weight; /* Its share of the risk. Those that suit one counter add up to 1 at most. */
+	double weight;		       /* Its share of the significance level; at most 1 in all. */
 	double rows_before, rows_after, readings_before, readings_after, lengths_before,
 		lengths_after;
 } windows[] = {
@@ -58,12 +59,12 @@ enum {
 /*
  * Each window is compared with all the rest of its cycle, which suits one CNP at the onset, and
  * with the part outside dips, which suits a counter that rises for as long as the dip lasts. The
- * two seldom differ, and count as one try.
+ * two seldom differ, and count as one comparison.
  */
 enum { REST_OF_CYCLE, QUIET_PART, VARIANTS = 2 * WINDOWS };
 
 /* What the counter did at one fall. */
-struct mark {
+struct response {
 	uint32_t stood_out; /* A bit for each variant. */
 	uint16_t moved;	    /* A bit for each window. */
 };
@@ -74,12 +75,12 @@ struct rs_onset_test {
 	double top_share;
 	double reach_s;		 /* No window begins longer before its onset. */
 	struct rs_queue history; /* Of struct rs_reading_span. */
-	size_t next_to_judge, best;
-	struct rs_trials tallies[VARIANTS];
+	size_t next_to_test, best;
+	struct rs_trials trials[VARIANTS];
 	struct lags {
 		double count, sum_s, squares;
-	} lags[WINDOWS];    /* From the onset to the largest rise. */
-	struct mark *marks; /* One for each fall; NULL while the counter has not risen. */
+	} lags[WINDOWS];	  /* From the onset to the largest rise. */
+	struct response *by_fall; /* NULL until the counter rises. */
 };
 
 /* Indexes into a counter's history. */
@@ -121,9 +122,9 @@ static double window_end_s(const struct rs_onset_test *test, const struct window
 	       window->readings_after * test->evidence->pace_s;
 }
 
-/* Returns whether the onset's window stands out from the readings of @rest, and tallies that. */
+/* Returns whether the onset's window stands out from the readings of @rest, and adds the trial. */
 static bool compare(const struct rs_onset_test *test, const struct rs_reading_span *readings,
-		    struct span onset, struct span rest, struct rs_trials *tally)
+		    struct span onset, struct span rest, struct rs_trials *trials)
 {
 	size_t width = onset.end - onset.first, others = rest.end - rest.first, matched = 0;
 	double rate = rate_over(readings, onset.first, onset.end), share, rank, moving = rate > 0;
@@ -137,16 +138,15 @@ static bool compare(const struct rs_onset_test *test, const struct rs_reading_sp
 		double tile_rate = rate_over(readings, first, end);
 
 		moving += tile_rate > 0;
-		/* The margin keeps rounding in the times from breaking a tie. */
+		/* The margin keeps rounding in the times from separating equal rates. */
 		matched += tile_rate >= rate * (1 - 1e-6);
 		end = first;
 	}
 	share = others < width ? (double)width / (double)(width + others)
 			       : 1 / (1 + floor((double)others / (double)width));
 	rank = (double)(matched + 1);
-	/* Of the tiles that rank high enough, only those in which it moved could have been a hit.
-	 */
-	rs_trials_add(tally, share * fmin(moving, fmax(1, floor(test->top_share / share))),
+	/* Of the tiles that rank high enough, only those with a rise could be a hit. */
+	rs_trials_add(trials, share * fmin(moving, fmax(1, floor(test->top_share / share))),
 		      rate > 0 && rank <= fmax(1, test->top_share / share));
 	return rate > 0 && rank <= fmax(1, TOP_SHARE / share);
 }
@@ -156,7 +156,7 @@ static size_t smaller(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
-static bool suits(const struct rs_onset_test *test, const struct window *window)
+static bool applies_to(const struct rs_onset_test *test, const struct window *window)
 {
 	const struct rs_findings *findings = test->findings;
 	bool slow = test->evidence->pace_s >= MIN_ROWS_PER_SLOW_READING * findings->detail_s;
@@ -184,7 +184,7 @@ static bool lag_is_fixed(const struct lags *lags)
 	return lags->squares / lags->count - mean_s * mean_s < pow(MIN_LAG_SPREAD * mean_s, 2);
 }
 
-static void judge_fall(struct rs_onset_test *test, size_t fall_index)
+static void test_fall(struct rs_onset_test *test, size_t fall_index)
 {
 	const struct rs_queue *history = &test->history;
 	const struct rs_dip *fall = &test->findings->falls[fall_index];
@@ -200,10 +200,11 @@ static void judge_fall(struct rs_onset_test *test, size_t fall_index)
 				      smaller(last + 1, history->count) };
 		size_t starts[2] = { 0, 0 };
 
-		if (onset.first >= onset.end || !suits(test, &windows[w]))
+		if (onset.first >= onset.end || !applies_to(test, &windows[w]))
 			continue;
-		if (rate_over(rs_queue_at(history, 0), onset.first, onset.end) > 0 && test->marks) {
-			test->marks[fall_index].moved |= (uint16_t)(1U << w);
+		if (rate_over(rs_queue_at(history, 0), onset.first, onset.end) > 0 &&
+		    test->by_fall) {
+			test->by_fall[fall_index].moved |= (uint16_t)(1U << w);
 			note_lag(rs_queue_at(history, 0), onset, fall->onset_s, &test->lags[w]);
 		}
 		if (fall_index) {
@@ -221,9 +222,9 @@ static void judge_fall(struct rs_onset_test *test, size_t fall_index)
 			size_t variant = 2 * w + kind;
 
 			if (compare(test, rs_queue_at(history, 0), onset, rest,
-				    &test->tallies[variant]) &&
-			    test->marks)
-				test->marks[fall_index].stood_out |= 1U << variant;
+				    &test->trials[variant]) &&
+			    test->by_fall)
+				test->by_fall[fall_index].stood_out |= 1U << variant;
 		}
 	}
 }
@@ -234,14 +235,14 @@ static double last_window_end_s(const struct rs_onset_test *test, const struct r
 		    window_end_s(test, &windows[WINDOWS - 1], fall));
 }
 
-/* Judges the falls whose windows all closed before @time_s. */
-static void judge_until(struct rs_onset_test *test, double time_s)
+/* Tests the falls whose windows all closed before @time_s. */
+static void test_until(struct rs_onset_test *test, double time_s)
 {
 	const struct rs_findings *findings = test->findings;
 
-	while (test->next_to_judge < findings->fall_count &&
-	       last_window_end_s(test, &findings->falls[test->next_to_judge]) < time_s)
-		judge_fall(test, test->next_to_judge++);
+	while (test->next_to_test < findings->fall_count &&
+	       last_window_end_s(test, &findings->falls[test->next_to_test]) < time_s)
+		test_fall(test, test->next_to_test++);
 }
 
 struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
@@ -267,17 +268,16 @@ void rs_onset_test_destroy(struct rs_onset_test *test)
 	if (!test)
 		return;
 	rs_queue_free(&test->history);
-	free(test->marks);
+	free(test->by_fall);
 	free(test);
 }
 
-/* A fall is judged by its own cycle, so memory follows the time between dips, not the series. */
-static void forget(struct rs_onset_test *test)
+/* Only the current cycle is needed, so memory does not grow with the series. */
+static void drop_old_readings(struct rs_onset_test *test)
 {
-	const struct rs_dip *next = &test->findings->falls[test->next_to_judge];
-	double needed_s = test->next_to_judge
-				  ? fmin(next[-1].onset_s, next->onset_s - test->reach_s)
-				  : -INFINITY;
+	const struct rs_dip *next = &test->findings->falls[test->next_to_test];
+	double needed_s = test->next_to_test ? fmin(next[-1].onset_s, next->onset_s - test->reach_s)
+					     : -INFINITY;
 	const struct rs_reading_span *oldest;
 
 	while ((oldest = rs_queue_at(&test->history, 0)) &&
@@ -287,15 +287,15 @@ static void forget(struct rs_onset_test *test)
 
 bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span *reading)
 {
-	if (test->next_to_judge == test->findings->fall_count)
+	if (test->next_to_test == test->findings->fall_count)
 		return true;
-	forget(test);
-	if (reading->rise > 0 && !test->marks &&
-	    !(test->marks = calloc(test->findings->fall_count, sizeof(*test->marks))))
+	drop_old_readings(test);
+	if (reading->rise > 0 && !test->by_fall &&
+	    !(test->by_fall = calloc(test->findings->fall_count, sizeof(*test->by_fall))))
 		return false;
 	if (!rs_queue_push(&test->history, reading))
 		return false;
-	judge_until(test, reading->end_s);
+	test_until(test, reading->end_s);
 	return true;
 }
 
@@ -303,11 +303,11 @@ double rs_onset_test_finish(struct rs_onset_test *test)
 {
 	double min = INFINITY;
 
-	judge_until(test, INFINITY);
+	test_until(test, INFINITY);
 	for (size_t variant = 0; variant < VARIANTS; variant++) {
 		const struct window *window = &windows[variant / 2];
 		double log_p_value =
-			rs_trials_log_p_value(&test->tallies[variant]) - log(window->weight);
+			rs_trials_log_p_value(&test->trials[variant]) - log(window->weight);
 
 		if (log_p_value < min &&
 		    !(window->pace == FAST && lag_is_fixed(&test->lags[variant / 2]))) {
@@ -318,22 +318,21 @@ double rs_onset_test_finish(struct rs_onset_test *test)
 	return exp(min);
 }
 
-/* The variant that proves a tie may be too strict for single dips, whose lags and neighbours
- * differ. */
-enum rs_counter_response rs_onset_test_sign(const struct rs_onset_test *test, size_t fall)
+/* The most significant variant may be too strict for single dips, whose lags differ. */
+enum rs_counter_response rs_onset_test_response(const struct rs_onset_test *test, size_t fall)
 {
-	struct mark mark = test->marks ? test->marks[fall] : (struct mark){ 0 };
+	struct response response = test->by_fall ? test->by_fall[fall] : (struct response){ 0 };
 	unsigned its_windows = 1U << test->best / 2 | 1U << USUAL_WINDOW;
 	bool only_at_dips =
 		test->evidence->total_at_dips >= ONLY_AT_DIPS_SHARE * test->evidence->total;
 
-	if (mark.stood_out >> test->best & 1)
+	if (response.stood_out >> test->best & 1)
 		return RS_STOOD_OUT;
-	if (only_at_dips ? mark.moved & its_windows
-			 : mark.stood_out >> (2 * USUAL_WINDOW + QUIET_PART) & 1)
+	if (only_at_dips ? response.moved & its_windows
+			 : response.stood_out >> (2 * USUAL_WINDOW + QUIET_PART) & 1)
 		return RS_ROSE;
 	/* The next window in the table reaches a little further. */
-	return mark.moved & (its_windows | 2U << test->best / 2 | 1U << WHOLE_DIP_WINDOW)
-		       ? RS_MOVED_NEARBY
-		       : RS_STILL;
+	return response.moved & (its_windows | 2U << test->best / 2 | 1U << WHOLE_DIP_WINDOW)
+		       ? RS_ROSE_NEARBY
+		       : RS_NO_RISE;
 }

@@ -8,7 +8,7 @@ struct rs_reading_span {
 	double start_s, end_s, rise;
 };
 
-/* Only a shortfall's onset counts here: it may hold dips, and their cycles, of its own. */
+/* Of a lasting fall only the onset is tested, since it may contain dips of its own. */
 static inline double rs_tested_length_s(const struct rs_dip *fall)
 {
 	return fall->lasting ? 0 : fall->end_s - fall->onset_s;
@@ -25,10 +25,10 @@ void rs_onset_test_destroy(struct rs_onset_test *test);
 /* In time order. False when memory runs out. */
 bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span *reading);
 
-/* Returns the chance of so close a match by luck, allowing for the windows tried. */
+/* Returns the p-value, corrected for the number of windows tested. */
 double rs_onset_test_finish(struct rs_onset_test *test);
 
 /* After the finish: what the counter did at one fall. */
-enum rs_counter_response rs_onset_test_sign(const struct rs_onset_test *test, size_t fall);
+enum rs_counter_response rs_onset_test_response(const struct rs_onset_test *test, size_t fall);
 
 #endif

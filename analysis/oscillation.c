@@ -1,7 +1,7 @@
 /*
- * A rate that swings all the time has no level to fall from. Its period is the lag at which the
- * series differs least from itself. Slow noise and steps differ more at each further lag, so they
- * have no such lag.
+ * Measures a rate that oscillates all the time, and so has no level to fall from. Its period is the
+ * lag with the least mean squared difference, that is, a peak of the autocorrelation. For slow
+ * noise and steps the difference grows with the lag, so they have no such peak.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,7 @@ enum { SCALES = 4, SCALE_FACTOR = 16, MAX_LAG = 160 };
 /* Of a long series, some evenly spaced blocks are tried at each scale. */
 enum { BLOCK = 4096, MAX_BLOCKS = 8, MIN_VALUES = 24, MIN_CYCLES = 4 };
 
-/* Values are clipped to these quantiles, so that rare dips neither hide a swing nor fake one. */
+/* Values are clipped to these quantiles, so that rare dips neither hide a period nor fake one. */
 #define CLIPPED_SHARE 0.1
 #define MIN_DEPTH 0.01
 /* The share of the variation that must repeat, and by how many standard errors. */
@@ -29,7 +29,7 @@ enum { MIN_SECOND_LAG = 8 };
 #define MIN_PERIOD_ROWS 3.8
 /* With fewer rows to a period, the level never shows between the dips. */
 #define MIN_ROWS_FOR_DIPS 6.1
-/* The dips stand for the swing if they are this share of its cycles, or leave this much of it. */
+/* It is reported as dips if they make this share of its cycles, or leave this share of its size. */
 #define RESOLVED_CYCLES 0.7
 #define RESOLVED_REST 0.5
 
@@ -129,7 +129,7 @@ static bool repeats(const double *values, size_t count, const double *difference
 	double repeated = 1 - differences[lag] / usual, variance = 1, second;
 	double second_lag = (double)lag * fmax(2, ceil((double)MIN_SECOND_LAG / (double)lag));
 
-	/* Neighbours that are alike make fewer samples. */
+	/* Autocorrelation reduces the effective number of samples (Bartlett's formula). */
 	for (size_t k = 1; k < lag && differences[k] < usual; k++)
 		variance += 2 * pow(1 - differences[k] / usual, 2);
 	if (repeated < fmax(MIN_REPEATED, MIN_ERRORS * sqrt(variance / (double)(count - lag))))
@@ -195,7 +195,7 @@ static void close_block(struct pass *pass, struct scale *scale, double end_s)
 		fit.only_in_dips =
 			fit_block(scale->gbps[WITHOUT_DIPS], scale->count, pass->sorted).size_gbps <
 			RESOLVED_REST * fit.size_gbps;
-	/* A block stands for those after it that are not tried. */
+	/* A block's result also applies to the skipped blocks after it. */
 	fit.start_s = scale->start_s;
 	fit.end_s = fmin(fit.start_s + (end_s - fit.start_s) * (double)scale->block_stride,
 			 pass->findings->end_s);
@@ -244,7 +244,7 @@ static void add_row(void *context, const struct rs_row *row)
 		add_value(pass, row->end_s);
 }
 
-/* A fall that is much deeper than the swing is something else. */
+/* A fall that is much deeper than the oscillation is something else. */
 static bool is_apart_from(const struct rs_dip *fall, const void *context)
 {
 	const struct fit *fit = context;
@@ -283,12 +283,12 @@ static bool is_resolved(const struct rs_findings *findings, const struct fit *fi
 		       RESOLVED_CYCLES * (oscillation->end_s - oscillation->start_s);
 }
 
-/* The swing takes the place of the falls that are only parts of it. */
+/* The oscillation replaces the falls that are only parts of it. */
 static void publish(struct rs_analysis *analysis, const struct fit *fit, double period_rows)
 {
 	struct rs_findings *findings = analysis->findings;
 	double seconds = fit->end_s - fit->start_s;
-	/* Rows cannot pass the ceiling, so a swing about it is one of the measurement. */
+	/* Rows cannot pass the ceiling, so an oscillation about it is a measurement artefact. */
 	double due_gbps = rs_ceiling_of(analysis->conditions, fit->high_gbps, NAN).due_gbps;
 	double cost_gbps = fmin(fit->cost_gbps, due_gbps - fit->mean_gbps);
 	const struct rs_oscillation oscillation = {

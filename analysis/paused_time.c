@@ -66,7 +66,7 @@ static void add_row(void *context, const struct rs_row *row)
 	/* A count may come a reading late. */
 	late_s = from_s - fmax(findings->evidence[pass->counter].pace_s, pass->cache_s) -
 		 2 * findings->detail_s;
-	/* A copy that missed a refresh has counted all since its last rise. */
+	/* A cached counter that missed a refresh has counted all since its last rise. */
 	if (pass->cache_s > 0)
 		late_s = fmin(late_s, fmax(pass->rose_s, row->end_s - RS_MAX_CACHE_S));
 	pass->rose_s = row->end_s;
@@ -142,7 +142,7 @@ int rs_attribute_to_paused_time(struct rs_analysis *analysis, struct rs_error *e
 		if (analysis->roles[i]->counts != RS_COUNTS_PAUSED_US || evidence->use != RS_USED ||
 		    evidence->total == 0)
 			continue;
-		/* One that rises once a dip looks like a copy. It is one only if it comes late. */
+		/* A counter that rises once a dip only looks cached, so no lag is tried first. */
 		if (evidence->correlated || !rs_may_be_cached(evidence))
 			ret = try_counter(analysis, i, 0, err);
 		if (!ret && !evidence->adds_up && rs_may_be_cached(evidence))

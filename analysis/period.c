@@ -1,8 +1,8 @@
 /*
  * The period of the onsets. Gaps between nearby onsets are the candidates; one is accepted if more
- * onsets have a successor at that distance than their density would give by chance. Only
- * neighbours are compared, so jitter and drift do not add up, and strays and missed beats cost
- * one comparison each.
+ * onsets have a successor at that distance than their density would give under the null hypothesis
+ * of random times. Only neighbours are compared, so jitter and drift do not add up, and unrelated
+ * dips and missed cycles cost one comparison each.
  */
 #include "period.h"
 
@@ -13,7 +13,7 @@
 #include "analysis/welch.h"
 #include "base/text.h"
 
-/* Up to five strays may lie between two beats. */
+/* Up to five unrelated dips may lie between two dips of the pattern. */
 enum {
 	MAX_STRIDE = 6,
 	CANDIDATES_PER_STRIDE = 16,
@@ -24,20 +24,20 @@ enum {
 #define MAX_P_VALUE 0.007
 /* A fraction of an accepted period is one of few candidates, and needs less proof. */
 #define MAX_DIVISOR_P_VALUE 0.05
-/* Beyond chance is not enough: the beat must fill this much of the time, or hold most dips. */
+/* Significance is not enough: the pattern must cover this much of the time, or most dips. */
 #define MIN_COVERAGE 0.4
-#define MAX_DIPS 0.7
-/* With a rhythm shown already, a fraction of it that so many onsets keep needs no more proof. */
-#define NEARLY_ALL_DIPS 0.8
-/* A looser beat than this is a beat only if most dips keep it. */
+#define MOST_DIPS_SHARE 0.7
+/* A fraction of an accepted period that fits this share of the onsets needs no further test. */
+#define NEARLY_ALL_SHARE 0.8
+/* A wider tolerance than this is accepted only if most dips fit. */
 #define TIGHT 0.1
 #define LOOSEST 0.25
 enum { MIN_HITS_PER_SKIP = 3 };
-/* Random gaps last one period or two at most this much more often than one alone. */
+/* A random gap matches one period or two at most this much more often than one alone. */
 #define SKIP_P_VALUE_FACTOR 1.4
-/* A beat that fills so much of the time is a rhythm, however its missed beats lie. */
+/* A pattern that covers this much of the time is accepted wherever its missed cycles lie. */
 #define FULL_COVERAGE 0.48
-/* A step is on the beat within this many times the usual deviation of the steps. */
+/* A step fits the period within this many times the usual deviation of the steps. */
 #define MAX_DEVIATIONS 6.0
 #define MAX_P_VALUE_OF_MISSES 0.001
 /* Groups lie this many times as far apart as the dips within them, and this many dips in each. */
@@ -88,21 +88,22 @@ static double width_s(const struct rs_onsets *onsets, double period_s, double to
 static struct fit score(const struct rs_onsets *onsets, double period_s, double tolerance_s)
 {
 	struct fit fit = { .period_s = period_s, .tolerance_s = tolerance_s };
-	size_t step = onsets->count / MAX_ONSETS_SCORED + 1, manifest = 0, skips = 0;
+	size_t step = onsets->count / MAX_ONSETS_SCORED + 1, nearby = 0, skips = 0;
 	double lag_sum_s = 0, p_value, choices;
 
 	for (size_t i = 0; i + 1 < onsets->count; i += step) {
-		double due_s = onsets->times_s[i] + period_s, found_s;
+		double expected_s = onsets->times_s[i] + period_s, found_s;
 
-		if (due_s - tolerance_s > onsets->times_s[onsets->count - 1])
+		if (expected_s - tolerance_s > onsets->times_s[onsets->count - 1])
 			break;
 		fit.tried++;
-		manifest += count_between(onsets, due_s - period_s / 2, due_s + period_s / 2);
-		found_s = onsets->times_s[nearest(onsets, i, due_s)];
-		if (fabs(found_s - due_s) <= tolerance_s) {
+		nearby +=
+			count_between(onsets, expected_s - period_s / 2, expected_s + period_s / 2);
+		found_s = onsets->times_s[nearest(onsets, i, expected_s)];
+		if (fabs(found_s - expected_s) <= tolerance_s) {
 			fit.hits++;
 			lag_sum_s += found_s - onsets->times_s[i];
-		} else if (fabs(onsets->times_s[i + 1] - due_s - period_s) <= tolerance_s) {
+		} else if (fabs(onsets->times_s[i + 1] - expected_s - period_s) <= tolerance_s) {
 			skips++;
 		}
 	}
@@ -110,19 +111,19 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 		return fit;
 	fit.mean_lag_s = lag_sum_s / (double)fit.hits;
 	/*
-	 * The onsets expected within the tolerance, which bounds the chance however they are
+	 * The onsets expected within the tolerance, which bounds the probability however they are
 	 * spaced. By the density at this lag, not overall: dips that come in clusters are not
 	 * periodic.
 	 */
 	p_value = width_s(onsets, period_s, tolerance_s) / period_s *
-		  fmax(1, (double)manifest / (double)fit.tried);
+		  fmax(1, (double)nearby / (double)fit.tried);
 	/* One hit is the candidate itself. Every gap that disagrees was a candidate too. */
 	choices =
 		1 + MAX_STRIDE * fmin((double)(onsets->count - 1) / (double)step - (double)fit.hits,
 				      CANDIDATES_PER_STRIDE);
 	fit.log_p_value_alone = rs_log_binomial_tail(fit.tried - 1, fit.hits - 1, p_value);
 	fit.log_p_value = fit.log_p_value_alone + log(fmax(choices, 1));
-	/* A few gaps of just two periods are missed beats, and speak for the period too. */
+	/* A few gaps of just two periods are missed cycles, and are evidence for the period too. */
 	if (skips && MIN_HITS_PER_SKIP * skips <= fit.hits)
 		fit.log_p_value = fmin(fit.log_p_value,
 				       rs_log_binomial_tail(fit.tried - 1, fit.hits + skips - 1,
@@ -131,7 +132,7 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 	return fit;
 }
 
-/* The share of the time that lies between two beats. */
+/* The share of the time that lies between consecutive dips of the pattern. */
 static double coverage_of(const struct rs_onsets *onsets, const struct fit *fit)
 {
 	double span_s = onsets->times_s[onsets->count - 1] - onsets->times_s[0];
@@ -140,14 +141,14 @@ static double coverage_of(const struct rs_onsets *onsets, const struct fit *fit)
 	       fit->period_s / span_s;
 }
 
-static bool is_convincing(const struct rs_onsets *onsets, const struct fit *fit)
+static bool is_significant(const struct rs_onsets *onsets, const struct fit *fit)
 {
 	double share = (double)fit->hits / (double)fit->tried, coverage = coverage_of(onsets, fit);
 	bool tight = fit->tolerance_s <= fmax(TIGHT * fit->period_s, onsets->row_s) * 1.05;
 
 	return fit->hits + 1 >= RS_MIN_DIPS_FOR_PERIOD &&
 	       fit->log_p_value < log(onsets->max_p_value) &&
-	       (share >= MAX_DIPS ||
+	       (share >= MOST_DIPS_SHARE ||
 		(tight && coverage >= MIN_COVERAGE && share * MAX_STRIDE >= 1));
 }
 
@@ -161,21 +162,21 @@ static void try_candidate(const struct rs_onsets *onsets, double period_s, struc
 			continue;
 		/* A single gap is a noisy guess: centre on the gaps that agree with it. */
 		fit = score(onsets, fit.mean_lag_s, tolerance_s);
-		if (fit.log_p_value < best->log_p_value && is_convincing(onsets, &fit))
+		if (fit.log_p_value < best->log_p_value && is_significant(onsets, &fit))
 			*best = fit;
 	}
 }
 
 /* @part is a fit at a whole fraction of @whole's period. */
-static bool is_the_real_cycle(const struct rs_onsets *onsets, const struct fit *whole,
-			      const struct fit *part)
+static bool is_fundamental(const struct rs_onsets *onsets, const struct fit *whole,
+			   const struct fit *part)
 {
 	double kept = (double)part->hits / (double)whole->hits, log_p_value;
 	size_t misses = part->tried - part->hits;
 
 	/*
-	 * Beats missed at random cost a period and its double alike. Far fewer hits, or far more
-	 * misses, mean strays between the beats, or dips in groups.
+	 * Cycles missed at random affect a period and its double alike. Far fewer hits, or far more
+	 * misses, mean unrelated dips in between, or dips in groups.
 	 */
 	if (!(coverage_of(onsets, part) >= FULL_COVERAGE) &&
 	    (rs_log_binomial_tail(whole->hits + part->hits, whole->hits, 0.5) < log(MAX_P_VALUE) ||
@@ -186,10 +187,10 @@ static bool is_the_real_cycle(const struct rs_onsets *onsets, const struct fit *
 	/* Its own tolerance is wide, to count every hit. A narrower one may prove more. */
 	log_p_value = fmin(part->log_p_value_alone,
 			   score(onsets, part->period_s, TIGHT * part->period_s).log_p_value_alone);
-	if (kept > MAX_DIPS && (log_p_value < log(MAX_DIVISOR_P_VALUE) ||
-				(double)part->hits > NEARLY_ALL_DIPS * (double)part->tried))
+	if (kept > MOST_DIPS_SHARE && (log_p_value < log(MAX_DIVISOR_P_VALUE) ||
+				       (double)part->hits > NEARLY_ALL_SHARE * (double)part->tried))
 		return true;
-	/* Among a few dips, the missed beats may happen to spare the double. */
+	/* Among a few dips, the missed cycles may by chance not affect the double period. */
 	log_p_value = fmin(log_p_value,
 			   score(onsets, part->period_s, whole->tolerance_s).log_p_value_alone);
 	return kept > MIN_COVERAGE && log_p_value < log(MAX_P_VALUE);
@@ -204,7 +205,7 @@ static void prefer_fundamental(const struct rs_onsets *onsets, struct fit *best)
 			fmin(fmax(2 * best->tolerance_s, TIGHT * period_s), LOOSEST * period_s);
 		struct fit fit = score(onsets, period_s, tolerance_s);
 
-		if (is_the_real_cycle(onsets, best, &fit)) {
+		if (is_fundamental(onsets, best, &fit)) {
 			*best = score(onsets, fit.mean_lag_s, tolerance_s);
 			return;
 		}
@@ -227,21 +228,21 @@ static struct fit best_fit(const struct rs_onsets *onsets)
 	return best;
 }
 
-/* The next beat after onset @from, and how many periods away it is. 0 if there is none. */
+/* The pattern's next dip after onset @from, and how many periods away it is. 0 if there is none. */
 static int next_cycle(const struct rs_onsets *onsets, const struct fit *fit, double tolerance_s,
 		      size_t from, size_t *to)
 {
 	for (int cycles = 1; cycles <= MAX_CYCLES_MISSED + 1; cycles++) {
-		double due_s = onsets->times_s[from] + cycles * fit->period_s;
+		double expected_s = onsets->times_s[from] + cycles * fit->period_s;
 
-		*to = nearest(onsets, from, due_s);
-		if (*to > from && fabs(onsets->times_s[*to] - due_s) <= tolerance_s)
+		*to = nearest(onsets, from, expected_s);
+		if (*to > from && fabs(onsets->times_s[*to] - expected_s) <= tolerance_s)
 			return cycles;
 	}
 	return 0;
 }
 
-/* From one onset on the beat to the next. */
+/* From one onset of the pattern to the next. */
 struct step {
 	double length_s, cycles;
 };
@@ -301,7 +302,7 @@ static struct rs_period add_up(const struct step *steps, size_t count)
 	return period;
 }
 
-/* Walks from beat to beat, and returns the number of steps. */
+/* Follows the pattern from dip to dip, and returns the number of steps. */
 static size_t walk(const struct rs_onsets *onsets, const struct fit *fit, double tolerance_s,
 		   bool *on_cycle, struct step *steps)
 {
@@ -312,8 +313,7 @@ static size_t walk(const struct rs_onsets *onsets, const struct fit *fit, double
 		int cycles = next_cycle(onsets, fit, tolerance_s, i, &to);
 		double step_s = onsets->times_s[to] - onsets->times_s[i];
 
-		/* A stray can pass for a beat, so a chain starts only with a step that fits well.
-		 */
+		/* An unrelated dip can fit by chance, so a chain starts only with a close fit. */
 		if (!cycles || (!on_cycle[i] &&
 				fabs(step_s - cycles * fit->period_s) > 1.5 * fit->tolerance_s)) {
 			i++;
@@ -326,7 +326,7 @@ static size_t walk(const struct rs_onsets *onsets, const struct fit *fit, double
 	return count;
 }
 
-/* First widely, and then as closely as that shows the beat to be kept, which leaves strays out. */
+/* First with a wide tolerance, then with one from the residuals, which excludes unrelated dips. */
 static size_t follow(const struct rs_onsets *onsets, struct fit fit, bool *on_cycle,
 		     struct step *steps)
 {
@@ -357,22 +357,23 @@ double rs_usual_gap_s(const double *times_s, size_t count, size_t index)
 }
 
 /* A period that drifts far fits no one lag. Yet each gap is about as long as the one before. */
-static size_t follow_drift(const struct rs_onsets *onsets, size_t to_cycle, bool *on_cycle,
+static size_t follow_drift(const struct rs_onsets *onsets, size_t steps_to_exceed, bool *on_cycle,
 			   struct step *steps)
 {
 	const double *times_s = onsets->times_s;
-	struct rs_trials alike = { 0 };
+	struct rs_trials similar = { 0 };
 	size_t count = 0;
 
 	for (size_t i = 2; i < onsets->count; i++) {
 		double gap_s = times_s[i - 1] - times_s[i - 2];
 		double tolerance_s = fmax(TIGHT * gap_s, onsets->row_s / 2);
 
-		rs_trials_add(&alike, fmin(1, width_s(onsets, gap_s, tolerance_s) / gap_s),
+		rs_trials_add(&similar, fmin(1, width_s(onsets, gap_s, tolerance_s) / gap_s),
 			      fabs(times_s[i] - times_s[i - 1] - gap_s) <= tolerance_s);
 	}
-	if ((double)alike.hits < fmax(0.5 * (double)alike.count, 1.2 * (double)to_cycle) ||
-	    rs_trials_log_p_value(&alike) > log(onsets->max_p_value / 10))
+	if ((double)similar.hits <
+		    fmax(0.5 * (double)similar.count, 1.2 * (double)steps_to_exceed) ||
+	    rs_trials_log_p_value(&similar) > log(onsets->max_p_value / 10))
 		return 0;
 	memset(on_cycle, 0, onsets->count * sizeof(*on_cycle));
 	for (size_t i = 1; i < onsets->count; i++) {
@@ -428,8 +429,8 @@ static size_t follow_groups(const struct rs_onsets *onsets, double *starts_s, bo
 		if (!i || onsets->times_s[i] - onsets->times_s[i - 1] >= between_s)
 			starts_s[groups.count++] = onsets->times_s[i];
 	fit = best_fit(&groups);
-	/* Otherwise they are single dips on a beat, and the long gaps are missed beats. */
-	if (!fit.hits || (double)fit.hits < MAX_DIPS * (double)fit.tried ||
+	/* Otherwise they are single periodic dips, and the long gaps are missed cycles. */
+	if (!fit.hits || (double)fit.hits < MOST_DIPS_SHARE * (double)fit.tried ||
 	    fit.period_s < between_s * (1 - TIGHT))
 		return 0;
 	count = follow(&groups, fit, on_cycle, steps);
@@ -446,11 +447,11 @@ int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool 
 {
 	struct step *steps = calloc(onsets->count + 1, sizeof(*steps));
 	double *scratch = calloc(onsets->count + 1, sizeof(*scratch));
-	bool has_room = steps && scratch;
+	bool allocated = steps && scratch;
 	size_t count = 0;
 
 	*period = RS_NO_PERIOD;
-	if (has_room && onsets->count >= RS_MIN_DIPS_FOR_PERIOD &&
+	if (allocated && onsets->count >= RS_MIN_DIPS_FOR_PERIOD &&
 	    !(count = follow_groups(onsets, scratch, on_cycle, steps))) {
 		size_t drifting;
 
@@ -464,5 +465,5 @@ int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool 
 		period->dips += on_cycle[i];
 	free(scratch);
 	free(steps);
-	return has_room ? 0 : rs_out_of_memory(err);
+	return allocated ? 0 : rs_out_of_memory(err);
 }

@@ -1,5 +1,4 @@
-/* The periods of dips: of one list of onsets in period.c, and of all the dips in
- * period_selection.c. */
+/* Finds periods: in one list of onsets (period.c), and among all dips (period_selection.c). */
 #ifndef RS_ANALYSIS_PERIOD_H
 #define RS_ANALYSIS_PERIOD_H
 
@@ -11,10 +10,10 @@ struct rs_onsets {
 	const double *times_s;
 	size_t count;
 	double row_s;
-	double max_p_value; /* Of taking random times for a period. */
+	double max_p_value; /* The accepted risk of finding a period in random times. */
 };
 
-/* Sets @on_cycle, all false at first, for each onset that keeps the period. */
+/* Sets @on_cycle, all false at first, for each onset that fits the period. */
 int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool *on_cycle,
 		 struct rs_error *err);
 
@@ -24,7 +23,7 @@ double rs_usual_gap_s(const double *times_s, size_t count, size_t index);
 /* From a figure and its standard error in each part of the time. NAN leaves a part out. */
 struct rs_extremes rs_drift_of(const double *values, const double *errors, size_t parts);
 
-/* Sets each dip's rhythm, which is 1 for the first of @periods. */
+/* Sets each dip's pattern, which is 1 for the first of @periods. */
 int rs_find_periods(struct rs_findings *findings, struct rs_period periods[RS_MAX_PERIODS],
 		    struct rs_error *err);
 

@@ -1,4 +1,4 @@
-/* Chooses the dips among which a period is sought, and seeks again among those that are left. */
+/* Searches subsets of the dips for a period, and searches again among the dips that are left. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,12 +6,12 @@
 #include "period.h"
 
 #define MAX_P_VALUE 0.002
-/* So many onsets on a true beat leave chance far behind, and can be asked for more. */
+/* With this many onsets a true period is far more significant, so the threshold is stricter. */
 enum { MANY_ONSETS = 13 };
 #define MAX_P_VALUE_OF_MANY 0.0005
-/* Each further choice among the dips is another chance to be fooled. */
-#define FURTHER_CHOICES 6.0
-/* Among hundreds of dips, some few will always keep a beat. They must matter. */
+/* Corrects the threshold for the further subsets that are tested. */
+#define FURTHER_SUBSETS 6.0
+/* Among hundreds of dips a few always look periodic, so a pattern needs one of these shares. */
 #define MIN_SHARE_OF_DIPS (1.0 / 6)
 #define MIN_SHARE_OF_LOSS 0.4
 /* Two periods that agree this well are one, whose dips come in groups. */
@@ -22,7 +22,7 @@ enum { MANY_ONSETS = 13 };
 #define LIKE_COST_FACTOR 2.5
 #define WHOLE_SHARE 0.7
 #define NEARLY_ALL_SHARE 0.85
-/* Even climbs before the dips have shown already that they recur. */
+/* Linear RTT climbs before the dips have shown already that they recur. */
 #define MAX_P_VALUE_OF_CLOCK 0.05
 
 /* Our own stalls stay out of the periods of the other dips. */
@@ -32,31 +32,31 @@ struct search {
 	struct rs_findings *findings;
 	struct rs_period *periods;
 	uint8_t found;
-	size_t choices;
-	size_t last_count; /* With the sum of their times, this tells the same onsets again. */
+	size_t subsets;
+	size_t last_count; /* With the sum of their times, this detects a repeated subset. */
 	double last_sum_s;
 	double *times_s; /* These have room for every fall. */
 	bool *on_cycle;
 };
 
-/* The dips of some causes, a bit for each, that keep no beat yet and cost at least so much. */
-struct choice {
+/* The dips of some causes, a bit for each, that are in no pattern yet and cost at least so much. */
+struct subset {
 	unsigned causes;
 	double min_lost_bytes;
-	bool whole; /* Nearly all of them must keep the beat, and miss few. */
-	/* If this is above 0, they cost at most so much, and may keep another beat already. */
+	bool whole; /* Nearly all of them must fit the period, with few missed cycles. */
+	/* If this is above 0, they cost at most so much, and may be in another pattern already. */
 	double max_lost_bytes;
 };
 
-static bool is_chosen(const struct rs_dip *dip, struct choice choice)
+static bool is_in_subset(const struct rs_dip *dip, struct subset subset)
 {
-	return !dip->lasting && (choice.causes >> dip->cause & 1) &&
-	       dip->lost_bytes >= choice.min_lost_bytes &&
-	       (choice.max_lost_bytes > 0 ? dip->lost_bytes <= choice.max_lost_bytes
+	return !dip->lasting && (subset.causes >> dip->cause & 1) &&
+	       dip->lost_bytes >= subset.min_lost_bytes &&
+	       (subset.max_lost_bytes > 0 ? dip->lost_bytes <= subset.max_lost_bytes
 					  : !dip->pattern);
 }
 
-static bool matters(const struct search *search, struct choice choice, size_t dips_on_cycle)
+static bool matters(const struct search *search, struct subset subset, size_t dips_on_cycle)
 {
 	const struct rs_findings *findings = search->findings;
 	double on_cycle_bytes = 0, all_bytes = 0, all = 0;
@@ -64,9 +64,9 @@ static bool matters(const struct search *search, struct choice choice, size_t di
 	for (size_t i = 0, onset = 0; i < findings->fall_count; i++) {
 		const struct rs_dip *dip = &findings->falls[i];
 
-		if (is_chosen(dip, choice) && search->on_cycle[onset++])
+		if (is_in_subset(dip, subset) && search->on_cycle[onset++])
 			on_cycle_bytes += dip->lost_bytes;
-		if (is_chosen(dip, (struct choice){ .causes = choice.causes })) {
+		if (is_in_subset(dip, (struct subset){ .causes = subset.causes })) {
 			all_bytes += dip->lost_bytes;
 			all++;
 		}
@@ -76,10 +76,10 @@ static bool matters(const struct search *search, struct choice choice, size_t di
 }
 
 /*
- * A dip of another cause that is unlike the rest only happens to lie on the beat. An unexplained
- * one that is like them is one of them, though its counter came late.
+ * A dip with another cause and a different cost fits the period only by chance. An unexplained one
+ * with a similar cost gets the pattern's cause: its counter was late.
  */
-static void settle_members(struct rs_findings *findings, struct rs_period *period)
+static void check_members(struct rs_findings *findings, struct rs_period *period)
 {
 	size_t counts[RS_CAUSE_COUNT] = { 0 }, all = 0;
 	double log_costs[RS_CAUSE_COUNT] = { 0 };
@@ -111,7 +111,7 @@ static void settle_members(struct rs_findings *findings, struct rs_period *perio
 	}
 }
 
-static struct rs_period *keep(struct search *search, struct choice choice, struct rs_period period)
+static struct rs_period *keep(struct search *search, struct subset subset, struct rs_period period)
 {
 	struct rs_findings *findings = search->findings;
 	uint8_t at = 0;
@@ -123,13 +123,13 @@ static struct rs_period *keep(struct search *search, struct choice choice, struc
 	if (at == search->found)
 		search->periods[search->found++] = period;
 	for (size_t i = 0, onset = 0; i < findings->fall_count; i++)
-		if (is_chosen(&findings->falls[i], choice) && search->on_cycle[onset++])
+		if (is_in_subset(&findings->falls[i], subset) && search->on_cycle[onset++])
 			findings->falls[i].pattern = period.pattern;
-	settle_members(findings, &search->periods[at]);
+	check_members(findings, &search->periods[at]);
 	return &search->periods[at];
 }
 
-/* Dips that come between those of a rhythm take on its beat, and so fit multiples of its period. */
+/* Dips that lie between those of a pattern also fit multiples of its period. */
 static bool is_a_loose_multiple(const struct search *search, const struct rs_period *period,
 				double span_s)
 {
@@ -142,26 +142,26 @@ static bool is_a_loose_multiple(const struct search *search, const struct rs_per
 	return false;
 }
 
-static struct rs_onsets list_onsets(const struct search *search, struct choice choice)
+static struct rs_onsets list_onsets(const struct search *search, struct subset subset)
 {
 	const struct rs_findings *findings = search->findings;
 	struct rs_onsets onsets = { search->times_s, .row_s = findings->detail_s };
 
 	for (size_t i = 0; i < findings->fall_count; i++)
-		if (is_chosen(&findings->falls[i], choice))
+		if (is_in_subset(&findings->falls[i], subset))
 			search->times_s[onsets.count++] = findings->falls[i].onset_s;
 	memset(search->on_cycle, 0, onsets.count * sizeof(*search->on_cycle));
 	return onsets;
 }
 
 /*
- * Another cause or rhythm may have taken every second or third dip, and left a multiple of the
+ * Another cause or pattern may have taken every second or third dip, and left a multiple of the
  * period. Then all the dips that cost as much as those just kept have a whole fraction of it.
  */
-static int seek_fraction(struct search *search, struct rs_period *kept, struct rs_error *err)
+static int search_fraction(struct search *search, struct rs_period *kept, struct rs_error *err)
 {
 	struct rs_findings *findings = search->findings;
-	struct choice alike = { .causes = FABRIC_CAUSES };
+	struct subset similar = { .causes = FABRIC_CAUSES };
 	struct rs_onsets onsets;
 	struct rs_period period;
 	double cost_bytes, ratio;
@@ -174,9 +174,9 @@ static int seek_fraction(struct search *search, struct rs_period *kept, struct r
 	if (!count)
 		return 0;
 	cost_bytes = rs_median(search->times_s, count);
-	alike.min_lost_bytes = cost_bytes / LIKE_COST_FACTOR;
-	alike.max_lost_bytes = cost_bytes * LIKE_COST_FACTOR;
-	onsets = list_onsets(search, alike);
+	similar.min_lost_bytes = cost_bytes / LIKE_COST_FACTOR;
+	similar.max_lost_bytes = cost_bytes * LIKE_COST_FACTOR;
+	onsets = list_onsets(search, similar);
 	onsets.max_p_value = MAX_P_VALUE_OF_MANY;
 	if ((double)count > WHOLE_SHARE * (double)onsets.count)
 		return 0;
@@ -188,14 +188,14 @@ static int seek_fraction(struct search *search, struct rs_period *kept, struct r
 		return 0;
 	period.pattern = kept->pattern;
 	*kept = period;
-	keep(search, alike, period);
+	keep(search, similar, period);
 	return 0;
 }
 
 /* Returns 1 if it found a period. */
-static int search_among(struct search *search, struct choice choice, struct rs_error *err)
+static int search_among(struct search *search, struct subset subset, struct rs_error *err)
 {
-	struct rs_onsets onsets = list_onsets(search, choice);
+	struct rs_onsets onsets = list_onsets(search, subset);
 	struct rs_period period;
 	double sum_s = 0;
 
@@ -207,27 +207,27 @@ static int search_among(struct search *search, struct choice choice, struct rs_e
 	search->last_count = onsets.count;
 	search->last_sum_s = sum_s;
 	onsets.max_p_value = (onsets.count >= MANY_ONSETS ? MAX_P_VALUE_OF_MANY : MAX_P_VALUE) /
-			     (search->choices ? FURTHER_CHOICES : 1);
-	search->choices += !choice.whole;
-	if (choice.causes == 1U << RS_CAUSE_CLOCK_MISMATCH)
+			     (search->subsets ? FURTHER_SUBSETS : 1);
+	search->subsets += !subset.whole;
+	if (subset.causes == 1U << RS_CAUSE_CLOCK_MISMATCH)
 		onsets.max_p_value = MAX_P_VALUE_OF_CLOCK;
 	if (rs_period_of(&onsets, &period, search->on_cycle, err))
 		return -err->code;
-	if (choice.whole &&
+	if (subset.whole &&
 	    ((double)period.dips < WHOLE_SHARE * (double)onsets.count ||
 	     (double)period.dips * period.period_s <
 		     WHOLE_SHARE * (onsets.times_s[onsets.count - 1] - onsets.times_s[0]))) {
 		search->last_count = 0;
 		return 0;
 	}
-	if (!period.dips || !matters(search, choice, period.dips) ||
+	if (!period.dips || !matters(search, subset, period.dips) ||
 	    is_a_loose_multiple(search, &period,
 				onsets.times_s[onsets.count - 1] - onsets.times_s[0]))
 		return 0;
-	return seek_fraction(search, keep(search, choice, period), err) ? -err->code : 1;
+	return search_fraction(search, keep(search, subset, period), err) ? -err->code : 1;
 }
 
-/* That @share of all that was lost went in dips of at least this cost. */
+/* The cost such that dips of at least that cost make up @share of all lost bytes. */
 static double min_lost_bytes(const struct search *search, double share)
 {
 	const struct rs_findings *findings = search->findings;
@@ -235,7 +235,7 @@ static double min_lost_bytes(const struct search *search, double share)
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		if (is_chosen(&findings->falls[i], (struct choice){ .causes = FABRIC_CAUSES })) {
+		if (is_in_subset(&findings->falls[i], (struct subset){ .causes = FABRIC_CAUSES })) {
 			costs_bytes[count++] = findings->falls[i].lost_bytes;
 			left_bytes += share * findings->falls[i].lost_bytes;
 		}
@@ -263,8 +263,8 @@ static unsigned named_causes(const struct rs_findings *findings)
 }
 
 /*
- * Two faults can share a beat that is neither's, so each is first tried alone. Then a crowd of
- * small dips can drown a beat, and so can a second fault.
+ * Two faults together can fit a period that neither has, so each cause is first tested alone. The
+ * later subsets leave out small dips or other causes, which can mask a period.
  */
 static int search_once(struct search *search, struct rs_error *err)
 {
@@ -274,24 +274,24 @@ static int search_once(struct search *search, struct rs_error *err)
 	for (enum rs_cause cause = 0; !ret && cause < RS_CAUSE_HOST_STALL; cause++)
 		if (named >> cause & 1 &&
 		    (named != 1U << cause || cause == RS_CAUSE_CLOCK_MISMATCH))
-			ret = search_among(search, (struct choice){ 1U << cause, .whole = true },
+			ret = search_among(search, (struct subset){ 1U << cause, .whole = true },
 					   err);
 	if (!ret)
 		ret = search_among(search,
-				   (struct choice){ FABRIC_CAUSES,
+				   (struct subset){ FABRIC_CAUSES,
 						    .min_lost_bytes = min_lost_bytes(search, 0.9) /
 								      MINOR_DIP_FACTOR },
 				   err);
 	if (!ret)
-		ret = search_among(search, (struct choice){ .causes = FABRIC_CAUSES }, err);
+		ret = search_among(search, (struct subset){ .causes = FABRIC_CAUSES }, err);
 	if (!ret)
 		ret = search_among(
 			search,
-			(struct choice){ FABRIC_CAUSES,
+			(struct subset){ FABRIC_CAUSES,
 					 .min_lost_bytes = min_lost_bytes(search, 0.5) / 2 },
 			err);
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_HOST_STALL; cause++)
-		ret = search_among(search, (struct choice){ .causes = 1U << cause }, err);
+		ret = search_among(search, (struct subset){ .causes = 1U << cause }, err);
 	return ret;
 }
 
@@ -301,12 +301,12 @@ int rs_find_periods(struct rs_findings *findings, struct rs_period periods[RS_MA
 	struct search search = { findings, periods,
 				 .times_s = calloc(findings->fall_count + 1, sizeof(double)),
 				 .on_cycle = calloc(findings->fall_count + 1, sizeof(bool)) };
-	bool has_room = search.times_s && search.on_cycle;
-	int ret = has_room ? 1 : rs_out_of_memory(err);
+	bool allocated = search.times_s && search.on_cycle;
+	int ret = allocated ? 1 : rs_out_of_memory(err);
 
 	for (size_t i = 0; i < RS_MAX_PERIODS; i++)
 		periods[i] = RS_NO_PERIOD;
-	for (size_t i = 0; has_room && ret > 0 && i < 2 * (size_t)RS_MAX_PERIODS; i++)
+	for (size_t i = 0; allocated && ret > 0 && i < 2 * (size_t)RS_MAX_PERIODS; i++)
 		ret = search_once(&search, err);
 	free(search.times_s);
 	free(search.on_cycle);

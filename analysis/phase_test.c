@@ -1,7 +1,7 @@
 /*
- * Cycles of a few rows leave no room for windows about their onsets. A counter speaks for them if
- * it keeps the same phase against the rate, whatever that phase is. The two are compared every few
- * cycles, so the period may drift.
+ * Cycles of a few rows leave no room for windows about their onsets. A counter is evidence for them
+ * if it keeps the same phase against the rate, whatever that phase is. The two are compared every
+ * few cycles, so the period may drift.
  */
 #include <complex.h>
 #include <stdlib.h>
@@ -12,12 +12,12 @@
 #define CYCLES_PER_TRIAL 2.0
 /* From this many rows a cycle on, dips that were cut apart are tested by their onsets. */
 #define MAX_ROWS_OF_DIPS 16.0
-/* A counter that rises far less often, such as a slow copy, may fall in step by its own beat. */
+/* A counter that rises far less often may be cached, and in phase only by its refresh period. */
 #define MIN_RISES_PER_CYCLE 0.7
 
-/* The part of a series that has the cycle's frequency. */
+/* The Fourier component of a series at the cycle's frequency. */
 struct wave {
-	double complex products, turns;
+	double complex products, phasors;
 	double sum, count;
 };
 
@@ -32,10 +32,10 @@ struct pass {
 	} counters[RS_MAX_COUNTERS];
 };
 
-static void add_value(struct wave *wave, double value, double complex turn)
+static void add_value(struct wave *wave, double value, double complex phasor)
 {
-	wave->products += value * turn;
-	wave->turns += turn;
+	wave->products += value * phasor;
+	wave->phasors += phasor;
 	wave->sum += value;
 	wave->count++;
 }
@@ -43,7 +43,7 @@ static void add_value(struct wave *wave, double value, double complex turn)
 /* Of length 1, or 0 if the values were all alike. Empties @wave. */
 static double complex take_phase(struct wave *wave)
 {
-	double complex part = wave->products - wave->sum / wave->count * wave->turns;
+	double complex part = wave->products - wave->sum / wave->count * wave->phasors;
 	bool varies = cabs(part) > 1e-4 * wave->sum;
 
 	*wave = (struct wave){ 0 };
@@ -56,13 +56,13 @@ static void add_row(void *context, const struct rs_row *row)
 	const struct rs_analysis *analysis = pass->analysis;
 	const struct rs_oscillation *oscillation = &analysis->oscillation;
 	bool ends_trial = row->end_s >= pass->trial_end_s;
-	double complex turn, rate_phase;
+	double complex phasor, rate_phase;
 
 	if (row->end_s <= oscillation->start_s || row->start_s >= oscillation->end_s ||
 	    isnan(row->gbps))
 		return;
-	turn = cexp(2 * M_PI * I * (row->end_s - oscillation->start_s) / oscillation->cycle_s);
-	add_value(&pass->rate, row->gbps, turn);
+	phasor = cexp(2 * M_PI * I * (row->end_s - oscillation->start_s) / oscillation->cycle_s);
+	add_value(&pass->rate, row->gbps, phasor);
 	rate_phase = ends_trial ? take_phase(&pass->rate) : 0;
 	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
 		struct counter *counter = &pass->counters[i];
@@ -72,7 +72,7 @@ static void add_row(void *context, const struct rs_row *row)
 			add_value(&counter->wave,
 				  row->rises[i] /
 					  (row->end_s - fmin(counter->read_s, row->start_s)),
-				  turn);
+				  phasor);
 			counter->rises += row->rises[i] > 0;
 			counter->read_s = row->end_s;
 		}

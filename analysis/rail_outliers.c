@@ -1,6 +1,6 @@
 /*
- * A rail cannot be too fast, so the yardstick is near the top and holds when most rails are slow.
- * It is the second best, so that one lucky rail condemns no other.
+ * A rail cannot be too fast, so the reference is near the top, and stays valid when most rails are
+ * slow. It is the second best, so that one high outlier does not make the others look slow.
  */
 #include "analysis/rail_outliers.h"
 

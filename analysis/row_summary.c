@@ -1,4 +1,4 @@
-/* The figures of the rows that need no judgement: low percentiles, round trip and ceiling. */
+/* The figures of the rows that need no test: low percentiles, round trip and ceiling. */
 #include <stdlib.h>
 
 #include "analysis.h"
@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "base/units.h"
 
-enum { RATE_ROOM = 32768, RTT_ROOM = 4096, PARTS = 8, MIN_ROWS_PER_PART = 4 };
+enum { RATE_CAPACITY = 32768, RTT_CAPACITY = 4096, PARTS = 8, MIN_ROWS_PER_PART = 4 };
 
 /* A slow change of the rate is this large, and this many times the scatter within a part. */
 #define MIN_TREND 0.02
@@ -20,7 +20,7 @@ struct pass {
 	uint64_t rates_seen, rtts_seen;
 	struct rs_random random;
 	struct rs_running_stats parts[PARTS]; /* Of the rates outside falls. */
-	double rates_gbps[RATE_ROOM], rtts_us[RTT_ROOM];
+	double rates_gbps[RATE_CAPACITY], rtts_us[RTT_CAPACITY];
 };
 
 static void add_row(void *context, const struct rs_row *row)
@@ -36,7 +36,7 @@ static void add_row(void *context, const struct rs_row *row)
 	if (row->gbps < findings->min_gbps)
 		findings->min_gbps = row->gbps;
 	if (!isnan(row->gbps))
-		rs_reservoir_add(&pass->random, pass->rates_gbps, RATE_ROOM, &pass->rates_seen,
+		rs_reservoir_add(&pass->random, pass->rates_gbps, RATE_CAPACITY, &pass->rates_seen,
 				 row->gbps);
 	if (rs_dip_touching(findings, &pass->next_dip, middle_s, middle_s) ||
 	    rs_touches_lasting(analysis, middle_s, middle_s))
@@ -47,11 +47,11 @@ static void add_row(void *context, const struct rs_row *row)
 						  PARTS],
 				     row->gbps);
 	if (row->rtt_us > 0)
-		rs_reservoir_add(&pass->random, pass->rtts_us, RTT_ROOM, &pass->rtts_seen,
+		rs_reservoir_add(&pass->random, pass->rtts_us, RTT_CAPACITY, &pass->rtts_seen,
 				 row->rtt_us);
 }
 
-/* A rate that sags or grows slowly has no level, and passes for wide noise. */
+/* A rate with a slow trend has no level, and looks like wide noise. */
 static double best_part_of_trend_gbps(const struct rs_running_stats parts[PARTS])
 {
 	double low_gbps = INFINITY, high_gbps = 0, variance = 0;
@@ -69,7 +69,7 @@ static double best_part_of_trend_gbps(const struct rs_running_stats parts[PARTS]
 		       : NAN;
 }
 
-int rs_survey_rows(struct rs_analysis *analysis, struct rs_error *err)
+int rs_summarize_rows(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_findings *findings = analysis->findings;
 	struct pass *pass = calloc(1, sizeof(*pass));
@@ -81,13 +81,14 @@ int rs_survey_rows(struct rs_analysis *analysis, struct rs_error *err)
 	pass->analysis = analysis;
 	findings->min_gbps = INFINITY;
 	ret = rs_scan(analysis, false, add_row, pass, err);
-	rates = rs_reservoir_count(pass->rates_seen, RATE_ROOM);
+	rates = rs_reservoir_count(pass->rates_seen, RATE_CAPACITY);
 	rs_sort(pass->rates_gbps, rates);
 	findings->p1_gbps = rs_quantile(pass->rates_gbps, rates, 0.01);
 	findings->p5_gbps = rs_quantile(pass->rates_gbps, rates, 0.05);
 	analysis->best_part_gbps = best_part_of_trend_gbps(pass->parts);
 	findings->unmeasured_share = fmax(0, 1 - rs_measured_s(findings) / pass->seconds);
-	findings->rtt_us = rs_median(pass->rtts_us, rs_reservoir_count(pass->rtts_seen, RTT_ROOM));
+	findings->rtt_us =
+		rs_median(pass->rtts_us, rs_reservoir_count(pass->rtts_seen, RTT_CAPACITY));
 	/* Another program sends as fast as it likes. */
 	findings->ceiling = rs_ceiling_of(
 		analysis->conditions->passive ? &(struct rs_conditions){ 0 } : analysis->conditions,

@@ -1,7 +1,6 @@
 /*
  * While a queue fills, the round trip climbs by the excess of arrival over drain: 1 us a second is
- * 1 ppm. These find such a climb: alone in rtt_slope.c, and in many cycles together in
- * rtt_cycles.c.
+ * 1 ppm. rtt_slope.c fits single climbs, and rtt_cycles.c many cycles together.
  */
 #ifndef RS_ANALYSIS_RTT_CLIMB_H
 #define RS_ANALYSIS_RTT_CLIMB_H
@@ -24,7 +23,7 @@ struct rs_climbs {
 	/* Where it does not climb: the longest stretch at the full rate, and its largest change. */
 	double flat_s, flat_change_us;
 	bool flat_rises;		 /* Its end is clearly higher than its start. */
-	double lowest_us;		 /* That several probes in a row had. */
+	double lowest_us;		 /* The lowest median of consecutive probes. */
 	struct rs_rtt_at_fall *at_falls; /* Free it. */
 };
 
@@ -32,7 +31,7 @@ struct rs_climbs {
 int rs_find_climbs(const struct rs_analysis *analysis, struct rs_climbs *climbs,
 		   struct rs_error *err);
 
-/* Lays the stretches before the dips of @cause over each other. */
+/* Aligns the intervals before the dips of @cause, and fits one ramp to them all. */
 int rs_fit_cycles_of_dips(const struct rs_analysis *analysis, enum rs_cause cause,
 			  struct rs_climb *climb, struct rs_error *err);
 /* The same between the rises of a counter, whose cuts may be too small to show as dips. */

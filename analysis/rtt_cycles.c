@@ -1,4 +1,4 @@
-/* One climb may be lost in the probes' noise, so all the cycles are laid over each other. */
+/* One climb may be lost in the probes' noise, so all the cycles are aligned and fitted together. */
 #include <float.h>
 #include <stdlib.h>
 
@@ -7,7 +7,7 @@
 #include "ramp_fit.h"
 #include "rtt_climb.h"
 
-enum { POINT_ROOM = 32768, MIN_CYCLES = 3, MIN_PROBES_PER_CYCLE = 6, MAX_COUNTER_CYCLES = 4096 };
+enum { MAX_POINTS = 32768, MIN_CYCLES = 3, MIN_PROBES_PER_CYCLE = 6, MAX_COUNTER_CYCLES = 4096 };
 
 #define PERIOD_TOLERANCE 0.3
 /* A slow onset is seen late, when the queue has drained already. So much before it is left out. */
@@ -23,11 +23,11 @@ struct pass {
 	size_t next;
 	uint64_t seen;
 	struct rs_random random;
-	struct rs_ramp_point points[POINT_ROOM], part[POINT_ROOM];
+	struct rs_ramp_point points[MAX_POINTS], part[MAX_POINTS];
 };
 
 /* Where a cycle begins. Another fall in between usually drains the queue too. */
-enum start { AFTER_ITS_LIKE, AFTER_ANY_FALL, ACROSS_OTHER_FALLS, STARTS };
+enum start { AFTER_SAME_CAUSE, AFTER_ANY_FALL, ACROSS_OTHER_FALLS, STARTS };
 
 static bool add_cycle(struct rs_queue *cycles, double from_s, const struct rs_dip *dip)
 {
@@ -43,24 +43,26 @@ static bool list_cycles(const struct rs_analysis *analysis, enum rs_cause cause,
 			double *onsets_s, struct rs_queue *cycles)
 {
 	const struct rs_findings *findings = analysis->findings;
-	const struct rs_dip *end = findings->falls + findings->fall_count, *like = NULL;
+	const struct rs_dip *end = findings->falls + findings->fall_count, *previous = NULL;
 	size_t count = 0, index = 0;
 
 	for (const struct rs_dip *dip = findings->falls; dip < end; dip++)
 		if (!dip->lasting && dip->cause == cause)
 			onsets_s[count++] = dip->onset_s;
 	for (const struct rs_dip *dip = findings->falls; dip < end; dip++) {
-		const struct rs_dip *before = start == AFTER_ANY_FALL && like ? dip - 1 : like;
+		const struct rs_dip *before =
+			start == AFTER_ANY_FALL && previous ? dip - 1 : previous;
 
 		if (dip->lasting || dip->cause != cause)
 			continue;
-		if (like && (start != AFTER_ITS_LIKE || like + 1 == dip) &&
-		    fabs((dip->onset_s - like->onset_s) / rs_usual_gap_s(onsets_s, count, index) -
+		if (previous && (start != AFTER_SAME_CAUSE || previous + 1 == dip) &&
+		    fabs((dip->onset_s - previous->onset_s) /
+				 rs_usual_gap_s(onsets_s, count, index) -
 			 1) < PERIOD_TOLERANCE &&
 		    !rs_touches_lasting(analysis, before->end_s, dip->onset_s) &&
 		    !add_cycle(cycles, before->end_s, dip))
 			return false;
-		like = dip;
+		previous = dip;
 		index++;
 	}
 	return true;
@@ -76,8 +78,8 @@ static void add_row(void *context, const struct rs_row *row)
 		pass->next++;
 	if (!cycle || row->start_s < cycle->from_s || !(row->rtt_us > 0))
 		return;
-	slot = rs_reservoir_slot(&pass->random, pass->seen++, POINT_ROOM);
-	if (slot < POINT_ROOM)
+	slot = rs_reservoir_slot(&pass->random, pass->seen++, MAX_POINTS);
+	if (slot < MAX_POINTS)
 		pass->points[slot] = (struct rs_ramp_point){
 			(float)(((row->start_s + row->end_s) / 2 - cycle->from_s) /
 				(cycle->onset_s - cycle->from_s)),
@@ -93,7 +95,7 @@ static struct rs_climb fit_between(struct pass *pass, size_t first, size_t end)
 	struct rs_ramp ramp;
 	size_t count = 0;
 
-	for (size_t i = 0; i < rs_reservoir_count(pass->seen, POINT_ROOM); i++) {
+	for (size_t i = 0; i < rs_reservoir_count(pass->seen, MAX_POINTS); i++) {
 		size_t cycle = pass->points[i].cycle;
 
 		if (cycle >= first && cycle < end)
@@ -112,8 +114,8 @@ static struct rs_climb fit_between(struct pass *pass, size_t first, size_t end)
 	gap_s /= weights;
 	error_us = hypot(ramp.slope_error_us, RS_MIN_PPM_ERROR * ramp.slope_us);
 	climb.cycles = end - first;
-	climb.even = ramp.even;
-	climb.conclusive = ramp.even || pass->seen >= MIN_PROBES_PER_CYCLE * pass->cycles.count;
+	climb.even = ramp.linear;
+	climb.conclusive = ramp.linear || pass->seen >= MIN_PROBES_PER_CYCLE * pass->cycles.count;
 	climb.ppm = ramp.slope_us / gap_s;
 	climb.ppm_error = error_us / gap_s;
 	climb.height_us = ramp.slope_us * (1 - ramp.start);
@@ -165,7 +167,7 @@ int rs_fit_cycles_of_dips(const struct rs_analysis *analysis, enum rs_cause caus
 			ret = rs_out_of_memory(err);
 		else if (pass->cycles.count >= MIN_CYCLES - 1 && pass->cycles.count > tried)
 			ret = fit_cycles(analysis, pass, climb, err);
-		if (start == AFTER_ITS_LIKE)
+		if (start == AFTER_SAME_CAUSE)
 			tried = pass->cycles.count;
 		rs_queue_free(&pass->cycles);
 		if (climb->even ? climb->cycles >= MIN_CYCLES || start : tried >= MIN_CYCLES)
@@ -215,7 +217,7 @@ int rs_fit_cycles_of_counter(const struct rs_analysis *analysis, size_t counter,
 	ret = rs_scan(analysis, true, add_rise, &rises, err);
 	if (!ret && rises.out_of_memory)
 		ret = rs_out_of_memory(err);
-	/* With no dip to vouch for them, it takes more. */
+	/* With no dip to confirm them, more cycles are needed. */
 	if (!ret && pass->cycles.count >= 2 * (size_t)MIN_CYCLES)
 		ret = fit_cycles(analysis, pass, climb, err);
 	rs_queue_free(&pass->cycles);

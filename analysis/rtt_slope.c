@@ -1,7 +1,7 @@
 /*
  * A fast clock fills the queue from the moment that the flow is at its full rate. So its climb
  * comes early in a stretch between falls, and is sought in ever longer beginnings of each. It must
- * be far straighter than a round trip that wanders, and must never sink back slowly.
+ * be far straighter than a random walk, and must never sink back slowly.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 #include "base/random.h"
 #include "rtt_climb.h"
 
-enum { PROBE_ROOM = 2048, BLOCKS = 16, MIN_CLIMB_BLOCKS = 8, MAX_STRETCHES = 256 };
+enum { MAX_PROBES = 2048, BLOCKS = 16, MIN_CLIMB_BLOCKS = 8, MAX_STRETCHES = 256 };
 /* A climb that begins late is a small part of what has been seen, and needs shorter blocks. */
 enum { FINE_BLOCKS = 2 * BLOCKS, MIN_PROBES_PER_FINE_BLOCK = 4 };
 enum { RECENT_PROBES = 5, PROBES_IN_DIP = 7 };
@@ -18,16 +18,16 @@ enum { RECENT_PROBES = 5, PROBES_IN_DIP = 7 };
 #define GROWTH 1.3
 #define MAX_RTT_US 1e9
 
-/* Its height over the scatter about the line. A random walk seldom passes 15. */
+/* A line's height over the standard deviation of its residuals. A random walk seldom passes 15. */
 #define MIN_STRAIGHTNESS 18.0
-/* Less will do if it ends in a fall, and the round trip is back at its foot after that. */
+/* Less will do if it ends in a fall, and the round trip is back at its lowest after that. */
 #define MIN_STRAIGHTNESS_IF_DRAINED 8.0
 /* Likewise, where no fall, sudden drop or counter at its top shows that a queue was full. */
 #define MIN_STRAIGHTNESS_ALONE 25.0
-/* Scatter beyond the probes' noise is a bend, unless the line is straighter than this. */
+/* Residuals beyond the probes' noise show a curve, unless the line is straighter than this. */
 #define STRAIGHT_ENOUGH 60.0
 #define MAX_SCATTER_PER_NOISE 1.8
-/* The shares of its height by which the round trip may stray where it is flat, and must drop. */
+/* The shares of its height by which the round trip may vary where it is flat, and must drop. */
 #define FLAT_SHARE 0.25
 #define DROP_SHARE 0.4
 /* A drain comes within this share of the climb's length after its top. */
@@ -46,7 +46,7 @@ struct blocks {
 };
 
 struct line {
-	struct point foot, top;
+	struct point low, top;
 	double straightness; /* 0 if there is no line. */
 	double ppm, ppm_error;
 	bool reached_limit;
@@ -60,19 +60,19 @@ struct stretch {
 struct pass {
 	const struct rs_analysis *analysis;
 	struct rs_climbs *climbs;
-	size_t next_dip, fall; /* The latter is the one last entered, or SIZE_MAX. */
+	size_t next_dip, fall; /* @fall is the one last entered, or SIZE_MAX. */
 	double recent_us[RECENT_PROBES], in_dip_us[PROBES_IN_DIP];
 	uint64_t recent, in_dip;
 
-	struct point probes[PROBE_ROOM]; /* Of the stretch under way: every stride-th. */
+	struct point probes[MAX_PROBES]; /* Of the stretch under way: every stride-th. */
 	size_t count;
-	uint64_t seen, stride, next_look;
+	uint64_t seen, stride, next_search;
 	double first_us; /* The median of its first probes. */
 	struct line best;
 
 	struct stretch stretches[MAX_STRETCHES];
 	size_t stretch_count;
-	double scratch[PROBE_ROOM];
+	double scratch[MAX_PROBES];
 };
 
 static struct blocks blocks_of(struct pass *pass, size_t wanted)
@@ -121,11 +121,11 @@ static struct line fit(const struct blocks *blocks, size_t first, size_t last)
 		yy += y * y;
 	}
 	line.ppm = xy / xx;
-	line.foot.time_s = points[0].time_s;
+	line.low.time_s = points[0].time_s;
 	line.top.time_s = points[count - 1].time_s;
-	line.foot.rtt_us = mean.rtt_us + line.ppm * (line.foot.time_s - mean.time_s);
+	line.low.rtt_us = mean.rtt_us + line.ppm * (line.low.time_s - mean.time_s);
 	line.top.rtt_us = mean.rtt_us + line.ppm * (line.top.time_s - mean.time_s);
-	height_us = line.top.rtt_us - line.foot.rtt_us;
+	height_us = line.top.rtt_us - line.low.rtt_us;
 	scatter_us = sqrt(fmax(0, yy - line.ppm * xy) / (double)(count - 2));
 	line.ppm_error = fmax(scatter_us, blocks->noise_us) / sqrt(xx);
 	if (height_us > 1e-6 && scatter_us <= fmax(MAX_SCATTER_PER_NOISE * blocks->noise_us,
@@ -136,7 +136,7 @@ static struct line fit(const struct blocks *blocks, size_t first, size_t last)
 
 static double height_us(const struct line *line)
 {
-	return line->top.rtt_us - line->foot.rtt_us;
+	return line->top.rtt_us - line->low.rtt_us;
 }
 
 /* Whether the blocks in that time stay at @rtt_us. */
@@ -153,7 +153,7 @@ static bool is_flat(const struct blocks *blocks, double from_s, double to_s, dou
 
 static double drain_by_s(const struct line *line)
 {
-	return line->top.time_s + DRAIN_REACH * (line->top.time_s - line->foot.time_s);
+	return line->top.time_s + DRAIN_REACH * (line->top.time_s - line->low.time_s);
 }
 
 static bool is_better(const struct line *line, const struct line *other)
@@ -173,7 +173,7 @@ static void improve(struct line *best, const struct blocks *blocks, double min_s
 			struct line line = fit(blocks, first, last), inner;
 
 			if (line.straightness < min_straightness || !is_better(&line, best) ||
-			    !is_flat(blocks, -INFINITY, line.foot.time_s, line.foot.rtt_us, &line))
+			    !is_flat(blocks, -INFINITY, line.low.time_s, line.low.rtt_us, &line))
 				continue;
 			/* The blocks at its ends may hold some of the flat parts beyond them. */
 			inner = fit(blocks, first + 1, last - 1);
@@ -184,7 +184,7 @@ static void improve(struct line *best, const struct blocks *blocks, double min_s
 	}
 }
 
-static void look(struct pass *pass, const struct blocks *blocks)
+static void search_line(struct pass *pass, const struct blocks *blocks)
 {
 	struct line *best = &pass->best;
 
@@ -205,7 +205,7 @@ static void look(struct pass *pass, const struct blocks *blocks)
 
 static bool is_wanted(const struct pass *pass)
 {
-	/* Of very many stretches the first stand for all, but a far longer one may be different. */
+	/* The first stretches are a sufficient sample, but a far longer one may differ. */
 	return pass->count >= MIN_CLIMB_BLOCKS &&
 	       (pass->stretch_count < MAX_STRETCHES / 2 ||
 		(pass->stretch_count < MAX_STRETCHES &&
@@ -230,7 +230,7 @@ static void note_if_longest(struct rs_climbs *climbs, const struct blocks *block
 	}
 }
 
-/* For the first time, or after it stood still all through the climb. */
+/* Whether a counter starts to rise at the top: for the first time, or after none in the climb. */
 static bool starts_a_counter(const struct rs_analysis *analysis, const struct line *line)
 {
 	double reach_s = drain_by_s(line) - line->top.time_s;
@@ -241,7 +241,7 @@ static bool starts_a_counter(const struct rs_analysis *analysis, const struct li
 		if (evidence->cause == RS_CAUSE_UNEXPLAINED || evidence->total == 0)
 			continue;
 		if (fabs(evidence->first_s - line->top.time_s) < reach_s ||
-		    (rs_time_bins_sum(analysis->rises[i], line->foot.time_s + reach_s,
+		    (rs_time_bins_sum(analysis->rises[i], line->low.time_s + reach_s,
 				      line->top.time_s - reach_s / 2) < 0.5 &&
 		     rs_time_bins_sum(analysis->rises[i], line->top.time_s, drain_by_s(line)) >=
 			     MIN_BURST))
@@ -258,7 +258,7 @@ static void end_stretch(struct pass *pass, bool by_fall)
 		const struct blocks blocks = blocks_of(pass, BLOCKS);
 		double end_s = pass->probes[pass->count - 1].time_s;
 
-		look(pass, &blocks);
+		search_line(pass, &blocks);
 		best->reached_limit |= (by_fall && end_s < drain_by_s(best)) ||
 				       starts_a_counter(pass->analysis, best);
 		if (!best->reached_limit &&
@@ -271,7 +271,7 @@ static void end_stretch(struct pass *pass, bool by_fall)
 	}
 	pass->count = pass->seen = 0;
 	pass->stride = 1;
-	pass->next_look = 3 * BLOCKS / 4;
+	pass->next_search = 3 * BLOCKS / 4;
 	*best = (struct line){ 0 };
 }
 
@@ -279,27 +279,27 @@ static void add_probe(struct pass *pass, struct point probe)
 {
 	if (pass->seen++ % pass->stride)
 		return;
-	if (pass->count == PROBE_ROOM) {
-		for (size_t i = 0; i < PROBE_ROOM / 2; i++)
+	if (pass->count == MAX_PROBES) {
+		for (size_t i = 0; i < MAX_PROBES / 2; i++)
 			pass->probes[i] = pass->probes[2 * i];
-		pass->count = PROBE_ROOM / 2;
+		pass->count = MAX_PROBES / 2;
 		pass->stride *= 2;
 	}
 	pass->probes[pass->count++] = probe;
-	if (pass->seen < pass->next_look)
+	if (pass->seen < pass->next_search)
 		return;
-	pass->next_look = (uint64_t)(GROWTH * (double)pass->seen);
+	pass->next_search = (uint64_t)(GROWTH * (double)pass->seen);
 	if (is_wanted(pass)) {
 		const struct blocks blocks = blocks_of(pass, BLOCKS);
 
-		look(pass, &blocks);
+		search_line(pass, &blocks);
 	}
 }
 
-static double quantile_of(const double *values_us, uint64_t seen, size_t room, double share)
+static double quantile_of(const double *values_us, uint64_t seen, size_t capacity, double share)
 {
 	double copy_us[PROBES_IN_DIP];
-	size_t count = rs_reservoir_count(seen, room);
+	size_t count = rs_reservoir_count(seen, capacity);
 
 	memcpy(copy_us, values_us, count * sizeof(*copy_us));
 	rs_sort(copy_us, count);
@@ -312,8 +312,8 @@ static double recent_us(const struct pass *pass, double share)
 }
 
 /*
- * A dip's start may hold probes from before it, and one may be wild. Under DCQCN other
- * traffic's queue swings between empty and full, so the high probes count, less their usual
+ * A dip's start may hold probes from before it, and one may be an outlier. Under DCQCN other
+ * traffic's queue alternates between empty and full, so the high probes count, less their usual
  * scatter.
  */
 static void add_to_dip(struct pass *pass, size_t fall, const struct rs_row *row)
@@ -363,16 +363,16 @@ static void add_row(void *context, const struct rs_row *row)
 		pass->climbs->lowest_us = fmin(pass->climbs->lowest_us, recent_us(pass, 0.5));
 }
 
-static bool is_proof(const struct stretch *stretch, const struct stretch *end)
+static bool is_significant(const struct stretch *stretch, const struct stretch *end)
 {
 	const struct line *line = &stretch->line;
 
 	return line->straightness >= MIN_STRAIGHTNESS ||
 	       (line->straightness > 0 && stretch + 1 < end &&
-		stretch[1].first_us < line->foot.rtt_us + DROP_SHARE * height_us(line));
+		stretch[1].first_us < line->low.rtt_us + DROP_SHARE * height_us(line));
 }
 
-/* A clock is always there, so most stretches that had the time and the room must climb. */
+/* A clock mismatch is constant, so most stretches that could show the climb must show it. */
 static struct rs_climb combine(const struct pass *pass)
 {
 	const struct stretch *end = pass->stretches + pass->stretch_count;
@@ -381,7 +381,7 @@ static struct rs_climb combine(const struct pass *pass)
 	double weights = 0, missed = 0, squares = 0, full_us = 0, full = 0;
 
 	for (const struct stretch *stretch = pass->stretches; stretch < end; stretch++)
-		if (is_proof(stretch, end) &&
+		if (is_significant(stretch, end) &&
 		    (!tallest || height_us(&stretch->line) > height_us(tallest)))
 			tallest = &stretch->line;
 	for (const struct stretch *stretch = pass->stretches; tallest && stretch < end; stretch++) {
@@ -389,14 +389,14 @@ static struct rs_climb combine(const struct pass *pass)
 		double weight = pow(height_us(line), 2);
 
 		if (line->straightness == 0) {
-			missed += stretch->length_s >= tallest->top.time_s - tallest->foot.time_s &&
-				  stretch->first_us < tallest->foot.rtt_us + height_us(tallest) / 2;
+			missed += stretch->length_s >= tallest->top.time_s - tallest->low.time_s &&
+				  stretch->first_us < tallest->low.rtt_us + height_us(tallest) / 2;
 			continue;
 		}
 		if (!climb.cycles++) {
-			climb.start_s = line->foot.time_s;
+			climb.start_s = line->low.time_s;
 			climb.end_s = line->top.time_s;
-			climb.base_us = line->foot.rtt_us;
+			climb.base_us = line->low.rtt_us;
 		}
 		climb.last_end_s = line->top.time_s;
 		climb.ppm += weight * line->ppm;

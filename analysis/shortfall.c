@@ -1,6 +1,6 @@
 /*
- * A rate that stays low has one onset or none, so it gives no samples as dips do. A counter speaks
- * for it if it rises all through it, and by enough to account for what is missing.
+ * A rate that stays low has one onset or none, so it gives no samples as dips do. A counter is
+ * evidence for it if it rises all through it, and by enough to account for what is missing.
  */
 #include "analysis.h"
 #include "base/units.h"
@@ -8,32 +8,32 @@
 #define MIN_ACCOUNTED_SHARE 0.5
 /* A row shows only the longest of our gaps, and a correlation only the part that varies. */
 #define MIN_SEEN_SHARE 0.25
-/* In a lasting fall, against its rate at the baseline. */
+/* A counter's rate in a lasting fall, over its rate at the baseline. */
 #define MIN_RATE_RATIO 4.0
 /* Settings are polled, so a change is noticed up to this long after it was made. */
 #define CHANGE_LAG_S 2.0
-/* What one CNP can cost, in all and of a row, and what such cuts cost at most. */
+/* The most that one CNP can cost, in seconds and in rows, and that all can cost together. */
 #define SLOW_RECOVERY_S 0.05
 #define SLOW_RECOVERY_ROWS 0.15
 #define MAX_RECOVERY_SHARE 0.1
-/* Cuts make the rate vary with their count, by at least this much of it, and not wildly. */
+/* Rate cuts make the rate vary with the CNP count: at least by this share, and at most so far. */
 #define MIN_RATE_VARIATION 0.1
 #define MAX_RATE_VARIATION 0.05
 #define MIN_SHORTFALL_IN_SHORT_ROWS 0.02
 /* In normal noise, the 5th percentile lies so many standard deviations below the mean. */
 #define P5_SIGMAS 1.645
 
-/* For each second outside the falls that last. @excluded is a part of it that does not count. */
-static double usual_per_s(const struct rs_analysis *analysis, const struct rs_time_bins *profile,
+/* For each second outside the lasting falls. @excluded is a part of it that does not count. */
+static double usual_per_s(const struct rs_analysis *analysis, const struct rs_time_bins *bins,
 			  double excluded)
 {
-	double sum = rs_time_bins_sum(profile, -INFINITY, INFINITY) - excluded;
+	double sum = rs_time_bins_sum(bins, -INFINITY, INFINITY) - excluded;
 	double seconds = rs_span_s(analysis->findings);
 
 	for (size_t i = 0; i < analysis->lasting_count; i++) {
 		const struct rs_dip *fall = analysis->lasting[i];
 
-		sum -= rs_time_bins_sum(profile, fall->onset_s, fall->end_s);
+		sum -= rs_time_bins_sum(bins, fall->onset_s, fall->end_s);
 		seconds -= fall->end_s - fall->onset_s;
 	}
 	return fmax(sum, 0) / fmax(seconds, analysis->findings->row_s);
@@ -105,7 +105,7 @@ int rs_attribute_lasting_falls(struct rs_analysis *analysis, struct rs_error *er
 	return 0;
 }
 
-/* Its rate, without what the dips have claimed. */
+/* Its rate, without the counts attributed to dips. */
 static double steady_per_s(const struct rs_analysis *analysis, size_t counter)
 {
 	const struct rs_evidence *evidence = &analysis->findings->evidence[counter];
@@ -126,7 +126,7 @@ double rs_paused_share(const struct rs_analysis *analysis)
 	return fmin(share, 0.99);
 }
 
-/* Where dips or a swing fill much of the time, the flow never recovers from their counter. */
+/* Whether dips or an oscillation with this counter are so frequent that the rate never recovers. */
 static bool allows_no_recovery(const struct rs_analysis *analysis,
 			       const struct rs_evidence *evidence)
 {

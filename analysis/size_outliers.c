@@ -12,7 +12,7 @@
 
 /* Healthy sweeps of real NICs stay above 0.8 of what is expected. */
 #define SHARE_IN_LINE 0.75
-/* However rough a sweep is, this is not its noise. */
+/* However noisy a sweep is, a size below this share is an outlier. */
 #define SHARE_NEVER_IN_LINE 0.25
 /* In median bends, of 0.83 standard deviations each; the best of many rows is itself high. */
 #define BENDS_IN_LINE 8
@@ -23,21 +23,21 @@ struct top_two {
 	double first, second;
 };
 
-static void offer(struct top_two *top, double value)
+static void keep_if_top(struct top_two *top, double value)
 {
 	top->second = fmax(top->second, fmin(top->first, value));
 	top->first = fmax(top->first, value);
 }
 
-/* No size vouches for more than a second one reached, so one lucky row condemns no other. */
-static void expect(struct rs_size_point *points, size_t count)
+/* Expectations are capped at the second best, so that one high outlier flags no other size. */
+static void set_expected_rates(struct rs_size_point *points, size_t count)
 {
-	struct top_two rates = { 0 }, paces = { 0 };
-	double rate = 0, pace = 0; /* A pace is in messages, not bytes. */
+	struct top_two rates = { 0 }, message_rates = { 0 };
+	double rate = 0, message_rate = 0; /* The highest so far. */
 
 	for (size_t i = 0; i < count; i++) {
-		offer(&rates, points[i].rate);
-		offer(&paces, points[i].rate / points[i].bytes);
+		keep_if_top(&rates, points[i].rate);
+		keep_if_top(&message_rates, points[i].rate / points[i].bytes);
 	}
 	for (size_t i = 0; i < count; i++) {
 		points[i].expected_rate = fmin(rate, rates.second);
@@ -45,8 +45,9 @@ static void expect(struct rs_size_point *points, size_t count)
 	}
 	for (size_t i = count; i-- > 0;) {
 		points[i].expected_rate =
-			fmax(points[i].expected_rate, fmin(pace, paces.second) * points[i].bytes);
-		pace = fmax(pace, points[i].rate / points[i].bytes);
+			fmax(points[i].expected_rate,
+			     fmin(message_rate, message_rates.second) * points[i].bytes);
+		message_rate = fmax(message_rate, points[i].rate / points[i].bytes);
 	}
 }
 
@@ -82,7 +83,7 @@ int rs_check_sizes(struct rs_size_point *points, size_t count, struct rs_error *
 		return rs_out_of_memory(err);
 	share = count < RS_MIN_SIZES ? 0 : share_in_line(points, count, bends);
 	free(bends);
-	expect(points, count);
+	set_expected_rates(points, count);
 	for (size_t i = 0; i < count; i++)
 		points[i].out_of_line =
 			points[i].rate + points[i].spread < share * points[i].expected_rate;

@@ -51,29 +51,30 @@ double rs_median(double *values, size_t count)
 	return rs_quantile(values, count, 0.5);
 }
 
-double rs_log_binomial_tail(size_t trials, size_t hits, double p_value)
+double rs_log_binomial_tail(size_t trials, size_t hits, double probability)
 {
 	double n = (double)trials, k = (double)hits, sum = 1, term = 1;
 
 	/* At or below the mean the tail is over a half, and no caller cares by how much. */
-	if (p_value >= 1 || k <= n * p_value)
+	if (probability >= 1 || k <= n * probability)
 		return 0;
 	for (size_t i = hits; i < trials && term > 1e-12; i++) {
-		term *= (n - (double)i) / (double)(i + 1) * p_value / (1 - p_value);
+		term *= (n - (double)i) / (double)(i + 1) * probability / (1 - probability);
 		sum += term;
 	}
-	return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(p_value) +
-	       (n - k) * log1p(-p_value) + log(sum);
+	return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(probability) +
+	       (n - k) * log1p(-probability) + log(sum);
 }
 
-void rs_trials_add(struct rs_trials *trials, double p_value, bool hit)
+void rs_trials_add(struct rs_trials *trials, double probability, bool hit)
 {
 	trials->count++;
 	trials->hits += hit;
-	trials->p_value_sum += p_value;
+	trials->probability_sum += probability;
 	trials->at_least[0] = 1;
 	for (size_t k = trials->count; k > 0 && k <= RS_EXACT_TRIALS; k--)
-		trials->at_least[k] += p_value * (trials->at_least[k - 1] - trials->at_least[k]);
+		trials->at_least[k] +=
+			probability * (trials->at_least[k - 1] - trials->at_least[k]);
 }
 
 double rs_trials_log_p_value(const struct rs_trials *trials)
@@ -82,7 +83,7 @@ double rs_trials_log_p_value(const struct rs_trials *trials)
 		return 0;
 	if (trials->count <= RS_EXACT_TRIALS)
 		return log(trials->at_least[trials->hits]);
-	/* The mean of unequal chances gives an upper bound (Hoeffding). */
+	/* The mean of unequal probabilities gives an upper bound (Hoeffding). */
 	return rs_log_binomial_tail(trials->count, trials->hits,
-				    trials->p_value_sum / (double)trials->count);
+				    trials->probability_sum / (double)trials->count);
 }

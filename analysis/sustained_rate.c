@@ -1,7 +1,7 @@
 /*
  * Rows are joined into pieces that each end with a whole round of messages, and the figure runs
  * from one such end to another. On a fast link a piece is a row. On a slow one, where a message
- * takes seconds and its bytes are laid in the last of them, any other window would be biased.
+ * takes seconds and its bytes are counted in the last of them, any other window would be biased.
  */
 #include "analysis/sustained_rate.h"
 

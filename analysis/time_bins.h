@@ -1,5 +1,4 @@
-/* Amounts over time in a fixed number of slices, so that any stretch can be summed without a pass.
- */
+/* Amounts in a fixed number of time slices, to sum any interval without rereading rows. */
 #ifndef RS_ANALYSIS_TIME_BINS_H
 #define RS_ANALYSIS_TIME_BINS_H
 
@@ -16,12 +15,12 @@ struct rs_time_bins {
 /* A short series gets a slice for each row. Free it with free(); NULL when memory runs out. */
 struct rs_time_bins *rs_time_bins_create(const struct rs_findings *findings);
 /* Spreads @amount evenly over that time. */
-void rs_time_bins_add(struct rs_time_bins *profile, double from_s, double to_s, double amount);
-void rs_time_bins_finish(struct rs_time_bins *profile);
+void rs_time_bins_add(struct rs_time_bins *bins, double from_s, double to_s, double amount);
+void rs_time_bins_finish(struct rs_time_bins *bins);
 
 /* These two take NULL for an amount that stayed at 0. */
-double rs_time_bins_sum(const struct rs_time_bins *profile, double from_s, double to_s);
-/* Whether three quarters of the parts of that time have some. */
-bool rs_time_bins_is_spread(const struct rs_time_bins *profile, double from_s, double to_s);
+double rs_time_bins_sum(const struct rs_time_bins *bins, double from_s, double to_s);
+/* Whether three quarters of the parts of that time have an amount above 0. */
+bool rs_time_bins_is_spread(const struct rs_time_bins *bins, double from_s, double to_s);
 
 #endif

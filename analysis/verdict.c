@@ -5,9 +5,9 @@
 #include "analysis.h"
 
 #define STRONG_P_VALUE 1e-6
-/* Short of a tie, these are still too much to call a counter harmless. */
-#define HINT_P_VALUE 0.2
-#define HINT_SHARE 0.9
+/* Not significant, but too suggestive to call a counter harmless. */
+#define SUGGESTIVE_P_VALUE 0.2
+#define SUGGESTIVE_SHARE 0.9
 enum { MIN_READINGS_PER_FALL = 8 };
 /* A clock's excess costs no more than this while its queue stands full. */
 #define MAX_STANDING_COST 0.02
@@ -17,10 +17,10 @@ enum { MIN_READINGS_PER_FALL = 8 };
 
 /* What the counters of one cause showed, taken together. */
 struct counts {
-	unsigned hosts; /* A bit for each that read one which can rule the cause out. */
-	bool rose, affects_rate, over_level, too_slow, hints, only_at_dips, marks, throughout;
-	const char *set_aside; /* Why one that rose is no evidence. */
-	bool set_aside_is_correlated;
+	unsigned hosts; /* A bit for each host that read a counter able to rule the cause out. */
+	bool rose, affects_rate, over_level, too_slow, suggestive, only_at_dips, marks, throughout;
+	const char *why_ignored; /* Why one that rose is no evidence. */
+	bool ignored_is_correlated;
 };
 
 static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause cause)
@@ -35,7 +35,7 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 
 	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &findings->evidence[i];
-		bool at_dips = evidence->total_at_dips > HINT_SHARE * evidence->total;
+		bool at_dips = evidence->total_at_dips > SUGGESTIVE_SHARE * evidence->total;
 
 		if (analysis->roles[i]->cause != cause || !evidence->readings)
 			continue;
@@ -44,14 +44,14 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 		else if (!analysis->roles[i]->partial && evidence->use != RS_OTHER_DIRECTION)
 			counts.hosts |= analysis->rows->counter_names[i][0] == 'l' ? 1U : 2U;
 		if (evidence->total > 0 && evidence->use != RS_USED)
-			counts.set_aside = uses[evidence->use];
-		counts.set_aside_is_correlated |= evidence->use != RS_USED && evidence->correlated;
+			counts.why_ignored = uses[evidence->use];
+		counts.ignored_is_correlated |= evidence->use != RS_USED && evidence->correlated;
 		if (evidence->total == 0 || evidence->use != RS_USED)
 			continue;
 		counts.rose = true;
 		counts.affects_rate |= rs_affects_rate(evidence);
 		counts.over_level |= evidence->over_level;
-		counts.hints |= evidence->p_value < HINT_P_VALUE || at_dips;
+		counts.suggestive |= evidence->p_value < SUGGESTIVE_P_VALUE || at_dips;
 		counts.throughout |= evidence->throughout;
 		counts.only_at_dips &= at_dips;
 		counts.marks |= analysis->roles[i]->counts == RS_COUNTS_MARKS;
@@ -61,7 +61,7 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 	return counts;
 }
 
-/* A cause outranks its effects. Whether @effect tells nothing but what follows from @source. */
+/* A cause outranks its effects. Whether @effect shows only what follows from @source. */
 static bool follows_from(const struct rs_analysis *analysis, const struct rs_finding *effect,
 			 const struct rs_finding *source)
 {
@@ -150,8 +150,7 @@ static void rank(const struct rs_analysis *analysis)
 		struct rs_cause_share *share = &findings->by_cause[list[i].cause];
 		size_t to = i;
 
-		/* A queue, or a counter that goes on between falls, adds nothing to their number.
-		 */
+		/* A queue, or a counter that rises between falls, is not a further fall. */
 		share->count +=
 			!list[i].falls && (!share->count || list[i].kind == RS_FOUND_LEVEL_CHANGE);
 		while (to && ranks_before(findings, &list[i], &list[to - 1]))
@@ -268,7 +267,7 @@ static struct rs_judgement judge_counts(const struct rs_analysis *analysis, stru
 		return not_checked("counted some");
 	if (findings->fall_count && findings->fall_count < RS_MIN_DIPS_FOR_PERIOD)
 		return not_checked("counted some, but the falls are too few to tell");
-	if (findings->fall_count && counts.hints)
+	if (findings->fall_count && counts.suggestive)
 		return not_checked("rose at the dips, but that may be chance");
 	if (counts.too_slow)
 		return not_checked("counted some, but was read too rarely to tell");
@@ -288,12 +287,12 @@ static struct rs_judgement judge_counters(const struct rs_analysis *analysis, en
 		return (struct rs_judgement){ 0 };
 	if (counts.rose)
 		return judge_counts(analysis, counts);
-	if (counts.set_aside)
-		return (struct rs_judgement){ counts.hosts && !counts.set_aside_is_correlated &&
+	if (counts.why_ignored)
+		return (struct rs_judgement){ counts.hosts && !counts.ignored_is_correlated &&
 							      cause != RS_CAUSE_ECN_CONGESTION
 						      ? RS_HARMLESS
 						      : RS_NOT_CHECKED,
-					      counts.set_aside };
+					      counts.why_ignored };
 	if (!counts.hosts)
 		return not_checked("not recorded");
 	if (analysis->conditions->port_is_shared && (of_qps || cause == RS_CAUSE_ECN_CONGESTION))
@@ -413,8 +412,7 @@ static bool is_strong(const struct rs_analysis *analysis)
 	case RS_CAUSE_RATE_LIMIT:
 		return findings->ceiling.binding == RS_CAP_LIMIT;
 	default:
-		/* A steady trickle of other traffic looks just like a clock, which has no counter.
-		 */
+		/* A clock has no counter, and light other traffic looks just like it. */
 		return is_proved_by_counters(analysis);
 	}
 }

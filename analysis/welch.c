@@ -25,7 +25,7 @@ static double beta_series(double x, double a, double b)
 	return sum / a * exp(a * log(x) + b * log1p(-x) + lgamma(a + b) - lgamma(a) - lgamma(b));
 }
 
-/* The chance that Student's t is further from 0, where @x is freedom / (freedom + t^2). */
+/* The two-sided p-value of Student's t, where @x is freedom / (freedom + t^2). */
 static double two_tails(double x, double freedom)
 {
 	double a = freedom / 2, b = 0.5;
@@ -53,8 +53,9 @@ static double variance_of_mean(const struct rs_running_stats *samples)
 	return samples->squares / (double)(samples->count - 1) / (double)samples->count;
 }
 
-/* Satterthwaite's. With no variance at all, the two count alike. */
-static double freedom_of(const struct rs_running_stats *base, const struct rs_running_stats *arm)
+/* Satterthwaite's approximation. With no variance at all, the two count alike. */
+static double degrees_of_freedom(const struct rs_running_stats *base,
+				 const struct rs_running_stats *arm)
 {
 	double share = variance_of_mean(base) / (variance_of_mean(base) + variance_of_mean(arm));
 
@@ -67,19 +68,19 @@ static double freedom_of(const struct rs_running_stats *base, const struct rs_ru
 struct rs_welch rs_welch_of(const struct rs_running_stats *base, const struct rs_running_stats *arm,
 			    size_t comparisons)
 {
-	struct rs_welch contrast = { rs_running_stats_mean(arm) - rs_running_stats_mean(base), NAN,
-				     NAN, false };
+	struct rs_welch result = { rs_running_stats_mean(arm) - rs_running_stats_mean(base), NAN,
+				   NAN, false };
 	double freedom, critical, t;
 
 	if (base->count < RS_MIN_ROUNDS_TO_TEST || arm->count < RS_MIN_ROUNDS_TO_TEST)
-		return contrast;
-	freedom = freedom_of(base, arm);
+		return result;
+	freedom = degrees_of_freedom(base, arm);
 	critical = critical_t(1 - pow(RS_CONFIDENCE, 1 / (double)comparisons), freedom);
-	contrast.margin = fmax(critical * sqrt(variance_of_mean(base) + variance_of_mean(arm)),
-			       RS_MIN_DIFFERENCE * fmax(fabs(base->mean), fabs(arm->mean)));
-	contrast.shown = fabs(contrast.difference) > contrast.margin;
-	t = contrast.margin > 0 ? critical * contrast.difference / contrast.margin : 0;
-	contrast.p_value = -expm1((double)comparisons *
-				  log1p(-two_tails(freedom / (freedom + t * t), freedom)));
-	return contrast;
+	result.margin = fmax(critical * sqrt(variance_of_mean(base) + variance_of_mean(arm)),
+			     RS_MIN_DIFFERENCE * fmax(fabs(base->mean), fabs(arm->mean)));
+	result.shown = fabs(result.difference) > result.margin;
+	t = result.margin > 0 ? critical * result.difference / result.margin : 0;
+	result.p_value = -expm1((double)comparisons *
+				log1p(-two_tails(freedom / (freedom + t * t), freedom)));
+	return result;
 }

@@ -12,16 +12,16 @@ struct rs_round {
 	double mean_gbps;
 	double p1_gbps, p5_gbps; /* Percentiles of the rows. */
 
-	/* All of these but the first leave out our own stalls. */
+	/* Only @dips includes our own stalls; the next four fields leave them out. */
 	size_t dips, fabric_dips;
-	bool lasting;	   /* A fall that lasts, or a flat shortfall that is the fabric's doing. */
+	bool lasting;	   /* A lasting fall, or a constant shortfall caused by the fabric. */
 	bool unsteady;	   /* Dips as frequent as the rows. */
-	double lost_share; /* What all three cost, of what would have been carried. */
+	double lost_share; /* The bytes lost to those three, over the bytes without them. */
 
-	/* What our stalls took from the mean, and how far our pacer fell short outside dips. */
+	/* The mean rate lost to our stalls, and to our pacer outside dips. */
 	double stalled_gbps, missed_gbps;
-	bool stalled;	   /* The former is too much for the round to say anything of the fabric. */
-	char spoiled[128]; /* Why it does not count, if either is; else empty. */
+	bool stalled;	   /* @stalled_gbps is too large for the round to show the fabric. */
+	char spoiled[128]; /* Why the round is not counted; empty if it is. */
 
 	double period_s;
 	enum rs_cause cause;
@@ -29,9 +29,9 @@ struct rs_round {
 	double cnps, pauses, paused_us; /* Totals, at the data's sender. */
 
 	double rtt_us, rtt_p99_us;	 /* Median and 99th percentile of the rows. */
-	double climb_us, climb_error_us; /* From the start to the end; a standard error. */
+	double climb_us, climb_error_us; /* The RTT's rise, and its standard error. */
 
-	/* Of the rows that touch each of these equal slices of its time. */
+	/* The extremes of the rows in each of these equal slices of the round. */
 	double lowest_gbps[RS_TRACE_SLICES], highest_gbps[RS_TRACE_SLICES];
 };
 

@@ -5,10 +5,10 @@
 #include <stdint.h>
 
 struct rs_level {
-	double gbps;	       /* 0 when nothing flowed. */
-	double noise_gbps;     /* As a standard deviation. */
-	double reach_gbps;     /* What normal noise of that size stays within, over all rows. */
-	double threshold_gbps; /* A fall deeper than this is a dip: the reach, or 1%. */
+	double gbps;		 /* 0 when nothing flowed. */
+	double noise_gbps;	 /* As a standard deviation. */
+	double noise_bound_gbps; /* Normal noise of that size stays within this, in all rows. */
+	double threshold_gbps;	 /* A deeper fall is a dip. The larger of the above and 1%. */
 };
 
 /* A bounded sample of the rates that it was given. Free it with free(). */

@@ -1,4 +1,4 @@
-/* The causes that a report can name, and the counters that speak for each. */
+/* The causes that a report can name, and the counters that are evidence for each. */
 #ifndef RS_ANALYSIS_CAUSES_H
 #define RS_ANALYSIS_CAUSES_H
 
@@ -25,7 +25,7 @@ enum rs_cause {
 /* "ecn-congestion" */
 const char *rs_cause_name(enum rs_cause cause);
 
-/* From these levels on a counter is trouble, whatever the rate does. Errors and loss have 1. */
+/* Thresholds from which a counter is a finding whatever the rate does. For errors and loss: 1. */
 #define RS_LEVEL_PAUSED_SHARE 0.001
 #define RS_LEVEL_PAUSES_PER_S 100.0
 #define RS_LEVEL_CNPS_PER_GB 100.0
@@ -36,7 +36,7 @@ enum rs_counted {
 	RS_COUNTS_EVENTS,
 	RS_COUNTS_DISCARDS,
 	RS_COUNTS_SLOW_RESTARTS,
-	RS_COUNTS_MESSAGES, /* Lost for good, so their cost is exact. */
+	RS_COUNTS_MESSAGES, /* Never sent again, so their cost is exact. */
 	RS_COUNTS_PAUSES,
 	RS_COUNTS_PAUSED_US,
 	RS_COUNTS_CNPS,
@@ -47,9 +47,9 @@ struct rs_counter_role {
 	const char *counter;
 	enum rs_cause cause;
 	enum rs_counted counts;
-	/* The end of a flow whose counter speaks for that flow. */
+	/* The end of a flow whose counter is evidence about that flow. */
 	enum { RS_AT_EITHER_END, RS_AT_SENDER, RS_AT_RECEIVER } end;
-	float max_cost_s; /* Of the link's time, for one count. */
+	float max_cost_s; /* The most link time that one count can cost. */
 	bool partial;	  /* It misses most cases of its cause, so its zero rules nothing out. */
 };
 

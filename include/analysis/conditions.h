@@ -8,12 +8,12 @@
 enum { RS_MAX_LIMIT_CHANGES = 64, RS_MAX_LINK_DROPS = 256 };
 
 struct rs_conditions {
-	bool passive; /* The traffic is another program's, which rests when it likes. */
-	bool reads; /* The far host sends the data: RDMA READ, or the reverse of a WRITE or SEND. */
-	bool lossy; /* UC or UD: what is lost is not sent again. */
-	bool failed;		/* The run broke off. */
-	bool own_load;		/* We made the traffic, so it is certain which host sends. */
-	bool both_ways;		/* Each host is also the other end of a second flow. */
+	bool passive;	/* The traffic is another program's, which may be idle at any time. */
+	bool reads;	/* The remote host sends the data: a READ, or a reversed WRITE or SEND. */
+	bool lossy;	/* UC or UD: what is lost is not sent again. */
+	bool failed;	/* The run ended with an error. */
+	bool own_load;	/* We made the traffic, so it is certain which host sends. */
+	bool both_ways; /* Each host is also the other end of a second flow. */
 	bool from_capture;	/* The counters are of the packets in a capture file. */
 	bool runs_dcqcn;	/* The sender is known to react to CNPs, and not to delay. */
 	bool probe_shares_path; /* The probe is known to meet the load's queues. */
@@ -21,8 +21,7 @@ struct rs_conditions {
 	bool limit_was_read;	/* So a limit_gbps of 0 means that there is none. */
 
 	double size_bytes, mtu_bytes;
-	double extra_header_bytes;  /* In each packet, for IPv6 and a VLAN tag; InfiniBand has less.
-				     */
+	double extra_header_bytes;  /* Per packet, for IPv6 and a VLAN tag. Less on InfiniBand. */
 	double extra_message_bytes; /* In each message, against an RC WRITE. */
 	double window_bytes;	    /* All that may be in flight. */
 	double posted_bytes;	    /* What keeps the link busy while we do not poll. */

@@ -1,4 +1,4 @@
-/* Stretches of a series laid over each other: the average dip, the average cycle, or one climb. */
+/* Aligns parts of a series and averages them: the average dip or cycle, or one RTT climb. */
 #ifndef RS_ANALYSIS_CYCLE_AVERAGE_H
 #define RS_ANALYSIS_CYCLE_AVERAGE_H
 
@@ -26,17 +26,17 @@ struct rs_cycle_average {
 };
 
 /*
- * Takes the dips that keep the beat, or all if there is none; or the cycles of an oscillation, if
- * there are no dips or it ranks first. @counter may be SIZE_MAX.
+ * Takes the dips that are periodic, or all if none is; or the cycles of an oscillation, if there
+ * are no dips or it ranks first. @counter may be SIZE_MAX.
  */
 void rs_cycle_average_init(struct rs_cycle_average *average, const struct rs_findings *findings,
 			   size_t counter);
-/* Takes the first fitted climb alone, with its foot as the onset. */
+/* Takes the first fitted climb alone, with its start as the onset. */
 void rs_cycle_average_init_climb(struct rs_cycle_average *average,
 				 const struct rs_findings *findings);
 void rs_cycle_average_add(struct rs_cycle_average *average, const struct rs_row *row);
 
-/* The mean. Of several probes the highest is left out, since one may be wild. NAN without any. */
+/* The mean, without the highest of several probes, which may be an outlier. NAN without any. */
 double rs_cycle_average_rtt_us(const struct rs_cycle_average_bin *bin);
 
 #endif

@@ -17,8 +17,8 @@ struct rs_fall {
 	bool cut_at_end;
 };
 
-/* On a slow ramp, noise crosses the level and the threshold many times within one dip. */
-bool rs_is_splinter_of(const struct rs_level *level, const struct rs_fall *piece,
+/* Whether @piece is part of @whole: on a slow ramp, noise crosses the threshold many times. */
+bool rs_is_fragment_of(const struct rs_level *level, const struct rs_fall *piece,
 		       const struct rs_fall *whole);
 
 /* Excursions are counted in bands of depth, each this much deeper than the one before. */
@@ -46,10 +46,10 @@ struct rs_fall_finder {
 	double level_s, level_gbit; /* Rows at the level, outside falls. */
 
 	/* The rest is private. */
-	struct rs_fall run;  /* The rows that have been below the level without a break. */
-	struct rs_fall lead; /* The last of those that have been clearly below it. */
-	struct rs_fall held; /* A finished fall that may yet gain a tail. */
-	struct rs_fall gap;  /* The rows since the held fall. */
+	struct rs_fall run;	/* The rows that have been below the level without a break. */
+	struct rs_fall lead;	/* Its last rows, if beyond half the threshold. */
+	struct rs_fall pending; /* A finished fall that later rows may still extend. */
+	struct rs_fall gap;	/* The rows since the pending fall. */
 	double first_row_gbps, first_row_s;
 	double recovered_gbps, peak_gbps;
 	struct rs_fall core; /* The run, up to its last row beyond the threshold. */

@@ -23,13 +23,13 @@ struct rs_dip {
 	double onset_s, end_s;
 	double lowest_gbps;
 	double depth;	   /* At the lowest row, as a share of that level. */
-	double lost_bytes; /* Against the level that it fell from. */
+	double lost_bytes; /* Relative to the level before it. */
 	double stall_us;   /* The longest gap between polls; NAN if not recorded. */
 	enum rs_cause cause;
 	bool lasting;	       /* A change of level, not a dip. */
 	bool cut_at_end;       /* The series ended before the level was regained. */
 	bool receiver_stalled; /* That gap was our receiver's. */
-	uint8_t pattern;       /* Which period it keeps, from 1; 0 for none. */
+	uint8_t pattern;       /* The periodic pattern that it belongs to, from 1; 0 for none. */
 };
 
 /* Where a figure drifts: its extremes, in the order of time. Otherwise both are NAN. */
@@ -41,7 +41,7 @@ struct rs_period {
 	double period_s; /* The mean; NAN if there is none. */
 	double spread_s; /* Standard deviation of single periods. */
 	struct rs_extremes drift_s;
-	size_t dips; /* How many keep the beat. */
+	size_t dips; /* How many belong to the pattern. */
 	uint8_t pattern;
 };
 
@@ -49,49 +49,48 @@ struct rs_period {
 
 /* What one counter showed. */
 struct rs_evidence {
-	enum rs_cause cause; /* That it speaks for in this series; RS_CAUSE_UNEXPLAINED for none. */
-	/* Why that is not the cause of its role. */
+	enum rs_cause cause; /* What it is evidence for here; RS_CAUSE_UNEXPLAINED for none. */
+	/* Why @cause differs from the cause in its rs_counter_role, if it does. */
 	enum { RS_USED, RS_OTHER_DIRECTION, RS_NO_PAUSED_TIME, RS_NO_MARKS } use;
 	uint64_t readings;
 	double total;
 	double total_at_dips;	/* The part of it that came in or beside a dip. */
-	double variation;	/* Its standard deviation from reading to reading, over its mean. */
-	double pace_s;		/* Mean time between readings: nothing finer can be told. */
+	double variation;	/* The coefficient of variation of its readings. */
+	double pace_s;		/* Mean time between readings: its time resolution. */
 	double first_s, last_s; /* Of the readings in which it rose. */
 	double min_gap_s;	/* Between two of those; INFINITY with fewer. */
 	bool over_level, throughout;
 
 	size_t dips_with_rise;
-	double p_value; /* Of so close a match by luck, allowing for all the counters tried. */
+	double p_value; /* Against "unrelated to the falls", corrected for the counters tested. */
 	bool correlated;
-	bool in_phase;		/* It keeps step with a rate that swings. */
+	bool in_phase;		/* Its phase is locked to an oscillation of the rate. */
 	bool adds_up;		/* Its lost messages or paused time add up to the falls. */
-	bool behind_loss;	/* Not tied, but physical errors as many as the losses that are. */
+	bool behind_loss;	/* Link errors, about as many as the correlated losses. */
 	double shortfall_per_s; /* Its rate through a shortfall that it accounts for; else 0. */
-	/* Outside falls: with the rate, if that is below 0 beyond chance; else 0. Then its cost. */
+	/* Outside falls: its correlation with the rate if significantly negative, and its cost. */
 	double correlation, cost_gbps;
 };
 
-/* Whether it has to do with the rate. */
+/* Whether any test found the counter related to the rate. */
 static inline bool rs_affects_rate(const struct rs_evidence *evidence)
 {
 	return evidence->correlated || evidence->in_phase || evidence->adds_up ||
 	       evidence->behind_loss || evidence->shortfall_per_s > 0 || evidence->correlation < 0;
 }
 
-/* A climb of the round trip while the rate holds. */
+/* A rise of the round trip at a constant rate, which shows a queue filling. */
 struct rs_climb {
-	bool conclusive;     /* It is even, or the probes are good enough to show that it is not. */
-	bool even, of_clock; /* The latter if two clocks could make it. */
-	size_t cycles;	     /* How many climbs were fitted; 0 if none was. */
+	bool conclusive; /* It is linear, or the probes are good enough to show that it is not. */
+	bool even, of_clock;		  /* Linear; and slow enough to be a clock mismatch. */
+	size_t cycles;			  /* How many climbs were fitted; 0 if none was. */
 	double ppm, ppm_error, height_us; /* Errors are standard errors. */
 	struct rs_extremes drift_ppm;
-	double unseen_height_us; /* Where it is flat: what could hide in the noise. */
-	double base_us;		 /* The round trip at its foot. */
-	double start_s, end_s;	 /* Of the first that was fitted. */
-	double last_end_s;	 /* Of the last. */
-	enum rs_cause
-		switch_response; /* What comes at its top: marks, pauses, drops or unexplained. */
+	double unseen_height_us;       /* If it is flat: the largest climb that noise could hide. */
+	double base_us;		       /* The round trip at its start. */
+	double start_s, end_s;	       /* Of the first that was fitted. */
+	double last_end_s;	       /* Of the last. */
+	enum rs_cause switch_response; /* To the full queue: marks, pauses, drops or unknown. */
 	double threshold_bytes, threshold_error_bytes;
 	double line_gbps, cure_limit_gbps; /* On the wire. */
 };
@@ -111,18 +110,18 @@ struct rs_finding {
 	double start_s, end_s;
 	double lost_bytes;
 	size_t falls; /* 0 unless it is made of dips or a fall that lasts. */
-	/* Of a dip, its median; of a swing, its size; of a level, what it lacks. As a share. */
+	/* As a share: the dips' median depth, an oscillation's size, or a level's drop. */
 	double depth;
 	double dip_length_s; /* The median. */
 	double level_gbps;   /* Of a level change: the rate that it stands at. */
 	struct rs_period period;
-	bool may_be_alias; /* Of a rhythm about as short as the rows. */
-	bool throughout;   /* Steady trouble that runs all through the series. */
+	bool may_be_alias; /* The period may be an alias of one about as short as a row. */
+	bool throughout;   /* A steady-trouble finding that covers the whole series. */
 	/* The causes, a bit for each, whose counters it explains besides its own. */
 	unsigned effects;
 };
 
-enum rs_check_result { RS_NO_BEARING, RS_RULED_OUT, RS_HARMLESS, RS_NOT_CHECKED };
+enum rs_check_result { RS_NOT_APPLICABLE, RS_RULED_OUT, RS_HARMLESS, RS_NOT_CHECKED };
 
 struct rs_judgement {
 	enum rs_check_result status;
@@ -133,14 +132,14 @@ struct rs_findings {
 	uint64_t rows; /* Those with a rate. */
 	double start_s, end_s;
 	double row_s;	 /* Mean length of a row. */
-	double detail_s; /* Dips were sought at this resolution: one row, unless rows were noisy. */
+	double detail_s; /* Of the dip search: one row, or more if rows were noisy. */
 	double mean_gbps, baseline_gbps, noise_gbps, threshold_gbps;
 	double min_gbps, p1_gbps, p5_gbps;
 	double total_bytes;
 	double start_up_s;	 /* The rate was low for so long at first, which is no finding. */
 	double unmeasured_share; /* Of the time. */
 
-	struct rs_dip *falls; /* By onset. One that lasts may hold dips. */
+	struct rs_dip *falls; /* By onset. A lasting one may contain dips. */
 	size_t fall_count, dip_count;
 	double median_depth, median_length_s, dip_lost_bytes;
 
@@ -149,8 +148,7 @@ struct rs_findings {
 	double stalled_rows; /* Those with a gap that outlasts the posted work; NAN if unknown. */
 
 	double rtt_us;	     /* The median outside falls; NAN without a probe. */
-	double empty_rtt_us; /* The lowest that was sustained, if rtt_us stands far above it; or
-				NAN. */
+	double empty_rtt_us; /* The lowest sustained RTT if far below @rtt_us; else NAN. */
 	bool queue_stands;
 	struct rs_climb climb;
 	struct rs_ceiling ceiling;
@@ -171,7 +169,7 @@ struct rs_findings {
 	struct rs_judgement others[RS_CAUSE_UNEXPLAINED]; /* Of the causes that were not found. */
 };
 
-/* The dips that stand for the rest: those that keep the period, or all if there is none. */
+/* Whether @dip is used for the averages: it has the main period, or there is no period. */
 static inline bool rs_is_typical(const struct rs_findings *findings, const struct rs_dip *dip)
 {
 	return !dip->lasting &&

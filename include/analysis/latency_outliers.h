@@ -1,4 +1,4 @@
-/* Which pings are outliers, and what each is laid to. Times here are whole round trips. */
+/* Which pings are outliers, and what each is attributed to. Times here are whole round trips. */
 #ifndef RS_ANALYSIS_LATENCY_OUTLIERS_H
 #define RS_ANALYSIS_LATENCY_OUTLIERS_H
 
@@ -15,14 +15,14 @@ enum rs_outlier_cause {
 };
 
 /* As the files spell it: "start-up", "local-scheduling". */
-const char *rs_outlier_cause_name(enum rs_outlier_cause blame);
+const char *rs_outlier_cause_name(enum rs_outlier_cause cause);
 
 /* A round trip this long is an outlier. It never falls as @typical_ns rises. */
 int64_t rs_outlier_bar_ns(int64_t typical_ns);
 
 struct rs_outlier_evidence {
 	int64_t trip_ns, typical_ns; /* A lost ping's trip is the time that it was waited for. */
-	/* Each loop's longest gap between two polls while the ping was its to handle. */
+	/* Each loop's longest gap between two polls while the ping was at that host. */
 	int64_t local_gap_ns, remote_gap_ns;
 	bool warm_up, fabric_counted;
 };

@@ -1,4 +1,4 @@
-/* Whether a summary of latencies has a tail that deserves a look. */
+/* Whether a summary of latencies has an unusually long tail. */
 #ifndef RS_ANALYSIS_LATENCY_TAIL_H
 #define RS_ANALYSIS_LATENCY_TAIL_H
 
@@ -8,7 +8,7 @@ struct rs_latency_summary {
 	double median_us, p99_us, p99_9_us, max_us;
 };
 
-/* By the lowest of the figures that stands out. */
+/* The lowest percentile that is over its threshold. */
 enum rs_latency_tail { RS_TAIL_NONE, RS_TAIL_AT_MAX, RS_TAIL_AT_P99_9, RS_TAIL_AT_P99 };
 
 enum rs_latency_tail rs_latency_tail_of(const struct rs_latency_summary *summary);

@@ -1,4 +1,4 @@
-/* Which of a host's rails is the odd one. */
+/* Which of a host's rails are slower or faster than the others. */
 #ifndef RS_ANALYSIS_RAIL_OUTLIERS_H
 #define RS_ANALYSIS_RAIL_OUTLIERS_H
 
@@ -22,7 +22,7 @@ struct rs_peer {
 
 /*
  * Whether @gbps is below @reference_gbps by more than the reference's own spread, and by enough to
- * matter. The slower one's spread is no excuse: its outages are what is being looked for.
+ * matter. The slower one's spread is ignored, since its outages are what we look for.
  */
 bool rs_falls_short(double gbps, double reference_gbps, double spread_gbps);
 

@@ -17,7 +17,7 @@ struct rs_row {
 	const double *rises; /* One for each counter, since its last reading. */
 	double rtt_us;
 	double reverse_gbps;
-	double receiver_stall_us; /* As stall_us, of our threads at the far end of the requests. */
+	double receiver_stall_us; /* As stall_us, for the threads that receive the requests. */
 };
 
 typedef void rs_row_visitor(void *context, const struct rs_row *row);

@@ -1,4 +1,4 @@
-/* The little statistics that the analysis needs. */
+/* Quantiles and binomial tests. */
 #ifndef RS_ANALYSIS_STATS_H
 #define RS_ANALYSIS_STATS_H
 
@@ -16,20 +16,20 @@ double rs_quantile(const double *sorted, size_t count, double share);
 /* Sorts @values. */
 double rs_median(double *values, size_t count);
 
-/* The log of the chance of @hits or more in @trials. Logs, because it soon underflows. */
-double rs_log_binomial_tail(size_t trials, size_t hits, double p_value);
+/* The log of the probability of @hits or more in @trials. Logs, because it soon underflows. */
+double rs_log_binomial_tail(size_t trials, size_t hits, double probability);
 
 enum { RS_EXACT_TRIALS = 32 };
 
-/* Trials that each have their own chance of a hit. Starts as all zeros. */
+/* Trials that each have their own probability of a hit. Starts as all zeros. */
 struct rs_trials {
 	size_t count, hits;
-	double p_value_sum;
-	double at_least[RS_EXACT_TRIALS + 1]; /* The chance of so many hits, from 1 on. */
+	double probability_sum;
+	double at_least[RS_EXACT_TRIALS + 1]; /* The probability of so many hits, from 1 on. */
 };
 
-void rs_trials_add(struct rs_trials *trials, double p_value, bool hit);
-/* The log of the chance of as many hits as there were: exact for a few trials, else a bound. */
+void rs_trials_add(struct rs_trials *trials, double probability, bool hit);
+/* The log of the p-value of the hits: exact for a few trials, else an upper bound. */
 double rs_trials_log_p_value(const struct rs_trials *trials);
 
 #endif

@@ -8,7 +8,7 @@
 
 enum { RS_MIN_ROUNDS_TO_TEST = 3 };
 
-/* That all the intervals of one figure hold together. */
+/* The probability that all the confidence intervals of one figure hold together. */
 #define RS_CONFIDENCE 0.95
 /* No interval is narrower than this share of the figure, even if rounds repeat exactly. */
 #define RS_MIN_DIFFERENCE 1e-4
@@ -16,10 +16,10 @@ enum { RS_MIN_ROUNDS_TO_TEST = 3 };
 /* Starts as all zeros. */
 struct rs_running_stats {
 	size_t count;
-	double mean, squares; /* The latter are about the mean. */
+	double mean, squares; /* @squares is the sum of squared deviations from the mean. */
 };
 
-/* Passes over NAN. */
+/* Ignores NAN. */
 void rs_running_stats_add(struct rs_running_stats *samples, double value);
 
 static inline double rs_running_stats_mean(const struct rs_running_stats *samples)
@@ -30,8 +30,8 @@ static inline double rs_running_stats_mean(const struct rs_running_stats *sample
 struct rs_welch {
 	double difference; /* NAN if either has no sample. */
 	double margin;	   /* Half of the interval. This and the next are NAN with too few. */
-	double p_value;	   /* Of so large a difference in any of the comparisons, by luck. */
-	bool shown;	   /* The interval leaves out 0. */
+	double p_value;	   /* Corrected for the number of comparisons. */
+	bool shown;	   /* The interval excludes 0. */
 };
 
 /* @arm less @base, as one of @comparisons that are made with @base. */

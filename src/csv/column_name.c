@@ -258,7 +258,7 @@ static struct rs_data_unit data_unit_at(const char *label, const char *start, co
 					(double)i + 1);
 		at += binary;
 	}
-	/* "Mi B/s" is a unit torn apart; "t_bytes" may not be. */
+	/* "Mi B/s" is one unit with a space in it; "t_bytes" may not be. */
 	gap = at > start && strspn(at, " _-") == 1;
 	at += gap;
 	length = match(at, "b bit bits byte bytes octet octets word words dwords");

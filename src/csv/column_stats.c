@@ -10,13 +10,13 @@
 /* A counter that was reset has since risen by at most this many of its largest steps. */
 #define RESET_STEPS 4
 
-struct column_stats {
+struct pass {
 	const struct rs_header *header;
-	struct rs_column_column_stats *columns;
+	struct rs_column_stats *columns;
 	size_t rows_left;
 };
 
-static void keep_step(struct rs_column_column_stats *column, double size)
+static void keep_step(struct rs_column_stats *column, double size)
 {
 	size_t at = column->step_count;
 
@@ -28,7 +28,7 @@ static void keep_step(struct rs_column_column_stats *column, double size)
 	column->step_count++;
 }
 
-static void add_step(struct rs_column_column_stats *column, const struct rs_timestamp *timestamp)
+static void add_step(struct rs_column_stats *column, const struct rs_timestamp *timestamp)
 {
 	double step = rs_number_minus(&timestamp->at, &column->last);
 	double before = column->last.value, now = timestamp->at.value;
@@ -46,7 +46,7 @@ static void add_step(struct rs_column_column_stats *column, const struct rs_time
 		column->resets++;
 }
 
-static bool read_value(struct rs_column_column_stats *column, const char *text,
+static bool read_value(struct rs_column_stats *column, const char *text,
 		       struct rs_timestamp *timestamp)
 {
 	enum rs_number_result result =
@@ -57,7 +57,7 @@ static bool read_value(struct rs_column_column_stats *column, const char *text,
 
 	if (result == RS_NUMBER_OK)
 		return timestamp->form != RS_TIMESTAMP_EMPTY;
-	/* Later cells may settle the mark; until then either reading shows a number. */
+	/* Later cells may decide the decimal mark; until then either reading shows a number. */
 	if (result == RS_NUMBER_AMBIGUOUS)
 		mark = (struct rs_decimal_mark){ .comma_expected = true };
 	*timestamp = (struct rs_timestamp){ .form = RS_TIMESTAMP_NUMBER, .orders = ~0U };
@@ -75,7 +75,7 @@ static bool read_value(struct rs_column_column_stats *column, const char *text,
 	return true;
 }
 
-static void count_returns(struct rs_column_column_stats *column, const char *text)
+static void count_returns(struct rs_column_stats *column, const char *text)
 {
 	bool was_away = column->away;
 
@@ -87,14 +87,14 @@ static void count_returns(struct rs_column_column_stats *column, const char *tex
 
 static int add_line(void *context, const struct rs_csv_line *line)
 {
-	struct column_stats *column_stats = context;
-	const struct rs_header *header = column_stats->header;
+	struct pass *pass = context;
+	const struct rs_header *header = pass->header;
 
 	if ((line->unended && line->count < header->column_count) ||
 	    rs_label_names_totals(rs_label_of(rs_csv_cell(line, header->first_column)).text))
 		return 0;
 	for (size_t i = 0; i < header->column_count; i++) {
-		struct rs_column_column_stats *column = &column_stats->columns[i];
+		struct rs_column_stats *column = &pass->columns[i];
 		const char *text = rs_csv_cell(line, i);
 		struct rs_timestamp timestamp;
 
@@ -113,11 +113,10 @@ static int add_line(void *context, const struct rs_csv_line *line)
 		column->rounded += timestamp.at.value >= ROUNDED_FROM && strstr(text, "E+") &&
 				   strlen(text) <= strlen(ROUNDED_SAMPLE);
 	}
-	return --column_stats->rows_left ? 0 : RS_CSV_STOP;
+	return --pass->rows_left ? 0 : RS_CSV_STOP;
 }
 
-void rs_column_stats_share_mark(const struct rs_column_column_stats *column,
-				struct rs_decimal_mark *mark)
+void rs_column_stats_share_mark(const struct rs_column_stats *column, struct rs_decimal_mark *mark)
 {
 	mark->comma_expected |= column->mark.comma_expected;
 	mark->comma_seen |= column->mark.comma_seen;
@@ -125,29 +124,26 @@ void rs_column_stats_share_mark(const struct rs_column_column_stats *column,
 	mark->points_group |= column->mark.points_group;
 }
 
-static int column_stats_with(const struct rs_csv_file *file, struct column_stats column_stats,
-			     struct rs_decimal_mark mark, struct rs_error *err)
+static int gather_with(const struct rs_csv_file *file, struct pass pass,
+		       struct rs_decimal_mark mark, struct rs_error *err)
 {
-	for (size_t i = 0; i < column_stats.header->column_count; i++)
-		column_stats.columns[i] =
-			(struct rs_column_column_stats){ .orders = ~0U, .mark = mark };
-	return rs_csv_walk(file, column_stats.header->rows, add_line, &column_stats, err);
+	for (size_t i = 0; i < pass.header->column_count; i++)
+		pass.columns[i] = (struct rs_column_stats){ .orders = ~0U, .mark = mark };
+	return rs_csv_walk(file, pass.header->rows, add_line, &pass, err);
 }
 
-int rs_column_stats(const struct rs_csv_file *file, const struct rs_header *header, size_t rows,
-		    struct rs_column_column_stats *columns, struct rs_error *err)
+int rs_gather_column_stats(const struct rs_csv_file *file, const struct rs_header *header,
+			   size_t rows, struct rs_column_stats *columns, struct rs_error *err)
 {
-	const struct column_stats column_stats = { header, columns, rows };
+	const struct pass pass = { header, columns, rows };
 	/* Spreadsheets turn to semicolons because the comma is their decimal mark. */
 	struct rs_decimal_mark mark = { .comma_expected = header->rows.separator == ';' };
 
-	if (column_stats_with(file, column_stats, mark, err))
+	if (gather_with(file, pass, mark, err))
 		return -err->code;
 	/* Not from any column: an address such as 192.168.100.200 reads as thousands too. */
 	for (size_t i = 0; i < header->column_count; i++)
 		if (!header->named || rs_label_is_known(header->columns[i].name.text))
 			rs_column_stats_share_mark(&columns[i], &mark);
-	return mark.commas_group || mark.points_group
-		       ? column_stats_with(file, column_stats, mark, err)
-		       : 0;
+	return mark.commas_group || mark.points_group ? gather_with(file, pass, mark, err) : 0;
 }

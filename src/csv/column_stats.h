@@ -7,7 +7,7 @@
 
 enum { RS_COLUMN_STATS_ROWS = 4096, RS_COLUMN_STATS_STEPS = 31 };
 
-struct rs_column_column_stats {
+struct rs_column_stats {
 	size_t values;
 	size_t rounded;		   /* Values such as 1.97476E+12, as a spreadsheet saves them. */
 	struct rs_timestamp first; /* Of the values; a rate or an amount is RS_TIMESTAMP_NUMBER. */
@@ -31,17 +31,16 @@ struct rs_column_column_stats {
 };
 
 /* The median change from row to row; 0 if there is none. */
-static inline double rs_column_stats_step(const struct rs_column_column_stats *column)
+static inline double rs_column_stats_step(const struct rs_column_stats *column)
 {
 	return column->step_count ? column->steps[(column->step_count - 1) / 2] : 0;
 }
 
-/* Adds what a column has shown, so that a first "1.234" is doubted for a "5,6" further down. */
-void rs_column_stats_share_mark(const struct rs_column_column_stats *column,
-				struct rs_decimal_mark *mark);
+/* Adds what a column has shown, so that a first "1.234" is ambiguous given a "5,6" further down. */
+void rs_column_stats_share_mark(const struct rs_column_stats *column, struct rs_decimal_mark *mark);
 
 /* Fills in one of @columns for each of the header's. A faulty cell is left for the reader. */
-int rs_column_stats(const struct rs_csv_file *file, const struct rs_header *header, size_t rows,
-		    struct rs_column_column_stats *columns, struct rs_error *err);
+int rs_gather_column_stats(const struct rs_csv_file *file, const struct rs_header *header,
+			   size_t rows, struct rs_column_stats *columns, struct rs_error *err);
 
 #endif

@@ -13,7 +13,7 @@ enum { TRIAL_LINES = 64, TABLE_LINES = 3 };
 /* How well a line would do as the header. */
 enum { FITS = 1, KNOWN_NAME = 2 };
 
-#define UTF8_MARK "\xef\xbb\xbf"
+#define UTF8_BOM "\xef\xbb\xbf"
 /* Of two that do as well, the earlier wins: a comma may be a decimal mark. */
 #define SEPARATORS "\t;|,"
 
@@ -100,8 +100,8 @@ bool rs_header_is_repeated(const struct rs_header *header, const struct rs_csv_l
 	for (size_t i = 0; (names || units) && i < header->column_count; i++) {
 		const char *cell = rs_csv_cell(line, i);
 
-		/* Files that were joined each bring their mark. */
-		cell += strncmp(cell, UTF8_MARK, 3) == 0 ? 3 : 0;
+		/* Files that were joined each bring their byte order mark. */
+		cell += strncmp(cell, UTF8_BOM, 3) == 0 ? 3 : 0;
 		/* iperf leaves the last names out above its totals. */
 		names &= (i > 1 && i >= line->count) ||
 			 strcmp(rs_label_key(cell).text, header->columns[i].key.text) == 0;
@@ -133,7 +133,7 @@ static void take_units(struct search *search, const struct rs_csv_line *line)
 		header->columns[i].unit = rs_label_of(rs_csv_cell(line, i));
 }
 
-static int seek_our_names(void *context, const struct rs_csv_line *line)
+static int find_our_names(void *context, const struct rs_csv_line *line)
 {
 	struct search *search = context;
 
@@ -172,7 +172,7 @@ static int walk_head(struct search *search, char separator, rs_csv_visitor *visi
 	return rs_csv_walk(search->file, search->head, visit, search, search->err);
 }
 
-/* It is the one that sets the most values apart. Spaces are tried last: dates have them too. */
+/* It is the one that separates the most values. Spaces are tried last: dates have them too. */
 static int choose_separator(struct search *search, char *chosen)
 {
 	struct trial best = { 0 };
@@ -198,7 +198,7 @@ static int choose_separator(struct search *search, char *chosen)
 	return 0;
 }
 
-static void weigh_names(struct search *search, const struct rs_csv_line *line)
+static void score_names(struct search *search, const struct rs_csv_line *line)
 {
 	size_t width = search->trial.width;
 	bool fits = line->filled >= width && 2 * count_cells(line, has_text) >= width;
@@ -221,13 +221,13 @@ static void weigh_names(struct search *search, const struct rs_csv_line *line)
 }
 
 /* The header is the likeliest line without values above the first rows, and the last of those. */
-static int seek_any_names(void *context, const struct rs_csv_line *line)
+static int find_any_names(void *context, const struct rs_csv_line *line)
 {
 	struct search *search = context;
 	size_t values = count_cells(line, is_value);
 
 	if (!values)
-		weigh_names(search, line);
+		score_names(search, line);
 	if (line->comment || !values)
 		return 0;
 	search->below_names = false;
@@ -265,12 +265,12 @@ static int search_head(struct search *search)
 	char separator = ',';
 
 	for (const char *tried = SEPARATORS; *tried; tried++) {
-		if (walk_head(search, *tried, seek_our_names))
+		if (walk_head(search, *tried, find_our_names))
 			return -search->err->code;
 		if (search->ours)
 			return 0;
 	}
-	if (choose_separator(search, &separator) || walk_head(search, separator, seek_any_names))
+	if (choose_separator(search, &separator) || walk_head(search, separator, find_any_names))
 		return -search->err->code;
 	/* Text below the first rows is a footer. */
 	search->header->named &= search->header->rows.from <= search->run_offset;
@@ -292,7 +292,7 @@ int rs_header_find(const struct rs_csv_file *file, struct rs_header *header, str
 	if (!file->size)
 		return rs_refuse(err, "if a run wrote it, that run ended before its first row",
 				 "%s is empty", file->path);
-	search.head.from = strncmp(start, UTF8_MARK, 3) == 0 ? 3 : 0;
+	search.head.from = strncmp(start, UTF8_BOM, 3) == 0 ? 3 : 0;
 	search.head.to = file->size < HEAD_BYTES ? file->size : HEAD_BYTES;
 	header->rows.to = file->size;
 	ret = search_head(&search);

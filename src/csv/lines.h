@@ -43,7 +43,7 @@ enum { RS_CSV_STOP = 1 };
 /* Returns 0 for more, RS_CSV_STOP, or a failure. */
 typedef int rs_csv_visitor(void *context, const struct rs_csv_line *line);
 
-/* Passes over comments, rules, code fences and lines without text. */
+/* Skips comments, rules, code fences and lines without text. */
 int rs_csv_walk(const struct rs_csv_file *file, struct rs_csv_span span, rs_csv_visitor *visit,
 		void *context, struct rs_error *err);
 

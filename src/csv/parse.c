@@ -186,7 +186,7 @@ static bool ends_in_part_of_a_rate(const struct rs_csv_parser *parse)
 }
 
 /* Whether the line is no row of its own. Asked of lines without a time that follows the last. */
-static bool set_aside(struct rs_csv_parser *parse, const struct rs_row *row)
+static bool should_skip(struct rs_csv_parser *parse, const struct rs_row *row)
 {
 	const struct rs_csv_line *line = parse->line;
 	const struct rs_header *header = &parse->plan->header;
@@ -228,7 +228,7 @@ static int read_line(void *context, const struct rs_csv_line *line)
 	ret = rs_parse_time(parse, &row);
 	if ((ret || row.end_s <= last_s || row.start_s < last_s ||
 	     plan->time.column == RS_NO_COLUMN) &&
-	    set_aside(parse, &row))
+	    should_skip(parse, &row))
 		return 0;
 	if (ret && !plan->own && is_sentence(line)) {
 		parse->remarks->sentences++;

@@ -15,10 +15,9 @@ struct rs_csv_parser {
 	const struct rs_csv_line *line;
 	struct rs_decimal_mark mark;
 	struct rs_timestamp_reader dates;
-	int64_t doubtful_day_s; /* Of a first date whose day and month cannot be told apart, or 0.
-				 */
+	int64_t doubtful_day_s; /* A first date that is ambiguous (day or month first), or 0. */
 	struct rs_number origin;
-	double turns_s; /* What a clock has gone round. */
+	double rollover_s; /* Added for each time that a time of day wrapped. */
 	struct rs_row_maker maker;
 	double rises[RS_MAX_COUNTERS];
 	struct rs_last_total {

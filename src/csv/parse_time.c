@@ -57,7 +57,7 @@ static double seconds_of(const struct rs_csv_parser *parse, const struct rs_numb
 {
 	if (!parse->plan->time.from_first_row && unit_ns == 1e9)
 		return number->value;
-	return rint(rs_number_minus(number, &parse->origin) * unit_ns) / 1e9 + parse->turns_s;
+	return rint(rs_number_minus(number, &parse->origin) * unit_ns) / 1e9 + parse->rollover_s;
 }
 
 static void set_origin(struct rs_csv_parser *parse, const struct rs_number *origin)
@@ -98,7 +98,7 @@ int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row)
 		row->start_s = seconds_of(parse, &timestamp.start, unit_ns);
 	cycle_s = timestamp.cycle_s * unit_ns / 1e9;
 	if (cycle_s > 0 && row->end_s < maker->last_s - cycle_s / 2) {
-		parse->turns_s += cycle_s;
+		parse->rollover_s += cycle_s;
 		row->end_s += cycle_s;
 	}
 	if (fabs(row->end_s) <= MAX_TIME_S && !(fabs(row->start_s) > MAX_TIME_S))

@@ -120,8 +120,8 @@ static int plan_columns(struct rs_planner *planner)
 	plan->plain = !input->time_column && !input->time_unit && !input->rate_column &&
 		      !input->rate_unit && rs_plan_find(planner, RS_TIME_COLUMN) != RS_NO_COLUMN &&
 		      rs_plan_find(planner, RS_RATE_COLUMN) != RS_NO_COLUMN;
-	if (rs_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS, planner->column_stats,
-			    planner->err) ||
+	if (rs_gather_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS,
+				   planner->column_stats, planner->err) ||
 	    check_one_source(planner) || rs_plan_time(planner) || rs_plan_rate(planner) ||
 	    plan_extras(planner) || rs_plan_counters(planner))
 		return -planner->err->code;

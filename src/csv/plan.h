@@ -60,9 +60,9 @@ int rs_csv_plan(struct rs_csv_plan *plan, const struct rs_input *input, struct r
 struct rs_planner {
 	struct rs_csv_plan *plan;
 	const struct rs_input *input;
-	struct rs_column_column_stats *column_stats;
+	struct rs_column_stats *column_stats;
 	struct rs_error *err;
-	char taken[900]; /* The line that tells the user. */
+	char taken[900]; /* The notice of what was inferred. */
 };
 
 #define RS_PLAN_SAY(planner, ...) rs_append((planner)->taken, sizeof((planner)->taken), __VA_ARGS__)

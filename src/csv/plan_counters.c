@@ -31,7 +31,7 @@ static bool translate(const struct rs_planner *planner, struct rs_counter_part *
 {
 	static const struct rs_counter_name hostless;
 	const struct rs_column *column = &planner->plan->header.columns[part->column];
-	const struct rs_column_column_stats *column_stats = &planner->column_stats[part->column];
+	const struct rs_column_stats *column_stats = &planner->column_stats[part->column];
 	const struct rs_counter_name *vendor = column->vendor;
 	const char *key = column->key.text, *bare = rs_counter_of_column(key), *ours = key;
 

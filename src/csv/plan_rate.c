@@ -45,7 +45,7 @@ static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t 
 	return unit;
 }
 
-static bool looks_like_total(const struct rs_column_column_stats *column_stats)
+static bool looks_like_total(const struct rs_column_stats *column_stats)
 {
 	return column_stats->rises >= 2 &&
 	       column_stats->falls == column_stats->wraps + column_stats->resets &&
@@ -56,7 +56,7 @@ static bool looks_like_total(const struct rs_column_column_stats *column_stats)
 static unsigned rate_rank(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
-	const struct rs_column_column_stats *column_stats = &planner->column_stats[index];
+	const struct rs_column_stats *column_stats = &planner->column_stats[index];
 	const char *name = column->name.text, *where;
 	struct rs_data_unit unit = stated_unit(planner, index, &where);
 
@@ -149,15 +149,14 @@ static int choose_value_kind(struct rs_planner *planner)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	const struct rs_column *column = &plan->header.columns[plan->rate.column];
-	const struct rs_column_column_stats *column_stats =
-		&planner->column_stats[plan->rate.column];
+	const struct rs_column_stats *column_stats = &planner->column_stats[plan->rate.column];
 	bool named_total = rs_label_has(column->name.text, "total cum cumulative counter") ||
 			   (column->vendor && column->vendor->unit);
 
 	/* A log may begin long before the traffic does. */
 	if (column_stats->step_count < RS_COLUMN_STATS_STEPS &&
-	    rs_column_stats(&plan->file, &plan->header, SIZE_MAX, planner->column_stats,
-			    planner->err))
+	    rs_gather_column_stats(&plan->file, &plan->header, SIZE_MAX, planner->column_stats,
+				   planner->err))
 		return -planner->err->code;
 	if (looks_like_total(column_stats) ||
 	    (named_total && column_stats->rises >= 2 * column_stats->falls))
@@ -178,7 +177,7 @@ static int check_cells(const struct rs_planner *planner)
 {
 	const struct rs_csv_plan *plan = planner->plan;
 	const struct rs_rate_plan *rate = &plan->rate;
-	const struct rs_column_column_stats *column_stats = &planner->column_stats[rate->column];
+	const struct rs_column_stats *column_stats = &planner->column_stats[rate->column];
 	const char *name = plan->header.columns[rate->column].name.text;
 	bool has_decimal_point = false;
 

@@ -8,8 +8,7 @@
 #include "base/units.h"
 #include "plan.h"
 
-/* A bare number is taken for a date if it falls in 2001 to 2049, with rows at most an hour apart.
- */
+/* A bare number is a date if it falls in 2001 to 2049, with rows at most an hour apart. */
 #define FIRST_EPOCH_S 1e9
 #define LAST_EPOCH_S 2.5e9
 #define MAX_EPOCH_STEP_S 3600.0
@@ -33,7 +32,7 @@ static bool is_epoch(double seconds)
 	return seconds >= FIRST_EPOCH_S && seconds <= LAST_EPOCH_S;
 }
 
-static double epoch_unit_ns(const struct rs_column_column_stats *column_stats)
+static double epoch_unit_ns(const struct rs_column_stats *column_stats)
 {
 	static const double units_ns[] = { 1, 1e3, 1e6, 1e9 };
 
@@ -57,7 +56,7 @@ static double stated_unit_ns(const struct rs_planner *planner, size_t index)
 	return unit_ns > 0 ? unit_ns : epoch_unit_ns(&planner->column_stats[index]);
 }
 
-static bool runs_one_way(const struct rs_column_column_stats *column_stats)
+static bool is_mostly_monotonic(const struct rs_column_stats *column_stats)
 {
 	return column_stats->rises > 4 * column_stats->falls ||
 	       column_stats->falls > 4 * column_stats->rises;
@@ -70,15 +69,15 @@ static bool may_be_time(const struct rs_planner *planner, size_t index)
 	const char *name = header->columns[index].name.text;
 
 	return index == header->first_column && !planner->input->interval_ns &&
-	       runs_one_way(&planner->column_stats[index]) && rs_label_unit_ns(name, false) > 0 &&
-	       !(rs_label_data_unit(name, false).bits > 0) &&
+	       is_mostly_monotonic(&planner->column_stats[index]) &&
+	       rs_label_unit_ns(name, false) > 0 && !(rs_label_data_unit(name, false).bits > 0) &&
 	       !rs_label_has(name, "pause stall rtt");
 }
 
 static unsigned time_rank(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
-	const struct rs_column_column_stats *column_stats = &planner->column_stats[index];
+	const struct rs_column_stats *column_stats = &planner->column_stats[index];
 	const char *name = column->name.text;
 	enum rs_timestamp_form form = column_stats->first.form;
 	bool named = rs_label_names_time(name) && !(rs_label_data_unit(name, false).bits > 0);
@@ -87,7 +86,7 @@ static unsigned time_rank(const struct rs_planner *planner, size_t index)
 	/* Without a header, times come first. */
 	if (!planner->plan->header.named)
 		named = !index && planner->plan->header.column_count > 1 &&
-			runs_one_way(column_stats);
+			is_mostly_monotonic(column_stats);
 	if (form == RS_TIMESTAMP_EMPTY)
 		return 0;
 	if (form == RS_TIMESTAMP_NUMBER && !named)
@@ -96,7 +95,7 @@ static unsigned time_rank(const struct rs_planner *planner, size_t index)
 	if ((form == RS_TIMESTAMP_NUMBER || form == RS_TIMESTAMP_DATE) &&
 	    column_stats->values > 1 && !column_stats->step_count)
 		return 0;
-	return 2 + 16U * runs_one_way(column_stats) + 8U * (form != RS_TIMESTAMP_DATE) +
+	return 2 + 16U * is_mostly_monotonic(column_stats) + 8U * (form != RS_TIMESTAMP_DATE) +
 	       4U * distinct + 2U * (stated_unit_ns(planner, index) > 0) +
 	       !rs_label_has(name, "start");
 }
@@ -214,7 +213,7 @@ static int plan_numbers(struct rs_planner *planner, double given_ns)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	struct rs_time_plan *time = &plan->time;
-	const struct rs_column_column_stats *column_stats = &planner->column_stats[time->column];
+	const struct rs_column_stats *column_stats = &planner->column_stats[time->column];
 	double first = column_stats->first.at.value, step = rs_column_stats_step(column_stats),
 	       first_s;
 	bool may_be_days =
@@ -278,7 +277,7 @@ int rs_plan_time(struct rs_planner *planner)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	struct rs_time_plan *time = &plan->time;
-	const struct rs_column_column_stats *column_stats;
+	const struct rs_column_stats *column_stats;
 
 	time->date_column = RS_NO_COLUMN;
 	if (choose_column(planner, &time->column))
@@ -289,8 +288,8 @@ int rs_plan_time(struct rs_planner *planner)
 	column_stats = &planner->column_stats[time->column];
 	plan->header.rows.backward = !plan->own && column_stats->falls > 4 * column_stats->rises;
 	if (plan->header.rows.backward &&
-	    rs_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS, planner->column_stats,
-			    planner->err))
+	    rs_gather_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS,
+				   planner->column_stats, planner->err))
 		return -planner->err->code;
 
 	RS_PLAN_SAY(planner, "the time from ");

@@ -38,7 +38,7 @@ static void copy_and_visit(void *context, const struct rs_row *row)
 	tee->visit(tee->context, row);
 }
 
-static void tell_remarks(const struct rs_series *series)
+static void notify_of_remarks(const struct rs_series *series)
 {
 	const struct rs_csv_remarks *remarks = &series->remarks;
 	const struct {
@@ -71,7 +71,7 @@ static int scan_first(struct rs_series *series, rs_row_visitor *visit, void *con
 		return ret;
 	}
 	series->scanned = true;
-	tell_remarks(series);
+	notify_of_remarks(series);
 	if (!rs_spool_failure(tee.spool)) {
 		series->spool = tee.spool;
 		return 0;

@@ -44,7 +44,7 @@ static json_t *shortfall(const struct rs_perftest_row *row, double expected_gbps
 			 rs_json_number(rs_perftest_row_seconds(row) * (1 - share)));
 }
 
-static void judge_bandwidth(const struct sweep *sweep, const struct rs_perftest_row *row,
+static void check_bandwidth(const struct sweep *sweep, const struct rs_perftest_row *row,
 			    const struct rs_size_point *point)
 {
 	/* Less what rounding may have added. */
@@ -57,7 +57,7 @@ static void judge_bandwidth(const struct sweep *sweep, const struct rs_perftest_
 		     shortfall(row, row->cells[RS_CELL_PEAK] * row->unit->gbps));
 }
 
-static void judge_latency(const struct sweep *sweep, const struct rs_perftest_row *row,
+static void check_latency(const struct sweep *sweep, const struct rs_perftest_row *row,
 			  const struct rs_size_point *point)
 {
 	static const char *const figures[] = { [RS_TAIL_AT_MAX] = "max_us",
@@ -85,7 +85,7 @@ static int by_size(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static int judge_rows(const struct sweep *sweep, struct rs_error *err)
+static int check_rows(const struct sweep *sweep, struct rs_error *err)
 {
 	size_t count = sweep->test->row_count;
 
@@ -103,7 +103,7 @@ static int judge_rows(const struct sweep *sweep, struct rs_error *err)
 	if (rs_check_sizes(sweep->points, count, err))
 		return -err->code;
 	for (size_t i = 0; i < count; i++)
-		(sweep->rows[i]->unit ? judge_bandwidth : judge_latency)(sweep, sweep->rows[i],
+		(sweep->rows[i]->unit ? check_bandwidth : check_latency)(sweep, sweep->rows[i],
 									 &sweep->points[i]);
 	return 0;
 }
@@ -133,7 +133,7 @@ static int add_sweep(json_t *json, struct sweep sweep, struct rs_error *err)
 
 	sweep.rows = calloc(count, sizeof(const struct rs_perftest_row *));
 	sweep.points = calloc(count, sizeof(*sweep.points));
-	ret = sweep.rows && sweep.points ? judge_rows(&sweep, err) : rs_out_of_memory(err);
+	ret = sweep.rows && sweep.points ? check_rows(&sweep, err) : rs_out_of_memory(err);
 	if (!ret && sweep.points) {
 		bool of_sizes = sweep.points[0].bytes < sweep.points[count - 1].bytes;
 

@@ -11,10 +11,9 @@ enum { RS_PERFTEST_MAX_ROWS = 200000, RS_PERFTEST_MAX_TESTS = 20000 };
 
 /* Its rows are all of bandwidth, or all of latency. */
 struct rs_perftest_test {
-	char facts[RS_FACT_COUNT]
-		  [RS_FACT_BYTES]; /* Padded with NULs; empty if the log does not say. */
+	char facts[RS_FACT_COUNT][RS_FACT_BYTES]; /* NUL-padded; empty if unknown. */
 	size_t first_row, row_count;
-	size_t processes, servers; /* That print into it at once. */
+	size_t processes, servers; /* How many print into the log at once. */
 	bool has_several_runs;	   /* One after another, with the same facts. */
 	bool failed;
 	long status; /* Of its first failed completion; else 0. */
@@ -41,8 +40,7 @@ bool rs_perftest_can_follow(const struct rs_perftest_log *log, const struct rs_p
 int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_row *row,
 			struct rs_error *err);
 
-/* Makes one test of the many with one row each that a loop over sizes, or over a command, leaves.
- */
+/* Joins consecutive one-row tests, such as a shell loop over sizes leaves, into one test. */
 void rs_perftest_join_runs(struct rs_perftest_log *log);
 
 void rs_perftest_release(struct rs_perftest_log *log);

@@ -14,8 +14,8 @@
 #define LATENCY (COUNTS | BIT(MIN) | BIT(MAX) | BIT(TYPICAL))
 #define SPREAD (BIT(MEAN) | BIT(STDEV) | BIT(P99) | BIT(P99_9))
 
-#define STEP 0.01
-#define FINE_STEP 1e-6
+#define ROUNDING 0.01
+#define FINE_ROUNDING 1e-6
 #define AGREEMENT 0.01
 /* A step above this share of the average would show as noise. */
 #define COARSE_SHARE 0.001
@@ -28,7 +28,7 @@ static const struct rs_perftest_unit units[] = {
 };
 
 static const struct column {
-	const char *heading, *their_key, *our_key;
+	const char *heading, *perftest_key, *our_key;
 	enum { COUNT, RATE, MPPS, OTHER } kind;
 } columns[RS_CELL_COUNT] = {
 	[RS_CELL_BYTES] = { "bytes", "MsgSize", "bytes", COUNT },
@@ -103,18 +103,18 @@ static double gbps_of_mpps(const struct rs_perftest_row *row, double mpps)
 
 static double step_of_average(const struct rs_perftest_row *row)
 {
-	return row->has_fine_average ? FINE_STEP : STEP;
+	return row->has_fine_average ? FINE_ROUNDING : ROUNDING;
 }
 
 static bool agrees(const struct rs_perftest_row *row, const struct rs_perftest_unit *unit)
 {
 	double gbps = gbps_of_mpps(row, row->cells[RS_CELL_MPPS]);
-	double rounding = step_of_average(row) * unit->gbps + gbps_of_mpps(row, FINE_STEP);
+	double rounding = step_of_average(row) * unit->gbps + gbps_of_mpps(row, FINE_ROUNDING);
 
 	return fabs(row->cells[RS_CELL_AVERAGE] * unit->gbps - gbps) <= AGREEMENT * gbps + rounding;
 }
 
-bool rs_perftest_settle_row(struct rs_perftest_row *row, const struct rs_perftest_unit *likely)
+bool rs_perftest_finish_row(struct rs_perftest_row *row, const struct rs_perftest_unit *likely)
 {
 	double *cells = row->cells;
 
@@ -175,8 +175,8 @@ static const char *read_cells(const char *at, unsigned wanted, bool exact,
 	return at;
 }
 
-/* Any table could have a least, a greatest and a middle, so five columns must show more. */
-static bool proves_itself(const struct rs_perftest_row *row)
+/* Any table can have a minimum, a maximum and a median, so five columns need a further check. */
+static bool is_self_consistent(const struct rs_perftest_row *row)
 {
 	const double *cells = row->cells;
 	int exponent;
@@ -206,8 +206,9 @@ static const char *guess_row(const char *at, const struct rs_perftest_unit *like
 		const char *end = read_cells(at, layouts[i], true, row);
 
 		if (end)
-			return rs_perftest_settle_row(row, likely) && proves_itself(row) ? end
-											 : NULL;
+			return rs_perftest_finish_row(row, likely) && is_self_consistent(row)
+				       ? end
+				       : NULL;
 	}
 	return NULL;
 }
@@ -222,7 +223,7 @@ const char *rs_perftest_read_row(const char *at, const struct rs_perftest_layout
 	if (!layout->columns || (end && of_bandwidth != (row->unit != NULL)))
 		return end;
 	end = read_cells(at, layout->columns, false, row);
-	return end && rs_perftest_settle_row(row, layout->unit) ? end : NULL;
+	return end && rs_perftest_finish_row(row, layout->unit) ? end : NULL;
 }
 
 bool rs_perftest_starts_row(const char *at)
@@ -239,7 +240,7 @@ bool rs_perftest_starts_row(const char *at)
 const char *rs_perftest_read_result(const char *at, struct rs_perftest_row *row)
 {
 	for (unsigned cell = 0; cell < RS_CELL_COUNT; cell++) {
-		const char *key = columns[cell].their_key,
+		const char *key = columns[cell].perftest_key,
 			   *value = key ? rs_skip_key(at, key) : NULL;
 		struct rs_printed_number number;
 
@@ -262,7 +263,7 @@ double rs_perftest_fine_gbps(const struct rs_perftest_row *row)
 	double gbps = row->cells[RS_CELL_AVERAGE] * row->unit->gbps;
 	double step_gbps = step_of_average(row) * row->unit->gbps;
 
-	if (step_gbps > fmax(COARSE_SHARE * gbps, gbps_of_mpps(row, FINE_STEP)) &&
+	if (step_gbps > fmax(COARSE_SHARE * gbps, gbps_of_mpps(row, FINE_ROUNDING)) &&
 	    agrees(row, row->unit))
 		return gbps_of_mpps(row, row->cells[RS_CELL_MPPS]);
 	return gbps;

@@ -50,17 +50,17 @@ struct rs_perftest_layout {
 /* Each reader returns where it stopped, or NULL if @at does not start what it reads. */
 const char *rs_perftest_read_layout(const char *at, struct rs_perftest_layout *layout);
 
-/* Without @layout's columns, takes only a row that proves its own. */
+/* Without @layout's columns, takes only a row whose numbers are consistent. */
 const char *rs_perftest_read_row(const char *at, const struct rs_perftest_layout *layout,
 				 struct rs_perftest_row *row);
-/* Whether @at starts as a row does, be it whole or not. */
+/* Whether @at starts as a row does, complete or not. */
 bool rs_perftest_starts_row(const char *at);
 
 struct rs_perftest_row rs_perftest_empty_row(void);
 /* Reads one "key: value" of --out_json into @row. */
 const char *rs_perftest_read_result(const char *at, struct rs_perftest_row *row);
 /* Works out the unit, which is @likely if the numbers allow. False if @row cannot be used. */
-bool rs_perftest_settle_row(struct rs_perftest_row *row, const struct rs_perftest_unit *likely);
+bool rs_perftest_finish_row(struct rs_perftest_row *row, const struct rs_perftest_unit *likely);
 
 /* Whether the average is not size x message rate. */
 bool rs_perftest_row_disagrees(const struct rs_perftest_row *row);

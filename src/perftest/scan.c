@@ -1,4 +1,4 @@
-/* Looks for what perftest prints at the start of every word, so that lines need not survive. */
+/* Matches perftest's output at the start of every word, since a paste may lose line breaks. */
 #include "scan.h"
 
 #include <ctype.h>
@@ -9,7 +9,7 @@
 #include "error_messages.h"
 #include "tokens.h"
 
-#define RULE "----------"
+#define DASHES "----------"
 enum { MAX_COUNTERS = 32 };
 
 struct scan {
@@ -18,12 +18,12 @@ struct scan {
 	bool stopped;
 
 	size_t line, tabular_lines;
-	bool line_has_row, in_samples, has_headed_rows, is_ours;
+	bool line_has_row, in_samples, has_headed_rows, is_rocescope_output;
 
 	struct rs_perftest_test next; /* Gathers facts until its table starts. */
-	bool next_is_due, last_failure_is_vague;
+	bool next_is_pending, last_failure_is_vague;
 	struct rs_perftest_layout layout;
-	size_t closing_rules;
+	size_t closing_lines;
 
 	struct rs_perftest_row result; /* Of --out_json. */
 	bool in_object;
@@ -48,13 +48,13 @@ static struct rs_perftest_test *begin_test(struct scan *scan)
 	struct rs_perftest_test *test;
 
 	/* A lone "Device:" or "MTU:" is some other program's. */
-	if (!scan->next_is_due && count_facts(&scan->next) < 2)
+	if (!scan->next_is_pending && count_facts(&scan->next) < 2)
 		memset(scan->next.facts, 0, sizeof(scan->next.facts));
 	test = rs_perftest_add_test(scan->log, &scan->next, scan->err);
 	scan->stopped |= !test;
 	scan->next = (struct rs_perftest_test){ 0 };
-	scan->next_is_due = false;
-	scan->closing_rules = 0;
+	scan->next_is_pending = false;
+	scan->closing_lines = 0;
 	return test;
 }
 
@@ -63,7 +63,7 @@ static struct rs_perftest_test *open_test(const struct scan *scan)
 {
 	const struct rs_perftest_log *log = scan->log;
 
-	return scan->next_is_due || !log->test_count ? NULL : &log->tests[log->test_count - 1];
+	return scan->next_is_pending || !log->test_count ? NULL : &log->tests[log->test_count - 1];
 }
 
 static void add_row(struct scan *scan, const struct rs_perftest_row *row)
@@ -74,7 +74,7 @@ static void add_row(struct scan *scan, const struct rs_perftest_row *row)
 		test = begin_test(scan);
 	if (!test || rs_perftest_add_row(scan->log, row, scan->err))
 		scan->stopped = true;
-	else if (scan->closing_rules && scan->closing_rules >= test->processes)
+	else if (scan->closing_lines && scan->closing_lines >= test->processes)
 		test->has_several_runs = true;
 }
 
@@ -115,14 +115,14 @@ static const char *read_layout(struct scan *scan, const char *at)
 	return end;
 }
 
-/* Each process ends its table with a rule; numbers after that may be anyone's. */
-static const char *read_rule(struct scan *scan, const char *at)
+/* Each process ends its table with a line of dashes; later numbers may be another program's. */
+static const char *read_dashes(struct scan *scan, const char *at)
 {
 	const struct rs_perftest_test *test = open_test(scan);
 
-	if (strncmp(at, RULE, strlen(RULE)) != 0)
+	if (strncmp(at, DASHES, strlen(DASHES)) != 0)
 		return NULL;
-	if (test && test->row_count && ++scan->closing_rules >= test->processes &&
+	if (test && test->row_count && ++scan->closing_lines >= test->processes &&
 	    !scan->in_samples)
 		scan->layout.columns = 0;
 	return at + strspn(at, "-");
@@ -135,12 +135,12 @@ static const char *read_title(struct scan *scan, const char *at)
 
 	if (!end)
 		return NULL;
-	if (scan->next_is_due && scan->next.failed)
+	if (scan->next_is_pending && scan->next.failed)
 		begin_test(scan);
-	if (!scan->next_is_due && !scan->in_object)
+	if (!scan->next_is_pending && !scan->in_object)
 		scan->next = (struct rs_perftest_test){ .servers = scan->next.servers };
 	memcpy(scan->next.facts[RS_FACT_TITLE], title, sizeof(title));
-	scan->next_is_due = true;
+	scan->next_is_pending = true;
 	scan->last_failure_is_vague = false;
 	scan->layout = (struct rs_perftest_layout){ 0 };
 	return end;
@@ -202,19 +202,20 @@ static void end_object(struct scan *scan)
 	struct rs_perftest_row *row = &scan->result;
 
 	if (!isnan(row->cells[RS_CELL_ITERATIONS]) || !isnan(row->cells[RS_CELL_BYTES])) {
-		bool has_facts = scan->next_is_due, is_whole = rs_perftest_settle_row(row, NULL);
+		bool has_facts = scan->next_is_pending,
+		     is_whole = rs_perftest_finish_row(row, NULL);
 
-		scan->next_is_due = true;
+		scan->next_is_pending = true;
 		if (is_whole)
 			add_row(scan, row);
 		else
 			leave_row_unread(scan);
 		scan->awaits_facts = is_whole && !has_facts;
-	} else if (scan->awaits_facts && scan->next_is_due) {
+	} else if (scan->awaits_facts && scan->next_is_pending) {
 		memcpy(log->tests[log->test_count - 1].facts, scan->next.facts,
 		       sizeof(scan->next.facts));
 		scan->next = (struct rs_perftest_test){ 0 };
-		scan->awaits_facts = scan->next_is_due = false;
+		scan->awaits_facts = scan->next_is_pending = false;
 	}
 	*row = rs_perftest_empty_row();
 }
@@ -230,7 +231,7 @@ static const char *read_result(struct scan *scan, const char *at)
 	return at + 1;
 }
 
-static const char *read_remark(struct scan *scan, const char *at)
+static const char *read_other_message(struct scan *scan, const char *at)
 {
 	static const char *const bare[] = { "--output=bandwidth",
 					    "--output bandwidth",
@@ -251,7 +252,7 @@ static const char *read_remark(struct scan *scan, const char *at)
 	else if ((end = rs_skip_phrase(at, "#, usec")) || (end = rs_skip_phrase(at, "#, cycles")))
 		scan->in_samples = true;
 	else if ((end = rs_skip_key(at, "format_version")) || (end = rs_skip_key(at, "simulated")))
-		scan->is_ours = true;
+		scan->is_rocescope_output = true;
 	else if ((*at == '-' || scan->in_object) && (end = rs_skip_any(at, bare, NULL)))
 		scan->log->is_bare = true;
 	return end;
@@ -259,8 +260,9 @@ static const char *read_remark(struct scan *scan, const char *at)
 
 static const char *read_word(struct scan *scan, const char *at)
 {
-	static reader *const readers[] = { read_rule,	read_layout, read_title,  read_fact,
-					   read_result, read_rise,   read_remark, read_failure };
+	static reader *const readers[] = { read_dashes,	       read_layout, read_title,
+					   read_fact,	       read_result, read_rise,
+					   read_other_message, read_failure };
 	const char *end = NULL;
 
 	for (size_t i = 0; i < RS_COUNT_OF(readers) && !end; i++)
@@ -306,15 +308,16 @@ static void scan_text(struct scan *scan, const char *text)
 	end_line(scan, line, at);
 }
 
-/* Rows under perftest's own names settle it. Less does only if the rest is not a table. */
+/* Rows under perftest's column names are proof. Less will do unless the text is a table. */
 static bool is_recognized(const struct scan *scan)
 {
 	const struct rs_perftest_log *log = scan->log;
-	bool has_signs = log->row_count || json_array_size(log->failures) || log->is_bare;
+	bool has_evidence = log->row_count || json_array_size(log->failures) || log->is_bare;
 
 	for (size_t i = 0; i < log->test_count; i++)
-		has_signs |= log->tests[i].processes || count_facts(&log->tests[i]) >= 2;
-	return !scan->is_ours && (scan->has_headed_rows || (has_signs && scan->tabular_lines < 2));
+		has_evidence |= log->tests[i].processes || count_facts(&log->tests[i]) >= 2;
+	return !scan->is_rocescope_output &&
+	       (scan->has_headed_rows || (has_evidence && scan->tabular_lines < 2));
 }
 
 int rs_perftest_read(char *text, size_t size, struct rs_perftest_log *log, struct rs_error *err)
@@ -326,7 +329,7 @@ int rs_perftest_read(char *text, size_t size, struct rs_perftest_log *log, struc
 	scan_text(&scan, text);
 	if (!isnan(scan.result.cells[RS_CELL_BYTES]))
 		leave_row_unread(&scan);
-	if (scan.next_is_due && !scan.stopped)
+	if (scan.next_is_pending && !scan.stopped)
 		begin_test(&scan);
 	log->is_bare |= rs_is_lone_number(text);
 	log->is_recognized = is_recognized(&scan);

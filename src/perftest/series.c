@@ -29,7 +29,7 @@ struct series {
 /* The whole seconds that most rows took; 0 if there is no such number. */
 static double common_seconds(const struct rs_perftest_row *rows, size_t count, double factor)
 {
-	size_t lead = 0, timed = 0, local = 0;
+	size_t lead = 0, timed = 0, matching = 0;
 	double common = 0;
 
 	/* Boyer and Moore's majority vote. */
@@ -44,9 +44,9 @@ static double common_seconds(const struct rs_perftest_row *rows, size_t count, d
 		lead = seconds == common ? lead + 1 : lead - 1;
 	}
 	for (size_t i = 0; i < count; i++)
-		local += fabs(factor * rs_perftest_row_seconds(&rows[i]) / common - 1) <
-			 ROW_TOLERANCE;
-	return 2 * local > timed && common <= MAX_ROW_S ? common : 0;
+		matching += fabs(factor * rs_perftest_row_seconds(&rows[i]) / common - 1) <
+			    ROW_TOLERANCE;
+	return 2 * matching > timed && common <= MAX_ROW_S ? common : 0;
 }
 
 struct rs_perftest_timing rs_perftest_timing(const struct rs_perftest_log *log,
@@ -132,7 +132,7 @@ static void write_series(FILE *out, const void *context)
 	fputc('\n', out);
 }
 
-static void say_how_spaced(const struct rs_input *input, const struct rs_perftest_timing *timing)
+static void notify_of_spacing(const struct rs_input *input, const struct rs_perftest_timing *timing)
 {
 	if (timing->source == RS_SPACED_BY_DEFAULT)
 		rs_notify(&input->notifier,
@@ -177,7 +177,7 @@ int rs_perftest_save_series(const struct rs_perftest_log *log, const struct rs_i
 			  "dips",
 			  timed, longest - log->tests + 1);
 	timing = rs_perftest_timing(log, longest, input->interval_ns);
-	say_how_spaced(input, &timing);
+	notify_of_spacing(input, &timing);
 	series = (struct series){ .rows = &log->rows[longest->first_row],
 				  .count = longest->row_count,
 				  .row_s = timing.row_s };

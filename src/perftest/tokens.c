@@ -85,7 +85,7 @@ const char *rs_skip_phrase(const char *at, const char *phrase)
 const char *rs_skip_any(const char *at, const char *const *phrases, const char **which)
 {
 	for (; *phrases; phrases++) {
-		/* Nearly every word of a log is turned away by its first letter. */
+		/* Nearly every word of a log is rejected by its first letter. */
 		const char *end =
 			(*at ^ **phrases) & ~('a' ^ 'A') ? NULL : rs_skip_phrase(at, *phrases);
 

@@ -37,7 +37,7 @@ struct rs_printed_number {
 
 bool rs_read_printed_number(const char *at, struct rs_printed_number *number);
 
-/* A quick look, which spares reading a long run of numbers once for each layout. */
+/* A quick check, which avoids reading a long run of numbers once for each layout. */
 bool rs_may_start_row(const char *at);
 
 /* Whether @text is what one test prints with --output. */
