@@ -1,12 +1,8 @@
 #include "attribution.h"
 
-#include <math.h>
-
 /* A cause that shows at this share of another's falls is a side effect of it. */
 #define SIDE_EFFECT_SHARE 0.75
-/* Several falls that cost this many times more or less than another cause's are not that one's. */
-#define UNLIKE_COST_FACTOR 2.5
-enum { SEVERAL_FALLS = 4 };
+enum { MIN_FALLS_TO_COMPARE = 4 };
 
 static bool is_side_effect(const struct rs_findings *findings,
 			   const struct rs_counter_responses *responses, enum rs_cause later,
@@ -23,15 +19,13 @@ static bool is_side_effect(const struct rs_findings *findings,
 
 static bool costs_differ(const struct rs_findings *findings, enum rs_cause one, enum rs_cause other)
 {
-	double counts[RS_CAUSE_COUNT] = { 0 }, log_costs[RS_CAUSE_COUNT] = { 0 };
+	struct rs_costs costs[RS_CAUSE_COUNT] = { 0 };
 
-	for (size_t f = 0; f < findings->fall_count; f++) {
-		counts[findings->falls[f].cause]++;
-		log_costs[findings->falls[f].cause] += log1p(findings->falls[f].lost_bytes);
-	}
-	return fmin(counts[one], counts[other]) >= SEVERAL_FALLS &&
-	       fabs(log_costs[one] / counts[one] - log_costs[other] / counts[other]) >
-		       log(UNLIKE_COST_FACTOR);
+	for (size_t f = 0; f < findings->fall_count; f++)
+		rs_costs_add(&costs[findings->falls[f].cause], &findings->falls[f]);
+	return costs[one].count >= MIN_FALLS_TO_COMPARE &&
+	       costs[other].count >= MIN_FALLS_TO_COMPARE &&
+	       rs_costs_differ(costs[one], costs[other]);
 }
 
 /*

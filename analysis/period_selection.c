@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/stats.h"
+#include "attribution.h"
 #include "period.h"
 
 #define MAX_P_VALUE 0.002
@@ -19,7 +20,6 @@ enum { MANY_ONSETS = 13 };
 
 /* Dips that cost this many times less than most are first left out. */
 #define MINOR_DIP_FACTOR 8.0
-#define LIKE_COST_FACTOR 2.5
 #define WHOLE_SHARE 0.7
 #define NEARLY_ALL_SHARE 0.85
 /* Linear RTT climbs before the dips have shown already that they recur. */
@@ -81,28 +81,25 @@ static bool matters(const struct search *search, struct subset subset, size_t di
  */
 static void check_members(struct rs_findings *findings, struct rs_period *period)
 {
-	size_t counts[RS_CAUSE_COUNT] = { 0 }, all = 0;
-	double log_costs[RS_CAUSE_COUNT] = { 0 };
+	struct rs_costs costs[RS_CAUSE_COUNT] = { 0 };
 	struct rs_dip *end = findings->falls + findings->fall_count;
 	enum rs_cause max = 0;
 
+	period->dips = 0;
 	for (const struct rs_dip *dip = findings->falls; dip < end; dip++) {
 		if (dip->pattern != period->pattern)
 			continue;
-		all++;
-		counts[dip->cause]++;
-		log_costs[dip->cause] += log1p(dip->lost_bytes);
+		period->dips++;
+		rs_costs_add(&costs[dip->cause], dip);
 	}
 	for (enum rs_cause cause = 0; cause <= RS_CAUSE_HOST_STALL; cause++)
-		max = counts[cause] > counts[max] ? cause : max;
-	if (counts[max] + 1 < RS_MIN_DIPS_FOR_PERIOD || 4 * counts[max] < all)
+		max = costs[cause].count > costs[max].count ? cause : max;
+	if (costs[max].count + 1 < RS_MIN_DIPS_FOR_PERIOD || 4 * costs[max].count < period->dips)
 		max = RS_CAUSE_UNEXPLAINED;
-	period->dips = all;
-	for (struct rs_dip *dip = findings->falls; counts[max] && dip < end; dip++) {
+	for (struct rs_dip *dip = findings->falls; costs[max].count && dip < end; dip++) {
 		if (dip->pattern != period->pattern || dip->cause == max)
 			continue;
-		if (fabs(log1p(dip->lost_bytes) - log_costs[max] / (double)counts[max]) >
-		    log(LIKE_COST_FACTOR)) {
+		if (rs_costs_differ((struct rs_costs){ 1, log1p(dip->lost_bytes) }, costs[max])) {
 			dip->pattern = 0;
 			period->dips--;
 		} else if (dip->cause == RS_CAUSE_UNEXPLAINED && max != RS_CAUSE_HOST_STALL) {
@@ -174,8 +171,8 @@ static int search_fraction(struct search *search, struct rs_period *kept, struct
 	if (!count)
 		return 0;
 	cost_bytes = rs_median(search->times_s, count);
-	similar.min_lost_bytes = cost_bytes / LIKE_COST_FACTOR;
-	similar.max_lost_bytes = cost_bytes * LIKE_COST_FACTOR;
+	similar.min_lost_bytes = cost_bytes / RS_SIMILAR_COST_FACTOR;
+	similar.max_lost_bytes = cost_bytes * RS_SIMILAR_COST_FACTOR;
 	onsets = list_onsets(search, similar);
 	onsets.max_p_value = MAX_P_VALUE_OF_MANY;
 	if ((double)count > WHOLE_SHARE * (double)onsets.count)
@@ -197,7 +194,7 @@ static int search_among(struct search *search, struct subset subset, struct rs_e
 {
 	struct rs_onsets onsets = list_onsets(search, subset);
 	struct rs_period period;
-	double sum_s = 0;
+	double sum_s = 0, span_s;
 
 	for (size_t i = 0; i < onsets.count; i++)
 		sum_s += search->times_s[i];
@@ -206,6 +203,7 @@ static int search_among(struct search *search, struct subset subset, struct rs_e
 		return 0;
 	search->last_count = onsets.count;
 	search->last_sum_s = sum_s;
+	span_s = onsets.times_s[onsets.count - 1] - onsets.times_s[0];
 	onsets.max_p_value = (onsets.count >= MANY_ONSETS ? MAX_P_VALUE_OF_MANY : MAX_P_VALUE) /
 			     (search->subsets ? FURTHER_SUBSETS : 1);
 	search->subsets += !subset.whole;
@@ -213,16 +211,13 @@ static int search_among(struct search *search, struct subset subset, struct rs_e
 		onsets.max_p_value = MAX_P_VALUE_OF_CLOCK;
 	if (rs_period_of(&onsets, &period, search->on_cycle, err))
 		return -err->code;
-	if (subset.whole &&
-	    ((double)period.dips < WHOLE_SHARE * (double)onsets.count ||
-	     (double)period.dips * period.period_s <
-		     WHOLE_SHARE * (onsets.times_s[onsets.count - 1] - onsets.times_s[0]))) {
+	if (subset.whole && ((double)period.dips < WHOLE_SHARE * (double)onsets.count ||
+			     (double)period.dips * period.period_s < WHOLE_SHARE * span_s)) {
 		search->last_count = 0;
 		return 0;
 	}
 	if (!period.dips || !matters(search, subset, period.dips) ||
-	    is_a_loose_multiple(search, &period,
-				onsets.times_s[onsets.count - 1] - onsets.times_s[0]))
+	    is_a_loose_multiple(search, &period, span_s))
 		return 0;
 	return search_fraction(search, keep(search, subset, period), err) ? -err->code : 1;
 }
