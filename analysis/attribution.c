@@ -35,7 +35,7 @@ static bool costs_differ(const struct rs_findings *findings, enum rs_cause one, 
 static void merge_side_effects(struct rs_findings *findings,
 			       const struct rs_counter_responses *responses, enum rs_cause earlier)
 {
-	for (enum rs_cause later = earlier + 1; later < RS_CAUSE_HOST_STALL; later++) {
+	for (enum rs_cause later = earlier + 1; later < RS_FABRIC_CAUSE_COUNT; later++) {
 		if (!is_side_effect(findings, responses, later, earlier) ||
 		    costs_differ(findings, later, earlier))
 			continue;
@@ -55,13 +55,13 @@ void rs_attribute_by_response(struct rs_findings *findings,
 		/* A stall has been measured, and delays the reading of the counters too. */
 		if (fall->cause == RS_CAUSE_HOST_STALL)
 			continue;
-		for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL && cause < fall->cause;
+		for (enum rs_cause cause = 0; cause < RS_FABRIC_CAUSE_COUNT && cause < fall->cause;
 		     cause++)
 			if (responses[f].of[cause] >= RS_ROSE)
 				fall->cause = cause;
 		if (fall->cause == RS_CAUSE_PACKET_LOSS && responses[f].errors_explain_loss)
 			fall->cause = RS_CAUSE_LINK_ERRORS;
 	}
-	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
+	for (enum rs_cause cause = 0; cause < RS_FABRIC_CAUSE_COUNT; cause++)
 		merge_side_effects(findings, responses, cause);
 }

@@ -8,7 +8,7 @@ enum rs_counter_response { RS_NO_RISE, RS_ROSE_NEARBY, RS_ROSE, RS_STOOD_OUT };
 
 /* For one fall: the strongest response among each cause's correlated counters. */
 struct rs_counter_responses {
-	uint8_t of[RS_CAUSE_HOST_STALL];
+	uint8_t of[RS_FABRIC_CAUSE_COUNT];
 	bool errors_explain_loss;
 };
 

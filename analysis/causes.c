@@ -4,20 +4,31 @@
 
 #include "base/text.h"
 
-static const char *const cause_names[RS_CAUSE_COUNT] = {
-	[RS_CAUSE_LINK_ERRORS] = "link-errors",
-	[RS_CAUSE_RECEIVER_NOT_READY] = "receiver-not-ready",
-	[RS_CAUSE_PACKET_LOSS] = "packet-loss",
-	[RS_CAUSE_PFC_BACKPRESSURE] = "pfc-backpressure",
-	[RS_CAUSE_CLOCK_MISMATCH] = "clock-mismatch",
-	[RS_CAUSE_ECN_CONGESTION] = "ecn-congestion",
-	[RS_CAUSE_HOST_STALL] = "host-stall",
-	[RS_CAUSE_RATE_LIMIT] = "rate-limit",
-	[RS_CAUSE_HOST_LIMIT] = "host-limit",
-	[RS_CAUSE_UNEXPLAINED] = "unexplained",
-	[RS_CAUSE_HEALTHY] = "healthy",
-	[RS_CAUSE_INCONCLUSIVE] = "inconclusive",
-	[RS_CAUSE_RUN_FAILED] = "run-failed",
+const struct rs_cause_info rs_causes[RS_CAUSE_COUNT] = {
+	[RS_CAUSE_LINK_ERRORS] = { "link-errors", "the link has physical errors, or drops",
+				   RS_DROPS_PACKETS | RS_CAUSES_RETRIES },
+	[RS_CAUSE_RECEIVER_NOT_READY] = { "receiver-not-ready", "the receiver runs out of buffers",
+					  RS_DROPS_PACKETS | RS_CAUSES_RETRIES |
+						  RS_COUNTED_BY_QPS },
+	[RS_CAUSE_PACKET_LOSS] = { "packet-loss", "packets are lost and sent again",
+				   RS_DROPS_PACKETS | RS_CAUSES_RETRIES | RS_COUNTED_BY_QPS },
+	[RS_CAUSE_PFC_BACKPRESSURE] = { "pfc-backpressure", "pause frames slow the sender down",
+					RS_CAUSES_RETRIES },
+	[RS_CAUSE_CLOCK_MISMATCH] = { "clock-mismatch",
+				      "likely: the sender's clock is faster than the switch's", 0 },
+	[RS_CAUSE_ECN_CONGESTION] = { "ecn-congestion",
+				      "packets are marked, and CNPs make the sender slow down", 0 },
+	[RS_CAUSE_HOST_STALL] = { "host-stall",
+				  "rocescope itself stalled, so this is not the fabric", 0 },
+	[RS_CAUSE_RATE_LIMIT] = { "rate-limit",
+				  "a limit on the sender's traffic class caps the rate", 0 },
+	[RS_CAUSE_HOST_LIMIT] = { "host-limit",
+				  "PCIe or the send window caps the rate, not the fabric", 0 },
+	[RS_CAUSE_UNEXPLAINED] = { "unexplained", "nothing that was recorded accounts for it", 0 },
+	[RS_CAUSE_HEALTHY] = { "healthy", "nothing was found", 0 },
+	[RS_CAUSE_INCONCLUSIVE] = { "inconclusive", NULL, 0 },
+	[RS_CAUSE_RUN_FAILED] = { "run-failed", "the run ended early, and no finding explains that",
+				  0 },
 };
 
 #define MICROSECOND_S 1e-6F
@@ -71,11 +82,6 @@ static const struct rs_counter_role roles[] = {
 	{ "capture_cnp", ECN, RS_COUNTS_CNPS, RS_AT_EITHER_END, EVENT_S, true },
 	{ "capture_ce", ECN, RS_COUNTS_MARKS, RS_AT_EITHER_END, EVENT_S, true },
 };
-
-const char *rs_cause_name(enum rs_cause cause)
-{
-	return cause_names[cause];
-}
 
 const char *rs_counter_of_column(const char *column)
 {

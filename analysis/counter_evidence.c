@@ -170,7 +170,7 @@ static void add_responses(const struct pass *pass, const struct counter *counter
 			evidence->behind_loss &&
 			(response > RS_NO_RISE ||
 			 (evidence->throughout && rs_may_be_cached(evidence)));
-		if (evidence->correlated && evidence->cause < RS_CAUSE_HOST_STALL &&
+		if (evidence->correlated && evidence->cause < RS_FABRIC_CAUSE_COUNT &&
 		    response > responses[f].of[evidence->cause])
 			responses[f].of[evidence->cause] = (uint8_t)response;
 	}

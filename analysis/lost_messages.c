@@ -79,7 +79,7 @@ static void add_up_the_rest(const struct pass *pass, struct rs_analysis *analysi
 	for (size_t i = 0; i <= findings->fall_count; i++)
 		for (enum place place = 0; place < PLACES; place++)
 			if (i == findings->fall_count ||
-			    findings->falls[i].cause > RS_CAUSE_PACKET_LOSS)
+			    !(rs_causes[findings->falls[i].cause].flags & RS_DROPS_PACKETS))
 				rest[place] += pass->lost[i][place];
 	if (received <= 0 || rest[FABRIC] + rest[BUFFERS] == 0)
 		return;

@@ -26,7 +26,7 @@ enum { MANY_ONSETS = 13 };
 #define MAX_P_VALUE_OF_CLOCK 0.05
 
 /* Our own stalls stay out of the periods of the other dips. */
-#define FABRIC_CAUSES (~(1U << RS_CAUSE_HOST_STALL))
+#define ALL_BUT_STALLS (~(1U << RS_FABRIC_CAUSE_COUNT))
 
 struct search {
 	struct rs_findings *findings;
@@ -158,7 +158,7 @@ static struct rs_onsets list_onsets(const struct search *search, struct subset s
 static int search_fraction(struct search *search, struct rs_period *kept, struct rs_error *err)
 {
 	struct rs_findings *findings = search->findings;
-	struct subset similar = { .causes = FABRIC_CAUSES };
+	struct subset similar = { .causes = ALL_BUT_STALLS };
 	struct rs_onsets onsets;
 	struct rs_period period;
 	double cost_bytes, ratio;
@@ -230,7 +230,8 @@ static double min_lost_bytes(const struct search *search, double share)
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		if (is_in_subset(&findings->falls[i], (struct subset){ .causes = FABRIC_CAUSES })) {
+		if (is_in_subset(&findings->falls[i],
+				 (struct subset){ .causes = ALL_BUT_STALLS })) {
 			costs_bytes[count++] = findings->falls[i].lost_bytes;
 			left_bytes += share * findings->falls[i].lost_bytes;
 		}
@@ -250,7 +251,7 @@ static unsigned named_causes(const struct rs_findings *findings)
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		const struct rs_dip *dip = &findings->falls[i];
 
-		if (!dip->lasting && dip->cause < RS_CAUSE_HOST_STALL &&
+		if (!dip->lasting && dip->cause < RS_FABRIC_CAUSE_COUNT &&
 		    ++counts[dip->cause] == RS_MIN_DIPS_FOR_PERIOD)
 			causes |= 1U << dip->cause;
 	}
@@ -266,23 +267,23 @@ static int search_once(struct search *search, struct rs_error *err)
 	unsigned named = named_causes(search->findings);
 	int ret = 0;
 
-	for (enum rs_cause cause = 0; !ret && cause < RS_CAUSE_HOST_STALL; cause++)
+	for (enum rs_cause cause = 0; !ret && cause < RS_FABRIC_CAUSE_COUNT; cause++)
 		if (named >> cause & 1 &&
 		    (named != 1U << cause || cause == RS_CAUSE_CLOCK_MISMATCH))
 			ret = search_among(search, (struct subset){ 1U << cause, .whole = true },
 					   err);
 	if (!ret)
 		ret = search_among(search,
-				   (struct subset){ FABRIC_CAUSES,
+				   (struct subset){ ALL_BUT_STALLS,
 						    .min_lost_bytes = min_lost_bytes(search, 0.9) /
 								      MINOR_DIP_FACTOR },
 				   err);
 	if (!ret)
-		ret = search_among(search, (struct subset){ .causes = FABRIC_CAUSES }, err);
+		ret = search_among(search, (struct subset){ .causes = ALL_BUT_STALLS }, err);
 	if (!ret)
 		ret = search_among(
 			search,
-			(struct subset){ FABRIC_CAUSES,
+			(struct subset){ ALL_BUT_STALLS,
 					 .min_lost_bytes = min_lost_bytes(search, 0.5) / 2 },
 			err);
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_HOST_STALL; cause++)

@@ -71,16 +71,16 @@ static bool follows_from(const struct rs_analysis *analysis, const struct rs_fin
 
 	if (effect->kind == RS_FOUND_QUEUE)
 		return effect->cause != RS_CAUSE_CLOCK_MISMATCH && source->kind != RS_FOUND_QUEUE &&
-		       source->cause < RS_CAUSE_HOST_STALL;
+		       source->cause < RS_FABRIC_CAUSE_COUNT;
 	if (source->cause == RS_CAUSE_CLOCK_MISMATCH)
 		return effect->cause == findings->climb.switch_response && !effect->falls &&
 		       effect->cause != RS_CAUSE_UNEXPLAINED &&
 		       effect->lost_bytes < MAX_STANDING_COST * findings->total_bytes;
-	if (!steady || source->cause >= effect->cause || source->cause >= RS_CAUSE_HOST_STALL)
+	if (!steady || source->cause >= effect->cause || source->cause >= RS_FABRIC_CAUSE_COUNT)
 		return false;
 	/* The only steady trouble without a cause is CNPs without marks, which loss brings. */
 	if (effect->cause == RS_CAUSE_UNEXPLAINED)
-		return source->cause <= RS_CAUSE_PACKET_LOSS;
+		return rs_causes[source->cause].flags & RS_DROPS_PACKETS;
 	if (effect->cause == RS_CAUSE_RECEIVER_NOT_READY)
 		return false;
 	if (source->falls && counts.only_at_dips)
@@ -165,10 +165,10 @@ static void rank(const struct rs_analysis *analysis)
 			move_up(findings, i, 0);
 }
 
-/* A QP gives up when its retries run out, and only these causes make it retry. */
+/* A QP fails when its retries run out. */
 static bool explains_failure(const struct rs_findings *findings, const struct rs_finding *finding)
 {
-	return finding->cause <= RS_CAUSE_PFC_BACKPRESSURE &&
+	return (rs_causes[finding->cause].flags & RS_CAUSES_RETRIES) &&
 	       findings->end_s - finding->end_s <=
 		       fmax(FAILURE_REACH_S, FAILURE_REACH_ROWS * findings->row_s);
 }
@@ -183,7 +183,7 @@ static const char *why_inconclusive(const struct rs_analysis *analysis)
 		return NULL;
 	if (analysis->rtt_rises)
 		return "the round trip rises, and rows this long hold too few probes to tell why";
-	for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
+	for (enum rs_cause cause = 0; cause < RS_FABRIC_CAUSE_COUNT; cause++)
 		if (counts_of(analysis, cause).rose)
 			return "a counter rose, and rows this long can hide the dips that it makes";
 	return NULL;
@@ -281,7 +281,7 @@ static struct rs_judgement judge_counters(const struct rs_analysis *analysis, en
 					    "counted none, on the far host only", "counted none" };
 	const struct rs_findings *findings = analysis->findings;
 	struct counts counts = counts_of(analysis, cause);
-	bool of_qps = cause == RS_CAUSE_PACKET_LOSS || cause == RS_CAUSE_RECEIVER_NOT_READY;
+	bool of_qps = rs_causes[cause].flags & RS_COUNTED_BY_QPS;
 
 	if (findings->climb.of_clock && cause == findings->climb.switch_response)
 		return (struct rs_judgement){ 0 };
@@ -364,7 +364,7 @@ static struct rs_judgement judge_stalls(const struct rs_findings *findings)
 static struct rs_judgement judge(const struct rs_analysis *analysis, enum rs_cause cause)
 {
 	if (analysis->findings->by_cause[cause].count ||
-	    (cause >= RS_CAUSE_HOST_STALL && analysis->conditions->passive))
+	    (cause >= RS_FABRIC_CAUSE_COUNT && analysis->conditions->passive))
 		return (struct rs_judgement){ 0 };
 	if (cause == RS_CAUSE_CLOCK_MISMATCH)
 		return judge_clock(analysis);
@@ -379,7 +379,7 @@ static bool is_proved_by_counters(const struct rs_analysis *analysis)
 	const struct rs_findings *findings = analysis->findings;
 	enum rs_cause cause = findings->cause;
 	/* Errors and loss are faults in themselves. */
-	bool proved = cause <= RS_CAUSE_PACKET_LOSS &&
+	bool proved = (rs_causes[cause].flags & RS_DROPS_PACKETS) &&
 		      !findings->by_cause[RS_CAUSE_UNEXPLAINED].count &&
 		      findings->list[0].kind == RS_FOUND_STEADY_TROUBLE;
 
@@ -402,7 +402,7 @@ static bool is_strong(const struct rs_analysis *analysis)
 
 	switch (findings->cause) {
 	case RS_CAUSE_HEALTHY:
-		for (enum rs_cause cause = 0; cause < RS_CAUSE_HOST_STALL; cause++)
+		for (enum rs_cause cause = 0; cause < RS_FABRIC_CAUSE_COUNT; cause++)
 			if (counts_of(analysis, cause).hosts)
 				return true;
 		return false;

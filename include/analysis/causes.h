@@ -4,7 +4,10 @@
 
 #include <stdbool.h>
 
-/* Where several fit one dip, the earlier wins. No finding has one of the last three. */
+/*
+ * Each has a row in causes.c. Where several fit one dip, the earlier wins. Those before
+ * RS_CAUSE_HOST_STALL are the fabric's. No finding has one of the last three.
+ */
 enum rs_cause {
 	RS_CAUSE_LINK_ERRORS,
 	RS_CAUSE_RECEIVER_NOT_READY,
@@ -22,8 +25,23 @@ enum rs_cause {
 	RS_CAUSE_COUNT
 };
 
-/* "ecn-congestion" */
-const char *rs_cause_name(enum rs_cause cause);
+#define RS_FABRIC_CAUSE_COUNT RS_CAUSE_HOST_STALL
+
+enum {
+	RS_DROPS_PACKETS = 1,  /* So it is a fault at any rate, and explains CNPs without marks. */
+	RS_CAUSES_RETRIES = 2, /* So it can make a QP fail. */
+	RS_COUNTED_BY_QPS = 4, /* So its counters may leave out other programs' traffic. */
+};
+
+extern const struct rs_cause_info {
+	const char *name, *meaning; /* "ecn-congestion", and the report's sentence for it. */
+	unsigned flags;
+} rs_causes[RS_CAUSE_COUNT];
+
+static inline const char *rs_cause_name(enum rs_cause cause)
+{
+	return rs_causes[cause].name;
+}
 
 /* Thresholds from which a counter is a finding whatever the rate does. For errors and loss: 1. */
 #define RS_LEVEL_PAUSED_SHARE 0.001
