@@ -92,6 +92,9 @@ enum rs_cause rs_cause_of_shortfall(struct rs_analysis *analysis, double missing
 /* The share of the time outside lasting falls for which the flow was paused all through. */
 double rs_paused_share(const struct rs_analysis *analysis);
 
+/* The index of a host's counter named @counter plus @suffix; SIZE_MAX if there is none. */
+size_t rs_find_counter(const struct rs_rows *rows, bool local, const char *counter,
+		       const char *suffix);
 /* The largest total among the counters of @cause; 0 if none rose. */
 double rs_max_counted(const struct rs_analysis *analysis, enum rs_cause cause);
 /* Whether marks, CNPs or pauses came all through the series. */

@@ -158,11 +158,11 @@ int rs_attribute_to_bursts(struct rs_analysis *analysis, struct rs_error *err)
 	for (size_t i = 0; count && i < analysis->rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &analysis->findings->evidence[i];
 
-		if (analysis->rises[i] && evidence->cause != RS_CAUSE_UNEXPLAINED &&
-		    !evidence->correlated)
-			test_counter(analysis, i, falls, count, 0);
-		if (analysis->rises[i] && evidence->cause != RS_CAUSE_UNEXPLAINED &&
-		    !evidence->correlated && rs_may_be_cached(evidence))
+		if (!analysis->rises[i] || evidence->cause == RS_CAUSE_UNEXPLAINED ||
+		    evidence->correlated)
+			continue;
+		test_counter(analysis, i, falls, count, 0);
+		if (!evidence->correlated && rs_may_be_cached(evidence))
 			test_counter(analysis, i, falls, count,
 				     fmin(RS_MAX_CACHE_S, CACHED_ROWS * analysis->findings->row_s));
 	}

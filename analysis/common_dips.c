@@ -37,6 +37,11 @@ static struct rs_onset *open_onset(const struct search *search, size_t index)
 	return &search->input->onsets[search->open[index]];
 }
 
+static const struct rs_labelled_flow *open_flow(const struct search *search, size_t index)
+{
+	return &search->input->flows[open_onset(search, index)->flow];
+}
+
 static bool in_window(const struct search *search, size_t first, size_t index)
 {
 	return index < search->open_count &&
@@ -95,17 +100,6 @@ static bool is_testable(const struct search *search, const struct group *group)
 	       group->onsets.count > 1;
 }
 
-static void count_labels(const struct search *search, size_t first, size_t end)
-{
-	for (size_t i = first; i < end; i++) {
-		const struct rs_labelled_flow *flow =
-			&search->input->flows[open_onset(search, i)->flow];
-
-		for (size_t j = 0; j < flow->label_count; j++)
-			search->by_label[flow->labels[j]]++;
-	}
-}
-
 /* Of the onsets in one window. */
 struct labels {
 	size_t shared[RS_SHARED_PART_NONE],
@@ -117,10 +111,11 @@ static struct labels find_labels(const struct search *search, size_t first, size
 {
 	struct labels found = { 0 };
 
-	count_labels(search, first, end);
+	for (size_t i = first; i < end; i++)
+		for (size_t j = 0; j < open_flow(search, i)->label_count; j++)
+			search->by_label[open_flow(search, i)->labels[j]]++;
 	for (size_t i = first; i < end; i++) {
-		const struct rs_labelled_flow *flow =
-			&search->input->flows[open_onset(search, i)->flow];
+		const struct rs_labelled_flow *flow = open_flow(search, i);
 
 		for (size_t j = 0; j < flow->label_count; j++) {
 			size_t label = flow->labels[j], count = search->by_label[label];

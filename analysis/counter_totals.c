@@ -70,20 +70,18 @@ static bool is_local(const char *column)
 	return column[0] == 'l';
 }
 
-/* NULL unless it was read. */
-static const struct rs_evidence *find(const struct rs_analysis *analysis, bool local,
-				      const char *counter, const char *suffix)
+size_t rs_find_counter(const struct rs_rows *rows, bool local, const char *counter,
+		       const char *suffix)
 {
-	for (size_t i = 0; i < analysis->rows->counter_count; i++) {
-		const char *column = analysis->rows->counter_names[i],
-			   *name = rs_counter_of_column(column);
+	for (size_t i = 0; i < rows->counter_count; i++) {
+		const char *name = rs_counter_of_column(rows->counter_names[i]);
 
-		if (name && is_local(column) == local && analysis->findings->evidence[i].readings &&
+		if (name && is_local(rows->counter_names[i]) == local &&
 		    strncmp(name, counter, strlen(counter)) == 0 &&
 		    strcmp(name + strlen(counter), suffix) == 0)
-			return &analysis->findings->evidence[i];
+			return i;
 	}
-	return NULL;
+	return SIZE_MAX;
 }
 
 static bool is_at_wrong_end(const struct rs_conditions *conditions,
@@ -107,16 +105,19 @@ static void decide_use(struct rs_analysis *analysis, size_t index)
 	const char *column = analysis->rows->counter_names[index];
 	const struct rs_counter_role *role = analysis->roles[index];
 	struct rs_evidence *evidence = &analysis->findings->evidence[index];
-	const struct rs_evidence *finer = NULL;
+	const struct rs_evidence *all = analysis->findings->evidence;
+	size_t finer = SIZE_MAX;
 
 	if (role->counts == RS_COUNTS_PAUSES)
-		finer = find(analysis, is_local(column), rs_counter_of_column(column), "_us");
+		finer = rs_find_counter(analysis->rows, is_local(column),
+					rs_counter_of_column(column), "_us");
 	if (role->counts == RS_COUNTS_CNPS && role->end != RS_AT_EITHER_END)
-		finer = find(analysis, is_local(column) == (role->end == RS_AT_RECEIVER),
-			     "ecn_marked", "");
+		finer = rs_find_counter(analysis->rows,
+					is_local(column) == (role->end == RS_AT_RECEIVER),
+					"ecn_marked", "");
 	if (is_at_wrong_end(analysis->conditions, role, column))
 		evidence->use = RS_OTHER_DIRECTION;
-	else if (finer && finer->total == 0)
+	else if (finer != SIZE_MAX && all[finer].readings && all[finer].total == 0)
 		evidence->use = role->counts == RS_COUNTS_PAUSES ? RS_NO_PAUSED_TIME : RS_NO_MARKS;
 	evidence->cause = evidence->use == RS_USED ? role->cause : RS_CAUSE_UNEXPLAINED;
 }

@@ -80,22 +80,18 @@ static void add_counters_of(struct rs_analysis *analysis, enum rs_cause cause)
 
 int rs_detect_steady_trouble(struct rs_analysis *analysis, struct rs_error *err)
 {
-	const struct rs_conditions *conditions = analysis->conditions;
+	const double *drops_s = analysis->conditions->link_drops_s;
+	size_t drops = analysis->conditions->link_drop_count;
 	struct rs_finding stalls = analysis->stalls;
 
 	(void)err;
 	for (enum rs_cause cause = 0; cause <= RS_CAUSE_UNEXPLAINED; cause++)
 		add_counters_of(analysis, cause);
-	if (conditions->link_drop_count &&
-	    !was_found(analysis->findings, RS_CAUSE_LINK_ERRORS, false))
-		rs_add_finding(
-			analysis,
-			(struct rs_finding){
-				.kind = RS_FOUND_STEADY_TROUBLE,
-				.cause = RS_CAUSE_LINK_ERRORS,
-				.start_s = conditions->link_drops_s[0],
-				.end_s = conditions
-						 ->link_drops_s[conditions->link_drop_count - 1] });
+	if (drops && !was_found(analysis->findings, RS_CAUSE_LINK_ERRORS, false))
+		rs_add_finding(analysis, (struct rs_finding){ .kind = RS_FOUND_STEADY_TROUBLE,
+							      .cause = RS_CAUSE_LINK_ERRORS,
+							      .start_s = drops_s[0],
+							      .end_s = drops_s[drops - 1] });
 	stalls.kind = RS_FOUND_STEADY_TROUBLE;
 	stalls.cause = RS_CAUSE_HOST_STALL;
 	if (stalls.lost_bytes > 0 && !was_found(analysis->findings, RS_CAUSE_HOST_STALL, true))

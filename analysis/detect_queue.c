@@ -188,14 +188,16 @@ static int fit_counters(const struct rs_analysis *analysis, struct rs_climb *bes
 		const struct rs_evidence *quickest = NULL;
 		struct rs_climb climb;
 
-		for (size_t i = 0; i < analysis->rows->counter_count; i++)
-			if (findings->evidence[i].cause == responses[r] &&
-			    (findings->evidence[i].correlation < 0 ||
-			     (findings->evidence[i].correlated &&
-			      findings->evidence[i].pace_s < 2 * findings->row_s)) &&
-			    (!quickest ||
-			     findings->evidence[i].correlation < quickest->correlation))
-				quickest = &findings->evidence[i];
+		for (size_t i = 0; i < analysis->rows->counter_count; i++) {
+			const struct rs_evidence *evidence = &findings->evidence[i];
+			bool timely =
+				evidence->correlated && evidence->pace_s < 2 * findings->row_s;
+
+			if (evidence->cause == responses[r] &&
+			    (evidence->correlation < 0 || timely) &&
+			    (!quickest || evidence->correlation < quickest->correlation))
+				quickest = evidence;
+		}
 		if (!quickest)
 			continue;
 		if (rs_fit_cycles_of_counter(analysis, (size_t)(quickest - findings->evidence),

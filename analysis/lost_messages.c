@@ -1,6 +1,5 @@
 /* On UC and UD each lost message is counted, so the cost of loss is known exactly. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis.h"
 
@@ -15,20 +14,6 @@ struct pass {
 	size_t columns[PLACES], received_column, next_fall;
 	double (*lost)[PLACES]; /* Messages: in each fall, and last those outside all. */
 };
-
-/* SIZE_MAX if the data's receiver has no such column. */
-static size_t find_column(const struct rs_rows *rows, const struct rs_conditions *conditions,
-			  const char *counter)
-{
-	for (size_t i = 0; i < rows->counter_count; i++) {
-		const char *name = rows->counter_names[i], *of = rs_counter_of_column(name);
-
-		if (of && strcmp(of, counter) == 0 &&
-		    (strncmp(name, "local", strlen("local")) == 0) == conditions->reads)
-			return i;
-	}
-	return SIZE_MAX;
-}
 
 static void add_row(void *context, const struct rs_row *row)
 {
@@ -95,11 +80,12 @@ int rs_attribute_to_losses(struct rs_analysis *analysis, struct rs_error *err)
 	const struct rs_rows *rows = analysis->rows;
 	const struct rs_conditions *conditions = analysis->conditions;
 	struct rs_findings *findings = analysis->findings;
+	bool local = conditions->reads; /* The counters are the receiver's. */
 	struct pass pass = {
 		.findings = findings,
-		.columns = { find_column(rows, conditions, "messages_lost_in_fabric"),
-			     find_column(rows, conditions, "messages_lost_no_buffer") },
-		.received_column = find_column(rows, conditions, "messages_received"),
+		.columns = { rs_find_counter(rows, local, "messages_lost_in_fabric", ""),
+			     rs_find_counter(rows, local, "messages_lost_no_buffer", "") },
+		.received_column = rs_find_counter(rows, local, "messages_received", ""),
 	};
 	int ret;
 

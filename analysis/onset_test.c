@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "analysis/stats.h"
 #include "base/queue.h"
@@ -151,11 +152,6 @@ static bool compare(const struct rs_onset_test *test, const struct rs_reading_sp
 	return rate > 0 && rank <= fmax(1, TOP_SHARE / share);
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 static bool applies_to(const struct rs_onset_test *test, const struct window *window)
 {
 	const struct rs_findings *findings = test->findings;
@@ -187,6 +183,7 @@ static bool lag_is_fixed(const struct lags *lags)
 static void test_fall(struct rs_onset_test *test, size_t fall_index)
 {
 	const struct rs_queue *history = &test->history;
+	const struct rs_reading_span *readings = rs_queue_at(history, 0);
 	const struct rs_dip *fall = &test->findings->falls[fall_index];
 
 	/* Our own stalls delay the readings, and so can make any counter seem to jump. */
@@ -196,33 +193,27 @@ static void test_fall(struct rs_onset_test *test, size_t fall_index)
 				windows[w].rows_before * test->findings->detail_s -
 				windows[w].readings_before * test->evidence->pace_s;
 		size_t last = reading_at(history, window_end_s(test, &windows[w], fall));
-		struct span onset = { reading_at(history, from_s),
-				      smaller(last + 1, history->count) };
+		struct span onset = { reading_at(history, from_s), MIN(last + 1, history->count) };
 		size_t starts[2] = { 0, 0 };
 
 		if (onset.first >= onset.end || !applies_to(test, &windows[w]))
 			continue;
-		if (rate_over(rs_queue_at(history, 0), onset.first, onset.end) > 0 &&
-		    test->by_fall) {
+		if (rate_over(readings, onset.first, onset.end) > 0 && test->by_fall) {
 			test->by_fall[fall_index].moved |= (uint16_t)(1U << w);
-			note_lag(rs_queue_at(history, 0), onset, fall->onset_s, &test->lags[w]);
+			note_lag(readings, onset, fall->onset_s, &test->lags[w]);
 		}
 		if (fall_index) {
 			double busy_s = window_end_s(test, &windows[w], fall - 1);
 
 			starts[REST_OF_CYCLE] = reading_at(history, busy_s) + 1;
-			starts[QUIET_PART] =
-				reading_at(history,
-					   fmax(busy_s,
-						fall[-1].onset_s + rs_tested_length_s(fall - 1))) +
-				1;
+			busy_s = fmax(busy_s, fall[-1].onset_s + rs_tested_length_s(fall - 1));
+			starts[QUIET_PART] = reading_at(history, busy_s) + 1;
 		}
 		for (size_t kind = REST_OF_CYCLE; kind <= QUIET_PART; kind++) {
-			struct span rest = { smaller(starts[kind], onset.first), onset.first };
+			struct span rest = { MIN(starts[kind], onset.first), onset.first };
 			size_t variant = 2 * w + kind;
 
-			if (compare(test, rs_queue_at(history, 0), onset, rest,
-				    &test->trials[variant]) &&
+			if (compare(test, readings, onset, rest, &test->trials[variant]) &&
 			    test->by_fall)
 				test->by_fall[fall_index].stood_out |= 1U << variant;
 		}

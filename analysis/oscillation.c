@@ -249,20 +249,15 @@ static bool is_apart_from(const struct rs_dip *fall, const void *context)
 {
 	const struct fit *fit = context;
 
-	return fall->lasting || fall->end_s <= fit->start_s || fall->onset_s >= fit->end_s ||
+	if (fall->lasting)
+		return fall->lost_bytes > 0;
+	return fall->end_s <= fit->start_s || fall->onset_s >= fit->end_s ||
 	       fall->lowest_gbps < fit->low_gbps - 0.75 * (fit->high_gbps - fit->low_gbps);
-}
-
-static bool costs_something(const struct rs_dip *fall, const void *context)
-{
-	(void)context;
-	return !fall->lasting || fall->lost_bytes > 0;
 }
 
 static bool is_resolved(const struct rs_findings *findings, const struct fit *fit,
 			const struct rs_oscillation *oscillation)
 {
-
 	double dips = 0, dips_s = 0, merged_s = 0;
 
 	for (const struct rs_dip *dip = findings->falls;
@@ -314,7 +309,6 @@ static void publish(struct rs_analysis *analysis, const struct fit *fit, double 
 			fall->lost_bytes > 2 * shared_bytes ? fall->lost_bytes - shared_bytes : 0;
 	}
 	rs_keep_falls(analysis, is_apart_from, fit);
-	rs_keep_falls(analysis, costs_something, NULL);
 	if (seconds > rs_span_s(findings) / 2)
 		findings->baseline_gbps = fmax(findings->baseline_gbps, fit->mean_gbps + cost_gbps);
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/stats.h"
 #include "attribution.h"
+#include "base/text.h"
 #include "period.h"
 
 #define MAX_P_VALUE 0.002
@@ -264,6 +265,8 @@ static unsigned named_causes(const struct rs_findings *findings)
  */
 static int search_once(struct search *search, struct rs_error *err)
 {
+	const double floors_bytes[] = { min_lost_bytes(search, 0.9) / MINOR_DIP_FACTOR, 0,
+					min_lost_bytes(search, 0.5) / 2 };
 	unsigned named = named_causes(search->findings);
 	int ret = 0;
 
@@ -272,20 +275,10 @@ static int search_once(struct search *search, struct rs_error *err)
 		    (named != 1U << cause || cause == RS_CAUSE_CLOCK_MISMATCH))
 			ret = search_among(search, (struct subset){ 1U << cause, .whole = true },
 					   err);
-	if (!ret)
-		ret = search_among(search,
-				   (struct subset){ ALL_BUT_STALLS,
-						    .min_lost_bytes = min_lost_bytes(search, 0.9) /
-								      MINOR_DIP_FACTOR },
-				   err);
-	if (!ret)
-		ret = search_among(search, (struct subset){ .causes = ALL_BUT_STALLS }, err);
-	if (!ret)
+	for (size_t i = 0; !ret && i < RS_COUNT_OF(floors_bytes); i++)
 		ret = search_among(
 			search,
-			(struct subset){ ALL_BUT_STALLS,
-					 .min_lost_bytes = min_lost_bytes(search, 0.5) / 2 },
-			err);
+			(struct subset){ ALL_BUT_STALLS, .min_lost_bytes = floors_bytes[i] }, err);
 	for (enum rs_cause cause = 0; !ret && cause <= RS_CAUSE_HOST_STALL; cause++)
 		ret = search_among(search, (struct subset){ .causes = 1U << cause }, err);
 	return ret;

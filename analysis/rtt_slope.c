@@ -167,7 +167,6 @@ static bool is_better(const struct line *line, const struct line *other)
 
 static void improve(struct line *best, const struct blocks *blocks, double min_straightness)
 {
-
 	for (size_t first = 0; first + MIN_CLIMB_BLOCKS <= blocks->count; first++) {
 		for (size_t last = first + MIN_CLIMB_BLOCKS - 1; last < blocks->count; last++) {
 			struct line line = fit(blocks, first, last), inner;

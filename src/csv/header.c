@@ -48,14 +48,9 @@ static bool is_value(const char *text)
 		rs_cell_data_unit(unit).bits > 0);
 }
 
-static bool is_unit(const char *text)
+static bool is_unit_or_dash(const char *text)
 {
-	return rs_label_is_unit(rs_label_of(text).text);
-}
-
-static bool is_dash(const char *text)
-{
-	return strcmp(text, "-") == 0;
+	return strcmp(text, "-") == 0 || rs_label_is_unit(rs_label_of(text).text);
 }
 
 static bool has_text(const char *text)
@@ -89,8 +84,7 @@ static size_t count_cells(const struct rs_csv_line *line, bool (*counts)(const c
 
 static bool holds_units(const struct rs_csv_line *line)
 {
-	return (count_cells(line, is_unit) || count_cells(line, is_dash)) &&
-	       !count_cells(line, is_value);
+	return count_cells(line, is_unit_or_dash) && !count_cells(line, is_value);
 }
 
 bool rs_header_is_repeated(const struct rs_header *header, const struct rs_csv_line *line)

@@ -45,7 +45,7 @@ static bool translate(const struct rs_planner *planner, struct rs_counter_part *
 	part->running = column_stats->falls < 2 ||
 			4 * (column_stats->falls - column_stats->wraps) <= column_stats->rises;
 	if (!vendor)
-		return !bare && rs_cause_of_counter(part->name.text) != RS_CAUSE_UNEXPLAINED;
+		return !bare && rs_has_cause(part->name.text);
 	return !vendor->gauge && !rs_label_has(ours, "bytes packets") &&
 	       strcmp(part->name.text, key) != 0;
 }
