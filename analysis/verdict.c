@@ -185,7 +185,8 @@ static const char *why_inconclusive(const struct rs_analysis *analysis)
 		return "the round trip rises, and rows this long hold too few probes to tell why";
 	for (enum rs_cause cause = 0; cause < RS_FABRIC_CAUSE_COUNT; cause++)
 		if (counts_of(analysis, cause).rose)
-			return "a counter rose, and rows this long can hide the dips that it makes";
+			return "a counter rose, and rows this long can hide the dips that it "
+			       "causes";
 	return NULL;
 }
 
@@ -266,19 +267,21 @@ static struct rs_judgement judge_counts(const struct rs_analysis *analysis, stru
 	if (findings->cause == RS_CAUSE_INCONCLUSIVE)
 		return not_checked("counted some");
 	if (findings->fall_count && findings->fall_count < RS_MIN_DIPS_FOR_PERIOD)
-		return not_checked("counted some, but the falls are too few to tell");
+		return not_checked("counted some, but the rate drops are too few to tell");
 	if (findings->fall_count && counts.suggestive)
 		return not_checked("rose at the dips, but that may be chance");
 	if (counts.too_slow)
 		return not_checked("counted some, but was read too rarely to tell");
-	return (struct rs_judgement){ RS_HARMLESS, "under its level, and unrelated to the rate" };
+	return (struct rs_judgement){ RS_HARMLESS,
+				      "under its threshold, and unrelated to the rate" };
 }
 
 /* Ruled out means counted, and none. */
 static struct rs_judgement judge_counters(const struct rs_analysis *analysis, enum rs_cause cause)
 {
 	static const char *const none[] = { NULL, "counted none, on this host only",
-					    "counted none, on the far host only", "counted none" };
+					    "counted none, on the remote host only",
+					    "counted none" };
 	const struct rs_findings *findings = analysis->findings;
 	struct counts counts = counts_of(analysis, cause);
 	bool of_qps = rs_causes[cause].flags & RS_COUNTED_BY_QPS;
@@ -314,16 +317,16 @@ static struct rs_judgement judge_clock(const struct rs_analysis *analysis)
 	if (isnan(findings->rtt_us))
 		return not_checked("no round-trip probe");
 	if (findings->climb.even && !rs_is_below_line_rate(findings))
-		return ruled_out("the queue fills too fast");
+		return ruled_out("the queue fills too fast for a clock");
 	if (findings->row_s > RS_LONG_ROW_S && counts_of(analysis, RS_CAUSE_ECN_CONGESTION).rose)
 		return not_checked("the rows are too long");
 	if (rs_is_below_line_rate(findings))
-		return not_checked("the wire was not full");
+		return not_checked("the flow was below line rate");
 	if (findings->queue_stands ||
 	    (!findings->dip_count && rs_is_congested_throughout(analysis)))
 		return not_checked("the queue may have been full from the start");
 	if (!findings->climb.conclusive)
-		return not_checked("the probes are too few or too uneven");
+		return not_checked("the probes are too few or too noisy");
 	if (!analysis->conditions->probe_shares_path)
 		return not_checked(
 			"no even climb of the round trip, but the probe may take another path");
@@ -346,7 +349,7 @@ static struct rs_judgement judge_ceilings(const struct rs_analysis *analysis, en
 		return not_checked("one host's PCIe link is unknown");
 	if (cause == RS_CAUSE_HOST_LIMIT && isnan(ceiling->due_gbps))
 		return not_checked("the link's speed is unknown");
-	return ruled_out("none fits the rate");
+	return ruled_out("no known limit matches the rate");
 }
 
 static struct rs_judgement judge_stalls(const struct rs_findings *findings)
@@ -356,9 +359,10 @@ static struct rs_judgement judge_stalls(const struct rs_findings *findings)
 	if (!findings->stalls_recorded)
 		return not_checked("not recorded");
 	if (findings->stalled_rows > 0)
-		return (struct rs_judgement){ RS_HARMLESS,
-					      "our polls had gaps, but those made no fall" };
-	return ruled_out("our polls kept up");
+		return (struct rs_judgement){
+			RS_HARMLESS, "our polling had gaps, but they caused no rate drop"
+		};
+	return ruled_out("our polling kept up");
 }
 
 static struct rs_judgement judge(const struct rs_analysis *analysis, enum rs_cause cause)

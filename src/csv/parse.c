@@ -24,7 +24,7 @@ int rs_parse_refuse_cell(struct rs_csv_parser *parse, size_t column, enum rs_num
 		return RS_PARSE_REFUSE(
 			parse,
 			"write it as in the other rows, such as 12.5 or 2026-01-31T12:00:00Z, "
-			"or put # before a line that is no row",
+			"or put # before a line that is not a row",
 			"%s is \"%.47s\", which is not a time like the others", name, text);
 	if (result == RS_NUMBER_BAD)
 		return RS_PARSE_REFUSE(

@@ -77,10 +77,9 @@ static int find_parts(struct rs_planner *planner)
 		plan->parts[plan->part_count++] = part;
 	}
 	if (left_out)
-		rs_notify(
-			&planner->input->notifier,
-			"to weigh %s and other counters under such names, give --rate-column gbps",
-			left_out);
+		rs_notify(&planner->input->notifier,
+			  "to use %s and other counters under such names, give --rate-column gbps",
+			  left_out);
 	return 0;
 }
 

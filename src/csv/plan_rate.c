@@ -134,7 +134,7 @@ static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit,
 		return rs_refuse(planner->err, "give " GIVE_UNIT, "%s: %s has no unit%s",
 				 plan->file.path, name,
 				 looks_like_total(&planner->column_stats[rate->column])
-					 ? "; it climbs as a counter does"
+					 ? "; it rises as a counter does"
 					 : "");
 	if (unit->unclear)
 		return rs_refuse(planner->err, "give " GIVE_UNIT,
@@ -187,7 +187,8 @@ static int check_cells(const struct rs_planner *planner)
 			planner->err,
 			"use the first file, or format the column as whole numbers and save "
 			"it again",
-			"%s: a spreadsheet has rounded %s to six digits, which would draw dips",
+			"%s: a spreadsheet has rounded %s to six digits, which would show false "
+			"dips",
 			plan->file.path, name);
 	for (size_t i = 0; i < plan->header.column_count; i++)
 		has_decimal_point |= planner->column_stats[i].has_decimal_point;

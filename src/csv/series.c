@@ -48,8 +48,9 @@ static void notify_of_remarks(const struct rs_series *series)
 		{ remarks->totals, "rows of totals left out" },
 		{ remarks->sentences, "lines without a time or a number left out" },
 		{ remarks->repeats, "rows left out that repeat the one before" },
-		{ remarks->wraps, "falls of the counter taken as wraps at 32 bits" },
-		{ remarks->resets, "falls of the counter taken as resets, and so not measured" },
+		{ remarks->wraps, "decreases of the counter taken as wraps at 32 bits" },
+		{ remarks->resets,
+		  "decreases of the counter taken as resets, and so not measured" },
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(counts); i++)
