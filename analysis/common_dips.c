@@ -232,13 +232,13 @@ static bool fill_groups(struct search *search)
 	}
 	for (size_t flow = 0; flow < input->flow_count; flow++) {
 		double dips = (double)search->by_flow[flow];
-		double p_value =
+		double probability =
 			dips > 0 ? fmin(1, dips * input->window_s / input->flows[flow].seconds) : 0;
 
 		search->by_flow[flow] = 0;
 		for (size_t j = 0; j <= input->flows[flow].label_count; j++) {
 			group_of(search, flow, j)->flows++;
-			group_of(search, flow, j)->probability_sum += p_value;
+			group_of(search, flow, j)->probability_sum += probability;
 		}
 	}
 	return true;

@@ -89,7 +89,7 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 {
 	struct fit fit = { .period_s = period_s, .tolerance_s = tolerance_s };
 	size_t step = onsets->count / MAX_ONSETS_SCORED + 1, nearby = 0, skips = 0;
-	double lag_sum_s = 0, p_value, choices;
+	double lag_sum_s = 0, probability, choices;
 
 	for (size_t i = 0; i + 1 < onsets->count; i += step) {
 		double expected_s = onsets->times_s[i] + period_s, found_s;
@@ -115,19 +115,19 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 	 * spaced. By the density at this lag, not overall: dips that come in clusters are not
 	 * periodic.
 	 */
-	p_value = width_s(onsets, period_s, tolerance_s) / period_s *
-		  fmax(1, (double)nearby / (double)fit.tried);
+	probability = width_s(onsets, period_s, tolerance_s) / period_s *
+		      fmax(1, (double)nearby / (double)fit.tried);
 	/* One hit is the candidate itself. Every gap that disagrees was a candidate too. */
 	choices =
 		1 + MAX_STRIDE * fmin((double)(onsets->count - 1) / (double)step - (double)fit.hits,
 				      CANDIDATES_PER_STRIDE);
-	fit.log_p_value_alone = rs_log_binomial_tail(fit.tried - 1, fit.hits - 1, p_value);
+	fit.log_p_value_alone = rs_log_binomial_tail(fit.tried - 1, fit.hits - 1, probability);
 	fit.log_p_value = fit.log_p_value_alone + log(fmax(choices, 1));
 	/* A few gaps of just two periods are missed cycles, and are evidence for the period too. */
 	if (skips && MIN_HITS_PER_SKIP * skips <= fit.hits)
 		fit.log_p_value = fmin(fit.log_p_value,
 				       rs_log_binomial_tail(fit.tried - 1, fit.hits + skips - 1,
-							    SKIP_P_VALUE_FACTOR * p_value) +
+							    SKIP_P_VALUE_FACTOR * probability) +
 					       log(fmax(choices, 1)));
 	return fit;
 }

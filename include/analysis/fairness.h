@@ -1,3 +1,4 @@
+/* How evenly flows or QPs share a rate. */
 #ifndef RS_ANALYSIS_FAIRNESS_H
 #define RS_ANALYSIS_FAIRNESS_H
 

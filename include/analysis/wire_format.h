@@ -1,3 +1,4 @@
+/* What headers and line codes take of an Ethernet or PCIe link. */
 #ifndef RS_ANALYSIS_WIRE_FORMAT_H
 #define RS_ANALYSIS_WIRE_FORMAT_H
 

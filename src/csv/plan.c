@@ -100,7 +100,7 @@ static int check_one_source(const struct rs_planner *planner)
 	const struct rs_csv_plan *plan = planner->plan;
 
 	for (size_t i = 0; !plan->plain && i < plan->header.column_count; i++)
-		if (planner->column_stats[i].returns &&
+		if (planner->stats[i].returns &&
 		    rs_label_names_source(plan->header.columns[i].name.text))
 			return rs_refuse(
 				planner->err,
@@ -120,14 +120,14 @@ static int plan_columns(struct rs_planner *planner)
 	plan->plain = !input->time_column && !input->time_unit && !input->rate_column &&
 		      !input->rate_unit && rs_plan_find(planner, RS_TIME_COLUMN) != RS_NO_COLUMN &&
 		      rs_plan_find(planner, RS_RATE_COLUMN) != RS_NO_COLUMN;
-	if (rs_gather_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS,
-				   planner->column_stats, planner->err) ||
+	if (rs_gather_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS, planner->stats,
+				   planner->err) ||
 	    check_one_source(planner) || rs_plan_time(planner) || rs_plan_rate(planner) ||
 	    plan_extras(planner) || rs_plan_counters(planner))
 		return -planner->err->code;
-	rs_column_stats_share_mark(&planner->column_stats[plan->rate.column], &plan->mark);
+	rs_column_stats_share_mark(&planner->stats[plan->rate.column], &plan->mark);
 	if (plan->time.column != RS_NO_COLUMN)
-		rs_column_stats_share_mark(&planner->column_stats[plan->time.column], &plan->mark);
+		rs_column_stats_share_mark(&planner->stats[plan->time.column], &plan->mark);
 	if (!plan->plain)
 		rs_notify(&input->notifier, "taking %s", planner->taken);
 	return 0;
@@ -140,8 +140,8 @@ int rs_csv_plan(struct rs_csv_plan *plan, const struct rs_input *input, struct r
 
 	if (ret)
 		return ret;
-	planner.column_stats = calloc(plan->header.column_count, sizeof(*planner.column_stats));
-	ret = planner.column_stats ? plan_columns(&planner) : rs_out_of_memory(err);
-	free(planner.column_stats);
+	planner.stats = calloc(plan->header.column_count, sizeof(*planner.stats));
+	ret = planner.stats ? plan_columns(&planner) : rs_out_of_memory(err);
+	free(planner.stats);
 	return ret;
 }

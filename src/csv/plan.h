@@ -60,7 +60,7 @@ int rs_csv_plan(struct rs_csv_plan *plan, const struct rs_input *input, struct r
 struct rs_planner {
 	struct rs_csv_plan *plan;
 	const struct rs_input *input;
-	struct rs_column_stats *column_stats;
+	struct rs_column_stats *stats;
 	struct rs_error *err;
 	char taken[900]; /* The notice of what was inferred. */
 };

@@ -31,7 +31,7 @@ static bool translate(const struct rs_planner *planner, struct rs_counter_part *
 {
 	static const struct rs_counter_name hostless;
 	const struct rs_column *column = &planner->plan->header.columns[part->column];
-	const struct rs_column_stats *column_stats = &planner->column_stats[part->column];
+	const struct rs_column_stats *stats = &planner->stats[part->column];
 	const struct rs_counter_name *vendor = column->vendor;
 	const char *key = column->key.text, *bare = rs_counter_of_column(key), *ours = key;
 
@@ -42,8 +42,7 @@ static bool translate(const struct rs_planner *planner, struct rs_counter_part *
 		  ours);
 	part->vendor = vendor ? vendor : &hostless;
 	/* Rises that were already taken fall about as often as they climb. */
-	part->running = column_stats->falls < 2 ||
-			4 * (column_stats->falls - column_stats->wraps) <= column_stats->rises;
+	part->running = stats->falls < 2 || 4 * (stats->falls - stats->wraps) <= stats->rises;
 	if (!vendor)
 		return !bare && rs_has_cause(part->name.text);
 	return !vendor->gauge && !rs_label_has(ours, "bytes packets") &&

@@ -19,7 +19,7 @@ static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t 
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
 	const struct rs_counter_name *vendor = column->vendor;
-	const char *cell = planner->column_stats[index].unit.text;
+	const char *cell = planner->stats[index].unit.text;
 	const char *texts[] = { cell, column->unit.text, column->name.text };
 	const struct rs_data_unit units[] = { rs_cell_data_unit(cell),
 					      rs_label_data_unit(column->unit.text, true),
@@ -45,38 +45,35 @@ static struct rs_data_unit stated_unit(const struct rs_planner *planner, size_t 
 	return unit;
 }
 
-static bool looks_like_total(const struct rs_column_stats *column_stats)
+static bool looks_like_total(const struct rs_column_stats *stats)
 {
-	return column_stats->rises >= 2 &&
-	       column_stats->falls == column_stats->wraps + column_stats->resets &&
-	       column_stats->rises >= 4 * column_stats->resets &&
-	       column_stats->rises >= column_stats->wraps;
+	return stats->rises >= 2 && stats->falls == stats->wraps + stats->resets &&
+	       stats->rises >= 4 * stats->resets && stats->rises >= stats->wraps;
 }
 
 static unsigned rate_rank(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
-	const struct rs_column_stats *column_stats = &planner->column_stats[index];
+	const struct rs_column_stats *stats = &planner->stats[index];
 	const char *name = column->name.text, *where;
 	struct rs_data_unit unit = stated_unit(planner, index, &where);
 
-	if (index == planner->plan->time.column || column_stats->first.form != RS_TIMESTAMP_NUMBER)
+	if (index == planner->plan->time.column || stats->first.form != RS_TIMESTAMP_NUMBER)
 		return NO_RATE;
 	if (!(unit.bits > 0) && !rs_label_names_rate(name) &&
 	    (rs_label_names_time(name) || rs_label_unit_ns(name, false) > 0 || column->vendor))
 		return NO_RATE;
 	if (rs_label_has(name, "limit cap capacity target expected max min peak size reverse") ||
-	    (rs_label_has(name, "link line speed msg message") && !column_stats->step_count))
+	    (rs_label_has(name, "link line speed msg message") && !stats->step_count))
 		return ANY_NUMBER;
 	if (unit.bits > 0)
 		return unit.per_second ? RATE_WITH_UNIT : AMOUNT_OR_NAMED;
 	if (rs_label_names_rate(name))
 		return AMOUNT_OR_NAMED;
 	/* One that climbs by 1 numbers the rows. */
-	if (looks_like_total(column_stats) && rs_column_stats_step(column_stats) == 1)
+	if (looks_like_total(stats) && rs_column_stats_step(stats) == 1)
 		return NO_RATE;
-	return looks_like_total(column_stats) && planner->plan->header.named ? CLIMBING
-									     : ANY_NUMBER;
+	return looks_like_total(stats) && planner->plan->header.named ? CLIMBING : ANY_NUMBER;
 }
 
 static int choose_column(struct rs_planner *planner, size_t *column)
@@ -128,12 +125,12 @@ static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit,
 				 "--rate-unit is \"%s\", which is not a unit", given.text);
 	}
 	*unit = stated_unit(planner, rate->column, &where);
-	rate->unit_in_cells = where == planner->column_stats[rate->column].unit.text &&
+	rate->unit_in_cells = where == planner->stats[rate->column].unit.text &&
 			      rs_label_data_unit(name, false).bits != unit->bits;
 	if (!(unit->bits > 0))
 		return rs_refuse(planner->err, "give " GIVE_UNIT, "%s: %s has no unit%s",
 				 plan->file.path, name,
-				 looks_like_total(&planner->column_stats[rate->column])
+				 looks_like_total(&planner->stats[rate->column])
 					 ? "; it rises as a counter does"
 					 : "");
 	if (unit->unclear)
@@ -149,19 +146,18 @@ static int choose_value_kind(struct rs_planner *planner)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	const struct rs_column *column = &plan->header.columns[plan->rate.column];
-	const struct rs_column_stats *column_stats = &planner->column_stats[plan->rate.column];
+	const struct rs_column_stats *stats = &planner->stats[plan->rate.column];
 	bool named_total = rs_label_has(column->name.text, "total cum cumulative counter") ||
 			   (column->vendor && column->vendor->unit);
 
 	/* A log may begin long before the traffic does. */
-	if (column_stats->step_count < RS_COLUMN_STATS_STEPS &&
-	    rs_gather_column_stats(&plan->file, &plan->header, SIZE_MAX, planner->column_stats,
+	if (stats->step_count < RS_COLUMN_STATS_STEPS &&
+	    rs_gather_column_stats(&plan->file, &plan->header, SIZE_MAX, planner->stats,
 				   planner->err))
 		return -planner->err->code;
-	if (looks_like_total(column_stats) ||
-	    (named_total && column_stats->rises >= 2 * column_stats->falls))
+	if (looks_like_total(stats) || (named_total && stats->rises >= 2 * stats->falls))
 		plan->rate.value_kind = RS_RUNNING_TOTAL;
-	else if (!named_total && 4 * column_stats->falls >= column_stats->rises)
+	else if (!named_total && 4 * stats->falls >= stats->rises)
 		plan->rate.value_kind = RS_PER_ROW;
 	else
 		return rs_refuse(
@@ -177,12 +173,11 @@ static int check_cells(const struct rs_planner *planner)
 {
 	const struct rs_csv_plan *plan = planner->plan;
 	const struct rs_rate_plan *rate = &plan->rate;
-	const struct rs_column_stats *column_stats = &planner->column_stats[rate->column];
+	const struct rs_column_stats *stats = &planner->stats[rate->column];
 	const char *name = plan->header.columns[rate->column].name.text;
 	bool has_decimal_point = false;
 
-	if (rate->value_kind == RS_RUNNING_TOTAL &&
-	    2 * column_stats->rounded > column_stats->values)
+	if (rate->value_kind == RS_RUNNING_TOTAL && 2 * stats->rounded > stats->values)
 		return rs_refuse(
 			planner->err,
 			"use the first file, or format the column as whole numbers and save "
@@ -191,11 +186,10 @@ static int check_cells(const struct rs_planner *planner)
 			"dips",
 			plan->file.path, name);
 	for (size_t i = 0; i < plan->header.column_count; i++)
-		has_decimal_point |= planner->column_stats[i].has_decimal_point;
+		has_decimal_point |= planner->stats[i].has_decimal_point;
 	/* Thousands of Gb/s are no link's rate, so there the point is the decimal one. */
-	if (column_stats->mark.comma_expected && column_stats->mark.point_seen &&
-	    !column_stats->mark.commas_group && !has_decimal_point && !rate->unit_in_cells &&
-	    rate->unit_bits < 1e9)
+	if (stats->mark.comma_expected && stats->mark.point_seen && !stats->mark.commas_group &&
+	    !has_decimal_point && !rate->unit_in_cells && rate->unit_bits < 1e9)
 		return rs_refuse(
 			planner->err,
 			"save the file with commas between cells and no thousands separator",

@@ -32,13 +32,13 @@ static bool is_epoch(double seconds)
 	return seconds >= FIRST_EPOCH_S && seconds <= LAST_EPOCH_S;
 }
 
-static double epoch_unit_ns(const struct rs_column_stats *column_stats)
+static double epoch_unit_ns(const struct rs_column_stats *stats)
 {
 	static const double units_ns[] = { 1, 1e3, 1e6, 1e9 };
 
 	for (size_t i = 0; i < RS_COUNT_OF(units_ns); i++)
-		if (is_epoch(column_stats->first.at.value * units_ns[i] / 1e9) &&
-		    rs_column_stats_step(column_stats) * units_ns[i] / 1e9 <= MAX_EPOCH_STEP_S)
+		if (is_epoch(stats->first.at.value * units_ns[i] / 1e9) &&
+		    rs_column_stats_step(stats) * units_ns[i] / 1e9 <= MAX_EPOCH_STEP_S)
 			return units_ns[i];
 	return 0;
 }
@@ -47,19 +47,18 @@ static double epoch_unit_ns(const struct rs_column_stats *column_stats)
 static double stated_unit_ns(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
-	double unit_ns = planner->column_stats[index].first.unit_ns;
+	double unit_ns = planner->stats[index].first.unit_ns;
 
 	if (!(unit_ns > 0))
 		unit_ns = rs_label_unit_ns(column->unit.text, true);
 	if (!(unit_ns > 0))
 		unit_ns = rs_label_unit_ns(column->name.text, false);
-	return unit_ns > 0 ? unit_ns : epoch_unit_ns(&planner->column_stats[index]);
+	return unit_ns > 0 ? unit_ns : epoch_unit_ns(&planner->stats[index]);
 }
 
-static bool is_mostly_monotonic(const struct rs_column_stats *column_stats)
+static bool is_mostly_monotonic(const struct rs_column_stats *stats)
 {
-	return column_stats->rises > 4 * column_stats->falls ||
-	       column_stats->falls > 4 * column_stats->rises;
+	return stats->rises > 4 * stats->falls || stats->falls > 4 * stats->rises;
 }
 
 /* "offset_s", or "Zeit (ms)": a first column in a unit of time that moves one way. */
@@ -69,46 +68,45 @@ static bool may_be_time(const struct rs_planner *planner, size_t index)
 	const char *name = header->columns[index].name.text;
 
 	return index == header->first_column && !planner->input->interval_ns &&
-	       is_mostly_monotonic(&planner->column_stats[index]) &&
-	       rs_label_unit_ns(name, false) > 0 && !(rs_label_data_unit(name, false).bits > 0) &&
+	       is_mostly_monotonic(&planner->stats[index]) && rs_label_unit_ns(name, false) > 0 &&
+	       !(rs_label_data_unit(name, false).bits > 0) &&
 	       !rs_label_has(name, "pause stall rtt");
 }
 
 static unsigned time_rank(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
-	const struct rs_column_stats *column_stats = &planner->column_stats[index];
+	const struct rs_column_stats *stats = &planner->stats[index];
 	const char *name = column->name.text;
-	enum rs_timestamp_form form = column_stats->first.form;
+	enum rs_timestamp_form form = stats->first.form;
 	bool named = rs_label_names_time(name) && !(rs_label_data_unit(name, false).bits > 0);
-	bool distinct = column_stats->rises + column_stats->falls + 1 == column_stats->values;
+	bool distinct = stats->rises + stats->falls + 1 == stats->values;
 
 	/* Without a header, times come first. */
 	if (!planner->plan->header.named)
 		named = !index && planner->plan->header.column_count > 1 &&
-			is_mostly_monotonic(column_stats);
+			is_mostly_monotonic(stats);
 	if (form == RS_TIMESTAMP_EMPTY)
 		return 0;
 	if (form == RS_TIMESTAMP_NUMBER && !named)
 		return distinct && may_be_time(planner, index);
 	/* A setting, such as interval_ms, or the day's date. */
-	if ((form == RS_TIMESTAMP_NUMBER || form == RS_TIMESTAMP_DATE) &&
-	    column_stats->values > 1 && !column_stats->step_count)
+	if ((form == RS_TIMESTAMP_NUMBER || form == RS_TIMESTAMP_DATE) && stats->values > 1 &&
+	    !stats->step_count)
 		return 0;
-	return 2 + 16U * is_mostly_monotonic(column_stats) + 8U * (form != RS_TIMESTAMP_DATE) +
+	return 2 + 16U * is_mostly_monotonic(stats) + 8U * (form != RS_TIMESTAMP_DATE) +
 	       4U * distinct + 2U * (stated_unit_ns(planner, index) > 0) +
 	       !rs_label_has(name, "start");
 }
 
 static bool clocks_agree(const struct rs_planner *planner, const struct rs_candidates *best)
 {
-	double step_ns = rs_column_stats_step(&planner->column_stats[best->first]) *
+	double step_ns = rs_column_stats_step(&planner->stats[best->first]) *
 			 stated_unit_ns(planner, best->first);
 
 	for (size_t i = best->first + 1; i < planner->plan->header.column_count; i++)
 		if (time_rank(planner, i) == best->rank &&
-		    !(fabs(rs_column_stats_step(&planner->column_stats[i]) *
-				   stated_unit_ns(planner, i) -
+		    !(fabs(rs_column_stats_step(&planner->stats[i]) * stated_unit_ns(planner, i) -
 			   step_ns) < SAME_STEP * step_ns))
 			return false;
 	return true;
@@ -141,7 +139,7 @@ static int choose_column(struct rs_planner *planner, size_t *column)
 static size_t find_form(const struct rs_planner *planner, enum rs_timestamp_form form)
 {
 	for (size_t i = 0; i < planner->plan->header.column_count; i++)
-		if (planner->column_stats[i].first.form == form)
+		if (planner->stats[i].first.form == form)
 			return i;
 	return RS_NO_COLUMN;
 }
@@ -149,7 +147,7 @@ static size_t find_form(const struct rs_planner *planner, enum rs_timestamp_form
 static void join_date_and_clock(struct rs_planner *planner)
 {
 	struct rs_time_plan *time = &planner->plan->time;
-	enum rs_timestamp_form form = planner->column_stats[time->column].first.form;
+	enum rs_timestamp_form form = planner->stats[time->column].first.form;
 	size_t date =
 		form == RS_TIMESTAMP_DATE ? time->column : find_form(planner, RS_TIMESTAMP_DATE);
 	size_t clock =
@@ -159,7 +157,7 @@ static void join_date_and_clock(struct rs_planner *planner)
 		clock = find_form(planner, RS_TIMESTAMP_PAIR);
 	time->form = form == RS_TIMESTAMP_EMPTY ? RS_TIMESTAMP_NUMBER : form;
 	if (is_numeric(form) || form == RS_TIMESTAMP_DATE_TIME || date == RS_NO_COLUMN ||
-	    clock == RS_NO_COLUMN || planner->column_stats[clock].first.cycle_s * 1e9 != DAY_NS)
+	    clock == RS_NO_COLUMN || planner->stats[clock].first.cycle_s * 1e9 != DAY_NS)
 		return;
 	time->column = clock;
 	time->date_column = date;
@@ -171,7 +169,7 @@ static int plan_dates(struct rs_planner *planner)
 	struct rs_time_plan *time = &planner->plan->time;
 	const char *given = planner->input->time_unit;
 	size_t dates = time->date_column != RS_NO_COLUMN ? time->date_column : time->column;
-	unsigned orders = planner->column_stats[dates].orders & ((1U << RS_DATE_ORDERS) - 1);
+	unsigned orders = planner->stats[dates].orders & ((1U << RS_DATE_ORDERS) - 1);
 
 	if (given && strcmp(given, "day-first") != 0 && strcmp(given, "month-first") != 0)
 		return rs_refuse(planner->err, "for dates, give day-first, month-first or nothing",
@@ -183,7 +181,7 @@ static int plan_dates(struct rs_planner *planner)
 	time->order_known = orders == 1U << RS_DAY_FIRST || orders == 1U << RS_MONTH_FIRST;
 	time->order = orders == 1U << RS_MONTH_FIRST ? RS_MONTH_FIRST : RS_DAY_FIRST;
 	time->is_utc =
-		planner->column_stats[time->column].first.zoned ||
+		planner->stats[time->column].first.zoned ||
 		rs_label_has(planner->plan->header.columns[time->column].name.text, "utc gmt");
 	RS_PLAN_SAY(planner, "dates%s", time->is_utc ? "" : " in an unknown zone");
 	if (time->order_known)
@@ -213,9 +211,8 @@ static int plan_numbers(struct rs_planner *planner, double given_ns)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	struct rs_time_plan *time = &plan->time;
-	const struct rs_column_stats *column_stats = &planner->column_stats[time->column];
-	double first = column_stats->first.at.value, step = rs_column_stats_step(column_stats),
-	       first_s;
+	const struct rs_column_stats *stats = &planner->stats[time->column];
+	double first = stats->first.at.value, step = rs_column_stats_step(stats), first_s;
 	bool may_be_days =
 		first > FIRST_SHEET_DAY && first < LAST_SHEET_DAY && step < MAX_SHEET_STEP;
 
@@ -277,7 +274,7 @@ int rs_plan_time(struct rs_planner *planner)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	struct rs_time_plan *time = &plan->time;
-	const struct rs_column_stats *column_stats;
+	const struct rs_column_stats *stats;
 
 	time->date_column = RS_NO_COLUMN;
 	if (choose_column(planner, &time->column))
@@ -285,11 +282,11 @@ int rs_plan_time(struct rs_planner *planner)
 	if (time->column == RS_NO_COLUMN)
 		return plan_without_times(planner);
 	join_date_and_clock(planner);
-	column_stats = &planner->column_stats[time->column];
-	plan->header.rows.backward = !plan->own && column_stats->falls > 4 * column_stats->rises;
+	stats = &planner->stats[time->column];
+	plan->header.rows.backward = !plan->own && stats->falls > 4 * stats->rises;
 	if (plan->header.rows.backward &&
-	    rs_gather_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS,
-				   planner->column_stats, planner->err))
+	    rs_gather_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS, planner->stats,
+				   planner->err))
 		return -planner->err->code;
 
 	RS_PLAN_SAY(planner, "the time from ");
@@ -299,7 +296,7 @@ int rs_plan_time(struct rs_planner *planner)
 	if (plan_unit(planner))
 		return -planner->err->code;
 	RS_PLAN_SAY(planner, "%s)", time->from_first_row ? ", counted from the first row" : "");
-	time->step_s = rs_column_stats_step(column_stats) * time->unit_ns / 1e9;
+	time->step_s = rs_column_stats_step(stats) * time->unit_ns / 1e9;
 	if (plan->header.rows.backward)
 		rs_notify(&planner->input->notifier,
 			  "the newest row comes first: reading from the end");
