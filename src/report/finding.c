@@ -134,6 +134,8 @@ static void say_what(struct rs_line *line, const struct rs_findings *findings,
 	case RS_FOUND_QUEUE:
 		RS_SAY(*line, findings->climb.even ? "a queue fills evenly" : "a queue stands");
 		break;
+	default:
+		RS_SAY(*line, "%s", rs_finding_kind_name(finding->kind));
 	}
 }
 

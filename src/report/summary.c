@@ -13,21 +13,6 @@
 
 #define MIN_GROUP_SIZE 1.5
 
-static const char *const meanings[RS_CAUSE_COUNT] = {
-	[RS_CAUSE_LINK_ERRORS] = "the link has physical errors, or drops",
-	[RS_CAUSE_RECEIVER_NOT_READY] = "the receiver runs out of buffers",
-	[RS_CAUSE_PACKET_LOSS] = "packets are lost and sent again",
-	[RS_CAUSE_PFC_BACKPRESSURE] = "pause frames hold the sender back",
-	[RS_CAUSE_CLOCK_MISMATCH] = "likely: the sender's clock outruns the switch's",
-	[RS_CAUSE_ECN_CONGESTION] = "packets are marked, and CNPs make the sender slow down",
-	[RS_CAUSE_HOST_STALL] = "rocescope itself was held up, so this is not the fabric",
-	[RS_CAUSE_RATE_LIMIT] = "a limit on the sender's traffic class holds it down",
-	[RS_CAUSE_HOST_LIMIT] = "PCIe or the send window holds it down, not the fabric",
-	[RS_CAUSE_UNEXPLAINED] = "nothing that was recorded accounts for it",
-	[RS_CAUSE_HEALTHY] = "nothing was found",
-	[RS_CAUSE_RUN_FAILED] = "the run broke off, and no finding explains that",
-};
-
 void rs_add_sentence(json_t *list, const char *format, ...)
 {
 	struct rs_line line;
@@ -240,7 +225,7 @@ struct rs_line rs_summary_cause(const struct rs_report *report)
 	else if (cause == RS_CAUSE_UNEXPLAINED && has_too_few_dips(report))
 		RS_SAY(line, "a counter rose at each dip, but with so few dips that may be chance");
 	else
-		RS_SAY(line, "%s", meanings[cause]);
+		RS_SAY(line, "%s", rs_causes[cause].meaning);
 	if (cause == RS_CAUSE_CLOCK_MISMATCH)
 		say_ppm(&line, &findings->climb);
 	if (cause == RS_CAUSE_HEALTHY)
