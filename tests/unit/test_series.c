@@ -257,7 +257,7 @@ static void our_own_columns_are_taken_as_they_are_and_in_silence(void **state)
 	assert_string_equal(result.said, "");
 	result = RESULT("time_s,gbps,rp_cnp_handled\n1,5,7\n2,6,9\n");
 	assert_string_equal(result.text, "0-1:5 1-2:6 ");
-	assert_contains(result.said, "to weigh rp_cnp_handled");
+	assert_contains(result.said, "to use rp_cnp_handled");
 }
 
 static void rates_in_any_unit_and_place_give_the_same_rows(void **state)
