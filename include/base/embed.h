@@ -1,3 +1,4 @@
+/* Text files built into the program. */
 #ifndef RS_BASE_EMBED_H
 #define RS_BASE_EMBED_H
 

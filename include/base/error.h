@@ -6,9 +6,8 @@
 
 struct rs_error {
 	int code;		/* Positive errno value. */
-	bool bad_input;		/* The user's words or file were at fault: exit status 2, not 1. */
-	bool threshold_crossed; /* All went well, but the result is past a --fail-* option:
-				   status 3. */
+	bool bad_input;		/* Wrong usage or a bad input file: exit status 2, not 1. */
+	bool threshold_crossed; /* The result fails a --fail-* option: exit status 3. */
 	char cause[1024];	/* "cannot register 512 MiB on mlx5_0" */
 	char remedy[384];	/* Empty when we know of none. */
 };

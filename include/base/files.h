@@ -46,8 +46,8 @@ int rs_write_failed(struct rs_error *err, int code, const char *path);
 int rs_replace_file(const char *path, void (*write)(FILE *out, const void *context),
 		    const void *context, struct rs_error *err);
 /*
- * The same, and takes room on the disk for a later version that is @growth_bytes longer, where the
- * file system can. That room is given back if an rs_replace_file() of @path finds the disk full.
+ * The same, and reserves disk space for a later version that is @growth_bytes longer, where the
+ * file system can. That space is freed if an rs_replace_file() of @path finds the disk full.
  */
 int rs_replace_file_with_room(const char *path, void (*write)(FILE *out, const void *context),
 			      const void *context, off_t growth_bytes, struct rs_error *err);

@@ -74,7 +74,7 @@ static inline void rs_json_set_text(json_t *object, const char *key, const char 
 		json_object_set_new(object, key, rs_json_text(text));
 }
 
-/* For a printed command: the string if a shell can make nothing else of it, or else @otherwise. */
+/* For a printed command: the string if it is safe in a shell without quotes, or else @otherwise. */
 const char *rs_json_get_word(const json_t *object, const char *key, const char *otherwise);
 
 void rs_json_print(FILE *out, const json_t *value);
@@ -85,7 +85,7 @@ typedef json_t *rs_json_item(const void *list, size_t index);
 void rs_json_print_with_rows(FILE *out, const json_t *value, rs_json_item *row_at,
 			     const void *rows);
 
-/* A run.json whose status is "running" keeps room on the disk for its last version. */
+/* A run.json whose status is "running" reserves disk space for its last version. */
 int rs_json_save(const char *path, const json_t *value, struct rs_error *err);
 /* A whole number, or as rs_json_number() where it is none or too large for one. */
 json_t *rs_json_count(double value);

@@ -7,7 +7,7 @@
 
 struct rs_queue {
 	size_t item_size;
-	size_t first, count, room;
+	size_t first, count, capacity;
 	char *items;
 };
 

@@ -25,29 +25,29 @@ static inline double rs_random_unit(struct rs_random *random)
 }
 
 /*
- * Keeps an even sample of a stream in @room slots: returns the slot for the item that follows
- * @seen others, or @room to drop it. A fixed stride would alias with a periodic series.
+ * Keeps an even sample of a stream in @capacity slots: returns the slot for the item that follows
+ * @seen others, or @capacity to drop it. A fixed stride would alias with a periodic series.
  */
-static inline size_t rs_reservoir_slot(struct rs_random *random, uint64_t seen, size_t room)
+static inline size_t rs_reservoir_slot(struct rs_random *random, uint64_t seen, size_t capacity)
 {
-	uint64_t slot = seen < room ? seen : rs_random_bits(random) % (seen + 1);
+	uint64_t slot = seen < capacity ? seen : rs_random_bits(random) % (seen + 1);
 
-	return slot < room ? (size_t)slot : room;
+	return slot < capacity ? (size_t)slot : capacity;
 }
 
 /* Offers @value to such a sample, and counts it in @seen. */
-static inline void rs_reservoir_add(struct rs_random *random, double *values, size_t room,
+static inline void rs_reservoir_add(struct rs_random *random, double *values, size_t capacity,
 				    uint64_t *seen, double value)
 {
-	size_t slot = rs_reservoir_slot(random, (*seen)++, room);
+	size_t slot = rs_reservoir_slot(random, (*seen)++, capacity);
 
-	if (slot < room)
+	if (slot < capacity)
 		values[slot] = value;
 }
 
-static inline size_t rs_reservoir_count(uint64_t seen, size_t room)
+static inline size_t rs_reservoir_count(uint64_t seen, size_t capacity)
 {
-	return seen < room ? (size_t)seen : room;
+	return seen < capacity ? (size_t)seen : capacity;
 }
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef RS_BASE_TEXT_H
 #define RS_BASE_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -13,15 +14,17 @@
  */
 void rs_copy_printable(char *out, size_t size, const char *text);
 
+/* Whether @word is one of the space-separated @words. */
+bool rs_has_word(const char *words, const char *word);
+
 /* Adds to the string in @out, cutting at @size. */
 void rs_append(char *out, size_t size, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* Breaks @text at blanks, within 100 columns. The first line begins with @lead, the rest with
- * @indent. */
+/* Wraps @text at 100 columns. The first line begins with @lead, the rest with @indent. */
 void rs_print_wrapped(FILE *out, const char *lead, const char *indent, const char *text);
 
-/* Wrapped under its start, and inert whatever the arguments hold. */
+/* Wrapped with a hanging indent, and made printable whatever the arguments hold. */
 void rs_print_paragraph(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Writes one CSV field that a spreadsheet will not take for a formula. */

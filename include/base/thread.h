@@ -1,3 +1,4 @@
+/* Starting a background thread. */
 #ifndef RS_BASE_THREAD_H
 #define RS_BASE_THREAD_H
 

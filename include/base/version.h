@@ -1,3 +1,4 @@
+/* The version of this release. */
 #ifndef RS_BASE_VERSION_H
 #define RS_BASE_VERSION_H
 

@@ -146,8 +146,8 @@ int rs_write_failed(struct rs_error *err, int code, const char *path)
 int rs_replace_file_with_room(const char *path, void (*write)(FILE *out, const void *context),
 			      const void *context, off_t growth_bytes, struct rs_error *err)
 {
-	struct rs_path draft = rs_path("%s.%d.part", path, getpid());
-	FILE *out = fopen(draft.text, "wxe");
+	struct rs_path temporary = rs_path("%s.%d.part", path, getpid());
+	FILE *out = fopen(temporary.text, "wxe");
 	int code = 0;
 
 	if (!out)
@@ -161,11 +161,11 @@ int rs_replace_file_with_room(const char *path, void (*write)(FILE *out, const v
 		code = errno;
 	if (fclose(out) != 0 && !code)
 		code = errno;
-	if (!code && rename(draft.text, path) != 0)
+	if (!code && rename(temporary.text, path) != 0)
 		code = errno;
 	if (!code)
 		return 0;
-	unlink(draft.text);
+	unlink(temporary.text);
 	return rs_write_failed(err, code, path);
 }
 

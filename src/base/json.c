@@ -1,8 +1,6 @@
 #include "base/json.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -14,8 +12,7 @@
 #define EMPTY_ROWS "\"rows\": []"
 
 enum { LONGEST_WORD = 127 };
-/* What a run.json gains at the end: the outcome and the counters' sources, and a part for each QP.
- */
+/* What a run.json gains at the end: the outcome, the counter sources, and a part per QP. */
 enum { OUTCOME_BYTES = 16384, OUTCOME_BYTES_PER_QP = 96 };
 
 json_t *rs_json_number(double value)

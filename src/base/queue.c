@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool make_room(struct rs_queue *queue)
+static bool grow(struct rs_queue *queue)
 {
-	size_t room = queue->room ? queue->room * 2 : 16;
+	size_t capacity = queue->capacity ? queue->capacity * 2 : 16;
 	char *items;
 
 	if (queue->first > queue->count) {
@@ -14,17 +14,17 @@ static bool make_room(struct rs_queue *queue)
 		queue->first = 0;
 		return true;
 	}
-	items = reallocarray(queue->items, room, queue->item_size);
+	items = reallocarray(queue->items, capacity, queue->item_size);
 	if (!items)
 		return false;
 	queue->items = items;
-	queue->room = room;
+	queue->capacity = capacity;
 	return true;
 }
 
 bool rs_queue_push(struct rs_queue *queue, const void *item)
 {
-	if (queue->first + queue->count == queue->room && !make_room(queue))
+	if (queue->first + queue->count == queue->capacity && !grow(queue))
 		return false;
 	memcpy(queue->items + (queue->first + queue->count++) * queue->item_size, item,
 	       queue->item_size);

@@ -13,6 +13,16 @@ void rs_copy_printable(char *out, size_t size, const char *text)
 	out[used] = '\0';
 }
 
+bool rs_has_word(const char *words, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = words; *at; at += strcspn(at, " "), at += *at == ' ')
+		if (strcspn(at, " ") == length && strncmp(at, word, length) == 0)
+			return true;
+	return false;
+}
+
 void rs_append(char *out, size_t size, const char *format, ...)
 {
 	size_t used = strlen(out);

@@ -31,53 +31,38 @@ static const struct unit rate_units[] = {
 	{ "gbit", 1e9 }, { "gbps", 1e9 }, { "gb/s", 1e9 }, { 0 },
 };
 
-static bool parse_scaled(const char *text, const struct unit *unit, double *value)
+static bool parse_scaled(const char *text, const struct unit *units, int64_t *value)
 {
+	const struct unit *unit = units;
 	char *suffix;
 	double number = strtod(text, &suffix);
 
-	if (suffix == text || !isfinite(number))
+	while (unit->suffix && strcasecmp(suffix + strspn(suffix, " "), unit->suffix) != 0)
+		unit++;
+	if (suffix == text || !isfinite(number) || !unit->suffix)
 		return false;
-	suffix += strspn(suffix, " ");
-	for (; unit->suffix; unit++) {
-		if (strcasecmp(suffix, unit->suffix) == 0) {
-			/* Too large stays too large, for the caller's range check to name. */
-			*value = fmax(-0x1p62, fmin(number * unit->factor, 0x1p62));
-			return true;
-		}
-	}
-	return false;
+	/* Too large stays too large, for the caller's range check to name. */
+	number = fmax(-0x1p62, fmin(number * unit->factor, 0x1p62));
+	if (units == size_units && number != floor(number))
+		return false;
+	*value = llround(number);
+	return true;
 }
 
 bool rs_parse_duration(const char *text, int64_t *ns)
 {
-	double value;
-
-	if (!parse_scaled(text, time_units, &value))
-		return false;
-	*ns = llround(value);
-	return true;
+	return parse_scaled(text, time_units, ns);
 }
 
 bool rs_parse_size(const char *text, int64_t *bytes)
 {
-	double value;
-
-	if (!parse_scaled(text, size_units, &value) || value != floor(value))
-		return false;
-	*bytes = llround(value);
-	return true;
+	return parse_scaled(text, size_units, bytes);
 }
 
 bool rs_parse_rate(const char *text, int64_t *bits_per_s)
 {
-	double value;
-
 	/* "GB/s" is bytes to some and bits to others. */
-	if (strchr(text, 'B') || !parse_scaled(text, rate_units, &value))
-		return false;
-	*bits_per_s = llround(value);
-	return true;
+	return !strchr(text, 'B') && parse_scaled(text, rate_units, bits_per_s);
 }
 
 bool rs_parse_integer(const char *text, int64_t *value)
@@ -90,7 +75,7 @@ bool rs_parse_integer(const char *text, int64_t *value)
 	return end != text && !*end && !errno;
 }
 
-/* @units falls in size and ends with the one that takes all that is left. */
+/* @units go from large to small, and the last takes all smaller values. */
 static struct rs_quantity format_scaled(double value, int digits, const struct unit *units)
 {
 	struct rs_quantity out;
@@ -120,9 +105,13 @@ struct rs_quantity rs_format_seconds(double seconds)
 
 struct rs_quantity rs_format_rate(double gbps)
 {
-	static const struct unit units[] = { { "Gb/s", 1 }, { "Mb/s", 1e-3 }, { 0 } };
+	static const struct unit units[] = {
+		{ "Gb/s", 1 }, { "Mb/s", 1e-3 }, { "kb/s", 1e-6 }, { "b/s", 1e-9 }, { 0 },
+	};
 
-	return format_scaled(gbps, 4, units);
+	/* Below half a bit a second, the rate is rounding error. */
+	return fabs(gbps) < 0.5e-9 ? (struct rs_quantity){ "0 Mb/s" }
+				   : format_scaled(gbps, 4, units);
 }
 
 struct rs_quantity rs_format_bytes(double bytes)
