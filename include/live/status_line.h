@@ -19,7 +19,7 @@ struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated);
 void rs_live_set_name(struct rs_live *live, const char *name);
 /* Plain lines on @out, even on a terminal, each with the mean of @step_ns. Notices stay. */
 void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns, enum rs_bare_unit unit);
-/* Takes the rows, and prints notices without tearing the line. */
+/* Takes the rows, and prints notices without garbling the status line. */
 struct rs_row_listener rs_live_listener(struct rs_live *live);
 /* Clears the line from a terminal. */
 void rs_live_destroy(struct rs_live *live);

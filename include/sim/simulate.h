@@ -1,3 +1,4 @@
+/* Runs a scenario and records it in a run folder. */
 #ifndef RS_SIM_SIMULATE_H
 #define RS_SIM_SIMULATE_H
 

@@ -8,7 +8,8 @@
 enum { RS_LIVE_STATS_FIRST_ROWS = 16 };
 
 struct rs_live_stats {
-	bool watching; /* Someone else's traffic: its falls are not dips, and CNPs go both ways. */
+	bool watching; /* Someone else's traffic: its rate drops are no dips, and CNPs go both ways.
+			*/
 	uint64_t dips;
 	bool counts_cnps;
 	uint64_t cnps;

@@ -11,45 +11,46 @@
 #include "base/thread.h"
 #include "prometheus.h"
 
-#define PACE_NS RS_SECOND
+#define WRITE_PERIOD_NS RS_SECOND
 #define LAST_WRITE_WAIT_NS (2 * RS_SECOND)
 #define EXTENSION ".prom"
-#define LAST_WRITE_REMEDY "check the folder of the --prometheus file; the recording is whole"
-#define OUR_FIRST_WORDS "# HELP " RS_METRIC_PREFIX
+#define LAST_WRITE_REMEDY "check the folder of the --prometheus file; the recording is complete"
+#define OUR_FIRST_LINE_START "# HELP " RS_METRIC_PREFIX
 
-struct lane {
+/* One for each port that is recorded. */
+struct entry {
 	struct rs_metrics *metrics;
 	struct rs_row_listener inner;
 	struct rs_port_metrics port;
-	struct lane *next;
+	struct entry *next;
 };
 
 struct rs_metrics {
 	struct rs_path path;
 	pthread_t thread;
-	pthread_mutex_t lock; /* Over all below. Never held while the file is written. */
+	pthread_mutex_t lock; /* Protects the fields below. Never held while the file is written. */
 	pthread_cond_t wake;
-	struct lane *lanes;
+	struct entry *entries;
 	bool stopping;
 	struct rs_error failure; /* Of the latest write. */
-	bool failure_told;
+	bool failure_reported;
 };
 
-/* Unlocks while it writes. The draft's name does not end in .prom, so no collector reads it. */
+/* Unlocks while it writes. Collectors ignore the temporary file, which is no .prom file. */
 static void publish(struct rs_metrics *metrics)
 {
 	json_t *families = json_object();
 	struct rs_error failure = { 0 };
 
-	for (const struct lane *lane = metrics->lanes; lane; lane = lane->next)
-		rs_port_metrics_collect(&lane->port, families);
+	for (const struct entry *entry = metrics->entries; entry; entry = entry->next)
+		rs_port_metrics_collect(&entry->port, families);
 	pthread_mutex_unlock(&metrics->lock);
 	if (json_object_size(families))
 		rs_replace_file(metrics->path.text, rs_write_families, families, &failure);
 	json_decref(families);
 	pthread_mutex_lock(&metrics->lock);
 	metrics->failure = failure;
-	metrics->failure_told &= failure.code != 0;
+	metrics->failure_reported &= failure.code != 0;
 }
 
 static void *keep_current(void *context)
@@ -59,10 +60,10 @@ static void *keep_current(void *context)
 
 	pthread_mutex_lock(&metrics->lock);
 	while (!last) {
-		struct timespec due = rs_timespec(rs_now_ns() + PACE_NS);
+		struct timespec deadline = rs_timespec(rs_now_ns() + WRITE_PERIOD_NS);
 
 		while (!metrics->stopping &&
-		       pthread_cond_timedwait(&metrics->wake, &metrics->lock, &due) == 0)
+		       pthread_cond_timedwait(&metrics->wake, &metrics->lock, &deadline) == 0)
 			;
 		last = metrics->stopping;
 		publish(metrics);
@@ -73,9 +74,9 @@ static void *keep_current(void *context)
 
 static bool holds_our_metrics(const char *path)
 {
-	char head[sizeof(OUR_FIRST_WORDS)];
+	char head[sizeof(OUR_FIRST_LINE_START)];
 
-	return rs_read_line(path, head, sizeof(head)) && strcmp(head, OUR_FIRST_WORDS) == 0;
+	return rs_read_line(path, head, sizeof(head)) && strcmp(head, OUR_FIRST_LINE_START) == 0;
 }
 
 static int check_path(const char *path, struct rs_error *err)
@@ -86,11 +87,11 @@ static int check_path(const char *path, struct rs_error *err)
 	struct stat status;
 	int code = lstat(path, &status) == 0 ? 0 : errno;
 
-	/* The file is replaced by renaming, which would do away with a link or a device. */
+	/* The file is replaced by renaming, which would destroy a link or a device. */
 	if (!path[0] || (!code && !S_ISREG(status.st_mode)))
 		return rs_refuse(err, remedy, "\"%s\" is not a regular file", path);
 	if (!code && status.st_size && !holds_our_metrics(path))
-		return rs_refuse(err, remedy, "%s holds something else than our metrics", path);
+		return rs_refuse(err, remedy, "%s holds no rocescope metrics", path);
 	if (code && code != ENOENT)
 		return rs_refuse(err, remedy, "cannot write %s: %s", path, strerror(code));
 	if (access(folder.text, W_OK) != 0)
@@ -101,10 +102,10 @@ static int check_path(const char *path, struct rs_error *err)
 
 static void destroy(struct rs_metrics *metrics)
 {
-	for (struct lane *lane = metrics->lanes, *next; lane; lane = next) {
-		next = lane->next;
-		rs_port_metrics_release(&lane->port);
-		free(lane);
+	for (struct entry *entry = metrics->entries, *next; entry; entry = next) {
+		next = entry->next;
+		rs_port_metrics_release(&entry->port);
+		free(entry);
 	}
 	pthread_cond_destroy(&metrics->wake);
 	pthread_mutex_destroy(&metrics->lock);
@@ -135,56 +136,57 @@ struct rs_metrics *rs_metrics_open(const char *path, struct rs_error *err)
 	return NULL;
 }
 
-/* Once for each spell of failures. */
-static void tell_of_failure(struct rs_metrics *metrics, const struct rs_notifier *notifier)
+/* Once, until a write has succeeded again. */
+static void report_failure(struct rs_metrics *metrics, const struct rs_notifier *notifier)
 {
-	if (metrics->failure.code && !metrics->failure_told) {
+	if (metrics->failure.code && !metrics->failure_reported) {
 		rs_notify(notifier, "the metrics are out of date: %s", metrics->failure.cause);
-		metrics->failure_told = true;
+		metrics->failure_reported = true;
 	}
 }
 
 static void on_row(void *context, const struct rs_recorded_row *row)
 {
-	struct lane *lane = context;
+	struct entry *entry = context;
 
-	pthread_mutex_lock(&lane->metrics->lock);
-	rs_port_metrics_add(&lane->port, row);
-	tell_of_failure(lane->metrics, &lane->inner.notifier);
-	pthread_mutex_unlock(&lane->metrics->lock);
-	lane->inner.row(lane->inner.context, row);
+	pthread_mutex_lock(&entry->metrics->lock);
+	rs_port_metrics_add(&entry->port, row);
+	report_failure(entry->metrics, &entry->inner.notifier);
+	pthread_mutex_unlock(&entry->metrics->lock);
+	entry->inner.row(entry->inner.context, row);
 }
 
 static void on_start(void *context, const json_t *manifest)
 {
-	struct lane *lane = context;
+	struct entry *entry = context;
 
-	pthread_mutex_lock(&lane->metrics->lock);
-	rs_port_metrics_start(&lane->port, manifest);
-	pthread_mutex_unlock(&lane->metrics->lock);
-	if (lane->inner.start)
-		lane->inner.start(lane->inner.context, manifest);
+	pthread_mutex_lock(&entry->metrics->lock);
+	rs_port_metrics_start(&entry->port, manifest);
+	pthread_mutex_unlock(&entry->metrics->lock);
+	if (entry->inner.start)
+		entry->inner.start(entry->inner.context, manifest);
 }
 
 int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_row_listener *listener,
 		    struct rs_error *err)
 {
-	struct lane *lane, **end;
+	struct entry *entry, **end;
 
 	if (!metrics)
 		return 0;
-	lane = calloc(1, sizeof(*lane));
-	if (!lane || !rs_port_metrics_init(&lane->port)) {
-		free(lane);
+	entry = calloc(1, sizeof(*entry));
+	if (!entry || !rs_port_metrics_init(&entry->port)) {
+		free(entry);
 		return rs_out_of_memory(err);
 	}
-	lane->metrics = metrics;
-	lane->inner = *listener;
-	*listener = (struct rs_row_listener){ on_row, lane, lane->inner.notifier, on_start, NULL };
+	entry->metrics = metrics;
+	entry->inner = *listener;
+	*listener =
+		(struct rs_row_listener){ on_row, entry, entry->inner.notifier, on_start, NULL };
 	pthread_mutex_lock(&metrics->lock);
-	for (end = &metrics->lanes; *end; end = &(*end)->next)
+	for (end = &metrics->entries; *end; end = &(*end)->next)
 		;
-	*end = lane;
+	*end = entry;
 	pthread_mutex_unlock(&metrics->lock);
 	return 0;
 }
@@ -197,13 +199,13 @@ int rs_metrics_close(struct rs_metrics *metrics, struct rs_error *err)
 	if (!metrics)
 		return 0;
 	pthread_mutex_lock(&metrics->lock);
-	for (struct lane *lane = metrics->lanes; lane; lane = lane->next)
-		lane->port.ended = true;
+	for (struct entry *entry = metrics->entries; entry; entry = entry->next)
+		entry->port.ended = true;
 	metrics->stopping = true;
 	pthread_cond_signal(&metrics->wake);
 	pthread_mutex_unlock(&metrics->lock);
 	if (pthread_timedjoin_np(metrics->thread, NULL, &deadline) != 0) {
-		/* Stuck in the disk. It keeps its memory, and the run ends without it. */
+		/* The write hangs. The thread keeps its memory, and the run ends without it. */
 		pthread_detach(metrics->thread);
 		return rs_fail(err, ETIMEDOUT, LAST_WRITE_REMEDY, "the disk of %s does not answer",
 			       metrics->path.text);

@@ -12,7 +12,7 @@
 bool rs_port_metrics_init(struct rs_port_metrics *port)
 {
 	*port = (struct rs_port_metrics){
-		.direction_names = { { .bytes_per_s = NAN }, { .bytes_per_s = NAN } },
+		.directions = { { .bytes_per_s = NAN }, { .bytes_per_s = NAN } },
 		.rtt_us = NAN,
 		.counters = RS_QUEUE_OF(struct rs_cell),
 	};
@@ -78,7 +78,7 @@ void rs_port_metrics_add(struct rs_port_metrics *port, const struct rs_recorded_
 	bool new_second = row->end_ns / RS_SECOND != row->start_ns / RS_SECOND;
 
 	for (enum rs_direction i = 0; i < (port->stats.watching ? RS_DIRECTIONS : 1); i++) {
-		struct rs_direction_metrics *direction = &port->direction_names[i];
+		struct rs_direction_metrics *direction = &port->directions[i];
 
 		direction->known |= !row->unmeasured[i];
 		direction->bytes += rs_row_bytes(row, i);
@@ -126,40 +126,12 @@ static void put(const struct collection *to, const char *name, const char *help,
 }
 
 /* These have a metric each. Dashboards depend on which they are, so the list is fixed. */
-static bool has_own_metric(const char *counter)
-{
-	static const char *const counters[] = {
-		"phy_errors",
-		"link_down",
-		"rnr_nak",
-		"no_buffer",
-		"messages_lost_no_buffer",
-		"capture_rnr_nak",
-		"out_of_seq",
-		"seq_nak",
-		"implied_nak",
-		"messages_lost_in_fabric",
-		"capture_nak",
-		"ack_timeout",
-		"pause_rx",
-		"pause_tx",
-		"capture_pfc",
-		"capture_pause",
-		"pause_rx_us",
-		"pause_tx_us",
-		"cnp_handled",
-		"cnp_sent",
-		"cnp_ignored",
-		"ecn_marked",
-		"capture_cnp",
-		"capture_ce",
-	};
-
-	for (size_t i = 0; i < RS_COUNT_OF(counters); i++)
-		if (strcmp(counter, counters[i]) == 0)
-			return true;
-	return false;
-}
+static const char own_metrics[] =
+	"phy_errors link_down rnr_nak no_buffer messages_lost_no_buffer "
+	"capture_rnr_nak out_of_seq seq_nak implied_nak messages_lost_in_fabric "
+	"capture_nak ack_timeout pause_rx pause_tx capture_pfc capture_pause "
+	"pause_rx_us pause_tx_us cnp_handled cnp_sent cnp_ignored ecn_marked "
+	"capture_cnp capture_ce";
 
 static void put_counter(const struct collection *to, const struct rs_cell *sum)
 {
@@ -174,7 +146,7 @@ static void put_counter(const struct collection *to, const struct rs_cell *sum)
 		add_label(labels, sizeof(labels), "name", counter + strlen(GAUGE_PREFIX));
 		put(to, "nic_level", "The latest reading of one of the NIC's gauges.", labels,
 		    (double)sum->rise);
-	} else if (!has_own_metric(counter)) {
+	} else if (!rs_has_word(own_metrics, counter)) {
 		add_label(labels, sizeof(labels), "name", counter);
 		put(to, "nic_total", "The rise of one of the NIC's other counters.", labels,
 		    (double)sum->rise);
@@ -201,7 +173,7 @@ void rs_port_metrics_collect(const struct rs_port_metrics *port, json_t *familie
 	put(&to, "last_row_timestamp_seconds", "When the latest row ended.", "",
 	    rs_seconds(port->origin_utc_ns + port->end_ns));
 	for (enum rs_direction i = 0; i < RS_DIRECTIONS; i++) {
-		const struct rs_direction_metrics *direction = &port->direction_names[i];
+		const struct rs_direction_metrics *direction = &port->directions[i];
 
 		put(&to, "bytes_total",
 		    "Bytes since the recording began: a run's payload, or a watched port's.",

@@ -21,7 +21,7 @@ struct rs_port_metrics {
 		double bytes_per_s; /* Over the last whole second; NAN if unknown. */
 		uint64_t new_bytes;
 		int64_t new_ns;
-	} direction_names[RS_DIRECTIONS];
+	} directions[RS_DIRECTIONS];
 	double rtt_us;
 	struct rs_queue counters; /* Of struct rs_cell, whose rise is the sum so far. */
 };

@@ -15,7 +15,7 @@
 #include "live_stats.h"
 
 enum { SPARK_CELLS = 60, SPARK_HEIGHTS = 8, BAR_CELLS = 10, DEFAULT_COLUMNS = 80 };
-/* A simulation outruns the clock, so in a pipe it gets no more lines than this. */
+/* A simulation is faster than real time, so in a pipe it gets no more lines than this. */
 enum { MAX_SIMULATED_LINES = 100 };
 
 #define CELL_NS (250 * RS_MS)
@@ -40,8 +40,7 @@ struct rs_live {
 	int64_t measured_ns[RS_DIRECTIONS];
 	double lowest_gbps;
 
-	double cells_gbps[SPARK_CELLS]; /* The lowest row of each, so that no dip is averaged away.
-					 */
+	double cells_gbps[SPARK_CELLS]; /* Each its lowest row: a mean would hide dips. */
 	size_t cell_count;
 	int64_t next_draw_ns;
 };
@@ -161,13 +160,13 @@ static void add_progress(const struct rs_live *live, int64_t now_ns, char *line,
 		rs_append(line, size, "(Ctrl-C ends)");
 }
 
-static void add_sparkline(const struct rs_live *live, size_t room, char *line, size_t size)
+static void add_sparkline(const struct rs_live *live, size_t max_cells, char *line, size_t size)
 {
 	static const char *const blocks[2][SPARK_HEIGHTS] = {
 		{ "_", ".", ",", "-", "~", "=", "*", "#" },
 		{ "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588" },
 	};
-	size_t shown = live->cell_count < room ? live->cell_count : room;
+	size_t shown = live->cell_count < max_cells ? live->cell_count : max_cells;
 	const double *cells_gbps = live->cells_gbps + SPARK_CELLS - shown;
 	double top_gbps = live->stats.finder.level.gbps, bottom_gbps = INFINITY;
 
@@ -221,7 +220,7 @@ static void add_cell(struct rs_live *live)
 	live->cell_count += live->cell_count < SPARK_CELLS;
 }
 
-/* Of both directions. The columns whose names go on are parts of these. */
+/* Of both directions. Columns with a longer name are parts of these totals. */
 static void count_losses(struct rs_live *live, const struct rs_recorded_row *row)
 {
 	for (size_t i = 0; i < row->cell_count; i++) {
@@ -241,10 +240,10 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 		count_losses(live, row);
 	live->moved_bytes += (double)row->bytes;
 	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
-		live->bytes[direction] +=
-			row->unmeasured[direction] ? 0 : rs_row_bytes(row, direction);
-		live->measured_ns[direction] +=
-			row->unmeasured[direction] ? 0 : row->end_ns - row->start_ns;
+		if (row->unmeasured[direction])
+			continue;
+		live->bytes[direction] += rs_row_bytes(row, direction);
+		live->measured_ns[direction] += row->end_ns - row->start_ns;
 	}
 	live->lowest_gbps = fmin(live->lowest_gbps, rs_row_gbps(row));
 	if (row->end_ns / live->step_ns == live->from_ns / live->step_ns)

@@ -1,4 +1,4 @@
-/* The fabric's counts as an mlx5 NIC shows them, so that the table of names is on the path too. */
+/* The fabric's counts as an mlx5 NIC shows them, so that the vendor name table is used too. */
 #ifndef RS_SIM_COUNTERS_H
 #define RS_SIM_COUNTERS_H
 
@@ -8,7 +8,7 @@
 
 enum { RS_SIM_SOURCES = 4, RS_SIM_READINGS = 8 };
 
-/* Something that recurs at a fixed pace. */
+/* Something that recurs with a fixed period. */
 struct rs_recurrence {
 	int64_t every_ns, due_ns; /* 0 and INT64_MAX for never. */
 };
@@ -22,7 +22,7 @@ struct rs_simulated_counters {
 		const struct rs_simulated_counter *counters[RS_SIM_READINGS];
 		uint64_t offsets[RS_SIM_READINGS]; /* From the model's count to the raw value. */
 		struct rs_recurrence read, refresh, reset;
-		/* Bytes change all the time: in every sweep they would swell readings.csv. */
+		/* Bytes change all the time: in every sample they would bloat readings.csv. */
 		struct rs_recurrence byte_count;
 		bool was_reset;
 		struct rs_fabric_state copy; /* What a cached source shows. */

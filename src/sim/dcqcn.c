@@ -2,7 +2,7 @@
 
 #include "arithmetic.h"
 
-/* Halving the distance to line rate never gets there, so the limiter lets go within 1 Mb/s. */
+/* Halving the distance to line rate never gets there, so the limiter is released within 1 Mb/s. */
 #define RELEASE_GBPS 0.001
 
 struct rs_dcqcn rs_dcqcn_at_line_rate(const struct rs_scenario *scenario)
@@ -73,8 +73,7 @@ void rs_dcqcn_on_cnp(struct rs_dcqcn *dcqcn, double now_s)
 	begin_recovery(dcqcn, now_s);
 }
 
-/* Alpha goes on decaying in a state that is kept, so a CNP after a long quiet cuts almost nothing.
- */
+/* With keep_state alpha goes on decaying, so a CNP after a long gap cuts almost nothing. */
 static void regain_line_rate(struct rs_dcqcn *dcqcn)
 {
 	if (dcqcn->scenario->keep_state > 0) {

@@ -11,8 +11,7 @@
 
 struct rs_dcqcn {
 	const struct rs_scenario *scenario;
-	bool limited; /* If not, the next CNP is a first one. With keep_state it is never cleared.
-		       */
+	bool limited; /* If not, the next CNP is a first one. keep_state never clears it. */
 	double rate_gbps, target_gbps;
 	double alpha, last_cut_s;
 	double timer_steps, byte_steps; /* Increases since the last cut. */

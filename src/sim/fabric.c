@@ -92,7 +92,8 @@ void rs_fabric_set_polling(struct rs_fabric *fabric, bool polling)
 		polling ? INFINITY : rs_posted_wire_bytes(fabric->scenario);
 }
 
-/* For a packet that enters the queue now. False if a CNP that waits for its turn covers it too. */
+/* For a packet that enters the queue now. False if a CNP that is already scheduled covers it too.
+ */
 static bool send_cnp(struct rs_fabric *fabric, struct sender *sender)
 {
 	const struct rs_scenario *scenario = fabric->scenario;
@@ -122,11 +123,11 @@ static void mark_a_packet(struct rs_fabric *fabric, double total_bytes_per_s)
 }
 
 /* The NIC that notices a loss makes a CNP, though no packet was marked. */
-static void restart_slowly(struct rs_fabric *fabric, enum rs_loss_sign sign)
+static void restart_slowly(struct rs_fabric *fabric, enum rs_loss_signal detected)
 {
 	struct sender *sender = fabric->senders;
 
-	if (sign == RS_GAP_AT_RECEIVER) {
+	if (detected == RS_GAP_AT_RECEIVER) {
 		fabric->receiver_restart_cnps += send_cnp(fabric, sender);
 	} else {
 		fabric->sender_restart_cnps++;
@@ -144,9 +145,9 @@ static double next_cnp_s(const struct sender *sender)
 /* What holds until the next event. */
 struct plan {
 	double total_bytes_per_s;
-	double timer_s;		/* Of the first event that has a time of its own. */
-	struct sender *its_own; /* The sender whose CNP or timer that is, if any. */
-	double level_in_s;	/* Until the first that comes of something filling or draining. */
+	double timer_s;		    /* Of the first event that has a time of its own. */
+	struct sender *timer_owner; /* The sender whose CNP or timer that is, if any. */
+	double level_in_s;	    /* Until the first event caused by filling or draining. */
 };
 
 static void plan_sender(struct sender *sender, bool sends, struct plan *plan)
@@ -162,7 +163,7 @@ static void plan_sender(struct sender *sender, bool sends, struct plan *plan)
 	plan->level_in_s = rs_min(plan->level_in_s, sender->counter_in_s);
 	if (due_s < plan->timer_s) {
 		plan->timer_s = due_s;
-		plan->its_own = sender;
+		plan->timer_owner = sender;
 	}
 }
 
@@ -221,16 +222,16 @@ static void step(struct rs_fabric *fabric, double limit_s)
 		rs_switch_queue_advance(&path->queue, path->at_switch.growth_bytes_per_s,
 					markable_per_s, rs_min(timer_in_s, plan.level_in_s));
 	bool timed = seconds >= timer_in_s;
-	enum rs_loss_sign sign;
+	enum rs_loss_signal detected;
 
 	fabric->now_s = timed ? plan.timer_s : fabric->now_s + seconds;
 	count_bytes(fabric, seconds);
-	if (timed && plan.its_own)
-		serve_sender(fabric, plan.its_own);
+	if (timed && plan.timer_owner)
+		serve_sender(fabric, plan.timer_owner);
 	rs_path_advance(path, seconds, fabric->now_s);
-	sign = rs_transport_advance(&fabric->transport, path, seconds, fabric->now_s);
-	if (sign != RS_NO_LOSS_SEEN && fabric->scenario->slow_restart > 0)
-		restart_slowly(fabric, sign);
+	detected = rs_transport_advance(&fabric->transport, path, seconds, fabric->now_s);
+	if (detected != RS_NO_LOSS_SEEN && fabric->scenario->slow_restart > 0)
+		restart_slowly(fabric, detected);
 	if (path->queue.expected_marks_left == 0)
 		mark_a_packet(fabric, plan.total_bytes_per_s);
 	if (fabric->now_s >= fabric->cross.edge_s) {

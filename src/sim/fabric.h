@@ -1,6 +1,6 @@
 /*
  * Senders, one switch queue, and a receiver. Traffic is a fluid; marks, CNPs, pauses, losses and
- * timers are events. Times are true seconds, which no part's clock keeps.
+ * timers are events. Times are true seconds; each device's clock is off by its ppm.
  */
 #ifndef RS_SIM_FABRIC_H
 #define RS_SIM_FABRIC_H

@@ -1,4 +1,4 @@
-/* Something that comes and goes on a schedule. */
+/* A condition that switches on and off by a schedule. */
 #ifndef RS_SIM_ON_OFF_H
 #define RS_SIM_ON_OFF_H
 
@@ -11,7 +11,7 @@ struct rs_on_off {
 	const struct rs_schedule *schedule;
 	struct rs_random random;
 	bool on;       /* Always, if it has no schedule. */
-	double edge_s; /* When it next comes or goes. */
+	double edge_s; /* When it next switches. */
 };
 
 /* Draws a stream of its own from @seeds, so that nothing else that happens moves its times. */

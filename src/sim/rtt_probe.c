@@ -3,7 +3,7 @@
 #include "arithmetic.h"
 #include "base/units.h"
 
-enum { PROBES_PER_STEP = 3 }; /* The fewest whose median hides a wild one. */
+enum { PROBES_PER_STEP = 3 }; /* The fewest whose median hides an outlier. */
 
 /* By Box and Muller's method. */
 static double standard_normal(struct rs_random *random)
@@ -38,9 +38,9 @@ void rs_simulated_probe_feed(struct rs_simulated_probe *probe, const struct rs_f
 			wander_us(probe, seconds);
 
 	for (int i = 0; i < PROBES_PER_STEP; i++) {
-		bool wild = rs_random_unit(&probe->random) < scenario->wild_rtt_share;
+		bool outlier = rs_random_unit(&probe->random) < scenario->wild_rtt_share;
 		double late_us = rs_exponential(&probe->random) *
-				 (wild ? scenario->wild_rtt_us : scenario->rtt_noise_us);
+				 (outlier ? scenario->wild_rtt_us : scenario->rtt_noise_us);
 
 		rs_recorder_add_round_trip(
 			recorder, time_ns,

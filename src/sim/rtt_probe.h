@@ -15,7 +15,7 @@ struct rs_simulated_probe {
 	double sent_bytes;
 };
 
-/* Times must not fall. */
+/* @time_ns must not decrease. */
 void rs_simulated_probe_feed(struct rs_simulated_probe *probe, const struct rs_fabric_state *state,
 			     int64_t time_ns, struct rs_recorder *recorder);
 

@@ -1,53 +1,42 @@
 #include "sim/scenario.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "base/embed.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "scenario_keys.h"
 
-RS_EMBED(rs_clock_mismatch_json, "examples/clock-mismatch.json");
-RS_EMBED(rs_standing_queue_json, "examples/standing-queue.json");
-RS_EMBED(rs_healthy_json, "examples/healthy.json");
-RS_EMBED(rs_healthy_noisy_json, "examples/healthy-noisy.json");
-RS_EMBED(rs_incast_json, "examples/incast.json");
-RS_EMBED(rs_periodic_cross_traffic_json, "examples/periodic-cross-traffic.json");
-RS_EMBED(rs_slow_receiver_json, "examples/slow-receiver.json");
-RS_EMBED(rs_queue_overflow_json, "examples/queue-overflow.json");
-RS_EMBED(rs_tail_loss_json, "examples/tail-loss.json");
-RS_EMBED(rs_bad_cable_json, "examples/bad-cable.json");
-RS_EMBED(rs_out_of_buffers_json, "examples/out-of-buffers.json");
-RS_EMBED(rs_host_stalls_json, "examples/host-stalls.json");
-RS_EMBED(rs_forgotten_limit_json, "examples/forgotten-limit.json");
-RS_EMBED(rs_limit_on_wrong_class_json, "examples/limit-on-wrong-class.json");
-RS_EMBED(rs_narrow_pcie_json, "examples/narrow-pcie.json");
-RS_EMBED(rs_small_window_json, "examples/small-window.json");
-RS_EMBED(rs_delay_steering_json, "examples/delay-steering.json");
+/* clang-format off */
+#define SCENARIOS(X) \
+	X(clock_mismatch, "clock-mismatch") \
+	X(standing_queue, "standing-queue") \
+	X(healthy, "healthy") \
+	X(healthy_noisy, "healthy-noisy") \
+	X(incast, "incast") \
+	X(periodic_cross_traffic, "periodic-cross-traffic") \
+	X(slow_receiver, "slow-receiver") \
+	X(queue_overflow, "queue-overflow") \
+	X(tail_loss, "tail-loss") \
+	X(bad_cable, "bad-cable") \
+	X(out_of_buffers, "out-of-buffers") \
+	X(host_stalls, "host-stalls") \
+	X(forgotten_limit, "forgotten-limit") \
+	X(limit_on_wrong_class, "limit-on-wrong-class") \
+	X(narrow_pcie, "narrow-pcie") \
+	X(small_window, "small-window") \
+	X(delay_steering, "delay-steering")
+/* clang-format on */
+#define EMBED(symbol, name) RS_EMBED(rs_##symbol##_json, "examples/" name ".json");
+#define ROW(symbol, name) { name, rs_##symbol##_json },
+
+SCENARIOS(EMBED)
 
 static const struct {
 	const char *name, *text;
-} built_in[] = {
-	{ "clock-mismatch", rs_clock_mismatch_json },
-	{ "standing-queue", rs_standing_queue_json },
-	{ "healthy", rs_healthy_json },
-	{ "healthy-noisy", rs_healthy_noisy_json },
-	{ "incast", rs_incast_json },
-	{ "periodic-cross-traffic", rs_periodic_cross_traffic_json },
-	{ "slow-receiver", rs_slow_receiver_json },
-	{ "queue-overflow", rs_queue_overflow_json },
-	{ "tail-loss", rs_tail_loss_json },
-	{ "bad-cable", rs_bad_cable_json },
-	{ "out-of-buffers", rs_out_of_buffers_json },
-	{ "host-stalls", rs_host_stalls_json },
-	{ "forgotten-limit", rs_forgotten_limit_json },
-	{ "limit-on-wrong-class", rs_limit_on_wrong_class_json },
-	{ "narrow-pcie", rs_narrow_pcie_json },
-	{ "small-window", rs_small_window_json },
-	{ "delay-steering", rs_delay_steering_json },
-};
+} built_in[] = { SCENARIOS(ROW) };
 
 enum { MAX_FILE_BYTES = 65536 };
 
@@ -86,26 +75,46 @@ static json_t *load_json(const char *name, struct rs_error *err)
 	return NULL;
 }
 
+/* Reads JSON or, for a key in bytes, a size such as 2M. Moves @text past it. NULL for neither. */
+static json_t *read_value(const char *key, const char **text)
+{
+	size_t length = strcspn(*text, ", ");
+	char word[64];
+	json_error_t end;
+	json_t *value;
+	int64_t bytes;
+
+	snprintf(word, sizeof(word), "%.*s", (int)length, *text);
+	if (strcasestr(key, "_bytes") && length < sizeof(word) && rs_parse_size(word, &bytes)) {
+		*text += length;
+		return json_integer(bytes);
+	}
+	value = json_loads(*text, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &end);
+	*text += value ? end.position : 0;
+	return value;
+}
+
 static int apply_changes(const char *changes, struct rs_scenario *scenario, struct rs_error *err)
 {
 	int ret = 0;
 
 	for (const char *next = changes; !ret && next && *next; next += strspn(next, ", ")) {
 		size_t length = strcspn(next, "=,");
-		json_error_t end;
 		json_t *value = NULL;
 		char name[64];
 
 		rs_copy_printable(name, length < sizeof(name) ? length + 1 : sizeof(name), next);
-		if (next[length] == '=')
-			value = json_loads(next + length + 1,
-					   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &end);
-		if (!value)
-			return rs_refuse(err, "write it as in --set sender_ppm=4,kmin_bytes=300000",
-					 "--set gives no number for \"%s\"", name);
-		ret = rs_scenario_set_key(name, value, scenario, err);
+		next += length;
+		if (*next == '=') {
+			next++;
+			value = read_value(name, &next);
+		}
+		if (value && (!*next || strchr(", ", *next)))
+			ret = rs_scenario_set_key(name, value, scenario, err);
+		else
+			ret = rs_refuse(err, "write it as in --set sender_ppm=4,kmin_bytes=300K",
+					"--set gives no number for \"%s\"", name);
 		json_decref(value);
-		next += length + 1 + (size_t)end.position;
 	}
 	return ret;
 }

@@ -11,7 +11,7 @@
 #include "on_off.h"
 #include "rtt_probe.h"
 
-/* Well inside the second that a completion's bytes may reach back. */
+/* Well below the one second over which the recorder spreads a completion's bytes. */
 #define MAX_STEP_NS (250 * RS_MS)
 
 struct feed {
@@ -131,9 +131,7 @@ static json_t *describe(const struct rs_simulation *simulation)
 
 static int64_t next_multiple(int64_t now_ns, int64_t step_ns, int64_t limit_ns)
 {
-	int64_t next_ns = (now_ns / step_ns + 1) * step_ns;
-
-	return next_ns < limit_ns ? next_ns : limit_ns;
+	return MIN((now_ns / step_ns + 1) * step_ns, limit_ns);
 }
 
 static int64_t next_stop_ns(const struct feed *feed, int64_t now_ns)
@@ -141,8 +139,7 @@ static int64_t next_stop_ns(const struct feed *feed, int64_t now_ns)
 	int64_t interval_ns = feed->simulation->interval_ns, edge_ns = stall_edge_ns(feed);
 	int64_t next_ns = next_multiple(now_ns, interval_ns, feed->simulation->duration_ns);
 
-	next_ns = next_multiple(now_ns, MAX_STEP_NS, next_ns);
-	return edge_ns < next_ns ? edge_ns : next_ns;
+	return next_multiple(now_ns, MAX_STEP_NS, MIN(edge_ns, next_ns));
 }
 
 static int record(const struct rs_simulation *simulation, struct rs_fabric *fabric,

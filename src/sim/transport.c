@@ -6,7 +6,7 @@
 
 #define ACK_TIMEOUT_UNIT_S 4.096e-6
 
-static double all_room_bytes(const struct rs_sim_transport *transport)
+static double all_buffers_bytes(const struct rs_sim_transport *transport)
 {
 	return rs_or_infinite(transport->scenario->receive_buffers) * transport->message_bytes;
 }
@@ -28,7 +28,7 @@ struct rs_sim_transport rs_transport_start(const struct rs_scenario *scenario,
 	transport.packets_per_byte =
 		rs_packets_per_message(scenario->size_bytes, scenario->mtu_bytes) /
 		transport.message_bytes;
-	transport.room_bytes = all_room_bytes(&transport);
+	transport.buffer_space_bytes = all_buffers_bytes(&transport);
 	transport.expected_losses_left = rs_exponential(&transport.random);
 	return transport;
 }
@@ -58,15 +58,15 @@ double rs_transport_plan(struct rs_sim_transport *transport, const struct rs_pat
 				rs_min(transport->error.edge_s, transport->busy.edge_s));
 
 	transport->useful_bytes_per_s = useful;
-	transport->room_bytes_per_s = transport->busy.on ? reposted - useful : 0;
+	transport->buffer_space_bytes_per_s = transport->busy.on ? reposted - useful : 0;
 	transport->losses_per_s =
 		bytes_per_s * transport->packets_per_byte * lost_share(transport, path);
 	transport->drained_in_s = time_to_use_up(transport->posted_bytes, useful);
-	transport->no_room_in_s =
-		time_to_use_up(transport->room_bytes, -transport->room_bytes_per_s);
+	transport->no_buffer_in_s =
+		time_to_use_up(transport->buffer_space_bytes, -transport->buffer_space_bytes_per_s);
 	transport->loss_in_s =
 		time_to_use_up(transport->expected_losses_left, transport->losses_per_s);
-	return rs_min(rs_min(transport->drained_in_s, transport->no_room_in_s),
+	return rs_min(rs_min(transport->drained_in_s, transport->no_buffer_in_s),
 		      rs_min(transport->loss_in_s, timer_s - now_s));
 }
 
@@ -103,8 +103,8 @@ static void await_timeout(struct rs_sim_transport *transport, double now_s)
 	enter(transport, RS_AWAITING_TIMEOUT, now_s + transport->timeout_s);
 }
 
-static enum rs_loss_sign lose_a_packet(struct rs_sim_transport *transport,
-				       const struct rs_path_model *path, double now_s)
+static enum rs_loss_signal lose_a_packet(struct rs_sim_transport *transport,
+					 const struct rs_path_model *path, double now_s)
 {
 	double tail_share = transport->scenario->tail_loss_share;
 
@@ -161,36 +161,36 @@ static void end_phase(struct rs_sim_transport *transport, const struct rs_path_m
 	}
 }
 
-enum rs_loss_sign rs_transport_advance(struct rs_sim_transport *transport,
-				       const struct rs_path_model *path, double seconds,
-				       double now_s)
+enum rs_loss_signal rs_transport_advance(struct rs_sim_transport *transport,
+					 const struct rs_path_model *path, double seconds,
+					 double now_s)
 {
-	enum rs_loss_sign sign = RS_NO_LOSS_SEEN;
+	enum rs_loss_signal detected = RS_NO_LOSS_SEEN;
 
 	transport->posted_bytes -= transport->useful_bytes_per_s * seconds;
-	transport->room_bytes =
-		rs_min(transport->room_bytes + transport->room_bytes_per_s * seconds,
-		       all_room_bytes(transport));
+	transport->buffer_space_bytes = rs_min(
+		transport->buffer_space_bytes + transport->buffer_space_bytes_per_s * seconds,
+		all_buffers_bytes(transport));
 	transport->expected_losses_left -= transport->losses_per_s * seconds;
 	if (seconds >= transport->drained_in_s)
 		transport->posted_bytes = 0;
-	if (seconds >= transport->no_room_in_s) {
-		transport->room_bytes = 0;
+	if (seconds >= transport->no_buffer_in_s) {
+		transport->buffer_space_bytes = 0;
 		transport->no_buffer++;
 		enter(transport, RS_AFTER_RNR, answer_s(transport, path, now_s));
 	}
 	if (seconds >= transport->loss_in_s)
-		sign = lose_a_packet(transport, path, now_s);
+		detected = lose_a_packet(transport, path, now_s);
 	if (now_s >= transport->phase_end_s) {
 		if (transport->phase == RS_AWAITING_TIMEOUT)
-			sign = RS_TIMEOUT_AT_SENDER;
+			detected = RS_TIMEOUT_AT_SENDER;
 		end_phase(transport, path, now_s);
 	}
 	if (now_s >= transport->error.edge_s)
 		rs_on_off_flip(&transport->error);
 	if (now_s >= transport->busy.edge_s) {
 		rs_on_off_flip(&transport->busy);
-		transport->room_bytes = all_room_bytes(transport);
+		transport->buffer_space_bytes = all_buffers_bytes(transport);
 	}
-	return sign;
+	return detected;
 }
