@@ -1,14 +1,14 @@
+/* The `ab` command: options, arms and report. */
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "ab/experiment.h"
 #include "base/json.h"
 #include "compare.h"
 #include "load_options.h"
-#include "qos_restore.h"
 
-/* The correction for several arms costs power, which these rounds win back: see docs/compare.md. */
+/* The correction for several arms costs power, which more rounds make up for: see docs/compare.md.
+ */
 enum { ROUNDS_OF_MANY_ARMS = 10 };
 
 struct ab_config {
@@ -22,22 +22,23 @@ struct ab_config {
 #define AT(field) offsetof(struct ab_config, field)
 
 static const struct rs_option options[] = {
+	{ .heading = "Experiment" },
 	{ "limit", 0, RS_OPTION_TEXTS, AT(limits), "GBPS",
-	  .help = "an arm: Gb/s on the wire, or eight as mlnx_qos -r takes them; repeat it for "
-		  "more" },
+	  .help = "a limit on the wire, or eight as for mlnx_qos -r; repeat for more" },
 	{ "search", 0, RS_OPTION_FLAG, AT(experiment.search),
-	  .help = "find the highest limit without dips or a queue, and make it the arm" },
+	  .help = "find the highest limit without dips or a queue, and test it" },
 	{ "step", 0, RS_OPTION_RATE, AT(experiment.step_bps), "GBPS",
-	  "of the search; without it 1, or less on a slow link", 1000, RS_MAX_RATE_BPS, NULL },
+	  "step of the search [1, or less on a slow link]", .min = 1000, .max = RS_MAX_RATE_BPS },
 	{ "limiter", 0, RS_OPTION_TEXT, AT(limiter), "WHICH",
-	  "nic, pacer, or auto: the NIC where it can hold the limit", .preset = "auto" },
+	  "nic, pacer, or auto: the NIC if it supports the limit", .preset = "auto" },
 	{ "rounds", 0, RS_OPTION_INTEGER, AT(experiment.rounds), "N",
-	  "of each arm; without it 6, or 10 with several limits", RS_MIN_ROUNDS,
-	  RS_MAX_ROUNDS_PER_ARM, NULL },
+	  "rounds for each setting [6, or 10 with several limits]", .min = RS_MIN_ROUNDS,
+	  .max = RS_MAX_ROUNDS_PER_ARM },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
-	  "of a round; without it, five periods of the dips", 10 * RS_MS, 86400 * RS_SECOND, NULL },
+	  "length of a round [five periods of the dips]", .min = 10 * RS_MS,
+	  .max = 86400 * RS_SECOND },
 	{ "settle", 0, RS_OPTION_DURATION, AT(experiment.settle_ns), "TIME",
-	  "load before each round that does not count", 0, 3600 * RS_SECOND, "500ms" },
+	  "unmeasured load before each round", 0, 3600 * RS_SECOND, .preset = "500ms" },
 	{ "dry-run", 0, RS_OPTION_FLAG, AT(dry_run),
 	  .help = "say what would change, and change nothing" },
 	RS_LOAD_OPTIONS,
@@ -47,11 +48,13 @@ static const struct rs_option options[] = {
 
 static const struct rs_syntax syntax = {
 	"ab",
-	"rocescope ab HOST --limit 399 [OPTIONS]\n       rocescope ab HOST --search [OPTIONS]\n"
-	"       rocescope ab --sim clock-mismatch --limit 399",
-	"Compare rate limits with the host as it stands, in shuffled rounds. A limit slows every\n"
-	"program on its traffic class while it is on, and is taken off again whatever happens.",
+	"rocescope ab HOST|--sim SCENARIO --limit GBPS|--search [OPTIONS]",
+	"Compare rate limits with the current setting, in shuffled rounds. A limit slows every "
+	"program on its traffic class while it is set, and is always removed afterwards.",
 	options,
+	.examples =
+		"rocescope ab node2 --search # Find the highest limit without dips\n"
+		"rocescope ab --sim clock-mismatch --limit 399 # Try one limit on the simulator\n",
 };
 
 static int choose_limiter(struct ab_config *config, struct rs_error *err)
@@ -114,7 +117,7 @@ static int show_plan(const struct ab_config *config, struct rs_error *err)
 		rs_json_print(stdout, plan);
 	else
 		puts("Dry run: nothing was changed, and no load was sent. A NIC shows whether it "
-		     "holds a limit only when that is set.");
+		     "supports a limit only when the limit is set.");
 	json_decref(plan);
 	return 0;
 }
@@ -138,28 +141,23 @@ static int report_on(const struct ab_config *config, struct rs_error *err)
 
 static int run_and_report(struct ab_config *config, struct rs_error *err)
 {
-	const char **folder = &config->experiment.session.folder;
-	struct rs_path made = *folder ? (struct rs_path){ "" } : rs_make_default_folder();
+	struct rs_session_config *session = &config->experiment.session;
 	struct rs_error later;
 	bool recorded = false;
 	int ret;
 
-	if (!*folder)
-		*folder = made.text;
+	session->folder = rs_folder_or_default(session->folder);
 	/* Before the server is tried: a limit must not stay on because that is down. */
 	if (!config->experiment.simulation)
-		rs_restore_leftovers(config->experiment.session.sysfs);
+		rs_restore_leftovers(session->sysfs);
 	ret = rs_experiment_run(&config->experiment, &recorded, err);
-	if (!recorded) {
-		rmdir(made.text);
-	} else if (!ret) {
-		ret = report_on(config, err);
-	} else {
-		rs_print_error(err);
-		err->cause[0] = '\0';
-		report_on(config, &later);
-	}
-	*folder = NULL;
+	if (!recorded)
+		return ret;
+	if (!ret)
+		return report_on(config, err);
+	rs_print_error(err);
+	err->cause[0] = '\0';
+	report_on(config, &later);
 	return ret;
 }
 

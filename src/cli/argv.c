@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "perftest_translate.h"
 
 enum { OPERAND = 1, FIRST_LONG = 256 };
 
@@ -22,27 +21,25 @@ static void add_name(struct rs_tokens *tokens, const char *name, char letter, in
 void rs_tokens_start(struct rs_tokens *tokens, const struct rs_syntax *syntax, int argc,
 		     char **argv)
 {
-	bool perftest = rs_takes_perftest_flags(syntax);
-
 	/* '-' keeps operands in their place, and ':' keeps getopt from printing. */
-	*tokens =
-		(struct rs_tokens){ .syntax = syntax, .argc = argc, .argv = argv, .shorts = "-:" };
-	for (const struct rs_flag *flag = rs_flags; perftest && flag->name; flag++)
+	*tokens = (struct rs_tokens){ .argc = argc, .argv = argv, .shorts = "-:" };
+	for (const struct rs_flag *flag = rs_flags; syntax->translate && flag->name; flag++)
 		add_name(tokens, flag->name, flag->letter, flag->takes_value);
 	tokens->flag_count = tokens->count;
-	for (const struct rs_option *option = syntax->options; option->name; option++) {
+	rs_for_each_option(option, syntax) {
 		assert(option - syntax->options < RS_MAX_OPTIONS);
+		tokens->options[tokens->count] = option;
 		add_name(tokens, option->name, option->letter,
 			 option->kind == RS_OPTION_MAYBE_TEXT ? optional_argument
 							      : option->kind != RS_OPTION_FLAG);
 	}
 	add_name(tokens, "help", 'h', no_argument);
-	if (perftest)
+	if (syntax->translate)
 		add_name(tokens, "version", 'V', no_argument);
 	optind = 0;
 }
 
-static void name_stranger(const struct rs_tokens *tokens, struct rs_token *token)
+static void name_unknown_option(const struct rs_tokens *tokens, struct rs_token *token)
 {
 	size_t length = strcspn(token->word, "=");
 
@@ -71,7 +68,7 @@ static void identify(const struct rs_tokens *tokens, size_t at, struct rs_token 
 		token->kind = RS_TOKEN_VERSION;
 	} else {
 		token->kind = RS_TOKEN_OPTION;
-		token->option = &tokens->syntax->options[at - tokens->flag_count];
+		token->option = tokens->options[at];
 	}
 }
 
@@ -89,7 +86,7 @@ static void classify(const struct rs_tokens *tokens, int code, struct rs_token *
 		identify(tokens, (size_t)(code - FIRST_LONG), token);
 	} else {
 		token->kind = code == ':' ? RS_TOKEN_NO_VALUE : RS_TOKEN_UNKNOWN;
-		name_stranger(tokens, token);
+		name_unknown_option(tokens, token);
 	}
 }
 

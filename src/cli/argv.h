@@ -5,7 +5,6 @@
 #include <getopt.h>
 
 #include "options.h"
-#include "perftest_flags.h"
 
 enum rs_token_kind {
 	RS_TOKEN_OPERAND,
@@ -23,8 +22,7 @@ struct rs_token {
 	const struct rs_option *option;
 	const struct rs_flag *flag;
 	bool by_letter;
-	/* Of the last two kinds: "-Z" or "--odp", and the long name that it abbreviates, or NULL.
-	 */
+	/* For the last two kinds: "-Z" or "--odp", and the name that it abbreviates or NULL. */
 	char name[64];
 	const char *meant;
 };
@@ -32,12 +30,12 @@ struct rs_token {
 enum { RS_MAX_NAMES = RS_MAX_FLAGS + RS_MAX_OPTIONS + 2 };
 
 struct rs_tokens {
-	const struct rs_syntax *syntax;
 	int argc;
 	char **argv;
 	bool only_operands;
 	size_t flag_count, count;
-	struct option longs[RS_MAX_NAMES + 1]; /* The flags, then the options. */
+	struct option longs[RS_MAX_NAMES + 1];	       /* The flags, then the options. */
+	const struct rs_option *options[RS_MAX_NAMES]; /* Indexed like longs. */
 	char letters[RS_MAX_NAMES], shorts[2 * RS_MAX_NAMES + 3];
 };
 

@@ -8,20 +8,21 @@
 #include "base/files.h"
 #include "options.h"
 #include "ports/ports.h"
+#include "qos/targets.h"
 #include "report/report.h"
 #include "thresholds.h"
 
-int rs_command_serve(int argc, char **argv, struct rs_error *err);
-int rs_command_run(int argc, char **argv, struct rs_error *err);
-int rs_command_watch(int argc, char **argv, struct rs_error *err);
-int rs_command_ab(int argc, char **argv, struct rs_error *err);
-int rs_command_latency(int argc, char **argv, struct rs_error *err);
-int rs_command_fleet(int argc, char **argv, struct rs_error *err);
-int rs_command_doctor(int argc, char **argv, struct rs_error *err);
-int rs_command_qos(int argc, char **argv, struct rs_error *err);
-int rs_command_analyze(int argc, char **argv, struct rs_error *err);
-int rs_command_plot(int argc, char **argv, struct rs_error *err);
-int rs_command_compare(int argc, char **argv, struct rs_error *err);
+extern const struct rs_syntax rs_run_syntax;
+
+typedef int rs_command(int argc, char **argv, struct rs_error *err);
+rs_command rs_command_serve, rs_command_run, rs_command_watch, rs_command_ab, rs_command_latency,
+	rs_command_fleet, rs_command_doctor, rs_command_qos, rs_command_analyze, rs_command_plot,
+	rs_command_compare;
+
+/* `qos restore`. A port that fails does not stop the others from being restored. */
+int rs_restore_limits(const struct rs_qos_choice *choice, struct rs_error *err);
+/* The same for every port that has a journal. It reports only what it restored. */
+void rs_restore_leftovers(const char *sysfs);
 
 /* From now on SIGINT, SIGTERM and SIGHUP set the flag that this returns, and stderr never waits. */
 const volatile sig_atomic_t *rs_catch_stop_signals(void);
@@ -44,12 +45,13 @@ struct rs_input_options {
 #define RS_WHOLE_INPUT ((struct rs_input_options){ .from_ns = -1, .to_ns = -1 })
 /* clang-format off */
 #define RS_INPUT_OPTIONS(type) \
+	{ .heading = "Input" }, \
 	{ "from", 0, RS_OPTION_DURATION, offsetof(type, read.from_ns), "TIME", \
-	  "leave out the rows up to this time_s", 0, RS_LATEST_NS, NULL }, \
+	  "leave out the rows up to this time_s", .min = 0, .max = RS_LATEST_NS }, \
 	{ "to", 0, RS_OPTION_DURATION, offsetof(type, read.to_ns), "TIME", \
-	  "leave out the rows after this time_s", 0, RS_LATEST_NS, NULL }, \
+	  "leave out the rows after this time_s", .min = 0, .max = RS_LATEST_NS }, \
 	{ "interval", 0, RS_OPTION_DURATION, offsetof(type, read.input.interval_ns), "TIME", \
-	  "length of a row, for a capture or a file without times", RS_US, 3600 * RS_SECOND, NULL }, \
+	  "length of a row, for a capture or a file without times", .min = RS_US, .max = 3600 * RS_SECOND }, \
 	{ "time-column", 0, RS_OPTION_TEXT, offsetof(type, read.input.time_column), "NAME", \
 	  .help = "a CSV file's column of times, by name or number, or none" }, \
 	{ "time-unit", 0, RS_OPTION_TEXT, offsetof(type, read.input.time_unit), "UNIT", \
@@ -59,7 +61,7 @@ struct rs_input_options {
 	{ "rate-unit", 0, RS_OPTION_TEXT, offsetof(type, read.input.rate_unit), "UNIT", \
 	  .help = "its unit, such as Gb/s, MiB/s, bytes or total-bytes" }, \
 	{ "link-rate", 0, RS_OPTION_RATE, offsetof(type, read.input.link_bps), "GBPS", \
-	  "the link's rate, for a file that lacks it", 1000, RS_MAX_RATE_BPS, NULL }
+	  "the link's rate, for a file that lacks it", .min = 1000, .max = RS_MAX_RATE_BPS }
 /* clang-format on */
 
 /* Completes @read->input from the options around it. */
@@ -79,8 +81,9 @@ struct rs_picture rs_png_in(const char *folder, const char *stem);
 /* Writes the report's files and the dashboard. Without gnuplot it warns, and succeeds. */
 int rs_save_results(const struct rs_report *report, const char *folder, struct rs_error *err);
 
-/* Makes rocescope-DATE-TIME in the current folder, for a recording without --out. */
-struct rs_path rs_make_default_folder(void);
+/* @folder or, for NULL, a new rocescope-DATE-TIME. That is removed at the end if still empty. */
+const char *rs_folder_or_default(const char *folder);
+void rs_remove_empty_default_folder(void);
 
 /* A watch of several ports keeps a run folder for each below its own. */
 bool rs_holds_ports(const char *folder);
@@ -94,7 +97,7 @@ int rs_check_sysfs(const char *root, struct rs_error *err);
 int rs_parse_remote_dev(const struct rs_syntax *syntax, const char *text,
 			char device[RS_DEVICE_NAME_SIZE], struct rs_port_filter *filter,
 			struct rs_error *err);
-/* For a command that takes every device unasked: `-d all`, as `run` has it, names none. */
+/* For a command whose default is every device: NULL for `-d all`. */
 const char *rs_device_unless_all(const char *device);
 
 #endif

@@ -1,9 +1,10 @@
-/* What more than one command has to say or check. */
+/* Messages, checks and the default folder, shared by the commands. */
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -13,7 +14,7 @@ void rs_print_error(const struct rs_error *err)
 {
 	char cause[sizeof(err->cause)];
 
-	/* It may quote a file's name or the user's words, whose other letters must stay. */
+	/* It may quote a file's name or the user's words, so non-ASCII letters must stay. */
 	memcpy(cause, err->cause, sizeof(cause));
 	for (char *at = cause; *at; at++)
 		if (iscntrl((unsigned char)*at))
@@ -31,26 +32,35 @@ static void say(void *context, const char *text)
 
 const struct rs_notifier rs_to_stderr = { say, NULL };
 
-struct rs_path rs_make_default_folder(void)
+static struct rs_path default_folder;
+
+const char *rs_folder_or_default(const char *folder)
 {
 	time_t now = time(NULL);
-	struct rs_path folder;
 	struct tm fields;
 	char stem[64];
 
+	if (folder)
+		return folder;
 	strftime(stem, sizeof(stem), "rocescope-%Y%m%d-%H%M%S", gmtime_r(&now, &fields));
-	folder = rs_path("%s", stem);
+	default_folder = rs_path("%s", stem);
 	/* Runs on several ports are often started in the same second. */
-	for (int n = 2; mkdir(folder.text, 0777) != 0 && errno == EEXIST; n++)
-		folder = rs_path("%s-%d", stem, n);
-	return folder;
+	for (int n = 2; mkdir(default_folder.text, 0777) != 0 && errno == EEXIST; n++)
+		default_folder = rs_path("%s-%d", stem, n);
+	return default_folder.text;
+}
+
+void rs_remove_empty_default_folder(void)
+{
+	if (default_folder.text[0])
+		rmdir(default_folder.text);
 }
 
 int rs_check_sysfs(const char *root, struct rs_error *err)
 {
 	if (!root || rs_is_folder(root))
 		return 0;
-	return rs_refuse(err, "give the folder that stands in for /sys: it holds class/infiniband",
+	return rs_refuse(err, "give the folder that replaces /sys: it holds class/infiniband",
 			 "--sysfs %s is not a folder", root);
 }
 

@@ -1,3 +1,4 @@
+/* The `doctor` command: options, self-test and exit status. */
 #include "doctor/doctor.h"
 
 #include <errno.h>
@@ -20,53 +21,57 @@ struct doctor_options {
 	struct rs_session_config session; /* Of the self-test. */
 
 	char remote_device[RS_DEVICE_NAME_SIZE];
-	size_t failing; /* How many severities, from the gravest, cross the gate. */
+	size_t failing; /* How many severities, from the most severe, give status 3. */
 };
 
 #define AT(field) offsetof(struct doctor_options, field)
 
 static const struct rs_option options[] = {
+	{ .heading = "Devices and connection" },
 	{ "ib-dev", 'd', RS_OPTION_TEXT, AT(config.local.device), "DEVICE",
-	  .help = "this host's RDMA device; without it, all" },
-	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(config.local.port), "N", "its port", 1, UINT8_MAX,
-	  NULL },
+	  .help = "this host's RDMA device [all]" },
+	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(config.local.port), "N", "the device's port",
+	  .min = 1, .max = UINT8_MAX },
 	{ "gid-index", 'x', RS_OPTION_INTEGER, AT(config.local.gid_index), "N",
-	  "its GID; without it, the one that `run` would use", 0, UINT8_MAX, NULL },
+	  "the port's GID [the one that `run` would use]", .min = 0, .max = UINT8_MAX },
 	{ "remote-dev", 0, RS_OPTION_TEXT, AT(remote_dev), "DEV[/N]",
-	  .help = "the far device; without it, paired by subnet, then by name" },
+	  .help = "the remote device [paired by subnet, then by name]" },
 	{ "port", 'p', RS_OPTION_INTEGER, AT(config.tcp_port), "N", "the server's TCP port", 1,
-	  UINT16_MAX, RS_DEFAULT_PORT },
+	  UINT16_MAX, .preset = RS_DEFAULT_PORT },
 	{ "token-file", 0, RS_OPTION_TEXT, AT(token.file), "FILE",
-	  .help = "the server's token; without it $" RS_TOKEN_VARIABLE
-		  ", or the one in ~/.config/rocescope" },
+	  .help = "the server's token [$" RS_TOKEN_VARIABLE ", or ~/.config/rocescope/token]" },
 	{ "no-token", 0, RS_OPTION_FLAG, AT(token.none), .help = "use no token" },
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(config.sysfs), "ROOT",
-	  .help = "judge this copy of /sys, not this machine" },
+	  .help = "check this copy of /sys, not this machine" },
+	{ .heading = "Output" },
 	{ "fail-on", 0, RS_OPTION_TEXT, AT(fail_on), "LEVEL",
-	  .help = "exit with 3 on a finding this grave: error, warning or note" },
+	  .help = "exit with 3 on a finding this severe: error, warning or note" },
 	{ "json", 0, RS_OPTION_FLAG, AT(json), .help = "print JSON" },
+	{ .heading = "Self-test" },
 	{ "self-test", 0, RS_OPTION_FLAG, AT(self_test),
 	  .help = "then load the link to HOST, and check rocescope against the NICs" },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(session.duration_ns), "TIME",
-	  "of all the self-test's steps together", RS_SECOND, 3600 * RS_SECOND, "60" },
+	  "length of the whole self-test", RS_SECOND, 3600 * RS_SECOND, .preset = "60" },
 	{ "out", 0, RS_OPTION_TEXT, AT(session.folder), "DIR",
-	  .help = "where to save the self-test; without it, rocescope-DATE-TIME" },
+	  .help = "where to save the self-test [rocescope-DATE-TIME]" },
 	{ "tos", 0, RS_OPTION_INTEGER, AT(session.flow.tos), "N",
-	  "the self-test's ToS byte; without it, the host's own", 0, RS_MAX_TOS, NULL },
+	  "the self-test's ToS byte [the host's own]", .min = 0, .max = RS_MAX_TOS },
 	{ "qp-timeout", 'u', RS_OPTION_INTEGER, AT(session.flow.ack_timeout), "N",
-	  "its ACK timeout, 4.096 us x 2^N; 0 is none", 0, RS_MAX_ACK_TIMEOUT, "14" },
+	  "the self-test's ACK timeout, 4.096 us x 2^N; 0 is none", 0, RS_MAX_ACK_TIMEOUT,
+	  .preset = "14" },
 	{ "force", 0, RS_OPTION_FLAG, AT(session.force),
-	  .help = "let it load a port even if others use it" },
+	  .help = "load a port even if others use it" },
 	{ 0 },
 };
 
 static const struct rs_syntax syntax = {
 	"doctor",
 	"rocescope doctor [HOST] [OPTIONS]",
-	"Find what will break or cap a run, and give the command that mends it. With a HOST, "
-	"where\n"
-	"`rocescope serve` runs, examine that host and the path to it too. Nothing is changed.",
+	"Find what will break or slow a run, and print the command that fixes it. Nothing is "
+	"changed. With a HOST that runs `rocescope serve`, check it and the path to it too.",
 	options,
+	.examples = "rocescope doctor # Check this host\n"
+		    "rocescope doctor node2 --fail-on warning # Check both hosts, in a script\n",
 };
 
 static int check_self_test(const struct doctor_options *chosen,
@@ -82,7 +87,7 @@ static int check_self_test(const struct doctor_options *chosen,
 	return chosen->session.folder ? rs_check_folder_is_free(chosen->session.folder, err) : 0;
 }
 
-static int settle(struct doctor_options *chosen, struct rs_error *err)
+static int complete_config(struct doctor_options *chosen, struct rs_error *err)
 {
 	chosen->config.local.device = rs_device_unless_all(chosen->config.local.device);
 	for (enum rs_severity level = RS_ERROR; chosen->fail_on && level < RS_SEVERITIES; level++)
@@ -111,14 +116,13 @@ static void print_text(FILE *out, const void *report)
 /* Adds to @report, and saves it. */
 static int self_test(const struct doctor_options *chosen, json_t *report, struct rs_error *err)
 {
-	const struct rs_path folder = chosen->session.folder ? rs_path("%s", chosen->session.folder)
-							     : rs_make_default_folder();
+	const char *folder = rs_folder_or_default(chosen->session.folder);
 	struct rs_steps_config config = { chosen->session, NULL, rs_to_stderr };
 	struct rs_session_config *session = &config.session;
 	json_t *result;
 	int ret;
 
-	session->folder = folder.text;
+	session->folder = folder;
 	session->host = chosen->config.host;
 	session->tcp_port = chosen->config.tcp_port;
 	session->token_file = chosen->token.file;
@@ -129,12 +133,12 @@ static int self_test(const struct doctor_options *chosen, json_t *report, struct
 	if (!result)
 		return ret;
 	json_object_set_new(report, "self_test", result);
-	if (rs_json_save(rs_path("%s/" RS_REPORT_FILE, folder.text).text, report, err) ||
-	    rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, folder.text).text, print_text,
-			    report, err))
+	if (rs_json_save(rs_path("%s/" RS_REPORT_FILE, folder).text, report, err) ||
+	    rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, folder).text, print_text, report,
+			    err))
 		return -err->code;
-	rs_notify(&rs_to_stderr, "saved in %s; the page to send is " RS_REPORT_TEXT_FILE,
-		  folder.text);
+	rs_notify(&rs_to_stderr, "saved in %s; the report to share is " RS_REPORT_TEXT_FILE,
+		  folder);
 	return ret;
 }
 
@@ -156,12 +160,9 @@ static int conclude(const json_t *report, size_t failing, struct rs_error *err)
 		count += rs_count_findings(report, level);
 	count += failing > RS_ERROR ? rs_count_checks(test, "failed") : 0;
 	count += failing > RS_NOTE ? rs_count_checks(test, "note") : 0;
-	if (!count)
-		return 0;
-	rs_fail(err, ERANGE, NULL, "--fail-on: %zu finding%s that grave", count,
-		count == 1 ? " is" : "s are");
-	err->threshold_crossed = true;
-	return -err->code;
+	return count ? rs_cross_threshold(err, "--fail-on: %zu finding%s that severe", count,
+					  count == 1 ? " is" : "s are")
+		     : 0;
 }
 
 int rs_command_doctor(int argc, char **argv, struct rs_error *err)
@@ -182,7 +183,7 @@ int rs_command_doctor(int argc, char **argv, struct rs_error *err)
 	if (ret || arguments.help)
 		return ret;
 	chosen.config.host = arguments.operand;
-	if (check_self_test(&chosen, &arguments, err) || settle(&chosen, err))
+	if (check_self_test(&chosen, &arguments, err) || complete_config(&chosen, err))
 		return -err->code;
 	if (chosen.self_test)
 		chosen.session.stop = rs_catch_stop_signals();

@@ -1,5 +1,5 @@
+/* The `fleet` command: options, and rank 0's report. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -21,23 +21,26 @@ struct fleet_request {
 #define AT(field) offsetof(struct fleet_request, field)
 
 static const struct rs_option options[] = {
+	{ .heading = "Ranks" },
 	{ "pattern", 0, RS_OPTION_TEXT, AT(pattern), "NAME",
 	  .help = "incast, pairs, ring or watch" },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
-	  "how long to run; without it, until Ctrl-C", RS_MS, RS_YEAR_NS, NULL },
+	  "how long to run [until Ctrl-C]", .min = RS_MS, .max = RS_YEAR_NS },
 	{ "leader", 0, RS_OPTION_TEXT, AT(leader), "HOST",
 	  .help = "rank 0's host, if the launcher does not show it" },
 	{ "leader-port", 0, RS_OPTION_INTEGER, AT(leader_port), "N",
-	  "rank 0's TCP port; without it, one from 19000 to 19999", 1, UINT16_MAX, NULL },
+	  "rank 0's TCP port [one from 19000 to 19999]", .min = 1, .max = UINT16_MAX },
 	{ "bind", 0, RS_OPTION_TEXT, AT(bind), "INTERFACE",
 	  .help = "each rank listens only on its address there; or give an address" },
 	{ "wait", 0, RS_OPTION_DURATION, AT(fleet.wait_ns), "TIME",
-	  "for ranks to join, to get ready, and to finish", RS_SECOND, RS_YEAR_NS, "60" },
+	  "timeout for ranks to join, to get ready, and to finish", RS_SECOND, RS_YEAR_NS,
+	  .preset = "60" },
 	{ "silence", 0, RS_OPTION_DURATION, AT(fleet.silence_ns), "TIME",
-	  "a rank that says nothing for so long has hung", RS_SECOND, RS_YEAR_NS, "10" },
+	  "a rank that is silent this long counts as hung", RS_SECOND, RS_YEAR_NS, .preset = "10" },
 	RS_THRESHOLD_OPTIONS(struct fleet_request),
+	{ .heading = "Traffic" },
 	{ "rate", 0, RS_OPTION_RATE, AT(load.session.flow.rate_bps), "GBPS",
-	  "pace each flow at this rate of payload", 1000, RS_MAX_RATE_BPS, NULL },
+	  "pace each flow at this rate of payload", .min = 1000, .max = RS_MAX_RATE_BPS },
 	RS_LOAD_OPTIONS,
 	RS_FLOW_OPTIONS,
 	{ 0 },
@@ -45,31 +48,21 @@ static const struct rs_option options[] = {
 
 static const struct rs_syntax syntax = {
 	"fleet",
-	"rocescope fleet --pattern incast|pairs|ring|watch [OPTIONS]\n"
-	"       rocescope fleet --pattern incast HOST [OPTIONS]",
-	"Load or watch many hosts at once. Start it under mpirun or srun; rank 0 reports on all.\n"
-	"An incast goes into rank 0, or into `rocescope serve` on HOST. For several rails, start "
-	"a\n"
-	"rank for each and give -d all, or a list. Without a HOST, -p is the receivers' first "
-	"port.",
+	"rocescope fleet --pattern incast|pairs|ring|watch [HOST] [OPTIONS]",
+	"Load or watch many hosts at once, under mpirun or srun; rank 0 reports on all. An incast "
+	"goes to rank 0, or to `rocescope serve` on HOST. For several rails, start a rank for "
+	"each and give -d all, or a list. Without a HOST, -p is the receivers' first port.",
 	options,
+	.examples = "mpirun -H a,b,c --bind-to none rocescope fleet --pattern incast -D 30 # Load "
+		    "host a\n"
+		    "srun -N 64 --overlap rocescope fleet --pattern watch -D 10min # Watch a "
+		    "running job\n",
 };
 
-static bool applies(const char *option, enum rs_pattern pattern)
-{
-	static const char *const to_a_watch[] = {
-		"pattern",  "duration", "leader",     "leader-port",
-		"wait",	    "silence",	"fail-below", "interval",
-		"out",	    "json",	"token-file", "fail-on-dips",
-		"ib-dev",   "ib-port",	"sysfs",      "fail-unless-healthy",
-		"no-token", "bind",
-	};
-
-	for (size_t i = 0; i < RS_COUNT_OF(to_a_watch); i++)
-		if (strcmp(option, to_a_watch[i]) == 0)
-			return true;
-	return pattern != RS_WATCH;
-}
+static const char watch_options[] =
+	"pattern duration leader leader-port wait silence fail-below interval out "
+	"json token-file fail-on-dips ib-dev ib-port sysfs fail-unless-healthy "
+	"no-token bind";
 
 static int check_usage(struct fleet_request *request, const struct rs_arguments *arguments,
 		       struct rs_error *err)
@@ -93,9 +86,9 @@ static int check_usage(struct fleet_request *request, const struct rs_arguments 
 				  "only an incast takes a HOST such as \"%.64s\"; the launcher "
 				  "places the ranks",
 				  arguments->operand);
-	for (const struct rs_option *option = options; option->name; option++)
-		if (rs_option_given(&syntax, arguments, option->name) &&
-		    !applies(option->name, pattern))
+	rs_for_each_option(option, &syntax)
+		if (rs_option_given(&syntax, arguments, option->name) && pattern == RS_WATCH &&
+		    !rs_has_word(watch_options, option->name))
 			return rs_misused(&syntax, err, "--%s is not for fleet --pattern %s",
 					  option->name, name);
 	if (pattern == RS_WATCH && interval_ns && interval_ns < RS_MS)
@@ -103,11 +96,11 @@ static int check_usage(struct fleet_request *request, const struct rs_arguments 
 	return 0;
 }
 
-static int settle(struct fleet_request *request, const struct rs_arguments *arguments,
-		  struct rs_error *err)
+static int complete_config(struct fleet_request *request, const struct rs_arguments *arguments,
+			   struct rs_error *err)
 {
 	struct rs_fleet_config *fleet = &request->fleet;
-	/* The checks of a load want a host, and rank 0 has yet to name it. */
+	/* The load options are checked with a host, and rank 0 has yet to name it. */
 	struct rs_arguments with_host = *arguments;
 
 	with_host.operand = "a rank";
@@ -133,7 +126,7 @@ static json_t *open_fleet(const char *folder, struct rs_input_options read, stru
 	return rs_settle_input(&read, err) ? NULL : rs_fleet_open(&read.input, err);
 }
 
-/* Names the first flow that fails, and counts the others. A lost rank crosses the gates too. */
+/* Names the first flow that fails, and counts the others. A lost rank fails the thresholds too. */
 static int check_thresholds(const json_t *report, struct rs_thresholds thresholds,
 			    struct rs_error *err)
 {
@@ -202,23 +195,15 @@ int rs_command_fleet(int argc, char **argv, struct rs_error *err)
 	struct fleet_request request = { .load = RS_LOAD_CONFIG_INIT };
 	struct rs_session_config *session = &request.fleet.session;
 	struct rs_arguments arguments;
-	struct rs_path folder = { "" };
 	int ret = rs_options_parse(&syntax, argc, argv, &request, &arguments, err);
 
 	if (ret || arguments.help)
 		return ret;
-	if (settle(&request, &arguments, err))
+	if (complete_config(&request, &arguments, err))
 		return -err->code;
 	session->stop = rs_catch_stop_signals();
 	if (request.fleet.launch.rank)
 		return rs_fleet_follow(&request.fleet, err);
-	if (!session->folder) {
-		folder = rs_make_default_folder();
-		session->folder = folder.text;
-	}
-	ret = lead(&request, err);
-	/* Removes it only if it is still empty, because the run never began. */
-	if (ret && folder.text[0])
-		rmdir(folder.text);
-	return ret;
+	session->folder = rs_folder_or_default(session->folder);
+	return lead(&request, err);
 }

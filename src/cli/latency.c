@@ -1,11 +1,10 @@
-#include <string.h>
-#include <unistd.h>
+/* The `latency` command: options, recording and report. */
 
-#include "base/text.h"
 #include "latency/report.h"
 #include "latency/slice.h"
 #include "load_options.h"
 #include "perftest_output.h"
+#include "perftest_translate.h"
 #include "run_kinds.h"
 
 #define DEFAULT_DURATION_NS (5 * RS_SECOND)
@@ -22,27 +21,40 @@ enum { DEFAULT_SIZE_BYTES = 2 };
 #define AT(field) offsetof(struct latency_config, field)
 
 static const struct rs_option options[] = {
+	{ .heading = "Traffic" },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
-	  "how long to run; without it or -n, 5 s, and with -a 0.5 s for each size", RS_MS,
-	  RS_YEAR_NS, NULL },
+	  "how long to run [5 s; with -a, 0.5 s a size; with -n, no limit]", .min = RS_MS,
+	  .max = RS_YEAR_NS },
 	{ "iters", 'n', RS_OPTION_INTEGER, AT(load.session.flow.messages), "N",
-	  "end after this many pings from each host, warm-up apart", 1, RS_MAX_MESSAGES, NULL },
+	  "end after this many pings from each host, not counting warm-up", .min = 1,
+	  .max = RS_MAX_MESSAGES },
 	{ "size", 's', RS_OPTION_SIZE, AT(load.session.flow.size_bytes), "BYTES",
-	  "size of a ping, and of its answer; without it, 2", 1, RS_MAX_SIZE_BYTES, NULL },
+	  "size of a ping, and of its answer [2]", .min = 1, .max = RS_MAX_SIZE_BYTES },
 	{ "all", 'a', RS_OPTION_FLAG, AT(load.all_sizes),
 	  .help = "sweep the sizes from 2 B to 8 MiB, or to -s; on UD, to the MTU" },
 	{ "connection", 'c', RS_OPTION_TEXT, AT(load.transport), "RC|UC|UD",
-	  .help = "the transport; without it, RC" },
+	  .help = "the transport [RC]" },
 	{ "interval", 0, RS_OPTION_DURATION, AT(load.session.interval_ns), "TIME",
 	  "length of a row, and how often counters are read", RS_MIN_PING_INTERVAL_NS,
-	  RS_MAX_PING_INTERVAL_NS, "100ms" },
+	  RS_MAX_PING_INTERVAL_NS, .preset = "100ms" },
 	{ "ping-timeout", 0, RS_OPTION_DURATION, AT(timeout_ns), "TIME",
-	  "on UC and UD, when a ping is lost; without it 0.5 s, and more for a large one",
-	  RS_MIN_PING_TIMEOUT_NS, RS_MAX_PING_TIMEOUT_NS, NULL },
+	  "on UC and UD, the time until a ping counts as lost [0.5 s, and more for a large one]",
+	  .min = RS_MIN_PING_TIMEOUT_NS, .max = RS_MAX_PING_TIMEOUT_NS },
 	RS_LINK_OPTIONS,
 	RS_PATH_OPTIONS,
 	RS_EXTRA_OPTIONS(struct latency_config),
 	{ 0 },
+};
+
+static const struct rs_syntax syntax = {
+	"latency",
+	"rocescope latency HOST [OPTIONS]",
+	"Exchange SENDs with `rocescope serve` on HOST, starting from each host in turn. Report "
+	"half the round trip, as ib_send_lat does, and attribute each outlier to a cause.",
+	options,
+	.examples = "rocescope latency node2 -D 60 # Measure for a minute\n"
+		    "rocescope latency node2 -a # Measure every message size\n",
+	.translate = rs_translate_latency,
 };
 
 static json_t *open_report(const char *folder, struct rs_input_options read, struct rs_error *err)
@@ -64,14 +76,14 @@ const struct rs_kind rs_latency_kind = {
 	.save_tables = rs_latency_save_tables,
 };
 
-static int settle(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
-		  struct latency_config *config, struct rs_error *err)
+static int complete_config(const struct rs_arguments *arguments, struct latency_config *config,
+			   struct rs_error *err)
 {
 	struct rs_load_config *load = &config->load;
 	struct rs_flow *flow = &load->session.flow;
 
 	if (!arguments->operand)
-		return rs_misused(syntax, err, "latency needs a HOST that runs `rocescope serve`");
+		return rs_misused(&syntax, err, "latency needs a HOST that runs `rocescope serve`");
 	load->no_probe = true;
 	flow->op = RS_SEND;
 	flow->qps = flow->depth = 1;
@@ -80,13 +92,14 @@ static int settle(const struct rs_syntax *syntax, const struct rs_arguments *arg
 	if (!load->session.duration_ns && !flow->messages)
 		load->session.duration_ns =
 			load->all_sizes ? DEFAULT_DURATION_PER_SIZE_NS : DEFAULT_DURATION_NS;
-	if (rs_settle_load_config(syntax, arguments, load, err))
+	if (rs_settle_load_config(&syntax, arguments, load, err))
 		return -err->code;
 	if (flow->path == RS_ALL_PATHS)
-		return rs_misused(syntax, err, "pings take one path: give --dlid one LID");
+		return rs_misused(&syntax, err, "pings take one path: give --dlid one LID");
 	if (config->timeout_ns && !rs_flow_is_lossy(flow))
-		return rs_misused(syntax, err,
-				  "--ping-timeout is for UC and UD; RC retries, by -u");
+		return rs_misused(
+			&syntax, err,
+			"--ping-timeout is for UC and UD; on RC, -u sets the retry timeout");
 	return 0;
 }
 
@@ -118,33 +131,17 @@ static int record_and_report(struct latency_config *config, struct rs_error *err
 
 int rs_command_latency(int argc, char **argv, struct rs_error *err)
 {
-	const struct rs_syntax syntax = {
-		"latency",
-		"rocescope latency HOST [OPTIONS]",
-		"Exchange SENDs with `rocescope serve` on HOST, each host in turn starting them. "
-		"Report\n"
-		"half the round trip, as ib_send_lat does, and lay each outlier to a cause.",
-		options,
-	};
 	struct latency_config config = { .load = RS_LOAD_CONFIG_INIT };
 	struct rs_session_config *session = &config.load.session;
 	struct rs_arguments arguments;
-	struct rs_path folder = { "" };
 	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
 
 	if (ret || arguments.help)
 		return ret;
-	if (settle(&syntax, &arguments, &config, err) ||
+	if (complete_config(&arguments, &config, err) ||
 	    rs_perftest_output_begin(&config.extras, err))
 		return -err->code;
-	if (!session->folder) {
-		folder = rs_make_default_folder();
-		session->folder = folder.text;
-	}
+	session->folder = rs_folder_or_default(session->folder);
 	session->stop = rs_catch_stop_signals();
-	ret = record_and_report(&config, err);
-	/* Removes it only if it is still empty, because the run never began. */
-	if (ret && folder.text[0])
-		rmdir(folder.text);
-	return ret;
+	return record_and_report(&config, err);
 }

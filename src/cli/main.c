@@ -1,48 +1,51 @@
+/* Chooses the command, and turns its result into the exit status. */
 #include <errno.h>
 #include <locale.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "base/version.h"
 #include "commands.h"
-#include "perftest_flags.h"
-#include "run.h"
 #include "stdio_guard.h"
 #include "typo.h"
+
+#define LIST_COMMANDS "`rocescope --help` lists the commands"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_THRESHOLD_CROSSED = 3 };
 
 static const struct command {
-	const char *name, *job;
-	int (*run)(int argc, char **argv, struct rs_error *err);
+	const char *name;
+	rs_command *run;
+	const char *summary, *task; /* A task begins a group in --help. */
 } commands[] = {
-	{ "serve", "be the far end of runs", rs_command_serve },
-	{ "run", "load a link or the simulator, record it, and report", rs_command_run },
-	{ "watch", "record ports beside a real job, with no load of our own", rs_command_watch },
-	{ "ab", "compare rate limits in shuffled rounds, or search for the best", rs_command_ab },
-	{ "latency", "measure latency both ways over time, and explain its outliers",
-	  rs_command_latency },
-	{ "fleet", "load or watch many hosts at once, under mpirun or srun", rs_command_fleet },
-	{ "doctor", "find what will break or cap a run, and how to mend it", rs_command_doctor },
-	{ "qos", "show a port's QoS, and the path that a ToS takes", rs_command_qos },
-	{ "analyze", "report on a run, a CSV file, a perftest log or a capture",
-	  rs_command_analyze },
-	{ "plot", "draw a run again, or a part of it", rs_command_plot },
-	{ "compare", "put finished runs side by side", rs_command_compare },
+	{ "serve", rs_command_serve, "accept tests from other hosts", "Test a link" },
+	{ "run", rs_command_run, .summary = "load a link or the simulator, record it, and report" },
+	{ "latency", rs_command_latency, .summary = "measure latency, and explain its outliers" },
+	{ "fleet", rs_command_fleet, .summary = "test many hosts at once, under mpirun or srun" },
+	{ "watch", rs_command_watch, "record ports, sending nothing", "Observe a running job" },
+	{ "doctor", rs_command_doctor, "find wrong settings, and their fixes", "Check the setup" },
+	{ "qos", rs_command_qos, .summary = "show a port's QoS, and the path that a ToS takes" },
+	{ "ab", rs_command_ab, "compare rate limits, or search for the best", "Try a fix" },
+	{ "analyze", rs_command_analyze, "report on a run, CSV, log or pcap", "Study saved data" },
+	{ "plot", rs_command_plot, .summary = "draw a run, or a part of it" },
+	{ "compare", rs_command_compare, .summary = "compare finished runs" },
 };
 
 static void print_usage(FILE *out)
 {
-	fputs("rocescope finds the dips in an RDMA link's throughput, and what comes with them.\n\n"
+	fputs("rocescope finds the dips in an RDMA link's throughput, and their cause.\n\n"
 	      "usage: rocescope COMMAND [OPTIONS]\n"
-	      "       rocescope [FLAGS] [HOST]    as perftest: run, or without HOST serve one "
-	      "client\n\n",
+	      "       rocescope [FLAGS] [HOST]    as perftest: a client, or with no HOST a "
+	      "server\n",
 	      out);
-	for (size_t i = 0; i < RS_COUNT_OF(commands); i++)
-		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].job);
-	fputs("\nEach command takes --help. With no RDMA NIC, try: rocescope run --sim "
-	      "clock-mismatch\n",
-	      out);
+	for (size_t i = 0; i < RS_COUNT_OF(commands); i++) {
+		if (commands[i].task)
+			fprintf(out, "\n%s:\n", commands[i].task);
+		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	}
+	rs_print_examples(out, "rocescope run --sim clock-mismatch # Try it without an RDMA NIC\n"
+			       "rocescope serve # To test a link, start this on node2\n"
+			       "rocescope run node2 -D 60 # Then this on the other host\n");
+	fputs("\n`rocescope help COMMAND` shows a command's examples and options.\n", out);
 }
 
 static const struct command *command_named(const char *name)
@@ -63,11 +66,28 @@ static const char *command_like(const char *word)
 	return rs_is_typo(word, "version") ? "--version" : NULL;
 }
 
-/* A mistake must not be dialled. */
+static int help(const char *word, struct rs_error *err)
+{
+	const struct command *command = word ? command_named(word) : NULL;
+	char remedy[64] = LIST_COMMANDS;
+
+	if (command)
+		return command->run(2, (char *[]){ (char *)word, "--help", NULL }, err);
+	if (!word || word[0] == '-' || strcmp(word, "help") == 0) {
+		print_usage(stdout);
+		return 0;
+	}
+	if (command_like(word))
+		snprintf(remedy, sizeof(remedy), "did you mean `rocescope help %s`?",
+			 command_like(word));
+	return rs_refuse(err, remedy, "there is no command \"%.64s\"", word);
+}
+
+/* A mistyped command must not be connected to as a host. */
 static int check_host(const char *word, bool first, struct rs_error *err)
 {
 	const char *meant = first ? command_like(word) : NULL;
-	char remedy[192] = "`rocescope --help` lists the commands";
+	char remedy[192] = LIST_COMMANDS;
 
 	if (command_named(word) || rs_program_named(word))
 		return rs_refuse(err, "put the options after it", "the command %s must come first",
@@ -84,32 +104,33 @@ static int check_host(const char *word, bool first, struct rs_error *err)
 	return rs_refuse(err, remedy, "there is no command \"%.64s\"", word);
 }
 
-/* A line as perftest takes it. The command learns of that from the program's name in @argv. */
-static int stand_in(const struct rs_program *program, int argc, char **argv, struct rs_error *err)
+/* A perftest command line. The command recognises it by the program's name in @argv. */
+static int run_as_perftest(const struct rs_program *program, int argc, char **argv,
+			   struct rs_error *err)
 {
-	struct rs_line_preview glance = rs_options_preview(&rs_run_syntax, argc, argv);
+	struct rs_line_preview preview = rs_options_preview(&rs_run_syntax, argc, argv);
 
 	if (!program->client)
 		return rs_refuse(
 			err, "it stands in for ib_write_bw, ib_read_bw, ib_send_bw and ib_send_lat",
 			"rocescope has no test like %s", program->name);
-	if (program == rs_programs && glance.operand &&
-	    check_host(glance.operand, glance.operand == argv[1], err))
+	if (program == rs_programs && preview.operand &&
+	    check_host(preview.operand, preview.operand == argv[1], err))
 		return -err->code;
 	argv[0] = (char *)program->name;
-	if (!glance.operand && !glance.for_client)
+	if (!preview.operand && !preview.for_client)
 		return rs_command_serve(argc, argv, err);
 	return command_named(program->client)->run(argc, argv, err);
 }
 
-/* A server's line, or someone who wants to know what this is. */
+/* No arguments: a perftest server or, on a host without RDMA, someone who wants the usage. */
 static int serve_or_explain(char **argv, struct rs_error *err)
 {
 	int ret;
 
-	rs_notify(&rs_to_stderr, "no command and no HOST means a server for one client; "
-				 "`rocescope --help` lists the commands");
-	ret = stand_in(rs_programs, 1, argv, err);
+	rs_notify(&rs_to_stderr,
+		  "no command and no HOST means a server for one client; " LIST_COMMANDS);
+	ret = run_as_perftest(rs_programs, 1, argv, err);
 	if (ret == -ENODEV) {
 		print_usage(stderr);
 		err->bad_input = true;
@@ -123,17 +144,16 @@ static int dispatch(int argc, char **argv, struct rs_error *err)
 	const char *word = argc > 1 ? argv[1] : "";
 
 	if (called && called != rs_programs)
-		return stand_in(called, argc, argv, err);
+		return run_as_perftest(called, argc, argv, err);
 	if (argc < 2)
 		return serve_or_explain(argv, err);
 	if (command_named(word))
 		return command_named(word)->run(argc - 1, argv + 1, err);
 	if (rs_program_named(word))
-		return stand_in(rs_program_named(word), argc - 1, argv + 1, err);
+		return run_as_perftest(rs_program_named(word), argc - 1, argv + 1, err);
 	if (strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0 && strcmp(word, "help") != 0)
-		return stand_in(rs_programs, argc, argv, err);
-	print_usage(stdout);
-	return 0;
+		return run_as_perftest(rs_programs, argc, argv, err);
+	return help(argv[2], err);
 }
 
 int main(int argc, char **argv)
@@ -149,6 +169,7 @@ int main(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	if (!ret)
 		ret = dispatch(argc, argv, &err);
+	rs_remove_empty_default_folder();
 	if (rs_output_finish(&later) && (!ret || err.threshold_crossed)) {
 		err = later;
 		ret = -err.code;

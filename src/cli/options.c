@@ -11,10 +11,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
-#include "perftest_translate.h"
-#include "run.h"
-
-enum { HELP_COLUMN = 24 };
 
 int rs_misused(const struct rs_syntax *syntax, struct rs_error *err, const char *format, ...)
 {
@@ -26,26 +22,6 @@ int rs_misused(const struct rs_syntax *syntax, struct rs_error *err, const char 
 	va_end(arguments);
 	snprintf(remedy, sizeof(remedy), "see `rocescope %s --help`", syntax->command);
 	return rs_refuse(err, remedy, "%s", cause);
-}
-
-static void print_help(const struct rs_syntax *syntax)
-{
-	printf("usage: %s\n\n%s\n\n", syntax->usage, syntax->manifest);
-	for (const struct rs_option *option = syntax->options; option->name; option++) {
-		char words[64] = "    ";
-
-		if (option->letter)
-			snprintf(words, sizeof(words), "-%c, ", option->letter);
-		rs_append(words, sizeof(words),
-			  option->kind == RS_OPTION_MAYBE_TEXT ? "--%s[=%s]" : "--%s %s",
-			  option->name, option->argument ? option->argument : "");
-		printf("  %-*s %s", HELP_COLUMN, words, option->help);
-		if (option->preset)
-			printf(" [%s]", option->preset);
-		putchar('\n');
-	}
-	if (rs_takes_perftest_flags(syntax))
-		puts("\nperftest's flags are taken too; docs/switching.md has the table.");
 }
 
 static int bad_number(const struct rs_syntax *syntax, const struct rs_option *option,
@@ -163,19 +139,19 @@ static int refuse_option(const struct rs_translation *translation, const struct 
 			 struct rs_error *err)
 {
 	const struct rs_syntax *syntax = translation->syntax;
-	const struct rs_refused_flag *lack =
-		rs_takes_perftest_flags(syntax) ? rs_refused_flag_of(token->name) : NULL;
+	const struct rs_refused_flag *refused =
+		syntax->translate ? rs_refused_flag_of(token->name) : NULL;
 	char who[64] = "there is";
 
 	if (!translation->program)
 		snprintf(who, sizeof(who), "%s has", syntax->command);
-	if (lack)
-		return rs_refuse(err, lack->remedy, "%s no option %s: %s", who, token->name,
-				 lack->reason);
+	if (refused)
+		return rs_refuse(err, refused->remedy, "%s no option %s: %s", who, token->name,
+				 refused->reason);
 	if (token->kind == RS_TOKEN_NO_VALUE)
 		return rs_misused(syntax, err, "%.64s needs a value", token->word);
-	if (translation->program && strcmp(syntax->command, "serve") == 0 &&
-	    rs_option_named(&rs_run_syntax, token->name + 2))
+	if (translation->program && syntax->client &&
+	    rs_option_named(syntax->client, token->name + 2))
 		return rs_refuse(err, "add the HOST, or leave the option out",
 				 "a line with no HOST is a server's, and %s is for the client",
 				 token->name);
@@ -204,7 +180,7 @@ static int take_token(const struct rs_option_parser *parse, struct rs_translatio
 		translation->by_letter[token->flag - rs_flags] = token->by_letter;
 		return 0;
 	case RS_TOKEN_HELP:
-		print_help(parse->syntax);
+		rs_print_help(parse->syntax);
 		break;
 	case RS_TOKEN_VERSION:
 		puts("rocescope " RS_VERSION);
@@ -234,40 +210,40 @@ int rs_options_parse_many(const struct rs_syntax *syntax, int argc, char **argv,
 	int ret = 0;
 
 	*arguments = (struct rs_arguments){ .as_perftest = translation.program != NULL };
-	for (const struct rs_option *option = syntax->options; !ret && option->name; option++)
-		if (option->preset)
+	rs_for_each_option(option, syntax)
+		if (!ret && option->preset)
 			ret = set_option(syntax, option, option->preset, config, err);
 	rs_tokens_start(&tokens, syntax, argc, argv);
 	while (!ret && !arguments->help && rs_tokens_next(&tokens, &token))
 		ret = take_token(&parse, &translation, &token, err);
-	if (ret || arguments->help || !rs_takes_perftest_flags(syntax))
+	if (ret || arguments->help || !syntax->translate)
 		return ret;
-	return rs_translation_apply(&translation, &parse, err);
+	return syntax->translate(&translation, &parse, err);
 }
 
 struct rs_line_preview rs_options_preview(const struct rs_syntax *syntax, int argc, char **argv)
 {
-	struct rs_line_preview glance = { 0 };
+	struct rs_line_preview preview = { 0 };
 	bool may_be_value = false;
 	struct rs_tokens tokens;
 	struct rs_token token;
 
 	rs_tokens_start(&tokens, syntax, argc, argv);
 	while (rs_tokens_next(&tokens, &token)) {
-		if (token.kind == RS_TOKEN_OPERAND && !may_be_value && !glance.operand)
-			glance.operand = token.value;
+		if (token.kind == RS_TOKEN_OPERAND && !may_be_value && !preview.operand)
+			preview.operand = token.value;
 		if (token.kind == RS_TOKEN_HELP ||
 		    (token.kind == RS_TOKEN_OPTION && strcmp(token.option->name, "sim") == 0))
-			glance.for_client = true;
+			preview.for_client = true;
 		may_be_value =
 			token.kind == RS_TOKEN_UNKNOWN && !token.value && !strchr(token.word, '=');
 	}
-	return glance;
+	return preview;
 }
 
 const struct rs_option *rs_option_named(const struct rs_syntax *syntax, const char *name)
 {
-	for (const struct rs_option *option = syntax->options; option->name; option++)
+	rs_for_each_option(option, syntax)
 		if (strcmp(option->name, name) == 0)
 			return option;
 	return NULL;

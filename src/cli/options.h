@@ -4,8 +4,10 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/error.h"
+#include "perftest_flags.h"
 
 enum rs_option_kind {
 	RS_OPTION_FLAG,	      /* bool */
@@ -34,7 +36,7 @@ struct rs_string_list {
 };
 
 #define RS_YEAR_NS (365 * INT64_C(86400000000000))
-/* Far beyond any link. */
+/* Far above any link. */
 #define RS_MAX_RATE_BPS INT64_C(100000000000000)
 
 struct rs_option {
@@ -44,24 +46,46 @@ struct rs_option {
 	size_t offset;
 	const char *argument, *help;
 	int64_t min, max;
-	const char *preset; /* Parsed as the user's words are. NULL leaves the field alone. */
+	const char *preset;  /* The default, parsed like user input. NULL leaves the field alone. */
+	const char *heading; /* Alone in its row: the group, in --help, of the rows that follow. */
 };
 
+struct rs_option_parser;
+
+/* Sets the command's options from perftest's flags, once the whole line has been read. */
+typedef int rs_translate(struct rs_translation *translation, const struct rs_option_parser *parse,
+			 struct rs_error *err);
+
 struct rs_syntax {
-	const char *command, *usage, *manifest;
+	const char *command, *usage, *summary;
 	const struct rs_option *options; /* Ends with an empty row. */
+	const char *examples;		 /* Lines of "COMMAND # what it does". */
+	rs_translate *translate;	 /* NULL if it takes none of perftest's flags. */
+	const struct rs_syntax *client;	 /* A server's: to name an option meant for the client. */
 };
+
+/* The first option from @row on, skipping headings. NULL at the end of the table. */
+static inline const struct rs_option *rs_option_from(const struct rs_option *row)
+{
+	while (row->heading)
+		row++;
+	return row->name ? row : NULL;
+}
+
+#define rs_for_each_option(option, syntax)                                                         \
+	for (const struct rs_option *option = rs_option_from((syntax)->options); option;           \
+	     option = rs_option_from(option + 1))
 
 struct rs_arguments {
 	const char *operand;	    /* NULL if there is none. */
 	bool help;		    /* The help was asked for, and has been printed. */
-	bool as_perftest;	    /* The line named no command of ours. */
+	bool as_perftest;	    /* Called like perftest, without a command name. */
 	bool given[RS_MAX_OPTIONS]; /* By row. */
 };
 
 /*
  * @argv starts with the command's name, or with that of the perftest program that it stands in for.
- * At most one operand is taken. `run`, `serve` and `latency` take perftest's flags too.
+ * At most one operand is taken.
  */
 int rs_options_parse(const struct rs_syntax *syntax, int argc, char **argv, void *config,
 		     struct rs_arguments *arguments, struct rs_error *err);
@@ -74,7 +98,7 @@ int rs_options_parse_many(const struct rs_syntax *syntax, int argc, char **argv,
 bool rs_option_given(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 		     const char *name);
 
-/* What can be told of a line before its command is known. */
+/* What a command line shows before its command is known. */
 struct rs_line_preview {
 	const char *operand; /* The first; NULL if there is none. */
 	bool for_client;     /* Even with no operand: it has --sim, or --help. */
@@ -96,6 +120,9 @@ struct rs_option_parser {
 /* As if @option had been given. An error calls it @name and @letter. */
 int rs_option_set(const struct rs_option_parser *parse, const struct rs_option *option,
 		  const char *name, char letter, const char *text, struct rs_error *err);
+
+void rs_print_help(const struct rs_syntax *syntax);
+void rs_print_examples(FILE *out, const char *examples);
 
 /* Wrong usage whose remedy is to read the command's help. */
 int rs_misused(const struct rs_syntax *syntax, struct rs_error *err, const char *format, ...)

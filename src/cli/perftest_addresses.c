@@ -11,17 +11,17 @@ struct choice {
 	const struct in6_addr *source; /* NULL for any IPv6 address. */
 	const struct rs_port *port;
 	const struct rs_gid *gid;
-	int merit;
+	int score;
 };
 
 static void consider(struct choice *choice, const struct rs_port *port, const struct rs_gid *gid)
 {
-	int merit = 1 + 2 * gid->v2 + !IN6_IS_ADDR_LINKLOCAL(&gid->address);
+	int score = 1 + 2 * gid->v2 + !IN6_IS_ADDR_LINKLOCAL(&gid->address);
 	bool fits = choice->source ? IN6_ARE_ADDR_EQUAL(&gid->address, choice->source)
 				   : !IN6_IS_ADDR_V4MAPPED(&gid->address);
 
-	if (fits && merit > choice->merit)
-		*choice = (struct choice){ choice->source, port, gid, merit };
+	if (fits && score > choice->score)
+		*choice = (struct choice){ choice->source, port, gid, score };
 }
 
 static int64_t number_or_any(const char *text)

@@ -59,14 +59,14 @@ const struct rs_flag rs_flags[] = {
 	{ "report-both", 0, ALONE, ACCEPTED(NULL) },
 	{ "ipv6-addr", 0, ALONE, ACCEPTED(NULL) },
 	{ "dont_xchg_versions", 0, ALONE, ACCEPTED(NULL) },
-	{ "use_old_post_send", 0, ALONE, ACCEPTED("the way of posting is suited to the device") },
+	{ "use_old_post_send", 0, ALONE, ACCEPTED("the posting API is chosen for the device") },
 	{ "comm_rdma_cm", 'z', ALONE, ACCEPTED("the settings travel over TCP") },
 	/* As the --help of perftest 4.5 spells it. */
 	{ "com_rdma_cm", 0, ALONE, ACCEPTED("the settings travel over TCP") },
 	{ "events", 'e', ALONE, ACCEPTED("completions are polled, which keeps a core busy") },
 	{ "vector", 'X', VALUE, ACCEPTED("completions are polled, and raise no interrupt") },
 	{ "report-counters", 'W', VALUE, ACCEPTED("every counter is recorded, in readings.csv") },
-	{ "perform_warm_up", 0, ALONE, ACCEPTED("the start is recorded, and can be told apart") },
+	{ "perform_warm_up", 0, ALONE, ACCEPTED("the start is recorded, and -f leaves it out") },
 
 	{ "op", 0, VALUE, OURS },
 	{ "threads", 0, VALUE, OURS },
@@ -100,9 +100,7 @@ const struct rs_refused_flag rs_refused_flags[] = {
 	{ "-A --atomic_type", "rocescope has no atomic operations", KEEP_PERFTEST },
 	{ "--write_with_imm --send_with_imm --unsolicited_write", "immediate data cannot be chosen",
 	  KEEP_PERFTEST },
-	{ "--use-srq --recv_post_list",
-	  "each QP has a receive queue of its own, refilled as it "
-	  "drains",
+	{ "--use-srq --recv_post_list", "each QP has its own receive queue, refilled as it drains",
 	  KEEP_PERFTEST },
 	{ "--log_dci_streams --log_active_dci_streams", "rocescope has no DC transport",
 	  KEEP_PERFTEST },
@@ -120,8 +118,8 @@ const struct rs_refused_flag rs_refused_flags[] = {
 	  "rocescope uses plain verbs, with no vendor's or PCIe tuning", KEEP_PERFTEST },
 	{ "-I --inline_size", "rocescope inlines only the pings of `latency`, up to 236 B",
 	  KEEP_PERFTEST },
-	{ "-o --outs", "a QP has 16 READs under way, or as many as both NICs allow",
-	  "leave it out; a lower -t keeps fewer under way" },
+	{ "-o --outs", "a QP has 16 READs in flight, or as many as both NICs allow",
+	  "leave it out; a lower -t keeps fewer in flight" },
 	{ "--pkey_index", "rocescope uses the port's first partition key", KEEP_PERFTEST },
 	{ "--inline_recv -L --hop_limit --retry_count --cqe_poll --disable_dynamic_polling "
 	  "--wait_destroy",
@@ -135,7 +133,7 @@ const struct rs_refused_flag rs_refused_flags[] = {
 	{ "--force-link", "the link layer is read from the port", "leave it out" },
 	{ "--pin_cores --numa_node", "threads are kept on the NIC's NUMA node",
 	  "start rocescope under taskset or numactl, with --no-pin" },
-	{ "-y --limit_msgrate", "there is no gate on the message rate",
+	{ "-y --limit_msgrate", "there is no threshold on the message rate",
 	  "give --fail-below in Gb/s" },
 	{ "-C --report-cycles -H --report-histogram --report-histogrm -U --report-unsorted "
 	  "--latency_gap",
@@ -164,12 +162,9 @@ const struct rs_flag *rs_flag_named(const char *name)
 
 const struct rs_refused_flag *rs_refused_flag_of(const char *flag)
 {
-	size_t length = strlen(flag);
-
-	for (const struct rs_refused_flag *lack = rs_refused_flags; lack->flags; lack++)
-		for (const char *at = lack->flags; *at; at += strcspn(at, " "), at += *at == ' ')
-			if (strcspn(at, " ") == length && strncmp(at, flag, length) == 0)
-				return lack;
+	for (const struct rs_refused_flag *refused = rs_refused_flags; refused->flags; refused++)
+		if (rs_has_word(refused->flags, flag))
+			return refused;
 	return NULL;
 }
 
@@ -179,4 +174,35 @@ const struct rs_program *rs_program_named(const char *name)
 		if (strcmp(program->name, name) == 0)
 			return program;
 	return NULL;
+}
+
+size_t rs_flag_row(const char *name)
+{
+	return (size_t)(rs_flag_named(name) - rs_flags);
+}
+
+const char *rs_translation_value(const struct rs_translation *translation, const char *name)
+{
+	return translation->values[rs_flag_row(name)];
+}
+
+void rs_translation_put(struct rs_translation *translation, const char *name, const char *value)
+{
+	translation->values[rs_flag_row(name)] = value;
+}
+
+const char *rs_translation_take(struct rs_translation *translation, const char *name)
+{
+	const char *value = rs_translation_value(translation, name);
+
+	rs_translation_put(translation, name, NULL);
+	return value;
+}
+
+void rs_translation_put_number(struct rs_translation *translation, const char *name, double value)
+{
+	char *text = translation->numbers[rs_flag_row(name)];
+
+	snprintf(text, sizeof(translation->numbers[0]), "%.15g", value);
+	rs_translation_put(translation, name, text);
 }

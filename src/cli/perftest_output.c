@@ -8,12 +8,11 @@
 #include <unistd.h>
 
 #include "base/json.h"
-#include "base/units.h"
 #include "record/format.h"
 #include "record/overwrite.h"
 #include "stdio_guard.h"
 
-/* The columns of /proc/stat, up to those that count a guest's time again. */
+/* The columns of /proc/stat, up to those that count virtual machines' time again. */
 enum { IDLE_COLUMN = 3, IOWAIT_COLUMN = 4, CPU_COLUMNS = 8 };
 
 struct rs_cpu_reading rs_read_cpu(void)
@@ -108,7 +107,6 @@ static json_t *load_from(const char *folder, const char *name)
 	return json_load_file(rs_path("%s/%s", folder, name).text, 0, NULL);
 }
 
-/* NAN if there is none. */
 struct rs_input_options rs_perftest_output_window(const struct rs_perftest_output *extras,
 						  const char *folder)
 {

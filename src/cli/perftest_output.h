@@ -20,6 +20,7 @@ struct rs_perftest_output {
 
 /* clang-format off */
 #define RS_EXTRA_OPTIONS(type) \
+	{ .heading = "perftest's output" }, \
 	{ "out_json", 0, RS_OPTION_FLAG, offsetof(type, extras.json), \
 	  .help = "write the report to perftest_out.json too" }, \
 	{ "out_json_file", 0, RS_OPTION_TEXT, offsetof(type, extras.json_file), "FILE", \
@@ -31,7 +32,7 @@ struct rs_perftest_output {
 	{ "run_infinitely", 0, RS_OPTION_FLAG, offsetof(type, extras.endless), \
 	  .help = "run until stopped, and print the mean of every -D, or 5 s" }, \
 	{ "margin", 'f', RS_OPTION_DURATION, offsetof(type, extras.margin_ns), "TIME", \
-	  "leave this much of the start and of the end out of the report", 0, RS_YEAR_NS, NULL }, \
+	  "leave this much of the start and of the end out of the report", .min = 0, .max = RS_YEAR_NS }, \
 	{ "output", 0, RS_OPTION_TEXT, offsetof(type, extras.output), "WHAT", \
 	  .help = "print one number only: bandwidth (MiB/s) or message_rate (Mpps)" }, \
 	{ "report_gbits", 0, RS_OPTION_FLAG, offsetof(type, extras.gbits), \

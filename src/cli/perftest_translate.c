@@ -13,37 +13,6 @@ struct spelling {
 	char text[32];
 };
 
-static size_t row_of(const char *name)
-{
-	return (size_t)(rs_flag_named(name) - rs_flags);
-}
-
-const char *rs_translation_value(const struct rs_translation *translation, const char *name)
-{
-	return translation->values[row_of(name)];
-}
-
-void rs_translation_put(struct rs_translation *translation, const char *name, const char *value)
-{
-	translation->values[row_of(name)] = value;
-}
-
-const char *rs_translation_take(struct rs_translation *translation, const char *name)
-{
-	const char *value = rs_translation_value(translation, name);
-
-	rs_translation_put(translation, name, NULL);
-	return value;
-}
-
-void rs_translation_put_number(struct rs_translation *translation, const char *name, double value)
-{
-	char *text = translation->numbers[row_of(name)];
-
-	snprintf(text, sizeof(translation->numbers[0]), "%.15g", value);
-	rs_translation_put(translation, name, text);
-}
-
 static struct spelling as_typed(const struct rs_translation *translation, size_t row)
 {
 	struct spelling out;
@@ -53,16 +22,6 @@ static struct spelling as_typed(const struct rs_translation *translation, size_t
 	else
 		snprintf(out.text, sizeof(out.text), "--%s", rs_flags[row].name);
 	return out;
-}
-
-static bool is_for(const struct rs_syntax *syntax, const char *command)
-{
-	return strcmp(syntax->command, command) == 0;
-}
-
-bool rs_takes_perftest_flags(const struct rs_syntax *syntax)
-{
-	return is_for(syntax, "run") || is_for(syntax, "serve") || is_for(syntax, "latency");
 }
 
 static int check_transport(const struct rs_translation *translation, struct rs_error *err)
@@ -84,12 +43,12 @@ static void overrule(struct rs_translation *translation, const char *winner, con
 {
 	if (rs_translation_value(translation, winner) && rs_translation_take(translation, loser))
 		rs_notify(&rs_to_stderr, "%s has no effect beside %s",
-			  as_typed(translation, row_of(loser)).text,
-			  as_typed(translation, row_of(winner)).text);
+			  as_typed(translation, rs_flag_row(loser)).text,
+			  as_typed(translation, rs_flag_row(winner)).text);
 }
 
-/* Of two flags for one thing, the one that perftest would follow. */
-static void settle_rivals(struct rs_translation *translation)
+/* Where two flags set the same thing, keeps the one that perftest would use. */
+static void resolve_conflicts(struct rs_translation *translation)
 {
 	overrule(translation, "run_infinitely", "iters");
 	overrule(translation, "run_infinitely", "all");
@@ -106,8 +65,9 @@ static void settle_rivals(struct rs_translation *translation)
 	overrule(translation, "duration", "iters");
 }
 
-/* What a perftest program does unasked, where our command would do otherwise. */
-static void follow_program(struct rs_translation *translation, const struct rs_option_parser *parse)
+/* A perftest program's defaults, where they differ from our command's. */
+static void apply_program_defaults(struct rs_translation *translation,
+				   const struct rs_option_parser *parse)
 {
 	static const char *const endings[] = { "duration", "iters", "all", "run_infinitely" };
 
@@ -122,13 +82,14 @@ static void follow_program(struct rs_translation *translation, const struct rs_o
 	rs_notify(&rs_to_stderr, "running for " DEFAULT_SECONDS " s; -D or -n sets another length");
 }
 
-static int settle_flow_label(struct rs_translation *translation, struct rs_error *err)
+static int check_flow_label(struct rs_translation *translation, struct rs_error *err)
 {
 	const char *label = rs_translation_value(translation, "flow_label");
 	int64_t value;
 
 	if (label && strchr(label, ','))
-		return rs_refuse(err, "give the first QP's label; the others count on from it",
+		return rs_refuse(err,
+				 "give the first QP's label; each further QP gets the next number",
 				 "--flow_label takes no list");
 	/* To verbs, 0 is no label. */
 	if (label && rs_parse_integer(label, &value) && value == 0)
@@ -136,7 +97,7 @@ static int settle_flow_label(struct rs_translation *translation, struct rs_error
 	return 0;
 }
 
-/* ib_send_lat takes these, and with one message under way they change nothing. */
+/* ib_send_lat takes these, and with one message in flight they change nothing. */
 static void drop_queue_flags(struct rs_translation *translation)
 {
 	static const char *const names[] = { "tx-depth", "rx-depth", "cq-mod", "margin" };
@@ -149,21 +110,7 @@ static void drop_queue_flags(struct rs_translation *translation)
 		if (!rs_option_named(translation->syntax, names[i]) &&
 		    rs_translation_take(translation, names[i]))
 			rs_notify(&rs_to_stderr, "%s has no effect on latency",
-				  as_typed(translation, row_of(names[i])).text);
-}
-
-static int translate_client(struct rs_translation *translation,
-			    const struct rs_option_parser *parse, struct rs_error *err)
-{
-	settle_rivals(translation);
-	if (is_for(translation->syntax, "latency"))
-		drop_queue_flags(translation);
-	if (settle_flow_label(translation, err) || rs_translation_amounts(translation, err) ||
-	    rs_translation_addresses(translation, err))
-		return -err->code;
-	if (translation->program)
-		follow_program(translation, parse);
-	return 0;
+				  as_typed(translation, rs_flag_row(names[i])).text);
 }
 
 /* NULL if the command has none. */
@@ -189,12 +136,14 @@ static int set_options(struct rs_translation *translation, const struct rs_optio
 	return 0;
 }
 
-static int finish_server(const struct rs_translation *translation,
-			 const struct rs_option_parser *parse, struct rs_error *err)
+int rs_translate_server(struct rs_translation *translation, const struct rs_option_parser *parse,
+			struct rs_error *err)
 {
 	const struct rs_option *once = rs_option_named(translation->syntax, "once");
 	char flags[512] = "";
 
+	if (check_transport(translation, err) || set_options(translation, parse, err))
+		return -err->code;
 	for (size_t row = 0; rs_flags[row].name; row++)
 		if (translation->values[row] &&
 		    (rs_flags[row].handling != RS_FLAG_HANDLING_ACCEPTED || rs_flags[row].notice))
@@ -204,11 +153,10 @@ static int finish_server(const struct rs_translation *translation,
 			&rs_to_stderr,
 			"the client's settings decide, and it makes the report; no effect here:%s",
 			flags);
-	return translation->program && once ? rs_option_set(parse, once, once->name, 0, "", err)
-					    : 0;
+	return translation->program ? rs_option_set(parse, once, once->name, 0, "", err) : 0;
 }
 
-static int finish_client(const struct rs_translation *translation, struct rs_error *err)
+static int check_unused_flags(const struct rs_translation *translation, struct rs_error *err)
 {
 	for (size_t row = 0; rs_flags[row].name; row++) {
 		const struct rs_flag *flag = &rs_flags[row];
@@ -224,14 +172,22 @@ static int finish_client(const struct rs_translation *translation, struct rs_err
 	return 0;
 }
 
-int rs_translation_apply(struct rs_translation *translation, const struct rs_option_parser *parse,
+int rs_translate_client(struct rs_translation *translation, const struct rs_option_parser *parse,
+			struct rs_error *err)
+{
+	resolve_conflicts(translation);
+	if (check_transport(translation, err) || check_flow_label(translation, err) ||
+	    rs_translation_amounts(translation, err) || rs_translation_addresses(translation, err))
+		return -err->code;
+	if (translation->program)
+		apply_program_defaults(translation, parse);
+	return set_options(translation, parse, err) ? -err->code
+						    : check_unused_flags(translation, err);
+}
+
+int rs_translate_latency(struct rs_translation *translation, const struct rs_option_parser *parse,
 			 struct rs_error *err)
 {
-	bool server = is_for(translation->syntax, "serve");
-
-	if (check_transport(translation, err) ||
-	    (!server && translate_client(translation, parse, err)) ||
-	    set_options(translation, parse, err))
-		return -err->code;
-	return server ? finish_server(translation, parse, err) : finish_client(translation, err);
+	drop_queue_flags(translation);
+	return rs_translate_client(translation, parse, err);
 }

@@ -63,7 +63,7 @@ static int find_gbit_in_unit(struct rs_translation *translation, double *gbit, s
 	return 0;
 }
 
-static int settle_rate(struct rs_translation *translation, struct rs_error *err)
+static int translate_rate_limit(struct rs_translation *translation, struct rs_error *err)
 {
 	const char *type = rs_translation_take(translation, "rate_limit_type");
 	bool each_qp = type && strcmp(type, "HW") == 0;
@@ -92,8 +92,8 @@ static int settle_rate(struct rs_translation *translation, struct rs_error *err)
 	return 0;
 }
 
-/* perftest holds the sum of both directions against it. */
-static int settle_threshold(struct rs_translation *translation, struct rs_error *err)
+/* perftest compares the sum of both directions with it. */
+static int translate_limit_bw(struct rs_translation *translation, struct rs_error *err)
 {
 	bool gbits = rs_translation_value(translation, "report_gbits") ||
 		     rs_translation_value(translation, "report_gbit");
@@ -105,7 +105,7 @@ static int settle_threshold(struct rs_translation *translation, struct rs_error 
 }
 
 /* We post a list only when all of it fits, so one longer than half the depth idles the link. */
-static void settle_moderation(struct rs_translation *translation)
+static void cap_cq_mod(struct rs_translation *translation)
 {
 	double max = fmin(floor(count_of(translation, "tx-depth", RS_PERFTEST_DEPTH) / 2),
 			  RS_MAX_POST_LIST);
@@ -114,11 +114,13 @@ static void settle_moderation(struct rs_translation *translation)
 	if (count_of(translation, "cq-mod", 0) <= max)
 		return;
 	rs_translation_put_number(translation, "cq-mod", max);
-	rs_notify(&rs_to_stderr, "-Q is cut to %.0f, so that the send queue never drains", max);
+	rs_notify(&rs_to_stderr, "-Q is lowered to %.0f, so that the send queue never drains", max);
 }
 
 int rs_translation_amounts(struct rs_translation *translation, struct rs_error *err)
 {
-	settle_moderation(translation);
-	return settle_rate(translation, err) || settle_threshold(translation, err) ? -err->code : 0;
+	cap_cq_mod(translation);
+	return translate_rate_limit(translation, err) || translate_limit_bw(translation, err)
+		       ? -err->code
+		       : 0;
 }

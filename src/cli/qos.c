@@ -1,5 +1,4 @@
-#include "qos/text.h"
-
+/* The `qos` command: shows a host's settings, or those in saved mlnx_qos output. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +8,7 @@
 #include "commands.h"
 #include "import/mlnx_qos.h"
 #include "qos/limits.h"
-#include "qos_restore.h"
+#include "qos/text.h"
 
 struct qos_config {
 	struct rs_qos_choice choice;
@@ -21,15 +20,17 @@ struct qos_config {
 #define AT(field) offsetof(struct qos_config, field)
 
 static const struct rs_option options[] = {
+	{ .heading = "Options" },
 	{ "ib-dev", 'd', RS_OPTION_TEXT, AT(choice.device), "DEVICE",
-	  .help = "the RDMA device; without it, all" },
-	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(choice.port), "N", "its port", 1, UINT8_MAX, NULL },
+	  .help = "the RDMA device [all]" },
+	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(choice.port), "N", "the device's port", .min = 1,
+	  .max = UINT8_MAX },
 	{ "netdev", 0, RS_OPTION_TEXT, AT(choice.netdev), "NAME",
 	  .help = "a netdev instead, which may be a VLAN or a bond" },
 	{ "tos", 0, RS_OPTION_INTEGER, AT(tos), "N",
-	  "the ToS byte to follow; without it, the one that `run` would use", 0, UINT8_MAX, NULL },
+	  "the ToS byte to follow [the one that `run` would use]", .min = 0, .max = UINT8_MAX },
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(choice.sysfs), "ROOT",
-	  .help = "read this tree, not /sys; DCB is still asked of the kernel" },
+	  .help = "read this tree, not /sys; DCB still comes from the kernel" },
 	{ "from", 0, RS_OPTION_TEXT, AT(file), "FILE",
 	  .help = "read saved mlnx_qos output instead; - is standard input" },
 	{ "json", 0, RS_OPTION_FLAG, AT(json), .help = "print JSON" },
@@ -38,11 +39,14 @@ static const struct rs_option options[] = {
 
 static const struct rs_syntax syntax = {
 	"qos",
-	"rocescope qos [OPTIONS]\n       rocescope qos restore [-d DEVICE] [-i N] [--netdev NAME]",
-	"Show trust, PFC, ETS, buffers, rate limits and congestion control, and the path that a\n"
-	"ToS takes through them. Nothing is changed, except by `restore`, which puts back the\n"
-	"rate limits that a dead `ab` left.",
+	"rocescope qos [OPTIONS]\n"
+	"       rocescope qos restore [-d DEVICE] [-i N] [--netdev NAME]",
+	"Show trust, PFC, ETS, buffers, rate limits and congestion control, and the path that a "
+	"ToS takes through them. Only `restore` changes anything: it undoes the rate limits that "
+	"a killed `ab` left.",
 	options,
+	.examples = "rocescope qos -d mlx5_0 --tos 106 # Show the priority and class of ToS 106\n"
+		    "mlnx_qos -i eth0 | rocescope qos --from - # Explain the output of mlnx_qos\n",
 };
 
 /* Prints the settings and the path, or with --json adds them to @json. */
@@ -92,7 +96,7 @@ static int show_file(const struct qos_config *config, json_t *list, struct rs_er
 	else if (qos.unseen[RS_QOS_DCB].why[0])
 		rs_notify(&rs_to_stderr, "%s: %s", name.text, qos.unseen[RS_QOS_DCB].why);
 	json_array_append_new(list, json_object());
-	/* The file is from another host, as a rule, so this one's NCCL_IB_TC says nothing. */
+	/* The file is from another host, usually, so this one's NCCL_IB_TC does not apply. */
 	show(config, &qos, NULL, &rs_to_stderr, json_array_get(list, 0));
 	return 0;
 }

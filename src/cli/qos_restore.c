@@ -1,5 +1,4 @@
-#include "qos_restore.h"
-
+/* Restores the rate limits that a killed `ab` left set. */
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
@@ -15,7 +14,7 @@ static struct rs_source_port port_of(const char *sysfs, const struct rs_qos_targ
 					target->netdev[0] ? target->netdev : NULL };
 }
 
-/* Not the RDMA ports: a limit outlasts the RDMA device that it was set for. */
+/* Not the RDMA ports: a limit outlives the RDMA device that it was set for. */
 static int find_physical_netdevs(const char *sysfs, struct rs_queue *targets, struct rs_error *err)
 {
 	struct rs_path path = rs_path("%s/class/net", sysfs ? sysfs : "/sys");
@@ -51,7 +50,7 @@ static int restore_each(const char *sysfs, const struct rs_queue *targets, struc
 {
 	const struct rs_notifier to_stdout = { print_line, NULL };
 	const struct rs_qos_target *target;
-	bool told = false;
+	bool reported = false;
 	int ret = 0;
 
 	for (size_t i = 0; (target = rs_queue_at(targets, i)); i++) {
@@ -59,7 +58,7 @@ static int restore_each(const char *sysfs, const struct rs_queue *targets, struc
 		struct rs_error failure;
 		int result = rs_limits_restore(&port, &to_stdout, &failure);
 
-		told |= result != 0;
+		reported |= result != 0;
 		if (result >= 0)
 			continue;
 		if (ret)
@@ -67,7 +66,7 @@ static int restore_each(const char *sysfs, const struct rs_queue *targets, struc
 		*err = failure;
 		ret = result;
 	}
-	if (!told)
+	if (!reported)
 		puts("nothing to restore: no experiment has left a rate limit behind");
 	return ret;
 }

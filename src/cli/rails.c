@@ -1,4 +1,4 @@
-/* run -d all, or a list */
+/* `run -d all`, or with a list of devices: checks, thresholds and report. */
 #include "rails/rails.h"
 
 #include "base/json.h"
@@ -62,7 +62,7 @@ static int check_usage(const struct rs_load_config *load, struct rs_error *err)
 				 "--reconnect does not go with several rails");
 	if (load->session.dlid)
 		return rs_refuse(err, "use --dlid all, or run one rail at a time",
-				 "--dlid names one far port, and -d several rails");
+				 "--dlid names one remote port, and -d several rails");
 	return 0;
 }
 

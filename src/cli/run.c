@@ -1,13 +1,12 @@
-#include "run.h"
-
+/* The `run` command: options, recording and report. */
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "live/metrics_file.h"
 #include "live/status_line.h"
 #include "load_options.h"
 #include "perftest_output.h"
+#include "perftest_translate.h"
 #include "record/format.h"
 #include "stdio_guard.h"
 
@@ -24,20 +23,24 @@ struct run_config {
 #define AT(field) offsetof(struct run_config, field)
 
 static const struct rs_option options[] = {
+	{ .heading = "Traffic" },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
-	  "how long to run; without it, until Ctrl-C", RS_MS, RS_YEAR_NS, NULL },
+	  "how long to run [until Ctrl-C]", .min = RS_MS, .max = RS_YEAR_NS },
 	{ "all", 'a', RS_OPTION_FLAG, AT(load.all_sizes),
 	  .help = "sweep the sizes from 2 B to 8 MiB, or to -s; -D is the time for each" },
 	RS_LOAD_OPTIONS,
 	RS_SIMULATOR_OPTIONS,
 	RS_FLOW_OPTIONS,
 	RS_THRESHOLD_OPTIONS(struct run_config),
+	{ .heading = "Traffic" },
 	{ "rate", 0, RS_OPTION_RATE, AT(load.session.flow.rate_bps), "GBPS",
-	  "pace the load at this rate of payload", 1000, RS_MAX_RATE_BPS, NULL },
+	  "pace the load at this rate of payload", .min = 1000, .max = RS_MAX_RATE_BPS },
+	{ .heading = "Recording" },
 	{ "capture", 0, RS_OPTION_MAYBE_TEXT, AT(load.session.capture), "DEVICE",
 	  .help = "count this host's packets, and save their headers" },
 	{ "max-size", 0, RS_OPTION_SIZE, AT(load.session.max_bytes), "BYTES",
-	  "end before the folder outgrows this, such as 2G", RS_MIN_MAX_BYTES, INT64_MAX, NULL },
+	  "end before the folder outgrows this, such as 2G", .min = RS_MIN_MAX_BYTES,
+	  .max = INT64_MAX },
 	{ "prometheus", 0, RS_OPTION_TEXT, AT(prometheus), "FILE",
 	  .help = "keep metrics there, for node_exporter's textfile collector" },
 	RS_EXTRA_OPTIONS(struct run_config),
@@ -47,10 +50,14 @@ static const struct rs_option options[] = {
 
 const struct rs_syntax rs_run_syntax = {
 	"run",
-	"rocescope run HOST [OPTIONS]\n       rocescope run --sim clock-mismatch [OPTIONS]",
-	"Load the link to `rocescope serve` on HOST and record throughput and both hosts'\n"
-	"counters, then report the dips and draw them. HOST is only the control address.",
+	"rocescope run HOST|--sim SCENARIO [OPTIONS]",
+	"Load the link to `rocescope serve` on HOST, record throughput and both hosts' counters, "
+	"then report and draw the dips. HOST is only the address of the TCP control connection.",
 	options,
+	.examples = "rocescope run node2 -d mlx5_0 -D 60 # Load the link for a minute\n"
+		    "rocescope run node2 -d all --fail-below 95% # Check the rate of every rail\n"
+		    "rocescope run --sim incast -D 5 # Simulate a fault, with no RDMA NIC\n",
+	.translate = rs_translate_client,
 };
 
 static int record(const struct run_config *config, bool *recorded, struct rs_error *err)
@@ -157,7 +164,7 @@ static int run_many(struct run_config *config, struct rs_error *err)
 		       : ret;
 }
 
-static int settle_extras(struct run_config *config, bool many, struct rs_error *err)
+static int check_perftest_output(struct run_config *config, bool many, struct rs_error *err)
 {
 	struct rs_perftest_output *extras = &config->extras;
 	int64_t *duration_ns = &config->load.session.duration_ns;
@@ -189,7 +196,6 @@ int rs_command_run(int argc, char **argv, struct rs_error *err)
 	struct run_config config = { .load = RS_LOAD_CONFIG_INIT };
 	struct rs_load_config *load = &config.load;
 	struct rs_arguments arguments;
-	struct rs_path folder = { "" };
 	int ret = rs_options_parse(&rs_run_syntax, argc, argv, &config, &arguments, err);
 	bool many;
 
@@ -199,20 +205,13 @@ int rs_command_run(int argc, char **argv, struct rs_error *err)
 		return rs_misused(&rs_run_syntax, err, "--seed is for --sim only");
 	many = load->all_sizes || names_rails(load->session.local.device);
 	if (rs_settle_load_config(&rs_run_syntax, &arguments, load, err) ||
-	    settle_extras(&config, many, err))
+	    check_perftest_output(&config, many, err))
 		return -err->code;
 	if (load->scenario_name && !load->session.duration_ns && !many)
 		load->session.duration_ns = llround(load->scenario.duration_s * 1e6) * RS_US;
 	if (load->scenario_name)
 		load->scenario.duration_s = rs_seconds(load->session.duration_ns);
-	if (!load->session.folder) {
-		folder = rs_make_default_folder();
-		load->session.folder = folder.text;
-	}
+	load->session.folder = rs_folder_or_default(load->session.folder);
 	load->session.stop = rs_catch_stop_signals();
-	ret = many ? run_many(&config, err) : record_and_report(&config, err);
-	/* Removes it only if it is still empty, because the run never began. */
-	if (ret && folder.text[0])
-		rmdir(folder.text);
-	return ret;
+	return many ? run_many(&config, err) : record_and_report(&config, err);
 }

@@ -1,8 +1,10 @@
+/* The `serve` command: options and log lines. */
 #include "base/clock.h"
 #include "commands.h"
 #include "control/protocol.h"
 #include "control/token.h"
 #include "flow/flow.h"
+#include "perftest_translate.h"
 #include "serve/server.h"
 
 struct request {
@@ -17,55 +19,62 @@ struct request {
 enum { MAX_CLIENTS = 65536, MAX_QPS = 1 << 24, MAX_THREADS = 65536 };
 
 static const struct rs_option options[] = {
+	{ .heading = "Devices and connection" },
 	{ "port", 'p', RS_OPTION_INTEGER, AT(tcp_port), "N", "TCP port; 0 takes any that is free",
-	  0, UINT16_MAX, RS_DEFAULT_PORT },
+	  0, UINT16_MAX, .preset = RS_DEFAULT_PORT },
 	{ "bind", 0, RS_OPTION_TEXT, AT(bind), "ADDRESS", .help = "listen on this address only" },
 	{ "ib-dev", 'd', RS_OPTION_TEXT, AT(filter.device), "DEVICE",
 	  .help = "offer this device only" },
-	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(filter.port), "N", "offer this port of it only", 1,
-	  UINT8_MAX, NULL },
-	{ "gid-index", 'x', RS_OPTION_INTEGER, AT(filter.gid_index), "N", "offer this GID only", 0,
-	  UINT8_MAX, NULL },
+	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(filter.port), "N", "offer this port only", .min = 1,
+	  .max = UINT8_MAX },
+	{ "gid-index", 'x', RS_OPTION_INTEGER, AT(filter.gid_index), "N", "offer this GID only",
+	  .min = 0, .max = UINT8_MAX },
+	{ .heading = "Recording" },
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(sysfs), "ROOT",
 	  .help = "read counters from this tree, not from /sys and netlink" },
 	{ "no-counters", 0, RS_OPTION_FLAG, AT(no_counters), .help = "read no counters" },
 	{ "capture", 0, RS_OPTION_MAYBE_TEXT, AT(capture), "DEVICE",
 	  .help = "count the packets of each run here too; nothing is saved" },
+	{ .heading = "Clients" },
 	{ "once", 0, RS_OPTION_FLAG, AT(once), .help = "exit after one client command" },
 	{ "wait-for-ports", 0, RS_OPTION_FLAG, AT(wait_for_ports),
 	  .help = "start even if no port is up yet" },
 	{ "patience", 0, RS_OPTION_DURATION, AT(timeout_ns), "TIME",
-	  "with a client that stalls; 60 s by default", RS_SECOND, RS_YEAR_NS, NULL },
+	  "timeout for a stalled client [60 s]", .min = RS_SECOND, .max = RS_YEAR_NS },
 	{ "token-file", 0, RS_OPTION_TEXT, offsetof(struct request, token.file), "FILE",
-	  .help = "the token that clients need; without it $" RS_TOKEN_VARIABLE
-		  ", or one made in ~/.config/rocescope" },
+	  .help = "the clients' token [$" RS_TOKEN_VARIABLE ", or ~/.config/rocescope/token]" },
 	{ "no-token", 0, RS_OPTION_FLAG, offsetof(struct request, token.none),
 	  .help = "serve anyone who reaches the TCP port" },
-	{ "max-clients", 0, RS_OPTION_INTEGER, AT(caps.clients), "N", "at once; 2048 by default", 1,
-	  MAX_CLIENTS, NULL },
+	{ .heading = "Resource limits" },
+	{ "max-clients", 0, RS_OPTION_INTEGER, AT(caps.clients), "N", "clients at once [2048]",
+	  .min = 1, .max = MAX_CLIENTS },
 	{ "max-message", 0, RS_OPTION_SIZE, AT(caps.message_bytes), "SIZE",
-	  "a client's -s; 1G by default", 1, RS_MAX_SIZE_BYTES, NULL },
-	{ "max-qps", 0, RS_OPTION_INTEGER, AT(caps.total.qps), "N",
-	  "of all clients; 65536 by default", 1, MAX_QPS, NULL },
+	  "largest -s of a client [1G]", .min = 1, .max = RS_MAX_SIZE_BYTES },
+	{ "max-qps", 0, RS_OPTION_INTEGER, AT(caps.total.qps), "N", "QPs of all clients [65536]",
+	  .min = 1, .max = MAX_QPS },
 	{ "max-memory", 0, RS_OPTION_SIZE, AT(caps.total.memory_bytes), "SIZE",
-	  "registered for all clients; half of this host's by default", 1, MAX_BYTES, NULL },
+	  "memory registered for all clients [half of this host's]", .min = 1, .max = MAX_BYTES },
 	{ "max-threads", 0, RS_OPTION_INTEGER, AT(caps.total.threads), "N",
-	  "spinning for all clients; 256 by default", 1, MAX_THREADS, NULL },
+	  "polling threads of all clients [256]", .min = 1, .max = MAX_THREADS },
 	{ "max-client-qps", 0, RS_OPTION_INTEGER, AT(caps.each.qps), "N",
-	  "of one client; 1024 by default", 1, RS_MAX_QPS, NULL },
+	  "QPs of one client [1024]", .min = 1, .max = RS_MAX_QPS },
 	{ "max-client-memory", 0, RS_OPTION_SIZE, AT(caps.each.memory_bytes), "SIZE",
-	  "registered for one client; 16G by default", 1, MAX_BYTES, NULL },
+	  "memory registered for one client [16G]", .min = 1, .max = MAX_BYTES },
 	{ "max-client-threads", 0, RS_OPTION_INTEGER, AT(caps.each.threads), "N",
-	  "spinning for one client; 64 by default", 1, RS_MAX_THREADS, NULL },
+	  "polling threads of one client [64]", .min = 1, .max = RS_MAX_THREADS },
 	{ 0 },
 };
 
 static const struct rs_syntax syntax = {
 	"serve",
 	"rocescope serve [OPTIONS]",
-	"Be the far end of `rocescope run`, for any number of runs, until Ctrl-C.\n"
-	"Each client sends its own settings, and gets this host's counters back.",
+	"Accept tests from other hosts until Ctrl-C. Each client sends its own settings, and gets "
+	"this host's counters back.",
 	options,
+	"rocescope serve # Offer all devices\n"
+	"rocescope serve -d mlx5_0 --once # Offer one device to one client\n",
+	rs_translate_server,
+	&rs_run_syntax,
 };
 
 static void log_line(void *context, const char *text)

@@ -1,3 +1,4 @@
+/* Signals that stop a recording without losing it. */
 #include <unistd.h>
 
 #include "base/clock.h"

@@ -36,7 +36,7 @@ static void on_tick(int number)
 }
 
 /*
- * poll() promises room for a part only, and O_NONBLOCK would change the descriptor for the shell
+ * poll() guarantees space for a part only, and O_NONBLOCK would change the descriptor for the shell
  * that shares it. So a timer interrupts the write. Fails with EAGAIN or EINTR if nothing went.
  */
 static ssize_t write_for_a_tick(const struct sink *sink, const char *text, size_t size)

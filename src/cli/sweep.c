@@ -1,5 +1,4 @@
-/* run -a */
-#include <string.h>
+/* `run -a`: the thresholds and report of a sweep over message sizes. */
 
 #include "base/json.h"
 #include "base/text.h"
@@ -22,13 +21,10 @@ static int write_script(const char *folder, const json_t *report, const struct r
 /* Whether the message rate of small messages could be all that is wrong with @row. */
 static bool may_be_only_slow(const json_t *row)
 {
-	static const char *const causes[] = { "",	    "healthy",	  "inconclusive",
-					      "host-stall", "host-limit", "unexplained" };
+	const char *cause = rs_json_get_text(row, "cause");
 
-	for (size_t i = 0; i < RS_COUNT_OF(causes); i++)
-		if (rs_json_text_is(row, "cause", causes[i]))
-			return true;
-	return false;
+	return !cause[0] ||
+	       rs_has_word("healthy inconclusive host-stall host-limit unexplained", cause);
 }
 
 /* Small messages are slow by nature, so only the best size must reach a rate. */

@@ -4,27 +4,27 @@
 #include <string.h>
 #include <strings.h>
 
-enum { SHORTEST_STEM = 3, LONG_NAME = 6 };
+enum { MIN_PREFIX = 3, LONG_NAME = 6 };
 
 static bool same_letter(char a, char b)
 {
 	return tolower((unsigned char)a) == b;
 }
 
-/* A slip is a letter lost, added, changed, or swapped with the next. */
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than @slips. */
-static bool is_within(const char *word, const char *name, int slips)
+/* An edit is a letter dropped, added, changed, or swapped with the next. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than @edits. */
+static bool is_within(const char *word, const char *name, int edits)
 {
 	while (*word && same_letter(*word, *name))
 		word++, name++;
 	if (!*word || !*name)
-		return strlen(word) + strlen(name) <= (size_t)slips;
-	if (slips-- == 0)
+		return strlen(word) + strlen(name) <= (size_t)edits;
+	if (edits-- == 0)
 		return false;
-	return is_within(word + 1, name, slips) || is_within(word, name + 1, slips) ||
-	       is_within(word + 1, name + 1, slips) ||
+	return is_within(word + 1, name, edits) || is_within(word, name + 1, edits) ||
+	       is_within(word + 1, name + 1, edits) ||
 	       (same_letter(word[0], name[1]) && same_letter(word[1], name[0]) &&
-		is_within(word + 2, name + 2, slips));
+		is_within(word + 2, name + 2, edits));
 }
 
 bool rs_is_typo(const char *word, const char *name)
@@ -34,10 +34,10 @@ bool rs_is_typo(const char *word, const char *name)
 	/* server1, run.example and ::1 are hosts. */
 	if (strpbrk(word, "0123456789.:"))
 		return false;
-	if (length >= SHORTEST_STEM && strncasecmp(word, name, length) == 0)
+	if (length >= MIN_PREFIX && strncasecmp(word, name, length) == 0)
 		return true;
-	/* Most short names are one slip from "ab". */
-	if (name_length < SHORTEST_STEM)
+	/* Most short names are one edit from "ab". */
+	if (name_length < MIN_PREFIX)
 		return is_within(word, name, 0);
 	return is_within(word, name, name_length < LONG_NAME ? 1 : 2);
 }

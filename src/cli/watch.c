@@ -1,11 +1,10 @@
+/* The `watch` command: chooses the ports, records them and reports. */
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "commands.h"
 #include "live/metrics_file.h"
 #include "live/status_line.h"
-#include "record/format.h"
 #include "watch_ports.h"
 
 struct watch_config {
@@ -21,20 +20,24 @@ enum { MAX_PORTS = 64 };
 #define AT(field) offsetof(struct watch_config, field)
 
 static const struct rs_option options[] = {
+	{ .heading = "Recording" },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(watch.duration_ns), "TIME",
-	  "how long to watch; without it, until Ctrl-C", RS_MS, RS_YEAR_NS, NULL },
+	  "how long to watch [until Ctrl-C]", .min = RS_MS, .max = RS_YEAR_NS },
 	{ "interval", 0, RS_OPTION_DURATION, AT(watch.interval_ns), "TIME",
-	  "length of a row; without it 100ms, or more for many ports", RS_MS, 3600 * RS_SECOND,
-	  NULL },
+	  "length of a row [100ms, or more for many ports]", .min = RS_MS,
+	  .max = 3600 * RS_SECOND },
 	{ "out", 0, RS_OPTION_TEXT, AT(folder), "DIR",
-	  .help = "the run folder; without it, rocescope-DATE-TIME" },
+	  .help = "the run folder [rocescope-DATE-TIME]" },
 	{ "json", 0, RS_OPTION_FLAG, AT(json), .help = "print the report as JSON" },
+	{ .heading = "Devices" },
 	{ "ib-dev", 'd', RS_OPTION_TEXT, AT(filter.device), "DEVICE",
-	  .help = "the RDMA device; without it, all that have an active port" },
+	  .help = "the RDMA device [all that have an active port]" },
 	{ "ib-port", 'i', RS_OPTION_INTEGER, AT(filter.port), "N",
-	  "its port; without it, all that are active", 1, UINT8_MAX, NULL },
+	  "the device's port [all that are active]", .min = 1, .max = UINT8_MAX },
+	{ .heading = "Recording" },
 	{ "max-size", 0, RS_OPTION_SIZE, AT(watch.max_bytes), "BYTES",
-	  "end before the folder outgrows this, such as 2G", RS_MIN_MAX_BYTES, INT64_MAX, NULL },
+	  "end before the folder outgrows this, such as 2G", .min = RS_MIN_MAX_BYTES,
+	  .max = INT64_MAX },
 	{ "prometheus", 0, RS_OPTION_TEXT, AT(prometheus), "FILE",
 	  .help = "keep this file current for node_exporter's textfile collector" },
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(watch.sysfs), "ROOT",
@@ -45,9 +48,12 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"watch",
 	"rocescope watch [OPTIONS]",
-	"Record this host's RDMA ports beside a real job, then report on each and rank them.\n"
-	"It sends nothing, changes nothing, and needs no peer and no privileges.",
+	"Record this host's RDMA ports while a job runs, then report on each and rank them. It "
+	"sends nothing, changes nothing, and needs no peer and no privileges.",
 	options,
+	.examples =
+		"rocescope watch -D 10min # Record all active ports\n"
+		"rocescope watch -d mlx5_0 --interval 10ms # Record one in detail, until Ctrl-C\n",
 };
 
 struct watch {
@@ -174,7 +180,6 @@ int rs_command_watch(int argc, char **argv, struct rs_error *err)
 	struct watch_config config = { .filter.port = RS_ANY };
 	struct rs_queue ports = RS_QUEUE_OF(struct rs_listed_port);
 	struct rs_arguments arguments;
-	struct rs_path folder = { "" };
 	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
 
 	if (ret || arguments.help)
@@ -188,16 +193,11 @@ int rs_command_watch(int argc, char **argv, struct rs_error *err)
 	ret = choose_ports(&config, &ports, err);
 	if (!config.watch.interval_ns)
 		config.watch.interval_ns = rs_default_watch_interval_ns(ports.count);
-	if (!ret && !config.folder) {
-		folder = rs_make_default_folder();
-		config.folder = folder.text;
-	}
+	if (!ret)
+		config.folder = rs_folder_or_default(config.folder);
 	config.watch.stop = rs_catch_stop_signals();
 	if (!ret)
 		ret = record_and_report(&config, &ports, err);
-	/* Removes it only if it is still empty, because the watch never began. */
-	if (ret && folder.text[0])
-		rmdir(folder.text);
 	rs_queue_free(&ports);
 	return ret;
 }
