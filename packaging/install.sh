@@ -9,7 +9,7 @@ refuse() { # cause remedy
 }
 
 [[ ${PREFIX:-} == /* ]] ||
-	refuse "PREFIX must begin with /, and is ${PREFIX@Q}" "give a whole path, as in PREFIX=\$HOME/.local"
+	refuse "PREFIX must begin with /, and is ${PREFIX@Q}" "give an absolute path, as in PREFIX=\$HOME/.local"
 [[ ${DESTDIR:-} != '~'* ]] || refuse "the shell left the ~ of DESTDIR as it is" "write \$HOME for it"
 prefix=${PREFIX%/}
 top=${DESTDIR:-}$prefix

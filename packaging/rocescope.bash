@@ -15,7 +15,7 @@ _rocescope_value() { # option placeholder
 	--ib-dev) _rocescope_offer -W "$(command ls /sys/class/infiniband 2>/dev/null)" ;;
 	--netdev) _rocescope_offer -W "$(command ls /sys/class/net 2>/dev/null)" ;;
 	--sim)
-		# Its refusal of a name lists the built-in ones.
+		# The error for an unknown name lists the built-in ones.
 		_rocescope_offer -W "$("$program" run --sim /dev/null/none 2>&1 |
 			sed -n 's/,//g; s/.*built-in scenario (\([^)]*\)).*/\1/p')"
 		;;
@@ -31,8 +31,9 @@ _rocescope_value() { # option placeholder
 _rocescope() { # program word previous-word
 	local program=${1/#\~\//$HOME/} word=$2 previous=$3 help usage valued
 	COMPREPLY=()
-	if [ "$COMP_CWORD" = 1 ]; then
-		_rocescope_offer -W "$("$program" --help | awk '/^  [a-z]/ { print $1 }') --help --version"
+	if [[ $COMP_CWORD = 1 || ($COMP_CWORD = 2 && $previous = help) ]]; then
+		_rocescope_offer -W "$("$program" --help | awk '/^  [a-z]/ { print $1 }')"
+		[ "$COMP_CWORD" = 2 ] || _rocescope_offer -W 'help --help --version'
 		return
 	fi 2>/dev/null
 	help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null) || return 0
