@@ -129,7 +129,7 @@ test_a_prefix_that_cannot_work_is_refused_and_nothing_is_written() {
 }
 
 test_the_man_page_has_each_commands_options_and_their_help() {
-	local command
+	local command line option shared
 	command -v groff >/dev/null || [ -n "${CI:-}" ] || skip "it needs groff"
 	make_here install PREFIX="$PWD"
 	status 0 groff -man -ww -Tascii -P-cbou -rLL=500n share/man/man1/rocescope.1
@@ -137,11 +137,17 @@ test_the_man_page_has_each_commands_options_and_their_help() {
 	has out '^ +rocescope COMMAND \[OPTIONS\]$'
 	for command in $(commands); do
 		sed -En "/^   $command\$/,/^ {0,3}[^ ]/p" out | tr -d ' \n' >section
-		rocescope "$command" --help | sed 's/^usage://' | tr -d ' `' >lines
+		# Headings are left out, since all of a heading's options may be shared.
+		rocescope "$command" --help | sed 's/^usage://; /^[^. ][^.]*:$/d' | tr -d '`' >lines
 		while IFS= read -r line; do
-			grep -qF -- "$line" <(cat section && echo) || fail "$command lacks $line"
+			grep -qF -- "${line// /}" <(cat section && echo) && continue
+			option=$(grep -Eo -- '^ +(-., )?--[a-z_-]+(\[=[^ ]+| [^ ]+)?' <<<"$line") || fail "$command lacks $line"
+			shared=$(awk -v tag="${option// /}" '/^       -|^[^ ]/ { bare = $0; gsub(/ /, "", bare); inside = index(bare, tag) == 1 } inside' out)
+			grep -E "\\b${command}[,:]" <<<"$shared" | tr -d ' ' | grep -qF -- ":$(tr -d ' ' <<<"${line#"$option"}")" ||
+				fail "$command lacks $line"
 		done <lines
 	done
+	same "$(grep -A 1 '^\.TP' share/man/man1/rocescope.1 | grep '^\\fB\\-' | sort | uniq -d)" ''
 	has share/man/man1/rocescope.1 '^\\fB\\-p, \\-\\-port\\fI N\\fR$'
 	# An option that was not recognised as one.
 	lacks share/man/man1/rocescope.1 '^ +\\-'
@@ -163,7 +169,8 @@ test_completion_offers_what_help_lists() {
 	# shellcheck source=packaging/rocescope.bash
 	. "$root/packaging/rocescope.bash"
 	trap - ERR
-	same "$(offers '')" "$(sorted $(commands) --help --version)"
+	same "$(offers '')" "$(sorted $(commands) help --help --version)"
+	same "$(offers help '')" "$(sorted $(commands))"
 	for command in $(commands); do
 		same "$(offers "$command" --)" "$(sorted $(options_of "$command") --help)"
 	done

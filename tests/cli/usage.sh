@@ -20,6 +20,40 @@ test_help_and_version_go_to_standard_output() {
 	has err usage
 }
 
+test_help_takes_a_command_and_lists_its_options_under_headings() {
+	for command in $(commands); do
+		status 0 rocescope help "$command"
+		same "$(<out)" "$(rocescope "$command" --help)"
+		same "$(grep -m 1 -E '^[^. ][^.]*:$|^ +(-., )?--' out)" Examples:
+		same "$(grep ':$' out | sort | uniq -d)" ''
+	done
+	refused 2 'no command "anaylze"' rocescope help anaylze
+	has err 'rocescope help analyze'
+}
+
+test_the_examples_that_need_no_nic_run_as_printed() {
+	local line count=0
+	# The first, with no command, is the general help.
+	for command in '' $(commands); do
+		mkdir "in-$command" && cd "in-$command"
+		rocescope help ${command:+"$command"} >printed
+		while read -r line; do
+			[[ $line != *' plot '* ]] || command -v gnuplot >/dev/null || continue
+			eval "status 0 $line" </dev/null
+			count=$((count + 1))
+		done < <(grep -E '^    rocescope (analyze|plot|compare|(run|ab) --sim) ' printed || true)
+		cd ..
+	done
+	[ $count -ge 10 ] || fail "only $count examples were run"
+}
+
+test_set_takes_sizes_for_keys_in_bytes() {
+	status 0 rocescope run --sim healthy -D 0.1 --set kmin_bytes=2M,kmax_bytes=3MiB,pmax=0.5 --out run
+	holds run/run.json '.simulation.scenario | [.kmin_bytes, .kmax_bytes, .pmax] == [2097152, 3145728, 0.5]'
+	refused 2 'no number for "sender_ppm"' rocescope run --sim healthy --set sender_ppm=2M
+	refused 2 'no number for "kmin_bytes"' rocescope run --sim healthy --set kmin_bytes=2X
+}
+
 test_the_manual_has_every_option() {
 	cat "$root"/docs/*.md >manual
 	for command in $(commands); do

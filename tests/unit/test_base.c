@@ -44,6 +44,11 @@ static void quantities_print_in_the_unit_that_suits(void **state)
 	assert_string_equal(rs_format_seconds(3600).text, "3600 s");
 	assert_string_equal(rs_format_rate(392.06).text, "392.1 Gb/s");
 	assert_string_equal(rs_format_rate(0.02949).text, "29.49 Mb/s");
+	assert_string_equal(rs_format_rate(4.138e-8).text, "41.38 b/s");
+	assert_string_equal(rs_format_rate(5e-4).text, "500 kb/s");
+	assert_string_equal(rs_format_rate(1e-20).text, "0 Mb/s");
+	for (int i = -200; i < 50; i++)
+		assert_null(strchr(rs_format_rate(pow(10, i / 10.0)).text, 'e'));
 	assert_string_equal(rs_format_bytes(999.9e6).text, "1 GB");
 }
 
@@ -98,7 +103,7 @@ static void a_queue_keeps_its_order_in_bounded_room(void **state)
 			rs_queue_pop(&queue);
 		}
 	}
-	assert_true(queue.room <= 256);
+	assert_true(queue.capacity <= 256);
 	rs_queue_free(&queue);
 }
 

@@ -2,8 +2,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "src/cli/perftest_flags.h"
-#include "src/cli/run.h"
+#include "src/cli/commands.h"
 #include "src/cli/typo.h"
 
 enum { MAX_WORDS = 64, CONFIG_BYTES = 1 << 16 };
@@ -20,7 +19,7 @@ static void describe(const struct rs_syntax *syntax, const char *config,
 	char *text = out->settings;
 	size_t size = sizeof(out->settings);
 
-	for (const struct rs_option *option = syntax->options; option->name; option++) {
+	rs_for_each_option(option, syntax) {
 		const void *field = config + option->offset;
 
 		if (!rs_option_given(syntax, arguments, option->name))
@@ -193,7 +192,7 @@ static void the_letters_are_perftests(void **state)
 		      "--mtu=256 --connection=UC --bidirectional --rdma-cm --sl=12 --tos=13 "
 		      "--margin=1 --post-list=14 --fail-below=0.004194304")
 			.settings);
-	for (const struct rs_option *option = rs_run_syntax.options; option->name; option++)
+	rs_for_each_option(option, &rs_run_syntax)
 		for (const struct rs_flag *flag = rs_flags; flag->name; flag++)
 			if (flag->letter && flag->letter == option->letter)
 				assert_string_equal(flag->option ? flag->option : flag->name,
