@@ -15,6 +15,7 @@ struct analyze_config {
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct analyze_config),
 	RS_THRESHOLD_OPTIONS(struct analyze_config),
+	{ .heading = "Output" },
 	{ "json", 0, RS_OPTION_FLAG, offsetof(struct analyze_config, json),
 	  .help = "print the report as JSON" },
 	{ "out", 0, RS_OPTION_TEXT, offsetof(struct analyze_config, folder), "DIR",
@@ -25,9 +26,13 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"analyze",
 	"rocescope analyze PATH [OPTIONS]",
-	"Report on a run or A/B folder, a CSV file, a perftest log, or a pcap or pcapng capture.\n"
+	"Report on a run or A/B folder, a CSV file, a perftest log, or a pcap or pcapng capture. "
 	"Nothing is written without --out.",
 	options,
+	.examples =
+		"rocescope run --sim incast -D 3 --out incast # Make a run to try it on\n"
+		"rocescope analyze incast --from 1 --json # Report on it without its first second\n"
+		"rocescope analyze incast/series.csv --link-rate 400 # Report on a CSV file\n",
 };
 
 /* A run's folder takes only the report that its own run did not live to write. */

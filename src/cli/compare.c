@@ -13,6 +13,7 @@ struct compare_config {
 
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct compare_config),
+	{ .heading = "Output" },
 	{ "json", 0, RS_OPTION_FLAG, offsetof(struct compare_config, json),
 	  .help = "print the comparison as JSON" },
 	{ "out", 0, RS_OPTION_TEXT, offsetof(struct compare_config, folder), "DIR",
@@ -23,11 +24,13 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"compare",
 	"rocescope compare RUN RUN... [OPTIONS]",
-	"Put finished runs side by side, against the first, with the settings that differ. Runs "
-	"with\n"
-	"the same settings are rounds of one arm, and a test takes three in each arm.\n"
+	"Compare finished runs with the first, and list the settings that differ. Runs with the "
+	"same settings are rounds of one arm; a significance test needs three in each arm. "
 	"Nothing is written without --out.",
 	options,
+	.examples = "rocescope run --sim incast -D 3 --out incast # Make a run to try it on\n"
+		    "rocescope run --sim healthy -D 3 --out healthy # And another\n"
+		    "rocescope compare healthy incast # Show what changed\n",
 };
 
 json_t *rs_open_ab(const char *folder, const struct rs_input_options *read, struct rs_error *err)

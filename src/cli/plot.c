@@ -17,10 +17,11 @@ struct plot_config {
 
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct plot_config),
+	{ .heading = "Output" },
 	{ "format", 0, RS_OPTION_TEXT, offsetof(struct plot_config, format), "TYPE",
-	  .help = "png, svg or pdf; without it, the ending of --out, or png" },
+	  .help = "png, svg or pdf [the ending of --out, or png]" },
 	{ "out", 0, RS_OPTION_TEXT, offsetof(struct plot_config, out), "FILE|DIR",
-	  .help = "where the picture goes; without it, beside the series" },
+	  .help = "where the picture goes [beside the series]" },
 	{ 0 },
 };
 
@@ -28,9 +29,11 @@ static const struct rs_syntax syntax = {
 	"plot",
 	"rocescope plot RUN [OPTIONS]",
 	"Draw the dashboard of a run folder or a CSV file, or the comparison of an A/B folder, "
-	"and\n"
-	"print the picture's path. Its gnuplot script is left beside it.",
+	"and print the picture's path. Its gnuplot script is saved beside it.",
 	options,
+	.examples =
+		"rocescope run --sim incast -D 3 --out incast # Make a run to try it on\n"
+		"rocescope plot incast --from 1 --to 2 --out zoom.svg # Draw one second of it\n",
 };
 
 /* The ending of --out if that names a file; NULL if it names a folder. */
