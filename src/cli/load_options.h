@@ -31,34 +31,36 @@ struct rs_load_config {
 
 /* What the load is made of. `ab` has none of these: its limits are for a plain WRITE. */
 #define RS_FLOW_OPTIONS \
+	{ .heading = "Traffic" }, \
 	{ "op", 0, RS_OPTION_TEXT, LOAD_AT(op), "write|read|send", \
-	  .help = "the operation; without it write, and on UD send" }, \
+	  .help = "the operation [write, and on UD send]" }, \
 	{ "connection", 'c', RS_OPTION_TEXT, LOAD_AT(transport), "RC|UC|UD", \
-	  .help = "the transport; without it, RC" }, \
+	  .help = "the transport [RC]" }, \
 	{ "bidirectional", 'b', RS_OPTION_FLAG, LOAD_AT(session.flow.both_ways), \
 	  .help = "load both directions at once, and measure each" }, \
 	{ "iters", 'n', RS_OPTION_INTEGER, LOAD_AT(session.flow.messages), "N", \
-	  "end after this many messages on each QP", 1, RS_MAX_MESSAGES, NULL }, \
+	  "end after this many messages on each QP", .min = 1, .max = RS_MAX_MESSAGES }, \
 	{ "threads", 0, RS_OPTION_INTEGER, LOAD_AT(session.flow.threads), "N", \
-	  "share the QPs among this many threads", 1, RS_MAX_THREADS, "1" }, \
+	  "share the QPs among this many threads", 1, RS_MAX_THREADS, .preset = "1" }, \
 	{ "rx-depth", 'r', RS_OPTION_INTEGER, LOAD_AT(session.flow.receive_depth), "N", \
-	  "receives kept posted on each QP; without it, suited to -t and -q", 1, RS_MAX_DEPTH, NULL }, \
+	  "receives kept posted on each QP [chosen from -t and -q]", .min = 1, .max = RS_MAX_DEPTH }, \
 	{ "post-list", 'l', RS_OPTION_INTEGER, LOAD_AT(session.flow.post_list), "N", \
-	  "messages posted, and signalled, as one; without it, suited to -s", 1, RS_MAX_POST_LIST, NULL }, \
+	  "messages posted, and signalled, as one [chosen from -s]", .min = 1, .max = RS_MAX_POST_LIST }, \
 	{ "reconnect", 0, RS_OPTION_FLAG, LOAD_AT(session.reconnect), \
 	  .help = "record a lost link or server as an outage, and go on" }, \
 	RS_PATH_OPTIONS
 
 /* How the ends find each other, and where their threads and memory lie. */
 #define RS_PATH_OPTIONS \
+	{ .heading = "Path and memory" }, \
 	{ "rdma-cm", 'R', RS_OPTION_FLAG, LOAD_AT(session.flow.rdma_cm), \
 	  .help = "connect the QPs through rdma_cm" }, \
 	{ "sl", 'S', RS_OPTION_INTEGER, LOAD_AT(session.flow.service_level), "N", \
-	  "service level", 0, RS_MAX_SERVICE_LEVEL, "0" }, \
+	  "service level", 0, RS_MAX_SERVICE_LEVEL, .preset = "0" }, \
 	{ "flow-label", 0, RS_OPTION_INTEGER, LOAD_AT(session.flow.flow_label), "N", \
-	  "of the first QP, and the next count on; it picks the ECMP path", 1, RS_MAX_FLOW_LABEL, NULL }, \
+	  "the first QP's label, plus 1 for each further QP; it picks the ECMP path", .min = 1, .max = RS_MAX_FLOW_LABEL }, \
 	{ "dlid", 0, RS_OPTION_TEXT, LOAD_AT(dlid), "LID|all", \
-	  .help = "InfiniBand with LMC: one of the far port's LIDs, or a QP on each" }, \
+	  .help = "InfiniBand with LMC: one of the remote port's LIDs, or a QP on each" }, \
 	{ "hugepages", 0, RS_OPTION_FLAG, LOAD_AT(session.flow.huge_pages), \
 	  .help = "take both ends' buffers from huge pages" }, \
 	{ "no-pin", 0, RS_OPTION_FLAG, LOAD_AT(session.flow.unpinned), \
@@ -66,33 +68,35 @@ struct rs_load_config {
 
 /* The two ports, the connection and the folder. */
 #define RS_LINK_OPTIONS \
+	{ .heading = "Output" }, \
 	{ "out", 0, RS_OPTION_TEXT, LOAD_AT(session.folder), "DIR", \
-	  .help = "where to record; without it, rocescope-DATE-TIME" }, \
+	  .help = "where to record [rocescope-DATE-TIME]" }, \
 	{ "json", 0, RS_OPTION_FLAG, LOAD_AT(json), .help = "print the report as JSON" }, \
+	{ .heading = "Devices and connection" }, \
 	{ "ib-dev", 'd', RS_OPTION_TEXT, LOAD_AT(session.local.device), "DEVICE", \
 	  .help = "this host's RDMA device; needed if it has several" }, \
-	{ "ib-port", 'i', RS_OPTION_INTEGER, LOAD_AT(session.local.port), "N", "its port", 1, UINT8_MAX, \
-	  NULL }, \
+	{ "ib-port", 'i', RS_OPTION_INTEGER, LOAD_AT(session.local.port), "N", "the device's port", .min = 1, .max = UINT8_MAX }, \
 	{ "gid-index", 'x', RS_OPTION_INTEGER, LOAD_AT(session.local.gid_index), "N", \
-	  "its GID; without it, the RoCE v2 GID that suits the far end", 0, UINT8_MAX, NULL }, \
+	  "the port's GID [the RoCE v2 GID that matches the remote host]", .min = 0, .max = UINT8_MAX }, \
 	{ "remote-dev", 0, RS_OPTION_TEXT, LOAD_AT(remote_dev), "DEV[/N]", \
-	  .help = "the far device; without it, paired by subnet, then by name" }, \
+	  .help = "the remote device [paired by subnet, then by name]" }, \
 	{ "port", 'p', RS_OPTION_INTEGER, LOAD_AT(session.tcp_port), "N", "the server's TCP port", 1, \
-	  UINT16_MAX, RS_DEFAULT_PORT }, \
+	  UINT16_MAX, .preset = RS_DEFAULT_PORT }, \
 	{ "token-file", 0, RS_OPTION_TEXT, LOAD_AT(token.file), "FILE", \
-	  .help = "the server's token; without it $" RS_TOKEN_VARIABLE ", or the one in ~/.config/rocescope" }, \
+	  .help = "the server's token [$" RS_TOKEN_VARIABLE ", or ~/.config/rocescope/token]" }, \
 	{ "no-token", 0, RS_OPTION_FLAG, LOAD_AT(token.none), .help = "use no token; a fleet then admits anyone" }, \
 	{ "qp-timeout", 'u', RS_OPTION_INTEGER, LOAD_AT(session.flow.ack_timeout), "N", \
-	  "ACK timeout, 4.096 us x 2^N; 0 is none", 0, RS_MAX_ACK_TIMEOUT, "14" }, \
+	  "ACK timeout, 4.096 us x 2^N; 0 is none", 0, RS_MAX_ACK_TIMEOUT, .preset = "14" }, \
 	{ "mtu", 'm', RS_OPTION_SIZE, LOAD_AT(session.flow.mtu_bytes), "BYTES", \
-	  "RDMA MTU; without it, the largest that both ports have", RS_MIN_MTU_BYTES, \
-	  RS_MAX_MTU_BYTES, NULL }, \
+	  "RDMA MTU [the largest that both ports have]", .min = RS_MIN_MTU_BYTES, \
+	  .max = RS_MAX_MTU_BYTES }, \
 	{ "tos", 0, RS_OPTION_INTEGER, LOAD_AT(session.flow.tos), "N", \
-	  "ToS byte: DSCP x 4, plus 2 for ECN; without it, the host's own", 0, RS_MAX_TOS, NULL }, \
+	  "ToS byte: DSCP x 4, plus 2 for ECN [the host's own]", .min = 0, .max = RS_MAX_TOS }, \
 	{ "no-ece", 0, RS_OPTION_FLAG, LOAD_AT(session.flow.no_ece), \
 	  .help = "negotiate no ECE options, such as selective repeat" }, \
 	{ "force", 0, RS_OPTION_FLAG, LOAD_AT(session.force), \
 	  .help = "load a port even if others use it" }, \
+	{ .heading = "Recording" }, \
 	{ "sysfs", 0, RS_OPTION_TEXT, LOAD_AT(session.sysfs), "ROOT", \
 	  .help = "read counters from this tree, not from /sys and netlink" }, \
 	{ "no-counters", 0, RS_OPTION_FLAG, LOAD_AT(session.no_counters), \
@@ -101,23 +105,25 @@ struct rs_load_config {
 #define RS_LOAD_OPTIONS \
 	RS_LINK_OPTIONS, \
 	{ "interval", 0, RS_OPTION_DURATION, LOAD_AT(session.interval_ns), "TIME", \
-	  "length of a row; without it 10ms, or more on a slow link", \
-	  RS_MIN_INTERVAL_NS, RS_MAX_INTERVAL_NS, NULL }, \
-	{ "size", 's', RS_OPTION_SIZE, LOAD_AT(session.flow.size_bytes), "BYTES", "size of a message; without it 65536, and on UD the MTU", 1, \
-	  RS_MAX_SIZE_BYTES, NULL }, \
+	  "length of a row [10ms, or more on a slow link]", \
+	  .min = RS_MIN_INTERVAL_NS, .max = RS_MAX_INTERVAL_NS }, \
+	{ .heading = "Traffic" }, \
+	{ "size", 's', RS_OPTION_SIZE, LOAD_AT(session.flow.size_bytes), "BYTES", "size of a message [65536, and on UD the MTU]", .min = 1, \
+	  .max = RS_MAX_SIZE_BYTES }, \
 	{ "qp", 'q', RS_OPTION_INTEGER, LOAD_AT(session.flow.qps), "N", "number of QPs", 1, RS_MAX_QPS, \
-	  "1" }, \
+	  .preset = "1" }, \
 	{ "tx-depth", 't', RS_OPTION_INTEGER, LOAD_AT(session.flow.depth), "N", \
-	  "messages kept posted on each QP; without it, 2 to 3 ms of work", 1, RS_MAX_DEPTH, NULL }, \
+	  "messages kept posted on each QP [2 to 3 ms of work]", .min = 1, .max = RS_MAX_DEPTH }, \
 	{ "no-probe", 0, RS_OPTION_FLAG, LOAD_AT(no_probe), \
 	  .help = "measure no round-trip time: send nothing but the load" }
 
 #define RS_SIMULATOR_OPTIONS \
+	{ .heading = "Simulator" }, \
 	{ "sim", 0, RS_OPTION_TEXT, LOAD_AT(scenario_name), "NAME|FILE", \
 	  .help = "run the simulator instead: a scenario such as clock-mismatch, or a file" }, \
 	{ "set", 0, RS_OPTION_TEXT, LOAD_AT(changes), "KEY=N,...", \
 	  .help = "change the scenario, as in sender_ppm=4" }, \
-	{ "seed", 0, RS_OPTION_INTEGER, LOAD_AT(seed), "N", "the seed of the simulator, and of the order of rounds", 0, INT64_MAX, "1" }
+	{ "seed", 0, RS_OPTION_INTEGER, LOAD_AT(seed), "N", "the seed of the simulator, and of the order of rounds", 0, INT64_MAX, .preset = "1" }
 /* clang-format on */
 
 /* After the parse: checks the options against each other, and reads the scenario if there is one.
