@@ -171,9 +171,9 @@ test_what_cannot_work_is_refused_and_leaves_nothing() {
 	refused 2 'folder of nowhere/m.prom' "${watch[@]}" --prometheus nowhere/m.prom
 	refused 2 'not a regular file' "${watch[@]}" --prometheus sys
 	echo precious >notes
-	refused 2 'notes holds something else' "${watch[@]}" --prometheus notes
+	refused 2 'notes holds no rocescope metrics' "${watch[@]}" --prometheus notes
 	cp notes link.prom
-	refused 2 'link.prom holds something else' "${watch[@]}" --prometheus link.prom
+	refused 2 'link.prom holds no rocescope metrics' "${watch[@]}" --prometheus link.prom
 	ln -sf notes link.prom
 	refused 2 'not a regular file' "${watch[@]}" --prometheus link.prom
 	mkdir -p sys/class/infiniband/mlx5_{1..64}/ports/1
