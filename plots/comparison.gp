@@ -3,28 +3,11 @@
 lane = arms > 8 ? 30 : 52
 lanes = lane * (arms < 2 ? 2 : arms)
 height = 700 + 2 * lanes
-down(pixels) = 1 - pixels / (1.0 * height)
-
-# The picture goes beside this script, wherever gnuplot was started. The "./" keeps gnuplot from
-# taking a name that starts with "|" for a command.
-folder = ''
-if (exists('ARG0')) {
-	do for [i = 1:strlen(ARG0)] { if (ARG0[i:i] eq '/') { folder = ARG0[1:i] } }
-}
-if (format eq 'png') { set terminal pngcairo noenhanced size 1600,height font 'Sans,12' }
-if (format eq 'svg') { set terminal svg noenhanced size 1600,height dynamic font 'sans-serif,16' background 'white' }
-if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16,height / 100.0 font 'Sans,12' fontscale 0.72 linewidth 1.5 }
-if (!exists('piped')) { set output (folder[1:1] eq '/' ? '' : './').folder.picture }
-family = format eq 'svg' ? 'sans-serif' : 'Sans'
-scaled(size) = format eq 'svg' ? size * 4 / 3 : size
-points(size) = sprintf('%s,%d', family, scaled(size))
-bold(size) = sprintf('%s Bold,%d', family, scaled(size))
+eval page(12)
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-grey = '#707070'
 array colours[6] = [0x0072b2, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x303030]
 colour(arm) = arm == 1 ? 0xd55e00 : colours[(int(arm) - 2) % 6 + 1]
-larger(a, b) = a > b ? a : b
 smaller(a, b) = a < b ? a : b
 cell(arm, field) = real(word($arms[arm], field))
 is_known(arm, field) = word($arms[arm], field) ne 'NaN'
@@ -35,9 +18,6 @@ tic(span) = (power = 10.0 ** floor(log10(span / 2.5)), \
 longest = 6
 do for [i = 1:arms] { longest = larger(longest, smaller(strlen(names[i]), 36)) }
 left = 0.025 + 0.0072 * longest; right = 0.975
-set border linecolor rgb grey
-set tics nomirror textcolor rgb '#202020'
-set grid back xtics ytics linetype 1 linecolor rgb '#e2e2e2' linewidth 0.8
 unset key
 
 # All ranges are found first, because `stats` sees only what lies within the current ones.

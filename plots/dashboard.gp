@@ -1,7 +1,5 @@
 # The layout. Everything that it draws is defined above.
 
-larger(a, b) = a > b ? a : b
-
 # The lines at the top, broken at blanks. Styles: 1 the cause, 2 plain, 3 grey, 4 red, 5 bold red.
 array lines[64]; array styles[64]; line_count = 0
 blank(text, i) = i < 40 ? width : text[i:i] eq ' ' ? i : blank(text, i - 1)
@@ -32,33 +30,15 @@ empty_lines = !has_rtt + panels - strips + !cnp_groups + !fold_stretches
 height = 16 + line_count * line_height + heading_height + rate_height \
 	+ has_rtt * (heading_height + rtt_height) + strips * (heading_height + counter_height) \
 	+ axis_height + details_height + empty_lines * line_height + 36
-down(pixels) = 1 - pixels / real(height)
-
-# The picture goes beside this script, wherever gnuplot was started. The "./" keeps gnuplot from
-# taking a name that starts with "|" for a command.
-folder = ''
-if (exists('ARG0')) {
-	do for [i = 1:strlen(ARG0)] { if (ARG0[i:i] eq '/') { folder = ARG0[1:i] } }
-}
-if (format eq 'png') { set terminal pngcairo noenhanced size 1600,height font 'Sans,12' }
-if (format eq 'svg') { set terminal svg noenhanced size 1600,height dynamic font 'sans-serif,16' background 'white' }
-if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16,height / 100.0 font 'Sans,12' fontscale 0.72 linewidth 1.5 }
-if (!exists('piped')) { set output (folder[1:1] eq '/' ? '' : './').folder.picture }
-family = format eq 'svg' ? 'sans-serif' : 'Sans'
-scaled(size) = format eq 'svg' ? size * 4 / 3 : size
-points(size) = sprintf('%s,%d', family, scaled(size))
-bold(size) = sprintf('%s Bold,%d', family, scaled(size))
+eval page(12)
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-blue = '#0072b2'; red = '#d55e00'; grey = '#707070'; purple = '#a3487a'; green = '#009e73'
+blue = '#0072b2'; red = '#d55e00'; purple = '#a3487a'; green = '#009e73'
 pale = '#cfe4f2'
 array colours[5] = [red, green, '#cc79a7', '#e69f00', '#56b4e9']
 array shapes[5] = [7, 4, 8, 12, 2]
 
 left = 0.07; right = 0.945
-set border linecolor rgb grey
-set tics nomirror textcolor rgb '#202020'
-set grid back xtics ytics linetype 1 linecolor rgb '#e2e2e2' linewidth 0.8
 set key right bottom horizontal maxrows 1 samplen 1.2 width 0 Left reverse font ''.points(10)
 set datafile missing NaN
 set multiplot

@@ -1,25 +1,9 @@
 # The layout. Everything that it draws is defined above. Heights are in pixels from the top.
 
 height = sweep ? 900 : 1240
-down(pixels) = 1 - pixels / (1.0 * height)
-
-# The picture goes beside this script, wherever gnuplot was started. The "./" keeps gnuplot from
-# taking a name that starts with "|" for a command.
-folder = ''
-if (exists('ARG0')) {
-	do for [i = 1:strlen(ARG0)] { if (ARG0[i:i] eq '/') { folder = ARG0[1:i] } }
-}
-if (format eq 'png') { set terminal pngcairo noenhanced size 1600,height font 'Sans,12' }
-if (format eq 'svg') { set terminal svg noenhanced size 1600,height dynamic font 'sans-serif,16' background 'white' }
-if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16,height / 100.0 font 'Sans,12' fontscale 0.72 linewidth 1.5 }
-if (!exists('piped')) { set output (folder[1:1] eq '/' ? '' : './').folder.picture }
-family = format eq 'svg' ? 'sans-serif' : 'Sans'
-scaled(size) = format eq 'svg' ? size * 4 / 3 : size
-points(size) = sprintf('%s,%d', family, scaled(size))
-bold(size) = sprintf('%s Bold,%d', family, scaled(size))
+eval page(12)
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Each cause has a shape too.
-grey = '#707070'
 array colours[5] = [0xcc79a7, 0xd55e00, 0x009e73, 0xe69f00, 0x303030]
 array shapes[5] = [13, 7, 9, 5, 2]
 array blocks[2] = ['$local', '$remote']
@@ -28,9 +12,6 @@ left = 0.06; right = 0.975
 bottom_us = lowest / 1.5; top_us = highest * 2.5
 lost_us = top_us / (top_us / bottom_us) ** 0.04
 
-set border linecolor rgb grey
-set tics nomirror textcolor rgb '#202020'
-set grid back xtics ytics linetype 1 linecolor rgb '#e2e2e2' linewidth 0.8
 set lmargin at screen left; set rmargin at screen right
 unset key
 set multiplot

@@ -18,9 +18,9 @@ json_t *rs_causes_with(const struct rs_findings *findings, enum rs_check_result 
 /* "command" and "why"; NULL if there is nothing to do. */
 json_t *rs_verdict_next_step(const struct rs_report *report);
 
-/* One line: its cause, what was seen, when, and the cost. Below the summary it repeats less. */
-struct rs_line rs_describe_finding(const struct rs_report *report, const struct rs_finding *finding,
-				   bool below_summary);
+/* One line: its cause, what was seen, when, and the cost. */
+struct rs_line rs_describe_finding(const struct rs_report *report,
+				   const struct rs_finding *finding);
 /* Parts of it that the summary has too. */
 void rs_say_cost(struct rs_line *line, const struct rs_findings *findings, double lost_bytes);
 void rs_say_period(struct rs_line *line, const struct rs_period *period);

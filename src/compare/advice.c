@@ -30,7 +30,7 @@ static void say_dcb_limit(struct rs_line *line, size_t class, int64_t kbps)
 /* mlnx_qos sets all eight classes, and dcb those that it is given. */
 static void add_commands(json_t *comparison, const json_t *winner)
 {
-	const json_t *base = rs_json_get_item(comparison, "arms", 0);
+	const json_t *base = arm_at(comparison, 0);
 	json_t *commands = json_object_get(comparison, "commands");
 	json_t *advice = json_object_get(comparison, "advice");
 	const char *netdev = rs_json_get_word(
@@ -91,7 +91,7 @@ static void note_limits(json_t *comparison)
 	json_t *notes = json_object_get(comparison, "notes");
 	const json_t *arm;
 
-	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = arm_at(comparison, i)); i++) {
 		const char *name = rs_json_get_text(arm, "name");
 
 		if (ignores_limit(arm))
@@ -123,7 +123,7 @@ void rs_comparison_advise(json_t *comparison, const json_t *winner)
 	if (!winner || rs_json_get_flag(comparison, "confounded") ||
 	    rs_json_text_is(winner, "limiter", "none") || ignores_limit(winner) ||
 	    rs_json_get_figure(winner, "applied_gbps") ==
-		    rs_json_get_figure(rs_json_get_item(comparison, "arms", 0), "applied_gbps"))
+		    rs_json_get_figure(arm_at(comparison, 0), "applied_gbps"))
 		return;
 	if (rs_json_get_flag(comparison, "simulated") ||
 	    rs_json_text_is(winner, "limiter", "simulated"))

@@ -22,7 +22,7 @@ static struct rs_running_stats samples_of(const json_t *comparison, size_t arm, 
 	struct rs_running_stats samples = { 0 };
 	const json_t *round;
 
-	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++)
+	for (size_t i = 0; (round = round_at(comparison, i)); i++)
 		if (counts_for(round, arm))
 			rs_running_stats_add(&samples, rs_json_get_figure(round, key));
 	return samples;
@@ -33,8 +33,7 @@ static struct rs_welch contrast_between(const json_t *comparison, size_t base, s
 {
 	struct rs_running_stats before = samples_of(comparison, base, key);
 	struct rs_running_stats after = samples_of(comparison, arm, key);
-	struct rs_welch contrast =
-		rs_welch_of(&before, &after, rs_json_get_length(comparison, "arms") - 1);
+	struct rs_welch contrast = rs_welch_of(&before, &after, arm_count(comparison) - 1);
 
 	/* What our stalls and pacer cost one arm more than the other is not the arm's doing. */
 	if (strcmp(key, "mean_gbps") == 0) {
@@ -62,7 +61,7 @@ static void take_rounds(const json_t *comparison, size_t index, json_t *arm)
 	json_int_t counted = 0, clean = 0;
 	double nearest_gbps = INFINITY;
 
-	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
+	for (size_t i = 0; (round = round_at(comparison, i)); i++) {
 		double off_gbps = fabs(rs_json_get_figure(round, "mean_gbps") -
 				       rs_json_get_figure(arm, "mean_gbps"));
 
@@ -128,7 +127,7 @@ static bool ends_dips(const json_t *base, const json_t *arm)
 
 static void judge_arm(const json_t *comparison, size_t index, json_t *arm)
 {
-	const json_t *base = rs_json_get_item(comparison, "arms", 0);
+	const json_t *base = arm_at(comparison, 0);
 	json_t *differences = json_object();
 	bool tighter =
 		rs_json_get_figure(arm, "limit_gbps") > 0 &&
@@ -154,9 +153,8 @@ static const char *overall_verdict(const json_t *comparison)
 	static const char *const verdicts[] = { RS_FASTER, RS_NO_DIFFERENCE, RS_SLOWER };
 
 	for (size_t i = 0; i < RS_COUNT_OF(verdicts); i++)
-		for (size_t arm = 1; arm < rs_json_get_length(comparison, "arms"); arm++)
-			if (rs_json_text_is(rs_json_get_item(comparison, "arms", arm), "verdict",
-					    verdicts[i]))
+		for (size_t arm = 1; arm < arm_count(comparison); arm++)
+			if (rs_json_text_is(arm_at(comparison, arm), "verdict", verdicts[i]))
 				return verdicts[i];
 	return RS_NOT_TESTED;
 }
@@ -167,7 +165,7 @@ static void choose_winner(json_t *comparison)
 	size_t winner = 0;
 	json_t *arm;
 
-	for (size_t i = 1; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
+	for (size_t i = 1; (arm = arm_at(comparison, i)); i++) {
 		if (rs_json_text_is(arm, "verdict", RS_FASTER) &&
 		    rs_json_get_figure(arm, "mean_gbps") > best_gbps) {
 			best_gbps = rs_json_get_figure(arm, "mean_gbps");
@@ -177,7 +175,7 @@ static void choose_winner(json_t *comparison)
 	if (!winner)
 		return;
 	json_object_set_new(comparison, "winner", json_integer((json_int_t)winner));
-	for (size_t i = 1; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+	for (size_t i = 1; (arm = arm_at(comparison, i)); i++)
 		if (i != winner && rs_json_text_is(arm, "verdict", RS_FASTER) &&
 		    !contrast_between(comparison, winner, i, "mean_gbps").shown)
 			json_object_set_new(arm, "ties_with_winner", json_true());
@@ -188,12 +186,12 @@ void rs_comparison_judge(json_t *comparison)
 	json_t *arm, *round;
 
 	rs_json_set_number(comparison, "confidence", RS_CONFIDENCE);
-	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = arm_at(comparison, i)); i++) {
 		describe_arm(comparison, i, arm);
 		if (i)
 			judge_arm(comparison, i, arm);
 	}
-	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
+	for (size_t i = 0; (round = round_at(comparison, i)); i++) {
 		json_object_del(round, "trace");
 		if (rs_json_get_flag(round, "simulated"))
 			json_object_set_new(comparison, "simulated", json_true());
@@ -206,10 +204,8 @@ struct rs_rate_unit rs_comparison_rate_unit(const json_t *comparison)
 {
 	double max_gbps = 0;
 
-	for (size_t i = 0; i < rs_json_get_length(comparison, "arms"); i++)
-		max_gbps =
-			fmax(max_gbps, rs_json_get_figure(rs_json_get_item(comparison, "arms", i),
-							  "mean_gbps"));
+	for (size_t i = 0; i < arm_count(comparison); i++)
+		max_gbps = fmax(max_gbps, rs_json_get_figure(arm_at(comparison, i), "mean_gbps"));
 	return max_gbps > 0 && max_gbps < 1 ? (struct rs_rate_unit){ "Mb/s", 1e-3 }
 					    : (struct rs_rate_unit){ "Gb/s", 1 };
 }

@@ -20,6 +20,22 @@ extern const struct rs_figure {
 	const char *unit;    /* NULL for a rate, which takes the comparison's. */
 } rs_figures[];
 
+/* NULL past the last one. The first arm is the base that the others are compared with. */
+static inline json_t *arm_at(const json_t *comparison, size_t index)
+{
+	return rs_json_get_item(comparison, "arms", index);
+}
+
+static inline size_t arm_count(const json_t *comparison)
+{
+	return rs_json_get_length(comparison, "arms");
+}
+
+static inline json_t *round_at(const json_t *comparison, size_t index)
+{
+	return rs_json_get_item(comparison, "rounds", index);
+}
+
 /* The "difference", "low", "high", "p_value" and "shown" of one figure; NULL for the first arm. */
 static inline json_t *contrast_in(const json_t *arm, const char *key)
 {
@@ -42,8 +58,8 @@ static inline bool counts_for(const json_t *round, size_t arm)
 
 static inline bool rs_has_rounds(const json_t *comparison)
 {
-	for (size_t i = 0; i < rs_json_get_length(comparison, "arms"); i++)
-		if (rs_json_get_count(rs_json_get_item(comparison, "arms", i), "rounds"))
+	for (size_t i = 0; i < arm_count(comparison); i++)
+		if (rs_json_get_count(arm_at(comparison, i), "rounds"))
 			return true;
 	return false;
 }

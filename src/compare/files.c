@@ -57,7 +57,7 @@ static void write_arms(FILE *out, const void *comparison)
 		fprintf(out, "%s_difference,%s_difference_low,%s_difference_high,", figure->key,
 			figure->key, figure->key);
 	fputs("flags\n", out);
-	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = arm_at(comparison, i)); i++) {
 		write_cells(out, arm_columns, arm);
 		for (const struct rs_figure *figure = rs_figures; figure->key; figure++)
 			for (size_t part = 0; part < RS_COUNT_OF(parts); part++)
@@ -74,9 +74,8 @@ static void write_rounds(FILE *out, const void *comparison)
 	fputs("arm,", out);
 	write_names(out, round_columns);
 	fputs("flags\n", out);
-	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
-		write_cell(out, json_object_get(rs_json_get_item(comparison, "arms",
-								 rs_json_get_count(round, "arm")),
+	for (size_t i = 0; (round = round_at(comparison, i)); i++) {
+		write_cell(out, json_object_get(arm_at(comparison, rs_json_get_count(round, "arm")),
 						"name"));
 		write_cells(out, round_columns, round);
 		end_row(out, comparison);

@@ -148,11 +148,11 @@ static struct rs_line name_by_runs(const json_t *comparison, size_t arm)
 	struct rs_line name = { "" };
 	const char *path;
 
-	while (rs_json_get_count(rs_json_get_item(comparison, "rounds", first), "arm") != arm)
+	while (rs_json_get_count(round_at(comparison, first), "arm") != arm)
 		first++;
 	for (size_t i = first + 1; i < rs_json_get_length(comparison, "rounds"); i++)
-		more += rs_json_get_count(rs_json_get_item(comparison, "rounds", i), "arm") == arm;
-	path = rs_json_get_text(rs_json_get_item(comparison, "rounds", first), "folder");
+		more += rs_json_get_count(round_at(comparison, i), "arm") == arm;
+	path = rs_json_get_text(round_at(comparison, first), "folder");
 	length = strlen(path);
 	if (length > NAME_CHARACTERS)
 		RS_SAY(name, "...%s", path + length - NAME_CHARACTERS);
@@ -165,13 +165,13 @@ static struct rs_line name_by_runs(const json_t *comparison, size_t arm)
 
 static void name_arms(json_t *comparison)
 {
-	size_t count = rs_json_get_length(comparison, "arms");
+	size_t count = arm_count(comparison);
 	json_t *names = json_object(), *arm;
 
-	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+	for (size_t i = 0; (arm = arm_at(comparison, i)); i++)
 		if (rs_json_get_figure(arm, "limit_gbps") >= 0)
 			json_object_set_new(names, name_by_limit(arm).text, json_true());
-	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+	for (size_t i = 0; (arm = arm_at(comparison, i)); i++)
 		rs_json_set_text(arm, "name",
 				 count > 1 && json_object_size(names) == count &&
 						 !rs_json_get_flag(comparison, "confounded")

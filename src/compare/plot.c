@@ -1,6 +1,5 @@
 /* Writes a comparison as gnuplot variables and data blocks, ahead of plots/comparison.gp. */
 #include "base/embed.h"
-#include "base/version.h"
 #include "comparison_private.h"
 #include "report/gnuplot_script.h"
 
@@ -12,35 +11,20 @@ struct drawing {
 	struct rs_rate_unit unit;
 };
 
-static void write_value(FILE *out, double value)
-{
-	if (isfinite(value))
-		fprintf(out, " %.9g", value);
-	else
-		fputs(" NaN", out);
-}
-
 static void write_headings(FILE *out, const struct drawing *drawing)
 {
 	const json_t *comparison = drawing->comparison, *arm;
 
-	rs_script_text(out, "picture", basename(drawing->picture->path.text));
-	rs_script_text(out, "format", drawing->picture->format);
-	rs_script_text(out, "program", "rocescope " RS_VERSION);
 	rs_script_text(out, "conclusion_line", rs_json_get_text(comparison, "conclusion"));
 	rs_script_text(out, "design_line", rs_comparison_design(comparison).text);
 	rs_script_text(out, "origin_line", rs_json_get_text(comparison, "origin"));
 	rs_script_text(out, "rate_unit", drawing->unit.name);
 	rs_script_text(out, "round", rs_json_text_is(comparison, "kind", "ab") ? "round" : "run");
 	fprintf(out, "simulated = %d\narms = %zu\narray names[arms]\narray verdicts[arms]\n",
-		rs_json_get_flag(comparison, "simulated"), rs_json_get_length(comparison, "arms"));
-	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
-		struct rs_line name = { "" }, verdict = { "" };
-
-		RS_SAY(name, "names[%zu]", i + 1);
-		RS_SAY(verdict, "verdicts[%zu]", i + 1);
-		rs_script_text(out, name.text, rs_json_get_text(arm, "name"));
-		rs_script_text(out, verdict.text, rs_json_get_text(arm, "verdict"));
+		rs_json_get_flag(comparison, "simulated"), arm_count(comparison));
+	for (size_t i = 0; (arm = arm_at(comparison, i)); i++) {
+		rs_script_element(out, "names", i + 1, "%s", rs_json_get_text(arm, "name"));
+		rs_script_element(out, "verdicts", i + 1, "%s", rs_json_get_text(arm, "verdict"));
 	}
 }
 
@@ -51,7 +35,7 @@ static void write_traces(FILE *out, const struct drawing *drawing)
 	fputs("\n# arm, seconds, lowest and highest rate: its most typical round\n"
 	      "$traces << END\n",
 	      out);
-	for (size_t i = 0; (arm = rs_json_get_item(drawing->comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = arm_at(drawing->comparison, i)); i++) {
 		const json_t *trace = json_object_get(arm, "trace");
 
 		for (size_t slice = 0; slice < rs_json_get_length(trace, "lowest_gbps"); slice++) {
@@ -82,40 +66,38 @@ static void write_figures(FILE *out, const struct drawing *drawing, size_t arm,
 					    "rtt_us" };
 
 	fprintf(out, "%zu", arm + 1);
-	write_value(out, rs_json_get_figure(figures, "mean_gbps") / drawing->unit.gbps);
-	write_value(out, rs_json_get_figure(figures, "p1_gbps") / drawing->unit.gbps);
+	rs_script_cell(out, rs_json_get_figure(figures, "mean_gbps") / drawing->unit.gbps);
+	rs_script_cell(out, rs_json_get_figure(figures, "p1_gbps") / drawing->unit.gbps);
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
-		write_value(out, rs_json_get_figure(figures, keys[i]));
+		rs_script_cell(out, rs_json_get_figure(figures, keys[i]));
 }
 
 static void write_script(FILE *out, const void *context)
 {
 	const struct drawing *drawing = context;
 	const json_t *comparison = drawing->comparison, *arm, *round;
-	double percent =
-		100 / rs_json_get_figure(rs_json_get_item(comparison, "arms", 0), "mean_gbps");
+	double percent = 100 / rs_json_get_figure(arm_at(comparison, 0), "mean_gbps");
 
-	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
-	      out);
+	rs_script_begin(out, drawing->picture);
 	write_headings(out, drawing);
 	write_traces(out, drawing);
 	fputs("\n# arm, mean, 1% low, dips a minute, CNPs and pauses a second, round trip\n"
 	      "$rounds << END\n",
 	      out);
-	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
+	for (size_t i = 0; (round = round_at(comparison, i)); i++) {
 		if (!rs_json_get_flag(round, "counted"))
 			continue;
 		write_figures(out, drawing, rs_json_get_count(round, "arm"), round);
 		fputc('\n', out);
 	}
 	fputs("END\n\n# The same, then the gain in percent and its interval\n$arms << END\n", out);
-	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = arm_at(comparison, i)); i++) {
 		const json_t *gain = contrast_in(arm, "mean_gbps");
 
 		write_figures(out, drawing, i, arm);
-		write_value(out, percent * rs_json_get_figure(gain, "difference"));
-		write_value(out, percent * rs_json_get_figure(gain, "low"));
-		write_value(out, percent * rs_json_get_figure(gain, "high"));
+		rs_script_cell(out, percent * rs_json_get_figure(gain, "difference"));
+		rs_script_cell(out, percent * rs_json_get_figure(gain, "low"));
+		rs_script_cell(out, percent * rs_json_get_figure(gain, "high"));
 		fputc('\n', out);
 	}
 	fprintf(out, "END\n\n%s", rs_comparison_gp);

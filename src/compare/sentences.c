@@ -33,11 +33,10 @@ static void say_gain(struct rs_line *line, const json_t *base, const json_t *arm
 /* Most rounds of the first arm ended while a queue was still filling, before any dip. */
 static bool ended_too_soon(const json_t *comparison)
 {
-	size_t rounds = rs_json_get_count(rs_json_get_item(comparison, "arms", 0), "rounds"),
-	       filling = 0;
+	size_t rounds = rs_json_get_count(arm_at(comparison, 0), "rounds"), filling = 0;
 	const json_t *round;
 
-	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++)
+	for (size_t i = 0; (round = round_at(comparison, i)); i++)
 		filling += counts_for(round, 0) && rs_json_get_flag(round, "climbs") &&
 			   rs_json_get_flag(round, "clean");
 	return 2 * filling > rounds;
@@ -65,7 +64,7 @@ static void say_dips(struct rs_line *line, const json_t *base, const json_t *arm
 
 static struct rs_line conclude_arm(const json_t *comparison, const json_t *arm)
 {
-	const json_t *base = rs_json_get_item(comparison, "arms", 0);
+	const json_t *base = arm_at(comparison, 0);
 	struct rs_line line = { "" };
 
 	if (!rs_json_get_count(arm, "rounds") || !rs_json_get_count(base, "rounds")) {
@@ -94,25 +93,24 @@ static const json_t *arm_that(const json_t *comparison, const char *key)
 {
 	const json_t *arm;
 
-	for (size_t i = 1;
-	     (arm = rs_json_get_item(comparison, "arms", i)) && !rs_json_get_flag(arm, key); i++)
+	for (size_t i = 1; (arm = arm_at(comparison, i)) && !rs_json_get_flag(arm, key); i++)
 		;
 	return arm;
 }
 
 static void say_too_few(struct rs_line *line, const json_t *comparison)
 {
-	const json_t *best = rs_json_get_item(comparison, "arms", 1), *arm;
+	const json_t *best = arm_at(comparison, 1), *arm;
 	size_t left_out = rs_json_get_length(comparison, "rounds");
 
-	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+	for (size_t i = 0; (arm = arm_at(comparison, i)); i++)
 		left_out -= rs_json_get_count(arm, "rounds");
-	for (size_t i = 2; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+	for (size_t i = 2; (arm = arm_at(comparison, i)); i++)
 		if (rs_json_get_figure(arm, "mean_gbps") > rs_json_get_figure(best, "mean_gbps"))
 			best = arm;
 	if (!isnan(rs_json_get_figure(contrast_in(best, "mean_gbps"), "difference"))) {
 		RS_SAY(*line, "%.64s carried ", name_of(best));
-		say_gain(line, rs_json_get_item(comparison, "arms", 0), best, false);
+		say_gain(line, arm_at(comparison, 0), best, false);
 		RS_SAY(*line, ". ");
 	}
 	RS_SAY(*line, "Too few %s for a test, which takes %d in each arm.",
@@ -129,7 +127,7 @@ static void say_untested(struct rs_line *line, const json_t *comparison)
 
 	if (outcome[0])
 		RS_SAY(*line, "%s", outcome);
-	else if (rs_json_get_length(comparison, "arms") > 1)
+	else if (arm_count(comparison) > 1)
 		say_too_few(line, comparison);
 	else if (rs_json_text_is(comparison, "kind", "compare"))
 		RS_SAY(*line, "The runs have the same settings, so they are rounds of one arm.");
@@ -139,8 +137,7 @@ static void say_untested(struct rs_line *line, const json_t *comparison)
 
 static struct rs_line conclude(const json_t *comparison, const json_t *winner)
 {
-	const json_t *base = rs_json_get_item(comparison, "arms", 0),
-		     *cure = arm_that(comparison, "ends_dips");
+	const json_t *base = arm_at(comparison, 0), *cure = arm_that(comparison, "ends_dips");
 	struct rs_line line = { "" };
 
 	if (winner) {
@@ -174,7 +171,7 @@ static void note_rounds(json_t *notes, const json_t *comparison)
 	size_t spoilt = 0, stalls = 0;
 	const json_t *round;
 
-	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
+	for (size_t i = 0; (round = round_at(comparison, i)); i++) {
 		if (rs_json_get_flag(round, "counted"))
 			stalls += rs_json_get_count(round, "dip_count") -
 				  rs_json_get_count(round, "fabric_dip_count");
@@ -226,7 +223,7 @@ static void label_simulation(json_t *comparison)
 	if (!rs_json_get_flag(comparison, "simulated") ||
 	    strstr(rs_json_get_text(comparison, "origin"), "SIMULATED"))
 		return;
-	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++)
+	for (size_t i = 0; (round = round_at(comparison, i)); i++)
 		all = all && !json_is_false(json_object_get(round, "simulated"));
 	rs_json_set_text(comparison, "origin",
 			 all ? "SIMULATED: no NIC was measured."
@@ -236,12 +233,12 @@ static void label_simulation(json_t *comparison)
 void rs_comparison_conclude(json_t *comparison)
 {
 	size_t index = rs_json_get_count(comparison, "winner");
-	const json_t *winner = index ? rs_json_get_item(comparison, "arms", index) : NULL;
+	const json_t *winner = index ? arm_at(comparison, index) : NULL;
 	json_t *notes = json_object_get(comparison, "notes"), *arm;
 
 	label_simulation(comparison);
 	rs_json_set_text(comparison, "conclusion", conclude(comparison, winner).text);
-	for (size_t i = 1; (arm = rs_json_get_item(comparison, "arms", i)); i++)
+	for (size_t i = 1; (arm = arm_at(comparison, i)); i++)
 		rs_json_set_text(arm, "conclusion", conclude_arm(comparison, arm).text);
 	note_design(notes, comparison);
 	note_rounds(notes, comparison);
@@ -256,7 +253,7 @@ struct rs_line rs_comparison_design(const json_t *comparison)
 	const json_t *round;
 	size_t counted = 0;
 
-	for (size_t i = 0; (round = rs_json_get_item(comparison, "rounds", i)); i++) {
+	for (size_t i = 0; (round = round_at(comparison, i)); i++) {
 		if (!rs_json_get_flag(round, "counted"))
 			continue;
 		counted++;

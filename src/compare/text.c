@@ -17,9 +17,8 @@ static int decimals_for(const struct table *table, const struct rs_figure *figur
 {
 	double max = 0;
 
-	for (size_t i = 0; i < rs_json_get_length(table->comparison, "arms"); i++)
-		max = fmax(max, rs_json_get_figure(rs_json_get_item(table->comparison, "arms", i),
-						   figure->key));
+	for (size_t i = 0; i < arm_count(table->comparison); i++)
+		max = fmax(max, rs_json_get_figure(arm_at(table->comparison, i), figure->key));
 	if (!figure->unit)
 		return max / table->unit.gbps < 10 ? 3 : 2;
 	if (max == 0 || max >= 1000)
@@ -109,8 +108,8 @@ static int widest(const json_t *comparison, const char *list, const char *key)
 static void print_table(FILE *out, const json_t *comparison)
 {
 	/* Runs that make one arm are still shown side by side. */
-	bool each_run = rs_json_text_is(comparison, "kind", "compare") &&
-			rs_json_get_length(comparison, "arms") == 1;
+	bool each_run =
+		rs_json_text_is(comparison, "kind", "compare") && arm_count(comparison) == 1;
 	struct table table = { out, comparison, widest(comparison, "arms", "name"),
 			       rs_comparison_rate_unit(comparison) };
 	const json_t *arm, *round;
@@ -119,7 +118,7 @@ static void print_table(FILE *out, const json_t *comparison)
 		table.name_width = widest(comparison, "rounds", "folder");
 	fputc('\n', out);
 	print_headings(&table);
-	for (size_t i = 0; (arm = rs_json_get_item(comparison, "arms", i)); i++) {
+	for (size_t i = 0; (arm = arm_at(comparison, i)); i++) {
 		struct rs_line rounds = { "" };
 
 		RS_SAY(rounds, "%zu", rs_json_get_count(arm, "rounds"));
@@ -129,9 +128,9 @@ static void print_table(FILE *out, const json_t *comparison)
 		if (i && !rs_json_text_is(arm, "verdict", RS_NOT_TESTED))
 			print_differences(&table, arm, true);
 	}
-	for (size_t i = 0; each_run && (round = rs_json_get_item(comparison, "rounds", i)); i++)
+	for (size_t i = 0; each_run && (round = round_at(comparison, i)); i++)
 		print_figures(&table, rs_json_get_text(round, "folder"), "", round);
-	if (!each_run && rs_json_get_length(comparison, "arms") > 1)
+	if (!each_run && arm_count(comparison) > 1)
 		fputc('\n', out);
 }
 
@@ -152,7 +151,7 @@ static const char *holder_of(const json_t *arm)
 
 static void print_arm(FILE *out, const json_t *comparison, size_t index)
 {
-	const json_t *arm = rs_json_get_item(comparison, "arms", index);
+	const json_t *arm = arm_at(comparison, index);
 	struct rs_line limit = { "" };
 
 	rs_print_paragraph(out, "%.64s: %s", rs_json_get_text(arm, "name"),
@@ -233,7 +232,7 @@ void rs_comparison_print(FILE *out, const json_t *comparison)
 		fprintf(out, "%s\n", design.text);
 		print_table(out, comparison);
 	}
-	for (size_t i = 1; i < rs_json_get_length(comparison, "arms"); i++)
+	for (size_t i = 1; i < arm_count(comparison); i++)
 		print_arm(out, comparison, i);
 	print_search(out, comparison);
 	print_settings(out, comparison);

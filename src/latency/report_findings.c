@@ -48,17 +48,15 @@ static void say_host(struct rs_line *line, const json_t *report, enum rs_host ho
 
 struct rs_line rs_latency_heading(const json_t *report)
 {
-	const json_t *first = rs_json_get_item(report, "rows", 0);
+	const json_t *rows = json_object_get(report, "rows"), *first = json_array_get(rows, 0);
+	const json_t *last = json_array_get(rows, json_array_size(rows) - 1);
 	struct rs_line line = { "" };
 
 	RS_SAY(line, "%s SEND of %zu B",
 	       rs_json_get_word(json_object_get(report, "settings"), "transport", "?"),
 	       rs_json_get_count(first, "bytes"));
 	if (rs_json_get_flag(report, "sweep"))
-		RS_SAY(line, " to %zu B",
-		       rs_json_get_count(rs_json_get_item(report, "rows",
-							  rs_json_get_length(report, "rows") - 1),
-					 "bytes"));
+		RS_SAY(line, " to %zu B", rs_json_get_count(last, "bytes"));
 	else
 		RS_SAY(line, " for %s",
 		       rs_format_seconds(rs_json_get_figure(first, "duration_s")).text);

@@ -3,7 +3,6 @@
 
 #include "analysis/histogram.h"
 #include "base/embed.h"
-#include "base/version.h"
 #include "csv_reader.h"
 #include "report/gnuplot_script.h"
 #include "report_private.h"
@@ -116,40 +115,28 @@ static void read_sweep(struct drawing *drawing)
 
 static void write_headings(FILE *out, const struct drawing *drawing)
 {
-	const json_t *report = drawing->report;
+	const json_t *report = drawing->report, *rows = json_object_get(report, "rows");
+	const json_t *last = json_array_get(rows, json_array_size(rows) - 1);
 	bool sweep = rs_json_get_flag(report, "sweep"), any = drawing->highest_us > 0;
 
-	rs_script_text(out, "picture", basename(drawing->picture->path.text));
-	rs_script_text(out, "format", drawing->picture->format);
-	rs_script_text(out, "program", "rocescope " RS_VERSION);
 	rs_script_text(out, "finding_line",
 		       json_string_value(rs_json_get_item(report, "findings", 0)));
 	rs_script_text(out, "heading_line", rs_latency_heading(report).text);
 	rs_script_text(out, "start_utc", rs_json_get_word(report, "start_utc", "?"));
 	rs_script_number(out, "lowest", any ? drawing->lowest_us : 1);
 	rs_script_number(out, "highest", any ? drawing->highest_us : 10);
-	rs_script_number(
-		out, "first",
-		sweep ? fmax(rs_json_get_figure(rs_json_get_item(report, "rows", 0), "bytes"), 1)
-		      : 0);
-	rs_script_number(
-		out, "last",
-		sweep ? rs_json_get_figure(rs_json_get_item(report, "rows",
-							    rs_json_get_length(report, "rows") - 1),
-					   "bytes")
-		      : drawing->duration_s);
+	rs_script_number(out, "first",
+			 sweep ? fmax(rs_json_get_figure(json_array_get(rows, 0), "bytes"), 1) : 0);
+	rs_script_number(out, "last",
+			 sweep ? rs_json_get_figure(last, "bytes") : drawing->duration_s);
 	rs_script_number(out, "pings",
 			 fmax(drawing->from[RS_LOCAL].pings, drawing->from[RS_REMOTE].pings));
 	fprintf(out, "sweep = %d\narray causes[%d]\n", sweep, RS_OUTLIER_CAUSES);
-	for (enum rs_outlier_cause blame = 0; blame < RS_OUTLIER_CAUSES; blame++) {
-		struct rs_line name = { "" }, text = { "" };
-
-		RS_SAY(name, "causes[%d]", blame + 1);
-		RS_SAY(text, "%s: %zu", rs_outlier_cause_words(blame),
-		       rs_count_blamed(report, RS_LOCAL, blame) +
-			       rs_count_blamed(report, RS_REMOTE, blame));
-		rs_script_text(out, name.text, text.text);
-	}
+	for (enum rs_outlier_cause blame = 0; blame < RS_OUTLIER_CAUSES; blame++)
+		rs_script_element(out, "causes", blame + 1, "%s: %zu",
+				  rs_outlier_cause_words(blame),
+				  rs_count_blamed(report, RS_LOCAL, blame) +
+					  rs_count_blamed(report, RS_REMOTE, blame));
 }
 
 /* Each block ends with a point off the picture, since gnuplot will not draw from an empty one. */
@@ -204,8 +191,7 @@ static void write_script(FILE *out, const void *context)
 {
 	const struct drawing *drawing = context;
 
-	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
-	      out);
+	rs_script_begin(out, drawing->picture);
 	write_headings(out, drawing);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
 		write_curves(out, &drawing->from[host], host);

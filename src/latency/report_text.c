@@ -168,11 +168,10 @@ void rs_latency_print(FILE *out, const json_t *report)
 		rs_print_paragraph(out,
 				   "The run was killed, or still goes on: its last seconds are "
 				   "missing or not examined.");
+	for (size_t i = 0; (finding = rs_json_get_item(report, "findings", i)); i++)
+		rs_print_paragraph(out, "%s", json_string_value(finding));
 	print_table(out, report);
 	print_causes(out, report);
 	print_worst(out, report);
 	print_differences(out, json_object_get(report, "differences"));
-	fputc('\n', out);
-	for (size_t i = 0; (finding = rs_json_get_item(report, "findings", i)); i++)
-		rs_print_paragraph(out, "%s", json_string_value(finding));
 }

@@ -3,14 +3,11 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #include "base/embed.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
-#include "base/version.h"
 #include "report/explanation.h"
 #include "report/gnuplot_script.h"
 
@@ -36,16 +33,12 @@ static void write_headings(FILE *out, const struct rs_script *script)
 	const struct rs_report *report = script->report;
 	struct rs_line label = { "" };
 
-	rs_script_text(out, "picture", basename(script->picture->path.text));
-	rs_script_text(out, "format", script->picture->format);
-	rs_script_text(out, "program", "rocescope " RS_VERSION);
 	fprintf(out, "simulated = %d\n", rs_run_is_simulated(&report->run));
-	rs_append(label.text, sizeof(label.text), "%s from ",
-		  script->time_unit_s > 1 ? "hours" : "seconds");
+	RS_SAY(label, "%s from ", script->time_unit_s > 1 ? "hours" : "seconds");
 	if (script->origin_s != 0)
-		rs_append(label.text, sizeof(label.text), "time_s = %.0f", script->origin_s);
+		RS_SAY(label, "time_s = %.0f", script->origin_s);
 	else
-		rs_append(label.text, sizeof(label.text), "the start");
+		RS_SAY(label, "the start");
 	rs_script_text(out, "time_label", label.text);
 	rs_script_text(out, "rate_unit", script->rate_unit_gbps < 1 ? "Mb/s" : "Gb/s");
 	rs_script_number(out, "time_from", rs_on_axis(script, report->findings.start_s));
@@ -61,16 +54,12 @@ static void write_summary(FILE *out, const struct rs_report *report)
 	struct rs_line more = { "" }, reverse = { "" };
 
 	fprintf(out, "\nfindings = %zu\narray finding_lines[findings + 1]\n", count);
-	for (size_t i = 0; i < count; i++) {
-		struct rs_line line = { "" };
-
-		RS_SAY(line, "%zu. %s", i + 1,
-		       rs_describe_finding(report, &findings->list[i], false).text);
-		rs_script_element(out, "finding_lines", i + 1, line.text);
-	}
+	for (size_t i = 0; i < count; i++)
+		rs_script_element(out, "finding_lines", i + 1, "%zu. %s", i + 1,
+				  rs_describe_finding(report, &findings->list[i]).text);
 	if (count < findings->count)
 		RS_SAY(more, "The report has %zu more.", findings->count - count);
-	rs_script_element(out, "finding_lines", count + 1,
+	rs_script_element(out, "finding_lines", count + 1, "%s",
 			  count ? more.text : rs_summary_dips(report).text);
 	if (report->reverse)
 		RS_SAY(reverse, "The other way: %s, %s on average",
@@ -94,13 +83,12 @@ static void write_spans(FILE *out, const struct rs_script *script)
 	      out);
 	for (size_t i = 0; i < findings->count && i < MAX_FINDINGS_DRAWN; i++) {
 		const struct rs_finding *finding = &findings->list[i];
-		struct rs_line text = { "" };
 
 		if (finding->kind == RS_FOUND_DIPS || finding->kind == RS_FOUND_EVENT)
 			continue;
-		RS_SAY(text, "%zu. %s (%s)", i + 1, rs_finding_kind_name(finding->kind),
-		       rs_cause_name(finding->cause));
-		rs_script_element(out, "span_texts", ++count, text.text);
+		rs_script_element(out, "span_texts", ++count, "%zu. %s (%s)", i + 1,
+				  rs_finding_kind_name(finding->kind),
+				  rs_cause_name(finding->cause));
 		fprintf(out, "span_from[%zu] = %.10e; span_to[%zu] = %.10e\n", count,
 			rs_on_axis(script, finding->start_s), count,
 			rs_on_axis(script, finding->end_s));
@@ -222,12 +210,11 @@ static void write_events(FILE *out, const struct rs_script *script)
 		count);
 	for (size_t i = 0; i < count; i++) {
 		const struct rs_logged_event *event = rs_queue_at(events, i);
-		struct rs_line text = { "" };
 
 		fprintf(out, "event_times[%zu] = %.10e\n", i + 1,
 			rs_on_axis(script, event->time_s));
-		RS_SAY(text, "%s: %.70s", rs_host_name(event->host), event->detail);
-		rs_script_element(out, "event_texts", i + 1, text.text);
+		rs_script_element(out, "event_texts", i + 1, "%s: %.70s", rs_host_name(event->host),
+				  event->detail);
 	}
 }
 
@@ -235,8 +222,7 @@ static void write_script(FILE *out, const void *context)
 {
 	const struct rs_script *script = context;
 
-	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
-	      out);
+	rs_script_begin(out, script->picture);
 	write_headings(out, script);
 	write_summary(out, script->report);
 	write_spans(out, script);

@@ -237,8 +237,7 @@ json_t *rs_verdict_evidence(const struct rs_report *report)
 		json_t *sentences = rs_evidence_for(report, finding);
 
 		if (finding && finding->cause != findings->cause)
-			rs_add_sentence(list, "also %s",
-					rs_describe_finding(report, finding, false).text);
+			rs_add_sentence(list, "also %s", rs_describe_finding(report, finding).text);
 		json_array_extend(list, sentences);
 		json_decref(sentences);
 	}

@@ -139,17 +139,12 @@ static void say_what(struct rs_line *line, const struct rs_findings *findings,
 	}
 }
 
-struct rs_line rs_describe_finding(const struct rs_report *report, const struct rs_finding *finding,
-				   bool below_summary)
+struct rs_line rs_describe_finding(const struct rs_report *report, const struct rs_finding *finding)
 {
 	struct rs_line line = { "" };
 
 	RS_SAY(line, "%s: ", rs_cause_name(finding->cause));
-	if (below_summary && finding->kind <= RS_FOUND_EVENT &&
-	    finding->falls == report->findings.dip_count)
-		RS_SAY(line, finding->falls == 1 ? "the dip" : "the dips");
-	else
-		say_what(&line, &report->findings, finding);
+	say_what(&line, &report->findings, finding);
 	say_when(&line, report, finding);
 	if (finding->lost_bytes > 0) {
 		RS_SAY(line, "; cost ");
@@ -174,7 +169,7 @@ json_t *rs_findings_to_json(const struct rs_report *report)
 			json_pack("{ss ss ss so ss? so sI so so so so so sb so}", "kind",
 				  rs_finding_kind_name(finding->kind), "cause",
 				  rs_cause_name(finding->cause), "text",
-				  rs_describe_finding(report, finding, false).text, "time_s",
+				  rs_describe_finding(report, finding).text, "time_s",
 				  rs_json_number(finding->start_s), "utc",
 				  has_utc ? rs_format_utc(
 						    rs_run_utc_ns(&report->run, finding->start_s))

@@ -12,13 +12,11 @@
 /* More QPs than this are left to qps.csv and report.json. */
 enum { MAX_QPS_SHOWN = 8 };
 
-static void print_messages(FILE *out, const json_t *messages)
+void rs_print_messages(FILE *out, const json_t *messages)
 {
 	double sent = rs_json_get_number(messages, "sent"),
 	       lost = rs_json_get_number(messages, "lost");
 
-	if (!messages)
-		return;
 	fprintf(out, "Messages: %.0f sent, %.0f received, %.0f lost", sent,
 		rs_json_get_number(messages, "received"), lost);
 	if (lost > 0)
@@ -76,7 +74,7 @@ static json_t *paths_of(const json_t *qps)
 	return paths;
 }
 
-static void print_qps(FILE *out, const json_t *qps)
+void rs_print_qp_rates(FILE *out, const json_t *qps)
 {
 	const struct shares shares = shares_of(qps);
 	json_t *paths = paths_of(qps);
@@ -121,16 +119,13 @@ bool rs_outages_explain_the_rest(const struct rs_report *report)
 					findings->by_cause[RS_CAUSE_UNEXPLAINED].lost_bytes;
 }
 
-void rs_print_flow(FILE *out, const struct rs_report *report)
+void rs_print_outages(FILE *out, const struct rs_report *report)
 {
 	const struct rs_outages outages = outages_of(report);
-	const json_t *manifest = report->run.manifest;
 
 	if (outages.count)
 		fprintf(out, "%zu outage%s, %s in all\n", outages.count,
 			outages.count == 1 ? "" : "s", rs_format_seconds(outages.seconds).text);
-	print_messages(out, json_object_get(manifest, "messages"));
-	print_qps(out, json_object_get(manifest, "per_qp"));
 }
 
 void rs_print_reverse(FILE *out, const struct rs_report *report)
@@ -138,10 +133,13 @@ void rs_print_reverse(FILE *out, const struct rs_report *report)
 	const json_t *messages = json_object_get(report->run.manifest, "messages_reverse");
 	const struct rs_report reversed = rs_reversed(report);
 
-	fprintf(out, "The other way: %s\n  %s\n%s", rs_summary_rates(&reversed).text,
-		rs_summary_dips(&reversed).text, messages ? "  " : "");
-	print_messages(out, messages);
-	fprintf(out, "  %s\nBoth ways together: %s\n", rs_summary_cause(&reversed).text,
+	fprintf(out, "Reverse direction: %s\n  %s\n", rs_summary_rates(&reversed).text,
+		rs_summary_dips(&reversed).text);
+	if (messages) {
+		fputs("  ", out);
+		rs_print_messages(out, messages);
+	}
+	fprintf(out, "Both directions together: %s\n",
 		rs_format_rate(report->findings.mean_gbps + report->reverse->mean_gbps).text);
 }
 
@@ -165,8 +163,6 @@ void rs_add_flow_to_json(json_t *json, const struct rs_report *report)
 	const struct rs_outages outages = outages_of(report);
 	const struct shares shares = shares_of(qps);
 
-	json_object_set(json, "messages", json_object_get(report->run.manifest, "messages"));
-	json_object_set(json, "per_qp", qps);
 	if (qps)
 		rs_json_set_number(json, "fairness", rs_fairness(shares.gbps, shares.count));
 	if (json_array_size(paths))

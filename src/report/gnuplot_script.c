@@ -2,9 +2,24 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdarg.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/embed.h"
+#include "base/version.h"
+#include "report/summary.h"
+
+RS_EMBED(rs_common_gp, "plots/common.gp");
+
+void rs_script_begin(FILE *out, const struct rs_picture *picture)
+{
+	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
+	      out);
+	rs_script_text(out, "picture", basename(picture->path.text));
+	rs_script_text(out, "format", picture->format);
+	rs_script_text(out, "program", "rocescope " RS_VERSION);
+	fprintf(out, "\n%s\n", rs_common_gp);
+}
 
 /*
  * gnuplot looks for backticks and macros before it reads strings, and not by the same rules of
@@ -22,12 +37,21 @@ void rs_script_text(FILE *out, const char *name, const char *text)
 	fputs("\"\n", out);
 }
 
-void rs_script_element(FILE *out, const char *array, size_t index, const char *text)
+void rs_script_element(FILE *out, const char *array, size_t index, const char *format, ...)
 {
-	char name[64] = "";
+	struct rs_line name = { "" }, value;
+	va_list arguments;
 
-	rs_append(name, sizeof(name), "%s[%zu]", array, index);
-	rs_script_text(out, name, text);
+	va_start(arguments, format);
+	vsnprintf(value.text, sizeof(value.text), format, arguments);
+	va_end(arguments);
+	RS_SAY(name, "%s[%zu]", array, index);
+	rs_script_text(out, name.text, value.text);
+}
+
+void rs_script_cell(FILE *out, double value)
+{
+	fprintf(out, isfinite(value) ? " %.9g" : " NaN", value);
 }
 
 void rs_script_number(FILE *out, const char *name, double value)

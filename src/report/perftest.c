@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "perftest_private.h"
 #include "report/sections.h"
+#include "report/summary.h"
 
 enum { MAX_TESTS_SHOWN = 12 };
 
@@ -43,24 +44,21 @@ static void print_heading(const struct rs_shown_test *test)
 	const json_t *json = test->json;
 	const char *title = rs_json_get_text(json, "test"),
 		   *device = rs_json_get_text(json, "device");
-	char facts[256] = "";
+	struct rs_line facts = { "" };
 
 	if (rs_json_get_text(json, "transport")[0])
-		rs_append(facts, sizeof(facts), ", %s", rs_json_get_text(json, "transport"));
+		RS_SAY(facts, ", %s", rs_json_get_text(json, "transport"));
 	if (rs_json_get_figure(json, "qps") > 0)
-		rs_append(facts, sizeof(facts), ", %.0f QP%s", rs_json_get_figure(json, "qps"),
-			  rs_json_get_figure(json, "qps") > 1 ? "s" : "");
+		RS_SAY(facts, ", %.0f QP%s", rs_json_get_figure(json, "qps"),
+		       rs_json_get_figure(json, "qps") > 1 ? "s" : "");
 	if (rs_json_get_figure(json, "mtu_bytes") > 0)
-		rs_append(facts, sizeof(facts), ", MTU %.0f",
-			  rs_json_get_figure(json, "mtu_bytes"));
+		RS_SAY(facts, ", MTU %.0f", rs_json_get_figure(json, "mtu_bytes"));
 	if (rs_json_get_text(json, "link_type")[0])
-		rs_append(facts, sizeof(facts), ", %s", rs_json_get_text(json, "link_type"));
+		RS_SAY(facts, ", %s", rs_json_get_text(json, "link_type"));
 	if (rs_json_get_figure(json, "processes") > 1)
-		rs_append(facts, sizeof(facts), ", from %.0f processes",
-			  rs_json_get_figure(json, "processes"));
-	rs_print_paragraph(test->out, "perftest: %s%s%s%s",
-			   title[0] ? title : "a test without its title", device[0] ? " on " : "",
-			   device, facts);
+		RS_SAY(facts, ", from %.0f processes", rs_json_get_figure(json, "processes"));
+	PRINT(test, "perftest: %s%s%s%s", title[0] ? title : "a test without its title",
+	      device[0] ? " on " : "", device, facts.text);
 }
 
 static void print_ceiling(const struct rs_shown_test *test, const json_t *best)
@@ -78,10 +76,9 @@ static void print_ceiling(const struct rs_shown_test *test, const json_t *best)
 		double share = rs_json_get_figure(best, "gbps") / ceiling;
 
 		if (share > 0.97 && share < 1.005)
-			rs_print_paragraph(
-				test->out,
-				"  - that is %.0f%% of what a %gG link can carry at this MTU (%s)",
-				100 * share, links_gbps[i], rs_format_rate(ceiling).text);
+			PRINT(test,
+			      "  - that is %.0f%% of what a %gG link can carry at this MTU (%s)",
+			      100 * share, links_gbps[i], rs_format_rate(ceiling).text);
 	}
 }
 
@@ -93,52 +90,44 @@ static void print_bandwidth(const struct rs_shown_test *test, const char *sizes)
 		rs_json_get_figure(best, "iterations") / rs_json_get_figure(best, "mpps") / 1e6;
 
 	if (rs_json_text_is(test->json, "shape", "sweep"))
-		rs_print_paragraph(test->out, "%s: at best %s, with %.0f B", sizes, rate.text,
-				   rs_json_get_figure(best, "bytes"));
+		PRINT(test, "%s: at best %s, with %.0f B", sizes, rate.text,
+		      rs_json_get_figure(best, "bytes"));
 	else if (strcmp(rs_format_rate(rs_json_get_figure(worst, "gbps")).text, rate.text) != 0)
-		rs_print_paragraph(test->out, "%s: from %s to %s", sizes,
-				   rs_format_rate(rs_json_get_figure(worst, "gbps")).text,
-				   rate.text);
+		PRINT(test, "%s: from %s to %s", sizes,
+		      rs_format_rate(rs_json_get_figure(worst, "gbps")).text, rate.text);
 	else
-		rs_print_paragraph(test->out, "%s: %s", sizes, rate.text);
+		PRINT(test, "%s: %s", sizes, rate.text);
 	print_ceiling(test, best);
 	if (test->count == 1 && length_s < SHORT_TEST_S)
-		rs_print_paragraph(test->out,
-				   "  - it lasted only %s; -D 10 would show the steady rate",
-				   rs_format_seconds(length_s).text);
+		PRINT(test, "  - it lasted only %s; -D 10 would show the steady rate",
+		      rs_format_seconds(length_s).text);
 	if (title_has(test, "Bidirectional"))
-		rs_print_paragraph(test->out, "  - that is %s",
-				   rs_json_text_is(test->json, "shape", "series") &&
-						   !title_has(test, "Send")
-					   ? "twice this end's rate; perftest does not measure the "
-					     "other direction"
-					   : "both directions together");
+		PRINT(test, "  - that is %s",
+		      rs_json_text_is(test->json, "shape", "series") && !title_has(test, "Send")
+			      ? "twice this end's rate; perftest does not measure the "
+				"other direction"
+			      : "both directions together");
 	if (rs_json_text_is(test->json, "transport", "UC") ||
 	    rs_json_text_is(test->json, "transport", "UD"))
-		rs_print_paragraph(
-			test->out,
-			"  - nothing is acknowledged, so a sender's rate does not show what "
-			"arrived");
+		PRINT(test, "  - nothing is acknowledged, so a sender's rate does not show what "
+			    "arrived");
 }
 
 static void print_latency(const struct rs_shown_test *test, const char *sizes)
 {
 	const json_t *min = extreme(test, "typical_us", -1), *max = extreme(test, "typical_us", 1);
 	const json_t *worst = extreme(test, "max_us", 1);
-	char figures[256] = "";
+	struct rs_line figures = { "" };
 
-	rs_append(figures, sizeof(figures), "%g", rs_json_get_figure(min, "typical_us"));
+	RS_SAY(figures, "%g", rs_json_get_figure(min, "typical_us"));
 	if (max != min)
-		rs_append(figures, sizeof(figures), " to %g",
-			  rs_json_get_figure(max, "typical_us"));
+		RS_SAY(figures, " to %g", rs_json_get_figure(max, "typical_us"));
 	if (isnan(rs_json_get_figure(worst, "max_us")))
-		rs_print_paragraph(test->out,
-				   "%s: %s us on average; with -D, perftest shows no tail", sizes,
-				   figures);
+		PRINT(test, "%s: %s us on average; with -D, perftest shows no tail", sizes,
+		      figures.text);
 	else
-		rs_print_paragraph(test->out, "%s: typically %s us; at worst %g us, with %.0f B",
-				   sizes, figures, rs_json_get_figure(worst, "max_us"),
-				   rs_json_get_figure(worst, "bytes"));
+		PRINT(test, "%s: typically %s us; at worst %g us, with %.0f B", sizes, figures.text,
+		      rs_json_get_figure(worst, "max_us"), rs_json_get_figure(worst, "bytes"));
 }
 
 static void print_ending(const struct rs_shown_test *test)
@@ -149,28 +138,26 @@ static void print_ending(const struct rs_shown_test *test)
 	if (!rs_json_get_flag(test->json, "ended_early"))
 		return;
 	if (!rs_json_get_flag(test->json, "failed"))
-		rs_print_paragraph(
-			test->out,
-			"  - the sweep ends early: it hung or was stopped at %.0f B, or the log "
-			"is cut short",
-			2 * bytes);
+		PRINT(test,
+		      "  - the sweep ends early: it hung or was stopped at %.0f B, or the log "
+		      "is cut short",
+		      2 * bytes);
 	else if (bytes == DEFAULT_BYTES &&
 		 (status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR))
-		rs_print_paragraph(
-			test->out,
-			"  - the sweep failed at %.0f B, the first size above perftest's default: "
-			"most likely the server was started without -a, so its buffer is too "
-			"small",
-			2 * bytes);
+		PRINT(test,
+		      "  - the sweep failed at %.0f B, the first size above perftest's default: "
+		      "most likely the server was started without -a, so its buffer is too "
+		      "small",
+		      2 * bytes);
 	else
-		rs_print_paragraph(test->out, "  - the sweep failed at %.0f B", 2 * bytes);
+		PRINT(test, "  - the sweep failed at %.0f B", 2 * bytes);
 }
 
 static void print_next_step(const struct rs_shown_test *test, const json_t *slow)
 {
 	const json_t *row = slow ? slow : extreme(test, "gbps", 1);
 	const char *why = "perftest's averages hide dips. To see them";
-	char series[256] = "", flags[64] = "";
+	struct rs_line series = { "" }, flags = { "" };
 
 	if (rs_json_text_is(test->json, "shape", "mixed"))
 		why = "the rows of several processes are mixed, so they make no series. Give each "
@@ -178,18 +165,18 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 	else if (slow)
 		why = "to see when it slows down, and why";
 	if (rs_json_text_is(test->json, "shape", "series"))
-		rs_append(series, sizeof(series),
-			  "rows of %s cannot show shorter dips, and perftest leaves about %g s "
-			  "uncounted between them, which the times below leave out too. To see "
-			  "them",
-			  rs_format_seconds(rs_json_get_figure(test->json, "interval_s")).text,
-			  UNCOUNTED_S);
-	rs_print_paragraph(test->out, "Next: %s:", series[0] ? series : why);
+		RS_SAY(series,
+		       "rows of %s cannot show shorter dips, and perftest leaves about %g s "
+		       "uncounted between them, which the times below leave out too. To see "
+		       "them",
+		       rs_format_seconds(rs_json_get_figure(test->json, "interval_s")).text,
+		       UNCOUNTED_S);
+	PRINT(test, "Next: %s:", series.text[0] ? series.text : why);
 	if (slow || !rs_json_text_is(test->json, "shape", "sweep"))
-		rs_append(flags, sizeof(flags), " -s %.0f", rs_json_get_figure(row, "bytes"));
+		RS_SAY(flags, " -s %.0f", rs_json_get_figure(row, "bytes"));
 	if (rs_json_get_figure(test->json, "qps") > 1)
-		rs_append(flags, sizeof(flags), " -q %.0f", rs_json_get_figure(test->json, "qps"));
-	rs_print_paragraph(test->out, "  rocescope run HOST%s --interval 1ms", flags);
+		RS_SAY(flags, " -q %.0f", rs_json_get_figure(test->json, "qps"));
+	PRINT(test, "  rocescope run HOST%s --interval 1ms", flags.text);
 }
 
 static void print_test(const struct rs_shown_test *test, bool is_last)
@@ -199,25 +186,24 @@ static void print_test(const struct rs_shown_test *test, bool is_last)
 	bool of_bandwidth =
 		!isnan(rs_json_get_figure(json_array_get(test->rows, test->first), "gbps"));
 	const json_t *slow;
-	char sizes[128] = "";
+	struct rs_line sizes = { "" };
 
 	print_heading(test);
 	if (!test->count) {
 		if (!rs_json_get_flag(test->json, "failed"))
-			rs_print_paragraph(
-				test->out,
-				"No results: it hung, the log is cut short, or this is a server "
-				"that prints none");
+			PRINT(test,
+			      "No results: it hung, the log is cut short, or this is a server "
+			      "that prints none");
 		return;
 	}
 	if (test->count > 1)
-		rs_append(sizes, sizeof(sizes), "%zu rows of ", test->count);
+		RS_SAY(sizes, "%zu rows of ", test->count);
 	if (min < max)
-		rs_append(sizes, sizeof(sizes), "%.0f to ", min);
-	rs_append(sizes, sizeof(sizes), "%.0f B", max);
-	(of_bandwidth ? print_bandwidth : print_latency)(test, sizes);
+		RS_SAY(sizes, "%.0f to ", min);
+	RS_SAY(sizes, "%.0f B", max);
 	print_ending(test);
 	slow = rs_print_flagged_rows(test);
+	(of_bandwidth ? print_bandwidth : print_latency)(test, sizes.text);
 	if (of_bandwidth &&
 	    (slow || is_last || !isnan(rs_json_get_figure(test->json, "interval_s")) ||
 	     rs_json_text_is(test->json, "shape", "mixed")))
@@ -296,6 +282,11 @@ void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const
 	size_t i, rows = json_array_size(test.rows);
 	size_t warnings = rs_json_get_count(log, "cpu_frequency_warnings");
 
+	json_array_foreach(json_object_get(log, "failures"), i, failure)
+		print_failure(out, failure);
+	if (json_array_size(tests) > 1)
+		rs_print_paragraph(out, "%zu tests; rows flagged as slow or with a long tail: %zu",
+				   json_array_size(tests), json_array_size(test.flagged));
 	for (; test.index < json_array_size(tests) && test.index < MAX_TESTS_SHOWN; test.index++) {
 		test.json = json_array_get(tests, test.index);
 		test.first = rs_json_get_count(test.json, "first_row");
@@ -311,8 +302,6 @@ void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const
 				   json_array_size(tests), json_array_size(test.flagged));
 	if (!json_array_size(tests))
 		rs_print_paragraph(out, "perftest: no results");
-	json_array_foreach(json_object_get(log, "failures"), i, failure)
-		print_failure(out, failure);
 	if (rs_json_get_count(log, "unread_rows"))
 		rs_print_paragraph(out,
 				   "Note: rows that are cut short or changed were left out (%zu)",

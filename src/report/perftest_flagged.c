@@ -28,7 +28,7 @@ static void print_rises(const struct rs_shown_test *test, const json_t *row)
 			rs_append(list, sizeof(list), ", %s by %.0f", name,
 				  json_number_value(rise));
 	if (list[0])
-		rs_print_paragraph(test->out, "    In that row, counters rose:%s", list + 1);
+		PRINT(test, "    In that row, counters rose:%s", list + 1);
 }
 
 static void print_slow_row(const struct rs_shown_test *test, const json_t *flag, const json_t *row)
@@ -39,19 +39,17 @@ static void print_slow_row(const struct rs_shown_test *test, const json_t *flag,
 	const char *guess = "";
 
 	if (isnan(expected_gbps)) {
-		rs_print_paragraph(
-			test->out,
-			"  - %.0f B is out of line: %g us, where the others imply %.3g at most",
-			bytes, rs_json_get_figure(row, "typical_us"),
-			rs_json_get_figure(flag, "expected_us"));
+		PRINT(test, "  - %.0f B is out of line: %g us, where the others imply %.3g at most",
+		      bytes, rs_json_get_figure(row, "typical_us"),
+		      rs_json_get_figure(flag, "expected_us"));
 		return;
 	}
-	rs_print_paragraph(test->out, "  - %.0f B is %s: %s, %s %s", bytes,
-			   rs_json_text_is(flag, "why", "below-peak") ? "uneven" : "out of line",
-			   rs_format_rate(rs_json_get_figure(row, "gbps")).text,
-			   rs_json_text_is(flag, "why", "below-peak") ? "under half of its peak of"
-								      : "where the others imply",
-			   rs_format_rate(expected_gbps).text);
+	PRINT(test, "  - %.0f B is %s: %s, %s %s", bytes,
+	      rs_json_text_is(flag, "why", "below-peak") ? "uneven" : "out of line",
+	      rs_format_rate(rs_json_get_figure(row, "gbps")).text,
+	      rs_json_text_is(flag, "why", "below-peak") ? "under half of its peak of"
+							 : "where the others imply",
+	      rs_format_rate(expected_gbps).text);
 	if (!(rs_json_get_figure(row, "peak_gbps") >= NORMAL_PEAK_SHARE * expected_gbps &&
 	      lost_s > 0))
 		return;
@@ -59,8 +57,8 @@ static void print_slow_row(const struct rs_shown_test *test, const json_t *flag,
 		guess = ": suspect lost packets, as one ACK timeout takes 67 ms by default";
 	else if (is_warming_up(test, flag))
 		guess = ": in the first row, most likely by warming up";
-	rs_print_paragraph(test->out, "    It reached full speed, but was held up for %s in all%s",
-			   rs_format_seconds(lost_s).text, guess);
+	PRINT(test, "    It reached full speed, but was held up for %s in all%s",
+	      rs_format_seconds(lost_s).text, guess);
 }
 
 static void print_tail(const struct rs_shown_test *test, const json_t *flag, size_t count)
@@ -68,20 +66,17 @@ static void print_tail(const struct rs_shown_test *test, const json_t *flag, siz
 	const json_t *row = json_array_get(test->rows, rs_json_get_count(flag, "row"));
 	const char *at = rs_json_get_text(flag, "at");
 
-	rs_print_paragraph(
-		test->out,
-		"  - a long tail in %zu of %zu rows: with %.0f B, %s %g us, %.0f times the typical",
-		count, test->count, rs_json_get_figure(row, "bytes"),
-		rs_json_text_is(flag, "at", "max_us")	? "the slowest took"
-		: rs_json_text_is(flag, "at", "p99_us") ? "1 in 100 took over"
-							: "1 in 1000 took over",
-		rs_json_get_figure(row, at),
-		rs_json_get_figure(row, at) / rs_json_get_figure(row, "typical_us"));
-	rs_print_paragraph(
-		test->out,
-		"Next: pin both ends to idle cores near the NIC (taskset), with deep "
-		"C-states off. If "
-		"the tail stays, look for queues or pauses on the path: rocescope watch");
+	PRINT(test,
+	      "  - a long tail in %zu of %zu rows: with %.0f B, %s %g us, %.0f times the typical",
+	      count, test->count, rs_json_get_figure(row, "bytes"),
+	      rs_json_text_is(flag, "at", "max_us")   ? "the slowest took"
+	      : rs_json_text_is(flag, "at", "p99_us") ? "1 in 100 took over"
+						      : "1 in 1000 took over",
+	      rs_json_get_figure(row, at),
+	      rs_json_get_figure(row, at) / rs_json_get_figure(row, "typical_us"));
+	PRINT(test, "Next: pin both ends to idle cores near the NIC (taskset), with deep "
+		    "C-states off. If "
+		    "the tail stays, look for queues or pauses on the path: rocescope watch");
 }
 
 static double tail_factor(const struct rs_shown_test *test, const json_t *flag)
@@ -113,10 +108,9 @@ const json_t *rs_print_flagged_rows(const struct rs_shown_test *test)
 		}
 	}
 	if (slow > MAX_FLAGS_SHOWN)
-		rs_print_paragraph(test->out, "  - and %zu more, which --json lists",
-				   slow - MAX_FLAGS_SHOWN);
+		PRINT(test, "  - and %zu more, which --json lists", slow - MAX_FLAGS_SHOWN);
 	if (!slow && test->count >= RS_MIN_SIZES && rs_json_text_is(test->json, "shape", "sweep"))
-		rs_print_paragraph(test->out, "  - no size is out of line");
+		PRINT(test, "  - no size is out of line");
 	if (tails)
 		print_tail(test, worst_tail, tails);
 	return first_slow;

@@ -12,6 +12,8 @@ struct rs_shown_test {
 	size_t index, first, count;
 };
 
+#define PRINT(test, ...) rs_print_paragraph((test)->out, __VA_ARGS__)
+
 /* Returns the first slow row that is worth a closer look, or NULL. */
 const json_t *rs_print_flagged_rows(const struct rs_shown_test *test);
 

@@ -160,9 +160,13 @@ static bool is_known(const struct use *use)
 
 json_t *rs_priorities_used(const struct rs_report *report)
 {
-	const struct use uses[] = { find_use(report, &sides[0]), find_use(report, &sides[1]) };
+	struct use uses[RS_COUNT_OF(sides)];
 	json_t *json;
 
+	if (!report->run.series)
+		return NULL;
+	for (size_t i = 0; i < RS_COUNT_OF(sides); i++)
+		uses[i] = find_use(report, &sides[i]);
 	if (!is_known(&uses[0]) && !is_known(&uses[1]))
 		return NULL;
 	json = json_object();

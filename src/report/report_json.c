@@ -1,3 +1,4 @@
+/* The report as programs read it: report.json, and what --json prints. */
 #include <math.h>
 
 #include "base/json.h"
@@ -174,11 +175,7 @@ json_t *rs_report_to_json(const struct rs_report *report)
 	const struct rs_run *run = &report->run;
 	json_t *json = run->series ? series_to_json(report) : json_pack("{sb}", "simulated", false);
 
-	/* jansson leaves out a key whose value is NULL. */
-	json_object_set_new(json, "priorities", run->series ? rs_priorities_used(report) : NULL);
-	json_object_set(json, "watch", report->watch);
-	json_object_set(json, "capture", json_object_get(run->manifest, "capture"));
-	json_object_set(json, "remote_capture", json_object_get(run->manifest, "remote_capture"));
+	rs_add_sections_to_json(json, report);
 	json_object_update(json, json_object_get(run->manifest, "perftest"));
 	return json;
 }

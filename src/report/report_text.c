@@ -1,4 +1,4 @@
-/* The report as people read it: the summary, the evidence, and what the run cannot tell. */
+/* The report as people read it: the verdict, the figures, and what else was checked. */
 #include <math.h>
 #include <string.h>
 
@@ -30,7 +30,7 @@ static void print_events(FILE *out, const struct rs_queue *events)
 }
 
 /* Causes with the same reason share it. Takes over @reasons. */
-static void print_alternatives(FILE *out, const char *lead, json_t *reasons)
+static void print_other_causes(FILE *out, const char *lead, json_t *reasons)
 {
 	struct rs_line line = { "" };
 
@@ -59,73 +59,82 @@ static void print_alternatives(FILE *out, const char *lead, json_t *reasons)
 static void print_verdict(FILE *out, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
+	struct rs_line origin = rs_summary_origin(report), ending = rs_summary_ending(report);
+	json_t *next = rs_verdict_next_step(report);
 
+	if (origin.text[0])
+		fprintf(out, "%s\n", origin.text);
+	if (ending.text[0])
+		fprintf(out, "%s\n", ending.text);
 	rs_print_wrapped(out, "", "    ", rs_summary_cause(report).text);
 	for (size_t i = 0; i < findings->count; i++) {
 		struct rs_line lead = { "" };
 
 		RS_SAY(lead, "%zu. ", i + 1);
 		rs_print_wrapped(out, lead.text, "    ",
-				 rs_describe_finding(report, &findings->list[i], true).text);
+				 rs_describe_finding(report, &findings->list[i]).text);
 		print_list(out, "  - ", rs_evidence_for(report, &findings->list[i]));
 	}
-	print_list(out, "Also counted: ", rs_evidence_for(report, NULL));
 	if (findings->cause < RS_CAUSE_UNEXPLAINED || strcmp(findings->confidence, "weak") == 0)
 		fprintf(out, "Confidence: %s\n", findings->confidence);
-	print_alternatives(out, "Ruled out: ", rs_causes_with(findings, RS_RULED_OUT));
-	print_alternatives(out, "Seen, and harmless: ", rs_causes_with(findings, RS_HARMLESS));
-	print_alternatives(out, "Not checked: ", rs_causes_with(findings, RS_NOT_CHECKED));
-	if (rs_run_is(&report->run, "run") && !rs_run_is_simulated(&report->run))
-		fputs("Not tested: GPU memory\n", out);
-	print_list(out, "Note: ", rs_verdict_notes(report));
-}
+	if (report->reverse) {
+		const struct rs_report reversed = rs_reversed(report);
 
-static void print_series(FILE *out, const struct rs_report *report)
-{
-	struct rs_line origin = rs_summary_origin(report), ending = rs_summary_ending(report);
-	json_t *priorities = rs_priorities_used(report), *next = rs_verdict_next_step(report);
-
-	if (origin.text[0])
-		fprintf(out, "%s\n", origin.text);
-	if (ending.text[0])
-		fprintf(out, "%s\n", ending.text);
-	if (report->watch)
-		rs_print_watch(out, report->watch);
-	fprintf(out, "%s\nLowest row %s; 1%% of the rows are below %s, and 5%% below %s",
-		rs_summary_rates(report).text, rs_format_rate(report->findings.min_gbps).text,
-		rs_format_rate(report->findings.p1_gbps).text,
-		rs_format_rate(report->findings.p5_gbps).text);
-	if (report->findings.rtt_us > 0)
-		fprintf(out, "; round trip %s",
-			rs_format_seconds(report->findings.rtt_us / 1e6).text);
-	fprintf(out, "\n%s\n", rs_summary_dips(report).text);
-	rs_print_flow(out, report);
-	print_events(out, &report->run.events);
-	print_verdict(out, report);
-	if (report->reverse)
-		rs_print_reverse(out, report);
-	if (priorities)
-		rs_print_priorities(out, priorities);
+		fputs("In the reverse direction:\n", out);
+		rs_print_wrapped(out, "  ", "    ", rs_summary_cause(&reversed).text);
+	}
 	if (next) {
 		fprintf(out, "Next: %s\n", rs_json_get_text(next, "command"));
 		rs_print_wrapped(out, "    ", "    ", rs_json_get_text(next, "why"));
 	}
 	json_decref(next);
-	json_decref(priorities);
+}
+
+static void print_figures(FILE *out, const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+
+	fprintf(out, "\n%s\nLowest row %s; 1%% of the rows are below %s, and 5%% below %s",
+		rs_summary_rates(report).text, rs_format_rate(findings->min_gbps).text,
+		rs_format_rate(findings->p1_gbps).text, rs_format_rate(findings->p5_gbps).text);
+	if (findings->rtt_us > 0)
+		fprintf(out, "; round trip %s", rs_format_seconds(findings->rtt_us / 1e6).text);
+	fprintf(out, "\n%s\n", rs_summary_dips(report).text);
+	rs_print_outages(out, report);
+	print_events(out, &report->run.events);
+	if (report->reverse)
+		rs_print_reverse(out, report);
+}
+
+static void print_caveats(FILE *out, const struct rs_report *report)
+{
+	const struct rs_findings *findings = &report->findings;
+
+	fputc('\n', out);
+	print_list(out, "Also counted: ", rs_evidence_for(report, NULL));
+	print_other_causes(out, "Ruled out: ", rs_causes_with(findings, RS_RULED_OUT));
+	print_other_causes(out, "Seen, but harmless: ", rs_causes_with(findings, RS_HARMLESS));
+	print_other_causes(out, "Not checked: ", rs_causes_with(findings, RS_NOT_CHECKED));
+	if (rs_run_is(&report->run, "run") && !rs_run_is_simulated(&report->run))
+		fputs("Not tested: GPU memory\n", out);
+	print_list(out, "Note: ", rs_verdict_notes(report));
 }
 
 void rs_report_print(FILE *out, const struct rs_report *report)
 {
-	static const char *const captures[] = { "capture", "remote_capture" };
-	const json_t *section = json_object_get(report->run.manifest, "perftest");
+	const json_t *log = json_object_get(report->run.manifest, "perftest");
+	/* That perftest failed matters more than the verdict on its rates. */
+	bool log_first = rs_json_get_length(log, "failures") > 0;
 
-	if (section)
-		rs_print_perftest(out, section, rs_stored_row, &report->run.perftest_rows);
+	if (log_first)
+		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows);
+	if (report->run.series) {
+		print_verdict(out, report);
+		print_figures(out, report);
+	}
+	if (log && !log_first)
+		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows);
+	rs_print_sections(out, report);
 	if (report->run.series)
-		print_series(out, report);
-	else if (report->watch)
-		rs_print_watch(out, report->watch);
-	for (size_t i = 0; i < RS_COUNT_OF(captures); i++)
-		if ((section = json_object_get(report->run.manifest, captures[i])))
-			rs_print_capture(out, section);
+		print_caveats(out, report);
 }

@@ -90,7 +90,7 @@ static void write_panel(FILE *out, const struct rs_script *script, enum panel pa
 		if (count > MAX_IN_PANEL || count * (widest + SAMPLE_CHARACTERS) > KEY_CHARACTERS)
 			continue;
 		shown++;
-		rs_script_element(out, "keys", (place - 1) * MAX_IN_PANEL + shown, key.text);
+		rs_script_element(out, "keys", (place - 1) * MAX_IN_PANEL + shown, "%s", key.text);
 		fprintf(out, "columns[%zu] = %zu\n", (place - 1) * MAX_IN_PANEL + shown, i + 2);
 		for (size_t slice = 0; slice < downsampled->slice_count; slice++)
 			max = fmax(max, downsampled->slices[slice].rises[i]);
@@ -100,8 +100,8 @@ static void write_panel(FILE *out, const struct rs_script *script, enum panel pa
 		RS_SAY(heading, " (%zu of %zu)", shown, count);
 	RS_SAY(unit, "%sper %s", panel == PAUSED_TIME ? "us " : "",
 	       rs_format_seconds(first_s).text);
-	rs_script_element(out, "headings", place, heading.text);
-	rs_script_element(out, "notes", place,
+	rs_script_element(out, "headings", place, "%s", heading.text);
+	rs_script_element(out, "notes", place, "%s",
 			  shown ? unit.text : why_empty(script->report, panel).text);
 	fprintf(out, "shown[%zu] = %zu; most[%zu] = %.10e\n", place, shown, place, max);
 }
