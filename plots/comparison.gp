@@ -23,13 +23,13 @@ unset key
 # All ranges are found first, because `stats` sees only what lies within the current ones.
 stats $traces using 3:4 name 'trace' nooutput
 stats $traces using 2 name 'time' nooutput
-array least[7]; array most[7]
+array lowest[7]; array highest[7]
 do for [field = 2:7] {
-	least[field] = 1; most[field] = 0
+	lowest[field] = 1; highest[field] = 0
 	do for [i = 1:arms] {
-		if (is_known(i, field) && least[field] > most[field]) {
+		if (is_known(i, field) && lowest[field] > highest[field]) {
 			stats $rounds using (column(field)) nooutput
-			least[field] = STATS_min; most[field] = STATS_max
+			lowest[field] = STATS_min; highest[field] = STATS_max
 		}
 	}
 }
@@ -60,7 +60,7 @@ plot for [i = 1:arms] $traces using 2:(of(i, $3)):(of(i, $4)) with filledcurves 
 	title names[i][1:20]
 unset for [i = 1:4] label i; unset key; unset xlabel
 
-# A lane for each arm: dots are rounds, and the bar is their mean
+# A row for each arm: dots are rounds, and the bar is their mean
 
 set yrange [arms + 0.5:0.5]; set ytics 1 scale 0; set format y ''; set format x '%.6g'
 place = 'set tmargin at screen down(top); set bmargin at screen down(top + lanes); ' \
@@ -71,7 +71,7 @@ name_lanes = 'set for [i = 1:arms] label 10 + i names[i][1:36] at graph 0, first
 	.'offset -1, 0 font bold(12) textcolor rgb colour(i)'
 array headings[7] = ['', 'Mean, '.rate_unit, '1% low, '.rate_unit, 'Dips a minute', \
 	'CNPs a second', 'Pauses a second', 'Median round trip, us']
-# Rounds that agree are spread across the lane, so that all can be seen.
+# Rounds that agree are spread across the row, so that all can be seen.
 spread(row) = 0.5 * (row * 0.618 - floor(row * 0.618) - 0.5)
 
 do for [field = 2:7] {
@@ -81,13 +81,13 @@ do for [field = 2:7] {
 	heading_text = headings[field].(field == 2 ? sprintf(' (a dot is a %s)', round) : '')
 	eval place
 	if (at == 1) { eval name_lanes }
-	if (least[field] > most[field]) {
+	if (lowest[field] > highest[field]) {
 		set label 6 'not recorded' at graph 0.5, 0.5 center front textcolor rgb grey
 		set xrange [0:1]; unset xtics
 		plot -1
 	} else {
-		from = field < 4 ? least[field] : 0
-		span = larger(most[field] - from, most[field] > 0 ? 0.002 * most[field] : 1)
+		from = field < 4 ? lowest[field] : 0
+		span = larger(highest[field] - from, highest[field] > 0 ? 0.002 * highest[field] : 1)
 		set xrange [from - 0.1 * span:from + 1.1 * span]
 		set xtics tic(span) nomirror textcolor rgb '#202020'
 		plot $rounds using (column(field)):($1 + spread($0)):(colour($1) + 0x50000000) \

@@ -21,14 +21,14 @@ do for [i = 1:findings + 6] {
 line_height = 26; heading_height = 42; axis_height = 56; span_height = 30
 rate_height = 300 + spans * span_height; rtt_height = 150; counter_height = 100
 has_rtt = rtt_highest > 0
-strips = int(sum [i = 1:panels] (shown[i] > 0))
+drawn_panels = int(sum [i = 1:panels] (shown[i] > 0))
 left_panels = (cnp_groups > 0) + (climb_rtt_highest > 0)
-right_panels = (fold_stretches > 0) + (fold_rtt_highest > fold_rtt_lowest)
+right_panels = (average_stretches > 0) + (average_rtt_highest > average_rtt_lowest)
 detail_rows = larger(left_panels, right_panels)
 details_height = detail_rows == 2 ? 600 : detail_rows * 360
-empty_lines = !has_rtt + panels - strips + !cnp_groups + !fold_stretches
+empty_lines = !has_rtt + panels - drawn_panels + !cnp_groups + !average_stretches
 height = 16 + line_count * line_height + heading_height + rate_height \
-	+ has_rtt * (heading_height + rtt_height) + strips * (heading_height + counter_height) \
+	+ has_rtt * (heading_height + rtt_height) + drawn_panels * (heading_height + counter_height) \
 	+ axis_height + details_height + empty_lines * line_height + 36
 eval page(12)
 
@@ -57,9 +57,9 @@ empty = 'bottom = bottom + line_height; ' \
 	.'set label 1000 + bottom heading at screen left, down(bottom) font bold(12); ' \
 	.'set label 1001 + bottom note at screen 0.27, down(bottom) textcolor rgb grey'
 if (!has_rtt) { heading = 'Round trip'; note = 'not recorded'; eval empty }
-do for [i = strips + 1:panels] { heading = headings[i]; note = notes[i]; eval empty }
+do for [i = drawn_panels + 1:panels] { heading = headings[i]; note = notes[i]; eval empty }
 if (!cnp_groups) { heading = 'Throughput against CNP count'; note = cnp_label; eval empty }
-if (!fold_stretches) { heading = 'The average dip'; note = 'no dips'; eval empty }
+if (!average_stretches) { heading = 'The average dip'; note = 'no dips'; eval empty }
 
 # Begins a panel below the last, from "heading", "unit", "tall" and the edges "from" and "to".
 panel = 'top = bottom + heading_height; bottom = top + tall; ' \
@@ -93,7 +93,7 @@ eval rate_axis
 mark = high + 0.08 * span
 set yrange [rate_from:rate_from + (rate_to - rate_from) * tall / (tall - spans * span_height)]
 set xrange [time_from:time_to]; set format x ''; set format y '%.6g'
-if (!has_rtt && !strips) { eval time_axis }
+if (!has_rtt && !drawn_panels) { eval time_axis }
 beside(time) = time > (time_from + time_to) / 2 ? 'right offset -1, 0' : 'left offset 1, 0'
 do for [i = 1:events] {
 	set arrow i from event_times[i], graph 0 to event_times[i], graph 1 nohead front dashtype 4 linewidth 1.5 linecolor rgb purple
@@ -111,13 +111,13 @@ do for [i = 1:spans] {
 box = 'with boxxyerror fillstyle solid noborder'
 shade = 'using 1:(rate_from):1:2:(rate_from):(rate_to) '.box.' notitle'
 flag = 'using 1:(mark) with points pointtype 11 pointsize 1.2'
-eval 'plot '.(levels_drawn ? "$levels using 1:3:1:2:3:4 ".box." linecolor rgb '#f1e1ec' title 'missing', " : '') \
+eval 'plot '.(levels_drawn ? "$levels using 1:3:1:2:3:4 ".box." linecolor rgb '#f1e1ec' title 'lost rate', " : '') \
 	.(dips_drawn ? "$dips ".shade." linecolor rgb '#fbe6d6', " : '') \
 	.(stalls_drawn ? "$stalls ".shade." linecolor rgb '#e4e4e4', " : '') \
 	."baseline with lines linecolor rgb grey dashtype 2 title 'baseline', " \
 	.(dips_drawn ? "$dips ".flag." linecolor rgb red title 'dip', " : '') \
-	.(stalls_drawn ? "$stalls ".flag." linecolor rgb grey title 'our own stall', " : '') \
-	.(both_ways ? "$reverse with lines linecolor rgb green linewidth 1.2 title 'the other way', " : '') \
+	.(stalls_drawn ? "$stalls ".flag." linecolor rgb grey title 'rocescope stalled', " : '') \
+	.(both_ways ? "$reverse with lines linecolor rgb green linewidth 1.2 title 'reverse direction', " : '') \
 	."$rates with ".(time_to - time_from < 50 * row ? 'linespoints pointtype 7' : 'lines') \
 	." linecolor rgb blue linewidth 1.6 notitle" \
 	.(rows_per_slice > 20 ? ", $rates using 1:3 with lines linecolor rgb '#002b45' title 'mean'" : '')
@@ -130,20 +130,20 @@ if (has_rtt) {
 	eval panel
 	low = rtt_lowest; high = fit_title eq '' ? rtt_highest : larger(rtt_highest, fit_top)
 	eval rtt_axis
-	if (!strips) { eval time_axis }
+	if (!drawn_panels) { eval time_axis }
 	eval 'plot $rtts using 1:3:4 with filledcurves linecolor rgb pale notitle, $rtts using 1:2 '.rtt_style \
 		.(rtt_empty > 0 ? ", rtt_empty with lines linecolor rgb grey dashtype 2 title 'empty queue'" : '') \
 		.(fit_title ne '' ? ', $fit '.fit_style : '')
 }
-do for [p = 1:strips] {
+do for [p = 1:drawn_panels] {
 	heading = headings[p]; unit = notes[p]; tall = counter_height
 	eval panel
-	if (p == strips) { eval time_axis }
-	set yrange [0:most[p] * 1.2]; set ytics step(2 * most[p]); set format y count_format(most[p])
-	rise(i) = column(columns[(p - 1) * room + i]) > 0 ? column(columns[(p - 1) * room + i]) : NaN
+	if (p == drawn_panels) { eval time_axis }
+	set yrange [0:highest[p] * 1.2]; set ytics step(2 * highest[p]); set format y count_format(highest[p])
+	rise(i) = column(columns[(p - 1) * max_keys + i]) > 0 ? column(columns[(p - 1) * max_keys + i]) : NaN
 	plot for [i = shown[p]:1:-1] $counters using 1:(rise(i)) with impulses linecolor rgb colours[i] notitle, \
 	     for [i = 1:shown[p]] $counters using 1:(rise(i)) with points pointtype shapes[i] \
-		pointsize (i == 1 ? 0.6 : 0.9) linecolor rgb colours[i] title ''.keys[(p - 1) * room + i]
+		pointsize (i == 1 ? 0.6 : 0.9) linecolor rgb colours[i] title ''.keys[(p - 1) * max_keys + i]
 }
 unset arrow; set format y '%.6g'
 details_top = bottom + axis_height
@@ -167,9 +167,9 @@ if (cnp_groups) {
 if (climb_rtt_highest > 0) {
 	heading = 'The first climb, close up'; unit = 'us'
 	eval panel
-	low = fit_foot - 0.1 * (fit_top - fit_foot); high = fit_top + 0.2 * (fit_top - fit_foot)
+	low = fit_bottom - 0.1 * (fit_top - fit_bottom); high = fit_top + 0.2 * (fit_top - fit_bottom)
 	eval rtt_axis
-	set xrange [climb_from:climb_to]; set xlabel climb_unit.' from its foot'
+	set xrange [climb_from:climb_to]; set xlabel climb_unit.' from its start'
 	eval 'plot $climb using 1:6 '.rtt_style.', $fit using ($0 * climb_length):2 '.fit_style
 }
 
@@ -177,31 +177,31 @@ if (climb_rtt_highest > 0) {
 
 bottom = details_top; from = left_panels ? 0.51 : left; to = right
 tall = details_height / larger(right_panels, 1) - heading_height - axis_height
-if (fold_stretches) {
-	what = fold_at_dips ? 'dip' : 'cycle'
-	heading = fold_stretches > 1 ? sprintf('The average of %d %ss', fold_stretches, what) : 'The '.what
+if (average_stretches) {
+	what = average_at_dips ? 'dip' : 'cycle'
+	heading = average_stretches > 1 ? sprintf('The average of %d %ss', average_stretches, what) : 'The '.what
 	unit = rate_unit
 	eval panel
-	low = fold_lowest; high = fold_highest
+	low = average_lowest; high = average_highest
 	eval rate_axis
-	set xrange [fold_from:fold_to]; set xlabel fold_unit.(fold_at_dips ? ' from the onset' : ', over two periods')
-	if (fold_count > 0) {
-		set y2range [0:fold_count * 2]; set format y2 count_format(fold_count)
-		set y2tics 0, step(2 * fold_count), 2 * step(2 * fold_count) textcolor rgb red
-		set label 8 fold_counter.' so far' at screen 0.99, graph 0.5 center rotate font points(9) textcolor rgb red
+	set xrange [average_from:average_to]; set xlabel average_unit.(average_at_dips ? ' from the start of the dip' : ', over two periods')
+	if (average_count > 0) {
+		set y2range [0:average_count * 2]; set format y2 count_format(average_count)
+		set y2tics 0, step(2 * average_count), 2 * step(2 * average_count) textcolor rgb red
+		set label 8 average_counter.', cumulative' at screen 0.99, graph 0.5 center rotate font points(9) textcolor rgb red
 	}
-	eval "plot $fold using 1:3:4 with filledcurves linecolor rgb pale title 'range', " \
-		.(fold_count > 0 ? '$fold using 1:5 axes x1y2 with lines linewidth 2 linecolor rgb red notitle, ' : '') \
-		."$fold using 1:2 with lines linecolor rgb blue linewidth 2 title 'mean'"
+	eval "plot $average using 1:3:4 with filledcurves linecolor rgb pale title 'range', " \
+		.(average_count > 0 ? '$average using 1:5 axes x1y2 with lines linewidth 2 linecolor rgb red notitle, ' : '') \
+		."$average using 1:2 with lines linecolor rgb blue linewidth 2 title 'mean'"
 	unset y2tics; unset label 8
 	bottom = bottom + axis_height
 }
 if (right_panels == 2) {
-	heading = 'Round trip around the '.(fold_stretches > 1 ? 'average ' : '').what; unit = 'us'
+	heading = 'Round trip around the '.(average_stretches > 1 ? 'average ' : '').what; unit = 'us'
 	eval panel
-	low = fold_rtt_lowest; high = fold_rtt_highest
+	low = average_rtt_lowest; high = average_rtt_highest
 	eval rtt_axis
-	eval 'plot $fold using 1:6 '.rtt_style
+	eval 'plot $average using 1:6 '.rtt_style
 }
 
 unset multiplot

@@ -37,7 +37,7 @@ set label 2 headline at screen 0.02, screen down(62) font points(13)
 set label 3 note_line at screen 0.02, screen down(88) textcolor rgb orange
 set label 4 program at screen 0.98, screen down(height - 12) right font points(9) textcolor rgb grey
 set label 5 sprintf('All %ss together, %s', noun, rate_unit) at graph 0, 1 offset 0, 0.9 font bold(12)
-if (has_common) { set label 6 'a triangle marks a dip in common' at graph 1, 1 right offset 0, 0.9 textcolor rgb orange }
+if (has_common) { set label 6 'a triangle marks a dip common to several flows' at graph 1, 1 right offset 0, 0.9 textcolor rgb orange }
 set lmargin at screen left; set rmargin at screen right
 set tmargin at screen down(140); set bmargin at screen down(map_top - 55)
 set xrange [from:to]; set format x ''

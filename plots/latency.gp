@@ -7,7 +7,7 @@ eval page(12)
 array colours[5] = [0xcc79a7, 0xd55e00, 0x009e73, 0xe69f00, 0x303030]
 array shapes[5] = [13, 7, 9, 5, 2]
 array blocks[2] = ['$local', '$remote']
-array starters[2] = ['this host', 'the far host']
+array starters[2] = ['this host', 'the remote host']
 left = 0.06; right = 0.975
 bottom_us = lowest / 1.5; top_us = highest * 2.5
 lost_us = top_us / (top_us / bottom_us) ** 0.04
@@ -54,7 +54,7 @@ do for [from = 1:2] {
 	unset for [i = 1:4] label i; unset key
 }
 
-# The tail: a host's stalls make a shelf, at the height of their share
+# The tail: a host's stalls show as a flat part, at the height of their share of the pings
 
 if (!sweep) {
 	set tmargin at screen down(905); set bmargin at screen down(1170)
@@ -66,6 +66,6 @@ if (!sweep) {
 	heading_text = 'Share of the pings that took at least this long'
 	eval heading
 	plot $local_tail with fsteps linewidth 2 linecolor rgb '#0072b2' title 'from this host', \
-	     $remote_tail with fsteps linewidth 2 dashtype 2 linecolor rgb '#303030' title 'from the far host'
+	     $remote_tail with fsteps linewidth 2 dashtype 2 linecolor rgb '#303030' title 'from the remote host'
 }
 unset multiplot

@@ -1,4 +1,4 @@
-# The layout of rails: a lane for each, with a bar for its rate alone and one for its rate together.
+# The layout of rails: a row for each, with a bar for its rate alone and one for its rate together.
 
 cell(bar, field) = real(word($bars[bar], field))
 lane(rail, stage) = rail - 0.19 + 0.38 * stage

@@ -36,12 +36,12 @@ set yrange [0:top]; set format y '%.6g'
 heading_text = 'Rate and its spread, '.rate_unit
 eval heading
 plot $sizes using (place($1)):(or_hidden(4, $4)) with lines dashtype 2 linewidth 1.5 linecolor rgb grey \
-	title named(4, 'the link allows'), \
+	title named(4, 'link ceiling'), \
      $sizes using (place($1)):(or_hidden(5, $5)) with linespoints pointtype 5 linewidth 2 linecolor rgb green \
 	title named(5, 'reverse'), \
      $sizes using (place($1)):(or_hidden(2, $2)):3 with yerrorlines pointtype 7 linewidth 2 linecolor rgb blue notitle, \
      $sizes using (place($1)):($8 > 0 ? $2 : -1) with points pointtype 6 pointsize 3 linewidth 2.5 linecolor rgb red \
-	title named(8, 'out of line')
+	title named(8, 'outlier')
 unset for [i = 1:4] label i; unset key
 
 set tmargin at screen down(680); set bmargin at screen down(930)

@@ -40,7 +40,7 @@ int rs_comparison_write_script(const json_t *comparison, const struct rs_picture
 int rs_comparison_save(const json_t *comparison, const char *folder,
 		       const struct rs_notifier *notifier, struct rs_error *err);
 
-/* A new object of all that may set one run apart from another, each as text. */
+/* A new object of every setting in which runs can differ, each as text. */
 json_t *rs_settings_of(const struct rs_run *run);
 /* From a list of such objects, a new one of the keys that differ, each with a list of values. */
 json_t *rs_differing_settings(const json_t *all);

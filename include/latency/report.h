@@ -1,4 +1,4 @@
-/* What is said and drawn of a latency run, from its folder alone. */
+/* The report and picture of a latency run, made from its folder alone, and its live status line. */
 #ifndef RS_LATENCY_REPORT_H
 #define RS_LATENCY_REPORT_H
 

@@ -6,9 +6,9 @@
 #include "run/session.h"
 
 struct rs_latency_config {
-	/* Its flow's size and transport count, and its messages are the pings each way. */
+	/* Of its flow, only the size, the transport and messages (pings each way) are used. */
 	struct rs_session_config session;
-	int64_t timeout_ns; /* 0 suits it to the size. */
+	int64_t timeout_ns; /* 0 chooses one from the size. */
 };
 
 /* The run so far, by enum rs_host. NAN where nothing has been measured. */
@@ -22,7 +22,7 @@ struct rs_latency_listener {
 	void (*show)(void *context, const struct rs_latency_progress *progress);
 	void *context;
 	struct rs_notifier notifier;
-	bool quiet_setup; /* Leave out what the ends chose, which has been said before. */
+	bool quiet_setup; /* Omit the setup notices, which an earlier size printed. */
 };
 
 struct rs_latency_outcome {

@@ -1,4 +1,4 @@
-/* What one host's ping loop is asked to do, and what it has to tell of each stretch of time. */
+/* The plan for one host's ping loop, and its results for each interval (a slice). */
 #ifndef RS_LATENCY_SLICE_H
 #define RS_LATENCY_SLICE_H
 
@@ -18,18 +18,19 @@ struct rs_ping_plan {
 	int64_t timeout_ns;	    /* On UC and UD, a ping unanswered for this long is lost. */
 };
 
-/* A slow ping of this host's, or a gap in its polling while it had the other's to answer. */
+/* A slow ping of this host, or a hold: a gap in its polling that delayed its answer to a ping. */
 struct rs_span {
 	int64_t end_ns, length_ns;
-	int64_t gap_ns; /* Of a ping: this host's longest while it was under way. */
+	int64_t gap_ns; /* For a ping: this host's longest polling gap during it. */
 	uint32_t number;
 	bool lost;
 };
 
-/* Gaps get more room, since one can touch two pings, and each slow ping must find its own. */
+/* More holds are kept than pings: one gap can delay two pings, and each slow ping needs its hold.
+ */
 enum { RS_SLOW_PINGS = 64, RS_HOLDS = 3 * RS_SLOW_PINGS };
 
-/* The longest of those offered, in no order. */
+/* The longest spans seen, in no order. */
 struct rs_spans {
 	size_t count, shortest;
 	struct rs_span items[RS_HOLDS];

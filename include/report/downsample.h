@@ -1,4 +1,4 @@
-/* A series boiled down to what a picture has room for, in one pass and bounded memory. */
+/* A series reduced to the resolution of a picture, in one pass and bounded memory. */
 #ifndef RS_REPORT_DOWNSAMPLE_H
 #define RS_REPORT_DOWNSAMPLE_H
 
@@ -7,7 +7,7 @@
 
 enum { RS_DOWNSAMPLED_SLICES = 1200, RS_CNP_BINS = 256, RS_MAX_PLOTTED = 32 };
 
-/* A stretch of time about a pixel wide. Its extremes are kept, so no row can hide in it. */
+/* About one pixel of the time axis. Its extremes are kept, so even a one-row dip is drawn. */
 struct rs_plot_slice {
 	double lowest_gbps, lowest_s, highest_gbps, highest_s; /* NAN if it has no rate. */
 	double seconds, gbit;
@@ -24,8 +24,9 @@ struct rs_cnp_bin {
 };
 
 /*
- * A CNP slows more than its own row, and a slow reading covers many rows. So CNPs and the rate are
- * compared in windows that are as long as a dip, and that begin and end at readings.
+ * A CNP slows the flow for more than its own row, and a slow counter's reading covers many rows. So
+ * CNPs and the rate are compared in windows that are as long as a dip, and that begin and end at
+ * readings.
  */
 struct rs_cnp_windows {
 	size_t counter; /* SIZE_MAX if there is none. */
@@ -43,7 +44,7 @@ struct rs_downsampled {
 	size_t slice_count;
 	struct rs_plot_slice slices[RS_DOWNSAMPLED_SLICES];
 
-	/* The flow's counters that rose and have a cause; those behind the headline first. */
+	/* The flow's counters that rose and have a cause; the evidence for the main cause first. */
 	size_t plotted[RS_MAX_PLOTTED];
 	size_t plotted_count;
 

@@ -1,4 +1,5 @@
-/* The case for a report's cause, in words. Each call returns new JSON, of printable ASCII. */
+/* The evidence, notes and next step of a report, as sentences. Each call returns new JSON, of
+ * printable ASCII. */
 #ifndef RS_REPORT_EXPLANATION_H
 #define RS_REPORT_EXPLANATION_H
 
@@ -8,7 +9,7 @@
 json_t *rs_verdict_evidence(const struct rs_report *report);
 json_t *rs_verdict_notes(const struct rs_report *report);
 
-/* What speaks for @finding; with NULL, the counters that rose and speak for none. */
+/* The evidence for @finding; with NULL, the counters that rose but support no finding. */
 json_t *rs_evidence_for(const struct rs_report *report, const struct rs_finding *finding);
 json_t *rs_findings_to_json(const struct rs_report *report);
 
@@ -21,7 +22,7 @@ json_t *rs_verdict_next_step(const struct rs_report *report);
 /* One line: its cause, what was seen, when, and the cost. */
 struct rs_line rs_describe_finding(const struct rs_report *report,
 				   const struct rs_finding *finding);
-/* Parts of it that the summary has too. */
+/* Parts of that line, which the summary uses too. */
 void rs_say_cost(struct rs_line *line, const struct rs_findings *findings, double lost_bytes);
 void rs_say_period(struct rs_line *line, const struct rs_period *period);
 void rs_say_oscillation(struct rs_line *line, const struct rs_finding *finding);
@@ -39,7 +40,8 @@ static inline bool rs_has_unexplained_shortfall(const struct rs_findings *findin
 	return false;
 }
 
-/* Rows that would show what these blur: a tenth as long, within what `run` takes. */
+/* The --interval to suggest for more detail: a tenth of the present one, within what `run` takes.
+ */
 static inline double rs_finer_interval_s(const struct rs_findings *findings)
 {
 	return fmin(fmax(findings->row_s / 10, 100e-6), 0.01);

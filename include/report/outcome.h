@@ -1,4 +1,4 @@
-/* A run's findings in a few keys, for the reports on many runs and for the gates. */
+/* A run's findings in a few keys, for the reports on many runs and for pass/fail thresholds. */
 #ifndef RS_REPORT_OUTCOME_H
 #define RS_REPORT_OUTCOME_H
 

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "import/run.h"
 
-/* One of rs_watch_figures(), of the way "sent" or "received", or of NULL. NAN if unknown. */
+/* One of rs_watch_figures(), for "sent", "received" or (NULL) the whole port. NAN if unknown. */
 double rs_watch_figure(const json_t *figures, const char *direction, const char *key);
 /* Whether the port has traffic that its RDMA counters leave out. */
 bool rs_watch_is_shared(const json_t *figures);

@@ -10,7 +10,7 @@
 struct rs_report {
 	struct rs_run run;
 	struct rs_findings findings; /* All zero if the run has no series. */
-	struct rs_findings *reverse; /* NULL unless it was loaded both ways. */
+	struct rs_findings *reverse; /* NULL unless the run was bidirectional (-b). */
 	json_t *watch;		     /* NULL unless the run is a watch. */
 };
 

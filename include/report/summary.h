@@ -1,4 +1,4 @@
-/* The lines that head both the text report and the dashboard. All are printable ASCII. */
+/* The summary lines of both the text report and the dashboard. All are printable ASCII. */
 #ifndef RS_REPORT_SUMMARY_H
 #define RS_REPORT_SUMMARY_H
 
@@ -11,7 +11,8 @@ struct rs_line {
 
 #define RS_SAY(line, ...) rs_append((line).text, sizeof((line).text), __VA_ARGS__)
 
-/* Who was measured, and when. Says so if it was simulated. Empty for a plain bare series. */
+/* Which ports were measured, and when. Says so if it was simulated. Empty for a series file without
+ * run.json. */
 struct rs_line rs_summary_origin(const struct rs_report *report);
 /* Empty unless the run failed or never finished. */
 struct rs_line rs_summary_ending(const struct rs_report *report);

@@ -3,7 +3,8 @@
 #include "comparison_private.h"
 #include "qos/settings.h"
 
-/* Payload alone, whichever headers a NIC's limiter counts. */
+/* Payload alone stays below this multiple of a limit, whichever headers the NIC's limiter counts.
+ */
 #define MAX_OVER_LIMIT 1.02
 
 /* RS_UNKNOWN if the arm does not have it. */
@@ -56,14 +57,13 @@ static void add_commands(json_t *comparison, const json_t *winner)
 	if (whole)
 		rs_add_sentence(commands, "sudo mlnx_qos -i %s -r %s", netdev, all.text);
 	rs_add_sentence(commands, "sudo dcb maxrate set dev %s tc-maxrate%s", netdev, changed.text);
+	rs_add_sentence(json_object_get(comparison, "notes"),
+			"dcb before iproute2 6.18 asks for a limit 125 times too high (see `ip "
+			"-V`), so give it%s instead, and check the result with `rocescope qos`",
+			for_old_dcb.text);
 	rs_add_sentence(
-		json_object_get(comparison, "notes"),
-		"dcb before iproute2 6.18 asks for a limit 125 times too high (see `ip -V`), "
-		"so give it%s instead, and check the result with `rocescope qos`",
-		for_old_dcb.text);
-	rs_add_sentence(advice, "This NIC held that limit. A reboot loses it, so set it at boot %s",
-			whole ? "with either command:"
-			      : "with dcb (mlnx_qos takes whole Gb/s only):");
+		advice, "This NIC enforced that limit. A reboot loses it, so set it at boot %s",
+		whole ? "with either command:" : "with dcb (mlnx_qos takes whole Gb/s only):");
 }
 
 static void explain_pacer(json_t *comparison, const json_t *arm)
@@ -71,12 +71,12 @@ static void explain_pacer(json_t *comparison, const json_t *arm)
 	json_t *advice = json_object_get(comparison, "advice");
 
 	if (rs_json_text_is(arm, "why", ""))
-		rs_add_sentence(advice, "Our pacer held that rate; whether this NIC can hold it as "
-					"a limit was not tried.");
+		rs_add_sentence(advice, "rocescope's pacer set that rate; whether this NIC can "
+					"enforce it as a limit was not tested.");
 	else
-		rs_add_sentence(advice, "This NIC cannot hold that limit: %s.",
+		rs_add_sentence(advice, "This NIC cannot enforce that limit: %s.",
 				rs_json_get_text(arm, "why"));
-	rs_add_sentence(advice, "Our pacer slows no other program, so nothing is cured yet.");
+	rs_add_sentence(advice, "The pacer slows no other program, so nothing is fixed yet.");
 }
 
 static bool ignores_limit(const json_t *arm)
@@ -96,7 +96,7 @@ static void note_limits(json_t *comparison)
 
 		if (ignores_limit(arm))
 			rs_add_sentence(notes,
-					"%.64s carried %s, so its limit did not hold the flow: "
+					"%.64s carried %s, so its limit did not apply to the flow: "
 					"`rocescope qos` shows which class the flow is in",
 					name,
 					rs_format_rate(rs_json_get_figure(arm, "mean_gbps")).text);
@@ -110,7 +110,7 @@ static void explain_simulation(json_t *comparison, const json_t *arm)
 {
 	json_t *advice = json_object_get(comparison, "advice");
 
-	rs_add_sentence(advice, "This was simulated, and no NIC held that limit.");
+	rs_add_sentence(advice, "This was simulated, and no NIC enforced that limit.");
 	if (rs_json_get_figure(arm, "limit_gbps") > 0)
 		rs_add_sentence(advice, "On the real host, run: rocescope ab HOST --limit %.9g",
 				rs_json_get_figure(arm, "limit_gbps"));

@@ -28,20 +28,20 @@ static struct rs_running_stats samples_of(const json_t *comparison, size_t arm, 
 	return samples;
 }
 
-static struct rs_welch contrast_between(const json_t *comparison, size_t base, size_t arm,
-					const char *key)
+static struct rs_welch difference_between(const json_t *comparison, size_t base, size_t arm,
+					  const char *key)
 {
 	struct rs_running_stats before = samples_of(comparison, base, key);
 	struct rs_running_stats after = samples_of(comparison, arm, key);
-	struct rs_welch contrast = rs_welch_of(&before, &after, arm_count(comparison) - 1);
+	struct rs_welch welch = rs_welch_of(&before, &after, arm_count(comparison) - 1);
 
-	/* What our stalls and pacer cost one arm more than the other is not the arm's doing. */
+	/* A difference in what our own stalls and pacer cost is not caused by the arm's setting. */
 	if (strcmp(key, "mean_gbps") == 0) {
-		contrast.margin += fabs(samples_of(comparison, arm, "own_loss_gbps").mean -
-					samples_of(comparison, base, "own_loss_gbps").mean);
-		contrast.shown = fabs(contrast.difference) > contrast.margin;
+		welch.margin += fabs(samples_of(comparison, arm, "own_loss_gbps").mean -
+				     samples_of(comparison, base, "own_loss_gbps").mean);
+		welch.shown = fabs(welch.difference) > welch.margin;
 	}
-	return contrast;
+	return welch;
 }
 
 static void set_total(json_t *arm, const json_t *comparison, size_t index, const char *key)
@@ -54,8 +54,8 @@ static void set_total(json_t *arm, const json_t *comparison, size_t index, const
 				    : json_null());
 }
 
-/* The round whose mean rate is nearest to its arm's stands for it in the picture. */
-static void take_rounds(const json_t *comparison, size_t index, json_t *arm)
+/* The round whose mean rate is nearest to its arm's represents it in the picture. */
+static void count_rounds(const json_t *comparison, size_t index, json_t *arm)
 {
 	const json_t *round, *typical = NULL;
 	json_int_t counted = 0, clean = 0;
@@ -92,17 +92,17 @@ static void describe_arm(const json_t *comparison, size_t index, json_t *arm)
 				   rs_json_get_figure(arm, "payload_share"));
 	set_total(arm, comparison, index, "dip_count");
 	set_total(arm, comparison, index, "fabric_dip_count");
-	take_rounds(comparison, index, arm);
+	count_rounds(comparison, index, arm);
 }
 
-static json_t *contrast_to_json(struct rs_welch contrast)
+static json_t *difference_to_json(struct rs_welch welch)
 {
-	json_t *json = json_pack("{sb}", "shown", contrast.shown);
+	json_t *json = json_pack("{sb}", "shown", welch.shown);
 
-	rs_json_set_number(json, "difference", contrast.difference);
-	rs_json_set_number(json, "low", contrast.difference - contrast.margin);
-	rs_json_set_number(json, "high", contrast.difference + contrast.margin);
-	rs_json_set_number(json, "p_value", contrast.p_value);
+	rs_json_set_number(json, "difference", welch.difference);
+	rs_json_set_number(json, "low", welch.difference - welch.margin);
+	rs_json_set_number(json, "high", welch.difference + welch.margin);
+	rs_json_set_number(json, "p_value", welch.p_value);
 	return json;
 }
 
@@ -115,17 +115,17 @@ static const char *verdict_of(struct rs_welch rate)
 	return rate.difference > 0 ? RS_FASTER : RS_SLOWER;
 }
 
-/* A dip that is missing from one arm by luck was not ended by it. */
+/* An arm does not end the dips if it may have had none by chance. */
 static bool ends_dips(const json_t *base, const json_t *arm)
 {
 	return !rs_json_text_is(arm, "verdict", RS_NOT_TESTED) &&
 	       rs_json_get_count(arm, "clean_rounds") == rs_json_get_count(arm, "rounds") &&
 	       rs_json_get_figure(base, "lost_percent") > 0 &&
 	       (!rs_json_get_count(base, "clean_rounds") ||
-		rs_json_get_flag(contrast_in(arm, "fabric_dips_per_min"), "shown"));
+		rs_json_get_flag(difference_in(arm, "fabric_dips_per_min"), "shown"));
 }
 
-static void judge_arm(const json_t *comparison, size_t index, json_t *arm)
+static void test_arm(const json_t *comparison, size_t index, json_t *arm)
 {
 	const json_t *base = arm_at(comparison, 0);
 	json_t *differences = json_object();
@@ -137,17 +137,17 @@ static void judge_arm(const json_t *comparison, size_t index, json_t *arm)
 	for (const struct rs_figure *figure = rs_figures; figure->key; figure++)
 		json_object_set_new(
 			differences, figure->key,
-			contrast_to_json(contrast_between(comparison, 0, index, figure->key)));
+			difference_to_json(difference_between(comparison, 0, index, figure->key)));
 	json_object_set_new(arm, "differences", differences);
 	rs_json_set_text(arm, "verdict",
-			 verdict_of(contrast_between(comparison, 0, index, "mean_gbps")));
+			 verdict_of(difference_between(comparison, 0, index, "mean_gbps")));
 	json_object_set_new(arm, "ends_dips", json_boolean(ends_dips(base, arm)));
 	json_object_set_new(arm, "costs_more_than_dips",
 			    json_boolean(tighter && rs_json_text_is(arm, "verdict", RS_SLOWER) &&
 					 rs_json_get_figure(base, "lost_percent") > 0));
 }
 
-/* The best that any arm did. "slower" takes all that were tested. */
+/* The best that any arm did. "slower" only if every tested arm was. */
 static const char *overall_verdict(const json_t *comparison)
 {
 	static const char *const verdicts[] = { RS_FASTER, RS_NO_DIFFERENCE, RS_SLOWER };
@@ -177,11 +177,11 @@ static void choose_winner(json_t *comparison)
 	json_object_set_new(comparison, "winner", json_integer((json_int_t)winner));
 	for (size_t i = 1; (arm = arm_at(comparison, i)); i++)
 		if (i != winner && rs_json_text_is(arm, "verdict", RS_FASTER) &&
-		    !contrast_between(comparison, winner, i, "mean_gbps").shown)
+		    !difference_between(comparison, winner, i, "mean_gbps").shown)
 			json_object_set_new(arm, "ties_with_winner", json_true());
 }
 
-void rs_comparison_judge(json_t *comparison)
+void rs_comparison_evaluate(json_t *comparison)
 {
 	json_t *arm, *round;
 
@@ -189,7 +189,7 @@ void rs_comparison_judge(json_t *comparison)
 	for (size_t i = 0; (arm = arm_at(comparison, i)); i++) {
 		describe_arm(comparison, i, arm);
 		if (i)
-			judge_arm(comparison, i, arm);
+			test_arm(comparison, i, arm);
 	}
 	for (size_t i = 0; (round = round_at(comparison, i)); i++) {
 		json_object_del(round, "trace");

@@ -1,4 +1,4 @@
-/* A comparison is JSON from the start: its readers fill in arms and rounds, and it is then judged.
+/* A comparison is JSON from the start: from_ab.c or from_runs.c adds arms and rounds to it.
  */
 #ifndef RS_COMPARE_COMPARISON_PRIVATE_H
 #define RS_COMPARE_COMPARISON_PRIVATE_H
@@ -37,7 +37,7 @@ static inline json_t *round_at(const json_t *comparison, size_t index)
 }
 
 /* The "difference", "low", "high", "p_value" and "shown" of one figure; NULL for the first arm. */
-static inline json_t *contrast_in(const json_t *arm, const char *key)
+static inline json_t *difference_in(const json_t *arm, const char *key)
 {
 	return json_object_get(json_object_get(arm, "differences"), key);
 }
@@ -66,7 +66,7 @@ static inline bool rs_has_rounds(const json_t *comparison)
 
 /* Opens and analyses a run as rs_report_open() does, but refuses one that has no series. */
 int rs_round_open(const struct rs_input *input, struct rs_report *report, struct rs_error *err);
-/* Adds the figures of @report to the object @round, and leaves it out if it is spoiled. */
+/* Adds the figures of @report to the object @round, and leaves it out if it is invalid. */
 int rs_round_describe(const struct rs_report *report, json_t *round, struct rs_error *err);
 /* The same for the run in @folder, less its first @settle_s. */
 int rs_round_describe_folder(const char *folder, double settle_s, json_t *round,
@@ -78,7 +78,7 @@ bool rs_limit_is_confounded(json_t *differing);
 /* A new comparison, with no arms, rounds or notes yet. */
 json_t *rs_comparison_create(const char *kind);
 /* Works out each arm's figures, their differences and the verdicts. */
-void rs_comparison_judge(json_t *comparison);
+void rs_comparison_evaluate(json_t *comparison);
 /* Puts those in words, and adds the winner's commands. */
 void rs_comparison_conclude(json_t *comparison);
 void rs_comparison_advise(json_t *comparison, const json_t *winner);
@@ -89,7 +89,7 @@ struct rs_rate_unit {
 };
 
 struct rs_rate_unit rs_comparison_rate_unit(const json_t *comparison);
-/* "12 rounds of 10 s, after 1 s to settle. ..."; empty if no round counts. */
+/* "12 rounds of 10 s, after 1 s of warm-up. ..."; empty if no round is valid. */
 struct rs_line rs_comparison_design(const json_t *comparison);
 
 #endif

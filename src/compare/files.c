@@ -1,4 +1,4 @@
-/* A comparison on disk. */
+/* Writes a comparison's files. */
 #include "comparison_private.h"
 #include "record/format.h"
 #include "record/overwrite.h"
@@ -61,7 +61,7 @@ static void write_arms(FILE *out, const void *comparison)
 		write_cells(out, arm_columns, arm);
 		for (const struct rs_figure *figure = rs_figures; figure->key; figure++)
 			for (size_t part = 0; part < RS_COUNT_OF(parts); part++)
-				write_cell(out, json_object_get(contrast_in(arm, figure->key),
+				write_cell(out, json_object_get(difference_in(arm, figure->key),
 								parts[part]));
 		end_row(out, comparison);
 	}

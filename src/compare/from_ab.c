@@ -4,7 +4,7 @@
 #include "qos/qos.h"
 #include "record/format.h"
 
-#define WAY_ROUND "`rocescope compare` takes the rounds' folders without it"
+#define WORKAROUND "`rocescope compare` takes the rounds' folders without it"
 
 static json_t *load_manifest(const char *folder)
 {
@@ -39,13 +39,13 @@ static int check_manifest(const char *folder, const json_t *manifest, struct rs_
 				 rs_json_get_figure(manifest, "format_version"), RS_FORMAT_VERSION);
 	if (!arms || arms > RS_MAX_ARMS || rs_json_get_length(manifest, "rounds") > RS_MAX_ROUNDS ||
 	    rs_json_get_length(json_object_get(manifest, "search"), "steps") > RS_MAX_ROUNDS)
-		return rs_refuse(err, WAY_ROUND,
+		return rs_refuse(err, WORKAROUND,
 				 "%s/" RS_RUN_FILE " must list 1 to %d arms, and up to %d rounds",
 				 folder, RS_MAX_ARMS, RS_MAX_ROUNDS);
 	for (size_t i = 0; (round = rs_json_get_item(manifest, "rounds", i)); i++)
 		if (!json_is_integer(json_object_get(round, "arm")) ||
 		    rs_json_get_count(round, "arm") >= arms || rs_json_text_is(round, "folder", ""))
-			return rs_refuse(err, WAY_ROUND,
+			return rs_refuse(err, WORKAROUND,
 					 "round %zu in %s/" RS_RUN_FILE " lacks a folder or an arm",
 					 i + 1, folder);
 	return 0;
@@ -148,7 +148,7 @@ json_t *rs_comparison_of_ab(const char *folder, struct rs_error *err)
 
 	if (!check_manifest(folder, manifest, err)) {
 		comparison = read_all(folder, manifest);
-		rs_comparison_judge(comparison);
+		rs_comparison_evaluate(comparison);
 		rs_comparison_conclude(comparison);
 	}
 	json_decref(manifest);

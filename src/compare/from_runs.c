@@ -24,7 +24,7 @@ static int check_paths(const char *const *paths, size_t count, struct rs_error *
 	return 0;
 }
 
-/* Of the limit on the flow's class and our pacer, the lower is the one that holds. */
+/* Of the limit on the flow's class and our pacer, the lower one applies. */
 static json_t *describe_arm(const struct rs_report *report)
 {
 	const struct rs_conditions *conditions = &report->run.conditions;
@@ -77,14 +77,14 @@ static void note_caveats(json_t *notes, const char *path, const struct rs_report
 		rs_add_sentence(notes, "%s: %s", path, ending.text);
 }
 
-/* Its arm is that of the QoS that it began with. Empty if that held. */
+/* A run's arm is chosen by its initial QoS. Returns the first change of that, or nothing. */
 static struct rs_line qos_change_in(const char *path, const struct rs_report *report)
 {
 	struct rs_queue events = RS_QUEUE_OF(struct rs_logged_event);
 	const struct rs_logged_event *event;
 	struct rs_line change = { "" };
 
-	/* A change before the window would hold all through it. */
+	/* A change before the window would apply throughout it. */
 	rs_read_events(rs_path("%s/" RS_EVENTS_FILE, path).text,
 		       (struct rs_window){ -INFINITY, report->run.window.to_s }, &events,
 		       &(struct rs_outages){ 0 }, &(struct rs_error){ 0 });
@@ -96,7 +96,7 @@ static struct rs_line qos_change_in(const char *path, const struct rs_report *re
 	return change;
 }
 
-/* Not every cause names its file, and here there are several. */
+/* Not every error names its file, and here there are several files. */
 static int name_run(const char *path, struct rs_error *err)
 {
 	const struct rs_error unnamed = *err;
@@ -141,7 +141,7 @@ static struct rs_line name_by_limit(const json_t *arm)
 	return name;
 }
 
-/* The end of its first run's path, and how many more runs it has. */
+/* The end of its first run's path, and how many runs it has. */
 static struct rs_line name_by_runs(const json_t *comparison, size_t arm)
 {
 	size_t more = 0, first = 0, length;
@@ -159,7 +159,7 @@ static struct rs_line name_by_runs(const json_t *comparison, size_t arm)
 	else
 		RS_SAY(name, "%s", path);
 	if (more)
-		RS_SAY(name, " +%zu", more);
+		RS_SAY(name, " (%zu runs)", more + 1);
 	return name;
 }
 
@@ -201,7 +201,7 @@ json_t *rs_comparison_of_runs(const char *const *paths, size_t count, const stru
 		json_decref(comparison);
 		return NULL;
 	}
-	rs_comparison_judge(comparison);
+	rs_comparison_evaluate(comparison);
 	name_arms(comparison);
 	rs_comparison_conclude(comparison);
 	return comparison;

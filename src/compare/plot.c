@@ -58,7 +58,7 @@ static void write_traces(FILE *out, const struct drawing *drawing)
 	fputs("END\n", out);
 }
 
-/* The columns that the layout counts on. */
+/* In the order that plots/comparison.gp expects. */
 static void write_figures(FILE *out, const struct drawing *drawing, size_t arm,
 			  const json_t *figures)
 {
@@ -92,7 +92,7 @@ static void write_script(FILE *out, const void *context)
 	}
 	fputs("END\n\n# The same, then the gain in percent and its interval\n$arms << END\n", out);
 	for (size_t i = 0; (arm = arm_at(comparison, i)); i++) {
-		const json_t *gain = contrast_in(arm, "mean_gbps");
+		const json_t *gain = difference_in(arm, "mean_gbps");
 
 		write_figures(out, drawing, i, arm);
 		rs_script_cell(out, percent * rs_json_get_figure(gain, "difference"));
@@ -110,6 +110,6 @@ int rs_comparison_write_script(const json_t *comparison, const struct rs_picture
 
 	if (!rs_has_rounds(comparison))
 		return rs_refuse(err, "`rocescope analyze` says why",
-				 "no round counts, so there is nothing to draw");
+				 "no round is valid, so there is nothing to draw");
 	return rs_replace_file(picture->script.text, write_script, &drawing, err);
 }

@@ -3,7 +3,7 @@
 #include "comparison_private.h"
 #include "report/explanation.h"
 
-/* About what a fast clock's dips cost, and so what a limit can win. */
+/* About what the dips of a clock mismatch cost, and so the gain that an experiment must resolve. */
 #define MAX_OWN_LOSS_SHARE 0.01
 
 int rs_round_open(const struct rs_input *input, struct rs_report *report, struct rs_error *err)
@@ -17,8 +17,8 @@ int rs_round_open(const struct rs_input *input, struct rs_report *report, struct
 			 input->path);
 }
 
-static int open_settled(const char *folder, double settle_s, struct rs_report *report,
-			struct rs_error *err)
+static int open_after_warm_up(const char *folder, double settle_s, struct rs_report *report,
+			      struct rs_error *err)
 {
 	const struct rs_input input = {
 		.path = folder,
@@ -59,7 +59,7 @@ static double missed_pace_gbps(const struct rs_conditions *conditions, const str
 	return fmax(0, conditions->pace_gbps - message_gbps - without_dips_gbps);
 }
 
-static bool spoils(const struct rs_round *round, double lost_gbps)
+static bool invalidates(const struct rs_round *round, double lost_gbps)
 {
 	return lost_gbps > MAX_OWN_LOSS_SHARE * (round->mean_gbps + lost_gbps);
 }
@@ -69,15 +69,16 @@ static void measure_own_losses(const struct rs_report *report, struct rs_round *
 	round->stalled_gbps = report->findings.by_cause[RS_CAUSE_HOST_STALL].lost_bytes /
 			      rs_bytes_from_gbit(round->seconds);
 	round->missed_gbps = missed_pace_gbps(&report->run.conditions, round);
-	round->stalled = spoils(round, round->stalled_gbps);
+	round->stalled = invalidates(round, round->stalled_gbps);
 	if (round->stalled)
 		rs_append(round->spoiled, sizeof(round->spoiled),
-			  "our own stalls cost it %s; use a less busy host or core",
+			  "rocescope's own stalls cost it %s; use a less busy host or core",
 			  rs_format_rate(round->stalled_gbps).text);
-	else if (spoils(round, round->missed_gbps))
-		rs_append(round->spoiled, sizeof(round->spoiled),
-			  "it fell %s short of our pacer's rate, with no sign from the fabric",
-			  rs_format_rate(round->missed_gbps).text);
+	else if (invalidates(round, round->missed_gbps))
+		rs_append(
+			round->spoiled, sizeof(round->spoiled),
+			"it fell %s short of the pacer's rate, and no fabric counter explains that",
+			rs_format_rate(round->missed_gbps).text);
 }
 
 static int measure(const struct rs_report *report, struct rs_round *round, struct rs_error *err)
@@ -94,7 +95,7 @@ static int measure(const struct rs_report *report, struct rs_round *round, struc
 int rs_round_read(const char *folder, double settle_s, struct rs_round *round, struct rs_error *err)
 {
 	struct rs_report report;
-	int ret = open_settled(folder, settle_s, &report, err);
+	int ret = open_after_warm_up(folder, settle_s, &report, err);
 
 	if (ret)
 		return ret;
@@ -154,7 +155,7 @@ int rs_round_describe_folder(const char *folder, double settle_s, json_t *round,
 			     struct rs_error *err)
 {
 	struct rs_report report;
-	int ret = open_settled(folder, settle_s, &report, err);
+	int ret = open_after_warm_up(folder, settle_s, &report, err);
 
 	if (ret)
 		return ret;

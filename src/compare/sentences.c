@@ -1,9 +1,9 @@
-/* A judged comparison in sentences: one for the whole, a few for each arm, and the caveats. */
+/* A comparison's result in sentences: one for the whole, a few for each arm, and the caveats. */
 #include "analysis/welch.h"
 #include "base/units.h"
 #include "comparison_private.h"
 
-enum { MAX_SPOILT_LISTED = 5 };
+enum { MAX_INVALID_LISTED = 5 };
 
 static const char *name_of(const json_t *arm)
 {
@@ -13,7 +13,7 @@ static const char *name_of(const json_t *arm)
 /* "1.16% more than unchanged (95% interval +1.1 to +1.2%)" */
 static void say_gain(struct rs_line *line, const json_t *base, const json_t *arm, bool interval)
 {
-	const json_t *rate = contrast_in(arm, "mean_gbps");
+	const json_t *rate = difference_in(arm, "mean_gbps");
 	double percent = 100 / rs_json_get_figure(base, "mean_gbps"),
 	       gain_gbps = rs_json_get_figure(rate, "difference");
 	double margin = (rs_json_get_figure(rate, "high") - gain_gbps) * percent;
@@ -44,7 +44,7 @@ static bool ended_too_soon(const json_t *comparison)
 
 static void say_dips(struct rs_line *line, const json_t *base, const json_t *arm)
 {
-	const json_t *dips = contrast_in(arm, "fabric_dips_per_min");
+	const json_t *dips = difference_in(arm, "fabric_dips_per_min");
 	double lost = rs_json_get_figure(base, "lost_percent") / 100;
 
 	if (rs_json_get_flag(arm, "ends_dips"))
@@ -59,7 +59,7 @@ static void say_dips(struct rs_line *line, const json_t *base, const json_t *arm
 	if (rs_json_get_flag(arm, "costs_more_than_dips"))
 		RS_SAY(*line, " The limit costs more than the dips did.");
 	else if (lost == 0 && rs_json_get_figure(arm, "limit_gbps") > 0)
-		RS_SAY(*line, " These rounds had no dips to cure.");
+		RS_SAY(*line, " These rounds had no dips to fix.");
 }
 
 static struct rs_line conclude_arm(const json_t *comparison, const json_t *arm)
@@ -68,7 +68,7 @@ static struct rs_line conclude_arm(const json_t *comparison, const json_t *arm)
 	struct rs_line line = { "" };
 
 	if (!rs_json_get_count(arm, "rounds") || !rs_json_get_count(base, "rounds")) {
-		RS_SAY(line, "Not tested: %.64s has no round that counts.",
+		RS_SAY(line, "Not tested: %.64s has no valid round.",
 		       name_of(rs_json_get_count(arm, "rounds") ? base : arm));
 		return line;
 	}
@@ -84,7 +84,7 @@ static struct rs_line conclude_arm(const json_t *comparison, const json_t *arm)
 		return line;
 	say_dips(&line, base, arm);
 	if (rs_json_get_flag(arm, "ties_with_winner"))
-		RS_SAY(line, " No difference from the winner is shown.");
+		RS_SAY(line, " No difference from the best arm is shown.");
 	return line;
 }
 
@@ -108,16 +108,16 @@ static void say_too_few(struct rs_line *line, const json_t *comparison)
 	for (size_t i = 2; (arm = arm_at(comparison, i)); i++)
 		if (rs_json_get_figure(arm, "mean_gbps") > rs_json_get_figure(best, "mean_gbps"))
 			best = arm;
-	if (!isnan(rs_json_get_figure(contrast_in(best, "mean_gbps"), "difference"))) {
+	if (!isnan(rs_json_get_figure(difference_in(best, "mean_gbps"), "difference"))) {
 		RS_SAY(*line, "%.64s carried ", name_of(best));
 		say_gain(line, arm_at(comparison, 0), best, false);
 		RS_SAY(*line, ". ");
 	}
-	RS_SAY(*line, "Too few %s for a test, which takes %d in each arm.",
+	RS_SAY(*line, "Too few %s for a test, which needs %d in each arm.",
 	       rs_json_text_is(comparison, "kind", "ab") ? "rounds" : "runs",
 	       RS_MIN_ROUNDS_TO_TEST);
 	if (left_out)
-		RS_SAY(*line, " The notes say why %zu of the %zu did not count.", left_out,
+		RS_SAY(*line, " The notes say why %zu of the %zu were left out.", left_out,
 		       rs_json_get_length(comparison, "rounds"));
 }
 
@@ -137,11 +137,12 @@ static void say_untested(struct rs_line *line, const json_t *comparison)
 
 static struct rs_line conclude(const json_t *comparison, const json_t *winner)
 {
-	const json_t *base = arm_at(comparison, 0), *cure = arm_that(comparison, "ends_dips");
+	const json_t *base = arm_at(comparison, 0),
+		     *without_dips = arm_that(comparison, "ends_dips");
 	struct rs_line line = { "" };
 
 	if (winner) {
-		RS_SAY(line, "%.64s wins: it carries ", name_of(winner));
+		RS_SAY(line, "Arm %.64s is best: it carries ", name_of(winner));
 		say_gain(&line, base, winner, false);
 		RS_SAY(line, rs_json_get_flag(winner, "ends_dips") ? ", and ends the dips." : ".");
 	} else if (!rs_json_text_is(comparison, "verdict", RS_NOT_TESTED) &&
@@ -153,8 +154,8 @@ static struct rs_line conclude(const json_t *comparison, const json_t *winner)
 	} else if (rs_json_text_is(comparison, "verdict", RS_NO_DIFFERENCE)) {
 		RS_SAY(line, "No difference shown: no arm is proved to carry more than %.64s.",
 		       name_of(base));
-		if (cure)
-			RS_SAY(line, " %.64s ends the dips.", name_of(cure));
+		if (without_dips)
+			RS_SAY(line, " %.64s ends the dips.", name_of(without_dips));
 	} else if (rs_json_text_is(comparison, "verdict", RS_SLOWER)) {
 		RS_SAY(line, "Keep %.64s: %s.", name_of(base),
 		       arm_that(comparison, "costs_more_than_dips")
@@ -168,26 +169,26 @@ static struct rs_line conclude(const json_t *comparison, const json_t *winner)
 
 static void note_rounds(json_t *notes, const json_t *comparison)
 {
-	size_t spoilt = 0, stalls = 0;
+	size_t invalid = 0, stalls = 0;
 	const json_t *round;
 
 	for (size_t i = 0; (round = round_at(comparison, i)); i++) {
 		if (rs_json_get_flag(round, "counted"))
 			stalls += rs_json_get_count(round, "dip_count") -
 				  rs_json_get_count(round, "fabric_dip_count");
-		else if (++spoilt <= MAX_SPOILT_LISTED)
+		else if (++invalid <= MAX_INVALID_LISTED)
 			rs_add_sentence(notes, "%s is left out: %s",
 					rs_json_get_text(round, "folder"),
 					rs_json_get_text(round, "why"));
 	}
-	if (spoilt > MAX_SPOILT_LISTED)
+	if (invalid > MAX_INVALID_LISTED)
 		rs_add_sentence(notes, "%zu more rounds are left out; " RS_ROUNDS_FILE " says why",
-				spoilt - MAX_SPOILT_LISTED);
+				invalid - MAX_INVALID_LISTED);
 	if (stalls)
-		rs_add_sentence(
-			notes,
-			"our own stalls, not the fabric, made %zu of the dips that are counted",
-			stalls);
+		rs_add_sentence(notes,
+				"rocescope's own stalls, not the fabric, caused %zu of the dips "
+				"that are counted",
+				stalls);
 }
 
 static void note_design(json_t *notes, const json_t *comparison)
@@ -200,18 +201,16 @@ static void note_design(json_t *notes, const json_t *comparison)
 	else if (rs_json_text_is(comparison, "status", "running"))
 		rs_add_sentence(notes, "the experiment is still going on, or was killed");
 	if (json_object_get(json_object_get(comparison, "differing_settings"), "bytes_are"))
-		rs_add_sentence(
-			notes,
-			"the runs count different bytes, such as payload, or the port's with "
-			"their headers: those rates do not compare");
+		rs_add_sentence(notes, "the runs count different bytes, such as payload, or the "
+				       "port's with their headers: those rates do not compare");
 	if (rs_json_get_flag(comparison, "confounded"))
 		rs_add_sentence(notes, "the arms differ in more than their limits, so no gain or "
-				       "loss can be laid to a limit");
+				       "loss can be attributed to a limit");
 	if (rs_json_text_is(comparison, "kind", "compare") &&
 	    !rs_json_text_is(comparison, "verdict", RS_NOT_TESTED) &&
 	    !rs_json_get_flag(comparison, "simulated"))
 		rs_add_sentence(notes,
-				"unless these runs took turns, a change in the fabric over "
+				"unless these runs were interleaved, a change in the fabric over "
 				"time would look the same. `rocescope ab` shuffles its rounds");
 }
 
@@ -268,7 +267,7 @@ struct rs_line rs_comparison_design(const json_t *comparison)
 		RS_SAY(line, "%s to ", rs_format_seconds(shortest_s).text);
 	RS_SAY(line, "%s", rs_format_seconds(longest_s).text);
 	if (settle_s > 0)
-		RS_SAY(line, ", after %s to settle", rs_format_seconds(settle_s).text);
+		RS_SAY(line, ", after %s of warm-up", rs_format_seconds(settle_s).text);
 	RS_SAY(line, ". Rates are of payload, and limits are on the wire.");
 	return line;
 }

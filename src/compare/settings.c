@@ -1,4 +1,4 @@
-/* What sets one run apart from another, as a flat object: "local.qos.trust": "dscp". */
+/* The settings in which runs can differ, as a flat object: "local.qos.trust": "dscp". */
 #include "comparison_private.h"
 
 /* A longer list, such as the map of 64 DSCPs, is shown by the entries that differ. */
@@ -72,13 +72,13 @@ static void add_host(json_t *flat, const char *name, const json_t *host)
 	add_all(flat, prefix.text, json_object_get(qos, "parameters"));
 }
 
-static void keep_what_was_chosen(json_t *flat, const json_t *manifest)
+static void drop_automatic_settings(json_t *flat, const json_t *manifest)
 {
 	const json_t *options = json_object_get(manifest, "options");
 
 	if (options && !json_object_get(options, "depth"))
 		rs_json_set_text(flat, "depth", "default");
-	/* It follows the rate that a run reached, and changes only how the rows are cut. */
+	/* It depends on the rate that a run reached, and changes only the length of a row. */
 	json_object_del(flat, "interval_s");
 }
 
@@ -90,7 +90,7 @@ json_t *rs_settings_of(const struct rs_run *run)
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
 		add(flat, "", keys[i], json_object_get(run->manifest, keys[i]));
 	add_all(flat, "", json_object_get(run->manifest, "settings"));
-	keep_what_was_chosen(flat, run->manifest);
+	drop_automatic_settings(flat, run->manifest);
 	add_host(flat, "local", rs_run_host(run, "local"));
 	add_host(flat, "remote", rs_run_host(run, "remote"));
 	add_all(flat, "scenario.",

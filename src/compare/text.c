@@ -79,12 +79,12 @@ static void print_differences(const struct table *table, const json_t *arm, bool
 		RS_SAY(name, "  %.0f%% margin", 100 * RS_CONFIDENCE);
 	print_lead(table, margins ? name.text : "  difference", "");
 	for (const struct rs_figure *figure = rs_figures; figure->key; figure++) {
-		const json_t *contrast = contrast_in(arm, figure->key);
-		double difference = rs_json_get_figure(contrast, "difference");
+		const json_t *welch = difference_in(arm, figure->key);
+		double difference = rs_json_get_figure(welch, "difference");
 
 		if (figure->heading && margins)
 			print_cell(table, figure, "+-",
-				   rs_json_get_figure(contrast, "high") - difference);
+				   rs_json_get_figure(welch, "high") - difference);
 		else if (figure->heading)
 			print_cell(table, figure, difference > 0 ? "+" : "", difference);
 	}
@@ -123,7 +123,7 @@ static void print_table(FILE *out, const json_t *comparison)
 
 		RS_SAY(rounds, "%zu", rs_json_get_count(arm, "rounds"));
 		print_figures(&table, rs_json_get_text(arm, "name"), rounds.text, arm);
-		if (!isnan(rs_json_get_figure(contrast_in(arm, "mean_gbps"), "difference")))
+		if (!isnan(rs_json_get_figure(difference_in(arm, "mean_gbps"), "difference")))
 			print_differences(&table, arm, false);
 		if (i && !rs_json_text_is(arm, "verdict", RS_NOT_TESTED))
 			print_differences(&table, arm, true);
@@ -142,10 +142,10 @@ static void say_rate(struct rs_line *line, const char *lead, double gbps, const 
 		       gbps < 1 ? "Mb/s" : "Gb/s", tail);
 }
 
-static const char *holder_of(const json_t *arm)
+static const char *limiter_words(const json_t *arm)
 {
 	if (rs_json_text_is(arm, "limiter", "pacer"))
-		return " by our pacer";
+		return " by rocescope's pacer";
 	return rs_json_text_is(arm, "limiter", "nic") ? " by the NIC" : " by the simulator";
 }
 
@@ -160,14 +160,15 @@ static void print_arm(FILE *out, const json_t *comparison, size_t index)
 		return;
 	if (rs_json_text_is(comparison, "kind", "ab"))
 		say_rate(&limit, "; asked ", rs_json_get_figure(arm, "limit_gbps"), "");
-	say_rate(&limit, "; applied ", rs_json_get_figure(arm, "applied_gbps"), holder_of(arm));
+	say_rate(&limit, "; applied ", rs_json_get_figure(arm, "applied_gbps"), limiter_words(arm));
 	say_rate(&limit, "; achieved ", rs_json_get_figure(arm, "achieved_gbps"), "");
 	rs_print_paragraph(out, "  On the wire:%s.", limit.text + (limit.text[0] != '\0'));
 	/* The winner's advice has it. */
 	if (!rs_json_text_is(arm, "why", "") && index != rs_json_get_count(comparison, "winner"))
-		rs_print_paragraph(
-			out, "  This NIC cannot hold it: %s. Our pacer slows no other program.",
-			rs_json_get_text(arm, "why"));
+		rs_print_paragraph(out,
+				   "  This NIC cannot enforce it: %s. rocescope's pacer slows no "
+				   "other program.",
+				   rs_json_get_text(arm, "why"));
 }
 
 static void print_search(FILE *out, const json_t *comparison)

@@ -16,7 +16,7 @@ enum { MAX_RECENT = 16384, MAX_NAMES = 4 * RS_MAX_SAMPLE_READINGS, UNWATCHED = -
 #define DISORDER_NS (5 * RS_SECOND)
 
 /* clang-format off */
-static const char *const troubles[RS_TROUBLES] = {
+static const char *const fault_counters[RS_FAULT_COUNTERS] = {
 	"retransmit", "ack_timeout", "seq_nak", "implied_nak", "out_of_seq", "duplicate",
 	"rnr_nak", "no_buffer", "rx_errors", "tx_discards", "port_rx_discards", "port_tx_discards",
 	"phy_errors", "symbol_errors", "icrc_errors", "link_down",
@@ -28,67 +28,68 @@ static const char *const troubles[RS_TROUBLES] = {
 struct counter {
 	const struct rs_counter_name *name;
 	enum rs_host host;
-	size_t trouble;
+	size_t kind;
 	uint64_t raw, total;
 	int64_t read_ns, covered_ns, covered_until_ns;
 };
 
-void rs_counter_events_init(struct rs_counter_events *rises, const int priorities[2])
+void rs_counter_events_init(struct rs_counter_events *events, const int priorities[2])
 {
-	*rises = (struct rs_counter_events){
-		.hosts = { { .priority = priorities[RS_LOCAL], .places = json_object() },
-			   { .priority = priorities[RS_REMOTE], .places = json_object() } },
+	*events = (struct rs_counter_events){
+		.hosts = { { .priority = priorities[RS_LOCAL], .indexes = json_object() },
+			   { .priority = priorities[RS_REMOTE], .indexes = json_object() } },
 		.counters = RS_QUEUE_OF(struct counter),
 		.recent = RS_QUEUE_OF(struct rs_rise),
 	};
 }
 
-void rs_counter_events_release(struct rs_counter_events *rises)
+void rs_counter_events_release(struct rs_counter_events *events)
 {
-	json_decref(rises->hosts[RS_LOCAL].places);
-	json_decref(rises->hosts[RS_REMOTE].places);
-	rs_queue_free(&rises->counters);
-	rs_queue_free(&rises->recent);
+	json_decref(events->hosts[RS_LOCAL].indexes);
+	json_decref(events->hosts[RS_REMOTE].indexes);
+	rs_queue_free(&events->counters);
+	rs_queue_free(&events->recent);
 }
 
-/* Another priority's pauses are not watched, but they do displace a total that would hold them. */
+/* Another priority's pauses are not watched, but they rule out a port total that includes them. */
 static bool classify(struct rs_counter_events_host *host, struct counter *counter)
 {
 	const struct rs_counter_name *name = counter->name;
 	const char *ours = name->of_flow ? name->of_flow : name->ours;
 
-	for (size_t i = 0; ours && i < RS_TROUBLES; i++) {
-		if (strcmp(ours, troubles[i]) != 0)
+	for (size_t i = 0; ours && i < RS_FAULT_COUNTERS; i++) {
+		if (strcmp(ours, fault_counters[i]) != 0)
 			continue;
 		if (!host->best_ranks[i] || name->rank < host->best_ranks[i])
 			host->best_ranks[i] = name->rank + 1;
-		counter->trouble = i;
+		counter->kind = i;
 		return !name->of_flow || host->priority < 0 || host->priority == name->priority;
 	}
 	return false;
 }
 
-static bool enrol(struct rs_counter_events *rises, enum rs_host host,
-		  const struct rs_sample *sample, const struct rs_reading *reading, const char *key)
+static bool add_counter(struct rs_counter_events *events, enum rs_host host,
+			const struct rs_sample *sample, const struct rs_reading *reading,
+			const char *key)
 {
 	struct counter counter = { .name = rs_counter_lookup(sample->source, reading->name),
 				   .host = host,
 				   .raw = reading->raw,
 				   .read_ns = sample->time_ns };
-	bool watched = classify(&rises->hosts[host], &counter);
-	json_int_t place = watched ? (json_int_t)rises->counters.count : UNWATCHED;
+	bool watched = classify(&events->hosts[host], &counter);
+	json_int_t index = watched ? (json_int_t)events->counters.count : UNWATCHED;
 
-	return (!watched || rs_queue_push(&rises->counters, &counter)) &&
-	       json_object_set_new(rises->hosts[host].places, key, json_integer(place)) == 0;
+	return (!watched || rs_queue_push(&events->counters, &counter)) &&
+	       json_object_set_new(events->hosts[host].indexes, key, json_integer(index)) == 0;
 }
 
-static bool is_best(const struct rs_counter_events *rises, const struct counter *counter)
+static bool is_best(const struct rs_counter_events *events, const struct counter *counter)
 {
-	return counter->name->rank + 1 == rises->hosts[counter->host].best_ranks[counter->trouble];
+	return counter->name->rank + 1 == events->hosts[counter->host].best_ranks[counter->kind];
 }
 
-static bool follow(struct rs_counter_events *rises, struct counter *counter, int64_t time_ns,
-		   uint64_t raw)
+static bool add_reading(struct rs_counter_events *events, struct counter *counter, int64_t time_ns,
+			uint64_t raw)
 {
 	const struct rs_counter_name *name = counter->name;
 	struct rs_rise rise = { counter->read_ns - (name->copied ? STALE_COPY_NS : STALE_NS),
@@ -97,51 +98,51 @@ static bool follow(struct rs_counter_events *rises, struct counter *counter, int
 	rs_counter_step(name, counter->raw, raw, time_ns - counter->read_ns, &rise.amount);
 	counter->raw = raw;
 	counter->read_ns = time_ns;
-	if (!rise.amount || time_ns <= 0 || !is_best(rises, counter))
+	if (!rise.amount || time_ns <= 0 || !is_best(events, counter))
 		return true;
 	counter->total += rise.amount;
 	counter->covered_ns += MAX(time_ns - MAX(rise.since_ns, counter->covered_until_ns), 0);
 	counter->covered_until_ns = MAX(time_ns, counter->covered_until_ns);
-	if (rises->on_rise)
-		rises->on_rise(rises->context, &rise);
-	if (rises->recent.count == MAX_RECENT)
-		rs_queue_pop(&rises->recent);
-	return rs_queue_push(&rises->recent, &rise);
+	if (events->on_rise)
+		events->on_rise(events->context, &rise);
+	if (events->recent.count == MAX_RECENT)
+		rs_queue_pop(&events->recent);
+	return rs_queue_push(&events->recent, &rise);
 }
 
-bool rs_counter_events_add(struct rs_counter_events *rises, enum rs_host host,
+bool rs_counter_events_add(struct rs_counter_events *events, enum rs_host host,
 			   const struct rs_sample *sample)
 {
-	const json_t *places = rises->hosts[host].places;
+	const json_t *indexes = events->hosts[host].indexes;
 	bool ok = true;
 
 	for (size_t i = 0; ok && i < sample->count; i++) {
 		const struct rs_reading *reading = &sample->readings[i];
 		char key[2 * RS_NAME_SIZE] = "";
-		const json_t *place;
+		const json_t *index;
 
 		if (!reading->valid)
 			continue;
 		rs_append(key, sizeof(key), "%s/%s", sample->source, reading->name);
-		place = json_object_get(places, key);
-		if (!place && json_object_size(places) < MAX_NAMES)
-			ok = enrol(rises, host, sample, reading, key);
-		else if (place && json_integer_value(place) != UNWATCHED)
-			ok = follow(
-				rises,
-				rs_queue_at(&rises->counters, (size_t)json_integer_value(place)),
+		index = json_object_get(indexes, key);
+		if (!index && json_object_size(indexes) < MAX_NAMES)
+			ok = add_counter(events, host, sample, reading, key);
+		else if (index && json_integer_value(index) != UNWATCHED)
+			ok = add_reading(
+				events,
+				rs_queue_at(&events->counters, (size_t)json_integer_value(index)),
 				sample->time_ns, reading->raw);
 	}
 	return ok;
 }
 
-const struct rs_rise *rs_counter_events_find(const struct rs_counter_events *rises, int64_t from_ns,
-					     int64_t to_ns)
+const struct rs_rise *rs_counter_events_find(const struct rs_counter_events *events,
+					     int64_t from_ns, int64_t to_ns)
 {
 	const struct rs_rise *best = NULL;
 
-	for (size_t i = rises->recent.count; i-- > 0;) {
-		const struct rs_rise *rise = rs_queue_at(&rises->recent, i);
+	for (size_t i = events->recent.count; i-- > 0;) {
+		const struct rs_rise *rise = rs_queue_at(&events->recent, i);
 
 		if (rise->until_ns < from_ns - DISORDER_NS)
 			break;
@@ -152,14 +153,14 @@ const struct rs_rise *rs_counter_events_find(const struct rs_counter_events *ris
 	return best;
 }
 
-static json_t *host_to_json(const struct rs_counter_events *rises, enum rs_host host)
+static json_t *host_to_json(const struct rs_counter_events *events, enum rs_host host)
 {
 	const struct counter *counter;
 	json_t *rose = json_object();
 	int watched = 0;
 
-	for (size_t i = 0; (counter = rs_queue_at(&rises->counters, i)); i++) {
-		if (counter->host != host || !is_best(rises, counter))
+	for (size_t i = 0; (counter = rs_queue_at(&events->counters, i)); i++) {
+		if (counter->host != host || !is_best(events, counter))
 			continue;
 		watched++;
 		if (counter->total)
@@ -174,8 +175,8 @@ static json_t *host_to_json(const struct rs_counter_events *rises, enum rs_host 
 	return json_pack("{si so}", "watched", watched, "rose", rose);
 }
 
-json_t *rs_counter_events_to_json(const struct rs_counter_events *rises)
+json_t *rs_counter_events_to_json(const struct rs_counter_events *events)
 {
-	return json_pack("{so so}", rs_host_name(RS_LOCAL), host_to_json(rises, RS_LOCAL),
-			 rs_host_name(RS_REMOTE), host_to_json(rises, RS_REMOTE));
+	return json_pack("{so so}", rs_host_name(RS_LOCAL), host_to_json(events, RS_LOCAL),
+			 rs_host_name(RS_REMOTE), host_to_json(events, RS_REMOTE));
 }

@@ -54,7 +54,7 @@ static void set_idle_states(json_t *host_settings, const char *cpu)
 				    rs_json_text(names[0] ? names : "none"));
 }
 
-static void set_nearness(json_t *host_settings, const char *cpu, const char *device)
+static void set_numa_locality(json_t *host_settings, const char *cpu, const char *device)
 {
 	char node[16];
 	bool local;
@@ -67,7 +67,7 @@ static void set_nearness(json_t *host_settings, const char *cpu, const char *dev
 	json_object_set_new(host_settings, "on_nic_numa_node", json_string(local ? "yes" : "no"));
 }
 
-json_t *rs_host_settings(const struct rs_source_port *port, struct rs_cpu_affinity seat)
+json_t *rs_host_settings(const struct rs_source_port *port, struct rs_cpu_affinity affinity)
 {
 	static const struct {
 		const char *key, *path;
@@ -81,19 +81,20 @@ json_t *rs_host_settings(const struct rs_source_port *port, struct rs_cpu_affini
 		{ "transparent_huge_pages", "kernel/mm/transparent_hugepage/enabled" },
 	};
 	const char *root = port->sysfs ? port->sysfs : "/sys";
-	const struct rs_path cpu = rs_path("%s/devices/system/cpu/cpu%d", root, seat.cpu);
+	const struct rs_path cpu = rs_path("%s/devices/system/cpu/cpu%d", root, affinity.cpu);
 	const struct rs_path device = rs_path("%s/class/infiniband/%s/device", root, port->device);
 	json_t *host_settings = json_object();
 
-	if (seat.cpus)
-		json_object_set_new(host_settings, "allowed_cpus", json_sprintf("%d", seat.cpus));
+	if (affinity.cpus)
+		json_object_set_new(host_settings, "allowed_cpus",
+				    json_sprintf("%d", affinity.cpus));
 	set_from_file(host_settings, "cpu_governor", cpu.text, "cpufreq/scaling_governor");
 	set_from_file(host_settings, "cpu_max_khz", cpu.text, "cpufreq/scaling_max_freq");
 	set_from_file(host_settings, "cpu_energy_preference", cpu.text,
 		      "cpufreq/energy_performance_preference");
 	set_idle_states(host_settings, cpu.text);
 	set_from_file(host_settings, "nic_numa_node", device.text, "numa_node");
-	set_nearness(host_settings, cpu.text, device.text);
+	set_numa_locality(host_settings, cpu.text, device.text);
 	set_from_file(host_settings, "iommu", device.text, "iommu_group/type");
 	for (size_t i = 0; i < RS_COUNT_OF(of_host); i++)
 		set_from_file(host_settings, of_host[i].key, root, of_host[i].path);

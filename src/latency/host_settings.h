@@ -1,4 +1,4 @@
-/* The settings of a host that make one's pings slower or less even than another's. */
+/* The settings of a host that affect its latency and jitter. */
 #ifndef RS_LATENCY_HOST_SETTINGS_H
 #define RS_LATENCY_HOST_SETTINGS_H
 
@@ -16,6 +16,6 @@ struct rs_cpu_affinity {
 struct rs_cpu_affinity rs_own_affinity(void);
 
 /* A new, flat object of printable strings. What cannot be read is left out. */
-json_t *rs_host_settings(const struct rs_source_port *port, struct rs_cpu_affinity seat);
+json_t *rs_host_settings(const struct rs_source_port *port, struct rs_cpu_affinity affinity);
 
 #endif

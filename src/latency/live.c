@@ -1,3 +1,4 @@
+/* The status line of a latency run, while it goes on. */
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -13,10 +14,10 @@ static struct rs_line describe(const struct rs_latency_progress *progress)
 {
 	struct rs_line line = { "" };
 
-	RS_SAY(line, "%.1f s  %" PRId64 " B  half trip", rs_seconds(progress->time_ns),
+	RS_SAY(line, "%.1f s  %" PRId64 " B  RTT/2", rs_seconds(progress->time_ns),
 	       progress->bytes);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		RS_SAY(line, host == RS_LOCAL ? " here " : ", far ");
+		RS_SAY(line, host == RS_LOCAL ? " local " : ", remote ");
 		if (isnan(progress->typical_us[host]))
 			RS_SAY(line, "-");
 		else
@@ -35,7 +36,7 @@ static void show(void *context, const struct rs_latency_progress *progress)
 	int64_t step_ns = live->terminal ? REDRAW_NS : RS_SECOND;
 	struct winsize window = { 0 };
 
-	/* The sizes of a sweep are short, and each deserves a line. */
+	/* The sizes of a sweep are short, and each should get a line. */
 	if (progress->bytes != live->bytes)
 		live->next_ns = live->pinging ? 2 * REDRAW_NS : step_ns;
 	live->bytes = progress->bytes;
@@ -49,7 +50,7 @@ static void show(void *context, const struct rs_latency_progress *progress)
 		return;
 	}
 	ioctl(fileno(live->out), TIOCGWINSZ, &window);
-	/* One short of the edge: a line that wraps cannot be drawn over. */
+	/* One short of the edge: a line that wraps cannot be redrawn. */
 	fprintf(live->out, CLEAR_LINE "%.*s",
 		(window.ws_col > 1 ? window.ws_col : DEFAULT_COLUMNS) - 1, describe(progress).text);
 	fflush(live->out);

@@ -30,14 +30,14 @@ static json_t *summarize(const struct rs_histogram *trips, uint64_t lost)
 	return json;
 }
 
-/* Null if the maximum is no outlier, or has not been judged yet. */
+/* Null if the maximum is no outlier, or has no cause yet. */
 static json_t *cause_of_maximum(const struct rs_ping_stats *direction, bool warm_up)
 {
 	int64_t max_ns = warm_up ? direction->warm_up.max_ns : direction->trips.max_ns;
 
 	for (size_t i = 0; i < direction->kept_count; i++)
 		if (direction->kept[i].ping.length_ns == max_ns && !direction->kept[i].ping.lost)
-			return json_string(rs_outlier_cause_name(direction->kept[i].blame));
+			return json_string(rs_outlier_cause_name(direction->kept[i].cause));
 	return json_null();
 }
 
@@ -45,13 +45,13 @@ static json_t *direction_to_json(const struct rs_ping_stats *direction)
 {
 	json_t *json = summarize(&direction->trips, direction->lost), *causes = json_object();
 	json_t *warm_up = summarize(&direction->warm_up, direction->warm_up_lost);
-	int64_t bar_ns = rs_direction_bar_ns(direction);
+	int64_t threshold_ns = rs_ping_stats_threshold_ns(direction);
 	uint64_t examined = 0;
 
-	for (enum rs_outlier_cause blame = 0; blame < RS_OUTLIER_CAUSES; blame++) {
-		examined += direction->by_blame[blame];
-		json_object_set_new(causes, rs_outlier_cause_name(blame),
-				    json_integer((json_int_t)direction->by_blame[blame]));
+	for (enum rs_outlier_cause cause = 0; cause < RS_OUTLIER_CAUSES; cause++) {
+		examined += direction->by_cause[cause];
+		json_object_set_new(causes, rs_outlier_cause_name(cause),
+				    json_integer((json_int_t)direction->by_cause[cause]));
 	}
 	json_object_set_new(causes, "not-examined",
 			    json_integer((json_int_t)(direction->outliers -
@@ -63,7 +63,7 @@ static json_t *direction_to_json(const struct rs_ping_stats *direction)
 					       (double)direction->longest_gap_ns / 1e3, "warm_up",
 					       warm_up, "outlier_count",
 					       (json_int_t)direction->outliers, "causes", causes));
-	set_half(json, "outlier_bar_us", bar_ns ? (double)bar_ns : NAN);
+	set_half(json, "outlier_bar_us", threshold_ns ? (double)threshold_ns : NAN);
 	return json;
 }
 
@@ -74,7 +74,7 @@ static json_t *gap_to_json(const struct rs_outlier *outlier, enum rs_host host)
 
 	if (host == outlier->from)
 		return json_real((double)outlier->ping.gap_ns / 1e3);
-	return outlier->remote_heard ? json_real((double)remote_ns / 1e3) : json_null();
+	return outlier->remote_reported ? json_real((double)remote_ns / 1e3) : json_null();
 }
 
 static json_t *outlier_to_json(const struct rs_outlier *outlier, int64_t origin_utc_ns)
@@ -88,7 +88,7 @@ static json_t *outlier_to_json(const struct rs_outlier *outlier, int64_t origin_
 			 rs_host_name(outlier->from), "latency_us",
 			 rs_json_number(ping->lost ? NAN : rs_half_us((double)ping->length_ns)),
 			 "round_trip_us", (double)ping->length_ns / 1e3, "lost", ping->lost,
-			 "cause", rs_outlier_cause_name(outlier->blame), "local_gap_us",
+			 "cause", rs_outlier_cause_name(outlier->cause), "local_gap_us",
 			 gap_to_json(outlier, RS_LOCAL), "remote_gap_us",
 			 gap_to_json(outlier, RS_REMOTE), "counter_host",
 			 counted ? rs_host_name(outlier->rise.host) : NULL, "counter",
@@ -103,12 +103,12 @@ static json_t *outliers_to_json(const struct rs_latency_stats *stats, int64_t or
 	json_t *list = json_array();
 
 	for (size_t n = 0, f = 0; n < local->kept_count || f < remote->kept_count;) {
-		bool is_near = f == remote->kept_count ||
-			       (n < local->kept_count &&
-				local->kept[n].ping.length_ns >= remote->kept[f].ping.length_ns);
+		bool is_local = f == remote->kept_count ||
+				(n < local->kept_count &&
+				 local->kept[n].ping.length_ns >= remote->kept[f].ping.length_ns);
 
 		json_array_append_new(
-			list, outlier_to_json(is_near ? &local->kept[n++] : &remote->kept[f++],
+			list, outlier_to_json(is_local ? &local->kept[n++] : &remote->kept[f++],
 					      origin_utc_ns));
 	}
 	return list;

@@ -1,4 +1,4 @@
-/* A tally as the folder's files have it. Every latency in them is half a round trip. */
+/* Writes the statistics as the run folder's files. Every latency in them is half a round trip. */
 #ifndef RS_LATENCY_OUTPUT_H
 #define RS_LATENCY_OUTPUT_H
 
@@ -20,7 +20,7 @@ json_t *rs_latency_figures(const struct rs_latency_stats *stats, int64_t origin_
 
 void rs_write_latency_row(FILE *out, enum rs_host host, const struct rs_slice *slice);
 void rs_write_rise(void *out, const struct rs_rise *rise);
-/* Whole files, for rs_replace_file(): from the figures, and from the tally. */
+/* Whole files, for rs_replace_file(): from the figures, and from the statistics. */
 void rs_write_outliers(FILE *out, const void *figures);
 void rs_write_histograms(FILE *out, const void *stats);
 

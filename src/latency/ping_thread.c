@@ -10,9 +10,9 @@
 #include "pingpong.h"
 #include "traffic/send_imm.h"
 
-/* A path is dead after this much silence, and so many timeouts, and all of RC's retries. */
+/* A path is dead after the longest of: this time, this many ping timeouts, and RC's retries. */
 #define MIN_TIMEOUT_NS (5 * RS_SECOND)
-enum { TIMEOUT_TIMEOUTS = 8, ACK_TIMEOUT_UNIT_NS = 4096 };
+enum { TIMEOUTS_UNTIL_DEAD = 8, ACK_TIMEOUT_UNIT_NS = 4096 };
 
 struct rs_pinger {
 	struct rs_pingpong pingpong;
@@ -23,17 +23,17 @@ struct rs_pinger {
 	atomic_bool stopping, failed;
 	struct rs_error failure;
 
-	sem_t placed; /* Posted once these two are set. */
-	struct rs_cpu_affinity seat;
+	sem_t started; /* Posted once these two are set. */
+	struct rs_cpu_affinity affinity;
 	int64_t origin_ns;
 
-	/* The owner's alone. */
+	/* Used only by the thread that owns the pinger. */
 	pthread_t thread;
 	bool running, last_taken;
 	struct rs_slice taken;
 };
 
-/* Sends wait for room only while ACKs are missing, and then only the latest still matters. */
+/* The send queue is full only while ACKs are missing, and then only the latest still matters. */
 static int send_word(struct rs_pinger *pinger, uint32_t word)
 {
 	if (!word)
@@ -52,13 +52,13 @@ static int post_receives(struct rs_pinger *pinger, struct rs_error *err)
 	return rs_send_imm_expect(pinger->endpoint, 0, RS_PING_DEPTH, err);
 }
 
-static int play(struct rs_pinger *pinger, int64_t now_ns, uint32_t word)
+static int step(struct rs_pinger *pinger, int64_t now_ns, uint32_t word)
 {
-	int ret = send_word(pinger, rs_pingpong_play(&pinger->pingpong, now_ns, word));
+	int ret = send_word(pinger, rs_pingpong_step(&pinger->pingpong, now_ns, word));
 
 	if (!ret)
 		ret = post_receives(pinger, &pinger->failure);
-	rs_pingpong_book(&pinger->pingpong);
+	rs_pingpong_record(&pinger->pingpong);
 	if (ret || pinger->pingpong.silent_ns < pinger->ping_timeout_ns)
 		return ret;
 	return rs_fail(&pinger->failure, ETIMEDOUT,
@@ -75,17 +75,17 @@ static void *ping(void *context)
 	int ret;
 
 	rs_endpoint_pin(pinger->endpoint);
-	pinger->seat = rs_own_affinity();
-	yields = pinger->seat.cpus == 1;
+	pinger->affinity = rs_own_affinity();
+	yields = pinger->affinity.cpus == 1;
 	pinger->origin_ns = rs_now_ns();
-	ret = play(pinger, pinger->origin_ns, 0);
-	sem_post(&pinger->placed);
+	ret = step(pinger, pinger->origin_ns, 0);
+	sem_post(&pinger->started);
 	while (!ret && !atomic_load_explicit(&pinger->stopping, memory_order_relaxed)) {
 		struct rs_arrival arrival;
 		int count = rs_send_imm_poll(pinger->endpoint, 0, &arrival, &pinger->failure);
 
 		ret = count < 0 ? count
-				: play(pinger, rs_now_ns(),
+				: step(pinger, rs_now_ns(),
 				       count && arrival.bytes ? arrival.word : 0);
 		if (yields && !count)
 			sched_yield();
@@ -94,7 +94,8 @@ static void *ping(void *context)
 	return NULL;
 }
 
-/* The server has the control connection's, which lets a client be suspended for a while. */
+/* The server relies on the control connection's timeout, which lets a client be suspended for a
+ * while. */
 static int64_t ping_timeout_ns(const struct rs_flow *flow, const struct rs_ping_plan *plan,
 			       enum rs_end end)
 {
@@ -103,7 +104,7 @@ static int64_t ping_timeout_ns(const struct rs_flow *flow, const struct rs_ping_
 
 	if (end == RS_SERVER)
 		return INT64_MAX;
-	return MAX(MIN_TIMEOUT_NS, TIMEOUT_TIMEOUTS * MAX(plan->timeout_ns, retry_ns));
+	return MAX(MIN_TIMEOUT_NS, TIMEOUTS_UNTIL_DEAD * MAX(plan->timeout_ns, retry_ns));
 }
 
 struct rs_pinger *rs_pinger_start(struct rs_endpoint *endpoint, const struct rs_ping_plan *plan,
@@ -124,14 +125,14 @@ struct rs_pinger *rs_pinger_start(struct rs_endpoint *endpoint, const struct rs_
 	pinger->ping_timeout_ns = ping_timeout_ns(flow, plan, end);
 	pinger->bytes = (uint32_t)flow->size_bytes;
 	pinger->depth = (size_t)flow->depth;
-	sem_init(&pinger->placed, 0, 0);
+	sem_init(&pinger->started, 0, 0);
 	if (post_receives(pinger, err) ||
 	    rs_thread_start(&pinger->thread, "ping", ping, pinger, err)) {
 		rs_pinger_destroy(pinger);
 		return NULL;
 	}
 	pinger->running = true;
-	while (sem_wait(&pinger->placed) != 0)
+	while (sem_wait(&pinger->started) != 0)
 		;
 	return pinger;
 }
@@ -143,7 +144,7 @@ int64_t rs_pinger_origin_ns(const struct rs_pinger *pinger)
 
 json_t *rs_pinger_host_settings(const struct rs_pinger *pinger, const struct rs_source_port *port)
 {
-	return rs_host_settings(port, pinger->seat);
+	return rs_host_settings(port, pinger->affinity);
 }
 
 void rs_pinger_end(struct rs_pinger *pinger)
@@ -186,6 +187,6 @@ void rs_pinger_destroy(struct rs_pinger *pinger)
 		return;
 	rs_pinger_stop(pinger, &ignored);
 	rs_slice_ring_release(&pinger->pingpong.slice_ring);
-	sem_destroy(&pinger->placed);
+	sem_destroy(&pinger->started);
 	free(pinger);
 }

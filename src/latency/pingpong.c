@@ -19,7 +19,7 @@ static bool is_past_end(const struct rs_pingpong *pingpong, int64_t time_ns)
 }
 
 /* However short the run, each end measures one ping. */
-static bool has_had_enough(const struct rs_pingpong *pingpong)
+static bool is_finished(const struct rs_pingpong *pingpong)
 {
 	return atomic_load_explicit(&pingpong->ending, memory_order_relaxed) ||
 	       (pingpong->measured_pings && (pingpong->measured_pings == pingpong->plan.pings ||
@@ -47,27 +47,27 @@ static uint32_t answer(struct rs_pingpong *pingpong, uint32_t word)
 	uint32_t number = word & RS_PING_NUMBER, reply = RS_PING_ANSWERS | number;
 
 	/* A duplicate, or one that was overtaken, says nothing of whose turn it is. */
-	if (!is_newer(number, pingpong->heard))
+	if (!is_newer(number, pingpong->remote_asked))
 		return reply;
-	pingpong->heard = number;
-	/* After a loss both may have taken the turn. Then the leader keeps it. */
+	pingpong->remote_asked = number;
+	/* After a loss both may have taken the turn. Then the client keeps it. */
 	pingpong->has_turn &= pingpong->leads && pingpong->waiting;
 	/* The ping shares the answer's number, which therefore must be new to us. */
-	if (!(word & RS_PING_OFFERS_TURN) || pingpong->waiting || has_had_enough(pingpong) ||
+	if (!(word & RS_PING_OFFERS_TURN) || pingpong->waiting || is_finished(pingpong) ||
 	    !is_newer(number, pingpong->asked))
 		return reply;
 	take_turn(pingpong);
 	return reply | ask(pingpong, number);
 }
 
-static uint32_t go_on(struct rs_pingpong *pingpong)
+static uint32_t next_ping(struct rs_pingpong *pingpong)
 {
 	bool enough;
 
 	if (pingpong->waiting)
 		return 0;
-	enough = has_had_enough(pingpong);
-	/* The turn itself was lost. The leader is the first to take it up. */
+	enough = is_finished(pingpong);
+	/* The message that passed the turn was lost. The client's timeout is the shorter. */
 	if (!pingpong->has_turn && !enough && pingpong->lossy &&
 	    pingpong->silent_ns >= (pingpong->leads ? 2 : 3) * pingpong->plan.timeout_ns)
 		take_turn(pingpong);
@@ -76,9 +76,10 @@ static uint32_t go_on(struct rs_pingpong *pingpong)
 	pingpong->has_turn = !enough;
 	if (enough)
 		return RS_PING_OFFERS_TURN;
-	return ask(pingpong, (is_newer(pingpong->heard, pingpong->asked) ? pingpong->heard
-									 : pingpong->asked) +
-				     1);
+	return ask(pingpong,
+		   (is_newer(pingpong->remote_asked, pingpong->asked) ? pingpong->remote_asked
+								      : pingpong->asked) +
+			   1);
 }
 
 static void begin(struct rs_pingpong *pingpong, int64_t now_ns)
@@ -90,15 +91,15 @@ static void begin(struct rs_pingpong *pingpong, int64_t now_ns)
 		take_turn(pingpong);
 }
 
-static void settle_ping(struct rs_pingpong *pingpong)
+static void check_answer(struct rs_pingpong *pingpong)
 {
-	struct rs_play *play = &pingpong->play;
+	struct rs_ping_step *step = &pingpong->step;
 
-	play->answered =
-		play->in & RS_PING_ANSWERS && (play->in & RS_PING_NUMBER) == pingpong->asked;
-	play->lost =
-		!play->in && pingpong->lossy && pingpong->waited_ns >= pingpong->plan.timeout_ns;
-	if (!play->answered && !play->lost)
+	step->answered =
+		step->in & RS_PING_ANSWERS && (step->in & RS_PING_NUMBER) == pingpong->asked;
+	step->lost =
+		!step->in && pingpong->lossy && pingpong->waited_ns >= pingpong->plan.timeout_ns;
+	if (!step->answered && !step->lost)
 		return;
 	pingpong->waiting = false;
 	if (pingpong->slice_ring.open->warm_up)
@@ -107,7 +108,7 @@ static void settle_ping(struct rs_pingpong *pingpong)
 		pingpong->measured_pings++;
 }
 
-uint32_t rs_pingpong_play(struct rs_pingpong *pingpong, int64_t now_ns, uint32_t word)
+uint32_t rs_pingpong_step(struct rs_pingpong *pingpong, int64_t now_ns, uint32_t word)
 {
 	int64_t polled_ns;
 
@@ -115,50 +116,50 @@ uint32_t rs_pingpong_play(struct rs_pingpong *pingpong, int64_t now_ns, uint32_t
 		return 0;
 	if (!pingpong->begun)
 		begin(pingpong, now_ns);
-	pingpong->play = (struct rs_play){ .in = word, .gap_ns = now_ns - pingpong->now_ns };
+	pingpong->step = (struct rs_ping_step){ .in = word, .gap_ns = now_ns - pingpong->now_ns };
 	pingpong->now_ns = now_ns;
-	polled_ns = MIN(pingpong->play.gap_ns, pingpong->plan.timeout_ns / MIN_POLLS_PER_TIMEOUT);
+	polled_ns = MIN(pingpong->step.gap_ns, pingpong->plan.timeout_ns / MIN_POLLS_PER_TIMEOUT);
 	pingpong->waited_ns += polled_ns;
 	pingpong->silent_ns = word ? 0 : pingpong->silent_ns + polled_ns;
 	if (pingpong->waiting)
-		settle_ping(pingpong);
-	if (word == RS_PING_OFFERS_TURN && !has_had_enough(pingpong))
+		check_answer(pingpong);
+	if (word == RS_PING_OFFERS_TURN && !is_finished(pingpong))
 		take_turn(pingpong);
-	pingpong->play.out = word & RS_PING_ASKS ? answer(pingpong, word) : go_on(pingpong);
-	return pingpong->play.out;
+	pingpong->step.out = word & RS_PING_ASKS ? answer(pingpong, word) : next_ping(pingpong);
+	return pingpong->step.out;
 }
 
-static void lengthen(struct rs_span *longest, const struct rs_pingpong *pingpong)
+static void keep_longest_gap(struct rs_span *longest, const struct rs_pingpong *pingpong)
 {
-	if (pingpong->play.gap_ns > longest->length_ns) {
-		longest->length_ns = pingpong->play.gap_ns;
+	if (pingpong->step.gap_ns > longest->length_ns) {
+		longest->length_ns = pingpong->step.gap_ns;
 		longest->end_ns = pingpong->now_ns;
 	}
 }
 
 /* A ping's hold ends only with the next poll, since the stall may come as its answer is posted. */
-static void book_holds(struct rs_pingpong *pingpong)
+static void record_holds(struct rs_pingpong *pingpong)
 {
-	uint32_t in = pingpong->play.in;
+	uint32_t in = pingpong->step.in;
 	bool backlog;
 
 	if (pingpong->holding) {
-		lengthen(&pingpong->hold, pingpong);
+		keep_longest_gap(&pingpong->hold, pingpong);
 		rs_slice_ring_add_hold(&pingpong->slice_ring, &pingpong->hold);
 	}
-	lengthen(&pingpong->lull, pingpong);
-	/* In a gap this long the other end gave up on us and sent more, which all had to wait. */
-	backlog = pingpong->lossy && pingpong->lull.length_ns >= pingpong->plan.timeout_ns;
+	keep_longest_gap(&pingpong->longest_gap, pingpong);
+	/* In a gap this long the other end timed out and sent more pings, which all had to wait. */
+	backlog = pingpong->lossy && pingpong->longest_gap.length_ns >= pingpong->plan.timeout_ns;
 	pingpong->holding = in & RS_PING_ASKS || (in && backlog);
 	if (pingpong->holding) {
-		pingpong->hold = pingpong->lull;
+		pingpong->hold = pingpong->longest_gap;
 		pingpong->hold.number = in & RS_PING_ASKS ? in & RS_PING_NUMBER : UINT32_MAX;
 	}
-	if (backlog ? !in && pingpong->play.gap_ns < pingpong->plan.timeout_ns : in != 0)
-		pingpong->lull.length_ns = 0;
+	if (backlog ? !in && pingpong->step.gap_ns < pingpong->plan.timeout_ns : in != 0)
+		pingpong->longest_gap.length_ns = 0;
 }
 
-static void book_ping(struct rs_pingpong *pingpong, bool lost)
+static void record_ping(struct rs_pingpong *pingpong, bool lost)
 {
 	struct rs_span *ping = &pingpong->ping;
 
@@ -168,17 +169,17 @@ static void book_ping(struct rs_pingpong *pingpong, bool lost)
 	rs_slice_ring_add_ping(&pingpong->slice_ring, ping);
 }
 
-static void book_pings(struct rs_pingpong *pingpong)
+static void record_pings(struct rs_pingpong *pingpong)
 {
-	const struct rs_play *play = &pingpong->play;
+	const struct rs_ping_step *step = &pingpong->step;
 	int64_t duration_ns = pingpong->plan.duration_ns;
 
-	pingpong->ping.gap_ns = MAX(pingpong->ping.gap_ns, play->gap_ns);
-	if (play->answered || play->lost)
-		book_ping(pingpong, play->lost);
-	else if (play->in & RS_PING_ANSWERS)
+	pingpong->ping.gap_ns = MAX(pingpong->ping.gap_ns, step->gap_ns);
+	if (step->answered || step->lost)
+		record_ping(pingpong, step->lost);
+	else if (step->in & RS_PING_ANSWERS)
 		pingpong->slice_ring.open->late++;
-	if (!(play->out & RS_PING_ASKS))
+	if (!(step->out & RS_PING_ASKS))
 		return;
 	pingpong->ping = (struct rs_span){ .end_ns = pingpong->now_ns, .number = pingpong->asked };
 	if (!pingpong->warm_up_ends_ns)
@@ -194,12 +195,12 @@ static void end_row(struct rs_pingpong *pingpong)
 
 	pingpong->next_row_ns = end_ns + interval_ns;
 	/* The ping under way at the run's end belongs to the last row, not to one of its own. */
-	if (pingpong->done_told || !is_past_end(pingpong, end_ns) ||
+	if (pingpong->done_reported || !is_past_end(pingpong, end_ns) ||
 	    is_past_end(pingpong, end_ns - interval_ns))
-		rs_slice_ring_cut(&pingpong->slice_ring, end_ns, pingpong->done_told);
+		rs_slice_ring_cut(&pingpong->slice_ring, end_ns, pingpong->done_reported);
 }
 
-void rs_pingpong_book(struct rs_pingpong *pingpong)
+void rs_pingpong_record(struct rs_pingpong *pingpong)
 {
 	struct rs_slice_ring *slice_ring = &pingpong->slice_ring;
 
@@ -208,23 +209,23 @@ void rs_pingpong_book(struct rs_pingpong *pingpong)
 	if (pingpong->now_ns >= pingpong->next_row_ns)
 		end_row(pingpong);
 	slice_ring->open->longest_gap_ns =
-		MAX(slice_ring->open->longest_gap_ns, pingpong->play.gap_ns);
-	book_holds(pingpong);
-	book_pings(pingpong);
+		MAX(slice_ring->open->longest_gap_ns, pingpong->step.gap_ns);
+	record_holds(pingpong);
+	record_pings(pingpong);
 	if (slice_ring->open->warm_up && pingpong->warm_up_pings &&
 	    (pingpong->warm_up_pings >= WARM_UP_PINGS ||
 	     pingpong->now_ns >= pingpong->warm_up_ends_ns) &&
 	    rs_slice_ring_cut(slice_ring, pingpong->now_ns, false))
 		slice_ring->open->warm_up = false;
-	if (!pingpong->done_told && !pingpong->waiting && has_had_enough(pingpong))
-		pingpong->done_told = rs_slice_ring_cut(slice_ring, pingpong->now_ns, true);
+	if (!pingpong->done_reported && !pingpong->waiting && is_finished(pingpong))
+		pingpong->done_reported = rs_slice_ring_cut(slice_ring, pingpong->now_ns, true);
 }
 
 bool rs_pingpong_close(struct rs_pingpong *pingpong, struct rs_slice *slice)
 {
-	/* On RC too: a run that fails for want of an answer must show how long it waited. */
+	/* On RC too: a run that fails for lack of an answer must show how long it waited. */
 	if (pingpong->waiting && pingpong->waited_ns >= pingpong->plan.timeout_ns)
-		book_ping(pingpong, true);
+		record_ping(pingpong, true);
 	*slice = *pingpong->slice_ring.open;
 	slice->end_ns = pingpong->now_ns;
 	slice->done = true;

@@ -33,7 +33,7 @@ static json_t *load_manifest(const char *folder, struct rs_error *err)
 	return NULL;
 }
 
-/* As text by name, less what only tells one host from another. */
+/* As text by name, without the names and addresses that always differ between hosts. */
 static json_t *settings_of(json_t *manifest, enum rs_host host)
 {
 	static const char *const names[] = { "hostname", "device", "port",

@@ -1,39 +1,39 @@
 /* A latency report in sentences. */
 #include "report_private.h"
 
-/* One direction's maximum stands out at so many times the other's. */
-#define LOPSIDED 3
-/* A counter that rises for more of the time than this falls in with any outlier by chance. */
+/* One direction's maximum is pointed out at this multiple of the other's. */
+#define MIN_ASYMMETRY 3
+/* A counter that rises for more of the time than this coincides with any outlier by chance. */
 #define STEADY_SHARE 0.25
 
 enum rs_outlier_cause rs_outlier_cause_in(const json_t *object, const char *key)
 {
-	enum rs_outlier_cause blame = 0;
+	enum rs_outlier_cause cause = 0;
 
-	while (blame < RS_OUTLIER_CAUSES &&
-	       !rs_json_text_is(object, key, rs_outlier_cause_name(blame)))
-		blame++;
-	return blame;
+	while (cause < RS_OUTLIER_CAUSES &&
+	       !rs_json_text_is(object, key, rs_outlier_cause_name(cause)))
+		cause++;
+	return cause;
 }
 
-const char *rs_outlier_cause_words(enum rs_outlier_cause blame)
+const char *rs_outlier_cause_words(enum rs_outlier_cause cause)
 {
 	static const char *const words[RS_OUTLIER_CAUSES + 1] = {
-		"start-up",   "this host's scheduling", "the far host's scheduling",
-		"the fabric", "nothing known",		"not examined",
+		"start-up",   "this host's scheduling", "the remote host's scheduling",
+		"the fabric", "an unknown cause",	"not examined",
 	};
 
-	return words[blame];
+	return words[cause];
 }
 
-size_t rs_count_blamed(const json_t *report, enum rs_host from, enum rs_outlier_cause blame)
+size_t rs_count_outliers(const json_t *report, enum rs_host from, enum rs_outlier_cause cause)
 {
 	const json_t *row;
 	size_t count = 0;
 
 	for (size_t i = 0; (row = rs_json_get_item(report, "rows", i)); i++)
 		count += rs_json_get_count(json_object_get(started_by(row, from), "causes"),
-					   blame < RS_OUTLIER_CAUSES ? rs_outlier_cause_name(blame)
+					   cause < RS_OUTLIER_CAUSES ? rs_outlier_cause_name(cause)
 								     : RS_NOT_EXAMINED);
 	return count;
 }
@@ -60,9 +60,9 @@ struct rs_line rs_latency_heading(const json_t *report)
 	else
 		RS_SAY(line, " for %s",
 		       rs_format_seconds(rs_json_get_figure(first, "duration_s")).text);
-	RS_SAY(line, ", here ");
+	RS_SAY(line, ", local ");
 	say_host(&line, report, RS_LOCAL);
-	RS_SAY(line, ", far ");
+	RS_SAY(line, ", remote ");
 	say_host(&line, report, RS_REMOTE);
 	return line;
 }
@@ -78,7 +78,7 @@ struct peak {
 	enum rs_host from;
 	double us, excess_us; /* The first is 0 without any ping. */
 	size_t bytes;
-	enum rs_outlier_cause blame;
+	enum rs_outlier_cause cause;
 };
 
 /* By its height above the typical, or in a sweep the largest size would always have it. */
@@ -133,20 +133,21 @@ static void explain_maximum(json_t *findings, const json_t *report)
 				     ? "The half round trip furthest above the typical is "
 				     : "The longest half round trip is ");
 		say_peak(&line, report, peak);
-		if (back.us > 0 && peak.us >= LOPSIDED * back.us)
+		if (back.us > 0 && peak.us >= MIN_ASYMMETRY * back.us)
 			RS_SAY(line, ", %.0f times the other direction's", peak.us / back.us);
-		if (peak.blame < RS_OUTLIER_CAUSES)
-			RS_SAY(line, "; it is laid to %s", rs_outlier_cause_words(peak.blame));
+		if (peak.cause < RS_OUTLIER_CAUSES)
+			RS_SAY(line, "; it is attributed to %s",
+			       rs_outlier_cause_words(peak.cause));
 		RS_SAY(line, ".");
 	}
 	add(findings, &line);
-	if (first.blame == RS_OUTLIER_CAUSES ||
+	if (first.cause == RS_OUTLIER_CAUSES ||
 	    first.us <= find_peak(report, first.from, false, first.bytes).us)
 		return;
 	line = (struct rs_line){ "The warm-up has a higher one: " };
 	say_peak(&line, report, first);
-	RS_SAY(line, ", laid to %s. A tool that counts its first pings would give that.",
-	       rs_outlier_cause_words(first.blame));
+	RS_SAY(line, ", attributed to %s. A tool that counts its first pings would report that.",
+	       rs_outlier_cause_words(first.cause));
 	add(findings, &line);
 }
 
@@ -169,7 +170,7 @@ static void explain_losses(json_t *findings, const json_t *report)
 		RS_SAY(line, "Pings with no answer in time: %zu. They are in no percentile. ",
 		       lost);
 	if (late)
-		RS_SAY(line, "Answers that came late or twice, and were set aside: %zu. ", late);
+		RS_SAY(line, "Answers that came late or twice, and were ignored: %zu. ", late);
 	if (line.text[0])
 		line.text[strlen(line.text) - 1] = '\0';
 	add(findings, &line);
@@ -190,8 +191,9 @@ static bool explain_counters(json_t *findings, const json_t *report, enum rs_hos
 		json_object_foreach(json_object_get(counters, "rose"), name, counter)
 			if (!line.text[0] && rs_json_get_figure(counter, "share") > STEADY_SHARE)
 				RS_SAY(line,
-				       "%.64s of %s rose in %.0f%% of the time, so an outlier may "
-				       "meet it by chance; a shorter --interval sharpens that.",
+				       "%.64s of %s rose during %.0f%% of the time, so an outlier "
+				       "may coincide with it by chance; a shorter --interval makes "
+				       "that less likely.",
 				       name, rs_whose(host),
 				       100 * rs_json_get_figure(counter, "share"));
 	}
@@ -207,32 +209,32 @@ static void explain_fabric(json_t *findings, const json_t *report)
 
 	if (!local || !remote)
 		RS_SAY(line,
-		       "No counter of loss, pauses or CNPs was read on %s, so \"%s\" does not "
-		       "clear "
-		       "the fabric.",
+		       "No counter of loss, pauses or CNPs was read on %s, so \"%s\" does not rule "
+		       "out the fabric.",
 		       local || remote ? rs_whose(local ? RS_REMOTE : RS_LOCAL) : "either host",
 		       rs_outlier_cause_words(RS_OUTLIER_CAUSE_UNKNOWN));
 	add(findings, &line);
 }
 
-/* For the cause of the maximum, which is what the user came about. */
+/* For the cause of the maximum, which is what users want to fix. */
 static void advise(json_t *findings, const json_t *report)
 {
-	enum rs_outlier_cause blame = higher_peak(report, false).blame;
+	enum rs_outlier_cause cause = higher_peak(report, false).cause;
 	struct rs_line line = { "" };
 
-	if (blame == RS_OUTLIER_CAUSE_LOCAL || blame == RS_OUTLIER_CAUSE_REMOTE)
+	if (cause == RS_OUTLIER_CAUSE_LOCAL || cause == RS_OUTLIER_CAUSE_REMOTE)
 		RS_SAY(line,
 		       "The ping loop of %s lost its CPU. Start rocescope there on two or more "
 		       "CPUs that nothing else uses (taskset -c), and keep interrupts off them.",
-		       rs_whose(blame == RS_OUTLIER_CAUSE_LOCAL ? RS_LOCAL : RS_REMOTE));
-	else if (blame == RS_OUTLIER_CAUSE_FABRIC)
+		       rs_whose(cause == RS_OUTLIER_CAUSE_LOCAL ? RS_LOCAL : RS_REMOTE));
+	else if (cause == RS_OUTLIER_CAUSE_FABRIC)
 		RS_SAY(line, "Match the UTC in " RS_OUTLIERS_FILE
 			     " against the switches' logs; " RS_COUNTER_EVENTS_FILE
 			     " has each counter's rises.");
-	else if (blame == RS_OUTLIER_CAUSE_UNKNOWN)
-		RS_SAY(line, "No one gap in either loop explains it. That leaves many short ones, "
-			     "a switch's queue, the NICs, or PCIe and its power saving.");
+	else if (cause == RS_OUTLIER_CAUSE_UNKNOWN)
+		RS_SAY(line,
+		       "No single gap in either ping loop explains it. That leaves many short "
+		       "ones, a switch's queue, the NICs, or PCIe and its power saving.");
 	add(findings, &line);
 }
 

@@ -132,11 +132,11 @@ static void write_headings(FILE *out, const struct drawing *drawing)
 	rs_script_number(out, "pings",
 			 fmax(drawing->from[RS_LOCAL].pings, drawing->from[RS_REMOTE].pings));
 	fprintf(out, "sweep = %d\narray causes[%d]\n", sweep, RS_OUTLIER_CAUSES);
-	for (enum rs_outlier_cause blame = 0; blame < RS_OUTLIER_CAUSES; blame++)
-		rs_script_element(out, "causes", blame + 1, "%s: %zu",
-				  rs_outlier_cause_words(blame),
-				  rs_count_blamed(report, RS_LOCAL, blame) +
-					  rs_count_blamed(report, RS_REMOTE, blame));
+	for (enum rs_outlier_cause cause = 0; cause < RS_OUTLIER_CAUSES; cause++)
+		rs_script_element(out, "causes", cause + 1, "%s: %zu",
+				  rs_outlier_cause_words(cause),
+				  rs_count_outliers(report, RS_LOCAL, cause) +
+					  rs_count_outliers(report, RS_REMOTE, cause));
 }
 
 /* Each block ends with a point off the picture, since gnuplot will not draw from an empty one. */

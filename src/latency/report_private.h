@@ -19,7 +19,7 @@ static inline json_t *started_by(const json_t *row, enum rs_host host)
 
 static inline const char *rs_whose(enum rs_host host)
 {
-	return host == RS_LOCAL ? "this host" : "the far host";
+	return host == RS_LOCAL ? "this host" : "the remote host";
 }
 
 /* "1.25 us", "100 ms" */
@@ -34,14 +34,14 @@ static inline struct rs_quantity rs_format_us(double us)
 
 /* RS_OUTLIER_CAUSES if @key of @object names no cause. */
 enum rs_outlier_cause rs_outlier_cause_in(const json_t *object, const char *key);
-/* "the far host's scheduling" */
-const char *rs_outlier_cause_words(enum rs_outlier_cause blame);
+/* "the remote host's scheduling" */
+const char *rs_outlier_cause_words(enum rs_outlier_cause cause);
 /* Over every size. With RS_OUTLIER_CAUSES, those that were not examined. */
-size_t rs_count_blamed(const json_t *report, enum rs_host from, enum rs_outlier_cause blame);
+size_t rs_count_outliers(const json_t *report, enum rs_host from, enum rs_outlier_cause cause);
 
 /* "RC SEND of 2 B for 5 s between node1 (mlx5_0/1) and node2 (mlx5_0/1)" */
 struct rs_line rs_latency_heading(const json_t *report);
-/* A new list of sentences, the chief one first. */
+/* A new list of sentences, the main one first. */
 json_t *rs_latency_findings(const json_t *report);
 
 #endif

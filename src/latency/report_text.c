@@ -1,3 +1,4 @@
+/* A latency report as people read it: the findings, and then the tables. */
 #include "report_private.h"
 
 enum { WORST_SHOWN = 5 };
@@ -12,7 +13,7 @@ static const struct {
 
 static void print_figures(FILE *out, const char *label, const json_t *figures)
 {
-	fprintf(out, "  %-13s %9zu %5zu", label, rs_json_get_count(figures, "pings"),
+	fprintf(out, "  %-15s %9zu %5zu", label, rs_json_get_count(figures, "pings"),
 		rs_json_get_count(figures, "lost"));
 	for (size_t i = 0; i < RS_COUNT_OF(columns); i++) {
 		double us = rs_json_get_figure(figures, columns[i].key);
@@ -27,11 +28,11 @@ static void print_figures(FILE *out, const char *label, const json_t *figures)
 
 static void print_table(FILE *out, const json_t *report)
 {
-	static const char *const places[] = { "here", "far" };
+	static const char *const places[] = { "local", "remote" };
 	bool sweep = rs_json_get_flag(report, "sweep");
 	const json_t *row;
 
-	fprintf(out, "\nHalf the round trip, in us\n  %-13s %9s %5s",
+	fprintf(out, "\nHalf the round trip, in us\n  %-15s %9s %5s",
 		sweep ? "bytes   from" : "from", "pings", "lost");
 	for (size_t i = 0; i < RS_COUNT_OF(columns); i++)
 		fprintf(out, " %7s", columns[i].heading);
@@ -46,43 +47,44 @@ static void print_table(FILE *out, const json_t *report)
 			print_figures(out, label.text, started_by(row, host));
 		}
 		for (enum rs_host host = RS_LOCAL; !sweep && host <= RS_REMOTE; host++)
-			print_figures(out, host == RS_LOCAL ? "here, warm-up" : "far, warm-up",
+			print_figures(out, host == RS_LOCAL ? "local, warm-up" : "remote, warm-up",
 				      json_object_get(started_by(row, host), "warm_up"));
 	}
-	rs_print_paragraph(out,
-			   "Typical is the median; it and the percentiles are within %.1f%%, and - "
-			   "means too few pings. \"From\" started and timed the ping. Each ping "
-			   "crosses the link both ways, so neither row is a one-way delay.",
-			   100 * rs_json_get_figure(report, "percentile_error"));
+	rs_print_paragraph(
+		out,
+		"Typical is the median; it and the percentiles are within %.1f%%, and - means too "
+		"few pings. \"From\" is the host that started and timed the ping. Each ping "
+		"crosses the link both ways, so neither row is a one-way delay.",
+		100 * rs_json_get_figure(report, "percentile_error"));
 }
 
 static void print_causes(FILE *out, const json_t *report)
 {
 	const json_t *first = rs_json_get_item(report, "rows", 0);
 
-	fprintf(out, "\n%-28s %10s %10s\n", "Outliers, laid to", "from here", "from far");
-	for (enum rs_outlier_cause blame = 0; blame <= RS_OUTLIER_CAUSES; blame++) {
-		size_t local = rs_count_blamed(report, RS_LOCAL, blame),
-		       remote = rs_count_blamed(report, RS_REMOTE, blame);
+	fprintf(out, "\n%-32s %11s %11s\n", "Outliers, by cause", "from local", "from remote");
+	for (enum rs_outlier_cause cause = 0; cause <= RS_OUTLIER_CAUSES; cause++) {
+		size_t local = rs_count_outliers(report, RS_LOCAL, cause),
+		       remote = rs_count_outliers(report, RS_REMOTE, cause);
 
-		if (blame < RS_OUTLIER_CAUSES || local || remote)
-			fprintf(out, "  %-26s %10zu %10zu\n", rs_outlier_cause_words(blame), local,
+		if (cause < RS_OUTLIER_CAUSES || local || remote)
+			fprintf(out, "  %-30s %11zu %11zu\n", rs_outlier_cause_words(cause), local,
 				remote);
 	}
 	if (rs_json_get_flag(report, "sweep"))
 		return;
-	fprintf(out, "  %-26s", "(lost, or at least)");
+	fprintf(out, "%-32s", "An outlier is lost, or at least");
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		double us = rs_json_get_figure(started_by(first, host), "outlier_bar_us");
 
-		fprintf(out, " %10s", isnan(us) ? "-" : rs_format_us(us).text);
+		fprintf(out, " %11s", isnan(us) ? "-" : rs_format_us(us).text);
 	}
 	fputc('\n', out);
 }
 
 static void print_outlier(FILE *out, const json_t *outlier, size_t bytes)
 {
-	enum rs_outlier_cause blame = rs_outlier_cause_in(outlier, "cause");
+	enum rs_outlier_cause cause = rs_outlier_cause_in(outlier, "cause");
 	struct rs_line line = { "" };
 
 	RS_SAY(line, "%.32s ", rs_json_get_word(outlier, "utc", "?"));
@@ -90,25 +92,26 @@ static void print_outlier(FILE *out, const json_t *outlier, size_t bytes)
 		RS_SAY(line, "%7zu B", bytes);
 	else
 		RS_SAY(line, "%7.3f s", rs_json_get_figure(outlier, "time_s"));
-	RS_SAY(line, " %-4s %8s  %s", rs_json_text_is(outlier, "from", "local") ? "here" : "far",
+	RS_SAY(line, " %-6s %8s  %s",
+	       rs_json_text_is(outlier, "from", "local") ? "local" : "remote",
 	       rs_json_get_flag(outlier, "lost")
 		       ? "lost"
 		       : rs_format_us(rs_json_get_figure(outlier, "latency_us")).text,
-	       rs_outlier_cause_words(blame));
-	if (blame == RS_OUTLIER_CAUSE_LOCAL || blame == RS_OUTLIER_CAUSE_REMOTE)
+	       rs_outlier_cause_words(cause));
+	if (cause == RS_OUTLIER_CAUSE_LOCAL || cause == RS_OUTLIER_CAUSE_REMOTE)
 		RS_SAY(line, ": %s gap",
-		       rs_format_us(rs_json_get_figure(outlier, blame == RS_OUTLIER_CAUSE_LOCAL
+		       rs_format_us(rs_json_get_figure(outlier, cause == RS_OUTLIER_CAUSE_LOCAL
 									? "local_gap_us"
 									: "remote_gap_us"))
 			       .text);
-	else if (blame == RS_OUTLIER_CAUSE_FABRIC)
+	else if (cause == RS_OUTLIER_CAUSE_FABRIC)
 		RS_SAY(line, ": %s rose %s", rs_json_get_word(outlier, "counter", "a counter"),
-		       rs_json_text_is(outlier, "counter_host", "local") ? "here"
-									 : "at the far host");
+		       rs_json_text_is(outlier, "counter_host", "local") ? "on this host"
+									 : "on the remote host");
 	fprintf(out, "  %s\n", line.text);
 }
 
-/* Each size has its worst first. Lost pings, all as long as each other, leave room for the rest. */
+/* Each size has its worst first. Lost pings all look alike, so only a few are shown. */
 static void print_worst(FILE *out, const json_t *report)
 {
 	bool sweep = rs_json_get_flag(report, "sweep");
@@ -140,7 +143,7 @@ static void print_differences(FILE *out, json_t *differences)
 		fputs("\nThe hosts differ in no setting that could be read.\n", out);
 		return;
 	}
-	fprintf(out, "\n%-28s %-34s %s\n", "The hosts differ in", "here", "far");
+	fprintf(out, "\n%-28s %-34s %s\n", "The hosts differ in", "local", "remote");
 	json_object_foreach(differences, key, values) {
 		char texts[3][64];
 
@@ -165,9 +168,8 @@ void rs_latency_print(FILE *out, const json_t *report)
 	else if (rs_json_text_is(report, "status", "interrupted"))
 		rs_print_paragraph(out, "The run was interrupted.");
 	else if (!rs_json_text_is(report, "status", "complete"))
-		rs_print_paragraph(out,
-				   "The run was killed, or still goes on: its last seconds are "
-				   "missing or not examined.");
+		rs_print_paragraph(out, "The run was killed, or is still going on: its last "
+					"seconds are missing or not examined.");
 	for (size_t i = 0; (finding = rs_json_get_item(report, "findings", i)); i++)
 		rs_print_paragraph(out, "%s", json_string_value(finding));
 	print_table(out, report);

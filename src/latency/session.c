@@ -14,7 +14,7 @@
 #include "latency/ping_thread.h"
 #include "run/connection.h"
 
-#define TURN_NS (20 * RS_MS)
+#define POLL_NS (20 * RS_MS)
 #define SAVE_NS RS_SECOND
 /* After a failure the server may be out of reach, and the user should not wait for it. */
 #define TIMEOUT_AFTER_FAILURE_NS (500 * RS_MS)
@@ -115,12 +115,12 @@ static int gather(struct session *session, struct rs_error *err)
 	return ret || !session->pinger ? ret : gather_counters(session, err);
 }
 
-/* Counts turns and not time, since a silence may be this process's own stall. */
+/* Counts polls and not time, since a silence may be this process's own stall. */
 static int await(struct session *session, const bool *answered, int64_t timeout_ns,
 		 struct rs_error *err)
 {
-	for (int64_t waited_ns = 0; waited_ns < timeout_ns; waited_ns += TURN_NS) {
-		rs_sleep_ns(TURN_NS);
+	for (int64_t waited_ns = 0; waited_ns < timeout_ns; waited_ns += POLL_NS) {
+		rs_sleep_ns(POLL_NS);
 		if (gather(session, err))
 			return -err->code;
 		if (*answered)
@@ -150,13 +150,13 @@ static void show_progress(const struct session *session)
 	session->listener->show(session->listener->context, &progress);
 }
 
-static int take_turn(struct session *session, struct rs_error *err)
+static int poll_once(struct session *session, struct rs_error *err)
 {
 	bool save = rs_now_ns() >= session->next_save_ns;
 
 	if (gather(session, err))
 		return -err->code;
-	rs_latency_stats_judge(session->stats, false);
+	rs_latency_stats_attribute(session->stats, false);
 	show_progress(session);
 	if (save)
 		session->next_save_ns = rs_now_ns() + SAVE_NS;
@@ -211,20 +211,20 @@ static int stop_pings(struct session *session, int ret, struct rs_error *err)
 {
 	struct rs_error later;
 	bool broken = rs_pinger_has_failed(session->pinger);
-	int unheard;
+	int stop_ret;
 
 	rs_pinger_end(session->pinger);
 	rs_client_tell(session->link.client, json_pack("{ss}", "type", RS_LATENCY_STOP));
-	unheard = await(session, &session->remote_stopped,
-			ret || broken ? TIMEOUT_AFTER_FAILURE_NS : RS_SERVER_SILENCE_NS,
-			ret || broken ? &later : err);
+	stop_ret = await(session, &session->remote_stopped,
+			 ret || broken ? TIMEOUT_AFTER_FAILURE_NS : RS_SERVER_SILENCE_NS,
+			 ret || broken ? &later : err);
 	rs_pinger_stop(session->pinger, broken && !ret ? err : &later);
 	if (ret)
 		return ret;
-	return broken ? explain_failed_pings(session, err) : unheard;
+	return broken ? explain_failed_pings(session, err) : stop_ret;
 }
 
-static int wind_down(struct session *session, int ret, struct rs_error *err)
+static int finish(struct session *session, int ret, struct rs_error *err)
 {
 	struct rs_link *link = &session->link;
 	struct rs_error later;
@@ -235,11 +235,11 @@ static int wind_down(struct session *session, int ret, struct rs_error *err)
 			     &later) &&
 	    !ret)
 		rs_notify(&session->listener->notifier,
-			  "the far host's last readings are missing: %s", later.cause);
+			  "the remote host's last readings are missing: %s", later.cause);
 	json_decref(rs_host_monitor_stop(&link->host_monitor, 0));
 	if (gather(session, ret ? &later : err))
 		ret = -err->code;
-	rs_latency_stats_judge(session->stats, true);
+	rs_latency_stats_attribute(session->stats, true);
 	if (rs_latency_folder_flush(&session->folder, session->stats, ret ? &later : err))
 		ret = -err->code;
 	return ret;
@@ -255,11 +255,11 @@ static int ping_and_record(struct session *session, bool *interrupted, struct rs
 		return ret;
 	while (!ret && !*interrupted && !rs_pinger_has_failed(session->pinger) &&
 	       !(local->done && remote->done)) {
-		rs_sleep_ns(TURN_NS);
-		ret = take_turn(session, err);
+		rs_sleep_ns(POLL_NS);
+		ret = poll_once(session, err);
 		*interrupted = *session->config.stop;
 	}
-	return wind_down(session, ret, err);
+	return finish(session, ret, err);
 }
 
 static void describe_plan(const struct session *session)

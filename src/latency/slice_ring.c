@@ -8,19 +8,20 @@
 
 enum { MIN_SLICES = 4, MAX_SLICES = 256 };
 
-/* How long the other thread may be away before rows lose detail. */
+/* How long the other thread may stall before rows lose detail. */
 #define BACKLOG_NS (2 * RS_SECOND)
 
 bool rs_slice_ring_init(struct rs_slice_ring *slice_ring, int64_t interval_ns)
 {
-	size_t room = (size_t)MIN(MIN_SLICES + BACKLOG_NS / interval_ns, MAX_SLICES);
-	struct rs_slice *slices = malloc(room * sizeof(*slices));
+	size_t capacity = (size_t)MIN(MIN_SLICES + BACKLOG_NS / interval_ns, MAX_SLICES);
+	struct rs_slice *slices = malloc(capacity * sizeof(*slices));
 
-	*slice_ring = (struct rs_slice_ring){ .slices = slices, .open = slices, .room = room };
+	*slice_ring =
+		(struct rs_slice_ring){ .slices = slices, .open = slices, .capacity = capacity };
 	if (!slices)
 		return false;
 	/* Not calloc(), which would leave the page faults to the ping loop. */
-	explicit_bzero(slices, room * sizeof(*slices));
+	explicit_bzero(slices, capacity * sizeof(*slices));
 	slices->warm_up = true;
 	return true;
 }
@@ -30,20 +31,20 @@ void rs_slice_ring_release(struct rs_slice_ring *slice_ring)
 	free(slice_ring->slices);
 }
 
-static void keep_if_long(struct rs_spans *spans, size_t room, const struct rs_span *span)
+static void keep_if_long(struct rs_spans *spans, size_t capacity, const struct rs_span *span)
 {
-	if (spans->count < room)
+	if (spans->count < capacity)
 		spans->items[spans->count++] = *span;
 	else if (span->length_ns > spans->items[spans->shortest].length_ns)
 		spans->items[spans->shortest] = *span;
 	else
 		return;
-	for (size_t i = 0; spans->count == room && i < room; i++)
+	for (size_t i = 0; spans->count == capacity && i < capacity; i++)
 		if (spans->items[i].length_ns < spans->items[spans->shortest].length_ns)
 			spans->shortest = i;
 }
 
-/* The median is not known here, but the fastest trip is below it, and so is its bar. */
+/* The median is not known here, but the fastest trip gives a threshold that is no higher. */
 void rs_slice_ring_add_ping(struct rs_slice_ring *slice_ring, const struct rs_span *ping)
 {
 	struct rs_slice *slice = slice_ring->open;
@@ -62,7 +63,7 @@ void rs_slice_ring_add_ping(struct rs_slice_ring *slice_ring, const struct rs_sp
 
 void rs_slice_ring_add_hold(struct rs_slice_ring *slice_ring, const struct rs_span *hold)
 {
-	/* Well under the half of an outlier's delay that it would have to explain. */
+	/* To explain an outlier, a hold must be half its delay. A quarter is safely below. */
 	if (4 * hold->length_ns >= rs_outlier_bar_ns(slice_ring->fastest_ns))
 		keep_if_long(&slice_ring->open->holds, RS_HOLDS, hold);
 }
@@ -73,11 +74,11 @@ bool rs_slice_ring_cut(struct rs_slice_ring *slice_ring, int64_t end_ns, bool do
 	struct rs_slice *slice = slice_ring->open;
 
 	if (next - atomic_load_explicit(&slice_ring->taken, memory_order_acquire) ==
-	    slice_ring->room)
+	    slice_ring->capacity)
 		return false;
 	slice->end_ns = end_ns;
 	slice->done = done;
-	slice_ring->open = &slice_ring->slices[next % slice_ring->room];
+	slice_ring->open = &slice_ring->slices[next % slice_ring->capacity];
 	slice_ring->open->start_ns = end_ns;
 	slice_ring->open->warm_up = slice->warm_up;
 	atomic_store_explicit(&slice_ring->finished, next, memory_order_release);
@@ -87,7 +88,7 @@ bool rs_slice_ring_cut(struct rs_slice_ring *slice_ring, int64_t end_ns, bool do
 bool rs_slice_ring_take(struct rs_slice_ring *slice_ring, struct rs_slice *slice)
 {
 	size_t taken = slice_ring->taken;
-	struct rs_slice *oldest = &slice_ring->slices[taken % slice_ring->room];
+	struct rs_slice *oldest = &slice_ring->slices[taken % slice_ring->capacity];
 
 	if (taken == slice_ring->finished)
 		return false;

@@ -1,6 +1,6 @@
 /*
  * A ring of slices: the ping loop fills one, and another thread takes those that are finished.
- * If that thread is held up, a slice only grows longer. Nothing is lost, and nobody waits.
+ * If that thread stalls, a slice only grows longer. Nothing is lost, and nobody waits.
  */
 #ifndef RS_LATENCY_SLICE_RING_H
 #define RS_LATENCY_SLICE_RING_H
@@ -11,7 +11,7 @@
 
 struct rs_slice_ring {
 	struct rs_slice *slices, *open;
-	size_t room;
+	size_t capacity;
 	_Atomic size_t finished, taken;
 	int64_t fastest_ns; /* Of all trips so far; 0 before the first. */
 };

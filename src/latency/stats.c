@@ -42,7 +42,7 @@ static enum rs_host other(enum rs_host host)
 	return host == RS_LOCAL ? RS_REMOTE : RS_LOCAL;
 }
 
-/* A slow ping that is the only one measured must not be its own yardstick. */
+/* A slow ping that is the only one measured must not be its own reference. */
 static int64_t typical_ns(const struct rs_ping_stats *direction)
 {
 	bool enough = direction->trips.count >= MIN(direction->warm_up.count, MIN_PINGS_FOR_MEDIAN);
@@ -53,7 +53,7 @@ static int64_t typical_ns(const struct rs_ping_stats *direction)
 }
 
 /* On the edge of a bin, so that the histogram counts outliers exactly. */
-int64_t rs_direction_bar_ns(const struct rs_ping_stats *direction)
+int64_t rs_ping_stats_threshold_ns(const struct rs_ping_stats *direction)
 {
 	int64_t median_ns = typical_ns(direction);
 
@@ -61,7 +61,7 @@ int64_t rs_direction_bar_ns(const struct rs_ping_stats *direction)
 			 : 0;
 }
 
-/* An answered ping is known by its number. A lost one was waited for so long that times will do. */
+/* An answered ping is known by its number. A lost one is long enough to be matched by time. */
 static int64_t hold_ns(const struct rs_queue *holds, const struct rs_span *ping)
 {
 	int64_t start_ns = ping->end_ns - ping->length_ns, longest_ns = 0;
@@ -91,7 +91,7 @@ static void keep_if_worst(struct rs_ping_stats *direction, const struct rs_outli
 	direction->kept_count = MIN(direction->kept_count + 1, RS_OUTLIERS_KEPT);
 }
 
-static void judge(struct rs_latency_stats *stats, enum rs_host host, struct rs_outlier *outlier)
+static void attribute(struct rs_latency_stats *stats, enum rs_host host, struct rs_outlier *outlier)
 {
 	struct rs_ping_stats *direction = &stats->from[host], *remote = &stats->from[other(host)];
 	struct rs_outlier_evidence *evidence = &outlier->evidence;
@@ -106,35 +106,35 @@ static void judge(struct rs_latency_stats *stats, enum rs_host host, struct rs_o
 	evidence->fabric_counted = rise != NULL;
 	if (rise)
 		outlier->rise = *rise;
-	outlier->remote_heard = remote_ns || remote->end_ns >= ping->end_ns;
-	outlier->blame = rs_outlier_cause_outlier(evidence);
-	direction->by_blame[outlier->blame]++;
+	outlier->remote_reported = remote_ns || remote->end_ns >= ping->end_ns;
+	outlier->cause = rs_outlier_cause_outlier(evidence);
+	direction->by_cause[outlier->cause]++;
 	keep_if_worst(direction, outlier);
 }
 
-/* A first ping may be slow enough to be the whole warm-up, and then only later ones show it up. */
-static void judge_oldest(struct rs_latency_stats *stats, enum rs_host host)
+/* A first ping may be slow enough to be the whole warm-up, and then only later ones show that. */
+static void attribute_oldest(struct rs_latency_stats *stats, enum rs_host host)
 {
 	struct rs_ping_stats *direction = &stats->from[host];
 	struct rs_outlier *outlier = rs_queue_at(&direction->pending, 0);
 
-	if (!outlier->counted && outlier->ping.length_ns >= rs_direction_bar_ns(direction)) {
+	if (!outlier->counted && outlier->ping.length_ns >= rs_ping_stats_threshold_ns(direction)) {
 		outlier->counted = true;
 		outlier->evidence.typical_ns = typical_ns(direction);
 		direction->outliers++;
 	}
 	if (outlier->counted)
-		judge(stats, host, outlier);
+		attribute(stats, host, outlier);
 	rs_queue_pop(&direction->pending);
 }
 
-void rs_latency_stats_judge(struct rs_latency_stats *stats, bool last)
+void rs_latency_stats_attribute(struct rs_latency_stats *stats, bool last)
 {
 	const struct rs_ping_stats *local = &stats->from[RS_LOCAL],
 				   *remote = &stats->from[RS_REMOTE];
 	/* By the start of a slice: a stall ends one, and its hold is in the next. */
-	int64_t heard_ns = MIN(MIN(local->heard_ns, remote->heard_ns),
-			       MIN(local->end_ns, remote->end_ns) - COUNTER_WAIT_NS);
+	int64_t reported_ns = MIN(MIN(local->reported_ns, remote->reported_ns),
+				  MIN(local->end_ns, remote->end_ns) - COUNTER_WAIT_NS);
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		const struct rs_queue *pending = &stats->from[host].pending;
@@ -143,9 +143,9 @@ void rs_latency_stats_judge(struct rs_latency_stats *stats, bool last)
 		const struct rs_span *hold;
 
 		while ((oldest = rs_queue_at(pending, 0)) &&
-		       (last || oldest->ping.end_ns < heard_ns || pending->count > MAX_PENDING))
-			judge_oldest(stats, host);
-		while ((hold = rs_queue_at(holds, 0)) && hold->end_ns < heard_ns - HOLDS_KEPT_NS)
+		       (last || oldest->ping.end_ns < reported_ns || pending->count > MAX_PENDING))
+			attribute_oldest(stats, host);
+		while ((hold = rs_queue_at(holds, 0)) && hold->end_ns < reported_ns - HOLDS_KEPT_NS)
 			rs_queue_pop(holds);
 	}
 }
@@ -153,17 +153,18 @@ void rs_latency_stats_judge(struct rs_latency_stats *stats, bool last)
 static bool add_outliers(struct rs_ping_stats *direction, enum rs_host host,
 			 const struct rs_slice *slice)
 {
-	int64_t bar_ns = rs_direction_bar_ns(direction), median_ns = typical_ns(direction);
+	int64_t threshold_ns = rs_ping_stats_threshold_ns(direction),
+		median_ns = typical_ns(direction);
 	bool ok = true;
 
-	direction->outliers +=
-		slice->lost + rs_histogram_count_from(&slice->trips, rs_histogram_bin(bar_ns));
+	direction->outliers += slice->lost + rs_histogram_count_from(
+						     &slice->trips, rs_histogram_bin(threshold_ns));
 	for (size_t i = 0; ok && i < slice->slow.count; i++) {
 		const struct rs_span *ping = &slice->slow.items[i];
 		const struct rs_outlier outlier = {
 			.from = host,
 			.ping = *ping,
-			.counted = ping->lost || ping->length_ns >= bar_ns,
+			.counted = ping->lost || ping->length_ns >= threshold_ns,
 			.evidence = { .trip_ns = ping->length_ns,
 				      .typical_ns = median_ns,
 				      .warm_up = slice->warm_up && !ping->lost },
@@ -175,7 +176,7 @@ static bool add_outliers(struct rs_ping_stats *direction, enum rs_host host,
 	return ok;
 }
 
-/* The shortest go, and not the oldest: those may be what the worst outliers are waiting for. */
+/* Drops the shortest and not the oldest, which pending outliers may still need. */
 static bool thin_out(struct rs_queue *holds)
 {
 	bool ok = true;
@@ -201,7 +202,7 @@ bool rs_latency_stats_add(struct rs_latency_stats *stats, enum rs_host host,
 	*(slice->warm_up ? &direction->warm_up_lost : &direction->lost) += slice->lost;
 	direction->late += slice->late;
 	direction->longest_gap_ns = MAX(direction->longest_gap_ns, slice->longest_gap_ns);
-	direction->heard_ns = slice->start_ns;
+	direction->reported_ns = slice->start_ns;
 	direction->end_ns = slice->end_ns;
 	direction->done |= slice->done;
 	if (direction->holds.count > MAX_HOLDS)

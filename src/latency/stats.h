@@ -1,6 +1,6 @@
 /*
- * Adds up both hosts' slices, and lays each outlier to a cause once the other host and the
- * counters have been heard on its time. It reads no clock; times count from the run's start.
+ * Adds up both hosts' slices, and attributes each outlier to a cause once the other host's slices
+ * and the counter samples cover its time. It reads no clock; times count from the run's start.
  */
 #ifndef RS_LATENCY_STATS_H
 #define RS_LATENCY_STATS_H
@@ -15,19 +15,19 @@ struct rs_outlier {
 	enum rs_host from;
 	struct rs_span ping;
 	struct rs_outlier_evidence evidence;
-	bool counted;	     /* If not, it is of the warm-up, and may yet prove an outlier. */
-	bool remote_heard;   /* If not, the answering host's gap is unknown. */
-	struct rs_rise rise; /* If the fabric counted. */
-	enum rs_outlier_cause blame;
+	bool counted;	      /* If not, it is of the warm-up, and may yet prove an outlier. */
+	bool remote_reported; /* If not, the answering host's gap is unknown. */
+	struct rs_rise rise;  /* If a fabric counter rose. */
+	enum rs_outlier_cause cause;
 };
 
-/* The pings that one host started, and that host's holds of the other's. */
+/* The pings that one host started, and that host's holds (see struct rs_span). */
 struct rs_ping_stats {
 	struct rs_histogram trips, warm_up;
 	uint64_t lost, warm_up_lost, late;
-	uint64_t outliers, by_blame[RS_OUTLIER_CAUSES]; /* The first also has those not examined. */
+	uint64_t outliers, by_cause[RS_OUTLIER_CAUSES]; /* The first also has those not examined. */
 	int64_t longest_gap_ns;
-	int64_t heard_ns, end_ns; /* Where its latest slice starts and ends. */
+	int64_t reported_ns, end_ns; /* Where its latest slice starts and ends. */
 	bool done;
 	struct rs_queue holds, pending;
 	size_t kept_count;
@@ -46,10 +46,10 @@ void rs_latency_stats_destroy(struct rs_latency_stats *stats);
 /* False when memory runs out. */
 bool rs_latency_stats_add(struct rs_latency_stats *stats, enum rs_host host,
 			  const struct rs_slice *slice);
-/* Judges the outliers that have waited long enough; with @last, all. */
-void rs_latency_stats_judge(struct rs_latency_stats *stats, bool last);
+/* Attributes the outliers whose evidence has arrived; with @last, all. */
+void rs_latency_stats_attribute(struct rs_latency_stats *stats, bool last);
 
 /* The shortest round trip that is now an outlier; 0 before the first answer. */
-int64_t rs_direction_bar_ns(const struct rs_ping_stats *direction);
+int64_t rs_ping_stats_threshold_ns(const struct rs_ping_stats *direction);
 
 #endif

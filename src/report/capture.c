@@ -1,4 +1,4 @@
-/* A capture's part of the report. The far host's is printed too, so no value is trusted. */
+/* A capture's part of the report. The remote host's is printed too, so no value is trusted. */
 #include <math.h>
 #include <string.h>
 
@@ -9,8 +9,8 @@
 
 enum { MAX_LINES = 9, MAX_BINS = 16 };
 
-/* Within this of 1, a share is all of the traffic, once. */
-#define WHOLE_TOLERANCE 0.02
+/* A share within this of 1 means that each packet was captured exactly once. */
+#define COMPLETE_TOLERANCE 0.02
 
 struct word {
 	char text[256];
@@ -63,7 +63,7 @@ static void print_heading(FILE *out, const json_t *capture)
 {
 	bool remote = rs_json_text_is(capture, "host", "remote");
 
-	fputs(remote ? "The far host's capture" : "Capture", out);
+	fputs(remote ? "The remote host's capture" : "Capture", out);
 	if (json_object_get(capture, "device"))
 		fprintf(out, " on %s", text_of(capture, "device").text);
 	fprintf(out, ": %lld packet%s, %s in %s", rs_json_get_integer(capture, "packets"),
@@ -79,7 +79,7 @@ static void print_heading(FILE *out, const json_t *capture)
 		      out);
 }
 
-static void print_blindness(FILE *out, const json_t *capture)
+static void print_no_roce_help(FILE *out, const json_t *capture)
 {
 	if (rs_json_text_is(capture, "method", "RDMA sniffer"))
 		fputs("  - no RoCE was seen: check that the traffic uses this device and port.\n",
@@ -102,17 +102,17 @@ static void print_share(FILE *out, const json_t *capture)
 	if (!isnan(moved))
 		fprintf(out, "  - it saw %.3g%% of the payload that the run moved\n", 100 * moved);
 	else if (!isnan(psns))
-		fprintf(out, "  - it saw %.3g%% of the data packets, going by their PSNs\n",
+		fprintf(out, "  - it saw %.3g%% of the data packets, judging by their PSNs\n",
 			100 * psns);
 	if (rs_json_get_integer(capture, "dropped"))
-		fprintf(out, "  - the kernel dropped %lld packets before we could read them\n",
+		fprintf(out, "  - the kernel dropped %lld packets before they could be read\n",
 			rs_json_get_integer(capture, "dropped"));
-	if (psns < 1 - WHOLE_TOLERANCE)
+	if (psns < 1 - COMPLETE_TOLERANCE)
 		fputs("  - packets are missing, so its counts and rate are too low, and a dip in "
 		      "that\n"
-		      "    rate may be the capture's own\n",
+		      "    rate may be a capture artifact\n",
 		      out);
-	if (psns > 1 + WHOLE_TOLERANCE)
+	if (psns > 1 + COMPLETE_TOLERANCE)
 		fputs("  - packets repeat, and count each time: they were sent again, or captured "
 		      "at\n"
 		      "    two places\n",
@@ -144,8 +144,8 @@ static void print_roce(FILE *out, const json_t *capture)
 		rs_json_get_integer(capture, "qp_numbers"));
 	if (rs_json_get_integer(capture, "cut_acks"))
 		fprintf(out,
-			"  - %lld ACKs are cut too short to tell from NAKs: capture with a larger "
-			"-s\n",
+			"  - %lld ACKs are truncated, and cannot be told from NAKs: capture with a "
+			"larger -s\n",
 			rs_json_get_integer(capture, "cut_acks"));
 	print_histogram(out, "  - DSCP", json_object_get(capture, "dscp"));
 	print_histogram(out, "; ECN field", json_object_get(capture, "ecn"));
@@ -196,7 +196,7 @@ static void print_paused(FILE *out, const json_t *paused)
 		fprintf(out, "      priority %lld", rs_json_get_integer(paused, "priority"));
 	else
 		fputs("      the link", out);
-	fprintf(out, ": paused by %lld, for %lld quanta at most and %lld in all\n",
+	fprintf(out, ": paused by %lld frames, for %lld quanta at most and %lld in all\n",
 		rs_json_get_integer(paused, "pauses"),
 		rs_json_get_integer(paused, "longest_quanta"),
 		rs_json_get_integer(paused, "quanta"));
@@ -216,12 +216,12 @@ static void print_pauses(FILE *out, const json_t *capture)
 
 	fprintf(out, "  - PFC %lld, link pause %lld%s\n", pfc, pause,
 		pfc || pause ? ""
-			     : " (but pause frames end at the MAC, and few captures show them)");
+			     : " (but the MAC consumes pause frames, and few captures show them)");
 	print_list(out, json_object_get(capture, "paused"), print_paused);
 	print_list(out, json_object_get(capture, "pause_senders"), print_pause_sender);
 }
 
-static void print_products(FILE *out, const json_t *capture)
+static void print_rate_and_file(FILE *out, const json_t *capture)
 {
 	const json_t *direction = json_object_get(capture, "direction");
 	const json_t *series = json_object_get(capture, "series");
@@ -256,12 +256,12 @@ void rs_print_capture(FILE *out, const json_t *capture)
 		print_share(out, capture);
 		print_roce(out, capture);
 	} else if (!rs_json_get_integer(capture, "too_short")) {
-		print_blindness(out, capture);
+		print_no_roce_help(out, capture);
 	}
 	if (has_roce || has_pauses)
 		print_pauses(out, capture);
 	print_qps(out, "the busiest QPs", json_object_get(capture, "busiest_qps"));
-	print_qps(out, "those with the most CNPs, marks and NAKs",
+	print_qps(out, "the QPs with the most CNPs, marks and NAKs",
 		  json_object_get(capture, "troubled_qps"));
-	print_products(out, capture);
+	print_rate_and_file(out, capture);
 }

@@ -62,7 +62,7 @@ static void write_summary(FILE *out, const struct rs_report *report)
 	rs_script_element(out, "finding_lines", count + 1, "%s",
 			  count ? more.text : rs_summary_dips(report).text);
 	if (report->reverse)
-		RS_SAY(reverse, "The other way: %s, %s on average",
+		RS_SAY(reverse, "Reverse direction: %s, %s on average",
 		       rs_cause_name(report->reverse->cause),
 		       rs_format_rate(report->reverse->mean_gbps).text);
 	rs_script_text(out, "cause_line", rs_summary_cause(report).text);
@@ -78,8 +78,8 @@ static void write_spans(FILE *out, const struct rs_script *script)
 	const struct rs_findings *findings = &script->report->findings;
 	size_t count = 0;
 
-	fputs("array span_from[findings + 1]; array span_to[findings + 1]; "
-	      "array span_texts[findings + 1]\n",
+	fputs("array span_from[findings + 1]; array span_to[findings + 1]; array "
+	      "span_texts[findings + 1]\n",
 	      out);
 	for (size_t i = 0; i < findings->count && i < MAX_FINDINGS_DRAWN; i++) {
 		const struct rs_finding *finding = &findings->list[i];

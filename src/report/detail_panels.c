@@ -18,7 +18,8 @@ static void merge(struct rs_cnp_bin *group, const struct rs_cnp_bin *bin)
 	group->highest_gbps = fmax(group->highest_gbps, bin->highest_gbps);
 }
 
-/* Returns how many there are: none unless some window had a CNP. Those without stay apart. */
+/* Returns how many there are: none unless some window had a CNP. Those without form their own
+ * group. */
 static size_t group_bins(const struct rs_cnp_bin *bins, struct rs_cnp_bin *groups)
 {
 	size_t used = 0, seen = 0, first = bins[0].windows > 0, count;
@@ -127,8 +128,8 @@ void rs_script_detail_panels(FILE *out, const struct rs_script *script)
 	write_cnps(out, script);
 	unit_s = write_average(out, script, "climb", &script->downsampled->climb);
 	rs_script_number(out, "climb_length", (climb->end_s - climb->start_s) / unit_s);
-	write_average(out, script, "fold", average);
-	fprintf(out, "fold_at_dips = %d\n", average->at_dips);
-	rs_script_text(out, "fold_counter",
+	write_average(out, script, "average", average);
+	fprintf(out, "average_at_dips = %d\n", average->at_dips);
+	rs_script_text(out, "average_counter",
 		       average->counter == SIZE_MAX ? "" : rows->counter_names[average->counter]);
 }

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 
 #define CNP_BINS_PER_DOUBLING 8
-/* However long the dips are, the series has room for this many windows. */
+/* However long the dips are, the series is cut into at least this many windows. */
 #define MIN_WINDOWS 8
 #define SHORT_CLIMB_SHARE 0.05
 
 enum { COUNTER_RANKS = 4 };
 
-/* From 0, for a counter that speaks for the headline and has to do with the rate. */
+/* Lower is plotted first: 0 is evidence for the main cause that is also related to the rate. */
 static unsigned rank_of(const struct rs_findings *findings, const struct rs_evidence *evidence)
 {
 	enum rs_cause cause = findings->cause == RS_CAUSE_CLOCK_MISMATCH
@@ -43,8 +43,8 @@ static void choose_cnps(struct rs_cnp_windows *cnps, const struct rs_report *rep
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
 	const struct rs_findings *findings = &report->findings;
 	double dip_s = findings->dip_count ? findings->median_length_s : 0;
-	/* A CNP counter that stood still gives way to any that moved. */
-	const unsigned still_rank = 100;
+	/* Prefer any CNP counter that rose to one that did not. */
+	const unsigned unchanged_rank = 100;
 	unsigned best_rank = 0;
 
 	cnps->counter = SIZE_MAX;
@@ -56,7 +56,7 @@ static void choose_cnps(struct rs_cnp_windows *cnps, const struct rs_report *rep
 		if (!rank || !evidence->readings || evidence->use == RS_OTHER_DIRECTION)
 			continue;
 		if (evidence->total == 0)
-			rank += still_rank;
+			rank += unchanged_rank;
 		if (!best_rank || rank < best_rank) {
 			best_rank = rank;
 			cnps->counter = i;
@@ -108,7 +108,7 @@ static void add_to_window(struct rs_cnp_windows *cnps, const struct rs_row *row)
 		close_window(cnps);
 }
 
-static void choose_folds(struct rs_downsampled *downsampled, const struct rs_findings *findings)
+static void choose_averages(struct rs_downsampled *downsampled, const struct rs_findings *findings)
 {
 	const struct rs_climb *climb = &findings->climb;
 	struct rs_cycle_average *average = &downsampled->average;
@@ -168,7 +168,7 @@ struct rs_downsampled *rs_downsampled_create(const struct rs_report *report, str
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
 	double rows_in_span =
 		fmax(1, round((findings->end_s - findings->start_s) / findings->row_s));
-	/* Whole rows, or a steady counter would draw a beat of its own. */
+	/* Whole rows, or aliasing would give a steady counter a periodic pattern. */
 	double rows_per_slice = ceil(rows_in_span / RS_DOWNSAMPLED_SLICES);
 	struct rs_downsampled *downsampled = calloc(1, sizeof(*downsampled));
 
@@ -189,7 +189,7 @@ struct rs_downsampled *rs_downsampled_create(const struct rs_report *report, str
 								 .highest_rtt_us = NAN };
 	choose_plotted(downsampled, report);
 	choose_cnps(&downsampled->cnps, report);
-	choose_folds(downsampled, findings);
+	choose_averages(downsampled, findings);
 	if (rows->scan(rows->state, true, add_row, downsampled, err)) {
 		free(downsampled);
 		return NULL;

@@ -1,4 +1,4 @@
-/* What speaks for each finding, in sentences. */
+/* The evidence for each finding, in sentences. */
 #include "base/units.h"
 #include "report/explanation.h"
 #include "report/ranking.h"
@@ -7,10 +7,10 @@ static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evi
 			     const struct rs_findings *findings)
 {
 	size_t falls = findings->fall_count;
-	const char *noun = findings->dip_count == falls ? "dip" : "fall";
+	const char *noun = findings->dip_count == falls ? "dip" : "rate drop";
 
 	if (!falls)
-		RS_SAY(*line, "rose without a dip");
+		RS_SAY(*line, "rose, but there was no dip");
 	else if (evidence->correlated || evidence->dips_with_rise)
 		RS_SAY(*line, "rose at %zu of %zu %s%s", evidence->dips_with_rise, falls, noun,
 		       falls == 1 ? "" : "s");
@@ -19,7 +19,7 @@ static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evi
 	if (evidence->dips_with_rise && evidence->total_at_dips == evidence->total)
 		RS_SAY(*line, ", and never outside one");
 	if (evidence->dips_with_rise && !evidence->correlated)
-		RS_SAY(*line, ", which may be chance");
+		RS_SAY(*line, ", which may be coincidence");
 }
 
 static struct rs_line describe_counter(const char *name, const struct rs_evidence *evidence,
@@ -33,7 +33,7 @@ static struct rs_line describe_counter(const char *name, const struct rs_evidenc
 	if (evidence->use == RS_OTHER_DIRECTION)
 		RS_SAY(line, "rose, but it counts for the other direction");
 	else if (evidence->adds_up && counts == RS_COUNTS_MESSAGES)
-		RS_SAY(line, "counts messages that add up to what is missing");
+		RS_SAY(line, "counts enough lost messages to account for the missing rate");
 	else if (evidence->adds_up && !evidence->correlated)
 		RS_SAY(line, "shows paused time that covers the time lost in the dips");
 	else if (evidence->shortfall_per_s > 0 && counts == RS_COUNTS_PAUSED_US)
@@ -42,17 +42,17 @@ static struct rs_line describe_counter(const char *name, const struct rs_evidenc
 	else if (evidence->behind_loss)
 		RS_SAY(line, "rose by enough to account for the loss");
 	else if (evidence->correlation < 0 && !evidence->correlated)
-		RS_SAY(line, "rises just when the rate falls (correlation %.2f)",
+		RS_SAY(line, "rises whenever the rate drops (correlation %.2f)",
 		       evidence->correlation);
 	else if (evidence->in_phase && !evidence->correlated)
-		RS_SAY(line, "rises in step with the rate's cycles");
+		RS_SAY(line, "rises in phase with the rate's oscillation");
 	else if (evidence->shortfall_per_s > 0)
-		RS_SAY(line, "rose by %s a second all the while that the rate is low",
+		RS_SAY(line, "rose by %s a second while the rate was low",
 		       rs_format_figure(evidence->shortfall_per_s).text);
 	else if (!evidence->correlated && evidence->throughout && counts == RS_COUNTS_PAUSED_US)
 		RS_SAY(line, "shows pauses for %.3g%% of the time", per_s / 1e4);
 	else if (!evidence->correlated && evidence->throughout)
-		RS_SAY(line, "rose all through, by %s a second", rs_format_figure(per_s).text);
+		RS_SAY(line, "rose throughout, by %s a second", rs_format_figure(per_s).text);
 	else
 		describe_dips_of(&line, evidence, findings);
 	RS_SAY(line, " (%.0f in all, read every %s)", evidence->total,
@@ -68,7 +68,7 @@ static bool has_cause(const struct rs_findings *findings, const struct rs_findin
 		cause == findings->climb.switch_response && cause != RS_CAUSE_UNEXPLAINED);
 }
 
-/* The finding that a counter is listed under; NULL if it speaks for none. */
+/* The finding that a counter is listed under; NULL if it supports none. */
 static const struct rs_finding *finding_of_counter(const struct rs_findings *findings,
 						   const struct rs_evidence *evidence,
 						   bool has_role)
@@ -81,7 +81,7 @@ static const struct rs_finding *finding_of_counter(const struct rs_findings *fin
 	if (!conclusive || (!has_role && !evidence->correlated))
 		return NULL;
 	for (const struct rs_finding *finding = findings->list; finding < end; finding++) {
-		/* Falls take the counters that are tied to them, and other kinds the rest. */
+		/* Rate drops get the counters correlated with them; other kinds get the rest. */
 		if (has_cause(findings, finding, evidence->cause) &&
 		    (!best ||
 		     (finding->cause == evidence->cause && best->cause != evidence->cause) ||
@@ -89,7 +89,7 @@ static const struct rs_finding *finding_of_counter(const struct rs_findings *fin
 		      !finding->falls != evidence->correlated)))
 			best = finding;
 	}
-	/* Then it is a side effect of an earlier cause. */
+	/* Otherwise it is a side effect of a cause earlier in enum rs_cause. */
 	for (const struct rs_finding *finding = findings->list; !best && has_role && finding < end;
 	     finding++)
 		if (finding->cause < evidence->cause)
@@ -97,7 +97,7 @@ static const struct rs_finding *finding_of_counter(const struct rs_findings *fin
 	return best;
 }
 
-/* With a NULL @finding, those that rose and speak for none. */
+/* With a NULL @finding, those that rose but support no finding. */
 static void add_counters(json_t *list, const struct rs_report *report,
 			 const struct rs_finding *finding)
 {
@@ -125,14 +125,13 @@ static void add_queue(json_t *list, const struct rs_findings *findings)
 	if (climb->cycles > 1)
 		RS_SAY(fitted, " (fitted to %zu climbs)", climb->cycles);
 	if (climb->of_clock)
-		rs_add_sentence(
-			list,
-			"the round trip climbs evenly by %s%s: a queue that gains %s, up to "
-			"about %s (+-%s)",
-			rs_format_seconds(climb->height_us / 1e6).text, fitted.text,
-			rs_format_rate(excess_gbps).text,
-			rs_format_bytes(climb->threshold_bytes).text,
-			rs_format_bytes(climb->threshold_error_bytes).text);
+		rs_add_sentence(list,
+				"the round trip climbs evenly by %s%s: a queue that fills at %s, "
+				"up to about %s (+-%s)",
+				rs_format_seconds(climb->height_us / 1e6).text, fitted.text,
+				rs_format_rate(excess_gbps).text,
+				rs_format_bytes(climb->threshold_bytes).text,
+				rs_format_bytes(climb->threshold_error_bytes).text);
 	else if (climb->even)
 		rs_add_sentence(list,
 				"the round trip climbs by %.3g ppm (%s), %s: other traffic, or a "
@@ -142,14 +141,14 @@ static void add_queue(json_t *list, const struct rs_findings *findings)
 						RS_FULL_WIRE_SHARE *
 							findings->ceiling.gbps[RS_CAP_LINK]
 					? "while the flow is below line rate"
-					: "more than clocks differ by");
+					: "too much for a clock offset");
 	if (findings->empty_rtt_us > 0)
-		rs_add_sentence(list, "the round trip stands at %s, and was %s at its lowest",
+		rs_add_sentence(list, "the round trip stays at %s, and was %s at its lowest",
 				rs_format_seconds(findings->rtt_us / 1e6).text,
 				rs_format_seconds(findings->empty_rtt_us / 1e6).text);
 	else if (findings->queue_stands)
 		rs_add_sentence(list,
-				"the round trip stands at %s, while marks or pauses never stop",
+				"the round trip stays at %s, while marks or pauses never stop",
 				rs_format_seconds(findings->rtt_us / 1e6).text);
 }
 
@@ -170,13 +169,14 @@ static void add_stalls(json_t *list, const struct rs_findings *findings,
 		count++;
 	}
 	if (finding->falls)
-		rs_add_sentence(list, "gaps of up to %s between %s polls made %zu of %zu",
+		rs_add_sentence(list,
+				"gaps of up to %s between %s polls caused %zu of %zu rate drops",
 				rs_format_seconds(longest_us / 1e6).text,
-				2 * at_receiver > count ? "our receiver's" : "our own",
+				2 * at_receiver > count ? "the receiver's" : "rocescope's",
 				finding->falls, findings->fall_count);
 	else
-		rs_add_sentence(list, "gaps between our own polls outlast the posted work, in rows "
-				      "that lack as much");
+		rs_add_sentence(list, "gaps between rocescope's polls outlasted the posted work, "
+				      "and account for the bytes that those rows lack");
 }
 
 static void add_ceiling(json_t *list, const struct rs_report *report)
@@ -192,7 +192,7 @@ static void add_ceiling(json_t *list, const struct rs_report *report)
 	else if (cap == RS_CAP_PCIE && conditions->pcie_bridge[0])
 		RS_SAY(line, "a PCIe link of %s, at bridge %s of %s host,",
 		       rs_format_rate(conditions->pcie_gbps).text, conditions->pcie_bridge,
-		       conditions->bridge_is_remote ? "the far" : "this");
+		       conditions->bridge_is_remote ? "the remote" : "this");
 	else if (cap == RS_CAP_PCIE)
 		RS_SAY(line, "a PCIe link of %s", rs_format_rate(conditions->pcie_gbps).text);
 	else if (cap == RS_CAP_WINDOW)
@@ -201,7 +201,7 @@ static void add_ceiling(json_t *list, const struct rs_report *report)
 		       rs_format_seconds(findings->rtt_us / 1e6).text);
 	if (line.text[0])
 		rs_add_sentence(list,
-				"%s leaves about %s of payload, which is where the flow stands",
+				"%s leaves about %s of payload, which matches the measured rate",
 				line.text, rs_format_rate(findings->ceiling.gbps[cap]).text);
 }
 
@@ -223,7 +223,7 @@ json_t *rs_evidence_for(const struct rs_report *report, const struct rs_finding 
 	if (finding->cause == RS_CAUSE_RATE_LIMIT && finding->falls)
 		rs_add_sentence(list, "the sender's rate limit was changed just as the rate did");
 	if (finding->cause == RS_CAUSE_LINK_ERRORS && report->run.conditions.link_drop_count)
-		rs_add_sentence(list, "a port went down, as the events say");
+		rs_add_sentence(list, "a port went down (see the events)");
 	return list;
 }
 

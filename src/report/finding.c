@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "report/explanation.h"
 
-/* From here on a time of day is easier to find in other logs than seconds from the start. */
+/* In a run this long, a time of day is easier to find in other logs than seconds from the start. */
 #define MIN_SPAN_FOR_UTC_S 600.0
 
 static double cost_percent(const struct rs_findings *findings, double lost_bytes)
@@ -65,7 +65,7 @@ static void say_when(struct rs_line *line, const struct rs_report *report,
 		}
 	} else if (finding->throughout ||
 		   (finding->start_s <= findings->start_s && finding->end_s >= findings->end_s)) {
-		RS_SAY(*line, " all through");
+		RS_SAY(*line, " throughout");
 	} else {
 		RS_SAY(*line, " from ");
 		say_time(line, report, finding->start_s);
@@ -96,12 +96,12 @@ static void say_level(struct rs_line *line, const struct rs_finding *finding)
 		RS_SAY(*line, "the rate is %.3g%% below the expected %s", 100 * finding->depth,
 		       rs_format_rate(finding->level_gbps / (1 - finding->depth)).text);
 	else
-		RS_SAY(*line, "the rate stands at a limit");
+		RS_SAY(*line, "the rate is capped by a limit");
 }
 
 void rs_say_oscillation(struct rs_line *line, const struct rs_finding *finding)
 {
-	RS_SAY(*line, "swings by about %.*f%%", finding->depth < 0.095, 100 * finding->depth);
+	RS_SAY(*line, "oscillates by about %.*f%%", finding->depth < 0.095, 100 * finding->depth);
 	if (finding->period.period_s > 0) {
 		RS_SAY(*line, " ");
 		rs_say_period(line, &finding->period);
@@ -128,11 +128,12 @@ static void say_what(struct rs_line *line, const struct rs_findings *findings,
 		break;
 	case RS_FOUND_STEADY_TROUBLE:
 		RS_SAY(*line, finding->cause == RS_CAUSE_HOST_STALL
-				      ? "gaps in our polling that are short beside a row,"
-				      : "counted");
+				      ? "gaps in rocescope's polling, each shorter than a row,"
+				      : "its counters rose");
 		break;
 	case RS_FOUND_QUEUE:
-		RS_SAY(*line, findings->climb.even ? "a queue fills evenly" : "a queue stands");
+		RS_SAY(*line, findings->climb.even ? "a queue fills evenly"
+						   : "a standing queue adds delay");
 		break;
 	default:
 		RS_SAY(*line, "%s", rs_finding_kind_name(finding->kind));
@@ -150,7 +151,7 @@ struct rs_line rs_describe_finding(const struct rs_report *report, const struct 
 		RS_SAY(line, "; cost ");
 		rs_say_cost(&line, &report->findings, finding->lost_bytes);
 	} else if (finding->kind != RS_FOUND_LEVEL_CHANGE) {
-		RS_SAY(line, "; no cost of its own was measured");
+		RS_SAY(line, "; no separate cost in rate was measured");
 	}
 	return line;
 }

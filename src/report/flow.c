@@ -20,14 +20,15 @@ void rs_print_messages(FILE *out, const json_t *messages)
 	fprintf(out, "Messages: %.0f sent, %.0f received, %.0f lost", sent,
 		rs_json_get_number(messages, "received"), lost);
 	if (lost > 0)
-		fprintf(out, " (%.3g%%: %.0f in the fabric, %.0f for want of a receive buffer)",
+		fprintf(out, " (%.3g%%: %.0f in the fabric, %.0f for lack of a receive buffer)",
 			100 * lost / sent, rs_json_get_number(messages, "lost_in_fabric"),
 			rs_json_get_number(messages, "lost_no_buffer"));
 	fprintf(out, "; %.0f reordered, %.0f duplicated\n",
 		rs_json_get_number(messages, "reordered"),
 		rs_json_get_number(messages, "duplicated"));
 	if (json_is_false(json_object_get(messages, "exact")))
-		fputs("  The traffic was cut off, so the fate of its last messages is unknown\n",
+		fputs("  The traffic was cut off, so it is unknown whether its last messages "
+		      "arrived\n",
 		      out);
 }
 
@@ -100,7 +101,7 @@ void rs_print_qp_rates(FILE *out, const json_t *qps)
 	json_decref(paths);
 }
 
-/* With the parts of those that reach beyond what was analysed. */
+/* Includes the analysed parts of outages that began before the window or ended after it. */
 static struct rs_outages outages_of(const struct rs_report *report)
 {
 	struct rs_outages outages = report->run.outages;

@@ -1,4 +1,4 @@
-/* What a run has beside its one rate: the other direction, lost messages, and each QP's share. */
+/* A flow's other figures: the reverse direction, outages, lost messages and each QP's rate. */
 #ifndef RS_REPORT_FLOW_H
 #define RS_REPORT_FLOW_H
 

@@ -17,7 +17,7 @@
 #include "report/dashboard.h"
 
 enum { TIMEOUT_MS = 30000, TIMEOUT_AFTER_SIGNAL_MS = 2000, STEP_MS = 10 };
-/* As a shell has it. */
+/* The shell's convention. */
 enum { CANNOT_RUN_STATUS = 127 };
 
 struct drawing {
@@ -26,7 +26,7 @@ struct drawing {
 	int status; /* gnuplot's, from waitpid(). */
 };
 
-static _Noreturn void become_gnuplot(const char *script, int out)
+static _Noreturn void exec_gnuplot(const char *script, int out)
 {
 	/* Its own group, so that the Ctrl-C or hangup that ended the run does not end it too. */
 	setsid();
@@ -73,7 +73,7 @@ static int run_gnuplot(const char *script, struct drawing *drawing)
 	int code = child < 0 ? errno : 0;
 
 	if (child == 0)
-		become_gnuplot(script, ends[1]);
+		exec_gnuplot(script, ends[1]);
 	close(ends[1]);
 	if (!code && !collect(child, ends[0], copy, &drawing->status)) {
 		/* Not waited for: one that is stuck in the kernel would not end. */
@@ -132,7 +132,7 @@ int rs_draw_or_warn(const struct rs_picture *picture, const struct rs_notifier *
 {
 	int ret = rs_dashboard_draw(picture, err);
 
-	/* An earlier picture would pass for that of the new report. */
+	/* An old picture would be mistaken for that of the new report. */
 	if (ret)
 		unlink(picture->path.text);
 	if (ret != -ENOENT)

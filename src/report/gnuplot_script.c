@@ -23,7 +23,7 @@ void rs_script_begin(FILE *out, const struct rs_picture *picture)
 
 /*
  * gnuplot looks for backticks and macros before it reads strings, and not by the same rules of
- * quoting. So nothing but plain characters stands for itself; the rest goes in as octal.
+ * quoting. So only plain characters are written literally, and the rest as octal escapes.
  */
 void rs_script_text(FILE *out, const char *name, const char *text)
 {

@@ -19,8 +19,8 @@ struct step {
 	struct rs_line why;
 };
 
-/* The keys that take each cause out of a scenario. */
-static const char *const simulated_cures[RS_CAUSE_COUNT] = {
+/* The scenario changes that remove each cause. */
+static const char *const simulated_fixes[RS_CAUSE_COUNT] = {
 	[RS_CAUSE_LINK_ERRORS] = "{\"error_share\": 0}",
 	[RS_CAUSE_RECEIVER_NOT_READY] = "{\"receive_buffers\": 0}",
 	[RS_CAUSE_PACKET_LOSS] = "{\"pfc\": 1, \"loss_share\": 0}",
@@ -31,15 +31,15 @@ static const char *const simulated_cures[RS_CAUSE_COUNT] = {
 };
 
 /* NULL if it was not recorded. */
-static const char *fact(const struct rs_report *report, bool sender, const char *key)
+static const char *host_fact(const struct rs_report *report, bool sender, const char *key)
 {
 	return rs_json_get_word(rs_run_host(&report->run, rs_end_name(report, sender)), key, NULL);
 }
 
 static void add_device(struct step *step, const struct rs_report *report, bool sender)
 {
-	if (fact(report, sender, "device"))
-		RS_SAY(step->command, " -d %s", fact(report, sender, "device"));
+	if (host_fact(report, sender, "device"))
+		RS_SAY(step->command, " -d %s", host_fact(report, sender, "device"));
 }
 
 static void show_qos(struct step *step, const struct rs_report *report, const char *why)
@@ -54,7 +54,7 @@ static void show_qos(struct step *step, const struct rs_report *report, const ch
 static void show_pcie(struct step *step, const struct rs_report *report, bool sender,
 		      const char *where)
 {
-	const char *address = fact(report, sender, "pci_address");
+	const char *address = host_fact(report, sender, "pci_address");
 
 	if (address) {
 		RS_SAY(step->command, "sudo lspci -vv -s %s | grep -E 'LnkCap|LnkSta|MaxReadReq'",
@@ -70,18 +70,18 @@ static void show_pcie(struct step *step, const struct rs_report *report, bool se
 
 static void after_link_errors(struct step *step, const struct rs_report *report)
 {
-	const char *netdev = fact(report,
-				  rs_total_at(report, true, "phy_errors") >
-					  fmax(0, rs_total_at(report, false, "phy_errors")),
-				  "netdev");
+	const char *netdev = host_fact(report,
+				       rs_total_at(report, true, "phy_errors") >
+					       fmax(0, rs_total_at(report, false, "phy_errors")),
+				       "netdev");
 
 	if (netdev)
 		RS_SAY(step->command, "sudo ethtool -m %s", netdev);
 	else
-		RS_SAY(step->command, "basename -a /sys/class/infiniband/*/device/net/* | "
-				      "xargs -tn1 sudo ethtool -m");
-	RS_SAY(step->why, "on the host that counts the errors: look at the light levels, then "
-			  "clean, reseat or swap its cable");
+		RS_SAY(step->command, "basename -a /sys/class/infiniband/*/device/net/* | xargs "
+				      "-tn1 sudo ethtool -m");
+	RS_SAY(step->why, "on the host that counts the errors: check the optical power levels, "
+			  "then clean, reseat or swap its cable");
 }
 
 static void after_pauses(struct step *step, const struct rs_report *report)
@@ -93,7 +93,7 @@ static void after_pauses(struct step *step, const struct rs_report *report)
 	}
 	RS_SAY(step->command, "rocescope watch -D 60");
 	RS_SAY(step->why,
-	       "on the other hosts of this switch: the one that sends pauses is where they begin");
+	       "on the other hosts of this switch: the one that sends pauses is their source");
 }
 
 static void after_cnps(struct step *step, const struct rs_report *report)
@@ -103,9 +103,8 @@ static void after_cnps(struct step *step, const struct rs_report *report)
 	if (climb->of_clock) {
 		step->command =
 			rs_command_for(&report->run, RS_AB, "--limit %g", climb->cure_limit_gbps);
-		RS_SAY(step->why,
-		       "a limit just under line rate should keep the queue empty; this tries "
-		       "it, and takes it off again");
+		RS_SAY(step->why, "a limit just under line rate should keep the queue empty; this "
+				  "tests the limit, and then removes it");
 	} else if (report->findings.suspects_clock ||
 		   report->findings.list[0].kind == RS_FOUND_OSCILLATION) {
 		if (rs_run_is(&report->run, "watch")) {
@@ -120,9 +119,9 @@ static void after_cnps(struct step *step, const struct rs_report *report)
 		RS_SAY(step->command, "rocescope watch");
 		add_device(step, report, false);
 		RS_SAY(step->command, " -D 60");
-		RS_SAY(step->why,
-		       "on the receiver, with this flow stopped: it shows who else sends there. If "
-		       "nobody does, the queue is at a slower or shaped switch port on the way");
+		RS_SAY(step->why, "on the receiver, with this flow stopped: it shows whether other "
+				  "hosts send there. If none does, the queue is at a slower or "
+				  "shaped switch port on the path");
 	}
 }
 
@@ -150,7 +149,7 @@ static void after_host_limit(struct step *step, const struct rs_report *report)
 		RS_SAY(step->command, "sudo lspci -vv -s %s | grep -E 'LnkCap|LnkSta'",
 		       conditions->pcie_bridge);
 		RS_SAY(step->why, "on %s host: it shows whether that link can go faster",
-		       conditions->bridge_is_remote ? "the far" : "this");
+		       conditions->bridge_is_remote ? "the remote" : "this");
 		return;
 	}
 	if (ceiling->binding == RS_CAP_PCIE) {
@@ -160,9 +159,10 @@ static void after_host_limit(struct step *step, const struct rs_report *report)
 	step->command = rs_command_for(&report->run, RS_RUN_AGAIN, "-t %.0f",
 				       fmin(depth, max_depth(&report->run)));
 	RS_SAY(step->why, "%s",
-	       depth > max_depth(&report->run) ? "that is the deepest that a QP can be: if the "
-						 "rate stays low, raise -q or -s"
-					       : "that keeps enough in flight to fill the link");
+	       depth > max_depth(&report->run)
+		       ? "that is the largest queue depth of a QP: if the rate stays low, raise -q "
+			 "or -s"
+		       : "that keeps enough data in flight to fill the link");
 }
 
 static void after_stalls(struct step *step, const struct rs_report *report)
@@ -184,9 +184,9 @@ static void after_stalls(struct step *step, const struct rs_report *report)
 					       fmin(depth, max_depth(&report->run)));
 	RS_SAY(step->why, "%s",
 	       paced || needed > max_depth(&report->run)
-		       ? "start it on idle cores, with taskset: no posted work outlasts such gaps"
-		       : "idle cores avoid such gaps, and posted work that outlasts them hides "
-			 "them");
+		       ? "start it on idle cores, with taskset: no queue depth can cover such gaps"
+		       : "a deeper send queue keeps the link busy through such gaps; idle cores "
+			 "avoid them");
 }
 
 static void after_missing_buffers(struct step *step, const struct rs_report *report)
@@ -201,11 +201,11 @@ static void after_missing_buffers(struct step *step, const struct rs_report *rep
 		&report->run, RS_RUN_AGAIN, "-r %.0f",
 		fmin(max_depth(&report->run),
 		     fmax(USUAL_DEEP_RECEIVES, rs_run_setting(&report->run, "receive_depth"))));
-	RS_SAY(step->why, "our receiver was held up, or is too slow: more receives outlast a gap, "
-			  "and --threads or a larger -s ease its work");
+	RS_SAY(step->why, "rocescope's receiver stalled, or is too slow: more posted receives "
+			  "cover a stall, and --threads or a larger -s reduce its load");
 }
 
-static void after_nothing(struct step *step, const struct rs_report *report)
+static void after_unexplained(struct step *step, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
 	const struct rs_run *run = &report->run;
@@ -221,7 +221,7 @@ static void after_nothing(struct step *step, const struct rs_report *report)
 			run, RS_RUN_AGAIN, "-D 60 -q %.0f",
 			fmin(RS_MAX_QPS, fmax(SEVERAL_QPS, 2 * rs_run_setting(run, "qps"))));
 		RS_SAY(step->why, "if several QPs of large messages fill the link, one QP or one "
-				  "path is the cap");
+				  "path is the bottleneck");
 	} else if (findings->list[0].kind == RS_FOUND_OSCILLATION) {
 		step->command = rs_command_for(run, RS_RUN_AGAIN, "-D 60 --interval %.0fus",
 					       1e6 * rs_finer_interval_s(findings));
@@ -230,11 +230,12 @@ static void after_nothing(struct step *step, const struct rs_report *report)
 		step->command =
 			rs_command_for(run, RS_RUN_AGAIN, "-D %.0f",
 				       ceil(fmax(60, 5 * (findings->end_s - findings->start_s))));
-		RS_SAY(step->why, "look at a longer time; so few dips can rarely rule out chance");
+		RS_SAY(step->why,
+		       "record for longer: with so few dips, coincidence can rarely be ruled out");
 	} else {
 		step->command = rs_command_for(run, RS_RUN_AGAIN, "-D 60 --interval 1ms");
-		RS_SAY(step->why, "it records both hosts' counters, and finely. Then match the "
-				  "times in dips.csv with the switch's log");
+		RS_SAY(step->why, "it records both hosts' counters at a finer interval. Then match "
+				  "the times in dips.csv with the switch's log");
 	}
 }
 
@@ -250,13 +251,13 @@ static void after_failure(struct step *step, const struct rs_report *report)
 /* There is no host to look at, so the simulator shows the run without its fault. */
 static void move_to_simulator(struct step *step, const struct rs_report *report)
 {
-	const char *cure = simulated_cures[report->findings.cause];
+	const char *fix = simulated_fixes[report->findings.cause];
 	struct rs_line why = { "" };
 
-	RS_SAY(why, "the same simulation%s. A real link takes `%s`, %s",
-	       cure ? " without the fault" : "", step->command.text, step->why.text);
+	RS_SAY(why, "the same simulation%s. On a real link, run `%s`, %s",
+	       fix ? " without the fault" : "", step->command.text, step->why.text);
 	step->why = why;
-	step->command = rs_simulation_with(&report->run, cure ? cure : "{}");
+	step->command = rs_simulation_with(&report->run, fix ? fix : "{}");
 }
 
 json_t *rs_verdict_next_step(const struct rs_report *report)
@@ -292,13 +293,13 @@ json_t *rs_verdict_next_step(const struct rs_report *report)
 		after_host_limit(&step, report);
 		break;
 	case RS_CAUSE_UNEXPLAINED:
-		after_nothing(&step, report);
+		after_unexplained(&step, report);
 		break;
 	case RS_CAUSE_INCONCLUSIVE:
 		step.command =
 			rs_command_for(&report->run, RS_RUN_AGAIN, "-D 60%s",
 				       report->findings.row_s > 0.1 ? " --interval 100ms" : "");
-		RS_SAY(step.why, "that gives enough rows, and short ones");
+		RS_SAY(step.why, "that records enough rows, at a short enough interval");
 		break;
 	case RS_CAUSE_RUN_FAILED:
 		after_failure(&step, report);

@@ -1,4 +1,4 @@
-/* What an expert would remark on, whatever the cause. */
+/* The notes of a report: observations that apply whatever the cause. */
 #include <math.h>
 #include <string.h>
 
@@ -9,7 +9,8 @@
 /* Two hosts read at different moments, so a few CNPs at either end of a run prove nothing. */
 #define MIN_CNPS_MISSING 100
 #define WHOLE_CAPTURE_SHARE 0.98
-/* Below this size, the messages that one thread and one NIC can post a second may be the cap. */
+/* Below this size, the messages that one thread and one NIC can post a second may be the
+ * bottleneck. */
 #define SMALL_MESSAGE_BYTES 16384
 
 double rs_total_at(const struct rs_report *report, bool sender, const char *counter)
@@ -25,7 +26,7 @@ double rs_total_at(const struct rs_report *report, bool sender, const char *coun
 	return NAN;
 }
 
-/* The loop runs mark, CNP sent, CNP handled. A watched port is both ends of it for other flows. */
+/* DCQCN's loop is: ECN mark, CNP sent, CNP handled. A watched port both sends and receives. */
 static void note_control_loop(json_t *list, const struct rs_report *report)
 {
 	bool passive = report->run.conditions.passive;
@@ -73,10 +74,10 @@ static void note_pauses(json_t *list, const struct rs_report *report)
 			"the receiver sends pauses: it cannot take the data as fast as it comes");
 	else if (from_receiver == 0)
 		rs_add_sentence(list, "the receiver sends no pauses, so they begin in the fabric: "
-				      "this flow is the victim of another");
+				      "this flow is a victim of another flow's congestion");
 }
 
-static void note_idle_limit(json_t *list, const struct rs_report *report)
+static void note_unused_limit(json_t *list, const struct rs_report *report)
 {
 	const json_t *sender = rs_run_host(&report->run, rs_end_name(report, true));
 	const json_t *limits = json_object_get(json_object_get(sender, "qos"), "maxrate_gbps");
@@ -102,8 +103,8 @@ static void note_others(json_t *list, const struct rs_report *report)
 
 		if (percent > RS_BUSY_PERCENT)
 			rs_add_sentence(list,
-					"others used %.3g%% of the %s port before the run; their "
-					"CNPs and pauses are in its counters",
+					"other traffic used %.3g%% of the %s port before the run; "
+					"its CNPs and pauses are in the port's counters",
 					percent, rs_host_name(host));
 	}
 }
@@ -125,31 +126,32 @@ static void note_method(json_t *list, const struct rs_report *report)
 	if (findings->climb.of_clock)
 		rs_add_sentence(
 			list,
-			"a steady %s of other traffic into the same switch port would draw the "
-			"same climb. The switch can prove it: its egress queue to the receiver "
-			"fills as the round trip climbs, while no other port sends to it",
+			"a steady %s of other traffic into the same switch port would cause the "
+			"same climb. To confirm it, check on the switch that its egress queue to "
+			"the receiver fills as the round trip climbs, while no other port sends to "
+			"it",
 			rs_format_rate(findings->climb.ppm / 1e6 * findings->climb.line_gbps).text);
 	else if (findings->suspects_clock)
-		rs_add_sentence(
-			list,
-			"Suspect: clock mismatch, where a sender's clock outruns the switch's and "
-			"slowly fills its queue. Periodic traffic from another host looks the "
-			"same, and only round-trip times between the dips tell them apart");
+		rs_add_sentence(list, "Suspect: clock mismatch, where a sender's clock runs faster "
+				      "than the switch's and slowly fills its queue. Periodic "
+				      "traffic from another host looks the same, and only "
+				      "round-trip times between the dips tell them apart");
 	if (rs_has_unexplained_shortfall(findings) && size_bytes > 0 &&
 	    size_bytes < SMALL_MESSAGE_BYTES)
 		rs_add_sentence(list,
-				"with messages of %.0f B, the cap may be their number: %.3g "
+				"with messages of %.0f B, the limit may be the message rate: %.3g "
 				"million a second",
 				size_bytes,
 				rs_bytes_from_gbit(findings->baseline_gbps) / size_bytes / 1e6);
 	if (rs_run_is(&report->run, "capture") && findings->fall_count && json_is_number(seen) &&
 	    json_number_value(seen) < WHOLE_CAPTURE_SHARE)
 		rs_add_sentence(list,
-				"the capture holds only %.0f%% of the packets, so a dip may be the "
-				"capture's own",
+				"the capture holds only %.0f%% of the packets, so a dip may be a "
+				"capture artifact",
 				100 * json_number_value(seen));
 	if (report->run.conditions.passive && findings->by_cause[RS_CAUSE_UNEXPLAINED].count)
-		rs_add_sentence(list, "dips that no counter goes with may be the job's own");
+		rs_add_sentence(
+			list, "dips that no counter explains may be the job's own traffic pattern");
 }
 
 static void note_rows(json_t *list, const struct rs_report *report)
@@ -160,7 +162,7 @@ static void note_rows(json_t *list, const struct rs_report *report)
 	if (findings->start_up_s > 0 && !report->run.conditions.passive)
 		rs_add_sentence(
 			list,
-			"the link was idle or slow for the first %s, which is taken as start-up",
+			"the link was idle or slow for the first %s, which is treated as start-up",
 			rs_format_seconds(findings->start_up_s).text);
 	if (findings->unmeasured_share >= RS_MUCH_UNMEASURED_SHARE)
 		rs_add_sentence(list, "the rate was not measured for %.3g%% of the time",
@@ -171,15 +173,15 @@ static void note_rows(json_t *list, const struct rs_report *report)
 		if (findings->list[i].may_be_alias)
 			rs_add_sentence(
 				list,
-				"the period of %s may be an alias: in rows of %s, dips every %s "
-				"or %s look the same. --interval %.0fus would tell",
+				"the period of %s may be an alias: in rows of %s, dips every %s or "
+				"%s look the same. --interval %.0fus would tell them apart",
 				rs_format_seconds(period_s).text, rs_format_seconds(row_s).text,
 				rs_format_seconds(1 / (1 / row_s - 1 / period_s)).text,
 				rs_format_seconds(1 / (1 / row_s + 1 / period_s)).text,
 				1e6 * rs_finer_interval_s(findings));
 	}
 	if (oscillation && isnan(oscillation->period.period_s))
-		rs_add_sentence(list, "dips come as often as the rows, so they cannot be counted "
+		rs_add_sentence(list, "dips are as frequent as the rows, so they cannot be counted "
 				      "or timed: shorten --interval");
 	else if (!report->run.conditions.passive && !oscillation &&
 		 findings->threshold_gbps > RS_NOISY_SHARE * findings->baseline_gbps)
@@ -197,7 +199,7 @@ json_t *rs_verdict_notes(const struct rs_report *report)
 
 	note_control_loop(list, report);
 	note_pauses(list, report);
-	note_idle_limit(list, report);
+	note_unused_limit(list, report);
 	note_others(list, report);
 	note_method(list, report);
 	note_rows(list, report);

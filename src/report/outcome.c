@@ -15,7 +15,7 @@ void rs_add_outcome(json_t *figures, const struct rs_findings *findings)
 					 "healthy", rs_is_healthy_but_for_stalls(findings)));
 }
 
-static json_t *add_one_way(json_t *figures, const struct rs_findings *findings)
+static json_t *add_direction(json_t *figures, const struct rs_findings *findings)
 {
 	rs_json_set_number(figures, "mean_gbps", findings->mean_gbps);
 	rs_add_outcome(figures, findings);
@@ -26,13 +26,14 @@ void rs_add_mean_and_outcome(json_t *figures, const struct rs_report *report)
 {
 	const struct rs_conditions *conditions = &report->run.conditions;
 
-	add_one_way(figures, &report->findings);
-	/* The analysis expects no rate of another program, but a gate may. */
+	add_direction(figures, &report->findings);
+	/* The analysis has no expected rate for another program's traffic, but a threshold needs
+	 * one. */
 	if (conditions->passive)
 		rs_json_set_number(
 			figures, "due_gbps",
 			rs_ceiling_of(conditions, report->findings.baseline_gbps, NAN).due_gbps);
 	if (report->reverse)
 		json_object_set_new(figures, "reverse",
-				    add_one_way(json_object(), report->reverse));
+				    add_direction(json_object(), report->reverse));
 }

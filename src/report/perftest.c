@@ -1,4 +1,4 @@
-/* What an expert would say of a perftest log. */
+/* The text report on a perftest log. */
 #include <infiniband/verbs.h>
 #include <math.h>
 #include <string.h>
@@ -14,7 +14,8 @@ enum { MAX_TESTS_SHOWN = 12 };
 
 /* perftest's -s. */
 #define DEFAULT_BYTES 65536
-/* perftest times the CPU's clock for this long at each row (get_clock.c), and drops the count. */
+/* At each row perftest calibrates the CPU clock for this long (get_clock.c), and counts no traffic.
+ */
 #define UNCOUNTED_S 0.22
 #define SHORT_TEST_S 0.1
 
@@ -104,13 +105,13 @@ static void print_bandwidth(const struct rs_shown_test *test, const char *sizes)
 	if (title_has(test, "Bidirectional"))
 		PRINT(test, "  - that is %s",
 		      rs_json_text_is(test->json, "shape", "series") && !title_has(test, "Send")
-			      ? "twice this end's rate; perftest does not measure the "
-				"other direction"
+			      ? "twice this end's rate; perftest does not measure the other "
+				"direction"
 			      : "both directions together");
 	if (rs_json_text_is(test->json, "transport", "UC") ||
 	    rs_json_text_is(test->json, "transport", "UD"))
-		PRINT(test, "  - nothing is acknowledged, so a sender's rate does not show what "
-			    "arrived");
+		PRINT(test,
+		      "  - nothing is acknowledged, so a sender's rate does not show what arrived");
 }
 
 static void print_latency(const struct rs_shown_test *test, const char *sizes)
@@ -139,15 +140,14 @@ static void print_ending(const struct rs_shown_test *test)
 		return;
 	if (!rs_json_get_flag(test->json, "failed"))
 		PRINT(test,
-		      "  - the sweep ends early: it hung or was stopped at %.0f B, or the log "
-		      "is cut short",
+		      "  - the sweep ends early: it hung or was stopped at %.0f B, or the log is "
+		      "cut short",
 		      2 * bytes);
 	else if (bytes == DEFAULT_BYTES &&
 		 (status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR))
 		PRINT(test,
 		      "  - the sweep failed at %.0f B, the first size above perftest's default: "
-		      "most likely the server was started without -a, so its buffer is too "
-		      "small",
+		      "most likely the server was started without -a, so its buffer is too small",
 		      2 * bytes);
 	else
 		PRINT(test, "  - the sweep failed at %.0f B", 2 * bytes);
@@ -167,7 +167,7 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 	if (rs_json_text_is(test->json, "shape", "series"))
 		RS_SAY(series,
 		       "rows of %s cannot show shorter dips, and perftest leaves about %g s "
-		       "uncounted between them, which the times below leave out too. To see "
+		       "uncounted between them, which this report's times leave out too. To see "
 		       "them",
 		       rs_format_seconds(rs_json_get_figure(test->json, "interval_s")).text,
 		       UNCOUNTED_S);
@@ -191,9 +191,8 @@ static void print_test(const struct rs_shown_test *test, bool is_last)
 	print_heading(test);
 	if (!test->count) {
 		if (!rs_json_get_flag(test->json, "failed"))
-			PRINT(test,
-			      "No results: it hung, the log is cut short, or this is a server "
-			      "that prints none");
+			PRINT(test, "No results: it hung, the log is cut short, or this is a "
+				    "server that prints none");
 		return;
 	}
 	if (test->count > 1)
@@ -307,9 +306,9 @@ void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const
 				   "Note: rows that are cut short or changed were left out (%zu)",
 				   rs_json_get_count(log, "unread_rows"));
 	if (warnings)
-		rs_print_paragraph(
-			out,
-			"Note: %zu CPU frequency warning%s. A varying clock can slow small "
-			"messages; the performance governor ends it, and -F only hides it",
-			warnings, warnings == 1 ? "" : "s");
+		rs_print_paragraph(out,
+				   "Note: %zu CPU frequency warning%s. A varying clock can slow "
+				   "small messages; the performance governor fixes it, and -F only "
+				   "hides the warning",
+				   warnings, warnings == 1 ? "" : "s");
 }

@@ -6,7 +6,7 @@
 
 enum { MAX_FLAGS_SHOWN = 4 };
 
-/* Of perftest's default, -u 14. */
+/* With perftest's default, -u 14. */
 #define ACK_TIMEOUT_S 0.067
 #define NORMAL_PEAK_SHARE 0.9
 
@@ -39,16 +39,17 @@ static void print_slow_row(const struct rs_shown_test *test, const json_t *flag,
 	const char *guess = "";
 
 	if (isnan(expected_gbps)) {
-		PRINT(test, "  - %.0f B is out of line: %g us, where the others imply %.3g at most",
+		PRINT(test,
+		      "  - %.0f B is an outlier: %g us, where the other sizes imply %.3g at most",
 		      bytes, rs_json_get_figure(row, "typical_us"),
 		      rs_json_get_figure(flag, "expected_us"));
 		return;
 	}
 	PRINT(test, "  - %.0f B is %s: %s, %s %s", bytes,
-	      rs_json_text_is(flag, "why", "below-peak") ? "uneven" : "out of line",
+	      rs_json_text_is(flag, "why", "below-peak") ? "unsteady" : "an outlier",
 	      rs_format_rate(rs_json_get_figure(row, "gbps")).text,
 	      rs_json_text_is(flag, "why", "below-peak") ? "under half of its peak of"
-							 : "where the others imply",
+							 : "where the other sizes imply",
 	      rs_format_rate(expected_gbps).text);
 	if (!(rs_json_get_figure(row, "peak_gbps") >= NORMAL_PEAK_SHARE * expected_gbps &&
 	      lost_s > 0))
@@ -56,8 +57,8 @@ static void print_slow_row(const struct rs_shown_test *test, const json_t *flag,
 	if (lost_s >= ACK_TIMEOUT_S && rs_json_text_is(test->json, "transport", "RC"))
 		guess = ": suspect lost packets, as one ACK timeout takes 67 ms by default";
 	else if (is_warming_up(test, flag))
-		guess = ": in the first row, most likely by warming up";
-	PRINT(test, "    It reached full speed, but was held up for %s in all%s",
+		guess = ": in the first row, most likely warm-up";
+	PRINT(test, "    It reached full speed, but stalled for %s in all%s",
 	      rs_format_seconds(lost_s).text, guess);
 }
 
@@ -74,9 +75,9 @@ static void print_tail(const struct rs_shown_test *test, const json_t *flag, siz
 						      : "1 in 1000 took over",
 	      rs_json_get_figure(row, at),
 	      rs_json_get_figure(row, at) / rs_json_get_figure(row, "typical_us"));
-	PRINT(test, "Next: pin both ends to idle cores near the NIC (taskset), with deep "
-		    "C-states off. If "
-		    "the tail stays, look for queues or pauses on the path: rocescope watch");
+	PRINT(test,
+	      "Next: pin both ends to idle cores near the NIC (taskset), with deep C-states off. "
+	      "If the tail stays, look for queues or pauses on the path: rocescope watch");
 }
 
 static double tail_factor(const struct rs_shown_test *test, const json_t *flag)
@@ -110,7 +111,7 @@ const json_t *rs_print_flagged_rows(const struct rs_shown_test *test)
 	if (slow > MAX_FLAGS_SHOWN)
 		PRINT(test, "  - and %zu more, which --json lists", slow - MAX_FLAGS_SHOWN);
 	if (!slow && test->count >= RS_MIN_SIZES && rs_json_text_is(test->json, "shape", "sweep"))
-		PRINT(test, "  - no size is out of line");
+		PRINT(test, "  - no size is an outlier");
 	if (tails)
 		print_tail(test, worst_tail, tails);
 	return first_slow;

@@ -1,4 +1,4 @@
-/* Which priority the bytes took at each end, against the one that the settings promised. */
+/* Which priority the traffic used at each end, compared with the one that the QoS settings give. */
 #include <math.h>
 #include <string.h>
 
@@ -14,11 +14,13 @@ static const struct side {
 struct use {
 	int expected, priority; /* Or RS_UNKNOWN. */
 	double share;		/* Of the port's bytes; NAN if @priority is only expected. */
-	unsigned suspects; /* A bit for each priority, if the counters cannot tell which it was. */
-	struct rs_qos_path cover;
+	unsigned
+		candidates; /* A bit for each priority, if the counters cannot tell which it was. */
+	struct rs_qos_path settings;
 };
 
-/* With less of the run's bytes, as when a short run ends before a refresh, they are not ours. */
+/* A smaller share of the run's bytes is other traffic: a short run may end before a counter
+ * updates. */
 #define MIN_SHARE_OF_RUN 0.1
 
 static double total_of(const struct rs_report *report, const struct side *side, int priority)
@@ -64,7 +66,7 @@ static void measure(const struct rs_report *report, const struct side *side, str
 		if (use->expected != RS_UNKNOWN && bytes[busiest] < MIN_SHARE_OF_RUN * ours)
 			return;
 		if (sharing_a_count(bytes, busiest) != 1U << busiest) {
-			use->suspects = sharing_a_count(bytes, busiest);
+			use->candidates = sharing_a_count(bytes, busiest);
 			use->priority = RS_UNKNOWN;
 			return;
 		}
@@ -92,24 +94,24 @@ static struct use find_use(const struct rs_report *report, const struct side *si
 	if (json_is_integer(number) && expected >= 0 && expected < RS_PRIORITIES)
 		use.priority = use.expected = (int)expected;
 	measure(report, side, &use);
-	use.cover = rs_qos_path_from_priority(&qos, use.priority);
-	if (use.priority == use.expected && use.cover.pfc == RS_UNKNOWN)
-		use.cover.pfc = flag_of(path, "pfc");
-	if (use.priority == use.expected && use.cover.ecn == RS_UNKNOWN)
-		use.cover.ecn = flag_of(path, "ecn");
+	use.settings = rs_qos_path_from_priority(&qos, use.priority);
+	if (use.priority == use.expected && use.settings.pfc == RS_UNKNOWN)
+		use.settings.pfc = flag_of(path, "pfc");
+	if (use.priority == use.expected && use.settings.ecn == RS_UNKNOWN)
+		use.settings.ecn = flag_of(path, "ecn");
 	return use;
 }
 
 static json_t *use_to_json(const struct use *use)
 {
-	json_t *cover = rs_qos_path_to_json(&use->cover);
+	json_t *settings = rs_qos_path_to_json(&use->settings);
 	json_t *json = json_pack(
 		"{si sb so so sO sO}", "priority", use->priority, "measured", !isnan(use->share),
 		"share_percent", rs_json_number(100 * use->share), "expected_priority",
 		use->expected == RS_UNKNOWN ? json_null() : json_integer(use->expected), "pfc",
-		json_object_get(cover, "pfc"), "ecn", json_object_get(cover, "ecn"));
+		json_object_get(settings, "pfc"), "ecn", json_object_get(settings, "ecn"));
 
-	json_decref(cover);
+	json_decref(settings);
 	return json;
 }
 
@@ -121,13 +123,14 @@ static void warn_if_unexpected(json_t *list, const struct use *use, const char *
 	if (use->expected == RS_UNKNOWN || use->priority == use->expected)
 		return;
 	for (int priority = 0; priority < RS_PRIORITIES; priority++)
-		if (priority == use->priority || use->suspects >> priority & 1)
+		if (priority == use->priority || use->candidates >> priority & 1)
 			rs_append(used.text, sizeof(used.text), "%s%d", used.text[0] ? "," : "",
 				  priority);
 	json_array_append_new(
-		list, json_sprintf("the bytes %s on %s %s, but %s host's settings lead to %d; %s",
-				   verb, use->suspects ? "the queue of priorities" : "priority",
-				   used.text, whose, use->expected, advice));
+		list,
+		json_sprintf("the bytes %s on %s %s, but %s host's settings map them to %d; %s",
+			     verb, use->candidates ? "the queue of priorities" : "priority",
+			     used.text, whose, use->expected, advice));
 }
 
 static json_t *find_warnings(const struct use *local, const struct use *remote)
@@ -136,20 +139,20 @@ static json_t *find_warnings(const struct use *local, const struct use *remote)
 
 	warn_if_unexpected(list, local, "left", "this",
 			   "compare `rocescope qos` with the vendor's tool");
-	warn_if_unexpected(list, remote, "arrived", "the far",
+	warn_if_unexpected(list, remote, "arrived", "the remote",
 			   "a switch may rewrite the DSCP or PCP");
 	if (local->priority == RS_UNKNOWN || remote->priority == RS_UNKNOWN)
 		return list;
 	if (local->priority != remote->priority)
+		json_array_append_new(list,
+				      json_sprintf("the ends differ, priority %d on this host and "
+						   "%d on the remote one; compare trust and the "
+						   "DSCP map on both hosts and the switches",
+						   local->priority, remote->priority));
+	else if (local->settings.pfc != RS_UNKNOWN && remote->settings.pfc == !local->settings.pfc)
 		json_array_append_new(
-			list,
-			json_sprintf("the ends differ, priority %d here and %d there; compare "
-				     "trust and the DSCP map on both hosts and the switches",
-				     local->priority, remote->priority));
-	else if (local->cover.pfc != RS_UNKNOWN && remote->cover.pfc == !local->cover.pfc)
-		json_array_append_new(list, json_sprintf("priority %d has PFC on %s host only",
-							 local->priority,
-							 local->cover.pfc ? "this" : "the far"));
+			list, json_sprintf("priority %d has PFC on %s host only", local->priority,
+					   local->settings.pfc ? "this" : "the remote"));
 	return list;
 }
 

@@ -8,15 +8,15 @@
 #include "base/json.h"
 #include "base/text.h"
 
-/* Gravest first. Below its `notable` level, a sign ranks after every sign that reaches its own. */
-static const struct sign {
+/* Most severe first. A symptom below its `notable` level ranks after all that reach theirs. */
+static const struct symptom {
 	const char *key;
 	bool each_direction;
 	double notable, scale;
 	const char *words;
-} signs[] = {
+} symptoms[] = {
 	{ "link_errors", false, 1, 1, " link errors or drops" },
-	{ "loss_events", false, 1, 1, " signs of lost packets" },
+	{ "loss_events", false, 1, 1, " packet loss events" },
 	{ "paused_share", true, RS_LEVEL_PAUSED_SHARE, 100, "% of the time paused" },
 	{ "pauses_per_s", true, RS_LEVEL_PAUSES_PER_S, 1, " pause frames a second" },
 	{ "cnps_per_gb", true, RS_LEVEL_CNPS_PER_GB, 1, " CNPs per GB" },
@@ -24,44 +24,45 @@ static const struct sign {
 	{ "cnps", true, INFINITY, 1, " CNPs" },
 };
 
-/* After the notable signs and the slight ones. Missing is not zero, so the blind come first. */
-enum { SIGNS = RS_COUNT_OF(signs), BLIND = 2 * SIGNS, CLEAN, IDLE };
+/* After the notable symptoms and the minor ones. Missing is not zero, so unrecorded ranks worse. */
+enum { SYMPTOMS = RS_COUNT_OF(symptoms), UNRECORDED = 2 * SYMPTOMS, CLEAN, IDLE };
 
-struct standing {
+struct score {
 	json_t *port;
 	size_t index, class;
 	double value;
 	char reason[128];
 };
 
-/* A few CNPs on a port that moved next to nothing are many per GB, and still no trouble. */
-static bool is_notable(const struct sign *sign, const json_t *figures, const char *direction)
+/* A few CNPs on a port that moved next to nothing are many per GB, but no problem. */
+static bool is_notable(const struct symptom *symptom, const json_t *figures, const char *direction)
 {
-	if (strcmp(sign->key, "cnps_per_gb") == 0 &&
+	if (strcmp(symptom->key, "cnps_per_gb") == 0 &&
 	    rs_watch_figure(figures, direction, "cnps") < RS_LEVEL_CNPS)
 		return false;
-	return rs_watch_figure(figures, direction, sign->key) >= sign->notable;
+	return rs_watch_figure(figures, direction, symptom->key) >= symptom->notable;
 }
 
-static void weigh(struct standing *standing, size_t index, const char *direction, const char *doing)
+static void apply_symptom(struct score *score, size_t index, const char *direction,
+			  const char *suffix)
 {
-	const struct sign *sign = &signs[index];
-	const json_t *figures = json_object_get(standing->port, "watch");
-	double value = rs_watch_figure(figures, direction, sign->key);
-	size_t class = is_notable(sign, figures, direction) ? index : SIGNS + index;
+	const struct symptom *symptom = &symptoms[index];
+	const json_t *figures = json_object_get(score->port, "watch");
+	double value = rs_watch_figure(figures, direction, symptom->key);
+	size_t class = is_notable(symptom, figures, direction) ? index : SYMPTOMS + index;
 
-	if (!(value > 0) || class > standing->class ||
-	    (class == standing->class && value <= standing->value))
+	if (!(value > 0) || class > score->class ||
+	    (class == score->class && value <= score->value))
 		return;
-	standing->class = class;
-	standing->value = value;
-	snprintf(standing->reason, sizeof(standing->reason), "%s%s%s",
-		 rs_format_figure(sign->scale * value).text, sign->words, doing);
+	score->class = class;
+	score->value = value;
+	snprintf(score->reason, sizeof(score->reason), "%s%s%s",
+		 rs_format_figure(symptom->scale * value).text, symptom->words, suffix);
 }
 
-static void judge_untroubled(struct standing *standing)
+static void score_without_symptoms(struct score *score)
 {
-	const json_t *figures = json_object_get(standing->port, "watch");
+	const json_t *figures = json_object_get(score->port, "watch");
 	bool cnps = !isnan(rs_watch_figure(figures, "sent", "cnps"));
 	bool pauses = !isnan(fmax(rs_watch_figure(figures, "sent", "pauses"),
 				  rs_watch_figure(figures, "sent", "paused_share")));
@@ -70,39 +71,39 @@ static void judge_untroubled(struct standing *standing)
 	bool idle = bytes == 0 && isnan(rs_watch_figure(figures, NULL, "other_gbps"));
 	bool shared = rs_watch_is_shared(figures);
 
-	standing->class = cnps && pauses && !shared ? CLEAN : BLIND;
-	rs_append(standing->reason, sizeof(standing->reason), idle ? "idle" : "no trouble counted");
+	score->class = cnps && pauses && !shared ? CLEAN : UNRECORDED;
+	rs_append(score->reason, sizeof(score->reason), idle ? "idle" : "no problems counted");
 	if (idle)
-		standing->class = IDLE;
+		score->class = IDLE;
 	else if (shared)
-		rs_append(standing->reason, sizeof(standing->reason),
+		rs_append(score->reason, sizeof(score->reason),
 			  ", but other functions' loss is not recorded");
-	else if (standing->class == BLIND)
-		rs_append(standing->reason, sizeof(standing->reason),
-			  ", but %s%s%s are not recorded", cnps ? "" : "CNPs",
-			  cnps || pauses ? "" : " and ", pauses ? "" : "pauses");
+	else if (score->class == UNRECORDED)
+		rs_append(score->reason, sizeof(score->reason), ", but %s%s%s are not recorded",
+			  cnps ? "" : "CNPs", cnps || pauses ? "" : " and ",
+			  pauses ? "" : "pauses");
 }
 
-static struct standing judge(json_t *port, size_t index)
+static struct score score_port(json_t *port, size_t index)
 {
-	struct standing standing = { json_incref(port), index, .class = BLIND };
+	struct score score = { json_incref(port), index, .class = UNRECORDED };
 
-	for (size_t i = 0; i < SIGNS; i++) {
-		if (signs[i].each_direction) {
-			weigh(&standing, i, "sent", " while sending");
-			weigh(&standing, i, "received", " while receiving");
+	for (size_t i = 0; i < SYMPTOMS; i++) {
+		if (symptoms[i].each_direction) {
+			apply_symptom(&score, i, "sent", " while sending");
+			apply_symptom(&score, i, "received", " while receiving");
 		} else {
-			weigh(&standing, i, NULL, "");
+			apply_symptom(&score, i, NULL, "");
 		}
 	}
-	if (standing.class == BLIND)
-		judge_untroubled(&standing);
-	return standing;
+	if (score.class == UNRECORDED)
+		score_without_symptoms(&score);
+	return score;
 }
 
 static int worst_first(const void *left, const void *right)
 {
-	const struct standing *a = left, *b = right;
+	const struct score *a = left, *b = right;
 
 	if (a->class != b->class)
 		return a->class < b->class ? -1 : 1;
@@ -114,21 +115,21 @@ static int worst_first(const void *left, const void *right)
 int rs_rank_ports(json_t *ports, struct rs_error *err)
 {
 	size_t count = json_array_size(ports);
-	struct standing *standings = calloc(count + 1, sizeof(*standings));
+	struct score *scores = calloc(count + 1, sizeof(*scores));
 
-	if (!standings)
+	if (!scores)
 		return rs_out_of_memory(err);
 	for (size_t i = 0; i < count; i++)
-		standings[i] = judge(json_array_get(ports, i), i);
-	qsort(standings, count, sizeof(*standings), worst_first);
+		scores[i] = score_port(json_array_get(ports, i), i);
+	qsort(scores, count, sizeof(*scores), worst_first);
 	for (size_t i = 0; i < count; i++) {
-		json_object_update_new(standings[i].port,
+		json_object_update_new(scores[i].port,
 				       json_pack("{si ss sb}", "rank", (int)i + 1, "reason",
-						 standings[i].reason, "notable",
-						 standings[i].class < SIGNS));
-		json_array_set_new(ports, i, standings[i].port);
+						 scores[i].reason, "notable",
+						 scores[i].class < SYMPTOMS));
+		json_array_set_new(ports, i, scores[i].port);
 	}
-	free(standings);
+	free(scores);
 	return 0;
 }
 

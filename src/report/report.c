@@ -25,7 +25,7 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 		ret = report->watch ? 0 : -err->code;
 		report->run.conditions.port_is_shared = rs_watch_is_shared(report->watch);
 	}
-	/* A port without byte counters has no rate to analyse, but its other figures stand. */
+	/* A port without byte counters has no rate to analyse, but its other figures are valid. */
 	if (report->watch && isnan(rs_watch_figure(report->watch, "sent", "bytes")) &&
 	    isinf(input->window.from_s) && isinf(input->window.to_s)) {
 		rs_series_close(report->run.series);

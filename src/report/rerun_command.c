@@ -17,8 +17,9 @@ enum {
 };
 
 /*
- * What a command takes over from run.json. Of two rows for one flag, the first that has a value
- * counts. --force is decided anew for each run, and --no-probe and --no-counters would defeat it.
+ * The options that a command copies from run.json. Of two rows for one flag, the first that has a
+ * value counts. --force is decided anew for each run, and --no-probe and --no-counters would defeat
+ * its purpose.
  */
 static const struct setting {
 	const char *flag;

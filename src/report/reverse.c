@@ -5,33 +5,33 @@
 #include "base/json.h"
 #include "flow.h"
 
-struct relay {
+struct row_forwarder {
 	rs_row_visitor *visit;
 	void *context;
 };
 
-static void turn_row(void *context, const struct rs_row *row)
+static void swap_row(void *context, const struct rs_row *row)
 {
-	const struct relay *relay = context;
-	struct rs_row turned = *row;
+	const struct row_forwarder *row_forwarder = context;
+	struct rs_row swapped = *row;
 
-	turned.gbps = row->reverse_gbps;
-	turned.reverse_gbps = row->gbps;
+	swapped.gbps = row->reverse_gbps;
+	swapped.reverse_gbps = row->gbps;
 	/* In a folder without that column, stall_us is of both hosts. */
 	if (!isnan(row->receiver_stall_us)) {
-		turned.stall_us = row->receiver_stall_us;
-		turned.receiver_stall_us = row->stall_us;
+		swapped.stall_us = row->receiver_stall_us;
+		swapped.receiver_stall_us = row->stall_us;
 	}
-	relay->visit(relay->context, &turned);
+	row_forwarder->visit(row_forwarder->context, &swapped);
 }
 
-static int scan_turned(void *state, bool with_rises, rs_row_visitor *visit, void *context,
-		       struct rs_error *err)
+static int scan_swapped(void *state, bool with_rises, rs_row_visitor *visit, void *context,
+			struct rs_error *err)
 {
 	const struct rs_rows *rows = rs_series_rows(state);
 
-	return rows->scan(rows->state, with_rises, turn_row, &(struct relay){ visit, context },
-			  err);
+	return rows->scan(rows->state, with_rises, swap_row,
+			  &(struct row_forwarder){ visit, context }, err);
 }
 
 int rs_analyze_reverse(struct rs_report *report, struct rs_error *err)
@@ -46,11 +46,11 @@ int rs_analyze_reverse(struct rs_report *report, struct rs_error *err)
 	if (!report->reverse)
 		return rs_out_of_memory(err);
 	rows.state = report->run.series;
-	rows.scan = scan_turned;
+	rows.scan = scan_swapped;
 	ret = rs_analyze(&rows, &conditions, report->reverse, err);
 	if (!ret || !err->bad_input || rs_run_setting(&report->run, "messages") < 1)
 		return ret;
-	/* It had sent its count before these rows, so none of them has its rate. */
+	/* With -n, that direction finished before these rows, so none of them has a rate for it. */
 	rs_findings_release(report->reverse);
 	free(report->reverse);
 	report->reverse = NULL;

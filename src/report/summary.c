@@ -30,7 +30,7 @@ static void name_host(struct rs_line *line, const json_t *host)
 	       rs_json_get_text(host, "device"), rs_json_get_integer(host, "port"));
 }
 
-/* The usual one goes without saying. */
+/* The default, RC WRITE, is not named. */
 static void name_flow(struct rs_line *line, const json_t *settings)
 {
 	struct rs_flow flow = { 0 };
@@ -122,7 +122,7 @@ static void describe_cycle(struct rs_line *line, const struct rs_findings *findi
 	if (!period->dips) {
 		if (findings->dip_count > 1)
 			RS_SAY(*line, findings->dip_count < RS_MIN_DIPS_FOR_PERIOD
-					      ? ", too few for a period"
+					      ? ", too few to find a period"
 					      : ", with no period");
 		return;
 	}
@@ -153,7 +153,7 @@ struct rs_line rs_summary_dips(const struct rs_report *report)
 		RS_SAY(line, "The rate ");
 		rs_say_oscillation(&line, oscillation);
 	} else if (!findings->dip_count && findings->threshold_gbps >= findings->baseline_gbps) {
-		RS_SAY(line, "Too uneven for any dip to stand out");
+		RS_SAY(line, "The rate is too unsteady for dips to be detected");
 	} else if (!findings->dip_count) {
 		RS_SAY(line, "No dips deeper than %.3g%%",
 		       100 * findings->threshold_gbps / findings->baseline_gbps);
@@ -221,9 +221,10 @@ struct rs_line rs_summary_cause(const struct rs_report *report)
 	else if (cause == RS_CAUSE_PACKET_LOSS && report->run.conditions.lossy)
 		RS_SAY(line, "messages are lost on the way");
 	else if (cause == RS_CAUSE_UNEXPLAINED && rs_outages_explain_the_rest(report))
-		RS_SAY(line, "the connection was lost, as the events say, and no counter says why");
+		RS_SAY(line, "the connection was lost, and no counter shows why; see the events");
 	else if (cause == RS_CAUSE_UNEXPLAINED && has_too_few_dips(report))
-		RS_SAY(line, "a counter rose at each dip, but with so few dips that may be chance");
+		RS_SAY(line,
+		       "a counter rose at each dip, but with so few dips that may be coincidence");
 	else
 		RS_SAY(line, "%s", rs_causes[cause].meaning);
 	if (cause == RS_CAUSE_CLOCK_MISMATCH)
@@ -232,7 +233,7 @@ struct rs_line rs_summary_cause(const struct rs_report *report)
 		say_not_checked(&line, findings);
 	if (cause < RS_CAUSE_UNEXPLAINED && findings->by_cause[RS_CAUSE_UNEXPLAINED].lost_bytes >
 						    findings->by_cause[cause].lost_bytes)
-		RS_SAY(line, "; but most of what is missing is unexplained");
+		RS_SAY(line, "; but most of the lost rate is unexplained");
 	RS_SAY(line, ")");
 	return line;
 }

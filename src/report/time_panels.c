@@ -6,11 +6,11 @@
 #include "report/gnuplot_script.h"
 #include "report/summary.h"
 
-/* The axis ends a little above all but this share of the slices, so a wild probe cannot flatten it.
+/* The axis ends a little above all but this share of the slices, so an outlier cannot flatten it.
  */
-#define WILD_SHARE 0.01
+#define OUTLIER_SHARE 0.01
 
-/* A key has columns of one width, and room for so many characters beside the panel's heading. */
+/* A key has columns of one width, and space for this many characters beside the panel's heading. */
 enum { MAX_IN_PANEL = 5, KEY_CHARACTERS = 140, SAMPLE_CHARACTERS = 7 };
 
 enum panel { CNPS, PAUSES, PAUSED_TIME, LOSS, PANELS };
@@ -54,7 +54,7 @@ static struct rs_line why_empty(const struct rs_report *report, enum panel panel
 	}
 	RS_SAY(line, recorded ? "counted: none" : "not recorded");
 	if (other)
-		RS_SAY(line, " (%.40s rose, but is about the other direction)", other);
+		RS_SAY(line, " (%.40s rose, but counts the other direction)", other);
 	return line;
 }
 
@@ -103,7 +103,7 @@ static void write_panel(FILE *out, const struct rs_script *script, enum panel pa
 	rs_script_element(out, "headings", place, "%s", heading.text);
 	rs_script_element(out, "notes", place, "%s",
 			  shown ? unit.text : why_empty(script->report, panel).text);
-	fprintf(out, "shown[%zu] = %zu; most[%zu] = %.10e\n", place, shown, place, max);
+	fprintf(out, "shown[%zu] = %zu; highest[%zu] = %.10e\n", place, shown, place, max);
 }
 
 /* In the order of their counters, and then the empty ones. */
@@ -116,10 +116,10 @@ static void write_panels(FILE *out, const struct rs_script *script)
 
 	fprintf(out,
 		"\n# Counter panels. A note is the unit, or why there is nothing to show.\n"
-		"panels = %d; room = %d\n"
+		"panels = %d; max_keys = %d\n"
 		"array headings[panels]; array notes[panels]; array shown[panels]; array "
-		"most[panels]\n"
-		"array keys[panels * room]; array columns[panels * room]\n",
+		"highest[panels]\n"
+		"array keys[panels * max_keys]; array columns[panels * max_keys]\n",
 		PANELS, MAX_IN_PANEL);
 	for (size_t i = 0; i < downsampled->plotted_count + PANELS; i++) {
 		enum panel panel = i < downsampled->plotted_count
@@ -159,7 +159,7 @@ static double rtt_top_us(const struct rs_downsampled *downsampled)
 {
 	double top_us = 0, above_us = INFINITY;
 
-	for (size_t rank = 0; rank <= (size_t)(WILD_SHARE * (double)downsampled->slice_count);
+	for (size_t rank = 0; rank <= (size_t)(OUTLIER_SHARE * (double)downsampled->slice_count);
 	     rank++) {
 		double next_us = 0;
 
@@ -213,7 +213,7 @@ static void write_fit(FILE *out, const struct rs_script *script)
 	}
 	fputs("END\n", out);
 	rs_script_text(out, "fit_title", title.text);
-	rs_script_number(out, "fit_foot", climb->base_us);
+	rs_script_number(out, "fit_bottom", climb->base_us);
 	rs_script_number(out, "fit_top", top_us);
 }
 

@@ -1,4 +1,4 @@
-/* The figures of a watched port, each way. */
+/* The figures of a watched port, for each direction. */
 #include <math.h>
 #include <string.h>
 
@@ -12,10 +12,10 @@
 #include "report/sections.h"
 #include "sources/host_info.h"
 
-/* Below this, what a port carries besides RDMA is taken for the host's own housekeeping. */
+/* Below this, what a port carries besides RDMA is treated as background traffic. */
 #define MIN_OTHER_GBPS 1.0
 
-/* What holds our sending back comes in from the far side, and the other way round. */
+/* CNPs and pauses that slow our sending are received; those that slow our receiving are sent. */
 static const struct {
 	const char *key, *title, *cnps, *pauses, *paused_us;
 } directions[RS_DIRECTIONS] = {
@@ -114,7 +114,7 @@ static json_t *direction_to_json(const struct sums *sums, enum rs_direction dire
 			 rs_json_number(paused_share), "short_bursts", bursts->too_short);
 }
 
-/* What the port carried besides the rates, both ways together. NAN unless it is most. */
+/* What the port carried besides the rates, both ways together. NAN unless it is the larger part. */
 static double other_gbps(const struct sums *sums, const struct rs_bursts bursts[RS_DIRECTIONS])
 {
 	struct sum sent = sum_of(sums, "local_port_tx_bytes");
@@ -189,7 +189,7 @@ static void print_rate(FILE *out, const json_t *figures, const char *direction)
 			rs_format_figure(100 * duty_cycle).text);
 }
 
-static void print_hindrances(FILE *out, const json_t *figures, const char *direction)
+static void print_cnps_and_pauses(FILE *out, const json_t *figures, const char *direction)
 {
 	double cnps = rs_watch_figure(figures, direction, "cnps");
 	double per_gb = rs_watch_figure(figures, direction, "cnps_per_gb");
@@ -216,7 +216,7 @@ void rs_print_watch_directions(FILE *out, const json_t *figures, int indent)
 	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
 		fprintf(out, "%*s%s: ", indent, "", directions[direction].title);
 		print_rate(out, figures, directions[direction].key);
-		print_hindrances(out, figures, directions[direction].key);
+		print_cnps_and_pauses(out, figures, directions[direction].key);
 		fputc('\n', out);
 	}
 	if (rs_json_get_flag(figures, "all_traffic"))
