@@ -11,6 +11,14 @@ struct rs_line {
 
 #define RS_SAY(line, ...) rs_append((line).text, sizeof((line).text), __VA_ARGS__)
 
+static inline struct rs_line rs_printable(const char *text)
+{
+	struct rs_line line;
+
+	rs_copy_printable(line.text, sizeof(line.text), text);
+	return line;
+}
+
 /* Which ports were measured, and when. Says so if it was simulated. Empty for a series file without
  * run.json. */
 struct rs_line rs_summary_origin(const struct rs_report *report);

@@ -24,7 +24,7 @@ static void add(json_t *flat, const char *prefix, const char *key, const json_t 
 	if (!value || json_is_null(value) || json_is_object(value))
 		return;
 	RS_SAY(name, "%s%.64s", prefix, key);
-	rs_copy_printable(clean.text, sizeof(clean.text), name.text);
+	clean = rs_printable(name.text);
 	if (!json_is_array(value))
 		say_value(&text, value);
 	for (size_t i = 0; i < count; i++) {

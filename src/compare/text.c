@@ -1,6 +1,5 @@
 /* A comparison as people read it. */
 #include "analysis/welch.h"
-#include "base/units.h"
 #include "comparison_private.h"
 
 enum { MIN_NAME_WIDTH = 12, MAX_NAME_WIDTH = 40, CELL_WIDTH = 8, MAX_SETTINGS_SHOWN = 12 };

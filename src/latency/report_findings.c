@@ -67,12 +67,6 @@ struct rs_line rs_latency_heading(const json_t *report)
 	return line;
 }
 
-static void add(json_t *findings, const struct rs_line *line)
-{
-	if (line->text[0])
-		json_array_append_new(findings, rs_json_text(line->text));
-}
-
 /* The highest maximum of one direction, over all sizes. */
 struct peak {
 	enum rs_host from;
@@ -112,11 +106,14 @@ static struct peak higher_peak(const json_t *report, bool warm_up)
 	return remote.us > local.us ? remote : local;
 }
 
-static void say_peak(struct rs_line *line, const json_t *report, struct peak peak)
+static struct rs_line describe_peak(const json_t *report, struct peak peak)
 {
-	RS_SAY(*line, "%s, from %s", rs_format_us(peak.us).text, rs_whose(peak.from));
+	struct rs_line line = { "" };
+
+	RS_SAY(line, "%s, from %s", rs_format_us(peak.us).text, rs_whose(peak.from));
 	if (rs_json_get_flag(report, "sweep"))
-		RS_SAY(*line, " at %zu B", peak.bytes);
+		RS_SAY(line, " at %zu B", peak.bytes);
+	return line;
 }
 
 static void explain_maximum(json_t *findings, const json_t *report)
@@ -124,31 +121,29 @@ static void explain_maximum(json_t *findings, const json_t *report)
 	const struct peak peak = higher_peak(report, false), first = higher_peak(report, true);
 	const struct peak back =
 		find_peak(report, peak.from == RS_LOCAL ? RS_REMOTE : RS_LOCAL, false, peak.bytes);
-	struct rs_line line = { "" };
+	struct rs_line line = describe_peak(report, peak);
 
 	if (peak.us <= 0) {
-		RS_SAY(line, "No ping was answered after the warm-up.");
+		rs_add_sentence(findings, "No ping was answered after the warm-up.");
 	} else {
-		RS_SAY(line, rs_json_get_flag(report, "sweep")
-				     ? "The half round trip furthest above the typical is "
-				     : "The longest half round trip is ");
-		say_peak(&line, report, peak);
 		if (back.us > 0 && peak.us >= MIN_ASYMMETRY * back.us)
 			RS_SAY(line, ", %.0f times the other direction's", peak.us / back.us);
 		if (peak.cause < RS_OUTLIER_CAUSES)
 			RS_SAY(line, "; it is attributed to %s",
 			       rs_outlier_cause_words(peak.cause));
-		RS_SAY(line, ".");
+		rs_add_sentence(findings,
+				rs_json_get_flag(report, "sweep")
+					? "The half round trip furthest above the typical is %s."
+					: "The longest half round trip is %s.",
+				line.text);
 	}
-	add(findings, &line);
-	if (first.cause == RS_OUTLIER_CAUSES ||
-	    first.us <= find_peak(report, first.from, false, first.bytes).us)
-		return;
-	line = (struct rs_line){ "The warm-up has a higher one: " };
-	say_peak(&line, report, first);
-	RS_SAY(line, ", attributed to %s. A tool that counts its first pings would report that.",
-	       rs_outlier_cause_words(first.cause));
-	add(findings, &line);
+	if (first.cause < RS_OUTLIER_CAUSES &&
+	    first.us > find_peak(report, first.from, false, first.bytes).us)
+		rs_add_sentence(findings,
+				"The warm-up has a higher one: %s, attributed to %s. A tool that "
+				"counts its first pings would report that.",
+				describe_peak(report, first).text,
+				rs_outlier_cause_words(first.cause));
 }
 
 static void explain_losses(json_t *findings, const json_t *report)
@@ -172,8 +167,7 @@ static void explain_losses(json_t *findings, const json_t *report)
 	if (late)
 		RS_SAY(line, "Answers that came late or twice, and were ignored: %zu. ", late);
 	if (line.text[0])
-		line.text[strlen(line.text) - 1] = '\0';
-	add(findings, &line);
+		rs_add_sentence(findings, "%.*s", (int)strlen(line.text) - 1, line.text);
 }
 
 /* Returns whether it has any. */
@@ -197,7 +191,8 @@ static bool explain_counters(json_t *findings, const json_t *report, enum rs_hos
 				       name, rs_whose(host),
 				       100 * rs_json_get_figure(counter, "share"));
 	}
-	add(findings, &line);
+	if (line.text[0])
+		rs_add_sentence(findings, "%s", line.text);
 	return watched;
 }
 
@@ -205,37 +200,37 @@ static void explain_fabric(json_t *findings, const json_t *report)
 {
 	bool local = explain_counters(findings, report, RS_LOCAL);
 	bool remote = explain_counters(findings, report, RS_REMOTE);
-	struct rs_line line = { "" };
 
 	if (!local || !remote)
-		RS_SAY(line,
-		       "No counter of loss, pauses or CNPs was read on %s, so \"%s\" does not rule "
-		       "out the fabric.",
-		       local || remote ? rs_whose(local ? RS_REMOTE : RS_LOCAL) : "either host",
-		       rs_outlier_cause_words(RS_OUTLIER_CAUSE_UNKNOWN));
-	add(findings, &line);
+		rs_add_sentence(findings,
+				"No counter of loss, pauses or CNPs was read on %s, so \"%s\" does "
+				"not rule "
+				"out the fabric.",
+				local || remote ? rs_whose(local ? RS_REMOTE : RS_LOCAL)
+						: "either host",
+				rs_outlier_cause_words(RS_OUTLIER_CAUSE_UNKNOWN));
 }
 
 /* For the cause of the maximum, which is what users want to fix. */
 static void advise(json_t *findings, const json_t *report)
 {
 	enum rs_outlier_cause cause = higher_peak(report, false).cause;
-	struct rs_line line = { "" };
 
 	if (cause == RS_OUTLIER_CAUSE_LOCAL || cause == RS_OUTLIER_CAUSE_REMOTE)
-		RS_SAY(line,
-		       "The ping loop of %s lost its CPU. Start rocescope there on two or more "
-		       "CPUs that nothing else uses (taskset -c), and keep interrupts off them.",
-		       rs_whose(cause == RS_OUTLIER_CAUSE_LOCAL ? RS_LOCAL : RS_REMOTE));
+		rs_add_sentence(
+			findings,
+			"The ping loop of %s lost its CPU. Start rocescope there on two or more "
+			"CPUs that nothing else uses (taskset -c), and keep interrupts off them.",
+			rs_whose(cause == RS_OUTLIER_CAUSE_LOCAL ? RS_LOCAL : RS_REMOTE));
 	else if (cause == RS_OUTLIER_CAUSE_FABRIC)
-		RS_SAY(line, "Match the UTC in " RS_OUTLIERS_FILE
-			     " against the switches' logs; " RS_COUNTER_EVENTS_FILE
-			     " has each counter's rises.");
+		rs_add_sentence(findings, "Match the UTC in " RS_OUTLIERS_FILE
+					  " against the switches' logs; " RS_COUNTER_EVENTS_FILE
+					  " has each counter's rises.");
 	else if (cause == RS_OUTLIER_CAUSE_UNKNOWN)
-		RS_SAY(line,
-		       "No single gap in either ping loop explains it. That leaves many short "
-		       "ones, a switch's queue, the NICs, or PCIe and its power saving.");
-	add(findings, &line);
+		rs_add_sentence(
+			findings,
+			"No single gap in either ping loop explains it. That leaves many short "
+			"ones, a switch's queue, the NICs, or PCIe and its power saving.");
 }
 
 json_t *rs_latency_findings(const json_t *report)

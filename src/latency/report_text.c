@@ -145,16 +145,12 @@ static void print_differences(FILE *out, json_t *differences)
 	}
 	fprintf(out, "\n%-28s %-34s %s\n", "The hosts differ in", "local", "remote");
 	json_object_foreach(differences, key, values) {
-		char texts[3][64];
+		const char *local = json_string_value(json_array_get(values, RS_LOCAL));
+		const char *remote = json_string_value(json_array_get(values, RS_REMOTE));
 
-		rs_copy_printable(texts[2], sizeof(texts[2]), key);
-		for (size_t host = 0; host < 2; host++) {
-			const char *text = json_string_value(json_array_get(values, host));
-
-			rs_copy_printable(texts[host], sizeof(texts[host]),
-					  text ? text : "not shown");
-		}
-		fprintf(out, "  %-26s %-34s %s\n", texts[2], texts[RS_LOCAL], texts[RS_REMOTE]);
+		fprintf(out, "  %-26.63s %-34.63s %.63s\n", rs_printable(key).text,
+			rs_printable(local ? local : "not shown").text,
+			rs_printable(remote ? remote : "not shown").text);
 	}
 }
 

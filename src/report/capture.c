@@ -1,41 +1,26 @@
 /* A capture's part of the report. The remote host's is printed too, so no value is trusted. */
 #include <math.h>
-#include <string.h>
 
 #include "base/json.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "report/sections.h"
+#include "report/summary.h"
 
 enum { MAX_LINES = 9, MAX_BINS = 16 };
 
 /* A share within this of 1 means that each packet was captured exactly once. */
 #define COMPLETE_TOLERANCE 0.02
 
-struct word {
-	char text[256];
-};
-
-static struct word printable(const char *text)
+static struct rs_line text_of(const json_t *object, const char *key)
 {
-	struct word word;
-
-	rs_copy_printable(word.text, sizeof(word.text), text);
-	return word;
-}
-
-static struct word text_of(const json_t *object, const char *key)
-{
-	return printable(rs_json_get_text(object, key));
+	return rs_printable(rs_json_get_text(object, key));
 }
 
 static double number_of(const json_t *object, const char *key)
 {
-	const json_t *value = json_object_get(object, key);
+	double value = rs_json_get_figure(object, key);
 
-	return json_is_number(value) && fabs(json_number_value(value)) < 0x1p64
-		       ? json_number_value(value)
-		       : NAN;
+	return fabs(value) < 0x1p64 ? value : NAN;
 }
 
 static struct rs_quantity bytes_of(const json_t *object, const char *key)
@@ -74,25 +59,23 @@ static void print_heading(FILE *out, const json_t *capture)
 	if (json_object_get(capture, "ended_early"))
 		fprintf(out, "  - it ends early: %s\n", text_of(capture, "ended_early").text);
 	if (rs_json_get_integer(capture, "too_short"))
-		fputs("  - packets too short to decode are not counted: capture with -s 128 or "
-		      "more\n",
-		      out);
+		rs_print_paragraph(out, "  - packets too short to decode are not counted: capture "
+					"with -s 128 or more");
 }
 
 static void print_no_roce_help(FILE *out, const json_t *capture)
 {
 	if (rs_json_text_is(capture, "method", "RDMA sniffer"))
-		fputs("  - no RoCE was seen: check that the traffic uses this device and port.\n",
-		      out);
+		rs_print_paragraph(
+			out,
+			"  - no RoCE was seen: check that the traffic uses this device and port.");
 	else
-		fputs("  - no RoCE was seen. A NIC that offloads RoCE keeps it from the kernel, so "
-		      "its\n"
-		      "    netdev shows none. Capture on the RDMA device (mlx5_0), which needs a "
-		      "libpcap\n"
-		      "    built with libibverbs (Debian 12's is not); or on a port that the "
-		      "switch\n"
-		      "    mirrors the traffic to (SPAN or ERSPAN).\n",
-		      out);
+		rs_print_paragraph(
+			out,
+			"  - no RoCE was seen. A NIC that offloads RoCE keeps it from the kernel, "
+			"so its netdev shows none. Capture on the RDMA device (mlx5_0), which "
+			"needs a libpcap built with libibverbs (Debian 12's is not); or on a port "
+			"that the switch mirrors the traffic to (SPAN or ERSPAN).");
 }
 
 static void print_share(FILE *out, const json_t *capture)
@@ -108,15 +91,11 @@ static void print_share(FILE *out, const json_t *capture)
 		fprintf(out, "  - the kernel dropped %lld packets before they could be read\n",
 			rs_json_get_integer(capture, "dropped"));
 	if (psns < 1 - COMPLETE_TOLERANCE)
-		fputs("  - packets are missing, so its counts and rate are too low, and a dip in "
-		      "that\n"
-		      "    rate may be a capture artifact\n",
-		      out);
+		rs_print_paragraph(out, "  - packets are missing, so its counts and rate are too "
+					"low, and a dip in that rate may be a capture artifact");
 	if (psns > 1 + COMPLETE_TOLERANCE)
-		fputs("  - packets repeat, and count each time: they were sent again, or captured "
-		      "at\n"
-		      "    two places\n",
-		      out);
+		rs_print_paragraph(out, "  - packets repeat, and count each time: they were sent "
+					"again, or captured at two places");
 }
 
 static void print_histogram(FILE *out, const char *title, json_t *histogram)
@@ -131,7 +110,7 @@ static void print_histogram(FILE *out, const char *title, json_t *histogram)
 			fputs(", ...", out);
 			break;
 		}
-		fprintf(out, "%s %.8s: %lld", shown > 1 ? "," : "", printable(key).text,
+		fprintf(out, "%s %.8s: %lld", shown > 1 ? "," : "", rs_printable(key).text,
 			json_integer_value(count));
 	}
 }
@@ -153,14 +132,14 @@ static void print_roce(FILE *out, const json_t *capture)
 	fputc('\n', out);
 	if (rs_json_get_integer(json_object_get(capture, "ecn"), "0") ==
 	    rs_json_get_integer(capture, "roce_packets"))
-		fputs("  - no packet is ECN-capable, so a switch cannot mark them\n", out);
+		rs_print_paragraph(out,
+				   "  - no packet is ECN-capable, so a switch cannot mark them");
 	if (rs_json_get_integer(capture, "icrc_differs"))
-		fprintf(out,
-			"  - the ICRC matches in %lld and differs in %lld; a NIC's own capture "
-			"may\n"
-			"    hold a wrong one in good packets\n",
-			rs_json_get_integer(capture, "icrc_matches"),
-			rs_json_get_integer(capture, "icrc_differs"));
+		rs_print_paragraph(out,
+				   "  - the ICRC matches in %lld and differs in %lld; a NIC's own "
+				   "capture may hold a wrong one in good packets",
+				   rs_json_get_integer(capture, "icrc_matches"),
+				   rs_json_get_integer(capture, "icrc_differs"));
 }
 
 static void print_list(FILE *out, const json_t *list, void (*print)(FILE *, const json_t *))
@@ -229,7 +208,7 @@ static void print_rate_and_file(FILE *out, const json_t *capture)
 	const char *found = json_object_get(direction, "to") ? "to" : "from";
 
 	if (json_is_null(series) && rs_json_get_integer(capture, "roce_packets"))
-		fputs("  - it holds too little data for a rate over time\n", out);
+		rs_print_paragraph(out, "  - it holds too little data for a rate over time");
 	if (json_is_object(series))
 		fprintf(out,
 			"  - the rate is the payload %s %.45s (%s of %s), from %s after the "

@@ -1,7 +1,6 @@
 #include "flow.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "analysis/fairness.h"
 #include "base/json.h"

@@ -19,17 +19,6 @@ struct step {
 	struct rs_line why;
 };
 
-/* The scenario changes that remove each cause. */
-static const char *const simulated_fixes[RS_CAUSE_COUNT] = {
-	[RS_CAUSE_LINK_ERRORS] = "{\"error_share\": 0}",
-	[RS_CAUSE_RECEIVER_NOT_READY] = "{\"receive_buffers\": 0}",
-	[RS_CAUSE_PACKET_LOSS] = "{\"pfc\": 1, \"loss_share\": 0}",
-	[RS_CAUSE_PFC_BACKPRESSURE] = "{\"receiver_gbps\": 0, " ONE_FLOW "}",
-	[RS_CAUSE_ECN_CONGESTION] = "{" ONE_FLOW "}",
-	[RS_CAUSE_RATE_LIMIT] = "{\"maxrate_gbps\": [0, 0, 0, 0, 0, 0, 0, 0]}",
-	[RS_CAUSE_HOST_LIMIT] = "{\"pcie_gts\": 0, \"pcie_lanes\": 16}",
-};
-
 /* NULL if it was not recorded. */
 static const char *host_fact(const struct rs_report *report, bool sender, const char *key)
 {
@@ -244,70 +233,65 @@ static void after_failure(struct step *step, const struct rs_report *report)
 	const char *remedy = rs_json_get_text(report->run.manifest, "failure_remedy");
 
 	step->command = rs_command_for(&report->run, RS_DOCTOR, "%s", "");
-	rs_copy_printable(step->why.text, sizeof(step->why.text),
-			  remedy[0] ? remedy : "it checks both hosts and the path between them");
+	step->why =
+		rs_printable(remedy[0] ? remedy : "it checks both hosts and the path between them");
 }
 
-/* There is no host to look at, so the simulator shows the run without its fault. */
-static void move_to_simulator(struct step *step, const struct rs_report *report)
+static void after_loss(struct step *step, const struct rs_report *report)
 {
-	const char *fix = simulated_fixes[report->findings.cause];
-	struct rs_line why = { "" };
-
-	RS_SAY(why, "the same simulation%s. On a real link, run `%s`, %s",
-	       fix ? " without the fault" : "", step->command.text, step->why.text);
-	step->why = why;
-	step->command = rs_simulation_with(&report->run, fix ? fix : "{}");
+	show_qos(step, report,
+		 "on both hosts: PFC must cover the flow's priority there and on each switch. If "
+		 "it does, read the switches' discards");
 }
+
+static void after_rate_limit(struct step *step, const struct rs_report *report)
+{
+	show_qos(step, report, "on the sender: it shows the limit and its traffic class");
+}
+
+static void after_inconclusive(struct step *step, const struct rs_report *report)
+{
+	step->command = rs_command_for(&report->run, RS_RUN_AGAIN, "-D 60%s",
+				       report->findings.row_s > 0.1 ? " --interval 100ms" : "");
+	RS_SAY(step->why, "that records enough rows, at a short enough interval");
+}
+
+/* A cause without a row needs no next step. */
+static const struct advice {
+	void (*choose)(struct step *step, const struct rs_report *report);
+	const char *fix; /* The changes that remove the cause from a scenario, or NULL. */
+} advice_by_cause[RS_CAUSE_COUNT] = {
+	[RS_CAUSE_LINK_ERRORS] = { after_link_errors, "{\"error_share\": 0}" },
+	[RS_CAUSE_RECEIVER_NOT_READY] = { after_missing_buffers, "{\"receive_buffers\": 0}" },
+	[RS_CAUSE_PACKET_LOSS] = { after_loss, "{\"pfc\": 1, \"loss_share\": 0}" },
+	[RS_CAUSE_PFC_BACKPRESSURE] = { after_pauses, "{\"receiver_gbps\": 0, " ONE_FLOW "}" },
+	[RS_CAUSE_CLOCK_MISMATCH] = { after_cnps, NULL },
+	[RS_CAUSE_ECN_CONGESTION] = { after_cnps, "{" ONE_FLOW "}" },
+	[RS_CAUSE_HOST_STALL] = { after_stalls, NULL },
+	[RS_CAUSE_RATE_LIMIT] = { after_rate_limit,
+				  "{\"maxrate_gbps\": [0, 0, 0, 0, 0, 0, 0, 0]}" },
+	[RS_CAUSE_HOST_LIMIT] = { after_host_limit, "{\"pcie_gts\": 0, \"pcie_lanes\": 16}" },
+	[RS_CAUSE_UNEXPLAINED] = { after_unexplained, NULL },
+	[RS_CAUSE_INCONCLUSIVE] = { after_inconclusive, NULL },
+	[RS_CAUSE_RUN_FAILED] = { after_failure, NULL },
+};
 
 json_t *rs_verdict_next_step(const struct rs_report *report)
 {
+	const struct advice *advice = &advice_by_cause[report->findings.cause];
 	struct step step = { { "" }, { "" } };
 
-	switch (report->findings.cause) {
-	case RS_CAUSE_LINK_ERRORS:
-		after_link_errors(&step, report);
-		break;
-	case RS_CAUSE_RECEIVER_NOT_READY:
-		after_missing_buffers(&step, report);
-		break;
-	case RS_CAUSE_PACKET_LOSS:
-		show_qos(&step, report,
-			 "on both hosts: PFC must cover the flow's priority there and on each "
-			 "switch. If it does, read the switches' discards");
-		break;
-	case RS_CAUSE_PFC_BACKPRESSURE:
-		after_pauses(&step, report);
-		break;
-	case RS_CAUSE_CLOCK_MISMATCH:
-	case RS_CAUSE_ECN_CONGESTION:
-		after_cnps(&step, report);
-		break;
-	case RS_CAUSE_HOST_STALL:
-		after_stalls(&step, report);
-		break;
-	case RS_CAUSE_RATE_LIMIT:
-		show_qos(&step, report, "on the sender: it shows the limit and its traffic class");
-		break;
-	case RS_CAUSE_HOST_LIMIT:
-		after_host_limit(&step, report);
-		break;
-	case RS_CAUSE_UNEXPLAINED:
-		after_unexplained(&step, report);
-		break;
-	case RS_CAUSE_INCONCLUSIVE:
-		step.command =
-			rs_command_for(&report->run, RS_RUN_AGAIN, "-D 60%s",
-				       report->findings.row_s > 0.1 ? " --interval 100ms" : "");
-		RS_SAY(step.why, "that records enough rows, at a short enough interval");
-		break;
-	case RS_CAUSE_RUN_FAILED:
-		after_failure(&step, report);
-		break;
-	default:
+	if (!advice->choose)
 		return NULL;
+	advice->choose(&step, report);
+	/* There is no host to look at, so the simulator shows the run without its fault. */
+	if (rs_can_simulate_again(&report->run) && !strstr(step.command.text, " --sim ")) {
+		struct rs_line why = { "" };
+
+		RS_SAY(why, "the same simulation%s. On a real link, run `%s`, %s",
+		       advice->fix ? " without the fault" : "", step.command.text, step.why.text);
+		step.why = why;
+		step.command = rs_simulation_with(&report->run, advice->fix ? advice->fix : "{}");
 	}
-	if (rs_can_simulate_again(&report->run) && !strstr(step.command.text, " --sim "))
-		move_to_simulator(&step, report);
 	return json_pack("{ss ss}", "command", step.command.text, "why", step.why.text);
 }

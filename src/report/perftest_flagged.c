@@ -62,6 +62,14 @@ static void print_slow_row(const struct rs_shown_test *test, const json_t *flag,
 	      rs_format_seconds(lost_s).text, guess);
 }
 
+static double tail_factor(const struct rs_shown_test *test, const json_t *flag)
+{
+	const json_t *row = json_array_get(test->rows, rs_json_get_count(flag, "row"));
+
+	return rs_json_get_figure(row, rs_json_get_text(flag, "at")) /
+	       rs_json_get_figure(row, "typical_us");
+}
+
 static void print_tail(const struct rs_shown_test *test, const json_t *flag, size_t count)
 {
 	const json_t *row = json_array_get(test->rows, rs_json_get_count(flag, "row"));
@@ -73,19 +81,10 @@ static void print_tail(const struct rs_shown_test *test, const json_t *flag, siz
 	      rs_json_text_is(flag, "at", "max_us")   ? "the slowest took"
 	      : rs_json_text_is(flag, "at", "p99_us") ? "1 in 100 took over"
 						      : "1 in 1000 took over",
-	      rs_json_get_figure(row, at),
-	      rs_json_get_figure(row, at) / rs_json_get_figure(row, "typical_us"));
+	      rs_json_get_figure(row, at), tail_factor(test, flag));
 	PRINT(test,
 	      "Next: pin both ends to idle cores near the NIC (taskset), with deep C-states off. "
 	      "If the tail stays, look for queues or pauses on the path: rocescope watch");
-}
-
-static double tail_factor(const struct rs_shown_test *test, const json_t *flag)
-{
-	const json_t *row = json_array_get(test->rows, rs_json_get_count(flag, "row"));
-
-	return rs_json_get_figure(row, rs_json_get_text(flag, "at")) /
-	       rs_json_get_figure(row, "typical_us");
 }
 
 const json_t *rs_print_flagged_rows(const struct rs_shown_test *test)

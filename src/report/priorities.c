@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "qos/qos.h"
+#include "report/explanation.h"
 #include "report/sections.h"
 
 static const struct side {
@@ -25,14 +26,11 @@ struct use {
 
 static double total_of(const struct rs_report *report, const struct side *side, int priority)
 {
-	const struct rs_rows *rows = rs_series_rows(report->run.series);
+	bool sender = (side == &sides[0]) != report->run.conditions.reads;
 	char name[64];
 
-	snprintf(name, sizeof(name), "%s_prio%d_%s_bytes", side->host, priority, side->direction);
-	for (size_t i = 0; i < rows->counter_count; i++)
-		if (strcmp(rows->counter_names[i], name) == 0)
-			return fmax(report->findings.evidence[i].total, 0);
-	return 0;
+	snprintf(name, sizeof(name), "prio%d_%s_bytes", priority, side->direction);
+	return fmax(rs_total_at(report, sender, name), 0);
 }
 
 /* bnxt_en counts bytes by queue, and gives a queue's count for every priority that uses it. */
@@ -163,13 +161,9 @@ static bool is_known(const struct use *use)
 
 json_t *rs_priorities_used(const struct rs_report *report)
 {
-	struct use uses[RS_COUNT_OF(sides)];
+	const struct use uses[] = { find_use(report, &sides[0]), find_use(report, &sides[1]) };
 	json_t *json;
 
-	if (!report->run.series)
-		return NULL;
-	for (size_t i = 0; i < RS_COUNT_OF(sides); i++)
-		uses[i] = find_use(report, &sides[i]);
 	if (!is_known(&uses[0]) && !is_known(&uses[1]))
 		return NULL;
 	json = json_object();

@@ -3,6 +3,11 @@
 #include "base/text.h"
 #include "flow.h"
 
+static json_t *priorities_of(const struct rs_report *report)
+{
+	return report->run.series ? rs_priorities_used(report) : NULL;
+}
+
 static json_t *watch_of(const struct rs_report *report)
 {
 	return json_incref(report->watch);
@@ -15,12 +20,9 @@ static const struct section {
 	/* Returns a new reference, or NULL. Without it, the value is run.json's of the same key. */
 	json_t *(*build)(const struct rs_report *report);
 } sections[] = {
-	{ "watch", rs_print_watch, watch_of },
-	{ "messages", rs_print_messages, NULL },
-	{ "per_qp", rs_print_qp_rates, NULL },
-	{ "priorities", rs_print_priorities, rs_priorities_used },
-	{ "capture", rs_print_capture, NULL },
-	{ "remote_capture", rs_print_capture, NULL },
+	{ "watch", rs_print_watch, watch_of }, { "messages", rs_print_messages, NULL },
+	{ "per_qp", rs_print_qp_rates, NULL }, { "priorities", rs_print_priorities, priorities_of },
+	{ "capture", rs_print_capture, NULL }, { "remote_capture", rs_print_capture, NULL },
 };
 
 static json_t *value_of(const struct section *section, const struct rs_report *report)

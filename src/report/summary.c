@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -45,7 +44,7 @@ struct rs_line rs_summary_origin(const struct rs_report *report)
 {
 	const struct rs_run *run = &report->run;
 	const json_t *simulation = json_object_get(run->manifest, "simulation");
-	struct rs_line line = { "" }, clean;
+	struct rs_line line = { "" };
 
 	if (simulation) {
 		RS_SAY(line, "SIMULATED: scenario %.200s, seed %lld. No NIC was measured.",
@@ -64,21 +63,19 @@ struct rs_line rs_summary_origin(const struct rs_report *report)
 		if (run->has_start)
 			RS_SAY(line, ", from %.19sZ", rs_format_utc(run->start_utc_ns).text);
 	}
-	rs_copy_printable(clean.text, sizeof(clean.text), line.text);
-	return clean;
+	return rs_printable(line.text);
 }
 
 struct rs_line rs_summary_ending(const struct rs_report *report)
 {
 	const char *failure = rs_json_get_text(report->run.manifest, "failure");
-	struct rs_line line = { "" }, clean;
+	struct rs_line line = { "" };
 
 	if (failure[0])
 		RS_SAY(line, "The run ended early: %s", failure);
 	else if (rs_json_text_is(report->run.manifest, "status", "running"))
 		RS_SAY(line, "The run is still going on, or was killed");
-	rs_copy_printable(clean.text, sizeof(clean.text), line.text);
-	return clean;
+	return rs_printable(line.text);
 }
 
 static void describe_ceiling(struct rs_line *line, const struct rs_report *report)
