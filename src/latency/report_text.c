@@ -62,7 +62,8 @@ static void print_causes(FILE *out, const json_t *report)
 {
 	const json_t *first = rs_json_get_item(report, "rows", 0);
 
-	fprintf(out, "\n%-32s %11s %11s\n", "Outliers, by cause", "from local", "from remote");
+	fprintf(out, "\n%-32s %11s %11s\n", "Outliers (slow or lost pings)", "from local",
+		"from remote");
 	for (enum rs_outlier_cause cause = 0; cause <= RS_OUTLIER_CAUSES; cause++) {
 		size_t local = rs_count_outliers(report, RS_LOCAL, cause),
 		       remote = rs_count_outliers(report, RS_REMOTE, cause);
@@ -73,7 +74,7 @@ static void print_causes(FILE *out, const json_t *report)
 	}
 	if (rs_json_get_flag(report, "sweep"))
 		return;
-	fprintf(out, "%-32s", "An outlier is lost, or at least");
+	fprintf(out, "%-32s", "Threshold for a slow ping");
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		double us = rs_json_get_figure(started_by(first, host), "outlier_bar_us");
 

@@ -102,8 +102,6 @@ static void print_figures(FILE *out, const struct rs_report *report)
 	fprintf(out, "\n%s\n", rs_summary_dips(report).text);
 	rs_print_outages(out, report);
 	print_events(out, &report->run.events);
-	if (report->reverse)
-		rs_print_reverse(out, report);
 }
 
 static void print_caveats(FILE *out, const struct rs_report *report)
@@ -135,6 +133,8 @@ void rs_report_print(FILE *out, const struct rs_report *report)
 	if (log && !log_first)
 		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows);
 	rs_print_sections(out, report);
+	if (report->reverse)
+		rs_print_reverse(out, report);
 	if (report->run.series)
 		print_caveats(out, report);
 }
