@@ -3,31 +3,15 @@
 map_top = 340
 map = lanes <= 5 ? 240 : lanes <= 16 ? 48 * lanes : lanes * (768 / lanes)
 height = map_top + map + 130
-down(pixels) = 1 - pixels / (1.0 * height)
+eval page(11)
 
-# The picture goes beside this script, wherever gnuplot was started. The "./" keeps gnuplot from
-# taking a name that starts with "|" for a command.
-folder = ''
-if (exists('ARG0')) {
-	do for [i = 1:strlen(ARG0)] { if (ARG0[i:i] eq '/') { folder = ARG0[1:i] } }
-}
-if (format eq 'png') { set terminal pngcairo noenhanced size 1600,height font 'Sans,11' }
-if (format eq 'svg') { set terminal svg noenhanced size 1600,height dynamic font 'sans-serif,15' background 'white' }
-if (format eq 'pdf') { set terminal pdfcairo noenhanced size 16,height / 100.0 font 'Sans,11' fontscale 0.72 linewidth 1.5 }
-if (!exists('piped')) { set output (folder[1:1] eq '/' ? '' : './').folder.picture }
-family = format eq 'svg' ? 'sans-serif' : 'Sans'
-scaled(size) = format eq 'svg' ? size * 4 / 3 : size
-points(size) = sprintf('%s,%d', family, scaled(size))
-bold(size) = sprintf('%s Bold,%d', family, scaled(size))
-
-grey = '#707070'; blue = 0x0072b2; orange = 0xd55e00
+blue = 0x0072b2; orange = 0xd55e00
 longest = 8
 do for [i = 1:name_count] { longest = strlen(names[i]) > longest ? strlen(names[i]) : longest }
 left = 0.02 + 0.0058 * longest; right = 0.84
 to = from + slices * slice
-set border linecolor rgb grey
 set tics nomirror out textcolor rgb '#202020'
-unset key
+set tics nomirror out; unset key
 set multiplot
 
 # The sum
@@ -44,7 +28,6 @@ set xrange [from:to]; set format x ''
 top = most_total > 0 ? 1.15 * most_total : 1
 power = 10.0 ** floor(log10(top / 2.5))
 set yrange [0:top]; set ytics power * (top / power > 12.5 ? 5 : top / power > 5 ? 2 : 1); set format y '%.6g'
-set grid back xtics ytics linetype 1 linecolor rgb '#e2e2e2' linewidth 0.8
 plot $total using (from + ($0 + 0.5) * slice):1 with lines linewidth 2 linecolor rgb blue, \
      $common using 1:(0.94 * top) with points pointtype 11 pointsize 1.3 linecolor rgb orange
 unset for [i = 1:6] label i; unset grid

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "base/embed.h"
-#include "base/version.h"
 #include "report/gnuplot_script.h"
 #include "report_private.h"
 
@@ -108,9 +107,7 @@ static void write_headings(FILE *out, const struct heat *heat)
 		RS_SAY(note, "Worst: %.90s: %.70s",
 		       rs_json_get_text(rs_json_get_item(report, "worst", 0), "name"),
 		       rs_json_get_text(rs_json_get_item(report, "worst", 0), "reason"));
-	rs_script_text(out, "picture", basename(heat->picture->path.text));
-	rs_script_text(out, "format", heat->picture->format);
-	rs_script_text(out, "program", "rocescope " RS_VERSION);
+	rs_script_begin(out, heat->picture);
 	rs_script_text(out, "title_line", rs_fleet_title(report).text);
 	rs_script_text(out, "headline", rs_fleet_headline(report).text);
 	rs_script_text(out, "note_line", note.text);
@@ -232,8 +229,6 @@ static void write_marks(FILE *out, const struct heat *heat)
 
 static void write_script(FILE *out, const void *heat)
 {
-	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
-	      out);
 	write_headings(out, heat);
 	write_names(out, heat);
 	write_map(out, heat);

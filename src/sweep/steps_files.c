@@ -1,6 +1,5 @@
 /* The CSV file and the gnuplot script of a sweep over sizes or rails. */
 #include "base/embed.h"
-#include "base/version.h"
 #include "record/format.h"
 #include "report/gnuplot_script.h"
 #include "sweep/steps_table.h"
@@ -62,12 +61,8 @@ int rs_save_steps_table(const json_t *report, const char *list, const char *cons
 
 void rs_write_step_values(FILE *out, const double *values, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (isfinite(values[i]))
-			fprintf(out, " %.9e", values[i]);
-		else
-			fputs(" NaN", out);
-	}
+	for (size_t i = 0; i < count; i++)
+		rs_script_cell(out, values[i]);
 	fputc('\n', out);
 }
 
@@ -76,11 +71,7 @@ static void write_script(FILE *out, const void *context)
 	const struct rs_steps_drawing *drawing = context;
 	bool slow = drawing->best_gbps < 1;
 
-	fputs("# Written by rocescope. Run it with gnuplot 5.2 or later; it needs no other file.\n",
-	      out);
-	rs_script_text(out, "picture", basename(drawing->picture->path.text));
-	rs_script_text(out, "format", drawing->picture->format);
-	rs_script_text(out, "program", "rocescope " RS_VERSION);
+	rs_script_begin(out, drawing->picture);
 	rs_script_text(out, "conclusion_line", drawing->conclusion.text);
 	rs_script_text(out, "design_line", rs_steps_design(drawing->report).text);
 	rs_script_text(out, "origin_line", rs_steps_origin(drawing->report).text);
