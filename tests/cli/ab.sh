@@ -54,7 +54,7 @@ test_rounds_that_our_own_stalls_spoil_decide_nothing() {
 	local busy=(ab --sim healthy --set 'stall_every_s=0.2,stall_length_s=0.03' -D 1)
 	status 0 without_pictures "${busy[@]}" --limit 300 --out ab
 	has out '^Too few rounds for a test.* 12 of the 12'
-	holds ab/run.json '.rounds[] | .counted == false and (.why | test("our own stalls"))'
+	holds ab/run.json '.rounds[] | .counted == false and (.why | test("rocescope.s own stalls"))'
 	refused 1 'our own stalls spoil the rounds' without_pictures "${busy[@]}" --search --out search
 	lacks out 'No limit is needed'
 	# Only the round that would confirm a limit is long enough to meet a stall.

@@ -62,7 +62,7 @@ test_the_winner_ends_the_dips_and_gets_its_commands() {
 		and (.differences.mean_gbps | (.low | near(6.8013; 1e-5)) and (.high | near(6.8795; 1e-5)))'
 	holds out '.arms[2] | .verdict == "slower" and .ends_dips and .costs_more_than_dips'
 	report_with .
-	has out '^399 wins: it carries 1.78% more than unchanged, and ends the dips'
+	has out '^Arm 399 is best: it carries 1.78% more than unchanged, and ends the dips'
 	has out 'asked 399 Gb/s; applied 399 Gb/s by the NIC; achieved 399 Gb/s'
 	has out '360: It carries 8.37% less [^:]* The limit costs more than the dips did\. On the wire'
 	has out 'reboot loses it.* mlnx_qos -i eth2 -r 0,50,0,0,0,399,0,0 sudo dcb maxrate set dev eth2 tc-maxrate 5:399Gbit '
@@ -81,27 +81,27 @@ test_commands_come_only_for_a_limit_that_the_nic_held() {
 	report_with '.netdev = "eth2; touch made"'
 	has out 'mlnx_qos -i NETDEV -r'
 	report_with '.arms[1] += {limiter: "pacer", why: "it reads back as 143 Gb/s"}'
-	has out 'cannot hold that limit: it reads back as 143 Gb/s. Our pacer slows no other program'
+	has out 'cannot enforce that limit: it reads back as 143 Gb/s. The pacer slows no other program'
 	lacks out sudo
 	report_with '.simulated = true | .arms[1].limiter = "simulated"'
-	has out '^SIMULATED.*no NIC held that limit.*rocescope ab HOST --limit 399'
+	has out '^SIMULATED.*no NIC enforced that limit.*rocescope ab HOST --limit 399'
 	lacks out sudo
 	report_with '.arms[1].applied_gbps = 300'
-	has out 'its limit did not hold the flow'
+	has out 'its limit did not apply to the flow'
 	lacks out sudo
 }
 
 test_it_says_when_nothing_is_gained() {
 	experiment 0:392 401:392
 	report_with .
-	has out '^No difference shown.*no dips to cure'
-	lacks out 'sudo|wins|ends the dips'
+	has out '^No difference shown.*no dips to fix'
+	lacks out 'sudo|is best|ends the dips'
 	experiment 0:392:1 300:294
 	report_with .
 	has out '^Keep unchanged: the limit costs more than the dips did'
 	experiment 0:380:1 399:391:1
 	report_with .
-	has out '^399 wins.*does not end the dips'
+	has out '^Arm 399 is best.*does not end the dips'
 }
 
 test_one_stray_dip_is_not_a_cure() {
@@ -118,9 +118,9 @@ test_an_unfinished_experiment_gives_what_it_has() {
 		| .rounds[1] += {counted: false, why: "someone changed the limit"}'
 	has out 'Too few rounds for a test.*ended early: the server died'
 	has out '399-1 is left out: someone changed the limit.*0-3 is left out: .*no series.csv'
-	lacks out 'sudo|wins'
+	lacks out 'sudo|is best'
 	report_with '.rounds = .rounds[:1]'
-	has out '399 has no round that counts'
+	has out '399 has no valid round'
 	status 0 rocescope analyze ab --json --out one
 	same "$(cat err)" ''
 	holds out '.arms[1] | .mean_gbps == null and .dip_count == null'
@@ -171,7 +171,7 @@ test_runs_with_the_same_settings_are_rounds_of_one_arm() {
 	holds out '.winner == 1 and (.arms[1].mean_gbps | near(391.02; 1e-6))
 		and .differing_settings == {"local.maxrate_gbps": ["0,50,0,0,0,0,0,0", "0,50,0,0,0,399,0,0"]}'
 	has both/report.txt 'mlnx_qos -i eth2 -r 0,50,0,0,0,399,0,0'
-	has both/report.txt 'unless these runs took turns'
+	has both/report.txt 'unless these runs were interleaved'
 	printf 'time_s,utc,host,event,detail\n0.5,,local,qos-changed,rate limit\n' >ab/0-2/events.csv
 	status 0 rocescope compare ab/0-{1,2} --from 1
 	has out 'ab/0-2 is left out: its QoS changed at 0.50 s'
@@ -212,13 +212,13 @@ test_a_round_that_missed_its_pace_decides_nothing() {
 	experiment 0:392:1 399:321
 	set_in '{settings: {rate_gbps: 391.03}}' ab/399-?
 	report_with .
-	has out '^Too few rounds for a test.* 3 of the 6 did not count.*399-1 is left out: it fell 70.02 Gb/s short'
+	has out '^Too few rounds for a test.* 3 of the 6 were left out.*399-1 is left out: it fell 70.02 Gb/s short'
 	lacks out 'costs|Keep|carrie'
 	# What the fabric's dips took is no miss of ours.
 	experiment 0:380:1 399:391:1
 	set_in '{settings: {rate_gbps: 391.03}}' ab/399-?
 	report_with .
-	has out '^399 wins'
+	has out '^Arm 399 is best'
 }
 
 test_a_difference_that_our_own_losses_explain_is_not_shown() {
@@ -236,15 +236,15 @@ test_runs_that_our_own_stalls_spoiled_decide_nothing() {
 		rocescope run --sim healthy -D 1 --seed $i --set stall_every_s=0.2,stall_length_s=0.03 --out busy$i
 	done
 	status 0 rocescope compare calm? busy? --json
-	holds out '.verdict == "not tested" and [.arms[] | .name, .rounds] == ["calm1 +2", 3, "busy1 +2", 0]
-		and (.rounds[3:][].why | test("our own stalls cost it"))'
+	holds out '.verdict == "not tested" and [.arms[] | .name, .rounds] == ["calm1 (3 runs)", 3, "busy1 (3 runs)", 0]
+		and (.rounds[3:][].why | test("rocescope.s own stalls cost it"))'
 }
 
 test_a_limit_gets_no_credit_if_more_than_it_differs() {
 	experiment 0:392:1 399:391
 	sed -i 's/"mtu_bytes": 4096/"mtu_bytes": 1024/' ab/0-*/run.json
 	status 0 rocescope compare ab/0-* ab/399-* --from 1 --json
-	holds out '.confounded and .winner == 1 and .commands == [] and .arms[1].name == "ab/399-1 +2"
+	holds out '.confounded and .winner == 1 and .commands == [] and .arms[1].name == "ab/399-1 (3 runs)"
 		and any(.notes[]; test("more than their limits"))'
 }
 
@@ -267,7 +267,7 @@ test_our_own_stalls_leave_a_round_clean_and_the_fabric_does_not() {
 	status 0 rocescope compare stalls narrow --json
 	holds out '.rounds[0] | .clean and .dip_count > 2 and .fabric_dip_count == 0'
 	holds out '.rounds[1] | .clean == false and .pauses_per_s > 0 and .lost_percent > 50'
-	holds out '.notes[0] | test("our own stalls")'
+	holds out '.notes[0] | test("rocescope.s own stalls")'
 }
 
 test_odd_series_compare_and_draw_too() {

@@ -67,7 +67,7 @@ test_eight_watch_each_host_once_and_name_the_worst_rail() {
 	holds run/rank-4-mlx5_1-1/run.json '.kind == "watch" and .status == "interrupted"'
 	rocescope analyze run --json >later
 	holds later '.worst_rail == "mlx5_1/1" and [.worst[].folder] == ["rank-4-mlx5_1-1"]
-		and .worst[0].reason == "17 signs of lost packets"'
+		and .worst[0].reason == "17 packet loss events"'
 	# A port at half speed is worse than one with a few CNPs.
 	local folder
 	for folder in run/rank-*/; do

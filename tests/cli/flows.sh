@@ -83,7 +83,7 @@ test_each_direction_has_its_own_rate_and_gate() {
 	NULLNIC_GBPS=0.2 status 3 "${client[@]}" -b -D 1 -s 4K -t 4096 --json --out run --fail-below 0.1
 	holds out '(.mean_gbps | near(0.2; 0.1)) and (.reverse.mean_gbps | near(0.02; 0.1))'
 	has err 'is below 0.1 Gb/s, the other way'
-	has run/report.txt '^The other way: '
+	has run/report.txt '^Reverse direction: '
 	has run/dashboard.gp '^both_ways = 1'
 	rocescope analyze run --json | cmp - out
 	stop_server

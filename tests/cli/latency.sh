@@ -43,7 +43,7 @@ test_both_directions_are_counted_alike_in_every_file_and_analyze_repeats_the_rep
 	rocescope analyze run | cmp - out
 	rocescope analyze run --json | cmp - run/report.json
 	status 0 rocescope plot run --format svg
-	has run/latency.svg 'pings that the far host started'
+	has run/latency.svg 'pings that the remote host started'
 	lacks err .
 	refused 1 'already holds' "${latency[@]}" -n 60 --out run
 	refused 2 'cannot be cut by --from' rocescope analyze run --from 1
@@ -150,7 +150,7 @@ test_the_settings_of_this_host_are_read_and_text_from_files_stays_inert() {
 		and .on_nic_numa_node == "no" and .pcie_aspm == "odd"
 		and (has("kernel") or has("allowed_cpus") or has("gid") | not)'
 	has out '^  cpu_governor +slow\?c'
-	has out 'does not clear'
+	has out 'does not rule out'
 	# shellcheck disable=SC2016
 	jq '.hosts.local.hostname = "`touch ran`" | .status = "failed" | .failure = "\u001b[2J"' \
 		run/run.json >changed

@@ -88,7 +88,7 @@ test_a_port_that_others_use_needs_force() {
 	refused 1 'others use .* of port null0/1 of 127.0.0.1' "${client[@]}" -D 0.05 --out busy
 	[ ! -e busy ]
 	status 0 "${client[@]}" -D 0.05 --out forced --force
-	has out 'others used .* of the remote port'
+	has out 'other traffic used .* of the remote port'
 	stop_server
 }
 
@@ -181,7 +181,7 @@ test_priorities_that_share_a_queue_share_its_bytes() {
 	report_on 2 500000 500000 500000 0
 	has out '^Sent on priority 2 '
 	report_on 3 1300000 1300000 1300000 0
-	has out 'left on the queue of priorities 0,1,2, but .* lead to 3'
+	has out 'left on the queue of priorities 0,1,2, but .* map them to 3'
 	lacks out '^Sent'
 	report_on null 1300000 1300000 1300000 0
 	lacks out '^Sent|Warning'

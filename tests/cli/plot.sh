@@ -83,7 +83,7 @@ test_the_average_dip_shows_the_climb_before_it() {
 	has a.svg '>Round trip around the average dip<'
 	block fit '(.[1][1] - .[0][1]) / (.[1][0] - .[0][0]) | near(2; 0.05)'
 	# 2 ppm for 1.5 s is 3 us.
-	block fold 'map(select(.[0] < -0.03)) | (.[0][0] < -1.4) and (.[-1][5] - .[0][5] | near(3; 0.15))'
+	block average 'map(select(.[0] < -0.03)) | (.[0][0] < -1.4) and (.[-1][5] - .[0][5] | near(3; 0.15))'
 	block cnps 'map(.[1]) == [0, 1] and .[0][3] > 391 and .[1][4] < 365 and .[1][5] == 6'
 }
 
@@ -101,7 +101,7 @@ test_an_oscillation_gets_its_average_cycle() {
 	draw a.csv
 	has a.svg '>1\. oscillation \(unexplained\)<'
 	has a.svg '>The average of 32 cycles<'
-	block fold 'map(.[1]) == [100, 90, 80, 70, 60, 100, 90, 80, 70, 60]'
+	block average 'map(.[1]) == [100, 90, 80, 70, 60, 100, 90, 80, 70, 60]'
 }
 
 test_a_fall_that_lasts_is_drawn_as_a_level_and_not_as_a_dip() {
@@ -137,7 +137,7 @@ test_counter_panels_follow_the_analysis() {
 test_empty_panels_are_lines_and_a_long_headline_is_broken() {
 	series a.csv 100 gbps,local_pause_rx,remote_pause_rx 'print "392,0,9"'
 	draw a.csv
-	has a.svg '>counted: none \(remote_pause_rx rose, but is about the other direction\)<'
+	has a.svg '>counted: none \(remote_pause_rx rose, but counts the other direction\)<'
 	has a.svg '>not recorded<'
 	has a.svg '>Cause: healthy [^<)]{60,104}<'
 	has a.svg '>[a-z, -]*host-limit\)<'

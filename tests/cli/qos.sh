@@ -188,8 +188,8 @@ test_a_report_warns_of_a_priority_that_was_not_expected() {
 		report_on local_prio4_tx=1300000 remote_prio4_rx=10 remote_prio0_rx=1300000
 	has out '^Sent on priority 4 .*: PFC on, ECN on'
 	has out '^Received on priority 0 .*: PFC off, ECN off'
-	has out 'Warning: the bytes arrived on priority 0, but .* lead to 4'
-	has out 'Warning: the ends differ, priority 4 here and 0 there'
+	has out 'Warning: the bytes arrived on priority 0, but .* map them to 4'
+	has out 'Warning: the ends differ, priority 4 on this host and 0 on the remote one'
 	holds report.json '.priorities.remote | .measured and .expected_priority == 4 and .pfc == false'
 	report_on local_prio1_tx=1300000 remote_prio1_rx=1300000
 	has out 'Warning: the bytes left on priority 1'

@@ -56,9 +56,9 @@ test_all_active_ports_are_watched_and_ranked() {
 	for name in mlx5_{0,1,2}; do eventually grep -q "port_xmit_data,$GB_IN_WORDS" "run/$name-1/readings.csv"; done
 	stop_watch
 	holds out '[.ports[] | [.rank, .folder, .reason]] == [
-		[1, "mlx5_2-1", "7 signs of lost packets"],
+		[1, "mlx5_2-1", "7 packet loss events"],
 		[2, "mlx5_1-1", "500 CNPs per GB while sending"],
-		[3, "mlx5_0-1", "no trouble counted, but pauses are not recorded"],
+		[3, "mlx5_0-1", "no problems counted, but pauses are not recorded"],
 		[4, "mlx5_10-1", "idle"]]'
 	has err '^rocescope: mlx5_10/1: .*port mlx5_10/1 is down'
 	holds run/mlx5_0-1/run.json '.settings.interval_s >= 0.25'

@@ -272,7 +272,7 @@ static void acks_that_are_cut_short_do_not_rule_out_naks(void **state)
 		fclose(out);
 		assert_int_equal(strstr(text, "Ruled out: receiver-not-ready, packet-loss") != NULL,
 				 size == 55);
-		assert_int_equal(strstr(text, "too short to tell from NAKs") != NULL, size == 54);
+		assert_int_equal(strstr(text, "cannot be told from NAKs") != NULL, size == 54);
 		free(text);
 		rs_report_close(&report);
 	}

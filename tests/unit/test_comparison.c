@@ -131,7 +131,7 @@ static bool trial(const struct design *design, struct rs_random *random)
 						  gbps + draw_round(random) *
 								  (arm ? 1 : design->base_noise)));
 	}
-	rs_comparison_judge(comparison);
+	rs_comparison_evaluate(comparison);
 	for (size_t arm = 1; arm < design->arms; arm++)
 		called |= !rs_json_text_is(rs_json_get_item(comparison, "arms", arm), "verdict",
 					   RS_NO_DIFFERENCE);

@@ -88,12 +88,12 @@ static void step(enum rs_host which, int64_t now_ns)
 		host->in = arrived ? host->wire[first].word : 0;
 		host->received += arrived;
 	} else if (host->next == READ_CLOCK) {
-		host->out = rs_pingpong_play(&host->pingpong, now_ns + which * REMOTE_AHEAD_NS,
+		host->out = rs_pingpong_step(&host->pingpong, now_ns + which * REMOTE_AHEAD_NS,
 					     host->in);
 	} else {
 		if (host->out)
 			send_word(which, now_ns, host->out);
-		rs_pingpong_book(&host->pingpong);
+		rs_pingpong_record(&host->pingpong);
 	}
 	host->next = (host->next + 1) % PARTS;
 }
@@ -115,7 +115,7 @@ static void deliver(enum rs_host host, struct rs_slice *slice)
 	for (size_t i = 0; i < slice->holds.count; i++)
 		slice->holds.items[i].end_ns -= ahead_ns;
 	assert_true(rs_latency_stats_add(model.stats, host, slice));
-	rs_latency_stats_judge(model.stats, false);
+	rs_latency_stats_attribute(model.stats, false);
 }
 
 static void play(void)
@@ -147,13 +147,13 @@ static void play(void)
 		deliver(host, &slice);
 		rs_slice_ring_release(&model.hosts[host].pingpong.slice_ring);
 	}
-	rs_latency_stats_judge(model.stats, true);
+	rs_latency_stats_attribute(model.stats, true);
 }
 
-static uint64_t blamed(enum rs_outlier_cause blame)
+static uint64_t blamed(enum rs_outlier_cause cause)
 {
-	return model.stats->from[RS_LOCAL].by_blame[blame] +
-	       model.stats->from[RS_REMOTE].by_blame[blame];
+	return model.stats->from[RS_LOCAL].by_cause[cause] +
+	       model.stats->from[RS_REMOTE].by_cause[cause];
 }
 
 static uint64_t outliers(void)
@@ -161,10 +161,10 @@ static uint64_t outliers(void)
 	return model.stats->from[RS_LOCAL].outliers + model.stats->from[RS_REMOTE].outliers;
 }
 
-static void assert_all_laid_to(enum rs_outlier_cause blame)
+static void assert_all_laid_to(enum rs_outlier_cause cause)
 {
 	assert_true(outliers() > 0);
-	assert_int_equal(blamed(blame), outliers());
+	assert_int_equal(blamed(cause), outliers());
 }
 
 static void a_quiet_link_gives_its_round_trip_from_both_ends_and_no_outlier(void **state)
@@ -277,7 +277,7 @@ static void a_delay_on_the_wire_is_the_fabrics_only_if_a_counter_rose_then(void 
 	static const struct {
 		const char *source, *name;
 		int64_t rise_ms;
-		enum rs_outlier_cause blame;
+		enum rs_outlier_cause cause;
 	} cases[] = {
 		{ RS_SOURCE_DRIVER, "local_ack_timeout_err", 52, RS_OUTLIER_CAUSE_FABRIC },
 		{ RS_SOURCE_DRIVER, "rp_cnp_handled", 51, RS_OUTLIER_CAUSE_FABRIC },
@@ -295,7 +295,7 @@ static void a_delay_on_the_wire_is_the_fabrics_only_if_a_counter_rose_then(void 
 		read_counter(i % 2, cases[i / 2].source, cases[i / 2].name,
 			     cases[i / 2].rise_ms * RS_MS);
 		play();
-		assert_all_laid_to(cases[i / 2].blame);
+		assert_all_laid_to(cases[i / 2].cause);
 	}
 }
 
@@ -351,7 +351,7 @@ static void of_too_many_outliers_the_worst_are_kept_and_all_are_counted(void **s
 		assert_true(rs_slice_ring_take(&slice_ring, &slice));
 		deliver(RS_LOCAL, &slice);
 	}
-	rs_latency_stats_judge(model.stats, true);
+	rs_latency_stats_attribute(model.stats, true);
 	assert_int_equal(from->outliers, 1000);
 	assert_int_equal(blamed(RS_OUTLIER_CAUSE_UNKNOWN), 10 * RS_SLOW_PINGS);
 	assert_int_equal(from->kept_count, RS_OUTLIERS_KEPT);
@@ -382,7 +382,7 @@ static void a_stall_is_still_laid_to_a_host_that_has_many_short_gaps(void **stat
 		assert_true(rs_latency_stats_add(model.stats, RS_REMOTE, &remote));
 	}
 	assert_true(model.stats->from[RS_REMOTE].holds.count < 100 * (size_t)RS_HOLDS);
-	rs_latency_stats_judge(model.stats, true);
+	rs_latency_stats_attribute(model.stats, true);
 	assert_all_laid_to(RS_OUTLIER_CAUSE_REMOTE);
 }
 
@@ -447,7 +447,7 @@ static void a_lopsided_maximum_is_told_with_its_cause_and_the_hosts_differences(
 	assert_contains(finding(report, 0),
 			"The longest half round trip is 45 us, from this host, 4");
 	assert_contains(finding(report, 0), " times the other direction's; "
-					    "it is laid to the far host's scheduling.");
+					    "it is attributed to the remote host's scheduling.");
 	assert_true(json_equal(json_object_get(report, "differences"), differences));
 	json_decref(differences);
 	json_decref(report);
@@ -463,7 +463,7 @@ static void a_slow_first_ping_is_start_up_and_stays_out_of_the_maximum(void **st
 	assert_all_laid_to(RS_OUTLIER_CAUSE_START_UP);
 	report = report_on_model("first");
 	assert_contains(finding(report, 0), "The longest half round trip is 0.9 us");
-	assert_contains(finding(report, 1), "45.9 us, from this host, laid to start-up.");
+	assert_contains(finding(report, 1), "45.9 us, from this host, attributed to start-up.");
 	json_decref(report);
 }
 

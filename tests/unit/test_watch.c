@@ -381,8 +381,8 @@ static void ports_rank_by_their_gravest_notable_sign(void **state)
 		{ "8,0,200,0,0", "200 CNPs per GB while sending" },
 		{ "8,0,2,10,0", "0.001% of the time paused while sending" },
 		{ ",,2,0,0", "2 CNPs while sending" },
-		{ "8,0,,,", "no trouble counted, but CNPs and pauses are not recorded" },
-		{ "8,0,0,0,0", "no trouble counted" },
+		{ "8,0,,,", "no problems counted, but CNPs and pauses are not recorded" },
+		{ "8,0,0,0,0", "no problems counted" },
 		{ "0,0,0,0,0", "idle" },
 	};
 	json_t *ports = json_array();
