@@ -8,7 +8,7 @@
 #include "analysis/conditions.h"
 #include "csv/series.h"
 #include "import/events.h"
-#include "import/json_file.h"
+#include "record/manifest.h"
 
 struct rs_run {
 	struct rs_series *series; /* NULL for a log or a capture that holds none. */

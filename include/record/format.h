@@ -2,9 +2,6 @@
 #ifndef RS_RECORD_FORMAT_H
 #define RS_RECORD_FORMAT_H
 
-/* Raised only when an older program would misread a newer folder; additions need no new number. */
-#define RS_FORMAT_VERSION 1
-
 #define RS_RUN_FILE "run.json"
 #define RS_SERIES_FILE "series.csv"
 #define RS_READINGS_FILE "readings.csv"
@@ -14,6 +11,8 @@
 #define RS_REPORT_FILE "report.json"
 #define RS_REPORT_TEXT_FILE "report.txt"
 #define RS_DASHBOARD_STEM "dashboard"
+
+#define RS_AB_KIND "ab"
 
 #define RS_SIMULATED_FLAG "simulated"
 #define RS_QOS_EVENT "qos-changed"

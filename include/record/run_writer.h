@@ -2,19 +2,18 @@
 #ifndef RS_RECORD_RUN_WRITER_H
 #define RS_RECORD_RUN_WRITER_H
 
-#include <jansson.h>
-
 #include "flow/flow.h"
+#include "record/manifest.h"
 #include "record/recorder.h"
 
-/* Whoever shows the run while it goes on. */
+/* Callbacks that show the run while it goes on. Each may be NULL. */
 struct rs_row_listener {
 	void (*row)(void *context, const struct rs_recorded_row *row);
 	void *context;
 	struct rs_notifier notifier;
-	/* Optional. Once, before any row, with what run.json holds. */
+	/* Once, before any row, with what run.json holds. */
 	void (*start)(void *context, const json_t *manifest);
-	/* Optional. At each flush, however long a row is. Its failure ends the run. */
+	/* At each flush, however long a row is. Its failure ends the run. */
 	int (*check)(void *context, struct rs_error *err);
 };
 
@@ -24,9 +23,6 @@ struct rs_run_writer;
 bool rs_is_watch(const json_t *manifest);
 /* The operation, transport and directions in run.json's @settings; an RC WRITE if it has none. */
 struct rs_flow rs_flow_kind_in(const json_t *settings);
-
-/* Fails if @folder holds a run, a part of one, or a file that a run would overwrite. */
-int rs_check_folder_is_free(const char *folder, struct rs_error *err);
 
 /*
  * Claims @folder and writes run.json. @manifest adds to that file, and has at least "simulated" and

@@ -9,11 +9,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "base/version.h"
 #include "interarrival.h"
 #include "pcap_reader.h"
-#include "record/format.h"
 #include "record/input.h"
+#include "record/manifest.h"
 #include "replay.h"
 #include "spool.h"
 
@@ -166,11 +165,11 @@ static int describe(struct conversion *job, struct rs_error *err)
 				    : json_null());
 	if (file->problem[0])
 		json_object_set_new(capture, "ended_early", json_string(file->problem));
-	job->manifest = json_pack(
-		"{si ss ss sb ss so s{sb} so}", "format_version", RS_FORMAT_VERSION,
-		"program_version", RS_VERSION, "kind", "capture", "simulated", false, "start_utc",
-		rs_format_utc(file->first_utc_ns + job->start_ns).text, "source",
-		rs_json_text(job->input->path), "settings", "polled", false, "capture", capture);
+	job->manifest = rs_manifest_create(
+		"capture", json_pack("{sb so s{sb} so}", "simulated", false, "source",
+				     rs_json_text(job->input->path), "settings", "polled", false,
+				     "capture", capture));
+	rs_manifest_set_start(job->manifest, file->first_utc_ns + job->start_ns);
 	return job->manifest ? 0 : rs_out_of_memory(err);
 }
 
@@ -221,16 +220,10 @@ static int write_tables(struct conversion *job, struct rs_replay *replay, struct
 	return ret;
 }
 
-static void ignore_row(void *context, const struct rs_recorded_row *row)
-{
-	(void)context;
-	(void)row;
-}
-
 static int write_run(struct conversion *job, struct rs_error *err)
 {
 	/* No notices: a forecast of the disk that a live run will take does not apply. */
-	const struct rs_row_listener listener = { .row = ignore_row };
+	const struct rs_row_listener listener = { 0 };
 	struct rs_run_writer *writer =
 		rs_run_writer_open(job->folder, job->manifest, &listener, err);
 	struct rs_ending ending = { 0 };
@@ -253,7 +246,7 @@ static int write_folder(struct conversion *job, struct rs_error *err)
 		return write_run(job, err);
 	if (write_tables(job, NULL, err))
 		return -err->code;
-	return rs_json_save(rs_path("%s/" RS_RUN_FILE, job->folder).text, job->manifest, err);
+	return rs_manifest_save(job->folder, job->manifest, err);
 }
 
 static int convert(const struct rs_input *input, const char *folder, struct rs_error *err)

@@ -6,9 +6,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "base/version.h"
-#include "record/format.h"
-#include "upload_store.h"
+#include "fleet/folder.h"
+#include "record/manifest.h"
 
 /* As short as a row can be. */
 #define MIN_STEP_NS (100 * RS_US)
@@ -112,23 +111,23 @@ static json_t *rank_to_json(const struct rs_rank_table *rank_table, const struct
 int rs_rank_table_save(const struct rs_rank_table *rank_table, struct rs_error *err)
 {
 	const struct rs_fleet_config *config = rank_table->config;
-	const struct rs_path path = rs_path("%s/" RS_RUN_FILE, config->session.folder);
 	json_t *ranks = json_array(), *manifest;
 	int ret;
 
 	for (size_t i = 0; i < rank_table->size; i++)
 		json_array_append_new(ranks, rank_to_json(rank_table, &rank_table->ranks[i]));
-	manifest = json_pack(
-		"{si ss ss sb ss ss ss ss so* so}", "format_version", RS_FORMAT_VERSION,
-		"program_version", RS_VERSION, "kind", RS_FLEET_KIND, "simulated", false, "status",
-		rank_table->status, "start_utc",
-		rs_format_utc(rank_table->origin_ns + rank_table->utc_ahead_ns).text, "pattern",
-		rs_pattern_name(config->pattern), "launcher", config->launch.launcher, "target",
-		config->session.host ? rs_json_text(config->session.host) : NULL, "ranks", ranks);
+	manifest = rs_manifest_create(
+		RS_FLEET_KIND,
+		json_pack("{sb ss ss ss so* so}", "simulated", false, "status", rank_table->status,
+			  "pattern", rs_pattern_name(config->pattern), "launcher",
+			  config->launch.launcher, "target",
+			  config->session.host ? rs_json_text(config->session.host) : NULL, "ranks",
+			  ranks));
+	rs_manifest_set_start(manifest, rank_table->origin_ns + rank_table->utc_ahead_ns);
 	if (manifest && strcmp(rank_table->status, "running") == 0)
-		ret = rs_save_unsynced(path.text, manifest, err);
+		ret = rs_manifest_save_unsynced(config->session.folder, manifest, err);
 	else
-		ret = rs_json_save(path.text, manifest, err);
+		ret = rs_manifest_save(config->session.folder, manifest, err);
 	json_decref(manifest);
 	return ret;
 }

@@ -12,8 +12,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "record/format.h"
-#include "record/run_writer.h"
 
 /* A pasted log may have this much of something else above it. */
 enum { HEAD_BYTES = 65536 };
@@ -46,40 +44,18 @@ int64_t rs_run_utc_ns(const struct rs_run *run, double time_s)
 	return (int64_t)utc_ns;
 }
 
-static int read_manifest(const char *path, struct rs_run *run, struct rs_error *err)
-{
-	const char *way_round =
-		"to do without it, give the path of the " RS_SERIES_FILE " beside it";
-	json_int_t version;
-
-	run->manifest = rs_read_json_and_rows(path, &run->perftest_rows, err);
-	if (!run->manifest) {
-		snprintf(err->remedy, sizeof(err->remedy), "%s", way_round);
-		return -err->code;
-	}
-	version = rs_json_get_integer(run->manifest, "format_version");
-	if (version < 1)
-		return rs_refuse(err, way_round, "%s has no format_version, so it is not ours",
-				 path);
-	if (version > RS_FORMAT_VERSION)
-		return rs_refuse(err, "use the rocescope that wrote it, or a later one",
-				 "%s has format %lld, and this program reads up to %d", path,
-				 version, RS_FORMAT_VERSION);
-	run->has_start =
-		rs_parse_utc(rs_json_get_text(run->manifest, "start_utc"), &run->start_utc_ns);
-	return 0;
-}
-
 static int open_folder(const struct rs_input *input, const char *folder, struct rs_run *run,
 		       struct rs_error *err)
 {
-	struct rs_path manifest = rs_path("%s/" RS_RUN_FILE, folder);
 	struct rs_path series = rs_path("%s/" RS_SERIES_FILE, folder);
 	struct rs_path events = rs_path("%s/" RS_EVENTS_FILE, folder);
 	struct rs_input inner = *input;
 
-	if (rs_exists(manifest.text) && read_manifest(manifest.text, run, err))
+	if (rs_has_manifest(folder) &&
+	    !(run->manifest = rs_manifest_load(folder, &run->perftest_rows, err)))
 		return -err->code;
+	run->has_start =
+		rs_parse_utc(rs_json_get_text(run->manifest, "start_utc"), &run->start_utc_ns);
 	if (!rs_exists(series.text)) {
 		if (rs_run_is(run, "capture") || rs_run_is(run, "perftest"))
 			return 0;

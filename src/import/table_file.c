@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "record/json_file.h"
 
 enum { MAX_CELL_KIB = 64 };
 
@@ -16,7 +17,6 @@ int rs_read_table(const char *path, void (*on_field)(void *field, size_t length,
 		  void (*on_line_end)(int terminator, void *context), void *context,
 		  struct rs_error *err)
 {
-	const char *remedy = "copy the whole folder again, as rocescope wrote it";
 	FILE *file = rs_open_regular(path, err);
 	struct csv_parser parser;
 	char block[BUFSIZ];
@@ -28,10 +28,10 @@ int rs_read_table(const char *path, void (*on_field)(void *field, size_t length,
 	csv_set_realloc_func(&parser, grow_cell);
 	for (size_t size; !ret && (size = fread(block, 1, sizeof(block), file));)
 		if (csv_parse(&parser, block, size, on_field, on_line_end, context) != size)
-			ret = rs_refuse(err, remedy, "%s has a cell of more than %d KiB", path,
-					MAX_CELL_KIB);
+			ret = rs_refuse(err, RS_COPY_AGAIN, "%s has a cell of more than %d KiB",
+					path, MAX_CELL_KIB);
 	if (ferror(file))
-		ret = rs_refuse(err, remedy, "cannot read all of %s", path);
+		ret = rs_refuse(err, RS_COPY_AGAIN, "cannot read all of %s", path);
 	csv_free(&parser);
 	fclose(file);
 	return ret;

@@ -2,14 +2,8 @@
 #ifndef RS_LATENCY_FOLDER_H
 #define RS_LATENCY_FOLDER_H
 
-#include "base/error.h"
 #include "output.h"
-
-/* Makes @manifest the run.json of a folder that held no run. */
-int rs_latency_claim(const char *folder, json_t *manifest, struct rs_error *err);
-/* Writes how it ended. A @ret that is a failure comes with @err, and both are kept. */
-int rs_latency_conclude(const char *folder, json_t *manifest, bool interrupted, int ret,
-			struct rs_error *err);
+#include "record/manifest.h"
 
 struct rs_latency_folder {
 	const char *path;
@@ -18,7 +12,7 @@ struct rs_latency_folder {
 	int64_t origin_utc_ns;
 };
 
-/* Claims the folder, which has a path and an about, and writes run.json. */
+/* Claims the folder, whose path and manifest are set, and creates its CSV files. */
 int rs_latency_folder_open(struct rs_latency_folder *folder, struct rs_error *err);
 /* Says when time 0 was, and writes run.json again. */
 int rs_latency_folder_begin(struct rs_latency_folder *folder, int64_t utc_ns, struct rs_error *err);

@@ -4,11 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/files.h"
-#include "base/json.h"
-#include "base/version.h"
 #include "findings.h"
-#include "record/format.h"
+#include "record/manifest.h"
 #include "scan.h"
 #include "series.h"
 
@@ -93,18 +90,6 @@ static void warn_of_rows(const struct rs_perftest_log *log, const struct rs_inpu
 			disagreeing, log->row_count);
 }
 
-struct run_file {
-	const json_t *manifest;
-	const struct rs_perftest_log *log;
-};
-
-static void write_run_file(FILE *out, const void *context)
-{
-	const struct run_file *file = context;
-
-	rs_json_print_with_rows(out, file->manifest, rs_perftest_row_at, file->log);
-}
-
 static int save(const struct rs_perftest_log *log, const struct rs_input *input, const char *folder,
 		struct rs_error *err)
 {
@@ -113,17 +98,16 @@ static int save(const struct rs_perftest_log *log, const struct rs_input *input,
 
 	if (!findings)
 		return -err->code;
-	manifest = json_pack("{si ss ss sb ss s{} so}", "format_version", RS_FORMAT_VERSION,
-			     "program_version", RS_VERSION, "kind", "perftest", "simulated", false,
-			     "bytes_are", "payload", "settings", "perftest", findings);
+	manifest = rs_manifest_create("perftest",
+				      json_pack("{sb ss s{} so}", "simulated", false, "bytes_are",
+						"payload", "settings", "perftest", findings));
 	if (!manifest)
 		return rs_out_of_memory(err);
 	warn_of_rows(log, input);
 	ret = rs_perftest_save_series(log, input, folder, json_object_get(manifest, "settings"),
 				      err);
 	if (!ret)
-		ret = rs_replace_file(rs_path("%s/" RS_RUN_FILE, folder).text, write_run_file,
-				      &(struct run_file){ manifest, log }, err);
+		ret = rs_manifest_save_with_rows(folder, manifest, rs_perftest_row_at, log, err);
 	json_decref(manifest);
 	return ret;
 }

@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "record/format.h"
+#include "record/manifest.h"
 
 /* For fnmatch(). "simulated" is a report's first key, or follows "kind"; but for two kinds. */
 #define MAX_REPORTS "?(\"kind\": \"*\",\n  )\"simulated\": "
@@ -105,8 +105,7 @@ static int check_reports(const char *folder, struct rs_error *err)
 		double later_s = difftime(of_text.st_mtim.tv_sec, of_json.st_mtim.tv_sec) +
 				 rs_seconds(of_text.st_mtim.tv_nsec - of_json.st_mtim.tv_nsec);
 
-		is_ours &= later_s < MAX_WRITING_S &&
-			   (later_s >= 0 || rs_exists(rs_path("%s/" RS_RUN_FILE, folder).text));
+		is_ours &= later_s < MAX_WRITING_S && (later_s >= 0 || rs_has_manifest(folder));
 	}
 	return check_file(text.text, is_ours, err);
 }
@@ -115,7 +114,7 @@ int rs_check_other_run(const char *file, const char *folder, struct rs_error *er
 {
 	const struct rs_path parent = rs_parent_of(file);
 
-	if (!rs_exists(file) || !rs_exists(rs_path("%s/" RS_RUN_FILE, parent.text).text) ||
+	if (!rs_exists(file) || !rs_has_manifest(parent.text) ||
 	    (folder && rs_is_same_file(parent.text, folder)))
 		return 0;
 	return rs_fail(err, EEXIST, "a run is never overwritten: give another name",

@@ -8,14 +8,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "csv_writer.h"
 #include "disk_usage.h"
-#include "record/format.h"
-#include "record/overwrite.h"
 
 enum table { SERIES, READINGS, EVENTS, TABLES };
 
@@ -79,7 +74,8 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 	if (is_writable(writer, SERIES))
 		rs_write_series_row(writer->tables[SERIES], writer->layout, row);
 	check_table(writer, SERIES, false);
-	writer->listener->row(writer->listener->context, row);
+	if (writer->listener->row)
+		writer->listener->row(writer->listener->context, row);
 }
 
 static void on_reading(void *context, enum rs_host host, const struct rs_sample *sample,
@@ -120,38 +116,12 @@ void rs_run_writer_add_event(struct rs_run_writer *writer, const struct rs_event
 	on_event(writer, event);
 }
 
-static int folder_is_taken(const char *folder, const char *name, struct rs_error *err)
-{
-	return rs_fail(err, EEXIST, "a run is never overwritten: give --out a new folder",
-		       "%s already holds a run (it has %s)", folder, name);
-}
-
-int rs_check_folder_is_free(const char *folder, struct rs_error *err)
-{
-	static const char *const names[] = {
-		RS_RUN_FILE, RS_SERIES_FILE, RS_READINGS_FILE, RS_EVENTS_FILE, RS_REPORT_FILE,
-	};
-
-	for (size_t i = 0; i < RS_COUNT_OF(names); i++)
-		if (rs_exists(rs_path("%s/%s", folder, names[i]).text))
-			return folder_is_taken(folder, names[i], err);
-	return rs_check_results(folder, NULL, err);
-}
-
-static int save_manifest(const struct rs_run_writer *writer, struct rs_error *err)
-{
-	return rs_json_save(file_in(writer, RS_RUN_FILE).text, writer->manifest, err);
-}
-
 static int create_tables(struct rs_run_writer *writer, struct rs_error *err)
 {
 	for (enum table table = 0; table < TABLES; table++) {
 		struct rs_path path = file_in(writer, table_files[table]);
 
-		/* Exclusively, so that of two runs started on one folder only one gets it. */
 		writer->tables[table] = fopen(path.text, "wxe");
-		if (!writer->tables[table] && errno == EEXIST)
-			return folder_is_taken(writer->folder.text, table_files[table], err);
 		if (!writer->tables[table])
 			return rs_write_failed(err, errno, path.text);
 	}
@@ -223,16 +193,17 @@ struct rs_run_writer *rs_run_writer_open(const char *folder, json_t *manifest,
 	writer->listener = listener;
 	writer->layout = layout_for(manifest);
 	writer->recorder = rs_recorder_create(&sink);
-	writer->manifest = json_pack("{si ss ss ss ss ss}", "format_version", RS_FORMAT_VERSION,
-				     "program_version", RS_VERSION, "kind", "run", "status",
-				     "running", "start_utc", "", "bytes_are", "payload");
+	writer->manifest =
+		rs_manifest_create_running("run", json_pack("{ss}", "bytes_are", "payload"));
 	if (!writer->recorder || json_object_update(writer->manifest, manifest) != 0) {
 		rs_out_of_memory(err);
 	} else {
 		rs_run_writer_set_origin(writer, rs_utc_now_ns());
-		if (!rs_check_folder_is_free(folder, err) && !rs_make_folder(folder, err) &&
-		    !create_tables(writer, err) && !save_manifest(writer, err))
-			return writer;
+		if (!rs_manifest_claim(folder, writer->manifest, err)) {
+			if (!create_tables(writer, err))
+				return writer;
+			rs_manifest_remove(folder);
+		}
 	}
 	/* Nothing was recorded, and empty files would make the folder look taken. */
 	destroy(writer, true);
@@ -251,9 +222,7 @@ void rs_run_writer_note(struct rs_run_writer *writer, const char *key, json_t *v
 
 void rs_run_writer_set_origin(struct rs_run_writer *writer, int64_t utc_ns)
 {
-	/* Whole microseconds, as run.json has it, so that every file's UTC agrees. */
-	writer->origin_utc_ns = utc_ns - utc_ns % RS_US;
-	json_object_set_new(writer->manifest, "start_utc", json_string(rs_format_utc(utc_ns).text));
+	writer->origin_utc_ns = rs_manifest_set_start(writer->manifest, utc_ns);
 }
 
 void rs_run_writer_check_clock(struct rs_run_writer *writer, int64_t origin_ns)
@@ -279,7 +248,7 @@ void rs_run_writer_check_clock(struct rs_run_writer *writer, int64_t origin_ns)
 	json_array_append_new(steps, json_pack("{sf sI}", "time_s", rs_seconds(now_ns), "step_ns",
 					       (json_int_t)step_ns));
 	/* A disk that fails now fails the next row too. */
-	save_manifest(writer, &ignored);
+	rs_manifest_save(writer->folder.text, writer->manifest, &ignored);
 }
 
 void rs_run_writer_limit(struct rs_run_writer *writer, int64_t max_bytes)
@@ -315,7 +284,7 @@ int rs_run_writer_start(struct rs_run_writer *writer, int64_t interval_ns, struc
 	if (writer->listener->start)
 		writer->listener->start(writer->listener->context, writer->manifest);
 	rs_recorder_start(writer->recorder, interval_ns);
-	return save_manifest(writer, err);
+	return rs_manifest_save(writer->folder.text, writer->manifest, err);
 }
 
 static int report_writes(const struct rs_run_writer *writer, struct rs_error *err)
@@ -350,22 +319,6 @@ int rs_run_writer_flush(struct rs_run_writer *writer, bool durably, struct rs_er
 	return report_writes(writer, err);
 }
 
-static int save_outcome(struct rs_run_writer *writer, const struct rs_ending *ending,
-			const struct rs_error *failure, struct rs_error *err)
-{
-	json_t *manifest = writer->manifest;
-	const char *status = ending->interrupted ? "interrupted" : "complete";
-
-	json_object_set_new(manifest, "status", json_string(failure ? "failed" : status));
-	json_object_set_new(manifest, "duration_s", json_real(rs_seconds(ending->end_ns)));
-	json_object_set_new(manifest, "total_bytes", json_integer((json_int_t)writer->total_bytes));
-	if (failure)
-		json_object_set_new(manifest, "failure", rs_json_text(failure->cause));
-	if (failure && failure->remedy[0])
-		json_object_set_new(manifest, "failure_remedy", rs_json_text(failure->remedy));
-	return save_manifest(writer, err);
-}
-
 int rs_run_writer_close(struct rs_run_writer *writer, const struct rs_ending *ending,
 			struct rs_error *err)
 {
@@ -373,6 +326,7 @@ int rs_run_writer_close(struct rs_run_writer *writer, const struct rs_ending *en
 		rs_json_get_text(json_object_get(writer->manifest, "capture"), "save_failure");
 	bool failed = ending->failed;
 	struct rs_error later;
+	int ret;
 
 	if (rs_recorder_finish(writer->recorder, ending->end_ns, failed ? &later : err))
 		failed = true;
@@ -383,8 +337,12 @@ int rs_run_writer_close(struct rs_run_writer *writer, const struct rs_ending *en
 		failed = true;
 	if (!failed && unsaved[0])
 		failed = rs_fail(err, EIO, "check the disk; the series is whole", "%s", unsaved);
-	if (save_outcome(writer, ending, failed ? err : NULL, failed ? &later : err))
-		failed = true;
+	rs_json_set_number(writer->manifest, "duration_s", rs_seconds(ending->end_ns));
+	rs_run_writer_note(writer, "total_bytes", json_integer((json_int_t)writer->total_bytes));
+	if (failed)
+		rs_json_set_text(writer->manifest, "failure_remedy", err->remedy);
+	ret = rs_manifest_finish(writer->folder.text, writer->manifest, ending->interrupted,
+				 failed ? -err->code : 0, err);
 	destroy(writer, false);
-	return failed ? -err->code : 0;
+	return ret;
 }

@@ -1,19 +1,16 @@
-#include "import/json_file.h"
+#include "record/json_file.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/text.h"
-#include "record/format.h"
 
 /*
  * jansson takes up to 80 times a text's size, so values are counted before it starts. A fleet of
  * 16,384 ranks has 1.2 million, of which 340,000 are lists or objects.
  */
 enum { MAX_MIB = 64, MAX_VALUES = 2000000, MAX_CONTAINERS = 500000, MAX_ROW_BYTES = 8192 };
-
-#define COPY_AGAIN "copy the whole folder again, as rocescope wrote it"
 
 /* As rs_json_print() lays them out. In any other layout, the rows are read like the rest. */
 #define PERFTEST_LINE "  \"perftest\": {\n"
@@ -61,7 +58,7 @@ static json_t *parse(FILE *in, const char *path, off_t *rows_start, struct rs_er
 	if (!copy || (ferror(copy) | fclose(copy))) {
 		rs_out_of_memory(err);
 	} else if (!fits) {
-		rs_refuse(err, COPY_AGAIN,
+		rs_refuse(err, RS_COPY_AGAIN,
 			  "%s is too large: it may have %d MiB and %d values, %d of them lists or "
 			  "objects",
 			  path, MAX_MIB, MAX_VALUES, MAX_CONTAINERS);
@@ -69,7 +66,7 @@ static json_t *parse(FILE *in, const char *path, off_t *rows_start, struct rs_er
 		rs_copy_printable(why, sizeof(why), problem.text);
 		/* jansson gives no reason when memory runs out. */
 		if (why[0])
-			rs_refuse(err, COPY_AGAIN, "cannot read %s: %s", path, why);
+			rs_refuse(err, RS_COPY_AGAIN, "cannot read %s: %s", path, why);
 		else
 			rs_out_of_memory(err);
 	}
@@ -114,7 +111,7 @@ static int check_rows(const struct rs_stored_rows *rows, const char *path, struc
 		json_decref(row);
 	if (fscanf(rows->file, " %c", &next) == 1 && next == ']')
 		return 0;
-	return rs_refuse(err, COPY_AGAIN,
+	return rs_refuse(err, RS_COPY_AGAIN,
 			 "cannot read %s: its rows are damaged after the first %zu", path, count);
 }
 
@@ -139,9 +136,4 @@ json_t *rs_read_json_and_rows(const char *path, struct rs_stored_rows *rows, str
 json_t *rs_read_json(const char *path, struct rs_error *err)
 {
 	return rs_read_json_and_rows(path, NULL, err);
-}
-
-json_t *rs_peek_manifest(const char *folder)
-{
-	return rs_read_json(rs_path("%s/" RS_RUN_FILE, folder).text, &(struct rs_error){ 0 });
 }

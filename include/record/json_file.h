@@ -1,10 +1,12 @@
 /* Reads a JSON file of a run folder, within the limits that docs/formats.md states. */
-#ifndef RS_IMPORT_JSON_FILE_H
-#define RS_IMPORT_JSON_FILE_H
+#ifndef RS_RECORD_JSON_FILE_H
+#define RS_RECORD_JSON_FILE_H
 
 #include <sys/types.h>
 
 #include "base/json.h"
+
+#define RS_COPY_AGAIN "copy the whole folder again, as rocescope wrote it"
 
 /* The rows of a perftest log, which stay in its run.json: as values they take 1.5 KB each. */
 struct rs_stored_rows {
@@ -16,9 +18,6 @@ struct rs_stored_rows {
 json_t *rs_read_json(const char *path, struct rs_error *err);
 /* The same, and fills @rows, whose file the caller closes. */
 json_t *rs_read_json_and_rows(const char *path, struct rs_stored_rows *rows, struct rs_error *err);
-
-/* @folder's run.json, or NULL: for a caller that leaves it to rs_run_open() to say why. */
-json_t *rs_peek_manifest(const char *folder);
 
 /* An rs_json_item of a struct rs_stored_rows. */
 json_t *rs_stored_row(const void *rows, size_t index);
