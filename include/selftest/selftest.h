@@ -4,6 +4,8 @@
 
 #include "sweep/steps.h"
 
+#define RS_SELF_TEST_KIND "self-test"
+
 /*
  * The session's duration is for all steps together. Sets @result to a new object with "checks",
  * even if this fails; to NULL only if the folder could not be made. A check that fails is no

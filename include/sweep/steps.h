@@ -1,12 +1,11 @@
 /*
- * What sweeps over sizes and over rails share: ordinary runs, called steps, below a parent folder
- * whose run.json lists them. docs/sweep.md has the keys.
+ * Steps: child runs that their parent's run.json lists, each with its failure if it had one. Size
+ * sweeps, rails and the self-test use them. docs/sweep.md has the keys.
  */
 #ifndef RS_SWEEP_STEPS_H
 #define RS_SWEEP_STEPS_H
 
-#include "run/session.h"
-#include "sim/simulate.h"
+#include "sweep/child_runs.h"
 
 struct rs_steps_config {
 	struct rs_session_config session;	/* Its folder is the parent. */
@@ -17,39 +16,28 @@ struct rs_steps_config {
 /* -D, or else @otherwise_ns. Says so if -n was given, since steps are timed. */
 int64_t rs_steps_duration_ns(const struct rs_steps_config *config, int64_t otherwise_ns);
 
-/*
- * The one look at a link before its steps, which refuses a busy port. Fixes in @session what they
- * must have in common. Returns the "settings" and "hosts" of a run.json, which @session then
- * borrows; on failure NULL, with @err set.
+/* Claims the parent, and returns its manifest with @keys, which it takes over. Or NULL, and @err.
  */
-json_t *rs_steps_preview(struct rs_session_config *session, const struct rs_notifier *notifier,
-			 struct rs_error *err);
-/* Lets a server go that was started for one command. */
-void rs_release_server(const struct rs_session_config *session);
-
-/* Makes the parent, and returns its run.json with @own, which it takes over. Or NULL, and @err. */
-json_t *rs_steps_begin(const struct rs_steps_config *config, const char *kind, json_t *own,
+json_t *rs_steps_begin(const struct rs_steps_config *config, const char *kind, json_t *keys,
 		       struct rs_error *err);
-int rs_steps_save(const char *parent, const json_t *manifest, struct rs_error *err);
-/* Saves the outcome. If @ret is a failure, @err keeps its reason and this returns it. */
+/* As rs_manifest_save_status(). */
 int rs_steps_end(const struct rs_steps_config *config, json_t *manifest, int ret,
 		 struct rs_error *err);
 
 /* The parent's run.json, with from 1 to @max items in @list. On failure: NULL, with @err set. */
 json_t *rs_steps_load(const char *parent, const char *list, size_t max, struct rs_error *err);
 
-/* A step is an object in that file, with a "folder". Save the file between these two calls. */
-void rs_step_begin(json_t *step, int64_t duration_ns);
-/* Notes a failure in @step, and returns it. Steps may be recorded on several threads at once. */
-int rs_step_record(const struct rs_session_config *session, const struct rs_simulation *simulation,
-		   json_t *step);
-
+/* A step is an object in @manifest, with a "folder". This marks it as begun, and saves the file. */
+int rs_step_begin(const char *parent, const json_t *manifest, json_t *step, int64_t duration_ns,
+		  struct rs_error *err);
+/* As rs_child_record(), and notes a failure in @step. */
+int rs_step_record(struct rs_child_run *child, json_t *step);
 void rs_step_fail(json_t *step, const struct rs_error *why);
-/* Notes in a failed @step what state the link is in now. Returns whether it can be used. */
-bool rs_step_look_back(const struct rs_session_config *session, json_t *step);
+/* Writes the step's own report, and returns its figures. After a failure it checks the link. */
+json_t *rs_step_finish(struct rs_run_driver *driver, json_t *step);
 
-/* Writes the report of the step's own folder, then gives its figures. */
-json_t *rs_step_conclude(const char *parent, const json_t *step);
+/* Writes the report in the step's folder, if it can. */
+void rs_step_save_report(const char *parent, const json_t *step);
 /* A new object. A folder that cannot be read gives a failed step. */
 json_t *rs_step_figures(const char *parent, const json_t *step);
 

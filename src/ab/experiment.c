@@ -1,13 +1,10 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/json.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "base/version.h"
 #include "experiment_state.h"
-#include "record/format.h"
 
 #define LOOK_FOLDER "look"
 /* Five periods of the reference case, which is one more than a period needs. */
@@ -66,7 +63,7 @@ static void describe(struct rs_experiment_state *state)
 			  state->round_ns ? json_real(rs_seconds(state->round_ns)) : NULL,
 			  "settle_s", rs_seconds(config->settle_ns), "seed",
 			  (json_int_t)config->seed, "flow_label",
-			  (json_int_t)link->session.flow.flow_label, "netdev",
+			  (json_int_t)link->driver.session.flow.flow_label, "netdev",
 			  link->qos.netdev[0] ? link->qos.netdev : NULL, "traffic_class",
 			  link->traffic_class < 0 ? NULL : json_integer(link->traffic_class),
 			  "arms", arms));
@@ -75,8 +72,7 @@ static void describe(struct rs_experiment_state *state)
 static int save(struct rs_experiment_state *state, struct rs_error *err)
 {
 	describe(state);
-	return rs_json_save(rs_path("%s/" RS_RUN_FILE, state->link.config->session.folder).text,
-			    state->manifest, err);
+	return rs_manifest_save(state->link.config->session.folder, state->manifest, err);
 }
 
 int rs_experiment_state_round(struct rs_experiment_state *state, const struct rs_arm *arm,
@@ -210,10 +206,10 @@ static int begin(struct rs_experiment_state *state, const struct rs_experiment_c
 {
 	if (rs_check_folder_is_free(config->session.folder, err) ||
 	    rs_ab_link_open(config, &state->link, err) || rs_ab_link_take(&state->link, err) ||
-	    plan_arms(state, err) || try_arms(state, err) ||
-	    rs_make_folder(config->session.folder, err))
+	    plan_arms(state, err) || try_arms(state, err))
 		return -err->code;
-	return save(state, err);
+	describe(state);
+	return rs_manifest_claim(config->session.folder, state->manifest, err);
 }
 
 int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
@@ -222,12 +218,9 @@ int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
 	struct rs_experiment_state state = {
 		.link.config = config,
 		.round_ns = config->session.duration_ns,
-		.manifest =
-			json_pack("{si ss ss ss ss s[]}", "format_version", RS_FORMAT_VERSION,
-				  "program_version", RS_VERSION, "kind", "ab", "status", "running",
-				  "start_utc", rs_format_utc(rs_utc_now_ns()).text, "rounds"),
+		.manifest = rs_manifest_create_running(RS_AB_KIND, json_pack("{s[]}", "rounds")),
 	};
-	const char *status = "complete";
+	bool interrupted = false;
 	struct rs_error later;
 	int ret = begin(&state, config, err);
 
@@ -235,7 +228,7 @@ int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
 	if (!ret)
 		ret = conduct(&state, err);
 	if (ret == -EINTR && *recorded) {
-		status = "interrupted";
+		interrupted = true;
 		ret = 0;
 	}
 	if (*recorded)
@@ -247,14 +240,9 @@ int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
 		*err = later;
 		ret = -err->code;
 	}
-	json_object_set_new(state.manifest, "status", json_string(ret ? "failed" : status));
-	if (ret)
-		json_object_set_new(state.manifest, "failure", rs_json_text(err->cause));
-	if (*recorded &&
-	    rs_json_save(rs_path("%s/" RS_RUN_FILE, config->session.folder).text, state.manifest,
-			 ret ? &later : err) &&
-	    !ret)
-		ret = -err->code;
+	if (*recorded)
+		ret = rs_manifest_finish(config->session.folder, state.manifest, interrupted, ret,
+					 err);
 	json_decref(state.manifest);
 	return ret;
 }

@@ -5,27 +5,13 @@
 #include <string.h>
 
 #include "analysis/ceiling.h"
-#include "base/files.h"
-#include "base/json.h"
 #include "base/random.h"
 #include "import/run.h"
 #include "report/sections.h"
-#include "sweep/steps.h"
 #include "traffic/pacer.h"
 
 /* Well over a round's set-up and a busy disk's sync, during which no limit is renewed. */
 enum { LEASE_TIMEOUT_MS = 10000 };
-
-static int64_t integer(const json_t *object, const char *key)
-{
-	return rs_json_get_integer(object, key);
-}
-
-static struct rs_port_filter filter_for(const json_t *host)
-{
-	return (struct rs_port_filter){ rs_json_get_text(host, "device"), integer(host, "port"),
-					integer(host, "gid_index") };
-}
 
 static struct rs_limits limits_of(const struct rs_qos *qos)
 {
@@ -41,49 +27,34 @@ static const json_t *class_of(const struct rs_run *run)
 	return json_object_get(json_object_get(rs_run_host(run, "local"), "path"), "traffic_class");
 }
 
-/* What the first look chose is fixed for all rounds, the ECMP path among it. */
-static int open_link(struct rs_ab_link *link, struct rs_error *err)
+static void read_preview(struct rs_ab_link *link)
 {
-	struct rs_session_config *session = &link->session;
-	struct rs_random random = { (uint64_t)link->config->seed };
-	struct rs_conditions conditions;
-	struct rs_run run = { 0 };
+	struct rs_session_config *session = &link->driver.session;
+	const struct rs_run run = { .manifest = link->driver.preview };
+	const json_t *local = rs_run_host(&run, "local");
+	const struct rs_conditions conditions = rs_conditions_of(&run);
 
-	/* The arms may differ in nothing but the limit, and the pacer takes no larger messages. */
-	if (link->config->limiter != RS_LIMITER_NIC &&
-	    session->flow.size_bytes > RS_MAX_PACED_BYTES) {
-		session->flow.size_bytes = RS_MAX_PACED_BYTES;
-		rs_notify(&link->config->notifier,
-			  "smaller messages in every arm, as our pacer may "
-			  "be needed; --limiter nic keeps -s");
-	}
-	session->more = true;
-	session->flow.flow_label = 1 + (int64_t)(rs_random_bits(&random) % RS_MAX_FLOW_LABEL);
-	run.manifest = link->manifest = rs_session_preview(session, &link->config->notifier, err);
-	if (!link->manifest)
-		return -err->code;
-	session->local = filter_for(rs_run_host(&run, "local"));
-	session->remote = filter_for(rs_run_host(&run, "remote"));
+	/* Each round checks for other traffic, and none may choose these anew. */
+	session->checked = link->config->session.checked;
+	session->local.gid_index = rs_json_get_integer(local, "gid_index");
+	session->remote.gid_index = rs_json_get_integer(rs_run_host(&run, "remote"), "gid_index");
 	session->flow.tos = (int64_t)rs_run_setting(&run, "tos");
 	session->flow.mtu_bytes = (int64_t)rs_run_setting(&run, "mtu_bytes");
-	link->port =
-		(struct rs_source_port){ session->sysfs, session->local.device,
-					 (unsigned)session->local.port,
-					 rs_json_get_text(rs_run_host(&run, "local"), "netdev") };
-	link->qos = rs_qos_from_json(json_object_get(rs_run_host(&run, "local"), "qos"));
+	link->port = (struct rs_source_port){ session->sysfs, session->local.device,
+					      (unsigned)session->local.port,
+					      rs_json_get_text(local, "netdev") };
+	link->qos = rs_qos_from_json(json_object_get(local, "qos"));
 	link->traffic_class = json_is_integer(class_of(&run))
 				      ? (int)json_integer_value(class_of(&run))
 				      : RS_UNKNOWN;
 	link->original = limits_of(&link->qos);
-	conditions = rs_conditions_of(&run);
 	link->payload_share = rs_payload_share(&conditions);
 	link->link_gbps = conditions.member_gbps;
 	if (link->config->limiter != RS_LIMITER_PACER)
 		rs_limits_check(&link->port, &link->why_not_nic);
-	return 0;
 }
 
-static void open_simulator(struct rs_ab_link *link)
+static void read_scenario(struct rs_ab_link *link)
 {
 	const struct rs_scenario *scenario = link->config->simulation->scenario;
 
@@ -99,11 +70,27 @@ static void open_simulator(struct rs_ab_link *link)
 int rs_ab_link_open(const struct rs_experiment_config *config, struct rs_ab_link *link,
 		    struct rs_error *err)
 {
-	*link = (struct rs_ab_link){ .config = config, .session = config->session };
-	if (config->simulation)
-		open_simulator(link);
-	else if (open_link(link, err))
+	struct rs_session_config session = config->session;
+	struct rs_random random = { (uint64_t)config->seed };
+
+	/* The arms may differ in nothing but the limit, and the pacer takes no larger messages. */
+	if (!config->simulation && config->limiter != RS_LIMITER_NIC &&
+	    session.flow.size_bytes > RS_MAX_PACED_BYTES) {
+		session.flow.size_bytes = RS_MAX_PACED_BYTES;
+		rs_notify(&config->notifier, "smaller messages in every arm, as our pacer may "
+					     "be needed; --limiter nic keeps -s");
+	}
+	if (!config->simulation)
+		session.flow.flow_label =
+			1 + (int64_t)(rs_random_bits(&random) % RS_MAX_FLOW_LABEL);
+	*link = (struct rs_ab_link){ .config = config,
+				     .driver = rs_driver_create(&session, config->simulation) };
+	if (rs_driver_preview(&link->driver, &config->notifier, err))
 		return -err->code;
+	if (config->simulation)
+		read_scenario(link);
+	else
+		read_preview(link);
 	link->held = link->original;
 	return 0;
 }
@@ -123,10 +110,7 @@ int rs_ab_link_close(struct rs_ab_link *link, struct rs_error *err)
 {
 	int ret = rs_lease_release(link->lease, err);
 
-	link->session.checked = true;
-	if (link->manifest)
-		rs_release_server(&link->session);
-	json_decref(link->manifest);
+	rs_driver_close(&link->driver, true);
 	return ret;
 }
 
@@ -153,49 +137,13 @@ static int renew(void *lease, struct rs_error *err)
 	return lease ? rs_lease_renew(lease, err) : 0;
 }
 
-static void ignore_row(void *context, const struct rs_recorded_row *row)
-{
-	(void)context;
-	(void)row;
-}
-
-static int record(struct rs_ab_link *link, const char *folder, int64_t duration_ns,
-		  double pace_gbps, struct rs_error *err)
-{
-	/* The first look has said it all, and a round's events are in its folder. */
-	const struct rs_row_listener quiet = { .row = ignore_row,
-					       .check = renew,
-					       .context = link->lease };
-	struct rs_session_config session = link->session;
-	struct rs_simulation simulation;
-	struct rs_scenario scenario;
-	bool recorded;
-
-	if (!link->config->simulation) {
-		session.folder = folder;
-		session.duration_ns = duration_ns;
-		session.flow.rate_bps = llround(pace_gbps * link->payload_share * 1e9);
-		return rs_session_run(&session, &quiet, &recorded, err);
-	}
-	simulation = *link->config->simulation;
-	scenario = *simulation.scenario;
-	for (int i = 0; i < RS_CLASSES; i++)
-		scenario.maxrate_gbps[i] = (double)link->held.kbps[i] / 1e6;
-	scenario.duration_s = rs_seconds(duration_ns);
-	simulation.scenario = &scenario;
-	simulation.folder = folder;
-	simulation.duration_ns = duration_ns;
-	simulation.seed =
-		(int64_t)(((uint64_t)simulation.seed + (uint64_t)link->rounds_run) & INT64_MAX);
-	return rs_simulate(&simulation, &quiet, &recorded, err);
-}
-
 static int used_priority(const struct rs_report *report)
 {
 	json_t *priorities = rs_priorities_used(report);
 	const json_t *local = json_object_get(priorities, "local");
-	int priority =
-		rs_json_get_flag(local, "measured") ? (int)integer(local, "priority") : RS_UNKNOWN;
+	int priority = rs_json_get_flag(local, "measured")
+			       ? (int)rs_json_get_integer(local, "priority")
+			       : RS_UNKNOWN;
 
 	json_decref(priorities);
 	return priority;
@@ -214,8 +162,9 @@ static int check_qos_held(const struct rs_ab_link *link, const struct rs_run *ru
 			return rs_fail(err, EBUSY, remedy,
 				       "someone else changed the port's QoS during the round: %s",
 				       event->detail);
-	if (link->manifest &&
-	    !json_equal(class_of(run), class_of(&(struct rs_run){ .manifest = link->manifest })))
+	if (!link->config->simulation &&
+	    !json_equal(class_of(run),
+			class_of(&(struct rs_run){ .manifest = link->driver.preview })))
 		return rs_fail(err, EBUSY, remedy, "someone else changed the flow's traffic class");
 	return 0;
 }
@@ -235,7 +184,7 @@ static int check_and_report(struct rs_ab_link *link, const char *folder, struct 
 	ret = rs_report_save(&report, folder, err);
 	if (!ret)
 		ret = check_qos_held(link, &report.run, err);
-	link->session.interval_ns =
+	link->driver.session.interval_ns =
 		llround(rs_run_setting(&report.run, "interval_s") * 1e6) * RS_US;
 	link->used_priority = used_priority(&report);
 	rs_report_close(&report);
@@ -245,16 +194,22 @@ static int check_and_report(struct rs_ab_link *link, const char *folder, struct 
 int rs_ab_link_record(struct rs_ab_link *link, const char *name, int64_t duration_ns,
 		      double pace_gbps, struct rs_error *err)
 {
-	struct rs_path folder = rs_path("%s/%s", link->config->session.folder, name);
-	int ret = *link->session.stop ? 0 : record(link, folder.text, duration_ns, pace_gbps, err);
+	struct rs_child_run child = rs_child_of(&link->driver, name);
+	int ret;
 
-	link->rounds_run++;
-	if (*link->session.stop)
+	child.listener = (struct rs_row_listener){ .check = renew, .context = link->lease };
+	child.session.duration_ns = duration_ns;
+	child.session.flow.rate_bps = llround(pace_gbps * link->payload_share * 1e9);
+	for (int i = 0; i < RS_CLASSES; i++)
+		child.scenario.maxrate_gbps[i] = (double)link->held.kbps[i] / 1e6;
+	child.seed = (int64_t)(((uint64_t)child.seed + (uint64_t)link->rounds_run++) & INT64_MAX);
+	ret = *child.session.stop ? 0 : rs_child_record(&child, err);
+	if (*child.session.stop)
 		return rs_fail(err, EINTR, NULL, "interrupted");
 	if (ret ||
 	    (link->lease &&
 	     (rs_lease_renew(link->lease, err) || rs_lease_verify(link->lease, err))) ||
 	    rs_ab_link_restore(link, err))
 		return -err->code;
-	return check_and_report(link, folder.text, err);
+	return check_and_report(link, child.folder.text, err);
 }

@@ -3,12 +3,12 @@
 #define RS_AB_LINK_H
 
 #include "ab/experiment.h"
+#include "sweep/child_runs.h"
 
 struct rs_ab_link {
 	const struct rs_experiment_config *config;
-	struct rs_session_config session;
-	json_t *manifest; /* The run.json of a round; the strings above and below point into it. */
-	struct rs_source_port port;
+	struct rs_run_driver driver;
+	struct rs_source_port port; /* Points into the preview of the driver. */
 	struct rs_qos qos;
 
 	int traffic_class; /* The flow's; RS_UNKNOWN if the host does not show it. */

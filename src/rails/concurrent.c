@@ -51,10 +51,12 @@ static int agree(void *context, int64_t *origin_ns, struct rs_error *err)
 static void *run(void *context)
 {
 	struct runner *runner = context;
-	struct rs_session_config session = *runner->step->session;
+	json_t *step = runner->step->step;
+	struct rs_child_run child =
+		rs_child_of(runner->step->driver, rs_json_get_text(step, "folder"));
 
-	session.starter = (struct rs_starter){ agree, runner };
-	rs_step_record(&session, NULL, runner->step->step);
+	child.session.starter = (struct rs_starter){ agree, runner };
+	rs_step_record(&child, step);
 	arrive(runner);
 	return NULL;
 }

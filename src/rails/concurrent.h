@@ -4,7 +4,7 @@
 #include "rails/rails.h"
 
 struct rs_joint_step {
-	const struct rs_session_config *session;
+	const struct rs_run_driver *driver;
 	json_t *step;
 };
 

@@ -6,8 +6,6 @@
 #include <sched.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "concurrent.h"
@@ -19,8 +17,7 @@
 struct rail {
 	char name[RS_DEVICE_NAME_SIZE + 8];
 	struct trial *trial;
-	struct rs_session_config session;
-	json_t *first; /* What the first look found; NULL if it failed. */
+	struct rs_run_driver driver;
 	json_t *entry; /* In the parent's run.json, which owns it. */
 	bool usable;
 };
@@ -65,23 +62,22 @@ static void look_at(struct trial *trial, const struct rs_rail_ends *ends, struct
 	const struct rs_session_config *common = &trial->config->session;
 	struct rail *rail = &trial->rails[trial->count++];
 
-	*rail = (struct rail){ .trial = trial, .session = *common };
+	*rail = (struct rail){ .trial = trial, .driver = rs_driver_create(common, NULL) };
 	rs_append(rail->name, sizeof(rail->name), "%s", ends->local.device);
 	if (ends->local.port != RS_ANY)
 		rs_append(rail->name, sizeof(rail->name), "/%d", (int)ends->local.port);
-	rail->session.local = filter_for(&ends->local, common->local.gid_index);
-	rail->session.remote = filter_for(&ends->remote, common->remote.gid_index);
-	rail->session.duration_ns = trial->duration_ns;
+	rail->driver.session.local = filter_for(&ends->local, common->local.gid_index);
+	rail->driver.session.remote = filter_for(&ends->remote, common->remote.gid_index);
+	rail->driver.session.duration_ns = trial->duration_ns;
 	rail->entry = json_pack("{ss so so}", "name", rail->name, "alone", new_step(rail, "alone"),
 				"together", new_step(rail, "together"));
-	rail->first =
-		rs_steps_preview(&rail->session, &(struct rs_notifier){ say_of_rail, rail }, why);
-	rail->usable = rail->first != NULL;
+	rail->usable =
+		!rs_driver_preview(&rail->driver, &(struct rs_notifier){ say_of_rail, rail }, why);
 	if (!rail->usable) {
 		rs_step_fail(json_object_get(rail->entry, "alone"), why);
 		return;
 	}
-	json_object_set(rail->entry, "hosts", json_object_get(rail->first, "hosts"));
+	json_object_set(rail->entry, "hosts", json_object_get(rail->driver.preview, "hosts"));
 	rs_add_rail_place(rail->entry, common->sysfs, ends->local.device);
 }
 
@@ -124,7 +120,7 @@ static const struct rail *first_usable(const struct trial *trial)
 static json_t *describe(const struct trial *trial)
 {
 	const struct rail *model = first_usable(trial);
-	json_t *settings = json_deep_copy(json_object_get(model->first, "settings"));
+	json_t *settings = json_deep_copy(json_object_get(model->driver.preview, "settings"));
 	json_t *rails = json_array();
 	cpu_set_t cpus;
 
@@ -133,7 +129,7 @@ static json_t *describe(const struct trial *trial)
 	for (size_t i = 0; i < trial->count; i++)
 		json_array_append(rails, trial->rails[i].entry);
 	return json_pack("{so sI so? so}", "settings", settings, "threads_per_rail",
-			 (json_int_t)rs_flow_threads(&model->session.flow), "cpus",
+			 (json_int_t)rs_flow_threads(&model->driver.session.flow), "cpus",
 			 sched_getaffinity(0, sizeof(cpus), &cpus) ? NULL
 								   : json_integer(CPU_COUNT(&cpus)),
 			 "rails", rails);
@@ -144,9 +140,7 @@ static void conclude(struct trial *trial, struct rail *rail, const char *stage)
 	json_t *step = json_object_get(rail->entry, stage), *figures;
 	struct rs_path name = rs_path("%s %s", rail->name, stage);
 
-	if (rail->first && rs_step_has_failed(step))
-		rs_step_look_back(&rail->session, step);
-	figures = rs_step_conclude(rail->session.folder, step);
+	figures = rs_step_finish(&rail->driver, step);
 	rs_announce_step(&trial->config->notifier, name.text, figures);
 	rail->usable = !rs_step_has_failed(figures);
 	if (!rail->usable && !trial->first_failure.code)
@@ -158,13 +152,14 @@ static void conclude(struct trial *trial, struct rail *rail, const char *stage)
 static int load_alone(struct trial *trial, struct rail *rail, struct rs_error *err)
 {
 	json_t *step = json_object_get(rail->entry, "alone");
+	struct rs_child_run child = rs_child_of(&rail->driver, rs_json_get_text(step, "folder"));
 
-	if (!rail->usable || *rail->session.stop)
+	if (!rail->usable || *rail->driver.session.stop)
 		return 0;
-	rs_step_begin(step, trial->duration_ns);
-	if (rs_steps_save(rail->session.folder, trial->manifest, err))
+	if (rs_step_begin(rail->driver.session.folder, trial->manifest, step, trial->duration_ns,
+			  err))
 		return -err->code;
-	rs_step_record(&rail->session, NULL, step);
+	rs_step_record(&child, step);
 	conclude(trial, rail, "alone");
 	return 0;
 }
@@ -177,15 +172,15 @@ static int load_together(struct trial *trial, struct rs_error *err)
 	for (size_t i = 0; i < trial->count; i++)
 		if (trial->rails[i].usable)
 			steps[count++] = (struct rs_joint_step){
-				&trial->rails[i].session,
+				&trial->rails[i].driver,
 				json_object_get(trial->rails[i].entry, "together"),
 			};
 	if (count < 2 || *trial->config->session.stop)
 		return 0;
 	for (size_t i = 0; i < count; i++)
-		rs_step_begin(steps[i].step, trial->duration_ns);
-	if (rs_steps_save(trial->config->session.folder, trial->manifest, err))
-		return -err->code;
+		if (rs_step_begin(trial->config->session.folder, trial->manifest, steps[i].step,
+				  trial->duration_ns, err))
+			return -err->code;
 	rs_record_together(steps, count);
 	for (size_t i = 0; i < trial->count; i++)
 		if (trial->rails[i].usable)
@@ -211,15 +206,17 @@ static int load_all(struct trial *trial, struct rs_error *err)
 	return -trial->first_failure.code;
 }
 
-static void take_leave(const struct trial *trial)
+/* The server is released once, through a rail that still works if there is one. */
+static void close_rails(struct trial *trial)
 {
-	const struct rail *rail = first_usable(trial);
+	const struct rail *releasing = first_usable(trial);
 
-	for (size_t i = 0; !rail && i < trial->count; i++)
-		if (trial->rails[i].first)
-			rail = &trial->rails[i];
-	if (rail)
-		rs_release_server(&rail->session);
+	for (struct rail *rail = trial->rails; rail < trial->rails + trial->count; rail++) {
+		if (!releasing && rail->driver.preview)
+			releasing = rail;
+		rs_driver_close(&rail->driver, rail == releasing);
+		json_decref(rail->entry);
+	}
 }
 
 int rs_try_rails(const struct rs_steps_config *config, const struct rs_rail_list *list,
@@ -235,12 +232,8 @@ int rs_try_rails(const struct rs_steps_config *config, const struct rs_rail_list
 	*recorded = trial.manifest != NULL;
 	ret = trial.manifest ? rs_steps_end(config, trial.manifest, load_all(&trial, err), err)
 			     : -err->code;
-	take_leave(&trial);
+	close_rails(&trial);
 	json_decref(trial.manifest);
 	json_decref(trial.said);
-	for (size_t i = 0; i < trial.count; i++) {
-		json_decref(trial.rails[i].entry);
-		json_decref(trial.rails[i].first);
-	}
 	return ret;
 }

@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "checks.h"
-#include "import/json_file.h"
 #include "readings.h"
 #include "record/counter_cache.h"
+#include "record/manifest.h"
 
 /* Which headers a NIC counts is not documented. These are all of them, with IPv6 and a VLAN tag. */
 #define MAX_PACKET_OVERHEAD_BYTES (RS_PACKET_OVERHEAD_BYTES + 20 + 4)
@@ -254,7 +254,7 @@ static void check_hosts(const struct load *load)
 
 void rs_check_counters(json_t *checks, const char *folder, const char *next_folder, double idle_s)
 {
-	json_t *manifest = rs_peek_manifest(folder);
+	json_t *manifest = rs_manifest_peek(folder);
 	const json_t *settings = json_object_get(manifest, "settings");
 	double size_bytes = rs_json_get_figure(settings, "size_bytes");
 	struct load load = { checks, manifest, RS_QUEUE_OF(struct rs_counter_history),

@@ -5,14 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/files.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "checks.h"
-#include "import/json_file.h"
 #include "record/counter_cache.h"
-#include "record/format.h"
 #include "sweep/steps_text.h"
 
 #define COUNTERS_FOLDER "counters"
@@ -39,7 +35,7 @@ enum {
 
 struct test {
 	const struct rs_notifier *notifier;
-	struct rs_session_config session; /* An RC WRITE of one slot. */
+	struct rs_run_driver driver; /* Its session is an RC WRITE of one slot. */
 	json_t *manifest, *checks;
 	double write_gbps;
 	struct rs_error ended; /* Why no more steps are taken; its code is 0 until then. */
@@ -47,7 +43,7 @@ struct test {
 
 static bool goes_on(struct test *test)
 {
-	if (!test->ended.code && *test->session.stop)
+	if (!test->ended.code && *test->driver.session.stop)
 		rs_fail(&test->ended, EINTR, NULL, "the self-test was interrupted");
 	return !test->ended.code;
 }
@@ -57,28 +53,28 @@ static json_t *take_step(struct test *test, const struct rs_session_config *sess
 			 const char *name)
 {
 	json_t *step = json_pack("{ss}", "folder", name), *figures;
+	struct rs_child_run child = rs_child_of(&test->driver, name);
 
 	json_array_append_new(json_object_get(test->manifest, "steps"), step);
 	if (!goes_on(test))
 		return rs_step_figures(session->folder, step);
-	rs_step_begin(step, test->session.duration_ns);
-	if (rs_steps_save(session->folder, test->manifest, &test->ended))
-		json_object_del(step, "settle_s");
-	else
-		rs_step_record(session, NULL, step);
-	if (rs_step_has_failed(step) && !rs_step_look_back(&test->session, step) && goes_on(test))
+	child.session = *session;
+	if (!rs_step_begin(session->folder, test->manifest, step, test->driver.session.duration_ns,
+			   &test->ended))
+		rs_step_record(&child, step);
+	figures = rs_step_finish(&test->driver, step);
+	if (test->driver.link_lost && goes_on(test))
 		rs_fail(&test->ended, ENETDOWN,
 			"check the server and both ports, then run it again",
 			"the self-test ended at %s: %s", name,
 			rs_json_get_text(json_object_get(step, "failure"), "afterwards"));
-	figures = rs_step_conclude(session->folder, step);
 	rs_announce_step(test->notifier, name, figures);
 	return figures;
 }
 
 static void try_operation(struct test *test, const struct operation *operation)
 {
-	struct rs_session_config session = test->session;
+	struct rs_session_config session = test->driver.session;
 	json_t *figures;
 
 	session.flow.transport = operation->transport;
@@ -94,7 +90,7 @@ static void try_operation(struct test *test, const struct operation *operation)
 /* Lets a counter that is refreshed slowly catch up. */
 static int64_t idle_ns(const struct test *test)
 {
-	return MIN(test->session.duration_ns, RS_MAX_REFRESH_NS);
+	return MIN(test->driver.session.duration_ns, RS_MAX_REFRESH_NS);
 }
 
 static void stay_idle(struct test *test)
@@ -107,7 +103,7 @@ static void stay_idle(struct test *test)
 static json_t *load_for_counters(struct test *test)
 {
 	enum { MAX_TIMES_SLOWER = 8 };
-	struct rs_session_config session = test->session;
+	struct rs_session_config session = test->driver.session;
 	int64_t planned_ns = COUNTERS_SLOTS * session.duration_ns;
 	json_t *figures;
 
@@ -131,7 +127,7 @@ static void report_failed_step(struct test *test, const json_t *figures)
 {
 	if (rs_step_has_failed(figures))
 		rs_check_operation(test->checks, rs_json_get_text(figures, "folder"),
-				   &test->session.flow, figures);
+				   &test->driver.session.flow, figures);
 }
 
 static bool has_round_trips(const char *parent, int round)
@@ -148,7 +144,7 @@ static bool has_round_trips(const char *parent, int round)
 /* In the order without, with, with, without, so that a steady drift favours neither. */
 static void take_round(struct test *test, int round, struct rs_running_stats rates[2])
 {
-	struct rs_session_config session = test->session;
+	struct rs_session_config session = test->driver.session;
 	json_t *figures;
 
 	session.flow.probe = round % 4 >= 2;
@@ -162,7 +158,7 @@ static void take_round(struct test *test, int round, struct rs_running_stats rat
 
 static void take_steps(struct test *test)
 {
-	const char *parent = test->session.folder;
+	const char *parent = test->driver.session.folder;
 	struct rs_running_stats rates[2] = { 0 };
 	json_t *counted = NULL;
 
@@ -188,20 +184,18 @@ static void take_steps(struct test *test)
 
 int rs_self_test(const struct rs_steps_config *config, json_t **result, struct rs_error *err)
 {
-	struct test test = { .notifier = &config->notifier, .session = config->session };
-	json_t *first = NULL;
+	struct test test = { .notifier = &config->notifier,
+			     .driver = rs_driver_create(&config->session, NULL) };
 	int ret;
 
 	*result = NULL;
-	test.manifest = rs_steps_begin(config, "self-test", json_pack("{s[]}", "steps"), err);
+	test.manifest = rs_steps_begin(config, RS_SELF_TEST_KIND, json_pack("{s[]}", "steps"), err);
 	if (!test.manifest)
 		return -err->code;
 	test.checks = json_array();
-	test.session.duration_ns = config->session.duration_ns / SLOTS / RS_MS * RS_MS;
-	if (goes_on(&test))
-		first = rs_steps_preview(&test.session, test.notifier, err);
-	if (first)
-		json_object_update(test.manifest, first);
+	test.driver.session.duration_ns = config->session.duration_ns / SLOTS / RS_MS * RS_MS;
+	if (goes_on(&test) && !rs_driver_preview(&test.driver, test.notifier, err))
+		json_object_update(test.manifest, test.driver.preview);
 	else if (goes_on(&test))
 		test.ended = *err;
 	take_steps(&test);
@@ -214,9 +208,7 @@ int rs_self_test(const struct rs_steps_config *config, json_t **result, struct r
 	json_object_set_new(*result, "checks", test.checks);
 	if (test.ended.code)
 		json_object_set_new(*result, "why", rs_json_text(test.ended.cause));
-	if (first)
-		rs_release_server(&test.session);
+	rs_driver_close(&test.driver, true);
 	json_decref(test.manifest);
-	json_decref(first);
 	return ret ? ret : -test.ended.code;
 }

@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/files.h"
-#include "base/json.h"
 #include "base/units.h"
 #include "sweep/steps_text.h"
 #include "traffic/pacer.h"
@@ -27,21 +25,22 @@ enum {
 
 struct walk {
 	const struct rs_steps_config *config;
-	struct rs_session_config session;
+	struct rs_run_driver driver;
 	json_t *manifest;
 	int64_t duration_ns;
 	double gbps; /* Sent at the latest size that carried anything. */
 	size_t failures_in_a_row;
-	bool link_lost, too_short; /* Of the latest try. */
+	bool too_short; /* Of the latest try. */
 	const char *stopped;
 	struct rs_error first_failure;
 };
 
-static int64_t largest_bytes(const struct walk *walk, const json_t *first)
+static int64_t largest_bytes(const struct walk *walk)
 {
 	const struct rs_flow *flow = &walk->config->session.flow;
 	int64_t bytes = flow->size_bytes ? flow->size_bytes : LARGEST_BYTES;
-	int64_t mtu_bytes = rs_json_get_integer(json_object_get(first, "settings"), "mtu_bytes");
+	int64_t mtu_bytes =
+		rs_json_get_integer(json_object_get(walk->driver.preview, "settings"), "mtu_bytes");
 
 	if (walk->config->simulation)
 		return bytes;
@@ -90,19 +89,6 @@ static int64_t row_ns(int64_t duration_ns)
 	return fitting_ns ? fitting_ns : SHORTEST_ROW_NS;
 }
 
-static int simulate(const struct walk *walk, const struct rs_session_config *session, json_t *step)
-{
-	struct rs_simulation simulation = *walk->config->simulation;
-	struct rs_scenario scenario = *simulation.scenario;
-
-	scenario.size_bytes = (double)session->flow.size_bytes;
-	scenario.duration_s = rs_seconds(session->duration_ns);
-	simulation.scenario = &scenario;
-	simulation.duration_ns = session->duration_ns;
-	simulation.interval_ns = session->interval_ns;
-	return rs_step_record(session, &simulation, step);
-}
-
 static json_t *give_up_on(struct walk *walk, json_t *step, int64_t needed_ns)
 {
 	struct rs_error why;
@@ -113,26 +99,24 @@ static json_t *give_up_on(struct walk *walk, json_t *step, int64_t needed_ns)
 		rs_format_seconds(rs_seconds(needed_ns)).text);
 	rs_step_fail(step, &why);
 	walk->stopped = "larger sizes would take longer still";
-	return rs_step_figures(walk->session.folder, step);
+	return rs_step_figures(walk->driver.session.folder, step);
 }
 
 /* Returns the figures. If the parent cannot be saved: NULL, with @err set. */
 static json_t *record(struct walk *walk, struct rs_session_config session, json_t *step,
 		      struct rs_error *err)
 {
+	struct rs_child_run child = rs_child_of(&walk->driver, rs_json_get_text(step, "folder"));
 	json_t *figures;
 	int ret;
 
+	child.session = session;
 	if (!session.interval_ns)
-		session.interval_ns = row_ns(session.duration_ns);
-	rs_step_begin(step, walk->duration_ns);
-	if (rs_steps_save(session.folder, walk->manifest, err))
+		child.session.interval_ns = row_ns(session.duration_ns);
+	if (rs_step_begin(session.folder, walk->manifest, step, walk->duration_ns, err))
 		return NULL;
-	ret = walk->config->simulation ? simulate(walk, &session, step)
-				       : rs_step_record(&session, NULL, step);
-	if (!walk->config->simulation && rs_step_has_failed(step))
-		walk->link_lost = !rs_step_look_back(&session, step);
-	figures = rs_step_conclude(session.folder, step);
+	ret = rs_step_record(&child, step);
+	figures = rs_step_finish(&walk->driver, step);
 	walk->too_short =
 		ret ? ret == -ETIMEDOUT : !json_is_number(json_object_get(figures, "spread_gbps"));
 	return figures;
@@ -141,7 +125,7 @@ static json_t *record(struct walk *walk, struct rs_session_config session, json_
 /* A size may be much slower than the one before it, by which it was planned. */
 static json_t *measure(struct walk *walk, json_t *step, int64_t bytes, struct rs_error *err)
 {
-	struct rs_session_config session = walk->session;
+	struct rs_session_config session = walk->driver.session;
 	struct rs_size_step plan;
 	json_t *figures;
 
@@ -150,11 +134,13 @@ static json_t *measure(struct walk *walk, json_t *step, int64_t bytes, struct rs
 	if (plan.duration_ns > walk->duration_ns && plan.duration_ns > LONGEST_STEP_NS)
 		return give_up_on(walk, step, plan.duration_ns);
 	session.duration_ns = plan.duration_ns;
-	session.flow.depth = plan.depth;
+	/* A simulated link needs no time to drain. */
+	if (!walk->config->simulation)
+		session.flow.depth = plan.depth;
 	session.flow.post_list = plan.post_list;
 	figures = record(walk, session, step, err);
 	session.duration_ns = SECOND_TRY_FACTOR * plan.duration_ns + RS_MAX_WAIT_NS;
-	if (!figures || !walk->too_short || walk->link_lost || *session.stop ||
+	if (!figures || !walk->too_short || walk->driver.link_lost || *session.stop ||
 	    session.duration_ns > LONGEST_STEP_NS)
 		return figures;
 	json_decref(figures);
@@ -191,7 +177,7 @@ static int take_step(struct walk *walk, json_t *step, struct rs_error *err)
 		rs_step_error(figures, rs_path("the sweep failed at %s", name.text).text,
 			      &walk->first_failure);
 	json_decref(figures);
-	if (walk->link_lost)
+	if (walk->driver.link_lost)
 		walk->stopped = "the server or a port is gone";
 	else if (walk->failures_in_a_row == MAX_FAILURES_IN_A_ROW)
 		walk->stopped = "three sizes in a row failed";
@@ -203,7 +189,8 @@ static int take_steps(struct walk *walk, struct rs_error *err)
 	json_t *sizes = json_object_get(walk->manifest, "sizes"), *step;
 
 	for (size_t i = 0;
-	     !walk->stopped && !*walk->session.stop && (step = json_array_get(sizes, i)); i++)
+	     !walk->stopped && !*walk->driver.session.stop && (step = json_array_get(sizes, i));
+	     i++)
 		if (take_step(walk, step, err))
 			return -err->code;
 	if (walk->stopped)
@@ -213,54 +200,38 @@ static int take_steps(struct walk *walk, struct rs_error *err)
 	return -walk->first_failure.code;
 }
 
-static json_t *describe(const struct walk *walk, const json_t *first)
+static json_t *describe(const struct walk *walk)
 {
-	json_t *own = json_deep_copy(first), *settings = json_object_get(own, "settings");
+	json_t *own = json_deep_copy(walk->driver.preview),
+	       *settings = json_object_get(own, "settings");
 
 	json_object_del(settings, "size_bytes");
 	json_object_del(settings, "interval_s");
-	if (walk->session.flow.auto_depth)
+	if (walk->driver.session.flow.auto_depth)
 		json_object_del(settings, "depth");
 	json_object_set_new(settings, "duration_s", json_real(rs_seconds(walk->duration_ns)));
-	json_object_set_new(own, "sizes", list_sizes(walk, largest_bytes(walk, first)));
+	json_object_set_new(own, "sizes", list_sizes(walk, largest_bytes(walk)));
 	return own;
-}
-
-static json_t *describe_simulation(const struct rs_simulation *simulation)
-{
-	const struct rs_scenario *scenario = simulation->scenario;
-
-	return json_pack("{s{so sI} s{ss ss si si}}", "simulation", "name",
-			 rs_json_text(simulation->name), "seed", (json_int_t)simulation->seed,
-			 "settings", "transport", "RC", "op",
-			 scenario->receive_buffers > 0 ? "send" : "write", "qps",
-			 (int)scenario->qps, "mtu_bytes", (int)scenario->mtu_bytes);
 }
 
 int rs_sweep_sizes(const struct rs_steps_config *config, bool *recorded, struct rs_error *err)
 {
-	struct walk walk = { config, config->session, .gbps = NAN };
-	json_t *first;
+	struct walk walk = { config, rs_driver_create(&config->session, config->simulation),
+			     .gbps = NAN };
 	int ret;
 
 	*recorded = false;
 	if (rs_check_folder_is_free(config->session.folder, err))
 		return -err->code;
 	walk.duration_ns = rs_steps_duration_ns(config, DEFAULT_STEP_NS);
-	walk.session.flow.size_bytes = SMALLEST_BYTES;
-	if (config->simulation)
-		walk.session.flow.qps = (int64_t)config->simulation->scenario->qps;
-	first = config->simulation ? describe_simulation(config->simulation)
-				   : rs_steps_preview(&walk.session, &config->notifier, err);
-	if (!first)
-		return config->simulation ? rs_out_of_memory(err) : -err->code;
-	walk.manifest = rs_steps_begin(config, RS_SWEEP_KIND, describe(&walk, first), err);
+	walk.driver.session.flow.size_bytes = SMALLEST_BYTES;
+	if (rs_driver_preview(&walk.driver, &config->notifier, err))
+		return -err->code;
+	walk.manifest = rs_steps_begin(config, RS_SWEEP_KIND, describe(&walk), err);
 	*recorded = walk.manifest != NULL;
 	ret = walk.manifest ? rs_steps_end(config, walk.manifest, take_steps(&walk, err), err)
 			    : -err->code;
-	if (!config->simulation && !walk.link_lost)
-		rs_release_server(&walk.session);
+	rs_driver_close(&walk.driver, !walk.driver.link_lost);
 	json_decref(walk.manifest);
-	json_decref(first);
 	return ret;
 }

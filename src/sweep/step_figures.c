@@ -146,7 +146,7 @@ json_t *rs_step_figures(const char *parent, const json_t *step)
 	return figures;
 }
 
-json_t *rs_step_conclude(const char *parent, const json_t *step)
+void rs_step_save_report(const char *parent, const json_t *step)
 {
 	struct rs_path folder = folder_of(parent, step);
 	struct rs_report report;
@@ -157,7 +157,6 @@ json_t *rs_step_conclude(const char *parent, const json_t *step)
 		rs_report_save(&report, folder.text, &ignored);
 		rs_report_close(&report);
 	}
-	return rs_step_figures(parent, step);
 }
 
 bool rs_step_has_failed(const json_t *figures)
