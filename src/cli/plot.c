@@ -1,13 +1,10 @@
-#include <errno.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "compare.h"
 #include "record/format.h"
 #include "record/overwrite.h"
-#include "report/dashboard.h"
 #include "run_kinds.h"
 
 struct plot_config {
@@ -93,47 +90,6 @@ static struct rs_picture choose_picture(const char *run, const char *name,
 	return picture;
 }
 
-static int write_dashboard(const char *run, const struct plot_config *config,
-			   const struct rs_picture *picture, struct rs_error *err)
-{
-	struct rs_report report;
-	int ret = rs_open_report(run, config->read, NULL, &report, err);
-
-	if (ret)
-		return ret;
-	if (!report.run.series)
-		ret = rs_refuse(err, "`rocescope analyze` reports on it",
-				"%s holds no series to draw", run);
-	else if (rs_make_folder(rs_parent_of(picture->path.text).text, err) ||
-		 rs_dashboard_write(&report, picture, err))
-		ret = -err->code;
-	rs_report_close(&report);
-	return ret;
-}
-
-static int write_comparison(const char *folder, const struct plot_config *config,
-			    const struct rs_picture *picture, struct rs_error *err)
-{
-	json_t *comparison = rs_open_ab(folder, &config->read, err);
-	bool failed = !comparison || rs_make_folder(rs_parent_of(picture->path.text).text, err) ||
-		      rs_comparison_write_script(comparison, picture, err);
-
-	json_decref(comparison);
-	return failed ? -err->code : 0;
-}
-
-static int write_kind(const struct rs_kind *kind, const char *folder,
-		      const struct plot_config *config, const struct rs_picture *picture,
-		      struct rs_error *err)
-{
-	json_t *report = kind->open(folder, config->read, err);
-	bool failed = !report || rs_make_folder(rs_parent_of(picture->path.text).text, err) ||
-		      kind->write_script(folder, report, picture, err);
-
-	json_decref(report);
-	return failed ? -err->code : 0;
-}
-
 int rs_command_plot(int argc, char **argv, struct rs_error *err)
 {
 	struct plot_config config = { .read = RS_WHOLE_INPUT };
@@ -141,8 +97,7 @@ int rs_command_plot(int argc, char **argv, struct rs_error *err)
 	const struct rs_kind *kind;
 	struct rs_picture picture;
 	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
-	const char *run = arguments.operand, *stem;
-	bool is_ab;
+	const char *run = arguments.operand;
 
 	if (ret || arguments.help)
 		return ret;
@@ -151,17 +106,10 @@ int rs_command_plot(int argc, char **argv, struct rs_error *err)
 	if (choose_format(&config, err))
 		return -err->code;
 	kind = rs_kind_of(run);
-	is_ab = rs_holds_ab(run);
-	stem = is_ab ? RS_COMPARISON_STEM : RS_DASHBOARD_STEM;
-	picture = choose_picture(run, kind ? kind->stem : stem, &config);
+	picture = choose_picture(run, kind->stem ? kind->stem : RS_DASHBOARD_STEM, &config);
 	if (rs_check_picture(picture.path.text, picture.script.text, err) ||
-	    (config.out && rs_check_other_run(picture.script.text, run, err)))
-		return -err->code;
-	if (kind)
-		ret = write_kind(kind, run, &config, &picture, err);
-	else
-		ret = (is_ab ? write_comparison : write_dashboard)(run, &config, &picture, err);
-	if (ret || rs_dashboard_draw(&picture, err))
+	    (config.out && rs_check_other_run(picture.script.text, run, err)) ||
+	    rs_plot_kind(kind, run, config.read, &picture, err) || rs_dashboard_draw(&picture, err))
 		return -err->code;
 	puts(picture.path.text);
 	return 0;

@@ -1,25 +1,70 @@
 #include "run_kinds.h"
 
-#include <string.h>
-
-#include "base/json.h"
 #include "base/text.h"
-#include "import/json_file.h"
-#include "record/format.h"
 #include "record/overwrite.h"
+#include "selftest/selftest.h"
+
+static int show_run(const char *path, const struct rs_show_options *show, struct rs_error *err)
+{
+	struct rs_report report;
+	int ret = rs_open_report(path, show->read, show->out, &report, err);
+
+	if (ret)
+		return ret;
+	if (show->out)
+		ret = rs_save_results(&report, show->out, err);
+	rs_print_report(&report, show->json);
+	if (!ret)
+		ret = rs_check_thresholds(&report, show->thresholds, err);
+	rs_report_close(&report);
+	return ret;
+}
+
+static int plot_run(const char *path, struct rs_input_options read,
+		    const struct rs_picture *picture, struct rs_error *err)
+{
+	struct rs_report report;
+	int ret = rs_open_report(path, read, NULL, &report, err);
+
+	if (ret)
+		return ret;
+	if (!report.run.series)
+		ret = rs_refuse(err, "`rocescope analyze` reports on it",
+				"%s holds no series to draw", path);
+	else if (rs_make_folder(rs_parent_of(picture->path.text).text, err) ||
+		 rs_dashboard_write(&report, picture, err))
+		ret = -err->code;
+	rs_report_close(&report);
+	return ret;
+}
+
+/* Also the watch of one port, a capture, a perftest log and a CSV file. */
+static const struct rs_kind run_kind = { "run", RS_DASHBOARD_STEM, .show = show_run,
+					 .plot = plot_run };
+/* Its checks are made while it runs, and only `doctor` reports them. */
+static const struct rs_kind self_test_kind = { .name = RS_SELF_TEST_KIND };
+
+static const struct rs_kind *const kinds[] = {
+	&run_kind,	&rs_ports_kind,	  &rs_ab_kind,	  &rs_sweep_kind,
+	&rs_rails_kind, &rs_latency_kind, &rs_fleet_kind, &self_test_kind,
+};
 
 const struct rs_kind *rs_kind_of(const char *path)
 {
-	static const struct rs_kind *const kinds[] = { &rs_sweep_kind, &rs_rails_kind,
-						       &rs_latency_kind, &rs_fleet_kind };
-	json_t *manifest = rs_peek_manifest(path);
-	const struct rs_kind *found = NULL;
+	json_t *manifest = rs_manifest_peek(path);
+	const struct rs_kind *found = &run_kind;
 
 	for (size_t i = 0; i < RS_COUNT_OF(kinds); i++)
 		if (rs_json_text_is(manifest, "kind", kinds[i]->name))
 			found = kinds[i];
 	json_decref(manifest);
 	return found;
+}
+
+static int refuse_parent(const char *folder, const char *lack, struct rs_error *err)
+{
+	return rs_refuse(err, "give one of the folders below it",
+			 "%s holds several runs, and no %s", folder, lack);
 }
 
 struct shown {
@@ -56,13 +101,17 @@ static int draw(const struct shown *shown, const char *folder, const char *out,
 int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_show_options *show,
 		 struct rs_error *err)
 {
-	bool gated = rs_has_thresholds(show->thresholds);
+	bool has_thresholds = rs_has_thresholds(show->thresholds);
 	json_t *report;
 	int ret = 0;
 
-	if (gated && !kind->check_thresholds)
+	if (kind->show)
+		return kind->show(folder, show, err);
+	if (!kind->open)
+		return refuse_parent(folder, "series to analyse", err);
+	if (has_thresholds && !kind->check_thresholds)
 		return rs_refuse(err, "leave the option out",
-				 "%s holds a %s run, which has no rate to hold against --fail-*",
+				 "%s holds a %s run, which has no rate for --fail-* to check",
 				 folder, kind->name);
 	report = kind->open(folder, show->read, err);
 	if (!report)
@@ -80,8 +129,25 @@ int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs
 		ret = draw(&(struct shown){ kind, report }, folder, show->out, err);
 	if (!ret && show->out)
 		rs_notify(&rs_to_stderr, "saved in %s", show->out);
-	if (!ret && gated)
+	if (!ret && has_thresholds)
 		ret = kind->check_thresholds(report, show->thresholds, err);
 	json_decref(report);
 	return ret;
+}
+
+int rs_plot_kind(const struct rs_kind *kind, const char *folder, struct rs_input_options read,
+		 const struct rs_picture *picture, struct rs_error *err)
+{
+	json_t *report;
+	bool failed;
+
+	if (kind->plot)
+		return kind->plot(folder, read, picture, err);
+	if (!kind->write_script)
+		return refuse_parent(folder, "series to draw", err);
+	report = kind->open(folder, read, err);
+	failed = !report || rs_make_folder(rs_parent_of(picture->path.text).text, err) ||
+		 kind->write_script(folder, report, picture, err);
+	json_decref(report);
+	return failed ? -err->code : 0;
 }

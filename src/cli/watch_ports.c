@@ -2,12 +2,8 @@
 
 #include <string.h>
 
-#include "base/json.h"
-#include "base/version.h"
-#include "commands.h"
-#include "import/json_file.h"
-#include "record/format.h"
 #include "report/ranking.h"
+#include "run_kinds.h"
 
 #define KIND "ports"
 
@@ -20,39 +16,16 @@ int rs_save_port_list(const char *parent, const struct rs_watch_target *targets,
 		      struct rs_error *err)
 {
 	json_t *folders = json_array();
-	json_t *manifest = json_pack("{si ss ss sb so}", "format_version", RS_FORMAT_VERSION,
-				     "program_version", RS_VERSION, "kind", KIND, "simulated",
-				     false, "folders", folders);
-	int ret = rs_make_folder(parent, err);
+	json_t *manifest = rs_manifest_create(
+		KIND, json_pack("{sb so}", "simulated", false, "folders", folders));
+	int ret;
 
 	for (size_t i = 0; manifest && i < count; i++)
 		json_array_append_new(folders,
 				      json_string(strrchr(targets[i].folder.text, '/') + 1));
-	if (!ret)
-		ret = rs_json_save(rs_path("%s/" RS_RUN_FILE, parent).text, manifest, err);
+	ret = rs_manifest_claim(parent, manifest, err);
 	json_decref(manifest);
 	return ret;
-}
-
-/* NULL unless @parent holds ports, in a format that we know. */
-static json_t *load_port_list(const char *parent)
-{
-	json_t *manifest = rs_peek_manifest(parent);
-
-	if (rs_json_text_is(manifest, "kind", KIND) &&
-	    rs_json_get_integer(manifest, "format_version") <= RS_FORMAT_VERSION)
-		return manifest;
-	json_decref(manifest);
-	return NULL;
-}
-
-bool rs_holds_ports(const char *folder)
-{
-	json_t *manifest = load_port_list(folder);
-	bool holds = manifest != NULL;
-
-	json_decref(manifest);
-	return holds;
 }
 
 struct request {
@@ -114,10 +87,10 @@ static int publish(const struct request *request, json_t *ports, struct rs_error
 /* One port that cannot be read must not hide the others. */
 static int report(const struct request *request, struct rs_error *err)
 {
-	json_t *manifest = load_port_list(request->parent), *ports = json_array();
+	json_t *manifest = rs_manifest_load(request->parent, NULL, err), *ports = json_array();
 	const json_t *folders = json_object_get(manifest, "folders");
 	struct rs_error later;
-	int ret = 0;
+	int ret = manifest ? 0 : -err->code;
 
 	for (size_t i = 0; i < json_array_size(folders); i++) {
 		const char *name = json_string_value(json_array_get(folders, i));
@@ -131,7 +104,7 @@ static int report(const struct request *request, struct rs_error *err)
 	}
 	if (json_array_size(ports) && publish(request, ports, ret ? &later : err))
 		ret = -err->code;
-	if (!json_array_size(folders))
+	if (manifest && !json_array_size(folders))
 		ret = rs_refuse(err, "analyze each port's folder by itself",
 				"%s/" RS_RUN_FILE " lists no port", request->parent);
 	json_decref(ports);
@@ -139,11 +112,15 @@ static int report(const struct request *request, struct rs_error *err)
 	return ret;
 }
 
-int rs_report_on_ports(const char *folder, struct rs_input_options read, bool json,
-		       struct rs_error *err)
+static int show_ports(const char *folder, const struct rs_show_options *show, struct rs_error *err)
 {
-	return report(&(struct request){ folder, read, json, false }, err);
+	if (show->out || rs_has_thresholds(show->thresholds))
+		return rs_refuse(err, "give one port's folder, below it",
+				 "%s holds several ports, and --out and --fail-* take one", folder);
+	return report(&(struct request){ folder, show->read, show->json, false }, err);
 }
+
+const struct rs_kind rs_ports_kind = { .name = KIND, .show = show_ports };
 
 int rs_save_and_report_on_ports(const char *parent, bool json, struct rs_error *err)
 {

@@ -8,7 +8,7 @@ struct rs_path rs_port_folder(const char *parent, const struct rs_listed_port *p
 int rs_save_port_list(const char *parent, const struct rs_watch_target *targets, size_t count,
 		      struct rs_error *err);
 
-/* As rs_report_on_ports(), and it saves the ranking and each port's results too. */
+/* Prints the ranking of the ports, and saves it and each port's results. */
 int rs_save_and_report_on_ports(const char *parent, bool json, struct rs_error *err);
 
 #endif
