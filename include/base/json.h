@@ -85,7 +85,6 @@ typedef json_t *rs_json_item(const void *list, size_t index);
 void rs_json_print_with_rows(FILE *out, const json_t *value, rs_json_item *row_at,
 			     const void *rows);
 
-/* A run.json whose status is "running" reserves disk space for its last version. */
 int rs_json_save(const char *path, const json_t *value, struct rs_error *err);
 /* A whole number, or as rs_json_number() where it is none or too large for one. */
 json_t *rs_json_count(double value);

@@ -15,9 +15,6 @@ enum { RS_MAX_ARMS = 32, RS_MAX_ROUNDS = 4096 /* Of all arms together. */ };
 int rs_round_read(const char *folder, double settle_s, struct rs_round *round,
 		  struct rs_error *err);
 
-/* Whether its run.json is of the kind "ab". */
-bool rs_holds_ab(const char *folder);
-
 /*
  * Both return a new object, made from the files alone; or NULL, with @err set. A round of an `ab`
  * folder that cannot be read is left out, and the comparison says so.

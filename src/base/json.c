@@ -12,8 +12,6 @@
 #define EMPTY_ROWS "\"rows\": []"
 
 enum { LONGEST_WORD = 127 };
-/* What a run.json gains at the end: the outcome, the counter sources, and a part per QP. */
-enum { OUTCOME_BYTES = 16384, OUTCOME_BYTES_PER_QP = 96 };
 
 json_t *rs_json_number(double value)
 {
@@ -93,15 +91,7 @@ static void write_json(FILE *out, const void *value)
 
 int rs_json_save(const char *path, const json_t *value, struct rs_error *err)
 {
-	off_t qps = json_integer_value(json_object_get(json_object_get(value, "settings"), "qps"));
-
-	if (!value)
-		return rs_out_of_memory(err);
-	if (!json_object_get(value, "format_version") ||
-	    strcmp(rs_json_get_text(value, "status"), "running") != 0)
-		return rs_replace_file(path, write_json, value, err);
-	return rs_replace_file_with_room(path, write_json, value,
-					 OUTCOME_BYTES + qps * OUTCOME_BYTES_PER_QP, err);
+	return value ? rs_replace_file(path, write_json, value, err) : rs_out_of_memory(err);
 }
 
 json_t *rs_json_count(double value)

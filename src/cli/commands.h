@@ -85,11 +85,6 @@ int rs_save_results(const struct rs_report *report, const char *folder, struct r
 const char *rs_folder_or_default(const char *folder);
 void rs_remove_empty_default_folder(void);
 
-/* A watch of several ports keeps a run folder for each below its own. */
-bool rs_holds_ports(const char *folder);
-int rs_report_on_ports(const char *folder, struct rs_input_options read, bool json,
-		       struct rs_error *err);
-
 /* The check for --sysfs, where a mistyped path would otherwise only lose the counters. */
 int rs_check_sysfs(const char *root, struct rs_error *err);
 

@@ -1,29 +1,9 @@
 /* Reads an `ab` folder: its run.json, and the run folder of each round. */
 #include "comparison_private.h"
-#include "import/json_file.h"
 #include "qos/qos.h"
-#include "record/format.h"
+#include "record/manifest.h"
 
 #define WORKAROUND "`rocescope compare` takes the rounds' folders without it"
-
-static json_t *load_manifest(const char *folder)
-{
-	json_t *manifest = rs_peek_manifest(folder);
-
-	if (rs_json_text_is(manifest, "kind", "ab"))
-		return manifest;
-	json_decref(manifest);
-	return NULL;
-}
-
-bool rs_holds_ab(const char *folder)
-{
-	json_t *manifest = load_manifest(folder);
-	bool holds = manifest != NULL;
-
-	json_decref(manifest);
-	return holds;
-}
 
 static int check_manifest(const char *folder, const json_t *manifest, struct rs_error *err)
 {
@@ -31,12 +11,7 @@ static int check_manifest(const char *folder, const json_t *manifest, struct rs_
 	const json_t *round;
 
 	if (!manifest)
-		return rs_refuse(err, "give a folder that `rocescope ab` wrote",
-				 "%s holds no " RS_RUN_FILE " of an A/B run", folder);
-	if (rs_json_get_figure(manifest, "format_version") > RS_FORMAT_VERSION)
-		return rs_refuse(err, "use the rocescope that wrote it, or a later one",
-				 "%s has format %g, and this program reads up to %d", folder,
-				 rs_json_get_figure(manifest, "format_version"), RS_FORMAT_VERSION);
+		return -err->code;
 	if (!arms || arms > RS_MAX_ARMS || rs_json_get_length(manifest, "rounds") > RS_MAX_ROUNDS ||
 	    rs_json_get_length(json_object_get(manifest, "search"), "steps") > RS_MAX_ROUNDS)
 		return rs_refuse(err, WORKAROUND,
@@ -144,7 +119,7 @@ static json_t *read_all(const char *folder, json_t *manifest)
 
 json_t *rs_comparison_of_ab(const char *folder, struct rs_error *err)
 {
-	json_t *manifest = load_manifest(folder), *comparison = NULL;
+	json_t *manifest = rs_manifest_load(folder, NULL, err), *comparison = NULL;
 
 	if (!check_manifest(folder, manifest, err)) {
 		comparison = read_all(folder, manifest);

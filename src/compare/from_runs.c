@@ -12,7 +12,7 @@ static int check_paths(const char *const *paths, size_t count, struct rs_error *
 	for (size_t i = 0; i < count; i++) {
 		struct stat run, other;
 
-		if (rs_holds_ab(paths[i]))
+		if (rs_folder_is_kind(paths[i], RS_AB_KIND))
 			return rs_refuse(err, "give it to `rocescope analyze`, or give its rounds",
 					 "%s holds a whole A/B run", paths[i]);
 		for (size_t j = 0; j < i && stat(paths[i], &run) == 0; j++)

@@ -3,8 +3,8 @@
 
 #include "fleet/folder.h"
 #include "fleet/launcher_env.h"
-#include "import/json_file.h"
 #include "record/format.h"
+#include "record/manifest.h"
 #include "report/outcome.h"
 #include "report/rerun_command.h"
 #include "report/sections.h"
@@ -297,10 +297,8 @@ static int read_ranks(struct reading *reading, struct rs_error *err)
 
 static int check_manifest(const json_t *manifest, const char *folder, struct rs_error *err)
 {
-	if (rs_json_get_count(manifest, "format_version") > RS_FORMAT_VERSION)
-		return rs_refuse(err, "use the rocescope that wrote it, or a later one",
-				 "%s has format %zu, and this program reads up to %d", folder,
-				 rs_json_get_count(manifest, "format_version"), RS_FORMAT_VERSION);
+	if (!manifest)
+		return -err->code;
 	if (!rs_json_get_length(manifest, "ranks") ||
 	    rs_json_get_length(manifest, "ranks") > RS_MAX_RANKS)
 		return rs_refuse(err, "analyze each rank's folder by itself",
@@ -324,7 +322,7 @@ static void add_next_step(json_t *report, const char *parent)
 
 json_t *rs_fleet_open(const struct rs_input *input, struct rs_error *err)
 {
-	json_t *manifest = rs_peek_manifest(input->path);
+	json_t *manifest = rs_manifest_load(input->path, NULL, err);
 	struct reading reading = { input, manifest, .onsets = RS_QUEUE_OF(struct rs_onset) };
 	int ret = check_manifest(manifest, input->path, err);
 

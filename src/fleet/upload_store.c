@@ -95,17 +95,6 @@ static int append(const char *path, const char *lines, struct rs_error *err)
 	return fclose(out) || failed ? rs_write_failed(err, errno, path) : 0;
 }
 
-int rs_save_unsynced(const char *path, const json_t *manifest, struct rs_error *err)
-{
-	struct rs_path draft = rs_path("%s.part", path);
-
-	if (json_dump_file(manifest, draft.text,
-			   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12)) ||
-	    rename(draft.text, path))
-		return rs_write_failed(err, errno, path);
-	return 0;
-}
-
 int rs_copy_store(const char *parent, const char *name, const json_t *message, struct rs_error *err)
 {
 	const char *file = rs_json_get_text(message, "name");
@@ -116,7 +105,7 @@ int rs_copy_store(const char *parent, const char *name, const json_t *message, s
 	if (strcmp(file, RS_RUN_FILE) == 0 && json_is_object(manifest))
 		return rs_make_folder(folder.text, err)
 			       ? -err->code
-			       : rs_save_unsynced(path.text, manifest, err);
+			       : rs_manifest_save_unsynced(folder.text, manifest, err);
 	if ((strcmp(file, RS_SERIES_FILE) == 0 || strcmp(file, RS_EVENTS_FILE) == 0) && lines[0] &&
 	    lines[strlen(lines) - 1] == '\n' && rs_is_folder(folder.text))
 		return append(path.text, lines, err);

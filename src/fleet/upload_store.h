@@ -9,9 +9,6 @@
 /* Fails if @parent holds a run, or a rank's folder. */
 int rs_check_parent_is_free(const char *parent, struct rs_error *err);
 
-/* As rs_json_save(), without its wait for the disk, which all the ranks would queue behind. */
-int rs_save_unsynced(const char *path, const json_t *manifest, struct rs_error *err);
-
 /* Stores a "file" message for the folder @name. One that is malformed fails with EPROTO. */
 int rs_copy_store(const char *parent, const char *name, const json_t *message,
 		  struct rs_error *err);

@@ -1,7 +1,6 @@
 /* Reads a latency run's folder, or a sweep's, into its report. */
 #include "analysis/histogram.h"
-#include "import/json_file.h"
-#include "record/format.h"
+#include "record/manifest.h"
 #include "report_private.h"
 
 enum { MAX_SIZES = 64, OUTLIERS_PER_SIZE = 5 };
@@ -17,19 +16,6 @@ static json_t *load(const char *folder, const char *name, struct rs_error *err)
 		return json;
 	json_decref(json);
 	rs_refuse(err, COPY_AGAIN, "cannot read %s: it holds no object", path.text);
-	return NULL;
-}
-
-static json_t *load_manifest(const char *folder, struct rs_error *err)
-{
-	json_t *manifest = load(folder, RS_RUN_FILE, err);
-
-	if (rs_json_get_count(manifest, "format_version") <= RS_FORMAT_VERSION)
-		return manifest;
-	rs_refuse(err, "use the rocescope that wrote it, or a later one",
-		  "%s has format %zu, and this program reads up to %d", folder,
-		  rs_json_get_count(manifest, "format_version"), RS_FORMAT_VERSION);
-	json_decref(manifest);
 	return NULL;
 }
 
@@ -91,7 +77,7 @@ static int add_row(json_t *report, const char *folder, struct rs_error *err)
 	if (!rs_json_text_is(report, "status", "complete") &&
 	    !rs_exists(rs_path("%s/" RS_FIGURES_FILE, folder).text))
 		return 0;
-	manifest = load_manifest(folder, err);
+	manifest = rs_manifest_load(folder, NULL, err);
 	figures = manifest ? load_figures(folder, err) : NULL;
 	if (figures) {
 		if (!rs_json_get_length(report, "rows"))
@@ -128,8 +114,8 @@ static int add_sizes(json_t *report, const char *folder, const json_t *sizes, st
 
 json_t *rs_latency_report(const char *folder, struct rs_error *err)
 {
-	json_t *manifest = load_manifest(folder, err), *sizes = json_object_get(manifest, "sizes"),
-	       *report;
+	json_t *manifest = rs_manifest_load(folder, NULL, err),
+	       *sizes = json_object_get(manifest, "sizes"), *report;
 	int ret;
 
 	if (!manifest)

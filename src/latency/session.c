@@ -316,8 +316,8 @@ static int record(struct session *session, struct rs_latency_outcome *outcome, s
 	outcome->recorded = true;
 	outcome->mtu_bytes = rs_endpoint_flow(session->link.endpoint)->mtu_bytes;
 	ret = ping_and_record(session, &outcome->interrupted, err);
-	return rs_latency_conclude(session->folder.path, session->link.manifest,
-				   outcome->interrupted, ret, err);
+	return rs_manifest_finish(session->folder.path, session->link.manifest,
+				  outcome->interrupted, ret, err);
 }
 
 int rs_latency_run(const struct rs_latency_config *config,
