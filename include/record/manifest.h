@@ -22,6 +22,8 @@ int rs_check_folder_is_free(const char *folder, struct rs_error *err);
 int rs_folder_is_taken(const char *folder, const char *name, struct rs_error *err);
 /* Makes a free @folder and saves @manifest. Of two commands that claim one folder, one fails. */
 int rs_manifest_claim(const char *folder, const json_t *manifest, struct rs_error *err);
+/* Creates the new file @name in a claimed @folder. On failure: NULL, with @err set. */
+FILE *rs_create_run_file(const char *folder, const char *name, struct rs_error *err);
 /* Undoes the claim of a folder in which nothing was recorded. */
 void rs_manifest_remove(const char *folder);
 

@@ -3,15 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "qos/settings.h"
-
-static double gbps_of(int64_t kbps)
-{
-	return (double)kbps / RS_KBPS_PER_GBPS;
-}
 
 const char *rs_limiter_name(enum rs_limiter limiter)
 {
@@ -37,8 +30,7 @@ static bool changes_other_classes(const struct rs_ab_link *link, const struct rs
 static int turn_to_pacer(const struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)
 {
 	const struct rs_notifier *notifier = &link->config->notifier;
-	double standing_gbps =
-		link->traffic_class < 0 ? 0 : gbps_of(link->original.kbps[link->traffic_class]);
+	double existing_gbps = rs_existing_limit_gbps(link);
 
 	if (link->config->limiter == RS_LIMITER_NIC)
 		return rs_fail(err, EOPNOTSUPP,
@@ -48,7 +40,7 @@ static int turn_to_pacer(const struct rs_ab_link *link, struct rs_arm *arm, stru
 	/* Under a lower limit, or with only a part of its list, the arm would not be what its name
 	 * says. */
 	if (arm->limit_gbps == 0 || changes_other_classes(link, arm) ||
-	    (standing_gbps > 0 && standing_gbps < arm->limit_gbps))
+	    (existing_gbps > 0 && existing_gbps < arm->limit_gbps))
 		return rs_fail(err, EOPNOTSUPP,
 			       "our pacer can only slow our own flow: give one rate, below any "
 			       "limit that is set",
@@ -88,10 +80,10 @@ static void plan_list(const struct rs_ab_link *link, const struct rs_limits *lis
 	arm->limits = *list;
 	for (int i = 0; i < RS_CLASSES; i++)
 		rs_append(arm->name, sizeof(arm->name), "%s%.9g", i ? "," : "",
-			  gbps_of(list->kbps[i]));
+			  rs_gbps_of_kbps(list->kbps[i]));
 	if (link->traffic_class < 0)
 		return;
-	arm->limit_gbps = gbps_of(list->kbps[link->traffic_class]);
+	arm->limit_gbps = rs_gbps_of_kbps(list->kbps[link->traffic_class]);
 	if (arm->limit_gbps == 0)
 		rs_notify(&link->config->notifier,
 			  "warning: %s puts no limit on traffic class %d, which the flow uses; one "
@@ -108,7 +100,7 @@ int rs_plan_arm(const struct rs_ab_link *link, const struct rs_limit_arg *reques
 	if (request->is_list) {
 		plan_list(link, &request->list, arm);
 	} else {
-		arm->limit_gbps = gbps_of(request->kbps);
+		arm->limit_gbps = rs_gbps_of_kbps(request->kbps);
 		rs_append(arm->name, sizeof(arm->name), "%.9g", arm->limit_gbps);
 		if (link->traffic_class >= 0)
 			arm->limits.kbps[link->traffic_class] = request->kbps;
@@ -136,23 +128,13 @@ int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err
 	return ret ? ret : rs_ab_link_restore(link, err);
 }
 
-int rs_record_arm(struct rs_ab_link *link, const struct rs_arm *arm, const char *name,
-		  int64_t duration_ns, struct rs_error *err)
-{
-	int ret = rs_ab_link_hold(link, &arm->limits, err);
-
-	return ret ? ret
-		   : rs_ab_link_record(link, name, duration_ns,
-				       arm->limiter == RS_LIMITER_PACER ? arm->limit_gbps : 0, err);
-}
-
 json_t *rs_arm_to_json(const struct rs_ab_link *link, const struct rs_arm *arm)
 {
 	bool known = link->config->simulation || link->qos.maxrate_kbps[0] != RS_UNKNOWN;
 	json_t *limits = known ? json_array() : NULL;
 
 	for (int i = 0; known && i < RS_CLASSES; i++)
-		json_array_append_new(limits, json_real(gbps_of(arm->limits.kbps[i])));
+		json_array_append_new(limits, json_real(rs_gbps_of_kbps(arm->limits.kbps[i])));
 	return json_pack("{ss sf ss so? so? sf ss*}", "name", arm->name, "limit_gbps",
 			 arm->limit_gbps, "limiter", rs_limiter_name(arm->limiter), "applied_gbps",
 			 arm->limiter == RS_LIMITER_NONE ? NULL : json_real(arm->limit_gbps),

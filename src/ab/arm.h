@@ -22,10 +22,6 @@ int rs_plan_arm(const struct rs_ab_link *link, const struct rs_limit_arg *reques
 /* Sets the arm's limits and takes them off again. If the NIC cannot hold them, the pacer will. */
 int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err);
 
-/* As rs_ab_link_record(), under the arm's limit. */
-int rs_record_arm(struct rs_ab_link *link, const struct rs_arm *arm, const char *name,
-		  int64_t duration_ns, struct rs_error *err);
-
 const char *rs_limiter_name(enum rs_limiter limiter);
 /* A new object. */
 json_t *rs_arm_to_json(const struct rs_ab_link *link, const struct rs_arm *arm);

@@ -80,8 +80,10 @@ int rs_experiment_state_round(struct rs_experiment_state *state, const struct rs
 			      struct rs_error *err)
 {
 	const struct rs_experiment_config *config = state->link.config;
+	double pace_gbps = arm->limiter == RS_LIMITER_PACER ? arm->limit_gbps : 0;
 
-	if (rs_record_arm(&state->link, arm, name, config->settle_ns + length_ns, err) ||
+	if (rs_ab_link_hold(&state->link, &arm->limits, err) ||
+	    rs_ab_link_record(&state->link, name, config->settle_ns + length_ns, pace_gbps, err) ||
 	    rs_round_read(rs_path("%s/%s", config->session.folder, name).text,
 			  rs_seconds(config->settle_ns), figures, err))
 		return -err->code;

@@ -5,7 +5,6 @@
 
 #include "base/units.h"
 #include "experiment_state.h"
-#include "qos/settings.h"
 
 /* The search starts from this share of what the host gets as it stands. */
 #define FLOOR_SHARE 0.5
@@ -52,28 +51,6 @@ static const char *fault_of(const struct rs_round *round, const struct rs_round 
 	return NULL;
 }
 
-static int try_once(struct search *search, int64_t steps, int64_t length_ns, struct rs_round *round,
-		    bool *clean, struct rs_error *err)
-{
-	struct rs_ab_link *link = &search->state->link;
-	struct rs_path name = rs_path("search-%02zu", json_array_size(search->steps) + 1);
-	struct rs_arm *arm = &search->arm;
-	const char *fault;
-
-	if (rs_plan_arm(link, &(struct rs_limit_arg){ .kbps = steps * search->step_kbps }, arm,
-			err) ||
-	    rs_try_arm(link, arm, err) ||
-	    rs_experiment_state_round(search->state, arm, name.text, length_ns, round, err))
-		return -err->code;
-	fault = fault_of(round, &search->floor, arm->limit_gbps * link->payload_share);
-	*clean = !fault;
-	json_array_append_new(search->steps,
-			      json_pack("{sf ss ss sb ss?}", "limit_gbps", arm->limit_gbps,
-					"limiter", rs_limiter_name(arm->limiter), "folder",
-					name.text, "clean", *clean, "why", fault));
-	return 0;
-}
-
 static int too_many_stalls(struct rs_error *err)
 {
 	return rs_fail(err, EAGAIN, "run it on a less busy host, or on a core of its own (taskset)",
@@ -83,9 +60,23 @@ static int too_many_stalls(struct rs_error *err)
 static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
 		     struct rs_round *round, bool *clean, struct rs_error *err)
 {
+	struct rs_ab_link *link = &search->state->link;
+	const struct rs_limit_arg limit = { .kbps = steps * search->step_kbps };
+	struct rs_arm *arm = &search->arm;
+
 	for (int tries = 0; tries < MAX_TRIES; tries++) {
-		if (try_once(search, steps, length_ns, round, clean, err))
+		struct rs_path name = rs_path("search-%02zu", json_array_size(search->steps) + 1);
+		const char *fault;
+
+		if (rs_plan_arm(link, &limit, arm, err) || rs_try_arm(link, arm, err) ||
+		    rs_experiment_state_round(search->state, arm, name.text, length_ns, round, err))
 			return -err->code;
+		fault = fault_of(round, &search->floor, arm->limit_gbps * link->payload_share);
+		*clean = !fault;
+		json_array_append_new(search->steps,
+				      json_pack("{sf ss ss sb ss?}", "limit_gbps", arm->limit_gbps,
+						"limiter", rs_limiter_name(arm->limiter), "folder",
+						name.text, "clean", *clean, "why", fault));
 		if (!round->stalled)
 			return 0;
 	}
@@ -110,7 +101,7 @@ static int find(struct search *search, const struct rs_round *look, double top_g
 		const char **outcome, bool *found, struct rs_error *err)
 {
 	struct rs_experiment_state *state = search->state;
-	double per_step_gbps = (double)search->step_kbps / RS_KBPS_PER_GBPS;
+	double per_step_gbps = rs_gbps_of_kbps(search->step_kbps);
 	int64_t low = llround(
 		fmax(1, FLOOR_SHARE * look->mean_gbps / state->link.payload_share / per_step_gbps));
 	struct rs_round round = { 0 };
@@ -145,15 +136,12 @@ static int find(struct search *search, const struct rs_round *look, double top_g
 /* No limit above the link's rate, or above one that is set already, can do anything. */
 static double top_gbps_of(const struct rs_ab_link *link, const struct rs_round *look)
 {
-	double standing_gbps =
-		link->traffic_class < 0
-			? 0
-			: (double)link->original.kbps[link->traffic_class] / RS_KBPS_PER_GBPS;
+	double existing_gbps = rs_existing_limit_gbps(link);
 	/* Without the link's rate: dips that cost a fifth are as much as a limit can win back. */
 	double top_gbps = link->link_gbps > 0 ? link->link_gbps
 					      : 1.25 * look->mean_gbps / link->payload_share;
 
-	return standing_gbps > 0 ? fmin(top_gbps, standing_gbps) : top_gbps;
+	return existing_gbps > 0 ? fmin(top_gbps, existing_gbps) : top_gbps;
 }
 
 int rs_check_search(const struct rs_ab_link *link, struct rs_error *err)
@@ -185,11 +173,10 @@ int rs_experiment_state_search(struct rs_experiment_state *state, const struct r
 	ret = find(&search, look, top_gbps, &outcome, &found, err);
 	if (found)
 		state->arms[state->arm_count++] = search.arm;
-	json_object_set_new(state->manifest, "search",
-			    json_pack("{sf so? ss so}", "step_gbps",
-				      (double)search.step_kbps / RS_KBPS_PER_GBPS, "found_gbps",
-				      found ? json_real(search.arm.limit_gbps) : NULL, "outcome",
-				      ret ? "The search did not finish." : outcome, "steps",
-				      search.steps));
+	json_object_set_new(
+		state->manifest, "search",
+		json_pack("{sf so? ss so}", "step_gbps", rs_gbps_of_kbps(search.step_kbps),
+			  "found_gbps", found ? json_real(search.arm.limit_gbps) : NULL, "outcome",
+			  ret ? "The search did not finish." : outcome, "steps", search.steps));
 	return ret;
 }

@@ -3,6 +3,7 @@
 #define RS_AB_LINK_H
 
 #include "ab/experiment.h"
+#include "qos/settings.h"
 #include "sweep/child_runs.h"
 
 struct rs_ab_link {
@@ -19,6 +20,18 @@ struct rs_ab_link {
 	struct rs_lease *lease;
 	int64_t rounds_run;
 };
+
+static inline double rs_gbps_of_kbps(int64_t kbps)
+{
+	return (double)kbps / RS_KBPS_PER_GBPS;
+}
+
+/* The limit that the flow's class had before the experiment; 0 for none. */
+static inline double rs_existing_limit_gbps(const struct rs_ab_link *link)
+{
+	return link->traffic_class < 0 ? 0
+				       : rs_gbps_of_kbps(link->original.kbps[link->traffic_class]);
+}
 
 /* Changes nothing. Close @link afterwards, whether this fails or not. */
 int rs_ab_link_open(const struct rs_experiment_config *config, struct rs_ab_link *link,

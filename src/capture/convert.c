@@ -205,11 +205,11 @@ static int write_packets(struct conversion *job, FILE *out, struct rs_replay *re
 static int write_tables(struct conversion *job, struct rs_replay *replay, struct rs_error *err)
 {
 	struct rs_path path = rs_path("%s/" RS_FLOWS_FILE, job->folder);
-	FILE *out = fopen(path.text, "wxe");
+	FILE *out = rs_create_run_file(job->folder, RS_FLOWS_FILE, err);
 	int ret;
 
 	if (!out)
-		return rs_write_failed(err, errno, path.text);
+		return -err->code;
 	ret = write_packets(job, out, replay, err);
 	if (!ret && (fflush(out) != 0 || ferror(out)))
 		ret = rs_write_failed(err, errno, path.text);

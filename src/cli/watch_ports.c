@@ -28,12 +28,6 @@ int rs_save_port_list(const char *parent, const struct rs_watch_target *targets,
 	return ret;
 }
 
-struct request {
-	const char *parent;
-	struct rs_input_options read;
-	bool json, save;
-};
-
 static json_t *describe_port(const struct rs_report *report, const char *name)
 {
 	const json_t *host = rs_run_host(&report->run, "local");
@@ -45,38 +39,39 @@ static json_t *describe_port(const struct rs_report *report, const char *name)
 	return port;
 }
 
-static int add_port(const struct request *request, const char *name, json_t *ports,
-		    struct rs_error *err)
+static int add_port(const char *parent, const struct rs_show_options *show, const char *name,
+		    json_t *ports, struct rs_error *err)
 {
-	struct rs_path folder = rs_path("%s/%s", request->parent, name ? name : "");
+	struct rs_path folder = rs_path("%s/%s", parent, name ? name : "");
 	struct rs_report report;
 	int ret;
 
 	if (!name || strchr(name, '/'))
 		return rs_refuse(err, "analyze each port's folder by itself",
 				 "%s/" RS_RUN_FILE " lists something that is not a folder's name",
-				 request->parent);
-	ret = rs_open_report(folder.text, request->read, NULL, &report, err);
+				 parent);
+	ret = rs_open_report(folder.text, show->read, NULL, &report, err);
 	if (ret)
 		return ret;
 	json_array_append_new(ports, describe_port(&report, name));
-	if (request->save)
+	if (show->out)
 		ret = rs_save_results(&report, folder.text, err);
 	rs_report_close(&report);
 	return ret;
 }
 
-static int publish(const struct request *request, json_t *ports, struct rs_error *err)
+static int publish(const char *parent, const struct rs_show_options *show, json_t *ports,
+		   struct rs_error *err)
 {
 	json_t *json = json_pack("{sb sO}", "simulated", false, "ports", ports);
 	int ret = rs_rank_ports(ports, err);
 
-	if (!ret && request->save)
-		ret = rs_json_save(rs_path("%s/" RS_REPORT_FILE, request->parent).text, json, err);
-	if (!ret && request->save)
-		ret = rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, request->parent).text,
+	if (!ret && show->out)
+		ret = rs_json_save(rs_path("%s/" RS_REPORT_FILE, parent).text, json, err);
+	if (!ret && show->out)
+		ret = rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, parent).text,
 				      rs_print_ranking, ports, err);
-	if (request->json)
+	if (show->json)
 		rs_json_print(stdout, json);
 	else
 		rs_print_ranking(stdout, ports);
@@ -85,9 +80,9 @@ static int publish(const struct request *request, json_t *ports, struct rs_error
 }
 
 /* One port that cannot be read must not hide the others. */
-static int report(const struct request *request, struct rs_error *err)
+static int report(const char *parent, const struct rs_show_options *show, struct rs_error *err)
 {
-	json_t *manifest = rs_manifest_load(request->parent, NULL, err), *ports = json_array();
+	json_t *manifest = rs_manifest_load(parent, NULL, err), *ports = json_array();
 	const json_t *folders = json_object_get(manifest, "folders");
 	struct rs_error later;
 	int ret = manifest ? 0 : -err->code;
@@ -95,18 +90,18 @@ static int report(const struct request *request, struct rs_error *err)
 	for (size_t i = 0; i < json_array_size(folders); i++) {
 		const char *name = json_string_value(json_array_get(folders, i));
 
-		if (!add_port(request, name, ports, &later))
+		if (!add_port(parent, show, name, ports, &later))
 			continue;
 		if (ret && strcmp(err->cause, later.cause) != 0)
 			rs_print_error(err);
 		*err = later;
 		ret = -err->code;
 	}
-	if (json_array_size(ports) && publish(request, ports, ret ? &later : err))
+	if (json_array_size(ports) && publish(parent, show, ports, ret ? &later : err))
 		ret = -err->code;
 	if (manifest && !json_array_size(folders))
 		ret = rs_refuse(err, "analyze each port's folder by itself",
-				"%s/" RS_RUN_FILE " lists no port", request->parent);
+				"%s/" RS_RUN_FILE " lists no port", parent);
 	json_decref(ports);
 	json_decref(manifest);
 	return ret;
@@ -117,12 +112,13 @@ static int show_ports(const char *folder, const struct rs_show_options *show, st
 	if (show->out || rs_has_thresholds(show->thresholds))
 		return rs_refuse(err, "give one port's folder, below it",
 				 "%s holds several ports, and --out and --fail-* take one", folder);
-	return report(&(struct request){ folder, show->read, show->json, false }, err);
+	return report(folder, show, err);
 }
 
 const struct rs_kind rs_ports_kind = { .name = KIND, .show = show_ports };
 
 int rs_save_and_report_on_ports(const char *parent, bool json, struct rs_error *err)
 {
-	return report(&(struct request){ parent, RS_WHOLE_INPUT, json, true }, err);
+	return report(parent, &(struct rs_show_options){ RS_WHOLE_INPUT, parent, .json = json },
+		      err);
 }

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "analysis/wire_format.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "import/run.h"
 #include "ports/ports.h"
@@ -142,16 +141,14 @@ struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool r
 		lesser(conditions.window_bytes, conditions.size_bytes *
 							rs_json_get_number(settings, "reads") *
 							rs_json_get_number(settings, "qps"));
-	for (size_t i = 0; (event = rs_queue_at(&run->events, i)) &&
-			   conditions.limit_change_count < RS_MAX_LIMIT_CHANGES;
-	     i++)
+	for (size_t i = 0; (event = rs_queue_at(&run->events, i)); i++) {
 		if (event->host == sender && rs_is_qos_change(event) &&
-		    strstr(event->detail, "rate limit"))
+		    strstr(event->detail, "rate limit") &&
+		    conditions.limit_change_count < RS_MAX_LIMIT_CHANGES)
 			conditions.limit_changes_s[conditions.limit_change_count++] = event->time_s;
-	for (size_t i = 0; (event = rs_queue_at(&run->events, i)) &&
-			   conditions.link_drop_count < RS_MAX_LINK_DROPS;
-	     i++)
-		if (strcmp(event->kind, "port-down") == 0)
+		if (strcmp(event->kind, "port-down") == 0 &&
+		    conditions.link_drop_count < RS_MAX_LINK_DROPS)
 			conditions.link_drops_s[conditions.link_drop_count++] = event->time_s;
+	}
 	return conditions;
 }

@@ -8,8 +8,6 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/files.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 

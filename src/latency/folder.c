@@ -10,17 +10,6 @@ static struct rs_path file_in(const char *folder, const char *name)
 	return rs_path("%s/%s", folder, name);
 }
 
-static FILE *create(const char *folder, const char *name, struct rs_error *err)
-{
-	FILE *file = fopen(file_in(folder, name).text, "wxe");
-
-	if (!file && errno == EEXIST)
-		rs_folder_is_taken(folder, name, err);
-	else if (!file)
-		rs_write_failed(err, errno, file_in(folder, name).text);
-	return file;
-}
-
 int rs_latency_folder_open(struct rs_latency_folder *folder, struct rs_error *err)
 {
 	if (json_object_update_new(folder->manifest,
@@ -28,8 +17,9 @@ int rs_latency_folder_open(struct rs_latency_folder *folder, struct rs_error *er
 		return rs_out_of_memory(err);
 	if (rs_manifest_claim(folder->path, folder->manifest, err))
 		return -err->code;
-	folder->rows = create(folder->path, RS_LATENCY_FILE, err);
-	folder->rises = folder->rows ? create(folder->path, RS_COUNTER_EVENTS_FILE, err) : NULL;
+	folder->rows = rs_create_run_file(folder->path, RS_LATENCY_FILE, err);
+	folder->rises =
+		folder->rows ? rs_create_run_file(folder->path, RS_COUNTER_EVENTS_FILE, err) : NULL;
 	if (folder->rises) {
 		fputs(RS_LATENCY_HEADER, folder->rows);
 		fputs(RS_COUNTER_EVENTS_HEADER, folder->rises);

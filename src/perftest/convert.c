@@ -28,14 +28,14 @@ static bool recognizes(const char *head, size_t size)
 /* With room for a NUL. On failure: NULL, with @err set. */
 static char *read_file(const char *path, size_t *size, struct rs_error *err)
 {
-	FILE *file = fopen(path, "re");
-	struct stat status;
+	FILE *file = rs_open_regular(path, err);
+	struct stat status = { 0 };
 	char *text = NULL;
 
-	if (!file || fstat(fileno(file), &status) != 0)
-		rs_refuse(err, "give a file that you may read", "cannot open %s: %s", path,
-			  strerror(errno));
-	else if (status.st_size > (off_t)MAX_LOG_MIB << 20)
+	if (!file)
+		return NULL;
+	fstat(fileno(file), &status);
+	if (status.st_size > (off_t)MAX_LOG_MIB << 20)
 		rs_refuse(err, "split the log, or cut out the part in question",
 			  "%s is a perftest log of more than %d MiB", path, MAX_LOG_MIB);
 	else if (!(text = malloc((size_t)status.st_size + 1)))
@@ -47,8 +47,7 @@ static char *read_file(const char *path, size_t *size, struct rs_error *err)
 		free(text);
 		text = NULL;
 	}
-	if (file)
-		fclose(file);
+	fclose(file);
 	return text;
 }
 

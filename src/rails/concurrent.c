@@ -8,7 +8,7 @@
 struct start {
 	pthread_mutex_t lock;
 	pthread_cond_t agreed;
-	size_t awaited;
+	size_t count, awaited;
 	int64_t origin_ns;
 };
 
@@ -55,7 +55,8 @@ static void *run(void *context)
 	struct rs_child_run child =
 		rs_child_of(runner->step->driver, rs_json_get_text(step, "folder"));
 
-	child.session.starter = (struct rs_starter){ agree, runner };
+	if (runner->start->count > 1)
+		child.session.starter = (struct rs_starter){ agree, runner };
 	rs_step_record(&child, step);
 	arrive(runner);
 	return NULL;
@@ -63,7 +64,8 @@ static void *run(void *context)
 
 void rs_record_together(const struct rs_joint_step *steps, size_t count)
 {
-	struct start start = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, count, 0 };
+	struct start start = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, count, count,
+			       0 };
 	struct runner runners[RS_MAX_RAILS];
 	struct rs_error why;
 

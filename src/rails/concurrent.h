@@ -1,3 +1,4 @@
+/* Runs several rails at the same time. */
 #ifndef RS_RAILS_CONCURRENT_H
 #define RS_RAILS_CONCURRENT_H
 

@@ -137,10 +137,10 @@ static json_t *describe(const struct trial *trial)
 
 static void conclude(struct trial *trial, struct rail *rail, const char *stage)
 {
-	json_t *step = json_object_get(rail->entry, stage), *figures;
+	json_t *step = json_object_get(rail->entry, stage);
+	json_t *figures = rs_step_finish(&rail->driver, step);
 	struct rs_path name = rs_path("%s %s", rail->name, stage);
 
-	figures = rs_step_finish(&rail->driver, step);
 	rs_announce_step(&trial->config->notifier, name.text, figures);
 	rail->usable = !rs_step_has_failed(figures);
 	if (!rail->usable && !trial->first_failure.code)
@@ -149,42 +149,29 @@ static void conclude(struct trial *trial, struct rail *rail, const char *stage)
 	json_decref(figures);
 }
 
-static int load_alone(struct trial *trial, struct rail *rail, struct rs_error *err)
+/* Loads the usable rails among @count from @first at the same time, if there are @min of them. */
+static int load(struct trial *trial, struct rail *first, size_t count, size_t min,
+		const char *stage, struct rs_error *err)
 {
-	json_t *step = json_object_get(rail->entry, "alone");
-	struct rs_child_run child = rs_child_of(&rail->driver, rs_json_get_text(step, "folder"));
-
-	if (!rail->usable || *rail->driver.session.stop)
-		return 0;
-	if (rs_step_begin(rail->driver.session.folder, trial->manifest, step, trial->duration_ns,
-			  err))
-		return -err->code;
-	rs_step_record(&child, step);
-	conclude(trial, rail, "alone");
-	return 0;
-}
-
-static int load_together(struct trial *trial, struct rs_error *err)
-{
+	const struct rs_session_config *parent = &trial->config->session;
 	struct rs_joint_step steps[RS_MAX_RAILS];
-	size_t count = 0;
+	size_t usable = 0;
 
-	for (size_t i = 0; i < trial->count; i++)
-		if (trial->rails[i].usable)
-			steps[count++] = (struct rs_joint_step){
-				&trial->rails[i].driver,
-				json_object_get(trial->rails[i].entry, "together"),
-			};
-	if (count < 2 || *trial->config->session.stop)
+	for (struct rail *rail = first; rail < first + count; rail++)
+		if (rail->usable)
+			steps[usable++] =
+				(struct rs_joint_step){ &rail->driver,
+							json_object_get(rail->entry, stage) };
+	if (usable < min || *parent->stop)
 		return 0;
-	for (size_t i = 0; i < count; i++)
-		if (rs_step_begin(trial->config->session.folder, trial->manifest, steps[i].step,
+	for (size_t i = 0; i < usable; i++)
+		if (rs_step_begin(parent->folder, trial->manifest, steps[i].step,
 				  trial->duration_ns, err))
 			return -err->code;
-	rs_record_together(steps, count);
-	for (size_t i = 0; i < trial->count; i++)
-		if (trial->rails[i].usable)
-			conclude(trial, &trial->rails[i], "together");
+	rs_record_together(steps, usable);
+	for (struct rail *rail = first; rail < first + count; rail++)
+		if (rail->usable)
+			conclude(trial, rail, stage);
 	return 0;
 }
 
@@ -197,9 +184,9 @@ static int load_all(struct trial *trial, struct rs_error *err)
 		  "loading each rail alone, then all together, for %s a step",
 		  rs_format_seconds(rs_seconds(trial->duration_ns)).text);
 	for (size_t i = 0; i < trial->count; i++)
-		if (load_alone(trial, &trial->rails[i], err))
+		if (load(trial, &trial->rails[i], 1, 1, "alone", err))
 			return -err->code;
-	if (load_together(trial, err))
+	if (load(trial, trial->rails, trial->count, 2, "together", err))
 		return -err->code;
 	if (trial->first_failure.code)
 		*err = trial->first_failure;

@@ -1,8 +1,6 @@
 /* A folder of rails, read back as a row for each. */
 #include <string.h>
 
-#include "base/files.h"
-#include "base/json.h"
 #include "rails/rails.h"
 
 /* A PCI address less its function, which the ports of one card have in common. */

@@ -2,7 +2,7 @@
 #include "base/embed.h"
 #include "rails/rails.h"
 #include "report/gnuplot_script.h"
-#include "sweep/steps_table.h"
+#include "sweep/steps_text.h"
 
 RS_EMBED(rs_rails_gp, "plots/rails.gp");
 
@@ -10,11 +10,6 @@ enum { STAGES = 2, FRAME_PIXELS = 250, LANE_PIXELS = 70 };
 enum { NAME_COLUMNS = 8, CAUSE_COLUMNS = 18, LABEL_COLUMNS = 140 };
 
 static const char *const stages[STAGES] = { "alone", "together" };
-
-static bool is_set(const json_t *rail, const char *key)
-{
-	return rs_json_get_flag(rail, key);
-}
 
 static const json_t *stage_of(const json_t *rail, size_t stage)
 {
@@ -31,9 +26,10 @@ static struct rs_step_line remarks_on(const json_t *rail)
 {
 	struct rs_step_line line = { "" };
 
-	rs_append(line.text, sizeof(line.text), "%s%s%s%s", is_set(rail, "odd") ? "  odd" : "",
-		  is_set(rail, "differs") ? "  differs" : "",
-		  is_set(rail, "falls_together") ? "  falls" : "",
+	rs_append(line.text, sizeof(line.text), "%s%s%s%s",
+		  rs_json_get_flag(rail, "odd") ? "  odd" : "",
+		  rs_json_get_flag(rail, "differs") ? "  differs" : "",
+		  rs_json_get_flag(rail, "falls_together") ? "  falls" : "",
 		  has_failed(rail) ? "  failed" : "");
 	return line;
 }
@@ -108,10 +104,10 @@ static struct rs_step_line conclusion_of(const json_t *report)
 
 	json_array_foreach(rails, i, item) {
 		measured += json_is_number(json_object_get(stage_of(item, 0), "gbps"));
-		odd += is_set(item, "odd");
-		fallen += is_set(item, "falls_together");
+		odd += rs_json_get_flag(item, "odd");
+		fallen += rs_json_get_flag(item, "falls_together");
 		failed += has_failed(item);
-		differ |= is_set(item, "differs");
+		differ |= rs_json_get_flag(item, "differs");
 	}
 	if (isnan(rs_json_get_figure(report, "together_gbps")))
 		rs_append(line.text, sizeof(line.text),
@@ -225,13 +221,12 @@ static void write_data(FILE *out, const json_t *report, double unit_gbps)
 	fputs("\n# rail, stage (0 is alone), rate, spread\n$bars << END\n", out);
 	json_array_foreach(rails, i, rail) {
 		for (size_t stage = 0; stage < STAGES; stage++) {
+			const json_t *figures = stage_of(rail, stage);
 			const double values[] = {
 				(double)i + 1,
 				(double)stage,
-				fmax(0, rs_json_get_figure(stage_of(rail, stage), "gbps")) /
-					unit_gbps,
-				fmax(0, rs_json_get_figure(stage_of(rail, stage), "spread_gbps")) /
-					unit_gbps,
+				fmax(0, rs_json_get_figure(figures, "gbps")) / unit_gbps,
+				fmax(0, rs_json_get_figure(figures, "spread_gbps")) / unit_gbps,
 			};
 
 			rs_write_step_values(out, values, RS_COUNT_OF(values));

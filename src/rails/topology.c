@@ -1,4 +1,3 @@
-/* Where a NIC sits in its host, which tells what it shares with the others. */
 #include "topology.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Where a NIC sits in its host, which shows what it shares with the others. */
 #ifndef RS_RAILS_TOPOLOGY_H
 #define RS_RAILS_TOPOLOGY_H
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "row_counters_private.h"
+#include "row_counters.h"
 
 struct candidate {
 	const char *ours;

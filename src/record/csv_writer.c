@@ -25,21 +25,15 @@ void rs_write_series_header(FILE *out, struct rs_series_layout layout, const str
 
 static void write_flags(FILE *out, unsigned flags, bool simulated)
 {
-	static const struct {
-		enum rs_row_flag flag;
-		const char *word;
-	} words[] = {
-		{ RS_FLAG_RESET, "reset" },   { RS_FLAG_SATURATED, "saturated" },
-		{ RS_FLAG_LATE, "late" },     { RS_FLAG_SMOOTHED, "smoothed" },
-		{ RS_FLAG_OUTAGE, "outage" },
-	};
+	/* By bit of enum rs_row_flag. */
+	static const char *const words[] = { "reset", "saturated", "late", "smoothed", "outage" };
 	bool first = !simulated;
 
 	if (simulated)
 		fputs(RS_SIMULATED_FLAG, out);
 	for (size_t i = 0; i < RS_COUNT_OF(words); i++) {
-		if (flags & words[i].flag) {
-			fprintf(out, "%s%s", first ? "" : "+", words[i].word);
+		if (flags & (1U << i)) {
+			fprintf(out, "%s%s", first ? "" : "+", words[i]);
 			first = false;
 		}
 	}

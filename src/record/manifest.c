@@ -1,7 +1,6 @@
 #include "record/manifest.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -69,22 +68,31 @@ int rs_check_folder_is_free(const char *folder, struct rs_error *err)
 	return rs_check_results(folder, NULL, err);
 }
 
+FILE *rs_create_run_file(const char *folder, const char *name, struct rs_error *err)
+{
+	const struct rs_path path = rs_path("%s/%s", folder, name);
+	FILE *file = fopen(path.text, "wxe");
+
+	if (!file && errno == EEXIST)
+		rs_folder_is_taken(folder, name, err);
+	else if (!file)
+		rs_write_failed(err, errno, path.text);
+	return file;
+}
+
 int rs_manifest_claim(const char *folder, const json_t *manifest, struct rs_error *err)
 {
-	const struct rs_path lock = rs_path("%s/" LOCK_FILE, folder);
-	int fd, ret;
+	FILE *lock =
+		rs_make_folder(folder, err) ? NULL : rs_create_run_file(folder, LOCK_FILE, err);
+	int ret;
 
-	if (rs_make_folder(folder, err))
+	if (!lock)
 		return -err->code;
-	fd = open(lock.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return errno == EEXIST ? rs_folder_is_taken(folder, LOCK_FILE, err)
-				       : rs_write_failed(err, errno, path_in(folder).text);
-	close(fd);
+	fclose(lock);
 	ret = rs_check_folder_is_free(folder, err);
 	if (!ret)
 		ret = rs_manifest_save(folder, manifest, err);
-	unlink(lock.text);
+	unlink(rs_path("%s/" LOCK_FILE, folder).text);
 	return ret;
 }
 

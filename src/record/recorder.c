@@ -4,9 +4,13 @@
 #include <sys/param.h>
 
 #include "port_totals.h"
-#include "round_trips.h"
 #include "row_bytes.h"
 #include "row_counters.h"
+
+struct round_trip {
+	int64_t time_ns; /* When the probe came back. */
+	int64_t rtt_ns;
+};
 
 struct outage {
 	int64_t from_ns, to_ns;
@@ -16,14 +20,13 @@ struct rs_recorder {
 	struct rs_recorder_sink sink;
 	struct rs_stream streams[RS_MAX_STREAMS];
 	struct rs_throughput throughputs[RS_MAX_STREAMS];
-	int64_t ends_ns[RS_MAX_STREAMS]; /* The earliest that each can have ended, or RS_NO_END_NS.
-					  */
+	int64_t ends_ns[RS_MAX_STREAMS]; /* The earliest possible, or RS_NO_END_NS. */
 	size_t stream_count;
 	struct rs_queue outages; /* Of struct outage. */
 	struct rs_totals totals[RS_DIRECTIONS];
 	bool has_totals;
 	struct rs_counters counters;
-	struct rs_queue round_trips; /* Of struct rs_round_trip. */
+	struct rs_queue round_trips; /* Of struct round_trip. */
 	int64_t interval_ns;	     /* 0 until the start. */
 	int64_t written_ns;
 	bool out_of_memory;
@@ -36,7 +39,7 @@ struct rs_recorder *rs_recorder_create(const struct rs_recorder_sink *sink)
 	if (!recorder)
 		return NULL;
 	recorder->sink = *sink;
-	recorder->round_trips = RS_QUEUE_OF(struct rs_round_trip);
+	recorder->round_trips = RS_QUEUE_OF(struct round_trip);
 	recorder->outages = RS_QUEUE_OF(struct outage);
 	rs_recorder_set_streams(recorder, &(struct rs_stream){ RS_SENT, true, true }, 1);
 	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
@@ -113,7 +116,7 @@ void rs_recorder_restart_source(struct rs_recorder *recorder, enum rs_host host,
 
 void rs_recorder_add_round_trip(struct rs_recorder *recorder, int64_t time_ns, int64_t rtt_ns)
 {
-	if (!rs_queue_push(&recorder->round_trips, &(struct rs_round_trip){ time_ns, rtt_ns }))
+	if (!rs_queue_push(&recorder->round_trips, &(struct round_trip){ time_ns, rtt_ns }))
 		recorder->out_of_memory = true;
 }
 
@@ -187,6 +190,30 @@ static void fill_from_streams(struct rs_recorder *recorder, struct rs_recorded_r
 		row->flags |= RS_FLAG_OUTAGE;
 }
 
+static int by_rtt(const void *left, const void *right)
+{
+	const struct round_trip *a = left, *b = right;
+
+	return (a->rtt_ns > b->rtt_ns) - (a->rtt_ns < b->rtt_ns);
+}
+
+/* Takes those up to @until_ns out of @trips. NAN if there is none. */
+static double take_median_rtt_us(struct rs_queue *trips, int64_t until_ns)
+{
+	struct round_trip *taken = rs_queue_at(trips, 0);
+	size_t count = 0, lower, upper;
+
+	/* What is popped stays where it is until the next push. */
+	for (; trips->count && taken[count].time_ns <= until_ns; count++)
+		rs_queue_pop(trips);
+	if (!count)
+		return NAN;
+	qsort(taken, count, sizeof(*taken), by_rtt);
+	lower = (count - 1) / 2;
+	upper = count / 2;
+	return (double)(taken[lower].rtt_ns + taken[upper].rtt_ns) / 2e3;
+}
+
 static void write_row(struct rs_recorder *recorder, int64_t end_ns, int64_t readings_until_ns)
 {
 	struct rs_recorded_row row = { .start_ns = recorder->written_ns,
@@ -201,7 +228,7 @@ static void write_row(struct rs_recorder *recorder, int64_t end_ns, int64_t read
 	} else {
 		fill_from_streams(recorder, &row);
 	}
-	row.rtt_us = rs_take_median_rtt_us(&recorder->round_trips, end_ns);
+	row.rtt_us = take_median_rtt_us(&recorder->round_trips, end_ns);
 	rs_counters_fill(&recorder->counters, readings_until_ns, &row);
 	recorder->sink.row(recorder->sink.context, &row);
 	recorder->written_ns = end_ns;
@@ -232,12 +259,9 @@ int rs_recorder_advance(struct rs_recorder *recorder, int64_t end_ns, struct rs_
 				 rs_totals_known_ns(&recorder->totals[RS_RECEIVED]));
 		overdue_ns = settled_ns - RS_MAX_WAIT_NS;
 	}
-	if (until_ns < overdue_ns)
-		until_ns = overdue_ns;
-	if (until_ns > settled_ns)
-		until_ns = settled_ns;
+	until_ns = MIN(MAX(until_ns, overdue_ns), settled_ns);
 	/* One short, so that there is always a row left for the last readings, wherever it ends. */
-	write_whole_rows(recorder, (until_ns < end_ns ? until_ns : end_ns) - 1);
+	write_whole_rows(recorder, MIN(until_ns, end_ns) - 1);
 	return recorder->out_of_memory ? rs_out_of_memory(err) : 0;
 }
 

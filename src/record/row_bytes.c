@@ -1,5 +1,7 @@
 #include "row_bytes.h"
 
+#include <sys/param.h>
+
 /* Bytes that are spread evenly over a stretch of time. */
 struct completion {
 	int64_t from_ns, to_ns;
@@ -39,23 +41,19 @@ bool rs_throughput_add(struct rs_throughput *throughput, const struct rs_progres
 	/* After a drop this stands for many completions, and the limit is for one. */
 	if (!progress->after_drop && completion.to_ns - completion.from_ns > RS_MAX_WAIT_NS)
 		completion.from_ns = completion.to_ns - RS_MAX_WAIT_NS;
-	if (completion.from_ns < rs_throughput_settled_ns(throughput))
-		completion.from_ns = rs_throughput_settled_ns(throughput);
-	if (completion.bytes_after > completion.bytes_before)
-		throughput->unseen_ns = progress->gap_ns;
+	completion.from_ns = MAX(completion.from_ns, rs_throughput_settled_ns(throughput));
 	throughput->latest = *progress;
-	if (completion.bytes_after > completion.bytes_before &&
-	    !rs_queue_push(&throughput->completions, &completion))
-		return false;
+	if (completion.bytes_after > completion.bytes_before) {
+		throughput->unseen_ns = progress->gap_ns;
+		if (!rs_queue_push(&throughput->completions, &completion))
+			return false;
+	}
 	return !progress->gap_ns || rs_queue_push(&throughput->gaps, &gap);
 }
 
 int64_t rs_throughput_settled_ns(const struct rs_throughput *throughput)
 {
-	int64_t reach_ns = throughput->latest.polled_ns - RS_MAX_WAIT_NS;
-
-	return reach_ns > throughput->latest.completed_ns ? reach_ns
-							  : throughput->latest.completed_ns;
+	return MAX(throughput->latest.polled_ns - RS_MAX_WAIT_NS, throughput->latest.completed_ns);
 }
 
 /* Rows are differences of this running total, so rounding never loses or invents a byte. */
@@ -87,8 +85,7 @@ static int64_t longest_gap_ns(struct rs_throughput *throughput, const struct rs_
 	int64_t longest_ns = 0;
 
 	while ((gap = rs_queue_at(&throughput->gaps, 0)) && gap->from_ns < row->end_ns) {
-		if (gap->to_ns - gap->from_ns > longest_ns)
-			longest_ns = gap->to_ns - gap->from_ns;
+		longest_ns = MAX(longest_ns, gap->to_ns - gap->from_ns);
 		if (gap->to_ns > row->end_ns)
 			break;
 		rs_queue_pop(&throughput->gaps);

@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "row_counters_private.h"
+#include <sys/param.h>
 
 /* Far above any real host; they bound what a broken peer can make us hold. */
 enum { MAX_STREAMS = 32, MAX_COUNTERS_PER_STREAM = 2 * RS_MAX_SAMPLE_READINGS };
@@ -215,11 +214,9 @@ int64_t rs_counters_read_ns(const struct rs_counters *counters)
 	const struct stream *stream;
 
 	for (size_t i = 0; (stream = rs_queue_at(&counters->streams, i)); i++)
-		if (stream->read_ns > host_read_ns[stream->host])
-			host_read_ns[stream->host] = stream->read_ns;
+		host_read_ns[stream->host] = MAX(host_read_ns[stream->host], stream->read_ns);
 	for (size_t i = 0; (stream = rs_queue_at(&counters->streams, i)); i++)
-		if (settled_ns(stream, host_read_ns[stream->host]) < read_ns)
-			read_ns = settled_ns(stream, host_read_ns[stream->host]);
+		read_ns = MIN(read_ns, settled_ns(stream, host_read_ns[stream->host]));
 	return read_ns;
 }
 

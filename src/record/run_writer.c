@@ -119,11 +119,10 @@ void rs_run_writer_add_event(struct rs_run_writer *writer, const struct rs_event
 static int create_tables(struct rs_run_writer *writer, struct rs_error *err)
 {
 	for (enum table table = 0; table < TABLES; table++) {
-		struct rs_path path = file_in(writer, table_files[table]);
-
-		writer->tables[table] = fopen(path.text, "wxe");
+		writer->tables[table] =
+			rs_create_run_file(writer->folder.text, table_files[table], err);
 		if (!writer->tables[table])
-			return rs_write_failed(err, errno, path.text);
+			return -err->code;
 	}
 	fputs(RS_READINGS_HEADER, writer->tables[READINGS]);
 	fputs(RS_EVENTS_HEADER, writer->tables[EVENTS]);

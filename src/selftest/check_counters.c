@@ -2,8 +2,6 @@
 #include <string.h>
 
 #include "analysis/wire_format.h"
-#include "base/files.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "checks.h"

@@ -5,8 +5,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "selftest/selftest.h"

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/units.h"
 #include "sweep/steps_text.h"
@@ -62,11 +63,11 @@ static int64_t largest_bytes(const struct walk *walk)
 
 static json_t *list_sizes(const struct walk *walk, int64_t last_bytes)
 {
-	int64_t first_bytes = last_bytes < SMALLEST_BYTES ? last_bytes : SMALLEST_BYTES;
+	int64_t first_bytes = MIN(last_bytes, SMALLEST_BYTES);
 	json_t *sizes = json_array();
 
 	for (int64_t power = first_bytes; power < 2 * last_bytes; power *= 2) {
-		int64_t bytes = power < last_bytes ? power : last_bytes;
+		int64_t bytes = MIN(power, last_bytes);
 
 		json_array_append_new(sizes,
 				      json_pack("{sI ss}", "bytes", (json_int_t)bytes, "folder",
@@ -84,9 +85,7 @@ static int64_t row_ns(int64_t duration_ns)
 {
 	int64_t fitting_ns = duration_ns / FEWEST_ROWS / SHORTEST_ROW_NS * SHORTEST_ROW_NS;
 
-	if (fitting_ns > RS_DEFAULT_INTERVAL_NS)
-		return RS_DEFAULT_INTERVAL_NS;
-	return fitting_ns ? fitting_ns : SHORTEST_ROW_NS;
+	return MIN(MAX(fitting_ns, SHORTEST_ROW_NS), RS_DEFAULT_INTERVAL_NS);
 }
 
 static json_t *give_up_on(struct walk *walk, json_t *step, int64_t needed_ns)

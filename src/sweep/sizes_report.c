@@ -3,8 +3,6 @@
 #include <stdlib.h>
 
 #include "analysis/size_outliers.h"
-#include "base/json.h"
-#include "record/format.h"
 #include "sweep/sizes.h"
 
 /* Twice what doubling up to the largest message takes. */
@@ -29,20 +27,14 @@ static int check_order(const char *folder, const json_t *sizes, struct rs_error 
 	return 0;
 }
 
-/* The figures of one direction: the row itself, or its "reverse". */
-static json_t *direction_of(json_t *row, bool reverse)
-{
-	return reverse ? json_object_get(row, "reverse") : row;
-}
-
-static int flag_rows(json_t *rows, bool reverse, json_t *flagged, struct rs_error *err)
+static int flag_rows(json_t *report, bool reverse, struct rs_error *err)
 {
 	struct rs_size_point points[MAX_SIZES];
 	size_t places[MAX_SIZES], count = 0, i;
-	json_t *row;
+	json_t *rows = json_object_get(report, "rows"), *row;
 
 	json_array_foreach(rows, i, row) {
-		const json_t *direction = direction_of(row, reverse);
+		const json_t *direction = reverse ? json_object_get(row, "reverse") : row;
 
 		if (!json_is_number(json_object_get(direction, "gbps")))
 			continue;
@@ -61,7 +53,7 @@ static int flag_rows(json_t *rows, bool reverse, json_t *flagged, struct rs_erro
 					    json_boolean(points[i].out_of_line));
 		if (points[i].out_of_line)
 			json_array_append_new(
-				flagged,
+				json_object_get(report, "flagged"),
 				json_pack("{sI sI ss sb so}", "row", (json_int_t)places[i], "bytes",
 					  (json_int_t)points[i].bytes, "why", "out-of-line",
 					  "reverse", reverse, "expected_gbps",
@@ -92,23 +84,15 @@ static void add_rows(json_t *report, const char *folder, const json_t *sizes)
 
 json_t *rs_sweep_report(const char *folder, struct rs_error *err)
 {
-	json_t *manifest = rs_steps_load(folder, "sizes", MAX_SIZES, err), *report;
-	const json_t *sizes = json_object_get(manifest, "sizes");
+	json_t *report = rs_steps_load(folder, "sizes", MAX_SIZES, err);
+	const json_t *sizes = json_object_get(report, "sizes");
 
-	if (!manifest || check_order(folder, sizes, err)) {
-		json_decref(manifest);
-		return NULL;
+	if (report && !check_order(folder, sizes, err)) {
+		add_rows(report, folder, sizes);
+		json_object_del(report, "sizes");
+		if (!flag_rows(report, false, err) && !flag_rows(report, true, err))
+			return report;
 	}
-	report = json_copy(manifest);
-	json_object_del(report, "sizes");
-	add_rows(report, folder, sizes);
-	json_decref(manifest);
-	for (int reverse = 0; reverse < 2; reverse++) {
-		if (flag_rows(json_object_get(report, "rows"), reverse,
-			      json_object_get(report, "flagged"), err)) {
-			json_decref(report);
-			return NULL;
-		}
-	}
-	return report;
+	json_decref(report);
+	return NULL;
 }

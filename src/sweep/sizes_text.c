@@ -2,7 +2,7 @@
 #include "analysis/size_outliers.h"
 #include "base/embed.h"
 #include "report/gnuplot_script.h"
-#include "sweep/steps_table.h"
+#include "sweep/steps_text.h"
 
 RS_EMBED(rs_sweep_gp, "plots/sweep.gp");
 

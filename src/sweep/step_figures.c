@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "analysis/sustained_rate.h"
-#include "base/files.h"
-#include "base/json.h"
 #include "base/units.h"
 #include "report/outcome.h"
 #include "sweep/steps.h"

@@ -2,7 +2,7 @@
 #include "base/embed.h"
 #include "record/format.h"
 #include "report/gnuplot_script.h"
-#include "sweep/steps_table.h"
+#include "sweep/steps_text.h"
 
 RS_EMBED(rs_steps_gp, "plots/steps.gp");
 

@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "record/format.h"
-#include "sweep/steps_table.h"
+#include "sweep/steps_text.h"
 
 enum { KIB = 1024, MIB = KIB * KIB };
 

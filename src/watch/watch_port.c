@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <sys/param.h>
 
-#include "base/json.h"
 #include "base/units.h"
 #include "ports/ports.h"
 #include "sources/host_info.h"
