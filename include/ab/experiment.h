@@ -1,5 +1,4 @@
-/* An A/B experiment on rate limits: its arms, its shuffled rounds, and its folder. See docs/ab.md.
- */
+/* An A/B experiment on rate limits: arms, shuffled rounds and their folder. See docs/ab.md. */
 #ifndef RS_AB_EXPERIMENT_H
 #define RS_AB_EXPERIMENT_H
 
@@ -21,21 +20,18 @@ struct rs_limit_arg {
 int rs_parse_limit_arg(const char *text, struct rs_limit_arg *request, struct rs_error *err);
 
 struct rs_experiment_config {
-	struct rs_session_config
-		session; /* Its folder is the parent, and its duration a round's or 0. */
+	struct rs_session_config session;	/* The parent folder; a round's duration, or 0. */
 	const struct rs_simulation *simulation; /* NULL for a real link. */
 	struct rs_limit_arg requests[RS_MAX_LIMITS];
 	size_t request_count;
-	enum rs_limiter
-		limiter; /* The one that is forced; RS_LIMITER_NONE takes the NIC where it can. */
+	enum rs_limiter limiter; /* As forced; RS_LIMITER_NONE prefers the NIC. */
 	int64_t rounds, settle_ns, seed;
-	int64_t step_bps; /* Of a search; 0 suits it to the link. */
+	int64_t step_bps; /* Of a search; 0 chooses one for the link. */
 	bool search;
 	struct rs_notifier notifier;
 };
 
-/* Changes nothing, and tells what would be. Returns that as a new object; else NULL, with @err set.
- */
+/* A dry run: returns the plan as a new object, or NULL with @err set. */
 json_t *rs_experiment_plan(const struct rs_experiment_config *config, struct rs_error *err);
 
 /* @recorded says whether the folder was made, which it may have been even if this fails. */

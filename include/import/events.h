@@ -32,7 +32,7 @@ static inline bool rs_is_qos_change(const struct rs_logged_event *event)
 
 /*
  * Adds the first changes of QoS and of a port's state in @window to @events, a queue of the above.
- * A file that is absent gives none, and lines that are damaged are passed over.
+ * A file that is absent gives none, and lines that are damaged are skipped.
  */
 int rs_read_events(const char *path, struct rs_window window, struct rs_queue *events,
 		   struct rs_outages *outages, struct rs_error *err);

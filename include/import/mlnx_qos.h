@@ -1,4 +1,4 @@
-/* What NVIDIA's mlnx_qos printed, as people save and paste it. */
+/* Parses what NVIDIA's mlnx_qos printed, as people save and paste it. */
 #ifndef RS_IMPORT_MLNX_QOS_H
 #define RS_IMPORT_MLNX_QOS_H
 

@@ -20,7 +20,7 @@ struct rs_run {
 	struct rs_queue events; /* Of struct rs_logged_event. */
 	struct rs_outages outages;
 	struct rs_conditions conditions;
-	struct rs_stored_rows perftest_rows; /* Left out of `about`. */
+	struct rs_stored_rows perftest_rows; /* Left out of `manifest`. */
 };
 
 /* A file that must be converted leaves its run in @folder; with NULL, it leaves nothing. */
@@ -34,7 +34,7 @@ static inline bool rs_run_has_utc(const struct rs_run *run, double time_s)
 	return run->has_start && time_s > -3e9 && time_s < 3e9;
 }
 
-/* What the wall clock showed at @time_s, its steps included. Where it has one. */
+/* What the wall clock showed at @time_s, its steps included. Only if rs_run_has_utc(). */
 int64_t rs_run_utc_ns(const struct rs_run *run, double time_s);
 
 /* A number from run.json's settings; 0 if there is none. */
@@ -46,7 +46,7 @@ bool rs_run_is(const struct rs_run *run, const char *kind);
 /* What run.json has on the "local" or "remote" host; NULL if nothing. */
 const json_t *rs_run_host(const struct rs_run *run, const char *host);
 
-/* What its run.json and events tell the analysis. */
+/* What the analysis needs from its run.json and events. */
 struct rs_conditions rs_conditions_of(const struct rs_run *run);
 /* The same, or with @reverse for `gbps_reverse`. */
 struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool reverse);

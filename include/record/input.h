@@ -15,8 +15,7 @@ struct rs_window {
 struct rs_input {
 	const char *path;
 	struct rs_window window;
-	int64_t interval_ns; /* Of the rows of a file that has no times of its own; 0 if not given.
-			      */
+	int64_t interval_ns; /* Of rows without times of their own; 0 if not given. */
 	const char *time_column, *time_unit, *rate_column, *rate_unit; /* Of a CSV file, or NULL. */
 	int64_t link_bps; /* Replaces the recorded rate of the link; 0 if not given. */
 	struct rs_notifier notifier;

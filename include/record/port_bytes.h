@@ -1,4 +1,4 @@
-/* Follows a port's byte totals through the sweeps of one host. It reads no clock or device. */
+/* Follows a port's byte totals through one host's counter samples. It reads no clock. */
 #ifndef RS_RECORD_PORT_BYTES_H
 #define RS_RECORD_PORT_BYTES_H
 
@@ -14,20 +14,19 @@ struct rs_port_totals {
 	bool measured[RS_DIRECTIONS];
 };
 
-/* One way of the above. */
+/* One direction of the above. */
 struct rs_total {
 	int64_t time_ns;
 	uint64_t bytes;
 	bool measured;
 };
 
-/* A way's total may be a sum: irdma counts IPv4 and IPv6 apart. */
+/* A direction's total may be a sum: irdma counts IPv4 and IPv6 apart. */
 enum { RS_MAX_BYTE_COUNTERS = 8 };
 
 struct rs_byte_policy {
 	bool whole_port;	/* Other functions use the port, so its own counters come first. */
-	bool netdev_lacks_rdma; /* Its statistics are the kernel's own, which offloaded RoCE
-				   bypasses. */
+	bool netdev_lacks_rdma; /* Offloaded RoCE bypasses its statistics. */
 };
 
 /* Starts as all zeros but for the policy, and holds no memory. */
@@ -49,10 +48,10 @@ struct rs_port_bytes {
 };
 
 /*
- * Takes a sweep of any source, and returns whether `latest` is new. It moves to better counters
- * when it meets them, and away from any that saturate, so feed it every source's first sweep
+ * Takes a sample of any source, and returns whether `latest` is new. It moves to better counters
+ * when it meets them, and away from any that saturate, so feed it every source's first sample
  * before taking a starting point. A counter that the NIC refreshes more slowly than it is read
- * gives its bytes in lumps: record/counter_cache.h puts those back in their time.
+ * gives its bytes in jumps: record/counter_cache.h spreads those over their time.
  */
 bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sample *sample);
 

@@ -1,3 +1,4 @@
+/* What a traffic thread reports to the recorder. */
 #ifndef RS_RECORD_PROGRESS_H
 #define RS_RECORD_PROGRESS_H
 
@@ -11,8 +12,8 @@ struct rs_progress {
 	uint64_t bytes;	      /* All that had completed by then. */
 	int64_t gap_ns;	      /* The longest between polls since the last report. */
 	int64_t rtt_ns;	      /* Of a probe that came back at this poll; 0 if none did. */
-	bool after_drop;      /* Reports before this one were dropped, for want of room. */
-	uint8_t stream;	      /* Which of the recorder's it is of. */
+	bool after_drop;      /* Reports before this one were dropped, as the queue was full. */
+	uint8_t stream;	      /* Index of the recorder's stream. */
 };
 
 #endif

@@ -13,7 +13,7 @@
 #include "record/progress.h"
 #include "sources/sample.h"
 
-/* A completion's bytes reach back this far at most, and a row waits this long for readings. */
+/* A completion's bytes are spread over this at most, and a row waits this long for readings. */
 #define RS_MAX_WAIT_NS RS_SECOND
 #define RS_NO_END_NS INT64_MAX
 #define RS_MIN_INTERVAL_NS (100 * RS_US)
@@ -46,8 +46,7 @@ struct rs_recorded_row {
 	/* With -b; and of a watched port, whose `bytes` are those sent. */
 	uint64_t reverse_bytes;
 	bool unmeasured[RS_DIRECTIONS];
-	/* With -n: the end of the row, in which a direction had no full load. Its bytes all count.
-	 */
+	/* With -n: the part of the row without a full load. Its bytes all count. */
 	int64_t unloaded_ns[RS_DIRECTIONS];
 };
 
@@ -98,7 +97,7 @@ void rs_recorder_destroy(struct rs_recorder *recorder);
 struct rs_stream {
 	enum rs_direction direction; /* RS_RECEIVED is the reverse. */
 	bool has_bytes;		     /* They count: it is not a sender on UC or UD. */
-	bool is_sender; /* It posts the requests of `gbps`; otherwise it is at their far end. */
+	bool is_sender; /* It posts the requests of `gbps`; otherwise it is at the other end. */
 };
 
 enum { RS_MAX_STREAMS = 128 };
@@ -116,12 +115,12 @@ void rs_recorder_end_stream(struct rs_recorder *recorder, size_t stream, int64_t
 /* An outage begins, or ends, at @time_ns. */
 void rs_recorder_mark_outage(struct rs_recorder *recorder, int64_t time_ns, bool begins);
 
-/* These two may come before the start. A sweep at or before time 0 is only a starting value. */
+/* These two may come before the start. A sample at or before time 0 is only a starting value. */
 void rs_recorder_add_progress(struct rs_recorder *recorder, const struct rs_progress *progress);
 void rs_recorder_add_sample(struct rs_recorder *recorder, enum rs_host host,
 			    const struct rs_sample *sample);
 
-/* The next sweep of @source is a starting value again, and no reset. */
+/* The next sample of @source is a starting value again, and no reset. */
 void rs_recorder_restart_source(struct rs_recorder *recorder, enum rs_host host,
 				const char *source);
 

@@ -19,7 +19,7 @@ struct rs_row_listener {
 
 struct rs_run_writer;
 
-/* Whether run.json is that of a watched port, whose rows have both ways. */
+/* Whether run.json is that of a watched port, whose rows have both directions. */
 bool rs_is_watch(const json_t *manifest);
 /* The operation, transport and directions in run.json's @settings; an RC WRITE if it has none. */
 struct rs_flow rs_flow_kind_in(const json_t *settings);
@@ -33,7 +33,7 @@ struct rs_run_writer *rs_run_writer_open(const char *folder, json_t *manifest,
 					 const struct rs_row_listener *listener,
 					 struct rs_error *err);
 
-/* For adding progress and sweeps; the calls below do the rest. */
+/* For adding progress and counter samples; the calls below do the rest. */
 struct rs_recorder *rs_run_writer_recorder(struct rs_run_writer *writer);
 
 /* Takes over @value, for the next run.json that is written. NULL adds nothing. */
@@ -44,12 +44,12 @@ void rs_run_writer_set_origin(struct rs_run_writer *writer, int64_t utc_ns);
 /* Logs a step of the wall clock, if there has been one. Time 0 is @origin_ns by rs_now_ns(). */
 void rs_run_writer_check_clock(struct rs_run_writer *writer, int64_t origin_ns);
 
-/* Room for the report, and some rows. */
+/* Space for the report, and some rows. */
 #define RS_MIN_MAX_BYTES (4 << 20)
 
 /* The folder is to take no more than @max_bytes, or 0 for no limit. */
 void rs_run_writer_limit(struct rs_run_writer *writer, int64_t max_bytes);
-/* It is time to end, for that limit. */
+/* Whether that limit has been reached. */
 bool rs_run_writer_is_full(const struct rs_run_writer *writer);
 
 int rs_run_writer_start(struct rs_run_writer *writer, int64_t interval_ns, struct rs_error *err);

@@ -20,7 +20,7 @@ struct rs_size_step {
 	int64_t depth, post_list;
 };
 
-/* Suits the time and the depth of @flow to a link that has just carried @gbps, or NAN. */
+/* Fits the time and the depth of @flow to a link that has just carried @gbps, or NAN. */
 struct rs_size_step rs_plan_size(const struct rs_flow *flow, int64_t duration_ns, double gbps);
 
 #endif

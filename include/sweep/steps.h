@@ -42,7 +42,7 @@ void rs_step_save_report(const char *parent, const json_t *step);
 json_t *rs_step_figures(const char *parent, const json_t *step);
 
 bool rs_step_has_failed(const json_t *figures);
-/* Fills @err from failed @figures, after @lead. Returns -EIO. */
-int rs_step_error(const json_t *figures, const char *lead, struct rs_error *err);
+/* Fills @err from failed @figures, after @prefix. Returns -EIO. */
+int rs_step_error(const json_t *figures, const char *prefix, struct rs_error *err);
 
 #endif

@@ -26,17 +26,17 @@ struct rs_step_line {
 struct rs_quantity rs_step_cell(const char *unit, int decimals, double value);
 struct rs_quantity rs_step_rate(const json_t *figures);
 struct rs_quantity rs_step_spread(const json_t *figures);
-struct rs_quantity rs_step_pace(const json_t *figures);
+struct rs_quantity rs_step_message_rate(const json_t *figures);
 struct rs_quantity rs_step_loss(const json_t *figures);
 
 /* "RC WRITE of 64 KiB, 1 QP, MTU 4096, 5 s a step" */
-struct rs_step_line rs_steps_design(const json_t *report);
+struct rs_step_line rs_steps_settings_line(const json_t *report);
 /* What was loaded, or that it was simulated. */
-struct rs_step_line rs_steps_origin(const json_t *report);
+struct rs_step_line rs_steps_origin_line(const json_t *report);
 /* Both of those, and whether the run was cut short. */
 void rs_print_steps_heading(FILE *out, const json_t *report);
-/* Of ports that were loaded by --force. @hosts is as in run.json; @lead may be "". */
-void rs_print_others(FILE *out, const char *lead, const json_t *hosts);
+/* For busy ports, loaded with --force. @hosts is as in run.json; @prefix may be "". */
+void rs_print_other_traffic(FILE *out, const char *prefix, const json_t *hosts);
 /* Nothing unless the step failed. */
 void rs_print_step_failure(FILE *out, const char *name, const json_t *figures);
 

@@ -27,33 +27,36 @@ static bool changes_other_classes(const struct rs_ab_link *link, const struct rs
 }
 
 /* @err comes in with the reason. */
-static int turn_to_pacer(const struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)
+static int fall_back_to_pacer(const struct rs_ab_link *link, struct rs_arm *arm,
+			      struct rs_error *err)
 {
 	const struct rs_notifier *notifier = &link->config->notifier;
 	double existing_gbps = rs_existing_limit_gbps(link);
 
 	if (link->config->limiter == RS_LIMITER_NIC)
-		return rs_fail(err, EOPNOTSUPP,
-			       err->remedy[0] ? err->remedy
-					      : "leave out --limiter nic, and our pacer stands in",
-			       "the NIC cannot hold arm %s: %s", arm->name, err->cause);
-	/* Under a lower limit, or with only a part of its list, the arm would not be what its name
-	 * says. */
+		return rs_fail(
+			err, EOPNOTSUPP,
+			err->remedy[0]
+				? err->remedy
+				: "leave out --limiter nic, to use rocescope's pacer instead",
+			"the NIC cannot apply arm %s: %s", arm->name, err->cause);
+	/* Under a lower limit, or with part of its list, the arm would not match its name. */
 	if (arm->limit_gbps == 0 || changes_other_classes(link, arm) ||
 	    (existing_gbps > 0 && existing_gbps < arm->limit_gbps))
 		return rs_fail(err, EOPNOTSUPP,
-			       "our pacer can only slow our own flow: give one rate, below any "
+			       "the pacer can only slow this flow: give one rate, below any "
 			       "limit that is set",
 			       "arm %s needs the NIC's limiter: %s", arm->name, err->cause);
 	if (link->config->limiter != RS_LIMITER_PACER) {
 		rs_copy_printable(arm->why, sizeof(arm->why), err->cause);
-		rs_notify(notifier, "the NIC cannot hold arm %s: %s%s%s", arm->name, err->cause,
+		rs_notify(notifier, "the NIC cannot apply arm %s: %s%s%s", arm->name, err->cause,
 			  err->remedy[0] ? "; " : "", err->remedy);
 	}
 	rs_append(arm->name, sizeof(arm->name), " paced");
 	arm->limiter = RS_LIMITER_PACER;
 	arm->limits = link->original;
-	rs_notify(notifier, "arm %s: our pacer, at %.9g Gb/s on the wire; the NIC is not changed",
+	rs_notify(notifier,
+		  "arm %s: software pacer, at %.9g Gb/s on the wire; the NIC is not changed",
 		  arm->name, arm->limit_gbps);
 	return 0;
 }
@@ -63,14 +66,15 @@ static void announce(const struct rs_ab_link *link, const struct rs_arm *arm)
 	const struct rs_limit_changes changes = rs_limit_changes(&link->original, &arm->limits);
 
 	if (!changes.text[0])
-		rs_notify(&link->config->notifier, "arm %s: the limits are so already", arm->name);
+		rs_notify(&link->config->notifier, "arm %s: these limits are already set",
+			  arm->name);
 	else if (link->config->simulation)
 		rs_notify(&link->config->notifier, "arm %s: the simulated rate limit of %s",
 			  arm->name, changes.text);
 	else
 		rs_notify(&link->config->notifier,
 			  "arm %s will change %s's rate limit of %s, for every program that uses "
-			  "it, and put it back",
+			  "it, and then restore it",
 			  arm->name, link->qos.netdev, changes.text);
 }
 
@@ -116,15 +120,15 @@ int rs_plan_arm(const struct rs_ab_link *link, const struct rs_limit_arg *reques
 		announce(link, arm);
 		return 0;
 	}
-	return turn_to_pacer(link, arm, err);
+	return fall_back_to_pacer(link, arm, err);
 }
 
 int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)
 {
-	int ret = rs_ab_link_hold(link, &arm->limits, err);
+	int ret = rs_ab_link_set_limits(link, &arm->limits, err);
 
 	if (ret == -ERANGE)
-		return turn_to_pacer(link, arm, err);
+		return fall_back_to_pacer(link, arm, err);
 	return ret ? ret : rs_ab_link_restore(link, err);
 }
 

@@ -1,4 +1,4 @@
-/* One arm: the limit that it is named for, and what will hold it. */
+/* One arm: the limit that it is named for, and what enforces it. */
 #ifndef RS_AB_ARM_H
 #define RS_AB_ARM_H
 
@@ -8,18 +8,17 @@ struct rs_arm {
 	char name[160];
 	enum rs_limiter limiter;
 	double limit_gbps;	 /* For the flow's class, on the wire; 0 for none. */
-	struct rs_limits limits; /* What the NIC holds in its rounds. */
-	char why[sizeof(((struct rs_error *)0)->cause)]; /* Why not the NIC; empty if it is, or was
-							    not asked. */
+	struct rs_limits limits; /* The NIC's limits in its rounds. */
+	char why[sizeof(((struct rs_error *)0)->cause)]; /* Why the NIC is not used. */
 };
 
 struct rs_arm rs_unchanged_arm(const struct rs_ab_link *link);
 
-/* Changes nothing, and tells the notifier what it would. */
+/* Changes nothing, and prints what it would change. */
 int rs_plan_arm(const struct rs_ab_link *link, const struct rs_limit_arg *request,
 		struct rs_arm *arm, struct rs_error *err);
 
-/* Sets the arm's limits and takes them off again. If the NIC cannot hold them, the pacer will. */
+/* Sets the arm's limits and takes them off again. If the NIC cannot apply them, the pacer will. */
 int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err);
 
 const char *rs_limiter_name(enum rs_limiter limiter);

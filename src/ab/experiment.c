@@ -1,3 +1,4 @@
+/* Runs an experiment: a baseline round, the search if one is wanted, then the shuffled rounds. */
 #include <errno.h>
 #include <math.h>
 
@@ -6,12 +7,12 @@
 #include "base/units.h"
 #include "experiment_state.h"
 
-#define LOOK_FOLDER "look"
+#define BASELINE_FOLDER "look"
 /* Five periods of the reference case, which is one more than a period needs. */
-#define LOOK_NS (10 * RS_SECOND)
-#define LONG_LOOK_FOLDER "look-longer"
-#define LONG_LOOK_NS (60 * RS_SECOND)
-#define SHORT_LOOK_NS RS_SECOND
+#define BASELINE_NS (10 * RS_SECOND)
+#define LONG_BASELINE_FOLDER "look-longer"
+#define LONG_BASELINE_NS (60 * RS_SECOND)
+#define SHORT_BASELINE_NS RS_SECOND
 #define ROUND_WITHOUT_DIPS_S 5.0
 #define MIN_ROUND_S 2.0
 enum { PERIODS_PER_ROUND = 5 };
@@ -34,7 +35,7 @@ static int plan_arms(struct rs_experiment_state *state, struct rs_error *err)
 		return -err->code;
 	}
 	rs_notify(&config->notifier, "the search will try several limits on the flow's traffic "
-				     "class, and say each before it does");
+				     "class, and announce each one first");
 	return 0;
 }
 
@@ -46,7 +47,7 @@ static int try_arms(struct rs_experiment_state *state, struct rs_error *err)
 	return 0;
 }
 
-/* Adds what is settled so far to run.json's object. */
+/* Adds what is decided so far to the manifest. */
 static void describe(struct rs_experiment_state *state)
 {
 	const struct rs_ab_link *link = &state->link;
@@ -75,14 +76,13 @@ static int save(struct rs_experiment_state *state, struct rs_error *err)
 	return rs_manifest_save(state->link.config->session.folder, state->manifest, err);
 }
 
-int rs_experiment_state_round(struct rs_experiment_state *state, const struct rs_arm *arm,
-			      const char *name, int64_t length_ns, struct rs_round *figures,
-			      struct rs_error *err)
+int rs_record_round(struct rs_experiment_state *state, const struct rs_arm *arm, const char *name,
+		    int64_t length_ns, struct rs_round *figures, struct rs_error *err)
 {
 	const struct rs_experiment_config *config = state->link.config;
 	double pace_gbps = arm->limiter == RS_LIMITER_PACER ? arm->limit_gbps : 0;
 
-	if (rs_ab_link_hold(&state->link, &arm->limits, err) ||
+	if (rs_ab_link_set_limits(&state->link, &arm->limits, err) ||
 	    rs_ab_link_record(&state->link, name, config->settle_ns + length_ns, pace_gbps, err) ||
 	    rs_round_read(rs_path("%s/%s", config->session.folder, name).text,
 			  rs_seconds(config->settle_ns), figures, err))
@@ -95,21 +95,21 @@ int rs_experiment_state_round(struct rs_experiment_state *state, const struct rs
 }
 
 /* Whole periods, so that where a round happens to end does not move its mean. */
-static int64_t round_ns_for(const struct rs_round *look)
+static int64_t round_ns_for(const struct rs_round *baseline)
 {
 	double round_s = ROUND_WITHOUT_DIPS_S;
 
-	if (look->period_s > 0)
-		round_s = look->period_s *
-			  fmax(PERIODS_PER_ROUND, ceil(MIN_ROUND_S / look->period_s));
-	else if (look->fabric_dips)
-		round_s = fmax(round_s,
-			       PERIODS_PER_ROUND * look->seconds / (double)look->fabric_dips);
+	if (baseline->period_s > 0)
+		round_s = baseline->period_s *
+			  fmax(PERIODS_PER_ROUND, ceil(MIN_ROUND_S / baseline->period_s));
+	else if (baseline->fabric_dips)
+		round_s = fmax(round_s, PERIODS_PER_ROUND * baseline->seconds /
+						(double)baseline->fabric_dips);
 	return llround(round_s * 1e3) * RS_MS;
 }
 
-/* The settings say where the bytes should go, and the look has counted where they went. */
-static int follow_the_bytes(struct rs_experiment_state *state, struct rs_error *err)
+/* The settings say where the bytes should go, but the counters show where they went. */
+static int correct_traffic_class(struct rs_experiment_state *state, struct rs_error *err)
 {
 	struct rs_ab_link *link = &state->link;
 	int used_class =
@@ -120,34 +120,35 @@ static int follow_the_bytes(struct rs_experiment_state *state, struct rs_error *
 	if (used_class < 0 || used_class == link->traffic_class)
 		return 0;
 	rs_notify(&link->config->notifier,
-		  "the bytes went by priority %d, so the flow's traffic class is %d, whatever the "
+		  "the traffic used priority %d, so the flow's traffic class is %d, whatever the "
 		  "settings say",
 		  link->used_priority, used_class);
 	link->traffic_class = used_class;
 	return plan_arms(state, err) ? -err->code : try_arms(state, err);
 }
 
-static int take_a_look(struct rs_experiment_state *state, struct rs_round *look,
-		       struct rs_error *err)
+static int record_baseline(struct rs_experiment_state *state, struct rs_round *baseline,
+			   struct rs_error *err)
 {
 	const struct rs_experiment_config *config = state->link.config;
-	int64_t look_ns = LOOK_NS;
+	int64_t length_ns = BASELINE_NS;
 
 	if (state->round_ns)
-		look_ns = config->search || state->round_ns < SHORT_LOOK_NS ? state->round_ns
-									    : SHORT_LOOK_NS;
-	if (rs_experiment_state_round(state, state->arms, LOOK_FOLDER, look_ns, look, err))
+		length_ns = config->search || state->round_ns < SHORT_BASELINE_NS
+				    ? state->round_ns
+				    : SHORT_BASELINE_NS;
+	if (rs_record_round(state, state->arms, BASELINE_FOLDER, length_ns, baseline, err))
 		return -err->code;
-	if (!state->round_ns && !look->fabric_dips && rs_round_climbs(look)) {
+	if (!state->round_ns && !baseline->fabric_dips && rs_round_climbs(baseline)) {
 		rs_notify(&config->notifier,
-			  "no dip yet, but the round trip climbs: looking longer");
-		if (rs_experiment_state_round(state, state->arms, LONG_LOOK_FOLDER, LONG_LOOK_NS,
-					      look, err))
+			  "no dip yet, but the RTT is rising: recording for longer");
+		if (rs_record_round(state, state->arms, LONG_BASELINE_FOLDER, LONG_BASELINE_NS,
+				    baseline, err))
 			return -err->code;
 	}
 	if (!state->round_ns)
-		state->round_ns = round_ns_for(look);
-	return follow_the_bytes(state, err);
+		state->round_ns = round_ns_for(baseline);
+	return correct_traffic_class(state, err);
 }
 
 static int run_round(struct rs_experiment_state *state, size_t arm, struct rs_error *err)
@@ -157,8 +158,8 @@ static int run_round(struct rs_experiment_state *state, size_t arm, struct rs_er
 	json_t *entry = json_pack("{ss sI sb}", "folder", name.text, "arm", (json_int_t)arm,
 				  "counted", false);
 	struct rs_round figures = { 0 };
-	int ret = rs_experiment_state_round(state, &state->arms[arm], name.text, state->round_ns,
-					    &figures, err);
+	int ret = rs_record_round(state, &state->arms[arm], name.text, state->round_ns, &figures,
+				  err);
 	const char *why = ret ? err->cause : figures.spoiled;
 
 	json_object_set_new(entry, why[0] ? "why" : "counted",
@@ -167,7 +168,7 @@ static int run_round(struct rs_experiment_state *state, size_t arm, struct rs_er
 	return ret ? ret : save(state, err);
 }
 
-/* Each block holds every arm once, so that a drift of the link falls on all of them alike. */
+/* Each block holds every arm once, so that a drift of the link affects all of them alike. */
 static int run_rounds(struct rs_experiment_state *state, struct rs_error *err)
 {
 	const struct rs_experiment_config *config = state->link.config;
@@ -192,12 +193,12 @@ static int run_rounds(struct rs_experiment_state *state, struct rs_error *err)
 	return 0;
 }
 
-static int conduct(struct rs_experiment_state *state, struct rs_error *err)
+static int run_all(struct rs_experiment_state *state, struct rs_error *err)
 {
-	struct rs_round look = { 0 };
+	struct rs_round baseline = { 0 };
 
-	if (take_a_look(state, &look, err) ||
-	    (state->link.config->search && rs_experiment_state_search(state, &look, err)) ||
+	if (record_baseline(state, &baseline, err) ||
+	    (state->link.config->search && rs_search_limit(state, &baseline, err)) ||
 	    save(state, err))
 		return -err->code;
 	return state->arm_count > 1 ? run_rounds(state, err) : 0;
@@ -207,7 +208,7 @@ static int begin(struct rs_experiment_state *state, const struct rs_experiment_c
 		 struct rs_error *err)
 {
 	if (rs_check_folder_is_free(config->session.folder, err) ||
-	    rs_ab_link_open(config, &state->link, err) || rs_ab_link_take(&state->link, err) ||
+	    rs_ab_link_open(config, &state->link, err) || rs_ab_link_lock(&state->link, err) ||
 	    plan_arms(state, err) || try_arms(state, err))
 		return -err->code;
 	describe(state);
@@ -228,14 +229,14 @@ int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
 
 	*recorded = !ret;
 	if (!ret)
-		ret = conduct(&state, err);
+		ret = run_all(&state, err);
 	if (ret == -EINTR && *recorded) {
 		interrupted = true;
 		ret = 0;
 	}
 	if (*recorded)
 		describe(&state);
-	/* A limit that stays on matters more than whatever else went wrong. */
+	/* A limit that stays set matters more than whatever else went wrong. */
 	if (rs_ab_link_close(&state.link, &later)) {
 		if (ret)
 			rs_notify(&config->notifier, "%s", err->cause);

@@ -14,16 +14,14 @@ struct rs_experiment_state {
 };
 
 /* Records a round of @length_ns after the settling time, and works out its figures. */
-int rs_experiment_state_round(struct rs_experiment_state *state, const struct rs_arm *arm,
-			      const char *name, int64_t length_ns, struct rs_round *figures,
-			      struct rs_error *err);
+int rs_record_round(struct rs_experiment_state *state, const struct rs_arm *arm, const char *name,
+		    int64_t length_ns, struct rs_round *figures, struct rs_error *err);
 
 /* Refuses a step that the search could do nothing with. */
 int rs_check_search(const struct rs_ab_link *link, struct rs_error *err);
 
-/* @look is a round of the host as it stands. Adds "search" to run.json, and the arm if it finds
- * one. */
-int rs_experiment_state_search(struct rs_experiment_state *state, const struct rs_round *look,
-			       struct rs_error *err);
+/* @baseline is an unchanged round. Adds "search" to run.json, and the arm if it finds one. */
+int rs_search_limit(struct rs_experiment_state *state, const struct rs_round *baseline,
+		    struct rs_error *err);
 
 #endif

@@ -1,3 +1,4 @@
+/* Parses the value of --limit. */
 #include <string.h>
 
 #include "ab/experiment.h"
@@ -9,7 +10,7 @@
 	"give one rate in Gb/s, as in --limit 399, or eight as mlnx_qos -r takes them, as in "     \
 	"--limit 0,0,0,0,0,399,0,0"
 
-static int parse_figure(const char *text, size_t length, int64_t *kbps, struct rs_error *err)
+static int parse_rate(const char *text, size_t length, int64_t *kbps, struct rs_error *err)
 {
 	int64_t bits_per_s;
 	char figure[48];
@@ -38,8 +39,8 @@ int rs_parse_limit_arg(const char *text, struct rs_limit_arg *request, struct rs
 				 "classes, and this has %zu",
 				 RS_CLASSES, count);
 	for (size_t i = 0; i < count; i++, text += strcspn(text, ",") + 1)
-		if (parse_figure(text, strcspn(text, ","),
-				 request->is_list ? &request->list.kbps[i] : &request->kbps, err))
+		if (parse_rate(text, strcspn(text, ","),
+			       request->is_list ? &request->list.kbps[i] : &request->kbps, err))
 			return -err->code;
 	return 0;
 }

@@ -1,12 +1,11 @@
-/* The highest limit that leaves no queue: no dips, no signs of congestion, no climbing round trip.
- */
+/* Searches for the highest limit that leaves no queue: no dips, CNPs, pauses or rising RTT. */
 #include <errno.h>
 #include <math.h>
 
 #include "base/units.h"
 #include "experiment_state.h"
 
-/* The search starts from this share of what the host gets as it stands. */
+/* The search starts from this share of the rate without a limit. */
 #define FLOOR_SHARE 0.5
 #define MAX_STEP_SHARE 0.1
 #define MIN_ACHIEVED_SHARE 0.985
@@ -30,11 +29,11 @@ static bool exceeds_background(double total, double seconds, double floor_total,
 	return total / seconds > (floor_total > 0 ? BACKGROUND_FACTOR * floor_total / floor_s : 0);
 }
 
-/* NULL if the round was clean. @due_gbps is the payload that its limit allows, or 0. */
-static const char *fault_of(const struct rs_round *round, const struct rs_round *floor,
-			    double due_gbps)
+/* NULL if the round was clean. @expected_gbps is the payload that its limit allows, or 0. */
+static const char *why_not_clean(const struct rs_round *round, const struct rs_round *floor,
+				 double expected_gbps)
 {
-	/* A stall lets a queue drain, which hides the fault that is sought. */
+	/* A stall lets a queue drain, which hides the fault that the search is for. */
 	if (round->stalled)
 		return "our own stalls spoiled the round";
 	if (round->fabric_dips || round->lasting || round->unsteady)
@@ -44,9 +43,9 @@ static const char *fault_of(const struct rs_round *round, const struct rs_round 
 	if (exceeds_background(round->pauses, round->seconds, floor->pauses, floor->seconds))
 		return "pauses";
 	if (rs_round_climbs(round))
-		return "the round trip climbs";
+		return "the RTT rises";
 	if (round->spoiled[0] ||
-	    round->mean_gbps + round->stalled_gbps < MIN_ACHIEVED_SHARE * due_gbps)
+	    round->mean_gbps + round->stalled_gbps < MIN_ACHIEVED_SHARE * expected_gbps)
 		return "the flow does not reach it";
 	return NULL;
 }
@@ -54,7 +53,7 @@ static const char *fault_of(const struct rs_round *round, const struct rs_round 
 static int too_many_stalls(struct rs_error *err)
 {
 	return rs_fail(err, EAGAIN, "run it on a less busy host, or on a core of its own (taskset)",
-		       "our own stalls spoil the rounds, so the search cannot tell a clean limit");
+		       "our own stalls spoil the rounds, so the search cannot find a clean limit");
 }
 
 static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
@@ -69,9 +68,9 @@ static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
 		const char *fault;
 
 		if (rs_plan_arm(link, &limit, arm, err) || rs_try_arm(link, arm, err) ||
-		    rs_experiment_state_round(search->state, arm, name.text, length_ns, round, err))
+		    rs_record_round(search->state, arm, name.text, length_ns, round, err))
 			return -err->code;
-		fault = fault_of(round, &search->floor, arm->limit_gbps * link->payload_share);
+		fault = why_not_clean(round, &search->floor, arm->limit_gbps * link->payload_share);
 		*clean = !fault;
 		json_array_append_new(search->steps,
 				      json_pack("{sf ss ss sb ss?}", "limit_gbps", arm->limit_gbps,
@@ -83,7 +82,7 @@ static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
 	return too_many_stalls(err);
 }
 
-/* @low is clean and @high is not. A clock needs only the one step, so that is tried first. */
+/* @low is clean and @high is not. A clock mismatch needs only one step, so that is tried first. */
 static int bisect(struct search *search, int64_t *low, int64_t high, struct rs_error *err)
 {
 	for (int64_t next = high - 1; high - *low > 1; next = (*low + high) / 2) {
@@ -97,26 +96,26 @@ static int bisect(struct search *search, int64_t *low, int64_t high, struct rs_e
 	return 0;
 }
 
-static int find(struct search *search, const struct rs_round *look, double top_gbps,
+static int find(struct search *search, const struct rs_round *baseline, double top_gbps,
 		const char **outcome, bool *found, struct rs_error *err)
 {
 	struct rs_experiment_state *state = search->state;
 	double per_step_gbps = rs_gbps_of_kbps(search->step_kbps);
-	int64_t low = llround(
-		fmax(1, FLOOR_SHARE * look->mean_gbps / state->link.payload_share / per_step_gbps));
+	int64_t low = llround(fmax(1, FLOOR_SHARE * baseline->mean_gbps /
+					      state->link.payload_share / per_step_gbps));
 	struct rs_round round = { 0 };
 	bool clean = false;
 
-	*outcome = "No limit is needed: the host as it stands showed no dips, and no sign of a "
+	*outcome = "No limit is needed: the unchanged host showed no dips, and no evidence of a "
 		   "queue. Rarer dips would take a longer -D.";
-	if (look->stalled)
+	if (baseline->stalled)
 		return too_many_stalls(err);
 	/* Halving a class's rate hurts others, so it is not done just to see the background. */
-	if (!fault_of(look, &search->floor, 0))
+	if (!why_not_clean(baseline, &search->floor, 0))
 		return 0;
 	if (try_limit(search, low, state->round_ns, &search->floor, &clean, err))
 		return -err->code;
-	if (!fault_of(look, &search->floor, 0))
+	if (!why_not_clean(baseline, &search->floor, 0))
 		return 0;
 	*outcome = "No limit helps: the flow is not clean even at half its rate.";
 	if (!clean)
@@ -134,12 +133,12 @@ static int find(struct search *search, const struct rs_round *look, double top_g
 }
 
 /* No limit above the link's rate, or above one that is set already, can do anything. */
-static double top_gbps_of(const struct rs_ab_link *link, const struct rs_round *look)
+static double top_gbps_of(const struct rs_ab_link *link, const struct rs_round *baseline)
 {
 	double existing_gbps = rs_existing_limit_gbps(link);
 	/* Without the link's rate: dips that cost a fifth are as much as a limit can win back. */
 	double top_gbps = link->link_gbps > 0 ? link->link_gbps
-					      : 1.25 * look->mean_gbps / link->payload_share;
+					      : 1.25 * baseline->mean_gbps / link->payload_share;
 
 	return existing_gbps > 0 ? fmin(top_gbps, existing_gbps) : top_gbps;
 }
@@ -155,12 +154,11 @@ int rs_check_search(const struct rs_ab_link *link, struct rs_error *err)
 	return 0;
 }
 
-int rs_experiment_state_search(struct rs_experiment_state *state, const struct rs_round *look,
-			       struct rs_error *err)
+int rs_search_limit(struct rs_experiment_state *state, const struct rs_round *baseline,
+		    struct rs_error *err)
 {
-	double top_gbps = top_gbps_of(&state->link, look);
-	/* mlx5 and mlnx_qos take whole Gb/s. A slower link gets a power of ten, at most a fiftieth
-	 * of it. */
+	double top_gbps = top_gbps_of(&state->link, baseline);
+	/* mlx5 takes whole Gb/s. A slower link gets a power of ten, at most a fiftieth of it. */
 	double step_gbps = fmin(1, pow(10, floor(log10(top_gbps / 50))));
 	struct search search = { state, state->link.config->step_bps / 1000,
 				 .steps = json_array() };
@@ -170,7 +168,7 @@ int rs_experiment_state_search(struct rs_experiment_state *state, const struct r
 
 	if (!search.step_kbps)
 		search.step_kbps = llround(fmax(1, step_gbps * RS_KBPS_PER_GBPS));
-	ret = find(&search, look, top_gbps, &outcome, &found, err);
+	ret = find(&search, baseline, top_gbps, &outcome, &found, err);
 	if (found)
 		state->arms[state->arm_count++] = search.arm;
 	json_object_set_new(

@@ -77,7 +77,7 @@ int rs_ab_link_open(const struct rs_experiment_config *config, struct rs_ab_link
 	if (!config->simulation && config->limiter != RS_LIMITER_NIC &&
 	    session.flow.size_bytes > RS_MAX_PACED_BYTES) {
 		session.flow.size_bytes = RS_MAX_PACED_BYTES;
-		rs_notify(&config->notifier, "smaller messages in every arm, as our pacer may "
+		rs_notify(&config->notifier, "smaller messages in every arm, as the pacer may "
 					     "be needed; --limiter nic keeps -s");
 	}
 	if (!config->simulation)
@@ -91,18 +91,18 @@ int rs_ab_link_open(const struct rs_experiment_config *config, struct rs_ab_link
 		read_scenario(link);
 	else
 		read_preview(link);
-	link->held = link->original;
+	link->current = link->original;
 	return 0;
 }
 
-int rs_ab_link_take(struct rs_ab_link *link, struct rs_error *err)
+int rs_ab_link_lock(struct rs_ab_link *link, struct rs_error *err)
 {
 	if (link->config->simulation)
 		return 0;
 	link->lease = rs_lease_take(&link->port, LEASE_TIMEOUT_MS, &link->config->notifier, err);
 	if (!link->lease)
 		return -err->code;
-	link->held = link->original = rs_lease_original(link->lease);
+	link->current = link->original = rs_lease_original(link->lease);
 	return 0;
 }
 
@@ -114,21 +114,22 @@ int rs_ab_link_close(struct rs_ab_link *link, struct rs_error *err)
 	return ret;
 }
 
-int rs_ab_link_hold(struct rs_ab_link *link, const struct rs_limits *limits, struct rs_error *err)
+int rs_ab_link_set_limits(struct rs_ab_link *link, const struct rs_limits *limits,
+			  struct rs_error *err)
 {
 	struct rs_limits applied;
 	int ret = link->lease ? rs_lease_verify(link->lease, err) : 0;
 
-	if (!ret && link->lease && memcmp(limits, &link->held, sizeof(*limits)) != 0)
+	if (!ret && link->lease && memcmp(limits, &link->current, sizeof(*limits)) != 0)
 		ret = rs_lease_set(link->lease, limits, &applied, err);
 	if (!ret || ret == -ERANGE)
-		link->held = ret ? link->original : *limits;
+		link->current = ret ? link->original : *limits;
 	return ret;
 }
 
 int rs_ab_link_restore(struct rs_ab_link *link, struct rs_error *err)
 {
-	link->held = link->original;
+	link->current = link->original;
 	return link->lease ? rs_lease_restore(link->lease, err) : 0;
 }
 
@@ -149,10 +150,9 @@ static int used_priority(const struct rs_report *report)
 	return priority;
 }
 
-/* A new map can move the flow out from under its limit, and a change undone leaves only an event.
- */
-static int check_qos_held(const struct rs_ab_link *link, const struct rs_run *run,
-			  struct rs_error *err)
+/* A new map can move the flow out of the limited class. An undone change leaves only an event. */
+static int check_qos_unchanged(const struct rs_ab_link *link, const struct rs_run *run,
+			       struct rs_error *err)
 {
 	const char *remedy = "find what else manages this port's QoS, then run again";
 	const struct rs_logged_event *event;
@@ -183,7 +183,7 @@ static int check_and_report(struct rs_ab_link *link, const char *folder, struct 
 	}
 	ret = rs_report_save(&report, folder, err);
 	if (!ret)
-		ret = check_qos_held(link, &report.run, err);
+		ret = check_qos_unchanged(link, &report.run, err);
 	link->driver.session.interval_ns =
 		llround(rs_run_setting(&report.run, "interval_s") * 1e6) * RS_US;
 	link->used_priority = used_priority(&report);
@@ -201,7 +201,7 @@ int rs_ab_link_record(struct rs_ab_link *link, const char *name, int64_t duratio
 	child.session.duration_ns = duration_ns;
 	child.session.flow.rate_bps = llround(pace_gbps * link->payload_share * 1e9);
 	for (int i = 0; i < RS_CLASSES; i++)
-		child.scenario.maxrate_gbps[i] = (double)link->held.kbps[i] / 1e6;
+		child.scenario.maxrate_gbps[i] = (double)link->current.kbps[i] / 1e6;
 	child.seed = (int64_t)(((uint64_t)child.seed + (uint64_t)link->rounds_run++) & INT64_MAX);
 	ret = *child.session.stop ? 0 : rs_child_record(&child, err);
 	if (*child.session.stop)

@@ -1,4 +1,5 @@
-/* A capture file becomes a run folder. Only its end tells the direction and the rows' length. */
+/* A capture file becomes a run folder. The direction and the rows' length are known only at its
+ * end. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -49,7 +50,7 @@ static bool recognizes(const char *head, size_t size)
 	       (words[2] == pcapng_magic || words[2] == __builtin_bswap32(pcapng_magic));
 }
 
-static int survey(struct conversion *job, struct rs_error *err)
+static int read_packets(struct conversion *job, struct rs_error *err)
 {
 	struct rs_capture_file *file = &job->file;
 
@@ -148,7 +149,7 @@ static void warn(const struct conversion *job)
 			  file->leaps);
 	if (job->has_series && file->max_late_ns > job->plan.interval_ns)
 		rs_notify(notifier,
-			  "packets lie up to %s out of order, and count in a later row than their "
+			  "packets are up to %s out of order, and count in a later row than their "
 			  "own; sort the file first, with reordercap",
 			  rs_format_seconds(rs_seconds(file->max_late_ns)).text);
 }
@@ -258,7 +259,7 @@ static int convert(const struct rs_input *input, const char *folder, struct rs_e
 		return rs_out_of_memory(err);
 	job->input = input;
 	job->folder = folder;
-	if (survey(job, err) || check_content(job, err) || make_plan(job, err) ||
+	if (read_packets(job, err) || check_content(job, err) || make_plan(job, err) ||
 	    describe(job, err)) {
 		ret = -err->code;
 	} else {

@@ -1,3 +1,4 @@
+/* The `analyze` command. */
 #include <errno.h>
 
 #include "record/manifest.h"
@@ -26,7 +27,7 @@ static const struct rs_syntax syntax = {
 		"rocescope analyze incast/series.csv --link-rate 400 # Report on a CSV file\n",
 };
 
-/* A run's folder takes only the report that its own run did not live to write. */
+/* A run's folder may only receive the report that its run ended without writing. */
 static int check_out(const char *path, const struct rs_show_options *config, struct rs_error *err)
 {
 	const char *folder = config->out;

@@ -1,3 +1,4 @@
+/* The `plot` command. */
 #include <string.h>
 
 #include "base/clock.h"

@@ -27,8 +27,8 @@ static const struct {
 };
 
 /*
- * The last point is the latest word, and it stays once it is a step from the one before. When the
- * points run out every other one goes, so a week needs no more room than a minute.
+ * The last point is the latest measurement, and is kept once it is a step from the one before. When
+ * the array is full every other point is dropped, so a week needs no more memory than a minute.
  */
 void rs_rank_clock_add(struct rs_rank_clock *clock, struct rs_drift point)
 {

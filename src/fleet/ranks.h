@@ -35,7 +35,7 @@ struct rs_rank {
 	enum rs_rank_state state;
 	struct rs_connection *connection; /* Its connection, or NULL. */
 	bool joined;
-	bool beside_leader; /* Then other hosts may not reach its address. */
+	bool beside_leader; /* On rank 0's host, so other hosts may not reach its address. */
 	size_t local_rank;
 	char host[RS_HOST_NAME_SIZE];
 	char place[1024]; /* Ranks that would watch the same ports have the same. */
@@ -72,7 +72,7 @@ static inline size_t rs_rank_number(const struct rs_rank_table *rank_table,
 	return (size_t)(rank - rank_table->ranks);
 }
 
-/* Gives those that have joined their parts. A flow with a lost end is left out. */
+/* Assigns a role to each rank that has joined. A flow with a lost end is left out. */
 int rs_rank_table_plan(struct rs_rank_table *rank_table, struct rs_error *err);
 
 void rs_rank_clock_add(struct rs_rank_clock *clock, struct rs_drift point);

@@ -1,3 +1,4 @@
+/* From a run's manifest and events to what the analysis must know of the link and the load. */
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -100,7 +101,7 @@ struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool r
 		.reads = (kind.op == RS_READ) != reverse,
 		.failed = rs_json_text_is(run->manifest, "status", "failed"),
 		.own_load = rs_run_is(run, "run"),
-		/* Both directions of a READ have their requests and their data the other way. */
+		/* Both directions of a READ send their requests against their data. */
 		.both_ways = kind.both_ways && kind.op != RS_READ,
 		.from_capture = rs_run_is(run, "capture"),
 		/* It follows the first QP, and each of the others may take a path of its own. */

@@ -211,7 +211,7 @@ static const struct rule *take_phrase(struct reader *reader)
 	for (size_t i = 0; i < RS_COUNT_OF(rules); i++) {
 		struct rs_word_cursor ahead = reader->words;
 
-		/* The first letters spare nearly every word the rest. */
+		/* Comparing first letters rejects nearly every word cheaply. */
 		if (reader->words.word[0] == rules[i].phrase[0] &&
 		    rs_words_take(&ahead, rules[i].phrase) &&
 		    (!rules[i].fits || rules[i].fits(ahead))) {

@@ -87,17 +87,17 @@ static const struct rs_converter *converter_for(const char *path)
 	return NULL;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position)
 {
 	(void)status;
 	(void)kind;
-	(void)place;
+	(void)position;
 	return remove(path);
 }
 
-/* The open series outlives its name, so the folder goes at once and no exit can leave it. */
-static int convert_in_passing(const struct rs_converter *converter, const struct rs_input *input,
-			      struct rs_run *run, struct rs_error *err)
+/* An open series stays readable, so the folder is removed at once and no exit can leave it. */
+static int convert_temporarily(const struct rs_converter *converter, const struct rs_input *input,
+			       struct rs_run *run, struct rs_error *err)
 {
 	struct rs_path folder = rs_path("%s/rocescope-XXXXXX", rs_temporary_folder());
 	int ret;
@@ -125,14 +125,14 @@ static int open_any(const struct rs_input *input, const char *folder, struct rs_
 		return run->series ? 0 : -err->code;
 	}
 	if (!folder)
-		return convert_in_passing(converter, input, run, err);
+		return convert_temporarily(converter, input, run, err);
 	if (rs_check_folder_is_free(folder, err) || rs_make_folder(folder, err) ||
 	    converter->convert(input, folder, err))
 		return -err->code;
 	return open_folder(input, folder, run, err);
 }
 
-/* The user's figure counts: a port may have come up slower than it should, or a hop be slower. */
+/* The user's rate wins: a port may have come up slower than it should, or a hop be slower. */
 static void set_conditions(const struct rs_input *input, struct rs_run *run)
 {
 	double recorded_gbps = rs_conditions_of(run).link_gbps;
@@ -143,7 +143,7 @@ static void set_conditions(const struct rs_input *input, struct rs_run *run)
 		run->conditions.reads = rs_series_is_received(run->series);
 	if (recorded_gbps > 0 && recorded_gbps != run->conditions.link_gbps)
 		rs_notify(&input->notifier,
-			  "%s was recorded on a link of %s, and is judged by --link-rate, %s",
+			  "%s was recorded on a link of %s, and is analysed with --link-rate, %s",
 			  input->path, rs_format_rate(recorded_gbps).text,
 			  rs_format_rate(run->given_link_gbps).text);
 }

@@ -1,4 +1,4 @@
-/* A cursor over the words and numbers of a line, blind to whatever stands between them. */
+/* A cursor over the words and numbers of a line, which skips whatever is between them. */
 #ifndef RS_IMPORT_WORD_CURSOR_H
 #define RS_IMPORT_WORD_CURSOR_H
 

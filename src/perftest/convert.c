@@ -1,4 +1,4 @@
-/* Turns a log of ib_write_bw and its kin into a run folder. */
+/* Turns a log of ib_write_bw or a similar test into a run folder. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,7 +51,7 @@ static char *read_file(const char *path, size_t *size, struct rs_error *err)
 	return text;
 }
 
-static int check_is_of_use(const struct rs_perftest_log *log, const char *path,
+static int check_is_usable(const struct rs_perftest_log *log, const char *path,
 			   struct rs_error *err)
 {
 	if (log->row_count || json_array_size(log->failures))
@@ -123,7 +123,7 @@ static int convert(const struct rs_input *input, const char *folder, struct rs_e
 	ret = rs_perftest_read(text, size, &log, err);
 	free(text);
 	if (!ret)
-		ret = check_is_of_use(&log, input->path, err);
+		ret = check_is_usable(&log, input->path, err);
 	if (!ret)
 		ret = save(&log, input, folder, err);
 	rs_perftest_release(&log);

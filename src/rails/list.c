@@ -67,7 +67,7 @@ static int compare_names(const void *first, const void *second)
 	return order ? order : (a->port > b->port) - (a->port < b->port);
 }
 
-/* Adds the ports that @name stands for. Those that are down too: they are what is looked for. */
+/* Adds the ports that @name stands for. Those that are down too: finding them is the point. */
 static int expand(const struct rs_rail_port *name, const struct rs_queue *ports,
 		  struct names *names, struct rs_error *err)
 {
@@ -109,7 +109,7 @@ static int add_rail(struct rs_rail_list *list, const struct rs_rail_ends *rail,
 		if (compare_names(&list->rails[i].remote, &rail->remote) == 0)
 			return 0;
 		return rs_refuse(err, "name each port of this host once",
-				 "-d repeats %s, and --remote-dev gives it two far ports",
+				 "-d repeats %s, and --remote-dev gives it two remote ports",
 				 rail->local.device);
 	}
 	list->rails[list->count++] = *rail;
@@ -133,8 +133,8 @@ int rs_list_rails(const struct rs_rail_words *words, const struct rs_queue *port
 	}
 	if (remote.count != 1 && remote.count != local.count)
 		return rs_refuse(err, "give one for each, in the same order, or one for all",
-				 "-d stands for %zu port%s, and --remote-dev lists %zu",
-				 local.count, local.count == 1 ? "" : "s", remote.count);
+				 "-d selects %zu port%s, and --remote-dev lists %zu", local.count,
+				 local.count == 1 ? "" : "s", remote.count);
 	list->count = 0;
 	for (size_t i = 0; i < local.count; i++)
 		if (add_rail(list,

@@ -6,8 +6,8 @@
 
 RS_EMBED(rs_rails_gp, "plots/rails.gp");
 
-enum { STAGES = 2, FRAME_PIXELS = 250, LANE_PIXELS = 70 };
-enum { NAME_COLUMNS = 8, CAUSE_COLUMNS = 18, LABEL_COLUMNS = 140 };
+enum { STAGES = 2, FRAME_PIXELS = 250, RAIL_PIXELS = 70 };
+enum { NAME_COLUMNS = 8, REMOTE_COLUMNS = 11, CAUSE_COLUMNS = 18, LABEL_COLUMNS = 140 };
 
 static const char *const stages[STAGES] = { "alone", "together" };
 
@@ -29,14 +29,14 @@ static struct rs_step_line remarks_on(const json_t *rail)
 	rs_append(line.text, sizeof(line.text), "%s%s%s%s",
 		  rs_json_get_flag(rail, "odd") ? "  odd" : "",
 		  rs_json_get_flag(rail, "differs") ? "  differs" : "",
-		  rs_json_get_flag(rail, "falls_together") ? "  falls" : "",
+		  rs_json_get_flag(rail, "falls_together") ? "  slower together" : "",
 		  has_failed(rail) ? "  failed" : "");
 	return line;
 }
 
-static int width_of(const json_t *rails, const char *key)
+static int width_of(const json_t *rails, const char *key, size_t width)
 {
-	size_t width = NAME_COLUMNS, i;
+	size_t i;
 	const json_t *rail;
 
 	json_array_foreach(rails, i, rail)
@@ -74,8 +74,8 @@ static void print_losses(FILE *out, const json_t *alone, const json_t *together,
 static void print_rail(FILE *out, const json_t *rail, int name_width, int remote_width)
 {
 	const json_t *alone = stage_of(rail, 0), *together = stage_of(rail, 1);
-	const json_t *back[STAGES] = { json_object_get(alone, "reverse"),
-				       json_object_get(together, "reverse") };
+	const json_t *reverse[STAGES] = { json_object_get(alone, "reverse"),
+					  json_object_get(together, "reverse") };
 	const char *remote = rs_json_get_text(rail, "far_port");
 	struct rs_step_line remarks = remarks_on(rail);
 
@@ -86,18 +86,18 @@ static void print_rail(FILE *out, const json_t *rail, int name_width, int remote
 	fprintf(out, "  %-*s%s\n", remarks.text[0] ? CAUSE_COLUMNS : 0,
 		causes_of(alone, together).text, remarks.text);
 	print_losses(out, alone, together, name_width + 1 + remote_width);
-	if (!back[0])
+	if (!reverse[0])
 		return;
 	fprintf(out, "%-*s", name_width + 1 + remote_width, "  reverse");
-	print_stage(out, back[0]);
-	print_stage(out, back[1]);
-	fprintf(out, "  %s\n", causes_of(back[0], back[1]).text);
-	print_losses(out, back[0], back[1], name_width + 1 + remote_width);
+	print_stage(out, reverse[0]);
+	print_stage(out, reverse[1]);
+	fprintf(out, "  %s\n", causes_of(reverse[0], reverse[1]).text);
+	print_losses(out, reverse[0], reverse[1], name_width + 1 + remote_width);
 }
 
 static struct rs_step_line conclusion_of(const json_t *report)
 {
-	size_t measured = 0, odd = 0, fallen = 0, failed = 0, i;
+	size_t measured = 0, odd = 0, slower = 0, failed = 0, i;
 	const json_t *rails = json_object_get(report, "rails"), *item;
 	struct rs_step_line line = { "" };
 	bool differ = false;
@@ -105,7 +105,7 @@ static struct rs_step_line conclusion_of(const json_t *report)
 	json_array_foreach(rails, i, item) {
 		measured += json_is_number(json_object_get(stage_of(item, 0), "gbps"));
 		odd += rs_json_get_flag(item, "odd");
-		fallen += rs_json_get_flag(item, "falls_together");
+		slower += rs_json_get_flag(item, "falls_together");
 		failed += has_failed(item);
 		differ |= rs_json_get_flag(item, "differs");
 	}
@@ -121,8 +121,8 @@ static struct rs_step_line conclusion_of(const json_t *report)
 		rs_append(line.text, sizeof(line.text), "; %zu odd", odd);
 	else if (differ)
 		rs_append(line.text, sizeof(line.text), "; the rails differ");
-	if (fallen)
-		rs_append(line.text, sizeof(line.text), "; %zu slower together", fallen);
+	if (slower)
+		rs_append(line.text, sizeof(line.text), "; %zu slower together", slower);
 	if (failed)
 		rs_append(line.text, sizeof(line.text), "; %zu failed", failed);
 	return line;
@@ -132,24 +132,26 @@ void rs_print_rails(FILE *out, const json_t *report)
 {
 	const json_t *rails = json_object_get(report, "rails"), *item;
 	const json_t *findings = json_object_get(report, "findings");
-	int name_width = width_of(rails, "name"), remote_width = width_of(rails, "far_port");
+	int name_width = width_of(rails, "name", NAME_COLUMNS),
+	    remote_width = width_of(rails, "far_port", REMOTE_COLUMNS);
 	size_t i;
 
 	rs_print_steps_heading(out, report);
 	fprintf(out, "%-*s %-*s        Alone  Spread Dips     Together  Spread Dips  Cause\n",
-		name_width, "Rail", remote_width, "Far port");
+		name_width, "Rail", remote_width, "Remote port");
 	json_array_foreach(rails, i, item)
 		print_rail(out, item, name_width, remote_width);
 	fprintf(out, "\n%s\n", conclusion_of(report).text);
 	json_array_foreach(findings, i, item)
 		rs_print_paragraph(out, "  - %s", rs_json_get_text(item, "text"));
 	if (!json_array_size(findings) && !isnan(rs_json_get_figure(report, "together_gbps")))
-		fputs("  - the rails measured agree within their spread, and none falls together\n",
+		fputs("  - the rails measured agree within their spread, and none is slower "
+		      "together\n",
 		      out);
 	json_array_foreach(rails, i, item) {
 		const char *name = rs_json_get_text(item, "name");
 
-		rs_print_others(out, name, json_object_get(item, "hosts"));
+		rs_print_other_traffic(out, name, json_object_get(item, "hosts"));
 		rs_print_step_failure(out, name, stage_of(item, 0));
 		rs_print_step_failure(out, rs_path("with the others, %s", name).text,
 				      stage_of(item, 1));
@@ -248,7 +250,7 @@ int rs_write_rails_script(const json_t *report, const struct rs_picture *picture
 				fmax(best_gbps, rs_json_get_figure(stage_of(rail, stage), "gbps"));
 	return rs_write_steps_script(
 		&(struct rs_steps_drawing){ report, picture, conclusion_of(report), best_gbps,
-					    FRAME_PIXELS + LANE_PIXELS * json_array_size(rails),
+					    FRAME_PIXELS + RAIL_PIXELS * json_array_size(rails),
 					    write_data, rs_rails_gp },
 		err);
 }

@@ -21,7 +21,7 @@ static const char *cut_root_port(char *path)
 	return port + 1;
 }
 
-void rs_add_rail_place(json_t *rail, const char *sysfs, const char *device)
+void rs_add_rail_topology(json_t *rail, const char *sysfs, const char *device)
 {
 	struct rs_path link =
 		rs_path("%s/class/infiniband/%s/device", sysfs ? sysfs : "/sys", device);

@@ -5,6 +5,6 @@
 #include <jansson.h>
 
 /* Adds to @rail those known of numa_node and pcie_root_port. @sysfs may be NULL. */
-void rs_add_rail_place(json_t *rail, const char *sysfs, const char *device);
+void rs_add_rail_topology(json_t *rail, const char *sysfs, const char *device);
 
 #endif

@@ -5,155 +5,155 @@
 #include <sys/param.h>
 
 /* Keep-alives come at an even pace too, but are smaller than this. */
-enum { MIN_LUMP_BYTES = 16384 };
+enum { MIN_JUMP_BYTES = 16384 };
 
-static void emit(struct rs_counter_cache *refresh, struct rs_total total)
+static void emit(struct rs_counter_cache *cache, struct rs_total total)
 {
-	if (refresh->has_emitted && total.time_ns <= refresh->emitted.time_ns)
+	if (cache->has_emitted && total.time_ns <= cache->emitted.time_ns)
 		return;
-	refresh->has_emitted = true;
-	refresh->emitted = total;
-	refresh->emit(refresh->context, &total);
+	cache->has_emitted = true;
+	cache->emitted = total;
+	cache->emit(cache->context, &total);
 }
 
-static void emit_at(struct rs_counter_cache *refresh, int64_t time_ns, uint64_t bytes)
+static void emit_at(struct rs_counter_cache *cache, int64_t time_ns, uint64_t bytes)
 {
-	emit(refresh, (struct rs_total){ time_ns, bytes, true });
+	emit(cache, (struct rs_total){ time_ns, bytes, true });
 }
 
-static void emit_as_read(struct rs_counter_cache *refresh, const struct rs_lump *lump)
+static void emit_as_read(struct rs_counter_cache *cache, const struct rs_counter_jump *jump)
 {
-	emit_at(refresh, lump->before.time_ns, lump->before.bytes);
-	emit(refresh, lump->after);
+	emit_at(cache, jump->before.time_ns, jump->before.bytes);
+	emit(cache, jump->after);
 }
 
-static int64_t middle_ns(const struct rs_lump *lump)
+static int64_t middle_ns(const struct rs_counter_jump *jump)
 {
-	return lump->before.time_ns + (lump->after.time_ns - lump->before.time_ns) / 2;
+	return jump->before.time_ns + (jump->after.time_ns - jump->before.time_ns) / 2;
 }
 
-/* Any longer since the last lump, and a refresh has passed with nothing to count. */
-static int64_t overdue_ns(const struct rs_counter_cache *refresh)
+/* Any longer since the last jump, and a refresh has passed with nothing to count. */
+static int64_t overdue_ns(const struct rs_counter_cache *cache)
 {
-	return refresh->period_ns + refresh->period_ns / 2;
+	return cache->period_ns + cache->period_ns / 2;
 }
 
 /*
  * The refresh lies between the two readings. Of those times we take the one nearest to a period
- * after the last: the readings' own would make the rate beat.
+ * after the last: the readings' own would make the rate oscillate.
  */
-static void emit_spread(struct rs_counter_cache *refresh, const struct rs_lump *lump)
+static void emit_spread(struct rs_counter_cache *cache, const struct rs_counter_jump *jump)
 {
-	int64_t time_ns = middle_ns(lump), since_ns = time_ns - refresh->seen_ns;
+	int64_t time_ns = middle_ns(jump), since_ns = time_ns - cache->seen_ns;
 
-	refresh->seen_ns = time_ns;
-	if (since_ns < overdue_ns(refresh)) {
-		refresh->periods_ns += since_ns;
-		refresh->period_ns = refresh->periods_ns / ++refresh->periods;
-		time_ns = MAX(refresh->emitted.time_ns + refresh->period_ns, lump->before.time_ns);
-		time_ns = MIN(time_ns, lump->after.time_ns);
+	cache->seen_ns = time_ns;
+	if (since_ns < overdue_ns(cache)) {
+		cache->periods_ns += since_ns;
+		cache->period_ns = cache->periods_ns / ++cache->periods;
+		time_ns = MAX(cache->emitted.time_ns + cache->period_ns, jump->before.time_ns);
+		time_ns = MIN(time_ns, jump->after.time_ns);
 	} else {
-		emit_at(refresh, time_ns - refresh->period_ns, lump->before.bytes);
+		emit_at(cache, time_ns - cache->period_ns, jump->before.bytes);
 	}
-	emit_at(refresh, time_ns, lump->after.bytes);
+	emit_at(cache, time_ns, jump->after.bytes);
 }
 
-static void release_oldest(struct rs_counter_cache *refresh)
+static void release_oldest(struct rs_counter_cache *cache)
 {
-	emit_as_read(refresh, &refresh->lumps[0]);
-	memmove(refresh->lumps, refresh->lumps + 1, --refresh->held * sizeof(refresh->lumps[0]));
+	emit_as_read(cache, &cache->jumps[0]);
+	memmove(cache->jumps, cache->jumps + 1, --cache->held * sizeof(cache->jumps[0]));
 }
 
-static void release_all(struct rs_counter_cache *refresh)
+static void release_all(struct rs_counter_cache *cache)
 {
-	while (refresh->held)
-		release_oldest(refresh);
+	while (cache->held)
+		release_oldest(cache);
 }
 
-static void judge_held(struct rs_counter_cache *refresh)
+static void classify_held(struct rs_counter_cache *cache)
 {
-	const struct rs_lump *lumps = refresh->lumps;
-	int64_t first_ns = middle_ns(&lumps[1]) - middle_ns(&lumps[0]);
-	int64_t second_ns = middle_ns(&lumps[2]) - middle_ns(&lumps[1]);
-	int64_t doubt_ns = 0;
+	const struct rs_counter_jump *jumps = cache->jumps;
+	int64_t first_ns = middle_ns(&jumps[1]) - middle_ns(&jumps[0]);
+	int64_t second_ns = middle_ns(&jumps[2]) - middle_ns(&jumps[1]);
+	int64_t tolerance_ns = 0;
 
-	for (size_t i = 0; i < RS_LUMPS_TO_JUDGE; i++)
-		doubt_ns += (lumps[i].after.time_ns - lumps[i].before.time_ns) / 2;
-	if (llabs(first_ns - second_ns) > doubt_ns) {
-		release_oldest(refresh);
+	for (size_t i = 0; i < RS_JUMPS_TO_CLASSIFY; i++)
+		tolerance_ns += (jumps[i].after.time_ns - jumps[i].before.time_ns) / 2;
+	if (llabs(first_ns - second_ns) > tolerance_ns) {
+		release_oldest(cache);
 		return;
 	}
-	refresh->periods = 2;
-	refresh->periods_ns = first_ns + second_ns;
-	refresh->period_ns = refresh->periods_ns / refresh->periods;
-	refresh->seen_ns = middle_ns(&lumps[0]) - 2 * RS_MAX_REFRESH_NS;
-	for (size_t i = 0; i < RS_LUMPS_TO_JUDGE; i++)
-		emit_spread(refresh, &lumps[i]);
-	refresh->held = 0;
+	cache->periods = 2;
+	cache->periods_ns = first_ns + second_ns;
+	cache->period_ns = cache->periods_ns / cache->periods;
+	cache->seen_ns = middle_ns(&jumps[0]) - 2 * RS_MAX_REFRESH_NS;
+	for (size_t i = 0; i < RS_JUMPS_TO_CLASSIFY; i++)
+		emit_spread(cache, &jumps[i]);
+	cache->held = 0;
 }
 
-static void add_change(struct rs_counter_cache *refresh, const struct rs_lump *lump)
+static void add_change(struct rs_counter_cache *cache, const struct rs_counter_jump *jump)
 {
-	int64_t both_ns = refresh->spacing_ns + lump->after.time_ns - lump->before.time_ns;
+	int64_t both_ns = cache->spacing_ns + jump->after.time_ns - jump->before.time_ns;
 
 	/* Two changes in a row, unless we were held up for long enough to meet two refreshes. */
-	if (refresh->just_changed && (!refresh->period_ns || both_ns < refresh->period_ns * 3 / 4))
-		refresh->live = true;
-	if (refresh->period_ns && !refresh->live) {
-		emit_spread(refresh, lump);
-	} else if (refresh->live || lump->after.bytes - lump->before.bytes < MIN_LUMP_BYTES) {
-		release_all(refresh);
-		emit_as_read(refresh, lump);
+	if (cache->just_changed && (!cache->period_ns || both_ns < cache->period_ns * 3 / 4))
+		cache->live = true;
+	if (cache->period_ns && !cache->live) {
+		emit_spread(cache, jump);
+	} else if (cache->live || jump->after.bytes - jump->before.bytes < MIN_JUMP_BYTES) {
+		release_all(cache);
+		emit_as_read(cache, jump);
 	} else {
-		refresh->lumps[refresh->held++] = *lump;
-		if (refresh->held == RS_LUMPS_TO_JUDGE)
-			judge_held(refresh);
+		cache->jumps[cache->held++] = *jump;
+		if (cache->held == RS_JUMPS_TO_CLASSIFY)
+			classify_held(cache);
 	}
 }
 
-/* Nothing moved, but a lump still to come may reach back over the latest of that time. */
-static void add_standstill(struct rs_counter_cache *refresh, const struct rs_total *reading)
+/* Nothing moved, but a later jump may still be spread over the most recent time. */
+static void add_standstill(struct rs_counter_cache *cache, const struct rs_total *reading)
 {
-	int64_t reach_ns = refresh->period_ns ? overdue_ns(refresh) : RS_MAX_REFRESH_NS;
+	int64_t reach_ns = cache->period_ns ? overdue_ns(cache) : RS_MAX_REFRESH_NS;
 
-	if (refresh->live ||
-	    (refresh->held &&
-	     reading->time_ns - refresh->lumps[refresh->held - 1].after.time_ns > reach_ns))
-		release_all(refresh);
-	if (!refresh->held)
-		emit_at(refresh, reading->time_ns - (refresh->live ? 0 : reach_ns), reading->bytes);
+	if (cache->live ||
+	    (cache->held &&
+	     reading->time_ns - cache->jumps[cache->held - 1].after.time_ns > reach_ns))
+		release_all(cache);
+	if (!cache->held)
+		emit_at(cache, reading->time_ns - (cache->live ? 0 : reach_ns), reading->bytes);
 }
 
-void rs_counter_cache_finish(struct rs_counter_cache *refresh)
+void rs_counter_cache_finish(struct rs_counter_cache *cache)
 {
-	const struct rs_total *last = &refresh->previous;
+	const struct rs_total *last = &cache->previous;
 
-	release_all(refresh);
+	release_all(cache);
 	/* What a slow counter has counted since its last refresh is unknown. */
-	if (refresh->started &&
-	    (!refresh->period_ns || last->time_ns - refresh->seen_ns >= overdue_ns(refresh)))
-		emit_at(refresh, last->time_ns, last->bytes);
+	if (cache->started &&
+	    (!cache->period_ns || last->time_ns - cache->seen_ns >= overdue_ns(cache)))
+		emit_at(cache, last->time_ns, last->bytes);
 }
 
-void rs_counter_cache_add(struct rs_counter_cache *refresh, const struct rs_total *reading)
+void rs_counter_cache_add(struct rs_counter_cache *cache, const struct rs_total *reading)
 {
-	bool changed = refresh->started && reading->bytes != refresh->previous.bytes;
+	bool changed = cache->started && reading->bytes != cache->previous.bytes;
 
-	if (!refresh->started) {
-		if (refresh->live)
-			emit(refresh, *reading);
+	if (!cache->started) {
+		if (cache->live)
+			emit(cache, *reading);
 	} else if (!reading->measured) {
-		rs_counter_cache_finish(refresh);
-		emit(refresh, *reading);
+		rs_counter_cache_finish(cache);
+		emit(cache, *reading);
 	} else if (changed) {
-		add_change(refresh, &(struct rs_lump){ refresh->previous, *reading });
+		add_change(cache, &(struct rs_counter_jump){ cache->previous, *reading });
 	} else {
-		add_standstill(refresh, reading);
+		add_standstill(cache, reading);
 	}
-	if (refresh->live)
-		refresh->period_ns = 0;
-	refresh->started = true;
-	refresh->just_changed = changed;
-	refresh->spacing_ns = reading->time_ns - refresh->previous.time_ns;
-	refresh->previous = *reading;
+	if (cache->live)
+		cache->period_ns = 0;
+	cache->started = true;
+	cache->just_changed = changed;
+	cache->spacing_ns = reading->time_ns - cache->previous.time_ns;
+	cache->previous = *reading;
 }

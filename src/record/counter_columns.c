@@ -27,7 +27,7 @@ static int by_column_then_rank(const void *left, const void *right)
 static bool offer(struct rs_queue *candidates, enum rs_host host, const struct counter *counter,
 		  const char *ours, size_t *cell)
 {
-	/* A counter that cannot be read gives way to any that can. */
+	/* A counter that cannot be read ranks below any that can. */
 	unsigned rank = counter->name->rank + (counter->has_value ? 0 : UINT_MAX / 2);
 	const struct rs_counter_name column = { .ours = ours };
 

@@ -10,7 +10,7 @@
 #include "base/units.h"
 #include "record/format.h"
 
-#define LOOK_NS (100 * RS_MS)
+#define CHECK_PERIOD_NS (100 * RS_MS)
 /* The first second has the first value of every counter. The rate is taken from there. */
 #define FIRST_NS RS_SECOND
 #define FORECAST_NS (5 * RS_SECOND)
@@ -34,30 +34,30 @@ static double other_files_bytes(const char *folder)
 	return bytes;
 }
 
-static double room_bytes(const struct rs_disk_usage *budget)
+static double usable_bytes(const struct rs_disk_usage *usage)
 {
-	return (double)budget->max_bytes * (1 - DIPS_SHARE) - REPORT_BYTES;
+	return (double)usage->max_bytes * (1 - DIPS_SHARE) - REPORT_BYTES;
 }
 
-static void forecast(const struct rs_disk_usage *budget, double bytes_per_s,
+static void forecast(const struct rs_disk_usage *usage, double bytes_per_s,
 		     const struct rs_notifier *notifier)
 {
-	double wanted_s = budget->duration_ns ? rs_seconds(budget->duration_ns) : INFINITY;
-	double allowed_s = budget->max_bytes ? room_bytes(budget) / bytes_per_s : INFINITY;
+	double wanted_s = usage->duration_ns ? rs_seconds(usage->duration_ns) : INFINITY;
+	double allowed_s = usage->max_bytes ? usable_bytes(usage) / bytes_per_s : INFINITY;
 	double free_bytes = INFINITY;
 	struct statvfs disk;
 	char rest[256] = "";
 
-	if (statvfs(budget->folder, &disk) == 0)
+	if (statvfs(usage->folder, &disk) == 0)
 		free_bytes = (double)disk.f_bavail * (double)disk.f_frsize;
-	if (budget->duration_ns)
+	if (usage->duration_ns)
 		rs_append(rest, sizeof(rest), ", %s in all",
 			  rs_format_bytes(bytes_per_s * wanted_s).text);
 	if (free_bytes / bytes_per_s < fmin(wanted_s, allowed_s))
-		rs_append(rest, sizeof(rest), "; the %s that are free will be gone after %s%s",
+		rs_append(rest, sizeof(rest), "; the %s that are free will be used up after %s%s",
 			  rs_format_bytes(free_bytes).text,
 			  rs_format_seconds(free_bytes / bytes_per_s).text,
-			  budget->duration_ns ? ": lengthen --interval, or give --max-size" : "");
+			  usage->duration_ns ? ": lengthen --interval, or give --max-size" : "");
 	else if (allowed_s < wanted_s)
 		rs_append(rest, sizeof(rest), "; --max-size will end it after %s",
 			  rs_format_seconds(allowed_s).text);
@@ -65,26 +65,26 @@ static void forecast(const struct rs_disk_usage *budget, double bytes_per_s,
 		  rs_format_bytes(bytes_per_s * HOUR_S).text, rest);
 }
 
-void rs_disk_usage_look(struct rs_disk_usage *budget, int64_t now_ns, double bytes,
-			const struct rs_notifier *notifier)
+void rs_disk_usage_check(struct rs_disk_usage *usage, int64_t now_ns, double bytes,
+			 const struct rs_notifier *notifier)
 {
 	double bytes_per_s;
 
-	bytes += other_files_bytes(budget->folder);
+	bytes += other_files_bytes(usage->folder);
 	bytes_per_s = bytes / rs_seconds(now_ns > FIRST_NS ? now_ns : FIRST_NS);
-	budget->spent = budget->max_bytes && bytes + WAITING_S * bytes_per_s >= room_bytes(budget);
-	if (!budget->first_ns && now_ns >= FIRST_NS) {
-		budget->first_ns = now_ns;
-		budget->first_bytes = bytes;
-	} else if (!budget->told && now_ns >= FORECAST_NS && bytes > budget->first_bytes) {
-		budget->told = true;
-		if (!budget->duration_ns || budget->duration_ns > LONG_RUN_NS)
-			forecast(budget,
-				 (bytes - budget->first_bytes) /
-					 rs_seconds(now_ns - budget->first_ns),
+	usage->full = usage->max_bytes && bytes + WAITING_S * bytes_per_s >= usable_bytes(usage);
+	if (!usage->first_ns && now_ns >= FIRST_NS) {
+		usage->first_ns = now_ns;
+		usage->first_bytes = bytes;
+	} else if (!usage->forecast_shown && now_ns >= FORECAST_NS && bytes > usage->first_bytes) {
+		usage->forecast_shown = true;
+		if (!usage->duration_ns || usage->duration_ns > LONG_RUN_NS)
+			forecast(usage,
+				 (bytes - usage->first_bytes) /
+					 rs_seconds(now_ns - usage->first_ns),
 				 notifier);
 	}
-	budget->next_look_ns = budget->spent || (budget->told && !budget->max_bytes)
+	usage->next_check_ns = usage->full || (usage->forecast_shown && !usage->max_bytes)
 				       ? INT64_MAX
-				       : now_ns + LOOK_NS;
+				       : now_ns + CHECK_PERIOD_NS;
 }

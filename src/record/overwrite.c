@@ -1,6 +1,6 @@
 /*
- * A result is known by its first bytes, so that holds for a copy too, and for an earlier
- * release's. report.txt and the pictures have no fixed start, and go by the files beside them.
+ * A result is recognized by its first bytes, which works for a copy too, and for an earlier
+ * release's. report.txt and the pictures have no fixed start, so the files beside them decide.
  */
 #include "record/overwrite.h"
 
@@ -15,10 +15,10 @@
 #include "base/text.h"
 #include "record/manifest.h"
 
-/* For fnmatch(). "simulated" is a report's first key, or follows "kind"; but for two kinds. */
-#define MAX_REPORTS "?(\"kind\": \"*\",\n  )\"simulated\": "
+/* For fnmatch(). "simulated" is a report's first key, or follows "kind", except in two kinds. */
+#define USUAL_REPORTS "?(\"kind\": \"*\",\n  )\"simulated\": "
 #define STEPS_REPORTS "\"format_version\": *\"kind\": \"@(sweep|rails)\""
-#define REPORT_START "{\n  @(" MAX_REPORTS "|" STEPS_REPORTS ")*"
+#define REPORT_START "{\n  @(" USUAL_REPORTS "|" STEPS_REPORTS ")*"
 #define SCRIPT_START "# Written by rocescope. *"
 
 #define MAX_WRITING_S 60.0
@@ -64,7 +64,7 @@ static bool may_replace(const char *path, bool is_ours)
 {
 	struct stat status;
 
-	/* Renaming would do away with a link or a device. */
+	/* Renaming would destroy a link or a device. */
 	return lstat(path, &status) != 0 ||
 	       (S_ISREG(status.st_mode) && (is_ours || !status.st_size));
 }

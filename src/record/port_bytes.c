@@ -73,7 +73,7 @@ static bool choose(struct rs_port_bytes *port, const struct rs_sample *sample)
 	unsigned sent = choose_direction(&choice, sample, RS_SENT);
 	unsigned received = choose_direction(&choice, sample, RS_RECEIVED);
 
-	/* By its worse way, so that a source with both beats any with one. */
+	/* By its worse direction, so that a source with both beats any with one. */
 	choice.grade = sent > received ? sent : received;
 	if (!choice.count || (port->readings && choice.grade >= port->grade))
 		return false;

@@ -1,6 +1,6 @@
 #include "port_totals.h"
 
-/* Readings that are a little late are the rule. Those this many rows apart are not. */
+/* Readings that are a little late are normal. Those this many rows apart are not. */
 #define SMOOTHED_ROWS 1.9
 
 int64_t rs_totals_known_ns(const struct rs_totals *totals)
@@ -10,7 +10,7 @@ int64_t rs_totals_known_ns(const struct rs_totals *totals)
 	return last ? last->time_ns : 0;
 }
 
-/* A row takes its share of each span, so the pace of the readings cannot beat against the rows. */
+/* Interpolates, so that the reading period and the row period cause no aliasing. */
 static uint64_t bytes_at(const struct rs_total *from, const struct rs_total *to, int64_t time_ns)
 {
 	long double share = (long double)(time_ns - from->time_ns) / (to->time_ns - from->time_ns);

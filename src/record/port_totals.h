@@ -1,4 +1,4 @@
-/* From one way's byte totals, read at any times, to the bytes of each row of a watched port. */
+/* From one direction's byte totals, read at any times, to the bytes of a watched port's rows. */
 #ifndef RS_RECORD_PORT_TOTALS_H
 #define RS_RECORD_PORT_TOTALS_H
 

@@ -243,23 +243,23 @@ static void write_whole_rows(struct rs_recorder *recorder, int64_t until_ns)
 
 int rs_recorder_advance(struct rs_recorder *recorder, int64_t end_ns, struct rs_error *err)
 {
-	int64_t overdue_ns = INT64_MAX, settled_ns = INT64_MAX;
+	int64_t overdue_ns = INT64_MAX, final_ns = INT64_MAX;
 	int64_t until_ns = rs_counters_read_ns(&recorder->counters);
 
 	for (size_t i = 0; i < recorder->stream_count; i++) {
 		const struct rs_throughput *throughput = &recorder->throughputs[i];
 
 		overdue_ns = MIN(overdue_ns, throughput->latest.polled_ns - RS_MAX_WAIT_NS);
-		settled_ns = MIN(settled_ns, recorder->streams[i].has_bytes
-						     ? rs_throughput_settled_ns(throughput)
-						     : throughput->latest.polled_ns);
+		final_ns = MIN(final_ns, recorder->streams[i].has_bytes
+						 ? rs_throughput_final_ns(throughput)
+						 : throughput->latest.polled_ns);
 	}
 	if (recorder->has_totals) {
-		settled_ns = MIN(rs_totals_known_ns(&recorder->totals[RS_SENT]),
-				 rs_totals_known_ns(&recorder->totals[RS_RECEIVED]));
-		overdue_ns = settled_ns - RS_MAX_WAIT_NS;
+		final_ns = MIN(rs_totals_known_ns(&recorder->totals[RS_SENT]),
+			       rs_totals_known_ns(&recorder->totals[RS_RECEIVED]));
+		overdue_ns = final_ns - RS_MAX_WAIT_NS;
 	}
-	until_ns = MIN(MAX(until_ns, overdue_ns), settled_ns);
+	until_ns = MIN(MAX(until_ns, overdue_ns), final_ns);
 	/* One short, so that there is always a row left for the last readings, wherever it ends. */
 	write_whole_rows(recorder, MIN(until_ns, end_ns) - 1);
 	return recorder->out_of_memory ? rs_out_of_memory(err) : 0;

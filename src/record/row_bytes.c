@@ -41,7 +41,7 @@ bool rs_throughput_add(struct rs_throughput *throughput, const struct rs_progres
 	/* After a drop this stands for many completions, and the limit is for one. */
 	if (!progress->after_drop && completion.to_ns - completion.from_ns > RS_MAX_WAIT_NS)
 		completion.from_ns = completion.to_ns - RS_MAX_WAIT_NS;
-	completion.from_ns = MAX(completion.from_ns, rs_throughput_settled_ns(throughput));
+	completion.from_ns = MAX(completion.from_ns, rs_throughput_final_ns(throughput));
 	throughput->latest = *progress;
 	if (completion.bytes_after > completion.bytes_before) {
 		throughput->unseen_ns = progress->gap_ns;
@@ -51,7 +51,7 @@ bool rs_throughput_add(struct rs_throughput *throughput, const struct rs_progres
 	return !progress->gap_ns || rs_queue_push(&throughput->gaps, &gap);
 }
 
-int64_t rs_throughput_settled_ns(const struct rs_throughput *throughput)
+int64_t rs_throughput_final_ns(const struct rs_throughput *throughput)
 {
 	return MAX(throughput->latest.polled_ns - RS_MAX_WAIT_NS, throughput->latest.completed_ns);
 }

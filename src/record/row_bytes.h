@@ -19,7 +19,7 @@ void rs_throughput_release(struct rs_throughput *throughput);
 bool rs_throughput_add(struct rs_throughput *throughput, const struct rs_progress *progress);
 
 /* No completion to come can add bytes before this time. */
-int64_t rs_throughput_settled_ns(const struct rs_throughput *throughput);
+int64_t rs_throughput_final_ns(const struct rs_throughput *throughput);
 
 /* Fills in bytes, stall and flags. Rows must be taken in order, with none left out. */
 void rs_throughput_fill(struct rs_throughput *throughput, struct rs_recorded_row *row);

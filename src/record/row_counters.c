@@ -7,7 +7,7 @@
 
 /* Far above any real host; they bound what a broken peer can make us hold. */
 enum { MAX_STREAMS = 32, MAX_COUNTERS_PER_STREAM = 2 * RS_MAX_SAMPLE_READINGS };
-/* A copy that is refreshed once a second, and is the same after this long, has counted nothing. */
+/* A counter that is cached for a second, and is unchanged after this long, has counted nothing. */
 #define MAX_STALE_NS (1500 * RS_MS)
 
 struct rise {
@@ -76,8 +76,7 @@ static void announce(const struct rs_counters *counters, const struct stream *st
 	} else {
 		event.kind = "counter-saturated";
 		snprintf(detail, sizeof(detail),
-			 "%s stands at its maximum, %" PRIu64
-			 ", and counts no more until it is reset",
+			 "%s is at its maximum, %" PRIu64 ", and counts no more until it is reset",
 			 counter->vendor, raw);
 	}
 	event.detail = detail;
@@ -93,7 +92,7 @@ static bool add_reading(struct rs_counters *counters, struct stream *stream, siz
 
 	if (!had_value || reading->raw != counter->raw)
 		counters->sink->reading(counters->sink->context, stream->host, sample, reading);
-	/* What we have no name for may be a gauge, and its falls mean nothing. */
+	/* An unknown counter may be a gauge, so a decrease is not taken for a reset. */
 	if (counter->name->gauge) {
 		rise.amount = reading->raw;
 	} else if (counter->name->ours) {
@@ -112,7 +111,7 @@ static bool add_reading(struct rs_counters *counters, struct stream *stream, siz
 	       rs_queue_push(&stream->rises, &rise);
 }
 
-/* Read again before its refresh, a copy shows zeros, and the refreshes would look like a rhythm. */
+/* Read again before its refresh, a cached counter shows zeros, and the refreshes look periodic. */
 static bool is_stale_copy(const struct stream *stream, const struct rs_sample *sample)
 {
 	bool copied = false;
@@ -133,7 +132,7 @@ static bool is_stale_copy(const struct stream *stream, const struct rs_sample *s
 static bool add_to_stream(struct rs_counters *counters, struct stream *stream,
 			  const struct rs_sample *sample)
 {
-	/* A better offset for the far host's clock can move its time back a little. */
+	/* A better offset for the remote host's clock can move its time back a little. */
 	if (sample->time_ns > stream->read_ns) {
 		stream->gap_ns = sample->time_ns - stream->read_ns;
 		stream->read_ns = sample->time_ns;
@@ -197,15 +196,15 @@ void rs_counters_restart(struct rs_counters *counters, enum rs_host host, const 
 }
 
 /*
- * A host's sweeps arrive in order. So a slow source has nothing to say before the latest sweep of
- * any other, unless its own next one is due by then, and may be under way.
+ * A host's samples arrive in order. So a slow source can have no sample before the latest one of
+ * any other source, unless its own next one is expected by then, and may be under way.
  */
-static int64_t settled_ns(const struct stream *stream, int64_t host_read_ns)
+static int64_t final_ns(const struct stream *stream, int64_t host_read_ns)
 {
-	int64_t due_ns = stream->read_ns + stream->gap_ns - stream->gap_ns / 8;
-	bool given_up = host_read_ns - due_ns > RS_MAX_WAIT_NS;
+	int64_t expected_ns = stream->read_ns + stream->gap_ns - stream->gap_ns / 8;
+	bool given_up = host_read_ns - expected_ns > RS_MAX_WAIT_NS;
 
-	return due_ns > host_read_ns || given_up ? host_read_ns : due_ns;
+	return expected_ns > host_read_ns || given_up ? host_read_ns : expected_ns;
 }
 
 int64_t rs_counters_read_ns(const struct rs_counters *counters)
@@ -216,7 +215,7 @@ int64_t rs_counters_read_ns(const struct rs_counters *counters)
 	for (size_t i = 0; (stream = rs_queue_at(&counters->streams, i)); i++)
 		host_read_ns[stream->host] = MAX(host_read_ns[stream->host], stream->read_ns);
 	for (size_t i = 0; (stream = rs_queue_at(&counters->streams, i)); i++)
-		read_ns = MIN(read_ns, settled_ns(stream, host_read_ns[stream->host]));
+		read_ns = MIN(read_ns, final_ns(stream, host_read_ns[stream->host]));
 	return read_ns;
 }
 

@@ -21,7 +21,7 @@ struct counter {
 struct stream {
 	enum rs_host host;
 	char source[RS_NAME_SIZE];
-	int64_t read_ns, gap_ns; /* The last sweep, and how long after the one before it came. */
+	int64_t read_ns, gap_ns; /* The last sample, and the time since the one before. */
 	int64_t fresh_ns;	 /* The last that was not a stale copy. */
 	struct rs_queue counters, rises;
 };

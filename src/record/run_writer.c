@@ -19,8 +19,7 @@ static const char *const table_files[TABLES] = { RS_SERIES_FILE, RS_READINGS_FIL
 /* A counter that keeps resetting would bury the live view. events.csv gets them all. */
 enum { MAX_EVENTS_SHOWN = 20, MAX_CLOCK_STEPS = 1000 };
 
-/* NTP's slewing moves both clocks alike, so any difference beyond the time to read them is a step.
- */
+/* NTP slews both clocks alike, so any difference beyond the time to read them is a step. */
 #define MIN_CLOCK_STEP_NS (2 * RS_MS)
 
 struct rs_run_writer {
@@ -30,7 +29,7 @@ struct rs_run_writer {
 	int64_t origin_utc_ns; /* By the wall clock as it is now. */
 	int64_t latest_ns;     /* Of all that is written. */
 	int64_t interval_ns;
-	struct rs_disk_usage budget;
+	struct rs_disk_usage usage;
 	const struct rs_row_listener *listener;
 	struct rs_recorder *recorder;
 
@@ -186,8 +185,8 @@ struct rs_run_writer *rs_run_writer_open(const char *folder, json_t *manifest,
 		return NULL;
 	}
 	writer->folder = rs_path("%s", folder);
-	writer->budget.folder = writer->folder.text;
-	writer->budget.duration_ns = llround(
+	writer->usage.folder = writer->folder.text;
+	writer->usage.duration_ns = llround(
 		1e9 * rs_json_get_number(json_object_get(manifest, "settings"), "duration_s"));
 	writer->listener = listener;
 	writer->layout = layout_for(manifest);
@@ -252,22 +251,22 @@ void rs_run_writer_check_clock(struct rs_run_writer *writer, int64_t origin_ns)
 
 void rs_run_writer_limit(struct rs_run_writer *writer, int64_t max_bytes)
 {
-	writer->budget.max_bytes = max_bytes;
+	writer->usage.max_bytes = max_bytes;
 }
 
 bool rs_run_writer_is_full(const struct rs_run_writer *writer)
 {
-	return writer->budget.spent;
+	return writer->usage.full;
 }
 
-static void mind_budget(struct rs_run_writer *writer)
+static void check_disk_usage(struct rs_run_writer *writer)
 {
 	double bytes = 0;
 
 	for (enum table table = 0; table < TABLES; table++)
 		bytes += (double)ftello(writer->tables[table]);
-	rs_disk_usage_look(&writer->budget, writer->latest_ns, bytes, &writer->listener->notifier);
-	if (!writer->budget.spent)
+	rs_disk_usage_check(&writer->usage, writer->latest_ns, bytes, &writer->listener->notifier);
+	if (!writer->usage.full)
 		return;
 	rs_run_writer_note(writer, "ended_by", json_string("max-size"));
 	on_event(writer,
@@ -297,8 +296,8 @@ int rs_run_writer_advance(struct rs_run_writer *writer, int64_t end_ns, struct r
 {
 	int ret = rs_recorder_advance(writer->recorder, end_ns, err);
 
-	if (rs_disk_usage_is_due(&writer->budget, writer->latest_ns))
-		mind_budget(writer);
+	if (rs_disk_usage_is_due(&writer->usage, writer->latest_ns))
+		check_disk_usage(writer);
 	return ret ? ret : report_writes(writer, err);
 }
 

@@ -65,29 +65,29 @@ static double refresh_s(const struct rs_counter_history *history)
 	return (history->last_change_s - history->first_change_s) / (double)(history->changes - 1);
 }
 
-static bool was_sent_again(const struct load *load)
+static bool had_retransmissions(const struct load *load)
 {
-	static const char *const signs[] = { "seq_nak",	   "implied_nak", "ack_timeout",
-					     "retransmit", "out_of_seq",  "duplicate" };
+	static const char *const loss_counters[] = { "seq_nak",	   "implied_nak", "ack_timeout",
+						     "retransmit", "out_of_seq",  "duplicate" };
 	const struct rs_counter_history *history;
 
 	for (size_t i = 0; (history = rs_queue_at(&load->histories, i)); i++)
-		for (size_t j = 0; history->rise && j < RS_COUNT_OF(signs); j++)
-			if (is_named(history, signs[j]))
+		for (size_t j = 0; history->rise && j < RS_COUNT_OF(loss_counters); j++)
+			if (is_named(history, loss_counters[j]))
 				return true;
 	return false;
 }
 
 /* Why @counter may differ from our count with neither at fault; NULL if there is no reason. */
-static const char *excuse(const struct load *load, const struct rs_counter_history *counter,
-			  bool above)
+static const char *reason_to_differ(const struct load *load,
+				    const struct rs_counter_history *counter, bool above)
 {
 	double every_s = refresh_s(counter);
 	bool live = every_s <= SLOW_FACTOR * pace_s(load, counter->host, counter->source);
 
 	if (strncmp(counter->name->ours, "port_", strlen("port_")) == 0)
 		return "it is not a counter of RDMA alone";
-	if (above && was_sent_again(load))
+	if (above && had_retransmissions(load))
 		return "packets were lost and sent again";
 	if (!live && (isnan(every_s) ? rs_seconds(RS_MAX_REFRESH_NS) : every_s) > load->idle_s)
 		return "it may not have been refreshed in time: give a longer -D";
@@ -95,7 +95,7 @@ static const char *excuse(const struct load *load, const struct rs_counter_histo
 }
 
 /* NAN if it is not known. irdma counts IPv4 and IPv6 apart, and so a total may be a sum. */
-static double total_like(const struct load *load, const struct rs_counter_history **counter)
+static double sum_of_same_rank(const struct load *load, const struct rs_counter_history **counter)
 {
 	const struct rs_counter_history *history, *like = *counter;
 	double bytes = 0;
@@ -124,10 +124,10 @@ static void check_bytes(const struct load *load, enum rs_host host)
 
 	if (!counter)
 		counter = find(load, host, rs_path("port_%s", ours).text);
-	bytes = counter && load->whole ? total_like(load, &counter) : NAN;
+	bytes = counter && load->whole ? sum_of_same_rank(load, &counter) : NAN;
 	if (isnan(bytes)) {
 		rs_add_check(load->checks, id, "unchecked", "%s",
-			     !counter	   ? "the port has no byte counter that we know"
+			     !counter	   ? "the port has no known byte counter"
 			     : load->whole ? "the counter was reset, is saturated, or was not read "
 					     "again after the load"
 					   : "the load did not finish in its time");
@@ -135,13 +135,13 @@ static void check_bytes(const struct load *load, enum rs_host host)
 	}
 	agrees = bytes >= load->bytes && bytes <= max_bytes;
 	if (!agrees)
-		why = excuse(load, counter, bytes > max_bytes);
+		why = reason_to_differ(load, counter, bytes > max_bytes);
 	result = agrees ? "passed" : why ? "unchecked" : "failed";
 	if (!isnan(refresh_s(counter)))
 		rs_append(more, sizeof(more), ". It changes every %s",
 			  rs_format_seconds(refresh_s(counter)).text);
 	if (why)
-		rs_append(more, sizeof(more), ". Not judged: %s", why);
+		rs_append(more, sizeof(more), ". Not checked: %s", why);
 	json_object_set_new(
 		rs_add_check(load->checks, id, result,
 			     "we counted %s of payload, and %s in %s %s: %+.2f%%, or %+.1f B a "

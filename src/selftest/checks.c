@@ -1,4 +1,4 @@
-/* Judges the operations and the probe, from their steps' figures. */
+/* Checks the operations and the probe, from their steps' figures. */
 #include "checks.h"
 
 #include <errno.h>
@@ -78,9 +78,9 @@ void rs_check_operation(json_t *checks, const char *id, const struct rs_flow *fl
 void rs_check_probe(json_t *checks, const struct rs_running_stats *without,
 		    const struct rs_running_stats *with)
 {
-	const struct rs_welch contrast = rs_welch_of(without, with, 1);
-	double percent = 100 * contrast.difference / without->mean;
-	double margin_percent = 100 * contrast.margin / without->mean;
+	const struct rs_welch welch = rs_welch_of(without, with, 1);
+	double percent = 100 * welch.difference / without->mean;
+	double margin_percent = 100 * welch.margin / without->mean;
 	bool harmless = fabs(percent) + margin_percent <= PROBE_TOLERANCE_PERCENT;
 	bool disturbs = fabs(percent) - margin_percent > PROBE_TOLERANCE_PERCENT;
 	const char *result = harmless ? "passed" : disturbs ? "failed" : "unchecked";
@@ -100,9 +100,10 @@ void rs_check_probe(json_t *checks, const struct rs_running_stats *without,
 		"%s %g%%",
 		rs_format_rate(with->mean).text, with->count, rs_format_rate(without->mean).text,
 		without->count, percent, margin_percent, 100 * RS_CONFIDENCE,
-		harmless   ? "It changes the rate by less than"
-		: disturbs ? "Use --no-probe: it changes the rate by more than"
-			   : "The rounds vary too much (a longer -D may help) to tell a change of",
+		harmless ? "It changes the rate by less than"
+		: disturbs
+			? "Use --no-probe: it changes the rate by more than"
+			: "The rounds vary too much (a longer -D may help) to detect a change of",
 		PROBE_TOLERANCE_PERCENT);
 	json_object_set_new(check, "figures",
 			    json_pack("{sf sf sf sf}", "with_gbps", with->mean, "without_gbps",

@@ -1,4 +1,4 @@
-/* Takes the steps of a self-test: each operation, a load for the counters, the probe's rounds. */
+/* Runs the steps of a self-test: each operation, a load for the counters, the probe's rounds. */
 #include "selftest/selftest.h"
 
 #include <errno.h>
@@ -38,10 +38,10 @@ struct test {
 	struct rs_run_driver driver; /* Its session is an RC WRITE of one slot. */
 	json_t *manifest, *checks;
 	double write_gbps;
-	struct rs_error ended; /* Why no more steps are taken; its code is 0 until then. */
+	struct rs_error ended; /* Why no more steps are run; its code is 0 until then. */
 };
 
-static bool goes_on(struct test *test)
+static bool may_continue(struct test *test)
 {
 	if (!test->ended.code && *test->driver.session.stop)
 		rs_fail(&test->ended, EINTR, NULL, "the self-test was interrupted");
@@ -49,21 +49,21 @@ static bool goes_on(struct test *test)
 }
 
 /* Returns its figures, a new object. Once the test has ended they say that it was not run. */
-static json_t *take_step(struct test *test, const struct rs_session_config *session,
-			 const char *name)
+static json_t *run_step(struct test *test, const struct rs_session_config *session,
+			const char *name)
 {
 	json_t *step = json_pack("{ss}", "folder", name), *figures;
 	struct rs_child_run child = rs_child_of(&test->driver, name);
 
 	json_array_append_new(json_object_get(test->manifest, "steps"), step);
-	if (!goes_on(test))
+	if (!may_continue(test))
 		return rs_step_figures(session->folder, step);
 	child.session = *session;
 	if (!rs_step_begin(session->folder, test->manifest, step, test->driver.session.duration_ns,
 			   &test->ended))
 		rs_step_record(&child, step);
 	figures = rs_step_finish(&test->driver, step);
-	if (test->driver.link_lost && goes_on(test))
+	if (test->driver.link_lost && may_continue(test))
 		rs_fail(&test->ended, ENETDOWN,
 			"check the server and both ports, then run it again",
 			"the self-test ended at %s: %s", name,
@@ -80,7 +80,7 @@ static void try_operation(struct test *test, const struct operation *operation)
 	session.flow.transport = operation->transport;
 	session.flow.op = operation->op;
 	session.flow.both_ways = operation->both_ways;
-	figures = take_step(test, &session, operation->id);
+	figures = run_step(test, &session, operation->id);
 	rs_check_operation(test->checks, operation->id, &session.flow, figures);
 	if (operation == operations)
 		test->write_gbps = rs_json_get_number(figures, "gbps");
@@ -95,7 +95,8 @@ static int64_t idle_ns(const struct test *test)
 
 static void stay_idle(struct test *test)
 {
-	for (int64_t end_ns = rs_now_ns() + idle_ns(test); goes_on(test) && rs_now_ns() < end_ns;)
+	for (int64_t end_ns = rs_now_ns() + idle_ns(test);
+	     may_continue(test) && rs_now_ns() < end_ns;)
 		rs_sleep_ns(10 * RS_MS);
 }
 
@@ -113,7 +114,7 @@ static json_t *load_for_counters(struct test *test)
 	session.duration_ns = MAX_TIMES_SLOWER * planned_ns + RS_MAX_WAIT_NS;
 	session.interval_ns = RS_MS;
 	stay_idle(test);
-	figures = take_step(test, &session, COUNTERS_FOLDER);
+	figures = run_step(test, &session, COUNTERS_FOLDER);
 	stay_idle(test);
 	return figures;
 }
@@ -142,13 +143,13 @@ static bool has_round_trips(const char *parent, int round)
 }
 
 /* In the order without, with, with, without, so that a steady drift favours neither. */
-static void take_round(struct test *test, int round, struct rs_running_stats rates[2])
+static void run_round(struct test *test, int round, struct rs_running_stats rates[2])
 {
 	struct rs_session_config session = test->driver.session;
 	json_t *figures;
 
 	session.flow.probe = round % 4 >= 2;
-	figures = take_step(test, &session, rs_path(ROUND_FOLDER, round).text);
+	figures = run_step(test, &session, rs_path(ROUND_FOLDER, round).text);
 	report_failed_step(test, figures);
 	if (is_complete(figures) && has_round_trips(session.folder, round) == session.flow.probe)
 		rs_running_stats_add(&rates[session.flow.probe],
@@ -156,7 +157,7 @@ static void take_round(struct test *test, int round, struct rs_running_stats rat
 	json_decref(figures);
 }
 
-static void take_steps(struct test *test)
+static void run_steps(struct test *test)
 {
 	const char *parent = test->driver.session.folder;
 	struct rs_running_stats rates[2] = { 0 };
@@ -168,7 +169,7 @@ static void take_steps(struct test *test)
 		counted = load_for_counters(test);
 		report_failed_step(test, counted);
 		for (int round = 1; round <= ROUNDS; round++)
-			take_round(test, round, rates);
+			run_round(test, round, rates);
 	}
 	if (is_complete(counted))
 		rs_check_counters(test->checks, rs_path("%s/" COUNTERS_FOLDER, parent).text,
@@ -194,12 +195,12 @@ int rs_self_test(const struct rs_steps_config *config, json_t **result, struct r
 		return -err->code;
 	test.checks = json_array();
 	test.driver.session.duration_ns = config->session.duration_ns / SLOTS / RS_MS * RS_MS;
-	if (goes_on(&test) && !rs_driver_preview(&test.driver, test.notifier, err))
+	if (may_continue(&test) && !rs_driver_preview(&test.driver, test.notifier, err))
 		json_object_update(test.manifest, test.driver.preview);
-	else if (goes_on(&test))
+	else if (may_continue(&test))
 		test.ended = *err;
-	take_steps(&test);
-	if (!goes_on(&test))
+	run_steps(&test);
+	if (!may_continue(&test))
 		*err = test.ended;
 	ret = rs_steps_end(config, test.manifest, test.ended.code == EINTR ? 0 : -test.ended.code,
 			   err);

@@ -1,3 +1,4 @@
+/* Chooses the time and the depth for one size, from the rate of the size before it. */
 #include <math.h>
 
 #include "base/units.h"
@@ -5,7 +6,7 @@
 
 /* The first round is start-up and the last is cut, so that two or three are measured. */
 #define MIN_ROUNDS 4.5
-/* Thousands of round trips, so that the lesser depth costs no rate. */
+/* Thousands of round trips, so that the smaller depth costs no rate. */
 #define MIN_POSTED_S 0.02
 /* Outlasts most stalls of a host, and is soon drained at the end. */
 #define MAX_POSTED_S 0.25

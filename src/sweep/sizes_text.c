@@ -49,7 +49,7 @@ static void print_table(FILE *out, const json_t *report)
 		if (rs_json_text_is(row, "status", "not-run"))
 			continue;
 		fprintf(out, "%9s %13s %7s %12s %8s %5s", size_of(row).text, rs_step_rate(row).text,
-			rs_step_spread(row).text, rs_step_pace(row).text,
+			rs_step_spread(row).text, rs_step_message_rate(row).text,
 			rs_step_cell("%", 1, rs_json_get_figure(row, "link_percent")).text,
 			rs_step_cell("", 0, rs_json_get_figure(row, "dip_count")).text);
 		if (lossy)
@@ -107,10 +107,10 @@ static void print_flag(FILE *out, const json_t *report, const json_t *flag)
 			   rs_json_get_word(row, "folder", "its folder"));
 }
 
-static void print_gaps(FILE *out, const json_t *report)
+static void print_caveats(FILE *out, const json_t *report)
 {
 	const json_t *settings = json_object_get(report, "settings");
-	const json_t *row, *unrun = NULL, *shallow = NULL, *last = NULL;
+	const json_t *row, *not_run = NULL, *shallow = NULL, *last = NULL;
 	const char *stopped = rs_json_get_text(report, "stopped");
 	size_t i;
 
@@ -119,16 +119,16 @@ static void print_gaps(FILE *out, const json_t *report)
 			rs_print_paragraph(out, "  - %s failed in the same way", size_of(row).text);
 		else
 			rs_print_step_failure(out, size_of(row).text, row);
-		if (!unrun && rs_json_text_is(row, "status", "not-run"))
-			unrun = row;
+		if (!not_run && rs_json_text_is(row, "status", "not-run"))
+			not_run = row;
 		if (!shallow &&
 		    rs_json_get_figure(row, "depth") < rs_json_get_figure(settings, "depth"))
 			shallow = row;
 		last = row;
 	}
-	if (unrun)
+	if (not_run)
 		rs_print_paragraph(out, "  - sizes from %s on were not run%s%s",
-				   size_of(unrun).text, stopped[0] ? ": " : "", stopped);
+				   size_of(not_run).text, stopped[0] ? ": " : "", stopped);
 	if (shallow)
 		rs_print_paragraph(
 			out,
@@ -154,8 +154,8 @@ void rs_print_sweep(FILE *out, const json_t *report)
 		print_flag(out, report, item);
 	if (!json_array_size(flagged) && measured >= RS_MIN_SIZES)
 		fputs("  - no size is out of line\n", out);
-	print_gaps(out, report);
-	rs_print_others(out, "", json_object_get(report, "hosts"));
+	print_caveats(out, report);
+	rs_print_other_traffic(out, "", json_object_get(report, "hosts"));
 }
 
 int rs_save_sweep_table(const json_t *report, const char *folder, struct rs_error *err)

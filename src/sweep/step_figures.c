@@ -8,7 +8,7 @@
 #include "report/outcome.h"
 #include "sweep/steps.h"
 
-/* Messages that take longer leave gaps in the rows, which are no dips. */
+/* Messages that take longer leave gaps in the rows, which are not dips. */
 #define LONGEST_ROUND_S (rs_seconds(RS_MAX_WAIT_NS) / 2)
 
 static int open_report(const char *folder, double from_s, struct rs_report *report,
@@ -86,29 +86,29 @@ static int measure(json_t *figures, const char *folder, const struct rs_report *
 	bool whole = rs_json_text_is(report->run.manifest, "status", "complete");
 	double round_bytes =
 		report->run.conditions.size_bytes * fmax(1, rs_run_setting(&report->run, "qps"));
-	struct rs_sustained forth, back;
+	struct rs_sustained forward, backward;
 
 	if (rs_sustained_rate(rows, &(struct rs_sustained_config){ round_bytes, settle_s, false },
-			      &forth, err) ||
+			      &forward, err) ||
 	    rs_sustained_rate(rows, &(struct rs_sustained_config){ round_bytes, settle_s, true },
-			      &back, err))
+			      &backward, err))
 		return -err->code;
 	json_object_set_new(figures, "status", json_string(whole ? "complete" : "interrupted"));
-	if (!whole && !forth.settled)
+	if (!whole && !forward.settled)
 		return 0;
-	if (isnan(forth.gbps))
+	if (isnan(forward.gbps))
 		return rs_fail(err, ETIMEDOUT, "give a longer -D, or a smaller -s or -q",
 			       "not even one message for each QP completed in %s",
 			       rs_format_seconds(report->findings.end_s).text);
-	add_rate(figures, report, &forth);
-	if (!isnan(back.gbps))
+	add_rate(figures, report, &forward);
+	if (!isnan(backward.gbps))
 		json_object_set_new(figures, "reverse",
-				    json_pack("{so sO so}", "gbps", rs_json_number(back.gbps),
+				    json_pack("{so sO so}", "gbps", rs_json_number(backward.gbps),
 					      "due_gbps", json_object_get(figures, "due_gbps"),
-					      "spread_gbps", rs_json_number(back.spread_gbps)));
+					      "spread_gbps", rs_json_number(backward.spread_gbps)));
 	add_loss(json_object_get(figures, "reverse"),
 		 json_object_get(report->run.manifest, "messages_reverse"));
-	if (round_bytes < LONGEST_ROUND_S * rs_bytes_from_gbit(forth.gbps))
+	if (round_bytes < LONGEST_ROUND_S * rs_bytes_from_gbit(forward.gbps))
 		add_dips(figures, folder, settle_s);
 	return 0;
 }
@@ -162,10 +162,10 @@ bool rs_step_has_failed(const json_t *figures)
 	return json_object_get(figures, "failure") != NULL;
 }
 
-int rs_step_error(const json_t *figures, const char *lead, struct rs_error *err)
+int rs_step_error(const json_t *figures, const char *prefix, struct rs_error *err)
 {
 	const json_t *failure = json_object_get(figures, "failure");
 
-	return rs_fail(err, EIO, rs_json_get_text(failure, "remedy"), "%s: %s", lead,
+	return rs_fail(err, EIO, rs_json_get_text(failure, "remedy"), "%s: %s", prefix,
 		       rs_json_get_text(failure, "cause"));
 }

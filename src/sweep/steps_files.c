@@ -73,8 +73,8 @@ static void write_script(FILE *out, const void *context)
 
 	rs_script_begin(out, drawing->picture);
 	rs_script_text(out, "conclusion_line", drawing->conclusion.text);
-	rs_script_text(out, "design_line", rs_steps_design(drawing->report).text);
-	rs_script_text(out, "origin_line", rs_steps_origin(drawing->report).text);
+	rs_script_text(out, "design_line", rs_steps_settings_line(drawing->report).text);
+	rs_script_text(out, "origin_line", rs_steps_origin_line(drawing->report).text);
 	rs_script_text(out, "rate_unit", slow ? "Mb/s" : "Gb/s");
 	rs_script_number(out, "best", drawing->best_gbps * (slow ? 1e3 : 1));
 	fprintf(out, "simulated = %d\nheight = %zu\n",

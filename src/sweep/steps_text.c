@@ -1,4 +1,4 @@
-/* The words for a step, and for what steps have in common. */
+/* Formats a step's figures, and the settings that steps have in common. */
 #include <ctype.h>
 
 #include "record/format.h"
@@ -36,7 +36,7 @@ struct rs_quantity rs_step_spread(const json_t *figures)
 				    rs_json_get_figure(figures, "gbps"));
 }
 
-struct rs_quantity rs_step_pace(const json_t *figures)
+struct rs_quantity rs_step_message_rate(const json_t *figures)
 {
 	double per_s = 1e6 * rs_json_get_figure(figures, "mpps");
 
@@ -66,7 +66,7 @@ void rs_announce_step(const struct rs_notifier *notifier, const char *name, cons
 		return;
 	if (rs_json_get_figure(figures, "spread_gbps") > 0)
 		rs_append(more, sizeof(more), " +-%s", rs_step_spread(figures).text);
-	rs_append(more, sizeof(more), ", %s messages a second", rs_step_pace(figures).text);
+	rs_append(more, sizeof(more), ", %s messages a second", rs_step_message_rate(figures).text);
 	if (!isnan(rs_json_get_figure(figures, "link_percent")))
 		rs_append(more, sizeof(more), ", %.1f%% of the link",
 			  rs_json_get_figure(figures, "link_percent"));
@@ -77,7 +77,7 @@ void rs_announce_step(const struct rs_notifier *notifier, const char *name, cons
 	rs_notify(notifier, "%s: %s%s", name, rs_step_rate(figures).text, more);
 }
 
-struct rs_step_line rs_steps_design(const json_t *report)
+struct rs_step_line rs_steps_settings_line(const json_t *report)
 {
 	const json_t *settings = json_object_get(report, "settings");
 	struct rs_step_line line = { "" };
@@ -103,14 +103,14 @@ struct rs_step_line rs_steps_design(const json_t *report)
 	return line;
 }
 
-static void add_port(struct rs_step_line *line, const char *lead, const json_t *host)
+static void add_port(struct rs_step_line *line, const char *prefix, const json_t *host)
 {
 	if (host)
-		rs_append(line->text, sizeof(line->text), "%s%s/%zu", lead,
+		rs_append(line->text, sizeof(line->text), "%s%s/%zu", prefix,
 			  rs_json_get_word(host, "device", "?"), rs_json_get_count(host, "port"));
 }
 
-struct rs_step_line rs_steps_origin(const json_t *report)
+struct rs_step_line rs_steps_origin_line(const json_t *report)
 {
 	const json_t *simulation = json_object_get(report, "simulation");
 	const json_t *hosts = json_object_get(report, "hosts");
@@ -134,25 +134,26 @@ struct rs_step_line rs_steps_origin(const json_t *report)
 
 void rs_print_steps_heading(FILE *out, const json_t *report)
 {
-	rs_print_paragraph(out, "%s", rs_steps_origin(report).text);
-	rs_print_paragraph(out, "%s", rs_steps_design(report).text);
+	rs_print_paragraph(out, "%s", rs_steps_origin_line(report).text);
+	rs_print_paragraph(out, "%s", rs_steps_settings_line(report).text);
 	if (rs_json_text_is(report, "status", "interrupted"))
 		fputs("The run was interrupted.\n", out);
 	if (rs_json_text_is(report, "status", "running"))
-		fputs("The run did not finish: it was killed, or still goes on.\n", out);
+		fputs("The run did not finish: it was killed, or is still running.\n", out);
 	fputc('\n', out);
 }
 
-void rs_print_others(FILE *out, const char *lead, const json_t *hosts)
+void rs_print_other_traffic(FILE *out, const char *prefix, const json_t *hosts)
 {
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		double percent = rs_json_get_figure(json_object_get(hosts, rs_host_name(host)),
 						    "others_percent");
 
 		if (percent > RS_BUSY_PERCENT)
-			rs_print_paragraph(out,
-					   "  - %s%sothers used %.3g%% of the %s port at the start",
-					   lead, lead[0] ? ": " : "", percent, rs_host_name(host));
+			rs_print_paragraph(
+				out,
+				"  - %s%sother traffic used %.3g%% of the %s port at the start",
+				prefix, prefix[0] ? ": " : "", percent, rs_host_name(host));
 	}
 }
 

@@ -6,10 +6,10 @@
 
 #include "base/text.h"
 
-#define MAX_LOOK_NS (RS_LUMPS_TO_JUDGE * RS_MAX_REFRESH_NS)
+#define MAX_DETECTION_NS (RS_JUMPS_TO_CLASSIFY * RS_MAX_REFRESH_NS)
 /* Byte counters that miss this many readings, and as many seconds, leave their rows empty. */
 enum { SILENT_READINGS = 3 };
-/* Paces are measured, so one that is this close to an interval is taken to be the same. */
+/* Reading periods are measured, so one this close to an interval counts as equal. */
 #define SAME_PACE_SHARE 0.85
 
 static void on_total(void *context, const struct rs_total *total)
@@ -32,19 +32,19 @@ void rs_port_rate_init(struct rs_port_rate *rate, struct rs_recorder *recorder, 
 
 bool rs_port_rate_is_live(const struct rs_port_rate *rate)
 {
-	return rate->directions[RS_SENT].refresh.live || rate->directions[RS_RECEIVED].refresh.live;
+	return rate->directions[RS_SENT].cache.live || rate->directions[RS_RECEIVED].cache.live;
 }
 
 static void feed(struct rs_port_rate *rate, const struct rs_port_totals *totals, bool lost)
 {
-	/* The kernel keeps no copy of counters/, so even bursts there are the job's own. */
+	/* The kernel does not cache counters/, so even bursts there are the job's own. */
 	bool uncached = rate->real_sysfs && strcmp(rate->bytes.source, RS_SOURCE_PORT) == 0;
 
 	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
-		struct rs_counter_cache *refresh = &rate->directions[direction].refresh;
+		struct rs_counter_cache *cache = &rate->directions[direction].cache;
 
-		refresh->live = uncached || rs_port_rate_is_live(rate);
-		rs_counter_cache_add(refresh,
+		cache->live = uncached || rs_port_rate_is_live(rate);
+		rs_counter_cache_add(cache,
 				     &(struct rs_total){ totals->time_ns, totals->bytes[direction],
 							 totals->measured[direction] && !lost });
 	}
@@ -107,27 +107,27 @@ void rs_port_rate_finish(struct rs_port_rate *rate)
 	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
 		struct rs_rate_direction *last = &rate->directions[direction];
 
-		rs_counter_cache_finish(&last->refresh);
+		rs_counter_cache_finish(&last->cache);
 		/* With no total at all, the recorder would write a rate of 0. */
-		if (!last->refresh.has_emitted)
+		if (!last->cache.has_emitted)
 			on_total(last, &(struct rs_total){ 0 });
 	}
 }
 
 int64_t rs_port_rate_refresh_ns(const struct rs_port_rate *rate)
 {
-	return MAX(rate->directions[RS_SENT].refresh.period_ns,
-		   rate->directions[RS_RECEIVED].refresh.period_ns);
+	return MAX(rate->directions[RS_SENT].cache.period_ns,
+		   rate->directions[RS_RECEIVED].cache.period_ns);
 }
 
-bool rs_port_rate_is_judged(const struct rs_port_rate *rate, int64_t now_ns)
+bool rs_port_rate_is_classified(const struct rs_port_rate *rate, int64_t now_ns)
 {
-	bool in_doubt = rate->directions[RS_SENT].refresh.held ||
-			rate->directions[RS_RECEIVED].refresh.held;
+	bool undecided =
+		rate->directions[RS_SENT].cache.held || rate->directions[RS_RECEIVED].cache.held;
 
-	if (rate->silent || rs_port_rate_refresh_ns(rate) || now_ns > MAX_LOOK_NS)
+	if (rate->silent || rs_port_rate_refresh_ns(rate) || now_ns > MAX_DETECTION_NS)
 		return true;
-	return rate->spacing_count >= RS_SPACINGS && !in_doubt &&
+	return rate->spacing_count >= RS_SPACINGS && !undecided &&
 	       (rs_port_rate_is_live(rate) || now_ns > RS_MAX_REFRESH_NS);
 }
 

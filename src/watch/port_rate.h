@@ -1,4 +1,4 @@
-/* From a watched port's sweeps to the totals that its recorder takes. It reads no clock. */
+/* From a watched port's counter samples to the totals for its recorder. It reads no clock. */
 #ifndef RS_WATCH_PORT_RATE_H
 #define RS_WATCH_PORT_RATE_H
 
@@ -15,7 +15,7 @@ struct rs_port_rate {
 	struct rs_rate_direction {
 		struct rs_recorder *recorder;
 		enum rs_direction direction;
-		struct rs_counter_cache refresh;
+		struct rs_counter_cache cache;
 	} directions[RS_DIRECTIONS];
 	int64_t fed_ns;
 	int64_t spacings_ns[RS_SPACINGS]; /* Between the latest readings. */
@@ -25,7 +25,7 @@ struct rs_port_rate {
 /* @rate must stay where it is. */
 void rs_port_rate_init(struct rs_port_rate *rate, struct rs_recorder *recorder, bool real_sysfs);
 void rs_port_rate_add(struct rs_port_rate *rate, const struct rs_sample *sample);
-/* After the sweeps that have come by @now_ns. */
+/* After the samples that have come by @now_ns. */
 void rs_port_rate_pass_time(struct rs_port_rate *rate, int64_t now_ns);
 void rs_port_rate_finish(struct rs_port_rate *rate);
 
@@ -34,8 +34,8 @@ bool rs_port_rate_is_live(const struct rs_port_rate *rate);
 /* How often they are refreshed, if that is known to be less often than they are read. Else 0. */
 int64_t rs_port_rate_refresh_ns(const struct rs_port_rate *rate);
 
-/* Whether enough has been seen by @now_ns to call the next. */
-bool rs_port_rate_is_judged(const struct rs_port_rate *rate, int64_t now_ns);
+/* Whether enough has been seen by @now_ns to choose the interval. */
+bool rs_port_rate_is_classified(const struct rs_port_rate *rate, int64_t now_ns);
 /* @wanted_ns, or the shortest round interval that the counters can show. */
 int64_t rs_port_rate_interval_ns(const struct rs_port_rate *rate, int64_t wanted_ns);
 

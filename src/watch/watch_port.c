@@ -12,18 +12,19 @@
 #define CHECK_NS RS_SECOND
 /* Each read holds up every change to the host's network. */
 #define ETHTOOL_PACE_NS RS_SECOND
-/* The rows reach the kernel at every turn. The disk is the job's too, so it is left in peace. */
+/* The rows reach the kernel at every poll. Syncs are rare, as the job uses the disk too. */
 #define SYNC_NS (10 * RS_SECOND)
 
 static json_t *describe_host(const struct rs_source_port *source)
 {
 	struct rs_netdevs netdevs = rs_physical_netdevs(source);
-	json_t *facts = rs_host_facts(source);
+	json_t *host_info = rs_host_facts(source);
 
-	json_object_update_new(
-		facts, json_pack("{ss si so*}", "device", source->device, "port", source->port,
-				 "netdev", netdevs.count ? rs_json_text(netdevs.names[0]) : NULL));
-	return facts;
+	json_object_update_new(host_info,
+			       json_pack("{ss si so*}", "device", source->device, "port",
+					 source->port, "netdev",
+					 netdevs.count ? rs_json_text(netdevs.names[0]) : NULL));
+	return host_info;
 }
 
 int rs_watch_port_open(struct rs_watch_port *port, const struct rs_watch_config *config,
@@ -39,13 +40,13 @@ int rs_watch_port_open(struct rs_watch_port *port, const struct rs_watch_config 
 			    .port = target->port.number },
 		.sample_queue = RS_SAMPLE_QUEUE_INIT,
 	};
-	port->facts = describe_host(&port->source);
+	port->host_info = describe_host(&port->source);
 	manifest = json_pack(
 		"{ss ss sb s{sb sf so} s{so}}", "kind", "watch", "bytes_are", "port", "simulated",
 		false, "settings", "polled", false, "interval_s", rs_seconds(config->interval_ns),
 		"duration_s",
 		rs_json_number(config->duration_ns ? rs_seconds(config->duration_ns) : NAN),
-		"hosts", "local", port->facts);
+		"hosts", "local", port->host_info);
 	if (!manifest)
 		return rs_out_of_memory(err);
 	port->writer = rs_run_writer_open(target->folder.text, manifest, &target->listener, err);
@@ -54,11 +55,11 @@ int rs_watch_port_open(struct rs_watch_port *port, const struct rs_watch_config 
 		return -err->code;
 	rs_port_rate_init(&port->rate, rs_run_writer_recorder(port->writer), !config->sysfs);
 	port->rate.bytes.policy = (struct rs_byte_policy){
-		.whole_port = rs_has_other_functions(port->facts),
+		.whole_port = rs_has_other_functions(port->host_info),
 		/* A switchdev uplink's statistics are the physical port's. */
-		.netdev_lacks_rdma = json_object_get(port->facts, "driver") &&
+		.netdev_lacks_rdma = json_object_get(port->host_info, "driver") &&
 				     !rs_is_soft_roce(port->source.device) &&
-				     !json_object_get(port->facts, "switchdev"),
+				     !json_object_get(port->host_info, "switchdev"),
 	};
 	return 0;
 }
@@ -69,22 +70,22 @@ static int64_t pace_ns(const struct rs_watch_port *port)
 
 	if (port->interval_ns && rs_port_rate_is_live(&port->rate))
 		return rs_pace_for_interval(interval_ns);
-	return rs_pace_for_interval(MIN(interval_ns, port->look_pace_ns));
+	return rs_pace_for_interval(MIN(interval_ns, port->detection_pace_ns));
 }
 
-int rs_watch_port_start_reading(struct rs_watch_port *port, int64_t look_pace_ns,
+int rs_watch_port_start_reading(struct rs_watch_port *port, int64_t detection_pace_ns,
 				struct rs_error *err)
 {
 	const struct rs_notifier *notifier = &port->target->listener.notifier;
 	struct rs_qos qos;
 
 	port->qos = rs_qos_monitor_start(&port->source, &qos);
-	json_object_set_new(port->facts, "qos", rs_qos_to_json(&qos));
-	port->look_pace_ns = look_pace_ns;
+	json_object_set_new(port->host_info, "qos", rs_qos_to_json(&qos));
+	port->detection_pace_ns = detection_pace_ns;
 	port->pace_ns = pace_ns(port);
 	port->samplers = rs_samplers_start_paced(&port->source, port->pace_ns, ETHTOOL_PACE_NS,
 						 &port->sample_queue, notifier, err);
-	json_object_set_new(port->facts, "counters",
+	json_object_set_new(port->host_info, "counters",
 			    json_string(rs_samplers_describe(port->samplers)));
 	return port->samplers ? 0 : -err->code;
 }
@@ -108,7 +109,7 @@ add_event(struct rs_watch_port *port, int64_t time_ns, const char *kind, const c
 				&(struct rs_event){ time_ns, RS_LOCAL, kind, detail });
 }
 
-static void gather(struct rs_watch_port *port)
+static void take_samples(struct rs_watch_port *port)
 {
 	struct rs_sample *samples = rs_sample_queue_take(&port->sample_queue);
 	struct rs_host_event change;
@@ -145,25 +146,26 @@ static int start_rows(struct rs_watch_port *port, struct rs_error *err)
 	return rs_run_writer_start(port->writer, port->interval_ns, err);
 }
 
-static void tell_of_counters(struct rs_watch_port *port, int64_t now_ns)
+static void log_counter_state(struct rs_watch_port *port, int64_t now_ns)
 {
 	const struct rs_port_rate *rate = &port->rate;
 	int64_t refresh_ns = rs_port_rate_refresh_ns(rate);
 
-	if (rate->silent && !port->told_of_silence)
+	if (rate->silent && !port->logged_silence)
 		add_event(port, now_ns, "rate-unknown", "%s, so the rates are left empty",
-			  rate->bytes.readings ? "the byte counters have stopped answering"
-					       : "the port shows no byte counter that counts");
-	port->told_of_silence = rate->silent;
-	if (!refresh_ns || !port->interval_ns || port->told_of_refresh)
+			  rate->bytes.readings ? "the byte counters can no longer be read"
+					       : "the port has no byte counter that works");
+	port->logged_silence = rate->silent;
+	if (!refresh_ns || !port->interval_ns || port->logged_refresh)
 		return;
-	port->told_of_refresh = true;
-	add_event(port, now_ns, "slow-counters",
-		  "the byte counters move only every %s, so each rate is a mean over that time",
-		  rs_format_seconds(rs_seconds(refresh_ns)).text);
+	port->logged_refresh = true;
+	add_event(
+		port, now_ns, "slow-counters",
+		"the byte counters are refreshed only every %s, so rates are means over that time",
+		rs_format_seconds(rs_seconds(refresh_ns)).text);
 }
 
-/* A port that goes down is news, and no reason to stop. */
+/* A port that goes down is logged, and is no reason to stop. */
 static void check_state(struct rs_watch_port *port, int64_t now_ns)
 {
 	port->next_check_ns = now_ns + CHECK_NS;
@@ -174,15 +176,15 @@ static void check_state(struct rs_watch_port *port, int64_t now_ns)
 		  port->source.device, port->source.port, port->down ? "down" : "up again");
 }
 
-int rs_watch_port_take_turn(struct rs_watch_port *port, int64_t end_ns, struct rs_error *err)
+int rs_watch_port_poll(struct rs_watch_port *port, int64_t end_ns, struct rs_error *err)
 {
 	int64_t now_ns = rs_now_ns() - port->origin_ns;
 	bool sync = now_ns >= port->next_sync_ns;
 
 	rs_run_writer_check_clock(port->writer, port->origin_ns);
-	gather(port);
+	take_samples(port);
 	rs_port_rate_pass_time(&port->rate, now_ns);
-	if (!port->interval_ns && rs_port_rate_is_judged(&port->rate, now_ns) &&
+	if (!port->interval_ns && rs_port_rate_is_classified(&port->rate, now_ns) &&
 	    start_rows(port, err))
 		return -err->code;
 	if (port->pace_ns != pace_ns(port)) {
@@ -190,7 +192,7 @@ int rs_watch_port_take_turn(struct rs_watch_port *port, int64_t end_ns, struct r
 		rs_samplers_set_pace(port->samplers, port->pace_ns);
 	}
 	rs_samplers_poll(port->samplers, &port->target->listener.notifier);
-	tell_of_counters(port, now_ns);
+	log_counter_state(port, now_ns);
 	if (now_ns >= port->next_check_ns)
 		check_state(port, now_ns);
 	if (sync)
@@ -202,9 +204,9 @@ int rs_watch_port_take_turn(struct rs_watch_port *port, int64_t end_ns, struct r
 
 void rs_watch_port_stop_reading(struct rs_watch_port *port)
 {
-	json_object_set_new(port->facts, "sources", rs_samplers_to_json(port->samplers));
+	json_object_set_new(port->host_info, "sources", rs_samplers_to_json(port->samplers));
 	rs_samplers_stop(port->samplers);
-	gather(port);
+	take_samples(port);
 	rs_qos_monitor_stop(port->qos);
 	rs_port_rate_finish(&port->rate);
 }
