@@ -29,7 +29,7 @@ static struct rs_step_line remarks_on(const json_t *rail)
 	rs_append(line.text, sizeof(line.text), "%s%s%s%s",
 		  rs_json_get_flag(rail, "odd") ? "  odd" : "",
 		  rs_json_get_flag(rail, "differs") ? "  differs" : "",
-		  rs_json_get_flag(rail, "falls_together") ? "  slower together" : "",
+		  rs_json_get_flag(rail, "falls_together") ? "  slower" : "",
 		  has_failed(rail) ? "  failed" : "");
 	return line;
 }
