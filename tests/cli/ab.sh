@@ -98,10 +98,10 @@ test_wrong_arms_are_refused_before_anything_happens() {
 test_without_dcb_the_pacer_stands_in_and_is_labelled() {
 	start_server
 	local ab=("${standin[@]}" ab 127.0.0.1 -p "$port" --limit 2 -D 0.1 --settle 0.02 --interval 10ms)
-	refused 1 'the NIC cannot hold arm 2' "${ab[@]}" --limiter nic --out strict
+	refused 1 'the NIC cannot apply arm 2' "${ab[@]}" --limiter nic --out strict
 	[ ! -e strict ]
 	status 0 "${ab[@]}" --out ab
-	has err 'the NIC cannot hold arm 2: '
+	has err 'the NIC cannot apply arm 2: '
 	lacks out 'mlnx_qos -i'
 	holds ab/run.json '.arms[1] | .name == "2 paced" and .limiter == "pacer" and .why != null'
 	jq -s . ab/round-*/run.json >rounds

@@ -61,6 +61,7 @@ test_a_wrong_counter_missing_ones_and_a_failing_operation_cross_the_gate() {
 		(.["bytes-received", "refresh-remote-hw_counters"] | .result == "unchecked"),
 		.["counters-remote"].figures.missing - .["counters-local"].figures.missing == ["tx_bytes", "cnp_sent"]'
 	refused 1 'already holds a run' "${self_test[@]}" --out test
+	refused 2 'holds several runs, and no series to analyse' rocescope analyze test
 }
 
 test_ctrl_c_reports_what_there_is_and_passes_nothing_else() {

@@ -190,7 +190,7 @@ test_a_fall_together_is_laid_to_what_the_rails_share() {
 	holds out 'any(.findings[]; .shared == "pcie_root_port" and (.text | contains("0000:00:01.0")))'
 	rm -r run
 	status 0 undrawn -d ALL --remote-dev 'null1/1, null1/1' "${rail_options[@]}"
-	has out 'null0/1 and null1/1 pair with one far port, null1/1'
+	has out 'null0/1 and null1/1 pair with one remote port, null1/1'
 	stop_server
 }
 

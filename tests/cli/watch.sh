@@ -67,6 +67,11 @@ test_all_active_ports_are_watched_and_ranked() {
 	rocescope analyze run | cmp - run/report.txt
 	has run/mlx5_1-1/report.txt '500 CNPs per GB'
 	refused 1 'already holds a run' rocescope watch --sysfs sys -D 1 -d mlx5_0 --out run
+	refused 2 'holds several runs, and no series to draw' rocescope plot run
+	mkdir claimed
+	touch claimed/run.json.lock
+	refused 1 'already holds a run .it has run.json.lock' rocescope watch --sysfs sys -D 1 --out claimed
+	same "$(ls claimed)" run.json.lock
 
 	rm run/mlx5_0-1/series.csv
 	refused 2 'mlx5_0-1 holds no series.csv' rocescope analyze run

@@ -167,7 +167,7 @@ static void a_list_that_is_wrong_or_ambiguous_is_refused(void **state)
 	assert_contains(list("mlx5_0/0,mlx5_2", NULL, RS_ANY).text, "not \"mlx5_0/0\"");
 	assert_contains(list("/1,mlx5_2", NULL, RS_ANY).text, "not \"/1\"");
 	assert_contains(list("all", "x,y", RS_ANY).text, "4 ports, and --remote-dev lists 2");
-	assert_contains(list("mlx5_0,mlx5_0", "x,y", RS_ANY).text, "two far ports");
+	assert_contains(list("mlx5_0,mlx5_0", "x,y", RS_ANY).text, "two remote ports");
 	assert_contains(list("all", NULL, 3).text, "port of that number");
 }
 

@@ -183,7 +183,7 @@ static void play(struct scene *scene, int64_t end_ns)
 			rs_port_rate_add(&rate, sample);
 		rs_sample_destroy(sample);
 		rs_port_rate_pass_time(&rate, now_ns);
-		if (!scene->interval_ns && rs_port_rate_is_judged(&rate, now_ns)) {
+		if (!scene->interval_ns && rs_port_rate_is_classified(&rate, now_ns)) {
 			scene->interval_ns = rs_port_rate_interval_ns(
 				&rate, scene->wanted_ns ? scene->wanted_ns : PACE_NS);
 			rs_recorder_start(recorder, scene->interval_ns);
