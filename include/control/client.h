@@ -19,7 +19,6 @@ struct rs_client *rs_client_connect(const char *host, int64_t tcp_port,
 struct rs_queue *rs_client_remote_ports(struct rs_client *client);
 const struct in6_addr *rs_client_dialled_address(const struct rs_client *client);
 
-bool rs_client_remote_has(const struct rs_client *client, const char *feature);
 /* How far the server's rs_now_ns() is ahead of ours, by the latest exchanges. */
 int64_t rs_client_remote_ahead_ns(const struct rs_client *client);
 

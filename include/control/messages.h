@@ -18,8 +18,11 @@ json_t *rs_message_clean(json_t *message);
 json_t *rs_ping_to_json(void);
 
 json_t *rs_hello_to_json(void);
-/* Fails unless @message is a hello of our version. */
-int rs_hello_check(const json_t *message, struct rs_error *err);
+/* Fails with -EPROTONOSUPPORT, saying which end to upgrade, unless @message is of our version. */
+int rs_version_check(const json_t *message, const char *sender, const char *receiver,
+		     struct rs_error *err);
+/* The same for a message that must be a hello. */
+int rs_hello_check(const json_t *message, enum rs_end sender, struct rs_error *err);
 
 json_t *rs_error_to_json(const struct rs_error *err);
 int rs_error_from_json(const json_t *message, struct rs_error *err);

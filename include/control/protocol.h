@@ -6,7 +6,9 @@
 
 #define RS_DEFAULT_PORT "18525"
 
-enum { RS_PROTOCOL_VERSION = 1, RS_MAX_MESSAGE_BYTES = 1 << 20, RS_MAX_HANDSHAKE_BYTES = 1 << 14 };
+/* Ends of different versions refuse each other. Raise it when either must act on a new key. */
+enum { RS_PROTOCOL_VERSION = 2 };
+enum { RS_MAX_MESSAGE_BYTES = 1 << 20, RS_MAX_HANDSHAKE_BYTES = 1 << 14 };
 
 #define RS_HEARTBEAT_NS (250 * RS_MS)
 /* Long enough for TCP to get past a full queue and a few losses; short enough to tell the user. */

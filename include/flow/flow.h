@@ -31,11 +31,13 @@ enum {
 
 /* With the largest size, the total still fits a JSON integer. */
 #define RS_MAX_MESSAGES INT64_C(1000000000000)
+/* Far beyond any link. */
+#define RS_MAX_FLOW_BPS INT64_C(100000000000000)
 
 enum rs_op { RS_WRITE, RS_READ, RS_SEND, RS_OPS };
 enum rs_transport { RS_RC, RS_UC, RS_UD, RS_TRANSPORTS };
 
-/* All zeros but for the sizes and counts is an RC WRITE, one way, from one thread. */
+/* Each field has a row in settings.h. All zeros, sizes and counts apart, is a one-way RC WRITE. */
 struct rs_flow {
 	enum rs_op op;
 	enum rs_transport transport;
@@ -54,11 +56,12 @@ struct rs_flow {
 	bool both_ways, rdma_cm, probe;
 	bool routed; /* On InfiniBand: with a GRH. RoCE always has one. */
 	bool huge_pages, unpinned;
-	bool no_ece;	 /* The client offers none, so the server need not be told. */
+	bool no_ece;	 /* The client offers no ECE options. */
 	bool auto_depth; /* No -t: @depth is a limit, which the link and each device may lower. */
 };
 
 /* As the protocol and run.json spell them: "write", "RC". */
+extern const char *const rs_op_names[RS_OPS], *const rs_transport_names[RS_TRANSPORTS];
 const char *rs_op_name(enum rs_op op);
 const char *rs_transport_name(enum rs_transport transport);
 const char *rs_op_verb(enum rs_op op); /* "WRITE" */

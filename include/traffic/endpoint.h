@@ -23,7 +23,6 @@ struct rs_address {
 	struct in6_addr gid;
 	uint64_t buffer; /* These two are 0 if the other end may not touch it, or not yet. */
 	uint32_t rkey;
-	uint32_t slices; /* In that buffer, for the QPs to take in turn. */
 	uint32_t psn;
 	size_t qp_count; /* With the probe's. */
 	uint32_t qpns[RS_MAX_QPS];
@@ -56,9 +55,7 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *r
  * until the server says so.
  */
 int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *err);
-/* Whether the server's address will have its buffer and key only once that is done. */
-bool rs_endpoint_withholds_key(const struct rs_endpoint *endpoint);
-/* For the client then, before any load: takes the buffer, key and facts of that second address. */
+/* For the client then, before any load: takes the buffer, key and facts of the server's "met". */
 void rs_endpoint_update_remote(struct rs_endpoint *endpoint, const struct rs_address *remote);
 const struct rs_address *rs_endpoint_remote_address(const struct rs_endpoint *endpoint);
 

@@ -7,11 +7,26 @@
 #include "base/text.h"
 #include "base/units.h"
 
-static const char *const link_options[] = {
-	"ib-dev", "ib-port",	"gid-index", "remote-dev", "port",     "qp-timeout", "sysfs",
-	"rate",	  "capture",	"force",     "threads",	   "rx-depth", "post-list",  "rdma-cm",
-	"sl",	  "flow-label", "dlid",	     "hugepages",  "no-pin",   "reconnect",  "no-ece"
-};
+static void warn_if_given(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
+			  const char *option)
+{
+	if (rs_option_given(syntax, arguments, option))
+		fprintf(stderr, "rocescope: --%s has no effect on the simulator\n", option);
+}
+
+static void warn_of_unsimulated(const struct rs_syntax *syntax,
+				const struct rs_arguments *arguments)
+{
+	static const char *const options[] = { "ib-dev", "ib-port",  "gid-index", "remote-dev",
+					       "port",	 "sysfs",    "capture",	  "force",
+					       "dlid",	 "reconnect" };
+
+	for (size_t i = 0; i < RS_COUNT_OF(options); i++)
+		warn_if_given(syntax, arguments, options[i]);
+	for (const struct rs_setting *setting = rs_settings; setting->key; setting++)
+		if (setting->option && !setting->simulated)
+			warn_if_given(syntax, arguments, setting->option);
+}
 
 static int check_usage(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 		       const struct rs_load_config *config, struct rs_error *err)
@@ -31,10 +46,8 @@ static int check_usage(const struct rs_syntax *syntax, const struct rs_arguments
 		return rs_misused(syntax, err, "--reconnect does not go with -n, -a or --capture");
 	if (session->interval_ns % RS_US || session->duration_ns % RS_US)
 		return rs_misused(syntax, err, "--interval and -D take whole microseconds");
-	for (size_t i = 0; config->scenario_name && i < RS_COUNT_OF(link_options); i++)
-		if (rs_option_given(syntax, arguments, link_options[i]))
-			fprintf(stderr, "rocescope: --%s has no effect on the simulator\n",
-				link_options[i]);
+	if (config->scenario_name)
+		warn_of_unsimulated(syntax, arguments);
 	return rs_check_sysfs(session->sysfs, err);
 }
 

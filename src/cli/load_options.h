@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "control/protocol.h"
 #include "control/token.h"
+#include "flow/settings.h"
 #include "run/session.h"
 #include "sim/simulate.h"
 
@@ -29,42 +30,33 @@ struct rs_load_config {
 	.remote = { .port = RS_ANY, .gid_index = RS_ANY }, \
 	.flow.tos = RS_ANY } })
 
+/* A flow setting's row as an option's. A choice is kept as text until rs_settle_load_config(). */
+#define RS_SETTING_OPTION(...) RS_SETTING_ROW(__VA_ARGS__),
+#define RS_SETTING_ROW(field, kind, name, letter, argument, min, max, preset, help, ...) \
+	{ name, letter, RS_##kind##_AT(field), argument, help, min, max, preset }
+#define RS_CHOICE_AT(field) RS_OPTION_TEXT, LOAD_AT(field)
+#define RS_FLAG_AT(field) RS_OPTION_FLAG, LOAD_AT(session.flow.field)
+#define RS_INTEGER_AT(field) RS_OPTION_INTEGER, LOAD_AT(session.flow.field)
+#define RS_SIZE_AT(field) RS_OPTION_SIZE, LOAD_AT(session.flow.field)
+#define RS_RATE_AT(field) RS_OPTION_RATE, LOAD_AT(session.flow.field)
+
 /* What the load is made of. `ab` has none of these: its limits are for a plain WRITE. */
 #define RS_FLOW_OPTIONS \
 	{ .heading = "Traffic" }, \
-	{ "op", 0, RS_OPTION_TEXT, LOAD_AT(op), "write|read|send", \
-	  .help = "the operation [write, and on UD send]" }, \
-	{ "connection", 'c', RS_OPTION_TEXT, LOAD_AT(transport), "RC|UC|UD", \
-	  .help = "the transport [RC]" }, \
-	{ "bidirectional", 'b', RS_OPTION_FLAG, LOAD_AT(session.flow.both_ways), \
-	  .help = "load both directions at once, and measure each" }, \
-	{ "iters", 'n', RS_OPTION_INTEGER, LOAD_AT(session.flow.messages), "N", \
-	  "end after this many messages on each QP", .min = 1, .max = RS_MAX_MESSAGES }, \
-	{ "threads", 0, RS_OPTION_INTEGER, LOAD_AT(session.flow.threads), "N", \
-	  "share the QPs among this many threads", 1, RS_MAX_THREADS, .preset = "1" }, \
-	{ "rx-depth", 'r', RS_OPTION_INTEGER, LOAD_AT(session.flow.receive_depth), "N", \
-	  "receives kept posted on each QP [chosen from -t and -q]", .min = 1, .max = RS_MAX_DEPTH }, \
-	{ "post-list", 'l', RS_OPTION_INTEGER, LOAD_AT(session.flow.post_list), "N", \
-	  "messages posted, and signalled, as one [chosen from -s]", .min = 1, .max = RS_MAX_POST_LIST }, \
+	RS_OPERATION_SETTINGS(RS_SETTING_OPTION) \
 	{ "reconnect", 0, RS_OPTION_FLAG, LOAD_AT(session.reconnect), \
 	  .help = "record a lost link or server as an outage, and go on" }, \
 	RS_PATH_OPTIONS
 
-/* How the ends find each other, and where their threads and memory lie. */
+#define RS_PACING_OPTIONS RS_PACING_SETTINGS(RS_SETTING_ROW)
+
+/* The network path, and where the threads and buffers are placed. */
 #define RS_PATH_OPTIONS \
 	{ .heading = "Path and memory" }, \
-	{ "rdma-cm", 'R', RS_OPTION_FLAG, LOAD_AT(session.flow.rdma_cm), \
-	  .help = "connect the QPs through rdma_cm" }, \
-	{ "sl", 'S', RS_OPTION_INTEGER, LOAD_AT(session.flow.service_level), "N", \
-	  "service level", 0, RS_MAX_SERVICE_LEVEL, .preset = "0" }, \
-	{ "flow-label", 0, RS_OPTION_INTEGER, LOAD_AT(session.flow.flow_label), "N", \
-	  "the first QP's label, plus 1 for each further QP; it picks the ECMP path", .min = 1, .max = RS_MAX_FLOW_LABEL }, \
+	RS_MEMORY_SETTINGS(RS_SETTING_OPTION) \
+	RS_PATH_SETTINGS(RS_SETTING_OPTION) \
 	{ "dlid", 0, RS_OPTION_TEXT, LOAD_AT(dlid), "LID|all", \
-	  .help = "InfiniBand with LMC: one of the remote port's LIDs, or a QP on each" }, \
-	{ "hugepages", 0, RS_OPTION_FLAG, LOAD_AT(session.flow.huge_pages), \
-	  .help = "take both ends' buffers from huge pages" }, \
-	{ "no-pin", 0, RS_OPTION_FLAG, LOAD_AT(session.flow.unpinned), \
-	  .help = "do not keep threads and buffers on the NIC's NUMA node" }
+	  .help = "InfiniBand with LMC: one of the remote port's LIDs, or a QP on each" }
 
 /* The two ports, the connection and the folder. */
 #define RS_LINK_OPTIONS \
@@ -85,15 +77,7 @@ struct rs_load_config {
 	{ "token-file", 0, RS_OPTION_TEXT, LOAD_AT(token.file), "FILE", \
 	  .help = "the server's token [$" RS_TOKEN_VARIABLE ", or ~/.config/rocescope/token]" }, \
 	{ "no-token", 0, RS_OPTION_FLAG, LOAD_AT(token.none), .help = "use no token; a fleet then admits anyone" }, \
-	{ "qp-timeout", 'u', RS_OPTION_INTEGER, LOAD_AT(session.flow.ack_timeout), "N", \
-	  "ACK timeout, 4.096 us x 2^N; 0 is none", 0, RS_MAX_ACK_TIMEOUT, .preset = "14" }, \
-	{ "mtu", 'm', RS_OPTION_SIZE, LOAD_AT(session.flow.mtu_bytes), "BYTES", \
-	  "RDMA MTU [the largest that both ports have]", .min = RS_MIN_MTU_BYTES, \
-	  .max = RS_MAX_MTU_BYTES }, \
-	{ "tos", 0, RS_OPTION_INTEGER, LOAD_AT(session.flow.tos), "N", \
-	  "ToS byte: DSCP x 4, plus 2 for ECN [the host's own]", .min = 0, .max = RS_MAX_TOS }, \
-	{ "no-ece", 0, RS_OPTION_FLAG, LOAD_AT(session.flow.no_ece), \
-	  .help = "negotiate no ECE options, such as selective repeat" }, \
+	RS_QP_SETTINGS(RS_SETTING_OPTION) \
 	{ "force", 0, RS_OPTION_FLAG, LOAD_AT(session.force), \
 	  .help = "load a port even if others use it" }, \
 	{ .heading = "Recording" }, \
@@ -108,12 +92,7 @@ struct rs_load_config {
 	  "length of a row [10ms, or more on a slow link]", \
 	  .min = RS_MIN_INTERVAL_NS, .max = RS_MAX_INTERVAL_NS }, \
 	{ .heading = "Traffic" }, \
-	{ "size", 's', RS_OPTION_SIZE, LOAD_AT(session.flow.size_bytes), "BYTES", "size of a message [65536, and on UD the MTU]", .min = 1, \
-	  .max = RS_MAX_SIZE_BYTES }, \
-	{ "qp", 'q', RS_OPTION_INTEGER, LOAD_AT(session.flow.qps), "N", "number of QPs", 1, RS_MAX_QPS, \
-	  .preset = "1" }, \
-	{ "tx-depth", 't', RS_OPTION_INTEGER, LOAD_AT(session.flow.depth), "N", \
-	  "messages kept posted on each QP [2 to 3 ms of work]", .min = 1, .max = RS_MAX_DEPTH }, \
+	RS_SIZE_SETTINGS(RS_SETTING_OPTION) \
 	{ "no-probe", 0, RS_OPTION_FLAG, LOAD_AT(no_probe), \
 	  .help = "measure no round-trip time: send nothing but the load" }
 

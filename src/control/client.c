@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -19,7 +18,7 @@ int rs_client_blame(const struct rs_client *client, struct rs_error *err)
 	if (err->code == EREMOTEIO || err->code == ENOKEY)
 		return rs_fail(err, EREMOTEIO, err->remedy, "the server at %s says: %s",
 			       client->host, err->cause);
-	if (err->code == EKEYREJECTED)
+	if (err->code == EKEYREJECTED || err->code == EPROTONOSUPPORT)
 		return rs_fail(err, err->code, err->remedy, "will not use the server at %s: %s",
 			       client->host, err->cause);
 	return rs_fail(err, err->code,
@@ -75,7 +74,6 @@ static int greet(struct rs_client *client, struct rs_error *err)
 	}
 	ok = answer && !rs_handshake_check_server(&handshake, answer, err) &&
 	     !rs_ports_from_json(json_object_get(answer, "ports"), &client->remote_ports, err);
-	client->features = json_incref(json_object_get(answer, "features"));
 	json_decref(answer);
 	for (int i = 0; ok && i < FIRST_PINGS; i++) {
 		answer = rs_client_exchange(client, rs_ping_to_json(), "pong", RS_SERVER_SILENCE_NS,
@@ -121,17 +119,6 @@ struct rs_client *rs_client_connect(const char *host, int64_t tcp_port,
 	return fd < 0 ? NULL : rs_client_open(fd, host, sample_queue, err);
 }
 
-bool rs_client_remote_has(const struct rs_client *client, const char *feature)
-{
-	for (size_t i = 0; i < json_array_size(client->features); i++) {
-		const char *name = json_string_value(json_array_get(client->features, i));
-
-		if (name && strcmp(name, feature) == 0)
-			return true;
-	}
-	return false;
-}
-
 int64_t rs_client_remote_ahead_ns(const struct rs_client *client)
 {
 	return client->remote_ahead_ns;
@@ -166,7 +153,6 @@ void rs_client_close(struct rs_client *client)
 	rs_client_finish(client, RS_HEARTBEAT_NS, 0, &ignored);
 	rs_channel_close(&client->channel);
 	rs_queue_free(&client->remote_ports);
-	json_decref(client->features);
 	json_decref(client->known_values);
 	json_decref(client->outgoing);
 	json_decref(client->incoming);

@@ -16,7 +16,7 @@ struct rs_client {
 	struct rs_queue remote_ports;
 	struct rs_clock_offset offset;
 	_Atomic int64_t remote_ahead_ns; /* The offset's, for the main thread. */
-	json_t *features, *known_values;
+	json_t *known_values;
 	struct rs_sample_queue *sample_queue;
 
 	pthread_mutex_t lock;			      /* For these six. */

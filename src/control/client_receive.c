@@ -107,11 +107,15 @@ static int on_readings(struct rs_client *client, const json_t *message, struct r
 	return 0;
 }
 
-/* Types from a later release pass unseen. */
+/* A type that nothing here or in the job knows is ignored. */
 static int handle(struct rs_client *client, const json_t *message, struct rs_error *err)
 {
 	if (rs_message_is(message, "error")) {
 		keep_notices(client, message);
+		/* A server of another version refuses our hello. */
+		if (!client->remote_ports.count &&
+		    rs_version_check(message, "the server", "the client", err))
+			return -err->code;
 		return rs_error_from_json(message, err);
 	}
 	if (rs_message_is(message, "pong"))

@@ -79,7 +79,7 @@ json_t *rs_handshake_proof(struct rs_handshake *handshake, const json_t *answer,
 int rs_handshake_check_server(const struct rs_handshake *handshake, const json_t *hello,
 			      struct rs_error *err)
 {
-	if (rs_hello_check(hello, err))
+	if (rs_hello_check(hello, RS_SERVER, err))
 		return -err->code;
 	if (!rs_token_is_required() || is_signed_by("server", handshake, hello))
 		return 0;
@@ -103,7 +103,7 @@ int rs_handshake_hear(struct rs_handshake *handshake, const json_t *message, jso
 		return rs_fail(err, ENOKEY, "give both ends the same token, " GIVE_TOKEN,
 			       "the token is wrong");
 	}
-	if (rs_hello_check(message, err))
+	if (rs_hello_check(message, RS_CLIENT, err))
 		return -err->code;
 	if (!rs_token_is_set())
 		return 0;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -73,29 +74,42 @@ json_t *rs_ping_to_json(void)
 
 json_t *rs_hello_to_json(void)
 {
-	return json_pack("{ss si ss s[sssssss]}", "type", "hello", "version", RS_PROTOCOL_VERSION,
-			 "program", "rocescope " RS_VERSION, "features", "rc-write", "counters",
-			 "qos", "flows", "latency", "inspect", "token");
+	return json_pack("{ss si ss}", "type", "hello", "version", RS_PROTOCOL_VERSION, "program",
+			 "rocescope " RS_VERSION);
 }
 
-int rs_hello_check(const json_t *message, struct rs_error *err)
+int rs_version_check(const json_t *message, const char *sender, const char *receiver,
+		     struct rs_error *err)
 {
-	json_int_t version = rs_json_get_integer(message, "version");
+	/* An error of version 1 does not state it. */
+	json_int_t version = MAX(rs_json_get_integer(message, "version"), 1);
+	char remedy[64];
+
+	if (version == RS_PROTOCOL_VERSION)
+		return 0;
+	snprintf(remedy, sizeof(remedy), "upgrade rocescope on %s",
+		 version < RS_PROTOCOL_VERSION ? sender : receiver);
+	return rs_fail(err, EPROTONOSUPPORT, remedy,
+		       "%s speaks protocol version %lld, and %s version %d", sender, version,
+		       receiver, RS_PROTOCOL_VERSION);
+}
+
+int rs_hello_check(const json_t *message, enum rs_end sender, struct rs_error *err)
+{
+	static const char *const names[] = {
+		[RS_CLIENT] = "the client", [RS_SERVER] = "the server"
+	};
 
 	if (!rs_message_is(message, "hello"))
 		return rs_fail(err, EPROTO, RS_SAME_RELEASE, "the first message must be a hello");
-	if (version != RS_PROTOCOL_VERSION)
-		return rs_fail(err, EPROTO, RS_SAME_RELEASE,
-			       "one end speaks protocol version %lld, and the other %d", version,
-			       RS_PROTOCOL_VERSION);
-	return 0;
+	return rs_version_check(message, names[sender], names[!sender], err);
 }
 
 json_t *rs_error_to_json(const struct rs_error *err)
 {
-	return json_pack("{ss so so so*}", "type", "error", "cause", rs_json_text(err->cause),
-			 "remedy", rs_json_text(err->remedy), "needs_token",
-			 err->code == ENOKEY ? json_true() : NULL);
+	return json_pack("{ss si so so so*}", "type", "error", "version", RS_PROTOCOL_VERSION,
+			 "cause", rs_json_text(err->cause), "remedy", rs_json_text(err->remedy),
+			 "needs_token", err->code == ENOKEY ? json_true() : NULL);
 }
 
 int rs_error_from_json(const json_t *message, struct rs_error *err)

@@ -2,7 +2,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "control/messages.h"
-#include "optional.h"
 
 static json_t *gids_to_json(const struct rs_port *port)
 {
@@ -51,12 +50,12 @@ static int gid_from_json(const json_t *json, struct rs_gid *gid, struct rs_error
 static int port_from_json(const json_t *json, struct rs_port *port, struct rs_error *err)
 {
 	const json_t *gids = json_object_get(json, "gids");
-	int64_t number, mtu_bytes, lid = 0, lmc = 0;
+	int64_t number, mtu_bytes, lid, lmc;
 
 	if (rs_get_integer(json, "port", 1, UINT8_MAX, &number, err) ||
 	    rs_get_integer(json, "mtu_bytes", 0, INT32_MAX, &mtu_bytes, err) ||
-	    rs_get_optional(json, "lid", 0, UINT16_MAX, &lid, err) ||
-	    rs_get_optional(json, "lmc", 0, RS_MAX_LMC, &lmc, err))
+	    rs_get_integer(json, "lid", 0, UINT16_MAX, &lid, err) ||
+	    rs_get_integer(json, "lmc", 0, RS_MAX_LMC, &lmc, err))
 		return -err->code;
 	*port = (struct rs_port){
 		.number = (unsigned)number,

@@ -12,23 +12,23 @@
 #include "base/random.h"
 #include "base/units.h"
 
-static const char *const op_names[RS_OPS] = { "write", "read", "send" };
-static const char *const transport_names[RS_TRANSPORTS] = { "RC", "UC", "UD" };
+const char *const rs_op_names[RS_OPS] = { "write", "read", "send" };
+const char *const rs_transport_names[RS_TRANSPORTS] = { "RC", "UC", "UD" };
 
 const char *rs_op_name(enum rs_op op)
 {
-	return op_names[op];
+	return rs_op_names[op];
 }
 
 const char *rs_transport_name(enum rs_transport transport)
 {
-	return transport_names[transport];
+	return rs_transport_names[transport];
 }
 
 bool rs_parse_op(const char *text, enum rs_op *op)
 {
 	for (*op = 0; *op < RS_OPS; ++*op)
-		if (strcasecmp(text, op_names[*op]) == 0)
+		if (strcasecmp(text, rs_op_names[*op]) == 0)
 			return true;
 	return false;
 }
@@ -36,7 +36,7 @@ bool rs_parse_op(const char *text, enum rs_op *op)
 bool rs_parse_transport(const char *text, enum rs_transport *transport)
 {
 	for (*transport = 0; *transport < RS_TRANSPORTS; ++*transport)
-		if (strcasecmp(text, transport_names[*transport]) == 0)
+		if (strcasecmp(text, rs_transport_names[*transport]) == 0)
 			return true;
 	return false;
 }
@@ -52,7 +52,7 @@ struct rs_flow_text rs_flow_kind(const struct rs_flow *flow)
 {
 	struct rs_flow_text out;
 
-	snprintf(out.text, sizeof(out.text), "%s %s", transport_names[flow->transport],
+	snprintf(out.text, sizeof(out.text), "%s %s", rs_transport_names[flow->transport],
 		 rs_op_verb(flow->op));
 	return out;
 }
@@ -186,8 +186,7 @@ struct rs_layout rs_layout_of(const struct rs_flow *flow)
 	layout.slots = MAX(1, MIN(MAX_SLOTS, RS_BATCH_BYTES / layout.slot_bytes));
 	layout.slice_bytes = layout.slots * layout.slot_bytes;
 	layout.slices = MAX(1, MIN((uint64_t)flow->qps, MAX_SLICED_BYTES / layout.slice_bytes));
-	/* The protocol lets a peer use RS_BATCH_BYTES, whatever the slices. */
-	layout.half_bytes = MAX(RS_BATCH_BYTES, layout.slices * layout.slice_bytes);
+	layout.half_bytes = layout.slices * layout.slice_bytes;
 	return layout;
 }
 

@@ -122,25 +122,6 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	return 0;
 }
 
-/* An older server would ignore what it does not know, and the ends would disagree. */
-static int choose_job(const struct rs_session_config *config, const struct rs_link *link,
-		      bool infiniband, struct rs_setup *setup, struct rs_error *err)
-{
-	const struct rs_flow *flow = &setup->flow;
-	bool plain = !rs_flow_needs_server(flow) && flow->op == RS_WRITE && !flow->rdma_cm &&
-		     !flow->service_level && !flow->huge_pages && !infiniband;
-
-	if (rs_flow_needs_server(flow))
-		rs_copy_printable(setup->job, sizeof(setup->job),
-				  config->job ? config->job : RS_LOAD_JOB);
-	if (plain || rs_client_remote_has(link->client, "flows"))
-		return 0;
-	return rs_fail(err, EOPNOTSUPP, "upgrade rocescope on the server",
-		       "the server at %s has only RC WRITE, one way, over RoCE, without -R, -S or "
-		       "--hugepages",
-		       config->host);
-}
-
 /* Sets @met if the server has said so. That brings its QPs' facts, and the key of its buffer. */
 static int hear_met(struct rs_link *link, bool *met, struct rs_error *err)
 {
@@ -150,7 +131,7 @@ static int hear_met(struct rs_link *link, bool *met, struct rs_error *err)
 	int ret = 0;
 
 	*met = rs_message_is(message, "met");
-	if (*met && address) {
+	if (*met) {
 		ret = rs_address_from_json(address, rs_endpoint_flow(link->endpoint)->qps, &remote,
 					   err);
 		if (!ret)
@@ -169,9 +150,8 @@ static int meet_server(const struct rs_session_config *config, struct rs_link *l
 
 	if (!rs_flow_needs_server(flow) && !rs_flow_draws_data(flow) && !flow->rdma_cm)
 		return 0;
-	rs_client_tell(link->client,
-		       json_pack("{ss sb sI}", "type", "meet", "takes_address", true, "interval_ns",
-				 (json_int_t)rs_first_interval_ns(config)));
+	rs_client_tell(link->client, json_pack("{ss sI}", "type", "meet", "interval_ns",
+					       (json_int_t)rs_first_interval_ns(config)));
 	while (!(met && done) && !*config->stop) {
 		if (rs_client_check(link->client, err) ||
 		    rs_endpoint_meet(link->endpoint, &done, err))
@@ -207,9 +187,11 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 	struct rs_remote_end remote;
 
 	if (rs_fit_flow_to_ports(config, pair, &setup.flow, notifier, err) ||
-	    choose_job(config, link, infiniband, &setup, err) ||
 	    start_local_side(config, pair, &setup, notifier, link, err))
 		return -err->code;
+	if (rs_flow_needs_server(&setup.flow))
+		rs_copy_printable(setup.job, sizeof(setup.job),
+				  config->job ? config->job : RS_LOAD_JOB);
 	rs_copy_printable(setup.device, sizeof(setup.device), pair->port[RS_REMOTE]->device);
 	setup.address = *rs_endpoint_address(link->endpoint);
 	if (rs_client_setup(link->client, &setup, &remote, notifier, err))

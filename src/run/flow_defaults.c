@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "flow/settings.h"
 #include "traffic/pacer.h"
 
 static int choose_mtu(const struct rs_pairing *pair, struct rs_flow *flow, struct rs_error *err)
@@ -174,27 +175,12 @@ json_t *rs_describe_settings(const struct rs_session_config *config,
 {
 	const struct rs_flow *flow = rs_endpoint_flow(endpoint);
 	json_t *settings = json_pack(
-		"{so ss ss si si si si si si sf so sb}", "host", rs_json_text(config->host),
-		"transport", rs_transport_name(flow->transport), "op", rs_op_name(flow->op),
-		"size_bytes", (int)flow->size_bytes, "qps", (int)flow->qps, "depth",
-		(int)flow->depth, "ack_timeout", (int)flow->ack_timeout, "mtu_bytes",
-		(int)flow->mtu_bytes, "tos", (int)flow->tos, "interval_s",
+		"{so sf so}", "host", rs_json_text(config->host), "interval_s",
 		rs_seconds(rs_first_interval_ns(config)), "duration_s",
-		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null(),
-		"probe", flow->probe);
+		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null());
 
-	set_unless_zero(settings, "flow_label", flow->flow_label);
-	set_unless_zero(settings, "service_level", flow->service_level);
-	set_unless_zero(settings, "threads", flow->threads > 1 ? flow->threads : 0);
-	set_unless_zero(settings, "messages", flow->messages);
-	set_unless_zero(settings, "post_list", flow->post_list);
-	set_unless_zero(settings, "receive_depth", flow->receive_depth);
+	json_object_update_new(settings, rs_flow_saved_settings(flow));
 	set_unless_zero(settings, "reads", flow->op == RS_READ ? rs_endpoint_reads(endpoint) : 0);
-	set_if_true(settings, "both_ways", flow->both_ways);
-	set_if_true(settings, "rdma_cm", flow->rdma_cm);
-	set_if_true(settings, "routed", flow->routed);
-	set_if_true(settings, "huge_pages", flow->huge_pages);
-	set_if_true(settings, "no_ece", flow->no_ece);
 	set_if_true(settings, "reconnect", config->reconnect);
 	if (flow->rate_bps)
 		json_object_update_new(settings, json_pack("{sf sI}", "rate_gbps",

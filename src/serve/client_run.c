@@ -225,14 +225,11 @@ static int go_on_meeting(struct rs_client_session *session, struct rs_error *err
 		session->endpoint,	&session->channel,    &session->host_monitor.sample_queue,
 		session->config->sysfs, session->burst_bytes, session->load_only
 	};
-	bool done = false, gives_key = rs_endpoint_withholds_key(session->endpoint);
+	bool done = false;
 	int ret = rs_endpoint_meet(session->endpoint, &done, err);
 
 	if (ret || !done)
 		return ret;
-	if (gives_key && !rs_json_get_flag(session->meeting, "takes_address"))
-		return rs_fail(err, EPROTO, "upgrade rocescope on the client",
-			       "the client is too old for this server's READ and -b");
 	if (session->job_ops &&
 	    !(session->job = session->job_ops->open(&site, session->meeting, err)))
 		return -err->code;

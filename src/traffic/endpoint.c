@@ -204,7 +204,6 @@ static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct 
 			     .lmc = (uint8_t)port->lmc,
 			     .facts = RS_NO_QP_FACTS },
 	};
-	endpoint->address.slices = (uint32_t)endpoint->layout.slices;
 	snprintf(endpoint->name, sizeof(endpoint->name), "%s/%u", port->device, endpoint->port);
 	if (open_device(endpoint, port->device, err) || fit_to_device(endpoint, err) ||
 	    allocate(endpoint, err) || (flow->rdma_cm && rs_cm_open(endpoint, err)) ||
@@ -258,14 +257,10 @@ int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *
 	if (*done && rs_flow_draws_data(&endpoint->flow) &&
 	    rs_peer_verify_go_on(endpoint, done, err))
 		return -err->code;
-	return *done && rs_endpoint_withholds_key(endpoint)
-		       ? register_buffer(endpoint, rs_remote_access(endpoint), err)
-		       : 0;
-}
-
-bool rs_endpoint_withholds_key(const struct rs_endpoint *endpoint)
-{
-	return rs_remote_access(endpoint) && !endpoint->address.buffer;
+	/* The server has withheld its key until the client is verified. */
+	if (*done && rs_remote_access(endpoint) && !endpoint->address.buffer)
+		return register_buffer(endpoint, rs_remote_access(endpoint), err);
+	return 0;
 }
 
 void rs_endpoint_update_remote(struct rs_endpoint *endpoint, const struct rs_address *remote)

@@ -24,10 +24,9 @@ struct rs_qp {
 	struct ibv_qp_ex *extended; /* NULL if the provider lacks the ibv_wr_* calls. */
 	struct ibv_ah *ah;	    /* Of the far end, on UD. */
 	uint32_t remote_qpn, inline_bytes;
-	uint32_t slice_offset,
-		remote_slice_offset; /* In a half of our buffer, and in the far one. */
-	uint32_t receives;	     /* Posted, and not yet seen to complete. */
-	uint32_t under_way;	     /* The same, of single messages sent. */
+	uint32_t slice_offset; /* In a half of the buffer, alike at both ends. */
+	uint32_t receives;     /* Posted, and not yet seen to complete. */
+	uint32_t under_way;    /* The same, of single messages sent. */
 };
 
 /* What one thread polls and posts to. QP i belongs to thread i modulo their number. */

@@ -182,21 +182,6 @@ static bool is_group(const struct rs_gid *own, const struct in6_addr *remote)
 	       (has_broadcast && theirs == (ours | UINT32_MAX >> (own->prefix_bits - 96)));
 }
 
-static void assign_slices(struct rs_endpoint *endpoint)
-{
-	const struct rs_layout *layout = &endpoint->layout;
-	/* A SEND lands where the far end's receive says. */
-	uint64_t remote_slices =
-		endpoint->flow.op == RS_SEND ? 1 : MIN(layout->slices, endpoint->remote.slices);
-
-	for (size_t i = 0; i < endpoint->qp_count; i++) {
-		endpoint->qps[i].slice_offset =
-			(uint32_t)(i % layout->slices * layout->slice_bytes);
-		endpoint->qps[i].remote_slice_offset =
-			(uint32_t)(i % remote_slices * layout->slice_bytes);
-	}
-}
-
 int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *remote,
 			struct rs_error *err)
 {
@@ -209,7 +194,6 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *r
 			       "%s is a group's address, not a port's",
 			       rs_format_gid(&remote->gid).text);
 	endpoint->remote = *remote;
-	assign_slices(endpoint);
 	for (size_t i = 0; i < endpoint->qp_count; i++) {
 		struct rs_qp_route route = rs_qp_route_of(endpoint, i);
 		int code = endpoint->cm ? 0 : rs_qp_connect(endpoint, i, &route);

@@ -105,6 +105,8 @@ static int add_qp(struct rs_endpoint *endpoint, const struct rs_domain *domain, 
 			       "cannot create %s QP %zu of depth %d on %s: %s",
 			       rs_transport_name(flow->transport), endpoint->qp_count + 1,
 			       (int)sends, endpoint->name, strerror(errno));
+	qp->slice_offset = (uint32_t)(endpoint->qp_count % endpoint->layout.slices *
+				      endpoint->layout.slice_bytes);
 	endpoint->address.qpns[endpoint->qp_count] = qp->verbs->qp_num;
 	endpoint->address.qp_count = ++endpoint->qp_count;
 	code = rs_qp_init(endpoint, endpoint->qp_count - 1);

@@ -79,7 +79,7 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 
 	ibv_wr_start(calls);
 	for (; request; request = request->next, number++) {
-		uint64_t remote = request->wr.rdma.remote_addr + qp->remote_slice_offset;
+		uint64_t remote = request->wr.rdma.remote_addr + qp->slice_offset;
 		uint32_t rkey = request->wr.rdma.rkey;
 
 		calls->wr_id = request->wr_id;

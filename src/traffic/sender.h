@@ -13,8 +13,7 @@ struct rs_sender {
 	struct ibv_send_wr batch[RS_MAX_POST_LIST];
 	struct ibv_sge pieces[RS_MAX_POST_LIST];
 	size_t batch_messages;
-	uint32_t slice_offset,
-		remote_slice_offset; /* Of the slices that the batch's addresses are in. */
+	uint32_t slice_offset; /* Of the slice that the batch's addresses are in. */
 	bool numbered; /* The receiver counts, by the number in each message's immediate data. */
 
 	uint32_t *due; /* A ring: the QP of each batch that waits to be posted. */
@@ -38,17 +37,16 @@ static inline size_t rs_in_ring(const struct rs_sender *sender, size_t index)
 	return index < sender->due_room ? index : index - sender->due_room;
 }
 
+/* On UD, remote_addr shares its place with the address handle, which is set afterwards. */
 static inline void rs_sender_move_batch(struct rs_sender *sender, const struct rs_qp *qp)
 {
-	uint64_t shift = (uint64_t)qp->slice_offset - sender->slice_offset,
-		 remote_shift = (uint64_t)qp->remote_slice_offset - sender->remote_slice_offset;
+	uint64_t shift = (uint64_t)qp->slice_offset - sender->slice_offset;
 
-	for (size_t i = 0; (shift || remote_shift) && i < sender->batch_messages; i++) {
+	for (size_t i = 0; shift && i < sender->batch_messages; i++) {
 		sender->pieces[i].addr += shift;
-		sender->batch[i].wr.rdma.remote_addr += remote_shift;
+		sender->batch[i].wr.rdma.remote_addr += shift;
 	}
 	sender->slice_offset = qp->slice_offset;
-	sender->remote_slice_offset = qp->remote_slice_offset;
 }
 
 static inline int rs_sender_post_batch(struct rs_sender *sender, size_t index, size_t count)
