@@ -19,11 +19,11 @@ struct rs_channel {
 	size_t received;
 };
 
-/* Takes over @fd. A message that has not left within @timeout_ns is a failure. */
+/* Takes ownership of @fd. A message that has not left within @timeout_ns is a failure. */
 struct rs_channel rs_channel_open(int fd, int64_t timeout_ns);
 void rs_channel_close(struct rs_channel *channel);
 
-/* Takes over @message, which may be NULL after a failed allocation. */
+/* Takes ownership of @message, which may be NULL after a failed allocation. */
 int rs_channel_send(struct rs_channel *channel, json_t *message, struct rs_error *err);
 
 /* Sets @message to a new object, or to NULL if @deadline_ns or a signal came first. */

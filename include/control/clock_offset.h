@@ -12,7 +12,7 @@ struct rs_clock_offset {
 	bool known;
 };
 
-/* A ping left at @sent_ns, met the far clock at @remote_ns, and was back at @received_ns. */
+/* A ping left at @sent_ns, reached the remote host at @remote_ns, and was back at @received_ns. */
 void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_t remote_ns,
 			 int64_t received_ns);
 

@@ -9,7 +9,7 @@
 /* Starts as all zeros. Without a token it stays so. */
 struct rs_handshake {
 	struct rs_token_hex of_client, of_server; /* Their challenges. */
-	bool load_only; /* The server has let in a client that lacks its token. */
+	bool load_only; /* The server has admitted a client that lacks its token. */
 };
 
 /* The client's two messages, as new objects. On failure: NULL, with @err set. */
@@ -22,12 +22,12 @@ int rs_handshake_check_server(const struct rs_handshake *handshake, const json_t
 			      struct rs_error *err);
 
 /*
- * The server's side. Sets @challenge to a new message to send, or to NULL if the client is in.
- * Fails with -ENOKEY for want of the token.
+ * The server's side. Sets @challenge to a new message to send, or to NULL if the client is
+ * admitted. Fails with -ENOKEY if the token is missing or wrong.
  */
 int rs_handshake_hear(struct rs_handshake *handshake, const json_t *message, json_t **challenge,
 		      struct rs_error *err);
-/* The server's hello, a new object, for a client that is in. */
+/* The server's hello, a new object, for an admitted client. */
 json_t *rs_handshake_welcome(const struct rs_handshake *handshake);
 
 #endif

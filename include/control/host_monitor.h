@@ -20,20 +20,19 @@ struct rs_host_monitor {
  * A @pace_ns of 0 reads no counters, and a NULL @capture_device captures nothing. Returns the
  * host's facts, a new object; on failure NULL, with @err set. Borrows @notifier.
  */
-json_t *rs_host_monitor_start(struct rs_host_monitor *host_monitor,
-			      const struct rs_source_port *port, int64_t pace_ns,
-			      const char *capture_device, const struct rs_notifier *notifier,
-			      struct rs_error *err);
+json_t *rs_host_monitor_start(struct rs_host_monitor *host, const struct rs_source_port *port,
+			      int64_t pace_ns, const char *capture_device,
+			      const struct rs_notifier *notifier, struct rs_error *err);
 
-void rs_host_monitor_set_pace(struct rs_host_monitor *host_monitor, int64_t pace_ns);
+void rs_host_monitor_set_pace(struct rs_host_monitor *host, int64_t pace_ns);
 
 /*
- * Puts the last sweeps into the inbox. Returns a new object with "sources", on the pace that each
+ * Queues the last samples. Returns a new object with "sources", on the read period that each
  * achieved, and "capture" if there was one. @moved_bytes is the load's payload, or 0.
  */
-json_t *rs_host_monitor_stop(struct rs_host_monitor *host_monitor, uint64_t moved_bytes);
+json_t *rs_host_monitor_stop(struct rs_host_monitor *host, uint64_t moved_bytes);
 
-/* Stops it if it runs, and empties the inbox. */
-void rs_host_monitor_release(struct rs_host_monitor *host_monitor);
+/* Stops it if it runs, and empties the sample queue. */
+void rs_host_monitor_release(struct rs_host_monitor *host);
 
 #endif

@@ -10,8 +10,8 @@
 bool rs_message_is(const json_t *message, const char *type);
 
 /*
- * Takes over @message, and returns a copy whose keys and strings are printable ASCII, so that no
- * reader of a peer's words can forget to clean them. What is nested too deep becomes null.
+ * Takes ownership of @message, and returns a copy whose keys and strings are printable ASCII, so
+ * that no reader of a peer's text can forget to clean them. What is nested too deep becomes null.
  */
 json_t *rs_message_clean(json_t *message);
 
@@ -39,12 +39,12 @@ int rs_address_from_json(const json_t *json, int64_t qps, struct rs_address *add
 
 json_t *rs_setup_to_json(const struct rs_setup *setup);
 int rs_setup_from_json(const json_t *message, struct rs_setup *setup, struct rs_error *err);
-/* The far QoS in a "ready", or why it has none. */
+/* The remote QoS in a "ready", or why it has none. */
 struct rs_qos rs_qos_from_ready(const json_t *message);
 
 /*
  * Only counters that changed travel, so that a run adds next to nothing to the link that it is
- * measuring. @known, an object that starts empty, is each end's memory of the rest.
+ * measuring. @known, an object that starts empty, holds the last values at each end.
  */
 json_t *rs_sample_to_json(const struct rs_sample *sample, json_t *known);
 /* On failure: NULL, with @err set. */

@@ -15,11 +15,11 @@ enum { RS_MAX_MESSAGE_BYTES = 1 << 20, RS_MAX_HANDSHAKE_BYTES = 1 << 14 };
 #define RS_SERVER_SILENCE_NS (4 * RS_SECOND)
 /* A server loses nothing by waiting, and a client may only have been suspended. */
 #define RS_CLIENT_SILENCE_NS (60 * RS_SECOND)
-/* Before its setup a client has nothing to lose, and must not hold a place long. */
+/* Before its setup a client has nothing to lose, and must not hold a slot for long. */
 #define RS_CLIENT_IDLE_NS (15 * RS_SECOND)
 /* For the hello and the token together, however the bytes are spread. */
 #define RS_HANDSHAKE_NS (10 * RS_SECOND)
-/* A command that connects again may be quicker than the end of its last visit. */
+/* A command that connects again may be quicker than the end of its last session. */
 #define RS_HANDOVER_NS (2 * RS_SECOND)
 
 #endif

@@ -1,4 +1,4 @@
-/* Making and taking TCP connections. */
+/* Making and accepting TCP connections. */
 #ifndef RS_CONTROL_TCP_H
 #define RS_CONTROL_TCP_H
 

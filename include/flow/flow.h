@@ -42,15 +42,15 @@ struct rs_flow {
 	enum rs_op op;
 	enum rs_transport transport;
 	int64_t size_bytes, qps, depth;
-	int64_t receive_depth; /* 0 suits it to the device. */
-	int64_t post_list;     /* Messages posted, and signalled, as one; 0 suits it to the size. */
+	int64_t receive_depth; /* 0 chooses it from the device's limits. */
+	int64_t post_list;     /* Messages posted, and signalled, as one; 0 chooses by the size. */
 	int64_t threads;       /* 0 counts as 1. */
 	int64_t messages;      /* For each QP; 0 for no limit. */
 	int64_t rate_bps;      /* Of payload, each way; 0 for as fast as it goes. */
 
 	int64_t ack_timeout; /* 4.096 us times two to this power. */
 	int64_t mtu_bytes, tos, service_level;
-	int64_t flow_label; /* The first QP's; the next count on. 0 for new ones each time. */
+	int64_t flow_label; /* The first QP's, plus 1 for each next; 0 for random ones. */
 	int64_t path;	    /* InfiniBand's LID path bits, or RS_ALL_PATHS: one for each QP. */
 
 	bool both_ways, rdma_cm, probe;
@@ -62,8 +62,6 @@ struct rs_flow {
 
 /* As the protocol and run.json spell them: "write", "RC". */
 extern const char *const rs_op_names[RS_OPS], *const rs_transport_names[RS_TRANSPORTS];
-const char *rs_op_name(enum rs_op op);
-const char *rs_transport_name(enum rs_transport transport);
 const char *rs_op_verb(enum rs_op op); /* "WRITE" */
 /* In any letter case. */
 bool rs_parse_op(const char *text, enum rs_op *op);
@@ -95,7 +93,7 @@ static inline int64_t rs_flow_threads(const struct rs_flow *flow)
 	return flow->threads > 1 ? flow->threads : 1;
 }
 
-/* Whether the server's NIC will send more than ACKs. */
+/* Whether the server's NIC sends data, and not only ACKs. */
 static inline bool rs_flow_draws_data(const struct rs_flow *flow)
 {
 	return flow->both_ways || flow->op == RS_READ;

@@ -1,4 +1,4 @@
-/* What each vendor's RDMA driver does its own way. */
+/* How each vendor's RDMA driver differs from the others. */
 #ifndef RS_PORTS_DRIVER_QUIRKS_H
 #define RS_PORTS_DRIVER_QUIRKS_H
 
@@ -23,8 +23,7 @@ struct rs_driver {
 	bool large_ud_requests; /* A UD send queue holds half of what the device reports. */
 
 	bool needs_post_send; /* Of a batch, its ibv_wr_* calls fill in only the last header. */
-	bool needs_sge; /* A request without one may draw a format error, so it gets an empty one.
-			 */
+	bool needs_sge;	      /* A request without an SGE may fail, so it gets an empty one. */
 	bool copies_counters; /* Byte counters, the RDMA device's too, are refreshed by a timer. */
 };
 

@@ -29,10 +29,10 @@ struct rs_port {
 	unsigned mtu_bytes;
 	size_t gid_count;
 	struct rs_gid gids[RS_MAX_GIDS];
-	double link_gbps; /* As verbs has it; 0 if it does not say, and for the far host's. */
+	double link_gbps; /* As verbs has it; 0 if it does not say, and for the remote host's. */
 };
 
-/* Such a port makes its rate up, and its CPU is what caps it. */
+/* Such a port reports a fictitious link rate; the CPU is its real limit. */
 static inline bool rs_is_soft_roce(const char *device)
 {
 	return strncmp(device, "rxe", strlen("rxe")) == 0;
@@ -48,7 +48,7 @@ int rs_ports_scan(struct rs_queue *ports, struct rs_error *err);
 
 /*
  * Keeps the ports that match @filter and can carry our traffic, each with the GIDs that may be
- * used. If there is none, says why. @host is "this host", or the far one's name.
+ * used. If there is none, says why. @host is "this host", or the remote one's name.
  */
 int rs_ports_select(struct rs_queue *ports, const struct rs_port_filter *filter, const char *host,
 		    struct rs_error *err);
@@ -75,10 +75,11 @@ const struct rs_port *rs_ports_partner_if_down(const struct rs_port *local,
 					       const struct rs_queue *remote);
 
 /*
- * Pairs @local with one of @remote, both selected: by subnet, then by name. @dialled, the address
- * that the control connection went to, only breaks ties.
+ * Pairs @local with one of @remote, both selected: by subnet, then by name. @control_address, where
+ * the control connection went, only breaks ties.
  */
 int rs_ports_pair(const struct rs_port *local, const struct rs_queue *remote,
-		  const struct in6_addr *dialled, struct rs_pairing *pairing, struct rs_error *err);
+		  const struct in6_addr *control_address, struct rs_pairing *pairing,
+		  struct rs_error *err);
 
 #endif

@@ -19,7 +19,7 @@ struct rs_starter {
 	void *context;
 };
 
-/* Time for the server to hear of the start. */
+/* Time for the start message to reach the server. */
 #define RS_START_LEAD_NS (100 * RS_MS)
 
 struct rs_session_config {
@@ -28,21 +28,19 @@ struct rs_session_config {
 	bool temporary_server;	/* It ends with this run, so its TCP port is not recorded. */
 	const char *token_file; /* Only to be recorded; NULL if none was given. */
 	struct rs_port_filter local, remote;
-	struct rs_flow
-		flow;	 /* A size or MTU of 0, or a ToS of RS_ANY, takes what suits the ports. */
-	int64_t dlid;	 /* The far port's LID, which sets the flow's path; 0 for its first. */
+	struct rs_flow flow; /* A size or MTU of 0, or a ToS of RS_ANY, is chosen from the ports. */
+	int64_t dlid;	 /* The remote port's LID, which sets the flow's path; 0 for its first. */
 	const char *job; /* The server's, if not the load: "latency". */
 	bool more; /* The same command will connect again, so a server for one client stays. */
 	struct rs_starter starter;
-	int64_t interval_ns; /* 0 suits it to the link. */
+	int64_t interval_ns; /* 0 chooses it from the link's rate. */
 	int64_t duration_ns; /* 0 goes on until told to stop. */
 	int64_t max_bytes;   /* Of the folder; 0 for no limit. */
 	const char *sysfs;
-	const char *capture; /* A device; "" for the one that suits, NULL for no capture. */
+	const char *capture; /* A device; "" for the port's own, NULL for no capture. */
 	bool no_counters, force;
-	bool checked;	/* An earlier connection of this command has looked for others on the ports.
-			 */
-	bool reconnect; /* A failure is an outage, and the run goes on.  */
+	bool checked;	/* An earlier connection of this command has found the ports idle. */
+	bool reconnect; /* A failure is an outage, and the run continues.  */
 	const char *folder;
 	const volatile sig_atomic_t *stop;
 };

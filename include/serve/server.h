@@ -1,4 +1,4 @@
-/* The far end: listens, and gives each client a process of its own. */
+/* The server: listens, and gives each client a process of its own. */
 #ifndef RS_SERVE_SERVER_H
 #define RS_SERVE_SERVER_H
 

@@ -35,7 +35,7 @@ struct rs_address {
 	uint16_t cm_port;   /* Where the server's rdma_cm listens. */
 	struct in6_addr ip; /* For the client to fill in: the address for that. */
 
-	struct rs_qp_facts facts; /* Complete once the ends have met. */
+	struct rs_qp_facts facts; /* Complete after rs_endpoint_meet(). */
 };
 
 struct rs_endpoint;
@@ -50,17 +50,18 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *r
 			struct rs_error *err);
 
 /*
- * Works for 0.2 s at most on what both ends must do together: rdma_cm's handshake, and the proof
- * that the client is at the address that it gave. The server calls it until @done, and the client
- * until the server says so.
+ * Works for 0.2 s at most on the QP handshake: rdma_cm's, and the check that the client is at the
+ * address that it gave. The server calls it until @done, and the client until the server says so.
  */
 int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *err);
 /* For the client then, before any load: takes the buffer, key and facts of the server's "met". */
 void rs_endpoint_update_remote(struct rs_endpoint *endpoint, const struct rs_address *remote);
 const struct rs_address *rs_endpoint_remote_address(const struct rs_endpoint *endpoint);
 
-/* The node that its threads and memory keep to; negative if none. */
+/* The node that its threads and memory are pinned to; negative if none. */
 int rs_endpoint_numa_node(const struct rs_endpoint *endpoint);
+/* Moves the calling thread onto that node. */
+void rs_endpoint_pin(const struct rs_endpoint *endpoint);
 
 struct rs_lids {
 	unsigned own, remote;

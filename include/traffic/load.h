@@ -1,5 +1,4 @@
-/* The threads that drive one end of a flow: they send, at a set rate or their fastest, and receive.
- */
+/* The threads of one end of a flow: they send, paced or at full rate, and receive. */
 #ifndef RS_TRAFFIC_LOAD_H
 #define RS_TRAFFIC_LOAD_H
 
@@ -34,10 +33,10 @@ struct rs_qp_progress {
 
 struct rs_qp_progress rs_load_qp(const struct rs_load *load, size_t qp);
 
-/* The other end has sent these many messages on each QP, and no more. */
+/* The other end has sent this many messages on each QP, and no more. */
 void rs_load_expect(struct rs_load *load, const uint64_t *sent);
 /* All of them have come, or been waited for. Always true where this end does not count them. */
-bool rs_load_has_heard_all(struct rs_load *load);
+bool rs_load_has_received_all(struct rs_load *load);
 
 /* Stops it at once if it still runs. Fails if the traffic did. */
 int rs_load_stop(struct rs_load *load, struct rs_error *err);

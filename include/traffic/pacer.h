@@ -2,8 +2,7 @@
 #ifndef RS_TRAFFIC_PACER_H
 #define RS_TRAFFIC_PACER_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <sys/param.h>
 
 #include "traffic/endpoint.h"
 
@@ -32,12 +31,6 @@ double rs_pacer_burst_bytes(const struct rs_flow *flow, double link_gbps);
 
 struct rs_pacer rs_pacer_for(int64_t rate_bps, double batch_bytes, double burst_bytes);
 
-/* fmin() is a library call unless NaNs are ruled out, and this is the hot loop. */
-static inline double rs_at_most(double value, double max)
-{
-	return value < max ? value : max;
-}
-
 static inline void rs_pacer_advance(struct rs_pacer *pacer, int64_t now_ns)
 {
 	double gap_ns = (double)(now_ns - pacer->now_ns), max_ns = pacer->burst_credit_ns;
@@ -45,10 +38,9 @@ static inline void rs_pacer_advance(struct rs_pacer *pacer, int64_t now_ns)
 	if (pacer->batch_ns == 0)
 		return;
 	pacer->now_ns = now_ns;
-	pacer->peak_credit_ns = rs_at_most(pacer->peak_credit_ns + RS_PACER_PEAK * gap_ns, max_ns);
-	pacer->credit_ns =
-		rs_at_most(pacer->credit_ns + gap_ns,
-			   gap_ns > RS_PACER_STALL_NS ? max_ns : max_ns + RS_PACER_STALL_NS);
+	pacer->peak_credit_ns = MIN(pacer->peak_credit_ns + RS_PACER_PEAK * gap_ns, max_ns);
+	pacer->credit_ns = MIN(pacer->credit_ns + gap_ns,
+			       gap_ns > RS_PACER_STALL_NS ? max_ns : max_ns + RS_PACER_STALL_NS);
 }
 
 /* True if a batch may go now, and then it is paid for. */

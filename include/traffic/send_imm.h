@@ -22,7 +22,4 @@ struct rs_arrival {
 int rs_send_imm_poll(struct rs_endpoint *endpoint, size_t thread, struct rs_arrival *arrival,
 		     struct rs_error *err);
 
-/* Moves the calling thread onto the NIC's NUMA node, unless the flow is unpinned. */
-void rs_endpoint_pin(const struct rs_endpoint *endpoint);
-
 #endif

@@ -105,8 +105,7 @@ struct rs_load_config {
 	{ "seed", 0, RS_OPTION_INTEGER, LOAD_AT(seed), "N", "the seed of the simulator, and of the order of rounds", 0, INT64_MAX, .preset = "1" }
 /* clang-format on */
 
-/* After the parse: checks the options against each other, and reads the scenario if there is one.
- */
+/* After parsing: checks the options against each other, and reads any scenario. */
 int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 			  struct rs_load_config *config, struct rs_error *err);
 

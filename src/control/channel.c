@@ -103,7 +103,7 @@ static size_t body_bytes(const struct rs_channel *channel)
 static int not_our_protocol(struct rs_error *err)
 {
 	return rs_fail(err, EPROTO, "both ends must be rocescope, which cannot talk to perftest",
-		       "what came is not rocescope's protocol");
+		       "the data received is not rocescope's protocol");
 }
 
 static int read_some(struct rs_channel *channel, struct rs_error *err)

@@ -1,3 +1,4 @@
+/* Opens and closes the control connection, and makes single requests. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,7 +12,7 @@
 /* Taken before any load, while the path is still empty. */
 enum { FIRST_PINGS = 8 };
 
-int rs_client_blame(const struct rs_client *client, struct rs_error *err)
+int rs_client_explain_failure(const struct rs_client *client, struct rs_error *err)
 {
 	if (err->code == ENOKEY)
 		rs_token_set_remedy(client->host, err);
@@ -29,7 +30,7 @@ int rs_client_blame(const struct rs_client *client, struct rs_error *err)
 		       "lost the server at %s: %s", client->host, err->cause);
 }
 
-int rs_client_silent_for(int64_t ns, struct rs_error *err)
+int rs_client_timed_out(int64_t ns, struct rs_error *err)
 {
 	return rs_fail(err, ETIMEDOUT, NULL, "no answer for %.0f s", rs_seconds(ns));
 }
@@ -43,34 +44,30 @@ json_t *rs_client_exchange(struct rs_client *client, json_t *request, const char
 	while (!ret) {
 		json_t *message;
 
-		ret = rs_client_hear(client, deadline_ns, &message, err);
+		ret = rs_client_receive(client, deadline_ns, &message, err);
 		if (!ret && message && (!answer_type || rs_message_is(message, answer_type)))
 			return message;
 		json_decref(message);
 		if (!ret && rs_now_ns() > deadline_ns)
-			ret = rs_client_silent_for(limit_ns, err);
+			ret = rs_client_timed_out(limit_ns, err);
 	}
 	return NULL;
 }
 
-/* Takes over @message, which is NULL if @err is already set. */
-static json_t *say(struct rs_client *client, json_t *message, struct rs_error *err)
-{
-	return message ? rs_client_exchange(client, message, NULL, RS_SERVER_SILENCE_NS, err)
-		       : NULL;
-}
-
-static int greet(struct rs_client *client, struct rs_error *err)
+static int do_handshake(struct rs_client *client, struct rs_error *err)
 {
 	struct rs_handshake handshake = { 0 };
-	json_t *answer = say(client, rs_handshake_hello(&handshake, err), err);
+	json_t *answer = rs_handshake_hello(&handshake, err);
 	bool ok;
 
+	if (answer)
+		answer = rs_client_exchange(client, answer, NULL, RS_SERVER_SILENCE_NS, err);
 	if (rs_message_is(answer, "challenge")) {
 		json_t *proof = rs_handshake_proof(&handshake, answer, err);
 
 		json_decref(answer);
-		answer = say(client, proof, err);
+		answer = proof ? rs_client_exchange(client, proof, NULL, RS_SERVER_SILENCE_NS, err)
+			       : NULL;
 	}
 	ok = answer && !rs_handshake_check_server(&handshake, answer, err) &&
 	     !rs_ports_from_json(json_object_get(answer, "ports"), &client->remote_ports, err);
@@ -81,7 +78,7 @@ static int greet(struct rs_client *client, struct rs_error *err)
 		ok = answer != NULL;
 		json_decref(answer);
 	}
-	return ok ? 0 : rs_client_blame(client, err);
+	return ok ? 0 : rs_client_explain_failure(client, err);
 }
 
 struct rs_client *rs_client_open(int fd, const char *host, struct rs_sample_queue *sample_queue,
@@ -96,7 +93,7 @@ struct rs_client *rs_client_open(int fd, const char *host, struct rs_sample_queu
 	}
 	rs_copy_printable(client->host, sizeof(client->host), host);
 	client->channel = rs_channel_open(fd, RS_SERVER_SILENCE_NS);
-	client->dialled = rs_tcp_peer_name(fd);
+	client->server_address = rs_tcp_peer_name(fd);
 	client->remote_ports = RS_QUEUE_OF(struct rs_port);
 	client->known_values = json_object();
 	client->outgoing = json_array();
@@ -104,7 +101,7 @@ struct rs_client *rs_client_open(int fd, const char *host, struct rs_sample_queu
 	client->sample_queue = sample_queue;
 	client->notices = client->changes = client->nic_events = RS_QUEUE_OF(struct rs_host_event);
 	pthread_mutex_init(&client->lock, NULL);
-	if (greet(client, err)) {
+	if (do_handshake(client, err)) {
 		rs_client_close(client);
 		return NULL;
 	}
@@ -130,7 +127,7 @@ json_t *rs_client_ask(struct rs_client *client, json_t *request, const char *ans
 	json_t *answer = rs_client_exchange(client, request, answer_type, limit_ns, err);
 
 	if (!answer)
-		rs_client_blame(client, err);
+		rs_client_explain_failure(client, err);
 	return answer;
 }
 
@@ -141,7 +138,7 @@ struct rs_queue *rs_client_remote_ports(struct rs_client *client)
 
 const struct in6_addr *rs_client_dialled_address(const struct rs_client *client)
 {
-	return &client->dialled.address;
+	return &client->server_address.address;
 }
 
 void rs_client_close(struct rs_client *client)

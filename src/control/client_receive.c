@@ -1,4 +1,4 @@
-/* What the server says, sorted for the main thread. */
+/* Handles the server's messages, and queues them for the main thread. */
 #include <errno.h>
 
 #include "base/json.h"
@@ -57,20 +57,18 @@ json_t *rs_client_next_message(struct rs_client *client)
 /* On our clock. It cannot have happened after it arrived. */
 static int64_t our_time_ns(const struct rs_client *client, int64_t remote_ns)
 {
-	int64_t time_ns = remote_ns - client->offset.ahead_ns;
-
-	return time_ns < client->channel.heard_ns ? time_ns : client->channel.heard_ns;
+	return MIN(remote_ns - client->offset.ahead_ns, client->channel.heard_ns);
 }
 
-static void keep_news(struct rs_client *client, struct rs_queue *queue, int64_t time_ns,
-		      const char *text)
+static void queue_event(struct rs_client *client, struct rs_queue *queue, int64_t time_ns,
+			const char *text)
 {
-	struct rs_host_event news = { .time_ns = time_ns };
+	struct rs_host_event event = { .time_ns = time_ns };
 
-	rs_copy_printable(news.text, sizeof(news.text), text);
+	rs_copy_printable(event.text, sizeof(event.text), text);
 	pthread_mutex_lock(&client->lock);
 	if (queue->count < MAX_CHANGES_WAITING)
-		rs_queue_push(queue, &news);
+		rs_queue_push(queue, &event);
 	pthread_mutex_unlock(&client->lock);
 }
 
@@ -78,10 +76,10 @@ static void keep_notices(struct rs_client *client, const json_t *message)
 {
 	const json_t *notices = json_object_get(message, "notices");
 
-	for (size_t i = 0; i < json_array_size(notices) && client->notices_heard++ < MAX_NOTICES;
+	for (size_t i = 0; i < json_array_size(notices) && client->notices_received++ < MAX_NOTICES;
 	     i++)
-		keep_news(client, &client->notices, 0,
-			  json_string_value(json_array_get(notices, i)));
+		queue_event(client, &client->notices, 0,
+			    json_string_value(json_array_get(notices, i)));
 }
 
 static int on_event(struct rs_client *client, struct rs_queue *queue, const json_t *message,
@@ -91,8 +89,8 @@ static int on_event(struct rs_client *client, struct rs_queue *queue, const json
 	int ret = rs_get_integer(message, "time_ns", 0, RS_MAX_TIME_NS, &remote_ns, err);
 
 	if (!ret)
-		keep_news(client, queue, our_time_ns(client, remote_ns),
-			  rs_json_get_text(message, "detail"));
+		queue_event(client, queue, our_time_ns(client, remote_ns),
+			    rs_json_get_text(message, "detail"));
 	return ret;
 }
 
@@ -138,8 +136,8 @@ static int handle(struct rs_client *client, const json_t *message, struct rs_err
 	return 0;
 }
 
-int rs_client_hear(struct rs_client *client, int64_t deadline_ns, json_t **message,
-		   struct rs_error *err)
+int rs_client_receive(struct rs_client *client, int64_t deadline_ns, json_t **message,
+		      struct rs_error *err)
 {
 	int ret = rs_channel_receive(&client->channel, deadline_ns, message, err);
 
@@ -149,14 +147,15 @@ int rs_client_hear(struct rs_client *client, int64_t deadline_ns, json_t **messa
 	return handle(client, *message, err);
 }
 
-static bool take_news(struct rs_client *client, struct rs_queue *queue, struct rs_host_event *news)
+static bool take_event(struct rs_client *client, struct rs_queue *queue,
+		       struct rs_host_event *event)
 {
 	bool any;
 
 	pthread_mutex_lock(&client->lock);
 	any = queue->count > 0;
 	if (any) {
-		*news = *(struct rs_host_event *)rs_queue_at(queue, 0);
+		*event = *(struct rs_host_event *)rs_queue_at(queue, 0);
 		rs_queue_pop(queue);
 	}
 	pthread_mutex_unlock(&client->lock);
@@ -167,16 +166,16 @@ void rs_client_relay_notices(struct rs_client *client, const struct rs_notifier 
 {
 	struct rs_host_event notice;
 
-	while (take_news(client, &client->notices, &notice))
+	while (take_event(client, &client->notices, &notice))
 		rs_notify(notifier, "at %s: %s", client->host, notice.text);
 }
 
 bool rs_client_next_change(struct rs_client *client, struct rs_host_event *change)
 {
-	return take_news(client, &client->changes, change);
+	return take_event(client, &client->changes, change);
 }
 
 bool rs_client_next_nic_event(struct rs_client *client, struct rs_host_event *event)
 {
-	return take_news(client, &client->nic_events, event);
+	return take_event(client, &client->nic_events, event);
 }

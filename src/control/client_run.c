@@ -1,4 +1,4 @@
-/* From the setup to the stop, while a thread keeps the connection. */
+/* From the setup to the stop, while a thread services the connection. */
 #include "base/text.h"
 #include "base/thread.h"
 #include "client_private.h"
@@ -10,7 +10,7 @@
 #define SETUP_PER_QP_NS (20 * RS_MS)
 #define SETUP_PER_BYTE_NS 10
 /* How soon the thread notices what the main thread asks of it. */
-#define TURN_NS (20 * RS_MS)
+#define POLL_NS (20 * RS_MS)
 
 void rs_client_tell(struct rs_client *client, json_t *message)
 {
@@ -22,7 +22,7 @@ void rs_client_tell(struct rs_client *client, json_t *message)
 	pthread_mutex_unlock(&client->lock);
 }
 
-static int take_turn(struct rs_client *client, int64_t *next_ping_ns, struct rs_error *err)
+static int poll_connection(struct rs_client *client, int64_t *next_ping_ns, struct rs_error *err)
 {
 	int64_t pace_ns = atomic_exchange(&client->new_pace_ns, 0), now_ns = rs_now_ns();
 	json_t *message = NULL;
@@ -32,29 +32,29 @@ static int take_turn(struct rs_client *client, int64_t *next_ping_ns, struct rs_
 		ret = rs_channel_send(
 			&client->channel,
 			json_pack("{ss sI}", "type", "pace", "pace_ns", (json_int_t)pace_ns), err);
-	for (json_t *told; !ret && (told = rs_client_take_message(client, client->outgoing));)
-		ret = rs_channel_send(&client->channel, told, err);
+	for (json_t *queued; !ret && (queued = rs_client_take_message(client, client->outgoing));)
+		ret = rs_channel_send(&client->channel, queued, err);
 	if (!ret && now_ns >= *next_ping_ns) {
 		*next_ping_ns = now_ns + RS_HEARTBEAT_NS;
 		ret = rs_channel_send(&client->channel, rs_ping_to_json(), err);
 	}
 	if (!ret)
-		ret = rs_client_hear(client, now_ns + TURN_NS, &message, err);
+		ret = rs_client_receive(client, now_ns + POLL_NS, &message, err);
 	/* By the time before the wait: if we were suspended meanwhile, the silence was ours. */
 	if (!ret && now_ns - client->channel.heard_ns > RS_SERVER_SILENCE_NS)
-		ret = rs_client_silent_for(RS_SERVER_SILENCE_NS, err);
+		ret = rs_client_timed_out(RS_SERVER_SILENCE_NS, err);
 	json_decref(message);
 	return ret;
 }
 
-static void *keep_connection(void *context)
+static void *connection_thread(void *context)
 {
 	struct rs_client *client = context;
 	int64_t next_ping_ns = 0;
 	int ret = 0;
 
 	while (!ret && !client->stop_timeout_ns)
-		ret = take_turn(client, &next_ping_ns, &client->failure);
+		ret = poll_connection(client, &next_ping_ns, &client->failure);
 	if (!ret)
 		client->outcome =
 			rs_client_exchange(client,
@@ -62,13 +62,13 @@ static void *keep_connection(void *context)
 						     (json_int_t)client->moved_bytes),
 					   "stopped", client->stop_timeout_ns, &client->failure);
 	if (!client->outcome) {
-		rs_client_blame(client, &client->failure);
+		rs_client_explain_failure(client, &client->failure);
 		client->failed = true;
 	}
 	return NULL;
 }
 
-/* Keeps numbers and short, clean text: these go into run.json and onto the dashboard. */
+/* Keeps numbers and short text: these go into run.json and onto the dashboard. */
 static json_t *clean_facts(json_t *facts)
 {
 	json_t *clean = json_object(), *value;
@@ -99,10 +99,10 @@ int rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
 	if (!ready || rs_address_from_json(json_object_get(ready, "address"), setup->flow.qps,
 					   &remote->address, err)) {
 		json_decref(ready);
-		return rs_client_blame(client, err);
+		return rs_client_explain_failure(client, err);
 	}
 	client->is_set_up = true;
-	ret = rs_thread_start(&client->thread, "control", keep_connection, client, err);
+	ret = rs_thread_start(&client->thread, "control", connection_thread, client, err);
 	client->running = !ret;
 	remote->qos = rs_qos_from_ready(ready);
 	remote->facts = ret ? NULL : clean_facts(json_object_get(ready, "host"));

@@ -1,5 +1,7 @@
 #include "control/clock_offset.h"
 
+#include <sys/param.h>
+
 void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_t remote_ns,
 			 int64_t received_ns)
 {
@@ -11,12 +13,10 @@ void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_
 	offset->known = true;
 	/*
 	 * A slow exchange sat in a queue, likely our own load's and so in one direction only. Its
-	 * middle means nothing, but its bounds still hold, and they catch drift.
+	 * midpoint means nothing, but its bounds still hold, and they catch drift.
 	 */
 	if (trip_ns <= 2 * offset->fastest_trip_ns)
 		offset->ahead_ns = min_ns + trip_ns / 2;
-	else if (offset->ahead_ns < min_ns)
-		offset->ahead_ns = min_ns;
-	else if (offset->ahead_ns > max_ns)
-		offset->ahead_ns = max_ns;
+	else
+		offset->ahead_ns = MIN(MAX(offset->ahead_ns, min_ns), max_ns);
 }

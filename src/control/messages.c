@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/json.h"
@@ -146,8 +145,7 @@ json_t *rs_sample_to_json(const struct rs_sample *sample, json_t *known)
 
 	for (size_t i = 0; i < sample->count; i++) {
 		const struct rs_reading *reading = &sample->readings[i];
-		/* jansson's integers are signed, so the upper half of the range travels negative.
-		 */
+		/* jansson's integers are signed, so values from 2^63 are sent as negative. */
 		json_t *value =
 			reading->valid ? json_integer((json_int_t)reading->raw) : json_null();
 

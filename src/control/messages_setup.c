@@ -9,20 +9,17 @@
 
 enum { MAX_24_BITS = 0xffffff, MULTICAST_QPN = 0xffffff };
 
-#define FACT(field, max)                                                                           \
-	{                                                                                          \
-#field, offsetof(struct rs_qp_facts, field), max                                   \
-	}
+#define FACT(field) #field, offsetof(struct rs_qp_facts, field)
 
 static const struct {
 	const char *key;
 	size_t offset;
 	int64_t max;
 } qp_facts[] = {
-	FACT(max_depth, RS_MAX_DEPTH),	 FACT(tos, RS_MAX_TOS),
-	FACT(service_level, UINT8_MAX),	 FACT(flow_label, RS_MAX_FLOW_LABEL),
-	FACT(ece_vendor_id, UINT32_MAX), FACT(ece_options, UINT32_MAX),
-	FACT(bond_port, UINT8_MAX),
+	{ FACT(max_depth), RS_MAX_DEPTH },   { FACT(tos), RS_MAX_TOS },
+	{ FACT(service_level), UINT8_MAX },  { FACT(flow_label), RS_MAX_FLOW_LABEL },
+	{ FACT(ece_vendor_id), UINT32_MAX }, { FACT(ece_options), UINT32_MAX },
+	{ FACT(bond_port), UINT8_MAX },
 };
 
 json_t *rs_qp_facts_to_json(const struct rs_qp_facts *facts)

@@ -12,7 +12,7 @@
 
 #include "token_file.h"
 
-enum { SHORTEST = 16, LONGEST_FILE = 4096 };
+enum { MIN_TOKEN_BYTES = 16, MAX_FILE_BYTES = 4096 };
 
 #define BLANKS " \t\r\n"
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -25,13 +25,13 @@ static struct token {
 } token, outside_fleet;
 
 /* @text has a zero after its @size bytes. @origin is for messages, which never quote the token. */
-static int take(const char *text, size_t size, const char *origin, struct rs_error *err)
+static int set_token(const char *text, size_t size, const char *origin, struct rs_error *err)
 {
 	const char *end = text + size;
 
-	if (size > LONGEST_FILE)
+	if (size > MAX_FILE_BYTES)
 		return rs_refuse(err, MAKE_ONE, "%s holds over %d bytes, so it is not a token",
-				 origin, LONGEST_FILE);
+				 origin, MAX_FILE_BYTES);
 	if (strncmp(text, UTF8_MARK, strlen(UTF8_MARK)) == 0)
 		text += strlen(UTF8_MARK);
 	text += strspn(text, BLANKS);
@@ -47,10 +47,10 @@ static int take(const char *text, size_t size, const char *origin, struct rs_err
 				memchr(text, 0, (size_t)(end - text)) ? "zero bytes, as UTF-16 does"
 				: strchr("\r\n", *at)		      ? "several lines"
 								      : "other characters");
-	if (end - text < SHORTEST)
+	if (end - text < MIN_TOKEN_BYTES)
 		return rs_refuse(err, MAKE_ONE,
 				 "the token in %s is too short: it needs at least %d characters",
-				 origin, SHORTEST);
+				 origin, MIN_TOKEN_BYTES);
 	hmac_sha256_set_key(&token.key, (size_t)(end - text), (const uint8_t *)text);
 	token.is_set = true;
 	token.exposed.text[0] = '\0';
@@ -58,15 +58,15 @@ static int take(const char *text, size_t size, const char *origin, struct rs_err
 }
 
 /* Closes @in. */
-static int take_stream(FILE *in, const char *path, struct rs_error *err)
+static int read_token(FILE *in, const char *path, struct rs_error *err)
 {
-	char text[LONGEST_FILE + 2] = "";
-	size_t size = in ? fread(text, 1, LONGEST_FILE + 1, in) : 0;
+	char text[MAX_FILE_BYTES + 2] = "";
+	size_t size = in ? fread(text, 1, MAX_FILE_BYTES + 1, in) : 0;
 	struct stat status;
 	int ret;
 
 	if (in && !ferror(in))
-		ret = take(text, size, path, err);
+		ret = set_token(text, size, path, err);
 	else if (token.is_required)
 		/* Not named: it may be the token itself, typed in place of its file. */
 		ret = rs_refuse(err, "give --token-file the path of a file that holds the token",
@@ -94,12 +94,12 @@ int rs_token_load(const struct rs_token_options *options, struct rs_error *err)
 		return 0;
 	token.is_required = options->file || text;
 	if (options->file)
-		return take_stream(fopen(options->file, "re"), options->file, err);
+		return read_token(fopen(options->file, "re"), options->file, err);
 	if (text)
-		return take(text, strlen(text), "$" RS_TOKEN_VARIABLE, err);
+		return set_token(text, strlen(text), "$" RS_TOKEN_VARIABLE, err);
 	path = rs_token_file_path();
 	in = rs_token_file_open();
-	return !in && errno == ENOENT ? 0 : take_stream(in, path.text, err);
+	return !in && errno == ENOENT ? 0 : read_token(in, path.text, err);
 }
 
 int rs_token_ensure(struct rs_error *err)
@@ -115,7 +115,7 @@ int rs_token_ensure(struct rs_error *err)
 	path = rs_token_file_path();
 	code = rs_token_file_create(random.text);
 	if (!code)
-		return take_stream(rs_token_file_open(), path.text, err);
+		return read_token(rs_token_file_open(), path.text, err);
 	return rs_fail(err, code,
 		       "give one with --token-file or $" RS_TOKEN_VARIABLE
 		       ", or set $XDG_CONFIG_HOME to a folder that you can write to; --no-token "
@@ -131,7 +131,7 @@ int rs_token_enter_fleet(const char *secret, struct rs_error *err)
 	outside_fleet = token;
 	if (token.is_required || token.is_declined)
 		return 0;
-	ret = secret[0] ? take(secret, strlen(secret), "the launcher's key", err)
+	ret = secret[0] ? set_token(secret, strlen(secret), "the launcher's key", err)
 			: rs_token_ensure(err);
 	token.is_required = true;
 	return ret;
@@ -216,8 +216,8 @@ struct rs_token_hex rs_token_sign(const char *text)
 
 bool rs_token_verify(const char *text, const char *signature)
 {
-	struct rs_token_hex right = rs_token_sign(text);
+	struct rs_token_hex expected = rs_token_sign(text);
 
-	return strlen(signature) == strlen(right.text) &&
-	       memeql_sec(signature, right.text, sizeof(right.text));
+	return strlen(signature) == strlen(expected.text) &&
+	       memeql_sec(signature, expected.text, sizeof(expected.text));
 }

@@ -15,16 +15,6 @@
 const char *const rs_op_names[RS_OPS] = { "write", "read", "send" };
 const char *const rs_transport_names[RS_TRANSPORTS] = { "RC", "UC", "UD" };
 
-const char *rs_op_name(enum rs_op op)
-{
-	return rs_op_names[op];
-}
-
-const char *rs_transport_name(enum rs_transport transport)
-{
-	return rs_transport_names[transport];
-}
-
 bool rs_parse_op(const char *text, enum rs_op *op)
 {
 	for (*op = 0; *op < RS_OPS; ++*op)
@@ -63,7 +53,7 @@ static int check_transport(const struct rs_flow *flow, struct rs_error *err)
 
 	if (flow->transport == RS_UD && flow->op != RS_SEND)
 		return rs_refuse(err, "use --op send, or -c RC",
-				 "there is no %s: a datagram cannot reach into the far memory",
+				 "there is no %s: a datagram cannot access remote memory",
 				 rs_flow_kind(flow).text);
 	if (flow->transport == RS_UC && flow->op == RS_READ)
 		return rs_refuse(err, "use --op write or send, or -c RC",
@@ -142,8 +132,7 @@ int64_t rs_flow_depth_for_link(const struct rs_flow *flow, double link_gbps)
 
 int64_t rs_flow_receive_depth(const struct rs_flow *flow)
 {
-	/* A third of a millisecond of 4 KiB messages at 400G; but many QPs must not pin gigabytes.
-	 */
+	/* 0.3 ms of 4 KiB messages at 400G; but many QPs must not pin gigabytes. */
 	enum { FOR_ONE = 4096, FOR_ALL = 65536 };
 	/* Without -t the receiver, too, outlasts a stall. */
 	int64_t depth = MAX(FOR_ONE, flow->auto_depth ? flow->depth : 0);
@@ -151,10 +140,10 @@ int64_t rs_flow_receive_depth(const struct rs_flow *flow)
 	return flow->receive_depth ? flow->receive_depth : MIN(depth, FOR_ALL / flow->qps);
 }
 
-/* At least this many batches stay posted on a QP, so it never runs dry between two polls. */
+/* At least this many batches stay posted on a QP, so it is never empty between two polls. */
 enum { MIN_BATCHES = 4, MAX_BATCH_MESSAGES = 64 };
 
-/* A paced batch is no more than this much of its rate, or a slow flow would come in lumps. */
+/* A paced batch is no more than this much of its rate, or a slow flow would be bursty. */
 #define PACED_BATCH_S 20e-6
 
 /* Ours divides the depth, so that exactly the depth asked for is in flight. */
@@ -175,8 +164,7 @@ int64_t rs_flow_batch_messages(const struct rs_flow *flow)
 
 struct rs_layout rs_layout_of(const struct rs_flow *flow)
 {
-	/* With -b, twice this still leaves the queues room under the usual 8 MiB of locked memory.
-	 */
+	/* With -b, twice this and the queues fit the usual 8 MiB of locked memory. */
 	enum { MAX_SLICED_BYTES = 2 << 20, MAX_SLOTS = 64 };
 	struct rs_layout layout = {
 		.slot_bytes = (uint64_t)roundup(MAX(flow->size_bytes, 1), RS_CACHE_LINE_BYTES) +

@@ -1,6 +1,7 @@
 #include "flow/settings.h"
 
 #include <inttypes.h>
+#include <stddef.h>
 #include <string.h>
 
 #define ROW(field, type, name, letter, argument, least, most, usual, help, ...)                    \

@@ -52,12 +52,12 @@ static bool is_within(json_int_t value, int64_t max)
 	return value >= 0 && value <= max;
 }
 
-static int spans_from_json(const json_t *message, const char *key, size_t room,
+static int spans_from_json(const json_t *message, const char *key, size_t capacity,
 			   struct rs_spans *spans, struct rs_error *err)
 {
 	const json_t *list = json_object_get(message, key);
 
-	if (!json_is_array(list) || json_array_size(list) > room)
+	if (!json_is_array(list) || json_array_size(list) > capacity)
 		return rs_malformed(key, err);
 	for (; spans->count < json_array_size(list); spans->count++) {
 		json_int_t end_ns, length_ns, gap_ns, number;
@@ -132,7 +132,7 @@ int rs_slice_from_json(const json_t *message, int64_t number, struct rs_slice *s
 	memset(slice, 0, sizeof(*slice));
 	if (rs_json_get_integer(message, "number") != number)
 		return rs_fail(err, ENOBUFS, "give --out a faster disk, or use a longer --interval",
-			       "the far host's rows came faster than they could be recorded");
+			       "the remote host's rows came faster than they could be recorded");
 	if (rs_get_integer(message, "end_ns", 0, RS_MAX_TIME_NS, &slice->end_ns, err) ||
 	    rs_get_integer(message, "start_ns", 0, slice->end_ns, &slice->start_ns, err) ||
 	    rs_get_integer(message, "lost", 0, MAX_PER_SLICE, &lost, err) ||

@@ -3,7 +3,6 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -26,7 +25,7 @@ bool rs_parse_gid(const char *text, struct in6_addr *address)
 	       inet_pton(AF_INET6, text, address) == 1;
 }
 
-static const struct rs_gid *max_telling_gid(const struct rs_port *port)
+static const struct rs_gid *gid_to_show(const struct rs_port *port)
 {
 	for (size_t i = 0; i < port->gid_count; i++)
 		if (!IN6_IS_ADDR_LINKLOCAL(&port->gids[i].address))
@@ -40,7 +39,7 @@ void rs_ports_describe(const struct rs_queue *ports, char *out, size_t size)
 
 	out[0] = '\0';
 	for (size_t i = 0; (port = rs_queue_at(ports, i)); i++) {
-		const struct rs_gid *gid = max_telling_gid(port);
+		const struct rs_gid *gid = gid_to_show(port);
 
 		rs_append(out, size, "%s%s/%u", i ? ", " : "", port->device, port->number);
 		if (!port->active)
@@ -55,26 +54,17 @@ void rs_ports_describe(const struct rs_queue *ports, char *out, size_t size)
 	}
 }
 
-static bool is_named(const struct rs_port *port, const struct rs_port_filter *filter)
-{
-	return (!filter->device || strcmp(port->device, filter->device) == 0) &&
-	       (filter->port == RS_ANY || port->number == filter->port);
-}
+/* What a port must be, in the order in which its lack is reported. */
+enum requirement { NAMED, USABLE, ACTIVE, HAS_GID };
 
-static bool is_usable(const struct rs_port *port, const struct rs_port_filter *filter)
+static bool meets(const struct rs_port *port, const struct rs_port_filter *filter,
+		  enum requirement requirement)
 {
-	(void)filter;
-	return port->roce || port->infiniband;
-}
-
-static bool is_active(const struct rs_port *port, const struct rs_port_filter *filter)
-{
-	(void)filter;
-	return port->active;
-}
-
-static bool has_gid(const struct rs_port *port, const struct rs_port_filter *filter)
-{
+	if (requirement == NAMED)
+		return (!filter->device || strcmp(port->device, filter->device) == 0) &&
+		       (filter->port == RS_ANY || port->number == filter->port);
+	if (requirement != HAS_GID)
+		return requirement == ACTIVE ? port->active : port->roce || port->infiniband;
 	for (size_t i = 0; i < port->gid_count; i++)
 		if (filter->gid_index == RS_ANY || port->gids[i].index == filter->gid_index)
 			return true;
@@ -83,13 +73,13 @@ static bool has_gid(const struct rs_port *port, const struct rs_port_filter *fil
 
 /* Leaves @ports as it is, and returns false, if none would be left. */
 static bool keep(struct rs_queue *ports, const struct rs_port_filter *filter,
-		 bool (*passes)(const struct rs_port *, const struct rs_port_filter *))
+		 enum requirement requirement)
 {
 	struct rs_port *all = rs_queue_at(ports, 0);
 	size_t kept = 0;
 
 	for (size_t i = 0; i < ports->count; i++)
-		if (passes(&all[i], filter))
+		if (meets(&all[i], filter, requirement))
 			memmove(&all[kept++], &all[i], sizeof(*all));
 	if (kept)
 		ports->count = kept;
@@ -143,13 +133,13 @@ int rs_ports_select(struct rs_queue *ports, const struct rs_port_filter *filter,
 {
 	struct rs_port *port = rs_queue_at(ports, 0);
 
-	if (!port || !keep(ports, filter, is_named))
+	if (!port || !keep(ports, filter, NAMED))
 		return no_such_port(ports, filter, host, err);
-	if (!keep(ports, filter, is_usable))
+	if (!keep(ports, filter, USABLE))
 		return rs_fail(err, EOPNOTSUPP, "choose another port, or switch this one to RoCE",
 			       "%s/%u of %s is iWARP, not RoCE or InfiniBand", port->device,
 			       port->number, host);
-	if (!keep(ports, filter, is_active))
+	if (!keep(ports, filter, ACTIVE))
 		return rs_fail(err, ENETDOWN,
 			       port->infiniband
 				       ? "check the cable, the switch port and that a subnet "
@@ -159,7 +149,7 @@ int rs_ports_select(struct rs_queue *ports, const struct rs_port_filter *filter,
 					 "then check the cable and the switch port",
 			       "port %s/%u of %s is down: %s%s", port->device, port->number, host,
 			       port->state, ports->count > 1 ? ", and so are the others" : "");
-	if (!keep(ports, filter, has_gid))
+	if (!keep(ports, filter, HAS_GID))
 		return no_such_gid(port, filter->gid_index, host, err);
 	for (size_t i = 0; (port = rs_queue_at(ports, i)); i++)
 		keep_gid(port, filter->gid_index);

@@ -1,4 +1,4 @@
-/* Asks verbs what ports there are. */
+/* Lists the host's RDMA ports through verbs. */
 #include <errno.h>
 #include <ifaddrs.h>
 #include <infiniband/verbs.h>

@@ -3,24 +3,20 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "connection_paths.h"
+#include "connection_private.h"
 #include "control/messages.h"
 #include "control/messages_load.h"
 #include "doctor/precheck.h"
-#include "flow_defaults.h"
-#include "idle_check.h"
 #include "qos/limits.h"
 #include "sources/host_info.h"
 #include "traffic/pacer.h"
 
-#define MEETING_NS (10 * RS_SECOND)
-#define MEETING_PER_QP_NS (20 * RS_MS)
+#define QP_HANDSHAKE_NS (10 * RS_SECOND)
+#define QP_HANDSHAKE_PER_QP_NS (20 * RS_MS)
 
 static int choose_local_port(const struct rs_port_filter *filter, struct rs_queue *ports,
 			     struct rs_error *err)
@@ -36,7 +32,7 @@ static int choose_local_port(const struct rs_port_filter *filter, struct rs_queu
 			 "this host has %zu active ports: %s", ports->count, names);
 }
 
-/* Takes over @facts. */
+/* Takes ownership of @facts. */
 static void add_host(struct rs_link *link, const struct rs_pairing *pair, enum rs_host host,
 		     json_t *facts)
 {
@@ -69,13 +65,13 @@ static void fit_pacer_to_link(const struct rs_flow *flow, struct rs_link *link,
 	link->burst_bytes = rs_pacer_burst_bytes(flow, link_gbps);
 	if (max_gbps > 0 && (double)flow->rate_bps / 1e9 > max_gbps)
 		rs_notify(notifier,
-			  "--rate holds nothing back: it counts payload, of which this %gG port "
+			  "--rate has no effect: it counts payload, of which this %gG port "
 			  "carries %s at most",
 			  port_gbps, rs_format_rate(max_gbps).text);
 }
 
 /* 0 if it is not known. */
-static double true_link_gbps(const struct rs_port *port, const json_t *facts)
+static double known_link_gbps(const struct rs_port *port, const json_t *facts)
 {
 	double gbps = rs_json_get_number(facts, "link_gbps");
 
@@ -98,8 +94,8 @@ static int start_local_side(const struct rs_session_config *config, const struct
 		return -err->code;
 	add_host(link, pair, RS_LOCAL, facts);
 	rs_limits_warn_if_borrowed(&source, notifier);
-	rs_settle_flow(&setup->flow, port->infiniband ? NULL : &link->host_monitor.qos,
-		       true_link_gbps(port, facts), notifier);
+	rs_fit_flow_to_host(&setup->flow, port->infiniband ? NULL : &link->host_monitor.qos,
+			    known_link_gbps(port, facts), notifier);
 	if (rs_precheck(port, pair->gid[RS_LOCAL], &pair->gid[RS_REMOTE]->address, &setup->flow,
 			config->sysfs, notifier, err))
 		return -err->code;
@@ -114,7 +110,7 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	if (rs_endpoint_numa_node(link->endpoint) >= 0) {
 		json_object_set_new(facts, "pinned_to_node",
 				    json_integer(rs_endpoint_numa_node(link->endpoint)));
-		rs_notify(notifier, "threads and buffers keep to the NIC's NUMA node, %d",
+		rs_notify(notifier, "threads and buffers are pinned to the NIC's NUMA node, %d",
 			  rs_endpoint_numa_node(link->endpoint));
 	}
 	if (setup->flow.rate_bps)
@@ -123,7 +119,7 @@ static int start_local_side(const struct rs_session_config *config, const struct
 }
 
 /* Sets @met if the server has said so. That brings its QPs' facts, and the key of its buffer. */
-static int hear_met(struct rs_link *link, bool *met, struct rs_error *err)
+static int read_met(struct rs_link *link, bool *met, struct rs_error *err)
 {
 	json_t *message = rs_client_next_message(link->client);
 	const json_t *address = json_object_get(message, "address");
@@ -141,11 +137,11 @@ static int hear_met(struct rs_link *link, bool *met, struct rs_error *err)
 	return ret;
 }
 
-static int meet_server(const struct rs_session_config *config, struct rs_link *link,
-		       struct rs_error *err)
+static int do_qp_handshake(const struct rs_session_config *config, struct rs_link *link,
+			   struct rs_error *err)
 {
 	const struct rs_flow *flow = rs_endpoint_flow(link->endpoint);
-	int64_t deadline_ns = rs_now_ns() + MEETING_NS + flow->qps * MEETING_PER_QP_NS;
+	int64_t deadline_ns = rs_now_ns() + QP_HANDSHAKE_NS + flow->qps * QP_HANDSHAKE_PER_QP_NS;
 	bool met = false, done = false;
 
 	if (!rs_flow_needs_server(flow) && !rs_flow_draws_data(flow) && !flow->rdma_cm)
@@ -160,7 +156,7 @@ static int meet_server(const struct rs_session_config *config, struct rs_link *l
 			return rs_fail(err, ETIMEDOUT, "`rocescope doctor HOST` checks the path",
 				       "the QPs of %s and of %s do not reach each other",
 				       link->port_names[RS_LOCAL], config->host);
-		if (!met && hear_met(link, &met, err))
+		if (!met && read_met(link, &met, err))
 			return -err->code;
 		if (done && !met)
 			rs_sleep_ns(RS_MS);
@@ -172,7 +168,8 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 			const struct rs_notifier *notifier, struct rs_link *link,
 			struct rs_error *err)
 {
-	/* No slower than the default until the rows begin, for the look at the ports' use. */
+	/* No slower than the default until the rows begin, for the check that the ports are idle.
+	 */
 	int64_t interval_ns = rs_first_interval_ns(config) < RS_DEFAULT_INTERVAL_NS
 				      ? config->interval_ns
 				      : RS_DEFAULT_INTERVAL_NS;
@@ -205,7 +202,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 				rs_describe_settings(config, link->endpoint, link->burst_bytes)) ||
 	    json_object_set_new(link->manifest, "options", rs_describe_options(config)))
 		return rs_out_of_memory(err);
-	if (meet_server(config, link, err))
+	if (do_qp_handshake(config, link, err))
 		return -err->code;
 	rs_link_add_paths(link, config->host, infiniband ? NULL : &remote.qos, notifier);
 	return config->checked ? 0 : rs_check_ports_are_idle(config, link, notifier, err);
@@ -222,11 +219,11 @@ static int pair_with_server(const struct rs_session_config *config, const struct
 	if (!link->client)
 		return -err->code;
 	remote_ports = rs_client_remote_ports(link->client);
-	/* Another far port may be up, but on a network that the user never meant to load. */
+	/* Another remote port may be up, but on a network that the user never meant to load. */
 	down = config->remote.device ? NULL : rs_ports_partner_if_down(port, remote_ports);
 	if (down)
 		return rs_fail(err, ENETDOWN,
-			       "bring its interface up and check its cable, or pick another far "
+			       "bring its interface up and check its cable, or pick another remote "
 			       "port with --remote-dev",
 			       "port %s/%u of %s is down: %s", down->device, down->number,
 			       config->host, down->state);

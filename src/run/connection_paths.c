@@ -1,7 +1,7 @@
-#include "connection_paths.h"
-
+/* The path and the priority that a connected flow got at each end. */
 #include <string.h>
 
+#include "connection_private.h"
 #include "control/messages.h"
 #include "ports/driver_quirks.h"
 
@@ -67,7 +67,7 @@ static void add_qos(struct rs_link *link, const char *remote_name, const struct 
 	}
 }
 
-/* A NIC that will not tell a bond's ports answers as one without a bond does. Sysfs knows. */
+/* A NIC that does not report a bond's ports looks like one without a bond, so check sysfs. */
 static struct rs_qp_facts checked_facts(const struct rs_link *link, enum rs_host host)
 {
 	struct rs_qp_facts facts = *facts_of(link, host);

@@ -1,4 +1,4 @@
-/* Suits the default interval to the link, from how fast its first completions come. */
+/* Chooses the default interval from how fast its first completions come. */
 #ifndef RS_RUN_DEFAULT_INTERVAL_H
 #define RS_RUN_DEFAULT_INTERVAL_H
 

@@ -1,5 +1,4 @@
-#include "flow_defaults.h"
-
+/* Chooses what the user left open in a flow, announces it, and describes it for run.json. */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -7,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "connection_private.h"
 #include "flow/settings.h"
 #include "traffic/pacer.h"
 
@@ -20,7 +20,7 @@ static int choose_mtu(const struct rs_pairing *pair, struct rs_flow *flow, struc
 		return rs_refuse(
 			err,
 			"lower -m, or raise the MTU of both interfaces (4096 needs at least 4200)",
-			"-m %d is more than the ports allow: %u here, %u at the far end",
+			"-m %d is more than the ports allow: %u here, %u at the remote end",
 			(int)flow->mtu_bytes, local_mtu, remote_mtu);
 	if (!flow->mtu_bytes)
 		flow->mtu_bytes = largest;
@@ -43,7 +43,8 @@ static int choose_path(const struct rs_session_config *config, const struct rs_p
 	if (config->dlid && (config->dlid < remote->lid || config->dlid > last_lid))
 		return rs_refuse(
 			err, "give one of those, or --dlid all; the subnet manager sets the LMC",
-			"--dlid %d is not a LID of %s/%u at the far end: with LMC %u it has %u to "
+			"--dlid %d is not a LID of %s/%u at the remote end: with LMC %u it has %u "
+			"to "
 			"%d",
 			(int)config->dlid, remote->device, remote->number, remote->lmc, remote->lid,
 			(int)last_lid);
@@ -87,7 +88,7 @@ static void announce_pair(const struct rs_session_config *config, const struct r
 	if (local->roce && !pair->gid[RS_LOCAL]->v2)
 		rs_notify(notifier, "RoCE v1 has no ECN and no CNPs, and cannot cross a router");
 	if (local->mtu_bytes != remote->mtu_bytes)
-		rs_notify(notifier, "the ports' MTUs differ: %u here, %u at the far end",
+		rs_notify(notifier, "the ports' MTUs differ: %u here, %u at the remote end",
 			  local->mtu_bytes, remote->mtu_bytes);
 }
 
@@ -121,8 +122,7 @@ static void fit_pacer_and_probe(struct rs_flow *flow, const struct rs_notifier *
 			  "-l %d, because a longer list would be a burst that --rate cannot pace",
 			  (int)flow->post_list);
 	}
-	/* So that the wire carries nothing but counted messages, and a switch's drops match ours.
-	 */
+	/* So that every message on the wire is counted, and a switch's drops match ours. */
 	flow->probe &= !rs_flow_is_lossy(flow);
 	if (flow->probe && flow->qps == RS_MAX_QPS) {
 		flow->probe = false;
@@ -131,8 +131,8 @@ static void fit_pacer_and_probe(struct rs_flow *flow, const struct rs_notifier *
 	}
 }
 
-void rs_settle_flow(struct rs_flow *flow, const struct rs_qos *qos, double link_gbps,
-		    const struct rs_notifier *notifier)
+void rs_fit_flow_to_host(struct rs_flow *flow, const struct rs_qos *qos, double link_gbps,
+			 const struct rs_notifier *notifier)
 {
 	struct rs_default_tos tos = { (int)MAX(flow->tos, 0), "--tos" };
 	char rest[256] = "";
@@ -158,16 +158,10 @@ void rs_settle_flow(struct rs_flow *flow, const struct rs_qos *qos, double link_
 			  rs_format_rate((double)flow->rate_bps / 1e9).text);
 }
 
-static void set_unless_zero(json_t *settings, const char *key, int64_t value)
+static void set_unless(int64_t unset, json_t *object, const char *key, int64_t value)
 {
-	if (value)
-		json_object_set_new(settings, key, json_integer(value));
-}
-
-static void set_if_true(json_t *settings, const char *key, bool value)
-{
-	if (value)
-		json_object_set_new(settings, key, json_true());
+	if (value != unset)
+		json_object_set_new(object, key, json_integer(value));
 }
 
 json_t *rs_describe_settings(const struct rs_session_config *config,
@@ -180,8 +174,9 @@ json_t *rs_describe_settings(const struct rs_session_config *config,
 		config->duration_ns ? json_real(rs_seconds(config->duration_ns)) : json_null());
 
 	json_object_update_new(settings, rs_flow_saved_settings(flow));
-	set_unless_zero(settings, "reads", flow->op == RS_READ ? rs_endpoint_reads(endpoint) : 0);
-	set_if_true(settings, "reconnect", config->reconnect);
+	set_unless(0, settings, "reads", flow->op == RS_READ ? rs_endpoint_reads(endpoint) : 0);
+	if (config->reconnect)
+		json_object_set_new(settings, "reconnect", json_true());
 	if (flow->rate_bps)
 		json_object_update_new(settings, json_pack("{sf sI}", "rate_gbps",
 							   (double)flow->rate_bps / 1e9,
@@ -189,31 +184,26 @@ json_t *rs_describe_settings(const struct rs_session_config *config,
 	return settings;
 }
 
-static void set_unless_any(json_t *options, const char *key, int64_t value)
-{
-	if (value != RS_ANY)
-		json_object_set_new(options, key, json_integer(value));
-}
-
 json_t *rs_describe_options(const struct rs_session_config *config)
 {
 	const struct rs_port_filter *remote = &config->remote;
 	json_t *options = json_object();
 
-	set_unless_zero(options, "tcp_port", config->temporary_server ? 0 : config->tcp_port);
+	set_unless(0, options, "tcp_port", config->temporary_server ? 0 : config->tcp_port);
 	rs_json_set_text(options, "token_file", config->token_file);
-	set_unless_any(options, "port", config->local.port);
-	set_unless_any(options, "gid_index", config->local.gid_index);
+	set_unless(RS_ANY, options, "port", config->local.port);
+	set_unless(RS_ANY, options, "gid_index", config->local.gid_index);
 	rs_json_set_text(options, "remote_dev",
 			 remote->device && remote->port != RS_ANY
 				 ? rs_path("%s/%d", remote->device, (int)remote->port).text
 				 : remote->device);
-	set_unless_zero(options, "depth", config->flow.auto_depth ? 0 : config->flow.depth);
-	set_unless_any(options, "tos", config->flow.tos);
-	set_unless_zero(options, "dlid", config->dlid);
+	set_unless(0, options, "depth", config->flow.auto_depth ? 0 : config->flow.depth);
+	set_unless(RS_ANY, options, "tos", config->flow.tos);
+	set_unless(0, options, "dlid", config->dlid);
 	rs_json_set_text(options, "dlid", config->flow.path == RS_ALL_PATHS ? "all" : NULL);
 	rs_json_set_text(options, "sysfs", config->sysfs);
-	set_if_true(options, "unpinned", config->flow.unpinned);
+	if (config->flow.unpinned)
+		json_object_set_new(options, "unpinned", json_true());
 	if (config->interval_ns)
 		json_object_set_new(options, "interval_s",
 				    json_real(rs_seconds(config->interval_ns)));

@@ -1,5 +1,4 @@
-#include "idle_check.h"
-
+/* Checks both ports before we load them: someone else's job may be using them. */
 #include <errno.h>
 #include <math.h>
 #include <string.h>
@@ -7,26 +6,27 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "connection_private.h"
 #include "ports/driver_quirks.h"
 #include "record/format.h"
 #include "record/port_bytes.h"
 #include "sources/host_info.h"
 
-/* Two readings of most byte counters, and their way from the far host. */
-#define LOOK_NS (300 * RS_MS)
-#define LONGEST_LOOK_NS (2 * RS_SECOND)
-#define TURN_NS (20 * RS_MS)
+/* Two readings of most byte counters, and their transfer from the remote host. */
+#define MIN_WAIT_NS (300 * RS_MS)
+#define MAX_WAIT_NS (2 * RS_SECOND)
+#define POLL_NS (20 * RS_MS)
 /* Byte counters that a driver copies are refreshed this often. */
 #define REFRESH_NS RS_SECOND
 
-struct look {
+struct port_use {
 	double gbps;   /* NAN if no counter has been read twice. */
 	bool counted;  /* Some source has a byte counter. */
 	bool finished; /* Each of them has been followed for long enough. */
 };
 
-/* With the inbox locked. Raises @look to the busier way of @source. */
-static void add_source(struct look *look, const struct rs_sample *sample, const char *source,
+/* With the queue locked. Raises @use to the busier direction of @source. */
+static void add_source(struct port_use *use, const struct rs_sample *sample, const char *source,
 		       int64_t since_ns, int64_t span_ns)
 {
 	struct rs_port_bytes port = { 0 };
@@ -39,43 +39,44 @@ static void add_source(struct look *look, const struct rs_sample *sample, const 
 			first = port.latest;
 	if (!port.readings)
 		return;
-	look->counted = true;
+	use->counted = true;
 	spanned_ns = port.latest.time_ns - first.time_ns;
 	if (spanned_ns <= span_ns) {
-		look->finished = false;
+		use->finished = false;
 		return;
 	}
 	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++) {
 		double bytes = (double)(port.latest.bytes[direction] - first.bytes[direction]);
 
-		look->gbps = fmax(look->gbps, bytes * 8 / (double)spanned_ns);
+		use->gbps = fmax(use->gbps, bytes * 8 / (double)spanned_ns);
 	}
 }
 
 /* Every source counts, since the RDMA device's counters leave out TCP, and a netdev's RoCE. */
-static struct look glance(struct rs_sample_queue *sample_queue, int64_t since_ns, int64_t span_ns)
+static struct port_use current_use(struct rs_sample_queue *sample_queue, int64_t since_ns,
+				   int64_t span_ns)
 {
 	static const char *const sources[] = { RS_SOURCE_DRIVER, RS_SOURCE_PORT, RS_SOURCE_ETHTOOL,
 					       RS_SOURCE_NETDEV };
-	struct look look = { .gbps = NAN, .finished = true };
+	struct port_use use = { .gbps = NAN, .finished = true };
 
 	pthread_mutex_lock(&sample_queue->lock);
 	for (size_t i = 0; i < RS_COUNT_OF(sources); i++)
-		add_source(&look, sample_queue->first, sources[i], since_ns, span_ns);
+		add_source(&use, sample_queue->first, sources[i], since_ns, span_ns);
 	pthread_mutex_unlock(&sample_queue->lock);
-	return look;
+	return use;
 }
 
 static double await_gbps(struct rs_sample_queue *sample_queue, int64_t since_ns, int64_t span_ns)
 {
-	int64_t deadline_ns = rs_now_ns() + LONGEST_LOOK_NS;
-	struct look look = glance(sample_queue, since_ns, span_ns);
+	int64_t deadline_ns = rs_now_ns() + MAX_WAIT_NS;
+	struct port_use use = current_use(sample_queue, since_ns, span_ns);
 
-	while (!look.finished && rs_now_ns() < deadline_ns) {
-		rs_sleep_ns(TURN_NS);
-		look = glance(sample_queue, since_ns, span_ns);
+	while (!use.finished && rs_now_ns() < deadline_ns) {
+		rs_sleep_ns(POLL_NS);
+		use = current_use(sample_queue, since_ns, span_ns);
 	}
-	return look.gbps;
+	return use.gbps;
 }
 
 static double others_gbps(struct rs_link *link, enum rs_host host, double link_gbps)
@@ -95,11 +96,11 @@ static double others_gbps(struct rs_link *link, enum rs_host host, double link_g
 int rs_check_ports_are_idle(const struct rs_session_config *config, struct rs_link *link,
 			    const struct rs_notifier *notifier, struct rs_error *err)
 {
-	const char *unseen = NULL;
+	const char *unknown = NULL;
 
-	if (glance(link->sample_queues[RS_LOCAL], INT64_MIN, 0).counted ||
-	    glance(link->sample_queues[RS_REMOTE], INT64_MIN, 0).counted)
-		rs_sleep_ns(LOOK_NS);
+	if (current_use(link->sample_queues[RS_LOCAL], INT64_MIN, 0).counted ||
+	    current_use(link->sample_queues[RS_REMOTE], INT64_MIN, 0).counted)
+		rs_sleep_ns(MIN_WAIT_NS);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		const char *name = host == RS_LOCAL ? "this host" : config->host;
 		double link_gbps = fmax(rs_link_gbps(link, host),
@@ -107,7 +108,7 @@ int rs_check_ports_are_idle(const struct rs_session_config *config, struct rs_li
 		       gbps = others_gbps(link, host, link_gbps), percent = 100 * gbps / link_gbps;
 
 		if (!isfinite(percent)) {
-			unseen = unseen ? "either host" : name;
+			unknown = unknown ? "either host" : name;
 			continue;
 		}
 		json_object_set_new(rs_link_host(link, host), "others_percent", json_real(percent));
@@ -123,7 +124,7 @@ int rs_check_ports_are_idle(const struct rs_session_config *config, struct rs_li
 		rs_notify(notifier, "%s; their CNPs and pauses will be in our counters",
 			  err->cause);
 	}
-	if (unseen && !config->force)
-		rs_notify(notifier, "no counter shows whether others use the port of %s", unseen);
+	if (unknown && !config->force)
+		rs_notify(notifier, "no counter shows whether others use the port of %s", unknown);
 	return 0;
 }

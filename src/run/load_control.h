@@ -1,4 +1,4 @@
-/* The load at both ends of one connection, as the client's main thread sees and steers it. */
+/* The load at both ends of one connection, as the client's main thread sees and controls it. */
 #ifndef RS_RUN_LOAD_CONTROL_H
 #define RS_RUN_LOAD_CONTROL_H
 
@@ -27,28 +27,28 @@ struct rs_load_control *rs_load_control_create(struct rs_link *link, struct rs_s
 					       int64_t interval_ns, struct rs_error *err);
 
 /* The run's time 0 is @origin_ns by rs_now_ns(). The other times here count from it. */
-int rs_load_control_start(struct rs_load_control *load_control, int64_t origin_ns, int64_t from_ns,
+int rs_load_control_start(struct rs_load_control *control, int64_t origin_ns, int64_t from_ns,
 			  int64_t end_ns, struct rs_error *err);
-void rs_load_control_set_end(struct rs_load_control *load_control, int64_t end_ns);
+void rs_load_control_set_end(struct rs_load_control *control, int64_t end_ns);
 
-/* Hands on what both ends have reported, and tells each what it must know of the other. */
-int rs_load_control_turn(struct rs_load_control *load_control, struct rs_recorder *recorder,
+/* Records both ends' reports, and passes each end's message counts to the other. */
+int rs_load_control_poll(struct rs_load_control *control, struct rs_recorder *recorder,
 			 struct rs_error *err);
 
-/* The server's first counts are in the inbox, if it has any. */
-bool rs_drive_is_under_way(const struct rs_load_control *load_control);
-bool rs_load_control_has_ended(struct rs_load_control *load_control);
+/* The server's first counts are in the sample queue, if it has any. */
+bool rs_load_control_has_started(const struct rs_load_control *control);
+bool rs_load_control_has_ended(struct rs_load_control *control);
 /* Both ends ran to the end, and their counts are final. */
-bool rs_load_control_is_complete(const struct rs_load_control *load_control);
+bool rs_load_control_is_complete(const struct rs_load_control *control);
 
-/* As of the last turn. Its times count from this connection's start. */
-const struct rs_load_totals *rs_load_control_totals(const struct rs_load_control *load_control,
+/* As of the last poll. Its times count from this connection's start. */
+const struct rs_load_totals *rs_load_control_totals(const struct rs_load_control *control,
 						    enum rs_end end);
 
 /* Stops our end at once if it still runs. Fails if its traffic did. */
-int rs_load_control_stop(struct rs_load_control *load_control, const struct rs_notifier *notifier,
+int rs_load_control_stop(struct rs_load_control *control, const struct rs_notifier *notifier,
 			 struct rs_error *err);
 /* Accepts NULL. Stop it first. */
-void rs_load_control_destroy(struct rs_load_control *load_control);
+void rs_load_control_destroy(struct rs_load_control *control);
 
 #endif

@@ -22,17 +22,17 @@ struct rs_qp_stats {
 };
 
 /* For a @qp_stats of all zeros. */
-int rs_qp_stats_open(struct rs_qp_stats *qp_stats, const struct rs_endpoint *endpoint,
+int rs_qp_stats_open(struct rs_qp_stats *stats, const struct rs_endpoint *endpoint,
 		     const char *folder, struct rs_error *err);
 
-/* Writes a row if one is due. The connection began at @from_ns, and rows end at @end_ns. */
-int rs_qp_stats_follow(struct rs_qp_stats *qp_stats, const struct rs_load_control *load_control,
+/* Writes a row if it is time. The connection began at @from_ns, and rows end at @end_ns. */
+int rs_qp_stats_update(struct rs_qp_stats *stats, const struct rs_load_control *control,
 		       int64_t from_ns, int64_t end_ns, int64_t interval_ns, struct rs_error *err);
 
-/* Once for each connection, after its last turn. */
-void rs_qp_stats_add(struct rs_qp_stats *qp_stats, const struct rs_load_control *load_control);
+/* Once for each connection, after its last poll. */
+void rs_qp_stats_add(struct rs_qp_stats *stats, const struct rs_load_control *control);
 
 /* Notes the totals in @writer. */
-void rs_qp_stats_close(struct rs_qp_stats *qp_stats, struct rs_run_writer *writer);
+void rs_qp_stats_close(struct rs_qp_stats *stats, struct rs_run_writer *writer);
 
 #endif

@@ -9,7 +9,7 @@
 #include "traffic/progress_ring.h"
 
 #define RETRY_NS (500 * RS_MS)
-/* The same failure is told again after this long. */
+/* The same failure is reported again after this long. */
 #define REMINDER_NS (600 * RS_SECOND)
 
 void rs_outage_begin(struct rs_session *session, int64_t from_ns)
@@ -27,7 +27,7 @@ void rs_outage_end(struct rs_session *session, int64_t to_ns)
 }
 
 /* Nothing moves, and that is known: the rows go on, with 0. */
-static void pass_time(struct rs_session *session, int64_t until_ns)
+static void record_idle_until(struct rs_session *session, int64_t until_ns)
 {
 	for (size_t i = 0; i < session->streams.count; i++) {
 		struct rs_progress *latest = &session->streams.latest[i];
@@ -40,7 +40,7 @@ static void pass_time(struct rs_session *session, int64_t until_ns)
 }
 
 /* What the first connection chose stays, so that all rows are of one flow between two ports. */
-static struct rs_session_config config_again(const struct rs_session *session)
+static struct rs_session_config reconnect_config(const struct rs_session *session)
 {
 	struct rs_session_config config = *session->config;
 	struct rs_port_filter *filters[] = { &config.local, &config.remote };
@@ -57,9 +57,9 @@ static struct rs_session_config config_again(const struct rs_session *session)
 	return config;
 }
 
-static int try_again(struct rs_session *session, struct rs_error *err)
+static int try_reconnect(struct rs_session *session, struct rs_error *err)
 {
-	const struct rs_session_config config = config_again(session);
+	const struct rs_session_config config = reconnect_config(session);
 
 	rs_link_close(&session->link);
 	if (!rs_link_open(&config, &(struct rs_notifier){ 0 }, &session->link, err))
@@ -81,13 +81,13 @@ static void resume(struct rs_session *session, int64_t began_ns)
 		session->load_control = NULL;
 		return;
 	}
-	pass_time(session, session->from_ns);
+	record_idle_until(session, session->from_ns);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		rs_recorder_restart_source(recorder, host, RS_SOURCE_MESSAGES);
 		rs_recorder_restart_source(recorder, host, RS_SOURCE_LOSSES);
 	}
 	rs_outage_end(session, session->from_ns);
-	snprintf(detail, sizeof(detail), "the load goes on, after %s",
+	snprintf(detail, sizeof(detail), "the load resumed after %s",
 		 rs_format_seconds(rs_seconds(session->from_ns - began_ns)).text);
 	rs_run_writer_add_event(session->writer, &(struct rs_event){ session->from_ns, RS_LOCAL,
 								     RS_RESUMED_EVENT, detail });
@@ -111,15 +111,15 @@ int rs_reconnect(struct rs_session *session, struct rs_error *err)
 	while (!session->load_control) {
 		int64_t now_ns = rs_session_now_ns(session);
 
-		pass_time(session, now_ns);
+		record_idle_until(session, now_ns);
 		if (rs_session_write(session, err))
 			return -err->code;
 		if (now_ns >= session->end_ns)
 			break;
-		rs_sleep_ns(RS_TURN_NS);
+		rs_sleep_ns(RS_RUN_POLL_NS);
 		if (now_ns < next_try_ns || session->interrupted)
 			continue;
-		if (!try_again(session, err)) {
+		if (!try_reconnect(session, err)) {
 			resume(session, began_ns);
 		} else if (now_ns >= next_reminder_ns) {
 			next_reminder_ns = now_ns + REMINDER_NS;

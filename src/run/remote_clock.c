@@ -5,8 +5,8 @@
 #include "traffic/progress_ring.h"
 
 /*
- * The estimate jumps about, and a jump would squeeze or stretch a row. So it is followed no faster
- * than NTP slews a clock, which bends a rate by 0.05% at most.
+ * The estimate is noisy, and a jump would shrink or stretch a row. So it is followed no faster
+ * than NTP slews a clock, which changes a rate by 0.05% at most.
  */
 #define MAX_SLEW 500e-6
 
@@ -25,7 +25,8 @@ bool rs_remote_time_adjust(struct rs_remote_time *time, int64_t behind_ns,
 	if (theirs.completed_ns == before->completed_ns ||
 	    report->completed_ns < time->ours.completed_ns)
 		report->completed_ns = time->ours.completed_ns;
-	/* A thread that polls reports at every grain, so the rest were dropped on the way. */
+	/* A thread that polls reports every RS_PROGRESS_RING_GRAIN_NS, so the rest were dropped on
+	 * the way. */
 	report->after_drop |= theirs.polled_ns - before->polled_ns >
 			      theirs.gap_ns + 2 * RS_PROGRESS_RING_GRAIN_NS;
 	time->theirs = theirs;

@@ -11,7 +11,7 @@ struct rs_remote_time {
 };
 
 /*
- * @behind_ns is how far the far clock has fallen behind ours since the start, by the latest
+ * @behind_ns is how far the remote clock has fallen behind ours since the start, by the latest
  * estimate. False for a report that goes back, in time or in bytes.
  */
 bool rs_remote_time_adjust(struct rs_remote_time *time, int64_t behind_ns,

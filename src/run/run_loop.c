@@ -1,4 +1,4 @@
-/* One spell of load, on one connection: it gathers what the other threads made, and records it. */
+/* The main loop for one connection: it collects the other threads' results and records them. */
 #include <errno.h>
 #include <string.h>
 
@@ -15,25 +15,27 @@
 /* After a failure the server may be out of reach, and the user should not wait for it. */
 #define SHORT_TIMEOUT_NS (250 * RS_MS)
 
-static void gather_news(struct rs_session *session)
+static void add_event(struct rs_session *session, enum rs_host host, const char *type,
+		      const struct rs_host_event *event)
+{
+	rs_run_writer_add_event(
+		session->writer,
+		&(struct rs_event){ event->time_ns - session->origin_ns, host, type, event->text });
+}
+
+static void gather_events(struct rs_session *session)
 {
 	struct rs_link *link = &session->link;
-	struct rs_host_event change;
+	struct rs_host_event event;
 
 	rs_samplers_poll(link->host_monitor.samplers, session->notifier);
 	rs_client_relay_notices(link->client, session->notifier);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		while (host == RS_LOCAL ? rs_qos_monitor_next(link->host_monitor.monitor, &change)
-					: rs_client_next_change(link->client, &change))
-			rs_run_writer_add_event(
-				session->writer,
-				&(struct rs_event){ change.time_ns - session->origin_ns, host,
-						    RS_QOS_EVENT, change.text });
-		while (rs_link_next_nic_event(link, host, &change))
-			rs_run_writer_add_event(
-				session->writer,
-				&(struct rs_event){ change.time_ns - session->origin_ns, host,
-						    RS_NIC_EVENT, change.text });
+		while (host == RS_LOCAL ? rs_qos_monitor_next(link->host_monitor.monitor, &event)
+					: rs_client_next_change(link->client, &event))
+			add_event(session, host, RS_QOS_EVENT, &event);
+		while (rs_link_next_nic_event(link, host, &event))
+			add_event(session, host, RS_NIC_EVENT, &event);
 	}
 }
 
@@ -52,7 +54,7 @@ static int64_t sample_time_ns(const struct rs_session *session, const struct rs_
 static int gather(struct rs_session *session, struct rs_error *err)
 {
 	struct rs_recorder *recorder = rs_run_writer_recorder(session->writer);
-	int ret = rs_load_control_turn(session->load_control, recorder, err);
+	int ret = rs_load_control_poll(session->load_control, recorder, err);
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		struct rs_sample *samples = rs_sample_queue_take(session->link.sample_queues[host]);
@@ -63,7 +65,7 @@ static int gather(struct rs_session *session, struct rs_error *err)
 		}
 		rs_sample_destroy(samples);
 	}
-	gather_news(session);
+	gather_events(session);
 	return ret;
 }
 
@@ -83,7 +85,7 @@ static int start_rows(struct rs_session *session, int64_t interval_ns, struct rs
 }
 
 /* Picks the interval if the user gave none, and warns if the one in use is too short. */
-static int judge_pace(struct rs_session *session, struct rs_error *err)
+static int check_interval(struct rs_session *session, struct rs_error *err)
 {
 	const struct rs_flow *flow = &session->qp_stats.flow;
 	const struct rs_progress latest = rs_streams_forward(&session->streams);
@@ -93,9 +95,9 @@ static int judge_pace(struct rs_session *session, struct rs_error *err)
 	double spacing_s = rs_seconds(latest.polled_ns) / (double)completions;
 	int ret = 0;
 
-	if (session->pace_judged || !fitting_ns)
+	if (session->interval_checked || !fitting_ns)
 		return 0;
-	session->pace_judged = true;
+	session->interval_checked = true;
 	if (!session->interval_ns) {
 		ret = start_rows(session, fitting_ns, err);
 		if (fitting_ns != RS_DEFAULT_INTERVAL_NS)
@@ -163,17 +165,17 @@ static int record(struct rs_session *session, struct rs_error *err)
 	int64_t asked_ns = session->config->interval_ns;
 
 	/* The columns are fixed with the first row, so the server's own counts must be in. */
-	if (rs_drive_is_under_way(session->load_control) &&
+	if (rs_load_control_has_started(session->load_control) &&
 	    ((asked_ns && !session->interval_ns && start_rows(session, asked_ns, err)) ||
-	     judge_pace(session, err)))
+	     check_interval(session, err)))
 		return -err->code;
-	if (rs_qp_stats_follow(&session->qp_stats, session->load_control, session->from_ns,
+	if (rs_qp_stats_update(&session->qp_stats, session->load_control, session->from_ns,
 			       session->end_ns, session->interval_ns, err))
 		return -err->code;
 	return rs_session_write(session, err);
 }
 
-static int take_turn(struct rs_session *session, struct rs_error *err)
+static int poll_run(struct rs_session *session, struct rs_error *err)
 {
 	int64_t now_ns = rs_session_now_ns(session);
 
@@ -199,7 +201,7 @@ static void explain_failed_traffic(struct rs_session *session, struct rs_error *
 		rs_client_check(session->link.client, err);
 }
 
-/* Takes over @outcome, which is what a host's observer gave at its stop. */
+/* Takes ownership of @outcome, which is from a host's rs_host_monitor_stop(). */
 static void note_outcome(struct rs_session *session, enum rs_host host, json_t *outcome)
 {
 	json_t *capture = json_object_get(outcome, "capture");
@@ -215,8 +217,8 @@ static void note_outcome(struct rs_session *session, enum rs_host host, json_t *
 	json_decref(outcome);
 }
 
-/* Stops the traffic, then takes both hosts' last readings. Returns whether the spell has failed. */
-static bool wind_down(struct rs_session *session, bool failed, struct rs_error *err)
+/* Stops the traffic, then takes both hosts' last readings. Returns whether the load has failed. */
+static bool stop_load(struct rs_session *session, bool failed, struct rs_error *err)
 {
 	struct rs_link *link = &session->link;
 	struct rs_error later;
@@ -234,7 +236,7 @@ static bool wind_down(struct rs_session *session, bool failed, struct rs_error *
 	if (rs_client_finish(link->client, failed ? SHORT_TIMEOUT_NS : RS_SERVER_SILENCE_NS, bytes,
 			     &later) &&
 	    !failed)
-		rs_notify(session->notifier, "the far host's last readings are missing: %s",
+		rs_notify(session->notifier, "the remote host's last readings are missing: %s",
 			  later.cause);
 	note_outcome(session, RS_REMOTE, rs_client_take_outcome(link->client));
 	note_outcome(session, RS_LOCAL, rs_host_monitor_stop(&link->host_monitor, bytes));
@@ -253,8 +255,8 @@ int rs_run_loop(struct rs_session *session, struct rs_error *err)
 		set_pace(session);
 	while (!ret && rs_session_now_ns(session) < session->from_ns)
 		rs_sleep_ns(session->from_ns - rs_session_now_ns(session));
-	while (!ret && !(ret = take_turn(session, err)) &&
+	while (!ret && !(ret = poll_run(session, err)) &&
 	       !rs_load_control_has_ended(session->load_control))
-		rs_sleep_ns(RS_TURN_NS);
-	return wind_down(session, ret != 0, err) ? -err->code : 0;
+		rs_sleep_ns(RS_RUN_POLL_NS);
+	return stop_load(session, ret != 0, err) ? -err->code : 0;
 }

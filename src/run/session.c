@@ -1,4 +1,3 @@
-/* A real run: its folder, its start and its end. */
 #include "run/session.h"
 
 #include <errno.h>
@@ -18,7 +17,7 @@ int rs_session_start_rows(struct rs_session *session, int64_t interval_ns, struc
 	return rs_run_writer_start(session->writer, interval_ns, err);
 }
 
-static void end_soon(struct rs_session *session, int64_t now_ns)
+static void end_early(struct rs_session *session, int64_t now_ns)
 {
 	int64_t step_ns = session->interval_ns, end_ns;
 
@@ -41,7 +40,7 @@ int rs_session_write(struct rs_session *session, struct rs_error *err)
 	rs_run_writer_check_clock(session->writer, session->origin_ns);
 	if ((*session->config->stop || rs_run_writer_is_full(session->writer)) &&
 	    !session->interrupted)
-		end_soon(session, now_ns);
+		end_early(session, now_ns);
 	if (sync)
 		session->next_sync_ns = now_ns + SYNC_NS;
 	/* With -n the end is the last completion, so no row after the latest one is written. */
@@ -57,7 +56,8 @@ int rs_session_write(struct rs_session *session, struct rs_error *err)
 
 /*
  * After a failure it is the last completion, since what was under way then is unknown and must not
- * look like a dip. After a longer silence the empty rows are the news. No row that late is written.
+ * look like a dip. After a longer silence the empty rows are the finding. No row that late is
+ * written.
  */
 static int64_t last_row_end_ns(const struct rs_session *session, bool failed)
 {
@@ -83,7 +83,7 @@ static int check_arrivals(const struct rs_session *session, struct rs_error *err
 		return 0;
 	return rs_fail(err, EHOSTUNREACH,
 		       "`rocescope doctor HOST` checks the route and the MTU along the path",
-		       "not one message arrived%s", forward ? " the other way" : "");
+		       "no message arrived%s", forward ? " the other way" : "");
 }
 
 static int load_and_record(struct rs_session *session, struct rs_error *err)

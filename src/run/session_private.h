@@ -1,10 +1,11 @@
+/* The state of a real run, shared by session.c, run_loop.c and reconnect.c. */
 #ifndef RS_RUN_SESSION_PRIVATE_H
 #define RS_RUN_SESSION_PRIVATE_H
 
 #include "load_control.h"
 #include "qp_stats.h"
 
-#define RS_TURN_NS (50 * RS_MS)
+#define RS_RUN_POLL_NS (50 * RS_MS)
 
 struct rs_session {
 	const struct rs_session_config *config;
@@ -16,10 +17,10 @@ struct rs_session {
 
 	int64_t origin_ns; /* By rs_now_ns(). The other times count from it. */
 	int64_t interval_ns, end_ns, next_sync_ns;
-	bool pace_judged, interrupted;
-	bool recording_failed; /* No new connection will mend that. */
+	bool interval_checked, interrupted;
+	bool recording_failed; /* A new connection would not fix that. */
 
-	/* The connection of the moment. */
+	/* The current connection. */
 	struct rs_link link;
 	struct rs_load_control *load_control; /* NULL during an outage. */
 	int64_t from_ns, next_port_check_ns;
@@ -32,7 +33,7 @@ static inline int64_t rs_session_now_ns(const struct rs_session *session)
 	return rs_now_ns() - session->origin_ns;
 }
 
-/* session.c: minds the stop flag, and writes the rows that are ready. */
+/* session.c: checks the stop flag, and writes the rows that are ready. */
 int rs_session_write(struct rs_session *session, struct rs_error *err);
 int rs_session_start_rows(struct rs_session *session, int64_t interval_ns, struct rs_error *err);
 
@@ -42,10 +43,7 @@ int rs_run_loop(struct rs_session *session, struct rs_error *err);
 /* reconnect.c */
 void rs_outage_begin(struct rs_session *session, int64_t from_ns);
 void rs_outage_end(struct rs_session *session, int64_t to_ns);
-/*
- * After a spell that failed with @err: records the outage until there is a new connection and a
- * drive for it, or until the run's end.
- */
+/* After a failure, given in @err: records the outage until a new connection or the run's end. */
 int rs_reconnect(struct rs_session *session, struct rs_error *err);
 
 #endif

@@ -5,13 +5,12 @@
 #include "base/text.h"
 #include "client_session_private.h"
 #include "control/messages.h"
-#include "doctor_requests.h"
 
-int rs_client_session_welcome(struct rs_client_session *session,
-			      const struct rs_handshake *handshake, struct rs_error *err)
+int rs_serve_welcome(struct rs_client_session *session, const struct rs_handshake *handshake,
+		     struct rs_error *err)
 {
 	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
-	int ret = rs_client_session_offered_ports(session, &ports, err);
+	int ret = rs_serve_offered_ports(session, &ports, err);
 
 	if (!ret) {
 		json_t *hello = rs_handshake_welcome(handshake);
@@ -54,20 +53,19 @@ static int on_pace(struct rs_client_session *session, const json_t *message, str
 	return ret;
 }
 
-int rs_client_session_handle(struct rs_client_session *session, const json_t *message,
-			     struct rs_error *err)
+int rs_serve_handle(struct rs_client_session *session, const json_t *message, struct rs_error *err)
 {
 	static const struct {
 		const char *type;
 		int (*handle)(struct rs_client_session *session, const json_t *message,
 			      struct rs_error *err);
 	} requests[] = {
-		{ "setup", rs_client_session_on_setup },
-		{ "meet", rs_client_session_on_meet },
+		{ "setup", rs_serve_on_setup },
+		{ "meet", rs_serve_on_meet },
 		{ "inspect", on_inspect },
 		{ "ping", on_ping },
 		{ "pace", on_pace },
-		{ "stop", rs_client_session_on_stop },
+		{ "stop", rs_serve_on_stop },
 	};
 	struct rs_error refusal;
 	int ret;
@@ -78,7 +76,7 @@ int rs_client_session_handle(struct rs_client_session *session, const json_t *me
 	ret = session->job ? session->job_ops->handle(session->job, message, err) : 1;
 	if (ret <= 0)
 		return ret;
-	/* The visit goes on: a later client may be able to do without it. */
+	/* The session continues, since the client may not depend on it. */
 	rs_fail(&refusal, EOPNOTSUPP, "upgrade rocescope on the server",
 		"unknown request \"%.64s\"", rs_json_get_text(message, "type"));
 	return rs_channel_send(&session->channel, rs_error_to_json(&refusal), err);

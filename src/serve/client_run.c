@@ -1,4 +1,4 @@
-/* The server's end of a run: its setup, the meeting, the readings, and its stop. */
+/* The server's end of a run: its setup, the QP handshake, the readings, and its stop. */
 #include <errno.h>
 #include <string.h>
 
@@ -12,30 +12,26 @@
 #include "sources/host_info.h"
 #include "traffic/pacer.h"
 
-/* The port that perftest would take, without the names of its interfaces. */
-static void keep_first_port(struct rs_queue *ports)
-{
-	struct rs_port *port = rs_queue_at(ports, 0);
-
-	ports->count = 1;
-	for (size_t i = 0; i < port->gid_count; i++)
-		port->gids[i].netdev[0] = '\0';
-}
-
 /* With no restriction, ports that are down are offered too, so that the client can name them. */
-int rs_client_session_offered_ports(const struct rs_client_session *session, struct rs_queue *ports,
-				    struct rs_error *err)
+int rs_serve_offered_ports(const struct rs_client_session *session, struct rs_queue *ports,
+			   struct rs_error *err)
 {
 	const struct rs_port_filter *filter = &session->config->filter;
+	struct rs_port *first;
 	int ret = rs_ports_scan(ports, err);
 
 	if (ret || (!session->load_only && !filter->device && filter->port == RS_ANY &&
 		    filter->gid_index == RS_ANY))
 		return ret;
-	ret = rs_ports_select(ports, filter, "the far host", err);
-	if (!ret && session->load_only)
-		keep_first_port(ports);
-	return ret;
+	ret = rs_ports_select(ports, filter, "the remote host", err);
+	if (ret || !session->load_only)
+		return ret;
+	/* Only the port that perftest would take, without the names of its interfaces. */
+	ports->count = 1;
+	first = rs_queue_at(ports, 0);
+	for (size_t i = 0; i < first->gid_count; i++)
+		first->gids[i].netdev[0] = '\0';
+	return 0;
 }
 
 static int open_endpoint(struct rs_client_session *session, const struct rs_setup *setup,
@@ -43,10 +39,10 @@ static int open_endpoint(struct rs_client_session *session, const struct rs_setu
 {
 	const struct rs_port_filter asked = { setup->device, setup->port, setup->gid_index };
 	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
-	int ret = rs_client_session_offered_ports(session, &ports, err);
+	int ret = rs_serve_offered_ports(session, &ports, err);
 
 	if (!ret)
-		ret = rs_ports_select(&ports, &asked, "the far host", err);
+		ret = rs_ports_select(&ports, &asked, "the remote host", err);
 	if (!ret) {
 		const struct rs_port *port = rs_queue_at(&ports, 0);
 
@@ -99,7 +95,7 @@ static int send_readings(struct rs_client_session *session, struct rs_error *err
 	return ret ? ret : send_nic_events(session, err);
 }
 
-/* Takes over @message. */
+/* Takes ownership of @message. */
 static int send_with_notices(struct rs_client_session *session, json_t *message,
 			     struct rs_error *err)
 {
@@ -136,8 +132,8 @@ static void fit_pacer(struct rs_client_session *session, const struct rs_flow *f
 }
 
 /* Starts the samplers, and adds this host's facts and QoS to @ready. */
-static int observe(struct rs_client_session *session, const struct rs_setup *setup, json_t *ready,
-		   struct rs_error *err)
+static int start_monitor(struct rs_client_session *session, const struct rs_setup *setup,
+			 json_t *ready, struct rs_error *err)
 {
 	const struct rs_server_config *config = session->config;
 	const struct rs_source_port port = { config->sysfs, setup->device, (unsigned)setup->port,
@@ -169,7 +165,7 @@ static int observe(struct rs_client_session *session, const struct rs_setup *set
 	return send_readings(session, err);
 }
 
-/* One without the token learns only what its QPs need. */
+/* A client without the token learns only what its QPs need. */
 static json_t *address_for_client(const struct rs_client_session *session)
 {
 	const struct rs_address *whole = rs_endpoint_address(session->endpoint);
@@ -183,8 +179,8 @@ static json_t *address_for_client(const struct rs_client_session *session)
 	return rs_address_to_json(&address);
 }
 
-int rs_client_session_on_setup(struct rs_client_session *session, const json_t *message,
-			       struct rs_error *err)
+int rs_serve_on_setup(struct rs_client_session *session, const json_t *message,
+		      struct rs_error *err)
 {
 	struct rs_setup setup = { 0 };
 	json_t *ready;
@@ -197,7 +193,7 @@ int rs_client_session_on_setup(struct rs_client_session *session, const json_t *
 	    open_endpoint(session, &setup, err))
 		return -err->code;
 	ready = json_pack("{ss so}", "type", "ready", "address", address_for_client(session));
-	if (observe(session, &setup, ready, err)) {
+	if (start_monitor(session, &setup, ready, err)) {
 		json_decref(ready);
 		return -err->code;
 	}
@@ -208,20 +204,19 @@ int rs_client_session_on_setup(struct rs_client_session *session, const json_t *
 	return send_with_notices(session, ready, err);
 }
 
-int rs_client_session_on_meet(struct rs_client_session *session, const json_t *message,
-			      struct rs_error *err)
+int rs_serve_on_meet(struct rs_client_session *session, const json_t *message, struct rs_error *err)
 {
-	if (!session->endpoint || session->meeting_began_ns)
+	if (!session->endpoint || session->meet_began_ns)
 		return rs_fail(err, EPROTO, "connect again",
 			       "a \"meet\" comes once, after the setup");
-	session->meeting = json_deep_copy(message);
-	session->meeting_began_ns = rs_now_ns();
-	return session->meeting ? 0 : rs_out_of_memory(err);
+	session->meet_request = json_deep_copy(message);
+	session->meet_began_ns = rs_now_ns();
+	return session->meet_request ? 0 : rs_out_of_memory(err);
 }
 
-static int go_on_meeting(struct rs_client_session *session, struct rs_error *err)
+static int continue_qp_handshake(struct rs_client_session *session, struct rs_error *err)
 {
-	const struct rs_job_site site = {
+	const struct rs_job_env env = {
 		session->endpoint,	&session->channel,    &session->host_monitor.sample_queue,
 		session->config->sysfs, session->burst_bytes, session->load_only
 	};
@@ -231,10 +226,10 @@ static int go_on_meeting(struct rs_client_session *session, struct rs_error *err
 	if (ret || !done)
 		return ret;
 	if (session->job_ops &&
-	    !(session->job = session->job_ops->open(&site, session->meeting, err)))
+	    !(session->job = session->job_ops->open(&env, session->meet_request, err)))
 		return -err->code;
-	json_decref(session->meeting);
-	session->meeting = NULL;
+	json_decref(session->meet_request);
+	session->meet_request = NULL;
 	return rs_channel_send(
 		&session->channel,
 		json_pack("{ss so}", "type", "met", "address", address_for_client(session)), err);
@@ -247,8 +242,7 @@ static void close_job(struct rs_client_session *session)
 	session->job = NULL;
 }
 
-int rs_client_session_on_stop(struct rs_client_session *session, const json_t *message,
-			      struct rs_error *err)
+int rs_serve_on_stop(struct rs_client_session *session, const json_t *message, struct rs_error *err)
 {
 	json_int_t moved_bytes = rs_json_get_integer(message, "moved_bytes");
 	json_t *outcome;
@@ -267,13 +261,13 @@ int rs_client_session_on_stop(struct rs_client_session *session, const json_t *m
 	return -err->code;
 }
 
-int rs_client_session_tend_run(struct rs_client_session *session, struct rs_error *err)
+int rs_serve_poll_run(struct rs_client_session *session, struct rs_error *err)
 {
 	int64_t now_ns = rs_now_ns();
 	int ret = 0;
 
-	if ((session->meeting && go_on_meeting(session, err)) ||
-	    (session->job && session->job_ops->turn(session->job, err))) {
+	if ((session->meet_request && continue_qp_handshake(session, err)) ||
+	    (session->job && session->job_ops->poll(session->job, err))) {
 		/* They may name the cause, and the error ends the connection. */
 		send_nic_events(session, &(struct rs_error){ 0 });
 		return -err->code;
@@ -289,10 +283,10 @@ int rs_client_session_tend_run(struct rs_client_session *session, struct rs_erro
 	return ret ? ret : send_readings(session, err);
 }
 
-void rs_client_session_release_run(struct rs_client_session *session)
+void rs_serve_release_run(struct rs_client_session *session)
 {
 	close_job(session);
-	json_decref(session->meeting);
+	json_decref(session->meet_request);
 	rs_endpoint_close(session->endpoint);
 	rs_host_monitor_release(&session->host_monitor);
 }

@@ -6,9 +6,9 @@
 #include "control/protocol.h"
 
 /* Readings wait this long at most to be sent. */
-#define TURN_NS (50 * RS_MS)
-#define MEETING_TURN_NS RS_MS
-#define MEETING_PER_QP_NS (20 * RS_MS)
+#define POLL_NS (50 * RS_MS)
+#define QP_HANDSHAKE_POLL_NS RS_MS
+#define QP_HANDSHAKE_PER_QP_NS (20 * RS_MS)
 
 /* Past a burst, a client gets 1,000 answers a second, and a tenth of a core for them. */
 #define REQUEST_NS RS_MS
@@ -35,20 +35,21 @@ static int64_t cpu_ns(void)
 
 static int take_request(struct rs_client_session *session, int64_t now_ns, struct rs_error *err)
 {
-	int64_t turn_ns = session->meeting ? MEETING_TURN_NS : TURN_NS, cpu_before_ns = cpu_ns();
+	int64_t poll_ns = session->meet_request ? QP_HANDSHAKE_POLL_NS : POLL_NS,
+		cpu_before_ns = cpu_ns();
 	int64_t wait_ns = rs_token_bucket_wait_ns(&session->requests, BURST_NS, now_ns), cost_ns;
 	json_t *message;
 	int ret;
 
 	if (wait_ns) {
-		rs_sleep_ns(turn_ns);
+		rs_sleep_ns(poll_ns);
 		return 0;
 	}
-	ret = rs_channel_receive(&session->channel, now_ns + turn_ns, &message, err);
+	ret = rs_channel_receive(&session->channel, now_ns + poll_ns, &message, err);
 	if (!message)
 		return ret;
 	message = rs_message_clean(message);
-	ret = rs_client_session_handle(session, message, err);
+	ret = rs_serve_handle(session, message, err);
 	cost_ns = (cpu_ns() - cpu_before_ns) * CORE_SHARES;
 	/* It comes once, and may take seconds. */
 	if (!rs_message_is(message, "setup"))
@@ -65,19 +66,19 @@ static int check_deadlines(const struct rs_client_session *session, int64_t now_
 	int64_t limit_ns = session->endpoint ? timeout_ns(config)
 					     : rs_server_limit_ns(config, RS_CLIENT_IDLE_NS);
 
-	if (!session->endpoint && now_ns - session->greeted_ns > timeout_ns(config))
+	if (!session->endpoint && now_ns - session->connected_ns > timeout_ns(config))
 		return rs_fail(err, ETIMEDOUT, "run again",
-			       "the client did not set a run up within %g s",
+			       "the client did not set up a run within %g s",
 			       rs_seconds(timeout_ns(config)));
 	if (now_ns - session->channel.heard_ns > limit_ns)
 		return rs_fail(err, ETIMEDOUT, "run again", "the client was silent for %g s",
 			       rs_seconds(limit_ns));
-	if (!session->meeting)
+	if (!session->meet_request)
 		return 0;
 	limit_ns = rs_server_limit_ns(config,
 				      RS_CLIENT_IDLE_NS + rs_endpoint_flow(session->endpoint)->qps *
-								  MEETING_PER_QP_NS);
-	if (now_ns - session->meeting_began_ns > limit_ns)
+								  QP_HANDSHAKE_PER_QP_NS);
+	if (now_ns - session->meet_began_ns > limit_ns)
 		return rs_fail(
 			err, ETIMEDOUT,
 			"check that the two RDMA ports reach each other: `rocescope doctor HOST`",
@@ -85,7 +86,7 @@ static int check_deadlines(const struct rs_client_session *session, int64_t now_
 	return 0;
 }
 
-static int take_turn(struct rs_client_session *session, struct rs_error *err)
+static int poll_session(struct rs_client_session *session, struct rs_error *err)
 {
 	/* From before the wait: if we were suspended meanwhile, the silence was ours. */
 	int64_t now_ns = rs_now_ns();
@@ -100,7 +101,7 @@ static int take_turn(struct rs_client_session *session, struct rs_error *err)
 			       "it was told to shut down");
 	if (check_deadlines(session, now_ns, err))
 		return -err->code;
-	return session->endpoint ? rs_client_session_tend_run(session, err) : 0;
+	return session->endpoint ? rs_serve_poll_run(session, err) : 0;
 }
 
 static void keep_notice(void *notices, const char *text)
@@ -108,28 +109,27 @@ static void keep_notice(void *notices, const char *text)
 	json_array_append_new(notices, rs_json_text(text));
 }
 
-int rs_serve_session(const struct rs_pending_client *pending_client,
-		     const struct rs_server_config *config, struct rs_account account,
-		     struct rs_server_log *log)
+int rs_serve_session(const struct rs_pending_client *client, const struct rs_server_config *config,
+		     struct rs_account account, struct rs_server_log *log)
 {
 	struct rs_client_session session = {
 		.config = config,
 		.account = account,
 		.log = log,
-		.client = pending_client->address,
-		.channel = rs_channel_open(pending_client->channel.fd, timeout_ns(config)),
-		.greeted_ns = rs_now_ns(),
-		.load_only = pending_client->handshake.load_only,
+		.client = client->address,
+		.channel = rs_channel_open(client->channel.fd, timeout_ns(config)),
+		.connected_ns = rs_now_ns(),
+		.load_only = client->handshake.load_only,
 		.host_monitor = RS_HOST_MONITOR_INIT,
 		.for_client = { keep_notice, json_array() },
 		.known_values = json_object(),
 	};
 	struct rs_error err, ignored;
-	int ret = rs_client_session_welcome(&session, &pending_client->handshake, &err);
+	int ret = rs_serve_welcome(&session, &client->handshake, &err);
 
 	while (!ret && !session.over)
-		ret = take_turn(&session, &err);
-	/* Before the QPs go, so that the client hears this reason and not that of its own QP. */
+		ret = poll_session(&session, &err);
+	/* Before the QPs go, so that the client gets this reason and not that of its own QP. */
 	session.channel.timeout_ns = 0;
 	if (ret && ret != -EAGAIN) {
 		json_t *message = rs_error_to_json(&err);
@@ -140,7 +140,7 @@ int rs_serve_session(const struct rs_pending_client *pending_client,
 	}
 	rs_log(log, rs_account_has_setup(account) ? RS_LOG_RUNS : RS_LOG_CONNECTIONS,
 	       &session.client, "%s", ret ? err.cause : "done");
-	rs_client_session_release_run(&session);
+	rs_serve_release_run(&session);
 	json_decref(session.for_client.context);
 	json_decref(session.known_values);
 	rs_channel_close(&session.channel);

@@ -1,16 +1,16 @@
-/* One client's visit to the server, from our hello to its stop. */
+/* One client's session at the server, from our hello to its stop. */
 #ifndef RS_SERVE_CLIENT_SESSION_H
 #define RS_SERVE_CLIENT_SESSION_H
 
 #include "pending_clients.h"
 #include "quota.h"
 
-/* Takes over @pending_client's channel. Tells the client, and @log, of whatever goes wrong. */
-int rs_serve_session(const struct rs_pending_client *pending_client,
-		     const struct rs_server_config *config, struct rs_account account,
-		     struct rs_server_log *log);
+/* Takes ownership of @pending_client's channel. Tells the client, and @log, of whatever goes wrong.
+ */
+int rs_serve_session(const struct rs_pending_client *client, const struct rs_server_config *config,
+		     struct rs_account account, struct rs_server_log *log);
 
-/* @usual_ns, unless the config has less patience than that. */
+/* @usual_ns, unless the config has a shorter timeout. */
 int64_t rs_server_limit_ns(const struct rs_server_config *config, int64_t usual_ns);
 
 #endif

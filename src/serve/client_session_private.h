@@ -1,5 +1,4 @@
-/* client_session.c keeps the time; client_run.c sets a run up and ends it; client_requests.c
- * answers. */
+/* A client's session: client_session.c has the loop and the deadlines, and calls the rest. */
 #ifndef RS_SERVE_CLIENT_SESSION_PRIVATE_H
 #define RS_SERVE_CLIENT_SESSION_PRIVATE_H
 
@@ -15,7 +14,7 @@ struct rs_client_session {
 	struct in6_addr client;
 	struct rs_channel channel;
 	struct rs_token_bucket requests;
-	int64_t greeted_ns, next_heartbeat_ns;
+	int64_t connected_ns, next_heartbeat_ns;
 	bool over;
 	bool load_only; /* The client lacks the token, so it is told only what its load needs. */
 
@@ -23,29 +22,34 @@ struct rs_client_session {
 	double burst_bytes; /* The pacer's; 0 without one. */
 	struct rs_gid gid;
 	const struct rs_job_ops *job_ops; /* NULL if the NIC does it all. */
-	json_t *meeting;		  /* The "meet", until the ends have met. */
-	int64_t meeting_began_ns;	  /* 0 until it has come. */
+	json_t *meet_request;		  /* The "meet", until the QP handshake is done. */
+	int64_t meet_began_ns;		  /* 0 until it has come. */
 	void *job;
 	struct rs_host_monitor host_monitor;
 	struct rs_notifier for_client; /* Its context is the list of notices that wait. */
 	json_t *known_values;
 };
 
-int rs_client_session_welcome(struct rs_client_session *session,
-			      const struct rs_handshake *handshake, struct rs_error *err);
-int rs_client_session_handle(struct rs_client_session *session, const json_t *message,
-			     struct rs_error *err);
+/* client_requests.c */
+int rs_serve_welcome(struct rs_client_session *session, const struct rs_handshake *handshake,
+		     struct rs_error *err);
+int rs_serve_handle(struct rs_client_session *session, const json_t *message, struct rs_error *err);
 
-int rs_client_session_offered_ports(const struct rs_client_session *session, struct rs_queue *ports,
-				    struct rs_error *err);
-int rs_client_session_on_setup(struct rs_client_session *session, const json_t *message,
-			       struct rs_error *err);
-int rs_client_session_on_meet(struct rs_client_session *session, const json_t *message,
-			      struct rs_error *err);
-int rs_client_session_on_stop(struct rs_client_session *session, const json_t *message,
-			      struct rs_error *err);
-/* After the setup, at every turn: the meeting, the job, the heartbeat and the readings. */
-int rs_client_session_tend_run(struct rs_client_session *session, struct rs_error *err);
-void rs_client_session_release_run(struct rs_client_session *session);
+/* doctor_requests.c: the answer to an "inspect", a new object. On failure: NULL, with @err set. */
+json_t *rs_answer_inspect(const json_t *request, const struct rs_server_config *config,
+			  struct rs_error *err);
+
+/* client_run.c */
+int rs_serve_offered_ports(const struct rs_client_session *session, struct rs_queue *ports,
+			   struct rs_error *err);
+int rs_serve_on_setup(struct rs_client_session *session, const json_t *message,
+		      struct rs_error *err);
+int rs_serve_on_meet(struct rs_client_session *session, const json_t *message,
+		     struct rs_error *err);
+int rs_serve_on_stop(struct rs_client_session *session, const json_t *message,
+		     struct rs_error *err);
+/* After the setup, at every poll: the QP handshake, the job, the heartbeat and the readings. */
+int rs_serve_poll_run(struct rs_client_session *session, struct rs_error *err);
+void rs_serve_release_run(struct rs_client_session *session);
 
 #endif

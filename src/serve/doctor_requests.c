@@ -1,10 +1,10 @@
-#include "doctor_requests.h"
-
+/* The server's half of `doctor`. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/json.h"
+#include "client_session_private.h"
 #include "control/messages.h"
 #include "doctor/doctor.h"
 #include "doctor/gather.h"
@@ -66,7 +66,8 @@ static json_t *open_path(const json_t *request, const struct rs_server_config *c
 		rs_malformed("peer", err);
 		return NULL;
 	}
-	if (!rs_ports_scan(&ports, &why) && !rs_ports_select(&ports, &filter, "the far host", &why))
+	if (!rs_ports_scan(&ports, &why) &&
+	    !rs_ports_select(&ports, &filter, "the remote host", &why))
 		port = rs_queue_at(&ports, 0);
 	if (port) {
 		json_object_set_new(answer, "route", rs_gather_route(port->gids, &peer));

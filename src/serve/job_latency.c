@@ -1,4 +1,4 @@
-/* The far end of `latency`: it runs the ping loop, and sends each slice as it is finished. */
+/* The remote end of `latency`: it runs the ping loop, and sends each slice as it is finished. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -9,14 +9,14 @@
 #include "latency/ping_thread.h"
 
 struct latency_job {
-	struct rs_job_site site;
+	struct rs_job_env env;
 	struct rs_pinger *pinger;
 	int64_t slices_sent;
 };
 
-static void *open_job(const struct rs_job_site *site, const json_t *request, struct rs_error *err)
+static void *open_job(const struct rs_job_env *env, const json_t *request, struct rs_error *err)
 {
-	const struct rs_flow *flow = rs_endpoint_flow(site->endpoint);
+	const struct rs_flow *flow = rs_endpoint_flow(env->endpoint);
 	struct latency_job *job;
 
 	(void)request;
@@ -29,7 +29,7 @@ static void *open_job(const struct rs_job_site *site, const json_t *request, str
 	}
 	job = calloc(1, sizeof(*job));
 	if (job)
-		job->site = *site;
+		job->env = *env;
 	else
 		rs_out_of_memory(err);
 	return job;
@@ -41,26 +41,26 @@ static int send_slices(struct latency_job *job, struct rs_error *err)
 	int ret = 0;
 
 	while (!ret && (slice = rs_pinger_take(job->pinger)))
-		ret = rs_channel_send(job->site.channel,
-				      rs_slice_to_json(slice, job->slices_sent++), err);
+		ret = rs_channel_send(job->env.channel, rs_slice_to_json(slice, job->slices_sent++),
+				      err);
 	return ret;
 }
 
 static int start(struct latency_job *job, const json_t *request, struct rs_error *err)
 {
-	const struct rs_source_port port = { .sysfs = job->site.sysfs,
+	const struct rs_source_port port = { .sysfs = job->env.sysfs,
 					     .device = rs_json_get_word(request, "device", "") };
 	struct rs_ping_plan plan;
 
 	if (rs_ping_plan_from_json(request, &plan, err))
 		return -err->code;
-	job->pinger = rs_pinger_start(job->site.endpoint, &plan, RS_SERVER, err);
+	job->pinger = rs_pinger_start(job->env.endpoint, &plan, RS_SERVER, err);
 	if (!job->pinger)
 		return -err->code;
 	return rs_channel_send(
-		job->site.channel,
+		job->env.channel,
 		json_pack("{ss so*}", "type", RS_LATENCY_STARTED, "tuning",
-			  job->site.load_only ? NULL : rs_pinger_host_settings(job->pinger, &port)),
+			  job->env.load_only ? NULL : rs_pinger_host_settings(job->pinger, &port)),
 		err);
 }
 
@@ -72,7 +72,7 @@ static int stop(struct latency_job *job, struct rs_error *err)
 
 	if (send_slices(job, ret ? &later : err) || ret)
 		return -err->code;
-	return rs_channel_send(job->site.channel, json_pack("{ss}", "type", RS_LATENCY_STOPPED),
+	return rs_channel_send(job->env.channel, json_pack("{ss}", "type", RS_LATENCY_STOPPED),
 			       err);
 }
 
@@ -89,7 +89,7 @@ static int handle(void *context, const json_t *request, struct rs_error *err)
 	return starts ? start(job, request, err) : stop(job, err);
 }
 
-static int take_turn(void *context, struct rs_error *err)
+static int poll_job(void *context, struct rs_error *err)
 {
 	struct latency_job *job = context;
 
@@ -106,4 +106,4 @@ static void close_job(void *context)
 	free(job);
 }
 
-const struct rs_job_ops rs_latency_job = { RS_LATENCY_JOB, open_job, handle, take_turn, close_job };
+const struct rs_job_ops rs_latency_job = { RS_LATENCY_JOB, open_job, handle, poll_job, close_job };

@@ -9,17 +9,18 @@
 #include "record/recorder.h"
 
 #define PROGRESS_NS (40 * RS_MS)
-/* Many threads can report faster than we can send, and the client must be heard meanwhile. */
-#define MAX_TURN_NS (100 * RS_MS)
+/* Many threads can report faster than we can send, and the client's messages must be read
+ * meanwhile. */
+#define MAX_SEND_NS (100 * RS_MS)
 #define MAX_LEAD_NS (600 * RS_SECOND)
 
 struct load_job {
-	struct rs_job_site site;
+	struct rs_job_env env;
 	struct rs_load *load;
 	struct rs_load_totals totals;
 	size_t qps;
 	int64_t origin_ns, next_progress_ns;
-	bool started, client_has_sent_all, told_sent, over;
+	bool started, client_has_sent_all, counts_sent, over;
 };
 
 static void close_load(void *context)
@@ -33,9 +34,9 @@ static void close_load(void *context)
 	free(job);
 }
 
-static void *open_load(const struct rs_job_site *site, const json_t *request, struct rs_error *err)
+static void *open_load(const struct rs_job_env *env, const json_t *request, struct rs_error *err)
 {
-	const struct rs_flow *flow = rs_endpoint_flow(site->endpoint);
+	const struct rs_flow *flow = rs_endpoint_flow(env->endpoint);
 	struct load_job *job;
 	int64_t interval_ns;
 
@@ -47,10 +48,10 @@ static void *open_load(const struct rs_job_site *site, const json_t *request, st
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	job->site = *site;
+	job->env = *env;
 	job->qps = (size_t)flow->qps;
-	job->load = rs_load_create(site->endpoint, interval_ns, site->burst_bytes,
-				   site->sample_queue, err);
+	job->load = rs_load_create(env->endpoint, interval_ns, env->burst_bytes, env->sample_queue,
+				   err);
 	if (job->load)
 		return job;
 	close_load(job);
@@ -89,7 +90,7 @@ static int handle(void *context, const json_t *request, struct rs_error *err)
 
 static int send_progress(struct load_job *job, int64_t now_ns, struct rs_error *err)
 {
-	int64_t deadline_ns = rs_now_ns() + MAX_TURN_NS;
+	int64_t deadline_ns = rs_now_ns() + MAX_SEND_NS;
 	bool all = false;
 	int ret = 0;
 
@@ -99,29 +100,29 @@ static int send_progress(struct load_job *job, int64_t now_ns, struct rs_error *
 		json_t *message = rs_progress_to_json(job->load, &job->totals, &all);
 
 		json_object_set_new(message, "last", json_boolean(job->over && all));
-		ret = rs_channel_send(job->site.channel, message, err);
+		ret = rs_channel_send(job->env.channel, message, err);
 	}
 	return ret;
 }
 
-static int take_turn(void *context, struct rs_error *err)
+static int poll_job(void *context, struct rs_error *err)
 {
 	struct load_job *job = context;
 	int64_t now_ns = rs_now_ns() - job->origin_ns;
 
 	if (!job->started || job->over || now_ns < 0)
 		return 0;
-	if (!job->told_sent && rs_load_has_sent_all(job->load)) {
-		job->told_sent = true;
-		if (rs_channel_send(job->site.channel, rs_sent_to_json(job->load, job->qps, false),
+	if (!job->counts_sent && rs_load_has_sent_all(job->load)) {
+		job->counts_sent = true;
+		if (rs_channel_send(job->env.channel, rs_sent_to_json(job->load, job->qps, false),
 				    err))
 			return -err->code;
 	}
-	job->over = rs_load_is_broken(job->load) || (job->told_sent && job->client_has_sent_all &&
-						     rs_load_has_heard_all(job->load));
+	job->over = rs_load_is_broken(job->load) || (job->counts_sent && job->client_has_sent_all &&
+						     rs_load_has_received_all(job->load));
 	if (job->over && rs_load_stop(job->load, err))
 		return -err->code;
 	return job->over || now_ns >= job->next_progress_ns ? send_progress(job, now_ns, err) : 0;
 }
 
-const struct rs_job_ops rs_load_job = { RS_LOAD_JOB, open_load, handle, take_turn, close_load };
+const struct rs_job_ops rs_load_job = { RS_LOAD_JOB, open_load, handle, poll_job, close_load };

@@ -9,24 +9,24 @@
 #include "control/protocol.h"
 #include "control/tcp.h"
 
-/* Few enough that a guest is heard many times before a flood can have pushed it out. */
-enum { ARRIVALS_PER_TURN = 16, TURN_MS = 50 };
+/* Few enough that a client is read many times before a flood can evict it. */
+enum { ACCEPTS_PER_POLL = 16, POLL_MS = 50 };
 
 /* After a failure of accept() that trying again at once would only repeat. */
-#define REST_NS (250 * RS_MS)
+#define ACCEPT_RETRY_NS (250 * RS_MS)
 
-struct place {
-	struct rs_pending_client pending_client;
+struct slot {
+	struct rs_pending_client client;
 	int64_t deadline_ns;
-	size_t kin; /* The other guests from its address. */
-	bool greeted;
+	size_t same_address; /* How many other clients have its address. */
+	bool authenticated;
 };
 
 struct rs_pending_clients {
 	struct rs_pending_clients_config config;
-	int64_t rest_until_ns;
+	int64_t retry_at_ns;
 	size_t count;
-	struct place places[RS_PENDING_CLIENTS_PLACES];
+	struct slot slots[RS_PENDING_CLIENTS_PLACES];
 };
 
 struct rs_pending_clients *rs_pending_clients_create(const struct rs_pending_clients_config *config,
@@ -42,160 +42,160 @@ struct rs_pending_clients *rs_pending_clients_create(const struct rs_pending_cli
 }
 
 void rs_pending_clients_destroy(struct rs_pending_clients *pending,
-				const struct rs_pending_client *spared)
+				const struct rs_pending_client *kept)
 {
 	for (size_t i = 0; pending && i < pending->count; i++)
-		if (&pending->places[i].pending_client != spared)
-			rs_channel_close(&pending->places[i].pending_client.channel);
+		if (&pending->slots[i].client != kept)
+			rs_channel_close(&pending->slots[i].client.channel);
 	free(pending);
 }
 
-static bool are_kin(const struct place *one, const struct place *other)
+static bool have_same_address(const struct slot *one, const struct slot *other)
 {
-	return IN6_ARE_ADDR_EQUAL(&one->pending_client.address, &other->pending_client.address);
+	return IN6_ARE_ADDR_EQUAL(&one->client.address, &other->client.address);
 }
 
-/* The last guest moves into @place. */
-static void vacate(struct rs_pending_clients *pending, struct place *place)
+/* The last client moves into @slot. */
+static void free_slot(struct rs_pending_clients *pending, struct slot *slot)
 {
 	for (size_t i = 0; i < pending->count; i++)
-		pending->places[i].kin -= are_kin(&pending->places[i], place);
-	rs_channel_close(&place->pending_client.channel);
-	*place = pending->places[--pending->count];
+		pending->slots[i].same_address -= have_same_address(&pending->slots[i], slot);
+	rs_channel_close(&slot->client.channel);
+	*slot = pending->slots[--pending->count];
 }
 
-static void turn_away(struct rs_pending_clients *pending, struct place *place,
-		      const struct rs_error *why)
+static void refuse(struct rs_pending_clients *pending, struct slot *slot,
+		   const struct rs_error *why)
 {
 	struct rs_error ignored;
 
-	rs_log(pending->config.log, RS_LOG_CONNECTIONS, &place->pending_client.address, "%s",
-	       why->cause);
-	rs_channel_send(&place->pending_client.channel, rs_error_to_json(why), &ignored);
-	vacate(pending, place);
+	rs_log(pending->config.log, RS_LOG_CONNECTIONS, &slot->client.address, "%s", why->cause);
+	rs_channel_send(&slot->client.channel, rs_error_to_json(why), &ignored);
+	free_slot(pending, slot);
 }
 
-/* The oldest guest of the address that has the most goes, so a flood pushes out only itself. */
-static void make_room(struct rs_pending_clients *pending)
+/* Evicts the oldest client of the address that has the most, so a flood evicts only itself. */
+static void evict_one(struct rs_pending_clients *pending)
 {
-	struct place *worst = pending->places;
+	struct slot *victim = pending->slots;
 	struct rs_error why;
 
-	for (struct place *place = worst; place < pending->places + pending->count; place++)
-		if (place->kin > worst->kin ||
-		    (place->kin == worst->kin && place->deadline_ns < worst->deadline_ns))
-			worst = place;
-	rs_fail(&why, EBUSY, "run again", "too many connections are waiting to greet");
-	turn_away(pending, worst, &why);
+	for (struct slot *slot = victim; slot < pending->slots + pending->count; slot++)
+		if (slot->same_address > victim->same_address ||
+		    (slot->same_address == victim->same_address &&
+		     slot->deadline_ns < victim->deadline_ns))
+			victim = slot;
+	rs_fail(&why, EBUSY, "run again", "too many connections are waiting for their handshake");
+	refuse(pending, victim, &why);
 }
 
-static void seat(struct rs_pending_clients *pending, int fd)
+static void add_client(struct rs_pending_clients *pending, int fd)
 {
-	struct place new = {
-		.pending_client = { .channel = rs_channel_open(fd, 0),
-				    .address = rs_tcp_peer_name(fd).address },
+	struct slot new = {
+		.client = { .channel = rs_channel_open(fd, 0),
+			    .address = rs_tcp_peer_name(fd).address },
 		.deadline_ns = rs_now_ns() + pending->config.handshake_ns,
 	};
 
-	new.pending_client.channel.max_bytes = RS_MAX_HANDSHAKE_BYTES;
+	new.client.channel.max_bytes = RS_MAX_HANDSHAKE_BYTES;
 	if (pending->count == RS_PENDING_CLIENTS_PLACES)
-		make_room(pending);
-	for (struct place *place = pending->places; place < pending->places + pending->count;
-	     place++) {
-		place->kin += are_kin(place, &new);
-		new.kin += are_kin(place, &new);
+		evict_one(pending);
+	for (struct slot *slot = pending->slots; slot < pending->slots + pending->count; slot++) {
+		slot->same_address += have_same_address(slot, &new);
+		new.same_address += have_same_address(slot, &new);
 	}
-	pending->places[pending->count++] = new;
+	pending->slots[pending->count++] = new;
 }
 
-static void take_arrivals(struct rs_pending_clients *pending)
+static void accept_clients(struct rs_pending_clients *pending)
 {
-	struct pollfd knock = { .fd = pending->config.listener, .events = POLLIN };
+	struct pollfd listener = { .fd = pending->config.listener, .events = POLLIN };
 
 	/* Out of descriptors, accept() fails whether or not anyone is there. */
-	for (int i = 0; i < ARRIVALS_PER_TURN && poll(&knock, 1, 0) > 0; i++) {
-		int fd = accept4(knock.fd, NULL, NULL, SOCK_CLOEXEC);
+	for (int i = 0; i < ACCEPTS_PER_POLL && poll(&listener, 1, 0) > 0; i++) {
+		int fd = accept4(listener.fd, NULL, NULL, SOCK_CLOEXEC);
 
 		if (fd >= 0) {
-			seat(pending, fd);
+			add_client(pending, fd);
 		} else if (errno == EMFILE && pending->count) {
-			/* Those that came in this turn have not been heard yet. */
+			/* Those accepted in this call have not been read yet. */
 			if ((size_t)i >= pending->count)
 				return;
-			make_room(pending);
+			evict_one(pending);
 		} else if (errno != EAGAIN && errno != ECONNABORTED) {
 			rs_log(pending->config.log, RS_LOG_CONNECTIONS, NULL,
-			       "cannot take a connection: %s%s", strerror(errno),
+			       "cannot accept a connection: %s%s", strerror(errno),
 			       errno == EMFILE ? "; raise ulimit -n" : "");
-			pending->rest_until_ns = rs_now_ns() + REST_NS;
+			pending->retry_at_ns = rs_now_ns() + ACCEPT_RETRY_NS;
 			return;
 		}
 	}
 }
 
-static int hear(const struct rs_pending_clients_config *config, struct place *place,
-		struct rs_error *err)
+static int read_handshake(const struct rs_pending_clients_config *config, struct slot *slot,
+			  struct rs_error *err)
 {
-	struct rs_pending_client *pending_client = &place->pending_client;
+	struct rs_pending_client *client = &slot->client;
 	json_t *message, *challenge = NULL;
-	int ret = rs_channel_receive(&pending_client->channel, 0, &message, err);
+	int ret = rs_channel_receive(&client->channel, 0, &message, err);
 
 	if (!message)
 		return ret;
-	ret = rs_handshake_hear(&pending_client->handshake, message, &challenge, err);
+	ret = rs_handshake_hear(&client->handshake, message, &challenge, err);
 	json_decref(message);
 	if (challenge)
-		return rs_channel_send(&pending_client->channel, challenge, err);
+		return rs_channel_send(&client->channel, challenge, err);
 	if (config->load_without_token && (ret == -ENOKEY || (!ret && !rs_token_is_set()))) {
-		pending_client->handshake.load_only = true;
+		client->handshake.load_only = true;
 		ret = 0;
 	}
-	place->greeted = !ret;
-	place->deadline_ns = rs_now_ns() + RS_HANDOVER_NS;
+	slot->authenticated = !ret;
+	slot->deadline_ns = rs_now_ns() + RS_HANDOVER_NS;
 	return ret;
 }
 
-static void attend(struct rs_pending_clients *pending, struct place *place, bool spoke,
-		   int64_t now_ns)
+static void process_slot(struct rs_pending_clients *pending, struct slot *slot, bool readable,
+			 int64_t now_ns)
 {
 	const struct rs_pending_clients_config *config = &pending->config;
 	struct rs_error err;
-	int ret = spoke ? hear(config, place, &err) : 0;
+	int ret = readable ? read_handshake(config, slot, &err) : 0;
 
-	if (!ret && place->greeted) {
-		ret = config->admit(config->context, &place->pending_client, &err);
+	if (!ret && slot->authenticated) {
+		ret = config->admit(config->context, &slot->client, &err);
 		if (!ret)
-			vacate(pending, place);
-		else if (ret == -EBUSY && now_ns < place->deadline_ns)
+			free_slot(pending, slot);
+		else if (ret == -EBUSY && now_ns < slot->deadline_ns)
 			return;
-	} else if (!ret && now_ns > place->deadline_ns) {
-		ret = rs_fail(&err, ETIMEDOUT, "run again", "the client did not greet within %g s",
+	} else if (!ret && now_ns > slot->deadline_ns) {
+		ret = rs_fail(&err, ETIMEDOUT, "run again",
+			      "the client did not finish the handshake within %g s",
 			      rs_seconds(config->handshake_ns));
 	}
 	if (ret)
-		turn_away(pending, place, &err);
+		refuse(pending, slot, &err);
 }
 
 void rs_pending_clients_turn(struct rs_pending_clients *pending)
 {
 	struct pollfd wanted[RS_PENDING_CLIENTS_PLACES + 1];
 	size_t count = pending->count;
-	/* From before the wait, so that our own delays are not held against a guest. */
+	/* From before the wait, so that our own delays are not counted against a client. */
 	int64_t now_ns = rs_now_ns();
 
 	for (size_t i = 0; i < count; i++) {
-		const struct place *place = &pending->places[i];
+		const struct slot *slot = &pending->slots[i];
 
-		wanted[i] = (struct pollfd){ place->greeted ? -1 : place->pending_client.channel.fd,
+		wanted[i] = (struct pollfd){ slot->authenticated ? -1 : slot->client.channel.fd,
 					     POLLIN, 0 };
 	}
 	wanted[count] =
-		(struct pollfd){ now_ns < pending->rest_until_ns ? -1 : pending->config.listener,
+		(struct pollfd){ now_ns < pending->retry_at_ns ? -1 : pending->config.listener,
 				 POLLIN, 0 };
-	if (poll(wanted, count + 1, TURN_MS) < 0 && errno != EINTR)
-		rs_sleep_ns(TURN_MS * RS_MS);
+	if (poll(wanted, count + 1, POLL_MS) < 0 && errno != EINTR)
+		rs_sleep_ns(POLL_MS * RS_MS);
 	for (size_t i = count; i-- > 0;)
-		attend(pending, &pending->places[i], wanted[i].revents != 0, now_ns);
+		process_slot(pending, &pending->slots[i], wanted[i].revents != 0, now_ns);
 	if (wanted[count].revents)
-		take_arrivals(pending);
+		accept_clients(pending);
 }

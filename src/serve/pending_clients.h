@@ -1,6 +1,6 @@
 /*
- * Connections that have not yet greeted. They wait in the listening process, where each costs a
- * descriptor and one short message, and nothing that they do can make it wait.
+ * Connections before the end of their handshake. They wait in the listening process, where each
+ * costs a descriptor and one short message, and nothing that they do can make it wait.
  */
 #ifndef RS_SERVE_PENDING_CLIENTS_H
 #define RS_SERVE_PENDING_CLIENTS_H
@@ -22,11 +22,10 @@ struct rs_pending_clients_config {
 	int64_t handshake_ns;
 	struct rs_server_log *log;
 	/*
-	 * For a guest that has greeted, whose channel the lobby closes afterwards. After -EBUSY it
-	 * is called again for a while; the guest is told of any other failure at once.
+	 * For a client after its handshake; its channel is closed afterwards. After -EBUSY it
+	 * is called again for a while; the client is told of any other failure at once.
 	 */
-	int (*admit)(void *context, const struct rs_pending_client *pending_client,
-		     struct rs_error *err);
+	int (*admit)(void *context, const struct rs_pending_client *client, struct rs_error *err);
 	void *context;
 	bool load_without_token; /* As the server's. */
 };
@@ -38,8 +37,8 @@ struct rs_pending_clients *rs_pending_clients_create(const struct rs_pending_cli
 						     struct rs_error *err);
 /* Waits up to 50 ms for something to happen, and deals with it. */
 void rs_pending_clients_turn(struct rs_pending_clients *pending);
-/* Closes every guest's channel but @spared's, which may be NULL. Accepts NULL. */
+/* Closes every client's channel but @kept's, which may be NULL. Accepts NULL. */
 void rs_pending_clients_destroy(struct rs_pending_clients *pending,
-				const struct rs_pending_client *spared);
+				const struct rs_pending_client *kept);
 
 #endif

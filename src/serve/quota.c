@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -21,7 +20,7 @@ enum { QPS, MEMORY, THREADS, KINDS };
 #define RETRY_NS (20 * RS_MS)
 
 /* Atomic, so that the listening process never waits for the lock. */
-struct line {
+struct usage {
 	atomic_bool open, has_setup;
 	_Atomic int64_t held[KINDS];
 };
@@ -30,10 +29,10 @@ struct rs_quota {
 	struct rs_caps caps;
 	pthread_mutex_t lock; /* Between claims. */
 	atomic_bool more;
-	struct line lines[];
+	struct usage usages[];
 };
 
-static int64_t or_else(int64_t given, int64_t preset)
+static int64_t or_default(int64_t given, int64_t preset)
 {
 	return given ? given : preset;
 }
@@ -43,20 +42,20 @@ static struct rs_caps with_defaults(const struct rs_caps *caps)
 	int64_t host_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 
 	return (struct rs_caps){
-		.clients = or_else(caps->clients, DEFAULT_CLIENTS),
-		.message_bytes = or_else(caps->message_bytes, RS_MAX_SIZE_BYTES),
-		.each = { or_else(caps->each.qps, RS_MAX_QPS),
-			  or_else(caps->each.memory_bytes, DEFAULT_CLIENT_MEMORY_BYTES),
-			  or_else(caps->each.threads, RS_MAX_THREADS) },
-		.total = { or_else(caps->total.qps, DEFAULT_QPS),
-			   or_else(caps->total.memory_bytes, host_bytes / 2),
-			   or_else(caps->total.threads, DEFAULT_THREADS) },
+		.clients = or_default(caps->clients, DEFAULT_CLIENTS),
+		.message_bytes = or_default(caps->message_bytes, RS_MAX_SIZE_BYTES),
+		.each = { or_default(caps->each.qps, RS_MAX_QPS),
+			  or_default(caps->each.memory_bytes, DEFAULT_CLIENT_MEMORY_BYTES),
+			  or_default(caps->each.threads, RS_MAX_THREADS) },
+		.total = { or_default(caps->total.qps, DEFAULT_QPS),
+			   or_default(caps->total.memory_bytes, host_bytes / 2),
+			   or_default(caps->total.threads, DEFAULT_THREADS) },
 	};
 }
 
 static size_t quota_bytes(const struct rs_caps *caps)
 {
-	return sizeof(struct rs_quota) + (size_t)caps->clients * sizeof(struct line);
+	return sizeof(struct rs_quota) + (size_t)caps->clients * sizeof(struct usage);
 }
 
 struct rs_quota *rs_quota_create(const struct rs_caps *caps, struct rs_error *err)
@@ -91,15 +90,15 @@ bool rs_quota_expects_more(const struct rs_quota *quota)
 	return quota->more;
 }
 
-static struct line *line_of(struct rs_account account)
+static struct usage *usage_of(struct rs_account account)
 {
-	return &account.quota->lines[account.index];
+	return &account.quota->usages[account.index];
 }
 
 int rs_account_open(struct rs_quota *quota, struct rs_account *account, struct rs_error *err)
 {
 	for (size_t i = 0; i < (size_t)quota->caps.clients; i++)
-		if (!atomic_exchange(&quota->lines[i].open, true)) {
+		if (!atomic_exchange(&quota->usages[i].open, true)) {
 			*account = (struct rs_account){ quota, i };
 			return 0;
 		}
@@ -110,23 +109,23 @@ int rs_account_open(struct rs_quota *quota, struct rs_account *account, struct r
 
 void rs_account_close(struct rs_account account)
 {
-	struct line *line = line_of(account);
+	struct usage *usage = usage_of(account);
 
 	for (size_t kind = 0; kind < KINDS; kind++)
-		line->held[kind] = 0;
-	line->has_setup = false;
-	line->open = false;
+		usage->held[kind] = 0;
+	usage->has_setup = false;
+	usage->open = false;
 }
 
 bool rs_account_has_setup(struct rs_account account)
 {
-	return line_of(account)->has_setup;
+	return usage_of(account)->has_setup;
 }
 
 void rs_account_note_setup(struct rs_account account, bool more)
 {
 	account.quota->more = more;
-	line_of(account)->has_setup = true;
+	usage_of(account)->has_setup = true;
 }
 
 static int64_t queue_entries(const struct rs_flow *flow)
@@ -174,14 +173,14 @@ static int check(const struct rs_quota *quota, size_t kind, int64_t need, struct
 	} words[KINDS] = {
 		[QPS] = { "QPs", "qps", "-q" },
 		[MEMORY] = { "of registered memory", "memory", "-s, -q, -t or -r" },
-		[THREADS] = { "spinning threads", "threads", "--threads" },
+		[THREADS] = { "polling threads", "threads", "--threads" },
 	};
 	int64_t each = amount(&quota->caps.each, kind), total = amount(&quota->caps.total, kind);
 	int64_t held = 0;
 	char remedy[sizeof(err->remedy)];
 
 	for (int64_t i = 0; i < quota->caps.clients; i++)
-		held += quota->lines[i].held[kind];
+		held += quota->usages[i].held[kind];
 	if (need <= each && need <= total - held)
 		return 0;
 	snprintf(remedy, sizeof(remedy), "%slower %s, or start the server with a higher --max-%s%s",
@@ -208,7 +207,7 @@ static int try_claim(struct rs_account account, const struct rs_resources *needs
 	for (size_t kind = 0; !ret && kind < KINDS; kind++)
 		ret = check(quota, kind, amount(needs, kind), err);
 	for (size_t kind = 0; !ret && kind < KINDS; kind++)
-		line_of(account)->held[kind] = amount(needs, kind);
+		usage_of(account)->held[kind] = amount(needs, kind);
 	pthread_mutex_unlock(&quota->lock);
 	return ret;
 }

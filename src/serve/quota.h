@@ -7,7 +7,7 @@
 
 struct rs_quota;
 
-/* One client's line in it. */
+/* One client's entry in it. */
 struct rs_account {
 	struct rs_quota *quota;
 	size_t index;

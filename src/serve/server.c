@@ -12,7 +12,7 @@
 #include "control/protocol.h"
 #include "control/tcp.h"
 
-#define FAREWELL_NS (2 * RS_SECOND)
+#define CHILD_EXIT_NS (2 * RS_SECOND)
 
 struct child {
 	pid_t pid;
@@ -27,13 +27,13 @@ struct server {
 	struct rs_server_log *log;
 	struct rs_pending_clients *pending;
 	struct rs_queue children;
-	/* Of the visits that came as far as a setup. */
+	/* Of the sessions that reached a setup. */
 	int64_t last_end_ns;
 	struct in6_addr last_client;
 	bool any_failed;
 };
 
-static void bury(struct server *server, struct child *child, int status)
+static void on_child_exit(struct server *server, struct child *child, int status)
 {
 	if (WIFSIGNALED(status) && !*server->config.stop)
 		rs_log(server->log, RS_LOG_RUNS, &child->client, "its process died: %s",
@@ -51,7 +51,7 @@ static void reap(struct server *server)
 	struct child *children = rs_queue_at(&server->children, 0);
 	siginfo_t ended = { 0 };
 
-	/* One look for all. It takes none, since our caller may have children too. */
+	/* One check for all. It reaps none, since our caller may have children too. */
 	if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid)
 		return;
 	for (size_t i = server->children.count; i-- > 0;) {
@@ -59,15 +59,15 @@ static void reap(struct server *server)
 
 		if (waitpid(children[i].pid, &status, WNOHANG) == 0)
 			continue;
-		bury(server, &children[i], status);
+		on_child_exit(server, &children[i], status);
 		children[i] = children[--server->children.count];
 	}
 }
 
-static _Noreturn void become_session(struct server *server, const struct rs_pending_client *waiting,
-				     struct rs_account account, pid_t parent)
+static _Noreturn void run_session(struct server *server, const struct rs_pending_client *waiting,
+				  struct rs_account account, pid_t parent)
 {
-	struct rs_pending_client pending_client = *waiting;
+	struct rs_pending_client client = *waiting;
 
 	close(server->listener.fd);
 	rs_pending_clients_destroy(server->pending, waiting);
@@ -75,7 +75,7 @@ static _Noreturn void become_session(struct server *server, const struct rs_pend
 	/* Killing the server must end its traffic, not leave it to orphans. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	exit(getppid() != parent ||
-	     rs_serve_session(&pending_client, &server->config, account, server->log));
+	     rs_serve_session(&client, &server->config, account, server->log));
 }
 
 /* A command may connect again, as a sweep does, but only from its own host. */
@@ -85,15 +85,13 @@ static bool has_another_client(const struct server *server, const struct in6_add
 	       (server->last_end_ns && !IN6_ARE_ADDR_EQUAL(&server->last_client, address));
 }
 
-static int admit(void *context, const struct rs_pending_client *pending_client,
-		 struct rs_error *err)
+static int admit(void *context, const struct rs_pending_client *client, struct rs_error *err)
 {
 	struct server *server = context;
-	struct child child = { .client = pending_client->address }, *kept;
+	struct child child = { .client = client->address }, *kept;
 	pid_t parent = getpid();
 
-	if (pending_client->handshake.load_only &&
-	    has_another_client(server, &pending_client->address))
+	if (client->handshake.load_only && has_another_client(server, &client->address))
 		return rs_fail(err, EBUSY,
 			       "copy its token here, as its log says, or start another server",
 			       "it has a client already, and takes only one without the token");
@@ -108,7 +106,7 @@ static int admit(void *context, const struct rs_pending_client *pending_client,
 	fflush(NULL);
 	kept->pid = fork();
 	if (kept->pid == 0)
-		become_session(server, pending_client, child.account, parent);
+		run_session(server, client, child.account, parent);
 	if (kept->pid > 0)
 		return 0;
 	server->children.count--;
@@ -129,14 +127,14 @@ static int check_ports(const struct rs_server_config *config, char *names, size_
 	rs_queue_free(&ports);
 	if (!ret || !config->wait_for_ports)
 		return ret;
-	snprintf(names, size, "ports to come: %.512s", err->cause);
+	snprintf(names, size, "ports that are not up yet: %.512s", err->cause);
 	return 0;
 }
 
 /* Then gives them a moment to end. */
 static void signal_children(struct server *server, int number)
 {
-	int64_t deadline_ns = rs_now_ns() + FAREWELL_NS;
+	int64_t deadline_ns = rs_now_ns() + CHILD_EXIT_NS;
 	const struct child *child;
 
 	for (size_t i = 0; (child = rs_queue_at(&server->children, i)); i++)
@@ -171,16 +169,6 @@ int rs_server_listen(const char *bind, int64_t tcp_port, struct rs_listener *lis
 	return 0;
 }
 
-static int ensure_token(const struct rs_server_config *config, struct rs_error *err)
-{
-	int ret = rs_token_ensure(err);
-
-	if (!ret || !config->load_without_token)
-		return ret;
-	rs_notify(&config->notifier, "%s", err->cause);
-	return 0;
-}
-
 static const char *who_is_served(const struct rs_server_config *config)
 {
 	if (config->load_without_token)
@@ -194,9 +182,15 @@ static int start(struct server *server, struct rs_error *err)
 	const struct rs_server_config *config = &server->config;
 	char names[768];
 
-	if (check_ports(config, names, sizeof(names), err) || ensure_token(config, err) ||
-	    (!config->listener &&
-	     rs_server_listen(config->bind, config->tcp_port, &server->listener, err)))
+	if (check_ports(config, names, sizeof(names), err))
+		return -err->code;
+	if (rs_token_ensure(err)) {
+		if (!config->load_without_token)
+			return -err->code;
+		rs_notify(&config->notifier, "%s", err->cause);
+	}
+	if (!config->listener &&
+	    rs_server_listen(config->bind, config->tcp_port, &server->listener, err))
 		return -err->code;
 	server->quota = rs_quota_create(&config->caps, err);
 	if (server->quota)
@@ -225,7 +219,7 @@ static void shut_down(struct server *server)
 	signal_children(server, SIGTERM);
 	signal_children(server, SIGKILL);
 	if (server->log)
-		rs_server_log_catch_up(server->log, true);
+		rs_server_log_report_dropped(server->log, true);
 	rs_queue_free(&server->children);
 	rs_server_log_destroy(server->log);
 	rs_quota_destroy(server->quota);
@@ -243,7 +237,7 @@ int rs_serve(const struct rs_server_config *config, struct rs_error *err)
 	while (!ret && !*config->stop && !(config->once && has_served_a_command(&server))) {
 		rs_pending_clients_turn(server.pending);
 		reap(&server);
-		rs_server_log_catch_up(server.log, false);
+		rs_server_log_report_dropped(server.log, false);
 	}
 	shut_down(&server);
 	if (!ret && config->once && server.any_failed)

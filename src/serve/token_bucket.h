@@ -1,4 +1,4 @@
-/* A rate with a burst: each event costs some time, and the spender may run only so far ahead. */
+/* A rate with a burst: each event costs some time, and the total may run only so far ahead. */
 #ifndef RS_SERVE_TOKEN_BUCKET_H
 #define RS_SERVE_TOKEN_BUCKET_H
 
@@ -10,23 +10,23 @@ struct rs_token_bucket {
 	_Atomic int64_t paid_until_ns;
 };
 
-/* How long until the next event is due; 0 if it is. */
-static inline int64_t rs_token_bucket_wait_ns(const struct rs_token_bucket *token_bucket,
+/* How long until the next event is allowed; 0 if it is now. */
+static inline int64_t rs_token_bucket_wait_ns(const struct rs_token_bucket *bucket,
 					      int64_t burst_ns, int64_t now_ns)
 {
-	int64_t wait_ns = token_bucket->paid_until_ns - burst_ns - now_ns;
+	int64_t wait_ns = bucket->paid_until_ns - burst_ns - now_ns;
 
 	return wait_ns > 0 ? wait_ns : 0;
 }
 
-static inline void rs_token_bucket_spend(struct rs_token_bucket *token_bucket, int64_t cost_ns,
+static inline void rs_token_bucket_spend(struct rs_token_bucket *bucket, int64_t cost_ns,
 					 int64_t now_ns)
 {
-	int64_t until_ns = token_bucket->paid_until_ns;
+	int64_t until_ns = bucket->paid_until_ns;
 
 	if (until_ns < now_ns)
-		atomic_compare_exchange_strong(&token_bucket->paid_until_ns, &until_ns, now_ns);
-	token_bucket->paid_until_ns += cost_ns;
+		atomic_compare_exchange_strong(&bucket->paid_until_ns, &until_ns, now_ns);
+	bucket->paid_until_ns += cost_ns;
 }
 
 #endif

@@ -16,19 +16,18 @@ static const struct {
 	[IBV_EVENT_QP_FATAL] = { OF_QP, "had a fatal error" },
 	[IBV_EVENT_QP_REQ_ERR] = { OF_QP, "failed on an invalid request from the other end" },
 	[IBV_EVENT_QP_ACCESS_ERR] = { OF_QP,
-				      "failed on a request with a wrong key, range or right" },
+				      "failed on a request with a wrong key, range or permission" },
 	[IBV_EVENT_DEVICE_FATAL] = { OF_DEVICE, "the device had a fatal error, or was reset" },
 	[IBV_EVENT_PORT_ACTIVE] = { OF_PORT, "the port became active" },
 	[IBV_EVENT_PORT_ERR] = { OF_PORT, "the port lost its link" },
 	[IBV_EVENT_LID_CHANGE] = { OF_PORT, "the port's LID changed" },
 	[IBV_EVENT_PKEY_CHANGE] = { OF_PORT, "the port's P_Key table changed" },
 	[IBV_EVENT_SM_CHANGE] = { OF_PORT, "the subnet manager changed" },
-	[IBV_EVENT_CLIENT_REREGISTER] = { OF_PORT,
-					  "the subnet manager asked for registration anew" },
+	[IBV_EVENT_CLIENT_REREGISTER] = { OF_PORT, "the subnet manager asked to register again" },
 	[IBV_EVENT_GID_CHANGE] = { OF_PORT, "the port's GID table changed" },
 };
 
-/* False if it is none of ours. */
+/* False if it is not recorded. */
 static bool describe(const struct rs_endpoint *endpoint, const struct ibv_async_event *event,
 		     struct rs_nic_event *out)
 {

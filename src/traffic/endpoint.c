@@ -1,3 +1,4 @@
+/* Opens and closes an endpoint: its device, its buffer and its registration. */
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/mman.h>
@@ -10,10 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "endpoint_private.h"
-#include "peer_verify.h"
 #include "port_state.h"
-#include "rdma_cm.h"
-#include "traffic/send_imm.h"
 
 enum {
 	PSN_MASK = 0xffffff,
@@ -123,7 +121,7 @@ static int map_buffer(struct rs_endpoint *endpoint, struct rs_error *err)
 }
 
 /* Some drivers (irdma, bnxt_re) ignore a QP's access flags, so only the registration guards it. */
-static unsigned access_before_proof(const struct rs_endpoint *endpoint)
+static unsigned access_before_verify(const struct rs_endpoint *endpoint)
 {
 	return endpoint->end == RS_SERVER && rs_flow_draws_data(&endpoint->flow)
 		       ? 0
@@ -163,17 +161,11 @@ static int allocate(struct rs_endpoint *endpoint, struct rs_error *err)
 			rs_numa_placement_of(endpoint->context->device->ibdev_path, &before);
 	rs_numa_placement_apply(&endpoint->placement);
 	failed = map_buffer(endpoint, err) ||
-		 register_buffer(endpoint, access_before_proof(endpoint), err) ||
+		 register_buffer(endpoint, access_before_verify(endpoint), err) ||
 		 rs_queues_create(endpoint, err);
 	if (endpoint->placement.node >= 0)
 		sched_setaffinity(0, sizeof(before), &before);
 	return failed ? -err->code : 0;
-}
-
-static int follow_port(struct rs_endpoint *endpoint, struct rs_error *err)
-{
-	endpoint->port_state = rs_port_state_start(endpoint->context, endpoint->port, err);
-	return endpoint->port_state ? 0 : -err->code;
 }
 
 static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct rs_gid *gid,
@@ -196,8 +188,7 @@ static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct 
 		.end = end,
 		.layout = rs_layout_of(flow),
 		.placement.node = -1,
-		/* The PSN need only differ from the last run's, whose packets may still be about.
-		 */
+		/* The PSN must differ from the last run's, whose packets may still arrive. */
 		.address = { .gid = gid->address,
 			     .psn = (uint32_t)rs_now_ns() & PSN_MASK,
 			     .lid = (uint16_t)port->lid,
@@ -207,7 +198,7 @@ static struct rs_endpoint *try_to_open(const struct rs_port *port, const struct 
 	snprintf(endpoint->name, sizeof(endpoint->name), "%s/%u", port->device, endpoint->port);
 	if (open_device(endpoint, port->device, err) || fit_to_device(endpoint, err) ||
 	    allocate(endpoint, err) || (flow->rdma_cm && rs_cm_open(endpoint, err)) ||
-	    follow_port(endpoint, err)) {
+	    !(endpoint->port_state = rs_port_state_start(endpoint->context, endpoint->port, err))) {
 		rs_endpoint_close(endpoint);
 		return NULL;
 	}
@@ -254,8 +245,7 @@ int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *
 	*done = true;
 	if (endpoint->cm && rs_cm_meet(endpoint, done, err))
 		return -err->code;
-	if (*done && rs_flow_draws_data(&endpoint->flow) &&
-	    rs_peer_verify_go_on(endpoint, done, err))
+	if (*done && rs_flow_draws_data(&endpoint->flow) && rs_peer_verify(endpoint, done, err))
 		return -err->code;
 	/* The server has withheld its key until the client is verified. */
 	if (*done && rs_remote_access(endpoint) && !endpoint->address.buffer)
@@ -299,7 +289,7 @@ void rs_endpoint_close(struct rs_endpoint *endpoint)
 		return;
 	rs_endpoint_halt(endpoint);
 	rs_cm_close(endpoint->cm);
-	free(endpoint->proof);
+	free(endpoint->verify);
 	rs_queues_destroy(endpoint);
 	if (endpoint->mr)
 		ibv_dereg_mr(endpoint->mr);

@@ -1,3 +1,4 @@
+/* The fields of an endpoint, and the calls between the files that implement it. */
 #ifndef RS_TRAFFIC_ENDPOINT_PRIVATE_H
 #define RS_TRAFFIC_ENDPOINT_PRIVATE_H
 
@@ -8,7 +9,7 @@
 #include "traffic/endpoint.h"
 
 enum {
-	/* A datagram lands after room for its routing header. */
+	/* A datagram is received after space for its routing header. */
 	RS_GRH_BYTES = 40,
 	/* rdma_cm hands out this one, so it serves with and without -R. */
 	RS_QKEY = 0x01234567,
@@ -16,17 +17,17 @@ enum {
 
 #define RS_MEMLOCK_REMEDY "raise the limit on locked memory (ulimit -l), or lower -s, -q or -t"
 /* For one call of rs_endpoint_meet(). */
-#define RS_MEETING_TURN_NS (20 * RS_MS)
+#define RS_HANDSHAKE_STEP_NS (20 * RS_MS)
 
 /* Each on its own cache line, since neighbours belong to different threads. */
 struct rs_qp {
 	_Alignas(64) struct ibv_qp *verbs;
 	struct ibv_qp_ex *extended; /* NULL if the provider lacks the ibv_wr_* calls. */
-	struct ibv_ah *ah;	    /* Of the far end, on UD. */
+	struct ibv_ah *ah;	    /* Of the remote end, on UD. */
 	uint32_t remote_qpn, inline_bytes;
 	uint32_t slice_offset; /* In a half of the buffer, alike at both ends. */
 	uint32_t receives;     /* Posted, and not yet seen to complete. */
-	uint32_t under_way;    /* The same, of single messages sent. */
+	uint32_t outstanding;  /* The same, of single messages sent. */
 };
 
 /* What one thread polls and posts to. QP i belongs to thread i modulo their number. */
@@ -64,7 +65,7 @@ struct rs_endpoint {
 	struct rs_address address, remote;
 	struct ibv_ece ece_offer;
 	struct rs_cm *cm;
-	struct rs_peer_verify *proof;
+	struct rs_peer_verify *verify;
 };
 
 /* Where data leaves from, and where it lands. */
@@ -99,9 +100,8 @@ static inline uint64_t rs_slot_offset(const struct rs_endpoint *endpoint, size_t
 	return index % endpoint->layout.slots * endpoint->layout.slot_bytes;
 }
 
-/* For a receive in the first slice. A datagram's header ends a line, so that its payload begins
- * one. */
-static inline struct ibv_sge rs_receive_room(const struct rs_endpoint *endpoint, size_t index)
+/* For a receive in the first slice. A datagram's payload is aligned to a cache line. */
+static inline struct ibv_sge rs_receive_sge(const struct rs_endpoint *endpoint, size_t index)
 {
 	uint32_t header_bytes = rs_header_bytes(endpoint);
 
@@ -137,15 +137,22 @@ struct rs_qp_route rs_qp_route_of(const struct rs_endpoint *endpoint, size_t ind
 int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_qp_route *route);
 int rs_cannot_connect(const struct rs_endpoint *endpoint, int code, struct rs_error *err);
 
+/* rdma_cm.c. On opening, the server listens and puts its port into its address. */
+int rs_cm_open(struct rs_endpoint *endpoint, struct rs_error *err);
+void rs_cm_close(struct rs_cm *cm); /* Accepts NULL. */
+/* The two stages of rs_endpoint_meet(). The second is in peer_verify.c. */
+int rs_cm_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *err);
+int rs_peer_verify(struct rs_endpoint *endpoint, bool *done, struct rs_error *err);
+
 /* ece.c. An ibv_ece without options stands for none. */
 void rs_ece_offer(struct rs_endpoint *endpoint);
 struct ibv_ece rs_ece_of(const struct rs_qp_facts *facts);
-/* ibv_modify_qp() to RTR, which is when a NIC settles the options. They go into our address. */
+/* ibv_modify_qp() to RTR, which is when a NIC fixes the options. They go into our address. */
 int rs_modify_qp_with_ece(struct rs_endpoint *endpoint, struct ibv_qp *qp, struct ibv_ece remote,
 			  struct ibv_qp_attr *attr, int mask);
 
 /* qp_info.c: once all QPs can send. It also moves the probe to the load's port of a bond. */
-void rs_qp_facts_settle(struct rs_endpoint *endpoint);
+void rs_qp_facts_query(struct rs_endpoint *endpoint);
 
 /* wc_status.c: both fill in @err, in words. */
 int rs_completion_failed(const struct rs_endpoint *endpoint, const struct ibv_wc *done,

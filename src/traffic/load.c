@@ -12,7 +12,7 @@
 #include "worker.h"
 
 struct rs_load {
-	struct rs_qp_counters scores[RS_MAX_QPS];
+	struct rs_qp_counters qp_counters[RS_MAX_QPS];
 	struct rs_worker_shared shared;
 	struct rs_message_counters counters;
 
@@ -47,7 +47,7 @@ struct rs_load *rs_load_create(struct rs_endpoint *endpoint, int64_t interval_ns
 	}
 	memset(load, 0, size);
 	load->shared.endpoint = endpoint;
-	load->shared.scores = load->scores;
+	load->shared.qp_counters = load->qp_counters;
 	load->shared.yields = must_yield(endpoint);
 	load->counters =
 		(struct rs_message_counters){ load->workers, workers, sample_queue,
@@ -105,9 +105,9 @@ bool rs_load_is_broken(const struct rs_load *load)
 
 struct rs_qp_progress rs_load_qp(const struct rs_load *load, size_t qp)
 {
-	const struct rs_qp_counters *score = &load->scores[qp];
+	const struct rs_qp_counters *counters = &load->qp_counters[qp];
 
-	return (struct rs_qp_progress){ score->sent, score->bytes, score->moved_ns };
+	return (struct rs_qp_progress){ counters->sent, counters->bytes, counters->moved_ns };
 }
 
 void rs_load_expect(struct rs_load *load, const uint64_t *sent)
@@ -116,7 +116,7 @@ void rs_load_expect(struct rs_load *load, const uint64_t *sent)
 	load->quiet_since_ns = rs_now_ns();
 }
 
-/* By the lanes' own time, since what a lane that is held up has not yet seen is not lost. */
+/* By the workers' own time, since what a delayed worker has not yet seen is not lost. */
 static bool have_polled_past(const struct rs_load *load, int64_t time_ns)
 {
 	for (size_t i = 0; i < load->worker_count; i++)
@@ -125,7 +125,7 @@ static bool have_polled_past(const struct rs_load *load, int64_t time_ns)
 	return true;
 }
 
-bool rs_load_has_heard_all(struct rs_load *load)
+bool rs_load_has_received_all(struct rs_load *load)
 {
 	uint64_t awaited = 0, expected = 0;
 
@@ -134,7 +134,7 @@ bool rs_load_has_heard_all(struct rs_load *load)
 	if (!load->quiet_since_ns)
 		return false;
 	for (size_t qp = 0; qp < (size_t)load->shared.endpoint->flow.qps; qp++) {
-		uint64_t next = load->scores[qp].next_number;
+		uint64_t next = load->qp_counters[qp].next_number;
 
 		expected += load->expected[qp];
 		awaited += next < load->expected[qp] ? load->expected[qp] - next : 0;
@@ -143,13 +143,12 @@ bool rs_load_has_heard_all(struct rs_load *load)
 	if (awaited != load->awaited)
 		load->quiet_since_ns = rs_now_ns();
 	load->awaited = awaited;
-	return (!awaited &&
-		rs_message_counters_total(&load->counters, RS_MESSAGES_RECEIVED) >= expected) ||
+	return (!awaited && rs_load_count(load, RS_MESSAGES_RECEIVED) >= expected) ||
 	       have_polled_past(load, load->quiet_since_ns + RS_LOSS_WAIT_NS);
 }
 
 /* Without the other end's count, what is missing at the end may still be on its way. */
-static void settle_losses(struct rs_load *load, struct rs_worker *worker)
+static void count_final_losses(struct rs_load *load, struct rs_worker *worker)
 {
 	for (size_t qp = 0; load->quiet_since_ns && qp < worker->receiver.qp_count; qp++)
 		if (worker->receiver.qp_states[qp].sequence)
@@ -174,7 +173,7 @@ static int check_workers(const struct rs_load *load, struct rs_error *err)
 	    !rs_load_count(load, RS_MESSAGES_SENT) &&
 	    load->workers->progress_ring.now.polled_ns - RS_MAX_WAIT_NS >= load->shared.end_ns)
 		return rs_fail(err, ETIMEDOUT, rs_explain_status(IBV_WC_RETRY_EXC_ERR)->check,
-			       "not one %s on %s completed", rs_op_verb(endpoint->flow.op),
+			       "no %s on %s completed", rs_op_verb(endpoint->flow.op),
 			       endpoint->name);
 	return 0;
 }
@@ -187,7 +186,7 @@ int rs_load_stop(struct rs_load *load, struct rs_error *err)
 		if (worker->running)
 			pthread_join(worker->thread, NULL);
 		worker->running = false;
-		settle_losses(load, worker);
+		count_final_losses(load, worker);
 	}
 	rs_message_counters_stop(&load->counters);
 	return check_workers(load, err);

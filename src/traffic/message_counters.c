@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "base/thread.h"
 
 #define LONGEST_SLEEP_NS (20 * RS_MS)
@@ -17,7 +18,7 @@ static const struct source {
 	  RS_LOSS_WAIT_NS },
 };
 
-enum { SOURCES = sizeof(sources) / sizeof(sources[0]) };
+enum { SOURCES = RS_COUNT_OF(sources) };
 
 uint64_t rs_message_counters_total(const struct rs_message_counters *counters,
 				   enum rs_message_counter count)
@@ -54,7 +55,7 @@ static void read_source(const struct rs_message_counters *counters, const struct
 	rs_sample_queue_put(counters->sample_queue, sample);
 }
 
-static void *keep_counters(void *context)
+static void *counters_thread(void *context)
 {
 	const struct rs_message_counters *counters = context;
 	const struct rs_worker_shared *shared = counters->workers->shared;
@@ -86,7 +87,8 @@ void rs_message_counters_read(const struct rs_message_counters *counters)
 
 int rs_message_counters_start(struct rs_message_counters *counters, struct rs_error *err)
 {
-	int ret = rs_thread_start(&counters->thread, "tally", keep_counters, counters, err);
+	int ret = rs_thread_start(&counters->thread, "message-counts", counters_thread, counters,
+				  err);
 
 	counters->running = !ret;
 	return ret;

@@ -14,11 +14,11 @@ struct rs_message_counters {
 	bool running;
 };
 
-/* Puts a reading of them all into the inbox. */
+/* Puts a reading of them all into the sample queue. */
 void rs_message_counters_read(const struct rs_message_counters *counters);
-/* Starts its thread, which ends when the lanes are told to. */
+/* Starts its thread, which ends when the workers are stopped. */
 int rs_message_counters_start(struct rs_message_counters *counters, struct rs_error *err);
-/* After the lanes have stopped: puts the last readings in. */
+/* After the workers have stopped: puts the last readings in. */
 void rs_message_counters_stop(struct rs_message_counters *counters);
 
 uint64_t rs_message_counters_total(const struct rs_message_counters *counters,

@@ -7,14 +7,12 @@
 /* Below the 150 KB at which common switch profiles begin to mark. */
 #define QUEUE_BYTES 140e3
 #define MAX_BURST_S 500e-6
-/* Well inside the second that a completion's bytes may reach back. */
+/* A completion's bytes are spread over one second at most, so stay well inside that. */
 enum { MIN_MESSAGES_PER_S = 10 };
 
 int64_t rs_paced_size_limit_bytes(int64_t rate_bps)
 {
-	int64_t bytes = rate_bps / 8 / MIN_MESSAGES_PER_S;
-
-	return bytes < RS_MAX_PACED_BYTES ? bytes : RS_MAX_PACED_BYTES;
+	return MIN(rate_bps / 8 / MIN_MESSAGES_PER_S, RS_MAX_PACED_BYTES);
 }
 
 /*

@@ -1,42 +1,47 @@
-#include "peer_verify.h"
-
+/*
+ * Before the server sends data, it sends a nonce over each QP and needs it back over that QP. A
+ * client that gave a third host's address never sees the nonce. It comes back inverted, or a QP
+ * connected to itself would pass.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "endpoint_private.h"
 #include "traffic/send_imm.h"
 
-/* UC and UD may lose a word. This many empty messages a QP is all that a third host can be sent. */
+/* UC and UD may lose a nonce. This many empty messages a QP is all that a third host can be sent.
+ */
 enum { MAX_ROUNDS = 16 };
 #define ROUND_NS (250 * RS_MS)
-#define REST_NS (200 * RS_US)
+#define POLL_NS (200 * RS_US)
 
 struct rs_peer_verify {
 	uint32_t words[RS_MAX_QPS];
-	bool proven[RS_MAX_QPS];
-	size_t proven_count;
+	bool verified[RS_MAX_QPS];
+	size_t verified_count;
 	int rounds;
 	int64_t next_round_ns;
 };
 
 static int send_round(struct rs_endpoint *endpoint, struct rs_error *err)
 {
-	struct rs_peer_verify *proof = endpoint->proof;
-	bool first = !proof->rounds;
+	struct rs_peer_verify *verify = endpoint->verify;
+	bool first = !verify->rounds;
 
-	if (proof->rounds++ == MAX_ROUNDS)
+	if (verify->rounds++ == MAX_ROUNDS)
 		return rs_fail(
 			err, ETIMEDOUT,
 			"`rocescope doctor HOST` checks the path; or choose other ports with "
 			"-d, -x and --remote-dev",
 			"%s sent a test message to %s, and no answer came back over RDMA",
 			endpoint->name, rs_format_gid(&endpoint->remote.gid).text);
-	proof->next_round_ns = rs_now_ns() + ROUND_NS;
+	verify->next_round_ns = rs_now_ns() + ROUND_NS;
 	for (size_t qp = 0; qp < (size_t)endpoint->flow.qps; qp++)
-		if (!proof->proven[qp] && (first || rs_flow_is_lossy(&endpoint->flow)) &&
+		if (!verify->verified[qp] && (first || rs_flow_is_lossy(&endpoint->flow)) &&
 		    !rs_send_imm_under_direction(endpoint, qp) &&
-		    rs_send_imm_send(endpoint, qp, 0, proof->words[qp], err))
+		    rs_send_imm_send(endpoint, qp, 0, verify->words[qp], err))
 			return -err->code;
 	return 0;
 }
@@ -44,20 +49,20 @@ static int send_round(struct rs_endpoint *endpoint, struct rs_error *err)
 static int check_answer(struct rs_endpoint *endpoint, const struct rs_arrival *arrival,
 			struct rs_error *err)
 {
-	struct rs_peer_verify *proof = endpoint->proof;
+	struct rs_peer_verify *verify = endpoint->verify;
 
-	if (~arrival->word != proof->words[arrival->qp])
+	if (~arrival->word != verify->words[arrival->qp])
 		return rs_fail(err, EACCES, "connect again",
 			       "the answer to a test message on %s was wrong", endpoint->name);
-	proof->proven[arrival->qp] = true;
-	proof->proven_count++;
+	verify->verified[arrival->qp] = true;
+	verify->verified_count++;
 	return 0;
 }
 
 static int on_arrival(struct rs_endpoint *endpoint, const struct rs_arrival *arrival,
 		      struct rs_error *err)
 {
-	/* It takes one answer for each QP, so that no receive is posted when it registers anew. */
+	/* It takes one answer for each QP, so that no receive is posted when it registers again. */
 	if (endpoint->end == RS_SERVER)
 		return check_answer(endpoint, arrival, err);
 	if (rs_send_imm_expect(endpoint, arrival->qp, 1, err))
@@ -73,28 +78,28 @@ static bool is_done(const struct rs_endpoint *endpoint)
 	for (size_t qp = 0; qp < (size_t)endpoint->flow.qps; qp++)
 		if (rs_send_imm_under_direction(endpoint, qp))
 			return false;
-	return !endpoint->proof || endpoint->proof->proven_count == (size_t)endpoint->flow.qps;
+	return !endpoint->verify || endpoint->verify->verified_count == (size_t)endpoint->flow.qps;
 }
 
-int rs_peer_verify_go_on(struct rs_endpoint *endpoint, bool *done, struct rs_error *err)
+int rs_peer_verify(struct rs_endpoint *endpoint, bool *done, struct rs_error *err)
 {
-	int64_t deadline_ns = rs_now_ns() + RS_MEETING_TURN_NS;
+	int64_t deadline_ns = rs_now_ns() + RS_HANDSHAKE_STEP_NS;
 	struct rs_arrival arrival;
 	int ret = 0;
 
-	if (endpoint->end == RS_SERVER && !endpoint->proof) {
-		endpoint->proof = calloc(1, sizeof(*endpoint->proof));
-		if (!endpoint->proof)
+	if (endpoint->end == RS_SERVER && !endpoint->verify) {
+		endpoint->verify = calloc(1, sizeof(*endpoint->verify));
+		if (!endpoint->verify)
 			return rs_out_of_memory(err);
 		for (size_t qp = 0; qp < (size_t)endpoint->flow.qps; qp++)
-			if (getentropy(&endpoint->proof->words[qp], sizeof(uint32_t)) != 0)
+			if (getentropy(&endpoint->verify->words[qp], sizeof(uint32_t)) != 0)
 				return rs_fail(err, errno, "see the kernel's log (dmesg)",
 					       "the kernel gives no random numbers");
 	}
 	do {
-		if (endpoint->proof && rs_now_ns() >= endpoint->proof->next_round_ns)
+		if (endpoint->verify && rs_now_ns() >= endpoint->verify->next_round_ns)
 			ret = send_round(endpoint, err);
-		rs_sleep_ns(REST_NS);
+		rs_sleep_ns(POLL_NS);
 		for (size_t thread = 0; !ret && thread < (size_t)rs_flow_threads(&endpoint->flow);
 		     thread++)
 			while (!ret &&

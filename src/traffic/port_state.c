@@ -12,7 +12,7 @@ struct rs_port_state {
 	uint8_t port;
 	pthread_t thread;
 
-	pthread_mutex_t lock; /* Guards all below. Never held during a question. */
+	pthread_mutex_t lock; /* Guards all below. Never held during a query. */
 	pthread_cond_t changed;
 	bool asked, up, stopping, abandoned;
 };
@@ -24,7 +24,7 @@ static void release(struct rs_port_state *state)
 	free(state);
 }
 
-static void *answer(void *context)
+static void *query_thread(void *context)
 {
 	struct rs_port_state *state = context;
 	bool abandoned;
@@ -65,7 +65,7 @@ struct rs_port_state *rs_port_state_start(struct ibv_context *context, uint8_t p
 	*state = (struct rs_port_state){ .context = context, .port = port, .up = true };
 	pthread_mutex_init(&state->lock, NULL);
 	pthread_cond_init(&state->changed, NULL);
-	if (!rs_thread_start(&state->thread, "port-state", answer, state, err))
+	if (!rs_thread_start(&state->thread, "port-state", query_thread, state, err))
 		return state;
 	release(state);
 	return NULL;

@@ -1,5 +1,5 @@
 /*
- * Asks whether a port is up, on a thread of its own. The question is a firmware command on mlx5,
+ * Asks whether a port is up, on a thread of its own. The query is a firmware command on mlx5,
  * and waits for RTNL on bnxt_re and Soft-RoCE, so whatever holds up a counter holds it up too.
  */
 #ifndef RS_TRAFFIC_PORT_STATE_H
@@ -19,7 +19,7 @@ struct rs_port_state *rs_port_state_start(struct ibv_context *context, uint8_t p
 /* The state now or, if the driver takes over 0.1 s, its last answer. */
 bool rs_port_state_is_up(struct rs_port_state *state);
 
-/* Accepts NULL. False if a question is stuck, and then the context must stay open. */
+/* Accepts NULL. False if a query is stuck, and then the context must stay open. */
 bool rs_port_state_stop(struct rs_port_state *state);
 
 #endif

@@ -10,8 +10,7 @@
 enum {
 	/* Not 7: Soft-RoCE takes that as "for ever", and a dead path would never be reported. */
 	RETRY_COUNT = 6,
-	/* For ever: a receiver that is held up makes a dip, and one that has gone is seen on TCP.
-	 */
+	/* For ever: a delayed receiver makes a dip, and a dead one is noticed over TCP. */
 	RNR_RETRY_COUNT = 7,
 	RNR_TIMER = 12, /* 0.64 ms */
 	HOP_LIMIT = 64, /* The TTL. 1 would not cross a router. */
@@ -33,29 +32,32 @@ int rs_qp_init(const struct rs_endpoint *endpoint, size_t index)
 			(endpoint->flow.transport == RS_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
 }
 
-/* The probe must meet the load's queue, so it takes the path of the first QP. */
-static uint64_t place_of(const struct rs_endpoint *endpoint, size_t index)
+/* The probe must pass through the load's queue, so it takes the path of the first QP. */
+static uint64_t path_index_of(const struct rs_endpoint *endpoint, size_t index)
 {
 	return index == (size_t)endpoint->flow.qps ? 0 : index;
 }
 
 /* The label sets the UDP source port, and so the ECMP path. With 0 the kernel picks one. */
-static uint32_t flow_label(const struct rs_endpoint *endpoint, uint64_t place)
+static uint32_t flow_label(const struct rs_endpoint *endpoint, uint64_t path_index)
 {
 	struct rs_random random = { (uint64_t)endpoint->address.qpns[0] << 32 |
 				    endpoint->remote.qpns[0] };
 	const struct rs_flow *flow = &endpoint->flow;
 
 	if (flow->flow_label)
-		return 1 + (uint32_t)(((uint64_t)flow->flow_label - 1 + place) % RS_MAX_FLOW_LABEL);
-	return flow->probe && !place ? 1 + (uint32_t)(rs_random_bits(&random) % RS_MAX_FLOW_LABEL)
-				     : 0;
+		return 1 + (uint32_t)(((uint64_t)flow->flow_label - 1 + path_index) %
+				      RS_MAX_FLOW_LABEL);
+	return flow->probe && !path_index
+		       ? 1 + (uint32_t)(rs_random_bits(&random) % RS_MAX_FLOW_LABEL)
+		       : 0;
 }
 
 /* A QP drops what comes from any LID but its own dlid, so both ends work out both ports' bits. */
-static uint8_t path_bits(const struct rs_flow *flow, uint64_t place, const struct rs_address *port)
+static uint8_t path_bits(const struct rs_flow *flow, uint64_t path_index,
+			 const struct rs_address *port)
 {
-	uint64_t path = flow->path == RS_ALL_PATHS ? place : (uint64_t)flow->path;
+	uint64_t path = flow->path == RS_ALL_PATHS ? path_index : (uint64_t)flow->path;
 
 	return (uint8_t)(path & ((1U << port->lmc) - 1));
 }
@@ -63,11 +65,11 @@ static uint8_t path_bits(const struct rs_flow *flow, uint64_t place, const struc
 struct rs_lids rs_endpoint_lids(const struct rs_endpoint *endpoint, size_t qp)
 {
 	const struct rs_address *own = &endpoint->address, *remote = &endpoint->remote;
-	uint64_t place = place_of(endpoint, qp);
+	uint64_t path_index = path_index_of(endpoint, qp);
 
-	return (struct rs_lids){ (unsigned)own->lid + path_bits(&endpoint->flow, place, own),
+	return (struct rs_lids){ (unsigned)own->lid + path_bits(&endpoint->flow, path_index, own),
 				 (unsigned)remote->lid +
-					 path_bits(&endpoint->flow, place, remote) };
+					 path_bits(&endpoint->flow, path_index, remote) };
 }
 
 int64_t rs_endpoint_reads(const struct rs_endpoint *endpoint)
@@ -105,7 +107,7 @@ struct rs_qp_route rs_qp_route_of(const struct rs_endpoint *endpoint, size_t ind
 		route.path.is_global = 1;
 		memcpy(header->dgid.raw, &endpoint->remote.gid, sizeof(header->dgid.raw));
 		header->sgid_index = (uint8_t)endpoint->gid.index;
-		header->flow_label = flow_label(endpoint, place_of(endpoint, index));
+		header->flow_label = flow_label(endpoint, path_index_of(endpoint, index));
 		header->hop_limit = HOP_LIMIT;
 		header->traffic_class = (uint8_t)endpoint->flow.tos;
 	}
@@ -149,7 +151,7 @@ int rs_qp_connect(struct rs_endpoint *endpoint, size_t index, struct rs_qp_route
 				     IBV_QP_STATE | IBV_QP_SQ_PSN | to_send[flow->transport]);
 	qp->remote_qpn = route->remote_qpn;
 	if (!code && index + 1 == endpoint->qp_count)
-		rs_qp_facts_settle(endpoint);
+		rs_qp_facts_query(endpoint);
 	if (code || flow->transport != RS_UD || !rs_end_sends(flow, endpoint->end))
 		return code;
 	qp->ah = ibv_create_ah(endpoint->pd, &route->path);
@@ -168,7 +170,8 @@ int rs_cannot_connect(const struct rs_endpoint *endpoint, int code, struct rs_er
 		rs_format_gid(&endpoint->remote.gid).text, strerror(code));
 }
 
-/* One member of a group could answer the nonce, and all would get the load. */
+/* One member of a multicast or broadcast group could answer the nonce, and all would get the load.
+ */
 static bool is_group(const struct rs_gid *own, const struct in6_addr *remote)
 {
 	enum { FIRST_IPV4_GROUP = 224 };
@@ -191,7 +194,7 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *r
 			       remote->qp_count);
 	if (is_group(&endpoint->gid, &remote->gid))
 		return rs_fail(err, EPROTO, "give the port an address of its own",
-			       "%s is a group's address, not a port's",
+			       "%s is a multicast or broadcast address, not a port's",
 			       rs_format_gid(&remote->gid).text);
 	endpoint->remote = *remote;
 	for (size_t i = 0; i < endpoint->qp_count; i++) {

@@ -27,8 +27,7 @@ static int align_bond_port(struct rs_endpoint *endpoint)
 		      *probe = endpoint->qps[endpoint->flow.qps].verbs;
 	uint8_t load_port, probe_port, active_port;
 
-	/* The query fails alike without a bond, without DEVX, and on a bond's third or fourth port.
-	 */
+	/* It fails alike without a bond, without DEVX, and on a bond's ports 3 and 4. */
 	if (!query || !modify || query(load, &load_port, &active_port))
 		return strstr(endpoint->name, "bond") || strstr(endpoint->gid.netdev, "bond")
 			       ? RS_ANY
@@ -80,7 +79,7 @@ static void read_path(const struct rs_endpoint *endpoint, struct rs_qp_facts *fa
 		facts->flow_label = attr.ah_attr.grh.flow_label & RS_MAX_FLOW_LABEL;
 }
 
-void rs_qp_facts_settle(struct rs_endpoint *endpoint)
+void rs_qp_facts_query(struct rs_endpoint *endpoint)
 {
 	endpoint->address.facts.probe_shares_path = align_probe(endpoint);
 	read_path(endpoint, &endpoint->address.facts);

@@ -103,7 +103,7 @@ static int add_qp(struct rs_endpoint *endpoint, const struct rs_domain *domain, 
 			       : flow->transport == RS_UC ? "use -c RC: many NICs have no UC"
 							  : "lower -t or -q",
 			       "cannot create %s QP %zu of depth %d on %s: %s",
-			       rs_transport_name(flow->transport), endpoint->qp_count + 1,
+			       rs_transport_names[flow->transport], endpoint->qp_count + 1,
 			       (int)sends, endpoint->name, strerror(errno));
 	qp->slice_offset = (uint32_t)(endpoint->qp_count % endpoint->layout.slices *
 				      endpoint->layout.slice_bytes);
@@ -126,7 +126,8 @@ int rs_queues_create(struct rs_endpoint *endpoint, struct rs_error *err)
 		/* Each takes a doorbell page, of which a NIC has few. */
 		if (rs_end_sends(flow, endpoint->end))
 			open_domain(endpoint, domain);
-		/* Room for every message, signalled or not: a QP that fails flushes them all. */
+		/* An entry for every message, signalled or not: a QP that fails flushes them all.
+		 */
 		if (create_cq(endpoint, domain, (sends + receives) * howmany(flow->qps, threads),
 			      &domain->cq, err))
 			return -err->code;

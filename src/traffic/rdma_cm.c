@@ -1,5 +1,4 @@
-#include "rdma_cm.h"
-
+/* -R: rdma_cm finds the path and does the handshake. The QPs are ours, with the flow's settings. */
 #include <errno.h>
 #include <poll.h>
 #include <rdma/rdma_cma.h>
@@ -7,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "endpoint_private.h"
 
 enum { RESOLVE_MS = 2000 };
 
@@ -17,7 +17,7 @@ enum { RESOLVE_MS = 2000 };
 struct rs_cm {
 	struct rdma_event_channel *channel;
 	struct rdma_cm_id *listener, *ids[RS_MAX_QPS];
-	size_t begun, established; /* The QPs take turns. */
+	size_t begun, established; /* The QPs connect one by one. */
 };
 
 union socket_address {
@@ -85,7 +85,7 @@ int rs_cm_open(struct rs_endpoint *endpoint, struct rs_error *err)
 	return 0;
 }
 
-static int dial_next(struct rs_endpoint *endpoint, struct rs_error *err)
+static int connect_next(struct rs_endpoint *endpoint, struct rs_error *err)
 {
 	union socket_address own = own_address(endpoint),
 			     remote = socket_address(endpoint, &endpoint->remote.ip,
@@ -94,7 +94,7 @@ static int dial_next(struct rs_endpoint *endpoint, struct rs_error *err)
 
 	if (create_id(endpoint, id) ||
 	    rdma_resolve_addr(*id, endpoint->infiniband ? NULL : &own.any, &remote.any, RESOLVE_MS))
-		return failed(endpoint, "resolve the far address", err);
+		return failed(endpoint, "resolve the remote address", err);
 	return 0;
 }
 
@@ -106,12 +106,12 @@ static int check_port(const struct rs_endpoint *endpoint, const struct rdma_cm_i
 	if (strcmp(device, ibv_get_device_name(endpoint->context->device)) == 0 &&
 	    id->port_num == endpoint->port)
 		return 0;
-	return rs_fail(err, EADDRNOTAVAIL,
-		       "`rocescope doctor HOST` checks the routes; or leave out -R",
-		       "rdma_cm goes by %s/%u, not by %s", device, id->port_num, endpoint->name);
+	return rs_fail(
+		err, EADDRNOTAVAIL, "`rocescope doctor HOST` checks the routes; or leave out -R",
+		"rdma_cm routes through %s/%u, not %s", device, id->port_num, endpoint->name);
 }
 
-/* rdma_cm gives the path, but the flow's own choices stand. */
+/* rdma_cm gives the path, but the flow's settings override it. */
 static int connect_along(struct rs_endpoint *endpoint, size_t index, struct rs_qp_route found,
 			 struct rs_error *err)
 {
@@ -137,7 +137,7 @@ static int connect_qp(struct rs_endpoint *endpoint, size_t index, struct rs_erro
 
 	if (rdma_init_qp_attr(id, &receive, &mask) || rdma_init_qp_attr(id, &send, &mask) ||
 	    rdma_get_remote_ece(id, &ece))
-		return failed(endpoint, "give the path", err);
+		return failed(endpoint, "get the path", err);
 	return connect_along(endpoint, index,
 			     (struct rs_qp_route){ receive.ah_attr, receive.dest_qp_num,
 						   send.sq_psn, receive.rq_psn, ece },
@@ -145,8 +145,8 @@ static int connect_qp(struct rs_endpoint *endpoint, size_t index, struct rs_erro
 }
 
 /* @word, which names the QP and shows that the caller knows of this run, goes with a request. */
-static struct rdma_conn_param terms(const struct rs_endpoint *endpoint, size_t index,
-				    const uint32_t *word)
+static struct rdma_conn_param connect_params(const struct rs_endpoint *endpoint, size_t index,
+					     const uint32_t *word)
 {
 	return (struct rdma_conn_param){
 		.private_data = word,
@@ -181,7 +181,7 @@ static int on_client_event(struct rs_endpoint *endpoint, const struct rdma_cm_ev
 {
 	size_t index = endpoint->cm->established;
 	uint32_t word = word_for(&endpoint->remote, index);
-	struct rdma_conn_param request = terms(endpoint, index, &word);
+	struct rdma_conn_param request = connect_params(endpoint, index, &word);
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
@@ -212,7 +212,7 @@ static int on_client_event(struct rs_endpoint *endpoint, const struct rdma_cm_ev
 static int accept_next(struct rs_endpoint *endpoint, struct rdma_cm_id *id, struct rs_error *err)
 {
 	size_t index = endpoint->cm->begun++;
-	struct rdma_conn_param answer = terms(endpoint, index, NULL);
+	struct rdma_conn_param answer = connect_params(endpoint, index, NULL);
 	bool datagrams = endpoint->flow.transport == RS_UD;
 
 	endpoint->cm->ids[index] = id;
@@ -226,9 +226,9 @@ static int accept_next(struct rs_endpoint *endpoint, struct rdma_cm_id *id, stru
 		       : 0;
 }
 
-/* Sets @stranger to a request that is not our client's. */
+/* Sets @foreign to a request that is not our client's. */
 static int on_server_event(struct rs_endpoint *endpoint, const struct rdma_cm_event *event,
-			   struct rdma_cm_id **stranger, struct rs_error *err)
+			   struct rdma_cm_id **foreign, struct rs_error *err)
 {
 	uint32_t word = word_for(&endpoint->address, endpoint->cm->begun);
 
@@ -243,23 +243,23 @@ static int on_server_event(struct rs_endpoint *endpoint, const struct rdma_cm_ev
 	    event->param.conn.private_data_len >= sizeof(word) &&
 	    memcmp(event->param.conn.private_data, &word, sizeof(word)) == 0)
 		return accept_next(endpoint, event->id, err);
-	*stranger = event->id;
+	*foreign = event->id;
 	return 0;
 }
 
 static int take_event(struct rs_endpoint *endpoint, struct rs_error *err)
 {
-	struct rdma_cm_id *stranger = NULL;
+	struct rdma_cm_id *foreign = NULL;
 	struct rdma_cm_event *event;
 	int ret;
 
 	if (rdma_get_cm_event(endpoint->cm->channel, &event))
-		return failed(endpoint, "go on", err);
+		return failed(endpoint, "get an event", err);
 	ret = endpoint->end == RS_CLIENT ? on_client_event(endpoint, event, err)
-					 : on_server_event(endpoint, event, &stranger, err);
+					 : on_server_event(endpoint, event, &foreign, err);
 	rdma_ack_cm_event(event);
-	if (stranger)
-		rdma_destroy_id(stranger);
+	if (foreign)
+		rdma_destroy_id(foreign);
 	return ret;
 }
 
@@ -267,13 +267,13 @@ int rs_cm_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *err)
 {
 	const struct rs_cm *cm = endpoint->cm;
 	struct pollfd wanted = { .fd = cm->channel->fd, .events = POLLIN };
-	int64_t deadline_ns = rs_now_ns() + RS_MEETING_TURN_NS;
+	int64_t deadline_ns = rs_now_ns() + RS_HANDSHAKE_STEP_NS;
 
 	while (!(*done = cm->established == endpoint->qp_count) && rs_now_ns() < deadline_ns) {
 		if (endpoint->end == RS_CLIENT && cm->begun == cm->established &&
-		    dial_next(endpoint, err))
+		    connect_next(endpoint, err))
 			return -err->code;
-		if (poll(&wanted, 1, RS_MEETING_TURN_NS / RS_MS) > 0 && take_event(endpoint, err))
+		if (poll(&wanted, 1, RS_HANDSHAKE_STEP_NS / RS_MS) > 0 && take_event(endpoint, err))
 			return -err->code;
 	}
 	return 0;

@@ -7,10 +7,10 @@
 static void build_batch(struct rs_receiver *receiver, const struct rs_endpoint *endpoint)
 {
 	for (size_t i = 0; i < RS_RECEIVE_BATCH; i++) {
-		receiver->rooms[i] = rs_receive_room(endpoint, i);
+		receiver->sges[i] = rs_receive_sge(endpoint, i);
 		receiver->batch[i] = (struct ibv_recv_wr){
 			.next = i + 1 < RS_RECEIVE_BATCH ? &receiver->batch[i + 1] : NULL,
-			.sg_list = &receiver->rooms[i],
+			.sg_list = &receiver->sges[i],
 			.num_sge = 1,
 		};
 	}
@@ -67,7 +67,7 @@ int rs_receiver_refill(struct rs_receiver *receiver)
 			qp_state->before_batch = qp->receives ? qp->receives : RS_RECEIVE_BATCH;
 		for (size_t i = 0; i < RS_RECEIVE_BATCH; i++) {
 			receiver->batch[i].wr_id = RS_RECEIVE_ID | index;
-			receiver->rooms[i].addr +=
+			receiver->sges[i].addr +=
 				(uint64_t)qp->slice_offset - receiver->slice_offset;
 		}
 		receiver->slice_offset = qp->slice_offset;

@@ -20,17 +20,17 @@ struct rs_qp_state {
 /* Starts as all zeros, which receives nothing. */
 struct rs_receiver {
 	struct rs_qp *qps;
-	struct rs_qp_state *qp_states; /* By the QP's index; only the lane's own are filled in. */
+	struct rs_qp_state *qp_states; /* By the QP's index; only the worker's own are filled in. */
 	size_t qp_count;
 	uint32_t depth, refill_at; /* A QP is refilled when it has only this many left. */
 	uint32_t *to_refill;
 	size_t to_refill_count;
 	struct ibv_recv_wr batch[RS_RECEIVE_BATCH];
-	struct ibv_sge rooms[RS_RECEIVE_BATCH];
+	struct ibv_sge sges[RS_RECEIVE_BATCH];
 	uint32_t slice_offset; /* Of the slice that those are in. */
 };
 
-/* For QP @first and each @step after it, which are then hungry. False when memory runs out. */
+/* For QP @first and each @step after it, which then need a refill. False when memory runs out. */
 bool rs_receiver_init(struct rs_receiver *receiver, struct rs_endpoint *endpoint, size_t first,
 		      size_t step);
 void rs_receiver_release(struct rs_receiver *receiver);

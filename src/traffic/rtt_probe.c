@@ -15,7 +15,7 @@ struct rs_probe rs_probe_for(const struct rs_endpoint *endpoint, int64_t interva
 	return (struct rs_probe){
 		.endpoint = endpoint,
 		.spacing_ns = rs_probe_spacing_ns(interval_ns),
-		.due_ns = endpoint->probe_cq ? 0 : INT64_MAX,
+		.next_ns = endpoint->probe_cq ? 0 : INT64_MAX,
 	};
 }
 
@@ -23,14 +23,13 @@ struct rs_probe rs_probe_for(const struct rs_endpoint *endpoint, int64_t interva
 static void give_up(struct rs_probe *probe)
 {
 	probe->failed = true;
-	probe->due_ns = INT64_MAX;
+	probe->next_ns = INT64_MAX;
 }
 
 static void send_probe(struct rs_probe *probe, uint64_t load_bytes)
 {
 	const struct rs_endpoint *endpoint = probe->endpoint;
-	/* Empty, so that neither host's memory or PCIe queue is in the time more than it must be.
-	 */
+	/* Empty, so that the hosts' memory and PCIe queues add as little time as possible. */
 	struct ibv_sge nothing = { rs_outgoing(endpoint), 0, endpoint->mr->lkey };
 	struct ibv_send_wr *bad, request = {
 		.sg_list = &nothing,
@@ -40,14 +39,14 @@ static void send_probe(struct rs_probe *probe, uint64_t load_bytes)
 		.wr.rdma = { endpoint->remote.buffer, endpoint->remote.rkey },
 	};
 
-	probe->under_way = true;
+	probe->outstanding = true;
 	probe->sent_at_bytes = load_bytes;
 	probe->sent_ns = probe->checked_ns = rs_now_ns() - probe->origin_ns;
 	if (ibv_post_send(endpoint->qps[endpoint->flow.qps].verbs, &request, &bad))
 		give_up(probe);
 }
 
-static int64_t look_for_answer(struct rs_probe *probe)
+static int64_t poll_answer(struct rs_probe *probe)
 {
 	struct ibv_wc done;
 	int count = ibv_poll_cq(probe->endpoint->probe_cq, 1, &done);
@@ -61,16 +60,16 @@ static int64_t look_for_answer(struct rs_probe *probe)
 		give_up(probe);
 		return 0;
 	}
-	probe->under_way = false;
-	probe->due_ns = probe->sent_ns + probe->spacing_ns;
-	/* If we looked away for most of a long trip, the time is ours and not the path's. */
+	probe->outstanding = false;
+	probe->next_ns = probe->sent_ns + probe->spacing_ns;
+	/* If we did not poll for most of a long round trip, the delay is this host's. */
 	return unseen_ns > rtt_ns / 2 && unseen_ns > RS_MIN_PROBE_SPACING_NS ? 0 : rtt_ns;
 }
 
-int64_t rs_probe_turn(struct rs_probe *probe, const struct rs_progress *load)
+int64_t rs_probe_poll(struct rs_probe *probe, const struct rs_progress *load)
 {
-	if (probe->under_way)
-		return look_for_answer(probe);
+	if (probe->outstanding)
+		return poll_answer(probe);
 	if (load->bytes - probe->sent_at_bytes >= LOAD_BYTES_PER_PROBE ||
 	    load->polled_ns - probe->sent_ns >= MAX_SPACING_NS)
 		send_probe(probe, load->bytes);

@@ -9,16 +9,16 @@ struct rs_probe {
 	const struct rs_endpoint *endpoint;
 	int64_t origin_ns, spacing_ns;
 
-	int64_t due_ns; /* Call rs_probe_turn() from then on. */
+	int64_t next_ns; /* Call rs_probe_poll() from then on. */
 	int64_t sent_ns, checked_ns;
 	uint64_t sent_at_bytes; /* Of the load. */
-	bool under_way, failed;
+	bool outstanding, failed;
 };
 
-/* It is never due if @endpoint has no QP for it. */
+/* It is never sent if @endpoint has no QP for it. */
 struct rs_probe rs_probe_for(const struct rs_endpoint *endpoint, int64_t interval_ns);
 
 /* Sends a probe, or looks for the one under way. Returns its round trip, or 0. */
-int64_t rs_probe_turn(struct rs_probe *probe, const struct rs_progress *load);
+int64_t rs_probe_poll(struct rs_probe *probe, const struct rs_progress *load);
 
 #endif

@@ -7,12 +7,12 @@
 int rs_send_imm_expect(struct rs_endpoint *endpoint, size_t index, size_t count,
 		       struct rs_error *err)
 {
-	struct ibv_sge room = rs_receive_room(endpoint, 0);
+	struct ibv_sge sge = rs_receive_sge(endpoint, 0);
 	struct ibv_recv_wr *bad,
-		request = { .wr_id = RS_RECEIVE_ID | index, .sg_list = &room, .num_sge = 1 };
+		request = { .wr_id = RS_RECEIVE_ID | index, .sg_list = &sge, .num_sge = 1 };
 	struct rs_qp *qp = &endpoint->qps[index];
 
-	room.addr += qp->slice_offset;
+	sge.addr += qp->slice_offset;
 	for (; qp->receives < count && qp->receives < endpoint->receive_depth; qp->receives++) {
 		int code = ibv_post_recv(qp->verbs, &request, &bad);
 
@@ -40,13 +40,13 @@ int rs_send_imm_send(struct rs_endpoint *endpoint, size_t index, uint32_t bytes,
 	};
 	int code = ibv_post_send(qp->verbs, &request, &bad);
 
-	qp->under_way += !code;
+	qp->outstanding += !code;
 	return code ? rs_post_failed(endpoint, code, err) : 0;
 }
 
 size_t rs_send_imm_under_direction(const struct rs_endpoint *endpoint, size_t index)
 {
-	return endpoint->qps[index].under_way;
+	return endpoint->qps[index].outstanding;
 }
 
 int rs_send_imm_poll(struct rs_endpoint *endpoint, size_t thread, struct rs_arrival *arrival,
@@ -65,7 +65,7 @@ int rs_send_imm_poll(struct rs_endpoint *endpoint, size_t thread, struct rs_arri
 							ntohl(done.imm_data) };
 			return 1;
 		}
-		endpoint->qps[rs_qp_of(&done)].under_way--;
+		endpoint->qps[rs_qp_of(&done)].outstanding--;
 	}
 	return count ? rs_completion_failed(endpoint,
 					    &(struct ibv_wc){ .status = IBV_WC_GENERAL_ERR }, err)

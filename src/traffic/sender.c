@@ -22,12 +22,12 @@ static void build_batch(struct rs_sender *sender, const struct rs_endpoint *endp
 		uint64_t offset = rs_slot_offset(endpoint, i);
 		bool last = i + 1 == sender->batch_messages;
 
-		sender->pieces[i] = (struct ibv_sge){ local + offset, size, endpoint->mr->lkey };
+		sender->sges[i] = (struct ibv_sge){ local + offset, size, endpoint->mr->lkey };
 		sender->batch[i] = (struct ibv_send_wr){
 			/* One that is not signalled completes too if it fails. */
 			.wr_id = UINT64_C(1) << RS_ID_COUNT_SHIFT,
 			.next = last ? NULL : &sender->batch[i + 1],
-			.sg_list = &sender->pieces[i],
+			.sg_list = &sender->sges[i],
 			.num_sge = 1,
 			.opcode = opcode_of(flow),
 			.send_flags = last ? IBV_SEND_SIGNALED : 0,
@@ -53,20 +53,21 @@ bool rs_sender_init(struct rs_sender *sender, struct rs_endpoint *endpoint, size
 	sender->pacer = rs_pacer_for(
 		MAX(flow->rate_bps > 0, (int64_t)((double)flow->rate_bps * share)),
 		(double)sender->batch_messages * (double)flow->size_bytes, burst_bytes * share);
-	sender->due_count = sender->due_room = qps * ((size_t)flow->depth / sender->batch_messages);
-	sender->due = calloc(sender->due_room, sizeof(*sender->due));
+	sender->queued = sender->queue_capacity =
+		qps * ((size_t)flow->depth / sender->batch_messages);
+	sender->queue = calloc(sender->queue_capacity, sizeof(*sender->queue));
 	sender->posted = calloc((size_t)flow->qps, sizeof(*sender->posted));
-	if (!sender->due || !sender->posted)
+	if (!sender->queue || !sender->posted)
 		return false;
-	for (size_t i = 0; i < sender->due_room; i++)
-		sender->due[i] = (uint32_t)(first + i % qps * step);
+	for (size_t i = 0; i < sender->queue_capacity; i++)
+		sender->queue[i] = (uint32_t)(first + i % qps * step);
 	build_batch(sender, endpoint);
 	return true;
 }
 
 void rs_sender_release(struct rs_sender *sender)
 {
-	free(sender->due);
+	free(sender->queue);
 	free(sender->posted);
 }
 

@@ -1,4 +1,4 @@
-/* The half of the hot loop that keeps a lane's QPs full, in batches with one completion each. */
+/* The half of the hot loop that keeps a worker's QPs full, in batches with one completion each. */
 #ifndef RS_TRAFFIC_SENDER_H
 #define RS_TRAFFIC_SENDER_H
 
@@ -11,15 +11,15 @@
 struct rs_sender {
 	struct rs_qp *qps;
 	struct ibv_send_wr batch[RS_MAX_POST_LIST];
-	struct ibv_sge pieces[RS_MAX_POST_LIST];
+	struct ibv_sge sges[RS_MAX_POST_LIST];
 	size_t batch_messages;
 	uint32_t slice_offset; /* Of the slice that the batch's addresses are in. */
 	bool numbered; /* The receiver counts, by the number in each message's immediate data. */
 
-	uint32_t *due; /* A ring: the QP of each batch that waits to be posted. */
-	size_t first_due, due_count, due_room;
-	uint64_t *posted, max;	  /* Messages, of each QP. */
-	uint64_t left, under_way; /* Of them all. */
+	uint32_t *queue; /* A ring: the QP of each batch that waits to be posted. */
+	size_t queue_head, queued, queue_capacity;
+	uint64_t *posted, max;	    /* Messages, of each QP. */
+	uint64_t left, outstanding; /* Of them all. */
 	struct rs_pacer pacer;
 };
 
@@ -31,10 +31,10 @@ void rs_sender_release(struct rs_sender *sender);
 /* Posts the last @count of the batch by the ibv_wr_* calls. */
 int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t count);
 
-/* For an @index of less than twice the room; a division would cost as much as a post. */
+/* For an @index of less than twice the capacity; a division would cost as much as a post. */
 static inline size_t rs_in_ring(const struct rs_sender *sender, size_t index)
 {
-	return index < sender->due_room ? index : index - sender->due_room;
+	return index < sender->queue_capacity ? index : index - sender->queue_capacity;
 }
 
 /* On UD, remote_addr shares its place with the address handle, which is set afterwards. */
@@ -43,7 +43,7 @@ static inline void rs_sender_move_batch(struct rs_sender *sender, const struct r
 	uint64_t shift = (uint64_t)qp->slice_offset - sender->slice_offset;
 
 	for (size_t i = 0; shift && i < sender->batch_messages; i++) {
-		sender->pieces[i].addr += shift;
+		sender->sges[i].addr += shift;
 		sender->batch[i].wr.rdma.remote_addr += shift;
 	}
 	sender->slice_offset = qp->slice_offset;
@@ -73,20 +73,20 @@ static inline int rs_sender_post(struct rs_sender *sender)
 {
 	int code = 0;
 
-	while (!code && sender->due_count && sender->left) {
-		size_t index = sender->due[sender->first_due];
+	while (!code && sender->queued && sender->left) {
+		size_t index = sender->queue[sender->queue_head];
 		uint64_t count = sender->max - sender->posted[index];
 
 		if (count && !rs_pacer_take(&sender->pacer))
 			break;
-		sender->first_due = rs_in_ring(sender, sender->first_due + 1);
-		sender->due_count--;
+		sender->queue_head = rs_in_ring(sender, sender->queue_head + 1);
+		sender->queued--;
 		if (count > sender->batch_messages)
 			count = sender->batch_messages;
 		if (count)
 			code = rs_sender_post_batch(sender, index, count);
 		sender->posted[index] += count;
-		sender->under_way += count;
+		sender->outstanding += count;
 		sender->left -= count;
 	}
 	return code;
@@ -97,9 +97,9 @@ static inline uint64_t rs_sender_complete(struct rs_sender *sender, const struct
 {
 	uint64_t count = done->wr_id >> RS_ID_COUNT_SHIFT;
 
-	sender->due[rs_in_ring(sender, sender->first_due + sender->due_count++)] =
+	sender->queue[rs_in_ring(sender, sender->queue_head + sender->queued++)] =
 		(uint32_t)rs_qp_of(done);
-	sender->under_way -= count;
+	sender->outstanding -= count;
 	return count;
 }
 

@@ -17,11 +17,6 @@ static struct rs_gap *gap_at(struct rs_sequence *sequence, uint64_t index)
 	return &sequence->gaps[index % RS_MAX_OPEN_GAPS];
 }
 
-static enum rs_message_counter blame(const struct rs_sequence *sequence)
-{
-	return sequence->starved ? RS_MESSAGES_LOST_NO_BUFFER : RS_MESSAGES_LOST_IN_FABRIC;
-}
-
 static void close_oldest_gap(struct rs_sequence *sequence, uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	const struct rs_gap *gap = gap_at(sequence, sequence->gaps_closed++);
@@ -35,7 +30,9 @@ static void open_gap(struct rs_sequence *sequence, uint64_t missing, int64_t now
 	if (sequence->gaps_opened - sequence->gaps_closed == RS_MAX_OPEN_GAPS)
 		close_oldest_gap(sequence, counts);
 	*gap_at(sequence, sequence->gaps_opened++) =
-		(struct rs_gap){ sequence->next, missing, now_ns, blame(sequence) };
+		(struct rs_gap){ sequence->next, missing, now_ns,
+				 sequence->starved ? RS_MESSAGES_LOST_NO_BUFFER
+						   : RS_MESSAGES_LOST_IN_FABRIC };
 	if (missing >= RS_SEQUENCE_WINDOW)
 		memset(sequence->missing_bits, 0xff, sizeof(sequence->missing_bits));
 	for (uint64_t i = 0; missing < RS_SEQUENCE_WINDOW && i < missing; i++) {

@@ -9,7 +9,7 @@
 #define STATUS(name, meaning, check) [IBV_WC_##name] = { #name, meaning, check }
 
 #define SEE_KERNEL_LOG "check that the port is still up (rdma link), and see the kernel log (dmesg)"
-#define SEE_REMOTE_END "see the far program's output and the far host's kernel log (dmesg)"
+#define SEE_REMOTE_END "see the remote program's output and the remote host's kernel log (dmesg)"
 /* Reliable Datagram is in the InfiniBand specification, but libibverbs has no such QP. */
 #define NOT_RD                                                                                     \
 	"only Reliable Datagram QPs should report this, so suspect the driver: see the kernel "    \
@@ -33,43 +33,46 @@ static const struct rs_status_help statuses[] = {
 	       "down (rdma link)"),
 	STATUS(MW_BIND_ERR, "a memory window could not be bound, or a region registered",
 	       "check the region's access rights, and see the kernel log (dmesg)"),
-	STATUS(BAD_RESP_ERR, "the far end sent a reply of a kind that was not expected",
+	STATUS(BAD_RESP_ERR, "the remote end sent a reply of a kind that was not expected",
 	       "check that both ends use the same transport and MTU, and that no other host has "
-	       "the far end's address"),
+	       "the remote end's address"),
 	STATUS(LOC_ACCESS_ERR,
 	       "an incoming WRITE with immediate data broke the protection of a local buffer",
 	       "give both ends the same size (-s) and operation"),
 	STATUS(REM_INV_REQ_ERR,
-	       "the far NIC rejected the request: an operation that it does not allow, a message "
+	       "the remote NIC rejected the request: an operation that it does not allow, a "
+	       "message "
 	       "too long for its buffer, or another MTU",
 	       "give both ends the same operation, size (-s) and MTU (-m); for READ, allow fewer "
 	       "outstanding reads"),
 	STATUS(REM_ACCESS_ERR,
-	       "the far NIC refused access to its memory: the key, the address range or the "
+	       "the remote NIC refused access to its memory: the key, the address range or the "
 	       "permission is wrong. The path works, since the refusal came back",
-	       "check that the far program was still running, with a buffer for this size; "
+	       "check that the remote program was still running, with a buffer for this size; "
 	       "then " SEE_REMOTE_END),
-	STATUS(REM_OP_ERR, "the request was valid, but the far NIC could not carry it out",
+	STATUS(REM_OP_ERR, "the request was valid, but the remote NIC could not carry it out",
 	       SEE_REMOTE_END
 	       "; with GPU memory there, try host memory, then check ACS and the IOMMU"),
-	STATUS(RETRY_EXC_ERR, "the far end did not answer, however often the packet was sent again",
-	       "check that the far program still runs, and the link and route between the two GIDs "
+	STATUS(RETRY_EXC_ERR,
+	       "the remote end did not answer, however often the packet was sent again",
+	       "check that the remote program still runs, and the link and route between the two "
+	       "GIDs "
 	       "(-x; on InfiniBand, the LIDs); try a smaller -m for a path with a small MTU, or "
 	       "raise -u on a slow or lossy one"),
-	STATUS(RNR_RETRY_EXC_ERR, "the far end had no receive buffer posted, time after time",
+	STATUS(RNR_RETRY_EXC_ERR, "the remote end had no receive buffer posted, on every retry",
 	       "check that the receiver runs and keeps up: post more receives there, or send more "
 	       "slowly"),
 	STATUS(LOC_RDD_VIOL_ERR, "the QP and its end-to-end context are in different domains",
 	       NOT_RD),
-	STATUS(REM_INV_RD_REQ_ERR, "the far end rejected a Reliable Datagram request",
-	       "on EFA, check that the far QP still exists; elsewhere, " SEE_REMOTE_END),
-	STATUS(REM_ABORT_ERR, "the far end abandoned the operation", SEE_REMOTE_END),
+	STATUS(REM_INV_RD_REQ_ERR, "the remote end rejected a Reliable Datagram request",
+	       "on EFA, check that the remote QP still exists; elsewhere, " SEE_REMOTE_END),
+	STATUS(REM_ABORT_ERR, "the remote end abandoned the operation", SEE_REMOTE_END),
 	STATUS(INV_EECN_ERR, "the number of an end-to-end context is not valid", NOT_RD),
 	STATUS(INV_EEC_STATE_ERR, "an end-to-end context is in the wrong state", NOT_RD),
 	STATUS(FATAL_ERR, "this NIC had a fatal error",
 	       "see the kernel log (dmesg) and devlink health for a firmware or PCIe fault"),
 	STATUS(RESP_TIMEOUT_ERR, "no response came in time",
-	       "check that the far program still runs, and that both ports are up (rdma link)"),
+	       "check that the remote program still runs, and that both ports are up (rdma link)"),
 	STATUS(GENERAL_ERR, "the NIC reported an error that has no status of its own",
 	       SEE_KERNEL_LOG),
 	STATUS(TM_ERR, "tag matching failed in the NIC",

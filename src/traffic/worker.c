@@ -4,16 +4,14 @@
 #include <sys/param.h>
 
 #include "record/recorder.h"
-#include "traffic/send_imm.h"
 
-enum { POLL_ROOM = 32 };
+enum { POLL_BATCH = 32 };
 
 /* A poll that took this long was interrupted, perhaps after the CQ was read. */
 #define INTERRUPTED_NS (5 * RS_US)
-/* How long the disk may hang before rows lose detail; several threads share it, down to a second.
- */
+/* How long the disk may hang before rows lose detail; threads share it, down to 1 s each. */
 #define BACKLOG_NS (10 * RS_SECOND)
-#define CHORE_NS (100 * RS_US)
+#define HOUSEKEEPING_NS (100 * RS_US)
 /* The receiver times what arrives by another clock, and must not see the sender stop too soon. */
 #define OVERRUN_NS (20 * RS_MS)
 /* What is still posted after this has not been sent, and so is not lost. */
@@ -36,7 +34,7 @@ int rs_worker_init(struct rs_worker *worker, const struct rs_worker_shared *shar
 	worker->cq = endpoint->domains[index].cq;
 	worker->probe = rs_probe_for(endpoint, interval_ns);
 	if (index || endpoint->end == RS_SERVER)
-		worker->probe.due_ns = INT64_MAX;
+		worker->probe.next_ns = INT64_MAX;
 	worker->counts_arrivals = receives && rs_flow_is_lossy(flow);
 	if (!rs_progress_ring_init(&worker->progress_ring, interval_ns,
 				   MAX(BACKLOG_NS / (int64_t)workers, RS_SECOND)) ||
@@ -59,7 +57,7 @@ void rs_worker_release(struct rs_worker *worker)
 	rs_receiver_release(&worker->receiver);
 }
 
-static void score(struct rs_worker *worker, struct rs_qp_counters *qp, uint64_t bytes)
+static void count_bytes(struct rs_worker *worker, struct rs_qp_counters *qp, uint64_t bytes)
 {
 	worker->bytes += bytes;
 	PUBLISH(qp->bytes, PEEK(qp->bytes) + bytes);
@@ -68,25 +66,25 @@ static void score(struct rs_worker *worker, struct rs_qp_counters *qp, uint64_t 
 
 static void on_sent(struct rs_worker *worker, const struct ibv_wc *done, uint64_t size_bytes)
 {
-	struct rs_qp_counters *qp = &worker->shared->scores[rs_qp_of(done)];
+	struct rs_qp_counters *qp = &worker->shared->qp_counters[rs_qp_of(done)];
 	uint64_t count = rs_sender_complete(&worker->sender, done);
 
 	worker->counts[RS_MESSAGES_SENT] += count;
 	PUBLISH(qp->sent, PEEK(qp->sent) + count);
 	if (!worker->counts_arrivals)
-		score(worker, qp, count * size_bytes);
+		count_bytes(worker, qp, count * size_bytes);
 }
 
 static void on_received(struct rs_worker *worker, const struct ibv_wc *done, uint64_t size_bytes)
 {
 	size_t index = rs_qp_of(done);
 	struct rs_sequence *sequence = worker->receiver.qp_states[index].sequence;
-	struct rs_qp_counters *qp = &worker->shared->scores[index];
+	struct rs_qp_counters *qp = &worker->shared->qp_counters[index];
 
-	/* An empty one is left over from the proof. */
+	/* An empty one is left over from peer verification. */
 	if (sequence && done->byte_len != rs_header_bytes(worker->shared->endpoint) &&
 	    rs_sequence_add(sequence, ntohl(done->imm_data), worker->seen_ns, worker->counts)) {
-		score(worker, qp, size_bytes);
+		count_bytes(worker, qp, size_bytes);
 		PUBLISH(qp->next_number, sequence->next);
 	}
 	rs_receiver_use(&worker->receiver, index);
@@ -100,11 +98,11 @@ static int reap(struct rs_worker *worker)
 {
 	const struct rs_flow *flow = &worker->shared->endpoint->flow;
 	uint64_t size_bytes = (uint64_t)flow->size_bytes;
-	struct ibv_wc done[POLL_ROOM];
+	struct ibv_wc done[POLL_BATCH];
 	int count, total = 0;
 
 	do {
-		count = ibv_poll_cq(worker->cq, POLL_ROOM, done);
+		count = ibv_poll_cq(worker->cq, POLL_BATCH, done);
 		/* The last poll's time will do, but a run of -n may take only a few polls. */
 		worker->seen_ns = count && flow->messages ? rs_now_ns() - worker->shared->origin_ns
 							  : worker->progress_ring.now.polled_ns;
@@ -119,7 +117,7 @@ static int reap(struct rs_worker *worker)
 				on_received(worker, &done[i], size_bytes);
 		}
 		total += count;
-	} while (count == POLL_ROOM);
+	} while (count == POLL_BATCH);
 	if (count < 0)
 		worker->failed.status = IBV_WC_GENERAL_ERR;
 	return count < 0 ? count : total;
@@ -146,15 +144,15 @@ static bool is_over(struct rs_worker *worker)
 		if (!lossy || now->polled_ns - MAX_DRAIN_NS >= end_ns)
 			return true;
 	}
-	return !sender->left && !sender->under_way;
+	return !sender->left && !sender->outstanding;
 }
 
-/* What need not be done at every poll. False once the lane is to stop. */
-static bool do_chores(struct rs_worker *worker, int64_t now_ns)
+/* What need not be done at every poll. False once the worker is to stop. */
+static bool do_housekeeping(struct rs_worker *worker, int64_t now_ns)
 {
 	const struct rs_receiver *receiver = &worker->receiver;
 
-	worker->next_chore_ns = now_ns + CHORE_NS;
+	worker->next_housekeeping_ns = now_ns + HOUSEKEEPING_NS;
 	for (size_t i = 0; worker->counts_arrivals && i < receiver->qp_count; i++)
 		if (receiver->qp_states[i].sequence)
 			rs_sequence_expire(receiver->qp_states[i].sequence, now_ns, worker->counts);
@@ -204,13 +202,13 @@ void *rs_worker_run(void *context)
 			worker->progress_ring.round_bytes = 0;
 		rs_progress_ring_poll(&worker->progress_ring, now_ns, worker->bytes);
 		rs_pacer_advance(&worker->sender.pacer, now_ns);
-		if (now_ns >= worker->probe.due_ns &&
-		    (rtt_ns = rs_probe_turn(&worker->probe, &worker->progress_ring.now)))
+		if (now_ns >= worker->probe.next_ns &&
+		    (rtt_ns = rs_probe_poll(&worker->probe, &worker->progress_ring.now)))
 			rs_progress_ring_round_trip(&worker->progress_ring, rtt_ns);
 		if (shared->yields && !reaped)
 			sched_yield();
 	} while (reaped >= 0 && !worker->post_failure &&
-		 (now_ns < worker->next_chore_ns || do_chores(worker, now_ns)));
+		 (now_ns < worker->next_housekeeping_ns || do_housekeeping(worker, now_ns)));
 	worker->broken = reaped < 0 || worker->post_failure;
 	return NULL;
 }

@@ -10,17 +10,17 @@
 #include "sender.h"
 #include "traffic/progress_ring.h"
 
-/* What a QP has done. Its lane writes it, and the load's owner reads it at any time. */
+/* What a QP has done. Its worker writes it, and the load's owner reads it at any time. */
 struct rs_qp_counters {
 	_Alignas(64) _Atomic uint64_t bytes; /* Those that count: see rs_end_measuring(). */
 	_Atomic int64_t moved_ns;	     /* When the last of them did. */
 	_Atomic uint64_t sent, next_number;
 };
 
-/* What all lanes of a load share. */
+/* What all workers of a load share. */
 struct rs_worker_shared {
 	struct rs_endpoint *endpoint;
-	struct rs_qp_counters *scores;
+	struct rs_qp_counters *qp_counters;
 	int64_t origin_ns;
 	_Atomic int64_t end_ns;
 	atomic_bool stopping;
@@ -36,10 +36,10 @@ struct rs_worker {
 	struct rs_probe probe;
 	bool counts_arrivals;
 	uint64_t bytes, counts[RS_MESSAGE_COUNTERS];
-	int64_t seen_ns, next_chore_ns;
+	int64_t seen_ns, next_housekeeping_ns;
 
 	int post_failure;
-	struct ibv_wc failed; /* The first completion that was no success. */
+	struct ibv_wc failed; /* The first completion that failed. */
 
 	/* For other threads, and so on a cache line of their own. */
 	_Alignas(64) _Atomic uint64_t published[RS_MESSAGE_COUNTERS];
