@@ -87,40 +87,43 @@
 	RS_PATH_SETTINGS(ROW) RS_MEMORY_SETTINGS(ROW) RS_DERIVED_SETTINGS(ROW)
 /* clang-format on */
 
-enum rs_setting_kind {
-	RS_SETTING_FLAG,    /* bool */
-	RS_SETTING_CHOICE,  /* An enum. */
-	RS_SETTING_INTEGER, /* int64_t, as the next two are */
-	RS_SETTING_SIZE,
-	RS_SETTING_RATE,
+enum rs_flow_setting_kind {
+	RS_FLOW_FLAG,	 /* bool */
+	RS_FLOW_CHOICE,	 /* An enum. */
+	RS_FLOW_INTEGER, /* int64_t, as the next two are */
+	RS_FLOW_SIZE,
+	RS_FLOW_RATE,
 };
 
 /* Whether run.json's "settings" has it. IF_SET: unless it is 0 or its preset. */
-enum rs_setting_saved { RS_SAVE_NEVER, RS_SAVE_IF_SET, RS_SAVE_ALWAYS };
+enum rs_flow_setting_saved { RS_SAVE_NEVER, RS_SAVE_IF_SET, RS_SAVE_ALWAYS };
 
-struct rs_setting {
+struct rs_flow_setting {
 	const char *key, *option, *preset;
-	enum rs_setting_kind kind;
+	enum rs_flow_setting_kind kind;
 	size_t offset;
 	int64_t min, max; /* Unless it is always saved, 0 is valid too, and means not set. */
-	enum rs_setting_saved saved;
+	enum rs_flow_setting_saved saved;
 	const char *const *names; /* A choice's, by value. */
 	bool simulated;		  /* The simulator follows it, or refuses it. */
 };
 
 /* Ends with an empty row. */
-extern const struct rs_setting rs_settings[];
+extern const struct rs_flow_setting rs_flow_settings[];
 
 /* By key or by option. NULL if there is none. */
-const struct rs_setting *rs_setting_named(const char *name);
+const struct rs_flow_setting *rs_flow_setting_named(const char *name);
 
-int64_t rs_setting_get(const struct rs_setting *setting, const struct rs_flow *flow);
-void rs_setting_set(const struct rs_setting *setting, struct rs_flow *flow, int64_t value);
+int64_t rs_flow_setting_get(const struct rs_flow_setting *setting, const struct rs_flow *flow);
+void rs_flow_setting_set(const struct rs_flow_setting *setting, struct rs_flow *flow,
+			 int64_t value);
 
 /* As typed; a flag is "on" or "off". False, with @flow unchanged, if it is not a valid value. */
-bool rs_setting_parse(const struct rs_setting *setting, const char *text, struct rs_flow *flow);
-/* Text that rs_setting_parse() takes. */
-struct rs_quantity rs_setting_format(const struct rs_setting *setting, const struct rs_flow *flow);
+bool rs_flow_setting_parse(const struct rs_flow_setting *setting, const char *text,
+			   struct rs_flow *flow);
+/* Text that rs_flow_setting_parse() takes. */
+struct rs_quantity rs_flow_setting_format(const struct rs_flow_setting *setting,
+					  const struct rs_flow *flow);
 
 /* New objects: with every setting, and with those for run.json. */
 json_t *rs_flow_to_json(const struct rs_flow *flow);

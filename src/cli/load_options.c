@@ -23,7 +23,7 @@ static void warn_of_unsimulated(const struct rs_syntax *syntax,
 
 	for (size_t i = 0; i < RS_COUNT_OF(options); i++)
 		warn_if_given(syntax, arguments, options[i]);
-	for (const struct rs_setting *setting = rs_settings; setting->key; setting++)
+	for (const struct rs_flow_setting *setting = rs_flow_settings; setting->key; setting++)
 		if (setting->option && !setting->simulated)
 			warn_if_given(syntax, arguments, setting->option);
 }

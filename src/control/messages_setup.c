@@ -120,22 +120,21 @@ json_t *rs_setup_to_json(const struct rs_setup *setup)
 	return message;
 }
 
-static int setting_from_json(const json_t *message, const struct rs_setting *setting,
+static int setting_from_json(const json_t *message, const struct rs_flow_setting *setting,
 			     struct rs_flow *flow, struct rs_error *err)
 {
 	bool required = setting->saved == RS_SAVE_ALWAYS;
 	int64_t value = rs_json_get_flag(message, setting->key);
 
-	if (setting->kind == RS_SETTING_CHOICE)
-		return rs_setting_parse(setting, rs_json_get_text(message, setting->key), flow)
+	if (setting->kind == RS_FLOW_CHOICE)
+		return rs_flow_setting_parse(setting, rs_json_get_text(message, setting->key), flow)
 			       ? 0
 			       : rs_malformed(setting->key, err);
-	if (setting->kind != RS_SETTING_FLAG &&
-	    (required || json_object_get(message, setting->key)) &&
+	if (setting->kind != RS_FLOW_FLAG && (required || json_object_get(message, setting->key)) &&
 	    rs_get_integer(message, setting->key, required ? setting->min : MIN(setting->min, 0),
 			   setting->max, &value, err))
 		return -err->code;
-	rs_setting_set(setting, flow, value);
+	rs_flow_setting_set(setting, flow, value);
 	return 0;
 }
 
@@ -155,7 +154,7 @@ static int check_flow(const struct rs_setup *setup, struct rs_error *err)
 int rs_setup_from_json(const json_t *message, struct rs_setup *setup, struct rs_error *err)
 {
 	*setup = (struct rs_setup){ .more = rs_json_get_flag(message, "more") };
-	for (const struct rs_setting *setting = rs_settings; setting->key; setting++)
+	for (const struct rs_flow_setting *setting = rs_flow_settings; setting->key; setting++)
 		if (setting_from_json(message, setting, &setup->flow, err))
 			return -err->code;
 	rs_copy_printable(setup->job, sizeof(setup->job), rs_json_get_text(message, "job"));

@@ -8,58 +8,59 @@
 	{ .key = #field,                                                                           \
 	  .option = (name),                                                                        \
 	  .preset = (usual),                                                                       \
-	  .kind = RS_SETTING_##type,                                                               \
+	  .kind = RS_FLOW_##type,                                                                  \
 	  .offset = offsetof(struct rs_flow, field),                                               \
 	  .min = (least),                                                                          \
 	  .max = (most),                                                                           \
 	  .saved = __VA_ARGS__ },
 
-const struct rs_setting rs_settings[] = { RS_ALL_SETTINGS(ROW){ 0 } };
+const struct rs_flow_setting rs_flow_settings[] = { RS_ALL_SETTINGS(ROW){ 0 } };
 
-const struct rs_setting *rs_setting_named(const char *name)
+const struct rs_flow_setting *rs_flow_setting_named(const char *name)
 {
-	for (const struct rs_setting *setting = rs_settings; setting->key; setting++)
+	for (const struct rs_flow_setting *setting = rs_flow_settings; setting->key; setting++)
 		if (strcmp(setting->key, name) == 0 ||
 		    (setting->option && strcmp(setting->option, name) == 0))
 			return setting;
 	return NULL;
 }
 
-int64_t rs_setting_get(const struct rs_setting *setting, const struct rs_flow *flow)
+int64_t rs_flow_setting_get(const struct rs_flow_setting *setting, const struct rs_flow *flow)
 {
 	const void *field = (const char *)flow + setting->offset;
 
-	if (setting->kind == RS_SETTING_FLAG)
+	if (setting->kind == RS_FLOW_FLAG)
 		return *(const bool *)field;
-	return setting->kind == RS_SETTING_CHOICE ? *(const int *)field : *(const int64_t *)field;
+	return setting->kind == RS_FLOW_CHOICE ? *(const int *)field : *(const int64_t *)field;
 }
 
-void rs_setting_set(const struct rs_setting *setting, struct rs_flow *flow, int64_t value)
+void rs_flow_setting_set(const struct rs_flow_setting *setting, struct rs_flow *flow, int64_t value)
 {
 	void *field = (char *)flow + setting->offset;
 
-	if (setting->kind == RS_SETTING_FLAG)
+	if (setting->kind == RS_FLOW_FLAG)
 		*(bool *)field = value != 0;
-	else if (setting->kind == RS_SETTING_CHOICE)
+	else if (setting->kind == RS_FLOW_CHOICE)
 		*(int *)field = (int)value;
 	else
 		*(int64_t *)field = value;
 }
 
 /* NULL for a number. */
-static const char *const *names_of(const struct rs_setting *setting)
+static const char *const *names_of(const struct rs_flow_setting *setting)
 {
 	static const char *const flag_names[] = { "off", "on" };
 
-	return setting->kind == RS_SETTING_FLAG ? flag_names : setting->names;
+	return setting->kind == RS_FLOW_FLAG ? flag_names : setting->names;
 }
 
-bool rs_setting_parse(const struct rs_setting *setting, const char *text, struct rs_flow *flow)
+bool rs_flow_setting_parse(const struct rs_flow_setting *setting, const char *text,
+			   struct rs_flow *flow)
 {
 	static bool (*const parsers[])(const char *, int64_t *) = {
-		[RS_SETTING_INTEGER] = rs_parse_integer,
-		[RS_SETTING_SIZE] = rs_parse_size,
-		[RS_SETTING_RATE] = rs_parse_rate,
+		[RS_FLOW_INTEGER] = rs_parse_integer,
+		[RS_FLOW_SIZE] = rs_parse_size,
+		[RS_FLOW_RATE] = rs_parse_rate,
 	};
 	const char *const *names = names_of(setting);
 	int64_t value = 0;
@@ -69,43 +70,44 @@ bool rs_setting_parse(const struct rs_setting *setting, const char *text, struct
 	if ((!names && !parsers[setting->kind](text, &value)) || value < setting->min ||
 	    value > setting->max)
 		return false;
-	rs_setting_set(setting, flow, value);
+	rs_flow_setting_set(setting, flow, value);
 	return true;
 }
 
-struct rs_quantity rs_setting_format(const struct rs_setting *setting, const struct rs_flow *flow)
+struct rs_quantity rs_flow_setting_format(const struct rs_flow_setting *setting,
+					  const struct rs_flow *flow)
 {
-	int64_t value = rs_setting_get(setting, flow);
+	int64_t value = rs_flow_setting_get(setting, flow);
 	struct rs_quantity out;
 
 	if (names_of(setting))
 		snprintf(out.text, sizeof(out.text), "%s", names_of(setting)[value]);
-	else if (setting->kind == RS_SETTING_RATE)
+	else if (setting->kind == RS_FLOW_RATE)
 		snprintf(out.text, sizeof(out.text), "%.15g", (double)value / 1e9);
 	else
 		snprintf(out.text, sizeof(out.text), "%" PRId64, value);
 	return out;
 }
 
-static bool is_saved(const struct rs_setting *setting, const struct rs_flow *flow)
+static bool is_saved(const struct rs_flow_setting *setting, const struct rs_flow *flow)
 {
 	if (setting->saved != RS_SAVE_IF_SET)
 		return setting->saved == RS_SAVE_ALWAYS;
-	return rs_setting_get(setting, flow) &&
+	return rs_flow_setting_get(setting, flow) &&
 	       (!setting->preset ||
-		strcmp(rs_setting_format(setting, flow).text, setting->preset) != 0);
+		strcmp(rs_flow_setting_format(setting, flow).text, setting->preset) != 0);
 }
 
 static json_t *to_json(const struct rs_flow *flow, bool all)
 {
 	json_t *json = json_object();
 
-	for (const struct rs_setting *setting = rs_settings; setting->key; setting++) {
-		int64_t value = rs_setting_get(setting, flow);
+	for (const struct rs_flow_setting *setting = rs_flow_settings; setting->key; setting++) {
+		int64_t value = rs_flow_setting_get(setting, flow);
 
 		if (all || is_saved(setting, flow))
 			json_object_set_new(json, setting->key,
-					    setting->kind == RS_SETTING_FLAG ? json_boolean(value)
+					    setting->kind == RS_FLOW_FLAG ? json_boolean(value)
 					    : setting->names ? json_string(setting->names[value])
 							     : json_integer(value));
 	}
