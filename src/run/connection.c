@@ -168,8 +168,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 			const struct rs_notifier *notifier, struct rs_link *link,
 			struct rs_error *err)
 {
-	/* No slower than the default until the rows begin, for the check that the ports are idle.
-	 */
+	/* No slower than the default until the rows begin, for the idle check. */
 	int64_t interval_ns = rs_first_interval_ns(config) < RS_DEFAULT_INTERVAL_NS
 				      ? config->interval_ns
 				      : RS_DEFAULT_INTERVAL_NS;

@@ -4,8 +4,7 @@
 
 #include "run/connection.h"
 
-/* flow_defaults.c: what depends on the two ports: MTU, size and path. Refuses what they cannot do.
- */
+/* flow_defaults.c: chooses the MTU, size and path, and refuses what the ports cannot do. */
 int rs_fit_flow_to_ports(const struct rs_session_config *config, const struct rs_pairing *pair,
 			 struct rs_flow *flow, const struct rs_notifier *notifier,
 			 struct rs_error *err);

@@ -208,8 +208,7 @@ static bool has_sent_count(const struct rs_load_control *control, const struct r
 	}
 	if (control->streams->latest[stream].bytes >= bytes)
 		return true;
-	/* The server reports it only when all of its threads have, as it does when the time is up.
-	 */
+	/* The server sends its count only when all its threads have, or the time is up. */
 	return forward ? all_sent : control->remote_counted && !control->cut_sent;
 }
 

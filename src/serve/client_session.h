@@ -5,8 +5,7 @@
 #include "pending_clients.h"
 #include "quota.h"
 
-/* Takes ownership of @pending_client's channel. Tells the client, and @log, of whatever goes wrong.
- */
+/* Takes ownership of @client's channel. Reports a failure to the client and to @log. */
 int rs_serve_session(const struct rs_pending_client *client, const struct rs_server_config *config,
 		     struct rs_account account, struct rs_server_log *log);
 

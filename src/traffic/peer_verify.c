@@ -11,8 +11,7 @@
 #include "endpoint_private.h"
 #include "traffic/send_imm.h"
 
-/* UC and UD may lose a nonce. This many empty messages a QP is all that a third host can be sent.
- */
+/* UC and UD may lose a nonce. A third host gets at most this many empty messages a QP. */
 enum { MAX_ROUNDS = 16 };
 #define ROUND_NS (250 * RS_MS)
 #define POLL_NS (200 * RS_US)

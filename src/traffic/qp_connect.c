@@ -170,8 +170,7 @@ int rs_cannot_connect(const struct rs_endpoint *endpoint, int code, struct rs_er
 		rs_format_gid(&endpoint->remote.gid).text, strerror(code));
 }
 
-/* One member of a multicast or broadcast group could answer the nonce, and all would get the load.
- */
+/* One member of a multicast or broadcast group could return the nonce, and all get the load. */
 static bool is_group(const struct rs_gid *own, const struct in6_addr *remote)
 {
 	enum { FIRST_IPV4_GROUP = 224 };

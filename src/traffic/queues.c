@@ -126,8 +126,7 @@ int rs_queues_create(struct rs_endpoint *endpoint, struct rs_error *err)
 		/* Each takes a doorbell page, of which a NIC has few. */
 		if (rs_end_sends(flow, endpoint->end))
 			open_domain(endpoint, domain);
-		/* An entry for every message, signalled or not: a QP that fails flushes them all.
-		 */
+		/* An entry for each message, signalled or not: a failed QP flushes them all. */
 		if (create_cq(endpoint, domain, (sends + receives) * howmany(flow->qps, threads),
 			      &domain->cq, err))
 			return -err->code;

@@ -9,7 +9,7 @@
 #define STATUS(name, meaning, check) [IBV_WC_##name] = { #name, meaning, check }
 
 #define SEE_KERNEL_LOG "check that the port is still up (rdma link), and see the kernel log (dmesg)"
-#define SEE_REMOTE_END "see the remote program's output and the remote host's kernel log (dmesg)"
+#define SEE_REMOTE_END "see the remote program's output and its host's kernel log (dmesg)"
 /* Reliable Datagram is in the InfiniBand specification, but libibverbs has no such QP. */
 #define NOT_RD                                                                                     \
 	"only Reliable Datagram QPs should report this, so suspect the driver: see the kernel "    \
