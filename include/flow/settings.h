@@ -100,9 +100,9 @@ enum rs_flow_setting_saved { RS_SAVE_NEVER, RS_SAVE_IF_SET, RS_SAVE_ALWAYS };
 
 struct rs_flow_setting {
 	const char *key, *option, *preset;
-	enum rs_flow_setting_kind kind;
 	size_t offset;
 	int64_t min, max; /* Unless it is always saved, 0 is valid too, and means not set. */
+	enum rs_flow_setting_kind kind;
 	enum rs_flow_setting_saved saved;
 	const char *const *names; /* A choice's, by value. */
 	bool simulated;		  /* The simulator follows it, or refuses it. */

@@ -46,28 +46,27 @@ void rs_flow_setting_set(const struct rs_flow_setting *setting, struct rs_flow *
 		*(int64_t *)field = value;
 }
 
-/* NULL for a number. */
-static const char *const *names_of(const struct rs_flow_setting *setting)
+static bool parse_flag(const char *text, int64_t *value)
 {
-	static const char *const flag_names[] = { "off", "on" };
-
-	return setting->kind == RS_FLOW_FLAG ? flag_names : setting->names;
+	*value = strcasecmp(text, "on") == 0;
+	return *value || strcasecmp(text, "off") == 0;
 }
 
 bool rs_flow_setting_parse(const struct rs_flow_setting *setting, const char *text,
 			   struct rs_flow *flow)
 {
 	static bool (*const parsers[])(const char *, int64_t *) = {
+		[RS_FLOW_FLAG] = parse_flag,
 		[RS_FLOW_INTEGER] = rs_parse_integer,
 		[RS_FLOW_SIZE] = rs_parse_size,
 		[RS_FLOW_RATE] = rs_parse_rate,
 	};
-	const char *const *names = names_of(setting);
 	int64_t value = 0;
 
-	while (names && value <= setting->max && strcasecmp(text, names[value]) != 0)
+	while (setting->names && value <= setting->max &&
+	       strcasecmp(text, setting->names[value]) != 0)
 		value++;
-	if ((!names && !parsers[setting->kind](text, &value)) || value < setting->min ||
+	if ((!setting->names && !parsers[setting->kind](text, &value)) || value < setting->min ||
 	    value > setting->max)
 		return false;
 	rs_flow_setting_set(setting, flow, value);
@@ -80,8 +79,10 @@ struct rs_quantity rs_flow_setting_format(const struct rs_flow_setting *setting,
 	int64_t value = rs_flow_setting_get(setting, flow);
 	struct rs_quantity out;
 
-	if (names_of(setting))
-		snprintf(out.text, sizeof(out.text), "%s", names_of(setting)[value]);
+	if (setting->names)
+		snprintf(out.text, sizeof(out.text), "%s", setting->names[value]);
+	else if (setting->kind == RS_FLOW_FLAG)
+		snprintf(out.text, sizeof(out.text), "%s", value ? "on" : "off");
 	else if (setting->kind == RS_FLOW_RATE)
 		snprintf(out.text, sizeof(out.text), "%.15g", (double)value / 1e9);
 	else
