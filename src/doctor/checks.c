@@ -59,11 +59,6 @@ static void check_server(json_t *report)
 		rs_fix(rs_find(&there, RS_ERROR, "server-unreachable",
 			       "It is not examined: %s; %s.", why, remedy),
 		       "rocescope serve -p %d", tcp_port);
-	else if (json_is_false(json_object_get(server, "inspects")))
-		rs_fix(rs_find(&there, RS_WARNING, "server-too-old",
-			       "Its rocescope tells only of its ports, so the rest of that host "
-			       "and the path go unchecked. Copy this release there."),
-		       "rocescope serve -p %d", tcp_port);
 	if (!server)
 		rs_leave_unchecked(&here, "far-end",
 				   "routes, the path's MTU and the far host need `rocescope doctor "

@@ -33,7 +33,7 @@ struct visit {
 static json_t *ask(struct visit *visit, const char *what, json_t *request)
 {
 	json_object_update_new(request, json_pack("{ss ss}", "type", "inspect", "what", what));
-	if (!visit->failure.code && rs_client_remote_has(visit->client, "inspect"))
+	if (!visit->failure.code)
 		return rs_client_ask(visit->client, request, "inspected", ANSWER_NS,
 				     &visit->failure);
 	json_decref(request);
@@ -227,8 +227,7 @@ static void examine_remote_host(struct visit *visit, json_t *server)
 	json_t *pairs = json_object_get(visit->report, "pairs"), *answer, *host;
 	struct rs_error ignored;
 
-	json_object_set_new(server, "inspects",
-			    json_boolean(rs_client_remote_has(visit->client, "inspect")));
+	json_object_set_new(server, "inspects", json_true());
 	visit->paths_deadline_ns = rs_now_ns() + ALL_PATHS_NS;
 	pair_ports(visit, pairs);
 	answer = ask(visit, "host", remote_ports_wanted(visit->config, pairs));
@@ -263,6 +262,7 @@ static void visit_server(const struct rs_doctor_config *config, json_t *report)
 			server, json_pack("{so so sb}", "why", rs_json_text(visit.failure.cause),
 					  "remedy", rs_json_text(visit.failure.remedy), "refused",
 					  visit.failure.code == EREMOTEIO ||
+						  visit.failure.code == EPROTONOSUPPORT ||
 						  visit.failure.code == EKEYREJECTED));
 	json_object_set_new(report, "server", server);
 	rs_client_close(visit.client);

@@ -26,7 +26,8 @@ static json_t *ask(const struct rs_fleet_config *config, struct rs_channel *chan
 		rs_fail(err, ETIMEDOUT, NULL, "no answer came");
 	if (!rs_message_is(answer, "error"))
 		return answer;
-	rs_error_from_json(answer, err);
+	if (!rs_version_check(answer, "rank 0", "this rank", err))
+		rs_error_from_json(answer, err);
 	json_decref(answer);
 	return NULL;
 }
@@ -41,9 +42,9 @@ static json_t *get_challenge(const struct rs_fleet_config *config, struct rs_cha
 	if (rs_token_challenge(&ours, err))
 		return NULL;
 	answer = ask(config, channel,
-		     json_pack("{ss si ss si ss ss}", "type", "knock", "version", RS_FLEET_VERSION,
-			       "job", launch->job, "size", (int)launch->size, "pattern",
-			       rs_pattern_name(config->pattern), "challenge", ours.text),
+		     json_pack("{ss si ss si ss ss}", "type", "knock", "version",
+			       RS_PROTOCOL_VERSION, "job", launch->job, "size", (int)launch->size,
+			       "pattern", rs_pattern_name(config->pattern), "challenge", ours.text),
 		     err);
 	if (!answer || !rs_token_is_set() ||
 	    rs_token_verify(rs_fleet_claim("leader", launch->job, ours.text).text,
@@ -98,7 +99,8 @@ static int try_at(const struct rs_fleet_config *config, const char *name, json_t
 /* Another of several addresses may lead to the right rank 0. */
 static bool is_final(int ret, size_t names)
 {
-	return ret == -EALREADY || (names == 1 && (ret == -EREMOTEIO || ret == -EPROTO));
+	return ret == -EALREADY ||
+	       (names == 1 && (ret == -EREMOTEIO || ret == -EPROTO || ret == -EPROTONOSUPPORT));
 }
 
 int rs_join(const struct rs_fleet_config *config, json_t *details, struct rs_channel *channel,
@@ -125,7 +127,8 @@ int rs_join(const struct rs_fleet_config *config, json_t *details, struct rs_cha
 		}
 	}
 	return rs_fail(err, err->code,
-		       err->code == EREMOTEIO || err->code == EALREADY
+		       err->code == EREMOTEIO || err->code == EALREADY ||
+				       err->code == EPROTONOSUPPORT
 			       ? err->remedy
 			       : "see what rank 0 said; name its host, or its --bind address, with "
 				 "--leader, and let the --leader-port through any firewall",

@@ -144,10 +144,11 @@ static int on_knock(const struct rs_rank_listener *rank_listener, struct rs_conn
 	    rs_json_get_integer(message, "size") != (json_int_t)launch->size)
 		return rs_fail(err, EACCES, "give each job a --leader-port of its own",
 			       "TCP port %d belongs to another job's fleet", (int)launch->tcp_port);
-	if (rs_json_get_integer(message, "version") != RS_FLEET_VERSION ||
-	    !rs_json_text_is(message, "pattern", rs_pattern_name(rank_listener->config->pattern)))
-		return rs_fail(err, EPROTO, "start one release with one --pattern on all hosts",
-			       "rank 0 has another --pattern, or another release");
+	if (rs_version_check(message, "the joining rank", "rank 0", err))
+		return -err->code;
+	if (!rs_json_text_is(message, "pattern", rs_pattern_name(rank_listener->config->pattern)))
+		return rs_fail(err, EPROTO, "give all ranks the same --pattern",
+			       "rank 0 has another --pattern");
 	if (rs_token_challenge(&connection->challenge, err))
 		return -err->code;
 	return rs_channel_send(&connection->channel,

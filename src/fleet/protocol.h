@@ -6,10 +6,9 @@
 #include "control/channel.h"
 #include "control/clock_offset.h"
 #include "control/messages.h"
+#include "control/protocol.h"
 #include "control/tcp.h"
 #include "control/token.h"
-
-enum { RS_FLEET_VERSION = 1 };
 
 #define RS_FOLDER_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
