@@ -3,8 +3,9 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "base/json.h"
-#include "flow/flow.h"
+#include "flow/settings.h"
 #include "report/summary.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,:/=+%-"
@@ -52,7 +53,6 @@ static const struct setting {
 	{ "--flow-label", "settings", "flow_label", NULL, RUN },
 	{ "--dlid", "options", "dlid", NULL, RUN },
 	{ "-R", "settings", "rdma_cm", NULL, RUN },
-	{ "--hugepages", "settings", "huge_pages", NULL, RUN },
 	{ "--no-ece", "settings", "no_ece", NULL, LOADS },
 	{ "--no-pin", "options", "unpinned", NULL, RUN },
 	{ "--rate", "settings", "rate_gbps", NULL, RUN },
@@ -126,6 +126,14 @@ static void add_option(struct rs_command *command, const char *own, const char *
 		rs_add_word(command, text.text);
 }
 
+static bool has_row(const char *key)
+{
+	for (size_t i = 0; i < RS_COUNT_OF(settings); i++)
+		if (strcmp(settings[i].key, key) == 0)
+			return true;
+	return false;
+}
+
 static void add_settings(struct rs_command *command, const struct rs_run *run, unsigned subcommand,
 			 const char *own)
 {
@@ -140,6 +148,14 @@ static void add_settings(struct rs_command *command, const struct rs_run *run, u
 			add_option(command, own, row->flag, json_object_get(object, row->key),
 				   row->usual);
 	}
+	/* A flow setting needs a row above only for a short flag, or for other commands than run.
+	 */
+	for (const struct rs_flow_setting *row = rs_flow_settings; row->key; row++)
+		if ((subcommand & RUN) && row->option && !has_row(row->key))
+			add_option(command, own, rs_path("--%s", row->option).text,
+				   json_object_get(json_object_get(run->manifest, "settings"),
+						   row->key),
+				   row->preset);
 }
 
 /* Takes over @changes, the keys in which the scenario is to differ from the one that is named. */

@@ -30,7 +30,8 @@ json_t *rs_add_check(json_t *checks, const char *id, const char *result, const c
 /* By its text, which is all that a server sends. Some drivers refuse UC as an invalid type. */
 static bool is_unsupported(const struct rs_flow *flow, const char *cause)
 {
-	struct rs_path refusal = rs_path("cannot create %s QP", rs_transport_name(flow->transport));
+	struct rs_path refusal =
+		rs_path("cannot create %s QP", rs_transport_names[flow->transport]);
 
 	return flow->transport != RS_RC && strstr(cause, refusal.text) &&
 	       (strstr(cause, strerror(EOPNOTSUPP)) ||
