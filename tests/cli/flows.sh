@@ -134,11 +134,11 @@ test_a_single_dip_is_laid_to_the_messages_lost_in_it() {
 
 test_a_run_fails_if_nothing_arrives() {
 	start_server
-	NULLNIC_DROP=1 refused 1 'not one message arrived' "${client[@]}" -c UD -n 10 --out run
+	NULLNIC_DROP=1 refused 1 'no message arrived' "${client[@]}" -c UD -n 10 --out run
 	holds run/run.json '.messages | .sent == 10 and .lost == 10'
 	stop_server
 	NULLNIC_DROP=1 start_server
-	refused 1 'not one message arrived the other way' "${client[@]}" -c UD -b -n 10 --out back
+	refused 1 'no message arrived the other way' "${client[@]}" -c UD -b -n 10 --out back
 	stop_server
 }
 
@@ -178,7 +178,7 @@ test_both_ends_set_the_path_bits_of_a_dlid() {
 	same "$(vectors far)" '[[17,1,2,0],[17,1,2,0]]'
 	holds out '.paths | map([.slid, .dlid]) == [[17, 49]]'
 	has err 'to null0/1, LID 48 \(LMC 3\)'
-	refused 2 '--dlid 56 is not a LID of null0/1 at the far end: with LMC 3 it has 48 to 55' "${client[@]}" --dlid 56
+	refused 2 '--dlid 56 is not a LID of null0/1 at the remote end: with LMC 3 it has 48 to 55' "${client[@]}" --dlid 56
 	refused 2 '--dlid 47 is not a LID' "${client[@]}" --dlid 47
 	stop_server
 }
@@ -204,7 +204,7 @@ test_each_qp_takes_the_next_flow_label_and_the_probe_the_first() {
 
 test_roce_does_not_pair_with_infiniband() {
 	start_server
-	NULLNIC_LID=16 refused 1 'is InfiniBand, and the far end offers only' "${client[@]}"
+	NULLNIC_LID=16 refused 1 'is InfiniBand, and the remote end offers only' "${client[@]}"
 	stop_server
 }
 

@@ -52,9 +52,9 @@ test_the_probe_and_the_pacer_are_recorded_and_can_be_left_out() {
 	holds paced/run.json '.settings.rate_gbps == 0.8 and .settings.probe
 		and .total_bytes > 0 and .total_bytes <= 0.8e9 / 8 * 0.5 + .settings.burst_bytes'
 	awk -F, 'NR == 1 && $6 != "rtt_us" || NR > 1 && $6 != "" && $6 < 5 { exit 1 } NR > 1 && $6 { n++ } END { exit !n }' paced/series.csv
-	lacks err 'holds nothing back'
+	lacks err 'rate has no effect'
 	status 0 "${client[@]}" -D 0.05 --rate 399 --out above
-	has err 'holds nothing back: .* 400G port carries 392.1 Gb/s'
+	has err 'rate has no effect: .* 400G port carries 392.1 Gb/s'
 	status 0 "${client[@]}" -D 0.1 --no-probe --out plain
 	lacks plain/series.csv rtt_us
 	status 0 "${client[@]}" -D 0.1 -q 1024 -t 1 --out many
@@ -301,7 +301,7 @@ test_a_failed_write_is_explained() {
 
 test_a_run_that_moves_nothing_fails() {
 	start_server
-	NULLNIC_GBPS=1e-9 refused 1 'not one WRITE' "${client[@]}" -D 0.1 --out run
+	NULLNIC_GBPS=1e-9 refused 1 'no WRITE on' "${client[@]}" -D 0.1 --out run
 	stop_server
 }
 
@@ -336,15 +336,19 @@ send() { # message of under 256 bytes
 test_the_server_refuses_by_name_and_stays_up() {
 	start_server --no-token
 	exec 3<>"/dev/tcp/127.0.0.1/$port"
-	send '{"type":"hello","version":1,"later":true}'
+	send '{"type":"hello","version":2,"later":true}'
 	send '{"type":"dance"}'
 	send '{"type":"stop"}'
 	tr -cd '[:print:]' <&3 >answers
-	has answers '"features":.*unknown request ."dance.*"stopped"'
+	has answers '"ports":.*unknown request ."dance.*"stopped"'
 	exec 3<>"/dev/tcp/127.0.0.1/$port"
 	send '{"type":"hello","version":7}'
 	tr -cd '[:print:]' <&3 >answers
-	has answers 'protocol version 7'
+	has answers 'client speaks protocol version 7, and the server version 2.*upgrade rocescope on the server'
+	exec 3<>"/dev/tcp/127.0.0.1/$port"
+	send '{"type":"hello","version":1}'
+	tr -cd '[:print:]' <&3 >answers
+	has answers 'client speaks protocol version 1, and the server version 2.*upgrade rocescope on the client'
 	status 0 "${client[@]}" -D 0.1 --out run
 	stop_server
 }

@@ -20,14 +20,14 @@ write_answers() {
 	local unseen='{"why":'$evil',"remedy":'$evil'}'
 	mkdir answers
 	cd answers
-	echo '{"type":"hello","version":1,"program":'"$evil"',"features":['"$evil"'],"ports":[{"device":'"$evil"',"port":1,"active":true,"roce":true,"state":'"$evil"',"mtu_bytes":4096,"gids":[{"index":0,"address":"127.0.0.1","prefix_bits":104,"roce_version":2,"netdev":'"$evil"'}]}]}' >hello
+	echo '{"type":"hello","version":2,"program":'"$evil"',"ports":[{"device":'"$evil"',"port":1,"active":true,"roce":true,"state":'"$evil"',"mtu_bytes":4096,"lid":0,"lmc":0,"gids":[{"index":0,"address":"127.0.0.1","prefix_bits":104,"roce_version":2,"netdev":'"$evil"'}]}]}' >hello
 	echo '{"type":"pong","ping_ns":0,"time_ns":1}' >ping
 	cat >setup <<-END
 		{"type":"readings","source":$evil,"time_ns":1,"changed":{$evil:1}}
 		{"type":"readings","source":"hw_counters","time_ns":1,"changed":{$evil:1}}
-		{"type":"ready","address":{"gid":"127.0.0.1","buffer":4096,"rkey":1,"psn":1,"qpns":[9999]},"notices":[$evil],"host":{"hostname":$evil,"driver":$evil,"firmware":$evil,"model":$evil,"counters":$evil,"link_gbps":1e308,"pcie_gts":-1e308,"pcie_lanes":9223372036854775807,$evil:$evil},"qos":{"netdev":$evil,"algorithm":$evil,"bond_mismatch":$evil,"parameters":{$evil:1},"unseen":{"dcb":$unseen}}}
+		{"type":"ready","address":{"gid":"127.0.0.1","buffer":4096,"rkey":1,"psn":1,"reads":1,"lid":0,"lmc":0,"cm_port":0,"qpns":[9999]},"notices":[$evil],"host":{"hostname":$evil,"driver":$evil,"firmware":$evil,"model":$evil,"counters":$evil,"link_gbps":1e308,"pcie_gts":-1e308,"pcie_lanes":9223372036854775807,$evil:$evil},"qos":{"netdev":$evil,"algorithm":$evil,"bond_mismatch":$evil,"parameters":{$evil:1},"unseen":{"dcb":$unseen}}}
 	END
-	echo '{"type":"met"}' >meet
+	echo '{"type":"met","address":{"gid":"127.0.0.1","buffer":4096,"rkey":1,"psn":1,"reads":1,"lid":0,"lmc":0,"cm_port":0,"qpns":[9999]}}' >meet
 	cat >stop <<-END
 		{"type":"heartbeat","port_up":true,"notices":[$evil]}
 		{"type":"qos-changed","time_ns":1000000000000000000,"detail":$evil}
@@ -72,7 +72,7 @@ test_a_servers_error_is_inert_and_its_bulk_is_refused() {
 	printf '{"type":"ready","host":{"x":"%0200000d"}}\n' 0 >answers/setup
 	start_mock
 	refused 1 '"ready" is over' "${client[@]}" --out run
-	echo '{"type":"error","cause":'"$evil"',"remedy":'"$evil"'}' >answers/hello
+	echo '{"type":"error","version":2,"cause":'"$evil"',"remedy":'"$evil"'}' >answers/hello
 	start_mock
 	refused 1 'says: =EVIL' "${client[@]}" --out run
 	is_inert err
@@ -94,7 +94,7 @@ test_a_clients_text_is_inert_in_the_log_and_in_the_answers() {
 	for key in device job op transport; do
 		compose_setup "\"$key\":$evil"
 		dial
-		say '{"type":"hello","version":1,"program":'"$evil"'}' "{\"type\":$evil}" "$setup" '{"type":"stop"}'
+		say '{"type":"hello","version":2,"program":'"$evil"'}' "{\"type\":$evil}" "$setup" '{"type":"stop"}'
 		hear_out >>answers
 	done
 	stop_server

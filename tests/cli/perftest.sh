@@ -85,7 +85,7 @@ test_the_forums_sweep_has_its_slow_row_and_its_status_explained() {
 		and (.flagged[0].lost_s | near(5000 / 15004 - 5000 * 8192 / 6175.59 / 1048576; 0.001))'
 	rocescope analyze "$logs/forum_write_bw_rc_sweep_fails_status10.txt" >out
 	has out '8192 B is an outlier: 983.3 Mb/s'
-	has out 'status 10 \(remote access error\): the far NIC refused access'
+	has out 'status 10 \(remote access error\): the remote NIC refused access'
 	has out 'failed at 131072 B'
 	has out 'started without -a'
 }

@@ -103,7 +103,7 @@ test_a_token_is_needed_and_nothing_is_told_without_it() {
 	ROCESCOPE_TOKEN=short refused 2 'too short' "${client[@]}"
 	compose_setup
 	dial
-	say '{"type":"hello","version":1,"challenge":"'"$(printf '%064d' 0)"'"}' "$setup"
+	say '{"type":"hello","version":2,"challenge":"'"$(printf '%064d' 0)"'"}' "$setup"
 	hear_out >answers
 	has answers '"challenge".*the token is wrong'
 	lacks answers 'null0|ports|program|ready'
@@ -177,9 +177,9 @@ test_no_way_of_stalling_holds_a_place() {
 	stalls pinged keep_pinging & stallers+=($!)
 	stalls silent say "$hello" "$setup" & stallers+=($!)
 	wait "${stallers[@]}"
-	has mute 'did not greet within 1 s'
-	has trickled 'did not greet within 1 s'
-	has pinged 'did not set a run up within 1 s'
+	has mute 'did not finish the handshake within 1 s'
+	has trickled 'did not finish the handshake within 1 s'
+	has pinged 'did not set up a run within 1 s'
 	has silent '"ready".*silent for 1 s'
 	eventually has_children 0
 	stop_server
@@ -232,7 +232,7 @@ test_out_of_descriptors_it_neither_spins_nor_shuts_clients_out() {
 	for _ in $(seq 100); do exec {held}<>"/dev/tcp/127.0.0.1/$port"; done
 	visit
 	stop_server
-	has server.log 'too many connections are waiting to greet'
+	has server.log 'too many connections are waiting for their handshake'
 	has server.log 'too many connections to log: left out [0-9]+ more'
 }
 
@@ -278,7 +278,7 @@ churn_beside_a_run() { # count
 	ends_with 0
 	holds run/report.json '.status == "interrupted" and .mean_gbps > 0'
 	# The whole cap is free again.
-	visit "\"qps\":32,\"address\":{\"gid\":\"127.0.0.1\",\"buffer\":0,\"rkey\":0,\"psn\":1,\"qpns\":[$(seq -s, 32)]}"
+	visit "\"qps\":32,\"address\":{\"gid\":\"127.0.0.1\",\"buffer\":0,\"rkey\":0,\"psn\":1,\"reads\":1,\"lid\":0,\"lmc\":0,\"cm_port\":0,\"qpns\":[$(seq -s, 32)]}"
 	stop_server
 }
 

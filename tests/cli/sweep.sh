@@ -109,7 +109,7 @@ test_a_failed_size_says_why_and_three_in_a_row_end_the_sweep() {
 	start_server
 	NULLNIC_FAIL=10 refused 1 'the sweep failed at .*status 10' undrawn -a -D 0.3 --out run --fail-below 1
 	has out 'Afterwards: the server answered, and both ports were Active'
-	has err 'the far NIC refused access to its memory'
+	has err 'the remote NIC refused access to its memory'
 	has out 'Next: .'
 	has out 'were not run: three sizes in a row failed'
 	holds run/report.json '[.rows[] | select(.status == "failed")] | length == 3 and all(.gbps == null)'

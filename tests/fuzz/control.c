@@ -101,7 +101,7 @@ static void be_the_server(int fd)
 	struct rs_server_log *log = rs_server_log_create(&checker, &err);
 
 	if (greets(&pending_client) && !rs_account_open(quota, &account, &err))
-		rs_serve_visit(&pending_client, &config, account, log);
+		rs_serve_session(&pending_client, &config, account, log);
 	else
 		rs_channel_close(&pending_client.channel);
 	rs_server_log_destroy(log);

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # A client that says whatever a test wants, on descriptor 3, to the server at $host and $port.
 
-hello='{"type":"hello","version":1}'
+hello='{"type":"hello","version":2}'
 ping='{"type":"ping","time_ns":1}'
 
 dial() {
@@ -43,7 +43,7 @@ compose_setup() { # [keys]
 	setup='{"type":"setup","transport":"RC","op":"write","device":"'${device:-null0}'","port":1,'
 	setup+='"gid_index":'${gid_index:-0}',"size_bytes":4096,"qps":1,"depth":8,"ack_timeout":14,'
 	setup+='"mtu_bytes":1024,"tos":0,"pace_ns":0,"address":{"gid":"'${gid:-127.0.0.1}'",'
-	setup+='"buffer":4096,"rkey":1,"psn":1,"qpns":[9999]}'${1:+,$1}'}'
+	setup+='"buffer":4096,"rkey":1,"psn":1,"reads":1,"lid":0,"lmc":0,"cm_port":0,"qpns":[9999]}'${1:+,$1}'}'
 }
 
 set_up() { # [keys]

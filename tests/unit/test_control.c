@@ -6,6 +6,7 @@
 #include "control/clock_offset.h"
 #include "control/messages.h"
 #include "control/protocol.h"
+#include "flow/settings.h"
 
 static struct rs_error err;
 
@@ -86,10 +87,15 @@ static void a_hello_needs_our_version_and_may_have_more_keys(void **state)
 	json_t *hello = rs_hello_to_json();
 
 	json_object_set_new(hello, "later", json_true());
-	assert_int_equal(rs_hello_check(hello, &err), 0);
-	json_object_set_new(hello, "version", json_integer(2));
-	assert_true(rs_hello_check(hello, &err) < 0);
-	assert_contains(err.cause, "version 2");
+	assert_int_equal(rs_hello_check(hello, RS_SERVER, &err), 0);
+	json_object_set_new(hello, "version", json_integer(RS_PROTOCOL_VERSION + 1));
+	assert_true(rs_hello_check(hello, RS_SERVER, &err) < 0);
+	assert_string_equal(err.remedy, "upgrade rocescope on the client");
+	json_object_set_new(hello, "version", json_integer(1));
+	assert_true(rs_hello_check(hello, RS_SERVER, &err) < 0);
+	assert_contains(err.cause,
+			"the server speaks protocol version 1, and the client version 2");
+	assert_string_equal(err.remedy, "upgrade rocescope on the server");
 	json_decref(hello);
 }
 
@@ -118,6 +124,7 @@ static const struct rs_setup example = {
 		  .both_ways = true,
 		  .routed = true,
 		  .huge_pages = true,
+		  .no_ece = true,
 		  .unpinned = true },
 	.address = { .psn = 77,
 		     .qp_count = 2,
@@ -125,7 +132,6 @@ static const struct rs_setup example = {
 		     .reads = 16,
 		     .lid = 48,
 		     .lmc = 3,
-		     .slices = 2,
 		     .facts = { "mlx5", 4063, 106, RS_ANY, 9, 0x15b3, UINT32_MAX, 2, 1 } },
 	.pace_ns = RS_MS,
 };
@@ -137,6 +143,36 @@ static void every_setting_reaches_the_server(void **state)
 
 	assert_int_equal(rs_setup_from_json(message, &setup, &err), 0);
 	assert_memory_equal(&setup, &example, sizeof(setup));
+	json_decref(message);
+}
+
+static void each_setting_is_parsed_and_formatted_by_name_within_its_range(void **state)
+{
+	for (const struct rs_flow_setting *row = rs_flow_settings; row->key; row++) {
+		struct rs_flow flow = { 0 }, parsed = { 0 };
+
+		assert_ptr_equal(rs_flow_setting_named(row->option ? row->option : row->key), row);
+		rs_flow_setting_set(row, &flow, row->max);
+		assert_true(rs_flow_setting_parse(row, rs_flow_setting_format(row, &flow).text,
+						  &parsed));
+		assert_int_equal(rs_flow_setting_get(row, &parsed), row->max);
+		assert_false(rs_flow_setting_parse(row, "9999999999999999", &parsed));
+		assert_false(rs_flow_setting_parse(row, "", &parsed));
+		assert_memory_equal(&parsed, &flow, sizeof(flow));
+	}
+}
+
+static void the_probe_needs_a_qp_within_the_limit(void **state)
+{
+	struct rs_setup setup = example;
+	json_t *message;
+
+	setup.flow.transport = RS_RC;
+	setup.flow.probe = true;
+	setup.flow.qps = RS_MAX_QPS;
+	message = rs_setup_to_json(&setup);
+	assert_true(rs_setup_from_json(message, &setup, &err) < 0);
+	assert_contains(err.cause, "probe");
 	json_decref(message);
 }
 
@@ -256,6 +292,8 @@ int main(void)
 		cmocka_unit_test(cleaning_reaches_every_key_and_string_and_keeps_the_rest),
 		cmocka_unit_test(a_hello_needs_our_version_and_may_have_more_keys),
 		cmocka_unit_test(every_setting_reaches_the_server),
+		cmocka_unit_test(each_setting_is_parsed_and_formatted_by_name_within_its_range),
+		cmocka_unit_test(the_probe_needs_a_qp_within_the_limit),
 		cmocka_unit_test(a_setting_out_of_range_is_refused_by_name),
 		cmocka_unit_test(a_server_that_sends_no_qos_is_named_as_the_reason),
 		cmocka_unit_test(text_from_a_peer_cannot_drive_a_terminal),

@@ -88,7 +88,6 @@ static const struct fault {
 	{ PAIR("'remote':{'route':{'leaves_by':'eno1','gateway':'192.0.2.9'}}"),
 	  "warning route-elsewhere", "192.0.2.2 via 192.0.2.9 dev eth0 table 10002" },
 	{ PAIR("'remote':{'route':{'has_own_route':false}}"), "error no-route", "via GATEWAY" },
-	{ "{'server':{'inspects':false}}", "warning server-too-old", "serve -p 18525" },
 	{ "{'server':{'why':'no answer'}}", "error server-unreachable", "no answer" },
 };
 

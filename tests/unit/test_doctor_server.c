@@ -74,7 +74,7 @@ static int open_on_loopback(int type)
 }
 
 /* Takes over @inspected. */
-static json_t *examine(bool inspects, json_t *inspected)
+static json_t *examine(bool same_version, json_t *inspected)
 {
 	struct server server = { open_on_loopback(SOCK_STREAM), rs_hello_to_json(), inspected };
 	const struct rs_port_filter any = { NULL, RS_ANY, RS_ANY };
@@ -91,8 +91,8 @@ static json_t *examine(bool inspects, json_t *inspected)
 	rs_ports_scan(&ports, &err);
 	json_object_set_new(server.hello, "ports", rs_ports_to_json(&ports));
 	json_object_set_new(inspected, "type", json_string("inspected"));
-	if (!inspects)
-		json_object_del(server.hello, "features");
+	if (!same_version)
+		json_object_set_new(server.hello, "version", json_integer(1));
 	assert_int_equal(listen(server.listener, 1), 0);
 	assert_int_equal(pthread_create(&thread, NULL, serve, &server), 0);
 	report = rs_examine(&config, &err);
@@ -114,13 +114,13 @@ static const char *why_no_path(const json_t *report)
 	return rs_json_get_text(json_object_get(pair, "path"), "why");
 }
 
-static void an_older_server_costs_a_finding_and_is_still_paired(void **state)
+static void an_older_server_is_a_finding_that_says_to_upgrade_it(void **state)
 {
 	json_t *report = examine(false, NULL);
 
-	assert_true(rs_has_finding(report, "remote", "server-too-old"));
-	assert_null(json_object_get(json_object_get(report, "server"), "why"));
-	assert_contains(why_no_path(report), "server's help");
+	assert_true(rs_has_finding(report, "remote", "server-refuses"));
+	assert_string_equal(rs_json_get_text(json_object_get(report, "server"), "remedy"),
+			    "upgrade rocescope on the server");
 	json_decref(report);
 }
 
@@ -163,7 +163,7 @@ static void remote_facts_are_cut_to_size_and_made_printable(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(an_older_server_costs_a_finding_and_is_still_paired),
+		cmocka_unit_test(an_older_server_is_a_finding_that_says_to_upgrade_it),
 		cmocka_unit_test(a_server_that_hangs_up_is_a_finding),
 		cmocka_unit_test(a_silent_path_is_unchecked_and_not_bad),
 		cmocka_unit_test(remote_facts_are_cut_to_size_and_made_printable),

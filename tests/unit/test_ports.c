@@ -91,7 +91,7 @@ static void a_choice_that_nothing_decides_is_left_to_the_user(void **state)
 
 	add_port(&hosts->near, "bnxt_re0", "192.0.2.1");
 	add_port(&hosts->remote, "mlx5_0", "198.51.100.2");
-	assert_string_equal(pair(hosts, "::1").text, "3 mlx5_0 3 the only far port");
+	assert_string_equal(pair(hosts, "::1").text, "3 mlx5_0 3 the only remote port");
 	add_port(&hosts->remote, "mlx5_1", "203.0.113.2");
 	assert_contains(pair(hosts, "::1").text, "mlx5_1/1 (203.0.113.2");
 	assert_contains(hosts->err.remedy, "--remote-dev");
@@ -139,7 +139,7 @@ static void link_local_is_the_last_resort(void **state)
 
 	add_port(&hosts->near, "mlx5_0", "192.0.2.1");
 	add_port(&hosts->remote, "mlx5_0", NULL);
-	assert_string_equal(pair(hosts, "::1").text, "1 mlx5_0 1 the only far port");
+	assert_string_equal(pair(hosts, "::1").text, "1 mlx5_0 1 the only remote port");
 }
 
 static void the_remote_gid_follows_the_one_asked_for(void **state)

@@ -209,7 +209,7 @@ static size_t descriptors(void)
 static void greetings_dropped_at_any_byte_leave_nothing_behind(void **state)
 {
 	static const char bytes[] =
-		"\0\0\0\x6b{\"type\":\"hello\",\"version\":1,\"challenge\":\""
+		"\0\0\0\x6b{\"type\":\"hello\",\"version\":2,\"challenge\":\""
 		"0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 		"\"}\0\0\0\x10{\"type\":\"proof\"}";
 	struct scene *scene = *state;
@@ -240,7 +240,7 @@ static void a_flood_of_connections_leaves_the_log_to_the_runs(void **state)
 	assert_in_range(scene->lines, 50, 100);
 	rs_log(scene->log, RS_LOG_RUNS, &in6addr_loopback, "%s", "a\033run\n");
 	assert_string_equal(scene->last_line, "::1: a?run?");
-	rs_server_log_catch_up(scene->log, false);
+	rs_server_log_report_dropped(scene->log, false);
 	assert_contains(scene->last_line, rs_path("left out %zu ", 1002 - scene->lines).text);
 }
 
