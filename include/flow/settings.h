@@ -18,10 +18,10 @@
 /* clang-format off */
 #define RS_OPERATION_SETTINGS(ROW) \
 	ROW(op, CHOICE, "op", 0, "write|read|send", 0, RS_OPS - 1, NULL, \
-	    "the operation; without it write, and on UD send", \
+	    "the operation [write, and on UD send]", \
 	    RS_SAVE_ALWAYS, .names = rs_op_names, .simulated = true) \
 	ROW(transport, CHOICE, "connection", 'c', "RC|UC|UD", 0, RS_TRANSPORTS - 1, NULL, \
-	    "the transport; without it, RC", \
+	    "the transport [RC]", \
 	    RS_SAVE_ALWAYS, .names = rs_transport_names, .simulated = true) \
 	ROW(both_ways, FLAG, "bidirectional", 'b', NULL, 0, 1, NULL, \
 	    "load both directions at once, and measure each", RS_SAVE_IF_SET, .simulated = true) \
@@ -30,18 +30,18 @@
 	ROW(threads, INTEGER, "threads", 0, "N", 1, RS_MAX_THREADS, "1", \
 	    "share the QPs among this many threads", RS_SAVE_IF_SET) \
 	ROW(receive_depth, INTEGER, "rx-depth", 'r', "N", 1, RS_MAX_DEPTH, NULL, \
-	    "receives kept posted on each QP; without it, chosen from -t and -q", RS_SAVE_IF_SET) \
+	    "receives kept posted on each QP [chosen from -t and -q]", RS_SAVE_IF_SET) \
 	ROW(post_list, INTEGER, "post-list", 'l', "N", 1, RS_MAX_POST_LIST, NULL, \
-	    "messages posted, and signalled, as one; without it, chosen from -s", RS_SAVE_IF_SET)
+	    "messages posted, and signalled, as one [chosen from -s]", RS_SAVE_IF_SET)
 
 #define RS_SIZE_SETTINGS(ROW) \
 	ROW(size_bytes, SIZE, "size", 's', "BYTES", 1, RS_MAX_SIZE_BYTES, NULL, \
-	    "size of a message; without it 65536, and on UD the MTU", \
+	    "size of a message [65536, and on UD the MTU]", \
 	    RS_SAVE_ALWAYS, .simulated = true) \
 	ROW(qps, INTEGER, "qp", 'q', "N", 1, RS_MAX_QPS, "1", \
 	    "number of QPs", RS_SAVE_ALWAYS, .simulated = true) \
 	ROW(depth, INTEGER, "tx-depth", 't', "N", 1, RS_MAX_DEPTH, NULL, \
-	    "messages kept posted on each QP; without it, 2 to 3 ms of work", \
+	    "messages kept posted on each QP [2 to 3 ms of work]", \
 	    RS_SAVE_ALWAYS, .simulated = true)
 
 #define RS_PACING_SETTINGS(ROW) \
@@ -52,10 +52,10 @@
 	ROW(ack_timeout, INTEGER, "qp-timeout", 'u', "N", 0, RS_MAX_ACK_TIMEOUT, "14", \
 	    "ACK timeout, 4.096 us x 2^N; 0 is none", RS_SAVE_ALWAYS) \
 	ROW(mtu_bytes, SIZE, "mtu", 'm', "BYTES", RS_MIN_MTU_BYTES, RS_MAX_MTU_BYTES, NULL, \
-	    "RDMA MTU; without it, the largest that both ports have", \
+	    "RDMA MTU [the largest that both ports have]", \
 	    RS_SAVE_ALWAYS, .simulated = true) \
 	ROW(tos, INTEGER, "tos", 0, "N", 0, RS_MAX_TOS, NULL, \
-	    "ToS byte: DSCP x 4, plus 2 for ECN; without it, the host's own", \
+	    "ToS byte: DSCP x 4, plus 2 for ECN [the host's own]", \
 	    RS_SAVE_ALWAYS, .simulated = true) \
 	ROW(no_ece, FLAG, "no-ece", 0, NULL, 0, 1, NULL, \
 	    "negotiate no ECE options, such as selective repeat", RS_SAVE_IF_SET)

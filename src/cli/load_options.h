@@ -33,7 +33,7 @@ struct rs_load_config {
 /* A flow setting's row as an option's. A choice is kept as text until rs_settle_load_config(). */
 #define RS_SETTING_OPTION(...) RS_SETTING_ROW(__VA_ARGS__),
 #define RS_SETTING_ROW(field, kind, name, letter, argument, min, max, preset, help, ...) \
-	{ name, letter, RS_##kind##_AT(field), argument, help, min, max, preset }
+	{ name, letter, RS_##kind##_AT(field), argument, help, min, max, preset, NULL }
 #define RS_CHOICE_AT(field) RS_OPTION_TEXT, LOAD_AT(field)
 #define RS_FLAG_AT(field) RS_OPTION_FLAG, LOAD_AT(session.flow.field)
 #define RS_INTEGER_AT(field) RS_OPTION_INTEGER, LOAD_AT(session.flow.field)
