@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <stdint.h>
 
+#include "sources/host_event.h"
 #include "sources/source.h"
 
 enum { RS_PRIORITIES = 8, RS_CLASSES = 8, RS_BUFFERS = 8, RS_DSCPS = 64 };
@@ -108,11 +109,6 @@ struct rs_default_tos rs_qos_default_tos(const struct rs_qos *qos, const char *n
 
 /* Follows a port's settings from a thread of its own. */
 struct rs_qos_monitor;
-
-struct rs_host_event {
-	int64_t time_ns;	     /* By rs_now_ns(). */
-	char text[RS_QOS_TEXT_SIZE]; /* "rate limit of class 3: none to 50 Gb/s" */
-};
 
 /*
  * Copies @port, and always fills @first, within two seconds: what the driver has not answered by

@@ -49,6 +49,8 @@ struct rs_sample {
 struct rs_sample *rs_sample_create(const char *source);
 /* Makes @name printable. False when memory runs out, or past RS_MAX_SAMPLE_READINGS. */
 bool rs_sample_add(struct rs_sample *sample, const char *name, uint64_t raw, bool valid);
+/* The first of @source, among @sample and those that follow it; or NULL. */
+const struct rs_sample *rs_sample_find(const struct rs_sample *sample, const char *source);
 /* Frees those that follow it too. Accepts NULL. */
 void rs_sample_destroy(struct rs_sample *sample);
 

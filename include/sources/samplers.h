@@ -31,11 +31,11 @@ struct rs_samplers *rs_samplers_start(const struct rs_source_port *port, int64_t
 				      const struct rs_notifier *notifier, struct rs_error *err);
 
 /*
- * The same, but the ethtool sources are read at most once in @ethtool_pace_ns. Their last sweep is
+ * The same, but sources that take RTNL are read at most once in @rtnl_pace_ns. Their last sweep is
  * left out if it would come sooner.
  */
 struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, int64_t pace_ns,
-					    int64_t ethtool_pace_ns,
+					    int64_t rtnl_pace_ns,
 					    struct rs_sample_queue *sample_queue,
 					    const struct rs_notifier *notifier,
 					    struct rs_error *err);

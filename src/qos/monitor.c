@@ -22,8 +22,7 @@
 enum { POLL_PACE_PER_COST = 100, EVENT_PACE_PER_COST = 10, MAX_WAITING = 1024 };
 
 struct rs_qos_monitor {
-	struct rs_source_port port;
-	struct rs_path sysfs, device, netdev; /* What @port points to. */
+	struct rs_source_port_copy copy;
 	pthread_t thread;
 	atomic_int users; /* The caller and the thread; the last to leave frees it. */
 	int stop_fd;
@@ -74,7 +73,7 @@ static void set_reading_since(struct rs_qos_monitor *monitor, int64_t time_ns)
 static void read_first(struct rs_qos_monitor *monitor, struct rs_qos *qos)
 {
 	for (enum rs_qos_part part = 0; part < RS_QOS_PARTS; part++) {
-		rs_qos_read_part(&monitor->port, part, qos);
+		rs_qos_read_part(&monitor->copy.port, part, qos);
 		pthread_mutex_lock(&monitor->lock);
 		monitor->first = *qos;
 		monitor->parts_read = part + 1;
@@ -105,7 +104,7 @@ static void read_again(struct rs_qos_monitor *monitor, struct rs_qos *known)
 	struct rs_qos now;
 
 	set_reading_since(monitor, rs_now_ns());
-	now = rs_qos_read(&monitor->port);
+	now = rs_qos_read(&monitor->copy.port);
 	set_reading_since(monitor, 0);
 	/* A poll that a change has overtaken leaves it to the announcement, which has its time. */
 	if (monitor->pending.text[0] && wait_for(monitor, 0, true) == ANNOUNCED)
@@ -168,12 +167,6 @@ static void *follow(void *context)
 	return NULL;
 }
 
-static const char *keep(struct rs_path *copy, const char *text)
-{
-	*copy = rs_path("%s", text ? text : "");
-	return text ? copy->text : NULL;
-}
-
 static struct rs_qos_monitor *create(const struct rs_source_port *port)
 {
 	struct rs_qos_monitor *monitor = calloc(1, sizeof(*monitor));
@@ -181,10 +174,7 @@ static struct rs_qos_monitor *create(const struct rs_source_port *port)
 
 	if (!monitor)
 		return NULL;
-	monitor->port = *port;
-	monitor->port.sysfs = keep(&monitor->sysfs, port->sysfs);
-	monitor->port.device = keep(&monitor->device, port->device);
-	monitor->port.netdev = keep(&monitor->netdev, port->netdev);
+	rs_source_port_copy(&monitor->copy, port);
 	monitor->first = rs_qos_unknown();
 	monitor->changes = RS_QUEUE_OF(struct rs_host_event);
 	monitor->stop_fd = eventfd(0, EFD_CLOEXEC);

@@ -5,39 +5,66 @@
 
 #include "base/clock.h"
 #include "name_tables.h"
+#include "source_table.h"
 
 /* No event comes faster than the smallest packets do at 800G, about 2^30 a second. */
 #define MAX_EVENTS_PER_S 0x1p30
 #define WRAP_32 (UINT64_C(1) << 32)
 
-/* The rows of both tables as one. NULL past the end. */
-static const struct rs_name_row *row_at(size_t index)
+/* The source's table; an empty one if it has none, or shares that of an earlier source. */
+static struct rs_name_table table_of(size_t source)
 {
-	if (index < rs_rdma_names.count)
-		return &rs_rdma_names.rows[index];
-	index -= rs_rdma_names.count;
-	return index < rs_ethernet_names.count ? &rs_ethernet_names.rows[index] : NULL;
+	const struct rs_name_table *names = rs_sources[source][0]->names;
+
+	for (size_t s = 0; s < source; s++)
+		if (rs_sources[s][0]->names == names)
+			names = NULL;
+	return names ? *names : (struct rs_name_table){ 0 };
 }
 
 const struct rs_counter_name *rs_counter_lookup(const char *source, const char *vendor)
 {
 	static const struct rs_counter_name unnamed;
-	const struct rs_name_row *row;
 
-	for (size_t i = 0; (row = row_at(i)); i++)
-		if (strcmp(row->name.vendor, vendor) == 0 && strcmp(row->source, source) == 0)
-			return &row->name;
+	for (size_t s = 0; s < rs_source_count; s++) {
+		const struct rs_name_table table = table_of(s);
+
+		for (size_t i = 0; i < table.count; i++)
+			if (strcmp(table.rows[i].name.vendor, vendor) == 0 &&
+			    strcmp(table.rows[i].source, source) == 0)
+				return &table.rows[i].name;
+	}
 	return &unnamed;
 }
 
 unsigned rs_counter_order(const struct rs_counter_name *name)
 {
-	const struct rs_name_row *row;
 	unsigned order = 0;
 
-	while ((row = row_at(order)) && strcmp(row->name.ours, name->ours) != 0)
-		order++;
+	for (size_t s = 0; s < rs_source_count; s++) {
+		const struct rs_name_table table = table_of(s);
+
+		for (size_t i = 0; i < table.count; i++, order++)
+			if (strcmp(table.rows[i].name.ours, name->ours) == 0)
+				return order;
+	}
 	return order;
+}
+
+bool rs_samples_have_column(const struct rs_sample *sample, const char *ours, unsigned max_rank)
+{
+	for (; sample; sample = sample->next) {
+		for (size_t i = 0; i < sample->count; i++) {
+			const struct rs_counter_name *name =
+				rs_counter_lookup(sample->source, sample->readings[i].name);
+
+			if (name->ours && name->rank <= max_rank &&
+			    (strcmp(name->ours, ours) == 0 ||
+			     (name->of_flow && strcmp(name->of_flow, ours) == 0)))
+				return true;
+		}
+	}
+	return false;
 }
 
 /*

@@ -10,6 +10,8 @@
 
 #include "base/clock.h"
 #include "bond_sum.h"
+#include "name_tables.h"
+#include "sources/host_info.h"
 
 #define MIN_PACE_NS (10 * RS_MS)
 /* mlx5 has about 70 for each of up to 256 channels. Only the pages in use take memory. */
@@ -169,10 +171,24 @@ static int ethtool_open(const struct rs_source_port *port, void **state, int64_t
 	return 0;
 }
 
+static void explain_missing(const struct rs_source_port *port, const struct rs_sample *working,
+			    struct rs_missing *missing)
+{
+	missing->hidden = rs_physical_netdevs(port).hidden || rs_is_virtual_function(port);
+	if (!missing->hidden && rs_samples_have_column(working, "pause_rx", UINT_MAX))
+		missing->counters = "PFC pauses and bytes by priority";
+}
+
 const struct rs_source_ops rs_ethtool_source = {
 	.source = RS_SOURCE_ETHTOOL,
 	.method = "ioctl",
 	.holds_rtnl = true,
+	.names = &rs_ethernet_names,
+	.needs_netdev = true,
+	.needs_real_sysfs = true,
+	.only_if_useful = true,
+	.missing = { "pauses, bytes by priority and link errors", .important = true },
+	.explain_missing = explain_missing,
 	.open = ethtool_open,
 	.read = ethtool_read,
 	.close = ethtool_close,

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "bond_sum.h"
+#include "name_tables.h"
 #include "netlink_request.h"
 
 #define MIN_PACE_NS (100 * RS_MS)
@@ -170,6 +171,11 @@ const struct rs_source_ops rs_standard_source = {
 	.source = RS_SOURCE_STANDARD,
 	.method = "netlink",
 	.holds_rtnl = true,
+	.names = &rs_ethernet_names,
+	.needs_netdev = true,
+	.needs_real_sysfs = true,
+	.only_if_useful = true,
+	.missing.counters = "the standard pause and FEC counts",
 	.open = standard_open,
 	.read = standard_read,
 	.close = standard_close,

@@ -1,6 +1,7 @@
 /*
- * Rows are grouped by our name, in the order of the columns. Within a source no driver uses
- * another's name with a different meaning, so they need no driver, and out-of-tree ones match too.
+ * Tables from vendors' counter names to ours. Rows are grouped by our name, in the order of the
+ * columns. Within a source no two drivers give one name different meanings, so a row names no
+ * driver, and out-of-tree drivers match too.
  */
 #ifndef RS_SOURCES_NAME_TABLES_H
 #define RS_SOURCES_NAME_TABLES_H
@@ -25,5 +26,8 @@ struct rs_name_table {
 /* clang-format on */
 
 extern const struct rs_name_table rs_rdma_names, rs_ethernet_names;
+
+/* Whether @sample, or one that follows it, has a counter for that column up to @max_rank. */
+bool rs_samples_have_column(const struct rs_sample *sample, const char *ours, unsigned max_rank);
 
 #endif

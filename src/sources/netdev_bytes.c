@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "bond_sum.h"
+#include "name_tables.h"
 #include "sysfs.h"
 
 struct netdevs {
@@ -61,6 +62,10 @@ static void netdev_close(void *state)
 const struct rs_source_ops rs_netdev_source = {
 	.source = RS_SOURCE_NETDEV,
 	.method = "sysfs",
+	.names = &rs_ethernet_names,
+	.needs_netdev = true,
+	.only_if_useful = true,
+	.missing.counters = "the netdev's bytes",
 	.open = netdev_open,
 	.read = netdev_read,
 	.close = netdev_close,

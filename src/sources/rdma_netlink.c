@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "name_tables.h"
 #include "netlink_request.h"
 #include "sources/netdev.h"
 
@@ -136,6 +137,8 @@ static int netlink_open(const struct rs_source_port *port, void **state, int64_t
 const struct rs_source_ops rs_netlink_driver_source = {
 	.source = RS_SOURCE_DRIVER,
 	.method = "netlink",
+	.names = &rs_rdma_names,
+	.missing = { "CNPs, ECN marks and loss", .important = true },
 	.open = netlink_open,
 	.read = netlink_read,
 	.close = netlink_close,

@@ -1,6 +1,7 @@
 #include "sources/sample.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -35,6 +36,13 @@ bool rs_sample_add(struct rs_sample *sample, const char *name, uint64_t raw, boo
 	/* ionic reports a value that it could not read as all-ones. */
 	reading->valid = valid && raw != UINT64_MAX;
 	return true;
+}
+
+const struct rs_sample *rs_sample_find(const struct rs_sample *sample, const char *source)
+{
+	while (sample && strcmp(sample->source, source) != 0)
+		sample = sample->next;
+	return sample;
 }
 
 void rs_sample_destroy(struct rs_sample *sample)

@@ -13,9 +13,7 @@ enum { FAILURES_TO_TELL = 3 };
 struct rs_sampler {
 	const struct rs_source_ops *const *backends;
 	int64_t floor_pace_ns;
-	/* Copies, since a stuck thread outlives its caller. */
-	struct rs_source_port port;
-	struct rs_path sysfs, device, netdev;
+	struct rs_source_port_copy copy;
 	pthread_t thread;
 
 	/* The thread's, and fixed once it has opened. */
@@ -106,7 +104,7 @@ static bool open_backend(struct rs_sampler *sampler)
 
 	for (size_t i = 0; !first && sampler->backends[i]; i++) {
 		sampler->ops = sampler->backends[i];
-		if (sampler->ops->open(&sampler->port, &sampler->state, &sampler->min_pace_ns,
+		if (sampler->ops->open(&sampler->copy.port, &sampler->state, &sampler->min_pace_ns,
 				       &err)) {
 			sampler->why = err;
 			continue;
@@ -190,12 +188,17 @@ static void *sample(void *context)
 	return NULL;
 }
 
-static const char *keep_text(struct rs_path *copy, const char *text)
+static const char *copy_text(struct rs_path *copy, const char *text)
 {
-	if (!text)
-		return NULL;
-	*copy = rs_path("%s", text);
-	return copy->text;
+	*copy = rs_path("%s", text ? text : "");
+	return text ? copy->text : NULL;
+}
+
+void rs_source_port_copy(struct rs_source_port_copy *copy, const struct rs_source_port *port)
+{
+	copy->port = (struct rs_source_port){ copy_text(&copy->sysfs, port->sysfs),
+					      copy_text(&copy->device, port->device), port->port,
+					      copy_text(&copy->netdev, port->netdev) };
 }
 
 struct rs_sampler *rs_sampler_create(const struct rs_source_ops *const *backends,
@@ -211,10 +214,7 @@ struct rs_sampler *rs_sampler_create(const struct rs_source_ops *const *backends
 	}
 	sampler->backends = backends;
 	sampler->floor_pace_ns = floor_pace_ns;
-	sampler->port = *port;
-	sampler->port.sysfs = keep_text(&sampler->sysfs, port->sysfs);
-	sampler->port.device = keep_text(&sampler->device, port->device);
-	sampler->port.netdev = keep_text(&sampler->netdev, port->netdev);
+	rs_source_port_copy(&sampler->copy, port);
 	sampler->busy_since_ns = rs_now_ns();
 	pthread_mutex_init(&sampler->lock, NULL);
 	pthread_condattr_init(&monotonic);

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/queue.h"
 #include "base/units.h"
+#include "name_tables.h"
 #include "sources/netdev.h"
 
 #define JIFFY_NS (4 * RS_MS)
@@ -137,6 +138,15 @@ static int sysfs_read(void *state, struct rs_sample *sample, struct rs_error *er
 	return 0;
 }
 
+/* Outside the first network namespace, a device's folder lacks what netlink still has. */
+static void explain_missing_port(const struct rs_source_port *port, const struct rs_sample *working,
+				 struct rs_missing *missing)
+{
+	missing->hidden = rs_sample_find(working, RS_SOURCE_DRIVER) &&
+			  !rs_sample_find(working, RS_SOURCE_PORT) &&
+			  !rs_exists(rs_sysfs_port_file(port, "hw_counters").text);
+}
+
 const struct rs_source_ops rs_sysfs_driver_source = {
 	.source = RS_SOURCE_DRIVER,
 	.method = "sysfs",
@@ -148,6 +158,9 @@ const struct rs_source_ops rs_sysfs_driver_source = {
 const struct rs_source_ops rs_sysfs_port_source = {
 	.source = RS_SOURCE_PORT,
 	.method = "sysfs",
+	.names = &rs_rdma_names,
+	.missing.counters = "RDMA bytes and errors in counters/",
+	.explain_missing = explain_missing_port,
 	.open = port_open,
 	.read = sysfs_read,
 	.close = sysfs_close,
