@@ -88,8 +88,7 @@ void rs_gather_numa(json_t *facts, const struct rs_source_port *at)
 	const char *root = rs_sysfs_root(at->sysfs);
 	char nodes[64];
 
-	rs_gather_number(facts, "numa_node",
-			 rs_path("%s/class/infiniband/%s/device/numa_node", root, at->device).text);
+	rs_gather_number(facts, "numa_node", rs_sysfs_device_file(at, "device/numa_node").text);
 	if (rs_read_line(rs_path("%s/devices/system/node/online", root).text, nodes, sizeof(nodes)))
 		json_object_set_new(facts, "several_nodes", json_boolean(strpbrk(nodes, "-,")));
 	if (!at->sysfs && rs_fact(facts, "numa_node") >= 0)

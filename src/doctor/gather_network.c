@@ -5,7 +5,6 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "gatherers.h"
 #include "route.h"
 
@@ -39,11 +38,9 @@ static bool are_neighbours(const struct rs_gid *a, const struct rs_gid *b)
 
 static int64_t read_number(struct rs_path path)
 {
-	char text[32];
 	int64_t value;
 
-	return rs_read_line(path.text, text, sizeof(text)) && rs_parse_integer(text, &value) ? value
-											     : -1;
+	return rs_sysfs_read_integer(path.text, &value) ? value : -1;
 }
 
 /* An interface that has both an address and a master is in a VRF, with routes of its own. */

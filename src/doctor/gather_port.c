@@ -23,19 +23,9 @@ struct line {
 	char text[64];
 };
 
-static struct rs_path device_file(const struct rs_source_port *at, const char *name)
-{
-	return rs_path("%s/class/infiniband/%s/%s", rs_sysfs_root(at->sysfs), at->device, name);
-}
-
-static struct rs_path port_file(const struct rs_source_port *at, const char *name)
-{
-	return device_file(at, rs_path("ports/%u/%s", at->port, name).text);
-}
-
 static struct rs_path netdev_file(const struct rs_source_port *at, const char *name)
 {
-	return rs_path("%s/class/net/%s/%s", rs_sysfs_root(at->sysfs), at->netdev, name);
+	return rs_sysfs_netdev_file(at, at->netdev, name);
 }
 
 /* Empty if it cannot be read. */
@@ -50,20 +40,22 @@ static struct line read_line(struct rs_path path)
 bool rs_read_gids(const struct rs_source_port *at, struct rs_port *port)
 {
 	for (unsigned index = 0; index < RS_MAX_GIDS; index++) {
-		struct line type =
-			read_line(port_file(at, rs_path("gid_attrs/types/%u", index).text));
+		struct line type = read_line(
+			rs_sysfs_port_file(at, rs_path("gid_attrs/types/%u", index).text));
 		struct rs_gid *gid = &port->gids[port->gid_count];
 
 		if (!type.text[0] ||
-		    !rs_parse_gid(read_line(port_file(at, rs_path("gids/%u", index).text)).text,
-				  &gid->address) ||
+		    !rs_parse_gid(
+			    read_line(rs_sysfs_port_file(at, rs_path("gids/%u", index).text)).text,
+			    &gid->address) ||
 		    IN6_IS_ADDR_UNSPECIFIED(&gid->address))
 			continue;
 		gid->index = index;
 		gid->v2 = strstr(type.text, "v2") != NULL;
 		rs_copy_printable(
 			gid->netdev, sizeof(gid->netdev),
-			read_line(port_file(at, rs_path("gid_attrs/ndevs/%u", index).text)).text);
+			read_line(rs_sysfs_port_file(at, rs_path("gid_attrs/ndevs/%u", index).text))
+				.text);
 		port->gid_count++;
 	}
 	return port->gid_count > 0;
@@ -83,9 +75,9 @@ static void add_state(json_t *facts, const char *key, const char *const names[ST
 
 static const char *link_layer(const struct rs_source_port *at, const struct rs_port *port)
 {
-	struct line layer = read_line(port_file(at, "link_layer"));
+	struct line layer = read_line(rs_sysfs_port_file(at, "link_layer"));
 
-	if (strstr(read_line(device_file(at, "node_type")).text, "RNIC"))
+	if (strstr(read_line(rs_sysfs_device_file(at, "node_type")).text, "RNIC"))
 		return "iWARP";
 	if (strcmp(layer.text, "InfiniBand") == 0 || (port && port->infiniband))
 		return "InfiniBand";
@@ -131,8 +123,8 @@ struct netdev_search {
 static void visit_netdev(void *context, const char *name)
 {
 	struct netdev_search *search = context;
-	struct line index =
-		read_line(device_file(search->at, rs_path("device/net/%s/dev_port", name).text));
+	struct line index = read_line(
+		rs_sysfs_device_file(search->at, rs_path("device/net/%s/dev_port", name).text));
 
 	if (!search->found.text[0] && strtoul(index.text, NULL, 10) + 1 == search->at->port)
 		rs_copy_printable(search->found.text, sizeof(search->found.text), name);
@@ -141,7 +133,8 @@ static void visit_netdev(void *context, const char *name)
 /* A port that is down may have no GID to name it. Soft-RoCE has a file for that. */
 static struct line find_netdev(const struct rs_source_port *at, const struct rs_gid *gid)
 {
-	struct netdev_search search = { at, read_line(port_file(at, "gid_attrs/ndevs/0")) };
+	struct netdev_search search = { at,
+					read_line(rs_sysfs_port_file(at, "gid_attrs/ndevs/0")) };
 
 	if (gid && gid->netdev[0])
 		rs_copy_printable(search.found.text, sizeof(search.found.text), gid->netdev);
@@ -149,8 +142,8 @@ static struct line find_netdev(const struct rs_source_port *at, const struct rs_
 		rs_copy_printable(search.found.text, sizeof(search.found.text),
 				  rs_switchdev_uplink(at).text);
 	if (!search.found.text[0])
-		search.found = read_line(device_file(at, "parent"));
-	rs_visit_folder(device_file(at, "device/net").text, visit_netdev, &search);
+		search.found = read_line(rs_sysfs_device_file(at, "parent"));
+	rs_visit_folder(rs_sysfs_device_file(at, "device/net").text, visit_netdev, &search);
 	return search.found;
 }
 
@@ -203,14 +196,14 @@ static void add_infiniband(json_t *facts, const struct rs_source_port *at,
 			   const struct rs_port *port)
 {
 	/* "400 Gb/sec (4X NDR)" */
-	struct line rate = read_line(port_file(at, "rate"));
+	struct line rate = read_line(rs_sysfs_port_file(at, "rate"));
 	const char *width = strchr(rate.text, '(');
 
 	if (port && port->infiniband)
 		json_object_update_new(facts,
 				       json_pack("{si si}", "lid", port->lid, "lmc", port->lmc));
-	rs_gather_number(facts, "lid", port_file(at, "lid").text);
-	rs_gather_number(facts, "lmc", port_file(at, "lid_mask_count").text);
+	rs_gather_number(facts, "lid", rs_sysfs_port_file(at, "lid").text);
+	rs_gather_number(facts, "lmc", rs_sysfs_port_file(at, "lid_mask_count").text);
 	if (width)
 		json_object_set_new(facts, "link_lanes", json_integer(strtol(width + 1, NULL, 10)));
 }
@@ -222,9 +215,10 @@ json_t *rs_gather_port(struct rs_source_port at, const struct rs_port *port, int
 				  "link_layer", layer);
 	struct line netdev = { "" };
 
-	add_state(facts, "state", logical_states, read_line(port_file(&at, "state")), port);
-	add_state(facts, "physical_state", physical_states, read_line(port_file(&at, "phys_state")),
+	add_state(facts, "state", logical_states, read_line(rs_sysfs_port_file(&at, "state")),
 		  port);
+	add_state(facts, "physical_state", physical_states,
+		  read_line(rs_sysfs_port_file(&at, "phys_state")), port);
 	if (rs_is_switchdev(&at))
 		json_object_set_new(facts, "state",
 				    json_string(rs_port_is_active(&at) ? "Active" : "Down"));

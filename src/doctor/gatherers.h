@@ -2,14 +2,8 @@
 #ifndef RS_DOCTOR_GATHERERS_H
 #define RS_DOCTOR_GATHERERS_H
 
-#include "base/files.h"
 #include "doctor/gather.h"
-#include "sources/source.h"
-
-static inline const char *rs_sysfs_root(const char *sysfs)
-{
-	return sysfs ? sysfs : "/sys";
-}
+#include "sources/sysfs.h"
 
 /* Sets @key if the file holds a whole number. */
 void rs_gather_number(json_t *facts, const char *key, const char *path);

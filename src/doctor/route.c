@@ -5,6 +5,8 @@
 #include <netlink/attr.h>
 #include <netlink/msg.h>
 
+#include "sources/netlink_request.h"
+
 enum { IPV4_AT = 12 };
 
 static int on_reply(struct nl_msg *message, void *context)
@@ -57,19 +59,11 @@ static bool build(struct nl_msg *request, const struct rs_route_question *questi
 struct rs_ip_route rs_route_get(struct rs_route_question question)
 {
 	struct nl_msg *request = nlmsg_alloc_simple(RTM_GETROUTE, 0);
-	struct nl_sock *socket = nl_socket_alloc();
 	struct rs_ip_route route = { 0 };
 
-	if (socket && request && build(request, &question) &&
-	    nl_connect(socket, NETLINK_ROUTE) == 0) {
-		/* The request gets exactly one answer then: its reply, or an error. */
-		nl_socket_disable_auto_ack(socket);
-		nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &route);
-		nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, on_error, &route);
-		if (nl_send_auto(socket, request) >= 0)
-			nl_recvmsgs_default(socket);
-	}
-	nlmsg_free(request);
-	nl_socket_free(socket);
+	if (request && build(request, &question))
+		rs_rtnetlink_exchange(request, on_reply, on_error, &route);
+	else
+		nlmsg_free(request);
 	return route;
 }

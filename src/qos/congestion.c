@@ -4,16 +4,12 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "readers.h"
 #include "sources/host_info.h"
 
 static bool read_number(const char *folder, const char *name, int64_t *value)
 {
-	char text[32];
-
-	return rs_read_line(rs_path("%s/%s", folder, name).text, text, sizeof(text)) &&
-	       rs_parse_integer(text, value);
+	return rs_sysfs_read_integer(rs_path("%s/%s", folder, name).text, value);
 }
 
 /* Broadcom's three that are left out are a button, a switch for its display, and a page of text. */
@@ -58,8 +54,8 @@ static int64_t enabled_priorities(const char *folder)
 
 static const char *read_ofed(const struct rs_source_port *port, struct rs_qos *qos)
 {
-	struct rs_path sender = rs_qos_netdev_file(port, qos, "ecn/roce_rp");
-	struct rs_path receiver = rs_qos_netdev_file(port, qos, "ecn/roce_np");
+	struct rs_path sender = rs_sysfs_netdev_file(port, qos->netdev, "ecn/roce_rp");
+	struct rs_path receiver = rs_sysfs_netdev_file(port, qos->netdev, "ecn/roce_np");
 
 	add_parameters(qos, receiver.text, "roce_np/");
 	add_parameters(qos, sender.text, "roce_rp/");
@@ -81,15 +77,16 @@ static struct rs_path pci_file(const struct rs_source_port *port, const struct r
 {
 	struct rs_path below = rs_path("device/%s", name);
 
-	return port->device[0] ? rs_qos_device_file(port, below.text)
-			       : rs_qos_netdev_file(port, qos, below.text);
+	return port->device[0] ? rs_sysfs_device_file(port, below.text)
+			       : rs_sysfs_netdev_file(port, qos->netdev, below.text);
 }
 
 /* It has no switches for single priorities. */
 static const char *read_debugfs(const struct rs_source_port *port, struct rs_qos *qos)
 {
-	struct rs_path folder = rs_path("%s/kernel/debug/mlx5/%s/cc_params", rs_qos_root(port),
-					link_target(pci_file(port, qos, "")).text);
+	struct rs_path folder =
+		rs_path("%s/kernel/debug/mlx5/%s/cc_params", rs_sysfs_root(port->sysfs),
+			link_target(pci_file(port, qos, "")).text);
 
 	return add_parameters(qos, folder.text, "") ? "DCQCN" : NULL;
 }
@@ -115,7 +112,7 @@ static const char *read_broadcom(struct rs_qos *qos, const char *folder, const c
 static const char *read_configfs(const struct rs_source_port *port, struct rs_qos *qos)
 {
 	struct rs_path folder = rs_path("%s/kernel/config/bnxt_re/%s/ports/%u/cc",
-					rs_qos_root(port), port->device, port->port);
+					rs_sysfs_root(port->sysfs), port->device, port->port);
 
 	return read_broadcom(qos, folder.text, "ecn_enable",
 			     rs_exists(rs_path("%s/nph_per_state", folder.text).text));
@@ -126,8 +123,8 @@ static const char *read_cc_config(const struct rs_source_port *port, struct rs_q
 {
 	enum { FIRST_575XX_ID = 0x1750 };
 	struct rs_path function = pci_file(port, qos, "");
-	struct rs_path folder = rs_path("%s/kernel/debug/bnxt_re/%s/cc_config", rs_qos_root(port),
-					link_target(function).text);
+	struct rs_path folder = rs_path("%s/kernel/debug/bnxt_re/%s/cc_config",
+					rs_sysfs_root(port->sysfs), link_target(function).text);
 	int64_t id;
 
 	return read_broadcom(qos, folder.text, "enable_cc",

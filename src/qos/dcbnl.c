@@ -4,6 +4,7 @@
 #include <netlink/msg.h>
 
 #include "readers.h"
+#include "sources/netlink_request.h"
 
 static int64_t up_to(uint64_t value, int64_t max)
 {
@@ -108,33 +109,16 @@ static int on_reply(struct nl_msg *message, void *context)
 	return NL_OK;
 }
 
-static int ask(struct nl_sock *socket, struct nl_msg *request, struct rs_qos *qos)
-{
-	struct dcbmsg header = { .dcb_family = AF_UNSPEC, .cmd = DCB_CMD_IEEE_GET };
-	int ret = nl_connect(socket, NETLINK_ROUTE);
-
-	/* The request gets exactly one answer then: its reply, or an error. */
-	nl_socket_disable_auto_ack(socket);
-	if (ret >= 0)
-		ret = nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, on_reply, qos);
-	if (ret >= 0)
-		ret = nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO);
-	if (ret >= 0)
-		ret = nla_put_string(request, DCB_ATTR_IFNAME, qos->netdev);
-	if (ret >= 0)
-		ret = nl_send_auto(socket, request);
-	return ret < 0 ? ret : nl_recvmsgs_default(socket);
-}
-
 int rs_dcbnl_read(struct rs_qos *qos)
 {
+	struct dcbmsg header = { .dcb_family = AF_UNSPEC, .cmd = DCB_CMD_IEEE_GET };
 	struct nl_msg *request = nlmsg_alloc_simple(RTM_GETDCB, 0);
-	struct nl_sock *socket = nl_socket_alloc();
-	int ret = socket && request ? ask(socket, request, qos) : -NLE_NOMEM;
 
+	if (request && !nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO) &&
+	    !nla_put_string(request, DCB_ATTR_IFNAME, qos->netdev))
+		return rs_rtnetlink_exchange(request, on_reply, NULL, qos);
 	nlmsg_free(request);
-	nl_socket_free(socket);
-	return ret;
+	return -NLE_NOMEM;
 }
 
 struct nl_sock *rs_dcbnl_subscribe(void)

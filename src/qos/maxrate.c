@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "readers.h"
 #include "sources/netdev.h"
+#include "sources/netlink_request.h"
 
 struct rs_path rs_maxrate_file(const struct rs_nic *nic)
 {
@@ -35,7 +36,7 @@ static bool is_stand_in(const struct rs_nic *nic)
 struct rs_nic rs_nic_of(const struct rs_source_port *port)
 {
 	struct rs_netdevs netdevs = rs_physical_netdevs(port);
-	struct rs_nic nic = { .sysfs = rs_path("%s", rs_qos_root(port)) };
+	struct rs_nic nic = { .sysfs = rs_path("%s", rs_sysfs_root(port->sysfs)) };
 
 	if (!netdevs.hidden)
 		rs_copy_printable(nic.netdev, sizeof(nic.netdev),
@@ -118,19 +119,12 @@ static bool build_request(struct nl_msg *request, const char *netdev,
 static int write_dcbnl(const char *netdev, const struct rs_limits *limits)
 {
 	struct nl_msg *request = nlmsg_alloc_simple(RTM_SETDCB, 0);
-	struct nl_sock *socket = nl_socket_alloc();
 	int result = -EIO;
 
-	if (request && socket && build_request(request, netdev, limits) &&
-	    nl_connect(socket, NETLINK_ROUTE) == 0) {
-		nl_socket_disable_auto_ack(socket);
-		nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &result);
-		nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, on_error, &result);
-		if (nl_send_auto(socket, request) >= 0)
-			nl_recvmsgs_default(socket);
-	}
-	nlmsg_free(request);
-	nl_socket_free(socket);
+	if (request && build_request(request, netdev, limits))
+		rs_rtnetlink_exchange(request, on_reply, on_error, &result);
+	else
+		nlmsg_free(request);
 	return result;
 }
 

@@ -52,7 +52,8 @@ static void take_rows(const char *text, int64_t *values, int count, int64_t max)
 static struct page read_qos_file(const struct rs_source_port *port, const struct rs_qos *qos,
 				 const char *name)
 {
-	return read_page(rs_qos_netdev_file(port, qos, rs_path("qos/%s", name).text).text);
+	return read_page(
+		rs_sysfs_netdev_file(port, qos->netdev, rs_path("qos/%s", name).text).text);
 }
 
 void rs_ofed_read_dcb(const struct rs_source_port *port, struct rs_qos *qos)
@@ -88,7 +89,7 @@ void rs_ofed_read_override(const struct rs_source_port *port, struct rs_qos *qos
 {
 	static const char global[] = "Global tclass=", rule[] = "tclass=";
 	struct rs_path path =
-		rs_qos_device_file(port, rs_path("tc/%u/traffic_class", port->port).text);
+		rs_sysfs_device_file(port, rs_path("tc/%u/traffic_class", port->port).text);
 	struct page page = read_page(path.text);
 	const char *text = page.text;
 	int64_t rules = 0;
@@ -96,10 +97,11 @@ void rs_ofed_read_override(const struct rs_source_port *port, struct rs_qos *qos
 	if (!port->device[0])
 		rs_qos_miss(qos, RS_QOS_OVERRIDE, "name it with -d",
 			    "it belongs to an RDMA device, and none was found for this netdev");
-	else if (!rs_is_folder(rs_qos_device_file(port, "").text))
+	else if (!rs_is_folder(rs_sysfs_device_file(port, "").text))
 		rs_qos_miss(qos, RS_QOS_OVERRIDE,
 			    "in a container, mount the host's /sys and give it to --sysfs",
-			    "%s is not in %s/class/infiniband", port->device, rs_qos_root(port));
+			    "%s is not in %s/class/infiniband", port->device,
+			    rs_sysfs_root(port->sysfs));
 	/* Other drivers have no such file, and no override. */
 	else if (page.error && page.error != ENOENT)
 		rs_qos_miss(qos, RS_QOS_OVERRIDE, "read it as root on the host",

@@ -45,7 +45,7 @@ static int check_port(const struct rs_source_port *port, const struct rs_nic *ni
 	size_t members = rs_physical_netdevs(port).count;
 
 	rs_qos_read_part(port, RS_QOS_DCB, &qos);
-	if (rs_is_function_of_another(rs_qos_netdev_file(port, &qos, "device").text))
+	if (rs_is_function_of_another(rs_sysfs_netdev_file(port, qos.netdev, "device").text))
 		return rs_fail(err, EOPNOTSUPP, "run it on the host, on the physical function",
 			       "%s is a virtual function, which cannot set its port's rate limits",
 			       nic->name);

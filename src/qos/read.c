@@ -1,6 +1,5 @@
 /* Puts a port's QoS together, and says why a part of it is hidden. */
 #include "base/text.h"
-#include "base/units.h"
 #include "ports/ports.h"
 #include "readers.h"
 #include "sources/host_info.h"
@@ -17,7 +16,7 @@ static void explain(const struct rs_source_port *port, int error, struct rs_qos 
 	else if (error != -NLE_OPNOTSUPP)
 		rs_qos_miss(qos, RS_QOS_DCB, "compare with `dcb pfc show dev NETDEV`",
 			    "dcbnl does not answer for %s: %s", qos->netdev, nl_geterror(error));
-	else if (rs_is_function_of_another(rs_qos_netdev_file(port, qos, "device").text))
+	else if (rs_is_function_of_another(rs_sysfs_netdev_file(port, qos->netdev, "device").text))
 		rs_qos_miss(qos, RS_QOS_DCB,
 			    "run `rocescope qos` on the host, for the physical function",
 			    "%s is a virtual function, which has no DCB of its own", qos->netdev);
@@ -73,10 +72,10 @@ static void compare_member(const struct rs_source_port *port, const char *netdev
 /* irdma takes no priority from the service level, and on a VLAN none from the DSCP map alone. */
 static void read_intel_rule(const struct rs_source_port *port, struct rs_qos *qos)
 {
-	char vendor[16];
-
-	rs_read_line(rs_qos_netdev_file(port, qos, "device/vendor").text, vendor, sizeof(vendor));
-	if (!port->device[0] || strcmp(vendor, "0x8086") != 0 || rs_is_soft_roce(port->device))
+	if (!port->device[0] ||
+	    !rs_sysfs_holds(rs_sysfs_netdev_file(port, qos->netdev, "device/vendor").text,
+			    "0x8086") ||
+	    rs_is_soft_roce(port->device))
 		return;
 	if (rs_vlan_id(port) >= 0)
 		qos->priority_from = RS_FROM_VLAN_MAP;
@@ -107,12 +106,10 @@ static void read_dcb(const struct rs_source_port *port, struct rs_qos *qos)
 static void read_rdma_cm_tos(const struct rs_source_port *port, struct rs_qos *qos)
 {
 	struct rs_path path = rs_path("%s/kernel/config/rdma_cm/%s/ports/%u/default_roce_tos",
-				      rs_qos_root(port), port->device, port->port);
-	char text[16];
+				      rs_sysfs_root(port->sysfs), port->device, port->port);
 	int64_t tos;
 
-	if (rs_read_line(path.text, text, sizeof(text)) && rs_parse_integer(text, &tos) &&
-	    tos >= 0 && tos <= UINT8_MAX)
+	if (rs_sysfs_read_integer(path.text, &tos) && tos >= 0 && tos <= UINT8_MAX)
 		qos->rdma_cm_tos = tos;
 }
 

@@ -4,8 +4,8 @@
 
 #include <netlink/netlink.h>
 
-#include "base/files.h"
 #include "qos/settings.h"
+#include "sources/sysfs.h"
 
 /* The congestion part needs the netdev that the DCB part finds. */
 void rs_qos_read_part(const struct rs_source_port *port, enum rs_qos_part part, struct rs_qos *qos);
@@ -20,21 +20,5 @@ void rs_ofed_read_dcb(const struct rs_source_port *port, struct rs_qos *qos);
 void rs_ofed_read_override(const struct rs_source_port *port, struct rs_qos *qos);
 
 void rs_congestion_read(const struct rs_source_port *port, struct rs_qos *qos);
-
-static inline const char *rs_qos_root(const struct rs_source_port *port)
-{
-	return port->sysfs ? port->sysfs : "/sys";
-}
-
-static inline struct rs_path rs_qos_device_file(const struct rs_source_port *port, const char *name)
-{
-	return rs_path("%s/class/infiniband/%s/%s", rs_qos_root(port), port->device, name);
-}
-
-static inline struct rs_path rs_qos_netdev_file(const struct rs_source_port *port,
-						const struct rs_qos *qos, const char *name)
-{
-	return rs_path("%s/class/net/%s/%s", rs_qos_root(port), qos->netdev, name);
-}
 
 #endif

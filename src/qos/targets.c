@@ -10,7 +10,6 @@
 
 struct search {
 	const struct rs_qos_choice *choice;
-	struct rs_source_port at;
 	struct rs_queue *found;
 	char all[512]; /* Every port, for a message. */
 	bool out_of_memory;
@@ -34,43 +33,31 @@ static bool shares_a_netdev(struct rs_source_port port, const char *netdev)
 	return false;
 }
 
-static void visit_port(void *context, const char *name)
+static void visit_port(void *context, const struct rs_source_port *port)
 {
 	struct search *search = context;
 	const struct rs_qos_choice *choice = search->choice;
-	struct rs_qos_target target = { .port = (unsigned)strtoul(name, NULL, 10) };
-	char layer[32];
+	struct rs_qos_target target = { .port = port->port };
 
-	search->at.port = target.port;
-	if (choice->port != target.port && rs_is_representor(&search->at))
+	if (choice->port != target.port && rs_is_representor(port))
 		return;
-	rs_copy_printable(target.device, sizeof(target.device), search->at.device);
+	rs_copy_printable(target.device, sizeof(target.device), port->device);
 	rs_append(search->all, sizeof(search->all), "%s%s/%u", search->all[0] ? ", " : "",
 		  target.device, target.port);
 	if ((choice->device && strcmp(choice->device, target.device) != 0) ||
 	    (choice->port != RS_ANY && choice->port != target.port) ||
-	    (choice->netdev && !choice->device && !shares_a_netdev(search->at, choice->netdev)))
+	    (choice->netdev && !choice->device && !shares_a_netdev(*port, choice->netdev)))
 		return;
-	rs_read_line(
-		rs_qos_device_file(&search->at, rs_path("ports/%s/link_layer", name).text).text,
-		layer, sizeof(layer));
-	target.infiniband = strcmp(layer, "InfiniBand") == 0;
+	target.infiniband =
+		rs_sysfs_holds(rs_sysfs_port_file(port, "link_layer").text, "InfiniBand");
 	add(search, target, choice->netdev);
-}
-
-static void visit_device(void *context, const char *name)
-{
-	struct search *search = context;
-
-	search->at.device = name;
-	rs_visit_folder(rs_qos_device_file(&search->at, "ports").text, visit_port, search);
-	search->at.device = "";
 }
 
 static bool netdev_has(const struct search *search, const char *netdev, const char *name)
 {
 	return rs_is_folder(
-		rs_path("%s/class/net/%s/%s", rs_qos_root(&search->at), netdev, name).text);
+		rs_path("%s/class/net/%s/%s", rs_sysfs_root(search->choice->sysfs), netdev, name)
+			.text);
 }
 
 static void visit_netdev(void *context, const char *name)
@@ -97,7 +84,7 @@ static int explain(const struct search *search, struct rs_error *err)
 			       "load the NIC's RDMA driver, name a netdev with --netdev, or read "
 			       "saved mlnx_qos output with --from",
 			       "there is no RDMA port in %s/class/infiniband",
-			       rs_qos_root(&search->at));
+			       rs_sysfs_root(search->choice->sysfs));
 	rs_copy_printable(device, sizeof(device), choice->device);
 	if (is_netdev(search, device))
 		return rs_refuse(err, "name it with --netdev", "%s is a netdev, not an RDMA device",
@@ -114,16 +101,16 @@ int rs_qos_find_targets(const struct rs_qos_choice *choice, struct rs_queue *tar
 			struct rs_error *err)
 {
 	struct search search = { choice,
-				 { .sysfs = choice->sysfs, .device = "" },
+
 				 .found = targets };
-	const char *root = rs_qos_root(&search.at);
+	const char *root = rs_sysfs_root(choice->sysfs);
 	char shown[64];
 
 	rs_copy_printable(shown, sizeof(shown), choice->netdev);
 	if (choice->netdev && !is_netdev(&search, choice->netdev))
 		return rs_refuse(err, "`ip link` lists them",
 				 "there is no netdev \"%s\" in this network namespace", shown);
-	rs_visit_folder(rs_path("%s/class/infiniband", root).text, visit_device, &search);
+	rs_sysfs_visit_ports(choice->sysfs, visit_port, &search);
 	if (!targets->count && !choice->device && choice->port == RS_ANY) {
 		/* A container may be given a NIC's netdev without its RDMA device. */
 		if (choice->netdev)

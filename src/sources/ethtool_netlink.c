@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "bond_sum.h"
 #include "name_tables.h"
-#include "netlink_request.h"
+#include "sources/netlink_request.h"
 
 #define MIN_PACE_NS (100 * RS_MS)
 /* ETHTOOL_A_LINKSTATE_EXT_DOWN_CNT, which headers before Linux 6.2 lack. */

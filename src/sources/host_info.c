@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "pcie.h"
 #include "sources/netdev.h"
-#include "sysfs.h"
+#include "sources/sysfs.h"
 
 static void set_short_text(json_t *facts, const char *key, const char *text)
 {
@@ -48,12 +48,11 @@ static json_t *active_speeds(json_t *facts, const struct rs_source_port *port)
 	for (size_t i = 0; i < netdevs.count; i++) {
 		const char *netdev = netdevs.names[i];
 		double gbps = netdev_gbps(port, netdev);
-		char status[16];
 		size_t at = 0;
 
-		rs_read_line(rs_sysfs_netdev_file(port, netdev, "bonding_slave/mii_status").text,
-			     status, sizeof(status));
-		if (strcmp(status, "down") == 0)
+		if (rs_sysfs_holds(
+			    rs_sysfs_netdev_file(port, netdev, "bonding_slave/mii_status").text,
+			    "down"))
 			json_object_set_new(facts, "bond_member_down", rs_json_text(netdev));
 		if (gbps <= 0 || (netdevs.count > 1 && rs_is_backup(port, netdev)))
 			continue;

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "sysfs.h"
+#include "sources/sysfs.h"
 
 #define LOWER "lower_"
 /* Of one stack. It also ends the walk through a --sysfs tree whose links form a loop. */
@@ -40,10 +40,7 @@ static int is_lower(const struct dirent *entry)
 
 static bool is_roce(const struct rs_source_port *port)
 {
-	char layer[32];
-
-	rs_read_line(rs_sysfs_port_file(port, "link_layer").text, layer, sizeof(layer));
-	return strcmp(layer, "Ethernet") == 0;
+	return rs_sysfs_holds(rs_sysfs_port_file(port, "link_layer").text, "Ethernet");
 }
 
 bool rs_is_switchdev(const struct rs_source_port *port)
@@ -126,11 +123,8 @@ static bool can_carry(const struct rs_source_port *port, const char *netdev)
 
 bool rs_is_backup(const struct rs_source_port *port, const char *netdev)
 {
-	char state[16];
-
-	rs_read_line(rs_sysfs_netdev_file(port, netdev, "bonding_slave/state").text, state,
-		     sizeof(state));
-	return strcmp(state, "backup") == 0;
+	return rs_sysfs_holds(rs_sysfs_netdev_file(port, netdev, "bonding_slave/state").text,
+			      "backup");
 }
 
 static int active_first(const void *a, const void *b, void *port)
@@ -186,11 +180,10 @@ int rs_vlan_id(const struct rs_source_port *port)
 
 	for (size_t i = 0; !port->sysfs && i < stack.count; i++) {
 		const char *netdev = stack.layers[i].name;
-		char type[32];
 
 		/* Asked of any other netdev, the question could load the kernel's 8021q module. */
-		rs_read_line(rs_sysfs_netdev_file(port, netdev, "uevent").text, type, sizeof(type));
-		if (strcmp(type, "DEVTYPE=vlan") == 0)
+		if (rs_sysfs_holds(rs_sysfs_netdev_file(port, netdev, "uevent").text,
+				   "DEVTYPE=vlan"))
 			return ask_vlan_id(netdev);
 	}
 	return -1;

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "bond_sum.h"
 #include "name_tables.h"
-#include "sysfs.h"
+#include "sources/sysfs.h"
 
 struct netdevs {
 	const struct rs_source_port *port;

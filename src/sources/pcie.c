@@ -6,7 +6,7 @@
 #include "analysis/wire_format.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "sysfs.h"
+#include "sources/sysfs.h"
 
 enum { MAX_LANES = 32 };
 
@@ -50,15 +50,14 @@ static bool is_emulated(const char *folder)
 {
 	/* QEMU's root ports, the TI switch that it imitates, VMware's and Amazon's. */
 	static const char *const vendors[] = { "0x1b36", "0x104c", "0x15ad", "0x1d0f" };
-	char vendor[16], device[16];
+	struct rs_path vendor = rs_path("%s/vendor", folder);
 
-	rs_read_line(rs_path("%s/vendor", folder).text, vendor, sizeof(vendor));
-	rs_read_line(rs_path("%s/device", folder).text, device, sizeof(device));
 	/* QEMU's older root port, ioh3420, has the ids of one of Intel's. */
-	if (strcmp(vendor, "0x8086") == 0 && strcmp(device, "0x3420") == 0)
+	if (rs_sysfs_holds(vendor.text, "0x8086") &&
+	    rs_sysfs_holds(rs_path("%s/device", folder).text, "0x3420"))
 		return true;
 	for (size_t i = 0; i < RS_COUNT_OF(vendors); i++)
-		if (strcmp(vendor, vendors[i]) == 0)
+		if (rs_sysfs_holds(vendor.text, vendors[i]))
 			return true;
 	return false;
 }

@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "sources/netdev.h"
-#include "sysfs.h"
+#include "sources/sysfs.h"
 
 bool rs_port_is_active(const struct rs_source_port *port)
 {
@@ -24,8 +23,6 @@ bool rs_port_is_active(const struct rs_source_port *port)
 }
 
 struct search {
-	const char *sysfs, *class;
-	const char *device; /* The one being visited. */
 	const struct rs_port_filter *filter;
 	struct rs_queue *ports;
 	size_t matching;
@@ -33,60 +30,41 @@ struct search {
 	bool out_of_memory;
 };
 
-static void consider(struct search *search, const char *device, unsigned number)
+static void consider(void *context, const struct rs_source_port *at)
 {
+	struct search *search = context;
 	const struct rs_port_filter *filter = search->filter;
-	struct rs_listed_port port = { .number = number };
-	const struct rs_source_port source = { search->sysfs, port.device, number, NULL };
+	struct rs_listed_port port = { .number = at->port };
 	bool active;
 
-	rs_copy_printable(port.device, sizeof(port.device), device);
-	if (filter->port != number && rs_is_representor(&source))
+	rs_copy_printable(port.device, sizeof(port.device), at->device);
+	if (filter->port != at->port && rs_is_representor(at))
 		return;
-	active = rs_port_is_active(&source);
+	active = rs_port_is_active(at);
 	rs_append(search->all, sizeof(search->all), "%s%s/%u%s", search->all[0] ? ", " : "",
-		  port.device, number, active ? "" : " (down)");
-	if ((filter->device && strcmp(filter->device, device) != 0) ||
-	    (filter->port != RS_ANY && filter->port != number))
+		  port.device, at->port, active ? "" : " (down)");
+	if ((filter->device && strcmp(filter->device, at->device) != 0) ||
+	    (filter->port != RS_ANY && filter->port != at->port))
 		return;
 	search->matching++;
 	if (active && !rs_queue_push(search->ports, &port))
 		search->out_of_memory = true;
 }
 
-static void visit_port(void *context, const char *name)
-{
-	struct search *search = context;
-	int64_t number;
-
-	if (rs_parse_integer(name, &number) && number >= 0 && number <= UINT16_MAX)
-		consider(search, search->device, (unsigned)number);
-}
-
-static void visit_device(void *context, const char *device)
-{
-	struct search *search = context;
-
-	search->device = device;
-	rs_visit_folder(rs_path("%s/%s/ports", search->class, device).text, visit_port, search);
-}
-
 int rs_list_active_ports(const char *sysfs, const struct rs_port_filter *filter,
 			 struct rs_queue *ports, struct rs_error *err)
 {
-	struct rs_path class = rs_path("%s/class/infiniband", sysfs ? sysfs : "/sys");
-	struct search search = {
-		.sysfs = sysfs, .class = class.text, .filter = filter, .ports = ports
-	};
+	struct search search = { .filter = filter, .ports = ports };
 
-	rs_visit_folder(class.text, visit_device, &search);
+	rs_sysfs_visit_ports(sysfs, consider, &search);
 	if (search.out_of_memory)
 		return rs_out_of_memory(err);
 	if (!search.all[0])
 		return rs_fail(err, ENODEV,
 			       "load the NIC's RDMA driver (`rdma link` lists what is there); a "
 			       "container needs the host's /sys, mounted and given with --sysfs",
-			       "there is no RDMA port in %s", class.text);
+			       "there is no RDMA port in %s/class/infiniband",
+			       rs_sysfs_root(sysfs));
 	if (!search.matching)
 		return rs_fail(err, ENODEV,
 			       "name one of those (-i is the device's port, not an interval)",

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "name_tables.h"
-#include "netlink_request.h"
 #include "sources/netdev.h"
+#include "sources/netlink_request.h"
 
 struct link {
 	struct nl_sock *socket;
