@@ -66,6 +66,7 @@ static void print_host(FILE *out, const json_t *report, const char *name)
 		return;
 	add_fact(line, host, " (", "hostname", ")");
 	add_fact(line, host, " (", "sysfs", ")");
+	fputc('\n', out);
 	rs_print_paragraph(out, "Ports of %s%s", host_name(report, name), line);
 	json_array_foreach(json_object_get(host, "ports"), i, port)
 		print_port(out, port);
@@ -84,7 +85,7 @@ static void print_pairs(FILE *out, const json_t *pairs)
 		if (json_object_get(pair, "why"))
 			continue;
 		if (!printed++)
-			fputs("Pairs\n", out);
+			fputs("\nPairs\n", out);
 		add_fact(line, local, " (", "gid", ")");
 		rs_append(line, sizeof(line), " to %s", rs_port_name(remote).text);
 		add_fact(line, remote, " (", "gid", ")");
@@ -195,7 +196,21 @@ static void print_self_test(FILE *out, const json_t *test)
 				 rs_path("%s: %s", rs_json_get_text(check, "id"),
 					 rs_json_get_text(check, "text"))
 					 .text);
-	fprintf(out, "\n%zu passed, %zu failed, %zu with a note, %zu unsupported, %zu unchecked.\n",
+}
+
+static void print_totals(FILE *out, const json_t *report, const json_t *test)
+{
+	for (enum rs_severity severity = RS_ERROR; severity < RS_SEVERITIES; severity++) {
+		size_t count = rs_count_findings(report, severity);
+
+		fprintf(out, "%zu %s%s%s", count, rs_severity_name(severity), count == 1 ? "" : "s",
+			severity == RS_NOTE ? ". Nothing was changed.\n" : ", ");
+	}
+	if (!test)
+		return;
+	fprintf(out,
+		"Self-test: %zu passed, %zu failed, %zu with a note, %zu unsupported, %zu "
+		"unchecked.\n",
 		rs_count_checks(test, "passed"), rs_count_checks(test, "failed"),
 		rs_count_checks(test, "note"), rs_count_checks(test, "unsupported"),
 		rs_count_checks(test, "unchecked"));
@@ -205,22 +220,16 @@ static void print_self_test(FILE *out, const json_t *test)
 
 void rs_print_doctor(FILE *out, const json_t *report)
 {
-	const json_t *finding;
+	const json_t *test = json_object_get(report, "self_test"), *finding;
 	size_t i;
 
+	print_totals(out, report, test);
+	json_array_foreach(json_object_get(report, "findings"), i, finding)
+		print_finding(out, report, finding);
+	if (test)
+		print_self_test(out, test);
 	print_host(out, report, "local");
 	print_host(out, report, "remote");
 	print_pairs(out, json_object_get(report, "pairs"));
-	json_array_foreach(json_object_get(report, "findings"), i, finding)
-		print_finding(out, report, finding);
 	print_unchecked(out, report);
-	fputc('\n', out);
-	for (enum rs_severity severity = RS_ERROR; severity < RS_SEVERITIES; severity++) {
-		size_t count = rs_count_findings(report, severity);
-
-		fprintf(out, "%zu %s%s%s", count, rs_severity_name(severity), count == 1 ? "" : "s",
-			severity == RS_NOTE ? ". Nothing was changed.\n" : ", ");
-	}
-	if (json_object_get(report, "self_test"))
-		print_self_test(out, json_object_get(report, "self_test"));
 }

@@ -215,13 +215,13 @@ void rs_fleet_print(FILE *out, const json_t *report)
 {
 	fprintf(out, "%s\n%s\n", rs_fleet_title(report).text, rs_fleet_headline(report).text);
 	print_basis(out, report);
-	if (!isnan(rs_json_get_figure(report, "clock_error_s")))
-		fprintf(out, "The ranks' clocks are matched to within %s\n",
-			rs_format_seconds(rs_json_get_figure(report, "clock_error_s")).text);
 	print_losses(out, report);
-	print_flows(out, report);
-	print_common_dips(out, report);
 	print_worst(out, report);
+	print_common_dips(out, report);
+	print_flows(out, report);
+	if (!isnan(rs_json_get_figure(report, "clock_error_s")))
+		fprintf(out, "\nThe ranks' clocks are matched to within %s\n",
+			rs_format_seconds(rs_json_get_figure(report, "clock_error_s")).text);
 }
 
 static void write_cell(FILE *out, const json_t *object, const char *key, char end)
