@@ -10,13 +10,13 @@
 struct rs_capture;
 
 /*
- * Captures on @device, or with "" on what suits @port. Sweeps of RS_SOURCE_CAPTURE, timed by
- * rs_now_ns(), go to @sample_queue every @pace_ns; the first is there on return. Where capture is
- * not possible: NULL, after a notice. Borrows @sample_queue and @notifier. The other calls accept
+ * Captures on @device, or with "" on @port's own device. Samples of RS_SOURCE_CAPTURE, timed by
+ * rs_now_ns(), go to @queue every @pace_ns; the first is there on return. Where capture is
+ * not possible: NULL, after a notice. Borrows @queue and @notifier. The other calls accept
  * NULL.
  */
 struct rs_capture *rs_capture_start(const struct rs_source_port *port, const char *device,
-				    int64_t pace_ns, struct rs_sample_queue *sample_queue,
+				    int64_t pace_ns, struct rs_sample_queue *queue,
 				    const struct rs_notifier *notifier);
 
 void rs_capture_set_pace(struct rs_capture *capture, int64_t pace_ns);
@@ -28,7 +28,7 @@ void rs_capture_set_pace(struct rs_capture *capture, int64_t pace_ns);
 void rs_capture_save(struct rs_capture *capture, const char *folder, int64_t origin_ns);
 
 /*
- * Takes a last sweep, frees @capture, and returns run.json's "capture" (NULL if there is none).
+ * Takes a last sample, frees @capture, and returns run.json's "capture" (NULL if there is none).
  * @moved_bytes is the payload that the run moved in its main direction, or 0 if that is unknown.
  */
 json_t *rs_capture_stop(struct rs_capture *capture, uint64_t moved_bytes);

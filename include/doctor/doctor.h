@@ -1,4 +1,4 @@
-/* What will break or cap a run, and what mends it. docs/doctor.md describes the report's JSON. */
+/* What will break or cap a run, and what fixes it. docs/doctor.md describes the report's JSON. */
 #ifndef RS_DOCTOR_DOCTOR_H
 #define RS_DOCTOR_DOCTOR_H
 
@@ -23,14 +23,14 @@ struct rs_doctor_config {
  */
 json_t *rs_examine(const struct rs_doctor_config *config, struct rs_error *err);
 
-/* Adds "findings", the gravest first, and "unchecked". It reads nothing but @report. */
+/* Adds "findings", the most severe first, and "unchecked". It reads nothing but @report. */
 void rs_judge(json_t *report);
 
 size_t rs_count_findings(const json_t *report, enum rs_severity severity);
 /* @host is "local" or "remote". */
 bool rs_has_finding(const json_t *report, const char *host, const char *id);
 
-/* A whole number that is not negative, or else -1: the far host may have sent anything. */
+/* A whole number that is not negative, or else -1: the remote host may have sent anything. */
 int64_t rs_fact(const json_t *object, const char *key);
 
 struct rs_port_name {

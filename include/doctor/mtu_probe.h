@@ -1,6 +1,6 @@
 /*
- * UDP datagrams as long as RoCE packets, which may not be fragmented. The far end only listens,
- * and tells over the control connection what it heard, so it cannot be aimed at anyone.
+ * Finds the path MTU with unfragmented UDP datagrams as long as RoCE packets. The server only
+ * listens, and reports over the control connection what arrived, so it cannot be aimed at anyone.
  */
 #ifndef RS_DOCTOR_MTU_PROBE_H
 #define RS_DOCTOR_MTU_PROBE_H
@@ -12,7 +12,7 @@
 struct rs_path_target {
 	struct in6_addr address;
 	unsigned udp_port;
-	uint32_t token; /* Tells our datagrams from strays. */
+	uint32_t token; /* Identifies our datagrams. */
 };
 
 /* Both return a socket on @gid's address and interface, or a negative value with @err set. */

@@ -1,3 +1,4 @@
+/* Prints the report of `doctor` for people. */
 #ifndef RS_DOCTOR_TEXT_H
 #define RS_DOCTOR_TEXT_H
 

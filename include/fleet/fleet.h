@@ -19,7 +19,7 @@ struct rs_fleet_config {
 	 */
 	struct rs_session_config session;
 	int64_t wait_ns;    /* For ranks to join, to get ready and to finish; and for rank 0. */
-	int64_t silence_ns; /* A rank that says nothing for so long has hung. */
+	int64_t silence_ns; /* A rank that sends nothing for this long has hung. */
 	struct rs_notifier notifier;
 };
 
@@ -27,14 +27,14 @@ struct rs_fleet_config {
 int rs_fleet_check_size(const struct rs_fleet_config *config, struct rs_error *err);
 
 /*
- * The part of every rank but 0. What goes wrong after it has joined is for rank 0 to report, so
+ * The work of every rank but 0. What goes wrong after it has joined is for rank 0 to report, so
  * that no launcher ends the job over it. SIGTERM must set the session's stop flag.
  */
 int rs_fleet_follow(const struct rs_fleet_config *config, struct rs_error *err);
 
 struct rs_leader;
 
-/* Rank 0 listens, and forks the process that does its own share. On failure: NULL. */
+/* Rank 0 listens, and forks the process that does its own flow. On failure: NULL. */
 struct rs_leader *rs_leader_open(const struct rs_fleet_config *config, struct rs_error *err);
 /* Fails if a rank was lost. @recorded says whether there is a folder to report on all the same. */
 int rs_leader_run(struct rs_leader *leader, bool *recorded, struct rs_error *err);

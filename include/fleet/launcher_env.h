@@ -19,7 +19,7 @@ struct rs_launch {
 	char host[RS_HOST_NAME_SIZE];
 	char job[24];	    /* The same for all ranks of one launch, and for no other. */
 	const char *secret; /* Random, and known only to those ranks; or empty. */
-	int64_t tcp_port;   /* Rank 0's, drawn from the job. */
+	int64_t tcp_port;   /* Rank 0's, derived from the job. */
 	int64_t grace_ns;   /* How long rank 0 may wait for the others once it is told to stop. */
 
 	/* Names or addresses of rank 0's host, to be tried in turn. */

@@ -25,14 +25,14 @@ void rs_limits_warn_if_borrowed(const struct rs_source_port *port,
 struct rs_lease;
 
 /*
- * Makes @port ours alone until the release, and undoes what a dead experiment left. That needs no
+ * Locks @port until the release, and undoes what a dead experiment left. That needs no
  * DCB or privilege. Copies @port, and borrows @notifier. On failure: NULL, with @err set.
  * A limit that is not renewed for @timeout_ms is put back by another process.
  */
 struct rs_lease *rs_lease_take(const struct rs_source_port *port, int timeout_ms,
 			       const struct rs_notifier *notifier, struct rs_error *err);
 
-/* What the port held once it was ours. All zeros if that cannot be read. */
+/* The port's limits when it was locked. All zeros if that cannot be read. */
 struct rs_limits rs_lease_original(const struct rs_lease *lease);
 
 /*
@@ -42,7 +42,7 @@ struct rs_limits rs_lease_original(const struct rs_lease *lease);
 int rs_lease_set(struct rs_lease *lease, const struct rs_limits *wanted, struct rs_limits *applied,
 		 struct rs_error *err);
 
-/* Keeps a limit on. If it has timed out or lost its guardian, puts it back and fails. */
+/* Keeps a limit on. If it has timed out or lost its watchdog, puts it back and fails. */
 int rs_lease_renew(struct rs_lease *lease, struct rs_error *err);
 
 /* Puts back what only we have changed, and prints nothing. */
@@ -55,8 +55,8 @@ int rs_lease_verify(struct rs_lease *lease, struct rs_error *err);
 int rs_lease_release(struct rs_lease *lease, struct rs_error *err);
 
 /*
- * Undoes what a dead experiment left on @port, and tells @notifier. Returns 1 if it had something
- * to tell, 0 if not, and -EBUSY while an experiment is running there.
+ * Undoes what a dead experiment left on @port, and reports it. Returns 1 if there was something to
+ * report, 0 if not, and -EBUSY while an experiment is running there.
  */
 int rs_limits_restore(const struct rs_source_port *port, const struct rs_notifier *notifier,
 		      struct rs_error *err);

@@ -64,7 +64,7 @@ struct rs_qos rs_qos_unknown(void);
  */
 struct rs_qos rs_qos_read(const struct rs_source_port *port);
 
-/* At most one warning, on what is hidden or amiss in DCB. @host is "this host", or a name. */
+/* At most one warning, on what is hidden or wrong in DCB. @host is "this host", or a name. */
 void rs_qos_warn(const struct rs_qos *qos, const char *host, const struct rs_notifier *notifier);
 
 /* A new object. */
@@ -103,7 +103,7 @@ struct rs_default_tos {
 	char reason[128]; /* "priority 3 alone has PFC" */
 };
 
-/* @nccl_ib_tc is that variable's value, or NULL. A bad one is passed over, with a warning. */
+/* @nccl_ib_tc is that variable's value, or NULL. A bad one is ignored, with a warning. */
 struct rs_default_tos rs_qos_default_tos(const struct rs_qos *qos, const char *nccl_ib_tc,
 					 const struct rs_notifier *notifier);
 

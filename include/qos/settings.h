@@ -35,7 +35,7 @@ static inline int64_t *rs_setting_place(const struct rs_setting *setting, struct
 	return (int64_t *)((char *)qos + setting->offset);
 }
 
-/* Whether any of its values is. */
+/* Whether any of its values is known. */
 bool rs_setting_is_known(const struct rs_setting *setting, const struct rs_qos *qos);
 /* RS_UNKNOWN if @name is not one of its values. */
 int64_t rs_setting_named(const struct rs_setting *setting, const char *name);
@@ -52,10 +52,10 @@ extern const struct rs_qos_part_name {
 void rs_qos_miss(struct rs_qos *qos, enum rs_qos_part part, const char *remedy, const char *format,
 		 ...) __attribute__((format(printf, 4, 5)));
 
-/* Drops it if there is no room. */
+/* Drops it past RS_QOS_MAX_PARAMETERS. */
 void rs_qos_add_parameter(struct rs_qos *qos, const char *name, int64_t value);
 
-/* Says one line for each setting that is known in both and differs. */
+/* Reports one line for each setting that is known in both and differs. */
 void rs_qos_compare(const struct rs_qos *before, const struct rs_qos *after,
 		    const struct rs_notifier *listener);
 

@@ -1,4 +1,4 @@
-/* The one table from vendors' counter names to ours, and the arithmetic of raw counters. */
+/* The mapping from vendors' counter names to ours, and the arithmetic of raw counters. */
 #ifndef RS_SOURCES_COUNTER_NAMES_H
 #define RS_SOURCES_COUNTER_NAMES_H
 
@@ -12,7 +12,7 @@ struct rs_counter_name {
 	unsigned rank;
 	unsigned unit;	    /* Our units in one of the vendor's; 0 counts as 1. */
 	unsigned stop_bits; /* It stops at all-ones of this width instead of wrapping; 0 if not. */
-	bool wide;	    /* Known to have 64 bits: a fall is never a wrap. */
+	bool wide;	    /* Known to have 64 bits: a decrease is never a wrap. */
 	bool gauge;	    /* A level, not a total. */
 	bool copied; /* Its source is a copy that the driver refreshes about once a second. */
 	/* A second column, which it adds to if the flow has @priority. Otherwise NULL. */

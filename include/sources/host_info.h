@@ -15,9 +15,11 @@
  * names one that has no link.
  */
 json_t *rs_host_facts(const struct rs_source_port *port);
+/* Adds those of the keys above that begin with "pcie_". */
+void rs_add_pcie_facts(json_t *facts, const struct rs_source_port *port);
 
 #define RS_ALL_QPS SIZE_MAX
-/* What @qps can fill of a port, each keeping to one member of a bond. 0 if it is unknown. */
+/* The rate that @qps can reach, where each uses one member of a bond. 0 if it is unknown. */
 double rs_port_gbps(const json_t *facts, size_t qps);
 
 /* Whether other functions use the port, which the RDMA counters of this one leave out. */
@@ -26,9 +28,12 @@ static inline bool rs_has_other_functions(const json_t *facts)
 	return json_object_get(facts, "vf_count") || json_object_get(facts, "switchdev");
 }
 
+/* Whether this process has @capability, such as CAP_NET_ADMIN. */
+bool rs_has_capability(unsigned capability);
+
 /* Whether a device's @folder in sysfs is that of a VF or a subfunction, as its host sees it. */
 bool rs_is_function_of_another(const char *folder);
-/* Or a subfunction, which sees no more of the port. It knows some in a guest too. */
+/* Also true of a subfunction. In a virtual machine, it recognises only known PCI ids. */
 bool rs_is_virtual_function(const struct rs_source_port *port);
 
 #endif

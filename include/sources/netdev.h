@@ -17,12 +17,12 @@ struct rs_netdevs {
 /* In the order of their names. A netdev that a --sysfs tree lacks is taken to be physical. */
 struct rs_netdevs rs_physical_netdevs(const struct rs_source_port *port);
 
-/* Whether @netdev stands by in a bond. Such members come last among the physical netdevs. */
+/* Whether @netdev is a bond's backup. Such members come last among the physical netdevs. */
 bool rs_is_backup(const struct rs_source_port *port, const char *netdev);
 
 /*
  * mlx5 then gives the device a port for each representor, and no GIDs. Sysfs does not say which
- * port is the uplink's, so the first stands for the device, with the uplink's state and counters.
+ * port is the uplink's, so the first represents the device, with the uplink's state and counters.
  */
 bool rs_is_switchdev(const struct rs_source_port *port);
 
@@ -35,10 +35,10 @@ struct rs_netdev_name {
 	char text[IF_NAMESIZE];
 };
 
-/* Or the bond that it is in. Empty in any other mode. */
+/* The uplink's netdev, or the bond that it is in. Empty outside switchdev mode. */
 struct rs_netdev_name rs_switchdev_uplink(const struct rs_source_port *port);
 
-/* Of the GID's netdev, or of the VLAN that it stands on. Negative if none, and under --sysfs. */
+/* Of the GID's netdev, or of the VLAN below it. Negative if none, and under --sysfs. */
 int rs_vlan_id(const struct rs_source_port *port);
 
 #endif

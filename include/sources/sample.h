@@ -1,4 +1,4 @@
-/* One reading of all the counters that a source has. */
+/* One read of all the counters that a source has. */
 #ifndef RS_SOURCES_SAMPLE_H
 #define RS_SOURCES_SAMPLE_H
 

@@ -1,4 +1,4 @@
-/* Hands sweeps from the threads that make them to the one that records or sends them. */
+/* Passes samples from the threads that make them to the one that records or sends them. */
 #ifndef RS_SOURCES_SAMPLE_QUEUE_H
 #define RS_SOURCES_SAMPLE_QUEUE_H
 
@@ -14,9 +14,9 @@ struct rs_sample_queue {
 
 #define RS_SAMPLE_QUEUE_INIT ((struct rs_sample_queue){ .lock = PTHREAD_MUTEX_INITIALIZER })
 
-/* Takes over @sample. A full inbox drops it: readings are totals, so the next one makes up. */
-void rs_sample_queue_put(struct rs_sample_queue *sample_queue, struct rs_sample *sample);
+/* Takes over @sample. A full queue drops it: readings are totals, so no count is lost. */
+void rs_sample_queue_put(struct rs_sample_queue *queue, struct rs_sample *sample);
 /* All that is waiting, oldest first, for the caller to destroy. */
-struct rs_sample *rs_sample_queue_take(struct rs_sample_queue *sample_queue);
+struct rs_sample *rs_sample_queue_take(struct rs_sample_queue *queue);
 
 #endif

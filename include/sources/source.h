@@ -41,7 +41,8 @@ struct rs_source_ops {
 	bool needs_real_sysfs; /* A --sysfs tree may be another host's, and its "eth0" not ours. */
 	bool only_if_useful;   /* Dropped unless it adds a column, or a better counter for one. */
 	struct rs_missing missing;
-	/* Optional: adjusts @missing for @port. @working lists a sample of each source that works.
+	/*
+	 * Optional: adjusts @missing for @port. @working lists a sample of each source that works.
 	 */
 	void (*explain_missing)(const struct rs_source_port *port, const struct rs_sample *working,
 				struct rs_missing *missing);
@@ -56,5 +57,9 @@ struct rs_source_ops {
 	int (*read)(void *state, struct rs_sample *sample, struct rs_error *err);
 	void (*close)(void *state);
 };
+
+/* Each row has a source, its fallback method if it has one, and NULL. */
+extern const struct rs_source_ops *const rs_sources[][3];
+extern const size_t rs_source_count;
 
 #endif

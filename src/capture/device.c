@@ -8,7 +8,7 @@
 #include "ports/ports.h"
 #include "sources/netdev.h"
 
-/* Room for RoCE over IPv6 and two VLANs, inside ERSPAN over the same. */
+/* Enough for RoCE over IPv6 and two VLANs, inside ERSPAN over the same. */
 enum { SNAP_BYTES = 256, BUFFER_BYTES = 16 << 20 };
 
 /* Drops the bulk of other traffic in the kernel. A list of what we want would miss VLAN stacks. */

@@ -1,6 +1,7 @@
 /* Which way the data goes. By one address and not a pair, so that an incast is one direction. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "flow_table.h"
 
@@ -46,10 +47,8 @@ static void find_span(const struct rs_flows *flows, struct rs_payload_direction 
 		if (payload_of(flow, direction) <= max / MINOR_QP_DIVISOR)
 			continue;
 		direction->packets += flow->counts[RS_COUNT_PACKETS];
-		if (flow->first_payload_ns < direction->first_ns)
-			direction->first_ns = flow->first_payload_ns;
-		if (flow->last_payload_ns > direction->last_ns)
-			direction->last_ns = flow->last_payload_ns;
+		direction->first_ns = MIN(direction->first_ns, flow->first_payload_ns);
+		direction->last_ns = MAX(direction->last_ns, flow->last_payload_ns);
 	}
 }
 

@@ -47,7 +47,7 @@ struct rs_flows {
 	/* Data packets seen, and how many their PSNs say that there were. */
 	uint64_t numbered_packets, psns;
 	size_t count;
-	struct rs_flow_counts list[RS_MAX_FLOWS + 1]; /* The last takes all that found no room. */
+	struct rs_flow_counts list[RS_MAX_FLOWS + 1]; /* The last takes all that do not fit. */
 	uint16_t slots[2 * RS_MAX_FLOWS];	      /* A place in the list, plus 1. */
 	size_t changed_count, rows_written;
 	uint16_t changed[RS_MAX_FLOWS + 1];

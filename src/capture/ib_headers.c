@@ -19,18 +19,11 @@ struct operation {
 	enum rs_psn_role role;
 };
 
-#define DATA(bytes)                                                                                \
-	{                                                                                          \
-		(bytes), true, false, false, RS_PSN_REQUEST                                        \
-	}
-#define REQUEST(bytes)                                                                             \
-	{                                                                                          \
-		(bytes), false, false, false, RS_PSN_OTHER_REQUEST                                 \
-	}
-#define RESPONSE(bytes, role)                                                                      \
-	{                                                                                          \
-		(bytes), (role) != RS_PSN_NONE, true, (bytes) != 0, (role)                         \
-	}
+/* clang-format off */
+#define DATA(bytes) { (bytes), true, false, false, RS_PSN_REQUEST }
+#define REQUEST(bytes) { (bytes), false, false, false, RS_PSN_OTHER_REQUEST }
+#define RESPONSE(bytes, role) { (bytes), (role) != RS_PSN_NONE, true, (bytes) != 0, (role) }
+/* clang-format on */
 
 static const struct operation operations[OPERATION_MASK + 1] = {
 	[0x00] = DATA(0), /* SEND */

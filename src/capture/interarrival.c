@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* 1 MiB at the largest MTU. A gap that comes more rarely is an event, and must stay in sight. */
+/* 1 MiB at the largest MTU. A gap that comes more rarely is an event, and must stay visible. */
 enum { MAX_BURST_PACKETS = 256, MIN_BURSTS = 50 };
 enum { PACKETS_PER_ROW = 32, BURSTS_PER_ROW = 8, MIN_PACKETS_PER_ROW = 5, MIN_BURSTS_PER_ROW = 2 };
 enum { MIN_ROWS = 10, FEW_ROWS = 100, PLENTY_OF_ROWS = 2000, MAX_ROWS = 1000000 };
@@ -26,7 +26,7 @@ void rs_interarrival_add(struct rs_interarrival *gaps, int64_t time_ns)
 	gaps->last_ns = time_ns;
 }
 
-/* The median by time and not by count: the gaps inside bursts are the most, but take the least. */
+/* The median by time and not by count: the gaps inside bursts are many, but take little time. */
 int64_t rs_granularity_ns(const struct rs_interarrival *gaps)
 {
 	uint64_t longer = 0;

@@ -15,7 +15,7 @@
 #include "packet_stats.h"
 #include "pcap_writer.h"
 
-/* Packets between two looks at the clock. */
+/* Packets between two reads of the clock. */
 enum { BATCH = 256 };
 #define LONGEST_SLEEP_NS (20 * RS_MS)
 /* At the end, what the kernel still holds is read for this long at most. */
@@ -34,13 +34,13 @@ struct rs_capture {
 	atomic_bool has_folder; /* The two above are then the thread's. */
 
 	pthread_mutex_t lock;
-	struct rs_sample_queue *sample_queue; /* NULL once the thread is given up as stuck. */
+	struct rs_sample_queue *queue; /* NULL once the thread is given up as stuck. */
 
 	/* The thread's own, until it is joined. */
 	int64_t start_ns;
 	bool has_more;
 	char failure[PCAP_ERRBUF_SIZE];
-	struct rs_pcap_writer pcap_writer;
+	struct rs_pcap_writer writer;
 	struct rs_packet_stats stats;
 };
 
@@ -49,8 +49,8 @@ static void put_sample(struct rs_capture *capture, struct rs_visibility sight, i
 	struct rs_sample *sample = rs_capture_sample(capture->stats.flows.totals, sight, now_ns);
 
 	pthread_mutex_lock(&capture->lock);
-	if (sample && capture->sample_queue)
-		rs_sample_queue_put(capture->sample_queue, sample);
+	if (sample && capture->queue)
+		rs_sample_queue_put(capture->queue, sample);
 	else
 		rs_sample_destroy(sample);
 	pthread_mutex_unlock(&capture->lock);
@@ -63,7 +63,7 @@ static void on_packet(u_char *context, const struct pcap_pkthdr *header, const u
 
 	rs_decode(pcap_datalink(capture->tap.pcap), bytes, header->caplen, &packet);
 	rs_packet_stats_add(&capture->stats, &packet, header->len, 0);
-	rs_pcap_writer_add(&capture->pcap_writer, header, bytes, &packet);
+	rs_pcap_writer_add(&capture->writer, header, bytes, &packet);
 }
 
 /* The RDMA sniffer blocks if it is read while it has nothing, so this always asks first. */
@@ -74,8 +74,8 @@ static void read_batch(struct rs_capture *capture, int64_t wait_ns)
 	bool readable = capture->has_more || ppoll(&ready, 1, &wait, NULL) > 0;
 	int count;
 
-	if (capture->has_folder && !capture->pcap_writer.folder)
-		rs_pcap_writer_open(&capture->pcap_writer, capture->tap.pcap, capture->folder.text);
+	if (capture->has_folder && !capture->writer.folder)
+		rs_pcap_writer_open(&capture->writer, capture->tap.pcap, capture->folder.text);
 	if (!readable)
 		return;
 	count = pcap_dispatch(capture->tap.pcap, BATCH, on_packet, (u_char *)capture);
@@ -89,24 +89,24 @@ static void read_batch(struct rs_capture *capture, int64_t wait_ns)
 static void end_interval(struct rs_capture *capture, int64_t now_ns, bool last)
 {
 	put_sample(capture, rs_packet_stats_sight(&capture->stats), now_ns);
-	if (capture->pcap_writer.folder)
-		rs_pcap_writer_flush(&capture->pcap_writer, &capture->stats.flows,
+	if (capture->writer.folder)
+		rs_pcap_writer_flush(&capture->writer, &capture->stats.flows,
 				     now_ns - capture->origin_ns, last);
 }
 
 static void *listen_to_device(void *context)
 {
 	struct rs_capture *capture = context;
-	int64_t now_ns = capture->start_ns, swept_ns = now_ns, drained_ns;
+	int64_t now_ns = capture->start_ns, sampled_ns = now_ns, drained_ns;
 
 	while (!capture->stopping && !capture->failure[0]) {
-		int64_t pace_ns = capture->pace_ns, due_ns = swept_ns + pace_ns;
+		int64_t pace_ns = capture->pace_ns, next_ns = sampled_ns + pace_ns;
 
-		read_batch(capture, due_ns > now_ns ? due_ns - now_ns : 0);
+		read_batch(capture, next_ns > now_ns ? next_ns - now_ns : 0);
 		now_ns = rs_now_ns();
-		if (now_ns >= due_ns) {
+		if (now_ns >= next_ns) {
 			end_interval(capture, now_ns, false);
-			swept_ns = now_ns - (now_ns - due_ns) % pace_ns;
+			sampled_ns = now_ns - (now_ns - next_ns) % pace_ns;
 		}
 	}
 	drained_ns = rs_now_ns() + DRAIN_NS;
@@ -116,7 +116,7 @@ static void *listen_to_device(void *context)
 	now_ns = rs_now_ns();
 	capture->stats.last_ns = now_ns - capture->start_ns;
 	end_interval(capture, now_ns, true);
-	rs_pcap_writer_close(&capture->pcap_writer);
+	rs_pcap_writer_close(&capture->writer);
 	return NULL;
 }
 
@@ -128,7 +128,7 @@ static void destroy(struct rs_capture *capture)
 }
 
 struct rs_capture *rs_capture_start(const struct rs_source_port *port, const char *device,
-				    int64_t pace_ns, struct rs_sample_queue *sample_queue,
+				    int64_t pace_ns, struct rs_sample_queue *queue,
 				    const struct rs_notifier *notifier)
 {
 	struct rs_capture *capture = calloc(1, sizeof(*capture));
@@ -140,7 +140,7 @@ struct rs_capture *rs_capture_start(const struct rs_source_port *port, const cha
 		free(capture);
 	} else {
 		pthread_mutex_init(&capture->lock, NULL);
-		capture->sample_queue = sample_queue;
+		capture->queue = queue;
 		capture->notifier = notifier;
 		capture->pace_ns = pace_ns;
 		capture->start_ns = rs_now_ns();
@@ -170,15 +170,14 @@ void rs_capture_save(struct rs_capture *capture, const char *folder, int64_t ori
 
 static void describe_files(json_t *json, const struct rs_capture *capture)
 {
-	const struct rs_pcap_writer *pcap_writer = &capture->pcap_writer;
+	const struct rs_pcap_writer *writer = &capture->writer;
 
-	if (pcap_writer->failure.code)
-		json_object_set_new(json, "save_failure", rs_json_text(pcap_writer->failure.cause));
-	else if (pcap_writer->folder)
+	if (writer->failure.code)
+		json_object_set_new(json, "save_failure", rs_json_text(writer->failure.cause));
+	else if (writer->folder)
 		json_object_set_new(json, "saved",
 				    json_pack("{ss sI sb}", "file", RS_HEADERS_FILE, "packets",
-					      (json_int_t)pcap_writer->packets, "full",
-					      pcap_writer->full));
+					      (json_int_t)writer->packets, "full", writer->full));
 }
 
 static json_t *describe(const struct rs_capture *capture, uint64_t moved_bytes)
@@ -226,7 +225,7 @@ json_t *rs_capture_stop(struct rs_capture *capture, uint64_t moved_bytes)
 	}
 	/* It keeps its memory, and the run ends without it. */
 	pthread_mutex_lock(&capture->lock);
-	capture->sample_queue = NULL;
+	capture->queue = NULL;
 	pthread_mutex_unlock(&capture->lock);
 	pthread_detach(capture->thread);
 	rs_notify(capture->notifier,

@@ -20,7 +20,7 @@ enum rs_packet_kind {
 	RS_PACKET_KINDS
 };
 
-/* How a packet stands to the PSNs of its QP. */
+/* How a packet relates to the PSNs of its QP. */
 enum rs_psn_role {
 	RS_PSN_NONE,
 	RS_PSN_REQUEST,	      /* A SEND or WRITE: the next request has the next PSN. */

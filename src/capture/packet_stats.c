@@ -59,28 +59,28 @@ struct rs_visibility rs_packet_stats_sight(const struct rs_packet_stats *stats)
 				       .pauses = totals[RS_COUNT_PFC] || totals[RS_COUNT_PAUSE] };
 }
 
-static bool can_see(struct rs_visibility sight, enum rs_packet_counter count)
+static bool is_visible(struct rs_visibility visibility, enum rs_packet_counter count)
 {
 	if (count == RS_COUNT_NAK || count == RS_COUNT_RNR_NAK)
-		return sight.naks;
-	return count >= RS_COUNT_PFC ? sight.pauses : sight.roce;
+		return visibility.naks;
+	return count >= RS_COUNT_PFC ? visibility.pauses : visibility.roce;
 }
 
-struct rs_sample *rs_capture_sample(const uint64_t *totals, struct rs_visibility sight,
+struct rs_sample *rs_capture_sample(const uint64_t *totals, struct rs_visibility visibility,
 				    int64_t time_ns)
 {
-	static const enum rs_packet_counter swept[] = { RS_COUNT_PACKETS, RS_COUNT_CNP,
-							RS_COUNT_CE,	  RS_COUNT_NAK,
-							RS_COUNT_PFC,	  RS_COUNT_PAUSE,
-							RS_COUNT_RNR_NAK };
+	static const enum rs_packet_counter sampled[] = { RS_COUNT_PACKETS, RS_COUNT_CNP,
+							  RS_COUNT_CE,	    RS_COUNT_NAK,
+							  RS_COUNT_PFC,	    RS_COUNT_PAUSE,
+							  RS_COUNT_RNR_NAK };
 	struct rs_sample *sample = rs_sample_create(RS_SOURCE_CAPTURE);
 
 	if (!sample)
 		return NULL;
 	sample->time_ns = time_ns;
-	for (size_t i = 0; i < RS_COUNT_OF(swept); i++) {
-		if (!rs_sample_add(sample, rs_count_names[swept[i]], totals[swept[i]],
-				   can_see(sight, swept[i]))) {
+	for (size_t i = 0; i < RS_COUNT_OF(sampled); i++) {
+		if (!rs_sample_add(sample, rs_count_names[sampled[i]], totals[sampled[i]],
+				   is_visible(visibility, sampled[i]))) {
 			rs_sample_destroy(sample);
 			return NULL;
 		}

@@ -25,11 +25,11 @@ struct rs_packet_stats {
 	uint8_t qp_number_seen[(1 << 24) / 8];
 };
 
-/* @time_ns counts from the capture's start, and does not fall. */
+/* @time_ns counts from the capture's start, and never decreases. */
 void rs_packet_stats_add(struct rs_packet_stats *stats, const struct rs_packet *packet,
 			 uint32_t wire_bytes, int64_t time_ns);
 
-/* What a capture can vouch for. Its other counts are missing, which is not zero. */
+/* Which counts a capture can see. Its other counts are missing, which is not zero. */
 struct rs_visibility {
 	bool roce, naks, pauses;
 };
@@ -37,7 +37,7 @@ struct rs_visibility {
 struct rs_visibility rs_packet_stats_sight(const struct rs_packet_stats *stats);
 
 /* @totals are by enum rs_packet_counter. NULL when memory runs out. */
-struct rs_sample *rs_capture_sample(const uint64_t *totals, struct rs_visibility sight,
+struct rs_sample *rs_capture_sample(const uint64_t *totals, struct rs_visibility visibility,
 				    int64_t time_ns);
 
 /* The part of run.json's "capture" that files and live captures share. */

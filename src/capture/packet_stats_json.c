@@ -77,17 +77,17 @@ static json_t *flow_to_json(const struct rs_flow_counts *flow)
 }
 
 /* The flows with the highest sum of the counts from @first to @last. */
-static json_t *leaders(const struct rs_flows *flows, enum rs_packet_counter first,
-		       enum rs_packet_counter last)
+static json_t *top_flows(const struct rs_flows *flows, enum rs_packet_counter first,
+			 enum rs_packet_counter last)
 {
-	struct leader {
+	struct entry {
 		uint64_t sum;
 		const struct rs_flow_counts *flow;
 	} top[FLOWS_LISTED + 1] = { 0 };
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < flows->count; i++) {
-		struct leader next = { 0, &flows->list[i] };
+		struct entry next = { 0, &flows->list[i] };
 		size_t place = FLOWS_LISTED;
 
 		for (size_t count = first; count <= last; count++)
@@ -114,9 +114,9 @@ static void add_flows(json_t *json, const struct rs_flows *flows,
 			   flows->psns ? (double)flows->numbered_packets / (double)flows->psns
 				       : NAN);
 	json_object_set_new(json, "busiest_qps",
-			    leaders(flows, RS_COUNT_PACKETS, RS_COUNT_PAYLOAD_BYTES));
-	json_object_set_new(json, "troubled_qps", leaders(flows, RS_COUNT_CNP, RS_COUNT_RNR_NAK));
-	json_object_set_new(json, "pause_senders", leaders(flows, RS_COUNT_PFC, RS_COUNT_PAUSE));
+			    top_flows(flows, RS_COUNT_PACKETS, RS_COUNT_PAYLOAD_BYTES));
+	json_object_set_new(json, "troubled_qps", top_flows(flows, RS_COUNT_CNP, RS_COUNT_RNR_NAK));
+	json_object_set_new(json, "pause_senders", top_flows(flows, RS_COUNT_PFC, RS_COUNT_PAUSE));
 }
 
 json_t *rs_packet_stats_to_json(const struct rs_packet_stats *stats,

@@ -1,4 +1,4 @@
-/* The packets of a pcap or pcapng file, decoded, on a clock that neither falls nor leaps. */
+/* The packets of a pcap or pcapng file, decoded, on a clock that never goes back or jumps. */
 #ifndef RS_CAPTURE_PCAP_READER_H
 #define RS_CAPTURE_PCAP_READER_H
 

@@ -21,13 +21,13 @@ struct rs_pcap_writer {
 };
 
 /* Borrows @folder. */
-void rs_pcap_writer_open(struct rs_pcap_writer *pcap_writer, pcap_t *pcap, const char *folder);
+void rs_pcap_writer_open(struct rs_pcap_writer *writer, pcap_t *pcap, const char *folder);
 /* Keeps the headers of RoCE packets and pauses, and nothing of the rest. */
-void rs_pcap_writer_add(struct rs_pcap_writer *pcap_writer, const struct pcap_pkthdr *header,
+void rs_pcap_writer_add(struct rs_pcap_writer *writer, const struct pcap_pkthdr *header,
 			const uint8_t *bytes, const struct rs_packet *packet);
 /* Writes the rows that end at @time_ns, and hands both files to the kernel. */
-void rs_pcap_writer_flush(struct rs_pcap_writer *pcap_writer, struct rs_flows *flows,
-			  int64_t time_ns, bool last);
-void rs_pcap_writer_close(struct rs_pcap_writer *pcap_writer);
+void rs_pcap_writer_flush(struct rs_pcap_writer *writer, struct rs_flows *flows, int64_t time_ns,
+			  bool last);
+void rs_pcap_writer_close(struct rs_pcap_writer *writer);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * A burst of packets stands for one completion, so its bytes belong to the time since the burst
- * before. Otherwise a steady flow of bursts would beat against the rows, and draw dips.
+ * before. Otherwise a steady flow of bursts would alias with the rows, and show false dips.
  */
 #include "replay.h"
 
@@ -8,10 +8,10 @@
 
 #include "interarrival.h"
 
-/* A gap of this part of the grain ends a burst. */
+/* A gap of this part of the usual time between bursts ends a burst. */
 enum { BURST_GAP_DIVISOR = 4 };
 /* A burst reaches back over this many rows at most, which bounds those that wait in memory. */
-enum { MAX_ROWS_REACHED = 1000 };
+enum { MAX_ROWS_PER_BURST = 1000 };
 
 static int add_sample(struct rs_replay *replay, int64_t time_ns, struct rs_error *err)
 {
@@ -46,7 +46,7 @@ static void end_burst(struct rs_replay *replay)
 	}
 }
 
-static void reach(struct rs_replay *replay, int64_t time_ns)
+static void advance_to(struct rs_replay *replay, int64_t time_ns)
 {
 	replay->seen.polled_ns = replay->seen.completed_ns = time_ns;
 }
@@ -54,11 +54,11 @@ static void reach(struct rs_replay *replay, int64_t time_ns)
 static int end_row(struct rs_replay *replay, struct rs_error *err)
 {
 	const struct rs_replay_plan *plan = replay->plan;
-	int64_t reach_ns = replay->row_end_ns - MAX_ROWS_REACHED * plan->interval_ns;
+	int64_t earliest_ns = replay->row_end_ns - MAX_ROWS_PER_BURST * plan->interval_ns;
 
-	if (replay->seen.completed_ns < reach_ns) {
+	if (replay->seen.completed_ns < earliest_ns) {
 		end_burst(replay);
-		reach(replay, reach_ns);
+		advance_to(replay, earliest_ns);
 		end_burst(replay);
 	}
 	if (add_sample(replay, replay->row_end_ns, err))
@@ -87,11 +87,11 @@ static void add_payload(struct rs_replay *replay, uint32_t bytes, int64_t time_n
 	}
 	/* Idle time stays empty: the burst after it gets only the usual gap. */
 	if (time_ns - replay->payload_ns > RS_IDLE_GAP_NS) {
-		reach(replay, MAX(replay->seen.completed_ns, time_ns - grain_ns));
+		advance_to(replay, MAX(replay->seen.completed_ns, time_ns - grain_ns));
 		end_burst(replay);
 	}
 	replay->payload_ns = time_ns;
-	reach(replay, time_ns);
+	advance_to(replay, time_ns);
 	replay->seen.bytes += bytes;
 }
 
@@ -145,7 +145,7 @@ static int64_t last_burst_end_ns(const struct rs_replay *replay)
 int rs_replay_finish(struct rs_replay *replay, int64_t *end_ns, struct rs_error *err)
 {
 	*end_ns = last_burst_end_ns(replay);
-	reach(replay, MIN(replay->seen.completed_ns, *end_ns));
+	advance_to(replay, MIN(replay->seen.completed_ns, *end_ns));
 	end_burst(replay);
 	report_completed(replay);
 	if (end_rows_before(replay, replay->plan->end_ns, err))

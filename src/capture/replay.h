@@ -30,7 +30,7 @@ struct rs_replay {
 /* Borrows @plan and @writer. */
 int rs_replay_start(struct rs_replay *replay, const struct rs_replay_plan *plan,
 		    struct rs_run_writer *writer, struct rs_error *err);
-/* Times must not fall. A packet more than a row outside the series is left out. */
+/* Times must not decrease. A packet more than a row outside the series is left out. */
 int rs_replay_add(struct rs_replay *replay, const struct rs_packet *packet, int64_t time_ns,
 		  struct rs_error *err);
 /* After this the recording is ready to be closed at @end_ns, which is the plan's or just before. */

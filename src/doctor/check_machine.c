@@ -8,7 +8,7 @@
 #include "flow/flow.h"
 #include "sources/host_info.h"
 
-/* What is left of a PCIe link after its own headers, on a good day. */
+/* What is left of a PCIe link after its own headers, at best. */
 #define PCIE_EFFICIENCY 0.9
 enum { KIB = 1024 };
 
@@ -81,9 +81,9 @@ void rs_check_numa(const struct rs_subject *subject)
 				   "sysfs does not show the nodes, or the device's");
 	else if (node < 0)
 		rs_fix(rs_find(subject, RS_NOTE, "numa-unknown",
-			       "The firmware does not say which NUMA node the NIC is on, so "
-			       "nothing "
-			       "can keep near it. Update the BIOS, or tell the kernel."),
+			       "The firmware does not say which NUMA node the NIC is on, so no "
+			       "thread can be placed near it. Update the BIOS, or tell the "
+			       "kernel."),
 		       "echo NODE | sudo tee /sys/class/infiniband/%s/device/numa_node",
 		       rs_json_get_word(port, "device", "DEVICE"));
 	else if (rs_fact(port, "usable_near_cpus") < 0)
@@ -113,7 +113,7 @@ void rs_check_governors(const struct rs_subject *subject)
 				  (int)json_integer_value(count));
 	if (slow[0])
 		rs_fix(rs_find(subject, RS_WARNING, "cpu-governor",
-			       "The governor is %s of the CPUs. A clock that changes adds to "
+			       "The governor is %s of the CPUs. A changing CPU frequency adds to "
 			       "latency, and slows small messages.",
 			       slow),
 		       "echo performance | sudo tee "

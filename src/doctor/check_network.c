@@ -99,27 +99,28 @@ static void name_members(char *out, size_t size, const json_t *members)
 
 static void check_subnet(const struct rs_subject *subject, const json_t *members)
 {
-	const json_t *member, *stray = NULL;
-	bool flux = false, deaf = false;
+	const json_t *member, *misrouted = NULL;
+	bool flux = false, drops_arp = false;
 	char who[256] = "";
 	size_t i;
 
 	json_array_foreach(members, i, member)
-		if (!stray && is_misrouted(member))
-			stray = member;
+		if (!misrouted && is_misrouted(member))
+			misrouted = member;
 	json_array_foreach(members, i, member) {
-		flux |= answers_for_others(member, !stray);
-		deaf |= drops_own_arp(member);
+		flux |= answers_for_others(member, !misrouted);
+		drops_arp |= drops_own_arp(member);
 	}
 	name_members(who, sizeof(who), members);
-	if (stray)
+	if (misrouted)
 		fix_subnet(
-			rs_find(subject, flux || deaf ? RS_ERROR : RS_WARNING, "shared-subnet",
+			rs_find(subject, flux || drops_arp ? RS_ERROR : RS_WARNING, "shared-subnet",
 				"%s without source routing: packets from %s on %s leave by %s.%s",
-				who, word(stray, "address"), word(stray, "netdev"),
-				word(stray, "leaves_by"),
-				deaf   ? " Its ARP is dropped by rp_filter or arp_filter: expect "
-					 "\"Failed to create AH\"."
+				who, word(misrouted, "address"), word(misrouted, "netdev"),
+				word(misrouted, "leaves_by"),
+				drops_arp
+					? " Its ARP is dropped by rp_filter or arp_filter: expect "
+					  "\"Failed to create AH\"."
 				: flux ? " ARP may name the wrong NIC: expect \"Failed to create "
 					 "AH\", or status 12."
 				       : ""),
@@ -183,7 +184,7 @@ static void check_mtus(const struct rs_subject *end, const struct rs_subject *ot
 	if (bytes >= larger || !rs_is_mtu(larger))
 		return;
 	fix = rs_find(end, RS_WARNING, "mtu-mismatch",
-		      "Its RDMA MTU is %d, and that of its far port, %s, is %d. A run takes the "
+		      "Its RDMA MTU is %d, and that of its remote port, %s, is %d. A run takes the "
 		      "smaller; a program that takes its own port's fails with long messages. "
 		      "See that the switches carry the larger before you raise it.",
 		      (int)bytes, rs_port_name(other->port).text, (int)larger);
@@ -202,17 +203,15 @@ static void check_speeds(const struct rs_subject *end, const struct rs_subject *
 		     *remote = rs_facts_of_end(end->report, other->host, other->port);
 	double gbps = rs_port_gbps(port, RS_ALL_QPS),
 	       remote_gbps = rs_port_gbps(remote, RS_ALL_QPS);
+	bool infiniband = rs_json_text_is(port, "link_layer", "InfiniBand");
 
 	if (gbps > 0 && gbps < remote_gbps)
 		rs_fix(rs_find(end, RS_NOTE, "speed-mismatch",
-			       "Its link has %g Gb/s, and that of its far port, %s, has %g. "
-			       "Traffic "
-			       "towards it will queue in the switch.",
+			       "Its link has %g Gb/s, and that of its remote port, %s, has %g. "
+			       "Traffic towards it will queue in the switch.",
 			       gbps, rs_port_name(remote).text, remote_gbps),
-		       rs_json_text_is(port, "link_layer", "InfiniBand") ? "ibstat %s"
-									 : "sudo ethtool %s",
-		       word(port, rs_json_text_is(port, "link_layer", "InfiniBand") ? "device"
-										    : "netdev"));
+		       infiniband ? "ibstat %s" : "sudo ethtool %s",
+		       word(port, infiniband ? "device" : "netdev"));
 }
 
 static void check_path(const struct rs_subject *local, const json_t *path)
@@ -258,7 +257,9 @@ static bool has_a_pair(const json_t *report)
 	return false;
 }
 
-/* A far port that is down has its own finding, and beside a pair this port may serve other hosts.
+/*
+ * A remote port that is down has its own finding, and beside a pair this port may serve other
+ * hosts.
  */
 static void check_unpaired(const struct rs_subject *local, const json_t *pair)
 {
@@ -272,7 +273,8 @@ static void check_unpaired(const struct rs_subject *local, const json_t *pair)
 		 : has_a_pair(local->report))
 		rs_leave_unchecked(local, "pair", why);
 	else
-		rs_fix(rs_find(local, RS_ERROR, "no-pair", "It pairs with no far port: %s.", why),
+		rs_fix(rs_find(local, RS_ERROR, "no-pair", "It pairs with no remote port: %s.",
+			       why),
 		       "rocescope doctor %s --remote-dev DEVICE",
 		       rs_json_get_word(json_object_get(local->report, "server"), "host", "HOST"));
 }

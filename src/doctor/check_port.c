@@ -20,29 +20,30 @@ static const char *netdev_of(const json_t *port)
 	return rs_json_get_word(port, "netdev", "NETDEV");
 }
 
-/* A container that was given some of its host's devices sees the others in sysfs too. */
-static enum rs_severity severity_of_withheld(const struct rs_subject *subject)
+static bool host_has_active_port(const struct rs_subject *subject, bool must_open)
 {
 	const json_t *host = rs_facts_of_host(subject->report, subject->host), *port;
-	size_t i;
 
-	json_array_foreach(json_object_get(host, "ports"), i, port)
-		if (rs_json_text_is(port, "state", "Active") && !json_object_get(port, "closed"))
-			return RS_NOTE;
-	return RS_ERROR;
+	for (size_t i = 0; (port = rs_json_get_item(host, "ports", i)); i++)
+		if (rs_json_text_is(port, "state", "Active") &&
+		    !(must_open && json_object_get(port, "closed")))
+			return true;
+	return false;
 }
 
 static void check_access(const struct rs_subject *subject)
 {
 	const json_t *closed = json_object_get(subject->port, "closed");
 	const char *file = rs_json_get_word(closed, "file", "uverbsN");
+	/* A container that was given some of its host's devices sees the others in sysfs too. */
+	enum rs_severity severity = host_has_active_port(subject, true) ? RS_NOTE : RS_ERROR;
 
 	if (rs_json_text_is(closed, "why", "no-uverbs"))
 		rs_fix(rs_find(subject, RS_ERROR, "no-uverbs",
 			       "The kernel has the device, but offers it to no program."),
 		       "sudo modprobe ib_uverbs");
 	else if (rs_json_text_is(closed, "why", "no-device-file"))
-		rs_fix(rs_find(subject, severity_of_withheld(subject), "no-device-file",
+		rs_fix(rs_find(subject, severity, "no-device-file",
 			       "/dev/infiniband/%s is missing. A container must be started with "
 			       "--device /dev/infiniband instead.",
 			       file),
@@ -50,7 +51,7 @@ static void check_access(const struct rs_subject *subject)
 		       "%d",
 		       file, (int)rs_fact(closed, "major"), (int)rs_fact(closed, "minor"));
 	else if (rs_json_text_is(closed, "why", "no-permission"))
-		rs_fix(rs_find(subject, severity_of_withheld(subject), "no-permission",
+		rs_fix(rs_find(subject, severity, "no-permission",
 			       "This user may not open /dev/infiniband/%s. A container must be "
 			       "started with --device /dev/infiniband instead.",
 			       file),
@@ -58,8 +59,7 @@ static void check_access(const struct rs_subject *subject)
 	else if (rs_json_text_is(closed, "why", "no-provider"))
 		rs_fix(rs_find(subject, RS_ERROR, "no-provider",
 			       "The kernel has the device, but libibverbs has no provider for it, "
-			       "or "
-			       "one that does not match the kernel's driver."),
+			       "or one that does not match the kernel's driver."),
 		       "sudo apt-get install ibverbs-providers  # RHEL: sudo dnf install "
 		       "libibverbs");
 	else if (closed)
@@ -78,7 +78,8 @@ static const char *meaning_of_down(const json_t *port)
 		return "the subnet manager has begun to set it up, and has not finished";
 	if (rs_json_text_is(port, "physical_state", "Training") ||
 	    rs_json_text_is(port, "physical_state", "Recovering"))
-		return "it sees the other end, but the link does not settle; suspect the cable, or "
+		return "it sees the other end, but the link does not come up; suspect the cable, "
+		       "or "
 		       "the speed and FEC of the two ends";
 	/* Ethernet drivers say Disabled whenever there is no carrier. */
 	if (switched_on || rs_json_text_is(port, "physical_state", "Polling"))
@@ -110,34 +111,25 @@ static void fix_down(json_t *fix, const json_t *port)
 		rs_fix(fix, "sudo ethtool %s", netdev_of(port));
 }
 
-/* A spare port beside working ones is common. */
-static enum rs_severity severity_of_down(const struct rs_subject *subject)
-{
-	const json_t *host = rs_facts_of_host(subject->report, subject->host), *port;
-	size_t i;
-
-	json_array_foreach(json_object_get(host, "ports"), i, port)
-		if (rs_json_text_is(port, "state", "Active"))
-			return rs_partner(subject) ? RS_ERROR : RS_WARNING;
-	return RS_ERROR;
-}
-
 static void explain_state(const struct rs_subject *subject)
 {
 	const json_t *port = subject->port;
 	const char *state = rs_json_get_text(port, "state"),
 		   *physical = rs_json_get_word(port, "physical_state", "physical state unknown");
+	/* A spare port beside working ones is common. */
+	enum rs_severity severity = host_has_active_port(subject, false) && !rs_partner(subject)
+					    ? RS_WARNING
+					    : RS_ERROR;
 	json_t *fix;
 
 	if (!rs_json_text_is(port, "state", "Init") ||
 	    !rs_json_text_is(port, "link_layer", "InfiniBand")) {
-		fix_down(rs_find(subject, severity_of_down(subject), "port-down",
-				 "The port is %s (%s): %s.", state, physical,
-				 meaning_of_down(port)),
+		fix_down(rs_find(subject, severity, "port-down", "The port is %s (%s): %s.", state,
+				 physical, meaning_of_down(port)),
 			 port);
 		return;
 	}
-	fix = rs_find(subject, severity_of_down(subject), "no-subnet-manager",
+	fix = rs_find(subject, severity, "no-subnet-manager",
 		      "The port is Init (%s): it has a link, but no subnet manager has given it a "
 		      "LID.",
 		      physical);
@@ -146,7 +138,7 @@ static void explain_state(const struct rs_subject *subject)
 }
 
 /* The kernel gives a bond's GIDs only to its active member, so another port has them. */
-static bool stands_by(const struct rs_subject *subject)
+static bool is_bond_backup(const struct rs_subject *subject)
 {
 	const json_t *host = rs_facts_of_host(subject->report, subject->host), *port;
 	const char *bond = rs_json_get_text(subject->port, "bond");
@@ -174,13 +166,13 @@ static void check_gid(const struct rs_subject *subject)
 		       "devlink port show");
 	else if (rs_fact(port, "gid_count") < 0)
 		rs_leave_unchecked(subject, "gid", "its GID table cannot be seen");
-	else if (stands_by(subject))
+	else if (is_bond_backup(subject))
 		rs_leave_unchecked(subject, "gid",
-				   "it stands by in a bond, whose active member has the GIDs");
+				   "it is a backup in a bond, whose active member has the GIDs");
 	else if (index != best && (index < 0 || v1 || link_local))
 		rs_fix(rs_find(subject, index < 0 ? RS_ERROR : RS_WARNING, "wrong-gid",
 			       "-x names %s. Without -x, a run picks the GID itself.",
-			       index < 0 ? "an empty place in the GID table"
+			       index < 0 ? "an empty entry in the GID table"
 			       : v1	 ? "a RoCE v1 GID, which has no ECN and crosses no router"
 					 : "a link-local GID, which crosses no router"),
 		       "rocescope run HOST -d %s -x %d", device_of(port), (int)best);
@@ -204,7 +196,8 @@ void rs_fix_mtu(json_t *commands, const json_t *port, int64_t mtu_bytes)
 
 	if (rs_fact(port, "netdev_mtu_bytes") >= netdev_bytes) {
 		rs_fix(commands,
-		       "ibv_devinfo -d %s | grep mtu  # %s has room already, so the NIC is the "
+		       "ibv_devinfo -d %s | grep mtu  # %s is large enough already, so the NIC is "
+		       "the "
 		       "limit",
 		       device_of(port), netdev_of(port));
 		return;
@@ -261,7 +254,7 @@ static void explain_iwarp(const struct rs_subject *subject)
 {
 	const char *address = rs_json_get_word(subject->port, "pci_address", "ADDRESS");
 	json_t *fix = rs_find(subject, RS_WARNING, "iwarp",
-			      "It speaks iWARP, which a run cannot use. An Intel E810 can be "
+			      "It uses iWARP, which a run cannot use. An Intel E810 can be "
 			      "switched to RoCE, which ends its iWARP connections.");
 
 	/* The driver refuses the second while the first is on. */
@@ -290,7 +283,7 @@ static void check_link(const struct rs_subject *subject)
 	} else if (rs_fact(port, "link_lanes") == 1) {
 		rs_fix(rs_find(subject, RS_WARNING, "link-narrow",
 			       "Its link came up on one lane (1X), at %g Gb/s. Unless that is "
-			       "meant, "
+			       "intended, "
 			       "suspect the cable, and compare the widths that both ends allow.",
 			       rs_json_get_number(port, "link_gbps")),
 		       "sudo ibportstate -C %s -P %d -D 0 %d query", device_of(port),

@@ -1,4 +1,4 @@
-/* Whether rails and hosts agree on trust, DSCP, PFC and ECN. Most ports are taken to be right. */
+/* Whether rails and hosts agree on trust, DSCP, PFC and ECN. The majority is taken to be right. */
 #include <string.h>
 
 #include "base/json.h"
@@ -20,7 +20,7 @@ struct aspect {
 	/* RS_UNKNOWN leaves the rail out. */
 	int64_t (*value)(const struct rs_qos *qos, int dscp);
 	void (*describe)(char *out, size_t size, int64_t value, int dscp);
-	void (*fix)(json_t *fix, const struct rail *odd, const struct rail *model, int dscp);
+	void (*fix)(json_t *fix, const struct rail *outlier, const struct rail *model, int dscp);
 };
 
 static const char *netdev_of(const struct rail *rail)
@@ -58,9 +58,10 @@ static void describe_priority(char *out, size_t size, int64_t value, int dscp)
 	snprintf(out, size, "maps DSCP %d to priority %d", dscp, (int)value);
 }
 
-static void fix_priority(json_t *fix, const struct rail *odd, const struct rail *model, int dscp)
+static void fix_priority(json_t *fix, const struct rail *outlier, const struct rail *model,
+			 int dscp)
 {
-	rs_fix(fix, "sudo dcb app replace dev %s dscp-prio %d:%d", netdev_of(odd), dscp,
+	rs_fix(fix, "sudo dcb app replace dev %s dscp-prio %d:%d", netdev_of(outlier), dscp,
 	       (int)priority_value(&model->qos, dscp));
 }
 
@@ -77,17 +78,17 @@ static void describe_trust(char *out, size_t size, int64_t value, int dscp)
 }
 
 /* Drivers trust DSCP for as long as there is an entry for one. */
-static void fix_trust(json_t *fix, const struct rail *odd, const struct rail *model, int dscp)
+static void fix_trust(json_t *fix, const struct rail *outlier, const struct rail *model, int dscp)
 {
 	dscp = default_tos(&model->qos) >> DSCP_SHIFT;
 	if (model->value != RS_TRUST_DSCP) {
-		rs_fix(fix, "sudo dcb app flush dev %s dscp-prio", netdev_of(odd));
+		rs_fix(fix, "sudo dcb app flush dev %s dscp-prio", netdev_of(outlier));
 		return;
 	}
-	fix_priority(fix, odd, model, dscp ? dscp : USUAL_DSCP);
+	fix_priority(fix, outlier, model, dscp ? dscp : USUAL_DSCP);
 	/* mlx5 leaves a DSCP on priority 0 once its entry has been deleted, as by that flush. */
 	if (dscp != CNP_DSCP)
-		fix_priority(fix, odd, model, CNP_DSCP);
+		fix_priority(fix, outlier, model, CNP_DSCP);
 }
 
 static int64_t override_value(const struct rs_qos *qos, int dscp)
@@ -108,12 +109,13 @@ static void describe_override(char *out, size_t size, int64_t value, int dscp)
 			 (int)value >> DSCP_SHIFT);
 }
 
-static void fix_override(json_t *fix, const struct rail *odd, const struct rail *model, int dscp)
+static void fix_override(json_t *fix, const struct rail *outlier, const struct rail *model,
+			 int dscp)
 {
 	(void)dscp;
 	rs_fix(fix, "echo %d | sudo tee /sys/class/infiniband/%s/tc/%d/traffic_class",
-	       (int)model->qos.tos_override, device_of(odd),
-	       (int)rs_fact(odd->subject.port, "port"));
+	       (int)model->qos.tos_override, device_of(outlier),
+	       (int)rs_fact(outlier->subject.port, "port"));
 }
 
 static int64_t pfc_value(const struct rs_qos *qos, int dscp)
@@ -129,7 +131,7 @@ static void describe_pfc(char *out, size_t size, int64_t value, int dscp)
 		 value ? list_priorities(value).text : "");
 }
 
-static void fix_pfc(json_t *fix, const struct rail *odd, const struct rail *model, int dscp)
+static void fix_pfc(json_t *fix, const struct rail *outlier, const struct rail *model, int dscp)
 {
 	char on[64] = "";
 
@@ -138,7 +140,7 @@ static void fix_pfc(json_t *fix, const struct rail *odd, const struct rail *mode
 		if (model->value >> priority & 1)
 			rs_append(on, sizeof(on), " %d:on", priority);
 	rs_fix(fix, "sudo dcb pfc set dev %s prio-pfc all:off%s  # the link may go down briefly",
-	       netdev_of(odd), on);
+	       netdev_of(outlier), on);
 }
 
 static int64_t ecn_value(const struct rs_qos *qos, int dscp)
@@ -156,23 +158,24 @@ static void describe_ecn(char *out, size_t size, int64_t value, int dscp)
 		 list_priorities(value).text, list_priorities(value >> RECEIVER_SHIFT).text);
 }
 
-static void fix_ecn(json_t *fix, const struct rail *odd, const struct rail *model, int dscp)
+static void fix_ecn(json_t *fix, const struct rail *outlier, const struct rail *model, int dscp)
 {
 	(void)dscp;
 	/* Broadcom's driver has one switch for all, and NVIDIA's one for each role and priority. */
-	if (strcmp(odd->qos.algorithm, "DCQCN") != 0) {
+	if (strcmp(outlier->qos.algorithm, "DCQCN") != 0) {
 		rs_fix(fix,
 		       "sudo sh -c 'cd /sys/kernel/config/bnxt_re/%s/ports/%d/cc && echo %d "
 		       ">ecn_enable && echo 1 >apply'  # the kernel's own driver has "
 		       "/sys/kernel/debug/bnxt_re/%s/cc_config/enable_cc instead",
-		       device_of(odd), (int)rs_fact(odd->subject.port, "port"), model->value != 0,
-		       rs_json_get_word(odd->subject.port, "pci_address", "ADDRESS"));
+		       device_of(outlier), (int)rs_fact(outlier->subject.port, "port"),
+		       model->value != 0,
+		       rs_json_get_word(outlier->subject.port, "pci_address", "ADDRESS"));
 		return;
 	}
 	for (int bit = 0; bit < 2 * RECEIVER_SHIFT; bit++)
-		if ((odd->value ^ model->value) >> bit & 1)
+		if ((outlier->value ^ model->value) >> bit & 1)
 			rs_fix(fix, "echo %d | sudo tee /sys/class/net/%s/ecn/roce_%s/enable/%d",
-			       (int)(model->value >> bit & 1), netdev_of(odd),
+			       (int)(model->value >> bit & 1), netdev_of(outlier),
 			       bit < RECEIVER_SHIFT ? "rp" : "np", bit % RECEIVER_SHIFT);
 }
 
@@ -188,7 +191,7 @@ static const struct aspect aspects[] = {
 };
 
 /* Breaks ties: a port that someone has set up for RoCE is likelier to be right. */
-static int care_taken(const struct rs_qos *qos)
+static int roce_setup_score(const struct rs_qos *qos)
 {
 	int64_t ecn = ecn_value(qos, 0);
 	int lossless = rs_qos_path(qos, default_tos(qos)).pfc == 1;
@@ -208,7 +211,7 @@ static size_t count_with(const struct rs_queue *rails, int64_t value)
 	return count;
 }
 
-static const struct rail *choose_model(const struct rs_queue *rails)
+static const struct rail *choose_reference(const struct rs_queue *rails)
 {
 	const struct rail *rail, *model = NULL;
 	size_t max = 0;
@@ -218,26 +221,27 @@ static const struct rail *choose_model(const struct rs_queue *rails)
 
 		if (rail->value == RS_UNKNOWN || count < max)
 			continue;
-		if (!model || count > max || care_taken(&rail->qos) > care_taken(&model->qos))
+		if (!model || count > max ||
+		    roce_setup_score(&rail->qos) > roce_setup_score(&model->qos))
 			model = rail;
 		max = count;
 	}
 	return model;
 }
 
-/* A NIC of another model may serve another network, unless it is the far end of this one. */
-static enum rs_severity severity_of(const struct rs_queue *rails, const struct rail *odd)
+/* A NIC of another model may serve another network, unless it is paired with this one. */
+static enum rs_severity severity_of(const struct rs_queue *rails, const struct rail *outlier)
 {
-	const json_t *partner = rs_partner(&odd->subject);
-	const char *model = rs_json_get_text(odd->subject.port, "model");
+	const json_t *partner = rs_partner(&outlier->subject);
+	const char *model = rs_json_get_text(outlier->subject.port, "model");
 	const struct rail *rail;
 
 	for (size_t i = 0; (rail = rs_queue_at(rails, i)); i++) {
 		const struct rs_subject *other = &rail->subject;
 
-		if (rail->value != RS_UNKNOWN && rail->value != odd->value &&
+		if (rail->value != RS_UNKNOWN && rail->value != outlier->value &&
 		    (rs_json_text_is(other->port, "model", model) ||
-		     (strcmp(other->host, odd->subject.host) != 0 &&
+		     (strcmp(other->host, outlier->subject.host) != 0 &&
 		      rs_facts_of_end(other->report, other->host, partner) == other->port)))
 			return RS_WARNING;
 	}
@@ -251,7 +255,7 @@ static void compare(const struct rs_queue *rails, const struct aspect *aspect, i
 
 	for (size_t i = 0; (rail = rs_queue_at(rails, i)); i++)
 		rail->value = aspect->value(&rail->qos, dscp);
-	model = choose_model(rails);
+	model = choose_reference(rails);
 	for (size_t i = 0; model && (rail = rs_queue_at(rails, i)); i++) {
 		char own[128], usual[128], others[48] = "";
 		size_t more = count_with(rails, model->value) - 1;
@@ -287,7 +291,7 @@ static void check_alone(const struct rail *rail)
 
 		if (aspects[i].value(qos, 0) == RS_UNKNOWN)
 			rs_leave_unchecked(&rail->subject, aspects[i].check,
-					   why[0] ? why : "the driver does not tell");
+					   why[0] ? why : "the driver does not report it");
 	}
 	if (qos->bond_mismatch[0])
 		rs_fix(rs_find(&rail->subject, RS_WARNING, "bond-mismatch",
@@ -295,13 +299,11 @@ static void check_alone(const struct rail *rail)
 		       "rocescope qos -d %s", device_of(rail));
 	if (path.limit_gbps > 0)
 		rs_fix(rs_find(&rail->subject, RS_NOTE, "rate-limit",
-			       "A run's traffic class is limited to %g Gb/s. Lift that unless it "
-			       "is "
-			       "meant.",
+			       "A run's traffic class is limited to %g Gb/s. Remove the limit "
+			       "unless it is intended.",
 			       path.limit_gbps),
 		       "sudo dcb maxrate set dev %s tc-maxrate %s:0bit  # before iproute2 6.18, "
-		       "dcb "
-		       "gets any other rate wrong",
+		       "dcb gets any other rate wrong",
 		       netdev_of(rail), class);
 }
 

@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "findings.h"
 
-#define ONLY_A_TREE "a sysfs tree does not show it"
+#define NOT_IN_TREE "a sysfs tree does not show it"
 
 static void check_for_devices(const struct rs_subject *subject, const json_t *host)
 {
@@ -10,7 +10,7 @@ static void check_for_devices(const struct rs_subject *subject, const json_t *ho
 
 	if (json_object_get(host, "more_ports"))
 		rs_leave_unchecked(subject, "ports",
-				   "there are too many for one look: name the others with -d");
+				   "there are too many for one report: name the others with -d");
 	if (rs_json_get_length(host, "ports"))
 		return;
 	fix = rs_find(subject, RS_ERROR, "no-device",
@@ -31,9 +31,9 @@ static void check_host(json_t *report, const char *name)
 		return;
 	check_for_devices(&subject, host);
 	if (json_object_get(host, "sysfs")) {
-		rs_leave_unchecked(&subject, "provider", ONLY_A_TREE);
-		rs_leave_unchecked(&subject, "subnets", ONLY_A_TREE);
-		rs_leave_unchecked(&subject, "memlock", ONLY_A_TREE);
+		rs_leave_unchecked(&subject, "provider", NOT_IN_TREE);
+		rs_leave_unchecked(&subject, "subnets", NOT_IN_TREE);
+		rs_leave_unchecked(&subject, "memlock", NOT_IN_TREE);
 	}
 	rs_check_subnets(&subject, json_object_get(host, "shared_subnets"));
 	rs_check_memlock(&subject, json_object_get(host, "memlock"), 0);
@@ -45,28 +45,29 @@ static void check_host(json_t *report, const char *name)
 static void check_server(json_t *report)
 {
 	const json_t *server = json_object_get(report, "server");
-	const struct rs_subject here = { report, RS_HERE, NULL },
-				there = { report, RS_THERE, NULL };
+	const struct rs_subject local = { report, RS_HERE, NULL },
+				remote = { report, RS_THERE, NULL };
 	const char *why = rs_json_get_text(server, "why"),
 		   *remedy = rs_json_get_text(server, "remedy");
 	int tcp_port = (int)rs_fact(server, "tcp_port");
 
 	if (rs_json_get_flag(server, "refused"))
-		rs_fix(rs_find(&there, RS_ERROR, "server-refuses", "It is not examined: %s; %s.",
+		rs_fix(rs_find(&remote, RS_ERROR, "server-refuses", "It is not examined: %s; %s.",
 			       why, remedy),
 		       "rocescope doctor");
 	else if (why[0])
-		rs_fix(rs_find(&there, RS_ERROR, "server-unreachable",
+		rs_fix(rs_find(&remote, RS_ERROR, "server-unreachable",
 			       "It is not examined: %s; %s.", why, remedy),
 		       "rocescope serve -p %d", tcp_port);
 	if (!server)
-		rs_leave_unchecked(&here, "far-end",
-				   "routes, the path's MTU and the far host need `rocescope doctor "
-				   "HOST`, with `rocescope serve` there");
+		rs_leave_unchecked(
+			&local, "far-end",
+			"routes, the path's MTU and the remote host need `rocescope doctor "
+			"HOST`, with `rocescope serve` there");
 	else if (!rs_facts_of_host(report, RS_THERE))
-		rs_leave_unchecked(&there, "far-end", "the server sent no facts");
+		rs_leave_unchecked(&remote, "far-end", "the server sent no facts");
 	else if (!rs_json_get_length(report, "pairs"))
-		rs_leave_unchecked(&here, "pair", "no port here can be used");
+		rs_leave_unchecked(&local, "pair", "no port here can be used");
 }
 
 void rs_judge(json_t *report)

@@ -33,7 +33,7 @@ void rs_fix_mtu(json_t *commands, const json_t *port, int64_t mtu_bytes);
 void rs_check_pcie(const struct rs_subject *subject);
 void rs_check_numa(const struct rs_subject *subject);
 void rs_check_governors(const struct rs_subject *subject);
-/* @needed_bytes is 0 if no run is at hand. */
+/* @needed_bytes is 0 if this is not for a run. */
 void rs_check_memlock(const struct rs_subject *subject, const json_t *memlock,
 		      int64_t needed_bytes);
 

@@ -1,28 +1,26 @@
-/* What the machine allows this process: memory to lock, CPUs, and the way to a device. */
+/* What the machine allows this process: memory to lock, CPUs, and access to a device. */
 #include <infiniband/verbs.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "doctor/doctor.h"
 #include "gatherers.h"
+#include "sources/host_info.h"
 
 static bool may_lock_any_amount(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	char map[64];
 
 	/* It counts only in the first user namespace, which maps every user. */
 	if (rs_read_line("/proc/self/uid_map", map, sizeof(map)) && !strstr(map, " 4294967295"))
 		return false;
-	return syscall(SYS_capget, &header, sets) == 0 && (sets[0].effective >> CAP_IPC_LOCK & 1);
+	return rs_has_capability(CAP_IPC_LOCK);
 }
 
 static json_t *limit_to_json(rlim_t bytes)
@@ -41,32 +39,32 @@ void rs_gather_memlock(json_t *host)
 					      may_lock_any_amount()));
 }
 
-struct census {
+struct cpus {
 	struct rs_path folder;
 	json_t *counts;
 };
 
 static void visit_cpu(void *context, const char *name)
 {
-	struct census *census = context;
+	struct cpus *cpus = context;
 	char governor[32];
 	int64_t count;
 
-	if (!rs_read_line(rs_path("%s/%s/cpufreq/scaling_governor", census->folder.text, name).text,
+	if (!rs_read_line(rs_path("%s/%s/cpufreq/scaling_governor", cpus->folder.text, name).text,
 			  governor, sizeof(governor)))
 		return;
 	rs_copy_printable(governor, sizeof(governor), governor);
-	count = rs_json_get_integer(census->counts, governor);
-	json_object_set_new(census->counts, governor, json_integer(count + 1));
+	count = rs_json_get_integer(cpus->counts, governor);
+	json_object_set_new(cpus->counts, governor, json_integer(count + 1));
 }
 
 void rs_gather_governors(json_t *host, const char *sysfs)
 {
-	struct census census = { rs_path("%s/devices/system/cpu", rs_sysfs_root(sysfs)),
-				 json_object() };
+	struct cpus cpus = { rs_path("%s/devices/system/cpu", rs_sysfs_root(sysfs)),
+			     json_object() };
 
-	rs_visit_folder(census.folder.text, visit_cpu, &census);
-	json_object_set_new(host, "governors", census.counts);
+	rs_visit_folder(cpus.folder.text, visit_cpu, &cpus);
+	json_object_set_new(host, "governors", cpus.counts);
 }
 
 static void add_usable_cpus(json_t *facts, int64_t node)

@@ -1,4 +1,4 @@
-/* The interfaces that share a subnet, and the way from a GID to its peer. */
+/* The interfaces that share a subnet, and the route from a GID to its peer. */
 #include <ifaddrs.h>
 #include <linux/rtnetlink.h>
 #include <string.h>
@@ -71,10 +71,10 @@ static json_t *describe_address(const struct rs_gid *gid)
 static struct rs_ip_route route_by_source(const struct rs_gid *gid, struct in6_addr to)
 {
 	return rs_route_get(
-		(struct rs_route_question){ gid->address, to, vrf_of(gid->netdev), false });
+		(struct rs_route_query){ gid->address, to, vrf_of(gid->netdev), false });
 }
 
-static void add_way_out(json_t *facts, const struct rs_ip_route *route)
+static void add_egress(json_t *facts, const struct rs_ip_route *route)
 {
 	char netdev[IF_NAMESIZE];
 
@@ -108,7 +108,7 @@ static json_t *describe_member(const struct rs_gid *gid)
 	json_object_update_new(member, json_pack("{ss si}", "network", rs_format_gid(&network).text,
 						 "prefix_bits",
 						 gid->prefix_bits - (ipv4 ? MAPPED_BITS : 0U)));
-	add_way_out(member, &route);
+	add_egress(member, &route);
 	for (size_t i = 0; ipv4 && i < RS_COUNT_OF(settings); i++)
 		add_setting(member, gid->netdev, settings[i]);
 	return member;
@@ -190,8 +190,7 @@ void rs_gather_subnet(json_t *subnets, const struct rs_gid *gid)
 json_t *rs_gather_route(const struct rs_gid *gid, const struct in6_addr *peer)
 {
 	/* RDMA asks with the GID's interface as well as with its address. */
-	struct rs_route_question bound = { gid->address, *peer, if_nametoindex(gid->netdev),
-					   false };
+	struct rs_route_query bound = { gid->address, *peer, if_nametoindex(gid->netdev), false };
 	struct rs_ip_route by_source, own;
 	json_t *facts;
 
@@ -205,7 +204,7 @@ json_t *rs_gather_route(const struct rs_gid *gid, const struct in6_addr *peer)
 	bound.listed_only = true;
 	if (!bound.netdev_index || !by_source.answered || !own.answered)
 		return facts;
-	add_way_out(facts, &by_source);
+	add_egress(facts, &by_source);
 	json_object_update_new(facts, json_pack("{sb sb}", "same_host", by_source.type == RTN_LOCAL,
 						"has_own_route",
 						own.netdev_index == bound.netdev_index &&

@@ -84,7 +84,7 @@ static const char *link_layer(const struct rs_source_port *at, const struct rs_p
 	return strcmp(layer.text, "Ethernet") == 0 || (port && port->roce) ? "Ethernet" : "unknown";
 }
 
-static int merit(const struct rs_gid *gid)
+static int gid_score(const struct rs_gid *gid)
 {
 	return 4 * gid->v2 + 2 * !IN6_IS_ADDR_LINKLOCAL(&gid->address) +
 	       IN6_IS_ADDR_V4MAPPED(&gid->address);
@@ -96,7 +96,8 @@ static const struct rs_gid *choose_gid(const struct rs_port *port, int64_t index
 	const struct rs_gid *best = NULL;
 
 	for (const struct rs_gid *gid = port->gids; gid < port->gids + port->gid_count; gid++)
-		if (index == RS_ANY ? !best || merit(gid) > merit(best) : gid->index == index)
+		if (index == RS_ANY ? !best || gid_score(gid) > gid_score(best)
+				    : gid->index == index)
 			best = gid;
 	return best;
 }
@@ -164,7 +165,7 @@ static void visit_lower(void *context, const char *name)
 	rs_copy_printable(lowers->last.text, sizeof(lowers->last.text), name + strlen(LOWER));
 }
 
-/* What a VLAN stands on caps its MTU. A bond passes its own down to its members. */
+/* The netdev below a VLAN caps its MTU. A bond passes its own down to its members. */
 static void add_lower(json_t *facts, const struct rs_source_port *at)
 {
 	struct lowers lowers = { 0 };
@@ -239,7 +240,7 @@ json_t *rs_gather_port(struct rs_source_port at, const struct rs_port *port, int
 }
 
 /* The kernel was asked too, and may have answered for a netdev of this machine of the same name. */
-static void keep_to_the_tree(struct rs_qos *qos, struct rs_source_port at)
+static void drop_kernel_values(struct rs_qos *qos, struct rs_source_port at)
 {
 	const struct rs_qos unknown = rs_qos_unknown();
 
@@ -261,7 +262,7 @@ void rs_gather_qos(json_t *facts, struct rs_source_port at)
 	/* Only for the deadline of its first reading. */
 	rs_qos_monitor_stop(rs_qos_monitor_start(&at, &qos));
 	if (at.sysfs)
-		keep_to_the_tree(&qos, at);
+		drop_kernel_values(&qos, at);
 	qos.parameter_count = 0;
 	json_object_set_new(facts, "qos", rs_qos_to_json(&qos));
 }

@@ -8,7 +8,7 @@
 #include "flow/flow.h"
 
 /* What a WRITE's first packet has inside UDP beside its payload: BTH 12, RETH 16, ICRC 4. */
-enum { HEADER_BYTES = 32, MAX_HEARD = 256 };
+enum { HEADER_BYTES = 32, MAX_RECEIVED = 256 };
 
 union address {
 	struct sockaddr any;
@@ -27,7 +27,7 @@ static union address address_of(const struct in6_addr *host, unsigned port)
 	return out;
 }
 
-static int give_up(int fd, const struct rs_gid *gid, struct rs_error *err)
+static int fail_socket(int fd, const struct rs_gid *gid, struct rs_error *err)
 {
 	int code = errno;
 
@@ -42,7 +42,7 @@ static bool set(int fd, int level, int name, int value)
 	return setsockopt(fd, level, name, &value, sizeof(value)) == 0;
 }
 
-static bool keep_to_netdev(int fd, const struct rs_gid *gid)
+static bool bind_to_netdev(int fd, const struct rs_gid *gid)
 {
 	int index = (int)htonl(if_nametoindex(gid->netdev));
 
@@ -61,8 +61,8 @@ static int open_socket(const struct rs_gid *gid, struct rs_error *err)
 
 	if (own.any.sa_family == AF_INET6)
 		own.v6.sin6_scope_id = if_nametoindex(gid->netdev);
-	if (fd < 0 || !keep_to_netdev(fd, gid) || bind(fd, &own.any, sizeof(own)) != 0)
-		return give_up(fd, gid, err);
+	if (fd < 0 || !bind_to_netdev(fd, gid) || bind(fd, &own.any, sizeof(own)) != 0)
+		return fail_socket(fd, gid, err);
 	return fd;
 }
 
@@ -76,7 +76,7 @@ int rs_path_listen(const struct rs_gid *gid, struct rs_path_target *target, stru
 		return fd;
 	if (getsockname(fd, &own.any, &size) != 0 ||
 	    getrandom(&target->token, sizeof(target->token), 0) < 0)
-		return give_up(fd, gid, err);
+		return fail_socket(fd, gid, err);
 	target->address = gid->address;
 	target->udp_port = ntohs(own.v4.sin_port);
 	return fd;
@@ -89,8 +89,7 @@ int rs_path_open(const struct rs_gid *gid, int tos, struct rs_error *err)
 
 	if (fd < 0)
 		return fd;
-	/* PROBE forbids fragments, and like a NIC it ignores what the kernel has learnt of the
-	 * path. */
+	/* PROBE forbids fragments, and like a NIC it ignores the kernel's cached path MTU. */
 	if (IN6_IS_ADDR_V4MAPPED(&gid->address))
 		ready = set(fd, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE) &&
 			set(fd, IPPROTO_IP, IP_TOS, tos);
@@ -98,7 +97,7 @@ int rs_path_open(const struct rs_gid *gid, int tos, struct rs_error *err)
 		ready = set(fd, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE) &&
 			set(fd, IPPROTO_IPV6, IPV6_DONTFRAG, 1) &&
 			set(fd, IPPROTO_IPV6, IPV6_TCLASS, tos);
-	return ready ? fd : give_up(fd, gid, err);
+	return ready ? fd : fail_socket(fd, gid, err);
 }
 
 void rs_path_send(int fd, const struct rs_path_target *target, int64_t mtu_bytes)
@@ -113,13 +112,13 @@ void rs_path_send(int fd, const struct rs_path_target *target, int64_t mtu_bytes
 
 json_t *rs_path_heard(int fd, uint32_t token)
 {
-	json_t *heard = json_array();
+	json_t *received = json_array();
 	uint32_t first;
 	ssize_t size;
 
-	for (int i = 0; i < MAX_HEARD && (size = recv(fd, &first, sizeof(first), MSG_TRUNC)) >= 0;
-	     i++)
+	for (int i = 0;
+	     i < MAX_RECEIVED && (size = recv(fd, &first, sizeof(first), MSG_TRUNC)) >= 0; i++)
 		if (rs_is_mtu(size - HEADER_BYTES) && ntohl(first) == token)
-			json_array_append_new(heard, json_integer(size - HEADER_BYTES));
-	return heard;
+			json_array_append_new(received, json_integer(size - HEADER_BYTES));
+	return received;
 }

@@ -27,7 +27,7 @@ static void warn(const json_t *finding, const struct rs_notifier *notifier)
 }
 
 /* IPv4 then tries the interface's own link, and that may work. */
-static bool is_cut_off(const json_t *route, const struct in6_addr *remote)
+static bool has_no_route(const json_t *route, const struct in6_addr *remote)
 {
 	return json_is_false(json_object_get(route, "has_own_route")) &&
 	       !IN6_IS_ADDR_V4MAPPED(remote) &&
@@ -43,7 +43,7 @@ static int check_network(const struct rs_subject *subject, const struct rs_gid *
 
 	rs_gather_subnet(subnets, gid);
 	rs_check_subnets(subject, subnets);
-	if (is_cut_off(route, remote))
+	if (has_no_route(route, remote))
 		ret = rs_fail(err, ENETUNREACH,
 			      rs_path("sudo ip -6 route add %s via GATEWAY dev %s",
 				      rs_format_gid(remote).text,

@@ -39,29 +39,29 @@ static int on_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *co
 	return NL_STOP;
 }
 
-static bool build(struct nl_msg *request, const struct rs_route_question *question)
+static bool build(struct nl_msg *request, const struct rs_route_query *query)
 {
-	bool ipv4 = IN6_IS_ADDR_V4MAPPED(&question->to);
-	int skipped = ipv4 ? IPV4_AT : 0, size = (int)sizeof(question->to) - skipped;
+	bool ipv4 = IN6_IS_ADDR_V4MAPPED(&query->to);
+	int skipped = ipv4 ? IPV4_AT : 0, size = (int)sizeof(query->to) - skipped;
 	struct rtmsg header = {
 		.rtm_family = ipv4 ? AF_INET : AF_INET6,
 		.rtm_dst_len = (uint8_t)(8 * size),
 		.rtm_src_len = (uint8_t)(8 * size),
-		.rtm_flags = question->listed_only ? RTM_F_FIB_MATCH : 0,
+		.rtm_flags = query->listed_only ? RTM_F_FIB_MATCH : 0,
 	};
 
 	return nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO) == 0 &&
-	       nla_put(request, RTA_DST, size, question->to.s6_addr + skipped) == 0 &&
-	       nla_put(request, RTA_SRC, size, question->from.s6_addr + skipped) == 0 &&
-	       nla_put_u32(request, RTA_OIF, question->netdev_index) == 0;
+	       nla_put(request, RTA_DST, size, query->to.s6_addr + skipped) == 0 &&
+	       nla_put(request, RTA_SRC, size, query->from.s6_addr + skipped) == 0 &&
+	       nla_put_u32(request, RTA_OIF, query->netdev_index) == 0;
 }
 
-struct rs_ip_route rs_route_get(struct rs_route_question question)
+struct rs_ip_route rs_route_get(struct rs_route_query query)
 {
 	struct nl_msg *request = nlmsg_alloc_simple(RTM_GETROUTE, 0);
 	struct rs_ip_route route = { 0 };
 
-	if (request && build(request, &question))
+	if (request && build(request, &query))
 		rs_rtnetlink_exchange(request, on_reply, on_error, &route);
 	else
 		nlmsg_free(request);

@@ -1,4 +1,4 @@
-/* Asks the kernel which way a packet would go, as `ip route get` does. */
+/* Asks the kernel which route a packet would take, as `ip route get` does. */
 #ifndef RS_DOCTOR_ROUTE_H
 #define RS_DOCTOR_ROUTE_H
 
@@ -12,13 +12,13 @@ struct rs_ip_route {
 	struct in6_addr gateway; /* All zeros for none. */
 };
 
-struct rs_route_question {
+struct rs_route_query {
 	struct in6_addr from, to; /* IPv4 is mapped. */
 	unsigned netdev_index;	  /* 0 for any. */
 	/* Without it, IPv4 takes whatever has no route to be on that interface's link. */
 	bool listed_only;
 };
 
-struct rs_ip_route rs_route_get(struct rs_route_question question);
+struct rs_ip_route rs_route_get(struct rs_route_query query);
 
 #endif

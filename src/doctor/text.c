@@ -5,13 +5,13 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "doctor/doctor.h"
+#include "findings.h"
 
 enum { LINE_SIZE = 512, MAX_PORTS_NAMED = 4 };
 
 static const char *host_name(const json_t *report, const char *host)
 {
-	const json_t *local = json_object_get(json_object_get(report, "hosts"), "local");
+	const json_t *local = rs_facts_of_host(report, "local");
 
 	if (strcmp(host, "local") != 0)
 		return rs_json_get_text(json_object_get(report, "server"), "host");
@@ -58,7 +58,7 @@ static void print_port(FILE *out, const json_t *port)
 
 static void print_host(FILE *out, const json_t *report, const char *name)
 {
-	const json_t *host = json_object_get(json_object_get(report, "hosts"), name), *port;
+	const json_t *host = rs_facts_of_host(report, name), *port;
 	char line[LINE_SIZE] = "";
 	size_t i;
 
@@ -151,7 +151,7 @@ static void print_unchecked(FILE *out, const json_t *report)
 
 static void print_nic(FILE *out, const json_t *test, const char *name)
 {
-	const json_t *host = json_object_get(json_object_get(test, "hosts"), name);
+	const json_t *host = rs_facts_of_host(test, name);
 	char line[LINE_SIZE] = "";
 
 	if (!host)

@@ -1,4 +1,3 @@
-/* How a rank joins. */
 #include "join.h"
 
 #include <errno.h>
@@ -57,8 +56,8 @@ static json_t *get_challenge(const struct rs_fleet_config *config, struct rs_cha
 	return NULL;
 }
 
-static int greet(const struct rs_fleet_config *config, json_t *details, struct rs_channel *channel,
-		 struct rs_error *err)
+static int handshake(const struct rs_fleet_config *config, json_t *details,
+		     struct rs_channel *channel, struct rs_error *err)
 {
 	const struct rs_launch *launch = &config->launch;
 	json_t *answer = get_challenge(config, channel, err), *join;
@@ -93,7 +92,7 @@ static int try_at(const struct rs_fleet_config *config, const char *name, json_t
 	if (fd < 0)
 		return rs_fail(err, -fd, NULL, "%s", fd == -ENXIO ? "no such host" : strerror(-fd));
 	*channel = rs_channel_open(fd, MAX(config->wait_ns, RS_SECOND));
-	return greet(config, details, channel, err);
+	return handshake(config, details, channel, err);
 }
 
 /* Another of several addresses may lead to the right rank 0. */

@@ -1,3 +1,4 @@
+/* Connects a rank to rank 0, and authenticates both. */
 #ifndef RS_FLEET_JOIN_H
 #define RS_FLEET_JOIN_H
 

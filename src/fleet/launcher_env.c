@@ -110,7 +110,7 @@ static int read_mpirun(struct rs_launch *launch, struct rs_error *err)
 	name_job(MPIRUN_KEY, "PMIX_NAMESPACE", launch);
 	if (strcmp(variable("OMPI_COMM_WORLD_LOCAL_SIZE"), variable("OMPI_COMM_WORLD_SIZE")) == 0)
 		add_leader(launch, RS_LOOPBACK, strlen(RS_LOOPBACK));
-	/* Only rank 0 can tell that it is not beside mpirun, and its refusal ends the job. */
+	/* Only rank 0 can tell that it is not on mpirun's host, and its refusal ends the job. */
 	else if (launch->rank || strcmp(mpirun, variable("OMPI_MCA_orte_local_daemon_uri")) == 0)
 		add_mpiruns_addresses(launch, mpirun);
 	return 0;

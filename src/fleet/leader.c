@@ -12,18 +12,18 @@
 #include "base/units.h"
 #include "upload_store.h"
 
-#define TURN_NS (50 * RS_MS)
-/* For the word to reach every rank, and for all to make their folders, perhaps on one server. */
-#define LEAD_NS (300 * RS_MS)
-#define LEAD_PER_RANK_NS (2 * RS_MS)
-/* run.json is saved this often for the clocks' sake, and at once when a rank is lost. */
+#define POLL_NS (50 * RS_MS)
+/* For the "start" to reach every rank, and for all to make their folders, perhaps on one server. */
+#define START_DELAY_NS (300 * RS_MS)
+#define START_DELAY_PER_RANK_NS (2 * RS_MS)
+/* run.json is saved this often to record the clock drift, and at once when a rank is lost. */
 #define SAVE_NS (10 * RS_SECOND)
-/* A launcher's signals reach all ranks within this time, and a live rank speaks within it. */
-#define MOMENT_NS (2 * RS_SECOND)
+/* A launcher's signals reach all ranks within this time, and a live rank pings within it. */
+#define SIGNAL_SPREAD_NS (2 * RS_SECOND)
 /* A launcher starts its ranks no further apart, and a waiting rank tries again every second. */
 #define NEXT_RANK_NS (5 * RS_SECOND)
 /* A message that is read so soon after another may have been sent before it. */
-#define OVERTAKING_NS (4 * TURN_NS)
+#define REORDER_NS (4 * POLL_NS)
 
 static struct rs_path log_path(const struct rs_leader *leader)
 {
@@ -40,36 +40,36 @@ static int open_folder(struct rs_leader *leader, struct rs_error *err)
 	return leader->log ? 0 : rs_write_failed(err, errno, log_path(leader).text);
 }
 
-/* The others are told of a refusal as they come, or each would wait out --wait for rank 0. */
+/* Ranks that join are sent any failure, or each would wait the whole --wait for rank 0. */
 static int claim_folder(struct rs_leader *leader, struct rs_error *err)
 {
-	int64_t last_came_ns = rs_now_ns();
+	int64_t last_join_ns = rs_now_ns();
 
 	if (!open_folder(leader, err))
 		return 0;
 	leader->failure = *err;
-	while (leader->dismissed + 1 < leader->rank_table.size && !*leader->config->session.stop &&
-	       rs_now_ns() < MIN(last_came_ns + NEXT_RANK_NS, leader->deadline_ns)) {
+	while (leader->dismissed + 1 < leader->table.size && !*leader->config->session.stop &&
+	       rs_now_ns() < MIN(last_join_ns + NEXT_RANK_NS, leader->deadline_ns)) {
 		size_t before = leader->dismissed;
 
-		rs_rank_listener_attend(&leader->rank_listener, rs_now_ns() + TURN_NS);
+		rs_rank_listener_poll(&leader->listener, rs_now_ns() + POLL_NS);
 		if (leader->dismissed > before)
-			last_came_ns = rs_now_ns();
+			last_join_ns = rs_now_ns();
 	}
 	return -err->code;
 }
 
-/* A process apart, so that its load cannot hold up the gathering, and its death is one rank's. */
-static int fork_own_share(struct rs_leader *leader, struct rs_error *err)
+/* A separate process, so that its load cannot delay the uploads, and its death loses one rank. */
+static int fork_own_worker(struct rs_leader *leader, struct rs_error *err)
 {
-	leader->own_share = fork();
-	if (leader->own_share < 0)
+	leader->own_worker = fork();
+	if (leader->own_worker < 0)
 		return rs_fail(err, errno, "raise the limit on processes (ulimit -u)",
 			       "rank 0 cannot start a process: %s", strerror(errno));
-	if (leader->own_share)
+	if (leader->own_worker)
 		return 0;
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	rs_rank_listener_close(&leader->rank_listener);
+	rs_rank_listener_close(&leader->listener);
 	_exit(rs_fleet_follow(leader->config, err) != 0);
 }
 
@@ -84,29 +84,30 @@ struct rs_leader *rs_leader_open(const struct rs_fleet_config *config, struct rs
 	}
 	*leader = (struct rs_leader){
 		.config = config,
-		.rank_listener = { config, rs_leader_callbacks(leader), .listener = -1,
-				   .epoll = -1 },
-		.rank_table = { config, calloc(size, sizeof(struct rs_rank)), size,
-				.utc_ahead_ns = rs_utc_now_ns() - rs_now_ns(),
-				.status = "running" },
+		.listener = { config, rs_leader_callbacks(leader), .fd = -1, .epoll = -1 },
+		.table = { config, calloc(size, sizeof(struct rs_rank)), size,
+			   .utc_ahead_ns = rs_utc_now_ns() - rs_now_ns(), .status = "running" },
 		.deadline_ns = rs_now_ns() + config->wait_ns,
-		.said = json_object(),
+		.shown_notices = json_object(),
 	};
-	if (!leader->rank_table.ranks || !leader->said)
+	if (!leader->table.ranks || !leader->shown_notices)
 		rs_out_of_memory(err);
-	else if (!rs_rank_listener_open(&leader->rank_listener, err) &&
-		 !claim_folder(leader, err) && !fork_own_share(leader, err))
+	else if (!rs_rank_listener_open(&leader->listener, err) && !claim_folder(leader, err) &&
+		 !fork_own_worker(leader, err))
 		return leader;
 	rs_leader_close(leader);
 	return NULL;
 }
 
-static void tell_all(struct rs_leader *leader, const char *type)
+static void send_to(struct rs_leader *leader, const struct rs_rank *rank, const char *type)
 {
-	for (size_t i = 0; i < leader->rank_table.size; i++)
-		rs_rank_listener_tell(&leader->rank_listener,
-				      leader->rank_table.ranks[i].connection,
-				      json_pack("{ss}", "type", type));
+	rs_rank_listener_send(&leader->listener, rank->connection, json_pack("{ss}", "type", type));
+}
+
+static void send_to_all(struct rs_leader *leader, const char *type)
+{
+	for (size_t i = 0; i < leader->table.size; i++)
+		send_to(leader, &leader->table.ranks[i], type);
 }
 
 /* Whether the phase cannot end without @rank. */
@@ -118,21 +119,21 @@ static bool is_awaited(const struct rs_leader *leader, const struct rs_rank *ran
 }
 
 /*
- * Whether the loss of @rank may yet prove to be another's doing: of a receiver whose host went
- * down without a word, or of a launcher whose signal is still on its way to rank 0.
+ * Whether the loss of @rank may have another cause that is not yet known: a receiver whose host
+ * went down silently, or a launcher whose signal is still on its way to rank 0.
  */
 static bool is_in_doubt(const struct rs_leader *leader, const struct rs_rank *rank, int64_t now_ns)
 {
 	const struct rs_rank *target = rank->target;
 
 	if (rank->state == RS_RANK_STOPPED)
-		return !leader->stop_ns && now_ns - rank->lost_ns < MOMENT_NS;
+		return !leader->stop_ns && now_ns - rank->lost_ns < SIGNAL_SPREAD_NS;
 	return rank->state == RS_RANK_FAILED && target && target->connection &&
 	       !rs_rank_is_lost(target) &&
-	       target->connection->channel.heard_ns < rank->lost_ns + OVERTAKING_NS;
+	       target->connection->channel.heard_ns < rank->lost_ns + REORDER_NS;
 }
 
-static void give_up_on(struct rs_leader *leader, struct rs_rank *rank, int64_t now_ns)
+static void time_out_rank(struct rs_leader *leader, struct rs_rank *rank, int64_t now_ns)
 {
 	struct rs_quantity waited = rs_format_seconds(rs_seconds(leader->config->wait_ns));
 	struct rs_error why;
@@ -148,12 +149,11 @@ static void give_up_on(struct rs_leader *leader, struct rs_rank *rank, int64_t n
 			leader->phase == RS_PREPARING ? "get ready" : "finish", waited.text);
 	rs_leader_lose(leader, rank, leader->phase == RS_JOINING ? RS_RANK_ABSENT : RS_RANK_HUNG,
 		       now_ns, &why);
-	rs_rank_listener_tell(&leader->rank_listener, rank->connection,
-			      json_pack("{ss}", "type", "leave"));
+	send_to(leader, rank, "leave");
 }
 
-static void check_pulse(struct rs_leader *leader, struct rs_rank *rank, int64_t now_ns,
-			int64_t silence_ns)
+static void check_silence(struct rs_leader *leader, struct rs_rank *rank, int64_t now_ns,
+			  int64_t silence_ns)
 {
 	struct rs_error why;
 
@@ -163,23 +163,23 @@ static void check_pulse(struct rs_leader *leader, struct rs_rank *rank, int64_t 
 	rs_fail(&why, ETIMEDOUT, "see whether that host is up; --silence gives a rank longer",
 		"nothing came from it for %s", rs_format_seconds(rs_seconds(silence_ns)).text);
 	rs_leader_lose(leader, rank, RS_RANK_HUNG, rank->connection->channel.heard_ns, &why);
-	rs_rank_listener_tell(&leader->rank_listener, rank->connection,
-			      json_pack("{ss}", "type", "leave"));
+	send_to(leader, rank, "leave");
 }
 
-/* @now_ns is from before the latest look at the connections, so a slow rank 0 blames nobody. */
+/* @now_ns is from before the latest poll of the connections, so a slow rank 0 blames nobody. */
 static bool phase_is_over(struct rs_leader *leader, int64_t now_ns)
 {
 	bool late = now_ns >= leader->deadline_ns, over = true;
 
-	for (size_t i = 0; i < leader->rank_table.size; i++) {
-		struct rs_rank *rank = &leader->rank_table.ranks[i];
+	for (size_t i = 0; i < leader->table.size; i++) {
+		struct rs_rank *rank = &leader->table.ranks[i];
 
-		check_pulse(leader, rank, now_ns,
-			    late && leader->stop_ns ? MOMENT_NS : leader->config->silence_ns);
+		check_silence(leader, rank, now_ns,
+			      late && leader->stop_ns ? SIGNAL_SPREAD_NS
+						      : leader->config->silence_ns);
 		if (late && is_awaited(leader, rank) &&
 		    (!leader->stop_ns || leader->phase == RS_JOINING))
-			give_up_on(leader, rank, now_ns);
+			time_out_rank(leader, rank, now_ns);
 		over &= !is_awaited(leader, rank) && !is_in_doubt(leader, rank, now_ns);
 	}
 	return over || late;
@@ -193,16 +193,16 @@ static json_t *target_to_json(const struct rs_rank *target)
 			 "tcp_port", (json_int_t)target->tcp_port);
 }
 
-static void hand_out_parts(struct rs_leader *leader)
+static void assign_work(struct rs_leader *leader)
 {
-	if (rs_rank_table_plan(&leader->rank_table, &leader->failure))
+	if (rs_rank_table_plan(&leader->table, &leader->failure))
 		return;
-	for (size_t i = 0; i < leader->rank_table.size; i++) {
-		const struct rs_rank *rank = &leader->rank_table.ranks[i];
+	for (size_t i = 0; i < leader->table.size; i++) {
+		const struct rs_rank *rank = &leader->table.ranks[i];
 
 		if (!rs_rank_is_lost(rank))
-			rs_rank_listener_tell(
-				&leader->rank_listener, rank->connection,
+			rs_rank_listener_send(
+				&leader->listener, rank->connection,
 				json_pack("{ss sb si so* so*}", "type", "part", "records",
 					  rank->records, "senders", (int)rank->senders, "target",
 					  rank->target ? target_to_json(rank->target) : NULL,
@@ -216,7 +216,7 @@ static void save(struct rs_leader *leader)
 {
 	struct rs_error err;
 
-	if (rs_rank_table_save(&leader->rank_table, &err) && !leader->failure.code)
+	if (rs_rank_table_save(&leader->table, &err) && !leader->failure.code)
 		leader->failure = err;
 	leader->saved_ns = rs_now_ns();
 	leader->changed = false;
@@ -225,28 +225,26 @@ static void save(struct rs_leader *leader)
 static void start(struct rs_leader *leader)
 {
 	const struct rs_fleet_config *config = leader->config;
-	struct rs_rank_table *rank_table = &leader->rank_table;
+	struct rs_rank_table *table = &leader->table;
 	int64_t duration_ns = config->session.duration_ns;
 	size_t count = 0;
 
-	for (size_t i = 0; i < rank_table->size; i++)
-		count +=
-			rank_table->ranks[i].state == RS_RANK_READY && rank_table->ranks[i].records;
+	for (size_t i = 0; i < table->size; i++)
+		count += table->ranks[i].state == RS_RANK_READY && table->ranks[i].records;
 	leader->phase = count ? RS_RUNNING : RS_OVER;
 	if (!count)
 		return;
-	rank_table->origin_ns =
-		rs_now_ns() + LEAD_NS + LEAD_PER_RANK_NS * (int64_t)rank_table->size;
+	table->origin_ns =
+		rs_now_ns() + START_DELAY_NS + START_DELAY_PER_RANK_NS * (int64_t)table->size;
 	leader->deadline_ns =
-		duration_ns ? rank_table->origin_ns + duration_ns + config->wait_ns : INT64_MAX;
-	for (size_t i = 0; i < rank_table->size; i++)
-		if (rank_table->ranks[i].state == RS_RANK_READY)
-			rs_rank_listener_tell(&leader->rank_listener,
-					      rank_table->ranks[i].connection,
+		duration_ns ? table->origin_ns + duration_ns + config->wait_ns : INT64_MAX;
+	for (size_t i = 0; i < table->size; i++)
+		if (table->ranks[i].state == RS_RANK_READY)
+			rs_rank_listener_send(&leader->listener, table->ranks[i].connection,
 					      json_pack("{ss sI}", "type", "start", "time_ns",
-							(json_int_t)rank_table->origin_ns));
+							(json_int_t)table->origin_ns));
 	rs_notify(&config->notifier, "%s: %zu of %zu ranks start to %s%s",
-		  rs_pattern_name(config->pattern), count, rank_table->size,
+		  rs_pattern_name(config->pattern), count, table->size,
 		  config->pattern == RS_WATCH ? "watch" : "send",
 		  duration_ns || config->session.flow.messages ? "" : ", until Ctrl-C");
 	save(leader);
@@ -257,14 +255,14 @@ static void stop(struct rs_leader *leader)
 	leader->stop_ns = rs_now_ns();
 	leader->deadline_ns = leader->stop_ns +
 			      (leader->phase == RS_RUNNING ? leader->config->launch.grace_ns : 0);
-	tell_all(leader, "stop");
+	send_to_all(leader, "stop");
 }
 
-static void take_turn(struct rs_leader *leader)
+static void poll_once(struct rs_leader *leader)
 {
 	int64_t now_ns = rs_now_ns();
 
-	rs_rank_listener_attend(&leader->rank_listener, now_ns + TURN_NS);
+	rs_rank_listener_poll(&leader->listener, now_ns + POLL_NS);
 	if ((*leader->config->session.stop || leader->failure.code) && !leader->stop_ns) {
 		stop(leader);
 		now_ns = leader->phase == RS_RUNNING ? now_ns : leader->stop_ns;
@@ -276,7 +274,7 @@ static void take_turn(struct rs_leader *leader)
 	} else if (leader->stop_ns || leader->phase == RS_RUNNING) {
 		leader->phase = RS_OVER;
 	} else if (leader->phase == RS_JOINING) {
-		hand_out_parts(leader);
+		assign_work(leader);
 	} else {
 		start(leader);
 	}
@@ -287,12 +285,12 @@ static const struct rs_rank *close_rank_table(struct rs_leader *leader, size_t *
 {
 	const struct rs_rank *first = NULL;
 
-	for (size_t i = 0; i < leader->rank_table.size; i++) {
-		struct rs_rank *rank = &leader->rank_table.ranks[i];
+	for (size_t i = 0; i < leader->table.size; i++) {
+		struct rs_rank *rank = &leader->table.ranks[i];
 
 		if ((rank->state == RS_RANK_READY && !rank->records) ||
 		    (rank->state == RS_RANK_STOPPED && leader->stop_ns &&
-		     leader->stop_ns - rank->lost_ns < MOMENT_NS))
+		     leader->stop_ns - rank->lost_ns < SIGNAL_SPREAD_NS))
 			rank->state = RS_RANK_DONE;
 		*lost += rs_rank_is_lost(rank);
 		if (rs_rank_is_lost(rank) && (!first || rank->lost_ns < first->lost_ns))
@@ -305,15 +303,15 @@ static void close_folder(struct rs_leader *leader, bool failed)
 {
 	const char *parent = leader->config->session.folder;
 
-	leader->rank_table.status = leader->stop_ns ? "interrupted" : "complete";
+	leader->table.status = leader->stop_ns ? "interrupted" : "complete";
 	if (failed)
-		leader->rank_table.status = "failed";
+		leader->table.status = "failed";
 	save(leader);
-	for (size_t i = 0; i < leader->rank_table.size; i++) {
-		const json_t *folders = leader->rank_table.ranks[i].folders;
+	for (size_t i = 0; i < leader->table.size; i++) {
+		const json_t *folders = leader->table.ranks[i].folders;
 
 		for (size_t j = 0; j < json_array_size(folders); j++)
-			rs_copy_settle(parent, json_string_value(json_array_get(folders, j)));
+			rs_finish_upload(parent, json_string_value(json_array_get(folders, j)));
 	}
 	rmdir(rs_path("%s/" RS_GATHERED_FOLDER, parent).text);
 }
@@ -324,10 +322,10 @@ int rs_leader_run(struct rs_leader *leader, bool *recorded, struct rs_error *err
 	size_t lost = 0;
 
 	while (leader->phase != RS_OVER)
-		take_turn(leader);
-	tell_all(leader, "leave");
+		poll_once(leader);
+	send_to_all(leader, "leave");
 	first = close_rank_table(leader, &lost);
-	*recorded = leader->rank_table.origin_ns != 0;
+	*recorded = leader->table.origin_ns != 0;
 	if (*recorded)
 		close_folder(leader, first || leader->failure.code);
 	if (leader->failure.code) {
@@ -337,15 +335,15 @@ int rs_leader_run(struct rs_leader *leader, bool *recorded, struct rs_error *err
 	if (!first)
 		return *recorded ? 0 : rs_fail(err, EINTR, NULL, "interrupted before any traffic");
 	rs_fail(err, EIO, first->why.remedy, "%s%zu of %zu ranks lost; %s%s",
-		*recorded ? "" : "nothing was recorded: ", lost, leader->rank_table.size,
-		lost > 1 ? "first, " : "", rs_rank_table_loss(&leader->rank_table, first).text);
+		*recorded ? "" : "nothing was recorded: ", lost, leader->table.size,
+		lost > 1 ? "first, " : "", rs_rank_table_loss(&leader->table, first).text);
 	err->bad_input = !*recorded && first->why.bad_input;
 	return -err->code;
 }
 
-static void end_own_share(pid_t child)
+static void stop_own_worker(pid_t child)
 {
-	int64_t deadline_ns = rs_now_ns() + MOMENT_NS;
+	int64_t deadline_ns = rs_now_ns() + SIGNAL_SPREAD_NS;
 
 	while (waitpid(child, NULL, WNOHANG) == 0) {
 		if (rs_now_ns() > deadline_ns) {
@@ -358,16 +356,16 @@ static void end_own_share(pid_t child)
 
 void rs_leader_close(struct rs_leader *leader)
 {
-	rs_rank_listener_close(&leader->rank_listener);
-	if (leader->own_share > 0)
-		end_own_share(leader->own_share);
+	rs_rank_listener_close(&leader->listener);
+	if (leader->own_worker > 0)
+		stop_own_worker(leader->own_worker);
 	if (leader->log)
 		fclose(leader->log);
-	if (leader->log && !leader->rank_table.origin_ns)
+	if (leader->log && !leader->table.origin_ns)
 		unlink(log_path(leader).text);
-	for (size_t i = 0; leader->rank_table.ranks && i < leader->rank_table.size; i++)
-		json_decref(leader->rank_table.ranks[i].folders);
-	free(leader->rank_table.ranks);
-	json_decref(leader->said);
+	for (size_t i = 0; leader->table.ranks && i < leader->table.size; i++)
+		json_decref(leader->table.ranks[i].folders);
+	free(leader->table.ranks);
+	json_decref(leader->shown_notices);
 	free(leader);
 }

@@ -1,5 +1,4 @@
-/* What leader.c, which moves the run on, shares with leader_messages.c, which takes the ranks'
- * messages. */
+/* Rank 0's state, shared by leader.c (the phases) and leader_messages.c (the ranks' messages). */
 #ifndef RS_FLEET_LEADER_H
 #define RS_FLEET_LEADER_H
 
@@ -12,20 +11,20 @@ enum rs_phase { RS_JOINING, RS_PREPARING, RS_RUNNING, RS_OVER };
 
 struct rs_leader {
 	const struct rs_fleet_config *config;
-	struct rs_rank_listener rank_listener;
-	struct rs_rank_table rank_table;
-	pid_t own_share;
+	struct rs_rank_listener listener;
+	struct rs_rank_table table;
+	pid_t own_worker;
 
 	enum rs_phase phase;
 	int64_t deadline_ns; /* Of the phase. */
 	int64_t stop_ns;     /* When the ranks were told to stop; 0 if they were not. */
 	int64_t saved_ns;
-	bool changed;		 /* A rank's state has, since run.json was saved. */
+	bool changed;		 /* A rank's state, since run.json was saved. */
 	struct rs_error failure; /* Rank 0's own, such as a full disk. */
 	size_t dismissed;	 /* Ranks that were told of it when they came to join. */
 
 	FILE *log;
-	json_t *said; /* The notices that have been shown, as keys. */
+	json_t *shown_notices; /* The notices that have been shown, as keys. */
 	size_t losses;
 };
 

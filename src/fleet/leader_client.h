@@ -1,4 +1,4 @@
-/* A rank's connection to rank 0: it compares clocks, ships rows, and takes orders. */
+/* A rank's connection to rank 0: it compares clocks, uploads rows, and takes commands. */
 #ifndef RS_FLEET_LEADER_CLIENT_H
 #define RS_FLEET_LEADER_CLIENT_H
 
@@ -17,14 +17,14 @@ struct rs_leader_client {
 	bool threaded;
 
 	/* Set before the start. */
-	struct rs_upload *shipments;
+	struct rs_upload *uploads;
 	size_t upload_count;
 
 	/* By rs_now_ns(): when rank 0 wants the start, or 0; and the rank's own time 0. */
 	_Atomic int64_t start_ns, origin_ns;
-	atomic_bool halted;    /* The stop flag was set by rank 0's order, or its loss. */
-	atomic_bool dismissed; /* Rank 0 needs this rank no longer. */
-	atomic_bool cut_off;   /* The connection is gone; @loss says why. */
+	atomic_bool stop_ordered; /* The stop flag was set by rank 0's order, or its loss. */
+	atomic_bool dismissed;	  /* Rank 0 needs this rank no longer. */
+	atomic_bool disconnected; /* The connection is gone; @loss says why. */
 	atomic_bool quit;
 	struct rs_error loss;
 
@@ -34,21 +34,20 @@ struct rs_leader_client {
 	struct rs_clock_offset offset;
 	int64_t first_ahead_ns; /* The offset that the start was set by. */
 	int64_t ping_ns;	/* When the ping that is under way left; 0 if none is. */
-	int64_t next_round_ns;
+	int64_t next_ping_ns;
 	unsigned pongs;
 };
 
-/* Then open its channel. */
-void rs_leader_client_init(struct rs_leader_client *leader_client,
-			   const struct rs_fleet_config *config);
-void rs_leader_client_close(struct rs_leader_client *leader_client);
+/* The caller then opens its channel. */
+void rs_leader_client_init(struct rs_leader_client *client, const struct rs_fleet_config *config);
+void rs_leader_client_close(struct rs_leader_client *client);
 
 /* Goes on in a thread of its own. Until then, rs_leader_client_pause() does the work. */
-int rs_leader_client_detach(struct rs_leader_client *leader_client, struct rs_error *err);
-/* Lets some milliseconds pass. */
-void rs_leader_client_pause(struct rs_leader_client *leader_client);
+int rs_leader_client_detach(struct rs_leader_client *client, struct rs_error *err);
+/* Waits some milliseconds. */
+void rs_leader_client_pause(struct rs_leader_client *client);
 
 /* Takes over @message. It leaves after all the rows that have been written. */
-void rs_leader_client_post(struct rs_leader_client *leader_client, json_t *message);
+void rs_leader_client_post(struct rs_leader_client *client, json_t *message);
 
 #endif

@@ -7,7 +7,7 @@
 #include "leader.h"
 #include "upload_store.h"
 
-/* A thousand ranks would bury the terminal. The log gets them all. */
+/* A thousand ranks would flood the terminal. The log gets them all. */
 enum { MAX_NOTICES_SHOWN = 30, MAX_LOSSES_SHOWN = 20 };
 
 static void log_line(const struct rs_leader *leader, const char *text)
@@ -27,7 +27,7 @@ void rs_leader_lose(struct rs_leader *leader, struct rs_rank *rank, enum rs_rank
 	rank->lost_ns = time_ns;
 	rank->why = *why;
 	leader->changed = true;
-	loss = rs_rank_table_loss(&leader->rank_table, rank);
+	loss = rs_rank_table_loss(&leader->table, rank);
 	log_line(leader, loss.text);
 	/* The signal that stopped it may be on its way to us too. */
 	if (state != RS_RANK_STOPPED && leader->losses++ < MAX_LOSSES_SHOWN)
@@ -59,14 +59,14 @@ static int on_join(void *context, struct rs_connection *connection, const json_t
 		   struct rs_error *err)
 {
 	struct rs_leader *leader = context;
-	int64_t max = (int64_t)leader->rank_table.size - 1, number, local_rank, tcp_port;
+	int64_t max = (int64_t)leader->table.size - 1, number, local_rank, tcp_port;
 	struct rs_rank *rank;
 
 	if (rs_get_integer(message, "rank", 0, max, &number, err) ||
 	    rs_get_integer(message, "local_rank", 0, max, &local_rank, err) ||
 	    rs_get_integer(message, "tcp_port", 0, UINT16_MAX, &tcp_port, err))
 		return -err->code;
-	rank = &leader->rank_table.ranks[number];
+	rank = &leader->table.ranks[number];
 	if (rank->joined)
 		return rs_fail(err, EEXIST, "give each job a --leader-port of its own",
 			       "rank %d has joined already", (int)number);
@@ -99,10 +99,10 @@ static int on_join(void *context, struct rs_connection *connection, const json_t
 static int take_clock(const struct rs_leader *leader, struct rs_rank *rank, const json_t *clock,
 		      struct rs_error *err)
 {
-	struct rs_drift point = { .time_ns = rs_now_ns() - leader->rank_table.origin_ns };
+	struct rs_drift point = { .time_ns = rs_now_ns() - leader->table.origin_ns };
 	int64_t late_ns, error_ns;
 
-	if (!clock || !leader->rank_table.origin_ns)
+	if (!clock || !leader->table.origin_ns)
 		return 0;
 	if (rs_get_integer(clock, "late_ns", -RS_MAX_TIME_NS, RS_MAX_TIME_NS, &late_ns, err) ||
 	    rs_get_integer(clock, "error_ns", 0, RS_MAX_TIME_NS, &error_ns, err) ||
@@ -134,15 +134,15 @@ static int on_notice(struct rs_leader *leader, struct rs_rank *rank, const json_
 
 	(void)err;
 	rs_copy_printable(text, sizeof(text), rs_json_get_text(message, "text"));
-	line = rs_path("rank %zu on %s: %s", rs_rank_number(&leader->rank_table, rank), rank->host,
+	line = rs_path("rank %zu on %s: %s", rs_rank_number(&leader->table, rank), rank->host,
 		       text);
 	log_line(leader, line.text);
-	if (json_object_size(leader->said) == MAX_NOTICES_SHOWN ||
-	    json_object_get(leader->said, text))
+	if (json_object_size(leader->shown_notices) == MAX_NOTICES_SHOWN ||
+	    json_object_get(leader->shown_notices, text))
 		return 0;
-	json_object_set_new(leader->said, text, json_true());
+	json_object_set_new(leader->shown_notices, text, json_true());
 	rs_notify(&leader->config->notifier, "%s%s", line.text,
-		  json_object_size(leader->said) == MAX_NOTICES_SHOWN
+		  json_object_size(leader->shown_notices) == MAX_NOTICES_SHOWN
 			  ? " (further notices go to " RS_RANKS_LOG " only)"
 			  : "");
 	return 0;
@@ -159,7 +159,7 @@ static int on_ready(struct rs_leader *leader, struct rs_rank *rank, const json_t
 		return rs_malformed("folders", err);
 	for (size_t i = 0; i < json_array_size(folders); i++)
 		if (!rs_is_rank_folder(json_string_value(json_array_get(folders, i)),
-				       rs_rank_number(&leader->rank_table, rank)))
+				       rs_rank_number(&leader->table, rank)))
 			return rs_malformed("folders", err);
 	if (rank->records && json_array_size(folders))
 		rank->folders = json_incref(folders);
@@ -176,9 +176,9 @@ static int on_file(struct rs_leader *leader, struct rs_rank *rank, const json_t 
 
 	if (ret || leader->failure.code)
 		return ret;
-	ret = rs_copy_store(leader->config->session.folder,
-			    json_string_value(json_array_get(rank->folders, (size_t)index)),
-			    message, err);
+	ret = rs_store_upload(leader->config->session.folder,
+			      json_string_value(json_array_get(rank->folders, (size_t)index)),
+			      message, err);
 	if (!ret || ret == -EPROTO)
 		return ret;
 	leader->failure = *err;
@@ -221,23 +221,23 @@ static int on_message(void *context, struct rs_rank *rank, const json_t *message
 	return 0;
 }
 
-static void on_part(void *context, struct rs_rank *rank, const struct rs_error *why)
+static void on_disconnect(void *context, struct rs_rank *rank, const struct rs_error *why)
 {
 	struct rs_leader *leader = context;
-	struct rs_error told = *why;
+	struct rs_error failure = *why;
 
 	rank->connection = NULL;
 	if (leader->phase == RS_OVER ||
 	    (rank->state == RS_RANK_DONE && (leader->stop_ns || !rank->senders)))
 		return;
-	if (!told.remedy[0])
-		rs_fail(&told, why->code, "look in the launcher's output and in that host's dmesg",
-			"%s", why->cause);
+	if (!failure.remedy[0])
+		rs_fail(&failure, why->code,
+			"look in the launcher's output and in that host's dmesg", "%s", why->cause);
 	rs_leader_lose(leader, rank, why->code == EPROTO ? RS_RANK_FAILED : RS_RANK_DIED,
-		       rs_now_ns(), &told);
+		       rs_now_ns(), &failure);
 }
 
 struct rs_rank_listener_ops rs_leader_callbacks(struct rs_leader *leader)
 {
-	return (struct rs_rank_listener_ops){ leader, on_join, on_message, on_part };
+	return (struct rs_rank_listener_ops){ leader, on_join, on_message, on_disconnect };
 }

@@ -11,7 +11,7 @@ const char *rs_pattern_name(enum rs_pattern pattern)
 	return names[pattern];
 }
 
-static bool suits(enum rs_pattern pattern, size_t count)
+static bool fits_pattern(enum rs_pattern pattern, size_t count)
 {
 	return count >= 2 && (pattern != RS_PAIRS || count % 2 == 0);
 }
@@ -20,7 +20,8 @@ int rs_fleet_check_size(const struct rs_fleet_config *config, struct rs_error *e
 {
 	size_t size = config->launch.size;
 
-	if (config->pattern == RS_WATCH || config->session.host || suits(config->pattern, size))
+	if (config->pattern == RS_WATCH || config->session.host ||
+	    fits_pattern(config->pattern, size))
 		return 0;
 	if (size == 1)
 		return rs_refuse(
@@ -32,14 +33,14 @@ int rs_fleet_check_size(const struct rs_fleet_config *config, struct rs_error *e
 }
 
 /* A rank, for sorting. */
-struct seat {
+struct entry {
 	struct rs_rank *rank;
 };
 
 static int by_rail(const void *left, const void *right)
 {
-	const struct rs_rank *a = ((const struct seat *)left)->rank;
-	const struct rs_rank *b = ((const struct seat *)right)->rank;
+	const struct rs_rank *a = ((const struct entry *)left)->rank;
+	const struct rs_rank *b = ((const struct entry *)right)->rank;
 
 	if (a->local_rank != b->local_rank)
 		return a->local_rank < b->local_rank ? -1 : 1;
@@ -48,8 +49,8 @@ static int by_rail(const void *left, const void *right)
 
 static int by_place(const void *left, const void *right)
 {
-	const struct rs_rank *a = ((const struct seat *)left)->rank;
-	const struct rs_rank *b = ((const struct seat *)right)->rank;
+	const struct rs_rank *a = ((const struct entry *)left)->rank;
+	const struct rs_rank *b = ((const struct entry *)right)->rank;
 	int order = strcmp(a->place, b->place);
 
 	if (order)
@@ -66,62 +67,63 @@ static void add_flow(struct rs_rank *from, struct rs_rank *to)
 	to->senders++;
 }
 
-static void connect_group(enum rs_pattern pattern, const struct seat *seats, size_t count)
+static void connect_group(enum rs_pattern pattern, const struct entry *entries, size_t count)
 {
 	for (size_t i = 0; i < count && count > 1; i++) {
 		if (pattern == RS_RING)
-			add_flow(seats[i].rank, seats[(i + 1) % count].rank);
+			add_flow(entries[i].rank, entries[(i + 1) % count].rank);
 		else if (pattern == RS_INCAST && i)
-			add_flow(seats[i].rank, seats[0].rank);
+			add_flow(entries[i].rank, entries[0].rank);
 		else if (pattern == RS_PAIRS && i % 2)
-			add_flow(seats[i - 1].rank, seats[i].rank);
+			add_flow(entries[i - 1].rank, entries[i].rank);
 	}
 }
 
-static size_t rail_size(const struct seat *seats, size_t count)
+static size_t rail_size(const struct entry *entries, size_t count)
 {
 	size_t size = 1;
 
-	while (size < count && seats[size].rank->local_rank == seats[0].rank->local_rank)
+	while (size < count && entries[size].rank->local_rank == entries[0].rank->local_rank)
 		size++;
 	return size;
 }
 
-/* Ranks of one local rank share a rail and no host, so each rail gets the pattern to itself. */
-static void connect_rails(const struct rs_rank_table *rank_table, struct seat *seats, size_t count)
+/* Ranks of one local rank share a rail and no host, so the pattern is applied to each rail. */
+static void connect_rails(const struct rs_rank_table *table, struct entry *entries, size_t count)
 {
-	enum rs_pattern pattern = rank_table->config->pattern;
-	bool each_suits = true, some_suit = false;
+	enum rs_pattern pattern = table->config->pattern;
+	bool all_fit = true, some_fit = false;
 
-	qsort(seats, count, sizeof(*seats), by_rail);
+	qsort(entries, count, sizeof(*entries), by_rail);
 	for (size_t at = 0, size; at < count; at += size) {
 		bool fits;
 
-		size = rail_size(seats + at, count - at);
+		size = rail_size(entries + at, count - at);
 		/* An incast has one host to go into. */
-		fits = suits(pattern, size) &&
-		       (pattern != RS_INCAST || !strcmp(seats[at].rank->host, seats[0].rank->host));
-		each_suits &= fits;
-		some_suit |= fits;
+		fits = fits_pattern(pattern, size) &&
+		       (pattern != RS_INCAST ||
+			!strcmp(entries[at].rank->host, entries[0].rank->host));
+		all_fit &= fits;
+		some_fit |= fits;
 	}
 	/* A rank that never came must not send the others across rails. */
-	if (!each_suits && !(some_suit && count < rank_table->size)) {
-		connect_group(pattern, seats, count);
+	if (!all_fit && !(some_fit && count < table->size)) {
+		connect_group(pattern, entries, count);
 		return;
 	}
 	for (size_t at = 0, size; at < count; at += size) {
-		size = rail_size(seats + at, count - at);
-		connect_group(pattern, seats + at, size);
+		size = rail_size(entries + at, count - at);
+		connect_group(pattern, entries + at, size);
 	}
 }
 
-static void choose_watchers(struct seat *seats, size_t count)
+static void choose_watchers(struct entry *entries, size_t count)
 {
 	const char *watched = NULL;
 
-	qsort(seats, count, sizeof(*seats), by_place);
+	qsort(entries, count, sizeof(*entries), by_place);
 	for (size_t i = 0; i < count; i++) {
-		struct rs_rank *rank = seats[i].rank;
+		struct rs_rank *rank = entries[i].rank;
 
 		rank->records =
 			!rs_rank_is_lost(rank) && (!watched || strcmp(watched, rank->place) != 0);
@@ -130,23 +132,23 @@ static void choose_watchers(struct seat *seats, size_t count)
 	}
 }
 
-int rs_rank_table_plan(struct rs_rank_table *rank_table, struct rs_error *err)
+int rs_rank_table_plan(struct rs_rank_table *table, struct rs_error *err)
 {
-	struct seat *seats = calloc(rank_table->size, sizeof(*seats));
+	struct entry *entries = calloc(table->size, sizeof(*entries));
 	size_t count = 0;
 
-	if (!seats)
+	if (!entries)
 		return rs_out_of_memory(err);
-	for (size_t i = 0; i < rank_table->size; i++)
-		if (rank_table->ranks[i].joined)
-			seats[count++].rank = &rank_table->ranks[i];
-	if (rank_table->config->pattern == RS_WATCH)
-		choose_watchers(seats, count);
-	else if (!rank_table->config->session.host)
-		connect_rails(rank_table, seats, count);
+	for (size_t i = 0; i < table->size; i++)
+		if (table->ranks[i].joined)
+			entries[count++].rank = &table->ranks[i];
+	if (table->config->pattern == RS_WATCH)
+		choose_watchers(entries, count);
+	else if (!table->config->session.host)
+		connect_rails(table, entries, count);
 	else
 		for (size_t i = 0; i < count; i++)
-			seats[i].rank->records = !rs_rank_is_lost(seats[i].rank);
-	free(seats);
+			entries[i].rank->records = !rs_rank_is_lost(entries[i].rank);
+	free(entries);
 	return 0;
 }

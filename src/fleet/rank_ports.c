@@ -32,8 +32,8 @@ static struct rs_port_filter filter_for(const struct rs_port_filter *asked, size
 	return filter;
 }
 
-static int take_turn_at(const struct rs_queue *ports, size_t turn, bool asked,
-			struct rs_listed_port *rail, struct rs_error *err)
+static int pick_port(const struct rs_queue *ports, size_t turn, bool asked,
+		     struct rs_listed_port *rail, struct rs_error *err)
 {
 	const struct rs_port *port = rs_queue_at(ports, turn % ports->count);
 	char names[768];
@@ -62,7 +62,7 @@ int rs_choose_rail(const struct rs_fleet_config *config, struct rs_listed_port *
 	if (!ret)
 		ret = rs_ports_select(&ports, &filter, "this host", err);
 	if (!ret)
-		ret = take_turn_at(&ports, local_rank / names, asked->device != NULL, rail, err);
+		ret = pick_port(&ports, local_rank / names, asked->device != NULL, rail, err);
 	rs_queue_free(&ports);
 	return ret;
 }

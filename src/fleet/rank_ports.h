@@ -1,11 +1,11 @@
-/* The ports that fall to one rank. */
+/* Chooses the ports that one rank uses. */
 #ifndef RS_FLEET_RANK_PORTS_H
 #define RS_FLEET_RANK_PORTS_H
 
 #include "fleet/fleet.h"
 #include "sources/port_list.h"
 
-/* Of the ports that -d and -i allow, the one whose turn it is by the local rank. */
+/* Of the ports that -d and -i allow, the one that the local rank selects. */
 int rs_choose_rail(const struct rs_fleet_config *config, struct rs_listed_port *rail,
 		   struct rs_error *err);
 

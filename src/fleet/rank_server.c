@@ -22,7 +22,7 @@ int rs_rank_server_listen(struct rs_rank_server *receiver, const struct rs_fleet
 	return rs_server_listen(rs_launch_bind(&config->launch), port, &receiver->listener, err);
 }
 
-/* Room for every sender's QPs and threads. Memory keeps its cap, which is half of the host's. */
+/* Enough for every sender's QPs and threads. Memory keeps its cap, which is half of the host's. */
 static struct rs_caps caps_for(int64_t senders)
 {
 	int64_t clients = senders + SPARE_CLIENTS;
@@ -33,8 +33,7 @@ static struct rs_caps caps_for(int64_t senders)
 	};
 }
 
-/* Deaf to the launcher's signals, or its end would be the senders' failure. It dies with its rank.
- */
+/* Ignores the launcher's signals, since its exit would fail the senders. It dies with its rank. */
 static int serve(const struct rs_rank_server *receiver, const struct rs_session_config *session,
 		 int64_t senders)
 {

@@ -115,7 +115,7 @@ static void name_end(struct rs_line *name, const json_t *end)
 	       rs_json_text_is(end, "port", "") ? "" : " ", rs_json_get_text(end, "port"));
 }
 
-/* "from" and "to" follow the data, which a READ draws from the far end. */
+/* "from" and "to" follow the data, which a READ fetches from the remote host. */
 static void add_ends(const struct reading *reading, const json_t *rank, const struct rs_run *run,
 		     json_t *flow)
 {

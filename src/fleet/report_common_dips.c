@@ -1,4 +1,4 @@
-/* Tells the analysis what each flow shares with others, and sums up the dips that it finds. */
+/* Labels each flow with the hosts and rails that it uses, and groups the dips found in common. */
 #include <stdlib.h>
 
 #include "report_private.h"
@@ -6,25 +6,25 @@
 /* Two onsets of one event each lie within a row of it, on clocks that are each a little off. */
 enum { WINDOW_ROWS = 2, WINDOW_ERRORS = 2 };
 
-static const char *const bond_names[] = { "receiver", "sender", "host", "rail", "unknown" };
+static const char *const part_names[] = { "receiver", "sender", "host", "rail", "unknown" };
 
 struct labels {
 	json_t *index;	       /* From "host node7" to its place in the two below. */
 	json_t *names;	       /* "node7" */
-	struct rs_queue bonds; /* Of enum rs_shared_part. */
+	struct rs_queue parts; /* Of enum rs_shared_part. */
 };
 
 static void add_label(struct labels *labels, struct rs_labelled_flow *flow,
-		      enum rs_shared_part bond, const char *first, const char *second)
+		      enum rs_shared_part part, const char *first, const char *second)
 {
 	struct rs_line name = { "" }, key = { "" };
-	size_t label = labels->bonds.count;
+	size_t label = labels->parts.count;
 
 	RS_SAY(name, "%.64s%s%s", first, second[0] ? " " : "", second);
-	RS_SAY(key, "%s %s", bond_names[bond], name.text);
+	RS_SAY(key, "%s %s", part_names[part], name.text);
 	if (json_object_get(labels->index, key.text))
 		label = rs_json_get_count(labels->index, key.text);
-	else if (!first[0] || !rs_queue_push(&labels->bonds, &bond))
+	else if (!first[0] || !rs_queue_push(&labels->parts, &part))
 		return;
 	else if (!json_object_set_new(labels->index, key.text, json_integer((json_int_t)label)))
 		json_array_append_new(labels->names, json_string(name.text));
@@ -86,53 +86,53 @@ static double clock_error_s(const json_t *flow)
 }
 
 /* The common dips that share one thing. */
-struct tally {
+struct group {
 	json_t *json;
 	size_t causes[RS_CAUSE_COUNT];
 };
 
-static struct tally *tally_of(struct tally *tallies, const struct labels *labels,
+static struct group *group_of(struct group *groups, const struct labels *labels,
 			      const struct rs_common_dip *dip)
 {
-	return &tallies[dip->label == SIZE_MAX ? labels->bonds.count : dip->label];
+	return &groups[dip->label == SIZE_MAX ? labels->parts.count : dip->label];
 }
 
-static void add_dip(struct tally *tally, const struct labels *labels,
+static void add_dip(struct group *group, const struct labels *labels,
 		    const struct rs_common_dip *dip)
 {
-	const enum rs_shared_part *bond = rs_queue_at(&labels->bonds, dip->label);
+	const enum rs_shared_part *part = rs_queue_at(&labels->parts, dip->label);
 
-	if (!tally->json)
-		tally->json = json_pack("{ss sO? s{} s[]}", "shared",
-					bond_names[bond ? *bond : RS_SHARED_PART_NONE], "name",
+	if (!group->json)
+		group->json = json_pack("{ss sO? s{} s[]}", "shared",
+					part_names[part ? *part : RS_SHARED_PART_NONE], "name",
 					json_array_get(labels->names, dip->label), "flows", "dips");
-	rs_json_set_number(tally->json, "chance",
-			   fmax(dip->p_value, rs_json_get_figure(tally->json, "chance")));
+	rs_json_set_number(group->json, "chance",
+			   fmax(dip->p_value, rs_json_get_figure(group->json, "chance")));
 	json_array_append_new(
-		json_object_get(tally->json, "dips"),
+		json_object_get(group->json, "dips"),
 		json_pack("{sf sI}", "time_s", dip->time_s, "flow_count", (json_int_t)dip->flows));
 }
 
 /* Its "flows" have been keys so far, to keep them distinct. */
-static void finish(struct tally *tally)
+static void finish(struct group *group)
 {
 	json_t *folders = json_array(), *value;
 	enum rs_cause commonest = 0;
 	const char *folder;
 
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_COUNT; cause++)
-		if (tally->causes[cause] > tally->causes[commonest])
+		if (group->causes[cause] > group->causes[commonest])
 			commonest = cause;
-	json_object_foreach(json_object_get(tally->json, "flows"), folder, value)
+	json_object_foreach(json_object_get(group->json, "flows"), folder, value)
 		json_array_append_new(folders, json_string(folder));
-	json_object_update_new(tally->json, json_pack("{so ss}", "flows", folders, "cause",
+	json_object_update_new(group->json, json_pack("{so ss}", "flows", folders, "cause",
 						      rs_cause_name(commonest)));
 }
 
-static int max_dips_first(const void *left, const void *right)
+static int most_dips_first(const void *left, const void *right)
 {
-	const json_t *a = ((const struct tally *)left)->json,
-		     *b = ((const struct tally *)right)->json;
+	const json_t *a = ((const struct group *)left)->json,
+		     *b = ((const struct group *)right)->json;
 
 	if (rs_json_get_length(a, "dips") != rs_json_get_length(b, "dips"))
 		return rs_json_get_length(a, "dips") > rs_json_get_length(b, "dips") ? -1 : 1;
@@ -142,32 +142,32 @@ static int max_dips_first(const void *left, const void *right)
 static int sum_up(json_t *report, const struct rs_common_dip_search *input,
 		  const struct labels *labels, const struct rs_queue *dips, struct rs_error *err)
 {
-	struct tally *tallies = calloc(input->label_count + 1, sizeof(*tallies));
+	struct group *groups = calloc(input->label_count + 1, sizeof(*groups));
 	const struct rs_common_dip *dip;
 
-	if (!tallies)
+	if (!groups)
 		return rs_out_of_memory(err);
 	for (size_t i = 0; (dip = rs_queue_at(dips, i)); i++)
-		add_dip(tally_of(tallies, labels, dip), labels, dip);
+		add_dip(group_of(groups, labels, dip), labels, dip);
 	for (size_t i = 0; i < input->onset_count; i++) {
 		const struct rs_onset *onset = &input->onsets[i];
-		struct tally *tally;
+		struct group *group;
 
 		if (!onset->event)
 			continue;
-		tally = tally_of(tallies, labels, rs_queue_at(dips, onset->event - 1));
-		tally->causes[onset->cause]++;
+		group = group_of(groups, labels, rs_queue_at(dips, onset->event - 1));
+		group->causes[onset->cause]++;
 		json_object_set_new(
-			json_object_get(tally->json, "flows"),
+			json_object_get(group->json, "flows"),
 			rs_json_get_text(rs_json_get_item(report, "flows", onset->flow), "folder"),
 			json_true());
 	}
-	qsort(tallies, input->label_count + 1, sizeof(*tallies), max_dips_first);
-	for (size_t i = 0; i <= input->label_count && tallies[i].json; i++) {
-		finish(&tallies[i]);
-		json_array_append_new(json_object_get(report, "common_dips"), tallies[i].json);
+	qsort(groups, input->label_count + 1, sizeof(*groups), most_dips_first);
+	for (size_t i = 0; i <= input->label_count && groups[i].json; i++) {
+		finish(&groups[i]);
+		json_array_append_new(json_object_get(report, "common_dips"), groups[i].json);
 	}
-	free(tallies);
+	free(groups);
 	return 0;
 }
 
@@ -190,15 +190,15 @@ int rs_fleet_add_common_dips(json_t *report, const struct rs_queue *onsets, stru
 	json_object_set_new(report, "common_dips", json_array());
 	if (flows)
 		label_flows(report, &labels, flows);
-	input.bonds = rs_queue_at(&labels.bonds, 0);
-	input.label_count = labels.bonds.count;
+	input.bonds = rs_queue_at(&labels.parts, 0);
+	input.label_count = labels.parts.count;
 	if (!ret)
 		ret = rs_find_common_dips(&input, &dips, err);
 	if (!ret)
 		ret = sum_up(report, &input, &labels, &dips, err);
 	rs_json_set_number(report, "common_within_s", input.window_s);
 	rs_queue_free(&dips);
-	rs_queue_free(&labels.bonds);
+	rs_queue_free(&labels.parts);
 	json_decref(labels.index);
 	json_decref(labels.names);
 	free(flows);

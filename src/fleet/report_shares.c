@@ -31,20 +31,20 @@ double rs_fleet_median(const json_t *report, double (*value)(const json_t *flow)
 	return median;
 }
 
-struct carried {
+struct volume {
 	struct rs_window window;
 	double gbit, seconds;
 };
 
-static void carry(void *context, const struct rs_row *row)
+static void add_row_volume(void *context, const struct rs_row *row)
 {
-	struct carried *carried = context;
+	struct volume *volume = context;
 	double seconds =
-		fmin(row->end_s, carried->window.to_s) - fmax(row->start_s, carried->window.from_s);
+		fmin(row->end_s, volume->window.to_s) - fmax(row->start_s, volume->window.from_s);
 
 	if (seconds > 0 && !isnan(row->gbps)) {
-		carried->gbit += row->gbps * seconds;
-		carried->seconds += seconds;
+		volume->gbit += row->gbps * seconds;
+		volume->seconds += seconds;
 	}
 }
 
@@ -52,15 +52,15 @@ static int rate_within(const char *parent, const json_t *flow, struct rs_window 
 		       double *gbps, struct rs_error *err)
 {
 	double span_s = rs_json_get_figure(flow, "to_s") - rs_json_get_figure(flow, "from_s");
-	struct carried carried = { .window = window };
+	struct volume volume = { .window = window };
 
 	*gbps = rs_fleet_mean_gbps(flow);
 	if (window.to_s - window.from_s >= (1 - SAME_SPAN) * span_s)
 		return 0;
-	if (rs_fleet_scan(parent, flow, (struct rs_window){ -INFINITY, INFINITY }, carry, &carried,
-			  err))
+	if (rs_fleet_scan(parent, flow, (struct rs_window){ -INFINITY, INFINITY }, add_row_volume,
+			  &volume, err))
 		return -err->code;
-	*gbps = carried.gbit / carried.seconds;
+	*gbps = volume.gbit / volume.seconds;
 	return 0;
 }
 
@@ -118,7 +118,7 @@ static double busy_gbps(const json_t *flow)
 	return rs_watch_figure(json_object_get(flow, "watch"), "sent", "busy_gbps");
 }
 
-struct standing {
+struct flow_rate {
 	json_t *flow;
 	size_t index;
 	double gbps;
@@ -126,7 +126,7 @@ struct standing {
 
 static int slowest_first(const void *left, const void *right)
 {
-	const struct standing *a = left, *b = right;
+	const struct flow_rate *a = left, *b = right;
 
 	if (a->gbps != b->gbps)
 		return a->gbps < b->gbps ? -1 : 1;
@@ -171,7 +171,7 @@ static void judge_flow(json_t *report, const json_t *flow, double median_gbps, d
 }
 
 /* The ranking's reason for a port with any trouble begins with its amount. */
-static bool tells_of_trouble(const json_t *port)
+static bool has_trouble(const json_t *port)
 {
 	return strspn(rs_json_get_text(port, "reason"), "0123456789") > 0;
 }
@@ -182,7 +182,7 @@ static void judge_port(json_t *report, const json_t *port, double median_gbps)
 	struct rs_line reason = { "" };
 
 	rs_json_set_text(flow, "reason", rs_json_get_text(port, "reason"));
-	if (tells_of_trouble(port))
+	if (has_trouble(port))
 		RS_SAY(reason, "%s", rs_json_get_text(port, "reason"));
 	say_if_slow(&reason, busy_gbps(flow) / median_gbps, SLOW_WHEN_WATCHED, "median");
 	add_to_worst(report, flow, reason.text);
@@ -190,23 +190,19 @@ static void judge_port(json_t *report, const json_t *port, double median_gbps)
 
 static bool is_slow_port(const json_t *port, double median_gbps)
 {
-	struct rs_line ignored = { "" };
-
-	return say_if_slow(&ignored, busy_gbps(json_object_get(port, "flow")) / median_gbps,
-			   SLOW_WHEN_WATCHED, "median");
+	return busy_gbps(json_object_get(port, "flow")) / median_gbps < SLOW_WHEN_WATCHED;
 }
 
 /* Notable trouble first, then the slow ports, slowest first, then slight trouble. */
-static int judge_ports(json_t *report, const struct standing *standings, struct rs_error *err)
+static int judge_ports(json_t *report, const struct flow_rate *sorted, struct rs_error *err)
 {
 	double median_gbps = rs_fleet_median(report, busy_gbps);
 	json_t *ports = json_array(), *by_rate, *port, *worst;
 	int ret;
 
 	for (size_t i = 0; i < rs_json_get_length(report, "flows"); i++)
-		json_array_append_new(ports,
-				      json_pack("{sO sO*}", "flow", standings[i].flow, "watch",
-						json_object_get(standings[i].flow, "watch")));
+		json_array_append_new(ports, json_pack("{sO sO*}", "flow", sorted[i].flow, "watch",
+						       json_object_get(sorted[i].flow, "watch")));
 	by_rate = json_copy(ports);
 	ret = rs_rank_ports(ports, err);
 	for (size_t i = 0; !ret && (port = json_array_get(ports, i)); i++)
@@ -230,27 +226,27 @@ static int judge_ports(json_t *report, const struct standing *standings, struct 
 int rs_fleet_add_worst(json_t *report, struct rs_error *err)
 {
 	size_t count = rs_json_get_length(report, "flows");
-	struct standing *standings = calloc(count + 1, sizeof(*standings));
+	struct flow_rate *sorted = calloc(count + 1, sizeof(*sorted));
 	double median_gbps = rs_fleet_median(report, rs_fleet_mean_gbps);
 	bool watches = rs_fleet_watches(report);
 	int ret = 0;
 
-	if (!standings)
+	if (!sorted)
 		return rs_out_of_memory(err);
 	for (size_t i = 0; i < count; i++) {
 		json_t *flow = rs_json_get_item(report, "flows", i);
 
-		standings[i] = (struct standing){ flow, i,
-						  watches ? fmin(busy_gbps(flow), INFINITY)
-							  : fmax(rs_fleet_mean_gbps(flow), -1) };
+		sorted[i] = (struct flow_rate){ flow, i,
+						watches ? fmin(busy_gbps(flow), INFINITY)
+							: fmax(rs_fleet_mean_gbps(flow), -1) };
 	}
-	qsort(standings, count, sizeof(*standings), slowest_first);
+	qsort(sorted, count, sizeof(*sorted), slowest_first);
 	rs_json_set_number(report, "median_gbps", median_gbps);
 	json_object_set_new(report, "worst", json_array());
 	if (watches)
-		ret = judge_ports(report, standings, err);
+		ret = judge_ports(report, sorted, err);
 	for (size_t i = 0; !watches && i < count; i++)
-		judge_flow(report, standings[i].flow, median_gbps, standings[count - 1].gbps);
-	free(standings);
+		judge_flow(report, sorted[i].flow, median_gbps, sorted[count - 1].gbps);
+	free(sorted);
 	return ret;
 }

@@ -7,7 +7,7 @@
 enum { MAX_FLOWS_SHOWN = 32, MAX_WORST_SHOWN = 8, MAX_COMMON_SHOWN = 8, MAX_LOST_SHOWN = 32 };
 
 /* Shares of less than this part of the run may differ from what the means suggest. */
-#define MAX_OF_THE_RUN 0.9
+#define MOST_OF_THE_RUN 0.9
 
 static const char *plural(size_t count)
 {
@@ -104,8 +104,8 @@ static void print_basis(FILE *out, const json_t *report)
 	if (left_out)
 		fprintf(out, "The total and the shares leave out %zu of the %zu %ss\n", left_out,
 			rs_json_get_length(report, "flows"), noun(report));
-	if (to_s - from_s < MAX_OF_THE_RUN * (rs_json_get_figure(report, "to_s") -
-					      rs_json_get_figure(report, "from_s")))
+	if (to_s - from_s < MOST_OF_THE_RUN * (rs_json_get_figure(report, "to_s") -
+					       rs_json_get_figure(report, "from_s")))
 		fprintf(out, "The total and the shares are of %.3f to %.3f s only, when all ran\n",
 			from_s, to_s);
 }
@@ -166,14 +166,14 @@ static void print_common(FILE *out, const json_t *report, const json_t *common)
 	RS_SAY(line, "%zu dip%s in %zu", dips, plural(dips), min);
 	if (rs_json_get_count(widest, "flow_count") > min)
 		RS_SAY(line, " to %zu", rs_json_get_count(widest, "flow_count"));
-	RS_SAY(line, " %ss at once, %sat %.3f s; they share ", noun(report), dips > 1 ? "as " : "",
-	       rs_json_get_figure(widest, "time_s"));
+	RS_SAY(line, " %ss at once, %sat %.3f s; they share ", noun(report),
+	       dips > 1 ? "for example " : "", rs_json_get_figure(widest, "time_s"));
 	if (rs_json_text_is(common, "shared", "unknown"))
 		RS_SAY(line, "no one host or rail, so look at what lies between them");
 	else
 		RS_SAY(line, "the %s %s", rs_json_get_text(common, "shared"),
 		       rs_json_get_text(common, "name"));
-	rs_print_paragraph(out, "  %s; commonest cause: %s", line.text,
+	rs_print_paragraph(out, "  %s; most common cause: %s", line.text,
 			   rs_json_get_text(common, "cause"));
 }
 
@@ -184,7 +184,7 @@ static void print_common_dips(FILE *out, const json_t *report)
 	if (rs_json_get_length(report, "flows") < 2 ||
 	    (!count && !rs_json_get_count(report, "dip_count")))
 		return;
-	fprintf(out, "\nDips in common (within %s, and beyond chance):%s\n",
+	fprintf(out, "\nDips in common (within %s, and not by chance):%s\n",
 		rs_format_seconds(rs_json_get_figure(report, "common_within_s")).text,
 		count ? "" : " none");
 	for (size_t i = 0; i < count && i < MAX_COMMON_SHOWN; i++)

@@ -69,7 +69,7 @@ static bool starts_formula(const char *field)
 }
 
 /* Changes nothing that rocescope itself writes, but for a "-" after a comma within a text. */
-static void write_inert(FILE *out, const char *lines)
+static void write_sanitized(FILE *out, const char *lines)
 {
 	bool field_starts = true;
 
@@ -90,12 +90,12 @@ static int append(const char *path, const char *lines, struct rs_error *err)
 
 	if (!out)
 		return rs_write_failed(err, errno, path);
-	write_inert(out, lines);
+	write_sanitized(out, lines);
 	failed = ferror(out);
 	return fclose(out) || failed ? rs_write_failed(err, errno, path) : 0;
 }
 
-int rs_copy_store(const char *parent, const char *name, const json_t *message, struct rs_error *err)
+int rs_store_upload(const char *parent, const char *name, const json_t *message, struct rs_error *err)
 {
 	const char *file = rs_json_get_text(message, "name");
 	const char *lines = rs_json_get_text(message, "lines");
@@ -112,7 +112,7 @@ int rs_copy_store(const char *parent, const char *name, const json_t *message, s
 	return rs_fail(err, EPROTO, RS_SAME_RELEASE, "it sent a file that no run has");
 }
 
-void rs_copy_settle(const char *parent, const char *name)
+void rs_finish_upload(const char *parent, const char *name)
 {
 	static const char *const files[] = { RS_SERIES_FILE, RS_EVENTS_FILE, RS_RUN_FILE };
 	struct rs_path own = rs_path("%s/%s", parent, name), copy = copy_of(parent, name);

@@ -1,4 +1,4 @@
-/* Rank 0's copies of the ranks' folders. A rank's messages are trusted with nothing. */
+/* Rank 0's copies of the ranks' folders. A rank's messages are not trusted. */
 #ifndef RS_FLEET_UPLOAD_STORE_H
 #define RS_FLEET_UPLOAD_STORE_H
 
@@ -10,10 +10,10 @@
 int rs_check_parent_is_free(const char *parent, struct rs_error *err);
 
 /* Stores a "file" message for the folder @name. One that is malformed fails with EPROTO. */
-int rs_copy_store(const char *parent, const char *name, const json_t *message,
-		  struct rs_error *err);
+int rs_store_upload(const char *parent, const char *name, const json_t *message,
+		    struct rs_error *err);
 
 /* Drops the copy if the rank's own folder shows here, and moves it to that place if not. */
-void rs_copy_settle(const char *parent, const char *name);
+void rs_finish_upload(const char *parent, const char *name);
 
 #endif

@@ -1,4 +1,4 @@
-/* One rank's share: it joins, receives, sends or watches, and stays until rank 0 lets it go. */
+/* One rank's work: it joins, receives, sends or watches, and stays until rank 0 lets it go. */
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@
 #include "rank_server.h"
 #include "watch/watch.h"
 
-/* After a signal: for its senders to end in peace, and for rank 0 to report. */
+/* After a signal: for its senders to stop cleanly, and for rank 0 to report. */
 #define LINGER_NS (2 * RS_SECOND)
 /* Without rank 0, its senders are stopping too. */
 #define ORPHAN_LINGER_NS RS_SECOND
@@ -23,7 +23,7 @@
 struct worker {
 	const struct rs_fleet_config *config;
 	struct rs_session_config session;
-	struct rs_leader_client leader_client;
+	struct rs_leader_client client;
 	struct rs_rank_server receiver;
 	struct rs_row_listener listener;
 	const char *leader;
@@ -38,7 +38,7 @@ static void pass_notice(void *context, const char *text)
 {
 	struct worker *worker = context;
 
-	rs_leader_client_post(&worker->leader_client,
+	rs_leader_client_post(&worker->client,
 			      json_pack("{ss so}", "type", "notice", "text", rs_json_text(text)));
 }
 
@@ -56,7 +56,7 @@ static json_t *failure_to_json(const struct rs_error *err)
 }
 
 /* The kernel's boot id tells apart hosts that have one name. */
-static json_t *name_place(const struct rs_fleet_config *config)
+static json_t *port_set_id(const struct rs_fleet_config *config)
 {
 	const struct rs_session_config *session = &config->session;
 	char boot[64] = "", tree[PATH_MAX];
@@ -87,11 +87,10 @@ static int join(struct worker *worker, struct rs_error *err)
 {
 	struct rs_error why;
 	bool failed = find_ports(worker, &why) != 0;
-	json_t *details = json_pack("{so si so*}", "place", name_place(worker->config), "tcp_port",
+	json_t *details = json_pack("{so si so*}", "place", port_set_id(worker->config), "tcp_port",
 				    (int)worker->receiver.listener.port, "failure",
 				    failed ? failure_to_json(&why) : NULL);
-	int ret = rs_join(worker->config, details, &worker->leader_client.channel, &worker->leader,
-			  err);
+	int ret = rs_join(worker->config, details, &worker->client.channel, &worker->leader, err);
 
 	json_decref(details);
 	return ret;
@@ -100,7 +99,7 @@ static int join(struct worker *worker, struct rs_error *err)
 static int name_folder(struct worker *worker, size_t index, struct rs_error *err)
 {
 	const struct rs_listed_port *port = rs_queue_at(&worker->watched, index);
-	struct rs_upload *upload = &worker->leader_client.shipments[index];
+	struct rs_upload *upload = &worker->client.uploads[index];
 	const char *parent = worker->config->session.folder;
 	char name[RS_RANK_FOLDER_SIZE] = "";
 	size_t plain;
@@ -111,7 +110,7 @@ static int name_folder(struct worker *worker, size_t index, struct rs_error *err
 	while (name[plain = strspn(name, RS_FOLDER_CHARACTERS)])
 		name[plain] = '_';
 	if (!parent)
-		parent = rs_json_get_word(worker->leader_client.part, "folder", NULL);
+		parent = rs_json_get_word(worker->client.part, "folder", NULL);
 	if (!parent)
 		return rs_refuse(err, "give all ranks the same --out", "only rank 0 has --out");
 	upload->index = (int)index;
@@ -121,43 +120,42 @@ static int name_folder(struct worker *worker, size_t index, struct rs_error *err
 
 static int name_folders(struct worker *worker, struct rs_error *err)
 {
-	struct rs_leader_client *leader_client = &worker->leader_client;
+	struct rs_leader_client *client = &worker->client;
 	size_t count = MAX(worker->watched.count, 1);
 
-	leader_client->shipments = calloc(count, sizeof(*leader_client->shipments));
-	if (!leader_client->shipments)
+	client->uploads = calloc(count, sizeof(*client->uploads));
+	if (!client->uploads)
 		return rs_out_of_memory(err);
-	for (; leader_client->upload_count < count; leader_client->upload_count++)
-		if (name_folder(worker, leader_client->upload_count, err))
+	for (; client->upload_count < count; client->upload_count++)
+		if (name_folder(worker, client->upload_count, err))
 			return -err->code;
 	return 0;
 }
 
-static void say_ready(struct worker *worker)
+static void send_ready(struct worker *worker)
 {
-	struct rs_leader_client *leader_client = &worker->leader_client;
+	struct rs_leader_client *client = &worker->client;
 	json_t *folders = json_array();
 
-	for (size_t i = 0; i < leader_client->upload_count; i++)
-		json_array_append_new(
-			folders, json_string(basename(leader_client->shipments[i].folder.text)));
-	rs_leader_client_post(leader_client,
-			      json_pack("{ss so}", "type", "ready", "folders", folders));
+	for (size_t i = 0; i < client->upload_count; i++)
+		json_array_append_new(folders,
+				      json_string(basename(client->uploads[i].folder.text)));
+	rs_leader_client_post(client, json_pack("{ss so}", "type", "ready", "folders", folders));
 }
 
 /* Every sender has looked at its ports by now, so none takes another for foreign traffic. */
 static int agree_on_start(void *context, int64_t *origin_ns, struct rs_error *err)
 {
 	struct worker *worker = context;
-	struct rs_leader_client *leader_client = &worker->leader_client;
+	struct rs_leader_client *client = &worker->client;
 
-	say_ready(worker);
-	while (!leader_client->start_ns && !*worker->session.stop)
-		rs_leader_client_pause(leader_client);
+	send_ready(worker);
+	while (!client->start_ns && !*worker->session.stop)
+		rs_leader_client_pause(client);
 	if (*worker->session.stop)
 		return rs_fail(err, EINTR, NULL, "interrupted before any traffic");
-	*origin_ns = MAX(leader_client->start_ns, rs_now_ns() + RS_START_LEAD_NS);
-	leader_client->origin_ns = *origin_ns;
+	*origin_ns = MAX(client->start_ns, rs_now_ns() + RS_START_LEAD_NS);
+	client->origin_ns = *origin_ns;
 	return 0;
 }
 
@@ -175,7 +173,7 @@ static void warn_if_bound(const struct worker *worker)
 
 static int send_flow(struct worker *worker, struct rs_error *err)
 {
-	const json_t *target = json_object_get(worker->leader_client.part, "target");
+	const json_t *target = json_object_get(worker->client.part, "target");
 	struct rs_session_config *session = &worker->session;
 
 	if (session->host) {
@@ -186,7 +184,7 @@ static int send_flow(struct worker *worker, struct rs_error *err)
 		if (rs_get_integer(target, "tcp_port", 1, UINT16_MAX, &session->tcp_port, err))
 			return -err->code;
 	}
-	session->folder = worker->leader_client.shipments[0].folder.text;
+	session->folder = worker->client.uploads[0].folder.text;
 	session->starter = (struct rs_starter){ agree_on_start, worker };
 	warn_if_bound(worker);
 	return rs_session_run(session, &worker->listener, &worker->recorded, err);
@@ -199,8 +197,7 @@ static void note_watch_origin(void *context, const json_t *manifest)
 	int64_t utc_ns;
 
 	if (rs_parse_utc(rs_json_get_text(manifest, "start_utc"), &utc_ns))
-		worker->leader_client.origin_ns =
-			worker->leader_client.start_ns + utc_ns - worker->start_utc_ns;
+		worker->client.origin_ns = worker->client.start_ns + utc_ns - worker->start_utc_ns;
 }
 
 static int watch_ports(struct worker *worker, struct rs_error *err)
@@ -216,11 +213,11 @@ static int watch_ports(struct worker *worker, struct rs_error *err)
 	int ret = targets ? agree_on_start(worker, &origin_ns, err) : rs_out_of_memory(err);
 
 	worker->listener.start = note_watch_origin;
-	worker->start_utc_ns = worker->leader_client.start_ns + rs_utc_now_ns() - rs_now_ns();
+	worker->start_utc_ns = worker->client.start_ns + rs_utc_now_ns() - rs_now_ns();
 	for (size_t i = 0; targets && i < count; i++)
 		targets[i] = (struct rs_watch_target){
 			*(const struct rs_listed_port *)rs_queue_at(&worker->watched, i),
-			worker->leader_client.shipments[i].folder, worker->listener
+			worker->client.uploads[i].folder, worker->listener
 		};
 	while (rs_now_ns() < origin_ns)
 		rs_sleep_ns(origin_ns - rs_now_ns());
@@ -232,76 +229,76 @@ static int watch_ports(struct worker *worker, struct rs_error *err)
 
 static bool is_signalled(const struct worker *worker)
 {
-	return *worker->session.stop && !worker->leader_client.halted;
+	return *worker->session.stop && !worker->client.stop_ordered;
 }
 
-static void say_done(struct worker *worker, const struct rs_error *failure)
+static void send_done(struct worker *worker, const struct rs_error *failure)
 {
-	rs_leader_client_post(&worker->leader_client,
+	rs_leader_client_post(&worker->client,
 			      json_pack("{ss sb so*}", "type", "done", "signalled",
 					is_signalled(worker), "failure",
 					failure ? failure_to_json(failure) : NULL));
 }
 
-static int play_part(struct worker *worker, struct rs_error *err)
+static int do_work(struct worker *worker, struct rs_error *err)
 {
-	struct rs_leader_client *leader_client = &worker->leader_client;
-	bool records = rs_json_get_flag(leader_client->part, "records");
+	struct rs_leader_client *client = &worker->client;
+	bool records = rs_json_get_flag(client->part, "records");
 	int64_t senders;
 	int ret;
 
-	if (rs_get_integer(leader_client->part, "senders", 0, RS_MAX_RANKS, &senders, err) ||
-	    rs_rank_server_start(&worker->receiver, &worker->session, senders,
-				 leader_client->channel.fd, &worker->listener.notifier, err) ||
-	    (records && name_folders(worker, err)) || rs_leader_client_detach(leader_client, err))
+	if (rs_get_integer(client->part, "senders", 0, RS_MAX_RANKS, &senders, err) ||
+	    rs_rank_server_start(&worker->receiver, &worker->session, senders, client->channel.fd,
+				 &worker->listener.notifier, err) ||
+	    (records && name_folders(worker, err)) || rs_leader_client_detach(client, err))
 		return -err->code;
 	if (!records) {
-		say_ready(worker);
+		send_ready(worker);
 		return 0;
 	}
 	ret = worker->watched.count ? watch_ports(worker, err) : send_flow(worker, err);
 	if (!ret)
-		say_done(worker, NULL);
+		send_done(worker, NULL);
 	return ret;
 }
 
 static void stay_until_dismissed(struct worker *worker)
 {
-	struct rs_leader_client *leader_client = &worker->leader_client;
+	struct rs_leader_client *client = &worker->client;
 	struct rs_error why;
 	int64_t end_ns;
 
-	while (!leader_client->dismissed && !leader_client->cut_off && !is_signalled(worker)) {
+	while (!client->dismissed && !client->disconnected && !is_signalled(worker)) {
 		if (rs_rank_server_check(&worker->receiver, &why))
-			say_done(worker, &why);
-		rs_leader_client_pause(leader_client);
+			send_done(worker, &why);
+		rs_leader_client_pause(client);
 	}
 	if (is_signalled(worker))
-		say_done(worker, NULL);
+		send_done(worker, NULL);
 	end_ns = rs_now_ns() + LINGER_NS;
-	while (*worker->session.stop && !leader_client->cut_off && rs_now_ns() < end_ns)
-		rs_leader_client_pause(leader_client);
-	if (!leader_client->dismissed && worker->receiver.process)
+	while (*worker->session.stop && !client->disconnected && rs_now_ns() < end_ns)
+		rs_leader_client_pause(client);
+	if (!client->dismissed && worker->receiver.process)
 		rs_sleep_ns(ORPHAN_LINGER_NS);
 }
 
-static int take_part(struct worker *worker, struct rs_error *err)
+static int run_worker(struct worker *worker, struct rs_error *err)
 {
 	const struct rs_launch *launch = &worker->config->launch;
-	struct rs_leader_client *leader_client = &worker->leader_client;
+	struct rs_leader_client *client = &worker->client;
 	struct rs_error why;
 
-	while (!leader_client->part && !*worker->session.stop)
-		rs_leader_client_pause(leader_client);
-	if (!*worker->session.stop && play_part(worker, &why))
-		say_done(worker, &why);
+	while (!client->part && !*worker->session.stop)
+		rs_leader_client_pause(client);
+	if (!*worker->session.stop && do_work(worker, &why))
+		send_done(worker, &why);
 	stay_until_dismissed(worker);
-	if (leader_client->dismissed || !leader_client->cut_off || is_signalled(worker))
+	if (client->dismissed || !client->disconnected || is_signalled(worker))
 		return 0;
 	return rs_fail(err, ECONNRESET, "see what rank 0 said, and whether its host is up",
 		       "rank %zu on %s lost rank 0: %s%s%s", launch->rank, launch->host,
-		       leader_client->loss.cause, worker->recorded ? "; its rows are in " : "",
-		       worker->recorded ? leader_client->shipments[0].folder.text : "");
+		       client->loss.cause, worker->recorded ? "; its rows are in " : "",
+		       worker->recorded ? client->uploads[0].folder.text : "");
 }
 
 int rs_fleet_follow(const struct rs_fleet_config *config, struct rs_error *err)
@@ -315,20 +312,20 @@ int rs_fleet_follow(const struct rs_fleet_config *config, struct rs_error *err)
 	};
 	int ret;
 
-	rs_leader_client_init(&worker.leader_client, config);
+	rs_leader_client_init(&worker.client, config);
 	ret = join(&worker, err);
 	if (!ret) {
-		ret = take_part(&worker, err);
+		ret = run_worker(&worker, err);
 	} else if (ret == -EALREADY) {
 		rs_notify(&config->notifier, "%s", err->cause);
 		ret = 0;
 	} else if (*config->session.stop) {
-		/* The launcher is ending the job, and a thousand of these would bury the reason. */
+		/* The launcher is ending the job, and a thousand of these would hide the reason. */
 		err->cause[0] = '\0';
 	}
 	rs_rank_server_close(&worker.receiver);
-	rs_leader_client_close(&worker.leader_client);
-	free(worker.leader_client.shipments);
+	rs_leader_client_close(&worker.client);
+	free(worker.client.uploads);
 	rs_queue_free(&worker.watched);
 	return ret;
 }

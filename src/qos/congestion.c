@@ -12,7 +12,7 @@ static bool read_number(const char *folder, const char *name, int64_t *value)
 	return rs_sysfs_read_integer(rs_path("%s/%s", folder, name).text, value);
 }
 
-/* Broadcom's three that are left out are a button, a switch for its display, and a page of text. */
+/* Leaves out three of Broadcom's files: a trigger, a display option, and a page of text. */
 static int is_parameter(const struct dirent *entry)
 {
 	const char *name = entry->d_name;
@@ -118,7 +118,7 @@ static const char *read_configfs(const struct rs_source_port *port, struct rs_qo
 			     rs_exists(rs_path("%s/nph_per_state", folder.text).text));
 }
 
-/* The kernel's driver has the same files for every chip, so the PCI id must tell. */
+/* The kernel's driver has the same files for every chip, so the PCI id decides. */
 static const char *read_cc_config(const struct rs_source_port *port, struct rs_qos *qos)
 {
 	enum { FIRST_575XX_ID = 0x1750 };

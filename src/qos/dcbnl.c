@@ -11,7 +11,7 @@ static int64_t up_to(uint64_t value, int64_t max)
 	return value <= (uint64_t)max ? (int64_t)value : RS_UNKNOWN;
 }
 
-/* A copy, because payloads are aligned to four bytes only. False if the driver has no such. */
+/* A copy, because payloads are aligned to four bytes only. False if the driver lacks @type. */
 static bool copy_out(const struct nlattr *ieee, int type, void *out, int size)
 {
 	const struct nlattr *found = nla_find(nla_data(ieee), nla_len(ieee), type);

@@ -13,13 +13,13 @@ static void compare_setting(const struct rs_setting *setting, const struct rs_qo
 {
 	const int64_t *old = rs_setting_values(setting, before),
 		      *new = rs_setting_values(setting, after);
-	bool none_counts = setting->optional && !before->unseen[setting->part].why[0] &&
-			   !after->unseen[setting->part].why[0];
+	bool unknown_is_none = setting->optional && !before->unseen[setting->part].why[0] &&
+			       !after->unseen[setting->part].why[0];
 	char text[RS_QOS_TEXT_SIZE] = "";
 	int changed = 0;
 
 	for (size_t i = 0; i < setting->count; i++) {
-		bool known = none_counts || (old[i] != RS_UNKNOWN && new[i] != RS_UNKNOWN);
+		bool known = unknown_is_none || (old[i] != RS_UNKNOWN && new[i] != RS_UNKNOWN);
 
 		if (old[i] == new[i] || !known || ++changed > MAX_LISTED)
 			continue;

@@ -39,10 +39,10 @@ static struct rs_path folder_of(const struct rs_nic *nic)
 /* Network namespaces may share the folder, and each may have an eth0. */
 static struct rs_path file_of(const struct rs_nic *nic, const char *ending)
 {
-	struct stat space = { 0 };
+	struct stat netns = { 0 };
 
-	stat("/proc/self/ns/net", &space);
-	return rs_path("%s/limits-%ju-%s.%s", folder_of(nic).text, (uintmax_t)space.st_ino,
+	stat("/proc/self/ns/net", &netns);
+	return rs_path("%s/limits-%ju-%s.%s", folder_of(nic).text, (uintmax_t)netns.st_ino,
 		       nic->netdev, ending);
 }
 
@@ -104,17 +104,17 @@ static bool limits_from_json(const json_t *list, int64_t min, struct rs_limits *
 	return true;
 }
 
-/* No fsync: what only a crash of the host could lose is void after it. */
+/* No fsync: only a crash of the host could lose it, and a reboot drops the limits too. */
 static int write_journal(const struct rs_nic *nic, const json_t *json, struct rs_error *err)
 {
-	struct rs_path folder = folder_of(nic), draft = file_of(nic, "part");
+	struct rs_path folder = folder_of(nic), temporary = file_of(nic, "part");
 
 	if (mkdir(folder.text, 0755) != 0 && errno != EEXIST)
 		return cannot_save(folder.text, errno, err);
 	if (check_owner(folder.text, err))
 		return -err->code;
-	if (json_dump_file(json, draft.text, 0) != 0 ||
-	    rename(draft.text, file_of(nic, "json").text) != 0)
+	if (json_dump_file(json, temporary.text, 0) != 0 ||
+	    rename(temporary.text, file_of(nic, "json").text) != 0)
 		return cannot_save(folder.text, errno, err);
 	return 0;
 }
@@ -161,7 +161,7 @@ int rs_journal_remove(const struct rs_nic *nic, struct rs_error *err)
 {
 	struct rs_path file = file_of(nic, "json");
 
-	/* An experiment and its guardian may both be at it. */
+	/* An experiment and its watchdog may both be removing it. */
 	if (rs_exists(file.text) && unlink(file.text) != 0 && errno != ENOENT)
 		return rs_fail(err, errno, "run `rocescope qos restore` as root",
 			       "cannot remove %s: %s", file.text, strerror(errno));

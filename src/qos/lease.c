@@ -1,4 +1,5 @@
-/* The order of the steps is what makes a kill safe: lock, guardian, journal, and only then a write.
+/*
+ * The order of the steps is what makes a kill safe: lock, watchdog, journal, and only then a write.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -37,7 +38,7 @@ static int lock_and_recover(const struct rs_nic *nic, const struct rs_notifier *
 	if (lock < 0 && !(lock == -EBUSY && rs_journal_is_of_another(nic, holder)))
 		return lock;
 	ret = rs_undo_leftovers(nic, undone, err);
-	rs_tell_undone(nic, undone, "dead", notifier);
+	rs_report_undone(nic, undone, "dead", notifier);
 	if (ret >= 0)
 		return lock;
 	if (lock >= 0)
@@ -55,7 +56,7 @@ int rs_limits_restore(const struct rs_source_port *port, const struct rs_notifie
 	if (lock < 0)
 		return lock;
 	close(lock);
-	return undone.restored.text[0] || undone.foreign.text[0];
+	return undone.restored.text[0] || undone.by_others.text[0];
 }
 
 struct rs_lease *rs_lease_take(const struct rs_source_port *port, int timeout_ms,
@@ -96,12 +97,12 @@ static int changed_by_others(struct rs_lease *lease, const struct rs_limit_chang
 		       lease->nic.name, changes->text);
 }
 
-/* With no limit on, we may wait for as long as we like, so the guardian goes too. */
-static int put_back(struct rs_lease *lease, struct rs_undone *undone, struct rs_error *err)
+/* With no limit on, we may wait for as long as we like, so the watchdog stops too. */
+static int restore(struct rs_lease *lease, struct rs_undone *undone, struct rs_error *err)
 {
 	if (rs_undo(&lease->nic, &lease->journal, undone, err))
 		return -err->code;
-	rs_watchdog_dismiss(&lease->watchdog);
+	rs_watchdog_stop(&lease->watchdog);
 	return 0;
 }
 
@@ -109,7 +110,7 @@ int rs_lease_restore(struct rs_lease *lease, struct rs_error *err)
 {
 	struct rs_undone undone;
 
-	return lease->watchdog.pid ? put_back(lease, &undone, err) : 0;
+	return lease->watchdog.pid ? restore(lease, &undone, err) : 0;
 }
 
 int rs_lease_renew(struct rs_lease *lease, struct rs_error *err)
@@ -119,8 +120,8 @@ int rs_lease_renew(struct rs_lease *lease, struct rs_error *err)
 	if (rs_lease_restore(lease, err))
 		return -err->code;
 	return rs_fail(err, ECANCELED, "run it again, with --out on a local disk",
-		       "the limit on %s is off again, because its guardian was killed, or we were "
-		       "held up for %g s",
+		       "the limit on %s is off again, because its watchdog was killed, or "
+		       "rocescope was blocked for %g s",
 		       lease->nic.name, lease->watchdog.timeout_ms / 1e3);
 }
 
@@ -156,33 +157,36 @@ static int prepare(struct rs_lease *lease, const struct rs_limits *wanted, struc
 	return 0;
 }
 
-static int explain_miss(const struct rs_nic *nic, int refusal, const struct rs_limits *wanted,
-			const struct rs_limits *applied, struct rs_error *err)
+static int explain_mismatch(const struct rs_nic *nic, int write_error,
+			    const struct rs_limits *wanted, const struct rs_limits *applied,
+			    struct rs_error *err)
 {
 	/* mlx5 keeps 8 bits, in units of 100 Mb/s or 1 Gb/s. */
 	const int64_t max_in_8_bits_kbps = 255000000;
 	const char *remedy = NULL;
-	char misses[768] = "";
+	char mismatches[768] = "";
 
 	for (int i = 0; i < RS_CLASSES; i++) {
 		if (wanted->kbps[i] == applied->kbps[i])
 			continue;
-		rs_append(misses, sizeof(misses), "%sclass %d: asked %s, applied %s",
-			  misses[0] ? "; " : "", i, rs_format_limit((double)wanted->kbps[i]).text,
+		rs_append(mismatches, sizeof(mismatches), "%sclass %d: asked %s, applied %s",
+			  mismatches[0] ? "; " : "", i,
+			  rs_format_limit((double)wanted->kbps[i]).text,
 			  rs_format_limit((double)applied->kbps[i]).text);
 		if (wanted->kbps[i] > max_in_8_bits_kbps)
 			remedy = "on mlx5, over 255 Gb/s takes a driver and firmware with 16-bit "
 				 "limits";
-		else if (!remedy && !refusal && applied->kbps[i])
+		else if (!remedy && !write_error && applied->kbps[i])
 			remedy = "mlx5 takes steps of 100 Mb/s up to 25.5 Gb/s, and whole Gb/s "
 				 "above";
 	}
-	if (refusal)
-		return rs_fail(err, ERANGE, refusal == -EPERM ? RS_AS_ROOT " on the host" : remedy,
-			       "%s refused the limit: %s (%s)", nic->name, strerror(-refusal),
-			       misses);
+	if (write_error)
+		return rs_fail(err, ERANGE,
+			       write_error == -EPERM ? RS_AS_ROOT " on the host" : remedy,
+			       "%s refused the limit: %s (%s)", nic->name, strerror(-write_error),
+			       mismatches);
 	return rs_fail(err, ERANGE, remedy, "%s did not take the limit as given (%s)", nic->name,
-		       misses);
+		       mismatches);
 }
 
 int rs_lease_set(struct rs_lease *lease, const struct rs_limits *wanted, struct rs_limits *applied,
@@ -191,26 +195,26 @@ int rs_lease_set(struct rs_lease *lease, const struct rs_limits *wanted, struct 
 	struct rs_journal *journal = &lease->journal;
 	const struct rs_limits before = journal->held;
 	struct rs_undone undone = { 0 };
-	int refusal;
+	int write_error;
 
 	if (prepare(lease, wanted, err))
 		return -err->code;
-	refusal = rs_maxrate_write(&lease->nic, wanted);
+	write_error = rs_maxrate_write(&lease->nic, wanted);
 	if (rs_maxrate_read(&lease->nic, applied, err))
 		return -err->code;
-	if (refusal && same(applied, &before))
+	if (write_error && same(applied, &before))
 		journal->held = before;
-	if (!refusal && same(applied, wanted)) {
+	if (!write_error && same(applied, wanted)) {
 		journal->held = *wanted;
 		return same(wanted, &journal->original)
 			       ? rs_journal_remove(&lease->nic, err)
 			       : rs_journal_save(&lease->nic, journal, err);
 	}
-	if (put_back(lease, &undone, err))
+	if (restore(lease, &undone, err))
 		return -err->code;
-	if (undone.foreign.text[0])
-		return changed_by_others(lease, &undone.foreign, err);
-	return explain_miss(&lease->nic, refusal, wanted, applied, err);
+	if (undone.by_others.text[0])
+		return changed_by_others(lease, &undone.by_others, err);
+	return explain_mismatch(&lease->nic, write_error, wanted, applied, err);
 }
 
 int rs_lease_release(struct rs_lease *lease, struct rs_error *err)
@@ -222,13 +226,13 @@ int rs_lease_release(struct rs_lease *lease, struct rs_error *err)
 		return 0;
 	if (!same(&lease->journal.held, &lease->journal.original))
 		ret = rs_undo(&lease->nic, &lease->journal, &undone, err);
-	rs_watchdog_dismiss(&lease->watchdog);
+	rs_watchdog_stop(&lease->watchdog);
 	close(lease->lock);
-	/* Putting back is no news here. */
+	/* The restore is expected here, and so not reported. */
 	undone.restored.text[0] = '\0';
-	if (strcmp(undone.foreign.text, lease->reported.text) == 0)
-		undone.foreign.text[0] = '\0';
-	rs_tell_undone(&lease->nic, &undone, "dead", lease->notifier);
+	if (strcmp(undone.by_others.text, lease->reported.text) == 0)
+		undone.by_others.text[0] = '\0';
+	rs_report_undone(&lease->nic, &undone, "dead", lease->notifier);
 	free(lease);
 	return ret;
 }

@@ -15,7 +15,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* Time for the guardian of an experiment that has just died to finish. */
+/* Time for the watchdog of an experiment that has just died to finish. */
 #define TIMEOUT_NS RS_SECOND
 #define RETRY_NS (20 * RS_MS)
 
@@ -28,19 +28,20 @@ static struct address address_of(const struct rs_nic *nic)
 {
 	struct address address = { .un.sun_family = AF_UNIX };
 	char *name = address.un.sun_path + 1;
-	size_t room = sizeof(address.un.sun_path) - 1;
+	size_t size_left = sizeof(address.un.sun_path) - 1;
 	struct stat tree;
 
-	rs_append(name, room, "rocescope/limits/");
+	rs_append(name, size_left, "rocescope/limits/");
 	if (nic->stand_in && stat(nic->sysfs.text, &tree) == 0)
-		rs_append(name, room, "%jx:%jx/", (uintmax_t)tree.st_dev, (uintmax_t)tree.st_ino);
-	rs_append(name, room, "%s", nic->name);
+		rs_append(name, size_left, "%jx:%jx/", (uintmax_t)tree.st_dev,
+			  (uintmax_t)tree.st_ino);
+	rs_append(name, size_left, "%s", nic->name);
 	address.size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
 	return address;
 }
 
-static int name_the_holder(int fd, const struct address *address, const struct rs_nic *nic,
-			   uid_t *user, struct rs_error *err)
+static int fail_with_holder(int fd, const struct address *address, const struct rs_nic *nic,
+			    uid_t *user, struct rs_error *err)
 {
 	struct ucred holder = { .uid = *user };
 	socklen_t size = sizeof(holder);
@@ -54,7 +55,7 @@ static int name_the_holder(int fd, const struct address *address, const struct r
 		       "another experiment is running on %s%s", nic->name, who);
 }
 
-static int bind_patiently(int fd, const struct address *address)
+static int bind_with_retries(int fd, const struct address *address)
 {
 	int64_t deadline_ns = rs_now_ns() + TIMEOUT_NS;
 
@@ -71,12 +72,12 @@ int rs_lock_nic(const struct rs_nic *nic, uid_t *holder, struct rs_error *err)
 {
 	struct address address = address_of(nic);
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	int code = fd < 0 ? errno : bind_patiently(fd, &address);
+	int code = fd < 0 ? errno : bind_with_retries(fd, &address);
 
 	if (!code)
 		return fd;
 	if (fd >= 0 && code == EADDRINUSE)
-		name_the_holder(fd, &address, nic, holder, err);
+		fail_with_holder(fd, &address, nic, holder, err);
 	else
 		rs_fail(err, code, NULL, "cannot lock %s: %s", nic->name, strerror(code));
 	if (fd >= 0)

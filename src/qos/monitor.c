@@ -17,7 +17,7 @@
 #define POLL_PACE_NS RS_SECOND
 #define LONGEST_PACE_NS (30 * RS_SECOND)
 /* A tool sets 64 DSCPs with 64 requests, which are then one change. */
-#define SETTLE_NS (50 * RS_MS)
+#define DEBOUNCE_NS (50 * RS_MS)
 /* A reading is dozens of firmware commands on mlx5, so it may take only this share of the time. */
 enum { POLL_PACE_PER_COST = 100, EVENT_PACE_PER_COST = 10, MAX_WAITING = 1024 };
 
@@ -50,7 +50,7 @@ static void release(struct rs_qos_monitor *monitor)
 	free(monitor);
 }
 
-static void hand_over(void *context, const char *text)
+static void queue_change(void *context, const char *text)
 {
 	struct rs_qos_monitor *monitor = context;
 	struct rs_host_event change = { monitor->pending.time_ns, "" };
@@ -69,7 +69,7 @@ static void set_reading_since(struct rs_qos_monitor *monitor, int64_t time_ns)
 	pthread_mutex_unlock(&monitor->lock);
 }
 
-/* Part by part, so that one that is stuck does not cost those before it. */
+/* Part by part, so that the earlier parts are kept if one gets stuck. */
 static void read_first(struct rs_qos_monitor *monitor, struct rs_qos *qos)
 {
 	for (enum rs_qos_part part = 0; part < RS_QOS_PARTS; part++) {
@@ -82,9 +82,9 @@ static void read_first(struct rs_qos_monitor *monitor, struct rs_qos *qos)
 	}
 }
 
-enum wakening { STOPPED, ANNOUNCED, TIME_IS_UP };
+enum wake_reason { STOPPED, ANNOUNCED, TIMED_OUT };
 
-static enum wakening wait_for(const struct rs_qos_monitor *monitor, int64_t ns, bool or_event)
+static enum wake_reason wait_for(const struct rs_qos_monitor *monitor, int64_t ns, bool or_event)
 {
 	struct timespec timeout = rs_timespec(ns < LONGEST_PACE_NS ? ns : LONGEST_PACE_NS);
 	struct pollfd fds[] = {
@@ -95,12 +95,12 @@ static enum wakening wait_for(const struct rs_qos_monitor *monitor, int64_t ns, 
 	ppoll(fds, RS_COUNT_OF(fds), &timeout, NULL);
 	if (fds[0].revents)
 		return STOPPED;
-	return fds[1].revents ? ANNOUNCED : TIME_IS_UP;
+	return fds[1].revents ? ANNOUNCED : TIMED_OUT;
 }
 
 static void read_again(struct rs_qos_monitor *monitor, struct rs_qos *known)
 {
-	const struct rs_notifier listener = { hand_over, monitor };
+	const struct rs_notifier listener = { queue_change, monitor };
 	struct rs_qos now;
 
 	set_reading_since(monitor, rs_now_ns());
@@ -124,20 +124,21 @@ static void read_again(struct rs_qos_monitor *monitor, struct rs_qos *known)
 }
 
 /* False when it is time to stop. Otherwise sets the time of what the next reading finds. */
-static bool wait_for_news(struct rs_qos_monitor *monitor, int64_t last_read_ns, int64_t cost_ns)
+static bool wait_for_next_read(struct rs_qos_monitor *monitor, int64_t last_read_ns,
+			       int64_t cost_ns)
 {
 	int64_t pace_ns = POLL_PACE_PER_COST * cost_ns;
-	enum wakening why =
+	enum wake_reason why =
 		wait_for(monitor, pace_ns > POLL_PACE_NS ? pace_ns : POLL_PACE_NS, true);
 	struct rs_host_event *pending = &monitor->pending;
 
 	*pending = (struct rs_host_event){ rs_now_ns(), "" };
-	if (why == TIME_IS_UP)
+	if (why == TIMED_OUT)
 		rs_append(pending->text, sizeof(pending->text), " (within the last %.2g s)",
 			  rs_seconds(pending->time_ns - last_read_ns));
 	if (why != ANNOUNCED)
 		return why != STOPPED;
-	why = wait_for(monitor, SETTLE_NS + EVENT_PACE_PER_COST * cost_ns, false);
+	why = wait_for(monitor, DEBOUNCE_NS + EVENT_PACE_PER_COST * cost_ns, false);
 	/* An announcement lacks what OFED keeps in sysfs, so it only prompts a reading. */
 	while (nl_recvmsgs_default(monitor->events) == 0)
 		;
@@ -153,13 +154,13 @@ static void *follow(void *context)
 	monitor->events = rs_dcbnl_subscribe();
 	read_first(monitor, &known);
 	last_cost_ns = rs_now_ns() - start_ns;
-	while (wait_for_news(monitor, start_ns, cost_ns)) {
+	while (wait_for_next_read(monitor, start_ns, cost_ns)) {
 		int64_t took_ns;
 
 		start_ns = rs_now_ns();
 		read_again(monitor, &known);
 		took_ns = rs_now_ns() - start_ns;
-		/* One slow reading is more often us being preempted, or the change itself. */
+		/* One slow reading usually comes from preemption, or from the change itself. */
 		cost_ns = took_ns < last_cost_ns ? took_ns : last_cost_ns;
 		last_cost_ns = took_ns;
 	}

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "journal.h"
@@ -10,21 +9,12 @@
 #include "sources/host_info.h"
 #include "sources/netdev.h"
 
-static bool has_net_admin(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	return syscall(SYS_capget, &header, sets) == 0 &&
-	       (sets[CAP_TO_INDEX(CAP_NET_ADMIN)].effective & CAP_TO_MASK(CAP_NET_ADMIN));
-}
-
 static int check_privilege(const struct rs_nic *nic, struct rs_error *err)
 {
 	struct rs_path file = rs_maxrate_file(nic);
 
 	if (!rs_exists(file.text))
-		return has_net_admin()
+		return rs_has_capability(CAP_NET_ADMIN)
 			       ? 0
 			       : rs_fail(err, EPERM, RS_AS_ROOT,
 					 "no privilege to set the rate limits of %s: that takes "

@@ -147,7 +147,7 @@ json_t *rs_qos_path_to_json(const struct rs_qos_path *path)
 			 flag(path->ecn), "limit_gbps", rs_json_number(path->limit_gbps));
 }
 
-/* An entry that someone made says more than a default does. RS_UNKNOWN if none leads there. */
+/* A configured entry is preferred to a default. RS_UNKNOWN if none leads there. */
 static int dscp_for(const struct rs_qos *qos, int priority)
 {
 	bool has_map = qos->trust == RS_TRUST_DSCP && qos->priority_from == RS_UNKNOWN;

@@ -22,7 +22,8 @@ static void explain(const struct rs_source_port *port, int error, struct rs_qos 
 			    "%s is a virtual function, which has no DCB of its own", qos->netdev);
 	else
 		rs_qos_miss(qos, RS_QOS_DCB,
-			    "in a guest or a container, run `rocescope qos` on the host, for the "
+			    "in a virtual machine or a container, run `rocescope qos` on the host, "
+			    "for the "
 			    "physical port",
 			    "%s has no DCB support", qos->netdev);
 }

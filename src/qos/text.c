@@ -12,10 +12,10 @@ static void print_single_settings(FILE *out, const struct rs_qos *qos, enum rs_q
 {
 	for (const struct rs_setting *setting = rs_settings; setting->key; setting++) {
 		const int64_t *value = rs_setting_values(setting, qos);
-		bool worth_a_none = value == &qos->tos_override && !qos->unseen[part].why[0];
+		bool show_if_unset = value == &qos->tos_override && !qos->unseen[part].why[0];
 
 		if (setting->part == part && !setting->index &&
-		    (*value != RS_UNKNOWN || worth_a_none))
+		    (*value != RS_UNKNOWN || show_if_unset))
 			fprintf(out, "  %-*s %s\n", LABEL_WIDTH, setting->label,
 				rs_setting_format(setting, *value).text);
 	}

@@ -19,11 +19,11 @@ struct rs_limit_changes rs_limit_changes(const struct rs_limits *from, const str
 	return changes;
 }
 
-static int put_back(const struct rs_nic *nic, const struct rs_limits *target, struct rs_limits *now,
-		    struct rs_error *err)
+static int restore(const struct rs_nic *nic, const struct rs_limits *target, struct rs_limits *now,
+		   struct rs_error *err)
 {
-	int refusal = rs_maxrate_write(nic, target);
-	bool denied = refusal == -EPERM || refusal == -EACCES || refusal == -EROFS;
+	int write_error = rs_maxrate_write(nic, target);
+	bool denied = write_error == -EPERM || write_error == -EACCES || write_error == -EROFS;
 	struct rs_limit_changes missing;
 
 	if (rs_maxrate_read(nic, now, err))
@@ -36,7 +36,7 @@ static int put_back(const struct rs_nic *nic, const struct rs_limits *target, st
 			      : "try `rocescope qos restore`, or set it with mlnx_qos or dcb",
 		       "cannot put back the rate limits that an experiment set on %s (%s): %s",
 		       nic->name, missing.text[0] ? missing.text : "it died during a write",
-		       refusal ? strerror(-refusal) : "the driver holds another value");
+		       write_error ? strerror(-write_error) : "the driver holds another value");
 }
 
 int rs_undo(const struct rs_nic *nic, struct rs_journal *journal, struct rs_undone *undone,
@@ -64,8 +64,8 @@ int rs_undo(const struct rs_nic *nic, struct rs_journal *journal, struct rs_undo
 		else if (before.kbps[i] != original)
 			expected.kbps[i] = held;
 	}
-	undone->foreign = rs_limit_changes(&expected, &before);
-	if (any && put_back(nic, &target, &after, err)) {
+	undone->by_others = rs_limit_changes(&expected, &before);
+	if (any && restore(nic, &target, &after, err)) {
 		/* What a failed attempt left is ours too, for the next one. */
 		for (int i = 0; i < RS_CLASSES; i++)
 			if (ours[i] && after.kbps[i] != target.kbps[i])
@@ -105,13 +105,13 @@ void rs_limits_warn_if_borrowed(const struct rs_source_port *port,
 			  rs_nic_of(port).name);
 }
 
-void rs_tell_undone(const struct rs_nic *nic, const struct rs_undone *undone, const char *state,
-		    const struct rs_notifier *notifier)
+void rs_report_undone(const struct rs_nic *nic, const struct rs_undone *undone, const char *state,
+		      const struct rs_notifier *notifier)
 {
 	if (undone->restored.text[0])
 		rs_notify(notifier, "put back the rate limit that a %s experiment left on %s: %s",
 			  state, nic->name, undone->restored.text);
-	if (undone->foreign.text[0])
+	if (undone->by_others.text[0])
 		rs_notify(notifier, "left alone a rate limit that someone else changed on %s: %s",
-			  nic->name, undone->foreign.text);
+			  nic->name, undone->by_others.text);
 }

@@ -1,11 +1,11 @@
-/* The one way back, for the experiment, its guardian and whoever comes after both. */
+/* Restores the limits from a journal: for the experiment, its watchdog, or a later command. */
 #ifndef RS_QOS_UNDO_H
 #define RS_QOS_UNDO_H
 
 #include "journal.h"
 
 struct rs_undone {
-	struct rs_limit_changes restored, foreign;
+	struct rs_limit_changes restored, by_others;
 };
 
 /* Puts back each class that still holds what we set. Success removes the journal from disk. */
@@ -16,7 +16,7 @@ int rs_undo(const struct rs_nic *nic, struct rs_journal *journal, struct rs_undo
 int rs_undo_leftovers(const struct rs_nic *nic, struct rs_undone *undone, struct rs_error *err);
 
 /* @state is the experiment's, such as "dead". */
-void rs_tell_undone(const struct rs_nic *nic, const struct rs_undone *undone, const char *state,
-		    const struct rs_notifier *notifier);
+void rs_report_undone(const struct rs_nic *nic, const struct rs_undone *undone, const char *state,
+		      const struct rs_notifier *notifier);
 
 #endif

@@ -14,10 +14,10 @@
 
 #include "undo.h"
 
-/* How long a full pipe or a stopped terminal may hold up its last words. */
-enum { LAST_WORDS_S = 5 };
+/* How long a full pipe or a stopped terminal may block its final messages. */
+enum { OUTPUT_TIMEOUT_S = 5 };
 
-static void close_other_files(int lifeline, int lock)
+static void close_other_files(int socket, int lock)
 {
 	DIR *folder = opendir("/proc/self/fd");
 	const struct dirent *entry;
@@ -27,15 +27,15 @@ static void close_other_files(int lifeline, int lock)
 	while ((entry = readdir(folder))) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
 
-		if (entry->d_name[0] != '.' && fd != lifeline && fd != lock &&
-		    fd != STDERR_FILENO && fd != dirfd(folder))
+		if (entry->d_name[0] != '.' && fd != socket && fd != lock && fd != STDERR_FILENO &&
+		    fd != dirfd(folder))
 			close(fd);
 	}
 	closedir(folder);
 }
 
 /* Both names that pkill matches, so that a kill by our name or command line spares it. */
-static void take_own_name(void)
+static void rename_process(void)
 {
 	static const char name[] = "limit-guardian";
 	FILE *line = fopen("/proc/self/cmdline", "re");
@@ -52,8 +52,8 @@ static void take_own_name(void)
 	snprintf(program_invocation_name, size, "%s", name);
 }
 
-/* It has our size on paper, so it would be the next victim. Only root may ask. */
-static void shun_the_oom_killer(void)
+/* After the fork it seems as large as we are, so it would be killed next. Only root may set it. */
+static void exempt_from_oom_killer(void)
 {
 	FILE *score = fopen("/proc/self/oom_score_adj", "we");
 
@@ -63,7 +63,7 @@ static void shun_the_oom_killer(void)
 	fclose(score);
 }
 
-static void limit_last_words(void)
+static void set_output_timeout(void)
 {
 	sigset_t timer;
 
@@ -73,42 +73,42 @@ static void limit_last_words(void)
 	signal(SIGALRM, SIG_IGN);
 	signal(SIGALRM, SIG_DFL);
 	sigprocmask(SIG_UNBLOCK, &timer, NULL);
-	alarm(LAST_WORDS_S);
+	alarm(OUTPUT_TIMEOUT_S);
 }
 
 /* Returns when the experiment has died, or true when its renewals have stopped. */
-static bool times_out(int lifeline, int timeout_ms)
+static bool times_out(int socket, int timeout_ms)
 {
-	struct pollfd renewal = { .fd = lifeline, .events = POLLIN };
+	struct pollfd renewal = { .fd = socket, .events = POLLIN };
 	char byte;
 
 	do {
 		if (TEMP_FAILURE_RETRY(poll(&renewal, 1, timeout_ms)) == 0)
 			return true;
-	} while (TEMP_FAILURE_RETRY(read(lifeline, &byte, 1)) > 0);
+	} while (TEMP_FAILURE_RETRY(read(socket, &byte, 1)) > 0);
 	return false;
 }
 
 /* Runs with every signal blocked. It never touches verbs, and _exit() flushes nothing of ours. */
-static _Noreturn void guard(const struct rs_nic *nic, int lifeline, int lock, int timeout_ms,
-			    const struct rs_notifier *notifier)
+static _Noreturn void run_watchdog(const struct rs_nic *nic, int socket, int lock, int timeout_ms,
+				   const struct rs_notifier *notifier)
 {
 	struct rs_undone undone = { 0 };
 	struct rs_error err;
-	bool held_up;
+	bool timed_out;
 	int ret;
 
 	setsid();
-	take_own_name();
-	close_other_files(lifeline, lock);
-	shun_the_oom_killer();
-	held_up = write(lifeline, "", 1) == 1 && times_out(lifeline, timeout_ms);
+	rename_process();
+	close_other_files(socket, lock);
+	exempt_from_oom_killer();
+	timed_out = write(socket, "", 1) == 1 && times_out(socket, timeout_ms);
 	/* First, so that a renewal that succeeds proves that the limit was still on. */
-	close(lifeline);
+	close(socket);
 	ret = rs_undo_leftovers(nic, &undone, &err);
 	close(lock);
-	limit_last_words();
-	rs_tell_undone(nic, &undone, held_up ? "stalled" : "dead", notifier);
+	set_output_timeout();
+	rs_report_undone(nic, &undone, timed_out ? "stalled" : "dead", notifier);
 	if (ret < 0)
 		rs_notify(notifier, "%s; %s", err.cause, err.remedy);
 	_exit(ret < 0);
@@ -136,7 +136,7 @@ static int start(struct rs_watchdog *watchdog, const struct rs_nic *nic, int loc
 	code = pid < 0 ? errno : ECHILD;
 	if (pid == 0) {
 		close(ends[0]);
-		guard(nic, ends[1], lock, watchdog->timeout_ms, notifier);
+		run_watchdog(nic, ends[1], lock, watchdog->timeout_ms, notifier);
 	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	close(ends[1]);
@@ -145,7 +145,7 @@ static int start(struct rs_watchdog *watchdog, const struct rs_nic *nic, int loc
 		return cannot_start(code, err);
 	}
 	watchdog->pid = pid;
-	watchdog->lifeline = ends[0];
+	watchdog->socket = ends[0];
 	return TEMP_FAILURE_RETRY(read(ends[0], &ready, 1)) == 1 ? 0 : cannot_start(code, err);
 }
 
@@ -153,7 +153,7 @@ static int start(struct rs_watchdog *watchdog, const struct rs_nic *nic, int loc
 static bool is_alive(struct rs_watchdog *watchdog)
 {
 	if (watchdog->pid && waitpid(watchdog->pid, NULL, WNOHANG) != 0) {
-		close(watchdog->lifeline);
+		close(watchdog->socket);
 		watchdog->pid = 0;
 	}
 	return watchdog->pid != 0;
@@ -167,15 +167,15 @@ int rs_watchdog_ensure(struct rs_watchdog *watchdog, const struct rs_nic *nic, i
 
 bool rs_watchdog_renew(const struct rs_watchdog *watchdog)
 {
-	return send(watchdog->lifeline, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+	return send(watchdog->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
 }
 
-void rs_watchdog_dismiss(struct rs_watchdog *watchdog)
+void rs_watchdog_stop(struct rs_watchdog *watchdog)
 {
 	if (!is_alive(watchdog))
 		return;
 	kill(watchdog->pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(watchdog->pid, NULL, 0));
-	close(watchdog->lifeline);
+	close(watchdog->socket);
 	watchdog->pid = 0;
 }

@@ -8,7 +8,7 @@
 
 struct rs_watchdog {
 	pid_t pid; /* 0 for none. */
-	int lifeline;
+	int socket;
 	int timeout_ms; /* Without a renewal for this long, it undoes the journal and ends. */
 };
 
@@ -22,6 +22,6 @@ int rs_watchdog_ensure(struct rs_watchdog *watchdog, const struct rs_nic *nic, i
 /* Never waits. False if it has died, or has timed out. */
 bool rs_watchdog_renew(const struct rs_watchdog *watchdog);
 
-void rs_watchdog_dismiss(struct rs_watchdog *watchdog);
+void rs_watchdog_stop(struct rs_watchdog *watchdog);
 
 #endif

@@ -7,8 +7,8 @@
 #include "sources/counter_names.h"
 #include "sources/host_info.h"
 
-/* So many stay free for the names that we know, wherever a driver lists them. */
-enum { ROOM_FOR_NAMED = 256 };
+/* Slots kept free for the names that we know, wherever a driver lists them. */
+enum { RESERVED_FOR_KNOWN = 256 };
 
 struct sum {
 	char name[RS_NAME_SIZE];
@@ -17,10 +17,10 @@ struct sum {
 	uint32_t netdevs, first_netdevs; /* A bit for each that has given it. */
 };
 
-int rs_shared_part_sum_init(struct rs_shared_part_sum *sums, const char *source,
-			    const struct rs_source_port *port, struct rs_error *err)
+int rs_bond_sum_init(struct rs_bond_sum *sums, const char *source,
+		     const struct rs_source_port *port, struct rs_error *err)
 {
-	*sums = (struct rs_shared_part_sum){
+	*sums = (struct rs_bond_sum){
 		.source = source,
 		.netdevs = rs_physical_netdevs(port),
 		.virtual_function = rs_is_virtual_function(port),
@@ -29,12 +29,12 @@ int rs_shared_part_sum_init(struct rs_shared_part_sum *sums, const char *source,
 	return sums->netdevs.count ? 0 : rs_fail(err, ENODEV, NULL, "it has no netdev here");
 }
 
-void rs_shared_part_sum_release(struct rs_shared_part_sum *sums)
+void rs_bond_sum_release(struct rs_bond_sum *sums)
 {
 	rs_queue_free(&sums->all);
 }
 
-void rs_shared_part_sum_start(struct rs_shared_part_sum *sums)
+void rs_bond_sum_start(struct rs_bond_sum *sums)
 {
 	struct sum *sum;
 
@@ -42,7 +42,7 @@ void rs_shared_part_sum_start(struct rs_shared_part_sum *sums)
 		sum->value = 0;
 		sum->netdevs = 0;
 	}
-	sums->guess = 0;
+	sums->next_index = 0;
 	sums->out_of_memory = false;
 }
 
@@ -63,20 +63,22 @@ static bool is_of_one_queue(const char *name)
 	return false;
 }
 
-/* A VF may list the physical port's counters and leave them at 0, which would clear the fabric. */
-static bool is_a_functions_own(const char *name)
+/*
+ * A VF may list the physical port's counters and leave them at 0, which would rule out the fabric.
+ */
+static bool counts_the_function(const char *name)
 {
 	return strstr(name, "_vport_") || strcmp(name + strcspn(name, "_"), "_bytes") == 0;
 }
 
 /* NULL if it is not to be kept. */
-static struct sum *add_name(struct rs_shared_part_sum *sums, const char *name)
+static struct sum *add_name(struct rs_bond_sum *sums, const char *name)
 {
 	const struct rs_counter_name *known = rs_counter_lookup(sums->source, name);
 	struct sum sum = { .gauge = known->gauge };
 
-	if (sums->all.count + (known->ours ? 0 : ROOM_FOR_NAMED) >= RS_MAX_SAMPLE_READINGS ||
-	    (known->ours && sums->virtual_function && !is_a_functions_own(name)))
+	if (sums->all.count + (known->ours ? 0 : RESERVED_FOR_KNOWN) >= RS_MAX_SAMPLE_READINGS ||
+	    (known->ours && sums->virtual_function && !counts_the_function(name)))
 		return NULL;
 	snprintf(sum.name, sizeof(sum.name), "%s", name);
 	if (!rs_queue_push(&sums->all, &sum)) {
@@ -87,22 +89,21 @@ static struct sum *add_name(struct rs_shared_part_sum *sums, const char *name)
 }
 
 /* Names come in the same order each time, so the search starts after the last one found. */
-static struct sum *find_name(struct rs_shared_part_sum *sums, const char *name)
+static struct sum *find_name(struct rs_bond_sum *sums, const char *name)
 {
 	for (size_t i = 0; i < sums->all.count; i++) {
-		size_t index = (sums->guess + i) % sums->all.count;
+		size_t index = (sums->next_index + i) % sums->all.count;
 		struct sum *sum = rs_queue_at(&sums->all, index);
 
 		if (sum && strcmp(sum->name, name) == 0) {
-			sums->guess = index + 1;
+			sums->next_index = index + 1;
 			return sum;
 		}
 	}
 	return add_name(sums, name);
 }
 
-void rs_shared_part_sum_add(struct rs_shared_part_sum *sums, size_t netdev, const char *name,
-			    uint64_t value)
+void rs_bond_sum_add(struct rs_bond_sum *sums, size_t netdev, const char *name, uint64_t value)
 {
 	struct sum *sum = is_of_one_queue(name) ? NULL : find_name(sums, name);
 	uint32_t bit = UINT32_C(1) << netdev;
@@ -117,8 +118,7 @@ void rs_shared_part_sum_add(struct rs_shared_part_sum *sums, size_t netdev, cons
 		sum->value = value;
 }
 
-int rs_shared_part_sum_finish(struct rs_shared_part_sum *sums, struct rs_sample *sample,
-			      struct rs_error *err)
+int rs_bond_sum_finish(struct rs_bond_sum *sums, struct rs_sample *sample, struct rs_error *err)
 {
 	struct sum *sum;
 

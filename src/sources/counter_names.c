@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "name_tables.h"
-#include "source_table.h"
+#include "sources/source.h"
 
 /* No event comes faster than the smallest packets do at 800G, about 2^30 a second. */
 #define MAX_EVENTS_PER_S 0x1p30
@@ -68,14 +68,14 @@ bool rs_samples_have_column(const struct rs_sample *sample, const char *ours, un
 }
 
 /*
- * Drivers print 32-bit counters as 64-bit ones, and widths vary with firmware. So a fall is a wrap
- * if the counter could have climbed over 2^32 in the time, and a reset otherwise.
+ * Drivers print 32-bit counters as 64-bit ones, and widths vary with firmware. So a decrease is a
+ * wrap if the counter could have passed 2^32 in the time, and a reset otherwise.
  */
 static bool wrapped(uint64_t before, uint64_t now, int64_t elapsed_ns)
 {
-	double reach = MAX_EVENTS_PER_S * fmin(fmax(rs_seconds(elapsed_ns), 0.01), 1);
+	double max_rise = MAX_EVENTS_PER_S * fmin(fmax(rs_seconds(elapsed_ns), 0.01), 1);
 
-	return before < WRAP_32 && (double)(now + WRAP_32 - before) <= reach;
+	return before < WRAP_32 && (double)(now + WRAP_32 - before) <= max_rise;
 }
 
 enum rs_step rs_counter_step(const struct rs_counter_name *name, uint64_t before, uint64_t now,
@@ -87,7 +87,7 @@ enum rs_step rs_counter_step(const struct rs_counter_name *name, uint64_t before
 	if (now == stop)
 		return RS_STEP_SATURATED;
 	if (now < before && (before == stop || name->wide || !wrapped(before, now, elapsed_ns))) {
-		/* After a smaller fall it did not start from 0, and its value would be a spike. */
+		/* After a smaller decrease it did not restart at 0; its value would be a spike. */
 		*rise = now <= before / 2 ? now * unit : 0;
 		return RS_STEP_RESET;
 	}

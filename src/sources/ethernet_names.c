@@ -41,7 +41,7 @@
 	ETHTOOL(direction "_bytes", "port_" direction "_bytes", 2), \
 	NAME(RS_SOURCE_NETDEV, direction "_bytes", "port_" direction "_bytes", .rank = 3, .wide = true)
 
-#define ONE_WAY(p, direction) \
+#define ONE_DIRECTION(p, direction) \
 	ETHTOOL(direction "_prio" #p "_bytes", "prio" #p "_" direction "_bytes", 0), /* mlx5 */ \
 	BNXT(direction "_bytes_pri" #p, "prio" #p "_" direction "_bytes"), \
 	PFC(direction "_prio" #p "_pause", p, "pause_" direction), /* mlx5 */ \
@@ -56,8 +56,8 @@
 
 /* Only mlx5 has discards by priority: bnxt_en counts them by queue. */
 #define PRIORITY(p) \
-	ONE_WAY(p, "tx"), \
-	ONE_WAY(p, "rx"), \
+	ONE_DIRECTION(p, "tx"), \
+	ONE_DIRECTION(p, "rx"), \
 	ETHTOOL("rx_prio" #p "_discards", "prio" #p "_discards", 0), \
 	ETHTOOL("rx_prio" #p "_buf_discard", "prio" #p "_discards", 1), \
 	ETHTOOL("rx_prio" #p "_cong_discard", "prio" #p "_discards", 1)

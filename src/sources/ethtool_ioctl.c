@@ -22,7 +22,7 @@
 enum { MAX_TRIES = 3 };
 
 struct ethtool {
-	struct rs_shared_part_sum sums;
+	struct rs_bond_sum sums;
 	int socket;
 	struct ethtool_stats *values;
 	struct ethtool_gstrings *names;
@@ -30,22 +30,24 @@ struct ethtool {
 };
 
 /*
- * The kernel writes as many as the driver has by then, whatever room we say we have. So the room is
+ * The kernel writes as many as the driver has by then, whatever size we give. So the buffer is
  * ample, and ends in a page that makes a longer list fail.
  */
 static void *map_guarded(size_t bytes)
 {
-	void *room = mmap(NULL, bytes + GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *buffer =
+		mmap(NULL, bytes + GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (room == MAP_FAILED)
+	if (buffer == MAP_FAILED)
 		return NULL;
-	if (mprotect(room, bytes, PROT_READ | PROT_WRITE) == 0)
-		return room;
-	munmap(room, bytes + GUARD_BYTES);
+	if (mprotect(buffer, bytes, PROT_READ | PROT_WRITE) == 0)
+		return buffer;
+	munmap(buffer, bytes + GUARD_BYTES);
 	return NULL;
 }
 
-static int ask(const struct ethtool *ethtool, size_t netdev, void *command, struct rs_error *err)
+static int send_ioctl(const struct ethtool *ethtool, size_t netdev, void *command,
+		      struct rs_error *err)
 {
 	const char *name = ethtool->sums.netdevs.names[netdev];
 	struct ifreq request = { .ifr_data = command };
@@ -67,7 +69,7 @@ static int read_names(struct ethtool *ethtool, size_t netdev, bool *same, struct
 	size_t bytes;
 
 	*names = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS };
-	if (ask(ethtool, netdev, names, err))
+	if (send_ioctl(ethtool, netdev, names, err))
 		return -err->code;
 	bytes = sizeof(*names) + (size_t)names->len * ETH_GSTRING_LEN;
 	*same = *last && (*last)->len == names->len && memcmp(*last, names, bytes) == 0;
@@ -83,12 +85,12 @@ static int read_names(struct ethtool *ethtool, size_t netdev, bool *same, struct
 
 static void add_values(struct ethtool *ethtool, size_t netdev)
 {
-	/* A name that fills its slot has no end of its own. */
+	/* A name that fills its slot has no terminating NUL. */
 	char name[ETH_GSTRING_LEN + 1] = "";
 
 	for (size_t i = 0; i < ethtool->names->len; i++) {
 		memcpy(name, ethtool->names->data + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN);
-		rs_shared_part_sum_add(&ethtool->sums, netdev, name, ethtool->values->data[i]);
+		rs_bond_sum_add(&ethtool->sums, netdev, name, ethtool->values->data[i]);
 	}
 }
 
@@ -104,7 +106,7 @@ static int read_netdev(struct ethtool *ethtool, size_t netdev, struct rs_error *
 		return -err->code;
 	for (int tries = 0; tries < MAX_TRIES; tries++) {
 		*ethtool->values = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
-		if (ask(ethtool, netdev, ethtool->values, err) ||
+		if (send_ioctl(ethtool, netdev, ethtool->values, err) ||
 		    read_names(ethtool, netdev, &same, err))
 			return -err->code;
 		if (same && ethtool->values->n_stats == ethtool->names->len) {
@@ -120,11 +122,11 @@ static int ethtool_read(void *state, struct rs_sample *sample, struct rs_error *
 {
 	struct ethtool *ethtool = state;
 
-	rs_shared_part_sum_start(&ethtool->sums);
+	rs_bond_sum_start(&ethtool->sums);
 	for (size_t netdev = 0; netdev < ethtool->sums.netdevs.count; netdev++)
 		if (read_netdev(ethtool, netdev, err))
 			return -err->code;
-	return rs_shared_part_sum_finish(&ethtool->sums, sample, err);
+	return rs_bond_sum_finish(&ethtool->sums, sample, err);
 }
 
 static void ethtool_close(void *state)
@@ -139,7 +141,7 @@ static void ethtool_close(void *state)
 		munmap(ethtool->values, VALUES_BYTES + GUARD_BYTES);
 	if (ethtool->socket >= 0)
 		close(ethtool->socket);
-	rs_shared_part_sum_release(&ethtool->sums);
+	rs_bond_sum_release(&ethtool->sums);
 	free(ethtool);
 }
 
@@ -161,7 +163,7 @@ static int ethtool_open(const struct rs_source_port *port, void **state, int64_t
 	if (!ethtool)
 		return rs_out_of_memory(err);
 	ethtool->socket = -1;
-	if (rs_shared_part_sum_init(&ethtool->sums, RS_SOURCE_ETHTOOL, port, err) ||
+	if (rs_bond_sum_init(&ethtool->sums, RS_SOURCE_ETHTOOL, port, err) ||
 	    acquire(ethtool, err)) {
 		ethtool_close(ethtool);
 		return -err->code;

@@ -15,7 +15,7 @@
 /* ETHTOOL_A_LINKSTATE_EXT_DOWN_CNT, which headers before Linux 6.2 lack. */
 enum { LINK_DOWN_COUNT = 7, MAX_COUNTS = 3 };
 
-static const struct question {
+static const struct query {
 	uint8_t command;
 	int header;
 	int nest; /* That holds the counts, if they must be asked for; else 0. */
@@ -23,7 +23,7 @@ static const struct question {
 		int attribute;
 		const char *name;
 	} counts[MAX_COUNTS];
-} questions[] = {
+} queries[] = {
 	{ ETHTOOL_MSG_PAUSE_GET,
 	  ETHTOOL_A_PAUSE_HEADER,
 	  ETHTOOL_A_PAUSE_STATS,
@@ -42,12 +42,12 @@ static const struct question {
 };
 
 struct standard {
-	struct rs_shared_part_sum sums;
+	struct rs_bond_sum sums;
 	struct nl_sock *socket;
 	int family;
 
 	/* For the callback of the request under way. */
-	const struct question *question;
+	const struct query *query;
 	size_t netdev;
 };
 
@@ -59,22 +59,20 @@ static struct nlattr *find_count(struct nl_msg *message, int nest_type, int type
 	return found && nest_type ? nla_find(nla_data(found), nla_len(found), type) : found;
 }
 
-static int on_answer(struct nl_msg *message, void *context)
+static int on_reply(struct nl_msg *message, void *context)
 {
 	struct standard *standard = context;
-	const struct question *question = standard->question;
+	const struct query *query = standard->query;
 
-	for (size_t i = 0; i < MAX_COUNTS && question->counts[i].name; i++) {
-		struct nlattr *count =
-			find_count(message, question->nest, question->counts[i].attribute);
+	for (size_t i = 0; i < MAX_COUNTS && query->counts[i].name; i++) {
+		struct nlattr *count = find_count(message, query->nest, query->counts[i].attribute);
 		size_t bytes = count ? (size_t)nla_len(count) : 0;
 
 		/* FEC counts are arrays: the total and then each lane, or empty if not counted. */
 		if (bytes >= sizeof(uint32_t))
-			rs_shared_part_sum_add(&standard->sums, standard->netdev,
-					       question->counts[i].name,
-					       bytes >= sizeof(uint64_t) ? nla_get_u64(count)
-									 : nla_get_u32(count));
+			rs_bond_sum_add(&standard->sums, standard->netdev, query->counts[i].name,
+					bytes >= sizeof(uint64_t) ? nla_get_u64(count)
+								  : nla_get_u32(count));
 	}
 	return NL_OK;
 }
@@ -82,18 +80,17 @@ static int on_answer(struct nl_msg *message, void *context)
 /* NULL when memory runs out. */
 static struct nl_msg *build_request(const struct standard *standard)
 {
-	const struct question *question = standard->question;
+	const struct query *query = standard->query;
 	struct nl_msg *request = nlmsg_alloc();
 	struct nlattr *header = NULL;
 
 	if (request && genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, standard->family, 0, 0,
-				   question->command, ETHTOOL_GENL_VERSION))
-		header = nla_nest_start(request, question->header | NLA_F_NESTED);
+				   query->command, ETHTOOL_GENL_VERSION))
+		header = nla_nest_start(request, query->header | NLA_F_NESTED);
 	if (header &&
 	    !nla_put_string(request, ETHTOOL_A_HEADER_DEV_NAME,
 			    standard->sums.netdevs.names[standard->netdev]) &&
-	    !nla_put_u32(request, ETHTOOL_A_HEADER_FLAGS,
-			 question->nest ? ETHTOOL_FLAG_STATS : 0) &&
+	    !nla_put_u32(request, ETHTOOL_A_HEADER_FLAGS, query->nest ? ETHTOOL_FLAG_STATS : 0) &&
 	    !nla_nest_end(request, header))
 		return request;
 	nlmsg_free(request);
@@ -109,21 +106,21 @@ static int standard_read(void *state, struct rs_sample *sample, struct rs_error 
 {
 	struct standard *standard = state;
 
-	rs_shared_part_sum_start(&standard->sums);
+	rs_bond_sum_start(&standard->sums);
 	for (size_t netdev = 0; netdev < standard->sums.netdevs.count; netdev++) {
-		for (size_t i = 0; i < RS_COUNT_OF(questions); i++) {
+		for (size_t i = 0; i < RS_COUNT_OF(queries); i++) {
 			int ret;
 
 			standard->netdev = netdev;
-			standard->question = &questions[i];
+			standard->query = &queries[i];
 			ret = rs_netlink_exchange(standard->socket, build_request(standard),
-						  on_answer, standard);
-			/* A driver or a kernel may refuse any one question, and answer the rest. */
+						  on_reply, standard);
+			/* A driver or a kernel may refuse any one query, and answer the rest. */
 			if (ret == -NLE_NODEV || ret == -NLE_NOMEM)
 				return failed(ret, err);
 		}
 	}
-	return rs_shared_part_sum_finish(&standard->sums, sample, err);
+	return rs_bond_sum_finish(&standard->sums, sample, err);
 }
 
 static void standard_close(void *state)
@@ -131,7 +128,7 @@ static void standard_close(void *state)
 	struct standard *standard = state;
 
 	nl_socket_free(standard->socket);
-	rs_shared_part_sum_release(&standard->sums);
+	rs_bond_sum_release(&standard->sums);
 	free(standard);
 }
 
@@ -157,7 +154,7 @@ static int standard_open(const struct rs_source_port *port, void **state, int64_
 
 	if (!standard)
 		return rs_out_of_memory(err);
-	if (rs_shared_part_sum_init(&standard->sums, RS_SOURCE_STANDARD, port, err) ||
+	if (rs_bond_sum_init(&standard->sums, RS_SOURCE_STANDARD, port, err) ||
 	    find_family(standard, err)) {
 		standard_close(standard);
 		return -err->code;

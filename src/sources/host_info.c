@@ -1,12 +1,14 @@
 #include "sources/host_info.h"
 
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/json.h"
 #include "base/text.h"
-#include "pcie.h"
 #include "sources/netdev.h"
 #include "sources/sysfs.h"
 
@@ -95,6 +97,15 @@ double rs_port_gbps(const json_t *facts, size_t qps)
 	return gbps > 0 ? gbps : rs_json_get_number(facts, "link_gbps");
 }
 
+bool rs_has_capability(unsigned capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return syscall(SYS_capget, &header, sets) == 0 &&
+	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
+}
+
 bool rs_is_function_of_another(const char *folder)
 {
 	return rs_exists(rs_path("%s/physfn", folder).text) ||
@@ -103,7 +114,7 @@ bool rs_is_function_of_another(const char *folder)
 
 bool rs_is_virtual_function(const struct rs_source_port *port)
 {
-	/* Inside a guest only the PCI id tells: ConnectX-4 to -6, all later ones, and Intel's. */
+	/* In a VM only the PCI id shows it: ConnectX-4 to -6, all later ones, and Intel's. */
 	static const char *const ids[] = {
 		"0x15b3:0x1014", "0x15b3:0x1016", "0x15b3:0x1018", "0x15b3:0x101a",
 		"0x15b3:0x101c", "0x15b3:0x101e", "0x8086:0x1889",

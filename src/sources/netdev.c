@@ -161,7 +161,7 @@ struct rs_netdevs rs_physical_netdevs(const struct rs_source_port *port)
 	return found;
 }
 
-static int ask_vlan_id(const char *netdev)
+static int read_vlan_id(const char *netdev)
 {
 	struct vlan_ioctl_args request = { .cmd = GET_VLAN_VID_CMD };
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), ret;
@@ -181,10 +181,10 @@ int rs_vlan_id(const struct rs_source_port *port)
 	for (size_t i = 0; !port->sysfs && i < stack.count; i++) {
 		const char *netdev = stack.layers[i].name;
 
-		/* Asked of any other netdev, the question could load the kernel's 8021q module. */
+		/* On any other netdev, the ioctl could load the kernel's 8021q module. */
 		if (rs_sysfs_holds(rs_sysfs_netdev_file(port, netdev, "uevent").text,
 				   "DEVTYPE=vlan"))
-			return ask_vlan_id(netdev);
+			return read_vlan_id(netdev);
 	}
 	return -1;
 }

@@ -9,7 +9,7 @@
 
 struct netdevs {
 	const struct rs_source_port *port;
-	struct rs_shared_part_sum sums;
+	struct rs_bond_sum sums;
 };
 
 static int netdev_open(const struct rs_source_port *port, void **state, int64_t *min_pace_ns,
@@ -19,7 +19,7 @@ static int netdev_open(const struct rs_source_port *port, void **state, int64_t 
 
 	if (!netdevs)
 		return rs_out_of_memory(err);
-	if (rs_shared_part_sum_init(&netdevs->sums, RS_SOURCE_NETDEV, port, err)) {
+	if (rs_bond_sum_init(&netdevs->sums, RS_SOURCE_NETDEV, port, err)) {
 		free(netdevs);
 		return -err->code;
 	}
@@ -33,9 +33,9 @@ static int netdev_read(void *state, struct rs_sample *sample, struct rs_error *e
 {
 	static const char *const names[] = { "tx_bytes", "rx_bytes" };
 	struct netdevs *netdevs = state;
-	struct rs_shared_part_sum *sums = &netdevs->sums;
+	struct rs_bond_sum *sums = &netdevs->sums;
 
-	rs_shared_part_sum_start(sums);
+	rs_bond_sum_start(sums);
 	for (size_t n = 0; n < sums->netdevs.count; n++) {
 		for (size_t i = 0; i < RS_COUNT_OF(names); i++) {
 			struct rs_path path =
@@ -45,17 +45,17 @@ static int netdev_read(void *state, struct rs_sample *sample, struct rs_error *e
 
 			if (!rs_sysfs_read_count(path.text, &bytes))
 				return rs_fail(err, ENOENT, NULL, "cannot read %s", path.text);
-			rs_shared_part_sum_add(sums, n, names[i], bytes);
+			rs_bond_sum_add(sums, n, names[i], bytes);
 		}
 	}
-	return rs_shared_part_sum_finish(sums, sample, err);
+	return rs_bond_sum_finish(sums, sample, err);
 }
 
 static void netdev_close(void *state)
 {
 	struct netdevs *netdevs = state;
 
-	rs_shared_part_sum_release(&netdevs->sums);
+	rs_bond_sum_release(&netdevs->sums);
 	free(netdevs);
 }
 

@@ -1,11 +1,11 @@
-#include "pcie.h"
-
+/* The PCIe links between a NIC and the host's memory. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/wire_format.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "sources/host_info.h"
 #include "sources/sysfs.h"
 
 enum { MAX_LANES = 32 };

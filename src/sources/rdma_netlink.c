@@ -16,7 +16,7 @@ struct link {
 	uint32_t device_index, port;
 
 	/* For the callbacks of the request under way. */
-	const char *device_sought;
+	const char *wanted_device;
 	struct rs_sample *sample;
 };
 
@@ -31,9 +31,9 @@ static int on_device(struct nl_msg *message, void *context)
 	struct nlattr *index = find_in_message(message, RDMA_NLDEV_ATTR_DEV_INDEX);
 	struct link *link = context;
 
-	if (name && index && link->device_sought && nla_strcmp(name, link->device_sought) == 0) {
+	if (name && index && link->wanted_device && nla_strcmp(name, link->wanted_device) == 0) {
 		link->device_index = nla_get_u32(index);
-		link->device_sought = NULL;
+		link->wanted_device = NULL;
 	}
 	return NL_OK;
 }
@@ -98,12 +98,12 @@ static int find_device(struct link *link, const char *device, struct rs_error *e
 		return rs_fail(err, EIO, NULL, "RDMA netlink: %s", nl_geterror(ret));
 	/* Every request gets exactly one answer then: its reply, or an error. */
 	nl_socket_disable_auto_ack(link->socket);
-	link->device_sought = device;
+	link->wanted_device = device;
 	ret = exchange(
 		link,
 		nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET), NLM_F_DUMP),
 		on_device, err);
-	if (!ret && link->device_sought)
+	if (!ret && link->wanted_device)
 		ret = rs_fail(err, ENODEV, NULL, "RDMA netlink does not list %s", device);
 	return ret;
 }

@@ -12,7 +12,7 @@
 
 #define JIFFY_NS (4 * RS_MS)
 #define MAX_LIFESPAN_MS 10000
-/* Each file of counters/ is a firmware command on mlx5, and none of them times a dip. */
+/* Each file of counters/ is a firmware command on mlx5, and none needs fine timing. */
 #define PORT_PACE_NS (100 * RS_MS)
 
 struct files {
@@ -86,7 +86,8 @@ static int driver_open(const struct rs_source_port *port, void **state, int64_t 
 							    : rs_sysfs_port_file(port, "");
 	int64_t lifespan_ms;
 
-	/* The kernel reuses a set of values for `lifespan` milliseconds, and for the jiffy after.
+	/*
+	 * The kernel reuses a set of values for `lifespan` milliseconds, and for the jiffy after.
 	 */
 	*min_pace_ns = 0;
 	if (rs_sysfs_read_integer(rs_path("%shw_counters/lifespan", parent.text).text,

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum { ROOM_STEP = 32 };
+enum { CAPACITY_STEP = 32 };
 
 struct rs_sample *rs_sample_create(const char *source)
 {
@@ -23,12 +23,12 @@ bool rs_sample_add(struct rs_sample *sample, const char *name, uint64_t raw, boo
 	if (sample->count == RS_MAX_SAMPLE_READINGS)
 		return false;
 	if (sample->count == sample->room) {
-		reading =
-			reallocarray(sample->readings, sample->room + ROOM_STEP, sizeof(*reading));
+		reading = reallocarray(sample->readings, sample->room + CAPACITY_STEP,
+				       sizeof(*reading));
 		if (!reading)
 			return false;
 		sample->readings = reading;
-		sample->room += ROOM_STEP;
+		sample->room += CAPACITY_STEP;
 	}
 	reading = &sample->readings[sample->count++];
 	rs_copy_printable(reading->name, sizeof(reading->name), name);

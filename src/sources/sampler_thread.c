@@ -7,7 +7,7 @@
 #include "base/thread.h"
 #include "schedule.h"
 
-enum { FAILURES_TO_TELL = 3 };
+enum { FAILURES_TO_REPORT = 3 };
 #define MAX_CACHE_WAIT_NS (50 * RS_MS)
 
 struct rs_sampler {
@@ -25,7 +25,7 @@ struct rs_sampler {
 	pthread_cond_t changed;
 	bool opened, stopping, ended, abandoned;
 	struct rs_sample *first;
-	struct rs_sample_queue *sample_queue;
+	struct rs_sample_queue *queue;
 	int64_t row_ns;
 	int64_t busy_since_ns; /* 0 between reads. */
 	struct rs_pace pace;
@@ -42,7 +42,7 @@ static void wait_for(struct rs_sampler *sampler, const bool *flag, int64_t deadl
 		;
 }
 
-static void raise_flag(struct rs_sampler *sampler, bool *flag)
+static void set_flag(struct rs_sampler *sampler, bool *flag)
 {
 	pthread_mutex_lock(&sampler->lock);
 	*flag = true;
@@ -96,7 +96,7 @@ static struct rs_sample *sample_once(struct rs_sampler *sampler)
 	return sample;
 }
 
-/* Leaves the first sweep, or the reason for none. Returns whether a backend is open. */
+/* Stores the first sample, or the reason for none. Returns whether a backend is open. */
 static bool open_backend(struct rs_sampler *sampler)
 {
 	struct rs_sample *first = NULL;
@@ -118,12 +118,11 @@ static bool open_backend(struct rs_sampler *sampler)
 			sampler->ops->close(sampler->state);
 	}
 	sampler->first = first;
-	raise_flag(sampler, &sampler->opened);
+	set_flag(sampler, &sampler->opened);
 	return first != NULL;
 }
 
-/* With the lock held, which it gives up meanwhile. A sweep that fails is made up for by the next.
- */
+/* With the lock held, which it releases for the read. The next sample covers one that fails. */
 static void deliver_sample(struct rs_sampler *sampler, int64_t delay_ns)
 {
 	struct rs_sample *sample;
@@ -133,29 +132,28 @@ static void deliver_sample(struct rs_sampler *sampler, int64_t delay_ns)
 		rs_sleep_ns(delay_ns);
 	sample = sample_once(sampler);
 	pthread_mutex_lock(&sampler->lock);
-	if (sample && sampler->sample_queue)
-		rs_sample_queue_put(sampler->sample_queue, sample);
+	if (sample && sampler->queue)
+		rs_sample_queue_put(sampler->queue, sample);
 	else
 		rs_sample_destroy(sample);
 }
 
 static void keep_reading(struct rs_sampler *sampler)
 {
-	int64_t due_ns;
+	int64_t next_ns;
 
 	pthread_mutex_lock(&sampler->lock);
-	while (!sampler->sample_queue && !sampler->stopping)
+	while (!sampler->queue && !sampler->stopping)
 		pthread_cond_wait(&sampler->changed, &sampler->lock);
-	due_ns = sampler->pace.last_read_ns;
+	next_ns = sampler->pace.last_read_ns;
 	while (!sampler->stopping) {
-		due_ns = rs_pace_next_ns(&sampler->pace, sampler->row_ns, due_ns, rs_now_ns());
-		wait_for(sampler, &sampler->stopping, due_ns);
+		next_ns = rs_pace_next_ns(&sampler->pace, sampler->row_ns, next_ns, rs_now_ns());
+		wait_for(sampler, &sampler->stopping, next_ns);
 		if (!sampler->stopping)
 			deliver_sample(sampler, 0);
 	}
-	/* The last sweep must see all of the traffic, so it waits out a cache. */
-	if (sampler->sample_queue &&
-	    rs_now_ns() - sampler->pace.last_read_ns >= sampler->floor_pace_ns)
+	/* The last sample must see all of the traffic, so it waits for a cache to expire. */
+	if (sampler->queue && rs_now_ns() - sampler->pace.last_read_ns >= sampler->floor_pace_ns)
 		deliver_sample(sampler,
 			       sampler->min_pace_ns < MAX_CACHE_WAIT_NS ? sampler->min_pace_ns : 0);
 	pthread_mutex_unlock(&sampler->lock);
@@ -230,7 +228,7 @@ struct rs_sampler *rs_sampler_create(const struct rs_source_ops *const *backends
 
 static int stuck(const struct rs_sampler *sampler, struct rs_error *err)
 {
-	return rs_fail(err, ETIMEDOUT, "look for the driver's complaints in dmesg",
+	return rs_fail(err, ETIMEDOUT, "look for the driver's errors in dmesg",
 		       "reading %s has taken over %.0f s", sampler->backends[0]->source,
 		       rs_seconds(RS_STUCK_NS));
 }
@@ -258,12 +256,11 @@ const struct rs_source_ops *rs_sampler_ops(const struct rs_sampler *sampler)
 	return sampler->ops;
 }
 
-void rs_sampler_run(struct rs_sampler *sampler, int64_t pace_ns,
-		    struct rs_sample_queue *sample_queue)
+void rs_sampler_run(struct rs_sampler *sampler, int64_t pace_ns, struct rs_sample_queue *queue)
 {
 	pthread_mutex_lock(&sampler->lock);
 	sampler->row_ns = pace_ns;
-	sampler->sample_queue = sample_queue;
+	sampler->queue = queue;
 	pthread_cond_broadcast(&sampler->changed);
 	pthread_mutex_unlock(&sampler->lock);
 }
@@ -281,7 +278,7 @@ int rs_sampler_check(struct rs_sampler *sampler, struct rs_error *err)
 	pthread_mutex_lock(&sampler->lock);
 	if (is_stuck(sampler)) {
 		ret = stuck(sampler, err);
-	} else if (sampler->failures_in_a_row >= FAILURES_TO_TELL) {
+	} else if (sampler->failures_in_a_row >= FAILURES_TO_REPORT) {
 		*err = sampler->why;
 		ret = -err->code;
 	}
@@ -303,7 +300,7 @@ json_t *rs_sampler_to_json(struct rs_sampler *sampler)
 
 void rs_sampler_stop(struct rs_sampler *sampler)
 {
-	raise_flag(sampler, &sampler->stopping);
+	set_flag(sampler, &sampler->stopping);
 }
 
 void rs_sampler_destroy(struct rs_sampler *sampler, int64_t deadline_ns)
@@ -316,7 +313,7 @@ void rs_sampler_destroy(struct rs_sampler *sampler, int64_t deadline_ns)
 		wait_for(sampler, &sampler->ended, deadline_ns);
 	ended = sampler->ended;
 	sampler->abandoned = !ended;
-	sampler->sample_queue = NULL;
+	sampler->queue = NULL;
 	pthread_mutex_unlock(&sampler->lock);
 	if (ended) {
 		pthread_join(thread, NULL);

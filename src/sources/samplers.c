@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "name_tables.h"
 #include "sampler_thread.h"
-#include "source_table.h"
 #include "sources/host_info.h"
 #include "sources/netdev.h"
 
@@ -21,7 +20,7 @@ struct source {
 };
 
 struct rs_samplers {
-	struct rs_sample_queue *sample_queue;
+	struct rs_sample_queue *queue;
 	char port_name[RS_NAME_SIZE + 16], description[192];
 	struct source sources[];
 };
@@ -172,8 +171,7 @@ static void report_missing(const struct rs_samplers *samplers, const struct rs_s
 }
 
 struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, int64_t pace_ns,
-					    int64_t rtnl_pace_ns,
-					    struct rs_sample_queue *sample_queue,
+					    int64_t rtnl_pace_ns, struct rs_sample_queue *queue,
 					    const struct rs_notifier *notifier,
 					    struct rs_error *err)
 {
@@ -189,7 +187,7 @@ struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, i
 		rs_samplers_stop(samplers);
 		return NULL;
 	}
-	samplers->sample_queue = sample_queue;
+	samplers->queue = queue;
 	rs_append(samplers->port_name, sizeof(samplers->port_name), "%s/%u", port->device,
 		  port->port);
 	working = take_first_samples(samplers, notifier);
@@ -199,17 +197,17 @@ struct rs_samplers *rs_samplers_start_paced(const struct rs_source_port *port, i
 
 		working = first->next;
 		first->next = NULL;
-		rs_sample_queue_put(sample_queue, first);
+		rs_sample_queue_put(queue, first);
 	}
 	rs_samplers_set_pace(samplers, pace_ns);
 	return samplers;
 }
 
 struct rs_samplers *rs_samplers_start(const struct rs_source_port *port, int64_t pace_ns,
-				      struct rs_sample_queue *sample_queue,
+				      struct rs_sample_queue *queue,
 				      const struct rs_notifier *notifier, struct rs_error *err)
 {
-	return rs_samplers_start_paced(port, pace_ns, 0, sample_queue, notifier, err);
+	return rs_samplers_start_paced(port, pace_ns, 0, queue, notifier, err);
 }
 
 const char *rs_samplers_describe(const struct rs_samplers *samplers)
@@ -254,8 +252,7 @@ void rs_samplers_set_pace(struct rs_samplers *samplers, int64_t pace_ns)
 {
 	for (size_t s = 0; samplers && s < rs_source_count; s++)
 		if (samplers->sources[s].running)
-			rs_sampler_run(samplers->sources[s].sampler, pace_ns,
-				       samplers->sample_queue);
+			rs_sampler_run(samplers->sources[s].sampler, pace_ns, samplers->queue);
 }
 
 void rs_samplers_stop(struct rs_samplers *samplers)

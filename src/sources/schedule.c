@@ -1,6 +1,7 @@
 #include "schedule.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -10,26 +11,22 @@
  * fiftieth if it holds RTNL.
  */
 enum { PACE_PER_COST = 10, PACE_PER_RTNL_COST = 50 };
-/* The first read also pays for cold caches, so its cost is believed only so far. */
+/* The first read also pays for cold caches, so its cost is capped. */
 #define MAX_FIRST_COST_NS RS_MS
 
 struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t min_ns)
 {
-	return (struct rs_pace){
-		.min_ns = min_ns,
-		.holds_rtnl = ops->holds_rtnl,
-	};
+	return (struct rs_pace){ .min_ns = min_ns, .holds_rtnl = ops->holds_rtnl };
 }
 
-/* Down at once, up slowly: one slow sweep is more often us being preempted. */
+/* Down at once, up slowly: one slow read usually means that we were preempted. */
 static int64_t usual_cost_ns(const struct rs_pace *pace, int64_t cost_ns)
 {
 	int64_t usual_ns = pace->usual_cost_ns;
 
 	if (!pace->reads)
-		return cost_ns < MAX_FIRST_COST_NS ? cost_ns : MAX_FIRST_COST_NS;
-	if (cost_ns > 2 * usual_ns + 100 * RS_US)
-		cost_ns = 2 * usual_ns + 100 * RS_US;
+		return MIN(cost_ns, MAX_FIRST_COST_NS);
+	cost_ns = MIN(cost_ns, 2 * usual_ns + 100 * RS_US);
 	return cost_ns < usual_ns ? cost_ns : (usual_ns + cost_ns) / 2;
 }
 
@@ -40,8 +37,7 @@ void rs_pace_count(struct rs_pace *pace, int64_t start_ns, int64_t cost_ns, bool
 		pace->first_read_ns = start_ns;
 	pace->last_read_ns = start_ns;
 	pace->total_cost_ns += cost_ns;
-	if (cost_ns > pace->max_cost_ns)
-		pace->max_cost_ns = cost_ns;
+	pace->max_cost_ns = MAX(pace->max_cost_ns, cost_ns);
 	pace->failures += failed;
 }
 
@@ -50,7 +46,7 @@ void rs_pace_count(struct rs_pace *pace, int64_t start_ns, int64_t cost_ns, bool
  * slowest. That may be mostly waits for the lock, and alone never makes the pace longer than a
  * second.
  */
-static int64_t affordable_ns(const struct rs_pace *pace)
+static int64_t min_ns_for_cost(const struct rs_pace *pace)
 {
 	int64_t by_usual_ns =
 		pace->usual_cost_ns * (pace->holds_rtnl ? PACE_PER_RTNL_COST : PACE_PER_COST);
@@ -59,21 +55,19 @@ static int64_t affordable_ns(const struct rs_pace *pace)
 	if (pace->holds_rtnl && pace->reads > 1)
 		by_mean_ns = (pace->total_cost_ns - pace->max_cost_ns) / (pace->reads - 1) *
 			     PACE_PER_RTNL_COST;
-	if (by_mean_ns > RS_SECOND)
-		by_mean_ns = RS_SECOND;
-	return by_mean_ns > by_usual_ns ? by_mean_ns : by_usual_ns;
+	return MAX(MIN(by_mean_ns, RS_SECOND), by_usual_ns);
 }
 
-int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t due_ns, int64_t now_ns)
+int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t next_ns, int64_t now_ns)
 {
-	int64_t min_ns = affordable_ns(pace), step_ns = row_ns;
+	int64_t min_ns = min_ns_for_cost(pace), step_ns = row_ns;
 
 	if (min_ns < pace->min_ns)
 		min_ns = pace->min_ns;
-	/* A whole number of rows, so that readings do not beat against them. */
+	/* A whole number of rows, so that readings do not alias with them. */
 	if (min_ns > row_ns)
 		step_ns *= (min_ns + row_ns - 1) / row_ns;
-	return due_ns + step_ns * (1 + (now_ns > due_ns ? (now_ns - due_ns) / step_ns : 0));
+	return next_ns + step_ns * (1 + (now_ns > next_ns ? (now_ns - next_ns) / step_ns : 0));
 }
 
 json_t *rs_pace_to_json(const struct rs_pace *pace)

@@ -1,4 +1,4 @@
-/* What a source's reads have cost, and so when the next one is due. It reads no clock. */
+/* What a source's reads have cost, and so when to do the next one. It reads no clock. */
 #ifndef RS_SOURCES_SCHEDULE_H
 #define RS_SOURCES_SCHEDULE_H
 
@@ -16,8 +16,9 @@ struct rs_pace {
 
 struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t min_ns);
 void rs_pace_count(struct rs_pace *pace, int64_t start_ns, int64_t cost_ns, bool failed);
-/* After @now_ns, and a whole number of rows after the read that was due at @due_ns. */
-int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t due_ns, int64_t now_ns);
+/* After @now_ns, and a whole number of rows after the read scheduled for @next_ns. */
+int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t next_ns,
+			int64_t now_ns);
 json_t *rs_pace_to_json(const struct rs_pace *pace);
 
 #endif

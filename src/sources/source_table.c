@@ -1,6 +1,6 @@
-#include "source_table.h"
-
+/* The list of counter sources. */
 #include "base/text.h"
+#include "sources/source.h"
 
 extern const struct rs_source_ops rs_netlink_driver_source, rs_sysfs_driver_source,
 	rs_sysfs_port_source, rs_ethtool_source, rs_standard_source, rs_netdev_source;
