@@ -7,10 +7,7 @@
 #define RS_FLEET_KIND "fleet"
 #define RS_RANK_PREFIX "rank-"
 #define RS_RANKS_LOG "ranks.log"
-/*
- * Rank 0's copies are kept apart, since on a shared file system the ranks' own folders are there
- * too.
- */
+/* Rank 0's copies are kept apart: on a shared file system the ranks' own folders are there too. */
 #define RS_GATHERED_FOLDER "gathered"
 
 enum { RS_MAX_RANK_FOLDERS = 64, RS_RANK_FOLDER_SIZE = 96 };

@@ -21,6 +21,9 @@ bool rs_sysfs_read_integer(const char *path, int64_t *value);
 /* Whether the file's first line is @text. */
 bool rs_sysfs_holds(const char *path, const char *text);
 
+/* The last part of the path that @link leads to, or "". */
+struct rs_path rs_sysfs_link_name(struct rs_path link);
+
 /* Visits each RDMA port, in the order of their names. */
 void rs_sysfs_visit_ports(const char *sysfs,
 			  void (*visit)(void *context, const struct rs_source_port *port),

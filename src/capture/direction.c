@@ -40,8 +40,7 @@ static void find_span(const struct rs_flows *flows, struct rs_payload_direction 
 	uint64_t max = 0;
 
 	for (const struct rs_flow_counts *flow = flows->list; flow < end; flow++)
-		if (payload_of(flow, direction) > max)
-			max = payload_of(flow, direction);
+		max = MAX(max, payload_of(flow, direction));
 	direction->first_ns = max ? INT64_MAX : 0;
 	for (const struct rs_flow_counts *flow = flows->list; flow < end; flow++) {
 		if (payload_of(flow, direction) <= max / MINOR_QP_DIVISOR)

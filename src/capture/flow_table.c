@@ -1,6 +1,5 @@
 #include "flow_table.h"
 
-#include <arpa/inet.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -93,22 +92,17 @@ void rs_flows_add(struct rs_flows *flows, const struct rs_packet *packet, int64_
 		follow_psns(flows, flow, packet);
 }
 
-struct rs_address_text rs_format_address(const uint8_t *address)
+struct rs_gid_text rs_format_address(const uint8_t *address)
 {
-	struct rs_address_text out;
 	struct in6_addr ipv6;
 
 	memcpy(&ipv6, address, sizeof(ipv6));
-	if (IN6_IS_ADDR_V4MAPPED(&ipv6))
-		inet_ntop(AF_INET, &ipv6.s6_addr32[3], out.text, sizeof(out.text));
-	else
-		inet_ntop(AF_INET6, &ipv6, out.text, sizeof(out.text));
-	return out;
+	return rs_format_gid(&ipv6);
 }
 
-struct rs_address_text rs_format_source(const struct rs_flow_key *key)
+struct rs_gid_text rs_format_source(const struct rs_flow_key *key)
 {
-	struct rs_address_text out = { "" };
+	struct rs_gid_text out = { "" };
 
 	if (key->qp != RS_NO_QP)
 		return rs_format_address(key->source);

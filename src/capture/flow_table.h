@@ -2,10 +2,10 @@
 #ifndef RS_CAPTURE_FLOW_TABLE_H
 #define RS_CAPTURE_FLOW_TABLE_H
 
-#include <netinet/in.h>
 #include <stdio.h>
 
 #include "packet.h"
+#include "ports/ports.h"
 
 #define RS_FLOWS_FILE "capture.csv"
 
@@ -62,12 +62,8 @@ void rs_flows_write_header(FILE *out);
 /* A row for each flow that changed. Past RS_MAX_FLOW_ROWS, all waits for the @last call. */
 void rs_flows_write_rows(struct rs_flows *flows, FILE *out, int64_t time_ns, bool last);
 
-struct rs_address_text {
-	char text[INET6_ADDRSTRLEN];
-};
-
-struct rs_address_text rs_format_address(const uint8_t *address);
-struct rs_address_text rs_format_source(const struct rs_flow_key *key);
+struct rs_gid_text rs_format_address(const uint8_t *address);
+struct rs_gid_text rs_format_source(const struct rs_flow_key *key);
 
 /* All that one address sends, or all that it receives. */
 struct rs_payload_direction {

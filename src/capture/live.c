@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "base/thread.h"
 #include "device.h"
 #include "packet_stats.h"

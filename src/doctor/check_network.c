@@ -62,9 +62,8 @@ static void fix_subnet(json_t *fix, const json_t *members, bool routed)
 {
 	const json_t *member;
 	char subnet[160];
-	size_t i;
 
-	json_array_foreach(members, i, member) {
+	for (size_t i = 0; (member = json_array_get(members, i)); i++) {
 		snprintf(subnet, sizeof(subnet), "%s/%d", word(member, "network"),
 			 (int)rs_fact(member, "prefix_bits"));
 		/* The one that the main table favours too: a link that flaps changes the order. */
@@ -136,9 +135,8 @@ static void check_subnet(const struct rs_subject *subject, const json_t *members
 void rs_check_subnets(const struct rs_subject *subject, const json_t *subnets)
 {
 	const json_t *members;
-	size_t i;
 
-	json_array_foreach(subnets, i, members)
+	for (size_t i = 0; (members = json_array_get(subnets, i)); i++)
 		check_subnet(subject, members);
 }
 
@@ -249,9 +247,8 @@ static void check_path(const struct rs_subject *local, const json_t *path)
 static bool has_a_pair(const json_t *report)
 {
 	const json_t *pair;
-	size_t i;
 
-	json_array_foreach(json_object_get(report, "pairs"), i, pair)
+	for (size_t i = 0; (pair = rs_json_get_item(report, "pairs", i)); i++)
 		if (json_object_get(pair, RS_THERE))
 			return true;
 	return false;

@@ -3,7 +3,6 @@
 
 #include "analysis/wire_format.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "findings.h"
 #include "flow/flow.h"
 
@@ -142,9 +141,8 @@ static bool is_bond_backup(const struct rs_subject *subject)
 {
 	const json_t *host = rs_facts_of_host(subject->report, subject->host), *port;
 	const char *bond = rs_json_get_text(subject->port, "bond");
-	size_t i;
 
-	json_array_foreach(json_object_get(host, "ports"), i, port)
+	for (size_t i = 0; (port = rs_json_get_item(host, "ports", i)); i++)
 		if (bond[0] && (rs_json_text_is(port, "netdev", bond) ||
 				rs_json_text_is(port, "lower_netdev", bond)))
 			return true;

@@ -11,16 +11,17 @@ enum { DSCP_SHIFT = 2, NO_OVERRIDE = 256, RECEIVER_SHIFT = 8, USUAL_DSCP = 26, C
 struct rail {
 	struct rs_subject subject;
 	struct rs_qos qos;
-	int64_t value; /* Of the aspect at hand. */
+	int dscp;      /* The one whose priority is being compared. */
+	int64_t value; /* Of the aspect being compared. */
 };
 
 struct aspect {
 	const char *id, *check;
 	enum rs_qos_part part;
 	/* RS_UNKNOWN leaves the rail out. */
-	int64_t (*value)(const struct rs_qos *qos, int dscp);
-	void (*describe)(char *out, size_t size, int64_t value, int dscp);
-	void (*fix)(json_t *fix, const struct rail *outlier, const struct rail *model, int dscp);
+	int64_t (*value)(const struct rail *rail);
+	void (*describe)(char *out, size_t size, const struct rail *rail);
+	void (*fix)(json_t *fix, const struct rail *outlier, const struct rail *model);
 };
 
 static const char *netdev_of(const struct rail *rail)
@@ -44,98 +45,93 @@ static struct rs_qos_text list_priorities(int64_t mask)
 				 mask & UINT8_MAX);
 }
 
-static int64_t priority_value(const struct rs_qos *qos, int dscp)
+static int64_t priority_value(const struct rail *rail)
 {
-	struct rs_qos unforced = *qos;
+	struct rs_qos unforced = rail->qos;
 
 	unforced.tos_override = RS_UNKNOWN;
-	return qos->trust == RS_TRUST_DSCP ? rs_qos_path(&unforced, dscp << DSCP_SHIFT).priority
-					   : RS_UNKNOWN;
+	return unforced.trust == RS_TRUST_DSCP
+		       ? rs_qos_path(&unforced, rail->dscp << DSCP_SHIFT).priority
+		       : RS_UNKNOWN;
 }
 
-static void describe_priority(char *out, size_t size, int64_t value, int dscp)
+static void describe_priority(char *out, size_t size, const struct rail *rail)
 {
-	snprintf(out, size, "maps DSCP %d to priority %d", dscp, (int)value);
+	snprintf(out, size, "maps DSCP %d to priority %d", rail->dscp, (int)rail->value);
 }
 
-static void fix_priority(json_t *fix, const struct rail *outlier, const struct rail *model,
-			 int dscp)
+static void fix_priority(json_t *fix, const struct rail *outlier, const struct rail *model)
 {
-	rs_fix(fix, "sudo dcb app replace dev %s dscp-prio %d:%d", netdev_of(outlier), dscp,
-	       (int)priority_value(&model->qos, dscp));
+	rs_fix(fix, "sudo dcb app replace dev %s dscp-prio %d:%d", netdev_of(outlier), model->dscp,
+	       (int)priority_value(model));
 }
 
-static int64_t trust_value(const struct rs_qos *qos, int dscp)
+static int64_t trust_value(const struct rail *rail)
 {
-	(void)dscp;
-	return qos->trust;
+	return rail->qos.trust;
 }
 
-static void describe_trust(char *out, size_t size, int64_t value, int dscp)
+static void describe_trust(char *out, size_t size, const struct rail *rail)
 {
-	(void)dscp;
-	snprintf(out, size, "trusts %s", value == RS_TRUST_DSCP ? "DSCP" : "PCP");
+	snprintf(out, size, "trusts %s", rail->value == RS_TRUST_DSCP ? "DSCP" : "PCP");
 }
 
 /* Drivers trust DSCP for as long as there is an entry for one. */
-static void fix_trust(json_t *fix, const struct rail *outlier, const struct rail *model, int dscp)
+static void fix_trust(json_t *fix, const struct rail *outlier, const struct rail *model)
 {
-	dscp = default_tos(&model->qos) >> DSCP_SHIFT;
+	int dscp = default_tos(&model->qos) >> DSCP_SHIFT;
+	struct rail entry = *model;
+
 	if (model->value != RS_TRUST_DSCP) {
 		rs_fix(fix, "sudo dcb app flush dev %s dscp-prio", netdev_of(outlier));
 		return;
 	}
-	fix_priority(fix, outlier, model, dscp ? dscp : USUAL_DSCP);
+	entry.dscp = dscp ? dscp : USUAL_DSCP;
+	fix_priority(fix, outlier, &entry);
 	/* mlx5 leaves a DSCP on priority 0 once its entry has been deleted, as by that flush. */
+	entry.dscp = CNP_DSCP;
 	if (dscp != CNP_DSCP)
-		fix_priority(fix, outlier, model, CNP_DSCP);
+		fix_priority(fix, outlier, &entry);
 }
 
-static int64_t override_value(const struct rs_qos *qos, int dscp)
+static int64_t override_value(const struct rail *rail)
 {
-	(void)dscp;
-	if (qos->tos_override != RS_UNKNOWN)
-		return qos->tos_override;
-	return qos->unseen[RS_QOS_OVERRIDE].why[0] ? RS_UNKNOWN : NO_OVERRIDE;
+	if (rail->qos.tos_override != RS_UNKNOWN)
+		return rail->qos.tos_override;
+	return rail->qos.unseen[RS_QOS_OVERRIDE].why[0] ? RS_UNKNOWN : NO_OVERRIDE;
 }
 
-static void describe_override(char *out, size_t size, int64_t value, int dscp)
+static void describe_override(char *out, size_t size, const struct rail *rail)
 {
-	(void)dscp;
-	if (value == NO_OVERRIDE)
+	if (rail->value == NO_OVERRIDE)
 		snprintf(out, size, "forces no ToS");
 	else
-		snprintf(out, size, "forces ToS %d (DSCP %d)", (int)value,
-			 (int)value >> DSCP_SHIFT);
+		snprintf(out, size, "forces ToS %d (DSCP %d)", (int)rail->value,
+			 (int)rail->value >> DSCP_SHIFT);
 }
 
-static void fix_override(json_t *fix, const struct rail *outlier, const struct rail *model,
-			 int dscp)
+static void fix_override(json_t *fix, const struct rail *outlier, const struct rail *model)
 {
-	(void)dscp;
 	rs_fix(fix, "echo %d | sudo tee /sys/class/infiniband/%s/tc/%d/traffic_class",
 	       (int)model->qos.tos_override, device_of(outlier),
 	       (int)rs_fact(outlier->subject.port, "port"));
 }
 
-static int64_t pfc_value(const struct rs_qos *qos, int dscp)
+static int64_t pfc_value(const struct rail *rail)
 {
-	(void)dscp;
-	return qos->pfc;
+	return rail->qos.pfc;
 }
 
-static void describe_pfc(char *out, size_t size, int64_t value, int dscp)
+static void describe_pfc(char *out, size_t size, const struct rail *rail)
 {
-	(void)dscp;
-	snprintf(out, size, "has PFC on %s%s", value ? "priority " : "no priority",
-		 value ? list_priorities(value).text : "");
+	snprintf(out, size, "has PFC on %s%s", rail->value ? "priority " : "no priority",
+		 rail->value ? list_priorities(rail->value).text : "");
 }
 
-static void fix_pfc(json_t *fix, const struct rail *outlier, const struct rail *model, int dscp)
+static void fix_pfc(json_t *fix, const struct rail *outlier, const struct rail *model)
 {
 	char on[64] = "";
 
-	(void)dscp;
 	for (int priority = 0; priority < RS_PRIORITIES; priority++)
 		if (model->value >> priority & 1)
 			rs_append(on, sizeof(on), " %d:on", priority);
@@ -143,24 +139,22 @@ static void fix_pfc(json_t *fix, const struct rail *outlier, const struct rail *
 	       netdev_of(outlier), on);
 }
 
-static int64_t ecn_value(const struct rs_qos *qos, int dscp)
+static int64_t ecn_value(const struct rail *rail)
 {
-	(void)dscp;
-	if (qos->ecn_sender == RS_UNKNOWN || qos->ecn_receiver == RS_UNKNOWN)
+	if (rail->qos.ecn_sender == RS_UNKNOWN || rail->qos.ecn_receiver == RS_UNKNOWN)
 		return RS_UNKNOWN;
-	return qos->ecn_sender | qos->ecn_receiver << RECEIVER_SHIFT;
+	return rail->qos.ecn_sender | rail->qos.ecn_receiver << RECEIVER_SHIFT;
 }
 
-static void describe_ecn(char *out, size_t size, int64_t value, int dscp)
+static void describe_ecn(char *out, size_t size, const struct rail *rail)
 {
-	(void)dscp;
 	snprintf(out, size, "has ECN on priorities %s as a sender and %s as a receiver",
-		 list_priorities(value).text, list_priorities(value >> RECEIVER_SHIFT).text);
+		 list_priorities(rail->value).text,
+		 list_priorities(rail->value >> RECEIVER_SHIFT).text);
 }
 
-static void fix_ecn(json_t *fix, const struct rail *outlier, const struct rail *model, int dscp)
+static void fix_ecn(json_t *fix, const struct rail *outlier, const struct rail *model)
 {
-	(void)dscp;
 	/* Broadcom's driver has one switch for all, and NVIDIA's one for each role and priority. */
 	if (strcmp(outlier->qos.algorithm, "DCQCN") != 0) {
 		rs_fix(fix,
@@ -191,9 +185,10 @@ static const struct aspect aspects[] = {
 };
 
 /* Breaks ties: a port that someone has set up for RoCE is likelier to be right. */
-static int roce_setup_score(const struct rs_qos *qos)
+static int roce_setup_score(const struct rail *rail)
 {
-	int64_t ecn = ecn_value(qos, 0);
+	const struct rs_qos *qos = &rail->qos;
+	int64_t ecn = ecn_value(rail);
 	int lossless = rs_qos_path(qos, default_tos(qos)).pfc == 1;
 
 	return (qos->trust == RS_TRUST_DSCP) + (qos->pfc > 0) + lossless +
@@ -221,8 +216,7 @@ static const struct rail *choose_reference(const struct rs_queue *rails)
 
 		if (rail->value == RS_UNKNOWN || count < max)
 			continue;
-		if (!model || count > max ||
-		    roce_setup_score(&rail->qos) > roce_setup_score(&model->qos))
+		if (!model || count > max || roce_setup_score(rail) > roce_setup_score(model))
 			model = rail;
 		max = count;
 	}
@@ -253,8 +247,10 @@ static void compare(const struct rs_queue *rails, const struct aspect *aspect, i
 	const struct rail *model;
 	struct rail *rail;
 
-	for (size_t i = 0; (rail = rs_queue_at(rails, i)); i++)
-		rail->value = aspect->value(&rail->qos, dscp);
+	for (size_t i = 0; (rail = rs_queue_at(rails, i)); i++) {
+		rail->dscp = dscp;
+		rail->value = aspect->value(rail);
+	}
 	model = choose_reference(rails);
 	for (size_t i = 0; model && (rail = rs_queue_at(rails, i)); i++) {
 		char own[128], usual[128], others[48] = "";
@@ -262,8 +258,8 @@ static void compare(const struct rs_queue *rails, const struct aspect *aspect, i
 
 		if (rail->value == RS_UNKNOWN || rail->value == model->value)
 			continue;
-		aspect->describe(own, sizeof(own), rail->value, dscp);
-		aspect->describe(usual, sizeof(usual), model->value, dscp);
+		aspect->describe(own, sizeof(own), rail);
+		aspect->describe(usual, sizeof(usual), model);
 		if (more)
 			snprintf(others, sizeof(others), ", like %zu more,", more);
 		aspect->fix(rs_find(&rail->subject, severity_of(rails, rail), aspect->id,
@@ -274,7 +270,7 @@ static void compare(const struct rs_queue *rails, const struct aspect *aspect, i
 					    ? "the same"
 					    : "the other",
 				    others, usual),
-			    rail, model, dscp);
+			    rail, model);
 	}
 }
 
@@ -289,7 +285,7 @@ static void check_alone(const struct rail *rail)
 	for (size_t i = 0; i < RS_COUNT_OF(aspects); i++) {
 		const char *why = qos->unseen[aspects[i].part].why;
 
-		if (aspects[i].value(qos, 0) == RS_UNKNOWN)
+		if (aspects[i].value(rail) == RS_UNKNOWN)
 			rs_leave_unchecked(&rail->subject, aspects[i].check,
 					   why[0] ? why : "the driver does not report it");
 	}
@@ -315,7 +311,7 @@ static void add_rails(struct rs_queue *rails, json_t *report, const char *host)
 		if (rs_json_text_is(port, "link_layer", "Ethernet") &&
 		    !rs_json_text_is(port, "state", "Down")) {
 			const json_t *qos = json_object_get(port, "qos");
-			struct rail rail = { { report, host, port }, rs_qos_from_json(qos), 0 };
+			struct rail rail = { { report, host, port }, .qos = rs_qos_from_json(qos) };
 
 			if (qos)
 				rs_queue_push(rails, &rail);

@@ -49,7 +49,6 @@ static void check_server(json_t *report)
 				remote = { report, RS_THERE, NULL };
 	const char *why = rs_json_get_text(server, "why"),
 		   *remedy = rs_json_get_text(server, "remedy");
-	int tcp_port = (int)rs_fact(server, "tcp_port");
 
 	if (rs_json_get_flag(server, "refused"))
 		rs_fix(rs_find(&remote, RS_ERROR, "server-refuses", "It is not examined: %s; %s.",
@@ -58,7 +57,7 @@ static void check_server(json_t *report)
 	else if (why[0])
 		rs_fix(rs_find(&remote, RS_ERROR, "server-unreachable",
 			       "It is not examined: %s; %s.", why, remedy),
-		       "rocescope serve -p %d", tcp_port);
+		       "rocescope serve -p %d", (int)rs_fact(server, "tcp_port"));
 	if (!server)
 		rs_leave_unchecked(
 			&local, "far-end",
@@ -73,13 +72,12 @@ static void check_server(json_t *report)
 void rs_judge(json_t *report)
 {
 	const json_t *pair;
-	size_t i;
 
 	json_object_update_new(report, json_pack("{s[] s[]}", "findings", "unchecked"));
 	check_host(report, RS_HERE);
 	check_host(report, RS_THERE);
 	check_server(report);
-	json_array_foreach(json_object_get(report, "pairs"), i, pair)
+	for (size_t i = 0; (pair = rs_json_get_item(report, "pairs", i)); i++)
 		rs_check_pair(report, pair);
 	rs_check_qos(report);
 }

@@ -61,12 +61,11 @@ static int64_t largest_carried(struct session *session, int fd, const struct rs_
 
 	for (int round = 0; round < MAX_ROUNDS && !session->failure.code; round++) {
 		json_t *answer, *received;
-		size_t i;
 
 		rs_path_send(fd, target, mtu_bytes);
 		rs_sleep_ns(ROUND_NS);
 		answer = ask(session, "heard", json_object());
-		json_array_foreach(json_object_get(answer, "heard"), i, received) {
+		for (size_t i = 0; (received = rs_json_get_item(answer, "heard", i)); i++) {
 			int64_t bytes = json_integer_value(received);
 
 			short_datagrams += bytes == RS_MIN_MTU_BYTES;
@@ -147,9 +146,7 @@ static void examine_pair(struct session *session, const struct rs_pairing *pair,
 	json_decref(answer);
 }
 
-/*
- * Among several ports, one with no match of its own may not be intended to reach that host at all.
- */
+/* Among several ports, one without a match may not be intended to reach that host at all. */
 static bool is_intended(const struct session *session, const struct rs_pairing *pair)
 {
 	return session->ports.count == 1 ||

@@ -44,9 +44,9 @@ const json_t *rs_facts_of_host(const json_t *report, const char *host)
 const json_t *rs_facts_of_end(const json_t *report, const char *host, const json_t *end)
 {
 	const json_t *port;
-	size_t i;
 
-	json_array_foreach(json_object_get(rs_facts_of_host(report, host), "ports"), i, port)
+	for (size_t i = 0; (port = rs_json_get_item(rs_facts_of_host(report, host), "ports", i));
+	     i++)
 		if (is_same_port(port, end))
 			return port;
 	return NULL;
@@ -55,9 +55,8 @@ const json_t *rs_facts_of_end(const json_t *report, const char *host, const json
 const json_t *rs_partner(const struct rs_subject *subject)
 {
 	const json_t *pair;
-	size_t i;
 
-	json_array_foreach(json_object_get(subject->report, "pairs"), i, pair)
+	for (size_t i = 0; (pair = rs_json_get_item(subject->report, "pairs", i)); i++)
 		if (is_same_port(json_object_get(pair, subject->host), subject->port))
 			return json_object_get(pair, strcmp(subject->host, RS_HERE) == 0 ? RS_THERE
 											 : RS_HERE);
@@ -92,9 +91,8 @@ size_t rs_count_findings(const json_t *report, enum rs_severity severity)
 bool rs_has_finding(const json_t *report, const char *host, const char *id)
 {
 	const json_t *finding;
-	size_t i;
 
-	json_array_foreach(json_object_get(report, "findings"), i, finding)
+	for (size_t i = 0; (finding = rs_json_get_item(report, "findings", i)); i++)
 		if (rs_json_text_is(finding, "id", id) && rs_json_text_is(finding, "host", host))
 			return true;
 	return false;

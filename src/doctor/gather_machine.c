@@ -48,14 +48,13 @@ static void visit_cpu(void *context, const char *name)
 {
 	struct cpus *cpus = context;
 	char governor[32];
-	int64_t count;
 
 	if (!rs_read_line(rs_path("%s/%s/cpufreq/scaling_governor", cpus->folder.text, name).text,
 			  governor, sizeof(governor)))
 		return;
 	rs_copy_printable(governor, sizeof(governor), governor);
-	count = rs_json_get_integer(cpus->counts, governor);
-	json_object_set_new(cpus->counts, governor, json_integer(count + 1));
+	json_object_set_new(cpus->counts, governor,
+			    json_integer(rs_json_get_integer(cpus->counts, governor) + 1));
 }
 
 void rs_gather_governors(json_t *host, const char *sysfs)

@@ -4,7 +4,6 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "gatherers.h"
 #include "qos/qos.h"
 #include "sources/host_info.h"
@@ -75,13 +74,14 @@ static void add_state(json_t *facts, const char *key, const char *const names[ST
 
 static const char *link_layer(const struct rs_source_port *at, const struct rs_port *port)
 {
-	struct line layer = read_line(rs_sysfs_port_file(at, "link_layer"));
+	struct rs_path layer = rs_sysfs_port_file(at, "link_layer");
 
 	if (strstr(read_line(rs_sysfs_device_file(at, "node_type")).text, "RNIC"))
 		return "iWARP";
-	if (strcmp(layer.text, "InfiniBand") == 0 || (port && port->infiniband))
+	if (rs_sysfs_holds(layer.text, "InfiniBand") || (port && port->infiniband))
 		return "InfiniBand";
-	return strcmp(layer.text, "Ethernet") == 0 || (port && port->roce) ? "Ethernet" : "unknown";
+	return rs_sysfs_holds(layer.text, "Ethernet") || (port && port->roce) ? "Ethernet"
+									      : "unknown";
 }
 
 static int gid_score(const struct rs_gid *gid)
@@ -180,16 +180,14 @@ static void add_lower(json_t *facts, const struct rs_source_port *at)
 
 static void add_netdev(json_t *facts, const struct rs_source_port *at)
 {
-	struct rs_path master;
 	int64_t flags;
 
 	json_object_set_new(facts, "netdev", rs_json_text(at->netdev));
 	add_lower(facts, at);
-	if (rs_exists(netdev_file(at, "bonding_slave").text) &&
-	    realpath(netdev_file(at, "master").text, master.text))
-		json_object_set_new(facts, "bond", rs_json_text(basename(master.text)));
+	if (rs_exists(netdev_file(at, "bonding_slave").text))
+		rs_json_set_text(facts, "bond", rs_sysfs_link_name(netdev_file(at, "master")).text);
 	rs_gather_number(facts, "netdev_mtu_bytes", netdev_file(at, "mtu").text);
-	if (rs_parse_integer(read_line(netdev_file(at, "flags")).text, &flags))
+	if (rs_sysfs_read_integer(netdev_file(at, "flags").text, &flags))
 		json_object_set_new(facts, "netdev_up", json_boolean(flags & IFF_UP));
 }
 

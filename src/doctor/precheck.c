@@ -66,7 +66,6 @@ int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const stru
 		&(struct rs_source_port){ sysfs, port->device, port->number, gid->netdev });
 	const struct rs_subject subject = { json_object(), RS_HERE, facts };
 	const json_t *finding;
-	size_t i;
 	int ret;
 
 	json_object_update_new(facts,
@@ -77,7 +76,7 @@ int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const stru
 			 (int64_t)rs_flow_buffer_bytes(flow) +
 				 flow->qps * flow->depth * QUEUE_BYTES_PER_MESSAGE);
 	rs_check_pcie(&subject);
-	json_array_foreach(json_object_get(subject.report, "findings"), i, finding)
+	for (size_t i = 0; (finding = rs_json_get_item(subject.report, "findings", i)); i++)
 		if (!rs_json_text_is(finding, "severity", rs_severity_name(RS_NOTE)))
 			warn(finding, notifier);
 	json_decref(subject.report);

@@ -60,7 +60,6 @@ static void print_host(FILE *out, const json_t *report, const char *name)
 {
 	const json_t *host = rs_facts_of_host(report, name), *port;
 	char line[LINE_SIZE] = "";
-	size_t i;
 
 	if (!rs_json_get_length(host, "ports"))
 		return;
@@ -68,7 +67,7 @@ static void print_host(FILE *out, const json_t *report, const char *name)
 	add_fact(line, host, " (", "sysfs", ")");
 	fputc('\n', out);
 	rs_print_paragraph(out, "Ports of %s%s", host_name(report, name), line);
-	json_array_foreach(json_object_get(host, "ports"), i, port)
+	for (size_t i = 0; (port = rs_json_get_item(host, "ports", i)); i++)
 		print_port(out, port);
 }
 
@@ -100,7 +99,6 @@ static void print_finding(FILE *out, const json_t *report, const json_t *finding
 {
 	const json_t *command;
 	char port[LINE_SIZE] = "";
-	size_t i;
 
 	add_fact(port, finding, "", "port", " of ");
 	fputc('\n', out);
@@ -109,7 +107,7 @@ static void print_finding(FILE *out, const json_t *report, const json_t *finding
 			   host_name(report, rs_json_get_text(finding, "host")));
 	rs_print_wrapped(out, "  ", "  ", rs_json_get_text(finding, "text"));
 	/* Never wrapped, so that they can be pasted. */
-	json_array_foreach(json_object_get(finding, "fix"), i, command)
+	for (size_t i = 0; (command = rs_json_get_item(finding, "fix", i)); i++)
 		fprintf(out, "%s%s\n", i ? "       " : "  fix: ", json_string_value(command));
 }
 
@@ -124,11 +122,10 @@ static void print_unchecked(FILE *out, const json_t *report)
 {
 	const json_t *list = json_object_get(report, "unchecked"), *entry;
 	char line[LINE_SIZE] = "";
-	size_t i;
 
 	if (json_array_size(list))
 		fputs("\nNot checked\n", out);
-	json_array_foreach(list, i, entry) {
+	for (size_t i = 0; (entry = json_array_get(list, i)); i++) {
 		const json_t *ports = json_object_get(entry, "ports");
 		size_t count = json_array_size(ports);
 
@@ -179,7 +176,6 @@ static void print_self_test(FILE *out, const json_t *test)
 {
 	const json_t *settings = json_object_get(test, "settings"), *check;
 	char line[LINE_SIZE] = "";
-	size_t i;
 
 	add_fact(line, test, " of rocescope ", "program_version", "");
 	add_fact(line, test, ", ", "start_utc", "");
@@ -190,7 +186,7 @@ static void print_self_test(FILE *out, const json_t *test)
 	print_nic(out, test, "local");
 	print_nic(out, test, "remote");
 	fputc('\n', out);
-	json_array_foreach(json_object_get(test, "checks"), i, check)
+	for (size_t i = 0; (check = rs_json_get_item(test, "checks", i)); i++)
 		rs_print_wrapped(out, rs_path("  %-13s", rs_json_get_text(check, "result")).text,
 				 "                 ",
 				 rs_path("%s: %s", rs_json_get_text(check, "id"),
@@ -221,10 +217,9 @@ static void print_totals(FILE *out, const json_t *report, const json_t *test)
 void rs_print_doctor(FILE *out, const json_t *report)
 {
 	const json_t *test = json_object_get(report, "self_test"), *finding;
-	size_t i;
 
 	print_totals(out, report, test);
-	json_array_foreach(json_object_get(report, "findings"), i, finding)
+	for (size_t i = 0; (finding = rs_json_get_item(report, "findings", i)); i++)
 		print_finding(out, report, finding);
 	if (test)
 		print_self_test(out, test);

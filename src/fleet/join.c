@@ -1,11 +1,10 @@
-#include "join.h"
-
+/* Connects a rank to rank 0, and authenticates both. */
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/json.h"
-#include "base/units.h"
+#include "leader_client.h"
 
 #define FIRST_PAUSE_NS (20 * RS_MS)
 #define LONGEST_PAUSE_NS RS_SECOND

@@ -38,7 +38,14 @@ struct rs_leader_client {
 	unsigned pongs;
 };
 
-/* The caller then opens its channel. */
+/*
+ * Finds rank 0, which may not be up yet, and joins with @details added to the "join". Sets
+ * @found_at to the name that led there. Close @channel afterwards, whether this fails or not.
+ */
+int rs_join(const struct rs_fleet_config *config, json_t *details, struct rs_channel *channel,
+	    const char **found_at, struct rs_error *err);
+
+/* The caller then opens its channel, with rs_join(). */
 void rs_leader_client_init(struct rs_leader_client *client, const struct rs_fleet_config *config);
 void rs_leader_client_close(struct rs_leader_client *client);
 

@@ -1,6 +1,5 @@
 /* What rank 0 does with each message from a rank. */
 #include <errno.h>
-#include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"

@@ -1,5 +1,4 @@
 /* Reads a fleet's folder: each rank's run is analysed by itself, one at a time. */
-#include <stdlib.h>
 
 #include "fleet/folder.h"
 #include "fleet/launcher_env.h"
@@ -73,13 +72,12 @@ static void shift_row(void *context, const struct rs_row *row)
 	shifter->visit(shifter->context, &shifted);
 }
 
-int rs_fleet_scan(const char *parent, const json_t *flow, struct rs_window window,
-		  rs_row_visitor *visit, void *context, struct rs_error *err)
+int rs_fleet_scan(const char *parent, const json_t *flow, rs_row_visitor *visit, void *context,
+		  struct rs_error *err)
 {
 	struct shifter shifter = { json_object_get(flow, "clock"), visit, context };
 	struct rs_path folder = rs_fullest_folder(parent, rs_json_get_text(flow, "folder"));
-	const struct rs_input input = { .path = folder.text,
-					.window = own_window(shifter.clock, window) };
+	const struct rs_input input = { .path = folder.text, .window = { -INFINITY, INFINITY } };
 	const struct rs_rows *rows;
 	struct rs_run run;
 	int ret = rs_run_open(&input, NULL, &run, err);

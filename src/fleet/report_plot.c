@@ -77,8 +77,7 @@ static int fill(struct map *map, const char *parent, struct rs_error *err)
 	for (size_t i = 0; (flow = rs_json_get_item(map->report, "flows", i)); i++) {
 		map->lane = i / map->per_lane;
 		if (!isnan(rs_fleet_mean_gbps(flow)) &&
-		    rs_fleet_scan(parent, flow, (struct rs_window){ -INFINITY, INFINITY }, add_row,
-				  map, err))
+		    rs_fleet_scan(parent, flow, add_row, map, err))
 			return -err->code;
 	}
 	return 0;

@@ -21,9 +21,9 @@ static inline double rs_fleet_mean_gbps(const json_t *flow)
 /* Where a rank's own @time_s lies on rank 0's axis, by its "clock". */
 double rs_fleet_time_s(const json_t *clock, double time_s);
 
-/* Visits the flow's rows that end within @window, with their times on rank 0's axis. */
-int rs_fleet_scan(const char *parent, const json_t *flow, struct rs_window window,
-		  rs_row_visitor *visit, void *context, struct rs_error *err);
+/* Visits the flow's rows, with their times on rank 0's axis. */
+int rs_fleet_scan(const char *parent, const json_t *flow, rs_row_visitor *visit, void *context,
+		  struct rs_error *err);
 
 /* These add to @report, whose "flows" are complete. @onsets is a queue of struct rs_onset. */
 int rs_fleet_add_shares(json_t *report, const char *parent, struct rs_error *err);

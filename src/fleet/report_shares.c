@@ -57,8 +57,7 @@ static int rate_within(const char *parent, const json_t *flow, struct rs_window 
 	*gbps = rs_fleet_mean_gbps(flow);
 	if (window.to_s - window.from_s >= (1 - SAME_SPAN) * span_s)
 		return 0;
-	if (rs_fleet_scan(parent, flow, (struct rs_window){ -INFINITY, INFINITY }, add_row_volume,
-			  &volume, err))
+	if (rs_fleet_scan(parent, flow, add_row_volume, &volume, err))
 		return -err->code;
 	*gbps = volume.gbit / volume.seconds;
 	return 0;

@@ -9,7 +9,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "fleet/folder.h"
-#include "join.h"
 #include "leader_client.h"
 #include "rank_ports.h"
 #include "rank_server.h"

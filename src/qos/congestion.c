@@ -64,14 +64,6 @@ static const char *read_ofed(const struct rs_source_port *port, struct rs_qos *q
 	return qos->parameter_count || qos->ecn_sender != RS_UNKNOWN ? "DCQCN" : NULL;
 }
 
-/* The last part of the path that @link leads to, or "". */
-static struct rs_path link_target(struct rs_path link)
-{
-	char target[PATH_MAX];
-
-	return rs_path("%s", realpath(link.text, target) ? strrchr(target, '/') + 1 : "");
-}
-
 static struct rs_path pci_file(const struct rs_source_port *port, const struct rs_qos *qos,
 			       const char *name)
 {
@@ -86,7 +78,7 @@ static const char *read_debugfs(const struct rs_source_port *port, struct rs_qos
 {
 	struct rs_path folder =
 		rs_path("%s/kernel/debug/mlx5/%s/cc_params", rs_sysfs_root(port->sysfs),
-			link_target(pci_file(port, qos, "")).text);
+			rs_sysfs_link_name(pci_file(port, qos, "")).text);
 
 	return add_parameters(qos, folder.text, "") ? "DCQCN" : NULL;
 }
@@ -123,8 +115,9 @@ static const char *read_cc_config(const struct rs_source_port *port, struct rs_q
 {
 	enum { FIRST_575XX_ID = 0x1750 };
 	struct rs_path function = pci_file(port, qos, "");
-	struct rs_path folder = rs_path("%s/kernel/debug/bnxt_re/%s/cc_config",
-					rs_sysfs_root(port->sysfs), link_target(function).text);
+	struct rs_path folder =
+		rs_path("%s/kernel/debug/bnxt_re/%s/cc_config", rs_sysfs_root(port->sysfs),
+			rs_sysfs_link_name(function).text);
 	int64_t id;
 
 	return read_broadcom(qos, folder.text, "enable_cc",
@@ -133,7 +126,7 @@ static const char *read_cc_config(const struct rs_source_port *port, struct rs_q
 
 static void explain(const struct rs_source_port *port, struct rs_qos *qos)
 {
-	struct rs_path driver = link_target(pci_file(port, qos, "driver"));
+	struct rs_path driver = rs_sysfs_link_name(pci_file(port, qos, "driver"));
 	const char *name = driver.text[0] ? driver.text : port->device;
 
 	if (rs_is_function_of_another(pci_file(port, qos, "").text))

@@ -1,7 +1,6 @@
 #include "qos/targets.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"

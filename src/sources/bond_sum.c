@@ -22,6 +22,7 @@ int rs_bond_sum_init(struct rs_bond_sum *sums, const char *source,
 {
 	*sums = (struct rs_bond_sum){
 		.source = source,
+		.port = port,
 		.netdevs = rs_physical_netdevs(port),
 		.virtual_function = rs_is_virtual_function(port),
 		.all = RS_QUEUE_OF(struct sum),
@@ -63,9 +64,7 @@ static bool is_of_one_queue(const char *name)
 	return false;
 }
 
-/*
- * A VF may list the physical port's counters and leave them at 0, which would rule out the fabric.
- */
+/* A VF may list the physical port's counters as 0, which would wrongly rule out the fabric. */
 static bool counts_the_function(const char *name)
 {
 	return strstr(name, "_vport_") || strcmp(name + strcspn(name, "_"), "_bytes") == 0;

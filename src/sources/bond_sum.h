@@ -7,6 +7,7 @@
 
 struct rs_bond_sum {
 	const char *source;
+	const struct rs_source_port *port; /* Borrowed. */
 	struct rs_netdevs netdevs;
 	bool virtual_function;
 	struct rs_queue all; /* Every name seen so far. */

@@ -21,16 +21,6 @@ static void set_short_text(json_t *facts, const char *key, const char *text)
 		json_object_set_new(facts, key, json_string(clean));
 }
 
-/* Sets the last part of the path that the link @name leads to. */
-static void set_link_target(json_t *facts, const char *key, const struct rs_source_port *port,
-			    const char *name)
-{
-	struct rs_path target;
-
-	if (realpath(rs_sysfs_device_file(port, name).text, target.text))
-		set_short_text(facts, key, strrchr(target.text, '/') + 1);
-}
-
 /* 0 if it is unknown, as without a carrier. */
 static double netdev_gbps(const struct rs_source_port *port, const char *netdev)
 {
@@ -141,8 +131,10 @@ json_t *rs_host_facts(const struct rs_source_port *port)
 		set_short_text(facts, "hostname", host.nodename);
 		set_short_text(facts, "kernel", host.release);
 	}
-	set_link_target(facts, "driver", port, "device/driver");
-	set_link_target(facts, "pci_address", port, "device");
+	set_short_text(facts, "driver",
+		       rs_sysfs_link_name(rs_sysfs_device_file(port, "device/driver")).text);
+	set_short_text(facts, "pci_address",
+		       rs_sysfs_link_name(rs_sysfs_device_file(port, "device")).text);
 	if (rs_read_line(rs_sysfs_device_file(port, "fw_ver").text, text, sizeof(text)))
 		set_short_text(facts, "firmware", text);
 	if (rs_read_line(rs_sysfs_device_file(port, "hca_type").text, text, sizeof(text)))

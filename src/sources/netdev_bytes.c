@@ -7,39 +7,32 @@
 #include "name_tables.h"
 #include "sources/sysfs.h"
 
-struct netdevs {
-	const struct rs_source_port *port;
-	struct rs_bond_sum sums;
-};
-
 static int netdev_open(const struct rs_source_port *port, void **state, int64_t *min_pace_ns,
 		       struct rs_error *err)
 {
-	struct netdevs *netdevs = malloc(sizeof(*netdevs));
+	struct rs_bond_sum *sums = malloc(sizeof(*sums));
 
-	if (!netdevs)
+	if (!sums)
 		return rs_out_of_memory(err);
-	if (rs_bond_sum_init(&netdevs->sums, RS_SOURCE_NETDEV, port, err)) {
-		free(netdevs);
+	if (rs_bond_sum_init(sums, RS_SOURCE_NETDEV, port, err)) {
+		free(sums);
 		return -err->code;
 	}
-	netdevs->port = port;
 	*min_pace_ns = 0;
-	*state = netdevs;
+	*state = sums;
 	return 0;
 }
 
 static int netdev_read(void *state, struct rs_sample *sample, struct rs_error *err)
 {
 	static const char *const names[] = { "tx_bytes", "rx_bytes" };
-	struct netdevs *netdevs = state;
-	struct rs_bond_sum *sums = &netdevs->sums;
+	struct rs_bond_sum *sums = state;
 
 	rs_bond_sum_start(sums);
 	for (size_t n = 0; n < sums->netdevs.count; n++) {
 		for (size_t i = 0; i < RS_COUNT_OF(names); i++) {
 			struct rs_path path =
-				rs_sysfs_netdev_file(netdevs->port, sums->netdevs.names[n],
+				rs_sysfs_netdev_file(sums->port, sums->netdevs.names[n],
 						     rs_path("statistics/%s", names[i]).text);
 			uint64_t bytes;
 
@@ -53,10 +46,8 @@ static int netdev_read(void *state, struct rs_sample *sample, struct rs_error *e
 
 static void netdev_close(void *state)
 {
-	struct netdevs *netdevs = state;
-
-	rs_bond_sum_release(&netdevs->sums);
-	free(netdevs);
+	rs_bond_sum_release(state);
+	free(state);
 }
 
 const struct rs_source_ops rs_netdev_source = {

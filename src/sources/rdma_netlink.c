@@ -5,7 +5,6 @@
 #include <netlink/netlink.h>
 #include <rdma/rdma_netlink.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "name_tables.h"
 #include "sources/netdev.h"

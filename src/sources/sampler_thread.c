@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/files.h"
 #include "base/thread.h"
@@ -109,10 +110,9 @@ static bool open_backend(struct rs_sampler *sampler)
 			sampler->why = err;
 			continue;
 		}
-		sampler->pace =
-			rs_pace_of(sampler->ops, sampler->min_pace_ns > sampler->floor_pace_ns
-							 ? sampler->min_pace_ns
-							 : sampler->floor_pace_ns);
+		sampler->pace = (struct rs_pace){ .min_ns = MAX(sampler->min_pace_ns,
+								sampler->floor_pace_ns),
+						  .holds_rtnl = sampler->ops->holds_rtnl };
 		first = sample_once(sampler);
 		if (!first)
 			sampler->ops->close(sampler->state);

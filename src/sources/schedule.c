@@ -14,11 +14,6 @@ enum { PACE_PER_COST = 10, PACE_PER_RTNL_COST = 50 };
 /* The first read also pays for cold caches, so its cost is capped. */
 #define MAX_FIRST_COST_NS RS_MS
 
-struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t min_ns)
-{
-	return (struct rs_pace){ .min_ns = min_ns, .holds_rtnl = ops->holds_rtnl };
-}
-
 /* Down at once, up slowly: one slow read usually means that we were preempted. */
 static int64_t usual_cost_ns(const struct rs_pace *pace, int64_t cost_ns)
 {
@@ -60,10 +55,8 @@ static int64_t min_ns_for_cost(const struct rs_pace *pace)
 
 int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t next_ns, int64_t now_ns)
 {
-	int64_t min_ns = min_ns_for_cost(pace), step_ns = row_ns;
+	int64_t min_ns = MAX(min_ns_for_cost(pace), pace->min_ns), step_ns = row_ns;
 
-	if (min_ns < pace->min_ns)
-		min_ns = pace->min_ns;
 	/* A whole number of rows, so that readings do not alias with them. */
 	if (min_ns > row_ns)
 		step_ns *= (min_ns + row_ns - 1) / row_ns;

@@ -6,6 +6,7 @@
 
 #include "sources/source.h"
 
+/* Set the first two fields, and zero the rest. */
 struct rs_pace {
 	int64_t min_ns;
 	bool holds_rtnl;
@@ -14,7 +15,6 @@ struct rs_pace {
 	int64_t usual_cost_ns, total_cost_ns, max_cost_ns;
 };
 
-struct rs_pace rs_pace_of(const struct rs_source_ops *ops, int64_t min_ns);
 void rs_pace_count(struct rs_pace *pace, int64_t start_ns, int64_t cost_ns, bool failed);
 /* After @now_ns, and a whole number of rows after the read scheduled for @next_ns. */
 int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t next_ns,

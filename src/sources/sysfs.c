@@ -49,6 +49,13 @@ bool rs_sysfs_holds(const char *path, const char *text)
 	return rs_read_line(path, line, sizeof(line)) && strcmp(line, text) == 0;
 }
 
+struct rs_path rs_sysfs_link_name(struct rs_path link)
+{
+	char target[PATH_MAX];
+
+	return rs_path("%s", realpath(link.text, target) ? strrchr(target, '/') + 1 : "");
+}
+
 struct walk {
 	struct rs_source_port port;
 	void (*visit)(void *context, const struct rs_source_port *port);
