@@ -19,7 +19,7 @@ struct rs_leader {
 	int64_t deadline_ns; /* Of the phase. */
 	int64_t stop_ns;     /* When the ranks were told to stop; 0 if they were not. */
 	int64_t saved_ns;
-	bool changed;		 /* A rank's state, since run.json was saved. */
+	bool changed;		 /* A rank's state differs from run.json. */
 	struct rs_error failure; /* Rank 0's own, such as a full disk. */
 	size_t dismissed;	 /* Ranks that were told of it when they came to join. */
 

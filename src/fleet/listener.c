@@ -42,7 +42,6 @@ int rs_rank_listener_open(struct rs_rank_listener *listener, struct rs_error *er
 	const struct rs_launch *launch = &listener->config->launch;
 	size_t capacity = launch->size + SPARE_CONNECTIONS;
 
-	listener->fd = listener->epoll = -1;
 	if (allow_files(capacity + OWN_FILES, err))
 		return -err->code;
 	listener->connections = calloc(capacity, sizeof(*listener->connections));

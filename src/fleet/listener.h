@@ -31,7 +31,7 @@ struct rs_rank_listener {
 	size_t capacity, next, refused;
 };
 
-/* Set the first two fields. Close @listener afterwards, whether this fails or not. */
+/* Set the first two fields, and the next two to -1. Close @listener afterwards in any case. */
 int rs_rank_listener_open(struct rs_rank_listener *listener, struct rs_error *err);
 void rs_rank_listener_close(struct rs_rank_listener *listener);
 
