@@ -13,7 +13,7 @@
 struct rig {
 	struct rs_recorder_sink sink;
 	struct rs_counters counters;
-	struct rs_shared_part_sum sums;
+	struct rs_bond_sum sums;
 	struct rs_recorded_row row;
 	size_t events;
 };
@@ -37,9 +37,9 @@ static int make_rig(void **state)
 					       .event = on_event };
 	rs_counters_init(&rig->counters, &rig->sink);
 	*state = rig;
-	return rs_shared_part_sum_init(
-		&rig->sums, RS_SOURCE_ETHTOOL,
-		&(struct rs_source_port){ scratch_folder(), "dev0", 1, "eth0" }, NULL);
+	return rs_bond_sum_init(&rig->sums, RS_SOURCE_ETHTOOL,
+				&(struct rs_source_port){ scratch_folder(), "dev0", 1, "eth0" },
+				NULL);
 }
 
 static int free_rig(void **state)
@@ -47,7 +47,7 @@ static int free_rig(void **state)
 	struct rig *rig = *state;
 
 	rs_counters_release(&rig->counters);
-	rs_shared_part_sum_release(&rig->sums);
+	rs_bond_sum_release(&rig->sums);
 	free(rig);
 	return 0;
 }
@@ -70,9 +70,9 @@ static void finish_sample(struct rig *rig, int64_t ms)
 {
 	struct rs_sample *sample = rs_sample_create(RS_SOURCE_ETHTOOL);
 
-	assert_int_equal(rs_shared_part_sum_finish(&rig->sums, sample, NULL), 0);
+	assert_int_equal(rs_bond_sum_finish(&rig->sums, sample, NULL), 0);
 	record(rig, RS_LOCAL, sample, ms);
-	rs_shared_part_sum_start(&rig->sums);
+	rs_bond_sum_start(&rig->sums);
 }
 
 /* Ends a sweep, and makes the row that holds it. The first fixes the columns. */
@@ -94,8 +94,8 @@ static void read_row(struct rig *rig, int64_t ms, const char *text)
 		if (*name == '|')
 			member++;
 		else
-			rs_shared_part_sum_add(&rig->sums, member, name,
-					       strtoull(strsep(&rest, " "), NULL, 10));
+			rs_bond_sum_add(&rig->sums, member, name,
+					strtoull(strsep(&rest, " "), NULL, 10));
 	}
 	free(copy);
 	finish_row(rig, ms);
@@ -143,7 +143,7 @@ static void pauses_are_the_flows_and_the_links_each_counted_once(void **state)
 		rig->counters.priorities[RS_LOCAL] = expected[i % RS_COUNT_OF(expected)][0];
 		for (uint64_t n = 0; n < 2; n++) {
 			for (uint64_t k = 0, step = 1; k < 4; k++, step *= 10)
-				rs_shared_part_sum_add(&rig->sums, 0, names[k], 5 + n * step);
+				rs_bond_sum_add(&rig->sums, 0, names[k], 5 + n * step);
 			finish_row(rig, (int64_t)n * 100);
 		}
 		assert_int_equal(cell(rig, "pause_rx"), expected[i % RS_COUNT_OF(expected)][1]);
@@ -206,7 +206,7 @@ static void a_gauge_is_a_level_and_a_wide_counter_never_wraps(void **state)
 	read_row(rig, 0, "outbound_pci_stalled_rd 40 tx_bytes_phy 4294967000");
 	read_row(rig, 1000, "outbound_pci_stalled_rd 40 tx_bytes_phy 4294967001");
 	assert_int_equal(cell(rig, "gauge_pcie_stalled_rd_percent"), 40);
-	rs_shared_part_sum_add(&rig->sums, 0, "outbound_pci_stalled_rd", 25);
+	rs_bond_sum_add(&rig->sums, 0, "outbound_pci_stalled_rd", 25);
 	finish_sample(rig, 1500);
 	read_row(rig, 2000, "outbound_pci_stalled_rd 7");
 	assert_int_equal(cell(rig, "gauge_pcie_stalled_rd_percent"), 25);
@@ -250,8 +250,8 @@ static void thousands_of_other_statistics_crowd_out_none_of_ours(void **state)
 	struct rig *rig = *state;
 
 	for (int i = 0; i < 3000; i++) {
-		rs_shared_part_sum_add(&rig->sums, 0, rs_path("rx%d_bytes", i).text, 1);
-		rs_shared_part_sum_add(&rig->sums, 0, rs_path("ring.%d.bytes", i).text, 1);
+		rs_bond_sum_add(&rig->sums, 0, rs_path("rx%d_bytes", i).text, 1);
+		rs_bond_sum_add(&rig->sums, 0, rs_path("ring.%d.bytes", i).text, 1);
 	}
 	read_row(rig, 0, "rx_prio3_pause 0");
 	assert_non_null(column(rig, "prio3_pause_rx"));
@@ -270,11 +270,10 @@ static void bnxts_stale_copies_are_not_read(void **state)
 		for (int64_t ms = 0; ms < 30000; ms += pace_ms) {
 			/* The traffic ends after 20 refreshes. */
 			refreshes = (ms + phase_ms) / 1024 < 20 ? (ms + phase_ms) / 1024 : 20;
-			rs_shared_part_sum_add(&rig->sums, 0, "rx_total_l4_csum_errors",
-					       (uint64_t)ms);
-			rs_shared_part_sum_add(&rig->sums, 0, "rx_fcs_err_frames", 0);
-			rs_shared_part_sum_add(&rig->sums, 0, "rx_pause_frames",
-					       (uint64_t)refreshes * 100);
+			rs_bond_sum_add(&rig->sums, 0, "rx_total_l4_csum_errors", (uint64_t)ms);
+			rs_bond_sum_add(&rig->sums, 0, "rx_fcs_err_frames", 0);
+			rs_bond_sum_add(&rig->sums, 0, "rx_pause_frames",
+					(uint64_t)refreshes * 100);
 			finish_row(rig, ms);
 			assert_true(cell(rig, "pause_rx") != 0 || refreshes == 20);
 			assert_int_equal(cell(rig, "phy_errors") == EMPTY,
@@ -375,8 +374,8 @@ static size_t add_sample(struct rig *rig, const char *file, uint64_t scale)
 		if (!colon || colon[1] != ' ' || !isdigit((unsigned char)colon[2]))
 			continue;
 		*colon = '\0';
-		rs_shared_part_sum_add(&rig->sums, 0, line + strspn(line, " "),
-				       scale * strtoull(colon + 1, NULL, 10));
+		rs_bond_sum_add(&rig->sums, 0, line + strspn(line, " "),
+				scale * strtoull(colon + 1, NULL, 10));
 		count++;
 	}
 	fclose(in);
@@ -401,7 +400,7 @@ static void check_sample(struct rig *rig, const struct sampled *sampled)
 	finish_row(rig, 0);
 	assert_int_equal(add_sample(rig, sampled->file, 1), sampled->counters);
 	sample = rs_sample_create(RS_SOURCE_ETHTOOL);
-	rs_shared_part_sum_finish(&rig->sums, sample, NULL);
+	rs_bond_sum_finish(&rig->sums, sample, NULL);
 	for (size_t i = 0; i < sample->count; i++) {
 		const struct rs_reading *reading = &sample->readings[i];
 

@@ -164,13 +164,13 @@ static void whole_lines_are_copied_and_stay_inert(void **state)
 	scratch_file("run.json", "{}");
 	scratch_file("series.csv", "time_s,gbps\n-0.5,\"=1\",\x1b[2J,-1+A1; @x\n0.02,9");
 	while ((message = rs_upload_next(&upload))) {
-		assert_int_equal(rs_copy_store(parent.text, "rank-1", message, &err), 0);
+		assert_int_equal(rs_store_upload(parent.text, "rank-1", message, &err), 0);
 		json_decref(message);
 	}
 	assert_holds(rs_path("%s/series.csv", rs_fullest_folder(parent.text, "rank-1").text).text,
 		     "time_s,gbps\n-0.5,\"?1\",?[2J,?1+A1; ?x\n");
 	message = json_pack("{ss ss}", "name", "../run.json", "lines", "x\n");
-	assert_true(rs_copy_store(parent.text, "rank-1", message, &err));
+	assert_true(rs_store_upload(parent.text, "rank-1", message, &err));
 	json_decref(message);
 	assert_true(rs_is_rank_folder("rank-1-mlx5_0-1", 1));
 	assert_false(rs_is_rank_folder("rank-12", 1));

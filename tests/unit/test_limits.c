@@ -454,7 +454,7 @@ static void a_limit_lasts_while_it_is_renewed_and_no_longer(void **state)
 			 0);
 	assert_port_holds(standing);
 	assert_int_equal(rs_lease_renew(lease, &err), -ECANCELED);
-	assert_contains(err.cause, "held up for 1 s");
+	assert_contains(err.cause, "blocked for 1 s");
 	assert_int_equal(rs_lease_release(lease, &err), 0);
 }
 

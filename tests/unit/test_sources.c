@@ -12,6 +12,9 @@
 #include "src/sources/name_tables.h"
 #include "src/sources/schedule.h"
 
+extern const struct rs_source_ops rs_sysfs_driver_source, rs_sysfs_port_source, rs_netdev_source,
+	rs_ethtool_source;
+
 #define TREES "../shared/data/sysfs"
 
 /* NULL if the port has no such source. */
@@ -357,7 +360,7 @@ static void uneven_reads_under_rtnl_take_a_fiftieth_of_the_time(void **state)
 {
 	for (uint64_t seed = 1; seed <= 50; seed++) {
 		struct rs_random random = { seed };
-		struct rs_pace pace = rs_pace_of(&rs_ethtool_source, 0);
+		struct rs_pace pace = { .holds_rtnl = rs_ethtool_source.holds_rtnl };
 		double max_ns = uniform(&random, 1, 20) * RS_MS;
 		int64_t due_ns = 0;
 

@@ -146,6 +146,7 @@ const struct rs_source_ops rs_netlink_driver_source = {
 	.source = RS_SOURCE_DRIVER,
 	.method = "mood",
 	.holds_rtnl = true,
+	.missing = { "CNPs", .important = true },
 	.open = moody_open,
 	.read = moody_read,
 	.close = moody_close,
