@@ -69,7 +69,8 @@ test_a_tree_shows_slots_governors_and_odd_rails() {
 	status 0 rocescope doctor --sysfs sys --json --fail-on error
 	found 'cpu-governor null' 'pcie-narrow mlx5_1/1' 'port-down mlx5_3/1' 'trust-mismatch mlx5_2/1'
 	status 3 rocescope doctor --sysfs sys --fail-on Warning
-	has out '^0 errors, 4 warnings, 0 notes'
+	head -n 1 out >first
+	has first '^0 errors, 4 warnings, 0 notes'
 	status 3 rocescope doctor --sysfs sys -d mlx5_3 --fail-on error
 	has out '^  fix: sudo ip link set dev rail3 up$'
 	status 0 rocescope doctor --sysfs sys -d mlx5_0 -x 1 --json

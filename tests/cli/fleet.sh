@@ -159,6 +159,8 @@ test_rank_0_gathers_without_a_shared_disk_and_names_the_hung_and_the_absent() {
 	has out '^  rank 2 on node2 hung at [0-9.]+ s'
 	holds run/report.json '[.lost_ranks[].rank] == [3, 2]'
 	has out '^Worst host: node1 .*Worst rail: mlx5_0/1'
+	sed '/^ *share  *mean/,$d' out >before-table
+	has before-table '^Worst links:'
 	cmp {.,../host1}/run/rank-1-mlx5_0-1/series.csv
 	has_rows run/rank-2-mlx5_0-1 1
 	[ ! -e run/gathered ]
