@@ -82,7 +82,7 @@ struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double b
 	};
 	double nearest = INFINITY;
 
-	ceiling.due_gbps = fmin(ceiling.gbps[RS_CAP_LINK], ceiling.gbps[RS_CAP_PACER]);
+	ceiling.expected_gbps = fmin(ceiling.gbps[RS_CAP_LINK], ceiling.gbps[RS_CAP_PACER]);
 	for (enum rs_cap cap = 0; cap < RS_CAP_COUNT; cap++) {
 		double share = baseline_gbps / ceiling.gbps[cap];
 		/* Relative to its tolerance, so that an exact ceiling wins over a loose one. */
@@ -90,7 +90,7 @@ struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double b
 
 		/* These two fit loosely, so they count only where they leave the link unfilled. */
 		if (cap >= RS_CAP_PCIE &&
-		    !(fmax(baseline_gbps, ceiling.gbps[cap]) < FULL_SHARE * ceiling.due_gbps))
+		    !(fmax(baseline_gbps, ceiling.gbps[cap]) < FULL_SHARE * ceiling.expected_gbps))
 			continue;
 		if (share >= caps[cap].min && share <= caps[cap].max && distance < nearest) {
 			nearest = distance;

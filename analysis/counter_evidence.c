@@ -160,14 +160,14 @@ static void add_responses(const struct pass *pass, const struct counter *counter
 {
 	struct rs_evidence *evidence = counter->evidence;
 
-	evidence->behind_loss = !evidence->correlated && explains_correlated_loss(pass, evidence);
+	evidence->explains_loss = !evidence->correlated && explains_correlated_loss(pass, evidence);
 	for (size_t f = 0; f < pass->analysis->findings->fall_count; f++) {
 		enum rs_counter_response response = rs_onset_test_response(counter->test, f);
 
 		evidence->dips_with_rise +=
 			response >= (evidence->correlated ? RS_ROSE : RS_STOOD_OUT);
 		responses[f].errors_explain_loss |=
-			evidence->behind_loss &&
+			evidence->explains_loss &&
 			(response > RS_NO_RISE ||
 			 (evidence->throughout && rs_may_be_cached(evidence)));
 		if (evidence->correlated && evidence->cause < RS_FABRIC_CAUSE_COUNT &&

@@ -204,9 +204,10 @@ int rs_total_counters(struct rs_analysis *analysis, struct rs_error *err)
 		    evidence->total > 0 && !(max_of(analysis, RS_COUNTS_MARKS) > 0) &&
 		    max_of(analysis, RS_COUNTS_SLOW_RESTARTS) >= evidence->total / 2)
 			evidence->cause = RS_CAUSE_PACKET_LOSS;
-		evidence->over_level = analysis->roles[i]->cause != RS_CAUSE_UNEXPLAINED &&
-				       (evidence->use == RS_USED || evidence->use == RS_NO_MARKS) &&
-				       evidence->total >= threshold_of(analysis, i);
+		evidence->over_threshold =
+			analysis->roles[i]->cause != RS_CAUSE_UNEXPLAINED &&
+			(evidence->use == RS_USED || evidence->use == RS_NO_MARKS) &&
+			evidence->total >= threshold_of(analysis, i);
 	}
 	return 0;
 }

@@ -18,7 +18,7 @@ static bool adds_to_findings(const struct rs_analysis *analysis, const struct rs
 	bool of_falls = evidence->total_at_dips >= evidence->total / 2 || evidence->adds_up ||
 			evidence->in_phase || evidence->shortfall_per_s > 0;
 
-	if (!evidence->over_level && !(evidence->correlation < 0))
+	if (!evidence->over_threshold && !(evidence->correlation < 0))
 		return false;
 	if (was_found(findings, evidence->cause, !of_falls && evidence->throughout))
 		return false;
@@ -31,8 +31,9 @@ static bool adds_to_findings(const struct rs_analysis *analysis, const struct rs
 /* The bytes missing from the expected rate that no finding explains; NAN without a ceiling. */
 static double unattributed_bytes(const struct rs_findings *findings)
 {
-	double bytes = rs_bytes_from_gbit(findings->ceiling.due_gbps * rs_measured_s(findings)) -
-		       findings->total_bytes;
+	double bytes =
+		rs_bytes_from_gbit(findings->ceiling.expected_gbps * rs_measured_s(findings)) -
+		findings->total_bytes;
 
 	for (size_t i = 0; i < findings->count; i++)
 		bytes -= findings->list[i].lost_bytes;
@@ -56,7 +57,7 @@ static void add_counters_of(struct rs_analysis *analysis, enum rs_cause cause)
 			continue;
 		/* Paused time that never varies shows only against the ceiling. */
 		if (analysis->roles[i]->counts == RS_COUNTS_PAUSED_US &&
-		    findings->ceiling.due_gbps > 0)
+		    findings->ceiling.expected_gbps > 0)
 			cost_gbps = fmax(
 				cost_gbps,
 				findings->baseline_gbps *

@@ -52,7 +52,7 @@ static enum rs_cause cause_of(struct rs_analysis *analysis, double missing_share
 static void add_shortfall(struct rs_analysis *analysis)
 {
 	struct rs_findings *findings = analysis->findings;
-	double seconds = rs_measured_s(findings), due_gbps = findings->ceiling.due_gbps;
+	double seconds = rs_measured_s(findings), expected_gbps = findings->ceiling.expected_gbps;
 	double paused_share = rs_paused_share(analysis) -
 			      analysis->oscillation.lost_bytes /
 				      (findings->total_bytes + analysis->oscillation.lost_bytes);
@@ -62,21 +62,22 @@ static void add_shortfall(struct rs_analysis *analysis)
 				      .end_s = findings->end_s,
 				      .level_gbps = findings->baseline_gbps };
 
-	if (isnan(due_gbps) && paused_share >= MIN_PAUSED_SHARE)
-		due_gbps = findings->baseline_gbps / (1 - paused_share);
+	if (isnan(expected_gbps) && paused_share >= MIN_PAUSED_SHARE)
+		expected_gbps = findings->baseline_gbps / (1 - paused_share);
 	/* Lost messages and an uneven rate have findings of their own. */
-	missing_gbps = due_gbps - findings->baseline_gbps - analysis->uneven_gbps -
+	missing_gbps = expected_gbps - findings->baseline_gbps - analysis->uneven_gbps -
 		       analysis->lost_messages.lost_bytes / rs_bytes_from_gbit(seconds);
-	finding.cause = cause_of(analysis, missing_gbps / due_gbps);
+	finding.cause = cause_of(analysis, missing_gbps / expected_gbps);
 	if (finding.cause == RS_CAUSE_HEALTHY && !analysis->conditions->passive &&
 	    analysis->best_part_gbps > findings->baseline_gbps) {
-		due_gbps = analysis->best_part_gbps;
-		missing_gbps = due_gbps - findings->baseline_gbps;
-		finding.cause = rs_cause_of_shortfall(analysis, missing_gbps / due_gbps, false);
+		expected_gbps = analysis->best_part_gbps;
+		missing_gbps = expected_gbps - findings->baseline_gbps;
+		finding.cause =
+			rs_cause_of_shortfall(analysis, missing_gbps / expected_gbps, false);
 	}
 	if (finding.cause == RS_CAUSE_HEALTHY)
 		return;
-	finding.depth = findings->shortfall_share = 1 - findings->baseline_gbps / due_gbps;
+	finding.depth = findings->shortfall_share = 1 - findings->baseline_gbps / expected_gbps;
 	finding.lost_bytes = fmax(0, rs_bytes_from_gbit(missing_gbps * seconds));
 	rs_add_finding(analysis, finding);
 }

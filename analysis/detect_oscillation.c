@@ -50,7 +50,7 @@ static void add_uneven_rate(struct rs_analysis *analysis)
 	}
 	/* The best rows show what the link can do. */
 	cost_gbps = fmin(cost_gbps, 2 * findings->noise_gbps);
-	cost_gbps = fmin(cost_gbps, findings->ceiling.due_gbps - findings->baseline_gbps);
+	cost_gbps = fmin(cost_gbps, findings->ceiling.expected_gbps - findings->baseline_gbps);
 	if (cost_gbps <= 0)
 		return;
 	analysis->uneven_gbps = cost_gbps;

@@ -75,7 +75,7 @@ static struct rs_climb evaluate_climb(const struct rs_analysis *analysis, struct
 	double step_gbps = wire_gbps >= 20 ? 1 : wire_gbps / 100;
 
 	climb.line_gbps = wire_gbps;
-	climb.cure_limit_gbps = step_gbps * (round(wire_gbps / step_gbps) - 1);
+	climb.fix_limit_gbps = step_gbps * (round(wire_gbps / step_gbps) - 1);
 	climb.threshold_bytes = climb.height_us * bytes_per_us;
 	climb.threshold_error_bytes = climb.threshold_bytes * climb.ppm_error / climb.ppm;
 	climb.conclusive &=
@@ -270,14 +270,14 @@ static void add_findings(struct rs_analysis *analysis, const struct rs_climbs *c
 				      .end_s = climb->last_end_s };
 
 	/* Without the link's rate, a slow path cannot be told from a queue. */
-	findings->queue_stands = findings->ceiling.gbps[RS_CAP_LINK] > 0 && !climb->even &&
-				 findings->rtt_us > MIN_STANDING_ALONE_US &&
-				 rs_is_congested_throughout(analysis);
+	findings->has_standing_queue = findings->ceiling.gbps[RS_CAP_LINK] > 0 && !climb->even &&
+				       findings->rtt_us > MIN_STANDING_ALONE_US &&
+				       rs_is_congested_throughout(analysis);
 	if (findings->ceiling.gbps[RS_CAP_LINK] > 0 && !climb->even &&
 	    findings->rtt_us > fmax(climbs->lowest_us + MIN_STANDING_US,
 				    MIN_STANDING_RATIO * climbs->lowest_us))
 		findings->empty_rtt_us = climbs->lowest_us;
-	findings->queue_stands |= !isnan(findings->empty_rtt_us);
+	findings->has_standing_queue |= !isnan(findings->empty_rtt_us);
 	if (climb->of_clock) {
 		finding.cause = RS_CAUSE_CLOCK_MISMATCH;
 		attribute_to_clock(findings, climb->switch_response, climbs->at_falls);
@@ -291,7 +291,7 @@ static void add_findings(struct rs_analysis *analysis, const struct rs_climbs *c
 		finding.start_s = findings->start_s;
 		finding.end_s = findings->end_s;
 	}
-	if (climb->even || findings->queue_stands)
+	if (climb->even || findings->has_standing_queue)
 		rs_add_finding(analysis, finding);
 }
 

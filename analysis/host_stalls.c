@@ -66,7 +66,7 @@ static void add_outside_dips(struct pass *pass, const struct rs_row *row, struct
 	double seconds = row->end_s - row->start_s;
 	/* A gap is noted in each row that it touches. */
 	double idle_s = gap.beyond_s / (1 + gap.us / 1e6 / seconds);
-	double full_gbps = fmax(findings->baseline_gbps, findings->ceiling.due_gbps);
+	double full_gbps = fmax(findings->baseline_gbps, findings->ceiling.expected_gbps);
 
 	rs_time_bins_add(analysis->stalled_s, row->start_s, row->end_s, idle_s);
 	for (size_t i = 0; i < analysis->lasting_count; i++)

@@ -16,7 +16,7 @@ const char *rs_outlier_cause_name(enum rs_outlier_cause cause)
 	return names[cause];
 }
 
-int64_t rs_outlier_bar_ns(int64_t typical_ns)
+int64_t rs_outlier_threshold_ns(int64_t typical_ns)
 {
 	return MAX(TIMES_TYPICAL * typical_ns, typical_ns + MIN_EXCESS_NS);
 }
@@ -25,7 +25,7 @@ int64_t rs_outlier_bar_ns(int64_t typical_ns)
  * A gap is measured for this ping, while a counter is the whole port's and is read now and then. So
  * a gap that explains most of the delay comes before any counter.
  */
-enum rs_outlier_cause rs_outlier_cause_outlier(const struct rs_outlier_evidence *evidence)
+enum rs_outlier_cause rs_outlier_cause_of(const struct rs_outlier_evidence *evidence)
 {
 	int64_t gap_ns = MAX(evidence->local_gap_ns, evidence->remote_gap_ns);
 	bool stalled = 2 * gap_ns >= evidence->trip_ns - evidence->typical_ns;

@@ -284,8 +284,9 @@ static void publish(struct rs_analysis *analysis, const struct fit *fit, double 
 	struct rs_findings *findings = analysis->findings;
 	double seconds = fit->end_s - fit->start_s;
 	/* Rows cannot pass the ceiling, so an oscillation about it is a measurement artefact. */
-	double due_gbps = rs_ceiling_of(analysis->conditions, fit->high_gbps, NAN).due_gbps;
-	double cost_gbps = fmin(fit->cost_gbps, due_gbps - fit->mean_gbps);
+	double expected_gbps =
+		rs_ceiling_of(analysis->conditions, fit->high_gbps, NAN).expected_gbps;
+	double cost_gbps = fmin(fit->cost_gbps, expected_gbps - fit->mean_gbps);
 	const struct rs_oscillation oscillation = {
 		.period_s = period_rows < MIN_PERIOD_ROWS ? NAN : period_rows * findings->row_s,
 		.start_s = fit->start_s,

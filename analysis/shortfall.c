@@ -173,7 +173,7 @@ static bool accounts_for(const struct rs_analysis *analysis, size_t counter, dou
 		return true;
 	if (measured_only || evidence->cause == RS_CAUSE_UNEXPLAINED)
 		return false;
-	if (!evidence->over_level)
+	if (!evidence->over_threshold)
 		max_share = 0;
 	if (role->cause == RS_CAUSE_ECN_CONGESTION && role->max_cost_s > 0)
 		max_share = fmax(max_share,

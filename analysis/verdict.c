@@ -18,7 +18,8 @@ enum { MIN_READINGS_PER_FALL = 8 };
 /* What the counters of one cause showed, taken together. */
 struct counts {
 	unsigned hosts; /* A bit for each host that read a counter able to rule the cause out. */
-	bool rose, affects_rate, over_level, too_slow, suggestive, only_at_dips, marks, throughout;
+	bool rose, affects_rate, over_threshold, too_slow, suggestive, only_at_dips, marks,
+		throughout;
 	const char *why_ignored; /* Why one that rose is no evidence. */
 	bool ignored_is_correlated;
 };
@@ -50,7 +51,7 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 			continue;
 		counts.rose = true;
 		counts.affects_rate |= rs_affects_rate(evidence);
-		counts.over_level |= evidence->over_level;
+		counts.over_threshold |= evidence->over_threshold;
 		counts.suggestive |= evidence->p_value < SUGGESTIVE_P_VALUE || at_dips;
 		counts.throughout |= evidence->throughout;
 		counts.only_at_dips &= at_dips;
@@ -259,7 +260,7 @@ static struct rs_judgement judge_counts(const struct rs_analysis *analysis, stru
 	const struct rs_findings *findings = analysis->findings;
 
 	/* It is listed as evidence, being an effect of a cause that was found. */
-	if (counts.affects_rate || counts.over_level)
+	if (counts.affects_rate || counts.over_threshold)
 		return (struct rs_judgement){ 0 };
 	if (analysis->conditions->passive && !findings->fall_count)
 		return not_checked(
@@ -322,7 +323,7 @@ static struct rs_judgement judge_clock(const struct rs_analysis *analysis)
 		return not_checked("the rows are too long");
 	if (rs_is_below_line_rate(findings))
 		return not_checked("the flow was below line rate");
-	if (findings->queue_stands ||
+	if (findings->has_standing_queue ||
 	    (!findings->dip_count && rs_is_congested_throughout(analysis)))
 		return not_checked("the queue may have been full from the start");
 	if (!findings->climb.conclusive)
@@ -347,7 +348,7 @@ static struct rs_judgement judge_ceilings(const struct rs_analysis *analysis, en
 		return not_checked("not recorded");
 	if (cause == RS_CAUSE_HOST_LIMIT && !analysis->conditions->pcie_was_read)
 		return not_checked("one host's PCIe link is unknown");
-	if (cause == RS_CAUSE_HOST_LIMIT && isnan(ceiling->due_gbps))
+	if (cause == RS_CAUSE_HOST_LIMIT && isnan(ceiling->expected_gbps))
 		return not_checked("the link's speed is unknown");
 	return ruled_out("no known limit matches the rate");
 }

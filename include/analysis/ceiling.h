@@ -8,7 +8,7 @@ enum rs_cap { RS_CAP_LINK, RS_CAP_PACER, RS_CAP_LIMIT, RS_CAP_PCIE, RS_CAP_WINDO
 
 struct rs_ceiling {
 	double gbps[RS_CAP_COUNT]; /* NAN where unknown, or unset. */
-	double due_gbps;	   /* The expected rate: the link's ceiling or the pacer's. */
+	double expected_gbps;	   /* The expected rate: the link's ceiling or the pacer's. */
 	enum rs_cap binding; /* The ceiling that limits the baseline; RS_CAP_COUNT for none. */
 };
 

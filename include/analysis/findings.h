@@ -59,14 +59,14 @@ struct rs_evidence {
 	double pace_s;		/* Mean time between readings: its time resolution. */
 	double first_s, last_s; /* Of the readings in which it rose. */
 	double min_gap_s;	/* Between two of those; INFINITY with fewer. */
-	bool over_level, throughout;
+	bool over_threshold, throughout;
 
 	size_t dips_with_rise;
 	double p_value; /* Against "unrelated to the falls", corrected for the counters tested. */
 	bool correlated;
 	bool in_phase;		/* Its phase is locked to an oscillation of the rate. */
 	bool adds_up;		/* Its lost messages or paused time add up to the falls. */
-	bool behind_loss;	/* Link errors, about as many as the correlated losses. */
+	bool explains_loss;	/* Link errors, about as many as the correlated losses. */
 	double shortfall_per_s; /* Its rate through a shortfall that it accounts for; else 0. */
 	/* Outside falls: its correlation with the rate if significantly negative, and its cost. */
 	double correlation, cost_gbps;
@@ -76,7 +76,8 @@ struct rs_evidence {
 static inline bool rs_affects_rate(const struct rs_evidence *evidence)
 {
 	return evidence->correlated || evidence->in_phase || evidence->adds_up ||
-	       evidence->behind_loss || evidence->shortfall_per_s > 0 || evidence->correlation < 0;
+	       evidence->explains_loss || evidence->shortfall_per_s > 0 ||
+	       evidence->correlation < 0;
 }
 
 /* A rise of the round trip at a constant rate, which shows a queue filling. */
@@ -92,7 +93,7 @@ struct rs_climb {
 	double last_end_s;	       /* Of the last. */
 	enum rs_cause switch_response; /* To the full queue: marks, pauses, drops or unknown. */
 	double threshold_bytes, threshold_error_bytes;
-	double line_gbps, cure_limit_gbps; /* On the wire. */
+	double line_gbps, fix_limit_gbps; /* On the wire. */
 };
 
 enum rs_finding_kind {
@@ -149,7 +150,7 @@ struct rs_findings {
 
 	double rtt_us;	     /* The median outside falls; NAN without a probe. */
 	double empty_rtt_us; /* The lowest sustained RTT if far below @rtt_us; else NAN. */
-	bool queue_stands;
+	bool has_standing_queue;
 	struct rs_climb climb;
 	struct rs_ceiling ceiling;
 	double shortfall_share; /* Of a baseline under its ceiling; NAN if that is unknown. */

@@ -18,7 +18,7 @@ enum rs_outlier_cause {
 const char *rs_outlier_cause_name(enum rs_outlier_cause cause);
 
 /* A round trip this long is an outlier. It never falls as @typical_ns rises. */
-int64_t rs_outlier_bar_ns(int64_t typical_ns);
+int64_t rs_outlier_threshold_ns(int64_t typical_ns);
 
 struct rs_outlier_evidence {
 	int64_t trip_ns, typical_ns; /* A lost ping's trip is the time that it was waited for. */
@@ -27,6 +27,6 @@ struct rs_outlier_evidence {
 	bool warm_up, fabric_counted;
 };
 
-enum rs_outlier_cause rs_outlier_cause_outlier(const struct rs_outlier_evidence *evidence);
+enum rs_outlier_cause rs_outlier_cause_of(const struct rs_outlier_evidence *evidence);
 
 #endif

@@ -49,7 +49,7 @@ int rs_replace_file(const char *path, void (*write)(FILE *out, const void *conte
  * The same, and reserves disk space for a later version that is @growth_bytes longer, where the
  * file system can. That space is freed if an rs_replace_file() of @path finds the disk full.
  */
-int rs_replace_file_with_room(const char *path, void (*write)(FILE *out, const void *context),
-			      const void *context, off_t growth_bytes, struct rs_error *err);
+int rs_replace_file_with_reserve(const char *path, void (*write)(FILE *out, const void *context),
+				 const void *context, off_t growth_bytes, struct rs_error *err);
 
 #endif

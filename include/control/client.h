@@ -16,7 +16,7 @@ struct rs_client *rs_client_connect(const char *host, int64_t tcp_port,
 
 /* The ports that the server offers, for the caller to narrow down. */
 struct rs_queue *rs_client_remote_ports(struct rs_client *client);
-const struct in6_addr *rs_client_dialled_address(const struct rs_client *client);
+const struct in6_addr *rs_client_server_address(const struct rs_client *client);
 
 /* How far the server's rs_now_ns() is ahead of ours, by the latest exchanges. */
 int64_t rs_client_remote_ahead_ns(const struct rs_client *client);
@@ -27,7 +27,7 @@ json_t *rs_client_ask(struct rs_client *client, json_t *request, const char *ans
 		      int64_t limit_ns, struct rs_error *err);
 
 /* After the setup. Takes ownership of @message, which leaves within 20 ms. */
-void rs_client_tell(struct rs_client *client, json_t *message);
+void rs_client_send(struct rs_client *client, json_t *message);
 /* The oldest message that was for the job, for the caller to free; or NULL. It does not wait. */
 json_t *rs_client_next_message(struct rs_client *client);
 

@@ -25,8 +25,8 @@ int rs_handshake_check_server(const struct rs_handshake *handshake, const json_t
  * The server's side. Sets @challenge to a new message to send, or to NULL if the client is
  * admitted. Fails with -ENOKEY if the token is missing or wrong.
  */
-int rs_handshake_hear(struct rs_handshake *handshake, const json_t *message, json_t **challenge,
-		      struct rs_error *err);
+int rs_handshake_receive(struct rs_handshake *handshake, const json_t *message, json_t **challenge,
+			 struct rs_error *err);
 /* The server's hello, a new object, for an admitted client. */
 json_t *rs_handshake_welcome(const struct rs_handshake *handshake);
 

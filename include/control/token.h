@@ -33,7 +33,7 @@ bool rs_token_is_required(void);
 /* Says so if other users can read the token's file. */
 void rs_token_warn(const struct rs_notifier *notifier);
 /* For a server's log: how to get the default token to a client. */
-void rs_token_say_how_to_copy(const struct rs_notifier *notifier);
+void rs_token_log_copy_command(const struct rs_notifier *notifier);
 /* For a client that @host has refused: puts into @err how to get the token from there. */
 void rs_token_set_remedy(const char *host, struct rs_error *err);
 

@@ -94,7 +94,7 @@ static inline int64_t rs_flow_threads(const struct rs_flow *flow)
 }
 
 /* Whether the server's NIC sends data, and not only ACKs. */
-static inline bool rs_flow_draws_data(const struct rs_flow *flow)
+static inline bool rs_flow_server_sends_data(const struct rs_flow *flow)
 {
 	return flow->both_ways || flow->op == RS_READ;
 }

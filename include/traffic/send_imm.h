@@ -11,7 +11,7 @@ int rs_send_imm_expect(struct rs_endpoint *endpoint, size_t qp, size_t count, st
 int rs_send_imm_send(struct rs_endpoint *endpoint, size_t qp, uint32_t bytes, uint32_t word,
 		     struct rs_error *err);
 /* Those of @qp whose completion rs_send_imm_poll() has not yet seen. */
-size_t rs_send_imm_under_direction(const struct rs_endpoint *endpoint, size_t qp);
+size_t rs_send_imm_outstanding(const struct rs_endpoint *endpoint, size_t qp);
 
 struct rs_arrival {
 	size_t qp;

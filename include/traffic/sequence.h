@@ -39,8 +39,8 @@ struct rs_sequence {
 	struct rs_gap gaps[RS_MAX_OPEN_GAPS];
 };
 
-bool rs_sequence_add_stray(struct rs_sequence *sequence, uint32_t number, int64_t now_ns,
-			   uint64_t counts[RS_MESSAGE_COUNTERS]);
+bool rs_sequence_add_out_of_order(struct rs_sequence *sequence, uint32_t number, int64_t now_ns,
+				  uint64_t counts[RS_MESSAGE_COUNTERS]);
 
 static inline void rs_sequence_step(struct rs_sequence *sequence,
 				    uint64_t counts[RS_MESSAGE_COUNTERS])
@@ -57,7 +57,7 @@ static inline bool rs_sequence_add(struct rs_sequence *sequence, uint32_t number
 				   uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	if (number != (uint32_t)sequence->next)
-		return rs_sequence_add_stray(sequence, number, now_ns, counts);
+		return rs_sequence_add_out_of_order(sequence, number, now_ns, counts);
 	rs_sequence_step(sequence, counts);
 	return true;
 }

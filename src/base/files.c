@@ -143,8 +143,8 @@ int rs_write_failed(struct rs_error *err, int code, const char *path)
 	return rs_fail(err, code, remedy, "cannot write %s: %s", path, strerror(code));
 }
 
-int rs_replace_file_with_room(const char *path, void (*write)(FILE *out, const void *context),
-			      const void *context, off_t growth_bytes, struct rs_error *err)
+int rs_replace_file_with_reserve(const char *path, void (*write)(FILE *out, const void *context),
+				 const void *context, off_t growth_bytes, struct rs_error *err)
 {
 	struct rs_path temporary = rs_path("%s.%d.part", path, getpid());
 	FILE *out = fopen(temporary.text, "wxe");
@@ -172,12 +172,12 @@ int rs_replace_file_with_room(const char *path, void (*write)(FILE *out, const v
 int rs_replace_file(const char *path, void (*write)(FILE *out, const void *context),
 		    const void *context, struct rs_error *err)
 {
-	int ret = rs_replace_file_with_room(path, write, context, 0, err);
+	int ret = rs_replace_file_with_reserve(path, write, context, 0, err);
 	struct stat old;
 
 	/* Cutting a file to its own size frees the blocks past its end. */
 	if (is_full(-ret) && lstat(path, &old) == 0 && S_ISREG(old.st_mode) &&
 	    truncate(path, old.st_size) == 0)
-		ret = rs_replace_file_with_room(path, write, context, 0, err);
+		ret = rs_replace_file_with_reserve(path, write, context, 0, err);
 	return ret;
 }

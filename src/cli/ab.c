@@ -171,7 +171,7 @@ int rs_command_ab(int argc, char **argv, struct rs_error *err)
 
 	if (ret || arguments.help)
 		return ret;
-	if (rs_settle_load_config(&syntax, &arguments, &config.load, err) ||
+	if (rs_finish_load_config(&syntax, &arguments, &config.load, err) ||
 	    take_arms(&config, err))
 		return -err->code;
 	config.load.session.stop = rs_catch_stop_signals();

@@ -65,7 +65,7 @@ struct rs_input_options {
 /* clang-format on */
 
 /* Completes @read->input from the options around it. */
-int rs_settle_input(struct rs_input_options *read, struct rs_error *err);
+int rs_finish_input_options(struct rs_input_options *read, struct rs_error *err);
 
 /* Opens and analyses @path as rs_report_open() does, and warns of rows missing or cut off. */
 int rs_open_report(const char *path, struct rs_input_options read, const char *folder,

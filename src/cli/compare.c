@@ -87,7 +87,7 @@ int rs_command_compare(int argc, char **argv, struct rs_error *err)
 		return rs_misused(&syntax, err, "compare needs two runs or more");
 	if (config.out && rs_has_manifest(config.out))
 		return rs_folder_is_taken(config.out, RS_RUN_FILE, err);
-	if (rs_settle_input(&config.read, err))
+	if (rs_finish_input_options(&config.read, err))
 		return -err->code;
 	return rs_show_comparison(
 		rs_comparison_of_runs(runs.items, runs.count, &config.read.input, err), config.out,

@@ -104,7 +104,7 @@ static int complete_config(struct fleet_request *request, const struct rs_argume
 
 	with_host.operand = "a rank";
 	if (check_usage(request, arguments, err) ||
-	    rs_settle_load_config(&syntax, &with_host, &request->load, err) ||
+	    rs_finish_load_config(&syntax, &with_host, &request->load, err) ||
 	    rs_launch_read(request->leader, &fleet->launch, err) ||
 	    (request->bind && rs_launch_set_bind(&fleet->launch, request->bind, err)) ||
 	    rs_token_enter_fleet(fleet->launch.secret, err))
@@ -122,7 +122,7 @@ static int complete_config(struct fleet_request *request, const struct rs_argume
 static json_t *open_fleet(const char *folder, struct rs_input_options read, struct rs_error *err)
 {
 	read.input.path = folder;
-	return rs_settle_input(&read, err) ? NULL : rs_fleet_open(&read.input, err);
+	return rs_finish_input_options(&read, err) ? NULL : rs_fleet_open(&read.input, err);
 }
 
 /* Names the first flow that fails, and counts the others. A lost rank fails the thresholds too. */

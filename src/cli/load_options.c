@@ -81,7 +81,7 @@ static int parse_flow(const struct rs_syntax *syntax, const struct rs_arguments 
 	return rs_flow_check(flow, err);
 }
 
-int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
+int rs_finish_load_config(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 			  struct rs_load_config *config, struct rs_error *err)
 {
 	struct rs_session_config *session = &config->session;

@@ -30,7 +30,7 @@ struct rs_load_config {
 	.remote = { .port = RS_ANY, .gid_index = RS_ANY }, \
 	.flow.tos = RS_ANY } })
 
-/* A flow setting's row as an option's. A choice is kept as text until rs_settle_load_config(). */
+/* A flow setting's row as an option's. A choice is kept as text until rs_finish_load_config(). */
 #define RS_SETTING_OPTION(...) RS_SETTING_ROW(__VA_ARGS__),
 #define RS_SETTING_ROW(field, kind, name, letter, argument, min, max, preset, help, ...) \
 	{ name, letter, RS_##kind##_AT(field), argument, help, min, max, preset, NULL }
@@ -106,7 +106,7 @@ struct rs_load_config {
 /* clang-format on */
 
 /* After parsing: checks the options against each other, and reads any scenario. */
-int rs_settle_load_config(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
+int rs_finish_load_config(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 			  struct rs_load_config *config, struct rs_error *err);
 
 /* `run -a`, and `run -d all` or a list. Both need a folder and the flag that stops them. */

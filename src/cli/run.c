@@ -203,7 +203,7 @@ int rs_command_run(int argc, char **argv, struct rs_error *err)
 	if (arguments.operand && rs_option_given(&rs_run_syntax, &arguments, "seed"))
 		return rs_misused(&rs_run_syntax, err, "--seed is for --sim only");
 	many = load->all_sizes || names_rails(load->session.local.device);
-	if (rs_settle_load_config(&rs_run_syntax, &arguments, load, err) ||
+	if (rs_finish_load_config(&rs_run_syntax, &arguments, load, err) ||
 	    check_perftest_output(&config, many, err))
 		return -err->code;
 	if (load->scenario_name && !load->session.duration_ns && !many)

@@ -9,7 +9,7 @@
 #include "record/overwrite.h"
 #include "report/dashboard.h"
 
-int rs_settle_input(struct rs_input_options *read, struct rs_error *err)
+int rs_finish_input_options(struct rs_input_options *read, struct rs_error *err)
 {
 	struct rs_window *window = &read->input.window;
 
@@ -45,7 +45,7 @@ int rs_open_report(const char *path, struct rs_input_options read, const char *f
 	int ret;
 
 	read.input.path = path;
-	if (rs_settle_input(&read, err))
+	if (rs_finish_input_options(&read, err))
 		return -err->code;
 	ret = rs_report_open(&read.input, folder, report, err);
 	if (!ret && check_link_rate(report, err)) {

@@ -136,7 +136,7 @@ struct rs_queue *rs_client_remote_ports(struct rs_client *client)
 	return &client->remote_ports;
 }
 
-const struct in6_addr *rs_client_dialled_address(const struct rs_client *client)
+const struct in6_addr *rs_client_server_address(const struct rs_client *client)
 {
 	return &client->server_address.address;
 }

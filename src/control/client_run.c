@@ -12,7 +12,7 @@
 /* How soon the thread notices what the main thread asks of it. */
 #define POLL_NS (20 * RS_MS)
 
-void rs_client_tell(struct rs_client *client, json_t *message)
+void rs_client_send(struct rs_client *client, json_t *message)
 {
 	pthread_mutex_lock(&client->lock);
 	if (client->failed)

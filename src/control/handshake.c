@@ -93,8 +93,8 @@ int rs_handshake_check_server(const struct rs_handshake *handshake, const json_t
 		       "it did not prove that it has the token");
 }
 
-int rs_handshake_hear(struct rs_handshake *handshake, const json_t *message, json_t **challenge,
-		      struct rs_error *err)
+int rs_handshake_receive(struct rs_handshake *handshake, const json_t *message, json_t **challenge,
+			 struct rs_error *err)
 {
 	*challenge = NULL;
 	if (handshake->of_server.text[0]) {

@@ -150,7 +150,7 @@ void rs_token_warn(const struct rs_notifier *notifier)
 			  token.exposed.text);
 }
 
-void rs_token_say_how_to_copy(const struct rs_notifier *notifier)
+void rs_token_log_copy_command(const struct rs_notifier *notifier)
 {
 	if (token.is_set && !token.is_required)
 		rs_notify(notifier,

@@ -169,7 +169,7 @@ static json_t *pair_port(struct session *session, const struct rs_port *port,
 			down->number, down->state);
 	} else if (!err.code &&
 		   !rs_ports_pair(port, &session->remote_ports,
-				  rs_client_dialled_address(session->client), &pair, &err)) {
+				  rs_client_server_address(session->client), &pair, &err)) {
 		if (is_intended(session, &pair)) {
 			examine_pair(session, &pair, entry);
 			return entry;

@@ -94,7 +94,8 @@ static int append(const char *path, const char *lines, struct rs_error *err)
 	return fclose(out) || failed ? rs_write_failed(err, errno, path) : 0;
 }
 
-int rs_store_upload(const char *parent, const char *name, const json_t *message, struct rs_error *err)
+int rs_store_upload(const char *parent, const char *name, const json_t *message,
+		    struct rs_error *err)
 {
 	const char *file = rs_json_get_text(message, "name");
 	const char *lines = rs_json_get_text(message, "lines");

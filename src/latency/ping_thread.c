@@ -40,8 +40,7 @@ static int send_word(struct rs_pinger *pinger, uint32_t word)
 		word = pinger->unsent;
 	if (!word)
 		return 0;
-	pinger->unsent =
-		rs_send_imm_under_direction(pinger->endpoint, 0) < pinger->depth ? 0 : word;
+	pinger->unsent = rs_send_imm_outstanding(pinger->endpoint, 0) < pinger->depth ? 0 : word;
 	return pinger->unsent ? 0
 			      : rs_send_imm_send(pinger->endpoint, 0, pinger->bytes, word,
 						 &pinger->failure);

@@ -177,7 +177,7 @@ static int begin(struct session *session, struct rs_error *err)
 	rs_host_monitor_set_pace(&link->host_monitor, pace_ns);
 	rs_client_set_pace(link->client, pace_ns);
 	json_object_set(start, "device", json_object_get(rs_link_host(link, RS_REMOTE), "device"));
-	rs_client_tell(link->client, start);
+	rs_client_send(link->client, start);
 	if (await(session, &session->remote_started, RS_SERVER_SILENCE_NS, err))
 		return -err->code;
 	session->pinger = rs_pinger_start(link->endpoint, &session->plan, RS_CLIENT, err);
@@ -214,7 +214,7 @@ static int stop_pings(struct session *session, int ret, struct rs_error *err)
 	int stop_ret;
 
 	rs_pinger_end(session->pinger);
-	rs_client_tell(session->link.client, json_pack("{ss}", "type", RS_LATENCY_STOP));
+	rs_client_send(session->link.client, json_pack("{ss}", "type", RS_LATENCY_STOP));
 	stop_ret = await(session, &session->remote_stopped,
 			 ret || broken ? TIMEOUT_AFTER_FAILURE_NS : RS_SERVER_SILENCE_NS,
 			 ret || broken ? &later : err);

@@ -50,7 +50,7 @@ void rs_slice_ring_add_ping(struct rs_slice_ring *slice_ring, const struct rs_sp
 	struct rs_slice *slice = slice_ring->open;
 
 	if (ping->lost || slice->warm_up ||
-	    ping->length_ns >= rs_outlier_bar_ns(slice_ring->fastest_ns))
+	    ping->length_ns >= rs_outlier_threshold_ns(slice_ring->fastest_ns))
 		keep_if_long(&slice->slow, RS_SLOW_PINGS, ping);
 	if (ping->lost) {
 		slice->lost++;
@@ -64,7 +64,7 @@ void rs_slice_ring_add_ping(struct rs_slice_ring *slice_ring, const struct rs_sp
 void rs_slice_ring_add_hold(struct rs_slice_ring *slice_ring, const struct rs_span *hold)
 {
 	/* To explain an outlier, a hold must be half its delay. A quarter is safely below. */
-	if (4 * hold->length_ns >= rs_outlier_bar_ns(slice_ring->fastest_ns))
+	if (4 * hold->length_ns >= rs_outlier_threshold_ns(slice_ring->fastest_ns))
 		keep_if_long(&slice_ring->open->holds, RS_HOLDS, hold);
 }
 

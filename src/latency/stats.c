@@ -57,7 +57,8 @@ int64_t rs_ping_stats_threshold_ns(const struct rs_ping_stats *direction)
 {
 	int64_t median_ns = typical_ns(direction);
 
-	return median_ns ? rs_histogram_edge_ns(rs_histogram_bin(rs_outlier_bar_ns(median_ns)) + 1)
+	return median_ns ? rs_histogram_edge_ns(
+				   rs_histogram_bin(rs_outlier_threshold_ns(median_ns)) + 1)
 			 : 0;
 }
 
@@ -107,7 +108,7 @@ static void attribute(struct rs_latency_stats *stats, enum rs_host host, struct 
 	if (rise)
 		outlier->rise = *rise;
 	outlier->remote_reported = remote_ns || remote->end_ns >= ping->end_ns;
-	outlier->cause = rs_outlier_cause_outlier(evidence);
+	outlier->cause = rs_outlier_cause_of(evidence);
 	direction->by_cause[outlier->cause]++;
 	keep_if_worst(direction, outlier);
 }

@@ -127,8 +127,8 @@ int rs_manifest_save_with_rows(const char *folder, const json_t *manifest, rs_js
 		return rs_out_of_memory(err);
 	if (!rs_json_text_is(manifest, "status", "running"))
 		return rs_replace_file(path_in(folder).text, write_content, &content, err);
-	return rs_replace_file_with_room(path_in(folder).text, write_content, &content,
-					 OUTCOME_BYTES + qps * OUTCOME_BYTES_PER_QP, err);
+	return rs_replace_file_with_reserve(path_in(folder).text, write_content, &content,
+					    OUTCOME_BYTES + qps * OUTCOME_BYTES_PER_QP, err);
 }
 
 int rs_manifest_save(const char *folder, const json_t *manifest, struct rs_error *err)

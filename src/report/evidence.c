@@ -39,7 +39,7 @@ static struct rs_line describe_counter(const char *name, const struct rs_evidenc
 	else if (evidence->shortfall_per_s > 0 && counts == RS_COUNTS_PAUSED_US)
 		RS_SAY(line, "shows pauses for %.3g%% of the time while the rate is low",
 		       evidence->shortfall_per_s / 1e4);
-	else if (evidence->behind_loss)
+	else if (evidence->explains_loss)
 		RS_SAY(line, "rose by enough to account for the loss");
 	else if (evidence->correlation < 0 && !evidence->correlated)
 		RS_SAY(line, "rises whenever the rate drops (correlation %.2f)",
@@ -74,8 +74,8 @@ static const struct rs_finding *finding_of_counter(const struct rs_findings *fin
 						   bool has_role)
 {
 	const struct rs_finding *end = findings->list + findings->count, *best = NULL;
-	bool conclusive = rs_affects_rate(evidence) || evidence->over_level ||
-			  ((findings->climb.of_clock || findings->queue_stands) &&
+	bool conclusive = rs_affects_rate(evidence) || evidence->over_threshold ||
+			  ((findings->climb.of_clock || findings->has_standing_queue) &&
 			   evidence->cause == findings->climb.switch_response);
 
 	if (!conclusive || (!has_role && !evidence->correlated))
@@ -146,7 +146,7 @@ static void add_queue(json_t *list, const struct rs_findings *findings)
 		rs_add_sentence(list, "the round trip stays at %s, and was %s at its lowest",
 				rs_format_seconds(findings->rtt_us / 1e6).text,
 				rs_format_seconds(findings->empty_rtt_us / 1e6).text);
-	else if (findings->queue_stands)
+	else if (findings->has_standing_queue)
 		rs_add_sentence(list,
 				"the round trip stays at %s, while marks or pauses never stop",
 				rs_format_seconds(findings->rtt_us / 1e6).text);

@@ -91,7 +91,7 @@ static void after_cnps(struct step *step, const struct rs_report *report)
 
 	if (climb->of_clock) {
 		step->command =
-			rs_command_for(&report->run, RS_AB, "--limit %g", climb->cure_limit_gbps);
+			rs_command_for(&report->run, RS_AB, "--limit %g", climb->fix_limit_gbps);
 		RS_SAY(step->why, "a limit just under line rate should keep the queue empty; this "
 				  "tests the limit, and then removes it");
 	} else if (report->findings.suspects_clock ||
@@ -131,7 +131,7 @@ static void after_host_limit(struct step *step, const struct rs_report *report)
 {
 	const struct rs_conditions *conditions = &report->run.conditions;
 	const struct rs_ceiling *ceiling = &report->findings.ceiling;
-	double depth = ceil(2 * rs_run_setting(&report->run, "depth") * ceiling->due_gbps /
+	double depth = ceil(2 * rs_run_setting(&report->run, "depth") * ceiling->expected_gbps /
 			    report->findings.baseline_gbps);
 
 	if (ceiling->binding == RS_CAP_PCIE && conditions->pcie_bridge[0]) {

@@ -77,7 +77,7 @@ static void set_climb(json_t *json, const struct rs_climb *climb)
 	rs_json_set_number(json, "clock_offset_to_ppm", known + climb->drift_ppm.to);
 	set_count(json, "marking_threshold_bytes", known + climb->threshold_bytes);
 	set_count(json, "marking_threshold_error_bytes", known + climb->threshold_error_bytes);
-	rs_json_set_number(json, "cure_limit_gbps", known + climb->cure_limit_gbps);
+	rs_json_set_number(json, "cure_limit_gbps", known + climb->fix_limit_gbps);
 }
 
 static json_t *ceiling_to_json(const struct rs_findings *findings)

@@ -144,9 +144,9 @@ static int do_qp_handshake(const struct rs_session_config *config, struct rs_lin
 	int64_t deadline_ns = rs_now_ns() + QP_HANDSHAKE_NS + flow->qps * QP_HANDSHAKE_PER_QP_NS;
 	bool met = false, done = false;
 
-	if (!rs_flow_needs_server(flow) && !rs_flow_draws_data(flow) && !flow->rdma_cm)
+	if (!rs_flow_needs_server(flow) && !rs_flow_server_sends_data(flow) && !flow->rdma_cm)
 		return 0;
-	rs_client_tell(link->client, json_pack("{ss sI}", "type", "meet", "interval_ns",
+	rs_client_send(link->client, json_pack("{ss sI}", "type", "meet", "interval_ns",
 					       (json_int_t)rs_first_interval_ns(config)));
 	while (!(met && done) && !*config->stop) {
 		if (rs_client_check(link->client, err) ||
@@ -194,7 +194,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 		return -err->code;
 	add_host(link, pair, RS_REMOTE, remote.facts);
 	remote.address.ip =
-		infiniband ? *rs_client_dialled_address(link->client) : remote.address.gid;
+		infiniband ? *rs_client_server_address(link->client) : remote.address.gid;
 	if (rs_endpoint_connect(link->endpoint, &remote.address, err))
 		return -err->code;
 	if (json_object_set_new(link->manifest, "settings",
@@ -228,8 +228,7 @@ static int pair_with_server(const struct rs_session_config *config, const struct
 			       config->host, down->state);
 	if (rs_ports_select(remote_ports, &config->remote, config->host, err))
 		return -err->code;
-	return rs_ports_pair(port, remote_ports, rs_client_dialled_address(link->client), pair,
-			     err);
+	return rs_ports_pair(port, remote_ports, rs_client_server_address(link->client), pair, err);
 }
 
 int rs_link_open(const struct rs_session_config *config, const struct rs_notifier *notifier,

@@ -85,8 +85,9 @@ static void add_probe(struct rs_link *link, const struct rs_notifier *notifier)
 	int64_t here = flow->op != RS_READ || flow->both_ways
 			       ? checked_facts(link, RS_LOCAL).probe_shares_path
 			       : 1;
-	int64_t there =
-		rs_flow_draws_data(flow) ? checked_facts(link, RS_REMOTE).probe_shares_path : 1;
+	int64_t there = rs_flow_server_sends_data(flow)
+				? checked_facts(link, RS_REMOTE).probe_shares_path
+				: 1;
 
 	if (!flow->probe || (here && there && (here == RS_ANY || there == RS_ANY)))
 		return;

@@ -109,7 +109,7 @@ int rs_load_control_start(struct rs_load_control *control, int64_t origin_ns, in
 	control->end_ns = end_ns;
 	control->first_ahead_ns = rs_client_remote_ahead_ns(control->link->client);
 	if (control->has_remote_job)
-		rs_client_tell(control->link->client,
+		rs_client_send(control->link->client,
 			       json_pack("{ss sI}", "type", "start", "origin_ns",
 					 (json_int_t)control->start_ns + control->first_ahead_ns));
 	return rs_load_start(control->load, control->start_ns, end_ns - from_ns, err);
@@ -191,7 +191,7 @@ static void send_sent_counts(struct rs_load_control *control, int64_t now_ns)
 		return;
 	control->counts_sent = true;
 	control->cut_sent = cut;
-	rs_client_tell(control->link->client, rs_sent_to_json(control->load, control->qps, cut));
+	rs_client_send(control->link->client, rs_sent_to_json(control->load, control->qps, cut));
 }
 
 /* With -n: whether the thread that sends what @stream counts has sent its last message. */

@@ -26,7 +26,7 @@ struct rs_pending_clients {
 	struct rs_pending_clients_config config;
 	int64_t retry_at_ns;
 	size_t count;
-	struct slot slots[RS_PENDING_CLIENTS_PLACES];
+	struct slot slots[RS_MAX_PENDING_CLIENTS];
 };
 
 struct rs_pending_clients *rs_pending_clients_create(const struct rs_pending_clients_config *config,
@@ -98,7 +98,7 @@ static void add_client(struct rs_pending_clients *pending, int fd)
 	};
 
 	new.client.channel.max_bytes = RS_MAX_HANDSHAKE_BYTES;
-	if (pending->count == RS_PENDING_CLIENTS_PLACES)
+	if (pending->count == RS_MAX_PENDING_CLIENTS)
 		evict_one(pending);
 	for (struct slot *slot = pending->slots; slot < pending->slots + pending->count; slot++) {
 		slot->same_address += have_same_address(slot, &new);
@@ -141,7 +141,7 @@ static int read_handshake(const struct rs_pending_clients_config *config, struct
 
 	if (!message)
 		return ret;
-	ret = rs_handshake_hear(&client->handshake, message, &challenge, err);
+	ret = rs_handshake_receive(&client->handshake, message, &challenge, err);
 	json_decref(message);
 	if (challenge)
 		return rs_channel_send(&client->channel, challenge, err);
@@ -176,9 +176,9 @@ static void process_slot(struct rs_pending_clients *pending, struct slot *slot, 
 		refuse(pending, slot, &err);
 }
 
-void rs_pending_clients_turn(struct rs_pending_clients *pending)
+void rs_pending_clients_poll(struct rs_pending_clients *pending)
 {
-	struct pollfd wanted[RS_PENDING_CLIENTS_PLACES + 1];
+	struct pollfd wanted[RS_MAX_PENDING_CLIENTS + 1];
 	size_t count = pending->count;
 	/* From before the wait, so that our own delays are not counted against a client. */
 	int64_t now_ns = rs_now_ns();

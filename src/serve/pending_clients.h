@@ -9,7 +9,7 @@
 #include "control/handshake.h"
 #include "log.h"
 
-enum { RS_PENDING_CLIENTS_PLACES = 1024 };
+enum { RS_MAX_PENDING_CLIENTS = 1024 };
 
 struct rs_pending_client {
 	struct rs_channel channel;
@@ -36,7 +36,7 @@ struct rs_pending_clients;
 struct rs_pending_clients *rs_pending_clients_create(const struct rs_pending_clients_config *config,
 						     struct rs_error *err);
 /* Waits up to 50 ms for something to happen, and deals with it. */
-void rs_pending_clients_turn(struct rs_pending_clients *pending);
+void rs_pending_clients_poll(struct rs_pending_clients *pending);
 /* Closes every client's channel but @kept's, which may be NULL. Accepts NULL. */
 void rs_pending_clients_destroy(struct rs_pending_clients *pending,
 				const struct rs_pending_client *kept);

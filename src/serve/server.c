@@ -206,7 +206,7 @@ static int start(struct server *server, struct rs_error *err)
 	rs_notify(&config->notifier, "listening on TCP port %u for %s", server->listener.port,
 		  names);
 	rs_notify(&config->notifier, "%s", who_is_served(config));
-	rs_token_say_how_to_copy(&config->notifier);
+	rs_token_log_copy_command(&config->notifier);
 	rs_token_warn(&config->notifier);
 	return 0;
 }
@@ -235,7 +235,7 @@ int rs_serve(const struct rs_server_config *config, struct rs_error *err)
 	int ret = start(&server, err);
 
 	while (!ret && !*config->stop && !(config->once && has_served_a_command(&server))) {
-		rs_pending_clients_turn(server.pending);
+		rs_pending_clients_poll(server.pending);
 		reap(&server);
 		rs_server_log_report_dropped(server.log, false);
 	}

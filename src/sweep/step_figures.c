@@ -70,7 +70,7 @@ static void add_rate(json_t *figures, const struct rs_report *report,
 	rs_json_set_number(figures, "link_gbps",
 			   conditions->link_gbps > 0 ? conditions->link_gbps : NAN);
 	rs_json_set_number(figures, "ceiling_gbps", ceiling_gbps);
-	rs_json_set_number(figures, "due_gbps", report->findings.ceiling.due_gbps);
+	rs_json_set_number(figures, "due_gbps", report->findings.ceiling.expected_gbps);
 	rs_json_set_number(figures, "link_percent", 100 * rate->gbps / ceiling_gbps);
 	rs_json_set_number(figures, "seconds", rate->seconds);
 	json_object_set(

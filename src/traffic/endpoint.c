@@ -55,8 +55,9 @@ static int choose_depths(struct rs_endpoint *endpoint, const struct ibv_device_a
 		MAX(1, MIN(MIN(RS_MAX_DEPTH, device->max_qp_wr / (halved ? 2 : 1)),
 			   flow->both_ways ? each / 2 : each - 1));
 	endpoint->send_depth = rs_end_sends(flow, endpoint->end) ? flow->depth : 1;
-	endpoint->receive_depth = rs_end_receives(flow, endpoint->end) ? flow->receive_depth
-								       : rs_flow_draws_data(flow);
+	endpoint->receive_depth = rs_end_receives(flow, endpoint->end)
+					  ? flow->receive_depth
+					  : rs_flow_server_sends_data(flow);
 	if (rs_end_receives(flow, endpoint->end) && !flow->receive_depth)
 		endpoint->receive_depth =
 			MAX(1, MIN(rs_flow_receive_depth(flow),
@@ -123,7 +124,7 @@ static int map_buffer(struct rs_endpoint *endpoint, struct rs_error *err)
 /* Some drivers (irdma, bnxt_re) ignore a QP's access flags, so only the registration guards it. */
 static unsigned access_before_verify(const struct rs_endpoint *endpoint)
 {
-	return endpoint->end == RS_SERVER && rs_flow_draws_data(&endpoint->flow)
+	return endpoint->end == RS_SERVER && rs_flow_server_sends_data(&endpoint->flow)
 		       ? 0
 		       : rs_remote_access(endpoint);
 }
@@ -245,7 +246,8 @@ int rs_endpoint_meet(struct rs_endpoint *endpoint, bool *done, struct rs_error *
 	*done = true;
 	if (endpoint->cm && rs_cm_meet(endpoint, done, err))
 		return -err->code;
-	if (*done && rs_flow_draws_data(&endpoint->flow) && rs_peer_verify(endpoint, done, err))
+	if (*done && rs_flow_server_sends_data(&endpoint->flow) &&
+	    rs_peer_verify(endpoint, done, err))
 		return -err->code;
 	/* The server has withheld its key until the client is verified. */
 	if (*done && rs_remote_access(endpoint) && !endpoint->address.buffer)

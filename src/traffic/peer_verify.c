@@ -39,7 +39,7 @@ static int send_round(struct rs_endpoint *endpoint, struct rs_error *err)
 	verify->next_round_ns = rs_now_ns() + ROUND_NS;
 	for (size_t qp = 0; qp < (size_t)endpoint->flow.qps; qp++)
 		if (!verify->verified[qp] && (first || rs_flow_is_lossy(&endpoint->flow)) &&
-		    !rs_send_imm_under_direction(endpoint, qp) &&
+		    !rs_send_imm_outstanding(endpoint, qp) &&
 		    rs_send_imm_send(endpoint, qp, 0, verify->words[qp], err))
 			return -err->code;
 	return 0;
@@ -66,7 +66,7 @@ static int on_arrival(struct rs_endpoint *endpoint, const struct rs_arrival *arr
 		return check_answer(endpoint, arrival, err);
 	if (rs_send_imm_expect(endpoint, arrival->qp, 1, err))
 		return -err->code;
-	return rs_send_imm_under_direction(endpoint, arrival->qp)
+	return rs_send_imm_outstanding(endpoint, arrival->qp)
 		       ? 0
 		       : rs_send_imm_send(endpoint, arrival->qp, 0, ~arrival->word, err);
 }
@@ -75,7 +75,7 @@ static int on_arrival(struct rs_endpoint *endpoint, const struct rs_arrival *arr
 static bool is_done(const struct rs_endpoint *endpoint)
 {
 	for (size_t qp = 0; qp < (size_t)endpoint->flow.qps; qp++)
-		if (rs_send_imm_under_direction(endpoint, qp))
+		if (rs_send_imm_outstanding(endpoint, qp))
 			return false;
 	return !endpoint->verify || endpoint->verify->verified_count == (size_t)endpoint->flow.qps;
 }

@@ -203,7 +203,7 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *r
 		if (code)
 			return rs_cannot_connect(endpoint, code, err);
 		/* For the nonce. */
-		if (rs_flow_draws_data(&endpoint->flow) && i < (size_t)endpoint->flow.qps &&
+		if (rs_flow_server_sends_data(&endpoint->flow) && i < (size_t)endpoint->flow.qps &&
 		    rs_send_imm_expect(endpoint, i, 1, err))
 			return -err->code;
 	}

@@ -44,7 +44,7 @@ int rs_send_imm_send(struct rs_endpoint *endpoint, size_t index, uint32_t bytes,
 	return code ? rs_post_failed(endpoint, code, err) : 0;
 }
 
-size_t rs_send_imm_under_direction(const struct rs_endpoint *endpoint, size_t index)
+size_t rs_send_imm_outstanding(const struct rs_endpoint *endpoint, size_t index)
 {
 	return endpoint->qps[index].outstanding;
 }

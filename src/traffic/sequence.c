@@ -85,8 +85,8 @@ static bool add_late(struct rs_sequence *sequence, uint64_t behind,
 	return true;
 }
 
-bool rs_sequence_add_stray(struct rs_sequence *sequence, uint32_t number, int64_t now_ns,
-			   uint64_t counts[RS_MESSAGE_COUNTERS])
+bool rs_sequence_add_out_of_order(struct rs_sequence *sequence, uint32_t number, int64_t now_ns,
+				  uint64_t counts[RS_MESSAGE_COUNTERS])
 {
 	int64_t ahead = (int32_t)(number - (uint32_t)sequence->next);
 

@@ -76,7 +76,7 @@ static bool greets(struct rs_pending_client *pending_client)
 		json_decref(challenge);
 		if (rs_channel_receive(&pending_client->channel, 0, &message, &err) || !message)
 			return false;
-		ret = rs_handshake_hear(&pending_client->handshake, message, &challenge, &err);
+		ret = rs_handshake_receive(&pending_client->handshake, message, &challenge, &err);
 		json_decref(message);
 	} while (challenge);
 	if (ret)

@@ -61,7 +61,7 @@ static void a_microsecond_a_second_is_one_ppm(void **state)
 	assert_near(found->climb.ppm, 2, 1e-6);
 	/* 3.2 us at 400 Gb/s. */
 	assert_near(found->climb.threshold_bytes, 160e3, 1);
-	assert_near(found->climb.cure_limit_gbps, 399, 0);
+	assert_near(found->climb.fix_limit_gbps, 399, 0);
 	planted_free(series);
 }
 
@@ -143,11 +143,11 @@ static void the_links_ceiling_follows_mtu_and_headers(void **state)
 	/* Messages so large that their own header does not show. */
 	struct rs_conditions link = { .link_gbps = 400, .size_bytes = 1 << 30, .mtu_bytes = 4096 };
 
-	assert_near(rs_ceiling_of(&link, 1, NAN).due_gbps, 392.15, 0.005);
+	assert_near(rs_ceiling_of(&link, 1, NAN).expected_gbps, 392.15, 0.005);
 	link.mtu_bytes = 1024;
-	assert_near(rs_ceiling_of(&link, 1, NAN).due_gbps, 370.34, 0.005);
+	assert_near(rs_ceiling_of(&link, 1, NAN).expected_gbps, 370.34, 0.005);
 	link.extra_header_bytes = 24;
-	assert_near(rs_ceiling_of(&link, 1, NAN).due_gbps, 362.48, 0.005);
+	assert_near(rs_ceiling_of(&link, 1, NAN).expected_gbps, 362.48, 0.005);
 }
 
 static void a_flat_rate_is_laid_to_the_ceiling_that_it_stands_at(void **state)

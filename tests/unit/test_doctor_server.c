@@ -135,8 +135,8 @@ static void a_server_that_hangs_up_is_a_finding(void **state)
 static void a_silent_path_is_unchecked_and_not_bad(void **state)
 {
 	int deaf = open_on_loopback(SOCK_DGRAM);
-	json_t *report =
-		examine(true, json_pack("{si s[]}", "udp_port", rs_tcp_own_name(deaf).port, "heard"));
+	json_t *report = examine(
+		true, json_pack("{si s[]}", "udp_port", rs_tcp_own_name(deaf).port, "heard"));
 	char first;
 
 	assert_int_equal(recv(deaf, &first, 1, MSG_TRUNC | MSG_DONTWAIT), 4096 + 32);

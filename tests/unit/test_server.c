@@ -59,7 +59,7 @@ static json_t *prove(struct rs_handshake *client, struct rs_handshake *server, c
 {
 	json_t *challenge, *proof;
 
-	assert_int_equal(rs_handshake_hear(server, hello, &challenge, &err), 0);
+	assert_int_equal(rs_handshake_receive(server, hello, &challenge, &err), 0);
 	proof = rs_handshake_proof(client, challenge, &err);
 	json_decref(challenge);
 	return proof;
@@ -73,14 +73,14 @@ static void a_proof_is_good_for_one_connection_and_one_direction(void **state)
 	assert_int_equal(load(TOKEN), 0);
 	hello = rs_handshake_hello(&client, &err);
 	proof = prove(&client, &server, hello);
-	assert_int_equal(rs_handshake_hear(&server, proof, &none, &err), 0);
+	assert_int_equal(rs_handshake_receive(&server, proof, &none, &err), 0);
 	assert_null(none);
 	welcome = rs_handshake_welcome(&server);
 	assert_int_equal(rs_handshake_check_server(&client, welcome, &err), 0);
 
 	other = client;
 	json_decref(prove(&other, &later, hello));
-	assert_true(rs_handshake_hear(&later, proof, &none, &err) < 0);
+	assert_true(rs_handshake_receive(&later, proof, &none, &err) < 0);
 	assert_true(rs_handshake_check_server(&other, welcome, &err) < 0);
 	json_object_set(welcome, "proof", json_object_get(proof, "proof"));
 	assert_true(rs_handshake_check_server(&client, welcome, &err) < 0);
@@ -160,7 +160,7 @@ static json_t *ask(struct scene *scene, struct rs_channel *channel, json_t *mess
 	int ret = rs_channel_send(channel, message, &err);
 
 	while (!ret && !answer) {
-		rs_pending_clients_turn(scene->pending);
+		rs_pending_clients_poll(scene->pending);
 		ret = rs_channel_receive(channel, 0, &answer, &err);
 	}
 	return answer;
@@ -168,7 +168,7 @@ static json_t *ask(struct scene *scene, struct rs_channel *channel, json_t *mess
 
 static void a_flood_that_does_not_greet_pushes_out_only_itself(void **state)
 {
-	static int flood[RS_PENDING_CLIENTS_PLACES + 200];
+	static int flood[RS_MAX_PENDING_CLIENTS + 200];
 	struct scene *scene = *state;
 	struct rs_channel client = rs_channel_open(dial(scene, 1), RS_SECOND);
 	struct rs_handshake handshake = { 0 };
@@ -179,7 +179,7 @@ static void a_flood_that_does_not_greet_pushes_out_only_itself(void **state)
 	for (size_t i = 0; i < RS_COUNT_OF(flood); i++) {
 		flood[i] = dial(scene, 2);
 		if (i % 8 == 7)
-			rs_pending_clients_turn(scene->pending);
+			rs_pending_clients_poll(scene->pending);
 	}
 	assert_null(ask(scene, &client, rs_handshake_proof(&handshake, challenge, &err)));
 	assert_int_equal(scene->admitted, 1);
@@ -224,7 +224,7 @@ static void greetings_dropped_at_any_byte_leave_nothing_behind(void **state)
 		shutdown(fd, SHUT_WR);
 		while ((count = recv(fd, answer, sizeof(answer), MSG_DONTWAIT)))
 			if (count < 0)
-				rs_pending_clients_turn(scene->pending);
+				rs_pending_clients_poll(scene->pending);
 		close(fd);
 	}
 	assert_int_equal(descriptors(), before);
