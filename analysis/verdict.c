@@ -1,5 +1,4 @@
 /* Ranks the findings, names the cause, and says how sure that is and what is ruled out. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "analysis.h"

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "base/units.h"
 
 const char *rs_limiter_name(enum rs_limiter limiter)
 {

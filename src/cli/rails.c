@@ -3,7 +3,6 @@
 
 #include "base/json.h"
 #include "step_options.h"
-#include "sweep/steps_text.h"
 
 static json_t *open_rails(const char *folder, struct rs_input_options read, struct rs_error *err)
 {

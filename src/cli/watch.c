@@ -1,5 +1,4 @@
 /* The `watch` command: chooses the ports, records them and reports. */
-#include <errno.h>
 #include <stdlib.h>
 
 #include "commands.h"

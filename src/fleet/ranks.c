@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "base/json.h"
-#include "base/text.h"
 #include "fleet/folder.h"
 #include "record/manifest.h"
 

@@ -6,7 +6,6 @@
 #include "record/manifest.h"
 #include "report/outcome.h"
 #include "report/rerun_command.h"
-#include "report/sections.h"
 #include "report_private.h"
 
 struct reading {

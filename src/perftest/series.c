@@ -1,12 +1,10 @@
 #include "series.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "record/format.h"
 #include "sources/counter_names.h"

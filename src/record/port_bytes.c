@@ -3,8 +3,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/text.h"
-
 /* Lower is better. A counter's grade is one of these, plus its rank. */
 enum { WHOLE_PORT_GRADE = 0, RDMA_GRADE = 1000, ALL_TRAFFIC_GRADE = 2000 };
 #define NO_GRADE UINT_MAX

@@ -8,7 +8,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "csv_writer.h"
 #include "disk_usage.h"
 

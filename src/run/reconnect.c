@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "record/format.h"
 #include "session_private.h"
-#include "traffic/progress_ring.h"
 
 #define RETRY_NS (500 * RS_MS)
 /* The same failure is reported again after this long. */

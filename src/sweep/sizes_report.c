@@ -1,6 +1,5 @@
 /* A sweep's folder, read back as a row for each size. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "analysis/size_outliers.h"
 #include "sweep/sizes.h"
