@@ -1,6 +1,5 @@
 /* The steps of rs_analyze(), and the state that they share. findings.c has their order. */
-#ifndef RS_ANALYSIS_ANALYSIS_H
-#define RS_ANALYSIS_ANALYSIS_H
+#pragma once
 
 #include "analysis/findings.h"
 #include "time_bins.h"
@@ -150,5 +149,3 @@ static inline double rs_measured_s(const struct rs_findings *findings)
 {
 	return (double)findings->rows * findings->row_s;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Gives each fall its cause, from how the correlated counters responded at that fall. */
-#ifndef RS_ANALYSIS_ATTRIBUTION_H
-#define RS_ANALYSIS_ATTRIBUTION_H
+#pragma once
 
 #include "analysis/findings.h"
 
@@ -36,5 +35,3 @@ static inline bool rs_costs_differ(struct rs_costs a, struct rs_costs b)
 
 void rs_attribute_by_response(struct rs_findings *findings,
 			      const struct rs_counter_responses *responses);
-
-#endif

@@ -1,6 +1,5 @@
 /* One search for falls: the level of a stretch of rows, and the falls that exceed its noise. */
-#ifndef RS_ANALYSIS_FALL_SEARCH_H
-#define RS_ANALYSIS_FALL_SEARCH_H
+#pragma once
 
 #include "analysis/fall_finder.h"
 #include "base/queue.h"
@@ -26,5 +25,3 @@ int rs_search_falls(const struct rs_rows *rows, double from_s, double to_s, bool
 double rs_fall_lost_gbit(const struct rs_search *search, const struct rs_fall *fall);
 
 int rs_too_many_dips(struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Noise with heavy or one-sided tails crosses a threshold that was set for normal noise. */
-#ifndef RS_ANALYSIS_NOISE_TAIL_H
-#define RS_ANALYSIS_NOISE_TAIL_H
+#pragma once
 
 #include "analysis/fall_finder.h"
 
@@ -10,5 +9,3 @@
  */
 double rs_depth_beyond_tail(const struct rs_level *level, const struct rs_excursions *excursions,
 			    double *depths_gbps, size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* One counter's test against the onsets of the falls. */
-#ifndef RS_ANALYSIS_ONSET_TEST_H
-#define RS_ANALYSIS_ONSET_TEST_H
+#pragma once
 
 #include "attribution.h"
 
@@ -30,5 +29,3 @@ double rs_onset_test_finish(struct rs_onset_test *test);
 
 /* After the finish: what the counter did at one fall. */
 enum rs_counter_response rs_onset_test_response(const struct rs_onset_test *test, size_t fall);
-
-#endif

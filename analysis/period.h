@@ -1,6 +1,5 @@
 /* Finds periods: in one list of onsets (period.c), and among all dips (period_selection.c). */
-#ifndef RS_ANALYSIS_PERIOD_H
-#define RS_ANALYSIS_PERIOD_H
+#pragma once
 
 #include "analysis/findings.h"
 
@@ -26,5 +25,3 @@ struct rs_extremes rs_drift_of(const double *values, const double *errors, size_
 /* Sets each dip's pattern, which is 1 for the first of @periods. */
 int rs_find_periods(struct rs_findings *findings, struct rs_period periods[RS_MAX_PERIODS],
 		    struct rs_error *err);
-
-#endif

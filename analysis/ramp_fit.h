@@ -1,6 +1,5 @@
 /* Fits a linear ramp to round-trip times. rtt_cycles.c gathers the points. */
-#ifndef RS_ANALYSIS_RAMP_FIT_H
-#define RS_ANALYSIS_RAMP_FIT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,5 +22,3 @@ struct rs_ramp {
 
 /* Sorts @points, and drops the outliers. False if they are too few to tell, or memory is short. */
 bool rs_fit_ramp(struct rs_ramp_point *points, size_t count, struct rs_ramp *ramp);
-
-#endif

@@ -2,8 +2,7 @@
  * While a queue fills, the round trip climbs by the excess of arrival over drain: 1 us a second is
  * 1 ppm. rtt_slope.c fits single climbs, and rtt_cycles.c many cycles together.
  */
-#ifndef RS_ANALYSIS_RTT_CLIMB_H
-#define RS_ANALYSIS_RTT_CLIMB_H
+#pragma once
 
 #include "analysis.h"
 #include "base/queue.h"
@@ -37,5 +36,3 @@ int rs_fit_cycles_of_dips(const struct rs_analysis *analysis, enum rs_cause caus
 /* The same between the rises of a counter, whose cuts may be too small to show as dips. */
 int rs_fit_cycles_of_counter(const struct rs_analysis *analysis, size_t counter,
 			     struct rs_climb *climb, struct rs_error *err);
-
-#endif

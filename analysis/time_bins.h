@@ -1,6 +1,5 @@
 /* Amounts in a fixed number of time slices, to sum any interval without rereading rows. */
-#ifndef RS_ANALYSIS_TIME_BINS_H
-#define RS_ANALYSIS_TIME_BINS_H
+#pragma once
 
 #include "analysis/findings.h"
 
@@ -22,5 +21,3 @@ void rs_time_bins_finish(struct rs_time_bins *bins);
 double rs_time_bins_sum(const struct rs_time_bins *bins, double from_s, double to_s);
 /* Whether three quarters of the parts of that time have an amount above 0. */
 bool rs_time_bins_is_spread(const struct rs_time_bins *bins, double from_s, double to_s);
-
-#endif

@@ -1,6 +1,5 @@
 /* An A/B experiment on rate limits: arms, shuffled rounds and their folder. See docs/ab.md. */
-#ifndef RS_AB_EXPERIMENT_H
-#define RS_AB_EXPERIMENT_H
+#pragma once
 
 #include "qos/limits.h"
 #include "run/session.h"
@@ -37,5 +36,3 @@ json_t *rs_experiment_plan(const struct rs_experiment_config *config, struct rs_
 /* @recorded says whether the folder was made, which it may have been even if this fails. */
 int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
 		      struct rs_error *err);
-
-#endif

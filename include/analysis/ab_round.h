@@ -1,6 +1,5 @@
 /* One round of an experiment, as a few figures. */
-#ifndef RS_ANALYSIS_AB_ROUND_H
-#define RS_ANALYSIS_AB_ROUND_H
+#pragma once
 
 #include "analysis/findings.h"
 
@@ -41,5 +40,3 @@ int rs_round_of(const struct rs_rows *rows, const struct rs_findings *findings,
 
 /* Whether a queue was filling: the round trip rose beyond its error, and beyond a host's drift. */
 bool rs_round_climbs(const struct rs_round *round);
-
-#endif

@@ -1,6 +1,5 @@
 /* The highest level that a series sustains, and the noise about it. */
-#ifndef RS_ANALYSIS_BASELINE_H
-#define RS_ANALYSIS_BASELINE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -20,5 +19,3 @@ void rs_level_sample_add(struct rs_level_sample *sample, double gbps);
 struct rs_level rs_level_estimate(struct rs_level_sample *sample);
 /* Replaces @level if the rate stood flat and clearly higher for ten rows, or three at an end. */
 void rs_level_raise_to_brief(const struct rs_level_sample *sample, struct rs_level *level);
-
-#endif

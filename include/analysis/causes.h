@@ -1,6 +1,5 @@
 /* The causes that a report can name, and the counters that are evidence for each. */
-#ifndef RS_ANALYSIS_CAUSES_H
-#define RS_ANALYSIS_CAUSES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -92,5 +91,3 @@ const char *rs_counter_of_column(const char *column);
  * above 0, which is the nearest to the sender's rate limiter. 0 for any other column.
  */
 unsigned rs_cnp_rank(const char *column);
-
-#endif

@@ -1,6 +1,5 @@
 /* The most payload that a flow could carry, by each thing that can cap it. */
-#ifndef RS_ANALYSIS_CEILING_H
-#define RS_ANALYSIS_CEILING_H
+#pragma once
 
 #include "analysis/conditions.h"
 
@@ -30,5 +29,3 @@ static inline bool rs_exceeds_link(double gbps, double link_gbps)
 /* @rtt_us is the usual round trip, or NAN. */
 struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double baseline_gbps,
 				double rtt_us);
-
-#endif

@@ -1,6 +1,5 @@
 /* Whether several flows dip together. */
-#ifndef RS_ANALYSIS_COMMON_DIPS_H
-#define RS_ANALYSIS_COMMON_DIPS_H
+#pragma once
 
 #include "base/error.h"
 #include "base/queue.h"
@@ -51,5 +50,3 @@ struct rs_common_dip_search {
  */
 int rs_find_common_dips(struct rs_common_dip_search *input, struct rs_queue *dips,
 			struct rs_error *err);
-
-#endif

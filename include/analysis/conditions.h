@@ -1,6 +1,5 @@
 /* What is known of a series besides its rows. Any figure is 0 where it is unknown, or unset. */
-#ifndef RS_ANALYSIS_CONDITIONS_H
-#define RS_ANALYSIS_CONDITIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -44,5 +43,3 @@ struct rs_conditions {
 	double link_drops_s[RS_MAX_LINK_DROPS]; /* When either port was seen to be down. */
 	size_t link_drop_count;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Aligns parts of a series and averages them: the average dip or cycle, or one RTT climb. */
-#ifndef RS_ANALYSIS_CYCLE_AVERAGE_H
-#define RS_ANALYSIS_CYCLE_AVERAGE_H
+#pragma once
 
 #include "analysis/findings.h"
 
@@ -38,5 +37,3 @@ void rs_cycle_average_add(struct rs_cycle_average *average, const struct rs_row 
 
 /* The mean, without the highest of several probes, which may be an outlier. NAN without any. */
 double rs_cycle_average_rtt_us(const struct rs_cycle_average_bin *bin);
-
-#endif

@@ -1,6 +1,5 @@
 /* How evenly flows or QPs share a rate. */
-#ifndef RS_ANALYSIS_FAIRNESS_H
-#define RS_ANALYSIS_FAIRNESS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -15,5 +14,3 @@ static inline double rs_fairness(const double *rates, size_t count)
 	}
 	return squares > 0 ? sum * sum / ((double)count * squares) : __builtin_nan("");
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Cuts a stream of rows into falls below a level. The report and the live view both use it. */
-#ifndef RS_ANALYSIS_FALL_FINDER_H
-#define RS_ANALYSIS_FALL_FINDER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -59,5 +58,3 @@ struct rs_fall_finder {
 
 void rs_fall_finder_add(struct rs_fall_finder *finder, const struct rs_row *row);
 void rs_fall_finder_finish(struct rs_fall_finder *finder);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the analysis makes of a series: measurements, findings and verdict. See docs/method.md. */
-#ifndef RS_ANALYSIS_FINDINGS_H
-#define RS_ANALYSIS_FINDINGS_H
+#pragma once
 
 #include <math.h>
 #include <stdint.h>
@@ -193,5 +192,3 @@ const struct rs_finding *rs_finding_of(const struct rs_findings *findings,
 bool rs_has_dips(const struct rs_findings *findings);
 /* No finding but our own stalls, and enough was measured to say so. */
 bool rs_is_healthy_but_for_stalls(const struct rs_findings *findings);
-
-#endif

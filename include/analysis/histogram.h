@@ -1,6 +1,5 @@
 /* Any number of durations in fixed memory. Count, extremes, mean and deviation are exact. */
-#ifndef RS_ANALYSIS_HISTOGRAM_H
-#define RS_ANALYSIS_HISTOGRAM_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -37,5 +36,3 @@ double rs_histogram_tail_ns(const struct rs_histogram *histogram, double share);
 
 /* How many are in @bin and above. */
 uint64_t rs_histogram_count_from(const struct rs_histogram *histogram, size_t bin);
-
-#endif

@@ -1,6 +1,5 @@
 /* A job's traffic comes in bursts. This gives their rate and their share of the time, each way. */
-#ifndef RS_ANALYSIS_JOB_BURSTS_H
-#define RS_ANALYSIS_JOB_BURSTS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ struct rs_bursts {
 /* Fills @directions with the figures of gbps, then of reverse_gbps. */
 int rs_measure_bursts(const struct rs_rows *rows, struct rs_bursts directions[2],
 		      struct rs_error *err);
-
-#endif

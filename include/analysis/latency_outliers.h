@@ -1,6 +1,5 @@
 /* Which pings are outliers, and what each is attributed to. Times here are whole round trips. */
-#ifndef RS_ANALYSIS_LATENCY_OUTLIERS_H
-#define RS_ANALYSIS_LATENCY_OUTLIERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ struct rs_outlier_evidence {
 };
 
 enum rs_outlier_cause rs_outlier_cause_of(const struct rs_outlier_evidence *evidence);
-
-#endif

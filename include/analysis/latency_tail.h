@@ -1,6 +1,5 @@
 /* Whether a summary of latencies has an unusually long tail. */
-#ifndef RS_ANALYSIS_LATENCY_TAIL_H
-#define RS_ANALYSIS_LATENCY_TAIL_H
+#pragma once
 
 /* NAN for what is not known. */
 struct rs_latency_summary {
@@ -12,5 +11,3 @@ struct rs_latency_summary {
 enum rs_latency_tail { RS_TAIL_NONE, RS_TAIL_AT_MAX, RS_TAIL_AT_P99_9, RS_TAIL_AT_P99 };
 
 enum rs_latency_tail rs_latency_tail_of(const struct rs_latency_summary *summary);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which of a host's rails are slower or faster than the others. */
-#ifndef RS_ANALYSIS_RAIL_OUTLIERS_H
-#define RS_ANALYSIS_RAIL_OUTLIERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,5 +26,3 @@ struct rs_peer {
 bool rs_falls_short(double gbps, double reference_gbps, double spread_gbps);
 
 void rs_compare_peers(struct rs_peer *peers, size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* A series as the analysis sees it: rows that can be visited again and again, never held. */
-#ifndef RS_ANALYSIS_ROWS_H
-#define RS_ANALYSIS_ROWS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -30,5 +29,3 @@ struct rs_rows {
 	int (*scan)(void *state, bool with_rises, rs_row_visitor *visit, void *context,
 		    struct rs_error *err);
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Which message sizes of a sweep are out of line with the others. */
-#ifndef RS_ANALYSIS_SIZE_OUTLIERS_H
-#define RS_ANALYSIS_SIZE_OUTLIERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -21,5 +20,3 @@ struct rs_size_point {
 
 /* @points are in order of size, which may repeat. Sizes are above 0, and rates at least 0. */
 int rs_check_sizes(struct rs_size_point *points, size_t count, struct rs_error *err);
-
-#endif

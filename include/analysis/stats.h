@@ -1,6 +1,5 @@
 /* Quantiles and binomial tests. */
-#ifndef RS_ANALYSIS_STATS_H
-#define RS_ANALYSIS_STATS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,5 +30,3 @@ struct rs_trials {
 void rs_trials_add(struct rs_trials *trials, double probability, bool hit);
 /* The log of the p-value of the hits: exact for a few trials, else an upper bound. */
 double rs_trials_log_p_value(const struct rs_trials *trials);
-
-#endif

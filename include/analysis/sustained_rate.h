@@ -1,6 +1,5 @@
 /* The rate that a short run kept up after its start-up, however few messages it finished. */
-#ifndef RS_ANALYSIS_SUSTAINED_RATE_H
-#define RS_ANALYSIS_SUSTAINED_RATE_H
+#pragma once
 
 #include "analysis/rows.h"
 
@@ -19,5 +18,3 @@ struct rs_sustained {
 
 int rs_sustained_rate(const struct rs_rows *rows, const struct rs_sustained_config *config,
 		      struct rs_sustained *sustained, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Two arms of an experiment, with rounds as the samples. docs/compare.md explains the test. */
-#ifndef RS_ANALYSIS_WELCH_H
-#define RS_ANALYSIS_WELCH_H
+#pragma once
 
 #include <math.h>
 #include <stdbool.h>
@@ -37,5 +36,3 @@ struct rs_welch {
 /* @arm less @base, as one of @comparisons that are made with @base. */
 struct rs_welch rs_welch_of(const struct rs_running_stats *base, const struct rs_running_stats *arm,
 			    size_t comparisons);
-
-#endif

@@ -1,6 +1,5 @@
 /* What headers and line codes take of an Ethernet or PCIe link. */
-#ifndef RS_ANALYSIS_WIRE_FORMAT_H
-#define RS_ANALYSIS_WIRE_FORMAT_H
+#pragma once
 
 #include <math.h>
 
@@ -26,5 +25,3 @@ static inline double rs_pcie_gbps(double gts, double lanes)
 {
 	return gts * lanes * (gts <= 5 ? 8.0 / 10 : gts < 64 ? 128.0 / 130 : 242.0 / 256);
 }
-
-#endif

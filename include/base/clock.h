@@ -1,6 +1,5 @@
 /* The monotonic clock that times a run, and the wall clock that only labels it. */
-#ifndef RS_BASE_CLOCK_H
-#define RS_BASE_CLOCK_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -44,5 +43,3 @@ struct rs_utc_text {
 struct rs_utc_text rs_format_utc(int64_t utc_ns);
 /* Accepts what rs_format_utc() writes. */
 bool rs_parse_utc(const char *text, int64_t *utc_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* Failures travel up as values: only src/cli prints them or exits. */
-#ifndef RS_BASE_ERROR_H
-#define RS_BASE_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -30,5 +29,3 @@ struct rs_notifier {
 
 void rs_notify(const struct rs_notifier *notifier, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
-
-#endif

@@ -1,6 +1,5 @@
 /* Paths, folders and whole-file writes, with errors that name the remedy. */
-#ifndef RS_BASE_FILES_H
-#define RS_BASE_FILES_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -51,5 +50,3 @@ int rs_replace_file(const char *path, void (*write)(FILE *out, const void *conte
  */
 int rs_replace_file_with_reserve(const char *path, void (*write)(FILE *out, const void *context),
 				 const void *context, off_t growth_bytes, struct rs_error *err);
-
-#endif

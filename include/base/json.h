@@ -1,6 +1,5 @@
 /* Short ways to read, set, print and save JSON values, on top of jansson. */
-#ifndef RS_BASE_JSON_H
-#define RS_BASE_JSON_H
+#pragma once
 
 #include <jansson.h>
 #include <math.h>
@@ -88,5 +87,3 @@ void rs_json_print_with_rows(FILE *out, const json_t *value, rs_json_item *row_a
 int rs_json_save(const char *path, const json_t *value, struct rs_error *err);
 /* A whole number, or as rs_json_number() where it is none or too large for one. */
 json_t *rs_json_count(double value);
-
-#endif

@@ -1,6 +1,5 @@
 /* A first-in, first-out array that grows as needed. Not thread-safe. */
-#ifndef RS_BASE_QUEUE_H
-#define RS_BASE_QUEUE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -30,5 +29,3 @@ static inline void rs_queue_pop(struct rs_queue *queue)
 }
 
 void rs_queue_free(struct rs_queue *queue);
-
-#endif

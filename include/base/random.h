@@ -1,6 +1,5 @@
 /* A seeded generator (SplitMix64), so that results repeat on every machine and C library. */
-#ifndef RS_BASE_RANDOM_H
-#define RS_BASE_RANDOM_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -49,5 +48,3 @@ static inline size_t rs_reservoir_count(uint64_t seen, size_t capacity)
 {
 	return seen < capacity ? (size_t)seen : capacity;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Text from files, peers and command lines, made safe to show. */
-#ifndef RS_BASE_TEXT_H
-#define RS_BASE_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,5 +28,3 @@ void rs_print_paragraph(FILE *out, const char *format, ...) __attribute__((forma
 
 /* Writes one CSV field that a spreadsheet will not take for a formula. */
 void rs_write_csv_text(FILE *out, const char *text);
-
-#endif

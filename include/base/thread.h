@@ -1,6 +1,5 @@
 /* Starting a background thread. */
-#ifndef RS_BASE_THREAD_H
-#define RS_BASE_THREAD_H
+#pragma once
 
 #include <pthread.h>
 
@@ -9,5 +8,3 @@
 /* The new thread takes no signals: they are the main thread's. @name shows in top and perf. */
 int rs_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
 		    struct rs_error *err);
-
-#endif

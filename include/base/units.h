@@ -1,6 +1,5 @@
 /* Quantities as people type and read them. */
-#ifndef RS_BASE_UNITS_H
-#define RS_BASE_UNITS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ static inline double rs_bytes_from_gbit(double gbit)
 {
 	return gbit * 1e9 / 8;
 }
-
-#endif

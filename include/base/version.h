@@ -1,7 +1,4 @@
 /* The version of this release. */
-#ifndef RS_BASE_VERSION_H
-#define RS_BASE_VERSION_H
+#pragma once
 
 #define RS_VERSION "0.1.0"
-
-#endif

@@ -1,6 +1,5 @@
 /* Counts a device's RoCE packets and pauses in the background, and saves their headers. */
-#ifndef RS_CAPTURE_LIVE_H
-#define RS_CAPTURE_LIVE_H
+#pragma once
 
 #include <jansson.h>
 
@@ -32,5 +31,3 @@ void rs_capture_save(struct rs_capture *capture, const char *folder, int64_t ori
  * @moved_bytes is the payload that the run moved in its main direction, or 0 if that is unknown.
  */
 json_t *rs_capture_stop(struct rs_capture *capture, uint64_t moved_bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Arms side by side: the rounds of an `ab` folder, or finished runs. See docs/compare.md. */
-#ifndef RS_COMPARE_COMPARISON_H
-#define RS_COMPARE_COMPARISON_H
+#pragma once
 
 #include "analysis/ab_round.h"
 #include "report/dashboard.h"
@@ -41,5 +40,3 @@ int rs_comparison_save(const json_t *comparison, const char *folder,
 json_t *rs_settings_of(const struct rs_run *run);
 /* From a list of such objects, a new one of the keys that differ, each with a list of values. */
 json_t *rs_differing_settings(const json_t *all);
-
-#endif

@@ -1,6 +1,5 @@
 /* JSON objects over a socket, each after its length as four big-endian bytes. */
-#ifndef RS_CONTROL_CHANNEL_H
-#define RS_CONTROL_CHANNEL_H
+#pragma once
 
 #include <jansson.h>
 #include <stdint.h>
@@ -29,5 +28,3 @@ int rs_channel_send(struct rs_channel *channel, json_t *message, struct rs_error
 /* Sets @message to a new object, or to NULL if @deadline_ns or a signal came first. */
 int rs_channel_receive(struct rs_channel *channel, int64_t deadline_ns, json_t **message,
 		       struct rs_error *err);
-
-#endif

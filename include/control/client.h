@@ -1,6 +1,5 @@
 /* The client's side of the control connection. All text that it hands out is printable ASCII. */
-#ifndef RS_CONTROL_CLIENT_H
-#define RS_CONTROL_CLIENT_H
+#pragma once
 
 #include <jansson.h>
 
@@ -71,5 +70,3 @@ json_t *rs_client_take_outcome(struct rs_client *client);
 
 /* Accepts NULL. */
 void rs_client_close(struct rs_client *client);
-
-#endif

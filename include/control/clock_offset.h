@@ -1,6 +1,5 @@
 /* How far the server's clock is ahead of ours, followed through a run. */
-#ifndef RS_CONTROL_CLOCK_OFFSET_H
-#define RS_CONTROL_CLOCK_OFFSET_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,5 +14,3 @@ struct rs_clock_offset {
 /* A ping left at @sent_ns, reached the remote host at @remote_ns, and was back at @received_ns. */
 void rs_clock_offset_add(struct rs_clock_offset *offset, int64_t sent_ns, int64_t remote_ns,
 			 int64_t received_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* The hellos, and the proofs that both ends have the token. No socket is touched here. */
-#ifndef RS_CONTROL_HANDSHAKE_H
-#define RS_CONTROL_HANDSHAKE_H
+#pragma once
 
 #include <jansson.h>
 
@@ -29,5 +28,3 @@ int rs_handshake_receive(struct rs_handshake *handshake, const json_t *message, 
 			 struct rs_error *err);
 /* The server's hello, a new object, for an admitted client. */
 json_t *rs_handshake_welcome(const struct rs_handshake *handshake);
-
-#endif

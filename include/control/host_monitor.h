@@ -1,6 +1,5 @@
 /* All that one host records beside the load: counters, QoS and a capture. Both ends keep one. */
-#ifndef RS_CONTROL_HOST_MONITOR_H
-#define RS_CONTROL_HOST_MONITOR_H
+#pragma once
 
 #include "capture/live.h"
 #include "qos/qos.h"
@@ -34,5 +33,3 @@ json_t *rs_host_monitor_stop(struct rs_host_monitor *host, uint64_t moved_bytes)
 
 /* Stops it if it runs, and empties the sample queue. */
 void rs_host_monitor_release(struct rs_host_monitor *host);
-
-#endif

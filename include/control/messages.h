@@ -2,8 +2,7 @@
  * Our structures as the protocol carries them. Every _to_json returns a new value. Every
  * _from_json checks ranges and cleans text, because the other end may be any program.
  */
-#ifndef RS_CONTROL_MESSAGES_H
-#define RS_CONTROL_MESSAGES_H
+#pragma once
 
 #include "control/client.h"
 
@@ -58,5 +57,3 @@ int rs_get_integer(const json_t *object, const char *key, int64_t min, int64_t m
 
 /* Far beyond any uptime, and small enough that sums of times cannot overflow. */
 #define RS_MAX_TIME_NS (INT64_MAX / 8)
-
-#endif

@@ -1,6 +1,5 @@
 /* What the two ends of a load tell each other while it runs. docs/protocol.md has the keys. */
-#ifndef RS_CONTROL_MESSAGES_LOAD_H
-#define RS_CONTROL_MESSAGES_LOAD_H
+#pragma once
 
 #include <jansson.h>
 
@@ -33,5 +32,3 @@ int rs_load_totals_from_json(const json_t *message, struct rs_load_totals *total
 /* For one of its "reports". */
 int rs_report_from_json(const json_t *report, size_t threads, struct rs_progress *progress,
 			struct rs_error *err);
-
-#endif

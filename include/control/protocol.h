@@ -1,6 +1,5 @@
 /* The control protocol's fixed numbers. docs/protocol.md describes its messages. */
-#ifndef RS_CONTROL_PROTOCOL_H
-#define RS_CONTROL_PROTOCOL_H
+#pragma once
 
 #include "base/clock.h"
 
@@ -21,5 +20,3 @@ enum { RS_MAX_MESSAGE_BYTES = 1 << 20, RS_MAX_HANDSHAKE_BYTES = 1 << 14 };
 #define RS_HANDSHAKE_NS (10 * RS_SECOND)
 /* A command that connects again may be quicker than the end of its last session. */
 #define RS_HANDOVER_NS (2 * RS_SECOND)
-
-#endif

@@ -1,6 +1,5 @@
 /* Making and accepting TCP connections. */
-#ifndef RS_CONTROL_TCP_H
-#define RS_CONTROL_TCP_H
+#pragma once
 
 #include <netinet/in.h>
 #include <stdint.h>
@@ -21,5 +20,3 @@ struct rs_tcp_name rs_tcp_peer_name(int fd);
 
 /* Its first address that is not link-local; IPv4 comes first. False if it has none. */
 bool rs_tcp_interface_address(const char *interface, struct in6_addr *address);
-
-#endif

@@ -1,6 +1,5 @@
 /* The secret that a server and its clients share. A process has one, or none. */
-#ifndef RS_CONTROL_TOKEN_H
-#define RS_CONTROL_TOKEN_H
+#pragma once
 
 #include "base/error.h"
 
@@ -49,5 +48,3 @@ int rs_token_challenge(struct rs_token_hex *challenge, struct rs_error *err);
 struct rs_token_hex rs_token_sign(const char *text);
 /* In a time that does not depend on where they differ. */
 bool rs_token_verify(const char *text, const char *signature);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a series.csv, or anyone's table of times and rates, as rows for the analysis. */
-#ifndef RS_CSV_SERIES_H
-#define RS_CSV_SERIES_H
+#pragma once
 
 #include "analysis/rows.h"
 #include "record/input.h"
@@ -26,5 +25,3 @@ bool rs_series_has_holes(const struct rs_series *series);
 bool rs_series_was_cut(const struct rs_series *series);
 /* Sets @utc_ns to the UTC of time 0, if the file's times are dates in a known zone. */
 bool rs_series_start_utc(const struct rs_series *series, int64_t *utc_ns);
-
-#endif

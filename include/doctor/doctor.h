@@ -1,6 +1,5 @@
 /* What will break or cap a run, and what fixes it. docs/doctor.md describes the report's JSON. */
-#ifndef RS_DOCTOR_DOCTOR_H
-#define RS_DOCTOR_DOCTOR_H
+#pragma once
 
 #include <jansson.h>
 
@@ -39,5 +38,3 @@ struct rs_port_name {
 
 /* "mlx5_0/1", of any facts that have a "device" and a "port". */
 struct rs_port_name rs_port_name(const json_t *port);
-
-#endif

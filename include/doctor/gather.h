@@ -1,6 +1,5 @@
 /* A host's facts, as its own doctor judges them and as its server sends them. It only reads. */
-#ifndef RS_DOCTOR_GATHER_H
-#define RS_DOCTOR_GATHER_H
+#pragma once
 
 #include <jansson.h>
 
@@ -14,5 +13,3 @@ json_t *rs_gather_host(const struct rs_port_filter *filter, const char *sysfs);
 
 /* How the kernel would reach @peer from @gid; it sends nothing. NULL where no route is needed. */
 json_t *rs_gather_route(const struct rs_gid *gid, const struct in6_addr *peer);
-
-#endif

@@ -2,8 +2,7 @@
  * Finds the path MTU with unfragmented UDP datagrams as long as RoCE packets. The server only
  * listens, and reports over the control connection what arrived, so it cannot be aimed at anyone.
  */
-#ifndef RS_DOCTOR_MTU_PROBE_H
-#define RS_DOCTOR_MTU_PROBE_H
+#pragma once
 
 #include <jansson.h>
 
@@ -23,5 +22,3 @@ int rs_path_open(const struct rs_gid *gid, int tos, struct rs_error *err);
 void rs_path_send(int fd, const struct rs_path_target *target, int64_t mtu_bytes);
 /* A new list, with the RDMA MTU of each datagram that has come since. It does not wait. */
 json_t *rs_path_heard(int fd, uint32_t token);
-
-#endif

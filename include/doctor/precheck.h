@@ -1,6 +1,5 @@
 /* The checks of `doctor` that are cheap enough for every run. */
-#ifndef RS_DOCTOR_PRECHECK_H
-#define RS_DOCTOR_PRECHECK_H
+#pragma once
 
 #include "flow/flow.h"
 #include "ports/ports.h"
@@ -12,5 +11,3 @@
 int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const struct in6_addr *remote,
 		const struct rs_flow *flow, const char *sysfs, const struct rs_notifier *notifier,
 		struct rs_error *err);
-
-#endif

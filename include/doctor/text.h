@@ -1,6 +1,5 @@
 /* Prints the report of `doctor` for people. */
-#ifndef RS_DOCTOR_TEXT_H
-#define RS_DOCTOR_TEXT_H
+#pragma once
 
 #include <jansson.h>
 #include <stdio.h>
@@ -10,5 +9,3 @@ void rs_print_doctor(FILE *out, const json_t *report);
 
 /* @outcome is a check's "result", such as "failed". A NULL @result has none. */
 size_t rs_count_checks(const json_t *result, const char *outcome);
-
-#endif

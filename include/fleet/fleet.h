@@ -1,6 +1,5 @@
 /* Many ranks, one recording. docs/fleet.md describes the messages and the folder. */
-#ifndef RS_FLEET_FLEET_H
-#define RS_FLEET_FLEET_H
+#pragma once
 
 #include "fleet/launcher_env.h"
 #include "run/session.h"
@@ -40,5 +39,3 @@ struct rs_leader *rs_leader_open(const struct rs_fleet_config *config, struct rs
 int rs_leader_run(struct rs_leader *leader, bool *recorded, struct rs_error *err);
 /* Call it after the report: mpirun cuts short its wait for the rest once any rank has gone. */
 void rs_leader_close(struct rs_leader *leader);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a fleet keeps its ranks' runs. */
-#ifndef RS_FLEET_FOLDER_H
-#define RS_FLEET_FOLDER_H
+#pragma once
 
 #include "base/files.h"
 
@@ -17,5 +16,3 @@ bool rs_is_rank_folder(const char *name, size_t rank);
 
 /* The rank's own folder or rank 0's copy of it, whichever has more rows. */
 struct rs_path rs_fullest_folder(const char *parent, const char *name);
-
-#endif

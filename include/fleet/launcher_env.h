@@ -1,6 +1,5 @@
 /* What mpirun or srun tells a process through its environment. */
-#ifndef RS_FLEET_LAUNCHER_ENV_H
-#define RS_FLEET_LAUNCHER_ENV_H
+#pragma once
 
 #include <netinet/in.h>
 #include <stddef.h>
@@ -36,5 +35,3 @@ int rs_launch_set_bind(struct rs_launch *launch, const char *name, struct rs_err
 
 /* Where this rank listens: by --bind, or on loopback if rank 0 is there; NULL for anywhere. */
 const char *rs_launch_bind(const struct rs_launch *launch);
-
-#endif

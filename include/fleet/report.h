@@ -1,6 +1,5 @@
 /* One result from all the ranks of a fleet, on rank 0's time axis. */
-#ifndef RS_FLEET_REPORT_H
-#define RS_FLEET_REPORT_H
+#pragma once
 
 #include "report/dashboard.h"
 
@@ -12,5 +11,3 @@ void rs_fleet_print(FILE *out, const json_t *report);
 int rs_fleet_save_tables(const json_t *report, const char *out, struct rs_error *err);
 int rs_fleet_write_script(const char *folder, const json_t *report,
 			  const struct rs_picture *picture, struct rs_error *err);
-
-#endif

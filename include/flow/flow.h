@@ -1,6 +1,5 @@
 /* What a load is made of. The client sends it, so both ends hold the same. */
-#ifndef RS_FLOW_FLOW_H
-#define RS_FLOW_FLOW_H
+#pragma once
 
 #include <stdint.h>
 
@@ -160,5 +159,3 @@ uint64_t rs_flow_buffer_bytes(const struct rs_flow *flow);
 
 /* Gives all steps of @flow one ECMP path, so that they differ in nothing else. */
 void rs_flow_pin_path(struct rs_flow *flow);
-
-#endif

@@ -3,8 +3,7 @@
  * "setup" message and the key in run.json. A new setting is a field of struct rs_flow and a row.
  * Raise RS_PROTOCOL_VERSION with it if the server must act on it.
  */
-#ifndef RS_FLOW_SETTINGS_H
-#define RS_FLOW_SETTINGS_H
+#pragma once
 
 #include <jansson.h>
 
@@ -128,5 +127,3 @@ struct rs_quantity rs_flow_setting_format(const struct rs_flow_setting *setting,
 /* New objects: with every setting, and with those for run.json. */
 json_t *rs_flow_to_json(const struct rs_flow *flow);
 json_t *rs_flow_saved_settings(const struct rs_flow *flow);
-
-#endif

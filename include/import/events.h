@@ -1,6 +1,5 @@
 /* Reads a run's events.csv back, for the report and the dashboard. */
-#ifndef RS_IMPORT_EVENTS_H
-#define RS_IMPORT_EVENTS_H
+#pragma once
 
 #include <string.h>
 
@@ -36,5 +35,3 @@ static inline bool rs_is_qos_change(const struct rs_logged_event *event)
  */
 int rs_read_events(const char *path, struct rs_window window, struct rs_queue *events,
 		   struct rs_outages *outages, struct rs_error *err);
-
-#endif

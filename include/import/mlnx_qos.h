@@ -1,6 +1,5 @@
 /* Parses what NVIDIA's mlnx_qos printed, as people save and paste it. */
-#ifndef RS_IMPORT_MLNX_QOS_H
-#define RS_IMPORT_MLNX_QOS_H
+#pragma once
 
 #include <stdio.h>
 
@@ -8,5 +7,3 @@
 
 /* @name is for messages. What an excerpt leaves out is unknown, and @qos->unseen says so. */
 int rs_mlnx_qos_read(FILE *in, const char *name, struct rs_qos *qos, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Opens a run folder, a bare series, a capture or a perftest log for analysis. */
-#ifndef RS_IMPORT_RUN_H
-#define RS_IMPORT_RUN_H
+#pragma once
 
 #include <jansson.h>
 #include <stdint.h>
@@ -53,5 +52,3 @@ struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool r
 
 /* For a bare series, known after a scan. */
 bool rs_run_is_simulated(const struct rs_run *run);
-
-#endif

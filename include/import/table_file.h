@@ -1,6 +1,5 @@
 /* Reads a CSV file that rocescope wrote, other than a series. */
-#ifndef RS_IMPORT_TABLE_FILE_H
-#define RS_IMPORT_TABLE_FILE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -10,5 +9,3 @@
 int rs_read_table(const char *path, void (*on_field)(void *field, size_t length, void *context),
 		  void (*on_line_end)(int terminator, void *context), void *context,
 		  struct rs_error *err);
-
-#endif

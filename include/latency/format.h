@@ -1,6 +1,5 @@
 /* The names in a latency run's folder. docs/latency.md describes each file. */
-#ifndef RS_LATENCY_FORMAT_H
-#define RS_LATENCY_FORMAT_H
+#pragma once
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -21,5 +20,3 @@
 
 /* Writes those members of @object, and ends the line. A missing or null one is an empty cell. */
 void rs_write_latency_cells(FILE *out, const json_t *object, const char *const *keys, size_t count);
-
-#endif

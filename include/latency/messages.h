@@ -1,6 +1,5 @@
 /* The latency job's part of the control protocol. docs/latency.md describes it. */
-#ifndef RS_LATENCY_MESSAGES_H
-#define RS_LATENCY_MESSAGES_H
+#pragma once
 
 #include <jansson.h>
 
@@ -24,5 +23,3 @@ int rs_slice_from_json(const json_t *message, int64_t number, struct rs_slice *s
 
 /* A new object, of the few short, printable strings that a "latency-started" should hold. */
 json_t *rs_host_settings_from_json(const json_t *message);
-
-#endif

@@ -1,6 +1,5 @@
 /* The thread that starts and answers pings. Both ends run one. */
-#ifndef RS_LATENCY_PING_THREAD_H
-#define RS_LATENCY_PING_THREAD_H
+#pragma once
 
 #include <jansson.h>
 
@@ -36,5 +35,3 @@ struct rs_slice *rs_pinger_take(struct rs_pinger *pinger);
 
 /* Stops it first. Accepts NULL. */
 void rs_pinger_destroy(struct rs_pinger *pinger);
-
-#endif

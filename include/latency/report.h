@@ -1,6 +1,5 @@
 /* The report and picture of a latency run, made from its folder alone, and its live status line. */
-#ifndef RS_LATENCY_REPORT_H
-#define RS_LATENCY_REPORT_H
+#pragma once
 
 #include "latency/session.h"
 #include "report/dashboard.h"
@@ -23,5 +22,3 @@ struct rs_latency_live {
 struct rs_latency_listener rs_latency_live_start(struct rs_latency_live *live, FILE *out);
 /* Clears the line from a terminal. */
 void rs_latency_live_end(struct rs_latency_live *live);
-
-#endif

@@ -1,6 +1,5 @@
 /* A latency run, from choosing the ports to the last file. */
-#ifndef RS_LATENCY_SESSION_H
-#define RS_LATENCY_SESSION_H
+#pragma once
 
 #include "latency/format.h"
 #include "run/session.h"
@@ -39,5 +38,3 @@ int rs_latency_run(const struct rs_latency_config *config,
 int rs_latency_sweep(const struct rs_latency_config *config,
 		     const struct rs_latency_listener *listener, struct rs_latency_outcome *outcome,
 		     struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The plan for one host's ping loop, and its results for each interval (a slice). */
-#ifndef RS_LATENCY_SLICE_H
-#define RS_LATENCY_SLICE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -46,5 +45,3 @@ struct rs_slice {
 	struct rs_spans slow, holds;
 	struct rs_histogram trips;
 };
-
-#endif

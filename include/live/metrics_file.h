@@ -1,6 +1,5 @@
 /* Keeps a file for node_exporter's textfile collector current while ports are recorded. */
-#ifndef RS_LIVE_METRICS_FILE_H
-#define RS_LIVE_METRICS_FILE_H
+#pragma once
 
 #include "record/run_writer.h"
 
@@ -24,5 +23,3 @@ int rs_metrics_wrap(struct rs_metrics *metrics, struct rs_row_listener *listener
  * does; an earlier one costs only a notice. Accepts NULL.
  */
 int rs_metrics_close(struct rs_metrics *metrics, struct rs_error *err);
-
-#endif

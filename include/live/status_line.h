@@ -1,6 +1,5 @@
 /* A run while it goes on: one line redrawn on a terminal, or a line a second in a pipe. */
-#ifndef RS_LIVE_STATUS_LINE_H
-#define RS_LIVE_STATUS_LINE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -23,5 +22,3 @@ void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns, enum rs
 struct rs_row_listener rs_live_listener(struct rs_live *live);
 /* Clears the line from a terminal. */
 void rs_live_destroy(struct rs_live *live);
-
-#endif

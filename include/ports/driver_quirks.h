@@ -1,6 +1,5 @@
 /* How each vendor's RDMA driver differs from the others. */
-#ifndef RS_PORTS_DRIVER_QUIRKS_H
-#define RS_PORTS_DRIVER_QUIRKS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,5 +29,3 @@ struct rs_driver {
 /* Neither returns NULL. The ids are those of ibv_query_device(). */
 const struct rs_driver *rs_driver_of_device(uint32_t vendor_id, uint32_t part_id);
 const struct rs_driver *rs_driver_named(const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* The RDMA ports of a host, and the choice of one at each end. */
-#ifndef RS_PORTS_PORTS_H
-#define RS_PORTS_PORTS_H
+#pragma once
 
 #include <net/if.h>
 #include <netinet/in.h>
@@ -81,5 +80,3 @@ const struct rs_port *rs_ports_partner_if_down(const struct rs_port *local,
 int rs_ports_pair(const struct rs_port *local, const struct rs_queue *remote,
 		  const struct in6_addr *control_address, struct rs_pairing *pairing,
 		  struct rs_error *err);
-
-#endif

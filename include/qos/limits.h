@@ -1,6 +1,5 @@
 /* Sets a port's rate limits for an experiment, and always puts them back. See docs/limits.md. */
-#ifndef RS_QOS_LIMITS_H
-#define RS_QOS_LIMITS_H
+#pragma once
 
 #include "qos/qos.h"
 
@@ -60,5 +59,3 @@ int rs_lease_release(struct rs_lease *lease, struct rs_error *err);
  */
 int rs_limits_restore(const struct rs_source_port *port, const struct rs_notifier *notifier,
 		      struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A port's QoS settings, and the path that a ToS takes through them. docs/qos.md explains both. */
-#ifndef RS_QOS_QOS_H
-#define RS_QOS_QOS_H
+#pragma once
 
 #include <jansson.h>
 #include <net/if.h>
@@ -120,5 +119,3 @@ struct rs_qos_monitor *rs_qos_monitor_start(const struct rs_source_port *port,
 bool rs_qos_monitor_next(struct rs_qos_monitor *monitor, struct rs_host_event *change);
 /* Frees @monitor. A thread that is stuck in the driver is left behind. */
 void rs_qos_monitor_stop(struct rs_qos_monitor *monitor);
-
-#endif

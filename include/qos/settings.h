@@ -1,6 +1,5 @@
 /* The numbers of struct rs_qos, declared once: a row drives JSON, text and comparison. */
-#ifndef RS_QOS_SETTINGS_H
-#define RS_QOS_SETTINGS_H
+#pragma once
 
 #include "qos/qos.h"
 
@@ -58,5 +57,3 @@ void rs_qos_add_parameter(struct rs_qos *qos, const char *name, int64_t value);
 /* Reports one line for each setting that is known in both and differs. */
 void rs_qos_compare(const struct rs_qos *before, const struct rs_qos *after,
 		    const struct rs_notifier *listener);
-
-#endif

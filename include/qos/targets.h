@@ -1,6 +1,5 @@
 /* What `qos` can be asked about, found in sysfs alone: verbs may be closed to the user. */
-#ifndef RS_QOS_TARGETS_H
-#define RS_QOS_TARGETS_H
+#pragma once
 
 #include "base/queue.h"
 #include "ports/ports.h"
@@ -20,5 +19,3 @@ struct rs_qos_choice {
 /* Fills @targets, a queue of struct rs_qos_target, or says why there is none. */
 int rs_qos_find_targets(const struct rs_qos_choice *choice, struct rs_queue *targets,
 			struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A port's QoS settings, for people. */
-#ifndef RS_QOS_TEXT_H
-#define RS_QOS_TEXT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -8,5 +7,3 @@
 
 /* Indented, to stand under a heading that names the port. */
 void rs_print_qos(FILE *out, const struct rs_qos *qos);
-
-#endif

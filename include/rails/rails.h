@@ -1,6 +1,5 @@
 /* Several ports of one host: each alone, then all together. */
-#ifndef RS_RAILS_RAILS_H
-#define RS_RAILS_RAILS_H
+#pragma once
 
 #include "report/dashboard.h"
 #include "sweep/steps.h"
@@ -49,5 +48,3 @@ void rs_print_rails(FILE *out, const json_t *report);
 int rs_save_rails_table(const json_t *report, const char *folder, struct rs_error *err);
 int rs_write_rails_script(const json_t *report, const struct rs_picture *picture,
 			  struct rs_error *err);
-
-#endif

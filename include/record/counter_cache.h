@@ -3,8 +3,7 @@
  * steady traffic would look like bursts. This recognizes such a counter by its isolated, evenly
  * spaced jumps, and spreads each jump over the time in which it was counted. It reads no clock.
  */
-#ifndef RS_RECORD_COUNTER_CACHE_H
-#define RS_RECORD_COUNTER_CACHE_H
+#pragma once
 
 #include "base/clock.h"
 #include "record/port_bytes.h"
@@ -38,5 +37,3 @@ struct rs_counter_cache {
 void rs_counter_cache_add(struct rs_counter_cache *cache, const struct rs_total *reading);
 /* Emits all that is held, after the last reading. */
 void rs_counter_cache_finish(struct rs_counter_cache *cache);
-
-#endif

@@ -1,6 +1,5 @@
 /* The names in a run folder. docs/formats.md describes each file. */
-#ifndef RS_RECORD_FORMAT_H
-#define RS_RECORD_FORMAT_H
+#pragma once
 
 #define RS_RUN_FILE "run.json"
 #define RS_SERIES_FILE "series.csv"
@@ -24,5 +23,3 @@
 
 /* A port is busy if its others_percent is above this. */
 #define RS_BUSY_PERCENT 1.0
-
-#endif

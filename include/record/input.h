@@ -1,6 +1,5 @@
 /* What the user gave `analyze` or `plot`. */
-#ifndef RS_RECORD_INPUT_H
-#define RS_RECORD_INPUT_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -31,5 +30,3 @@ struct rs_converter {
 
 extern const struct rs_converter rs_capture_converter;
 extern const struct rs_converter rs_perftest_converter;
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a JSON file of a run folder, within the limits that docs/formats.md states. */
-#ifndef RS_RECORD_JSON_FILE_H
-#define RS_RECORD_JSON_FILE_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -21,5 +20,3 @@ json_t *rs_read_json_and_rows(const char *path, struct rs_stored_rows *rows, str
 
 /* An rs_json_item of a struct rs_stored_rows. */
 json_t *rs_stored_row(const void *rows, size_t index);
-
-#endif

@@ -2,8 +2,7 @@
  * A folder's run.json, called its manifest. Only this module writes the file or checks its format
  * version. docs/formats.md has the keys.
  */
-#ifndef RS_RECORD_MANIFEST_H
-#define RS_RECORD_MANIFEST_H
+#pragma once
 
 #include "base/files.h"
 #include "record/format.h"
@@ -48,5 +47,3 @@ json_t *rs_manifest_load(const char *folder, struct rs_stored_rows *rows, struct
 /* Whatever its format; NULL if it cannot be read. For a caller that reports no error. */
 json_t *rs_manifest_peek(const char *folder);
 bool rs_folder_is_kind(const char *folder, const char *kind);
-
-#endif

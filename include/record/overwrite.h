@@ -1,6 +1,5 @@
 /* Which of the files that a command would replace are results of ours, and so may be replaced. */
-#ifndef RS_RECORD_OVERWRITE_H
-#define RS_RECORD_OVERWRITE_H
+#pragma once
 
 #include "base/error.h"
 
@@ -20,5 +19,3 @@ int rs_check_other_run(const char *file, const char *folder, struct rs_error *er
 
 /* Whether @path is absent, empty, or a report.json under any name. */
 bool rs_may_replace_report(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* Follows a port's byte totals through one host's counter samples. It reads no clock. */
-#ifndef RS_RECORD_PORT_BYTES_H
-#define RS_RECORD_PORT_BYTES_H
+#pragma once
 
 #include "sources/counter_names.h"
 #include "sources/sample.h"
@@ -54,5 +53,3 @@ struct rs_port_bytes {
  * gives its bytes in jumps: record/counter_cache.h spreads those over their time.
  */
 bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sample *sample);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a traffic thread reports to the recorder. */
-#ifndef RS_RECORD_PROGRESS_H
-#define RS_RECORD_PROGRESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,5 +14,3 @@ struct rs_progress {
 	bool after_drop;      /* Reports before this one were dropped, as the queue was full. */
 	uint8_t stream;	      /* Index of the recorder's stream. */
 };
-
-#endif

@@ -2,8 +2,7 @@
  * Turns timestamped progress and raw counter readings into rows on one time axis. It has one
  * thread and reads no clock, so the simulator drives it just as a real run does.
  */
-#ifndef RS_RECORD_RECORDER_H
-#define RS_RECORD_RECORDER_H
+#pragma once
 
 #include <math.h>
 
@@ -142,5 +141,3 @@ int rs_recorder_advance(struct rs_recorder *recorder, int64_t end_ns, struct rs_
 
 /* Writes all rows up to @end_ns. The last takes the readings that came after it. */
 int rs_recorder_finish(struct rs_recorder *recorder, int64_t end_ns, struct rs_error *err);
-
-#endif

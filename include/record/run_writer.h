@@ -1,6 +1,5 @@
 /* A run folder being written: a recorder whose rows, readings and events go to files. */
-#ifndef RS_RECORD_RUN_WRITER_H
-#define RS_RECORD_RUN_WRITER_H
+#pragma once
 
 #include "flow/flow.h"
 #include "record/manifest.h"
@@ -72,5 +71,3 @@ struct rs_ending {
  */
 int rs_run_writer_close(struct rs_run_writer *writer, const struct rs_ending *ending,
 			struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The picture of a run: a gnuplot script that holds its own data, and gnuplot's drawing of it. */
-#ifndef RS_REPORT_DASHBOARD_H
-#define RS_REPORT_DASHBOARD_H
+#pragma once
 
 #include "base/files.h"
 #include "report/report.h"
@@ -22,5 +21,3 @@ int rs_dashboard_draw(const struct rs_picture *picture, struct rs_error *err);
 /* The same beside a new report. Without gnuplot it warns, and succeeds: the script is there. */
 int rs_draw_or_warn(const struct rs_picture *picture, const struct rs_notifier *notifier,
 		    struct rs_error *err);
-
-#endif

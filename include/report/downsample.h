@@ -1,6 +1,5 @@
 /* A series reduced to the resolution of a picture, in one pass and bounded memory. */
-#ifndef RS_REPORT_DOWNSAMPLE_H
-#define RS_REPORT_DOWNSAMPLE_H
+#pragma once
 
 #include "analysis/cycle_average.h"
 #include "report/report.h"
@@ -56,5 +55,3 @@ struct rs_downsampled {
 
 /* Free the result with free(). On failure: NULL, with @err set. */
 struct rs_downsampled *rs_downsampled_create(const struct rs_report *report, struct rs_error *err);
-
-#endif

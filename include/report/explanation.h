@@ -1,7 +1,6 @@
 /* The evidence, notes and next step of a report, as sentences. Each call returns new JSON, of
  * printable ASCII. */
-#ifndef RS_REPORT_EXPLANATION_H
-#define RS_REPORT_EXPLANATION_H
+#pragma once
 
 #include "report/summary.h"
 
@@ -51,5 +50,3 @@ static inline const char *rs_end_name(const struct rs_report *report, bool sende
 {
 	return rs_host_name(sender != report->run.conditions.reads ? RS_LOCAL : RS_REMOTE);
 }
-
-#endif

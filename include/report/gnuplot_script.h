@@ -1,6 +1,5 @@
 /* What the writers of a gnuplot script share. */
-#ifndef RS_REPORT_GNUPLOT_SCRIPT_H
-#define RS_REPORT_GNUPLOT_SCRIPT_H
+#pragma once
 
 #include "report/dashboard.h"
 #include "report/downsample.h"
@@ -33,5 +32,3 @@ void rs_script_cell(FILE *out, double value);
 void rs_script_time_panels(FILE *out, const struct rs_script *script);
 /* The data of the panels that have axes of their own: CNPs, the climb and the average dip. */
 void rs_script_detail_panels(FILE *out, const struct rs_script *script);
-
-#endif

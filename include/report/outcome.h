@@ -1,6 +1,5 @@
 /* A run's findings in a few keys, for the reports on many runs and for pass/fail thresholds. */
-#ifndef RS_REPORT_OUTCOME_H
-#define RS_REPORT_OUTCOME_H
+#pragma once
 
 #include "report/report.h"
 
@@ -9,5 +8,3 @@ void rs_add_outcome(json_t *figures, const struct rs_findings *findings);
 
 /* The same with mean_gbps, and with the other direction under "reverse" if there is one. */
 void rs_add_mean_and_outcome(json_t *figures, const struct rs_report *report);
-
-#endif

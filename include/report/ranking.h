@@ -1,6 +1,5 @@
 /* The ports of one watch, worst first. */
-#ifndef RS_REPORT_RANKING_H
-#define RS_REPORT_RANKING_H
+#pragma once
 
 #include <stdio.h>
 
@@ -20,5 +19,3 @@ void rs_print_watch_directions(FILE *out, const json_t *figures, int indent);
 int rs_rank_ports(json_t *ports, struct rs_error *err);
 /* Each port has "device", "port" and "folder" too. */
 void rs_print_ranking(FILE *out, const void *ports);
-
-#endif

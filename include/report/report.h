@@ -1,6 +1,5 @@
 /* The findings about a series, for people and for programs. */
-#ifndef RS_REPORT_REPORT_H
-#define RS_REPORT_REPORT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -26,5 +25,3 @@ json_t *rs_report_to_json(const struct rs_report *report);
 
 /* Writes report.json, report.txt and dips.csv. */
 int rs_report_save(const struct rs_report *report, const char *folder, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Commands that can be pasted, with the settings of the run that a report is about. */
-#ifndef RS_REPORT_RERUN_COMMAND_H
-#define RS_REPORT_RERUN_COMMAND_H
+#pragma once
 
 #include "report/report.h"
 
@@ -30,5 +29,3 @@ struct rs_command rs_simulation_with(const struct rs_run *run, const char *chang
 
 /* Adds a blank and @word, quoted if a shell would act on it. */
 void rs_add_word(struct rs_command *command, const char *word);
-
-#endif

@@ -2,8 +2,7 @@
  * The parts of a report that only some runs have. Each is a JSON value, and its text is printed
  * from that value. It may come from anyone's run.json, so no printer trusts it.
  */
-#ifndef RS_REPORT_SECTIONS_H
-#define RS_REPORT_SECTIONS_H
+#pragma once
 
 #include "report/report.h"
 
@@ -20,5 +19,3 @@ void rs_print_priorities(FILE *out, const json_t *priorities);
 /* The figures of a port that was watched. A new object; on failure NULL, with @err set. */
 json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err);
 void rs_print_watch(FILE *out, const json_t *figures);
-
-#endif

@@ -1,6 +1,5 @@
 /* The summary lines of both the text report and the dashboard. All are printable ASCII. */
-#ifndef RS_REPORT_SUMMARY_H
-#define RS_REPORT_SUMMARY_H
+#pragma once
 
 #include "base/text.h"
 #include "report/report.h"
@@ -29,5 +28,3 @@ struct rs_line rs_summary_dips(const struct rs_report *report);
 struct rs_line rs_summary_cause(const struct rs_report *report);
 
 void rs_add_sentence(json_t *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-#endif

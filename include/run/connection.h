@@ -1,6 +1,5 @@
 /* Both ends of a run, connected and sampled, but not yet loaded. */
-#ifndef RS_RUN_CONNECTION_H
-#define RS_RUN_CONNECTION_H
+#pragma once
 
 #include "base/json.h"
 #include "control/client.h"
@@ -38,5 +37,3 @@ int rs_link_open(const struct rs_session_config *config, const struct rs_notifie
 /* The oldest event of @host's NIC. Its time is by rs_now_ns(). It does not wait. */
 bool rs_link_next_nic_event(struct rs_link *link, enum rs_host host, struct rs_host_event *event);
 void rs_link_close(struct rs_link *link);
-
-#endif

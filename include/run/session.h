@@ -1,6 +1,5 @@
 /* A real run, from choosing the ports to the last row. */
-#ifndef RS_RUN_SESSION_H
-#define RS_RUN_SESSION_H
+#pragma once
 
 #include <signal.h>
 
@@ -61,5 +60,3 @@ int rs_session_run(const struct rs_session_config *config, const struct rs_row_l
  */
 json_t *rs_session_preview(const struct rs_session_config *config,
 			   const struct rs_notifier *notifier, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* `doctor --self-test`: short runs that check rocescope against the NIC. See docs/doctor.md. */
-#ifndef RS_SELFTEST_SELFTEST_H
-#define RS_SELFTEST_SELFTEST_H
+#pragma once
 
 #include "sweep/steps.h"
 
@@ -12,5 +11,3 @@
  * failure of this call, but a self-test that could not begin or finish is.
  */
 int rs_self_test(const struct rs_steps_config *config, json_t **result, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The server: listens, and gives each client a process of its own. */
-#ifndef RS_SERVE_SERVER_H
-#define RS_SERVE_SERVER_H
+#pragma once
 
 #include <signal.h>
 
@@ -49,5 +48,3 @@ struct rs_server_config {
  * return from it.
  */
 int rs_serve(const struct rs_server_config *config, struct rs_error *err);
-
-#endif

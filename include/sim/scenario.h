@@ -1,6 +1,5 @@
 /* What the simulator models. docs/simulator.md gives each key's meaning and default. */
-#ifndef RS_SIM_SCENARIO_H
-#define RS_SIM_SCENARIO_H
+#pragma once
 
 #include <jansson.h>
 
@@ -64,5 +63,3 @@ json_t *rs_scenario_to_json(const struct rs_scenario *scenario);
 
 /* The sender's. To limit the flow, set maxrate_gbps of its class: that counts preamble and gap. */
 struct rs_qos_path rs_scenario_path(const struct rs_scenario *scenario);
-
-#endif

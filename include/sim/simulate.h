@@ -1,6 +1,5 @@
 /* Runs a scenario and records it in a run folder. */
-#ifndef RS_SIM_SIMULATE_H
-#define RS_SIM_SIMULATE_H
+#pragma once
 
 #include <signal.h>
 
@@ -22,5 +21,3 @@ struct rs_simulation {
  */
 int rs_simulate(const struct rs_simulation *simulation, const struct rs_row_listener *listener,
 		bool *recorded, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The mapping from vendors' counter names to ours, and the arithmetic of raw counters. */
-#ifndef RS_SOURCES_COUNTER_NAMES_H
-#define RS_SOURCES_COUNTER_NAMES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,5 +34,3 @@ enum rs_step {
 /* Sets @rise, in our unit, for RS_STEP_RISE; for RS_STEP_RESET, to what has come since, or 0. */
 enum rs_step rs_counter_step(const struct rs_counter_name *name, uint64_t before, uint64_t now,
 			     int64_t elapsed_ns, uint64_t *rise);
-
-#endif

@@ -1,6 +1,5 @@
 /* Something that happened on a host: a change of QoS, an event of the NIC, or a server's notice. */
-#ifndef RS_SOURCES_HOST_EVENT_H
-#define RS_SOURCES_HOST_EVENT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -8,5 +7,3 @@ struct rs_host_event {
 	int64_t time_ns; /* By rs_now_ns(). */
 	char text[320];	 /* "rate limit of class 3: none to 50 Gb/s" */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* What a support ticket needs to know about a host and its port. */
-#ifndef RS_SOURCES_HOST_INFO_H
-#define RS_SOURCES_HOST_INFO_H
+#pragma once
 
 #include <jansson.h>
 
@@ -35,5 +34,3 @@ bool rs_has_capability(unsigned capability);
 bool rs_is_function_of_another(const char *folder);
 /* Also true of a subfunction. In a virtual machine, it recognises only known PCI ids. */
 bool rs_is_virtual_function(const struct rs_source_port *port);
-
-#endif

@@ -1,6 +1,5 @@
 /* A GID may belong to a VLAN or a bond, but counters and DCB live on the netdevs below it. */
-#ifndef RS_SOURCES_NETDEV_H
-#define RS_SOURCES_NETDEV_H
+#pragma once
 
 #include <net/if.h>
 
@@ -40,5 +39,3 @@ struct rs_netdev_name rs_switchdev_uplink(const struct rs_source_port *port);
 
 /* Of the GID's netdev, or of the VLAN below it. Negative if none, and under --sysfs. */
 int rs_vlan_id(const struct rs_source_port *port);
-
-#endif

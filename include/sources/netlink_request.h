@@ -1,6 +1,5 @@
 /* One netlink request, and its reply. */
-#ifndef RS_SOURCES_NETLINK_REQUEST_H
-#define RS_SOURCES_NETLINK_REQUEST_H
+#pragma once
 
 #include <netlink/msg.h>
 #include <netlink/netlink.h>
@@ -36,5 +35,3 @@ static inline int rs_rtnetlink_exchange(struct nl_msg *request, nl_recvmsg_msg_c
 	nl_socket_free(socket);
 	return ret;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A host's RDMA ports as sysfs lists them. It opens no device, and so needs no rights to one. */
-#ifndef RS_SOURCES_PORT_LIST_H
-#define RS_SOURCES_PORT_LIST_H
+#pragma once
 
 #include "base/queue.h"
 #include "ports/ports.h"
@@ -20,5 +19,3 @@ int rs_list_active_ports(const char *sysfs, const struct rs_port_filter *filter,
 
 /* False too if the port is gone. */
 bool rs_port_is_active(const struct rs_source_port *port);
-
-#endif

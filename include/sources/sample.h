@@ -1,6 +1,5 @@
 /* One read of all the counters that a source has. */
-#ifndef RS_SOURCES_SAMPLE_H
-#define RS_SOURCES_SAMPLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -53,5 +52,3 @@ bool rs_sample_add(struct rs_sample *sample, const char *name, uint64_t raw, boo
 const struct rs_sample *rs_sample_find(const struct rs_sample *sample, const char *source);
 /* Frees those that follow it too. Accepts NULL. */
 void rs_sample_destroy(struct rs_sample *sample);
-
-#endif

@@ -1,6 +1,5 @@
 /* Passes samples from the threads that make them to the one that records or sends them. */
-#ifndef RS_SOURCES_SAMPLE_QUEUE_H
-#define RS_SOURCES_SAMPLE_QUEUE_H
+#pragma once
 
 #include <pthread.h>
 
@@ -18,5 +17,3 @@ struct rs_sample_queue {
 void rs_sample_queue_put(struct rs_sample_queue *queue, struct rs_sample *sample);
 /* All that is waiting, oldest first, for the caller to destroy. */
 struct rs_sample *rs_sample_queue_take(struct rs_sample_queue *queue);
-
-#endif

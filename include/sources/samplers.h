@@ -1,6 +1,5 @@
 /* Reads a port's counters in the background: a thread for each source, each at its own pace. */
-#ifndef RS_SOURCES_SAMPLERS_H
-#define RS_SOURCES_SAMPLERS_H
+#pragma once
 
 #include <jansson.h>
 
@@ -51,5 +50,3 @@ json_t *rs_samplers_to_json(const struct rs_samplers *samplers);
 void rs_samplers_set_pace(struct rs_samplers *samplers, int64_t pace_ns);
 /* Takes a last sample of each source, then frees. */
 void rs_samplers_stop(struct rs_samplers *samplers);
-
-#endif

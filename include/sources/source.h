@@ -1,6 +1,5 @@
 /* A place to read counters from. Each is one file, and one row in source_table.c. */
-#ifndef RS_SOURCES_SOURCE_H
-#define RS_SOURCES_SOURCE_H
+#pragma once
 
 #include "base/files.h"
 #include "sources/sample.h"
@@ -61,5 +60,3 @@ struct rs_source_ops {
 /* Each row has a source, its fallback method if it has one, and NULL. */
 extern const struct rs_source_ops *const rs_sources[][3];
 extern const size_t rs_source_count;
-
-#endif

@@ -1,6 +1,5 @@
 /* Paths, values and RDMA ports in /sys, or in a --sysfs tree. */
-#ifndef RS_SOURCES_SYSFS_H
-#define RS_SOURCES_SYSFS_H
+#pragma once
 
 #include "sources/source.h"
 
@@ -28,5 +27,3 @@ struct rs_path rs_sysfs_link_name(struct rs_path link);
 void rs_sysfs_visit_ports(const char *sysfs,
 			  void (*visit)(void *context, const struct rs_source_port *port),
 			  void *context);
-
-#endif

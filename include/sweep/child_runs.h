@@ -3,8 +3,7 @@
  * the same ECMP path, real or simulated. Create the driver and preview the link. Then, for each
  * run, take an rs_child_of() it, change what is to differ, and record it.
  */
-#ifndef RS_SWEEP_CHILD_RUNS_H
-#define RS_SWEEP_CHILD_RUNS_H
+#pragma once
 
 #include "run/session.h"
 #include "sim/simulate.h"
@@ -46,5 +45,3 @@ void rs_driver_close(struct rs_run_driver *driver, bool release_server);
 struct rs_child_run rs_child_of(const struct rs_run_driver *driver, const char *name);
 /* Children may be recorded on several threads at once. */
 int rs_child_record(struct rs_child_run *child, struct rs_error *err);
-
-#endif

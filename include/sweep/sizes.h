@@ -1,6 +1,5 @@
 /* A sweep over the sizes of a message. */
-#ifndef RS_SWEEP_SIZES_H
-#define RS_SWEEP_SIZES_H
+#pragma once
 
 #include "sweep/steps.h"
 
@@ -22,5 +21,3 @@ struct rs_size_step {
 
 /* Fits the time and the depth of @flow to a link that has just carried @gbps, or NAN. */
 struct rs_size_step rs_plan_size(const struct rs_flow *flow, int64_t duration_ns, double gbps);
-
-#endif

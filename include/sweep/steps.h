@@ -2,8 +2,7 @@
  * Steps: child runs that their parent's run.json lists, each with its failure if it had one. Size
  * sweeps, rails and the self-test use them. docs/sweep.md has the keys.
  */
-#ifndef RS_SWEEP_STEPS_H
-#define RS_SWEEP_STEPS_H
+#pragma once
 
 #include "sweep/child_runs.h"
 
@@ -44,5 +43,3 @@ json_t *rs_step_figures(const char *parent, const json_t *step);
 bool rs_step_has_failed(const json_t *figures);
 /* Fills @err from failed @figures, after @prefix. Returns -EIO. */
 int rs_step_error(const json_t *figures, const char *prefix, struct rs_error *err);
-
-#endif

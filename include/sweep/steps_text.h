@@ -1,6 +1,5 @@
 /* Text, CSV and plots of size sweeps and rails. All must cope with a damaged report. */
-#ifndef RS_SWEEP_STEPS_TEXT_H
-#define RS_SWEEP_STEPS_TEXT_H
+#pragma once
 
 #include "base/json.h"
 #include "base/text.h"
@@ -58,5 +57,3 @@ struct rs_steps_drawing {
 int rs_write_steps_script(const struct rs_steps_drawing *drawing, struct rs_error *err);
 /* One line of a data block. */
 void rs_write_step_values(FILE *out, const double *values, size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* One end of a flow: a device, a buffer, and its queue pairs. */
-#ifndef RS_TRAFFIC_ENDPOINT_H
-#define RS_TRAFFIC_ENDPOINT_H
+#pragma once
 
 #include "flow/flow.h"
 #include "ports/ports.h"
@@ -87,5 +86,3 @@ bool rs_endpoint_next_event(struct rs_endpoint *endpoint, struct rs_nic_event *e
 void rs_endpoint_halt(struct rs_endpoint *endpoint);
 /* Halts first: a QP destroyed with sends outstanding can hang Soft-RoCE. Accepts NULL. */
 void rs_endpoint_close(struct rs_endpoint *endpoint);
-
-#endif

@@ -1,6 +1,5 @@
 /* The threads of one end of a flow: they send, paced or at full rate, and receive. */
-#ifndef RS_TRAFFIC_LOAD_H
-#define RS_TRAFFIC_LOAD_H
+#pragma once
 
 #include "record/progress.h"
 #include "sources/sample_queue.h"
@@ -50,5 +49,3 @@ bool rs_load_probe_failed(const struct rs_load *load);
 
 /* Accepts NULL. Stop it first. */
 void rs_load_destroy(struct rs_load *load);
-
-#endif

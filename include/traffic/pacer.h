@@ -1,6 +1,5 @@
 /* Holds a load to a rate, in bursts that cannot fill a switch's queue. It reads no clock. */
-#ifndef RS_TRAFFIC_PACER_H
-#define RS_TRAFFIC_PACER_H
+#pragma once
 
 #include <sys/param.h>
 
@@ -52,5 +51,3 @@ static inline bool rs_pacer_take(struct rs_pacer *pacer)
 	pacer->peak_credit_ns -= pacer->batch_ns;
 	return true;
 }
-
-#endif

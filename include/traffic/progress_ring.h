@@ -2,8 +2,7 @@
  * Carries progress from the hot loop to the recorder without a lock, and keeps only what matters:
  * the polls on either side of a row's edge, and the first completion after it.
  */
-#ifndef RS_TRAFFIC_PROGRESS_RING_H
-#define RS_TRAFFIC_PROGRESS_RING_H
+#pragma once
 
 #include <stdatomic.h>
 #include <sys/param.h>
@@ -80,5 +79,3 @@ static inline void rs_progress_ring_poll(struct rs_progress_ring *ring, int64_t 
 
 /* For the recorder's thread. False if nothing is waiting. */
 bool rs_progress_ring_take(struct rs_progress_ring *ring, struct rs_progress *progress);
-
-#endif

@@ -1,6 +1,5 @@
 /* Single SENDs over one QP, each with 32 bits of immediate data. One thread at a time. */
-#ifndef RS_TRAFFIC_SEND_IMM_H
-#define RS_TRAFFIC_SEND_IMM_H
+#pragma once
 
 #include "traffic/endpoint.h"
 
@@ -21,5 +20,3 @@ struct rs_arrival {
 /* For the QPs of one thread. 1 with @arrival, 0 if none has come, negative if a QP has failed. */
 int rs_send_imm_poll(struct rs_endpoint *endpoint, size_t thread, struct rs_arrival *arrival,
 		     struct rs_error *err);
-
-#endif

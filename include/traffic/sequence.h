@@ -1,6 +1,5 @@
 /* Tells lost, reordered and duplicated messages apart by their numbers. It reads no clock. */
-#ifndef RS_TRAFFIC_SEQUENCE_H
-#define RS_TRAFFIC_SEQUENCE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -69,5 +68,3 @@ void rs_sequence_expire(struct rs_sequence *sequence, int64_t now_ns,
 /* Gives up on all, and on those of the first @sent that no later one has shown to be missing. */
 void rs_sequence_close(struct rs_sequence *sequence, uint64_t sent,
 		       uint64_t counts[RS_MESSAGE_COUNTERS]);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a failed completion means, for our own work requests and for other tools' logs. */
-#ifndef RS_TRAFFIC_WC_STATUS_H
-#define RS_TRAFFIC_WC_STATUS_H
+#pragma once
 
 struct rs_status_help {
 	const char *name;    /* "REM_ACCESS_ERR": the enumerator, less its IBV_WC_. */
@@ -10,5 +9,3 @@ struct rs_status_help {
 
 /* @status is an enum ibv_wc_status. Never NULL, even for a number that verbs does not define. */
 const struct rs_status_help *rs_explain_status(long status);
-
-#endif

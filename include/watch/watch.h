@@ -1,6 +1,5 @@
 /* Records ports that others load, each into a run folder, on one time axis. It changes nothing. */
-#ifndef RS_WATCH_WATCH_H
-#define RS_WATCH_WATCH_H
+#pragma once
 
 #include <signal.h>
 
@@ -28,5 +27,3 @@ int64_t rs_default_watch_interval_ns(size_t ports);
 /* @recorded says whether the folders were made, which they may have been even if this fails. */
 int rs_watch_run(const struct rs_watch_config *config, const struct rs_watch_target *targets,
 		 size_t count, bool *recorded, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* One arm: the limit that it is named for, and what enforces it. */
-#ifndef RS_AB_ARM_H
-#define RS_AB_ARM_H
+#pragma once
 
 #include "link.h"
 
@@ -24,5 +23,3 @@ int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err
 const char *rs_limiter_name(enum rs_limiter limiter);
 /* A new object. */
 json_t *rs_arm_to_json(const struct rs_ab_link *link, const struct rs_arm *arm);
-
-#endif

@@ -1,6 +1,5 @@
 /* An experiment under way. */
-#ifndef RS_AB_EXPERIMENT_STATE_H
-#define RS_AB_EXPERIMENT_STATE_H
+#pragma once
 
 #include "arm.h"
 #include "compare/comparison.h"
@@ -23,5 +22,3 @@ int rs_check_search(const struct rs_ab_link *link, struct rs_error *err);
 /* @baseline is an unchanged round. Adds "search" to run.json, and the arm if it finds one. */
 int rs_search_limit(struct rs_experiment_state *state, const struct rs_round *baseline,
 		    struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The link that an experiment runs on, real or simulated, kept the same from round to round. */
-#ifndef RS_AB_LINK_H
-#define RS_AB_LINK_H
+#pragma once
 
 #include "ab/experiment.h"
 #include "qos/settings.h"
@@ -53,5 +52,3 @@ int rs_ab_link_restore(struct rs_ab_link *link, struct rs_error *err);
  */
 int rs_ab_link_record(struct rs_ab_link *link, const char *name, int64_t duration_ns,
 		      double pace_gbps, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The part of a frame that is still to be decoded. */
-#ifndef RS_CAPTURE_BYTE_CURSOR_H
-#define RS_CAPTURE_BYTE_CURSOR_H
+#pragma once
 
 #include "packet.h"
 
@@ -31,5 +30,3 @@ static inline uint16_t rs_be16(const uint8_t *at)
 
 /* Decodes from the BTH on, which with the ICRC was @wire_bytes long. False if the BTH is cut. */
 bool rs_decode_transport(struct rs_bytes *bytes, size_t wire_bytes, struct rs_packet *packet);
-
-#endif

@@ -1,6 +1,5 @@
 /* Chooses and opens what a live capture listens on. */
-#ifndef RS_CAPTURE_DEVICE_H
-#define RS_CAPTURE_DEVICE_H
+#pragma once
 
 #include <pcap/pcap.h>
 
@@ -15,5 +14,3 @@ struct rs_tap {
 /* @device is "" for the port's RDMA sniffer, or else its netdev, after a notice that says why. */
 int rs_tap_open(const struct rs_source_port *port, const char *device, struct rs_tap *tap,
 		const struct rs_notifier *notifier, struct rs_error *err);
-
-#endif

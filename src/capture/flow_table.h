@@ -1,6 +1,5 @@
 /* Counts for each QP and each sender of pauses, in a table of fixed size. */
-#ifndef RS_CAPTURE_FLOW_TABLE_H
-#define RS_CAPTURE_FLOW_TABLE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -76,5 +75,3 @@ struct rs_payload_direction {
 /* The direction with the most payload; all zeros if there is none. False when memory runs out. */
 bool rs_main_direction(const struct rs_flows *flows, struct rs_payload_direction *direction);
 bool rs_goes(const struct rs_payload_direction *direction, const struct rs_flow_key *key);
-
-#endif

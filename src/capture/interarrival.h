@@ -1,6 +1,5 @@
 /* How coarsely a capture's payload arrives, and so what rows it can fill evenly. */
-#ifndef RS_CAPTURE_INTERARRIVAL_H
-#define RS_CAPTURE_INTERARRIVAL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,5 +34,3 @@ int64_t rs_interval_for_capture(int64_t span_ns, uint64_t packets,
 
 /* The least of 1, 2, 5, 10, 20 ... microseconds that is at least @ns. */
 int64_t rs_round_interval(int64_t ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* What one captured frame is. The decoder keeps no state, and trusts no length in the frame. */
-#ifndef RS_CAPTURE_PACKET_H
-#define RS_CAPTURE_PACKET_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -74,5 +73,3 @@ void rs_decode(int link_type, const uint8_t *bytes, size_t size, struct rs_packe
 
 /* For a packet that is whole. */
 bool rs_icrc_matches(const struct rs_packet *packet);
-
-#endif

@@ -1,6 +1,5 @@
 /* All that is counted about a capture's packets, in memory that does not grow. */
-#ifndef RS_CAPTURE_PACKET_STATS_H
-#define RS_CAPTURE_PACKET_STATS_H
+#pragma once
 
 #include <jansson.h>
 
@@ -45,5 +44,3 @@ json_t *rs_packet_stats_to_json(const struct rs_packet_stats *stats,
 				const struct rs_payload_direction *direction);
 
 void rs_capture_set_count(json_t *object, const char *key, uint64_t count);
-
-#endif

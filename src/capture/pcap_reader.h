@@ -1,6 +1,5 @@
 /* The packets of a pcap or pcapng file, decoded, on a clock that never goes back or jumps. */
-#ifndef RS_CAPTURE_PCAP_READER_H
-#define RS_CAPTURE_PCAP_READER_H
+#pragma once
 
 #include <pcap/pcap.h>
 
@@ -28,5 +27,3 @@ int rs_capture_file_open(const char *path, struct rs_capture_file *file, struct 
 bool rs_capture_file_next(struct rs_capture_file *file);
 /* What was learnt about the file stays. */
 void rs_capture_file_close(struct rs_capture_file *file);
-
-#endif

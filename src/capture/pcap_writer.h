@@ -1,6 +1,5 @@
 /* The files that a live capture leaves in its run's folder. */
-#ifndef RS_CAPTURE_PCAP_WRITER_H
-#define RS_CAPTURE_PCAP_WRITER_H
+#pragma once
 
 #include <pcap/pcap.h>
 
@@ -29,5 +28,3 @@ void rs_pcap_writer_add(struct rs_pcap_writer *writer, const struct pcap_pkthdr 
 void rs_pcap_writer_flush(struct rs_pcap_writer *writer, struct rs_flows *flows, int64_t time_ns,
 			  bool last);
 void rs_pcap_writer_close(struct rs_pcap_writer *writer);
-
-#endif

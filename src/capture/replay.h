@@ -1,6 +1,5 @@
 /* Plays a capture's packets into a recording, as a run's threads would have reported them. */
-#ifndef RS_CAPTURE_REPLAY_H
-#define RS_CAPTURE_REPLAY_H
+#pragma once
 
 #include "packet_stats.h"
 #include "record/run_writer.h"
@@ -35,5 +34,3 @@ int rs_replay_add(struct rs_replay *replay, const struct rs_packet *packet, int6
 		  struct rs_error *err);
 /* After this the recording is ready to be closed at @end_ns, which is the plan's or just before. */
 int rs_replay_finish(struct rs_replay *replay, int64_t *end_ns, struct rs_error *err);
-
-#endif

@@ -2,8 +2,7 @@
  * What the series needs of each packet, in a temporary file of about 16 bytes a packet. Reading
  * whole packets a second time would take as long as all the rest.
  */
-#ifndef RS_CAPTURE_SPOOL_H
-#define RS_CAPTURE_SPOOL_H
+#pragma once
 
 #include <stdio.h>
 
@@ -29,5 +28,3 @@ int rs_packet_spool_rewind(struct rs_packet_spool *spool, struct rs_error *err);
 /* Gives the key, and what rs_count_packet() counts. False after the last. */
 bool rs_packet_spool_get(struct rs_packet_spool *spool, struct rs_packet *packet, int64_t *time_ns);
 void rs_packet_spool_close(struct rs_packet_spool *spool);
-
-#endif

@@ -1,6 +1,5 @@
 /* Splits a command line by a command's options and, where it takes them, perftest's flags. */
-#ifndef RS_CLI_ARGV_H
-#define RS_CLI_ARGV_H
+#pragma once
 
 #include <getopt.h>
 
@@ -43,5 +42,3 @@ struct rs_tokens {
 void rs_tokens_start(struct rs_tokens *tokens, const struct rs_syntax *syntax, int argc,
 		     char **argv);
 bool rs_tokens_next(struct rs_tokens *tokens, struct rs_token *token);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands, and what they share. Each returns 0, or a negative value with @err set. */
-#ifndef RS_CLI_COMMANDS_H
-#define RS_CLI_COMMANDS_H
+#pragma once
 
 #include <signal.h>
 
@@ -94,5 +93,3 @@ int rs_parse_remote_dev(const struct rs_syntax *syntax, const char *text,
 			struct rs_error *err);
 /* For a command whose default is every device: NULL for `-d all`. */
 const char *rs_device_unless_all(const char *device);
-
-#endif

@@ -1,6 +1,5 @@
 /* The options of the commands that load a link, or the simulator in its place. */
-#ifndef RS_CLI_LOAD_OPTIONS_H
-#define RS_CLI_LOAD_OPTIONS_H
+#pragma once
 
 #include "commands.h"
 #include "control/protocol.h"
@@ -117,5 +116,3 @@ int rs_run_rails(const struct rs_load_config *load, struct rs_thresholds thresho
 
 /* Borrows @config. */
 struct rs_simulation rs_simulation_of(const struct rs_load_config *config);
-
-#endif

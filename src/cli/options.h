@@ -1,6 +1,5 @@
 /* An option is declared once: its row drives parsing, the default and --help. */
-#ifndef RS_CLI_OPTIONS_H
-#define RS_CLI_OPTIONS_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -127,5 +126,3 @@ void rs_print_examples(FILE *out, const char *examples);
 /* Wrong usage whose remedy is to read the command's help. */
 int rs_misused(const struct rs_syntax *syntax, struct rs_error *err, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
-
-#endif

@@ -1,6 +1,5 @@
 /* perftest's programs and flags, and how each is handled. docs/switching.md has the same. */
-#ifndef RS_CLI_PERFTEST_FLAGS_H
-#define RS_CLI_PERFTEST_FLAGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -62,5 +61,3 @@ const char *rs_translation_value(const struct rs_translation *translation, const
 const char *rs_translation_take(struct rs_translation *translation, const char *name);
 void rs_translation_put(struct rs_translation *translation, const char *name, const char *value);
 void rs_translation_put_number(struct rs_translation *translation, const char *name, double value);
-
-#endif

@@ -1,6 +1,5 @@
 /* The results that perftest's flags ask for, beside our own report. */
-#ifndef RS_CLI_PERFTEST_OUTPUT_H
-#define RS_CLI_PERFTEST_OUTPUT_H
+#pragma once
 
 #include "commands.h"
 #include "live/status_line.h"
@@ -57,5 +56,3 @@ struct rs_input_options rs_perftest_output_window(const struct rs_perftest_outpu
  */
 int rs_perftest_output_finish(const struct rs_perftest_output *extras, const char *folder,
 			      bool quiet, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* perftest's flags on a command line, and how they become the options of one of our commands. */
-#ifndef RS_CLI_PERFTEST_TRANSLATE_H
-#define RS_CLI_PERFTEST_TRANSLATE_H
+#pragma once
 
 #include "options.h"
 
@@ -11,5 +10,3 @@ rs_translate rs_translate_client, rs_translate_latency, rs_translate_server;
 int rs_translation_amounts(struct rs_translation *translation, struct rs_error *err);
 /* --ipv6 and a client's --bind_source_ip, into a device and a GID of this host. */
 int rs_translation_addresses(struct rs_translation *translation, struct rs_error *err);
-
-#endif

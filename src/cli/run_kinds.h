@@ -1,6 +1,5 @@
 /* The kinds of run folder, and how `analyze` and `plot` treat each. */
-#ifndef RS_CLI_RUN_KINDS_H
-#define RS_CLI_RUN_KINDS_H
+#pragma once
 
 #include "commands.h"
 #include "report/dashboard.h"
@@ -44,5 +43,3 @@ int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs
 /* Writes the script of @picture, and makes its folder. */
 int rs_plot_kind(const struct rs_kind *kind, const char *folder, struct rs_input_options read,
 		 const struct rs_picture *picture, struct rs_error *err);
-
-#endif

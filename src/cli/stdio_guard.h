@@ -1,6 +1,5 @@
 /* Standard output and error, which may be closed, full or stopped. */
-#ifndef RS_CLI_STDIO_GUARD_H
-#define RS_CLI_STDIO_GUARD_H
+#pragma once
 
 #include <signal.h>
 #include <stdio.h>
@@ -24,5 +23,3 @@ int rs_output_print_into(const char *path, void (*print)(FILE *out, const void *
 
 /* Fails if a part of stdout was lost. After it stderr waits as stdout does, for the last error. */
 int rs_output_finish(struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* What `run -a` and `run -d all` share. */
-#ifndef RS_CLI_STEP_OPTIONS_H
-#define RS_CLI_STEP_OPTIONS_H
+#pragma once
 
 #include "load_options.h"
 #include "run_kinds.h"
@@ -12,5 +11,3 @@ int rs_refuse_window(const char *folder, struct rs_input_options read, struct rs
  */
 int rs_show_steps(const struct rs_kind *kind, const struct rs_load_config *load,
 		  struct rs_thresholds thresholds, int ret, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The --fail-* options, for acceptance scripts. */
-#ifndef RS_CLI_THRESHOLDS_H
-#define RS_CLI_THRESHOLDS_H
+#pragma once
 
 #include "options.h"
 #include "report/report.h"
@@ -41,5 +40,3 @@ int rs_check_figures(const char *name, const json_t *figures, const char *rate_k
 /* Fails with exit status 3. */
 int rs_cross_threshold(struct rs_error *err, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
-
-#endif

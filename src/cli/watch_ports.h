@@ -1,6 +1,5 @@
 /* The folder of a watch of several ports: a run.json that lists a run folder for each. */
-#ifndef RS_CLI_WATCH_PORTS_H
-#define RS_CLI_WATCH_PORTS_H
+#pragma once
 
 #include "watch/watch.h"
 
@@ -10,5 +9,3 @@ int rs_save_port_list(const char *parent, const struct rs_watch_target *targets,
 
 /* Prints the ranking of the ports, and saves it and each port's results. */
 int rs_save_and_report_on_ports(const char *parent, bool json, struct rs_error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* A comparison is JSON from the start: from_ab.c or from_runs.c adds arms and rounds to it.
  */
-#ifndef RS_COMPARE_COMPARISON_PRIVATE_H
-#define RS_COMPARE_COMPARISON_PRIVATE_H
+#pragma once
 
 #include "base/json.h"
 #include "base/text.h"
@@ -91,5 +90,3 @@ struct rs_rate_unit {
 struct rs_rate_unit rs_comparison_rate_unit(const json_t *comparison);
 /* "12 rounds of 10 s, after 1 s of warm-up. ..."; empty if no round is valid. */
 struct rs_line rs_comparison_design(const json_t *comparison);
-
-#endif

@@ -1,6 +1,5 @@
 /* client.c connects, client_receive.c handles the server's messages, and client_run.c a run. */
-#ifndef RS_CONTROL_CLIENT_PRIVATE_H
-#define RS_CONTROL_CLIENT_PRIVATE_H
+#pragma once
 
 #include <stdatomic.h>
 #include <sys/param.h>
@@ -53,5 +52,3 @@ int rs_client_receive(struct rs_client *client, int64_t deadline_ns, json_t **me
 		      struct rs_error *err);
 /* The oldest of @list, for the caller to free; or NULL. */
 json_t *rs_client_take_message(struct rs_client *client, json_t *list);
-
-#endif

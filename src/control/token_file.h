@@ -1,6 +1,5 @@
 /* The default token's file, in the user's configuration folder. Under sudo, that of its caller. */
-#ifndef RS_CONTROL_TOKEN_FILE_H
-#define RS_CONTROL_TOKEN_FILE_H
+#pragma once
 
 #include "base/files.h"
 
@@ -15,5 +14,3 @@ FILE *rs_token_file_open(void);
 
 /* Writes @text to it, unless it is there already. Returns an errno value. */
 int rs_token_file_create(const char *text);
-
-#endif

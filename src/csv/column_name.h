@@ -1,6 +1,5 @@
 /* What the words of a column's name, a row of units, a cell or a flag say. */
-#ifndef RS_CSV_COLUMN_NAME_H
-#define RS_CSV_COLUMN_NAME_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,5 +45,3 @@ struct rs_data_unit rs_label_data_unit(const char *label, bool alone);
 struct rs_data_unit rs_cell_data_unit(const char *suffix);
 /* "Mb", "KiB", "bytes". */
 struct rs_label rs_data_unit_name(double bits);
-
-#endif

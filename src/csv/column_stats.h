@@ -1,6 +1,5 @@
 /* What the cells of each column look like, from a file's first rows. */
-#ifndef RS_CSV_COLUMN_STATS_H
-#define RS_CSV_COLUMN_STATS_H
+#pragma once
 
 #include "header.h"
 #include "timestamp.h"
@@ -42,5 +41,3 @@ void rs_column_stats_share_mark(const struct rs_column_stats *column, struct rs_
 /* Fills in one of @columns for each of the header's. A faulty cell is left for the reader. */
 int rs_gather_column_stats(const struct rs_csv_file *file, const struct rs_header *header,
 			   size_t rows, struct rs_column_stats *columns, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the table in a file: its separator, its columns' names and units, and its first row. */
-#ifndef RS_CSV_HEADER_H
-#define RS_CSV_HEADER_H
+#pragma once
 
 #include "column_name.h"
 #include "lines.h"
@@ -25,5 +24,3 @@ int rs_header_find(const struct rs_csv_file *file, struct rs_header *header, str
 
 /* Whether @line repeats the names or their units. */
 bool rs_header_is_repeated(const struct rs_header *header, const struct rs_csv_line *line);
-
-#endif

@@ -1,6 +1,5 @@
 /* A CSV file as lines of cells, in either direction. */
-#ifndef RS_CSV_LINES_H
-#define RS_CSV_LINES_H
+#pragma once
 
 #include <stddef.h>
 
@@ -51,5 +50,3 @@ int rs_csv_walk(const struct rs_csv_file *file, struct rs_csv_span span, rs_csv_
 int rs_csv_refuse(const struct rs_csv_file *file, long offset, struct rs_error *err,
 		  const char *remedy, const char *format, ...)
 	__attribute__((format(printf, 5, 6)));
-
-#endif

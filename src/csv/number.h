@@ -1,6 +1,5 @@
 /* Numbers in cells, as people and spreadsheets write them. */
-#ifndef RS_CSV_NUMBER_H
-#define RS_CSV_NUMBER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -38,5 +37,3 @@ bool rs_has_decimal_point(const char *text);
  */
 enum rs_number_result rs_parse_cell(const char *text, struct rs_decimal_mark *mark,
 				    struct rs_number *number, const char **suffix);
-
-#endif

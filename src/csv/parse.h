@@ -1,6 +1,5 @@
 /* Reads a table's lines as its plan says. */
-#ifndef RS_CSV_PARSE_H
-#define RS_CSV_PARSE_H
+#pragma once
 
 #include "plan.h"
 
@@ -15,5 +14,3 @@ struct rs_csv_remarks {
 
 int rs_csv_parse(const struct rs_csv_plan *plan, struct rs_window window, rs_row_visitor *visit,
 		 void *context, struct rs_csv_remarks *remarks, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of one pass over the text. */
-#ifndef RS_CSV_PARSE_PRIVATE_H
-#define RS_CSV_PARSE_PRIVATE_H
+#pragma once
 
 #include "rows.h"
 
@@ -35,5 +34,3 @@ int rs_parse_refuse_cell(struct rs_csv_parser *parse, size_t column, enum rs_num
 /* Sets the end of @row, and its start if the line gives one. */
 int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row);
 int rs_parse_check_order(struct rs_csv_parser *parse, const struct rs_row *row);
-
-#endif

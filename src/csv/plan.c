@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "base/units.h"
 
 size_t rs_plan_find(const struct rs_planner *planner, const char *key)

@@ -1,6 +1,5 @@
 /* Decides how a table is read: which columns, in which units. */
-#ifndef RS_CSV_PLAN_H
-#define RS_CSV_PLAN_H
+#pragma once
 
 #include "analysis/rows.h"
 #include "base/text.h"
@@ -91,5 +90,3 @@ struct rs_candidates rs_plan_candidates(const struct rs_planner *planner, rs_col
 
 /* The row of the table of vendors' counters for @column, or NULL. */
 const struct rs_counter_name *rs_plan_vendor(const struct rs_column *column);
-
-#endif

@@ -1,6 +1,5 @@
 /* Makes rows, each with a start and a rate, of readings that have only a time and a number. */
-#ifndef RS_CSV_ROWS_H
-#define RS_CSV_ROWS_H
+#pragma once
 
 #include "parse.h"
 
@@ -35,5 +34,3 @@ void rs_row_maker_finish(struct rs_row_maker *maker);
 
 /* Far beyond any link; it keeps a wrong column or unit from passing as a rate. */
 #define RS_MAX_GBPS 1e6
-
-#endif

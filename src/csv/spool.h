@@ -1,6 +1,5 @@
 /* A compact copy of rows, for later passes: in memory while it is small, then in a file. */
-#ifndef RS_CSV_SPOOL_H
-#define RS_CSV_SPOOL_H
+#pragma once
 
 #include "analysis/rows.h"
 
@@ -19,5 +18,3 @@ int rs_spool_failure(const struct rs_spool *spool);
 /* Gives back exactly what was added. */
 int rs_spool_replay(const struct rs_spool *spool, bool with_rises, rs_row_visitor *visit,
 		    void *context, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Times in cells: numbers, spans, times of day and dates. */
-#ifndef RS_CSV_TIMESTAMP_H
-#define RS_CSV_TIMESTAMP_H
+#pragma once
 
 #include "column_name.h"
 #include "number.h"
@@ -39,5 +38,3 @@ struct rs_timestamp_reader {
 enum rs_number_result rs_parse_timestamp(const char *text, struct rs_timestamp_reader *reader,
 					 struct rs_decimal_mark *mark,
 					 struct rs_timestamp *timestamp);
-
-#endif

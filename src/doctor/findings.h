@@ -1,6 +1,5 @@
 /* What the checks share. They read facts and write findings, and touch nothing else. */
-#ifndef RS_DOCTOR_FINDINGS_H
-#define RS_DOCTOR_FINDINGS_H
+#pragma once
 
 #include "doctor/doctor.h"
 
@@ -44,5 +43,3 @@ void rs_check_pair(json_t *report, const json_t *pair);
 
 /* Of all the active RoCE ports of both hosts, each alone and against the others. */
 void rs_check_qos(json_t *report);
-
-#endif

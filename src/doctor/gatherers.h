@@ -1,6 +1,5 @@
 /* The parts of a host's facts. */
-#ifndef RS_DOCTOR_GATHERERS_H
-#define RS_DOCTOR_GATHERERS_H
+#pragma once
 
 #include "doctor/gather.h"
 #include "sources/sysfs.h"
@@ -26,5 +25,3 @@ void rs_gather_subnet(json_t *subnets, const struct rs_gid *gid);
 
 /* By the shorter of their prefixes. False if either is unknown. */
 bool rs_subnets_overlap(const struct rs_gid *a, const struct rs_gid *b);
-
-#endif

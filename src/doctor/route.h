@@ -1,6 +1,5 @@
 /* Asks the kernel which route a packet would take, as `ip route get` does. */
-#ifndef RS_DOCTOR_ROUTE_H
-#define RS_DOCTOR_ROUTE_H
+#pragma once
 
 #include <netinet/in.h>
 #include <stdbool.h>
@@ -20,5 +19,3 @@ struct rs_route_query {
 };
 
 struct rs_ip_route rs_route_get(struct rs_route_query query);
-
-#endif

@@ -1,6 +1,5 @@
 /* Rank 0's state, shared by leader.c (the phases) and leader_messages.c (the ranks' messages). */
-#ifndef RS_FLEET_LEADER_H
-#define RS_FLEET_LEADER_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -33,5 +32,3 @@ struct rs_rank_listener_ops rs_leader_callbacks(struct rs_leader *leader);
 /* The first reason stays. */
 void rs_leader_lose(struct rs_leader *leader, struct rs_rank *rank, enum rs_rank_state state,
 		    int64_t time_ns, const struct rs_error *why);
-
-#endif

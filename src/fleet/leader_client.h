@@ -1,6 +1,5 @@
 /* A rank's connection to rank 0: it compares clocks, uploads rows, and takes commands. */
-#ifndef RS_FLEET_LEADER_CLIENT_H
-#define RS_FLEET_LEADER_CLIENT_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -56,5 +55,3 @@ void rs_leader_client_pause(struct rs_leader_client *client);
 
 /* Takes over @message. It leaves after all the rows that have been written. */
 void rs_leader_client_post(struct rs_leader_client *client, json_t *message);
-
-#endif

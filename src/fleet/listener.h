@@ -1,6 +1,5 @@
 /* Rank 0's connections: it accepts this job's ranks, and passes on their messages. */
-#ifndef RS_FLEET_LISTENER_H
-#define RS_FLEET_LISTENER_H
+#pragma once
 
 #include "fleet/fleet.h"
 #include "protocol.h"
@@ -41,5 +40,3 @@ void rs_rank_listener_poll(struct rs_rank_listener *listener, int64_t deadline_n
 /* Takes over @message, and never waits: a connection whose buffer is full is closed. */
 void rs_rank_listener_send(struct rs_rank_listener *listener, struct rs_connection *connection,
 			   json_t *message);
-
-#endif

@@ -1,6 +1,5 @@
 /* What both ends of a connection to rank 0 agree on. */
-#ifndef RS_FLEET_PROTOCOL_H
-#define RS_FLEET_PROTOCOL_H
+#pragma once
 
 #include "base/files.h"
 #include "control/channel.h"
@@ -30,5 +29,3 @@ static inline json_t *rs_fleet_proof(const char *side, const char *job, const ch
 	"ranks that share no home folder need one token: before the launcher, export "             \
 	"ROCESCOPE_TOKEN=$(head -c 24 /dev/urandom | base64), which mpirun passes on with -x "     \
 	"ROCESCOPE_TOKEN; or give each the same --token-file"
-
-#endif

@@ -1,6 +1,5 @@
 /* Chooses the ports that one rank uses. */
-#ifndef RS_FLEET_RANK_PORTS_H
-#define RS_FLEET_RANK_PORTS_H
+#pragma once
 
 #include "fleet/fleet.h"
 #include "sources/port_list.h"
@@ -12,5 +11,3 @@ int rs_choose_rail(const struct rs_fleet_config *config, struct rs_listed_port *
 /* Fills @ports, a queue of struct rs_listed_port, with all that they allow. */
 int rs_choose_watched(const struct rs_fleet_config *config, struct rs_queue *ports,
 		      struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The server that a rank runs for those that send to it, in a process of its own. */
-#ifndef RS_FLEET_RANK_SERVER_H
-#define RS_FLEET_RANK_SERVER_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -23,5 +22,3 @@ int rs_rank_server_start(struct rs_rank_server *receiver, const struct rs_sessio
 /* Fails once, if the process has gone. */
 int rs_rank_server_check(struct rs_rank_server *receiver, struct rs_error *err);
 void rs_rank_server_close(struct rs_rank_server *receiver);
-
-#endif

@@ -1,6 +1,5 @@
 /* What rank 0 knows of every rank. */
-#ifndef RS_FLEET_RANKS_H
-#define RS_FLEET_RANKS_H
+#pragma once
 
 #include <netinet/in.h>
 
@@ -83,5 +82,3 @@ struct rs_path rs_rank_table_loss(const struct rs_rank_table *rank_table,
 
 /* Writes the parent's run.json. */
 int rs_rank_table_save(const struct rs_rank_table *rank_table, struct rs_error *err);
-
-#endif

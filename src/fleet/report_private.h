@@ -1,6 +1,5 @@
 /* A fleet's report is JSON from the start. A "flow" in it is a watched port too. */
-#ifndef RS_FLEET_REPORT_PRIVATE_H
-#define RS_FLEET_REPORT_PRIVATE_H
+#pragma once
 
 #include "analysis/common_dips.h"
 #include "base/json.h"
@@ -37,5 +36,3 @@ double rs_fleet_median(const json_t *report, double (*value)(const json_t *flow)
 struct rs_line rs_fleet_title(const json_t *report);
 /* The total and the fairness; for a watch, the worst host and rail. */
 struct rs_line rs_fleet_headline(const json_t *report);
-
-#endif

@@ -2,8 +2,7 @@
  * Follows a run folder as it is written, and turns what is new into "file" messages. So rank 0 gets
  * whatever a run records, and a slow rank 0 costs a rank no memory.
  */
-#ifndef RS_FLEET_UPLOAD_H
-#define RS_FLEET_UPLOAD_H
+#pragma once
 
 #include <jansson.h>
 #include <sys/stat.h>
@@ -20,5 +19,3 @@ struct rs_upload {
 
 /* A new object, or NULL if rank 0 has it all. */
 json_t *rs_upload_next(struct rs_upload *upload);
-
-#endif

@@ -1,6 +1,5 @@
 /* Rank 0's copies of the ranks' folders. A rank's messages are not trusted. */
-#ifndef RS_FLEET_UPLOAD_STORE_H
-#define RS_FLEET_UPLOAD_STORE_H
+#pragma once
 
 #include <jansson.h>
 
@@ -15,5 +14,3 @@ int rs_store_upload(const char *parent, const char *name, const json_t *message,
 
 /* Drops the copy if the rank's own folder shows here, and moves it to that place if not. */
 void rs_finish_upload(const char *parent, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* A cursor over the words and numbers of a line, which skips whatever is between them. */
-#ifndef RS_IMPORT_WORD_CURSOR_H
-#define RS_IMPORT_WORD_CURSOR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -15,5 +14,3 @@ void rs_words_next(struct rs_word_cursor *words);
 bool rs_words_take(struct rs_word_cursor *words, const char *phrase);
 /* Whether the word is all digits. */
 bool rs_words_at_number(const struct rs_word_cursor *words);
-
-#endif

@@ -1,6 +1,5 @@
 /* From both hosts' raw readings to the times at which an error, pause or CNP counter rose. */
-#ifndef RS_LATENCY_COUNTER_EVENTS_H
-#define RS_LATENCY_COUNTER_EVENTS_H
+#pragma once
 
 #include <jansson.h>
 
@@ -47,5 +46,3 @@ const struct rs_rise *rs_counter_events_find(const struct rs_counter_events *eve
  * it.
  */
 json_t *rs_counter_events_to_json(const struct rs_counter_events *events);
-
-#endif

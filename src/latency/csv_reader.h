@@ -1,6 +1,5 @@
 /* Reads the CSV files of a latency run back, for its picture. */
-#ifndef RS_LATENCY_CSV_READER_H
-#define RS_LATENCY_CSV_READER_H
+#pragma once
 
 #include "base/error.h"
 #include "sources/sample.h"
@@ -17,5 +16,3 @@ struct rs_latency_line {
 int rs_visit_latency_lines(const char *path, const char *const *names,
 			   void (*visit)(void *context, const struct rs_latency_line *line),
 			   void *context, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A latency run's folder being written. */
-#ifndef RS_LATENCY_FOLDER_H
-#define RS_LATENCY_FOLDER_H
+#pragma once
 
 #include "output.h"
 #include "record/manifest.h"
@@ -20,5 +19,3 @@ int rs_latency_folder_begin(struct rs_latency_folder *folder, int64_t utc_ns, st
 int rs_latency_folder_flush(struct rs_latency_folder *folder, const struct rs_latency_stats *stats,
 			    struct rs_error *err);
 void rs_latency_folder_close(struct rs_latency_folder *folder);
-
-#endif

@@ -1,6 +1,5 @@
 /* The settings of a host that affect its latency and jitter. */
-#ifndef RS_LATENCY_HOST_SETTINGS_H
-#define RS_LATENCY_HOST_SETTINGS_H
+#pragma once
 
 #include <jansson.h>
 #include <sched.h>
@@ -17,5 +16,3 @@ struct rs_cpu_affinity rs_own_affinity(void);
 
 /* A new, flat object of printable strings. What cannot be read is left out. */
 json_t *rs_host_settings(const struct rs_source_port *port, struct rs_cpu_affinity affinity);
-
-#endif

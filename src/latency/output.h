@@ -1,6 +1,5 @@
 /* Writes the statistics as the run folder's files. Every latency in them is half a round trip. */
-#ifndef RS_LATENCY_OUTPUT_H
-#define RS_LATENCY_OUTPUT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -23,5 +22,3 @@ void rs_write_rise(void *out, const struct rs_rise *rise);
 /* Whole files, for rs_replace_file(): from the figures, and from the statistics. */
 void rs_write_outliers(FILE *out, const void *figures);
 void rs_write_histograms(FILE *out, const void *stats);
-
-#endif

@@ -3,8 +3,7 @@
  * ping, and the ends take turns to start pings. The answer to a turn's last ping is the first
  * ping of the other's turn, so that some ping is being timed at every moment.
  */
-#ifndef RS_LATENCY_PINGPONG_H
-#define RS_LATENCY_PINGPONG_H
+#pragma once
 
 #include "slice_ring.h"
 
@@ -46,5 +45,3 @@ uint32_t rs_pingpong_step(struct rs_pingpong *pingpong, int64_t now_ns, uint32_t
 void rs_pingpong_record(struct rs_pingpong *pingpong);
 /* After the last step: gives the slice that was still open. False if there was no step. */
 bool rs_pingpong_close(struct rs_pingpong *pingpong, struct rs_slice *slice);
-
-#endif

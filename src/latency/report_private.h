@@ -1,6 +1,5 @@
 /* What the latency report's text, findings and picture share. */
-#ifndef RS_LATENCY_REPORT_PRIVATE_H
-#define RS_LATENCY_REPORT_PRIVATE_H
+#pragma once
 
 #include "analysis/latency_outliers.h"
 #include "base/json.h"
@@ -43,5 +42,3 @@ size_t rs_count_outliers(const json_t *report, enum rs_host from, enum rs_outlie
 struct rs_line rs_latency_heading(const json_t *report);
 /* A new list of sentences, the main one first. */
 json_t *rs_latency_findings(const json_t *report);
-
-#endif

@@ -2,8 +2,7 @@
  * A ring of slices: the ping loop fills one, and another thread takes those that are finished.
  * If that thread stalls, a slice only grows longer. Nothing is lost, and nobody waits.
  */
-#ifndef RS_LATENCY_SLICE_RING_H
-#define RS_LATENCY_SLICE_RING_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -27,5 +26,3 @@ bool rs_slice_ring_cut(struct rs_slice_ring *slice_ring, int64_t end_ns, bool do
 
 /* For the other thread. False if no slice is finished. */
 bool rs_slice_ring_take(struct rs_slice_ring *slice_ring, struct rs_slice *slice);
-
-#endif

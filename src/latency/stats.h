@@ -2,8 +2,7 @@
  * Adds up both hosts' slices, and attributes each outlier to a cause once the other host's slices
  * and the counter samples cover its time. It reads no clock; times count from the run's start.
  */
-#ifndef RS_LATENCY_STATS_H
-#define RS_LATENCY_STATS_H
+#pragma once
 
 #include "analysis/latency_outliers.h"
 #include "counter_events.h"
@@ -51,5 +50,3 @@ void rs_latency_stats_attribute(struct rs_latency_stats *stats, bool last);
 
 /* The shortest round trip that is now an outlier; 0 before the first answer. */
 int64_t rs_ping_stats_threshold_ns(const struct rs_ping_stats *direction);
-
-#endif

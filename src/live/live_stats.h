@@ -1,6 +1,5 @@
 /* Running figures for the live view. They are provisional: the report looks at the whole run. */
-#ifndef RS_LIVE_LIVE_STATS_H
-#define RS_LIVE_LIVE_STATS_H
+#pragma once
 
 #include "analysis/fall_finder.h"
 #include "record/recorder.h"
@@ -25,5 +24,3 @@ struct rs_live_stats {
 bool rs_live_stats_init(struct rs_live_stats *stats);
 void rs_live_stats_release(struct rs_live_stats *stats);
 void rs_live_stats_add(struct rs_live_stats *stats, const struct rs_recorded_row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the metrics know of one recording, and Prometheus's text format for several. */
-#ifndef RS_LIVE_PROMETHEUS_H
-#define RS_LIVE_PROMETHEUS_H
+#pragma once
 
 #include <stdio.h>
 
@@ -35,5 +34,3 @@ void rs_port_metrics_add(struct rs_port_metrics *port, const struct rs_recorded_
 /* Adds @port's samples to @families, an object from each metric's name to an array of its lines. */
 void rs_port_metrics_collect(const struct rs_port_metrics *port, json_t *families);
 void rs_write_families(FILE *out, const void *families);
-
-#endif

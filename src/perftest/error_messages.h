@@ -1,6 +1,5 @@
 /* perftest's error messages, and what they mean. */
-#ifndef RS_PERFTEST_ERROR_MESSAGES_H
-#define RS_PERFTEST_ERROR_MESSAGES_H
+#pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -17,5 +16,3 @@ const char *rs_perftest_read_failure(const char *at, struct rs_perftest_failure 
 
 /* Messages of one kind and status make one entry of @list. */
 void rs_perftest_list_failure(json_t *list, const struct rs_perftest_failure *failure);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a perftest log shows, in the keys that docs/perftest.md describes. */
-#ifndef RS_PERFTEST_FINDINGS_H
-#define RS_PERFTEST_FINDINGS_H
+#pragma once
 
 #include "log.h"
 
@@ -9,5 +8,3 @@ json_t *rs_perftest_findings(const struct rs_perftest_log *log, int64_t interval
 			     struct rs_error *err);
 /* Those rows: an rs_json_item of a struct rs_perftest_log. */
 json_t *rs_perftest_row_at(const void *context, size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* A perftest log as it was read: its tests, their rows, and what went wrong. */
-#ifndef RS_PERFTEST_LOG_H
-#define RS_PERFTEST_LOG_H
+#pragma once
 
 #include "record/input.h"
 #include "row.h"
@@ -44,5 +43,3 @@ int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_ro
 void rs_perftest_join_runs(struct rs_perftest_log *log);
 
 void rs_perftest_release(struct rs_perftest_log *log);
-
-#endif

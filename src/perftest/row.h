@@ -1,6 +1,5 @@
 /* One result of perftest: a row of a table, or the "results" of --out_json. */
-#ifndef RS_PERFTEST_ROW_H
-#define RS_PERFTEST_ROW_H
+#pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -71,5 +70,3 @@ double rs_perftest_row_seconds(const struct rs_perftest_row *row);
 
 /* A new object. */
 json_t *rs_perftest_row_to_json(const struct rs_perftest_row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* The rows of --run_infinitely as a series. */
-#ifndef RS_PERFTEST_SERIES_H
-#define RS_PERFTEST_SERIES_H
+#pragma once
 
 #include "log.h"
 
@@ -18,5 +17,3 @@ struct rs_perftest_timing rs_perftest_timing(const struct rs_perftest_log *log,
 /* Writes series.csv from the longest timed test, if there is one, and adds to @settings. */
 int rs_perftest_save_series(const struct rs_perftest_log *log, const struct rs_input *input,
 			    const char *folder, json_t *settings, struct rs_error *err);
-
-#endif

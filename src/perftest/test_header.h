@@ -1,6 +1,5 @@
 /* What perftest says about a test above its table. */
-#ifndef RS_PERFTEST_TEST_HEADER_H
-#define RS_PERFTEST_TEST_HEADER_H
+#pragma once
 
 enum { RS_FACT_BYTES = 64 };
 
@@ -22,5 +21,3 @@ const char *rs_perftest_read_fact(const char *at, char facts[RS_FACT_COUNT][RS_F
 
 /* Of the QPs or the MTU; 0 if @fact is not a number. */
 double rs_perftest_fact_number(const char *fact);
-
-#endif

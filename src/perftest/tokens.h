@@ -1,6 +1,5 @@
 /* The words and numbers of a perftest log, however it was pasted. */
-#ifndef RS_PERFTEST_TOKENS_H
-#define RS_PERFTEST_TOKENS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,5 +45,3 @@ bool rs_is_lone_number(const char *text);
 /* For the line from @start to @end, in which no row was read. */
 bool rs_line_resembles_row(const char *start, const char *end);
 bool rs_line_is_tabular(const char *start, const char *end);
-
-#endif

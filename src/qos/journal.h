@@ -1,6 +1,5 @@
 /* What an experiment has done to a port's limits, kept on disk so that anyone can undo it. */
-#ifndef RS_QOS_JOURNAL_H
-#define RS_QOS_JOURNAL_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -24,5 +23,3 @@ int rs_journal_save(const struct rs_nic *nic, const struct rs_journal *journal,
 /* 1 if there is one from this boot, 0 if not, or negative. */
 int rs_journal_load(const struct rs_nic *nic, struct rs_journal *journal, struct rs_error *err);
 int rs_journal_remove(const struct rs_nic *nic, struct rs_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* One experiment on a port at a time, whichever users run them. */
-#ifndef RS_QOS_LOCK_H
-#define RS_QOS_LOCK_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -11,5 +10,3 @@
  * @holder is set to the user who has it, if that can be found.
  */
 int rs_lock_nic(const struct rs_nic *nic, uid_t *holder, struct rs_error *err);
-
-#endif

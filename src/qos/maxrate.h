@@ -1,6 +1,5 @@
 /* One netdev's rate limits, as the driver holds them. */
-#ifndef RS_QOS_MAXRATE_H
-#define RS_QOS_MAXRATE_H
+#pragma once
 
 #include "base/files.h"
 #include "qos/limits.h"
@@ -23,5 +22,3 @@ int rs_maxrate_read(const struct rs_nic *nic, struct rs_limits *limits, struct r
 
 /* 0 or a negative errno value. Success does not mean that the driver holds @limits. */
 int rs_maxrate_write(const struct rs_nic *nic, const struct rs_limits *limits);
-
-#endif

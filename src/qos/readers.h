@@ -1,6 +1,5 @@
 /* The places that QoS is read from. Each reader fills in what it finds, and leaves the rest. */
-#ifndef RS_QOS_READERS_H
-#define RS_QOS_READERS_H
+#pragma once
 
 #include <netlink/netlink.h>
 
@@ -20,5 +19,3 @@ void rs_ofed_read_dcb(const struct rs_source_port *port, struct rs_qos *qos);
 void rs_ofed_read_override(const struct rs_source_port *port, struct rs_qos *qos);
 
 void rs_congestion_read(const struct rs_source_port *port, struct rs_qos *qos);
-
-#endif

@@ -1,6 +1,5 @@
 /* Restores the limits from a journal: for the experiment, its watchdog, or a later command. */
-#ifndef RS_QOS_UNDO_H
-#define RS_QOS_UNDO_H
+#pragma once
 
 #include "journal.h"
 
@@ -18,5 +17,3 @@ int rs_undo_leftovers(const struct rs_nic *nic, struct rs_undone *undone, struct
 /* @state is the experiment's, such as "dead". */
 void rs_report_undone(const struct rs_nic *nic, const struct rs_undone *undone, const char *state,
 		      const struct rs_notifier *notifier);
-
-#endif

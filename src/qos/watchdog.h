@@ -1,6 +1,5 @@
 /* A process that undoes the journal if we die, or stop renewing it. */
-#ifndef RS_QOS_WATCHDOG_H
-#define RS_QOS_WATCHDOG_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -23,5 +22,3 @@ int rs_watchdog_ensure(struct rs_watchdog *watchdog, const struct rs_nic *nic, i
 bool rs_watchdog_renew(const struct rs_watchdog *watchdog);
 
 void rs_watchdog_stop(struct rs_watchdog *watchdog);
-
-#endif

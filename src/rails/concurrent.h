@@ -1,6 +1,5 @@
 /* Runs several rails at the same time. */
-#ifndef RS_RAILS_CONCURRENT_H
-#define RS_RAILS_CONCURRENT_H
+#pragma once
 
 #include "rails/rails.h"
 
@@ -11,5 +10,3 @@ struct rs_joint_step {
 
 /* Records the steps from one origin, on a thread each. One that fails holds up no other. */
 void rs_record_together(const struct rs_joint_step *steps, size_t count);
-
-#endif

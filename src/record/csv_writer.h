@@ -1,6 +1,5 @@
 /* The lines of the three CSV files that grow during a run. */
-#ifndef RS_RECORD_CSV_WRITER_H
-#define RS_RECORD_CSV_WRITER_H
+#pragma once
 
 #include <stdio.h>
 
@@ -21,5 +20,3 @@ void rs_write_series_row(FILE *out, struct rs_series_layout layout,
 void rs_write_reading(FILE *out, enum rs_host host, const struct rs_sample *sample,
 		      const struct rs_reading *reading);
 void rs_write_event(FILE *out, const struct rs_event *event, int64_t origin_utc_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* How much disk a recording takes, and will take. It reads no clock. */
-#ifndef RS_RECORD_DISK_USAGE_H
-#define RS_RECORD_DISK_USAGE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -25,5 +24,3 @@ static inline bool rs_disk_usage_is_due(const struct rs_disk_usage *usage, int64
 /* @bytes are those of the recording's own tables. Prints one forecast, and sets `full`. */
 void rs_disk_usage_check(struct rs_disk_usage *usage, int64_t now_ns, double bytes,
 			 const struct rs_notifier *notifier);
-
-#endif

@@ -1,6 +1,5 @@
 /* From one direction's byte totals, read at any times, to the bytes of a watched port's rows. */
-#ifndef RS_RECORD_PORT_TOTALS_H
-#define RS_RECORD_PORT_TOTALS_H
+#pragma once
 
 #include "base/queue.h"
 #include "record/recorder.h"
@@ -16,5 +15,3 @@ int64_t rs_totals_known_ns(const struct rs_totals *totals);
 
 /* Sets @bytes and adds flags. False if a part of @row was not measured. Take rows in order. */
 bool rs_totals_fill(struct rs_totals *totals, struct rs_recorded_row *row, uint64_t *bytes);
-
-#endif

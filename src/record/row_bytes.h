@@ -1,6 +1,5 @@
 /* The recorder's first half: from reports of progress to the bytes and stalls of each row. */
-#ifndef RS_RECORD_ROW_BYTES_H
-#define RS_RECORD_ROW_BYTES_H
+#pragma once
 
 #include "base/queue.h"
 #include "record/recorder.h"
@@ -23,5 +22,3 @@ int64_t rs_throughput_final_ns(const struct rs_throughput *throughput);
 
 /* Fills in bytes, stall and flags. Rows must be taken in order, with none left out. */
 void rs_throughput_fill(struct rs_throughput *throughput, struct rs_recorded_row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* The recorder's second half: from raw readings to the counter cells of each row. */
-#ifndef RS_RECORD_ROW_COUNTERS_H
-#define RS_RECORD_ROW_COUNTERS_H
+#pragma once
 
 #include "base/queue.h"
 #include "record/recorder.h"
@@ -48,5 +47,3 @@ int64_t rs_counters_read_ns(const struct rs_counters *counters);
 void rs_counters_fill(struct rs_counters *counters, int64_t until_ns, struct rs_recorded_row *row);
 
 void rs_counters_restart(struct rs_counters *counters, enum rs_host host, const char *source);
-
-#endif

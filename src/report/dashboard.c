@@ -6,7 +6,6 @@
 #include <strings.h>
 
 #include "base/embed.h"
-#include "base/files.h"
 #include "base/units.h"
 #include "report/explanation.h"
 #include "report/gnuplot_script.h"

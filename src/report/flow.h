@@ -1,6 +1,5 @@
 /* A flow's other figures: the reverse direction, outages, lost messages and each QP's rate. */
-#ifndef RS_REPORT_FLOW_H
-#define RS_REPORT_FLOW_H
+#pragma once
 
 #include "report/report.h"
 
@@ -17,5 +16,3 @@ void rs_add_flow_to_json(json_t *json, const struct rs_report *report);
 /* These two need @report->reverse. The second is the report as if that were its only direction. */
 void rs_print_reverse(FILE *out, const struct rs_report *report);
 struct rs_report rs_reversed(const struct rs_report *report);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the two files that print a perftest log share. */
-#ifndef RS_REPORT_PERFTEST_PRIVATE_H
-#define RS_REPORT_PERFTEST_PRIVATE_H
+#pragma once
 
 #include "base/json.h"
 #include "base/text.h"
@@ -16,5 +15,3 @@ struct rs_shown_test {
 
 /* Returns the first slow row that is worth a closer look, or NULL. */
 const json_t *rs_print_flagged_rows(const struct rs_shown_test *test);
-
-#endif

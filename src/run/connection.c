@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "connection_private.h"

@@ -1,6 +1,5 @@
 /* The steps of rs_link_open() that have files of their own. */
-#ifndef RS_RUN_CONNECTION_PRIVATE_H
-#define RS_RUN_CONNECTION_PRIVATE_H
+#pragma once
 
 #include "run/connection.h"
 
@@ -24,5 +23,3 @@ void rs_link_add_paths(struct rs_link *link, const char *remote_name,
 /* idle_check.c: records each port's others_percent. Past 1% it fails, or with --force warns. */
 int rs_check_ports_are_idle(const struct rs_session_config *config, struct rs_link *link,
 			    const struct rs_notifier *notifier, struct rs_error *err);
-
-#endif

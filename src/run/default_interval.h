@@ -1,6 +1,5 @@
 /* Chooses the default interval from how fast its first completions come. */
-#ifndef RS_RUN_DEFAULT_INTERVAL_H
-#define RS_RUN_DEFAULT_INTERVAL_H
+#pragma once
 
 #include <stdint.h>
 
@@ -9,5 +8,3 @@ enum { RS_COMPLETIONS_PER_ROW = 5 };
 
 /* 0 if it is too early to tell. Otherwise a multiple of the default, up to one second. */
 int64_t rs_interval_for(uint64_t completions, int64_t elapsed_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* The load at both ends of one connection, as the client's main thread sees and controls it. */
-#ifndef RS_RUN_LOAD_CONTROL_H
-#define RS_RUN_LOAD_CONTROL_H
+#pragma once
 
 #include "control/messages_load.h"
 #include "run/connection.h"
@@ -50,5 +49,3 @@ int rs_load_control_stop(struct rs_load_control *control, const struct rs_notifi
 			 struct rs_error *err);
 /* Accepts NULL. Stop it first. */
 void rs_load_control_destroy(struct rs_load_control *control);
-
-#endif

@@ -1,6 +1,5 @@
 /* What each QP carried, and what became of the messages: qps.csv, and the totals in run.json. */
-#ifndef RS_RUN_QP_STATS_H
-#define RS_RUN_QP_STATS_H
+#pragma once
 
 #include <stdio.h>
 
@@ -34,5 +33,3 @@ void rs_qp_stats_add(struct rs_qp_stats *stats, const struct rs_load_control *co
 
 /* Notes the totals in @writer. */
 void rs_qp_stats_close(struct rs_qp_stats *stats, struct rs_run_writer *writer);
-
-#endif

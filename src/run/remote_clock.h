@@ -1,6 +1,5 @@
 /* Moves the reports of a thread at the server onto our clock. */
-#ifndef RS_RUN_REMOTE_CLOCK_H
-#define RS_RUN_REMOTE_CLOCK_H
+#pragma once
 
 #include "record/progress.h"
 
@@ -16,5 +15,3 @@ struct rs_remote_time {
  */
 bool rs_remote_time_adjust(struct rs_remote_time *time, int64_t behind_ns,
 			   struct rs_progress *report);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of a real run, shared by session.c, run_loop.c and reconnect.c. */
-#ifndef RS_RUN_SESSION_PRIVATE_H
-#define RS_RUN_SESSION_PRIVATE_H
+#pragma once
 
 #include "load_control.h"
 #include "qp_stats.h"
@@ -45,5 +44,3 @@ void rs_outage_begin(struct rs_session *session, int64_t from_ns);
 void rs_outage_end(struct rs_session *session, int64_t to_ns);
 /* After a failure, given in @err: records the outage until a new connection or the run's end. */
 int rs_reconnect(struct rs_session *session, struct rs_error *err);
-
-#endif

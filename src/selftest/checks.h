@@ -1,6 +1,5 @@
 /* Each of these appends to @checks, the list that docs/doctor.md describes. */
-#ifndef RS_SELFTEST_CHECKS_H
-#define RS_SELFTEST_CHECKS_H
+#pragma once
 
 #include <jansson.h>
 
@@ -24,5 +23,3 @@ void rs_check_probe(json_t *checks, const struct rs_running_stats *without,
  * before it and after it, and then the run in @next_folder began, if there is one.
  */
 void rs_check_counters(json_t *checks, const char *folder, const char *next_folder, double idle_s);
-
-#endif

@@ -1,6 +1,5 @@
 /* What each counter did in one run, from its readings.csv. */
-#ifndef RS_SELFTEST_READINGS_H
-#define RS_SELFTEST_READINGS_H
+#pragma once
 
 #include "base/error.h"
 #include "base/queue.h"
@@ -23,5 +22,3 @@ int rs_read_histories(const char *folder, double end_s, struct rs_queue *histori
 		      struct rs_error *err);
 /* Adds what they had counted by the start of the run in @folder, if there is one. */
 void rs_extend_histories(const char *folder, struct rs_queue *histories);
-
-#endif

@@ -1,6 +1,5 @@
 /* One client's session at the server, from our hello to its stop. */
-#ifndef RS_SERVE_CLIENT_SESSION_H
-#define RS_SERVE_CLIENT_SESSION_H
+#pragma once
 
 #include "pending_clients.h"
 #include "quota.h"
@@ -11,5 +10,3 @@ int rs_serve_session(const struct rs_pending_client *client, const struct rs_ser
 
 /* @usual_ns, unless the config has a shorter timeout. */
 int64_t rs_server_limit_ns(const struct rs_server_config *config, int64_t usual_ns);
-
-#endif

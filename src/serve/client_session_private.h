@@ -1,6 +1,5 @@
 /* A client's session: client_session.c has the loop and the deadlines, and calls the rest. */
-#ifndef RS_SERVE_CLIENT_SESSION_PRIVATE_H
-#define RS_SERVE_CLIENT_SESSION_PRIVATE_H
+#pragma once
 
 #include "client_session.h"
 #include "control/host_monitor.h"
@@ -51,5 +50,3 @@ int rs_serve_on_stop(struct rs_client_session *session, const json_t *message,
 /* After the setup, at every poll: the QP handshake, the job, the heartbeat and the readings. */
 int rs_serve_poll_run(struct rs_client_session *session, struct rs_error *err);
 void rs_serve_release_run(struct rs_client_session *session);
-
-#endif

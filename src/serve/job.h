@@ -1,6 +1,5 @@
 /* What the server does with an endpoint whose traffic needs a thread of its own. */
-#ifndef RS_SERVE_JOB_H
-#define RS_SERVE_JOB_H
+#pragma once
 
 #include "control/channel.h"
 #include "sources/sample_queue.h"
@@ -30,5 +29,3 @@ struct rs_job_ops {
 };
 
 extern const struct rs_job_ops rs_load_job, rs_latency_job;
-
-#endif

@@ -1,6 +1,5 @@
 /* The server's log, rate-limited across its processes, so that no peer can flood it. */
-#ifndef RS_SERVE_LOG_H
-#define RS_SERVE_LOG_H
+#pragma once
 
 #include <netinet/in.h>
 
@@ -22,5 +21,3 @@ void rs_log(struct rs_server_log *log, enum rs_log_topic topic, const struct in6
 	    const char *format, ...) __attribute__((format(printf, 4, 5)));
 /* Says how many lines were left out: every few seconds, or at once if it is the @last call. */
 void rs_server_log_report_dropped(struct rs_server_log *log, bool last);
-
-#endif

@@ -2,8 +2,7 @@
  * Connections before the end of their handshake. They wait in the listening process, where each
  * costs a descriptor and one short message, and nothing that they do can make it wait.
  */
-#ifndef RS_SERVE_PENDING_CLIENTS_H
-#define RS_SERVE_PENDING_CLIENTS_H
+#pragma once
 
 #include "control/channel.h"
 #include "control/handshake.h"
@@ -40,5 +39,3 @@ void rs_pending_clients_poll(struct rs_pending_clients *pending);
 /* Closes every client's channel but @kept's, which may be NULL. Accepts NULL. */
 void rs_pending_clients_destroy(struct rs_pending_clients *pending,
 				const struct rs_pending_client *kept);
-
-#endif

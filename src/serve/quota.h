@@ -1,6 +1,5 @@
 /* What each client's process holds, in memory that all of a server's processes share. */
-#ifndef RS_SERVE_QUOTA_H
-#define RS_SERVE_QUOTA_H
+#pragma once
 
 #include "control/client.h"
 #include "serve/server.h"
@@ -30,5 +29,3 @@ void rs_account_note_setup(struct rs_account account, bool more);
 /* Fails, naming the cap and its option, if @setup needs more than is left after @timeout_ns. */
 int rs_account_claim(struct rs_account account, const struct rs_setup *setup, int64_t timeout_ns,
 		     struct rs_error *err);
-
-#endif

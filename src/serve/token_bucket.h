@@ -1,6 +1,5 @@
 /* A rate with a burst: each event costs some time, and the total may run only so far ahead. */
-#ifndef RS_SERVE_TOKEN_BUCKET_H
-#define RS_SERVE_TOKEN_BUCKET_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ static inline void rs_token_bucket_spend(struct rs_token_bucket *bucket, int64_t
 		atomic_compare_exchange_strong(&bucket->paid_until_ns, &until_ns, now_ns);
 	bucket->paid_until_ns += cost_ns;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The arithmetic that the model's parts share. */
-#ifndef RS_SIM_ARITHMETIC_H
-#define RS_SIM_ARITHMETIC_H
+#pragma once
 
 #include <math.h>
 
@@ -29,5 +28,3 @@ static inline double rs_exponential(struct rs_random *random)
 {
 	return -log(rs_random_unit(random));
 }
-
-#endif

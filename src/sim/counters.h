@@ -1,6 +1,5 @@
 /* The fabric's counts as an mlx5 NIC shows them, so that the vendor name table is used too. */
-#ifndef RS_SIM_COUNTERS_H
-#define RS_SIM_COUNTERS_H
+#pragma once
 
 #include "base/random.h"
 #include "fabric.h"
@@ -42,5 +41,3 @@ void rs_simulated_counters_feed(struct rs_simulated_counters *counters,
 /* A new object: what each counter has truly counted, by host and by the vendor's name. */
 json_t *rs_simulated_totals(const struct rs_simulated_counters *counters,
 			    const struct rs_fabric_state *state);
-
-#endif

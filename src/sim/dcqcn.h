@@ -2,8 +2,7 @@
  * A sender's congestion control: DCQCN, or steering by delay where the scenario has a target for
  * it. It knows only its own clock: all times and rates here are by that.
  */
-#ifndef RS_SIM_DCQCN_H
-#define RS_SIM_DCQCN_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -28,5 +27,3 @@ void rs_dcqcn_on_timer(struct rs_dcqcn *dcqcn);
 void rs_dcqcn_on_bytes(struct rs_dcqcn *dcqcn);
 /* In place of all three, at each timer, for steering by delay. */
 void rs_dcqcn_on_delay(struct rs_dcqcn *dcqcn, double queue_delay_s);
-
-#endif

@@ -2,8 +2,7 @@
  * Senders, one switch queue, and a receiver. Traffic is a fluid; marks, CNPs, pauses, losses and
  * timers are events. Times are true seconds; each device's clock is off by its ppm.
  */
-#ifndef RS_SIM_FABRIC_H
-#define RS_SIM_FABRIC_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,5 +34,3 @@ struct rs_fabric_state rs_fabric_run_until(struct rs_fabric *fabric, double time
 
 /* While the sender's host does not poll, it posts nothing, and the NIC has only what is posted. */
 void rs_fabric_set_polling(struct rs_fabric *fabric, bool polling);
-
-#endif

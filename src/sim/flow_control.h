@@ -1,6 +1,5 @@
 /* The switch's queue and the receiver's buffer. One that is full pauses what feeds it, or drops. */
-#ifndef RS_SIM_FLOW_CONTROL_H
-#define RS_SIM_FLOW_CONTROL_H
+#pragma once
 
 #include "on_off.h"
 #include "switch_queue.h"
@@ -36,5 +35,3 @@ void rs_path_advance(struct rs_path_model *path, double seconds, double now_s);
 
 /* How long what enters now will wait: both buffers are first in, first out. */
 double rs_path_delay_s(const struct rs_path_model *path);
-
-#endif

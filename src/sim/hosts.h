@@ -1,6 +1,5 @@
 /* The two hosts of a scenario: what they can carry, and how run.json describes them. */
-#ifndef RS_SIM_HOSTS_H
-#define RS_SIM_HOSTS_H
+#pragma once
 
 #include "sim/scenario.h"
 #include "sources/sample.h"
@@ -17,5 +16,3 @@ double rs_sender_wire_gbps(const struct rs_scenario *scenario);
 
 /* A new object. */
 json_t *rs_describe_simulated_host(const struct rs_scenario *scenario, enum rs_host host);
-
-#endif

@@ -1,6 +1,5 @@
 /* A condition that switches on and off by a schedule. */
-#ifndef RS_SIM_ON_OFF_H
-#define RS_SIM_ON_OFF_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ struct rs_on_off {
 struct rs_on_off rs_on_off_start(const struct rs_schedule *schedule, struct rs_random *seeds);
 /* Call it at edge_s. */
 void rs_on_off_flip(struct rs_on_off *on_off);
-
-#endif

@@ -1,6 +1,5 @@
 /* The round trips that the probe measures: the fabric's delay, and what the hosts add to it. */
-#ifndef RS_SIM_RTT_PROBE_H
-#define RS_SIM_RTT_PROBE_H
+#pragma once
 
 #include "base/random.h"
 #include "fabric.h"
@@ -18,5 +17,3 @@ struct rs_simulated_probe {
 /* @time_ns must not decrease. */
 void rs_simulated_probe_feed(struct rs_simulated_probe *probe, const struct rs_fabric_state *state,
 			     int64_t time_ns, struct rs_recorder *recorder);
-
-#endif

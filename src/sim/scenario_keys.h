@@ -1,6 +1,5 @@
 /* A scenario's keys: their defaults, their ranges, and the rules between them. */
-#ifndef RS_SIM_SCENARIO_KEYS_H
-#define RS_SIM_SCENARIO_KEYS_H
+#pragma once
 
 #include "sim/scenario.h"
 
@@ -9,5 +8,3 @@ int rs_scenario_set_key(const char *name, const json_t *value, struct rs_scenari
 			struct rs_error *err);
 /* Refuses values that are each in range, but do not go together. */
 int rs_scenario_check(const struct rs_scenario *scenario, struct rs_error *err);
-
-#endif

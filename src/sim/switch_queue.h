@@ -1,6 +1,5 @@
 /* The switch's queue: it fills and drains as a fluid, and marks packets by its depth. */
-#ifndef RS_SIM_SWITCH_QUEUE_H
-#define RS_SIM_SWITCH_QUEUE_H
+#pragma once
 
 #include "sim/scenario.h"
 
@@ -17,5 +16,3 @@ struct rs_switch_queue {
  */
 double rs_switch_queue_advance(struct rs_switch_queue *queue, double growth_bytes_per_s,
 			       double packets_per_s, double seconds);
-
-#endif

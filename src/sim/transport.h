@@ -1,6 +1,5 @@
 /* The measured sender's reliable connection: go-back-N, its timers, RNR, and posted work. */
-#ifndef RS_SIM_TRANSPORT_H
-#define RS_SIM_TRANSPORT_H
+#pragma once
 
 #include "flow_control.h"
 
@@ -52,5 +51,3 @@ double rs_transport_plan(struct rs_sim_transport *transport, const struct rs_pat
 enum rs_loss_signal rs_transport_advance(struct rs_sim_transport *transport,
 					 const struct rs_path_model *path, double seconds,
 					 double now_s);
-
-#endif

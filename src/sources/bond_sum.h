@@ -1,6 +1,5 @@
 /* Adds up, by name, the statistics of a port's netdevs: there are several under a bond. */
-#ifndef RS_SOURCES_BOND_SUM_H
-#define RS_SOURCES_BOND_SUM_H
+#pragma once
 
 #include "base/queue.h"
 #include "sources/netdev.h"
@@ -26,5 +25,3 @@ void rs_bond_sum_start(struct rs_bond_sum *sums);
 void rs_bond_sum_add(struct rs_bond_sum *sums, size_t netdev, const char *name, uint64_t value);
 /* A name that has gone, or now comes from other netdevs than at first, is there but not valid. */
 int rs_bond_sum_finish(struct rs_bond_sum *sums, struct rs_sample *sample, struct rs_error *err);
-
-#endif

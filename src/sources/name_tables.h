@@ -3,8 +3,7 @@
  * columns. Within a source no two drivers give one name different meanings, so a row names no
  * driver, and out-of-tree drivers match too.
  */
-#ifndef RS_SOURCES_NAME_TABLES_H
-#define RS_SOURCES_NAME_TABLES_H
+#pragma once
 
 #include "base/text.h"
 #include "sources/counter_names.h"
@@ -29,5 +28,3 @@ extern const struct rs_name_table rs_rdma_names, rs_ethernet_names;
 
 /* Whether @sample, or one that follows it, has a counter for that column up to @max_rank. */
 bool rs_samples_have_column(const struct rs_sample *sample, const char *ours, unsigned max_rank);
-
-#endif

@@ -1,6 +1,5 @@
 /* The thread of one source. All that can block, the opening included, happens on it. */
-#ifndef RS_SOURCES_SAMPLER_THREAD_H
-#define RS_SOURCES_SAMPLER_THREAD_H
+#pragma once
 
 #include <jansson.h>
 
@@ -36,5 +35,3 @@ json_t *rs_sampler_to_json(struct rs_sampler *sampler);
 void rs_sampler_stop(struct rs_sampler *sampler);
 /* After the stop. A thread that has not ended by @deadline_ns is detached from the queue. */
 void rs_sampler_destroy(struct rs_sampler *sampler, int64_t deadline_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a source's reads have cost, and so when to do the next one. It reads no clock. */
-#ifndef RS_SOURCES_SCHEDULE_H
-#define RS_SOURCES_SCHEDULE_H
+#pragma once
 
 #include <jansson.h>
 
@@ -20,5 +19,3 @@ void rs_pace_count(struct rs_pace *pace, int64_t start_ns, int64_t cost_ns, bool
 int64_t rs_pace_next_ns(const struct rs_pace *pace, int64_t row_ns, int64_t next_ns,
 			int64_t now_ns);
 json_t *rs_pace_to_json(const struct rs_pace *pace);
-
-#endif

@@ -1,6 +1,5 @@
 /* The fields of an endpoint, and the calls between the files that implement it. */
-#ifndef RS_TRAFFIC_ENDPOINT_PRIVATE_H
-#define RS_TRAFFIC_ENDPOINT_PRIVATE_H
+#pragma once
 
 #include <infiniband/verbs.h>
 
@@ -158,5 +157,3 @@ void rs_qp_facts_query(struct rs_endpoint *endpoint);
 int rs_completion_failed(const struct rs_endpoint *endpoint, const struct ibv_wc *done,
 			 struct rs_error *err);
 int rs_post_failed(const struct rs_endpoint *endpoint, int code, struct rs_error *err);
-
-#endif

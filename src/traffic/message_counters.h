@@ -1,6 +1,5 @@
 /* Reads a load's counts of messages at each row's edge, as if they were a NIC's counters. */
-#ifndef RS_TRAFFIC_MESSAGE_COUNTERS_H
-#define RS_TRAFFIC_MESSAGE_COUNTERS_H
+#pragma once
 
 #include "sources/sample_queue.h"
 #include "worker.h"
@@ -23,5 +22,3 @@ void rs_message_counters_stop(struct rs_message_counters *counters);
 
 uint64_t rs_message_counters_total(const struct rs_message_counters *counters,
 				   enum rs_message_counter count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Keeps threads, and the memory that they first touch, on a NIC's NUMA node. */
-#ifndef RS_TRAFFIC_NUMA_H
-#define RS_TRAFFIC_NUMA_H
+#pragma once
 
 #include <sched.h>
 
@@ -14,5 +13,3 @@ struct rs_numa_placement rs_numa_placement_of(const char *device_folder, const c
 
 /* For the calling thread. */
 void rs_numa_placement_apply(const struct rs_numa_placement *placement);
-
-#endif

@@ -2,8 +2,7 @@
  * Asks whether a port is up, on a thread of its own. The query is a firmware command on mlx5,
  * and waits for RTNL on bnxt_re and Soft-RoCE, so whatever holds up a counter holds it up too.
  */
-#ifndef RS_TRAFFIC_PORT_STATE_H
-#define RS_TRAFFIC_PORT_STATE_H
+#pragma once
 
 #include <infiniband/verbs.h>
 #include <stdbool.h>
@@ -21,5 +20,3 @@ bool rs_port_state_is_up(struct rs_port_state *state);
 
 /* Accepts NULL. False if a query is stuck, and then the context must stay open. */
 bool rs_port_state_stop(struct rs_port_state *state);
-
-#endif

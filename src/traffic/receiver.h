@@ -1,6 +1,5 @@
 /* The half of the hot loop that keeps receives posted, and knows when there were none. */
-#ifndef RS_TRAFFIC_RECEIVER_H
-#define RS_TRAFFIC_RECEIVER_H
+#pragma once
 
 #include "endpoint_private.h"
 #include "traffic/sequence.h"
@@ -51,5 +50,3 @@ static inline void rs_receiver_use(struct rs_receiver *receiver, size_t index)
 	if (left == receiver->refill_at)
 		receiver->to_refill[receiver->to_refill_count++] = (uint32_t)index;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Times empty WRITEs on a QP of their own. The hot loop drives it: nothing else polls so finely. */
-#ifndef RS_TRAFFIC_RTT_PROBE_H
-#define RS_TRAFFIC_RTT_PROBE_H
+#pragma once
 
 #include "endpoint_private.h"
 #include "record/progress.h"
@@ -20,5 +19,3 @@ struct rs_probe rs_probe_for(const struct rs_endpoint *endpoint, int64_t interva
 
 /* Sends a probe, or looks for the one under way. Returns its round trip, or 0. */
 int64_t rs_probe_poll(struct rs_probe *probe, const struct rs_progress *load);
-
-#endif

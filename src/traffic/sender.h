@@ -1,6 +1,5 @@
 /* The half of the hot loop that keeps a worker's QPs full, in batches with one completion each. */
-#ifndef RS_TRAFFIC_SENDER_H
-#define RS_TRAFFIC_SENDER_H
+#pragma once
 
 #include <arpa/inet.h>
 
@@ -102,5 +101,3 @@ static inline uint64_t rs_sender_complete(struct rs_sender *sender, const struct
 	sender->outstanding -= count;
 	return count;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* One thread of a load: its share of the QPs, and the hot loop that drives them. */
-#ifndef RS_TRAFFIC_WORKER_H
-#define RS_TRAFFIC_WORKER_H
+#pragma once
 
 #include <pthread.h>
 
@@ -61,5 +60,3 @@ void rs_worker_release(struct rs_worker *worker);
 void *rs_worker_run(void *worker);
 
 void rs_worker_publish(struct rs_worker *worker);
-
-#endif

@@ -1,6 +1,5 @@
 /* From a watched port's counter samples to the totals for its recorder. It reads no clock. */
-#ifndef RS_WATCH_PORT_RATE_H
-#define RS_WATCH_PORT_RATE_H
+#pragma once
 
 #include "record/counter_cache.h"
 #include "record/recorder.h"
@@ -38,5 +37,3 @@ int64_t rs_port_rate_refresh_ns(const struct rs_port_rate *rate);
 bool rs_port_rate_is_classified(const struct rs_port_rate *rate, int64_t now_ns);
 /* @wanted_ns, or the shortest round interval that the counters can show. */
 int64_t rs_port_rate_interval_ns(const struct rs_port_rate *rate, int64_t wanted_ns);
-
-#endif

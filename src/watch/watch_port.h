@@ -1,6 +1,5 @@
 /* One watched port: its samplers, its state, and its recording. Times count from the origin. */
-#ifndef RS_WATCH_WATCH_PORT_H
-#define RS_WATCH_WATCH_PORT_H
+#pragma once
 
 #include "port_rate.h"
 #include "qos/qos.h"
@@ -37,5 +36,3 @@ int rs_watch_port_poll(struct rs_watch_port *port, int64_t end_ns, struct rs_err
 void rs_watch_port_stop_reading(struct rs_watch_port *port);
 /* As rs_run_writer_close(). */
 int rs_watch_port_close(struct rs_watch_port *port, struct rs_ending ending, struct rs_error *err);
-
-#endif

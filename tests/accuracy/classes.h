@@ -1,6 +1,5 @@
 /* The classes' planting functions, by file, and the steps that they share. */
-#ifndef ACCURACY_CLASSES_H
-#define ACCURACY_CLASSES_H
+#pragma once
 
 #include "trial.h"
 
@@ -46,5 +45,3 @@ bool plant_other_priority(struct trial *trial, enum cause unused);
 bool plant_slow_pauses(struct trial *trial, enum cause unused);
 bool plant_wrong_direction(struct trial *trial, enum cause unused);
 bool plant_held_samplers(struct trial *trial, enum cause unused);
-
-#endif

@@ -1,6 +1,5 @@
 /* Seeded random numbers. The benchmark has its own, so that it shares nothing with the product. */
-#ifndef ACCURACY_DICE_H
-#define ACCURACY_DICE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,5 +24,3 @@ double exponential(struct dice *dice);
 double gaussian(struct dice *dice);
 double student(struct dice *dice, double freedom);
 double poisson(struct dice *dice, double mean);
-
-#endif

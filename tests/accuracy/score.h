@@ -1,6 +1,5 @@
 /* Compares the product's reports with the planted answers. */
-#ifndef ACCURACY_SCORE_H
-#define ACCURACY_SCORE_H
+#pragma once
 
 #include <jansson.h>
 
@@ -32,5 +31,3 @@ void print_miss(const struct answer *answer, const json_t *report, unsigned miss
 void add_tally(struct tally *sum, const struct tally *tally);
 /* Returns whether every rate is within its limit. */
 bool print_table(const struct tally tallies[CLASSES]);
-
-#endif

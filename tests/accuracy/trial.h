@@ -2,8 +2,7 @@
  * One series with a planted answer. Times are in rows, and depths are shares of the level.
  * A step that returns false has drawn something unfair or impossible: the trial is drawn again.
  */
-#ifndef ACCURACY_TRIAL_H
-#define ACCURACY_TRIAL_H
+#pragma once
 
 #include <stdio.h>
 
@@ -296,5 +295,3 @@ bool write_answer(const struct trial *trial, const char *path);
 /* Adds to the description what the faults do not say. */
 __attribute__((format(printf, 2, 3))) void remark(struct trial *trial, const char *format, ...);
 void describe(const struct trial *trial, FILE *out);
-
-#endif

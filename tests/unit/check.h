@@ -1,6 +1,5 @@
 /* cmocka, and the few helpers that every test file wants. */
-#ifndef RS_TESTS_CHECK_H
-#define RS_TESTS_CHECK_H
+#pragma once
 
 #include <math.h>
 #include <setjmp.h>
@@ -31,5 +30,3 @@ double normal(struct rs_random *random);
 /* Writes a file under a scratch folder that goes when the program ends, and returns its path. */
 struct rs_path scratch_file(const char *name, const char *content);
 const char *scratch_folder(void);
-
-#endif

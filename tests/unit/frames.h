@@ -1,6 +1,5 @@
 /* Forged frames, built from the inside out. */
-#ifndef RS_TESTS_FRAMES_H
-#define RS_TESTS_FRAMES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -36,5 +35,3 @@ void in_ethernet(struct frame *frame, uint16_t type);
 struct frame roce_frame(struct roce roce);
 /* It pauses @priority alone, from 02:00:00:00:00:01. */
 struct frame pfc_frame(unsigned priority, uint16_t quanta);
-
-#endif

@@ -1,6 +1,5 @@
 /* Series with a known answer, held in memory. They share no code with the simulator. */
-#ifndef RS_TESTS_PLANTED_H
-#define RS_TESTS_PLANTED_H
+#pragma once
 
 #include "analysis/findings.h"
 #include "check.h"
@@ -37,5 +36,3 @@ void planted_slow_down(const struct planted *series, double *rises, size_t pace)
 
 struct rs_rows planted_rows(struct planted *series);
 const struct rs_findings *planted_analyze(struct planted *series);
-
-#endif

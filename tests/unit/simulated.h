@@ -1,6 +1,5 @@
 /* Runs the simulator's fabric for a test. */
-#ifndef RS_TESTS_SIMULATED_H
-#define RS_TESTS_SIMULATED_H
+#pragma once
 
 #include "src/sim/fabric.h"
 
@@ -8,5 +7,3 @@
 struct rs_scenario load_scenario(const char *name, const char *changes);
 struct rs_fabric_state run_scenario(const char *name, const char *changes, uint64_t seed,
 				    double seconds);
-
-#endif

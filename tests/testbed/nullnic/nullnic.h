@@ -42,8 +42,7 @@
  * CQ. It aborts if two threads are in one thread domain. Keys, bounds and READ depths are checked
  * only under NULLNIC_DRIVER, since that costs as much as all else.
  */
-#ifndef NULLNIC_H
-#define NULLNIC_H
+#pragma once
 
 #include <infiniband/verbs.h>
 #include <math.h>
@@ -285,5 +284,3 @@ int poll_receives(struct cq *cq, int room, struct ibv_wc *wc);
 void extend_context(struct verbs_context *context);
 
 #pragma GCC visibility pop
-
-#endif

@@ -8,8 +8,7 @@
  *   RIG_GBPS      the rate of payload at which a process's requests are carried out
  *   RIG_LOG       a file that gets "QPN OPERATION BYTES" for each request, if set
  */
-#ifndef RIG_H
-#define RIG_H
+#pragma once
 
 #include <infiniband/verbs.h>
 #include <stdbool.h>
@@ -138,4 +137,3 @@ void start_nic(double gbps, const char *log_path);
 void run_nic(void);
 
 #pragma GCC visibility pop
-#endif
