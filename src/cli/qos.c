@@ -1,4 +1,4 @@
-/* The `qos` command: shows a host's settings, or those in saved mlnx_qos output. */
+/* The `qos` command: shows a host's settings, or those in saved mlnx_qos or dcb output. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "commands.h"
-#include "import/mlnx_qos.h"
+#include "import/saved_qos.h"
 #include "qos/limits.h"
 #include "qos/text.h"
 
@@ -32,7 +32,7 @@ static const struct rs_option options[] = {
 	{ "sysfs", 0, RS_OPTION_TEXT, AT(choice.sysfs), "ROOT",
 	  .help = "read this tree, not /sys; DCB still comes from the kernel" },
 	{ "from", 0, RS_OPTION_TEXT, AT(file), "FILE",
-	  .help = "read saved mlnx_qos output instead; - is standard input" },
+	  .help = "read saved mlnx_qos or dcb output instead; - is standard input" },
 	{ "json", 0, RS_OPTION_FLAG, AT(json), .help = "print JSON" },
 	{ 0 },
 };
@@ -81,23 +81,23 @@ static int show_file(const struct qos_config *config, json_t *list, struct rs_er
 	FILE *in = piped ? stdin : fopen(config->file, "re");
 	int code = errno, ret;
 	struct rs_path name;
-	struct rs_qos qos;
+	struct rs_saved_qos saved;
 
 	rs_copy_printable(name.text, sizeof(name.text), piped ? "standard input" : config->file);
 	if (!in)
-		return rs_refuse(err, "give --from a file that holds what mlnx_qos printed",
+		return rs_refuse(err, "give --from a file that holds what mlnx_qos or dcb printed",
 				 "cannot read %s: %s", name.text, strerror(code));
-	ret = rs_mlnx_qos_read(in, name.text, &qos, err);
+	ret = rs_saved_qos_read(in, name.text, &saved, err);
 	fclose(in);
 	if (ret)
 		return ret;
 	if (!config->json)
-		printf("mlnx_qos output in %s\n", name.text);
-	else if (qos.unseen[RS_QOS_DCB].why[0])
-		rs_notify(&rs_to_stderr, "%s: %s", name.text, qos.unseen[RS_QOS_DCB].why);
+		printf("%s output in %s\n", saved.tool, name.text);
+	else if (saved.qos.unseen[RS_QOS_DCB].why[0])
+		rs_notify(&rs_to_stderr, "%s: %s", name.text, saved.qos.unseen[RS_QOS_DCB].why);
 	json_array_append_new(list, json_object());
 	/* The file is from another host, usually, so this one's NCCL_IB_TC does not apply. */
-	show(config, &qos, NULL, &rs_to_stderr, json_array_get(list, 0));
+	show(config, &saved.qos, NULL, &rs_to_stderr, json_array_get(list, 0));
 	return 0;
 }
 

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../lib.sh"
 
 data=$root/../shared/data
-sample=$root/tests/fuzz/mlnx_qos/three-classes.txt
+sample=$root/tests/fuzz/saved_qos/three-classes.txt
 unset NCCL_IB_TC
 
 put() { # path text
@@ -48,9 +48,25 @@ test_real_mlnx_qos_output_gives_its_facts() {
 		.buffer_bytes == [80256, 80256, 896, 80256, 896, 896, 896, 896] and .path.tos == 106'
 	gives mlnx_qos_trust_pcp_no_pfc "$plain"' and .trust == "pcp" and .pfc == [] and
 		.maxrate_gbps == eight(0) and .buffer_bytes == [524160, 0, 0, 0, 0, 0, 0, 0]'
-	for other in dcb_pfc_show mlxconfig_dcqcn_parameters; do
-		refused 2 'is not output of mlnx_qos' rocescope qos --from "$data/qos/$other.txt"
-	done
+	refused 2 'is not output of mlnx_qos' rocescope qos --from "$data/qos/mlxconfig_dcqcn_parameters.txt"
+	status 0 rocescope qos --json --from "$data/qos/dcb_pfc_show.txt"
+	holds out '.pfc == [6, 7] and .pfc_delay == 4096 and .trust == null'
+}
+
+test_dcb_output_gives_what_is_set_and_no_doubtful_limit() {
+	local dcb=$root/tests/fuzz/saved_qos/dcb.txt
+	status 0 rocescope qos --json --from "$dcb"
+	holds out '.pfc == [3] and .pfc_delay == 7 and .trust == "dscp" and .dcbx == "host" and
+		[.dscp_priority[0, 25, 26, 46, 48]] == [0, 3, 3, 5, 6] and
+		.priority_class == [0, 0, 0, 1, 0, 0, 2, 0] and .ets_percent[:2] == [10, 90] and
+		.tsa[1:4] == ["ets", "strict", "vendor"] and .maxrate_gbps[:3] == [0, null, 0] and
+		.buffer_bytes[:2] == [20016, 262144] and .total_buffer_bytes == 2097152 and
+		.priority_buffer[3] == 1 and (.path | .tos == 106 and .traffic_class == 1)'
+	has err 'class 1 has a rate limit'
+	cat "$dcb" "$dcb" >two.txt
+	refused 2 'a second time' rocescope qos --from two.txt
+	sed 's/ 7:off//' "$dcb" >cut.txt
+	refused 2 'line 4 of cut.txt' rocescope qos --from cut.txt
 }
 
 test_real_sysfs_trees_give_their_facts() {

@@ -1,5 +1,5 @@
 /* Any text is refused, or gives settings that can be shown and that survive JSON unchanged. */
-#include "import/mlnx_qos.h"
+#include "import/saved_qos.h"
 
 #include <stdlib.h>
 
@@ -29,12 +29,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	FILE *in = size ? fmemopen((void *)data, size, "r") : NULL;
 	struct rs_error err;
-	struct rs_qos qos;
+	struct rs_saved_qos saved;
 
 	if (!in)
 		return 0;
-	if (rs_mlnx_qos_read(in, "input", &qos, &err) == 0)
-		exercise(&qos);
+	if (rs_saved_qos_read(in, "input", &saved, &err) == 0)
+		exercise(&saved.qos);
 	fclose(in);
 	return 0;
 }
