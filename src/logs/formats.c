@@ -1,0 +1,16 @@
+/* The table of log formats. */
+#include "logs/logs.h"
+
+/* The first whose signature fits is taken. */
+static const struct rs_log_format *const formats[] = {
+	NULL,
+};
+
+const struct rs_log_format *rs_log_format_of(const struct rs_input_file *file)
+{
+	const struct rs_log_format *const *format = formats;
+
+	while (*format && !(*format)->recognizes(file->head, file->head_size))
+		format++;
+	return *format;
+}
