@@ -1,6 +1,5 @@
 /* Reads a counter log of any known format, into a sink or into the folder of a watch. */
-#ifndef RS_LOGS_LOGS_H
-#define RS_LOGS_LOGS_H
+#pragma once
 
 #include "logs/reader.h"
 
@@ -9,5 +8,3 @@ const struct rs_log_format *rs_log_format_of(const struct rs_input_file *file);
 
 /* Gives @sink every reading of the log or table at @input's path. */
 int rs_log_read(const struct rs_input *input, const struct rs_log_sink *sink, struct rs_error *err);
-
-#endif

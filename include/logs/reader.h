@@ -2,8 +2,7 @@
  * What a reader of counter logs implements. It knows one format's syntax and nothing else: names,
  * wraps, resets, cached counters and rows are the sink's work.
  */
-#ifndef RS_LOGS_READER_H
-#define RS_LOGS_READER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -62,5 +61,3 @@ struct rs_log_format {
 	/* In place of @read, for a format that we know and cannot use. */
 	const char *why_declined, *remedy;
 };
-
-#endif

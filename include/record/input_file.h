@@ -1,6 +1,5 @@
 /* Opens the file that the user gave: plain, packed with gzip, or a pipe. */
-#ifndef RS_RECORD_INPUT_FILE_H
-#define RS_RECORD_INPUT_FILE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -21,5 +20,3 @@ struct rs_input_file {
 struct rs_input_file *rs_input_file_open(const char *path, struct rs_error *err);
 /* Accepts NULL. */
 void rs_input_file_close(struct rs_input_file *file);
-
-#endif
