@@ -1,8 +1,11 @@
 /* The table of log formats. */
+#include "formats.h"
+
 #include "logs/logs.h"
 
 /* The first whose signature fits is taken. */
 static const struct rs_log_format *const formats[] = {
+	&rs_prometheus_format,
 	NULL,
 };
 
