@@ -6,6 +6,8 @@
 /* The first whose signature fits is taken. */
 static const struct rs_log_format *const formats[] = {
 	&rs_prometheus_format,
+	&rs_mlnx_perf_format,
+	&rs_snapshots_format,
 	NULL,
 };
 
@@ -15,5 +17,5 @@ const struct rs_log_format *rs_log_format_of(const struct rs_input_file *file)
 
 	while (*format && !(*format)->recognizes(file->head, file->head_size))
 		format++;
-	return *format;
+	return *format ? *format : rs_declined_format_of(file->head);
 }
