@@ -148,7 +148,10 @@ static bool find_time(struct scan *scan, const char *text, size_t length, struct
 	     word = strtok_r(NULL, " []()=#*|\"", &state)) {
 		size_t end;
 
-		word += strspn(word, "-@");
+		/* After the clock, a dash may be the sign of a zone. */
+		word += clock >= 0 && word[0] == '-' && isdigit((unsigned char)word[1])
+				? 0
+				: strspn(word, "-@");
 		for (end = strlen(word); end && strchr(":-,;", word[end - 1]);)
 			word[--end] = '\0';
 		if (clock < 0 &&
@@ -199,7 +202,9 @@ static void split(struct scan *scan, char *text, struct rs_log_line *line)
 	size_t skip = host_prefix(text, host);
 	struct rs_log_time unused;
 
-	line->is_data = split_data(scan, text, line);
+	line->host = "";
+	line->is_data = !(scan->prefixed && skip && parse_epoch(text + skip, &unused)) &&
+			split_data(scan, text, line);
 	scan->prefixed |= line->host[0] != '\0';
 	if (line->is_data)
 		return;

@@ -104,10 +104,26 @@ static int add_reply(struct reply *reply, json_t *json, struct rs_error *err)
 				reply->file->path);
 }
 
+/* Past lines that are not JSON, such as a prompt. False at the end of the file. */
+static bool seek_reply(FILE *stream)
+{
+	for (char start[64]; fscanf(stream, " ") != EOF;) {
+		long at = ftell(stream);
+
+		start[fread(start, 1, sizeof(start) - 1, stream)] = '\0';
+		fseek(stream, at, SEEK_SET);
+		if (find_json(start) == start)
+			return true;
+		if (fscanf(stream, "%*[^\n]") == EOF)
+			break;
+	}
+	return false;
+}
+
 static int load(struct reply *reply, struct rs_error *err)
 {
 	const struct rs_input_file *file = reply->file;
-	int ret = 0, next;
+	int ret;
 
 	if (!is_within_limits(file))
 		return rs_refuse(
@@ -115,7 +131,6 @@ static int load(struct reply *reply, struct rs_error *err)
 			"%s is too large: a Prometheus reply may have %d MiB and %d samples",
 			file->path, MAX_MIB, MAX_CONTAINERS);
 	fseek(file->stream, find_json(file->head) - file->head, SEEK_SET);
-	/* What follows the last reply, such as a prompt, is not ours. */
 	do {
 		json_error_t problem;
 		json_t *json = json_loadf(
@@ -128,9 +143,7 @@ static int load(struct reply *reply, struct rs_error *err)
 				       "%s is a damaged Prometheus reply: %s, before byte %ld",
 				       file->path, why, ftell(file->stream));
 		json_decref(json);
-		while ((next = getc(file->stream)) != EOF && next != '{' && next != '[')
-			;
-	} while (!ret && ungetc(next, file->stream) != EOF);
+	} while (!ret && seek_reply(file->stream));
 	return ret;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "sources/counter_names.h"
 #include "sources/sample.h"
 
@@ -22,11 +23,6 @@ static bool parse_whole(const char *text, size_t length, uint64_t *value)
 	errno = 0;
 	*value = strtoull(text, NULL, 10);
 	return length && strspn(text, DIGITS) == length && !errno;
-}
-
-static const char *known_in(const char *source, const char *name)
-{
-	return rs_counter_lookup(source, name)->ours ? source : NULL;
 }
 
 /* .../DEVICE/ports/1/hw_counters, .../DEVICE/ports/1/counters or .../NETDEV/statistics */
@@ -48,47 +44,65 @@ static void read_folder(const char *folder, struct rs_snapshot_counter *counter)
 		counter->source = RS_SOURCE_PORT;
 }
 
+/* @label is a name, a path, or a port and a name: "eth2 tx_bytes". */
+static bool read_label(char *label, struct rs_snapshot_counter *counter)
+{
+	char *slash = strrchr(label, '/'), *space = strchr(label, ' '), *name = label;
+
+	if (slash && space && space < slash)
+		return false;
+	if (slash) {
+		*slash = '\0';
+		read_folder(label, counter);
+		name = slash + 1;
+	} else if (space && label[0] != '[' && label + strcspn(label, DIGITS) < space) {
+		rs_name_rdma_port(counter->device, label, (size_t)(space - label), 1);
+		name = space + strspn(space, " ");
+	}
+	snprintf(counter->name, sizeof(counter->name), "%.*s", RS_LOG_NAME_SIZE - 1, name);
+	return true;
+}
+
+/* Two sources have a tx_bytes. ethtool puts a space after its colon, and grep does not. */
+static const char *source_of(const char *name, bool spaced)
+{
+	static const char *const sources[] = { RS_SOURCE_ETHTOOL, RS_SOURCE_DRIVER, RS_SOURCE_PORT,
+					       RS_SOURCE_ETHTOOL };
+
+	for (size_t i = !spaced; i < RS_COUNT_OF(sources); i++)
+		if (rs_counter_lookup(sources[i], name)->ours)
+			return sources[i];
+	return NULL;
+}
+
 bool rs_parse_snapshot_counter(const char *text, struct rs_snapshot_counter *counter)
 {
-	/* bnxt_en numbers its rings: "[0]: rx_discards: 5". */
-	size_t ring = text[0] == '[' ? strspn(text, "[]: " DIGITS) : 0;
-	size_t length = ring + strspn(text + ring, LETTERS DIGITS "_-./ ");
-	char path[MAX_PATH_BYTES], *name;
+	char label[MAX_PATH_BYTES];
 	const char *value;
-	bool spaced;
+	size_t length;
+	int ring = 0;
 
+	/* bnxt_en numbers its rings: "[0]: rx_discards: 5". */
+	if (text[0] == '[' && sscanf(text, "[%*4[0-9]]: %n", &ring) == EOF)
+		ring = 0;
+	length = (size_t)ring + strspn(text + ring, LETTERS DIGITS "_-./ ");
 	*counter = (struct rs_snapshot_counter){ .has_colon = text[length] == ':' };
-	if (!text[length])
-		while (length && text[length - 1] != ' ')
-			length--;
-	else if (text[length] != ':' && text[length] != '=')
+	if (!strspn(text + ring, LETTERS "./") || !strchr(":=", text[length]))
 		return false;
-	value = text + length + (text[length] == ':' || text[length] == '=');
-	spaced = *value == ' ';
-	value += strspn(value, " ");
+	if (!text[length])
+		while (length && text[length] != ' ')
+			length--;
+	value = text + length + 1;
 	while (length && text[length - 1] == ' ')
 		length--;
-	if (!length || length >= sizeof(path) || !text[ring] || !strchr(LETTERS "./", text[ring]) ||
-	    (ring && (ring < 4 || text[ring - 2] != ':' || text[ring - 3] != ']' ||
-		      strchr(text, ':') != text + ring - 2)))
+	if (!length || length >= sizeof(label))
 		return false;
-	snprintf(path, sizeof(path), "%.*s", (int)length, text);
-	name = strrchr(path, '/');
-	if (name) {
-		*name = '\0';
-		if (strchr(path, ' '))
-			return false;
-		read_folder(path, counter);
-	}
-	snprintf(counter->name, sizeof(counter->name), "%.*s", RS_LOG_NAME_SIZE - 1,
-		 name ? name + 1 : path);
-	/* Both have a tx_bytes. ethtool puts a space after its colon, and grep does not. */
-	if (!counter->source && spaced)
-		counter->source = known_in(RS_SOURCE_ETHTOOL, counter->name);
-	for (const char *const *source = (const char *const[]){ RS_SOURCE_DRIVER, RS_SOURCE_PORT,
-								RS_SOURCE_ETHTOOL, NULL };
-	     !counter->source && *source; source++)
-		counter->source = known_in(*source, counter->name);
+	snprintf(label, sizeof(label), "%.*s", (int)length, text);
+	if (!read_label(label, counter))
+		return false;
+	if (!counter->source)
+		counter->source = source_of(counter->name, *value == ' ');
+	value += strspn(value, " ");
 	counter->has_value = parse_whole(value, strlen(value), &counter->value);
 	return true;
 }

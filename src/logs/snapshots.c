@@ -88,10 +88,9 @@ static bool is_data(const char *text)
 	if (!rs_parse_snapshot_counter(text, &counter))
 		return false;
 	/* Not "time: 1798597000", nor a host's prefix before one. */
-	return counter.source ||
-	       (counter.has_value && strchr(counter.name, '_') &&
-		(!strchr(counter.name, ' ') || text[0] == '[') &&
-		!strcasestr(counter.name, "time_") && !strstr(counter.name, "_time"));
+	return counter.source || (counter.has_value && strchr(counter.name, '_') &&
+				  (!strchr(counter.name, ' ') || text[0] == '[') &&
+				  !strcasestr(counter.name, "time"));
 }
 
 /* The item under @key, which is new and zero the first time. NULL past @limit items. */
