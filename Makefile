@@ -1,7 +1,7 @@
 # Plain `make` builds build/rocescope. docs/install.md and docs/development.md describe the rest.
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := libibverbs librdmacm libnl-3.0 libnl-genl-3.0 libpcap jansson nettle
+PACKAGES := libibverbs librdmacm libnl-3.0 libnl-genl-3.0 libpcap jansson nettle zlib
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 # -isystem, because the libraries' headers do not meet our warning flags.

@@ -3,11 +3,18 @@
 
 #include "analysis/rows.h"
 #include "record/input.h"
+#include "record/log_reading.h"
 
 struct rs_series;
 
+/* A table of running totals, both directions or several devices is a log, and no series. */
+int rs_table_is_log(const struct rs_input *input, bool *is_log, struct rs_error *err);
+/* Gives @sink the cells of such a table; or of any, if the sink takes every column. */
+int rs_table_read(const struct rs_input *input, const struct rs_log_sink *sink,
+		  struct rs_error *err);
+
 /*
- * With @own, the file is a run's: it starts at time 0, and a last line without its newline was cut
+ * With @own, the file is a run's: it starts at @input's start_s, and a last line without its newline was cut
  * off. Rows added to the file from now on are not seen. The input's notifier, if it has one, is
  * told what was inferred, here and in the first scan. On failure: NULL, with @err set.
  */

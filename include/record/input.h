@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "record/input_file.h"
 
 /* Takes the rows that end after @from_s and no later than @to_s. */
 struct rs_window {
@@ -18,7 +19,18 @@ struct rs_input {
 	const char *time_column, *time_unit, *rate_column, *rate_unit; /* Of a CSV file, or NULL. */
 	int64_t link_bps; /* Replaces the recorded rate of the link; 0 if not given. */
 	struct rs_notifier notifier;
+
+	/* Set by import/. A pipe can be read only once, so whoever reads @path takes this. */
+	const struct rs_input_file *file;
+	const char *converted; /* The folder that @path has become; NULL if none. */
+	double start_s;	       /* Of the first row of a folder's series. */
 };
+
+/* A name under which the unpacked bytes of @input can be opened again. Not for messages. */
+static inline const char *rs_input_bytes_path(const struct rs_input *input)
+{
+	return input->file ? input->file->bytes_path.text : input->path;
+}
 
 /* A kind of file that is turned into an ordinary run folder, and analysed as one. */
 struct rs_converter {

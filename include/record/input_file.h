@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
+#include "base/files.h"
 
 /* A pasted log may have this much of something else above it. */
 enum { RS_HEAD_BYTES = 65536 };
@@ -11,6 +11,7 @@ enum { RS_HEAD_BYTES = 65536 };
 struct rs_input_file {
 	const char *path; /* As the user gave it, for messages. */
 	FILE *stream;	  /* Unpacked, and seekable. */
+	struct rs_path bytes_path; /* Opens the same bytes. */
 	long size;
 	size_t head_size;
 	char head[RS_HEAD_BYTES + 1]; /* The first bytes, and a NUL. */

@@ -1,6 +1,8 @@
 /* Follows a port's byte totals through one host's counter samples. It reads no clock. */
 #pragma once
 
+#include <limits.h>
+
 #include "sources/counter_names.h"
 #include "sources/sample.h"
 
@@ -53,3 +55,12 @@ struct rs_port_bytes {
  * gives its bytes in jumps: record/counter_cache.h spreads those over their time.
  */
 bool rs_port_bytes_add(struct rs_port_bytes *port, const struct rs_sample *sample);
+
+#define RS_NO_GRADE UINT_MAX
+
+/*
+ * How well a counter in a log gives the bytes of @direction: those of the lowest grade are added
+ * up. A log may lack all but the counters of single priorities, so those come last.
+ */
+unsigned rs_logged_byte_grade(const char *source, const struct rs_counter_name *name,
+			      enum rs_direction direction);

@@ -139,5 +139,11 @@ void rs_recorder_start(struct rs_recorder *recorder, int64_t interval_ns);
 /* Writes the rows that can no longer change. The one that holds @end_ns waits for the finish. */
 int rs_recorder_advance(struct rs_recorder *recorder, int64_t end_ns, struct rs_error *err);
 
+/*
+ * For a log, whose rows lie between its own readings, in place of rs_recorder_advance(). The first
+ * call says where the first row starts, and each later one writes a row.
+ */
+void rs_recorder_end_row_at(struct rs_recorder *recorder, int64_t time_ns);
+
 /* Writes all rows up to @end_ns. The last takes the readings that came after it. */
 int rs_recorder_finish(struct rs_recorder *recorder, int64_t end_ns, struct rs_error *err);

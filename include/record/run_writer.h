@@ -38,7 +38,7 @@ struct rs_recorder *rs_run_writer_recorder(struct rs_run_writer *writer);
 /* Takes over @value, for the next run.json that is written. NULL adds nothing. */
 void rs_run_writer_note(struct rs_run_writer *writer, const char *key, json_t *value);
 
-/* Says when time 0 is. Call it before adding anything. */
+/* Says when time 0 is, or with 0 that this is unknown. Call it before adding anything. */
 void rs_run_writer_set_origin(struct rs_run_writer *writer, int64_t utc_ns);
 /* Logs a step of the wall clock, if there has been one. Time 0 is @origin_ns by rs_now_ns(). */
 void rs_run_writer_check_clock(struct rs_run_writer *writer, int64_t origin_ns);

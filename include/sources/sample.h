@@ -23,6 +23,8 @@ static inline const char *rs_host_name(enum rs_host host)
 #define RS_SOURCE_STANDARD "ethtool_std"
 /* class/net/NETDEV/statistics */
 #define RS_SOURCE_NETDEV "netdev"
+/* The bytes of a log that does not say which counter it read. */
+#define RS_SOURCE_LOG "log"
 /* Its readings are named packets, cnp, ce, nak, pfc and pause. */
 #define RS_SOURCE_CAPTURE "capture"
 

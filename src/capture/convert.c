@@ -55,7 +55,7 @@ static int read_packets(struct conversion *job, struct rs_error *err)
 	struct rs_capture_file *file = &job->file;
 
 	if (rs_packet_spool_open(&job->spool, job->folder, err) ||
-	    rs_capture_file_open(job->input->path, file, err))
+	    rs_capture_file_open(rs_input_bytes_path(job->input), file, err))
 		return -err->code;
 	while (rs_capture_file_next(file)) {
 		rs_packet_stats_add(&job->stats, &file->packet, file->wire_bytes, file->time_ns);

@@ -10,6 +10,9 @@
 
 #define BRACKETS " ()[]<>*?"
 #define SECONDS "s sec secs second seconds"
+#define RATE_WORDS "rate irate bitrate bw bandwidth throughput tput thr goodput speed"
+#define RECEIVED_WORDS "rx rcv recv receive received"
+#define SENT_WORDS "tx xmit send sent transmit transmitted"
 
 enum { BYTE_BITS = 8, WORD_BITS = 32 };
 
@@ -111,8 +114,12 @@ bool rs_label_names_time(const char *label)
 
 bool rs_label_names_rate(const char *label)
 {
-	return rs_label_has(label,
-			    "rate irate bitrate bw bandwidth throughput tput thr goodput speed");
+	return rs_label_has(label, RATE_WORDS);
+}
+
+bool rs_label_names_received(const char *label)
+{
+	return rs_label_has(label, RECEIVED_WORDS) && !rs_label_has(label, "remote");
 }
 
 bool rs_label_names_totals(const char *label)
@@ -124,7 +131,7 @@ bool rs_label_names_totals(const char *label)
 bool rs_label_names_source(const char *label)
 {
 	size_t length = match(label, "port vport dev device if iface interface nic hca host node "
-				     "flow stream qp qpn rank");
+				     "hostname instance netdev rail flow stream qp qpn rank");
 	const char *rest = label + length + strspn(label + length, " _-");
 
 	return length && !rest[match(rest, "id idx index name")];
@@ -303,6 +310,28 @@ struct rs_data_unit rs_label_data_unit(const char *label, bool alone)
 		at = end - 1;
 	}
 	return found;
+}
+
+struct rs_label rs_label_without_measure(const char *label)
+{
+	struct rs_label rest = { "" };
+	size_t used = 0;
+
+	for (const char *at = label, *end; *at;) {
+		bool starts = word_starts(label, at);
+		size_t length =
+			starts ? match_word(at, RECEIVED_WORDS " " SENT_WORDS " " RATE_WORDS " total")
+			       : 0;
+
+		if (starts && !length && data_unit_at(label, at, &end).bits > 0 && end > at + 1)
+			length = (size_t)(end - at);
+		if (!length && (used || isalnum(*at)))
+			rest.text[used++] = *at;
+		at += length ? length : 1;
+	}
+	while (used && !isalnum(rest.text[used - 1]))
+		rest.text[--used] = '\0';
+	return rest;
 }
 
 struct rs_data_unit rs_cell_data_unit(const char *suffix)

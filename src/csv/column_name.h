@@ -21,6 +21,7 @@ bool rs_label_has(const char *label, const char *words);
 
 bool rs_label_names_time(const char *label);
 bool rs_label_names_rate(const char *label);
+bool rs_label_names_received(const char *label);
 bool rs_label_names_totals(const char *label);
 /* It is "port", "device_id" or the like, and no more. */
 bool rs_label_names_source(const char *label);
@@ -43,5 +44,7 @@ struct rs_data_unit {
 struct rs_data_unit rs_label_data_unit(const char *label, bool alone);
 /* Beside a number, where case is not lost and "b/s" and "kb/s" are the right spellings. */
 struct rs_data_unit rs_cell_data_unit(const char *suffix);
+/* Without its words for a direction, a rate or a unit: "eth0" of "eth0 TX (Gb/s)". */
+struct rs_label rs_label_without_measure(const char *label);
 /* "Mb", "KiB", "bytes". */
 struct rs_label rs_data_unit_name(double bits);

@@ -4,9 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A spreadsheet keeps six digits of a number from this size on. */
-#define ROUNDED_FROM 1e11
-#define ROUNDED_SAMPLE "1.23456E+11"
 /* A counter that was reset has since risen by at most this many of its largest steps. */
 #define RESET_STEPS 4
 
@@ -82,7 +79,20 @@ static void count_returns(struct rs_column_stats *column, const char *text)
 	if (!column->first_text.text[0])
 		snprintf(column->first_text.text, RS_LABEL_SIZE, "%s", text);
 	column->away = *text && strcmp(text, column->first_text.text) != 0;
+	column->leaves += !was_away && column->away;
 	column->returns += was_away && !column->away;
+}
+
+static bool is_of_other_series(const struct pass *pass, const struct rs_csv_line *line)
+{
+	for (size_t i = 0; i < pass->header->column_count; i++) {
+		const char *first = pass->columns[i].first_text.text;
+
+		if (pass->header->columns[i].names_series && *first &&
+		    strncmp(rs_csv_cell(line, i), first, RS_LABEL_SIZE - 1) != 0)
+			return true;
+	}
+	return false;
 }
 
 static int add_line(void *context, const struct rs_csv_line *line)
@@ -91,6 +101,7 @@ static int add_line(void *context, const struct rs_csv_line *line)
 	const struct rs_header *header = pass->header;
 
 	if ((line->unended && line->count < header->column_count) ||
+	    is_of_other_series(pass, line) || rs_header_is_repeated(header, line) ||
 	    rs_label_names_totals(rs_label_of(rs_csv_cell(line, header->first_column)).text))
 		return 0;
 	for (size_t i = 0; i < header->column_count; i++) {
@@ -110,8 +121,6 @@ static int add_line(void *context, const struct rs_csv_line *line)
 		if (timestamp.orders == 1U << RS_MONTH_FIRST)
 			column->reader.order = RS_MONTH_FIRST;
 		column->has_decimal_point |= rs_has_decimal_point(text);
-		column->rounded += timestamp.at.value >= ROUNDED_FROM && strstr(text, "E+") &&
-				   strlen(text) <= strlen(ROUNDED_SAMPLE);
 	}
 	return --pass->rows_left ? 0 : RS_CSV_STOP;
 }

@@ -8,7 +8,6 @@ enum { RS_COLUMN_STATS_ROWS = 4096, RS_COLUMN_STATS_STEPS = 31 };
 
 struct rs_column_stats {
 	size_t values;
-	size_t rounded;		   /* Values such as 1.97476E+12, as a spreadsheet saves them. */
 	struct rs_timestamp first; /* Of the values; a rate or an amount is RS_TIMESTAMP_NUMBER. */
 	struct rs_label unit;	   /* Beside the first amount or rate that has one. */
 	unsigned orders;	   /* Those in which all its dates can be read. */
@@ -21,7 +20,7 @@ struct rs_column_stats {
 	size_t step_count;
 	double steps[RS_COLUMN_STATS_STEPS]; /* Sizes of the first changes, sorted. */
 
-	size_t returns; /* How often its first text comes back after another. */
+	size_t leaves, returns; /* How often its first text gives way to another, and comes back. */
 
 	struct rs_label first_text;
 	bool away;
@@ -38,6 +37,9 @@ static inline double rs_column_stats_step(const struct rs_column_stats *column)
 /* Adds what a column has shown, so that a first "1.234" is ambiguous given a "5,6" further down. */
 void rs_column_stats_share_mark(const struct rs_column_stats *column, struct rs_decimal_mark *mark);
 
-/* Fills in one of @columns for each of the header's. A faulty cell is left for the reader. */
+/*
+ * Fills in one of @columns for each of the header's, from the rows of the first series. A faulty
+ * cell is left for the reader.
+ */
 int rs_gather_column_stats(const struct rs_csv_file *file, const struct rs_header *header,
 			   size_t rows, struct rs_column_stats *columns, struct rs_error *err);

@@ -104,6 +104,21 @@ bool rs_header_is_repeated(const struct rs_header *header, const struct rs_csv_l
 	return names || units;
 }
 
+/* Of a metric's labels only the host and the device stay: the others would pass for units. */
+static struct rs_column column_named(const char *text)
+{
+	struct rs_column column = { .name = rs_label_of(text), .key = rs_label_key(text) };
+	const struct rs_metric *metric = &column.metric;
+	char name[sizeof(*metric)];
+
+	if (!rs_parse_metric(text, &column.metric))
+		return column;
+	snprintf(name, sizeof(name), "%s %s%s%s", metric->counter, metric->host,
+		 metric->host[0] ? " " : "", metric->device);
+	column.name = rs_label_of(name);
+	return column;
+}
+
 static void take_names(struct search *search, const struct rs_csv_line *line)
 {
 	struct rs_header *header = search->header;
@@ -112,8 +127,7 @@ static void take_names(struct search *search, const struct rs_csv_line *line)
 	header->column_count = line->filled;
 	header->rows.from = line->next_offset;
 	for (size_t i = 0; i < line->filled && i < RS_MAX_COLUMNS; i++)
-		header->columns[i] = (struct rs_column){ .name = rs_label_of(line->cells[i]),
-							 .key = rs_label_key(line->cells[i]) };
+		header->columns[i] = column_named(line->cells[i]);
 	search->commented = line->comment;
 	search->below_names = true;
 }
@@ -291,7 +305,7 @@ int rs_header_find(const struct rs_csv_file *file, struct rs_header *header, str
 	header->rows.to = file->size;
 	ret = search_head(&search);
 	if ((ret || !header->named) && (ssize_t)strlen(start) < size)
-		return rs_refuse(err, "unpack it if it is compressed, or save it as CSV in UTF-8",
+		return rs_refuse(err, "unpack it unless gzip packed it, or save it as CSV in UTF-8",
 				 "%s is not plain text: it is binary, or in UTF-16", file->path);
 	if (ret)
 		return ret;

@@ -37,7 +37,7 @@ int rs_parse_refuse_cell(struct rs_csv_parser *parse, size_t column, enum rs_num
 		"%s is %.47s, which is out of range", name, text);
 }
 
-static int read_number(struct rs_csv_parser *parse, size_t column, struct rs_number *number,
+int rs_parse_number(struct rs_csv_parser *parse, size_t column, struct rs_number *number,
 		       const char **suffix)
 {
 	enum rs_number_result result =
@@ -51,20 +51,19 @@ static int read_number(struct rs_csv_parser *parse, size_t column, struct rs_num
 static int read_value(struct rs_csv_parser *parse, size_t column, double *value)
 {
 	struct rs_number number;
-	int ret = read_number(parse, column, &number, NULL);
+	int ret = rs_parse_number(parse, column, &number, NULL);
 
 	*value = number.value;
 	return ret;
 }
 
-static int read_rate(struct rs_csv_parser *parse, struct rs_number *number, double *unit_bits)
+int rs_parse_rate_cell(struct rs_csv_parser *parse, const struct rs_rate_plan *rate, struct rs_number *number, double *unit_bits)
 {
-	const struct rs_rate_plan *rate = &parse->plan->rate;
 	bool per_second = rate->value_kind == RS_PER_SECOND;
 	struct rs_data_unit unit = { rate->unit_bits, per_second, false };
 	const char *suffix;
 
-	if (read_number(parse, rate->column, number, &suffix))
+	if (rs_parse_number(parse, rate->column, number, &suffix))
 		return -parse->err->code;
 	if (*suffix)
 		unit = rs_cell_data_unit(suffix);
@@ -89,11 +88,12 @@ static int read_rate(struct rs_csv_parser *parse, struct rs_number *number, doub
 static double rise_of_total(struct rs_last_total *last, const struct rs_counter_name *vendor,
 			    uint64_t raw, double time_s)
 {
+	static const struct rs_counter_name unnamed;
 	/* Wraps are judged by the first second, and a longer time might not fit in 64 bits. */
 	int64_t elapsed_ns = llround(fmin(time_s - last->time_s, 1) * 1e9);
 	uint64_t rise;
 	bool rose = last->taken &&
-		    rs_counter_step(vendor, last->raw, raw, elapsed_ns, &rise) == RS_STEP_RISE;
+		    rs_counter_step(vendor ? vendor : &unnamed, last->raw, raw, elapsed_ns, &rise) == RS_STEP_RISE;
 
 	*last = (struct rs_last_total){ true, raw, time_s };
 	return rose ? (double)rise : NAN;
@@ -108,7 +108,7 @@ static int read_counters(struct rs_csv_parser *parse, double time_s)
 		double *sum = &parse->rises[part->counter], rise;
 		struct rs_number number;
 
-		if (read_number(parse, part->column, &number, NULL))
+		if (rs_parse_number(parse, part->column, &number, NULL))
 			return -parse->err->code;
 		rise = number.value;
 		if (part->running && !isnan(rise))
@@ -130,7 +130,7 @@ static int read_row(struct rs_csv_parser *parse, struct rs_row *row)
 	struct rs_number number;
 	double unit_bits = 0;
 
-	if (rs_parse_check_order(parse, row) || read_rate(parse, &number, &unit_bits) ||
+	if (rs_parse_check_order(parse, row) || rs_parse_rate_cell(parse, &plan->rate, &number, &unit_bits) ||
 	    read_value(parse, plan->stall_column, &row->stall_us) ||
 	    read_value(parse, plan->receiver_stall_column, &row->receiver_stall_us) ||
 	    read_value(parse, plan->rtt_column, &row->rtt_us) ||
@@ -145,8 +145,6 @@ static int read_row(struct rs_csv_parser *parse, struct rs_row *row)
 				       "%s gives %.3g Gb/s, which is out of range",
 				       RS_PARSE_NAME(parse, plan->rate.column),
 				       parse->maker.refused_gbps);
-	parse->last_size = parse->line->size;
-	memcpy(parse->last_text, parse->line->text, parse->last_size);
 	return parse->maker.past_window ? RS_CSV_STOP : 0;
 }
 
@@ -174,15 +172,17 @@ static bool is_sentence(const struct rs_csv_line *line)
 static bool ends_in_part_of_a_rate(const struct rs_csv_parser *parse)
 {
 	const struct rs_csv_line *line = parse->line;
-	const char *cell = rs_csv_cell(line, parse->plan->rate.column), *above;
+	const char *cell = rs_csv_cell(line, line->count - 1), *above;
 	size_t length = strlen(cell);
 
-	if (!parse->last_size || parse->plan->rate.column + 1 != line->count || !length ||
+	if (!parse->last_size || (!parse->sink && parse->plan->rate.column + 1 != line->count) || !length ||
 	    strspn(cell, "0123456789") < length)
 		return false;
 	above = memrchr(parse->last_text, '\0', parse->last_size - 1);
 	above = above ? above + 1 : parse->last_text;
-	return strncmp(above, cell, length) == 0 && isdigit(above[length]);
+	/* A total has moved on, so only its length shows that it was cut. */
+	return (parse->sink || strncmp(above, cell, length) == 0) &&
+	       strspn(above, "0123456789") > length;
 }
 
 /* Whether the line is no row of its own. Asked of lines without a time that follows the last. */
@@ -195,14 +195,14 @@ static bool should_skip(struct rs_csv_parser *parse, const struct rs_row *row)
 
 	if (rs_header_is_repeated(header, line))
 		return true;
-	if (timed && line->size == parse->last_size &&
+	if (timed && !parse->sink && line->size == parse->last_size &&
 	    memcmp(line->text, parse->last_text, line->size) == 0) {
 		parse->remarks->repeats++;
 		return true;
 	}
 	if (timed && !isnan(row->end_s))
 		/* iperf ends with the span of the whole test. */
-		timed = maker->count > 1 && row->start_s <= maker->first.start_s &&
+		timed = !parse->sink && maker->count > 1 && row->start_s <= maker->first.start_s &&
 			row->end_s >= maker->last_s - maker->last_length_s;
 	else
 		timed = labels_totals(line, 0,
@@ -246,31 +246,49 @@ static int read_line(void *context, const struct rs_csv_line *line)
 		return RS_PARSE_REFUSE(parse,
 				       "write - for a missing value, or put commas between cells",
 				       "a cell is missing, and spaces do not show which");
-	return read_row(parse, &row);
+	ret = parse->sink ? rs_parse_readings(parse, &row) : read_row(parse, &row);
+	parse->last_size = line->size;
+	memcpy(parse->last_text, line->text, line->size);
+	return ret;
+}
+
+static int parse_lines(struct rs_row_maker maker, const struct rs_log_sink *sink,
+		       struct rs_error *err)
+{
+	struct rs_csv_parser *parse = calloc(1, sizeof(*parse));
+	const struct rs_csv_plan *plan = maker.plan;
+	int ret;
+
+	if (!parse)
+		return rs_out_of_memory(err);
+	*maker.remarks = (struct rs_csv_remarks){ 0 };
+	parse->plan = plan;
+	parse->remarks = maker.remarks;
+	parse->err = err;
+	parse->mark = plan->mark;
+	parse->dates.order = plan->time.order;
+	parse->sink = sink;
+	parse->maker = maker;
+	ret = rs_csv_walk(&plan->file, plan->header.rows, read_line, parse, err);
+	if (!ret && !sink)
+		rs_row_maker_finish(&parse->maker);
+	free(parse);
+	return ret;
 }
 
 int rs_csv_parse(const struct rs_csv_plan *plan, struct rs_window window, rs_row_visitor *visit,
 		 void *context, struct rs_csv_remarks *remarks, struct rs_error *err)
 {
-	struct rs_csv_parser *parse = calloc(1, sizeof(*parse));
-	int ret;
+	return parse_lines((struct rs_row_maker){ .plan = plan,
+						  .window = window,
+						  .visit = visit,
+						  .context = context,
+						  .remarks = remarks },
+			   NULL, err);
+}
 
-	if (!parse)
-		return rs_out_of_memory(err);
-	*remarks = (struct rs_csv_remarks){ 0 };
-	parse->plan = plan;
-	parse->remarks = remarks;
-	parse->err = err;
-	parse->mark = plan->mark;
-	parse->dates.order = plan->time.order;
-	parse->maker = (struct rs_row_maker){ .plan = plan,
-					      .window = window,
-					      .visit = visit,
-					      .context = context,
-					      .remarks = remarks };
-	ret = rs_csv_walk(&plan->file, plan->header.rows, read_line, parse, err);
-	if (!ret)
-		rs_row_maker_finish(&parse->maker);
-	free(parse);
-	return ret;
+int rs_csv_parse_log(const struct rs_csv_plan *plan, const struct rs_log_sink *sink,
+		     struct rs_csv_remarks *remarks, struct rs_error *err)
+{
+	return parse_lines((struct rs_row_maker){ .plan = plan, .remarks = remarks }, sink, err);
 }

@@ -7,10 +7,12 @@
 struct rs_csv_remarks {
 	bool simulated, cut, has_holes;
 	uint64_t totals, sentences, repeats; /* Lines that were left out. */
-	uint64_t wraps, resets;		     /* Of the counter that gives the rate. */
 	bool has_utc;
-	int64_t origin_utc_ns;
+	int64_t origin_utc_ns; /* Without @has_utc, in the zone of the dates. */
 };
 
 int rs_csv_parse(const struct rs_csv_plan *plan, struct rs_window window, rs_row_visitor *visit,
 		 void *context, struct rs_csv_remarks *remarks, struct rs_error *err);
+/* The same for a plan that is_log. */
+int rs_csv_parse_log(const struct rs_csv_plan *plan, const struct rs_log_sink *sink,
+		     struct rs_csv_remarks *remarks, struct rs_error *err);

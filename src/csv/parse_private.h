@@ -17,6 +17,7 @@ struct rs_csv_parser {
 	int64_t doubtful_day_s; /* A first date that is ambiguous (day or month first), or 0. */
 	struct rs_number origin;
 	double rollover_s; /* Added for each time that a time of day wrapped. */
+	const struct rs_log_sink *sink; /* Takes the cells of a log, in place of the maker. */
 	struct rs_row_maker maker;
 	double rises[RS_MAX_COUNTERS];
 	struct rs_last_total {
@@ -30,6 +31,14 @@ struct rs_csv_parser {
 
 /* RS_NUMBER_OK stands for a number that is out of range. */
 int rs_parse_refuse_cell(struct rs_csv_parser *parse, size_t column, enum rs_number_result result);
+
+int rs_parse_number(struct rs_csv_parser *parse, size_t column, struct rs_number *number,
+		    const char **suffix);
+/* @number counts in @unit_bits, which its cell may name. */
+int rs_parse_rate_cell(struct rs_csv_parser *parse, const struct rs_rate_plan *rate,
+		  struct rs_number *number, double *unit_bits);
+/* Gives the sink the cells of the line whose time @row has. */
+int rs_parse_readings(struct rs_csv_parser *parse, const struct rs_row *row);
 
 /* Sets the end of @row, and its start if the line gives one. */
 int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row);

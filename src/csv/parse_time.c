@@ -63,12 +63,12 @@ static double seconds_of(const struct rs_csv_parser *parse, const struct rs_numb
 static void set_origin(struct rs_csv_parser *parse, const struct rs_number *origin)
 {
 	const struct rs_time_plan *time = &parse->plan->time;
+	/* 64 bits of nanoseconds end in 2262. */
+	bool fits = origin->value > 0 && origin->value * time->unit_ns < 9e18;
 
 	parse->origin = *origin;
-	/* 64 bits of nanoseconds end in 2262. */
-	parse->remarks->has_utc =
-		time->is_utc && origin->value > 0 && origin->value * time->unit_ns < 9e18;
-	if (parse->remarks->has_utc)
+	parse->remarks->has_utc = time->is_utc && fits;
+	if (fits)
 		parse->remarks->origin_utc_ns = (int64_t)origin->whole * (int64_t)time->unit_ns +
 						llround(origin->rest * time->unit_ns);
 }
@@ -81,10 +81,7 @@ int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row)
 	double unit_ns, cycle_s;
 
 	if (time->column == RS_NO_COLUMN) {
-		/* A counter's first reading is the start of its first row. */
-		uint64_t rows = maker->count + (parse->plan->rate.value_kind != RS_RUNNING_TOTAL);
-
-		row->end_s = rint((double)rows * time->step_s * 1e9) / 1e9;
+		row->end_s = rint((double)(maker->count + 1) * time->step_s * 1e9) / 1e9;
 		return 0;
 	}
 	if (read_timestamp(parse, &timestamp))
@@ -120,8 +117,8 @@ int rs_parse_check_order(struct rs_csv_parser *parse, const struct rs_row *row)
 	if (row->end_s == maker->last_s)
 		return RS_PARSE_REFUSE(
 			parse,
-			"keep one port or flow to a file; or, if the times are coarser than "
-			"the rows, give --time-column none and a row's length with --interval",
+			"name the column that tells ports or flows apart \"device\"; if the rows are "
+			"of one, log finer times",
 			"%s is %.47s in two rows that differ", RS_PARSE_NAME(parse, column),
 			rs_csv_cell(parse->line, column));
 	return RS_PARSE_REFUSE(parse, "sort the rows by time, and keep one run to a file",

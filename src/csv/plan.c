@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/name_list.h"
 #include "base/units.h"
 
 size_t rs_plan_find(const struct rs_planner *planner, const char *key)
@@ -93,20 +94,42 @@ static int plan_extras(struct rs_planner *planner)
 	return 0;
 }
 
-/* The rows of two ports in turn, each with its own time, would pass for one port with dips. */
-static int check_one_source(const struct rs_planner *planner)
+static bool is_used(const struct rs_csv_plan *plan, size_t index)
 {
-	const struct rs_csv_plan *plan = planner->plan;
+	const struct rs_column *column = &plan->header.columns[index];
+	const size_t singles[] = { plan->rate.column,  plan->stall_column,   plan->receiver_stall_column,
+				   plan->rtt_column,   plan->reverse_column, plan->flags_column };
+	bool used = index == plan->time.column || index == plan->time.date_column ||
+		    column->names_series;
 
-	for (size_t i = 0; !plan->plain && i < plan->header.column_count; i++)
-		if (planner->stats[i].returns &&
-		    rs_label_names_source(plan->header.columns[i].name.text))
-			return rs_refuse(
-				planner->err,
-				"keep the rows of one; if they are one series, remove the column",
-				"%s mixes the rows of more than one %s", plan->file.path,
-				plan->header.columns[i].name.text);
-	return 0;
+	for (size_t i = 0; i < plan->logged_count; i++)
+		used |= plan->logged[i].cells.column == index;
+	if (plan->is_log)
+		return used;
+	for (size_t i = 0; i < RS_COUNT_OF(singles); i++)
+		used |= singles[i] == index;
+	for (size_t i = 0; i < plan->part_count; i++)
+		used |= plan->parts[i].column == index;
+	/* These of a series.csv say again what its other columns do. */
+	return used || (plan->plain && (rs_has_word("bytes bytes_reverse", column->key.text) ||
+					rs_label_has(column->key.text, "gauge")));
+}
+
+static void name_unused_columns(const struct rs_planner *planner)
+{
+	const struct rs_header *header = &planner->plan->header;
+	struct rs_name_list unused = { 0 };
+
+	for (size_t i = header->first_column; i < header->column_count; i++)
+		if (!is_used(planner->plan, i))
+			rs_name_list_add(&unused, header->columns[i].name.text);
+	rs_name_list_notify(&unused, "columns left out", &planner->input->notifier);
+}
+
+static int gather_stats(struct rs_planner *planner)
+{
+	return rs_gather_column_stats(&planner->plan->file, &planner->plan->header,
+				      RS_COLUMN_STATS_ROWS, planner->stats, planner->err);
 }
 
 static int plan_columns(struct rs_planner *planner)
@@ -114,21 +137,25 @@ static int plan_columns(struct rs_planner *planner)
 	struct rs_csv_plan *plan = planner->plan;
 	const struct rs_input *input = planner->input;
 
-	for (size_t i = 0; plan->header.named && i < plan->header.column_count; i++)
-		plan->header.columns[i].vendor = rs_plan_vendor(&plan->header.columns[i]);
+	for (size_t i = 0; plan->header.named && !plan->own && i < plan->header.column_count; i++)
+		rs_plan_vendor(&plan->header.columns[i]);
 	plan->plain = !input->time_column && !input->time_unit && !input->rate_column &&
 		      !input->rate_unit && rs_plan_find(planner, RS_TIME_COLUMN) != RS_NO_COLUMN &&
 		      rs_plan_find(planner, RS_RATE_COLUMN) != RS_NO_COLUMN;
-	if (rs_gather_column_stats(&plan->file, &plan->header, RS_COLUMN_STATS_ROWS, planner->stats,
-				   planner->err) ||
-	    check_one_source(planner) || rs_plan_time(planner) || rs_plan_rate(planner) ||
-	    plan_extras(planner) || rs_plan_counters(planner))
+	if (gather_stats(planner))
 		return -planner->err->code;
-	rs_column_stats_share_mark(&planner->stats[plan->rate.column], &plan->mark);
+	plan->is_log = rs_plan_series_columns(planner) || plan->every_column;
+	plan->plain &= !plan->is_log;
+	if ((plan->is_log && gather_stats(planner)) || rs_plan_time(planner) ||
+	    (!plan->every_column && rs_plan_rate(planner)) ||
+	    (plan->is_log ? rs_plan_log(planner) : plan_extras(planner) || rs_plan_counters(planner)))
+		return -planner->err->code;
 	if (plan->time.column != RS_NO_COLUMN)
 		rs_column_stats_share_mark(&planner->stats[plan->time.column], &plan->mark);
 	if (!plan->plain)
 		rs_notify(&input->notifier, "taking %s", planner->taken);
+	if (!plan->own)
+		name_unused_columns(planner);
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "column_stats.h"
 #include "record/input.h"
+#include "record/log_reading.h"
 #include "sources/counter_names.h"
 
 #define RS_NO_COLUMN SIZE_MAX
@@ -30,10 +31,19 @@ struct rs_rate_plan {
 	bool unit_given, unit_in_cells;
 };
 
+/* A column of a table that is read as a log. */
+struct rs_logged_column {
+	struct rs_rate_plan cells; /* Its unit_bits is 0 unless it counts data. */
+	struct rs_metric metric;
+	enum rs_log_kind kind;
+	double counter_bits; /* In one of the counter's units. */
+};
+
 struct rs_csv_plan {
 	struct rs_csv_file file;
 	struct rs_header header;
 	bool own;   /* A run's own file. */
+	double start_s; /* Of such a file's first row. */
 	bool plain; /* It has time_s and gbps and no flag names others, so nothing is inferred. */
 	struct rs_decimal_mark mark;
 	struct rs_time_plan time;
@@ -50,6 +60,12 @@ struct rs_csv_plan {
 		const struct rs_counter_name *vendor; /* NULL under a name of ours. */
 		bool running;
 	} parts[RS_MAX_COUNTERS];
+
+	/* It has running totals, both directions or several series: not rows of one rate. */
+	bool is_log;
+	bool every_column; /* As the sink of that name asks. */
+	size_t logged_count;
+	struct rs_logged_column logged[RS_MAX_COLUMNS];
 };
 
 /* Completes @plan from its file and @own, and says what it inferred. */
@@ -61,6 +77,7 @@ struct rs_planner {
 	const struct rs_input *input;
 	struct rs_column_stats *stats;
 	struct rs_error *err;
+	bool has_all_rows; /* The stats are of the whole file. */
 	char taken[900]; /* The notice of what was inferred. */
 };
 
@@ -69,6 +86,18 @@ struct rs_planner {
 int rs_plan_time(struct rs_planner *planner);
 int rs_plan_rate(struct rs_planner *planner);
 int rs_plan_counters(struct rs_planner *planner);
+/* Marks the columns that name each row's series, and returns whether there are several series. */
+bool rs_plan_series_columns(struct rs_planner *planner);
+/* In place of the two above, if @rank's best columns are a device's or a direction's each. */
+bool rs_plan_has_rate_per_port(const struct rs_planner *planner, unsigned rank);
+int rs_plan_log(struct rs_planner *planner);
+
+/* How likely it is that @column is the rate; 0 if it cannot be. */
+unsigned rs_plan_rate_rank(const struct rs_planner *planner, size_t column);
+/* Completes @rate from its column. */
+int rs_plan_rate_cells(struct rs_planner *planner, struct rs_rate_plan *rate);
+/* Whether a counter's cells are running totals, and not rises. */
+bool rs_plan_is_running(const struct rs_column_stats *stats);
 
 /* RS_NO_COLUMN if no column has that key. */
 size_t rs_plan_find(const struct rs_planner *planner, const char *key);
@@ -88,5 +117,5 @@ struct rs_candidates {
 typedef unsigned rs_column_rank(const struct rs_planner *planner, size_t column);
 struct rs_candidates rs_plan_candidates(const struct rs_planner *planner, rs_column_rank *rank);
 
-/* The row of the table of vendors' counters for @column, or NULL. */
-const struct rs_counter_name *rs_plan_vendor(const struct rs_column *column);
+/* Finds the counter that @column is named for, if any, and the device in front of that name. */
+void rs_plan_vendor(struct rs_column *column);

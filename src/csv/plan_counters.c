@@ -1,29 +1,66 @@
 /* Finds the columns of counters, under our names or the vendors'. */
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "analysis/causes.h"
 #include "plan.h"
-#include "sources/sample.h"
 
 #define GAUGE "gauge_"
 
-const struct rs_counter_name *rs_plan_vendor(const struct rs_column *column)
+/* Rises that never fall in so many rows, and climb this often, are a running total. */
+enum { MIN_TOTAL_ROWS = 10, MIN_TOTAL_RISES = 3 };
+
+static bool take_counter(struct rs_column *column, const char *name)
 {
-	static const char *const sources[] = { RS_SOURCE_DRIVER, RS_SOURCE_PORT,
-					       RS_SOURCE_ETHTOOL };
-	const char *bare = rs_counter_of_column(column->key.text);
-	const char *names[] = { column->name.text, bare ? bare : column->key.text };
+	struct rs_logged_name found = rs_logged_name(NULL, name);
 
-	for (size_t i = 0; i < RS_COUNT_OF(names); i++) {
-		for (size_t j = 0; j < RS_COUNT_OF(sources); j++) {
-			const struct rs_counter_name *vendor =
-				rs_counter_lookup(sources[j], names[i]);
+	if (!found.name || found.is_ours)
+		return false;
+	column->vendor = found.name;
+	rs_copy_printable(column->metric.counter, sizeof(column->metric.counter), name);
+	return true;
+}
 
-			if (vendor->ours)
-				return vendor;
-		}
+void rs_plan_vendor(struct rs_column *column)
+{
+	const struct rs_metric labelled = column->metric;
+	const char *name = column->name.text, *key = column->key.text;
+
+	if (labelled.counter[0] || labelled.host[0] || labelled.device[0]) {
+		take_counter(column, labelled.counter);
+		return;
 	}
-	return NULL;
+	if (take_counter(column, name) || take_counter(column, key))
+		return;
+	/* "mlx5_0 rp_cnp_handled": a device's name has a digit. */
+	for (size_t at = strcspn(key, "0123456789"); key[at]; at++) {
+		if (isalnum(key[at]) || !take_counter(column, key + at + 1))
+			continue;
+		while (!isalnum(name[at - 1]))
+			at--;
+		snprintf(column->metric.device, sizeof(column->metric.device), "%.*s", (int)at, name);
+		return;
+	}
+}
+
+/* Rises that were already taken fall about as often as they climb. */
+bool rs_plan_is_running(const struct rs_column_stats *stats)
+{
+	return stats->falls < 2 || 4 * (stats->falls - stats->wraps) <= stats->rises;
+}
+
+/* A column under a name of ours holds rises, unless its cells can only be totals. */
+static void check_for_total(const struct rs_planner *planner, struct rs_counter_part *part)
+{
+	const struct rs_column_stats *stats = &planner->stats[part->column];
+
+	if (planner->plan->own || stats->falls || stats->rises < MIN_TOTAL_RISES ||
+	    stats->values < MIN_TOTAL_ROWS || !rs_has_cause(part->name.text))
+		return;
+	part->running = true;
+	rs_notify(&planner->input->notifier, "%s never falls, so it is taken as a running total",
+		  part->name.text);
 }
 
 /* A vendor's counter, or one of ours without its host, under the name that the analysis knows. */
@@ -41,12 +78,24 @@ static bool translate(const struct rs_planner *planner, struct rs_counter_part *
 	rs_append(part->name.text, RS_LABEL_SIZE, "%s_%s", bare && *key == 'r' ? "remote" : "local",
 		  ours);
 	part->vendor = vendor ? vendor : &hostless;
-	/* Rises that were already taken fall about as often as they climb. */
-	part->running = stats->falls < 2 || 4 * (stats->falls - stats->wraps) <= stats->rises;
+	part->running = rs_plan_is_running(stats);
 	if (!vendor)
 		return !bare && rs_has_cause(part->name.text);
 	return !vendor->gauge && !rs_label_has(ours, "bytes packets") &&
 	       strcmp(part->name.text, key) != 0;
+}
+
+/* The counters of several devices must not be added up beside one rate. */
+static bool is_of_other_device(const struct rs_csv_plan *plan, const struct rs_column *column)
+{
+	for (size_t i = 0; column->metric.device[0] && i < plan->header.column_count; i++) {
+		const struct rs_column *other = &plan->header.columns[i];
+
+		if (other != column && other->vendor == column->vendor)
+			return !strstr(plan->header.columns[plan->rate.column].name.text,
+				       column->metric.device);
+	}
+	return false;
 }
 
 static int find_parts(struct rs_planner *planner)
@@ -58,12 +107,14 @@ static int find_parts(struct rs_planner *planner)
 		const struct rs_column *column = &plan->header.columns[i];
 		const char *bare = rs_counter_of_column(column->key.text);
 		struct rs_counter_part part = { .column = i };
-		bool translated = !plan->own && translate(planner, &part);
+		bool translated = !plan->own && !is_of_other_device(plan, column) && translate(planner, &part);
 
 		if (translated && plan->plain)
 			left_out = column->name.text;
-		if (!translated || plan->plain)
+		if (!translated || plan->plain) {
 			part = (struct rs_counter_part){ .column = i, .name = column->key };
+			check_for_total(planner, &part);
+		}
 		if (i == plan->rate.column || i == plan->time.column ||
 		    (!part.vendor && (!bare || strncmp(bare, GAUGE, strlen(GAUGE)) == 0)))
 			continue;

@@ -1,4 +1,6 @@
 /* Chooses the column of rates or amounts, and its unit. */
+#include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -8,6 +10,9 @@
 #define GIVE_UNIT                                                                                  \
 	"--rate-unit, such as Gb/s, Mb/s, MB/s, MiB/s, row-bytes (in each row), total-bytes (a "   \
 	"counter) or total-words (a counter of 4-byte words)"
+#define SAME_SECOND 0.02
+/* Monitoring systems scrape no faster, and show rates. */
+#define MIN_DASHBOARD_STEP_S 5.0
 #define FOR_ROWS "row-"
 #define FOR_TOTALS "total-"
 
@@ -51,14 +56,14 @@ static bool looks_like_total(const struct rs_column_stats *stats)
 	       stats->rises >= 4 * stats->resets && stats->rises >= stats->wraps;
 }
 
-static unsigned rate_rank(const struct rs_planner *planner, size_t index)
+unsigned rs_plan_rate_rank(const struct rs_planner *planner, size_t index)
 {
 	const struct rs_column *column = &planner->plan->header.columns[index];
 	const struct rs_column_stats *stats = &planner->stats[index];
 	const char *name = column->name.text, *where;
 	struct rs_data_unit unit = stated_unit(planner, index, &where);
 
-	if (index == planner->plan->time.column || stats->first.form != RS_TIMESTAMP_NUMBER)
+	if (index == planner->plan->time.column || column->names_series || stats->first.form != RS_TIMESTAMP_NUMBER)
 		return NO_RATE;
 	if (!(unit.bits > 0) && !rs_label_names_rate(name) &&
 	    (rs_label_names_time(name) || rs_label_unit_ns(name, false) > 0 || column->vendor))
@@ -85,7 +90,7 @@ static int choose_column(struct rs_planner *planner, size_t *column)
 		given = RS_RATE_COLUMN;
 	if (given)
 		return rs_plan_find_given(planner, "--rate-column", given, column);
-	best = rs_plan_candidates(planner, rate_rank);
+	best = rs_plan_candidates(planner, rs_plan_rate_rank);
 	*column = best.first;
 	if (!best.count)
 		return rs_refuse(planner->err, "name it with --rate-column",
@@ -93,6 +98,11 @@ static int choose_column(struct rs_planner *planner, size_t *column)
 	if (best.count == 1 && (best.rank > ANY_NUMBER || planner->input->rate_unit ||
 				!(stated_unit(planner, best.first, &where).bits > 0)))
 		return 0;
+	if (best.count > 1 && (best.rank > CLIMBING || planner->input->rate_unit) &&
+	    rs_plan_has_rate_per_port(planner, best.rank)) {
+		*column = RS_NO_COLUMN;
+		return 0;
+	}
 	if (best.count == 1)
 		return rs_refuse(planner->err, "if it is, name it with --rate-column",
 				 "%s has only %s, which may not be the measured rate", path,
@@ -105,11 +115,10 @@ static int choose_column(struct rs_planner *planner, size_t *column)
 			 best.names);
 }
 
-static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit,
+static int choose_unit(struct rs_planner *planner, struct rs_rate_plan *rate, struct rs_data_unit *unit,
 		       bool *value_kind_given)
 {
 	struct rs_csv_plan *plan = planner->plan;
-	struct rs_rate_plan *rate = &plan->rate;
 	const char *name = plan->header.columns[rate->column].name.text, *where;
 	struct rs_label given = rs_label_of(rate->unit_given ? planner->input->rate_unit : "");
 	bool total = strncasecmp(given.text, FOR_TOTALS, strlen(FOR_TOTALS)) == 0;
@@ -141,50 +150,65 @@ static int choose_unit(struct rs_planner *planner, struct rs_data_unit *unit,
 	return 0;
 }
 
+/*
+ * Dashboards title a column of bytes a second "Transmit Bytes". No count of bytes has a fraction,
+ * and in rows of a second it makes no difference.
+ */
+static bool may_be_per_second(const struct rs_planner *planner, const struct rs_rate_plan *rate)
+{
+	const char *name = planner->plan->header.columns[rate->column].name.text;
+	double step_s = planner->plan->time.step_s;
+
+	if (planner->input->rate_unit || !(step_s > 0) || fabs(step_s - 1) < SAME_SECOND ||
+	    planner->plan->time.form == RS_TIMESTAMP_SPAN ||
+	    rs_label_has(name, "delta diff increase interval row"))
+		return false;
+	return step_s >= MIN_DASHBOARD_STEP_S ||
+	       (rate->unit_bits <= CHAR_BIT && planner->stats[rate->column].has_decimal_point);
+}
+
 /* The cells decide whether amounts are each row's or a counter's; failing that, the name. */
-static int choose_value_kind(struct rs_planner *planner)
+static int choose_value_kind(struct rs_planner *planner, struct rs_rate_plan *rate)
 {
 	struct rs_csv_plan *plan = planner->plan;
-	const struct rs_column *column = &plan->header.columns[plan->rate.column];
-	const struct rs_column_stats *stats = &planner->stats[plan->rate.column];
+	const struct rs_column *column = &plan->header.columns[rate->column];
+	const struct rs_column_stats *stats = &planner->stats[rate->column];
 	bool named_total = rs_label_has(column->name.text, "total cum cumulative counter") ||
 			   (column->vendor && column->vendor->unit);
 
 	/* A log may begin long before the traffic does. */
-	if (stats->step_count < RS_COLUMN_STATS_STEPS &&
-	    rs_gather_column_stats(&plan->file, &plan->header, SIZE_MAX, planner->stats,
-				   planner->err))
-		return -planner->err->code;
+	if (stats->step_count < RS_COLUMN_STATS_STEPS && !planner->has_all_rows) {
+		planner->has_all_rows = true;
+		if (rs_gather_column_stats(&plan->file, &plan->header, SIZE_MAX, planner->stats,
+					   planner->err))
+			return -planner->err->code;
+	}
+	/* A port that stays idle has a counter that never moves. */
+	named_total |= !stats->falls && (plan->is_log || column->vendor);
 	if (looks_like_total(stats) || (named_total && stats->rises >= 2 * stats->falls))
-		plan->rate.value_kind = RS_RUNNING_TOTAL;
-	else if (!named_total && 4 * stats->falls >= stats->rises)
-		plan->rate.value_kind = RS_PER_ROW;
-	else
+		rate->value_kind = RS_RUNNING_TOTAL;
+	else if (named_total || 4 * stats->falls < stats->rises)
 		return rs_refuse(
 			planner->err,
 			"give --rate-unit row-bytes or total-bytes, or the like in its unit",
 			"%s: %s may be the amount in each row, or a running total", plan->file.path,
 			column->name.text);
+	else if (may_be_per_second(planner, rate))
+		return rs_refuse(planner->err,
+				 "give --rate-unit row-bytes or bytes/s, or the like in its unit",
+				 "%s: %s may be the amount in each row, or in a second",
+				 plan->file.path, column->name.text);
 	return 0;
 }
 
 /* Refuses cells that would be read without a fault, and wrongly. */
-static int check_cells(const struct rs_planner *planner)
+static int check_cells(const struct rs_planner *planner, const struct rs_rate_plan *rate)
 {
 	const struct rs_csv_plan *plan = planner->plan;
-	const struct rs_rate_plan *rate = &plan->rate;
 	const struct rs_column_stats *stats = &planner->stats[rate->column];
 	const char *name = plan->header.columns[rate->column].name.text;
 	bool has_decimal_point = false;
 
-	if (rate->value_kind == RS_RUNNING_TOTAL && 2 * stats->rounded > stats->values)
-		return rs_refuse(
-			planner->err,
-			"use the first file, or format the column as whole numbers and save "
-			"it again",
-			"%s: a spreadsheet has rounded %s to six digits, which would show false "
-			"dips",
-			plan->file.path, name);
 	for (size_t i = 0; i < plan->header.column_count; i++)
 		has_decimal_point |= planner->stats[i].has_decimal_point;
 	/* Thousands of Gb/s are no link's rate, so there the point is the decimal one. */
@@ -211,27 +235,42 @@ static void describe(struct rs_planner *planner)
 		    rate->unit_in_cells ? ", or as each cell says" : "");
 }
 
-int rs_plan_rate(struct rs_planner *planner)
+int rs_plan_rate_cells(struct rs_planner *planner, struct rs_rate_plan *rate)
 {
-	struct rs_csv_plan *plan = planner->plan;
-	struct rs_rate_plan *rate = &plan->rate;
 	struct rs_data_unit unit = { 0 };
 	bool value_kind_given;
 
 	rate->unit_given = planner->input->rate_unit != NULL;
+	if (choose_unit(planner, rate, &unit, &value_kind_given))
+		return -planner->err->code;
+	rate->unit_bits = unit.bits;
+	if (unit.per_second)
+		rate->value_kind = RS_PER_SECOND;
+	else if (!value_kind_given && choose_value_kind(planner, rate))
+		return -planner->err->code;
+	rs_column_stats_share_mark(&planner->stats[rate->column], &planner->plan->mark);
+	return check_cells(planner, rate);
+}
+
+int rs_plan_rate(struct rs_planner *planner)
+{
+	struct rs_csv_plan *plan = planner->plan;
+	struct rs_rate_plan *rate = &plan->rate;
+
 	if (choose_column(planner, &rate->column))
 		return -planner->err->code;
+	if (rate->column == RS_NO_COLUMN) {
+		plan->is_log = true;
+		return 0;
+	}
 	if (rate->column == plan->time.column)
 		return rs_refuse(planner->err, "give --time-column another column, or none",
 				 "%s: %s cannot be both the time and the rate", plan->file.path,
 				 plan->header.columns[rate->column].name.text);
-	if (choose_unit(planner, &unit, &value_kind_given) ||
-	    (!unit.per_second && !value_kind_given && choose_value_kind(planner)))
+	if (rs_plan_rate_cells(planner, rate))
 		return -planner->err->code;
-	if (unit.per_second)
-		rate->value_kind = RS_PER_SECOND;
-	rate->unit_bits = unit.bits;
-	plan->plain &= unit.per_second && unit.bits == 1e9;
+	plan->is_log |= rate->value_kind == RS_RUNNING_TOTAL;
+	plan->plain &= rate->value_kind == RS_PER_SECOND && rate->unit_bits == 1e9;
 	describe(planner);
-	return check_cells(planner);
+	return 0;
 }

@@ -8,9 +8,6 @@
 /* An amount shows a single missing row, which would halve its rate. */
 #define AMOUNT_HOLE_FACTOR 1.5
 #define EVEN_STEP 0.01
-/* A fall is a wrap if the counter gets there at up to this many times its best pace so far. */
-#define WRAP_PACE 2.0
-#define WRAP 0x1p32
 
 static void deliver(struct rs_row_maker *maker, const struct rs_row *row)
 {
@@ -46,51 +43,13 @@ static void deliver_first(struct rs_row_maker *maker, double length_s)
 	bool known = !isnan(row->start_s) ||
 		     fabs(length_s - plan->time.step_s) <= EVEN_STEP * plan->time.step_s;
 
-	/* A counter's first reading only starts the next row. */
-	if (plan->rate.value_kind == RS_RUNNING_TOTAL)
-		return;
 	if (isnan(row->start_s))
-		row->start_s = plan->own && row->end_s > 0 ? 0 : row->end_s - length_s;
+		row->start_s = plan->own && row->end_s > plan->start_s ? plan->start_s : row->end_s - length_s;
 	if (plan->rate.value_kind == RS_PER_ROW && known)
 		row->gbps = maker->first_bits / 1e9 / (row->end_s - row->start_s);
 	row->rises = maker->first_rises;
 	maker->last_gbps = row->gbps;
 	deliver(maker, row);
-}
-
-/* The rise over a fall, or NAN for a reset. */
-static double rise_over_fall(struct rs_row_maker *maker, double fall, double elapsed_s)
-{
-	bool wrapped = !maker->wide && WRAP - fall <= WRAP_PACE * maker->max_per_s * elapsed_s;
-
-	maker->remarks->wraps += wrapped;
-	maker->remarks->resets += !wrapped;
-	return wrapped ? WRAP - fall : NAN;
-}
-
-/* A counter loses nothing to a missing reading: the next one gives the mean since the last. */
-static double gbps_from_total(struct rs_row_maker *maker, const struct rs_number *total,
-			      double unit_bits, double time_s)
-{
-	double elapsed_s = time_s - maker->total_s, rise = NAN;
-
-	/* A port's counter of 32 bits stops at all-ones. */
-	if (isnan(total->value) || (!maker->wide && total->value == WRAP - 1))
-		return NAN;
-	if (maker->has_total && unit_bits == maker->total_unit_bits)
-		rise = rs_number_minus(total, &maker->total);
-	else if (maker->has_total)
-		rise = total->value - maker->total.value * maker->total_unit_bits / unit_bits;
-	if (rise < 0)
-		rise = rise_over_fall(maker, -rise, elapsed_s);
-	else if (rise > maker->max_per_s * elapsed_s)
-		maker->max_per_s = rise / elapsed_s;
-	maker->has_total = true;
-	maker->wide |= total->value >= WRAP;
-	maker->total = *total;
-	maker->total_s = time_s;
-	maker->total_unit_bits = unit_bits;
-	return rise * unit_bits / 1e9 / elapsed_s;
 }
 
 /* How much of the @length_s since the last reading this one stands for. */
@@ -147,8 +106,6 @@ void rs_row_maker_add(struct rs_row_maker *maker, struct rs_row *row,
 	row->gbps = NAN;
 	if (value_kind == RS_PER_SECOND)
 		row->gbps = unit_bits == 1e9 ? number->value : number->value * unit_bits / 1e9;
-	else if (value_kind == RS_RUNNING_TOTAL)
-		row->gbps = gbps_from_total(maker, number, unit_bits, row->end_s);
 	if (maker->count++) {
 		deliver_next(maker, row, number->value * unit_bits);
 	} else {

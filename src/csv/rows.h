@@ -18,10 +18,6 @@ struct rs_row_maker {
 	struct rs_row first;
 	double first_bits, first_rises[RS_MAX_COUNTERS];
 	double last_s, last_length_s, last_gbps;
-
-	bool has_total, wide; /* A counter that has been past 32 bits does not wrap there. */
-	struct rs_number total;
-	double total_s, total_unit_bits, max_per_s;
 };
 
 /*

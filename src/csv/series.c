@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -48,9 +47,6 @@ static void notify_of_remarks(const struct rs_series *series)
 		{ remarks->totals, "rows of totals left out" },
 		{ remarks->sentences, "lines without a time or a number left out" },
 		{ remarks->repeats, "rows left out that repeat the one before" },
-		{ remarks->wraps, "decreases of the counter taken as wraps at 32 bits" },
-		{ remarks->resets,
-		  "decreases of the counter taken as resets, and so not measured" },
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(counts); i++)
@@ -97,23 +93,25 @@ static int scan_series(void *state, bool with_rises, rs_row_visitor *visit, void
 	return rs_csv_parse(&series->plan, series->window, visit, context, &series->remarks, err);
 }
 
-static int open_file(struct rs_csv_file *file, struct rs_error *err)
+/* It keeps a descriptor of its own, so the file may be closed, and even removed. */
+static int open_file(const struct rs_input *input, struct rs_csv_file *file, struct rs_error *err)
 {
-	struct stat status;
+	struct rs_input_file *opened = input->file ? NULL : rs_input_file_open(input->path, err);
+	const struct rs_input_file *text = input->file ? input->file : opened;
 
-	/* Checked before opening, because opening a pipe waits for its writer. */
-	if (stat(file->path, &status) == 0 && !S_ISREG(status.st_mode))
-		return rs_refuse(err, "a series is read more than once: save it to a file first",
-				 "%s is not a regular file", file->path);
-	file->fd = open(file->path, O_RDONLY | O_CLOEXEC);
-	if (file->fd < 0 || fstat(file->fd, &status) != 0)
-		return rs_refuse(err, "give a run folder or a CSV file that you may read",
-				 "cannot open %s: %s", file->path, strerror(errno));
-	file->size = status.st_size;
-	return 0;
+	if (!text)
+		return -err->code;
+	file->fd = fcntl(fileno(text->stream), F_DUPFD_CLOEXEC, 0);
+	file->size = text->size;
+	if (file->fd < 0)
+		rs_fail(err, errno, "raise ulimit -n", "cannot open %s: %s", file->path,
+			strerror(errno));
+	rs_input_file_close(opened);
+	return file->fd < 0 ? -err->code : 0;
 }
 
-struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err)
+static struct rs_series *open_table(const struct rs_input *input, bool own, bool every_column,
+				    struct rs_error *err)
 {
 	struct rs_series *series = calloc(1, sizeof(*series));
 
@@ -126,7 +124,55 @@ struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct 
 	series->notifier = input->notifier;
 	series->plan.file = (struct rs_csv_file){ .path = series->path.text, .fd = -1 };
 	series->plan.own = own;
-	if (open_file(&series->plan.file, err) || rs_csv_plan(&series->plan, input, err)) {
+	series->plan.start_s = input->start_s;
+	series->plan.every_column = every_column;
+	if (open_file(input, &series->plan.file, err) || rs_csv_plan(&series->plan, input, err)) {
+		rs_series_close(series);
+		return NULL;
+	}
+	return series;
+}
+
+int rs_table_is_log(const struct rs_input *input, bool *is_log, struct rs_error *err)
+{
+	struct rs_input quiet = *input;
+	struct rs_series *series;
+
+	quiet.notifier.say = NULL;
+	series = open_table(&quiet, false, false, err);
+	if (!series)
+		return -err->code;
+	*is_log = series->plan.is_log;
+	rs_series_close(series);
+	return 0;
+}
+
+int rs_table_read(const struct rs_input *input, const struct rs_log_sink *sink,
+		  struct rs_error *err)
+{
+	struct rs_series *series = open_table(input, false, sink->every_column, err);
+	int ret;
+
+	if (!series)
+		return -err->code;
+	ret = rs_csv_parse_log(&series->plan, sink, &series->remarks, err);
+	if (!ret)
+		notify_of_remarks(series);
+	if (!ret && series->remarks.cut)
+		rs_notify(&input->notifier, "the last row is cut short, and was left out");
+	rs_series_close(series);
+	return ret;
+}
+
+struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err)
+{
+	struct rs_series *series = open_table(input, own, false, err);
+
+	if (!series)
+		return NULL;
+	if (series->plan.is_log) {
+		rs_refuse(err, "give the file itself, not its folder",
+			  "%s holds counters or several ports, not rows of one rate", input->path);
 		rs_series_close(series);
 		return NULL;
 	}
@@ -156,9 +202,7 @@ const struct rs_rows *rs_series_rows(const struct rs_series *series)
 
 bool rs_series_is_received(const struct rs_series *series)
 {
-	const char *name = series->plan.header.columns[series->plan.rate.column].name.text;
-
-	return rs_label_has(name, "rx rcv recv receive received") && !rs_label_has(name, "remote");
+	return rs_label_names_received(series->plan.header.columns[series->plan.rate.column].name.text);
 }
 
 bool rs_series_is_simulated(const struct rs_series *series)

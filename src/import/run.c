@@ -1,18 +1,10 @@
 #include "import/run.h"
 
-#include <errno.h>
-#include <ftw.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "base/units.h"
-
-/* A pasted log may have this much of something else above it. */
-enum { HEAD_BYTES = 65536 };
+#include "import/convert.h"
 
 bool rs_run_is(const struct rs_run *run, const char *kind)
 {
@@ -57,79 +49,46 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 	if (!rs_exists(series.text)) {
 		if (rs_run_is(run, "capture") || rs_run_is(run, "perftest"))
 			return 0;
+		if (input->converted)
+			return rs_refuse(err,
+					 "`rocescope analyze FILE --out DIR` saves a folder for each",
+					 "%s holds several series", input->path);
 		return rs_refuse(err, "give a folder that `rocescope run` wrote, or a CSV file",
 				 "%s holds no " RS_SERIES_FILE, folder);
 	}
 	if (rs_read_events(events.text, input->window, &run->events, &run->outages, err))
 		return -err->code;
 	inner.path = series.text;
+	inner.file = NULL;
+	inner.start_s = rs_json_get_number(json_object_get(run->manifest, "log"), "start_s");
+	/* Those options were for the file. */
+	if (json_object_get(run->manifest, "log"))
+		inner.time_column = inner.time_unit = inner.rate_column = inner.rate_unit = NULL;
 	run->series = rs_series_open(&inner, run->manifest != NULL, err);
 	return run->series ? 0 : -err->code;
 }
 
-/* NULL for anything else, and for what cannot be read: the reader of series says why. */
-static const struct rs_converter *converter_for(const char *path)
+static int open_imported(const struct rs_input *input, struct rs_run *run, struct rs_error *err)
 {
-	static const struct rs_converter *const converters[] = { &rs_capture_converter,
-								 &rs_perftest_converter };
-	FILE *file = rs_open_regular(path, &(struct rs_error){ 0 });
-	char head[HEAD_BYTES + 1];
-	size_t size;
-
-	if (!file)
-		return NULL;
-	size = fread(head, 1, HEAD_BYTES, file);
-	head[size] = '\0';
-	fclose(file);
-	for (size_t i = 0; i < RS_COUNT_OF(converters); i++)
-		if (converters[i]->recognizes(head, size))
-			return converters[i];
-	return NULL;
+	if (input->converted || rs_is_folder(input->path))
+		return open_folder(input, input->converted ? input->converted : input->path, run,
+				   err);
+	run->series = rs_series_open(input, false, err);
+	return run->series ? 0 : -err->code;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position)
-{
-	(void)status;
-	(void)kind;
-	(void)position;
-	return remove(path);
-}
-
-/* An open series stays readable, so the folder is removed at once and no exit can leave it. */
-static int convert_temporarily(const struct rs_converter *converter, const struct rs_input *input,
-			       struct rs_run *run, struct rs_error *err)
-{
-	struct rs_path folder = rs_path("%s/rocescope-XXXXXX", rs_temporary_folder());
-	int ret;
-
-	if (!mkdtemp(folder.text))
-		return rs_fail(err, errno,
-			       "set TMPDIR to a folder that you can write to, or give --out",
-			       "cannot make %s: %s", folder.text, strerror(errno));
-	ret = converter->convert(input, folder.text, err);
-	if (!ret)
-		ret = open_folder(input, folder.text, run, err);
-	nftw(folder.text, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
-	return ret;
-}
-
+/* An open series stays readable, so a temporary folder is removed at once. */
 static int open_any(const struct rs_input *input, const char *folder, struct rs_run *run,
 		    struct rs_error *err)
 {
-	const struct rs_converter *converter = converter_for(input->path);
+	struct rs_input inner = *input;
+	struct rs_imported imported;
+	int ret = rs_import(&inner, folder, &imported, err);
 
-	if (rs_is_folder(input->path))
-		return open_folder(input, input->path, run, err);
-	if (!converter) {
-		run->series = rs_series_open(input, false, err);
-		return run->series ? 0 : -err->code;
-	}
-	if (!folder)
-		return convert_temporarily(converter, input, run, err);
-	if (rs_check_folder_is_free(folder, err) || rs_make_folder(folder, err) ||
-	    converter->convert(input, folder, err))
-		return -err->code;
-	return open_folder(input, folder, run, err);
+	if (!ret)
+		ret = open_imported(&inner, run, err);
+	rs_imported_release(&imported);
+	return ret;
 }
 
 /* The user's rate wins: a port may have come up slower than it should, or a hop be slower. */

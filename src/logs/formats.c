@@ -1,6 +1,8 @@
 /* The table of log formats. */
 #include "logs/logs.h"
 
+#include "csv/series.h"
+
 /* The first whose signature fits is taken. */
 static const struct rs_log_format *const formats[] = {
 	NULL,
@@ -13,4 +15,32 @@ const struct rs_log_format *rs_log_format_of(const struct rs_input_file *file)
 	while (*format && !(*format)->recognizes(file->head, file->head_size))
 		format++;
 	return *format;
+}
+
+static int read_file(const struct rs_input *input, const struct rs_log_sink *sink,
+		     struct rs_error *err)
+{
+	const struct rs_log_format *format = rs_log_format_of(input->file);
+
+	if (!format)
+		return rs_table_read(input, sink, err);
+	if (!format->read)
+		return rs_refuse(err, format->remedy, "%s is %s: %s", input->path, format->name,
+				 format->why_declined);
+	rewind(input->file->stream);
+	return format->read(input->file, input, sink, err);
+}
+
+int rs_log_read(const struct rs_input *input, const struct rs_log_sink *sink, struct rs_error *err)
+{
+	struct rs_input opened = *input;
+	struct rs_input_file *file = NULL;
+	int ret;
+
+	/* A copy of another input's options still has that input's file. */
+	if (!input->file || input->file->path != input->path)
+		opened.file = file = rs_input_file_open(input->path, err);
+	ret = opened.file ? read_file(&opened, sink, err) : -err->code;
+	rs_input_file_close(file);
+	return ret;
 }

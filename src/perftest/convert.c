@@ -115,7 +115,7 @@ static int convert(const struct rs_input *input, const char *folder, struct rs_e
 {
 	struct rs_perftest_log log;
 	size_t size = 0;
-	char *text = read_file(input->path, &size, err);
+	char *text = read_file(rs_input_bytes_path(input), &size, err);
 	int ret;
 
 	if (!text)

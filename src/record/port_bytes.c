@@ -1,11 +1,9 @@
 #include "record/port_bytes.h"
 
-#include <limits.h>
 #include <string.h>
 
 /* Lower is better. A counter's grade is one of these, plus its rank. */
-enum { WHOLE_PORT_GRADE = 0, RDMA_GRADE = 1000, ALL_TRAFFIC_GRADE = 2000 };
-#define NO_GRADE UINT_MAX
+enum { WHOLE_PORT_GRADE = 0, RDMA_GRADE = 1000, ALL_TRAFFIC_GRADE = 2000, PRIORITY_GRADE = 3000 };
 
 static const char *const rdma_names[RS_DIRECTIONS] = { "tx_bytes", "rx_bytes" };
 static const char *const port_names[RS_DIRECTIONS] = { "port_tx_bytes", "port_rx_bytes" };
@@ -23,14 +21,26 @@ static unsigned grade_of(struct rs_byte_policy policy, const char *source,
 	const struct rs_counter_name *name = counter->name;
 
 	if (!name->ours || is_saturated(name, counter->raw))
-		return NO_GRADE;
+		return RS_NO_GRADE;
 	if (strcmp(name->ours, rdma_names[counter->direction]) == 0)
 		return RDMA_GRADE + name->rank;
 	if (strcmp(name->ours, port_names[counter->direction]) != 0)
-		return NO_GRADE;
+		return RS_NO_GRADE;
 	if (policy.netdev_lacks_rdma && strcmp(source, RS_SOURCE_NETDEV) == 0)
-		return NO_GRADE;
+		return RS_NO_GRADE;
 	return (policy.whole_port ? WHOLE_PORT_GRADE : ALL_TRAFFIC_GRADE) + name->rank;
+}
+
+unsigned rs_logged_byte_grade(const char *source, const struct rs_counter_name *name,
+			      enum rs_direction direction)
+{
+	const char *after_priority = strchr(name->ours, '_');
+
+	if (strncmp(name->ours, "prio", strlen("prio")) == 0 && after_priority &&
+	    strcmp(after_priority + 1, rdma_names[direction]) == 0)
+		return PRIORITY_GRADE;
+	return grade_of((struct rs_byte_policy){ 0 }, source,
+			&(struct rs_byte_counter){ .name = name, .direction = direction });
 }
 
 /* Adds the best counters that @sample has for @direction, and returns their grade. */
@@ -38,7 +48,7 @@ static unsigned choose_direction(struct rs_port_bytes *choice, const struct rs_s
 				 enum rs_direction direction)
 {
 	size_t first = choice->count;
-	unsigned best = NO_GRADE;
+	unsigned best = RS_NO_GRADE;
 
 	for (size_t i = 0; i < sample->count; i++) {
 		const struct rs_reading *reading = &sample->readings[i];
@@ -48,9 +58,9 @@ static unsigned choose_direction(struct rs_port_bytes *choice, const struct rs_s
 			.raw = reading->raw,
 		};
 		unsigned grade = reading->valid ? grade_of(choice->policy, sample->source, &counter)
-						: NO_GRADE;
+						: RS_NO_GRADE;
 
-		if (grade == NO_GRADE || grade > best)
+		if (grade == RS_NO_GRADE || grade > best)
 			continue;
 		if (grade < best)
 			choice->count = first;

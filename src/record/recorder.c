@@ -24,7 +24,7 @@ struct rs_recorder {
 	size_t stream_count;
 	struct rs_queue outages; /* Of struct outage. */
 	struct rs_totals totals[RS_DIRECTIONS];
-	bool has_totals;
+	bool has_totals, has_own_rows;
 	struct rs_counters counters;
 	struct rs_queue round_trips; /* Of struct round_trip. */
 	int64_t interval_ns;	     /* 0 until the start. */
@@ -263,6 +263,14 @@ int rs_recorder_advance(struct rs_recorder *recorder, int64_t end_ns, struct rs_
 	/* One short, so that there is always a row left for the last readings, wherever it ends. */
 	write_whole_rows(recorder, MIN(until_ns, end_ns) - 1);
 	return recorder->out_of_memory ? rs_out_of_memory(err) : 0;
+}
+
+void rs_recorder_end_row_at(struct rs_recorder *recorder, int64_t time_ns)
+{
+	if (recorder->has_own_rows)
+		write_row(recorder, time_ns, time_ns);
+	recorder->has_own_rows = true;
+	recorder->written_ns = time_ns;
 }
 
 int rs_recorder_finish(struct rs_recorder *recorder, int64_t end_ns, struct rs_error *err)

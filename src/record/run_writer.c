@@ -220,6 +220,8 @@ void rs_run_writer_note(struct rs_run_writer *writer, const char *key, json_t *v
 void rs_run_writer_set_origin(struct rs_run_writer *writer, int64_t utc_ns)
 {
 	writer->origin_utc_ns = rs_manifest_set_start(writer->manifest, utc_ns);
+	if (!utc_ns)
+		json_object_del(writer->manifest, "start_utc");
 }
 
 void rs_run_writer_check_clock(struct rs_run_writer *writer, int64_t origin_ns)

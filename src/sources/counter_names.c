@@ -37,6 +37,18 @@ const struct rs_counter_name *rs_counter_lookup(const char *source, const char *
 	return &unnamed;
 }
 
+const struct rs_name_row *rs_counter_row_for(const char *ours)
+{
+	for (size_t s = 0; s < rs_source_count; s++) {
+		const struct rs_name_table table = table_of(s);
+
+		for (size_t i = 0; i < table.count; i++)
+			if (strcmp(table.rows[i].name.ours, ours) == 0)
+				return &table.rows[i];
+	}
+	return NULL;
+}
+
 unsigned rs_counter_order(const struct rs_counter_name *name)
 {
 	unsigned order = 0;

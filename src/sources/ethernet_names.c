@@ -39,7 +39,8 @@
 	ETHTOOL(direction "_vport_rdma_unicast_bytes", "port_" direction "_bytes", 1), \
 	ETHTOOL(direction "_vport_rdma_multicast_bytes", "port_" direction "_bytes", 1), \
 	ETHTOOL(direction "_bytes", "port_" direction "_bytes", 2), \
-	NAME(RS_SOURCE_NETDEV, direction "_bytes", "port_" direction "_bytes", .rank = 3, .wide = true)
+	NAME(RS_SOURCE_NETDEV, direction "_bytes", "port_" direction "_bytes", .rank = 3, .wide = true), \
+	NAME(RS_SOURCE_LOG, direction "_bytes", "port_" direction "_bytes", .rank = 4)
 
 #define ONE_DIRECTION(p, direction) \
 	ETHTOOL(direction "_prio" #p "_bytes", "prio" #p "_" direction "_bytes", 0), /* mlx5 */ \

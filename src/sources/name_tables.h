@@ -26,5 +26,8 @@ struct rs_name_table {
 
 extern const struct rs_name_table rs_rdma_names, rs_ethernet_names;
 
+/* The first row that feeds our counter of that name, or NULL. */
+const struct rs_name_row *rs_counter_row_for(const char *ours);
+
 /* Whether @sample, or one that follows it, has a counter for that column up to @max_rank. */
 bool rs_samples_have_column(const struct rs_sample *sample, const char *ours, unsigned max_rank);
