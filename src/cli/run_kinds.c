@@ -98,24 +98,11 @@ static int draw(const struct shown *shown, const char *folder, const char *out,
 	return rs_draw_or_warn(&picture, &rs_to_stderr, err);
 }
 
-int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_show_options *show,
-		 struct rs_error *err)
+int rs_show_report(const struct rs_kind *kind, const char *folder, const json_t *report,
+		   const struct rs_show_options *show, struct rs_error *err)
 {
-	bool has_thresholds = rs_has_thresholds(show->thresholds);
-	json_t *report;
 	int ret = 0;
 
-	if (kind->show)
-		return kind->show(folder, show, err);
-	if (!kind->open)
-		return refuse_parent(folder, "series to analyse", err);
-	if (has_thresholds && !kind->check_thresholds)
-		return rs_refuse(err, "leave the option out",
-				 "%s holds a %s run, which has no rate for --fail-* to check",
-				 folder, kind->name);
-	report = kind->open(folder, show->read, err);
-	if (!report)
-		return -err->code;
 	/* Saved first: if the terminal has gone, the files are all that there will be. */
 	if (show->out)
 		ret = save(&(struct shown){ kind, report }, show->out, err);
@@ -129,8 +116,30 @@ int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs
 		ret = draw(&(struct shown){ kind, report }, folder, show->out, err);
 	if (!ret && show->out)
 		rs_notify(&rs_to_stderr, "saved in %s", show->out);
-	if (!ret && has_thresholds)
+	if (!ret && rs_has_thresholds(show->thresholds))
 		ret = kind->check_thresholds(report, show->thresholds, err);
+	return ret;
+}
+
+int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_show_options *show,
+		 struct rs_error *err)
+{
+	bool has_thresholds = rs_has_thresholds(show->thresholds);
+	json_t *report;
+	int ret;
+
+	if (kind->show)
+		return kind->show(folder, show, err);
+	if (!kind->open)
+		return refuse_parent(folder, "series to analyse", err);
+	if (has_thresholds && !kind->check_thresholds)
+		return rs_refuse(err, "leave the option out",
+				 "%s holds a %s run, which has no rate for --fail-* to check",
+				 folder, kind->name);
+	report = kind->open(folder, show->read, err);
+	if (!report)
+		return -err->code;
+	ret = rs_show_report(kind, folder, report, show, err);
 	json_decref(report);
 	return ret;
 }

@@ -40,6 +40,9 @@ const struct rs_kind *rs_kind_of(const char *path);
 /* Reports on @folder, as its own command does at its end and as `analyze` does later. */
 int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_show_options *show,
 		 struct rs_error *err);
+/* The same for a @report that is already open. */
+int rs_show_report(const struct rs_kind *kind, const char *folder, const json_t *report,
+		   const struct rs_show_options *show, struct rs_error *err);
 /* Writes the script of @picture, and makes its folder. */
 int rs_plot_kind(const struct rs_kind *kind, const char *folder, struct rs_input_options read,
 		 const struct rs_picture *picture, struct rs_error *err);

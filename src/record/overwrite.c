@@ -44,8 +44,9 @@ static const struct table {
 static const struct {
 	const char *kind, *stem;
 } pictures[] = {
-	{ "run", RS_DASHBOARD_STEM }, { "fleet", RS_DASHBOARD_STEM }, { "ab", "comparison" },
-	{ "sweep", "sweep" },	      { "rails", "rails" },	      { "latency", "latency" },
+	{ "run", RS_DASHBOARD_STEM },	{ "fleet", RS_DASHBOARD_STEM }, { "ab", "comparison" },
+	{ "sweep", "sweep" },		{ "rails", "rails" },		{ "latency", "latency" },
+	{ "ports", RS_DASHBOARD_STEM },
 };
 
 static bool starts_as(const char *path, const char *start)
