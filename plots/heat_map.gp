@@ -20,11 +20,12 @@ set label 1 title_line at screen 0.02, screen down(32) font bold(15)
 set label 2 headline at screen 0.02, screen down(62) font points(13)
 set label 3 note_line at screen 0.02, screen down(88) textcolor rgb orange
 set label 4 program at screen 0.98, screen down(height - 12) right font points(9) textcolor rgb grey
-set label 5 sprintf('All %ss together, %s', noun, rate_unit) at graph 0, 1 offset 0, 0.9 font bold(12)
+set label 5 sprintf('All %s together, %s', nouns, rate_unit) at graph 0, 1 offset 0, 0.9 font bold(12)
 if (has_common) { set label 6 'a triangle marks a dip common to several flows' at graph 1, 1 right offset 0, 0.9 textcolor rgb orange }
 set lmargin at screen left; set rmargin at screen right
 set tmargin at screen down(140); set bmargin at screen down(map_top - 55)
-set xrange [from:to]; set format x ''
+set xrange [from:to]; if (by_clock) { set xtics time }
+set format x ''
 top = most_total > 0 ? 1.15 * most_total : 1
 power = 10.0 ** floor(log10(top / 2.5))
 set yrange [0:top]; set ytics power * (top / power > 12.5 ? 5 : top / power > 5 ? 2 : 1); set format y '%.6g'
@@ -32,18 +33,19 @@ plot $total using (from + ($0 + 0.5) * slice):1 with lines linewidth 2 linecolor
      $common using 1:(0.94 * top) with points pointtype 11 pointsize 1.3 linecolor rgb orange
 unset for [i = 1:6] label i; unset grid
 
-# The map. Its colours span at least a tenth of the rate, so that steady flows look steady.
+# The map. Its colours span at least a tenth of the rate, so that steady rates look steady.
 
-set label 5 sprintf('Lowest rate of each %s, %s', per_lane > 1 ? sprintf('%d %ss', per_lane, noun) : noun, rate_unit) \
+set label 5 sprintf('%s rate of each %s, %s', extreme, per_lane > 1 ? sprintf('%d %s', per_lane, nouns) : noun, rate_unit) \
 	at graph 0, 1 offset 0, 0.9 font bold(12)
-set label 6 'grey: not measured; a cross: its rank was lost' at graph 1, 1 right offset 0, 0.9 textcolor rgb grey
+set label 6 legend at graph 1, 1 right offset 0, 0.9 textcolor rgb grey
 do for [i = 1:name_count] {
 	set label 10 + i names[i] at graph 0, first name_lanes[i] right offset -0.7, 0 \
 		textcolor rgb (name_is_worst[i] ? orange : 0x202020)
 }
 set tmargin at screen down(map_top); set bmargin at screen down(map_top + map)
 set yrange [lanes - 0.5:-0.5]; unset ytics
-set format x '%.6g'; set xlabel 'seconds from the common start' offset 0, 0.3
+set format x '%.6g'; set xlabel axis_label offset 0, 0.3
+if (by_clock) { set format x (to - from > 172800 ? '%m-%d %H:%M' : '%H:%M:%S') timedate }
 set object 1 rectangle from graph 0, 0 to graph 1, 1 behind fillcolor rgb '#c8c8c8' fillstyle solid noborder
 set palette defined (0 '#200040', 1 '#9c2460', 2 '#e86a30', 3 '#f8c060', 4 '#fcf4d0')
 set cbrange [least < 0.9 * most ? least : 0.9 * most:most > 0 ? most : 1]; set format cb '%.5g'
@@ -55,12 +57,13 @@ eval 'plot $heat matrix using (from + ($1 + 0.5) * slice):(lanes > 1 ? $2 : $2 /
 	.', $flows using 4:1 with points pointtype 2 pointsize 2 linewidth 3 linecolor rgb blue'
 unset for [i = 1:name_count] label 10 + i; unset label 6; unset object 1; unset colorbox; unset xlabel
 
-# Each flow's mean
+# The mean of each
 
 set label 5 'Mean, '.rate_unit at graph 0, 1 offset 0, 0.9 font bold(12)
 set lmargin at screen right + 0.02; set rmargin at screen 0.98
 top = most_mean > 0 ? 1.08 * most_mean : 1
 power = 10.0 ** floor(log10(top / 1.5))
+set xtics numeric; set format x '%.6g' numeric
 set xrange [0:top]; set xtics power * (top / power > 7.5 ? 5 : top / power > 3 ? 2 : 1)
 set grid back xtics linetype 1 linecolor rgb '#e2e2e2' linewidth 0.8
 plot $flows using 2:1 with points pointtype 7 pointsize (lanes > 64 ? 0.4 : 1.2) linecolor rgb blue, \
