@@ -1,4 +1,4 @@
-/* The ports of one watch, worst first. */
+/* Orders ports or series, worst first. */
 #pragma once
 
 #include <stdio.h>
@@ -10,12 +10,14 @@
 double rs_watch_figure(const json_t *figures, const char *direction, const char *key);
 /* Whether the port has traffic that its RDMA counters leave out. */
 bool rs_watch_is_shared(const json_t *figures);
+/* Whether it sends in bursts, with idle time between them. */
+bool rs_watch_is_bursty(const json_t *figures);
 /* Three digits at least, and no exponent for a large one. */
 struct rs_quantity rs_format_figure(double value);
 void rs_print_watch_directions(FILE *out, const json_t *figures, int indent);
 
-/* @ports is an array of objects with "watch". Sorts it, and gives each "rank", "reason" and
- * "notable". */
+/*
+ * Sorts the array @ports, and gives each "rank", "reason" and "notable". Each is judged by what it
+ * has of a report's keys and of "below_peers".
+ */
 int rs_rank_ports(json_t *ports, struct rs_error *err);
-/* Each port has "device", "port" and "folder" too. */
-void rs_print_ranking(FILE *out, const void *ports);

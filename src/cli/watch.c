@@ -147,8 +147,10 @@ static int record_and_report(const struct watch_config *config, const struct rs_
 			   ? rs_save_and_report_on_ports(config->folder, config->json, &later)
 			   : report_on_port(config, &later);
 	fflush(stdout);
-	rs_notify(&rs_to_stderr, "%s in %s", ret || reported ? "the rows are" : "saved",
-		  config->folder);
+	if (ret || reported)
+		rs_notify(&rs_to_stderr, "the rows are in %s", config->folder);
+	else if (ports->count == 1)
+		rs_notify(&rs_to_stderr, "saved in %s", config->folder);
 	if (ret || !reported)
 		return ret;
 	*err = later;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/ranking.h"
+#include "report/several_series.h"
 #include "run_kinds.h"
 
 #define KIND "ports"
@@ -28,97 +28,143 @@ int rs_save_port_list(const char *parent, const struct rs_watch_target *targets,
 	return ret;
 }
 
-static json_t *describe_port(const struct rs_report *report, const char *name)
-{
-	const json_t *host = rs_run_host(&report->run, "local");
-	json_t *port =
-		json_pack("{so sI so}", "device", rs_json_text(rs_json_get_text(host, "device")),
-			  "port", rs_json_get_integer(host, "port"), "folder", rs_json_text(name));
+/* Each takes gnuplot half a second; `analyze` on a series' folder makes them later. */
+enum { MAX_SAVED_RESULTS = 64 };
 
-	json_object_update_new(port, rs_report_to_json(report));
-	return port;
+struct reading {
+	const char *parent;
+	const struct rs_show_options *show;
+	bool saves_each;
+	json_t *series;
+	json_t *crossed;       /* By folder: the threshold that it crossed. */
+	struct rs_error unmet; /* Of a threshold that could not be judged; its code is 0 if none. */
+};
+
+static void check_series(struct reading *reading, const struct rs_report *report, const char *name)
+{
+	struct rs_error err = { 0 };
+
+	if (!rs_check_thresholds(report, reading->show->thresholds, &err))
+		return;
+	if (err.threshold_crossed)
+		rs_json_set_text(reading->crossed, name, err.cause);
+	else
+		reading->unmet = err;
 }
 
-static int add_port(const char *parent, const struct rs_show_options *show, const char *name,
-		    json_t *ports, struct rs_error *err)
+static int add_series(struct reading *reading, const char *name, struct rs_error *err)
 {
-	struct rs_path folder = rs_path("%s/%s", parent, name ? name : "");
+	struct rs_path folder = rs_path("%s/%s", reading->parent, name ? name : "");
 	struct rs_report report;
 	int ret;
 
 	if (!name || strchr(name, '/'))
 		return rs_refuse(err, "analyze each port's folder by itself",
 				 "%s/" RS_RUN_FILE " lists something that is not a folder's name",
-				 parent);
-	ret = rs_open_report(folder.text, show->read, NULL, &report, err);
+				 reading->parent);
+	ret = rs_open_report(folder.text, reading->show->read, NULL, &report, err);
 	if (ret)
 		return ret;
-	json_array_append_new(ports, describe_port(&report, name));
-	if (show->out)
+	json_array_append_new(reading->series, rs_describe_series(&report, name));
+	check_series(reading, &report, name);
+	if (reading->saves_each)
 		ret = rs_save_results(&report, folder.text, err);
 	rs_report_close(&report);
 	return ret;
 }
 
-static int publish(const char *parent, const struct rs_show_options *show, json_t *ports,
-		   struct rs_error *err)
-{
-	json_t *json = json_pack("{sb sO}", "simulated", false, "ports", ports);
-	int ret = rs_rank_ports(ports, err);
-
-	if (!ret && show->out)
-		ret = rs_json_save(rs_path("%s/" RS_REPORT_FILE, parent).text, json, err);
-	if (!ret && show->out)
-		ret = rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, parent).text,
-				      rs_print_ranking, ports, err);
-	if (show->json)
-		rs_json_print(stdout, json);
-	else
-		rs_print_ranking(stdout, ports);
-	json_decref(json);
-	return ret;
-}
-
 /* One port that cannot be read must not hide the others. */
-static int report(const char *parent, const struct rs_show_options *show, struct rs_error *err)
+static int read_all(struct reading *reading, struct rs_error *err)
 {
-	json_t *manifest = rs_manifest_load(parent, NULL, err), *ports = json_array();
+	json_t *manifest = rs_manifest_load(reading->parent, NULL, err);
 	const json_t *folders = json_object_get(manifest, "folders");
+	const char *out = reading->show->out;
 	struct rs_error later;
 	int ret = manifest ? 0 : -err->code;
 
+	reading->saves_each = out && rs_is_same_file(out, reading->parent) &&
+			      json_array_size(folders) <= MAX_SAVED_RESULTS;
 	for (size_t i = 0; i < json_array_size(folders); i++) {
-		const char *name = json_string_value(json_array_get(folders, i));
-
-		if (!add_port(parent, show, name, ports, &later))
+		if (!add_series(reading, json_string_value(json_array_get(folders, i)), &later))
 			continue;
 		if (ret && strcmp(err->cause, later.cause) != 0)
 			rs_print_error(err);
 		*err = later;
 		ret = -err->code;
 	}
-	if (json_array_size(ports) && publish(parent, show, ports, ret ? &later : err))
-		ret = -err->code;
 	if (manifest && !json_array_size(folders))
 		ret = rs_refuse(err, "analyze each port's folder by itself",
-				"%s/" RS_RUN_FILE " lists no port", parent);
-	json_decref(ports);
+				"%s/" RS_RUN_FILE " lists no port", reading->parent);
 	json_decref(manifest);
 	return ret;
 }
 
-static int show_ports(const char *folder, const struct rs_show_options *show, struct rs_error *err)
+/* Names the worst series that crossed a threshold. */
+static int check_all(const struct reading *reading, const json_t *report, struct rs_error *err)
 {
-	if (show->out || rs_has_thresholds(show->thresholds))
-		return rs_refuse(err, "give one port's folder, below it",
-				 "%s holds several ports, and --out and --fail-* take one", folder);
-	return report(folder, show, err);
+	struct rs_thresholds thresholds = reading->show->thresholds;
+	const json_t *item;
+
+	for (size_t i = 0; (item = rs_json_get_item(report, "series", i)); i++) {
+		const char *name = rs_json_get_text(item, "name"),
+			   *why = rs_json_get_text(reading->crossed,
+						   rs_json_get_text(item, "folder"));
+		const json_t *below = json_object_get(item, "below_peers");
+		bool fell = json_is_number(json_object_get(below, "from_s"));
+
+		if (why[0])
+			return rs_cross_threshold(err, "%.60s: %s", name, why);
+		if (json_is_object(below) && (thresholds.healthy || (thresholds.no_dips && fell)))
+			return rs_cross_threshold(err, "%.60s: --fail-%s: %s", name,
+						  thresholds.healthy ? "unless-healthy" : "on-dips",
+						  rs_json_get_text(below, "text"));
+	}
+	if (reading->unmet.code)
+		*err = reading->unmet;
+	return -reading->unmet.code;
 }
 
-const struct rs_kind rs_ports_kind = { .name = KIND, .show = show_ports };
+static int show_all(const char *parent, const struct rs_show_options *show, struct rs_error *err)
+{
+	struct reading reading = { parent, show, .series = json_array(), .crossed = json_object() };
+	struct rs_show_options without_thresholds = { .out = show->out, .json = show->json };
+	int ret = read_all(&reading, err);
+	struct rs_error later, *next = ret ? &later : err;
+	json_t *report = NULL;
+
+	if (json_array_size(reading.series) &&
+	    (!(report = rs_rank_series(parent, reading.series, next)) ||
+	     rs_show_report(&rs_ports_kind, parent, report, &without_thresholds, next) ||
+	     check_all(&reading, report, next)))
+		ret = -err->code;
+	json_decref(report);
+	json_decref(reading.series);
+	json_decref(reading.crossed);
+	return ret;
+}
+
+static json_t *open_to_draw(const char *parent, struct rs_input_options read, struct rs_error *err)
+{
+	struct reading reading = { parent, &(struct rs_show_options){ .read = read },
+				   .series = json_array() };
+	json_t *report =
+		read_all(&reading, err) ? NULL : rs_rank_series(parent, reading.series, err);
+
+	json_decref(reading.series);
+	return report;
+}
+
+const struct rs_kind rs_ports_kind = {
+	.name = KIND,
+	.stem = RS_DASHBOARD_STEM,
+	.open = open_to_draw,
+	.print = rs_print_several_series,
+	.write_script = rs_write_several_series_script,
+	.show = show_all,
+};
 
 int rs_save_and_report_on_ports(const char *parent, bool json, struct rs_error *err)
 {
-	return report(parent, &(struct rs_show_options){ RS_WHOLE_INPUT, parent, .json = json },
-		      err);
+	return show_all(parent, &(struct rs_show_options){ RS_WHOLE_INPUT, parent, .json = json },
+			err);
 }

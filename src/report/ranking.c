@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/causes.h"
+#include "analysis/stats.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -24,14 +25,29 @@ static const struct symptom {
 	{ "cnps", true, INFINITY, 1, " CNPs" },
 };
 
-/* After the notable symptoms and the minor ones. Missing is not zero, so unrecorded ranks worse. */
-enum { SYMPTOMS = RS_COUNT_OF(symptoms), UNRECORDED = 2 * SYMPTOMS, CLEAN, IDLE };
+enum { SYMPTOMS = RS_COUNT_OF(symptoms) };
+
+/* Worst first. Missing is not zero, so unrecorded ranks worse than clean. */
+enum {
+	FAILED,
+	SLOWER, /* Than its peers, or it lost more to its findings than they did. */
+	NOTABLE_SYMPTOMS,
+	OWN_FINDING = NOTABLE_SYMPTOMS + SYMPTOMS,
+	COMMON_FINDING, /* From here on, a series is not notable. */
+	MINOR_SYMPTOMS,
+	UNRECORDED = MINOR_SYMPTOMS + SYMPTOMS,
+	CLEAN,
+	IDLE,
+};
+
+/* Of its traffic: with so much more lost than its peers, a series ranks by that. */
+#define MIN_EXTRA_COST_PERCENT 1.0
 
 struct score {
 	json_t *port;
 	size_t index, class;
 	double value;
-	char reason[128];
+	char reason[384];
 };
 
 /* A few CNPs on a port that moved next to nothing are many per GB, but no problem. */
@@ -49,7 +65,8 @@ static void apply_symptom(struct score *score, size_t index, const char *directi
 	const struct symptom *symptom = &symptoms[index];
 	const json_t *figures = json_object_get(score->port, "watch");
 	double value = rs_watch_figure(figures, direction, symptom->key);
-	size_t class = is_notable(symptom, figures, direction) ? index : SYMPTOMS + index;
+	size_t class = index + (is_notable(symptom, figures, direction) ? NOTABLE_SYMPTOMS
+									: MINOR_SYMPTOMS);
 
 	if (!(value > 0) || class > score->class ||
 	    (class == score->class && value <= score->value))
@@ -71,6 +88,10 @@ static void score_without_symptoms(struct score *score)
 	bool idle = bytes == 0 && isnan(rs_watch_figure(figures, NULL, "other_gbps"));
 	bool shared = rs_watch_is_shared(figures);
 
+	if (!figures) {
+		rs_append(score->reason, sizeof(score->reason), "nothing stands out");
+		return;
+	}
 	score->class = cnps && pauses && !shared ? CLEAN : UNRECORDED;
 	rs_append(score->reason, sizeof(score->reason), idle ? "idle" : "no problems counted");
 	if (idle)
@@ -84,8 +105,86 @@ static void score_without_symptoms(struct score *score)
 			  pauses ? "" : "pauses");
 }
 
-static struct score score_port(json_t *port, size_t index)
+/* The first in rank; NULL if there is none that speaks against the port. */
+static const json_t *finding_of(const json_t *port)
 {
+	const json_t *finding = rs_json_get_item(port, "findings", 0);
+
+	/* Such rate drops are the ends of its bursts. */
+	return rs_watch_is_bursty(json_object_get(port, "watch")) &&
+			       rs_json_text_is(finding, "cause",
+					       rs_cause_name(RS_CAUSE_UNEXPLAINED))
+		       ? NULL
+		       : finding;
+}
+
+static double cost_percent(const json_t *port)
+{
+	return finding_of(port) ? rs_json_get_number(finding_of(port), "cost_percent") : 0;
+}
+
+/* What is usual among the ports. */
+struct peers {
+	double cost_percent;
+	bool most_have_findings;
+};
+
+/* Puts @text ahead of a notable reason, or in place of another, if @class is worse. */
+static void outrank(struct score *score, size_t class, double value, const char *text)
+{
+	char before[sizeof(score->reason)] = "";
+
+	if (class > score->class)
+		return;
+	if (score->class < COMMON_FINDING)
+		rs_append(before, sizeof(before), "; %s", score->reason);
+	score->value = class == score->class ? fmax(value, score->value) : value;
+	score->class = class;
+	score->reason[0] = '\0';
+	rs_append(score->reason, sizeof(score->reason), "%s%s", text, before);
+}
+
+static void apply_finding(struct score *score, const struct peers *peers)
+{
+	const json_t *finding = finding_of(score->port);
+	const char *cause = rs_json_get_text(finding, "cause");
+	bool explained = strcmp(cause, rs_cause_name(RS_CAUSE_UNEXPLAINED)) != 0;
+	double cost = cost_percent(score->port);
+	size_t class = explained || !peers->most_have_findings ? OWN_FINDING : COMMON_FINDING;
+	char text[sizeof(score->reason)] = "";
+
+	if (!finding)
+		return;
+	if (cost - peers->cost_percent >= MIN_EXTRA_COST_PERCENT)
+		class = SLOWER;
+	rs_append(text, sizeof(text), "%.200s%s", rs_json_get_text(finding, "text"),
+		  class == COMMON_FINDING ? "; most of its peers are unsteady too" : "");
+	outrank(score, class, cost, text);
+}
+
+static void apply_benchmark(struct score *score)
+{
+	const json_t *failure = rs_json_get_item(score->port, "failures", 0);
+	size_t flagged = rs_json_get_length(score->port, "flagged");
+	char text[sizeof(score->reason)] = "";
+
+	if (failure) {
+		rs_append(text, sizeof(text), "failed: %s", rs_json_get_text(failure, "meaning"));
+		outrank(score, FAILED, 0, text);
+	} else if (flagged) {
+		rs_append(text, sizeof(text), "%zu of its rows flagged as slow or with a long tail",
+			  flagged);
+		outrank(score, OWN_FINDING, (double)flagged, text);
+	} else if (rs_json_text_is(rs_json_get_item(score->port, "tests", 0), "shape", "empty") &&
+		   !rs_json_get_length(score->port, "rows")) {
+		outrank(score, OWN_FINDING, 0,
+			"no results: it hung, or is a server that prints none");
+	}
+}
+
+static struct score score_port(json_t *port, size_t index, const struct peers *peers)
+{
+	const json_t *below = json_object_get(port, "below_peers");
 	struct score score = { json_incref(port), index, .class = UNRECORDED };
 
 	for (size_t i = 0; i < SYMPTOMS; i++) {
@@ -98,6 +197,16 @@ static struct score score_port(json_t *port, size_t index)
 	}
 	if (score.class == UNRECORDED)
 		score_without_symptoms(&score);
+	/* A fall below its peers is often the same event as its own unexplained finding. */
+	if (!json_is_object(below) ||
+	    !rs_json_text_is(finding_of(port), "cause", rs_cause_name(RS_CAUSE_UNEXPLAINED)))
+		apply_finding(&score, peers);
+	if (json_is_object(below))
+		outrank(&score, SLOWER,
+			rs_json_get_number(below, "percent") *
+				rs_json_get_number(below, "time_share"),
+			rs_json_get_text(below, "text"));
+	apply_benchmark(&score);
 	return score;
 }
 
@@ -112,35 +221,44 @@ static int worst_first(const void *left, const void *right)
 	return a->index < b->index ? -1 : 1;
 }
 
+static int survey(const json_t *ports, struct peers *peers, struct rs_error *err)
+{
+	size_t count = json_array_size(ports), with_findings = 0;
+	double *costs = calloc(count + 1, sizeof(*costs));
+
+	if (!costs)
+		return rs_out_of_memory(err);
+	for (size_t i = 0; i < count; i++) {
+		costs[i] = cost_percent(json_array_get(ports, i));
+		with_findings += finding_of(json_array_get(ports, i)) != NULL;
+	}
+	rs_sort(costs, count);
+	*peers = (struct peers){ costs[count ? (count - 1) / 2 : 0], 2 * with_findings > count };
+	free(costs);
+	return 0;
+}
+
 int rs_rank_ports(json_t *ports, struct rs_error *err)
 {
 	size_t count = json_array_size(ports);
-	struct score *scores = calloc(count + 1, sizeof(*scores));
+	struct peers peers = { 0 };
+	struct score *scores;
 
+	if (survey(ports, &peers, err))
+		return -err->code;
+	scores = calloc(count + 1, sizeof(*scores));
 	if (!scores)
 		return rs_out_of_memory(err);
 	for (size_t i = 0; i < count; i++)
-		scores[i] = score_port(json_array_get(ports, i), i);
+		scores[i] = score_port(json_array_get(ports, i), i, &peers);
 	qsort(scores, count, sizeof(*scores), worst_first);
 	for (size_t i = 0; i < count; i++) {
 		json_object_update_new(scores[i].port,
 				       json_pack("{si ss sb}", "rank", (int)i + 1, "reason",
 						 scores[i].reason, "notable",
-						 scores[i].class < SYMPTOMS));
+						 scores[i].class < COMMON_FINDING));
 		json_array_set_new(ports, i, scores[i].port);
 	}
 	free(scores);
 	return 0;
-}
-
-void rs_print_ranking(FILE *out, const void *ports)
-{
-	fprintf(out, "%zu ports, worst first\n", json_array_size(ports));
-	for (size_t i = 0; i < json_array_size(ports); i++) {
-		const json_t *port = json_array_get(ports, i);
-
-		fprintf(out, "%2zu. %s/%lld: %s\n", i + 1, rs_json_get_text(port, "device"),
-			rs_json_get_integer(port, "port"), rs_json_get_text(port, "reason"));
-		rs_print_watch_directions(out, json_object_get(port, "watch"), 4);
-	}
 }

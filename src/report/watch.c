@@ -14,6 +14,7 @@
 
 /* Below this, what a port carries besides RDMA is treated as background traffic. */
 #define MIN_OTHER_GBPS 1.0
+#define STEADY_DUTY_CYCLE 0.8
 
 /* CNPs and pauses that slow our sending are received; those that slow our receiving are sent. */
 static const struct {
@@ -128,6 +129,14 @@ static double other_gbps(const struct sums *sums, const struct rs_bursts bursts[
 bool rs_watch_is_shared(const json_t *figures)
 {
 	return rs_json_get_flag(figures, "shared");
+}
+
+bool rs_watch_is_bursty(const json_t *figures)
+{
+	double duty_cycle = rs_watch_figure(figures, "sent", "duty_cycle");
+
+	return rs_json_get_flag(json_object_get(figures, "sent"), "short_bursts") ||
+	       (duty_cycle > 0 && duty_cycle < STEADY_DUTY_CYCLE);
 }
 
 json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
