@@ -1,12 +1,14 @@
-/* Turns a log of ib_write_bw or a similar test into a run folder. */
+/* Turns a log of perftest, nccl-tests or ucx_perftest into a run folder. */
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "findings.h"
+#include "hosts.h"
+#include "readers.h"
 #include "record/manifest.h"
-#include "scan.h"
 #include "series.h"
 
 enum { MAX_LOG_MIB = 64 };
@@ -63,11 +65,10 @@ static int check_is_usable(const struct rs_perftest_log *log, const char *path,
 			"neither size nor unit",
 			path);
 	if (log->unread_rows)
-		return rs_refuse(
-			err, "give perftest's output unchanged, with its line of #bytes",
-			"%s, line %zu: this result of perftest is cut short or changed, and "
-			"there is no other",
-			path, log->first_unread_line);
+		return rs_refuse(err, "give its output unchanged, with the line of column names",
+				 "%s, line %zu: this result of %s is cut short or changed, and "
+				 "there is no other",
+				 path, log->first_unread_line, log->tool);
 	return 0;
 }
 
@@ -89,8 +90,9 @@ static void warn_of_rows(const struct rs_perftest_log *log, const struct rs_inpu
 			disagreeing, log->row_count);
 }
 
-static int save(const struct rs_perftest_log *log, const struct rs_input *input, const char *folder,
-		struct rs_error *err)
+/* @name is NULL unless the log is one of several. */
+static int save(const struct rs_perftest_log *log, const char *name, const struct rs_input *input,
+		const char *folder, struct rs_error *err)
 {
 	json_t *findings = rs_perftest_findings(log, input->interval_ns, err), *manifest;
 	int ret;
@@ -102,6 +104,7 @@ static int save(const struct rs_perftest_log *log, const struct rs_input *input,
 						"payload", "settings", "perftest", findings));
 	if (!manifest)
 		return rs_out_of_memory(err);
+	rs_json_set_text(manifest, "name", name);
 	warn_of_rows(log, input);
 	ret = rs_perftest_save_series(log, input, folder, json_object_get(manifest, "settings"),
 				      err);
@@ -111,22 +114,63 @@ static int save(const struct rs_perftest_log *log, const struct rs_input *input,
 	return ret;
 }
 
-static int convert(const struct rs_input *input, const char *folder, struct rs_error *err)
+static int convert_one(char *text, size_t size, const struct rs_input *input, const char *folder,
+		       struct rs_error *err)
 {
 	struct rs_perftest_log log;
+	int ret = rs_perftest_read(text, size, &log, err);
+
+	if (!ret)
+		ret = check_is_usable(&log, input->path, err);
+	if (!ret)
+		ret = save(&log, NULL, input, folder, err);
+	rs_perftest_release(&log);
+	return ret;
+}
+
+/* As a watch of several ports: a run folder for each, and a run.json that lists them. */
+static int save_several(const struct rs_queue *logs, const struct rs_input *input,
+			const char *parent, struct rs_error *err)
+{
+	json_t *folders = json_array();
+	json_t *manifest = rs_manifest_create(
+		"ports", json_pack("{sb so}", "simulated", false, "folders", folders));
+	const struct rs_host_log *host;
+	int ret = manifest ? 0 : rs_out_of_memory(err);
+
+	for (size_t i = 0; !ret && (host = rs_queue_at(logs, i)); i++) {
+		struct rs_path name = rs_path("%zu-%s", i, host->name), folder;
+
+		for (char *at = name.text; *at; at++)
+			*at = isalnum(*at) ? *at : '-';
+		folder = rs_path("%s/%s", parent, name.text);
+		json_array_append_new(folders, json_string(name.text));
+		if (rs_check_folder_is_free(folder.text, err) || rs_make_folder(folder.text, err) ||
+		    save(&host->log, host->name, input, folder.text, err))
+			ret = -err->code;
+	}
+	if (!ret)
+		ret = rs_manifest_save(parent, manifest, err);
+	json_decref(manifest);
+	return ret;
+}
+
+static int convert(const struct rs_input *input, const char *folder, struct rs_error *err)
+{
+	struct rs_queue logs = RS_QUEUE_OF(struct rs_host_log);
 	size_t size = 0;
 	char *text = read_file(input->path, &size, err);
 	int ret;
 
 	if (!text)
 		return -err->code;
-	ret = rs_perftest_read(text, size, &log, err);
+	text[size] = '\0';
+	ret = rs_read_host_logs(text, size, &logs, err);
+	if (!ret)
+		ret = logs.count ? save_several(&logs, input, folder, err)
+				 : convert_one(text, size, input, folder, err);
+	rs_host_logs_free(&logs);
 	free(text);
-	if (!ret)
-		ret = check_is_usable(&log, input->path, err);
-	if (!ret)
-		ret = save(&log, input, folder, err);
-	rs_perftest_release(&log);
 	return ret;
 }
 

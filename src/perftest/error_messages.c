@@ -201,3 +201,10 @@ void rs_perftest_list_failure(json_t *list, const struct rs_perftest_failure *fa
 	if (i < MAX_MESSAGES)
 		json_array_append_new(messages, rs_json_text(failure->message));
 }
+
+void rs_perftest_add_failure(struct rs_perftest_log *log, const char *message,
+			     struct rs_perftest_failure failure)
+{
+	quote(message, &failure);
+	rs_perftest_list_failure(log->failures, &failure);
+}

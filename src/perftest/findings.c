@@ -50,7 +50,9 @@ static void check_bandwidth(const struct sweep *sweep, const struct rs_perftest_
 	/* Less what rounding may have added. */
 	double peak_gbps = (row->cells[RS_CELL_PEAK] - 0.005) * row->unit->gbps;
 
-	if (point->out_of_line)
+	if (row->cells[RS_CELL_ITERATIONS] == 0)
+		flag(sweep, row, "starved", NULL);
+	else if (point->out_of_line)
 		flag(sweep, row, "out-of-line", shortfall(row, point->expected_rate));
 	else if (point->rate < MIN_SHARE_OF_PEAK * peak_gbps)
 		flag(sweep, row, "below-peak",
@@ -123,7 +125,8 @@ static bool ended_early(const struct sweep *sweep)
 	if (strcmp(transport, "UD") == 0 || strcmp(transport, "RawEth") == 0 ||
 	    strcmp(transport, "SRD") == 0)
 		last_bytes = rs_perftest_fact_number(test->facts[RS_FACT_MTU]);
-	return !test->has_several_runs && 2 * bytes <= last_bytes;
+	return strcmp(sweep->log->tool, RS_PERFTEST_TOOL) == 0 && !test->has_several_runs &&
+	       2 * bytes <= last_bytes;
 }
 
 static int add_sweep(json_t *json, struct sweep sweep, struct rs_error *err)
@@ -169,6 +172,14 @@ static json_t *facts_to_json(const struct rs_perftest_test *test)
 	return json;
 }
 
+static bool is_starved(const struct rs_perftest_log *log, const struct rs_perftest_test *test)
+{
+	for (size_t i = 0; i < test->row_count; i++)
+		if (log->rows[test->first_row + i].cells[RS_CELL_ITERATIONS] != 0)
+			return false;
+	return true;
+}
+
 static int add_test(json_t *findings, const struct rs_perftest_log *log,
 		    const struct rs_perftest_test *test, int64_t interval_ns, struct rs_error *err)
 {
@@ -188,6 +199,8 @@ static int add_test(json_t *findings, const struct rs_perftest_log *log,
 		json_object_set_new(json, "status", json_integer(test->status));
 	if (timing.kind == RS_UNTIMED)
 		return test->row_count ? add_sweep(json, sweep, err) : 0;
+	if (is_starved(log, test))
+		flag(&sweep, &log->rows[test->first_row], "starved", NULL);
 	json_object_set_new(json, "shape",
 			    json_string(timing.kind == RS_TIMED ? "series" : "mixed"));
 	if (timing.kind == RS_TIMED)
@@ -224,10 +237,10 @@ json_t *rs_perftest_findings(const struct rs_perftest_log *log, int64_t interval
 			     struct rs_error *err)
 {
 	json_t *findings = facts_to_json(main_test(log));
-	json_t *more = json_pack("{sI sI sO s[] s[]}", "cpu_frequency_warnings",
-				 (json_int_t)log->frequency_warnings, "unread_rows",
-				 (json_int_t)log->unread_rows, "failures", log->failures, "flagged",
-				 "tests");
+	json_t *more = json_pack("{ss sI sI sO s[] s[]}", "tool", log->tool,
+				 "cpu_frequency_warnings", (json_int_t)log->frequency_warnings,
+				 "unread_rows", (json_int_t)log->unread_rows, "failures",
+				 log->failures, "flagged", "tests");
 	int ret = json_object_update(findings, more) ? rs_out_of_memory(err) : 0;
 
 	json_decref(more);

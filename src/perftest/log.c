@@ -69,6 +69,12 @@ bool rs_perftest_can_follow(const struct rs_perftest_log *log, const struct rs_p
 	       (test->row_count == 1 || first->cells[RS_CELL_BYTES] < last_bytes);
 }
 
+void rs_perftest_leave_unread(struct rs_perftest_log *log, size_t line)
+{
+	if (!log->unread_rows++)
+		log->first_unread_line = line;
+}
+
 void rs_perftest_join_runs(struct rs_perftest_log *log)
 {
 	size_t kept = 0;

@@ -1,4 +1,4 @@
-/* A perftest log as it was read: its tests, their rows, and what went wrong. */
+/* A benchmark's log as it was read: its tests, their rows, and what went wrong. */
 #pragma once
 
 #include "record/input.h"
@@ -7,6 +7,10 @@
 
 /* Over two days of --run_infinitely at its fastest. */
 enum { RS_PERFTEST_MAX_ROWS = 200000, RS_PERFTEST_MAX_TESTS = 20000 };
+
+#define RS_PERFTEST_TOOL "perftest"
+#define RS_NCCL_TOOL "nccl-tests"
+#define RS_UCX_TOOL "ucx_perftest"
 
 /* Its rows are all of bandwidth, or all of latency. */
 struct rs_perftest_test {
@@ -19,6 +23,7 @@ struct rs_perftest_test {
 };
 
 struct rs_perftest_log {
+	const char *tool;
 	struct rs_perftest_test *tests;
 	struct rs_perftest_row *rows;
 	size_t test_count, row_count;
@@ -38,6 +43,9 @@ struct rs_perftest_test *rs_perftest_add_test(struct rs_perftest_log *log,
 bool rs_perftest_can_follow(const struct rs_perftest_log *log, const struct rs_perftest_row *row);
 int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_row *row,
 			struct rs_error *err);
+
+/* Counts a row that is cut short or changed. */
+void rs_perftest_leave_unread(struct rs_perftest_log *log, size_t line);
 
 /* Joins consecutive one-row tests, such as a shell loop over sizes leaves, into one test. */
 void rs_perftest_join_runs(struct rs_perftest_log *log);

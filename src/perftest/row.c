@@ -50,6 +50,11 @@ static const struct column {
 	[RS_CELL_P99_9] = { "99.9% percentile", "percentile 99.9", "p99_9_us", OTHER },
 	[RS_CELL_TPS] = { "tps average", "tps average", "tps", OTHER },
 	[RS_CELL_CPU] = { "CPU Util", "CPU util", "cpu_percent", OTHER },
+	[RS_CELL_TIME] = { NULL, NULL, "time_us", OTHER },
+	[RS_CELL_ALGORITHM] = { NULL, NULL, "algorithm_gbps", RATE },
+	[RS_CELL_IN_PLACE] = { NULL, NULL, "in_place_gbps", RATE },
+	[RS_CELL_WRONG] = { NULL, NULL, "wrong", COUNT },
+	[RS_CELL_SECONDS] = { NULL, NULL, "length_s", OTHER },
 };
 
 static const char *read_label(const char *at, struct rs_perftest_layout *layout)
@@ -72,7 +77,7 @@ const char *rs_perftest_read_layout(const char *at, struct rs_perftest_layout *l
 	/* Markdown takes the '#' that starts a line for a heading's. */
 	if (!rs_skip_phrase(at, columns[RS_CELL_BYTES].heading))
 		return NULL;
-	for (unsigned cell = 0; cell < RS_CELL_COUNT; cell++) {
+	for (unsigned cell = 0; columns[cell].heading; cell++) {
 		const char *end = rs_skip_phrase(at + strspn(at, " \n"), columns[cell].heading);
 
 		if (end) {
@@ -263,6 +268,8 @@ double rs_perftest_fine_gbps(const struct rs_perftest_row *row)
 	double gbps = row->cells[RS_CELL_AVERAGE] * row->unit->gbps;
 	double step_gbps = step_of_average(row) * row->unit->gbps;
 
+	if (!isnan(row->cells[RS_CELL_FINE]))
+		return row->cells[RS_CELL_FINE] * row->unit->gbps;
 	if (step_gbps > fmax(COARSE_SHARE * gbps, gbps_of_mpps(row, FINE_ROUNDING)) &&
 	    agrees(row, row->unit))
 		return gbps_of_mpps(row, row->cells[RS_CELL_MPPS]);
@@ -278,7 +285,7 @@ json_t *rs_perftest_row_to_json(const struct rs_perftest_row *row)
 {
 	json_t *json = json_object();
 
-	for (unsigned cell = 0; cell < RS_CELL_COUNT; cell++) {
+	for (unsigned cell = 0; cell < RS_CELL_FINE; cell++) {
 		const struct column *column = &columns[cell];
 		double value = row->cells[cell];
 

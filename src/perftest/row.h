@@ -25,6 +25,13 @@ enum rs_perftest_cell {
 	RS_CELL_P99_9,
 	RS_CELL_TPS,
 	RS_CELL_CPU,
+	/* These are not perftest's. */
+	RS_CELL_TIME,
+	RS_CELL_ALGORITHM,
+	RS_CELL_IN_PLACE,
+	RS_CELL_WRONG,
+	RS_CELL_SECONDS, /* The length of a row of progress. */
+	RS_CELL_FINE,	 /* The average, with more digits than were printed. */
 	RS_CELL_COUNT,
 };
 

@@ -1,12 +1,11 @@
 /* Matches perftest's output at the start of every word, since a paste may lose line breaks. */
-#include "scan.h"
-
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "error_messages.h"
+#include "readers.h"
 #include "tokens.h"
 
 #define DASHES "----------"
@@ -18,7 +17,7 @@ struct scan {
 	bool stopped;
 
 	size_t line, tabular_lines;
-	bool line_has_row, in_samples, has_headed_rows, is_rocescope_output;
+	bool line_has_row, in_samples, has_headed_rows;
 
 	struct rs_perftest_test next; /* Gathers facts until its table starts. */
 	bool next_is_pending, last_failure_is_vague;
@@ -78,12 +77,6 @@ static void add_row(struct scan *scan, const struct rs_perftest_row *row)
 		test->has_several_runs = true;
 }
 
-static void leave_row_unread(struct scan *scan)
-{
-	if (!scan->log->unread_rows++)
-		scan->log->first_unread_line = scan->line;
-}
-
 static const char *read_row(struct scan *scan, const char *at)
 {
 	struct rs_perftest_row row;
@@ -93,7 +86,7 @@ static const char *read_row(struct scan *scan, const char *at)
 		scan->has_headed_rows |= scan->layout.columns != 0;
 		add_row(scan, &row);
 	} else if (scan->layout.columns && !scan->in_samples && rs_perftest_starts_row(at)) {
-		leave_row_unread(scan);
+		rs_perftest_leave_unread(scan->log, scan->line);
 		end = at + strcspn(at, " ");
 	}
 	return end;
@@ -209,7 +202,7 @@ static void end_object(struct scan *scan)
 		if (is_whole)
 			add_row(scan, row);
 		else
-			leave_row_unread(scan);
+			rs_perftest_leave_unread(scan->log, scan->line);
 		scan->awaits_facts = is_whole && !has_facts;
 	} else if (scan->awaits_facts && scan->next_is_pending) {
 		memcpy(log->tests[log->test_count - 1].facts, scan->next.facts,
@@ -251,8 +244,6 @@ static const char *read_other_message(struct scan *scan, const char *at)
 		scan->next.servers++;
 	else if ((end = rs_skip_phrase(at, "#, usec")) || (end = rs_skip_phrase(at, "#, cycles")))
 		scan->in_samples = true;
-	else if ((end = rs_skip_key(at, "format_version")) || (end = rs_skip_key(at, "simulated")))
-		scan->is_rocescope_output = true;
 	else if ((*at == '-' || scan->in_object) && (end = rs_skip_any(at, bare, NULL)))
 		scan->log->is_bare = true;
 	return end;
@@ -275,7 +266,7 @@ static void end_line(struct scan *scan, const char *start, const char *end)
 	if (!scan->line_has_row && !scan->in_samples) {
 		scan->tabular_lines += rs_line_is_tabular(start, end);
 		if (rs_line_resembles_row(start, end))
-			leave_row_unread(scan);
+			rs_perftest_leave_unread(scan->log, scan->line);
 	}
 	scan->line_has_row = false;
 	scan->line++;
@@ -316,23 +307,19 @@ static bool is_recognized(const struct scan *scan)
 
 	for (size_t i = 0; i < log->test_count; i++)
 		has_evidence |= log->tests[i].processes || count_facts(&log->tests[i]) >= 2;
-	return !scan->is_rocescope_output &&
-	       (scan->has_headed_rows || (has_evidence && scan->tabular_lines < 2));
+	return scan->has_headed_rows || (has_evidence && scan->tabular_lines < 2);
 }
 
-int rs_perftest_read(char *text, size_t size, struct rs_perftest_log *log, struct rs_error *err)
+int rs_read_perftest_log(const char *text, struct rs_perftest_log *log, struct rs_error *err)
 {
 	struct scan scan = { .log = log, .err = err, .line = 1, .result = rs_perftest_empty_row() };
 
-	*log = (struct rs_perftest_log){ .failures = json_array() };
-	rs_perftest_clean(text, size);
 	scan_text(&scan, text);
 	if (!isnan(scan.result.cells[RS_CELL_BYTES]))
-		leave_row_unread(&scan);
+		rs_perftest_leave_unread(log, scan.line);
 	if (scan.next_is_pending && !scan.stopped)
 		begin_test(&scan);
 	log->is_bare |= rs_is_lone_number(text);
 	log->is_recognized = is_recognized(&scan);
-	rs_perftest_join_runs(log);
 	return scan.stopped ? -err->code : 0;
 }

@@ -47,6 +47,20 @@ static double common_seconds(const struct rs_perftest_row *rows, size_t count, d
 	return 2 * matching > timed && common <= MAX_ROW_S ? common : 0;
 }
 
+/* ucx_perftest's rows of progress each have their own length. */
+static struct rs_perftest_timing timing_by_lengths(const struct rs_perftest_log *log,
+						   const struct rs_perftest_test *test)
+{
+	double sum_s = 0;
+
+	for (size_t i = 0; i < test->row_count; i++)
+		sum_s += log->rows[test->first_row + i].cells[RS_CELL_SECONDS];
+	if (!(sum_s > 0))
+		return (struct rs_perftest_timing){ .kind = RS_UNTIMED };
+	return (struct rs_perftest_timing){ RS_TIMED, RS_SPACED_BY_LOG,
+					    sum_s / (double)test->row_count };
+}
+
 struct rs_perftest_timing rs_perftest_timing(const struct rs_perftest_log *log,
 					     const struct rs_perftest_test *test,
 					     int64_t interval_ns)
@@ -59,6 +73,8 @@ struct rs_perftest_timing rs_perftest_timing(const struct rs_perftest_log *log,
 	bool same_iterations = true;
 	double row_s;
 
+	if (strcmp(log->tool, RS_PERFTEST_TOOL) != 0)
+		return timing_by_lengths(log, test);
 	if (test->row_count < 2 || test->row_count <= test->processes || test->has_several_runs)
 		return (struct rs_perftest_timing){ .kind = RS_UNTIMED };
 	rows = &log->rows[test->first_row];
@@ -109,15 +125,17 @@ static void add_counter(struct series *series, const char *path)
 static void write_series(FILE *out, const void *context)
 {
 	const struct series *series = context;
+	double end_s = 0;
 
 	fputs("time_s,gbps", out);
 	for (size_t j = 0; j < series->counters; j++)
 		fprintf(out, ",local_%s", series->names[j]->ours);
 	for (size_t i = 0; i < series->count; i++) {
 		const struct rs_perftest_row *row = &series->rows[i];
+		double length_s = row->cells[RS_CELL_SECONDS];
 
-		fprintf(out, "\n%.6f,%.9g", (double)(i + 1) * series->row_s,
-			rs_perftest_fine_gbps(row));
+		end_s = isnan(length_s) ? (double)(i + 1) * series->row_s : end_s + length_s;
+		fprintf(out, "\n%.6f,%.9g", end_s, rs_perftest_fine_gbps(row));
 		for (size_t j = 0; j < series->counters; j++) {
 			const json_t *rise = json_object_get(row->rises, series->vendors[j]);
 

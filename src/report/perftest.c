@@ -19,6 +19,11 @@ enum { MAX_TESTS_SHOWN = 12 };
 #define UNCOUNTED_S 0.22
 #define SHORT_TEST_S 0.1
 
+static bool is_of(const struct rs_shown_test *test, const char *tool)
+{
+	return strcmp(test->tool, tool) == 0;
+}
+
 static bool title_has(const struct rs_shown_test *test, const char *word)
 {
 	return strstr(rs_json_get_text(test->json, "test"), word) != NULL;
@@ -58,7 +63,7 @@ static void print_heading(const struct rs_shown_test *test)
 		RS_SAY(facts, ", %s", rs_json_get_text(json, "link_type"));
 	if (rs_json_get_figure(json, "processes") > 1)
 		RS_SAY(facts, ", from %.0f processes", rs_json_get_figure(json, "processes"));
-	PRINT(test, "perftest: %s%s%s%s", title[0] ? title : "a test without its title",
+	PRINT(test, "%s: %s%s%s%s", test->tool, title[0] ? title : "a test without its title",
 	      device[0] ? " on " : "", device, facts.text);
 }
 
@@ -99,6 +104,12 @@ static void print_bandwidth(const struct rs_shown_test *test, const char *sizes)
 	else
 		PRINT(test, "%s: %s", sizes, rate.text);
 	print_ceiling(test, best);
+	if (is_of(test, "nccl-tests"))
+		PRINT(test, "  - rates are the out-of-place bus bandwidth; the best is %g GB/s",
+		      rs_json_get_figure(best, "gbps") / 8);
+	if (is_of(test, "ucx_perftest"))
+		PRINT(test, "  - a message took %g us on average at that rate",
+		      rs_json_get_figure(best, "mean_us"));
 	if (test->count == 1 && length_s < SHORT_TEST_S)
 		PRINT(test, "  - it lasted only %s; -D 10 would show the steady rate",
 		      rs_format_seconds(length_s).text);
@@ -159,6 +170,12 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 	const char *why = "perftest's averages hide dips. To see them";
 	struct rs_line series = { "" }, flags = { "" };
 
+	if (!is_of(test, "perftest")) {
+		PRINT(test,
+		      "Next: to see each rail's rate and counters, run this beside the test:");
+		PRINT(test, "  rocescope watch");
+		return;
+	}
 	if (rs_json_text_is(test->json, "shape", "mixed"))
 		why = "the rows of several processes are mixed, so they make no series. Give each "
 		      "its own log. To see dips";
@@ -276,7 +293,7 @@ void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const
 	json_t *shown =
 		json_array_size(listed) ? json_incref(listed) : rows_to_show(log, row_at, stored);
 	const json_t *tests = json_object_get(log, "tests"), *failure;
-	struct rs_shown_test test = { out, .rows = shown,
+	struct rs_shown_test test = { out, rs_json_get_word(log, "tool", "perftest"), .rows = shown,
 				      .flagged = json_object_get(log, "flagged") };
 	size_t i, rows = json_array_size(test.rows);
 	size_t warnings = rs_json_get_count(log, "cpu_frequency_warnings");
@@ -300,7 +317,7 @@ void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const
 				   "--json lists all %zu tests, and the rows flagged in them (%zu)",
 				   json_array_size(tests), json_array_size(test.flagged));
 	if (!json_array_size(tests))
-		rs_print_paragraph(out, "perftest: no results");
+		rs_print_paragraph(out, "%s: no results", test.tool);
 	if (rs_json_get_count(log, "unread_rows"))
 		rs_print_paragraph(out,
 				   "Note: rows that are cut short or changed were left out (%zu)",

@@ -38,6 +38,13 @@ static void print_slow_row(const struct rs_shown_test *test, const json_t *flag,
 	double lost_s = rs_json_get_figure(flag, "lost_s");
 	const char *guess = "";
 
+	if (rs_json_text_is(flag, "why", "starved")) {
+		PRINT(test,
+		      "  - starved: not one message of %.0f B completed. Look for a class without "
+		      "bandwidth, a pause that never ends, or a path that drops large packets",
+		      bytes);
+		return;
+	}
 	if (isnan(expected_gbps)) {
 		PRINT(test,
 		      "  - %.0f B is an outlier: %g us, where the other sizes imply %.3g at most",

@@ -7,6 +7,7 @@
 /* One of the log's "tests", with the whole log's "rows" and "flagged". */
 struct rs_shown_test {
 	FILE *out;
+	const char *tool;
 	const json_t *json, *rows, *flagged;
 	size_t index, first, count;
 };

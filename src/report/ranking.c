@@ -171,6 +171,8 @@ static void apply_benchmark(struct score *score)
 	if (failure) {
 		rs_append(text, sizeof(text), "failed: %s", rs_json_get_text(failure, "meaning"));
 		outrank(score, FAILED, 0, text);
+	} else if (rs_json_text_is(rs_json_get_item(score->port, "flagged", 0), "why", "starved")) {
+		outrank(score, FAILED, 0, "starved: not one message completed");
 	} else if (flagged) {
 		rs_append(text, sizeof(text), "%zu of its rows flagged as slow or with a long tail",
 			  flagged);

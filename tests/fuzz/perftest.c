@@ -8,7 +8,7 @@
 #include "record/format.h"
 #include "report/sections.h"
 #include "src/perftest/findings.h"
-#include "src/perftest/scan.h"
+#include "src/perftest/readers.h"
 #include "src/perftest/series.h"
 
 /* In memory, where saving a series waits for no disk. */

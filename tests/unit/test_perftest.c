@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "src/perftest/findings.h"
-#include "src/perftest/scan.h"
+#include "src/perftest/readers.h"
 #include "traffic/wc_status.h"
 
 #define RULE                                                                                       \

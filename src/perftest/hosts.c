@@ -1,0 +1,118 @@
+#include "hosts.h"
+
+#include <string.h>
+
+#include "error_messages.h"
+#include "readers.h"
+#include "senders.h"
+
+struct survey {
+	size_t tested; /* Senders with a table or a failure. */
+	bool has_names_alone, has_rows_alone, is_collective;
+};
+
+static bool has_column_names(const struct rs_perftest_log *log)
+{
+	for (size_t i = 0; i < log->test_count; i++)
+		if (log->tests[i].processes)
+			return true;
+	return false;
+}
+
+/* Not "WARNING", "srun" or "pdsh@login1". */
+static bool is_named_as_a_host(const struct rs_sender *sender)
+{
+	return strpbrk(sender->name, "0123456789") && !strchr(sender->name, '@');
+}
+
+/* Whether @log is one to report on. A host that printed something else counts as failed. */
+static bool takes_part(const struct rs_sender *sender, struct rs_perftest_log *log,
+		       struct survey *survey)
+{
+	bool failed = json_array_size(log->failures) > 0;
+
+	if (!log->test_count && !is_named_as_a_host(sender))
+		return false;
+	/* The server of a one-way WRITE or READ sees nothing, and prints no rows. */
+	if (log->test_count && log->tests->servers && !log->row_count && !failed)
+		return false;
+	survey->tested += log->test_count || failed;
+	survey->has_names_alone |= has_column_names(log) && !log->row_count;
+	survey->has_rows_alone |= log->row_count && !has_column_names(log);
+	survey->is_collective |= strcmp(log->tool, RS_NCCL_TOOL) == 0;
+	if (!log->test_count && !failed && !log->is_recognized)
+		rs_perftest_add_failure(
+			log, sender->text + strspn(sender->text, " \n"),
+			(struct rs_perftest_failure){ .kind = "no-results",
+						      "it printed no results",
+						      "check that the test was started there" });
+	return true;
+}
+
+static int read_each(const struct rs_queue *senders, struct rs_queue *logs, struct survey *survey,
+		     struct rs_error *err)
+{
+	const struct rs_sender *sender;
+
+	for (size_t i = 0; (sender = rs_queue_at(senders, i)); i++) {
+		struct rs_host_log host;
+		int ret = rs_perftest_read(sender->text, sender->size, &host.log, err);
+		/* Results without a prefix show that the prefixes are only words. */
+		bool has_no_prefixes = !sender->name[0] && host.log.row_count;
+
+		memcpy(host.name, sender->name, sizeof(host.name));
+		if (!ret && sender->name[0] && takes_part(sender, &host.log, survey)) {
+			if (rs_queue_push(logs, &host))
+				continue;
+			ret = rs_out_of_memory(err);
+		}
+		rs_perftest_release(&host.log);
+		if (ret || has_no_prefixes)
+			return ret;
+	}
+	return 0;
+}
+
+/* Of a collective's ranks only the first prints the table, and the others their messages. */
+static void drop_silent_ranks(struct rs_queue *logs)
+{
+	struct rs_host_log *all = rs_queue_at(logs, 0);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < logs->count; i++) {
+		if (strcmp(all[i].log.tool, RS_NCCL_TOOL) == 0 && all[i].log.test_count)
+			all[kept++] = all[i];
+		else
+			rs_perftest_release(&all[i].log);
+	}
+	logs->count = kept;
+}
+
+int rs_read_host_logs(const char *text, size_t size, struct rs_queue *logs, struct rs_error *err)
+{
+	struct rs_queue senders = RS_QUEUE_OF(struct rs_sender);
+	struct survey survey = { 0 };
+	int ret = rs_split_by_sender(text, size, &senders, err);
+
+	if (!ret && senders.count > 2)
+		ret = read_each(&senders, logs, &survey, err);
+	rs_senders_free(&senders);
+	if (survey.is_collective)
+		drop_silent_ranks(logs);
+	/* Names under one prefix and rows under another: those are line numbers, as from grep -n.
+	 */
+	if (logs->count < 2 || !survey.tested || (survey.has_names_alone && survey.has_rows_alone))
+		rs_host_logs_free(logs);
+	if (!ret && logs->count > RS_MAX_HOST_LOGS)
+		return rs_refuse(err, "split the log", "the log is of more than %d hosts or ranks",
+				 RS_MAX_HOST_LOGS);
+	return ret;
+}
+
+void rs_host_logs_free(struct rs_queue *logs)
+{
+	for (size_t i = 0; i < logs->count; i++)
+		rs_perftest_release(&((struct rs_host_log *)rs_queue_at(logs, i))->log);
+	rs_queue_free(logs);
+	*logs = RS_QUEUE_OF(struct rs_host_log);
+}
