@@ -1,4 +1,4 @@
-/* A run while it goes on: one line redrawn on a terminal, or a line a second in a pipe. */
+/* A run while it goes on: a line or a table redrawn on a terminal, or a line a second in a pipe. */
 #pragma once
 
 #include <stdio.h>
@@ -14,8 +14,11 @@ double rs_in_bare_unit(enum rs_bare_unit unit, double gbps, int64_t size_bytes);
 
 /* @out must never wait. @duration_ns is 0 for a run without an end. NULL when memory runs out. */
 struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated);
-/* For one of several on the same output: plain lines, even on a terminal, each with @name. */
-void rs_live_set_name(struct rs_live *live, const char *name);
+/*
+ * For one of several on the same output, which make a table on a terminal. @before is the one
+ * above it, or NULL. Destroy none of them while any takes rows.
+ */
+void rs_live_set_name(struct rs_live *live, const char *name, struct rs_live *before);
 /* Plain lines on @out, even on a terminal, each with the mean of @step_ns. Notices stay. */
 void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns, enum rs_bare_unit unit);
 /* Takes the rows, and prints notices without garbling the status line. */

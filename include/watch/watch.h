@@ -21,7 +21,7 @@ struct rs_watch_target {
 	struct rs_row_listener listener;
 };
 
-/* Longer for more ports, so that watching them all stays under 2% of a core. */
+/* Short enough for a training job's bursts, and longer only where the ports are very many. */
 int64_t rs_default_watch_interval_ns(size_t ports);
 
 /* @recorded says whether the folders were made, which they may have been even if this fails. */

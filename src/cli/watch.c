@@ -23,7 +23,7 @@ static const struct rs_option options[] = {
 	{ "duration", 'D', RS_OPTION_DURATION, AT(watch.duration_ns), "TIME",
 	  "how long to watch [until Ctrl-C]", .min = RS_MS, .max = RS_YEAR_NS },
 	{ "interval", 0, RS_OPTION_DURATION, AT(watch.interval_ns), "TIME",
-	  "length of a row [100ms, or more for many ports]", .min = RS_MS,
+	  "length of a row [100ms; 250ms for over 16 ports]", .min = RS_MS,
 	  .max = 3600 * RS_SECOND },
 	{ "out", 0, RS_OPTION_TEXT, AT(folder), "DIR",
 	  .help = "the run folder [rocescope-DATE-TIME]" },
@@ -75,7 +75,7 @@ static int add_target(struct watch *watch, size_t index, const struct rs_listed_
 		return rs_out_of_memory(err);
 	watch->lives[index] = live;
 	if (watch->count > 1)
-		rs_live_set_name(live, name.text);
+		rs_live_set_name(live, name.text, index ? watch->lives[index - 1] : NULL);
 	target->port = *port;
 	target->folder = watch->count > 1 ? rs_port_folder(parent, port) : rs_path("%s", parent);
 	target->listener = rs_live_listener(live);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/json.h"
@@ -14,7 +15,14 @@
 #include "flow/flow.h"
 #include "live_stats.h"
 
-enum { SPARK_CELLS = 60, SPARK_HEIGHTS = 8, BAR_CELLS = 10, DEFAULT_COLUMNS = 80 };
+enum {
+	SPARK_CELLS = 60,
+	SPARK_HEIGHTS = 8,
+	BAR_CELLS = 10,
+	DEFAULT_COLUMNS = 80,
+	DEFAULT_LINES = 24
+};
+enum { LINE_BYTES = 512, MAX_TABLE_LINES = 34 };
 /* A simulation is faster than real time, so in a pipe it gets no more lines than this. */
 enum { MAX_SIMULATED_LINES = 100 };
 
@@ -27,7 +35,7 @@ enum { MAX_SIMULATED_LINES = 100 };
 struct rs_live {
 	FILE *out, *notices;
 	enum rs_bare_unit unit;
-	bool terminal, unicode, simulated, drawn, both_ways, lossy;
+	bool terminal, unicode, simulated, both_ways, lossy;
 	int64_t duration_ns, origin_utc_ns, size_bytes;
 	double wanted_bytes, moved_bytes; /* Of -n; the first is 0 without it. */
 	uint64_t lost;
@@ -42,7 +50,13 @@ struct rs_live {
 
 	double cells_gbps[SPARK_CELLS]; /* Each its lowest row: a mean would hide dips. */
 	size_t cell_count;
+	char figures[192]; /* Of the last cell. */
+
+	struct rs_live *first, *next; /* Of a table. A line by itself is its own first. */
+	/* Kept in the first. */
 	int64_t next_draw_ns;
+	size_t drawn_lines;
+	int name_width;
 };
 
 struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated)
@@ -54,6 +68,7 @@ struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated)
 		free(live);
 		return NULL;
 	}
+	live->first = live;
 	live->out = live->notices = out;
 	live->terminal = isatty(fileno(out)) && !(term && strcmp(term, "dumb") == 0);
 	live->unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
@@ -66,12 +81,15 @@ struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated)
 	return live;
 }
 
-void rs_live_set_name(struct rs_live *live, const char *name)
+void rs_live_set_name(struct rs_live *live, const char *name, struct rs_live *before)
 {
 	rs_copy_printable(live->name, sizeof(live->name), name);
 	rs_append(live->name, sizeof(live->name), ": ");
-	live->terminal = false;
-	live->step_ns = RS_SECOND;
+	if (before) {
+		before->next = live;
+		live->first = before->first;
+	}
+	live->first->name_width = MAX(live->first->name_width, (int)strlen(live->name) - 1);
 }
 
 void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns, enum rs_bare_unit unit)
@@ -184,28 +202,77 @@ static void add_sparkline(const struct rs_live *live, size_t max_cells, char *li
 	}
 }
 
-static void draw(struct rs_live *live, int64_t now_ns)
+/* What erases all that @first drew, from the end of its last line. */
+static struct rs_quantity erasure(const struct rs_live *first)
 {
-	struct winsize window = { 0 };
-	char line[512] = "";
-	size_t columns;
+	struct rs_quantity codes = { "" };
 
-	if (rs_now_ns() < live->next_draw_ns)
-		return;
-	live->next_draw_ns = rs_now_ns() + REDRAW_NS;
-	ioctl(fileno(live->out), TIOCGWINSZ, &window);
-	/* One short of the edge: a line that wraps cannot be drawn over. */
-	columns = (window.ws_col > 1 ? window.ws_col : DEFAULT_COLUMNS) - 1U;
-	add_progress(live, now_ns, line, sizeof(line));
-	add_figures(live, line, sizeof(line));
-	rs_append(line, sizeof(line), "  ");
+	if (first->drawn_lines > 1)
+		rs_append(codes.text, sizeof(codes.text), "\r\033[%zuA\033[J",
+			  first->drawn_lines - 1);
+	else if (first->drawn_lines)
+		rs_append(codes.text, sizeof(codes.text), CLEAR_LINE);
+	return codes;
+}
+
+/* Adds to @line, and keeps it within @columns. */
+static void add_status(const struct rs_live *live, size_t columns, char *line, size_t size)
+{
+	rs_append(line, size, "%s  ", live->figures);
 	if (strlen(line) < columns)
-		add_sparkline(live, columns - strlen(line), line, sizeof(line));
+		add_sparkline(live, columns - strlen(line), line, size);
 	else
 		line[columns] = '\0';
-	fprintf(live->out, CLEAR_LINE "%s", line);
-	fflush(live->out);
-	live->drawn = true;
+}
+
+/* Lines that scroll off the top could not be drawn over, so a table keeps to @max_lines. */
+static size_t add_table(const struct rs_live *first, size_t columns, size_t max_lines, char *text,
+			size_t size)
+{
+	size_t lines = 1, left_out = 0;
+
+	for (const struct rs_live *live = first; live; live = live->next) {
+		char line[LINE_BYTES] = "";
+
+		if (left_out || (lines + 1 >= max_lines && live->next)) {
+			left_out++;
+			continue;
+		}
+		rs_append(line, sizeof(line), "%-*.*s", first->name_width, first->name_width,
+			  live->name);
+		add_status(live, columns, line, sizeof(line));
+		rs_append(text, size, "\n%s", line);
+		lines++;
+	}
+	if (left_out)
+		rs_append(text, size, "\nand %zu more", left_out);
+	return lines + (left_out > 0);
+}
+
+/* In one write, since a slow terminal drops what it does not take at once. */
+static void draw(struct rs_live *first, int64_t now_ns)
+{
+	struct winsize window = { 0 };
+	char text[MAX_TABLE_LINES * LINE_BYTES] = "";
+	size_t columns, lines = 1;
+
+	if (rs_now_ns() < first->next_draw_ns)
+		return;
+	first->next_draw_ns = rs_now_ns() + REDRAW_NS;
+	ioctl(fileno(first->out), TIOCGWINSZ, &window);
+	/* One short of the edge: a line that wraps cannot be drawn over. */
+	columns = (window.ws_col > 1 ? window.ws_col : DEFAULT_COLUMNS) - 1U;
+	add_progress(first, now_ns, text, sizeof(text));
+	if (first->next)
+		lines = add_table(
+			first, columns,
+			MIN(window.ws_row ? window.ws_row : DEFAULT_LINES, MAX_TABLE_LINES), text,
+			sizeof(text));
+	else
+		add_status(first, columns, text, sizeof(text));
+	fprintf(first->out, "%s%s", first->drawn_lines ? erasure(first).text : CLEAR_LINE, text);
+	fflush(first->out);
+	first->drawn_lines = lines;
 }
 
 static void add_cell(struct rs_live *live)
@@ -250,7 +317,9 @@ static void on_row(void *context, const struct rs_recorded_row *row)
 		return;
 	if (live->terminal) {
 		add_cell(live);
-		draw(live, row->end_ns);
+		live->figures[0] = '\0';
+		add_figures(live, live->figures, sizeof(live->figures));
+		draw(live->first, row->end_ns);
 	} else {
 		print_line(live, row->end_ns);
 	}
@@ -280,9 +349,8 @@ static void on_notice(void *context, const char *text)
 {
 	struct rs_live *live = context;
 
-	fprintf(live->notices, "%srocescope: %s%s\n", live->drawn ? CLEAR_LINE : "", live->name,
-		text);
-	live->drawn = false;
+	fprintf(live->notices, "%srocescope: %s%s\n", erasure(live->first).text, live->name, text);
+	live->first->drawn_lines = 0;
 }
 
 struct rs_row_listener rs_live_listener(struct rs_live *live)
@@ -292,8 +360,8 @@ struct rs_row_listener rs_live_listener(struct rs_live *live)
 
 void rs_live_destroy(struct rs_live *live)
 {
-	if (live->drawn)
-		fputs(CLEAR_LINE, live->out);
+	if (live->drawn_lines)
+		fputs(erasure(live).text, live->out);
 	rs_live_stats_release(&live->stats);
 	free(live);
 }

@@ -63,7 +63,10 @@ static void print_heading(const struct rs_shown_test *test)
 		RS_SAY(facts, ", %s", rs_json_get_text(json, "link_type"));
 	if (rs_json_get_figure(json, "processes") > 1)
 		RS_SAY(facts, ", from %.0f processes", rs_json_get_figure(json, "processes"));
-	PRINT(test, "%s: %s%s%s%s", test->tool, title[0] ? title : "a test without its title",
+	PRINT(test, "%s: %s%s%s%s", test->tool,
+	      title[0]			? title
+	      : is_of(test, "perftest") ? "a test without its title"
+					: "a client's table",
 	      device[0] ? " on " : "", device, facts.text);
 }
 
@@ -170,6 +173,11 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 	const char *why = "perftest's averages hide dips. To see them";
 	struct rs_line series = { "" }, flags = { "" };
 
+	if (rs_json_get_figure(row, "iterations") == 0) {
+		PRINT(test, "Next: check both hosts' QoS and the path:");
+		PRINT(test, "  rocescope doctor HOST");
+		return;
+	}
 	if (!is_of(test, "perftest")) {
 		PRINT(test,
 		      "Next: to see each rail's rate and counters, run this beside the test:");

@@ -7,28 +7,15 @@
 #include "watch_port.h"
 
 /* Each wake-up costs more than the rows that it writes. */
-#define MIN_POLL_NS (250 * RS_MS)
-/* A counter that is refreshed once a second shows it only if it is read more often. */
-#define MAX_DETECTION_PACE_NS (500 * RS_MS)
+#define POLL_NS (250 * RS_MS)
 /* Time 0 is this long after the first readings, so that the later ones fall just inside a row. */
 #define LEAD_NS (2 * RS_MS)
 
+enum { MAX_FINE_PORTS = 16 };
+
 int64_t rs_default_watch_interval_ns(size_t ports)
 {
-	static const struct {
-		size_t max_ports;
-		int64_t interval_ms;
-	} steps[] = { { 2, 100 }, { 4, 250 }, { 8, 500 }, { SIZE_MAX, 1000 } };
-	size_t step = 0;
-
-	while (ports > steps[step].max_ports)
-		step++;
-	return steps[step].interval_ms * RS_MS;
-}
-
-static int64_t detection_pace_ns(size_t ports)
-{
-	return MIN(rs_default_watch_interval_ns(ports), MAX_DETECTION_PACE_NS);
+	return (ports <= MAX_FINE_PORTS ? 100 : 250) * RS_MS;
 }
 
 static int follow(const struct rs_watch_config *config, struct rs_watch_port *ports, size_t count,
@@ -36,7 +23,6 @@ static int follow(const struct rs_watch_config *config, struct rs_watch_port *po
 {
 	int64_t end_ns = config->duration_ns ? config->duration_ns : RS_NO_END_NS;
 	int64_t origin_ns = rs_now_ns() + LEAD_NS, utc_ns = rs_utc_at_ns(origin_ns), now_ns = 0;
-	int64_t poll_ns = MAX(MIN_POLL_NS, detection_pace_ns(count));
 	bool full = false;
 	int ret = 0;
 
@@ -46,7 +32,7 @@ static int follow(const struct rs_watch_config *config, struct rs_watch_port *po
 	}
 	rs_sleep_ns(LEAD_NS);
 	do {
-		rs_sleep_ns(MIN(poll_ns, end_ns - now_ns));
+		rs_sleep_ns(MIN(POLL_NS, end_ns - now_ns));
 		for (size_t i = 0; i < count && !ret; i++) {
 			ret = rs_watch_port_poll(&ports[i], end_ns, err);
 			full |= rs_run_writer_is_full(ports[i].writer);
@@ -72,7 +58,8 @@ int rs_watch_run(const struct rs_watch_config *config, const struct rs_watch_tar
 	       !(ret = rs_watch_port_open(&ports[opened], config, &targets[opened], err)))
 		opened++;
 	for (size_t i = 0; i < count && !ret; i++)
-		ret = rs_watch_port_start_reading(&ports[i], detection_pace_ns(count), err);
+		ret = rs_watch_port_start_reading(&ports[i], rs_default_watch_interval_ns(count),
+						  err);
 	*recorded = !ret;
 	if (!ret)
 		ret = follow(config, ports, count, &ending, err);

@@ -61,7 +61,7 @@ test_all_active_ports_are_watched_and_ranked() {
 		[3, "mlx5_0-1", "no problems counted, but pauses are not recorded"],
 		[4, "mlx5_10-1", "idle"]]'
 	has err '^rocescope: mlx5_10/1: .*port mlx5_10/1 is down'
-	holds run/mlx5_0-1/run.json '.settings.interval_s >= 0.25'
+	holds run/mlx5_0-1/run.json '.settings.interval_s >= 0.1'
 	cmp out run/report.json
 	rocescope analyze run --json | cmp - out
 	rocescope analyze run | cmp - run/report.txt
