@@ -109,15 +109,22 @@ static struct port *port_of(struct log *log, const char *host)
 static int yield(const struct log *log, const struct port *port, const char *name, double rate,
 		 struct rs_error *err)
 {
-	const struct rs_log_reading reading = { .time = port->time,
-						.host = port->host[0] ? port->host : NULL,
-						.device = port->device[0] ? port->device : NULL,
-						.counter = name,
-						.source = RS_SOURCE_ETHTOOL,
-						.kind = RS_LOG_RATE,
-						.value = rate };
+	struct rs_log_reading reading = { .time.clock = port->time.clock,
+					  .host = port->host[0] ? port->host : NULL,
+					  .device = port->device[0] ? port->device : NULL,
+					  .counter = name,
+					  .source = RS_SOURCE_ETHTOOL,
+					  .kind = RS_LOG_RATE,
+					  .value = rate };
 
-	return log->sink ? log->sink->add(log->sink->context, &reading, err) : 0;
+	if (!log->sink)
+		return 0;
+	/* A rate is since the reading before, and our own count of time begins at 0. */
+	if (port->block == 1 && !port->time.resolution_ns &&
+	    log->sink->add(log->sink->context, &reading, err))
+		return -err->code;
+	reading.time = port->time;
+	return log->sink->add(log->sink->context, &reading, err);
 }
 
 /* A counter is known to have stood still only if the whole block is there. */
@@ -155,6 +162,7 @@ static void begin_block(struct log *log, struct port *port, const struct rs_log_
 static int read_rate(struct log *log, struct port *port, const struct rs_log_line *line,
 		     struct rs_error *err)
 {
+	const struct rs_counter_name *known;
 	char name[RS_LOG_NAME_SIZE];
 	bool is_bytes;
 	double rate;
@@ -167,9 +175,10 @@ static int read_rate(struct log *log, struct port *port, const struct rs_log_lin
 	    is_bytes != (strstr(name, "bytes") && (is_bytes || !strstr(name, "_to_"))))
 		return rs_log_refuse_line(log->file, line, "is not as mlnx_perf prints a rate",
 					  "give the output of mlnx_perf alone, unedited", err);
-	if (!rs_counter_lookup(RS_SOURCE_ETHTOOL, name)->ours ||
-	    rs_counter_lookup(RS_SOURCE_ETHTOOL, name)->gauge)
-		return 0;
+	known = rs_counter_lookup(RS_SOURCE_ETHTOOL, name);
+	/* A gauge's rise means nothing. The sink names the counters that it does not know. */
+	if (known->gauge || !known->ours)
+		return known->gauge ? 0 : yield(log, port, name, rate, err);
 	/* grep may have taken the rules out. */
 	if (port->in_block &&
 	    json_integer_value(json_object_get(port->counters, name)) == port->block)

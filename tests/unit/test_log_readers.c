@@ -17,6 +17,9 @@ static int note(void *result, const struct rs_log_reading *reading, struct rs_er
 	int64_t ns = reading->time.ns -
 		     (reading->time.clock >= RS_LOG_LOCAL ? ORIGIN_S * 1000000000LL : 0);
 
+	/* It only marks where the first rate begins. */
+	if (reading->kind == RS_LOG_RATE && !reading->time.ns)
+		return 0;
 	rs_append(result, RESULT_SIZE, "%s%s%s%s%s %g=%.15g%s;", reading->host ? reading->host : "",
 		  reading->host ? " " : "", reading->device ? reading->device : "",
 		  reading->device ? " " : "", reading->counter,
