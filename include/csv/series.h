@@ -3,7 +3,7 @@
 
 #include "analysis/rows.h"
 #include "record/input.h"
-#include "record/log_reading.h"
+#include "base/log_reading.h"
 
 struct rs_series;
 
@@ -22,6 +22,9 @@ struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct 
 void rs_series_close(struct rs_series *series);
 
 const struct rs_rows *rs_series_rows(const struct rs_series *series);
+
+/* Later scans give gbps_reverse as the rate, and gbps as its reverse. */
+void rs_series_swap_directions(struct rs_series *series);
 
 /* Whether the rate's column is named as what this host received. */
 bool rs_series_is_received(const struct rs_series *series);

@@ -10,9 +10,10 @@ struct rs_imported {
 };
 
 /*
- * Opens @input's file and converts it, into @folder or, with NULL, a temporary one. It sets @input's
- * `file` and `converted`, which last until @imported is released, as it must be even after a failure.
- * A folder, a table of one rate, and an input that was already imported are not converted.
+ * Opens @input's file and converts it, into @folder or, with NULL, a temporary one. It sets
+ * @input's `file` and `converted`, which last until @imported is released, as it must be even after
+ * a failure. A folder, a table of one rate, and an input that was already imported are not
+ * converted.
  */
 int rs_import(struct rs_input *input, const char *folder, struct rs_imported *imported,
 	      struct rs_error *err);

@@ -6,7 +6,7 @@
 
 #include "record/input.h"
 #include "record/input_file.h"
-#include "record/log_reading.h"
+#include "base/log_reading.h"
 
 /* A row of the table in src/logs/formats.c. */
 struct rs_log_format {

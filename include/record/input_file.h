@@ -9,8 +9,8 @@
 enum { RS_HEAD_BYTES = 65536 };
 
 struct rs_input_file {
-	const char *path; /* As the user gave it, for messages. */
-	FILE *stream;	  /* Unpacked, and seekable. */
+	const char *path;	   /* As the user gave it, for messages. */
+	FILE *stream;		   /* Unpacked, and seekable. */
 	struct rs_path bytes_path; /* Opens the same bytes. */
 	long size;
 	size_t head_size;

@@ -1,10 +1,11 @@
 #include "run_kinds.h"
 
 #include "base/text.h"
+#include "import/convert.h"
 #include "record/overwrite.h"
 #include "selftest/selftest.h"
 
-static int show_run(const char *path, const struct rs_show_options *show, struct rs_error *err)
+static int show_series(const char *path, const struct rs_show_options *show, struct rs_error *err)
 {
 	struct rs_report report;
 	int ret = rs_open_report(path, show->read, show->out, &report, err);
@@ -20,8 +21,8 @@ static int show_run(const char *path, const struct rs_show_options *show, struct
 	return ret;
 }
 
-static int plot_run(const char *path, struct rs_input_options read,
-		    const struct rs_picture *picture, struct rs_error *err)
+static int plot_series(const char *path, struct rs_input_options read,
+		       const struct rs_picture *picture, struct rs_error *err)
 {
 	struct rs_report report;
 	int ret = rs_open_report(path, read, NULL, &report, err);
@@ -35,6 +36,53 @@ static int plot_run(const char *path, struct rs_input_options read,
 		 rs_dashboard_write(&report, picture, err))
 		ret = -err->code;
 	rs_report_close(&report);
+	return ret;
+}
+
+/* Sets @parent to the folder that the file at @path has become, if that holds several series. */
+static int import(const char *path, struct rs_input_options *read, const char *out,
+		  struct rs_imported *imported, const char **parent, struct rs_error *err)
+{
+	struct rs_input *input = &read->input;
+
+	*imported = (struct rs_imported){ 0 };
+	*parent = NULL;
+	input->path = path;
+	if (rs_finish_input_options(read, err) || rs_import(input, out, imported, err))
+		return -err->code;
+	if (input->converted && rs_kind_of(input->converted) == &rs_ports_kind) {
+		*parent = input->converted;
+		input->converted = NULL;
+		input->file = NULL;
+	}
+	return 0;
+}
+
+static int show_run(const char *path, const struct rs_show_options *given, struct rs_error *err)
+{
+	struct rs_show_options show = *given;
+	struct rs_imported imported;
+	const char *parent;
+	int ret = import(path, &show.read, show.out, &imported, &parent, err);
+
+	if (!ret)
+		ret = parent ? rs_show_kind(&rs_ports_kind, parent, &show, err)
+			     : show_series(path, &show, err);
+	rs_imported_release(&imported);
+	return ret;
+}
+
+static int plot_run(const char *path, struct rs_input_options read,
+		    const struct rs_picture *picture, struct rs_error *err)
+{
+	struct rs_imported imported;
+	const char *parent;
+	int ret = import(path, &read, NULL, &imported, &parent, err);
+
+	if (!ret)
+		ret = parent ? rs_plot_kind(&rs_ports_kind, parent, read, picture, err)
+			     : plot_series(path, read, picture, err);
+	rs_imported_release(&imported);
 	return ret;
 }
 

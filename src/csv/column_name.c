@@ -319,9 +319,9 @@ struct rs_label rs_label_without_measure(const char *label)
 
 	for (const char *at = label, *end; *at;) {
 		bool starts = word_starts(label, at);
-		size_t length =
-			starts ? match_word(at, RECEIVED_WORDS " " SENT_WORDS " " RATE_WORDS " total")
-			       : 0;
+		size_t length = starts ? match_word(at, RECEIVED_WORDS " " SENT_WORDS " " RATE_WORDS
+								       " total")
+				       : 0;
 
 		if (starts && !length && data_unit_at(label, at, &end).bits > 0 && end > at + 1)
 			length = (size_t)(end - at);

@@ -108,12 +108,12 @@ bool rs_header_is_repeated(const struct rs_header *header, const struct rs_csv_l
 static struct rs_column column_named(const char *text)
 {
 	struct rs_column column = { .name = rs_label_of(text), .key = rs_label_key(text) };
-	const struct rs_metric *metric = &column.metric;
-	char name[sizeof(*metric)];
+	const struct rs_column_counter *metric = &column.metric;
+	char name[2 * sizeof(*metric)];
 
-	if (!rs_parse_metric(text, &column.metric))
+	if (!rs_parse_metric_column(text, &column.metric) || !strchr(text, '{'))
 		return column;
-	snprintf(name, sizeof(name), "%s %s%s%s", metric->counter, metric->host,
+	snprintf(name, sizeof(name), "%.*s %s%s%s", (int)strcspn(text, "{"), text, metric->host,
 		 metric->host[0] ? " " : "", metric->device);
 	column.name = rs_label_of(name);
 	return column;

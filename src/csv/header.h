@@ -3,7 +3,7 @@
 
 #include "column_name.h"
 #include "lines.h"
-#include "sources/logged_names.h"
+#include "metric_column.h"
 
 #define RS_TIME_COLUMN "time_s"
 #define RS_RATE_COLUMN "gbps"
@@ -17,8 +17,8 @@ struct rs_header {
 		struct rs_label name, key;
 		struct rs_label unit;		      /* From a row of units under the names. */
 		const struct rs_counter_name *vendor; /* The counter of that name, or NULL. */
-		struct rs_metric metric; /* The name, split into a device and a counter. */
-		bool names_series;	 /* Its cells say which host or device a row is of. */
+		struct rs_column_counter metric; /* The name, split into a device and a counter. */
+		bool names_series; /* Its cells say which host or device a row is of. */
 	} columns[RS_MAX_COLUMNS];
 };
 

@@ -38,7 +38,7 @@ int rs_parse_refuse_cell(struct rs_csv_parser *parse, size_t column, enum rs_num
 }
 
 int rs_parse_number(struct rs_csv_parser *parse, size_t column, struct rs_number *number,
-		       const char **suffix)
+		    const char **suffix)
 {
 	enum rs_number_result result =
 		rs_parse_cell(rs_csv_cell(parse->line, column), &parse->mark, number, suffix);
@@ -57,7 +57,8 @@ static int read_value(struct rs_csv_parser *parse, size_t column, double *value)
 	return ret;
 }
 
-int rs_parse_rate_cell(struct rs_csv_parser *parse, const struct rs_rate_plan *rate, struct rs_number *number, double *unit_bits)
+int rs_parse_rate_cell(struct rs_csv_parser *parse, const struct rs_rate_plan *rate,
+		       struct rs_number *number, double *unit_bits)
 {
 	bool per_second = rate->value_kind == RS_PER_SECOND;
 	struct rs_data_unit unit = { rate->unit_bits, per_second, false };
@@ -92,8 +93,8 @@ static double rise_of_total(struct rs_last_total *last, const struct rs_counter_
 	/* Wraps are judged by the first second, and a longer time might not fit in 64 bits. */
 	int64_t elapsed_ns = llround(fmin(time_s - last->time_s, 1) * 1e9);
 	uint64_t rise;
-	bool rose = last->taken &&
-		    rs_counter_step(vendor ? vendor : &unnamed, last->raw, raw, elapsed_ns, &rise) == RS_STEP_RISE;
+	bool rose = last->taken && rs_counter_step(vendor ? vendor : &unnamed, last->raw, raw,
+						   elapsed_ns, &rise) == RS_STEP_RISE;
 
 	*last = (struct rs_last_total){ true, raw, time_s };
 	return rose ? (double)rise : NAN;
@@ -130,7 +131,8 @@ static int read_row(struct rs_csv_parser *parse, struct rs_row *row)
 	struct rs_number number;
 	double unit_bits = 0;
 
-	if (rs_parse_check_order(parse, row) || rs_parse_rate_cell(parse, &plan->rate, &number, &unit_bits) ||
+	if (rs_parse_check_order(parse, row) ||
+	    rs_parse_rate_cell(parse, &plan->rate, &number, &unit_bits) ||
 	    read_value(parse, plan->stall_column, &row->stall_us) ||
 	    read_value(parse, plan->receiver_stall_column, &row->receiver_stall_us) ||
 	    read_value(parse, plan->rtt_column, &row->rtt_us) ||
@@ -175,8 +177,8 @@ static bool ends_in_part_of_a_rate(const struct rs_csv_parser *parse)
 	const char *cell = rs_csv_cell(line, line->count - 1), *above;
 	size_t length = strlen(cell);
 
-	if (!parse->last_size || (!parse->sink && parse->plan->rate.column + 1 != line->count) || !length ||
-	    strspn(cell, "0123456789") < length)
+	if (!parse->last_size || (!parse->sink && parse->plan->rate.column + 1 != line->count) ||
+	    !length || strspn(cell, "0123456789") < length)
 		return false;
 	above = memrchr(parse->last_text, '\0', parse->last_size - 1);
 	above = above ? above + 1 : parse->last_text;

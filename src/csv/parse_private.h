@@ -16,7 +16,7 @@ struct rs_csv_parser {
 	struct rs_timestamp_reader dates;
 	int64_t doubtful_day_s; /* A first date that is ambiguous (day or month first), or 0. */
 	struct rs_number origin;
-	double rollover_s; /* Added for each time that a time of day wrapped. */
+	double rollover_s;		/* Added for each time that a time of day wrapped. */
 	const struct rs_log_sink *sink; /* Takes the cells of a log, in place of the maker. */
 	struct rs_row_maker maker;
 	double rises[RS_MAX_COUNTERS];
@@ -36,7 +36,7 @@ int rs_parse_number(struct rs_csv_parser *parse, size_t column, struct rs_number
 		    const char **suffix);
 /* @number counts in @unit_bits, which its cell may name. */
 int rs_parse_rate_cell(struct rs_csv_parser *parse, const struct rs_rate_plan *rate,
-		  struct rs_number *number, double *unit_bits);
+		       struct rs_number *number, double *unit_bits);
 /* Gives the sink the cells of the line whose time @row has. */
 int rs_parse_readings(struct rs_csv_parser *parse, const struct rs_row *row);
 

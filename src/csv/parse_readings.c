@@ -45,7 +45,7 @@ static int read_cell(struct rs_csv_parser *parse, const struct rs_logged_column 
 		unit = *suffix ? rs_cell_data_unit(suffix) : (struct rs_data_unit){ .bits = 8 };
 		if (!(unit.bits > 0))
 			return rs_parse_refuse_cell(parse, column, RS_NUMBER_BAD);
-		scale = unit.bits / 8;
+		scale = unit.bits / 8 * (logged->metric.is_metric ? logged->metric.scale : 1);
 	}
 	reading->value = number.value * scale;
 	reading->exact = scale == 1 && number.rest == 0 ? number.whole : 0;
@@ -54,7 +54,7 @@ static int read_cell(struct rs_csv_parser *parse, const struct rs_logged_column 
 }
 
 /* The cells that name the line's series: the host's in @series' host, the rest in its device. */
-static void read_series(const struct rs_csv_parser *parse, struct rs_metric *series)
+static void read_series(const struct rs_csv_parser *parse, struct rs_column_counter *series)
 {
 	const struct rs_header *header = &parse->plan->header;
 
@@ -65,12 +65,13 @@ static void read_series(const struct rs_csv_parser *parse, struct rs_metric *ser
 
 		if (!header->columns[i].names_series)
 			continue;
-		part = strchr("hn", *key) && rs_label_has(key, "host hostname node") ? series->host
-										     : series->device;
+		part = strchr("hn", *key) && rs_label_has(key, "host hostname node")
+			       ? series->host
+			       : series->device;
 		/* A bare number says nothing without its column's name. */
-		rs_append(part, RS_METRIC_PART_SIZE, "%s%s%s%s", *part ? " " : "",
-			  cell[strspn(cell, DIGITS)] ? "" : key, cell[strspn(cell, DIGITS)] ? "" : " ",
-			  cell);
+		rs_append(part, RS_LOGGED_NAME_SIZE, "%s%s%s%s", *part ? " " : "",
+			  cell[strspn(cell, DIGITS)] ? "" : key,
+			  cell[strspn(cell, DIGITS)] ? "" : " ", cell);
 	}
 }
 
@@ -92,7 +93,7 @@ int rs_parse_readings(struct rs_csv_parser *parse, const struct rs_row *row)
 {
 	const struct rs_csv_plan *plan = parse->plan;
 	struct rs_log_reading reading = { 0 };
-	struct rs_metric series;
+	struct rs_column_counter series;
 
 	if (fabs(row->end_s) * 1e9 + (double)parse->remarks->origin_utc_ns > MAX_TIME_NS)
 		return rs_parse_refuse_cell(parse, plan->time.column, RS_NUMBER_OK);
@@ -105,13 +106,15 @@ int rs_parse_readings(struct rs_csv_parser *parse, const struct rs_row *row)
 		reading.host = logged->metric.host[0] ? logged->metric.host : series.host;
 		reading.device = logged->metric.device[0] ? logged->metric.device : series.device;
 		reading.counter = logged->metric.counter;
+		reading.source = logged->metric.source;
 		reading.kind = logged->kind;
 		if (read_cell(parse, logged, &reading))
 			return -parse->err->code;
 		if (!parse->sink->add(parse->sink->context, &reading, &why))
 			continue;
 		*parse->err = why;
-		return why.bad_input ? RS_PARSE_REFUSE(parse, why.remedy, "%s", why.cause) : -why.code;
+		return why.bad_input ? RS_PARSE_REFUSE(parse, why.remedy, "%s", why.cause)
+				     : -why.code;
 	}
 	parse->maker.count++;
 	parse->maker.last_s = row->end_s;

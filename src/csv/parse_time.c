@@ -115,12 +115,13 @@ int rs_parse_check_order(struct rs_csv_parser *parse, const struct rs_row *row)
 			      !(row->start_s < maker->last_s - MIN_ROW_S)))
 		return 0;
 	if (row->end_s == maker->last_s)
-		return RS_PARSE_REFUSE(
-			parse,
-			"name the column that tells ports or flows apart \"device\"; if the rows are "
-			"of one, log finer times",
-			"%s is %.47s in two rows that differ", RS_PARSE_NAME(parse, column),
-			rs_csv_cell(parse->line, column));
+		return RS_PARSE_REFUSE(parse,
+				       "name the column that tells ports or flows apart "
+				       "\"device\"; if the rows are "
+				       "of one, log finer times",
+				       "%s is %.47s in two rows that differ",
+				       RS_PARSE_NAME(parse, column),
+				       rs_csv_cell(parse->line, column));
 	return RS_PARSE_REFUSE(parse, "sort the rows by time, and keep one run to a file",
 			       "%s goes from %.9g to %.9g%s, and must rise",
 			       RS_PARSE_NAME(parse, column), maker->last_s,

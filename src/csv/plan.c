@@ -97,8 +97,9 @@ static int plan_extras(struct rs_planner *planner)
 static bool is_used(const struct rs_csv_plan *plan, size_t index)
 {
 	const struct rs_column *column = &plan->header.columns[index];
-	const size_t singles[] = { plan->rate.column,  plan->stall_column,   plan->receiver_stall_column,
-				   plan->rtt_column,   plan->reverse_column, plan->flags_column };
+	const size_t singles[] = { plan->rate.column,		plan->stall_column,
+				   plan->receiver_stall_column, plan->rtt_column,
+				   plan->reverse_column,	plan->flags_column };
 	bool used = index == plan->time.column || index == plan->time.date_column ||
 		    column->names_series;
 
@@ -148,7 +149,8 @@ static int plan_columns(struct rs_planner *planner)
 	plan->plain &= !plan->is_log;
 	if ((plan->is_log && gather_stats(planner)) || rs_plan_time(planner) ||
 	    (!plan->every_column && rs_plan_rate(planner)) ||
-	    (plan->is_log ? rs_plan_log(planner) : plan_extras(planner) || rs_plan_counters(planner)))
+	    (plan->is_log ? rs_plan_log(planner)
+			  : plan_extras(planner) || rs_plan_counters(planner)))
 		return -planner->err->code;
 	if (plan->time.column != RS_NO_COLUMN)
 		rs_column_stats_share_mark(&planner->stats[plan->time.column], &plan->mark);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "analysis/rows.h"
+#include "base/log_reading.h"
 #include "base/text.h"
 #include "column_stats.h"
 #include "record/input.h"
-#include "record/log_reading.h"
 #include "sources/counter_names.h"
 
 #define RS_NO_COLUMN SIZE_MAX
@@ -34,7 +34,7 @@ struct rs_rate_plan {
 /* A column of a table that is read as a log. */
 struct rs_logged_column {
 	struct rs_rate_plan cells; /* Its unit_bits is 0 unless it counts data. */
-	struct rs_metric metric;
+	struct rs_column_counter metric;
 	enum rs_log_kind kind;
 	double counter_bits; /* In one of the counter's units. */
 };
@@ -42,7 +42,7 @@ struct rs_logged_column {
 struct rs_csv_plan {
 	struct rs_csv_file file;
 	struct rs_header header;
-	bool own;   /* A run's own file. */
+	bool own;	/* A run's own file. */
 	double start_s; /* Of such a file's first row. */
 	bool plain; /* It has time_s and gbps and no flag names others, so nothing is inferred. */
 	struct rs_decimal_mark mark;
@@ -78,7 +78,7 @@ struct rs_planner {
 	struct rs_column_stats *stats;
 	struct rs_error *err;
 	bool has_all_rows; /* The stats are of the whole file. */
-	char taken[900]; /* The notice of what was inferred. */
+	char taken[900];   /* The notice of what was inferred. */
 };
 
 #define RS_PLAN_SAY(planner, ...) rs_append((planner)->taken, sizeof((planner)->taken), __VA_ARGS__)

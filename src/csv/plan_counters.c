@@ -13,9 +13,9 @@ enum { MIN_TOTAL_ROWS = 10, MIN_TOTAL_RISES = 3 };
 
 static bool take_counter(struct rs_column *column, const char *name)
 {
-	struct rs_logged_name found = rs_logged_name(NULL, name);
+	struct rs_logged_name found = rs_logged_name(column->metric.source, name);
 
-	if (!found.name || found.is_ours)
+	if (!found.name || (found.is_ours && !column->metric.is_metric))
 		return false;
 	column->vendor = found.name;
 	rs_copy_printable(column->metric.counter, sizeof(column->metric.counter), name);
@@ -24,10 +24,10 @@ static bool take_counter(struct rs_column *column, const char *name)
 
 void rs_plan_vendor(struct rs_column *column)
 {
-	const struct rs_metric labelled = column->metric;
+	const struct rs_column_counter labelled = column->metric;
 	const char *name = column->name.text, *key = column->key.text;
 
-	if (labelled.counter[0] || labelled.host[0] || labelled.device[0]) {
+	if (labelled.is_metric) {
 		take_counter(column, labelled.counter);
 		return;
 	}
@@ -39,7 +39,8 @@ void rs_plan_vendor(struct rs_column *column)
 			continue;
 		while (!isalnum(name[at - 1]))
 			at--;
-		snprintf(column->metric.device, sizeof(column->metric.device), "%.*s", (int)at, name);
+		snprintf(column->metric.device, sizeof(column->metric.device), "%.*s", (int)at,
+			 name);
 		return;
 	}
 }
@@ -107,7 +108,8 @@ static int find_parts(struct rs_planner *planner)
 		const struct rs_column *column = &plan->header.columns[i];
 		const char *bare = rs_counter_of_column(column->key.text);
 		struct rs_counter_part part = { .column = i };
-		bool translated = !plan->own && !is_of_other_device(plan, column) && translate(planner, &part);
+		bool translated = !plan->own && !is_of_other_device(plan, column) &&
+				  translate(planner, &part);
 
 		if (translated && plan->plain)
 			left_out = column->name.text;

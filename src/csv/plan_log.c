@@ -19,7 +19,8 @@ bool rs_plan_series_columns(struct rs_planner *planner)
 		/* A column named "rail" or "port" may hold that port's rates. */
 		column->names_series = rs_label_names_source(column->name.text) &&
 				       !stats->unit.text[0] && !stats->mark.point_seen;
-		several |= column->names_series && (stats->returns || (stats->leaves && starts_again));
+		several |=
+			column->names_series && (stats->returns || (stats->leaves && starts_again));
 	}
 	return several;
 }
@@ -30,21 +31,22 @@ static bool is_byte_counter(const struct rs_column *column)
 }
 
 /* The series and the counter of a column of data. */
-static struct rs_metric metric_of_data(const struct rs_column *column)
+static struct rs_column_counter metric_of_data(const struct rs_column *column)
 {
-	struct rs_metric metric = column->metric;
+	struct rs_column_counter metric = column->metric;
 
 	if (is_byte_counter(column))
 		return metric;
 	if (!metric.host[0] && !metric.device[0])
 		rs_copy_printable(metric.device, sizeof(metric.device),
 				  rs_label_without_measure(column->name.text).text);
+	metric.source = NULL;
 	rs_copy_printable(metric.counter, sizeof(metric.counter),
 			  rs_label_names_received(column->name.text) ? "rx_bytes" : "tx_bytes");
 	return metric;
 }
 
-static bool is_same_metric(const struct rs_metric *a, const struct rs_metric *b)
+static bool is_same_metric(const struct rs_column_counter *a, const struct rs_column_counter *b)
 {
 	return strcmp(a->device, b->device) == 0 && strcmp(a->host, b->host) == 0 &&
 	       strcmp(a->counter, b->counter) == 0;
@@ -97,7 +99,8 @@ static void add_chosen_rate(struct rs_csv_plan *plan)
 
 	if (rs_label_has(column->name.text, "remote"))
 		column->vendor = NULL;
-	*logged = (struct rs_logged_column){ .cells = plan->rate, .metric = metric_of_data(column) };
+	*logged =
+		(struct rs_logged_column){ .cells = plan->rate, .metric = metric_of_data(column) };
 	if (!strpbrk(logged->metric.device, "0123456789") || !plan->header.named)
 		logged->metric.device[0] = '\0';
 }
@@ -120,12 +123,12 @@ static void add_other_column(struct rs_planner *planner, size_t index)
 	    (is_byte_counter(column) || stats->unit.text[0] ||
 	     !(column->vendor || rs_logged_name(NULL, name).name)))
 		return;
-	if (plan->every_column && !strchr(column->key.text, '{'))
-		logged.metric = (struct rs_metric){ 0 };
+	if (plan->every_column && !logged.metric.is_metric)
+		logged.metric = (struct rs_column_counter){ 0 };
 	if (!logged.metric.counter[0])
 		rs_copy_printable(logged.metric.counter, sizeof(logged.metric.counter), name);
 	logged.kind = rs_plan_is_running(stats) && !holds_rises ? RS_LOG_TOTAL : RS_LOG_AMOUNT;
-	if (is_rtt || (column->vendor && column->vendor->gauge))
+	if (is_rtt || logged.metric.is_level || (column->vendor && column->vendor->gauge))
 		logged.kind = RS_LOG_LEVEL;
 	plan->logged[plan->logged_count++] = logged;
 }

@@ -63,11 +63,15 @@ unsigned rs_plan_rate_rank(const struct rs_planner *planner, size_t index)
 	const char *name = column->name.text, *where;
 	struct rs_data_unit unit = stated_unit(planner, index, &where);
 
-	if (index == planner->plan->time.column || column->names_series || stats->first.form != RS_TIMESTAMP_NUMBER)
+	if (index == planner->plan->time.column || column->names_series ||
+	    stats->first.form != RS_TIMESTAMP_NUMBER)
 		return NO_RATE;
 	if (!(unit.bits > 0) && !rs_label_names_rate(name) &&
 	    (rs_label_names_time(name) || rs_label_unit_ns(name, false) > 0 || column->vendor))
 		return NO_RATE;
+	if (column->metric.is_metric && !column->vendor && !stats->unit.text[0] &&
+	    !planner->input->rate_unit)
+		return ANY_NUMBER;
 	if (rs_label_has(name, "limit cap capacity target expected max min peak size reverse") ||
 	    (rs_label_has(name, "link line speed msg message") && !stats->step_count))
 		return ANY_NUMBER;
@@ -115,8 +119,8 @@ static int choose_column(struct rs_planner *planner, size_t *column)
 			 best.names);
 }
 
-static int choose_unit(struct rs_planner *planner, struct rs_rate_plan *rate, struct rs_data_unit *unit,
-		       bool *value_kind_given)
+static int choose_unit(struct rs_planner *planner, struct rs_rate_plan *rate,
+		       struct rs_data_unit *unit, bool *value_kind_given)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	const char *name = plan->header.columns[rate->column].name.text, *where;

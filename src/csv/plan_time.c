@@ -87,8 +87,9 @@ static unsigned time_rank(const struct rs_planner *planner, size_t index)
 		named = !index && planner->plan->header.column_count > 1 &&
 			is_mostly_monotonic(stats);
 	/* A training log counts its own epochs. */
-	if (form == RS_TIMESTAMP_EMPTY || (form == RS_TIMESTAMP_NUMBER &&
-	    rs_label_has(name, "epoch") && !(stated_unit_ns(planner, index) > 0)))
+	if (form == RS_TIMESTAMP_EMPTY ||
+	    (form == RS_TIMESTAMP_NUMBER && rs_label_has(name, "epoch") &&
+	     !(stated_unit_ns(planner, index) > 0)))
 		return 0;
 	if (form == RS_TIMESTAMP_NUMBER && !named)
 		return distinct && may_be_time(planner, index);

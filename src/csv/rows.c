@@ -44,7 +44,8 @@ static void deliver_first(struct rs_row_maker *maker, double length_s)
 		     fabs(length_s - plan->time.step_s) <= EVEN_STEP * plan->time.step_s;
 
 	if (isnan(row->start_s))
-		row->start_s = plan->own && row->end_s > plan->start_s ? plan->start_s : row->end_s - length_s;
+		row->start_s = plan->own && row->end_s > plan->start_s ? plan->start_s
+								       : row->end_s - length_s;
 	if (plan->rate.value_kind == RS_PER_ROW && known)
 		row->gbps = maker->first_bits / 1e9 / (row->end_s - row->start_s);
 	row->rises = maker->first_rises;

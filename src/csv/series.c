@@ -18,7 +18,7 @@ struct rs_series {
 	struct rs_notifier notifier;
 	struct rs_csv_plan plan;
 	struct rs_csv_remarks remarks;
-	bool scanned;
+	bool scanned, swapped;
 	struct rs_spool *spool; /* Without it, every pass reads the text. */
 	struct rs_rows rows;
 };
@@ -81,11 +81,26 @@ static int scan_first(struct rs_series *series, rs_row_visitor *visit, void *con
 	return 0;
 }
 
+static void swap_and_visit(void *context, const struct rs_row *row)
+{
+	const struct tee *tee = context;
+	struct rs_row swapped = *row;
+
+	swapped.gbps = row->reverse_gbps;
+	swapped.reverse_gbps = row->gbps;
+	tee->visit(tee->context, &swapped);
+}
+
 static int scan_series(void *state, bool with_rises, rs_row_visitor *visit, void *context,
 		       struct rs_error *err)
 {
 	struct rs_series *series = state;
+	struct tee swapping = { NULL, visit, context };
 
+	if (series->swapped) {
+		visit = swap_and_visit;
+		context = &swapping;
+	}
 	if (series->spool)
 		return rs_spool_replay(series->spool, with_rises, visit, context, err);
 	if (!series->scanned)
@@ -200,9 +215,15 @@ const struct rs_rows *rs_series_rows(const struct rs_series *series)
 	return &series->rows;
 }
 
+void rs_series_swap_directions(struct rs_series *series)
+{
+	series->swapped = !series->swapped;
+}
+
 bool rs_series_is_received(const struct rs_series *series)
 {
-	return rs_label_names_received(series->plan.header.columns[series->plan.rate.column].name.text);
+	return rs_label_names_received(
+		series->plan.header.columns[series->plan.rate.column].name.text);
 }
 
 bool rs_series_is_simulated(const struct rs_series *series)

@@ -25,7 +25,8 @@ static int make_folder(const char *folder, struct rs_imported *imported, struct 
 {
 	if (folder) {
 		imported->folder = rs_path("%s", folder);
-		return rs_check_folder_is_free(folder, err) ? -err->code : rs_make_folder(folder, err);
+		return rs_check_folder_is_free(folder, err) ? -err->code
+							    : rs_make_folder(folder, err);
 	}
 	imported->folder = rs_path("%s/rocescope-XXXXXX", rs_temporary_folder());
 	imported->is_temporary = mkdtemp(imported->folder.text) != NULL;

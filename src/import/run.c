@@ -50,9 +50,9 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 		if (rs_run_is(run, "capture") || rs_run_is(run, "perftest"))
 			return 0;
 		if (input->converted)
-			return rs_refuse(err,
-					 "`rocescope analyze FILE --out DIR` saves a folder for each",
-					 "%s holds several series", input->path);
+			return rs_refuse(
+				err, "`rocescope analyze FILE --out DIR` saves a folder for each",
+				"%s holds several series", input->path);
 		return rs_refuse(err, "give a folder that `rocescope run` wrote, or a CSV file",
 				 "%s holds no " RS_SERIES_FILE, folder);
 	}

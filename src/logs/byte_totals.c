@@ -52,7 +52,8 @@ static void add_rises(const struct rs_log_counter *counter, struct rs_byte_total
 	for (size_t i = 0; i < totals->count; i++) {
 		struct rs_byte_point *point = &totals->points[i];
 
-		for (size_t end = rs_points_until(counter, taken, totals, point); taken < end; taken++) {
+		for (size_t end = rs_points_until(counter, taken, totals, point); taken < end;
+		     taken++) {
 			const struct rs_log_point *now = &logged[taken];
 			uint64_t rise = 0;
 			enum rs_step step = rs_counter_step(name, now[-1].raw, now->raw,
@@ -62,7 +63,8 @@ static void add_rises(const struct rs_log_counter *counter, struct rs_byte_total
 			point->total.measured &= step == RS_STEP_RISE && now->measured;
 			point->total.bytes += rise;
 		}
-		point->rounding_bytes += logged[taken - 1].rounding * (float)(name->unit ? name->unit : 1);
+		point->rounding_bytes +=
+			logged[taken - 1].rounding * (float)(name->unit ? name->unit : 1);
 	}
 }
 
@@ -132,7 +134,8 @@ bool rs_byte_totals_of(const struct rs_log *log, const struct rs_log_series *ser
 			totals->skips_an_hour = true;
 			point->total.measured = false;
 		}
-		point->total.bytes = point[-1].total.bytes + (point->total.measured ? point->total.bytes : 0);
+		point->total.bytes =
+			point[-1].total.bytes + (point->total.measured ? point->total.bytes : 0);
 	}
 	return true;
 }

@@ -11,13 +11,15 @@ struct rs_byte_point {
 	int64_t logged_ns;
 	size_t index; /* Among its counter's points. */
 	float rounding_bytes;
-	bool is_corner; /* Between two corners, the rate is taken as even. */
-	bool has_trouble; /* A counter of pauses, CNPs, loss or errors rose since the point before. */
+	bool is_corner;	  /* Between two corners, the rate is taken as even. */
+	bool has_trouble; /* A counter of pauses, CNPs, loss or errors rose since the point before.
+			   */
 };
 
 struct rs_byte_totals {
-	const struct rs_log_counter *counter; /* The first of those added up; NULL if there is none. */
-	struct rs_byte_point *points;	      /* For the caller to free. */
+	const struct rs_log_counter
+		*counter;	      /* The first of those added up; NULL if there is none. */
+	struct rs_byte_point *points; /* For the caller to free. */
 	size_t count;
 	size_t resets;
 	bool skips_an_hour;

@@ -54,7 +54,8 @@ static struct rs_log_series *find_series(struct rs_log *log, const struct rs_log
 static int add_counter(struct rs_log *log, const struct rs_log_reading *reading, json_int_t *place,
 		       struct rs_error *err)
 {
-	struct rs_log_counter counter = { .known = rs_logged_name(reading->source, reading->counter),
+	struct rs_log_counter counter = { .known =
+						  rs_logged_name(reading->source, reading->counter),
 					  .kind = reading->kind,
 					  .points = RS_QUEUE_OF(struct rs_log_point) };
 	struct rs_log_series *series;
@@ -83,14 +84,14 @@ static int find_counter(struct rs_log *log, const struct rs_log_reading *reading
 			struct rs_log_counter **counter, struct rs_error *err)
 {
 	const char *parts[] = { reading->host, reading->device, reading->source, reading->counter };
-	char key[RS_COUNT_OF(parts) * RS_METRIC_PART_SIZE + 1], *end = key;
+	char key[RS_COUNT_OF(parts) * RS_LOGGED_NAME_SIZE + 1], *end = key;
 	const struct rs_log_series *series;
 	const json_t *found;
 	json_int_t place;
 
 	for (size_t i = 0; i < RS_COUNT_OF(parts); i++) {
 		if (parts[i])
-			end = mempcpy(end, parts[i], strnlen(parts[i], RS_METRIC_PART_SIZE - 1));
+			end = mempcpy(end, parts[i], strnlen(parts[i], RS_LOGGED_NAME_SIZE - 1));
 		*end++ = '\n';
 	}
 	*end = '\0';
@@ -104,7 +105,8 @@ static int find_counter(struct rs_log *log, const struct rs_log_reading *reading
 		return rs_out_of_memory(err);
 	series = place == NOT_KEPT ? NULL
 				   : rs_queue_at(&log->series, (size_t)place / COUNTERS_PER_SERIES);
-	*counter = series ? rs_queue_at(&series->counters, (size_t)place % COUNTERS_PER_SERIES) : NULL;
+	*counter =
+		series ? rs_queue_at(&series->counters, (size_t)place % COUNTERS_PER_SERIES) : NULL;
 	return 0;
 }
 
@@ -128,8 +130,9 @@ static int check_order(const struct rs_log *log, struct rs_log_counter *counter,
 				 rs_seconds(last->time_ns - point->time_ns));
 	counter->ties += point->time_ns == last->time_ns;
 	counter->falls += point->raw < last->raw;
-	if (counter->ties && (counter->kind == RS_LOG_RATE || (counter->kind == RS_LOG_TOTAL &&
-							       counter->falls > MAX_FALLS_WITH_TIES)))
+	if (counter->ties &&
+	    (counter->kind == RS_LOG_RATE ||
+	     (counter->kind == RS_LOG_TOTAL && counter->falls > MAX_FALLS_WITH_TIES)))
 		return rs_refuse(err,
 				 "say which port each reading is of, in a table by a column named "
 				 "\"device\"; if they are of one, log finer times",
@@ -143,9 +146,10 @@ static void add_up(struct rs_log_counter *counter, double value, struct rs_log_p
 	size_t count = counter->points.count;
 	const struct rs_log_point *last = rs_queue_at(&counter->points, count - 1);
 	double step_s = last ? rs_seconds(point->time_ns - last->time_ns) : 0;
-	double usual_s = count < 2 ? step_s
-				   : rs_seconds(last->time_ns - last[1 - (ptrdiff_t)count].time_ns) /
-					     (double)(count - 1);
+	double usual_s = count < 2
+				 ? step_s
+				 : rs_seconds(last->time_ns - last[1 - (ptrdiff_t)count].time_ns) /
+					   (double)(count - 1);
 	bool is_rate = counter->kind == RS_LOG_RATE;
 
 	point->measured = !isnan(value);
@@ -223,7 +227,8 @@ static bool share_a_counter(const struct rs_log_series *a, const struct rs_log_s
 
 	for (size_t i = 0; (in_a = rs_queue_at(&a->counters, i)); i++)
 		for (size_t j = 0; (in_b = rs_queue_at(&b->counters, j)); j++)
-			if (in_a->known.name == in_b->known.name && in_a->known.host == in_b->known.host)
+			if (in_a->known.name == in_b->known.name &&
+			    in_a->known.host == in_b->known.host)
 				return true;
 	return false;
 }

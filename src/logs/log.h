@@ -16,7 +16,7 @@ struct rs_log_point {
 };
 
 struct rs_log_counter {
-	char logged[RS_METRIC_PART_SIZE];
+	char logged[RS_LOGGED_NAME_SIZE];
 	struct rs_logged_name known; /* Without a name, it is the round trip, in ns. */
 	enum rs_log_kind kind;	     /* As it was logged. */
 	struct rs_queue points;
@@ -26,7 +26,7 @@ struct rs_log_counter {
 };
 
 struct rs_log_series {
-	char host[RS_METRIC_PART_SIZE], device[RS_METRIC_PART_SIZE];
+	char host[RS_LOGGED_NAME_SIZE], device[RS_LOGGED_NAME_SIZE];
 	struct rs_queue counters;
 };
 

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "formats.h"
-#include "logs/metric_names.h"
+#include "sources/metric_names.h"
 #include "sources/sample.h"
 
 /* jansson holds about 200 bytes for each list or object, and a sample is one list. */

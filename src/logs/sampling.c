@@ -78,7 +78,8 @@ static size_t drop_stale_copies(struct job *job, size_t usual)
 				      points[end].total.bytes == points[first].total.bytes;)
 			trouble |= points[end++].has_trouble;
 		/* Other counters that moved in a lone row without bytes show a real stop. */
-		stale = end - first <= 2 * usual + 1 && !(usual == 1 && trouble && !points[first].has_trouble);
+		stale = end - first <= 2 * usual + 1 &&
+			!(usual == 1 && trouble && !points[first].has_trouble);
 		/* The first value was counted at some unknown time before it was logged. */
 		if (first || !stale || (usual == 1 && end == 1))
 			points[kept++] = points[first];
@@ -114,7 +115,8 @@ static double bytes_deviation(const struct job *job, const struct rs_byte_point 
 	double bytes = (double)(to->total.bytes - from->total.bytes);
 	double share = (double)(point->total.time_ns - from->total.time_ns) / length_ns;
 	double rounding = (point->rounding_bytes + (1 - share) * from->rounding_bytes +
-			   share * to->rounding_bytes) / 2;
+			   share * to->rounding_bytes) /
+			  2;
 
 	return fabs((double)(point->total.bytes - from->total.bytes) - share * bytes) /
 	       (1 + rounding + job->time_error_ns * fmax(job->bytes_per_ns, bytes / length_ns));
@@ -126,9 +128,10 @@ static void mark_corners(const struct job *job, deviation *deviation_of)
 	struct rs_byte_point *points = job->points, *last = points + job->count - 1;
 
 	for (size_t i = 0; i < job->count; i++)
-		points[i].is_corner = !i || i + 1 == job->count || !points[i].total.measured ||
-				      !points[i + 1].total.measured ||
-				      (i % MAX_LINE_POINTS == 0 && i + MAX_LINE_POINTS / 2 < job->count);
+		points[i].is_corner =
+			!i || i + 1 == job->count || !points[i].total.measured ||
+			!points[i + 1].total.measured ||
+			(i % MAX_LINE_POINTS == 0 && i + MAX_LINE_POINTS / 2 < job->count);
 	for (struct rs_byte_point *from = points; from < last;) {
 		struct rs_byte_point *to = from + 1, *worst = NULL;
 		double largest = 1;
@@ -268,7 +271,8 @@ static void average_over_errors(struct job *job, struct rs_sampling *sampling)
 
 	for (size_t i = 1; i < job->count; i++)
 		if (moved(job, i))
-			job->scratch[moving++] = rs_rise_bytes(&job->points[i]) / rs_step_ns(&job->points[i]);
+			job->scratch[moving++] =
+				rs_rise_bytes(&job->points[i]) / rs_step_ns(&job->points[i]);
 	job->bytes_per_ns = rs_median_in_place(job->scratch, moving);
 	job->time_error_ns = rs_reading_error_ns(job->points, job->count, job->scratch);
 	if (moving)

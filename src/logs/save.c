@@ -53,12 +53,13 @@ static int check_rates(const struct replay *replay, const struct rs_byte_totals 
 		       struct rs_error *err)
 {
 	for (size_t i = 1; i < totals->count; i++) {
-		const struct rs_total *from = &totals->points[i - 1].total, *to = &totals->points[i].total;
+		const struct rs_total *from = &totals->points[i - 1].total,
+				      *to = &totals->points[i].total;
 		double gbps = 8 * (double)(to->bytes - from->bytes) /
 			      (double)MAX(to->time_ns - from->time_ns, RS_US);
 
-		if (gbps > MAX_GBPS && to->time_ns > from->time_ns &&
-		    totals->points[i].is_corner && totals->points[i - 1].is_corner)
+		if (gbps > MAX_GBPS && to->time_ns > from->time_ns && totals->points[i].is_corner &&
+		    totals->points[i - 1].is_corner)
 			return rs_refuse(err, "check the units of the times and the bytes",
 					 "%s: %s gives %.3g Gb/s, which is out of range",
 					 replay->log->input->path, totals->counter->logged, gbps);
@@ -163,12 +164,13 @@ static void add_row(struct replay *replay, const struct rs_byte_point *end, bool
 	int64_t time_ns = time_of(replay, end);
 
 	for (size_t i = 0; (counter = rs_queue_at(&replay->series->counters, i)); i++) {
-		size_t until = is_last ? counter->points.count
-				       : rs_points_until(counter, replay->taken[i], replay->rows, end);
+		size_t until =
+			is_last ? counter->points.count
+				: rs_points_until(counter, replay->taken[i], replay->rows, end);
 
 		for (; replay->taken[i] < until; replay->taken[i]++)
-			add_reading(replay, counter, rs_queue_at(&counter->points, replay->taken[i]),
-				    time_ns);
+			add_reading(replay, counter,
+				    rs_queue_at(&counter->points, replay->taken[i]), time_ns);
 	}
 	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
 		add_totals(replay, direction, time_ns);
@@ -208,17 +210,17 @@ static json_t *describe_log(const struct replay *replay)
 	struct rs_utc_text local = rs_format_utc(log->clock == RS_LOG_LOCAL ? log->origin_ns : 0);
 
 	local.text[strcspn(local.text, "Z")] = '\0';
-	return json_pack("{so ss sf so* so* so* ss* so so}", "file", rs_json_text(log->input->path),
-			 "clock", clocks[log->clock == RS_LOG_NO_CLOCK && !rs_log_is_untimed(log)
-						 ? RS_LOG_RELATIVE
-						 : log->clock],
-			 "start_s", rs_seconds(time_of(replay, replay->rows->points)), "start_local",
-			 text_or_null(log->clock == RS_LOG_LOCAL ? local.text : NULL), "sent_from",
-			 text_or_null(sent ? sent->logged : NULL), "received_from",
-			 text_or_null(received ? received->logged : NULL), "main_direction",
-			 replay->rows == &replay->totals[RS_RECEIVED] ? "received" : "sent",
-			 "refresh_s", rs_json_number(replay->sampling.refresh_s), "uncertainty_s",
-			 rs_json_number(replay->sampling.uncertainty_s));
+	return json_pack(
+		"{so ss sf so* so* so* ss* so so}", "file", rs_json_text(log->input->path), "clock",
+		clocks[log->clock == RS_LOG_NO_CLOCK && !rs_log_is_untimed(log) ? RS_LOG_RELATIVE
+										: log->clock],
+		"start_s", rs_seconds(time_of(replay, replay->rows->points)), "start_local",
+		text_or_null(log->clock == RS_LOG_LOCAL ? local.text : NULL), "sent_from",
+		text_or_null(sent ? sent->logged : NULL), "received_from",
+		text_or_null(received ? received->logged : NULL), "main_direction",
+		replay->rows == &replay->totals[RS_RECEIVED] ? "received" : "sent", "refresh_s",
+		rs_json_number(replay->sampling.refresh_s), "uncertainty_s",
+		rs_json_number(replay->sampling.uncertainty_s));
 }
 
 static json_t *describe(const struct replay *replay)
@@ -244,10 +246,12 @@ static void notify(const struct replay *replay)
 
 	if (sent || received)
 		rs_notify(replay->notifier, "sent: %s; received: %s",
-			  sent ? sent->logged : "not logged", received ? received->logged : "not logged");
+			  sent ? sent->logged : "not logged",
+			  received ? received->logged : "not logged");
 	if (rows->skips_an_hour)
-		rs_notify(replay->notifier,
-			  "the clock skips an hour, as when summer time begins: it is not measured");
+		rs_notify(
+			replay->notifier,
+			"the clock skips an hour, as when summer time begins: it is not measured");
 	if (rows->resets)
 		rs_notify(replay->notifier,
 			  "decreases of the counter taken as resets, and so not measured: %zu",
@@ -275,11 +279,12 @@ static int record(struct replay *replay, const char *folder, struct rs_error *er
 	json_t *manifest;
 
 	if (length_ns < 2 * RS_US)
-		return rs_refuse(err, "read the counters again some seconds later, into the same file",
-				 "%s has readings of only one time%s%s, which show no change",
-				 replay->log->input->path, replay->log->series.count > 1 ? " for " : "",
-				 replay->log->series.count > 1 ? rs_log_series_name(replay->series).text
-							       : "");
+		return rs_refuse(
+			err, "read the counters again some seconds later, into the same file",
+			"%s has readings of only one time%s%s, which show no change",
+			replay->log->input->path, replay->log->series.count > 1 ? " for " : "",
+			replay->log->series.count > 1 ? rs_log_series_name(replay->series).text
+						      : "");
 	manifest = describe(replay);
 	if (!manifest)
 		return rs_out_of_memory(err);
@@ -288,9 +293,11 @@ static int record(struct replay *replay, const char *folder, struct rs_error *er
 	if (!writer)
 		return -err->code;
 	replay->recorder = rs_run_writer_recorder(writer);
-	rs_run_writer_set_origin(writer, replay->log->clock == RS_LOG_UTC ? replay->log->origin_ns : 0);
+	rs_run_writer_set_origin(writer,
+				 replay->log->clock == RS_LOG_UTC ? replay->log->origin_ns : 0);
 	add_first_readings(replay);
-	ending.failed = rs_run_writer_start(writer, MAX(length_ns / (int64_t)(rows->count - 1), 1), err);
+	ending.failed =
+		rs_run_writer_start(writer, MAX(length_ns / (int64_t)(rows->count - 1), 1), err);
 	if (!ending.failed)
 		ending.end_ns = add_rows(replay);
 	return rs_run_writer_close(writer, &ending, err);
@@ -347,7 +354,8 @@ int rs_log_save(const struct rs_log *log, const char *folder, struct rs_error *e
 	int ret = 0;
 
 	if (log->series.count == 1)
-		return save_series(log, rs_queue_at(&log->series, 0), folder, notices.notifier, err);
+		return save_series(log, rs_queue_at(&log->series, 0), folder, notices.notifier,
+				   err);
 	notices.said = json_object();
 	folders = json_array();
 	for (size_t i = 0; !ret && i < log->series.count; i++) {

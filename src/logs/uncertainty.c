@@ -7,7 +7,8 @@
 #include "base/text.h"
 
 enum { WINDOW_ROWS = 48, MIN_WINDOW_ROWS = 12, NEIGHBOURS = 2, MIN_EVEN_OUTLIERS = 3 };
-/* A late reading takes from one row what it gives to the next. Real traffic makes up for nothing. */
+/* A late reading takes from one row what it gives to the next. Real traffic makes up for nothing.
+ */
 #define MAX_CORRELATION (-0.15)
 /* So its errors do not add up: over a window, to at most this many times those of one row. */
 #define MAX_DRIFT 1.6
@@ -20,8 +21,9 @@ enum { WINDOW_ROWS = 48, MIN_WINDOW_ROWS = 12, NEIGHBOURS = 2, MIN_EVEN_OUTLIERS
 #define SAME_SECOND 0.03
 
 /* The periods that people give to scrapes and drivers to caches. */
-static const double round_periods_s[] = { 0.01, 0.05, 0.1, 0.2, 0.25, 0.5, 1000.0 / 1024, 1, 1.024,
-					  2,    2.5,  3,   4,   5,    10,  15, 20, 30, 60, 120, 300 };
+static const double round_periods_s[] = { 0.01, 0.05,  0.1, 0.2, 0.25, 0.5, 1000.0 / 1024,
+					  1,	1.024, 2,   2.5, 3,    4,   5,
+					  10,	15,    20,  30,	 60,   120, 300 };
 
 static int by_value(const void *left, const void *right)
 {
@@ -36,11 +38,13 @@ double rs_median_in_place(double *values, size_t count)
 	return count ? values[(count - 1) / 2] : 0;
 }
 
-/* How far the readings stray from an even rate. 0 if sampling is not why; NAN if there is no rate. */
+/* How far the readings stray from an even rate. 0 if sampling is not why; NAN if there is no rate.
+ */
 static double window_error_ns(const struct rs_byte_point *points, size_t rows)
 {
 	double length_ns = (double)(points[rows].total.time_ns - points[0].total.time_ns);
-	double bytes_per_ns = (double)(points[rows].total.bytes - points[0].total.bytes) / length_ns;
+	double bytes_per_ns =
+		(double)(points[rows].total.bytes - points[0].total.bytes) / length_ns;
 	double sum = 0, sum_low = 0, sum_high = 0, low = 0, high = 0;
 	double before = 0, squares = 0, products = 0;
 
@@ -58,8 +62,8 @@ static double window_error_ns(const struct rs_byte_point *points, size_t rows)
 		products += error_ns * before;
 		before = error_ns;
 	}
-	if (high - low < MIN_SWING * length_ns / (double)rows || products > MAX_CORRELATION * squares ||
-	    sum_high - sum_low > MAX_DRIFT * (high - low))
+	if (high - low < MIN_SWING * length_ns / (double)rows ||
+	    products > MAX_CORRELATION * squares || sum_high - sum_low > MAX_DRIFT * (high - low))
 		return 0;
 	return sum_high - sum_low;
 }
@@ -72,7 +76,7 @@ static double frequent_error_ns(const struct rs_byte_point *points, size_t count
 
 	for (size_t first = 0; rows >= MIN_WINDOW_ROWS && first + rows < count; first += rows / 4) {
 		errors_ns[uneven] = window_error_ns(points + first, rows);
-		windows += !isnan(errors_ns[uneven]);
+		windows += errors_ns[uneven] >= 0;
 		uneven += errors_ns[uneven] > 0;
 	}
 	if (!uneven || (double)uneven < MIN_UNEVEN_SHARE * (double)windows)
@@ -104,7 +108,8 @@ static double lone_error_ns(const struct rs_byte_point *points, size_t count, si
 }
 
 /* Whether a counter refreshed every @period_ns gives @outliers rows a refresh more, or fewer. */
-static bool fits_period(double period_ns, double error_ns, double step_ns, size_t rows, size_t outliers)
+static bool fits_period(double period_ns, double error_ns, double step_ns, size_t rows,
+			size_t outliers)
 {
 	double refreshes = step_ns / period_ns;
 	double expected = (double)rows * (refreshes - rint(refreshes)) * (error_ns > 0 ? 1 : -1);
@@ -114,8 +119,8 @@ static bool fits_period(double period_ns, double error_ns, double step_ns, size_
 }
 
 /*
- * The error of readings of which a few hold one refresh more, or fewer, than the rest. A real dip of
- * one row looks the same, so the number of those rows must follow from a likely period.
+ * The error of readings of which a few hold one refresh more, or fewer, than the rest. A real dip
+ * of one row looks the same, so the number of those rows must follow from a likely period.
  */
 static double rare_error_ns(const struct rs_byte_point *points, size_t count, double *errors_ns)
 {
@@ -157,7 +162,8 @@ static bool trouble_explains(const struct rs_byte_point *points, size_t count)
 
 		with_trouble += points[i].has_trouble;
 		slower += points[i].has_trouble &&
-			  rs_rise_bytes(&points[i]) < (1 - MIN_SWING) * around * rs_step_ns(&points[i]);
+			  rs_rise_bytes(&points[i]) <
+				  (1 - MIN_SWING) * around * rs_step_ns(&points[i]);
 	}
 	return with_trouble >= MIN_EVEN_OUTLIERS && 10 * slower >= 9 * with_trouble;
 }
@@ -166,5 +172,6 @@ double rs_reading_error_ns(const struct rs_byte_point *points, size_t count, dou
 {
 	if (trouble_explains(points, count))
 		return 0;
-	return MARGIN * (frequent_error_ns(points, count, scratch) + rare_error_ns(points, count, scratch));
+	return MARGIN *
+	       (frequent_error_ns(points, count, scratch) + rare_error_ns(points, count, scratch));
 }

@@ -96,7 +96,8 @@ void rs_write_reading(FILE *out, enum rs_host host, const struct rs_sample *samp
 void rs_write_event(FILE *out, const struct rs_event *event, int64_t origin_utc_ns)
 {
 	fprintf(out, "%.6f,%s,%s,", rs_seconds(event->time_ns),
-		origin_utc_ns ? rs_format_utc(origin_utc_ns + event->time_ns).text : "", rs_host_name(event->host));
+		origin_utc_ns ? rs_format_utc(origin_utc_ns + event->time_ns).text : "",
+		rs_host_name(event->host));
 	rs_write_csv_text(out, event->kind);
 	fputc(',', out);
 	rs_write_csv_text(out, event->detail);

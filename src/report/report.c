@@ -25,9 +25,17 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 		ret = report->watch ? 0 : -err->code;
 		report->run.conditions.port_is_shared = rs_watch_is_shared(report->watch);
 	}
+	/* A log of the receiving end is judged by what it received. */
+	if (rs_json_text_is(json_object_get(report->run.manifest, "log"), "main_direction",
+			    "received") &&
+	    report->watch && !isnan(rs_watch_figure(report->watch, "received", "bytes"))) {
+		rs_series_swap_directions(report->run.series);
+		report->run.conditions.reads = true;
+	}
 	/* A port without byte counters has no rate to analyse, but its other figures are valid. */
-	if (report->watch && isnan(rs_watch_figure(report->watch, "sent", "bytes")) &&
-	    isinf(input->window.from_s) && isinf(input->window.to_s)) {
+	if (report->watch && !report->run.conditions.reads &&
+	    isnan(rs_watch_figure(report->watch, "sent", "bytes")) && isinf(input->window.from_s) &&
+	    isinf(input->window.to_s)) {
 		rs_series_close(report->run.series);
 		report->run.series = NULL;
 	} else if (!ret) {

@@ -110,7 +110,6 @@ static const struct rs_name_row rows[] = {
 	PORT("port_xmit_data_64", "tx_bytes", 2, WORD_BYTES, 0),
 	/* 32 or 64 bits wide, and sysfs does not say which. */
 	PORT("port_xmit_data", "tx_bytes", 3, WORD_BYTES, 32),
-	PORT("port_data_transmitted_bytes", "tx_bytes", 4, 1, 0), /* node_exporter */
 
 	DRIVER("rx_roce_only_bytes", "rx_bytes", 0),  /* bnxt_re */
 	DRIVER("rx_bytes", "rx_bytes", 1),	      /* bnxt_re */
@@ -120,7 +119,6 @@ static const struct rs_name_row rows[] = {
 	DRIVER("rcvd_bytes", "rx_bytes", 0),	      /* rxe */
 	PORT("port_rcv_data_64", "rx_bytes", 2, WORD_BYTES, 0),
 	PORT("port_rcv_data", "rx_bytes", 3, WORD_BYTES, 32),
-	PORT("port_data_received_bytes", "rx_bytes", 4, 1, 0), /* node_exporter */
 
 	DRIVER("tx_roce_only_pkts", "tx_packets", 0),  /* bnxt_re */
 	DRIVER("tx_pkts", "tx_packets", 1),	       /* bnxt_re */

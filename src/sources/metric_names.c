@@ -1,4 +1,4 @@
-#include "logs/metric_names.h"
+#include "sources/metric_names.h"
 
 #include "base/json.h"
 #include "base/text.h"

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "logs/reader.h"
+#include "base/log_reading.h"
 
 struct rs_metric {
 	char counter[160];  /* The vendor's name or ours; of an unknown metric, its own. */
