@@ -20,6 +20,8 @@ struct rs_run {
 	struct rs_outages outages;
 	struct rs_conditions conditions;
 	struct rs_stored_rows perftest_rows; /* Left out of `manifest`. */
+	char *temporary; /* The folder of a converted file of several series, until this is closed.
+			  */
 };
 
 /* A file that must be converted leaves its run in @folder; with NULL, it leaves nothing. */

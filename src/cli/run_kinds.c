@@ -11,6 +11,12 @@ static int show_run(const char *path, const struct rs_show_options *show, struct
 
 	if (ret)
 		return ret;
+	if (rs_run_is(&report.run, rs_ports_kind.name)) {
+		ret = rs_show_kind(&rs_ports_kind, show->out ? show->out : report.run.temporary,
+				   show, err);
+		rs_report_close(&report);
+		return ret;
+	}
 	if (show->out)
 		ret = rs_save_results(&report, show->out, err);
 	rs_print_report(&report, show->json);
@@ -28,7 +34,9 @@ static int plot_run(const char *path, struct rs_input_options read,
 
 	if (ret)
 		return ret;
-	if (!report.run.series)
+	if (report.run.temporary)
+		ret = rs_plot_kind(&rs_ports_kind, report.run.temporary, read, picture, err);
+	else if (!report.run.series)
 		ret = rs_refuse(err, "`rocescope analyze` reports on it",
 				"%s holds no series to draw", path);
 	else if (rs_make_folder(rs_parent_of(picture->path.text).text, err) ||

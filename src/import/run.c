@@ -55,7 +55,8 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 	run->has_start =
 		rs_parse_utc(rs_json_get_text(run->manifest, "start_utc"), &run->start_utc_ns);
 	if (!rs_exists(series.text)) {
-		if (rs_run_is(run, "capture") || rs_run_is(run, "perftest"))
+		if (rs_run_is(run, "capture") || rs_run_is(run, "perftest") ||
+		    rs_run_is(run, "ports"))
 			return 0;
 		return rs_refuse(err, "give a folder that `rocescope run` wrote, or a CSV file",
 				 "%s holds no " RS_SERIES_FILE, folder);
@@ -109,7 +110,10 @@ static int convert_temporarily(const struct rs_converter *converter, const struc
 	ret = converter->convert(input, folder.text, err);
 	if (!ret)
 		ret = open_folder(input, folder.text, run, err);
-	nftw(folder.text, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+	if (!ret && rs_run_is(run, "ports") && !(run->temporary = strdup(folder.text)))
+		ret = rs_out_of_memory(err);
+	if (!run->temporary)
+		nftw(folder.text, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
 	return ret;
 }
 
@@ -168,6 +172,9 @@ void rs_run_close(struct rs_run *run)
 	rs_series_close(run->series);
 	rs_queue_free(&run->events);
 	json_decref(run->manifest);
+	if (run->temporary)
+		nftw(run->temporary, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+	free(run->temporary);
 	if (run->perftest_rows.file)
 		fclose(run->perftest_rows.file);
 	*run = (struct rs_run){ 0 };
