@@ -13,5 +13,7 @@ json_t *rs_describe_series(const struct rs_report *report, const char *folder);
 json_t *rs_rank_series(const char *parent, json_t *series, struct rs_error *err);
 
 void rs_print_several_series(FILE *out, const json_t *report);
+/* Tables of benchmarks have no time axis. */
+bool rs_has_series_to_draw(const json_t *report);
 int rs_write_several_series_script(const char *parent, const json_t *report,
 				   const struct rs_picture *picture, struct rs_error *err);

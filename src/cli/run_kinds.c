@@ -120,7 +120,7 @@ int rs_show_report(const struct rs_kind *kind, const char *folder, const json_t 
 		kind->print(stdout, report);
 	fflush(stdout);
 	/* Drawn last: mpirun leaves a fleet only a second between SIGTERM and SIGKILL. */
-	if (!ret && show->out)
+	if (!ret && show->out && kind->write_script)
 		ret = draw(&(struct shown){ kind, report }, folder, show->out, err);
 	if (!ret && show->out)
 		rs_notify(&rs_to_stderr, "saved in %s", show->out);

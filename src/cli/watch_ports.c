@@ -48,6 +48,8 @@ static void check_series(struct reading *reading, const struct rs_report *report
 		return;
 	if (err.threshold_crossed)
 		rs_json_set_text(reading->crossed, name, err.cause);
+	else if (rs_json_get_length(json_object_get(report->run.manifest, "perftest"), "failures"))
+		rs_json_set_text(reading->crossed, name, "--fail-*: its test failed");
 	else
 		reading->unmet = err;
 }
@@ -124,18 +126,28 @@ static int check_all(const struct reading *reading, const json_t *report, struct
 	return -reading->unmet.code;
 }
 
+static int publish(const char *parent, const json_t *report, const struct rs_show_options *show,
+		   struct rs_error *err)
+{
+	struct rs_kind kind = rs_ports_kind;
+
+	if (!rs_has_series_to_draw(report))
+		kind.write_script = NULL;
+	return rs_show_report(&kind, parent, report,
+			      &(struct rs_show_options){ .out = show->out, .json = show->json },
+			      err);
+}
+
 static int show_all(const char *parent, const struct rs_show_options *show, struct rs_error *err)
 {
 	struct reading reading = { parent, show, .series = json_array(), .crossed = json_object() };
-	struct rs_show_options without_thresholds = { .out = show->out, .json = show->json };
 	int ret = read_all(&reading, err);
 	struct rs_error later, *next = ret ? &later : err;
 	json_t *report = NULL;
 
 	if (json_array_size(reading.series) &&
 	    (!(report = rs_rank_series(parent, reading.series, next)) ||
-	     rs_show_report(&rs_ports_kind, parent, report, &without_thresholds, next) ||
-	     check_all(&reading, report, next)))
+	     publish(parent, report, show, next) || check_all(&reading, report, next)))
 		ret = -err->code;
 	json_decref(report);
 	json_decref(reading.series);
@@ -151,7 +163,12 @@ static json_t *open_to_draw(const char *parent, struct rs_input_options read, st
 		read_all(&reading, err) ? NULL : rs_rank_series(parent, reading.series, err);
 
 	json_decref(reading.series);
-	return report;
+	if (!report || rs_has_series_to_draw(report))
+		return report;
+	json_decref(report);
+	rs_refuse(err, "`rocescope analyze` reports on it",
+		  "it has no rates over time, so no series to draw");
+	return NULL;
 }
 
 const struct rs_kind rs_ports_kind = {

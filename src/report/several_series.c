@@ -130,6 +130,11 @@ void rs_print_several_series(FILE *out, const json_t *report)
 			json_object_get(report, "ports") ? "" : "; --out DIR makes it, in DIR");
 }
 
+bool rs_has_series_to_draw(const json_t *report)
+{
+	return rs_time_axis_of(json_object_get(report, "series")).row_s > 0;
+}
+
 static void set_axis(struct rs_heat_map *map, const json_t *series)
 {
 	const char *start = rs_json_get_text(json_array_get(series, 0), "start_utc");

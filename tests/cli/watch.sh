@@ -55,11 +55,11 @@ test_all_active_ports_are_watched_and_ranked() {
 	eventually grep -q port-down run/mlx5_10-1/events.csv
 	for name in mlx5_{0,1,2}; do eventually grep -q "port_xmit_data,$GB_IN_WORDS" "run/$name-1/readings.csv"; done
 	stop_watch
-	holds out '[.ports[] | [.rank, .folder, .reason]] == [
+	holds out '[.ports[] | [.rank, .folder, (.reason | sub(":.*"; ""))]] == [
 		[1, "mlx5_2-1", "7 packet loss events"],
 		[2, "mlx5_1-1", "500 CNPs per GB while sending"],
-		[3, "mlx5_0-1", "no problems counted, but pauses are not recorded"],
-		[4, "mlx5_10-1", "idle"]]'
+		[3, "mlx5_10-1", "link-errors"],
+		[4, "mlx5_0-1", "no problems counted, but pauses are not recorded"]]'
 	has err '^rocescope: mlx5_10/1: .*port mlx5_10/1 is down'
 	holds run/mlx5_0-1/run.json '.settings.interval_s >= 0.1'
 	cmp out run/report.json
@@ -77,6 +77,20 @@ test_all_active_ports_are_watched_and_ranked() {
 	rm run/mlx5_0-1/series.csv
 	refused 2 'mlx5_0-1 holds no series.csv' rocescope analyze run
 	has out '^3 ports, worst first'
+}
+
+test_on_a_terminal_the_ports_table_is_redrawn_in_place() {
+	add_port mlx5_0
+	add_port mlx5_10
+	keep_busy 0.02 mlx5_0 mlx5_10 &
+	TERM=xterm script -qfec "stty rows 24 cols 80; echo \$\$ >pid
+		PATH=/nowhere exec '$program' watch --sysfs sys --out run" screen </dev/null >/dev/null &
+	watching=$!
+	eventually grep -qs $'\e\\[2A\e\\[J00:' screen
+	kill "$(cat pid)"
+	wait "$watching"
+	has screen '^mlx5_0/1:   out .* in .* CNPs'
+	lacks screen 'Z +[0-9]+ s'
 }
 
 test_a_stray_cnp_on_a_quiet_port_ranks_below_a_congested_port() {

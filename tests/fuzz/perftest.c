@@ -1,4 +1,5 @@
-/* A perftest log from its text to its report; then the input as a run.json from anywhere. */
+/* A log of perftest, nccl-tests or ucx_perftest, whole and split by host, to its report; then the
+ * input as a run.json from anywhere. */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "record/format.h"
 #include "report/sections.h"
 #include "src/perftest/findings.h"
+#include "src/perftest/hosts.h"
 #include "src/perftest/readers.h"
 #include "src/perftest/series.h"
 
@@ -68,8 +70,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	json_t *foreign = json_loadb((const char *)data, size, 0, NULL);
 	char *text = malloc(size + 1);
 	struct rs_perftest_log log;
+	struct rs_queue hosts = RS_QUEUE_OF(struct rs_host_log);
 	struct rs_error err;
 
+	text[size] = '\0';
+	if (!rs_read_host_logs(memcpy(text, data, size), size, &hosts, &err))
+		for (size_t i = 0; i < hosts.count; i++)
+			report_on(&((struct rs_host_log *)rs_queue_at(&hosts, i))->log);
+	rs_host_logs_free(&hosts);
 	if (!rs_perftest_read(memcpy(text, data, size), size, &log, &err))
 		report_on(&log);
 	rs_perftest_release(&log);
