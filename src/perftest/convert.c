@@ -159,7 +159,7 @@ static int convert(const struct rs_input *input, const char *folder, struct rs_e
 {
 	struct rs_queue logs = RS_QUEUE_OF(struct rs_host_log);
 	size_t size = 0;
-	char *text = read_file(input->path, &size, err);
+	char *text = read_file(rs_input_bytes_path(input), &size, err);
 	int ret;
 
 	if (!text)
