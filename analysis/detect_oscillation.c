@@ -30,8 +30,15 @@ static void add_oscillation(struct rs_analysis *analysis)
 	rs_add_finding(analysis, finding);
 }
 
+static void keep_highest(void *context, const struct rs_row *row)
+{
+	double *highest_gbps = context;
+
+	*highest_gbps = fmax(*highest_gbps, row->gbps);
+}
+
 /* Without a period, its cost is what the counters or our own gaps are seen to take. */
-static void add_uneven_rate(struct rs_analysis *analysis)
+static void add_uneven_rate(struct rs_analysis *analysis, double highest_gbps)
 {
 	struct rs_findings *findings = analysis->findings;
 	double cost_gbps = findings->baseline_gbps *
@@ -51,6 +58,7 @@ static void add_uneven_rate(struct rs_analysis *analysis)
 	/* The best rows show what the link can do. */
 	cost_gbps = fmin(cost_gbps, 2 * findings->noise_gbps);
 	cost_gbps = fmin(cost_gbps, findings->ceiling.expected_gbps - findings->baseline_gbps);
+	cost_gbps = fmin(cost_gbps, highest_gbps - findings->baseline_gbps);
 	if (cost_gbps <= 0)
 		return;
 	analysis->uneven_gbps = cost_gbps;
@@ -65,17 +73,25 @@ static void add_uneven_rate(struct rs_analysis *analysis)
 			.lost_bytes = rs_bytes_from_gbit(cost_gbps * rs_measured_s(findings)),
 			.depth = fmin(1, 4 * findings->noise_gbps / findings->baseline_gbps),
 		});
+	/* Noise as large as the rate leaves the baseline at the mean, which the cost is counted
+	 * from. */
+	if (findings->threshold_gbps >= findings->baseline_gbps)
+		findings->baseline_gbps += cost_gbps;
 }
 
 int rs_detect_oscillation(struct rs_analysis *analysis, struct rs_error *err)
 {
 	const struct rs_findings *findings = analysis->findings;
+	double highest_gbps = 0;
 
-	(void)err;
-	if (analysis->oscillation.depth > 0)
+	if (analysis->oscillation.depth > 0) {
 		add_oscillation(analysis);
-	else if (!analysis->job_idles &&
-		 findings->threshold_gbps > UNEVEN_SHARE * findings->baseline_gbps)
-		add_uneven_rate(analysis);
+	} else if (!analysis->job_idles &&
+		   findings->threshold_gbps > UNEVEN_SHARE * findings->baseline_gbps) {
+		if (analysis->rows->scan(analysis->rows->state, false, keep_highest, &highest_gbps,
+					 err))
+			return -err->code;
+		add_uneven_rate(analysis, highest_gbps);
+	}
 	return 0;
 }
