@@ -313,6 +313,26 @@ static void set_times(const struct rs_peer_series *peers, struct stretch stretch
 	shortfall->time_share = 1 - before - after;
 }
 
+/*
+ * Bursts with a period near a row's length make flat stretches, high or low, that pass from one
+ * series to the next. A series that is really slow hardly ever reaches its peers' level.
+ */
+static bool stays_low(struct rs_peer_series *peers, const struct series *series,
+		      struct stretch stretch)
+{
+	size_t slow = 0, reaching = 0;
+	double level_gbps;
+
+	for (size_t i = stretch.first; i < stretch.end; i++)
+		if (busy_score(peers, series, i) > 0)
+			peers->values[slow++] = peers->reference_gbps[i];
+	level_gbps = rs_median(peers->values, slow);
+	for (size_t i = stretch.first; i < stretch.end; i++)
+		reaching +=
+			slice_of(peers, series, i)->peak_gbps >= RS_SLOW_PEER_SHARE * level_gbps;
+	return 3 * reaching < slow;
+}
+
 static struct rs_peer_shortfall while_busy(struct rs_peer_series *peers,
 					   const struct series *series)
 {
@@ -321,6 +341,8 @@ static struct rs_peer_shortfall while_busy(struct rs_peer_series *peers,
 	double before = 0, after = 0, all = 0;
 	size_t slow = 0;
 
+	if (!stays_low(peers, series, stretch))
+		return shortfall;
 	for (size_t i = 0; i < peers->slice_count; i++) {
 		double score = busy_score(peers, series, i);
 
