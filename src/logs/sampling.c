@@ -10,13 +10,15 @@
 #include "uncertainty.h"
 
 /* A line is fitted to this many points at most, which keeps the work linear. */
-enum { MAX_LINE_POINTS = 1024, MIN_CHANGES = 4 };
+enum { MAX_LINE_POINTS = 1024, MIN_CHANGES = 4, MIN_STALE_ONE_IN = 10 };
 /* A rise below this share of the usual one is the edge of a burst, and not a whole refresh. */
 #define PART_OF_A_REFRESH 0.45
 #define MAX_EDGE_SHARE 0.1
 #define MIN_EVEN_SHARE 0.7
 /* An error below this share of a row is lost in the noise of any link. */
 #define MIN_ERROR_SHARE 0.005
+/* Rounding hides other errors up to its own size. */
+#define ROUNDING_MARGIN 1.8
 
 struct job {
 	struct rs_byte_point *points;
@@ -119,35 +121,65 @@ static double bytes_deviation(const struct job *job, const struct rs_byte_point 
 			  2;
 
 	return fabs((double)(point->total.bytes - from->total.bytes) - share * bytes) /
-	       (1 + rounding + job->time_error_ns * fmax(job->bytes_per_ns, bytes / length_ns));
+	       (1 + fmax(ROUNDING_MARGIN * rounding, job->time_error_ns * fmax(job->bytes_per_ns, bytes / length_ns)));
 }
 
-/* Splits each line at its worst point, until all are within their error (Douglas and Peucker). */
+/* The point that is furthest beyond its error from the line; NULL if all are within theirs. */
+static struct rs_byte_point *worst_between(const struct job *job, deviation *deviation_of,
+					   struct rs_byte_point *from, const struct rs_byte_point *to)
+{
+	struct rs_byte_point *worst = NULL;
+	double largest = 1;
+
+	for (struct rs_byte_point *point = from + 1; point < to; point++) {
+		double its = deviation_of(job, from, point, to);
+
+		worst = its > largest ? point : worst;
+		largest = fmax(largest, its);
+	}
+	return worst;
+}
+
+static struct rs_byte_point *next_corner(struct rs_byte_point *point)
+{
+	while (!(++point)->is_corner)
+		;
+	return point;
+}
+
+static bool ends_a_line(const struct job *job, size_t i)
+{
+	return !i || i + 1 == job->count || !job->points[i].total.measured ||
+	       !job->points[i + 1].total.measured ||
+	       (i % MAX_LINE_POINTS == 0 && i + MAX_LINE_POINTS / 2 < job->count);
+}
+
+/*
+ * Splits each line at its worst point until all are within their error (Douglas and Peucker), and
+ * then joins the neighbours that need not be apart.
+ */
 static void mark_corners(const struct job *job, deviation *deviation_of)
 {
 	struct rs_byte_point *points = job->points, *last = points + job->count - 1;
 
 	for (size_t i = 0; i < job->count; i++)
-		points[i].is_corner =
-			!i || i + 1 == job->count || !points[i].total.measured ||
-			!points[i + 1].total.measured ||
-			(i % MAX_LINE_POINTS == 0 && i + MAX_LINE_POINTS / 2 < job->count);
+		points[i].is_corner = ends_a_line(job, i);
 	for (struct rs_byte_point *from = points; from < last;) {
-		struct rs_byte_point *to = from + 1, *worst = NULL;
-		double largest = 1;
+		struct rs_byte_point *worst = worst_between(job, deviation_of, from, next_corner(from));
 
-		while (!to->is_corner)
-			to++;
-		for (struct rs_byte_point *point = from + 1; point < to; point++) {
-			double its = deviation_of(job, from, point, to);
-
-			worst = its > largest ? point : worst;
-			largest = fmax(largest, its);
-		}
 		if (worst)
 			worst->is_corner = true;
 		else
-			from = to;
+			from = next_corner(from);
+	}
+	for (struct rs_byte_point *from = points; from < last;) {
+		struct rs_byte_point *middle = next_corner(from);
+
+		if (ends_a_line(job, (size_t)(middle - points)) ||
+		    worst_between(job, deviation_of, from, next_corner(middle)))
+			from = middle;
+		else
+			middle->is_corner = false;
 	}
 }
 
@@ -260,7 +292,7 @@ static void correct_times(struct job *job, int64_t resolution_ns, bool has_ties,
 	if (error_ns > MIN_ERROR_SHARE * step_ns && job->count > 2)
 		even_out_times(job, error_ns);
 	drop_shared_times(job);
-	if (dropped && job->count > 1)
+	if (dropped > job->count / MIN_STALE_ONE_IN && job->count > 1)
 		sampling->refresh_s = median_step_ns(job) / 1e9;
 }
 
@@ -276,10 +308,10 @@ static void average_over_errors(struct job *job, struct rs_sampling *sampling)
 	job->bytes_per_ns = rs_median_in_place(job->scratch, moving);
 	job->time_error_ns = rs_reading_error_ns(job->points, job->count, job->scratch);
 	if (moving)
-		rounding_ns = job->points[job->count - 1].rounding_bytes / job->bytes_per_ns;
+		rounding_ns = ROUNDING_MARGIN * job->points[job->count - 1].rounding_bytes / job->bytes_per_ns;
 	if (job->time_error_ns + rounding_ns < MIN_ERROR_SHARE * median_step_ns(job))
 		return;
-	sampling->uncertainty_s = (job->time_error_ns + rounding_ns) / 1e9;
+	sampling->uncertainty_s = fmax(job->time_error_ns, rounding_ns) / 1e9;
 	mark_corners(job, bytes_deviation);
 }
 

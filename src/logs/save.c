@@ -244,10 +244,9 @@ static void notify(const struct replay *replay)
 	const struct rs_log_counter *received = replay->totals[RS_RECEIVED].counter;
 	const struct rs_byte_totals *rows = replay->rows;
 
-	if (sent || received)
-		rs_notify(replay->notifier, "sent: %s; received: %s",
-			  sent ? sent->logged : "not logged",
-			  received ? received->logged : "not logged");
+	/* With one counter of bytes there was no choice. */
+	if (sent && received)
+		rs_notify(replay->notifier, "the rates are from %s and %s", sent->logged, received->logged);
 	if (rows->skips_an_hour)
 		rs_notify(
 			replay->notifier,
