@@ -24,7 +24,7 @@ struct reply {
 	const struct rs_input *input;
 	const struct rs_log_sink *sink;
 	json_t *series; /* By the text of their labels: {"metric": LABELS, "values": SAMPLES}. */
-	json_t *separating; /* The labels that tell series of one counter and port apart. */
+	json_t *separating; /* By metric: the labels that tell its series of one port apart. */
 	json_t *row_times;  /* By host and device: the samples of ROW_TIME. */
 	bool has_our_bytes;
 };
@@ -175,13 +175,15 @@ static struct names names_of(const struct reply *reply, json_t *labels)
 				       rs_metric_of(rs_json_get_text(labels, "__name__"), labels) };
 	const char *host_label = first_label(labels, hosts),
 		   *port = rs_json_get_text(labels, "port"), *key;
+	const json_t *separating =
+		json_object_get(reply->separating, rs_json_get_text(labels, "__name__"));
 	char *colon;
 	json_t *value;
 
 	rs_copy_printable(names.host, sizeof(names.host), rs_json_get_text(labels, host_label));
 	/* Two exporters of one host differ in their TCP port. */
 	colon = strrchr(names.host, ':');
-	if (colon && !strchr(colon, ']') && !json_object_get(reply->separating, host_label))
+	if (colon && !strchr(colon, ']') && !json_object_get(separating, host_label))
 		*colon = '\0';
 	rs_append(names.device, sizeof(names.device), "%s",
 		  rs_json_get_text(labels, first_label(labels, devices)));
@@ -194,7 +196,7 @@ static struct names names_of(const struct reply *reply, json_t *labels)
 		if (strcmp(key, host_label) == 0 || rs_has_word(names.metric.used_labels, key) ||
 		    !json_is_string(value))
 			continue;
-		if (queue || json_object_get(reply->separating, key))
+		if (queue || json_object_get(separating, key))
 			rs_append(names.device, sizeof(names.device), "%s%s %s",
 				  names.device[0] ? " " : "", strstr(key, "queue") ? "queue" : key,
 				  json_string_value(value));
@@ -206,13 +208,14 @@ static struct names names_of(const struct reply *reply, json_t *labels)
 
 static void note_differences(json_t *separating, json_t *labels, const json_t *others)
 {
-	const char *key;
+	const char *name = rs_json_get_text(labels, "__name__"), *key;
 	json_t *value;
 
+	if (!json_object_get(separating, name))
+		json_object_set_new(separating, name, json_object());
 	json_object_foreach(labels, key, value)
-		if (!json_equal(value, json_object_get(others, key)) &&
-		    strcmp(key, "__name__") != 0)
-			json_object_set_new(separating, key, json_true());
+		if (!json_equal(value, json_object_get(others, key)))
+			json_object_set_new(json_object_get(separating, name), key, json_true());
 }
 
 /* Two series must never be taken for one counter. Returns the most samples that any has. */
@@ -230,6 +233,12 @@ static size_t survey(struct reply *reply)
 		snprintf(id, sizeof(id), "%s %s %s %d", names.port_key, names.metric.counter,
 			 names.metric.source ? names.metric.source : "", names.metric.kind);
 		others = json_object_get(first, id);
+		if (others &&
+		    !rs_json_text_is(others, "__name__", rs_json_get_text(labels, "__name__"))) {
+			/* Two exporters have read the same counter. */
+			json_array_clear(json_object_get(one, "values"));
+			continue;
+		}
 		if (others) {
 			note_differences(separating, labels, others);
 			note_differences(separating, others, labels);

@@ -212,6 +212,9 @@ static void prometheus_metrics_become_counters(void **state)
 		      "},\"values\":[[1798597000,\"1798596999.5\"],[1798597015.5,\"1798597015.4\"]]}"), "tx_bytes -0.5=5;tx_bytes 15.4=9;" },
 	      { REPLY("matrix", SERIES(NAME("m") LABEL("pod", "a")) "," SERIES(NAME("m") LABEL("pod", "b"))), RISE("pod a m") RISE("pod b m") },
 	      { REPLY("matrix", SERIES(NAME("m") LABEL("instance", "h:1")) "," SERIES(NAME("m") LABEL("instance", "h:2"))), RISE("h:1 m") RISE("h:2 m") },
+	      { REPLY("matrix", SERIES(NAME("rdma_np_cnp_sent_total")) "," SERIES(NAME("node_infiniband_np_cnp_packets_sent_total"))), RISE("np_cnp_sent") },
+	      { REPLY("matrix", SERIES(NAME("m") LABEL("job", "a")) "," SERIES(NAME("m") LABEL("job", "b")) "," SERIES(NAME("n") LABEL("job", "a"))),
+		RISE("job a m") RISE("job b m") RISE("n") },
 	      { "HTTP/1.1 200 OK\r\n\r\n" INSTANT(1798597000, 5) INSTANT(1798597015.5, 9) "[root@n1 ~]# ", RISE("np_cnp_sent") });
 	CHECK_WITH_UNIT("Mb/s", { REPLY("matrix", SERIES("")), "tx_bytes 0=625000/s;tx_bytes 15.5=1125000/s;" });
 	CHECK_WITH_UNIT("bytes", { REPLY("matrix", SERIES("")), "!does not say what it counts" });
