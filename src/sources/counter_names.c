@@ -1,6 +1,7 @@
 #include "sources/counter_names.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -22,19 +23,48 @@ static struct rs_name_table table_of(size_t source)
 	return names ? *names : (struct rs_name_table){ 0 };
 }
 
-const struct rs_counter_name *rs_counter_lookup(const char *source, const char *vendor)
-{
-	static const struct rs_counter_name unnamed;
+/* A text log looks up every one of its lines, so the rows are hashed. */
+static const struct rs_name_row *slots[4096];
 
+/* The slot that holds that row, or the empty one where it belongs. */
+static const struct rs_name_row **slot_of(const char *source, const char *vendor)
+{
+	size_t at = 0;
+
+	for (const char *letter = vendor; *letter; letter++)
+		at = at * 31 + (unsigned char)*letter;
+	for (;; at++) {
+		const struct rs_name_row **slot = &slots[at % RS_COUNT_OF(slots)];
+
+		if (!*slot || (strcmp((*slot)->name.vendor, vendor) == 0 &&
+			       strcmp((*slot)->source, source) == 0))
+			return slot;
+	}
+}
+
+static void fill_slots(void)
+{
 	for (size_t s = 0; s < rs_source_count; s++) {
 		const struct rs_name_table table = table_of(s);
 
-		for (size_t i = 0; i < table.count; i++)
-			if (strcmp(table.rows[i].name.vendor, vendor) == 0 &&
-			    strcmp(table.rows[i].source, source) == 0)
-				return &table.rows[i].name;
+		for (size_t i = 0; i < table.count; i++) {
+			const struct rs_name_row **slot =
+				slot_of(table.rows[i].source, table.rows[i].name.vendor);
+
+			*slot = *slot ? *slot : &table.rows[i];
+		}
 	}
-	return &unnamed;
+}
+
+const struct rs_counter_name *rs_counter_lookup(const char *source, const char *vendor)
+{
+	static pthread_once_t filled = PTHREAD_ONCE_INIT;
+	static const struct rs_counter_name unnamed;
+	const struct rs_name_row *row;
+
+	pthread_once(&filled, fill_slots);
+	row = *slot_of(source, vendor);
+	return row ? &row->name : &unnamed;
 }
 
 const struct rs_name_row *rs_counter_row_for(const char *ours)
