@@ -51,6 +51,9 @@ static size_t find_refresh(const struct job *job)
 		last = moved(job, i) ? i : last;
 	}
 	usual = (size_t)rs_median_in_place(job->scratch, changes);
+	/* Rounding alone makes a few repeats, and those tell nothing of the times. */
+	if (usual == 1 && job->points[job->count - 1].rounding_bytes > PART_OF_A_REFRESH / 2 * usual_bytes)
+		return 0;
 	for (size_t i = 0; i < changes; i++)
 		even += 2 * job->scratch[i] + 2 >= (double)usual &&
 			job->scratch[i] <= (double)(2 * usual + 1);

@@ -13,6 +13,8 @@ enum { WINDOW_ROWS = 48, MIN_WINDOW_ROWS = 12, NEIGHBOURS = 2, MIN_EVEN_OUTLIERS
 /* So its errors do not add up: over a window, to at most this many times those of one row. */
 #define MAX_DRIFT 1.6
 #define MIN_UNEVEN_SHARE 0.25
+/* A window that strays further than this from the usual holds a real dip. */
+#define MAX_OVER_MEDIAN 1.3
 #define MARGIN 1.2
 /* Rows that differ by less than this share make no dip. */
 #define MIN_SWING 0.015
@@ -82,7 +84,7 @@ static double frequent_error_ns(const struct rs_byte_point *points, size_t count
 	if (!uneven || (double)uneven < MIN_UNEVEN_SHARE * (double)windows)
 		return 0;
 	median_ns = rs_median_in_place(errors_ns, uneven);
-	return fmin(errors_ns[uneven - 1], 2 * median_ns);
+	return fmin(errors_ns[uneven - 1], MAX_OVER_MEDIAN * median_ns);
 }
 
 /* By how much a row that stands alone among even ones is off; 0 for any other. */
@@ -170,8 +172,12 @@ static bool trouble_explains(const struct rs_byte_point *points, size_t count)
 
 double rs_reading_error_ns(const struct rs_byte_point *points, size_t count, double *scratch)
 {
+	double frequent_ns, rare_ns;
+
 	if (trouble_explains(points, count))
 		return 0;
-	return MARGIN *
-	       (frequent_error_ns(points, count, scratch) + rare_error_ns(points, count, scratch));
+	frequent_ns = frequent_error_ns(points, count, scratch);
+	rare_ns = rare_error_ns(points, count, scratch);
+	/* Smaller outliers are among the frequent errors. */
+	return MARGIN * (rare_ns > 2 * frequent_ns ? rare_ns + frequent_ns : fmax(frequent_ns, rare_ns));
 }

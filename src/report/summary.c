@@ -25,8 +25,14 @@ void rs_add_sentence(json_t *list, const char *format, ...)
 
 static void name_host(struct rs_line *line, const json_t *host)
 {
-	RS_SAY(*line, "%.64s %.64s/%lld", rs_json_get_text(host, "hostname"),
-	       rs_json_get_text(host, "device"), rs_json_get_integer(host, "port"));
+	const char *name = rs_json_get_text(host, "hostname"), *device = rs_json_get_text(host, "device");
+
+	RS_SAY(*line, "%.64s%s%.64s", name, *name && *device ? " " : "", device);
+	/* A log may name neither. */
+	if (json_object_get(host, "port"))
+		RS_SAY(*line, "/%lld", rs_json_get_integer(host, "port"));
+	else if (!*name && !*device)
+		RS_SAY(*line, "A logged port");
 }
 
 /* The default, RC WRITE, is not named. */
