@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "counted_verdict.h"
 #include "flow.h"
 #include "report/explanation.h"
 #include "report/sections.h"
@@ -175,6 +176,7 @@ json_t *rs_report_to_json(const struct rs_report *report)
 	const struct rs_run *run = &report->run;
 	json_t *json = run->series ? series_to_json(report) : json_pack("{sb}", "simulated", false);
 
+	rs_add_counted_verdict_to_json(json, report);
 	rs_add_sections_to_json(json, report);
 	json_object_update(json, json_object_get(run->manifest, "perftest"));
 	return json;

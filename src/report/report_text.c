@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/units.h"
+#include "counted_verdict.h"
 #include "flow.h"
 #include "report/explanation.h"
 #include "report/sections.h"
@@ -130,6 +131,7 @@ void rs_report_print(FILE *out, const struct rs_report *report)
 		print_verdict(out, report);
 		print_figures(out, report);
 	}
+	rs_print_counted_verdict(out, report);
 	if (log && !log_first)
 		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows);
 	rs_print_sections(out, report);

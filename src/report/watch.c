@@ -42,6 +42,7 @@ struct sum {
 
 struct sums {
 	const struct rs_rows *rows;
+	bool untimed; /* The rows are snapshots whose distance is unknown. */
 	double seconds;
 	struct sum columns[RS_MAX_COUNTERS];
 };
@@ -59,7 +60,7 @@ static void add_row(void *context, const struct rs_row *row)
 			continue;
 		sum->read = true;
 		sum->total += row->rises[i];
-		sum->seconds = sums->seconds;
+		sum->seconds = sums->untimed ? NAN : sums->seconds;
 		for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
 			sum->while_measured[direction] +=
 				isnan(gbps[direction]) ? 0 : row->rises[i];
@@ -102,7 +103,7 @@ static json_t *direction_to_json(const struct sums *sums, enum rs_direction dire
 	/* Priorities that are paused at once are each counted. */
 	if (paused_share > 1)
 		paused_share = 1;
-	return json_pack("{so so so so so so so so so sb}", "bytes", rs_json_count(bursts->bytes),
+	return json_pack("{so so so so so so so so so so sb}", "bytes", rs_json_count(bursts->bytes),
 			 "mean_gbps", rs_json_number(bursts->mean_gbps), "busy_gbps",
 			 rs_json_number(bursts->busy_gbps), "duty_cycle",
 			 rs_json_number(bursts->duty_cycle), "cnps", rs_json_count(cnps.total),
@@ -112,7 +113,8 @@ static json_t *direction_to_json(const struct sums *sums, enum rs_direction dire
 							  : NAN),
 			 "pauses", rs_json_count(pauses.total), "pauses_per_s",
 			 rs_json_number(pauses.total / pauses.seconds), "paused_share",
-			 rs_json_number(paused_share), "short_bursts", bursts->too_short);
+			 rs_json_number(paused_share), "paused_s",
+			 rs_json_number(paused.total / 1e6), "short_bursts", bursts->too_short);
 }
 
 /* What the port carried besides the rates, both ways together. NAN unless it is the larger part. */
@@ -141,7 +143,9 @@ bool rs_watch_is_bursty(const json_t *figures)
 
 json_t *rs_watch_figures(const struct rs_run *run, struct rs_error *err)
 {
-	struct sums sums = { .rows = rs_series_rows(run->series) };
+	struct sums sums = { .rows = rs_series_rows(run->series),
+			     .untimed = rs_json_text_is(json_object_get(run->manifest, "log"),
+							"clock", "none") };
 	struct rs_bursts bursts[RS_DIRECTIONS];
 	json_t *figures;
 	double others_gbps;
@@ -214,6 +218,9 @@ static void print_cnps_and_pauses(FILE *out, const json_t *figures, const char *
 	if (!isnan(paused_share))
 		fprintf(out, "; paused %s%% of the time",
 			rs_format_figure(100 * paused_share).text);
+	else if (!isnan(rs_watch_figure(figures, direction, "paused_s")))
+		fprintf(out, "; paused for %s",
+			rs_format_seconds(rs_watch_figure(figures, direction, "paused_s")).text);
 	else if (!isnan(pauses))
 		fprintf(out, "; %.0f pause frames, of unknown length", pauses);
 	else
