@@ -18,7 +18,7 @@ enum { EPOCH_DIGITS = 10 };
 
 struct scan {
 	bool (*is_data)(const char *text);
-	bool prefixed; /* Data has had a host in front, so other lines may too. */
+	bool prefixed; /* Most data has a host in front, so other lines may too. */
 	char host[RS_LOG_NAME_SIZE];
 	struct rs_timestamp_reader dates;
 	int64_t last_clock_ns;		  /* Of the latest time without a date. */
@@ -205,7 +205,6 @@ static void split(struct scan *scan, char *text, struct rs_log_line *line)
 	line->host = "";
 	line->is_data = !(scan->prefixed && skip && parse_epoch(text + skip, &unused)) &&
 			split_data(scan, text, line);
-	scan->prefixed |= line->host[0] != '\0';
 	if (line->is_data)
 		return;
 	if (skip &&
@@ -231,20 +230,26 @@ static void split(struct scan *scan, char *text, struct rs_log_line *line)
 		line->host = strcpy(scan->host, host);
 		line->text += line->is_data ? 0 : skip;
 	}
-	scan->prefixed |= line->host[0] != '\0';
 }
 
 static size_t count_data(struct scan *scan, const char *head)
 {
 	char *copy = strdup(head), *rest = copy;
-	size_t count = 0;
+	size_t count = 0, with_host = 0, without = 0;
 
 	while (rest) {
 		struct rs_log_line line = { 0 };
 
 		split(scan, clean(strsep(&rest, "\r\n")), &line);
 		count += line.is_data;
+		with_host += line.is_data && line.host[0];
+		/* "node1: 1798597000" may be either. */
+		without +=
+			line.is_data && !line.host[0] &&
+			!parse_epoch(line.text + strcspn(line.text, " ") + !!strchr(line.text, ' '),
+				     &line.time);
 	}
+	scan->prefixed = with_host > without;
 	free(copy);
 	return count;
 }

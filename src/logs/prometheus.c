@@ -318,6 +318,7 @@ static int yield_series(const struct reply *reply, const json_t *one, struct rs_
 	bool hidden = !name[0] || (strchr(name, ':') && !reply->sink->every_column &&
 				   (!chosen || strcmp(chosen, name) == 0));
 	int ret = hidden ? take_as_rate(reply, labels, &names.metric, err) : 0;
+	size_t falls = 0;
 	struct rs_log_reading reading = {
 		.time = { RS_LOG_UTC, -1, ours && !row_times ? RS_SECOND : RS_MS },
 		.host = names.host[0] ? names.host : NULL,
@@ -344,9 +345,16 @@ static int yield_series(const struct reply *reply, const json_t *one, struct rs_
 		if (ns <= reading.time.ns)
 			continue;
 		reading.time.ns = ns;
+		falls += value * names.metric.scale < reading.value;
 		reading.value = isfinite(value) ? value * names.metric.scale : NAN;
 		ret = reply->sink->add(reply->sink->context, &reading, err);
 	}
+	/* label_replace() and VictoriaMetrics can leave a counter's name on its rate. */
+	if (!ret && names.metric.source && reading.kind == RS_LOG_TOTAL && strstr(name, "_total") &&
+	    falls > 1 && 10 * falls >= rs_json_get_length(one, "values"))
+		return rs_refuse(err, ASK_FOR_A_RANGE,
+				 "in %s, %s of %s falls %zu times, so it is no running total",
+				 reply->file->path, reading.counter, names.port_key, falls);
 	return ret;
 }
 

@@ -75,6 +75,15 @@ static const char *source_of(const char *name, bool spaced)
 	return NULL;
 }
 
+static const char *next_counter(const char *after_value)
+{
+	const char *name = after_value + strspn(after_value, " ,;");
+	const char *end = name + strspn(name, LETTERS DIGITS "_-./");
+
+	return name > after_value && strspn(name, LETTERS "/") && *end && strchr(":=", *end) ? name
+											     : NULL;
+}
+
 bool rs_parse_snapshot_counter(const char *text, struct rs_snapshot_counter *counter)
 {
 	char label[MAX_PATH_BYTES];
@@ -103,7 +112,10 @@ bool rs_parse_snapshot_counter(const char *text, struct rs_snapshot_counter *cou
 	if (!counter->source)
 		counter->source = source_of(counter->name, *value == ' ');
 	value += strspn(value, " ");
-	counter->has_value = parse_whole(value, strlen(value), &counter->value);
+	length = strspn(value, DIGITS);
+	counter->next = next_counter(value + length);
+	counter->has_value =
+		parse_whole(value, counter->next ? length : strlen(value), &counter->value);
 	return true;
 }
 

@@ -10,6 +10,7 @@ struct rs_snapshot_counter {
 	bool has_colon;
 	bool has_value; /* False if what follows the name is no whole number. */
 	uint64_t value;
+	const char *next; /* Another counter on the line, as `echo $(...)` joins them; or NULL. */
 };
 
 /* "NAME: 5", "NAME 5", "NAME=5" or "PATH:5". False if @text begins with no name. */

@@ -16,6 +16,11 @@
 #define LOOP "`while sleep 1; do date +%s.%N; echo eth2; ethtool -S eth2; rdma statistic; done`"
 #define NAME_THE_PORTS "print the time, then each port's name, then its counters: " LOOP
 
+#define TIME_LABELS                                                                                \
+	"t ts time date timestamp epoch now at before after start end sample snapshot iteration "  \
+	"time_s time_ms time_ns timestamp_ms timestamp_ns"
+
+enum { LEAST_EPOCH_S = 1000000000 };
 enum { MAX_COUNTERS = 1000000, MAX_HOSTS = 16384, MAX_JSON_BYTES = 4 << 20 };
 
 struct host {
@@ -29,6 +34,7 @@ struct host {
 	size_t times_passed;
 	int64_t sample; /* Rises when a counter comes again. */
 	bool starts_with_data, ends_with_time;
+	bool starts_unnamed; /* Its snapshots begin with counters that no title names. */
 };
 
 struct counter {
@@ -78,6 +84,23 @@ static bool recognizes(const char *head, size_t size)
 	       (strstr(head, "link ") || strstr(head, "\"ifname\"") ? 1U : 2U);
 }
 
+/* A count can look like seconds since 1970. Its name tells it from a time, a port and a host. */
+static bool is_unknown_counter(struct rs_snapshot_counter *counter)
+{
+	char *name = counter->name, *end = name;
+
+	for (; *end; end++)
+		*end = (char)tolower((unsigned char)*end);
+	if (!counter->has_value || end == name || strchr(name, ' ') ||
+	    rs_has_word(TIME_LABELS, name))
+		return false;
+	if (counter->has_colon && !counter->next)
+		return true;
+	/* Not "UTC 2026", "eth0 1798597000" or "node1: 1798597000 tx_bytes: 5". */
+	return !isdigit((unsigned char)end[-1]) &&
+	       (strchr(name, '_') || (!counter->next && counter->value >= LEAST_EPOCH_S));
+}
+
 static bool is_data(const char *text)
 {
 	struct rs_snapshot_counter counter;
@@ -87,10 +110,7 @@ static bool is_data(const char *text)
 		return true;
 	if (!rs_parse_snapshot_counter(text, &counter))
 		return false;
-	/* Not "time: 1798597000", nor a host's prefix before one. */
-	return counter.source || (counter.has_value && strchr(counter.name, '_') &&
-				  (!strchr(counter.name, ' ') || text[0] == '[') &&
-				  !strcasestr(counter.name, "time"));
+	return counter.source || text[0] == '[' || is_unknown_counter(&counter);
 }
 
 /* The item under @key, which is new and zero the first time. NULL past @limit items. */
@@ -171,9 +191,9 @@ static int collect_times(void *context, const struct rs_log_line *line, struct r
 		if (!rs_queue_push(&host->times, &line->time))
 			return rs_out_of_memory(err);
 	} else if (line->is_data) {
-		log->has_line_times |= line->has_time;
-		host->starts_with_data |= !host->times.count;
-		timekeeper(log, host)->starts_with_data |= !timekeeper(log, host)->times.count;
+		log->has_line_times |= line->has_time && is_signature(line->text);
+		if (!timekeeper(log, host)->times.count && is_signature(line->text))
+			host->starts_with_data = timekeeper(log, host)->starts_with_data = true;
 		timekeeper(log, host)->ends_with_time = false;
 	}
 	note_path(host, line);
@@ -334,11 +354,29 @@ static void read_title(struct host *host, const char *text)
 	}
 }
 
+static int read_counters(struct log *log, struct host *host, const struct rs_log_line *line,
+			 const char *text, struct rs_error *err)
+{
+	struct rs_snapshot_counter counter;
+	int ret = 0;
+
+	for (; !ret && text && rs_parse_snapshot_counter(text, &counter); text = counter.next) {
+		host->starts_unnamed |= counter.source && !counter.device[0] && !host->device[0];
+		if (counter.has_value)
+			ret = yield(log, host, line, &counter, err);
+		else if (counter.source && !line->cut &&
+			 rs_counter_lookup(counter.source, counter.name)->ours)
+			ret = rs_log_refuse_line(log->file, line,
+						 "has no whole number for its counter",
+						 "give the counters as they were printed", err);
+	}
+	return ret;
+}
+
 static int read_line(void *context, const struct rs_log_line *line, struct rs_error *err)
 {
 	struct log *log = context;
 	struct host *host = host_of(log, line);
-	struct rs_snapshot_counter counter;
 	char joined[4 * RS_LOG_NAME_SIZE];
 	bool is_time = is_time_line(host, line), is_value = host->path[0];
 
@@ -356,15 +394,11 @@ static int read_line(void *context, const struct rs_log_line *line, struct rs_er
 		return read_link(log, host, line, err);
 	if (line->is_data || is_time)
 		host->link[0] = '\0';
-	if (!line->is_data && !is_value)
-		read_title(host, line->text);
-	else if (rs_parse_snapshot_counter(is_value ? joined : line->text, &counter) &&
-		 counter.has_value)
-		return yield(log, host, line, &counter, err);
-	else if (counter.source && !line->cut &&
-		 rs_counter_lookup(counter.source, counter.name)->ours)
-		return rs_log_refuse_line(log->file, line, "has no whole number for its counter",
-					  "give the counters as they were printed", err);
+	if (is_time && host->starts_unnamed)
+		host->device[0] = '\0';
+	if (line->is_data || is_value)
+		return read_counters(log, host, line, is_value ? joined : line->text, err);
+	read_title(host, line->text);
 	return 0;
 }
 

@@ -94,6 +94,10 @@ static void time_lines_are_read_as_loops_print_them(void **state)
 	      TIMED("Test of 2026-12-30 02:16:40", "", 0, 1),
 	      { TX(5) "1798597000\n" TX(9) "1798597002\n", "tx_bytes_phy 0=5;tx_bytes_phy 2=9;" },
 	      { TX(1) "1798597000\n" TX(5) "1798597002\n" TX(9), "tx_bytes_phy 0=5;tx_bytes_phy 2=9;" },
+	      { "Note: port 1\n1798597000\n" TX(1798597005) " tx-0.bytes: 1798597007\n1798597002\n" TX(1798597009),
+		"tx_bytes_phy 0=1798597005;tx-0.bytes 0=1798597007;tx_bytes_phy 2=1798597009;" },
+	      { "1798597000 tx_bytes_phy: 5 rx_bytes_phy: 1\n1798597002 tx_bytes_phy: 9 rx_bytes_phy: 2\n",
+		"tx_bytes_phy 0=5;rx_bytes_phy 0=1;tx_bytes_phy 2=9;rx_bytes_phy 2=2;" },
 	      { "Dec 30 00:00:40 tx_bytes_phy: 5\nDec 30 00:00:42 tx_bytes_phy: 9\n",
 		"tx_bytes_phy 40=5;tx_bytes_phy 42=9;" },
 	      { "1798597000 out_of_sequence:5\r\n1798597002 out_of_sequence:9\r\n",
@@ -118,6 +122,8 @@ static void hosts_and_ports_are_kept_apart(void **state)
 		"n1 tx_bytes_phy 0=5;n1 tx_bytes_phy 1=9;n2 tx_bytes_phy 0=1;" },
 	      { "1798597000\n== ens1f0np0 ==\n" TX(5) "ens2:\n" TX(1) "1798597002 ens1f0np0\n" TX(9),
 		"ens1f0np0 tx_bytes_phy 0=5;ens2 tx_bytes_phy 0=1;ens1f0np0 tx_bytes_phy 2=9;" },
+	      { "1798597000\n" TX(5) "mlx5_0\nnp_cnp_sent:1\n1798597002\n" TX(9),
+		"tx_bytes_phy 0=5;mlx5_0 np_cnp_sent 0=1;tx_bytes_phy 2=9;" },
 	      { "ens1: tx_bytes_phy: 5\nens1: tx_bytes_phy: 9\n", "ens1 tx_bytes_phy 0=5;ens1 tx_bytes_phy 1=9;" },
 	      { "ens1 tx_bytes_phy: 5\nens2 tx_bytes_phy: 1\nens1 tx_bytes_phy: 9\n",
 		"ens1 tx_bytes_phy 0=5;ens2 tx_bytes_phy 0=1;ens1 tx_bytes_phy 1=9;" },
@@ -224,6 +230,8 @@ static void prometheus_replies_without_a_series_say_why(void **state)
 {
 	CHECK({ REPLY("matrix", SERIES("")), "!does not say what it counts" },
 	      { REPLY("matrix", SERIES(NAME("port:tx_bytes:rate1m"))), "!does not say what it counts" },
+	      { REPLY("matrix", "{\"metric\":{" NAME("rdma_port_xmit_data_total")
+		      "},\"values\":[[1,\"9\"],[2,\"8\"],[3,\"9\"],[4,\"8\"]]}"), "!no running total" },
 	      { REPLY("matrix", ""), "!matched nothing" },
 	      { INSTANT(1798597000, 5), "!one instant" },
 	      { REPLY("scalar", "1798597000,\"1\""), "!no list of series" },
