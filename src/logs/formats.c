@@ -32,6 +32,11 @@ static int read_file(const struct rs_input *input, const struct rs_log_sink *sin
 	if (!format->read)
 		return rs_refuse(err, format->remedy, "%s is %s: %s", input->path, format->name,
 				 format->why_declined);
+	if (input->time_column || input->time_unit ||
+	    (format != &rs_prometheus_format && (input->rate_column || input->rate_unit)))
+		rs_notify(&input->notifier,
+			  "%s is %s, so the options for a table's columns are not used",
+			  input->path, format->name);
 	rewind(input->file->stream);
 	return format->read(input->file, input, sink, err);
 }

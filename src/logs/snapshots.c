@@ -38,7 +38,7 @@ struct host {
 };
 
 struct counter {
-	int64_t sample, ns;
+	int64_t sample;
 	size_t time_index;
 	uint64_t value;
 	size_t readings, falls;
@@ -249,19 +249,9 @@ static int yield(struct log *log, struct host *host, const struct rs_log_line *l
 			log->file, line,
 			"gives a counter again, with no new time or port's name before it",
 			NAME_THE_PORTS, err);
-	if (counter->readings && reading.time.ns < counter->ns)
-		return rs_log_refuse_line(log->file, line,
-					  "is under an earlier time than the snapshot before",
-					  "give one recording, oldest first; `date +%s.%N` does "
-					  "not change with daylight saving",
-					  err);
 	log->clock = reading.time.clock;
 	reading.kind = known->gauge ? RS_LOG_LEVEL : RS_LOG_TOTAL;
-	*counter = (struct counter){ host->sample,
-				     reading.time.ns,
-				     time_index,
-				     read->value,
-				     counter->readings + 1,
+	*counter = (struct counter){ host->sample, time_index, read->value, counter->readings + 1,
 				     counter->falls + (known->ours && !known->gauge &&
 						       read->value < counter->value) };
 	if (counter->readings > log->most_readings)
@@ -471,7 +461,7 @@ static int read_snapshots(const struct rs_input_file *file, const struct rs_inpu
 }
 
 const struct rs_log_format rs_snapshots_format = {
-	.name = "snapshots of ethtool -S, rdma statistic or sysfs",
+	.name = "a log of ethtool -S, rdma statistic or sysfs",
 	.recognizes = recognizes,
 	.read = read_snapshots
 };

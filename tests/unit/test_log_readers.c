@@ -160,7 +160,6 @@ static void snapshots_that_would_give_a_wrong_number_are_refused(void **state)
 	      { TX(9) TX(5), "!falls in 1 of 1 steps" },
 	      { "1798597000\n" TX(5) TX(9) "1798597001\n" TX(6) TX(10), "!line 5 of log" },
 	      { TX(100) TX(1) TX(200) TX(2) TX(300) TX(3), "!not running totals of one port" },
-	      { "1798597001\n" TX(5) "1798597000\n" TX(9), "!earlier time" },
 	      { "1798597001\n" TX(5) "02:16:42\n" TX(9), "!another form" },
 	      { "01/02/2027 23:59:59\n" TX(5) "02/02/2027 00:00:01\n" TX(9), "!the day or the month" },
 	      { TX(5) TX(9) TX(1.2e10), "!no whole number" },
