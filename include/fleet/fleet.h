@@ -1,4 +1,4 @@
-/* Many ranks, one recording. docs/fleet.md describes the messages and the folder. */
+/* Many ranks, one recording. docs/fleet.md describes the folder, docs/protocol.md the messages. */
 #pragma once
 
 #include "fleet/launcher_env.h"

@@ -1,4 +1,4 @@
-/* The latency job's part of the control protocol. docs/latency.md describes it. */
+/* The latency job's part of the control protocol. docs/protocol.md describes it. */
 #pragma once
 
 #include <jansson.h>
