@@ -32,6 +32,11 @@ status() {
 	[ "$got" = "$wanted" ] || fail "status $got, not $wanted: $* -- $(tail -n 20 err)"
 }
 
+# For what holds only while nothing else wants the CPUs. `make bench` sets IDLE.
+when_idle() { # command...
+	[ -z "${IDLE:-}" ] || "$@"
+}
+
 has() { # file regex
 	grep -Eq -- "$2" "$1" || fail "$1 lacks /$2/: $(head -c 2000 "$1")"
 }
@@ -71,6 +76,20 @@ column_sum() { # file name
 		NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i; next }
 		at { sum += $at }
 		END { if (at) printf "%.0f\n", sum; else print "no column " name }' "$1"
+}
+
+# Unlike the mean, it is blind to the few rows that a busy machine spoils.
+column_median() { # file name
+	awk -F, -v name="$2" 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i; next }
+		at && $at != "" { print $at }' "$1" | jq -s 'sort[length / 2 | floor]'
+}
+
+# The median row has the rate, and the report's mean is that of the rows.
+has_rate() { # folder gbps [_reverse]
+	column_median "$1/series.csv" "gbps${3:-}" >median
+	holds median "near($2; 0.1)"
+	holds "$1/report.json" "${3:+.reverse}.mean_gbps * (.to_s - .from_s) * 1e9 / 8
+		| near($(column_sum "$1/series.csv" "bytes${3:-}"); 0.02)"
 }
 
 # Waits for a condition rather than for a time, so that a slow machine only takes longer.

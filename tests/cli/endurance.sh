@@ -251,7 +251,10 @@ test_a_disk_that_hangs_costs_no_row() {
 	rm slow-disk
 	eventually has_rows run 500
 	end_run
-	holds run/report.json '.mean_gbps | near(0.1; 0.1)'
+	# The rows of the hang itself.
+	head -n 400 run/series.csv >hung.csv
+	column_median hung.csv gbps >median
+	holds median 'near(0.1; 0.1)'
 	lacks run/series.csv smoothed
 	stop_server
 }

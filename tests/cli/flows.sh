@@ -81,7 +81,8 @@ test_a_direction_that_has_sent_its_count_is_not_measured() {
 test_each_direction_has_its_own_rate_and_gate() {
 	NULLNIC_GBPS=0.02 start_server
 	NULLNIC_GBPS=0.2 status 3 "${client[@]}" -b -D 1 -s 4K -t 4096 --json --out run --fail-below 0.1
-	holds out '(.mean_gbps | near(0.2; 0.1)) and (.reverse.mean_gbps | near(0.02; 0.1))'
+	has_rate run 0.2
+	has_rate run 0.02 _reverse
 	has err 'is below 0.1 Gb/s, the other way'
 	has run/report.txt '^Reverse direction: '
 	has run/dashboard.gp '^both_ways = 1'

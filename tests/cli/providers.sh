@@ -97,7 +97,7 @@ pings_are_answered() { # provider transport...
 rates_are_measured() { # provider
 	serve "$1"
 	RIG_GBPS=0.1 flow -D 0.5 -s 4K -t 4096
-	holds out '.mean_gbps | near(0.1; 0.1)'
+	has_rate run 0.1
 	[ "$(column_sum run/series.csv rtt_us)" -gt 0 ]
 	flow --rate 0.1 -s 4K -n 600
 	same "$(carried local.log write 4096) $(column_sum run/series.csv bytes)" "600 $((600 * 4096))"

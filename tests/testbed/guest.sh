@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # What the two guests do in one boot: `guest.sh a|b OUT TOPIC_FILE...`. a serves and b sends. For
-# each STEP of a topic they meet, then run a_STEP and b_STEP, which only leave files in OUT.
+# each STEP of a topic they run a_STEP and b_STEP, which only leave files in OUT, and then meet.
 set -u
 side=$1
 program=$PWD/build/rocescope
@@ -16,6 +16,17 @@ cd "$2" || exit 1
 # Guests are slow, and checks.sh draws one picture outside.
 rocescope() {
 	PATH=/nowhere "$program" "$@"
+}
+
+# Starting a process takes a guest as long as many of these pauses last.
+sleep() { # seconds
+	read -rt "$1" _ <>/dev/shm/.silent || true
+}
+
+has_lines() { # file count
+	local lines=()
+	mapfile -n "$2" lines 2>/dev/null <"$1"
+	[ ${#lines[@]} = "$2" ]
 }
 
 # attempt NAME COMMAND...: leaves NAME.out, NAME.err, NAME.status, and in NAME.times when it
@@ -58,10 +69,23 @@ shape() {
 	[ $# = 0 ] || tc qdisc add dev eth0 root "$@"
 }
 
+# metered NAME COMMAND...: meanwhile, NAME.wire gets lines with the time and the bytes that eth0 has
+# sent and received. A busy machine slows the link, but not more for a run than for this reference.
+metered() {
+	local counts=/sys/class/net/eth0/statistics sent received meter
+	while read -r sent <$counts/tx_bytes && read -r received <$counts/rx_bytes; do
+		echo "$EPOCHREALTIME $sent $received"
+		sleep 0.04
+	done >/dev/shm/wire &
+	meter=$!
+	"${@:2}"
+	kill $meter
+	wait $meter
+	cp /dev/shm/wire "$1.wire"
+}
+
 when_it_has_rows() { # folder
-	until [ "$(wc -l 2>/dev/null <"$1/series.csv")" -gt 10 ] 2>/dev/null || [ -e "$1.status" ]; do
-		sleep 0.2
-	done
+	until has_lines "$1/series.csv" 11 || [ -e "$1.status" ]; do sleep 0.1; done
 }
 
 if [ "$side" = a ]; then
@@ -70,10 +94,11 @@ if [ "$side" = a ]; then
 else
 	ip route add 198.51.100.1 via 192.0.2.1
 fi
+meet ready || exit 1
 for step in "${steps[@]}"; do
-	meet "$step" || exit 1
-	echo "$SECONDS s: $step"
+	step_start=$SECONDS
 	if declare -F "${side}_$step" >/dev/null; then "${side}_$step"; fi
+	meet "after-$step" || exit 1
+	echo "# $((SECONDS - step_start)) s: testbed step $step"
 done
-meet over
 [ "$side" = b ] || kill "$server"

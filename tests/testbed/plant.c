@@ -15,12 +15,12 @@
 
 enum { CNPS_PER_DIP = 25 };
 
-static void shape_at(int64_t time_ns, const char *rate)
+static void shape_at(int64_t time_ns, const char *shape)
 {
 	struct timespec time = rs_timespec(time_ns);
 
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
-	printf("qdisc change dev eth0 root tbf rate %s burst 32k limit 4m\n", rate);
+	printf("qdisc change dev eth0 root tbf %s limit 4m\n", shape);
 	fflush(stdout);
 }
 
@@ -34,7 +34,7 @@ int main(int argc, char **argv)
 		return 2;
 	for (int cnps = CNPS_PER_DIP;; cnps += CNPS_PER_DIP) {
 		due_ns += strtol(argv[1], NULL, 10) * RS_MS;
-		shape_at(due_ns, "8mbit");
+		shape_at(due_ns, "rate 1mbit burst 8k");
 		clock_gettime(CLOCK_REALTIME, &now);
 		/* In place and never shorter, so that a reader cannot meet an empty file. */
 		for (int i = 4; i < argc; i++) {
@@ -45,6 +45,6 @@ int main(int argc, char **argv)
 		}
 		fprintf(log, "%ld.%09ld\n", now.tv_sec, now.tv_nsec);
 		fflush(log);
-		shape_at(due_ns + strtol(argv[2], NULL, 10) * RS_MS, "30mbit");
+		shape_at(due_ns + strtol(argv[2], NULL, 10) * RS_MS, "rate 10mbit burst 64k");
 	}
 }

@@ -81,7 +81,7 @@ b_qos_change() {
 	PATH=/nowhere "$program" run 198.51.100.1 -u 18 --rate 5M -s 4K -D 30 --interval 50ms \
 		--out qos-run >qos-run.out 2>qos-run.err &
 	run=$!
-	while kill -0 $run && ! [ "$(wc -l <qos-run/series.csv)" -gt 2 ]; do sleep 0.2; done 2>/dev/null
+	while kill -0 $run && ! has_lines qos-run/series.csv 3; do sleep 0.1; done
 	meet qos-running
 	dcb maxrate set dev eth0 tc-maxrate "3:50000000$kbit"
 	while kill -0 $run && [ "$(grep -c qos-changed qos-run/events.csv)" -lt 2 ]; do sleep 0.2; done

@@ -78,10 +78,8 @@ b_sticking() {
 
 	begin_load stuck_later
 	echo 1 >$knobs/stuck
-	rows=$(($(wc -l <stuck_later/series.csv) + 90))
-	until [ "$(wc -l <stuck_later/series.csv)" -gt $rows ] || [ -e stuck_later.status ]; do
-		sleep 0.2
-	done
+	rows=$(($(wc -l <stuck_later/series.csv) + 91))
+	until has_lines stuck_later/series.csv $rows || [ -e stuck_later.status ]; do sleep 0.2; done
 	kill "$(<.pid)"
 	unstick_after stuck_later
 

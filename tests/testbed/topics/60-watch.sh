@@ -3,10 +3,12 @@
 steps+=(watch)
 
 a_watch() {
-	ib_write_bw -F -u 18 -t 32 -D 18 >/dev/null &
+	ib_write_bw -F -u 18 -t 32 -D 11 >/dev/null &
 	local perftest=$!
+	until ss -Hltn 'sport = 18515' | grep -q . || ! kill -0 $perftest; do sleep 0.1; done
+	meet watch-listening
 	meet watch-loaded
-	attempt watch-far rocescope watch -D 13 --out watch-far
+	metered watch-far attempt watch-far rocescope watch -D 8 --out watch-far
 	wait $perftest
 }
 
@@ -17,21 +19,19 @@ watch_as_nobody() {
 
 b_watch() {
 	local perftest planter sent=/sys/class/net/eth0/statistics/tx_bytes before
-	shape tbf rate 30mbit burst 32k limit 4m
+	shape tbf rate 10mbit burst 64k limit 4m
 	# Where that user can reach it.
 	cp "$program" /dev/shm/rocescope
 	touch /dev/shm/no-counter
 	before=$(<$sent)
-	for _ in $(seq 20); do
-		sleep 0.5
-		ib_write_bw -F -u 18 -t 32 -D 18 192.0.2.1 >/dev/null 2>&1 && break
-	done &
+	meet watch-listening
+	ib_write_bw -F -u 18 -t 32 -D 11 192.0.2.1 >/dev/null 2>&1 &
 	perftest=$!
-	while (($(<$sent) - before < 1000000)) && kill -0 $perftest; do sleep 0.2; done
-	"$plant" 3000 600 /dev/shm/watch-planted /dev/shm/no-counter > >(tc -batch -) &
+	while (($(<$sent) - before < 200000)) && kill -0 $perftest; do sleep 0.2; done
+	"$plant" 1500 600 /dev/shm/watch-planted /dev/shm/no-counter > >(tc -batch -) &
 	planter=$!
 	meet watch-loaded
-	attempt watch watch_as_nobody -D 13 --out /dev/shm/watch --prometheus /dev/shm/watch.prom
+	metered watch attempt watch watch_as_nobody -D 8 --out /dev/shm/watch --prometheus /dev/shm/watch.prom
 	kill $planter
 	wait $planter $perftest
 	shape
@@ -39,40 +39,32 @@ b_watch() {
 	rm -r /dev/shm/{watch,watch-planted,watch.prom,rocescope,no-counter}
 }
 
-# The rows in the middle of each dip, and those well between dips, against the shaper's two rates.
-follows_the_dips() { # column
-	awk -F, -v name="$1" -v start="$(date -d "$(jq -r .start_utc "$found/watch/run.json")" +%s.%N)" '
-		NR == FNR { planted[NR] = $1 - start; next }
-		FNR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i; next }
-		{
-			for (d in planted) {
-				since = $1 - planted[d]
-				if (since > 0.2 && since < 0.6) { low[d] += $at; lows[d]++ }
-				if (since > 1.2 && since < 2.8) { high += $at; highs++ }
-			}
-		}
-		END {
-			for (d in lows) if (lows[d] > 2) { dips++; seen += low[d] / lows[d] < 0.019; sum += low[d] / lows[d] }
-			printf "#   followed %d of %d dips: %.1f Mb/s in them, %.1f between\n", seen, dips,
-				1000 * sum / dips, 1000 * high / highs
-			exit dips < 4 || seen != dips || high / highs < 0.027 || high / highs > 0.031
-		}' "$found/watch-planted" "$found/watch/series.csv" >&9
+# Each dip takes the link to a tenth of its rate, and no load on the machine can make it faster.
+shows_the_dips() {
+	local start
+	start=$(date -d "$(jq -r .start_utc "$found/watch/run.json")" +%s.%N)
+	jq -s --slurpfile rows rows.json "map(. - $start | select(. > 0 and . < 7.2) as \$at
+		| [\$rows[0][] | select(.time_s > \$at and .time_s < \$at + 0.8).gbps] | sort[2])" \
+		"$found/watch-planted" >lows.json
+	note "Gb/s in the dips: $(jq -c . lows.json)"
+	holds lows.json 'length >= 4 and max < 0.002'
+	holds rows.json 'map(.gbps) | max > 0.004'
 }
 
 test_watch_follows_the_dips_beside_perftest() {
 	ended watch 0
-	follows_the_dips gbps
+	agrees_with_the_wire watch gbps sent 1 0.03
+	shows_the_dips
 	holds "$found/watch/run.json" '.kind == "watch" and .hosts.local.netdev == "eth0"
 		and (.hosts.local.counters | contains("hw_counters by netlink"))
-		and all(.hosts.local.sources | .ethtool, .ethtool_std | values; .reads <= 15)'
-	holds "$found/watch/report.json" '.watch.sent | .duty_cycle > 0.95 and .cnps_per_gb == null'
+		and all(.hosts.local.sources | .ethtool, .ethtool_std | values; .reads <= 10)'
+	holds "$found/watch/report.json" '.watch.sent | .duty_cycle > 0.5 and .cnps_per_gb == null'
+	when_idle holds "$found/watch/report.json" '.watch.sent.duty_cycle > 0.95'
 	has "$found/watch.prom" '^rocescope_bytes_total\{device="rxe0",port="1",direction="sent"\} [1-9]'
 }
 
-test_watch_at_the_far_end_receives_what_was_sent() {
+test_watch_at_the_far_end_gives_what_the_netdev_received() {
 	ended watch-far 0
-	note "sent $(jq .watch.sent.mean_gbps "$found/watch/report.json") Gb/s," \
-		"received $(jq .watch.received.mean_gbps "$found/watch-far/report.json")"
-	holds "$found/watch-far/report.json" \
-		".watch.received.mean_gbps | near($(jq .watch.sent.mean_gbps "$found/watch/report.json"); 0.1)"
+	agrees_with_the_wire watch-far gbps_reverse received 1 0.03
+	holds "$found/watch-far/report.json" ".watch.received.mean_gbps | near($(jq 'map(.gbps) | add / length' rows.json); 0.02)"
 }

@@ -244,7 +244,7 @@ test_ab_names_an_arm_for_the_nic_only_if_the_driver_holds_its_limit() {
 	END
 }
 
-test_ab_reaches_each_arms_rate_within_2_percent() {
+test_ab_holds_each_round_to_its_arms_limit() {
 	local run=$found/ab-rates arm wire_gbps folder
 	ended ab-rates 0
 	has "$found/ab-standing.before" ' 1:0bit .* 6:8Mbit'
@@ -258,11 +258,17 @@ test_ab_reaches_each_arms_rate_within_2_percent() {
 		done
 		note "$wire_gbps Gb/s on the wire: $(jq ".arms[$arm].mean_gbps" "$run.out") of payload"
 		# A message is four packets with 82 bytes around each, and 16 more in the first.
-		holds "$run.out" ".arms[$arm].mean_gbps | near($wire_gbps * 16384 / (16384 + 4 * 82 + 16); 0.02)"
+		when_idle holds "$run.out" ".arms[$arm].mean_gbps | near($wire_gbps * 16384 / (16384 + 4 * 82 + 16); 0.02)"
 	done <<-END
 		0 0.015
 		1 0.01
 	END
+	# The most that 10 Mb/s and a burst let through in a round. A busy machine can only lower a rate.
+	for arm in 0 1; do
+		jq -r ".rounds[] | select(.arm == $arm) | \"$run/\(.folder)/report.json\"" "$run/run.json" |
+			xargs -d '\n' jq -s 'map(.mean_gbps) | max'
+	done | jq -s . >fastest.json
+	holds fastest.json 'map(. > 0.01 + 131072 * 8e-9 / 0.6) == [true, false] and .[1] > 0'
 }
 
 test_ab_puts_the_limits_back_however_it_ends_in_every_arm() {

@@ -17,8 +17,18 @@ logged() {
 	meet "perftest-$1-over"
 }
 
+# Ends perftest at both ends once the client has printed two rows.
+end_after_two_rows() {
+	until [[ $(grep -cs '^ 4096 ' perftest-endless.b) -ge 2 || -e perftest-endless.over ]]; do sleep 0.5; done
+	pkill -x ib_write_bw
+}
+
 a_perftest_logs() {
-	logged endless 11 ib_write_bw -q 2 -t 4 -s 4096 -D 2 --run_infinitely -W hw_counters/rcvd_seq_err
+	end_after_two_rows &
+	local ender=$!
+	logged endless 60 ib_write_bw -q 2 -t 4 -s 4096 -D 2 --run_infinitely -W hw_counters/rcvd_seq_err
+	touch perftest-endless.over
+	wait $ender
 	logged json 20 ib_read_bw -n 20 --cpu_util --out_json "--out_json_file=perftest-$side.json"
 	logged samples 20 ib_send_lat -n 20 -H
 	logged gid 20 ib_write_bw -x 9

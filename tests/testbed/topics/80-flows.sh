@@ -7,7 +7,7 @@ shape_at() { # Mb/s
 }
 
 timed_flow() { # name options...
-	load "$1" -s 16K -t 32 "${@:2}" -D 3 --interval 200ms --no-counters
+	metered "$1" load "$1" -s 16K -t 32 "${@:2}" -D 3 --interval 200ms --no-counters
 }
 
 a_flows() {
@@ -21,7 +21,7 @@ a_flows() {
 }
 
 b_flows() {
-	local gid
+	local gid capture
 	ip address add 2001:db8::2/64 dev eth0 nodad
 	shape_at 10
 	meet flows-ready
@@ -33,10 +33,11 @@ b_flows() {
 	gid=$(grep -ls '^2001:0db8' /sys/class/infiniband/rxe0/ports/1/gids/?)
 	tcpdump -Z root -i eth0 -s 100 -c 20 -w rc-send.pcap 'ip6 src 2001:db8::2 and udp and greater 1000' 2>tcpdump-flows.log &
 	until grep -qs listening tcpdump-flows.log; do sleep 0.1; done
-	attempt rc-send rocescope run 2001:db8::1 -x "${gid##*/}" -u 18 --out rc-send -D 3 --interval 200ms \
-		--no-counters --op send -s 16K -q 2 --threads 2 --tos 106
-	kill $! 2>/dev/null
-	wait $!
+	capture=$!
+	metered rc-send attempt rc-send rocescope run 2001:db8::1 -x "${gid##*/}" -u 18 --out rc-send -D 3 \
+		--interval 200ms --no-counters --op send -s 16K -t 16 -q 2 --threads 2 --tos 106
+	kill $capture 2>/dev/null
+	wait $capture
 	timed_flow uc-send -c UC --op send
 	timed_flow ud-send -c UD -R -s 4K -t 64
 	meet flows-done
@@ -104,29 +105,28 @@ b_flow_starved() {
 	shape
 }
 
-# The tbf counts 58 bytes of headers in a packet on IPv4, and those of each message. The median row stands for the rate: a
-# guest that is held up costs the mean of so short a run a percent or two.
-carried() { # name column Mb/s header-bytes
-	local allowed
+# A packet on IPv4 has 58 bytes of headers, and each message has some more.
+carried() { # name column sent|received Mb/s header-bytes
+	local payload="4096 / (4096 + $5)"
 	ended "$1" 0
-	allowed=$(jq -n "$3 / 1e3 * 4096 / (4096 + $4)")
-	awk -F, -v name="$2" 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i; next } { print $at }' \
-		"$found/$1/series.csv" | jq -s "map(. / $allowed) | {median: sort[length / 2 | floor], mean: (add / length)}" >share.json
-	note "$1 $2, of what the tbf allows: $(jq -c 'map_values(. * 1e4 | round / 1e4)' share.json)"
-	holds share.json '(.median | near(1; 0.03)) and (.mean | near(1; 0.1))'
+	# The wire also has the control connection, which is up to 2% of so slow a link.
+	agrees_with_the_wire "$1" "$2" "$3" "$payload" 0.05
+	# The median row, since a guest that is held up costs the mean of so short a run a percent or two.
+	when_idle holds rows.json "map(.gbps / ($4 / 1e3 * $payload))
+		| (sort[length / 2 | floor] | near(1; 0.03)) and (add / length | near(1; 0.1))"
 }
 
-test_each_operation_on_each_transport_carries_what_the_shaper_allows() {
-	carried rc-write gbps 10 61
-	carried rc-read gbps 10 61
-	carried rc-send gbps 10 78
-	carried uc-send gbps 10 58
-	carried ud-send gbps 10 70
+test_each_operation_on_each_transport_gives_the_rate_of_the_wire() {
+	carried rc-write gbps sent 10 61
+	carried rc-read gbps received 10 61
+	carried rc-send gbps sent 10 78
+	carried uc-send gbps sent 10 58
+	carried ud-send gbps sent 10 70
 }
 
 test_each_direction_is_measured_by_itself() {
-	carried uc-write gbps 10 62
-	carried uc-write gbps_reverse 6 62
+	carried uc-write gbps sent 10 62
+	carried uc-write gbps_reverse received 6 62
 	holds "$found/uc-write/report.json" '.messages.lost == 0 and .reverse.messages.lost == 0'
 	ended rc-both 0
 	same "$(column_sum "$found/rc-both/series.csv" bytes)" $((11 * 2 * 16384))

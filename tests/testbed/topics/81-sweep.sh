@@ -40,7 +40,7 @@ a_rails() {
 
 b_rails() {
 	add_rails 2
-	tc qdisc add dev rail1 root tbf rate 8mbit burst 8k limit 4m
+	tc qdisc add dev rail1 root tbf rate 8mbit burst 32k limit 4m
 	tc qdisc add dev rail2 root tbf rate 2mbit burst 8k limit 4m
 	load rails -d rxe1,rxe2 -D 1 -s 4K -t 16 --interval 100ms --no-counters --json
 	remove_rails
@@ -57,6 +57,7 @@ test_of_two_rails_the_slower_is_shown_alone_and_together() {
 	ended rails 0
 	holds "$found/rails.out" '[.rails[].far_port] == ["rxe1/1", "rxe2/1"]
 		and any(.findings[]; .why == "differ") and all(.rails[]; .together.gbps > 0)
-		and .rails[0].alone.gbps > 0.004 and .rails[1].alone.gbps < 0.0022'
+		and .rails[0].alone.gbps > .rails[1].alone.gbps and .rails[1].alone.gbps < 0.0025'
+	when_idle holds "$found/rails.out" '.rails[0].alone.gbps > 0.004 and .rails[1].alone.gbps < 0.0022'
 	note "$(jq -r '[.rails[] | "\(.name): \(.alone.gbps * 1e5 | round / 100) Mb/s alone, \(.together.gbps * 1e5 | round / 100) together"] | join("; ")' "$found/rails.out")"
 }

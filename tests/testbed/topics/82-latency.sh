@@ -1,12 +1,20 @@
 # shellcheck shell=bash disable=SC2154
-# Pings on RC and UD, beside ib_send_lat's; stalls planted on each host; and lost pings.
+# Pings on RC and UD over a known delay; stalls planted on each host; and lost pings.
 steps+=(latency latency_stalls latency_loss)
+[ -z "${IDLE:-}" ] || steps+=(latency_beside_perftest)
 
 pings() { # name options...
 	attempt "$1" rocescope latency 198.51.100.1 -u 18 --out "$@"
 }
 
-a_latency() {
+b_latency() {
+	shape netem delay 30ms
+	pings delayed-RC -n 20
+	pings delayed-UD -c UD -n 20
+	shape
+}
+
+a_latency_beside_perftest() {
 	local transport
 	for transport in RC UD; do
 		meet "latency-$transport"
@@ -14,7 +22,7 @@ a_latency() {
 	done
 }
 
-b_latency() {
+b_latency_beside_perftest() {
 	local transport
 	for transport in RC UD; do
 		pings "latency-$transport" -c $transport -n 200
@@ -74,14 +82,27 @@ b_latency_loss() {
 	meet latency-lost
 }
 
-test_the_typical_latency_is_near_ib_send_lats_on_rc_and_ud() {
+# A busy machine only adds to a ping, so the quickest one stands for the path.
+test_the_latency_is_half_of_a_planted_round_trip_on_rc_and_ud() {
+	local transport
+	for transport in RC UD; do
+		ended "delayed-$transport" 0
+		note "$transport: $(jq -r '.rows[0] | "\(.local.min_us) and \(.remote.min_us)"' \
+			"$found/delayed-$transport/report.json") us at least, with 30 ms one way"
+		holds "$found/delayed-$transport/report.json" 'all(.rows[0] | .local, .remote;
+			.pings + .lost == 20 and .min_us > 14.8e3 and .min_us < 29e3)'
+	done
+	when_idle near_ib_send_lats_latency
+}
+
+near_ib_send_lats_latency() {
 	local transport theirs
 	for transport in RC UD; do
 		ended "latency-$transport" 0
 		theirs=$(awk '$1 == 2 && $2 == 200 { print $5 }' "$found/ib_send_lat-$transport.out")
 		note "$transport: $(jq -r '.rows[0] | "\(.local.typical_us) and \(.remote.typical_us)"' \
 			"$found/latency-$transport/report.json") us, ib_send_lat $theirs"
-		# The guests share their CPUs with all else on the machine, so this is loose.
+		# Emulated guests are uneven, so this is loose.
 		holds "$found/latency-$transport/report.json" "all(.rows[0] | .local, .remote;
 			.pings + .lost == 200 and .typical_us > $theirs / 20 and .typical_us < $theirs * 20)"
 	done

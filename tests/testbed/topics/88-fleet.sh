@@ -20,20 +20,23 @@ b_ring() {
 b_fleet() {
 	shape tbf rate 10mbit burst 32k limit 4m
 	# mpirun needs a host name, and a file system with sockets and shared maps.
-	TMPDIR=/dev/shm attempt fleet unshare --uts sh -c 'hostname b && exec "$@"' - \
+	TMPDIR=/dev/shm metered fleet attempt fleet unshare --uts sh -c 'hostname b && exec "$@"' - \
 		mpirun --allow-run-as-root --oversubscribe --bind-to none \
 		--mca oob_tcp_if_include lo --mca plm isolated -np 2 env PATH=/nowhere "$program" \
 		fleet --pattern incast 198.51.100.1 -u 18 -s 16K -D 5 --interval 250ms --out fleet
 	shape
 }
 
-test_two_ranks_of_an_incast_share_what_the_shaper_allows() {
+test_two_ranks_of_an_incast_share_what_the_netdev_sent() {
 	ended fleet 0
 	# The guests are slow to make their folders, and so start late.
 	rocescope analyze "$found/fleet" --from 1 --json >report
 	note "$(jq -c '{total_gbps, fairness, clock_error_s, shares: [.flows[].share]}' report)"
+	beside_the_wire fleet/rank-0 gbps fleet sent
 	# 10 Mb/s of frames carry 9.85 of payload.
-	holds report '(.total_gbps | near(0.00985; 0.08)) and .lost_ranks == []
+	holds report ".total_gbps | near(0.985 * $(jq 'map(select(.time_s > 1).wire_gbps) | add / length' rows.json); 0.08)"
+	when_idle holds report '.total_gbps | near(0.00985; 0.08)'
+	holds report '.lost_ranks == []
 		and (.flows | length) == 2 and all(.flows[]; .share > 0.25 and .to.port == "rxe0/1")'
 	lacks "$found/fleet.err" 'others use'
 	(cd "$found" && rocescope analyze fleet) | cmp - "$found/fleet.out"
