@@ -42,7 +42,7 @@ options_of() { # command
 }
 
 # The clone is of the tarball's files, so that one build from nothing proves both complete. It is
-# clang's, and `make lint` has gcc's.
+# clang's, and .ci/run has gcc's.
 test_from_a_clone_a_tarball_and_a_package_it_runs_the_demo_with_the_sources_gone() {
 	local build=(nice make -s -j"$(nproc)" CC=clang 'CFLAGS=-O0 -Werror') prefix
 	command -v clang git dpkg-shlibdeps >tools || true
