@@ -34,7 +34,7 @@ test_a_stopped_receiver_of_sends_is_our_own_stall() {
 	eventually has_rows run $(($(wc -l <run/series.csv) + 300))
 	kill -INT $run
 	ends_with 0
-	holds run/report.json '.cause == "host-stall" and .causes["host-stall"].bytes_lost > 0.8 * .baseline_gbps * 1e9 / 8'
+	holds run/report.json '.cause == "host-stall" and .causes["host-stall"].bytes_lost > 0.8 * 12.5e9'
 	stop_server
 }
 

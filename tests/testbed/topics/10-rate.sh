@@ -25,13 +25,14 @@ b_rate_beside_perftest() {
 }
 
 # Deep dips on a slow link, so that they stand out from what a busy machine does to the rows.
+# Fewer or closer ones could meet their CNPs by chance, and then get no cause.
 b_dips() {
 	local counters=/dev/shm/sys/class/infiniband/rxe0/ports/1/hw_counters
 	mkdir -p $counters
 	echo 0 | tee $counters/{rp_cnp_handled,packet_seq_err} >/dev/null
 	shape tbf rate 10mbit burst 64k limit 4m
-	"$plant" 2100 600 /dev/shm/planted $counters/rp_cnp_handled > >(tc -batch -) &
-	load dips -D 16 -s 4K --interval 200ms --sysfs /dev/shm/sys
+	"$plant" 3000 500 /dev/shm/planted $counters/rp_cnp_handled > >(tc -batch -) &
+	load dips -D 27 -s 4K --interval 200ms --sysfs /dev/shm/sys
 	kill $!
 	wait $!
 	cp /dev/shm/planted planted
@@ -83,17 +84,17 @@ test_it_finds_each_planted_dip_their_period_and_their_cnps() {
 	local start
 	ended dips 0
 	note "$(jq -c '{dip_count, period_s, cause}' "$found/dips/report.json")"
-	holds "$found/dips/report.json" '(.period_s | near(2.1; 0.02)) and .cause == "ecn-congestion"
+	holds "$found/dips/report.json" '(.period_s | near(3; 0.02)) and .cause == "ecn-congestion"
 		and .counters.local_cnp_handled.tied_to_dips'
 	start=$(date -d "$(jq -r .start_utc "$found/dips/run.json")" +%s.%N)
 	awk -F, -v start="$start" '
 		NR == FNR { if (FNR > 1) { from[FNR] = $1; to[FNR] = $1 + $3 } next }
-		{ middle = $1 - start + 0.3 }
-		middle > 0.7 && middle < 15.3 {
+		{ middle = $1 - start + 0.25 }
+		middle > 0.7 && middle < 26.3 {
 			planted++
 			for (i in from) if (from[i] <= middle && middle <= to[i]) { seen++; break }
 		}
-		END { print "#   found " seen " of " planted; exit planted < 6 || seen != planted }' \
+		END { print "#   found " seen " of " planted; exit planted < 8 || seen != planted }' \
 		"$found/dips/dips.csv" "$found/planted" >&9
 	status 0 rocescope plot "$found/dips" --out dips.svg
 	has dips.svg 'Mb/s'

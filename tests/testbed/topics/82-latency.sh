@@ -8,7 +8,7 @@ pings() { # name options...
 }
 
 b_latency() {
-	shape netem delay 30ms
+	shape netem delay 50ms
 	pings delayed-RC -n 20
 	pings delayed-UD -c UD -n 20
 	shape
@@ -88,9 +88,9 @@ test_the_latency_is_half_of_a_planted_round_trip_on_rc_and_ud() {
 	for transport in RC UD; do
 		ended "delayed-$transport" 0
 		note "$transport: $(jq -r '.rows[0] | "\(.local.min_us) and \(.remote.min_us)"' \
-			"$found/delayed-$transport/report.json") us at least, with 30 ms one way"
+			"$found/delayed-$transport/report.json") us at least, with 50 ms one way"
 		holds "$found/delayed-$transport/report.json" 'all(.rows[0] | .local, .remote;
-			.pings + .lost == 20 and .min_us > 14.8e3 and .min_us < 29e3)'
+			.pings + .lost == 20 and .min_us > 24.7e3 and .min_us < 49e3)'
 	done
 	when_idle near_ib_send_lats_latency
 }

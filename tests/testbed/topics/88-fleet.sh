@@ -3,10 +3,18 @@
 # both guests, with srun's variables, and with b's clock 1000 s ahead.
 steps+=(fleet ring)
 
+# The runs go to /dev/shm first. On the shared disk, a busy machine holds the ranks up for seconds
+# after the common start.
+keep() { # folder
+	cp -r "/dev/shm/$1" .
+	rm -r "/dev/shm/$1"
+}
+
 ring_rank() { # rank [wrapper...]
 	attempt "ring-$1" "${@:2}" env PATH=/nowhere SLURM_PROCID="$1" SLURM_NTASKS=2 SLURMD_NODENAME="$side" \
-		SLURM_STEP_NODELIST='192.0.2.[1-2]' "$program" fleet --pattern ring -u 18 -D 1 --rate 5M \
-		--wait 20 --out "ring-$side"
+		SLURM_STEP_NODELIST='192.0.2.[1-2]' "$program" fleet --pattern ring -u 18 -D 2 --rate 5M \
+		--wait 20 --out "/dev/shm/ring-$side"
+	keep "ring-$side"
 }
 
 a_ring() {
@@ -23,13 +31,14 @@ b_fleet() {
 	TMPDIR=/dev/shm metered fleet attempt fleet unshare --uts sh -c 'hostname b && exec "$@"' - \
 		mpirun --allow-run-as-root --oversubscribe --bind-to none \
 		--mca oob_tcp_if_include lo --mca plm isolated -np 2 env PATH=/nowhere "$program" \
-		fleet --pattern incast 198.51.100.1 -u 18 -s 16K -D 5 --interval 250ms --out fleet
+		fleet --pattern incast 198.51.100.1 -u 18 -s 16K -D 5 --interval 250ms --out /dev/shm/fleet
+	keep fleet
 	shape
 }
 
 test_two_ranks_of_an_incast_share_what_the_netdev_sent() {
 	ended fleet 0
-	# The guests are slow to make their folders, and so start late.
+	# Without the start, at which one rank may have the shaper to itself.
 	rocescope analyze "$found/fleet" --from 1 --json >report
 	note "$(jq -c '{total_gbps, fairness, clock_error_s, shares: [.flows[].share]}' report)"
 	beside_the_wire fleet/rank-0 gbps fleet sent
@@ -39,7 +48,7 @@ test_two_ranks_of_an_incast_share_what_the_netdev_sent() {
 	holds report '.lost_ranks == []
 		and (.flows | length) == 2 and all(.flows[]; .share > 0.25 and .to.port == "rxe0/1")'
 	lacks "$found/fleet.err" 'others use'
-	(cd "$found" && rocescope analyze fleet) | cmp - "$found/fleet.out"
+	(cd "$found" && rocescope analyze fleet) | cmp - <(sed 's,/dev/shm/,,' "$found/fleet.out")
 }
 
 test_a_ring_across_two_hosts_starts_together_and_is_gathered() {
