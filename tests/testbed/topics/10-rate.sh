@@ -68,7 +68,8 @@ near_perftests_mean() {
 test_the_rate_is_what_the_netdev_sent() {
 	ended rate 0
 	# A message is 16 packets with 58 bytes of headers, and 16 more in the first.
-	agrees_with_the_wire rate gbps sent '65536 / (65536 + 16 * 58 + 16)' 0.02
+	agrees_with_the_wire rate gbps sent '65536 / (65536 + 16 * 58 + 16)' 0.05
+	when_idle holds ratio.json 'near(1; 0.02)'
 	holds "$found/rate/report.json" ".mean_gbps | near($(jq 'map(.gbps) | add / length' rows.json); 0.001)"
 	when_idle near_perftests_mean
 }
@@ -84,8 +85,11 @@ test_it_finds_each_planted_dip_their_period_and_their_cnps() {
 	local start
 	ended dips 0
 	note "$(jq -c '{dip_count, period_s, cause}' "$found/dips/report.json")"
-	holds "$found/dips/report.json" '(.period_s | near(3; 0.02)) and .cause == "ecn-congestion"
-		and .counters.local_cnp_handled.tied_to_dips'
+	holds "$found/dips/report.json" '.period_s | near(3; 0.02)'
+	# The shaper's burst makes up for 50 ms. Past that the rows are noise, in which no dip stands out.
+	[ "$(column_median "$found/dips/series.csv" stall_us)" -lt 50000 ] ||
+		skip 'the machine held the guest up for over 50 ms in most rows'
+	holds "$found/dips/report.json" '.cause == "ecn-congestion" and .counters.local_cnp_handled.tied_to_dips'
 	start=$(date -d "$(jq -r .start_utc "$found/dips/run.json")" +%s.%N)
 	awk -F, -v start="$start" '
 		NR == FNR { if (FNR > 1) { from[FNR] = $1; to[FNR] = $1 + $3 } next }
