@@ -73,11 +73,15 @@ lint-text:
 	clang-format --dry-run --Werror $(C_FILES) $(MODULE_FILES)
 	shellcheck --external-sources $(SHELL_FILES)
 
-lint: lint-text $(TIDY)
+lint-layers: $(OBJECTS)
+	scripts/check-layers $(BUILD)/obj
+
+lint: lint-text lint-layers $(TIDY)
 
 format:
 	clang-format -i $(C_FILES) $(MODULE_FILES)
 
-.PHONY: test plain-programs test-programs testbed-modules bench fuzz lint lint-text format $(TIDY)
+.PHONY: test plain-programs test-programs testbed-modules bench fuzz lint lint-text \
+	lint-layers format $(TIDY)
 include tests/accuracy/accuracy.mk
 -include $(wildcard $(BUILD)/obj/tests/unit/*.d)
