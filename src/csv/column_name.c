@@ -1,4 +1,4 @@
-#include "column_name.h"
+#include "csv/column_name.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* What the cells of each column look like, from a file's first rows. */
 #pragma once
 
+#include "csv/timestamp.h"
 #include "header.h"
-#include "timestamp.h"
 
 enum { RS_COLUMN_STATS_ROWS = 4096, RS_COLUMN_STATS_STEPS = 31 };
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "timestamp.h"
+#include "csv/timestamp.h"
 
 /* A title and notes may stand above the header, within this much of the file. */
 enum { HEAD_BYTES = 2 * RS_MAX_LINE_BYTES };

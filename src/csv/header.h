@@ -1,7 +1,7 @@
 /* Finds the table in a file: its separator, its columns' names and units, and its first row. */
 #pragma once
 
-#include "column_name.h"
+#include "csv/column_name.h"
 #include "lines.h"
 #include "metric_column.h"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "column_name.h"
+#include "csv/column_name.h"
 
 enum { WINDOW_BYTES = 4 * RS_MAX_LINE_BYTES };
 

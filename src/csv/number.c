@@ -1,4 +1,4 @@
-#include "number.h"
+#include "csv/number.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "timestamp.h"
+#include "csv/timestamp.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The lines of a text log, without what pdsh, srun, ts or a terminal put around them. */
 #pragma once
 
-#include "../csv/timestamp.h"
+#include "csv/timestamp.h"
 #include "logs/reader.h"
 
 enum { RS_LOG_LINE_BYTES = 1 << 20, RS_LOG_NAME_SIZE = 128 };

@@ -1,10 +1,10 @@
 /* Saved replies of Prometheus's HTTP API: one matrix, or any number of replies in a row. */
 #include <stdlib.h>
 
-#include "../csv/column_name.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "csv/column_name.h"
 #include "formats.h"
 #include "sources/metric_names.h"
 #include "sources/sample.h"

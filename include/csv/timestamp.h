@@ -1,8 +1,8 @@
 /* Times in cells: numbers, spans, times of day and dates. */
 #pragma once
 
-#include "column_name.h"
-#include "number.h"
+#include "csv/column_name.h"
+#include "csv/number.h"
 
 enum rs_timestamp_form {
 	RS_TIMESTAMP_EMPTY,
