@@ -11,6 +11,8 @@
 
 /* A line is fitted to this many points at most, which keeps the work linear. */
 enum { MAX_LINE_POINTS = 1024, MIN_CHANGES = 4, MIN_STALE_ONE_IN = 10 };
+/* Fewer readings may fit even times by chance. */
+enum { MIN_EVEN_POINTS = 10 };
 /* A rise below this share of the usual one is the edge of a burst, and not a whole refresh. */
 #define PART_OF_A_REFRESH 0.45
 #define MAX_EDGE_SHARE 0.1
@@ -292,7 +294,7 @@ static void correct_times(struct job *job, int64_t resolution_ns, bool has_ties,
 		error_ns += 1.5 * step_ns;
 	if (has_ties)
 		trim_shared_times(job);
-	if (error_ns > MIN_ERROR_SHARE * step_ns && job->count > 2)
+	if (error_ns > MIN_ERROR_SHARE * step_ns && job->count > (has_ties || dropped ? 2 : MIN_EVEN_POINTS))
 		even_out_times(job, error_ns);
 	drop_shared_times(job);
 	if (dropped > job->count / MIN_STALE_ONE_IN && job->count > 1)

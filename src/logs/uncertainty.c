@@ -15,9 +15,9 @@ enum { WINDOW_ROWS = 48, MIN_WINDOW_ROWS = 12, NEIGHBOURS = 2, MIN_EVEN_OUTLIERS
 #define MIN_UNEVEN_SHARE 0.25
 /* A window that strays further than this from the usual holds a real dip. */
 #define MAX_OVER_MEDIAN 1.3
-#define MARGIN 1.2
+#define MARGIN 1.1
 /* Rows that differ by less than this share make no dip. */
-#define MIN_SWING 0.015
+#define MIN_SWING 0.008
 #define SAME_SIZE 0.25
 /* Drivers refresh "once a second" by timers of 0.977 to 1.024 s. */
 #define SAME_SECOND 0.03
@@ -48,6 +48,8 @@ static double window_error_ns(const struct rs_byte_point *points, size_t rows)
 	double bytes_per_ns =
 		(double)(points[rows].total.bytes - points[0].total.bytes) / length_ns;
 	double sum = 0, sum_low = 0, sum_high = 0, low = 0, high = 0;
+	/* Chance gives more in fewer rows. */
+	double max_correlation = MAX_CORRELATION * fmin((double)WINDOW_ROWS / (double)rows, 2.5);
 	double before = 0, squares = 0, products = 0;
 
 	for (size_t i = 1; i <= rows; i++) {
@@ -65,15 +67,16 @@ static double window_error_ns(const struct rs_byte_point *points, size_t rows)
 		before = error_ns;
 	}
 	if (high - low < MIN_SWING * length_ns / (double)rows ||
-	    products > MAX_CORRELATION * squares || sum_high - sum_low > MAX_DRIFT * (high - low))
+	    products > max_correlation * squares || sum_high - sum_low > MAX_DRIFT * (high - low))
 		return 0;
-	return sum_high - sum_low;
+	/* Two periods that nearly keep step show only part of their error in one window. */
+	return fmax(sum_high - sum_low, high - low);
 }
 
 /* The error of readings of which many are off. */
 static double frequent_error_ns(const struct rs_byte_point *points, size_t count, double *errors_ns)
 {
-	size_t rows = MIN(WINDOW_ROWS, count - 1), windows = 0, uneven = 0;
+	size_t rows = MIN(MIN(WINDOW_ROWS, MAX(count / 4, 2 * MIN_WINDOW_ROWS)), count - 1), windows = 0, uneven = 0;
 	double median_ns;
 
 	for (size_t first = 0; rows >= MIN_WINDOW_ROWS && first + rows < count; first += rows / 4) {
@@ -91,6 +94,7 @@ static double frequent_error_ns(const struct rs_byte_point *points, size_t count
 static double lone_error_ns(const struct rs_byte_point *points, size_t count, size_t index)
 {
 	size_t first = MIN(MAX(index, 1 + NEIGHBOURS) - NEIGHBOURS, count - 1 - 2 * NEIGHBOURS);
+	double mean = (double)(points[count - 1].total.bytes - points[0].total.bytes) / (double)(points[count - 1].total.time_ns - points[0].total.time_ns);
 	double low = INFINITY, high = 0, sum = 0, rate, usual;
 
 	for (size_t i = first; i <= first + 2 * NEIGHBOURS; i++) {
@@ -103,7 +107,8 @@ static double lone_error_ns(const struct rs_byte_point *points, size_t count, si
 	}
 	usual = sum / (2 * NEIGHBOURS);
 	rate = rs_rise_bytes(&points[index]) / rs_step_ns(&points[index]);
-	if (!(low > 0) || !points[index].total.measured ||
+	/* Inside a dip or an idle period, a row that stands out says little. */
+	if (!(low > 0) || usual < (1 - SAME_SIZE) * mean || !points[index].total.measured ||
 	    fabs(rate - usual) < fmax(2 * (high - low), MIN_SWING * usual))
 		return 0;
 	return (rate / usual - 1) * rs_step_ns(&points[index]);
@@ -137,7 +142,7 @@ static double rare_error_ns(const struct rs_byte_point *points, size_t count, do
 		largest_ns = fmax(largest_ns, fabs(lone_error_ns(points, count, i)));
 	for (size_t i = 1; i < count; i++) {
 		errors_ns[outliers] = lone_error_ns(points, count, i);
-		outliers += fabs(errors_ns[outliers]) > largest_ns / 2;
+		outliers += fabs(errors_ns[outliers]) > (1 - SAME_SIZE) * largest_ns;
 	}
 	if (!outliers)
 		return 0;

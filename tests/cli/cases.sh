@@ -17,6 +17,10 @@ test_every_verdict_case_is_right() {
 	check verdict
 }
 
+test_every_file_case_is_right() {
+	check files
+}
+
 test_every_run_of_the_packet_level_simulator_is_right() {
 	check packet-level
 }

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "csv/series.h"
+#include "import/run.h"
 
 enum { ANALYSED_ONE_IN = 7 };
 
@@ -72,6 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct rs_input input = choices[choice];
 	int fd = memfd_create("series", 0);
 	struct rs_path path = rs_path("/proc/self/fd/%d", fd);
+	struct rs_run run = { 0 };
 	struct rs_series *series;
 	struct rs_error err;
 
@@ -79,14 +80,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	input.path = path.text;
 	input.window = (struct rs_window){ -INFINITY, INFINITY };
 	input.notifier.say = check_text;
-	series = rs_series_open(&input, size % 2 && !choice, &err);
+	if (size % 2 && !choice)
+		run.series = rs_series_open(&input, true, &err);
+	else
+		rs_run_open(&input, NULL, &run, &err);
+	series = run.series;
 	/* The analysis takes many times as long as the reader. */
 	if (!series ||
 	    read_and_analyse(rs_series_rows(series), size % ANALYSED_ONE_IN == 0, &err)) {
 		require(err.bad_input && err.remedy[0]);
 		check_text(NULL, err.cause);
 	}
-	rs_series_close(series);
+	rs_run_close(&run);
 	close(fd);
 	return 0;
 }

@@ -104,7 +104,6 @@ static bool holds(uint64_t seed, bool with_dip)
 			    (int)seed, path.cache_s, path.scrape_s, path.step_s,
 			    path.rounding_bytes / (GBPS * 1.25e8), path.resolution_s, findings->fall_count,
 			    findings->baseline_gbps, rs_cause_name(findings->cause));
-	if (!right && getenv("KEEP")) rename(file.text, rs_path("/tmp/w/I-s/%d.csv", (int)seed).text);
 	rs_report_close(&report);
 	return right;
 }
