@@ -9,6 +9,7 @@
 
 #define DIGITS "0123456789"
 #define HOST_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "._-"
+#define NOT_HOSTS "time Time TIME date Date timestamp Timestamp ts Before before After after"
 #define DAY_NS (86400 * RS_SECOND)
 
 /* "Wed 30 Dec 2026 02:16:40 AM UTC" has seven words. */
@@ -137,7 +138,28 @@ static bool parse_calendar(struct scan *scan, const char *text, const char *cloc
 	return true;
 }
 
-/* The longest run of words around a clock that is a time, whatever stands beside it. */
+/* Takes the longest run of @words around the one at @clock that is a time. */
+static bool parse_around_clock(struct scan *scan, char *const *words, int count, int clock,
+			       struct rs_log_time *time)
+{
+	for (int size = count < TIME_WORDS ? count : TIME_WORDS; size; size--)
+		for (int first = clock;
+		     first >= 0 && first + size > clock && clock - first <= WORDS_BESIDE_CLOCK;
+		     first--) {
+			char joined[TITLE_BYTES] = "";
+
+			if (first + size > count)
+				continue;
+			for (int i = first; i < first + size; i++)
+				rs_append(joined, sizeof(joined), i > first ? " %s" : "%s",
+					  words[i]);
+			if (parse_calendar(scan, joined, words[clock], time))
+				return true;
+		}
+	return false;
+}
+
+/* A time anywhere in the first @length bytes of @text. */
 static bool find_time(struct scan *scan, const char *text, size_t length, struct rs_log_time *time)
 {
 	char copy[TITLE_BYTES], *words[TITLE_WORDS], *state;
@@ -161,21 +183,7 @@ static bool find_time(struct scan *scan, const char *text, size_t length, struct
 		words[count] = word;
 		count += word[0] != '\0';
 	}
-	for (int size = count < TIME_WORDS ? count : TIME_WORDS; clock >= 0 && size; size--)
-		for (int first = clock;
-		     first >= 0 && first + size > clock && clock - first <= WORDS_BESIDE_CLOCK;
-		     first--) {
-			char joined[TITLE_BYTES] = "";
-
-			if (first + size > count)
-				continue;
-			for (int i = first; i < first + size; i++)
-				rs_append(joined, sizeof(joined), i > first ? " %s" : "%s",
-					  words[i]);
-			if (parse_calendar(scan, joined, words[clock], time))
-				return true;
-		}
-	return false;
+	return clock >= 0 && parse_around_clock(scan, words, count, clock, time);
 }
 
 /* Whether @text is data, with or without a host in front. */
@@ -187,7 +195,7 @@ static bool split_data(struct scan *scan, char *text, struct rs_log_line *line)
 
 	line->host = "";
 	if (skip && !parse_epoch(host, &unused) && scan->is_data(text + skip)) {
-		line->host = strcpy(scan->host, host);
+		line->host = memcpy(scan->host, host, sizeof(host));
 		line->text = text + skip;
 		return true;
 	}
@@ -207,11 +215,7 @@ static void split(struct scan *scan, char *text, struct rs_log_line *line)
 			split_data(scan, text, line);
 	if (line->is_data)
 		return;
-	if (skip &&
-	    (parse_epoch(host, &unused) ||
-	     rs_has_word(
-		     "time Time TIME date Date timestamp Timestamp ts Before before After after",
-		     host)))
+	if (skip && (parse_epoch(host, &unused) || rs_has_word(NOT_HOSTS, host)))
 		skip = 0;
 	for (int words = 0; !line->is_data && words < TIME_WORDS && (at = strchr(at, ' '));
 	     words++) {
@@ -227,7 +231,7 @@ static void split(struct scan *scan, char *text, struct rs_log_line *line)
 		line->has_time = find_time(scan, text + skip, strlen(text + skip), &line->time);
 	}
 	if (skip && (line->is_data ? !line->host[0] : scan->prefixed)) {
-		line->host = strcpy(scan->host, host);
+		line->host = memcpy(scan->host, host, sizeof(host));
 		line->text += line->is_data ? 0 : skip;
 	}
 }

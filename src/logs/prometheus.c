@@ -177,7 +177,7 @@ static struct names names_of(const struct reply *reply, json_t *labels)
 		   *port = rs_json_get_text(labels, "port"), *key;
 	const json_t *separating =
 		json_object_get(reply->separating, rs_json_get_text(labels, "__name__"));
-	char *colon;
+	char raw[NAME_SIZE], *colon;
 	json_t *value;
 
 	rs_copy_printable(names.host, sizeof(names.host), rs_json_get_text(labels, host_label));
@@ -201,7 +201,8 @@ static struct names names_of(const struct reply *reply, json_t *labels)
 				  names.device[0] ? " " : "", strstr(key, "queue") ? "queue" : key,
 				  json_string_value(value));
 	}
-	rs_copy_printable(names.device, sizeof(names.device), strcpy(names.port_key, names.device));
+	memcpy(raw, names.device, sizeof(raw));
+	rs_copy_printable(names.device, sizeof(names.device), raw);
 	snprintf(names.port_key, sizeof(names.port_key), "%s %s", names.host, names.device);
 	return names;
 }

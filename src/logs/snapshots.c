@@ -200,18 +200,26 @@ static int collect_times(void *context, const struct rs_log_line *line, struct r
 	return 0;
 }
 
+/* NULL if @line has none. @index differs from one time line to the next. */
+static const struct rs_log_time *time_of(const struct log *log, struct host *host,
+					 const struct rs_log_line *line, size_t *index)
+{
+	const struct host *keeper = timekeeper(log, host);
+
+	if (log->has_line_times) {
+		*index = line->number;
+		return line->has_time ? &line->time : NULL;
+	}
+	/* Some loops print the time after the counters. */
+	*index = keeper->times_passed + (keeper->starts_with_data && keeper->ends_with_time);
+	return rs_queue_at(&keeper->times, *index - 1);
+}
+
 static int yield(struct log *log, struct host *host, const struct rs_log_line *line,
 		 const struct rs_snapshot_counter *read, struct rs_error *err)
 {
-	const struct host *keeper = timekeeper(log, host);
-	/* Some loops print the time after the counters. */
-	size_t time_index = log->has_line_times
-				    ? line->number
-				    : keeper->times_passed +
-					      (keeper->starts_with_data && keeper->ends_with_time);
-	const struct rs_log_time *time = log->has_line_times
-						 ? (line->has_time ? &line->time : NULL)
-						 : rs_queue_at(&keeper->times, time_index - 1);
+	size_t time_index;
+	const struct rs_log_time *time = time_of(log, host, line, &time_index);
 	const char *device = read->device[0] ? read->device : host->device;
 	struct rs_log_reading reading = { .host = host->name[0] ? host->name : NULL,
 					  .device = device[0] ? device : NULL,

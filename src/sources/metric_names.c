@@ -128,9 +128,10 @@ static void name_ours(struct rs_metric *metric, const char *name, const json_t *
 	bool rate = strcmp(name, "throughput_bytes_per_second") == 0;
 
 	if (rate || strcmp(name, "bytes_total") == 0) {
-		strcpy(counter, strcmp(use_label(metric, labels, "direction"), "received") == 0
-					? "rx_bytes"
-					: "tx_bytes");
+		snprintf(counter, sizeof(metric->counter), "%s",
+			 strcmp(use_label(metric, labels, "direction"), "received") == 0
+				 ? "rx_bytes"
+				 : "tx_bytes");
 		metric->source = RS_SOURCE_DRIVER;
 		metric->kind = rate ? RS_LOG_RATE : RS_LOG_TOTAL;
 		return;

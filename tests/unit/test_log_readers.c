@@ -39,7 +39,8 @@ static void check_layouts(const struct layout *layouts, size_t count, const char
 		const struct rs_log_format *format;
 		struct rs_error err;
 
-		file.size = file.head_size = strlen(strcpy(file.head, layout->text));
+		file.size = file.head_size =
+			snprintf(file.head, sizeof(file.head), "%s", layout->text);
 		file.stream = fmemopen(file.head, file.head_size, "r");
 		format = rs_log_format_of(&file);
 		if (!format || !format->read)
