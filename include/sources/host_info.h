@@ -6,7 +6,7 @@
 #include "sources/source.h"
 
 /*
- * A new object with those known of: hostname, kernel, driver, firmware, model, pci_address,
+ * A new object with those known of: hostname, kernel, driver, firmware, psid, model, pci_address,
  * link_gbps, pcie_gts, pcie_lanes, pcie_max_gts, pcie_max_lanes, vlan, virtual_function (1),
  * switchdev (1) and vf_count. pcie_bridge, pcie_bridge_gts and pcie_bridge_lanes are the slowest
  * PCIe link on the way to memory, if that is not the device's own. Of a bond, link_gbps is the

@@ -139,6 +139,8 @@ json_t *rs_host_facts(const struct rs_source_port *port)
 		set_short_text(facts, "firmware", text);
 	if (rs_read_line(rs_sysfs_device_file(port, "hca_type").text, text, sizeof(text)))
 		set_short_text(facts, "model", text);
+	if (rs_read_line(rs_sysfs_device_file(port, "board_id").text, text, sizeof(text)))
+		set_short_text(facts, "psid", text);
 	set_link_speed(facts, port);
 	rs_add_pcie_facts(facts, port);
 	if (vlan >= 0)
