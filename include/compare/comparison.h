@@ -19,9 +19,12 @@ int rs_round_read(const char *folder, double settle_s, struct rs_round *round,
  * folder that cannot be read is left out, and the comparison says so.
  */
 json_t *rs_comparison_of_ab(const char *folder, struct rs_error *err);
-/* @how gives the window and the columns for each of @paths; its own path is not used. */
-json_t *rs_comparison_of_runs(const char *const *paths, size_t count, const struct rs_input *how,
-			      struct rs_error *err);
+/*
+ * @how gives the window and the columns for each of @paths; its own path is not used. @arms has the
+ * name of each one's arm; with NULL, their settings decide.
+ */
+json_t *rs_comparison_of_runs(const char *const *paths, const char *const *arms, size_t count,
+			      const struct rs_input *how, struct rs_error *err);
 
 void rs_comparison_print(FILE *out, const json_t *comparison);
 

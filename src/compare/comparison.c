@@ -1,20 +1,27 @@
 /* From rounds to each arm's figures, their differences from the first arm's, and the winner. */
-#include "analysis/welch.h"
 #include "comparison_private.h"
 
 const struct rs_figure rs_figures[] = {
-	{ "mean_gbps", "mean", NULL },		 { "p5_gbps", "5% low", NULL },
-	{ "p1_gbps", "1% low", NULL },		 { "dips_per_min", "dips", "/min" },
-	{ "fabric_dips_per_min", NULL, "/min" }, { "lost_percent", NULL, "%" },
-	{ "cnps_per_s", "CNPs", "/s" },		 { "pauses_per_s", "pauses", "/s" },
-	{ "paused_percent", NULL, "%" },	 { "rtt_us", "RTT", "us" },
-	{ "rtt_p99_us", "RTT 99%", "us" },	 { 0 },
+	{ "mean_gbps", "mean", NULL },
+	{ "p5_gbps", "5% low", NULL },
+	{ "p1_gbps", "1% low", NULL },
+	{ "dips_per_min", "dips", "/min" },
+	{ "fabric_dips_per_min", NULL, "/min" },
+	{ "lost_percent", NULL, "%" },
+	{ "cnps_per_s", "CNPs", "/s" },
+	{ "pauses_per_s", "pauses", "/s" },
+	{ "paused_percent", NULL, "%" },
+	{ "losses_per_s", "losses", "/s" },
+	{ "rtt_us", "RTT", "us" },
+	{ "rtt_p99_us", "RTT 99%", "us" },
+	{ 0 },
 };
 
 json_t *rs_comparison_create(const char *kind)
 {
-	return json_pack("{ss sb sn sn sn s[] s[] s[] s[]}", "kind", kind, "simulated", false,
-			 "verdict", "winner", "conclusion", "commands", "advice", "notes", "arms");
+	return json_pack("{ss sb sn sn sn sn sn s[] s[] s[] s[]}", "kind", kind, "simulated", false,
+			 "verdict", "winner", "best_overall", "conclusion", "trade", "commands",
+			 "advice", "notes", "arms");
 }
 
 static struct rs_running_stats samples_of(const json_t *comparison, size_t arm, const char *key)
@@ -28,8 +35,8 @@ static struct rs_running_stats samples_of(const json_t *comparison, size_t arm, 
 	return samples;
 }
 
-static struct rs_welch difference_between(const json_t *comparison, size_t base, size_t arm,
-					  const char *key)
+struct rs_welch rs_difference_between(const json_t *comparison, size_t base, size_t arm,
+				      const char *key)
 {
 	struct rs_running_stats before = samples_of(comparison, base, key);
 	struct rs_running_stats after = samples_of(comparison, arm, key);
@@ -135,12 +142,12 @@ static void test_arm(const json_t *comparison, size_t index, json_t *arm)
 		  rs_json_get_figure(base, "limit_gbps") <= rs_json_get_figure(arm, "limit_gbps"));
 
 	for (const struct rs_figure *figure = rs_figures; figure->key; figure++)
-		json_object_set_new(
-			differences, figure->key,
-			difference_to_json(difference_between(comparison, 0, index, figure->key)));
+		json_object_set_new(differences, figure->key,
+				    difference_to_json(rs_difference_between(comparison, 0, index,
+									     figure->key)));
 	json_object_set_new(arm, "differences", differences);
 	rs_json_set_text(arm, "verdict",
-			 verdict_of(difference_between(comparison, 0, index, "mean_gbps")));
+			 verdict_of(rs_difference_between(comparison, 0, index, "mean_gbps")));
 	json_object_set_new(arm, "ends_dips", json_boolean(ends_dips(base, arm)));
 	json_object_set_new(arm, "costs_more_than_dips",
 			    json_boolean(tighter && rs_json_text_is(arm, "verdict", RS_SLOWER) &&
@@ -177,7 +184,7 @@ static void choose_winner(json_t *comparison)
 	json_object_set_new(comparison, "winner", json_integer((json_int_t)winner));
 	for (size_t i = 1; (arm = arm_at(comparison, i)); i++)
 		if (i != winner && rs_json_text_is(arm, "verdict", RS_FASTER) &&
-		    !difference_between(comparison, winner, i, "mean_gbps").shown)
+		    !rs_difference_between(comparison, winner, i, "mean_gbps").shown)
 			json_object_set_new(arm, "ties_with_winner", json_true());
 }
 

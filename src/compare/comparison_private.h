@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "analysis/welch.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "compare/comparison.h"
@@ -78,6 +79,11 @@ bool rs_limit_is_confounded(json_t *differing);
 json_t *rs_comparison_create(const char *kind);
 /* Works out each arm's figures, their differences and the verdicts. */
 void rs_comparison_evaluate(json_t *comparison);
+/* The figure @key of @arm less that of @base, over their rounds. */
+struct rs_welch rs_difference_between(const json_t *comparison, size_t base, size_t arm,
+				      const char *key);
+/* Once the arms have names: sets "best_overall", "trade" and each arm's "worse_on". */
+void rs_comparison_weigh(json_t *comparison);
 /* Puts those in words, and adds the winner's commands. */
 void rs_comparison_conclude(json_t *comparison);
 void rs_comparison_advise(json_t *comparison, const json_t *winner);

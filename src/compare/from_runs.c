@@ -67,11 +67,39 @@ static size_t arm_for(json_t *comparison, json_t *known, const struct rs_report 
 	return index;
 }
 
-static void note_caveats(json_t *notes, const char *path, const struct rs_report *report)
+/* The user's word decides, but a run that is unlike the rest of its arm may be a slip. */
+static size_t named_arm_for(json_t *comparison, json_t *known, const struct rs_report *report,
+			    const char *name, const char *path)
+{
+	json_t *settings = rs_settings_of(&report->run), *pair, *differing;
+	size_t index = 0;
+
+	while (index < arm_count(comparison) &&
+	       !rs_json_text_is(arm_at(comparison, index), "name", rs_printable(name).text))
+		index++;
+	if (index == arm_count(comparison)) {
+		json_array_append(known, settings);
+		json_array_append_new(json_object_get(comparison, "arms"), describe_arm(report));
+		rs_json_set_text(arm_at(comparison, index), "name", name);
+	}
+	pair = json_pack("[Oo]", json_array_get(known, index), settings);
+	differing = rs_differing_settings(pair);
+	if (json_object_size(differing))
+		rs_add_sentence(json_object_get(comparison, "notes"),
+				"%s differs from the first run of %s in %s%s", path, name,
+				json_object_iter_key(json_object_iter(differing)),
+				json_object_size(differing) > 1 ? " and more" : "");
+	json_decref(differing);
+	json_decref(pair);
+	return index;
+}
+
+static void note_caveats(json_t *notes, const char *path, const struct rs_report *report,
+			 bool has_arm)
 {
 	struct rs_line ending = rs_summary_ending(report);
 
-	if (!report->run.manifest)
+	if (!report->run.manifest && !has_arm)
 		rs_add_sentence(notes, "%s records no settings, so it is an arm by itself", path);
 	if (ending.text[0])
 		rs_add_sentence(notes, "%s: %s", path, ending.text);
@@ -105,7 +133,7 @@ static int name_run(const char *path, struct rs_error *err)
 	return -err->code;
 }
 
-static int add_run(json_t *comparison, json_t *known, const struct rs_input *input,
+static int add_run(json_t *comparison, json_t *known, const struct rs_input *input, const char *arm,
 		   struct rs_error *err)
 {
 	struct rs_report report;
@@ -114,18 +142,23 @@ static int add_run(json_t *comparison, json_t *known, const struct rs_input *inp
 
 	if (rs_round_open(input, &report, err))
 		return name_run(input->path, err);
-	round = json_pack("{so sI sb}", "folder", rs_json_text(input->path), "arm",
-			  (json_int_t)arm_for(comparison, known, &report), "counted", true);
+	round = json_pack(
+		"{so sI sb}", "folder", rs_json_text(input->path), "arm",
+		(json_int_t)(arm ? named_arm_for(comparison, known, &report, arm, input->path)
+				 : arm_for(comparison, known, &report)),
+		"counted", true);
 	leave_out(round, qos_change_in(input->path, &report).text);
 	if (rs_json_text_is(report.run.manifest, "status", "failed"))
 		leave_out(round, "the run failed");
 	ret = rs_round_describe(&report, round, err);
 	json_array_append_new(json_object_get(comparison, "rounds"), round);
-	note_caveats(json_object_get(comparison, "notes"), input->path, &report);
+	note_caveats(json_object_get(comparison, "notes"), input->path, &report, arm != NULL);
 	rs_report_close(&report);
 	if (!ret && json_array_size(known) > RS_MAX_ARMS)
 		ret = rs_refuse(err, "compare fewer at a time",
-				"the runs have more than %d different settings", RS_MAX_ARMS);
+				arm ? "there are more than %d arms"
+				    : "the runs have more than %d different settings",
+				RS_MAX_ARMS);
 	return ret;
 }
 
@@ -180,8 +213,8 @@ static void name_arms(json_t *comparison)
 	json_decref(names);
 }
 
-json_t *rs_comparison_of_runs(const char *const *paths, size_t count, const struct rs_input *how,
-			      struct rs_error *err)
+json_t *rs_comparison_of_runs(const char *const *paths, const char *const *arms, size_t count,
+			      const struct rs_input *how, struct rs_error *err)
 {
 	json_t *comparison = rs_comparison_create("compare"), *known = json_array();
 	struct rs_input input = *how;
@@ -190,7 +223,7 @@ json_t *rs_comparison_of_runs(const char *const *paths, size_t count, const stru
 	json_object_set_new(comparison, "rounds", json_array());
 	for (size_t i = 0; !ret && i < count; i++) {
 		input.path = paths[i];
-		ret = add_run(comparison, known, &input, err);
+		ret = add_run(comparison, known, &input, arms ? arms[i] : NULL, err);
 	}
 	json_object_set_new(comparison, "differing_settings", rs_differing_settings(known));
 	json_object_set_new(comparison, "confounded",
@@ -202,7 +235,8 @@ json_t *rs_comparison_of_runs(const char *const *paths, size_t count, const stru
 		return NULL;
 	}
 	rs_comparison_evaluate(comparison);
-	name_arms(comparison);
+	if (!arms)
+		name_arms(comparison);
 	rs_comparison_conclude(comparison);
 	return comparison;
 }

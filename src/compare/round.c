@@ -47,6 +47,24 @@ static double total_cnps(const struct rs_report *report)
 	return total;
 }
 
+/* What the sender had to repair; failing that, the gaps that the receiver saw. */
+static double total_losses(const struct rs_report *report)
+{
+	static const char *const repairs[] = { "seq_nak", "implied_nak", "ack_timeout",
+					       "retransmit" };
+	double total = NAN;
+
+	for (size_t i = 0; i < RS_COUNT_OF(repairs); i++) {
+		double count = rs_total_at(report, true, repairs[i]);
+
+		if (!isnan(count))
+			total = fmax(total, 0) + count;
+	}
+	/* UC and UD repair nothing. */
+	total = fmax(total, rs_total_at(report, false, "messages_lost_in_fabric"));
+	return isnan(total) ? rs_total_at(report, false, "out_of_seq") : total;
+}
+
 static double missed_pace_gbps(const struct rs_conditions *conditions, const struct rs_round *round)
 {
 	double limit_gbps = conditions->limit_gbps * rs_payload_share(conditions);
@@ -142,6 +160,7 @@ int rs_round_describe(const struct rs_report *report, json_t *json, struct rs_er
 	rs_json_set_number(json, "cnps_per_s", round.cnps / round.seconds);
 	rs_json_set_number(json, "pauses_per_s", round.pauses / round.seconds);
 	rs_json_set_number(json, "paused_percent", 100 * round.paused_us / 1e6 / round.seconds);
+	rs_json_set_number(json, "losses_per_s", total_losses(report) / round.seconds);
 	rs_json_set_number(json, "rtt_us", round.rtt_us);
 	rs_json_set_number(json, "rtt_p99_us", round.rtt_p99_us);
 	rs_json_set_number(json, "period_s", round.period_s);

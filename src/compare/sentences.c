@@ -142,7 +142,10 @@ static struct rs_line conclude(const json_t *comparison, const json_t *winner)
 	struct rs_line line = { "" };
 
 	if (winner) {
-		RS_SAY(line, "Arm %.64s is best: it carries ", name_of(winner));
+		RS_SAY(line,
+		       rs_json_get_length(winner, "worse_on") ? "Arm %.64s is fastest: it carries "
+							      : "Arm %.64s is best: it carries ",
+		       name_of(winner));
 		say_gain(&line, base, winner, false);
 		RS_SAY(line, rs_json_get_flag(winner, "ends_dips") ? ", and ends the dips." : ".");
 	} else if (!rs_json_text_is(comparison, "verdict", RS_NOT_TESTED) &&
@@ -156,6 +159,12 @@ static struct rs_line conclude(const json_t *comparison, const json_t *winner)
 		       name_of(base));
 		if (without_dips)
 			RS_SAY(line, " %.64s ends the dips.", name_of(without_dips));
+	} else if (rs_json_text_is(comparison, "verdict", RS_SLOWER) &&
+		   rs_json_get_length(base, "worse_on")) {
+		RS_SAY(line, "Arm %.64s is fastest%s.", name_of(base),
+		       arm_that(comparison, "costs_more_than_dips")
+			       ? ": the limit costs more than the dips did"
+			       : "");
 	} else if (rs_json_text_is(comparison, "verdict", RS_SLOWER)) {
 		RS_SAY(line, "Keep %.64s: %s.", name_of(base),
 		       arm_that(comparison, "costs_more_than_dips")
@@ -236,6 +245,7 @@ void rs_comparison_conclude(json_t *comparison)
 	json_t *notes = json_object_get(comparison, "notes"), *arm;
 
 	label_simulation(comparison);
+	rs_comparison_weigh(comparison);
 	rs_json_set_text(comparison, "conclusion", conclude(comparison, winner).text);
 	for (size_t i = 1; (arm = arm_at(comparison, i)); i++)
 		rs_json_set_text(arm, "conclusion", conclude_arm(comparison, arm).text);

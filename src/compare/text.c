@@ -228,6 +228,8 @@ void rs_comparison_print(FILE *out, const json_t *comparison)
 	if (!rs_json_text_is(comparison, "origin", ""))
 		rs_print_paragraph(out, "%s", rs_json_get_text(comparison, "origin"));
 	rs_print_paragraph(out, "%s", rs_json_get_text(comparison, "conclusion"));
+	if (!rs_json_text_is(comparison, "trade", ""))
+		rs_print_paragraph(out, "%s", rs_json_get_text(comparison, "trade"));
 	if (design.text[0]) {
 		fprintf(out, "%s\n", design.text);
 		print_table(out, comparison);

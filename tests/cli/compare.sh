@@ -297,4 +297,58 @@ test_wrong_usage_is_refused() {
 	same "$(cat err)" ''
 }
 
+# weigh NAME:GBPS:RTT:PAUSES:LOSSES...: compares three runs of each, whose counters rise so much a row.
+weigh() {
+	local arm name gbps rtt pauses losses round line=()
+	for arm; do
+		IFS=: read -r name gbps rtt pauses losses <<<"$arm"
+		for round in 1 2 3; do
+			plant "$name$round" "$gbps.0$round"
+			sed -i "1s/\$/,local_pause_rx,local_seq_nak/; 2,\$s/,5,0\$/,$rtt.0$round,0,$pauses,$losses/" "$name$round/series.csv"
+		done
+		line+=(--arm "$name" "$name"[123])
+	done
+	rocescope compare --from 1 "${line[@]}" --json >weighed.json
+}
+
+test_a_trade_is_stated_where_no_arm_is_best_on_all() {
+	weigh old:80:6:0:0 limit:90:5:0:0 pfc:99:18:2:0
+	holds weighed.json '.winner == 2 and .verdict == "faster" and .best_overall == null
+		and [.arms[].worse_on] == [["mean_gbps", "rtt_us"], ["mean_gbps"], ["rtt_us", "pauses_per_s"]]
+		and (.conclusion | startswith("Arm pfc is fastest"))
+		and .trade == "No arm is best on all. pfc carries the most, 10.00% more than limit, but has 3.6 times the round trip of limit (18.02 us against 5.02), and pauses (100/s) where limit has none."'
+	status 0 rocescope compare --from 1 --arm pfc pfc? --arm limit limit?
+	has out '^No arm is best on all. pfc carries the most'
+	lacks out Keep
+	weigh old:80:5:0:0 lossy:90:5:0:1
+	holds weighed.json '(.arms[1].losses_per_s | near(50; 0.01)) and (.trade | test("packet loss .* where old has none"))'
+}
+
+test_an_arm_that_gives_nothing_up_is_best_overall() {
+	weigh old:80:9:2:1 new:90:5:0:0
+	holds weighed.json '.winner == 1 and .best_overall == 1 and .trade == null'
+	weigh old:90:9:0:0 new:90:5:0:0
+	holds weighed.json '.winner == null and .best_overall == 1 and (.trade | startswith("new is best overall"))'
+	# Measured well, but too small to matter.
+	weigh old:80:20:0:0 new:90:21:0:0
+	holds weighed.json '.arms[1].differences.rtt_us.shown and .best_overall == 1 and .trade == null'
+	weigh old:90:5:0:0 new:90:5:0:0
+	holds weighed.json '.best_overall == null and .trade == null'
+}
+
+test_arm_groups_runs_whatever_their_settings() {
+	local run
+	for run in a1 a2 a3; do plant $run "80.0${run#a}"; done
+	for run in b1 b2 b3; do plant $run "90.0${run#b}"; done
+	rocescope compare --arm 'ECN low' a1 --arm=high b1 b2 --from 1 --arm 'ECN low' a2 a3 --arm high b3 --json >out
+	holds out '[.arms[] | .name, .rounds] == ["ECN low", 3, "high", 3] and .winner == 1
+		and [.rounds[].arm] == [0, 1, 1, 0, 0, 1]'
+	plant limited 80 0 50
+	rocescope compare --arm x a1 limited --arm y b1 --json >out
+	holds out 'any(.notes[]; test("limited differs from the first run of x in local.maxrate_gbps"))'
+	refused 2 'a1 comes before the first --arm' rocescope compare a1 --arm x a2 --arm y b1
+	refused 2 'no run follows "x"' rocescope compare --arm x --arm y b1 b2
+	refused 2 'two arms or more' rocescope compare --arm x a1 --arm x a2
+}
+
 run_tests
