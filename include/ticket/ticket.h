@@ -1,6 +1,7 @@
 /* A PDF and a tarball about one or more folders, for a vendor's support. */
-#ifndef RS_TICKET_TICKET_H
-#define RS_TICKET_TICKET_H
+#pragma once
+
+#include <signal.h>
 
 #include "base/files.h"
 
@@ -13,6 +14,9 @@ struct rs_ticket_request {
 	const char *out; /* The folder that gets both files. It may be one of @folders. */
 	bool redact;
 	const struct rs_notifier *notifier; /* Is told what was left out. */
+	const char *const *more_names;	    /* To redact, beyond those that the folders record. */
+	size_t more_name_count;
+	const volatile sig_atomic_t *stop; /* Once set, nothing is written. May be NULL. */
 };
 
 struct rs_ticket_files {
@@ -25,5 +29,3 @@ struct rs_ticket_files {
  */
 int rs_ticket_write(const struct rs_ticket_request *request, struct rs_ticket_files *files,
 		    struct rs_error *err);
-
-#endif
