@@ -28,6 +28,7 @@ static const struct command {
 	{ "analyze", rs_command_analyze, "report on a run, CSV, log or pcap", "Study saved data" },
 	{ "plot", rs_command_plot, .summary = "draw a run, or a part of it" },
 	{ "compare", rs_command_compare, .summary = "compare finished runs" },
+	{ "ticket", rs_command_ticket, .summary = "write a PDF and a tarball for a vendor" },
 };
 
 static void print_usage(FILE *out)
