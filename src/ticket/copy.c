@@ -16,8 +16,8 @@ enum { ANALYZE_TIMEOUT_MS = 600000 };
  * from the redactor, so they are made anew from the redacted copy.
  */
 #define RECORDED_FILES                                                                             \
-	COUNTER_TABLES " " RS_RUN_FILE " " RS_EVENTS_FILE " capture.csv outliers.csv "             \
-		       "histogram.csv"
+	COUNTER_TABLES " " RS_RUN_FILE " " RS_EVENTS_FILE " capture.csv " LATENCY_FILES
+#define LATENCY_FILES "latency.csv rises.csv figures.json outliers.csv histogram.csv"
 #define REPORT_FILES RS_REPORT_FILE " " RS_REPORT_TEXT_FILE
 /* Their reports hold checks that no other file does. */
 #define KINDS_WITH_RECORDED_REPORTS "diagnose self-test"
@@ -146,27 +146,48 @@ struct rs_path rs_draft_picture(const struct rs_draft *draft, const struct rs_ti
 	return best;
 }
 
-/* By `rocescope analyze`, which knows every kind of folder, and so prints only relative paths. */
-void rs_draft_analyze(struct rs_draft *draft, const struct rs_ticket_folder *folder)
+/* The command knows every kind of folder. It runs in the draft, so that it prints no other path. */
+static int analyze(const struct rs_draft *draft, const char *copy, bool saves,
+		   struct rs_subprocess_output *output)
 {
-	const char *const argv[] = { "/proc/self/exe", "analyze",    folder->copy,
-				     "--out",	       folder->copy, NULL };
+	const char *const argv[] = { "/proc/self/exe",	     "analyze", copy,
+				     saves ? "--out" : NULL, copy,	NULL };
+
+	free(output->bytes);
+	*output = (struct rs_subprocess_output){ 0 };
+	return rs_subprocess_run(
+		&(struct rs_subprocess){ argv, draft->path.text, ANALYZE_TIMEOUT_MS, true },
+		output);
+}
+
+static void write_text(FILE *out, const void *text)
+{
+	fputs(text, out);
+}
+
+int rs_draft_analyze(struct rs_draft *draft, const struct rs_ticket_folder *folder,
+		     struct rs_error *err)
+{
 	struct rs_path report = rs_draft_file(draft, folder, RS_REPORT_TEXT_FILE);
 	struct rs_subprocess_output output = { 0 };
-	int code;
+	int code = 0;
 
-	if (rs_exists(report.text) && rs_draft_picture(draft, folder).text[0])
-		return;
-	code = rs_subprocess_run(
-		&(struct rs_subprocess){ argv, draft->path.text, ANALYZE_TIMEOUT_MS, true },
-		&output);
+	if (!rs_exists(report.text) || !rs_draft_picture(draft, folder).text[0])
+		code = analyze(draft, folder->copy, true, &output);
 	if (!rs_exists(report.text)) {
-		const char *why = code ? strerror(code) : output.bytes;
+		/* The report on a watch of several ports is only printed. */
+		code = code ? code : analyze(draft, folder->copy, false, &output);
+		if (code || output.status) {
+			const char *why = code ? strerror(code) : output.bytes;
 
-		rs_add_sentence(draft->missing, "a report on %s: %.*s", folder->copy,
-				(int)strcspn(why, "\n"), why);
+			rs_add_sentence(draft->missing, "a report on %s: %.*s", folder->copy,
+					(int)strcspn(why, "\n"), why);
+		} else {
+			rs_replace_file(report.text, write_text, output.bytes, err);
+		}
 	}
 	free(output.bytes);
+	return -err->code;
 }
 
 int rs_draft_copy_folder(struct rs_draft *draft, struct rs_ticket_folder *folder,

@@ -8,10 +8,13 @@
 #include "report/rerun_command.h"
 
 enum { MAX_REPORT_LINES = 120, MAX_RUNS_LISTED = 40, MAX_MISSING_LISTED = 30 };
+/* Each takes gnuplot about a second, of the 30 that it has. */
+enum { MAX_PICTURES = 12 };
 
 struct document {
 	const struct rs_draft *draft;
 	struct rs_pages pages;
+size_t pictures;
 	json_t *host_tables; /* Those shown so far, each with the folder that it was shown for. */
 };
 
@@ -64,17 +67,14 @@ static void put_hosts(struct document *document, const struct rs_ticket_folder *
 {
 	json_t *rows = rs_host_table(manifest, qos);
 	char *key = json_dumps(rows, JSON_COMPACT);
+	const char *heading = qos ? "QoS and congestion control" : "Hosts and NICs";
 
-	if (key && json_array_size(rows) > 1) {
-		put_line(document, RS_SUBHEADING,
-			 qos ? "QoS and congestion control" : "Hosts and NICs");
-		if (json_object_get(document->host_tables, key)) {
-			put_line(document, RS_BODY, "As in %s.",
-				 rs_json_get_text(document->host_tables, key));
-		} else {
-			rs_pages_table(&document->pages, rows);
-			rs_json_set_text(document->host_tables, key, folder->copy);
-		}
+	if (key && json_object_get(document->host_tables, key)) {
+		put_line(document, RS_BODY, "%s: as in %s.", heading, rs_json_get_text(document->host_tables, key));
+	} else if (key && json_array_size(rows) > 1) {
+		put_line(document, RS_SUBHEADING, "%s", heading);
+		rs_pages_table(&document->pages, rows);
+		rs_json_set_text(document->host_tables, key, folder->copy);
 	}
 	free(key);
 	json_decref(rows);
@@ -134,16 +134,15 @@ static void put_folder(struct document *document, const struct rs_ticket_folder 
 
 	put_line(document, RS_HEADING, "%s%s", folder->copy,
 		 folder->is_simulated ? " (SIMULATED)" : "");
-	if (start[0])
+	if (start[0] && !rs_json_text_is(manifest, "status", ""))
 		put_line(document, RS_BODY, "Kind: %s. Began %.10s %.8s UTC. Status: %s.",
 			 folder->kind, start, start + strnlen(start, strlen("2026-01-31T")),
 			 rs_json_get_text(manifest, "status"));
 	put_report(document, folder);
 	put_command(document, manifest);
 	put_hosts(document, folder, manifest, false);
-	if (picture.text[0] &&
-	    !rs_pages_picture(&document->pages, rs_path("%s/%s", folder->copy, picture.text).text))
-		put_line(document, RS_BODY, "%s cannot be shown here.", picture.text);
+	if (picture.text[0] && (++document->pictures > MAX_PICTURES || !rs_pages_picture(&document->pages, rs_path("%s/%s", folder->copy, picture.text).text)))
+		put_line(document, RS_BODY, "Its picture, %s, is only in the tarball.", picture.text);
 	if (folder->is_given)
 		put_runs_below(document, folder);
 
@@ -204,8 +203,7 @@ static void write_script(FILE *out, const void *context)
 		draft,
 		rs_pages_begin(out, writing->pdf, draft->path.text, "rocescope " RS_VERSION,
 			       warning_for(draft)),
-		json_object(),
-	};
+		.host_tables = json_object(), };
 	const struct rs_ticket_folder *folder;
 
 	put_line(&document, RS_TITLE, "RDMA link report");

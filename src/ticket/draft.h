@@ -19,7 +19,7 @@ struct rs_ticket_folder {
 	bool is_given, has_series, is_simulated;
 	bool in_pdf;
 	char kind[16], cause[32]; /* The cause is empty without a report. */
-	double mean_gbps;
+	double mean_gbps, seconds;
 };
 
 struct rs_draft {
@@ -45,7 +45,8 @@ int rs_draft_find_folders(struct rs_draft *draft, struct rs_error *err);
 int rs_draft_copy_folder(struct rs_draft *draft, struct rs_ticket_folder *folder,
 			 struct rs_error *err);
 /* Once all are copied: makes the report and the picture of @folder, if it lacks one. */
-void rs_draft_analyze(struct rs_draft *draft, const struct rs_ticket_folder *folder);
+int rs_draft_analyze(struct rs_draft *draft, const struct rs_ticket_folder *folder,
+		     struct rs_error *err);
 int rs_draft_save_text(struct rs_draft *draft, const char *name, const char *text,
 		       struct rs_error *err);
 /* Redacted, if the draft is. */

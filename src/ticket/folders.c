@@ -11,6 +11,7 @@
 enum { MAX_DEPTH = 8, MAX_FOLDERS = 20000 };
 /* Below each folder that was given: so many single runs, and so many experiments. */
 enum { MAX_SHOWN = 3 };
+#define SAME_LENGTH_SHARE 0.1
 
 struct search {
 	struct rs_draft *draft;
@@ -54,6 +55,7 @@ static void add_folder(const struct search *search, json_t *manifest)
 		.has_series = rs_exists(rs_path("%s/" RS_SERIES_FILE, search->source).text),
 		.is_simulated = rs_json_get_flag(manifest ? manifest : report, "simulated"),
 		.mean_gbps = rs_json_get_figure(report, "mean_gbps"),
+.seconds = rs_json_get_number(manifest, "duration_s"),
 	};
 
 	rs_copy_printable(folder.kind, sizeof(folder.kind),
@@ -169,20 +171,40 @@ static struct rs_path name_copy(struct rs_draft *draft, size_t index)
 	return copy;
 }
 
-/* Runs with a finding. If there is none, one healthy run shows the hosts and their counters. */
+/* Of two runs with one cause, the longer shows it better; of two as long, the slower. */
+static bool shows_better(const struct rs_ticket_folder *run, const struct rs_ticket_folder *other)
+{
+	if (fabs(run->seconds - other->seconds) > SAME_LENGTH_SHARE * other->seconds)
+		return run->seconds > other->seconds;
+	return run->mean_gbps < other->mean_gbps;
+}
+
+/* The first experiments, and a run for each cause. If all are healthy, one still shows the hosts. */
 static void choose_for_pdf(struct rs_draft *draft, size_t first)
 {
-	size_t shown[2] = { 0, 0 };
-	struct rs_ticket_folder *folder;
+	struct rs_ticket_folder *runs[MAX_SHOWN] = { NULL }, *healthy = NULL, *folder;
+	size_t experiments = 0;
 
-	for (int healthy = 0; healthy <= 1; healthy++)
-		for (size_t i = first + 1; (folder = rs_queue_at(&draft->folders, i)); i++) {
-			if (healthy != (strcmp(folder->cause, "healthy") == 0) ||
-			    shown[folder->has_series] >= (healthy ? 1 : MAX_SHOWN))
-				continue;
-			folder->in_pdf = true;
-			shown[folder->has_series]++;
+	for (size_t i = first + 1; (folder = rs_queue_at(&draft->folders, i)); i++) {
+		struct rs_ticket_folder **chosen = runs;
+
+		if (!folder->has_series) {
+			folder->in_pdf = experiments++ < MAX_SHOWN;
+			continue;
 		}
+		while (chosen < runs + MAX_SHOWN && *chosen && strcmp((*chosen)->cause, folder->cause) != 0)
+			chosen++;
+		if (strcmp(folder->cause, "healthy") == 0)
+			chosen = &healthy;
+		else if (chosen == runs + MAX_SHOWN)
+			continue;
+		if (!*chosen || shows_better(folder, *chosen))
+			*chosen = folder;
+	}
+	if (!runs[0])
+		runs[0] = healthy;
+	for (size_t i = 0; i < MAX_SHOWN && runs[i]; i++)
+		runs[i]->in_pdf = true;
 }
 
 int rs_draft_find_folders(struct rs_draft *draft, struct rs_error *err)

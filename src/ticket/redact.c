@@ -183,6 +183,8 @@ void rs_redactor_add(struct rs_redactor *redactor, enum rs_identifier_kind kind,
 
 void rs_redactor_add_folder(struct rs_redactor *redactor, const char *name, const char *alias)
 {
+	/* The alias stays as it is, although 1-run/ ends with run/. */
+	look_for(redactor, alias, alias);
 	look_for(redactor, rs_path("%s/", name).text, rs_path("%s/", alias).text);
 }
 

@@ -77,12 +77,10 @@ static int fill(struct rs_draft *draft, struct rs_error *err)
 	for (size_t i = 0; (folder = rs_queue_at(&draft->folders, i)); i++)
 		if (rs_draft_copy_folder(draft, folder, err) || check_stop(draft, err))
 			return -err->code;
-	for (size_t i = 0; (folder = rs_queue_at(&draft->folders, i)); i++) {
-		if (folder->in_pdf)
-			rs_draft_analyze(draft, folder);
-		if (check_stop(draft, err))
+	for (size_t i = 0; (folder = rs_queue_at(&draft->folders, i)); i++)
+		if ((folder->in_pdf && rs_draft_analyze(draft, folder, err)) ||
+		    check_stop(draft, err))
 			return -err->code;
-	}
 	if (draft->redactor)
 		rs_add_sentence(
 			draft->missing,
