@@ -14,7 +14,7 @@ enum { MAX_PICTURES = 12 };
 struct document {
 	const struct rs_draft *draft;
 	struct rs_pages pages;
-size_t pictures;
+	size_t pictures;
 	json_t *host_tables; /* Those shown so far, each with the folder that it was shown for. */
 };
 
@@ -70,7 +70,8 @@ static void put_hosts(struct document *document, const struct rs_ticket_folder *
 	const char *heading = qos ? "QoS and congestion control" : "Hosts and NICs";
 
 	if (key && json_object_get(document->host_tables, key)) {
-		put_line(document, RS_BODY, "%s: as in %s.", heading, rs_json_get_text(document->host_tables, key));
+		put_line(document, RS_BODY, "%s: as in %s.", heading,
+			 rs_json_get_text(document->host_tables, key));
 	} else if (key && json_array_size(rows) > 1) {
 		put_line(document, RS_SUBHEADING, "%s", heading);
 		rs_pages_table(&document->pages, rows);
@@ -141,8 +142,12 @@ static void put_folder(struct document *document, const struct rs_ticket_folder 
 	put_report(document, folder);
 	put_command(document, manifest);
 	put_hosts(document, folder, manifest, false);
-	if (picture.text[0] && (++document->pictures > MAX_PICTURES || !rs_pages_picture(&document->pages, rs_path("%s/%s", folder->copy, picture.text).text)))
-		put_line(document, RS_BODY, "Its picture, %s, is only in the tarball.", picture.text);
+	if (picture.text[0] &&
+	    (++document->pictures > MAX_PICTURES ||
+	     !rs_pages_picture(&document->pages,
+			       rs_path("%s/%s", folder->copy, picture.text).text)))
+		put_line(document, RS_BODY, "Its picture, %s, is only in the tarball.",
+			 picture.text);
 	if (folder->is_given)
 		put_runs_below(document, folder);
 
@@ -203,7 +208,8 @@ static void write_script(FILE *out, const void *context)
 		draft,
 		rs_pages_begin(out, writing->pdf, draft->path.text, "rocescope " RS_VERSION,
 			       warning_for(draft)),
-		.host_tables = json_object(), };
+		.host_tables = json_object(),
+	};
 	const struct rs_ticket_folder *folder;
 
 	put_line(&document, RS_TITLE, "RDMA link report");

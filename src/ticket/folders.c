@@ -55,7 +55,7 @@ static void add_folder(const struct search *search, json_t *manifest)
 		.has_series = rs_exists(rs_path("%s/" RS_SERIES_FILE, search->source).text),
 		.is_simulated = rs_json_get_flag(manifest ? manifest : report, "simulated"),
 		.mean_gbps = rs_json_get_figure(report, "mean_gbps"),
-.seconds = rs_json_get_number(manifest, "duration_s"),
+		.seconds = rs_json_get_number(manifest, "duration_s"),
 	};
 
 	rs_copy_printable(folder.kind, sizeof(folder.kind),
@@ -179,7 +179,8 @@ static bool shows_better(const struct rs_ticket_folder *run, const struct rs_tic
 	return run->mean_gbps < other->mean_gbps;
 }
 
-/* The first experiments, and a run for each cause. If all are healthy, one still shows the hosts. */
+/* The first experiments, and a run for each cause. If all are healthy, one still shows the hosts.
+ */
 static void choose_for_pdf(struct rs_draft *draft, size_t first)
 {
 	struct rs_ticket_folder *runs[MAX_SHOWN] = { NULL }, *healthy = NULL, *folder;
@@ -192,7 +193,8 @@ static void choose_for_pdf(struct rs_draft *draft, size_t first)
 			folder->in_pdf = experiments++ < MAX_SHOWN;
 			continue;
 		}
-		while (chosen < runs + MAX_SHOWN && *chosen && strcmp((*chosen)->cause, folder->cause) != 0)
+		while (chosen < runs + MAX_SHOWN && *chosen &&
+		       strcmp((*chosen)->cause, folder->cause) != 0)
 			chosen++;
 		if (strcmp(folder->cause, "healthy") == 0)
 			chosen = &healthy;

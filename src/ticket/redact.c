@@ -195,6 +195,9 @@ static void add_value(struct rs_redactor *redactor, const char *key, json_t *val
 	json_t *inner;
 	size_t i;
 
+	/* An arm's command is the user's. A cure's, which has no undo, is ours. */
+	if (json_is_string(json_object_get(value, "undo")))
+		rs_redactor_add(redactor, RS_USER_COMMAND, rs_json_get_text(value, "command"));
 	json_object_foreach(value, inner_key, inner)
 		add_value(redactor, inner_key, inner);
 	json_array_foreach(value, i, inner)
@@ -206,9 +209,8 @@ static void add_value(struct rs_redactor *redactor, const char *key, json_t *val
 	else if (rs_has_word("token_file sysfs file", key) ||
 		 (strcmp(key, "name") == 0 && (strchr(text, '/') || strstr(text, ".json"))))
 		rs_redactor_add(redactor, RS_FILE_PATH, text);
-	/* Nothing tells which words of these are names, so all of it goes. */
-	else if (rs_has_word("command undo description", key) &&
-		 strncmp(text, "rocescope ", strlen("rocescope ")) != 0)
+	/* Nothing tells which words of the user's own text are names, so all of it goes. */
+	else if (rs_has_word("undo description", key))
 		rs_redactor_add(redactor, RS_USER_COMMAND, text);
 	/* Broadcom's 229.0.141.0 is no address. */
 	else if (strcmp(key, "firmware") == 0 && strchr(text, '.') &&
