@@ -19,8 +19,6 @@ enum { ANALYZE_TIMEOUT_MS = 600000 };
 	COUNTER_TABLES " " RS_RUN_FILE " " RS_EVENTS_FILE " capture.csv " LATENCY_FILES
 #define LATENCY_FILES "latency.csv rises.csv figures.json outliers.csv histogram.csv"
 #define REPORT_FILES RS_REPORT_FILE " " RS_REPORT_TEXT_FILE
-/* Their reports hold checks that no other file does. */
-#define KINDS_WITH_RECORDED_REPORTS "diagnose self-test"
 
 struct rs_line rs_draft_line(const struct rs_draft *draft, const char *text)
 {
@@ -84,19 +82,19 @@ static bool is_result(const char *name)
 	struct rs_path stem = rs_path("%.*s", (int)strcspn(name, ".-"), name);
 	const char *ending = strrchr(name, '.');
 
-	return ending && rs_has_word("json csv txt gp png svg pdf pcap", ending + 1) &&
+	return ending && rs_has_word("json csv txt gp png svg pdf pcap log", ending + 1) &&
 	       rs_has_word("run rises figures series readings events qps dips capture outliers "
 			   "histogram report "
 			   "dashboard comparison arms rounds sweep rails sizes latency fleet flows "
-			   "common ports acceptance diagnose diagnosis",
+			   "common ports acceptance ranks diagnosis",
 			   stem.text);
 }
 
 static bool can_be_redacted(const struct rs_ticket_folder *folder, const char *name)
 {
+	/* The report of a self-test holds checks that no other file does. */
 	return rs_has_word(RECORDED_FILES, name) ||
-	       (rs_has_word(KINDS_WITH_RECORDED_REPORTS, folder->kind) &&
-		rs_has_word(REPORT_FILES, name));
+	       (strcmp(folder->kind, "self-test") == 0 && rs_has_word(REPORT_FILES, name));
 }
 
 static void copy_file(void *context, const char *name)
@@ -116,8 +114,8 @@ static void copy_file(void *context, const char *name)
 		rs_notify(draft->request->notifier, "left out %s: rocescope did not write it",
 			  rs_printable(source.text).text);
 	} else if (draft->redactor && !can_be_redacted(folder, name)) {
-		if (strcmp(name, "capture.pcap") == 0)
-			rs_add_sentence(draft->missing, "%s/%s: packets cannot be redacted",
+		if (rs_has_word("capture.pcap ranks.log", name))
+			rs_add_sentence(draft->missing, "%s/%s: it cannot be redacted",
 					folder->copy, name);
 	} else if (status.st_size > MAX_FILE_BYTES) {
 		rs_add_sentence(draft->missing, "%s/%s: it is larger than 1 GiB", folder->copy,
@@ -146,12 +144,12 @@ struct rs_path rs_draft_picture(const struct rs_draft *draft, const struct rs_ti
 	return best;
 }
 
-/* The command knows every kind of folder. It runs in the draft, so that it prints no other path. */
-static int analyze(const struct rs_draft *draft, const char *copy, bool saves,
-		   struct rs_subprocess_output *output)
+/* Our commands know every kind of folder. They run in the draft, to print no other path. */
+static int run_command(const struct rs_draft *draft, const char *command, const char *copy,
+		       bool saves, struct rs_subprocess_output *output)
 {
-	const char *const argv[] = { "/proc/self/exe",	     "analyze", copy,
-				     saves ? "--out" : NULL, copy,	NULL };
+	const char *const argv[] = { "/proc/self/exe",	     command, copy,
+				     saves ? "--out" : NULL, copy,    NULL };
 
 	free(output->bytes);
 	*output = (struct rs_subprocess_output){ 0 };
@@ -172,11 +170,13 @@ int rs_draft_analyze(struct rs_draft *draft, const struct rs_ticket_folder *fold
 	struct rs_subprocess_output output = { 0 };
 	int code = 0;
 
-	if (!rs_exists(report.text) || !rs_draft_picture(draft, folder).text[0])
-		code = analyze(draft, folder->copy, true, &output);
+	if (!rs_exists(report.text))
+		code = run_command(draft, "analyze", folder->copy, true, &output);
+	else if (!rs_draft_picture(draft, folder).text[0])
+		run_command(draft, "plot", folder->copy, false, &output);
 	if (!rs_exists(report.text)) {
 		/* The report on a watch of several ports is only printed. */
-		code = code ? code : analyze(draft, folder->copy, false, &output);
+		code = code ? code : run_command(draft, "analyze", folder->copy, false, &output);
 		if (code || output.status) {
 			const char *why = code ? strerror(code) : output.bytes;
 

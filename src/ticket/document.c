@@ -110,8 +110,11 @@ static void put_runs_below(struct document *document, const struct rs_ticket_fol
 	for (size_t i = 0; (folder = rs_queue_at(&document->draft->folders, i)); i++) {
 		struct rs_line mean = { "" };
 
-		if (folder->given != given->given || folder->is_given ||
-		    (++count > MAX_RUNS_LISTED && !folder->in_pdf))
+		if (folder->given != given->given || !folder->level)
+			continue;
+		count++;
+		if (!folder->in_pdf &&
+		    (folder->level > 1 || json_array_size(rows) > MAX_RUNS_LISTED))
 			continue;
 		if (!isnan(folder->mean_gbps))
 			RS_SAY(mean, "%.5g", folder->mean_gbps);
@@ -148,7 +151,7 @@ static void put_folder(struct document *document, const struct rs_ticket_folder 
 			       rs_path("%s/%s", folder->copy, picture.text).text)))
 		put_line(document, RS_BODY, "Its picture, %s, is only in the tarball.",
 			 picture.text);
-	if (folder->is_given)
+	if (!folder->level)
 		put_runs_below(document, folder);
 
 	put_hosts(document, folder, manifest, true);

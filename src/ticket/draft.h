@@ -16,7 +16,8 @@
 struct rs_ticket_folder {
 	char *source, *copy; /* @copy is relative to the draft. */
 	size_t given;	     /* Which of the request's folders it is, or is below. */
-	bool is_given, has_series, is_simulated;
+	size_t level;	     /* 0 if it was given, 1 for its runs, and 2 for theirs. */
+	bool has_series, is_simulated;
 	bool in_pdf;
 	char kind[16], cause[32]; /* The cause is empty without a report. */
 	double mean_gbps, seconds;

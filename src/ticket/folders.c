@@ -15,7 +15,7 @@ enum { MAX_SHOWN = 3 };
 
 struct search {
 	struct rs_draft *draft;
-	size_t given, depth;
+	size_t given, depth, level;
 	const char *source, *copy;
 	const char *listed; /* The text of the nearest run.json above. */
 	struct rs_error *err;
@@ -50,7 +50,8 @@ static void add_folder(const struct search *search, json_t *manifest)
 		.source = strdup(search->source),
 		.copy = strdup(search->copy),
 		.given = search->given,
-		.is_given = !search->depth,
+		.level = search->level,
+
 		.in_pdf = !search->depth,
 		.has_series = rs_exists(rs_path("%s/" RS_SERIES_FILE, search->source).text),
 		.is_simulated = rs_json_get_flag(manifest ? manifest : report, "simulated"),
@@ -119,8 +120,10 @@ static void search_folder(struct search search)
 			return;
 		search.listed = text = json_dumps(manifest, JSON_COMPACT);
 	}
-	if (manifest || !search.depth)
+	if (manifest || !search.depth) {
 		add_folder(&search, manifest);
+		search.level++;
+	}
 	json_decref(manifest);
 	rs_visit_folder(search.source, search_below, &search);
 	free(text);
@@ -171,9 +174,12 @@ static struct rs_path name_copy(struct rs_draft *draft, size_t index)
 	return copy;
 }
 
-/* Of two runs with one cause, the longer shows it better; of two as long, the slower. */
+/* Of runs with one cause: not a round that tries a cure for it, then the longer, then the slower.
+ */
 static bool shows_better(const struct rs_ticket_folder *run, const struct rs_ticket_folder *other)
 {
+	if (run->level != other->level)
+		return run->level < other->level;
 	if (fabs(run->seconds - other->seconds) > SAME_LENGTH_SHARE * other->seconds)
 		return run->seconds > other->seconds;
 	return run->mean_gbps < other->mean_gbps;
@@ -216,7 +222,7 @@ int rs_draft_find_folders(struct rs_draft *draft, struct rs_error *err)
 
 		if (check_given(draft->request, i, err))
 			break;
-		search_folder((struct search){ draft, i, 0, draft->request->folders[i],
+		search_folder((struct search){ draft, i, 0, 0, draft->request->folders[i],
 					       name_copy(draft, i).text, NULL, err });
 		choose_for_pdf(draft, first);
 	}

@@ -10,8 +10,8 @@
 
 /* A shorter name, unless it has a digit, is too likely to be a part of some other word. */
 enum { MIN_LENGTH_INSIDE_WORDS = 6, MIN_LENGTH_WITH_DIGIT = 4 };
-/* A longer text is recognised by this much of its start. */
-enum { MAX_NAME_LENGTH = PATH_MAX - 1 };
+/* A text of twice this length or more is looked for in pieces. */
+enum { PIECE_LENGTH = 1000 };
 
 struct rs_redactor {
 	json_t *names;	 /* What is looked for, in lower case, and its alias. */
@@ -53,7 +53,7 @@ static struct rs_path lower_case(const char *text, size_t length)
 {
 	struct rs_path lower;
 
-	length = MIN(length, MAX_NAME_LENGTH);
+	length = MIN(length, sizeof(lower.text) - 1);
 	for (size_t i = 0; i < length; i++)
 		lower.text[i] = (char)tolower((unsigned char)text[i]);
 	lower.text[length] = '\0';
@@ -86,11 +86,11 @@ const char *rs_redactor_alias(struct rs_redactor *redactor, enum rs_identifier_k
 	return rs_json_get_text(redactor->aliases, key);
 }
 
-static void look_for(struct rs_redactor *redactor, const char *name, const char *alias)
+static void look_for_piece(struct rs_redactor *redactor, const char *name, size_t length,
+			   const char *alias)
 {
-	struct rs_path lower = lower_case(name, strlen(name));
+	struct rs_path lower = lower_case(name, length);
 	const unsigned char *start = (const unsigned char *)lower.text;
-	size_t length = strlen(lower.text);
 
 	if (!length || json_object_get(redactor->names, lower.text))
 		return;
@@ -101,6 +101,13 @@ static void look_for(struct rs_redactor *redactor, const char *name, const char 
 				(uint16_t)MAX(redactor->longest[start[0]][second], length);
 }
 
+static void look_for(struct rs_redactor *redactor, const char *name, const char *alias)
+{
+	for (; strlen(name) / 2 >= PIECE_LENGTH; name += PIECE_LENGTH)
+		look_for_piece(redactor, name, PIECE_LENGTH, alias);
+	look_for_piece(redactor, name, strlen(name), alias);
+}
+
 /* Also as it is written in JSON, and as it may be in a file's name: 10-0-0-1, gpu_7. */
 static void look_for_spellings(struct rs_redactor *redactor, const char *name, const char *alias)
 {
@@ -108,9 +115,10 @@ static void look_for_spellings(struct rs_redactor *redactor, const char *name, c
 	char *quoted = json_dumps(string, JSON_ENCODE_ANY);
 
 	look_for(redactor, name, alias);
-	if (quoted)
-		look_for(redactor, rs_path("%.*s", (int)strlen(quoted) - 2, quoted + 1).text,
-			 alias);
+	if (quoted) {
+		quoted[strlen(quoted) - 1] = '\0';
+		look_for(redactor, quoted + 1, alias);
+	}
 	free(quoted);
 	json_decref(string);
 	for (const char *separator = "-_"; *separator; separator++) {
@@ -189,7 +197,8 @@ void rs_redactor_add_folder(struct rs_redactor *redactor, const char *name, cons
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth. */
-static void add_value(struct rs_redactor *redactor, const char *key, json_t *value)
+static void add_value(struct rs_redactor *redactor, const char *key, json_t *value,
+		      bool quotes_commands)
 {
 	const char *text = json_string_value(value), *inner_key;
 	json_t *inner;
@@ -199,9 +208,9 @@ static void add_value(struct rs_redactor *redactor, const char *key, json_t *val
 	if (json_is_string(json_object_get(value, "undo")))
 		rs_redactor_add(redactor, RS_USER_COMMAND, rs_json_get_text(value, "command"));
 	json_object_foreach(value, inner_key, inner)
-		add_value(redactor, inner_key, inner);
+		add_value(redactor, inner_key, inner, quotes_commands);
 	json_array_foreach(value, i, inner)
-		add_value(redactor, key, inner);
+		add_value(redactor, key, inner, quotes_commands);
 	if (!text)
 		return;
 	if (rs_has_word("host hosts hostname gid", key))
@@ -210,7 +219,8 @@ static void add_value(struct rs_redactor *redactor, const char *key, json_t *val
 		 (strcmp(key, "name") == 0 && (strchr(text, '/') || strstr(text, ".json"))))
 		rs_redactor_add(redactor, RS_FILE_PATH, text);
 	/* Nothing tells which words of the user's own text are names, so all of it goes. */
-	else if (rs_has_word("undo description", key))
+	else if (rs_has_word("undo description", key) ||
+		 (quotes_commands && rs_has_word("failure why", key) && strchr(text, '`')))
 		rs_redactor_add(redactor, RS_USER_COMMAND, text);
 	/* Broadcom's 229.0.141.0 is no address. */
 	else if (strcmp(key, "firmware") == 0 && strchr(text, '.') &&
@@ -220,7 +230,14 @@ static void add_value(struct rs_redactor *redactor, const char *key, json_t *val
 
 void rs_redactor_add_manifest(struct rs_redactor *redactor, json_t *manifest)
 {
-	add_value(redactor, "", manifest);
+	/* The failure of an arm's command has the start of it, and the last line that it printed.
+	 */
+	bool quotes_commands = false;
+
+	for (size_t i = 0; i < rs_json_get_length(manifest, "arms"); i++)
+		quotes_commands |=
+			!rs_json_text_is(rs_json_get_item(manifest, "arms", i), "undo", "");
+	add_value(redactor, "", manifest, quotes_commands);
 	/* The file that a capture was read from. */
 	rs_redactor_add(redactor, RS_FILE_PATH, rs_json_get_text(manifest, "source"));
 }
@@ -280,7 +297,7 @@ void rs_redact(struct rs_redactor *redactor, const char *text, bool is_counter_t
 		struct rs_identifier found;
 
 		/* Beside a known node1, node12 is another host. */
-		if (digits && isalnum((unsigned char)text[at + length - 1])) {
+		if (digits && strstr(alias, "-host-")) {
 			length += digits;
 			alias = rs_redactor_alias(redactor, RS_HOST_NAME,
 						  lower_case(text + at, length).text);

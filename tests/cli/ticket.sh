@@ -102,7 +102,7 @@ test_names_go_in_every_spelling_and_place() {
 	has err 'anon-host-[0-9]+ stands for node10$'
 	unpack on-heron9/ticket.tar.gz
 	hides node1 plover fd12 0c:42 0c42 egret tern3 dunlin acme avocet 10_7_0 10.7.0 0a07 heron stilt curlew snipe
-	has ticket/not-included.txt '^1-run/capture.pcap: packets cannot be redacted'
+	has ticket/not-included.txt '^1-run/capture.pcap: it cannot be redacted'
 	holds ticket/1-run/run.json '.hosts as {local: $l, remote: $r} | $l.hostname != $r.hostname
 		and .settings.host == $r.hostname and (.failure | startswith("\($l.hostname) lost \($r.hostname), anon-host-"))
 		and $l.gid != $r.gid and ($l.gid | test("^240[.]"))'
@@ -133,11 +133,12 @@ test_a_fleet_and_an_experiment_are_reported_anew() {
 	sed -i 's/"node/"a-very-long-name-of-a-gannet-in-rack-/' fleet/run.json
 	PATH=/nowhere rocescope analyze fleet --out fleet >/dev/null 2>&1
 	PATH=/nowhere rocescope ab --sim clock-mismatch --limit 399 -D 0.2 --rounds 6 --out ab >/dev/null 2>&1
-	jq '.arms[1] += {name: "Puffin4-ecn", command: "ssh -p 22 admin@puffin4 \"set skua\"", undo: "./undo fulmar"}' ab/run.json >new.json
+	jq '.arms[1] += {name: "Puffin4-ecn", command: "ssh -p 22 admin@puffin4 \"set skua\"", undo: ("./undo " + "\"7\" " * 800 + "fulmar")}
+		| .status = "failed" | .failure = "`./undo \"7` ended with status 1: no route to gadwall"' ab/run.json >new.json
 	mv new.json ab/run.json
 	status 0 ticket fleet ab --redact --out sent
 	unpack sent/ticket.tar.gz
-	hides gannet a-very puffin skua fulmar
+	hides gannet a-very puffin skua fulmar gadwall
 	has ticket/1-fleet/report.txt anon-host-12
 	holds ticket/2-ab/report.json '.rounds | length == 12 and all(.counted)'
 	has ticket/ticket.gp 'SIMULATED in part'
@@ -148,6 +149,7 @@ test_without_redact_files_and_tools_are_whole_and_nothing_is_overwritten() {
 	make_tools
 	forge_run run "$(uname -n)" osprey7
 	echo mine | tee run/{ticket.pdf,ticket-2.tar.gz,token,capture.pcap} >/dev/null
+	rm run/dashboard.gp
 	cp -r run before
 	status 0 ticket run
 	same "$(<out)" run/ticket-3.tar.gz
@@ -156,6 +158,7 @@ test_without_redact_files_and_tools_are_whole_and_nothing_is_overwritten() {
 	same "$(diff -r before run || true)" 'Only in run: ticket-3.tar.gz'
 	unpack run/ticket-3.tar.gz
 	cmp run/run.json ticket/1-run/run.json
+	has ticket/1-run/dashboard.gp clock-mismatch
 	cmp run/capture.pcap ticket/1-run/capture.pcap
 	[ ! -e ticket/1-run/token ] || fail "a file of the user's was packed"
 	cmp bin/optics ticket/link/eth7-optics.txt
