@@ -194,8 +194,8 @@ void rs_identifier_at(const char *text, size_t at, struct rs_identifier *found)
 	int before = at ? (unsigned char)text[at - 1] : ' ';
 
 	found->length = 0;
-	/* Most of a folder is the inside of numbers. */
-	if (isdigit(before) && isdigit((unsigned char)text[at]))
+	/* For speed: most of a folder is commas and the inside of numbers. */
+	if (isdigit((unsigned char)text[at]) ? isdigit(before) : strchr(", .\n", text[at]) != NULL)
 		return;
 	for (size_t i = 0; !found->length && i < RS_COUNT_OF(matchers); i++) {
 		found->key[0] = '\0';

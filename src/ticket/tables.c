@@ -65,7 +65,8 @@ static void add_row(json_t *rows, const char *label, json_t *const *objects, con
 {
 	json_t *row = json_pack("[o]", rs_json_text(label));
 
-	for (size_t i = 0; i + 1 < json_array_size(json_array_get(rows, 0)); i++)
+	for (size_t i = 0;
+	     i < RS_COUNT_OF(ends) && i + 1 < json_array_size(json_array_get(rows, 0)); i++)
 		json_array_append_new(
 			row, rs_json_text(say_value(json_object_get(objects[i], key)).text));
 	json_array_append_new(rows, row);
@@ -177,6 +178,7 @@ static void on_line_end(int terminator, void *context)
 	struct rs_line key = { "" };
 	bool is_reading =
 		readings->column >= READING_COLUMNS && strcmp(now->cells[TIME], "time_s") != 0;
+	struct counter *known = NULL;
 	const json_t *index;
 
 	(void)terminator;
@@ -185,8 +187,10 @@ static void on_line_end(int terminator, void *context)
 		return;
 	RS_SAY(key, "%s %s %s", now->cells[HOST], now->cells[SOURCE], now->cells[COUNTER]);
 	index = json_object_get(readings->indexes, key.text);
-	if (index) {
-		advance(rs_queue_at(&readings->counters, (size_t)json_integer_value(index)), now);
+	if (index)
+		known = rs_queue_at(&readings->counters, (size_t)json_integer_value(index));
+	if (known) {
+		advance(known, now);
 		return;
 	}
 	now->name = rs_counter_lookup(now->cells[SOURCE], now->cells[COUNTER]);

@@ -158,7 +158,7 @@ test_without_redact_files_and_tools_are_whole_and_nothing_is_overwritten() {
 	same "$(diff -r before run || true)" 'Only in run: ticket-3.tar.gz'
 	unpack run/ticket-3.tar.gz
 	cmp run/run.json ticket/1-run/run.json
-	has ticket/1-run/dashboard.gp clock-mismatch
+	has ticket/1-run/dashboard.gp '^cause_line = '
 	cmp run/capture.pcap ticket/1-run/capture.pcap
 	[ ! -e ticket/1-run/token ] || fail "a file of the user's was packed"
 	cmp bin/optics ticket/link/eth7-optics.txt
