@@ -5,6 +5,8 @@
 #include "base/subprocess.h"
 #include "draft.h"
 
+#define NETDEV "NETDEV"
+
 enum { TIMEOUT_MS = 10000, MAX_OUTPUT_BYTES = 1 << 20, MAX_HOSTS_NAMED = 4 };
 
 /*
@@ -62,15 +64,15 @@ static void reduce_neighbours(struct rs_redactor *redactor, char *text, FILE *ou
 
 static const struct tool {
 	const char *what, *file;
-	const char *argv[9]; /* The netdev is added. */
+	const char *argv[9];
 	/* For --redact: writes what can be redacted, and gives the redactor the names in it. */
 	void (*reduce)(struct rs_redactor *redactor, char *text, FILE *out);
 } tools[] = {
-	{ "optics", "optics.txt", { "ethtool", "-m" }, reduce_optics },
-	{ "FEC", "fec.txt", { "ethtool", "--show-fec" }, NULL },
+	{ "optics", "optics.txt", { "ethtool", "-m", NETDEV }, reduce_optics },
+	{ "FEC", "fec.txt", { "ethtool", "--show-fec", NETDEV }, NULL },
 	{ "LLDP neighbour",
 	  "lldp.json",
-	  { "lldpcli", "-f", "json0", "show", "neighbors", "details", "ports" },
+	  { "lldpcli", "-f", "json0", "show", "neighbors", "ports", NETDEV, "details" },
 	  reduce_neighbours },
 };
 
@@ -80,12 +82,11 @@ static int run_tool(const struct tool *tool, const char *netdev,
 	struct tool command = *tool;
 	const struct rs_subprocess process = { command.argv, NULL, TIMEOUT_MS, true };
 	struct rs_path in_sbin = rs_path("/usr/sbin/%s", tool->argv[0]);
-	size_t count = 0;
 	int code;
 
-	while (command.argv[count])
-		count++;
-	command.argv[count] = netdev;
+	for (const char **word = command.argv; *word; word++)
+		if (strcmp(*word, NETDEV) == 0)
+			*word = netdev;
 	code = rs_subprocess_run(&process, output);
 	if (code != ENOENT)
 		return code;

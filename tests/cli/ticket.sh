@@ -163,7 +163,7 @@ test_without_redact_files_and_tools_are_whole_and_nothing_is_overwritten() {
 	[ ! -e ticket/1-run/token ] || fail "a file of the user's was packed"
 	cmp bin/optics ticket/link/eth7-optics.txt
 	cmp bin/neighbours ticket/link/eth7-lldp.json
-	same "$(<bin/calls)" $'ethtool -m eth7\nethtool --show-fec eth7\nlldpcli -f json0 show neighbors details ports eth7'
+	same "$(<bin/calls)" $'ethtool -m eth7\nethtool --show-fec eth7\nlldpcli -f json0 show neighbors ports eth7 details'
 }
 
 test_what_a_tool_cannot_give_is_named() {
