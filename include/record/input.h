@@ -1,6 +1,7 @@
 /* What the user gave `analyze` or `plot`. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +12,13 @@ struct rs_window {
 	double from_s, to_s;
 };
 
+/* A time by the wall clock, as the user typed it. */
+struct rs_clock_time {
+	const char *text; /* NULL if none was given. */
+	int64_t ns; /* Since 1970, or without a date since midnight; in UTC if it has a zone. */
+	bool has_date, has_zone;
+};
+
 struct rs_input {
 	const char *path;
 	struct rs_window window;
@@ -18,6 +26,8 @@ struct rs_input {
 	const char *time_column, *time_unit, *rate_column, *rate_unit; /* Of a CSV file, or NULL. */
 	int64_t link_bps; /* Replaces the recorded rate of the link; 0 if not given. */
 	struct rs_notifier notifier;
+	struct rs_clock_time from, to; /* Each replaces its end of @window. */
+	int64_t every_ns;	       /* Of --every; 0 without it. */
 };
 
 /* A kind of file that is turned into an ordinary run folder, and analysed as one. */
