@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/rows.h"
-#include "record/input.h"
+#include "record/wall_clock.h"
 
 struct rs_series;
 
@@ -23,5 +23,7 @@ bool rs_series_is_received(const struct rs_series *series);
 bool rs_series_is_simulated(const struct rs_series *series);
 bool rs_series_has_holes(const struct rs_series *series);
 bool rs_series_was_cut(const struct rs_series *series);
-/* Sets @utc_ns to the UTC of time 0, if the file's times are dates in a known zone. */
-bool rs_series_start_utc(const struct rs_series *series, int64_t *utc_ns);
+struct rs_wall_clock rs_series_clock(const struct rs_series *series);
+
+/* Later scans visit only the rows in @window, which lies within the input's. */
+void rs_series_narrow(struct rs_series *series, struct rs_window window);

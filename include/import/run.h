@@ -12,11 +12,10 @@
 struct rs_run {
 	struct rs_series *series; /* NULL for a log or a capture that holds none. */
 	struct rs_window window;
-	json_t *manifest;	/* run.json; NULL for a bare series. */
-	double given_link_gbps; /* By --link-rate; 0 without it. */
-	bool has_start;
-	int64_t start_utc_ns;
-	struct rs_queue events; /* Of struct rs_logged_event. */
+	json_t *manifest;	    /* run.json; NULL for a bare series. */
+	double given_link_gbps;	    /* By --link-rate; 0 without it. */
+	struct rs_wall_clock clock; /* For a bare series, known after a scan. */
+	struct rs_queue events;	    /* Of struct rs_logged_event. */
 	struct rs_outages outages;
 	struct rs_conditions conditions;
 	struct rs_stored_rows perftest_rows; /* Left out of `manifest`. */
@@ -30,11 +29,14 @@ void rs_run_close(struct rs_run *run);
 /* Past a century, the times are not a run's own and the sum could overflow. */
 static inline bool rs_run_has_utc(const struct rs_run *run, double time_s)
 {
-	return run->has_start && time_s > -3e9 && time_s < 3e9;
+	return run->clock.kind == RS_CLOCK_UTC && time_s > -3e9 && time_s < 3e9;
 }
 
 /* What the wall clock showed at @time_s, its steps included. Only if rs_run_has_utc(). */
-int64_t rs_run_utc_ns(const struct rs_run *run, double time_s);
+static inline int64_t rs_run_utc_ns(const struct rs_run *run, double time_s)
+{
+	return rs_wall_clock_ns(&run->clock, time_s);
+}
 
 /* A number from run.json's settings; 0 if there is none. */
 double rs_run_setting(const struct rs_run *run, const char *key);

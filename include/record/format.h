@@ -7,6 +7,7 @@
 #define RS_EVENTS_FILE "events.csv"
 #define RS_QPS_FILE "qps.csv"
 #define RS_DIPS_FILE "dips.csv"
+#define RS_EVERY_FILE "every.csv"
 #define RS_REPORT_FILE "report.json"
 #define RS_REPORT_TEXT_FILE "report.txt"
 #define RS_DASHBOARD_STEM "dashboard"

@@ -28,7 +28,7 @@ static const struct rs_syntax syntax = {
 /* Refuses a window, because the rounds have their own settling time. */
 static json_t *open_ab(const char *folder, struct rs_input_options read, struct rs_error *err)
 {
-	if (read.from_ns < 0 && read.to_ns < 0 && !read.input.link_bps)
+	if (!rs_has_window(&read) && !read.input.link_bps)
 		return rs_comparison_of_ab(folder, err);
 	rs_refuse(err, "give one round's folder, below it, or several to `rocescope compare`",
 		  "%s holds an A/B run, and --link-rate, --from and --to take a series", folder);

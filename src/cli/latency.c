@@ -59,7 +59,7 @@ static const struct rs_syntax syntax = {
 
 static json_t *open_report(const char *folder, struct rs_input_options read, struct rs_error *err)
 {
-	if (read.from_ns < 0 && read.to_ns < 0)
+	if (!rs_has_window(&read))
 		return rs_latency_report(folder, err);
 	rs_refuse(err, "leave them out; " RS_LATENCY_FILE " has the figures of each interval",
 		  "%s holds a latency run, whose percentiles cannot be cut by --from and --to",

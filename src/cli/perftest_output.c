@@ -121,11 +121,10 @@ struct rs_input_options rs_perftest_output_window(const struct rs_perftest_outpu
 	row_s = rs_json_get_figure(json_object_get(manifest, "settings"), "interval_s");
 	json_decref(manifest);
 	if (to_s - margin_s >= row_s) {
-		read.from_ns = extras->margin_ns;
-		read.to_ns = llround(to_s * 1e6) * RS_US;
+		read.input.window = (struct rs_window){ margin_s, round(to_s * 1e6) / 1e6 };
 		rs_notify(&rs_to_stderr,
 			  "-f: this reports as `analyze --from %.12g --to %.12g` does", margin_s,
-			  rs_seconds(read.to_ns));
+			  read.input.window.to_s);
 	} else {
 		rs_notify(&rs_to_stderr, "-f would leave no row of this run, so all are reported");
 	}

@@ -67,6 +67,16 @@ static int refuse_parent(const char *folder, const char *lack, struct rs_error *
 			 "%s holds several runs, and no %s", folder, lack);
 }
 
+int rs_check_every(const struct rs_kind *kind, const char *folder,
+		   const struct rs_input_options *read, struct rs_error *err)
+{
+	if (!read->input.every_ns || kind == &run_kind)
+		return 0;
+	return rs_refuse(err, "leave it out, or give the folder of one run, port or rank",
+			 "--every takes one series of rates, and %s is of the kind \"%s\"", folder,
+			 kind->name);
+}
+
 struct shown {
 	const struct rs_kind *kind;
 	const json_t *report;

@@ -37,6 +37,10 @@ extern const struct rs_kind rs_ports_kind, rs_ab_kind, rs_sweep_kind, rs_rails_k
 /* A file, or a folder that names no other kind, is a single run. */
 const struct rs_kind *rs_kind_of(const char *path);
 
+/* Refuses --every for a folder of several runs. */
+int rs_check_every(const struct rs_kind *kind, const char *folder,
+		   const struct rs_input_options *read, struct rs_error *err);
+
 /* Reports on @folder, as its own command does at its end and as `analyze` does later. */
 int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_show_options *show,
 		 struct rs_error *err);

@@ -2,7 +2,7 @@
 
 int rs_refuse_window(const char *folder, struct rs_input_options read, struct rs_error *err)
 {
-	if (read.from_ns < 0 && read.to_ns < 0 && !read.input.link_bps)
+	if (!rs_has_window(&read) && !read.input.link_bps)
 		return 0;
 	return rs_refuse(err, "give one run's folder, below it",
 			 "%s holds several runs, and --from, --to and --link-rate take one",

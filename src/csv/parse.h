@@ -2,14 +2,14 @@
 #pragma once
 
 #include "plan.h"
+#include "record/wall_clock.h"
 
 /* What a pass learnt beside the rows. */
 struct rs_csv_remarks {
 	bool simulated, cut, has_holes;
 	uint64_t totals, sentences, repeats; /* Lines that were left out. */
 	uint64_t wraps, resets;		     /* Of the counter that gives the rate. */
-	bool has_utc;
-	int64_t origin_utc_ns;
+	struct rs_wall_clock clock;
 };
 
 int rs_csv_parse(const struct rs_csv_plan *plan, struct rs_window window, rs_row_visitor *visit,

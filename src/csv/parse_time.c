@@ -60,17 +60,25 @@ static double seconds_of(const struct rs_csv_parser *parse, const struct rs_numb
 	return rint(rs_number_minus(number, &parse->origin) * unit_ns) / 1e9 + parse->rollover_s;
 }
 
-static void set_origin(struct rs_csv_parser *parse, const struct rs_number *origin)
+static void set_origin(struct rs_csv_parser *parse, const struct rs_timestamp *timestamp)
 {
 	const struct rs_time_plan *time = &parse->plan->time;
+	const struct rs_number *origin = &timestamp->at;
+	struct rs_wall_clock *clock = &parse->remarks->clock;
 
 	parse->origin = *origin;
 	/* 64 bits of nanoseconds end in 2262. */
-	parse->remarks->has_utc =
-		time->is_utc && origin->value > 0 && origin->value * time->unit_ns < 9e18;
-	if (parse->remarks->has_utc)
-		parse->remarks->origin_utc_ns = (int64_t)origin->whole * (int64_t)time->unit_ns +
-						llround(origin->rest * time->unit_ns);
+	if (origin->value < 0 || origin->value * time->unit_ns >= 9e18)
+		return;
+	if (time->is_utc)
+		clock->kind = RS_CLOCK_UTC;
+	else if (timestamp->form >= RS_TIMESTAMP_DATE && !timestamp->two_ways)
+		clock->kind = RS_CLOCK_WITHOUT_ZONE;
+	else if (timestamp->form >= RS_TIMESTAMP_DATE ||
+		 timestamp->cycle_s * time->unit_ns == 86400e9)
+		clock->kind = RS_CLOCK_WITHOUT_DATE;
+	clock->start_ns = (int64_t)origin->whole * (int64_t)time->unit_ns +
+			  llround(origin->rest * time->unit_ns);
 }
 
 int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row)
@@ -90,7 +98,7 @@ int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row)
 	if (read_timestamp(parse, &timestamp))
 		return -parse->err->code;
 	if (!maker->count && time->from_first_row)
-		set_origin(parse, &timestamp.at);
+		set_origin(parse, &timestamp);
 	unit_ns = timestamp.form <= RS_TIMESTAMP_SPAN && timestamp.unit_ns > 0 ? timestamp.unit_ns
 									       : time->unit_ns;
 	row->end_s = seconds_of(parse, &timestamp.at, unit_ns);

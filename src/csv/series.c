@@ -85,13 +85,28 @@ static int scan_first(struct rs_series *series, rs_row_visitor *visit, void *con
 	return 0;
 }
 
+struct filter {
+	struct rs_window window;
+	rs_row_visitor *visit;
+	void *context;
+};
+
+static void visit_in_window(void *context, const struct rs_row *row)
+{
+	const struct filter *filter = context;
+
+	if (row->end_s > filter->window.from_s && row->end_s <= filter->window.to_s)
+		filter->visit(filter->context, row);
+}
+
 static int scan_series(void *state, bool with_rises, rs_row_visitor *visit, void *context,
 		       struct rs_error *err)
 {
 	struct rs_series *series = state;
 
 	if (series->spool)
-		return rs_spool_replay(series->spool, with_rises, visit, context, err);
+		return rs_spool_replay(series->spool, with_rises, visit_in_window,
+				       &(struct filter){ series->window, visit, context }, err);
 	if (!series->scanned)
 		return scan_first(series, visit, context, err);
 	return rs_csv_parse(&series->plan, series->window, visit, context, &series->remarks, err);
@@ -176,9 +191,12 @@ bool rs_series_was_cut(const struct rs_series *series)
 	return series->remarks.cut;
 }
 
-bool rs_series_start_utc(const struct rs_series *series, int64_t *utc_ns)
+struct rs_wall_clock rs_series_clock(const struct rs_series *series)
 {
-	if (series->remarks.has_utc)
-		*utc_ns = series->remarks.origin_utc_ns;
-	return series->remarks.has_utc;
+	return series->remarks.clock;
+}
+
+void rs_series_narrow(struct rs_series *series, struct rs_window window)
+{
+	series->window = window;
 }

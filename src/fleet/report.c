@@ -317,12 +317,36 @@ static void add_next_step(json_t *report, const char *parent)
 				      "it gives the evidence on the worst link"));
 }
 
-json_t *rs_fleet_open(const struct rs_input *input, struct rs_error *err)
+/* Clock times are rank 0's. A fleet that no flow has finished is taken to be running still. */
+static int place_window(struct rs_input *input, const json_t *manifest, struct rs_error *err)
 {
+	const struct rs_wall_clock clock = rs_wall_clock_of(manifest);
+	struct rs_window span = { 0, NAN };
+	const json_t *rank;
+
+	for (size_t i = 0; (rank = rs_json_get_item(manifest, "ranks", i)); i++) {
+		const char *name = json_string_value(rs_json_get_item(rank, "folders", 0));
+		json_t *run = rs_is_rank_folder(name, i)
+				      ? rs_manifest_peek(rs_fullest_folder(input->path, name).text)
+				      : NULL;
+
+		span.to_s = fmax(span.to_s, rs_json_get_figure(run, "duration_s"));
+		json_decref(run);
+	}
+	if (isnan(span.to_s))
+		span.to_s = rs_seconds(rs_utc_now_ns() - clock.start_ns);
+	return rs_place_window(input, &clock, span, &input->window, err);
+}
+
+json_t *rs_fleet_open(const struct rs_input *given, struct rs_error *err)
+{
+	struct rs_input placed = *given, *input = &placed;
 	json_t *manifest = rs_manifest_load(input->path, NULL, err);
 	struct reading reading = { input, manifest, .onsets = RS_QUEUE_OF(struct rs_onset) };
 	int ret = check_manifest(manifest, input->path, err);
 
+	if (!ret && rs_has_clock_window(input))
+		ret = place_window(input, manifest, err);
 	reading.report = json_pack(
 		"{ss sb so so so sI s[] s[]}", "kind", RS_FLEET_KIND, "simulated", false, "pattern",
 		text_of(manifest, "pattern"), "status", text_of(manifest, "status"), "start_utc",

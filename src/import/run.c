@@ -29,17 +29,38 @@ double rs_run_setting(const struct rs_run *run, const char *key)
 	return rs_json_get_number(json_object_get(run->manifest, "settings"), key);
 }
 
-int64_t rs_run_utc_ns(const struct rs_run *run, double time_s)
+static void extend_span(void *context, const struct rs_row *row)
 {
-	const json_t *steps = json_object_get(run->manifest, "clock_steps");
-	/* Unsigned, so that a damaged file gives a wrong date and nothing worse. */
-	uint64_t utc_ns = (uint64_t)run->start_utc_ns + (uint64_t)llround(time_s * 1e9);
+	struct rs_window *span = context;
 
-	for (size_t i = 0; i < json_array_size(steps); i++)
-		if (rs_json_get_number(json_array_get(steps, i), "time_s") <= time_s)
-			utc_ns +=
-				(uint64_t)rs_json_get_integer(json_array_get(steps, i), "step_ns");
-	return (int64_t)utc_ns;
+	*span = (struct rs_window){ fmin(span->from_s, row->start_s), row->end_s };
+}
+
+/* Which day a time of day means depends on the whole series, so its rows are read first. */
+static int open_series(const struct rs_input *input, const char *path, struct rs_run *run,
+		       struct rs_error *err)
+{
+	struct rs_window span = { NAN, NAN };
+	struct rs_input inner = *input;
+	const struct rs_rows *rows;
+
+	inner.path = path;
+	if (rs_has_clock_window(input))
+		inner.window = (struct rs_window){ -INFINITY, INFINITY };
+	run->series = rs_series_open(&inner, run->manifest != NULL, err);
+	if (!run->series || !rs_has_clock_window(input))
+		return run->series ? 0 : -err->code;
+	rows = rs_series_rows(run->series);
+	if (rows->scan(rows->state, false, extend_span, &span, err))
+		return -err->code;
+	if (isnan(span.to_s))
+		return 0;
+	if (!run->manifest)
+		run->clock = rs_series_clock(run->series);
+	if (rs_place_window(input, &run->clock, span, &run->window, err))
+		return -err->code;
+	rs_series_narrow(run->series, run->window);
+	return 0;
 }
 
 static int open_folder(const struct rs_input *input, const char *folder, struct rs_run *run,
@@ -47,24 +68,20 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 {
 	struct rs_path series = rs_path("%s/" RS_SERIES_FILE, folder);
 	struct rs_path events = rs_path("%s/" RS_EVENTS_FILE, folder);
-	struct rs_input inner = *input;
 
 	if (rs_has_manifest(folder) &&
 	    !(run->manifest = rs_manifest_load(folder, &run->perftest_rows, err)))
 		return -err->code;
-	run->has_start =
-		rs_parse_utc(rs_json_get_text(run->manifest, "start_utc"), &run->start_utc_ns);
+	run->clock = rs_wall_clock_of(run->manifest);
 	if (!rs_exists(series.text)) {
 		if (rs_run_is(run, "capture") || rs_run_is(run, "perftest"))
 			return 0;
 		return rs_refuse(err, "give a folder that `rocescope run` wrote, or a CSV file",
 				 "%s holds no " RS_SERIES_FILE, folder);
 	}
-	if (rs_read_events(events.text, input->window, &run->events, &run->outages, err))
+	if (open_series(input, series.text, run, err))
 		return -err->code;
-	inner.path = series.text;
-	run->series = rs_series_open(&inner, run->manifest != NULL, err);
-	return run->series ? 0 : -err->code;
+	return rs_read_events(events.text, run->window, &run->events, &run->outages, err);
 }
 
 /* NULL for anything else, and for what cannot be read: the reader of series says why. */
@@ -120,10 +137,8 @@ static int open_any(const struct rs_input *input, const char *folder, struct rs_
 
 	if (rs_is_folder(input->path))
 		return open_folder(input, input->path, run, err);
-	if (!converter) {
-		run->series = rs_series_open(input, false, err);
-		return run->series ? 0 : -err->code;
-	}
+	if (!converter)
+		return open_series(input, input->path, run, err);
 	if (!folder)
 		return convert_temporarily(converter, input, run, err);
 	if (rs_check_folder_is_free(folder, err) || rs_make_folder(folder, err) ||

@@ -28,6 +28,7 @@ static const struct table {
 	const char *start; /* NULL for one that only a recording writes, into a free folder. */
 } tables[] = {
 	{ "run", RS_DIPS_FILE, "time_s,utc,length_s,depth_percent,*" },
+	{ "run", RS_EVERY_FILE, "time_s,utc,length_s,mean_gbps,*" },
 	{ "ab", "arms.csv", "name,limit_gbps,limiter,*" },
 	{ "ab", "rounds.csv", "arm,folder,counted,*" },
 	{ "sweep", "sweep.csv", "bytes,gbps,spread_gbps,*" },

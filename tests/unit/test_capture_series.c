@@ -171,7 +171,7 @@ static void a_short_silence_is_a_dip_but_the_wait_for_set_up_is_not(void **state
 	put_steady(8400 * RS_MS, 3000);
 	put(20 * RS_SECOND, &hello);
 	report = analyze(0);
-	assert_int_equal(report.run.start_utc_ns, EPOCH_NS + 5 * RS_SECOND);
+	assert_int_equal(report.run.clock.start_ns, EPOCH_NS + 5 * RS_SECOND);
 	assert_near(report.findings.end_s, 6.4, 1e-9);
 	assert_int_equal(report.findings.fall_count, 1);
 	assert_near(report.findings.falls[0].onset_s, 3, 0.06);

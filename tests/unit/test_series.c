@@ -35,7 +35,6 @@ static struct result read_file(struct rs_path path, struct rs_input input, bool 
 	const struct rs_rows *rows;
 	struct rs_series *series;
 	struct rs_error err;
-	int64_t utc_ns;
 
 	input.path = path.text;
 	input.notifier = (struct rs_notifier){ hear, &result };
@@ -46,7 +45,9 @@ static struct result read_file(struct rs_path path, struct rs_input input, bool 
 		assert_true(err.bad_input && err.remedy[0]);
 		rs_copy_printable(result.text, sizeof(result.text), err.cause);
 		rs_copy_printable(result.remedy, sizeof(result.remedy), err.remedy);
-	} else if (rs_series_start_utc(series, &utc_ns)) {
+	} else if (rs_series_clock(series).kind == RS_CLOCK_UTC) {
+		int64_t utc_ns = rs_series_clock(series).start_ns;
+
 		rs_copy_printable(result.utc, sizeof(result.utc), rs_format_utc(utc_ns).text);
 	}
 	rs_series_close(series);
