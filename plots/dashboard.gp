@@ -3,9 +3,10 @@
 # The lines at the top, broken at blanks. Styles: 1 the cause, 2 plain, 3 grey, 4 red, 5 bold red.
 array lines[64]; array styles[64]; line_count = 0
 blank(text, i) = i < 40 ? width : text[i:i] eq ' ' ? i : blank(text, i - 1)
-do for [i = 1:findings + 6] {
-	n = i - findings
-	text = i == 1 ? cause_line : n <= 2 ? finding_lines[i - 1] : n == 3 ? rates_line \
+do for [i = 1:worst + findings + 6] {
+	n = i - worst - findings
+	text = i == 1 ? cause_line : i <= worst + 1 ? worst_texts[i - 1] \
+		: n <= 2 ? finding_lines[i - worst - 1] : n == 3 ? rates_line \
 		: n == 4 ? reverse_line : n == 5 ? origin_line : ending_line
 	style = i == 1 ? 1 : n <= 4 ? 2 : n == 5 ? 3 + simulated : 5
 	width = style == 1 ? 118 : style == 5 ? 145 : 160
@@ -20,16 +21,18 @@ do for [i = 1:findings + 6] {
 # Heights, in pixels. An empty panel is a line at the bottom, and the picture gets shorter.
 line_height = 26; heading_height = 42; axis_height = 56; span_height = 30
 rate_height = 300 + spans * span_height; rtt_height = 150; counter_height = 100
-has_rtt = rtt_highest > 0
+has_rtt = rtt_highest > 0; has_period = period_highest > 0
 drawn_panels = int(sum [i = 1:panels] (shown[i] > 0))
+below_rate = has_period || has_rtt || drawn_panels
+clock_height = (clock_tics && below_rate) * 20; time_axis_height = axis_height + (clock_tics > 0) * 14
 left_panels = (cnp_groups > 0) + (climb_rtt_highest > 0)
 right_panels = (average_stretches > 0) + (average_rtt_highest > average_rtt_lowest)
 detail_rows = larger(left_panels, right_panels)
 details_height = detail_rows == 2 ? 600 : detail_rows * 360
 empty_lines = !has_rtt + panels - drawn_panels + !cnp_groups + !average_stretches
-height = 16 + line_count * line_height + heading_height + rate_height \
-	+ has_rtt * (heading_height + rtt_height) + drawn_panels * (heading_height + counter_height) \
-	+ axis_height + details_height + empty_lines * line_height + 36
+height = 16 + line_count * line_height + heading_height + rate_height + clock_height \
+	+ (has_rtt + has_period) * (heading_height + rtt_height) + drawn_panels * (heading_height + counter_height) \
+	+ time_axis_height + details_height + empty_lines * line_height + 36
 eval page(12)
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -68,7 +71,9 @@ panel = 'top = bottom + heading_height; bottom = top + tall; ' \
 	.'set label 6 heading at screen from, down(top - 16) font bold(12); ' \
 	.'set label 7 unit at screen from - 0.054, graph 0.5 center rotate; ' \
 	.'set key at graph 1, screen down(top - 6)'
-time_axis = "set format x '%.10g'; set xlabel time_label offset 0, 0.4"
+# Clock times are labels on an axis of time_s. The lowest panel adds the dates.
+tics(texts) = clock_tics ? "set xtics (); set for [k = 1:clock_tics] xtics add (''.".texts." tic_times[k]); " : ''
+time_axis = tics('tic_texts[k]."\n".tic_dates[k]')."set format x '%.10g'; set xlabel time_label offset 0, clock_tics ? -0.2 : 0.4"
 # A step of 1, 2 or 5 that gives two to five tics.
 rounded(x, ten) = ten * (x < 2 * ten ? 1 : x < 5 * ten ? 2 : 5)
 step(span) = rounded(span / 2, 10.0 ** floor(log10(span / 2)))
@@ -86,14 +91,16 @@ fit_style = 'with linespoints pointtype 6 linewidth 2.5 linecolor rgb red title 
 # Throughput
 
 from = left; to = right; bottom = 8 + line_count * line_height
-heading = 'Throughput'.(simulated ? ' (simulated)' : ''); unit = rate_unit; tall = rate_height
+heading = 'Throughput'.(simulated ? ' (simulated)' : '').(dense ? ', in slices of '.slice_length : '')
+unit = rate_unit; tall = rate_height
 eval panel
 low = rate_lowest; high = rate_highest
 eval rate_axis
 mark = high + 0.08 * span
 set yrange [rate_from:rate_from + (rate_to - rate_from) * tall / (tall - spans * span_height)]
 set xrange [time_from:time_to]; set format x ''; set format y '%.6g'
-if (!has_rtt && !drawn_panels) { eval time_axis }
+eval tics('tic_texts[k]')
+if (!below_rate) { eval time_axis }
 beside(time) = time > (time_from + time_to) / 2 ? 'right offset -1, 0' : 'left offset 1, 0'
 do for [i = 1:events] {
 	set arrow i from event_times[i], graph 0 to event_times[i], graph 1 nohead front dashtype 4 linewidth 1.5 linecolor rgb purple
@@ -108,6 +115,13 @@ do for [i = 1:spans] {
 	eval 'set label 250 + i span_texts[i] at x, screen down(y - 12) front '.beside(x) \
 		.' font points(10) textcolor rgb red'
 }
+do for [i = 1:worst] {
+	set label 300 + i worst_texts[i][1:1] at worst_times[i], worst_rates[i] point pointtype 7 \
+		linecolor rgb red offset 0.4, 0.4 front font bold(12) textcolor rgb red
+}
+# A mark for each of hundreds of dips would be a band. The panel of the period shows them.
+if (dense && dips_drawn > 40) { dips_drawn = 0 }
+if (dense && stalls_drawn > 40) { stalls_drawn = 0 }
 box = 'with boxxyerror fillstyle solid noborder'
 shade = 'using 1:(rate_from):1:2:(rate_from):(rate_to) '.box.' notitle'
 flag = 'using 1:(mark) with points pointtype 11 pointsize 1.2'
@@ -118,13 +132,25 @@ eval 'plot '.(levels_drawn ? "$levels using 1:3:1:2:3:4 ".box." linecolor rgb '#
 	.(dips_drawn ? "$dips ".flag." linecolor rgb red title 'dip', " : '') \
 	.(stalls_drawn ? "$stalls ".flag." linecolor rgb grey title 'rocescope stalled', " : '') \
 	.(both_ways ? "$reverse with lines linecolor rgb green linewidth 1.2 title 'reverse direction', " : '') \
-	."$rates with ".(time_to - time_from < 50 * row ? 'linespoints pointtype 7' : 'lines') \
-	." linecolor rgb blue linewidth 1.6 notitle" \
-	.(rows_per_slice > 20 ? ", $rates using 1:3 with lines linecolor rgb '#002b45' title 'mean'" : '')
+	.(dense ? "$rates using 1:4 with lines linecolor rgb '#56b4e9' title 'highest', " \
+		."$rates using 1:2 with lines linecolor rgb blue linewidth 1.2 title 'lowest'" \
+		: "$rates with ".(time_to - time_from < 50 * row ? 'linespoints pointtype 7' : 'lines') \
+		." linecolor rgb blue linewidth 1.6 notitle") \
+	.(dense || rows_per_slice > 20 ? ", $rates using 1:3 with lines linecolor rgb '#002b45' linewidth 1 + dense title 'mean'" : '') \
+	.(stretches ? ", $stretches with lines linecolor rgb '#e69f00' linewidth 3 title 'mean, --every'" : '')
 unset label; unset for [i = 1:spans] arrow 50 + i
+eval tics("''"); bottom = bottom + clock_height
 
-# Round trips and counters, on the same time axis
+# The period, round trips and counters, on the same time axis
 
+if (has_period) {
+	heading = period_heading; unit = 's'; tall = rtt_height
+	eval panel
+	low = period_lowest; high = period_highest
+	eval rtt_axis
+	if (!has_rtt && !drawn_panels) { eval time_axis }
+	eval 'plot $periods '.rtt_style
+}
 if (has_rtt) {
 	heading = 'Round trip'; unit = 'us'; tall = rtt_height
 	eval panel
@@ -133,7 +159,7 @@ if (has_rtt) {
 	if (!drawn_panels) { eval time_axis }
 	eval 'plot $rtts using 1:3:4 with filledcurves linecolor rgb pale notitle, $rtts using 1:2 '.rtt_style \
 		.(rtt_empty > 0 ? ", rtt_empty with lines linecolor rgb grey dashtype 2 title 'empty queue'" : '') \
-		.(fit_title ne '' ? ', $fit '.fit_style : '')
+		.(fit_title ne '' && !dense ? ', $fit '.fit_style : '')
 }
 do for [p = 1:drawn_panels] {
 	heading = headings[p]; unit = notes[p]; tall = counter_height
@@ -141,12 +167,15 @@ do for [p = 1:drawn_panels] {
 	if (p == drawn_panels) { eval time_axis }
 	set yrange [0:highest[p] * 1.2]; set ytics step(2 * highest[p]); set format y count_format(highest[p])
 	rise(i) = column(columns[(p - 1) * max_keys + i]) > 0 ? column(columns[(p - 1) * max_keys + i]) : NaN
-	plot for [i = shown[p]:1:-1] $counters using 1:(rise(i)) with impulses linecolor rgb colours[i] notitle, \
-	     for [i = 1:shown[p]] $counters using 1:(rise(i)) with points pointtype shapes[i] \
-		pointsize (i == 1 ? 0.6 : 0.9) linecolor rgb colours[i] title ''.keys[(p - 1) * max_keys + i]
+	dots = 'for [i = 1:shown[p]] $counters using 1:(rise(i)) with points pointtype shapes[i] ' \
+		."pointsize (i == 1 ? 0.6 : 0.9) linecolor rgb colours[i] title ''.keys[(p - 1) * max_keys + i]"
+	# Stems under a counter that rises in every slice would fill the panel.
+	eval 'plot '.(dense && filled[p] > 40 ? '' \
+		: 'for [i = shown[p]:1:-1] $counters using 1:(rise(i)) with impulses linecolor rgb colours[i] notitle, ').dots
 }
 unset arrow; set format y '%.6g'
-details_top = bottom + axis_height
+details_top = bottom + time_axis_height; set xlabel offset 0, 0.4
+unset xtics; set xtics autofreq nomirror textcolor rgb '#202020'
 
 # On the left: throughput against CNP count, and a short climb close up
 

@@ -39,6 +39,9 @@ struct rs_cnp_windows {
 };
 
 struct rs_downsampled {
+	/* A line through the rows would fill a band, so the slices are fewer and drawn as levels.
+	 */
+	bool dense;
 	double start_s, slice_s;
 	size_t slice_count;
 	struct rs_plot_slice slices[RS_DOWNSAMPLED_SLICES];

@@ -30,5 +30,7 @@ void rs_script_cell(FILE *out, double value);
 
 /* The data of the panels under the throughput: counters and round trips. */
 void rs_script_time_panels(FILE *out, const struct rs_script *script);
+/* The clock axis, the period through time, the worst events and the means of --every. */
+void rs_script_long_run(FILE *out, const struct rs_script *script);
 /* The data of the panels that have axes of their own: CNPs, the climb and the average dip. */
 void rs_script_detail_panels(FILE *out, const struct rs_script *script);

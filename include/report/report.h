@@ -11,6 +11,8 @@ struct rs_report {
 	struct rs_findings findings; /* All zero if the run has no series. */
 	struct rs_findings *reverse; /* NULL unless the run was bidirectional (-b). */
 	json_t *watch;		     /* NULL unless the run is a watch. */
+	json_t *stretches;	     /* NULL without --every. */
+	bool has_clock_window;
 };
 
 /* Opens @input as rs_run_open() does, and analyses it. Close @report if this succeeds. */
@@ -23,5 +25,5 @@ void rs_report_print_json(FILE *out, const struct rs_report *report);
 /* A new object, without the rows of a perftest log. */
 json_t *rs_report_to_json(const struct rs_report *report);
 
-/* Writes report.json, report.txt and dips.csv. */
+/* Writes report.json, report.txt, dips.csv and, with stretches, every.csv. */
 int rs_report_save(const struct rs_report *report, const char *folder, struct rs_error *err);

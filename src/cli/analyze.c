@@ -8,6 +8,7 @@ static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct rs_show_options),
 	RS_THRESHOLD_OPTIONS(struct rs_show_options),
 	{ .heading = "Output" },
+	RS_EVERY_OPTION(struct rs_show_options, "add a row of figures for each such stretch"),
 	{ "json", 0, RS_OPTION_FLAG, offsetof(struct rs_show_options, json),
 	  .help = "print the report as JSON" },
 	{ "out", 0, RS_OPTION_TEXT, offsetof(struct rs_show_options, out), "DIR",
@@ -24,6 +25,7 @@ static const struct rs_syntax syntax = {
 	.examples =
 		"rocescope run --sim incast -D 3 --out incast # Make a run to try it on\n"
 		"rocescope analyze incast --from 1 --json # Report on it without its first second\n"
+		"rocescope analyze incast --every 1s # Add a row of figures for each second\n"
 		"rocescope analyze incast/series.csv --link-rate 400 # Report on a CSV file\n",
 };
 
@@ -31,9 +33,10 @@ static const struct rs_syntax syntax = {
 static int check_out(const char *path, const struct rs_show_options *config, struct rs_error *err)
 {
 	const char *folder = config->out;
-	bool whole = config->read.from_ns < 0 && config->read.to_ns < 0;
+	bool whole = !rs_has_window(&config->read);
 
-	if (folder && rs_is_same_file(path, rs_path("%s/" RS_DIPS_FILE, folder).text))
+	if (folder && (rs_is_same_file(path, rs_path("%s/" RS_DIPS_FILE, folder).text) ||
+		       rs_is_same_file(path, rs_path("%s/" RS_EVERY_FILE, folder).text)))
 		return rs_fail(err, EEXIST, "give --out another folder",
 			       "%s would be overwritten by its own results", path);
 	if (!folder || !rs_has_manifest(folder))
@@ -56,6 +59,8 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 	if (!arguments.operand)
 		return rs_misused(&syntax, err, "analyze needs a run folder or a file");
 	kind = rs_kind_of(arguments.operand);
+	if (rs_check_every(kind, arguments.operand, &config.read, err))
+		return -err->code;
 	if (kind->stem && check_out(arguments.operand, &config, err))
 		return -err->code;
 	return rs_show_kind(kind, arguments.operand, &config, err);

@@ -35,20 +35,23 @@ extern const struct rs_notifier rs_to_stderr;
 
 /* The options of the commands that read a file. */
 struct rs_input_options {
-	int64_t from_ns, to_ns; /* Negative if not given. */
+	const char *from, *to; /* NULL if not given. */
 	struct rs_input input;
 };
 
-/* Late enough for a series whose time_s counts from 1970. */
-#define RS_LATEST_NS (INT64_C(1) << 62)
-#define RS_WHOLE_INPUT ((struct rs_input_options){ .from_ns = -1, .to_ns = -1 })
+static inline bool rs_has_window(const struct rs_input_options *read)
+{
+	return read->from || read->to;
+}
+
+#define RS_WHOLE_INPUT ((struct rs_input_options){ .input.window = { -INFINITY, INFINITY } })
 /* clang-format off */
 #define RS_INPUT_OPTIONS(type) \
 	{ .heading = "Input" }, \
-	{ "from", 0, RS_OPTION_DURATION, offsetof(type, read.from_ns), "TIME", \
-	  "leave out the rows up to this time_s", .min = 0, .max = RS_LATEST_NS }, \
-	{ "to", 0, RS_OPTION_DURATION, offsetof(type, read.to_ns), "TIME", \
-	  "leave out the rows after this time_s", .min = 0, .max = RS_LATEST_NS }, \
+	{ "from", 0, RS_OPTION_TEXT, offsetof(type, read.from), "TIME", \
+	  .help = "leave out the rows up to this time: 90s, 02:30 (UTC) or 2026-01-31T02:30+01:00" }, \
+	{ "to", 0, RS_OPTION_TEXT, offsetof(type, read.to), "TIME", \
+	  .help = "leave out the rows after this time" }, \
 	{ "interval", 0, RS_OPTION_DURATION, offsetof(type, read.input.interval_ns), "TIME", \
 	  "length of a row, for a capture or a file without times", .min = RS_US, .max = 3600 * RS_SECOND }, \
 	{ "time-column", 0, RS_OPTION_TEXT, offsetof(type, read.input.time_column), "NAME", \
@@ -61,6 +64,9 @@ struct rs_input_options {
 	  .help = "its unit, such as Gb/s, MiB/s, bytes or total-bytes" }, \
 	{ "link-rate", 0, RS_OPTION_RATE, offsetof(type, read.input.link_bps), "GBPS", \
 	  "the link's rate, for a file that lacks it", .min = 1000, .max = RS_MAX_RATE_BPS }
+#define RS_EVERY_OPTION(type, text) \
+	{ "every", 0, RS_OPTION_DURATION, offsetof(type, read.input.every_ns), "TIME", text, \
+	  .min = RS_US, .max = RS_YEAR_NS }
 /* clang-format on */
 
 /* Completes @read->input from the options around it. */

@@ -1,4 +1,5 @@
 /* The `plot` command. */
+#include <ctype.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -16,6 +17,7 @@ struct plot_config {
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct plot_config),
 	{ .heading = "Output" },
+	RS_EVERY_OPTION(struct plot_config, "also draw the mean rate of each such stretch"),
 	{ "format", 0, RS_OPTION_TEXT, offsetof(struct plot_config, format), "TYPE",
 	  .help = "png, svg or pdf [the ending of --out, or png]" },
 	{ "out", 0, RS_OPTION_TEXT, offsetof(struct plot_config, out), "FILE|DIR",
@@ -61,6 +63,21 @@ static int choose_format(struct plot_config *config, struct rs_error *err)
 	return 0;
 }
 
+/* Without colons, which scp and other systems' file names do not take. */
+static void add_time(struct rs_path *stem, const char *lead, double time_s, const char *clock_time)
+{
+	if (!clock_time && isinf(time_s))
+		return;
+	rs_append(stem->text, sizeof(stem->text), "-%s-", lead);
+	if (!clock_time)
+		rs_append(stem->text, sizeof(stem->text), "%.15g", time_s);
+	for (const char *next = clock_time; next && *next; next++)
+		rs_append(stem->text, sizeof(stem->text), "%c",
+			  *next == ':'	   ? '.'
+			  : isspace(*next) ? '_'
+					   : *next);
+}
+
 /*
  * The script takes the picture's name, but only a run's own PNG has dashboard.gp, and a window is
  * named for its times: drawing something else never replaces what the run left.
@@ -68,7 +85,7 @@ static int choose_format(struct plot_config *config, struct rs_error *err)
 static struct rs_picture choose_picture(const char *run, const char *name,
 					const struct plot_config *config)
 {
-	const struct rs_input_options *window = &config->read;
+	const struct rs_input_options *read = &config->read;
 	struct rs_picture picture = { .format = config->format };
 	struct rs_path stem;
 
@@ -81,10 +98,10 @@ static struct rs_picture choose_picture(const char *run, const char *name,
 		stem = rs_path("%s/%s", config->out ? config->out : run, name);
 	else
 		stem = rs_path("%s-%s", run, name);
-	if (window->from_ns >= 0)
-		rs_append(stem.text, sizeof(stem.text), "-from-%.15g", rs_seconds(window->from_ns));
-	if (window->to_ns >= 0)
-		rs_append(stem.text, sizeof(stem.text), "-to-%.15g", rs_seconds(window->to_ns));
+	add_time(&stem, "from", read->input.window.from_s, read->input.from.text);
+	add_time(&stem, "to", read->input.window.to_s, read->input.to.text);
+	if (read->input.every_ns)
+		add_time(&stem, "every", rs_seconds(read->input.every_ns), NULL);
 	picture.path = rs_path("%s.%s", stem.text, config->format);
 	picture.script = rs_path("%s.gp", strcmp(config->format, "png") == 0 ? stem.text
 									     : picture.path.text);
@@ -104,11 +121,12 @@ int rs_command_plot(int argc, char **argv, struct rs_error *err)
 		return ret;
 	if (!run)
 		return rs_misused(&syntax, err, "plot needs a run folder or a CSV file");
-	if (choose_format(&config, err))
+	if (choose_format(&config, err) || rs_finish_input_options(&config.read, err))
 		return -err->code;
 	kind = rs_kind_of(run);
 	picture = choose_picture(run, kind->stem ? kind->stem : RS_DASHBOARD_STEM, &config);
-	if (rs_check_picture(picture.path.text, picture.script.text, err) ||
+	if (rs_check_every(kind, run, &config.read, err) ||
+	    rs_check_picture(picture.path.text, picture.script.text, err) ||
 	    (config.out && rs_check_other_run(picture.script.text, run, err)) ||
 	    rs_plot_kind(kind, run, config.read, &picture, err) || rs_dashboard_draw(&picture, err))
 		return -err->code;

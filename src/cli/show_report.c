@@ -9,13 +9,34 @@
 #include "record/overwrite.h"
 #include "report/dashboard.h"
 
+/* Late enough for a series whose time_s counts from 1970. */
+#define LATEST_NS (INT64_C(1) << 62)
+
+static int parse_time(const char *option, const char *text, double *time_s,
+		      struct rs_clock_time *clock_time, struct rs_error *err)
+{
+	int64_t ns;
+
+	if (!text)
+		return 0;
+	if (rs_parse_duration(text, &ns) && ns >= 0 && ns <= LATEST_NS)
+		*time_s = rs_seconds(ns);
+	else if (!rs_parse_clock_time(text, clock_time))
+		return rs_refuse(err,
+				 "give a time_s such as 90 or 2h, a time of day such as 23:30 or "
+				 "23:30:15+01:00, or a date such as 2026-01-31T23:30Z",
+				 "%s takes a time, not \"%.64s\"", option, text);
+	return 0;
+}
+
 int rs_finish_input_options(struct rs_input_options *read, struct rs_error *err)
 {
 	struct rs_window *window = &read->input.window;
 
 	read->input.notifier = rs_to_stderr;
-	window->from_s = read->from_ns < 0 ? -INFINITY : rs_seconds(read->from_ns);
-	window->to_s = read->to_ns < 0 ? INFINITY : rs_seconds(read->to_ns);
+	if (parse_time("--from", read->from, &window->from_s, &read->input.from, err) ||
+	    parse_time("--to", read->to, &window->to_s, &read->input.to, err))
+		return -err->code;
 	if (window->from_s >= window->to_s)
 		return rs_refuse(err, "both count from the start of the run",
 				 "--from must be before --to");
@@ -39,6 +60,15 @@ static int check_link_rate(const struct rs_report *report, struct rs_error *err)
 	return 0;
 }
 
+static int check_every(const struct rs_input *input, const struct rs_report *report,
+		       struct rs_error *err)
+{
+	if (input->every_ns && !report->stretches)
+		return rs_refuse(err, "leave it out",
+				 "--every takes a series of rates, and %s holds none", input->path);
+	return 0;
+}
+
 int rs_open_report(const char *path, struct rs_input_options read, const char *folder,
 		   struct rs_report *report, struct rs_error *err)
 {
@@ -48,7 +78,7 @@ int rs_open_report(const char *path, struct rs_input_options read, const char *f
 	if (rs_finish_input_options(&read, err))
 		return -err->code;
 	ret = rs_report_open(&read.input, folder, report, err);
-	if (!ret && check_link_rate(report, err)) {
+	if (!ret && (check_link_rate(report, err) || check_every(&read.input, report, err))) {
 		rs_report_close(report);
 		return -err->code;
 	}

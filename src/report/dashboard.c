@@ -140,12 +140,30 @@ static void write_reverse(FILE *out, const struct rs_script *script, double *low
 	fputs("END\n", out);
 }
 
+/* Both ends of the slice, so that a collapse is as wide as its slices. */
+static void write_extremes(FILE *out, const struct rs_script *script,
+			   const struct rs_plot_slice *slice)
+{
+	const struct rs_downsampled *downsampled = script->downsampled;
+	double unit_gbps = script->rate_unit_gbps;
+
+	for (int end = 0; end <= 1; end++)
+		fprintf(out, "%.10g %.7g %.7g %.7g\n",
+			rs_on_axis(script, downsampled->start_s +
+						   (double)(slice - downsampled->slices + end) *
+							   downsampled->slice_s),
+			slice->lowest_gbps / unit_gbps, slice->gbit / slice->seconds / unit_gbps,
+			slice->highest_gbps / unit_gbps);
+}
+
 static void write_rates(FILE *out, const struct rs_script *script)
 {
 	const struct rs_downsampled *downsampled = script->downsampled;
 	double lowest_gbps = INFINITY, highest_gbps = 0;
 
-	fputs("\n# time, rate, mean: each slice's lowest and highest row\n$rates << END\n", out);
+	fprintf(out, "\ndense = %d\n# %s\n$rates << END\n", downsampled->dense,
+		downsampled->dense ? "time; the lowest row, the mean and the highest row of a slice"
+				   : "time, rate, mean: each slice's lowest and highest row");
 	for (const struct rs_plot_slice *slice = downsampled->slices;
 	     slice < downsampled->slices + downsampled->slice_count; slice++) {
 		bool low_first = slice->lowest_s <= slice->highest_s;
@@ -156,7 +174,11 @@ static void write_rates(FILE *out, const struct rs_script *script)
 			fputc('\n', out);
 		if (isnan(slice->lowest_gbps))
 			continue;
-		for (int second = 0; second <= (slice->lowest_s != slice->highest_s); second++) {
+		if (downsampled->dense)
+			write_extremes(out, script, slice);
+		for (int second = 0;
+		     !downsampled->dense && second <= (slice->lowest_s != slice->highest_s);
+		     second++) {
 			bool low = low_first != second;
 
 			fprintf(out, "%.10g %.7g %.7g\n",
@@ -173,6 +195,7 @@ static void write_rates(FILE *out, const struct rs_script *script)
 	write_levels(out, script, &highest_gbps);
 	rs_script_number(out, "rows_per_slice",
 			 downsampled->slice_s / script->report->findings.row_s);
+	rs_script_text(out, "slice_length", rs_format_seconds(downsampled->slice_s).text);
 	rs_script_number(out, "rate_lowest", lowest_gbps / script->rate_unit_gbps);
 	rs_script_number(out, "rate_highest", highest_gbps / script->rate_unit_gbps);
 }
@@ -229,6 +252,7 @@ static void write_script(FILE *out, const void *context)
 	write_falls(out, script, "dips", false);
 	write_falls(out, script, "stalls", true);
 	write_events(out, script);
+	rs_script_long_run(out, script);
 	rs_script_time_panels(out, script);
 	rs_script_detail_panels(out, script);
 	fprintf(out, "\n%s", rs_dashboard_gp);

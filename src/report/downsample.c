@@ -3,12 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "report/long_run.h"
+
 #define CNP_BINS_PER_DOUBLING 8
 /* However long the dips are, the series is cut into at least this many windows. */
 #define MIN_WINDOWS 8
 #define SHORT_CLIMB_SHARE 0.05
 
-enum { COUNTER_RANKS = 4 };
+enum { COUNTER_RANKS = 4, DENSE_SLICES = 240 };
 
 /* Lower is plotted first: 0 is evidence for the main cause that is also related to the rate. */
 static unsigned rank_of(const struct rs_findings *findings, const struct rs_evidence *evidence)
@@ -168,14 +170,18 @@ struct rs_downsampled *rs_downsampled_create(const struct rs_report *report, str
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
 	double rows_in_span =
 		fmax(1, round((findings->end_s - findings->start_s) / findings->row_s));
+	/* Dips stay apart if there is a slice or more to each; noise, only in few rows. */
+	bool dense = rs_is_long(findings) && (findings->dip_count > DENSE_SLICES ||
+					      rows_in_span > 20 * RS_DOWNSAMPLED_SLICES);
 	/* Whole rows, or aliasing would give a steady counter a periodic pattern. */
-	double rows_per_slice = ceil(rows_in_span / RS_DOWNSAMPLED_SLICES);
+	double rows_per_slice = ceil(rows_in_span / (dense ? DENSE_SLICES : RS_DOWNSAMPLED_SLICES));
 	struct rs_downsampled *downsampled = calloc(1, sizeof(*downsampled));
 
 	if (!downsampled) {
 		rs_out_of_memory(err);
 		return NULL;
 	}
+	downsampled->dense = dense;
 	downsampled->start_s = findings->start_s;
 	downsampled->slice_s =
 		(findings->end_s - findings->start_s) / rows_in_span * rows_per_slice;

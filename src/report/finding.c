@@ -3,9 +3,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "report/explanation.h"
-
-/* In a run this long, a time of day is easier to find in other logs than seconds from the start. */
-#define MIN_SPAN_FOR_UTC_S 600.0
+#include "report/long_run.h"
 
 static double cost_percent(const struct rs_findings *findings, double lost_bytes)
 {
@@ -37,15 +35,26 @@ void rs_say_period(struct rs_line *line, const struct rs_period *period)
 		       rs_format_seconds(round(period->spread_s * 1e6) / 1e6).text);
 }
 
+void rs_say_clock(struct rs_line *line, const struct rs_report *report, double time_s)
+{
+	if (rs_shows_clock(report))
+		RS_SAY(*line, " (%s)", rs_format_wall_clock(&report->run.clock, time_s).text);
+}
+
+json_t *rs_utc_to_json(const struct rs_run *run, double time_s)
+{
+	return rs_run_has_utc(run, time_s)
+		       ? json_string(rs_format_utc(rs_run_utc_ns(run, time_s)).text)
+		       : json_null();
+}
+
 static void say_time(struct rs_line *line, const struct rs_report *report, double time_s)
 {
 	const struct rs_findings *findings = &report->findings;
 	int decimals = (int)fmin(fmax(0, ceil(-log10(findings->row_s) - 1e-6)), 6);
 
 	RS_SAY(*line, "%.*f s", decimals, time_s);
-	if (findings->end_s - findings->start_s >= MIN_SPAN_FOR_UTC_S &&
-	    rs_run_has_utc(&report->run, time_s))
-		RS_SAY(*line, " (%.19sZ)", rs_format_utc(rs_run_utc_ns(&report->run, time_s)).text);
+	rs_say_clock(line, report, time_s);
 }
 
 static void say_when(struct rs_line *line, const struct rs_report *report,
@@ -163,22 +172,17 @@ json_t *rs_findings_to_json(const struct rs_report *report)
 
 	for (const struct rs_finding *finding = findings->list;
 	     finding < findings->list + findings->count; finding++) {
-		bool has_utc = rs_run_has_utc(&report->run, finding->start_s);
-
 		json_array_append_new(
 			list,
-			json_pack("{ss ss ss so ss? so sI so so so so so sb so}", "kind",
+			json_pack("{ss ss ss so so so sI so so so so so sb so}", "kind",
 				  rs_finding_kind_name(finding->kind), "cause",
 				  rs_cause_name(finding->cause), "text",
 				  rs_describe_finding(report, finding).text, "time_s",
 				  rs_json_number(finding->start_s), "utc",
-				  has_utc ? rs_format_utc(
-						    rs_run_utc_ns(&report->run, finding->start_s))
-						    .text
-					  : NULL,
-				  "length_s", rs_json_number(finding->end_s - finding->start_s),
-				  "count", (json_int_t)(finding->falls ? finding->falls : 1),
-				  "bytes_lost", rs_json_count(finding->lost_bytes), "cost_percent",
+				  rs_utc_to_json(&report->run, finding->start_s), "length_s",
+				  rs_json_number(finding->end_s - finding->start_s), "count",
+				  (json_int_t)(finding->falls ? finding->falls : 1), "bytes_lost",
+				  rs_json_count(finding->lost_bytes), "cost_percent",
 				  rs_json_number(cost_percent(findings, finding->lost_bytes)),
 				  "period_s", rs_json_number(finding->period.period_s),
 				  "period_from_s", rs_json_number(finding->period.drift_s.from),

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "flow.h"
 #include "record/format.h"
+#include "report/long_run.h"
 #include "report/ranking.h"
 #include "report/sections.h"
 
@@ -16,7 +17,7 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 {
 	int ret;
 
-	*report = (struct rs_report){ 0 };
+	*report = (struct rs_report){ .has_clock_window = rs_has_clock_window(input) };
 	ret = rs_run_open(input, folder, &report->run, err);
 	if (ret || !report->run.series)
 		return ret;
@@ -27,7 +28,7 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 	}
 	/* A port without byte counters has no rate to analyse, but its other figures are valid. */
 	if (report->watch && isnan(rs_watch_figure(report->watch, "sent", "bytes")) &&
-	    isinf(input->window.from_s) && isinf(input->window.to_s)) {
+	    isinf(report->run.window.from_s) && isinf(report->run.window.to_s)) {
 		rs_series_close(report->run.series);
 		report->run.series = NULL;
 	} else if (!ret) {
@@ -36,8 +37,10 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 		if (!ret)
 			ret = rs_analyze_reverse(report, err);
 		if (!report->run.manifest)
-			report->run.has_start =
-				rs_series_start_utc(report->run.series, &report->run.start_utc_ns);
+			report->run.clock = rs_series_clock(report->run.series);
+		if (!ret && input->every_ns &&
+		    !(report->stretches = rs_stretches_of(report, input->every_ns, err)))
+			ret = -err->code;
 	}
 	if (ret)
 		rs_report_close(report);
@@ -47,6 +50,7 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 void rs_report_close(struct rs_report *report)
 {
 	json_decref(report->watch);
+	json_decref(report->stretches);
 	if (report->reverse)
 		rs_findings_release(report->reverse);
 	free(report->reverse);
@@ -103,6 +107,9 @@ int rs_report_save(const struct rs_report *report, const char *folder, struct rs
 	if (!ret && report->run.series)
 		ret = rs_replace_file(rs_path("%s/" RS_DIPS_FILE, folder).text, write_dips, report,
 				      err);
+	if (!ret && report->stretches)
+		ret = rs_replace_file(rs_path("%s/" RS_EVERY_FILE, folder).text,
+				      rs_write_stretches_csv, report, err);
 	if (!ret)
 		ret = rs_replace_file(rs_path("%s/" RS_REPORT_TEXT_FILE, folder).text, write_text,
 				      report, err);

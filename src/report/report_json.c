@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "flow.h"
 #include "report/explanation.h"
+#include "report/long_run.h"
 #include "report/sections.h"
 
 static void set_count(json_t *object, const char *key, double value)
@@ -165,6 +166,7 @@ static json_t *series_to_json(const struct rs_report *report)
 	json_object_set_new(json, "events", events_to_json(&report->run.events));
 	json_object_set_new(json, "causes", causes_to_json(findings));
 	json_object_set_new(json, "shortfalls", shortfalls_to_json(findings));
+	json_object_set_new(json, "worst_events", rs_worst_events_to_json(report));
 	json_object_set_new(json, "counters", counters_to_json(report));
 	rs_add_flow_to_json(json, report);
 	return json;

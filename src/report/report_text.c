@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "flow.h"
 #include "report/explanation.h"
+#include "report/long_run.h"
 #include "report/sections.h"
 
 enum { MAX_EVENTS_SHOWN = 10 };
@@ -18,13 +19,19 @@ static void print_list(FILE *out, const char *lead, json_t *list)
 	json_decref(list);
 }
 
-static void print_events(FILE *out, const struct rs_queue *events)
+static void print_events(FILE *out, const struct rs_report *report)
 {
+	const struct rs_queue *events = &report->run.events;
 	const struct rs_logged_event *event;
 
-	for (size_t i = 0; i < MAX_EVENTS_SHOWN && (event = rs_queue_at(events, i)); i++)
-		fprintf(out, "At %.2f s, %s host: %s%s\n", event->time_s, rs_host_name(event->host),
-			rs_is_qos_change(event) ? "QoS changed: " : "", event->detail);
+	for (size_t i = 0; i < MAX_EVENTS_SHOWN && (event = rs_queue_at(events, i)); i++) {
+		struct rs_line clock = { "" };
+
+		rs_say_clock(&clock, report, event->time_s);
+		fprintf(out, "At %.2f s%s, %s host: %s%s\n", event->time_s, clock.text,
+			rs_host_name(event->host), rs_is_qos_change(event) ? "QoS changed: " : "",
+			event->detail);
+	}
 	if (events->count > MAX_EVENTS_SHOWN)
 		fputs("Further events are in " RS_EVENTS_FILE "\n", out);
 }
@@ -67,6 +74,7 @@ static void print_verdict(FILE *out, const struct rs_report *report)
 	if (ending.text[0])
 		fprintf(out, "%s\n", ending.text);
 	rs_print_wrapped(out, "", "    ", rs_summary_cause(report).text);
+	rs_print_worst_events(out, report);
 	for (size_t i = 0; i < findings->count; i++) {
 		struct rs_line lead = { "" };
 
@@ -101,7 +109,7 @@ static void print_figures(FILE *out, const struct rs_report *report)
 		fprintf(out, "; round trip %s", rs_format_seconds(findings->rtt_us / 1e6).text);
 	fprintf(out, "\n%s\n", rs_summary_dips(report).text);
 	rs_print_outages(out, report);
-	print_events(out, &report->run.events);
+	print_events(out, report);
 }
 
 static void print_caveats(FILE *out, const struct rs_report *report)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "flow.h"
+#include "report/long_run.h"
 
 static json_t *priorities_of(const struct rs_report *report)
 {
@@ -13,6 +14,11 @@ static json_t *watch_of(const struct rs_report *report)
 	return json_incref(report->watch);
 }
 
+static json_t *stretches_of(const struct rs_report *report)
+{
+	return json_incref(report->stretches);
+}
+
 /* In the order of the text. A perftest log has no row: its keys are report.json's own. */
 static const struct section {
 	const char *key; /* In report.json. */
@@ -20,9 +26,13 @@ static const struct section {
 	/* Returns a new reference, or NULL. Without it, the value is run.json's of the same key. */
 	json_t *(*build)(const struct rs_report *report);
 } sections[] = {
-	{ "watch", rs_print_watch, watch_of }, { "messages", rs_print_messages, NULL },
-	{ "per_qp", rs_print_qp_rates, NULL }, { "priorities", rs_print_priorities, priorities_of },
-	{ "capture", rs_print_capture, NULL }, { "remote_capture", rs_print_capture, NULL },
+	{ "watch", rs_print_watch, watch_of },
+	{ "messages", rs_print_messages, NULL },
+	{ "per_qp", rs_print_qp_rates, NULL },
+	{ "priorities", rs_print_priorities, priorities_of },
+	{ "capture", rs_print_capture, NULL },
+	{ "remote_capture", rs_print_capture, NULL },
+	{ "every", rs_print_stretches, stretches_of },
 };
 
 static json_t *value_of(const struct section *section, const struct rs_report *report)

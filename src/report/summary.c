@@ -60,8 +60,8 @@ struct rs_line rs_summary_origin(const struct rs_report *report)
 				  rs_run_host(run, run->conditions.reads ? "local" : "remote"));
 			name_flow(&line, json_object_get(run->manifest, "settings"));
 		}
-		if (run->has_start)
-			RS_SAY(line, ", from %.19sZ", rs_format_utc(run->start_utc_ns).text);
+		if (run->clock.kind)
+			RS_SAY(line, ", from %s", rs_format_wall_clock(&run->clock, 0).text);
 	}
 	return rs_printable(line.text);
 }
@@ -92,6 +92,15 @@ static void describe_ceiling(struct rs_line *line, const struct rs_report *repor
 		RS_SAY(*line, "; paced at %s", rs_format_rate(conditions->pace_gbps).text);
 }
 
+/* Rows seldom end on the second that was asked for, and 01:59:59 for 02:00 would only puzzle. */
+static struct rs_utc_text format_edge(const struct rs_report *report, double row_edge_s,
+				      double asked_s)
+{
+	bool same_row = fabs(asked_s - row_edge_s) < fmin(report->findings.row_s, 1);
+
+	return rs_format_wall_clock(&report->run.clock, same_row ? asked_s : row_edge_s);
+}
+
 struct rs_line rs_summary_rates(const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
@@ -102,6 +111,10 @@ struct rs_line rs_summary_rates(const struct rs_report *report)
 		RS_SAY(line, "%s %s, ", rs_format_rate(findings->baseline_gbps).text,
 		       findings->dip_count ? "between dips" : "at best");
 	RS_SAY(line, "%s on average (", rs_format_rate(findings->mean_gbps).text);
+	if (report->has_clock_window)
+		RS_SAY(line, "%s to %s, ",
+		       format_edge(report, findings->start_s, run->window.from_s).text,
+		       format_edge(report, findings->end_s, run->window.to_s).text);
 	if (isfinite(run->window.from_s) || isfinite(run->window.to_s))
 		RS_SAY(line, "%.10g to %.10g s", findings->start_s, findings->end_s);
 	else

@@ -71,7 +71,7 @@ static void write_panel(FILE *out, const struct rs_script *script, enum panel pa
 	const struct rs_rows *rows = rs_series_rows(script->report->run.series);
 	const struct rs_downsampled *downsampled = script->downsampled;
 	struct rs_line heading = { "" }, unit = { "" };
-	size_t count = 0, shown = 0, widest = 0;
+	size_t count = 0, shown = 0, widest = 0, filled = 0;
 	double first_s = 0, max = 0;
 
 	for (size_t i = 0; i < downsampled->plotted_count; i++) {
@@ -92,8 +92,10 @@ static void write_panel(FILE *out, const struct rs_script *script, enum panel pa
 		shown++;
 		rs_script_element(out, "keys", (place - 1) * MAX_IN_PANEL + shown, "%s", key.text);
 		fprintf(out, "columns[%zu] = %zu\n", (place - 1) * MAX_IN_PANEL + shown, i + 2);
-		for (size_t slice = 0; slice < downsampled->slice_count; slice++)
+		for (size_t slice = 0; slice < downsampled->slice_count; slice++) {
 			max = fmax(max, downsampled->slices[slice].rises[i]);
+			filled += downsampled->slices[slice].rises[i] > 0;
+		}
 	}
 	RS_SAY(heading, "%s", headings[panel]);
 	if (shown < count)
@@ -104,6 +106,7 @@ static void write_panel(FILE *out, const struct rs_script *script, enum panel pa
 	rs_script_element(out, "notes", place, "%s",
 			  shown ? unit.text : why_empty(script->report, panel).text);
 	fprintf(out, "shown[%zu] = %zu; highest[%zu] = %.10e\n", place, shown, place, max);
+	fprintf(out, "filled[%zu] = %zu\n", place, shown ? filled / shown : 0);
 }
 
 /* In the order of their counters, and then the empty ones. */
@@ -118,7 +121,7 @@ static void write_panels(FILE *out, const struct rs_script *script)
 		"\n# Counter panels. A note is the unit, or why there is nothing to show.\n"
 		"panels = %d; max_keys = %d\n"
 		"array headings[panels]; array notes[panels]; array shown[panels]; array "
-		"highest[panels]\n"
+		"highest[panels]; array filled[panels]\n"
 		"array keys[panels * max_keys]; array columns[panels * max_keys]\n",
 		PANELS, MAX_IN_PANEL);
 	for (size_t i = 0; i < downsampled->plotted_count + PANELS; i++) {
@@ -159,6 +162,12 @@ static double rtt_top_us(const struct rs_downsampled *downsampled)
 {
 	double top_us = 0, above_us = INFINITY;
 
+	/* Every slice of a dense picture has an outlier. */
+	for (size_t i = 0; downsampled->dense && i < downsampled->slice_count; i++)
+		top_us = fmax(top_us,
+			      2 * downsampled->slices[i].rtt_sum_us / downsampled->slices[i].rtts);
+	if (downsampled->dense)
+		return top_us;
 	for (size_t rank = 0; rank <= (size_t)(OUTLIER_SHARE * (double)downsampled->slice_count);
 	     rank++) {
 		double next_us = 0;
@@ -200,7 +209,8 @@ static void write_fit(FILE *out, const struct rs_script *script)
 {
 	const struct rs_climb *climb = &script->report->findings.climb;
 	bool drifts = climb->drift_ppm.from > 0;
-	double ppm = drifts ? climb->drift_ppm.from : climb->ppm;
+	/* A drift begins at the mean of many climbs, which the first need not match. */
+	double ppm = drifts ? climb->height_us / (climb->end_s - climb->start_s) : climb->ppm;
 	double top_us = climb->base_us + ppm * (climb->end_s - climb->start_s);
 	struct rs_line title = { "" };
 
@@ -209,7 +219,7 @@ static void write_fit(FILE *out, const struct rs_script *script)
 		fprintf(out, "%.10g %.6g\n%.10g %.6g\n", rs_on_axis(script, climb->start_s),
 			climb->base_us, rs_on_axis(script, climb->end_s), top_us);
 		RS_SAY(title, "fitted climb: %.*g ppm%s", ppm < 999 ? 3 : 6, ppm,
-		       drifts ? " at first" : "");
+		       drifts ? ", the first" : "");
 	}
 	fputs("END\n", out);
 	rs_script_text(out, "fit_title", title.text);
