@@ -2,19 +2,29 @@
 #pragma once
 
 #include "analysis/rows.h"
+#include "base/log_reading.h"
 #include "record/wall_clock.h"
 
 struct rs_series;
 
+/* A table of running totals, both directions or several devices is a log, and no series. */
+int rs_table_is_log(const struct rs_input *input, bool *is_log, struct rs_error *err);
+/* Gives @sink the cells of such a table; or of any, if the sink takes every column. */
+int rs_table_read(const struct rs_input *input, const struct rs_log_sink *sink,
+		  struct rs_error *err);
+
 /*
- * With @own, the file is a run's: it starts at time 0, and a last line without its newline was cut
- * off. Rows added to the file from now on are not seen. The input's notifier, if it has one, is
- * told what was inferred, here and in the first scan. On failure: NULL, with @err set.
+ * With @own, the file is a run's: it starts at @input's start_s, and a last line without its
+ * newline was cut off. Rows added to the file from now on are not seen. The input's notifier, if it
+ * has one, is told what was inferred, here and in the first scan. On failure: NULL, with @err set.
  */
 struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err);
 void rs_series_close(struct rs_series *series);
 
 const struct rs_rows *rs_series_rows(const struct rs_series *series);
+
+/* Later scans give gbps_reverse as the rate, and gbps as its reverse. */
+void rs_series_swap_directions(struct rs_series *series);
 
 /* Whether the rate's column is named as what this host received. */
 bool rs_series_is_received(const struct rs_series *series);

@@ -59,8 +59,6 @@ int rs_command_analyze(int argc, char **argv, struct rs_error *err)
 	if (!arguments.operand)
 		return rs_misused(&syntax, err, "analyze needs a run folder or a file");
 	kind = rs_kind_of(arguments.operand);
-	if (rs_check_every(kind, arguments.operand, &config.read, err))
-		return -err->code;
 	if (kind->stem && check_out(arguments.operand, &config, err))
 		return -err->code;
 	return rs_show_kind(kind, arguments.operand, &config, err);

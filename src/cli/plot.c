@@ -125,8 +125,7 @@ int rs_command_plot(int argc, char **argv, struct rs_error *err)
 		return -err->code;
 	kind = rs_kind_of(run);
 	picture = choose_picture(run, kind->stem ? kind->stem : RS_DASHBOARD_STEM, &config);
-	if (rs_check_every(kind, run, &config.read, err) ||
-	    rs_check_picture(picture.path.text, picture.script.text, err) ||
+	if (rs_check_picture(picture.path.text, picture.script.text, err) ||
 	    (config.out && rs_check_other_run(picture.script.text, run, err)) ||
 	    rs_plot_kind(kind, run, config.read, &picture, err) || rs_dashboard_draw(&picture, err))
 		return -err->code;

@@ -89,10 +89,7 @@ int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row)
 	double unit_ns, cycle_s;
 
 	if (time->column == RS_NO_COLUMN) {
-		/* A counter's first reading is the start of its first row. */
-		uint64_t rows = maker->count + (parse->plan->rate.value_kind != RS_RUNNING_TOTAL);
-
-		row->end_s = rint((double)rows * time->step_s * 1e9) / 1e9;
+		row->end_s = rint((double)(maker->count + 1) * time->step_s * 1e9) / 1e9;
 		return 0;
 	}
 	if (read_timestamp(parse, &timestamp))
@@ -126,12 +123,13 @@ int rs_parse_check_order(struct rs_csv_parser *parse, const struct rs_row *row)
 			      !(row->start_s < maker->last_s - MIN_ROW_S)))
 		return 0;
 	if (row->end_s == maker->last_s)
-		return RS_PARSE_REFUSE(
-			parse,
-			"keep one port or flow to a file; or, if the times are coarser than "
-			"the rows, give --time-column none and a row's length with --interval",
-			"%s is %.47s in two rows that differ", RS_PARSE_NAME(parse, column),
-			rs_csv_cell(parse->line, column));
+		return RS_PARSE_REFUSE(parse,
+				       "name the column that tells ports or flows apart "
+				       "\"device\"; if the rows are "
+				       "of one, log finer times",
+				       "%s is %.47s in two rows that differ",
+				       RS_PARSE_NAME(parse, column),
+				       rs_csv_cell(parse->line, column));
 	return RS_PARSE_REFUSE(parse, "sort the rows by time, and keep one run to a file",
 			       "%s goes from %.9g to %.9g%s, and must rise",
 			       RS_PARSE_NAME(parse, column), maker->last_s,

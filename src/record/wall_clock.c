@@ -10,9 +10,15 @@
 struct rs_wall_clock rs_wall_clock_of(const json_t *manifest)
 {
 	struct rs_wall_clock clock = { .steps = json_object_get(manifest, "clock_steps") };
+	const char *local = rs_json_get_text(json_object_get(manifest, "log"), "start_local");
+	struct rs_clock_time start;
 
-	if (rs_parse_utc(rs_json_get_text(manifest, "start_utc"), &clock.start_ns))
+	if (rs_parse_utc(rs_json_get_text(manifest, "start_utc"), &clock.start_ns)) {
 		clock.kind = RS_CLOCK_UTC;
+	} else if (rs_parse_clock_time(local, &start)) {
+		clock.kind = RS_CLOCK_WITHOUT_ZONE;
+		clock.start_ns = start.ns;
+	}
 	return clock;
 }
 
