@@ -11,6 +11,9 @@ enum { MAX_TESTED = 8, FEW_FALLS = 3 };
 /* Lenient: no other test works on so few falls, and the counter is known to cost rate. */
 #define MAX_P_VALUE_AMONG_FEW 0.05
 #define MAX_P_VALUE 0.0005
+/* A few collapses that each cost so much more than any other fall are a set of their own. */
+#define COLLAPSE_FACTOR 10.0
+#define MAX_P_VALUE_OF_COLLAPSES 0.005
 /* A cached counter is tested with a lag of up to so many rows. */
 #define CACHED_ROWS 50.0
 /* A burst elsewhere is comparable if it has this share of the rate of the one in the fall. */
@@ -117,11 +120,22 @@ static double p_value_of(const struct rs_analysis *analysis, size_t counter,
 	return exp(rs_log_binomial_tail(hits + others, hits, others ? share : free_share));
 }
 
+/* The p-value that a counter needs if it is tested on the first @tested of @falls. */
+static double max_p_value(struct rs_dip *const *falls, size_t count, size_t tested)
+{
+	if (count <= FEW_FALLS)
+		return MAX_P_VALUE_AMONG_FEW;
+	for (size_t i = tested; i <= FEW_FALLS; i++)
+		if (falls[i - 1]->lost_bytes >= COLLAPSE_FACTOR * falls[i]->lost_bytes)
+			return MAX_P_VALUE_OF_COLLAPSES;
+	return MAX_P_VALUE;
+}
+
 static void test_counter(struct rs_analysis *analysis, size_t counter, struct rs_dip *const *falls,
 			 size_t count, double cache_s)
 {
 	struct rs_evidence *evidence = &analysis->findings->evidence[counter];
-	double min = count <= FEW_FALLS ? MAX_P_VALUE_AMONG_FEW : MAX_P_VALUE;
+	double min = 1;
 	struct burst bursts[MAX_TESTED];
 	size_t best = 0;
 
@@ -130,7 +144,7 @@ static void test_counter(struct rs_analysis *analysis, size_t counter, struct rs
 
 		bursts[i] = burst_in(analysis, counter, falls[i], cache_s);
 		p_value = p_value_of(analysis, counter, bursts, i + 1) * (double)(i + 1);
-		if (p_value < min) {
+		if (p_value < fmin(min, max_p_value(falls, count, i + 1))) {
 			min = p_value;
 			best = i + 1;
 		}
