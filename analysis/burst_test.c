@@ -13,7 +13,6 @@ enum { MAX_TESTED = 8, FEW_FALLS = 3 };
 #define MAX_P_VALUE 0.0005
 /* A few collapses that each cost so much more than any other fall are a set of their own. */
 #define COLLAPSE_FACTOR 10.0
-#define MAX_P_VALUE_OF_COLLAPSES 0.005
 /* A cached counter is tested with a lag of up to so many rows. */
 #define CACHED_ROWS 50.0
 /* A burst elsewhere is comparable if it has this share of the rate of the one in the fall. */
@@ -127,7 +126,7 @@ static double max_p_value(struct rs_dip *const *falls, size_t count, size_t test
 		return MAX_P_VALUE_AMONG_FEW;
 	for (size_t i = tested; i <= FEW_FALLS; i++)
 		if (falls[i - 1]->lost_bytes >= COLLAPSE_FACTOR * falls[i]->lost_bytes)
-			return MAX_P_VALUE_OF_COLLAPSES;
+			return MAX_P_VALUE_AMONG_FEW;
 	return MAX_P_VALUE;
 }
 

@@ -14,6 +14,8 @@
 /* With so much of all dips covered, the rest only lost their share to a neighbouring reading. */
 #define MAX_COVERED_SHARE 0.7
 #define SLOW_ROWS 8.0
+/* In a dip of this many readings, the paused time is known to lie inside it. */
+#define READINGS_IN_LONG_DIP 4.0
 
 struct pass {
 	const struct rs_findings *findings;
@@ -90,17 +92,23 @@ static void conclude(const struct pass *pass, struct rs_findings *findings)
 {
 	struct rs_evidence *evidence = &findings->evidence[pass->counter];
 	double all_bytes = rs_bytes_from_gbit(findings->baseline_gbps) * evidence->total / 1e6;
-	double lost_bytes = 0, covered_bytes = 0;
+	double pace_s = fmax(evidence->pace_s, pass->cache_s);
+	double lost_bytes = 0, covered_bytes = 0, in_long_dips_bytes = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
 		const struct rs_dip *fall = &findings->falls[i];
 
 		lost_bytes += may_be_paused(fall) ? fall->lost_bytes : 0;
-		if (pass->paused_bytes[i] >= COVERED_SHARE * fall->lost_bytes)
-			covered_bytes += pass->paused_bytes[i];
+		if (pass->paused_bytes[i] < COVERED_SHARE * fall->lost_bytes)
+			continue;
+		covered_bytes += pass->paused_bytes[i];
+		if (fall->end_s - fall->onset_s >= READINGS_IN_LONG_DIP * pace_s)
+			in_long_dips_bytes += pass->paused_bytes[i];
 	}
-	evidence->adds_up = covered_bytes >= MIN_TAKEN_SHARE * all_bytes &&
-			    covered_bytes >= COVERED_SHARE * lost_bytes;
+	/* The second case holds however many dips have another cause. */
+	evidence->adds_up = (covered_bytes >= MIN_TAKEN_SHARE * all_bytes &&
+			     covered_bytes >= COVERED_SHARE * lost_bytes) ||
+			    in_long_dips_bytes >= MAX_COVERED_SHARE * all_bytes;
 	for (size_t i = 0; evidence->adds_up && i < findings->fall_count; i++) {
 		struct rs_dip *fall = &findings->falls[i];
 
