@@ -160,6 +160,7 @@ static void write_rates(FILE *out, const struct rs_script *script)
 {
 	const struct rs_downsampled *downsampled = script->downsampled;
 	double lowest_gbps = INFINITY, highest_gbps = 0;
+	bool broken = false;
 
 	fprintf(out, "\ndense = %d\n# %s\n$rates << END\n", downsampled->dense,
 		downsampled->dense ? "time; the lowest row, the mean and the highest row of a slice"
@@ -169,11 +170,13 @@ static void write_rates(FILE *out, const struct rs_script *script)
 		bool low_first = slice->lowest_s <= slice->highest_s;
 
 		/* A blank line breaks the curve where nothing was measured. */
-		if (slice->has_rows && isnan(slice->lowest_gbps) &&
-		    (slice == downsampled->slices || !isnan(slice[-1].lowest_gbps)))
-			fputc('\n', out);
-		if (isnan(slice->lowest_gbps))
+		if (isnan(slice->lowest_gbps)) {
+			if (slice->has_rows && !broken)
+				fputc('\n', out);
+			broken |= slice->has_rows;
 			continue;
+		}
+		broken = false;
 		if (downsampled->dense)
 			write_extremes(out, script, slice);
 		for (int second = 0;

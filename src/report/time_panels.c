@@ -162,7 +162,7 @@ static double rtt_top_us(const struct rs_downsampled *downsampled)
 {
 	double top_us = 0, above_us = INFINITY;
 
-	/* Every slice of a dense picture has an outlier. */
+	/* Every slice of a dense picture has an outlier, so only the means are drawn. */
 	for (size_t i = 0; downsampled->dense && i < downsampled->slice_count; i++)
 		top_us = fmax(top_us,
 			      2 * downsampled->slices[i].rtt_sum_us / downsampled->slices[i].rtts);
@@ -218,8 +218,8 @@ static void write_fit(FILE *out, const struct rs_script *script)
 	if (climb->even) {
 		fprintf(out, "%.10g %.6g\n%.10g %.6g\n", rs_on_axis(script, climb->start_s),
 			climb->base_us, rs_on_axis(script, climb->end_s), top_us);
-		RS_SAY(title, "fitted climb: %.*g ppm%s", ppm < 999 ? 3 : 6, ppm,
-		       drifts ? ", the first" : "");
+		RS_SAY(title, "%sfitted climb: %.*g ppm", drifts ? "first " : "", ppm < 999 ? 3 : 6,
+		       ppm);
 	}
 	fputs("END\n", out);
 	rs_script_text(out, "fit_title", title.text);
