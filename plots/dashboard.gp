@@ -117,7 +117,7 @@ do for [i = 1:spans] {
 }
 do for [i = 1:worst] {
 	set label 300 + i worst_texts[i][1:1] at worst_times[i], worst_rates[i] point pointtype 7 \
-		linecolor rgb red offset 0.4, 0.4 front font bold(12) textcolor rgb red
+		linecolor rgb red offset -2, 0.4 front font bold(12) textcolor rgb red
 }
 # A mark for each of hundreds of dips would be a band. The panel of the period shows them.
 if (dense && dips_drawn > 40) { dips_drawn = 0 }
@@ -152,12 +152,13 @@ if (has_period) {
 	eval 'plot $periods '.rtt_style
 }
 if (has_rtt) {
-	heading = 'Round trip'; unit = 'us'; tall = rtt_height
+	heading = dense ? 'Mean round trip' : 'Round trip'; unit = 'us'; tall = rtt_height
 	eval panel
-	low = rtt_lowest; high = fit_title eq '' ? rtt_highest : larger(rtt_highest, fit_top)
+	low = rtt_lowest; high = fit_title eq '' || dense ? rtt_highest : larger(rtt_highest, fit_top)
 	eval rtt_axis
 	if (!drawn_panels) { eval time_axis }
-	eval 'plot $rtts using 1:3:4 with filledcurves linecolor rgb pale notitle, $rtts using 1:2 '.rtt_style \
+	eval 'plot '.(dense ? '' : '$rtts using 1:3:4 with filledcurves linecolor rgb pale notitle, ') \
+		.'$rtts using 1:2 '.rtt_style \
 		.(rtt_empty > 0 ? ", rtt_empty with lines linecolor rgb grey dashtype 2 title 'empty queue'" : '') \
 		.(fit_title ne '' && !dense ? ', $fit '.fit_style : '')
 }

@@ -170,7 +170,7 @@ struct rs_downsampled *rs_downsampled_create(const struct rs_report *report, str
 	const struct rs_rows *rows = rs_series_rows(report->run.series);
 	double rows_in_span =
 		fmax(1, round((findings->end_s - findings->start_s) / findings->row_s));
-	/* Dips stay apart if there is a slice or more to each; noise, only in few rows. */
+	/* With more dips their marks would touch; with more rows even noise makes a band. */
 	bool dense = rs_is_long(findings) && (findings->dip_count > DENSE_SLICES ||
 					      rows_in_span > 20 * RS_DOWNSAMPLED_SLICES);
 	/* Whole rows, or aliasing would give a steady counter a periodic pattern. */

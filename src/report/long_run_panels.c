@@ -85,7 +85,9 @@ static void write_worst(FILE *out, const struct rs_script *script)
 {
 	const struct rs_report *report = script->report;
 	const struct rs_worst worst = rs_worst_events(&report->findings);
-	size_t count = rs_is_long(&report->findings) ? MIN(worst.outstanding, MAX_WORST_DRAWN) : 0;
+	size_t count = rs_is_long(&report->findings) && worst.count > 1
+			       ? MIN(worst.outstanding, MAX_WORST_DRAWN)
+			       : 0;
 
 	fprintf(out,
 		"\nworst = %zu\narray worst_times[worst + 1]; array worst_rates[worst + 1]; "

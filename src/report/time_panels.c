@@ -165,7 +165,7 @@ static double rtt_top_us(const struct rs_downsampled *downsampled)
 	/* Every slice of a dense picture has an outlier, so only the means are drawn. */
 	for (size_t i = 0; downsampled->dense && i < downsampled->slice_count; i++)
 		top_us = fmax(top_us,
-			      2 * downsampled->slices[i].rtt_sum_us / downsampled->slices[i].rtts);
+			      downsampled->slices[i].rtt_sum_us / downsampled->slices[i].rtts);
 	if (downsampled->dense)
 		return top_us;
 	for (size_t rank = 0; rank <= (size_t)(OUTLIER_SHARE * (double)downsampled->slice_count);

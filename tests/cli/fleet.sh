@@ -270,6 +270,9 @@ test_planted_shares_and_dips_are_found_on_one_axis() {
 	rocescope analyze run --json --from 1 --to 3 >out
 	holds out '.dip_count == 4 and (.from_s | near(1; 0.011)) and (.to_s | near(3; 0.011))'
 	refused 2 '' rocescope analyze run --from 100
+	rocescope analyze run --json --to "$(date -ud "$(jq -r .start_utc run/run.json) + 3 sec" +%T.%N)" >out
+	holds out '.to_s | near(3; 0.011)'
+	refused 2 'every takes a series' rocescope analyze run --every 1
 
 	rm run/rank-4/series.csv
 	rocescope analyze run --json >out

@@ -61,6 +61,8 @@ test_the_worst_events_come_first_with_their_times_and_causes() {
 	has worst '^  A. 2026-12-30T00:10:00Z: 4[01] s long, down to 40 Gb/s; lost 1.7. TB .link-errors.$'
 	has worst '^  B. 2026-12-29T23:(19:59|20:00)Z: 10.* s long, down to 100 Gb/s; lost 3.. GB .pfc-backpressure.$'
 	has worst '^  None of the other 4.. lost more than 6.5 GB$'
+	rocescope analyze night --from 00:05 --to 00:15 --json >out
+	holds out '.cause == "link-errors"'
 	rocescope analyze night --json >out
 	holds out '.worst_events | length == 10 and .[0].utc == "2026-12-30T00:10:00.000000Z" and
 		(map(.bytes_lost) | . == (sort | reverse))'
@@ -85,6 +87,9 @@ test_a_stretch_without_rows_is_missing_and_not_zero() {
 	awk 'BEGIN { print "time_s,gbps"; for (t = 1; t <= 80; t++) if (t <= 20 || t > 60) print t ",100" }' >a.csv
 	status 0 rocescope analyze a.csv --every 20 --json
 	holds out '.every | map(.mean_gbps) == [100, null, null, 100] and map(.time_s) == [0, 20, 40, 60]'
+	# A blank line breaks the curve.
+	rocescope plot a.csv --out a.svg
+	same "$(sed -n '/^[$]rates << END/,/^END/p' a.svg.gp | grep -c '^$')" 1
 }
 
 test_the_picture_has_clock_times_the_period_and_the_worst_events() {

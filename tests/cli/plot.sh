@@ -58,7 +58,7 @@ test_the_script_runs_by_itself_from_anywhere() {
 test_one_row_stays_visible_in_a_day() {
 	awk 'BEGIN { print "time_s,gbps"; for (i = 1; i <= 864000; i++) printf "%.1f,%d\n", i / 10, i == 500000 ? 200 : 392 }' >day.csv
 	status 0 rocescope plot day.csv --out day.svg
-	has day.svg.gp '^13\.888[0-9]* 200 '
+	has day.svg.gp '^13\.9 200 '
 	has day.svg '1 dip, 49% deep'
 	has day.svg '>200<'
 	[ "$(wc -l <day.svg.gp)" -lt 5000 ]
