@@ -47,14 +47,21 @@ keep_busy() { # step device...
 	done
 }
 
+# Puts the programs that scripts/install-deps unpacks on the PATH. Skips the test if one is missing.
+needs_programs() { # name...
+	local name
+	PATH=$PATH:${XDG_CACHE_HOME:-$HOME/.cache}/rocescope
+	for name; do
+		command -v "$name" >/dev/null && continue
+		[ -z "${CI:-}" ] || fail "$name is missing: run scripts/install-deps test"
+		skip "$name is missing: run scripts/install-deps test"
+	done
+}
+
 # Ends the test unless promtool takes the file without a remark.
 promtool_accepts() { # file
-	local tool
-	tool=$(PATH=$PATH:${XDG_CACHE_HOME:-$HOME/.cache}/rocescope command -v promtool) || {
-		[ -z "${CI:-}" ] || fail "promtool is missing: run scripts/install-deps test"
-		skip "promtool is missing: run scripts/install-deps test"
-	}
-	"$tool" check metrics <"$1" || fail "promtool refuses $1: $(cat "$1")"
+	needs_programs promtool
+	promtool check metrics <"$1" || fail "promtool refuses $1: $(cat "$1")"
 }
 
 # Without gnuplot, which few tests need.
