@@ -57,7 +57,7 @@ rs_analysis_step rs_find_falls, rs_drop_idle_periods, rs_measure_oscillation, rs
 /* These give the falls their causes. */
 rs_analysis_step rs_attribute_to_stalls, rs_attribute_to_counters, rs_attribute_to_paused_time,
 	rs_attribute_to_phase, rs_attribute_to_bursts, rs_attribute_lasting_falls,
-	rs_attribute_to_losses, rs_drop_short_idle_periods;
+	rs_attribute_to_losses, rs_attribute_to_switch, rs_drop_short_idle_periods;
 /* The detectors. Each adds findings of one kind. */
 rs_analysis_step rs_detect_queue, rs_detect_dips, rs_detect_events, rs_detect_oscillation,
 	rs_detect_level_changes, rs_detect_steady_trouble;

@@ -18,6 +18,7 @@ static rs_analysis_step *const preparations[] = {
 	rs_attribute_to_bursts,
 	rs_attribute_lasting_falls,
 	rs_attribute_to_losses,
+	rs_attribute_to_switch,
 	rs_drop_short_idle_periods,
 	rs_correlate_counters,
 };
@@ -62,6 +63,7 @@ void rs_findings_release(struct rs_findings *findings)
 {
 	free(findings->falls);
 	free(findings->evidence);
+	free(findings->at_switch);
 	*findings = (struct rs_findings){ 0 };
 }
 

@@ -276,6 +276,22 @@ static struct rs_judgement judge_counts(const struct rs_analysis *analysis, stru
 				      "under its threshold, and unrelated to the rate" };
 }
 
+/* A switch's counters rule nothing out: they may not be those of every port on the path. */
+static const char *why_not_recorded(const struct rs_analysis *analysis, enum rs_cause cause)
+{
+	const struct rs_switch_counter *counter;
+	const char *why = "not recorded";
+
+	for (size_t i = 0; (counter = rs_queue_at(&analysis->conditions->switch_counters, i)); i++) {
+		if (counter->role->cause != cause || !analysis->findings->at_switch[i].result)
+			continue;
+		if (analysis->findings->at_switch[i].total > 0)
+			return "the switch counted some; not recorded on the hosts";
+		why = "none at the switch ports given; not recorded on the hosts";
+	}
+	return why;
+}
+
 /* Ruled out means counted, and none. */
 static struct rs_judgement judge_counters(const struct rs_analysis *analysis, enum rs_cause cause)
 {
@@ -297,7 +313,7 @@ static struct rs_judgement judge_counters(const struct rs_analysis *analysis, en
 						      : RS_NOT_CHECKED,
 					      counts.why_ignored };
 	if (!counts.hosts)
-		return not_checked("not recorded");
+		return not_checked(why_not_recorded(analysis, cause));
 	if (analysis->conditions->port_is_shared && (of_qps || cause == RS_CAUSE_ECN_CONGESTION))
 		return not_checked("counted none, but may not count other functions' traffic");
 	/* A program that makes its QPs through mlx5's DEVX need not attach them to any counters. */

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/queue.h"
+
 enum { RS_MAX_LIMIT_CHANGES = 64, RS_MAX_LINK_DROPS = 256 };
 
 struct rs_conditions {
@@ -42,4 +44,6 @@ struct rs_conditions {
 	size_t limit_change_count;
 	double link_drops_s[RS_MAX_LINK_DROPS]; /* When either port was seen to be down. */
 	size_t link_drop_count;
+
+	struct rs_queue switch_counters; /* Of struct rs_switch_counter; from --with. */
 };

@@ -8,6 +8,7 @@
 #include "analysis/causes.h"
 #include "analysis/ceiling.h"
 #include "analysis/rows.h"
+#include "analysis/switch.h"
 
 enum { RS_MAX_DIPS = 1000000, RS_MIN_DIPS_FOR_PERIOD = 4, RS_MIN_ROWS = 10, RS_MAX_FINDINGS = 64 };
 
@@ -144,6 +145,7 @@ struct rs_findings {
 	double median_depth, median_length_s, dip_lost_bytes;
 
 	struct rs_evidence *evidence; /* One for each counter of the rows. */
+	struct rs_switch_evidence *at_switch; /* One for each switch counter; NULL for none. */
 	bool stalls_recorded;
 	double stalled_rows; /* Those with a gap that outlasts the posted work; NAN if unknown. */
 

@@ -33,7 +33,7 @@ query() { # expression
 }
 
 has_data() { # expression
-	query "$1" | jq -e '.data.result | length > 0' >/dev/null
+	[ "$(query "$1" | jq '.data.result | length > 0')" = true ]
 }
 
 must_have_data() { # expression
@@ -44,7 +44,7 @@ must_have_data() { # expression
 dashboard_queries() {
 	jq -r --arg instance "$(<exporter)" '
 		(.panels[].targets[]?.expr, (.templating.list[].query | capture("label_values\\((?<of>.*),").of))
-		| gsub("\\$job"; "node") | gsub("\\$instance"; $instance) | gsub("\\$device"; ".+")
+		| gsub("\\$job"; "node") | gsub("\\$instance"; $instance) | gsub("\\$device"; ".*")
 		| gsub("\\$__rate_interval"; "1m")' "$examples/grafana-dashboard.json" | sort -u
 }
 
