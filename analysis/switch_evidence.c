@@ -12,7 +12,6 @@ enum { FEW_FALLS = 3 };
 #define MIN_UPDATES_PER_FALL 3.0
 /* Between clocks that NTP keeps. */
 #define CLOCK_TOLERANCE_S 0.05
-/* Switches refresh their counters every whole number of seconds, to within this share. */
 #define TIMER_TOLERANCE 0.01
 /* In a lasting fall: a counter's rate in each part of it, over its rate outside. */
 #define MIN_RATE_RATIO 10.0
@@ -142,9 +141,18 @@ static void test_lasting_falls(const struct pass *pass, const struct rs_switch_c
 	evidence->periodic = evidence->over_background = false;
 }
 
+/* The intervals at which switches refresh counters: 1, 2, 3, 5, 6 or 15 s, or some tens. */
+static bool is_round_interval(double seconds)
+{
+	double whole = round(seconds);
+
+	return fabs(seconds - whole) <= TIMER_TOLERANCE * seconds &&
+	       (fmod(30, whole) == 0 || fmod(whole, 10) == 0);
+}
+
 /*
  * A counter that changes at even intervals may be cached, or may count one short burst at each of
- * some periodic falls. So it is tested as both, unless the interval is a timer's.
+ * some periodic falls. So it is tested as both, unless the interval is a round one.
  */
 static bool test_counter(struct pass *pass, const struct rs_switch_counter *counter,
 			 struct rs_switch_test test, struct rs_switch_evidence *evidence)
@@ -153,8 +161,7 @@ static bool test_counter(struct pass *pass, const struct rs_switch_counter *coun
 	double slowest_s = pass->gap_s / MIN_UPDATES_PER_FALL;
 	bool as_cached = update_s > read_s && update_s <= slowest_s;
 	bool as_read = read_s <= slowest_s &&
-		       (update_s == read_s ||
-			fabs(update_s - round(update_s)) > TIMER_TOLERANCE * update_s);
+		       (update_s == read_s || !is_round_interval(update_s));
 	struct rs_switch_fit best = { *evidence, pass->rose };
 
 	best.evidence.result = RS_SWITCH_TOO_SLOW;
