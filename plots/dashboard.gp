@@ -28,7 +28,7 @@ detail_rows = larger(left_panels, right_panels)
 details_height = detail_rows == 2 ? 600 : detail_rows * 360
 empty_lines = !has_rtt + panels - drawn_panels + !cnp_groups + !average_stretches
 height = 16 + line_count * line_height + heading_height + rate_height \
-	+ has_rtt * (heading_height + rtt_height) + drawn_panels * (heading_height + counter_height) \
+	+ has_rtt * (heading_height + rtt_height) + (drawn_panels + switch_panels) * (heading_height + counter_height) \
 	+ axis_height + details_height + empty_lines * line_height + 36
 eval page(12)
 
@@ -93,7 +93,7 @@ eval rate_axis
 mark = high + 0.08 * span
 set yrange [rate_from:rate_from + (rate_to - rate_from) * tall / (tall - spans * span_height)]
 set xrange [time_from:time_to]; set format x ''; set format y '%.6g'
-if (!has_rtt && !drawn_panels) { eval time_axis }
+if (!has_rtt && !drawn_panels && !switch_panels) { eval time_axis }
 beside(time) = time > (time_from + time_to) / 2 ? 'right offset -1, 0' : 'left offset 1, 0'
 do for [i = 1:events] {
 	set arrow i from event_times[i], graph 0 to event_times[i], graph 1 nohead front dashtype 4 linewidth 1.5 linecolor rgb purple
@@ -130,7 +130,7 @@ if (has_rtt) {
 	eval panel
 	low = rtt_lowest; high = fit_title eq '' ? rtt_highest : larger(rtt_highest, fit_top)
 	eval rtt_axis
-	if (!drawn_panels) { eval time_axis }
+	if (!drawn_panels && !switch_panels) { eval time_axis }
 	eval 'plot $rtts using 1:3:4 with filledcurves linecolor rgb pale notitle, $rtts using 1:2 '.rtt_style \
 		.(rtt_empty > 0 ? ", rtt_empty with lines linecolor rgb grey dashtype 2 title 'empty queue'" : '') \
 		.(fit_title ne '' ? ', $fit '.fit_style : '')
@@ -138,12 +138,21 @@ if (has_rtt) {
 do for [p = 1:drawn_panels] {
 	heading = headings[p]; unit = notes[p]; tall = counter_height
 	eval panel
-	if (p == drawn_panels) { eval time_axis }
+	if (p == drawn_panels && !switch_panels) { eval time_axis }
 	set yrange [0:highest[p] * 1.2]; set ytics step(2 * highest[p]); set format y count_format(highest[p])
 	rise(i) = column(columns[(p - 1) * max_keys + i]) > 0 ? column(columns[(p - 1) * max_keys + i]) : NaN
 	plot for [i = shown[p]:1:-1] $counters using 1:(rise(i)) with impulses linecolor rgb colours[i] notitle, \
 	     for [i = 1:shown[p]] $counters using 1:(rise(i)) with points pointtype shapes[i] \
 		pointsize (i == 1 ? 0.6 : 0.9) linecolor rgb colours[i] title ''.keys[(p - 1) * max_keys + i]
+}
+do for [p = 1:switch_panels] {
+	heading = switch_headings[p]; unit = switch_units[p]; tall = counter_height
+	eval panel
+	if (p == switch_panels) { eval time_axis }
+	high = switch_highest[p]
+	set yrange [0:high * 1.2]; set ytics step(2 * high); set format y count_format(high)
+	eval sprintf('plot for [i = 1:switch_shown[p]] $switch%d index i - 1 with lines ', p) \
+		."linewidth 1.6 linecolor rgb colours[i] title ''.switch_keys[(p - 1) * switch_max_keys + i]"
 }
 unset arrow; set format y '%.6g'
 details_top = bottom + axis_height

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <strings.h>
 
 #include "base/error.h"
 
@@ -11,12 +12,35 @@ struct rs_window {
 	double from_s, to_s;
 };
 
+enum { RS_MAX_COLUMN_ROLES = 64 };
+
+/* From --column ROLE=NAME. */
+struct rs_column_roles {
+	size_t count;
+	struct rs_column_role {
+		char role[48];
+		const char *name;
+	} list[RS_MAX_COLUMN_ROLES];
+};
+
+/* The index of the role for the column @name, in any letter case; the count if it has none. */
+static inline size_t rs_find_column_role(const struct rs_column_roles *roles, const char *name)
+{
+	size_t i = 0;
+
+	while (i < roles->count && strcasecmp(roles->list[i].name, name) != 0)
+		i++;
+	return i;
+}
+
 struct rs_input {
 	const char *path;
 	struct rs_window window;
 	int64_t interval_ns; /* Of rows without times of their own; 0 if not given. */
 	const char *time_column, *time_unit, *rate_column, *rate_unit; /* Of a CSV file, or NULL. */
 	int64_t link_bps; /* Replaces the recorded rate of the link; 0 if not given. */
+	const char *with; /* A file of a switch's counters, or NULL. */
+	struct rs_column_roles columns; /* Of that file if there is one, else of @path. */
 	struct rs_notifier notifier;
 };
 

@@ -22,6 +22,9 @@ struct rs_counter_name {
 /* Never NULL: a counter that the table lacks gets a row with no name of ours. */
 const struct rs_counter_name *rs_counter_lookup(const char *source, const char *vendor);
 
+/* Whether a vendor's counter has this name of ours, such as "cnp_sent". */
+bool rs_is_our_counter(const char *ours);
+
 /* Where @name's column stands among a host's columns. */
 unsigned rs_counter_order(const struct rs_counter_name *name);
 

@@ -6,6 +6,7 @@
 
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct rs_show_options),
+	RS_SWITCH_OPTIONS(struct rs_show_options),
 	RS_THRESHOLD_OPTIONS(struct rs_show_options),
 	{ .heading = "Output" },
 	{ "json", 0, RS_OPTION_FLAG, offsetof(struct rs_show_options, json),
@@ -31,7 +32,7 @@ static const struct rs_syntax syntax = {
 static int check_out(const char *path, const struct rs_show_options *config, struct rs_error *err)
 {
 	const char *folder = config->out;
-	bool whole = config->read.from_ns < 0 && config->read.to_ns < 0;
+	bool whole = config->read.from_ns < 0 && config->read.to_ns < 0 && !config->read.input.with;
 
 	if (folder && rs_is_same_file(path, rs_path("%s/" RS_DIPS_FILE, folder).text))
 		return rs_fail(err, EEXIST, "give --out another folder",

@@ -36,6 +36,7 @@ extern const struct rs_notifier rs_to_stderr;
 /* The options of the commands that read a file. */
 struct rs_input_options {
 	int64_t from_ns, to_ns; /* Negative if not given. */
+	struct rs_string_list columns;
 	struct rs_input input;
 };
 
@@ -61,7 +62,15 @@ struct rs_input_options {
 	  .help = "its unit, such as Gb/s, MiB/s, bytes or total-bytes" }, \
 	{ "link-rate", 0, RS_OPTION_RATE, offsetof(type, read.input.link_bps), "GBPS", \
 	  "the link's rate, for a file that lacks it", .min = 1000, .max = RS_MAX_RATE_BPS }
+#define RS_SWITCH_OPTIONS(type) \
+	{ "with", 0, RS_OPTION_TEXT, offsetof(type, read.input.with), "FILE", \
+	  .help = "a switch's counters, as a table or a saved Prometheus reply" }, \
+	{ "column", 0, RS_OPTION_TEXTS, offsetof(type, read.columns), "ROLE=NAME", \
+	  .help = "what a column is: ecn_marked, pause_tx, drops, queue_bytes, or another of our counters" }
 /* clang-format on */
+
+/* Sets @read->input.columns from @read->columns. */
+int rs_parse_column_roles(struct rs_input_options *read, struct rs_error *err);
 
 /* Completes @read->input from the options around it. */
 int rs_finish_input_options(struct rs_input_options *read, struct rs_error *err);

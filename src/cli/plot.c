@@ -15,6 +15,7 @@ struct plot_config {
 
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct plot_config),
+	RS_SWITCH_OPTIONS(struct plot_config),
 	{ .heading = "Output" },
 	{ "format", 0, RS_OPTION_TEXT, offsetof(struct plot_config, format), "TYPE",
 	  .help = "png, svg or pdf [the ending of --out, or png]" },
@@ -81,6 +82,8 @@ static struct rs_picture choose_picture(const char *run, const char *name,
 		stem = rs_path("%s/%s", config->out ? config->out : run, name);
 	else
 		stem = rs_path("%s-%s", run, name);
+	if (window->input.with)
+		rs_append(stem.text, sizeof(stem.text), "-with-switch");
 	if (window->from_ns >= 0)
 		rs_append(stem.text, sizeof(stem.text), "-from-%.15g", rs_seconds(window->from_ns));
 	if (window->to_ns >= 0)

@@ -105,6 +105,8 @@ int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs
 	json_t *report;
 	int ret = 0;
 
+	if (show->read.input.with && kind != &run_kind)
+		return refuse_parent(folder, "one series for --with", err);
 	if (kind->show)
 		return kind->show(folder, show, err);
 	if (!kind->open)
@@ -141,6 +143,8 @@ int rs_plot_kind(const struct rs_kind *kind, const char *folder, struct rs_input
 	json_t *report;
 	bool failed;
 
+	if (read.input.with && kind != &run_kind)
+		return refuse_parent(folder, "one series for --with", err);
 	if (kind->plot)
 		return kind->plot(folder, read, picture, err);
 	if (!kind->write_script)

@@ -19,7 +19,7 @@ int rs_finish_input_options(struct rs_input_options *read, struct rs_error *err)
 	if (window->from_s >= window->to_s)
 		return rs_refuse(err, "both count from the start of the run",
 				 "--from must be before --to");
-	return 0;
+	return rs_parse_column_roles(read, err);
 }
 
 static int check_link_rate(const struct rs_report *report, struct rs_error *err)

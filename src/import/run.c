@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "switch_log.h"
 
 /* A pasted log may have this much of something else above it. */
 enum { HEAD_BYTES = 65536 };
@@ -156,10 +157,12 @@ int rs_run_open(const struct rs_input *input, const char *folder, struct rs_run 
 	*run = (struct rs_run){ .window = input->window,
 				.events = RS_QUEUE_OF(struct rs_logged_event) };
 	ret = open_any(input, folder, run, err);
+	if (!ret) {
+		set_conditions(input, run);
+		ret = rs_switch_log_read(input, run, err);
+	}
 	if (ret)
 		rs_run_close(run);
-	else
-		set_conditions(input, run);
 	return ret;
 }
 
@@ -167,6 +170,7 @@ void rs_run_close(struct rs_run *run)
 {
 	rs_series_close(run->series);
 	rs_queue_free(&run->events);
+	rs_switch_log_release(&run->conditions.switch_counters);
 	json_decref(run->manifest);
 	if (run->perftest_rows.file)
 		fclose(run->perftest_rows.file);

@@ -1,4 +1,4 @@
-#include "import/switch_log.h"
+#include "switch_log.h"
 
 #include <math.h>
 #include <string.h>
@@ -213,6 +213,12 @@ static int check_counters(const struct collector *collector, struct rs_error *er
 	return 0;
 }
 
+static void skip_row(void *context, const struct rs_row *row)
+{
+	(void)context;
+	(void)row;
+}
+
 int rs_switch_log_read(const struct rs_input *input, struct rs_run *run, struct rs_error *err)
 {
 	/* The options about columns and rows are for the run's own file. */
@@ -228,6 +234,14 @@ int rs_switch_log_read(const struct rs_input *input, struct rs_run *run, struct 
 	if (!run->series)
 		return rs_refuse(err, "leave --with out", "%s holds no series to put %s beside",
 				 input->path, input->with);
+	/* A bare series knows its date only once it has been read. */
+	if (!run->manifest) {
+		const struct rs_rows *rows = rs_series_rows(run->series);
+
+		if (rows->scan(rows->state, false, skip_row, NULL, err))
+			return -err->code;
+		run->has_start = rs_series_start_utc(run->series, &run->start_utc_ns);
+	}
 	*collector.counters = RS_QUEUE_OF(struct rs_switch_counter);
 	collector.indexes = json_object();
 	ret = rs_log_read(&file, &(struct rs_log_sink){ add_reading, &collector, true }, err);

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "report/explanation.h"
 #include "report/gnuplot_script.h"
+#include "switch.h"
 
 RS_EMBED(rs_dashboard_gp, "plots/dashboard.gp");
 
@@ -230,6 +231,7 @@ static void write_script(FILE *out, const void *context)
 	write_falls(out, script, "stalls", true);
 	write_events(out, script);
 	rs_script_time_panels(out, script);
+	rs_script_switch_panels(out, script);
 	rs_script_detail_panels(out, script);
 	fprintf(out, "\n%s", rs_dashboard_gp);
 }

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "report/explanation.h"
 #include "report/ranking.h"
+#include "switch.h"
 
 static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evidence,
 			     const struct rs_findings *findings)
@@ -214,6 +215,7 @@ json_t *rs_evidence_for(const struct rs_report *report, const struct rs_finding 
 	add_counters(list, report, finding);
 	if (!finding)
 		return list;
+	rs_add_switch_evidence(list, report, finding);
 	if (finding == (queue ? queue : findings->list))
 		add_queue(list, findings);
 	if (finding->cause == RS_CAUSE_HOST_STALL)

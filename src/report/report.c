@@ -10,6 +10,7 @@
 #include "record/format.h"
 #include "report/ranking.h"
 #include "report/sections.h"
+#include "switch.h"
 
 int rs_report_open(const struct rs_input *input, const char *folder, struct rs_report *report,
 		   struct rs_error *err)
@@ -33,6 +34,8 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 	} else if (!ret) {
 		ret = rs_analyze(rs_series_rows(report->run.series), &report->run.conditions,
 				 &report->findings, err);
+		if (!ret && input->with)
+			ret = rs_check_switch_times(report, input->with, err);
 		if (!ret)
 			ret = rs_analyze_reverse(report, err);
 		if (!report->run.manifest)

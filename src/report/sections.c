@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "flow.h"
+#include "switch.h"
 
 static json_t *priorities_of(const struct rs_report *report)
 {
@@ -23,6 +24,7 @@ static const struct section {
 	{ "watch", rs_print_watch, watch_of }, { "messages", rs_print_messages, NULL },
 	{ "per_qp", rs_print_qp_rates, NULL }, { "priorities", rs_print_priorities, priorities_of },
 	{ "capture", rs_print_capture, NULL }, { "remote_capture", rs_print_capture, NULL },
+	{ "switch", rs_print_switch, rs_switch_to_json },
 };
 
 static json_t *value_of(const struct section *section, const struct rs_report *report)

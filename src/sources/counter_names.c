@@ -51,6 +51,13 @@ unsigned rs_counter_order(const struct rs_counter_name *name)
 	return order;
 }
 
+bool rs_is_our_counter(const char *ours)
+{
+	/* An unknown name comes after all others. */
+	return rs_counter_order(&(struct rs_counter_name){ .ours = ours }) <
+	       rs_counter_order(&(struct rs_counter_name){ .ours = "" });
+}
+
 bool rs_samples_have_column(const struct rs_sample *sample, const char *ours, unsigned max_rank)
 {
 	for (; sample; sample = sample->next) {
