@@ -98,12 +98,35 @@ static int draw(const struct shown *shown, const char *folder, const char *out,
 	return rs_draw_or_warn(&picture, &rs_to_stderr, err);
 }
 
+int rs_show_report(const struct rs_kind *kind, const char *folder, const json_t *report,
+		   const struct rs_show_options *show, struct rs_error *err)
+{
+	int ret = 0;
+
+	/* Saved first: if the terminal has gone, the files are all that there will be. */
+	if (show->out)
+		ret = save(&(struct shown){ kind, report }, show->out, err);
+	if (show->json)
+		rs_json_print(stdout, report);
+	else
+		kind->print(stdout, report);
+	fflush(stdout);
+	/* Drawn last: mpirun leaves a fleet only a second between SIGTERM and SIGKILL. */
+	if (!ret && show->out)
+		ret = draw(&(struct shown){ kind, report }, folder, show->out, err);
+	if (!ret && show->out)
+		rs_notify(&rs_to_stderr, "saved in %s", show->out);
+	if (!ret && rs_has_thresholds(show->thresholds))
+		ret = kind->check_thresholds(report, show->thresholds, err);
+	return ret;
+}
+
 int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_show_options *show,
 		 struct rs_error *err)
 {
 	bool has_thresholds = rs_has_thresholds(show->thresholds);
 	json_t *report;
-	int ret = 0;
+	int ret;
 
 	if (show->read.input.with && kind != &run_kind)
 		return refuse_parent(folder, "one series for --with", err);
@@ -118,21 +141,7 @@ int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs
 	report = kind->open(folder, show->read, err);
 	if (!report)
 		return -err->code;
-	/* Saved first: if the terminal has gone, the files are all that there will be. */
-	if (show->out)
-		ret = save(&(struct shown){ kind, report }, show->out, err);
-	if (show->json)
-		rs_json_print(stdout, report);
-	else
-		kind->print(stdout, report);
-	fflush(stdout);
-	/* Drawn last: mpirun leaves a fleet only a second between SIGTERM and SIGKILL. */
-	if (!ret && show->out)
-		ret = draw(&(struct shown){ kind, report }, folder, show->out, err);
-	if (!ret && show->out)
-		rs_notify(&rs_to_stderr, "saved in %s", show->out);
-	if (!ret && has_thresholds)
-		ret = kind->check_thresholds(report, show->thresholds, err);
+	ret = rs_show_report(kind, folder, report, show, err);
 	json_decref(report);
 	return ret;
 }
