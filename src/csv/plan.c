@@ -132,16 +132,36 @@ static int gather_stats(struct rs_planner *planner)
 				      RS_COLUMN_STATS_ROWS, planner->stats, planner->err);
 }
 
+/* --column gives a column the name of its role. With --with, it is for that file's own sink. */
+static int rename_columns(struct rs_planner *planner)
+{
+	const struct rs_column_roles *roles = &planner->input->columns;
+
+	for (size_t i = 0; !planner->plan->own && !planner->input->with && i < roles->count; i++) {
+		struct rs_column *columns = planner->plan->header.columns;
+		size_t at;
+
+		if (rs_plan_find_given(planner, "--column", roles->list[i].name, &at))
+			return -planner->err->code;
+		columns[at].name = columns[at].key = rs_label_of(roles->list[i].role);
+		columns[at].metric = (struct rs_metric){ 0 };
+		planner->plan->plain = false;
+	}
+	return 0;
+}
+
 static int plan_columns(struct rs_planner *planner)
 {
 	struct rs_csv_plan *plan = planner->plan;
 	const struct rs_input *input = planner->input;
 
-	for (size_t i = 0; plan->header.named && !plan->own && i < plan->header.column_count; i++)
-		rs_plan_vendor(&plan->header.columns[i]);
 	plan->plain = !input->time_column && !input->time_unit && !input->rate_column &&
 		      !input->rate_unit && rs_plan_find(planner, RS_TIME_COLUMN) != RS_NO_COLUMN &&
 		      rs_plan_find(planner, RS_RATE_COLUMN) != RS_NO_COLUMN;
+	if (rename_columns(planner))
+		return -planner->err->code;
+	for (size_t i = 0; plan->header.named && !plan->own && i < plan->header.column_count; i++)
+		rs_plan_vendor(&plan->header.columns[i]);
 	if (gather_stats(planner))
 		return -planner->err->code;
 	plan->is_log = rs_plan_series_columns(planner) || plan->every_column;

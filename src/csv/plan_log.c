@@ -4,6 +4,16 @@
 
 #include "plan.h"
 
+/* A switch's table may have a row for each queue. A column of depths is told by its --column. */
+static bool names_queue(const struct rs_planner *planner, const struct rs_column *column)
+{
+	const struct rs_column_roles *roles = &planner->input->columns;
+
+	return planner->plan->every_column &&
+	       rs_has_word("switch queue priority prio tc", column->key.text) &&
+	       rs_find_column_role(roles, column->name.text) == roles->count;
+}
+
 bool rs_plan_series_columns(struct rs_planner *planner)
 {
 	struct rs_header *header = &planner->plan->header;
@@ -17,7 +27,7 @@ bool rs_plan_series_columns(struct rs_planner *planner)
 		struct rs_column *column = &header->columns[i];
 
 		/* A column named "rail" or "port" may hold that port's rates. */
-		column->names_series = rs_label_names_source(column->name.text) &&
+		column->names_series = (rs_label_names_source(column->name.text) || names_queue(planner, column)) &&
 				       !stats->unit.text[0] && !stats->mark.point_seen;
 		several |= column->names_series && (stats->returns || (stats->leaves && starts_again));
 	}

@@ -54,7 +54,10 @@ static struct rs_log_series *find_series(struct rs_log *log, const struct rs_log
 static int add_counter(struct rs_log *log, const struct rs_log_reading *reading, json_int_t *place,
 		       struct rs_error *err)
 {
-	struct rs_log_counter counter = { .known = rs_logged_name(reading->source, reading->counter),
+	const struct rs_column_roles *roles = &log->input->columns;
+	size_t given = log->input->with ? roles->count : rs_find_column_role(roles, reading->counter);
+	const char *name = given < roles->count ? roles->list[given].role : reading->counter;
+	struct rs_log_counter counter = { .known = rs_logged_name(reading->source, name),
 					  .kind = reading->kind,
 					  .points = RS_QUEUE_OF(struct rs_log_point) };
 	struct rs_log_series *series;
