@@ -38,12 +38,23 @@ static int add_role(struct rs_input *input, const char *given, struct rs_error *
 	if (rs_find_column_role(roles, role->name) < roles->count)
 		return rs_refuse(err, "give it one role", "--column names \"%.64s\" twice",
 				 role->name);
+	if (!input->with && strcmp(role->role, "drops") == 0)
+		strcpy(role->role, "port_rx_discards");
+	for (size_t i = 0; !input->with && i < roles->count; i++)
+		if (strcmp(roles->list[i].role, role->role) == 0)
+			return rs_refuse(err, "give a switch's columns to --with",
+					 "a host has only one %s", role->role);
 	roles->count++;
 	return 0;
 }
 
 int rs_parse_column_roles(struct rs_input_options *read, struct rs_error *err)
 {
+	const struct rs_input *input = &read->input;
+
+	if (read->columns.count && !input->with && input->path && rs_is_folder(input->path))
+		return rs_refuse(err, "give the file that has the column to --with",
+				 "the columns of a run folder need no --column");
 	read->input.columns.count = 0;
 	for (size_t i = 0; i < read->columns.count; i++)
 		if (add_role(&read->input, read->columns.items[i], err))

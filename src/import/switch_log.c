@@ -51,20 +51,17 @@ static double time_s_of(const struct collector *collector, struct rs_log_time ti
 }
 
 static int add_counter(struct collector *collector, const struct rs_log_reading *reading,
-		       const char *column, struct rs_error *err)
+		       const char *port, const char *column, struct rs_error *err)
 {
 	struct rs_switch_counter counter = { .readings = RS_QUEUE_OF(struct rs_switch_reading) };
 	const struct rs_column_roles *roles = &collector->input->columns;
 	size_t given = rs_find_column_role(roles, reading->counter);
-	char port[sizeof(counter.place)], name[sizeof(counter.column)];
+	char name[sizeof(counter.column)];
 	size_t index = collector->counters->count;
 	bool has_role;
 
 	rs_copy_printable(counter.column, sizeof(counter.column), column);
 	rs_copy_printable(name, sizeof(name), reading->counter);
-	rs_copy_printable(port, sizeof(port), counter.column);
-	port[strnlen(port, strlen(column) - strlen(reading->counter) -
-				   (reading->host || reading->device))] = '\0';
 	has_role = rs_name_switch_counter(
 		port, name, given < roles->count ? roles->list[given].role : NULL, &counter);
 	if (given < roles->count)
@@ -111,8 +108,8 @@ static int add_value(struct collector *collector, size_t index,
 	const struct rs_window *window = &collector->input->window;
 	double rise;
 
-	/* Of several readings with one timestamp, a later one is counted with the next. */
-	if (next.time_s == progress->time_s && reading->kind != RS_LOG_AMOUNT)
+	/* Of several totals with one timestamp, a later one is counted with the next. */
+	if (next.time_s == progress->time_s && reading->kind == RS_LOG_TOTAL)
 		return 0;
 	if (next.time_s <= progress->time_s)
 		return rs_refuse(err, "give each port and queue a column of its own, oldest row first",
@@ -133,7 +130,8 @@ static int add_value(struct collector *collector, size_t index,
 static int add_reading(void *context, const struct rs_log_reading *reading, struct rs_error *err)
 {
 	struct collector *collector = context;
-	char column[4096] = "";
+	const char *const parts[] = { reading->host, reading->device };
+	char port[512], column[1024];
 	json_int_t index;
 
 	collector->clock = reading->time.clock;
@@ -144,11 +142,13 @@ static int add_reading(void *context, const struct rs_log_reading *reading, stru
 		return rs_refuse(err, "give both files dates, or both seconds from the same start",
 				 "%s has dates, but %s has none", collector->input->with,
 				 collector->input->path);
-	rs_append(column, sizeof(column), "%.200s%s%.200s%s%s", reading->host ? reading->host : "",
-		  reading->host ? " " : "", reading->device ? reading->device : "",
-		  reading->device ? " " : "", reading->counter);
+	port[0] = column[0] = '\0';
+	for (size_t i = 0; i < RS_COUNT_OF(parts); i++)
+		if (parts[i] && parts[i][0])
+			rs_append(port, sizeof(port), "%s%s", port[0] ? " " : "", parts[i]);
+	rs_append(column, sizeof(column), "%s%s%s", port, port[0] ? " " : "", reading->counter);
 	if (!json_object_get(collector->indexes, column) &&
-	    add_counter(collector, reading, column, err))
+	    add_counter(collector, reading, port, column, err))
 		return -err->code;
 	index = json_integer_value(json_object_get(collector->indexes, column));
 	if (index < 0 || !(reading->value >= 0 && isfinite(reading->value)))
@@ -221,9 +221,11 @@ static void skip_row(void *context, const struct rs_row *row)
 
 int rs_switch_log_read(const struct rs_input *input, struct rs_run *run, struct rs_error *err)
 {
-	/* The options about columns and rows are for the run's own file. */
+	/* The options about times and rates are for the run's own file. */
 	const struct rs_input file = { .path = input->with,
 				       .window = { -INFINITY, INFINITY },
+				       .with = input->with,
+				       .columns = input->columns,
 				       .notifier = input->notifier };
 	struct collector collector = { input, run, &run->conditions.switch_counters,
 				       .progress = RS_QUEUE_OF(struct progress) };
