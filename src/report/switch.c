@@ -209,13 +209,14 @@ json_t *rs_switch_to_json(const struct rs_report *report)
 	for (size_t i = 0; order && counter_at(report, i); i++) {
 		const struct rs_switch_evidence *evidence = &report->findings.at_switch[order[i]];
 		const struct rs_switch_counter *counter = counter_at(report, order[i]);
+		const struct rs_finding *finding = finding_of(report, order[i]);
 		/* Adding NAN makes a figure null. */
 		double if_read = evidence->result > RS_SWITCH_UNREAD ? 0 : NAN;
 		double if_tested = evidence->result >= RS_SWITCH_UNRELATED ? 0 : NAN;
 
 		json_array_append_new(
 			list,
-			json_pack("{ss ss ss ss so so so so so so so}", "name", counter->column, "role",
+			json_pack("{ss ss ss ss so so so so so so so so}", "name", counter->column, "role",
 				  counter->role_name, "result", result_names[evidence->result], "text",
 				  describe(report, order[i]).text,
 				  counter->is_level ? "highest" : "total",
@@ -225,28 +226,36 @@ json_t *rs_switch_to_json(const struct rs_report *report)
 				  rs_json_count(if_tested + (double)evidence->falls), "dips_with_rise",
 				  rs_json_count(if_tested + (double)evidence->falls_with_rise), "chance",
 				  rs_json_number(if_tested + evidence->p_value), "clock_ahead_s",
-				  rs_json_number(if_tested + evidence->offset_s)));
+				  rs_json_number(if_tested + evidence->offset_s), "finding",
+finding ? json_integer(finding - report->findings.list + 1) : json_null()));
 	}
 	free(order);
 	return list;
 }
 
+/* Those that the findings have not already listed. */
 void rs_print_switch(FILE *out, const json_t *counters)
 {
-	size_t count = json_array_size(counters), printed = 0, idle = 0;
+	size_t count = json_array_size(counters), listed[RS_MAX_FINDINGS + 1] = { 0 };
+	size_t printed = 0, others = 0, idle = 0;
 
-	fputs("\nAt the switch:\n", out);
-	for (size_t i = 0; i < count; i++)
-		idle += rs_json_text_is(json_array_get(counters, i), "result", "none");
-	for (size_t i = 0; i < count && printed < MAX_PRINTED; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const json_t *counter = json_array_get(counters, i);
+		long long finding = rs_json_get_integer(counter, "finding");
+		bool is_idle = rs_json_text_is(counter, "result", "none");
 
-		if (count > MAX_PRINTED && rs_json_text_is(counter, "result", "none"))
+		if (finding && listed[finding]++ < MAX_AS_EVIDENCE)
 			continue;
+		if (!printed && !others)
+			fputs("\nAt the switch:\n", out);
+		if (printed == MAX_PRINTED || (is_idle && count > MAX_PRINTED)) {
+			others++;
+			idle += is_idle;
+			continue;
+		}
 		rs_print_wrapped(out, "  ", "    ", rs_json_get_text(counter, "text"));
 		printed++;
 	}
-	if (printed < count)
-		fprintf(out, "  and %zu more, of which %zu counted none; --json lists them\n",
-			count - printed, idle);
+	if (others)
+		fprintf(out, "  %zu more, of which %zu counted none; --json lists them\n", others, idle);
 }

@@ -74,7 +74,7 @@ test_prometheus_answers_every_query_of_the_dashboard() {
 	eventually has_data 'count_over_time(rocescope_pause_rx_total[1m]) > 1'
 	simulate_pauses 4
 	eventually has_data 'changes(rocescope_bytes_total{device="mlx5_1"}[1m]) >= 12'
-	query 'rocescope_bytes_total{device="mlx5_0"}[1m]' >reply.json
+	query '{__name__=~"rocescope_.*", device="mlx5_0"}[1m]' >reply.json
 	stop_watch
 
 	must_have_data 'node_textfile_scrape_error == 0'
@@ -88,7 +88,13 @@ test_prometheus_answers_every_query_of_the_dashboard() {
 	for metric in $(grep -Eo 'rocescope_[a-z_]+' "$examples/alerts.yml" | sort -u); do
 		must_have_data "$metric"
 	done
-	cp -r reply.json run /tmp/L-deb/
+
+	rocescope analyze reply.json --json >from-reply
+	for direction in sent received; do
+		holds from-reply ".watch.$direction.busy_gbps
+			| near($(jq ".watch.$direction.busy_gbps" run/mlx5_0-1/report.json); 0.05)"
+	done
+	cp -r reply.json run from-reply /tmp/L-deb/
 }
 
 run_tests
