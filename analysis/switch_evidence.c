@@ -166,6 +166,8 @@ static bool test_counter(struct pass *pass, const struct rs_switch_counter *coun
 
 	best.evidence.result = RS_SWITCH_TOO_SLOW;
 	test.after_s += read_s;
+	/* A queue is longest before the rate falls, and may have drained by the next reading. */
+	test.before_s += counter->is_level ? 2 * read_s : 0;
 	test.comparisons *= as_cached + as_read;
 	if (as_cached && !(rs_switch_spans(counter, update_s, &pass->spans) &&
 			   rs_test_switch_spans(&test, &pass->spans, &best)))
@@ -178,6 +180,8 @@ static bool test_counter(struct pass *pass, const struct rs_switch_counter *coun
 	if (as_read && (update_s == read_s || (best.evidence.result > RS_SWITCH_UNRELATED &&
 					       best.evidence.p_value < evidence->p_value)))
 		*evidence = best.evidence;
+	if (evidence->result == RS_SWITCH_UNRELATED && !evidence->falls)
+		evidence->result = RS_SWITCH_NO_FALLS;
 	if (evidence->result != RS_SWITCH_CORRELATED)
 		test_lasting_falls(pass, counter, evidence);
 	return true;

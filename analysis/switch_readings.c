@@ -1,4 +1,5 @@
-#include "switch_readings.h"
+/* How much a switch's counter rose, how often it really changes, and when it was active. */
+#include "analysis/switch.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/findings.h"
-#include "switch_readings.h"
 
 /* A fall, and the time around it that is nearer to it than to another and carries traffic. */
 struct rs_switch_trial {

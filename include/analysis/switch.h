@@ -50,3 +50,19 @@ size_t rs_switch_reading_at(const struct rs_queue *readings, double time_s);
 
 /* The rise between two times, with readings at the edges divided; of a level, the highest. */
 double rs_switch_amount(const struct rs_switch_counter *counter, double from_s, double to_s);
+
+/* Sets @read_s and @update_s. False when memory runs out. */
+bool rs_measure_updates(const struct rs_switch_counter *counter,
+			struct rs_switch_evidence *evidence);
+
+/* The counter's rate, or its level, over one reading. */
+struct rs_switch_span {
+	double start_s, end_s, height;
+};
+
+/*
+ * Fills @spans. With @update_s above 0, a change is taken to have built up over that long. False
+ * when memory runs out.
+ */
+bool rs_switch_spans(const struct rs_switch_counter *counter, double update_s,
+		     struct rs_queue *spans);

@@ -213,6 +213,14 @@ static int check_counters(const struct collector *collector, struct rs_error *er
 	return 0;
 }
 
+/* The reader's notices do not say which of the two files they are about. */
+static void say_with_path(void *context, const char *text)
+{
+	const struct rs_input *input = ((const struct collector *)context)->input;
+
+	rs_notify(&input->notifier, "%s: %s", input->with, text);
+}
+
 static void skip_row(void *context, const struct rs_row *row)
 {
 	(void)context;
@@ -221,14 +229,14 @@ static void skip_row(void *context, const struct rs_row *row)
 
 int rs_switch_log_read(const struct rs_input *input, struct rs_run *run, struct rs_error *err)
 {
+	struct collector collector = { input, run, &run->conditions.switch_counters,
+				       .progress = RS_QUEUE_OF(struct progress) };
 	/* The options about times and rates are for the run's own file. */
 	const struct rs_input file = { .path = input->with,
 				       .window = { -INFINITY, INFINITY },
 				       .with = input->with,
 				       .columns = input->columns,
-				       .notifier = input->notifier };
-	struct collector collector = { input, run, &run->conditions.switch_counters,
-				       .progress = RS_QUEUE_OF(struct progress) };
+				       .notifier = { say_with_path, &collector } };
 	int ret;
 
 	if (!input->with)

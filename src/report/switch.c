@@ -186,7 +186,7 @@ void rs_add_switch_evidence(json_t *list, const struct rs_report *report,
 			    const struct rs_finding *finding)
 {
 	size_t *order = rs_rank_switch_counters(report), count = 0;
-	bool periodic = false;
+	bool hosts_agree = json_array_size(list) > 0, periodic = false;
 
 	for (size_t i = 0; order && count < MAX_AS_EVIDENCE && counter_at(report, i); i++) {
 		if (finding_of(report, order[i]) != finding)
@@ -195,7 +195,7 @@ void rs_add_switch_evidence(json_t *list, const struct rs_report *report,
 		periodic = report->findings.at_switch[order[i]].periodic && (periodic || !count);
 		count++;
 	}
-	if (periodic)
+	if (periodic && !hosts_agree)
 		rs_add_sentence(list, "these dips are periodic, so something else at the switch with "
 				      "the very same period could fit them too");
 	free(order);

@@ -37,28 +37,29 @@ static double write_curve(FILE *out, const struct rs_script *script,
 			  const struct rs_switch_evidence *evidence)
 {
 	const struct rs_findings *findings = &script->report->findings;
-	const struct rs_switch_reading *all = rs_queue_at(&counter->readings, 0);
-	double offset_s = offset_s_of(evidence), height = 0, highest = 0;
-	size_t first = rs_switch_reading_at(&counter->readings, findings->start_s + offset_s);
+	struct rs_queue spans = RS_QUEUE_OF(struct rs_switch_span);
+	double offset_s = offset_s_of(evidence), from_s = NAN, height = 0, highest = 0;
+	double update_s = evidence->update_s > evidence->read_s ? evidence->update_s : 0;
+	size_t count = rs_switch_spans(counter, update_s, &spans) ? spans.count : 0;
 
-	first -= first > 0;
-	for (size_t i = first + 1;
-	     i < counter->readings.count && all[first].time_s - offset_s < findings->end_s; i++) {
-		double per_s = (all[i].value - all[i - 1].value) /
-			       fmax(all[i].time_s - all[i - 1].time_s, evidence->update_s);
+	for (size_t i = 0; i < count; i++) {
+		const struct rs_switch_span *span = rs_queue_at(&spans, i);
+		double start_s = span->start_s - offset_s, end_s = span->end_s - offset_s;
 
-		height = fmax(height, counter->is_level ? all[i].value : per_s);
-		if (all[i].time_s - all[first].time_s < script->downsampled->slice_s &&
-		    i + 1 < counter->readings.count)
+		if (end_s <= findings->start_s || start_s >= findings->end_s)
 			continue;
-		fprintf(out, "%.10g %.7g\n%.10g %.7g\n",
-			rs_on_axis(script, all[first].time_s - offset_s), height,
-			rs_on_axis(script, all[i].time_s - offset_s), height);
+		from_s = fmin(from_s, start_s);
+		height = fmax(height, span->height);
+		if (end_s - from_s < script->downsampled->slice_s && i + 1 < count)
+			continue;
+		fprintf(out, "%.10g %.7g\n%.10g %.7g\n", rs_on_axis(script, from_s), height,
+			rs_on_axis(script, end_s), height);
 		highest = fmax(highest, height);
 		height = 0;
-		first = i;
+		from_s = NAN;
 	}
 	fputs("\n\n", out);
+	rs_queue_free(&spans);
 	return highest;
 }
 
@@ -81,17 +82,23 @@ static bool write_panel(FILE *out, const struct rs_script *script, const size_t 
 {
 	const struct rs_queue *counters = &script->report->run.conditions.switch_counters;
 	const struct rs_switch_evidence *evidence = script->report->findings.at_switch;
-	size_t shown[MAX_IN_PANEL], count = 0, drawn;
+	size_t shown[MAX_IN_PANEL], count = 0, drawn = 0;
 	struct rs_line heading = { "" };
 	double highest = 0;
 
-	for (size_t i = 0; i < counters->count; i++)
-		if (panel_of(rs_queue_at(counters, order[i])) == panel &&
-		    evidence[order[i]].total > 0 && count++ < MAX_IN_PANEL)
-			shown[count - 1] = order[i];
+	for (size_t i = 0; i < counters->count; i++) {
+		if (panel_of(rs_queue_at(counters, order[i])) != panel ||
+		    evidence[order[i]].total == 0)
+			continue;
+		count++;
+		/* A busy queue of another port would hide the one that is tied to the dips. */
+		if (drawn < MAX_IN_PANEL &&
+		    (!drawn || evidence[shown[0]].result != RS_SWITCH_CORRELATED ||
+		     evidence[order[i]].result == RS_SWITCH_CORRELATED))
+			shown[drawn++] = order[i];
+	}
 	if (!count)
 		return false;
-	drawn = count < MAX_IN_PANEL ? count : MAX_IN_PANEL;
 	fprintf(out, "$switch%zu << END\n", place);
 	for (size_t i = 0; i < drawn; i++)
 		highest = fmax(highest, write_curve(out, script, rs_queue_at(counters, shown[i]),

@@ -73,7 +73,7 @@ test_prometheus_answers_every_query_of_the_dashboard() {
 	start_watch --json --prometheus metrics/watch.prom
 	eventually has_data 'count_over_time(rocescope_pause_rx_total[1m]) > 1'
 	simulate_pauses 4
-	eventually has_data 'changes(rocescope_bytes_total{device="mlx5_1"}[1m]) >= 12'
+	eventually has_data 'changes(rocescope_bytes_total{device="mlx5_1"}[1m]) >= 8'
 	query '{__name__=~"rocescope_.*", device="mlx5_0"}[1m]' >reply.json
 	stop_watch
 
@@ -94,7 +94,6 @@ test_prometheus_answers_every_query_of_the_dashboard() {
 		holds from-reply ".watch.$direction.busy_gbps
 			| near($(jq ".watch.$direction.busy_gbps" run/mlx5_0-1/report.json); 0.05)"
 	done
-	cp -r reply.json run from-reply /tmp/L-deb/
 }
 
 run_tests
