@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/rows.h"
-#include "record/input.h"
 #include "base/log_reading.h"
+#include "record/wall_clock.h"
 
 struct rs_series;
 
@@ -14,9 +14,9 @@ int rs_table_read(const struct rs_input *input, const struct rs_log_sink *sink,
 		  struct rs_error *err);
 
 /*
- * With @own, the file is a run's: it starts at @input's start_s, and a last line without its newline was cut
- * off. Rows added to the file from now on are not seen. The input's notifier, if it has one, is
- * told what was inferred, here and in the first scan. On failure: NULL, with @err set.
+ * With @own, the file is a run's: it starts at @input's start_s, and a last line without its
+ * newline was cut off. Rows added to the file from now on are not seen. The input's notifier, if it
+ * has one, is told what was inferred, here and in the first scan. On failure: NULL, with @err set.
  */
 struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err);
 void rs_series_close(struct rs_series *series);
@@ -33,5 +33,7 @@ bool rs_series_is_received(const struct rs_series *series);
 bool rs_series_is_simulated(const struct rs_series *series);
 bool rs_series_has_holes(const struct rs_series *series);
 bool rs_series_was_cut(const struct rs_series *series);
-/* Sets @utc_ns to the UTC of time 0, if the file's times are dates in a known zone. */
-bool rs_series_start_utc(const struct rs_series *series, int64_t *utc_ns);
+struct rs_wall_clock rs_series_clock(const struct rs_series *series);
+
+/* Later scans visit only the rows in @window, which lies within the input's. */
+void rs_series_narrow(struct rs_series *series, struct rs_window window);

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "base/log_reading.h"
 #include "record/input.h"
 #include "record/input_file.h"
-#include "base/log_reading.h"
 
 /* A row of the table in src/logs/formats.c. */
 struct rs_log_format {

@@ -1,6 +1,7 @@
 /* What the user gave `analyze` or `plot`. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <strings.h>
@@ -34,6 +35,13 @@ static inline size_t rs_find_column_role(const struct rs_column_roles *roles, co
 	return i;
 }
 
+/* A time by the wall clock, as the user typed it. */
+struct rs_clock_time {
+	const char *text; /* NULL if none was given. */
+	int64_t ns; /* Since 1970, or without a date since midnight; in UTC if it has a zone. */
+	bool has_date, has_zone;
+};
+
 struct rs_input {
 	const char *path;
 	struct rs_window window;
@@ -43,6 +51,8 @@ struct rs_input {
 	const char *with; /* A file of a switch's counters, or NULL. */
 	struct rs_column_roles columns; /* Of that file if there is one, else of @path. */
 	struct rs_notifier notifier;
+	struct rs_clock_time from, to; /* Each replaces its end of @window. */
+	int64_t every_ns;	       /* Of --every; 0 without it. */
 
 	/* Set by import/. A pipe can be read only once, so whoever reads @path takes this. */
 	const struct rs_input_file *file;

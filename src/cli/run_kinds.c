@@ -115,6 +115,12 @@ static int refuse_parent(const char *folder, const char *lack, struct rs_error *
 			 "%s holds several runs, and no %s", folder, lack);
 }
 
+static int refuse_every(const char *folder, struct rs_error *err)
+{
+	return rs_refuse(err, "leave it out, or give the folder of one run, port or rank",
+			 "--every takes a series of rates, and %s holds several or none", folder);
+}
+
 struct shown {
 	const struct rs_kind *kind;
 	const json_t *report;
@@ -178,6 +184,8 @@ int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs
 
 	if (show->read.input.with && kind != &run_kind)
 		return refuse_parent(folder, "one series for --with", err);
+	if (show->read.input.every_ns && kind != &run_kind && kind != &rs_ports_kind)
+		return refuse_every(folder, err);
 	if (kind->show)
 		return kind->show(folder, show, err);
 	if (!kind->open)
@@ -204,6 +212,8 @@ int rs_plot_kind(const struct rs_kind *kind, const char *folder, struct rs_input
 		return refuse_parent(folder, "one series for --with", err);
 	if (kind->plot)
 		return kind->plot(folder, read, picture, err);
+	if (read.input.every_ns)
+		return refuse_every(folder, err);
 	if (!kind->write_script)
 		return refuse_parent(folder, "series to draw", err);
 	report = kind->open(folder, read, err);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "plan.h"
+#include "record/wall_clock.h"
 
 /* What a pass learnt beside the rows. */
 struct rs_csv_remarks {
 	bool simulated, cut, has_holes;
 	uint64_t totals, sentences, repeats; /* Lines that were left out. */
-	bool has_utc;
-	int64_t origin_utc_ns; /* Without @has_utc, in the zone of the dates. */
+	struct rs_wall_clock clock;
 };
 
 int rs_csv_parse(const struct rs_csv_plan *plan, struct rs_window window, rs_row_visitor *visit,

@@ -82,9 +82,9 @@ static struct rs_log_time time_of(const struct rs_csv_parser *parse, const struc
 
 	if (time->column == RS_NO_COLUMN)
 		return (struct rs_log_time){ RS_LOG_NO_CLOCK, (int64_t)parse->maker.count, 0 };
-	if (parse->remarks->has_utc || time->form >= RS_TIMESTAMP_DATE) {
-		at.clock = parse->remarks->has_utc ? RS_LOG_UTC : RS_LOG_LOCAL;
-		at.ns += parse->remarks->origin_utc_ns;
+	if (parse->remarks->clock.kind == RS_CLOCK_UTC || time->form >= RS_TIMESTAMP_DATE) {
+		at.clock = parse->remarks->clock.kind == RS_CLOCK_UTC ? RS_LOG_UTC : RS_LOG_LOCAL;
+		at.ns += parse->remarks->clock.start_ns;
 	}
 	return at;
 }
@@ -95,7 +95,7 @@ int rs_parse_readings(struct rs_csv_parser *parse, const struct rs_row *row)
 	struct rs_log_reading reading = { 0 };
 	struct rs_column_counter series;
 
-	if (fabs(row->end_s) * 1e9 + (double)parse->remarks->origin_utc_ns > MAX_TIME_NS)
+	if (fabs(row->end_s) * 1e9 + (double)parse->remarks->clock.start_ns > MAX_TIME_NS)
 		return rs_parse_refuse_cell(parse, plan->time.column, RS_NUMBER_OK);
 	reading.time = time_of(parse, row);
 	read_series(parse, &series);

@@ -14,6 +14,7 @@
 enum { MAX_COUNTERS = 4096, MAX_NAMES = 65536, MAX_READINGS = 20000000, MAX_NAMES_SHOWN = 5 };
 /* Readings this far outside the run are kept, to find the offset of the switch's clock. */
 #define MARGIN_S 600.0
+#define MIN_SINCE_1970_S 1e9
 /* A running total falls only when it wraps or is cleared. */
 #define MAX_FALLING_SHARE 0.005
 enum { MAX_RESETS = 2 };
@@ -34,6 +35,7 @@ struct collector {
 	bool used[RS_MAX_COLUMN_ROLES];
 	size_t readings;
 	enum rs_log_clock clock;
+	bool run_has_dates;
 };
 
 static double time_s_of(const struct collector *collector, struct rs_log_time time)
@@ -43,7 +45,7 @@ static double time_s_of(const struct collector *collector, struct rs_log_time ti
 
 	if (time.clock == RS_LOG_RELATIVE)
 		return rs_seconds(time.ns);
-	time_s = (double)((long double)time.ns - run->start_utc_ns) / 1e9;
+	time_s = (double)((long double)time.ns - run->clock.start_ns) / 1e9;
 	/* Less the steps that the host's clock made until then. */
 	if (rs_run_has_utc(run, time_s))
 		time_s += (double)((long double)time.ns - rs_run_utc_ns(run, time_s)) / 1e9;
@@ -105,7 +107,7 @@ static int add_value(struct collector *collector, size_t index,
 	const struct rs_switch_reading *last =
 		rs_queue_at(&counter->readings, counter->readings.count - 1);
 	struct rs_switch_reading next = { time_s_of(collector, reading->time), reading->value };
-	const struct rs_window *window = &collector->input->window;
+	const struct rs_window *window = &collector->run->window;
 	double rise;
 
 	/* Of several totals with one timestamp, a later one is counted with the next. */
@@ -137,8 +139,8 @@ static int add_reading(void *context, const struct rs_log_reading *reading, stru
 	collector->clock = reading->time.clock;
 	if (collector->clock == RS_LOG_NO_CLOCK)
 		return rs_refuse(err, "log the time with each reading, as `date +%s.%N` prints it",
-				 "%s has no times", collector->input->with);
-	if (collector->clock != RS_LOG_RELATIVE && !collector->run->has_start)
+				 "%s has no times, or times of day without a date", collector->input->with);
+	if (collector->clock != RS_LOG_RELATIVE && !collector->run_has_dates)
 		return rs_refuse(err, "give both files dates, or both seconds from the same start",
 				 "%s has dates, but %s has none", collector->input->with,
 				 collector->input->path);
@@ -207,9 +209,10 @@ static int check_counters(const struct collector *collector, struct rs_error *er
 	if (left_out[0])
 		rs_notify(&input->notifier, "%s: left out %s; --column ROLE=NAME takes one in",
 			  input->with, left_out);
-	if (collector->clock == RS_LOG_LOCAL)
+	if (collector->clock != RS_LOG_RELATIVE &&
+	    (collector->clock == RS_LOG_LOCAL) != (collector->run->clock.kind == RS_CLOCK_WITHOUT_ZONE))
 		rs_notify(&input->notifier, "%s: its dates name no time zone, and are taken as UTC",
-			  input->with);
+			  collector->clock == RS_LOG_LOCAL ? input->with : input->path);
 	return 0;
 }
 
@@ -221,10 +224,9 @@ static void say_with_path(void *context, const char *text)
 	rs_notify(&input->notifier, "%s: %s", input->with, text);
 }
 
-static void skip_row(void *context, const struct rs_row *row)
+static void note_time_since_1970(void *context, const struct rs_row *row)
 {
-	(void)context;
-	(void)row;
+	((struct collector *)context)->run_has_dates |= row->end_s > MIN_SINCE_1970_S;
 }
 
 int rs_switch_log_read(const struct rs_input *input, struct rs_run *run, struct rs_error *err)
@@ -248,10 +250,11 @@ int rs_switch_log_read(const struct rs_input *input, struct rs_run *run, struct 
 	if (!run->manifest) {
 		const struct rs_rows *rows = rs_series_rows(run->series);
 
-		if (rows->scan(rows->state, false, skip_row, NULL, err))
+		if (rows->scan(rows->state, false, note_time_since_1970, &collector, err))
 			return -err->code;
-		run->has_start = rs_series_start_utc(run->series, &run->start_utc_ns);
+		run->clock = rs_series_clock(run->series);
 	}
+	collector.run_has_dates |= run->clock.kind >= RS_CLOCK_WITHOUT_ZONE;
 	*collector.counters = RS_QUEUE_OF(struct rs_switch_counter);
 	collector.indexes = json_object();
 	ret = rs_log_read(&file, &(struct rs_log_sink){ add_reading, &collector, true }, err);
