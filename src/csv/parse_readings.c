@@ -85,6 +85,10 @@ static struct rs_log_time time_of(const struct rs_csv_parser *parse, const struc
 	if (parse->remarks->clock.kind == RS_CLOCK_UTC || time->form >= RS_TIMESTAMP_DATE) {
 		at.clock = parse->remarks->clock.kind == RS_CLOCK_UTC ? RS_LOG_UTC : RS_LOG_LOCAL;
 		at.ns += parse->remarks->clock.start_ns;
+	} else if (parse->plan->every_column && time->from_first_row) {
+		/* Beside another file, the first row's own time matters. */
+		at.clock = time->form == RS_TIMESTAMP_NUMBER ? RS_LOG_RELATIVE : RS_LOG_NO_CLOCK;
+		at.ns += llround(fmin(fmax(parse->origin.value * time->unit_ns, -1e17), 1e17));
 	}
 	return at;
 }

@@ -223,8 +223,8 @@ static void after_unexplained(struct step *step, const struct rs_report *report)
 		       "record for longer: with so few dips, coincidence can rarely be ruled out");
 	} else {
 		step->command = rs_command_for(run, RS_RUN_AGAIN, "-D 60 --interval 1ms");
-		RS_SAY(step->why, "it records both hosts' counters at a finer interval. Then match "
-				  "the times in dips.csv with the switch's log");
+		RS_SAY(step->why, "it records both hosts' counters at a finer interval. Log the "
+				  "switch's counters meanwhile, for `analyze --with`");
 	}
 }
 
