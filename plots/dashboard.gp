@@ -23,7 +23,7 @@ line_height = 26; heading_height = 42; axis_height = 56; span_height = 30
 rate_height = 300 + spans * span_height; rtt_height = 150; counter_height = 100
 has_rtt = rtt_highest > 0; has_period = period_highest > 0
 drawn_panels = int(sum [i = 1:panels] (shown[i] > 0))
-below_rate = has_period || has_rtt || drawn_panels
+below_rate = has_period || has_rtt || drawn_panels || switch_panels
 clock_height = (clock_tics && below_rate) * 20; time_axis_height = axis_height + (clock_tics > 0) * 14
 left_panels = (cnp_groups > 0) + (climb_rtt_highest > 0)
 right_panels = (average_stretches > 0) + (average_rtt_highest > average_rtt_lowest)
@@ -31,7 +31,7 @@ detail_rows = larger(left_panels, right_panels)
 details_height = detail_rows == 2 ? 600 : detail_rows * 360
 empty_lines = !has_rtt + panels - drawn_panels + !cnp_groups + !average_stretches
 height = 16 + line_count * line_height + heading_height + rate_height + clock_height \
-	+ (has_rtt + has_period) * (heading_height + rtt_height) + drawn_panels * (heading_height + counter_height) \
+	+ (has_rtt + has_period) * (heading_height + rtt_height) + (drawn_panels + switch_panels) * (heading_height + counter_height) \
 	+ time_axis_height + details_height + empty_lines * line_height + 36
 eval page(12)
 
@@ -148,7 +148,7 @@ if (has_period) {
 	eval panel
 	low = period_lowest; high = period_highest
 	eval rtt_axis
-	if (!has_rtt && !drawn_panels) { eval time_axis }
+	if (!has_rtt && !drawn_panels && !switch_panels) { eval time_axis }
 	eval 'plot $periods '.rtt_style
 }
 if (has_rtt) {
@@ -156,7 +156,7 @@ if (has_rtt) {
 	eval panel
 	low = rtt_lowest; high = fit_title eq '' || dense ? rtt_highest : larger(rtt_highest, fit_top)
 	eval rtt_axis
-	if (!drawn_panels) { eval time_axis }
+	if (!drawn_panels && !switch_panels) { eval time_axis }
 	eval 'plot '.(dense ? '' : '$rtts using 1:3:4 with filledcurves linecolor rgb pale notitle, ') \
 		.'$rtts using 1:2 '.rtt_style \
 		.(rtt_empty > 0 ? ", rtt_empty with lines linecolor rgb grey dashtype 2 title 'empty queue'" : '') \
@@ -165,7 +165,7 @@ if (has_rtt) {
 do for [p = 1:drawn_panels] {
 	heading = headings[p]; unit = notes[p]; tall = counter_height
 	eval panel
-	if (p == drawn_panels) { eval time_axis }
+	if (p == drawn_panels && !switch_panels) { eval time_axis }
 	set yrange [0:highest[p] * 1.2]; set ytics step(2 * highest[p]); set format y count_format(highest[p])
 	rise(i) = column(columns[(p - 1) * max_keys + i]) > 0 ? column(columns[(p - 1) * max_keys + i]) : NaN
 	dots = 'for [i = 1:shown[p]] $counters using 1:(rise(i)) with points pointtype shapes[i] ' \
@@ -173,6 +173,15 @@ do for [p = 1:drawn_panels] {
 	# Stems under a counter that rises in every slice would fill the panel.
 	eval 'plot '.(dense && filled[p] > 40 ? '' \
 		: 'for [i = shown[p]:1:-1] $counters using 1:(rise(i)) with impulses linecolor rgb colours[i] notitle, ').dots
+}
+do for [p = 1:switch_panels] {
+	heading = switch_headings[p]; unit = switch_units[p]; tall = counter_height
+	eval panel
+	if (p == switch_panels) { eval time_axis }
+	high = switch_highest[p]
+	set yrange [0:high * 1.2]; set ytics step(2 * high); set format y count_format(high)
+	eval sprintf('plot for [i = 1:switch_shown[p]] $switch%d index i - 1 with lines ', p) \
+		."linewidth 1.6 linecolor rgb colours[i] title ''.switch_keys[(p - 1) * switch_max_keys + i]"
 }
 unset arrow; set format y '%.6g'
 details_top = bottom + time_axis_height; set xlabel offset 0, 0.4

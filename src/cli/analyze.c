@@ -6,6 +6,7 @@
 
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct rs_show_options),
+	RS_SWITCH_OPTIONS(struct rs_show_options),
 	RS_THRESHOLD_OPTIONS(struct rs_show_options),
 	{ .heading = "Output" },
 	RS_EVERY_OPTION(struct rs_show_options, "add a row of figures for each such stretch"),
@@ -33,7 +34,7 @@ static const struct rs_syntax syntax = {
 static int check_out(const char *path, const struct rs_show_options *config, struct rs_error *err)
 {
 	const char *folder = config->out;
-	bool whole = !rs_has_window(&config->read);
+	bool whole = !rs_has_window(&config->read) && !config->read.input.with;
 
 	if (folder && (rs_is_same_file(path, rs_path("%s/" RS_DIPS_FILE, folder).text) ||
 		       rs_is_same_file(path, rs_path("%s/" RS_EVERY_FILE, folder).text)))

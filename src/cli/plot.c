@@ -16,6 +16,7 @@ struct plot_config {
 
 static const struct rs_option options[] = {
 	RS_INPUT_OPTIONS(struct plot_config),
+	RS_SWITCH_OPTIONS(struct plot_config),
 	{ .heading = "Output" },
 	RS_EVERY_OPTION(struct plot_config, "also draw the mean rate of each such stretch"),
 	{ "format", 0, RS_OPTION_TEXT, offsetof(struct plot_config, format), "TYPE",
@@ -102,6 +103,8 @@ static struct rs_picture choose_picture(const char *run, const char *name,
 	add_time(&stem, "to", read->input.window.to_s, read->input.to.text);
 	if (read->input.every_ns)
 		add_time(&stem, "every", rs_seconds(read->input.every_ns), NULL);
+	if (read->input.with)
+		rs_append(stem.text, sizeof(stem.text), "-with-switch");
 	picture.path = rs_path("%s.%s", stem.text, config->format);
 	picture.script = rs_path("%s.gp", strcmp(config->format, "png") == 0 ? stem.text
 									     : picture.path.text);

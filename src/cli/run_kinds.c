@@ -182,6 +182,8 @@ int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs
 	json_t *report;
 	int ret;
 
+	if (show->read.input.with && kind != &run_kind)
+		return refuse_parent(folder, "one series for --with", err);
 	if (show->read.input.every_ns && kind != &run_kind && kind != &rs_ports_kind)
 		return refuse_every(folder, err);
 	if (kind->show)
@@ -206,6 +208,8 @@ int rs_plot_kind(const struct rs_kind *kind, const char *folder, struct rs_input
 	json_t *report;
 	bool failed;
 
+	if (read.input.with && kind != &run_kind)
+		return refuse_parent(folder, "one series for --with", err);
 	if (kind->plot)
 		return kind->plot(folder, read, picture, err);
 	if (read.input.every_ns)

@@ -11,6 +11,7 @@
 #include "report/long_run.h"
 #include "report/ranking.h"
 #include "report/sections.h"
+#include "switch.h"
 
 int rs_report_open(const struct rs_input *input, const char *folder, struct rs_report *report,
 		   struct rs_error *err)
@@ -42,6 +43,8 @@ int rs_report_open(const struct rs_input *input, const char *folder, struct rs_r
 	} else if (!ret) {
 		ret = rs_analyze(rs_series_rows(report->run.series), &report->run.conditions,
 				 &report->findings, err);
+		if (!ret && input->with)
+			ret = rs_check_switch_times(report, input->with, err);
 		if (!ret)
 			ret = rs_analyze_reverse(report, err);
 		if (!report->run.manifest)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "flow.h"
 #include "report/long_run.h"
+#include "switch.h"
 
 static json_t *priorities_of(const struct rs_report *report)
 {
@@ -32,6 +33,7 @@ static const struct section {
 	{ "priorities", rs_print_priorities, priorities_of },
 	{ "capture", rs_print_capture, NULL },
 	{ "remote_capture", rs_print_capture, NULL },
+	{ "switch", rs_print_switch, rs_switch_to_json },
 	{ "every", rs_print_stretches, stretches_of },
 };
 
