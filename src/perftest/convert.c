@@ -76,6 +76,10 @@ static void warn_of_rows(const struct rs_perftest_log *log, const struct rs_inpu
 {
 	size_t disagreeing = 0;
 
+	if (log->has_other_tool)
+		rs_notify(&input->notifier,
+			  "only the results of %s were read; give perftest's a file of their own",
+			  log->tool);
 	if (log->unread_rows)
 		rs_notify(&input->notifier,
 			  "rows that are cut short or changed were left out: %zu, from line %zu",

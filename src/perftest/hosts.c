@@ -8,7 +8,8 @@
 
 struct survey {
 	size_t tested; /* Senders with a table or a failure. */
-	bool has_names_alone, has_rows_alone, is_collective;
+	bool has_names_alone, has_rows_alone;
+	size_t collectives;
 };
 
 static bool has_column_names(const struct rs_perftest_log *log)
@@ -33,13 +34,15 @@ static bool takes_part(const struct rs_sender *sender, struct rs_perftest_log *l
 
 	if (!log->test_count && !is_named_as_a_host(sender))
 		return false;
+	if (!log->is_recognized && strstr(sender->text, "CCL INFO"))
+		return false;
 	/* The server of a one-way WRITE or READ sees nothing, and prints no rows. */
 	if (log->test_count && log->tests->servers && !log->row_count && !failed)
 		return false;
 	survey->tested += log->test_count || failed;
 	survey->has_names_alone |= has_column_names(log) && !log->row_count;
 	survey->has_rows_alone |= log->row_count && !has_column_names(log);
-	survey->is_collective |= strcmp(log->tool, RS_NCCL_TOOL) == 0;
+	survey->collectives += strcmp(log->tool, RS_NCCL_TOOL) == 0;
 	if (!log->test_count && !failed && !log->is_recognized)
 		rs_perftest_add_failure(
 			log, sender->text + strspn(sender->text, " \n"),
@@ -73,21 +76,6 @@ static int read_each(const struct rs_queue *senders, struct rs_queue *logs, stru
 	return 0;
 }
 
-/* Of a collective's ranks only the first prints the table, and the others their messages. */
-static void drop_silent_ranks(struct rs_queue *logs)
-{
-	struct rs_host_log *all = rs_queue_at(logs, 0);
-	size_t kept = 0;
-
-	for (size_t i = 0; i < logs->count; i++) {
-		if (strcmp(all[i].log.tool, RS_NCCL_TOOL) == 0 && all[i].log.test_count)
-			all[kept++] = all[i];
-		else
-			rs_perftest_release(&all[i].log);
-	}
-	logs->count = kept;
-}
-
 int rs_read_host_logs(const char *text, size_t size, struct rs_queue *logs, struct rs_error *err)
 {
 	struct rs_queue senders = RS_QUEUE_OF(struct rs_sender);
@@ -97,8 +85,10 @@ int rs_read_host_logs(const char *text, size_t size, struct rs_queue *logs, stru
 	if (!ret && senders.count > 2)
 		ret = read_each(&senders, logs, &survey, err);
 	rs_senders_free(&senders);
-	if (survey.is_collective)
-		drop_silent_ranks(logs);
+	/* Of one collective's ranks only the first prints the table, and the others their errors.
+	 */
+	if (survey.collectives == 1)
+		rs_host_logs_free(logs);
 	/* Names under one prefix and rows under another: those are line numbers, as from grep -n.
 	 */
 	if (logs->count < 2 || !survey.tested || (survey.has_names_alone && survey.has_rows_alone))

@@ -30,7 +30,8 @@ struct rs_perftest_log {
 	json_t *failures;
 	size_t frequency_warnings;
 	size_t unread_rows, first_unread_line;
-	bool is_bare; /* Made with --output, which prints numbers alone. */
+	bool is_bare;	     /* Made with --output, which prints numbers alone. */
+	bool has_other_tool; /* It also holds a table of perftest, which was not read. */
 	bool is_recognized;
 };
 

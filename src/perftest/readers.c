@@ -27,6 +27,8 @@ int rs_perftest_read(char *text, size_t size, struct rs_perftest_log *log, struc
 						 .failures = json_array() };
 		ret = readers[i].read(text, log, err);
 	}
+	log->has_other_tool =
+		strcmp(log->tool, RS_PERFTEST_TOOL) != 0 && strstr(text, "#bytes #iterations");
 	/* A report of our own quotes the log that it is about. */
 	log->is_recognized &= !strstr(text, "format_version:") && !strstr(text, "simulated:");
 	rs_perftest_join_runs(log);

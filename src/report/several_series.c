@@ -124,10 +124,10 @@ void rs_print_several_series(FILE *out, const json_t *report)
 	if (i < count)
 		fprintf(out, "The other %zu do not stand out; --json lists them.\n", count - i);
 	if (notable)
-		rs_print_paragraph(
-			out, "Next: analyze the folder %s for the full report on %s%s",
-			rs_json_get_text(worst, "folder"), rs_json_get_text(worst, "name"),
-			json_object_get(report, "ports") ? "" : "; --out DIR makes it, in DIR");
+		rs_print_paragraph(out, "Next: for the full report on %s, analyze its folder, %s%s",
+				   rs_json_get_text(worst, "name"),
+				   rs_json_get_text(worst, "folder"),
+				   json_object_get(report, "ports") ? "" : ", which --out saves");
 }
 
 bool rs_has_series_to_draw(const json_t *report)

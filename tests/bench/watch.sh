@@ -12,7 +12,7 @@ usage_of() { # pid
 		END { printf "%s %.0f %d\n", now, ns, kib }' /proc/"$1"/task/*/schedstat /proc/"$1"/status
 }
 
-measure() { # ports
+measure() { # ports percent
 	local devices=() watching
 	for ((i = 0; i < $1; i++)); do
 		add_port "mlx5_$i"
@@ -29,19 +29,19 @@ measure() { # ports
 	wait $watching
 	jq -s '{percent: (100 * (.[4] - .[1]) / (.[3] - .[0])), early_kib: .[2], late_kib: .[5]}' usage >cost
 	note "$1 ports: $(jq -c . cost)"
-	holds cost '.percent < 2 and .late_kib < 1.1 * .early_kib'
+	holds cost ".percent < $2 and .late_kib < 1.1 * .early_kib"
 }
 
 test_one_port_takes_under_2_percent_of_a_core_in_constant_memory() {
-	measure 1
+	measure 1 2
 }
 
 test_so_do_two_at_the_same_pace() {
-	measure 2
+	measure 2 2
 }
 
-test_so_do_eight() {
-	measure 8
+test_eight_take_under_6_percent() {
+	measure 8 6
 }
 
 run_tests

@@ -36,6 +36,16 @@ test_wrong_results_and_a_failed_collective_fail_the_gates() {
 	holds out '.failures[0].kind == "collective" and .rows == []'
 }
 
+test_one_collectives_ranks_are_one_log_and_a_test_on_each_host_is_several() {
+	{ sed 's/^/0: /' "$samples/nccl.txt" && echo '1: gpu2: Test NCCL failure common.cu:9'; } >ranks
+	read_log ranks
+	holds out '(.rows | length) == 6 and .failures[0].kind == "collective"'
+	for host in n1 n2; do sed "s/^/$host: /" "$samples/nccl.txt"; done >hosts
+	printf 'n3: %s\n' '# nThread 1 nGpus 8' 'n3: Test CUDA failure common.cu:9' >>hosts
+	read_log hosts
+	holds out '[.series[].name] == ["n3", "n1", "n2"]'
+}
+
 test_ucx_perftest_gives_a_series_with_each_rows_own_length() {
 	cp "$samples/ucx.txt" plain
 	sed -E 's/([0-9]{2})([0-9]{3})( |$)/\1,\2\3/g' plain >thousands

@@ -67,7 +67,8 @@ test_all_active_ports_are_watched_and_ranked() {
 	rocescope analyze run | cmp - run/report.txt
 	has run/mlx5_1-1/report.txt '500 CNPs per GB'
 	refused 1 'already holds a run' rocescope watch --sysfs sys -D 1 -d mlx5_0 --out run
-	holds out '.series == .ports and .series[0].name == "mlx5_2"'
+	holds run/report.json '.series == .ports and .series[0].name == "mlx5_2"'
+	status 0 rocescope plot run
 	[ -s run/dashboard.png ]
 	mkdir claimed
 	touch claimed/run.json.lock
