@@ -125,8 +125,8 @@ static double cost_percent(const json_t *port)
 
 /* What is usual among the ports. */
 struct peers {
-	double cost_percent;
-	bool most_have_findings;
+	double cost_percent, mean_gbps;
+	bool most_have_findings, any_is_bursty;
 };
 
 /* Puts @text ahead of a notable reason, or in place of another, if @class is worse. */
@@ -153,7 +153,11 @@ static void apply_finding(struct score *score, const struct peers *peers)
 	size_t class = explained || !peers->most_have_findings ? OWN_FINDING : COMMON_FINDING;
 	char text[sizeof(score->reason)] = "";
 
-	if (!finding)
+	/* Idle time shorter than two rows looks like dips on some ports, yet costs them no bytes.
+	 */
+	if (!finding || (!explained && peers->any_is_bursty &&
+			 rs_json_get_number(score->port, "mean_gbps") >=
+				 peers->mean_gbps * (1 - cost / 100 / 2)))
 		return;
 	if (cost - peers->cost_percent >= MIN_EXTRA_COST_PERCENT)
 		class = SLOWER;
@@ -226,16 +230,23 @@ static int worst_first(const void *left, const void *right)
 static int survey(const json_t *ports, struct peers *peers, struct rs_error *err)
 {
 	size_t count = json_array_size(ports), with_findings = 0;
-	double *costs = calloc(count + 1, sizeof(*costs));
+	double *costs = calloc(2 * count + 1, sizeof(*costs)), *means_gbps;
 
 	if (!costs)
 		return rs_out_of_memory(err);
+	means_gbps = costs + count;
 	for (size_t i = 0; i < count; i++) {
-		costs[i] = cost_percent(json_array_get(ports, i));
-		with_findings += finding_of(json_array_get(ports, i)) != NULL;
+		const json_t *port = json_array_get(ports, i);
+
+		costs[i] = cost_percent(port);
+		means_gbps[i] = rs_json_get_number(port, "mean_gbps");
+		with_findings += finding_of(port) != NULL;
+		peers->any_is_bursty |= rs_watch_is_bursty(json_object_get(port, "watch"));
 	}
 	rs_sort(costs, count);
-	*peers = (struct peers){ costs[count ? (count - 1) / 2 : 0], 2 * with_findings > count };
+	peers->cost_percent = costs[count ? (count - 1) / 2 : 0];
+	peers->mean_gbps = rs_median(means_gbps, count);
+	peers->most_have_findings = 2 * with_findings > count;
 	free(costs);
 	return 0;
 }

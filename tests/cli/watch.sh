@@ -94,6 +94,14 @@ test_on_a_terminal_the_ports_table_is_redrawn_in_place() {
 	lacks screen 'Z +[0-9]+ s'
 }
 
+test_equal_rails_whose_idle_time_falls_differently_across_rows_do_not_stand_out() {
+	awk 'BEGIN { print "time_s,mlx5_0 Gb/s,mlx5_1 Gb/s,mlx5_2 Gb/s"
+		split("380 380 380 190 0", b); split("380 380 380 76 114", c)
+		for (i = 0; i < 300; i++) print (i + 1) / 10 "," b[i % 5 + 1] "," b[i % 5 + 1] "," c[i % 5 + 1] }' >log.csv
+	status 0 rocescope analyze log.csv --json
+	holds out '(.series | length) == 3 and any(.series[]; .dip_count > 0) and all(.series[]; .notable | not)'
+}
+
 test_a_stray_cnp_on_a_quiet_port_ranks_below_a_congested_port() {
 	add_port mlx5_0
 	add_port mlx5_1
