@@ -31,7 +31,7 @@ struct rs_log_reading {
 	struct rs_log_time time;
 	const char *host, *device; /* Together they name the series. Either may be NULL. */
 	const char *counter;	   /* As the log spells it, without labels. */
-	const char *source;	   /* RS_SOURCE_ETHTOOL or the like; NULL if the log does not say. */
+	const char *source; /* RS_SOURCE_ETHTOOL or the like; NULL if the log does not say. */
 	enum rs_log_kind kind;
 	double value;	 /* In the counter's own unit; NAN if it was not measured. */
 	uint64_t exact;	 /* The same if it is whole, as a double drops digits. May be left 0. */
