@@ -67,7 +67,8 @@ test_all_active_ports_are_watched_and_ranked() {
 	rocescope analyze run | cmp - run/report.txt
 	has run/mlx5_1-1/report.txt '500 CNPs per GB'
 	refused 1 'already holds a run' rocescope watch --sysfs sys -D 1 -d mlx5_0 --out run
-	holds out '.series == .ports and .series[0].name == "mlx5_2"'
+	holds run/report.json '.series == .ports and .series[0].name == "mlx5_2"'
+	status 0 rocescope plot run
 	[ -s run/dashboard.png ]
 	mkdir claimed
 	touch claimed/run.json.lock
@@ -91,6 +92,14 @@ test_on_a_terminal_the_ports_table_is_redrawn_in_place() {
 	wait "$watching"
 	has screen '^mlx5_0/1:   out .* in .* CNPs'
 	lacks screen 'Z +[0-9]+ s'
+}
+
+test_equal_rails_whose_idle_time_falls_differently_across_rows_do_not_stand_out() {
+	awk 'BEGIN { print "time_s,mlx5_0 Gb/s,mlx5_1 Gb/s,mlx5_2 Gb/s"
+		split("380 380 380 190 0", b); split("380 380 380 76 114", c)
+		for (i = 0; i < 300; i++) print (i + 1) / 10 "," b[i % 5 + 1] "," b[i % 5 + 1] "," c[i % 5 + 1] }' >log.csv
+	status 0 rocescope analyze log.csv --json
+	holds out '(.series | length) == 3 and any(.series[]; .dip_count > 0) and all(.series[]; .notable | not)'
 }
 
 test_a_stray_cnp_on_a_quiet_port_ranks_below_a_congested_port() {
