@@ -317,24 +317,30 @@ static void add_next_step(json_t *report, const char *parent)
 				      "it gives the evidence on the worst link"));
 }
 
-/* Clock times are rank 0's. A fleet that no flow has finished is taken to be running still. */
+static void note_end(void *context, const struct rs_row *row)
+{
+	double *end_s = context;
+
+	*end_s = fmax(*end_s, row->end_s);
+}
+
+/* Clock times are rank 0's. Only the rows tell how long a rank ran that was killed. */
 static int place_window(struct rs_input *input, const json_t *manifest, struct rs_error *err)
 {
 	const struct rs_wall_clock clock = rs_wall_clock_of(manifest);
-	struct rs_window span = { 0, NAN };
+	struct rs_window span = { 0, 0 };
 	const json_t *rank;
 
 	for (size_t i = 0; (rank = rs_json_get_item(manifest, "ranks", i)); i++) {
 		const char *name = json_string_value(rs_json_get_item(rank, "folders", 0));
-		json_t *run = rs_is_rank_folder(name, i)
-				      ? rs_manifest_peek(rs_fullest_folder(input->path, name).text)
-				      : NULL;
+		json_t *flow = json_pack("{ss?}", "folder", name);
 
-		span.to_s = fmax(span.to_s, rs_json_get_figure(run, "duration_s"));
-		json_decref(run);
+		/* A folder that cannot be read is reported with its flow. */
+		if (rs_is_rank_folder(name, i))
+			rs_fleet_scan(input->path, flow, note_end, &span.to_s,
+				      &(struct rs_error){ 0 });
+		json_decref(flow);
 	}
-	if (isnan(span.to_s))
-		span.to_s = rs_seconds(rs_utc_now_ns() - clock.start_ns);
 	return rs_place_window(input, &clock, span, &input->window, err);
 }
 
