@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "peer_rates.h"
 #include "report/heat_map.h"
+#include "report/long_run.h"
 #include "report/ranking.h"
 
 /* Those that do not stand out are listed only up to this place. */
@@ -34,8 +35,8 @@ json_t *rs_describe_series(const struct rs_report *report, const char *folder)
 	json_object_set_new(item, "folder", json_string(folder));
 	rs_json_set_number(item, "link_gbps",
 			   run->conditions.link_gbps > 0 ? run->conditions.link_gbps : NAN);
-	if (run->has_start)
-		rs_json_set_text(item, "start_utc", rs_format_utc(run->start_utc_ns).text);
+	if (run->clock.kind == RS_CLOCK_UTC)
+		rs_json_set_text(item, "start_utc", rs_format_utc(run->clock.start_ns).text);
 	json_object_update_new(item, rs_report_to_json(report));
 	for (size_t i = 0; (row = rs_stored_row(&run->perftest_rows, i)); i++)
 		json_array_append_new(rows, row);
@@ -124,10 +125,16 @@ void rs_print_several_series(FILE *out, const json_t *report)
 	if (i < count)
 		fprintf(out, "The other %zu do not stand out; --json lists them.\n", count - i);
 	if (notable)
-		rs_print_paragraph(
-			out, "Next: analyze the folder %s for the full report on %s%s",
-			rs_json_get_text(worst, "folder"), rs_json_get_text(worst, "name"),
-			json_object_get(report, "ports") ? "" : "; --out DIR makes it, in DIR");
+		rs_print_paragraph(out, "Next: for the full report on %s, analyze its folder, %s%s",
+				   rs_json_get_text(worst, "name"),
+				   rs_json_get_text(worst, "folder"),
+				   json_object_get(report, "ports") ? "" : ", which --out saves");
+	for (size_t listed = 0; listed < i && json_object_get(worst, "every"); listed++) {
+		const json_t *item = rs_json_get_item(report, "series", listed);
+
+		fprintf(out, "\n%s:", rs_json_get_text(item, "name"));
+		rs_print_stretches(out, json_object_get(item, "every"));
+	}
 }
 
 bool rs_has_series_to_draw(const json_t *report)

@@ -51,7 +51,8 @@ static void equal_rails_are_never_slow_whatever_their_bursts(void **state)
 {
 	for (uint64_t seed = 0; seed < 600; seed++) {
 		struct rs_random random = { seed };
-		struct job job = { 2 + seed % 7, .burst_s = 0.02 * pow(200, rs_random_unit(&random)) };
+		struct job job = { 2 + seed % 7,
+				   .burst_s = 0.02 * pow(200, rs_random_unit(&random)) };
 		struct rs_peer_shortfall found[MAX_RAILS];
 
 		job.period_s = fmin(job.burst_s / (0.1 + 0.9 * rs_random_unit(&random)), 6);
@@ -62,8 +63,10 @@ static void equal_rails_are_never_slow_whatever_their_bursts(void **state)
 		compare(job, &random, found);
 		for (size_t i = 0; i < job.rails; i++)
 			if (found[i].share > 0)
-				fail_msg("seed %d: rail %zu is %g below for %g of the time, in bursts of %g s every %g s", (int)seed, i,
-					 found[i].share, found[i].time_share, job.burst_s, job.period_s);
+				fail_msg("seed %d: rail %zu is %g below for %g of the time, in "
+					 "bursts of %g s every %g s",
+					 (int)seed, i, found[i].share, found[i].time_share,
+					 job.burst_s, job.period_s);
 	}
 }
 
