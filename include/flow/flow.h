@@ -11,6 +11,8 @@ enum {
 	RS_MAX_DEPTH = 32768,
 	RS_PERFTEST_DEPTH = 128,
 	RS_MAX_POST_LIST = 256,
+	RS_MAX_INLINE_BYTES = 1024,
+	RS_MAX_READS = 255,
 	RS_DEFAULT_SIZE_BYTES = 65536,
 	RS_MAX_SIZE_BYTES = 1 << 30,
 	RS_DEFAULT_ACK_TIMEOUT = 14,
@@ -46,6 +48,8 @@ struct rs_flow {
 	int64_t threads;       /* 0 counts as 1. */
 	int64_t messages;      /* For each QP; 0 for no limit. */
 	int64_t rate_bps;      /* Of payload, each way; 0 for as fast as it goes. */
+	int64_t inline_bytes;  /* A message of up to this size is copied into its work request. */
+	int64_t reads; /* Outstanding on a QP, if both NICs allow so many; 0 for the default. */
 
 	int64_t ack_timeout; /* 4.096 us times two to this power. */
 	int64_t mtu_bytes, tos, service_level;
@@ -55,8 +59,9 @@ struct rs_flow {
 	bool both_ways, rdma_cm, probe;
 	bool routed; /* On InfiniBand: with a GRH. RoCE always has one. */
 	bool huge_pages, unpinned;
-	bool no_ece;	 /* The client offers no ECE options. */
-	bool auto_depth; /* No -t: @depth is a limit, which the link and each device may lower. */
+	bool no_ece;	  /* The client offers no ECE options. */
+	bool auto_depth;  /* No -t: @depth is a limit, which the link and each device may lower. */
+	bool auto_inline; /* Pings without -I: inline as in perftest, if the device can. */
 };
 
 /* As the protocol and run.json spell them: "write", "RC". */

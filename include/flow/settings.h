@@ -33,6 +33,14 @@
 	ROW(post_list, INTEGER, "post-list", 'l', "N", 1, RS_MAX_POST_LIST, NULL, \
 	    "messages posted, and signalled, as one [chosen from -s]", RS_SAVE_IF_SET)
 
+/* run.json has the "reads" that both NICs allowed, in place of those asked for. */
+#define RS_REQUEST_SETTINGS(ROW) \
+	ROW(inline_bytes, SIZE, "inline-size", 'I', "BYTES", 0, RS_MAX_INLINE_BYTES, NULL, \
+	    "inline a WRITE or SEND of up to this size [none of a load; small pings]", \
+	    RS_SAVE_IF_SET) \
+	ROW(reads, INTEGER, "outs", 'o', "N", 0, RS_MAX_READS, NULL, \
+	    "READs outstanding on each QP, if both NICs allow so many [16]", RS_SAVE_NEVER)
+
 #define RS_SIZE_SETTINGS(ROW) \
 	ROW(size_bytes, SIZE, "size", 's', "BYTES", 1, RS_MAX_SIZE_BYTES, NULL, \
 	    "size of a message [65536, and on UD the MTU]", \
@@ -79,10 +87,12 @@
 	ROW(probe, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_ALWAYS) \
 	ROW(routed, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_IF_SET) \
 	ROW(auto_depth, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_NEVER) \
+	ROW(auto_inline, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_NEVER) \
 	ROW(path, INTEGER, NULL, 0, NULL, RS_ALL_PATHS, (1 << RS_MAX_LMC) - 1, NULL, NULL, RS_SAVE_NEVER)
 
 #define RS_ALL_SETTINGS(ROW) \
-	RS_OPERATION_SETTINGS(ROW) RS_SIZE_SETTINGS(ROW) RS_PACING_SETTINGS(ROW) RS_QP_SETTINGS(ROW) \
+	RS_OPERATION_SETTINGS(ROW) RS_REQUEST_SETTINGS(ROW) \
+	RS_SIZE_SETTINGS(ROW) RS_PACING_SETTINGS(ROW) RS_QP_SETTINGS(ROW) \
 	RS_PATH_SETTINGS(ROW) RS_MEMORY_SETTINGS(ROW) RS_DERIVED_SETTINGS(ROW)
 /* clang-format on */
 

@@ -43,6 +43,7 @@ struct rs_load_config {
 #define RS_FLOW_OPTIONS \
 	{ .heading = "Traffic" }, \
 	RS_OPERATION_SETTINGS(RS_SETTING_OPTION) \
+	RS_REQUEST_SETTINGS(RS_SETTING_OPTION) \
 	{ "reconnect", 0, RS_OPTION_FLAG, LOAD_AT(session.reconnect), \
 	  .help = "record a lost link or server as an outage, and go on" }, \
 	RS_PATH_OPTIONS

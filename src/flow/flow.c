@@ -77,6 +77,13 @@ int rs_flow_check(const struct rs_flow *flow, struct rs_error *err)
 {
 	if (check_transport(flow, err))
 		return -err->code;
+	if (flow->inline_bytes && flow->op == RS_READ)
+		return rs_refuse(err, "leave out -I, or use --op write or send",
+				 "a READ request carries no data, so -I has nothing to inline");
+	if (flow->reads && flow->op != RS_READ)
+		return rs_refuse(err, "leave out -o, or use --op read; -t limits other operations",
+				 "-o counts outstanding READs, and the operation is %s",
+				 rs_op_verb(flow->op));
 	if (flow->threads > flow->qps)
 		return rs_refuse(err, "raise -q, or lower --threads",
 				 "%" PRId64 " threads need a QP each, and -q is %" PRId64,

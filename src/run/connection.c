@@ -196,6 +196,9 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 		infiniband ? *rs_client_server_address(link->client) : remote.address.gid;
 	if (rs_endpoint_connect(link->endpoint, &remote.address, err))
 		return -err->code;
+	if (setup.flow.reads > rs_endpoint_reads(link->endpoint))
+		rs_notify(notifier, "-o is lowered to %d, the most that both NICs allow",
+			  (int)rs_endpoint_reads(link->endpoint));
 	if (json_object_set_new(link->manifest, "settings",
 				rs_describe_settings(config, link->endpoint, link->burst_bytes)) ||
 	    json_object_set_new(link->manifest, "options", rs_describe_options(config)))

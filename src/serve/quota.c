@@ -144,7 +144,7 @@ static struct rs_resources needs_of(const struct rs_setup *setup)
 	return (struct rs_resources){
 		.qps = flow->qps + flow->probe,
 		.memory_bytes = (int64_t)rs_flow_buffer_bytes(flow) +
-				queue_entries(flow) * QUEUE_ENTRY_BYTES,
+				queue_entries(flow) * (QUEUE_ENTRY_BYTES + flow->inline_bytes),
 		.threads = setup->job[0] ? rs_flow_threads(flow) : 0,
 	};
 }

@@ -16,7 +16,7 @@
 enum {
 	PSN_MASK = 0xffffff,
 	HUGE_PAGE_BYTES = 2 << 20,
-	MAX_READS = 16,
+	DEFAULT_READS = 16,
 };
 
 static int open_device(struct rs_endpoint *endpoint, const char *name, struct rs_error *err)
@@ -90,8 +90,9 @@ static int fit_to_device(struct rs_endpoint *endpoint, struct rs_error *err)
 	endpoint->driver = rs_driver_of_device(device.vendor_id, device.vendor_part_id);
 	rs_copy_printable(endpoint->address.facts.driver, sizeof(endpoint->address.facts.driver),
 			  endpoint->driver->name);
-	endpoint->address.reads = (uint8_t)MAX(
-		1, MIN(MAX_READS, MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom)));
+	endpoint->address.reads =
+		(uint8_t)MAX(1, MIN(endpoint->flow.reads ? endpoint->flow.reads : DEFAULT_READS,
+				    MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom)));
 	/* As a virtual function's port does. */
 	endpoint->address.needs_grh = endpoint->infiniband && (port.flags & IBV_QPF_GRH_REQUIRED);
 	return choose_depths(endpoint, &device, err);

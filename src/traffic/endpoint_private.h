@@ -27,6 +27,7 @@ struct rs_qp {
 	uint32_t slice_offset; /* In a half of the buffer, alike at both ends. */
 	uint32_t receives;     /* Posted, and not yet seen to complete. */
 	uint32_t outstanding;  /* The same, of single messages sent. */
+	uint8_t last_byte;     /* Of the incoming WRITE that was seen last. */
 };
 
 /* What one thread polls and posts to. QP i belongs to thread i modulo their number. */
@@ -78,14 +79,21 @@ static inline uintptr_t rs_incoming(const struct rs_endpoint *endpoint)
 	return rs_outgoing(endpoint) + (endpoint->flow.both_ways ? endpoint->layout.half_bytes : 0);
 }
 
+/* Verbs gives addresses as numbers. */
+static inline void *rs_cpu_pointer(uintptr_t address)
+{
+	return (void *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
 /* What the other end may do to the buffer, as ibv_access_flags. The probe is a WRITE. */
 static inline unsigned rs_remote_access(const struct rs_endpoint *endpoint)
 {
 	const struct rs_flow *flow = &endpoint->flow;
 
-	if (!rs_end_is_target(flow, endpoint->end) || (flow->op == RS_SEND && !flow->probe))
+	if (!rs_end_is_target(flow, endpoint->end))
 		return 0;
-	return IBV_ACCESS_REMOTE_WRITE | (flow->op == RS_READ ? IBV_ACCESS_REMOTE_READ : 0U);
+	return (flow->op == RS_WRITE || flow->probe ? IBV_ACCESS_REMOTE_WRITE : 0U) |
+	       (flow->op == RS_READ ? IBV_ACCESS_REMOTE_READ : 0U);
 }
 
 static inline uint32_t rs_header_bytes(const struct rs_endpoint *endpoint)

@@ -30,7 +30,8 @@ static void build_batch(struct rs_sender *sender, const struct rs_endpoint *endp
 			.sg_list = &sender->sges[i],
 			.num_sge = 1,
 			.opcode = opcode_of(flow),
-			.send_flags = last ? IBV_SEND_SIGNALED : 0,
+			.send_flags = (last ? IBV_SEND_SIGNALED : 0U) |
+				      (size <= flow->inline_bytes ? IBV_SEND_INLINE : 0U),
 			.wr.rdma = { endpoint->remote.buffer + offset, endpoint->remote.rkey },
 		};
 		if (flow->transport == RS_UD)
@@ -81,6 +82,7 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 	ibv_wr_start(calls);
 	for (; request; request = request->next, number++) {
 		uint64_t remote = request->wr.rdma.remote_addr + qp->slice_offset;
+		uint64_t local = request->sg_list->addr + qp->slice_offset;
 		uint32_t rkey = request->wr.rdma.rkey;
 
 		calls->wr_id = request->wr_id;
@@ -97,8 +99,12 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 			ibv_wr_rdma_write_imm(calls, rkey, remote, htonl(number));
 		if (qp->ah)
 			ibv_wr_set_ud_addr(calls, qp->ah, qp->remote_qpn, RS_QKEY);
-		ibv_wr_set_sge(calls, request->sg_list->lkey,
-			       request->sg_list->addr + qp->slice_offset, request->sg_list->length);
+		if (request->send_flags & IBV_SEND_INLINE)
+			ibv_wr_set_inline_data(calls, rs_cpu_pointer(local),
+					       request->sg_list->length);
+		else
+			ibv_wr_set_sge(calls, request->sg_list->lkey, local,
+				       request->sg_list->length);
 	}
 	return ibv_wr_complete(calls);
 }
