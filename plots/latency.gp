@@ -39,7 +39,7 @@ set key at screen right, screen down(104) right top horizontal maxrows 1 samplen
 do for [from = 1:2] {
 	top = 165 + 360 * (from - 1)
 	set tmargin at screen down(top); set bmargin at screen down(top + 295)
-	heading_text = 'Half the round trip, us: pings that '.starters[from].' started'
+	heading_text = latency_heading.', us: pings that '.starters[from].' started'
 	eval heading
 	if (from == 2) { set xlabel (sweep ? 'size of a message' : 'seconds') offset 0, 0.5 }
 	plot blocks[from] using 1:2:5 with filledcurves fillstyle solid 0.18 noborder \
@@ -61,7 +61,7 @@ if (!sweep) {
 	set logscale x; set xrange [bottom_us:top_us]; set format x '%.7g'
 	if (top_us / bottom_us < 30) { set xtics 2 }
 	set yrange [0.5 / (pings > 10 ? pings : 10):1.5]; set ytics 10; set format y '%g'
-	set xlabel 'half the round trip, us' offset 0, 0.5
+	set xlabel latency_is.', us' offset 0, 0.5
 	set key inside right top vertical maxrows 2 samplen 2
 	heading_text = 'Share of the pings that took at least this long'
 	eval heading

@@ -4,7 +4,15 @@
 #include <inttypes.h>
 #include <jansson.h>
 
+#include "flow/flow.h"
+
 #define RS_LATENCY_KIND "latency"
+
+/* As perftest does, a latency is half the round trip of a ping and its reply, but a whole READ. */
+static inline bool rs_latency_is_halved(enum rs_op op)
+{
+	return op != RS_READ;
+}
 
 #define RS_LATENCY_FILE "latency.csv"
 #define RS_COUNTER_EVENTS_FILE "rises.csv"

@@ -5,13 +5,14 @@
 #include "run/session.h"
 
 struct rs_latency_config {
-	/* Of its flow, only the size, the transport and messages (pings each way) are used. */
+	/* Of its flow, messages counts the pings each way. The QP count and depths are ignored. */
 	struct rs_session_config session;
 	int64_t timeout_ns; /* 0 chooses one from the size. */
 };
 
 /* The run so far, by enum rs_host. NAN where nothing has been measured. */
 struct rs_latency_progress {
+	enum rs_op op;
 	int64_t bytes, time_ns;
 	double typical_us[2], max_us[2];
 	uint64_t outliers, lost;

@@ -22,6 +22,7 @@ enum { DEFAULT_SIZE_BYTES = 2 };
 
 static const struct rs_option options[] = {
 	{ .heading = "Traffic" },
+	{ "op", 0, RS_OPTION_TEXT, AT(load.op), "send|write|read", .help = "the operation [send]" },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
 	  "how long to run [5 s; with -a, 0.5 s a size; with -n, no limit]", .min = RS_MS,
 	  .max = RS_YEAR_NS },
@@ -40,6 +41,7 @@ static const struct rs_option options[] = {
 	{ "ping-timeout", 0, RS_OPTION_DURATION, AT(timeout_ns), "TIME",
 	  "on UC and UD, the time until a ping counts as lost [0.5 s, and more for a large one]",
 	  .min = RS_MIN_PING_TIMEOUT_NS, .max = RS_MAX_PING_TIMEOUT_NS },
+	RS_REQUEST_SETTINGS(RS_SETTING_OPTION) /* -I and -o */
 	RS_LINK_OPTIONS,
 	RS_PATH_OPTIONS,
 	RS_EXTRA_OPTIONS(struct latency_config),
@@ -49,11 +51,13 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"latency",
 	"rocescope latency HOST [OPTIONS]",
-	"Exchange SENDs with `rocescope serve` on HOST, starting from each host in turn. Report "
-	"half the round trip, as ib_send_lat does, and attribute each outlier to a cause.",
+	"Exchange pings with `rocescope serve` on HOST, starting from each host in turn, and "
+	"attribute each outlier to a cause. As in perftest, the latency is half the round trip of "
+	"a SEND or WRITE and its reply, and the whole round trip of a READ.",
 	options,
 	.examples = "rocescope latency node2 -D 60 # Measure for a minute\n"
-		    "rocescope latency node2 -a # Measure every message size\n",
+		    "rocescope latency node2 -a # Measure every message size\n"
+		    "rocescope latency node2 --op write # Measure what ib_write_lat does\n",
 	.translate = rs_translate_latency,
 };
 
@@ -86,6 +90,7 @@ static int complete_config(const struct rs_arguments *arguments, struct latency_
 		return rs_misused(&syntax, err, "latency needs a HOST that runs `rocescope serve`");
 	load->no_probe = true;
 	flow->op = RS_SEND;
+	flow->auto_inline = !rs_option_given(&syntax, arguments, "inline-size");
 	flow->qps = flow->depth = 1;
 	if (!flow->size_bytes && !load->all_sizes)
 		flow->size_bytes = DEFAULT_SIZE_BYTES;

@@ -14,8 +14,8 @@ static struct rs_line describe(const struct rs_latency_progress *progress)
 {
 	struct rs_line line = { "" };
 
-	RS_SAY(line, "%.1f s  %" PRId64 " B  RTT/2", rs_seconds(progress->time_ns),
-	       progress->bytes);
+	RS_SAY(line, "%.1f s  %" PRId64 " B  %s", rs_seconds(progress->time_ns), progress->bytes,
+	       rs_latency_is_halved(progress->op) ? "RTT/2" : "RTT");
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		RS_SAY(line, host == RS_LOCAL ? " local " : ", remote ");
 		if (isnan(progress->typical_us[host]))

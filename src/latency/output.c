@@ -8,25 +8,25 @@
 #include "base/text.h"
 #include "latency/format.h"
 
-static void set_half(json_t *object, const char *key, double trip_ns)
+static void set_latency(json_t *object, enum rs_op op, const char *key, double trip_ns)
 {
-	rs_json_set_number(object, key, round(trip_ns * 5) / 1e4);
+	rs_json_set_number(object, key, round(rs_latency_us(op, trip_ns) * 1e4) / 1e4);
 }
 
-static json_t *summarize(const struct rs_histogram *trips, uint64_t lost)
+static json_t *summarize(enum rs_op op, const struct rs_histogram *trips, uint64_t lost)
 {
 	json_t *json =
 		json_pack("{sI sI}", "pings", (json_int_t)trips->count, "lost", (json_int_t)lost);
 
-	set_half(json, "min_us", trips->count ? (double)trips->min_ns : NAN);
-	set_half(json, "typical_us", rs_histogram_quantile_ns(trips, 0.5));
-	set_half(json, "mean_us", rs_histogram_mean_ns(trips));
-	set_half(json, "stdev_us", rs_histogram_deviation_ns(trips));
-	set_half(json, "p90_us", rs_histogram_tail_ns(trips, 0.9));
-	set_half(json, "p99_us", rs_histogram_tail_ns(trips, 0.99));
-	set_half(json, "p99_9_us", rs_histogram_tail_ns(trips, 0.999));
-	set_half(json, "p99_99_us", rs_histogram_tail_ns(trips, 0.9999));
-	set_half(json, "max_us", trips->count ? (double)trips->max_ns : NAN);
+	set_latency(json, op, "min_us", trips->count ? (double)trips->min_ns : NAN);
+	set_latency(json, op, "typical_us", rs_histogram_quantile_ns(trips, 0.5));
+	set_latency(json, op, "mean_us", rs_histogram_mean_ns(trips));
+	set_latency(json, op, "stdev_us", rs_histogram_deviation_ns(trips));
+	set_latency(json, op, "p90_us", rs_histogram_tail_ns(trips, 0.9));
+	set_latency(json, op, "p99_us", rs_histogram_tail_ns(trips, 0.99));
+	set_latency(json, op, "p99_9_us", rs_histogram_tail_ns(trips, 0.999));
+	set_latency(json, op, "p99_99_us", rs_histogram_tail_ns(trips, 0.9999));
+	set_latency(json, op, "max_us", trips->count ? (double)trips->max_ns : NAN);
 	return json;
 }
 
@@ -41,10 +41,10 @@ static json_t *cause_of_maximum(const struct rs_ping_stats *direction, bool warm
 	return json_null();
 }
 
-static json_t *direction_to_json(const struct rs_ping_stats *direction)
+static json_t *direction_to_json(enum rs_op op, const struct rs_ping_stats *direction)
 {
-	json_t *json = summarize(&direction->trips, direction->lost), *causes = json_object();
-	json_t *warm_up = summarize(&direction->warm_up, direction->warm_up_lost);
+	json_t *json = summarize(op, &direction->trips, direction->lost), *causes = json_object();
+	json_t *warm_up = summarize(op, &direction->warm_up, direction->warm_up_lost);
 	int64_t threshold_ns = rs_ping_stats_threshold_ns(direction);
 	uint64_t examined = 0;
 
@@ -63,7 +63,7 @@ static json_t *direction_to_json(const struct rs_ping_stats *direction)
 					       (double)direction->longest_gap_ns / 1e3, "warm_up",
 					       warm_up, "outlier_count",
 					       (json_int_t)direction->outliers, "causes", causes));
-	set_half(json, "outlier_bar_us", threshold_ns ? (double)threshold_ns : NAN);
+	set_latency(json, op, "outlier_bar_us", threshold_ns ? (double)threshold_ns : NAN);
 	return json;
 }
 
@@ -77,22 +77,23 @@ static json_t *gap_to_json(const struct rs_outlier *outlier, enum rs_host host)
 	return outlier->remote_reported ? json_real((double)remote_ns / 1e3) : json_null();
 }
 
-static json_t *outlier_to_json(const struct rs_outlier *outlier, int64_t origin_utc_ns)
+static json_t *outlier_to_json(enum rs_op op, const struct rs_outlier *outlier,
+			       int64_t origin_utc_ns)
 {
 	const struct rs_span *ping = &outlier->ping;
 	int64_t start_ns = (ping->end_ns - ping->length_ns) / RS_US * RS_US;
 	bool counted = outlier->evidence.fabric_counted;
 
-	return json_pack("{sf ss ss so sf sb ss so so ss? ss?}", "time_s", rs_seconds(start_ns),
-			 "utc", rs_format_utc(origin_utc_ns + start_ns).text, "from",
-			 rs_host_name(outlier->from), "latency_us",
-			 rs_json_number(ping->lost ? NAN : rs_half_us((double)ping->length_ns)),
-			 "round_trip_us", (double)ping->length_ns / 1e3, "lost", ping->lost,
-			 "cause", rs_outlier_cause_name(outlier->cause), "local_gap_us",
-			 gap_to_json(outlier, RS_LOCAL), "remote_gap_us",
-			 gap_to_json(outlier, RS_REMOTE), "counter_host",
-			 counted ? rs_host_name(outlier->rise.host) : NULL, "counter",
-			 counted ? outlier->rise.counter : NULL);
+	return json_pack(
+		"{sf ss ss so sf sb ss so so ss? ss?}", "time_s", rs_seconds(start_ns), "utc",
+		rs_format_utc(origin_utc_ns + start_ns).text, "from", rs_host_name(outlier->from),
+		"latency_us",
+		rs_json_number(ping->lost ? NAN : rs_latency_us(op, (double)ping->length_ns)),
+		"round_trip_us", (double)ping->length_ns / 1e3, "lost", ping->lost, "cause",
+		rs_outlier_cause_name(outlier->cause), "local_gap_us",
+		gap_to_json(outlier, RS_LOCAL), "remote_gap_us", gap_to_json(outlier, RS_REMOTE),
+		"counter_host", counted ? rs_host_name(outlier->rise.host) : NULL, "counter",
+		counted ? outlier->rise.counter : NULL);
 }
 
 /* The two directions' lists as one, the worst first. */
@@ -108,7 +109,8 @@ static json_t *outliers_to_json(const struct rs_latency_stats *stats, int64_t or
 				 local->kept[n].ping.length_ns >= remote->kept[f].ping.length_ns);
 
 		json_array_append_new(
-			list, outlier_to_json(is_local ? &local->kept[n++] : &remote->kept[f++],
+			list, outlier_to_json(stats->op,
+					      is_local ? &local->kept[n++] : &remote->kept[f++],
 					      origin_utc_ns));
 	}
 	return list;
@@ -120,37 +122,37 @@ json_t *rs_latency_figures(const struct rs_latency_stats *stats, int64_t origin_
 	json_t *json = json_object();
 
 	rs_histogram_merge(&both, &stats->from[RS_REMOTE].trips);
-	set_half(json, "typical_us", rs_histogram_quantile_ns(&both, 0.5));
+	set_latency(json, stats->op, "typical_us", rs_histogram_quantile_ns(&both, 0.5));
 	json_object_set_new(json, "duration_s",
 			    json_real(rs_seconds(stats->from[RS_LOCAL].end_ns)));
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
 		json_object_set_new(json, rs_host_name(host),
-				    direction_to_json(&stats->from[host]));
+				    direction_to_json(stats->op, &stats->from[host]));
 	json_object_set_new(json, "counters", rs_counter_events_to_json(&stats->rises));
 	json_object_set_new(json, "outliers", outliers_to_json(stats, origin_utc_ns));
 	return json;
 }
 
-static void write_half(FILE *out, double trip_ns)
+static void write_latency(FILE *out, enum rs_op op, double trip_ns)
 {
 	if (isnan(trip_ns))
 		fputc(',', out);
 	else
-		fprintf(out, ",%.4f", rs_half_us(trip_ns));
+		fprintf(out, ",%.4f", rs_latency_us(op, trip_ns));
 }
 
-void rs_write_latency_row(FILE *out, enum rs_host host, const struct rs_slice *slice)
+void rs_write_latency_row(FILE *out, enum rs_op op, enum rs_host host, const struct rs_slice *slice)
 {
 	const struct rs_histogram *trips = &slice->trips;
 
 	fprintf(out, "%.6f,%s,%s,%.6f,%" PRIu64 ",%" PRIu64, rs_seconds(slice->end_ns),
 		rs_host_name(host), slice->warm_up ? RS_WARM_UP_PHASE : RS_MEASURED_PHASE,
 		rs_seconds(slice->start_ns), trips->count, slice->lost);
-	write_half(out, trips->count ? (double)trips->min_ns : NAN);
-	write_half(out, rs_histogram_quantile_ns(trips, 0.5));
-	write_half(out, rs_histogram_mean_ns(trips));
-	write_half(out, rs_histogram_tail_ns(trips, 0.99));
-	write_half(out, trips->count ? (double)trips->max_ns : NAN);
+	write_latency(out, op, trips->count ? (double)trips->min_ns : NAN);
+	write_latency(out, op, rs_histogram_quantile_ns(trips, 0.5));
+	write_latency(out, op, rs_histogram_mean_ns(trips));
+	write_latency(out, op, rs_histogram_tail_ns(trips, 0.99));
+	write_latency(out, op, trips->count ? (double)trips->max_ns : NAN);
 	fprintf(out, ",%.3f\n", (double)slice->longest_gap_ns / 1e3);
 }
 
@@ -187,25 +189,26 @@ void rs_write_outliers(FILE *out, const void *figures)
 		rs_write_latency_cells(out, sorted[i], keys, RS_COUNT_OF(keys));
 }
 
-static void write_histogram(FILE *out, enum rs_host host, const char *phase,
+static void write_histogram(FILE *out, enum rs_op op, enum rs_host host, const char *phase,
 			    const struct rs_histogram *trips)
 {
 	for (size_t bin = 0; bin < RS_HISTOGRAM_BINS; bin++)
 		if (trips->bins[bin])
 			fprintf(out, "%s,%s,%.4f,%.4f,%" PRIu64 "\n", rs_host_name(host), phase,
-				rs_half_us((double)rs_histogram_edge_ns(bin)),
-				rs_half_us((double)rs_histogram_edge_ns(bin + 1)),
+				rs_latency_us(op, (double)rs_histogram_edge_ns(bin)),
+				rs_latency_us(op, (double)rs_histogram_edge_ns(bin + 1)),
 				trips->bins[bin]);
 }
 
-void rs_write_histograms(FILE *out, const void *stats)
+void rs_write_histograms(FILE *out, const void *context)
 {
-	const struct rs_ping_stats *from = ((const struct rs_latency_stats *)stats)->from;
+	const struct rs_latency_stats *stats = context;
+	const struct rs_ping_stats *from = stats->from;
 
 	fputs("from,phase,least_us,below_us,pings\n", out);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
-		write_histogram(out, host, RS_WARM_UP_PHASE, &from[host].warm_up);
-		write_histogram(out, host, RS_MEASURED_PHASE, &from[host].trips);
+		write_histogram(out, stats->op, host, RS_WARM_UP_PHASE, &from[host].warm_up);
+		write_histogram(out, stats->op, host, RS_MEASURED_PHASE, &from[host].trips);
 	}
 }
 

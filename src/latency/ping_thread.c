@@ -8,7 +8,7 @@
 #include "base/thread.h"
 #include "host_settings.h"
 #include "pingpong.h"
-#include "traffic/send_imm.h"
+#include "traffic/single_message.h"
 
 /* A path is dead after the longest of: this time, this many ping timeouts, and RC's retries. */
 #define MIN_TIMEOUT_NS (5 * RS_SECOND)
@@ -33,6 +33,39 @@ struct rs_pinger {
 	struct rs_slice taken;
 };
 
+static int post_word(struct rs_pinger *pinger, uint32_t word)
+{
+	enum rs_op op = pinger->pingpong.op;
+
+	if (op == RS_WRITE)
+		return rs_single_write(pinger->endpoint, (uint8_t)word, &pinger->failure);
+	if (op == RS_READ && word & RS_PING_ASKS)
+		return rs_single_read(pinger->endpoint, &pinger->failure);
+	return rs_single_send(pinger->endpoint, 0, op == RS_READ ? 0 : pinger->bytes, word,
+			      &pinger->failure);
+}
+
+/* Sets @word to what has arrived, or to 0. */
+static int poll_word(struct rs_pinger *pinger, uint32_t *word)
+{
+	const struct rs_pingpong *pingpong = &pinger->pingpong;
+	struct rs_arrival arrival;
+	int count;
+
+	*word = pingpong->op == RS_WRITE ? rs_single_written(pinger->endpoint) : 0;
+	if (*word)
+		return 0;
+	count = rs_single_poll(pinger->endpoint, 0, &arrival, &pinger->failure);
+	if (count <= 0)
+		return count;
+	if (arrival.read)
+		*word = RS_PING_ANSWERS | pingpong->asked;
+	/* On UC and UD, an empty message may be left over from the proof of address. */
+	else if (pingpong->op == RS_READ || (pingpong->op == RS_SEND && arrival.bytes))
+		*word = arrival.word;
+	return 0;
+}
+
 /* The send queue is full only while ACKs are missing, and then only the latest still matters. */
 static int send_word(struct rs_pinger *pinger, uint32_t word)
 {
@@ -40,15 +73,13 @@ static int send_word(struct rs_pinger *pinger, uint32_t word)
 		word = pinger->unsent;
 	if (!word)
 		return 0;
-	pinger->unsent = rs_send_imm_outstanding(pinger->endpoint, 0) < pinger->depth ? 0 : word;
-	return pinger->unsent ? 0
-			      : rs_send_imm_send(pinger->endpoint, 0, pinger->bytes, word,
-						 &pinger->failure);
+	pinger->unsent = rs_single_outstanding(pinger->endpoint, 0) < pinger->depth ? 0 : word;
+	return pinger->unsent ? 0 : post_word(pinger, word);
 }
 
 static int post_receives(struct rs_pinger *pinger, struct rs_error *err)
 {
-	return rs_send_imm_expect(pinger->endpoint, 0, RS_PING_DEPTH, err);
+	return rs_single_expect(pinger->endpoint, 0, RS_PING_DEPTH, err);
 }
 
 static int step(struct rs_pinger *pinger, int64_t now_ns, uint32_t word)
@@ -80,13 +111,12 @@ static void *ping(void *context)
 	ret = step(pinger, pinger->origin_ns, 0);
 	sem_post(&pinger->started);
 	while (!ret && !atomic_load_explicit(&pinger->stopping, memory_order_relaxed)) {
-		struct rs_arrival arrival;
-		int count = rs_send_imm_poll(pinger->endpoint, 0, &arrival, &pinger->failure);
+		uint32_t word;
 
-		ret = count < 0 ? count
-				: step(pinger, rs_now_ns(),
-				       count && arrival.bytes ? arrival.word : 0);
-		if (yields && !count)
+		ret = poll_word(pinger, &word);
+		if (!ret)
+			ret = step(pinger, rs_now_ns(), word);
+		if (yields && !word)
 			sched_yield();
 	}
 	pinger->failed = ret != 0;
@@ -118,6 +148,7 @@ struct rs_pinger *rs_pinger_start(struct rs_endpoint *endpoint, const struct rs_
 		return NULL;
 	}
 	pinger->pingpong.plan = *plan;
+	pinger->pingpong.op = flow->op;
 	pinger->pingpong.leads = end == RS_CLIENT;
 	pinger->pingpong.lossy = rs_flow_is_lossy(flow);
 	pinger->endpoint = endpoint;

@@ -7,9 +7,34 @@ enum { WARM_UP_PINGS = 1000, WARM_UP_SHARE = 10, TURNS_PER_ROW = 4, MIN_POLLS_PE
 #define WARM_UP_NS (100 * RS_MS)
 #define MAX_TURN_NS (10 * RS_MS)
 
+/*
+ * With WRITE a word is the message's last byte, since two bytes need not land together: the flags,
+ * and the number's lowest bits. An end numbers its pings at most MAX_AHEAD above what it has heard,
+ * so that the other end can restore the rest, however many were lost.
+ */
+enum { FLAGS_SHIFT = 24, BYTE_NUMBERS = 32, MAX_AHEAD = BYTE_NUMBERS / 4 - 1 };
+
 static bool is_newer(uint32_t number, uint32_t than)
 {
 	return ((than - number) & RS_PING_NUMBER) > RS_PING_NUMBER / 2;
+}
+
+static uint32_t word_to_byte(uint32_t word)
+{
+	return (word & ~RS_PING_NUMBER) >> FLAGS_SHIFT | word % BYTE_NUMBERS;
+}
+
+static uint32_t byte_to_word(struct rs_pingpong *pingpong, uint32_t byte)
+{
+	uint32_t flags = byte << FLAGS_SHIFT & ~RS_PING_NUMBER;
+	uint32_t lowest = pingpong->heard - BYTE_NUMBERS / 2;
+	uint32_t number = (lowest + (byte - lowest) % BYTE_NUMBERS) & RS_PING_NUMBER;
+
+	if (!(flags & (RS_PING_ASKS | RS_PING_ANSWERS)))
+		return flags;
+	if (is_newer(number, pingpong->heard))
+		pingpong->heard = number;
+	return flags | number;
 }
 
 static bool is_past_end(const struct rs_pingpong *pingpong, int64_t time_ns)
@@ -60,6 +85,17 @@ static uint32_t answer(struct rs_pingpong *pingpong, uint32_t word)
 	return reply | ask(pingpong, number);
 }
 
+static uint32_t next_number(const struct rs_pingpong *pingpong)
+{
+	uint32_t latest = is_newer(pingpong->remote_asked, pingpong->asked) ? pingpong->remote_asked
+									    : pingpong->asked;
+
+	/* Not the first unanswered number again: a stalled end may be about to answer that. */
+	if (pingpong->op == RS_WRITE && is_newer(latest + 1, pingpong->heard + MAX_AHEAD))
+		return pingpong->heard + 2;
+	return latest + 1;
+}
+
 static uint32_t next_ping(struct rs_pingpong *pingpong)
 {
 	bool enough;
@@ -73,13 +109,11 @@ static uint32_t next_ping(struct rs_pingpong *pingpong)
 		take_turn(pingpong);
 	if (!pingpong->has_turn)
 		return 0;
-	pingpong->has_turn = !enough;
-	if (enough)
-		return RS_PING_OFFERS_TURN;
-	return ask(pingpong,
-		   (is_newer(pingpong->remote_asked, pingpong->asked) ? pingpong->remote_asked
-								      : pingpong->asked) +
-			   1);
+	if (enough || (pingpong->op == RS_READ && pingpong->now_ns >= pingpong->turn_ends_ns)) {
+		pingpong->has_turn = false;
+		return enough ? RS_PING_OFFERS_TURN : RS_PING_LENDS_TURN;
+	}
+	return ask(pingpong, next_number(pingpong));
 }
 
 static void begin(struct rs_pingpong *pingpong, int64_t now_ns)
@@ -89,6 +123,9 @@ static void begin(struct rs_pingpong *pingpong, int64_t now_ns)
 	pingpong->next_row_ns = now_ns + pingpong->plan.interval_ns;
 	if (pingpong->leads)
 		take_turn(pingpong);
+	/* The server sees no READ, so its run begins when it is first lent the turn. */
+	if (pingpong->op == RS_READ)
+		pingpong->turn_ends_ns = now_ns;
 }
 
 static void check_answer(struct rs_pingpong *pingpong)
@@ -112,6 +149,8 @@ uint32_t rs_pingpong_step(struct rs_pingpong *pingpong, int64_t now_ns, uint32_t
 {
 	int64_t polled_ns;
 
+	if (word && pingpong->op == RS_WRITE)
+		word = byte_to_word(pingpong, word);
 	if (!pingpong->begun && !pingpong->leads && !word)
 		return 0;
 	if (!pingpong->begun)
@@ -123,10 +162,10 @@ uint32_t rs_pingpong_step(struct rs_pingpong *pingpong, int64_t now_ns, uint32_t
 	pingpong->silent_ns = word ? 0 : pingpong->silent_ns + polled_ns;
 	if (pingpong->waiting)
 		check_answer(pingpong);
-	if (word == RS_PING_OFFERS_TURN && !is_finished(pingpong))
+	if (word == RS_PING_LENDS_TURN || (word == RS_PING_OFFERS_TURN && !is_finished(pingpong)))
 		take_turn(pingpong);
 	pingpong->step.out = word & RS_PING_ASKS ? answer(pingpong, word) : next_ping(pingpong);
-	return pingpong->step.out;
+	return pingpong->op == RS_WRITE ? word_to_byte(pingpong->step.out) : pingpong->step.out;
 }
 
 static void keep_longest_gap(struct rs_span *longest, const struct rs_pingpong *pingpong)

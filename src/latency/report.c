@@ -121,9 +121,9 @@ json_t *rs_latency_report(const char *folder, struct rs_error *err)
 	if (!manifest)
 		return NULL;
 	report = json_pack("{ss sb ss sf sb sO? sO* sO? s[] s[]}", "kind", RS_LATENCY_KIND,
-			   "simulated", rs_json_get_flag(manifest, "simulated"), "latency_is",
-			   "half the round trip", "percentile_error", RS_HISTOGRAM_ERROR, "sweep",
-			   sizes != NULL, "status", json_object_get(manifest, "status"), "failure",
+			   "simulated", rs_json_get_flag(manifest, "simulated"), "latency_is", "",
+			   "percentile_error", RS_HISTOGRAM_ERROR, "sweep", sizes != NULL, "status",
+			   json_object_get(manifest, "status"), "failure",
 			   json_object_get(manifest, "failure"), "start_utc",
 			   json_object_get(manifest, "start_utc"), "findings", "rows");
 	ret = sizes ? add_sizes(report, folder, sizes, err) : add_row(report, folder, err);
@@ -137,6 +137,7 @@ json_t *rs_latency_report(const char *folder, struct rs_error *err)
 		json_decref(report);
 		return NULL;
 	}
+	rs_json_set_text(report, "latency_is", rs_latency_words(report).phrase);
 	json_object_set_new(report, "findings", rs_latency_findings(report));
 	return report;
 }

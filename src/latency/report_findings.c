@@ -52,9 +52,9 @@ struct rs_line rs_latency_heading(const json_t *report)
 	const json_t *last = json_array_get(rows, json_array_size(rows) - 1);
 	struct rs_line line = { "" };
 
-	RS_SAY(line, "%s SEND of %zu B",
+	RS_SAY(line, "%s %s of %zu B",
 	       rs_json_get_word(json_object_get(report, "settings"), "transport", "?"),
-	       rs_json_get_count(first, "bytes"));
+	       rs_op_verb(rs_latency_op(report)), rs_json_get_count(first, "bytes"));
 	if (rs_json_get_flag(report, "sweep"))
 		RS_SAY(line, " to %zu B", rs_json_get_count(last, "bytes"));
 	else
@@ -133,9 +133,9 @@ static void explain_maximum(json_t *findings, const json_t *report)
 			       rs_outlier_cause_words(peak.cause));
 		rs_add_sentence(findings,
 				rs_json_get_flag(report, "sweep")
-					? "The half round trip furthest above the typical is %s."
-					: "The longest half round trip is %s.",
-				line.text);
+					? "The %s furthest above the typical is %s."
+					: "The longest %s is %s.",
+				rs_latency_words(report).noun, line.text);
 	}
 	if (first.cause < RS_OUTLIER_CAUSES &&
 	    first.us > find_peak(report, first.from, false, first.bytes).us)

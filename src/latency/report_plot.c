@@ -122,6 +122,8 @@ static void write_headings(FILE *out, const struct drawing *drawing)
 	rs_script_text(out, "finding_line",
 		       json_string_value(rs_json_get_item(report, "findings", 0)));
 	rs_script_text(out, "heading_line", rs_latency_heading(report).text);
+	rs_script_text(out, "latency_heading", rs_latency_words(report).heading);
+	rs_script_text(out, "latency_is", rs_latency_words(report).phrase);
 	rs_script_text(out, "start_utc", rs_json_get_word(report, "start_utc", "?"));
 	rs_script_number(out, "lowest", any ? drawing->lowest_us : 1);
 	rs_script_number(out, "highest", any ? drawing->highest_us : 10);

@@ -16,6 +16,29 @@ static inline json_t *started_by(const json_t *row, enum rs_host host)
 	return json_object_get(row, rs_host_name(host));
 }
 
+static inline enum rs_op rs_latency_op(const json_t *report)
+{
+	enum rs_op op;
+
+	return rs_parse_op(rs_json_get_text(json_object_get(report, "settings"), "op"), &op)
+		       ? op
+		       : RS_SEND;
+}
+
+/* What the report's latencies are: in a sentence, at the start of one, and after "the longest". */
+struct rs_latency_words {
+	const char *phrase, *heading, *noun;
+};
+
+static inline struct rs_latency_words rs_latency_words(const json_t *report)
+{
+	if (rs_latency_is_halved(rs_latency_op(report)))
+		return (struct rs_latency_words){ "half the round trip", "Half the round trip",
+						  "half round trip" };
+	return (struct rs_latency_words){ "the whole round trip", "The whole round trip",
+					  "round trip" };
+}
+
 static inline const char *rs_whose(enum rs_host host)
 {
 	return host == RS_LOCAL ? "this host" : "the remote host";

@@ -32,7 +32,7 @@ static void print_table(FILE *out, const json_t *report)
 	bool sweep = rs_json_get_flag(report, "sweep");
 	const json_t *row;
 
-	fprintf(out, "\nHalf the round trip, in us\n  %-15s %9s %5s",
+	fprintf(out, "\n%s, in us\n  %-15s %9s %5s", rs_latency_words(report).heading,
 		sweep ? "bytes   from" : "from", "pings", "lost");
 	for (size_t i = 0; i < RS_COUNT_OF(columns); i++)
 		fprintf(out, " %7s", columns[i].heading);
@@ -126,10 +126,9 @@ static void print_worst(FILE *out, const json_t *report)
 			if (!sweep && rs_json_get_flag(outlier, "lost") && ++lost > WORST_SHOWN / 2)
 				continue;
 			if (!shown++)
-				fprintf(out,
-					"\nThe worst%s: when, from where, half the round trip, and "
-					"cause\n",
-					sweep ? " of each size" : "");
+				fprintf(out, "\nThe worst%s: when, from where, %s, and cause\n",
+					sweep ? " of each size" : "",
+					rs_latency_words(report).phrase);
 			print_outlier(out, outlier, sweep ? rs_json_get_count(row, "bytes") : 0);
 		}
 	}

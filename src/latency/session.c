@@ -55,7 +55,7 @@ static int add_slice(struct session *session, enum rs_host host, struct rs_slice
 	shift_spans(&slice->slow, origin_ns);
 	shift_spans(&slice->holds, origin_ns);
 	if (!session->stats->from[host].done && (slice->trips.count || slice->lost || !slice->done))
-		rs_write_latency_row(session->folder.rows, host, slice);
+		rs_write_latency_row(session->folder.rows, session->stats->op, host, slice);
 	return rs_latency_stats_add(session->stats, host, slice) ? 0 : rs_out_of_memory(err);
 }
 
@@ -136,14 +136,17 @@ static int await(struct session *session, const bool *answered, int64_t timeout_
 static void show_progress(const struct session *session)
 {
 	const struct rs_ping_stats *from = session->stats->from;
-	struct rs_latency_progress progress = { .bytes = session->config.flow.size_bytes,
+	struct rs_latency_progress progress = { .op = session->config.flow.op,
+						.bytes = session->config.flow.size_bytes,
 						.time_ns = from[RS_LOCAL].end_ns };
 
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		const struct rs_histogram *trips = &from[host].trips;
 
-		progress.typical_us[host] = rs_half_us(rs_histogram_quantile_ns(trips, 0.5));
-		progress.max_us[host] = trips->count ? rs_half_us((double)trips->max_ns) : NAN;
+		progress.typical_us[host] =
+			rs_latency_us(progress.op, rs_histogram_quantile_ns(trips, 0.5));
+		progress.max_us[host] =
+			trips->count ? rs_latency_us(progress.op, (double)trips->max_ns) : NAN;
 		progress.outliers += from[host].outliers;
 		progress.lost += from[host].lost + from[host].warm_up_lost;
 	}
@@ -289,7 +292,6 @@ static void configure(struct session *session, const struct rs_latency_config *c
 		.timeout_ns = config->timeout_ns ? config->timeout_ns
 						 : MIN(timeout_ns, RS_MAX_PING_TIMEOUT_NS),
 	};
-	flow->op = RS_SEND;
 	flow->both_ways = true;
 	flow->probe = false;
 	flow->messages = 0;
@@ -303,7 +305,7 @@ static int record(struct session *session, struct rs_latency_outcome *outcome, s
 
 	if (*session->config.stop)
 		return rs_fail(err, EINTR, NULL, "interrupted before any traffic");
-	session->stats = rs_latency_stats_create(session->link.priorities);
+	session->stats = rs_latency_stats_create(session->config.flow.op, session->link.priorities);
 	if (!session->stats)
 		return rs_out_of_memory(err);
 	describe_plan(session);

@@ -11,12 +11,13 @@ enum { MAX_HOLDS = 16384, MAX_PENDING = 32768, MIN_PINGS_FOR_MEDIAN = 3 };
 /* A hold that explains a ping ends shortly before it. A ping's number recurs only after minutes. */
 #define HOLDS_KEPT_NS (2 * RS_SECOND)
 
-struct rs_latency_stats *rs_latency_stats_create(const int priorities[2])
+struct rs_latency_stats *rs_latency_stats_create(enum rs_op op, const int priorities[2])
 {
 	struct rs_latency_stats *stats = calloc(1, sizeof(*stats));
 
 	if (!stats)
 		return NULL;
+	stats->op = op;
 	rs_counter_events_init(&stats->rises, priorities);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
 		stats->from[host].holds = RS_QUEUE_OF(struct rs_span);

@@ -6,6 +6,7 @@
 
 #include "analysis/latency_outliers.h"
 #include "counter_events.h"
+#include "flow/flow.h"
 #include "latency/slice.h"
 
 enum { RS_OUTLIERS_KEPT = 250 }; /* For each direction. */
@@ -34,12 +35,13 @@ struct rs_ping_stats {
 };
 
 struct rs_latency_stats {
+	enum rs_op op;
 	struct rs_ping_stats from[2]; /* By enum rs_host. */
 	struct rs_counter_events rises;
 };
 
 /* NULL when memory runs out. @priorities are the flow's on each host, or negative. */
-struct rs_latency_stats *rs_latency_stats_create(const int priorities[2]);
+struct rs_latency_stats *rs_latency_stats_create(enum rs_op op, const int priorities[2]);
 void rs_latency_stats_destroy(struct rs_latency_stats *stats);
 
 /* False when memory runs out. */

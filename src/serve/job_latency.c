@@ -20,10 +20,9 @@ static void *open_job(const struct rs_job_env *env, const json_t *request, struc
 	struct latency_job *job;
 
 	(void)request;
-	if (flow->op != RS_SEND || !flow->both_ways || flow->qps != 1 || flow->probe ||
-	    flow->depth != RS_PING_DEPTH) {
+	if (!flow->both_ways || flow->qps != 1 || flow->probe || flow->depth != RS_PING_DEPTH) {
 		rs_fail(err, EPROTO, RS_SAME_RELEASE,
-			"a latency job takes SENDs both ways on one QP of depth %d, and no probe",
+			"a latency job takes pings both ways on one QP of depth %d, and no probe",
 			RS_PING_DEPTH);
 		return NULL;
 	}

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "endpoint_private.h"
-#include "traffic/send_imm.h"
+#include "traffic/single_message.h"
 
 /* UC and UD may lose a nonce. A third host gets at most this many empty messages a QP. */
 enum { MAX_ROUNDS = 16 };
@@ -39,8 +39,8 @@ static int send_round(struct rs_endpoint *endpoint, struct rs_error *err)
 	verify->next_round_ns = rs_now_ns() + ROUND_NS;
 	for (size_t qp = 0; qp < (size_t)endpoint->flow.qps; qp++)
 		if (!verify->verified[qp] && (first || rs_flow_is_lossy(&endpoint->flow)) &&
-		    !rs_send_imm_outstanding(endpoint, qp) &&
-		    rs_send_imm_send(endpoint, qp, 0, verify->words[qp], err))
+		    !rs_single_outstanding(endpoint, qp) &&
+		    rs_single_send(endpoint, qp, 0, verify->words[qp], err))
 			return -err->code;
 	return 0;
 }
@@ -64,18 +64,18 @@ static int on_arrival(struct rs_endpoint *endpoint, const struct rs_arrival *arr
 	/* It takes one answer for each QP, so that no receive is posted when it registers again. */
 	if (endpoint->end == RS_SERVER)
 		return check_answer(endpoint, arrival, err);
-	if (rs_send_imm_expect(endpoint, arrival->qp, 1, err))
+	if (rs_single_expect(endpoint, arrival->qp, 1, err))
 		return -err->code;
-	return rs_send_imm_outstanding(endpoint, arrival->qp)
+	return rs_single_outstanding(endpoint, arrival->qp)
 		       ? 0
-		       : rs_send_imm_send(endpoint, arrival->qp, 0, ~arrival->word, err);
+		       : rs_single_send(endpoint, arrival->qp, 0, ~arrival->word, err);
 }
 
 /* The load needs the send queues empty. */
 static bool is_done(const struct rs_endpoint *endpoint)
 {
 	for (size_t qp = 0; qp < (size_t)endpoint->flow.qps; qp++)
-		if (rs_send_imm_outstanding(endpoint, qp))
+		if (rs_single_outstanding(endpoint, qp))
 			return false;
 	return !endpoint->verify || endpoint->verify->verified_count == (size_t)endpoint->flow.qps;
 }
@@ -101,8 +101,7 @@ int rs_peer_verify(struct rs_endpoint *endpoint, bool *done, struct rs_error *er
 		rs_sleep_ns(POLL_NS);
 		for (size_t thread = 0; !ret && thread < (size_t)rs_flow_threads(&endpoint->flow);
 		     thread++)
-			while (!ret &&
-			       (ret = rs_send_imm_poll(endpoint, thread, &arrival, err)) > 0)
+			while (!ret && (ret = rs_single_poll(endpoint, thread, &arrival, err)) > 0)
 				ret = on_arrival(endpoint, &arrival, err);
 		*done = is_done(endpoint);
 	} while (!ret && !*done && rs_now_ns() < deadline_ns);

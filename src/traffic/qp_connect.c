@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 #include "endpoint_private.h"
-#include "traffic/send_imm.h"
+#include "traffic/single_message.h"
 
 enum {
 	/* Not 7: Soft-RoCE takes that as "for ever", and a dead path would never be reported. */
@@ -204,7 +204,7 @@ int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *r
 			return rs_cannot_connect(endpoint, code, err);
 		/* For the nonce. */
 		if (rs_flow_server_sends_data(&endpoint->flow) && i < (size_t)endpoint->flow.qps &&
-		    rs_send_imm_expect(endpoint, i, 1, err))
+		    rs_single_expect(endpoint, i, 1, err))
 			return -err->code;
 	}
 	return 0;

@@ -5,9 +5,6 @@
 
 #include "endpoint_private.h"
 
-/* As much as ib_send_lat inlines, so that the two time the same thing. */
-enum { MAX_INLINE_BYTES = 236, MAX_UD_INLINE_BYTES = 188 };
-
 static void open_domain(const struct rs_endpoint *endpoint, struct rs_domain *domain)
 {
 	domain->td = ibv_alloc_td(endpoint->context, &(struct ibv_td_init_attr){ 0 });
@@ -73,19 +70,31 @@ static void try_qp(const struct rs_endpoint *endpoint, struct ibv_pd *pd,
 		qp->verbs = ibv_create_qp(pd, &plain);
 }
 
+/* The size of the flow's messages if this end is to inline them, and otherwise 0. */
+static uint32_t inline_bytes(const struct rs_endpoint *endpoint)
+{
+	/* As much as perftest's latency tests inline, so that both time the same thing. */
+	static const int64_t of_op[RS_OPS] = { [RS_WRITE] = 220, [RS_SEND] = 236 }, of_ud = 188;
+	const struct rs_flow *flow = &endpoint->flow;
+	int64_t max_bytes = flow->inline_bytes;
+
+	if (flow->auto_inline)
+		max_bytes = flow->transport == RS_UD ? of_ud : of_op[flow->op];
+	if (!rs_end_sends(flow, endpoint->end) || flow->size_bytes > max_bytes)
+		return 0;
+	return (uint32_t)flow->size_bytes;
+}
+
 static int add_qp(struct rs_endpoint *endpoint, const struct rs_domain *domain, struct ibv_cq *cq,
 		  int64_t sends, int64_t receives, struct rs_error *err)
 {
 	static const enum ibv_qp_type types[RS_TRANSPORTS] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD };
 	const struct rs_flow *flow = &endpoint->flow;
-	bool small = flow->op == RS_SEND &&
-		     flow->size_bytes <=
-			     (flow->transport == RS_UD ? MAX_UD_INLINE_BYTES : MAX_INLINE_BYTES);
 	struct ibv_qp_init_attr attr = {
 		.send_cq = cq,
 		.recv_cq = cq,
 		.cap = { (uint32_t)sends, (uint32_t)MAX(receives, 1), 1, 1,
-			 small ? (uint32_t)flow->size_bytes : 0 },
+			 inline_bytes(endpoint) },
 		.qp_type = types[flow->transport],
 	};
 	struct ibv_pd *pd = domain->pd ? domain->pd : endpoint->pd;
@@ -95,7 +104,7 @@ static int add_qp(struct rs_endpoint *endpoint, const struct rs_domain *domain, 
 	try_qp(endpoint, pd, attr, qp);
 	/* Verbs has no way to ask how much a device can inline. */
 	attr.cap.max_inline_data = 0;
-	if (!qp->verbs && small)
+	if (!qp->verbs && inline_bytes(endpoint))
 		try_qp(endpoint, pd, attr, qp);
 	if (!qp->verbs)
 		return rs_fail(err, errno,
@@ -110,9 +119,14 @@ static int add_qp(struct rs_endpoint *endpoint, const struct rs_domain *domain, 
 	endpoint->address.qpns[endpoint->qp_count] = qp->verbs->qp_num;
 	endpoint->address.qp_count = ++endpoint->qp_count;
 	code = rs_qp_init(endpoint, endpoint->qp_count - 1);
-	return code ? rs_fail(err, code, "see the kernel's log (dmesg)",
-			      "cannot prepare a QP on %s: %s", endpoint->name, strerror(code))
-		    : 0;
+	if (code)
+		return rs_fail(err, code, "see the kernel's log (dmesg)",
+			       "cannot prepare a QP on %s: %s", endpoint->name, strerror(code));
+	if (qp->inline_bytes < inline_bytes(endpoint) && !flow->auto_inline)
+		return rs_refuse(err, "lower -s or -t, or leave out -I",
+				 "%s cannot inline %u B at a depth of %d", endpoint->name,
+				 inline_bytes(endpoint), (int)sends);
+	return 0;
 }
 
 int rs_queues_create(struct rs_endpoint *endpoint, struct rs_error *err)

@@ -34,6 +34,24 @@ test_so_it_does_with_thread_domains_and_the_ibv_wr_calls() {
 	has verbs 'wr_'
 }
 
+test_a_load_takes_an_inline_size_and_a_count_of_outstanding_reads() {
+	export NULLNIC_DRIVER=mlx5 NULLNIC_LOG=$PWD/verbs
+	start_server
+	flow few --op read -o 3 -n 9
+	holds few/run.json '.settings.reads == 3'
+	flow many --op read -o 200 -n 9
+	holds many/run.json '.settings.reads == 16'
+	has err 'o is lowered to 16'
+	flow plain -s 64 -n 9
+	lacks verbs inline
+	for extended in 0 1; do
+		: >verbs
+		NULLNIC_EXTENDED=$extended flow "inline$extended" -s 64 -I 64 -n 9
+		same "$(grep -c inline_send verbs)" 9
+	done
+	stop_server
+}
+
 test_broadcom_gets_its_batches_by_ibv_post_send() {
 	start_server
 	NULLNIC_DRIVER=bnxt_re NULLNIC_EXTENDED=1 NULLNIC_LOG=$PWD/verbs flow run -s 64 -n 100

@@ -50,6 +50,40 @@ test_both_directions_are_counted_alike_in_every_file_and_analyze_repeats_the_rep
 	stop_server
 }
 
+# The link takes 10 ms each way, and a busy machine only adds to the quickest ping.
+test_a_write_is_half_a_round_trip_and_a_read_a_whole_one_with_no_more_access_than_needed() {
+	export NULLNIC_PINGS=1 NULLNIC_LATENCY_US=10000 NULLNIC_DRIVER=mlx5
+	NULLNIC_LOG=$PWD/remote serve
+	status 0 "${latency[@]}" --op write -s 1 -n 8 --no-counters --out write
+	has out '^RC WRITE of 1 B for '
+	holds write/report.json '.latency_is == "half the round trip" and all(.rows[0] | .local, .remote;
+		.pings == 8 and .min_us >= 10e3 and .min_us < 20e3)'
+	status 0 "${latency[@]}" --op read -n 8 --no-counters --out read
+	has out '^The whole round trip, in us'
+	lacks out '[Hh]alf'
+	holds read/report.json '.latency_is == "the whole round trip" and all(.rows[0] | .local, .remote;
+		.pings == 8 and .min_us >= 20e3 and .min_us < 40e3)'
+	awk -F, 'NR > 1 && $7 != "" && $7 < 20e3 { exit 1 }' read/latency.csv
+	awk -F, 'NR > 1 && $4 < 20e3 { exit 1 }' read/histogram.csv
+	status 0 rocescope plot read --format svg
+	has read/latency.svg 'The whole round trip, us'
+	# Before the proof of address, and after: 1 is local write, 2 remote write and 4 remote read.
+	same "$(grep reg_mr remote | jq '.access % 8' | xargs)" '1 3 1 5'
+	stop_server
+}
+
+test_inline_size_decides_what_is_inlined() {
+	export NULLNIC_PINGS=1
+	NULLNIC_LOG=$PWD/remote serve
+	for line in '-s 220' '-s 221' '-s 8 -I 0' '-s 300 -I 300' '-s 301 -I 300'; do
+		# shellcheck disable=SC2086
+		status 0 "${latency[@]}" --op write $line -D 1ms --no-counters --out "run$line"
+	done
+	same "$(grep max_inline remote | jq .max_inline | xargs)" '220 300'
+	NULLNIC_DRIVER=bnxt_re refused 2 'cannot inline 97 B' "${latency[@]}" -s 97 -I 128
+	stop_server
+}
+
 has_lines() { # count
 	[ "$(wc -l <run/latency.csv)" -gt "$1" ]
 }
@@ -170,6 +204,8 @@ test_impossible_requests_are_refused_and_leave_nothing() {
 	refused 2 'no option -q' rocescope latency 127.0.0.1 -q 2
 	refused 2 'is for UC and UD' rocescope latency 127.0.0.1 --ping-timeout 1
 	refused 2 'from 1 ms to 10 s' rocescope latency 127.0.0.1 --interval 100us
+	refused 2 'nothing to inline' rocescope latency 127.0.0.1 --op read -I 8
+	refused 2 'the operation is SEND' rocescope latency 127.0.0.1 -o 8
 	refused 2 'one LID' rocescope latency 127.0.0.1 --dlid all
 	serve
 	refused 2 'MTU' "${latency[@]}" -c UD -m 256 -s 257

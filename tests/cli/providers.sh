@@ -67,6 +67,8 @@ rc_and_ud_move_their_counts() {
 	moves_its_count_both_ways RC read read
 	moves_its_count_both_ways RC send send
 	moves_its_count_both_ways UD send send_imm
+	flow -I 96 -s 96 -n 301
+	same "$(carried local.log write 96)" 301
 }
 
 # More messages than the 16 bits of a doorbell count, at the default depth.
@@ -76,18 +78,19 @@ rings_wrap() {
 }
 
 # Of 2 B, which is inline, and of more than either provider inlines.
-pings_are_answered() { # provider transport...
-	local transport bytes
+pings_are_answered() { # provider transport:op...
+	local kind bytes
+	export RIG_PINGS=1
 	# On one CPU the loops yield, and so do not wait for each other's time slices.
 	taskset -cp "$(taskset -cp $$ | sed 's/.*[ ,-]//')" $BASHPID
 	serve "$1"
-	for transport in "${@:2}"; do
+	for kind in "${@:2}"; do
 		for bytes in 2 1000; do
 			: >remote.log
 			status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --json \
-				-c "$transport" -s $bytes -n 20 --out "$transport$bytes"
+				-c "${kind%:*}" --op "${kind#*:}" -s $bytes -n 20 --out "$kind$bytes"
 			holds out ".rows[0] | all(.local, .remote; .pings == 20 and .lost == 0 and
-				.pings + .warm_up.pings <= $(carried remote.log send_imm $bytes))"
+				.pings + .warm_up.pings <= $(carried remote.log "$(sed 's/.*://; s/send/send_imm/' <<<"$kind")" $bytes))"
 		done
 	done
 	stop_server
@@ -156,7 +159,7 @@ test_mlx5_moves_the_count_of_each_operation_on_each_transport() {
 }
 
 test_mlx5_answers_pings() {
-	pings_are_answered mlx5 RC UC UD
+	pings_are_answered mlx5 RC:send UC:send UD:send RC:write UC:write RC:read
 }
 
 test_mlx5_runs_at_the_links_rate_or_at_a_paced_one() {
@@ -181,7 +184,7 @@ test_bnxt_re_moves_the_count_of_each_operation_and_has_no_uc() {
 }
 
 test_bnxt_re_answers_pings() {
-	pings_are_answered bnxt_re RC UD
+	pings_are_answered bnxt_re RC:send UD:send RC:write RC:read
 }
 
 test_bnxt_re_runs_at_the_links_rate_or_at_a_paced_one() {

@@ -58,6 +58,7 @@ __attribute__((constructor)) static void read_settings(void)
 		.lmc = setting("NULLNIC_LMC", 0),
 		.drop = setting("NULLNIC_DROP", 0),
 		.swap = setting("NULLNIC_SWAP", 0),
+		.pings = setting("NULLNIC_PINGS", 0),
 		.twice = setting("NULLNIC_TWICE", 0),
 		.depth = setting("NULLNIC_DEPTH", 0),
 		.extended = setting("NULLNIC_EXTENDED", 0),

@@ -19,17 +19,20 @@
  *   NULLNIC_DEPTH=4063         refuse a deeper send queue, though the devices report more
  *   NULLNIC_LOG=FILE           append a JSON line for each address vector, change of a QP's
  *                              access flags, memory region and use of extended verbs; and
- *                              one with the count of writes that shared a cache line
+ *                              under NULLNIC_DRIVER, for each inline send, and one with the count
+ *                              of writes that shared a cache line
  *   NULLNIC_FABRIC=FILE        deliver to the QPs of all processes that name FILE (unset: to none)
  *
  * On a fabric:
  *
  *   NULLNIC_LATENCY_US=2       a message arrives so long after it has left
+ *   NULLNIC_PINGS=1            a READ takes twice that time, and a plain WRITE carries its last
+ *                              byte, which lands when the target polls the CQ of its receives
  *   NULLNIC_DROP=50            lose every 50th message that this process sends
  *   NULLNIC_SWAP=50            let the next overtake it, if one follows within 50 ms
  *   NULLNIC_TWICE=50           deliver it twice
  *
- * Those faults count the UC and UD messages that take a receive and are not empty. UC and UD also
+ * Those faults count the UC and UD messages that are delivered and not empty. UC and UD also
  * lose a message that finds no receive when it arrives. RC waits for one, for ever, and the sender
  * must post or poll to go on. RC fails with status 12 after its ACK timeouts if the peer cannot
  * receive, or if either end's DLID is not the other's LID plus path bits. A READ needs the peer
@@ -75,7 +78,7 @@ struct settings {
 	double origin;
 	int devices, ports, fail_status, lid, lmc, drop, swap, twice, depth, ece, event;
 	struct profile profile;
-	bool extended;
+	bool extended, pings;
 	const char *down, *log, *fabric;
 };
 
@@ -117,7 +120,9 @@ struct message {
 	double arrival;
 	uint32_t bytes, imm_data, source;
 	uint8_t opcode;
-	bool yields; /* To the next. */
+	bool yields;	   /* To the next. */
+	uint8_t last_byte; /* These two are a plain WRITE's. */
+	uint8_t *target;
 };
 
 /* What other processes see of a QP. It stays readable after the QP has gone, until it is reused. */

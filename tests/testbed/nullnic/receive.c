@@ -112,8 +112,10 @@ static int poll_qp(struct qp *qp, double time, int room, struct ibv_wc *wc)
 	       (message = next_arrival(qp->slot, time < closed_at ? time : closed_at))) {
 		const struct receive *receive = &qp->receives[qp->receive_head & qp->receive_mask];
 
-		if (qp->receive_head != qp->receive_tail &&
-		    receive->posted_at <= message->arrival && !never_left(message)) {
+		if (message->target) {
+			*message->target = message->last_byte;
+		} else if (qp->receive_head != qp->receive_tail &&
+			   receive->posted_at <= message->arrival && !never_left(message)) {
 			describe(qp, message, receive, &wc[n++]);
 			qp->receive_head++;
 		}

@@ -73,6 +73,8 @@ int check_memory(const struct qp *qp, const struct request *request)
 	bool reads = request->opcode == IBV_WR_RDMA_READ;
 	const struct slot *peer = settings.fabric ? find_slot(qp->dest_qp_num) : NULL;
 
+	if (request->flags & IBV_SEND_INLINE)
+		log_call("inline_send", ",\"bytes\":%u", request->bytes);
 	if (settings.profile.needs_sge && !request->has_sge)
 		return IBV_WC_LOC_QP_OP_ERR;
 	if (!(request->flags & IBV_SEND_INLINE) &&

@@ -124,6 +124,12 @@ static void deliver(struct qp *qp, const struct request *request, double left_at
 	};
 	int copies = 1;
 
+	if (request->opcode == IBV_WR_RDMA_WRITE) {
+		/* NOLINTBEGIN(*-no-int-to-ptr) */
+		message.last_byte = *(const uint8_t *)(request->address + request->bytes - 1);
+		message.target = (uint8_t *)(request->remote_address + request->bytes - 1);
+		/* NOLINTEND(*-no-int-to-ptr) */
+	}
 	if (lossy && request->bytes) {
 		uint64_t count = ++lossy_messages;
 
@@ -134,13 +140,16 @@ static void deliver(struct qp *qp, const struct request *request, double left_at
 		return;
 	/* Twice the depth, for the copies. */
 	while (copies--)
-		put_message(peer, &message, lossy ? 2 * qp->cap.max_send_wr : 0);
+		put_message(peer, &message, lossy || message.target ? 2 * qp->cap.max_send_wr : 0);
 }
 
 /* @time is 0 until the clock has been needed. False if the request must wait. */
 static bool issue(struct qp *qp, const struct request *request, double *time)
 {
-	bool delivers = settings.fabric && takes_a_receive(request->opcode);
+	bool delivers =
+		settings.fabric &&
+		(takes_a_receive(request->opcode) ||
+		 (settings.pings && request->opcode == IBV_WR_RDMA_WRITE && request->bytes));
 	int status = qp->closed_at == NEVER ? IBV_WC_SUCCESS : IBV_WC_WR_FLUSH_ERR;
 	bool signalled = (request->flags | qp->forced_flags) & IBV_SEND_SIGNALED;
 	struct cq *cq = (struct cq *)qp->base.send_cq;
@@ -168,6 +177,8 @@ static bool issue(struct qp *qp, const struct request *request, double *time)
 		close_qp(qp, (idle_at > soonest ? idle_at : soonest) + EMPTY_MESSAGE_S);
 	} else if (qp->device->gbps) {
 		due = finish_time(qp, *time, request->bytes);
+		if (settings.pings && request->opcode == IBV_WR_RDMA_READ)
+			due += 2 * settings.latency;
 	}
 	if (!status && delivers)
 		deliver(qp, request, due ? due : *time);
@@ -189,7 +200,8 @@ void issue_requests(struct qp *qp)
 	       issue(qp, &qp->requests[qp->issued & qp->send_mask], &time))
 		;
 	qp->direct = qp->issued == qp->posted && qp->closed_at == NEVER &&
-		     qp->base.qp_type != IBV_QPT_UD && !qp->forced_flags && !settings.profile.name;
+		     qp->base.qp_type != IBV_QPT_UD && !qp->forced_flags &&
+		     !settings.profile.name && !settings.pings;
 	if (qp->issued != qp->posted && !qp->is_backlogged) {
 		qp->is_backlogged = true;
 		qp->next_backlogged = cq->backlogged;

@@ -129,6 +129,7 @@ static struct ibv_sge read_buffer(const void *any_entry)
 static struct request read_send(const struct qp *qp)
 {
 	const struct request_entry *entry = ring_entry(&qp->sends, qp->sends.head);
+	const uint8_t *data = (const uint8_t *)entry + offsetof(struct request_entry, address);
 
 	return (struct request){
 		.message = { operation_of(opcodes, entry->opcode), le32toh(entry->bytes),
@@ -140,6 +141,8 @@ static struct request read_send(const struct qp *qp)
 		.ud_qkey = le32toh(entry->ud_qkey),
 		.entries = 1,
 		.signalled = entry->flags & REQUEST_SIGNALLED,
+		.last_inline_byte =
+			entry->flags & REQUEST_INLINE ? data[le32toh(entry->bytes) - 1] : 0,
 	};
 }
 

@@ -115,8 +115,13 @@ static struct request read_send(const struct qp *qp)
 	if (next < segments)
 		request.local = read_data_segment(segment_at(&qp->sends, next));
 	request.message.bytes = request.local.length & ~MLX5_INLINE_SEG;
-	if (request.local.length & MLX5_INLINE_SEG)
+	if (request.local.length & MLX5_INLINE_SEG) {
+		uint32_t last = sizeof(struct mlx5_wqe_inl_data_seg) + request.message.bytes - 1;
+		const uint8_t *segment = segment_at(&qp->sends, next + last / SEGMENT_BYTES);
+
+		request.last_inline_byte = segment[last % SEGMENT_BYTES];
 		request.local.length = 0;
+	}
 	return request;
 }
 

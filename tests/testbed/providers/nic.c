@@ -1,6 +1,7 @@
 /* Carries out work requests at the set rate, and checks them as a NIC does. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -10,11 +11,12 @@
 enum { GRH_BYTES = 40 };
 
 static double ns_per_byte, link_free_ns;
-static bool link_idle = true;
+static bool link_idle = true, carries_last_byte;
 static int log_fd = -1;
 
-void start_nic(double gbps, const char *log_path)
+void start_nic(double gbps, const char *log_path, bool pings)
 {
+	carries_last_byte = pings;
 	ns_per_byte = 8 / gbps;
 	if (log_path && (log_fd = open(log_path, O_WRONLY | O_CREAT | O_APPEND, 0600)) < 0)
 		refuse("cannot open RIG_LOG: %s", strerror(errno));
@@ -82,6 +84,15 @@ static bool can_receive(const struct responder *responder)
 	return state == IBV_QPS_RTR || state == IBV_QPS_RTS;
 }
 
+static void write_last_byte(const struct request *request, struct responder *peer)
+{
+	uint32_t last = request->message.bytes - 1;
+	uint8_t byte = request->local.length ? *(uint8_t *)pointer(request->local.addr + last)
+					     : request->last_inline_byte;
+
+	peer->written = (request->remote_address + last) << 8 | byte;
+}
+
 /* False if the peer is not ready, or has no receive for it. */
 static bool deliver(const struct qp *qp, const struct request *request)
 {
@@ -96,6 +107,8 @@ static bool deliver(const struct qp *qp, const struct request *request)
 		refuse("QP %u: the remote buffer %s", qp->number, fault);
 	if (qp->type == IBV_QPT_UD && request->ud_qkey != peer->qkey)
 		refuse("QP %u sends with a wrong Q_Key", qp->number);
+	if (carries_last_byte && request->message.operation == WRITE && request->message.bytes)
+		write_last_byte(request, peer);
 	if (request->message.operation == WRITE || request->message.operation == READ)
 		return true;
 	if (peer->arrived == peer->receives_posted)
@@ -142,6 +155,10 @@ static bool send_one(struct qp *qp, double now_ns)
 
 static void receive(struct qp *qp)
 {
+	uint64_t written = qp->responder->written ? atomic_exchange(&qp->responder->written, 0) : 0;
+
+	if (written)
+		*(uint8_t *)pointer(written >> 8) = (uint8_t)written;
 	qp->responder->receives_posted = qp->receives.tail;
 	while (qp->receives.head != qp->responder->arrived) {
 		struct message message = qp->responder->inbox[qp->receives.head % MAX_RECEIVES];

@@ -66,7 +66,7 @@ static void start(void)
 			provider = providers[i];
 	if (!provider)
 		refuse("there is no provider %s", setting("RIG_PROVIDER"));
-	start_nic(strtod(setting("RIG_GBPS"), NULL), getenv("RIG_LOG"));
+	start_nic(strtod(setting("RIG_GBPS"), NULL), getenv("RIG_LOG"), getenv("RIG_PINGS"));
 }
 
 static const char *redirected(const char *path)

@@ -6,6 +6,7 @@
  *   RIG_PROVIDER  the provider whose layouts to use; $SYSFS_PATH must hold a device that it takes
  *   RIG_FABRIC    a file; processes that name the same one reach each other
  *   RIG_GBPS      the rate of payload at which a process's requests are carried out
+ *   RIG_PINGS     if set, a plain WRITE carries its last byte, as `latency --op write` needs
  *   RIG_LOG       a file that gets "QPN OPERATION BYTES" for each request, if set
  */
 #pragma once
@@ -43,6 +44,7 @@ struct request {
 	uint32_t rkey, ud_qpn, ud_qkey;
 	uint32_t entries; /* That it takes of the ring. */
 	bool signalled;
+	uint8_t last_inline_byte;
 };
 
 struct region {
@@ -55,6 +57,8 @@ struct region {
 struct responder {
 	_Atomic uint32_t state, receives_posted, arrived;
 	uint32_t pd, access, qkey;
+	_Atomic uint64_t
+		written; /* A WRITE's last byte, below its address; 0 once it has landed. */
 	struct message inbox[MAX_RECEIVES];
 };
 
@@ -132,7 +136,7 @@ int run_command(const struct ib_uverbs_cmd_hdr *header);
 void check_state_change(const struct qp *qp, enum ibv_qp_state to, uint32_t mask);
 
 enum operation operation_of(const uint8_t opcodes[OPERATIONS], uint8_t opcode);
-void start_nic(double gbps, const char *log_path);
+void start_nic(double gbps, const char *log_path, bool pings);
 /* Does what has become due. The NIC has no thread: it works when the program posts or polls. */
 void run_nic(void);
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Pings on RC and UD over a known delay; stalls planted on each host; and lost pings.
+# Pings of each operation over a known delay; stalls planted on each host; and lost pings.
 steps+=(latency latency_stalls latency_loss)
 [ -z "${IDLE:-}" ] || steps+=(latency_beside_perftest)
 
@@ -11,6 +11,8 @@ b_latency() {
 	shape netem delay 50ms
 	pings delayed-RC -n 20
 	pings delayed-UD -c UD -n 20
+	pings delayed-write --op write -s 1025 -n 8 --no-counters
+	pings delayed-read --op read -o 1 -n 8 --no-counters
 	shape
 }
 
@@ -93,6 +95,19 @@ test_the_latency_is_half_of_a_planted_round_trip_on_rc_and_ud() {
 			.pings + .lost == 20 and .min_us > 24.7e3 and .min_us < 49e3)'
 	done
 	when_idle near_ib_send_lats_latency
+}
+
+test_a_write_is_half_of_a_planted_round_trip_and_a_read_all_of_it() {
+	local op
+	for op in write read; do
+		ended "delayed-$op" 0
+		note "$op: $(jq -r '.rows[0] | "\(.local.min_us) and \(.remote.min_us)"' \
+			"$found/delayed-$op/report.json") us at least, with 50 ms one way"
+	done
+	holds "$found/delayed-write/report.json" 'all(.rows[0] | .local, .remote;
+		.pings == 8 and .min_us > 24.7e3 and .min_us < 49e3)'
+	holds "$found/delayed-read/report.json" 'all(.rows[0] | .local, .remote;
+		.pings == 8 and .min_us > 49.4e3 and .min_us < 98e3)'
 }
 
 near_ib_send_lats_latency() {
