@@ -67,7 +67,7 @@ static int choose(struct rs_translation *translation, const struct rs_queue *por
 			       "--ipv6: the port has no IPv6 GID");
 	if (!choice.gid) {
 		rs_notify(&rs_to_stderr,
-			  "--bind_source_ip has no effect: it is no GID of the port, "
+			  "the source address has no effect: it is no GID of the port, "
 			  "and the control connection follows the routing table");
 		return 0;
 	}
@@ -80,7 +80,9 @@ static int choose(struct rs_translation *translation, const struct rs_queue *por
 
 int rs_translation_addresses(struct rs_translation *translation, struct rs_error *err)
 {
-	const char *source = rs_translation_take(translation, "bind_source_ip");
+	const char *flag =
+		rs_translation_value(translation, "source_ip") ? "source_ip" : "bind_source_ip";
+	const char *source = rs_translation_take(translation, flag);
 	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
 	struct in6_addr address;
 	int ret;
@@ -89,7 +91,7 @@ int rs_translation_addresses(struct rs_translation *translation, struct rs_error
 		return 0;
 	if (source && !rs_parse_gid(source, &address))
 		return rs_refuse(err, "give one of this host's, as in 192.0.2.1",
-				 "--bind_source_ip takes an IP address, not \"%.64s\"", source);
+				 "--%s takes an IP address, not \"%.64s\"", flag, source);
 	ret = list_ports(translation, &ports, err);
 	if (!ret)
 		ret = choose(translation, &ports,

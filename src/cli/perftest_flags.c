@@ -36,10 +36,12 @@ const struct rs_flag rs_flags[] = {
 	{ "out_json_file", 0, VALUE, SAME },
 	{ "cpu_util", 0, ALONE, SAME },
 	{ "output", 0, VALUE, SAME },
+	{ "outs", 'o', VALUE, SAME },
 
 	{ "rdma_cm", 'R', ALONE, SETS("rdma-cm") },
 	{ "post_list", 'l', VALUE, SETS("post-list") },
 	{ "cq-mod", 'Q', VALUE, SETS("post-list") },
+	{ "inline_size", 'I', VALUE, SETS("inline-size") },
 	{ "tclass", 0, VALUE, SETS("tos") },
 	{ "flow_label", 0, VALUE, SETS("flow-label") },
 	{ "use_hugepages", 0, ALONE, SETS("hugepages") },
@@ -50,6 +52,8 @@ const struct rs_flag rs_flags[] = {
 	{ "limit_bw", 'w', VALUE, SETS("fail-below") },
 	{ "ipv6", 0, ALONE, SETS(NULL) },
 	{ "bind_source_ip", 0, VALUE, SETS("bind") },
+	/* Its name in older releases. Today's has it, as -j, for raw Ethernet only. */
+	{ "source_ip", 0, VALUE, SETS("bind") },
 	/* perftest takes any abbreviation, and this one is widely copied. */
 	{ "report_gbit", 0, ALONE, SETS("report_gbits") },
 
@@ -73,6 +77,7 @@ const struct rs_flag rs_flags[] = {
 	{ "rate", 0, VALUE, OURS },
 	{ "rdma-cm", 0, ALONE, OURS },
 	{ "post-list", 0, VALUE, OURS },
+	{ "inline-size", 0, VALUE, OURS },
 	{ "flow-label", 0, VALUE, OURS },
 	{ "hugepages", 0, ALONE, OURS },
 	{ "no-pin", 0, ALONE, OURS },
@@ -104,7 +109,7 @@ const struct rs_refused_flag rs_refused_flags[] = {
 	  KEEP_PERFTEST },
 	{ "--log_dci_streams --log_active_dci_streams", "rocescope has no DC transport",
 	  KEEP_PERFTEST },
-	{ "-B --source_mac -E --dest_mac -J --dest_ip -j --source_ip -K --dest_port -k "
+	{ "-B --source_mac -E --dest_mac -J --dest_ip -j -K --dest_port -k "
 	  "--source_port -Y --ethertype -Z --server -P --client -v --mac_fwd -G --use_rss "
 	  "--local_mac --remote_mac --local_ip --remote_ip --local_port --remote_port --tcp "
 	  "--raw_ipv6 --raw_mcast --promiscuous --sniffer --flows --flows_burst --reply_every "
@@ -116,10 +121,6 @@ const struct rs_refused_flag rs_refused_flags[] = {
 	{ "--use_ooo --no_enhanced_reorder --no_ddp --congest_type --disable_pcie_relaxed "
 	  "--tph_mem --cpu_id --ph --no_lock",
 	  "rocescope uses plain verbs, with no vendor's or PCIe tuning", KEEP_PERFTEST },
-	{ "-I --inline_size", "rocescope inlines only the pings of `latency`, up to 236 B",
-	  KEEP_PERFTEST },
-	{ "-o --outs", "a QP has 16 READs in flight, or as many as both NICs allow",
-	  "leave it out; a lower -t keeps fewer in flight" },
 	{ "--pkey_index", "rocescope uses the port's first partition key", KEEP_PERFTEST },
 	{ "--inline_recv -L --hop_limit --retry_count --cqe_poll --disable_dynamic_polling "
 	  "--wait_destroy",
@@ -143,13 +144,13 @@ const struct rs_refused_flag rs_refused_flags[] = {
 };
 
 const struct rs_program rs_programs[] = {
-	{ "rocescope", "run", NULL },	    { "ib_write_bw", "run", "write" },
-	{ "ib_read_bw", "run", "read" },    { "ib_send_bw", "run", "send" },
-	{ "ib_send_lat", "latency", NULL }, { .name = "ib_write_lat" },
-	{ .name = "ib_read_lat" },	    { .name = "ib_atomic_bw" },
-	{ .name = "ib_atomic_lat" },	    { .name = "raw_ethernet_bw" },
-	{ .name = "raw_ethernet_lat" },	    { .name = "raw_ethernet_burst_lat" },
-	{ .name = "raw_ethernet_fs_rate" }, { 0 },
+	{ "rocescope", "run", NULL },	      { "ib_write_bw", "run", "write" },
+	{ "ib_read_bw", "run", "read" },      { "ib_send_bw", "run", "send" },
+	{ "ib_send_lat", "latency", NULL },   { "ib_write_lat", "latency", "write" },
+	{ "ib_read_lat", "latency", "read" }, { .name = "ib_atomic_bw" },
+	{ .name = "ib_atomic_lat" },	      { .name = "raw_ethernet_bw" },
+	{ .name = "raw_ethernet_lat" },	      { .name = "raw_ethernet_burst_lat" },
+	{ .name = "raw_ethernet_fs_rate" },   { 0 },
 };
 
 const struct rs_flag *rs_flag_named(const char *name)

@@ -41,7 +41,9 @@ test_a_pair_of_lines_runs_and_the_server_ends() {
 }
 
 test_a_link_gives_the_operation() {
-	refused 2 'no test like ib_write_lat' deviceless ib_write_lat 127.0.0.1
+	refused 2 'no test like ib_atomic_lat' deviceless ib_atomic_lat 127.0.0.1
+	refused 2 'no UD WRITE' deviceless ib_write_lat -c UD 127.0.0.1
+	refused 2 'no UC READ' deviceless ib_read_lat -c UC 127.0.0.1
 	refused 2 'no UD READ' deviceless ib_read_bw -c UD 127.0.0.1
 	local standin=("${standin[@]:0:2}" ./ib_read_bw)
 	ln -s "$program" ib_read_bw
@@ -159,7 +161,7 @@ test_a_slip_is_not_dialled() {
 test_an_address_picks_the_gid() {
 	serve_line
 	refused 1 'no IPv6 GID' "${standin[@]}" --ipv6 "${to[@]}"
-	status 0 "${standin[@]}" --bind_source_ip=127.0.0.1 -D 0.05 "${to[@]}"
+	status 0 "${standin[@]}" --source_ip=127.0.0.1 -D 0.05 "${to[@]}"
 	lacks err 'no effect'
 	wait "$server"
 }

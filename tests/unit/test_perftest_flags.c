@@ -107,9 +107,11 @@ static const struct example {
 	{ "out_json_file", "a.json", "out_json_file=a.json" },
 	{ "cpu_util", NULL, "cpu_util" },
 	{ "output", "bandwidth", "output=bandwidth" },
+	{ "outs", "4", "outs=4" },
 	{ "rdma_cm", NULL, "rdma-cm" },
 	{ "post_list", "16", "post-list=16" },
 	{ "cq-mod", "8", "post-list=8" },
+	{ "inline_size", "64", "inline-size=64" },
 	{ "tclass", "0x6a", "tos=106" },
 	{ "flow_label", "77", "flow-label=77" },
 	{ "use_hugepages", NULL, "hugepages" },
@@ -120,6 +122,7 @@ static const struct example {
 	{ "limit_bw", "1000", "fail-below=8388608000" },
 	{ "ipv6", NULL, NULL },
 	{ "bind_source_ip", NULL, NULL },
+	{ "source_ip", NULL, NULL },
 	{ "report_gbit", NULL, "report_gbits" },
 	{ "report_gbits", NULL, "report_gbits" },
 	{ "CPU-freq", NULL, "" },
@@ -139,6 +142,7 @@ static const struct example {
 	{ "rate", "10M", "rate=10000000" },
 	{ "rdma-cm", NULL, "rdma-cm" },
 	{ "post-list", "4", "post-list=4" },
+	{ "inline-size", "32", "inline-size=32" },
 	{ "flow-label", "5", "flow-label=5" },
 	{ "hugepages", NULL, "hugepages" },
 	{ "no-pin", NULL, "no-pin" },
@@ -257,6 +261,7 @@ static void amounts_and_rivals_follow_perftest(void **state)
 	assert_refuses("run --rate_limit=1 --rate_limit_type=PP", "SW or HW");
 	assert_refuses("run --rate_units=M", "needs --rate_limit");
 	assert_refuses("run --flow_label=1,2", "no list");
+	assert_refuses("run --source_ip=eth0", "--source_ip takes an IP address");
 	assert_refuses("run --bind_source_ip=eth0", "takes an IP address");
 	assert_contains(parse("run --run_inf").err.remedy, "--run_infinitely?");
 }
