@@ -100,8 +100,10 @@ static void attribute(struct rs_latency_stats *stats, enum rs_host host, struct 
 	const struct rs_span *ping = &outlier->ping;
 	const struct rs_rise *rise =
 		rs_counter_events_find(&stats->rises, ping->end_ns - ping->length_ns, ping->end_ns);
-	/* A stall of the host that waits can delay an answer, but cannot lose it. */
-	int64_t own_ns = ping->lost ? 0 : ping->gap_ns, remote_ns = hold_ns(&remote->holds, ping);
+	/* A stall of the host that waits loses no answer, except that a later WRITE replaces one.
+	 */
+	int64_t own_ns = ping->lost && stats->op != RS_WRITE ? 0 : ping->gap_ns;
+	int64_t remote_ns = hold_ns(&remote->holds, ping);
 
 	evidence->local_gap_ns = host == RS_LOCAL ? own_ns : remote_ns;
 	evidence->remote_gap_ns = host == RS_LOCAL ? remote_ns : own_ns;

@@ -15,7 +15,7 @@ enum part { POLL, READ_CLOCK, SEND, PARTS };
 struct host {
 	struct rs_pingpong pingpong;
 	enum part next;
-	uint32_t in, out;
+	uint32_t in, out, last_byte;
 	int64_t stall_from_ns, stall_ns, slices;
 	/* What is on its way to it, in order. */
 	struct {
@@ -50,18 +50,25 @@ static void set_up(uint64_t seed, bool lossy)
 		.step_ns = 5 * RS_US,
 		.direction_ns = 50 * RS_US,
 		.random = { seed },
-		.stats = rs_latency_stats_create((int[]){ 3, 3 }),
+		.stats = rs_latency_stats_create(RS_SEND, (int[]){ 3, 3 }),
 	};
 }
 
 static void send_word(enum rs_host from, int64_t now_ns, uint32_t word)
 {
-	struct host *to = &model.hosts[!from];
-	int64_t due_ns = now_ns + model.direction_ns;
+	uint32_t flags = model.hosts[from].pingpong.step.out;
+	bool reads = model.stats->op == RS_READ && word & RS_PING_ASKS;
+	struct host *to = &model.hosts[reads ? from : !from];
+	int64_t due_ns = now_ns + (1 + reads) * model.direction_ns;
+
+	if (reads)
+		word = RS_PING_ANSWERS | (word & RS_PING_NUMBER);
+	if (model.stats->op == RS_WRITE)
+		word = (uint8_t)word;
 
 	if (rs_random_unit(&model.random) < model.loss) {
-		model.pings_hit[from] += !!(word & RS_PING_ASKS);
-		model.pings_hit[!from] += !!(word & RS_PING_ANSWERS);
+		model.pings_hit[from] += !!(flags & RS_PING_ASKS);
+		model.pings_hit[!from] += !!(flags & RS_PING_ANSWERS);
 		return;
 	}
 	if (model.jam_ns && now_ns >= model.jam_from_ns) {
@@ -73,6 +80,19 @@ static void send_word(enum rs_host from, int64_t now_ns, uint32_t word)
 		to->wire[to->sent % WIRE_ROOM].due_ns = due_ns;
 		to->wire[to->sent++ % WIRE_ROOM].word = word;
 	} while (rs_random_unit(&model.random) < model.duplicates);
+}
+
+/* Each WRITE replaces the one before, and shows only as a change. */
+static uint32_t poll_memory(struct host *host, int64_t now_ns)
+{
+	uint32_t before = host->last_byte;
+
+	while (host->received < host->sent &&
+	       host->wire[host->received % WIRE_ROOM].due_ns <= now_ns)
+		host->received++;
+	if (host->received)
+		host->last_byte = host->wire[(host->received - 1) % WIRE_ROOM].word;
+	return host->last_byte == before ? 0 : host->last_byte;
 }
 
 static void step(enum rs_host which, int64_t now_ns)
@@ -87,6 +107,8 @@ static void step(enum rs_host which, int64_t now_ns)
 
 		host->in = arrived ? host->wire[first].word : 0;
 		host->received += arrived;
+		if (model.stats->op == RS_WRITE)
+			host->in = poll_memory(host, now_ns);
 	} else if (host->next == READ_CLOCK) {
 		host->out = rs_pingpong_step(&host->pingpong, now_ns + which * REMOTE_AHEAD_NS,
 					     host->in);
@@ -127,6 +149,7 @@ static void play(void)
 		struct rs_pingpong *pingpong = &model.hosts[host].pingpong;
 
 		*pingpong = (struct rs_pingpong){ .plan = model.plan,
+						  .op = model.stats->op,
 						  .leads = host == RS_LOCAL,
 						  .lossy = model.lossy };
 		/* A small ring, as for long rows: a full-sized one takes long to clear. */
@@ -193,6 +216,7 @@ static void a_stall_is_laid_to_its_host_wherever_it_falls(void **state)
 		int64_t stall_ns = seed < 8 ? 200 * RS_MS : 2 * RS_MS, longest_ns = 0;
 
 		set_up(seed, seed / 2 % 2);
+		model.stats->op = seed / 4 % 2 ? RS_WRITE : RS_SEND;
 		model.plan.duration_ns = 20 * RS_MS;
 		/* Short turns, so that many stalls fall on a change of turn. */
 		model.plan.interval_ns = seed % 3 ? RS_MS : 10 * RS_MS;
@@ -258,6 +282,63 @@ static void under_loss_or_duplicates_every_ping_is_counted_once(void **state)
 			assert_true(from->trips.min_ns >= 2 * model.direction_ns);
 		}
 	}
+}
+
+/* In each stall, more pings time out than a byte has numbers. */
+static void writes_keep_their_numbers_through_any_run_of_losses(void **state)
+{
+	for (uint64_t seed = 0; seed < 24; seed++) {
+		set_up(seed, true);
+		model.stats->op = RS_WRITE;
+		model.plan = (struct rs_ping_plan){ RS_MS, 150 * RS_MS, 0, RS_MS };
+		model.step_ns = 10 * RS_US;
+		model.loss = seed % 3 ? 0 : uniform(&model.random, 0.1, 0.7);
+		model.hosts[seed % 2].stall_from_ns = (int64_t)uniform(&model.random, 20e6, 30e6);
+		model.hosts[seed % 2].stall_ns = (int64_t)uniform(&model.random, 35e6, 90e6);
+		play();
+		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+			const struct rs_ping_stats *from = &model.stats->from[host];
+			const struct rs_pingpong *own = &model.hosts[host].pingpong;
+
+			assert_true(from->trips.count > (model.loss ? 0 : 100));
+			assert_true(from->trips.min_ns >= 2 * model.direction_ns);
+			assert_near(own->heard, model.hosts[!host].pingpong.heard, 7.5);
+		}
+		if (!model.loss)
+			assert_all_laid_to(seed % 2 ? RS_OUTLIER_CAUSE_REMOTE
+						    : RS_OUTLIER_CAUSE_LOCAL);
+	}
+}
+
+static void a_read_is_a_whole_round_trip_and_only_its_own_host_can_delay_it(void **state)
+{
+	unsigned hits = 0;
+
+	for (uint64_t seed = 0; seed < 24; seed++) {
+		enum rs_host stalled = seed % 2;
+		json_t *figures;
+
+		set_up(seed, false);
+		model.stats->op = RS_READ;
+		model.plan = (struct rs_ping_plan){ 4 * RS_MS, 0, 20 + (int64_t)seed, RS_SECOND };
+		model.hosts[stalled].stall_from_ns = (int64_t)uniform(&model.random, 103e6, 105e6);
+		model.hosts[stalled].stall_ns = 5 * RS_MS;
+		play();
+		figures = rs_latency_figures(model.stats, 0);
+		for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++) {
+			const json_t *own = json_object_get(figures, rs_host_name(host));
+
+			assert_int_equal(rs_json_get_count(own, "pings"), 20 + seed);
+			/* Each way takes 50 us, and the loop 20 more. */
+			assert_near(rs_json_get_figure(own, "typical_us"), 120, 1);
+		}
+		assert_int_equal(model.stats->from[!stalled].outliers, 0);
+		assert_int_equal(blamed(stalled ? RS_OUTLIER_CAUSE_REMOTE : RS_OUTLIER_CAUSE_LOCAL),
+				 outliers());
+		hits += outliers() > 0;
+		json_decref(figures);
+	}
+	assert_true(hits > 4);
 }
 
 static void read_counter(enum rs_host host, const char *source, const char *name, int64_t rise_ns)
@@ -516,6 +597,8 @@ int main(void)
 		cmocka_unit_test(
 			pings_that_time_out_in_a_stall_are_laid_to_it_and_their_answers_set_aside),
 		cmocka_unit_test(under_loss_or_duplicates_every_ping_is_counted_once),
+		cmocka_unit_test(writes_keep_their_numbers_through_any_run_of_losses),
+		cmocka_unit_test(a_read_is_a_whole_round_trip_and_only_its_own_host_can_delay_it),
 		cmocka_unit_test(a_delay_on_the_wire_is_the_fabrics_only_if_a_counter_rose_then),
 		cmocka_unit_test(a_stall_takes_no_blame_for_a_delay_just_after_it),
 		cmocka_unit_test(a_reader_that_is_held_up_loses_detail_but_no_ping),

@@ -2,6 +2,7 @@
 # Pings of each operation over a known delay; stalls planted on each host; and lost pings.
 steps+=(latency latency_stalls latency_loss)
 [ -z "${IDLE:-}" ] || steps+=(latency_beside_perftest)
+beside_perftest=(RC-send UD-send RC-write RC-read)
 
 pings() { # name options...
 	attempt "$1" rocescope latency 198.51.100.1 -u 18 --out "$@"
@@ -17,21 +18,21 @@ b_latency() {
 }
 
 a_latency_beside_perftest() {
-	local transport
-	for transport in RC UD; do
-		meet "latency-$transport"
-		ib_send_lat -F -u 18 -c $transport -n 200 >/dev/null
+	local kind
+	for kind in "${beside_perftest[@]}"; do
+		meet "latency-$kind"
+		"ib_${kind#*-}_lat" -F -u 18 -c "${kind%-*}" -n 200 >/dev/null
 	done
 }
 
 b_latency_beside_perftest() {
-	local transport
-	for transport in RC UD; do
-		pings "latency-$transport" -c $transport -n 200
-		meet "latency-$transport"
+	local kind
+	for kind in "${beside_perftest[@]}"; do
+		pings "latency-$kind" -c "${kind%-*}" --op "${kind#*-}" -n 200
+		meet "latency-$kind"
 		for _ in $(seq 40); do
 			sleep 0.2
-			ib_send_lat -F -u 18 -c $transport -n 200 192.0.2.1 >"ib_send_lat-$transport.out" 2>&1 && break
+			"ib_${kind#*-}_lat" -F -u 18 -c "${kind%-*}" -n 200 192.0.2.1 >"perftest-$kind.out" 2>&1 && break
 		done
 	done
 }
@@ -94,7 +95,7 @@ test_the_latency_is_half_of_a_planted_round_trip_on_rc_and_ud() {
 		holds "$found/delayed-$transport/report.json" 'all(.rows[0] | .local, .remote;
 			.pings + .lost == 20 and .min_us > 24.7e3 and .min_us < 49e3)'
 	done
-	when_idle near_ib_send_lats_latency
+	when_idle near_perftests_latency
 }
 
 test_a_write_is_half_of_a_planted_round_trip_and_a_read_all_of_it() {
@@ -110,15 +111,15 @@ test_a_write_is_half_of_a_planted_round_trip_and_a_read_all_of_it() {
 		.pings == 8 and .min_us > 49.4e3 and .min_us < 98e3)'
 }
 
-near_ib_send_lats_latency() {
-	local transport theirs
-	for transport in RC UD; do
-		ended "latency-$transport" 0
-		theirs=$(awk '$1 == 2 && $2 == 200 { print $5 }' "$found/ib_send_lat-$transport.out")
-		note "$transport: $(jq -r '.rows[0] | "\(.local.typical_us) and \(.remote.typical_us)"' \
-			"$found/latency-$transport/report.json") us, ib_send_lat $theirs"
+near_perftests_latency() {
+	local kind theirs
+	for kind in "${beside_perftest[@]}"; do
+		ended "latency-$kind" 0
+		theirs=$(awk '$1 == 2 && $2 == 200 { print $5 }' "$found/perftest-$kind.out")
+		note "$kind: $(jq -r '.rows[0] | "\(.local.typical_us) and \(.remote.typical_us)"' \
+			"$found/latency-$kind/report.json") us, perftest $theirs"
 		# Emulated guests are uneven, so this is loose.
-		holds "$found/latency-$transport/report.json" "all(.rows[0] | .local, .remote;
+		holds "$found/latency-$kind/report.json" "all(.rows[0] | .local, .remote;
 			.pings + .lost == 200 and .typical_us > $theirs / 20 and .typical_us < $theirs * 20)"
 	done
 }
