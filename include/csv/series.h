@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/rows.h"
-#include "record/input.h"
 #include "base/log_reading.h"
+#include "record/input.h"
 
 struct rs_series;
 
@@ -14,9 +14,9 @@ int rs_table_read(const struct rs_input *input, const struct rs_log_sink *sink,
 		  struct rs_error *err);
 
 /*
- * With @own, the file is a run's: it starts at @input's start_s, and a last line without its newline was cut
- * off. Rows added to the file from now on are not seen. The input's notifier, if it has one, is
- * told what was inferred, here and in the first scan. On failure: NULL, with @err set.
+ * With @own, the file is a run's: it starts at @input's start_s, and a last line without its
+ * newline was cut off. Rows added to the file from now on are not seen. The input's notifier, if it
+ * has one, is told what was inferred, here and in the first scan. On failure: NULL, with @err set.
  */
 struct rs_series *rs_series_open(const struct rs_input *input, bool own, struct rs_error *err);
 void rs_series_close(struct rs_series *series);

@@ -23,7 +23,8 @@ struct rs_input {
 	/* Set by import/. A pipe can be read only once, so whoever reads @path takes this. */
 	const struct rs_input_file *file;
 	const char *converted; /* The folder that @path has become; NULL if none. */
-	double start_s;	       /* Of the first row of a folder's series. */
+	bool from_log;	/* A folder's series was made from a log: a long row lacks no others. */
+	double start_s; /* Of such a series' first row. */
 };
 
 /* A name under which the unpacked bytes of @input can be opened again. Not for messages. */

@@ -42,7 +42,8 @@ struct rs_logged_column {
 struct rs_csv_plan {
 	struct rs_csv_file file;
 	struct rs_header header;
-	bool own;	/* A run's own file. */
+	bool own; /* A run's own file. */
+	bool from_log;
 	double start_s; /* Of such a file's first row. */
 	bool plain; /* It has time_s and gbps and no flag names others, so nothing is inferred. */
 	struct rs_decimal_mark mark;

@@ -60,7 +60,8 @@ static double measured_s(const struct rs_row_maker *maker, double length_s, doub
 
 	switch (maker->plan->rate.value_kind) {
 	case RS_PER_SECOND:
-		if (maker->count > 2 && length_s > HOLE_FACTOR * maker->last_length_s &&
+		if (!maker->plan->from_log && maker->count > 2 &&
+		    length_s > HOLE_FACTOR * maker->last_length_s &&
 		    length_s > HOLE_FACTOR * (maker->last_s - maker->first.end_s) /
 				       (double)(maker->count - 2))
 			return maker->last_length_s;

@@ -139,6 +139,7 @@ static struct rs_series *open_table(const struct rs_input *input, bool own, bool
 	series->notifier = input->notifier;
 	series->plan.file = (struct rs_csv_file){ .path = series->path.text, .fd = -1 };
 	series->plan.own = own;
+	series->plan.from_log = input->from_log;
 	series->plan.start_s = input->start_s;
 	series->plan.every_column = every_column;
 	if (open_file(input, &series->plan.file, err) || rs_csv_plan(&series->plan, input, err)) {

@@ -60,9 +60,10 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 		return -err->code;
 	inner.path = series.text;
 	inner.file = NULL;
+	inner.from_log = json_object_get(run->manifest, "log") != NULL;
 	inner.start_s = rs_json_get_number(json_object_get(run->manifest, "log"), "start_s");
 	/* Those options were for the file. */
-	if (json_object_get(run->manifest, "log"))
+	if (inner.from_log)
 		inner.time_column = inner.time_unit = inner.rate_column = inner.rate_unit = NULL;
 	run->series = rs_series_open(&inner, run->manifest != NULL, err);
 	return run->series ? 0 : -err->code;

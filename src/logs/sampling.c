@@ -39,6 +39,7 @@ static size_t find_refresh(const struct job *job)
 {
 	size_t changes = 0, last = 0, even = 0, edges = 0, beside = 0, usual;
 	double usual_bytes;
+	bool has_copies = false;
 
 	for (size_t i = 1; i < job->count; i++)
 		if (moved(job, i))
@@ -54,20 +55,23 @@ static size_t find_refresh(const struct job *job)
 	}
 	usual = (size_t)rs_median_in_place(job->scratch, changes);
 	/* Rounding alone makes a few repeats, and those tell nothing of the times. */
-	if (usual == 1 && job->points[job->count - 1].rounding_bytes > PART_OF_A_REFRESH / 2 * usual_bytes)
+	if (usual == 1 &&
+	    job->points[job->count - 1].rounding_bytes > PART_OF_A_REFRESH / 2 * usual_bytes)
 		return 0;
-	for (size_t i = 0; i < changes; i++)
-		even += 2 * job->scratch[i] + 2 >= (double)usual &&
-			job->scratch[i] <= (double)(2 * usual + 1);
+	for (size_t i = 0; i < changes; i++) {
+		size_t gap = (size_t)job->scratch[i];
+
+		even += 2 * gap + 2 >= usual && gap <= 2 * usual + 1;
+		has_copies |= gap > 1 && gap <= 2 * usual + 1;
+	}
 	for (size_t i = 2; i + 1 < job->count; i++) {
 		if (!moved(job, i) || (moved(job, i - 1) && moved(job, i + 1)))
 			continue;
 		beside++;
 		edges += rs_rise_bytes(&job->points[i]) < PART_OF_A_REFRESH * usual_bytes;
 	}
-	/* A refresh that falls in a real dip is small too. */
-	if (!beside || (double)even < MIN_EVEN_SHARE * (double)changes ||
-	    (usual == 1 && (double)edges > MAX_EDGE_SHARE * (double)beside + 2))
+	if (!has_copies || (double)even < MIN_EVEN_SHARE * (double)changes ||
+	    (usual == 1 && (double)edges > MAX_EDGE_SHARE * (double)beside))
 		return 0;
 	return usual;
 }
@@ -126,12 +130,14 @@ static double bytes_deviation(const struct job *job, const struct rs_byte_point 
 			  2;
 
 	return fabs((double)(point->total.bytes - from->total.bytes) - share * bytes) /
-	       (1 + fmax(ROUNDING_MARGIN * rounding, job->time_error_ns * fmax(job->bytes_per_ns, bytes / length_ns)));
+	       (1 + fmax(ROUNDING_MARGIN * rounding,
+			 job->time_error_ns * fmax(job->bytes_per_ns, bytes / length_ns)));
 }
 
 /* The point that is furthest beyond its error from the line; NULL if all are within theirs. */
 static struct rs_byte_point *worst_between(const struct job *job, deviation *deviation_of,
-					   struct rs_byte_point *from, const struct rs_byte_point *to)
+					   struct rs_byte_point *from,
+					   const struct rs_byte_point *to)
 {
 	struct rs_byte_point *worst = NULL;
 	double largest = 1;
@@ -170,7 +176,8 @@ static void mark_corners(const struct job *job, deviation *deviation_of)
 	for (size_t i = 0; i < job->count; i++)
 		points[i].is_corner = ends_a_line(job, i);
 	for (struct rs_byte_point *from = points; from < last;) {
-		struct rs_byte_point *worst = worst_between(job, deviation_of, from, next_corner(from));
+		struct rs_byte_point *worst =
+			worst_between(job, deviation_of, from, next_corner(from));
 
 		if (worst)
 			worst->is_corner = true;
@@ -294,7 +301,8 @@ static void correct_times(struct job *job, int64_t resolution_ns, bool has_ties,
 		error_ns += 1.5 * step_ns;
 	if (has_ties)
 		trim_shared_times(job);
-	if (error_ns > MIN_ERROR_SHARE * step_ns && job->count > (has_ties || dropped ? 2 : MIN_EVEN_POINTS))
+	if (error_ns > MIN_ERROR_SHARE * step_ns &&
+	    job->count > (has_ties || dropped ? 2 : MIN_EVEN_POINTS))
 		even_out_times(job, error_ns);
 	drop_shared_times(job);
 	if (dropped > job->count / MIN_STALE_ONE_IN && job->count > 1)
@@ -313,7 +321,8 @@ static void average_over_errors(struct job *job, struct rs_sampling *sampling)
 	job->bytes_per_ns = rs_median_in_place(job->scratch, moving);
 	job->time_error_ns = rs_reading_error_ns(job->points, job->count, job->scratch);
 	if (moving)
-		rounding_ns = ROUNDING_MARGIN * job->points[job->count - 1].rounding_bytes / job->bytes_per_ns;
+		rounding_ns = ROUNDING_MARGIN * job->points[job->count - 1].rounding_bytes /
+			      job->bytes_per_ns;
 	if (job->time_error_ns + rounding_ns < MIN_ERROR_SHARE * median_step_ns(job))
 		return;
 	sampling->uncertainty_s = fmax(job->time_error_ns, rounding_ns) / 1e9;

@@ -235,7 +235,9 @@ static json_t *describe(const struct replay *replay)
 			 "port", "simulated", false, "name",
 			 text_or_null(rs_log_series_name(series).text), "settings", "polled", false,
 			 "probe", has_rtt, "hosts", "local", "hostname", text_or_null(series->host),
-			 "device", text_or_null(series->device), "log", describe_log(replay));
+			 "device",
+			 text_or_null(strchr(series->device, ' ') ? NULL : series->device), "log",
+			 describe_log(replay));
 }
 
 static void notify(const struct replay *replay)
@@ -246,7 +248,8 @@ static void notify(const struct replay *replay)
 
 	/* With one counter of bytes there was no choice. */
 	if (sent && received)
-		rs_notify(replay->notifier, "the rates are from %s and %s", sent->logged, received->logged);
+		rs_notify(replay->notifier, "the rates are from %s and %s", sent->logged,
+			  received->logged);
 	if (rows->skips_an_hour)
 		rs_notify(
 			replay->notifier,

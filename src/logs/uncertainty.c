@@ -76,7 +76,8 @@ static double window_error_ns(const struct rs_byte_point *points, size_t rows)
 /* The error of readings of which many are off. */
 static double frequent_error_ns(const struct rs_byte_point *points, size_t count, double *errors_ns)
 {
-	size_t rows = MIN(MIN(WINDOW_ROWS, MAX(count / 4, 2 * MIN_WINDOW_ROWS)), count - 1), windows = 0, uneven = 0;
+	size_t rows = MIN(MIN(WINDOW_ROWS, MAX(count / 4, 2 * MIN_WINDOW_ROWS)), count - 1),
+	       windows = 0, uneven = 0;
 	double median_ns;
 
 	for (size_t first = 0; rows >= MIN_WINDOW_ROWS && first + rows < count; first += rows / 4) {
@@ -94,7 +95,8 @@ static double frequent_error_ns(const struct rs_byte_point *points, size_t count
 static double lone_error_ns(const struct rs_byte_point *points, size_t count, size_t index)
 {
 	size_t first = MIN(MAX(index, 1 + NEIGHBOURS) - NEIGHBOURS, count - 1 - 2 * NEIGHBOURS);
-	double mean = (double)(points[count - 1].total.bytes - points[0].total.bytes) / (double)(points[count - 1].total.time_ns - points[0].total.time_ns);
+	double mean = (double)(points[count - 1].total.bytes - points[0].total.bytes) /
+		      (double)(points[count - 1].total.time_ns - points[0].total.time_ns);
 	double low = INFINITY, high = 0, sum = 0, rate, usual;
 
 	for (size_t i = first; i <= first + 2 * NEIGHBOURS; i++) {
@@ -184,5 +186,6 @@ double rs_reading_error_ns(const struct rs_byte_point *points, size_t count, dou
 	frequent_ns = frequent_error_ns(points, count, scratch);
 	rare_ns = rare_error_ns(points, count, scratch);
 	/* Smaller outliers are among the frequent errors. */
-	return MARGIN * (rare_ns > 2 * frequent_ns ? rare_ns + frequent_ns : fmax(frequent_ns, rare_ns));
+	return MARGIN *
+	       (rare_ns > 2 * frequent_ns ? rare_ns + frequent_ns : fmax(frequent_ns, rare_ns));
 }

@@ -25,7 +25,8 @@ void rs_add_sentence(json_t *list, const char *format, ...)
 
 static void name_host(struct rs_line *line, const json_t *host)
 {
-	const char *name = rs_json_get_text(host, "hostname"), *device = rs_json_get_text(host, "device");
+	const char *name = rs_json_get_text(host, "hostname"),
+		   *device = rs_json_get_text(host, "device");
 
 	RS_SAY(*line, "%.64s%s%.64s", name, *name && *device ? " " : "", device);
 	/* A log may name neither. */

@@ -56,7 +56,7 @@ test_input_that_cannot_be_read_is_status_2() {
 	refused 2 'holds no series.csv' rocescope analyze empty
 	refused 2 'has format 99' rocescope analyze later
 	refused 2 'UTF-16' rocescope analyze wide.csv
-	refused 2 'not a regular file' rocescope analyze <(echo time_s,gbps) --json
+	refused 2 'not a file or a pipe' rocescope analyze /dev/null --json
 	same "$(cat out)" ''
 }
 

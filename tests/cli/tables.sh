@@ -3,11 +3,11 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-# Prints 60 rows of the expressions. a is steady bytes at 80 Gb/s; b has 3 dips, in which n rises.
+# Prints 120 rows of the expressions. a is steady bytes at 80 Gb/s; b has 7 dips, in which n rises.
 table() { # header expressions
 	echo "$1"
 	awk 'BEGIN { OFS = ","; OFMT = CONVFMT = "%.0f"; a = b = 5e12
-		for (i = 0; i < 60; i++) {
+		for (i = 0; i < 120; i++) {
 			dip = i % 17 == 9 || i % 17 == 10; t = 1783088000 + i
 			a += 1e10; b += dip ? 4e9 : 1e10; n += 900 * dip; r = dip ? 32 : 80
 			print '"$2"' } }'
@@ -20,7 +20,7 @@ report() { # file options...
 test_the_best_counters_give_both_directions_and_the_rest_are_named() {
 	table ts,tx_bytes,port_xmit_data,rx_bytes,rp_cnp_handled,np_ecn_marked 't, i, b / 4, a / 100, n, 0' >in.csv
 	report in.csv
-	holds out '.baseline_gbps == 80 and .dip_count == 3 and .cause == "ecn-congestion"
+	holds out '.baseline_gbps == 80 and .dip_count == 7 and .cause == "ecn-congestion"
 		and (.watch.received.mean_gbps | near(0.8; 0.001))'
 	has err 'columns left out: np_ecn_marked$'
 }
@@ -28,7 +28,7 @@ test_the_best_counters_give_both_directions_and_the_rest_are_named() {
 test_a_receivers_log_is_judged_by_what_it_received() {
 	table ts,tx_bytes,rx_bytes,tx_prio3_pause 't, a / 100, b, n' >in.csv
 	report in.csv
-	holds out '.baseline_gbps == 80 and .dip_count == 3 and .cause == "pfc-backpressure"
+	holds out '.baseline_gbps == 80 and .dip_count == 7 and .cause == "pfc-backpressure"
 		and (.watch.sent.mean_gbps | near(0.8; 0.001))'
 }
 
@@ -44,7 +44,7 @@ test_devices_by_row_in_blocks_or_by_column_give_the_same_ranking() {
 		't, a / 4, b / 4' >metrics.csv
 	for file in *.csv; do
 		report "$file"
-		holds out '[.series[] | [.name, .dip_count, .baseline_gbps]] == [["eth1", 3, 80], ["eth0", 0, 80]]'
+		holds out '[.series[] | [.name, .dip_count, .baseline_gbps]] == [["eth1", 7, 80], ["eth0", 0, 80]]'
 	done
 }
 
@@ -63,16 +63,16 @@ test_a_netdevs_counters_join_only_a_hosts_one_port() {
 test_real_dips_of_one_row_are_not_taken_for_a_cache() {
 	table ts,tx_bytes 't, c += i % 10 == 5 ? 5e9 : 1e10' >rare.csv
 	report rare.csv
-	holds out '.dip_count == 6'
+	holds out '.dip_count == 12'
 	table ts,tx_bytes,rx_prio3_pause 't, c += i % 4 ? 1e10 : 5e9, p += i % 4 ? 0 : 900' >often.csv
 	report often.csv
-	holds out '.dip_count == 14 and .cause == "pfc-backpressure"'
+	holds out '.dip_count == 29 and .cause == "pfc-backpressure"'
 }
 
 test_the_ends_of_summer_time_change_no_rate() {
 	local hour
 	for hour in 01 03; do
-		table Time,tx_bytes "sprintf(\"2026-03-08 %s:%02d\", i < 30 ? \"01:59\" : \"$hour:00\", (i + 30) % 60), a" >in.csv
+		table Time,tx_bytes "sprintf(\"2026-03-08 %s:%02d\", i < 60 ? \"01:59\" : \"$hour:00\", i % 60), a" >in.csv
 		report in.csv
 		holds out '.mean_gbps == 80 and .dip_count == 0'
 		has err 'an hour'
@@ -85,7 +85,7 @@ test_elapsed_times_and_a_total_under_our_name_are_kept() {
 	holds out '.dip_count == 1 and .from_s == 520'
 	table time_s,gbps,local_pause_rx 'i + 1, r, 1000 + 2 * i' >in.csv
 	report in.csv
-	holds out '.dip_count == 3 and .cause == "unexplained"'
+	holds out '.dip_count == 7 and .cause == "unexplained"'
 	has err 'local_pause_rx never falls'
 }
 

@@ -13,7 +13,8 @@ struct path {
 	double dip_from_s, dip_s; /* At half the rate. */
 };
 
-#define PICK(random, ...) pick(random, (double[]){ __VA_ARGS__ }, RS_COUNT_OF(((double[]){ __VA_ARGS__ })))
+#define PICK(random, ...)                                                                          \
+	pick(random, (double[]){ __VA_ARGS__ }, RS_COUNT_OF(((double[]){ __VA_ARGS__ })))
 
 static double pick(struct rs_random *random, const double *values, size_t count)
 {
@@ -23,15 +24,18 @@ static double pick(struct rs_random *random, const double *values, size_t count)
 static struct path random_path(uint64_t seed)
 {
 	struct rs_random state = { seed }, *random = &state;
-	struct path path = { .cache_s = PICK(random, 0, 0, 0.01, 0.25, 0.5, 0.9765625, 1, 1, 1.024, 2),
+	struct path path = { .cache_s =
+				     PICK(random, 0, 0, 0.01, 0.25, 0.5, 0.9765625, 1, 1, 1.024, 2),
 			     .scrape_s = PICK(random, 0, 0, 0, 0, 1, 5, 10, 15, 30, 60) };
 
 	/* A shell's loop takes a little longer than its sleep. */
 	if (path.scrape_s > 0)
-		path.step_s = fmax(path.scrape_s / 10, PICK(random, 1, 2, 5, 7, 10, 14, 15, 20, 28, 30, 60, 100));
+		path.step_s = fmax(path.scrape_s / 10,
+				   PICK(random, 1, 2, 5, 7, 10, 14, 15, 20, 28, 30, 60, 100));
 	else
 		path.step_s = PICK(random, 0.1, 0.2, 0.5, 1, 1, 2, 5) + uniform(random, 0, 0.03);
-	path.rounding_bytes = exp10(rint(log10(GBPS * 1.25e8 * path.step_s * PICK(random, 1e-6, 1e-6, 0.01, 0.1, 0.5, 1))));
+	path.rounding_bytes = exp10(rint(
+		log10(GBPS * 1.25e8 * path.step_s * PICK(random, 1e-6, 1e-6, 0.01, 0.1, 0.5, 1))));
 	path.resolution_s = PICK(random, 1e-6, 1e-3, 1e-2, 1, 1);
 	path.cache_phase_s = uniform(random, 0, 2);
 	path.scrape_phase_s = uniform(random, 0, 60);
@@ -46,7 +50,8 @@ static double latest_s(double time_s, double period_s, double phase_s)
 
 static double error_s(const struct path *path)
 {
-	return path->cache_s + path->scrape_s + path->resolution_s + path->rounding_bytes / (GBPS * 1.25e8);
+	return path->cache_s + path->scrape_s + path->resolution_s +
+	       path->rounding_bytes / (GBPS * 1.25e8);
 }
 
 static struct rs_path write_log(const struct path *path)
@@ -57,12 +62,13 @@ static struct rs_path write_log(const struct path *path)
 	fputs("time,tx_bytes\n", out);
 	for (int i = 0; i < ROWS; i++) {
 		double now_s = path->start_s + i * path->step_s;
-		double read_s = latest_s(latest_s(now_s, path->scrape_s, path->scrape_phase_s), path->cache_s,
-					 path->cache_phase_s);
+		double read_s = latest_s(latest_s(now_s, path->scrape_s, path->scrape_phase_s),
+					 path->cache_s, path->cache_phase_s);
 		double lost_s = fmin(fmax(read_s - path->dip_from_s, 0), path->dip_s) / 2;
 		double bytes = (read_s - lost_s) * GBPS * 1.25e8;
 
-		fprintf(out, "%.6f,%.0fe%.0f\n", 1783088000 + latest_s(now_s, path->resolution_s, 0),
+		fprintf(out, "%.6f,%.0fe%.0f\n",
+			1783088000 + latest_s(now_s, path->resolution_s, 0),
 			bytes / path->rounding_bytes, log10(path->rounding_bytes));
 	}
 	fclose(out);
@@ -95,15 +101,18 @@ static bool holds(uint64_t seed, bool with_dip)
 	right = fabs(findings->baseline_gbps / GBPS - 1) < 0.02 + 3 * error_s(&path) / length_s;
 	if (with_dip)
 		right &= findings->fall_count == 1 &&
-			 fabs(findings->falls[0].lost_bytes / (path.dip_s / 2 * GBPS * 1.25e8) - 1) < 0.5;
+			 fabs(findings->falls[0].lost_bytes / (path.dip_s / 2 * GBPS * 1.25e8) -
+			      1) < 0.5;
 	else
 		right &= !findings->fall_count && findings->cause == RS_CAUSE_HEALTHY;
 	if (!right)
-		print_error("seed %d: cache %g s, scrape %g s, step %g s, rounding %.3g s, clock %g s: %zu "
+		print_error("seed %d: cache %g s, scrape %g s, step %g s, rounding %.3g s, clock "
+			    "%g s: %zu "
 			    "falls, %.1f Gb/s, %s\n",
 			    (int)seed, path.cache_s, path.scrape_s, path.step_s,
-			    path.rounding_bytes / (GBPS * 1.25e8), path.resolution_s, findings->fall_count,
-			    findings->baseline_gbps, rs_cause_name(findings->cause));
+			    path.rounding_bytes / (GBPS * 1.25e8), path.resolution_s,
+			    findings->fall_count, findings->baseline_gbps,
+			    rs_cause_name(findings->cause));
 	rs_report_close(&report);
 	return right;
 }
