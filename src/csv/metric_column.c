@@ -1,11 +1,19 @@
 #include "metric_column.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "sources/metric_names.h"
+
+static char *lower(char *text)
+{
+	for (char *at = text; *at; at++)
+		*at = (char)tolower(*at);
+	return text;
+}
 
 static json_t *parse_labels(const char *at)
 {
@@ -15,7 +23,7 @@ static json_t *parse_labels(const char *at)
 	for (; at; at = strchr(at + 1, ','))
 		if (sscanf(at + 1, " %31[a-zA-Z0-9_]=\"%95[^\"]", key, value) == 2 ||
 		    sscanf(at + 1, " %31[a-zA-Z0-9_]=%95[^\",}]", key, value) == 2)
-			rs_json_set_text(labels, key, value);
+			rs_json_set_text(labels, lower(key), value);
 	return labels;
 }
 
@@ -48,7 +56,7 @@ bool rs_parse_metric_column(const char *text, struct rs_column_counter *column)
 		return false;
 	labels = parse_labels(brace);
 	snprintf(name, sizeof(name), "%.*s", (int)length, text);
-	metric = rs_metric_of(rs_json_get_word(labels, "__name__", name), labels);
+	metric = rs_metric_of(rs_json_get_word(labels, "__name__", lower(name)), labels);
 	if (brace || strcmp(metric.counter, name) != 0) {
 		*column = (struct rs_column_counter){ .source = metric.source,
 						      .is_metric = true,

@@ -131,7 +131,7 @@ static int check_order(const struct rs_log *log, struct rs_log_counter *counter,
 	counter->ties += point->time_ns == last->time_ns;
 	counter->falls += point->raw < last->raw;
 	if (counter->ties &&
-	    (counter->kind == RS_LOG_RATE ||
+	    (counter->kind == RS_LOG_RATE || counter->kind == RS_LOG_AMOUNT ||
 	     (counter->kind == RS_LOG_TOTAL && counter->falls > MAX_FALLS_WITH_TIES)))
 		return rs_refuse(err,
 				 "say which port each reading is of, in a table by a column named "

@@ -11,6 +11,8 @@
 
 /* Far beyond any link; it keeps a wrong column or unit from passing as a rate. */
 #define MAX_GBPS 1e6
+/* The totals of two ports in turn would pass for resets and huge rises. */
+enum { MIN_MIXED_RESETS = 3, MAX_RESETS_ONE_IN = 20 };
 
 struct replay {
 	const struct rs_log *log;
@@ -52,6 +54,13 @@ static const struct rs_log_counter *longest_counter(const struct rs_log_series *
 static int check_rates(const struct replay *replay, const struct rs_byte_totals *totals,
 		       struct rs_error *err)
 {
+	if (totals->resets >= MIN_MIXED_RESETS &&
+	    totals->resets > totals->count / MAX_RESETS_ONE_IN)
+		return rs_refuse(err,
+				 "if it is of several ports, name the column that tells them apart "
+				 "\"device\"",
+				 "%s: %s falls %zu times, too often for one running total",
+				 replay->log->input->path, totals->counter->logged, totals->resets);
 	for (size_t i = 1; i < totals->count; i++) {
 		const struct rs_total *from = &totals->points[i - 1].total,
 				      *to = &totals->points[i].total;

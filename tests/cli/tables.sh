@@ -48,6 +48,11 @@ test_devices_by_row_in_blocks_or_by_column_give_the_same_ranking() {
 	done
 }
 
+test_two_ports_in_turn_are_never_read_as_one() {
+	table ts,slot,tx_bytes 't, 0, a "\n" t ".5", 1, b / 2' >in.csv
+	refused 2 'falls 120 times' rocescope analyze in.csv --rate-unit total-bytes
+}
+
 test_a_netdevs_counters_join_only_a_hosts_one_port() {
 	local bytes=node_infiniband_port_data_transmitted_bytes_total
 	local pauses='node_ethtool_received_prio3_pause{device=ens1}'
