@@ -146,7 +146,7 @@ static void add_up(struct rs_log_counter *counter, double value, struct rs_log_p
 	size_t count = counter->points.count;
 	const struct rs_log_point *last = rs_queue_at(&counter->points, count - 1);
 	double step_s = last ? rs_seconds(point->time_ns - last->time_ns) : 0;
-	double usual_s = count < 2
+	double usual_s = !last || count < 2
 				 ? step_s
 				 : rs_seconds(last->time_ns - last[1 - (ptrdiff_t)count].time_ns) /
 					   (double)(count - 1);
@@ -187,7 +187,7 @@ static int add_reading(void *context, const struct rs_log_reading *reading, stru
 				 counter->logged);
 	point.time_ns += counter->shift_ns;
 	if (!is_rise && (!point.raw || !counter->known.name))
-		point.raw = (uint64_t)fmin(rint(reading->value * (counter->known.name ? 1 : RS_US)),
+		point.raw = (uint64_t)fmin(rint(reading->value * (counter->known.name ? 1 : 1e3)),
 					   nextafter(MAX_VALUE, 0));
 	if (check_order(log, counter, &point, err))
 		return -err->code;

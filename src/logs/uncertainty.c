@@ -6,7 +6,8 @@
 
 #include "base/text.h"
 
-enum { WINDOW_ROWS = 48, MIN_WINDOW_ROWS = 12, NEIGHBOURS = 2, MIN_EVEN_OUTLIERS = 3 };
+enum { WINDOW_ROWS = 48, SHORT_WINDOW_ROWS = 24, MIN_WINDOW_ROWS = 12, MIN_EVEN_OUTLIERS = 3 };
+enum { NEIGHBOURS = 2, BOTH_SIDES = 2 * NEIGHBOURS };
 /* A late reading takes from one row what it gives to the next. Real traffic makes up for nothing.
  */
 #define MAX_CORRELATION (-0.15)
@@ -76,7 +77,7 @@ static double window_error_ns(const struct rs_byte_point *points, size_t rows)
 /* The error of readings of which many are off. */
 static double frequent_error_ns(const struct rs_byte_point *points, size_t count, double *errors_ns)
 {
-	size_t rows = MIN(MIN(WINDOW_ROWS, MAX(count / 4, 2 * MIN_WINDOW_ROWS)), count - 1),
+	size_t rows = MIN(MIN(WINDOW_ROWS, MAX(count / 4, SHORT_WINDOW_ROWS)), count - 1),
 	       windows = 0, uneven = 0;
 	double median_ns;
 
@@ -94,12 +95,12 @@ static double frequent_error_ns(const struct rs_byte_point *points, size_t count
 /* By how much a row that stands alone among even ones is off; 0 for any other. */
 static double lone_error_ns(const struct rs_byte_point *points, size_t count, size_t index)
 {
-	size_t first = MIN(MAX(index, 1 + NEIGHBOURS) - NEIGHBOURS, count - 1 - 2 * NEIGHBOURS);
+	size_t first = MIN(MAX(index, 1 + NEIGHBOURS) - NEIGHBOURS, count - 1 - BOTH_SIDES);
 	double mean = (double)(points[count - 1].total.bytes - points[0].total.bytes) /
 		      (double)(points[count - 1].total.time_ns - points[0].total.time_ns);
 	double low = INFINITY, high = 0, sum = 0, rate, usual;
 
-	for (size_t i = first; i <= first + 2 * NEIGHBOURS; i++) {
+	for (size_t i = first; i <= first + BOTH_SIDES; i++) {
 		rate = rs_rise_bytes(&points[i]) / rs_step_ns(&points[i]);
 		if (i == index)
 			continue;
@@ -107,7 +108,7 @@ static double lone_error_ns(const struct rs_byte_point *points, size_t count, si
 		high = fmax(high, rate);
 		sum += rate;
 	}
-	usual = sum / (2 * NEIGHBOURS);
+	usual = sum / BOTH_SIDES;
 	rate = rs_rise_bytes(&points[index]) / rs_step_ns(&points[index]);
 	/* Inside a dip or an idle period, a row that stands out says little. */
 	if (!(low > 0) || usual < (1 - SAME_SIZE) * mean || !points[index].total.measured ||

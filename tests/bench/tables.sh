@@ -19,10 +19,10 @@ write_table() { # rows devices
 
 # The least processor time of three runs.
 cost_s() { # rows devices
-	local TIMEFORMAT='%U %S'
 	write_table "$@" >in.csv
 	for _ in 1 2 3; do
-		{ time "$program" analyze in.csv --json >out 2>err; } 2>&1
+		/usr/bin/time -o timing -f '%U %S' "$program" analyze in.csv --json >out 2>err || fail "$(cat err)"
+		cat timing
 	done | awk '{ print $1 + $2 }' | sort -n | head -n 1
 }
 
