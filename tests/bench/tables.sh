@@ -8,8 +8,8 @@ write_table() { # rows devices
 	awk -v rows="$1" -v devices="$2" 'BEGIN {
 		print "ts,device,port_xmit_data,port_rcv_data,rp_cnp_handled"
 		for (i = 0; i < rows; i++) {
-			lost += i % 200 < 8
-			words = (int(1.5 * i) - lost) * 1e10
+			lost += i % 200 >= 192
+			words = (9 + int(1.5 * i) - lost) * 1e10
 			for (d = 0; d < devices; d++)
 				printf "%.1f,mlx5_%d,%.0f,%.0f,%d\n", 1783088000 + 1.5 * i, d, words,
 					words / 100, 900 * lost
