@@ -20,6 +20,8 @@ enum { NEIGHBOURS = 2, BOTH_SIDES = 2 * NEIGHBOURS };
 /* Rows that differ by less than this share make no dip. */
 #define MIN_SWING 0.008
 #define SAME_SIZE 0.25
+/* Of the largest outlier; smaller ones come from rounding. */
+#define MIN_OUTLIER_SHARE 0.6
 /* Drivers refresh "once a second" by timers of 0.977 to 1.024 s. */
 #define SAME_SECOND 0.03
 
@@ -145,7 +147,7 @@ static double rare_error_ns(const struct rs_byte_point *points, size_t count, do
 		largest_ns = fmax(largest_ns, fabs(lone_error_ns(points, count, i)));
 	for (size_t i = 1; i < count; i++) {
 		errors_ns[outliers] = lone_error_ns(points, count, i);
-		outliers += fabs(errors_ns[outliers]) > (1 - SAME_SIZE) * largest_ns;
+		outliers += fabs(errors_ns[outliers]) > MIN_OUTLIER_SHARE * largest_ns;
 	}
 	if (!outliers)
 		return 0;

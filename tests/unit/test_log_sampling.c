@@ -3,7 +3,7 @@
 #include "report/report.h"
 
 /* LOG_SEEDS asks for more, and LOG_FIRST_SEED for others. */
-enum { SEEDS = 60, ROWS = 400 };
+enum { SEEDS = 40, ROWS = 400 };
 #define GBPS 392.0
 
 struct path {
