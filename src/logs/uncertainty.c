@@ -43,13 +43,18 @@ double rs_median_in_place(double *values, size_t count)
 	return count ? values[(count - 1) / 2] : 0;
 }
 
+static double mean_bytes_per_ns(const struct rs_byte_point *points, size_t rows)
+{
+	return (double)(points[rows].total.bytes - points[0].total.bytes) /
+	       (double)(points[rows].total.time_ns - points[0].total.time_ns);
+}
+
 /* How far the readings stray from an even rate. 0 if sampling is not why; NAN if there is no rate.
  */
 static double window_error_ns(const struct rs_byte_point *points, size_t rows)
 {
 	double length_ns = (double)(points[rows].total.time_ns - points[0].total.time_ns);
-	double bytes_per_ns =
-		(double)(points[rows].total.bytes - points[0].total.bytes) / length_ns;
+	double bytes_per_ns = mean_bytes_per_ns(points, rows);
 	double sum = 0, sum_low = 0, sum_high = 0, low = 0, high = 0;
 	/* Chance gives more in fewer rows. */
 	double max_correlation = MAX_CORRELATION * fmin((double)WINDOW_ROWS / (double)rows, 2.5);
@@ -98,8 +103,7 @@ static double frequent_error_ns(const struct rs_byte_point *points, size_t count
 static double lone_error_ns(const struct rs_byte_point *points, size_t count, size_t index)
 {
 	size_t first = MIN(MAX(index, 1 + NEIGHBOURS) - NEIGHBOURS, count - 1 - BOTH_SIDES);
-	double mean = (double)(points[count - 1].total.bytes - points[0].total.bytes) /
-		      (double)(points[count - 1].total.time_ns - points[0].total.time_ns);
+	double mean = mean_bytes_per_ns(points, count - 1);
 	double low = INFINITY, high = 0, sum = 0, rate, usual;
 
 	for (size_t i = first; i <= first + BOTH_SIDES; i++) {
