@@ -26,8 +26,8 @@ static size_t list_costliest(const struct rs_findings *findings, struct rs_dip *
 {
 	size_t count = 0;
 
-	for (struct rs_dip *fall = findings->falls; fall < findings->falls + findings->fall_count;
-	     fall++) {
+	for (size_t index = 0; index < findings->fall_count; index++) {
+		struct rs_dip *fall = &findings->falls[index];
 		size_t at = count;
 
 		if (fall->cause == RS_CAUSE_HOST_STALL)
