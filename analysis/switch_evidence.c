@@ -160,8 +160,7 @@ static bool test_counter(struct pass *pass, const struct rs_switch_counter *coun
 	double read_s = evidence->read_s, update_s = evidence->update_s;
 	double slowest_s = pass->gap_s / MIN_UPDATES_PER_FALL;
 	bool as_cached = update_s > read_s && update_s <= slowest_s;
-	bool as_read = read_s <= slowest_s &&
-		       (update_s == read_s || !is_round_interval(update_s));
+	bool as_read = read_s <= slowest_s && (update_s == read_s || !is_round_interval(update_s));
 	struct rs_switch_fit best = { *evidence, pass->rose };
 
 	best.evidence.result = RS_SWITCH_TOO_SLOW;
@@ -192,7 +191,12 @@ static bool test_counters(struct pass *pass, const struct rs_queue *counters)
 	struct rs_findings *findings = pass->analysis->findings;
 	double slack_s = 2 * findings->detail_s + CLOCK_TOLERANCE_S;
 	struct rs_switch_test test = {
-		pass->trials, pass->count, findings->start_s, findings->end_s, slack_s, slack_s,
+		pass->trials,
+		pass->count,
+		findings->start_s,
+		findings->end_s,
+		slack_s,
+		slack_s,
 		.max_p_value = pass->count <= FEW_FALLS ? MAX_P_VALUE_AMONG_FEW : MAX_P_VALUE,
 	};
 

@@ -80,8 +80,9 @@ static double update_s_of(double *gaps_s, size_t count, double read_s)
 	     parts++) {
 		double update_s = fit_multiples(gaps_s, count, shortest_s / parts, read_s);
 
-		if (update_s > 0 && ((parts == 1 && count >= MANY_GAPS) ||
-				     pow(3 * read_s / update_s, (double)count - 1) < MAX_CHANCE_OF_FIT))
+		if (update_s > 0 &&
+		    ((parts == 1 && count >= MANY_GAPS) ||
+		     pow(3 * read_s / update_s, (double)count - 1) < MAX_CHANCE_OF_FIT))
 			return update_s;
 	}
 	return read_s;

@@ -83,9 +83,10 @@ static size_t count_hits(const struct activity *activity, double offset_s)
 	size_t count = all < MAX_TRIALS_IN_SEARCH ? all : MAX_TRIALS_IN_SEARCH;
 
 	for (size_t i = 0; i < count; i++)
-		hits += is_active(activity,
-				  activity->test->trials[i ? i * (all - 1) / (count - 1) : 0].onset_s +
-					  offset_s);
+		hits += is_active(
+			activity,
+			activity->test->trials[i ? i * (all - 1) / (count - 1) : 0].onset_s +
+				offset_s);
 	return hits;
 }
 
@@ -107,8 +108,8 @@ static double search_offset(const struct activity *activity, double *tried)
 		}
 	}
 	far = near;
-	for (int outward = near < 0 ? -1 : 1; near && abs(far) < reach &&
-					      count_hits(activity, (far + outward) * step_s) == most;)
+	for (int outward = near < 0 ? -1 : 1;
+	     near && abs(far) < reach && count_hits(activity, (far + outward) * step_s) == most;)
 		far += outward;
 	*tried = 2 * reach + 1;
 	near = (near + far) / 2;
@@ -161,8 +162,8 @@ static enum rs_switch_result judge_periodic(const struct activity *activity,
 
 	for (size_t i = 0; i < test->trial_count; i++)
 		times_s[i] = test->trials[i].onset_s;
-	if (hits < MOST * (double)bursts ||
-	    (hits < MOST * (double)fit->falls && period_of(activity, times_s, test->trial_count) > 0))
+	if (hits < MOST * (double)bursts || (hits < MOST * (double)fit->falls &&
+					     period_of(activity, times_s, test->trial_count) > 0))
 		return RS_SWITCH_UNRELATED;
 	if (fit->offset_s == 0)
 		return RS_SWITCH_CORRELATED;
@@ -230,7 +231,8 @@ static size_t choose_thresholds(const struct activity *activity, const struct rs
 		if (span->end_s > test->start_s && span->start_s < test->end_s)
 			heights[count++] = span->height;
 	thresholds[0] = OVER_MEDIAN * rs_median(heights, count);
-	thresholds[1] = count > 2 * test->trial_count ? heights[count - 1 - 2 * test->trial_count] : 0;
+	thresholds[1] =
+		count > 2 * test->trial_count ? heights[count - 1 - 2 * test->trial_count] : 0;
 	return thresholds[1] > 0 && thresholds[1] != thresholds[0] ? 2 : 1;
 }
 

@@ -282,7 +282,8 @@ static const char *why_not_recorded(const struct rs_analysis *analysis, enum rs_
 	const struct rs_switch_counter *counter;
 	const char *why = "not recorded";
 
-	for (size_t i = 0; (counter = rs_queue_at(&analysis->conditions->switch_counters, i)); i++) {
+	for (size_t i = 0; (counter = rs_queue_at(&analysis->conditions->switch_counters, i));
+	     i++) {
 		if (counter->role->cause != cause || !analysis->findings->at_switch[i].result)
 			continue;
 		if (analysis->findings->at_switch[i].total > 0)

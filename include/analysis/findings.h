@@ -144,7 +144,7 @@ struct rs_findings {
 	size_t fall_count, dip_count;
 	double median_depth, median_length_s, dip_lost_bytes;
 
-	struct rs_evidence *evidence; /* One for each counter of the rows. */
+	struct rs_evidence *evidence;	      /* One for each counter of the rows. */
 	struct rs_switch_evidence *at_switch; /* One for each switch counter; NULL for none. */
 	bool stalls_recorded;
 	double stalled_rows; /* Those with a gap that outlasts the posted work; NAN if unknown. */

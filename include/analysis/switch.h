@@ -32,16 +32,16 @@ enum rs_switch_result {
 
 struct rs_switch_evidence {
 	enum rs_switch_result result;
-	double total;	   /* Within the run. Of a level, the highest. */
-	double read_s;	   /* The median time between readings. */
-	double update_s;   /* How often its value can change: @read_s, or more if it is cached. */
-	double covered_s;  /* The part of the run that its readings cover. */
-	size_t falls;	   /* Those tested: within its readings, and not our own stalls. */
+	double total;	  /* Within the run. Of a level, the highest. */
+	double read_s;	  /* The median time between readings. */
+	double update_s;  /* How often its value can change: @read_s, or more if it is cached. */
+	double covered_s; /* The part of the run that its readings cover. */
+	size_t falls;	  /* Those tested: within its readings, and not our own stalls. */
 	size_t falls_with_rise;
-	double p_value;	   /* Corrected for the counters, thresholds and clock offsets tried. */
-	double offset_s;   /* How far its clock seems to be ahead; 0 if it fits as it is. */
-	bool periodic;	   /* Those falls recur evenly, so @p_value assumes an unrelated period. */
-	bool over_background; /* It also rose between the falls, but less. */
+	double p_value;	 /* Corrected for the counters, thresholds and clock offsets tried. */
+	double offset_s; /* How far its clock seems to be ahead; 0 if it fits as it is. */
+	bool periodic;	 /* Those falls recur evenly, so @p_value assumes an unrelated period. */
+	bool over_background;	 /* It also rose between the falls, but less. */
 	bool hosts_counted_none; /* Of its cause, so it counted other traffic. */
 };
 

@@ -5,7 +5,9 @@
 #include "commands.h"
 #include "sources/counter_names.h"
 
-#define ROLES "ROLE is ecn_marked, pause_tx, pause_rx, drops, queue_bytes, or a name in docs/counters.md"
+#define ROLES                                                                                      \
+	"ROLE is ecn_marked, pause_tx, pause_rx, drops, queue_bytes, or a name in "                \
+	"docs/counters.md"
 
 static bool is_role(const char *role, bool of_switch)
 {

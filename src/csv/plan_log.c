@@ -27,7 +27,8 @@ bool rs_plan_series_columns(struct rs_planner *planner)
 		struct rs_column *column = &header->columns[i];
 
 		/* A column named "rail" or "port" may hold that port's rates. */
-		column->names_series = (rs_label_names_source(column->name.text) || names_queue(planner, column)) &&
+		column->names_series = (rs_label_names_source(column->name.text) ||
+					names_queue(planner, column)) &&
 				       !stats->unit.text[0] && !stats->mark.point_seen;
 		several |=
 			column->names_series && (stats->returns || (stats->leaves && starts_again));

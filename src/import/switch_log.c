@@ -68,14 +68,16 @@ static int add_counter(struct collector *collector, const struct rs_log_reading 
 		port, name, given < roles->count ? roles->list[given].role : NULL, &counter);
 	if (given < roles->count)
 		collector->used[given] = true;
-	if ((has_role && index == MAX_COUNTERS) || json_object_size(collector->indexes) == MAX_NAMES)
+	if ((has_role && index == MAX_COUNTERS) ||
+	    json_object_size(collector->indexes) == MAX_NAMES)
 		return rs_refuse(err, "keep only the ports on the flow's path",
 				 "%s has over %d counters", collector->input->with,
 				 has_role ? MAX_COUNTERS : MAX_NAMES);
 	if (json_object_set_new_nocheck(collector->indexes, column,
 					json_integer(has_role ? (json_int_t)index : -1)) != 0 ||
-	    (has_role && !(rs_queue_push(&collector->progress, &(struct progress){ .time_s = NAN }) &&
-			   rs_queue_push(collector->counters, &counter))))
+	    (has_role &&
+	     !(rs_queue_push(&collector->progress, &(struct progress){ .time_s = NAN }) &&
+	       rs_queue_push(collector->counters, &counter))))
 		return rs_out_of_memory(err);
 	return 0;
 }
@@ -93,9 +95,9 @@ static double rise_of(struct progress *progress, const struct rs_log_reading *re
 	progress->raw = reading->exact ? reading->exact : (uint64_t)fmin(reading->value, 0x1p63);
 	progress->steps++;
 	if (elapsed_s > 0)
-		progress->resets += rs_counter_step(&any_counter, before, progress->raw,
-						    llround(fmin(elapsed_s, 1) * 1e9),
-						    &rise) == RS_STEP_RESET;
+		progress->resets +=
+			rs_counter_step(&any_counter, before, progress->raw,
+					llround(fmin(elapsed_s, 1) * 1e9), &rise) == RS_STEP_RESET;
 	return (double)rise;
 }
 
@@ -114,7 +116,8 @@ static int add_value(struct collector *collector, size_t index,
 	if (next.time_s == progress->time_s && reading->kind == RS_LOG_TOTAL)
 		return 0;
 	if (next.time_s <= progress->time_s)
-		return rs_refuse(err, "give each port and queue a column of its own, oldest row first",
+		return rs_refuse(err,
+				 "give each port and queue a column of its own, oldest row first",
 				 "in %s, the times of %s do not ascend", collector->input->with,
 				 counter->column);
 	rise = rise_of(progress, reading, fmax(0, next.time_s - progress->time_s));
@@ -124,7 +127,8 @@ static int add_value(struct collector *collector, size_t index,
 	if (!counter->is_level)
 		next.value = last ? last->value + rise : 0;
 	if (++collector->readings > MAX_READINGS)
-		return rs_refuse(err, "keep only the ports on the flow's path, or give --from and --to",
+		return rs_refuse(err,
+				 "keep only the ports on the flow's path, or give --from and --to",
 				 "%s has over %d readings", collector->input->with, MAX_READINGS);
 	return rs_queue_push(&counter->readings, &next) ? 0 : rs_out_of_memory(err);
 }
@@ -139,7 +143,8 @@ static int add_reading(void *context, const struct rs_log_reading *reading, stru
 	collector->clock = reading->time.clock;
 	if (collector->clock == RS_LOG_NO_CLOCK)
 		return rs_refuse(err, "log the time with each reading, as `date +%s.%N` prints it",
-				 "%s has no times, or times of day without a date", collector->input->with);
+				 "%s has no times, or times of day without a date",
+				 collector->input->with);
 	if (collector->clock != RS_LOG_RELATIVE && !collector->run_has_dates)
 		return rs_refuse(err, "give both files dates, or both seconds from the same start",
 				 "%s has dates, but %s has none", collector->input->with,
@@ -190,11 +195,12 @@ static int check_counters(const struct collector *collector, struct rs_error *er
 					 input->columns.list[i].name,
 					 left_out[0] ? "; it has " : "", left_out);
 	if (!collector->counters->count)
-		return rs_refuse(err,
-				 "say what a column is with --column ROLE=NAME; ROLE is ecn_marked, "
-				 "pause_tx, pause_rx, drops or queue_bytes",
-				 "%s has no switch counter of a known name%s%s", input->with,
-				 left_out[0] ? ": " : "", left_out);
+		return rs_refuse(
+			err,
+			"say what a column is with --column ROLE=NAME; ROLE is ecn_marked, "
+			"pause_tx, pause_rx, drops or queue_bytes",
+			"%s has no switch counter of a known name%s%s", input->with,
+			left_out[0] ? ": " : "", left_out);
 	for (size_t i = 0; (progress = rs_queue_at(&collector->progress, i)); i++) {
 		const struct rs_switch_counter *counter = rs_queue_at(collector->counters, i);
 
@@ -210,7 +216,8 @@ static int check_counters(const struct collector *collector, struct rs_error *er
 		rs_notify(&input->notifier, "%s: left out %s; --column ROLE=NAME takes one in",
 			  input->with, left_out);
 	if (collector->clock != RS_LOG_RELATIVE &&
-	    (collector->clock == RS_LOG_LOCAL) != (collector->run->clock.kind == RS_CLOCK_WITHOUT_ZONE))
+	    (collector->clock == RS_LOG_LOCAL) !=
+		    (collector->run->clock.kind == RS_CLOCK_WITHOUT_ZONE))
 		rs_notify(&input->notifier, "%s: its dates name no time zone, and are taken as UTC",
 			  collector->clock == RS_LOG_LOCAL ? input->with : input->path);
 	return 0;

@@ -62,8 +62,8 @@ static void add_words(struct rs_switch_counter *counter, const char *text, size_
 
 	rs_append(words, sizeof(words), "%.*s", (int)length, text);
 	while ((word = strsep(&rest, "_ "))) {
-		bool is_queue = tolower((unsigned char)word[0]) == 'q' &&
-				isdigit((unsigned char)word[1]);
+		bool is_queue =
+			tolower((unsigned char)word[0]) == 'q' && isdigit((unsigned char)word[1]);
 
 		if (word[strspn(word, "/:.-")])
 			rs_append(counter->place, sizeof(counter->place), "%s%s%s",

@@ -55,7 +55,8 @@ static int add_counter(struct rs_log *log, const struct rs_log_reading *reading,
 		       struct rs_error *err)
 {
 	const struct rs_column_roles *roles = &log->input->columns;
-	size_t given = log->input->with ? roles->count : rs_find_column_role(roles, reading->counter);
+	size_t given =
+		log->input->with ? roles->count : rs_find_column_role(roles, reading->counter);
 	const char *name = given < roles->count ? roles->list[given].role : reading->counter;
 	struct rs_log_counter counter = { .known = rs_logged_name(reading->source, name),
 					  .kind = reading->kind,

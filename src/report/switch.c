@@ -10,9 +10,9 @@ enum { MAX_AS_EVIDENCE = 6, MAX_PRINTED = 12 };
 #define WHOLE_RUN_SHARE 0.95
 
 static const char *const result_names[] = {
-	[RS_SWITCH_UNREAD] = "not-read",	[RS_SWITCH_IDLE] = "none",
-	[RS_SWITCH_NO_FALLS] = "no-dips",	[RS_SWITCH_TOO_SLOW] = "too-slow",
-	[RS_SWITCH_UNRELATED] = "not-tied",	[RS_SWITCH_SAME_PERIOD] = "same-period",
+	[RS_SWITCH_UNREAD] = "not-read",    [RS_SWITCH_IDLE] = "none",
+	[RS_SWITCH_NO_FALLS] = "no-dips",   [RS_SWITCH_TOO_SLOW] = "too-slow",
+	[RS_SWITCH_UNRELATED] = "not-tied", [RS_SWITCH_SAME_PERIOD] = "same-period",
 	[RS_SWITCH_CORRELATED] = "tied",
 };
 
@@ -35,10 +35,12 @@ int rs_check_switch_times(const struct rs_report *report, const char *path, stru
 		if (counter->readings.count < 2)
 			continue;
 		late_s = fmin(late_s, all[0].time_s - findings->end_s);
-		early_s = fmin(early_s, findings->start_s - all[counter->readings.count - 1].time_s);
+		early_s =
+			fmin(early_s, findings->start_s - all[counter->readings.count - 1].time_s);
 	}
 	if (isinf(late_s))
-		return rs_refuse(err, "log the switch's counters from before the run until after it",
+		return rs_refuse(err,
+				 "log the switch's counters from before the run until after it",
 				 "%s has no counter with two readings near the run", path);
 	return rs_refuse(err,
 			 "check that it is of this run, and give its times in UTC, with a zone or "
@@ -108,8 +110,8 @@ static void say_result(struct rs_line *line, const struct rs_switch_evidence *ev
 {
 	switch (evidence->result) {
 	case RS_SWITCH_CORRELATED:
-		RS_SAY(*line, " at %zu of %zu %s%s", evidence->falls_with_rise, evidence->falls, noun,
-		       evidence->falls == 1 ? "" : "s");
+		RS_SAY(*line, " at %zu of %zu %s%s", evidence->falls_with_rise, evidence->falls,
+		       noun, evidence->falls == 1 ? "" : "s");
 		if (evidence->offset_s != 0) {
 			RS_SAY(*line, ", ");
 			say_offset(line, evidence->offset_s);
@@ -120,7 +122,8 @@ static void say_result(struct rs_line *line, const struct rs_switch_evidence *ev
 	case RS_SWITCH_SAME_PERIOD:
 		RS_SAY(*line, " with the period of the %ss, but at them only ", noun);
 		say_offset(line, evidence->offset_s);
-		RS_SAY(*line, "; anything with that period fits at some offset, so compare the clocks");
+		RS_SAY(*line,
+		       "; anything with that period fits at some offset, so compare the clocks");
 		break;
 	case RS_SWITCH_UNRELATED:
 		RS_SAY(*line, ", but at the %ss no more than chance allows", noun);
@@ -156,7 +159,8 @@ static struct rs_line describe(const struct rs_report *report, size_t index)
 		RS_SAY(line, " (%.0f in all", evidence->total);
 	RS_SAY(line, ", read every %s", rs_format_seconds(evidence->read_s).text);
 	if (evidence->update_s > evidence->read_s)
-		RS_SAY(line, " but changing only every %s", rs_format_seconds(evidence->update_s).text);
+		RS_SAY(line, " but changing only every %s",
+		       rs_format_seconds(evidence->update_s).text);
 	if (evidence->covered_s < WHOLE_RUN_SHARE * (findings->end_s - findings->start_s))
 		RS_SAY(line, ", for %s of the run", rs_format_seconds(evidence->covered_s).text);
 	RS_SAY(line, ")");
@@ -196,8 +200,9 @@ void rs_add_switch_evidence(json_t *list, const struct rs_report *report,
 		count++;
 	}
 	if (periodic && !hosts_agree)
-		rs_add_sentence(list, "these dips are periodic, so something else at the switch with "
-				      "the very same period could fit them too");
+		rs_add_sentence(list,
+				"these dips are periodic, so something else at the switch with "
+				"the very same period could fit them too");
 	free(order);
 }
 
@@ -216,18 +221,22 @@ json_t *rs_switch_to_json(const struct rs_report *report)
 
 		json_array_append_new(
 			list,
-			json_pack("{ss ss ss ss so so so so so so so so}", "name", counter->column, "role",
-				  counter->role_name, "result", result_names[evidence->result], "text",
+			json_pack("{ss ss ss ss so so so so so so so so}", "name", counter->column,
+				  "role", counter->role_name, "result",
+				  result_names[evidence->result], "text",
 				  describe(report, order[i]).text,
 				  counter->is_level ? "highest" : "total",
 				  rs_json_count(if_read + round(evidence->total)), "read_every_s",
 				  rs_json_number(if_read + evidence->read_s), "changes_every_s",
 				  rs_json_number(if_read + evidence->update_s), "dips",
-				  rs_json_count(if_tested + (double)evidence->falls), "dips_with_rise",
-				  rs_json_count(if_tested + (double)evidence->falls_with_rise), "chance",
-				  rs_json_number(if_tested + evidence->p_value), "clock_ahead_s",
-				  rs_json_number(if_tested + evidence->offset_s), "finding",
-finding ? json_integer(finding - report->findings.list + 1) : json_null()));
+				  rs_json_count(if_tested + (double)evidence->falls),
+				  "dips_with_rise",
+				  rs_json_count(if_tested + (double)evidence->falls_with_rise),
+				  "chance", rs_json_number(if_tested + evidence->p_value),
+				  "clock_ahead_s", rs_json_number(if_tested + evidence->offset_s),
+				  "finding",
+				  finding ? json_integer(finding - report->findings.list + 1)
+					  : json_null()));
 	}
 	free(order);
 	return list;
@@ -257,5 +266,6 @@ void rs_print_switch(FILE *out, const json_t *counters)
 		printed++;
 	}
 	if (others)
-		fprintf(out, "  %zu more, of which %zu counted none; --json lists them\n", others, idle);
+		fprintf(out, "  %zu more, of which %zu counted none; --json lists them\n", others,
+			idle);
 }

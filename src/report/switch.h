@@ -7,7 +7,8 @@
 /* Refuses a file whose readings all lie outside the run. */
 int rs_check_switch_times(const struct rs_report *report, const char *path, struct rs_error *err);
 
-/* Adds a sentence for each of the switch's counters that is evidence for @finding, to @list of the hosts'. */
+/* Adds a sentence for each of the switch's counters that is evidence for @finding, to @list of the
+ * hosts'. */
 void rs_add_switch_evidence(json_t *list, const struct rs_report *report,
 			    const struct rs_finding *finding);
 

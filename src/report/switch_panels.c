@@ -122,7 +122,8 @@ void rs_script_switch_panels(FILE *out, const struct rs_script *script)
 	size_t *order = rs_rank_switch_counters(script->report), count = 0;
 
 	fprintf(out,
-		"\n# The switch's panels. Each has a block of time and value, a part for each key.\n"
+		"\n# The switch's panels. Each has a block of time and value, a part for each "
+		"key.\n"
 		"array switch_headings[%d]; array switch_units[%d]; array switch_shown[%d]\n"
 		"array switch_highest[%d]; switch_max_keys = %d; array switch_keys[%d]\n",
 		PANELS, PANELS, PANELS, PANELS, MAX_IN_PANEL, PANELS * MAX_IN_PANEL);

@@ -57,13 +57,13 @@ simulate_pauses() { # seconds
 test_the_alert_rules_fire_at_their_thresholds() {
 	needs_programs promtool
 	promtool test rules "$root/tests/cli/alerts_test.yml"
-	for alert in $(sed -n 's/.*- alert: //p' "$examples/alerts.yml"); do
+	sed -n 's/.*- alert: //p' "$examples/alerts.yml" | while read -r alert; do
 		has "$root/tests/cli/alerts_test.yml" "alertname=\"$alert\""
 	done
 }
 
 test_prometheus_answers_every_query_of_the_dashboard() {
-	local expression metric
+	local expression direction
 	needs_programs prometheus prometheus-node-exporter curl ss
 	start_prometheus
 	simulate_pauses 0.5
@@ -81,13 +81,11 @@ test_prometheus_answers_every_query_of_the_dashboard() {
 	must_have_data 'rate(rocescope_pause_rx_seconds_total[1m]) > 0'
 	dashboard_queries >queries
 	[ "$(wc -l <queries)" -ge 16 ] || fail "too few queries: $(cat queries)"
+	# The rules' own test makes up its series, so check here that their names are real.
+	grep -Eo 'rocescope_[a-z_]+' "$examples/alerts.yml" | sort -u >>queries
 	while read -r expression; do
 		must_have_data "$expression"
 	done <queries
-	# The rules' own test makes up its series, so check here that their names are real.
-	for metric in $(grep -Eo 'rocescope_[a-z_]+' "$examples/alerts.yml" | sort -u); do
-		must_have_data "$metric"
-	done
 
 	rocescope analyze reply.json --json >from-reply
 	for direction in sent received; do

@@ -56,6 +56,22 @@ test_a_clock_that_is_off_is_found_and_named() {
 		and (.text | test("^xoff sent pauses at 12 of 12 dips, if the switch.s clock is about .* behind")))'
 }
 
+test_each_way_to_write_the_times_gives_the_same_place() {
+	make_run
+	table time,drops n >epoch.csv
+	sed 1s/time/time_s/ epoch.csv >epoch_s.csv
+	table t,drops n -$START >relative.csv
+	awk -F, -v start=$START 'NR == 1 { print "Time;Drops"; next } { s = $1 - start + 9 * 3600
+		printf "2026-12-30T%02d:%02d:%04.1f+09:00;%s\n", s / 3600, s / 60 % 60, s % 60, $2 }' epoch.csv | gzip >zoned.gz
+	awk -F, -v start=$START 'NR == 1 { print; next } { printf "%.1f,%s\n", $1 + start, $2 }' run/series.csv >bare.csv
+	for pair in 'run epoch.csv' 'run relative.csv' 'run zoned.gz' 'bare.csv epoch.csv' 'bare.csv epoch_s.csv'; do
+		status 0 rocescope analyze "${pair% *}" --with "${pair#* }" --json
+		holds out '.switch[0] | .dips_with_rise == 12 and .clock_ahead_s == 0'
+	done
+	status 0 rocescope analyze run --with epoch.csv --from 2026-12-30T00:01:00Z --json
+	holds out '.switch[0] | .total == 6 and .dips_with_rise == 6'
+}
+
 test_rows_of_several_queues_and_a_prometheus_reply_are_kept_apart() {
 	make_run
 	table time,port,queue,ecn-marked-pkts '"swp1", 3, 9 * n "\n" time, "swp1", 6, 5000' >leaf.csv
@@ -93,6 +109,8 @@ test_what_cannot_be_used_is_refused() {
 	refused 2 'need no --column' rocescope analyze run --column drops=marks
 	refused 2 'has dates, but run/series.csv has none' \
 		rocescope analyze run/series.csv --with leaf.csv --column drops=marks
+	printf 'time,drops\n00:00:05,1\n00:00:06,2\n00:00:07,9\n' >undated.csv
+	refused 2 'without a date' rocescope analyze run --with undated.csv
 	table time,drops n 3600 >late.csv
 	refused 2 'late.csv begins .* after the run ends' rocescope analyze run --with late.csv
 }

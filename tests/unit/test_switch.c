@@ -5,6 +5,9 @@
 enum { ROWS = 2000, MARGIN = 600, GRID = ROWS + 2 * MARGIN, MAX_DIPS = 100 };
 #define ROW_S 0.1
 
+/* Times advance by random steps. */
+/* NOLINTBEGIN(cert-flp30-c,clang-analyzer-security.FloatLoopCounter) */
+
 struct scene {
 	struct planted *series;
 	size_t dip_count;
@@ -24,9 +27,9 @@ static struct scene *new_scene(const char *role)
 
 	scene->series = planted_flat(ROWS, ROW_S, 392);
 	scene->series->conditions = (struct rs_conditions){ .link_gbps = 400, .own_load = true };
-	scene->counter = (struct rs_switch_counter){
-		.role = rs_role_of(role), .readings = RS_QUEUE_OF(struct rs_switch_reading)
-	};
+	scene->counter =
+		(struct rs_switch_counter){ .role = rs_role_of(role),
+					    .readings = RS_QUEUE_OF(struct rs_switch_reading) };
 	return scene;
 }
 
@@ -75,13 +78,13 @@ static const struct rs_switch_evidence *analyze(struct scene *scene, struct logg
 		totals[i + 1] = totals[i] + scene->counts[i];
 	for (double at = uniform(random, 0, log.read_s) - margin_s; at < ROWS * ROW_S + margin_s;
 	     at += log.read_s * uniform(random, 0.99, 1.01)) {
-		double seen_s = log.update_s
-					? floor((at - phase_s) / log.update_s) * log.update_s + phase_s
-					: at;
+		double seen_s =
+			log.update_s ? floor((at - phase_s) / log.update_s) * log.update_s + phase_s
+				     : at;
 
 		rs_queue_push(&scene->counter.readings,
-			      &(struct rs_switch_reading){ at + log.ahead_s,
-							   totals[lround(seen_s / ROW_S) + MARGIN] });
+			      &(struct rs_switch_reading){
+				      at + log.ahead_s, totals[lround(seen_s / ROW_S) + MARGIN] });
 	}
 	scene->series->conditions.switch_counters = RS_QUEUE_OF(struct rs_switch_counter);
 	rs_queue_push(&scene->series->conditions.switch_counters, &scene->counter);
@@ -91,14 +94,20 @@ static const struct rs_switch_evidence *analyze(struct scene *scene, struct logg
 /* SWITCH_SEEDS=3000 gives the figures in docs/switch.md. */
 static unsigned seeds(unsigned usual)
 {
-	return getenv("SWITCH_SEEDS") ? (unsigned)atoi(getenv("SWITCH_SEEDS")) : usual;
+	const char *given = getenv("SWITCH_SEEDS");
+
+	return given ? (unsigned)strtoul(given, NULL, 10) : usual;
 }
 
 static struct logging any_logging(struct rs_random *random)
 {
-	static const struct logging kinds[] = { { .read_s = 0.1 }, { .read_s = 0.25 }, { .read_s = 1 }, { 0.25, .update_s = 1 }, { 1, .update_s = 1 } };
+	static const struct logging kinds[] = { { .read_s = 0.1 },
+						{ .read_s = 0.25 },
+						{ .read_s = 1 },
+						{ 0.25, .update_s = 1 },
+						{ 1, .update_s = 1 } };
 
-	return kinds[(size_t)uniform(random, 0, RS_COUNT_OF(kinds))];
+	return kinds[rs_random_bits(random) % RS_COUNT_OF(kinds)];
 }
 
 static void a_counter_that_rises_at_the_dips_is_found_whatever_its_clock(void **state)
@@ -137,7 +146,8 @@ static void count_unrelated(struct scene *scene, unsigned kind, struct rs_random
 	for (; kind == 1 && at < end_s; at -= period_s * log(uniform(random, 1e-9, 1)))
 		add_burst(scene, at, uniform(random, 0.1, 2), uniform(random, 1, 1000));
 	/* Busy for a while, then quiet for a while. */
-	for (; kind == 2 && at < end_s; at += uniform(random, 0, 1) < 0.1 ? 50 : uniform(random, 0, 3))
+	for (; kind == 2 && at < end_s;
+	     at += uniform(random, 0, 1) < 0.1 ? 50 : uniform(random, 0, 3))
 		add_burst(scene, at, 0.3, 100);
 	for (size_t i = 0; kind == 3 && i < GRID; i++)
 		scene->counts[i] = floor(exp(uniform(random, 0, 6)));
@@ -158,7 +168,8 @@ static void an_unrelated_counter_is_seldom_blamed(void **state)
 			add_dip(scene, at);
 		count_unrelated(scene, seed % 4, &random);
 		analyze(scene, any_logging(&random), &random);
-		blamed[seed % 4] += scene->series->findings.by_cause[RS_CAUSE_ECN_CONGESTION].count > 0;
+		blamed[seed % 4] +=
+			scene->series->findings.by_cause[RS_CAUSE_ECN_CONGESTION].count > 0;
 		free_scene(scene);
 	}
 	for (size_t i = 0; i < RS_COUNT_OF(blamed); i++)
@@ -228,7 +239,8 @@ static void a_cached_counter_is_measured_and_gives_only_its_total(void **state)
 		const struct rs_switch_evidence *evidence;
 
 		/* Even if the dips have the very period of the cache. */
-		add_dips(scene, seed < 15 ? log.update_s : 2, seed < 15 ? log.update_s : 9, &random);
+		add_dips(scene, seed < 15 ? log.update_s : 2, seed < 15 ? log.update_s : 9,
+			 &random);
 		count_at_dips(scene);
 		evidence = analyze(scene, log, &random);
 		assert_near(evidence->update_s, log.update_s, 0.05);
@@ -249,7 +261,8 @@ static void drops_that_no_host_noticed_were_of_other_traffic(void **state)
 		count_at_dips(scene);
 		if (counted)
 			planted_counter(scene->series, "local_seq_nak");
-		assert_int_equal(analyze(scene, (struct logging){ .read_s = 1 }, &random)->hosts_counted_none,
+		assert_int_equal(analyze(scene, (struct logging){ .read_s = 1 }, &random)
+					 ->hosts_counted_none,
 				 counted);
 		assert_int_equal(scene->series->findings.cause,
 				 counted ? RS_CAUSE_UNEXPLAINED : RS_CAUSE_PACKET_LOSS);
@@ -288,6 +301,8 @@ static void a_counter_that_rises_whenever_a_job_is_busy_is_not_blamed(void **sta
 			 RS_SWITCH_UNRELATED);
 	free_scene(scene);
 }
+
+/* NOLINTEND(cert-flp30-c,clang-analyzer-security.FloatLoopCounter) */
 
 int main(void)
 {
