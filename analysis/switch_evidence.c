@@ -241,6 +241,7 @@ int rs_attribute_to_switch(struct rs_analysis *analysis, struct rs_error *err)
 	struct pass pass = { analysis, .spans = RS_QUEUE_OF(struct rs_switch_span) };
 	size_t room = findings->fall_count + 1;
 	double *lengths_s;
+	bool enough_memory;
 	int ret;
 
 	if (!counters->count)
@@ -250,12 +251,11 @@ int rs_attribute_to_switch(struct rs_analysis *analysis, struct rs_error *err)
 	pass.rose = calloc(room, sizeof(*pass.rose));
 	pass.cause = calloc(room, sizeof(*pass.cause));
 	lengths_s = calloc(room, sizeof(*lengths_s));
-	ret = findings->at_switch && pass.trials && pass.rose && pass.cause && lengths_s
-		      ? list_trials(&pass, lengths_s, err)
-		      : rs_out_of_memory(err);
-	if (!ret && !test_counters(&pass, counters))
+	enough_memory = findings->at_switch && pass.trials && pass.rose && pass.cause && lengths_s;
+	ret = enough_memory ? list_trials(&pass, lengths_s, err) : 0;
+	if (!ret && !(enough_memory && test_counters(&pass, counters)))
 		ret = rs_out_of_memory(err);
-	if (!ret)
+	else if (!ret)
 		attribute(&pass);
 	rs_queue_free(&pass.spans);
 	free(lengths_s);

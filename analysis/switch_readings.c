@@ -93,7 +93,7 @@ bool rs_measure_updates(const struct rs_switch_counter *counter,
 {
 	const struct rs_switch_reading *all = rs_queue_at(&counter->readings, 0);
 	size_t steps = counter->readings.count - 1, gaps = 0;
-	double *gaps_s = calloc(steps + 1, sizeof(*gaps_s)), changed_s = NAN;
+	double *gaps_s = calloc(counter->readings.count + 1, sizeof(*gaps_s)), changed_s = NAN;
 
 	if (!gaps_s)
 		return false;

@@ -51,7 +51,7 @@ size_t rs_switch_reading_at(const struct rs_queue *readings, double time_s);
 /* The rise between two times, with readings at the edges divided; of a level, the highest. */
 double rs_switch_amount(const struct rs_switch_counter *counter, double from_s, double to_s);
 
-/* Sets @read_s and @update_s. False when memory runs out. */
+/* Sets @read_s and @update_s, from two readings or more. False when memory runs out. */
 bool rs_measure_updates(const struct rs_switch_counter *counter,
 			struct rs_switch_evidence *evidence);
 

@@ -143,6 +143,8 @@ static struct rs_line describe(const struct rs_report *report, size_t index)
 	const struct rs_switch_counter *counter = counter_at(report, index);
 	struct rs_line line = { "" };
 
+	if (!counter)
+		return line;
 	if (evidence->result <= RS_SWITCH_IDLE) {
 		RS_SAY(line, "%s %s", counter->column,
 		       evidence->result == RS_SWITCH_IDLE ? "counted none"
