@@ -54,6 +54,12 @@ simulate_pauses() { # seconds
 		--prometheus metrics/sim.prom >/dev/null 2>&1
 }
 
+# Just after the end of the first (0) or last (-1) row that reply.json saw.
+row_time() { # index
+	date -u +%FT%T.%3NZ -d "@$(jq ".data.result[] | select(.metric.__name__ | test(\"last_row\"))
+		| .values[$1][1] | tonumber + 0.01" reply.json)"
+}
+
 test_the_alert_rules_fire_at_their_thresholds() {
 	needs_programs promtool
 	promtool test rules "$root/tests/cli/alerts_test.yml"
@@ -88,9 +94,10 @@ test_prometheus_answers_every_query_of_the_dashboard() {
 	done <queries
 
 	rocescope analyze reply.json --json >from-reply
+	rocescope analyze run/mlx5_0-1 --from "$(row_time 0)" --to "$(row_time -1)" --json >from-folder
 	for direction in sent received; do
-		holds from-reply ".watch.$direction.busy_gbps
-			| near($(jq ".watch.$direction.busy_gbps" run/mlx5_0-1/report.json); 0.05)"
+		holds from-reply ".watch.$direction.mean_gbps
+			| . > 5 and near($(jq ".watch.$direction.mean_gbps" from-folder); 0.03)"
 	done
 }
 
