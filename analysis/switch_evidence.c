@@ -160,8 +160,7 @@ static bool test_counter(struct pass *pass, const struct rs_switch_counter *coun
 	double read_s = evidence->read_s, update_s = evidence->update_s;
 	double slowest_s = pass->gap_s / MIN_UPDATES_PER_FALL;
 	bool as_cached = update_s > read_s && update_s <= slowest_s;
-	bool as_read = read_s <= slowest_s &&
-		       (update_s == read_s || !is_round_interval(update_s));
+	bool as_read = read_s <= slowest_s && (update_s == read_s || !is_round_interval(update_s));
 	struct rs_switch_fit best = { *evidence, pass->rose };
 
 	best.evidence.result = RS_SWITCH_TOO_SLOW;
@@ -192,7 +191,12 @@ static bool test_counters(struct pass *pass, const struct rs_queue *counters)
 	struct rs_findings *findings = pass->analysis->findings;
 	double slack_s = 2 * findings->detail_s + CLOCK_TOLERANCE_S;
 	struct rs_switch_test test = {
-		pass->trials, pass->count, findings->start_s, findings->end_s, slack_s, slack_s,
+		pass->trials,
+		pass->count,
+		findings->start_s,
+		findings->end_s,
+		slack_s,
+		slack_s,
 		.max_p_value = pass->count <= FEW_FALLS ? MAX_P_VALUE_AMONG_FEW : MAX_P_VALUE,
 	};
 
@@ -237,6 +241,7 @@ int rs_attribute_to_switch(struct rs_analysis *analysis, struct rs_error *err)
 	struct pass pass = { analysis, .spans = RS_QUEUE_OF(struct rs_switch_span) };
 	size_t room = findings->fall_count + 1;
 	double *lengths_s;
+	bool enough_memory;
 	int ret;
 
 	if (!counters->count)
@@ -246,12 +251,11 @@ int rs_attribute_to_switch(struct rs_analysis *analysis, struct rs_error *err)
 	pass.rose = calloc(room, sizeof(*pass.rose));
 	pass.cause = calloc(room, sizeof(*pass.cause));
 	lengths_s = calloc(room, sizeof(*lengths_s));
-	ret = findings->at_switch && pass.trials && pass.rose && pass.cause && lengths_s
-		      ? list_trials(&pass, lengths_s, err)
-		      : rs_out_of_memory(err);
-	if (!ret && !test_counters(&pass, counters))
+	enough_memory = findings->at_switch && pass.trials && pass.rose && pass.cause && lengths_s;
+	ret = enough_memory ? list_trials(&pass, lengths_s, err) : 0;
+	if (!ret && !(enough_memory && test_counters(&pass, counters)))
 		ret = rs_out_of_memory(err);
-	if (!ret)
+	else if (!ret)
 		attribute(&pass);
 	rs_queue_free(&pass.spans);
 	free(lengths_s);
