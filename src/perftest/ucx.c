@@ -114,11 +114,11 @@ static int add_progress(struct scan *scan, const double cells[COLUMNS])
 	double seconds = cells[AVERAGE_US] >= 1 ? messages * cells[AVERAGE_US] / 1e6
 						: messages / cells[AVERAGE_MPS];
 
-	if (!scan->last[ITERATIONS])
+	if (scan->last[ITERATIONS] == 0)
 		scan->halved = seconds < MAX_HALVED_ROW_S;
 	/* A paste that begins in mid-test: the messages before its first row are not in that row.
 	 */
-	if (!scan->last[ITERATIONS] && cells[AVERAGE] != cells[OVERALL])
+	if (scan->last[ITERATIONS] == 0 && cells[AVERAGE] != cells[OVERALL])
 		return 0;
 	row.unit = &mib_per_s;
 	row.cells[RS_CELL_ITERATIONS] = messages;

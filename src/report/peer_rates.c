@@ -72,12 +72,12 @@ static struct rs_line format_time(const struct rs_run *run, const json_t *item, 
 	struct rs_line line = { "" };
 	struct rs_utc_text utc;
 
-	if (!rs_run_has_utc(run, time_s)) {
+	if (run->clock.kind == RS_NO_CLOCK) {
 		RS_SAY(line, "%.10g s", round(10 * time_s) / 10);
 		return line;
 	}
-	utc = rs_format_utc(rs_run_utc_ns(run, time_s));
-	if (span_s > DAY_S)
+	utc = rs_format_utc(rs_wall_clock_ns(&run->clock, time_s + 1e-6));
+	if (span_s > DAY_S && run->clock.kind != RS_CLOCK_WITHOUT_DATE)
 		RS_SAY(line, "%.10s ", utc.text);
 	RS_SAY(line, "%.8s", utc.text + strlen("2026-01-31T"));
 	return line;

@@ -37,6 +37,8 @@ json_t *rs_describe_series(const struct rs_report *report, const char *folder)
 			   run->conditions.link_gbps > 0 ? run->conditions.link_gbps : NAN);
 	if (run->clock.kind == RS_CLOCK_UTC)
 		rs_json_set_text(item, "start_utc", rs_format_utc(run->clock.start_ns).text);
+	if (run->clock.kind == RS_CLOCK_WITHOUT_ZONE)
+		rs_json_set_text(item, "start_local", rs_format_wall_clock(&run->clock, 0).text);
 	json_object_update_new(item, rs_report_to_json(report));
 	for (size_t i = 0; (row = rs_stored_row(&run->perftest_rows, i)); i++)
 		json_array_append_new(rows, row);
@@ -144,20 +146,23 @@ bool rs_has_series_to_draw(const json_t *report)
 
 static void set_axis(struct rs_heat_map *map, const json_t *series)
 {
-	const char *start = rs_json_get_text(json_array_get(series, 0), "start_utc");
+	const char *utc = rs_json_get_text(json_array_get(series, 0), "start_utc");
+	const char *start =
+		utc[0] ? utc : rs_json_get_text(json_array_get(series, 0), "start_local");
 	struct rs_time_axis axis = rs_time_axis_of(series);
-	int64_t start_ns;
+	struct rs_clock_time began;
 
 	map->from_s = axis.from_s;
 	map->to_s = axis.to_s;
 	map->row_s = axis.row_s;
-	if (!rs_parse_utc(start, &start_ns)) {
+	if (!rs_parse_clock_time(start, &began)) {
 		RS_SAY(map->axis_label, "seconds");
 	} else if (axis.to_s - axis.from_s < MIN_CLOCK_AXIS_S) {
-		RS_SAY(map->axis_label, "seconds from %.19sZ", start);
+		RS_SAY(map->axis_label, "seconds from %.19s%s", start, utc[0] ? "Z" : "");
 	} else {
-		RS_SAY(map->axis_label, "UTC; the recording began on %.10s", start);
-		map->origin_utc_s = rs_seconds(start_ns);
+		RS_SAY(map->axis_label, "%s; the recording began on %.10s",
+		       utc[0] ? "UTC" : "local time", start);
+		map->origin_utc_s = rs_seconds(began.ns);
 	}
 }
 

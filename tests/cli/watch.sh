@@ -102,6 +102,15 @@ test_equal_rails_whose_idle_time_falls_differently_across_rows_do_not_stand_out(
 	holds out '(.series | length) == 3 and any(.series[]; .dip_count > 0) and all(.series[]; .notable | not)'
 }
 
+test_a_rail_that_halves_its_bursts_ranks_first_with_the_time_of_day() {
+	awk 'BEGIN { print "Time,mlx5_0 Gb/s,mlx5_1 Gb/s,mlx5_2 Gb/s"
+		for (i = 1; i < 300; i++) { gbps = i % 10 > 0 && i % 10 < 7 ? 380 : 0
+			printf "2026-01-31 02:%02d:%02d,%d,%d,%d\n", i / 60, i % 60, gbps, gbps, gbps / (i > 150 ? 2 : 1) } }' >log.csv
+	status 3 rocescope analyze log.csv --json --fail-unless-healthy
+	holds out '.series[0] | .name == "mlx5_2" and .cause == "unexplained"
+		and .reason == "50% below its peers while busy, since 02:02:30"'
+}
+
 test_a_stray_cnp_on_a_quiet_port_ranks_below_a_congested_port() {
 	add_port mlx5_0
 	add_port mlx5_1
