@@ -3,6 +3,8 @@
 
 #include "qos/qos.h"
 
+enum { RS_COMMAND_SIZE = 4096 };
+
 struct rs_limits {
 	int64_t kbps[RS_CLASSES]; /* By traffic class; 0 for none. */
 };

@@ -14,7 +14,9 @@ const char *rs_limiter_name(enum rs_limiter limiter)
 
 struct rs_arm rs_unchanged_arm(const struct rs_ab_link *link)
 {
-	return (struct rs_arm){ .name = "unchanged", .limits = link->original };
+	return (struct rs_arm){ .name = "unchanged",
+				.flow = link->driver.session.flow,
+				.limits = link->original };
 }
 
 static bool changes_other_classes(const struct rs_ab_link *link, const struct rs_arm *arm)
@@ -94,12 +96,12 @@ static void plan_list(const struct rs_ab_link *link, const struct rs_limits *lis
 			  arm->name, link->traffic_class);
 }
 
-int rs_plan_arm(const struct rs_ab_link *link, const struct rs_limit_arg *request,
-		struct rs_arm *arm, struct rs_error *err)
+static int plan_limit(const struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)
 {
-	*arm = (struct rs_arm){ .limiter = link->config->simulation ? RS_LIMITER_SIMULATED
-								    : RS_LIMITER_NIC,
-				.limits = link->original };
+	const struct rs_limit_arg *request = &arm->request.limit;
+
+	arm->kind = RS_ARM_LIMIT;
+	arm->limiter = link->config->simulation ? RS_LIMITER_SIMULATED : RS_LIMITER_NIC;
 	if (request->is_list) {
 		plan_list(link, &request->list, arm);
 	} else {
@@ -108,7 +110,7 @@ int rs_plan_arm(const struct rs_ab_link *link, const struct rs_limit_arg *reques
 		if (link->traffic_class >= 0)
 			arm->limits.kbps[link->traffic_class] = request->kbps;
 	}
-	if (link->config->limiter == RS_LIMITER_PACER)
+	if (link->config->limiter == RS_LIMITER_PACER && !link->config->simulation)
 		rs_fail(err, EOPNOTSUPP, NULL, "--limiter pacer was given");
 	else if (link->why_not_nic.code)
 		*err = link->why_not_nic;
@@ -120,6 +122,23 @@ int rs_plan_arm(const struct rs_ab_link *link, const struct rs_limit_arg *reques
 		return 0;
 	}
 	return fall_back_to_pacer(link, arm, err);
+}
+
+int rs_plan_arm(const struct rs_ab_link *link, const struct rs_arm_request *request,
+		struct rs_arm *arm, struct rs_error *err)
+{
+	*arm = rs_unchanged_arm(link);
+	arm->request = *request;
+	snprintf(arm->name, sizeof(arm->name), "%s%s%s", request->name,
+		 request->kind == RS_ASK_VALUE ? "=" : "", request->value);
+	if (request->kind == RS_ASK_LIMIT)
+		return plan_limit(link, arm, err);
+	if (rs_flow_setting_to_vary(request->name))
+		return rs_plan_flow_arm(link, arm, err);
+	if (link->config->simulation)
+		return rs_plan_simulated_arm(link, arm, err);
+	return rs_refuse(err, "docs/ab.md lists the settings", "there is no setting %s",
+			 request->name);
 }
 
 int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)

@@ -1,6 +1,7 @@
 /* Runs an experiment: a baseline round, the search if one is wanted, then the shuffled rounds. */
 #include <errno.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/random.h"
 #include "base/text.h"
@@ -15,6 +16,7 @@
 #define SHORT_BASELINE_NS RS_SECOND
 #define ROUND_WITHOUT_DIPS_S 5.0
 #define MIN_ROUND_S 2.0
+#define MIN_BUDGETED_ROUND_NS (100 * RS_MS)
 enum { PERIODS_PER_ROUND = 5 };
 
 static int plan_arms(struct rs_experiment_state *state, struct rs_error *err)
@@ -80,10 +82,9 @@ int rs_record_round(struct rs_experiment_state *state, const struct rs_arm *arm,
 		    int64_t length_ns, struct rs_round *figures, struct rs_error *err)
 {
 	const struct rs_experiment_config *config = state->link.config;
-	double pace_gbps = arm->limiter == RS_LIMITER_PACER ? arm->limit_gbps : 0;
 
 	if (rs_ab_link_set_limits(&state->link, &arm->limits, err) ||
-	    rs_ab_link_record(&state->link, name, config->settle_ns + length_ns, pace_gbps, err) ||
+	    rs_ab_link_record(&state->link, arm, name, config->settle_ns + length_ns, err) ||
 	    rs_round_read(rs_path("%s/%s", config->session.folder, name).text,
 			  rs_seconds(config->settle_ns), figures, err))
 		return -err->code;
@@ -127,6 +128,33 @@ static int correct_traffic_class(struct rs_experiment_state *state, struct rs_er
 	return plan_arms(state, err) ? -err->code : try_arms(state, err);
 }
 
+static int64_t spent_ns(const struct rs_experiment_state *state)
+{
+	return state->link.config->simulation ? state->link.load_ns : rs_now_ns() - state->start_ns;
+}
+
+static int64_t left_ns(const struct rs_experiment_state *state)
+{
+	int64_t budget_ns = state->link.config->budget_ns;
+
+	return budget_ns ? budget_ns - spent_ns(state) : INT64_MAX;
+}
+
+/* What the rounds so far took beyond their load, to connect and analyze, the others will too. */
+static void fit_rounds_to_budget(struct rs_experiment_state *state, const struct rs_round *baseline)
+{
+	const struct rs_ab_link *link = &state->link;
+	int64_t period_ns = baseline->period_s > 0 ? llround(baseline->period_s * 1e3) * RS_MS : 0;
+	int64_t longest_ns = left_ns(state) / link->config->rounds / (int64_t)state->arm_count -
+			     link->config->settle_ns -
+			     (spent_ns(state) - link->load_ns) / link->rounds_run;
+
+	if (longest_ns >= state->round_ns)
+		return;
+	longest_ns -= longest_ns % (period_ns && period_ns < longest_ns ? period_ns : RS_MS);
+	state->round_ns = MIN(state->round_ns, MAX(longest_ns, MIN_BUDGETED_ROUND_NS));
+}
+
 static int record_baseline(struct rs_experiment_state *state, struct rs_round *baseline,
 			   struct rs_error *err)
 {
@@ -137,9 +165,11 @@ static int record_baseline(struct rs_experiment_state *state, struct rs_round *b
 		length_ns = config->search || state->round_ns < SHORT_BASELINE_NS
 				    ? state->round_ns
 				    : SHORT_BASELINE_NS;
+	length_ns = MIN(length_ns, MAX(left_ns(state) / 4 / RS_MS * RS_MS, MIN_BUDGETED_ROUND_NS));
 	if (rs_record_round(state, state->arms, BASELINE_FOLDER, length_ns, baseline, err))
 		return -err->code;
-	if (!state->round_ns && !baseline->fabric_dips && rs_round_climbs(baseline)) {
+	if (!state->round_ns && !baseline->fabric_dips && rs_round_climbs(baseline) &&
+	    left_ns(state) / 4 > LONG_BASELINE_NS) {
 		rs_notify(&config->notifier,
 			  "no dip yet, but the RTT is rising: recording for longer");
 		if (rs_record_round(state, state->arms, LONG_BASELINE_FOLDER, LONG_BASELINE_NS,
@@ -179,7 +209,12 @@ static int run_rounds(struct rs_experiment_state *state, struct rs_error *err)
 		  "%d rounds of %s for each of %zu arms, each after %s to settle",
 		  (int)config->rounds, rs_format_seconds(rs_seconds(state->round_ns)).text,
 		  state->arm_count, rs_format_seconds(rs_seconds(config->settle_ns)).text);
-	for (int64_t block = 0; block < config->rounds; block++) {
+	for (int64_t block = 0, before_ns = spent_ns(state); block < config->rounds; block++) {
+		if (block && left_ns(state) < (spent_ns(state) - before_ns) / block) {
+			rs_notify(&config->notifier, "the time is up after %d rounds of each arm",
+				  (int)block);
+			break;
+		}
 		for (size_t i = 0; i < state->arm_count; i++) {
 			size_t place = (size_t)(rs_random_bits(&random) % (i + 1));
 
@@ -198,8 +233,10 @@ static int run_all(struct rs_experiment_state *state, struct rs_error *err)
 	struct rs_round baseline = { 0 };
 
 	if (record_baseline(state, &baseline, err) ||
-	    (state->link.config->search && rs_search_limit(state, &baseline, err)) ||
-	    save(state, err))
+	    (state->link.config->search && rs_search_limit(state, &baseline, err)))
+		return -err->code;
+	fit_rounds_to_budget(state, &baseline);
+	if (save(state, err))
 		return -err->code;
 	return state->arm_count > 1 ? run_rounds(state, err) : 0;
 }
@@ -220,6 +257,7 @@ int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
 {
 	struct rs_experiment_state state = {
 		.link.config = config,
+		.start_ns = rs_now_ns(),
 		.round_ns = config->session.duration_ns,
 		.manifest = rs_manifest_create_running(RS_AB_KIND, json_pack("{s[]}", "rounds")),
 	};

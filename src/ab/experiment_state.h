@@ -6,9 +6,10 @@
 
 struct rs_experiment_state {
 	struct rs_ab_link link;
-	struct rs_arm arms[1 + RS_MAX_LIMITS]; /* The unchanged one first. */
+	struct rs_arm arms[1 + RS_MAX_REQUESTS]; /* The unchanged one first. */
 	size_t arm_count;
 	int64_t round_ns; /* After the settling time. */
+	int64_t start_ns;
 	json_t *manifest; /* Its run.json. */
 };
 

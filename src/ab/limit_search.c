@@ -60,7 +60,7 @@ static int try_limit(struct search *search, int64_t steps, int64_t length_ns,
 		     struct rs_round *round, bool *clean, struct rs_error *err)
 {
 	struct rs_ab_link *link = &search->state->link;
-	const struct rs_limit_arg limit = { .kbps = steps * search->step_kbps };
+	const struct rs_arm_request limit = { .limit.kbps = steps * search->step_kbps };
 	struct rs_arm *arm = &search->arm;
 
 	for (int tries = 0; tries < MAX_TRIES; tries++) {

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "analysis/ceiling.h"
+#include "arm.h"
 #include "base/random.h"
 #include "import/run.h"
 #include "report/sections.h"
+#include "sim/vendor_names.h"
 #include "traffic/pacer.h"
 
 /* Well over a round's set-up and a busy disk's sync, during which no limit is renewed. */
@@ -67,6 +69,15 @@ static void read_scenario(struct rs_ab_link *link)
 	link->link_gbps = scenario->link_gbps;
 }
 
+static bool may_pace(const struct rs_experiment_config *config)
+{
+	bool limits = config->search;
+
+	for (size_t i = 0; i < config->request_count; i++)
+		limits |= config->requests[i].kind == RS_ASK_LIMIT;
+	return limits && !config->simulation && config->limiter != RS_LIMITER_NIC;
+}
+
 int rs_ab_link_open(const struct rs_experiment_config *config, struct rs_ab_link *link,
 		    struct rs_error *err)
 {
@@ -74,13 +85,12 @@ int rs_ab_link_open(const struct rs_experiment_config *config, struct rs_ab_link
 	struct rs_random random = { (uint64_t)config->seed };
 
 	/* The arms may differ in nothing but the limit, and the pacer takes no larger messages. */
-	if (!config->simulation && config->limiter != RS_LIMITER_NIC &&
-	    session.flow.size_bytes > RS_MAX_PACED_BYTES) {
+	if (may_pace(config) && session.flow.size_bytes > RS_MAX_PACED_BYTES) {
 		session.flow.size_bytes = RS_MAX_PACED_BYTES;
 		rs_notify(&config->notifier, "smaller messages in every arm, as the pacer may "
 					     "be needed; --limiter nic keeps -s");
 	}
-	if (!config->simulation)
+	if (!config->simulation && !session.flow.flow_label && !session.flow.rdma_cm)
 		session.flow.flow_label =
 			1 + (int64_t)(rs_random_bits(&random) % RS_MAX_FLOW_LABEL);
 	*link = (struct rs_ab_link){ .config = config,
@@ -151,8 +161,8 @@ static int used_priority(const struct rs_report *report)
 }
 
 /* A new map can move the flow out of the limited class. An undone change leaves only an event. */
-static int check_qos_unchanged(const struct rs_ab_link *link, const struct rs_run *run,
-			       struct rs_error *err)
+static int check_qos_unchanged(const struct rs_ab_link *link, const struct rs_arm *arm,
+			       const struct rs_run *run, struct rs_error *err)
 {
 	const char *remedy = "find what else manages this port's QoS, then run again";
 	const struct rs_logged_event *event;
@@ -162,14 +172,16 @@ static int check_qos_unchanged(const struct rs_ab_link *link, const struct rs_ru
 			return rs_fail(err, EBUSY, remedy,
 				       "someone else changed the port's QoS during the round: %s",
 				       event->detail);
-	if (!link->config->simulation &&
+	/* These arms may change the class on purpose. */
+	if (!link->config->simulation && arm->kind != RS_ARM_FLOW && arm->kind != RS_ARM_COMMAND &&
 	    !json_equal(class_of(run),
 			class_of(&(struct rs_run){ .manifest = link->driver.preview })))
 		return rs_fail(err, EBUSY, remedy, "someone else changed the flow's traffic class");
 	return 0;
 }
 
-static int check_and_report(struct rs_ab_link *link, const char *folder, struct rs_error *err)
+static int check_and_report(struct rs_ab_link *link, const struct rs_arm *arm, const char *folder,
+			    struct rs_error *err)
 {
 	const struct rs_input input = { folder,
 					{ -INFINITY, INFINITY },
@@ -183,7 +195,7 @@ static int check_and_report(struct rs_ab_link *link, const char *folder, struct 
 	}
 	ret = rs_report_save(&report, folder, err);
 	if (!ret)
-		ret = check_qos_unchanged(link, &report.run, err);
+		ret = check_qos_unchanged(link, arm, &report.run, err);
 	link->driver.session.interval_ns =
 		llround(rs_run_setting(&report.run, "interval_s") * 1e6) * RS_US;
 	link->used_priority = used_priority(&report);
@@ -191,15 +203,21 @@ static int check_and_report(struct rs_ab_link *link, const char *folder, struct 
 	return ret;
 }
 
-int rs_ab_link_record(struct rs_ab_link *link, const char *name, int64_t duration_ns,
-		      double pace_gbps, struct rs_error *err)
+int rs_ab_link_record(struct rs_ab_link *link, const struct rs_arm *arm, const char *name,
+		      int64_t duration_ns, struct rs_error *err)
 {
 	struct rs_child_run child = rs_child_of(&link->driver, name);
 	int ret;
 
 	child.listener = (struct rs_row_listener){ .check = renew, .context = link->lease };
 	child.session.duration_ns = duration_ns;
-	child.session.flow.rate_bps = llround(pace_gbps * link->payload_share * 1e9);
+	child.session.flow = arm->flow;
+	if (arm->limiter == RS_LIMITER_PACER)
+		child.session.flow.rate_bps = llround(arm->limit_gbps * link->payload_share * 1e9);
+	if (arm->kind == RS_ARM_SCENARIO &&
+	    rs_scenario_change(arm->request.name, arm->request.value, &child.scenario, err))
+		return -err->code;
+	link->load_ns += duration_ns;
 	for (int i = 0; i < RS_CLASSES; i++)
 		child.scenario.maxrate_gbps[i] = (double)link->current.kbps[i] / 1e6;
 	child.seed = (int64_t)(((uint64_t)child.seed + (uint64_t)link->rounds_run++) & INT64_MAX);
@@ -211,5 +229,5 @@ int rs_ab_link_record(struct rs_ab_link *link, const char *name, int64_t duratio
 	     (rs_lease_renew(link->lease, err) || rs_lease_verify(link->lease, err))) ||
 	    rs_ab_link_restore(link, err))
 		return -err->code;
-	return check_and_report(link, child.folder.text, err);
+	return check_and_report(link, arm, child.folder.text, err);
 }

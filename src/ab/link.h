@@ -5,6 +5,8 @@
 #include "qos/settings.h"
 #include "sweep/child_runs.h"
 
+struct rs_arm;
+
 struct rs_ab_link {
 	const struct rs_experiment_config *config;
 	struct rs_run_driver driver;
@@ -17,7 +19,7 @@ struct rs_ab_link {
 	struct rs_limits original, current;
 	struct rs_error why_not_nic; /* Its code is 0 if the NIC's limits can be set. */
 	struct rs_lease *lease;
-	int64_t rounds_run;
+	int64_t rounds_run, load_ns; /* So far. */
 };
 
 static inline double rs_gbps_of_kbps(int64_t kbps)
@@ -50,5 +52,5 @@ int rs_ab_link_restore(struct rs_ab_link *link, struct rs_error *err);
  * @pace_gbps is not 0, under the pacer at that rate on the wire. Fails unless it ran to its end
  * under just those limits. Success restores them; after a failure, close @link next.
  */
-int rs_ab_link_record(struct rs_ab_link *link, const char *name, int64_t duration_ns,
-		      double pace_gbps, struct rs_error *err);
+int rs_ab_link_record(struct rs_ab_link *link, const struct rs_arm *arm, const char *name,
+		      int64_t duration_ns, struct rs_error *err);

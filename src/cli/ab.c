@@ -13,7 +13,7 @@ enum { ROUNDS_OF_MANY_ARMS = 10 };
 
 struct ab_config {
 	struct rs_load_config load;
-	struct rs_string_list limits;
+	struct rs_string_list limits, values, commands, undos;
 	const char *limiter;
 	struct rs_experiment_config experiment;
 	bool dry_run;
@@ -22,7 +22,17 @@ struct ab_config {
 #define AT(field) offsetof(struct ab_config, field)
 
 static const struct rs_option options[] = {
-	{ .heading = "Experiment" },
+	{ .heading = "Arms" },
+	{ "vary", 0, RS_OPTION_TEXTS, AT(values), "NAME=V1,V2",
+	  .help = "an arm for each value: tos, qp, size, mtu, flow-label, ece, or a DCQCN "
+		  "parameter" },
+	{ "arm", 0, RS_OPTION_TEXTS, AT(commands), "NAME=COMMAND",
+	  .help = "an arm that a shell command of yours sets before each of its rounds" },
+	{ "undo", 0, RS_OPTION_TEXTS, AT(undos), "COMMAND",
+	  .help = "reverses --arm after each round, and on any exit; one for all, or one each" },
+	{ "command-timeout", 0, RS_OPTION_DURATION, AT(experiment.command_timeout_ns), "TIME",
+	  "for each command, and then for the link to return", 100 * RS_MS, 3600 * RS_SECOND,
+	  .preset = "60s" },
 	{ "limit", 0, RS_OPTION_TEXTS, AT(limits), "GBPS",
 	  .help = "a limit on the wire, or eight as for mlnx_qos -r; repeat for more" },
 	{ "search", 0, RS_OPTION_FLAG, AT(experiment.search),
@@ -31,8 +41,9 @@ static const struct rs_option options[] = {
 	  "step of the search [1, or less on a slow link]", .min = 1000, .max = RS_MAX_RATE_BPS },
 	{ "limiter", 0, RS_OPTION_TEXT, AT(limiter), "WHICH",
 	  "nic, pacer, or auto: the NIC if it supports the limit", .preset = "auto" },
+	{ .heading = "Rounds" },
 	{ "rounds", 0, RS_OPTION_INTEGER, AT(experiment.rounds), "N",
-	  "rounds for each setting [6, or 10 with several limits]", .min = RS_MIN_ROUNDS,
+	  "rounds for each arm [6, or 10 with several arms]", .min = RS_MIN_ROUNDS,
 	  .max = RS_MAX_ROUNDS_PER_ARM },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
 	  "length of a round [five periods of the dips]", .min = 10 * RS_MS,
@@ -48,12 +59,15 @@ static const struct rs_option options[] = {
 
 static const struct rs_syntax syntax = {
 	"ab",
-	"rocescope ab HOST|--sim SCENARIO --limit GBPS|--search [OPTIONS]",
-	"Compare rate limits with the current setting, in shuffled rounds. A limit slows every "
-	"program on its traffic class while it is set, and is always removed afterwards.",
+	"rocescope ab HOST|--sim SCENARIO --limit GBPS|--vary NAME=V1,V2|--arm ...|--search "
+	"[OPTIONS]",
+	"Compare other settings with the current ones, in shuffled rounds. A rate limit or DCQCN "
+	"parameter affects every program on the port while it is set, and is always restored.",
 	options,
 	.examples =
 		"rocescope ab node2 --search # Find the highest limit without dips\n"
+		"rocescope ab node2 --vary qp=2,4 --vary rpg_ai_rate=1000 # Try three settings\n"
+		"rocescope ab node2 --arm pfc=./pfc-on --undo ./pfc-off # Try anything else\n"
 		"rocescope ab --sim clock-mismatch --limit 399 # Try one limit on the simulator\n",
 };
 
@@ -74,36 +88,44 @@ static int choose_limiter(struct ab_config *config, struct rs_error *err)
 	return 0;
 }
 
-static bool same_request(const struct rs_limit_arg *a, const struct rs_limit_arg *b)
+static int add_commands(struct ab_config *config, struct rs_error *err)
 {
-	return a->is_list == b->is_list &&
-	       (a->is_list ? memcmp(&a->list, &b->list, sizeof(a->list)) == 0 : a->kbps == b->kbps);
+	const struct rs_string_list *commands = &config->commands, *undos = &config->undos;
+
+	if (undos->count != commands->count && !(undos->count == 1 && commands->count))
+		return rs_misused(&syntax, err,
+				  "--arm and --undo go together: give one --undo for all arms, or "
+				  "one for each");
+	for (size_t i = 0; i < commands->count; i++)
+		if (rs_experiment_add_command(&config->experiment, commands->items[i],
+					      undos->items[undos->count > 1 ? i : 0], err))
+			return -err->code;
+	return 0;
 }
 
 static int take_arms(struct ab_config *config, struct rs_error *err)
 {
 	struct rs_experiment_config *experiment = &config->experiment;
 
-	if (experiment->search == (config->limits.count > 0))
-		return rs_misused(&syntax, err, "ab needs either --limit or --search");
 	if (experiment->step_bps && !experiment->search)
 		return rs_misused(&syntax, err, "--step is for --search only");
-	if (config->limits.count > RS_MAX_LIMITS)
-		return rs_misused(&syntax, err, "ab takes %d limits at most", RS_MAX_LIMITS);
 	if (experiment->settle_ns % RS_US)
 		return rs_misused(&syntax, err, "--settle takes whole microseconds");
-	for (size_t i = 0; i < config->limits.count; i++) {
-		if (rs_parse_limit_arg(config->limits.items[i], &experiment->requests[i], err))
+	for (size_t i = 0; i < config->values.count; i++)
+		if (rs_experiment_add_values(experiment, config->values.items[i], err))
 			return -err->code;
-		for (size_t j = 0; j < i; j++)
-			if (same_request(&experiment->requests[i], &experiment->requests[j]))
-				return rs_refuse(err, "give it once; --rounds gives each arm more",
-						 "--limit %.64s is given twice",
-						 config->limits.items[j]);
-	}
-	experiment->request_count = config->limits.count;
+	for (size_t i = 0; i < config->limits.count; i++)
+		if (rs_experiment_add_limit(experiment, config->limits.items[i], err))
+			return -err->code;
+	if (add_commands(config, err))
+		return -err->code;
+	if (experiment->search == (experiment->request_count > 0))
+		return rs_misused(
+			&syntax, err,
+			"ab needs either --search, or arms from --limit, --vary or --arm");
 	if (!experiment->rounds)
-		experiment->rounds = config->limits.count > 1 ? ROUNDS_OF_MANY_ARMS : RS_MIN_ROUNDS;
+		experiment->rounds =
+			experiment->request_count > 1 ? ROUNDS_OF_MANY_ARMS : RS_MIN_ROUNDS;
 	return choose_limiter(config, err);
 }
 

@@ -101,6 +101,7 @@ static void note_limits(json_t *comparison)
 					name,
 					rs_format_rate(rs_json_get_figure(arm, "mean_gbps")).text);
 		else if (i && rs_json_text_is(comparison, "kind", "ab") &&
+			 !rs_json_text_is(arm, "limiter", "none") &&
 			 rs_json_get_figure(arm, "limit_gbps") == 0)
 			rs_add_sentence(notes, "%.64s puts no limit on the flow's class", name);
 	}
