@@ -4,6 +4,8 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "qos/mlx5_parameters.h"
+#include "sim/vendor_names.h"
 
 #define SENDER_PPM "sender_ppm"
 #define MAXRATE_GBPS "maxrate_gbps"
@@ -178,6 +180,8 @@ int rs_scenario_set_key(const char *name, const json_t *value, struct rs_scenari
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
 		if (strcasecmp(name, keys[i].name) == 0)
 			return read_number(&keys[i], value, field_of(scenario, &keys[i]), err);
+	if (rs_mlx5_parameter_named(name))
+		return rs_scenario_set_dcqcn(name, value, scenario, err);
 	rs_copy_printable(shown, sizeof(shown), name);
 	return rs_refuse(err,
 			 "correct its spelling, or remove it; docs/simulator.md lists the keys, "
