@@ -1,7 +1,7 @@
 /* An A/B experiment: arms that each change one thing, and shuffled rounds. See docs/ab.md. */
 #pragma once
 
-#include "qos/limits.h"
+#include "qos/lease.h"
 #include "run/session.h"
 #include "sim/simulate.h"
 

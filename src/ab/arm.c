@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
+#include "qos/mlx5_parameters.h"
 
 const char *rs_limiter_name(enum rs_limiter limiter)
 {
@@ -64,7 +66,9 @@ static int fall_back_to_pacer(const struct rs_ab_link *link, struct rs_arm *arm,
 
 static void announce(const struct rs_ab_link *link, const struct rs_arm *arm)
 {
-	const struct rs_limit_changes changes = rs_limit_changes(&link->original, &arm->limits);
+	const struct rs_setting_changes changes = rs_setting_changes(
+		&rs_rate_limits, &(union rs_host_value){ .limits = link->original },
+		&(union rs_host_value){ .limits = arm->limits });
 
 	if (!changes.text[0])
 		rs_notify(&link->config->notifier, "arm %s: these limits are already set",
@@ -124,6 +128,76 @@ static int plan_limit(const struct rs_ab_link *link, struct rs_arm *arm, struct 
 	return fall_back_to_pacer(link, arm, err);
 }
 
+static int refuse_name(const struct rs_ab_link *link, const char *name, struct rs_error *err)
+{
+	const struct rs_qos_gap *gap = &link->qos.unseen[RS_QOS_CONGESTION];
+
+	if (gap->why[0] && rs_mlx5_parameter_named(name))
+		return rs_fail(err, EOPNOTSUPP, gap->remedy, "%s cannot be set: %s", name,
+			       gap->why);
+	return rs_refuse(
+		err,
+		"vary tos, qp, size, mtu, flow-label, ece, or a congestion parameter that "
+		"`rocescope qos` lists as root; --arm can set anything else",
+		"%s is neither a setting of the flow nor a DCQCN parameter that this NIC shows",
+		name);
+}
+
+static int plan_dcqcn(const struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)
+{
+	const struct rs_notifier *notifier = &link->config->notifier;
+	const struct rs_mlx5_parameter *mlx5 = rs_mlx5_parameter_named(arm->request.name);
+	const struct rs_nic nic = rs_nic_of(&link->port);
+	struct rs_setting_changes changes;
+	int ret;
+
+	arm->kind = RS_ARM_DCQCN;
+	if (!rs_parse_integer(arm->request.value, arm->value.numbers))
+		arm->value.numbers[0] = RS_UNKNOWN;
+	ret = rs_dcqcn_find(&link->port, arm->request.name, arm->value.numbers[0], &arm->setting,
+			    err);
+	if (ret == -ENOENT)
+		return refuse_name(link, arm->request.name, err);
+	if (ret || rs_host_setting_read(&nic, &arm->setting, &arm->was, err))
+		return -err->code;
+	changes = rs_setting_changes(&arm->setting, &arm->was, &arm->value);
+	if (!changes.text[0])
+		rs_notify(notifier, "arm %s: that value is already set", arm->name);
+	else
+		rs_notify(notifier,
+			  "arm %s will change %s's %s, for every program that uses the port, and "
+			  "then restore it%s",
+			  arm->name, nic.name, changes.text,
+			  arm->setting.kind->staged
+				  ? "; the driver also commits any values that others have staged"
+				  : "");
+	if (mlx5 && strstr(mlx5->ofed, "roce_np/"))
+		rs_notify(notifier,
+			  "warning: %s acts where the traffic is received; to set it on the other "
+			  "host, use --arm with ssh",
+			  arm->request.name);
+	return 0;
+}
+
+static int plan_command(const struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)
+{
+	char command[256], undo[256];
+
+	arm->kind = RS_ARM_COMMAND;
+	if (link->config->simulation)
+		return rs_refuse(err,
+				 "give a HOST, or vary a key of the scenario, as in --vary pfc=0",
+				 "--arm needs a real link: a command cannot change the simulator");
+	/* The command may change the ports' MTU. */
+	arm->flow.mtu_bytes = link->config->session.flow.mtu_bytes;
+	rs_copy_printable(command, sizeof(command), arm->request.command);
+	rs_copy_printable(undo, sizeof(undo), arm->request.undo);
+	rs_notify(&link->config->notifier,
+		  "arm %s will run `%s` before each of its rounds, and `%s` after it", arm->name,
+		  command, undo);
+	return rs_lease_check(&link->port, err);
+}
+
 int rs_plan_arm(const struct rs_ab_link *link, const struct rs_arm_request *request,
 		struct rs_arm *arm, struct rs_error *err)
 {
@@ -133,33 +207,53 @@ int rs_plan_arm(const struct rs_ab_link *link, const struct rs_arm_request *requ
 		 request->kind == RS_ASK_VALUE ? "=" : "", request->value);
 	if (request->kind == RS_ASK_LIMIT)
 		return plan_limit(link, arm, err);
+	if (request->kind == RS_ASK_COMMAND)
+		return plan_command(link, arm, err);
 	if (rs_flow_setting_to_vary(request->name))
 		return rs_plan_flow_arm(link, arm, err);
 	if (link->config->simulation)
 		return rs_plan_simulated_arm(link, arm, err);
-	return rs_refuse(err, "docs/ab.md lists the settings", "there is no setting %s",
-			 request->name);
+	return plan_dcqcn(link, arm, err);
 }
 
 int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err)
 {
-	int ret = rs_ab_link_set_limits(link, &arm->limits, err);
+	int ret = rs_ab_link_try(link, arm, err);
 
-	if (ret == -ERANGE)
-		return fall_back_to_pacer(link, arm, err);
-	return ret ? ret : rs_ab_link_restore(link, err);
+	return ret == -ERANGE && arm->kind == RS_ARM_LIMIT ? fall_back_to_pacer(link, arm, err)
+							   : ret;
+}
+
+static json_t *change_to_json(const struct rs_arm *arm)
+{
+	static const char *const kinds[] = { "unchanged", "limit", "flow",
+					     "scenario",  "dcqcn", "command" };
+	const struct rs_arm_request *request = &arm->request;
+	bool varied = request->kind == RS_ASK_VALUE, dcqcn = arm->kind == RS_ARM_DCQCN;
+
+	return json_pack(
+		"{ss ss* ss* ss* so* ss* ss*}", "kind", kinds[arm->kind], "setting",
+		varied ? request->name : NULL, "value", varied ? request->value : NULL, "was",
+		dcqcn ? arm->setting.kind->format(&arm->setting, arm->was.numbers[0]).text : NULL,
+		"host_setting", dcqcn ? rs_host_setting_to_json(&arm->setting) : NULL, "command",
+		request->command, "undo", request->undo);
 }
 
 json_t *rs_arm_to_json(const struct rs_ab_link *link, const struct rs_arm *arm)
 {
 	bool known = link->config->simulation || link->qos.maxrate_kbps[0] != RS_UNKNOWN;
-	json_t *limits = known ? json_array() : NULL;
+	json_t *limits = known ? json_array() : NULL, *json;
 
 	for (int i = 0; known && i < RS_CLASSES; i++)
 		json_array_append_new(limits, json_real(rs_gbps_of_kbps(arm->limits.kbps[i])));
-	return json_pack("{ss sf ss so? so? sf ss*}", "name", arm->name, "limit_gbps",
+	json = json_pack("{ss sf ss so? so? sf ss*}", "name", arm->name, "limit_gbps",
 			 arm->limit_gbps, "limiter", rs_limiter_name(arm->limiter), "applied_gbps",
 			 arm->limiter == RS_LIMITER_NONE ? NULL : json_real(arm->limit_gbps),
-			 "maxrate_gbps", limits, "payload_share", link->payload_share, "why",
-			 arm->why[0] ? arm->why : NULL);
+			 "maxrate_gbps", limits, "payload_share",
+			 arm->kind == RS_ARM_FLOW && arm->flow.size_bytes
+				 ? rs_flow_payload_share(&arm->flow)
+				 : link->payload_share,
+			 "why", arm->why[0] ? arm->why : NULL);
+	json_object_update_new(json, change_to_json(arm));
+	return json;
 }

@@ -16,6 +16,8 @@ struct rs_arm {
 	} kind;
 	struct rs_arm_request request;
 	struct rs_flow flow;
+	struct rs_host_setting setting; /* These three are a DCQCN parameter's. */
+	union rs_host_value value, was;
 	enum rs_limiter limiter;
 	double limit_gbps;	 /* For the flow's class, on the wire; 0 for none. */
 	struct rs_limits limits; /* The NIC's limits in its rounds. */
@@ -28,7 +30,7 @@ struct rs_arm rs_unchanged_arm(const struct rs_ab_link *link);
 int rs_plan_arm(const struct rs_ab_link *link, const struct rs_arm_request *request,
 		struct rs_arm *arm, struct rs_error *err);
 
-/* Sets the arm's limits and takes them off again. If the NIC cannot apply them, the pacer will. */
+/* Makes the arm's change and undoes it. If the NIC cannot apply a limit, the pacer will. */
 int rs_try_arm(struct rs_ab_link *link, struct rs_arm *arm, struct rs_error *err);
 
 const char *rs_limiter_name(enum rs_limiter limiter);

@@ -1,6 +1,7 @@
 /* Runs an experiment: a baseline round, the search if one is wanted, then the shuffled rounds. */
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/random.h"
@@ -83,8 +84,7 @@ int rs_record_round(struct rs_experiment_state *state, const struct rs_arm *arm,
 {
 	const struct rs_experiment_config *config = state->link.config;
 
-	if (rs_ab_link_set_limits(&state->link, &arm->limits, err) ||
-	    rs_ab_link_record(&state->link, arm, name, config->settle_ns + length_ns, err) ||
+	if (rs_ab_link_record(&state->link, arm, name, config->settle_ns + length_ns, err) ||
 	    rs_round_read(rs_path("%s/%s", config->session.folder, name).text,
 			  rs_seconds(config->settle_ns), figures, err))
 		return -err->code;
@@ -125,7 +125,12 @@ static int correct_traffic_class(struct rs_experiment_state *state, struct rs_er
 		  "settings say",
 		  link->used_priority, used_class);
 	link->traffic_class = used_class;
-	return plan_arms(state, err) ? -err->code : try_arms(state, err);
+	for (size_t i = 1; i < state->arm_count; i++)
+		if (state->arms[i].kind == RS_ARM_LIMIT &&
+		    (rs_plan_arm(link, &link->config->requests[i - 1], &state->arms[i], err) ||
+		     rs_try_arm(link, &state->arms[i], err)))
+			return -err->code;
+	return 0;
 }
 
 static int64_t spent_ns(const struct rs_experiment_state *state)
@@ -274,9 +279,9 @@ int rs_experiment_run(const struct rs_experiment_config *config, bool *recorded,
 	}
 	if (*recorded)
 		describe(&state);
-	/* A limit that stays set matters more than whatever else went wrong. */
+	/* A change that stays in place matters more than whatever else went wrong. */
 	if (rs_ab_link_close(&state.link, &later)) {
-		if (ret)
+		if (ret && strcmp(err->cause, later.cause) != 0)
 			rs_notify(&config->notifier, "%s", err->cause);
 		*err = later;
 		ret = -err->code;

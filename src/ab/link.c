@@ -2,17 +2,16 @@
 
 #include <errno.h>
 #include <math.h>
-#include <string.h>
 
 #include "analysis/ceiling.h"
-#include "arm.h"
+#include "apply.h"
 #include "base/random.h"
 #include "import/run.h"
 #include "report/sections.h"
 #include "sim/vendor_names.h"
 #include "traffic/pacer.h"
 
-/* Well over a round's set-up and a busy disk's sync, during which no limit is renewed. */
+/* Well over a round's set-up and a busy disk's sync, during which no change is renewed. */
 enum { LEASE_TIMEOUT_MS = 10000 };
 
 static struct rs_limits limits_of(const struct rs_qos *qos)
@@ -101,7 +100,6 @@ int rs_ab_link_open(const struct rs_experiment_config *config, struct rs_ab_link
 		read_scenario(link);
 	else
 		read_preview(link);
-	link->current = link->original;
 	return 0;
 }
 
@@ -112,7 +110,7 @@ int rs_ab_link_lock(struct rs_ab_link *link, struct rs_error *err)
 	link->lease = rs_lease_take(&link->port, LEASE_TIMEOUT_MS, &link->config->notifier, err);
 	if (!link->lease)
 		return -err->code;
-	link->current = link->original = rs_lease_original(link->lease);
+	link->original = rs_lease_original_limits(link->lease);
 	return 0;
 }
 
@@ -124,23 +122,14 @@ int rs_ab_link_close(struct rs_ab_link *link, struct rs_error *err)
 	return ret;
 }
 
-int rs_ab_link_set_limits(struct rs_ab_link *link, const struct rs_limits *limits,
-			  struct rs_error *err)
+int rs_ab_link_try(struct rs_ab_link *link, const struct rs_arm *arm, struct rs_error *err)
 {
-	struct rs_limits applied;
-	int ret = link->lease ? rs_lease_verify(link->lease, err) : 0;
-
-	if (!ret && link->lease && memcmp(limits, &link->current, sizeof(*limits)) != 0)
-		ret = rs_lease_set(link->lease, limits, &applied, err);
-	if (!ret || ret == -ERANGE)
-		link->current = ret ? link->original : *limits;
-	return ret;
-}
-
-int rs_ab_link_restore(struct rs_ab_link *link, struct rs_error *err)
-{
-	link->current = link->original;
-	return link->lease ? rs_lease_restore(link->lease, err) : 0;
+	if (rs_apply_arm(link, arm, err) || rs_undo_arm(link, arm, err))
+		return -err->code;
+	if (link->config->simulation || (arm->kind != RS_ARM_FLOW && arm->kind != RS_ARM_DCQCN))
+		return 0;
+	/* The ports may refuse the flow, and a driver may change other parameters with ours. */
+	return rs_check_hosts_unchanged(link, arm, err);
 }
 
 static int renew(void *lease, struct rs_error *err)
@@ -219,15 +208,17 @@ int rs_ab_link_record(struct rs_ab_link *link, const struct rs_arm *arm, const c
 		return -err->code;
 	link->load_ns += duration_ns;
 	for (int i = 0; i < RS_CLASSES; i++)
-		child.scenario.maxrate_gbps[i] = (double)link->current.kbps[i] / 1e6;
+		child.scenario.maxrate_gbps[i] = rs_gbps_of_kbps(arm->limits.kbps[i]);
 	child.seed = (int64_t)(((uint64_t)child.seed + (uint64_t)link->rounds_run++) & INT64_MAX);
+	if (!*child.session.stop && rs_apply_arm(link, arm, err))
+		return -err->code;
 	ret = *child.session.stop ? 0 : rs_child_record(&child, err);
 	if (*child.session.stop)
 		return rs_fail(err, EINTR, NULL, "interrupted");
 	if (ret ||
 	    (link->lease &&
 	     (rs_lease_renew(link->lease, err) || rs_lease_verify(link->lease, err))) ||
-	    rs_ab_link_restore(link, err))
+	    rs_undo_arm(link, arm, err))
 		return -err->code;
 	return check_and_report(link, arm, child.folder.text, err);
 }

@@ -16,7 +16,7 @@ struct rs_ab_link {
 	int traffic_class; /* The flow's; RS_UNKNOWN if the host does not show it. */
 	int used_priority; /* As the last round's counters had it; RS_UNKNOWN without them. */
 	double payload_share, link_gbps;
-	struct rs_limits original, current;
+	struct rs_limits original;
 	struct rs_error why_not_nic; /* Its code is 0 if the NIC's limits can be set. */
 	struct rs_lease *lease;
 	int64_t rounds_run, load_ns; /* So far. */
@@ -38,19 +38,18 @@ static inline double rs_existing_limit_gbps(const struct rs_ab_link *link)
 int rs_ab_link_open(const struct rs_experiment_config *config, struct rs_ab_link *link,
 		    struct rs_error *err);
 int rs_ab_link_lock(struct rs_ab_link *link, struct rs_error *err);
-/* Restores the limits. */
+/* Undoes any change. */
 int rs_ab_link_close(struct rs_ab_link *link, struct rs_error *err);
 
-/* As rs_lease_set(). It writes nothing if they are set already. */
-int rs_ab_link_set_limits(struct rs_ab_link *link, const struct rs_limits *limits,
-			  struct rs_error *err);
-/* Call it before anything that could wait for a terminal, a pipe or a disk. */
-int rs_ab_link_restore(struct rs_ab_link *link, struct rs_error *err);
+/*
+ * Makes the arm's change and undoes it, with no load. Returns -ERANGE if the NIC did not take it
+ * as given. After any other failure, close @link next.
+ */
+int rs_ab_link_try(struct rs_ab_link *link, const struct rs_arm *arm, struct rs_error *err);
 
 /*
- * Records one round in @name, below the experiment's folder, under the current limits and, if
- * @pace_gbps is not 0, under the pacer at that rate on the wire. Fails unless it ran to its end
- * under just those limits. Success restores them; after a failure, close @link next.
+ * Records one round of @arm in @name, below the experiment's folder. Fails unless it ran to its
+ * end with just that arm's change. Success undoes the change; after a failure, close @link next.
  */
 int rs_ab_link_record(struct rs_ab_link *link, const struct rs_arm *arm, const char *name,
 		      int64_t duration_ns, struct rs_error *err);

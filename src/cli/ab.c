@@ -169,7 +169,7 @@ static int run_and_report(struct ab_config *config, struct rs_error *err)
 	int ret;
 
 	session->folder = rs_folder_or_default(session->folder);
-	/* Before the server is tried: a limit must not stay on because that is down. */
+	/* Before the server is tried: a change must not stay on because that is down. */
 	if (!config->experiment.simulation)
 		rs_restore_leftovers(session->sysfs);
 	ret = rs_experiment_run(&config->experiment, &recorded, err);

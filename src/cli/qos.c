@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "import/mlnx_qos.h"
-#include "qos/limits.h"
+#include "qos/lease.h"
 #include "qos/text.h"
 
 struct qos_config {
@@ -132,7 +132,7 @@ static json_t *show_target(const struct qos_config *config, const struct rs_qos_
 		       qos.netdev);
 	else if (!config->json)
 		puts(qos.netdev[0] ? qos.netdev : target->netdev);
-	rs_limits_warn_if_borrowed(&port, &rs_to_stderr);
+	rs_warn_of_journal(&port, &rs_to_stderr);
 	show(config, &qos, getenv("NCCL_IB_TC"), notifier, json);
 	return json;
 }

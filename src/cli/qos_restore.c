@@ -1,12 +1,14 @@
-/* Restores the rate limits that a killed `ab` left set. */
+/* Restores the settings that a killed `ab` left changed. */
 #include <dirent.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "commands.h"
-#include "qos/limits.h"
+#include "qos/lease.h"
 #include "sources/netdev.h"
+#include "sources/sysfs.h"
 
 static struct rs_source_port port_of(const char *sysfs, const struct rs_qos_target *target)
 {
@@ -40,6 +42,46 @@ static int find_physical_netdevs(const char *sysfs, struct rs_queue *targets, st
 	return ret;
 }
 
+struct port_search {
+	const char *sysfs, *device;
+	struct rs_queue *targets;
+	bool out_of_memory;
+};
+
+static void visit_port(void *context, const char *name)
+{
+	struct port_search *search = context;
+	struct rs_qos_target target = { .port = (unsigned)strtoul(name, NULL, 10) };
+	struct rs_source_port port;
+
+	rs_copy_printable(target.device, sizeof(target.device), search->device);
+	port = port_of(search->sysfs, &target);
+	if (!rs_nic_of(&port).netdev[0] && rs_port_has_journal(&port) &&
+	    !rs_queue_push(search->targets, &target))
+		search->out_of_memory = true;
+}
+
+static void visit_device(void *context, const char *name)
+{
+	struct port_search *search = context;
+
+	search->device = name;
+	rs_visit_folder(
+		rs_path("%s/class/infiniband/%s/ports", rs_sysfs_root(search->sysfs), name).text,
+		visit_port, search);
+}
+
+/* A port without a netdev, as on InfiniBand, can have a command's undo. */
+static int find_all(const char *sysfs, struct rs_queue *targets, struct rs_error *err)
+{
+	struct port_search search = { sysfs, .targets = targets };
+
+	rs_visit_folder(rs_path("%s/class/infiniband", rs_sysfs_root(sysfs)).text, visit_device,
+			&search);
+	return search.out_of_memory ? rs_out_of_memory(err)
+				    : find_physical_netdevs(sysfs, targets, err);
+}
+
 static void print_line(void *context, const char *text)
 {
 	(void)context;
@@ -56,7 +98,7 @@ static int restore_each(const char *sysfs, const struct rs_queue *targets, struc
 	for (size_t i = 0; (target = rs_queue_at(targets, i)); i++) {
 		const struct rs_source_port port = port_of(sysfs, target);
 		struct rs_error failure;
-		int result = rs_limits_restore(&port, &to_stdout, &failure);
+		int result = rs_restore_port(&port, &to_stdout, &failure);
 
 		reported |= result != 0;
 		if (result >= 0)
@@ -67,7 +109,7 @@ static int restore_each(const char *sysfs, const struct rs_queue *targets, struc
 		ret = result;
 	}
 	if (!reported)
-		puts("nothing to restore: no experiment has left a rate limit behind");
+		puts("nothing to restore: no experiment has left a change behind");
 	return ret;
 }
 
@@ -79,7 +121,7 @@ int rs_restore_limits(const struct rs_qos_choice *choice, struct rs_error *err)
 	if (!ret && (choice->device || choice->netdev || choice->port != RS_ANY))
 		ret = rs_qos_find_targets(choice, &targets, err);
 	else if (!ret)
-		ret = find_physical_netdevs(choice->sysfs, &targets, err);
+		ret = find_all(choice->sysfs, &targets, err);
 	if (!ret)
 		ret = restore_each(choice->sysfs, &targets, err);
 	rs_queue_free(&targets);
@@ -92,12 +134,12 @@ void rs_restore_leftovers(const char *sysfs)
 	const struct rs_qos_target *target;
 	struct rs_error ignored;
 
-	find_physical_netdevs(sysfs, &targets, &ignored);
+	find_all(sysfs, &targets, &ignored);
 	for (size_t i = 0; (target = rs_queue_at(&targets, i)); i++) {
 		const struct rs_source_port port = port_of(sysfs, target);
 
-		if (rs_limits_are_borrowed(&port))
-			rs_limits_restore(&port, &rs_to_stderr, &ignored);
+		if (rs_port_has_journal(&port))
+			rs_restore_port(&port, &rs_to_stderr, &ignored);
 	}
 	rs_queue_free(&targets);
 }

@@ -1,6 +1,9 @@
-/* What to do about the winner: the commands that set its limit, or why there are none. */
+/* What to do about the winner: the commands that apply it and keep it, or why there are none. */
 #include "base/units.h"
 #include "comparison_private.h"
+#include "flow/settings.h"
+#include "qos/host_setting.h"
+#include "qos/mlx5_parameters.h"
 #include "qos/settings.h"
 
 /* Payload alone stays below this multiple of a limit, whichever headers the NIC's limiter counts.
@@ -17,53 +20,127 @@ static int64_t limit_kbps(const json_t *arm, size_t class)
 										: RS_UNKNOWN;
 }
 
-/* In iproute2 "Gbps" would be gigabytes. */
-static void say_dcb_limit(struct rs_line *line, size_t class, int64_t kbps)
+/* A unit of systemd serves every driver. Of several scripts, it runs the first that works. */
+static void add_boot_commands(json_t *comparison, const struct rs_host_setting *setting,
+			      const struct rs_setting_commands *commands)
 {
-	static const char prefixes[] = "KMG";
-	size_t prefix = 0;
+	const char *first = commands->scripts[0], *second = commands->scripts[1];
+	struct rs_path unit = rs_path("rocescope-%s-%s.service", setting->device,
+				      setting->file[0] ? setting->file : setting->kind->key);
 
-	for (; kbps % 1000 == 0 && prefixes[prefix + 1]; prefix++)
-		kbps /= 1000;
-	RS_SAY(*line, " %zu:%lld%cbit", class, (long long)kbps, prefixes[prefix]);
+	for (char *slash; (slash = strchr(unit.text, '/'));)
+		*slash = '-';
+	json_object_set_new(
+		comparison, "boot_commands",
+		json_pack("[ss]",
+			  rs_path("printf '%%s\\n' '[Unit]' Wants=network-online.target "
+				  "After=network-online.target '[Service]' Type=oneshot "
+				  "\"ExecStart=/bin/sh -c '%s%s%s'\" '[Install]' "
+				  "WantedBy=multi-user.target | sudo tee /etc/systemd/system/%s",
+				  first, first[0] && second[0] ? " || " : "", second, unit.text)
+				  .text,
+			  rs_path("sudo systemctl enable %s", unit.text).text));
 }
 
-/* mlnx_qos sets all eight classes, and dcb those that it is given. */
-static void add_commands(json_t *comparison, const json_t *winner)
+/* Returns how many commands it added. Each does the whole job. */
+static size_t add_commands(json_t *comparison, const struct rs_host_setting *setting,
+			   const union rs_host_value *from, const union rs_host_value *to)
 {
-	const json_t *base = arm_at(comparison, 0);
-	json_t *commands = json_object_get(comparison, "commands");
-	json_t *advice = json_object_get(comparison, "advice");
-	const char *netdev = rs_json_get_word(
-		rs_json_text_is(winner, "netdev", "") ? comparison : winner, "netdev", "NETDEV");
-	struct rs_line all = { "" }, changed = { "" }, for_old_dcb = { "" };
-	bool whole = true;
+	const struct rs_setting_commands commands = setting->kind->commands(setting, from, to);
+	json_t *list = json_object_get(comparison, "commands");
 
-	for (size_t class = 0; class < RS_CLASSES; class ++) {
-		int64_t kbps = limit_kbps(winner, class);
+	for (size_t i = 0; i < RS_COUNT_OF(commands.scripts); i++) {
+		const char *script = commands.scripts[i];
 
-		if (kbps == RS_UNKNOWN)
-			return;
-		whole = whole && kbps % (int64_t)RS_KBPS_PER_GBPS == 0;
-		RS_SAY(all, "%s%.0f", class ? "," : "", (double)kbps / RS_KBPS_PER_GBPS);
-		if (kbps == limit_kbps(base, class))
-			continue;
-		say_dcb_limit(&changed, class, kbps);
-		/* Before iproute2's commit e7d4c060a938, dcb sends bytes a second as kbit/s. */
-		say_dcb_limit(&for_old_dcb, class, kbps / 125);
+		if (script[0])
+			json_array_append_new(
+				list, json_string(strchr(script, '>')
+							  ? rs_path("sudo sh -c '%s'", script).text
+							  : rs_path("sudo %s", script).text));
 	}
-	if (!changed.text[0])
+	if (commands.note[0])
+		rs_add_sentence(json_object_get(comparison, "notes"), "%s", commands.note);
+	if (json_array_size(list))
+		add_boot_commands(comparison, setting, &commands);
+	return json_array_size(list);
+}
+
+static void explain_limit(json_t *comparison, const json_t *winner)
+{
+	struct rs_host_setting setting = rs_rate_limits;
+	union rs_host_value from, to;
+	size_t count;
+
+	rs_copy_printable(
+		setting.device, sizeof(setting.device),
+		rs_json_get_word(rs_json_text_is(winner, "netdev", "") ? comparison : winner,
+				 "netdev", "NETDEV"));
+	for (size_t i = 0; i < RS_CLASSES; i++) {
+		from.limits.kbps[i] = limit_kbps(arm_at(comparison, 0), i);
+		to.limits.kbps[i] = limit_kbps(winner, i);
+		if (to.limits.kbps[i] == RS_UNKNOWN)
+			return;
+	}
+	count = add_commands(comparison, &setting, &from, &to);
+	if (count)
+		rs_add_sentence(json_object_get(comparison, "advice"),
+				"This NIC enforced that limit. Set it %s",
+				count > 1 ? "with either command:"
+					  : "with dcb (mlnx_qos takes whole Gb/s only):");
+}
+
+static void explain_dcqcn(json_t *comparison, const json_t *winner)
+{
+	struct rs_host_setting setting;
+	union rs_host_value to = { 0 };
+
+	if (!rs_host_setting_from_json(json_object_get(winner, "host_setting"), &setting) ||
+	    !setting.kind->files ||
+	    !rs_parse_integer(rs_json_get_text(winner, "value"), to.numbers))
 		return;
-	if (whole)
-		rs_add_sentence(commands, "sudo mlnx_qos -i %s -r %s", netdev, all.text);
-	rs_add_sentence(commands, "sudo dcb maxrate set dev %s tc-maxrate%s", netdev, changed.text);
-	rs_add_sentence(json_object_get(comparison, "notes"),
-			"dcb before iproute2 6.18 asks for a limit 125 times too high (see `ip "
-			"-V`), so give it%s instead, and check the result with `rocescope qos`",
-			for_old_dcb.text);
+	add_commands(comparison, &setting, &to, &to);
 	rs_add_sentence(
-		advice, "This NIC enforced that limit. A reboot loses it, so set it at boot %s",
-		whole ? "with either command:" : "with dcb (mlnx_qos takes whole Gb/s only):");
+		json_object_get(comparison, "advice"),
+		"This NIC took that value, in place of %.64s. It applies to every flow of the "
+		"port, so try it under your real traffic too. Set it with:",
+		rs_json_get_text(winner, "was"));
+}
+
+static void explain_flow(json_t *comparison, const json_t *winner)
+{
+	const char *name = rs_json_get_word(winner, "setting", "NAME");
+	const char *value = rs_json_get_word(winner, "value", "VALUE");
+	const struct rs_flow_setting *setting = rs_flow_setting_named(name);
+	const char *key = setting ? setting->key : "";
+	const char *variable = strcmp(key, "tos") == 0	 ? "NCCL_IB_TC"
+			       : strcmp(key, "qps") == 0 ? "NCCL_IB_QPS_PER_CONNECTION"
+							 : NULL;
+
+	rs_add_sentence(
+		json_object_get(comparison, "advice"),
+		"Each application chooses this for its own QPs, so set %s to %s in yours.%s", name,
+		value, variable ? " For NCCL:" : "");
+	if (variable)
+		rs_add_sentence(json_object_get(comparison, "commands"), "export %s=%s", variable,
+				value);
+}
+
+static void explain_command(json_t *comparison, const json_t *winner)
+{
+	json_t *advice = json_object_get(comparison, "advice");
+	const char *command = rs_json_get_text(winner, "command");
+	json_t *printable = rs_json_text(command);
+
+	rs_add_sentence(advice, "Your own command made that change, and it was undone. Whether it "
+				"outlasts a reboot depends on what it sets.");
+	/* With other characters in place of some, it would be another command. */
+	if (printable && strcmp(command, json_string_value(printable)) == 0) {
+		rs_add_sentence(advice, "Make it again with:");
+		json_array_append(json_object_get(comparison, "commands"), printable);
+	} else {
+		rs_add_sentence(advice, "The arm in " RS_RUN_FILE " has the command.");
+	}
+	json_decref(printable);
 }
 
 static void explain_pacer(json_t *comparison, const json_t *arm)
@@ -117,12 +194,23 @@ static void explain_simulation(json_t *comparison, const json_t *arm)
 				rs_json_get_figure(arm, "limit_gbps"));
 }
 
-void rs_comparison_advise(json_t *comparison, const json_t *winner)
+static void explain_simulated_value(json_t *comparison, const json_t *arm)
 {
-	note_limits(comparison);
+	json_t *advice = json_object_get(comparison, "advice");
+	const char *name = rs_json_get_word(arm, "setting", "NAME");
+
+	rs_add_sentence(advice, "This was simulated, and no NIC took that value.");
+	if (rs_json_text_is(arm, "kind", "flow") || rs_mlx5_parameter_named(name))
+		rs_add_sentence(advice, "On the real host, run: rocescope ab HOST --vary %s=%s",
+				name, rs_json_get_word(arm, "value", "VALUE"));
+	else
+		rs_add_sentence(advice, "On the real fabric, try it with --arm and --undo.");
+}
+
+static void advise_on_limit(json_t *comparison, const json_t *winner)
+{
 	/* With the first arm's own limit, it won by some other setting. */
-	if (!winner || rs_json_get_flag(comparison, "confounded") ||
-	    rs_json_text_is(winner, "limiter", "none") || ignores_limit(winner) ||
+	if (rs_json_text_is(winner, "limiter", "none") || ignores_limit(winner) ||
 	    rs_json_get_figure(winner, "applied_gbps") ==
 		    rs_json_get_figure(arm_at(comparison, 0), "applied_gbps"))
 		return;
@@ -132,5 +220,23 @@ void rs_comparison_advise(json_t *comparison, const json_t *winner)
 	else if (rs_json_text_is(winner, "limiter", "pacer"))
 		explain_pacer(comparison, winner);
 	else if (rs_json_text_is(winner, "limiter", "nic"))
-		add_commands(comparison, winner);
+		explain_limit(comparison, winner);
+}
+
+void rs_comparison_advise(json_t *comparison, const json_t *winner)
+{
+	note_limits(comparison);
+	json_object_set_new(comparison, "boot_commands", json_array());
+	if (!winner || rs_json_get_flag(comparison, "confounded"))
+		return;
+	if (rs_json_get_flag(comparison, "simulated") && !rs_json_text_is(winner, "setting", ""))
+		explain_simulated_value(comparison, winner);
+	else if (rs_json_text_is(winner, "kind", "dcqcn"))
+		explain_dcqcn(comparison, winner);
+	else if (rs_json_text_is(winner, "kind", "flow"))
+		explain_flow(comparison, winner);
+	else if (rs_json_text_is(winner, "kind", "command"))
+		explain_command(comparison, winner);
+	else
+		advise_on_limit(comparison, winner);
 }

@@ -56,6 +56,13 @@ static json_t *read_arm(const json_t *given)
 		whole = whole && json_is_number(rs_json_get_item(given, "maxrate_gbps", i));
 	json_object_set(arm, "maxrate_gbps",
 			whole ? json_object_get(given, "maxrate_gbps") : json_null());
+	if (!json_object_get(given, "kind"))
+		return arm;
+	json_object_update_new(arm, copy_of(given, KEYS("kind", "setting", "value", "was")));
+	/* As they are: the advice checks them before it prints them. */
+	json_object_set(arm, "host_setting", json_object_get(given, "host_setting"));
+	json_object_set(arm, "command", json_object_get(given, "command"));
+	json_object_set(arm, "undo", json_object_get(given, "undo"));
 	return arm;
 }
 

@@ -6,25 +6,53 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "lock.h"
-#include "qos/settings.h"
 #include "undo.h"
 #include "watchdog.h"
+
+/* What the watchdog may need beyond the undo's own time: to end a command, and to report. */
+#define WATCHDOG_EXTRA_NS (15 * RS_SECOND)
+
+struct known_setting {
+	struct rs_host_setting setting;
+	union rs_host_value original;
+};
 
 struct rs_lease {
 	struct rs_nic nic;
 	const struct rs_notifier *notifier;
 	int lock;
-	bool readable;
+	/* The rate limits, if they can be read, and each setting since its first write. */
+	struct known_setting known[RS_MAX_LEASED_SETTINGS];
+	size_t known_count;
+	struct rs_limits original_limits;
 	struct rs_journal journal; /* On disk too, while it has something to undo. */
 	struct rs_watchdog watchdog;
-	struct rs_limit_changes reported; /* What an error has said that others changed. */
+	struct rs_setting_changes reported; /* What an error has said that others changed. */
 };
 
-static bool same(const struct rs_limits *a, const struct rs_limits *b)
+static bool same(const union rs_host_value *a, const union rs_host_value *b)
 {
-	return memcmp(a, b, sizeof(*a)) == 0;
+	return memcmp(a->numbers, b->numbers, sizeof(a->numbers)) == 0;
+}
+
+static bool same_setting(const struct rs_host_setting *a, const struct rs_host_setting *b)
+{
+	return a->kind == b->kind && strcmp(a->file, b->file) == 0;
+}
+
+static bool has_change(const struct rs_lease *lease)
+{
+	return lease->journal.undo[0] || !same(&lease->journal.held, &lease->journal.original);
+}
+
+int rs_lease_check(const struct rs_source_port *port, struct rs_error *err)
+{
+	const struct rs_nic nic = rs_nic_of(port);
+
+	return rs_journal_check(&nic, err);
 }
 
 /* Returns the lock. */
@@ -46,8 +74,8 @@ static int lock_and_recover(const struct rs_nic *nic, const struct rs_notifier *
 	return ret;
 }
 
-int rs_limits_restore(const struct rs_source_port *port, const struct rs_notifier *notifier,
-		      struct rs_error *err)
+int rs_restore_port(const struct rs_source_port *port, const struct rs_notifier *notifier,
+		    struct rs_error *err)
 {
 	struct rs_nic nic = rs_nic_of(port);
 	struct rs_undone undone = { 0 };
@@ -78,29 +106,49 @@ struct rs_lease *rs_lease_take(const struct rs_source_port *port, int timeout_ms
 		free(lease);
 		return NULL;
 	}
-	lease->readable = !rs_maxrate_read(&lease->nic, &lease->journal.original, &unreadable);
-	lease->journal.held = lease->journal.original;
+	lease->known[0].setting = lease->journal.setting = rs_rate_limits;
+	if (!rs_host_setting_read(&lease->nic, &rs_rate_limits, &lease->known[0].original,
+				  &unreadable))
+		lease->known_count = 1;
+	lease->original_limits = lease->known[0].original.limits;
 	return lease;
 }
 
-struct rs_limits rs_lease_original(const struct rs_lease *lease)
+struct rs_limits rs_lease_original_limits(const struct rs_lease *lease)
 {
-	return lease->journal.original;
+	return lease->original_limits;
 }
 
-static int changed_by_others(struct rs_lease *lease, const struct rs_limit_changes *changes,
-			     struct rs_error *err)
+static int changed_by_others(struct rs_lease *lease, const char *noun,
+			     const struct rs_setting_changes *changes, struct rs_error *err)
 {
 	lease->reported = *changes;
 	return rs_fail(err, EBUSY, "find what else manages this port's QoS, then run again",
-		       "someone else changed a rate limit of %s, which is left alone: %s",
+		       "someone else changed a %s of %s, which is left alone: %s", noun,
 		       lease->nic.name, changes->text);
 }
 
-/* With no limit on, we may wait for as long as we like, so the watchdog stops too. */
+static int ensure_watchdog(struct rs_lease *lease, struct rs_error *err)
+{
+	return rs_watchdog_ensure(&lease->watchdog, &lease->nic, lease->lock, lease->notifier, err);
+}
+
+/* With no change on, we may wait for as long as we like, so the watchdog stops too. */
 static int restore(struct rs_lease *lease, struct rs_undone *undone, struct rs_error *err)
 {
-	if (rs_undo(&lease->nic, &lease->journal, undone, err))
+	struct rs_journal *journal = &lease->journal;
+	struct rs_error ignored;
+
+	/* Unlike a write, an undo command may fail if it is run a second time. */
+	if (journal->undo[0] && !rs_watchdog_renew(&lease->watchdog, 0)) {
+		if (rs_watchdog_has_undone(&lease->watchdog,
+					   journal->timeout_ns + WATCHDOG_EXTRA_NS)) {
+			journal->undo[0] = '\0';
+			return 0;
+		}
+		ensure_watchdog(lease, &ignored);
+	}
+	if (rs_undo(&lease->nic, journal, &lease->watchdog, undone, err))
 		return -err->code;
 	rs_watchdog_stop(&lease->watchdog);
 	return 0;
@@ -110,111 +158,173 @@ int rs_lease_restore(struct rs_lease *lease, struct rs_error *err)
 {
 	struct rs_undone undone;
 
-	return lease->watchdog.pid ? restore(lease, &undone, err) : 0;
+	if (has_change(lease))
+		return restore(lease, &undone, err);
+	rs_watchdog_stop(&lease->watchdog);
+	return 0;
 }
 
-int rs_lease_renew(struct rs_lease *lease, struct rs_error *err)
+int rs_lease_extend(struct rs_lease *lease, uint8_t extra_s, struct rs_error *err)
 {
-	if (!lease->watchdog.pid || rs_watchdog_renew(&lease->watchdog))
+	if (!lease->watchdog.pid || rs_watchdog_renew(&lease->watchdog, extra_s))
 		return 0;
 	if (rs_lease_restore(lease, err))
 		return -err->code;
 	return rs_fail(err, ECANCELED, "run it again, with --out on a local disk",
-		       "the limit on %s is off again, because its watchdog was killed, or "
+		       "the change to %s is undone, because its watchdog was killed, or "
 		       "rocescope was blocked for %g s",
 		       lease->nic.name, lease->watchdog.timeout_ms / 1e3);
 }
 
-int rs_lease_verify(struct rs_lease *lease, struct rs_error *err)
+int rs_lease_renew(struct rs_lease *lease, struct rs_error *err)
 {
-	struct rs_limit_changes changes;
-	struct rs_limits now;
-
-	if (!lease->readable)
-		return 0;
-	if (rs_maxrate_read(&lease->nic, &now, err))
-		return -err->code;
-	changes = rs_limit_changes(&lease->journal.held, &now);
-	return changes.text[0] ? changed_by_others(lease, &changes, err) : 0;
+	return rs_lease_extend(lease, 0, err);
 }
 
-/* From here on, whatever the classes that change come to hold is ours to undo. */
-static int prepare(struct rs_lease *lease, const struct rs_limits *wanted, struct rs_error *err)
+int rs_lease_verify(struct rs_lease *lease, struct rs_error *err)
 {
-	struct rs_journal journal = lease->journal;
+	const struct rs_journal *journal = &lease->journal;
 
-	if (!lease->readable)
-		return rs_fail(err, EOPNOTSUPP, "see what `rocescope qos` says of the port",
-			       "the rate limits of %s could not be read, so they are not set",
-			       lease->nic.name);
-	for (int i = 0; i < RS_CLASSES; i++)
-		if (wanted->kbps[i] != journal.held.kbps[i])
-			journal.held.kbps[i] = RS_UNKNOWN;
-	if (rs_watchdog_ensure(&lease->watchdog, &lease->nic, lease->lock, lease->notifier, err) ||
-	    rs_lease_verify(lease, err) || rs_journal_save(&lease->nic, &journal, err))
-		return -err->code;
-	lease->journal = journal;
+	/* A user's command may change any of them. */
+	for (size_t i = 0; !journal->undo[0] && i < lease->known_count; i++) {
+		const struct known_setting *known = &lease->known[i];
+		bool is_set = has_change(lease) && same_setting(&known->setting, &journal->setting);
+		struct rs_setting_changes changes;
+		union rs_host_value now;
+
+		if (rs_host_setting_read(&lease->nic, &known->setting, &now, err))
+			return -err->code;
+		changes = rs_setting_changes(&known->setting,
+					     is_set ? &journal->held : &known->original, &now);
+		if (changes.text[0])
+			return changed_by_others(lease, known->setting.kind->noun, &changes, err);
+	}
 	return 0;
 }
 
-static int explain_mismatch(const struct rs_nic *nic, int write_error,
-			    const struct rs_limits *wanted, const struct rs_limits *applied,
+/* Gives the journal that @setting starts from, with any change of another kind undone. */
+static int turn_to(struct rs_lease *lease, const struct rs_host_setting *setting,
+		   struct rs_journal *journal, struct rs_error *err)
+{
+	struct known_setting *known = lease->known;
+
+	*journal = lease->journal;
+	if (has_change(lease) && !journal->undo[0] && same_setting(setting, &journal->setting))
+		return 0;
+	if (has_change(lease) && rs_lease_restore(lease, err))
+		return -err->code;
+	while (known < lease->known + lease->known_count && !same_setting(setting, &known->setting))
+		known++;
+	if (known == lease->known + RS_MAX_LEASED_SETTINGS)
+		return rs_refuse(err, "split them over several runs",
+				 "too many settings are varied");
+	if (known == lease->known + lease->known_count) {
+		if (rs_host_setting_read(&lease->nic, setting, &known->original, err))
+			return rs_fail(err, EOPNOTSUPP, "see what `rocescope qos` says of the port",
+				       "the %ss of %s could not be read, so they are not set",
+				       setting->kind->noun, lease->nic.name);
+		known->setting = *setting;
+		lease->known_count++;
+	}
+	*journal = (struct rs_journal){ *setting, known->original, .held = known->original };
+	return 0;
+}
+
+/* From here on, whatever the numbers that change come to hold is ours to undo. */
+static int prepare(struct rs_lease *lease, struct rs_journal *journal,
+		   const union rs_host_value *wanted, struct rs_error *err)
+{
+	for (size_t i = 0; i < RS_CLASSES; i++)
+		if (wanted->numbers[i] != journal->held.numbers[i])
+			journal->held.numbers[i] = RS_UNKNOWN;
+	if (ensure_watchdog(lease, err) || rs_lease_verify(lease, err) ||
+	    rs_journal_save(&lease->nic, journal, err))
+		return -err->code;
+	lease->journal = *journal;
+	return 0;
+}
+
+static int explain_mismatch(const struct rs_lease *lease, int write_error,
+			    const union rs_host_value *wanted, const union rs_host_value *applied,
 			    struct rs_error *err)
 {
-	/* mlx5 keeps 8 bits, in units of 100 Mb/s or 1 Gb/s. */
-	const int64_t max_in_8_bits_kbps = 255000000;
-	const char *remedy = NULL;
+	const struct rs_host_setting *setting = &lease->journal.setting;
+	const struct rs_setting_kind *kind = setting->kind;
+	/* "limit", "parameter" */
+	const char *noun = strrchr(kind->noun, ' ') + 1, *remedy = NULL;
 	char mismatches[768] = "";
 
-	for (int i = 0; i < RS_CLASSES; i++) {
-		if (wanted->kbps[i] == applied->kbps[i])
+	for (size_t i = 0; i < kind->count; i++) {
+		if (wanted->numbers[i] == applied->numbers[i])
 			continue;
-		rs_append(mismatches, sizeof(mismatches), "%sclass %d: asked %s, applied %s",
-			  mismatches[0] ? "; " : "", i,
-			  rs_format_limit((double)wanted->kbps[i]).text,
-			  rs_format_limit((double)applied->kbps[i]).text);
-		if (wanted->kbps[i] > max_in_8_bits_kbps)
-			remedy = "on mlx5, over 255 Gb/s takes a driver and firmware with 16-bit "
-				 "limits";
-		else if (!remedy && !write_error && applied->kbps[i])
-			remedy = "mlx5 takes steps of 100 Mb/s up to 25.5 Gb/s, and whole Gb/s "
-				 "above";
+		rs_append(mismatches, sizeof(mismatches), "%s%s: asked %s, applied %s",
+			  mismatches[0] ? "; " : "", rs_setting_label(setting, i).text,
+			  kind->format(setting, wanted->numbers[i]).text,
+			  kind->format(setting, applied->numbers[i]).text);
+		if (!remedy)
+			remedy = kind->remedy(wanted->numbers[i], applied->numbers[i],
+					      write_error != 0);
 	}
 	if (write_error)
 		return rs_fail(err, ERANGE,
 			       write_error == -EPERM ? RS_AS_ROOT " on the host" : remedy,
-			       "%s refused the limit: %s (%s)", nic->name, strerror(-write_error),
-			       mismatches);
-	return rs_fail(err, ERANGE, remedy, "%s did not take the limit as given (%s)", nic->name,
-		       mismatches);
+			       "%s refused the %s: %s (%s)", lease->nic.name, noun,
+			       strerror(-write_error), mismatches);
+	return rs_fail(err, ERANGE, remedy, "%s did not take the %s as given (%s)", lease->nic.name,
+		       noun, mismatches);
 }
 
-int rs_lease_set(struct rs_lease *lease, const struct rs_limits *wanted, struct rs_limits *applied,
-		 struct rs_error *err)
+int rs_lease_set(struct rs_lease *lease, const struct rs_host_setting *setting,
+		 const union rs_host_value *wanted, struct rs_error *err)
 {
-	struct rs_journal *journal = &lease->journal;
-	const struct rs_limits before = journal->held;
+	struct rs_journal *journal = &lease->journal, next;
+	union rs_host_value before, applied;
 	struct rs_undone undone = { 0 };
 	int write_error;
 
-	if (prepare(lease, wanted, err))
+	if (turn_to(lease, setting, &next, err))
 		return -err->code;
-	write_error = rs_maxrate_write(&lease->nic, wanted);
-	if (rs_maxrate_read(&lease->nic, applied, err))
+	before = next.held;
+	if (same(wanted, &before))
+		return rs_lease_verify(lease, err);
+	if (prepare(lease, &next, wanted, err))
 		return -err->code;
-	if (write_error && same(applied, &before))
+	write_error = setting->kind->write(&lease->nic, setting, wanted);
+	if (rs_host_setting_read(&lease->nic, setting, &applied, err))
+		return -err->code;
+	if (write_error && same(&applied, &before) && !setting->kind->staged)
 		journal->held = before;
-	if (!write_error && same(applied, wanted)) {
+	if (!write_error && same(&applied, wanted)) {
 		journal->held = *wanted;
-		return same(wanted, &journal->original)
-			       ? rs_journal_remove(&lease->nic, err)
-			       : rs_journal_save(&lease->nic, journal, err);
+		return has_change(lease) ? rs_journal_save(&lease->nic, journal, err)
+					 : rs_journal_remove(&lease->nic, err);
 	}
 	if (restore(lease, &undone, err))
 		return -err->code;
 	if (undone.by_others.text[0])
-		return changed_by_others(lease, &undone.by_others, err);
-	return explain_mismatch(&lease->nic, write_error, wanted, applied, err);
+		return changed_by_others(lease, undone.noun, &undone.by_others, err);
+	return explain_mismatch(lease, write_error, wanted, &applied, err);
+}
+
+int rs_lease_run(struct rs_lease *lease, const struct rs_user_change *change, struct rs_error *err)
+{
+	struct rs_journal journal = { rs_rate_limits, .timeout_ns = change->timeout_ns };
+	struct rs_shell shell = { change->command, journal.directory.text, change->timeout_ns,
+				  change->stop, .watchdog = &lease->watchdog };
+
+	rs_append(journal.undo, sizeof(journal.undo), "%s", change->undo);
+	if (!getcwd(journal.directory.text, sizeof(journal.directory.text)))
+		journal.directory = rs_path("/");
+	if (rs_lease_restore(lease, err) || rs_lease_verify(lease, err) ||
+	    ensure_watchdog(lease, err) || rs_shell_create(&shell, err))
+		return -err->code;
+	journal.running = shell.process;
+	if (rs_journal_save(&lease->nic, &journal, err)) {
+		rs_shell_cancel(&shell);
+		return -err->code;
+	}
+	lease->journal = journal;
+	return rs_shell_run(&shell, err) ? -err->code : rs_lease_renew(lease, err);
 }
 
 int rs_lease_release(struct rs_lease *lease, struct rs_error *err)
@@ -224,8 +334,8 @@ int rs_lease_release(struct rs_lease *lease, struct rs_error *err)
 
 	if (!lease)
 		return 0;
-	if (!same(&lease->journal.held, &lease->journal.original))
-		ret = rs_undo(&lease->nic, &lease->journal, &undone, err);
+	if (has_change(lease))
+		ret = restore(lease, &undone, err);
 	rs_watchdog_stop(&lease->watchdog);
 	close(lease->lock);
 	/* The restore is expected here, and so not reported. */

@@ -51,7 +51,7 @@ static int fail_with_holder(int fd, const struct address *address, const struct 
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &holder, &size) == 0 && holder.pid)
 		rs_append(who, sizeof(who), " (process %d, user %u)", holder.pid, holder.uid);
 	*user = holder.uid;
-	return rs_fail(err, EBUSY, "wait for it, or stop it: it puts its limits back as it ends",
+	return rs_fail(err, EBUSY, "wait for it, or stop it: it puts its settings back as it ends",
 		       "another experiment is running on %s%s", nic->name, who);
 }
 

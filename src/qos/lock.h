@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "maxrate.h"
+#include "setting_kinds.h"
 
 /*
  * A file descriptor that holds the lock until its last copy is closed, or negative. With -EBUSY,

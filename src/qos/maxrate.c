@@ -1,19 +1,14 @@
-#include "maxrate.h"
-
+/* The rate limits as a host setting, through OFED's file or dcbnl. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/dcbnl.h>
-#include <linux/magic.h>
 #include <netlink/attr.h>
 #include <netlink/msg.h>
 #include <string.h>
-#include <sys/vfs.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "readers.h"
-#include "sources/netdev.h"
+#include "setting_kinds.h"
 #include "sources/netlink_request.h"
 
 struct rs_path rs_maxrate_file(const struct rs_nic *nic)
@@ -21,63 +16,20 @@ struct rs_path rs_maxrate_file(const struct rs_nic *nic)
 	return rs_path("%s/class/net/%s/qos/maxrate", nic->sysfs.text, nic->netdev);
 }
 
-/* A tree may name a real netdev, and without OFED's file it is the kernel that is asked. */
-static bool is_stand_in(const struct rs_nic *nic)
-{
-	struct rs_limits limits;
-	struct rs_error ignored;
-	struct statfs system;
-
-	if (statfs(nic->sysfs.text, &system) == 0 && system.f_type == SYSFS_MAGIC)
-		return false;
-	return rs_exists(rs_maxrate_file(nic).text) || rs_maxrate_read(nic, &limits, &ignored);
-}
-
-struct rs_nic rs_nic_of(const struct rs_source_port *port)
-{
-	struct rs_netdevs netdevs = rs_physical_netdevs(port);
-	struct rs_nic nic = { .sysfs = rs_path("%s", rs_sysfs_root(port->sysfs)) };
-
-	if (!netdevs.hidden)
-		rs_copy_printable(nic.netdev, sizeof(nic.netdev),
-				  netdevs.count ? netdevs.names[0] : port->netdev);
-	rs_copy_printable(nic.name, sizeof(nic.name),
-			  nic.netdev[0] ? nic.netdev
-					: rs_path("%s/%u", port->device, port->port).text);
-	nic.stand_in = port->sysfs && is_stand_in(&nic);
-	return nic;
-}
-
-int rs_maxrate_read(const struct rs_nic *nic, struct rs_limits *limits, struct rs_error *err)
+static bool read_limits(const struct rs_nic *nic, const struct rs_host_setting *setting,
+			union rs_host_value *value)
 {
 	struct rs_qos qos = rs_qos_unknown();
 
+	(void)setting;
 	memcpy(qos.netdev, nic->netdev, sizeof(qos.netdev));
 	rs_dcbnl_read(&qos);
 	rs_ofed_read_dcb(&(struct rs_source_port){ .sysfs = nic->sysfs.text }, &qos);
 	for (int i = 0; i < RS_CLASSES; i++)
 		if (qos.maxrate_kbps[i] == RS_UNKNOWN)
-			return rs_fail(err, EIO, "see what `rocescope qos` says of the port",
-				       "cannot read the rate limits of %s", nic->name);
-	memcpy(limits->kbps, qos.maxrate_kbps, sizeof(limits->kbps));
-	return 0;
-}
-
-static int write_file(const char *path, const struct rs_limits *limits)
-{
-	int fd = open(path, O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC), ret = 0;
-	char line[RS_CLASSES * 24] = "";
-
-	if (fd < 0)
-		return -errno;
-	for (int i = 0; i < RS_CLASSES; i++)
-		rs_append(line, sizeof(line), "%" PRId64 "%c", limits->kbps[i],
-			  i < RS_CLASSES - 1 ? ' ' : '\n');
-	/* Not O_TRUNC: a plain file that stands in must never be seen empty. sysfs ignores both. */
-	if (pwrite(fd, line, strlen(line), 0) < 0 || ftruncate(fd, (off_t)strlen(line)) != 0)
-		ret = -errno;
-	close(fd);
-	return ret;
+			return false;
+	memcpy(value->limits.kbps, qos.maxrate_kbps, sizeof(value->limits.kbps));
+	return true;
 }
 
 /* The driver's failure is no netlink error: it is one byte in a good reply. */
@@ -128,11 +80,99 @@ static int write_dcbnl(const char *netdev, const struct rs_limits *limits)
 	return result;
 }
 
-int rs_maxrate_write(const struct rs_nic *nic, const struct rs_limits *limits)
+static int write_limits(const struct rs_nic *nic, const struct rs_host_setting *setting,
+			const union rs_host_value *value)
 {
 	struct rs_path file = rs_maxrate_file(nic);
+	char line[RS_CLASSES * 24] = "";
 
-	if (nic->stand_in || rs_exists(file.text))
-		return write_file(file.text, limits);
-	return write_dcbnl(nic->netdev, limits);
+	(void)setting;
+	if (!nic->stand_in && !rs_exists(file.text))
+		return write_dcbnl(nic->netdev, &value->limits);
+	for (int i = 0; i < RS_CLASSES; i++)
+		rs_append(line, sizeof(line), "%" PRId64 "%c", value->limits.kbps[i],
+			  i < RS_CLASSES - 1 ? ' ' : '\n');
+	return rs_write_setting_file(file.text, line);
 }
+
+static struct rs_qos_text format_limit(const struct rs_host_setting *setting, int64_t kbps)
+{
+	(void)setting;
+	return rs_format_limit((double)kbps);
+}
+
+static const char *remedy_for(int64_t wanted_kbps, int64_t applied_kbps, bool refused)
+{
+	/* mlx5 keeps 8 bits, in units of 100 Mb/s or 1 Gb/s. */
+	const int64_t max_in_8_bits_kbps = 255000000;
+
+	if (wanted_kbps > max_in_8_bits_kbps)
+		return "on mlx5, over 255 Gb/s takes a driver and firmware with 16-bit limits";
+	if (!refused && applied_kbps)
+		return "mlx5 takes steps of 100 Mb/s up to 25.5 Gb/s, and whole Gb/s above";
+	return NULL;
+}
+
+/* In iproute2 "Gbps" would be gigabytes. */
+static void add_dcb_limit(struct rs_qos_text *list, size_t class, int64_t kbps)
+{
+	static const char prefixes[] = "KMG";
+	size_t prefix = 0;
+
+	for (; kbps % 1000 == 0 && prefixes[prefix + 1]; prefix++)
+		kbps /= 1000;
+	rs_append(list->text, sizeof(list->text), " %zu:%" PRId64 "%cbit", class, kbps,
+		  prefixes[prefix]);
+}
+
+/* mlnx_qos sets all eight classes, in whole Gb/s, and dcb those that it is given. */
+static struct rs_setting_commands commands_for(const struct rs_host_setting *setting,
+					       const union rs_host_value *from,
+					       const union rs_host_value *to)
+{
+	struct rs_qos_text all = { "" }, changed = { "" }, for_old_dcb = { "" };
+	struct rs_setting_commands commands = { 0 };
+	bool whole = true;
+
+	for (size_t i = 0; i < RS_CLASSES; i++) {
+		int64_t kbps = to->limits.kbps[i];
+
+		whole = whole && kbps % (int64_t)RS_KBPS_PER_GBPS == 0;
+		rs_append(all.text, sizeof(all.text), "%s%.0f", i ? "," : "",
+			  (double)kbps / RS_KBPS_PER_GBPS);
+		if (kbps == from->limits.kbps[i])
+			continue;
+		add_dcb_limit(&changed, i, kbps);
+		/* Before iproute2's commit e7d4c060a938, dcb sends bytes a second as kbit/s. */
+		add_dcb_limit(&for_old_dcb, i, kbps / 125);
+	}
+	if (!changed.text[0])
+		return commands;
+	if (whole)
+		rs_append(commands.scripts[0], sizeof(commands.scripts[0]), "mlnx_qos -i %s -r %s",
+			  setting->device, all.text);
+	rs_append(commands.scripts[1], sizeof(commands.scripts[1]),
+		  "dcb maxrate set dev %s tc-maxrate%s", setting->device, changed.text);
+	rs_append(commands.note, sizeof(commands.note),
+		  "dcb before iproute2 6.18 asks for a limit 125 times too high (see `ip -V`), so "
+		  "give it%s instead, and check the result with `rocescope qos`",
+		  for_old_dcb.text);
+	return commands;
+}
+
+static const struct rs_setting_kind kind = {
+	"rate-limit",
+	"rate limit",
+	"original_kbps",
+	"held_kbps",
+	"class",
+	RS_CLASSES,
+	RS_MAX_KBPS,
+	.read = read_limits,
+	.write = write_limits,
+	.format = format_limit,
+	.remedy = remedy_for,
+	.commands = commands_for,
+};
+
+const struct rs_host_setting rs_rate_limits = { .kind = &kind };

@@ -64,10 +64,10 @@ static int check_port(const struct rs_source_port *port, const struct rs_nic *ni
 int rs_limits_check(const struct rs_source_port *port, struct rs_error *err)
 {
 	struct rs_nic nic = rs_nic_of(port);
-	struct rs_limits limits;
+	union rs_host_value limits;
 
-	if (check_port(port, &nic, err) || rs_maxrate_read(&nic, &limits, err) ||
-	    check_privilege(&nic, err))
+	if (check_port(port, &nic, err) ||
+	    rs_host_setting_read(&nic, &rs_rate_limits, &limits, err) || check_privilege(&nic, err))
 		return -err->code;
 	return rs_journal_check(&nic, err);
 }

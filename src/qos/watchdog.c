@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "undo.h"
 
 /* How long a full pipe or a stopped terminal may block its final messages. */
@@ -80,12 +81,12 @@ static void set_output_timeout(void)
 static bool times_out(int socket, int timeout_ms)
 {
 	struct pollfd renewal = { .fd = socket, .events = POLLIN };
-	char byte;
+	uint8_t extra_s = 0;
 
 	do {
-		if (TEMP_FAILURE_RETRY(poll(&renewal, 1, timeout_ms)) == 0)
+		if (TEMP_FAILURE_RETRY(poll(&renewal, 1, timeout_ms + 1000 * extra_s)) == 0)
 			return true;
-	} while (TEMP_FAILURE_RETRY(read(socket, &byte, 1)) > 0);
+	} while (TEMP_FAILURE_RETRY(read(socket, &extra_s, 1)) > 0);
 	return false;
 }
 
@@ -103,7 +104,7 @@ static _Noreturn void run_watchdog(const struct rs_nic *nic, int socket, int loc
 	close_other_files(socket, lock);
 	exempt_from_oom_killer();
 	timed_out = write(socket, "", 1) == 1 && times_out(socket, timeout_ms);
-	/* First, so that a renewal that succeeds proves that the limit was still on. */
+	/* First, so that a renewal that succeeds proves that the change was still on. */
 	close(socket);
 	ret = rs_undo_leftovers(nic, &undone, &err);
 	close(lock);
@@ -111,13 +112,13 @@ static _Noreturn void run_watchdog(const struct rs_nic *nic, int socket, int loc
 	rs_report_undone(nic, &undone, timed_out ? "stalled" : "dead", notifier);
 	if (ret < 0)
 		rs_notify(notifier, "%s; %s", err.cause, err.remedy);
-	_exit(ret < 0);
+	_exit(ret <= 0);
 }
 
 static int cannot_start(int code, struct rs_error *err)
 {
 	return rs_fail(err, code, "check the limits on processes and files (ulimit -u, ulimit -n)",
-		       "cannot start the process that guards the rate limits: %s", strerror(code));
+		       "cannot start the process that guards the settings: %s", strerror(code));
 }
 
 static int start(struct rs_watchdog *watchdog, const struct rs_nic *nic, int lock,
@@ -165,9 +166,23 @@ int rs_watchdog_ensure(struct rs_watchdog *watchdog, const struct rs_nic *nic, i
 	return is_alive(watchdog) ? 0 : start(watchdog, nic, lock, notifier, err);
 }
 
-bool rs_watchdog_renew(const struct rs_watchdog *watchdog)
+bool rs_watchdog_renew(const struct rs_watchdog *watchdog, uint8_t extra_s)
 {
-	return send(watchdog->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+	return watchdog->pid &&
+	       send(watchdog->socket, &extra_s, 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+}
+
+bool rs_watchdog_has_undone(struct rs_watchdog *watchdog, int64_t timeout_ns)
+{
+	int64_t end_ns = rs_now_ns() + timeout_ns;
+	siginfo_t end = { 0 };
+
+	while (watchdog->pid && rs_now_ns() < end_ns &&
+	       waitid(P_PID, (id_t)watchdog->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	       !end.si_pid)
+		rs_sleep_ns(10 * RS_MS);
+	rs_watchdog_stop(watchdog);
+	return end.si_code == CLD_EXITED && end.si_status == 0;
 }
 
 void rs_watchdog_stop(struct rs_watchdog *watchdog)

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "maxrate.h"
+#include "setting_kinds.h"
 
 struct rs_watchdog {
 	pid_t pid; /* 0 for none. */
@@ -18,7 +18,10 @@ struct rs_watchdog {
 int rs_watchdog_ensure(struct rs_watchdog *watchdog, const struct rs_nic *nic, int lock,
 		       const struct rs_notifier *notifier, struct rs_error *err);
 
-/* Never waits. False if it has died, or has timed out. */
-bool rs_watchdog_renew(const struct rs_watchdog *watchdog);
+/* Never waits. The next renewal may come @extra_s late. False if it has died, or has timed out. */
+bool rs_watchdog_renew(const struct rs_watchdog *watchdog, uint8_t extra_s);
+
+/* After a failed renewal: waits up to @timeout_ns for its end. True if it undid the journal. */
+bool rs_watchdog_has_undone(struct rs_watchdog *watchdog, int64_t timeout_ns);
 
 void rs_watchdog_stop(struct rs_watchdog *watchdog);

@@ -10,7 +10,7 @@
 #include "control/messages.h"
 #include "control/messages_load.h"
 #include "doctor/precheck.h"
-#include "qos/limits.h"
+#include "qos/lease.h"
 #include "sources/host_info.h"
 #include "traffic/pacer.h"
 
@@ -92,7 +92,7 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	if (!facts)
 		return -err->code;
 	add_host(link, pair, RS_LOCAL, facts);
-	rs_limits_warn_if_borrowed(&source, notifier);
+	rs_warn_of_journal(&source, notifier);
 	rs_fit_flow_to_host(&setup->flow, port->infiniband ? NULL : &link->host_monitor.qos,
 			    known_link_gbps(port, facts), notifier);
 	if (rs_precheck(port, pair->gid[RS_LOCAL], &pair->gid[RS_REMOTE]->address, &setup->flow,

@@ -74,7 +74,7 @@ test_a_port_that_cannot_be_restored_keeps_its_journal_and_stops_no_other() {
 	echo '{"boot_id": ' | tee sys/rocescope/*-test1.json
 	mv sys/class/net/test2/qos/maxrate hidden
 	status 1 rocescope qos restore --sysfs sys
-	explained err 'cannot read the old limits of test1 in sys/rocescope/'
+	explained err 'cannot read the old settings of test1 in sys/rocescope/'
 	explained err 'cannot read the rate limits of test2'
 	same "$(<$maxrate)" "$before"
 	mv hidden sys/class/net/test2/qos/maxrate

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "qos/limits.h"
+#include "qos/lease.h"
 #include "src/qos/lock.h"
 
 #define GBPS INT64_C(1000000)
@@ -162,9 +162,8 @@ static struct rs_lease *take(void)
 
 static int set(struct rs_lease *lease, struct rs_limits wanted)
 {
-	struct rs_limits applied;
-
-	return rs_lease_set(lease, &wanted, &applied, &err);
+	return rs_lease_set(lease, &rs_rate_limits, &(union rs_host_value){ .limits = wanted },
+			    &err);
 }
 
 static struct rs_path journal_path(void)
@@ -210,16 +209,15 @@ static void leave_behind(struct rs_limits limits)
 
 static void a_limit_is_set_and_put_back(void **state)
 {
-	struct rs_limits wanted = with(standing, 5, 399 * GBPS), applied, original;
+	struct rs_limits wanted = with(standing, 5, 399 * GBPS), original;
 	struct rs_lease *lease = take();
 
 	(void)state;
 	assert_int_equal(rs_limits_check(&port, &err), 0);
 	assert_int_equal(only_child(), 0);
-	assert_int_equal(rs_lease_set(lease, &wanted, &applied, &err), 0);
-	assert_memory_equal(&applied, &wanted, sizeof(applied));
+	assert_int_equal(set(lease, wanted), 0);
 	assert_port_holds(wanted);
-	original = rs_lease_original(lease);
+	original = rs_lease_original_limits(lease);
 	assert_memory_equal(&original, &standing, sizeof(original));
 	assert_int_equal(rs_lease_verify(lease, &err), 0);
 	assert_int_equal(rs_lease_release(lease, &err), 0);
@@ -274,7 +272,7 @@ static void a_kill_at_any_step_ends_restored(void **state)
 
 			for (; experiment(arms, RS_COUNT_OF(arms), steps, both); steps++) {
 				if (both)
-					assert_true(rs_limits_restore(&port, &notifier, &err) >= 0);
+					assert_true(rs_restore_port(&port, &notifier, &err) >= 0);
 				assert_port_holds(standing);
 				assert_false(rs_exists(journal_path().text));
 			}
@@ -293,12 +291,12 @@ static void the_next_experiment_undoes_a_dead_ones_limit(void **state)
 	(void)state;
 	leave_behind(with(standing, 5, 399 * GBPS));
 	lease = take();
-	original = rs_lease_original(lease);
+	original = rs_lease_original_limits(lease);
 	assert_memory_equal(&original, &standing, sizeof(original));
 	assert_port_holds(standing);
 	assert_contains(said, "left on test0: class 5 from 399 Gb/s to none");
 	assert_int_equal(rs_lease_release(lease, &err), 0);
-	assert_int_equal(rs_limits_restore(&port, &notifier, &err), 0);
+	assert_int_equal(rs_restore_port(&port, &notifier, &err), 0);
 }
 
 static void only_what_nobody_else_changed_is_put_back(void **state)
@@ -335,7 +333,7 @@ static void only_what_nobody_else_changed_is_put_back(void **state)
 			assert_port_holds(theirs);
 		}
 		assert_int_equal(rs_lease_release(lease, &err), 0);
-		assert_int_equal(rs_limits_restore(&port, &notifier, &err), trial % 2);
+		assert_int_equal(rs_restore_port(&port, &notifier, &err), trial % 2);
 		assert_port_holds(expected);
 		/* It is said once: by the error, or else by a notice. */
 		assert_int_equal(strstr(said, "someone else changed") != NULL,
@@ -353,7 +351,7 @@ static void a_restore_is_read_back_and_can_be_tried_again(void **state)
 	assert_int_equal(rs_lease_release(lease, &err), -EIO);
 	assert_contains(err.cause, "class 1 from 10.000001 Gb/s to 10 Gb/s");
 	driver = STORES;
-	assert_int_equal(rs_limits_restore(&port, &notifier, &err), 1);
+	assert_int_equal(rs_restore_port(&port, &notifier, &err), 1);
 	assert_port_holds(standing);
 }
 
@@ -387,10 +385,10 @@ static void another_users_lock_keeps_no_limit_on(void **state)
 		skip();
 	leave_behind(left);
 	lock = rs_lock_nic(&nic, &(uid_t){ 0 }, &err);
-	assert_int_equal(rs_limits_restore(&port, &notifier, &err), -EBUSY);
+	assert_int_equal(rs_restore_port(&port, &notifier, &err), -EBUSY);
 	assert_port_holds(left);
 	assert_int_equal(chown(journal_path().text, 65534, 65534), 0);
-	assert_int_equal(rs_limits_restore(&port, &notifier, &err), -EBUSY);
+	assert_int_equal(rs_restore_port(&port, &notifier, &err), -EBUSY);
 	assert_port_holds(standing);
 	close(lock);
 }
@@ -501,7 +499,7 @@ static void a_journal_from_another_boot_is_void_and_a_damaged_one_named(void **s
 	json = json_load_file(path.text, 0, NULL);
 	json_object_set_new(json, "boot_id", json_string("an earlier one"));
 	assert_int_equal(json_dump_file(json, path.text, 0), 0);
-	assert_int_equal(rs_limits_restore(&port, &notifier, &err), 0);
+	assert_int_equal(rs_restore_port(&port, &notifier, &err), 0);
 	json_array_remove(json_object_get(json, "held_kbps"), 0);
 	assert_int_equal(json_dump_file(json, path.text, 0), 0);
 	assert_null(rs_lease_take(&port, PATIENT_MS, &notifier, &err));

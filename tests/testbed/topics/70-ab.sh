@@ -286,7 +286,7 @@ test_ab_ends_when_its_guardian_is_killed_whose_name_is_its_own() {
 	has "$found/ab-unguarded.guardian" '^limit-guardian *$'
 	has "$found/ab-unguarded.during" ' 1:[1-9]'
 	ended ab-unguarded 1
-	explained "$found/ab-unguarded.err" 'off again, because its watchdog was killed'
+	explained "$found/ab-unguarded.err" 'undone, because its watchdog was killed'
 	holds "$found/ab-unguarded/run.json" '[.rounds[].counted] == [false]'
 	ab_is_as_before unguarded
 }
