@@ -242,4 +242,7 @@ void rs_comparison_print(FILE *out, const json_t *comparison)
 		rs_print_paragraph(out, "%s", json_string_value(text));
 	for (size_t i = 0; (text = rs_json_get_item(comparison, "commands", i)); i++)
 		fprintf(out, "    %s\n", json_string_value(text));
+	for (size_t i = 0; (text = rs_json_get_item(comparison, "boot_commands", i)); i++)
+		fprintf(out, "%s    %s\n", i ? "" : "A reboot loses it. To set it at every boot:\n",
+			json_string_value(text));
 }
