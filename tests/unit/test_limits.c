@@ -456,6 +456,25 @@ static void a_limit_lasts_while_it_is_renewed_and_no_longer(void **state)
 	assert_int_equal(rs_lease_release(lease, &err), 0);
 }
 
+/* A second mkdir would fail. */
+static void a_stalled_experiments_undo_is_run_once(void **state)
+{
+	struct rs_path undone = rs_path("%s/undone", scratch_folder());
+	struct rs_path undo = rs_path("mkdir '%s'", undone.text);
+	const struct rs_user_change change = { "true", undo.text, INT64_C(60000000000), NULL };
+	struct rs_lease *lease = rs_lease_take(&port, 1000, &notifier, &err);
+
+	(void)state;
+	assert_int_equal(rs_lease_run(lease, &change, &err), 0);
+	assert_false(rs_exists(undone.text));
+	while (!rs_exists(undone.text))
+		usleep(1000);
+	assert_int_equal(rs_lease_renew(lease, &err), -ECANCELED);
+	assert_int_equal(rs_lease_release(lease, &err), 0);
+	assert_false(rs_exists(journal_path().text));
+	assert_int_equal(only_child(), 0);
+}
+
 static void with_no_limit_on_there_is_no_watchdog_to_time_out(void **state)
 {
 	struct rs_lease *lease = take();
@@ -547,6 +566,7 @@ int main(void)
 		cmocka_unit_test_setup(a_killed_watchdog_ends_the_limit_at_the_next_renewal,
 				       set_up),
 		cmocka_unit_test_setup(a_limit_lasts_while_it_is_renewed_and_no_longer, set_up),
+		cmocka_unit_test_setup(a_stalled_experiments_undo_is_run_once, set_up),
 		cmocka_unit_test_setup(with_no_limit_on_there_is_no_watchdog_to_time_out, set_up),
 		cmocka_unit_test_setup(nothing_is_set_unless_the_old_values_are_safe, set_up),
 		cmocka_unit_test_setup(a_journal_from_another_boot_is_void_and_a_damaged_one_named,
