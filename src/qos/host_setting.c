@@ -57,7 +57,7 @@ int rs_write_setting_file(const char *path, const char *text)
 	if (fd < 0)
 		return -errno;
 	/* Not O_TRUNC: a plain file that stands in must never be seen empty. sysfs ignores both. */
-	if (pwrite(fd, text, strlen(text), 0) < 0 || ftruncate(fd, (off_t)strlen(text)) != 0)
+	if (write(fd, text, strlen(text)) < 0 || ftruncate(fd, (off_t)strlen(text)) != 0)
 		ret = -errno;
 	close(fd);
 	return ret;

@@ -138,8 +138,9 @@ test_a_parameter_and_a_command_are_undone_however_ab_ends() {
 			*) kill "-${ending%:*}" "$run" ;;
 			esac
 			if [ -n "${ending#*:}" ]; then
-				kill -CONT "$run" 2>/dev/null || true
+				[ $ending = TSTP:0 ] || kill -CONT "$run" 2>/dev/null || true
 				ends_with "${ending#*:}"
+				holds ab/run.json '.status != "complete"'
 			fi
 			eventually is_gone "$watchdog"
 			is_restored || fail "$kind after $ending: $(<err)"

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -92,13 +93,15 @@ static struct rs_limits parse(const char *text)
 }
 
 /* The driver behind the file. */
-ssize_t pwrite(int fd, const void *line, size_t size,
-	       off_t at) /* NOLINT(readability-inconsistent-*) */
+ssize_t write(int fd, const void *line, size_t size) /* NOLINT(readability-inconsistent-*) */
 {
-	struct rs_limits limits = parse(line);
+	struct rs_limits limits;
+	struct stat status;
 	bool choked = false;
 
-	(void)fd, (void)at;
+	if (fd <= STDERR_FILENO || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+		return syscall(SYS_write, fd, line, size);
+	limits = parse(line);
 	step();
 	for (int i = 0; i < RS_CLASSES; i++) {
 		int64_t asked = limits.kbps[i];

@@ -28,7 +28,7 @@ dcqcn_show() { # file
 }
 
 dcqcn_round() { # setting ending
-	local name=dcqcn-$1 ab watchdog
+	local name=dcqcn-$1 ab watchdog=none
 	PATH=/nowhere "$program" ab "${dcqcn_options[@]}" --vary "$1" --out "$name" >"$name.out" 2>"$name.err" &
 	ab=$!
 	until [ -e "$name/round-01/series.csv" ] || ! kill -0 $ab; do sleep 0.1; done
