@@ -239,6 +239,15 @@ static json_t *change_to_json(const struct rs_arm *arm)
 		request->command, "undo", request->undo);
 }
 
+static double payload_share_of(const struct rs_ab_link *link, const struct rs_arm *arm)
+{
+	struct rs_flow flow = arm->flow;
+
+	if (!flow.size_bytes)
+		flow.size_bytes = flow.transport == RS_UD ? flow.mtu_bytes : RS_DEFAULT_SIZE_BYTES;
+	return arm->kind == RS_ARM_FLOW ? rs_flow_payload_share(&flow) : link->payload_share;
+}
+
 json_t *rs_arm_to_json(const struct rs_ab_link *link, const struct rs_arm *arm)
 {
 	bool known = link->config->simulation || link->qos.maxrate_kbps[0] != RS_UNKNOWN;
@@ -249,10 +258,7 @@ json_t *rs_arm_to_json(const struct rs_ab_link *link, const struct rs_arm *arm)
 	json = json_pack("{ss sf ss so? so? sf ss*}", "name", arm->name, "limit_gbps",
 			 arm->limit_gbps, "limiter", rs_limiter_name(arm->limiter), "applied_gbps",
 			 arm->limiter == RS_LIMITER_NONE ? NULL : json_real(arm->limit_gbps),
-			 "maxrate_gbps", limits, "payload_share",
-			 arm->kind == RS_ARM_FLOW && arm->flow.size_bytes
-				 ? rs_flow_payload_share(&arm->flow)
-				 : link->payload_share,
+			 "maxrate_gbps", limits, "payload_share", payload_share_of(link, arm),
 			 "why", arm->why[0] ? arm->why : NULL);
 	json_object_update_new(json, change_to_json(arm));
 	return json;

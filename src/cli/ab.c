@@ -139,7 +139,7 @@ static int show_plan(const struct ab_config *config, struct rs_error *err)
 		rs_json_print(stdout, plan);
 	else
 		puts("Dry run: nothing was changed, and no load was sent. A NIC shows whether it "
-		     "supports a limit only when the limit is set.");
+		     "takes a limit or a value only when that is set.");
 	json_decref(plan);
 	return 0;
 }

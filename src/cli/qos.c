@@ -42,7 +42,7 @@ static const struct rs_syntax syntax = {
 	"rocescope qos [OPTIONS]\n"
 	"       rocescope qos restore [-d DEVICE] [-i N] [--netdev NAME]",
 	"Show trust, PFC, ETS, buffers, rate limits and congestion control, and the path that a "
-	"ToS takes through them. Only `restore` changes anything: it undoes the rate limits that "
+	"ToS takes through them. Only `restore` changes anything: it undoes the changes that "
 	"a killed `ab` left.",
 	options,
 	.examples = "rocescope qos -d mlx5_0 --tos 106 # Show the priority and class of ToS 106\n"

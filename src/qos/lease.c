@@ -30,6 +30,7 @@ struct rs_lease {
 	struct rs_limits original_limits;
 	struct rs_journal journal; /* On disk too, while it has something to undo. */
 	struct rs_watchdog watchdog;
+	bool undo_failed; /* A command's, in all its tries, as an error has said. */
 	struct rs_setting_changes reported; /* What an error has said that others changed. */
 };
 
@@ -141,15 +142,17 @@ static int restore(struct rs_lease *lease, struct rs_undone *undone, struct rs_e
 
 	/* Unlike a write, an undo command may fail if it is run a second time. */
 	if (journal->undo[0] && !rs_watchdog_renew(&lease->watchdog, 0)) {
-		if (rs_watchdog_has_undone(&lease->watchdog,
-					   journal->timeout_ns + WATCHDOG_EXTRA_NS)) {
+		if (rs_watchdog_has_undone(&lease->watchdog, RS_UNDO_TRIES * journal->timeout_ns +
+								     WATCHDOG_EXTRA_NS)) {
 			journal->undo[0] = '\0';
 			return 0;
 		}
 		ensure_watchdog(lease, &ignored);
 	}
-	if (rs_undo(&lease->nic, journal, &lease->watchdog, undone, err))
+	if (rs_undo(&lease->nic, journal, &lease->watchdog, undone, err)) {
+		lease->undo_failed = journal->undo[0] != '\0';
 		return -err->code;
+	}
 	rs_watchdog_stop(&lease->watchdog);
 	return 0;
 }
@@ -334,7 +337,7 @@ int rs_lease_release(struct rs_lease *lease, struct rs_error *err)
 
 	if (!lease)
 		return 0;
-	if (has_change(lease))
+	if (has_change(lease) && !lease->undo_failed)
 		ret = restore(lease, &undone, err);
 	rs_watchdog_stop(&lease->watchdog);
 	close(lease->lock);

@@ -83,16 +83,16 @@ static int run_undo_command(const struct rs_nic *nic, struct rs_journal *journal
 	/* A command that is still running could make its change after the undo. */
 	if (rs_journal_load(nic, &saved, &failure) > 0)
 		rs_end_process(saved.running, watchdog);
-	if (!rs_shell_create(&shell, &failure)) {
+	for (int tries = 0; tries < RS_UNDO_TRIES && !rs_shell_create(&shell, &failure); tries++) {
 		journal->running = shell.process;
 		rs_journal_save(nic, journal, &failure);
-		if (!rs_shell_run(&shell, &failure)) {
-			*undone = (struct rs_undone){ 0 };
-			rs_copy_printable(undone->restored.text, sizeof(undone->restored.text),
-					  journal->undo);
-			journal->undo[0] = '\0';
-			return 0;
-		}
+		if (rs_shell_run(&shell, &failure))
+			continue;
+		*undone = (struct rs_undone){ 0 };
+		rs_copy_printable(undone->restored.text, sizeof(undone->restored.text),
+				  journal->undo);
+		journal->undo[0] = '\0';
+		return 0;
 	}
 	return rs_fail(
 		err, EIO,

@@ -3,6 +3,9 @@
 
 #include "journal.h"
 
+/* Of an undo command: ssh may fail once while a link comes back. */
+enum { RS_UNDO_TRIES = 2 };
+
 struct rs_undone {
 	const char *noun; /* The setting's; NULL if an undo command was run, as @restored has it. */
 	struct rs_setting_changes restored, by_others;

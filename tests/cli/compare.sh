@@ -65,7 +65,7 @@ test_the_winner_ends_the_dips_and_gets_its_commands() {
 	has out '^Arm 399 is best: it carries 1.78% more than unchanged, and ends the dips'
 	has out 'asked 399 Gb/s; applied 399 Gb/s by the NIC; achieved 399 Gb/s'
 	has out '360: It carries 8.37% less [^:]* The limit costs more than the dips did\. On the wire'
-	has out 'reboot loses it.* mlnx_qos -i eth2 -r 0,50,0,0,0,399,0,0 sudo dcb maxrate set dev eth2 tc-maxrate 5:399Gbit '
+	has out 'mlnx_qos -i eth2 -r 0,50,0,0,0,399,0,0 sudo dcb maxrate set dev eth2 tc-maxrate 5:399Gbit A reboot loses it.*systemctl enable rocescope-eth2-rate-limit.service '
 	has out 'dcb before iproute2 6.18 asks for a limit 125 times too high.* give it 5:3192Mbit instead'
 	has ab/comparison.png PNG
 	same "$(column_sum ab/rounds.csv dip_count) $(column_sum ab/arms.csv rounds)" '30 9'

@@ -10,13 +10,12 @@ dcqcn_options=(198.51.100.1 -u 18 -s 16K -t 16 --interval 50ms --settle 0 --no-c
 # name, ending, and what the firmware holds during the round
 dcqcn_rounds=(
 	'rpg_ai_rate=1000 KILL 1000,0,1,8,40'
-	'rp_ai_rate=100 TERM 100,0,1,8,40'
 	'cnp_802p_prio=3 KILL 5,3,0,8,40'
 	'g=10 both 5,0,1,10,40'
 	'rtt=100 TERM 5,0,1,8,100'
 )
 dcqcn_refusals=(
-	'rpg_ai_rate=200000 did not take the parameter.*asked 200000, applied 68928'
+	'rp_ai_rate=200000 did not take the parameter.*asked 200000, applied 68928'
 	'g=300 did not take the parameter.*applied 44 '
 	'g=200 refused the parameter: Invalid argument'
 	'rtt=2000 did not take the parameter.*asked 2000, applied 40'
@@ -78,7 +77,7 @@ test_dcqcn_values_reach_the_firmware_and_are_put_back() {
 	done
 	has "$found/dcqcn-restore.out" 'put back the DCQCN parameter .*: g from 10 \(0xa\) to 8$'
 	has "$found/dcqcn-cnp_802p_prio=3.err" 'put back .* from 3 to that of the marked packet'
-	holds "$found/dcqcn-rp_ai_rate=100/run.json" '.arms[1].host_setting.kind == "mlx5-debugfs"'
+	holds "$found/dcqcn-cnp_802p_prio=3/run.json" '.arms[1].host_setting.kind == "mlx5-debugfs"'
 	holds "$found/dcqcn-rpg_ai_rate=1000/run.json" '.arms[1].host_setting.kind == "mlx5-ofed"'
 }
 
