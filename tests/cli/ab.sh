@@ -87,7 +87,7 @@ test_wrong_arms_are_refused_before_anything_happens() {
 	refused 2 'each of the 8 traffic classes, and this has 3' rocescope ab --sim healthy --limit 0,0,399
 	refused 2 'not "fast"' rocescope ab --sim healthy --limit fast
 	refused 2 'not "-1"' rocescope ab --sim healthy --limit -1
-	refused 2 '399 is given twice' rocescope ab --sim healthy --limit 399 --limit 399G
+	refused 2 '399G is given twice' rocescope ab --sim healthy --limit 399 --limit 399G
 	refused 2 'too coarse' rocescope ab --sim healthy --search --step 500
 	refused 2 'either --search, or arms' rocescope ab --sim healthy
 	refused 2 'from 6 to' rocescope ab --sim healthy --limit 1 --rounds 5

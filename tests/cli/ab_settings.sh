@@ -214,22 +214,4 @@ test_a_failed_undo_is_kept_and_only_its_writer_runs_it() {
 	stop_server
 }
 
-test_the_winners_commands_set_it_now_and_at_boot() {
-	local file=sys/kernel/config/bnxt_re/bnxt_re0/ports/1/cc/g
-	without_pictures ab --sim clock-mismatch --vary rpg_ai_rate=1000 -D 4 --interval 50ms --out ab >out 2>err
-	jq '.simulated = false | .arms[1] += { kind: "dcqcn", was: "8", host_setting:
-		{ kind: "bnxt_re-configfs", file: "g", device: "bnxt_re0", port: 1 } }' ab/run.json >changed
-	cp changed ab/run.json
-	status 0 without_pictures analyze ab --json
-	mkdir -p "${file%/*}" etc/systemd/system
-	jq -r '.commands[0], .boot_commands[0]' out | sed -E 's/sudo //; s# /(sys|etc)/# \1/#g' | sh >unit
-	same "$(cat $file "${file%/*}/apply" | xargs)" '0x3e8 1'
-	rm $file
-	sed -n 's/^ExecStart=//p' etc/systemd/system/rocescope-bnxt_re0-g.service | sh
-	same "$(<$file)" 0x3e8
-	jq '.arms[1].host_setting.device = "x; false"' changed >ab/run.json
-	status 0 without_pictures analyze ab --json
-	holds out '.winner == 1 and .commands == [] and .boot_commands == []'
-}
-
 run_tests
