@@ -49,6 +49,30 @@ report_with() {
 	mv line out
 }
 
+test_each_kind_of_winner_gets_commands_that_apply_it() {
+	local file=sys/kernel/config/bnxt_re/bnxt_re0/ports/1/cc/g
+	local arm='.arms[1] += {limiter: "none", limit_gbps: 0, applied_gbps: null} + '
+	local dcqcn='{kind: "dcqcn", setting: "g", value: "16", was: "8",
+		host_setting: {kind: "bnxt_re-configfs", file: "g", device: "bnxt_re0", port: 1}}'
+	experiment 0:392:1 399:391
+	report_with "$arm$dcqcn"
+	status 0 rocescope analyze ab --json
+	mkdir -p "${file%/*}" etc/systemd/system
+	jq -r '.commands[0], .boot_commands[0]' out | sed -E 's/sudo //; s# /(sys|etc)/# \1/#g' | sh >unit
+	same "$(cat $file "${file%/*}/apply" | xargs)" '0x10 1'
+	rm $file
+	sed -n 's/^ExecStart=//p' etc/systemd/system/rocescope-bnxt_re0-g.service | sh
+	same "$(<$file)" 0x10
+	report_with "$arm$dcqcn"' | .arms[1].host_setting.device = "x; false"'
+	lacks out sudo
+	report_with "$arm"'{kind: "flow", setting: "tos", value: "106"}'
+	has out 'export NCCL_IB_TC=106 $'
+	report_with "$arm"'{kind: "command", command: "echo $a | b"}'
+	has out 'again with: echo \$a \| b $'
+	report_with "$arm"'{kind: "command", command: "echo a\nb"}'
+	lacks out echo
+}
+
 test_the_winner_ends_the_dips_and_gets_its_commands() {
 	experiment 0:392:1 399:391 360:352
 	status 0 rocescope analyze ab --json --out ab
