@@ -52,7 +52,8 @@ set yrange [larger(0, trace_max_y - 1.08 * span):trace_max_y + 0.08 * span]
 set format y '%.6g'; set xlabel 'seconds' offset 0, 0.5
 heading_text = sprintf('A typical %s of each arm, %s%s', round, rate_unit, simulated ? ' (simulated)' : '')
 eval heading
-if (arms <= 6) { set key at graph 1, screen down(136) right bottom horizontal maxrows 1 samplen 1.5 Left reverse font ''.points(11) }
+# Where the key would cover the title, the coloured names below serve as one.
+if (longest <= 20 && arms * (longest + 5) <= 84) { set key at graph 1, screen down(136) right bottom horizontal maxrows 1 samplen 1.5 Left reverse font ''.points(11) }
 of(arm, value) = column(1) == arm ? value : NaN
 plot for [i = 1:arms] $traces using 2:(of(i, $3)):(of(i, $4)) with filledcurves \
 	fillstyle transparent solid 0.3 noborder linecolor rgb colour(i) notitle, \
