@@ -24,12 +24,11 @@ struct ab_config {
 static const struct rs_option options[] = {
 	{ .heading = "Arms" },
 	{ "vary", 0, RS_OPTION_TEXTS, AT(values), "NAME=V1,V2",
-	  .help = "an arm for each value: tos, qp, size, mtu, flow-label, ece, or a DCQCN "
-		  "parameter" },
+	  .help = "an arm for each value of tos, qp, size, mtu, ... or a DCQCN parameter" },
 	{ "arm", 0, RS_OPTION_TEXTS, AT(commands), "NAME=COMMAND",
 	  .help = "an arm that a shell command of yours sets before each of its rounds" },
 	{ "undo", 0, RS_OPTION_TEXTS, AT(undos), "COMMAND",
-	  .help = "reverses --arm after each round, and on any exit; one for all, or one each" },
+	  .help = "reverses --arm after each round and on any exit; one, or one for each" },
 	{ "command-timeout", 0, RS_OPTION_DURATION, AT(experiment.command_timeout_ns), "TIME",
 	  "for each command, and then for the link to return", 100 * RS_MS, 3600 * RS_SECOND,
 	  .preset = "60s" },
