@@ -30,6 +30,7 @@ enum {
 
 /* With the largest size, the total still fits a JSON integer. */
 #define RS_MAX_MESSAGES INT64_C(1000000000000)
+#define RS_MAX_PAUSE_US INT64_C(3600000000)
 /* Far beyond any link. */
 #define RS_MAX_FLOW_BPS INT64_C(100000000000000)
 
@@ -46,6 +47,7 @@ struct rs_flow {
 	int64_t threads;       /* 0 counts as 1. */
 	int64_t messages;      /* For each QP; 0 for no limit. */
 	int64_t rate_bps;      /* Of payload, each way; 0 for as fast as it goes. */
+	int64_t load_us, pause_us; /* Post for the first, then not for the second, and so on. */
 
 	int64_t ack_timeout; /* 4.096 us times two to this power. */
 	int64_t mtu_bytes, tos, service_level;
@@ -90,6 +92,12 @@ static inline bool rs_flow_is_lossy(const struct rs_flow *flow)
 static inline int64_t rs_flow_threads(const struct rs_flow *flow)
 {
 	return flow->threads > 1 ? flow->threads : 1;
+}
+
+/* Whether @time_ns, from the start of the run, lies in a planned pause of the load. */
+static inline bool rs_flow_is_paused(const struct rs_flow *flow, int64_t time_ns)
+{
+	return flow->pause_us && time_ns / 1000 % (flow->load_us + flow->pause_us) >= flow->load_us;
 }
 
 /* Whether the server's NIC sends data, and not only ACKs. */

@@ -45,7 +45,7 @@
 
 #define RS_PACING_SETTINGS(ROW) \
 	ROW(rate_bps, RATE, "rate", 0, "GBPS", 1000, RS_MAX_FLOW_BPS, NULL, \
-	    "pace each flow at this rate of payload", RS_SAVE_NEVER)
+	    "pace each flow at this rate of payload", RS_SAVE_NEVER, .simulated = true)
 
 #define RS_QP_SETTINGS(ROW) \
 	ROW(ack_timeout, INTEGER, "qp-timeout", 'u', "N", 0, RS_MAX_ACK_TIMEOUT, "14", \
@@ -66,7 +66,7 @@
 	    "service level", RS_SAVE_IF_SET) \
 	ROW(flow_label, INTEGER, "flow-label", 0, "N", 1, RS_MAX_FLOW_LABEL, NULL, \
 	    "flow label of the first QP, plus 1 for each next; it picks the ECMP path", \
-	    RS_SAVE_IF_SET)
+	    RS_SAVE_IF_SET, .simulated = true)
 
 #define RS_MEMORY_SETTINGS(ROW) \
 	ROW(huge_pages, FLAG, "hugepages", 0, NULL, 0, 1, NULL, \
@@ -77,6 +77,8 @@
 /* These have no option of their own: they follow from other options and from the ports. */
 #define RS_DERIVED_SETTINGS(ROW) \
 	ROW(probe, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_ALWAYS) \
+	ROW(load_us, INTEGER, NULL, 0, NULL, 1, RS_MAX_PAUSE_US, NULL, NULL, RS_SAVE_IF_SET) \
+	ROW(pause_us, INTEGER, NULL, 0, NULL, 1, RS_MAX_PAUSE_US, NULL, NULL, RS_SAVE_IF_SET) \
 	ROW(routed, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_IF_SET) \
 	ROW(auto_depth, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_NEVER) \
 	ROW(path, INTEGER, NULL, 0, NULL, RS_ALL_PATHS, (1 << RS_MAX_LMC) - 1, NULL, NULL, RS_SAVE_NEVER)

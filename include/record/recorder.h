@@ -24,6 +24,7 @@ enum rs_row_flag {
 	RS_FLAG_LATE = 1 << 2,	    /* Holds a reading that came after its own row was written. */
 	RS_FLAG_SMOOTHED = 1 << 3,  /* The rate is a mean over more rows than this one. */
 	RS_FLAG_OUTAGE = 1 << 4,    /* A port was down, or there was no connection. */
+	RS_FLAG_PAUSED = 1 << 5,    /* The load was paused as planned, so the row has no rate. */
 };
 
 struct rs_cell {
@@ -110,6 +111,9 @@ void rs_recorder_set_streams(struct rs_recorder *recorder, const struct rs_strea
  * if they were lost. From its last completion on, its direction has bytes but no rate.
  */
 void rs_recorder_end_stream(struct rs_recorder *recorder, size_t stream, int64_t not_before_ns);
+
+/* The load runs for @load_ns, pauses for @pause_ns, and so on. */
+void rs_recorder_plan_pauses(struct rs_recorder *recorder, int64_t load_ns, int64_t pause_ns);
 
 /* An outage begins, or ends, at @time_ns. */
 void rs_recorder_mark_outage(struct rs_recorder *recorder, int64_t time_ns, bool begins);

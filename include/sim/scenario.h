@@ -21,7 +21,7 @@ struct rs_scenario {
 	size_t senders; /* The first is the one measured; the others are the cross traffic. */
 	double sender_ppm[RS_MAX_SENDERS];
 	double switch_ppm, receiver_ppm;
-	double cross_gbps, cross_start_gbps;
+	double cross_gbps, cross_start_gbps, ecmp_paths;
 
 	double tos, maxrate_gbps[RS_CLASSES];
 	double depth, qps, pcie_gts, pcie_lanes;
@@ -49,6 +49,8 @@ struct rs_scenario {
 	double driver_pace_s, ethtool_pace_s, driver_cache_s, ethtool_cache_s, read_offset_share;
 
 	struct rs_schedule cross, slow, error, busy, stall;
+
+	double pace_gbps; /* Of payload. It is no key: the simulation takes it from the flow. */
 };
 
 /*

@@ -10,6 +10,8 @@ struct rs_simulation {
 	const char *folder, *name;
 	const struct rs_scenario *scenario;
 	const struct rs_scenario *named; /* As @name gives it, before any change; or NULL. */
+	/* Only its pace, flow label and pauses are used, and READ for the reverse direction. */
+	struct rs_flow flow;
 	int64_t seed, interval_ns, duration_ns, max_bytes;
 	bool no_counters, no_probe;
 	const volatile sig_atomic_t *stop;

@@ -19,7 +19,8 @@ struct rs_run_driver {
 struct rs_child_run {
 	const struct rs_run_driver *driver;
 	struct rs_path folder;
-	/* Of the flow, the simulator takes the size, QPs, depth, MTU and ToS. */
+	/* Of the flow, the simulator takes the size, QPs, depth, MTU, ToS and what simulate.h
+	 * lists. */
 	struct rs_session_config session;
 	struct rs_scenario scenario; /* These two matter only to the simulator. */
 	int64_t seed;

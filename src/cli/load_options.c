@@ -135,6 +135,7 @@ struct rs_simulation rs_simulation_of(const struct rs_load_config *config)
 		.name = config->scenario_name,
 		.scenario = &config->scenario,
 		.named = &config->named_scenario,
+		.flow = session->flow,
 		.seed = config->seed,
 		.interval_ns = rs_first_interval_ns(session),
 		.duration_ns = session->duration_ns,

@@ -26,7 +26,8 @@ void rs_write_series_header(FILE *out, struct rs_series_layout layout, const str
 static void write_flags(FILE *out, unsigned flags, bool simulated)
 {
 	/* By bit of enum rs_row_flag. */
-	static const char *const words[] = { "reset", "saturated", "late", "smoothed", "outage" };
+	static const char *const words[] = { "reset",	 "saturated", "late",
+					     "smoothed", "outage",    "paused" };
 	bool first = !simulated;
 
 	if (simulated)

@@ -28,6 +28,7 @@ struct rs_recorder {
 	struct rs_counters counters;
 	struct rs_queue round_trips; /* Of struct round_trip. */
 	int64_t interval_ns;	     /* 0 until the start. */
+	int64_t load_ns, pause_ns;
 	int64_t written_ns;
 	bool out_of_memory;
 };
@@ -76,6 +77,12 @@ void rs_recorder_set_streams(struct rs_recorder *recorder, const struct rs_strea
 void rs_recorder_end_stream(struct rs_recorder *recorder, size_t stream, int64_t not_before_ns)
 {
 	recorder->ends_ns[stream] = MIN(recorder->ends_ns[stream], not_before_ns);
+}
+
+void rs_recorder_plan_pauses(struct rs_recorder *recorder, int64_t load_ns, int64_t pause_ns)
+{
+	recorder->load_ns = load_ns;
+	recorder->pause_ns = pause_ns;
 }
 
 void rs_recorder_mark_outage(struct rs_recorder *recorder, int64_t time_ns, bool begins)
@@ -164,6 +171,19 @@ static void mark_end_of_load(const struct rs_recorder *recorder, enum rs_directi
 	}
 }
 
+/* The row that begins as the load resumes lacks a round trip of bytes, so it has no rate either. */
+static void mark_pause(const struct rs_recorder *recorder, struct rs_recorded_row *row)
+{
+	int64_t length_ns = row->end_ns - row->start_ns;
+	int64_t phase_ns = row->start_ns % (recorder->load_ns + recorder->pause_ns);
+
+	if (phase_ns + length_ns <= recorder->load_ns && (phase_ns || !row->start_ns))
+		return;
+	row->flags |= RS_FLAG_PAUSED;
+	row->unmeasured[RS_SENT] = true;
+	row->unloaded_ns[RS_SENT] = length_ns;
+}
+
 static void fill_from_streams(struct rs_recorder *recorder, struct rs_recorded_row *row)
 {
 	const struct outage *outage;
@@ -184,6 +204,8 @@ static void fill_from_streams(struct rs_recorder *recorder, struct rs_recorded_r
 	}
 	for (enum rs_direction direction = 0; direction < RS_DIRECTIONS; direction++)
 		mark_end_of_load(recorder, direction, row);
+	if (recorder->pause_ns)
+		mark_pause(recorder, row);
 	while ((outage = rs_queue_at(&recorder->outages, 0)) && outage->to_ns <= row->start_ns)
 		rs_queue_pop(&recorder->outages);
 	if (outage && outage->from_ns < row->end_ns)

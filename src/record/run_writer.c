@@ -275,9 +275,12 @@ static void check_disk_usage(struct rs_run_writer *writer)
 
 int rs_run_writer_start(struct rs_run_writer *writer, int64_t interval_ns, struct rs_error *err)
 {
+	json_t *settings = json_object_get(writer->manifest, "settings");
+
 	writer->interval_ns = interval_ns;
-	json_object_set_new(json_object_get(writer->manifest, "settings"), "interval_s",
-			    json_real(rs_seconds(interval_ns)));
+	json_object_set_new(settings, "interval_s", json_real(rs_seconds(interval_ns)));
+	rs_recorder_plan_pauses(writer->recorder, rs_json_get_integer(settings, "load_us") * RS_US,
+				rs_json_get_integer(settings, "pause_us") * RS_US);
 	if (writer->listener->start)
 		writer->listener->start(writer->listener->context, writer->manifest);
 	rs_recorder_start(writer->recorder, interval_ns);

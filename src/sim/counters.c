@@ -66,6 +66,11 @@ static bool is_driver(enum source source)
 	return source == SENDER_DRIVER || source == RECEIVER_DRIVER;
 }
 
+static enum rs_host host_of(const struct rs_simulated_counters *counters, enum source source)
+{
+	return (source < RECEIVER_DRIVER) == (counters->sender == RS_LOCAL) ? RS_LOCAL : RS_REMOTE;
+}
+
 static void add(struct rs_simulated_source *source, const struct rs_simulated_counter *counter,
 		const struct rs_scenario *scenario)
 {
@@ -181,8 +186,7 @@ void rs_simulated_counters_feed(struct rs_simulated_counters *counters,
 		if (take_if_due(&source->read, time_ns) || all) {
 			read_source(counters, s, source->refresh.every_ns ? &source->copy : state,
 				    time_ns, all);
-			rs_recorder_add_sample(recorder, s < RECEIVER_DRIVER ? RS_LOCAL : RS_REMOTE,
-					       &source->sample);
+			rs_recorder_add_sample(recorder, host_of(counters, s), &source->sample);
 		}
 		counters->due_ns =
 			MIN(counters->due_ns, MIN(source->read.due_ns, source->refresh.due_ns));
@@ -194,9 +198,9 @@ json_t *rs_simulated_totals(const struct rs_simulated_counters *counters,
 {
 	json_t *totals = json_pack("{s{} s{}}", "local", "remote");
 
-	for (int s = 0; s < RS_SIM_SOURCES; s++) {
+	for (enum source s = 0; s <= RECEIVER_ETHTOOL; s++) {
 		const struct rs_simulated_source *source = &counters->sources[s];
-		json_t *host = json_object_get(totals, s < RECEIVER_DRIVER ? "local" : "remote");
+		json_t *host = json_object_get(totals, rs_host_name(host_of(counters, s)));
 
 		for (size_t i = 0; i < source->sample.count; i++)
 			json_object_set_new(

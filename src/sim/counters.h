@@ -14,7 +14,8 @@ struct rs_recurrence {
 
 struct rs_simulated_counters {
 	double frame_share; /* Of the wire's bytes; counters leave out preamble and gap. */
-	int64_t due_ns;	    /* When a source is next read or refreshed. */
+	enum rs_host sender;
+	int64_t due_ns; /* When a source is next read or refreshed. */
 	struct rs_simulated_source {
 		struct rs_sample sample;
 		struct rs_reading readings[RS_SIM_READINGS];

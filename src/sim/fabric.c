@@ -258,7 +258,9 @@ struct rs_fabric_state rs_fabric_run_until(struct rs_fabric *fabric, double time
 		.payload_bytes = fabric->useful_bytes * payload_share,
 		.delivered_s = fabric->now_s + rs_path_delay_s(path),
 		.sent_bytes = fabric->sent_bytes,
-		.received_bytes = path->entered_bytes - path->queue.bytes,
+		.received_bytes = fabric->scenario->ecmp_paths > 0
+					  ? fabric->sent_bytes
+					  : path->entered_bytes - path->queue.bytes,
 		.cnp_handled = fabric->senders[0].cnps_handled + fabric->sender_restart_cnps,
 		.sender_restart_cnps = fabric->sender_restart_cnps,
 		.adaptive_timeouts = transport->adaptive_timeouts,

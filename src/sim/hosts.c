@@ -102,8 +102,11 @@ double rs_sender_wire_gbps(const struct rs_scenario *scenario)
 	double limit_gbps = rs_or_infinite(rs_scenario_path(scenario).limit_gbps);
 	double window_gbps =
 		rs_posted_wire_bytes(scenario) / message_s(scenario) / rs_bytes_from_gbit(1);
+	double pace_gbps = rs_or_infinite(scenario->pace_gbps) * rs_message_wire_bytes(scenario) /
+			   scenario->size_bytes;
 
-	return fmin(limit_gbps, fmin(rs_pcie_wire_gbps(scenario, RS_LOCAL), window_gbps));
+	return fmin(fmin(limit_gbps, pace_gbps),
+		    fmin(rs_pcie_wire_gbps(scenario, RS_LOCAL), window_gbps));
 }
 
 json_t *rs_describe_simulated_host(const struct rs_scenario *scenario, enum rs_host host)

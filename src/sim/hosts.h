@@ -11,7 +11,7 @@ double rs_scenario_depth(const struct rs_scenario *scenario);
 double rs_message_wire_bytes(const struct rs_scenario *scenario);
 double rs_posted_wire_bytes(const struct rs_scenario *scenario);
 double rs_pcie_wire_gbps(const struct rs_scenario *scenario, enum rs_host host);
-/* The least of what the sender's rate limit, its PCIe link and its window allow. */
+/* The least of what the sender's rate limit, its pacer, its PCIe link and its window allow. */
 double rs_sender_wire_gbps(const struct rs_scenario *scenario);
 
 /* A new object. */

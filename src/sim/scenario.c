@@ -17,6 +17,8 @@
 	X(healthy_noisy, "healthy-noisy") \
 	X(incast, "incast") \
 	X(periodic_cross_traffic, "periodic-cross-traffic") \
+	X(ecmp_collision, "ecmp-collision") \
+	X(slow_hop, "slow-hop") \
 	X(slow_receiver, "slow-receiver") \
 	X(queue_overflow, "queue-overflow") \
 	X(tail_loss, "tail-loss") \

@@ -72,6 +72,7 @@ static const struct key {
 	KEY(delay_target_us, REAL, 0, 0, 1e5),
 	KEY(cross_gbps, REAL, 0, 0, MAX_GBPS),
 	KEY(cross_start_gbps, REAL, 0, 0, MAX_GBPS),
+	KEY(ecmp_paths, WHOLE, 0, 0, 1024),
 	KEY(tos, WHOLE, 162, 0, UINT8_MAX),
 	KEY(depth, WHOLE, 0, 0, 65536),
 	KEY(qps, WHOLE, 1, 1, 1024),

@@ -17,6 +17,7 @@
 struct feed {
 	const struct rs_simulation *simulation;
 	struct rs_fabric *fabric;
+	bool posting;
 	struct rs_recorder *recorder;
 	struct rs_progress progress;
 	struct rs_simulated_counters counters;
@@ -55,7 +56,7 @@ static void feed_progress(struct feed *feed, const struct rs_fabric_state *state
 static void poll_host(struct feed *feed, const struct rs_fabric_state *state, int64_t now_ns,
 		      bool last)
 {
-	bool at_edge = now_ns >= stall_edge_ns(feed);
+	bool at_edge = now_ns >= stall_edge_ns(feed), posting;
 
 	if (!is_stalled(feed)) {
 		feed_progress(feed, state, 0);
@@ -66,9 +67,12 @@ static void poll_host(struct feed *feed, const struct rs_fabric_state *state, in
 	}
 	if (at_edge) {
 		rs_on_off_flip(&feed->stall);
-		rs_fabric_set_polling(feed->fabric, !feed->stall.on);
 		feed->stalled_ns = now_ns;
 	}
+	posting = !is_stalled(feed) && !rs_flow_is_paused(&feed->simulation->flow, now_ns);
+	if (posting != feed->posting)
+		rs_fabric_set_polling(feed->fabric, posting);
+	feed->posting = posting;
 }
 
 /* The samplers keep their own times, so the model also stops at each of those on the way. */
@@ -91,15 +95,48 @@ static struct rs_fabric_state run_until(struct feed *feed, int64_t stop_ns, bool
 static json_t *describe_settings(const struct rs_simulation *simulation)
 {
 	const struct rs_scenario *scenario = simulation->scenario;
+	const struct rs_flow *flow = &simulation->flow;
+	const char *forward_op = scenario->receive_buffers > 0 ? "send" : "write";
+	json_t *settings = json_pack(
+		"{ss ss sI si sI si si si sb sf sf}", "transport", "RC", "op",
+		flow->op == RS_READ ? "read" : forward_op, "size_bytes",
+		(json_int_t)scenario->size_bytes, "qps", (int)scenario->qps, "depth",
+		(json_int_t)rs_scenario_depth(scenario), "ack_timeout", (int)scenario->ack_timeout,
+		"mtu_bytes", (int)scenario->mtu_bytes, "tos", (int)scenario->tos, "probe",
+		!simulation->no_probe, "interval_s", rs_seconds(simulation->interval_ns),
+		"duration_s", rs_seconds(simulation->duration_ns));
 
-	return json_pack("{ss ss sI si sI si si si sb sf sf}", "transport", "RC", "op",
-			 scenario->receive_buffers > 0 ? "send" : "write", "size_bytes",
-			 (json_int_t)scenario->size_bytes, "qps", (int)scenario->qps, "depth",
-			 (json_int_t)rs_scenario_depth(scenario), "ack_timeout",
-			 (int)scenario->ack_timeout, "mtu_bytes", (int)scenario->mtu_bytes, "tos",
-			 (int)scenario->tos, "probe", !simulation->no_probe, "interval_s",
-			 rs_seconds(simulation->interval_ns), "duration_s",
-			 rs_seconds(simulation->duration_ns));
+	if (flow->rate_bps)
+		rs_json_set_number(settings, "rate_gbps", (double)flow->rate_bps / 1e9);
+	if (flow->flow_label)
+		json_object_set_new(settings, "flow_label", json_integer(flow->flow_label));
+	if (flow->pause_us)
+		json_object_update_new(settings,
+				       json_pack("{sI sI}", "load_us", (json_int_t)flow->load_us,
+						 "pause_us", (json_int_t)flow->pause_us));
+	return settings;
+}
+
+/* What this flow meets of the scenario. */
+static struct rs_scenario scenario_for_flow(const struct rs_simulation *simulation)
+{
+	const struct rs_flow *flow = &simulation->flow;
+	struct rs_scenario met = *simulation->scenario;
+
+	met.pace_gbps = (double)flow->rate_bps / 1e9;
+	if (met.ecmp_paths > 0 && flow->flow_label % (int64_t)met.ecmp_paths)
+		met.senders = 1;
+	if (flow->op != RS_READ)
+		return met;
+	/* The other direction has its own queue and fibre. The window, slot and stalls are shared.
+	 */
+	met.senders = 1;
+	met.sender_ppm[0] = met.receiver_ppm;
+	met.receiver_ppm = simulation->scenario->sender_ppm[0];
+	met.egress_gbps = met.receiver_gbps = met.receive_buffers = 0;
+	met.loss_share = met.error_share = 0;
+	memset(met.maxrate_gbps, 0, sizeof(met.maxrate_gbps));
+	return met;
 }
 
 static json_t *describe_changes(const struct rs_simulation *simulation)
@@ -150,6 +187,7 @@ static int record(const struct rs_simulation *simulation, struct rs_fabric *fabr
 	struct feed feed = {
 		.simulation = simulation,
 		.fabric = fabric,
+		.posting = true,
 		.recorder = rs_run_writer_recorder(writer),
 		.probe = { .scenario = simulation->scenario,
 			   .random = { ~(uint64_t)simulation->seed } },
@@ -164,6 +202,7 @@ static int record(const struct rs_simulation *simulation, struct rs_fabric *fabr
 	feed.noise.state = rs_random_bits(&seeds);
 	rs_simulated_counters_init(&feed.counters, simulation->scenario, simulation->interval_ns,
 				   &seeds);
+	feed.counters.sender = simulation->flow.op == RS_READ ? RS_REMOTE : RS_LOCAL;
 	state = run_until(&feed, 0, true);
 	ret = rs_run_writer_start(writer, simulation->interval_ns, err);
 	while (!ret && *now_ns < end_ns) {
@@ -181,8 +220,8 @@ static int record(const struct rs_simulation *simulation, struct rs_fabric *fabr
 int rs_simulate(const struct rs_simulation *simulation, const struct rs_row_listener *listener,
 		bool *recorded, struct rs_error *err)
 {
-	struct rs_fabric *fabric =
-		rs_fabric_create(simulation->scenario, (uint64_t)simulation->seed);
+	const struct rs_scenario met = scenario_for_flow(simulation);
+	struct rs_fabric *fabric = rs_fabric_create(&met, (uint64_t)simulation->seed);
 	struct rs_run_writer *writer = NULL;
 	json_t *manifest = describe(simulation);
 	struct rs_ending ending = { 0 };

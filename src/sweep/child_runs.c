@@ -132,6 +132,7 @@ static int simulate(struct rs_child_run *child, struct rs_error *err)
 	set_key(&child->scenario.tos, session->flow.tos);
 	child->scenario.duration_s = rs_seconds(session->duration_ns);
 	simulation.scenario = &child->scenario;
+	simulation.flow = session->flow;
 	simulation.folder = child->folder.text;
 	simulation.seed = child->seed;
 	simulation.duration_ns = session->duration_ns;

@@ -153,6 +153,7 @@ static bool do_housekeeping(struct rs_worker *worker, int64_t now_ns)
 	const struct rs_receiver *receiver = &worker->receiver;
 
 	worker->next_housekeeping_ns = now_ns + HOUSEKEEPING_NS;
+	worker->paused = rs_flow_is_paused(&worker->shared->endpoint->flow, now_ns);
 	for (size_t i = 0; worker->counts_arrivals && i < receiver->qp_count; i++)
 		if (receiver->qp_states[i].sequence)
 			rs_sequence_expire(receiver->qp_states[i].sequence, now_ns, worker->counts);
@@ -185,7 +186,7 @@ void *rs_worker_run(void *context)
 	if (!await_origin(shared))
 		return NULL;
 	do {
-		worker->post_failure = rs_sender_post(&worker->sender);
+		worker->post_failure = worker->paused ? 0 : rs_sender_post(&worker->sender);
 		/* A failed QP refuses posts, but its completion says why: so poll anyway. */
 		reaped = reap(worker);
 		now_ns = rs_now_ns() - shared->origin_ns;
