@@ -164,7 +164,12 @@ static void note_rows(json_t *list, const struct rs_report *report)
 			list,
 			"the link was idle or slow for the first %s, which is treated as start-up",
 			rs_format_seconds(findings->start_up_s).text);
-	if (findings->unmeasured_share >= RS_MUCH_UNMEASURED_SHARE)
+	if (rs_run_setting(&report->run, "pause_us") > 0)
+		rs_add_sentence(
+			list,
+			"the load was paused on purpose after each %s; those rows have no rate",
+			rs_format_seconds(rs_run_setting(&report->run, "load_us") / 1e6).text);
+	else if (findings->unmeasured_share >= RS_MUCH_UNMEASURED_SHARE)
 		rs_add_sentence(list, "the rate was not measured for %.3g%% of the time",
 				100 * findings->unmeasured_share);
 	for (size_t i = 0; i < findings->count; i++) {
