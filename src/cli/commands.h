@@ -16,7 +16,7 @@ extern const struct rs_syntax rs_run_syntax;
 typedef int rs_command(int argc, char **argv, struct rs_error *err);
 rs_command rs_command_serve, rs_command_run, rs_command_watch, rs_command_ab, rs_command_latency,
 	rs_command_fleet, rs_command_doctor, rs_command_qos, rs_command_analyze, rs_command_plot,
-	rs_command_compare;
+	rs_command_diagnose, rs_command_compare;
 
 /* `qos restore`. A port that fails does not stop the others from being restored. */
 int rs_restore_limits(const struct rs_qos_choice *choice, struct rs_error *err);

@@ -17,7 +17,9 @@ static const struct command {
 	rs_command *run;
 	const char *summary, *task; /* A task begins a group in --help. */
 } commands[] = {
-	{ "serve", rs_command_serve, "accept tests from other hosts", "Test a link" },
+	{ "diagnose", rs_command_diagnose, "find why a link is slow, and prove a cure",
+	  "Test a link" },
+	{ "serve", rs_command_serve, .summary = "accept tests from other hosts" },
 	{ "run", rs_command_run, .summary = "load a link or the simulator, record it, and report" },
 	{ "latency", rs_command_latency, .summary = "measure latency, and explain its outliers" },
 	{ "fleet", rs_command_fleet, .summary = "test many hosts at once, under mpirun or srun" },
@@ -42,9 +44,10 @@ static void print_usage(FILE *out)
 			fprintf(out, "\n%s:\n", commands[i].task);
 		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
 	}
-	rs_print_examples(out, "rocescope run --sim clock-mismatch # Try it without an RDMA NIC\n"
-			       "rocescope serve # To test a link, start this on node2\n"
-			       "rocescope run node2 -D 60 # Then this on the other host\n");
+	rs_print_examples(out,
+			  "rocescope diagnose --sim clock-mismatch # Try it without an RDMA NIC\n"
+			  "rocescope serve # To test a link, start this on node2\n"
+			  "rocescope diagnose node2 # Then this on the other host\n");
 	fputs("\n`rocescope help COMMAND` shows a command's examples and options.\n", out);
 }
 

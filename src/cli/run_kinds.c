@@ -45,8 +45,8 @@ static const struct rs_kind run_kind = { "run", RS_DASHBOARD_STEM, .show = show_
 static const struct rs_kind self_test_kind = { .name = RS_SELF_TEST_KIND };
 
 static const struct rs_kind *const kinds[] = {
-	&run_kind,	&rs_ports_kind,	  &rs_ab_kind,	  &rs_sweep_kind,
-	&rs_rails_kind, &rs_latency_kind, &rs_fleet_kind, &self_test_kind,
+	&run_kind,	  &rs_ports_kind, &rs_ab_kind,	   &rs_sweep_kind,    &rs_rails_kind,
+	&rs_latency_kind, &rs_fleet_kind, &self_test_kind, &rs_diagnose_kind,
 };
 
 const struct rs_kind *rs_kind_of(const char *path)

@@ -32,7 +32,7 @@ struct rs_kind {
 };
 
 extern const struct rs_kind rs_ports_kind, rs_ab_kind, rs_sweep_kind, rs_rails_kind,
-	rs_latency_kind, rs_fleet_kind;
+	rs_latency_kind, rs_fleet_kind, rs_diagnose_kind;
 
 /* A file, or a folder that names no other kind, is a single run. */
 const struct rs_kind *rs_kind_of(const char *path);

@@ -46,6 +46,7 @@ static const struct {
 } pictures[] = {
 	{ "run", RS_DASHBOARD_STEM }, { "fleet", RS_DASHBOARD_STEM }, { "ab", "comparison" },
 	{ "sweep", "sweep" },	      { "rails", "rails" },	      { "latency", "latency" },
+	{ "diagnose", "diagnosis" },
 };
 
 static bool starts_as(const char *path, const char *start)

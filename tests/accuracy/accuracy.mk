@@ -9,5 +9,10 @@ $(BUILD)/tests/accuracy: $(ACCURACY_OBJECTS)
 accuracy: $(BUILD)/tests/accuracy $(BUILD)/rocescope
 	$(BUILD)/tests/accuracy --program $(BUILD)/rocescope $(ACCURACY)
 
-.PHONY: accuracy
+# The seeded scenarios of docs/diagnose.md: the first seed and the last.
+SEEDS ?= 1000 1199
+diagnose-accuracy: $(BUILD)/rocescope
+	ROCESCOPE=$< tests/accuracy/diagnose.sh $$(seq $(SEEDS))
+
+.PHONY: accuracy diagnose-accuracy
 -include $(ACCURACY_OBJECTS:.o=.d)
