@@ -19,6 +19,8 @@ enum { MIN_BLOCKS = 4, MAX_BLOCKS = 32, MIN_ROWS_PER_BLOCK = 3, MIN_CYCLES = 4 }
 #define MAX_BEND_ERRORS 3.5
 /* An error that comes from the scatter of a few cycles may be too small by chance. */
 #define SCATTER_MARGIN 1.5
+/* Slopes that differ from the drops by more than this hold a steady drift. */
+#define MAX_DISAGREEMENT_ERRORS 3.0
 
 struct cycle {
 	size_t rows;
@@ -129,7 +131,8 @@ static struct rs_refill fit(struct pass *pass, size_t blocks)
 	/* Without drift, the slopes themselves are more exact than the drops. */
 	scatter_ppm = SCATTER_MARGIN *
 		      sqrt(rises.squares / (double)(rises.count - 1) / (double)rises.count);
-	if (refill.drains && scatter_ppm < refill.ppm_error) {
+	if (refill.drains && scatter_ppm < refill.ppm_error &&
+	    fabs(rises.mean - refill.ppm) < MAX_DISAGREEMENT_ERRORS * refill.ppm_error) {
 		refill.ppm = rises.mean;
 		refill.ppm_error = scatter_ppm;
 	}

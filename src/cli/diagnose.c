@@ -21,6 +21,9 @@ static const struct rs_option options[] = {
 	{ "budget", 0, RS_OPTION_DURATION, AT(diagnosis.budget_ns), "TIME",
 	  "end the experiments and cures within this time", 5 * RS_SECOND, 86400 * RS_SECOND,
 	  .preset = "5min" },
+	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
+	  "length of the baseline; raise it for a rare fault [10s]", .min = RS_SECOND,
+	  .max = 86400 * RS_SECOND },
 	{ "try-settings", 0, RS_OPTION_FLAG, AT(diagnosis.try_settings),
 	  .help = "also try cures that change this host's NIC, and restore it; needs root" },
 	{ "redact", 0, RS_OPTION_FLAG, AT(redact),
@@ -88,7 +91,11 @@ static int diagnose_in_time(const struct rs_diagnose_config *config, bool *recor
 /* The diagnosis stands without it. */
 static void write_ticket(const char *folder, bool redact)
 {
-	const struct rs_ticket_request request = { &folder, 1, folder, redact, &rs_to_stderr };
+	const struct rs_ticket_request request = { .folders = &folder,
+						   .folder_count = 1,
+						   .out = folder,
+						   .redact = redact,
+						   .notifier = &rs_to_stderr };
 	struct rs_ticket_files files;
 	struct rs_error why;
 
@@ -128,6 +135,9 @@ int rs_command_diagnose(int argc, char **argv, struct rs_error *err)
 		return ret;
 	if (rs_finish_load_config(&syntax, &arguments, &config.load, err))
 		return -err->code;
+	if (config.load.session.duration_ns >= diagnosis->budget_ns)
+		return rs_refuse(err, "raise --budget, to about four times -D",
+				 "-D leaves nothing of the budget");
 	config.load.session.folder = rs_folder_or_default(config.load.session.folder);
 	config.load.session.stop = rs_catch_stop_signals();
 	rs_never_pause();

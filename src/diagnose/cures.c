@@ -209,10 +209,11 @@ static void list_cures(struct rs_diagnosis *diagnosis, struct trial *trial)
 		if (!value.text[0])
 			continue;
 		entry = json_pack(
-			"{ss ss ss sb sb sn sn sn s[]}", "name", cure->name, "what", cure->what,
+			"{ss ss ss sb sb sn sn sn s[] s[]}", "name", cure->name, "what", cure->what,
 			"command",
 			rs_command_for(run, RS_AB, "%s %s", cure->option, value.text).text, "tried",
-			false, "proven", false, "gain_percent", "rtt_us", "folder", "apply");
+			false, "proven", false, "gain_percent", "rtt_us", "folder", "apply",
+			"at_boot");
 		if (admit(diagnosis, cure, value.text, trial, &why)) {
 			RS_SAY(result, "Not tried: %s.", why.cause);
 		} else {
@@ -268,16 +269,19 @@ static void take_result(const struct rs_diagnosis *diagnosis, const json_t *comp
 				  1));
 	rs_json_set_number(entry, "rtt_us", rs_json_get_figure(arm, "rtt_us"));
 	rs_json_set_number(entry, "unchanged_rtt_us", rs_json_get_figure(base, "rtt_us"));
-	if (proven && rs_json_get_count(comparison, "winner") == index)
-		json_object_set(entry, "apply", json_object_get(comparison, "commands"));
+	if (!proven || rs_json_get_count(comparison, "winner") != index)
+		return;
+	json_object_set(entry, "apply", json_object_get(comparison, "commands"));
+	json_object_set(entry, "at_boot", json_object_get(comparison, "boot_commands"));
 }
 
 static bool is_better(const json_t *a, const json_t *b)
 {
 	if (rs_json_get_flag(a, "proven") != rs_json_get_flag(b, "proven"))
 		return rs_json_get_flag(a, "proven");
-	return rs_json_get_flag(a, "proven") &&
-	       rs_json_get_figure(a, "gain_percent") > rs_json_get_figure(b, "gain_percent");
+	if (rs_json_get_flag(a, "tried") != rs_json_get_flag(b, "tried"))
+		return rs_json_get_flag(a, "tried");
+	return rs_json_get_figure(a, "gain_percent") > rs_json_get_figure(b, "gain_percent");
 }
 
 static void sort_best_first(json_t *list)

@@ -20,11 +20,20 @@ double rs_seconds_left(const struct rs_diagnosis *diagnosis)
 				   : rs_seconds(rs_now_ns() - diagnosis->start_ns));
 }
 
+static double length_share(const struct rs_diagnose_config *config)
+{
+	if (config->session.duration_ns)
+		return rs_seconds(config->session.duration_ns) / RS_BASELINE_S;
+	return fmin(1,
+		    fmax(MIN_LENGTH_SHARE, rs_seconds(config->budget_ns) / FULL_LENGTH_BUDGET_S));
+}
+
 int64_t rs_scaled_ns(const struct rs_diagnosis *diagnosis, double seconds)
 {
-	double share = rs_seconds(diagnosis->config->budget_ns) / FULL_LENGTH_BUDGET_S;
 	int64_t row_ns = rs_first_interval_ns(&diagnosis->driver.session);
-	double rows = seconds * fmin(1, fmax(MIN_LENGTH_SHARE, share)) / rs_seconds(row_ns);
+	double share = length_share(diagnosis->config);
+	double rows =
+		seconds * (seconds < RS_BASELINE_S ? fmin(1, share) : share) / rs_seconds(row_ns);
 
 	return row_ns * MAX(llround(rows), 2 * (int64_t)RS_MIN_ROWS);
 }
@@ -150,9 +159,11 @@ static int run_experiments(struct rs_diagnosis *diagnosis, struct rs_error *err)
 			experiment++;
 			continue;
 		}
-		if (diagnosis->has_baseline &&
-		    rs_seconds(child.session.duration_ns) + diagnosis->overhead_s >
-			    rs_seconds_left(diagnosis)) {
+		if (!diagnosis->has_baseline)
+			child.session.duration_ns =
+				MIN(child.session.duration_ns, diagnosis->config->budget_ns);
+		else if (rs_seconds(child.session.duration_ns) + diagnosis->overhead_s >
+			 rs_seconds_left(diagnosis)) {
 			rs_add_sentence(
 				json_object_get(diagnosis->manifest, "notes"),
 				"the budget left no time for the experiment %s: raise --budget",

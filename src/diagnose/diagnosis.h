@@ -6,6 +6,8 @@
 #include "report/summary.h"
 #include "sweep/child_runs.h"
 
+#define RS_BASELINE_S 10.0
+
 /* What may lie behind a cause. Each has a row in suspects.c. */
 enum rs_suspect {
 	RS_FAST_CLOCK,
@@ -91,7 +93,10 @@ json_t *rs_describe_cause(const struct rs_diagnosis *diagnosis);
 int rs_try_cures(struct rs_diagnosis *diagnosis, struct rs_error *err);
 
 double rs_seconds_left(const struct rs_diagnosis *diagnosis);
-/* @seconds, or less under a small budget; in whole rows, and enough of them to analyse. */
+/*
+ * @seconds, scaled as -D or a small budget scales the baseline; in whole rows, and enough of them
+ * to analyse. A run shorter than the baseline waits for no rare event, and is never made longer.
+ */
 int64_t rs_scaled_ns(const struct rs_diagnosis *diagnosis, double seconds);
 
 static inline const struct rs_findings *rs_baseline_of(const struct rs_diagnosis *diagnosis)

@@ -6,7 +6,6 @@
 #include "diagnosis.h"
 #include "report/explanation.h"
 
-#define BASELINE_S 10.0
 #define LONGER_BASELINE_S 20.0
 /* Enough for the level of a steady rate. */
 #define STEADY_S 2.0
@@ -51,7 +50,7 @@ static bool prepare_baseline(const struct rs_diagnosis *diagnosis, unsigned try,
 {
 	const struct rs_findings *findings = rs_baseline_of(diagnosis);
 
-	session->duration_ns = rs_scaled_ns(diagnosis, try ? LONGER_BASELINE_S : BASELINE_S);
+	session->duration_ns = rs_scaled_ns(diagnosis, try ? LONGER_BASELINE_S : RS_BASELINE_S);
 	return !try || findings->cause == RS_CAUSE_INCONCLUSIVE ||
 	       (findings->cause == RS_CAUSE_UNEXPLAINED && findings->dip_count &&
 		rs_congestion_count(&diagnosis->baseline) +
@@ -86,7 +85,7 @@ static bool prepare_under_line_rate(const struct rs_diagnosis *diagnosis, unsign
 	const struct rs_findings *findings = rs_baseline_of(diagnosis);
 
 	(void)try;
-	session->duration_ns = rs_scaled_ns(diagnosis, BASELINE_S);
+	session->duration_ns = rs_scaled_ns(diagnosis, RS_BASELINE_S);
 	if (rs_has_only_a_queue(diagnosis) ||
 	    !(diagnosis->climb_ppm > 0 || findings->suspects_clock))
 		return false;
@@ -185,8 +184,9 @@ static bool prepare_half_rate(const struct rs_diagnosis *diagnosis, unsigned try
 			      struct rs_session_config *session)
 {
 	(void)try;
-	session->duration_ns = rs_scaled_ns(
-		diagnosis, diagnosis->open & RS_SUSPECT(RANDOM_LOSS) ? BASELINE_S : 2 * STEADY_S);
+	session->duration_ns =
+		rs_scaled_ns(diagnosis, diagnosis->open & RS_SUSPECT(RANDOM_LOSS) ? RS_BASELINE_S
+										  : 2 * STEADY_S);
 	session->flow.rate_bps = llround(rs_baseline_of(diagnosis)->mean_gbps / 2 * 1e9);
 	return session->flow.rate_bps > 0;
 }
@@ -224,7 +224,7 @@ static bool prepare_reverse(const struct rs_diagnosis *diagnosis, unsigned try,
 			    struct rs_session_config *session)
 {
 	(void)try;
-	session->duration_ns = rs_scaled_ns(diagnosis, BASELINE_S);
+	session->duration_ns = rs_scaled_ns(diagnosis, RS_BASELINE_S);
 	session->flow.op = RS_READ;
 	return true;
 }

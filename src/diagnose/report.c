@@ -61,6 +61,8 @@ static void print_cure(FILE *out, size_t index, const json_t *cure)
 	rs_print_wrapped(out, "   ", "   ", rs_printable(result.text).text);
 	for (size_t i = 0; (command = rs_json_get_item(cure, "apply", i)); i++)
 		print_command(out, i ? "     or: " : "   Apply: ", json_string_value(command));
+	for (size_t i = 0; (command = rs_json_get_item(cure, "at_boot", i)); i++)
+		print_command(out, i ? "      then: " : "   At boot: ", json_string_value(command));
 	print_command(out, rs_json_get_flag(cure, "tried") ? "   Repeat: " : "   Try: ",
 		      rs_json_get_text(cure, "command"));
 }

@@ -20,11 +20,11 @@ enum { MIN_CYCLES = 6, MAX_CYCLES = 60, ROWS_PER_LOAD = 128, MIN_ROWS_PER_PAUSE 
 /* Longer cycles are tried while the error is above this share, or a climb is this many errors. */
 #define GOOD_ERROR_SHARE 0.04
 #define SUSPICIOUS_ERRORS 2.5
-#define MAX_TOTAL_LOAD_S 58.0
+#define MAX_LOAD_AFTER_BASELINE_S 48.0
 
 /* Some NICs refresh their counters once a second, so the first readings hold earlier traffic. */
-#define STALE_S 1.5
-#define PORT_BYTES_S 8.0
+#define STALE_S 1.3
+#define BRIEF_LOAD_S 0.2
 /* A trickle within these multiples of the climb explains it. A larger rate must come in bursts. */
 #define MIN_TRICKLE_SHARE 0.5
 #define MAX_TRICKLE_SHARE 3.0
@@ -75,23 +75,39 @@ static void weigh(struct rs_diagnosis *diagnosis)
 	}
 }
 
+/* What is posted when a pause begins is still sent, which takes this long. */
+static double posted_s(const struct rs_diagnosis *diagnosis)
+{
+	double gbps = rs_baseline_of(diagnosis)->baseline_gbps;
+
+	return gbps > 0 ? diagnosis->baseline.report.run.conditions.window_bytes /
+				  rs_bytes_from_gbit(gbps)
+			: 0;
+}
+
+static double quiet_from_s(const struct rs_diagnosis *diagnosis)
+{
+	return BRIEF_LOAD_S + posted_s(diagnosis) + STALE_S;
+}
+
 /* At full load, the two hosts' readings would have to be within microseconds of each other. */
 bool rs_prepare_port_bytes(const struct rs_diagnosis *diagnosis, unsigned try,
 			   struct rs_session_config *session)
 {
 	(void)try;
 	session->interval_ns = RS_DEFAULT_INTERVAL_NS;
-	session->duration_ns = llround(STALE_S * 1e9) + rs_scaled_ns(diagnosis, PORT_BYTES_S);
-	session->flow.load_us = 2 * RS_MIN_ROWS * session->interval_ns / RS_US;
+	session->duration_ns = llround(quiet_from_s(diagnosis) * 1e2) * 10 * RS_MS +
+			       rs_scaled_ns(diagnosis, RS_BASELINE_S);
+	session->flow.load_us = llround(BRIEF_LOAD_S * 1e6);
 	session->flow.pause_us = session->duration_ns / RS_US;
-	return !session->no_counters;
+	return !session->no_counters && rs_baseline_of(diagnosis)->baseline_gbps > 0;
 }
 
 struct rs_line rs_judge_port_bytes(struct rs_diagnosis *diagnosis, struct rs_observation *seen)
 {
 	struct rs_line line = { "" };
 
-	diagnosis->foreign_gbps = rs_foreign_gbps(seen, STALE_S);
+	diagnosis->foreign_gbps = rs_foreign_gbps(seen, quiet_from_s(diagnosis));
 	weigh(diagnosis);
 	if (isnan(diagnosis->foreign_gbps))
 		RS_SAY(line, "the ports' byte counters could not be read");
@@ -129,18 +145,15 @@ bool rs_prepare_refill(const struct rs_diagnosis *diagnosis, unsigned try,
 {
 	const struct rs_findings *findings = rs_baseline_of(diagnosis);
 	double load_s = try ? diagnosis->refill_load_s : first_load_s(diagnosis);
-	/* What is posted when a pause begins is still sent. */
-	double posted_s = diagnosis->baseline.report.run.conditions.window_bytes /
-			  rs_bytes_from_gbit(findings->baseline_gbps);
 	int64_t row_us = llround(fmax(load_s * 1e6 / ROWS_PER_LOAD, RS_MIN_INTERVAL_NS / 1e3));
 	struct rs_flow *flow = &session->flow;
 
-	if (load_s == 0 || isnan(findings->rtt_us) || !isfinite(posted_s))
+	if (load_s == 0 || isnan(findings->rtt_us))
 		return false;
 	session->interval_ns = row_us * RS_US;
 	flow->load_us = row_us * llround(load_s * 1e6 / (double)row_us);
-	flow->pause_us =
-		row_us * (MIN_ROWS_PER_PAUSE + llround(2 * posted_s * 1e6 / (double)row_us));
+	flow->pause_us = row_us * (MIN_ROWS_PER_PAUSE +
+				   llround(2 * posted_s(diagnosis) * 1e6 / (double)row_us));
 	session->duration_ns = (llround(cycles_of((double)(flow->load_us + flow->pause_us) / 1e6)) *
 					(flow->load_us + flow->pause_us) -
 				flow->pause_us) *
@@ -156,7 +169,8 @@ static double next_load_s(struct rs_diagnosis *diagnosis, double load_s, bool fi
 
 	*(filled ? &diagnosis->too_long_s : &diagnosis->too_short_s) = load_s;
 	if (next_s > diagnosis->too_long_s / 1.5 || next_s < diagnosis->too_short_s * 1.5 ||
-	    diagnosis->load_s + next_s * cycles_of(next_s) > MAX_TOTAL_LOAD_S)
+	    diagnosis->load_s - rs_baseline_of(diagnosis)->end_s + next_s * cycles_of(next_s) >
+		    MAX_LOAD_AFTER_BASELINE_S)
 		return 0;
 	return next_s;
 }

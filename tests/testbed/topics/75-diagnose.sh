@@ -5,15 +5,15 @@ steps+=(diagnose)
 diagnose() { # name options...
 	mkdir -m 777 "diagnose-$1"
 	attempt "diagnose-$1" as_nobody env PATH=/nowhere "$program" diagnose 198.51.100.1 \
-		--interval 100ms --no-ticket --json --out "diagnose-$1/run" "${@:2}"
+		--interval 50ms --no-ticket --json --out "diagnose-$1/run" "${@:2}"
 }
 
 b_diagnose() {
-	shape netem loss 2% rate 30mbit
-	diagnose loss -s 4K -t 16 -u 14 --budget 30
+	shape netem loss 3% rate 30mbit
+	diagnose loss -D 2 -s 4K -m 1024 -t 16 -u 16
 	# The whole window waits in the shaper, which is 0.2 s.
 	shape tbf rate 10mbit burst 128k limit 4m
-	diagnose shaper -s 4K -t 64 -u 19 --budget 50
+	diagnose shaper -D 2 -s 4K -t 64 -u 19 --no-counters
 	shape
 }
 
