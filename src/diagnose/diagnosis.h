@@ -51,7 +51,7 @@ struct rs_diagnosis {
 
 struct rs_experiment {
 	const char *name;
-	unsigned separates; /* It runs while one of these suspects is open. */
+	unsigned separates; /* It runs while one of these suspects is open; 0 for always. */
 	unsigned tries;	    /* At most. */
 	const char *expected;
 	/* Changes the flow and sets the duration. False if it has nothing to show at present. */

@@ -18,6 +18,8 @@
 #define MIN_QUEUE_US 5.0
 /* With fewer expected, a count of none may be chance. */
 #define MIN_EXPECTED_COUNT 5.0
+/* One or two may be timeouts of a busy host. */
+#define MIN_LOSSES 3.0
 /* A prime, and above the number of QPs, which take consecutive labels. */
 enum { LABEL_STEP = 1031, OTHER_LABELS = 3, SEVERAL_QPS = 8, REFILL_TRIES = 4 };
 
@@ -44,19 +46,27 @@ static struct rs_line say_outcome(const struct rs_observation *seen)
 	return line;
 }
 
-/* A second and longer one, if the first had too few dips to tie them to a counter. */
 static bool prepare_baseline(const struct rs_diagnosis *diagnosis, unsigned try,
 			     struct rs_session_config *session)
 {
-	const struct rs_findings *findings = rs_baseline_of(diagnosis);
+	(void)try;
+	session->duration_ns = rs_scaled_ns(diagnosis, RS_BASELINE_S);
+	return true;
+}
 
-	session->duration_ns = rs_scaled_ns(diagnosis, try ? LONGER_BASELINE_S : RS_BASELINE_S);
-	return !try || findings->cause == RS_CAUSE_INCONCLUSIVE ||
-	       (findings->cause == RS_CAUSE_UNEXPLAINED && findings->dip_count &&
-		rs_congestion_count(&diagnosis->baseline) +
-				diagnosis->baseline.counts[RS_CAUSE_LINK_ERRORS] +
-				diagnosis->baseline.counts[RS_CAUSE_RECEIVER_NOT_READY] >
-			0);
+static bool prepare_longer_baseline(const struct rs_diagnosis *diagnosis, unsigned try,
+				    struct rs_session_config *session)
+{
+	const struct rs_findings *findings = rs_baseline_of(diagnosis);
+	bool counted = false;
+
+	(void)try;
+	for (enum rs_cause cause = 0; cause < RS_FABRIC_CAUSE_COUNT; cause++)
+		counted |= diagnosis->baseline.counts[cause] > 0;
+	session->duration_ns = rs_scaled_ns(diagnosis, LONGER_BASELINE_S);
+	return diagnosis->confirmed == RS_SUSPECTS &&
+	       (findings->cause == RS_CAUSE_INCONCLUSIVE ||
+		(findings->cause == RS_CAUSE_UNEXPLAINED && findings->dip_count && counted));
 }
 
 static struct rs_line judge_baseline(struct rs_diagnosis *diagnosis, struct rs_observation *seen)
@@ -207,7 +217,7 @@ static struct rs_line judge_half_rate(struct rs_diagnosis *diagnosis, struct rs_
 		RS_SAY(line, "; %.0f losses were counted, and %.0f at full rate", losses,
 		       diagnosis->baseline.counts[RS_CAUSE_PACKET_LOSS]);
 		/* A receiver that discards them has a full buffer, whatever the switches do. */
-		if (losses > due_losses / 4 && losses >= MIN_EXPECTED_COUNT &&
+		if (losses > due_losses / 4 && losses >= MIN_LOSSES &&
 		    !(rs_total_at(&seen->report, false, "port_rx_discards") > 0))
 			rs_confirm(diagnosis, RS_RANDOM_LOSS);
 		else if (due_losses >= MIN_EXPECTED_COUNT)
@@ -241,7 +251,7 @@ static struct rs_line judge_reverse(struct rs_diagnosis *diagnosis, struct rs_ob
 }
 
 const struct rs_experiment rs_experiments[RS_MAX_EXPERIMENTS] = {
-	{ "baseline", 0, 2,
+	{ "baseline", 0, 1,
 	  "the load at full rate shows the trouble, and which counters go with it",
 	  prepare_baseline, judge_baseline },
 	{ "port-bytes", RS_SUSPECT(OTHER_SENDERS), 1,
@@ -272,4 +282,7 @@ const struct rs_experiment rs_experiments[RS_MAX_EXPERIMENTS] = {
 	  "READs send the data the other way, which is healthy only if the fault is in one "
 	  "direction",
 	  prepare_reverse, judge_reverse },
+	{ "longer-baseline", 0, 1,
+	  "with more dips, it shows whether a counter rises with them or by chance",
+	  prepare_longer_baseline, judge_baseline },
 };
