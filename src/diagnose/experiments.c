@@ -108,7 +108,7 @@ static struct rs_line judge_under_line_rate(struct rs_diagnosis *diagnosis,
 {
 	if (!has_trouble_ended(diagnosis, seen))
 		rs_clear(diagnosis, RS_SUSPECT(FAST_CLOCK));
-	else if (diagnosis->climb_ppm > 0)
+	else if (diagnosis->climb_ppm > 0 || diagnosis->cleared & RS_SUSPECT(OTHER_SENDERS))
 		rs_confirm(diagnosis, RS_FAST_CLOCK);
 	return say_outcome(seen);
 }
@@ -139,8 +139,8 @@ static bool prepare_label(const struct rs_diagnosis *diagnosis, unsigned try,
 			  struct rs_session_config *session)
 {
 	session->duration_ns = rs_scaled_ns(diagnosis, STEADY_S);
-	session->flow.flow_label =
-		1 + (session->flow.flow_label + (try + 1) * LABEL_STEP - 1) % RS_MAX_FLOW_LABEL;
+	session->flow.flow_label = 1 + (session->flow.flow_label + ((int64_t)try + 1) * LABEL_STEP -
+					1) % RS_MAX_FLOW_LABEL;
 	return true;
 }
 
@@ -234,7 +234,8 @@ static bool prepare_reverse(const struct rs_diagnosis *diagnosis, unsigned try,
 			    struct rs_session_config *session)
 {
 	(void)try;
-	session->duration_ns = rs_scaled_ns(diagnosis, RS_BASELINE_S);
+	session->duration_ns = rs_scaled_ns(
+		diagnosis, rs_baseline_of(diagnosis)->dip_count ? RS_BASELINE_S : 2 * STEADY_S);
 	session->flow.op = RS_READ;
 	return true;
 }

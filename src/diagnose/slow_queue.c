@@ -121,10 +121,16 @@ struct rs_line rs_judge_port_bytes(struct rs_diagnosis *diagnosis, struct rs_obs
 	return line;
 }
 
+/* Long enough to show the slowest clock that matters. */
+static double longest_usual_load_s(const struct rs_diagnosis *diagnosis)
+{
+	return rs_seconds(rs_scaled_ns(diagnosis, LOAD_WITHOUT_TROUBLE_S));
+}
+
 static double first_load_s(const struct rs_diagnosis *diagnosis)
 {
 	const struct rs_findings *findings = rs_baseline_of(diagnosis);
-	double longest_s = rs_seconds(rs_scaled_ns(diagnosis, LOAD_WITHOUT_TROUBLE_S));
+	double longest_s = longest_usual_load_s(diagnosis);
 
 	if (rs_is_healthy_but_for_stalls(findings) ||
 	    (rs_congestion_count(&diagnosis->baseline) == 0 && !rs_has_dips(findings)))
@@ -162,10 +168,12 @@ bool rs_prepare_refill(const struct rs_diagnosis *diagnosis, unsigned try,
 }
 
 /* Searches for cycles that are long, but end before the queue is full. 0 if none is left to try. */
-static double next_load_s(struct rs_diagnosis *diagnosis, double load_s, bool filled)
+static double next_load_s(struct rs_diagnosis *diagnosis, double load_s, bool filled,
+			  bool suspicious)
 {
+	double longest_s = suspicious ? MAX_LOAD_S : longest_usual_load_s(diagnosis);
 	double next_s = filled ? fmax(MIN_LOAD_S, load_s / SEARCH_FACTOR)
-			       : fmin(MAX_LOAD_S, load_s * SEARCH_FACTOR);
+			       : fmin(longest_s, load_s * SEARCH_FACTOR);
 
 	*(filled ? &diagnosis->too_long_s : &diagnosis->too_short_s) = load_s;
 	if (next_s > diagnosis->too_long_s / 1.5 || next_s < diagnosis->too_short_s * 1.5 ||
@@ -202,7 +210,7 @@ struct rs_line rs_judge_refill(struct rs_diagnosis *diagnosis, struct rs_observa
 	double load_s = rs_run_setting(run, "load_us") / 1e6;
 	bool healthy = rs_is_healthy_but_for_stalls(rs_baseline_of(diagnosis));
 	struct rs_refill refill = { .ppm = NAN };
-	bool filled, climbs, settled;
+	bool filled, climbs, suspicious, settled;
 	struct rs_error why;
 
 	if (rs_fit_refills(rs_series_rows(run->series), load_s,
@@ -216,11 +224,11 @@ struct rs_line rs_judge_refill(struct rs_diagnosis *diagnosis, struct rs_observa
 		diagnosis->climb_ppm = refill.ppm;
 		diagnosis->climb_error_ppm = refill.ppm_error;
 	}
-	/* Without trouble in the baseline, the first cycles are long enough to show any clock. */
+	suspicious = refill.ppm > SUSPICIOUS_ERRORS * refill.ppm_error;
+	/* After a healthy baseline, counts without any climb are a fault of their own. */
 	settled = climbs ? !filled && refill.ppm_error < GOOD_ERROR_SHARE * refill.ppm
-			 : !refill.cycles || (healthy && refill.even &&
-					      !(refill.ppm > SUSPICIOUS_ERRORS * refill.ppm_error));
-	diagnosis->refill_load_s = settled ? 0 : next_load_s(diagnosis, load_s, filled);
+			 : !refill.cycles || (healthy && refill.even && !suspicious);
+	diagnosis->refill_load_s = settled ? 0 : next_load_s(diagnosis, load_s, filled, suspicious);
 	if (diagnosis->refilled) {
 		diagnosis->open |= RS_SUSPECT(OTHER_SENDERS) & ~diagnosis->cleared;
 	} else if (diagnosis->refill_load_s == 0 && refill.cycles) {

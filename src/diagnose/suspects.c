@@ -127,12 +127,18 @@ void rs_set_baseline(struct rs_diagnosis *diagnosis, struct rs_observation *seen
 /* What the switch did when the queue was full or, if it never was, what it is set up to do. */
 static enum rs_cause response_to_full_queue(const struct rs_diagnosis *diagnosis)
 {
+	static const enum rs_cause responses[] = { RS_CAUSE_ECN_CONGESTION,
+						   RS_CAUSE_PFC_BACKPRESSURE,
+						   RS_CAUSE_PACKET_LOSS };
 	const struct rs_climb *climb = &rs_baseline_of(diagnosis)->climb;
 	const json_t *path =
 		json_object_get(rs_run_host(&diagnosis->baseline.report.run, "local"), "path");
 
 	if (climb->of_clock && climb->switch_response != RS_CAUSE_UNEXPLAINED)
 		return climb->switch_response;
+	for (size_t i = 0; i < RS_COUNT_OF(responses); i++)
+		if (diagnosis->baseline.counts[responses[i]] > 0)
+			return responses[i];
 	if (!json_is_false(json_object_get(path, "ecn")))
 		return RS_CAUSE_ECN_CONGESTION;
 	return rs_json_get_flag(path, "pfc") ? RS_CAUSE_PFC_BACKPRESSURE : RS_CAUSE_PACKET_LOSS;
@@ -142,6 +148,7 @@ enum rs_cause rs_diagnosed_cause(const struct rs_diagnosis *diagnosis)
 {
 	enum rs_cause cause = rs_baseline_cause(diagnosis);
 	bool only_a_queue = rs_has_only_a_queue(diagnosis);
+	bool counted = rs_congestion_count(&diagnosis->baseline) > 0;
 
 	if (!diagnosis->has_baseline)
 		return RS_CAUSE_INCONCLUSIVE;
@@ -149,7 +156,9 @@ enum rs_cause rs_diagnosed_cause(const struct rs_diagnosis *diagnosis)
 	case RS_FAST_CLOCK:
 		return RS_CAUSE_CLOCK_MISMATCH;
 	case RS_OTHER_SENDERS:
-		return only_a_queue ? response_to_full_queue(diagnosis) : cause;
+		return only_a_queue || (cause == RS_CAUSE_UNEXPLAINED && counted)
+			       ? response_to_full_queue(diagnosis)
+			       : cause;
 	case RS_SLOW_HOP:
 		return cause < RS_FABRIC_CAUSE_COUNT ? cause : RS_CAUSE_UNEXPLAINED;
 	case RS_SMALL_WINDOW:
@@ -185,7 +194,7 @@ static struct rs_line explain(const struct rs_diagnosis *diagnosis, enum rs_caus
 		RS_SAY(line, "%s", rs_causes[cause].meaning);
 	else
 		RS_SAY(line, "too little was recorded");
-	if (cause == RS_CAUSE_CLOCK_MISMATCH)
+	if (cause == RS_CAUSE_CLOCK_MISMATCH && diagnosis->climb_ppm > 0)
 		RS_SAY(line, "; the offset is %.3g ppm +-%.2g", rs_clock_ppm(diagnosis),
 		       diagnosis->climb_error_ppm);
 	if (suspect == RS_OTHER_SENDERS)

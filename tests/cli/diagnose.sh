@@ -49,6 +49,11 @@ test_a_trickle_is_told_from_a_clock_and_taken_off_its_offset() {
 	holds out '.cause == "clock-mismatch" and (.clock_offset_ppm | near(6; 0.1))'
 }
 
+test_without_a_probe_a_pace_under_line_rate_shows_the_clock() {
+	diagnose clock-mismatch --set sender_ppm=20 --no-probe -D 3 --budget 12
+	holds out '.cause == "clock-mismatch" and .clock_offset_ppm == null and .experiments[-1].name == "under-line-rate"'
+}
+
 test_a_drifting_round_trip_is_no_clock() {
 	diagnose healthy-noisy
 	holds out '.cause == "healthy" and .cures == [] and .ruled_out == ["fast-clock"] and .cause_load_s <= 30'
