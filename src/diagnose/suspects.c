@@ -42,7 +42,13 @@ void rs_clear(struct rs_diagnosis *diagnosis, unsigned suspects)
 enum rs_cause rs_baseline_cause(const struct rs_diagnosis *diagnosis)
 {
 	const struct rs_findings *findings = rs_baseline_of(diagnosis);
+	const double *counts = diagnosis->baseline.counts;
 
+	/* Link errors are read too rarely to match short dips, but their number accounts for the
+	 * loss. */
+	if (findings->cause == RS_CAUSE_PACKET_LOSS &&
+	    counts[RS_CAUSE_LINK_ERRORS] > counts[RS_CAUSE_PACKET_LOSS] / 2)
+		return RS_CAUSE_LINK_ERRORS;
 	for (size_t i = 0; findings->cause == RS_CAUSE_HOST_STALL && i < findings->count; i++)
 		if (findings->list[i].cause < RS_FABRIC_CAUSE_COUNT)
 			return findings->list[i].cause;

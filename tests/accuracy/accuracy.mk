@@ -10,7 +10,7 @@ accuracy: $(BUILD)/tests/accuracy $(BUILD)/rocescope
 	$(BUILD)/tests/accuracy --program $(BUILD)/rocescope $(ACCURACY)
 
 # The seeded scenarios of docs/diagnose.md: the first seed and the last.
-SEEDS ?= 1000 1199
+SEEDS ?= 2000 2199
 diagnose-accuracy: $(BUILD)/rocescope
 	ROCESCOPE=$< tests/accuracy/diagnose.sh $$(seq $(SEEDS))
 

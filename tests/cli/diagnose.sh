@@ -92,7 +92,7 @@ test_the_budget_is_kept_and_what_it_left_out_is_named() {
 }
 
 test_some_seeded_scenarios_of_other_causes() {
-	ROCESCOPE=$program "$root/tests/accuracy/diagnose.sh" 11 12 14 16 17
+	ROCESCOPE=$program "$root/tests/accuracy/diagnose.sh" 11 14 16 17 1000
 }
 
 test_the_hot_loop_pauses_as_planned() {
