@@ -6,6 +6,7 @@
 
 #include "load_options.h"
 #include "run_kinds.h"
+#include "step_options.h"
 #include "ticket/ticket.h"
 
 struct diagnose_config {
@@ -50,11 +51,7 @@ static const struct rs_syntax syntax = {
 static json_t *open_diagnosis(const char *folder, struct rs_input_options read,
 			      struct rs_error *err)
 {
-	if (read.from_ns < 0 && read.to_ns < 0)
-		return rs_diagnosis_open(folder, err);
-	rs_refuse(err, "give one experiment's folder, below it",
-		  "%s holds several runs, and --from and --to take a series", folder);
-	return NULL;
+	return rs_refuse_window(folder, read, err) ? NULL : rs_diagnosis_open(folder, err);
 }
 
 const struct rs_kind rs_diagnose_kind = {

@@ -1,10 +1,11 @@
 #include "run_kinds.h"
 
 #include "base/text.h"
+#include "import/convert.h"
 #include "record/overwrite.h"
 #include "selftest/selftest.h"
 
-static int show_run(const char *path, const struct rs_show_options *show, struct rs_error *err)
+static int show_series(const char *path, const struct rs_show_options *show, struct rs_error *err)
 {
 	struct rs_report report;
 	int ret = rs_open_report(path, show->read, show->out, &report, err);
@@ -20,8 +21,8 @@ static int show_run(const char *path, const struct rs_show_options *show, struct
 	return ret;
 }
 
-static int plot_run(const char *path, struct rs_input_options read,
-		    const struct rs_picture *picture, struct rs_error *err)
+static int plot_series(const char *path, struct rs_input_options read,
+		       const struct rs_picture *picture, struct rs_error *err)
 {
 	struct rs_report report;
 	int ret = rs_open_report(path, read, NULL, &report, err);
@@ -35,6 +36,53 @@ static int plot_run(const char *path, struct rs_input_options read,
 		 rs_dashboard_write(&report, picture, err))
 		ret = -err->code;
 	rs_report_close(&report);
+	return ret;
+}
+
+/* Sets @parent to the folder that the file at @path has become, if that holds several series. */
+static int import(const char *path, struct rs_input_options *read, const char *out,
+		  struct rs_imported *imported, const char **parent, struct rs_error *err)
+{
+	struct rs_input *input = &read->input;
+
+	*imported = (struct rs_imported){ 0 };
+	*parent = NULL;
+	input->path = path;
+	if (rs_finish_input_options(read, err) || rs_import(input, out, imported, err))
+		return -err->code;
+	if (input->converted && rs_kind_of(input->converted) == &rs_ports_kind) {
+		*parent = input->converted;
+		input->converted = NULL;
+		input->file = NULL;
+	}
+	return 0;
+}
+
+static int show_run(const char *path, const struct rs_show_options *given, struct rs_error *err)
+{
+	struct rs_show_options show = *given;
+	struct rs_imported imported;
+	const char *parent;
+	int ret = import(path, &show.read, show.out, &imported, &parent, err);
+
+	if (!ret)
+		ret = parent ? rs_show_kind(&rs_ports_kind, parent, &show, err)
+			     : show_series(path, &show, err);
+	rs_imported_release(&imported);
+	return ret;
+}
+
+static int plot_run(const char *path, struct rs_input_options read,
+		    const struct rs_picture *picture, struct rs_error *err)
+{
+	struct rs_imported imported;
+	const char *parent;
+	int ret = import(path, &read, NULL, &imported, &parent, err);
+
+	if (!ret)
+		ret = parent ? rs_plot_kind(&rs_ports_kind, parent, read, picture, err)
+			     : plot_series(path, read, picture, err);
+	rs_imported_release(&imported);
 	return ret;
 }
 
@@ -65,6 +113,12 @@ static int refuse_parent(const char *folder, const char *lack, struct rs_error *
 {
 	return rs_refuse(err, "give one of the folders below it",
 			 "%s holds several runs, and no %s", folder, lack);
+}
+
+static int refuse_every(const char *folder, struct rs_error *err)
+{
+	return rs_refuse(err, "leave it out, or give the folder of one run, port or rank",
+			 "--every takes a series of rates, and %s holds several or none", folder);
 }
 
 struct shown {
@@ -98,13 +152,40 @@ static int draw(const struct shown *shown, const char *folder, const char *out,
 	return rs_draw_or_warn(&picture, &rs_to_stderr, err);
 }
 
+int rs_show_report(const struct rs_kind *kind, const char *folder, const json_t *report,
+		   const struct rs_show_options *show, struct rs_error *err)
+{
+	int ret = 0;
+
+	/* Saved first: if the terminal has gone, the files are all that there will be. */
+	if (show->out)
+		ret = save(&(struct shown){ kind, report }, show->out, err);
+	if (show->json)
+		rs_json_print(stdout, report);
+	else
+		kind->print(stdout, report);
+	fflush(stdout);
+	/* Drawn last: mpirun leaves a fleet only a second between SIGTERM and SIGKILL. */
+	if (!ret && show->out && kind->write_script)
+		ret = draw(&(struct shown){ kind, report }, folder, show->out, err);
+	if (!ret && show->out)
+		rs_notify(&rs_to_stderr, "saved in %s", show->out);
+	if (!ret && rs_has_thresholds(show->thresholds))
+		ret = kind->check_thresholds(report, show->thresholds, err);
+	return ret;
+}
+
 int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs_show_options *show,
 		 struct rs_error *err)
 {
 	bool has_thresholds = rs_has_thresholds(show->thresholds);
 	json_t *report;
-	int ret = 0;
+	int ret;
 
+	if (show->read.input.with && kind != &run_kind)
+		return refuse_parent(folder, "one series for --with", err);
+	if (show->read.input.every_ns && kind != &run_kind && kind != &rs_ports_kind)
+		return refuse_every(folder, err);
 	if (kind->show)
 		return kind->show(folder, show, err);
 	if (!kind->open)
@@ -116,21 +197,7 @@ int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs
 	report = kind->open(folder, show->read, err);
 	if (!report)
 		return -err->code;
-	/* Saved first: if the terminal has gone, the files are all that there will be. */
-	if (show->out)
-		ret = save(&(struct shown){ kind, report }, show->out, err);
-	if (show->json)
-		rs_json_print(stdout, report);
-	else
-		kind->print(stdout, report);
-	fflush(stdout);
-	/* Drawn last: mpirun leaves a fleet only a second between SIGTERM and SIGKILL. */
-	if (!ret && show->out)
-		ret = draw(&(struct shown){ kind, report }, folder, show->out, err);
-	if (!ret && show->out)
-		rs_notify(&rs_to_stderr, "saved in %s", show->out);
-	if (!ret && has_thresholds)
-		ret = kind->check_thresholds(report, show->thresholds, err);
+	ret = rs_show_report(kind, folder, report, show, err);
 	json_decref(report);
 	return ret;
 }
@@ -141,8 +208,12 @@ int rs_plot_kind(const struct rs_kind *kind, const char *folder, struct rs_input
 	json_t *report;
 	bool failed;
 
+	if (read.input.with && kind != &run_kind)
+		return refuse_parent(folder, "one series for --with", err);
 	if (kind->plot)
 		return kind->plot(folder, read, picture, err);
+	if (read.input.every_ns)
+		return refuse_every(folder, err);
 	if (!kind->write_script)
 		return refuse_parent(folder, "series to draw", err);
 	report = kind->open(folder, read, err);

@@ -60,17 +60,25 @@ static double seconds_of(const struct rs_csv_parser *parse, const struct rs_numb
 	return rint(rs_number_minus(number, &parse->origin) * unit_ns) / 1e9 + parse->rollover_s;
 }
 
-static void set_origin(struct rs_csv_parser *parse, const struct rs_number *origin)
+static void set_origin(struct rs_csv_parser *parse, const struct rs_timestamp *timestamp)
 {
 	const struct rs_time_plan *time = &parse->plan->time;
+	const struct rs_number *origin = &timestamp->at;
+	struct rs_wall_clock *clock = &parse->remarks->clock;
 
 	parse->origin = *origin;
 	/* 64 bits of nanoseconds end in 2262. */
-	parse->remarks->has_utc =
-		time->is_utc && origin->value > 0 && origin->value * time->unit_ns < 9e18;
-	if (parse->remarks->has_utc)
-		parse->remarks->origin_utc_ns = (int64_t)origin->whole * (int64_t)time->unit_ns +
-						llround(origin->rest * time->unit_ns);
+	if (origin->value < 0 || origin->value * time->unit_ns >= 9e18)
+		return;
+	if (time->is_utc)
+		clock->kind = RS_CLOCK_UTC;
+	else if (timestamp->form >= RS_TIMESTAMP_DATE && !timestamp->two_ways)
+		clock->kind = RS_CLOCK_WITHOUT_ZONE;
+	else if (timestamp->form >= RS_TIMESTAMP_DATE ||
+		 timestamp->cycle_s * time->unit_ns == 86400e9)
+		clock->kind = RS_CLOCK_WITHOUT_DATE;
+	clock->start_ns = (int64_t)origin->whole * (int64_t)time->unit_ns +
+			  llround(origin->rest * time->unit_ns);
 }
 
 int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row)
@@ -81,16 +89,13 @@ int rs_parse_time(struct rs_csv_parser *parse, struct rs_row *row)
 	double unit_ns, cycle_s;
 
 	if (time->column == RS_NO_COLUMN) {
-		/* A counter's first reading is the start of its first row. */
-		uint64_t rows = maker->count + (parse->plan->rate.value_kind != RS_RUNNING_TOTAL);
-
-		row->end_s = rint((double)rows * time->step_s * 1e9) / 1e9;
+		row->end_s = rint((double)(maker->count + 1) * time->step_s * 1e9) / 1e9;
 		return 0;
 	}
 	if (read_timestamp(parse, &timestamp))
 		return -parse->err->code;
 	if (!maker->count && time->from_first_row)
-		set_origin(parse, &timestamp.at);
+		set_origin(parse, &timestamp);
 	unit_ns = timestamp.form <= RS_TIMESTAMP_SPAN && timestamp.unit_ns > 0 ? timestamp.unit_ns
 									       : time->unit_ns;
 	row->end_s = seconds_of(parse, &timestamp.at, unit_ns);
@@ -118,12 +123,13 @@ int rs_parse_check_order(struct rs_csv_parser *parse, const struct rs_row *row)
 			      !(row->start_s < maker->last_s - MIN_ROW_S)))
 		return 0;
 	if (row->end_s == maker->last_s)
-		return RS_PARSE_REFUSE(
-			parse,
-			"keep one port or flow to a file; or, if the times are coarser than "
-			"the rows, give --time-column none and a row's length with --interval",
-			"%s is %.47s in two rows that differ", RS_PARSE_NAME(parse, column),
-			rs_csv_cell(parse->line, column));
+		return RS_PARSE_REFUSE(parse,
+				       "name the column that tells ports or flows apart "
+				       "\"device\"; if the rows are "
+				       "of one, log finer times",
+				       "%s is %.47s in two rows that differ",
+				       RS_PARSE_NAME(parse, column),
+				       rs_csv_cell(parse->line, column));
 	return RS_PARSE_REFUSE(parse, "sort the rows by time, and keep one run to a file",
 			       "%s goes from %.9g to %.9g%s, and must rise",
 			       RS_PARSE_NAME(parse, column), maker->last_s,

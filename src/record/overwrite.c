@@ -28,6 +28,7 @@ static const struct table {
 	const char *start; /* NULL for one that only a recording writes, into a free folder. */
 } tables[] = {
 	{ "run", RS_DIPS_FILE, "time_s,utc,length_s,depth_percent,*" },
+	{ "run", RS_EVERY_FILE, "time_s,utc,length_s,mean_gbps,*" },
 	{ "ab", "arms.csv", "name,limit_gbps,limiter,*" },
 	{ "ab", "rounds.csv", "arm,folder,counted,*" },
 	{ "sweep", "sweep.csv", "bytes,gbps,spread_gbps,*" },
@@ -44,9 +45,9 @@ static const struct table {
 static const struct {
 	const char *kind, *stem;
 } pictures[] = {
-	{ "run", RS_DASHBOARD_STEM }, { "fleet", RS_DASHBOARD_STEM }, { "ab", "comparison" },
-	{ "sweep", "sweep" },	      { "rails", "rails" },	      { "latency", "latency" },
-	{ "diagnose", "diagnosis" },
+	{ "run", RS_DASHBOARD_STEM },	{ "fleet", RS_DASHBOARD_STEM }, { "ab", "comparison" },
+	{ "sweep", "sweep" },		{ "rails", "rails" },		{ "latency", "latency" },
+	{ "ports", RS_DASHBOARD_STEM }, { "diagnose", "diagnosis" },
 };
 
 static bool starts_as(const char *path, const char *start)

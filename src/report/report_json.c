@@ -2,8 +2,10 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "counted_verdict.h"
 #include "flow.h"
 #include "report/explanation.h"
+#include "report/long_run.h"
 #include "report/sections.h"
 
 static void set_count(json_t *object, const char *key, double value)
@@ -165,6 +167,7 @@ static json_t *series_to_json(const struct rs_report *report)
 	json_object_set_new(json, "events", events_to_json(&report->run.events));
 	json_object_set_new(json, "causes", causes_to_json(findings));
 	json_object_set_new(json, "shortfalls", shortfalls_to_json(findings));
+	json_object_set_new(json, "worst_events", rs_worst_events_to_json(report));
 	json_object_set_new(json, "counters", counters_to_json(report));
 	rs_add_flow_to_json(json, report);
 	return json;
@@ -175,6 +178,7 @@ json_t *rs_report_to_json(const struct rs_report *report)
 	const struct rs_run *run = &report->run;
 	json_t *json = run->series ? series_to_json(report) : json_pack("{sb}", "simulated", false);
 
+	rs_add_counted_verdict_to_json(json, report);
 	rs_add_sections_to_json(json, report);
 	json_object_update(json, json_object_get(run->manifest, "perftest"));
 	return json;

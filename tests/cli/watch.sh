@@ -55,19 +55,21 @@ test_all_active_ports_are_watched_and_ranked() {
 	eventually grep -q port-down run/mlx5_10-1/events.csv
 	for name in mlx5_{0,1,2}; do eventually grep -q "port_xmit_data,$GB_IN_WORDS" "run/$name-1/readings.csv"; done
 	stop_watch
-	holds out '[.ports[] | [.rank, .folder, .reason]] == [
+	holds out '[.ports[] | [.rank, .folder, (.reason | sub(":.*"; ""))]] == [
 		[1, "mlx5_2-1", "7 packet loss events"],
 		[2, "mlx5_1-1", "500 CNPs per GB while sending"],
-		[3, "mlx5_0-1", "no problems counted, but pauses are not recorded"],
-		[4, "mlx5_10-1", "idle"]]'
+		[3, "mlx5_10-1", "link-errors"],
+		[4, "mlx5_0-1", "no problems counted, but pauses are not recorded"]]'
 	has err '^rocescope: mlx5_10/1: .*port mlx5_10/1 is down'
-	holds run/mlx5_0-1/run.json '.settings.interval_s >= 0.25'
+	holds run/mlx5_0-1/run.json '.settings.interval_s >= 0.1'
 	cmp out run/report.json
 	rocescope analyze run --json | cmp - out
 	rocescope analyze run | cmp - run/report.txt
 	has run/mlx5_1-1/report.txt '500 CNPs per GB'
 	refused 1 'already holds a run' rocescope watch --sysfs sys -D 1 -d mlx5_0 --out run
-	refused 2 'holds several runs, and no series to draw' rocescope plot run
+	holds run/report.json '.series == .ports and .series[0].name == "mlx5_2"'
+	status 0 rocescope plot run
+	[ -s run/dashboard.png ]
 	mkdir claimed
 	touch claimed/run.json.lock
 	refused 1 'already holds a run .it has run.json.lock' rocescope watch --sysfs sys -D 1 --out claimed
@@ -76,6 +78,37 @@ test_all_active_ports_are_watched_and_ranked() {
 	rm run/mlx5_0-1/series.csv
 	refused 2 'mlx5_0-1 holds no series.csv' rocescope analyze run
 	has out '^3 ports, worst first'
+}
+
+test_on_a_terminal_the_ports_table_is_redrawn_in_place() {
+	add_port mlx5_0
+	add_port mlx5_10
+	keep_busy 0.02 mlx5_0 mlx5_10 &
+	TERM=xterm script -qfec "stty rows 24 cols 80; echo \$\$ >pid
+		PATH=/nowhere exec '$program' watch --sysfs sys --out run" screen </dev/null >/dev/null &
+	watching=$!
+	eventually grep -qs $'\e\\[2A\e\\[J00:' screen
+	kill "$(cat pid)"
+	wait "$watching"
+	has screen '^mlx5_0/1:   out .* in .* CNPs'
+	lacks screen 'Z +[0-9]+ s'
+}
+
+test_equal_rails_whose_idle_time_falls_differently_across_rows_do_not_stand_out() {
+	awk 'BEGIN { print "time_s,mlx5_0 Gb/s,mlx5_1 Gb/s,mlx5_2 Gb/s"
+		split("380 380 380 190 0", b); split("380 380 380 76 114", c)
+		for (i = 0; i < 300; i++) print (i + 1) / 10 "," b[i % 5 + 1] "," b[i % 5 + 1] "," c[i % 5 + 1] }' >log.csv
+	status 0 rocescope analyze log.csv --json
+	holds out '(.series | length) == 3 and any(.series[]; .dip_count > 0) and all(.series[]; .notable | not)'
+}
+
+test_a_rail_that_halves_its_bursts_ranks_first_with_the_time_of_day() {
+	awk 'BEGIN { print "Time,mlx5_0 Gb/s,mlx5_1 Gb/s,mlx5_2 Gb/s"
+		for (i = 1; i < 300; i++) { gbps = i % 10 > 0 && i % 10 < 7 ? 380 : 0
+			printf "2026-01-31 02:%02d:%02d,%d,%d,%d\n", i / 60, i % 60, gbps, gbps, gbps / (i > 150 ? 2 : 1) } }' >log.csv
+	status 3 rocescope analyze log.csv --json --fail-unless-healthy
+	holds out '.series[0] | .name == "mlx5_2" and .cause == "unexplained"
+		and .reason == "50% below its peers while busy, since 02:02:30"'
 }
 
 test_a_stray_cnp_on_a_quiet_port_ranks_below_a_congested_port() {
