@@ -93,8 +93,8 @@ static const struct rs_kind run_kind = { "run", RS_DASHBOARD_STEM, .show = show_
 static const struct rs_kind self_test_kind = { .name = RS_SELF_TEST_KIND };
 
 static const struct rs_kind *const kinds[] = {
-	&run_kind,	&rs_ports_kind,	  &rs_ab_kind,	  &rs_sweep_kind,
-	&rs_rails_kind, &rs_latency_kind, &rs_fleet_kind, &self_test_kind,
+	&run_kind,	  &rs_ports_kind, &rs_ab_kind,	   &rs_sweep_kind,    &rs_rails_kind,
+	&rs_latency_kind, &rs_fleet_kind, &self_test_kind, &rs_diagnose_kind,
 };
 
 const struct rs_kind *rs_kind_of(const char *path)
@@ -113,6 +113,12 @@ static int refuse_parent(const char *folder, const char *lack, struct rs_error *
 {
 	return rs_refuse(err, "give one of the folders below it",
 			 "%s holds several runs, and no %s", folder, lack);
+}
+
+static int refuse_every(const char *folder, struct rs_error *err)
+{
+	return rs_refuse(err, "leave it out, or give the folder of one run, port or rank",
+			 "--every takes a series of rates, and %s holds several or none", folder);
 }
 
 struct shown {
@@ -176,6 +182,10 @@ int rs_show_kind(const struct rs_kind *kind, const char *folder, const struct rs
 	json_t *report;
 	int ret;
 
+	if (show->read.input.with && kind != &run_kind)
+		return refuse_parent(folder, "one series for --with", err);
+	if (show->read.input.every_ns && kind != &run_kind && kind != &rs_ports_kind)
+		return refuse_every(folder, err);
 	if (kind->show)
 		return kind->show(folder, show, err);
 	if (!kind->open)
@@ -198,8 +208,12 @@ int rs_plot_kind(const struct rs_kind *kind, const char *folder, struct rs_input
 	json_t *report;
 	bool failed;
 
+	if (read.input.with && kind != &run_kind)
+		return refuse_parent(folder, "one series for --with", err);
 	if (kind->plot)
 		return kind->plot(folder, read, picture, err);
+	if (read.input.every_ns)
+		return refuse_every(folder, err);
 	if (!kind->write_script)
 		return refuse_parent(folder, "series to draw", err);
 	report = kind->open(folder, read, err);

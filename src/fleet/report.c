@@ -317,12 +317,42 @@ static void add_next_step(json_t *report, const char *parent)
 				      "it gives the evidence on the worst link"));
 }
 
-json_t *rs_fleet_open(const struct rs_input *input, struct rs_error *err)
+static void note_end(void *context, const struct rs_row *row)
 {
+	double *end_s = context;
+
+	*end_s = fmax(*end_s, row->end_s);
+}
+
+/* Clock times are rank 0's. Only the rows tell how long a rank ran that was killed. */
+static int place_window(struct rs_input *input, const json_t *manifest, struct rs_error *err)
+{
+	const struct rs_wall_clock clock = rs_wall_clock_of(manifest);
+	struct rs_window span = { 0, 0 };
+	const json_t *rank;
+
+	for (size_t i = 0; (rank = rs_json_get_item(manifest, "ranks", i)); i++) {
+		const char *name = json_string_value(rs_json_get_item(rank, "folders", 0));
+		json_t *flow = json_pack("{ss?}", "folder", name);
+
+		/* A folder that cannot be read is reported with its flow. */
+		if (rs_is_rank_folder(name, i))
+			rs_fleet_scan(input->path, flow, note_end, &span.to_s,
+				      &(struct rs_error){ 0 });
+		json_decref(flow);
+	}
+	return rs_place_window(input, &clock, span, &input->window, err);
+}
+
+json_t *rs_fleet_open(const struct rs_input *given, struct rs_error *err)
+{
+	struct rs_input placed = *given, *input = &placed;
 	json_t *manifest = rs_manifest_load(input->path, NULL, err);
 	struct reading reading = { input, manifest, .onsets = RS_QUEUE_OF(struct rs_onset) };
 	int ret = check_manifest(manifest, input->path, err);
 
+	if (!ret && rs_has_clock_window(input))
+		ret = place_window(input, manifest, err);
 	reading.report = json_pack(
 		"{ss sb so so so sI s[] s[]}", "kind", RS_FLEET_KIND, "simulated", false, "pattern",
 		text_of(manifest, "pattern"), "status", text_of(manifest, "status"), "start_utc",
