@@ -77,9 +77,10 @@ static int open_folder(const struct rs_input *input, const char *folder, struct 
 	}
 	inner.path = series.text;
 	inner.file = NULL;
+	inner.from_log = json_object_get(run->manifest, "log") != NULL;
 	inner.start_s = rs_json_get_number(json_object_get(run->manifest, "log"), "start_s");
 	/* Those options were for the file. */
-	if (json_object_get(run->manifest, "log"))
+	if (inner.from_log)
 		inner.time_column = inner.time_unit = inner.rate_column = inner.rate_unit = NULL;
 	if (open_series(input, inner, run, err))
 		return -err->code;

@@ -55,7 +55,8 @@ static int add_counter(struct rs_log *log, const struct rs_log_reading *reading,
 		       struct rs_error *err)
 {
 	const struct rs_column_roles *roles = &log->input->columns;
-	size_t given = log->input->with ? roles->count : rs_find_column_role(roles, reading->counter);
+	size_t given =
+		log->input->with ? roles->count : rs_find_column_role(roles, reading->counter);
 	const char *name = given < roles->count ? roles->list[given].role : reading->counter;
 	struct rs_log_counter counter = { .known = rs_logged_name(reading->source, name),
 					  .kind = reading->kind,
@@ -133,7 +134,7 @@ static int check_order(const struct rs_log *log, struct rs_log_counter *counter,
 	counter->ties += point->time_ns == last->time_ns;
 	counter->falls += point->raw < last->raw;
 	if (counter->ties &&
-	    (counter->kind == RS_LOG_RATE ||
+	    (counter->kind == RS_LOG_RATE || counter->kind == RS_LOG_AMOUNT ||
 	     (counter->kind == RS_LOG_TOTAL && counter->falls > MAX_FALLS_WITH_TIES)))
 		return rs_refuse(err,
 				 "say which port each reading is of, in a table by a column named "
@@ -148,7 +149,7 @@ static void add_up(struct rs_log_counter *counter, double value, struct rs_log_p
 	size_t count = counter->points.count;
 	const struct rs_log_point *last = rs_queue_at(&counter->points, count - 1);
 	double step_s = last ? rs_seconds(point->time_ns - last->time_ns) : 0;
-	double usual_s = count < 2
+	double usual_s = !last || count < 2
 				 ? step_s
 				 : rs_seconds(last->time_ns - last[1 - (ptrdiff_t)count].time_ns) /
 					   (double)(count - 1);
@@ -189,7 +190,7 @@ static int add_reading(void *context, const struct rs_log_reading *reading, stru
 				 counter->logged);
 	point.time_ns += counter->shift_ns;
 	if (!is_rise && (!point.raw || !counter->known.name))
-		point.raw = (uint64_t)fmin(rint(reading->value * (counter->known.name ? 1 : RS_US)),
+		point.raw = (uint64_t)fmin(rint(reading->value * (counter->known.name ? 1 : 1e3)),
 					   nextafter(MAX_VALUE, 0));
 	if (check_order(log, counter, &point, err))
 		return -err->code;

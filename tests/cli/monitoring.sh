@@ -54,16 +54,22 @@ simulate_pauses() { # seconds
 		--prometheus metrics/sim.prom >/dev/null 2>&1
 }
 
+# Just after the end of the first (0) or last (-1) row that reply.json saw.
+row_time() { # index
+	date -u +%FT%T.%3NZ -d "@$(jq ".data.result[] | select(.metric.__name__ | test(\"last_row\"))
+		| .values[$1][1] | tonumber + 0.01" reply.json)"
+}
+
 test_the_alert_rules_fire_at_their_thresholds() {
 	needs_programs promtool
 	promtool test rules "$root/tests/cli/alerts_test.yml"
-	for alert in $(sed -n 's/.*- alert: //p' "$examples/alerts.yml"); do
+	sed -n 's/.*- alert: //p' "$examples/alerts.yml" | while read -r alert; do
 		has "$root/tests/cli/alerts_test.yml" "alertname=\"$alert\""
 	done
 }
 
 test_prometheus_answers_every_query_of_the_dashboard() {
-	local expression metric
+	local expression direction
 	needs_programs prometheus prometheus-node-exporter curl ss
 	start_prometheus
 	simulate_pauses 0.5
@@ -81,18 +87,17 @@ test_prometheus_answers_every_query_of_the_dashboard() {
 	must_have_data 'rate(rocescope_pause_rx_seconds_total[1m]) > 0'
 	dashboard_queries >queries
 	[ "$(wc -l <queries)" -ge 16 ] || fail "too few queries: $(cat queries)"
+	# The rules' own test makes up its series, so check here that their names are real.
+	grep -Eo 'rocescope_[a-z_]+' "$examples/alerts.yml" | sort -u >>queries
 	while read -r expression; do
 		must_have_data "$expression"
 	done <queries
-	# The rules' own test makes up its series, so check here that their names are real.
-	for metric in $(grep -Eo 'rocescope_[a-z_]+' "$examples/alerts.yml" | sort -u); do
-		must_have_data "$metric"
-	done
 
 	rocescope analyze reply.json --json >from-reply
+	rocescope analyze run/mlx5_0-1 --from "$(row_time 0)" --to "$(row_time -1)" --json >from-folder
 	for direction in sent received; do
-		holds from-reply ".watch.$direction.busy_gbps
-			| near($(jq ".watch.$direction.busy_gbps" run/mlx5_0-1/report.json); 0.05)"
+		holds from-reply ".watch.$direction.mean_gbps
+			| . > 5 and near($(jq ".watch.$direction.mean_gbps" from-folder); 0.03)"
 	done
 }
 
