@@ -3,9 +3,6 @@
 #include "analysis/wire_format.h"
 #include "base/text.h"
 
-/* What is left of a PCIe link after its own headers, at best. */
-#define PCIE_EFFICIENCY 0.9
-
 /* A ceiling limits a baseline that is within these shares of it. */
 static const struct {
 	const char *name;
@@ -16,7 +13,7 @@ static const struct {
 	/* Which headers a NIC's limiter counts is unknown; at MTU 1024 they are 8%. */
 	[RS_CAP_LIMIT] = { "rate-limit", 0.95, 1.09 },
 	/* Small payloads and strict ordering cost up to a fifth more. */
-	[RS_CAP_PCIE] = { "pcie", 0.78, 1 / PCIE_EFFICIENCY },
+	[RS_CAP_PCIE] = { "pcie", 0.78, 1 / RS_PCIE_EFFICIENCY },
 	/* Each round trip also includes the time to send it and to post the next. */
 	[RS_CAP_WINDOW] = { "window", 0.6, 1.25 },
 };
@@ -75,7 +72,7 @@ struct rs_ceiling rs_ceiling_of(const struct rs_conditions *conditions, double b
 			[RS_CAP_LINK] = known(link_payload_gbps(conditions, baseline_gbps)),
 			[RS_CAP_PACER] = known(conditions->pace_gbps),
 			[RS_CAP_LIMIT] = known(conditions->limit_gbps * fmax(1, conditions->sending_members) * rs_payload_share(conditions)),
-			[RS_CAP_PCIE] = known(conditions->pcie_gbps * PCIE_EFFICIENCY),
+			[RS_CAP_PCIE] = known(conditions->pcie_gbps * RS_PCIE_EFFICIENCY),
 			[RS_CAP_WINDOW] = known(conditions->window_bytes * 8 / 1e3 / rtt_us),
 		},
 		.binding = RS_CAP_COUNT,

@@ -4,7 +4,7 @@ UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
 UNIT_OBJECTS := $(UNIT_HELPERS:%.c=$(BUILD)/obj/%.o)
 C_FILES := $(wildcard analysis/*.[ch] include/*/*.h src/*/*.[ch] tests/*/*.[ch] \
-	tests/testbed/nullnic/*.[ch] tests/testbed/providers/*.[ch])
+	tests/testbed/nullnic/*.[ch] tests/testbed/providers/*.[ch] tests/testbed/gpu/*.[ch])
 # clang-tidy cannot parse these without the kernel's own build flags.
 MODULE_FILES := $(wildcard tests/testbed/modules/*.c)
 SHELL_FILES := .ci/run $(wildcard scripts/* tests/*.sh tests/*/*.sh tests/*/*/*.sh) tests/run \
@@ -21,6 +21,12 @@ $(UNIT_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_OBJECTS) 
 include tests/testbed/nullnic.mk
 include tests/testbed/providers/providers.mk
 
+# One mock, under the name of each vendor's library.
+MOCK_GPUS := $(BUILD)/tests/cuda/libcuda.so.1 $(BUILD)/tests/rocm/libamdhip64.so.6
+$(MOCK_GPUS): tests/testbed/gpu/mock.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -O2 -Wall -shared -fPIC -o $@ $<
+
 $(BUILD)/tests/plant: tests/testbed/plant.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -O2 -Wall -o $@ $<
@@ -33,7 +39,8 @@ testbed-modules:
 ASAN := -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 TSAN := -O1 -g1 -fsanitize=thread
 
-plain-programs: build/rocescope build/tests/nullnic.so build/tests/plant build/tests/rig.so build/tests/misuse
+plain-programs: build/rocescope build/tests/nullnic.so build/tests/plant build/tests/rig.so build/tests/misuse \
+	$(MOCK_GPUS)
 
 test-programs: plain-programs
 	$(MAKE) BUILD=build/asan CFLAGS='$(ASAN)' build/asan/rocescope \

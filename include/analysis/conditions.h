@@ -37,7 +37,7 @@ struct rs_conditions {
 	double pace_gbps;	/* Of payload, by our own pacer. */
 
 	char pcie_bridge[32]; /* The address of the bridge with that link; empty for a NIC's own. */
-	bool bridge_is_remote;
+	bool bridge_is_remote, bridge_leads_to_gpu;
 	bool pcie_was_read; /* On both hosts. */
 
 	double limit_changes_s[RS_MAX_LIMIT_CHANGES];

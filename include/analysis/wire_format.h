@@ -20,6 +20,9 @@ static inline double rs_wire_bytes_per_message(double size_bytes, double mtu_byt
 	       RS_PACKET_OVERHEAD_BYTES * rs_packets_per_message(size_bytes, mtu_bytes);
 }
 
+/* What is left of a PCIe link after its own headers, at best. */
+#define RS_PCIE_EFFICIENCY 0.9
+
 /* A PCIe link's rate less its line code, which changed at 8 GT/s and again at 64. */
 static inline double rs_pcie_gbps(double gts, double lanes)
 {

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "flow/gpu_choice.h"
 
 enum {
 	RS_MAX_QPS = 1024,
@@ -35,6 +36,8 @@ enum {
 
 enum rs_op { RS_WRITE, RS_READ, RS_SEND, RS_OPS };
 enum rs_transport { RS_RC, RS_UC, RS_UD, RS_TRANSPORTS };
+/* Where the client wants the server's buffer. */
+enum rs_remote_memory { RS_REMOTE_AUTO, RS_REMOTE_GPU, RS_REMOTE_HOST, RS_REMOTE_MEMORIES };
 
 /* Each field has a row in settings.h. All zeros, sizes and counts apart, is a one-way RC WRITE. */
 struct rs_flow {
@@ -52,6 +55,11 @@ struct rs_flow {
 	int64_t flow_label; /* The first QP's, plus 1 for each next; 0 for random ones. */
 	int64_t path;	    /* InfiniBand's LID path bits, or RS_ALL_PATHS: one for each QP. */
 
+	/* Each end sets these two for itself. A packed struct rs_gpu_choice; 0 for host memory. */
+	int64_t gpu;
+	bool gpu_dmabuf;
+	enum rs_remote_memory remote_memory;
+
 	bool both_ways, rdma_cm, probe;
 	bool routed; /* On InfiniBand: with a GRH. RoCE always has one. */
 	bool huge_pages, unpinned;
@@ -61,6 +69,7 @@ struct rs_flow {
 
 /* As the protocol and run.json spell them: "write", "RC". */
 extern const char *const rs_op_names[RS_OPS], *const rs_transport_names[RS_TRANSPORTS];
+extern const char *const rs_remote_memory_names[RS_REMOTE_MEMORIES];
 const char *rs_op_verb(enum rs_op op); /* "WRITE" */
 /* In any letter case. */
 bool rs_parse_op(const char *text, enum rs_op *op);

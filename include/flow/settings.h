@@ -74,6 +74,16 @@
 	ROW(unpinned, FLAG, "no-pin", 0, NULL, 0, 1, NULL, \
 	    "do not keep threads and buffers on the NIC's NUMA node", RS_SAVE_NEVER)
 
+#define RS_GPU_SETTINGS(ROW) \
+	ROW(gpu, GPU, "gpu", 0, "N|nearest", 0, RS_MAX_PACKED_GPU, NULL, \
+	    "use GPU memory at both ends: here this GPU, or the one nearest the NIC", \
+	    RS_SAVE_IF_SET) \
+	ROW(remote_memory, CHOICE, "remote-memory", 0, "gpu|host", 0, RS_REMOTE_MEMORIES - 1, NULL, \
+	    "the server's memory, if it is to differ from this host's", \
+	    RS_SAVE_IF_SET, .names = rs_remote_memory_names) \
+	ROW(gpu_dmabuf, FLAG, "gpu-dmabuf", 0, NULL, 0, 1, NULL, \
+	    "fail if this host cannot register GPU memory by dma-buf", RS_SAVE_IF_SET)
+
 /* These have no option of their own: they follow from other options and from the ports. */
 #define RS_DERIVED_SETTINGS(ROW) \
 	ROW(probe, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_ALWAYS) \
@@ -83,15 +93,16 @@
 
 #define RS_ALL_SETTINGS(ROW) \
 	RS_OPERATION_SETTINGS(ROW) RS_SIZE_SETTINGS(ROW) RS_PACING_SETTINGS(ROW) RS_QP_SETTINGS(ROW) \
-	RS_PATH_SETTINGS(ROW) RS_MEMORY_SETTINGS(ROW) RS_DERIVED_SETTINGS(ROW)
+	RS_PATH_SETTINGS(ROW) RS_MEMORY_SETTINGS(ROW) RS_GPU_SETTINGS(ROW) RS_DERIVED_SETTINGS(ROW)
 /* clang-format on */
 
 enum rs_flow_setting_kind {
 	RS_FLOW_FLAG,	 /* bool */
 	RS_FLOW_CHOICE,	 /* An enum. */
-	RS_FLOW_INTEGER, /* int64_t, as the next two are */
+	RS_FLOW_INTEGER, /* int64_t, as the next three are */
 	RS_FLOW_SIZE,
 	RS_FLOW_RATE,
+	RS_FLOW_GPU,
 };
 
 /* Whether run.json's "settings" has it. IF_SET: unless it is 0 or its preset. */
@@ -106,6 +117,12 @@ struct rs_flow_setting {
 	const char *const *names; /* A choice's, by value. */
 	bool simulated;		  /* The simulator follows it, or refuses it. */
 };
+
+/* Whether JSON has it as text. */
+static inline bool rs_flow_setting_is_text(const struct rs_flow_setting *setting)
+{
+	return setting->kind == RS_FLOW_CHOICE || setting->kind == RS_FLOW_GPU;
+}
 
 /* Ends with an empty row. */
 extern const struct rs_flow_setting rs_flow_settings[];

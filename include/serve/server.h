@@ -16,6 +16,7 @@ int rs_server_listen(const char *bind, int64_t tcp_port, struct rs_listener *lis
 
 struct rs_resources {
 	int64_t qps, memory_bytes, threads;
+	int64_t gpu_bytes; /* Capped only for all clients together. */
 };
 
 /* 0 takes the default that docs/server.md states. */
@@ -36,6 +37,10 @@ struct rs_server_config {
 	bool wait_for_ports; /* Listen even if no port is up yet. */
 	/* As in perftest, one client without the token may load one port. It learns no more. */
 	bool load_without_token;
+	/* The GPU that clients may use, as in struct rs_flow; 0 for none. */
+	int64_t gpu;
+	bool gpu_dmabuf;
+	bool gpu_unasked; /* As in perftest, it is used unless a client asks for host memory. */
 	struct rs_caps caps;
 	int64_t timeout_ns; /* With a client that stalls; 0 for RS_CLIENT_SILENCE_NS. */
 	const volatile sig_atomic_t *stop;

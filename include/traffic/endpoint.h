@@ -37,6 +37,7 @@ struct rs_address {
 	struct rs_qp_facts facts; /* Complete after rs_endpoint_meet(). */
 };
 
+struct rs_buffer;
 struct rs_endpoint;
 
 /* An auto_depth is halved until the device takes it. On failure: NULL, with @err set. */
@@ -45,6 +46,7 @@ struct rs_endpoint *rs_endpoint_open(const struct rs_port *port, const struct rs
 				     struct rs_error *err);
 const struct rs_address *rs_endpoint_address(const struct rs_endpoint *endpoint);
 const struct rs_flow *rs_endpoint_flow(const struct rs_endpoint *endpoint);
+const struct rs_buffer *rs_endpoint_buffer(const struct rs_endpoint *endpoint);
 int rs_endpoint_connect(struct rs_endpoint *endpoint, const struct rs_address *remote,
 			struct rs_error *err);
 

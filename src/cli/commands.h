@@ -101,6 +101,9 @@ void rs_remove_empty_default_folder(void);
 
 /* The check for --sysfs, where a mistyped path would otherwise only lose the counters. */
 int rs_check_sysfs(const char *root, struct rs_error *err);
+/* --gpu, whose @text may be NULL, and --gpu-dmabuf. */
+int rs_parse_gpu_options(const struct rs_syntax *syntax, const char *text, bool dmabuf,
+			 int64_t *gpu, struct rs_error *err);
 
 /* Splits "mlx5_0/1", or "mlx5_0:1", into @device, which @filter then borrows, and its port. */
 int rs_parse_remote_dev(const struct rs_syntax *syntax, const char *text,

@@ -81,6 +81,31 @@ static int parse_flow(const struct rs_syntax *syntax, const struct rs_arguments 
 	return rs_flow_check(flow, err);
 }
 
+int rs_parse_gpu_options(const struct rs_syntax *syntax, const char *text, bool dmabuf,
+			 int64_t *gpu, struct rs_error *err)
+{
+	if (text && !rs_parse_gpu(text, gpu))
+		return rs_misused(syntax, err, "--gpu takes " RS_GPU_FORMS ", not \"%.64s\"", text);
+	return dmabuf && !*gpu ? rs_misused(syntax, err, "--gpu-dmabuf needs --gpu") : 0;
+}
+
+static int parse_memory(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
+			struct rs_load_config *config, struct rs_error *err)
+{
+	struct rs_flow *flow = &config->session.flow;
+
+	if (rs_parse_gpu_options(syntax, config->gpu, flow->gpu_dmabuf, &flow->gpu, err))
+		return -err->code;
+	/* On perftest's lines, each end's flags are for that end alone. */
+	if (flow->gpu && !arguments->as_perftest)
+		flow->remote_memory = RS_REMOTE_GPU;
+	if (config->remote_memory && !rs_flow_setting_parse(rs_flow_setting_named("remote_memory"),
+							    config->remote_memory, flow))
+		return rs_misused(syntax, err, "--remote-memory takes gpu or host, not \"%.64s\"",
+				  config->remote_memory);
+	return 0;
+}
+
 int rs_finish_load_config(const struct rs_syntax *syntax, const struct rs_arguments *arguments,
 			  struct rs_load_config *config, struct rs_error *err)
 {
@@ -90,6 +115,7 @@ int rs_finish_load_config(const struct rs_syntax *syntax, const struct rs_argume
 	session->flow.probe = !config->no_probe;
 	if (check_usage(syntax, arguments, config, err) ||
 	    parse_flow(syntax, arguments, config, err) ||
+	    parse_memory(syntax, arguments, config, err) ||
 	    (config->remote_dev && !strpbrk(config->remote_dev, ", ") &&
 	     rs_parse_remote_dev(syntax, config->remote_dev, config->remote_device,
 				 &session->remote, err)))

@@ -12,7 +12,7 @@
 struct rs_load_config {
 	struct rs_session_config session;
 	const char *remote_dev, *scenario_name, *changes;
-	const char *op, *transport, *dlid;
+	const char *op, *transport, *dlid, *gpu, *remote_memory;
 	struct rs_token_options token;
 	int64_t seed;
 	bool json, no_probe, all_sizes;
@@ -34,6 +34,7 @@ struct rs_load_config {
 #define RS_SETTING_ROW(field, kind, name, letter, argument, min, max, preset, help, ...) \
 	{ name, letter, RS_##kind##_AT(field), argument, help, min, max, preset, NULL }
 #define RS_CHOICE_AT(field) RS_OPTION_TEXT, LOAD_AT(field)
+#define RS_GPU_AT(field) RS_OPTION_TEXT, LOAD_AT(field)
 #define RS_FLAG_AT(field) RS_OPTION_FLAG, LOAD_AT(session.flow.field)
 #define RS_INTEGER_AT(field) RS_OPTION_INTEGER, LOAD_AT(session.flow.field)
 #define RS_SIZE_AT(field) RS_OPTION_SIZE, LOAD_AT(session.flow.field)
@@ -79,6 +80,8 @@ struct rs_load_config {
 	RS_QP_SETTINGS(RS_SETTING_OPTION) \
 	{ "force", 0, RS_OPTION_FLAG, LOAD_AT(session.force), \
 	  .help = "load a port even if others use it" }, \
+	{ .heading = "Path and memory" }, \
+	RS_GPU_SETTINGS(RS_SETTING_OPTION) \
 	{ .heading = "Recording" }, \
 	{ "sysfs", 0, RS_OPTION_TEXT, LOAD_AT(session.sysfs), "ROOT", \
 	  .help = "read counters from this tree, not from /sys and netlink" }, \

@@ -4,12 +4,14 @@
 #include "control/protocol.h"
 #include "control/token.h"
 #include "flow/flow.h"
+#include "memory/gpu.h"
 #include "perftest_translate.h"
 #include "serve/server.h"
 
 struct request {
 	struct rs_server_config config;
 	struct rs_token_options token;
+	const char *gpu;
 };
 
 #define AT(field) offsetof(struct request, config.field)
@@ -45,6 +47,10 @@ static const struct rs_option options[] = {
 	  .help = "the clients' token [$" RS_TOKEN_VARIABLE ", or ~/.config/rocescope/token]" },
 	{ "no-token", 0, RS_OPTION_FLAG, offsetof(struct request, token.none),
 	  .help = "serve anyone who reaches the TCP port" },
+	{ "gpu", 0, RS_OPTION_TEXT, offsetof(struct request, gpu), "N|nearest",
+	  .help = "let clients use this GPU's memory, or that of the one nearest their NIC" },
+	{ "gpu-dmabuf", 0, RS_OPTION_FLAG, AT(gpu_dmabuf),
+	  .help = "refuse a run if GPU memory cannot be registered by dma-buf" },
 	{ .heading = "Resource limits" },
 	{ "max-clients", 0, RS_OPTION_INTEGER, AT(caps.clients), "N", "clients at once [2048]",
 	  .min = 1, .max = MAX_CLIENTS },
@@ -54,6 +60,9 @@ static const struct rs_option options[] = {
 	  .min = 1, .max = MAX_QPS },
 	{ "max-memory", 0, RS_OPTION_SIZE, AT(caps.total.memory_bytes), "SIZE",
 	  "memory registered for all clients [half of this host's]", .min = 1, .max = MAX_BYTES },
+	{ "max-gpu-memory", 0, RS_OPTION_SIZE, AT(caps.total.gpu_bytes), "SIZE",
+	  "GPU memory of all clients; each counts 512M more than its buffer [16G]", .min = 1,
+	  .max = MAX_BYTES },
 	{ "max-threads", 0, RS_OPTION_INTEGER, AT(caps.total.threads), "N",
 	  "polling threads of all clients [256]", .min = 1, .max = MAX_THREADS },
 	{ "max-client-qps", 0, RS_OPTION_INTEGER, AT(caps.each.qps), "N",
@@ -97,8 +106,12 @@ int rs_command_serve(int argc, char **argv, struct rs_error *err)
 		return ret;
 	if (arguments.operand)
 		return rs_misused(&syntax, err, "serve takes no host: that is for `rocescope run`");
-	if (rs_check_sysfs(config->sysfs, err) || rs_token_load(&request.token, err))
+	if (rs_check_sysfs(config->sysfs, err) ||
+	    rs_parse_gpu_options(&syntax, request.gpu, config->gpu_dmabuf, &config->gpu, err) ||
+	    (config->gpu && rs_gpu_check(config->gpu, config->sysfs, err)) ||
+	    rs_token_load(&request.token, err))
 		return -err->code;
+	config->gpu_unasked = arguments.as_perftest;
 	config->load_without_token =
 		arguments.as_perftest && !request.token.none && !rs_token_is_required();
 	config->filter.device = rs_device_unless_all(config->filter.device);

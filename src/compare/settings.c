@@ -56,9 +56,12 @@ static void add_host(json_t *flat, const char *name, const json_t *host)
 {
 	/* By name, because a host's object also holds what was measured on it. */
 	static const char *const facts[] = {
-		"hostname",  "kernel",	 "driver",     "firmware",     "model",
-		"device",    "port",	 "netdev",     "gid",	       "vlan",
-		"link_gbps", "pcie_gts", "pcie_lanes", "roce_version", "pci_address",
+		"hostname",   "kernel",		 "driver",
+		"firmware",   "model",		 "device",
+		"port",	      "netdev",		 "gid",
+		"vlan",	      "link_gbps",	 "pcie_gts",
+		"pcie_lanes", "roce_version",	 "pci_address",
+		"gpu_kind",   "gpu_pci_address", "gpu_registration",
 	};
 	json_t *qos = json_object_get(host, "qos");
 	struct rs_line prefix = { "" };

@@ -126,11 +126,13 @@ static int setting_from_json(const json_t *message, const struct rs_flow_setting
 	bool required = setting->saved == RS_SAVE_ALWAYS;
 	int64_t value = rs_json_get_flag(message, setting->key);
 
-	if (setting->kind == RS_FLOW_CHOICE)
+	if (!required && !json_object_get(message, setting->key))
+		return 0;
+	if (rs_flow_setting_is_text(setting))
 		return rs_flow_setting_parse(setting, rs_json_get_text(message, setting->key), flow)
 			       ? 0
 			       : rs_malformed(setting->key, err);
-	if (setting->kind != RS_FLOW_FLAG && (required || json_object_get(message, setting->key)) &&
+	if (setting->kind != RS_FLOW_FLAG &&
 	    rs_get_integer(message, setting->key, required ? setting->min : MIN(setting->min, 0),
 			   setting->max, &value, err))
 		return -err->code;

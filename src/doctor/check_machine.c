@@ -8,8 +8,6 @@
 #include "flow/flow.h"
 #include "sources/host_info.h"
 
-/* What is left of a PCIe link after its own headers, at best. */
-#define PCIE_EFFICIENCY 0.9
 enum { KIB = 1024 };
 
 /* Returns whether sysfs shows one. */
@@ -18,7 +16,7 @@ static bool check_bridge(const struct rs_subject *subject, double link_gbps)
 	const char *bridge = rs_json_get_word(subject->port, "pcie_bridge", "ADDRESS");
 	double gts = rs_json_get_number(subject->port, "pcie_bridge_gts"),
 	       lanes = rs_json_get_number(subject->port, "pcie_bridge_lanes");
-	double gbps = rs_pcie_gbps(gts, lanes) * PCIE_EFFICIENCY;
+	double gbps = rs_pcie_gbps(gts, lanes) * RS_PCIE_EFFICIENCY;
 
 	if (gbps > 0 && gbps < link_gbps)
 		rs_fix(rs_find(subject, RS_WARNING, "pcie-bridge",
@@ -37,7 +35,7 @@ void rs_check_pcie(const struct rs_subject *subject)
 	       max_gts = rs_json_get_number(port, "pcie_max_gts"),
 	       link_gbps = rs_port_gbps(port, RS_ALL_QPS);
 	int64_t lanes = rs_fact(port, "pcie_lanes"), max_lanes = rs_fact(port, "pcie_max_lanes");
-	double gbps = rs_pcie_gbps(gts, (double)lanes) * PCIE_EFFICIENCY;
+	double gbps = rs_pcie_gbps(gts, (double)lanes) * RS_PCIE_EFFICIENCY;
 	bool caps = gbps < link_gbps, has_bridge = check_bridge(subject, link_gbps);
 	json_t *fix;
 

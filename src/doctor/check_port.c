@@ -300,5 +300,6 @@ void rs_check_port(const struct rs_subject *subject)
 	}
 	check_link(subject);
 	rs_check_pcie(subject);
+	rs_check_gpu(subject, false);
 	rs_check_numa(subject);
 }

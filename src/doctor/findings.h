@@ -30,6 +30,8 @@ void rs_check_port(const struct rs_subject *subject);
 void rs_fix_mtu(json_t *commands, const json_t *port, int64_t mtu_bytes);
 
 void rs_check_pcie(const struct rs_subject *subject);
+/* @in_use: the GPU in the facts is a run's, and not just the nearest. */
+void rs_check_gpu(const struct rs_subject *subject, bool in_use);
 void rs_check_numa(const struct rs_subject *subject);
 void rs_check_governors(const struct rs_subject *subject);
 /* @needed_bytes is 0 if this is not for a run. */

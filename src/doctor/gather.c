@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "gatherers.h"
+#include "sources/gpu_path.h"
 #include "sources/netdev.h"
 
 /* A stuck driver takes 2 s for each port, and the other end is waiting. */
@@ -14,6 +15,7 @@
 struct scan {
 	const struct rs_port_filter *filter;
 	struct rs_queue offered; /* By verbs. */
+	struct rs_gpu_list gpus;
 	json_t *host, *names;
 	int64_t qos_deadline_ns;
 };
@@ -54,6 +56,8 @@ static json_t *describe_port(const struct scan *scan, const struct rs_source_por
 	if (!port && rs_read_gids(at, &from_sysfs))
 		port = &from_sysfs;
 	facts = rs_gather_port(*at, port, scan->filter->gid_index);
+	if (scan->gpus.count)
+		rs_add_gpu_facts(facts, at, scan->gpus.addresses[rs_nearest_gpu(&scan->gpus, at)]);
 	if (offered)
 		add_subnets(scan, offered);
 	else if (!at->sysfs)
@@ -102,6 +106,7 @@ json_t *rs_gather_host(const struct rs_port_filter *filter, const char *sysfs)
 	struct scan scan = {
 		.filter = filter,
 		.offered = RS_QUEUE_OF(struct rs_port),
+		.gpus = rs_gpus_on_bus(sysfs),
 		.host = json_pack("{s[]}", "ports"),
 		.names = json_object(),
 		.qos_deadline_ns = rs_now_ns() + QOS_TIMEOUT_NS,

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "findings.h"
 #include "gatherers.h"
+#include "sources/gpu_path.h"
 #include "sources/host_info.h"
 
 /* The NIC's queues are locked too: for each message, a request and a completion. */
@@ -62,8 +63,8 @@ int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const stru
 		const struct rs_flow *flow, const char *sysfs, const struct rs_notifier *notifier,
 		struct rs_error *err)
 {
-	json_t *facts = rs_host_facts(
-		&(struct rs_source_port){ sysfs, port->device, port->number, gid->netdev });
+	const struct rs_source_port source = { sysfs, port->device, port->number, gid->netdev };
+	json_t *facts = rs_host_facts(&source);
 	const struct rs_subject subject = { json_object(), RS_HERE, facts };
 	const json_t *finding;
 	int ret;
@@ -75,7 +76,14 @@ int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const stru
 	rs_check_memlock(&subject, json_object_get(facts, "memlock"),
 			 (int64_t)rs_flow_buffer_bytes(flow) +
 				 flow->qps * flow->depth * QUEUE_BYTES_PER_MESSAGE);
+	if (flow->gpu) {
+		rs_add_gpu_facts(facts, &source,
+				 rs_format_pci_address(rs_unpack_gpu(flow->gpu).number).text);
+		/* The path to host memory does not limit this run. */
+		json_object_del(facts, "pcie_bridge_gts");
+	}
 	rs_check_pcie(&subject);
+	rs_check_gpu(&subject, true);
 	for (size_t i = 0; (finding = rs_json_get_item(subject.report, "findings", i)); i++)
 		if (!rs_json_text_is(finding, "severity", rs_severity_name(RS_NOTE)))
 			warn(finding, notifier);

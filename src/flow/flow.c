@@ -14,6 +14,7 @@
 
 const char *const rs_op_names[RS_OPS] = { "write", "read", "send" };
 const char *const rs_transport_names[RS_TRANSPORTS] = { "RC", "UC", "UD" };
+const char *const rs_remote_memory_names[RS_REMOTE_MEMORIES] = { "auto", "gpu", "host" };
 
 bool rs_parse_op(const char *text, enum rs_op *op)
 {

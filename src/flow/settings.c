@@ -56,10 +56,9 @@ bool rs_flow_setting_parse(const struct rs_flow_setting *setting, const char *te
 			   struct rs_flow *flow)
 {
 	static bool (*const parsers[])(const char *, int64_t *) = {
-		[RS_FLOW_FLAG] = parse_flag,
-		[RS_FLOW_INTEGER] = rs_parse_integer,
-		[RS_FLOW_SIZE] = rs_parse_size,
-		[RS_FLOW_RATE] = rs_parse_rate,
+		[RS_FLOW_FLAG] = parse_flag,	[RS_FLOW_INTEGER] = rs_parse_integer,
+		[RS_FLOW_SIZE] = rs_parse_size, [RS_FLOW_RATE] = rs_parse_rate,
+		[RS_FLOW_GPU] = rs_parse_gpu,
 	};
 	int64_t value = 0;
 
@@ -83,6 +82,8 @@ struct rs_quantity rs_flow_setting_format(const struct rs_flow_setting *setting,
 		snprintf(out.text, sizeof(out.text), "%s", setting->names[value]);
 	else if (setting->kind == RS_FLOW_FLAG)
 		snprintf(out.text, sizeof(out.text), "%s", value ? "on" : "off");
+	else if (setting->kind == RS_FLOW_GPU)
+		out = rs_format_gpu(value);
 	else if (setting->kind == RS_FLOW_RATE)
 		snprintf(out.text, sizeof(out.text), "%.15g", (double)value / 1e9);
 	else
@@ -107,10 +108,12 @@ static json_t *to_json(const struct rs_flow *flow, bool all)
 		int64_t value = rs_flow_setting_get(setting, flow);
 
 		if (all || is_saved(setting, flow))
-			json_object_set_new(json, setting->key,
-					    setting->kind == RS_FLOW_FLAG ? json_boolean(value)
-					    : setting->names ? json_string(setting->names[value])
-							     : json_integer(value));
+			json_object_set_new(
+				json, setting->key,
+				setting->kind == RS_FLOW_FLAG ? json_boolean(value)
+				: rs_flow_setting_is_text(setting)
+					? json_string(rs_flow_setting_format(setting, flow).text)
+					: json_integer(value));
 	}
 	return json;
 }

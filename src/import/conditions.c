@@ -31,12 +31,31 @@ static double link_gbps(const json_t *host, size_t qps)
 	return gbps;
 }
 
+static bool uses_gpu(const json_t *host)
+{
+	return json_object_get(host, "gpu_kind");
+}
+
+/* The key of the slowest link between the NIC's own and the buffer. */
+static const char *slowest_link(const json_t *host)
+{
+	return uses_gpu(host) ? "gpu_link" : "pcie_bridge";
+}
+
+static double gbps_at(const json_t *host, const char *link)
+{
+	return rs_pcie_gbps(rs_json_get_number(host, rs_path("%s_gts", link).text),
+			    rs_json_get_number(host, rs_path("%s_lanes", link).text));
+}
+
 static double pcie_gbps(const json_t *host)
 {
-	return lesser(rs_pcie_gbps(rs_json_get_number(host, "pcie_gts"),
-				   rs_json_get_number(host, "pcie_lanes")),
-		      rs_pcie_gbps(rs_json_get_number(host, "pcie_bridge_gts"),
-				   rs_json_get_number(host, "pcie_bridge_lanes")));
+	return lesser(gbps_at(host, "pcie"), gbps_at(host, slowest_link(host)));
+}
+
+static bool pcie_was_read(const json_t *host)
+{
+	return pcie_gbps(host) > 0 && (!uses_gpu(host) || json_object_get(host, "gpu_path"));
 }
 
 static double extra_header_bytes(const json_t *host, const json_t *settings)
@@ -80,8 +99,9 @@ static void name_bridge(struct rs_conditions *conditions, const json_t *local, c
 	const json_t *host = pcie_gbps(local) == conditions->pcie_gbps ? local : remote;
 
 	conditions->bridge_is_remote = host != local;
+	conditions->bridge_leads_to_gpu = uses_gpu(host);
 	rs_copy_printable(conditions->pcie_bridge, sizeof(conditions->pcie_bridge),
-			  rs_json_get_word(host, "pcie_bridge", ""));
+			  rs_json_get_word(host, slowest_link(host), ""));
 }
 
 struct rs_conditions rs_conditions_of(const struct rs_run *run)
@@ -117,7 +137,7 @@ struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool r
 		.link_gbps = lesser(link_gbps(local, qps), link_gbps(remote, qps)),
 		.member_gbps = lesser(link_gbps(local, 1), link_gbps(remote, 1)),
 		.pcie_gbps = lesser(pcie_gbps(local), pcie_gbps(remote)),
-		.pcie_was_read = pcie_gbps(local) > 0 && pcie_gbps(remote) > 0,
+		.pcie_was_read = pcie_was_read(local) && pcie_was_read(remote),
 		.pace_gbps = rs_json_get_number(settings, "rate_gbps"),
 	};
 	enum rs_host sender = conditions.reads ? RS_REMOTE : RS_LOCAL;

@@ -191,8 +191,10 @@ static void add_ceiling(json_t *list, const struct rs_report *report)
 		RS_SAY(line, "the limit of %s on the sender's traffic class",
 		       rs_format_rate(conditions->limit_gbps).text);
 	else if (cap == RS_CAP_PCIE && conditions->pcie_bridge[0])
-		RS_SAY(line, "a PCIe link of %s, at bridge %s of %s host,",
-		       rs_format_rate(conditions->pcie_gbps).text, conditions->pcie_bridge,
+		RS_SAY(line, "a PCIe link of %s, at %s%s %s %s host,",
+		       rs_format_rate(conditions->pcie_gbps).text,
+		       conditions->bridge_leads_to_gpu ? "" : "bridge ", conditions->pcie_bridge,
+		       conditions->bridge_leads_to_gpu ? "on the path to the GPU of" : "of",
 		       conditions->bridge_is_remote ? "the remote" : "this");
 	else if (cap == RS_CAP_PCIE)
 		RS_SAY(line, "a PCIe link of %s", rs_format_rate(conditions->pcie_gbps).text);

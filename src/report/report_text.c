@@ -113,6 +113,32 @@ static void print_figures(FILE *out, const struct rs_report *report)
 	print_events(out, report);
 }
 
+static struct rs_line memory_of(const json_t *host)
+{
+	struct rs_line line = { "" };
+
+	if (json_object_get(host, "gpu_pci_address"))
+		RS_SAY(line, "%s GPU %d (%s, %s)", rs_json_get_word(host, "gpu_kind", "a"),
+		       (int)rs_json_get_integer(host, "gpu_index"),
+		       rs_json_get_word(host, "gpu_pci_address", "?"),
+		       rs_json_text_is(host, "gpu_registration", "dma-buf") ? "dma-buf"
+									    : "peer memory");
+	else
+		RS_SAY(line, "%s", json_object_get(host, "gpu_kind") ? "a GPU" : "host memory");
+	return line;
+}
+
+static void print_memory(FILE *out, const struct rs_run *run)
+{
+	const json_t *local = rs_run_host(run, "local"), *remote = rs_run_host(run, "remote");
+
+	if (json_object_get(local, "gpu_kind") || json_object_get(remote, "gpu_kind"))
+		rs_print_paragraph(out, "Memory: %s here; %s on the remote host",
+				   memory_of(local).text, memory_of(remote).text);
+	else
+		fputs("Not tested: GPU memory\n", out);
+}
+
 static void print_caveats(FILE *out, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
@@ -123,7 +149,7 @@ static void print_caveats(FILE *out, const struct rs_report *report)
 	print_other_causes(out, "Seen, but harmless: ", rs_causes_with(findings, RS_HARMLESS));
 	print_other_causes(out, "Not checked: ", rs_causes_with(findings, RS_NOT_CHECKED));
 	if (rs_run_is(&report->run, "run") && !rs_run_is_simulated(&report->run))
-		fputs("Not tested: GPU memory\n", out);
+		print_memory(out, &report->run);
 	print_list(out, "Note: ", rs_verdict_notes(report));
 }
 

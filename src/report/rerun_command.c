@@ -54,6 +54,8 @@ static const struct setting {
 	{ "--dlid", "options", "dlid", NULL, RUN },
 	{ "-R", "settings", "rdma_cm", NULL, RUN },
 	{ "--no-ece", "settings", "no_ece", NULL, LOADS },
+	{ "--gpu", "settings", "gpu", NULL, LOADS },
+	{ "--remote-memory", "settings", "remote_memory", NULL, LOADS },
 	{ "--no-pin", "options", "unpinned", NULL, RUN },
 	{ "--rate", "settings", "rate_gbps", NULL, RUN },
 	{ "--reconnect", "settings", "reconnect", NULL, RUN },

@@ -4,12 +4,15 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "connection_private.h"
 #include "control/messages.h"
 #include "control/messages_load.h"
 #include "doctor/precheck.h"
+#include "memory/buffer.h"
+#include "memory/gpu.h"
 #include "qos/limits.h"
 #include "sources/host_info.h"
 #include "traffic/pacer.h"
@@ -86,9 +89,12 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	const struct rs_port *port = pair->port[RS_LOCAL];
 	const struct rs_source_port source = { config->sysfs, port->device, port->number,
 					       pair->gid[RS_LOCAL]->netdev };
-	json_t *facts = rs_host_monitor_start(&link->host_monitor, &source, setup->pace_ns,
-					      config->capture, notifier, err);
+	json_t *facts;
 
+	if (rs_gpu_find(&setup->flow.gpu, &source, err))
+		return -err->code;
+	facts = rs_host_monitor_start(&link->host_monitor, &source, setup->pace_ns, config->capture,
+				      notifier, err);
 	if (!facts)
 		return -err->code;
 	add_host(link, pair, RS_LOCAL, facts);
@@ -101,6 +107,7 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	link->endpoint = rs_endpoint_open(port, pair->gid[RS_LOCAL], &setup->flow, RS_CLIENT, err);
 	if (!link->endpoint)
 		return -err->code;
+	rs_buffer_describe(rs_endpoint_buffer(link->endpoint), &source, facts, notifier);
 	if (rs_endpoint_flow(link->endpoint)->depth < setup->flow.depth) {
 		setup->flow.depth = rs_endpoint_flow(link->endpoint)->depth;
 		rs_notify(notifier, "depth %d instead, to fit %s and the limit on locked memory",
@@ -109,7 +116,8 @@ static int start_local_side(const struct rs_session_config *config, const struct
 	if (rs_endpoint_numa_node(link->endpoint) >= 0) {
 		json_object_set_new(facts, "pinned_to_node",
 				    json_integer(rs_endpoint_numa_node(link->endpoint)));
-		rs_notify(notifier, "threads and buffers are pinned to the NIC's NUMA node, %d",
+		rs_notify(notifier, "threads%s are pinned to the NIC's NUMA node, %d",
+			  setup->flow.gpu ? "" : " and buffers",
 			  rs_endpoint_numa_node(link->endpoint));
 	}
 	if (setup->flow.rate_bps)
@@ -200,6 +208,12 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 				rs_describe_settings(config, link->endpoint, link->burst_bytes)) ||
 	    json_object_set_new(link->manifest, "options", rs_describe_options(config)))
 		return rs_out_of_memory(err);
+	/* What the server chose, so that the run can be repeated. */
+	if (setup.flow.gpu || json_object_get(remote.facts, "gpu_kind"))
+		rs_json_set_text(json_object_get(link->manifest, "settings"), "remote_memory",
+				 rs_remote_memory_names[json_object_get(remote.facts, "gpu_kind")
+								? RS_REMOTE_GPU
+								: RS_REMOTE_HOST]);
 	if (do_qp_handshake(config, link, err))
 		return -err->code;
 	rs_link_add_paths(link, config->host, infiniband ? NULL : &remote.qos, notifier);

@@ -8,6 +8,8 @@
 #include "control/messages.h"
 #include "control/protocol.h"
 #include "doctor/precheck.h"
+#include "memory/buffer.h"
+#include "memory/gpu.h"
 #include "record/format.h"
 #include "sources/host_info.h"
 #include "traffic/pacer.h"
@@ -34,7 +36,24 @@ int rs_serve_offered_ports(const struct rs_client_session *session, struct rs_qu
 	return 0;
 }
 
-static int open_endpoint(struct rs_client_session *session, const struct rs_setup *setup,
+/* Replaces the client's GPU in @flow by ours. A client never chooses which GPU that is. */
+static int choose_memory(const struct rs_server_config *config, struct rs_flow *flow,
+			 struct rs_error *err)
+{
+	bool wanted = flow->remote_memory == RS_REMOTE_AUTO ? flow->gpu || config->gpu_unasked
+							    : flow->remote_memory == RS_REMOTE_GPU;
+
+	if (flow->remote_memory == RS_REMOTE_GPU && !config->gpu)
+		return rs_fail(err, EPERM,
+			       "start it with `rocescope serve --gpu nearest`, or give the client "
+			       "--remote-memory host",
+			       "it was not started with --gpu, so clients may use no GPU there");
+	flow->gpu = wanted ? config->gpu : 0;
+	flow->gpu_dmabuf = config->gpu_dmabuf;
+	return 0;
+}
+
+static int open_endpoint(struct rs_client_session *session, struct rs_setup *setup,
 			 struct rs_error *err)
 {
 	const struct rs_port_filter asked = { setup->device, setup->port, setup->gid_index };
@@ -43,6 +62,11 @@ static int open_endpoint(struct rs_client_session *session, const struct rs_setu
 
 	if (!ret)
 		ret = rs_ports_select(&ports, &asked, "the remote host", err);
+	if (!ret)
+		ret = rs_gpu_find(&setup->flow.gpu,
+				  &(struct rs_source_port){ session->config->sysfs, setup->device,
+							    (unsigned)setup->port, NULL },
+				  err);
 	if (!ret) {
 		const struct rs_port *port = rs_queue_at(&ports, 0);
 
@@ -146,6 +170,10 @@ static int start_monitor(struct rs_client_session *session, const struct rs_setu
 		rs_notify(&session->for_client,
 			  "no facts, QoS or counters for a client without its "
 			  "token; its log says how to copy that");
+		/* Or its report would say host memory. */
+		if (setup->flow.gpu)
+			json_object_set_new(ready, "host",
+					    json_pack("{ss}", "gpu_kind", "unknown"));
 		return 0;
 	}
 	if (setup->pace_ns && config->no_counters)
@@ -156,6 +184,8 @@ static int start_monitor(struct rs_client_session *session, const struct rs_setu
 		config->capture, &session->for_client, err);
 	if (!host)
 		return -err->code;
+	rs_buffer_describe(rs_endpoint_buffer(session->endpoint), &port, host,
+			   &session->for_client);
 	if (session->burst_bytes > 0)
 		json_object_set_new(host, "burst_bytes",
 				    json_integer((json_int_t)session->burst_bytes));
@@ -189,6 +219,7 @@ int rs_serve_on_setup(struct rs_client_session *session, const json_t *message,
 		return rs_fail(err, EPROTO, "connect again", "a connection carries one run");
 	rs_account_note_setup(session->account, rs_json_get_flag(message, "more"));
 	if (rs_setup_from_json(message, &setup, err) || choose_job(session, setup.job, err) ||
+	    choose_memory(session->config, &setup.flow, err) ||
 	    rs_account_claim(session->account, &setup, RS_HANDOVER_NS, err) ||
 	    open_endpoint(session, &setup, err))
 		return -err->code;

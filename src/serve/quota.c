@@ -10,13 +10,15 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "memory/buffer.h"
 
 enum { DEFAULT_CLIENTS = 2048, DEFAULT_QPS = 65536, DEFAULT_THREADS = 256 };
 /* A generous work request and its completion, which the driver pins beside the buffer. */
 enum { QUEUE_ENTRY_BYTES = 256 + 64 };
-enum { QPS, MEMORY, THREADS, KINDS };
+enum { QPS, MEMORY, THREADS, GPU_MEMORY, KINDS };
 
 #define DEFAULT_CLIENT_MEMORY_BYTES (INT64_C(16) << 30)
+#define DEFAULT_GPU_BYTES (INT64_C(16) << 30)
 #define RETRY_NS (20 * RS_MS)
 
 /* Atomic, so that the listening process never waits for the lock. */
@@ -46,10 +48,11 @@ static struct rs_caps with_defaults(const struct rs_caps *caps)
 		.message_bytes = or_default(caps->message_bytes, RS_MAX_SIZE_BYTES),
 		.each = { or_default(caps->each.qps, RS_MAX_QPS),
 			  or_default(caps->each.memory_bytes, DEFAULT_CLIENT_MEMORY_BYTES),
-			  or_default(caps->each.threads, RS_MAX_THREADS) },
+			  or_default(caps->each.threads, RS_MAX_THREADS), INT64_MAX },
 		.total = { or_default(caps->total.qps, DEFAULT_QPS),
 			   or_default(caps->total.memory_bytes, host_bytes / 2),
-			   or_default(caps->total.threads, DEFAULT_THREADS) },
+			   or_default(caps->total.threads, DEFAULT_THREADS),
+			   or_default(caps->total.gpu_bytes, DEFAULT_GPU_BYTES) },
 	};
 }
 
@@ -146,21 +149,23 @@ static struct rs_resources needs_of(const struct rs_setup *setup)
 		.memory_bytes = (int64_t)rs_flow_buffer_bytes(flow) +
 				queue_entries(flow) * QUEUE_ENTRY_BYTES,
 		.threads = setup->job[0] ? rs_flow_threads(flow) : 0,
+		.gpu_bytes = rs_gpu_bytes_needed(flow),
 	};
 }
 
 static int64_t amount(const struct rs_resources *resources, size_t kind)
 {
-	return kind == QPS	? resources->qps
-	       : kind == MEMORY ? resources->memory_bytes
-				: resources->threads;
+	return kind == QPS	 ? resources->qps
+	       : kind == MEMORY	 ? resources->memory_bytes
+	       : kind == THREADS ? resources->threads
+				 : resources->gpu_bytes;
 }
 
 static struct rs_quantity show(size_t kind, int64_t count)
 {
 	struct rs_quantity out;
 
-	if (kind == MEMORY)
+	if (kind == MEMORY || kind == GPU_MEMORY)
 		return rs_format_bytes((double)count);
 	snprintf(out.text, sizeof(out.text), "%" PRId64, count);
 	return out;
@@ -174,6 +179,7 @@ static int check(const struct rs_quota *quota, size_t kind, int64_t need, struct
 		[QPS] = { "QPs", "qps", "-q" },
 		[MEMORY] = { "of registered memory", "memory", "-s, -q, -t or -r" },
 		[THREADS] = { "polling threads", "threads", "--threads" },
+		[GPU_MEMORY] = { "of GPU memory, with the driver's own", "gpu-memory", "-s" },
 	};
 	int64_t each = amount(&quota->caps.each, kind), total = amount(&quota->caps.total, kind);
 	int64_t held = 0;

@@ -5,21 +5,15 @@
 #include "analysis/wire_format.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "pcie.h"
 #include "sources/host_info.h"
 #include "sources/sysfs.h"
 
 enum { MAX_LANES = 32 };
 
-/* Each is 0 if unknown. */
-struct link {
-	double gts;
-	uint64_t lanes;
-};
-
-/* @which is "current" or "max". */
-static struct link read_link(const char *folder, const char *which)
+struct rs_pcie_link rs_pcie_read_link(const char *folder, const char *which)
 {
-	struct link link = { 0 };
+	struct rs_pcie_link link = { 0 };
 	char speed[32];
 
 	/* "16.0 GT/s PCIe", or "Unknown". An unknown width reads as 0, 63 or 255. */
@@ -31,12 +25,12 @@ static struct link read_link(const char *folder, const char *which)
 	return link;
 }
 
-static double gbps_of(struct link link)
+static double gbps_of(struct rs_pcie_link link)
 {
 	return rs_pcie_gbps(link.gts, (double)link.lanes);
 }
 
-static void set_link(json_t *facts, const char *prefix, struct link link)
+void rs_pcie_set_link(json_t *facts, const char *prefix, struct rs_pcie_link link)
 {
 	if (link.gts > 0)
 		json_object_set_new(facts, rs_path("%s_gts", prefix).text, json_real(link.gts));
@@ -62,28 +56,33 @@ static bool is_emulated(const char *folder)
 	return false;
 }
 
+bool rs_pcie_is_slower(const char *folder, struct rs_pcie_link link, struct rs_pcie_link slowest)
+{
+	return gbps_of(link) > 0 && !is_emulated(folder) &&
+	       !(gbps_of(slowest) > 0 && gbps_of(link) >= gbps_of(slowest));
+}
+
 void rs_add_pcie_facts(json_t *facts, const struct rs_source_port *port)
 {
 	struct rs_path folder;
-	struct link slowest;
+	struct rs_pcie_link slowest;
 	char *slash;
 
 	if (!realpath(rs_sysfs_device_file(port, "device").text, folder.text))
 		return;
-	slowest = read_link(folder.text, "current");
-	set_link(facts, "pcie", slowest);
-	set_link(facts, "pcie_max", read_link(folder.text, "max"));
+	slowest = rs_pcie_read_link(folder.text, "current");
+	rs_pcie_set_link(facts, "pcie", slowest);
+	rs_pcie_set_link(facts, "pcie_max", rs_pcie_read_link(folder.text, "max"));
 	/* A device's folder lies inside those of its bridges. Both ends of a link show it. */
 	while ((slash = strrchr(folder.text, '/')) && slash > folder.text) {
-		struct link link;
+		struct rs_pcie_link link;
 
 		*slash = '\0';
-		link = read_link(folder.text, "current");
-		if (!(gbps_of(link) > 0) || is_emulated(folder.text) ||
-		    (gbps_of(slowest) > 0 && gbps_of(link) >= gbps_of(slowest)))
+		link = rs_pcie_read_link(folder.text, "current");
+		if (!rs_pcie_is_slower(folder.text, link, slowest))
 			continue;
 		slowest = link;
-		set_link(facts, "pcie_bridge", link);
+		rs_pcie_set_link(facts, "pcie_bridge", link);
 		json_object_set_new(facts, "pcie_bridge", rs_json_text(basename(folder.text)));
 	}
 }

@@ -1,11 +1,9 @@
 /* Opens and closes an endpoint: its device, its buffer and its registration. */
 #include <errno.h>
 #include <inttypes.h>
-#include <linux/mman.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -15,7 +13,6 @@
 
 enum {
 	PSN_MASK = 0xffffff,
-	HUGE_PAGE_BYTES = 2 << 20,
 	MAX_READS = 16,
 };
 
@@ -97,30 +94,6 @@ static int fit_to_device(struct rs_endpoint *endpoint, struct rs_error *err)
 	return choose_depths(endpoint, &device, err);
 }
 
-/* The kernel zeroes it, so a client that reads it learns nothing. */
-static int map_buffer(struct rs_endpoint *endpoint, struct rs_error *err)
-{
-	bool huge = endpoint->flow.huge_pages;
-	size_t unit = huge ? HUGE_PAGE_BYTES : 1,
-	       size = roundup(rs_flow_buffer_bytes(&endpoint->flow), unit);
-	void *buffer =
-		mmap(NULL, size, PROT_READ | PROT_WRITE,
-		     MAP_PRIVATE | MAP_ANONYMOUS | (huge ? MAP_HUGETLB | MAP_HUGE_2MB : 0), -1, 0);
-
-	if (buffer == MAP_FAILED && huge)
-		return rs_fail(
-			err, errno,
-			"raise /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages on both "
-			"hosts, or leave out --hugepages",
-			"cannot get %zu huge pages of 2 MiB: %s", size / HUGE_PAGE_BYTES,
-			strerror(errno));
-	if (buffer == MAP_FAILED)
-		return rs_out_of_memory(err);
-	endpoint->buffer = buffer;
-	endpoint->buffer_bytes = size;
-	return 0;
-}
-
 /* Some drivers (irdma, bnxt_re) ignore a QP's access flags, so only the registration guards it. */
 static unsigned access_before_verify(const struct rs_endpoint *endpoint)
 {
@@ -138,11 +111,10 @@ static int register_buffer(struct rs_endpoint *endpoint, unsigned remote_access,
 
 	if (endpoint->mr)
 		ibv_dereg_mr(endpoint->mr);
-	endpoint->mr = ibv_reg_mr_iova2(endpoint->pd, endpoint->buffer, endpoint->buffer_bytes,
-					(uintptr_t)endpoint->buffer, access);
+	endpoint->mr =
+		rs_buffer_register(&endpoint->buffer, endpoint->pd, access, endpoint->name, err);
 	if (!endpoint->mr)
-		return rs_fail(err, errno, RS_MEMLOCK_REMEDY, "cannot register %zu bytes on %s: %s",
-			       endpoint->buffer_bytes, endpoint->name, strerror(errno));
+		return -err->code;
 	if (remote_access) {
 		endpoint->address.buffer = endpoint->flow.op == RS_READ ? rs_outgoing(endpoint)
 									: rs_incoming(endpoint);
@@ -161,7 +133,7 @@ static int allocate(struct rs_endpoint *endpoint, struct rs_error *err)
 		endpoint->placement =
 			rs_numa_placement_of(endpoint->context->device->ibdev_path, &before);
 	rs_numa_placement_apply(&endpoint->placement);
-	failed = map_buffer(endpoint, err) ||
+	failed = rs_buffer_allocate(&endpoint->buffer, &endpoint->flow, err) ||
 		 register_buffer(endpoint, access_before_verify(endpoint), err) ||
 		 rs_queues_create(endpoint, err);
 	if (endpoint->placement.node >= 0)
@@ -231,6 +203,11 @@ const struct rs_flow *rs_endpoint_flow(const struct rs_endpoint *endpoint)
 	return &endpoint->flow;
 }
 
+const struct rs_buffer *rs_endpoint_buffer(const struct rs_endpoint *endpoint)
+{
+	return &endpoint->buffer;
+}
+
 int rs_endpoint_numa_node(const struct rs_endpoint *endpoint)
 {
 	return endpoint->placement.node;
@@ -295,8 +272,7 @@ void rs_endpoint_close(struct rs_endpoint *endpoint)
 	rs_queues_destroy(endpoint);
 	if (endpoint->mr)
 		ibv_dereg_mr(endpoint->mr);
-	if (endpoint->buffer)
-		munmap(endpoint->buffer, endpoint->buffer_bytes);
+	rs_buffer_free(&endpoint->buffer);
 	if (endpoint->pd)
 		ibv_dealloc_pd(endpoint->pd);
 	if (rs_port_state_stop(endpoint->port_state) && endpoint->context)

@@ -3,6 +3,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "memory/buffer.h"
 #include "numa.h"
 #include "ports/driver_quirks.h"
 #include "traffic/endpoint.h"
@@ -14,7 +15,6 @@ enum {
 	RS_QKEY = 0x01234567,
 };
 
-#define RS_MEMLOCK_REMEDY "raise the limit on locked memory (ulimit -l), or lower -s, -q or -t"
 /* For one call of rs_endpoint_meet(). */
 #define RS_HANDSHAKE_STEP_NS (20 * RS_MS)
 
@@ -57,8 +57,7 @@ struct rs_endpoint {
 	struct rs_port_state *port_state;
 	struct ibv_pd *pd;
 	struct rs_layout layout;
-	char *buffer;
-	size_t buffer_bytes;
+	struct rs_buffer buffer;
 	struct ibv_mr *mr;
 
 	struct rs_address address, remote;
@@ -70,7 +69,7 @@ struct rs_endpoint {
 /* Where data leaves from, and where it lands. */
 static inline uintptr_t rs_outgoing(const struct rs_endpoint *endpoint)
 {
-	return (uintptr_t)endpoint->buffer;
+	return endpoint->buffer.address;
 }
 
 static inline uintptr_t rs_incoming(const struct rs_endpoint *endpoint)

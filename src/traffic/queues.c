@@ -78,7 +78,8 @@ static int add_qp(struct rs_endpoint *endpoint, const struct rs_domain *domain, 
 {
 	static const enum ibv_qp_type types[RS_TRANSPORTS] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD };
 	const struct rs_flow *flow = &endpoint->flow;
-	bool small = flow->op == RS_SEND &&
+	/* The CPU copies what is sent inline, and it cannot read GPU memory. */
+	bool small = flow->op == RS_SEND && !flow->gpu &&
 		     flow->size_bytes <=
 			     (flow->transport == RS_UD ? MAX_UD_INLINE_BYTES : MAX_INLINE_BYTES);
 	struct ibv_qp_init_attr attr = {

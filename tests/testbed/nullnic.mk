@@ -1,5 +1,5 @@
 # The stand-in NIC. No sanitizer and no CFLAGS: it is preloaded into other programs too.
-$(BUILD)/tests/nullnic.so: $(wildcard tests/testbed/nullnic/*.[ch])
+$(BUILD)/tests/nullnic.so: $(wildcard tests/testbed/nullnic/*.[ch]) tests/testbed/gpu/reg_dmabuf.c
 	@mkdir -p $(@D)
 	$(CC) -O2 -flto -Wall -D_GNU_SOURCE -pthread -shared -fPIC -o $@ $(filter %.c,$^)
 

@@ -51,6 +51,9 @@ static void create_qp(struct qp *qp, const struct ib_uverbs_create_qp *command, 
 	const uint32_t *records = pointer(own->db_addr);
 	char *buffer = pointer(own->buf_addr);
 
+	/* The provider would copy small messages from their completions into the buffer. */
+	if ((own->flags & MLX5_QP_FLAG_SCATTER_CQE) && has_dmabuf)
+		refuse("a QP scatters to its CQ, but the CPU cannot write to a dma-buf");
 	qp->user_handle = own->uidx;
 	qp->receives = (struct ring){ buffer, own->rq_wqe_count, 1 << own->rq_wqe_shift,
 				      .doorbell_record = &records[MLX5_RCV_DBR] };

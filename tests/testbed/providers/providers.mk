@@ -1,5 +1,6 @@
 # The rig under the real providers. No sanitizer and no CFLAGS: it is preloaded.
-RIG_FILES := $(filter-out %/misuse.c,$(wildcard tests/testbed/providers/*.[ch]))
+RIG_FILES := $(filter-out %/misuse.c,$(wildcard tests/testbed/providers/*.[ch])) \
+	tests/testbed/gpu/reg_dmabuf.c
 
 $(BUILD)/tests/rig.so: $(RIG_FILES)
 	@mkdir -p $(@D)

@@ -99,6 +99,7 @@ struct provider {
 };
 
 extern const struct provider mlx5_provider, bnxt_re_provider, *provider;
+extern bool has_dmabuf; /* This process has registered one. */
 extern struct fabric *fabric;
 extern struct ring cqs[MAX_OBJECTS];
 extern struct qp qps[MAX_OBJECTS], *live_qps;

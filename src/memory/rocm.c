@@ -1,0 +1,111 @@
+/* The memory of AMD's GPUs, through ROCm's libraries, which are loaded at run time. */
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "kinds.h"
+
+#define LIBRARY "libamdhip64.so"
+
+enum { HIP_ERROR_NO_DEVICE = 100 };
+
+#define HIP_CALLS(CALL)                                                                            \
+	CALL(const char *, hipGetErrorName, int error)                                             \
+	CALL(int, hipGetDeviceCount, int *count)                                                   \
+	CALL(int, hipDeviceGetPCIBusId, char *text, int size, int device)                          \
+	CALL(int, hipSetDevice, int device)                                                        \
+	CALL(int, hipMalloc, void **address, size_t bytes)                                         \
+	CALL(int, hipMemset, void *address, int value, size_t bytes)                               \
+	CALL(int, hipDeviceSynchronize, void)                                                      \
+	CALL(int, hipFree, void *address)
+
+/* Older releases lack these. */
+#define HSA_CALLS(CALL)                                                                            \
+	CALL(int, hsa_amd_portable_export_dmabuf, const void *address, size_t bytes, int *fd,      \
+	     uint64_t *offset)                                                                     \
+	CALL(int, hsa_amd_portable_close_dmabuf, int fd)
+
+#define FIELD(type, name, ...) type (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
+static struct {
+	HIP_CALLS(FIELD) HSA_CALLS(FIELD)
+} rocm;
+
+static int start(struct rs_error *err)
+{
+	/* The name without a version comes only with the development package. */
+	static const char *const names[] = { LIBRARY ".7", LIBRARY ".6", LIBRARY ".5", LIBRARY };
+	const char *missing = NULL;
+	void *library = NULL;
+	int code, count = 0;
+
+	for (size_t i = 0; !library && i < RS_COUNT_OF(names); i++)
+		library = dlopen(names[i], RTLD_NOW);
+	if (!library)
+		return rs_fail(err, ELIBACC, NULL, "%s", dlerror());
+		/* HIP's library depends on HSA's, so its handle finds the calls of both. */
+#define LOAD(type, name, ...) rocm.name = dlsym(library, #name);
+#define REQUIRE(type, name, ...) missing = rocm.name ? missing : #name;
+	HIP_CALLS(LOAD)
+	HSA_CALLS(LOAD) HIP_CALLS(REQUIRE) if (missing) return rs_fail(
+		err, ENOSYS, "upgrade ROCm", LIBRARY " lacks %s", missing);
+	code = rocm.hipGetDeviceCount(&count);
+	if (code && code != HIP_ERROR_NO_DEVICE)
+		return rs_fail(err, EIO, "check that `rocminfo` works here",
+			       "the ROCm driver does not start: %s", rocm.hipGetErrorName(code));
+	return code ? 0 : count;
+}
+
+static bool pci_address(int device, char *text, int size)
+{
+	return !rocm.hipDeviceGetPCIBusId(text, size, device);
+}
+
+static int allocate(struct rs_buffer *buffer, size_t bytes, const struct rs_flow *flow,
+		    struct rs_error *err)
+{
+	void *address = NULL;
+	int code = rocm.hipSetDevice(buffer->device);
+
+	if (!code)
+		code = rocm.hipMalloc(&address, bytes);
+	buffer->allocation = code ? 0 : (uintptr_t)address;
+	if (!code)
+		code = rocm.hipMemset(address, 0, bytes);
+	/* The zeroing is asynchronous. */
+	if (!code)
+		code = rocm.hipDeviceSynchronize();
+	return code ? rs_fail(err, ENOMEM, RS_GPU_MEMORY_REMEDY, "cannot get %s on GPU %s: %s",
+			      rs_format_bytes((double)bytes).text, rs_format_gpu(flow->gpu).text,
+			      rocm.hipGetErrorName(code))
+		    : 0;
+}
+
+static const char *export_dmabuf(struct rs_buffer *buffer)
+{
+	if (!rocm.hsa_amd_portable_export_dmabuf || !rocm.hsa_amd_portable_close_dmabuf)
+		return "this release of ROCm lacks it";
+	return rocm.hsa_amd_portable_export_dmabuf(rs_as_pointer(buffer->address), buffer->bytes,
+						   &buffer->dmabuf_fd, &buffer->dmabuf_offset)
+		       ? "the GPU's driver does not offer it"
+		       : NULL;
+}
+
+static void release(struct rs_buffer *buffer)
+{
+	if (buffer->has_dmabuf)
+		rocm.hsa_amd_portable_close_dmabuf(buffer->dmabuf_fd);
+	rocm.hipFree(rs_as_pointer(buffer->allocation));
+}
+
+const struct rs_memory_ops rs_rocm_memory = {
+	.name = "ROCm",
+	.allocate = allocate,
+	.release = release,
+	.start = start,
+	.pci_address = pci_address,
+	.export_dmabuf = export_dmabuf,
+	.registration_remedy = "for dma-buf, use a kernel with CONFIG_PCI_P2PDMA and "
+			       "CONFIG_DMABUF_MOVE_NOTIFY; or else the NIC vendor's driver, which "
+			       "has peer memory",
+};
