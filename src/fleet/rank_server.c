@@ -22,14 +22,16 @@ int rs_rank_server_listen(struct rs_rank_server *receiver, const struct rs_fleet
 	return rs_server_listen(rs_launch_bind(&config->launch), port, &receiver->listener, err);
 }
 
-/* Enough for every sender's QPs and threads. Memory keeps its cap, which is half of the host's. */
+/* Enough for every sender. Host memory keeps its cap, which is half of what there is. */
 static struct rs_caps caps_for(int64_t senders)
 {
 	int64_t clients = senders + SPARE_CLIENTS;
 
 	return (struct rs_caps){
 		.clients = clients,
-		.total = { .qps = clients * RS_MAX_QPS, .threads = clients * RS_MAX_THREADS },
+		.total = { .qps = clients * RS_MAX_QPS,
+			   .threads = clients * RS_MAX_THREADS,
+			   .gpu_bytes = INT64_MAX },
 	};
 }
 
@@ -43,6 +45,10 @@ static int serve(const struct rs_rank_server *receiver, const struct rs_session_
 		.filter = session->local,
 		.sysfs = session->sysfs,
 		.no_counters = session->no_counters || senders > MAX_SAMPLED_SENDERS,
+		.gpu = session->flow.gpu || session->flow.remote_memory != RS_REMOTE_GPU
+			       ? session->flow.gpu
+			       : RS_PACK_GPU(RS_ANY_GPU, RS_GPU_NEAREST, 0),
+		.gpu_dmabuf = session->flow.gpu_dmabuf,
 		.caps = caps_for(senders),
 		.stop = &never,
 	};
