@@ -1,0 +1,243 @@
+#!/usr/bin/env bash
+# GPU memory, from the mock driver in tests/testbed/gpu, on the stand-in NIC and the provider rig.
+# The CPU cannot touch that memory, so a run that tries dies.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/standin.sh
+. "$root/tests/standin.sh"
+# shellcheck source=tests/ports.sh
+. "$root/tests/ports.sh"
+# shellcheck source=tests/fleet.sh
+. "$root/tests/fleet.sh"
+
+export LD_LIBRARY_PATH=$root/build/tests/cuda MOCK_GPUS='0000:17:00.0 0000:AB:00.0'
+# Without gnuplot, which would take most of the time.
+standin=("$(command -v env)" PATH=/nowhere "${standin[@]:1}")
+brief=(-n 20 --no-counters --out run)
+
+again() { # status command...
+	rm -rf run
+	status "$@"
+}
+
+gpus_are() { # local remote
+	same "$(jq -r '[.hosts.local, .hosts.remote | .gpu_index // "host"] | join(" ")' run/run.json)" "$*"
+}
+
+use_rig() {
+	# shellcheck source=tests/rig.sh
+	. "$root/tests/rig.sh"
+}
+
+# A PCI device or bridge in the tree "sys", by its path below sys/devices.
+pci() { # path vendor class GT/s lanes [node]
+	local folder=sys/devices/$1
+	mkdir -p "$folder" sys/bus/pci/devices
+	echo "$2" >"$folder/vendor"
+	echo "$3" >"$folder/class"
+	echo "$4.0 GT/s PCIe" | tee "$folder/current_link_speed" >"$folder/max_link_speed"
+	echo "$5" | tee "$folder/current_link_width" >"$folder/max_link_width"
+	echo "${6:-0}" >"$folder/numa_node"
+	ln -sfn "$PWD/$folder" "sys/bus/pci/devices/${1##*/}"
+	acs "${1##*/}" 00
+}
+
+# The capability comes second in the list, after AER.
+acs() { # address control-byte
+	{
+		head -c 256 /dev/zero
+		printf '\x01\x00\x81\x10\0\0\0\0\x0d\x00\x01\x00\x5f\x00%b\x00' "\\x$2"
+	} >"sys/bus/pci/devices/$1/config"
+}
+
+nic() { # name path
+	local port=sys/class/infiniband/$1/ports/1
+	pci "$2" 0x15b3 0x020000 32 16
+	mkdir -p "$port"
+	ln -s "$PWD/sys/devices/$2" "sys/class/infiniband/$1/device"
+	echo '4: ACTIVE' >"$port/state"
+	echo '400 Gb/sec (4X NDR)' >"$port/rate"
+}
+
+switch=pci0000:a0/0000:a0:01.0/0000:a1:00.0
+
+# The NIC and GPU 1 share a switch, whose link to the CPU is slow. GPU 0 is on another node.
+make_host() {
+	pci "${switch%/*}" 0x8086 0x060400 16 8
+	pci $switch 0x1000 0x060400 16 8
+	pci $switch/0000:a2:00.0 0x1000 0x060400 32 16
+	pci $switch/0000:a2:01.0 0x1000 0x060400 32 16
+	nic null0 $switch/0000:a2:00.0/0000:a3:00.0
+	pci $switch/0000:a2:01.0/0000:ab:00.0 0x10de 0x030200 32 16
+	pci pci0000:10/0000:17:00.0 0x10de 0x030200 32 16 1
+	# As it is when idle.
+	echo '2.5 GT/s PCIe' | tee sys/bus/pci/devices/0000:{ab:00.0,a2:01.0}/current_link_speed >/dev/null
+}
+
+gpu_findings() {
+	rocescope doctor --sysfs sys --json >out || true
+	jq -r '[(.findings[] | "\(.id):\(.severity)"), (.unchecked[] | "\(.check)?") | select(startswith("gpu"))] | sort | join(" ")' out
+}
+
+test_every_operation_runs_on_mlx5_by_dma_buf() {
+	use_rig
+	serve mlx5 --gpu 1
+	rc_and_ud_move_their_counts --gpu 0
+	moves_its_count_both_ways UC write write_imm --gpu 0
+	moves_its_count_both_ways UC send send_imm --gpu 0
+	holds run/run.json '.hosts[] | .gpu_registration == "dma-buf" and .gpu_kind == "CUDA"'
+	gpus_are 0 1
+	# These would be inline in host memory.
+	flow --op send -s 8 -n 100 --gpu 0
+	same "$(carried local.log send 8)" 100
+	taskset -cp "$(taskset -cp $$ | sed 's/.*[ ,-]//')" $BASHPID
+	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --json -n 5 --out pings --gpu 0
+	holds out '.rows[0] | .local.pings == 5 and .remote.pings == 5'
+	stop_server
+}
+
+test_rocm_registers_with_the_offset_of_its_export() {
+	export LD_LIBRARY_PATH=$root/build/tests/rocm
+	use_rig
+	serve bnxt_re --gpu rocm:ab:00.0
+	moves_its_count_both_ways RC read read --gpu rocm:0
+	holds run/run.json '.hosts[] | .gpu_registration == "dma-buf" and .gpu_kind == "ROCm"'
+	gpus_are 0 1
+	stop_server
+}
+
+test_either_end_may_use_a_gpu_and_the_report_says_which() {
+	MOCK_GPU_LOG=remote.log start_server --gpu 1
+	again 0 "${client[@]}" "${brief[@]}"
+	has out '^Not tested: GPU memory'
+	[ ! -e remote.log ]
+	again 0 "${client[@]}" "${brief[@]}" --gpu 0 --remote-memory host
+	has out '^Memory: CUDA GPU 0 \(0000:17:00.0, dma-buf\) here; host memory on the remote host'
+	lacks out 'Not tested: GPU'
+	again 0 "${client[@]}" "${brief[@]}" --remote-memory gpu --op read
+	has out '^Memory: host memory here; CUDA GPU 1 \(0000:ab:00.0, dma-buf\) on the remote'
+	stop_server
+	same "$(xargs <remote.log)" 'allocate 1 free 1'
+}
+
+test_the_peer_memory_module_is_the_fallback() {
+	MOCK_NIC_LACKS_DMABUF=1 start_server --gpu 0
+	MOCK_GPU_NO_DMABUF=1 again 0 "${client[@]}" "${brief[@]}" --gpu 0 --op read
+	holds run/run.json '.hosts[].gpu_registration == "peer memory"'
+	has err "no dma-buf: the GPU's driver does not offer it"
+	has err "no dma-buf: the NIC's driver refuses it"
+	MOCK_GPU_NO_DMABUF=1 refused 1 'cannot register GPU memory on null0/1 by dma-buf' \
+		"${client[@]}" -n 1 --gpu 0 --gpu-dmabuf
+	stop_server
+}
+
+test_a_server_needs_leave_and_caps_its_gpu() {
+	MOCK_GPU_LOG=remote.log start_server
+	refused 1 'not started with --gpu' "${client[@]}" -n 1 --gpu 0
+	stop_server
+	MOCK_GPU_LOG=remote.log start_server --gpu 0 --max-gpu-memory 520M
+	refused 1 'needs 554 MB of GPU memory' "${client[@]}" -n 1 -s 16M --gpu 0
+	has err 'higher --max-gpu-memory'
+	[ ! -e remote.log ]
+	again 0 "${client[@]}" "${brief[@]}" -s 16M
+	again 0 "${client[@]}" "${brief[@]}" -s 4M --gpu 0
+	stop_server
+}
+
+test_errors_say_what_is_missing() {
+	start_server --gpu 0
+	MOCK_GPUS='' refused 1 'the GPU is missing: CUDA' "${client[@]}" -n 1 --gpu 0
+	refused 1 'no GPU 2: the driver has 0 at 0000:17:00.0, 1 at 0000:ab:00.0' "${client[@]}" -n 1 --gpu 2
+	refused 1 'no GPU 2' "${standin[@]}" serve --bind 127.0.0.1 -p 0 --gpu 2
+	MOCK_GPU_BYTES=1000 refused 1 'cannot get .*OUT_OF_MEMORY' "${client[@]}" -n 1 --gpu 0
+	refused 2 '--gpu takes .*not "-1"' "${client[@]}" --gpu -1
+	refused 2 '--gpu-dmabuf needs --gpu' "${client[@]}" --gpu-dmabuf
+	if ! PATH=$PATH:/sbin ldconfig -p | grep -q libamdhip64; then
+		mkdir sys
+		refused 1 'GPU and its driver are both missing' "${client[@]}" -n 1 --gpu rocm:0 --sysfs sys
+		pci pci0000:10/0000:17:00.0 0x1002 0x120000 32 16
+		refused 1 'driver is missing: there is a GPU at 0000:17:00.0' "${client[@]}" -n 1 --gpu rocm:0 --sysfs sys
+	fi
+	stop_server
+}
+
+test_the_path_to_the_nearest_gpu_is_the_ceiling() {
+	local ceiling=(rocescope analyze run --json)
+	make_host
+	start_server --gpu nearest --sysfs sys
+	again 0 "${client[@]}" -D 0.2 --out run --sysfs sys --gpu nearest
+	gpus_are 1 1
+	lacks err 'pcie-bridge|gpu-'
+	"${ceiling[@]}" >out
+	holds out '.ceiling.gbps.pcie | near(32 * 16 * 128 / 130 * 0.9; 1e-3)'
+	acs 0000:a2:00.0 1d
+	again 0 "${client[@]}" -D 0.2 --out run --sysfs sys --gpu nearest
+	has err 'gpu-acs'
+	"${ceiling[@]}" >out
+	holds out '.ceiling.gbps.pcie | near(16 * 8 * 128 / 130 * 0.9; 1e-3)'
+	again 0 "${client[@]}" "${brief[@]}" --sysfs sys --gpu 0
+	has err 'gpu-far: .*between NUMA nodes'
+	stop_server
+}
+
+test_doctor_checks_the_path_acs_and_the_iommu() {
+	local devices=sys/bus/pci/devices
+	make_host
+	same "$(gpu_findings)" ''
+	# Source validation alone redirects nothing, and the root port is not on the path.
+	acs 0000:a2:00.0 01
+	acs 0000:a0:01.0 1d
+	mkdir $devices/0000:a3:00.0/iommu_group
+	echo identity >$devices/0000:a3:00.0/iommu_group/type
+	same "$(gpu_findings)" ''
+	echo DMA-FQ >$devices/0000:a3:00.0/iommu_group/type
+	echo 8 >$devices/0000:ab:00.0/current_link_width
+	truncate -s 64 $devices/0000:a2:01.0/config
+	same "$(gpu_findings)" 'gpu-acs? gpu-iommu:warning gpu-link:warning'
+	acs 0000:a2:01.0 04
+	has <(gpu_findings) '^gpu-acs:warning'
+	holds out '.findings[] | select(.id == "gpu-acs").fix == ["sudo setpci -s 0000:a2:01.0 ECAP_ACS+0x6.w=0000"]'
+	rm $devices/0000:ab:00.0
+	same "$(gpu_findings)" 'gpu-far:note gpu-link:note'
+	rm $devices/0000:17:00.0
+	same "$(gpu_findings)" ''
+}
+
+test_two_nics_that_are_equally_near_two_gpus_take_one_each() {
+	make_host
+	pci $switch/0000:a2:02.0 0x1000 0x060400 32 16
+	pci $switch/0000:a2:03.0 0x1000 0x060400 32 16
+	nic null1 $switch/0000:a2:02.0/0000:a4:00.0
+	pci $switch/0000:a2:03.0/0000:ac:00.0 0x10de 0x030200 32 16
+	same "$(gpu_findings)" ''
+	holds out '[.. | .gpu_pci_address? // empty] == ["0000:ab:00.0", "0000:ac:00.0"]'
+}
+
+test_a_fleet_runs_from_gpu_to_gpu() {
+	use_mpirun 2
+	status 0 "${mpirun[@]}" "${standin[@]}" fleet --pattern ring -D 0.2 --out run --gpu 1
+	holds run/rank-0/run.json '.hosts[].gpu_index == 1'
+	holds run/rank-1/run.json '.hosts[].gpu_index == 1'
+}
+
+test_our_declarations_and_the_mock_agree_with_cudas_header() {
+	local cuda=${CUDA_HOME:-/usr/local/cuda} name
+	[ -f "$cuda/include/cuda.h" ] || skip "no cuda.h in $cuda/include; set CUDA_HOME"
+	{
+		echo '#include <cuda.h>'
+		echo '#include "src/memory/cuda_api.h"'
+		echo '#define DECLARE(name, ...) unsigned name(__VA_ARGS__);'
+		echo 'RS_CUDA_CALLS(DECLARE) RS_CUDA_OPTIONAL_CALLS(DECLARE)'
+		sed -n 's/^\tRS_\(CU[A-Z_]*\) = .*/\1/p' "$root/src/memory/cuda_api.h" | while read -r name; do
+			echo "_Static_assert((int)RS_$name == $name, \"$name\");"
+		done
+	} >ours.c
+	has ours.c RS_CUDA_ERROR_NO_DEVICE
+	cc -fsyntax-only -I"$root" -I"$cuda/include" ours.c
+	cc -fsyntax-only -D_GNU_SOURCE -DWITH_CUDA_H -I"$cuda/include" "$root/tests/testbed/gpu/mock.c"
+	# The stub has every symbol that we ask for, or the error would name one.
+	ln -s "$(find "$cuda/" -path '*/stubs/libcuda.so' -print -quit)" libcuda.so.1
+	LD_LIBRARY_PATH=$PWD refused 1 "only CUDA's stub" "${standin[@]}" serve --bind 127.0.0.1 -p 0 --gpu cuda:0
+}
+
+run_tests
