@@ -80,8 +80,9 @@ static double update_s_of(double *gaps_s, size_t count, double read_s)
 	     parts++) {
 		double update_s = fit_multiples(gaps_s, count, shortest_s / parts, read_s);
 
-		if (update_s > 0 && ((parts == 1 && count >= MANY_GAPS) ||
-				     pow(3 * read_s / update_s, (double)count - 1) < MAX_CHANCE_OF_FIT))
+		if (update_s > 0 &&
+		    ((parts == 1 && count >= MANY_GAPS) ||
+		     pow(3 * read_s / update_s, (double)count - 1) < MAX_CHANCE_OF_FIT))
 			return update_s;
 	}
 	return read_s;
@@ -92,7 +93,7 @@ bool rs_measure_updates(const struct rs_switch_counter *counter,
 {
 	const struct rs_switch_reading *all = rs_queue_at(&counter->readings, 0);
 	size_t steps = counter->readings.count - 1, gaps = 0;
-	double *gaps_s = calloc(steps + 1, sizeof(*gaps_s)), changed_s = NAN;
+	double *gaps_s = calloc(counter->readings.count + 1, sizeof(*gaps_s)), changed_s = NAN;
 
 	if (!gaps_s)
 		return false;
