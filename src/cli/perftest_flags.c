@@ -43,6 +43,11 @@ const struct rs_flag rs_flags[] = {
 	{ "tclass", 0, VALUE, SETS("tos") },
 	{ "flow_label", 0, VALUE, SETS("flow-label") },
 	{ "use_hugepages", 0, ALONE, SETS("hugepages") },
+	{ "use_cuda", 0, VALUE, SETS("gpu") },
+	{ "use_cuda_bus_id", 0, VALUE, SETS("gpu") },
+	{ "use_rocm", 0, VALUE, SETS("gpu") },
+	{ "use_cuda_dmabuf", 0, ALONE, SETS("gpu-dmabuf") },
+	{ "use_rocm_dmabuf", 0, ALONE, SETS("gpu-dmabuf") },
 	{ "disable_numa", 0, ALONE, SETS("no-pin") },
 	{ "rate_limit", 0, VALUE, SETS("rate") },
 	{ "rate_units", 0, VALUE, SETS(NULL) },
@@ -85,15 +90,14 @@ _Static_assert(RS_COUNT_OF(rs_flags) <= RS_MAX_FLAGS, "raise RS_MAX_FLAGS");
 #define KEEP_PERFTEST "leave it out, or run perftest with `rocescope watch` beside it"
 
 const struct rs_refused_flag rs_refused_flags[] = {
-	{ "--use_cuda --use_cuda_bus_id --use_cuda_dmabuf --use_cuda_pcie_mapping --cuda_mem_type "
-	  "--use_data_direct --gpu_touch --use_rocm --use_rocm_dmabuf --use_musa --use_musa_bus_id "
-	  "--use_musa_dmabuf --use_musa_pcie_mapping --use_neuron --use_neuron_dmabuf --use_hl "
-	  "--use_mlu --use_mlu_dmabuf --use_opencl --opencl_platform_id",
-	  "rocescope cannot use GPU memory, or another accelerator's",
-	  "leave it out to test from host memory, or run perftest with `rocescope watch` beside "
-	  "it" },
+	{ "--use_cuda_pcie_mapping --cuda_mem_type --use_data_direct --gpu_touch",
+	  "rocescope uses a GPU's plain memory, and runs nothing on the GPU", KEEP_PERFTEST },
+	{ "--use_musa --use_musa_bus_id --use_musa_dmabuf --use_musa_pcie_mapping --use_neuron "
+	  "--use_neuron_dmabuf --use_hl --use_mlu --use_mlu_dmabuf --use_opencl "
+	  "--opencl_platform_id",
+	  "rocescope uses the memory of CUDA and ROCm GPUs only", KEEP_PERFTEST },
 	{ "--mmap --mmap-offset --use_ib_dm_dmabuf --use-null-mr --mr_per_qp --odp",
-	  "rocescope registers one buffer of pinned host memory", KEEP_PERFTEST },
+	  "rocescope registers one buffer of pinned memory", KEEP_PERFTEST },
 	{ "--payload_file_path --data_validation --data_validation_debug",
 	  "rocescope neither sets nor checks the payload", KEEP_PERFTEST },
 	{ "-g --mcg -M --MGID --connectionless", "rocescope sends no multicast", KEEP_PERFTEST },

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { RS_MAX_FLAGS = 64 };
+enum { RS_MAX_FLAGS = 96 };
 
 enum rs_flag_handling {
 	RS_FLAG_HANDLING_SAME,	     /* `run` has an option of this name. */

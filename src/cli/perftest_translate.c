@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "commands.h"
+#include "flow/gpu_choice.h"
 
 #define DEFAULT_SECONDS "5"
 
@@ -113,6 +114,35 @@ static void drop_queue_flags(struct rs_translation *translation)
 				  as_typed(translation, rs_flag_row(names[i])).text);
 }
 
+/* Puts the vendor before the GPU's number or address, as --gpu takes it. */
+static int translate_gpu(struct rs_translation *translation, struct rs_error *err)
+{
+	static const char *const names[] = { "use_cuda", "use_cuda_bus_id", "use_rocm" };
+
+	overrule(translation, "use_cuda_bus_id", "use_cuda");
+	if (rs_translation_value(translation, "use_rocm") &&
+	    (rs_translation_value(translation, "use_cuda") ||
+	     rs_translation_value(translation, "use_cuda_bus_id")))
+		return rs_refuse(err, "leave one out",
+				 "a buffer is on a CUDA GPU or a ROCm one, not both");
+	for (size_t i = 0; i < RS_COUNT_OF(names); i++) {
+		const char *value = rs_translation_value(translation, names[i]);
+		char *text = translation->numbers[rs_flag_row(names[i])];
+		int64_t gpu;
+
+		if (!value)
+			continue;
+		snprintf(text, sizeof(translation->numbers[0]), "%.4s:%s",
+			 names[i] + strlen("use_"), value);
+		if (!rs_parse_gpu(text, &gpu))
+			return rs_misused(translation->syntax, err,
+					  "--%s takes " RS_GPU_FORMS ", not \"%.64s\"", names[i],
+					  value);
+		rs_translation_put(translation, names[i], text);
+	}
+	return 0;
+}
+
 /* NULL if the command has none. */
 static const struct rs_option *option_for(const struct rs_syntax *syntax,
 					  const struct rs_flag *flag)
@@ -126,6 +156,8 @@ static const struct rs_option *option_for(const struct rs_syntax *syntax,
 static int set_options(struct rs_translation *translation, const struct rs_option_parser *parse,
 		       struct rs_error *err)
 {
+	if (translate_gpu(translation, err))
+		return -err->code;
 	for (const struct rs_flag *flag = rs_flags; flag->name; flag++) {
 		const struct rs_option *option = option_for(translation->syntax, flag);
 		const char *value = option ? rs_translation_take(translation, flag->name) : NULL;

@@ -213,6 +213,18 @@ test_two_nics_that_are_equally_near_two_gpus_take_one_each() {
 	holds out '[.. | .gpu_pci_address? // empty] == ["0000:ab:00.0", "0000:ac:00.0"]'
 }
 
+test_perftests_flags_are_for_one_end() {
+	local line=("${standin[@]}" -d null0 -p)
+	start_server
+	again 0 "${line[@]}" "$port" --use_cuda 1 --use_cuda_dmabuf -n 20 --out run 127.0.0.1
+	gpus_are 1 host
+	stop_server
+	"${line[@]}" 0 --bind 127.0.0.1 --use_cuda_bus_id=00000000:AB:00.0 2>perftest.log >/dev/null &
+	eventually grep -q listening perftest.log
+	again 0 "${line[@]}" "$(sed -n 's/.*TCP port \([0-9]*\).*/\1/p' perftest.log)" -n 20 --out run 127.0.0.1
+	gpus_are host 1
+}
+
 test_a_fleet_runs_from_gpu_to_gpu() {
 	use_mpirun 2
 	status 0 "${mpirun[@]}" "${standin[@]}" fleet --pattern ring -D 0.2 --out run --gpu 1

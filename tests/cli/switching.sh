@@ -125,9 +125,9 @@ test_the_margin_and_the_bare_number_are_those_of_the_report() {
 }
 
 test_what_cannot_be_done_is_refused_before_any_traffic() {
-	refused 2 'use_cuda: .*GPU memory' deviceless -d null0 --use_cuda=0 127.0.0.1
-	refused 2 'use_cuda: .*GPU memory' deviceless -d null0 --use_cuda 0
-	refused 2 'use_rocm: .*GPU memory' deviceless latency --use_rocm=0 127.0.0.1
+	refused 2 'use_hl: .*CUDA and ROCm GPUs only' deviceless -d null0 --use_hl=0 127.0.0.1
+	refused 2 'use_cuda takes .*not "x"' deviceless -d null0 --use_cuda x
+	refused 2 'not both' deviceless latency --use_rocm=0 --use_cuda=0 127.0.0.1
 	refused 2 'no DC transport' deviceless serve -c DC
 	refused 2 'there is no option --fast$' deviceless --fast 127.0.0.1
 	refused 2 'no HOST .* --out is for the client' deviceless --out run
@@ -171,7 +171,8 @@ test_the_lines_of_the_samples_are_taken() {
 	while read -ra words; do
 		for host in '' 127.0.0.1; do
 			case "${words[*]}" in
-			*cuda* | *rocm*) refused 2 'GPU memory' deviceless "${words[@]}" $host ;;
+			*data_direct*) refused 2 'plain memory' deviceless "${words[@]}" $host ;;
+			*cuda* | *rocm*) refused 1 'no RDMA device|GPU' deviceless "${words[@]}" $host ;;
 			*=DC*) refused 2 'no DC transport' deviceless "${words[@]}" $host ;;
 			*) refused 1 'no RDMA device' deviceless "${words[@]}" $host ;;
 			esac
