@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # Both ends on the real libibverbs and its providers, over the rig. Needs lib.sh and standin.sh.
 
 # Without gnuplot, which would take most of the time.
@@ -58,6 +58,7 @@ moves_its_count_both_ways() { # transport op operation-on-the-wire options...
 	[ "$1" = RC ] || holds out '.messages | .received == 903 and .lost + .reordered + .duplicated == 0'
 }
 
+# shellcheck disable=SC2120 # Some files never give it options.
 rc_and_ud_move_their_counts() { # options...
 	moves_its_count_both_ways RC write write "$@"
 	moves_its_count_both_ways RC read read "$@"

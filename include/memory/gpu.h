@@ -5,8 +5,8 @@
 #include "sources/source.h"
 
 /*
- * Replaces the packed choice in @gpu by the GPU's kind and PCI address; 0 stays 0. It sets an
- * environment variable, so call it before other threads start.
+ * Replaces the packed choice in @gpu by the GPU's kind and PCI address; 0 stays 0. The first call
+ * sets an environment variable, so it comes before other threads start.
  */
 int rs_gpu_find(int64_t *gpu, const struct rs_source_port *port, struct rs_error *err);
 /* Whether there is such a GPU. It asks in a child process, so the caller may still fork. */

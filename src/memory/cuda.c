@@ -1,6 +1,7 @@
 /* The memory of NVIDIA's GPUs, through the driver's library, which is loaded at run time. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -22,20 +23,39 @@ static const char *error_name(unsigned code)
 	return cuda.cuGetErrorName(code, &name) || !name ? "an unknown error" : name;
 }
 
-static int start(struct rs_error *err)
+static struct rs_error load_error;
+
+#define LOAD(name, ...) cuda.name = dlsym(library, #name);
+#define REQUIRE(name, ...) missing = cuda.name ? missing : #name;
+
+static void load(void)
 {
 	void *library = dlopen(LIBRARY, RTLD_NOW);
 	const char *missing = NULL;
+
+	if (!library) {
+		rs_fail(&load_error, ELIBACC, NULL, "%s", dlerror());
+		return;
+	}
+	RS_CUDA_CALLS(LOAD);
+	RS_CUDA_OPTIONAL_CALLS(LOAD);
+	RS_CUDA_CALLS(REQUIRE);
+	if (missing)
+		rs_fail(&load_error, ENOSYS, "upgrade NVIDIA's driver", LIBRARY " lacks %s",
+			missing);
+}
+
+static int start(struct rs_error *err)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	unsigned code;
 	int count = 0;
 
-	if (!library)
-		return rs_fail(err, ELIBACC, NULL, "%s", dlerror());
-#define LOAD(name, ...) cuda.name = dlsym(library, #name);
-#define REQUIRE(name, ...) missing = cuda.name ? missing : #name;
-	RS_CUDA_CALLS(LOAD)
-	RS_CUDA_OPTIONAL_CALLS(LOAD) RS_CUDA_CALLS(REQUIRE) if (missing) return rs_fail(
-		err, ENOSYS, "upgrade NVIDIA's driver", LIBRARY " lacks %s", missing);
+	pthread_once(&once, load);
+	if (load_error.code) {
+		*err = load_error;
+		return -err->code;
+	}
 	code = cuda.cuInit(0);
 	if (!code)
 		code = cuda.cuDeviceGetCount(&count);

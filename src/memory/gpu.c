@@ -1,6 +1,7 @@
 #include "memory/gpu.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -106,17 +107,22 @@ int rs_gpu_index(int64_t gpu, struct rs_error *err)
 							      : index_in(&gpus, gpu, err);
 }
 
+/* Or mlx5 delivers a small message in its completion, and the CPU copies it to the buffer. */
+static void disable_scatter_to_cqe(void)
+{
+	setenv("MLX5_SCATTER_TO_CQE", "0", 1);
+}
+
 int rs_gpu_find(int64_t *gpu, const struct rs_source_port *port, struct rs_error *err)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct rs_gpu_choice choice = rs_unpack_gpu(*gpu);
 	struct rs_gpu_list gpus = { 0 };
 	int index;
 
 	if (!*gpu)
 		return 0;
-	/* Or mlx5 delivers a small message in its completion, and the CPU copies it to the buffer.
-	 */
-	setenv("MLX5_SCATTER_TO_CQE", "0", 1);
+	pthread_once(&once, disable_scatter_to_cqe);
 	if (start_driver(&choice.kind, port->sysfs, &gpus, err))
 		return -err->code;
 	index = choice.by == RS_GPU_NEAREST ? (int)rs_nearest_gpu(&gpus, port)

@@ -1,6 +1,7 @@
 /* The memory of AMD's GPUs, through ROCm's libraries, which are loaded at run time. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -31,24 +32,42 @@ static struct {
 	HIP_CALLS(FIELD) HSA_CALLS(FIELD)
 } rocm;
 
-static int start(struct rs_error *err)
+static struct rs_error load_error;
+
+#define LOAD(type, name, ...) rocm.name = dlsym(library, #name);
+#define REQUIRE(type, name, ...) missing = rocm.name ? missing : #name;
+
+static void load(void)
 {
 	/* The name without a version comes only with the development package. */
 	static const char *const names[] = { LIBRARY ".7", LIBRARY ".6", LIBRARY ".5", LIBRARY };
 	const char *missing = NULL;
 	void *library = NULL;
-	int code, count = 0;
 
 	for (size_t i = 0; !library && i < RS_COUNT_OF(names); i++)
 		library = dlopen(names[i], RTLD_NOW);
-	if (!library)
-		return rs_fail(err, ELIBACC, NULL, "%s", dlerror());
-		/* HIP's library depends on HSA's, so its handle finds the calls of both. */
-#define LOAD(type, name, ...) rocm.name = dlsym(library, #name);
-#define REQUIRE(type, name, ...) missing = rocm.name ? missing : #name;
-	HIP_CALLS(LOAD)
-	HSA_CALLS(LOAD) HIP_CALLS(REQUIRE) if (missing) return rs_fail(
-		err, ENOSYS, "upgrade ROCm", LIBRARY " lacks %s", missing);
+	if (!library) {
+		rs_fail(&load_error, ELIBACC, NULL, "%s", dlerror());
+		return;
+	}
+	HIP_CALLS(LOAD);
+	/* HIP's library depends on HSA's, so its handle finds these too. */
+	HSA_CALLS(LOAD);
+	HIP_CALLS(REQUIRE);
+	if (missing)
+		rs_fail(&load_error, ENOSYS, "upgrade ROCm", LIBRARY " lacks %s", missing);
+}
+
+static int start(struct rs_error *err)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int code, count = 0;
+
+	pthread_once(&once, load);
+	if (load_error.code) {
+		*err = load_error;
+		return -err->code;
+	}
 	code = rocm.hipGetDeviceCount(&count);
 	if (code && code != HIP_ERROR_NO_DEVICE)
 		return rs_fail(err, EIO, "check that `rocminfo` works here",

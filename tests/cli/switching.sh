@@ -171,6 +171,7 @@ test_the_lines_of_the_samples_are_taken() {
 	while read -ra words; do
 		for host in '' 127.0.0.1; do
 			case "${words[*]}" in
+			*--use_cuda) refused 2 'use_cuda (needs a value|takes)' deviceless "${words[@]}" $host ;;
 			*data_direct*) refused 2 'plain memory' deviceless "${words[@]}" $host ;;
 			*cuda* | *rocm*) refused 1 'no RDMA device|GPU' deviceless "${words[@]}" $host ;;
 			*=DC*) refused 2 'no DC transport' deviceless "${words[@]}" $host ;;

@@ -265,7 +265,7 @@ static void each_cap_is_named_with_its_option(void **state)
 		{ 4, 1, 4, "--max-client-threads" },	  { 2, 1, 2, "--max-threads" },
 		{ 1, 17 << 20, 1, "--max-message" },
 	};
-	const struct rs_caps caps = { 2, 16 << 20, { 8, 8 << 20, 3 }, { 12, 10 << 20, 4 } };
+	const struct rs_caps caps = { 2, 16 << 20, { 8, 8 << 20, 3, 0 }, { 12, 10 << 20, 4, 0 } };
 	struct rs_quota *quota = rs_quota_create(&caps, &err);
 	struct rs_account first = { 0 }, second = { 0 }, third;
 

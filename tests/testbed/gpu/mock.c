@@ -4,7 +4,7 @@
  * that data could reach a NIC, and on a bad free. With -DWITH_CUDA_H it is compiled against cuda.h.
  *
  *   MOCK_GPUS            the GPUs' PCI addresses, separated by spaces [0000:17:00.0]
- *   MOCK_GPU_BYTES       how much a process can allocate [1 GiB]
+ *   MOCK_GPU_BYTES       the largest allocation [1 GiB]
  *   MOCK_GPU_NO_DMABUF   if set, the driver exports no dma-buf
  *   MOCK_GPU_PEERMEM     if set, the kernel can pin the memory, and so the CPU can touch it too
  *   MOCK_GPU_LOG         a file that gets "allocate GPU" and "free GPU"
@@ -46,8 +46,8 @@ static char addresses[MAX_GPUS][32];
 static int gpu_count;
 static pid_t started_in;
 
-/* One at a time, so a leak fails the next. */
-static struct {
+/* One at a time in each thread, so a leak fails the next. */
+static _Thread_local struct {
 	char *start;
 	size_t bytes;
 	enum { DIRTY, ZEROING, ZEROED } state;
@@ -98,7 +98,8 @@ unsigned cuInit(unsigned flags)
 		return CUDA_ERROR_NOT_INITIALIZED;
 	started_in = getpid();
 	list = list ? list : "0000:17:00.0";
-	gpu_count = 0;
+	if (gpu_count)
+		return 0;
 	while (gpu_count < MAX_GPUS && sscanf(list, "%31s%n", addresses[gpu_count], &used) == 1) {
 		list += used;
 		gpu_count++;

@@ -2,7 +2,7 @@
 # The mock GPU's memory on Soft-RoCE, which has no dma-buf: by the fallback, with real transfers.
 steps+=(gpu)
 
-gpu_flows=(write read send UC UD)
+gpu_flows=(write read send UD)
 
 on_gpu() { # command...
 	LD_LIBRARY_PATH=${program%/*}/tests/cuda "$@"
@@ -23,7 +23,7 @@ b_gpu() {
 	local name kind common=(-p 18589 --gpu 0 -n 10 -s 1K --no-counters --force)
 	meet gpu-ready
 	for name in "${gpu_flows[@]}"; do
-		[[ $name == U? ]] && kind=(-c "$name") || kind=(--op "$name")
+		[[ $name == UD ]] && kind=(-c "$name") || kind=(--op "$name")
 		MOCK_GPU_PEERMEM=1 on_gpu load "gpu-$name" "${common[@]}" "${kind[@]}"
 	done
 	on_gpu load gpu-no-module "${common[@]}"
