@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "import/saved_qos.h"
-#include "qos/limits.h"
+#include "qos/lease.h"
 #include "qos/text.h"
 
 struct qos_config {
@@ -42,7 +42,7 @@ static const struct rs_syntax syntax = {
 	"rocescope qos [OPTIONS]\n"
 	"       rocescope qos restore [-d DEVICE] [-i N] [--netdev NAME]",
 	"Show trust, PFC, ETS, buffers, rate limits and congestion control, and the path that a "
-	"ToS takes through them. Only `restore` changes anything: it undoes the rate limits that "
+	"ToS takes through them. Only `restore` changes anything: it undoes the changes that "
 	"a killed `ab` left.",
 	options,
 	.examples = "rocescope qos -d mlx5_0 --tos 106 # Show the priority and class of ToS 106\n"
@@ -132,7 +132,7 @@ static json_t *show_target(const struct qos_config *config, const struct rs_qos_
 		       qos.netdev);
 	else if (!config->json)
 		puts(qos.netdev[0] ? qos.netdev : target->netdev);
-	rs_limits_warn_if_borrowed(&port, &rs_to_stderr);
+	rs_warn_of_journal(&port, &rs_to_stderr);
 	show(config, &qos, getenv("NCCL_IB_TC"), notifier, json);
 	return json;
 }
