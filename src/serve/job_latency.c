@@ -26,6 +26,8 @@ static void *open_job(const struct rs_job_env *env, const json_t *request, struc
 			RS_PING_DEPTH);
 		return NULL;
 	}
+	if (rs_pinger_check(flow, err))
+		return NULL;
 	job = calloc(1, sizeof(*job));
 	if (job)
 		job->env = *env;
