@@ -92,10 +92,10 @@ test_every_operation_runs_on_mlx5_by_dma_buf() {
 	same "$(carried local.log send 8)" 100
 	taskset -cp "$(taskset -cp $$ | sed 's/.*[ ,-]//')" $BASHPID
 	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --json -n 5 --out pings --gpu 0
+	holds out '.rows[0] | .local.pings == 5 and .remote.pings == 5'
 	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --op read -D 1ms --out reads --gpu 0
 	refused 2 'seen by polling memory' "${standin[@]}" latency 127.0.0.1 -p "$port" --op write --gpu 0
 	refused 2 'cannot read GPU memory' "${client[@]}" -s 8 -I 8 -n 1 --gpu 0
-	holds out '.rows[0] | .local.pings == 5 and .remote.pings == 5'
 	stop_server
 }
 

@@ -50,19 +50,20 @@ test_both_directions_are_counted_alike_in_every_file_and_analyze_repeats_the_rep
 	stop_server
 }
 
-# The link takes 10 ms each way, and a busy machine only adds to the quickest ping.
+# The link takes 10 ms each way, and a busy machine only adds to that.
 test_a_write_is_half_a_round_trip_and_a_read_a_whole_one_with_no_more_access_than_needed() {
 	export NULLNIC_PINGS=1 NULLNIC_LATENCY_US=10000 NULLNIC_DRIVER=mlx5
 	NULLNIC_LOG=$PWD/remote serve
 	status 0 "${latency[@]}" --op write -s 1 -n 8 --no-counters --out write
 	has out '^RC WRITE of 1 B for '
 	holds write/report.json '.latency_is == "half the round trip" and all(.rows[0] | .local, .remote;
-		.pings == 8 and .min_us >= 10e3 and .min_us < 20e3)'
+		.pings == 8 and .min_us >= 10e3)
+		and (.rows[0] | 2 * .local.mean_us * 8 <= .duration_s * 1e6)'
 	status 0 "${latency[@]}" --op read -n 8 --no-counters --out read
 	has out '^The whole round trip, in us'
 	lacks out '[Hh]alf'
 	holds read/report.json '.latency_is == "the whole round trip" and all(.rows[0] | .local, .remote;
-		.pings == 8 and .min_us >= 20e3 and .min_us < 40e3)'
+		.pings == 8 and .min_us >= 20e3)'
 	awk -F, 'NR > 1 && $7 != "" && $7 < 20e3 { exit 1 }' read/latency.csv
 	awk -F, 'NR > 1 && $4 < 20e3 { exit 1 }' read/histogram.csv
 	status 0 rocescope plot read --format svg

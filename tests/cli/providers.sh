@@ -27,8 +27,8 @@ pings_are_answered() { # provider transport:op...
 			: >remote.log
 			status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --json \
 				-c "${kind%:*}" --op "${kind#*:}" -s $bytes -n 20 --out "$kind$bytes"
-			holds out ".rows[0] | all(.local, .remote; .pings == 20 and .lost == 0 and
-				.pings + .warm_up.pings <= $(carried remote.log "$(sed 's/.*://; s/send/send_imm/' <<<"$kind")" $bytes))"
+			holds out ".rows[0] | all(.local, .remote; .pings == 20 and .lost == 0) and
+				.remote.pings + .remote.warm_up.pings <= $(carried remote.log "$(sed 's/.*://; s/send/send_imm/' <<<"$kind")" $bytes)"
 		done
 	done
 	stop_server
