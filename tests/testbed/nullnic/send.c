@@ -143,13 +143,22 @@ static void deliver(struct qp *qp, const struct request *request, double left_at
 		put_message(peer, &message, lossy || message.target ? 2 * qp->cap.max_send_wr : 0);
 }
 
+static bool is_delivered(const struct request *request)
+{
+	bool lands = settings.pings && request->opcode == IBV_WR_RDMA_WRITE && request->bytes;
+
+	return settings.fabric && (lands || takes_a_receive(request->opcode));
+}
+
+static double reply_time(const struct request *request)
+{
+	return settings.pings && request->opcode == IBV_WR_RDMA_READ ? 2 * settings.latency : 0;
+}
+
 /* @time is 0 until the clock has been needed. False if the request must wait. */
 static bool issue(struct qp *qp, const struct request *request, double *time)
 {
-	bool delivers =
-		settings.fabric &&
-		(takes_a_receive(request->opcode) ||
-		 (settings.pings && request->opcode == IBV_WR_RDMA_WRITE && request->bytes));
+	bool delivers = is_delivered(request);
 	int status = qp->closed_at == NEVER ? IBV_WC_SUCCESS : IBV_WC_WR_FLUSH_ERR;
 	bool signalled = (request->flags | qp->forced_flags) & IBV_SEND_SIGNALED;
 	struct cq *cq = (struct cq *)qp->base.send_cq;
@@ -176,9 +185,7 @@ static bool issue(struct qp *qp, const struct request *request, double *time)
 
 		close_qp(qp, (idle_at > soonest ? idle_at : soonest) + EMPTY_MESSAGE_S);
 	} else if (qp->device->gbps) {
-		due = finish_time(qp, *time, request->bytes);
-		if (settings.pings && request->opcode == IBV_WR_RDMA_READ)
-			due += 2 * settings.latency;
+		due = finish_time(qp, *time, request->bytes) + reply_time(request);
 	}
 	if (!status && delivers)
 		deliver(qp, request, due ? due : *time);
