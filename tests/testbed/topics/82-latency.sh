@@ -105,10 +105,10 @@ test_a_write_is_half_of_a_planted_round_trip_and_a_read_all_of_it() {
 		note "$op: $(jq -r '.rows[0] | "\(.local.min_us) and \(.remote.min_us)"' \
 			"$found/delayed-$op/report.json") us at least, with 50 ms one way"
 	done
-	holds "$found/delayed-write/report.json" 'all(.rows[0] | .local, .remote;
-		.pings == 8 and .min_us > 24.7e3 and .min_us < 49e3)'
-	holds "$found/delayed-read/report.json" 'all(.rows[0] | .local, .remote;
-		.pings == 8 and .min_us > 49.4e3 and .min_us < 98e3)'
+	holds "$found/delayed-write/report.json" '.rows[0] | all(.local, .remote;
+		.pings == 8 and .min_us > 24.7e3) and 2 * .local.mean_us * 8 <= .duration_s * 1e6'
+	holds "$found/delayed-read/report.json" '.rows[0] | all(.local, .remote;
+		.pings == 8 and .min_us > 49.4e3) and .local.mean_us * 8 <= .duration_s * 1e6'
 }
 
 near_perftests_latency() {
