@@ -7,6 +7,11 @@
 # shellcheck source=tests/rig.sh
 . "$root/tests/rig.sh"
 
+inline_writes_move_their_count() {
+	flow -I 96 -s 96 -n 301
+	same "$(carried local.log write 96)" 301
+}
+
 # More messages than the 16 bits of a doorbell count, at the default depth.
 rings_wrap() {
 	flow --op send -s 64 -n 70000
@@ -14,18 +19,19 @@ rings_wrap() {
 }
 
 # Of 2 B, which is inline, and of more than either provider inlines.
-pings_are_answered() { # provider transport...
-	local transport bytes
+pings_are_answered() { # provider transport:op...
+	local kind bytes
+	export RIG_PINGS=1
 	# On one CPU the loops yield, and so do not wait for each other's time slices.
 	taskset -cp "$(taskset -cp $$ | sed 's/.*[ ,-]//')" $BASHPID
 	serve "$1"
-	for transport in "${@:2}"; do
+	for kind in "${@:2}"; do
 		for bytes in 2 1000; do
 			: >remote.log
 			status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --json \
-				-c "$transport" -s $bytes -n 20 --out "$transport$bytes"
+				-c "${kind%:*}" --op "${kind#*:}" -s $bytes -n 20 --out "$kind$bytes"
 			holds out ".rows[0] | all(.local, .remote; .pings == 20 and .lost == 0 and
-				.pings + .warm_up.pings <= $(carried remote.log send_imm $bytes))"
+				.pings + .warm_up.pings <= $(carried remote.log "$(sed 's/.*://; s/send/send_imm/' <<<"$kind")" $bytes))"
 		done
 	done
 	stop_server
@@ -89,12 +95,13 @@ test_mlx5_moves_the_count_of_each_operation_on_each_transport() {
 	rc_and_ud_move_their_counts
 	moves_its_count_both_ways UC write write_imm
 	moves_its_count_both_ways UC send send_imm
+	inline_writes_move_their_count
 	rings_wrap
 	stop_server
 }
 
 test_mlx5_answers_pings() {
-	pings_are_answered mlx5 RC UC UD
+	pings_are_answered mlx5 RC:send UC:send UD:send RC:write UC:write RC:read
 }
 
 test_mlx5_runs_at_the_links_rate_or_at_a_paced_one() {
@@ -112,6 +119,7 @@ test_mlx5_mistakes_abort() {
 test_bnxt_re_moves_the_count_of_each_operation_and_has_no_uc() {
 	serve bnxt_re
 	rc_and_ud_move_their_counts
+	inline_writes_move_their_count
 	rings_wrap
 	refused 1 'cannot create UC QP' "${client[@]}" --no-counters -c UC
 	has err 'use -c RC'
@@ -119,7 +127,7 @@ test_bnxt_re_moves_the_count_of_each_operation_and_has_no_uc() {
 }
 
 test_bnxt_re_answers_pings() {
-	pings_are_answered bnxt_re RC UD
+	pings_are_answered bnxt_re RC:send UD:send RC:write RC:read
 }
 
 test_bnxt_re_runs_at_the_links_rate_or_at_a_paced_one() {
