@@ -53,7 +53,7 @@ struct rs_flow {
 	int64_t messages;      /* For each QP; 0 for no limit. */
 	int64_t rate_bps;      /* Of payload, each way; 0 for as fast as it goes. */
 	int64_t load_us, pause_us; /* Post for the first, then not for the second, and so on. */
-	int64_t inline_bytes;  /* A message of up to this size is copied into its work request. */
+	int64_t inline_bytes; /* A message of up to this size is copied into its work request. */
 	int64_t reads; /* Outstanding on a QP, if both NICs allow so many; 0 for the default. */
 
 	int64_t ack_timeout; /* 4.096 us times two to this power. */
@@ -91,6 +91,9 @@ struct rs_flow_text rs_flow_kind(const struct rs_flow *flow);
 
 /* Refuses what no NIC can do. A size or MTU of 0 is not known yet. */
 int rs_flow_check(const struct rs_flow *flow, struct rs_error *err);
+/* Refuses what would make the CPU of @end touch GPU memory. @pings is true for `latency`. */
+int rs_flow_check_gpu(const struct rs_flow *flow, enum rs_end end, bool pings,
+		      struct rs_error *err);
 
 static inline bool rs_is_mtu(int64_t bytes)
 {

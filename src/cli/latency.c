@@ -97,7 +97,8 @@ static int complete_config(const struct rs_arguments *arguments, struct latency_
 	if (!load->session.duration_ns && !flow->messages)
 		load->session.duration_ns =
 			load->all_sizes ? DEFAULT_DURATION_PER_SIZE_NS : DEFAULT_DURATION_NS;
-	if (rs_finish_load_config(&syntax, arguments, load, err))
+	if (rs_finish_load_config(&syntax, arguments, load, err) ||
+	    rs_flow_check_gpu(flow, RS_CLIENT, true, err))
 		return -err->code;
 	if (flow->path == RS_ALL_PATHS)
 		return rs_misused(&syntax, err, "pings take one path: give --dlid one LID");

@@ -74,6 +74,18 @@ static int check_transport(const struct rs_flow *flow, struct rs_error *err)
 	return 0;
 }
 
+int rs_flow_check_gpu(const struct rs_flow *flow, enum rs_end end, bool pings, struct rs_error *err)
+{
+	if (flow->gpu && flow->inline_bytes && rs_end_sends(flow, end))
+		return rs_refuse(err, "leave out -I, or use host memory",
+				 "-I has the CPU copy each message, and it cannot read GPU memory");
+	if (flow->gpu && pings && flow->op == RS_WRITE)
+		return rs_refuse(
+			err, "use --op send or read, or host memory",
+			"WRITE latency has the CPU poll the buffer, and it cannot read GPU memory");
+	return 0;
+}
+
 int rs_flow_check(const struct rs_flow *flow, struct rs_error *err)
 {
 	if (check_transport(flow, err))

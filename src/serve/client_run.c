@@ -220,6 +220,7 @@ int rs_serve_on_setup(struct rs_client_session *session, const json_t *message,
 	rs_account_note_setup(session->account, rs_json_get_flag(message, "more"));
 	if (rs_setup_from_json(message, &setup, err) || choose_job(session, setup.job, err) ||
 	    choose_memory(session->config, &setup.flow, err) ||
+	    rs_flow_check_gpu(&setup.flow, RS_SERVER, session->job_ops == &rs_latency_job, err) ||
 	    rs_account_claim(session->account, &setup, RS_HANDOVER_NS, err) ||
 	    open_endpoint(session, &setup, err))
 		return -err->code;

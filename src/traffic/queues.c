@@ -80,7 +80,8 @@ static uint32_t inline_bytes(const struct rs_endpoint *endpoint)
 
 	if (flow->auto_inline)
 		max_bytes = flow->transport == RS_UD ? of_ud : of_op[flow->op];
-	if (!rs_end_sends(flow, endpoint->end) || flow->size_bytes > max_bytes)
+	/* The CPU copies what is sent inline, and it cannot read GPU memory. */
+	if (flow->gpu || !rs_end_sends(flow, endpoint->end) || flow->size_bytes > max_bytes)
 		return 0;
 	return (uint32_t)flow->size_bytes;
 }

@@ -87,9 +87,7 @@ test_every_operation_runs_on_mlx5_by_dma_buf() {
 	moves_its_count_both_ways UC send send_imm --gpu 0
 	holds run/run.json '.hosts[] | .gpu_registration == "dma-buf" and .gpu_kind == "CUDA"'
 	gpus_are 0 1
-	# These would be inline in host memory.
-	flow --op send -s 8 -n 100 --gpu 0
-	same "$(carried local.log send 8)" 100
+	# These pings would be inline in host memory.
 	taskset -cp "$(taskset -cp $$ | sed 's/.*[ ,-]//')" $BASHPID
 	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --json -n 5 --out pings --gpu 0
 	holds out '.rows[0] | .local.pings == 5 and .remote.pings == 5'
@@ -223,6 +221,28 @@ test_perftests_flags_are_for_one_end() {
 	eventually grep -q listening perftest.log
 	again 0 "${line[@]}" "$(sed -n 's/.*TCP port \([0-9]*\).*/\1/p' perftest.log)" -n 20 --out run 127.0.0.1
 	gpus_are host 1
+}
+
+test_what_has_the_cpu_touch_the_buffer_is_refused_at_either_end() {
+	start_server --gpu 0
+	refused 2 '-I has the CPU copy' "${client[@]}" -n 1 -s 8 -I 8 --gpu 0
+	refused 1 'says: -I has the CPU copy' "${client[@]}" -n 1 -s 8 -I 8 -b --remote-memory gpu
+	again 0 "${client[@]}" "${brief[@]}" -s 8 -I 8 --remote-memory gpu
+	refused 2 'WRITE latency has the CPU poll' "${standin[@]}" latency 127.0.0.1 -p "$port" --op write --gpu 0
+	refused 1 'says: WRITE latency' "${standin[@]}" latency 127.0.0.1 -p "$port" --op write --remote-memory gpu
+	stop_server
+}
+
+test_each_rail_takes_its_own_gpu() {
+	export NULLNIC_DEVICES=2 NULLNIC_GBPS=0.1
+	make_host
+	nic null1 pci0000:10/0000:18:00.0
+	echo 1 >sys/bus/pci/devices/0000:18:00.0/numa_node
+	start_server --gpu nearest --sysfs sys
+	again 0 "${client[@]}" -d all -D 0.1 -s 16K --out run --sysfs sys --gpu nearest
+	same "$(find run -mindepth 2 -name run.json -exec jq -r '.hosts[] | "\(.device):\(.gpu_index)"' {} + | sort -u | xargs)" \
+		'null0:1 null1:0'
+	stop_server
 }
 
 test_a_fleet_runs_from_gpu_to_gpu() {
