@@ -3,6 +3,7 @@
 
 #include "analysis/rows.h"
 #include "base/log_reading.h"
+#include "record/input.h"
 #include "record/wall_clock.h"
 
 struct rs_series;
