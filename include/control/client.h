@@ -31,8 +31,9 @@ void rs_client_send(struct rs_client *client, json_t *message);
 json_t *rs_client_next_message(struct rs_client *client);
 
 struct rs_setup {
-	char job[16]; /* For a thread at the server: "load", "latency", or "" for none. */
-	bool more;    /* The same command will connect again. */
+	char job[16];	    /* For a thread at the server: "load", "latency", or "" for none. */
+	bool more;	    /* The same command will connect again. */
+	bool table_follows; /* If this run stops in order, a connection will bring its table. */
 	char device[RS_DEVICE_NAME_SIZE]; /* These three are the server's. */
 	int64_t port, gid_index;
 	struct rs_flow flow;

@@ -7,10 +7,12 @@
 
 struct rs_live;
 
-/* perftest's units, for a number that stands alone. */
-enum rs_bare_unit { RS_NOT_BARE, RS_BARE_GBPS, RS_BARE_MIBPS, RS_BARE_MPPS };
-
-double rs_in_bare_unit(enum rs_bare_unit unit, double gbps, int64_t size_bytes);
+/* Is told the means of each line. @reverse_gbps is NAN for a load in one direction. */
+struct rs_line_listener {
+	void (*on_line)(void *context, const json_t *manifest, double seconds, double gbps,
+			double reverse_gbps);
+	void *context;
+};
 
 /* @out must never wait. @duration_ns is 0 for a run without an end. NULL when memory runs out. */
 struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated);
@@ -20,7 +22,8 @@ struct rs_live *rs_live_create(FILE *out, int64_t duration_ns, bool simulated);
  */
 void rs_live_set_name(struct rs_live *live, const char *name, struct rs_live *before);
 /* Plain lines on @out, even on a terminal, each with the mean of @step_ns. Notices stay. */
-void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns, enum rs_bare_unit unit);
+void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns,
+		       struct rs_line_listener listener);
 /* Takes the rows, and prints notices without garbling the status line. */
 struct rs_row_listener rs_live_listener(struct rs_live *live);
 /* Clears the line from a terminal. */

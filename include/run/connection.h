@@ -8,6 +8,7 @@
 
 struct rs_link {
 	struct rs_client *client;
+	struct rs_server_table *table; /* The config's, once the server knows of it. */
 	struct rs_endpoint *endpoint;
 	struct rs_host_monitor host_monitor;
 	struct rs_sample_queue remote_sample_queue, *sample_queues[2]; /* By enum rs_host. */

@@ -21,6 +21,13 @@ struct rs_starter {
 /* Time for the start message to reach the server. */
 #define RS_START_LEAD_NS (100 * RS_MS)
 
+/* perftest's table, which a server may print too. Its last part comes in a connection of its own.
+ */
+struct rs_server_table {
+	json_t *parts; /* An array of "table" messages, which a running load sends and removes. */
+	bool awaited;  /* The latest connection has left the server waiting for the last part. */
+};
+
 struct rs_session_config {
 	const char *host;
 	int64_t tcp_port;
@@ -31,6 +38,7 @@ struct rs_session_config {
 	int64_t dlid;	 /* The remote port's LID, which sets the flow's path; 0 for its first. */
 	const char *job; /* The server's, if not the load: "latency". */
 	bool more; /* The same command will connect again, so a server for one client stays. */
+	struct rs_server_table *table; /* NULL if none follows. */
 	struct rs_starter starter;
 	int64_t interval_ns; /* 0 chooses it from the link's rate. */
 	int64_t duration_ns; /* 0 goes on until told to stop. */

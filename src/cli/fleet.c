@@ -168,7 +168,7 @@ static int lead(const struct fleet_request *request, struct rs_error *err)
 {
 	const char *folder = request->fleet.session.folder;
 	const struct rs_show_options show = { RS_WHOLE_INPUT, folder, request->thresholds,
-					      request->load.json };
+					      request->load.json, NULL };
 	struct rs_leader *leader = rs_leader_open(&request->fleet, err);
 	bool recorded = false;
 	struct rs_error later;

@@ -116,6 +116,8 @@ json_t *rs_setup_to_json(const struct rs_setup *setup)
 		(json_int_t)setup->gid_index, "pace_ns", (json_int_t)setup->pace_ns, "address",
 		rs_address_to_json(&setup->address));
 
+	if (setup->table_follows)
+		json_object_set_new(message, "table_follows", json_true());
 	json_object_update_new(message, rs_flow_to_json(&setup->flow));
 	return message;
 }
@@ -153,7 +155,8 @@ static int check_flow(const struct rs_setup *setup, struct rs_error *err)
 
 int rs_setup_from_json(const json_t *message, struct rs_setup *setup, struct rs_error *err)
 {
-	*setup = (struct rs_setup){ .more = rs_json_get_flag(message, "more") };
+	*setup = (struct rs_setup){ .more = rs_json_get_flag(message, "more"),
+				    .table_follows = rs_json_get_flag(message, "table_follows") };
 	for (const struct rs_flow_setting *setting = rs_flow_settings; setting->key; setting++)
 		if (setting_from_json(message, setting, &setup->flow, err))
 			return -err->code;

@@ -34,9 +34,10 @@ enum { MAX_SIMULATED_LINES = 100 };
 
 struct rs_live {
 	FILE *out, *notices;
-	enum rs_bare_unit unit;
+	struct rs_line_listener line_listener;
+	const json_t *manifest; /* Borrowed from the run. */
 	bool terminal, unicode, simulated, both_ways, lossy;
-	int64_t duration_ns, origin_utc_ns, size_bytes;
+	int64_t duration_ns, origin_utc_ns;
 	double wanted_bytes, moved_bytes; /* Of -n; the first is 0 without it. */
 	uint64_t lost;
 	struct rs_live_stats stats;
@@ -92,19 +93,13 @@ void rs_live_set_name(struct rs_live *live, const char *name, struct rs_live *be
 	live->first->name_width = MAX(live->first->name_width, (int)strlen(live->name) - 1);
 }
 
-void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns, enum rs_bare_unit unit)
+void rs_live_set_lines(struct rs_live *live, FILE *out, int64_t step_ns,
+		       struct rs_line_listener listener)
 {
 	live->out = out;
 	live->terminal = false;
 	live->step_ns = step_ns;
-	live->unit = unit;
-}
-
-double rs_in_bare_unit(enum rs_bare_unit unit, double gbps, int64_t size_bytes)
-{
-	if (unit == RS_BARE_MIBPS)
-		return rs_bytes_from_gbit(gbps) / 0x1p20;
-	return unit == RS_BARE_MPPS ? rs_bytes_from_gbit(gbps) / (double)size_bytes / 1e6 : gbps;
+	live->line_listener = listener;
 }
 
 /* NAN if none of the rows was measured. */
@@ -148,17 +143,14 @@ static void print_line(const struct rs_live *live, int64_t now_ns)
 	char figures[192] = "";
 
 	add_figures(live, figures, sizeof(figures));
-	if (live->unit)
-		fprintf(live->out, "%f\n",
-			rs_in_bare_unit(live->unit,
-					mean_gbps(live, RS_SENT) +
-						fmax(mean_gbps(live, RS_RECEIVED), 0),
-					live->size_bytes));
-	else
-		fprintf(live->out, "%s%.23sZ %6.10g s%s%s\n", live->name,
-			rs_format_utc(utc_ns).text, rs_seconds(now_ns), figures,
-			live->simulated ? "  (simulated)" : "");
+	fprintf(live->out, "%s%.23sZ %6.10g s%s%s\n", live->name, rs_format_utc(utc_ns).text,
+		rs_seconds(now_ns), figures, live->simulated ? "  (simulated)" : "");
 	fflush(live->out);
+	if (live->line_listener.on_line)
+		live->line_listener.on_line(live->line_listener.context, live->manifest,
+					    rs_seconds(live->measured_ns[RS_SENT]),
+					    mean_gbps(live, RS_SENT),
+					    live->both_ways ? mean_gbps(live, RS_RECEIVED) : NAN);
 }
 
 static void add_progress(const struct rs_live *live, int64_t now_ns, char *line, size_t size)
@@ -335,9 +327,10 @@ static void on_start(void *context, const json_t *manifest)
 	struct rs_live *live = context;
 	enum rs_transport transport;
 
-	live->size_bytes = rs_json_get_integer(settings, "size_bytes");
+	live->manifest = manifest;
 	live->wanted_bytes = rs_json_get_number(settings, "messages") *
-			     rs_json_get_number(settings, "qps") * (double)live->size_bytes;
+			     rs_json_get_number(settings, "qps") *
+			     rs_json_get_number(settings, "size_bytes");
 	live->both_ways = rs_json_get_flag(settings, "both_ways");
 	live->lossy = rs_parse_transport(rs_json_get_text(settings, "transport"), &transport) &&
 		      transport != RS_RC;

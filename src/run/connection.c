@@ -9,6 +9,7 @@
 #include "connection_private.h"
 #include "control/messages.h"
 #include "control/messages_load.h"
+#include "control/protocol.h"
 #include "doctor/precheck.h"
 #include "qos/limits.h"
 #include "sources/host_info.h"
@@ -175,6 +176,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 		.port = pair->port[RS_REMOTE]->number,
 		.gid_index = pair->gid[RS_REMOTE]->index,
 		.more = config->more || config->reconnect,
+		.table_follows = config->table != NULL,
 		.flow = config->flow,
 		.pace_ns = config->no_counters ? 0 : rs_pace_for_interval(interval_ns),
 	};
@@ -191,6 +193,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 	setup.address = *rs_endpoint_address(link->endpoint);
 	if (rs_client_setup(link->client, &setup, &remote, notifier, err))
 		return -err->code;
+	link->table = config->table;
 	add_host(link, pair, RS_REMOTE, remote.facts);
 	remote.address.ip =
 		infiniband ? *rs_client_server_address(link->client) : remote.address.gid;
@@ -269,6 +272,9 @@ void rs_link_close(struct rs_link *link)
 {
 	rs_endpoint_close(link->endpoint);
 	rs_host_monitor_release(&link->host_monitor);
+	if (link->table)
+		link->table->awaited = !rs_client_finish(link->client, RS_HEARTBEAT_NS, 0,
+							 &(struct rs_error){ 0 });
 	rs_client_close(link->client);
 	rs_sample_destroy(rs_sample_queue_take(&link->remote_sample_queue));
 	json_decref(link->manifest);

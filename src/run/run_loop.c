@@ -175,6 +175,14 @@ static int record(struct rs_session *session, struct rs_error *err)
 	return rs_session_write(session, err);
 }
 
+static void send_table_parts(const struct rs_link *link)
+{
+	while (link->table && json_array_size(link->table->parts)) {
+		rs_client_send(link->client, json_deep_copy(json_array_get(link->table->parts, 0)));
+		json_array_remove(link->table->parts, 0);
+	}
+}
+
 static int poll_run(struct rs_session *session, struct rs_error *err)
 {
 	int64_t now_ns = rs_session_now_ns(session);
@@ -182,6 +190,7 @@ static int poll_run(struct rs_session *session, struct rs_error *err)
 	if (gather(session, err))
 		return -err->code;
 	session->recording_failed = record(session, err) != 0;
+	send_table_parts(&session->link);
 	if (session->recording_failed || rs_client_check(session->link.client, err))
 		return -err->code;
 	return now_ns >= session->next_port_check_ns ? check_ports(session, now_ns, err) : 0;
