@@ -1,6 +1,7 @@
 /* The server: listens, and gives each client a process of its own. */
 #pragma once
 
+#include <jansson.h>
 #include <signal.h>
 
 #include "ports/ports.h"
@@ -24,6 +25,14 @@ struct rs_caps {
 	struct rs_resources each, total;
 };
 
+/* For perftest's table. Either hook may be NULL. */
+struct rs_table_printer {
+	void (*listening)(void *context);
+	/* Called in the client's process. @part is a "table" message. */
+	int (*print)(void *context, const json_t *part, struct rs_error *err);
+	void *context;
+};
+
 struct rs_server_config {
 	const char *bind;		    /* NULL for every address. */
 	int64_t tcp_port;		    /* 0 for any that is free. */
@@ -40,6 +49,7 @@ struct rs_server_config {
 	int64_t timeout_ns; /* With a client that stalls; 0 for RS_CLIENT_SILENCE_NS. */
 	const volatile sig_atomic_t *stop;
 	struct rs_notifier notifier;
+	struct rs_table_printer table_printer;
 };
 
 /*

@@ -97,7 +97,10 @@ int rs_save_results(const struct rs_report *report, const char *folder, struct r
 
 /* @folder or, for NULL, a new rocescope-DATE-TIME. That is removed at the end if still empty. */
 const char *rs_folder_or_default(const char *folder);
-void rs_remove_empty_default_folder(void);
+/* A folder that is removed however this process ends. On failure: NULL, with @err set. */
+const char *rs_make_temporary_run_folder(struct rs_error *err);
+bool rs_run_folder_is_temporary(void);
+void rs_release_default_folder(void);
 
 /* The check for --sysfs, where a mistyped path would otherwise only lose the counters. */
 int rs_check_sysfs(const char *root, struct rs_error *err);

@@ -1,10 +1,7 @@
 /* Messages, checks and the default folder, shared by the commands. */
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -31,30 +28,6 @@ static void say(void *context, const char *text)
 }
 
 const struct rs_notifier rs_to_stderr = { say, NULL };
-
-static struct rs_path default_folder;
-
-const char *rs_folder_or_default(const char *folder)
-{
-	time_t now = time(NULL);
-	struct tm fields;
-	char stem[64];
-
-	if (folder)
-		return folder;
-	strftime(stem, sizeof(stem), "rocescope-%Y%m%d-%H%M%S", gmtime_r(&now, &fields));
-	default_folder = rs_path("%s", stem);
-	/* Runs on several ports are often started in the same second. */
-	for (int n = 2; mkdir(default_folder.text, 0777) != 0 && errno == EEXIST; n++)
-		default_folder = rs_path("%s-%d", stem, n);
-	return default_folder.text;
-}
-
-void rs_remove_empty_default_folder(void)
-{
-	if (default_folder.text[0])
-		rmdir(default_folder.text);
-}
 
 int rs_check_sysfs(const char *root, struct rs_error *err)
 {

@@ -108,7 +108,8 @@ static int record_and_report(struct latency_config *config, struct rs_error *err
 	const struct rs_load_config *load = &config->load;
 	const struct rs_latency_config run = { load->session, config->timeout_ns };
 	const char *folder = load->session.folder;
-	const struct rs_show_options show = { RS_WHOLE_INPUT, folder, .json = load->json };
+	const struct rs_show_options show = { RS_WHOLE_INPUT, folder, .json = load->json,
+					      .extras = load->extras };
 	struct rs_latency_live live;
 	const struct rs_latency_listener listener = rs_latency_live_start(&live, stderr);
 	struct rs_latency_outcome outcome;
@@ -126,22 +127,23 @@ static int record_and_report(struct latency_config *config, struct rs_error *err
 		err->bad_input = false;
 		return -err->code;
 	}
-	return ret ? ret : rs_perftest_output_finish(&config->extras, folder, load->json, err);
+	return ret;
 }
 
 int rs_command_latency(int argc, char **argv, struct rs_error *err)
 {
 	struct latency_config config = { .load = RS_LOAD_CONFIG_INIT };
-	struct rs_session_config *session = &config.load.session;
 	struct rs_arguments arguments;
 	int ret = rs_options_parse(&syntax, argc, argv, &config, &arguments, err);
 
 	if (ret || arguments.help)
 		return ret;
+	config.load.extras = &config.extras;
+	config.extras.timed = config.load.session.duration_ns != 0;
 	if (complete_config(&arguments, &config, err) ||
-	    rs_perftest_output_begin(&config.extras, err))
+	    rs_perftest_output_begin_client(&config.extras, "latency", arguments.as_perftest,
+					    &config.load, err))
 		return -err->code;
-	session->folder = rs_folder_or_default(session->folder);
-	session->stop = rs_catch_stop_signals();
-	return record_and_report(&config, err);
+	ret = record_and_report(&config, err);
+	return rs_perftest_output_finish(&config.extras, &config.load, ret, err);
 }

@@ -16,6 +16,7 @@ struct rs_load_config {
 	struct rs_token_options token;
 	int64_t seed;
 	bool json, no_probe, all_sizes;
+	struct rs_perftest_output *extras; /* For the report on a sweep; NULL for none. */
 
 	char remote_device[RS_DEVICE_NAME_SIZE];
 	struct rs_scenario scenario, named_scenario; /* The latter without --set, -s and so on. */

@@ -170,7 +170,7 @@ int main(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	if (!ret)
 		ret = dispatch(argc, argv, &err);
-	rs_remove_empty_default_folder();
+	rs_release_default_folder();
 	if (rs_output_finish(&later) && (!ret || err.threshold_crossed)) {
 		err = later;
 		ret = -err.code;

@@ -36,6 +36,9 @@ const struct rs_flag rs_flags[] = {
 	{ "out_json_file", 0, VALUE, SAME },
 	{ "cpu_util", 0, ALONE, SAME },
 	{ "output", 0, VALUE, SAME },
+	{ "limit_bw", 'w', VALUE, SAME },
+	{ "report_gbits", 0, ALONE, SAME },
+	{ "report-both", 0, ALONE, SAME },
 
 	{ "rdma_cm", 'R', ALONE, SETS("rdma-cm") },
 	{ "post_list", 'l', VALUE, SETS("post-list") },
@@ -47,16 +50,13 @@ const struct rs_flag rs_flags[] = {
 	{ "rate_limit", 0, VALUE, SETS("rate") },
 	{ "rate_units", 0, VALUE, SETS(NULL) },
 	{ "rate_limit_type", 0, VALUE, SETS(NULL) },
-	{ "limit_bw", 'w', VALUE, SETS("fail-below") },
 	{ "ipv6", 0, ALONE, SETS(NULL) },
 	{ "bind_source_ip", 0, VALUE, SETS("bind") },
 	/* perftest takes any abbreviation, and this one is widely copied. */
 	{ "report_gbit", 0, ALONE, SETS("report_gbits") },
 
-	{ "report_gbits", 0, ALONE, ACCEPTED(NULL) },
 	{ "CPU-freq", 'F', ALONE, ACCEPTED(NULL) },
 	{ "noPeak", 'N', ALONE, ACCEPTED(NULL) },
-	{ "report-both", 0, ALONE, ACCEPTED(NULL) },
 	{ "ipv6-addr", 0, ALONE, ACCEPTED(NULL) },
 	{ "dont_xchg_versions", 0, ALONE, ACCEPTED(NULL) },
 	{ "use_old_post_send", 0, ALONE, ACCEPTED("the posting API is chosen for the device") },

@@ -8,9 +8,15 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/text.h"
+#include "control/client.h"
 #include "record/format.h"
 #include "record/overwrite.h"
 #include "stdio_guard.h"
+
+/* A server for one client refuses the next connection until it has torn down the last. */
+#define HANDOVER_NS (2 * RS_SECOND)
+#define RETRY_NS (50 * RS_MS)
 
 /* The columns of /proc/stat, up to those that count virtual machines' time again. */
 enum { IDLE_COLUMN = 3, IOWAIT_COLUMN = 4, CPU_COLUMNS = 8 };
@@ -77,29 +83,57 @@ static int check_writable(const char *path, struct rs_error *err)
 			 "cannot write %s: %s", path, strerror(code));
 }
 
-int rs_perftest_output_begin(struct rs_perftest_output *extras, struct rs_error *err)
+static int parse_limit(struct rs_perftest_output *extras, struct rs_error *err)
 {
-	if (extras->output && strcmp(extras->output, "bandwidth") != 0 &&
-	    strcmp(extras->output, "message_rate") != 0)
+	char *end;
+	double limit = strtod(extras->limit, &end);
+
+	if (*end || !isfinite(limit) || limit <= 0)
+		return rs_refuse(err, "give MiB/s, or Gb/s with --report_gbits",
+				 "--limit_bw takes a number above 0, not \"%.64s\"", extras->limit);
+	extras->limit_gbps = limit / rs_table_bandwidth(&extras->style, 1);
+	return 0;
+}
+
+int rs_perftest_output_begin(struct rs_perftest_output *extras, const char *outputs,
+			     struct rs_error *err)
+{
+	const char *output = extras->style.output;
+
+	if (output && (strchr(output, ' ') || !rs_has_word(outputs, output)))
 		return rs_refuse(err, "for the run's folder, use --out",
-				 "--output takes bandwidth or message_rate, not \"%.64s\"",
-				 extras->output);
+				 "--output takes one of: %s; not \"%.64s\"", outputs, output);
+	if (extras->limit && parse_limit(extras, err))
+		return -err->code;
 	if (extras->json && !extras->json_file)
 		extras->json_file = "perftest_out.json";
-	extras->cpu_before = rs_read_cpu();
+	extras->cpu_before = extras->cpu_at_line = rs_read_cpu();
 	return extras->json_file ? check_writable(extras->json_file, err) : 0;
 }
 
-static enum rs_bare_unit bandwidth_unit(const struct rs_perftest_output *extras)
+int rs_perftest_output_begin_client(struct rs_perftest_output *extras, const char *outputs,
+				    bool as_perftest, struct rs_load_config *load,
+				    struct rs_error *err)
 {
-	return extras->gbits ? RS_BARE_GBPS : RS_BARE_MIBPS;
-}
+	struct rs_session_config *session = &load->session;
 
-enum rs_bare_unit rs_perftest_output_unit(const struct rs_perftest_output *extras)
-{
-	if (!extras->output)
-		return RS_NOT_BARE;
-	return strcmp(extras->output, "bandwidth") == 0 ? bandwidth_unit(extras) : RS_BARE_MPPS;
+	if (extras->style.output && load->json)
+		return rs_refuse(err, "use --out_json in place of --json",
+				 "--output and --json both want standard output to themselves");
+	if (rs_perftest_output_begin(extras, outputs, err))
+		return -err->code;
+	session->folder = as_perftest && !session->folder ? rs_make_temporary_run_folder(err)
+							  : rs_folder_or_default(session->folder);
+	if (!session->folder)
+		return -err->code;
+	session->stop = rs_catch_stop_signals();
+	/* Rails have no table. */
+	if (as_perftest && load->extras) {
+		extras->style.full = !load->json;
+		extras->at_server.parts = json_array();
+		session->table = &extras->at_server;
+	}
+	return 0;
 }
 
 static json_t *load_from(const char *folder, const char *name)
@@ -131,9 +165,8 @@ struct rs_input_options rs_perftest_output_window(const struct rs_perftest_outpu
 	return read;
 }
 
-static double host_busy_percent(const struct rs_perftest_output *extras)
+static double busy_percent(const struct rs_cpu_reading *before, const struct rs_cpu_reading *after)
 {
-	const struct rs_cpu_reading *before = &extras->cpu_before, *after = &extras->cpu_after;
 	double ticks = after->all_ticks - before->all_ticks;
 
 	return ticks > 0 ? 100 * (after->busy_ticks - before->busy_ticks) / ticks : NAN;
@@ -142,7 +175,7 @@ static double host_busy_percent(const struct rs_perftest_output *extras)
 static void print_cpu(const struct rs_perftest_output *extras, FILE *out)
 {
 	const struct rs_cpu_reading *before = &extras->cpu_before, *after = &extras->cpu_after;
-	double percent = host_busy_percent(extras);
+	double percent = busy_percent(before, after);
 
 	fprintf(out, "CPU: rocescope used %.2f cores",
 		(double)(after->own_ns - before->own_ns) /
@@ -150,26 +183,6 @@ static void print_cpu(const struct rs_perftest_output *extras, FILE *out)
 	if (!isnan(percent))
 		fprintf(out, "; this host's CPUs were %.1f%% busy", percent);
 	fputc('\n', out);
-}
-
-/* perftest gives the sum of the two directions. */
-static double both_ways_gbps(const json_t *report)
-{
-	return rs_json_get_figure(report, "mean_gbps") +
-	       rs_json_get_number(json_object_get(report, "reverse"), "mean_gbps");
-}
-
-/* The keys that scripts read from perftest's file. */
-static json_t *results_of(const struct rs_perftest_output *extras, double gbps, int64_t size_bytes)
-{
-	json_t *results = json_pack(
-		"{sI so so}", "MsgSize", (json_int_t)size_bytes, "BW_average",
-		rs_json_number(rs_in_bare_unit(bandwidth_unit(extras), gbps, size_bytes)),
-		"MsgRate", rs_json_number(rs_in_bare_unit(RS_BARE_MPPS, gbps, size_bytes)));
-
-	if (extras->cpu)
-		rs_json_set_number(results, "CPU_util", host_busy_percent(extras));
-	return results;
 }
 
 static void print_json(FILE *out, const void *report)
@@ -193,26 +206,185 @@ static int write_json(const char *path, const json_t *report, struct rs_error *e
 	return rs_output_print_into(path, print_json, report, err);
 }
 
-int rs_perftest_output_finish(const struct rs_perftest_output *extras, const char *folder,
-			      bool quiet, struct rs_error *err)
+/* A "table" message, for the end @host. Takes ownership of @rows. */
+static json_t *part_of(const struct rs_perftest_output *extras, const json_t *manifest,
+		       enum rs_host host, json_t *rows, bool last)
+{
+	json_t *test = rs_table_test(manifest, host);
+
+	json_object_update_new(
+		test, json_pack("{sb sb}", "timed", extras->timed, "at_server", host == RS_REMOTE));
+	return json_pack("{ss so so sb sb}", "type", "table", "test", test, "rows", rows, "first",
+			 !extras->has_lines, "last", last);
+}
+
+static void on_line(void *context, const json_t *manifest, double seconds, double gbps,
+		    double reverse_gbps)
+{
+	struct rs_perftest_output *extras = context;
+	const struct rs_cpu_reading cpu = rs_read_cpu();
+	double bytes = rs_json_get_number(json_object_get(manifest, "settings"), "size_bytes");
+	json_t *rows = json_pack("[o]", rs_table_rate_row(bytes, seconds, gbps, reverse_gbps)),
+	       *part = part_of(extras, manifest, RS_LOCAL, json_incref(rows), false);
+
+	rs_table_print(rs_output_progress(), &extras->style, part,
+		       busy_percent(&extras->cpu_at_line, &cpu));
+	extras->cpu_at_line = cpu;
+	json_decref(part);
+	part = part_of(extras, manifest, RS_REMOTE, rows, false);
+	if (!rs_json_get_flag(manifest, "simulated"))
+		json_array_append(extras->at_server.parts, part);
+	json_decref(part);
+	extras->has_lines = true;
+}
+
+struct rs_line_listener rs_perftest_output_lines(struct rs_perftest_output *extras)
+{
+	return (struct rs_line_listener){ on_line, extras };
+}
+
+static void on_listening(void *context)
+{
+	const struct rs_perftest_output *extras = context;
+
+	if (extras->style.full && !extras->style.output)
+		rs_table_print_waiting(rs_output_progress());
+}
+
+static int on_part(void *context, const json_t *part, struct rs_error *err)
+{
+	const struct rs_perftest_output *extras = context;
+	/* Not measured: this process is not the one that ran the test. */
+	const double cpu_percent = 0;
+	json_t *json;
+	int ret = 0;
+
+	if (!rs_json_get_flag(part, "endless"))
+		rs_table_print(rs_output_progress(), &extras->style, part, cpu_percent);
+	if (!extras->json_file || !rs_json_get_flag(part, "last"))
+		return 0;
+	/* By this first key the file is known as ours, which the next run may replace. */
+	json = json_pack("{sb}", "simulated", false);
+	rs_table_add_results(json, &extras->style, part, cpu_percent);
+	if (json_object_get(json, "results"))
+		ret = write_json(extras->json_file, json, err);
+	json_decref(json);
+	return ret;
+}
+
+struct rs_table_printer rs_perftest_output_printer(struct rs_perftest_output *extras)
+{
+	return (struct rs_table_printer){ on_listening, on_part, extras };
+}
+
+FILE *rs_perftest_output_print(struct rs_perftest_output *extras, const char *folder)
 {
 	json_t *report = load_from(folder, RS_REPORT_FILE),
 	       *manifest = load_from(folder, RS_RUN_FILE);
-	int64_t size_bytes =
-		rs_json_get_integer(json_object_get(manifest, "settings"), "size_bytes");
-	double gbps = both_ways_gbps(report);
-	int ret = 0;
 
-	if (extras->cpu)
-		print_cpu(extras, quiet || extras->output ? stderr : stdout);
-	if (extras->output && !extras->endless && !isnan(gbps))
-		printf("%f\n", rs_in_bare_unit(rs_perftest_output_unit(extras), gbps, size_bytes));
-	fflush(stdout);
-	if (rs_json_text_is(manifest, "kind", "run"))
-		json_object_set_new(report, "results", results_of(extras, gbps, size_bytes));
-	if (extras->json_file && report)
-		ret = write_json(extras->json_file, report, err);
+	if (!extras->cpu_after.time_ns)
+		extras->cpu_after = rs_read_cpu();
+	/* A latency sweep has these only in its report. */
+	if (!json_object_get(manifest, "settings")) {
+		json_object_set(manifest, "settings", json_object_get(report, "settings"));
+		json_object_set(manifest, "hosts", json_object_get(report, "hosts"));
+	}
+	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
+		extras->parts[host] = part_of(extras, manifest, host,
+					      rs_table_rows(manifest, report, host), true);
 	json_decref(manifest);
 	json_decref(report);
+	/* Its rows are out already, and the mean of them all would pass for one more. */
+	if (extras->endless)
+		json_object_set_new(extras->parts[RS_REMOTE], "endless", json_true());
+	else
+		rs_table_print(stdout, &extras->style, extras->parts[RS_LOCAL],
+			       busy_percent(&extras->cpu_before, &extras->cpu_after));
+	if (extras->style.output)
+		return NULL;
+	return extras->style.full ? stderr : stdout;
+}
+
+static int send_table(const struct rs_session_config *session, json_t *part, struct rs_error *err)
+{
+	struct rs_sample_queue unused = RS_SAMPLE_QUEUE_INIT;
+	int64_t deadline_ns = rs_now_ns() + HANDOVER_NS;
+	struct rs_client *client;
+	json_t *answer;
+
+	while (!(client = rs_client_connect(session->host, session->tcp_port, &unused, err))) {
+		if (err->code != EREMOTEIO || rs_now_ns() > deadline_ns)
+			return -err->code;
+		rs_sleep_ns(RETRY_NS);
+	}
+	answer = rs_client_ask(client, json_incref(part), "printed", RS_SERVER_SILENCE_NS, err);
+	rs_client_close(client);
+	rs_sample_destroy(rs_sample_queue_take(&unused));
+	if (!answer)
+		return -err->code;
+	json_decref(answer);
+	return 0;
+}
+
+/* As in perftest, one size of a sweep that reaches it is enough. */
+static int check_limit(const struct rs_perftest_output *extras, struct rs_error *err)
+{
+	const char *unit = extras->style.gbits ? "Gb/s" : "MiB/s";
+	const json_t *row;
+	double best_gbps = 0;
+
+	for (size_t i = 0; (row = rs_json_get_item(extras->parts[RS_LOCAL], "rows", i)); i++)
+		best_gbps = fmax(best_gbps, rs_table_row_gbps(row));
+	if (best_gbps >= extras->limit_gbps)
+		return 0;
+	return rs_cross_threshold(err, "-w: %.9g %s is below %.9g %s",
+				  rs_table_bandwidth(&extras->style, best_gbps), unit,
+				  rs_table_bandwidth(&extras->style, extras->limit_gbps), unit);
+}
+
+static int write_results(const struct rs_perftest_output *extras, const char *folder,
+			 struct rs_error *err)
+{
+	json_t *report = load_from(folder, RS_REPORT_FILE);
+	int ret = 0;
+
+	if (report) {
+		rs_table_add_results(report, &extras->style, extras->parts[RS_LOCAL],
+				     busy_percent(&extras->cpu_before, &extras->cpu_after));
+		ret = write_json(extras->json_file, report, err);
+	}
+	json_decref(report);
+	return ret;
+}
+
+int rs_perftest_output_finish(struct rs_perftest_output *extras, const struct rs_load_config *load,
+			      int ret, struct rs_error *err)
+{
+	const struct rs_table_style *style = &extras->style;
+	bool measured = !ret || err->threshold_crossed;
+	struct rs_error later;
+
+	if (!extras->cpu_after.time_ns)
+		extras->cpu_after = rs_read_cpu();
+	if (!extras->parts[RS_REMOTE])
+		extras->parts[RS_REMOTE] = json_pack("{ss sb}", "type", "table", "last", true);
+	/* Before our own file is written, since on a shared folder the server's has the same name.
+	 */
+	if (extras->at_server.awaited &&
+	    send_table(&load->session, extras->parts[RS_REMOTE], &later) && measured)
+		rs_notify(&rs_to_stderr, "the server has not printed its table: %s", later.cause);
+	if (style->cpu && measured)
+		print_cpu(extras, load->json || style->full || style->output ? stderr : stdout);
+	fflush(stdout);
+	if (extras->json_file && (measured || extras->parts[RS_LOCAL]) &&
+	    write_results(extras, load->session.folder, measured ? err : &later) && measured)
+		ret = -err->code;
+	if (!ret && load->extras && extras->limit)
+		ret = check_limit(extras, err);
+	if (extras->parts[RS_LOCAL] && rs_run_folder_is_temporary() && !style->output)
+		rs_notify(&rs_to_stderr, "--out DIR would keep the recording, and draw it");
+	json_decref(extras->parts[RS_LOCAL]);
+	json_decref(extras->parts[RS_REMOTE]);
+	json_decref(extras->at_server.parts);
 	return ret;
 }

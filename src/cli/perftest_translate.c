@@ -78,7 +78,9 @@ static void apply_program_defaults(struct rs_translation *translation,
 			return;
 	if (rs_option_given(parse->syntax, parse->arguments, "sim"))
 		return;
-	rs_translation_put(translation, "duration", DEFAULT_SECONDS);
+	/* `latency` has that default itself, and -D would change its table. */
+	if (parse->syntax->translate != rs_translate_latency)
+		rs_translation_put(translation, "duration", DEFAULT_SECONDS);
 	rs_notify(&rs_to_stderr, "running for " DEFAULT_SECONDS " s; -D or -n sets another length");
 }
 
@@ -106,6 +108,8 @@ static void drop_queue_flags(struct rs_translation *translation)
 	if (qps && strcmp(qps, "1") == 0)
 		rs_translation_take(translation, "qp");
 	rs_translation_take(translation, "report_gbit");
+	rs_translation_take(translation, "report_gbits");
+	rs_translation_take(translation, "report-both");
 	for (size_t i = 0; i < RS_COUNT_OF(names); i++)
 		if (!rs_option_named(translation->syntax, names[i]) &&
 		    rs_translation_take(translation, names[i]))
@@ -149,10 +153,7 @@ int rs_translate_server(struct rs_translation *translation, const struct rs_opti
 		    (rs_flags[row].handling != RS_FLAG_HANDLING_ACCEPTED || rs_flags[row].notice))
 			rs_append(flags, sizeof(flags), " %s", as_typed(translation, row).text);
 	if (flags[0])
-		rs_notify(
-			&rs_to_stderr,
-			"the client's settings decide, and it makes the report; no effect here:%s",
-			flags);
+		rs_notify(&rs_to_stderr, "the client's settings decide; no effect here:%s", flags);
 	return translation->program ? rs_option_set(parse, once, once->name, 0, "", err) : 0;
 }
 

@@ -92,18 +92,6 @@ static int translate_rate_limit(struct rs_translation *translation, struct rs_er
 	return 0;
 }
 
-/* perftest compares the sum of both directions with it. */
-static int translate_limit_bw(struct rs_translation *translation, struct rs_error *err)
-{
-	bool gbits = rs_translation_value(translation, "report_gbits") ||
-		     rs_translation_value(translation, "report_gbit");
-	double directions = rs_translation_value(translation, "bidirectional") ? 2 : 1;
-
-	if (!rs_translation_value(translation, "limit_bw"))
-		return 0;
-	return scale(translation, "limit_bw", (gbits ? 1 : GBIT_IN_MIB) / directions, err);
-}
-
 /* We post a list only when all of it fits, so one longer than half the depth idles the link. */
 static void cap_cq_mod(struct rs_translation *translation)
 {
@@ -120,7 +108,5 @@ static void cap_cq_mod(struct rs_translation *translation)
 int rs_translation_amounts(struct rs_translation *translation, struct rs_error *err)
 {
 	cap_cq_mod(translation);
-	return translate_rate_limit(translation, err) || translate_limit_bw(translation, err)
-		       ? -err->code
-		       : 0;
+	return translate_rate_limit(translation, err);
 }

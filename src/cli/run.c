@@ -44,6 +44,7 @@ static const struct rs_option options[] = {
 	  .help = "keep metrics there, for node_exporter's textfile collector" },
 	RS_EXTRA_OPTIONS(struct run_config),
 	RS_EXTRA_RATE_OPTIONS(struct run_config),
+	RS_EXTRA_LOAD_OPTIONS(struct run_config),
 	{ 0 },
 };
 
@@ -59,12 +60,14 @@ const struct rs_syntax rs_run_syntax = {
 	.translate = rs_translate_client,
 };
 
-static int record(const struct run_config *config, bool *recorded, struct rs_error *err)
+static int record(struct run_config *config, bool *recorded, struct rs_error *err)
 {
 	const struct rs_load_config *load = &config->load;
 	const struct rs_simulation simulation = rs_simulation_of(load);
 	struct rs_live *live =
 		rs_live_create(stderr, load->session.duration_ns, load->scenario_name != NULL);
+	const struct rs_table_style *style = &config->extras.style;
+	bool stdout_is_taken = load->json || style->full || style->output;
 	struct rs_metrics *metrics = NULL;
 	struct rs_row_listener listener;
 	struct rs_error later;
@@ -73,8 +76,8 @@ static int record(const struct run_config *config, bool *recorded, struct rs_err
 	if (!live)
 		return rs_out_of_memory(err);
 	if (config->line_ns)
-		rs_live_set_lines(live, load->json ? stderr : rs_output_progress(), config->line_ns,
-				  rs_perftest_output_unit(&config->extras));
+		rs_live_set_lines(live, stdout_is_taken ? stderr : rs_output_progress(),
+				  config->line_ns, rs_perftest_output_lines(&config->extras));
 	listener = rs_live_listener(live);
 	if (config->prometheus)
 		metrics = rs_metrics_open(config->prometheus, err);
@@ -91,10 +94,11 @@ static int record(const struct run_config *config, bool *recorded, struct rs_err
 }
 
 /* Reads the folder back, so that `analyze` gives later exactly what is said now. */
-static int report_on(const struct run_config *config, struct rs_error *err)
+static int report_on(struct run_config *config, struct rs_error *err)
 {
 	const char *folder = config->load.session.folder;
 	struct rs_report report;
+	FILE *text_out;
 	int ret = rs_open_report(folder, rs_perftest_output_window(&config->extras, folder), NULL,
 				 &report, err);
 
@@ -104,12 +108,13 @@ static int report_on(const struct run_config *config, struct rs_error *err)
 	}
 	/* Saved first: if the terminal has gone, the files are all that there will be. */
 	ret = rs_save_results(&report, folder, err);
-	if (!config->extras.output)
-		rs_print_report(&report, config->load.json);
-	if (!ret)
-		ret = rs_perftest_output_finish(&config->extras, folder, config->load.json, err);
+	text_out = rs_perftest_output_print(&config->extras, folder);
+	if (config->load.json)
+		rs_report_print_json(stdout, &report);
+	else if (text_out)
+		rs_report_print(text_out, &report);
 	fflush(stdout);
-	if (!ret)
+	if (!ret && !rs_run_folder_is_temporary())
 		fprintf(stderr, "rocescope: saved in %s%s\n", folder,
 			rs_exists(rs_path("%s/" RS_DASHBOARD_STEM ".png", folder).text)
 				? "; the picture is " RS_DASHBOARD_STEM ".png"
@@ -136,7 +141,7 @@ static int record_and_report(struct run_config *config, struct rs_error *err)
 	/* Said now, and not again by main: the report on a long run takes a while. */
 	rs_print_error(err);
 	err->cause[0] = '\0';
-	if (report_on(config, &later) && !later.threshold_crossed)
+	if (report_on(config, &later) && !later.threshold_crossed && !rs_run_folder_is_temporary())
 		fprintf(stderr, "rocescope: the rows so far are in %s\n",
 			config->load.session.folder);
 	return ret;
@@ -147,20 +152,17 @@ static bool names_rails(const char *device)
 	return device && (strcasecmp(device, "all") == 0 || strpbrk(device, ", "));
 }
 
-/* A sweep and the rails report by themselves, on many runs. */
-static int run_many(struct run_config *config, struct rs_error *err)
+/* -w judges each rail, and --fail-below takes one direction at a time. */
+static int run_rails(struct run_config *config, struct rs_error *err)
 {
-	const struct rs_load_config *load = &config->load;
-	int ret = names_rails(load->session.local.device)
-			  ? rs_run_rails(load, config->thresholds, err)
-			  : rs_run_sweep(load, config->thresholds, err);
+	double directions = config->load.session.flow.both_ways ? 2 : 1;
 
-	config->extras.cpu_after = rs_read_cpu();
-	if (ret && !err->threshold_crossed)
-		return ret;
-	return rs_perftest_output_finish(&config->extras, load->session.folder, load->json, err)
-		       ? -err->code
-		       : ret;
+	if (config->extras.limit)
+		config->thresholds.min = (struct rs_rate_or_share){
+			.bps = llround(
+				fmin(config->extras.limit_gbps * 1e9 / directions, RS_MAX_RATE_BPS))
+		};
+	return rs_run_rails(&config->load, config->thresholds, err);
 }
 
 static int check_perftest_output(struct run_config *config, bool many, struct rs_error *err)
@@ -168,18 +170,17 @@ static int check_perftest_output(struct run_config *config, bool many, struct rs
 	struct rs_perftest_output *extras = &config->extras;
 	int64_t *duration_ns = &config->load.session.duration_ns;
 
-	if (many && (extras->output || extras->endless))
+	if (many && extras->endless)
+		return rs_refuse(err, "leave it out",
+				 "--run_infinitely is for one size on one device");
+	if (!config->load.extras && extras->style.output)
 		return rs_refuse(err, "leave it out; --json has every figure",
-				 "--%s is for one size on one device",
-				 extras->output ? "output" : "run_infinitely");
+				 "--output is for one device");
 	if (many && (config->prometheus || config->load.session.max_bytes))
 		return rs_refuse(err, "leave it out", "--%s is for one size on one device",
 				 config->prometheus ? "prometheus" : "max-size");
 	if (many && extras->margin_ns)
 		rs_notify(&rs_to_stderr, "-f has no effect on a sweep, or on several devices");
-	if (extras->output && config->load.json)
-		return rs_refuse(err, "use --out_json in place of --json",
-				 "--output and --json both want standard output to themselves");
 	if (extras->endless) {
 		config->line_ns = *duration_ns ? *duration_ns : DEFAULT_LINE_NS;
 		*duration_ns = 0;
@@ -187,7 +188,7 @@ static int check_perftest_output(struct run_config *config, bool many, struct rs
 	if (!many && *duration_ns && *duration_ns <= 2 * extras->margin_ns)
 		return rs_refuse(err, "raise -D, or lower -f",
 				 "-f leaves nothing: the run must be over twice as long");
-	return rs_perftest_output_begin(extras, err);
+	return 0;
 }
 
 int rs_command_run(int argc, char **argv, struct rs_error *err)
@@ -196,21 +197,29 @@ int rs_command_run(int argc, char **argv, struct rs_error *err)
 	struct rs_load_config *load = &config.load;
 	struct rs_arguments arguments;
 	int ret = rs_options_parse(&rs_run_syntax, argc, argv, &config, &arguments, err);
-	bool many;
+	bool rails, many;
 
 	if (ret || arguments.help)
 		return ret;
 	if (arguments.operand && rs_option_given(&rs_run_syntax, &arguments, "seed"))
 		return rs_misused(&rs_run_syntax, err, "--seed is for --sim only");
-	many = load->all_sizes || names_rails(load->session.local.device);
+	rails = names_rails(load->session.local.device);
+	many = load->all_sizes || rails;
+	load->extras = rails ? NULL : &config.extras;
 	if (rs_finish_load_config(&rs_run_syntax, &arguments, load, err) ||
-	    check_perftest_output(&config, many, err))
+	    check_perftest_output(&config, many, err) ||
+	    rs_perftest_output_begin_client(&config.extras, "bandwidth message_rate",
+					    arguments.as_perftest, load, err))
 		return -err->code;
 	if (load->scenario_name && !load->session.duration_ns && !many)
 		load->session.duration_ns = llround(load->scenario.duration_s * 1e6) * RS_US;
 	if (load->scenario_name)
 		load->scenario.duration_s = rs_seconds(load->session.duration_ns);
-	load->session.folder = rs_folder_or_default(load->session.folder);
-	load->session.stop = rs_catch_stop_signals();
-	return many ? run_many(&config, err) : record_and_report(&config, err);
+	if (rails)
+		ret = run_rails(&config, err);
+	else if (load->all_sizes)
+		ret = rs_run_sweep(load, config.thresholds, err);
+	else
+		ret = record_and_report(&config, err);
+	return rs_perftest_output_finish(&config.extras, load, ret, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "import/convert.h"
+#include "perftest_output.h"
 #include "record/overwrite.h"
 #include "selftest/selftest.h"
 
@@ -155,20 +156,24 @@ static int draw(const struct shown *shown, const char *folder, const char *out,
 int rs_show_report(const struct rs_kind *kind, const char *folder, const json_t *report,
 		   const struct rs_show_options *show, struct rs_error *err)
 {
+	bool kept = show->out && !rs_run_folder_is_temporary();
+	FILE *text_out = stdout;
 	int ret = 0;
 
 	/* Saved first: if the terminal has gone, the files are all that there will be. */
 	if (show->out)
 		ret = save(&(struct shown){ kind, report }, show->out, err);
+	if (show->extras)
+		text_out = rs_perftest_output_print(show->extras, folder);
 	if (show->json)
 		rs_json_print(stdout, report);
-	else
-		kind->print(stdout, report);
+	else if (text_out)
+		kind->print(text_out, report);
 	fflush(stdout);
 	/* Drawn last: mpirun leaves a fleet only a second between SIGTERM and SIGKILL. */
-	if (!ret && show->out && kind->write_script)
+	if (!ret && kept && kind->write_script)
 		ret = draw(&(struct shown){ kind, report }, folder, show->out, err);
-	if (!ret && show->out)
+	if (!ret && kept)
 		rs_notify(&rs_to_stderr, "saved in %s", show->out);
 	if (!ret && rs_has_thresholds(show->thresholds))
 		ret = kind->check_thresholds(report, show->thresholds, err);

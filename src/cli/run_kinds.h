@@ -4,11 +4,14 @@
 #include "commands.h"
 #include "report/dashboard.h"
 
+struct rs_perftest_output;
+
 struct rs_show_options {
 	struct rs_input_options read;
 	const char *out; /* Where the report and the picture go; NULL for nowhere. */
 	struct rs_thresholds thresholds;
 	bool json;
+	struct rs_perftest_output *extras; /* NULL for a command without perftest's output. */
 };
 
 /* A kind leaves NULL what it lacks. A new one needs only those up to write_script. */

@@ -4,12 +4,14 @@
 #include "control/protocol.h"
 #include "control/token.h"
 #include "flow/flow.h"
+#include "perftest_output.h"
 #include "perftest_translate.h"
 #include "serve/server.h"
 
 struct request {
 	struct rs_server_config config;
 	struct rs_token_options token;
+	struct rs_perftest_output extras;
 };
 
 #define AT(field) offsetof(struct request, config.field)
@@ -62,6 +64,8 @@ static const struct rs_option options[] = {
 	  "memory registered for one client [16G]", .min = 1, .max = MAX_BYTES },
 	{ "max-client-threads", 0, RS_OPTION_INTEGER, AT(caps.each.threads), "N",
 	  "polling threads of one client [64]", .min = 1, .max = RS_MAX_THREADS },
+	RS_EXTRA_OPTIONS(struct request),
+	RS_EXTRA_RATE_OPTIONS(struct request),
 	{ 0 },
 };
 
@@ -97,8 +101,11 @@ int rs_command_serve(int argc, char **argv, struct rs_error *err)
 		return ret;
 	if (arguments.operand)
 		return rs_misused(&syntax, err, "serve takes no host: that is for `rocescope run`");
-	if (rs_check_sysfs(config->sysfs, err) || rs_token_load(&request.token, err))
+	request.extras.style.full = arguments.as_perftest;
+	if (rs_check_sysfs(config->sysfs, err) || rs_token_load(&request.token, err) ||
+	    rs_perftest_output_begin(&request.extras, "bandwidth message_rate latency", err))
 		return -err->code;
+	config->table_printer = rs_perftest_output_printer(&request.extras);
 	config->load_without_token =
 		arguments.as_perftest && !request.token.none && !rs_token_is_required();
 	config->filter.device = rs_device_unless_all(config->filter.device);

@@ -112,7 +112,7 @@ int rs_save_results(const struct rs_report *report, const char *folder, struct r
 	if (rs_check_results(folder, "run", err) || rs_make_folder(folder, err) ||
 	    rs_report_save(report, folder, err))
 		return -err->code;
-	if (!report->run.series)
+	if (!report->run.series || rs_run_folder_is_temporary())
 		return 0;
 	if (rs_dashboard_write(report, &picture, err))
 		return -err->code;

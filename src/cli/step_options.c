@@ -13,7 +13,8 @@ int rs_show_steps(const struct rs_kind *kind, const struct rs_load_config *load,
 		  struct rs_thresholds thresholds, int ret, struct rs_error *err)
 {
 	const char *folder = load->session.folder;
-	struct rs_show_options show = { RS_WHOLE_INPUT, folder, .json = load->json };
+	struct rs_show_options show = { RS_WHOLE_INPUT, folder, .json = load->json,
+					.extras = load->extras };
 	struct rs_error later = { 0 };
 
 	if (!ret) {

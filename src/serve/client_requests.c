@@ -53,6 +53,22 @@ static int on_pace(struct rs_client_session *session, const json_t *message, str
 	return ret;
 }
 
+static int on_table(struct rs_client_session *session, const json_t *message, struct rs_error *err)
+{
+	const struct rs_table_printer *printer = &session->config->table_printer;
+	bool last = rs_json_get_flag(message, "last");
+
+	/* Like a run, the last part ends a server for one client. */
+	if (last)
+		rs_account_note_setup(session->account, false);
+	if (printer->print && (last || session->endpoint) &&
+	    printer->print(printer->context, message, err))
+		return -err->code;
+	session->over = last;
+	return last ? rs_channel_send(&session->channel, json_pack("{ss}", "type", "printed"), err)
+		    : 0;
+}
+
 int rs_serve_handle(struct rs_client_session *session, const json_t *message, struct rs_error *err)
 {
 	static const struct {
@@ -65,6 +81,7 @@ int rs_serve_handle(struct rs_client_session *session, const json_t *message, st
 		{ "inspect", on_inspect },
 		{ "ping", on_ping },
 		{ "pace", on_pace },
+		{ "table", on_table },
 		{ "stop", rs_serve_on_stop },
 	};
 	struct rs_error refusal;

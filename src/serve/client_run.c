@@ -192,6 +192,7 @@ int rs_serve_on_setup(struct rs_client_session *session, const json_t *message,
 	    rs_account_claim(session->account, &setup, RS_HANDOVER_NS, err) ||
 	    open_endpoint(session, &setup, err))
 		return -err->code;
+	session->table_follows = setup.table_follows;
 	ready = json_pack("{ss so}", "type", "ready", "address", address_for_client(session));
 	if (start_monitor(session, &setup, ready, err)) {
 		json_decref(ready);
@@ -248,6 +249,9 @@ int rs_serve_on_stop(struct rs_client_session *session, const json_t *message, s
 	json_t *outcome;
 
 	session->over = true;
+	/* Not before now, or a client that is killed would keep a server for one client waiting. */
+	if (session->table_follows)
+		rs_account_note_setup(session->account, true);
 	/* Traffic ends first, so that the last readings hold all of it. */
 	close_job(session);
 	if (session->endpoint)

@@ -14,7 +14,7 @@ struct rs_client_session {
 	struct rs_channel channel;
 	struct rs_token_bucket requests;
 	int64_t connected_ns, next_heartbeat_ns;
-	bool over;
+	bool over, table_follows;
 	bool load_only; /* The client lacks the token, so it is told only what its load needs. */
 
 	struct rs_endpoint *endpoint;

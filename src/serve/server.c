@@ -208,6 +208,8 @@ static int start(struct server *server, struct rs_error *err)
 	rs_notify(&config->notifier, "%s", who_is_served(config));
 	rs_token_log_copy_command(&config->notifier);
 	rs_token_warn(&config->notifier);
+	if (config->table_printer.listening)
+		config->table_printer.listening(config->table_printer.context);
 	return 0;
 }
 

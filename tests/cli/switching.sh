@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# perftest's command lines with the program's name swapped. tests/unit/test_swap.c has each flag.
+# perftest's command lines with the program's name swapped. tests/unit/test_perftest_flags.c has each flag.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=tests/standin.sh
@@ -15,7 +15,7 @@ deviceless() {
 # Starts the server's line. Sets $server, and $to to the words that reach it.
 serve_line() {
 	rm -rf run server.log
-	"${standin[@]}" "$@" --bind_source_ip 127.0.0.1 -p 0 2>server.log &
+	"${standin[@]}" "$@" --bind_source_ip 127.0.0.1 -p 0 >server.out 2>server.log &
 	server=$!
 	eventually grep -q listening server.log
 	to=(127.0.0.1 -p "$(sed -n 's/.*TCP port \([0-9]*\).*/\1/p' server.log)" --out run)
@@ -36,7 +36,7 @@ test_a_pair_of_lines_runs_and_the_server_ends() {
 		.mtu_bytes == 1024 and .ack_timeout == 18 and .tos == 106 and .duration_s == 0.2 and
 		(.rate_gbps | near(8.388608; 1e-9))'
 	same "$(grep -c "client's settings decide" server.log)" 1
-	has server.log 'no effect here: -s -D --qp -t -u -m --out_json --tclass --rate_limit --rate_units$'
+	has server.log 'no effect here: -s -D --qp -t -u -m --tclass --rate_limit --rate_units$'
 	holds perftest_out.json '.results.BW_average == .mean_gbps and .results.MsgSize == 4096'
 }
 
@@ -65,8 +65,8 @@ test_a_server_takes_all_devices_and_stays_for_them() {
 
 test_ib_send_lat_is_latency() {
 	pair ib_send_lat -F -c UD -s 64 -n 20 -t 1 -q 1 --tclass=106 --report_gbits --out_json --cpu_util
-	has out '^CPU: '
-	cmp perftest_out.json run/report.json
+	has err '^CPU: '
+	same "$(jq -S 'del(.results, .test_info)' perftest_out.json)" "$(jq -S . run/report.json)"
 	holds run/run.json '.kind == "latency" and
 		(.settings | .transport == "UD" and .size_bytes == 64 and .tos == 106)'
 }
@@ -75,13 +75,13 @@ test_ud_sends_until_stopped_and_prints_each_interval() {
 	serve_line -c UD -b --run_infinitely -D 0.1
 	NULLNIC_DROP=50 "${standin[@]}" -c UD -b --run_infinitely -D 0.1 "${to[@]}" >out 2>err &
 	run=$!
-	eventually grep -Eq ' 0\.[3-9][0-9]* s ' out
+	eventually grep -Eq ' 0\.[3-9][0-9]* s ' err
 	kill -TERM "$run"
 	ends_with 0
 	wait "$server"
 	holds run/run.json '.settings | .op == "send" and .transport == "UD" and .both_ways'
 	local time_s lost
-	read -r time_s lost < <(sed -nE 's/.*Z +([0-9.]+) s .*back .*lost ([0-9]+).*/\1 \2/p' out | tail -n 1)
+	read -r time_s lost < <(sed -nE 's/.*Z +([0-9.]+) s .*back .*lost ([0-9]+).*/\1 \2/p' err | tail -n 1)
 	awk -F, -v to="$time_s" 'NR == 1 || $1 <= to' run/series.csv >part.csv
 	[ "$lost" -gt 0 ] || fail "nothing was lost"
 	same "$lost" $(($(column_sum part.csv remote_messages_lost) + $(column_sum part.csv local_messages_lost)))
@@ -102,7 +102,7 @@ test_a_terminal_shows_how_much_of_n_is_done() {
 
 test_each_line_of_an_endless_run_is_its_intervals_mean() {
 	status 0 rocescope --sim clock-mismatch --set duration_s=10 --interval 50ms --run_infinitely
-	same "$(awk '/simulated\)$/ && $3 == "s" { printf "%s ", $2 }' out)" '5 10 '
+	same "$(awk '/simulated\)$/ && $3 == "s" { printf "%s ", $2 }' err)" '5 10 '
 	status 0 rocescope --sim clock-mismatch --set duration_s=4 --interval 50ms --run_infinitely \
 		-D 2 --output=bandwidth --report_gbits --out run
 	same "$(cat out)" "$(awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == "bytes") at = i }
@@ -119,7 +119,7 @@ test_the_margin_and_the_bare_number_are_those_of_the_report() {
 		(.mean_gbps | near($mibps * 8 * 1048576 / 1e9; 1e-9)) and (.results | has(\"CPU_util\")) and
 		(.results.MsgRate | near($mibps * 16 / 1e6; 1e-9))"
 	status 0 rocescope analyze run --from 1 --to 3 --json
-	same "$(jq -S . out)" "$(jq -S 'del(.results)' a.json)"
+	same "$(jq -S . out)" "$(jq -S 'del(.results, .test_info)' a.json)"
 	status 3 rocescope --sim healthy -D 0.1 -s 1M -w 399 --report_gbits --output message_rate
 	has out '^0\.04[0-9]{4}$'
 }
@@ -134,8 +134,10 @@ test_what_cannot_be_done_is_refused_before_any_traffic() {
 	refused 2 'latency has no option -b' deviceless ib_send_lat -b 127.0.0.1
 	refused 2 'no option -F' rocescope analyze -F x
 	refused 2 'over twice as long' deviceless -D 4 -f 2 127.0.0.1
-	refused 2 'bandwidth or message_rate' deviceless --output=run 127.0.0.1
-	refused 2 'for one size' deviceless -a --output=bandwidth 127.0.0.1
+	refused 2 'one of: bandwidth message_rate;' deviceless --output=run 127.0.0.1
+	refused 2 'one of: latency;' deviceless ib_send_lat --output=bandwidth 127.0.0.1
+	refused 2 'for one device' deviceless -d all --output=bandwidth 127.0.0.1
+	refused 2 'limit_bw takes a number above 0' deviceless -w 1G 127.0.0.1
 	refused 2 'cannot write no/a.json' deviceless --out_json_file=no/a.json 127.0.0.1
 	same "$(echo *)" 'err out'
 }

@@ -107,6 +107,9 @@ static const struct example {
 	{ "out_json_file", "a.json", "out_json_file=a.json" },
 	{ "cpu_util", NULL, "cpu_util" },
 	{ "output", "bandwidth", "output=bandwidth" },
+	{ "limit_bw", "1000", "limit_bw=1000" },
+	{ "report_gbits", NULL, "report_gbits" },
+	{ "report-both", NULL, "report-both" },
 	{ "rdma_cm", NULL, "rdma-cm" },
 	{ "post_list", "16", "post-list=16" },
 	{ "cq-mod", "8", "post-list=8" },
@@ -117,14 +120,11 @@ static const struct example {
 	{ "rate_limit", "2.5", "rate=2500000000" },
 	{ "rate_units", "M --rate_limit 100", "rate=838860800" },
 	{ "rate_limit_type", "HW --rate_limit 10 -q 4", "qp=4 rate=40000000000" },
-	{ "limit_bw", "1000", "fail-below=8388608000" },
 	{ "ipv6", NULL, NULL },
 	{ "bind_source_ip", NULL, NULL },
 	{ "report_gbit", NULL, "report_gbits" },
-	{ "report_gbits", NULL, "report_gbits" },
 	{ "CPU-freq", NULL, "" },
 	{ "noPeak", NULL, "" },
-	{ "report-both", NULL, "" },
 	{ "ipv6-addr", NULL, "" },
 	{ "dont_xchg_versions", NULL, "" },
 	{ "use_old_post_send", NULL, "" },
@@ -190,7 +190,7 @@ static void the_letters_are_perftests(void **state)
 		parse("run --all --ib-dev a --ib-port 2 --gid-index 3 --port 4 --size 5 "
 		      "--duration 6 --iters 7 --qp=8 --tx-depth=90 --rx-depth=10 --qp-timeout=11 "
 		      "--mtu=256 --connection=UC --bidirectional --rdma-cm --sl=12 --tos=13 "
-		      "--margin=1 --post-list=14 --fail-below=0.004194304")
+		      "--margin=1 --post-list=14 --limit_bw=1")
 			.settings);
 	rs_for_each_option(option, &rs_run_syntax)
 		for (const struct rs_flag *flag = rs_flags; flag->name; flag++)
@@ -240,7 +240,6 @@ static void amounts_and_rivals_follow_perftest(void **state)
 	assert_sets("run --rate_limit=1000 --rate_units=p -s 1K", "size=1024 rate=8192000");
 	assert_sets("run --rate_limit=1000 --rate_units=p", "rate=524288000");
 	assert_sets("run --rate_limit=3 --rate_limit_type=SW -q 4", "qp=4 rate=3000000000");
-	assert_sets("run -w 90 --report_gbits", "fail-below=90000000000 report_gbits");
 	assert_sets("run -Q 100", "post-list=64");
 	assert_sets("run -Q 1024 -t 4096", "tx-depth=4096 post-list=256");
 	assert_sets("run -Q 100 -t 1", "tx-depth=1 post-list=1");

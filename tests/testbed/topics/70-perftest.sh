@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
-# Logs of the real perftest, in layouts that no sample has.
-steps+=(perftest_logs)
+# Logs of the real perftest, in layouts that no sample has; and our table beside its table.
+steps+=(perftest_logs perftest_tables)
+perftest_names=(ib_write_bw ib_read_bw ib_send_bw ib_write_lat ib_read_lat ib_send_lat)
 
 # logged NAME SECONDS COMMAND...: each guest leaves perftest-NAME.SIDE.
 logged() {
@@ -39,6 +40,74 @@ a_perftest_logs() {
 b_perftest_logs() {
 	shape
 	a_perftest_logs
+}
+
+# tabled NAME FLAG...: the same line for both programs. Each guest leaves table-NAME-WHOSE.SIDE.
+tabled() {
+	local whose command
+	for whose in theirs ours; do
+		command=(timeout 60 "$@")
+		[ $whose = theirs ] || command=(timeout 60 "$program" "$@")
+		command+=(-F -u 18 -p 18600)
+		if [ "$side" = a ]; then
+			"${command[@]}" >"table-$1-$whose.a" 2>"table-$1-$whose.a.err" &
+			until [[ $(</proc/net/tcp)$(</proc/net/tcp6) =~ :48A8\ 0+:0000\ 0A ]] || ! kill -0 $!; do sleep 0.1; done
+			meet "table-$1-$whose"
+			wait $! || true
+		else
+			meet "table-$1-$whose"
+			"${command[@]}" 192.0.2.1 >"table-$1-$whose.b" 2>"table-$1-$whose.b.err" || true
+		fi
+	done
+	meet "table-$1-over"
+}
+
+# Both ends are shaped, since a READ's data comes from the server. Only the rates need a long run.
+a_perftest_tables() {
+	local name messages=20
+	[ -z "${IDLE:-}" ] || messages=400
+	shape tbf rate 20mbit burst 32k limit 4m
+	for name in "${perftest_names[@]}"; do
+		case $name in
+		*_bw) tabled "$name" -n $messages -t 16 ;;
+		*) tabled "$name" -n $messages -s 64 ;;
+		esac
+	done
+	shape
+}
+
+b_perftest_tables() {
+	a_perftest_tables
+}
+
+# What is left of a table without its measured figures. Releases before 24.07 say MB for MiB.
+layout_of() { # file
+	grep -A2 '#bytes' "$1" | sed -E 's/MiB/MB/g; s/[0-9]+\.([0-9]{6})/six/g; s/[0-9]+\.[0-9]{2} */two/g'
+}
+
+rates_agree() { # name
+	local ours theirs
+	ours=$(awk '$1 == 65536 { print $5 }' "$found/table-$1-ours.b")
+	theirs=$(awk '$1 == 65536 { print $5 }' "$found/table-$1-theirs.b")
+	note "$1: $ours Mpps, perftest $theirs"
+	holds <(echo "$ours") "near($theirs; 0.03)"
+}
+
+test_scripts_find_the_same_columns_as_in_perftests_table() {
+	local name end ours theirs
+	for name in "${perftest_names[@]}"; do
+		for end in a b; do
+			ours=$found/table-$name-ours.$end theirs=$found/table-$name-theirs.$end
+			# Its server prints no table.
+			[ "$name.$end" != ib_read_lat.a ] || continue
+			has "$theirs" '#bytes'
+			same "$(layout_of "$ours")" "$(layout_of "$theirs")"
+			same "$(grep ' Test$' "$ours")" "$(grep ' Test$' "$theirs")"
+			same "$(tail -n 2 "$ours" | awk 'NR == 1 { print $1, $2, NF }')" \
+				"$(tail -n 2 "$theirs" | awk 'NR == 1 { print $1, $2, NF }')"
+		done
+		[[ $name == *_lat ]] || when_idle rates_agree "$name"
+	done
 }
 
 test_real_perftest_logs_give_their_rows_and_spacing() {
