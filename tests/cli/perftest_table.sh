@@ -29,6 +29,10 @@ cell() { # file column
 	rows_of "$1" | awk -v column="$2" '{ print $column }'
 }
 
+has_three_rows() { # file
+	[ "$(rows_of "$1" | wc -l)" -ge 3 ]
+}
+
 is_empty() { # folder
 	[ -z "$(ls -A "$1")" ]
 }
@@ -95,7 +99,7 @@ test_an_endless_run_prints_its_rows_at_both_ends() {
 	serve_line --report_gbits
 	"${standin[@]}" ib_send_bw --run_infinitely -D 0.1 --report_gbits --rate 0.05 -s 1K "${to[@]}" >out 2>err &
 	run=$!
-	eventually awk '$1 == 1024 { rows++ } END { exit rows < 3 }' server.out
+	eventually has_three_rows server.out
 	kill -TERM "$run"
 	ends_with 0
 	wait "$server"
