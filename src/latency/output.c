@@ -63,6 +63,9 @@ static json_t *direction_to_json(enum rs_op op, const struct rs_ping_stats *dire
 					       (double)direction->longest_gap_ns / 1e3, "warm_up",
 					       warm_up, "outlier_count",
 					       (json_int_t)direction->outliers, "causes", causes));
+	/* perftest's table has these however few pings lie above them. */
+	set_latency(json, op, "rough_p99_us", rs_histogram_quantile_ns(&direction->trips, 0.99));
+	set_latency(json, op, "rough_p99_9_us", rs_histogram_quantile_ns(&direction->trips, 0.999));
 	set_latency(json, op, "outlier_bar_us", threshold_ns ? (double)threshold_ns : NAN);
 	return json;
 }
