@@ -113,7 +113,8 @@ static int run_as_perftest(const struct rs_program *program, int argc, char **ar
 
 	if (!program->client)
 		return rs_refuse(
-			err, "it stands in for ib_write_bw, ib_read_bw, ib_send_bw and ib_send_lat",
+			err,
+			"it stands in for ib_write_bw, ib_read_bw, ib_send_bw and their _lat tests",
 			"rocescope has no test like %s", program->name);
 	if (program == rs_programs && preview.operand &&
 	    check_host(preview.operand, preview.operand == argv[1], err))

@@ -67,18 +67,13 @@ static json_t *row_of_size(const json_t *size)
 
 static json_t *row_of_pings(const json_t *size, enum rs_host host)
 {
-	static const char *const keys[] = { "min_us",	"max_us", "typical_us", "mean_us",
-					    "stdev_us", "p99_us", "p99_9_us",	NULL };
+	static const char *const keys[] = { "min_us",	"max_us",	"typical_us",	  "mean_us",
+					    "stdev_us", "rough_p99_us", "rough_p99_9_us", NULL };
 	const json_t *pings = json_object_get(size, rs_host_name(host));
 	json_t *row = json_pack("{sO? sO?}", "bytes", json_object_get(size, "bytes"), "iterations",
 				json_object_get(pings, "pings"));
 
 	copy_keys(row, pings, keys);
-	/* Too few pings for a percentile: perftest's is then the maximum too. */
-	for (const char *const *key = (const char *const[]){ "p99_us", "p99_9_us", NULL }; *key;
-	     key++)
-		if (!json_is_number(json_object_get(row, *key)))
-			json_object_set(row, *key, json_object_get(row, "max_us"));
 	return row;
 }
 

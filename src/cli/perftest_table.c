@@ -20,10 +20,13 @@ struct column {
 };
 
 static const struct column counted_latency[] = {
-	{ "t_min", "min_us", "          " },	    { "t_max", "max_us", "        " },
-	{ "t_typical", "typical_us", "      " },    { "t_avg", "mean_us", "  \t       " },
-	{ "t_stdev", "stdev_us", "     \t" },	    { "percentile_99", "p99_us", "\t\t" },
-	{ "percentile_99.9", "p99_9_us", " \t\t" },
+	{ "t_min", "min_us", "          " },
+	{ "t_max", "max_us", "        " },
+	{ "t_typical", "typical_us", "      " },
+	{ "t_avg", "mean_us", "  \t       " },
+	{ "t_stdev", "stdev_us", "     \t" },
+	{ "percentile_99", "rough_p99_us", "\t\t" },
+	{ "percentile_99.9", "rough_p99_9_us", " \t\t" },
 };
 
 double rs_table_row_gbps(const json_t *row)

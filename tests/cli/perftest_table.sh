@@ -5,12 +5,12 @@
 # shellcheck source=tests/standin.sh
 . "$root/tests/standin.sh"
 
-# Sets $server, and $to to the words that reach it. Scripts wait for this line too.
+# Sets $server, and $to to the words that reach it.
 serve_line() {
-	rm -rf run server.out
+	rm -rf run server.log
 	"${standin[@]}" "$@" --bind_source_ip 127.0.0.1 -p 0 >server.out 2>server.log &
 	server=$!
-	eventually grep -q 'Waiting for client to connect' server.out
+	eventually grep -q listening server.log
 	to=(127.0.0.1 -p "$(sed -n 's/.*TCP port \([0-9]*\).*/\1/p' server.log)")
 }
 
@@ -51,6 +51,7 @@ test_the_bandwidth_row_is_found_in_each_usual_way() {
 	same "$(printf %.2f "$(awk -F'[:,]' '/BW_average/ { print $2 }' perftest_out.json)")" "$mibps"
 	holds perftest_out.json '.test_info.test == "RDMA_Write_BW_Test" and .results.n_iterations == 600 and
 		(.results | keys_unsorted) == ["MsgSize", "n_iterations", "BW_peak", "BW_average", "MsgRate"]'
+	has server.out '^\* Waiting for client to connect\.\.\. \*$'
 	has err '^Cause: '
 	lacks out 'Cause: '
 }
@@ -74,7 +75,7 @@ test_latency_has_nine_columns_and_with_a_time_four() {
 	for end in out:local server.out:remote; do
 		has "${end%:*}" '^ #bytes #iterations    t_min\[usec\] .*99\.9% percentile\[usec\] $'
 		same "$(rows_of "${end%:*}" | xargs)" "2 30 $(jq ".rows[0].${end#*:} | .min_us, .max_us, .typical_us,
-			.mean_us, .stdev_us, .max_us, .max_us" run/report.json | awk '{ printf "%.2f\n", $1 }' | xargs)"
+			.mean_us, .stdev_us, .rough_p99_us, .rough_p99_9_us" run/report.json | awk '{ printf "%.2f\n", $1 }' | xargs)"
 	done
 	holds perftest_out.json '.results.t_avg == .rows[0].local.mean_us and (.results | keys_unsorted) == ["MsgSize",
 		"n_iterations", "t_min", "t_max", "t_typical", "t_avg", "t_stdev", "percentile_99", "percentile_99.9"]'
@@ -82,6 +83,10 @@ test_latency_has_nine_columns_and_with_a_time_four() {
 	has out '^ #bytes        #iterations       t_avg\[usec\]    tps average$'
 	same "$(rows_of out | awk '{ print NF }')" 4
 	holds perftest_out.json '.results | .t_avg * .tps_average | near(500000; 1e-6)'
+	# A READ's latency is the whole round trip.
+	pair ib_read_lat -D 0.5 --output=latency --out_json
+	holds perftest_out.json "(.results | .t_avg * .tps_average | near(1e6; 1e-6)) and
+		.results.t_avg == $(cat out) and .test_info.test == \"RDMA_Read_Latency_Test\""
 }
 
 test_a_sweep_has_a_row_for_each_size() {
