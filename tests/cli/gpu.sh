@@ -245,6 +245,13 @@ test_each_rail_takes_its_own_gpu() {
 	stop_server
 }
 
+test_diagnose_keeps_the_gpu_in_its_experiments() {
+	start_server --gpu 1
+	"${standin[@]}" diagnose 127.0.0.1 -p "$port" --gpu 0 --out run -D 1 >out 2>err || true
+	same "$(find run -mindepth 2 -name run.json -exec jq -r '.hosts | "\(.local.gpu_index):\(.remote.gpu_index)"' {} + | sort -u)" 0:1
+	stop_server
+}
+
 test_a_fleet_runs_from_gpu_to_gpu() {
 	use_mpirun 2
 	status 0 "${mpirun[@]}" "${standin[@]}" fleet --pattern ring -D 0.2 --out run --gpu 1
