@@ -91,9 +91,6 @@ struct rs_flow_text rs_flow_kind(const struct rs_flow *flow);
 
 /* Refuses what no NIC can do. A size or MTU of 0 is not known yet. */
 int rs_flow_check(const struct rs_flow *flow, struct rs_error *err);
-/* Refuses what would make the CPU of @end touch GPU memory. @pings is true for `latency`. */
-int rs_flow_check_gpu(const struct rs_flow *flow, enum rs_end end, bool pings,
-		      struct rs_error *err);
 
 static inline bool rs_is_mtu(int64_t bytes)
 {
@@ -124,6 +121,10 @@ static inline bool rs_flow_server_sends_data(const struct rs_flow *flow)
 }
 
 enum rs_end { RS_CLIENT, RS_SERVER };
+
+/* Refuses what would make the CPU of @end touch GPU memory. @pings is true for `latency`. */
+int rs_flow_check_gpu(const struct rs_flow *flow, enum rs_end end, bool pings,
+		      struct rs_error *err);
 
 /* It posts the flow's requests. With READ, the data comes to it. */
 static inline bool rs_end_sends(const struct rs_flow *flow, enum rs_end end)

@@ -103,7 +103,7 @@ static int parse_memory(const struct rs_syntax *syntax, const struct rs_argument
 							    config->remote_memory, flow))
 		return rs_misused(syntax, err, "--remote-memory takes gpu or host, not \"%.64s\"",
 				  config->remote_memory);
-	return rs_flow_check_gpu(flow, RS_CLIENT, false, err);
+	return 0;
 }
 
 int rs_finish_load_config(const struct rs_syntax *syntax, const struct rs_arguments *arguments,

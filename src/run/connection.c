@@ -92,7 +92,8 @@ static int start_local_side(const struct rs_session_config *config, const struct
 					       pair->gid[RS_LOCAL]->netdev };
 	json_t *facts;
 
-	if (rs_gpu_find(&setup->flow.gpu, &source, err))
+	if (rs_flow_check_gpu(&setup->flow, RS_CLIENT, false, err) ||
+	    rs_gpu_find(&setup->flow.gpu, &source, err))
 		return -err->code;
 	facts = rs_host_monitor_start(&link->host_monitor, &source, setup->pace_ns, config->capture,
 				      notifier, err);
