@@ -133,8 +133,10 @@ static void print_memory(FILE *out, const struct rs_run *run)
 	const json_t *local = rs_run_host(run, "local"), *remote = rs_run_host(run, "remote");
 
 	if (json_object_get(local, "gpu_kind") || json_object_get(remote, "gpu_kind"))
-		rs_print_paragraph(out, "Memory: %s here; %s on the remote host",
-				   memory_of(local).text, memory_of(remote).text);
+		rs_print_wrapped(out, "Memory: ", "    ",
+				 rs_path("%s here; %s on the remote host", memory_of(local).text,
+					 memory_of(remote).text)
+					 .text);
 	else
 		fputs("Not tested: GPU memory\n", out);
 }
