@@ -12,8 +12,6 @@ enum { RS_PING_DEPTH = 32 };
 
 struct rs_pinger;
 
-/* Refuses a flow whose pings the thread could not see. */
-int rs_pinger_check(const struct rs_flow *flow, struct rs_error *err);
 
 /*
  * The client's thread starts pinging at once, so the server's must be running by then. Borrows

@@ -136,14 +136,6 @@ static int64_t ping_timeout_ns(const struct rs_flow *flow, const struct rs_ping_
 	return MAX(MIN_TIMEOUT_NS, TIMEOUTS_UNTIL_DEAD * MAX(plan->timeout_ns, retry_ns));
 }
 
-int rs_pinger_check(const struct rs_flow *flow, struct rs_error *err)
-{
-	if (flow->op != RS_WRITE || (!flow->gpu && flow->remote_memory != RS_REMOTE_GPU))
-		return 0;
-	return rs_refuse(err, "use --op send or read, or host memory at both ends",
-			 "a WRITE ping is seen by polling memory, and the CPU cannot read a GPU's");
-}
-
 struct rs_pinger *rs_pinger_start(struct rs_endpoint *endpoint, const struct rs_ping_plan *plan,
 				  enum rs_end end, struct rs_error *err)
 {

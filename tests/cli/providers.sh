@@ -7,6 +7,11 @@
 # shellcheck source=tests/rig.sh
 . "$root/tests/rig.sh"
 
+inline_writes_move_their_count() {
+	flow -I 96 -s 96 -n 301
+	same "$(carried local.log write 96)" 301
+}
+
 # More messages than the 16 bits of a doorbell count, at the default depth.
 rings_wrap() {
 	flow --op send -s 64 -n 70000
@@ -92,6 +97,7 @@ test_mlx5_moves_the_count_of_each_operation_on_each_transport() {
 	rc_and_ud_move_their_counts
 	moves_its_count_both_ways UC write write_imm
 	moves_its_count_both_ways UC send send_imm
+	inline_writes_move_their_count
 	rings_wrap
 	stop_server
 }
@@ -115,6 +121,7 @@ test_mlx5_mistakes_abort() {
 test_bnxt_re_moves_the_count_of_each_operation_and_has_no_uc() {
 	serve bnxt_re
 	rc_and_ud_move_their_counts
+	inline_writes_move_their_count
 	rings_wrap
 	refused 1 'cannot create UC QP' "${client[@]}" --no-counters -c UC
 	has err 'use -c RC'
