@@ -62,15 +62,16 @@ tabled() {
 	meet "table-$1-over"
 }
 
-# Both ends are shaped, since a READ's data comes from the server. Only the rates need a long run.
+# Both ends are shaped, since a READ's data comes from the server. Only the 3% need long runs,
+# and pings so large that the shaper sets their latency.
 a_perftest_tables() {
-	local name messages=20
-	[ -z "${IDLE:-}" ] || messages=400
+	local name messages=5 pings=10 ping_bytes=64
+	[ -z "${IDLE:-}" ] || messages=400 pings=20 ping_bytes=262144
 	shape tbf rate 20mbit burst 32k limit 4m
 	for name in "${perftest_names[@]}"; do
 		case $name in
-		*_bw) tabled "$name" -n $messages -t 16 ;;
-		*) tabled "$name" -n $messages -s 64 ;;
+		*_bw) tabled "$name" -n $messages -t 5 ;;
+		*) tabled "$name" -n $pings -s $ping_bytes ;;
 		esac
 	done
 	shape
@@ -80,17 +81,19 @@ b_perftest_tables() {
 	a_perftest_tables
 }
 
-# What is left of a table without its measured figures. Releases before 24.07 say MB for MiB.
+# What is left of a table without its measured figures. Releases before 24.07 say MB for MiB, and
+# so put the message rate two spaces further left.
 layout_of() { # file
-	grep -A2 '#bytes' "$1" | sed -E 's/MiB/MB/g; s/[0-9]+\.([0-9]{6})/six/g; s/[0-9]+\.[0-9]{2} */two/g'
+	grep -A2 '#bytes' "$1" | sed -E 's/MiB/MB/g; s/ *[0-9]+\.[0-9]{6}/six/g; s/[0-9]+\.[0-9]{2} */two/g'
 }
 
-rates_agree() { # name
+figures_agree() { # name column
 	local ours theirs
-	ours=$(awk '$1 == 65536 { print $5 }' "$found/table-$1-ours.b")
-	theirs=$(awk '$1 == 65536 { print $5 }' "$found/table-$1-theirs.b")
-	note "$1: $ours Mpps, perftest $theirs"
-	holds <(echo "$ours") "near($theirs; 0.03)"
+	ours=$(grep -A1 '#bytes' "$found/table-$1-ours.b" | awk -v at="$2" 'NR == 2 { print $at }')
+	theirs=$(grep -A1 '#bytes' "$found/table-$1-theirs.b" | awk -v at="$2" 'NR == 2 { print $at }')
+	note "$1: $ours, perftest $theirs"
+	echo "$ours" >ours.json
+	holds ours.json "near($theirs; 0.03)"
 }
 
 test_scripts_find_the_same_columns_as_in_perftests_table() {
@@ -106,7 +109,10 @@ test_scripts_find_the_same_columns_as_in_perftests_table() {
 			same "$(tail -n 2 "$ours" | awk 'NR == 1 { print $1, $2, NF }')" \
 				"$(tail -n 2 "$theirs" | awk 'NR == 1 { print $1, $2, NF }')"
 		done
-		[[ $name == *_lat ]] || when_idle rates_agree "$name"
+		case $name in
+		*_bw) when_idle figures_agree "$name" 4 ;; # BW average
+		*) when_idle figures_agree "$name" 5 ;;    # t_typical
+		esac
 	done
 }
 
