@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "flow/gpu_choice.h"
 
 enum {
 	RS_MAX_QPS = 1024,
@@ -32,11 +33,14 @@ enum {
 
 /* With the largest size, the total still fits a JSON integer. */
 #define RS_MAX_MESSAGES INT64_C(1000000000000)
+#define RS_MAX_PAUSE_US INT64_C(3600000000)
 /* Far beyond any link. */
 #define RS_MAX_FLOW_BPS INT64_C(100000000000000)
 
 enum rs_op { RS_WRITE, RS_READ, RS_SEND, RS_OPS };
 enum rs_transport { RS_RC, RS_UC, RS_UD, RS_TRANSPORTS };
+/* Where the client wants the server's buffer. */
+enum rs_remote_memory { RS_REMOTE_AUTO, RS_REMOTE_GPU, RS_REMOTE_HOST, RS_REMOTE_MEMORIES };
 
 /* Each field has a row in settings.h. All zeros, sizes and counts apart, is a one-way RC WRITE. */
 struct rs_flow {
@@ -50,11 +54,17 @@ struct rs_flow {
 	int64_t rate_bps;      /* Of payload, each way; 0 for as fast as it goes. */
 	int64_t inline_bytes;  /* A message of up to this size is copied into its work request. */
 	int64_t reads; /* Outstanding on a QP, if both NICs allow so many; 0 for the default. */
+	int64_t load_us, pause_us; /* Post for the first, then not for the second, and so on. */
 
 	int64_t ack_timeout; /* 4.096 us times two to this power. */
 	int64_t mtu_bytes, tos, service_level;
 	int64_t flow_label; /* The first QP's, plus 1 for each next; 0 for random ones. */
 	int64_t path;	    /* InfiniBand's LID path bits, or RS_ALL_PATHS: one for each QP. */
+
+	/* Each end sets these two for itself. A packed struct rs_gpu_choice; 0 for host memory. */
+	int64_t gpu;
+	bool gpu_dmabuf;
+	enum rs_remote_memory remote_memory;
 
 	bool both_ways, rdma_cm, probe;
 	bool routed; /* On InfiniBand: with a GRH. RoCE always has one. */
@@ -66,6 +76,7 @@ struct rs_flow {
 
 /* As the protocol and run.json spell them: "write", "RC". */
 extern const char *const rs_op_names[RS_OPS], *const rs_transport_names[RS_TRANSPORTS];
+extern const char *const rs_remote_memory_names[RS_REMOTE_MEMORIES];
 const char *rs_op_verb(enum rs_op op); /* "WRITE" */
 /* In any letter case. */
 bool rs_parse_op(const char *text, enum rs_op *op);
@@ -95,6 +106,12 @@ static inline bool rs_flow_is_lossy(const struct rs_flow *flow)
 static inline int64_t rs_flow_threads(const struct rs_flow *flow)
 {
 	return flow->threads > 1 ? flow->threads : 1;
+}
+
+/* Whether @time_ns, from the start of the run, lies in a planned pause of the load. */
+static inline bool rs_flow_is_paused(const struct rs_flow *flow, int64_t time_ns)
+{
+	return flow->pause_us && time_ns / 1000 % (flow->load_us + flow->pause_us) >= flow->load_us;
 }
 
 /* Whether the server's NIC sends data, and not only ACKs. */

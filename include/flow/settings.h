@@ -53,7 +53,7 @@
 
 #define RS_PACING_SETTINGS(ROW) \
 	ROW(rate_bps, RATE, "rate", 0, "GBPS", 1000, RS_MAX_FLOW_BPS, NULL, \
-	    "pace each flow at this rate of payload", RS_SAVE_NEVER)
+	    "pace each flow at this rate of payload", RS_SAVE_NEVER, .simulated = true)
 
 #define RS_QP_SETTINGS(ROW) \
 	ROW(ack_timeout, INTEGER, "qp-timeout", 'u', "N", 0, RS_MAX_ACK_TIMEOUT, "14", \
@@ -74,7 +74,7 @@
 	    "service level", RS_SAVE_IF_SET) \
 	ROW(flow_label, INTEGER, "flow-label", 0, "N", 1, RS_MAX_FLOW_LABEL, NULL, \
 	    "flow label of the first QP, plus 1 for each next; it picks the ECMP path", \
-	    RS_SAVE_IF_SET)
+	    RS_SAVE_IF_SET, .simulated = true)
 
 #define RS_MEMORY_SETTINGS(ROW) \
 	ROW(huge_pages, FLAG, "hugepages", 0, NULL, 0, 1, NULL, \
@@ -82,9 +82,21 @@
 	ROW(unpinned, FLAG, "no-pin", 0, NULL, 0, 1, NULL, \
 	    "do not keep threads and buffers on the NIC's NUMA node", RS_SAVE_NEVER)
 
+#define RS_GPU_SETTINGS(ROW) \
+	ROW(gpu, GPU, "gpu", 0, "N|nearest", 0, RS_MAX_PACKED_GPU, NULL, \
+	    "use GPU memory at both ends: here this GPU, or the one nearest the NIC", \
+	    RS_SAVE_IF_SET) \
+	ROW(remote_memory, CHOICE, "remote-memory", 0, "gpu|host", 0, RS_REMOTE_MEMORIES - 1, NULL, \
+	    "the server's memory, if it is to differ from this host's", \
+	    RS_SAVE_IF_SET, .names = rs_remote_memory_names) \
+	ROW(gpu_dmabuf, FLAG, "gpu-dmabuf", 0, NULL, 0, 1, NULL, \
+	    "fail if this host cannot register GPU memory by dma-buf", RS_SAVE_IF_SET)
+
 /* These have no option of their own: they follow from other options and from the ports. */
 #define RS_DERIVED_SETTINGS(ROW) \
 	ROW(probe, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_ALWAYS) \
+	ROW(load_us, INTEGER, NULL, 0, NULL, 1, RS_MAX_PAUSE_US, NULL, NULL, RS_SAVE_IF_SET) \
+	ROW(pause_us, INTEGER, NULL, 0, NULL, 1, RS_MAX_PAUSE_US, NULL, NULL, RS_SAVE_IF_SET) \
 	ROW(routed, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_IF_SET) \
 	ROW(auto_depth, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_NEVER) \
 	ROW(auto_inline, FLAG, NULL, 0, NULL, 0, 1, NULL, NULL, RS_SAVE_NEVER) \
@@ -93,15 +105,16 @@
 #define RS_ALL_SETTINGS(ROW) \
 	RS_OPERATION_SETTINGS(ROW) RS_REQUEST_SETTINGS(ROW) \
 	RS_SIZE_SETTINGS(ROW) RS_PACING_SETTINGS(ROW) RS_QP_SETTINGS(ROW) \
-	RS_PATH_SETTINGS(ROW) RS_MEMORY_SETTINGS(ROW) RS_DERIVED_SETTINGS(ROW)
+	RS_PATH_SETTINGS(ROW) RS_MEMORY_SETTINGS(ROW) RS_GPU_SETTINGS(ROW) RS_DERIVED_SETTINGS(ROW)
 /* clang-format on */
 
 enum rs_flow_setting_kind {
 	RS_FLOW_FLAG,	 /* bool */
 	RS_FLOW_CHOICE,	 /* An enum. */
-	RS_FLOW_INTEGER, /* int64_t, as the next two are */
+	RS_FLOW_INTEGER, /* int64_t, as the next three are */
 	RS_FLOW_SIZE,
 	RS_FLOW_RATE,
+	RS_FLOW_GPU,
 };
 
 /* Whether run.json's "settings" has it. IF_SET: unless it is 0 or its preset. */
@@ -116,6 +129,12 @@ struct rs_flow_setting {
 	const char *const *names; /* A choice's, by value. */
 	bool simulated;		  /* The simulator follows it, or refuses it. */
 };
+
+/* Whether JSON has it as text. */
+static inline bool rs_flow_setting_is_text(const struct rs_flow_setting *setting)
+{
+	return setting->kind == RS_FLOW_CHOICE || setting->kind == RS_FLOW_GPU;
+}
 
 /* Ends with an empty row. */
 extern const struct rs_flow_setting rs_flow_settings[];

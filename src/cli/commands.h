@@ -16,7 +16,7 @@ extern const struct rs_syntax rs_run_syntax;
 typedef int rs_command(int argc, char **argv, struct rs_error *err);
 rs_command rs_command_serve, rs_command_run, rs_command_watch, rs_command_ab, rs_command_latency,
 	rs_command_fleet, rs_command_doctor, rs_command_qos, rs_command_analyze, rs_command_plot,
-	rs_command_compare, rs_command_ticket;
+	rs_command_compare, rs_command_diagnose, rs_command_ticket;
 
 /* `qos restore`. A port that fails does not stop the others from being restored. */
 int rs_restore_limits(const struct rs_qos_choice *choice, struct rs_error *err);
@@ -104,6 +104,9 @@ void rs_release_default_folder(void);
 
 /* The check for --sysfs, where a mistyped path would otherwise only lose the counters. */
 int rs_check_sysfs(const char *root, struct rs_error *err);
+/* --gpu, whose @text may be NULL, and --gpu-dmabuf. */
+int rs_parse_gpu_options(const struct rs_syntax *syntax, const char *text, bool dmabuf,
+			 int64_t *gpu, struct rs_error *err);
 
 /* Splits "mlx5_0/1", or "mlx5_0:1", into @device, which @filter then borrows, and its port. */
 int rs_parse_remote_dev(const struct rs_syntax *syntax, const char *text,

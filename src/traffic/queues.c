@@ -78,7 +78,7 @@ static uint32_t inline_bytes(const struct rs_endpoint *endpoint)
 	const struct rs_flow *flow = &endpoint->flow;
 	int64_t max_bytes = flow->inline_bytes;
 
-	if (flow->auto_inline)
+	if (flow->auto_inline && !flow->gpu)
 		max_bytes = flow->transport == RS_UD ? of_ud : of_op[flow->op];
 	if (!rs_end_sends(flow, endpoint->end) || flow->size_bytes > max_bytes)
 		return 0;
@@ -135,6 +135,9 @@ int rs_queues_create(struct rs_endpoint *endpoint, struct rs_error *err)
 	int64_t threads = rs_flow_threads(flow), sends = endpoint->send_depth,
 		receives = endpoint->receive_depth;
 
+	if (flow->gpu && inline_bytes(endpoint))
+		return rs_refuse(err, "leave out -I, or use host memory",
+				 "-I has the CPU copy each message, and it cannot read GPU memory");
 	for (struct rs_domain *domain = endpoint->domains; domain < endpoint->domains + threads;
 	     domain++) {
 		/* Each takes a doorbell page, of which a NIC has few. */
