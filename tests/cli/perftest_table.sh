@@ -5,6 +5,9 @@
 # shellcheck source=tests/standin.sh
 . "$root/tests/standin.sh"
 
+# Without gnuplot, since no test here looks at a picture.
+standin=(env PATH=/nowhere "${standin[@]:1}")
+
 # Sets $server, and $to to the words that reach it.
 serve_line() {
 	rm -rf run server.log
