@@ -43,11 +43,12 @@ b_perftest_logs() {
 }
 
 # tabled NAME FLAG...: the same line for both programs. Each guest leaves table-NAME-WHOSE.SIDE.
+# Counters are left out, since setting them up takes a guest longer than these runs last.
 tabled() {
 	local whose command
 	for whose in theirs ours; do
 		command=(timeout 60 "$@")
-		[ $whose = theirs ] || command=(timeout 60 "$program" "$@")
+		[ $whose = theirs ] || command=(timeout 60 "$program" "$@" --no-counters)
 		command+=(-F -u 18 -p 18600)
 		if [ "$side" = a ]; then
 			"${command[@]}" >"table-$1-$whose.a" 2>"table-$1-$whose.a.err" &
