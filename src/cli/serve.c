@@ -12,8 +12,8 @@
 struct request {
 	struct rs_server_config config;
 	struct rs_token_options token;
-	const char *gpu;
 	struct rs_perftest_output extras;
+	const char *gpu;
 };
 
 #define AT(field) offsetof(struct request, config.field)
@@ -110,16 +110,15 @@ int rs_command_serve(int argc, char **argv, struct rs_error *err)
 		return ret;
 	if (arguments.operand)
 		return rs_misused(&syntax, err, "serve takes no host: that is for `rocescope run`");
+	request.extras.style.full = arguments.as_perftest;
 	if (rs_check_sysfs(config->sysfs, err) ||
 	    rs_parse_gpu_options(&syntax, request.gpu, config->gpu_dmabuf, &config->gpu, err) ||
 	    (config->gpu && rs_gpu_check(config->gpu, config->sysfs, err)) ||
-	    rs_token_load(&request.token, err))
-		return -err->code;
-	config->gpu_unasked = arguments.as_perftest;
-	request.extras.style.full = arguments.as_perftest;
-	if (rs_perftest_output_begin(&request.extras, "bandwidth message_rate latency", err))
+	    rs_token_load(&request.token, err) ||
+	    rs_perftest_output_begin(&request.extras, "bandwidth message_rate latency", err))
 		return -err->code;
 	config->table_printer = rs_perftest_output_printer(&request.extras);
+	config->gpu_unasked = arguments.as_perftest;
 	config->load_without_token =
 		arguments.as_perftest && !request.token.none && !rs_token_is_required();
 	config->filter.device = rs_device_unless_all(config->filter.device);
