@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A flow is slow under this share of the best pair's rate, or of its ceiling. */
+/* A flow is slow under this share of the best pairs' rate; those are, under it of their ceiling. */
 #define RS_PASSING_SHARE 0.93
 
 /* Both count from 0, and are less than the number of ports. */
@@ -44,8 +44,9 @@ struct rs_rack_fault {
 	uint32_t index;	      /* Of the rail, host or port; for a path, of the port that sends. */
 	uint32_t to;	      /* The port at the end of a path. */
 	bool sends, receives; /* Which directions are slow. A path that is slow both ways has both. */
-	double shortfall;     /* From 0 to 1, of the rate that was expected. */
-	size_t flows, slow_flows;
+	double shortfall;     /* From 0 to 1, of the best rate; the fabric's, of the ceiling. */
+	size_t flows, slow_flows; /* In the rounds. */
+	bool partial; /* Many of its flows are slow, and others are not. */
 	ptrdiff_t retest; /* The flow that retested it, or RS_NO_FLOW. */
 };
 
@@ -54,7 +55,8 @@ struct rs_retest {
 };
 
 struct rs_rack_faults {
-	double best_gbps;	      /* NAN if no flow ran. */
+	double best_gbps; /* Of the best pairs, less their noise. NAN if no flow ran. */
+	size_t cleared_flows; /* Slow in their round for no part's fault, and normal alone. */
 	struct rs_rack_fault *faults; /* The widest first. */
 	size_t count;
 	/*

@@ -11,3 +11,16 @@ accuracy: $(BUILD)/tests/accuracy $(BUILD)/rocescope
 
 .PHONY: accuracy
 -include $(ACCURACY_OBJECTS:.o=.d)
+
+# The same for all-pairs (docs/acceptance.md): the first seed, racks, most hosts and most noise in %.
+RACKS ?= 1000000 1000 1024 1.5
+
+$(BUILD)/tests/rack_accuracy: $(BUILD)/obj/tests/bench/rack_accuracy.o \
+		$(BUILD)/obj/tests/unit/racks.o $(BUILD)/obj/tests/unit/check.o $(BUILD)/librocescope.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+rack-accuracy: $(BUILD)/tests/rack_accuracy
+	$< $(RACKS)
+
+.PHONY: rack-accuracy
