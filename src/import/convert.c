@@ -1,7 +1,6 @@
 #include "import/convert.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,12 +27,8 @@ static int make_folder(const char *folder, struct rs_imported *imported, struct 
 		return rs_check_folder_is_free(folder, err) ? -err->code
 							    : rs_make_folder(folder, err);
 	}
-	imported->folder = rs_path("%s/rocescope-XXXXXX", rs_temporary_folder());
-	imported->is_temporary = mkdtemp(imported->folder.text) != NULL;
-	if (imported->is_temporary)
-		return 0;
-	return rs_fail(err, errno, "set TMPDIR to a folder that you can write to",
-		       "cannot make %s: %s", imported->folder.text, strerror(errno));
+	imported->is_temporary = !rs_make_temporary_folder(&imported->folder, err);
+	return imported->is_temporary ? 0 : -err->code;
 }
 
 static int convert_log(const struct rs_input *input, bool is_table, const char *folder,
@@ -82,18 +77,10 @@ int rs_import(struct rs_input *input, const char *folder, struct rs_imported *im
 	return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position)
-{
-	(void)status;
-	(void)kind;
-	(void)position;
-	return remove(path);
-}
-
 void rs_imported_release(struct rs_imported *imported)
 {
 	if (imported->is_temporary)
-		nftw(imported->folder.text, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+		rs_remove_folder(imported->folder.text);
 	rs_input_file_close(imported->file);
 	*imported = (struct rs_imported){ 0 };
 }

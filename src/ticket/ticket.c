@@ -1,7 +1,6 @@
 /* The steps of a ticket, from the folders to the two files. */
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -12,12 +11,7 @@
 
 #define STEM "ticket"
 
-enum {
-	TAR_TIMEOUT_MS = 1800000,
-	MAX_TICKETS = 1000,
-	MAX_ALIASES_SHOWN = 40,
-	NFTW_DESCRIPTORS = 16
-};
+enum { TAR_TIMEOUT_MS = 1800000, MAX_TICKETS = 1000, MAX_ALIASES_SHOWN = 40 };
 
 static int check_stop(const struct rs_draft *draft, struct rs_error *err)
 {
@@ -185,13 +179,6 @@ static void tell_aliases(const struct rs_draft *draft)
 			  count - MAX_ALIASES_SHOWN);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status, (void)type, (void)place;
-	remove(path);
-	return 0;
-}
-
 static int write_files(struct rs_draft *draft, struct rs_ticket_files *files, struct rs_error *err)
 {
 	/* Beside the result, so that it can be renamed, and because /tmp is often small. */
@@ -205,7 +192,7 @@ static int write_files(struct rs_draft *draft, struct rs_ticket_files *files, st
 	if (!fill(draft, err) && !draw(draft, err) && !check_stop(draft, err) &&
 	    !pack(work.text, err) && !deliver(draft, work.text, files, err) && draft->redactor)
 		tell_aliases(draft);
-	nftw(work.text, remove_entry, NFTW_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+	rs_remove_folder(work.text);
 	return -err->code;
 }
 
