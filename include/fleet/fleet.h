@@ -4,7 +4,7 @@
 #include "fleet/launcher_env.h"
 #include "run/session.h"
 
-enum rs_pattern { RS_INCAST, RS_PAIRS, RS_RING, RS_WATCH, RS_PATTERNS };
+enum rs_pattern { RS_INCAST, RS_PAIRS, RS_RING, RS_WATCH, RS_ALL_PAIRS, RS_PATTERNS };
 
 const char *rs_pattern_name(enum rs_pattern pattern);
 
@@ -20,6 +20,10 @@ struct rs_fleet_config {
 	int64_t wait_ns;    /* For ranks to join, to get ready and to finish; and for rank 0. */
 	int64_t silence_ns; /* A rank that sends nothing for this long has hung. */
 	struct rs_notifier notifier;
+
+	/* Of all-pairs, where the session's duration is a round's. 0 if not given. */
+	int64_t rounds, expect_link_bps;
+	bool cross_rail;
 };
 
 /* Refuses a number of ranks that the pattern cannot use. */

@@ -1,4 +1,4 @@
-/* What mpirun or srun tells a process through its environment. */
+/* What mpirun, srun or torchrun tells a process through its environment. */
 #pragma once
 
 #include <netinet/in.h>
@@ -13,7 +13,7 @@
 enum { RS_MAX_RANKS = 16384, RS_HOST_NAME_SIZE = 256, RS_MAX_LEADER_NAMES = 16 };
 
 struct rs_launch {
-	const char *launcher; /* "mpirun" or "srun" */
+	const char *launcher; /* "mpirun", "srun", or "torchrun" for any that sets RANK */
 	size_t rank, size, local_rank;
 	char host[RS_HOST_NAME_SIZE];
 	char job[24];	    /* The same for all ranks of one launch, and for no other. */

@@ -18,14 +18,17 @@ struct fleet_request {
 	int64_t leader_port;
 };
 
+#define PATTERNS "all-pairs, incast, pairs, ring or watch"
+#define ROUND_NS (2 * RS_SECOND)
+
 #define AT(field) offsetof(struct fleet_request, field)
 
 static const struct rs_option options[] = {
 	{ .heading = "Ranks" },
 	{ "pattern", 0, RS_OPTION_TEXT, AT(pattern), "NAME",
-	  .help = "incast, pairs, ring or watch" },
+	  .help = PATTERNS },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
-	  "how long to run [until Ctrl-C]", .min = RS_MS, .max = RS_YEAR_NS },
+	  "how long to run [until Ctrl-C]; in all-pairs, each round [2]", .min = RS_MS, .max = RS_YEAR_NS },
 	{ "leader", 0, RS_OPTION_TEXT, AT(leader), "HOST",
 	  .help = "rank 0's host, if the launcher does not show it" },
 	{ "leader-port", 0, RS_OPTION_INTEGER, AT(leader_port), "N",
@@ -37,6 +40,13 @@ static const struct rs_option options[] = {
 	  .preset = "60" },
 	{ "silence", 0, RS_OPTION_DURATION, AT(fleet.silence_ns), "TIME",
 	  "a rank that is silent this long counts as hung", RS_SECOND, RS_YEAR_NS, .preset = "10" },
+	{ .heading = "All pairs" },
+	{ "rounds", 0, RS_OPTION_INTEGER, AT(fleet.rounds), "N",
+	  "stop after so many rounds; 3 find a bad port [every pair]", .min = 1, .max = INT32_MAX },
+	{ "cross-rail", 0, RS_OPTION_FLAG, AT(fleet.cross_rail),
+	  .help = "also pair ports of different rails" },
+	{ "expect-link", 0, RS_OPTION_RATE, AT(fleet.expect_link_bps), "GBPS",
+	  "fail a port whose link is slower", .min = 1000, .max = RS_MAX_FLOW_BPS },
 	RS_THRESHOLD_OPTIONS(struct fleet_request),
 	{ .heading = "Traffic" },
 	RS_PACING_OPTIONS,
@@ -47,12 +57,13 @@ static const struct rs_option options[] = {
 
 static const struct rs_syntax syntax = {
 	"fleet",
-	"rocescope fleet --pattern incast|pairs|ring|watch [HOST] [OPTIONS]",
-	"Load or watch many hosts at once, under mpirun or srun; rank 0 reports on all. An incast "
+	"rocescope fleet --pattern all-pairs|incast|pairs|ring|watch [HOST] [OPTIONS]",
+	"Load or watch many hosts at once, under mpirun, srun or torchrun; rank 0 reports on all. An incast "
 	"goes to rank 0, or to `rocescope serve` on HOST. For several rails, start a rank for "
 	"each and give -d all, or a list. Without a HOST, -p is the receivers' first port.",
 	options,
-	.examples = "mpirun -H a,b,c --bind-to none rocescope fleet --pattern incast -D 30 # Load "
+	.examples = "srun -N 64 --ntasks-per-node 8 -c 4 rocescope fleet --pattern all-pairs -d all # Accept a rack\n"
+"mpirun -H a,b,c --bind-to none rocescope fleet --pattern incast -D 30 # Load "
 		    "host a\n"
 		    "srun -N 64 --overlap rocescope fleet --pattern watch -D 10min # Watch a "
 		    "running job\n",
@@ -63,6 +74,17 @@ static const char watch_options[] =
 	"json token-file fail-on-dips ib-dev ib-port sysfs fail-unless-healthy "
 	"no-token bind";
 
+static const char all_pairs_options[] = "rounds cross-rail expect-link";
+/* A round loads both directions for a set time, and a port that drops out has failed. */
+static const char not_for_all_pairs[] = "bidirectional iters reconnect remote-dev";
+
+static bool takes_option(enum rs_pattern pattern, const char *name)
+{
+	if (pattern == RS_WATCH)
+		return rs_has_word(watch_options, name);
+	return !rs_has_word(pattern == RS_ALL_PAIRS ? not_for_all_pairs : all_pairs_options, name);
+}
+
 static int check_usage(struct fleet_request *request, const struct rs_arguments *arguments,
 		       struct rs_error *err)
 {
@@ -72,12 +94,12 @@ static int check_usage(struct fleet_request *request, const struct rs_arguments 
 
 	if (!name)
 		return rs_misused(&syntax, err,
-				  "fleet needs --pattern incast, pairs, ring or watch");
+				  "fleet needs --pattern " PATTERNS);
 	while (pattern < RS_PATTERNS && strcasecmp(name, rs_pattern_name(pattern)) != 0)
 		pattern++;
 	if (pattern == RS_PATTERNS)
 		return rs_misused(&syntax, err,
-				  "--pattern takes incast, pairs, ring or watch, not \"%.64s\"",
+				  "--pattern takes " PATTERNS ", not \"%.64s\"",
 				  name);
 	request->fleet.pattern = pattern;
 	if (arguments->operand && pattern != RS_INCAST)
@@ -86,10 +108,13 @@ static int check_usage(struct fleet_request *request, const struct rs_arguments 
 				  "places the ranks",
 				  arguments->operand);
 	rs_for_each_option(option, &syntax)
-		if (rs_option_given(&syntax, arguments, option->name) && pattern == RS_WATCH &&
-		    !rs_has_word(watch_options, option->name))
+		if (rs_option_given(&syntax, arguments, option->name) && !takes_option(pattern, option->name))
 			return rs_misused(&syntax, err, "--%s is not for fleet --pattern %s",
 					  option->name, name);
+	if (pattern == RS_ALL_PAIRS && request->load.op && strcasecmp(request->load.op, "read") == 0)
+		return rs_misused(&syntax, err, "all-pairs tells senders from receivers by --op write or send, not read");
+	if (pattern == RS_ALL_PAIRS && !request->load.session.duration_ns)
+		request->load.session.duration_ns = ROUND_NS;
 	if (pattern == RS_WATCH && interval_ns && interval_ns < RS_MS)
 		return rs_misused(&syntax, err, "a watch takes an --interval of 1ms or more");
 	return 0;

@@ -20,7 +20,7 @@
 /* Above `serve`'s port, and below those that the kernel hands out. */
 enum { FIRST_PORT = 19000, PORTS = 1000 };
 
-/* mpirun sends SIGKILL a second after SIGTERM; Slurm's KillWait is usually far longer. */
+/* mpirun sends SIGKILL a second after SIGTERM; Slurm and torchrun usually wait 30 s. */
 #define MPIRUN_GRACE_NS (600 * RS_MS)
 #define SRUN_GRACE_NS (5 * RS_SECOND)
 
@@ -162,6 +162,22 @@ static int read_srun(struct rs_launch *launch, struct rs_error *err)
 	return 0;
 }
 
+/* MASTER_PORT only names the job: torchrun listens there itself. */
+static int read_torchrun(struct rs_launch *launch, struct rs_error *err)
+{
+	const char *master = variable("MASTER_ADDR");
+
+	launch->launcher = "torchrun";
+	launch->grace_ns = SRUN_GRACE_NS;
+	if (read_ranks("WORLD_SIZE", "RANK", "LOCAL_RANK", launch, err))
+		return -err->code;
+	name_job("TORCHELASTIC_RUN_ID", "MASTER_PORT", launch);
+	if (strcmp(variable("LOCAL_WORLD_SIZE"), variable("WORLD_SIZE")) == 0)
+		master = RS_LOOPBACK;
+	add_leader(launch, master, strlen(master));
+	return 0;
+}
+
 int rs_launch_read(const char *leader, struct rs_launch *launch, struct rs_error *err)
 {
 	char host[RS_HOST_NAME_SIZE] = "", remedy[sizeof(err->remedy)];
@@ -170,15 +186,20 @@ int rs_launch_read(const char *leader, struct rs_launch *launch, struct rs_error
 	*launch = (struct rs_launch){ .secret = "" };
 	gethostname(host, sizeof(host) - 1);
 	rs_copy_printable(launch->host, sizeof(launch->host), host);
-	/* Inside an allocation, mpirun's ranks inherit Slurm's variables too. */
-	if (getenv("OMPI_COMM_WORLD_RANK"))
+	/*
+	 * The innermost launcher counts: torchrun's ranks inherit the variables of mpirun or srun, and
+	 * mpirun's those of Slurm. A RANK without torchrun may be left over from a batch script.
+	 */
+	if (getenv("RANK") && (getenv("TORCHELASTIC_RUN_ID") || (!getenv("OMPI_COMM_WORLD_RANK") && !getenv("SLURM_PROCID"))))
+		ret = read_torchrun(launch, err);
+	else if (getenv("OMPI_COMM_WORLD_RANK"))
 		ret = read_mpirun(launch, err);
 	else if (getenv("SLURM_PROCID"))
 		ret = read_srun(launch, err);
 	else
 		return rs_refuse(
 			err, EXAMPLE,
-			"fleet takes its rank from mpirun or srun, and neither started it");
+			"fleet takes its rank from mpirun, srun or $RANK, and has none of them");
 	if (leader) {
 		launch->leader_count = 0;
 		add_leader(launch, leader, strlen(leader));

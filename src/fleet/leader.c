@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "port_table.h"
+#include "rounds.h"
 #include "upload_store.h"
 
 #define POLL_NS (50 * RS_MS)
@@ -118,6 +120,11 @@ static bool is_awaited(const struct rs_leader *leader, const struct rs_rank *ran
 	return rank->state == (leader->phase == RS_JOINING ? RS_RANK_AWAITED : RS_RANK_JOINED);
 }
 
+bool rs_was_heard_after(const struct rs_rank *rank, int64_t time_ns)
+{
+	return !rank->connection || rank->connection->channel.heard_ns >= time_ns + REORDER_NS;
+}
+
 /*
  * Whether the loss of @rank may have another cause that is not yet known: a receiver whose host
  * went down silently, or a launcher whose signal is still on its way to rank 0.
@@ -128,9 +135,7 @@ static bool is_in_doubt(const struct rs_leader *leader, const struct rs_rank *ra
 
 	if (rank->state == RS_RANK_STOPPED)
 		return !leader->stop_ns && now_ns - rank->lost_ns < SIGNAL_SPREAD_NS;
-	return rank->state == RS_RANK_FAILED && target && target->connection &&
-	       !rs_rank_is_lost(target) &&
-	       target->connection->channel.heard_ns < rank->lost_ns + REORDER_NS;
+	return rank->state == RS_RANK_FAILED && target && !rs_rank_is_lost(target) && !rs_was_heard_after(target, rank->lost_ns);
 }
 
 static void time_out_rank(struct rs_leader *leader, struct rs_rank *rank, int64_t now_ns)
@@ -185,17 +190,13 @@ static bool phase_is_over(struct rs_leader *leader, int64_t now_ns)
 	return over || late;
 }
 
-/* A receiver on rank 0's host has no address of its own: it is wherever rank 0 was found. */
-static json_t *target_to_json(const struct rs_rank *target)
-{
-	return json_pack("{ss* sI}", "address",
-			 target->beside_leader ? NULL : rs_format_gid(&target->address).text,
-			 "tcp_port", (json_int_t)target->tcp_port);
-}
-
 static void assign_work(struct rs_leader *leader)
 {
-	if (rs_rank_table_plan(&leader->table, &leader->failure))
+	if (leader->config->pattern == RS_ALL_PAIRS)
+		rs_place_ports(leader);
+	else
+		rs_rank_table_plan(&leader->table, &leader->failure);
+	if (leader->failure.code)
 		return;
 	for (size_t i = 0; i < leader->table.size; i++) {
 		const struct rs_rank *rank = &leader->table.ranks[i];
@@ -205,7 +206,7 @@ static void assign_work(struct rs_leader *leader)
 				&leader->listener, rank->connection,
 				json_pack("{ss sb si so* so*}", "type", "part", "records",
 					  rank->records, "senders", (int)rank->senders, "target",
-					  rank->target ? target_to_json(rank->target) : NULL,
+					  rank->target ? rs_rank_address_to_json(rank->target) : NULL,
 					  "folder", json_string(leader->config->session.folder)));
 	}
 	leader->phase = RS_PREPARING;
@@ -250,6 +251,17 @@ static void start(struct rs_leader *leader)
 	save(leader);
 }
 
+/* Even with no pair to run there is a report, which says why each port was not tested. */
+static void start_rounds(struct rs_leader *leader)
+{
+	leader->phase = rs_rounds_open(leader, &leader->failure) ? RS_OVER : RS_RUNNING;
+	if (leader->phase == RS_OVER)
+		return;
+	leader->table.origin_ns = rs_now_ns();
+	leader->deadline_ns = INT64_MAX;
+	save(leader);
+}
+
 static void stop(struct rs_leader *leader)
 {
 	leader->stop_ns = rs_now_ns();
@@ -267,7 +279,8 @@ static void poll_once(struct rs_leader *leader)
 		stop(leader);
 		now_ns = leader->phase == RS_RUNNING ? now_ns : leader->stop_ns;
 	}
-	if (!phase_is_over(leader, now_ns)) {
+	if (!phase_is_over(leader, now_ns) ||
+	    (leader->rounds && !leader->stop_ns && rs_rounds_advance(leader, now_ns))) {
 		if (leader->phase == RS_RUNNING &&
 		    (leader->changed || now_ns - leader->saved_ns > SAVE_NS))
 			save(leader);
@@ -275,6 +288,8 @@ static void poll_once(struct rs_leader *leader)
 		leader->phase = RS_OVER;
 	} else if (leader->phase == RS_JOINING) {
 		assign_work(leader);
+	} else if (leader->config->pattern == RS_ALL_PAIRS) {
+		start_rounds(leader);
 	} else {
 		start(leader);
 	}
@@ -325,6 +340,7 @@ int rs_leader_run(struct rs_leader *leader, bool *recorded, struct rs_error *err
 		poll_once(leader);
 	send_to_all(leader, "leave");
 	first = close_rank_table(leader, &lost);
+	rs_rounds_close(leader);
 	*recorded = leader->table.origin_ns != 0;
 	if (*recorded)
 		close_folder(leader, first || leader->failure.code);
@@ -332,7 +348,8 @@ int rs_leader_run(struct rs_leader *leader, bool *recorded, struct rs_error *err
 		*err = leader->failure;
 		return -err->code;
 	}
-	if (!first)
+	/* In all-pairs a lost rank is a port that has not passed, which is the report's to say. */
+	if (!first || (*recorded && leader->config->pattern == RS_ALL_PAIRS))
 		return *recorded ? 0 : rs_fail(err, EINTR, NULL, "interrupted before any traffic");
 	rs_fail(err, EIO, first->why.remedy, "%s%zu of %zu ranks lost; %s%s",
 		*recorded ? "" : "nothing was recorded: ", lost, leader->table.size,
@@ -363,8 +380,12 @@ void rs_leader_close(struct rs_leader *leader)
 		fclose(leader->log);
 	if (leader->log && !leader->table.origin_ns)
 		unlink(log_path(leader).text);
-	for (size_t i = 0; leader->table.ranks && i < leader->table.size; i++)
+	for (size_t i = 0; leader->table.ranks && i < leader->table.size; i++) {
 		json_decref(leader->table.ranks[i].folders);
+		json_decref(leader->table.ranks[i].description);
+		json_decref(leader->table.ranks[i].counters);
+	}
+	json_decref(leader->table.settings);
 	free(leader->table.ranks);
 	json_decref(leader->shown_notices);
 	free(leader);

@@ -13,6 +13,7 @@ struct rs_leader {
 	struct rs_rank_listener listener;
 	struct rs_rank_table table;
 	pid_t own_worker;
+	struct rs_rounds *rounds; /* Of all-pairs, once it has begun; else NULL. */
 
 	enum rs_phase phase;
 	int64_t deadline_ns; /* Of the phase. */
@@ -28,6 +29,9 @@ struct rs_leader {
 };
 
 struct rs_rank_listener_ops rs_leader_callbacks(struct rs_leader *leader);
+
+/* Whether @rank, which is not lost, has shown since @time_ns that it is alive. */
+bool rs_was_heard_after(const struct rs_rank *rank, int64_t time_ns);
 
 /* The first reason stays. */
 void rs_leader_lose(struct rs_leader *leader, struct rs_rank *rank, enum rs_rank_state state,

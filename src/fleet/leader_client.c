@@ -1,8 +1,10 @@
 #include "leader_client.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/thread.h"
 #include "base/units.h"
 
@@ -31,6 +33,7 @@ void rs_leader_client_close(struct rs_leader_client *client)
 	rs_channel_close(&client->channel);
 	json_decref(client->outbox);
 	json_decref(client->part);
+	json_decref(client->order);
 }
 
 void rs_leader_client_post(struct rs_leader_client *client, json_t *message)
@@ -131,6 +134,10 @@ static int handle_message(struct rs_leader_client *client, json_t *message, stru
 		return on_time(client, message, err);
 	if (rs_message_is(message, "part") && !client->part)
 		client->part = json_incref(message);
+	if (rs_message_is(message, "flow") || rs_message_is(message, "cancel")) {
+		json_decref(client->order);
+		client->order = json_incref(message);
+	}
 	if (rs_message_is(message, "stop") || rs_message_is(message, "leave"))
 		stop_rank(client);
 	if (rs_message_is(message, "leave"))
@@ -138,7 +145,7 @@ static int handle_message(struct rs_leader_client *client, json_t *message, stru
 	return 0;
 }
 
-static int exchange(struct rs_leader_client *client, struct rs_error *err)
+static int exchange(struct rs_leader_client *client, int64_t wait_ns, struct rs_error *err)
 {
 	bool ping_now = rs_now_ns() >= client->next_ping_ns;
 	json_t *message;
@@ -150,7 +157,7 @@ static int exchange(struct rs_leader_client *client, struct rs_error *err)
 	    (send_posted(client, err) ||
 	     (!client->ping_ns && (ping_now || client->pongs < FIRST_PINGS) && ping(client, err))))
 		return -err->code;
-	ret = rs_channel_receive(&client->channel, rs_now_ns() + POLL_NS, &message, err);
+	ret = rs_channel_receive(&client->channel, rs_now_ns() + wait_ns, &message, err);
 	if (message)
 		ret = handle_message(client, message, err);
 	else if (!ret && client->ping_ns && rs_now_ns() - client->ping_ns > client->config->wait_ns)
@@ -161,9 +168,9 @@ static int exchange(struct rs_leader_client *client, struct rs_error *err)
 	return ret || !ping_now || client->dismissed ? ret : send_uploads(client, err);
 }
 
-static void poll_once(struct rs_leader_client *client)
+static void poll_once(struct rs_leader_client *client, int64_t wait_ns)
 {
-	if (!exchange(client, &client->loss))
+	if (!exchange(client, wait_ns, &client->loss))
 		return;
 	if (!client->quit)
 		stop_rank(client);
@@ -175,7 +182,7 @@ static void *client_thread(void *context)
 	struct rs_leader_client *client = context;
 
 	while (!client->quit && !client->disconnected)
-		poll_once(client);
+		poll_once(client, POLL_NS);
 	return NULL;
 }
 
@@ -184,7 +191,7 @@ int rs_leader_client_detach(struct rs_leader_client *client, struct rs_error *er
 	int ret;
 
 	while (client->pongs < FIRST_PINGS && !*client->config->session.stop)
-		poll_once(client);
+		poll_once(client, POLL_NS);
 	ret = rs_thread_start(&client->thread, "leader-client", client_thread, client, err);
 	client->threaded = !ret;
 	return ret;
@@ -195,5 +202,20 @@ void rs_leader_client_pause(struct rs_leader_client *client)
 	if (client->threaded || client->disconnected)
 		rs_sleep_ns(PAUSE_NS);
 	else
-		poll_once(client);
+		poll_once(client, POLL_NS);
+}
+
+void rs_leader_client_flush(struct rs_leader_client *client)
+{
+	if (!client->disconnected)
+		poll_once(client, 0);
+}
+
+void rs_leader_client_await(struct rs_leader_client *client, int fd)
+{
+	struct pollfd both[] = { { client->channel.fd, .events = POLLIN }, { fd, .events = POLLIN } };
+
+	if (!json_array_size(client->outbox))
+		poll(both, RS_COUNT_OF(both), (int)(POLL_NS / RS_MS));
+	rs_leader_client_flush(client);
 }

@@ -12,6 +12,7 @@ struct rs_leader_client {
 	const struct rs_fleet_config *config;
 	struct rs_channel channel;
 	json_t *part; /* Rank 0's "part", once it has come. */
+	json_t *order; /* Its latest "flow" or "cancel", until the rank takes it. */
 	pthread_t thread;
 	bool threaded;
 
@@ -52,6 +53,11 @@ void rs_leader_client_close(struct rs_leader_client *client);
 int rs_leader_client_detach(struct rs_leader_client *client, struct rs_error *err);
 /* Waits some milliseconds. */
 void rs_leader_client_pause(struct rs_leader_client *client);
+
+/* Without a thread: the same, but no longer than until @fd can be read. @fd may be -1. */
+void rs_leader_client_await(struct rs_leader_client *client, int fd);
+/* Without a thread: sends what was posted, and waits for nothing. */
+void rs_leader_client_flush(struct rs_leader_client *client);
 
 /* Takes over @message. It leaves after all the rows that have been written. */
 void rs_leader_client_post(struct rs_leader_client *client, json_t *message);

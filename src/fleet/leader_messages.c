@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "leader.h"
+#include "rounds.h"
 #include "upload_store.h"
 
 /* A thousand ranks would flood the terminal. The log gets them all. */
@@ -91,6 +92,8 @@ static int on_join(void *context, struct rs_connection *connection, const json_t
 	}
 	rs_copy_printable(rank->host, sizeof(rank->host), rs_json_get_text(message, "host"));
 	rs_copy_printable(rank->place, sizeof(rank->place), rs_json_get_text(message, "place"));
+	rs_copy_printable(rank->port.device, sizeof(rank->port.device), rs_json_get_text(message, "device"));
+	rank->port.number = (uint8_t)rs_json_get_count(message, "port");
 	take_failure(leader, rank, message);
 	return rs_channel_send(&connection->channel, json_pack("{ss}", "type", "welcome"), err);
 }
@@ -184,6 +187,23 @@ static int on_file(struct rs_leader *leader, struct rs_rank *rank, const json_t 
 	return 0;
 }
 
+static int on_port(struct rs_leader *leader, struct rs_rank *rank, const json_t *message,
+		   struct rs_error *err)
+{
+	(void)leader, (void)err;
+	if (!rank->description)
+		rank->description = json_deep_copy(message);
+	return 0;
+}
+
+static int on_result(struct rs_leader *leader, struct rs_rank *rank, const json_t *message,
+		     struct rs_error *err)
+{
+	(void)err;
+	rs_rounds_take_result(leader, rank, message);
+	return 0;
+}
+
 static int on_done(struct rs_leader *leader, struct rs_rank *rank, const json_t *message,
 		   struct rs_error *err)
 {
@@ -211,7 +231,7 @@ static int on_message(void *context, struct rs_rank *rank, const json_t *message
 			      struct rs_error *err);
 	} messages[] = {
 		{ "ping", on_ping }, { "notice", on_notice }, { "ready", on_ready },
-		{ "file", on_file }, { "done", on_done },
+		{ "file", on_file }, { "done", on_done }, { "port", on_port }, { "result", on_result },
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(messages); i++)

@@ -2,11 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fleet/pairs_folder.h"
 #include "ranks.h"
 
 const char *rs_pattern_name(enum rs_pattern pattern)
 {
-	static const char *const names[RS_PATTERNS] = { "incast", "pairs", "ring", "watch" };
+	static const char *const names[RS_PATTERNS] = { "incast", "pairs", "ring", "watch", RS_ALL_PAIRS_NAME };
 
 	return names[pattern];
 }

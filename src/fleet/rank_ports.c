@@ -49,6 +49,11 @@ static int pick_port(const struct rs_queue *ports, size_t turn, bool asked,
 	return 0;
 }
 
+static int scan_usable(const struct rs_port_filter *filter, struct rs_queue *ports, struct rs_error *err)
+{
+	return rs_ports_scan(ports, err) ? -err->code : rs_ports_select(ports, filter, "this host", err);
+}
+
 int rs_choose_rail(const struct rs_fleet_config *config, struct rs_listed_port *rail,
 		   struct rs_error *err)
 {
@@ -57,14 +62,32 @@ int rs_choose_rail(const struct rs_fleet_config *config, struct rs_listed_port *
 	char device[RS_DEVICE_NAME_SIZE];
 	const struct rs_port_filter filter = filter_for(asked, local_rank % names, device);
 	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
-	int ret = rs_ports_scan(&ports, err);
+	int ret = scan_usable(&filter, &ports, err);
 
-	if (!ret)
-		ret = rs_ports_select(&ports, &filter, "this host", err);
+	rs_copy_printable(rail->device, sizeof(rail->device), filter.device);
 	if (!ret)
 		ret = pick_port(&ports, local_rank / names, asked->device != NULL, rail, err);
 	rs_queue_free(&ports);
 	return ret;
+}
+
+void rs_list_rails(const struct rs_fleet_config *config, struct rs_queue *rails)
+{
+	const struct rs_port_filter *asked = &config->session.local;
+
+	for (size_t i = 0; i < count_names(asked->device); i++) {
+		char device[RS_DEVICE_NAME_SIZE];
+		const struct rs_port_filter filter = filter_for(asked, i, device);
+		struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
+		struct rs_listed_port rail = { 0 };
+		struct rs_error ignored;
+		size_t count = scan_usable(&filter, &ports, &ignored) ? 0 : ports.count;
+
+		for (size_t turn = 0; turn < count; turn++)
+			if (!pick_port(&ports, turn, true, &rail, &ignored))
+				rs_queue_push(rails, &rail);
+		rs_queue_free(&ports);
+	}
 }
 
 static bool has_port(const struct rs_queue *ports, const struct rs_listed_port *port)

@@ -47,6 +47,13 @@ void rs_rank_clock_add(struct rs_rank_clock *clock, struct rs_drift point)
 		clock->points[clock->count++] = point;
 }
 
+json_t *rs_rank_address_to_json(const struct rs_rank *rank)
+{
+	return json_pack("{ss* sI}", "address",
+			 rank->beside_leader ? NULL : rs_format_gid(&rank->address).text,
+			 "tcp_port", (json_int_t)rank->tcp_port);
+}
+
 static bool was_lost_in_the_run(const struct rs_rank_table *rank_table, const struct rs_rank *rank)
 {
 	return rank_table->origin_ns && rank->lost_ns >= rank_table->origin_ns;
@@ -100,7 +107,7 @@ static json_t *rank_to_json(const struct rs_rank_table *rank_table, const struct
 		json_object_set_new(
 			json, "to_rank",
 			json_integer((json_int_t)rs_rank_number(rank_table, rank->target)));
-	if (rank->folders)
+	if (rank->folders && rank->records)
 		json_object_set_new(json, "clock", clock_to_json(&rank->clock));
 	if (rs_rank_is_lost(rank))
 		json_object_set_new(json, "lost", loss_to_json(rank_table, rank));
@@ -117,10 +124,10 @@ int rs_rank_table_save(const struct rs_rank_table *rank_table, struct rs_error *
 		json_array_append_new(ranks, rank_to_json(rank_table, &rank_table->ranks[i]));
 	manifest = rs_manifest_create(
 		RS_FLEET_KIND,
-		json_pack("{sb ss ss ss so* so}", "simulated", false, "status", rank_table->status,
+		json_pack("{sb ss ss ss so* sO* so}", "simulated", false, "status", rank_table->status,
 			  "pattern", rs_pattern_name(config->pattern), "launcher",
 			  config->launch.launcher, "target",
-			  config->session.host ? rs_json_text(config->session.host) : NULL, "ranks",
+			  config->session.host ? rs_json_text(config->session.host) : NULL, "settings", rank_table->settings, "ranks",
 			  ranks));
 	rs_manifest_set_start(manifest, rank_table->origin_ns + rank_table->utc_ahead_ns);
 	if (manifest && strcmp(rank_table->status, "running") == 0)

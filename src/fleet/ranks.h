@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 
 #include "fleet/fleet.h"
+#include "sources/port_list.h"
 
 enum rs_rank_state {
 	RS_RANK_AWAITED,
@@ -47,6 +48,12 @@ struct rs_rank {
 	json_t *folders;
 	struct rs_rank_clock clock;
 
+	/* Of all-pairs. */
+	struct rs_listed_port port; /* Its number is 0 if the rank has none that it can use. */
+	size_t row, rail;	    /* In the grid of hosts by rails. */
+	json_t *description;	    /* Its "port" message. */
+	json_t *counters;	    /* Their rise over its flows. */
+
 	int64_t lost_ns; /* By rs_now_ns(). */
 	struct rs_error why;
 };
@@ -58,7 +65,12 @@ struct rs_rank_table {
 	int64_t origin_ns; /* By rs_now_ns(); 0 before the start. */
 	int64_t utc_ahead_ns;
 	const char *status;
+	json_t *settings; /* For run.json, or NULL. */
 };
+
+#define rs_for_each_joined(rank, table) \
+	for ((rank) = (table)->ranks; (rank) < (table)->ranks + (table)->size; (rank)++) \
+		if ((rank)->joined)
 
 static inline bool rs_rank_is_lost(const struct rs_rank *rank)
 {
@@ -70,6 +82,9 @@ static inline size_t rs_rank_number(const struct rs_rank_table *rank_table,
 {
 	return (size_t)(rank - rank_table->ranks);
 }
+
+/* Where its receiver listens. On rank 0's host that has no address: it is where rank 0 was found. */
+json_t *rs_rank_address_to_json(const struct rs_rank *rank);
 
 /* Assigns a role to each rank that has joined. A flow with a lost end is left out. */
 int rs_rank_table_plan(struct rs_rank_table *rank_table, struct rs_error *err);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "fleet/folder.h"
 #include "leader_client.h"
+#include "pair_worker.h"
 #include "rank_ports.h"
 #include "rank_server.h"
 #include "watch/watch.h"
@@ -71,12 +72,14 @@ static json_t *port_set_id(const struct rs_fleet_config *config)
 static int find_ports(struct worker *worker, struct rs_error *err)
 {
 	const struct rs_fleet_config *config = worker->config;
+	int ret;
 
 	if (config->pattern == RS_WATCH)
 		return rs_choose_watched(config, &worker->watched, err);
-	if (rs_choose_rail(config, &worker->rail, err))
-		return -err->code;
-	worker->session.local.device = worker->rail.device;
+	ret = rs_choose_rail(config, &worker->rail, err);
+	worker->session.local.device = worker->rail.device[0] ? worker->rail.device : NULL;
+	if (ret)
+		return ret;
 	worker->session.local.port = worker->rail.number;
 	return config->session.host ? 0 : rs_rank_server_listen(&worker->receiver, config, err);
 }
@@ -86,7 +89,7 @@ static int join(struct worker *worker, struct rs_error *err)
 {
 	struct rs_error why;
 	bool failed = find_ports(worker, &why) != 0;
-	json_t *details = json_pack("{so si so*}", "place", port_set_id(worker->config), "tcp_port",
+	json_t *details = json_pack("{so ss si si so*}", "place", port_set_id(worker->config), "device", worker->rail.device, "port", (int)worker->rail.number, "tcp_port",
 				    (int)worker->receiver.listener.port, "failure",
 				    failed ? failure_to_json(&why) : NULL);
 	int ret = rs_join(worker->config, details, &worker->client.channel, &worker->leader, err);
@@ -239,6 +242,22 @@ static void send_done(struct worker *worker, const struct rs_error *failure)
 					failure ? failure_to_json(failure) : NULL));
 }
 
+static struct rs_pair_worker pair_worker_of(struct worker *worker)
+{
+	return (struct rs_pair_worker){ &worker->client, &worker->session, &worker->receiver, worker->leader };
+}
+
+static int test_pairs(struct worker *worker, struct rs_error *err)
+{
+	const struct rs_pair_worker pairs = pair_worker_of(worker);
+
+	warn_if_bound(worker);
+	if (rs_rank_server_start(&worker->receiver, &worker->session, 1, worker->client.channel.fd,
+				 &worker->listener.notifier, err))
+		return -err->code;
+	return rs_pair_worker_run(&pairs, err);
+}
+
 static int do_work(struct worker *worker, struct rs_error *err)
 {
 	struct rs_leader_client *client = &worker->client;
@@ -285,11 +304,15 @@ static int run_worker(struct worker *worker, struct rs_error *err)
 {
 	const struct rs_launch *launch = &worker->config->launch;
 	struct rs_leader_client *client = &worker->client;
+	const struct rs_pair_worker pairs = pair_worker_of(worker);
+	bool all_pairs = worker->config->pattern == RS_ALL_PAIRS;
 	struct rs_error why;
 
+	if (all_pairs)
+		rs_pair_worker_describe(&pairs);
 	while (!client->part && !*worker->session.stop)
 		rs_leader_client_pause(client);
-	if (!*worker->session.stop && do_work(worker, &why))
+	if (!*worker->session.stop && (all_pairs ? test_pairs : do_work)(worker, &why))
 		send_done(worker, &why);
 	stay_until_dismissed(worker);
 	if (client->dismissed || !client->disconnected || is_signalled(worker))

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "nullnic.h"
@@ -42,7 +43,8 @@ __attribute__((constructor)) static void read_settings(void)
 {
 	char *rates = getenv("NULLNIC_GBPS"), *dip = getenv("NULLNIC_DIP");
 	char *latency_us = getenv("NULLNIC_LATENCY_US");
-	double gbps = 0;
+	char *receive_rates = getenv("NULLNIC_RECEIVE_GBPS"), *path = getenv("NULLNIC_PATH");
+	double gbps = 0, receive_gbps = 0;
 
 	settings = (struct settings){
 		.latency = next_number(&latency_us, 2) * 1e-6,
@@ -61,10 +63,14 @@ __attribute__((constructor)) static void read_settings(void)
 		.twice = setting("NULLNIC_TWICE", 0),
 		.depth = setting("NULLNIC_DEPTH", 0),
 		.extended = setting("NULLNIC_EXTENDED", 0),
+		.sleeps = setting("NULLNIC_SLEEP", 0),
+		.host = file_setting("NULLNIC_HOST"),
+		.path_gbps = next_number(&path, 0),
 		.down = file_setting("NULLNIC_DOWN"),
 		.log = file_setting("NULLNIC_LOG"),
 		.fabric = file_setting("NULLNIC_FABRIC"),
 	};
+	settings.path_host = path && *path == ',' ? path + 1 : NULL;
 	settings.dip_period = next_number(&dip, 0);
 	settings.dip_length = next_number(&dip, 0);
 	settings.dip_share = next_number(&dip, 0);
@@ -79,6 +85,7 @@ __attribute__((constructor)) static void read_settings(void)
 		device->base.node_type = IBV_NODE_CA;
 		device->base.transport_type = IBV_TRANSPORT_IB;
 		device->gbps = gbps = next_number(&rates, gbps);
+		device->receive_gbps = receive_gbps = next_number(&receive_rates, receive_gbps);
 		device->lid = settings.lid ? settings.lid + (i << settings.lmc) : 0;
 		device_list[i] = &device->base;
 	}
@@ -98,6 +105,15 @@ void log_call(const char *call, const char *fields, ...)
 	va_end(values);
 	fputs("}\n", log);
 	fclose(log);
+}
+
+int gethostname(char *name, size_t size)
+{
+	struct utsname machine;
+
+	uname(&machine);
+	snprintf(name, size, "%s", settings.host ? settings.host : machine.nodename);
+	return 0;
 }
 
 struct ibv_device **ibv_get_device_list(int *count)

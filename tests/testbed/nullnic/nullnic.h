@@ -5,6 +5,8 @@
  *   NULLNIC_GBPS=392           complete at this payload rate (unset: at once); a list gives each
  *                              device its own, and the last goes for the rest
  *   NULLNIC_DIP=0.5,0.005,0.5  every 0.5 s, for 0.005 s, run at 0.5 of that rate
+ *   NULLNIC_SLEEP=1            an empty poll of a paced link sleeps, so many loads share a core
+ *   NULLNIC_HOST=node3         what gethostname() gives
  *   NULLNIC_DEVICES=3          have null0 to null2, each with a link of its own
  *   NULLNIC_PORTS=2            each has this many ports; 0 is no device at all
  *   NULLNIC_DOWN=FILE          the ports are down while FILE exists
@@ -25,6 +27,8 @@
  * On a fabric:
  *
  *   NULLNIC_LATENCY_US=2       a message arrives so long after it has left
+ *   NULLNIC_RECEIVE_GBPS=50    a paced RC or UC QP sends to this process no faster; or a list
+ *   NULLNIC_PATH=50,node3      nor does one of this process to that NULLNIC_HOST
  *   NULLNIC_DROP=50            lose every 50th message that this process sends
  *   NULLNIC_SWAP=50            let the next overtake it, if one follows within 50 ms
  *   NULLNIC_TWICE=50           deliver it twice
@@ -70,18 +74,18 @@ struct profile {
 };
 
 struct settings {
-	double dip_period, dip_length, dip_share, latency, queue;
+	double dip_period, dip_length, dip_share, latency, queue, path_gbps;
 	/* Links count from here: after days of uptime, a double cannot add a small message. */
 	double origin;
 	int devices, ports, fail_status, lid, lmc, drop, swap, twice, depth, ece, event;
 	struct profile profile;
-	bool extended;
-	const char *down, *log, *fabric;
+	bool extended, sleeps;
+	const char *down, *log, *fabric, *host, *path_host;
 };
 
 struct device { /* NOLINT(*.Padding): what changes has its own cache line. */
 	struct ibv_device base;
-	double gbps;
+	double gbps, receive_gbps;
 	int lid;
 	_Alignas(CACHE_LINE) _Atomic double free_at;
 	_Atomic double loaded_until[PATHS];
@@ -127,6 +131,8 @@ struct slot { /* NOLINT(*.Padding): sender and receiver write to separate cache 
 	_Atomic bool ready;
 	_Atomic double closed_at;
 	_Atomic uint64_t inbox;
+	double receive_gbps;
+	char host[32];
 	/* These three count on from one owner to the next. */
 	_Alignas(CACHE_LINE) _Atomic uint64_t delivered;
 	_Alignas(CACHE_LINE) _Atomic uint64_t taken, receives;
@@ -163,6 +169,7 @@ struct qp {
 	struct ibv_qp_cap cap;
 	struct device *device;
 	struct slot *slot;
+	double gbps; /* Its device's, unless its path or its peer is slower. */
 	_Atomic double closed_at;
 	uint32_t dest_qp_num, forced_flags;
 	uint8_t timeout, retry_cnt, reads, bond_port;

@@ -1,4 +1,5 @@
 /* The verbs that make, change and destroy CQs, QPs and address handles. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "nullnic.h"
@@ -129,6 +130,9 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	};
 	qp->cap = attr->cap;
 	qp->device = (struct device *)pd->context->device;
+	qp->gbps = qp->device->gbps;
+	qp->slot->receive_gbps = qp->device->receive_gbps;
+	snprintf(qp->slot->host, sizeof(qp->slot->host), "%s", settings.host ? settings.host : "");
 	qp->forced_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
 	qp->slot->receive_depth = attr->cap.max_recv_wr;
 	reset_qp(qp);
@@ -197,6 +201,18 @@ static void change_state(struct qp *qp, enum ibv_qp_state state)
 	}
 }
 
+static void set_peer(struct qp *qp, uint32_t qp_num)
+{
+	const struct slot *peer = settings.fabric ? find_slot(qp_num) : NULL;
+
+	qp->dest_qp_num = qp_num;
+	if (peer && peer->receive_gbps && peer->receive_gbps < qp->gbps)
+		qp->gbps = peer->receive_gbps;
+	if (peer && settings.path_host && !strcmp(peer->host, settings.path_host) &&
+	    settings.path_gbps < qp->gbps)
+		qp->gbps = settings.path_gbps;
+}
+
 int ibv_modify_qp(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
 {
 	struct qp *qp = (struct qp *)base;
@@ -220,7 +236,7 @@ int ibv_modify_qp(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
 	if (mask & IBV_QP_QKEY)
 		slot->qkey = attr->qkey;
 	if (mask & IBV_QP_DEST_QPN)
-		qp->dest_qp_num = attr->dest_qp_num;
+		set_peer(qp, attr->dest_qp_num);
 	if (mask & IBV_QP_MAX_QP_RD_ATOMIC)
 		qp->reads = attr->max_rd_atomic;
 	if (mask & IBV_QP_MAX_DEST_RD_ATOMIC)

@@ -3,6 +3,7 @@
 
 #define EMPTY_MESSAGE_S 5e-6
 #define ACK_TIMEOUT_UNIT_S 4.096e-6
+#define SLEEP_NS 500000
 #define OWN_QKEY 0x80000000U
 
 /* Beside the statuses of verbs: the request cannot leave yet. */
@@ -21,7 +22,7 @@ static inline double finish_time(const struct qp *qp, double posted, uint32_t by
 	posted -= settings.origin;
 	do {
 		start = free_at > posted ? free_at : posted;
-		rate = link->gbps * 1e9;
+		rate = qp->gbps * 1e9;
 		if (settings.dip_period) {
 			double time = start + settings.origin, period = settings.dip_period;
 
@@ -340,6 +341,8 @@ int poll_cq(struct ibv_cq *base, int room, struct ibv_wc *wc)
 		return -1;
 	if (cq->backlogged)
 		retry_backlog(cq);
+	if (settings.sleeps && cq->head != cq->tail && cq->ring[cq->head & cq->mask].due > now())
+		nanosleep(&(struct timespec){ .tv_nsec = SLEEP_NS }, NULL);
 	if (!cq->receivers)
 		return poll_sends(cq, room, wc);
 	/* By turns, so that neither kind starves the other. */
