@@ -1,8 +1,8 @@
 # The layout. Everything that it draws is defined above. Heights are in pixels from the top.
 
-map_top = 340
+map_top = column_count ? 140 : 340
 map = lanes <= 5 ? 240 : lanes <= 16 ? 48 * lanes : lanes * (768 / lanes)
-height = map_top + map + 130
+height = map_top + map + (column_count ? 220 : 130)
 eval page(11)
 
 blue = 0x0072b2; orange = 0xd55e00
@@ -29,9 +29,12 @@ set format x ''
 top = most_total > 0 ? 1.15 * most_total : 1
 power = 10.0 ** floor(log10(top / 2.5))
 set yrange [0:top]; set ytics power * (top / power > 12.5 ? 5 : top / power > 5 ? 2 : 1); set format y '%.6g'
-plot $total using (from + ($0 + 0.5) * slice):1 with lines linewidth 2 linecolor rgb blue, \
-     $common using 1:(0.94 * top) with points pointtype 11 pointsize 1.3 linecolor rgb orange
-unset for [i = 1:6] label i; unset grid
+if (!column_count) {
+	plot $total using (from + ($0 + 0.5) * slice):1 with lines linewidth 2 linecolor rgb blue, \
+	     $common using 1:(0.94 * top) with points pointtype 11 pointsize 1.3 linecolor rgb orange
+	unset for [i = 1:6] label i
+}
+unset grid
 
 # The map. Its colours span at least a tenth of the rate, so that steady rates look steady.
 
@@ -46,6 +49,13 @@ set tmargin at screen down(map_top); set bmargin at screen down(map_top + map)
 set yrange [lanes - 0.5:-0.5]; unset ytics
 set format x '%.6g'; set xlabel axis_label offset 0, 0.3
 if (by_clock) { set format x (to - from > 172800 ? '%m-%d %H:%M' : '%H:%M:%S') timedate }
+if (column_count) {
+	unset xtics; set xlabel axis_label offset 0, -5.5
+	do for [i = 1:column_count] {
+		set label 100 + i column_names[i] at first (i - 1) * column_step + 0.5, graph 0 \
+			right rotate by 90 offset 0, -0.4
+	}
+}
 set object 1 rectangle from graph 0, 0 to graph 1, 1 behind fillcolor rgb '#c8c8c8' fillstyle solid noborder
 set palette defined (0 '#200040', 1 '#9c2460', 2 '#e86a30', 3 '#f8c060', 4 '#fcf4d0')
 set cbrange [least < 0.9 * most ? least : 0.9 * most:most > 0 ? most : 1]; set format cb '%.5g'
@@ -56,6 +66,7 @@ style = format ne 'png' && lanes <= 32 ? 'image pixels' : 'image'
 eval 'plot $heat matrix using (from + ($1 + 0.5) * slice):(lanes > 1 ? $2 : $2 / 2 - 0.25):($3 < 0 ? NaN : $3) with '.style \
 	.', $flows using 4:1 with points pointtype 2 pointsize 2 linewidth 3 linecolor rgb blue'
 unset for [i = 1:name_count] label 10 + i; unset label 6; unset object 1; unset colorbox; unset xlabel
+unset for [i = 1:4] label i; unset for [i = 101:100 + column_count] label i
 
 # The mean of each
 

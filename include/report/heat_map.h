@@ -21,11 +21,13 @@ struct rs_heat_map {
 	double origin_utc_s; /* Time 0, for an axis of clock times; 0 for an axis of seconds. */
 	bool shows_highest;  /* For bursts, whose lowest rate is always 0. */
 	const json_t *common_dips; /* As in a fleet's report; may be NULL. */
+	/* NULL for time. Otherwise names, one for each unit of the axis, and there is no sum. */
+	const json_t *columns;
 
 	struct rs_map_series *series;
 	size_t count;
-	const char *parent;
-	int (*scan)(const char *parent, const json_t *series, rs_row_visitor *visit, void *context,
+	const void *parent;
+	int (*scan)(const void *parent, const json_t *series, rs_row_visitor *visit, void *context,
 		    struct rs_error *err);
 };
 

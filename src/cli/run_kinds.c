@@ -94,7 +94,7 @@ static const struct rs_kind self_test_kind = { .name = RS_SELF_TEST_KIND };
 
 static const struct rs_kind *const kinds[] = {
 	&run_kind,	&rs_ports_kind,	  &rs_ab_kind,	  &rs_sweep_kind,
-	&rs_rails_kind, &rs_latency_kind, &rs_fleet_kind, &self_test_kind,
+	&rs_rails_kind, &rs_latency_kind, &rs_fleet_kind, &self_test_kind, &rs_all_pairs_kind,
 };
 
 const struct rs_kind *rs_kind_of(const char *path)
@@ -103,7 +103,8 @@ const struct rs_kind *rs_kind_of(const char *path)
 	const struct rs_kind *found = &run_kind;
 
 	for (size_t i = 0; i < RS_COUNT_OF(kinds); i++)
-		if (rs_json_text_is(manifest, "kind", kinds[i]->name))
+		if (rs_json_text_is(manifest, "kind", kinds[i]->name) ||
+ rs_json_text_is(manifest, "pattern", kinds[i]->name))
 			found = kinds[i];
 	json_decref(manifest);
 	return found;
@@ -145,8 +146,10 @@ static int save(const struct shown *shown, const char *out, struct rs_error *err
 static int draw(const struct shown *shown, const char *folder, const char *out,
 		struct rs_error *err)
 {
-	const struct rs_picture picture = rs_png_in(out, shown->kind->stem);
+	struct rs_picture picture = rs_png_in(out, shown->kind->stem);
 
+	if (shown->kind->is_pdf)
+		picture = (struct rs_picture){ rs_path("%s/%s.pdf", out, shown->kind->stem), rs_path("%s/%s.pdf.gp", out, shown->kind->stem), "pdf" };
 	if (shown->kind->write_script(folder, shown->report, &picture, err))
 		return -err->code;
 	return rs_draw_or_warn(&picture, &rs_to_stderr, err);

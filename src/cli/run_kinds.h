@@ -13,8 +13,9 @@ struct rs_show_options {
 
 /* A kind leaves NULL what it lacks. A new one needs only those up to write_script. */
 struct rs_kind {
-	const char *name; /* The "kind" in its run.json. */
+	const char *name; /* The "kind" in its run.json, or a fleet's "pattern". */
 	const char *stem; /* Of its picture. Without one, the kind takes no --out. */
+	bool is_pdf; /* The picture that --out gets is a PDF, not a PNG. */
 	/* Reads @folder, and gives what report.json holds. On failure: NULL, with @err set. */
 	json_t *(*open)(const char *folder, struct rs_input_options read, struct rs_error *err);
 	void (*print)(FILE *out, const json_t *report);
@@ -32,7 +33,7 @@ struct rs_kind {
 };
 
 extern const struct rs_kind rs_ports_kind, rs_ab_kind, rs_sweep_kind, rs_rails_kind,
-	rs_latency_kind, rs_fleet_kind;
+	rs_latency_kind, rs_fleet_kind, rs_all_pairs_kind;
 
 /* A file, or a folder that names no other kind, is a single run. */
 const struct rs_kind *rs_kind_of(const char *path);

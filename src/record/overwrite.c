@@ -36,6 +36,7 @@ static const struct table {
 	{ "latency", "sizes.csv", "bytes,from,pings,*" },
 	{ "fleet", "flows.csv", "folder,from_rank,from_host,*" },
 	{ "fleet", "common-dips.csv", "time_s,utc,flow_count,*" },
+	{ "all-pairs", "sheet.csv", "rank,host,device,port,rail,verdict,*" },
 	{ "", "figures.json", NULL },
 	{ "", "outliers.csv", NULL },
 	{ "", "histogram.csv", NULL },

@@ -11,7 +11,7 @@
 RS_EMBED(rs_heat_map_gp, "plots/heat_map.gp");
 
 /* A cell of the map keeps three pixels each way, so that one bad series in a thousand shows. */
-enum { MAX_LANES = 256, MAX_SLICES = 340, MAX_NAMES = 32 };
+enum { MAX_LANES = 256, MAX_SLICES = 340, MAX_NAMES = 32, MAX_COLUMN_NAMES = 64 };
 
 struct map {
 	const struct rs_heat_map *spec;
@@ -141,6 +141,15 @@ static void write_names(FILE *out, const struct map *map)
 	fprintf(out, "name_count = %zu\n", count);
 }
 
+static void write_columns(FILE *out, const struct map *map)
+{
+	size_t count = json_array_size(map->spec->columns), step = MAX((count + MAX_COLUMN_NAMES - 1) / MAX_COLUMN_NAMES, 1);
+
+	fprintf(out, "column_count = %zu\ncolumn_step = %zu\narray column_names[%d]\n", (count + step - 1) / step, step, MAX_COLUMN_NAMES);
+	for (size_t i = 0; i < count; i += step)
+		rs_script_element(out, "column_names", i / step + 1, "%.14s", json_string_value(json_array_get(map->spec->columns, i)));
+}
+
 static void write_map(FILE *out, const struct map *map)
 {
 	double min = NAN, max = NAN, max_gbit = 0;
@@ -201,6 +210,7 @@ static void write_script(FILE *out, const void *map)
 {
 	write_headings(out, map);
 	write_names(out, map);
+	write_columns(out, map);
 	write_map(out, map);
 	write_marks(out, map);
 	fprintf(out, "\n%s", rs_heat_map_gp);
