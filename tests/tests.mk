@@ -7,7 +7,7 @@ C_FILES := $(wildcard analysis/*.[ch] include/*/*.h src/*/*.[ch] tests/*/*.[ch] 
 	tests/testbed/nullnic/*.[ch] tests/testbed/providers/*.[ch])
 # clang-tidy cannot parse these without the kernel's own build flags.
 MODULE_FILES := $(wildcard tests/testbed/modules/*.c)
-SHELL_FILES := .ci/run $(wildcard scripts/* tests/*.sh tests/*/*.sh tests/*/*/*.sh) tests/run \
+SHELL_FILES := .ci/run $(wildcard scripts/* tests/*.sh tests/*/*.sh tests/*/*/*.sh) tests/run tests/with-slurm \
 	tests/testbed/two-hosts $(wildcard packaging/*sh packaging/debian/p*)
 
 # Tests may reach a folder's private headers, and need no exact types.

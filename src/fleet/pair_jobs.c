@@ -63,7 +63,7 @@ static void send_notice(void *channel, const char *text)
 			&ignored);
 }
 
-int rs_check_port(struct rs_pair_job *job, struct rs_error *err)
+int rs_preview_port(struct rs_pair_job *job, struct rs_error *err)
 {
 	json_t *manifest = rs_session_preview(
 		&job->session, &(struct rs_notifier){ send_notice, &job->channel }, err);

@@ -17,6 +17,6 @@ struct rs_pair_job {
 /* Sends "port": the inventory, doctor's findings, and the ports that -d asks for. */
 int rs_describe_port(struct rs_pair_job *job, struct rs_error *err);
 /* Connects without traffic, and refuses a port that others use. Sends that run's notices. */
-int rs_check_port(struct rs_pair_job *job, struct rs_error *err);
+int rs_preview_port(struct rs_pair_job *job, struct rs_error *err);
 /* Records a flow in the session's folder. Sends "result", and before it a retest's files. */
 int rs_measure_flow(struct rs_pair_job *job, struct rs_error *err);

@@ -101,7 +101,7 @@ static int check_port(const struct rs_pair_worker *worker, struct rs_error *err)
 
 	job.session.host = bind ? bind : RS_LOOPBACK;
 	job.session.tcp_port = worker->receiver->listener.port;
-	return run_job(worker, rs_check_port, &job, err);
+	return run_job(worker, rs_preview_port, &job, err);
 }
 
 /* It is recorded on this host's own disk: a shared one would have every flow's writes at once. */
