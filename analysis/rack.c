@@ -299,8 +299,9 @@ static void judge_ports(struct rs_rack_search *search, struct suspect *suspects,
 		struct suspect *suspect = &suspects[count];
 
 		*suspect = (struct suspect){ i / RS_DIRECTIONS, i % RS_DIRECTIONS, 0 };
-		count += rails ? is_often_slow(search, suspect, rails[ports[suspect->port].rail])
-			       : !isnan(steady_share(search, suspect));
+		if (rails ? is_often_slow(search, suspect, rails[ports[suspect->port].rail])
+			       : !isnan(steady_share(search, suspect)))
+			count++;
 	}
 	qsort(suspects, count, sizeof(*suspects), by_weight);
 	/* Each is judged again, since those before it may explain its flows. */

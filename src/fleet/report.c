@@ -71,7 +71,7 @@ static void shift_row(void *context, const struct rs_row *row)
 	shifter->visit(shifter->context, &shifted);
 }
 
-int rs_fleet_scan(const char *parent, const json_t *flow, rs_row_visitor *visit, void *context,
+int rs_fleet_scan(const void *parent, const json_t *flow, rs_row_visitor *visit, void *context,
 		  struct rs_error *err)
 {
 	struct shifter shifter = { json_object_get(flow, "clock"), visit, context };

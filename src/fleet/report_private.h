@@ -21,7 +21,7 @@ static inline double rs_fleet_mean_gbps(const json_t *flow)
 double rs_fleet_time_s(const json_t *clock, double time_s);
 
 /* Visits the flow's rows, with their times on rank 0's axis. */
-int rs_fleet_scan(const char *parent, const json_t *flow, rs_row_visitor *visit, void *context,
+int rs_fleet_scan(const void *parent, const json_t *flow, rs_row_visitor *visit, void *context,
 		  struct rs_error *err);
 
 /* These add to @report, whose "flows" are complete. @onsets is a queue of struct rs_onset. */

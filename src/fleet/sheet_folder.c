@@ -207,7 +207,7 @@ int rs_pairs_read(const char *folder, struct rs_pairs *pairs, struct rs_error *e
 				    .flows = RS_QUEUE_OF(struct rs_pair_flow),
 				    .lossy = RS_QUEUE_OF(size_t) };
 	if (pairs->manifest)
-		pairs->port_file = LOADJSON;
+		pairs->port_file = rs_read_json(path.text, err);
 	if (!pairs->port_file || read_ports(path.text, pairs, err))
 		return -err->code;
 	return read_flows(rs_path("%s/" RS_PAIRS_FILE, folder).text, pairs, err);

@@ -337,5 +337,5 @@ int rs_sheet_save_tables(const json_t *sheet, const char *out, struct rs_error *
 {
 	if (rs_replace_file(rs_path("%s/" RS_SHEET_STEM ".csv", out).text, write_ports, sheet, err))
 		return -err->code;
-	return rs_replace_file(rs_path("%s/" RS_SHEET_STEM ".bad-hosts", out).text, write_bad_hosts, sheet, err);
+	return rs_replace_file(rs_path("%s/bad-hosts.txt", out).text, write_bad_hosts, sheet, err);
 }

@@ -20,6 +20,7 @@
 #define STEPS_REPORTS "\"format_version\": *\"kind\": \"@(sweep|rails)\""
 #define REPORT_START "{\n  @(" USUAL_REPORTS "|" STEPS_REPORTS ")*"
 #define SCRIPT_START "# Written by rocescope. *"
+#define SHEET_START "rank,host,device,port,rail,verdict,*"
 
 #define MAX_WRITING_S 60.0
 
@@ -36,7 +37,7 @@ static const struct table {
 	{ "latency", "sizes.csv", "bytes,from,pings,*" },
 	{ "fleet", "flows.csv", "folder,from_rank,from_host,*" },
 	{ "fleet", "common-dips.csv", "time_s,utc,flow_count,*" },
-	{ "all-pairs", "sheet.csv", "rank,host,device,port,rail,verdict,*" },
+	{ "all-pairs", "sheet.csv", SHEET_START },
 	{ "", "figures.json", NULL },
 	{ "", "outliers.csv", NULL },
 	{ "", "histogram.csv", NULL },
@@ -48,7 +49,16 @@ static const struct {
 } pictures[] = {
 	{ "run", RS_DASHBOARD_STEM },	{ "fleet", RS_DASHBOARD_STEM }, { "ab", "comparison" },
 	{ "sweep", "sweep" },		{ "rails", "rails" },		{ "latency", "latency" },
-	{ "ports", RS_DASHBOARD_STEM },
+	{ "ports", RS_DASHBOARD_STEM }, { "all-pairs", "sheet" },
+};
+
+/* Files without a start of their own, which are known by one of ours beside them. */
+static const struct {
+	const char *kind, *name, *beside, *start;
+} companions[] = {
+	{ "all-pairs", "bad-hosts.txt", "sheet.csv", SHEET_START },
+	{ "all-pairs", "sheet.pdf", "sheet.pdf.gp", SCRIPT_START },
+	{ "all-pairs", "sheet.pdf.gp", "sheet.pdf.gp", SCRIPT_START },
 };
 
 static bool starts_as(const char *path, const char *start)
@@ -133,6 +143,10 @@ int rs_check_results(const char *folder, const char *kind, struct rs_error *err)
 		    check_file(path.text, starts_as(path.text, table->start), err))
 			return -err->code;
 	}
+	for (size_t i = 0; i < RS_COUNT_OF(companions); i++)
+		if ((!kind || strcmp(kind, companions[i].kind) == 0) &&
+		    check_file(rs_path("%s/%s", folder, companions[i].name).text, starts_as(rs_path("%s/%s", folder, companions[i].beside).text, companions[i].start), err))
+			return -err->code;
 	for (size_t i = 0; i < RS_COUNT_OF(pictures); i++)
 		if ((!kind || strcmp(kind, pictures[i].kind) == 0) &&
 		    rs_check_picture(rs_path("%s/%s.png", folder, pictures[i].stem).text,

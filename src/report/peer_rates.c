@@ -48,7 +48,7 @@ static int open_run(const char *parent, const json_t *item, struct rs_run *run,
 	return rs_run_open(&input, NULL, run, err);
 }
 
-int rs_scan_series(const char *parent, const json_t *item, rs_row_visitor *visit, void *context,
+int rs_scan_series(const void *parent, const json_t *item, rs_row_visitor *visit, void *context,
 		   struct rs_error *err)
 {
 	const struct rs_rows *rows;

@@ -14,7 +14,7 @@ struct rs_time_axis rs_time_axis_of(const json_t *series);
 double rs_series_gbps(const json_t *item);
 
 /* Visits the rows that @item's own report was made from. */
-int rs_scan_series(const char *parent, const json_t *item, rs_row_visitor *visit, void *context,
+int rs_scan_series(const void *parent, const json_t *item, rs_row_visitor *visit, void *context,
 		   struct rs_error *err);
 
 /* Gives each of @series "below_peers", which is null if it keeps up with them. */

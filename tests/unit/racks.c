@@ -147,15 +147,15 @@ static void pair_up(struct world *world)
 
 				if (uniform(&world->random, 0, 1) < world->missing)
 					continue;
-				world->flows[world->count++] = (struct rs_pair_flow){ from, to };
-				world->flows[world->count++] = (struct rs_pair_flow){ to, from };
+				world->flows[world->count++] = (struct rs_pair_flow){ .from = from, .to = to };
+				world->flows[world->count++] = (struct rs_pair_flow){ .from = to, .to = from };
 			}
 		}
 }
 
 static struct world make_world(struct rack_trial trial)
 {
-	struct world world = { { trial.seed } };
+	struct world world = { .random = { trial.seed } };
 	unsigned ports, faults;
 
 	world.hosts = lround(4 * pow(trial.max_hosts / 4.0, uniform(&world.random, 0, 1)));
@@ -192,10 +192,10 @@ static bool is_same(const struct plant *a, const struct plant *b)
 
 static struct rack_score score_faults(const struct world *world, const struct rs_rack_faults *found)
 {
-	struct rack_score score = { found->count == world->plant_count };
+	struct rack_score score = { .right = found->count == world->plant_count };
 
 	for (size_t i = 0; i < found->count; i++) {
-		struct plant named = { found->faults[i].part, found->faults[i].index, found->faults[i].to };
+		struct plant named = { found->faults[i].part, found->faults[i].index, .to = found->faults[i].to };
 		bool planted = false;
 
 		for (unsigned j = 0; j < world->plant_count; j++)
