@@ -76,7 +76,7 @@ static const char watch_options[] =
 
 static const char all_pairs_options[] = "rounds cross-rail expect-link";
 /* A round loads both directions for a set time, and a port that drops out has failed. */
-static const char not_for_all_pairs[] = "bidirectional iters reconnect remote-dev";
+static const char not_for_all_pairs[] = "bidirectional iters reconnect remote-dev fail-below fail-on-dips fail-unless-healthy";
 
 static bool takes_option(enum rs_pattern pattern, const char *name)
 {
@@ -202,7 +202,7 @@ static int lead(const struct fleet_request *request, struct rs_error *err)
 	if (!leader)
 		return -err->code;
 	ret = rs_leader_run(leader, &recorded, err);
-	if (recorded && rs_show_kind(&rs_fleet_kind, folder, &show, &later)) {
+	if (recorded && rs_show_kind(rs_kind_of(folder), folder, &show, &later)) {
 		later.bad_input = false;
 		if (ret)
 			rs_print_error(&later);
