@@ -38,7 +38,7 @@ unset grid
 
 # The map. Its colours span at least a tenth of the rate, so that steady rates look steady.
 
-set label 5 sprintf('%s rate of each %s, %s', extreme, per_lane > 1 ? sprintf('%d %s', per_lane, nouns) : noun, rate_unit) \
+set label 5 sprintf('%s of each %s, %s', column_count && per_lane == 1 ? 'Rates' : extreme.' rate', per_lane > 1 ? sprintf('%d %s', per_lane, nouns) : noun, rate_unit) \
 	at graph 0, 1 offset 0, 0.9 font bold(12)
 set label 6 legend at graph 1, 1 right offset 0, 0.9 textcolor rgb grey
 do for [i = 1:name_count] {
@@ -70,7 +70,7 @@ unset for [i = 1:4] label i; unset for [i = 101:100 + column_count] label i
 
 # The mean of each
 
-set label 5 'Mean, '.rate_unit at graph 0, 1 offset 0, 0.9 font bold(12)
+set label 5 (column_count ? 'Median, ' : 'Mean, ').rate_unit at graph 0, 1 offset 0, 0.9 font bold(12)
 set lmargin at screen right + 0.02; set rmargin at screen 0.98
 top = most_mean > 0 ? 1.08 * most_mean : 1
 power = 10.0 ** floor(log10(top / 1.5))

@@ -68,8 +68,8 @@ static void finish_port(const struct rs_pairs *pairs, const struct rs_sheet_port
 		json_object_set_new(bad_hosts, rs_json_get_text(port->json, "host"), json_true());
 	json_object_update_new(port->json,
 			       json_pack("{sI so so so so}", "peers", (json_int_t)port->sent.flows,
-					 "send_gbps", rs_json_number(port->sent.flows ? port->sent.sum_gbps / (double)port->sent.flows : NAN),
-					 "receive_gbps", rs_json_number(port->received.flows ? port->received.sum_gbps / (double)port->received.flows : NAN),
+					 "send_gbps", rs_json_number(port->sent.median_gbps),
+					 "receive_gbps", rs_json_number(port->received.median_gbps),
 					 "link_errors", rs_json_count(port->link_errors), "loss", rs_json_count(port->loss)));
 	json_array_append(json_object_get(sheet, "ports"), port->json);
 }
@@ -149,14 +149,14 @@ static void add_criteria(const struct rs_pairs *pairs, json_t *sheet)
 	}
 	rs_json_set_number(sheet, "ceiling_gbps", ceiling_gbps);
 	if (best_gbps > 0)
-		rs_add_sentence(list, "Each flow reaches %.4g Gb/s, which is %.0f%% of the best pairs' %.4g.", RS_PASSING_SHARE * best_gbps, 100 * RS_PASSING_SHARE, best_gbps);
+		rs_add_sentence(list, "Each flow must reach %.4g Gb/s, which is %.0f%% of the best pairs' %.4g.", RS_PASSING_SHARE * best_gbps, 100 * RS_PASSING_SHARE, best_gbps);
 	if (isnan(ceiling_gbps))
 		rs_add_sentence(list, "Not checked: the ceiling, which is unknown.");
 	else
-		rs_add_sentence(list, "The best pairs reach %.0f%% of their ceiling, %.4g Gb/s.", 100 * RS_PASSING_SHARE, ceiling_gbps);
+		rs_add_sentence(list, "The best pairs must reach %.0f%% of their ceiling, %.4g Gb/s.", 100 * RS_PASSING_SHARE, ceiling_gbps);
 	if (expect_gbps > 0)
-		rs_add_sentence(list, "Each link is at %g Gb/s or more.", expect_gbps);
-	rs_add_sentence(list, "No link error, no lost packet, and no fault that doctor finds.");
+		rs_add_sentence(list, "Each link must be at %g Gb/s or more.", expect_gbps);
+	rs_add_sentence(list, "A port must have no link errors, no loss, and no fault that doctor finds.");
 	if (without_errors)
 		rs_add_sentence(list, "Not checked: link errors at %zu ports, which have no such counter.", without_errors);
 	if (without_loss)

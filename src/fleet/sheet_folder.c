@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "analysis/stats.h"
 #include "fleet/launcher_env.h"
 #include "fleet/pairs_folder.h"
 #include "import/table_file.h"
@@ -64,7 +65,6 @@ static double number_in(struct reading *reading, enum column column)
 static void add_to_totals(struct rs_port_totals *totals, const struct rs_pair_flow *flow)
 {
 	totals->flows += !flow->retest;
-	totals->sum_gbps += flow->retest ? 0 : flow->gbps;
 	totals->most_gbps = fmax(totals->most_gbps, flow->gbps);
 }
 
@@ -144,6 +144,34 @@ static void end_line(int terminator, void *context)
 	reading->columns = 0;
 }
 
+static struct rs_port_totals *totals_of(struct rs_pairs *pairs, size_t port, bool sent)
+{
+	return sent ? &pairs->ports[port].sent : &pairs->ports[port].received;
+}
+
+/* False if memory ran out. */
+static bool set_medians(struct rs_pairs *pairs, bool sent)
+{
+	double *rates = calloc(pairs->flows.count + 1, sizeof(*rates));
+	size_t *next = calloc(pairs->port_count + 1, sizeof(*next));
+	const struct rs_pair_flow *flow;
+	bool done = rates && next;
+
+	for (size_t port = 0; done && port < pairs->port_count; port++)
+		next[port + 1] = next[port] + totals_of(pairs, port, sent)->flows;
+	for (size_t i = 0; done && (flow = rs_queue_at(&pairs->flows, i)); i++)
+		if (!flow->retest)
+			rates[next[sent ? flow->from : flow->to]++] = flow->gbps;
+	for (size_t port = 0; done && port < pairs->port_count; port++) {
+		struct rs_port_totals *totals = totals_of(pairs, port, sent);
+
+		totals->median_gbps = rs_median(rates + next[port] - totals->flows, totals->flows);
+	}
+	free(next);
+	free(rates);
+	return done;
+}
+
 static int read_flows(const char *path, struct rs_pairs *pairs, struct rs_error *err)
 {
 	struct reading reading = { .pairs = pairs };
@@ -208,9 +236,9 @@ int rs_pairs_read(const char *folder, struct rs_pairs *pairs, struct rs_error *e
 				    .lossy = RS_QUEUE_OF(size_t) };
 	if (pairs->manifest)
 		pairs->port_file = rs_read_json(path.text, err);
-	if (!pairs->port_file || read_ports(path.text, pairs, err))
+	if (!pairs->port_file || read_ports(path.text, pairs, err) || read_flows(rs_path("%s/" RS_PAIRS_FILE, folder).text, pairs, err))
 		return -err->code;
-	return read_flows(rs_path("%s/" RS_PAIRS_FILE, folder).text, pairs, err);
+	return set_medians(pairs, true) && set_medians(pairs, false) ? 0 : rs_out_of_memory(err);
 }
 
 void rs_pairs_free(struct rs_pairs *pairs)

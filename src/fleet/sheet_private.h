@@ -9,7 +9,8 @@
 
 struct rs_port_totals {
 	size_t flows;
-	double sum_gbps, most_gbps; /* The most includes retests. */
+	double median_gbps; /* Which a slow partner does not lower. NAN without flows. */
+	double most_gbps; /* Retests included. */
 };
 
 struct rs_sheet_port {

@@ -182,7 +182,7 @@ static void put_grid(const struct document *document)
 {
 	size_t rails = count_rails(document->sheet);
 
-	put_heading(document, "Hosts by rails: mean Gb/s of the slower direction");
+	put_heading(document, "Hosts by rails: median Gb/s of the slower direction");
 	for (size_t first = 0; first < rails; first += RAILS_IN_A_GRID)
 		put_grid_part(document, first, MIN(rails - first, RAILS_IN_A_GRID));
 }
