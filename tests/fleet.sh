@@ -30,6 +30,13 @@ choose_leader_port() {
 	stop_server
 }
 
+# Builds build/tests/ranks.
+mock_ranks_program() {
+	# shellcheck disable=SC2016 # The dollars are make's.
+	make -sC "${root:?}" build/tests/ranks --eval 'build/tests/ranks: build/obj/tests/bench/ranks.o \
+		build/librocescope.a; $(CC) -o $@ $^ $(LDLIBS)'
+}
+
 # A fleet's folder as rank 0 leaves it, with 10 ms rows of 100 Gb/s in a ring. RATE is an awk
 # expression of the rank r and the time t, in place of 100.
 forge_fleet() { # folder ranks seconds [rate]

@@ -55,10 +55,13 @@ int rs_describe_port(struct rs_pair_job *job, struct rs_error *err)
 	return rs_channel_send(&job->channel, message, err);
 }
 
+/* The two lines on the ends are left out, since both are this port here. */
 static void send_notice(void *channel, const char *text)
 {
 	struct rs_error ignored;
 
+	if (strncmp(text, "from ", strlen("from ")) == 0 || text[0] == ' ')
+		return;
 	rs_channel_send(channel, json_pack("{ss so}", "type", "notice", "text", rs_json_text(text)),
 			&ignored);
 }

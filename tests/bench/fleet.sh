@@ -25,7 +25,7 @@ gather() { # ranks
 	(ulimit -Sn 1024 && as_task 0 "$1" "$program" fleet --pattern watch --sysfs sys -D 1 \
 		--out "run$1" --json >out 2>err) &
 	leader=$!
-	(ulimit -Sn hard && as_task 1 "$1" "$root/build/tests/ranks" one) >"sent$1" &
+	(ulimit -Sn hard && as_task 1 "$1" "$root/build/tests/ranks" watch one) >"sent$1" &
 	read -r sent <"sent$1"
 	gathering_ns=$(cpu_ns /proc/$leader/schedstat)
 	gathering_kib=$(awk '/^VmHWM/ { print $2 }' /proc/$leader/status)
@@ -40,8 +40,7 @@ gather() { # ranks
 }
 
 test_rank_0s_cost_grows_no_faster_than_the_ranks() {
-	make -sC "$root" build/tests/ranks --eval 'build/tests/ranks: build/obj/tests/bench/ranks.o \
-		build/librocescope.a; $(CC) -o $@ $^ $(LDLIBS)'
+	mock_ranks_program
 	add_port mlx5_0
 	PATH=/nowhere "$program" run --sim clock-mismatch -D $SPAN_S --out one >/dev/null 2>&1
 	gather 128

@@ -211,7 +211,7 @@ test_each_rail_gets_the_pattern_to_itself() {
 
 test_what_cannot_run_is_refused_and_leaves_nothing() {
 	local command=("${standin[@]:1}" fleet --leader localhost)
-	refused 2 'neither started it' rocescope fleet --pattern ring
+	refused 2 'has none of them' rocescope fleet --pattern ring
 	has err 'mpirun .* rocescope fleet'
 	refused 2 'needs --pattern' rocescope fleet
 	refused 2 'not "star"' rocescope fleet --pattern star

@@ -10,6 +10,7 @@
  *   NULLNIC_DEVICES=3          have null0 to null2, each with a link of its own
  *   NULLNIC_PORTS=2            each has this many ports; 0 is no device at all
  *   NULLNIC_DOWN=FILE          the ports are down while FILE exists
+ *   NULLNIC_DOWN_DEVICE=null1  only those of this device are
  *   NULLNIC_FAIL=12            complete with this status, from a second after the first send
  *   NULLNIC_LID=48             the ports are InfiniBand; the next device has the next range
  *   NULLNIC_LMC=3              with this LID mask control
@@ -80,7 +81,7 @@ struct settings {
 	int devices, ports, fail_status, lid, lmc, drop, swap, twice, depth, ece, event;
 	struct profile profile;
 	bool extended, sleeps;
-	const char *down, *log, *fabric, *host, *path_host;
+	const char *down, *down_device, *log, *fabric, *host, *path_host;
 };
 
 struct device { /* NOLINT(*.Padding): what changes has its own cache line. */
