@@ -10,8 +10,8 @@
 . "$root/tests/ports.sh"
 # shellcheck source=tests/fleet.sh
 . "$root/tests/fleet.sh"
-# shellcheck source=tests/rack.sh
-. "$root/tests/rack.sh"
+# shellcheck source=tests/all_pairs.sh
+. "$root/tests/all_pairs.sh"
 
 for launcher in srun mpirun; do
 	for rack in a_slow_rail a_sound_rack; do

@@ -10,8 +10,8 @@
 . "$root/tests/ports.sh"
 # shellcheck source=tests/fleet.sh
 . "$root/tests/fleet.sh"
-# shellcheck source=tests/rack.sh
-. "$root/tests/rack.sh"
+# shellcheck source=tests/all_pairs.sh
+. "$root/tests/all_pairs.sh"
 
 test_under_srun_each_fault_is_found_and_a_killed_rank_costs_only_its_pairs() {
 	under_srun
