@@ -205,18 +205,20 @@ static size_t count_unexplained(const struct rs_rack_search *search, const struc
 	return count;
 }
 
-static void blame_side(struct rs_rack_search *search, struct suspect suspect, bool partial)
+/* @share is of its rail's rate, and 1 if only some of its flows are slow. */
+static void blame_side(struct rs_rack_search *search, struct suspect suspect, double share)
 {
 	struct rs_port_side *side = &search->sides[suspect.port][suspect.direction];
 	size_t slow = count_unexplained(search, side);
-	bool sends = suspect.direction == RS_SENDS;
+	bool sends = suspect.direction == RS_SENDS, partial = share == 1;
 
+	side->share = share;
 	side->fault = (struct rs_rack_fault){
 		sends ? RS_PART_SENDER : RS_PART_RECEIVER,
 		suspect.port,
 		.sends = sends,
 		.receives = !sends,
-		.shortfall = 1 - rs_median(search->values, slow) / search->found->best_gbps,
+		.shortfall = 1 - (partial ? rs_median(search->values, slow) / search->found->best_gbps : share * search->rail_shares[search->rack->ports[suspect.port].rail]),
 		.flows = side->rounds,
 		.partial = partial,
 	};
@@ -311,8 +313,22 @@ static void judge_ports(struct rs_rack_search *search, struct suspect *suspects,
 		if (isnan(share) ||
 		    (rails && !is_often_slow(search, suspect, rails[ports[suspect->port].rail])))
 			continue;
-		blame_side(search, *suspect, rails);
-		search->sides[suspect->port][suspect->direction].share = share;
+		blame_side(search, *suspect, share);
+	}
+}
+
+/* A port that met only slow ones looks slow, and may have been judged before them. */
+static void clear_explained_ports(struct rs_rack_search *search)
+{
+	for (size_t i = 0; i < RS_DIRECTIONS * search->rack->port_count; i++) {
+		struct rs_port_side *side = &search->sides[i / RS_DIRECTIONS][i % RS_DIRECTIONS];
+		double share = side->share;
+
+		side->share = 1;
+		if (share == 1 || count_unexplained(search, side))
+			side->share = share;
+		else
+			side->fault = (struct rs_rack_fault){ 0 };
 	}
 }
 
@@ -451,6 +467,7 @@ static void judge_parts(struct rs_rack_search *search, struct suspect *suspects,
 	for (uint32_t rail = 0; rail < rail_count; rail++)
 		judge_rail(search, rail);
 	judge_ports(search, suspects, NULL);
+	clear_explained_ports(search);
 	for (uint32_t rail = 0; rail < rail_count; rail++)
 		rails[rail] = tally_rail(search, rail, false);
 	judge_ports(search, suspects, rails);
