@@ -12,7 +12,8 @@
 
 enum {
 	MAX_SAMPLE = 4096,
-	/* With fewer slow flows, a normal retest clears a port. With these it is slow under load. */
+	/* With fewer slow flows, a normal retest clears a port. With these it is slow under load.
+	 */
 	CONCLUSIVE_FLOWS = 3,
 	/* Fewer are listed as paths. */
 	MIN_PARTIAL_PORT_FLOWS = 4,
@@ -117,7 +118,8 @@ static void judge_fabric(struct rs_rack_search *search)
 
 static double rail_gbps(const struct rs_rack_search *search, const struct rs_pair_flow *flow)
 {
-	uint32_t from = search->rack->ports[flow->from].rail, to = search->rack->ports[flow->to].rail;
+	uint32_t from = search->rack->ports[flow->from].rail,
+		 to = search->rack->ports[flow->to].rail;
 
 	return search->found->best_gbps * search->rail_shares[from] *
 	       (from == to ? 1 : search->rail_shares[to]);
@@ -134,7 +136,8 @@ static bool is_unexplained(const struct rs_rack_search *search, size_t index)
 				    search->sides[flow->to][RS_RECEIVES].share;
 }
 
-/* The flows that a rail's ports sent in the rounds. @values has a sample of the unexplained ones. */
+/* The flows that a rail's ports sent in the rounds. @values has a sample of the unexplained ones.
+ */
 struct tally {
 	size_t flows, slow_flows, sampled;
 };
@@ -173,10 +176,10 @@ static void judge_rail(struct rs_rack_search *search, uint32_t rail)
 	if (!(share < RS_PASSING_SHARE))
 		return;
 	search->rail_shares[rail] = share;
-	add_fault(search, (struct rs_rack_fault){ RS_PART_RAIL, rail, .sends = true,
-						  .receives = true, .shortfall = 1 - share,
-						  .flows = tally.flows,
-						  .slow_flows = tally.slow_flows });
+	add_fault(search,
+		  (struct rs_rack_fault){ RS_PART_RAIL, rail, .sends = true, .receives = true,
+					  .shortfall = 1 - share, .flows = tally.flows,
+					  .slow_flows = tally.slow_flows });
 }
 
 struct suspect {
@@ -191,11 +194,13 @@ static int by_weight(const void *left, const void *right)
 
 	if (a->weight != b->weight)
 		return a->weight > b->weight ? -1 : 1;
-	return a->port != b->port ? (a->port < b->port ? -1 : 1) : (int)a->direction - (int)b->direction;
+	return a->port != b->port ? (a->port < b->port ? -1 : 1)
+				  : (int)a->direction - (int)b->direction;
 }
 
 /* Leaves their rates in search->values. */
-static size_t count_unexplained(const struct rs_rack_search *search, const struct rs_port_side *side)
+static size_t count_unexplained(const struct rs_rack_search *search,
+				const struct rs_port_side *side)
 {
 	size_t count = 0;
 
@@ -218,7 +223,10 @@ static void blame_side(struct rs_rack_search *search, struct suspect suspect, do
 		suspect.port,
 		.sends = sends,
 		.receives = !sends,
-		.shortfall = 1 - (partial ? rs_median(search->values, slow) / search->found->best_gbps : share * search->rail_shares[search->rack->ports[suspect.port].rail]),
+		.shortfall =
+			1 - (partial ? rs_median(search->values, slow) / search->found->best_gbps
+				     : share * search->rail_shares[search->rack->ports[suspect.port]
+									   .rail]),
 		.flows = side->rounds,
 		.partial = partial,
 	};
@@ -302,7 +310,7 @@ static void judge_ports(struct rs_rack_search *search, struct suspect *suspects,
 
 		*suspect = (struct suspect){ i / RS_DIRECTIONS, i % RS_DIRECTIONS, 0 };
 		if (rails ? is_often_slow(search, suspect, rails[ports[suspect->port].rail])
-			       : !isnan(steady_share(search, suspect)))
+			  : !isnan(steady_share(search, suspect)))
 			count++;
 	}
 	qsort(suspects, count, sizeof(*suspects), by_weight);
@@ -346,12 +354,12 @@ static void judge_scattered(struct rs_rack_search *search, uint32_t rail)
 
 	if (!has_many_slow(tally))
 		return;
-	add_fault(search, (struct rs_rack_fault){
-				  all ? RS_PART_FABRIC : RS_PART_RAIL, all ? 0 : rail, .sends = true,
-				  .receives = true,
-				  .shortfall = 1 - rs_median(search->values, tally.sampled),
-				  .flows = tally.flows, .slow_flows = tally.slow_flows,
-				  .partial = true });
+	add_fault(search,
+		  (struct rs_rack_fault){ all ? RS_PART_FABRIC : RS_PART_RAIL, all ? 0 : rail,
+					  .sends = true, .receives = true,
+					  .shortfall = 1 - rs_median(search->values, tally.sampled),
+					  .flows = tally.flows, .slow_flows = tally.slow_flows,
+					  .partial = true });
 	for (size_t i = 0; i < search->rack->flow_count; i++)
 		search->explained[i] |=
 			all || search->rack->ports[search->rack->flows[i].from].rail == rail;
@@ -455,7 +463,8 @@ static void judge_paths(struct rs_rack_search *search)
 	}
 }
 
-static void judge_parts(struct rs_rack_search *search, struct suspect *suspects, struct tally *rails)
+static void judge_parts(struct rs_rack_search *search, struct suspect *suspects,
+			struct tally *rails)
 {
 	const struct rs_rack *rack = search->rack;
 	uint32_t rail_count = 0, host_count = 0, scattered = 0;
@@ -481,7 +490,8 @@ static void judge_parts(struct rs_rack_search *search, struct suspect *suspects,
 	for (uint32_t i = 0; i < RS_DIRECTIONS * host_count; i++)
 		judge_host(search, i / RS_DIRECTIONS, i % RS_DIRECTIONS);
 	for (size_t i = 0; i < RS_DIRECTIONS * rack->port_count; i++) {
-		struct rs_rack_fault fault = search->sides[i / RS_DIRECTIONS][i % RS_DIRECTIONS].fault;
+		struct rs_rack_fault fault =
+			search->sides[i / RS_DIRECTIONS][i % RS_DIRECTIONS].fault;
 
 		if (fault.flows && fault.part != RS_PART_HOST)
 			add_direction(search, fault, RS_PART_SENDER, RS_PART_PORT);
@@ -515,7 +525,8 @@ static void index_flows(struct rs_rack_search *search, uint32_t *indexes)
 	}
 	for (int retest = 0; retest < 2; retest++)
 		for (uint32_t i = 0; i < rack->flow_count; i++)
-			for (int way = 0; rack->flows[i].retest == retest && way < RS_DIRECTIONS; way++) {
+			for (int way = 0; rack->flows[i].retest == retest && way < RS_DIRECTIONS;
+			     way++) {
 				struct rs_port_side *side =
 					&search->sides[rs_partner(&rack->flows[i], !way)][way];
 

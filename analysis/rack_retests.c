@@ -32,7 +32,8 @@ static ptrdiff_t want(const struct rs_rack_search *search, uint32_t port,
 {
 	struct rs_retest retest = { direction == RS_SENDS ? port : partner,
 				    direction == RS_SENDS ? partner : port };
-	ptrdiff_t done = partner == NO_PORT ? RS_NO_FLOW : find_retest(search, port, direction, partner);
+	ptrdiff_t done =
+		partner == NO_PORT ? RS_NO_FLOW : find_retest(search, port, direction, partner);
 
 	if (partner != NO_PORT && done == RS_NO_FLOW)
 		search->found->retests[search->found->retest_count++] = retest;
@@ -93,7 +94,8 @@ static bool shows(const struct rs_rack_search *search, const struct rs_rack_faul
 					    : search->rail_shares[place->rail] == 1);
 }
 
-static ptrdiff_t retest_fault(const struct rs_rack_search *search, const struct rs_rack_fault *fault)
+static ptrdiff_t retest_fault(const struct rs_rack_search *search,
+			      const struct rs_rack_fault *fault)
 {
 	enum rs_direction direction = fault->sends ? RS_SENDS : RS_RECEIVES;
 

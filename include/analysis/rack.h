@@ -41,13 +41,14 @@ enum { RS_NO_FLOW = -1 };
 
 struct rs_rack_fault {
 	enum rs_rack_part part;
-	uint32_t index;	      /* Of the rail, host or port; for a path, of the port that sends. */
-	uint32_t to;	      /* The port at the end of a path. */
-	bool sends, receives; /* Which directions are slow. A path that is slow both ways has both. */
-	double shortfall;     /* From 0 to 1, of the best rate; the fabric's, of the ceiling. */
+	uint32_t index; /* Of the rail, host or port; for a path, of the port that sends. */
+	uint32_t to;	/* The port at the end of a path. */
+	bool sends,
+		receives; /* Which directions are slow. A path that is slow both ways has both. */
+	double shortfall; /* From 0 to 1, of the best rate; the fabric's, of the ceiling. */
 	size_t flows, slow_flows; /* In the rounds. */
-	bool partial; /* Many of its flows are slow, and others are not. */
-	ptrdiff_t retest; /* The flow that retested it, or RS_NO_FLOW. */
+	bool partial;		  /* Many of its flows are slow, and others are not. */
+	ptrdiff_t retest;	  /* The flow that retested it, or RS_NO_FLOW. */
 };
 
 struct rs_retest {
@@ -55,14 +56,14 @@ struct rs_retest {
 };
 
 struct rs_rack_faults {
-	double best_gbps; /* Of the best pairs, less their noise. NAN if no flow ran. */
+	double best_gbps;     /* Of the best pairs, less their noise. NAN if no flow ran. */
 	size_t cleared_flows; /* Slow in their round for no part's fault, and normal alone. */
 	struct rs_rack_fault *faults; /* The widest first. */
 	size_t count;
 	/*
 	 * One-way flows to run alone, the most useful first: each suspect with a good partner, and
-	 * each slow path again. None of them has run as a retest yet, so after running them and adding
-	 * their flows, a second call gives only what their results made necessary.
+	 * each slow path again. None of them has run as a retest yet, so after running them and
+	 * adding their flows, a second call gives only what their results made necessary.
 	 */
 	struct rs_retest *retests;
 	size_t retest_count;

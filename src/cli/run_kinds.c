@@ -93,8 +93,8 @@ static const struct rs_kind run_kind = { "run", RS_DASHBOARD_STEM, .show = show_
 static const struct rs_kind self_test_kind = { .name = RS_SELF_TEST_KIND };
 
 static const struct rs_kind *const kinds[] = {
-	&run_kind,	&rs_ports_kind,	  &rs_ab_kind,	  &rs_sweep_kind,
-	&rs_rails_kind, &rs_latency_kind, &rs_fleet_kind, &self_test_kind, &rs_all_pairs_kind,
+	&run_kind,	  &rs_ports_kind, &rs_ab_kind,	   &rs_sweep_kind,     &rs_rails_kind,
+	&rs_latency_kind, &rs_fleet_kind, &self_test_kind, &rs_all_pairs_kind,
 };
 
 const struct rs_kind *rs_kind_of(const char *path)
@@ -104,7 +104,7 @@ const struct rs_kind *rs_kind_of(const char *path)
 
 	for (size_t i = 0; i < RS_COUNT_OF(kinds); i++)
 		if (rs_json_text_is(manifest, "kind", kinds[i]->name) ||
- rs_json_text_is(manifest, "pattern", kinds[i]->name))
+		    rs_json_text_is(manifest, "pattern", kinds[i]->name))
 			found = kinds[i];
 	json_decref(manifest);
 	return found;
@@ -149,7 +149,9 @@ static int draw(const struct shown *shown, const char *folder, const char *out,
 	struct rs_picture picture = rs_png_in(out, shown->kind->stem);
 
 	if (shown->kind->is_pdf)
-		picture = (struct rs_picture){ rs_path("%s/%s.pdf", out, shown->kind->stem), rs_path("%s/%s.pdf.gp", out, shown->kind->stem), "pdf" };
+		picture = (struct rs_picture){ rs_path("%s/%s.pdf", out, shown->kind->stem),
+					       rs_path("%s/%s.pdf.gp", out, shown->kind->stem),
+					       "pdf" };
 	if (shown->kind->write_script(folder, shown->report, &picture, err))
 		return -err->code;
 	return rs_draw_or_warn(&picture, &rs_to_stderr, err);

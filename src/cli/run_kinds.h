@@ -15,7 +15,7 @@ struct rs_show_options {
 struct rs_kind {
 	const char *name; /* The "kind" in its run.json, or a fleet's "pattern". */
 	const char *stem; /* Of its picture. Without one, the kind takes no --out. */
-	bool is_pdf; /* The picture that --out gets is a PDF, not a PNG. */
+	bool is_pdf;	  /* The picture that --out gets is a PDF, not a PNG. */
 	/* Reads @folder, and gives what report.json holds. On failure: NULL, with @err set. */
 	json_t *(*open)(const char *folder, struct rs_input_options read, struct rs_error *err);
 	void (*print)(FILE *out, const json_t *report);

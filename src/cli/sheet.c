@@ -10,9 +10,11 @@ static json_t *open_sheet(const char *folder, struct rs_input_options read, stru
 {
 	if (rs_finish_input_options(&read, err))
 		return NULL;
-	if (!rs_has_clock_window(&read.input) && isinf(read.input.window.from_s) && isinf(read.input.window.to_s))
+	if (!rs_has_clock_window(&read.input) && isinf(read.input.window.from_s) &&
+	    isinf(read.input.window.to_s))
 		return rs_sheet_open(folder, err);
-	rs_refuse(err, "leave them out, or give the folder of a retest", "--from and --to take a series, and %s holds only the figures of pairs", folder);
+	rs_refuse(err, "leave them out, or give the folder of a retest",
+		  "--from and --to take a series, and %s holds only the figures of pairs", folder);
 	return NULL;
 }
 
@@ -22,13 +24,19 @@ static int show_sheet(const char *folder, const struct rs_show_options *show, st
 	int ret;
 
 	if (rs_has_thresholds(show->thresholds))
-		return rs_refuse(err, "leave the option out: the status is 3 unless all ports pass", "%s holds an all-pairs run, which has criteria of its own in place of --fail-*", folder);
+		return rs_refuse(err, "leave the option out: the status is 3 unless all ports pass",
+				 "%s holds an all-pairs run, which has criteria of its own in "
+				 "place of --fail-*",
+				 folder);
 	sheet = open_sheet(folder, show->read, err);
 	if (!sheet)
 		return -err->code;
 	ret = rs_show_report(&rs_all_pairs_kind, folder, sheet, show, err);
 	if (!ret && !rs_json_text_is(sheet, "verdict", "pass"))
-		ret = rs_cross_threshold(err, "%zu of %zu ports did not pass", rs_json_get_count(sheet, "failed_ports") + rs_json_get_count(sheet, "untested_ports"), rs_json_get_length(sheet, "ports"));
+		ret = rs_cross_threshold(err, "%zu of %zu ports did not pass",
+					 rs_json_get_count(sheet, "failed_ports") +
+						 rs_json_get_count(sheet, "untested_ports"),
+					 rs_json_get_length(sheet, "ports"));
 	json_decref(sheet);
 	return ret;
 }

@@ -16,18 +16,27 @@ static void begin_port(json_t *port, json_t *rank)
 	struct rs_line name = { "" };
 
 	if (rs_json_text_is(port, "device", ""))
-		RS_SAY(name, "rank %lld%s%.64s", json_integer_value(rank), rs_json_text_is(port, "host", "") ? "" : " on ", rs_json_get_text(port, "host"));
+		RS_SAY(name, "rank %lld%s%.64s", json_integer_value(rank),
+		       rs_json_text_is(port, "host", "") ? "" : " on ",
+		       rs_json_get_text(port, "host"));
 	else
-		RS_SAY(name, "%.64s %.32s", rs_json_get_text(port, "host"), rs_json_get_text(port, "device"));
+		RS_SAY(name, "%.64s %.32s", rs_json_get_text(port, "host"),
+		       rs_json_get_text(port, "device"));
 	if (rs_json_get_integer(port, "port") > 1)
 		RS_SAY(name, "/%lld", rs_json_get_integer(port, "port"));
 	for (size_t i = 0; i < RS_COUNT_OF(texts); i++)
-		json_object_set_new(port, texts[i], rs_json_text_is(port, texts[i], "") ? json_null() : rs_json_text(rs_json_get_text(port, texts[i])));
-	json_object_update_new(port, json_pack("{so so ss s[] sn}", "rank", rank, "name", rs_json_text(name.text), "verdict", "untested", "reasons", "cause"));
+		json_object_set_new(port, texts[i],
+				    rs_json_text_is(port, texts[i], "")
+					    ? json_null()
+					    : rs_json_text(rs_json_get_text(port, texts[i])));
+	json_object_update_new(port, json_pack("{so so ss s[] sn}", "rank", rank, "name",
+					       rs_json_text(name.text), "verdict", "untested",
+					       "reasons", "cause"));
 }
 
 /* Empty if the port has been tested enough to pass. */
-static struct rs_line why_untested(const struct rs_pairs *pairs, const struct rs_sheet_port *port, double best_gbps)
+static struct rs_line why_untested(const struct rs_pairs *pairs, const struct rs_sheet_port *port,
+				   double best_gbps)
 {
 	const json_t *settings = json_object_get(pairs->manifest, "settings");
 	size_t peers = MIN(port->sent.flows, port->received.flows);
@@ -36,12 +45,15 @@ static struct rs_line why_untested(const struct rs_pairs *pairs, const struct rs
 	if (port->lost)
 		RS_SAY(why, "%s", port->lost[0] ? port->lost : "its rank was lost");
 	else if (pairs->rounds < rs_json_get_count(settings, "rounds") && peers < ENOUGH_PEERS)
-		RS_SAY(why, "the run ended when it had met %zu peer%s", peers, peers == 1 ? "" : "s");
+		RS_SAY(why, "the run ended when it had met %zu peer%s", peers,
+		       peers == 1 ? "" : "s");
 	else if (!peers)
 		RS_SAY(why, "it completed no pair");
-	else if (fmin(port->sent.most_gbps, port->received.most_gbps) < RS_PASSING_SHARE * best_gbps)
+	else if (fmin(port->sent.most_gbps, port->received.most_gbps) <
+		 RS_PASSING_SHARE * best_gbps)
 		RS_SAY(why, "it met only peers that are at fault");
-	else if (rs_json_get_number(settings, "expect_link_gbps") > 0 && !(rs_json_get_number(json_object_get(port->json, "inventory"), "link_gbps") > 0))
+	else if (rs_json_get_number(settings, "expect_link_gbps") > 0 &&
+		 !(rs_json_get_number(json_object_get(port->json, "inventory"), "link_gbps") > 0))
 		RS_SAY(why, "the rate of its link is unknown");
 	return why;
 }
@@ -56,7 +68,8 @@ static void set_untested(json_t *sheet, json_t *port, const char *why)
 }
 
 /* @bad_hosts is a set. A slow path, rail or fabric is no reason to drain a host. */
-static void finish_port(const struct rs_pairs *pairs, const struct rs_sheet_port *port, json_t *sheet, json_t *bad_hosts)
+static void finish_port(const struct rs_pairs *pairs, const struct rs_sheet_port *port,
+			json_t *sheet, json_t *bad_hosts)
 {
 	struct rs_line why = why_untested(pairs, port, rs_json_get_figure(sheet, "best_gbps"));
 	bool fails = rs_json_get_length(port->json, "reasons");
@@ -70,7 +83,8 @@ static void finish_port(const struct rs_pairs *pairs, const struct rs_sheet_port
 			       json_pack("{sI so so so so}", "peers", (json_int_t)port->sent.flows,
 					 "send_gbps", rs_json_number(port->sent.median_gbps),
 					 "receive_gbps", rs_json_number(port->received.median_gbps),
-					 "link_errors", rs_json_count(port->link_errors), "loss", rs_json_count(port->loss)));
+					 "link_errors", rs_json_count(port->link_errors), "loss",
+					 rs_json_count(port->loss)));
 	json_array_append(json_object_get(sheet, "ports"), port->json);
 }
 
@@ -90,14 +104,16 @@ static void finish_ports(const struct rs_pairs *pairs, json_t *sheet)
 
 	for (size_t i = 0; i < pairs->port_count; i++)
 		finish_port(pairs, &pairs->ports[i], sheet, bad_hosts);
-	for (size_t i = 0; json_is_object(item = rs_json_get_item(pairs->port_file, "unused_ports", i)); i++) {
+	for (size_t i = 0;
+	     json_is_object(item = rs_json_get_item(pairs->port_file, "unused_ports", i)); i++) {
 		begin_port(item, json_null());
 		set_untested(sheet, item, "no rank took it; start one rank for each port");
 		json_array_append(json_object_get(sheet, "ports"), item);
 	}
 	json_object_foreach(bad_hosts, name, item)
 		if (is_host_name(name))
-			json_array_append_new(json_object_get(sheet, "bad_hosts"), json_string(name));
+			json_array_append_new(json_object_get(sheet, "bad_hosts"),
+					      json_string(name));
 	json_decref(bad_hosts);
 }
 
@@ -112,8 +128,10 @@ static json_int_t count_ports(const json_t *sheet, const char *key, const char *
 
 static void add_headline(json_t *sheet)
 {
-	json_int_t failed = count_ports(sheet, "verdict", "fail"), untested = count_ports(sheet, "verdict", "untested");
-	size_t ports = rs_json_get_length(sheet, "ports"), faults = rs_json_get_length(sheet, "faults");
+	json_int_t failed = count_ports(sheet, "verdict", "fail"),
+		   untested = count_ports(sheet, "verdict", "untested");
+	size_t ports = rs_json_get_length(sheet, "ports"),
+	       faults = rs_json_get_length(sheet, "faults");
 	struct rs_line text = { "" };
 
 	if (failed) {
@@ -122,20 +140,25 @@ static void add_headline(json_t *sheet)
 			RS_SAY(text, ", and %lld untested", untested);
 		if (faults > 1)
 			RS_SAY(text, "; %zu faults", faults);
-		RS_SAY(text, ". %s", rs_json_get_text(rs_json_get_item(sheet, "faults", 0), "text"));
+		RS_SAY(text, ". %s",
+		       rs_json_get_text(rs_json_get_item(sheet, "faults", 0), "text"));
 	} else if (untested) {
-		RS_SAY(text, "NOT PASSED: %lld of %zu ports untested. %s", untested, ports, json_string_value(rs_json_get_item(sheet, "untested", 0)));
+		RS_SAY(text, "NOT PASSED: %lld of %zu ports untested. %s", untested, ports,
+		       json_string_value(rs_json_get_item(sheet, "untested", 0)));
 	} else {
-		RS_SAY(text, "PASS: all %zu ports. The best pairs run at %.4g Gb/s", ports, rs_json_get_figure(sheet, "best_gbps"));
+		RS_SAY(text, "PASS: all %zu ports. The best pairs run at %.4g Gb/s", ports,
+		       rs_json_get_figure(sheet, "best_gbps"));
 	}
 	rs_json_set_text(sheet, "verdict", failed ? "fail" : untested ? "untested" : "pass");
 	rs_json_set_text(sheet, "headline", text.text);
-	json_object_update_new(sheet, json_pack("{sI sI}", "failed_ports", failed, "untested_ports", untested));
+	json_object_update_new(
+		sheet, json_pack("{sI sI}", "failed_ports", failed, "untested_ports", untested));
 }
 
 static void add_criteria(const struct rs_pairs *pairs, json_t *sheet)
 {
-	double expect_gbps = rs_json_get_figure(json_object_get(pairs->manifest, "settings"), "expect_link_gbps");
+	double expect_gbps = rs_json_get_figure(json_object_get(pairs->manifest, "settings"),
+						"expect_link_gbps");
 	double best_gbps = rs_json_get_figure(sheet, "best_gbps"), ceiling_gbps = NAN;
 	json_t *list = json_object_get(sheet, "criteria");
 	size_t without_errors = 0, without_loss = 0;
@@ -149,32 +172,44 @@ static void add_criteria(const struct rs_pairs *pairs, json_t *sheet)
 	}
 	rs_json_set_number(sheet, "ceiling_gbps", ceiling_gbps);
 	if (best_gbps > 0)
-		rs_add_sentence(list, "Each flow must reach %.4g Gb/s, which is %.0f%% of the best pairs' %.4g.", RS_PASSING_SHARE * best_gbps, 100 * RS_PASSING_SHARE, best_gbps);
+		rs_add_sentence(
+			list,
+			"Each flow must reach %.4g Gb/s, which is %.0f%% of the best pairs' %.4g.",
+			RS_PASSING_SHARE * best_gbps, 100 * RS_PASSING_SHARE, best_gbps);
 	if (isnan(ceiling_gbps))
 		rs_add_sentence(list, "Not checked: the ceiling, which is unknown.");
 	else
-		rs_add_sentence(list, "The best pairs must reach %.0f%% of their ceiling, %.4g Gb/s.", 100 * RS_PASSING_SHARE, ceiling_gbps);
+		rs_add_sentence(list,
+				"The best pairs must reach %.0f%% of their ceiling, %.4g Gb/s.",
+				100 * RS_PASSING_SHARE, ceiling_gbps);
 	if (expect_gbps > 0)
 		rs_add_sentence(list, "Each link must be at %g Gb/s or more.", expect_gbps);
-	rs_add_sentence(list, "A port must have no link errors, no loss, and no fault that doctor finds.");
+	rs_add_sentence(
+		list, "A port must have no link errors, no loss, and no fault that doctor finds.");
 	if (without_errors)
-		rs_add_sentence(list, "Not checked: link errors at %zu ports, which have no such counter.", without_errors);
+		rs_add_sentence(
+			list, "Not checked: link errors at %zu ports, which have no such counter.",
+			without_errors);
 	if (without_loss)
-		rs_add_sentence(list, "Not checked: loss at %zu ports, which have no such counter.", without_loss);
+		rs_add_sentence(list, "Not checked: loss at %zu ports, which have no such counter.",
+				without_loss);
 	if (rs_json_get_count(sheet, "cleared_flows"))
-		rs_add_sentence(list, "Flows that were slow in their round, but passed alone: %zu.", rs_json_get_count(sheet, "cleared_flows"));
+		rs_add_sentence(list, "Flows that were slow in their round, but passed alone: %zu.",
+				rs_json_get_count(sheet, "cleared_flows"));
 }
 
 static json_t *begin_sheet(const struct rs_pairs *pairs)
 {
 	const json_t *manifest = pairs->manifest;
 
-	return json_pack("{ss sb ss so so ss ss sO? sI s[] s[] s[] s[] s[] s[] s[]}", "kind", RS_FLEET_KIND,
-			 "simulated", rs_json_get_flag(manifest, "simulated"), "pattern", RS_ALL_PAIRS_NAME,
-			 "status", rs_json_text(rs_json_get_text(manifest, "status")), "start_utc",
-			 rs_json_text(rs_json_get_text(manifest, "start_utc")), "verdict", "", "headline", "",
-			 "settings", json_object_get(manifest, "settings"), "rounds", (json_int_t)pairs->rounds,
-			 "faults", "untested", "bad_hosts", "criteria", "differences", "warnings", "ports");
+	return json_pack("{ss sb ss so so ss ss sO? sI s[] s[] s[] s[] s[] s[] s[]}", "kind",
+			 RS_FLEET_KIND, "simulated", rs_json_get_flag(manifest, "simulated"),
+			 "pattern", RS_ALL_PAIRS_NAME, "status",
+			 rs_json_text(rs_json_get_text(manifest, "status")), "start_utc",
+			 rs_json_text(rs_json_get_text(manifest, "start_utc")), "verdict", "",
+			 "headline", "", "settings", json_object_get(manifest, "settings"),
+			 "rounds", (json_int_t)pairs->rounds, "faults", "untested", "bad_hosts",
+			 "criteria", "differences", "warnings", "ports");
 }
 
 json_t *rs_sheet_open(const char *folder, struct rs_error *err)

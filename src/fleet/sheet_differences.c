@@ -1,4 +1,5 @@
-/* What the sheet lists without failing a port: settings unlike the others', and doctor's warnings. */
+/* What the sheet lists without failing a port: settings unlike the others', and doctor's warnings.
+ */
 #include <stdlib.h>
 
 #include "sheet_private.h"
@@ -10,7 +11,8 @@ enum { MAX_NAMED = 6, MAX_VALUE = 48 };
 
 struct rs_line rs_describe_pcie(const json_t *inventory)
 {
-	double lanes = rs_json_get_figure(inventory, "pcie_lanes"), most = rs_json_get_figure(inventory, "pcie_max_lanes");
+	double lanes = rs_json_get_figure(inventory, "pcie_lanes"),
+	       most = rs_json_get_figure(inventory, "pcie_max_lanes");
 	struct rs_line text = { "" };
 
 	if (!(lanes > 0))
@@ -35,11 +37,14 @@ static json_t *member(json_t *object, const char *key, json_t *empty)
 /* @settings has, for each setting and each of its values, the ports that have it. Takes @value. */
 static void note_value(json_t *settings, const char *setting, json_t *value, const json_t *port)
 {
-	char *dump = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_SORT_KEYS | JSON_REAL_PRECISION(9));
+	char *dump = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_SORT_KEYS |
+					       JSON_REAL_PRECISION(9));
 	const char *text = json_is_string(value) ? json_string_value(value) : dump;
 
 	if (text && text[0] && !json_is_null(value))
-		json_array_append(member(member(settings, setting, json_object()), text, json_array()), json_object_get(port, "name"));
+		json_array_append(
+			member(member(settings, setting, json_object()), text, json_array()),
+			json_object_get(port, "name"));
 	free(dump);
 	json_decref(value);
 }
@@ -47,7 +52,7 @@ static void note_value(json_t *settings, const char *setting, json_t *value, con
 static void note_port(json_t *settings, const json_t *port)
 {
 	static const char *const keys[][2] = {
-		{ "model", "Model" },	 { "firmware", "Firmware" }, { "driver", "Driver" },
+		{ "model", "Model" },	{ "firmware", "Firmware" },   { "driver", "Driver" },
 		{ "mtu_bytes", "MTU" }, { "link_gbps", "Link rate" },
 	};
 	const json_t *inventory = json_object_get(port, "inventory");
@@ -55,7 +60,8 @@ static void note_port(json_t *settings, const json_t *port)
 	json_t *value;
 
 	for (size_t i = 0; i < RS_COUNT_OF(keys); i++)
-		note_value(settings, keys[i][1], json_incref(json_object_get(inventory, keys[i][0])), port);
+		note_value(settings, keys[i][1],
+			   json_incref(json_object_get(inventory, keys[i][0])), port);
 	note_value(settings, "PCIe", json_string(rs_describe_pcie(inventory).text), port);
 	json_object_foreach(json_object_get(inventory, "qos"), key, value) {
 		struct rs_line setting = { "" };
@@ -95,10 +101,15 @@ static void add_differences(json_t *list, const char *setting, json_t *values)
 		if (value == usual)
 			continue;
 		if (strlen(value) > MAX_VALUE || strlen(usual) > MAX_VALUE)
-			RS_SAY(text, "%s differs on %s; report.json has the values", setting, some_of(names).text);
+			RS_SAY(text, "%s differs on %s; report.json has the values", setting,
+			       some_of(names).text);
 		else
-			RS_SAY(text, "%s is %s on %s, and %s on %zu other%s", setting, value, some_of(names).text, usual, most, most == 1 ? "" : "s");
-		json_array_append_new(list, json_pack("{ss so so sO so}", "setting", setting, "value", rs_json_text(value), "usual", rs_json_text(usual), "ports", names, "text", rs_json_text(text.text)));
+			RS_SAY(text, "%s is %s on %s, and %s on %zu other%s", setting, value,
+			       some_of(names).text, usual, most, most == 1 ? "" : "s");
+		json_array_append_new(list,
+				      json_pack("{ss so so sO so}", "setting", setting, "value",
+						rs_json_text(value), "usual", rs_json_text(usual),
+						"ports", names, "text", rs_json_text(text.text)));
 	}
 }
 
@@ -111,7 +122,13 @@ static void note_warnings(json_t *warnings, const json_t *port)
 		const char *id = rs_json_get_text(finding, "id");
 
 		if (rs_json_text_is(finding, "severity", "warning") && !rs_fails_port(finding))
-			json_array_append(json_object_get(member(warnings, id, json_pack("{ss s[] ss}", "id", id, "ports", "text", rs_json_get_text(finding, "text"))), "ports"), json_object_get(port, "name"));
+			json_array_append(
+				json_object_get(
+					member(warnings, id,
+					       json_pack("{ss s[] ss}", "id", id, "ports", "text",
+							 rs_json_get_text(finding, "text"))),
+					"ports"),
+				json_object_get(port, "name"));
 	}
 }
 
@@ -129,7 +146,8 @@ void rs_sheet_add_differences(json_t *sheet)
 	json_object_foreach(warnings, key, item) {
 		struct rs_line text = { "" };
 
-		RS_SAY(text, "%s on %s: %s", key, some_of(json_object_get(item, "ports")).text, rs_json_get_text(item, "text"));
+		RS_SAY(text, "%s on %s: %s", key, some_of(json_object_get(item, "ports")).text,
+		       rs_json_get_text(item, "text"));
 		rs_json_set_text(item, "text", text.text);
 		json_array_append(json_object_get(sheet, "warnings"), item);
 	}

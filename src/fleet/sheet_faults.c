@@ -1,6 +1,8 @@
-/* Why ports fail: slow parts with their causes, loss, link errors, slow links and doctor's faults. */
+/* Why ports fail: slow parts with their causes, loss, link errors, slow links and doctor's faults.
+ */
 #include <stdlib.h>
 
+#include "fleet/pairs_folder.h"
 #include "sheet_private.h"
 
 /* Doctor's warnings that are about the hardware of a port. Its errors all count. */
@@ -38,7 +40,8 @@ static bool has_port(const struct rs_pairs *pairs, const struct rs_rack_fault *f
 		return port == fault->index || (fault->part == RS_PART_PATH && port == fault->to);
 	return (totals->sent.flows || totals->received.flows) &&
 	       (fault->part == RS_PART_FABRIC ||
-		fault->index == (fault->part == RS_PART_RAIL ? pairs->places[port].rail : pairs->places[port].host));
+		fault->index == (fault->part == RS_PART_RAIL ? pairs->places[port].rail
+							     : pairs->places[port].host));
 }
 
 static size_t first_port(const struct rs_pairs *pairs, const struct rs_rack_fault *fault)
@@ -62,7 +65,8 @@ static struct rs_line part_name(const struct rs_pairs *pairs, const struct rs_ra
 	else if (fault->part == RS_PART_HOST)
 		RS_SAY(name, "%.64s", rs_json_get_text(port, "host"));
 	else if (fault->part == RS_PART_PATH)
-		RS_SAY(name, fault->receives ? "The path between %s and %s" : "The path from %s to %s",
+		RS_SAY(name,
+		       fault->receives ? "The path between %s and %s" : "The path from %s to %s",
 		       port_name(pairs, fault->index), port_name(pairs, fault->to));
 	else
 		RS_SAY(name, "%s", port_name(pairs, fault->index));
@@ -78,14 +82,17 @@ static json_t *add_fault(const struct judging *judging, const struct rs_rack_fau
 	json_t *ranks = json_array(), *entry;
 
 	RS_SAY(text, " %s", predicate);
-	entry = json_pack("{ss ss so so so}", "part", part_names[fault->part], "check", check, "name",
-			  rs_json_text(name.text), "text", rs_json_text(text.text), "ranks", ranks);
+	entry = json_pack("{ss ss so so so}", "part", part_names[fault->part], "check", check,
+			  "name", rs_json_text(name.text), "text", rs_json_text(text.text), "ranks",
+			  ranks);
 	for (size_t port = 0; entry && port < pairs->port_count; port++) {
 		if (!has_port(pairs, fault, port))
 			continue;
 		json_array_append_new(ranks, json_integer((json_int_t)port));
-		json_array_append(json_object_get(pairs->ports[port].json, "reasons"), json_object_get(entry, "text"));
-		pairs->ports[port].has_own_fault |= fault->part >= RS_PART_HOST && fault->part != RS_PART_PATH;
+		json_array_append(json_object_get(pairs->ports[port].json, "reasons"),
+				  json_object_get(entry, "text"));
+		pairs->ports[port].has_own_fault |=
+			fault->part >= RS_PART_HOST && fault->part != RS_PART_PATH;
 	}
 	json_array_append_new(judging->faults, entry);
 	return entry;
@@ -96,7 +103,8 @@ static const json_t *finding_of(const json_t *port, const char *id)
 	const json_t *finding;
 
 	for (size_t i = 0; (finding = rs_json_get_item(port, "findings", i)); i++)
-		if (rs_json_text_is(finding, "id", id) && !rs_json_text_is(finding, "severity", "note"))
+		if (rs_json_text_is(finding, "id", id) &&
+		    !rs_json_text_is(finding, "severity", "note"))
 			return finding;
 	return NULL;
 }
@@ -104,32 +112,38 @@ static const json_t *finding_of(const json_t *port, const char *id)
 /* What in a port's hardware holds its rate down; empty if nothing does. */
 static struct rs_line hardware_limit(const struct judging *judging, size_t port)
 {
-	const json_t *json = judging->pairs->ports[port].json, *has = json_object_get(json, "inventory");
+	const json_t *json = judging->pairs->ports[port].json,
+		     *has = json_object_get(json, "inventory");
 	double link_gbps = rs_json_get_figure(has, "link_gbps");
 	struct rs_line limit = { "" };
 
 	if (finding_of(json, "pcie-narrow"))
-		RS_SAY(limit, "PCIe x%g of x%g", rs_json_get_figure(has, "pcie_lanes"), rs_json_get_figure(has, "pcie_max_lanes"));
+		RS_SAY(limit, "PCIe x%g of x%g", rs_json_get_figure(has, "pcie_lanes"),
+		       rs_json_get_figure(has, "pcie_max_lanes"));
 	else if (finding_of(json, "pcie-slow"))
-		RS_SAY(limit, "PCIe %g of %g GT/s", rs_json_get_figure(has, "pcie_gts"), rs_json_get_figure(has, "pcie_max_gts"));
+		RS_SAY(limit, "PCIe %g of %g GT/s", rs_json_get_figure(has, "pcie_gts"),
+		       rs_json_get_figure(has, "pcie_max_gts"));
 	else if (link_gbps > 0 && link_gbps < RS_PASSING_SHARE * judging->best_link_gbps)
 		RS_SAY(limit, "link at %g of %g Gb/s", link_gbps, judging->best_link_gbps);
 	return limit;
 }
 
 /* The limit that all the ports of @fault have in common, or else the cause of its retest. */
-static struct rs_line cause_of(const struct judging *judging, const struct rs_rack_fault *fault, const json_t *retest)
+static struct rs_line cause_of(const struct judging *judging, const struct rs_rack_fault *fault,
+			       const json_t *retest)
 {
 	const struct rs_pairs *pairs = judging->pairs;
 	struct rs_line cause = hardware_limit(judging, first_port(pairs, fault));
 	const char *found = rs_json_get_text(retest, "cause");
 
 	for (size_t port = 0; cause.text[0] && port < pairs->port_count; port++)
-		if (has_port(pairs, fault, port) && strcmp(hardware_limit(judging, port).text, cause.text) != 0)
+		if (has_port(pairs, fault, port) &&
+		    strcmp(hardware_limit(judging, port).text, cause.text) != 0)
 			cause.text[0] = '\0';
 	if (cause.text[0] || !retest)
 		return cause;
-	if (fault->part != RS_PART_FABRIC && rs_json_get_number(retest, "gbps") >= RS_PASSING_SHARE * judging->best_gbps)
+	if (fault->part != RS_PART_FABRIC &&
+	    rs_json_get_number(retest, "gbps") >= RS_PASSING_SHARE * judging->best_gbps)
 		RS_SAY(cause, "only under load; one flow alone is normal");
 	else if (!rs_has_word(EMPTY_CAUSES, found))
 		RS_SAY(cause, "%.64s", found);
@@ -141,10 +155,12 @@ static bool is_normal_otherwise(const struct judging *judging, const struct rs_r
 {
 	const struct rs_sheet_port *port = &judging->pairs->ports[fault->index];
 
-	return (fault->sends ? port->received : port->sent).most_gbps >= RS_PASSING_SHARE * judging->best_gbps;
+	return (fault->sends ? port->received : port->sent).most_gbps >=
+	       RS_PASSING_SHARE * judging->best_gbps;
 }
 
-static struct rs_line describe_slowness(const struct judging *judging, const struct rs_rack_fault *fault)
+static struct rs_line describe_slowness(const struct judging *judging,
+					const struct rs_rack_fault *fault)
 {
 	const char *verb = !fault->receives ? "send" : fault->sends ? "send or receive" : "receive";
 	bool one_way = fault->part == RS_PART_SENDER || fault->part == RS_PART_RECEIVER;
@@ -158,12 +174,16 @@ static struct rs_line describe_slowness(const struct judging *judging, const str
 	else if (fault->part == RS_PART_FABRIC && !fault->partial)
 		RS_SAY(text, "is %.0f%% under its ceiling", 100 * fault->shortfall);
 	else
-		RS_SAY(text, "is %.0f%% slow%s", 100 * fault->shortfall, is_end ? " both ways" : "");
+		RS_SAY(text, "is %.0f%% slow%s", 100 * fault->shortfall,
+		       is_end ? " both ways" : "");
 
 	if (one_way)
-		RS_SAY(text, " %s %zu of %zu peers", fault->sends ? "to" : "from", fault->slow_flows, fault->flows);
+		RS_SAY(text, " %s %zu of %zu peers", fault->sends ? "to" : "from",
+		       fault->slow_flows, fault->flows);
 	else if (fault->part != RS_PART_PATH)
-		RS_SAY(text, "%s in %zu of %zu flows", fault->part == RS_PART_HOST ? " on all its ports," : "", fault->slow_flows, fault->flows);
+		RS_SAY(text, "%s in %zu of %zu flows",
+		       fault->part == RS_PART_HOST ? " on all its ports," : "", fault->slow_flows,
+		       fault->flows);
 	if (one_way && is_normal_otherwise(judging, fault))
 		RS_SAY(text, ", and %s normally", fault->sends ? "receives" : "sends");
 	return text;
@@ -180,7 +200,9 @@ static const char *first_error(const struct rs_pairs *pairs, const struct rs_rac
 		bool to = has_port(pairs, fault, rs_json_get_count(note, "to_rank"));
 
 		if (rs_json_get_number(note, "gbps") == 0 &&
-		    (fault->part == RS_PART_PATH ? from && to : fault->sends ? from : to))
+		    (fault->part == RS_PART_PATH ? from && to
+		     : fault->sends		 ? from
+						 : to))
 			return rs_json_get_text(note, "detail");
 	}
 	return "";
@@ -189,32 +211,44 @@ static const char *first_error(const struct rs_pairs *pairs, const struct rs_rac
 static void add_slow_part(const struct judging *judging, const struct rs_rack_fault *fault)
 {
 	const struct rs_pairs *pairs = judging->pairs;
-	json_t *retest = fault->retest == RS_NO_FLOW ? NULL : rs_pairs_note(pairs, (size_t)fault->retest), *entry;
-	struct rs_line text = describe_slowness(judging, fault), cause = cause_of(judging, fault, retest);
+	json_t *retest = fault->retest == RS_NO_FLOW ? NULL
+						     : rs_pairs_note(pairs, (size_t)fault->retest),
+	       *entry;
+	struct rs_line text = describe_slowness(judging, fault),
+		       cause = cause_of(judging, fault, retest);
+	const char *error = fault->shortfall >= 1 && !retest ? first_error(pairs, fault) : "";
 	struct rs_line evidence = { "" };
 
 	if (retest)
-		RS_SAY(evidence, "Alone, %s to %s: %.4g Gb/s. %.200s%sSee %.64s.",
+		RS_SAY(evidence, "Alone, %s to %s: %.4g Gb/s (%.64s)%s%.240s",
 		       port_name(pairs, rs_json_get_count(retest, "from_rank")),
 		       port_name(pairs, rs_json_get_count(retest, "to_rank")),
-		       rs_json_get_number(retest, "gbps"), rs_json_get_text(retest, "detail"),
-		       rs_json_text_is(retest, "detail", "") ? "" : " ",
-		       rs_json_text_is(retest, "folder", "") ? "pairs.csv" : rs_json_get_text(retest, "folder"));
+		       rs_json_get_number(retest, "gbps"),
+		       rs_json_text_is(retest, "folder", "") ? RS_PAIRS_FILE
+							     : rs_json_get_text(retest, "folder"),
+		       rs_json_text_is(retest, "detail", "") ? "" : "; ",
+		       rs_json_get_text(retest, "detail"));
 	else
-		RS_SAY(evidence, "Not retested. %s", fault->shortfall >= 1 ? first_error(pairs, fault) : "");
+		RS_SAY(evidence, "Not retested%s%s", error[0] ? "; " : "", error);
 	if (cause.text[0])
 		RS_SAY(text, ": %s", cause.text);
 	entry = add_fault(judging, fault, "rate", text.text);
-	json_object_update_new(entry, json_pack("{sf sI sI sO? so}", "shortfall_percent", 100 * fault->shortfall, "flows", (json_int_t)fault->flows, "slow_flows", (json_int_t)fault->slow_flows, "retest", retest, "evidence", rs_json_text(evidence.text)));
+	json_object_update_new(entry,
+			       json_pack("{sf sI sI sO? so}", "shortfall_percent",
+					 100 * fault->shortfall, "flows", (json_int_t)fault->flows,
+					 "slow_flows", (json_int_t)fault->slow_flows, "retest",
+					 retest, "evidence", rs_json_text(evidence.text)));
 	for (size_t port = 0; retest && port < pairs->port_count; port++)
 		if (has_port(pairs, fault, port))
-			json_object_set(pairs->ports[port].json, "cause", json_object_get(retest, "cause"));
+			json_object_set(pairs->ports[port].json, "cause",
+					json_object_get(retest, "cause"));
 }
 
 /* A rank that is about to be lost slows its last flows, and cannot be retested. */
 static bool ends_at_lost_rank(const struct rs_pairs *pairs, const struct rs_rack_fault *fault)
 {
-	return fault->part == RS_PART_PATH && (pairs->ports[fault->index].lost || pairs->ports[fault->to].lost);
+	return fault->part == RS_PART_PATH &&
+	       (pairs->ports[fault->index].lost || pairs->ports[fault->to].lost);
 }
 
 static void check_port(const struct judging *judging, uint32_t rank, double expect_link_gbps)
@@ -238,7 +272,8 @@ static void check_port(const struct judging *judging, uint32_t rank, double expe
 		struct rs_line text = { "" };
 
 		RS_SAY(text, "fails doctor's %s: %s", id, rs_json_get_text(finding, "text"));
-		if (rs_fails_port(finding) && !(names_pcie && rs_has_word("pcie-narrow pcie-slow", id)))
+		if (rs_fails_port(finding) &&
+		    !(names_pcie && rs_has_word("pcie-narrow pcie-slow", id)))
 			add_fault(judging, &fault, "doctor", text.text);
 	}
 }
@@ -246,10 +281,12 @@ static void check_port(const struct judging *judging, uint32_t rank, double expe
 bool rs_fails_port(const json_t *finding)
 {
 	return rs_json_text_is(finding, "severity", "error") ||
-	       (rs_json_text_is(finding, "severity", "warning") && rs_has_word(FAILING_WARNINGS, rs_json_get_text(finding, "id")));
+	       (rs_json_text_is(finding, "severity", "warning") &&
+		rs_has_word(FAILING_WARNINGS, rs_json_get_text(finding, "id")));
 }
 
-/* Loss on a path belongs to the end that has a fault already, or that loses with other peers too. */
+/* Loss on a path belongs to the end that has a fault already, or that loses with other peers too.
+ */
 static void add_lossy_part(const struct judging *judging, struct rs_rack_fault fault)
 {
 	const struct rs_sheet_port *ports = judging->pairs->ports;
@@ -258,17 +295,23 @@ static void add_lossy_part(const struct judging *judging, struct rs_rack_fault f
 	if (fault.part == RS_PART_PATH) {
 		const struct rs_sheet_port *from = &ports[fault.index], *to = &ports[fault.to];
 
-		if (from->has_own_fault || to->has_own_fault || ends_at_lost_rank(judging->pairs, &fault))
+		if (from->has_own_fault || to->has_own_fault ||
+		    ends_at_lost_rank(judging->pairs, &fault))
 			return;
 		if ((from->lossy_flows > fault.flows) != (to->lossy_flows > fault.flows)) {
 			fault.part = RS_PART_PORT;
 			fault.index = from->lossy_flows > fault.flows ? fault.index : fault.to;
 			fault.slow_flows = ports[fault.index].lossy_flows;
-			fault.flows = ports[fault.index].sent.flows + ports[fault.index].received.flows;
+			fault.flows =
+				ports[fault.index].sent.flows + ports[fault.index].received.flows;
 		}
 	}
-	RS_SAY(text, "loses packets in %zu of %s%zu flows%s", fault.slow_flows, fault.part == RS_PART_SENDER || fault.part == RS_PART_RECEIVER ? "the " : "", fault.flows,
-	       fault.part == RS_PART_SENDER ? " that it sends" : fault.part == RS_PART_RECEIVER ? " that it receives" : "");
+	RS_SAY(text, "loses packets in %zu of %s%zu flows%s", fault.slow_flows,
+	       fault.part == RS_PART_SENDER || fault.part == RS_PART_RECEIVER ? "the " : "",
+	       fault.flows,
+	       fault.part == RS_PART_SENDER	? " that it sends"
+	       : fault.part == RS_PART_RECEIVER ? " that it receives"
+						: "");
 	add_fault(judging, &fault, "loss", text.text);
 }
 
@@ -288,7 +331,9 @@ static bool check_loss(const struct judging *judging)
 
 		next += loses;
 		if (!rack.flows[i].retest && (loses || rack.flows[i].gbps > 0))
-			flows[count++] = (struct rs_pair_flow){ rack.flows[i].from, rack.flows[i].to, !loses, 1, false };
+			flows[count++] =
+				(struct rs_pair_flow){ rack.flows[i].from, rack.flows[i].to, !loses,
+						       1, false };
 	}
 	rack.flows = flows;
 	rack.flow_count = count;
@@ -302,14 +347,17 @@ static bool check_loss(const struct judging *judging)
 
 int rs_sheet_add_faults(struct rs_pairs *pairs, json_t *sheet, struct rs_error *err)
 {
-	double expect_link_gbps = rs_json_get_figure(json_object_get(pairs->manifest, "settings"), "expect_link_gbps");
+	double expect_link_gbps = rs_json_get_figure(json_object_get(pairs->manifest, "settings"),
+						     "expect_link_gbps");
 	const struct rs_rack rack = rs_pairs_rack(pairs);
 	struct rs_rack_faults found;
 	bool done = rs_find_rack_faults(&rack, &found);
 	struct judging judging = { pairs, json_object_get(sheet, "faults"), found.best_gbps, 0 };
 
 	for (size_t port = 0; port < pairs->port_count; port++)
-		judging.best_link_gbps = fmax(judging.best_link_gbps, rs_json_get_figure(inventory_of(pairs, port), "link_gbps"));
+		judging.best_link_gbps =
+			fmax(judging.best_link_gbps,
+			     rs_json_get_figure(inventory_of(pairs, port), "link_gbps"));
 	for (size_t i = 0; done && i < found.count; i++)
 		if (!ends_at_lost_rank(pairs, &found.faults[i]))
 			add_slow_part(&judging, &found.faults[i]);

@@ -12,7 +12,21 @@
 
 /* As in RS_PAIRS_HEADER. */
 enum column {
-	ROUND, RETEST, FROM, TO, STATE, START, MEAN, BASELINE, DUE, CAUSE, LINK_ERRORS, LOSS, FOLDER, DETAIL, COLUMNS
+	ROUND,
+	RETEST,
+	FROM,
+	TO,
+	STATE,
+	START,
+	MEAN,
+	BASELINE,
+	DUE,
+	CAUSE,
+	LINK_ERRORS,
+	LOSS,
+	FOLDER,
+	DETAIL,
+	COLUMNS
 };
 
 /* Past so many notes, only retests get theirs. */
@@ -84,8 +98,8 @@ static void add_flow(struct reading *reading, struct rs_pair_flow flow, bool don
 	}
 	if (flow.retest || (!done && json_object_size(pairs->notes) < MAX_NOTES))
 		json_object_set_new(pairs->notes, note_key(index).text,
-				    json_pack("{si si sf ss ss ss}", "from_rank", flow.from, "to_rank",
-					      flow.to, "gbps", flow.gbps, "cause",
+				    json_pack("{si si sf ss ss ss}", "from_rank", flow.from,
+					      "to_rank", flow.to, "gbps", flow.gbps, "cause",
 					      reading->cells[CAUSE].text, "detail",
 					      reading->cells[DETAIL].text, "folder",
 					      reading->cells[FOLDER].text));
@@ -102,16 +116,19 @@ static void take_row(struct reading *reading)
 	bool retest = number_in(reading, RETEST) > 0, done = strcmp(state, "done") == 0;
 	struct rs_pair_flow flow;
 
-	if (reading->bad_line || !(from < (double)pairs->port_count && to < (double)pairs->port_count) ||
-	    isnan(round) || !state[0] || !rs_has_word("done failed lost", state)) {
+	if (reading->bad_line ||
+	    !(from < (double)pairs->port_count && to < (double)pairs->port_count) || isnan(round) ||
+	    !state[0] || !rs_has_word("done failed lost", state)) {
 		reading->bad_line = reading->lines;
 		return;
 	}
-	flow = (struct rs_pair_flow){ (uint32_t)from, (uint32_t)to, done ? gbps : 0, ceiling_gbps, retest };
+	flow = (struct rs_pair_flow){ (uint32_t)from, (uint32_t)to, done ? gbps : 0, ceiling_gbps,
+				      retest };
 	if (!retest)
 		pairs->rounds = MAX(pairs->rounds, (size_t)round);
 	if (!isnan(errors))
-		pairs->ports[flow.from].link_errors = fmax(pairs->ports[flow.from].link_errors, 0) + errors;
+		pairs->ports[flow.from].link_errors =
+			fmax(pairs->ports[flow.from].link_errors, 0) + errors;
 	/* A flow breaks off before a hung rank is known to be lost. Its partner is not to blame. */
 	if (strcmp(state, "lost") == 0 || isnan(flow.gbps) ||
 	    (!done && (pairs->ports[flow.from].lost || pairs->ports[flow.to].lost)))
@@ -191,7 +208,8 @@ static int read_flows(const char *path, struct rs_pairs *pairs, struct rs_error 
 static uint32_t host_number(struct rs_pairs *pairs, json_t *numbers, const char *name)
 {
 	if (!json_object_get(numbers, name)) {
-		json_object_set_new(numbers, name, json_integer((json_int_t)json_array_size(pairs->hosts)));
+		json_object_set_new(numbers, name,
+				    json_integer((json_int_t)json_array_size(pairs->hosts)));
 		json_array_append_new(pairs->hosts, rs_json_text(name));
 	}
 	return (uint32_t)rs_json_get_integer(numbers, name);
@@ -203,7 +221,9 @@ static int read_ports(const char *path, struct rs_pairs *pairs, struct rs_error 
 	json_t *numbers;
 
 	if (!count || count > RS_MAX_RANKS || count != rs_json_get_length(pairs->manifest, "ranks"))
-		return rs_refuse(err, RS_COPY_AGAIN, "%s must list each of the run's ranks, %d at most", path, RS_MAX_RANKS);
+		return rs_refuse(err, RS_COPY_AGAIN,
+				 "%s must list each of the run's ranks, %d at most", path,
+				 RS_MAX_RANKS);
 	pairs->ports = calloc(count, sizeof(*pairs->ports));
 	pairs->places = calloc(count, sizeof(*pairs->places));
 	if (!pairs->ports || !pairs->places)
@@ -212,16 +232,23 @@ static int read_ports(const char *path, struct rs_pairs *pairs, struct rs_error 
 	for (; pairs->port_count < count; pairs->port_count++) {
 		size_t rank = pairs->port_count;
 		json_t *json = rs_json_get_item(pairs->port_file, "ports", rank);
-		const json_t *lost = json_object_get(rs_json_get_item(pairs->manifest, "ranks", rank), "lost");
+		const json_t *lost =
+			json_object_get(rs_json_get_item(pairs->manifest, "ranks", rank), "lost");
 
 		if (!json_is_object(json) || rs_json_get_count(json, "rail") >= count)
 			break;
-		pairs->ports[rank] = (struct rs_sheet_port){ json, lost ? rs_json_get_text(lost, "text") : NULL, .link_errors = NAN, .loss = NAN };
-		pairs->places[rank] = (struct rs_rack_port){ host_number(pairs, numbers, rs_json_get_text(json, "host")), (uint32_t)rs_json_get_count(json, "rail") };
+		pairs->ports[rank] =
+			(struct rs_sheet_port){ json, lost ? rs_json_get_text(lost, "text") : NULL,
+						.link_errors = NAN, .loss = NAN };
+		pairs->places[rank] =
+			(struct rs_rack_port){ host_number(pairs, numbers,
+							   rs_json_get_text(json, "host")),
+					       (uint32_t)rs_json_get_count(json, "rail") };
 	}
 	json_decref(numbers);
 	if (pairs->port_count < count)
-		return rs_refuse(err, RS_COPY_AGAIN, "%s gives rank %zu no rail that it can have", path, pairs->port_count);
+		return rs_refuse(err, RS_COPY_AGAIN, "%s gives rank %zu no rail that it can have",
+				 path, pairs->port_count);
 	return 0;
 }
 
@@ -236,7 +263,8 @@ int rs_pairs_read(const char *folder, struct rs_pairs *pairs, struct rs_error *e
 				    .lossy = RS_QUEUE_OF(size_t) };
 	if (pairs->manifest)
 		pairs->port_file = rs_read_json(path.text, err);
-	if (!pairs->port_file || read_ports(path.text, pairs, err) || read_flows(rs_path("%s/" RS_PAIRS_FILE, folder).text, pairs, err))
+	if (!pairs->port_file || read_ports(path.text, pairs, err) ||
+	    read_flows(rs_path("%s/" RS_PAIRS_FILE, folder).text, pairs, err))
 		return -err->code;
 	return set_medians(pairs, true) && set_medians(pairs, false) ? 0 : rs_out_of_memory(err);
 }

@@ -1,4 +1,5 @@
-/* The matrix as a heat map: a lane for each port that sends, a column for each host that receives. */
+/* The matrix as a heat map: a lane for each port that sends, a column for each host that receives.
+ */
 #include <stdlib.h>
 
 #include "report/heat_map.h"
@@ -10,7 +11,8 @@ struct matrix {
 	size_t hosts;
 };
 
-static int scan(const void *context, const json_t *port, rs_row_visitor *visit, void *map, struct rs_error *err)
+static int scan(const void *context, const json_t *port, rs_row_visitor *visit, void *map,
+		struct rs_error *err)
 {
 	const struct matrix *matrix = context;
 	const float *lane = matrix->gbps + rs_json_get_count(port, "rank") * matrix->hosts;
@@ -28,7 +30,8 @@ static void fill(const struct rs_pairs *pairs, struct matrix *matrix)
 	for (size_t i = 0; i < pairs->port_count * matrix->hosts; i++)
 		matrix->gbps[i] = NAN;
 	for (size_t i = 0; (flow = rs_queue_at(&pairs->flows, i)); i++) {
-		float *cell = &matrix->gbps[flow->from * matrix->hosts + pairs->places[flow->to].host];
+		float *cell =
+			&matrix->gbps[flow->from * matrix->hosts + pairs->places[flow->to].host];
 
 		if (!flow->retest)
 			*cell = fminf(*cell, (float)flow->gbps);
@@ -37,8 +40,10 @@ static void fill(const struct rs_pairs *pairs, struct matrix *matrix)
 
 static int by_rail(const void *left, const void *right)
 {
-	const json_t *a = ((const struct rs_map_series *)left)->json, *b = ((const struct rs_map_series *)right)->json;
-	const char *key = rs_json_get_count(a, "rail") == rs_json_get_count(b, "rail") ? "rank" : "rail";
+	const json_t *a = ((const struct rs_map_series *)left)->json,
+		     *b = ((const struct rs_map_series *)right)->json;
+	const char *key =
+		rs_json_get_count(a, "rail") == rs_json_get_count(b, "rail") ? "rank" : "rail";
 
 	return (int)(rs_json_get_integer(a, key) - rs_json_get_integer(b, key));
 }
@@ -52,25 +57,32 @@ static void list_lanes(const json_t *sheet, struct rs_heat_map *map)
 	for (size_t i = 0; i < map->count; i++) {
 		const json_t *port = rs_json_get_item(sheet, "ports", i);
 
-		map->series[i] = (struct rs_map_series){ port, .mean_gbps = rs_json_get_figure(port, "send_gbps") };
-		rs_append(map->series[i].name, sizeof(map->series[i].name), "%.32s", rs_json_get_text(port, "name"));
+		map->series[i] = (struct rs_map_series){ port, .mean_gbps = rs_json_get_figure(
+								       port, "send_gbps") };
+		rs_append(map->series[i].name, sizeof(map->series[i].name), "%.32s",
+			  rs_json_get_text(port, "name"));
 	}
-	for (size_t i = 0; highlighted < RS_MAX_HIGHLIGHTED && (fault = rs_json_get_item(sheet, "faults", i)); i++)
+	for (size_t i = 0;
+	     highlighted < RS_MAX_HIGHLIGHTED && (fault = rs_json_get_item(sheet, "faults", i));
+	     i++)
 		if (rs_json_get_length(fault, "ranks") == 1) {
-			map->series[json_integer_value(rs_json_get_item(fault, "ranks", 0))].highlighted = true;
+			map->series[json_integer_value(rs_json_get_item(fault, "ranks", 0))]
+				.highlighted = true;
 			highlighted++;
 		}
 	qsort(map->series, map->count, sizeof(*map->series), by_rail);
 }
 
-static int write_map(const struct rs_pairs *pairs, const json_t *sheet, const struct rs_picture *picture, struct rs_error *err)
+static int write_map(const struct rs_pairs *pairs, const json_t *sheet,
+		     const struct rs_picture *picture, struct rs_error *err)
 {
 	size_t hosts = json_array_size(pairs->hosts);
 	struct matrix matrix = { calloc(pairs->port_count * hosts, sizeof(float)), hosts };
 	struct rs_heat_map map = {
 		.title = rs_sheet_title(sheet),
 		.axis_label = { "the host that receives" },
-		.legend = "a dark row: a slow sender; a dark column: a slow receiver; grey: not measured",
+		.legend = "a dark row: a slow sender; a dark column: a slow receiver; grey: not "
+			  "measured",
 		.noun = "sender",
 		.nouns = "senders",
 		.to_s = (double)hosts,

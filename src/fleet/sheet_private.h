@@ -10,7 +10,7 @@
 struct rs_port_totals {
 	size_t flows;
 	double median_gbps; /* Which a slow partner does not lower. NAN without flows. */
-	double most_gbps; /* Retests included. */
+	double most_gbps;   /* Retests included. */
 };
 
 struct rs_sheet_port {
@@ -46,7 +46,8 @@ static inline struct rs_rack rs_pairs_rack(const struct rs_pairs *pairs)
 				 pairs->flows.count };
 }
 
-/* Adds "faults", "best_gbps" and "cleared_flows" to @sheet, and "reasons" to the ports that fail. */
+/* Adds "faults", "best_gbps" and "cleared_flows" to @sheet, and "reasons" to the ports that fail.
+ */
 int rs_sheet_add_faults(struct rs_pairs *pairs, json_t *sheet, struct rs_error *err);
 /* Whether one of doctor's findings fails its port. */
 bool rs_fails_port(const json_t *finding);

@@ -35,7 +35,8 @@ static void put_line(const struct document *document, enum rs_text_style style, 
 /* Items are sentences, or have a "text" and perhaps "evidence". */
 static void put_list(const struct document *document, const char *heading, const char *key)
 {
-	size_t count = rs_json_get_length(document->sheet, key), most = document->pages ? PDF_ITEMS : TERMINAL_ITEMS;
+	size_t count = rs_json_get_length(document->sheet, key),
+	       most = document->pages ? PDF_ITEMS : TERMINAL_ITEMS;
 	struct rs_line more = { "" };
 
 	if (count)
@@ -43,7 +44,9 @@ static void put_list(const struct document *document, const char *heading, const
 	for (size_t i = 0; i < MIN(count, most); i++) {
 		const json_t *item = rs_json_get_item(document->sheet, key, i);
 
-		put_line(document, RS_BODY, json_is_string(item) ? json_string_value(item) : rs_json_get_text(item, "text"));
+		put_line(document, RS_BODY,
+			 json_is_string(item) ? json_string_value(item)
+					      : rs_json_get_text(item, "text"));
 		if (json_object_get(item, "evidence"))
 			put_line(document, RS_FIXED_WIDTH, rs_json_get_text(item, "evidence"));
 	}
@@ -69,7 +72,9 @@ static void put_table(const struct document *document, json_t *rows)
 			widths[column] = MAX(widths[column], (int)json_string_length(cell));
 	json_array_foreach(rows, i, row) {
 		json_array_foreach(row, column, cell)
-			fprintf(document->out, "  %-*s", column + 1 < json_array_size(row) ? widths[column] : 0, json_string_value(cell));
+			fprintf(document->out, "  %-*s",
+				column + 1 < json_array_size(row) ? widths[column] : 0,
+				json_string_length(cell) ? json_string_value(cell) : "-");
 		fputc('\n', document->out);
 	}
 	json_decref(rows);
@@ -77,7 +82,8 @@ static void put_table(const struct document *document, json_t *rows)
 
 static json_t *grid_cell(const json_t *port)
 {
-	double gbps = fmin(rs_json_get_figure(port, "send_gbps"), rs_json_get_figure(port, "receive_gbps"));
+	double gbps = fmin(rs_json_get_figure(port, "send_gbps"),
+			   rs_json_get_figure(port, "receive_gbps"));
 	struct rs_line cell = { "" };
 
 	if (rs_json_text_is(port, "verdict", "untested"))
@@ -100,13 +106,15 @@ static json_t *grid_row(json_t *first, size_t rails)
 /* The columns of @rails rails, from @first on. */
 static void put_grid_part(const struct document *document, size_t first, size_t rails)
 {
-	json_t *rows = json_pack("[o]", grid_row(json_string("host"), rails)), *hosts = json_object();
+	json_t *rows = json_pack("[o]", grid_row(json_string("host"), rails)),
+	       *hosts = json_object();
 	json_t *troubled = json_object(), *port, *row;
 	struct rs_line rest = { "" };
 	const char *host;
 
 	for (size_t i = 0; i < rails; i++)
-		json_array_set_new(json_array_get(rows, 0), i + 1, json_sprintf("rail %zu", first + i));
+		json_array_set_new(json_array_get(rows, 0), i + 1,
+				   json_sprintf("rail %zu", first + i));
 	for (size_t i = 0; (port = rs_json_get_item(document->sheet, "ports", i)); i++) {
 		size_t column = rs_json_get_count(port, "rail") - first;
 
@@ -124,7 +132,8 @@ static void put_grid_part(const struct document *document, size_t first, size_t 
 		    (json_object_get(troubled, host) && json_array_size(rows) <= TERMINAL_HOSTS))
 			json_array_append(rows, row);
 	if (json_array_size(rows) <= json_object_size(hosts))
-		RS_SAY(rest, "sheet.csv has the other %zu hosts.", json_object_size(hosts) + 1 - json_array_size(rows));
+		RS_SAY(rest, "sheet.csv has the other %zu hosts.",
+		       json_object_size(hosts) + 1 - json_array_size(rows));
 	put_table(document, rows);
 	if (rest.text[0])
 		put_line(document, RS_BODY, rest.text);
@@ -148,7 +157,8 @@ static void write_bad_hosts(FILE *out, const void *sheet)
 	size_t count = rs_json_get_length(sheet, "bad_hosts");
 
 	for (size_t i = 0; i < count; i++)
-		fprintf(out, "%s%c", json_string_value(rs_json_get_item(sheet, "bad_hosts", i)), i + 1 < count ? ',' : '\n');
+		fprintf(out, "%s%c", json_string_value(rs_json_get_item(sheet, "bad_hosts", i)),
+			i + 1 < count ? ',' : '\n');
 }
 
 static void put_bad_hosts(const struct document *document)
@@ -192,20 +202,24 @@ static json_t *cell_of(const json_t *object, const char *key)
 {
 	double number = rs_json_get_figure(object, key);
 
-	return isnan(number) ? rs_json_text(rs_json_get_text(object, key)) : json_sprintf("%.9g", number);
+	return isnan(number) ? rs_json_text(rs_json_get_text(object, key))
+			     : json_sprintf("%.9g", number);
 }
 
 static json_t *inventory_cells(const json_t *port)
 {
 	const json_t *has = json_object_get(port, "inventory");
 
-	return json_pack("[ooooos]", cell_of(has, "model"), cell_of(has, "driver"), cell_of(has, "firmware"), cell_of(has, "link_gbps"), cell_of(has, "mtu_bytes"), rs_describe_pcie(has).text);
+	return json_pack("[ooooos]", cell_of(has, "model"), cell_of(has, "driver"),
+			 cell_of(has, "firmware"), cell_of(has, "link_gbps"),
+			 cell_of(has, "mtu_bytes"), rs_describe_pcie(has).text);
 }
 
 /* A terminal gets one row for all the ports that are alike. */
 static void put_inventory(const struct document *document)
 {
-	json_t *rows = json_pack("[[sssssss]]", "port", "model", "driver", "firmware", "Gb/s", "MTU", "PCIe");
+	json_t *rows = json_pack("[[sssssss]]", "port", "model", "driver", "firmware", "Gb/s",
+				 "MTU", "PCIe");
 	json_t *kinds = json_object(), *port;
 
 	for (size_t i = 0; (port = rs_json_get_item(document->sheet, "ports", i)); i++) {
@@ -218,10 +232,12 @@ static void put_inventory(const struct document *document)
 			size_t count = rs_json_get_count(kind, "count") + 1;
 
 			json_object_set_new(kind, "count", json_integer((json_int_t)count));
-			json_array_set_new(json_object_get(kind, "row"), 0, json_sprintf("%zu ports", count));
+			json_array_set_new(json_object_get(kind, "row"), 0,
+					   json_sprintf("%zu ports", count));
 		} else if (json_object_get(port, "inventory")) {
 			json_array_append(rows, row);
-			json_object_set_new(kinds, key, json_pack("{si sO}", "count", 1, "row", row));
+			json_object_set_new(kinds, key,
+					    json_pack("{si sO}", "count", 1, "row", row));
 		}
 		json_decref(row);
 		free(key);
@@ -270,8 +286,10 @@ static void write_pdf_script(FILE *out, const void *context)
 {
 	const struct pdf_request *request = context;
 	const struct rs_path folder = rs_parent_of(request->pdf->script.text);
-	struct rs_pages pages = rs_pages_begin(out, request->pdf, folder.text, "rocescope " RS_VERSION,
-					       rs_json_get_flag(request->sheet, "simulated") ? "SIMULATED: no NIC was measured." : "");
+	struct rs_pages pages = rs_pages_begin(
+		out, request->pdf, folder.text, "rocescope " RS_VERSION,
+		rs_json_get_flag(request->sheet, "simulated") ? "SIMULATED: no NIC was measured."
+							      : "");
 	const struct document document = { request->sheet, out, &pages };
 
 	rs_pages_text(&pages, RS_TITLE, "Acceptance sheet");
@@ -288,7 +306,8 @@ int rs_sheet_write_script(const char *folder, const json_t *sheet, const struct 
 			  struct rs_error *err)
 {
 	int stem = (int)(strlen(picture->path.text) - strlen(".pdf"));
-	const struct rs_picture matrix = { rs_path("%.*s.png", stem, picture->path.text), rs_path("%.*s.gp", stem, picture->path.text), "png" };
+	const struct rs_picture matrix = { rs_path("%.*s.png", stem, picture->path.text),
+					   rs_path("%.*s.gp", stem, picture->path.text), "png" };
 
 	if (strcmp(picture->format, "pdf") != 0)
 		return rs_sheet_write_matrix(folder, sheet, picture, err);
@@ -296,7 +315,8 @@ int rs_sheet_write_script(const char *folder, const json_t *sheet, const struct 
 	    rs_sheet_write_matrix(folder, sheet, &matrix, err) ||
 	    rs_draw_or_warn(&matrix, &(struct rs_notifier){ 0 }, err))
 		return -err->code;
-	return rs_replace_file(picture->script.text, write_pdf_script, &(struct pdf_request){ sheet, picture, &matrix }, err);
+	return rs_replace_file(picture->script.text, write_pdf_script,
+			       &(struct pdf_request){ sheet, picture, &matrix }, err);
 }
 
 static void write_columns(FILE *out, const json_t *object, const char *const *keys)
@@ -312,8 +332,14 @@ static void write_columns(FILE *out, const json_t *object, const char *const *ke
 
 static void write_ports(FILE *out, const void *sheet)
 {
-	static const char *const results[] = { "rank", "host", "device", "port", "rail", "verdict", "peers", "send_gbps", "receive_gbps", "link_errors", "loss", "cause", NULL };
-	static const char *const inventory[] = { "model", "psid", "driver", "firmware", "link_gbps", "mtu_bytes", "pci_address", "pcie_lanes", "pcie_gts", NULL };
+	static const char *const results[] = {
+		"rank",	     "host",	     "device",	    "port", "rail",  "verdict", "peers",
+		"send_gbps", "receive_gbps", "link_errors", "loss", "cause", NULL
+	};
+	static const char *const inventory[] = { "model",	"psid",	      "driver",
+						 "firmware",	"link_gbps",  "mtu_bytes",
+						 "pci_address", "pcie_lanes", "pcie_gts",
+						 NULL };
 	const json_t *port;
 
 	for (size_t i = 0; results[i]; i++)
@@ -327,7 +353,8 @@ static void write_ports(FILE *out, const void *sheet)
 		write_columns(out, port, results);
 		write_columns(out, json_object_get(port, "inventory"), inventory);
 		for (size_t j = 0; j < rs_json_get_length(port, "reasons"); j++)
-			rs_append(reasons, sizeof(reasons), "%s%s", j ? "; " : "", json_string_value(rs_json_get_item(port, "reasons", j)));
+			rs_append(reasons, sizeof(reasons), "%s%s", j ? "; " : "",
+				  json_string_value(rs_json_get_item(port, "reasons", j)));
 		rs_write_csv_text(out, reasons);
 		fputc('\n', out);
 	}

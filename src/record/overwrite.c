@@ -145,7 +145,10 @@ int rs_check_results(const char *folder, const char *kind, struct rs_error *err)
 	}
 	for (size_t i = 0; i < RS_COUNT_OF(companions); i++)
 		if ((!kind || strcmp(kind, companions[i].kind) == 0) &&
-		    check_file(rs_path("%s/%s", folder, companions[i].name).text, starts_as(rs_path("%s/%s", folder, companions[i].beside).text, companions[i].start), err))
+		    check_file(rs_path("%s/%s", folder, companions[i].name).text,
+			       starts_as(rs_path("%s/%s", folder, companions[i].beside).text,
+					 companions[i].start),
+			       err))
 			return -err->code;
 	for (size_t i = 0; i < RS_COUNT_OF(pictures); i++)
 		if ((!kind || strcmp(kind, pictures[i].kind) == 0) &&

@@ -143,11 +143,14 @@ static void write_names(FILE *out, const struct map *map)
 
 static void write_columns(FILE *out, const struct map *map)
 {
-	size_t count = json_array_size(map->spec->columns), step = MAX((count + MAX_COLUMN_NAMES - 1) / MAX_COLUMN_NAMES, 1);
+	size_t count = json_array_size(map->spec->columns),
+	       step = MAX((count + MAX_COLUMN_NAMES - 1) / MAX_COLUMN_NAMES, 1);
 
-	fprintf(out, "column_count = %zu\ncolumn_step = %zu\narray column_names[%d]\n", (count + step - 1) / step, step, MAX_COLUMN_NAMES);
+	fprintf(out, "column_count = %zu\ncolumn_step = %zu\narray column_names[%d]\n",
+		(count + step - 1) / step, step, MAX_COLUMN_NAMES);
 	for (size_t i = 0; i < count; i += step)
-		rs_script_element(out, "column_names", i / step + 1, "%.14s", json_string_value(json_array_get(map->spec->columns, i)));
+		rs_script_element(out, "column_names", i / step + 1, "%.14s",
+				  json_string_value(json_array_get(map->spec->columns, i)));
 }
 
 static void write_map(FILE *out, const struct map *map)

@@ -37,7 +37,8 @@ static bool hits(const struct world *world, const struct plant *plant, unsigned 
 	case RS_PART_RAIL:
 		return world->ports[from].rail == plant->index;
 	case RS_PART_HOST:
-		return world->ports[from].host == plant->index || world->ports[to].host == plant->index;
+		return world->ports[from].host == plant->index ||
+		       world->ports[to].host == plant->index;
 	case RS_PART_PORT:
 		return from == plant->index || to == plant->index;
 	case RS_PART_SENDER:
@@ -50,13 +51,16 @@ static bool hits(const struct world *world, const struct plant *plant, unsigned 
 	}
 }
 
-static double share_of(const struct world *world, unsigned from, unsigned to, const struct plant *without)
+static double share_of(const struct world *world, unsigned from, unsigned to,
+		       const struct plant *without)
 {
 	double share = 1;
 
-	for (const struct plant *plant = world->plants; plant < world->plants + world->plant_count; plant++)
+	for (const struct plant *plant = world->plants; plant < world->plants + world->plant_count;
+	     plant++)
 		if (plant != without && hits(world, plant, from, to))
-			share = world->multiplies ? share * plant->share : fmin(share, plant->share);
+			share = world->multiplies ? share * plant->share
+						  : fmin(share, plant->share);
 	return share;
 }
 
@@ -80,7 +84,8 @@ static bool is_visible(const struct world *world, const struct plant *plant)
 		if (!hits(world, plant, from, to))
 			continue;
 		flows++;
-		costly += share_of(world, from, to, NULL) <= 0.9001 * share_of(world, from, to, plant);
+		costly += share_of(world, from, to, NULL) <=
+			  0.9001 * share_of(world, from, to, plant);
 	}
 	return 2 * costly > flows;
 }
@@ -107,8 +112,9 @@ static void plant_fault(struct world *world)
 	const struct rs_pair_flow *flow = &world->flows[below(world, world->count)];
 	bool kept;
 
-	*plant = (struct plant){ below(world, RS_PART_PATH + 1), flow->from, flow->to, below(world, 2),
-				 1 - 0.1 * pow(10, uniform(&world->random, 0, 1)) };
+	*plant =
+		(struct plant){ below(world, RS_PART_PATH + 1), flow->from, flow->to,
+				below(world, 2), 1 - 0.1 * pow(10, uniform(&world->random, 0, 1)) };
 	if (plant->part == RS_PART_HOST && world->rails == 1)
 		plant->part = RS_PART_PORT;
 	if (plant->part <= RS_PART_HOST)
@@ -143,12 +149,15 @@ static void pair_up(struct world *world)
 			unsigned b = pair ? (round + turning - pair) % turning : turning;
 
 			for (unsigned rail = 0; b < world->hosts && rail < world->rails; rail++) {
-				unsigned from = a * world->rails + rail, to = b * world->rails + rail;
+				unsigned from = a * world->rails + rail,
+					 to = b * world->rails + rail;
 
 				if (uniform(&world->random, 0, 1) < world->missing)
 					continue;
-				world->flows[world->count++] = (struct rs_pair_flow){ .from = from, .to = to };
-				world->flows[world->count++] = (struct rs_pair_flow){ .from = to, .to = from };
+				world->flows[world->count++] =
+					(struct rs_pair_flow){ .from = from, .to = to };
+				world->flows[world->count++] =
+					(struct rs_pair_flow){ .from = to, .to = from };
 			}
 		}
 }
@@ -195,7 +204,8 @@ static struct rack_score score_faults(const struct world *world, const struct rs
 	struct rack_score score = { .right = found->count == world->plant_count };
 
 	for (size_t i = 0; i < found->count; i++) {
-		struct plant named = { found->faults[i].part, found->faults[i].index, .to = found->faults[i].to };
+		struct plant named = { found->faults[i].part, found->faults[i].index,
+				       .to = found->faults[i].to };
 		bool planted = false;
 
 		for (unsigned j = 0; j < world->plant_count; j++)
@@ -214,7 +224,8 @@ static struct rack_score score_faults(const struct world *world, const struct rs
 
 static void print_rack(uint64_t seed, const struct world *world, const struct rs_rack_faults *found)
 {
-	static const char *const parts[] = { "fabric", "rail", "host", "port", "sender", "receiver", "path" };
+	static const char *const parts[] = { "fabric", "rail",	   "host", "port",
+					     "sender", "receiver", "path" };
 
 	printf("seed %llu: %ux%u, %u rounds, noise %.1f%%, %s. Planted", (unsigned long long)seed,
 	       world->hosts, world->rails, world->rounds, 100 * world->noise,
@@ -236,15 +247,19 @@ struct rack_score try_rack(struct rack_trial trial)
 	struct rack_score score;
 
 	for (int pass = 0;; pass++) {
-		struct rs_rack rack = { world.ports, world.flows, world.hosts * world.rails, world.count };
+		struct rs_rack rack = { world.ports, world.flows, world.hosts * world.rails,
+					world.count };
 
 		if (!rs_find_rack_faults(&rack, &found))
 			abort();
 		if (pass == 2 || !found.retest_count)
 			break;
-		world.flows = reallocarray(world.flows, world.count + found.retest_count, sizeof(*world.flows));
+		world.flows = reallocarray(world.flows, world.count + found.retest_count,
+					   sizeof(*world.flows));
 		for (size_t i = 0; i < found.retest_count; i++) {
-			world.flows[world.count] = (struct rs_pair_flow){ found.retests[i].from, found.retests[i].to, .retest = true };
+			world.flows[world.count] =
+				(struct rs_pair_flow){ found.retests[i].from, found.retests[i].to,
+						       .retest = true };
 			measure(&world, &world.flows[world.count++]);
 		}
 		rs_rack_faults_free(&found);

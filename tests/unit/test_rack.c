@@ -15,7 +15,8 @@ struct plan {
 /* The faults after all retests, as "sender 4 50%; ". */
 static const char *judge(struct plan plan, rate_of *rate)
 {
-	static const char *const parts[] = { "fabric", "rail", "host", "port", "sender", "receiver", "path" };
+	static const char *const parts[] = { "fabric", "rail",	   "host", "port",
+					     "sender", "receiver", "path" };
 	static struct rs_pair_flow flows[MAX_PORTS * MAX_PORTS];
 	static char text[256];
 	struct rs_rack_port ports[MAX_PORTS];
@@ -25,29 +26,41 @@ static const char *judge(struct plan plan, rate_of *rate)
 	for (unsigned from = 0; from < rack.port_count; from++) {
 		ports[from] = (struct rs_rack_port){ from / RAILS, from % RAILS };
 		for (unsigned to = 0; to < rack.port_count; to++)
-			if (from / RAILS != to / RAILS && (plan.cross_rail || from % RAILS == to % RAILS) &&
+			if (from / RAILS != to / RAILS &&
+			    (plan.cross_rail || from % RAILS == to % RAILS) &&
 			    (!plan.one_round || (from ^ to) == RAILS))
-				flows[rack.flow_count++] = (struct rs_pair_flow){ from, to, rate(from, to, false), 100, false };
+				flows[rack.flow_count++] =
+					(struct rs_pair_flow){ from, to, rate(from, to, false), 100,
+							       false };
 	}
 	for (int pass = 0;; pass++) {
 		assert_in_range(pass, 0, 3);
 		assert_true(rs_find_rack_faults(&rack, &found));
 		if (!found.retest_count)
 			break;
-		for (const struct rs_retest *next = found.retests; next < found.retests + found.retest_count; next++)
-			flows[rack.flow_count++] = (struct rs_pair_flow){ next->from, next->to, rate(next->from, next->to, true), 100, true };
+		for (const struct rs_retest *next = found.retests;
+		     next < found.retests + found.retest_count; next++)
+			flows[rack.flow_count++] = (struct rs_pair_flow){
+				next->from, next->to, rate(next->from, next->to, true), 100, true
+			};
 		rs_rack_faults_free(&found);
 	}
 	text[0] = '\0';
-	for (const struct rs_rack_fault *fault = found.faults; fault && fault < found.faults + found.count; fault++) {
+	for (const struct rs_rack_fault *fault = found.faults;
+	     fault && fault < found.faults + found.count; fault++) {
 		assert_int_not_equal(fault->retest, RS_NO_FLOW);
-		rs_append(text, sizeof(text), "%s %u %.0f%%%s; ", parts[fault->part], fault->index, 100 * fault->shortfall, fault->partial ? " in part" : "");
+		rs_append(text, sizeof(text), "%s %u %.0f%%%s; ", parts[fault->part], fault->index,
+			  100 * fault->shortfall, fault->partial ? " in part" : "");
 	}
 	rs_rack_faults_free(&found);
 	return text;
 }
 
-#define RATE(name, expression) static double name(unsigned from, unsigned to, bool alone) { return (expression); }
+#define RATE(name, expression)                                                                     \
+	static double name(unsigned from, unsigned to, bool alone)                                 \
+	{                                                                                          \
+		return (expression);                                                               \
+	}
 #define HOSTS(count) ((struct plan){ .hosts = (count) })
 
 RATE(just_passing, from == 4 ? 93.1 : 100)
@@ -72,7 +85,8 @@ RATE(dead_port, from == 5 || to == 5 ? 0 : 100)
 
 static void a_wide_part_is_blamed_only_if_all_of_it_is_slow(void **state)
 {
-	assert_string_equal(judge(HOSTS(4), three_senders), "sender 2 50%; sender 4 50%; sender 6 50%; ");
+	assert_string_equal(judge(HOSTS(4), three_senders),
+			    "sender 2 50%; sender 4 50%; sender 6 50%; ");
 	assert_string_equal(judge(HOSTS(4), rail_and_port), "rail 1 20%; sender 3 80%; ");
 	assert_string_equal(judge(HOSTS(4), host_and_port), "host 1 20%; sender 3 80%; ");
 	assert_string_equal(judge(HOSTS(4), dead_port), "port 5 100%; ");
