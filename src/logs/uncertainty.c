@@ -6,7 +6,8 @@
 
 #include "base/text.h"
 
-enum { WINDOW_ROWS = 48, MIN_WINDOW_ROWS = 12, NEIGHBOURS = 2, MIN_EVEN_OUTLIERS = 3 };
+enum { WINDOW_ROWS = 48, SHORT_WINDOW_ROWS = 24, MIN_WINDOW_ROWS = 12, MIN_EVEN_OUTLIERS = 3 };
+enum { NEIGHBOURS = 2, BOTH_SIDES = 2 * NEIGHBOURS };
 /* A late reading takes from one row what it gives to the next. Real traffic makes up for nothing.
  */
 #define MAX_CORRELATION (-0.15)
@@ -19,6 +20,8 @@ enum { WINDOW_ROWS = 48, MIN_WINDOW_ROWS = 12, NEIGHBOURS = 2, MIN_EVEN_OUTLIERS
 /* Rows that differ by less than this share make no dip. */
 #define MIN_SWING 0.008
 #define SAME_SIZE 0.25
+/* Of the largest outlier; smaller ones come from rounding. */
+#define MIN_OUTLIER_SHARE 0.6
 /* Drivers refresh "once a second" by timers of 0.977 to 1.024 s. */
 #define SAME_SECOND 0.03
 
@@ -40,13 +43,18 @@ double rs_median_in_place(double *values, size_t count)
 	return count ? values[(count - 1) / 2] : 0;
 }
 
+static double mean_bytes_per_ns(const struct rs_byte_point *points, size_t rows)
+{
+	return (double)(points[rows].total.bytes - points[0].total.bytes) /
+	       (double)(points[rows].total.time_ns - points[0].total.time_ns);
+}
+
 /* How far the readings stray from an even rate. 0 if sampling is not why; NAN if there is no rate.
  */
 static double window_error_ns(const struct rs_byte_point *points, size_t rows)
 {
 	double length_ns = (double)(points[rows].total.time_ns - points[0].total.time_ns);
-	double bytes_per_ns =
-		(double)(points[rows].total.bytes - points[0].total.bytes) / length_ns;
+	double bytes_per_ns = mean_bytes_per_ns(points, rows);
 	double sum = 0, sum_low = 0, sum_high = 0, low = 0, high = 0;
 	/* Chance gives more in fewer rows. */
 	double max_correlation = MAX_CORRELATION * fmin((double)WINDOW_ROWS / (double)rows, 2.5);
@@ -76,7 +84,8 @@ static double window_error_ns(const struct rs_byte_point *points, size_t rows)
 /* The error of readings of which many are off. */
 static double frequent_error_ns(const struct rs_byte_point *points, size_t count, double *errors_ns)
 {
-	size_t rows = MIN(MIN(WINDOW_ROWS, MAX(count / 4, 2 * MIN_WINDOW_ROWS)), count - 1), windows = 0, uneven = 0;
+	size_t rows = MIN(MIN(WINDOW_ROWS, MAX(count / 4, SHORT_WINDOW_ROWS)), count - 1),
+	       windows = 0, uneven = 0;
 	double median_ns;
 
 	for (size_t first = 0; rows >= MIN_WINDOW_ROWS && first + rows < count; first += rows / 4) {
@@ -93,11 +102,11 @@ static double frequent_error_ns(const struct rs_byte_point *points, size_t count
 /* By how much a row that stands alone among even ones is off; 0 for any other. */
 static double lone_error_ns(const struct rs_byte_point *points, size_t count, size_t index)
 {
-	size_t first = MIN(MAX(index, 1 + NEIGHBOURS) - NEIGHBOURS, count - 1 - 2 * NEIGHBOURS);
-	double mean = (double)(points[count - 1].total.bytes - points[0].total.bytes) / (double)(points[count - 1].total.time_ns - points[0].total.time_ns);
+	size_t first = MIN(MAX(index, 1 + NEIGHBOURS) - NEIGHBOURS, count - 1 - BOTH_SIDES);
+	double mean = mean_bytes_per_ns(points, count - 1);
 	double low = INFINITY, high = 0, sum = 0, rate, usual;
 
-	for (size_t i = first; i <= first + 2 * NEIGHBOURS; i++) {
+	for (size_t i = first; i <= first + BOTH_SIDES; i++) {
 		rate = rs_rise_bytes(&points[i]) / rs_step_ns(&points[i]);
 		if (i == index)
 			continue;
@@ -105,7 +114,7 @@ static double lone_error_ns(const struct rs_byte_point *points, size_t count, si
 		high = fmax(high, rate);
 		sum += rate;
 	}
-	usual = sum / (2 * NEIGHBOURS);
+	usual = sum / BOTH_SIDES;
 	rate = rs_rise_bytes(&points[index]) / rs_step_ns(&points[index]);
 	/* Inside a dip or an idle period, a row that stands out says little. */
 	if (!(low > 0) || usual < (1 - SAME_SIZE) * mean || !points[index].total.measured ||
@@ -142,7 +151,7 @@ static double rare_error_ns(const struct rs_byte_point *points, size_t count, do
 		largest_ns = fmax(largest_ns, fabs(lone_error_ns(points, count, i)));
 	for (size_t i = 1; i < count; i++) {
 		errors_ns[outliers] = lone_error_ns(points, count, i);
-		outliers += fabs(errors_ns[outliers]) > (1 - SAME_SIZE) * largest_ns;
+		outliers += fabs(errors_ns[outliers]) > MIN_OUTLIER_SHARE * largest_ns;
 	}
 	if (!outliers)
 		return 0;
@@ -184,5 +193,6 @@ double rs_reading_error_ns(const struct rs_byte_point *points, size_t count, dou
 	frequent_ns = frequent_error_ns(points, count, scratch);
 	rare_ns = rare_error_ns(points, count, scratch);
 	/* Smaller outliers are among the frequent errors. */
-	return MARGIN * (rare_ns > 2 * frequent_ns ? rare_ns + frequent_ns : fmax(frequent_ns, rare_ns));
+	return MARGIN *
+	       (rare_ns > 2 * frequent_ns ? rare_ns + frequent_ns : fmax(frequent_ns, rare_ns));
 }

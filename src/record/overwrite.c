@@ -49,7 +49,7 @@ static const struct {
 } pictures[] = {
 	{ "run", RS_DASHBOARD_STEM },	{ "fleet", RS_DASHBOARD_STEM }, { "ab", "comparison" },
 	{ "sweep", "sweep" },		{ "rails", "rails" },		{ "latency", "latency" },
-	{ "ports", RS_DASHBOARD_STEM }, { "all-pairs", "sheet" },
+	{ "ports", RS_DASHBOARD_STEM }, { "diagnose", "diagnosis" },	{ "all-pairs", "sheet" },
 };
 
 /* Files without a start of their own, which are known by one of ours beside them. */
