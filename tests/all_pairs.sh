@@ -101,6 +101,10 @@ show_four_faults() {
 	same "$(cd run && printf '%s\n' rank-*)" "$(jq -r '.[].folder | values' pairs | sort)"
 	rocescope analyze "run/$(jq -r 'map(select(.retest == 1 and .from_rank == 5))[0].folder' pairs)" --json >retest
 	holds retest ".cause == $(jq 'map(select(.retest == 1 and .from_rank == 5))[0].cause' pairs) and .mean_gbps < 0.55"
+	holds out '.ports[15].verdict != "pass" and .ports[5].verdict == "fail" and .ports[8].verdict == "fail"'
+	was_undisturbed "$slow" || return 0
+	holds out '([.faults[] | [.part, .ranks]] | sort) == [["path", [2, 12]], ["receiver", [8]], ["sender", [5]]]
+		and [.ports[] | select(.verdict == "untested").rank] == [15]'
 }
 
 show_a_slow_rail() {
@@ -110,6 +114,9 @@ show_a_slow_rail() {
 	rates_are "$slow"
 	holds pairs 'map(select(.retest == 0)) | group_by(.from_rank) | length == 16
 		and all(.[]; map(.to_rank) | unique | length == 3)'
+	holds out 'all(.ports[] | select(.rank % 2 == 1); .verdict == "fail")'
+	was_undisturbed "$slow" || return 0
+	holds out '[.faults[] | [.part, .ranks]] == [["rail", [range(1; 16; 2)]]]'
 }
 
 show_a_sound_rack() {
@@ -120,4 +127,5 @@ show_a_sound_rack() {
 	same "$(find tmp -name 'rocescope-*')" ''
 	was_undisturbed false || return 0
 	same $ended 0
+	holds out '.faults == [] and all(.ports[]; .verdict == "pass")'
 }

@@ -25,10 +25,10 @@ struct fleet_request {
 
 static const struct rs_option options[] = {
 	{ .heading = "Ranks" },
-	{ "pattern", 0, RS_OPTION_TEXT, AT(pattern), "NAME",
-	  .help = PATTERNS },
+	{ "pattern", 0, RS_OPTION_TEXT, AT(pattern), "NAME", .help = PATTERNS },
 	{ "duration", 'D', RS_OPTION_DURATION, AT(load.session.duration_ns), "TIME",
-	  "how long to run [until Ctrl-C]; in all-pairs, each round [2]", .min = RS_MS, .max = RS_YEAR_NS },
+	  "how long to run [until Ctrl-C]; in all-pairs, each round [2]", .min = RS_MS,
+	  .max = RS_YEAR_NS },
 	{ "leader", 0, RS_OPTION_TEXT, AT(leader), "HOST",
 	  .help = "rank 0's host, if the launcher does not show it" },
 	{ "leader-port", 0, RS_OPTION_INTEGER, AT(leader_port), "N",
@@ -58,12 +58,14 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"fleet",
 	"rocescope fleet --pattern all-pairs|incast|pairs|ring|watch [HOST] [OPTIONS]",
-	"Load or watch many hosts at once, under mpirun, srun or torchrun; rank 0 reports on all. An incast "
+	"Load or watch many hosts at once, under mpirun, srun or torchrun; rank 0 reports on all. "
+	"An incast "
 	"goes to rank 0, or to `rocescope serve` on HOST. For several rails, start a rank for "
 	"each and give -d all, or a list. Without a HOST, -p is the receivers' first port.",
 	options,
-	.examples = "srun -N 64 --ntasks-per-node 8 -c 4 rocescope fleet --pattern all-pairs -d all # Accept a rack\n"
-"mpirun -H a,b,c --bind-to none rocescope fleet --pattern incast -D 30 # Load "
+	.examples = "srun -N 64 --ntasks-per-node 8 -c 4 rocescope fleet --pattern all-pairs -d "
+		    "all # Accept a rack\n"
+		    "mpirun -H a,b,c --bind-to none rocescope fleet --pattern incast -D 30 # Load "
 		    "host a\n"
 		    "srun -N 64 --overlap rocescope fleet --pattern watch -D 10min # Watch a "
 		    "running job\n",
@@ -76,7 +78,8 @@ static const char watch_options[] =
 
 static const char all_pairs_options[] = "rounds cross-rail expect-link";
 /* A round loads both directions for a set time, and a port that drops out has failed. */
-static const char not_for_all_pairs[] = "bidirectional iters reconnect remote-dev fail-below fail-on-dips fail-unless-healthy";
+static const char not_for_all_pairs[] =
+	"bidirectional iters reconnect remote-dev fail-below fail-on-dips fail-unless-healthy";
 
 static bool takes_option(enum rs_pattern pattern, const char *name)
 {
@@ -93,13 +96,11 @@ static int check_usage(struct fleet_request *request, const struct rs_arguments 
 	enum rs_pattern pattern = 0;
 
 	if (!name)
-		return rs_misused(&syntax, err,
-				  "fleet needs --pattern " PATTERNS);
+		return rs_misused(&syntax, err, "fleet needs --pattern " PATTERNS);
 	while (pattern < RS_PATTERNS && strcasecmp(name, rs_pattern_name(pattern)) != 0)
 		pattern++;
 	if (pattern == RS_PATTERNS)
-		return rs_misused(&syntax, err,
-				  "--pattern takes " PATTERNS ", not \"%.64s\"",
+		return rs_misused(&syntax, err, "--pattern takes " PATTERNS ", not \"%.64s\"",
 				  name);
 	request->fleet.pattern = pattern;
 	if (arguments->operand && pattern != RS_INCAST)
@@ -108,11 +109,15 @@ static int check_usage(struct fleet_request *request, const struct rs_arguments 
 				  "places the ranks",
 				  arguments->operand);
 	rs_for_each_option(option, &syntax)
-		if (rs_option_given(&syntax, arguments, option->name) && !takes_option(pattern, option->name))
+		if (rs_option_given(&syntax, arguments, option->name) &&
+		    !takes_option(pattern, option->name))
 			return rs_misused(&syntax, err, "--%s is not for fleet --pattern %s",
 					  option->name, name);
-	if (pattern == RS_ALL_PAIRS && request->load.op && strcasecmp(request->load.op, "read") == 0)
-		return rs_misused(&syntax, err, "all-pairs tells senders from receivers by --op write or send, not read");
+	if (pattern == RS_ALL_PAIRS && request->load.op &&
+	    strcasecmp(request->load.op, "read") == 0)
+		return rs_misused(
+			&syntax, err,
+			"all-pairs tells senders from receivers by --op write or send, not read");
 	if (pattern == RS_ALL_PAIRS && !request->load.session.duration_ns)
 		request->load.session.duration_ns = ROUND_NS;
 	if (pattern == RS_WATCH && interval_ns && interval_ns < RS_MS)

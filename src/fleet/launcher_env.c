@@ -187,10 +187,12 @@ int rs_launch_read(const char *leader, struct rs_launch *launch, struct rs_error
 	gethostname(host, sizeof(host) - 1);
 	rs_copy_printable(launch->host, sizeof(launch->host), host);
 	/*
-	 * The innermost launcher counts: torchrun's ranks inherit the variables of mpirun or srun, and
-	 * mpirun's those of Slurm. A RANK without torchrun may be left over from a batch script.
+	 * The innermost launcher counts: torchrun's ranks inherit the variables of mpirun or srun,
+	 * and mpirun's those of Slurm. A RANK without torchrun may be left over from a batch
+	 * script.
 	 */
-	if (getenv("RANK") && (getenv("TORCHELASTIC_RUN_ID") || (!getenv("OMPI_COMM_WORLD_RANK") && !getenv("SLURM_PROCID"))))
+	if (getenv("RANK") && (getenv("TORCHELASTIC_RUN_ID") ||
+			       (!getenv("OMPI_COMM_WORLD_RANK") && !getenv("SLURM_PROCID"))))
 		ret = read_torchrun(launch, err);
 	else if (getenv("OMPI_COMM_WORLD_RANK"))
 		ret = read_mpirun(launch, err);

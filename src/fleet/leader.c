@@ -135,7 +135,8 @@ static bool is_in_doubt(const struct rs_leader *leader, const struct rs_rank *ra
 
 	if (rank->state == RS_RANK_STOPPED)
 		return !leader->stop_ns && now_ns - rank->lost_ns < SIGNAL_SPREAD_NS;
-	return rank->state == RS_RANK_FAILED && target && !rs_rank_is_lost(target) && !rs_was_heard_after(target, rank->lost_ns);
+	return rank->state == RS_RANK_FAILED && target && !rs_rank_is_lost(target) &&
+	       !rs_was_heard_after(target, rank->lost_ns);
 }
 
 static void time_out_rank(struct rs_leader *leader, struct rs_rank *rank, int64_t now_ns)
@@ -206,7 +207,8 @@ static void assign_work(struct rs_leader *leader)
 				&leader->listener, rank->connection,
 				json_pack("{ss sb si so* so*}", "type", "part", "records",
 					  rank->records, "senders", (int)rank->senders, "target",
-					  rank->target ? rs_rank_address_to_json(rank->target) : NULL,
+					  rank->target ? rs_rank_address_to_json(rank->target)
+						       : NULL,
 					  "folder", json_string(leader->config->session.folder)));
 	}
 	leader->phase = RS_PREPARING;

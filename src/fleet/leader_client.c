@@ -213,7 +213,8 @@ void rs_leader_client_flush(struct rs_leader_client *client)
 
 void rs_leader_client_await(struct rs_leader_client *client, int fd)
 {
-	struct pollfd both[] = { { client->channel.fd, .events = POLLIN }, { fd, .events = POLLIN } };
+	struct pollfd both[] = { { client->channel.fd, .events = POLLIN },
+				 { fd, .events = POLLIN } };
 
 	if (!json_array_size(client->outbox))
 		poll(both, RS_COUNT_OF(both), (int)(POLL_NS / RS_MS));

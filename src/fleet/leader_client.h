@@ -11,7 +11,7 @@
 struct rs_leader_client {
 	const struct rs_fleet_config *config;
 	struct rs_channel channel;
-	json_t *part; /* Rank 0's "part", once it has come. */
+	json_t *part;  /* Rank 0's "part", once it has come. */
 	json_t *order; /* Its latest "flow" or "cancel", until the rank takes it. */
 	pthread_t thread;
 	bool threaded;

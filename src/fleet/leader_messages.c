@@ -92,7 +92,8 @@ static int on_join(void *context, struct rs_connection *connection, const json_t
 	}
 	rs_copy_printable(rank->host, sizeof(rank->host), rs_json_get_text(message, "host"));
 	rs_copy_printable(rank->place, sizeof(rank->place), rs_json_get_text(message, "place"));
-	rs_copy_printable(rank->port.device, sizeof(rank->port.device), rs_json_get_text(message, "device"));
+	rs_copy_printable(rank->port.device, sizeof(rank->port.device),
+			  rs_json_get_text(message, "device"));
 	rank->port.number = (uint8_t)rs_json_get_count(message, "port");
 	take_failure(leader, rank, message);
 	return rs_channel_send(&connection->channel, json_pack("{ss}", "type", "welcome"), err);
@@ -230,8 +231,9 @@ static int on_message(void *context, struct rs_rank *rank, const json_t *message
 		int (*handle)(struct rs_leader *leader, struct rs_rank *rank, const json_t *message,
 			      struct rs_error *err);
 	} messages[] = {
-		{ "ping", on_ping }, { "notice", on_notice }, { "ready", on_ready },
-		{ "file", on_file }, { "done", on_done }, { "port", on_port }, { "result", on_result },
+		{ "ping", on_ping },	 { "notice", on_notice }, { "ready", on_ready },
+		{ "file", on_file },	 { "done", on_done },	  { "port", on_port },
+		{ "result", on_result },
 	};
 
 	for (size_t i = 0; i < RS_COUNT_OF(messages); i++)

@@ -19,8 +19,9 @@ static json_t *asked_ports(const struct rs_fleet_config *config)
 
 	rs_list_rails(config, &ports);
 	for (size_t i = 0; (port = rs_queue_at(&ports, i)); i++)
-		json_array_append_new(list, json_pack("{so si}", "device", rs_json_text(port->device),
-						      "port", (int)port->number));
+		json_array_append_new(list,
+				      json_pack("{so si}", "device", rs_json_text(port->device),
+						"port", (int)port->number));
 	rs_queue_free(&ports);
 	return list;
 }
@@ -28,9 +29,10 @@ static json_t *asked_ports(const struct rs_fleet_config *config)
 /* The facts of a run, and over them those of @examined, doctor's port. */
 static json_t *inventory_of(const struct rs_session_config *session, json_t *examined)
 {
-	json_t *facts = rs_host_facts(&(struct rs_source_port){
-		session->sysfs, session->local.device, (unsigned)rs_json_get_count(examined, "port"),
-		rs_json_get_word(examined, "netdev", "") });
+	json_t *facts = rs_host_facts(
+		&(struct rs_source_port){ session->sysfs, session->local.device,
+					  (unsigned)rs_json_get_count(examined, "port"),
+					  rs_json_get_word(examined, "netdev", "") });
 
 	json_object_update_missing(facts, examined);
 	json_object_del(json_object_get(facts, "qos"), "unseen");
@@ -139,15 +141,14 @@ static int send_folder(struct rs_pair_job *job, struct rs_error *err)
 
 int rs_measure_flow(struct rs_pair_job *job, struct rs_error *err)
 {
-	json_t *result =
-		json_pack("{ss sO}", "type", "result", "round", json_object_get(job->order, "round"));
+	json_t *result = json_pack("{ss sO}", "type", "result", "round",
+				   json_object_get(job->order, "round"));
 	struct rs_error why, later;
 	bool recorded, failed;
 
 	/* The partner's flow is on both ports by now. */
 	job->session.checked = true;
-	failed = rs_session_run(&job->session, &(struct rs_row_listener){ 0 },
-				&recorded, &why);
+	failed = rs_session_run(&job->session, &(struct rs_row_listener){ 0 }, &recorded, &why);
 	if (recorded && add_figures(result, job, failed ? &later : &why))
 		failed = true;
 	if (failed)

@@ -22,8 +22,8 @@ static _Noreturn void be_job(job_function *work, struct rs_pair_job *job, pid_t 
 	if (getppid() != rank)
 		_exit(1);
 	failure = work(job, &why) ? rs_error_to_json(&why) : NULL;
-	_exit(rs_channel_send(&job->channel, json_pack("{ss so*}", "type", "end", "failure", failure),
-			      &why) != 0);
+	_exit(rs_channel_send(&job->channel,
+			      json_pack("{ss so*}", "type", "end", "failure", failure), &why) != 0);
 }
 
 /* Passes the job's messages on to rank 0, until it ends or rank 0 gives another order. */

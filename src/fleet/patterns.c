@@ -7,7 +7,8 @@
 
 const char *rs_pattern_name(enum rs_pattern pattern)
 {
-	static const char *const names[RS_PATTERNS] = { "incast", "pairs", "ring", "watch", RS_ALL_PAIRS_NAME };
+	static const char *const names[RS_PATTERNS] = { "incast", "pairs", "ring", "watch",
+							RS_ALL_PAIRS_NAME };
 
 	return names[pattern];
 }

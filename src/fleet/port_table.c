@@ -11,7 +11,8 @@
 /* "mlx5_0/1", or empty if the rank found no port. */
 static struct rs_path name_of(const struct rs_rank *rank)
 {
-	return rank->port.number ? rs_path("%s/%u", rank->port.device, rank->port.number) : (struct rs_path){ "" };
+	return rank->port.number ? rs_path("%s/%u", rank->port.device, rank->port.number)
+				 : (struct rs_path){ "" };
 }
 
 static struct rs_path key_of(const struct rs_rank *rank, const char *name)

@@ -49,9 +49,11 @@ static int pick_port(const struct rs_queue *ports, size_t turn, bool asked,
 	return 0;
 }
 
-static int scan_usable(const struct rs_port_filter *filter, struct rs_queue *ports, struct rs_error *err)
+static int scan_usable(const struct rs_port_filter *filter, struct rs_queue *ports,
+		       struct rs_error *err)
 {
-	return rs_ports_scan(ports, err) ? -err->code : rs_ports_select(ports, filter, "this host", err);
+	return rs_ports_scan(ports, err) ? -err->code
+					 : rs_ports_select(ports, filter, "this host", err);
 }
 
 int rs_choose_rail(const struct rs_fleet_config *config, struct rs_listed_port *rail,

@@ -124,11 +124,11 @@ int rs_rank_table_save(const struct rs_rank_table *rank_table, struct rs_error *
 		json_array_append_new(ranks, rank_to_json(rank_table, &rank_table->ranks[i]));
 	manifest = rs_manifest_create(
 		RS_FLEET_KIND,
-		json_pack("{sb ss ss ss so* sO* so}", "simulated", false, "status", rank_table->status,
-			  "pattern", rs_pattern_name(config->pattern), "launcher",
-			  config->launch.launcher, "target",
-			  config->session.host ? rs_json_text(config->session.host) : NULL, "settings", rank_table->settings, "ranks",
-			  ranks));
+		json_pack("{sb ss ss ss so* sO* so}", "simulated", false, "status",
+			  rank_table->status, "pattern", rs_pattern_name(config->pattern),
+			  "launcher", config->launch.launcher, "target",
+			  config->session.host ? rs_json_text(config->session.host) : NULL,
+			  "settings", rank_table->settings, "ranks", ranks));
 	rs_manifest_set_start(manifest, rank_table->origin_ns + rank_table->utc_ahead_ns);
 	if (manifest && strcmp(rank_table->status, "running") == 0)
 		ret = rs_manifest_save_unsynced(config->session.folder, manifest, err);

@@ -68,8 +68,8 @@ struct rs_rank_table {
 	json_t *settings; /* For run.json, or NULL. */
 };
 
-#define rs_for_each_joined(rank, table) \
-	for ((rank) = (table)->ranks; (rank) < (table)->ranks + (table)->size; (rank)++) \
+#define rs_for_each_joined(rank, table)                                                            \
+	for ((rank) = (table)->ranks; (rank) < (table)->ranks + (table)->size; (rank)++)           \
 		if ((rank)->joined)
 
 static inline bool rs_rank_is_lost(const struct rs_rank *rank)
@@ -83,7 +83,8 @@ static inline size_t rs_rank_number(const struct rs_rank_table *rank_table,
 	return (size_t)(rank - rank_table->ranks);
 }
 
-/* Where its receiver listens. On rank 0's host that has no address: it is where rank 0 was found. */
+/* Where its receiver listens. On rank 0's host that has no address: it is where rank 0 was found.
+ */
 json_t *rs_rank_address_to_json(const struct rs_rank *rank);
 
 /* Assigns a role to each rank that has joined. A flow with a lost end is left out. */

@@ -27,9 +27,9 @@ struct flow {
 
 struct rs_rounds {
 	struct rs_schedule_grid grid;
-	size_t planned, round; /* The one under way, from 1. */
+	size_t planned, round;		   /* The one under way, from 1. */
 	struct rs_queue measured, retests; /* Of struct rs_pair_flow, and of struct rs_retest. */
-	struct flow *flows; /* By the sender's rank. */
+	struct flow *flows;		   /* By the sender's rank. */
 	int64_t began_ns, shown_ns;
 	FILE *rows;
 };
@@ -200,7 +200,9 @@ static void keep_figures(struct rs_leader *leader, struct rs_rank *from, const s
 	const struct rs_pair_flow measured = {
 		(uint32_t)rs_rank_number(&leader->table, from),
 		(uint32_t)rs_rank_number(&leader->table, flow->to),
-		json_object_get(flow->result, "failure") ? 0 : fmax(rs_json_get_number(flow->result, "mean_gbps"), 0),
+		json_object_get(flow->result, "failure")
+			? 0
+			: fmax(rs_json_get_number(flow->result, "mean_gbps"), 0),
 		rs_json_get_figure(flow->result, "due_gbps"),
 		is_retest(leader->rounds),
 	};
@@ -240,8 +242,9 @@ static void time_out_flow(struct rs_leader *leader, struct rs_rank *from, int64_
 	struct rs_error why;
 
 	flow->ended_ns = now_ns;
-	flow->result = json_pack("{so}", "failure",
-				 json_sprintf("it had not ended after %.0f s", rs_seconds(waited_ns)));
+	flow->result =
+		json_pack("{so}", "failure",
+			  json_sprintf("it had not ended after %.0f s", rs_seconds(waited_ns)));
 	if (++flow->timeouts < MAX_TIMEOUTS)
 		return;
 	rs_fail(&why, ETIMEDOUT, "look at that host's NIC and dmesg; --silence gives a flow longer",
@@ -254,7 +257,8 @@ static bool round_is_over(struct rs_leader *leader, int64_t now_ns)
 {
 	const struct rs_fleet_config *config = leader->config;
 	struct rs_rounds *rounds = leader->rounds;
-	bool late = now_ns - rounds->began_ns > config->session.duration_ns + 2 * config->silence_ns;
+	bool late =
+		now_ns - rounds->began_ns > config->session.duration_ns + 2 * config->silence_ns;
 	bool over = true;
 
 	for (size_t i = 0; i < leader->table.size; i++) {
@@ -303,7 +307,8 @@ static bool plan_retests(struct rs_leader *leader)
 	for (size_t i = 0; fine && i < MIN(found.retest_count, room); i++)
 		fine = rs_queue_push(&rounds->retests, &found.retests[i]);
 	if (fine && found.retest_count)
-		rs_notify(&leader->config->notifier, "retesting %zu of %zu suspect flows, each alone",
+		rs_notify(&leader->config->notifier,
+			  "retesting %zu of %zu suspect flows, each alone",
 			  MIN(found.retest_count, room), found.retest_count);
 	rs_rack_faults_free(&found);
 	json_decref(hosts);

@@ -89,8 +89,9 @@ static int join(struct worker *worker, struct rs_error *err)
 {
 	struct rs_error why;
 	bool failed = find_ports(worker, &why) != 0;
-	json_t *details = json_pack("{so ss si si so*}", "place", port_set_id(worker->config), "device", worker->rail.device, "port", (int)worker->rail.number, "tcp_port",
-				    (int)worker->receiver.listener.port, "failure",
+	json_t *details = json_pack("{so ss si si so*}", "place", port_set_id(worker->config),
+				    "device", worker->rail.device, "port", (int)worker->rail.number,
+				    "tcp_port", (int)worker->receiver.listener.port, "failure",
 				    failed ? failure_to_json(&why) : NULL);
 	int ret = rs_join(worker->config, details, &worker->client.channel, &worker->leader, err);
 
@@ -244,7 +245,8 @@ static void send_done(struct worker *worker, const struct rs_error *failure)
 
 static struct rs_pair_worker pair_worker_of(struct worker *worker)
 {
-	return (struct rs_pair_worker){ &worker->client, &worker->session, &worker->receiver, worker->leader };
+	return (struct rs_pair_worker){ &worker->client, &worker->session, &worker->receiver,
+					worker->leader };
 }
 
 static int test_pairs(struct worker *worker, struct rs_error *err)

@@ -49,8 +49,9 @@ static void join_all(struct rs_fleet_config *config, struct rs_channel *channels
 	const char *found_at;
 
 	for (size_t i = 1; i < size; i++) {
-		json_t *details = json_pack("{so si so si}", "place", json_sprintf("%zu", i), "tcp_port",
-					    server_port, "device", json_sprintf("null%zu", i % per_host), "port", 1);
+		json_t *details = json_pack("{so si so si}", "place", json_sprintf("%zu", i),
+					    "tcp_port", server_port, "device",
+					    json_sprintf("null%zu", i % per_host), "port", 1);
 
 		config->launch.rank = i;
 		config->launch.local_rank = i % per_host;
@@ -135,9 +136,12 @@ static void send_what_is_due(struct rs_channel *channel, struct pair_rank *rank,
 	if (!rank->end_ns || now_ns < rank->end_ns)
 		return;
 	rank->end_ns = 0;
-	say(channel, json_pack("{ss sI sf sf sf ss si si s{si si si si si si si si}}", "type", "result", "round", rank->round,
-		"mean_gbps", 0.974321, "baseline_gbps", 0.974321, "due_gbps", 0.980139, "cause", "healthy", "link_errors", 0, "loss", 0,
-		"counters", "out_of_seq", 0, "seq_nak", 0, "implied_nak", 0, "ack_timeout", 0, "retransmit", 0, "icrc_errors", 0, "symbol_errors", 0, "link_down", 0));
+	say(channel,
+	    json_pack("{ss sI sf sf sf ss si si s{si si si si si si si si}}", "type", "result",
+		      "round", rank->round, "mean_gbps", 0.974321, "baseline_gbps", 0.974321,
+		      "due_gbps", 0.980139, "cause", "healthy", "link_errors", 0, "loss", 0,
+		      "counters", "out_of_seq", 0, "seq_nak", 0, "implied_nak", 0, "ack_timeout", 0,
+		      "retransmit", 0, "icrc_errors", 0, "symbol_errors", 0, "link_down", 0));
 }
 
 static void play_pairs(struct rs_channel *channels, size_t size)
@@ -147,8 +151,10 @@ static void play_pairs(struct rs_channel *channels, size_t size)
 	int epoll = epoll_create1(0);
 
 	for (size_t i = 1; i < size; i++) {
-		say(&channels[i], json_pack("{ss sO}", "type", "port", "inventory", rs_json_get_item(host, "ports", 0)));
-		epoll_ctl(epoll, EPOLL_CTL_ADD, channels[i].fd, &(struct epoll_event){ EPOLLIN, { .u64 = i } });
+		say(&channels[i], json_pack("{ss sO}", "type", "port", "inventory",
+					    rs_json_get_item(host, "ports", 0)));
+		epoll_ctl(epoll, EPOLL_CTL_ADD, channels[i].fd,
+			  &(struct epoll_event){ EPOLLIN, { .u64 = i } });
 	}
 	for (;;) {
 		int count = epoll_wait(epoll, events, RS_MAX_RANKS, 0);

@@ -67,11 +67,12 @@ test_a_missing_port_moves_no_other_to_its_rail_and_each_port_is_described() {
 		["node1", 1, "null1"], ["node1", 0, null], ["node2", 0, "null0"], ["node2", 1, "null1"]]
 		and .unused_ports == [{host: "node2", device: "null2", port: 1}]
 		and (.ports[5] | .inventory.firmware == "28.39.1002" and .inventory.link_gbps == 1 and .findings == [])
-		and [.ports[] | select(.counters.symbol_errors > 0) | .rank] == [5]'
+		and [.ports[] | select((.counters.symbol_errors // 0) > 0) | .rank] == [5]'
 	holds run/run.json '(.ranks[3].lost.text | test("fewer active ports")) and .settings.expect_link_gbps == 1'
 	holds pairs 'map(select(.retest == 0) | [.from_rank, .to_rank] | select(.[0] < .[1])) | sort
 		== [[0, 2], [0, 4], [0, 5], [1, 2], [1, 4], [1, 5], [2, 4], [2, 5]]'
-	holds pairs 'map(select(.link_errors > 0) | .from_rank) | unique == [5]'
+	holds pairs 'map(select((.link_errors // 0) > 0) | .from_rank) | unique == [5]'
+	holds out '.ports[3].verdict == "untested" and .ports[5].verdict == "fail"'
 }
 
 test_options_of_other_patterns_are_refused() {

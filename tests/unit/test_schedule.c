@@ -54,7 +54,8 @@ static void every_pair_meets_once_and_no_port_twice_in_a_round(void **state)
 	for (size_t hosts = 1; hosts <= 17; hosts++)
 		for (size_t rails = 1; rails <= 5; rails++)
 			for (int kind = 0; kind < 4; kind++)
-				check_all_pairs(grid_of(hosts, rails, kind & 1, kind & 2 ? 7 : SIZE_MAX));
+				check_all_pairs(
+					grid_of(hosts, rails, kind & 1, kind & 2 ? 7 : SIZE_MAX));
 }
 
 static void an_odd_count_takes_one_more_round(void **state)

@@ -201,7 +201,8 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *out)
 {
 	struct ibv_port_attr *attr = (struct ibv_port_attr *)out;
-	bool down = settings.down && access(settings.down, F_OK) == 0 && (!settings.down_device || !strcmp(settings.down_device, context->device->name));
+	bool down = settings.down && access(settings.down, F_OK) == 0 &&
+		    (!settings.down_device || !strcmp(settings.down_device, context->device->name));
 
 	attr->state = down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE;
 	attr->phys_state = down ? 3 : 5; /* Disabled, LinkUp */

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # Two ranks under mpirun in b send through one tbf to the server in a. Then a ring spans
-# both guests, with srun's variables, and with b's clock 1000 s ahead.
-steps+=(fleet ring)
+# both guests, with srun's variables, and with b's clock 1000 s ahead; and all-pairs does.
+steps+=(fleet ring all_pairs)
 
 # The runs go to /dev/shm first. On the shared disk, a busy machine holds the ranks up for seconds
 # after the common start.
@@ -23,6 +23,21 @@ a_ring() {
 
 b_ring() {
 	ring_rank 1 unshare --time --monotonic 1000 --fork
+}
+
+all_pairs_rank() { # rank
+	TMPDIR=/dev/shm attempt "all-pairs-$1" unshare --uts sh -c "hostname $side"' && exec "$@"' - \
+		env PATH=/nowhere RANK="$1" WORLD_SIZE=2 MASTER_ADDR=192.0.2.1 \
+		"$program" fleet --pattern all-pairs -u 18 -s 16K -D 1 --rate 5M --wait 20 --out /dev/shm/all-pairs
+}
+
+a_all_pairs() {
+	all_pairs_rank 0
+	keep all-pairs
+}
+
+b_all_pairs() {
+	all_pairs_rank 1
 }
 
 b_fleet() {
@@ -58,4 +73,14 @@ test_a_ring_across_two_hosts_starts_together_and_is_gathered() {
 	cmp "$found"/ring-{a,b}/rank-1/series.csv
 	holds "$found/ring-a/report.json" '[.flows[] | [.from.host, .to.host]] == [["a", "b"], ["b", "a"]]
 		and all(.flows[]; .mean_gbps > 0 and .from_s > -0.1 and .from_s < 1)'
+}
+
+# Each port is first checked against itself, which only a kernel can refuse.
+test_all_pairs_loads_both_directions_and_describes_both_ports() {
+	ended all-pairs-1 0
+	note "$(head -n 1 "$found/all-pairs-0.out")"
+	has "$found/all-pairs/pairs.csv" '^1,0,0,1,done,[0-9.]+,0\.00[1-5]'
+	has "$found/all-pairs/pairs.csv" '^1,0,1,0,done,[0-9.]+,0\.00[1-5]'
+	holds "$found/all-pairs/ports.json" '[.ports[] | [.host, .device, .inventory.mtu_bytes, .counters.out_of_seq >= 0]]
+		== [["a", "rxe0", 4096, true], ["b", "rxe0", 4096, true]]'
 }
