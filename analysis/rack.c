@@ -81,7 +81,7 @@ static void add_fault(struct rs_rack_search *search, struct rs_rack_fault fault)
 {
 	struct rs_rack_faults *found = search->found;
 
-	if (found->count == search->capacity) {
+	if (!found->faults || found->count == search->capacity) {
 		void *grown = reallocarray(found->faults, 2 * found->count + 8, sizeof(fault));
 
 		search->out_of_memory |= !grown;
