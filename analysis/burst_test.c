@@ -20,6 +20,9 @@ enum { MAX_TESTED = 8, FEW_FALLS = 3 };
 /* A counter that rises all through a fall fills at least this much of it. */
 #define FILLED_SHARE 0.75
 
+/* When a counter shows what happened in a fall. */
+enum timing { SAME_ROWS, READING_LATE, CACHED };
+
 struct window {
 	double from_s, to_s;
 };
@@ -44,12 +47,15 @@ static size_t list_costliest(const struct rs_findings *findings, struct rs_dip *
 
 /* A counter may be a reading late. Of a lasting fall, only the onset is tested. */
 static struct window window_of(const struct rs_analysis *analysis, size_t counter,
-			       const struct rs_dip *fall, double cache_s)
+			       const struct rs_dip *fall, enum timing timing)
 {
 	const struct rs_findings *findings = analysis->findings;
 	double slack_s = fmax(2 * findings->detail_s, analysis->rises[counter]->slice_s);
 	double pace_s = findings->evidence[counter].pace_s;
+	double cache_s = timing == CACHED ? fmin(RS_MAX_CACHE_S, CACHED_ROWS * findings->row_s) : 0;
 
+	if (timing == SAME_ROWS && !fall->lasting && fall->end_s > fall->onset_s)
+		return (struct window){ fall->onset_s, fall->end_s };
 	return (struct window){ fall->onset_s - slack_s - pace_s / 2,
 				(fall->lasting ? fall->onset_s : fall->end_s) + slack_s +
 					1.5 * pace_s + cache_s };
@@ -62,10 +68,10 @@ struct burst {
 };
 
 static struct burst burst_in(const struct rs_analysis *analysis, size_t counter,
-			     const struct rs_dip *fall, double cache_s)
+			     const struct rs_dip *fall, enum timing timing)
 {
 	const struct rs_time_bins *rises = analysis->rises[counter];
-	const struct window window = window_of(analysis, counter, fall, cache_s);
+	const struct window window = window_of(analysis, counter, fall, timing);
 	double sum = rs_time_bins_sum(rises, window.from_s, window.to_s);
 	struct burst burst = { window, 0, window.to_s - window.from_s };
 
@@ -74,6 +80,9 @@ static struct burst burst_in(const struct rs_analysis *analysis, size_t counter,
 		burst.per_s = sum / burst.free_s;
 	if (!fall->lasting && rs_time_bins_is_spread(rises, fall->onset_s, fall->end_s))
 		burst.free_s -= FILLED_SHARE * (fall->end_s - fall->onset_s);
+	/* No burst is placed more finely than it was read. */
+	burst.free_s = fmax(burst.free_s,
+			    fmax(rises->slice_s, analysis->findings->evidence[counter].pace_s));
 	return burst;
 }
 
@@ -131,7 +140,7 @@ static double max_p_value(struct rs_dip *const *falls, size_t count, size_t test
 }
 
 static void test_counter(struct rs_analysis *analysis, size_t counter, struct rs_dip *const *falls,
-			 size_t count, double cache_s)
+			 size_t count, enum timing timing)
 {
 	struct rs_evidence *evidence = &analysis->findings->evidence[counter];
 	double min = 1;
@@ -141,7 +150,7 @@ static void test_counter(struct rs_analysis *analysis, size_t counter, struct rs
 	for (size_t i = 0; i < count; i++) {
 		double p_value;
 
-		bursts[i] = burst_in(analysis, counter, falls[i], cache_s);
+		bursts[i] = burst_in(analysis, counter, falls[i], timing);
 		p_value = p_value_of(analysis, counter, bursts, i + 1) * (double)(i + 1);
 		if (p_value < fmin(min, max_p_value(falls, count, i + 1))) {
 			min = p_value;
@@ -174,10 +183,12 @@ int rs_attribute_to_bursts(struct rs_analysis *analysis, struct rs_error *err)
 		if (!analysis->rises[i] || evidence->cause == RS_CAUSE_UNEXPLAINED ||
 		    evidence->correlated)
 			continue;
-		test_counter(analysis, i, falls, count, 0);
+		test_counter(analysis, i, falls, count, READING_LATE);
+		/* Readings that were logged together need no allowance, and so tell more. */
+		if (!evidence->correlated && analysis->conditions->from_log)
+			test_counter(analysis, i, falls, count, SAME_ROWS);
 		if (!evidence->correlated && rs_may_be_cached(evidence))
-			test_counter(analysis, i, falls, count,
-				     fmin(RS_MAX_CACHE_S, CACHED_ROWS * analysis->findings->row_s));
+			test_counter(analysis, i, falls, count, CACHED);
 	}
 	return 0;
 }

@@ -16,6 +16,7 @@ struct rs_conditions {
 	bool own_load;	/* We made the traffic, so it is certain which host sends. */
 	bool both_ways; /* Each host is also the other end of a second flow. */
 	bool from_capture;	/* The counters are of the packets in a capture file. */
+	bool from_log;		/* Bytes and counters were read in one pass, by another tool. */
 	bool runs_dcqcn;	/* The sender is known to react to CNPs, and not to delay. */
 	bool probe_shares_path; /* The probe is known to meet the load's queues. */
 	bool port_is_shared;	/* With traffic that the RDMA device's counters leave out. */

@@ -104,6 +104,7 @@ struct rs_conditions rs_conditions_of_direction(const struct rs_run *run, bool r
 		/* Both directions of a READ send their requests against their data. */
 		.both_ways = kind.both_ways && kind.op != RS_READ,
 		.from_capture = rs_run_is(run, "capture"),
+		.from_log = json_object_get(run->manifest, "log") != NULL,
 		/* It follows the first QP, and each of the others may take a path of its own. */
 		.probe_shares_path =
 			rs_json_get_flag(run->manifest, "simulated") ||
