@@ -1,5 +1,6 @@
 #include "uncertainty.h"
 
+#include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -24,6 +25,8 @@ enum { NEIGHBOURS = 2, BOTH_SIDES = 2 * NEIGHBOURS };
 #define MIN_OUTLIER_SHARE 0.6
 /* Drivers refresh "once a second" by timers of 0.977 to 1.024 s. */
 #define SAME_SECOND 0.03
+/* A row that is off by more than so many last digits stands out from rounded ones. */
+#define MAX_HIDDEN_DIGITS 8
 
 /* The periods that people give to scrapes and drivers to caches. */
 static const double round_periods_s[] = { 0.01, 0.05,  0.1, 0.2, 0.25, 0.5, 1000.0 / 1024,
@@ -167,6 +170,58 @@ static double rare_error_ns(const struct rs_byte_point *points, size_t count, do
 	return 0;
 }
 
+/* How long each reading is ahead of the line that fits them best. Returns the range of that. */
+static double find_leads_ns(const struct rs_byte_point *points, size_t count, double *leads_ns)
+{
+	double bytes_per_ns = mean_bytes_per_ns(points, count - 1),
+	       middle = (double)(count - 1) / 2;
+	double sum = 0, products = 0, squares = 0, low = 0, high = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		leads_ns[i] =
+			(double)(points[i].total.bytes - points[0].total.bytes) / bytes_per_ns -
+			(double)(points[i].total.time_ns - points[0].total.time_ns);
+		sum += leads_ns[i];
+		products += leads_ns[i] * ((double)i - middle);
+		squares += pow((double)i - middle, 2);
+	}
+	for (size_t i = 0; i < count; i++) {
+		leads_ns[i] -= sum / (double)count + products / squares * ((double)i - middle);
+		low = fmin(low, leads_ns[i]);
+		high = fmax(high, leads_ns[i]);
+	}
+	return high - low;
+}
+
+/*
+ * Rounding hides the single rows that a cache enlarges, but not the age of the readings. That is a
+ * sawtooth of the cache's period and height, whose fundamental has an amplitude of height / pi.
+ */
+static double rounded_cache_error_ns(const struct rs_byte_point *points, size_t count,
+				     double *leads_ns)
+{
+	double rounding_ns =
+		points[count - 1].rounding_bytes / mean_bytes_per_ns(points, count - 1);
+	double range_ns = find_leads_ns(points, count, leads_ns), error_ns = 0;
+
+	for (size_t i = 0; count > MIN_WINDOW_ROWS && i < RS_COUNT_OF(round_periods_s); i++) {
+		double period_ns = round_periods_s[i] * 1e9, height_ns;
+		double complex sum = 0;
+
+		if (period_ns > MAX_HIDDEN_DIGITS * rounding_ns ||
+		    !(range_ns < (1 + SAME_SIZE) * (period_ns + rounding_ns)))
+			continue;
+		for (size_t j = 0; j < count; j++)
+			sum += leads_ns[j] *
+			       cexp(2 * M_PI * I / period_ns *
+				    (double)(points[j].total.time_ns - points[0].total.time_ns));
+		height_ns = 2 * M_PI * cabs(sum) / (double)count;
+		if (height_ns > period_ns / 2)
+			error_ns = period_ns + rounding_ns;
+	}
+	return error_ns;
+}
+
 /* Pauses, CNPs or errors that come only with the slower rows show that those are real. */
 static bool trouble_explains(const struct rs_byte_point *points, size_t count)
 {
@@ -191,7 +246,8 @@ double rs_reading_error_ns(const struct rs_byte_point *points, size_t count, dou
 	if (trouble_explains(points, count))
 		return 0;
 	frequent_ns = frequent_error_ns(points, count, scratch);
-	rare_ns = rare_error_ns(points, count, scratch);
+	rare_ns = fmax(rare_error_ns(points, count, scratch),
+		       rounded_cache_error_ns(points, count, scratch));
 	/* Smaller outliers are among the frequent errors. */
 	return MARGIN *
 	       (rare_ns > 2 * frequent_ns ? rare_ns + frequent_ns : fmax(frequent_ns, rare_ns));

@@ -130,6 +130,8 @@ static void check_seeds(bool with_dip)
 static void a_steady_counter_never_gives_a_dip(void **state)
 {
 	check_seeds(false);
+	/* Rounding hides the few rows that the cache enlarges. */
+	assert_true(holds(5571, false));
 }
 
 static void a_dip_that_outlasts_the_errors_is_found_with_its_cost(void **state)
