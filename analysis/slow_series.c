@@ -28,6 +28,8 @@ enum { SUSTAINED_ROWS = 3, DIRECTIONS = 2, MIN_BUSY_SLICES = 5, MIN_MEAN_SLICES 
 #define SLOW_MEAN_SHARE 0.75
 /* Times the missing bytes of a typical peer in its own worst stretch. */
 #define BEYOND_CHANCE 6
+/* A single peer shows chance so poorly that it counts this many times more; more peers, less. */
+#define FEW_PEERS_MARGIN 4.0
 
 struct slice {
 	float sustained_gbps, peak_gbps, gbit, measured_s;
@@ -403,7 +405,9 @@ static double score_by_chance(struct rs_peer_series *peers)
 			peers->values[count++] = series->lowest_mean.score;
 	}
 	rs_sort(peers->values, count);
-	return count ? peers->values[(count - 1) / 2] : 0;
+	if (count < 2)
+		return 0;
+	return peers->values[(count - 1) / 2] * (1 + FEW_PEERS_MARGIN / pow((double)count - 1, 2));
 }
 
 /* Both directions and both tests often show one fault, and then the first to show it is kept. */

@@ -70,6 +70,38 @@ static void equal_rails_are_never_slow_whatever_their_bursts(void **state)
 	}
 }
 
+/* Each rail has a job of its own, with bursts and gaps of random lengths. */
+static bool any_unrelated_rail_is_slow(size_t rails, struct rs_random *random)
+{
+	struct rs_peer_series *peers = rs_peer_series_create(rails, 0, ROWS * ROW_S, ROW_S);
+	double burst_rows = uniform(random, 2, 30), gap_rows = uniform(random, 2, 60);
+	struct rs_peer_shortfall found[MAX_RAILS];
+	bool slow = false, busy = false;
+
+	for (size_t rail = 0; rail < rails; rail++) {
+		rs_peer_series_begin(peers, rail, 400);
+		for (size_t i = 0; i < ROWS; i++) {
+			busy ^= rs_random_unit(random) < 1 / (busy ? burst_rows : gap_rows);
+			rs_peer_series_add(peers, &(struct rs_row){ i * ROW_S, (i + 1) * ROW_S,
+								    .gbps = 380 * busy,
+								    .reverse_gbps = NAN });
+		}
+	}
+	rs_find_slow_series(peers, found);
+	rs_peer_series_destroy(peers);
+	for (size_t i = 0; i < rails; i++)
+		slow |= found[i].share > 0;
+	return slow;
+}
+
+static void unrelated_bursts_make_no_rail_slow(void **state)
+{
+	for (size_t rails = 2; rails <= 4; rails++)
+		for (uint64_t seed = 0; seed < 300; seed++)
+			if (any_unrelated_rail_is_slow(rails, &(struct rs_random){ seed }))
+				fail_msg("seed %d with %zu rails", (int)seed, rails);
+}
+
 static void a_slow_rail_is_found_with_its_size_and_onset(void **state)
 {
 	for (uint64_t seed = 0; seed < 200; seed++) {
@@ -104,6 +136,8 @@ static void short_bursts_and_a_dead_rail_are_judged_by_their_bytes(void **state)
 {
 	assert_found((struct job){ 8, 0.05, 0.33, ROW_S, 1, .share = 0.5 }, 0.5, false);
 	assert_found((struct job){ 8, 1, 2, ROW_S, 1, .share = 0 }, 1, false);
+	assert_found((struct job){ 2, 0.05, 0.33, ROW_S, 1, .share = 0.5 }, 0.5, false);
+	assert_found((struct job){ 2, 1, 2, ROW_S, 1, .share = 0 }, 1, false);
 }
 
 static void most_rails_may_be_slow(void **state)
@@ -121,6 +155,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(equal_rails_are_never_slow_whatever_their_bursts),
+		cmocka_unit_test(unrelated_bursts_make_no_rail_slow),
 		cmocka_unit_test(a_slow_rail_is_found_with_its_size_and_onset),
 		cmocka_unit_test(short_bursts_and_a_dead_rail_are_judged_by_their_bytes),
 		cmocka_unit_test(most_rails_may_be_slow),
