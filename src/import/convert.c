@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "base/text.h"
 #include "csv/series.h"
@@ -21,6 +24,33 @@ static const struct rs_converter *converter_for(const struct rs_input_file *file
 	return NULL;
 }
 
+/* A process holds one temporary folder at a time. */
+static struct rs_path temporary_folder;
+
+/* nftw() allocates, which a signal handler may not. */
+static void remove_folder_and_die(int number)
+{
+	char *const arguments[] = { "rm", "-rf", "--", temporary_folder.text, NULL };
+	pid_t child;
+
+	if (!posix_spawn(&child, "/bin/rm", NULL, NULL, arguments, (char *const[]){ NULL }))
+		waitpid(child, NULL, 0);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+/* A signal that is ignored or caught elsewhere stays so. */
+static void replace_handlers(void (*from)(int), void (*to)(int))
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM };
+	struct sigaction old, action = { .sa_handler = to };
+
+	sigfillset(&action.sa_mask);
+	for (size_t i = 0; i < RS_COUNT_OF(numbers); i++)
+		if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == from)
+			sigaction(numbers[i], &action, NULL);
+}
+
 static int make_folder(const char *folder, struct rs_imported *imported, struct rs_error *err)
 {
 	if (folder) {
@@ -30,8 +60,11 @@ static int make_folder(const char *folder, struct rs_imported *imported, struct 
 	}
 	imported->folder = rs_path("%s/rocescope-XXXXXX", rs_temporary_folder());
 	imported->is_temporary = mkdtemp(imported->folder.text) != NULL;
-	if (imported->is_temporary)
+	if (imported->is_temporary) {
+		temporary_folder = imported->folder;
+		replace_handlers(SIG_DFL, remove_folder_and_die);
 		return 0;
+	}
 	return rs_fail(err, errno, "set TMPDIR to a folder that you can write to",
 		       "cannot make %s: %s", imported->folder.text, strerror(errno));
 }
@@ -92,8 +125,10 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 void rs_imported_release(struct rs_imported *imported)
 {
-	if (imported->is_temporary)
+	if (imported->is_temporary) {
 		nftw(imported->folder.text, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+		replace_handlers(remove_folder_and_die, SIG_DFL);
+	}
 	rs_input_file_close(imported->file);
 	*imported = (struct rs_imported){ 0 };
 }
