@@ -6,6 +6,10 @@
 
 #include "base/error.h"
 
+/* Sorting such rows would mix two hours. */
+#define RS_SUMMER_TIME_ENDS "goes back by up to an hour, as when summer time ends"
+#define RS_SUMMER_TIME_REMEDY "export the times in UTC, and keep one run to a file"
+
 enum rs_log_clock {
 	RS_LOG_NO_CLOCK, /* The log has no times: `ns` numbers its samples from 0. */
 	RS_LOG_RELATIVE, /* From any origin, such as the first sample or midnight. */

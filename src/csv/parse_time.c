@@ -2,11 +2,13 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/log_reading.h"
 #include "parse_private.h"
 
 /* Far beyond any run; it keeps a wrong column from passing as a time. */
 #define MAX_TIME_S 1e11
 #define MIN_ROW_S 0.5e-9
+#define HOUR_S 3600.0
 
 /* Within one day in an unknown zone, it does not matter which day that is. */
 static bool date_is_doubtful(struct rs_csv_parser *parse, const struct rs_timestamp *timestamp)
@@ -130,6 +132,10 @@ int rs_parse_check_order(struct rs_csv_parser *parse, const struct rs_row *row)
 				       "%s is %.47s in two rows that differ",
 				       RS_PARSE_NAME(parse, column),
 				       rs_csv_cell(parse->line, column));
+	if (parse->remarks->clock.kind != RS_NO_CLOCK && !parse->plan->time.is_utc &&
+	    maker->last_s - row->end_s > HOUR_S / 2 && maker->last_s - row->end_s <= HOUR_S)
+		return RS_PARSE_REFUSE(parse, RS_SUMMER_TIME_REMEDY, "%s " RS_SUMMER_TIME_ENDS,
+				       RS_PARSE_NAME(parse, column));
 	return RS_PARSE_REFUSE(parse, "sort the rows by time, and keep one run to a file",
 			       "%s goes from %.9g to %.9g%s, and must rise",
 			       RS_PARSE_NAME(parse, column), maker->last_s,

@@ -90,7 +90,7 @@ static bool skips_an_hour(const struct rs_log *log, const struct rs_byte_point *
 	int64_t usual_ns = point[-1].logged_ns - point[-2].logged_ns;
 	int64_t over_ns = point->logged_ns - point[-1].logged_ns - RS_HOUR_NS;
 
-	return log->clock == RS_LOG_LOCAL && usual_ns < RS_HOUR_NS && over_ns >= 0 &&
+	return rs_log_may_be_local(log) && usual_ns < RS_HOUR_NS && over_ns >= 0 &&
 	       over_ns <= 2 * usual_ns + RS_SECOND;
 }
 

@@ -121,9 +121,12 @@ static int check_order(const struct rs_log *log, struct rs_log_counter *counter,
 	if (!last)
 		return 0;
 	/* When summer time ends, the next reading is less than an hour early. */
-	if (log->clock == RS_LOG_LOCAL && last->time_ns - point->time_ns > RS_HOUR_NS / 2 &&
-	    last->time_ns - point->time_ns <= RS_HOUR_NS && counter->kind == RS_LOG_TOTAL &&
-	    point->raw >= last->raw && last->time_ns < MAX_TIME_NS) {
+	if (rs_log_may_be_local(log) && last->time_ns - point->time_ns > RS_HOUR_NS / 2 &&
+	    last->time_ns - point->time_ns <= RS_HOUR_NS && last->time_ns < MAX_TIME_NS) {
+		/* Only a total that goes on rising shows that it is the same recording. */
+		if (counter->kind != RS_LOG_TOTAL || point->raw < last->raw)
+			return rs_refuse(err, RS_SUMMER_TIME_REMEDY,
+					 "the time of %s " RS_SUMMER_TIME_ENDS, counter->logged);
 		counter->shift_ns += RS_HOUR_NS;
 		point->time_ns += RS_HOUR_NS;
 	}

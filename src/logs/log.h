@@ -49,5 +49,11 @@ static inline bool rs_log_is_untimed(const struct rs_log *log)
 	return log->clock == RS_LOG_NO_CLOCK && !log->input->interval_ns;
 }
 
+/* Its times may change with summer time: dates without a zone, or times of day. */
+static inline bool rs_log_may_be_local(const struct rs_log *log)
+{
+	return log->clock == RS_LOG_LOCAL || log->clock == RS_LOG_RELATIVE;
+}
+
 /* "gpu-07 mlx5_0"; empty if the log names neither. */
 struct rs_path rs_log_series_name(const struct rs_log_series *series);
