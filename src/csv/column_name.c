@@ -250,7 +250,7 @@ static bool is_binary_by_origin(const char *label, const char *unit)
 /* Sets @end past the unit that starts at @start, if one does. */
 static struct rs_data_unit data_unit_at(const char *label, const char *start, const char **end)
 {
-	static const char *const prefixes[] = { "k kilo", "m mega", "g giga", "t tera" };
+	static const char *const prefixes[] = { "k kilo", "m mega", "g giga", "t tera", "p peta" };
 	struct rs_data_unit unit = { .bits = 1 };
 	const char *at = start;
 	bool binary = false;
@@ -346,8 +346,8 @@ struct rs_label rs_data_unit_name(double bits)
 {
 	struct rs_label name = { "" };
 
-	for (int power = 1; power <= 4; power++) {
-		char prefix = "kMGT"[power - 1];
+	for (int power = 1; power <= 5; power++) {
+		char prefix = "kMGTP"[power - 1];
 
 		if (bits == pow(1000, power) || bits == BYTE_BITS * pow(1000, power))
 			rs_append(name.text, RS_LABEL_SIZE, "%c%c", prefix,

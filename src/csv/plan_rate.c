@@ -102,10 +102,15 @@ static int choose_column(struct rs_planner *planner, size_t *column)
 	if (best.count == 1 && (best.rank > ANY_NUMBER || planner->input->rate_unit ||
 				!(stated_unit(planner, best.first, &where).bits > 0)))
 		return 0;
-	if (best.count > 1 && (best.rank > CLIMBING || planner->input->rate_unit) &&
-	    rs_plan_has_rate_per_port(planner, best.rank)) {
+	if (best.count > 1 && rs_plan_has_rate_per_port(planner, best.rank)) {
 		*column = RS_NO_COLUMN;
-		return 0;
+		if (best.rank > CLIMBING || planner->input->rate_unit)
+			return 0;
+		return rs_refuse(
+			planner->err,
+			"name one with --rate-column, unless each is a port's, and give " GIVE_UNIT,
+			"%s has %zu columns that could be the rate: %s", path, best.count,
+			best.names);
 	}
 	if (best.count == 1)
 		return rs_refuse(planner->err, "if it is, name it with --rate-column",

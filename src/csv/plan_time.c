@@ -298,7 +298,10 @@ int rs_plan_time(struct rs_planner *planner)
 	RS_PLAN_SAY(planner, "%s (", plan->header.columns[time->column].name.text);
 	if (plan_unit(planner))
 		return -planner->err->code;
-	RS_PLAN_SAY(planner, "%s)", time->from_first_row ? ", counted from the first row" : "");
+	/* Beside another file, the times keep their own origin. */
+	RS_PLAN_SAY(planner, "%s)",
+		    time->from_first_row && !plan->every_column ? ", counted from the first row"
+								: "");
 	time->step_s = rs_column_stats_step(stats) * time->unit_ns / 1e9;
 	if (plan->header.rows.backward)
 		rs_notify(&planner->input->notifier,

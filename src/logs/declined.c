@@ -21,6 +21,9 @@
 	.name = "the output of " tool,                                                             \
 	.why_declined = "it has settings, and no counters over time",                              \
 	.remedy = "`rocescope qos --from FILE` reads it"
+#define UNREAD(what)                                                                               \
+	.name = what, .why_declined = "its layout is not read",                                    \
+	.remedy = "log `ethtool -S` or sysfs as docs/logs.md shows, or use `rocescope watch`"
 
 /* Three rows that begin with a number are a table, whatever was pasted above it. */
 enum { TABLE_ROWS = 3 };
@@ -45,6 +48,12 @@ static const struct declined {
 	{ { "ROCE_CC_PRIO_MASK", "_P1" }, { STATUS("mlxconfig") } },
 	{ { "PFC configuration", "enabled" }, { QOS("mlnx_qos") } },
 	{ { "prio-pfc", "0:o" }, { QOS("dcb") } },
+	{ { "PortXmitData:...", "PortRcvData:..." }, { UNREAD("the output of perfquery") } },
+	{ { "Inter-|", " face |bytes" }, { UNREAD("/proc/net/dev") } },
+	{ { "\n< ", "\n---\n> " },
+	  { .name = "the output of diff",
+	    .why_declined = "it lacks the counters that stood still",
+	    .remedy = "give both snapshots in one file: `cat before after`" } },
 	{ { "# HELP ", "# TYPE " },
 	  { .name = "one scrape of a Prometheus exporter",
 	    .why_declined = "it has one instant, which shows no rise",

@@ -256,7 +256,7 @@ static void notify(const struct replay *replay)
 	const struct rs_byte_totals *rows = replay->rows;
 
 	/* With one counter of bytes there was no choice. */
-	if (sent && received)
+	if (sent && received && !rs_log_is_untimed(replay->log))
 		rs_notify(replay->notifier, "the rates are from %s and %s", sent->logged,
 			  received->logged);
 	if (rows->skips_an_hour)

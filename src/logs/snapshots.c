@@ -74,7 +74,7 @@ static bool is_signature(const char *text)
 		return strstr(text, "\"ifname\"") != NULL;
 	/* "tx_bytes 5" could as well be a row of a table. */
 	return rs_parse_snapshot_counter(text, &counter) && counter.source && counter.has_value &&
-	       (counter.has_colon || !strstr(counter.name, "bytes"));
+	       (counter.has_colon || strchr(text, '=') || !strstr(counter.name, "bytes"));
 }
 
 static bool recognizes(const char *head, size_t size)

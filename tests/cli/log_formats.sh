@@ -28,6 +28,9 @@ test_a_pair_without_times_has_a_cause_and_no_figure_per_second() {
 	has out '^Cause: packet-loss'
 	has out '^Counted: 9000 NAKs'
 	lacks out 'Gb/s'
+	pair rx_bytes_phy 7000 >both.txt
+	status 0 rocescope analyze both.txt
+	lacks err 'the rates are from'
 	pair rx_prio3_pause_duration 500000 >paused.txt
 	status 0 rocescope analyze --json paused.txt
 	holds out '.cause == "pfc-backpressure" and .confidence == "weak" and
@@ -35,6 +38,21 @@ test_a_pair_without_times_has_a_cause_and_no_figure_per_second() {
 	pair rx_prio3_pause 200 >few.txt
 	status 0 rocescope analyze --json few.txt
 	holds out '.cause == "inconclusive" and .watch.sent.pauses_per_s == null'
+}
+
+test_a_scripts_byte_counters_may_have_equals_signs() {
+	for i in {10..29}; do echo "17830880$i tx_bytes=${i}000000000 rx_bytes=$i"; done >loop.txt
+	status 0 rocescope analyze --json loop.txt
+	holds out '.mean_gbps == 8'
+}
+
+test_counters_in_a_layout_that_is_not_read_are_declined_by_name() {
+	diff <(echo ' packet_seq_err: 5') <(echo ' packet_seq_err: 900') >diff.txt || true
+	refused 2 'is the output of diff' rocescope analyze diff.txt
+	printf '%s:..........5\n' PortXmitData PortRcvData >perfquery.txt
+	refused 2 'is the output of perfquery' rocescope analyze perfquery.txt
+	cat /proc/net/dev >dev.txt
+	refused 2 'is /proc/net/dev' rocescope analyze dev.txt
 }
 
 test_real_snapshots_are_declined_alone_and_read_in_pairs() {

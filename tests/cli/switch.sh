@@ -31,6 +31,7 @@ test_a_table_gives_the_cause_the_totals_and_panels() {
 		'sprintf("%.0f", (4294967000 + 100 * n) % 2^32), 7, int((t + 20) / 10), 2e6 * dipping(t), 9000' >leaf.csv
 	status 0 rocescope analyze run --with leaf.csv --column queue_bytes=depth --json
 	has err 'leaf.csv: left out "fan_rpm"'
+	lacks err 'counted from the first row'
 	holds out '.cause == "ecn-congestion" and .confidence == "likely"
 		and (.evidence | any(startswith("Ethernet8 queue 3 marked at 12 of 12 dips (1200 in all")))
 		and [.switch[] | [.role, .result, .total // .highest]] == [["queue_bytes", "tied", 2000000],

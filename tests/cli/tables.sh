@@ -81,7 +81,52 @@ test_the_ends_of_summer_time_change_no_rate() {
 		report in.csv
 		holds out '.mean_gbps == 80 and .dip_count == 0'
 		has err 'an hour'
+		sed 's/^2026-03-08 //' in.csv >clock.csv
+		report clock.csv
+		holds out '.mean_gbps == 80 and .dip_count == 0'
 	done
+}
+
+test_rates_are_not_to_be_sorted_where_summer_time_ends() {
+	local time='sprintf("2026-11-01 01:%s:%02d", i < 60 ? 59 : "00", i % 60)'
+	table Time,gbps "$time, r" >one.csv
+	table Time,tx_gbps,rx_gbps "$time, r, 1" >both.csv
+	refused 2 'an hour, as when summer time ends' rocescope analyze one.csv
+	refused 2 'an hour, as when summer time ends' rocescope analyze both.csv
+}
+
+test_a_rounded_total_may_pass_a_pebibyte() {
+	table Time,tx_bytes '1783088000 + 600 * i, (v = 500 + 10 * i) < 1024 ? v " TiB" : sprintf("%.2f PiB", v / 1024)' >in.csv
+	report in.csv
+	holds out '.dip_count == 0 and (.mean_gbps | near(146.6; 0.01))'
+}
+
+test_ports_without_a_unit_are_ranked_once_it_is_given() {
+	table Time,mlx5_0,mlx5_1 't, 80, r' >in.csv
+	refused 2 'could be the rate' rocescope analyze in.csv
+	has err "unless each is a port's"
+	report in.csv --rate-unit Gb/s
+	holds out '[.series[].name] == ["mlx5_1", "mlx5_0"]'
+}
+
+test_a_counter_in_just_the_rows_of_a_few_dips_is_their_cause() {
+	table ts,tx_bytes,rp_cnp_handled 't, c += i % 12 == 6 ? 5e9 : 1e10, p += 900 * (i % 12 == 6)' | sed 51q >in.csv
+	report in.csv
+	holds out '.dip_count == 4 and .cause == "ecn-congestion"'
+	table ts,tx_bytes,rp_cnp_handled 't, c += i % 12 == 6 ? 5e9 : 1e10, p += 900 * (i % 11 == 7)' | sed 51q >in.csv
+	report in.csv
+	holds out '.dip_count == 4 and .cause == "unexplained"'
+}
+
+test_a_signal_leaves_no_temporary_folder() {
+	mkdir tmp bin
+	table ts,tx_bytes 't, b' >in.csv
+	# The folder is still there while gnuplot runs.
+	printf '%s\n' '#!/bin/sh' "ls $PWD/tmp >$PWD/seen" "kill \$PPID" >bin/gnuplot
+	chmod +x bin/gnuplot
+	status 143 env TMPDIR="$PWD/tmp" PATH="$PWD/bin:$PATH" "$program" analyze in.csv --out results
+	has seen rocescope-
+	same "$(ls tmp)" ''
 }
 
 test_elapsed_times_and_a_total_under_our_name_are_kept() {
