@@ -21,6 +21,10 @@ test_every_file_case_is_right() {
 	check files
 }
 
+test_every_diagnose_case_is_right() {
+	check diagnose
+}
+
 test_every_run_of_the_packet_level_simulator_is_right() {
 	check packet-level
 }
