@@ -22,7 +22,7 @@
 	.why_declined = "it has settings, and no counters over time",                              \
 	.remedy = "`rocescope qos --from FILE` reads it"
 #define UNREAD(what)                                                                               \
-	.name = what, .why_declined = "its layout is not read",                                    \
+	.name = (what), .why_declined = "its layout is not read",                                  \
 	.remedy = "log `ethtool -S` or sysfs as docs/logs.md shows, or use `rocescope watch`"
 
 /* Three rows that begin with a number are a table, whatever was pasted above it. */

@@ -123,8 +123,11 @@ static int check_order(const struct rs_log *log, struct rs_log_counter *counter,
 	/* When summer time ends, the next reading is less than an hour early. */
 	if (rs_log_may_be_local(log) && last->time_ns - point->time_ns > RS_HOUR_NS / 2 &&
 	    last->time_ns - point->time_ns <= RS_HOUR_NS && last->time_ns < MAX_TIME_NS) {
-		/* Only a total that goes on rising shows that it is the same recording. */
-		if (counter->kind != RS_LOG_TOTAL || point->raw < last->raw)
+		int64_t usual_ns = counter->points.count > 1 ? last->time_ns - last[-1].time_ns : 0;
+
+		/* Only a total that goes on rising at its pace shows that it is one recording. */
+		if (counter->kind != RS_LOG_TOTAL || point->raw < last->raw ||
+		    (point->time_ns + RS_HOUR_NS - last->time_ns - RS_SECOND) / 2 > usual_ns)
 			return rs_refuse(err, RS_SUMMER_TIME_REMEDY,
 					 "the time of %s " RS_SUMMER_TIME_ENDS, counter->logged);
 		counter->shift_ns += RS_HOUR_NS;

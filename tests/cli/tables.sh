@@ -93,6 +93,8 @@ test_rates_are_not_to_be_sorted_where_summer_time_ends() {
 	table Time,tx_gbps,rx_gbps "$time, r, 1" >both.csv
 	refused 2 'an hour, as when summer time ends' rocescope analyze one.csv
 	refused 2 'an hour, as when summer time ends' rocescope analyze both.csv
+	table time_s,tx_bytes 'i % 60 * 40, a' >two_runs.csv
+	refused 2 'goes back' rocescope analyze two_runs.csv
 }
 
 test_a_rounded_total_may_pass_a_pebibyte() {
