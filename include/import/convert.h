@@ -1,12 +1,13 @@
 /* Turns a capture, a benchmark's output or a counter log into a run folder. */
 #pragma once
 
+#include "base/scratch_folder.h"
 #include "record/input.h"
 
 struct rs_imported {
 	struct rs_input_file *file;
 	struct rs_path folder;
-	bool is_temporary;
+	struct rs_scratch_folder scratch;
 };
 
 /*

@@ -27,8 +27,10 @@ static int make_folder(const char *folder, struct rs_imported *imported, struct 
 		return rs_check_folder_is_free(folder, err) ? -err->code
 							    : rs_make_folder(folder, err);
 	}
-	imported->is_temporary = !rs_make_temporary_folder(&imported->folder, err);
-	return imported->is_temporary ? 0 : -err->code;
+	if (rs_scratch_folder_create(&imported->scratch, err))
+		return -err->code;
+	imported->folder = imported->scratch.path;
+	return 0;
 }
 
 static int convert_log(const struct rs_input *input, bool is_table, const char *folder,
@@ -79,8 +81,7 @@ int rs_import(struct rs_input *input, const char *folder, struct rs_imported *im
 
 void rs_imported_release(struct rs_imported *imported)
 {
-	if (imported->is_temporary)
-		rs_remove_folder(imported->folder.text);
+	rs_scratch_folder_remove(&imported->scratch);
 	rs_input_file_close(imported->file);
 	*imported = (struct rs_imported){ 0 };
 }
