@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# What the hot loop can do on the stand-in, with the probe on and both ends reading an mlx5 port's
-# counters. PAIRS and TRIAL_SECONDS set the length. Use an otherwise idle machine.
+# What the hot loop can do on the provider rig and the stand-in, with the probe on and both ends
+# reading an mlx5 port's counters. PAIRS and TRIAL_SECONDS set the length. Use an otherwise idle machine.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=tests/standin.sh
@@ -9,43 +9,55 @@
 . "$root/tests/ports.sh"
 # shellcheck source=tests/pairs.sh
 . "$root/tests/pairs.sh"
+# shellcheck source=tests/rig.sh
+. "$root/tests/rig.sh"
 
 seconds=${TRIAL_SECONDS:-1}
+client_settings=()
 unset NULLNIC_GBPS
 
-start_sampled_server() {
-	add_port null0
+start_sampled_server() { # [device]
+	add_port "${1:-null0}"
 	start_server --sysfs sys
+}
+
+# Only the clients' NICs get a thread: the servers' have nothing to do, and would take a core.
+start_rig_server() {
+	use_provider mlx5
+	start_sampled_server mlx5_0
+	client_settings=(RIG_THREAD=busy)
 }
 
 # Leaves the folder "run".
 sampled_run() { # options...
 	rm -rf run
-	status 0 "${client[@]}" --sysfs sys -D "$seconds" --out run "$@"
+	status 0 env "${client_settings[@]}" "${client[@]}" --sysfs sys -D "$seconds" --out run "$@"
 	has run/series.csv 'rtt_us.*local_cnp_handled.*remote_cnp_handled'
+	[ ! -e busy ] || cat busy >>our_busy
 }
 
 # Leaves the file "theirs". It listens on TCP port 18515, as by default.
 perftest_run() { # options...
-	local command=(env "LD_PRELOAD=$root/build/tests/nullnic.so" ib_write_bw -F -D "$seconds" -f 0 "$@")
+	local command=("${standin[@]::${#standin[@]}-1}" "$(command -v ib_write_bw)" -F -D "$seconds" -f 0 "$@")
 	local listener
 	"${command[@]}" >listener.log 2>&1 &
 	listener=$!
 	eventually listens $listener
-	"${command[@]}" 127.0.0.1 >theirs 2>&1 || fail "$(cat theirs)"
+	env "${client_settings[@]}" "${command[@]}" 127.0.0.1 >theirs 2>&1 || fail "$(cat theirs)"
 	wait $listener
+	[ ! -e busy ] || cat busy >>their_busy
 }
 
 listens() { # pid
 	[[ $(ss -Hltnp) == *"pid=$1,"* ]]
 }
 
-# race OUR_OPTIONS THEIR_OPTIONS LEAST. They take turns at going first.
+# race OUR_OPTIONS THEIR_OPTIONS. They take turns at going first. Leaves the file "rates".
 race() {
 	local pair ours theirs
-	read -ra ours <<<"-s 64 $1"
-	read -ra theirs <<<"-s 64 $2"
-	start_sampled_server
+	read -ra ours <<<"$1"
+	read -ra theirs <<<"$2"
+	rm -f rates
 	for pair in $(seq "${PAIRS:-7}"); do
 		((pair % 2)) || sampled_run "${ours[@]}"
 		perftest_run "${theirs[@]}"
@@ -53,15 +65,52 @@ race() {
 		our_rate run >>rates
 		perftest_rate theirs >>rates
 	done
-	judge_pairs rates "$3"
+}
+
+# A thread that limited the rate would always find work.
+rig_had_time_to_spare() {
+	jq -n --slurpfile ours our_busy --slurpfile its their_busy '{ ours: ($ours | max), its: ($its | max) }' >shares
+	note "the largest share of its time that the rig's thread worked: $(jq -c . shares)"
+	holds shares 'all(. < 0.8)'
+}
+
+test_on_mlx5_our_defaults_are_4_times_as_fast_as_perftests() {
+	start_rig_server
+	race '-s 64' '-s 64'
+	rig_had_time_to_spare
+	judge_pairs rates 4
+}
+
+test_on_mlx5_our_best_is_no_slower_than_perftests() {
+	start_rig_server
+	race "-s 64 ${BEST:--l 128 -t 1024}" "-s 64 ${ITS_BEST:--l 128 -t 1024}"
+	rig_had_time_to_spare
+	judge_pairs rates 1
 }
 
 test_at_64_bytes_our_defaults_are_3_times_as_fast_as_perftests() {
-	race '' '' 3
+	start_sampled_server
+	race '-s 64' '-s 64'
+	judge_pairs rates 3
 }
 
 test_at_64_bytes_our_best_is_nine_tenths_of_its_chains_of_32() {
-	race "${BEST:--l 128 -t 1024}" '-l 32' 0.9
+	start_sampled_server
+	race "-s 64 ${BEST:--l 128 -t 1024}" '-s 64 -l 32'
+	judge_pairs rates 0.9
+}
+
+# Where both fill the link, their clocks and roundings alone differ: hence 0.995.
+test_at_800_gbps_no_depth_is_slower_than_perftest() {
+	local depth slower=
+	export NULLNIC_GBPS=800
+	start_sampled_server
+	for depth in ${DEPTHS:-1 2 4 16 128 1024 8192}; do
+		race "-s 4096 -t $depth" "-s 4096 -t $depth"
+		note "-t $depth:"
+		(judge_pairs rates 0.995) || slower+=" $depth"
+	done
+	[ -z "$slower" ] || fail "slower at -t$slower"
 }
 
 # A row is stalled if a gap between polls in it outlasted the posted messages. It is dropped if it

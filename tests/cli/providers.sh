@@ -4,37 +4,8 @@
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=tests/standin.sh
 . "$root/tests/standin.sh"
-
-# Without gnuplot, which would take most of the time.
-rig=("$(command -v env)" PATH=/nowhere "LD_PRELOAD=$root/build/tests/rig.so")
-standin=("${rig[@]}" "$program")
-export RIG_GBPS=100
-ulimit -c 0
-
-put() { # file value
-	mkdir -p "$(dirname "sys/class/$1")"
-	echo "$2" >"sys/class/$1"
-}
-
-# libibverbs picks the provider by the PCI ID.
-use_provider() { # name
-	local -A pci_id=([mlx5]=v000015B3d00001021 [bnxt_re]=v000014E4d00001750)
-	local port=infiniband/$1_0/ports/1
-	if [[ $(pkg-config --modversion libibverbs) != *.44.* ]]; then
-		[ -z "${CI:-}" ] || fail "the rig needs rdma-core 44"
-		skip "the rig needs rdma-core 44"
-	fi
-	put infiniband_verbs/abi_version 6
-	put infiniband_verbs/uverbs0/abi_version 1
-	put infiniband_verbs/uverbs0/dev 1:5
-	put infiniband_verbs/uverbs0/ibdev "$1_0"
-	put "infiniband/$1_0/device/modalias" "pci:${pci_id[$1]}sv00000000sd00000000bc02sc00i00"
-	put "infiniband/$1_0/node_type" '1: CA'
-	put "$port/gids/0" 0000:0000:0000:0000:0000:ffff:7f00:0001
-	put "$port/gid_attrs/types/0" 'RoCE v2'
-	put "$port/gid_attrs/ndevs/0" lo
-	export RIG_PROVIDER=$1 RIG_FABRIC=$PWD/fabric SYSFS_PATH=$PWD/sys
-}
+# shellcheck source=tests/rig.sh
+. "$root/tests/rig.sh"
 
 serve() { # provider
 	use_provider "$1"

@@ -120,6 +120,24 @@ static struct request read_send(const struct qp *qp)
 	return request;
 }
 
+static bool skip_writes(struct ring *sends)
+{
+	uint32_t head = sends->head, mask = sends->entries - 1;
+	bool signalled = false;
+
+	for (; head != sends->tail; head++) {
+		const struct mlx5_wqe_ctrl_seg *control =
+			(void *)(sends->buffer + (size_t)(head & mask) * MLX5_SEND_WQE_BB);
+
+		if ((uint8_t)be32toh(control->opmod_idx_opcode) != MLX5_OPCODE_RDMA_WRITE ||
+		    (be32toh(control->qpn_ds) & 0x3f) > SEGMENTS_PER_ENTRY ||
+		    (signalled = control->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
+			break;
+	}
+	sends->head = head;
+	return signalled;
+}
+
 static uint8_t kind_of(const struct completion *completion)
 {
 	static const uint8_t received[] = { [SEND] = MLX5_CQE_RESP_SEND,
@@ -168,6 +186,7 @@ const struct provider mlx5_provider = {
 	.create_qp = create_qp,
 	.read_doorbells = read_doorbells,
 	.read_send = read_send,
+	.skip_writes = skip_writes,
 	.read_receive = read_data_segment,
 	.write_completion = write_completion,
 };

@@ -119,13 +119,13 @@ static void finish_receive(struct qp *qp, struct message message, bool flushed)
 }
 
 /* Returns whether it sent one. RC retries for ever; UC and UD lose what cannot be delivered. */
-static bool send_one(struct qp *qp, double now_ns)
+static bool send_one(struct qp *qp, double time_ns)
 {
 	static const char *const names[] = { "send", "send_imm", "write", "write_imm", "read" };
 	struct request request;
 
 	if (qp->sends.head == qp->sends.tail || qp->responder->state != IBV_QPS_RTS ||
-	    link_free_ns > now_ns)
+	    link_free_ns > time_ns)
 		return false;
 	request = provider->read_send(qp);
 	check_local(qp, request.local,
@@ -172,7 +172,7 @@ static void flush(struct qp *qp)
 }
 
 /* QPs take turns, a request each, until the link is busy or none has more. */
-static void transmit(double now_ns)
+static void transmit(double time_ns)
 {
 	static struct qp *last_sender;
 	size_t count = 0, tried = 0;
@@ -183,23 +183,43 @@ static void transmit(double now_ns)
 			qp = each;
 	/* While there is work, the link went on since the last call, however long ago that was. */
 	if (link_idle)
-		link_free_ns = now_ns;
+		link_free_ns = time_ns;
 	while (tried++ < count) {
 		qp = qp && qp->next ? qp->next : live_qps;
-		if (send_one(qp, now_ns)) {
+		if (send_one(qp, time_ns)) {
 			last_sender = qp;
 			tried = 0;
 		}
 	}
-	link_idle = link_free_ns <= now_ns;
+	link_idle = link_free_ns <= time_ns;
 }
 
-void run_nic(void)
+bool complete_writes(void)
+{
+	static const struct request write = { { WRITE }, .entries = 1, .signalled = true };
+	bool any = false;
+
+	for (struct qp *qp = live_qps; qp; qp = qp->next) {
+		if (qp->type != IBV_QPT_RC || qp->responder->state != IBV_QPS_RTS)
+			continue;
+		any |= qp->sends.head != qp->sends.tail;
+		while (provider->skip_writes(&qp->sends))
+			finish_send(qp, &write, false);
+	}
+	return any;
+}
+
+double now_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	transmit((double)now.tv_sec * 1e9 + (double)now.tv_nsec);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+void run_nic(void)
+{
+	transmit(now_ns());
 	for (struct qp *qp = live_qps; qp; qp = qp->next)
 		if (can_receive(qp->responder) || qp->responder->state == IBV_QPS_INIT)
 			receive(qp);

@@ -28,6 +28,9 @@ struct fabric *fabric;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct ibv_context_ops provider_ops;
 static void *last_mapping[MAX_FDS];
+static _Atomic int waiting_commands;
+/* Of the NIC's thread, from its first work to its last. */
+static double first_work_ns, last_work_ns, worked_ns;
 
 void refuse(const char *format, ...)
 {
@@ -50,6 +53,55 @@ static const char *setting(const char *name)
 	return value;
 }
 
+static void *spin(void *unused)
+{
+	for (;;) {
+		double start_ns;
+
+		/* Or a command might never get the lock. */
+		while (waiting_commands)
+			sched_yield();
+		pthread_mutex_lock(&lock);
+		provider->read_doorbells(NULL);
+		start_ns = now_ns();
+		if (complete_writes()) {
+			first_work_ns = first_work_ns ? first_work_ns : start_ns;
+			last_work_ns = now_ns();
+			worked_ns += last_work_ns - start_ns;
+		}
+		run_nic();
+		pthread_mutex_unlock(&lock);
+	}
+	return unused;
+}
+
+static void lock_for_command(void)
+{
+	waiting_commands++;
+	pthread_mutex_lock(&lock);
+	waiting_commands--;
+}
+
+static void write_busy_share(void)
+{
+	FILE *file = fopen(setting("RIG_THREAD"), "w");
+
+	lock_for_command();
+	if (!file || fprintf(file, "%.3f\n", worked_ns / (last_work_ns - first_work_ns)) < 0 ||
+	    fclose(file))
+		refuse("cannot write RIG_THREAD: %s", strerror(errno));
+	pthread_mutex_unlock(&lock);
+}
+
+static void start_thread(void)
+{
+	pthread_t thread;
+
+	if (!provider->skip_writes || pthread_create(&thread, NULL, spin, NULL))
+		refuse("cannot give %s a thread", provider->name);
+	atexit(write_busy_share);
+}
+
 static void start(void)
 {
 	static const struct provider *const providers[] = { &mlx5_provider, &bnxt_re_provider,
@@ -67,6 +119,8 @@ static void start(void)
 	if (!provider)
 		refuse("there is no provider %s", setting("RIG_PROVIDER"));
 	start_nic(strtod(setting("RIG_GBPS"), NULL), getenv("RIG_LOG"));
+	if (getenv("RIG_THREAD"))
+		start_thread();
 }
 
 static const char *redirected(const char *path)
@@ -121,7 +175,7 @@ ssize_t write(int fd, const void *buffer, size_t bytes)
 
 	if (!is_device(fd))
 		return NEXT(write)(fd, buffer, bytes);
-	pthread_mutex_lock(&lock);
+	lock_for_command();
 	code = run_command(buffer);
 	pthread_mutex_unlock(&lock);
 	errno = code;
@@ -162,8 +216,8 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 
 	pthread_once(&once, start);
 	context = real(device);
-	if (!context)
-		return NULL;
+	if (!context || getenv("RIG_THREAD"))
+		return context;
 	pthread_mutex_lock(&lock);
 	provider_ops = context->ops;
 	pthread_mutex_unlock(&lock);

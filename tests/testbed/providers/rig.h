@@ -7,6 +7,8 @@
  *   RIG_FABRIC    a file; processes that name the same one reach each other
  *   RIG_GBPS      the rate of payload at which a process's requests are carried out
  *   RIG_LOG       a file that gets "QPN OPERATION BYTES" for each request, if set
+ *   RIG_THREAD    for benchmarks on mlx5: a file. The NIC is then a thread that spins, and
+ * completes RC WRITEs at once and unchecked. The file gets the share of its time that it worked
  */
 #pragma once
 
@@ -94,6 +96,8 @@ struct provider {
 	/* After each call that posts or polls. @page is the device's last mapping. */
 	void (*read_doorbells)(void *page);
 	struct request (*read_send)(const struct qp *qp);
+	/* Passes over WRITEs that are not signalled. True if it stops at one that is. */
+	bool (*skip_writes)(struct ring *sends);
 	struct ibv_sge (*read_receive)(const void *entry);
 	void (*write_completion)(const struct ring *cq, const struct completion *completion);
 };
@@ -133,7 +137,10 @@ void check_state_change(const struct qp *qp, enum ibv_qp_state to, uint32_t mask
 
 enum operation operation_of(const uint8_t opcodes[OPERATIONS], uint8_t opcode);
 void start_nic(double gbps, const char *log_path);
-/* Does what has become due. The NIC has no thread: it works when the program posts or polls. */
+/* Does what has become due. Without RIG_THREAD, the NIC works when the program posts or polls. */
 void run_nic(void);
+/* Returns whether there were any. */
+bool complete_writes(void);
+double now_ns(void);
 
 #pragma GCC visibility pop
