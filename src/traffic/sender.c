@@ -71,6 +71,33 @@ void rs_sender_release(struct rs_sender *sender)
 	free(sender->posted);
 }
 
+/* WRITEs and READs on RC, which differ only in their offsets. The provider's calls are most of it.
+ */
+static int post_rdma(const struct rs_qp *qp, const struct ibv_send_wr *request, size_t count)
+{
+	const struct ibv_send_wr *last = request + count - 1;
+	const struct ibv_sge *sge = request->sg_list, *last_sge = last->sg_list;
+	struct ibv_qp_ex *calls = qp->extended;
+	void (*begin)(struct ibv_qp_ex *, uint32_t, uint64_t) =
+		request->opcode == IBV_WR_RDMA_READ ? calls->wr_rdma_read : calls->wr_rdma_write;
+	uint64_t local_shift = qp->slice_offset;
+	uint64_t remote_shift = request->wr.rdma.remote_addr - sge->addr + local_shift;
+	uint32_t rkey = request->wr.rdma.rkey;
+
+	ibv_wr_start(calls);
+	calls->wr_id = request->wr_id;
+	calls->wr_flags = request->send_flags;
+	for (; sge <= last_sge; sge++) {
+		if (sge == last_sge) {
+			calls->wr_id = last->wr_id;
+			calls->wr_flags = last->send_flags;
+		}
+		begin(calls, rkey, sge->addr + remote_shift);
+		ibv_wr_set_sge(calls, sge->lkey, sge->addr + local_shift, sge->length);
+	}
+	return ibv_wr_complete(calls);
+}
+
 int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t count)
 {
 	const struct ibv_send_wr *request = &sender->batch[sender->batch_messages - count];
@@ -78,6 +105,8 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 	uint32_t number = (uint32_t)sender->posted[index];
 	struct ibv_qp_ex *calls = qp->extended;
 
+	if (request->opcode == IBV_WR_RDMA_WRITE || request->opcode == IBV_WR_RDMA_READ)
+		return post_rdma(qp, request, count);
 	ibv_wr_start(calls);
 	for (; request; request = request->next, number++) {
 		uint64_t remote = request->wr.rdma.remote_addr + qp->slice_offset;
@@ -85,11 +114,7 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 
 		calls->wr_id = request->wr_id;
 		calls->wr_flags = request->send_flags;
-		if (request->opcode == IBV_WR_RDMA_WRITE)
-			ibv_wr_rdma_write(calls, rkey, remote);
-		else if (request->opcode == IBV_WR_RDMA_READ)
-			ibv_wr_rdma_read(calls, rkey, remote);
-		else if (request->opcode == IBV_WR_SEND)
+		if (request->opcode == IBV_WR_SEND)
 			ibv_wr_send(calls);
 		else if (request->opcode == IBV_WR_SEND_WITH_IMM)
 			ibv_wr_send_imm(calls, htonl(number));

@@ -6,6 +6,8 @@
 #include "record/recorder.h"
 
 enum { POLL_BATCH = 32 };
+/* With fewer messages posted than this, the link waits for whatever else the loop does. */
+enum { SHALLOW_MESSAGES = 16 };
 
 /* A poll that took this long was interrupted, perhaps after the CQ was read. */
 #define INTERRUPTED_NS (5 * RS_US)
@@ -46,6 +48,8 @@ int rs_worker_init(struct rs_worker *worker, const struct rs_worker_shared *shar
 	if (!worker->counts_arrivals || !flow->messages)
 		worker->progress_ring.round_bytes =
 			qps * (uint64_t)(flow->size_bytes * rs_flow_batch_messages(flow));
+	worker->shallow = qps * (size_t)flow->depth < SHALLOW_MESSAGES && !receives &&
+			  !flow->rate_bps && !flow->messages && !shared->yields;
 	code = rs_receiver_refill(&worker->receiver);
 	return code ? rs_post_failed(endpoint, code, err) : 0;
 }
@@ -123,6 +127,27 @@ static int reap(struct rs_worker *worker)
 	return count < 0 ? count : total;
 }
 
+/*
+ * Replaces each message at once, without reading the clock, for as long as they complete back to
+ * back and up to SHALLOW_MESSAGES. So none is timed more than a few polls late. Returns as reap().
+ */
+static int refill_untimed(struct rs_worker *worker)
+{
+	int total = 0;
+
+	for (int empty_polls = 0; total < SHALLOW_MESSAGES && empty_polls < 2;) {
+		int count = reap(worker);
+
+		if (count < 0)
+			return count;
+		total += count;
+		empty_polls = count ? 0 : empty_polls + 1;
+		if (count && (worker->post_failure = rs_sender_post(&worker->sender)))
+			break;
+	}
+	return total;
+}
+
 void rs_worker_publish(struct rs_worker *worker)
 {
 	for (enum rs_message_counter count = 0; count < RS_MESSAGE_COUNTERS; count++)
@@ -186,9 +211,12 @@ void *rs_worker_run(void *context)
 	if (!await_origin(shared))
 		return NULL;
 	do {
+		/* A probe's round trip needs the clock at every poll. */
+		bool untimed = worker->shallow && !worker->paused && !worker->probe.outstanding;
+
 		worker->post_failure = worker->paused ? 0 : rs_sender_post(&worker->sender);
 		/* A failed QP refuses posts, but its completion says why: so poll anyway. */
-		reaped = reap(worker);
+		reaped = untimed && !worker->post_failure ? refill_untimed(worker) : reap(worker);
 		now_ns = rs_now_ns() - shared->origin_ns;
 		if (reaped >= 0 && now_ns - worker->progress_ring.now.polled_ns > INTERRUPTED_NS) {
 			int more = reap(worker);

@@ -33,7 +33,7 @@ struct rs_worker {
 	struct rs_sender sender;
 	struct rs_receiver receiver;
 	struct rs_probe probe;
-	bool counts_arrivals, paused;
+	bool counts_arrivals, paused, shallow;
 	uint64_t bytes, counts[RS_MESSAGE_COUNTERS];
 	int64_t seen_ns, next_housekeeping_ns;
 
