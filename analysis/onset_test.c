@@ -77,6 +77,7 @@ struct rs_onset_test {
 	double reach_s;		 /* No window begins longer before its onset. */
 	struct rs_queue history; /* Of struct rs_reading_span. */
 	size_t next_to_test, best;
+	double needed_from_s, due_s; /* The readings that the next fall's windows need. */
 	struct rs_trials trials[VARIANTS];
 	struct lags {
 		double count, sum_s, squares;
@@ -123,29 +124,46 @@ static double window_end_s(const struct rs_onset_test *test, const struct window
 	       window->readings_after * test->evidence->pace_s;
 }
 
-/* Returns whether the onset's window stands out from the readings of @rest, and adds the trial. */
-static bool compare(const struct rs_onset_test *test, const struct rs_reading_span *readings,
-		    struct span onset, struct span rest, struct rs_trials *trials)
+/* The tiles before an onset's window, counted backwards from it as far as @end. */
+struct tiles {
+	size_t width, end, moving, matched;
+	double onset_rate;
+};
+
+static inline void add_tile(struct tiles *tiles, const struct rs_reading_span *readings,
+			    size_t first)
 {
-	size_t width = onset.end - onset.first, others = rest.end - rest.first, matched = 0;
-	double rate = rate_over(readings, onset.first, onset.end), share, rank, moving = rate > 0;
+	double rate = rate_over(readings, first, tiles->end);
+
+	tiles->moving += rate > 0;
+	/* The margin keeps rounding in the times from separating equal rates. */
+	tiles->matched += rate >= tiles->onset_rate * (1 - 1e-6);
+	tiles->end = first;
+}
+
+/*
+ * Returns whether the onset's window stands out from the readings of @rest, and adds the trial.
+ * @whole keeps the tiles of full width, for a later call with a longer @rest.
+ */
+static bool compare(const struct rs_onset_test *test, const struct rs_reading_span *readings,
+		    struct tiles *whole, struct span rest, struct rs_trials *trials)
+{
+	struct tiles tiles = *whole;
+	size_t width = tiles.width, others = rest.end - rest.first;
+	double rate = tiles.onset_rate, share, rank, moving;
 
 	/* A cycle in which the counter stood still could not have had a hit, so it is no trial. */
 	if (!others || (rate == 0 && rate_over(readings, rest.first, rest.end) == 0))
 		return rate > 0;
-	for (size_t end = rest.end; end > rest.first;) {
-		/* The last tile takes the remainder. */
-		size_t first = end - rest.first < 2 * width ? rest.first : end - width;
-		double tile_rate = rate_over(readings, first, end);
-
-		moving += tile_rate > 0;
-		/* The margin keeps rounding in the times from separating equal rates. */
-		matched += tile_rate >= rate * (1 - 1e-6);
-		end = first;
-	}
+	while (tiles.end - rest.first >= 2 * width)
+		add_tile(&tiles, readings, tiles.end - width);
+	*whole = tiles;
+	/* The last tile takes the remainder. */
+	add_tile(&tiles, readings, rest.first);
+	moving = (double)(tiles.moving + (rate > 0));
 	share = others < width ? (double)width / (double)(width + others)
 			       : 1 / (1 + floor((double)others / (double)width));
-	rank = (double)(matched + 1);
+	rank = (double)(tiles.matched + 1);
 	/* Of the tiles that rank high enough, only those with a rise could be a hit. */
 	rs_trials_add(trials, share * fmin(moving, fmax(1, floor(test->top_share / share))),
 		      rate > 0 && rank <= fmax(1, test->top_share / share));
@@ -192,13 +210,19 @@ static void test_fall(struct rs_onset_test *test, size_t fall_index)
 				windows[w].lengths_before * rs_tested_length_s(fall) -
 				windows[w].rows_before * test->findings->detail_s -
 				windows[w].readings_before * test->evidence->pace_s;
-		size_t last = reading_at(history, window_end_s(test, &windows[w], fall));
-		struct span onset = { reading_at(history, from_s), MIN(last + 1, history->count) };
-		size_t starts[2] = { 0, 0 };
+		size_t starts[2] = { 0, 0 }, last;
+		struct tiles tiles;
+		struct span onset;
 
-		if (onset.first >= onset.end || !applies_to(test, &windows[w]))
+		if (!applies_to(test, &windows[w]))
 			continue;
-		if (rate_over(readings, onset.first, onset.end) > 0 && test->by_fall) {
+		last = reading_at(history, window_end_s(test, &windows[w], fall));
+		onset = (struct span){ reading_at(history, from_s), MIN(last + 1, history->count) };
+		if (onset.first >= onset.end)
+			continue;
+		tiles = (struct tiles){ onset.end - onset.first, onset.first,
+					.onset_rate = rate_over(readings, onset.first, onset.end) };
+		if (tiles.onset_rate > 0 && test->by_fall) {
 			test->by_fall[fall_index].moved |= (uint16_t)(1U << w);
 			note_lag(readings, onset, fall->onset_s, &test->lags[w]);
 		}
@@ -209,31 +233,40 @@ static void test_fall(struct rs_onset_test *test, size_t fall_index)
 			busy_s = fmax(busy_s, fall[-1].onset_s + rs_tested_length_s(fall - 1));
 			starts[QUIET_PART] = reading_at(history, busy_s) + 1;
 		}
-		for (size_t kind = REST_OF_CYCLE; kind <= QUIET_PART; kind++) {
+		/* The shorter first. */
+		for (size_t kind = QUIET_PART + 1; kind-- > REST_OF_CYCLE;) {
 			struct span rest = { MIN(starts[kind], onset.first), onset.first };
 			size_t variant = 2 * w + kind;
 
-			if (compare(test, readings, onset, rest, &test->trials[variant]) &&
+			if (compare(test, readings, &tiles, rest, &test->trials[variant]) &&
 			    test->by_fall)
 				test->by_fall[fall_index].stood_out |= 1U << variant;
 		}
 	}
 }
 
-static double last_window_end_s(const struct rs_onset_test *test, const struct rs_dip *fall)
+static void prepare_next_fall(struct rs_onset_test *test)
 {
-	return fmax(window_end_s(test, &windows[WHOLE_DIP_WINDOW], fall),
-		    window_end_s(test, &windows[WINDOWS - 1], fall));
+	const struct rs_dip *next;
+
+	test->due_s = INFINITY;
+	if (test->next_to_test == test->findings->fall_count)
+		return;
+	next = &test->findings->falls[test->next_to_test];
+	test->needed_from_s = test->next_to_test
+				      ? fmin(next[-1].onset_s, next->onset_s - test->reach_s)
+				      : -INFINITY;
+	test->due_s = fmax(window_end_s(test, &windows[WHOLE_DIP_WINDOW], next),
+			   window_end_s(test, &windows[WINDOWS - 1], next));
 }
 
 /* Tests the falls whose windows all closed before @time_s. */
-static void test_until(struct rs_onset_test *test, double time_s)
+static inline void test_until(struct rs_onset_test *test, double time_s)
 {
-	const struct rs_findings *findings = test->findings;
-
-	while (test->next_to_test < findings->fall_count &&
-	       last_window_end_s(test, &findings->falls[test->next_to_test]) < time_s)
+	while (test->due_s < time_s) {
 		test_fall(test, test->next_to_test++);
+		prepare_next_fall(test);
+	}
 }
 
 struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
@@ -251,6 +284,7 @@ struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
 		test->reach_s = fmax(test->reach_s, rs_tested_length_s(&findings->falls[i]));
 	test->reach_s += MAX_ROWS_BEFORE * findings->detail_s;
 	test->history = RS_QUEUE_OF(struct rs_reading_span);
+	prepare_next_fall(test);
 	return test;
 }
 
@@ -266,13 +300,10 @@ void rs_onset_test_destroy(struct rs_onset_test *test)
 /* Only the current cycle is needed, so memory does not grow with the series. */
 static void drop_old_readings(struct rs_onset_test *test)
 {
-	const struct rs_dip *next = &test->findings->falls[test->next_to_test];
-	double needed_s = test->next_to_test ? fmin(next[-1].onset_s, next->onset_s - test->reach_s)
-					     : -INFINITY;
 	const struct rs_reading_span *oldest;
 
 	while ((oldest = rs_queue_at(&test->history, 0)) &&
-	       (oldest->end_s < needed_s || test->history.count == MAX_HISTORY))
+	       (oldest->end_s < test->needed_from_s || test->history.count == MAX_HISTORY))
 		rs_queue_pop(&test->history);
 }
 

@@ -58,22 +58,34 @@ struct fit {
 	double log_p_value;
 };
 
-/* The onset after @from that lies nearest to @target_s. */
-static size_t nearest(const struct rs_onsets *onsets, size_t from, double target_s)
+/*
+ * The first onset at or after @time_s. It is looked for first about @ahead onsets after @from,
+ * where the last search found it, and @ahead is updated.
+ */
+static size_t first_at(const struct rs_onsets *onsets, double time_s, size_t from, size_t *ahead)
 {
 	const double *times_s = onsets->times_s;
-	size_t at = rs_lower_bound(times_s, onsets->count, target_s);
+	size_t at = from + *ahead;
+
+	if (at >= 2 && at < onsets->count - 1 && times_s[at - 2] < time_s &&
+	    time_s <= times_s[at + 1])
+		at = at - 1 + (times_s[at - 1] < time_s) + (times_s[at] < time_s);
+	else
+		at = rs_lower_bound(times_s, onsets->count, time_s);
+	*ahead = at - from;
+	return at;
+}
+
+/* The onset after @from that lies nearest to @target_s. @ahead is first_at()'s. */
+static size_t nearest(const struct rs_onsets *onsets, size_t from, double target_s, size_t *ahead)
+{
+	const double *times_s = onsets->times_s;
+	size_t at = first_at(onsets, target_s, from, ahead);
 
 	if (at == onsets->count ||
 	    (at > from + 1 && target_s - times_s[at - 1] < times_s[at] - target_s))
 		at--;
 	return at;
-}
-
-static size_t count_between(const struct rs_onsets *onsets, double from_s, double to_s)
-{
-	return rs_lower_bound(onsets->times_s, onsets->count, to_s) -
-	       rs_lower_bound(onsets->times_s, onsets->count, from_s);
 }
 
 /* Onsets lie on the borders of rows, so a window is as wide as the borders that it holds. */
@@ -89,6 +101,7 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 {
 	struct fit fit = { .period_s = period_s, .tolerance_s = tolerance_s };
 	size_t step = onsets->count / MAX_ONSETS_SCORED + 1, nearby = 0, skips = 0;
+	size_t to_start = 0, to_expected = 0, to_end = 0;
 	double lag_sum_s = 0, probability, choices;
 
 	for (size_t i = 0; i + 1 < onsets->count; i += step) {
@@ -97,9 +110,9 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 		if (expected_s - tolerance_s > onsets->times_s[onsets->count - 1])
 			break;
 		fit.tried++;
-		nearby +=
-			count_between(onsets, expected_s - period_s / 2, expected_s + period_s / 2);
-		found_s = onsets->times_s[nearest(onsets, i, expected_s)];
+		nearby += first_at(onsets, expected_s + period_s / 2, i, &to_end) -
+			  first_at(onsets, expected_s - period_s / 2, i, &to_start);
+		found_s = onsets->times_s[nearest(onsets, i, expected_s, &to_expected)];
 		if (fabs(found_s - expected_s) <= tolerance_s) {
 			fit.hits++;
 			lag_sum_s += found_s - onsets->times_s[i];
@@ -235,7 +248,7 @@ static int next_cycle(const struct rs_onsets *onsets, const struct fit *fit, dou
 	for (int cycles = 1; cycles <= MAX_CYCLES_MISSED + 1; cycles++) {
 		double expected_s = onsets->times_s[from] + cycles * fit->period_s;
 
-		*to = nearest(onsets, from, expected_s);
+		*to = nearest(onsets, from, expected_s, &(size_t){ 1 });
 		if (*to > from && fabs(onsets->times_s[*to] - expected_s) <= tolerance_s)
 			return cycles;
 	}

@@ -27,6 +27,21 @@ static inline double rs_number_minus(const struct rs_number *a, const struct rs_
 	return wholes + (a->rest - b->rest);
 }
 
+/*
+ * Reads the digits at @text, as many as surely fit in 64 bits, and returns what follows them.
+ * Inline, since most cells are nothing else.
+ */
+static inline const char *rs_parse_digits(const char *text, uint64_t *whole)
+{
+	const char *at = text;
+	uint64_t sum = 0;
+
+	for (; *at >= '0' && *at <= '9' && at - text < 19; at++)
+		sum = sum * 10 + (uint64_t)(*at - '0');
+	*whole = sum;
+	return at;
+}
+
 /* Whether @text is digits with a point that cannot stand between thousands. */
 bool rs_has_decimal_point(const char *text);
 

@@ -9,8 +9,8 @@
 
 #define DIGITS "0123456789"
 
-/* These many digits fit in 64 bits, and in a double. */
-enum { WHOLE_DIGITS = 19, EXACT_DIGITS = 15, NUMERAL_SIZE = 400 };
+/* These many digits fit in a double. */
+enum { EXACT_DIGITS = 15, NUMERAL_SIZE = 400 };
 
 static bool is_digit(char letter)
 {
@@ -36,11 +36,9 @@ bool rs_has_decimal_point(const char *text)
 /* Digits with at most a point, as nearly every cell is. The value is the one strtod() gives. */
 static bool parse_simple(const char *text, struct rs_decimal_mark *mark, struct rs_number *number)
 {
-	const char *at = text, *point;
-	uint64_t whole = 0, fraction = 0, scale = 1;
+	uint64_t whole, fraction = 0, scale = 1;
+	const char *at = rs_parse_digits(text, &whole), *point;
 
-	for (; is_digit(*at) && at - text < WHOLE_DIGITS; at++)
-		whole = whole * 10 + (uint64_t)(*at - '0');
 	if (!*at) {
 		*number = (struct rs_number){ at == text ? NAN : (double)whole, whole, 0 };
 		return true;

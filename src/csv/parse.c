@@ -48,13 +48,29 @@ int rs_parse_number(struct rs_csv_parser *parse, size_t column, struct rs_number
 	return rs_parse_refuse_cell(parse, column, result);
 }
 
+/* As rs_parse_number(), with no call for a cell that is empty or a whole number. */
+static inline int read_plain(struct rs_csv_parser *parse, size_t column, double *value,
+			     uint64_t *whole)
+{
+	const char *text = rs_csv_cell(parse->line, column);
+	struct rs_number number;
+	int ret;
+
+	if (!*rs_parse_digits(text, whole)) {
+		*value = *text ? (double)*whole : NAN;
+		return 0;
+	}
+	ret = rs_parse_number(parse, column, &number, NULL);
+	*value = number.value;
+	*whole = number.whole;
+	return ret;
+}
+
 static int read_value(struct rs_csv_parser *parse, size_t column, double *value)
 {
-	struct rs_number number;
-	int ret = rs_parse_number(parse, column, &number, NULL);
+	uint64_t whole;
 
-	*value = number.value;
-	return ret;
+	return read_plain(parse, column, value, &whole);
 }
 
 int rs_parse_rate_cell(struct rs_csv_parser *parse, const struct rs_rate_plan *rate,
@@ -107,14 +123,12 @@ static int read_counters(struct rs_csv_parser *parse, double time_s)
 	for (size_t i = 0; i < parse->plan->part_count; i++) {
 		const struct rs_counter_part *part = &parse->plan->parts[i];
 		double *sum = &parse->rises[part->counter], rise;
-		struct rs_number number;
+		uint64_t whole;
 
-		if (rs_parse_number(parse, part->column, &number, NULL))
+		if (read_plain(parse, part->column, &rise, &whole))
 			return -parse->err->code;
-		rise = number.value;
 		if (part->running && !isnan(rise))
-			rise = rise_of_total(&parse->readings[i], part->vendor, number.whole,
-					     time_s);
+			rise = rise_of_total(&parse->readings[i], part->vendor, whole, time_s);
 		if (part->counter == counters || isnan(*sum))
 			*sum = rise;
 		else if (!isnan(rise))

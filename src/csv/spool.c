@@ -1,6 +1,6 @@
 /*
- * A row is its seven own values, the size of its rises, and those. A list of values is a two-bit
- * code for each, and then the values that need more than their code.
+ * A row is its seven own values, the size of its rises, and those. A list of values is in groups
+ * of four: a byte with a two-bit code for each, and then the values that need more than their code.
  */
 #include "spool.h"
 
@@ -18,6 +18,10 @@ enum { CODE_BITS = 2, CODES_PER_BYTE = 4, CODE_MASK = 3 };
 enum { START, END, GBPS, STALL, RTT, REVERSE, RECEIVER_STALL, OWN_VALUES };
 /* A block stays in the processor's cache between the kernel's copy and our reading of it. */
 enum { BLOCK_BYTES = 64 * 1024, MAX_ROW_BYTES = 9 * (OWN_VALUES + RS_MAX_COUNTERS) };
+
+_Static_assert((int)OWN_VALUES > (int)CODES_PER_BYTE && OWN_VALUES <= 2 * CODES_PER_BYTE &&
+		       RS_MAX_COUNTERS % CODES_PER_BYTE == 0,
+	       "replay_block() unpacks whole groups");
 
 struct block {
 	size_t used;
@@ -73,52 +77,65 @@ static void write_block(struct rs_spool *spool)
 	spool->fd = -1;
 }
 
-static unsigned char *pack(unsigned char *codes, const double *values, size_t count)
+static inline enum code pack_value(double value, unsigned char **out)
 {
-	unsigned char *out = codes + (count + CODES_PER_BYTE - 1) / CODES_PER_BYTE;
+	uint32_t whole;
 
-	memset(codes, 0, (size_t)(out - codes));
-	for (size_t i = 0; i < count; i++) {
-		double value = values[i];
-		uint32_t whole = value > 0 && value <= UINT32_MAX ? (uint32_t)value : 0;
-		enum code code = REAL;
+	if (value == 0)
+		return ZERO;
+	if (isnan(value))
+		return MISSING;
+	whole = value > 0 && value <= UINT32_MAX ? (uint32_t)value : 0;
+	if (value == whole) {
+		memcpy(*out, &whole, sizeof(whole));
+		*out += sizeof(whole);
+		return WHOLE;
+	}
+	memcpy(*out, &value, sizeof(value));
+	*out += sizeof(value);
+	return REAL;
+}
 
-		if (isnan(value))
-			continue;
-		if (value == 0) {
-			code = ZERO;
-		} else if (value == whole) {
-			code = WHOLE;
-			out = mempcpy(out, &whole, sizeof(whole));
-		} else {
-			out = mempcpy(out, &value, sizeof(value));
-		}
-		codes[i / CODES_PER_BYTE] |=
-			(unsigned char)(code << i % CODES_PER_BYTE * CODE_BITS);
+static unsigned char *pack(unsigned char *out, const double *values, size_t count)
+{
+	for (size_t first = 0; first < count; first += CODES_PER_BYTE) {
+		unsigned char *place = out++;
+		unsigned codes = 0;
+
+#pragma GCC unroll 4
+		for (size_t i = 0; i < CODES_PER_BYTE; i++)
+			if (first + i < count)
+				codes |= pack_value(values[first + i], &out) << i * CODE_BITS;
+		*place = (unsigned char)codes;
 	}
 	return out;
 }
 
-static inline const unsigned char *unpack(const unsigned char *codes, double *values, size_t count)
+static inline double unpack_value(enum code code, const unsigned char **in)
 {
-	const unsigned char *in = codes + (count + CODES_PER_BYTE - 1) / CODES_PER_BYTE;
+	uint32_t whole;
+	double real;
 
-	for (size_t i = 0; i < count; i++) {
-		enum code code =
-			codes[i / CODES_PER_BYTE] >> i % CODES_PER_BYTE * CODE_BITS & CODE_MASK;
-		uint32_t whole;
-
-		if (code == REAL) {
-			memcpy(&values[i], in, sizeof(*values));
-			in += sizeof(*values);
-		} else if (code == WHOLE) {
-			memcpy(&whole, in, sizeof(whole));
-			in += sizeof(whole);
-			values[i] = whole;
-		} else {
-			values[i] = code == ZERO ? 0 : NAN;
-		}
+	if (code == REAL) {
+		memcpy(&real, *in, sizeof(real));
+		*in += sizeof(real);
+		return real;
 	}
+	if (code != WHOLE)
+		return code == ZERO ? 0 : NAN;
+	memcpy(&whole, *in, sizeof(whole));
+	*in += sizeof(whole);
+	return whole;
+}
+
+/* Unrolled, since every pass over the rows does this. */
+static inline const unsigned char *unpack_four(const unsigned char *in, double *values)
+{
+	unsigned codes = *in++;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < CODES_PER_BYTE; i++)
+		values[i] = unpack_value(codes >> i * CODE_BITS & CODE_MASK, &in);
 	return in;
 }
 
@@ -161,13 +178,16 @@ struct replay {
 static void replay_block(struct replay *replay, const struct block *block)
 {
 	for (const unsigned char *in = block->bytes; in < block->bytes + block->used;) {
-		double own[OWN_VALUES];
+		double own[2 * CODES_PER_BYTE];
+		const unsigned char *rises;
 		uint16_t size;
 
-		in = unpack(in, own, OWN_VALUES);
+		in = unpack_four(unpack_four(in, own), own + CODES_PER_BYTE);
 		memcpy(&size, in, sizeof(size));
-		unpack(in + sizeof(size), replay->rises, replay->rise_count);
-		in += sizeof(size) + size;
+		rises = in + sizeof(size);
+		in = rises + size;
+		for (size_t i = 0; i < replay->rise_count; i += CODES_PER_BYTE)
+			rises = unpack_four(rises, replay->rises + i);
 		replay->visit(
 			replay->context,
 			&(struct rs_row){
