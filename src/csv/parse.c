@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "parse_private.h"
+#include "read_ahead.h"
 #include "record/format.h"
 
 /* Far beyond any run; it keeps a wrong column from passing as a count. */
@@ -285,7 +286,7 @@ static int parse_lines(struct rs_row_maker maker, const struct rs_log_sink *sink
 	parse->dates.order = plan->time.order;
 	parse->sink = sink;
 	parse->maker = maker;
-	ret = rs_csv_walk(&plan->file, plan->header.rows, read_line, parse, err);
+	ret = rs_csv_walk_ahead(&plan->file, plan->header.rows, read_line, parse, err);
 	if (!ret && !sink)
 		rs_row_maker_finish(&parse->maker);
 	free(parse);

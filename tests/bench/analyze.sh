@@ -38,7 +38,7 @@ measure() { # runs command...
 	sort -n timings | head -n 1
 }
 
-test_a_day_takes_at_most_eight_times_mawk_in_little_memory() {
+test_a_day_takes_at_most_one_and_a_half_times_mawk_in_little_memory() {
 	command -v mawk /usr/bin/time >found || true
 	[ "$(wc -l <found)" = 2 ] || skip 'this needs mawk and GNU time'
 	write_series "$rows" >day.csv
@@ -56,7 +56,7 @@ test_a_day_takes_at_most_eight_times_mawk_in_little_memory() {
 	jq -n "{ per_mawk: ($day_s / $mawk_s), per_tenth: ($day_s / $tenth_s), mb: ($day_kb / 1000) }" >figures
 	note "$rows rows: $day_s s and $day_kb kB; a tenth: $tenth_s s and $tenth_kb kB; mawk: $mawk_s s"
 	note "$(jq -c 'map_values(. * 100 | round / 100)' figures)"
-	holds figures '.per_mawk <= 8 and .per_tenth <= 12 and .mb <= 256'
+	holds figures '.per_mawk <= 1.5 and .per_tenth <= 12 and .mb <= 256'
 }
 
 run_tests
