@@ -21,11 +21,11 @@ start_sampled_server() { # [device]
 	start_server --sysfs sys
 }
 
-# Only the clients' NICs get a thread: the servers' have nothing to do, and would take a core.
+# RIG_THREAD=1 gives the clients' NICs a thread. The servers' have nothing to do.
 start_rig_server() {
 	use_provider mlx5
 	start_sampled_server mlx5_0
-	client_settings=(RIG_THREAD=busy)
+	client_settings=(RIG_QUICK=busy)
 }
 
 # Leaves the folder "run".
@@ -67,11 +67,11 @@ race() {
 	done
 }
 
-# A thread that limited the rate would always find work.
+# A NIC that limited the rate would always be working.
 rig_had_time_to_spare() {
 	jq -n --slurpfile ours our_busy --slurpfile its their_busy '{ ours: ($ours | max), its: ($its | max) }' >shares
-	note "the largest share of its time that the rig's thread worked: $(jq -c . shares)"
-	holds shares 'all(. < 0.8)'
+	note "the largest share of the time that the rig's NIC worked: $(jq -c . shares)"
+	holds shares 'all(. < 0.5)'
 }
 
 test_on_mlx5_our_defaults_are_4_times_as_fast_as_perftests() {

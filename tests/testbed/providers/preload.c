@@ -19,7 +19,7 @@
 
 #define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
-enum { MAX_FDS = 1024 };
+enum { MAX_FDS = 1024, TIMED_CALLS = 61 };
 
 const struct provider *provider;
 struct fabric *fabric;
@@ -29,7 +29,8 @@ static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct ibv_context_ops provider_ops;
 static void *last_mapping[MAX_FDS];
 static _Atomic int waiting_commands;
-/* Of the NIC's thread, from its first work to its last. */
+static bool is_quick;
+/* Of a quick NIC, from its first work to its last. */
 static double first_work_ns, last_work_ns, worked_ns;
 
 void refuse(const char *format, ...)
@@ -53,6 +54,13 @@ static const char *setting(const char *name)
 	return value;
 }
 
+static void note_work(double start_ns, int weight)
+{
+	first_work_ns = first_work_ns ? first_work_ns : start_ns;
+	last_work_ns = now_ns();
+	worked_ns += weight * (last_work_ns - start_ns);
+}
+
 static void *spin(void *unused)
 {
 	for (;;) {
@@ -64,11 +72,8 @@ static void *spin(void *unused)
 		pthread_mutex_lock(&lock);
 		provider->read_doorbells(NULL);
 		start_ns = now_ns();
-		if (complete_writes()) {
-			first_work_ns = first_work_ns ? first_work_ns : start_ns;
-			last_work_ns = now_ns();
-			worked_ns += last_work_ns - start_ns;
-		}
+		if (complete_writes())
+			note_work(start_ns, 1);
 		run_nic();
 		pthread_mutex_unlock(&lock);
 	}
@@ -84,21 +89,24 @@ static void lock_for_command(void)
 
 static void write_busy_share(void)
 {
-	FILE *file = fopen(setting("RIG_THREAD"), "w");
+	FILE *file = fopen(setting("RIG_QUICK"), "w");
 
 	lock_for_command();
 	if (!file || fprintf(file, "%.3f\n", worked_ns / (last_work_ns - first_work_ns)) < 0 ||
 	    fclose(file))
-		refuse("cannot write RIG_THREAD: %s", strerror(errno));
+		refuse("cannot write RIG_QUICK: %s", strerror(errno));
 	pthread_mutex_unlock(&lock);
 }
 
-static void start_thread(void)
+static void start_quick_nic(void)
 {
 	pthread_t thread;
 
-	if (!provider->skip_writes || pthread_create(&thread, NULL, spin, NULL))
-		refuse("cannot give %s a thread", provider->name);
+	if (!provider->skip_writes)
+		refuse("RIG_QUICK does not know %s", provider->name);
+	is_quick = true;
+	if (getenv("RIG_THREAD") && pthread_create(&thread, NULL, spin, NULL))
+		refuse("cannot start a thread");
 	atexit(write_busy_share);
 }
 
@@ -119,8 +127,8 @@ static void start(void)
 	if (!provider)
 		refuse("there is no provider %s", setting("RIG_PROVIDER"));
 	start_nic(strtod(setting("RIG_GBPS"), NULL), getenv("RIG_LOG"));
-	if (getenv("RIG_THREAD"))
-		start_thread();
+	if (getenv("RIG_QUICK"))
+		start_quick_nic();
 }
 
 static const char *redirected(const char *path)
@@ -184,8 +192,15 @@ ssize_t write(int fd, const void *buffer, size_t bytes)
 
 static int finish_call(const struct ibv_context *context, int result)
 {
+	static unsigned calls;
+	/* Timing every call would cost more than the work. */
+	double start_ns = is_quick && ++calls % TIMED_CALLS == 0 ? now_ns() : 0;
+
 	provider->read_doorbells(last_mapping[context->cmd_fd]);
-	run_nic();
+	if (!is_quick || !complete_writes())
+		run_nic();
+	if (start_ns)
+		note_work(start_ns, TIMED_CALLS);
 	pthread_mutex_unlock(&lock);
 	return result;
 }
@@ -216,7 +231,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 
 	pthread_once(&once, start);
 	context = real(device);
-	if (!context || getenv("RIG_THREAD"))
+	if (!context || (is_quick && getenv("RIG_THREAD")))
 		return context;
 	pthread_mutex_lock(&lock);
 	provider_ops = context->ops;

@@ -7,8 +7,9 @@
  *   RIG_FABRIC    a file; processes that name the same one reach each other
  *   RIG_GBPS      the rate of payload at which a process's requests are carried out
  *   RIG_LOG       a file that gets "QPN OPERATION BYTES" for each request, if set
- *   RIG_THREAD    for benchmarks on mlx5: a file. The NIC is then a thread that spins, and
- * completes RC WRITEs at once and unchecked. The file gets the share of its time that it worked
+ *   RIG_QUICK     for benchmarks on mlx5: RC WRITEs complete at once and unchecked. It names a
+ *                 file, which gets the share of the time that the NIC worked
+ *   RIG_THREAD    with RIG_QUICK: the NIC is a thread that spins
  */
 #pragma once
 
