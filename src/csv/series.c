@@ -81,20 +81,6 @@ static int scan_first(struct rs_series *series, rs_row_visitor *visit, void *con
 	return 0;
 }
 
-struct filter {
-	struct rs_window window;
-	rs_row_visitor *visit;
-	void *context;
-};
-
-static void visit_in_window(void *context, const struct rs_row *row)
-{
-	const struct filter *filter = context;
-
-	if (row->end_s > filter->window.from_s && row->end_s <= filter->window.to_s)
-		filter->visit(filter->context, row);
-}
-
 static void swap_and_visit(void *context, const struct rs_row *row)
 {
 	const struct tee *tee = context;
@@ -116,8 +102,8 @@ static int scan_series(void *state, bool with_rises, rs_row_visitor *visit, void
 		context = &swapping;
 	}
 	if (series->spool)
-		return rs_spool_replay(series->spool, with_rises, visit_in_window,
-				       &(struct filter){ series->window, visit, context }, err);
+		return rs_spool_replay(series->spool, series->window, with_rises, visit, context,
+				       err);
 	if (!series->scanned)
 		return scan_first(series, visit, context, err);
 	return rs_csv_parse(&series->plan, series->window, visit, context, &series->remarks, err);

@@ -167,6 +167,7 @@ void rs_spool_add(struct rs_spool *spool, const struct rs_row *row)
 }
 
 struct replay {
+	struct rs_window window;
 	size_t rise_count;
 	rs_row_visitor *visit;
 	void *context;
@@ -188,24 +189,25 @@ static void replay_block(struct replay *replay, const struct block *block)
 		in = rises + size;
 		for (size_t i = 0; i < replay->rise_count; i += CODES_PER_BYTE)
 			rises = unpack_four(rises, replay->rises + i);
-		replay->visit(
-			replay->context,
-			&(struct rs_row){
-				.start_s = isnan(own[START]) ? replay->last_end_s : own[START],
-				.end_s = own[END],
-				.gbps = own[GBPS],
-				.stall_us = own[STALL],
-				.rises = replay->rises,
-				.rtt_us = own[RTT],
-				.reverse_gbps = own[REVERSE],
-				.receiver_stall_us = own[RECEIVER_STALL],
-			});
+		if (own[END] > replay->window.from_s && own[END] <= replay->window.to_s)
+			replay->visit(replay->context,
+				      &(struct rs_row){
+					      .start_s = isnan(own[START]) ? replay->last_end_s
+									   : own[START],
+					      .end_s = own[END],
+					      .gbps = own[GBPS],
+					      .stall_us = own[STALL],
+					      .rises = replay->rises,
+					      .rtt_us = own[RTT],
+					      .reverse_gbps = own[REVERSE],
+					      .receiver_stall_us = own[RECEIVER_STALL],
+				      });
 		replay->last_end_s = own[END];
 	}
 }
 
-int rs_spool_replay(const struct rs_spool *spool, bool with_rises, rs_row_visitor *visit,
-		    void *context, struct rs_error *err)
+int rs_spool_replay(const struct rs_spool *spool, struct rs_window window, bool with_rises,
+		    rs_row_visitor *visit, void *context, struct rs_error *err)
 {
 	struct replay *replay = calloc(1, sizeof(*replay));
 	int ret = 0;
@@ -213,6 +215,7 @@ int rs_spool_replay(const struct rs_spool *spool, bool with_rises, rs_row_visito
 	if (!replay)
 		return rs_out_of_memory(err);
 	replay->rise_count = with_rises ? spool->counter_count : 0;
+	replay->window = window;
 	replay->visit = visit;
 	replay->context = context;
 	for (off_t at = 0; !ret && at < spool->file_bytes; at += BLOCK_BYTES) {

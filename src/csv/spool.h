@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/rows.h"
+#include "record/input.h"
 
 struct rs_spool;
 
@@ -16,5 +17,5 @@ void rs_spool_add(struct rs_spool *spool, const struct rs_row *row);
 int rs_spool_failure(const struct rs_spool *spool);
 
 /* Gives back exactly what was added. */
-int rs_spool_replay(const struct rs_spool *spool, bool with_rises, rs_row_visitor *visit,
-		    void *context, struct rs_error *err);
+int rs_spool_replay(const struct rs_spool *spool, struct rs_window window, bool with_rises,
+		    rs_row_visitor *visit, void *context, struct rs_error *err);
