@@ -48,8 +48,9 @@ int rs_worker_init(struct rs_worker *worker, const struct rs_worker_shared *shar
 	if (!worker->counts_arrivals || !flow->messages)
 		worker->progress_ring.round_bytes =
 			qps * (uint64_t)(flow->size_bytes * rs_flow_batch_messages(flow));
-	worker->shallow = qps * (size_t)flow->depth < SHALLOW_MESSAGES && !receives &&
-			  !flow->rate_bps && !flow->messages && !shared->yields;
+	worker->shallow = qps == 1 && flow->depth < SHALLOW_MESSAGES && worker->sender.qps &&
+			  !receives && !rs_flow_is_lossy(flow) && !flow->rate_bps &&
+			  !flow->messages && !shared->yields;
 	code = rs_receiver_refill(&worker->receiver);
 	return code ? rs_post_failed(endpoint, code, err) : 0;
 }
@@ -128,24 +129,45 @@ static int reap(struct rs_worker *worker)
 }
 
 /*
- * Replaces each message at once, without reading the clock, for as long as they complete back to
- * back and up to SHALLOW_MESSAGES. So none is timed more than a few polls late. Returns as reap().
+ * For a shallow worker: replaces each batch at once, and leaves the counting and the clock until
+ * SHALLOW_MESSAGES have completed or two polls in a row were empty. So no message is timed more
+ * than a few polls late. Returns as reap() does.
  */
 static int refill_untimed(struct rs_worker *worker)
 {
-	int total = 0;
+	struct rs_sender *sender = &worker->sender;
+	size_t index = sender->queue[0], batch = sender->batch_messages;
+	struct rs_qp_counters *qp = &worker->shared->qp_counters[index];
+	struct ibv_wc done[SHALLOW_MESSAGES];
+	uint64_t messages = 0;
+	int count = 0, code = 0;
 
-	for (int empty_polls = 0; total < SHALLOW_MESSAGES && empty_polls < 2;) {
-		int count = reap(worker);
-
+	/* It polls on after a failed post, since a completion says why. */
+	for (int empty = 0; messages < SHALLOW_MESSAGES && empty < 2 && count >= 0;) {
+		count = ibv_poll_cq(worker->cq, SHALLOW_MESSAGES, done);
+		empty = count ? 0 : empty + 1;
 		if (count < 0)
-			return count;
-		total += count;
-		empty_polls = count ? 0 : empty_polls + 1;
-		if (count && (worker->post_failure = rs_sender_post(&worker->sender)))
-			break;
+			worker->failed.status = IBV_WC_GENERAL_ERR;
+		for (int i = 0; i < count; i++) {
+			if (done[i].status != IBV_WC_SUCCESS) {
+				worker->failed = done[i];
+				count = -1;
+			} else if (!(done[i].wr_id & RS_RECEIVE_ID)) {
+				messages += batch;
+				code = code ? code : rs_sender_post_batch(sender, index, batch);
+			}
+		}
 	}
-	return total;
+	worker->post_failure = code;
+	if (messages) {
+		worker->seen_ns = worker->progress_ring.now.polled_ns;
+		worker->counts[RS_MESSAGES_SENT] += messages;
+		sender->posted[index] += messages;
+		PUBLISH(qp->sent, PEEK(qp->sent) + messages);
+		count_bytes(worker, qp,
+			    messages * (uint64_t)worker->shared->endpoint->flow.size_bytes);
+	}
+	return count < 0 ? -1 : (int)messages;
 }
 
 void rs_worker_publish(struct rs_worker *worker)
@@ -212,7 +234,8 @@ void *rs_worker_run(void *context)
 		return NULL;
 	do {
 		/* A probe's round trip needs the clock at every poll. */
-		bool untimed = worker->shallow && !worker->paused && !worker->probe.outstanding;
+		bool untimed = worker->shallow && worker->sender.left && !worker->paused &&
+			       !worker->probe.outstanding;
 
 		worker->post_failure = worker->paused ? 0 : rs_sender_post(&worker->sender);
 		/* A failed QP refuses posts, but its completion says why: so poll anyway. */

@@ -33,7 +33,8 @@ struct rs_worker {
 	struct rs_sender sender;
 	struct rs_receiver receiver;
 	struct rs_probe probe;
-	bool counts_arrivals, paused, shallow;
+	bool counts_arrivals, paused;
+	bool shallow; /* It only sends, flat out and on RC, with a few messages on one QP. */
 	uint64_t bytes, counts[RS_MESSAGE_COUNTERS];
 	int64_t seen_ns, next_housekeeping_ns;
 

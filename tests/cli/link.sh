@@ -299,6 +299,16 @@ test_a_failed_write_is_explained() {
 	stop_server
 }
 
+test_a_shallow_queue_counts_each_message_and_explains_a_failure() {
+	start_server
+	# A message lasts 10 ms, so a late poll costs little; and 0.8 Gb/s is passed if any counts twice.
+	NULLNIC_GBPS=0.8 status 0 "${client[@]}" -s 1000000 -t 12 -l 2 -D 0.3 --out run
+	holds run/report.json '.mean_gbps | . > 0.5 and . < 0.81'
+	holds run/run.json ".total_bytes == $(column_sum run/series.csv bytes)"
+	NULLNIC_FAIL=12 refused 1 'retry counter exceeded \(status 12' "${client[@]}" -s 64 -t 2 --out failed
+	stop_server
+}
+
 test_a_run_that_moves_nothing_fails() {
 	start_server
 	NULLNIC_GBPS=1e-9 refused 1 'no WRITE on' "${client[@]}" -D 0.1 --out run
