@@ -170,6 +170,17 @@ static int refill_untimed(struct rs_worker *worker)
 	return count < 0 ? -1 : (int)messages;
 }
 
+static int post_and_reap(struct rs_worker *worker)
+{
+	worker->post_failure = worker->paused ? 0 : rs_sender_post(&worker->sender);
+	/* A probe's round trip needs the clock at every poll. */
+	if (worker->shallow && worker->sender.left && !worker->paused && !worker->post_failure &&
+	    !worker->probe.outstanding)
+		return refill_untimed(worker);
+	/* A failed QP refuses posts, but its completion says why: so poll anyway. */
+	return reap(worker);
+}
+
 void rs_worker_publish(struct rs_worker *worker)
 {
 	for (enum rs_message_counter count = 0; count < RS_MESSAGE_COUNTERS; count++)
@@ -233,13 +244,7 @@ void *rs_worker_run(void *context)
 	if (!await_origin(shared))
 		return NULL;
 	do {
-		/* A probe's round trip needs the clock at every poll. */
-		bool untimed = worker->shallow && worker->sender.left && !worker->paused &&
-			       !worker->probe.outstanding;
-
-		worker->post_failure = worker->paused ? 0 : rs_sender_post(&worker->sender);
-		/* A failed QP refuses posts, but its completion says why: so poll anyway. */
-		reaped = untimed && !worker->post_failure ? refill_untimed(worker) : reap(worker);
+		reaped = post_and_reap(worker);
 		now_ns = rs_now_ns() - shared->origin_ns;
 		if (reaped >= 0 && now_ns - worker->progress_ring.now.polled_ns > INTERRUPTED_NS) {
 			int more = reap(worker);
