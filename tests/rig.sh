@@ -1,13 +1,12 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# Both ends on the real libibverbs and its providers, over the rig. Needs lib.sh and standin.sh.
+# The provider rig in place of the stand-in. Needs lib.sh and standin.sh.
 
 # Without gnuplot, which would take most of the time.
-rig=("$(command -v env)" PATH=/nowhere "LD_PRELOAD=$root/build/tests/rig.so")
-standin=("${rig[@]}" "$program")
+rig=("$(command -v env)" PATH=/nowhere "LD_PRELOAD=${root:?}/build/tests/rig.so")
 export RIG_GBPS=100
 ulimit -c 0
 
-put() { # file value
+put_class() { # file value
 	mkdir -p "$(dirname "sys/class/$1")"
 	echo "$2" >"sys/class/$1"
 }
@@ -20,15 +19,16 @@ use_provider() { # name
 		[ -z "${CI:-}" ] || fail "the rig needs rdma-core 44"
 		skip "the rig needs rdma-core 44"
 	fi
-	put infiniband_verbs/abi_version 6
-	put infiniband_verbs/uverbs0/abi_version 1
-	put infiniband_verbs/uverbs0/dev 1:5
-	put infiniband_verbs/uverbs0/ibdev "$1_0"
-	put "infiniband/$1_0/device/modalias" "pci:${pci_id[$1]}sv00000000sd00000000bc02sc00i00"
-	put "infiniband/$1_0/node_type" '1: CA'
-	put "$port/gids/0" 0000:0000:0000:0000:0000:ffff:7f00:0001
-	put "$port/gid_attrs/types/0" 'RoCE v2'
-	put "$port/gid_attrs/ndevs/0" lo
+	put_class infiniband_verbs/abi_version 6
+	put_class infiniband_verbs/uverbs0/abi_version 1
+	put_class infiniband_verbs/uverbs0/dev 1:5
+	put_class infiniband_verbs/uverbs0/ibdev "$1_0"
+	put_class "infiniband/$1_0/device/modalias" "pci:${pci_id[$1]}sv00000000sd00000000bc02sc00i00"
+	put_class "infiniband/$1_0/node_type" '1: CA'
+	put_class "$port/gids/0" 0000:0000:0000:0000:0000:ffff:7f00:0001
+	put_class "$port/gid_attrs/types/0" 'RoCE v2'
+	put_class "$port/gid_attrs/ndevs/0" lo
+	standin=("${rig[@]}" "$program")
 	export RIG_PROVIDER=$1 RIG_FABRIC=$PWD/fabric SYSFS_PATH=$PWD/sys
 }
 

@@ -1,9 +1,5 @@
 #include "import/convert.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/text.h"
 #include "csv/series.h"
 #include "logs/logs.h"

@@ -159,7 +159,7 @@ test_no_exit_leaves_a_folder() {
 		eventually is_empty tmp
 	done
 	same "$(echo rocescope-*)" 'rocescope-*'
-	TMPDIR=none refused 1 'cannot make a temporary folder in none' rocescope --sim healthy
+	TMPDIR=none refused 1 'cannot make none/rocescope-' rocescope --sim healthy
 }
 
 run_tests

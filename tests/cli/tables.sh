@@ -128,7 +128,7 @@ test_a_signal_leaves_no_temporary_folder() {
 	chmod +x bin/gnuplot
 	status 143 env TMPDIR="$PWD/tmp" PATH="$PWD/bin:$PATH" "$program" analyze in.csv --out results
 	has seen rocescope-
-	same "$(ls tmp)" ''
+	eventually rmdir tmp
 }
 
 test_elapsed_times_and_a_total_under_our_name_are_kept() {

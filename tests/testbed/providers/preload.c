@@ -19,7 +19,7 @@
 
 #define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
-enum { MAX_FDS = 1024 };
+enum { MAX_FDS = 1024, TIMED_CALLS = 61 };
 
 const struct provider *provider;
 struct fabric *fabric;
@@ -28,6 +28,10 @@ struct fabric *fabric;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct ibv_context_ops provider_ops;
 static void *last_mapping[MAX_FDS];
+static _Atomic int waiting_commands;
+static bool is_quick;
+/* Of a quick NIC, from its first work to its last. */
+static double first_work_ns, last_work_ns, worked_ns;
 
 void refuse(const char *format, ...)
 {
@@ -50,6 +54,62 @@ static const char *setting(const char *name)
 	return value;
 }
 
+static void note_work(double start_ns, int weight)
+{
+	first_work_ns = first_work_ns ? first_work_ns : start_ns;
+	last_work_ns = now_ns();
+	worked_ns += weight * (last_work_ns - start_ns);
+}
+
+static void *spin(void *unused)
+{
+	for (;;) {
+		double start_ns;
+
+		/* Or a command might never get the lock. */
+		while (waiting_commands)
+			sched_yield();
+		pthread_mutex_lock(&lock);
+		provider->read_doorbells(NULL);
+		start_ns = now_ns();
+		if (complete_writes())
+			note_work(start_ns, 1);
+		run_nic();
+		pthread_mutex_unlock(&lock);
+	}
+	return unused;
+}
+
+static void lock_for_command(void)
+{
+	waiting_commands++;
+	pthread_mutex_lock(&lock);
+	waiting_commands--;
+}
+
+static void write_busy_share(void)
+{
+	FILE *file = fopen(setting("RIG_QUICK"), "w");
+
+	lock_for_command();
+	if (!file || fprintf(file, "%.3f\n", worked_ns / (last_work_ns - first_work_ns)) < 0 ||
+	    fclose(file))
+		refuse("cannot write RIG_QUICK: %s", strerror(errno));
+	pthread_mutex_unlock(&lock);
+}
+
+static void start_quick_nic(void)
+{
+	pthread_t thread;
+
+	if (!provider->skip_writes)
+		refuse("RIG_QUICK does not know %s", provider->name);
+	is_quick = true;
+	if (getenv("RIG_THREAD") && pthread_create(&thread, NULL, spin, NULL))
+		refuse("cannot start a thread");
+	atexit(write_busy_share);
+}
+
 static void start(void)
 {
 	static const struct provider *const providers[] = { &mlx5_provider, &bnxt_re_provider,
@@ -67,6 +127,8 @@ static void start(void)
 	if (!provider)
 		refuse("there is no provider %s", setting("RIG_PROVIDER"));
 	start_nic(strtod(setting("RIG_GBPS"), NULL), getenv("RIG_LOG"), getenv("RIG_PINGS"));
+	if (getenv("RIG_QUICK"))
+		start_quick_nic();
 }
 
 static const char *redirected(const char *path)
@@ -121,7 +183,7 @@ ssize_t write(int fd, const void *buffer, size_t bytes)
 
 	if (!is_device(fd))
 		return NEXT(write)(fd, buffer, bytes);
-	pthread_mutex_lock(&lock);
+	lock_for_command();
 	code = run_command(buffer);
 	pthread_mutex_unlock(&lock);
 	errno = code;
@@ -130,8 +192,15 @@ ssize_t write(int fd, const void *buffer, size_t bytes)
 
 static int finish_call(const struct ibv_context *context, int result)
 {
+	static unsigned calls;
+	/* Timing every call would cost more than the work. */
+	double start_ns = is_quick && ++calls % TIMED_CALLS == 0 ? now_ns() : 0;
+
 	provider->read_doorbells(last_mapping[context->cmd_fd]);
-	run_nic();
+	if (!is_quick || !complete_writes())
+		run_nic();
+	if (start_ns)
+		note_work(start_ns, TIMED_CALLS);
 	pthread_mutex_unlock(&lock);
 	return result;
 }
@@ -162,8 +231,8 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 
 	pthread_once(&once, start);
 	context = real(device);
-	if (!context)
-		return NULL;
+	if (!context || (is_quick && getenv("RIG_THREAD")))
+		return context;
 	pthread_mutex_lock(&lock);
 	provider_ops = context->ops;
 	pthread_mutex_unlock(&lock);

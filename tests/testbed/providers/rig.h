@@ -8,6 +8,9 @@
  *   RIG_GBPS      the rate of payload at which a process's requests are carried out
  *   RIG_PINGS     if set, a plain WRITE carries its last byte, as `latency --op write` needs
  *   RIG_LOG       a file that gets "QPN OPERATION BYTES" for each request, if set
+ *   RIG_QUICK     for benchmarks on mlx5: RC WRITEs complete at once and unchecked. It names a
+ *                 file, which gets the share of the time that the NIC worked
+ *   RIG_THREAD    with RIG_QUICK: the NIC is a thread that spins
  */
 #pragma once
 
@@ -98,6 +101,8 @@ struct provider {
 	/* After each call that posts or polls. @page is the device's last mapping. */
 	void (*read_doorbells)(void *page);
 	struct request (*read_send)(const struct qp *qp);
+	/* Passes over WRITEs that are not signalled. True if it stops at one that is. */
+	bool (*skip_writes)(struct ring *sends);
 	struct ibv_sge (*read_receive)(const void *entry);
 	void (*write_completion)(const struct ring *cq, const struct completion *completion);
 };
@@ -138,7 +143,10 @@ void check_state_change(const struct qp *qp, enum ibv_qp_state to, uint32_t mask
 
 enum operation operation_of(const uint8_t opcodes[OPERATIONS], uint8_t opcode);
 void start_nic(double gbps, const char *log_path, bool pings);
-/* Does what has become due. The NIC has no thread: it works when the program posts or polls. */
+/* Does what has become due. Without RIG_THREAD, the NIC works when the program posts or polls. */
 void run_nic(void);
+/* Returns whether there were any. */
+bool complete_writes(void);
+double now_ns(void);
 
 #pragma GCC visibility pop
