@@ -12,7 +12,6 @@ enum { RS_PING_DEPTH = 32 };
 
 struct rs_pinger;
 
-
 /*
  * The client's thread starts pinging at once, so the server's must be running by then. Borrows
  * @endpoint. On failure: NULL, with @err set.

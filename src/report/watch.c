@@ -103,18 +103,18 @@ static json_t *direction_to_json(const struct sums *sums, enum rs_direction dire
 	/* Priorities that are paused at once are each counted. */
 	if (paused_share > 1)
 		paused_share = 1;
-	return json_pack("{so so so so so so so so so so sb}", "bytes", rs_json_count(bursts->bytes),
-			 "mean_gbps", rs_json_number(bursts->mean_gbps), "busy_gbps",
-			 rs_json_number(bursts->busy_gbps), "duty_cycle",
-			 rs_json_number(bursts->duty_cycle), "cnps", rs_json_count(cnps.total),
-			 "cnps_per_gb",
-			 rs_json_number(bursts->bytes > 0 ? cnps.while_measured[direction] /
-								    (bursts->bytes / 1e9)
-							  : NAN),
-			 "pauses", rs_json_count(pauses.total), "pauses_per_s",
-			 rs_json_number(pauses.total / pauses.seconds), "paused_share",
-			 rs_json_number(paused_share), "paused_s",
-			 rs_json_number(paused.total / 1e6), "short_bursts", bursts->too_short);
+	return json_pack(
+		"{so so so so so so so so so so sb}", "bytes", rs_json_count(bursts->bytes),
+		"mean_gbps", rs_json_number(bursts->mean_gbps), "busy_gbps",
+		rs_json_number(bursts->busy_gbps), "duty_cycle", rs_json_number(bursts->duty_cycle),
+		"cnps", rs_json_count(cnps.total), "cnps_per_gb",
+		rs_json_number(bursts->bytes > 0
+				       ? cnps.while_measured[direction] / (bursts->bytes / 1e9)
+				       : NAN),
+		"pauses", rs_json_count(pauses.total), "pauses_per_s",
+		rs_json_number(pauses.total / pauses.seconds), "paused_share",
+		rs_json_number(paused_share), "paused_s", rs_json_number(paused.total / 1e6),
+		"short_bursts", bursts->too_short);
 }
 
 /* What the port carried besides the rates, both ways together. NAN unless it is the larger part. */
