@@ -37,6 +37,7 @@ struct rs_diagnosis {
 
 	struct rs_observation baseline; /* The run at full rate that shows the trouble. */
 	bool has_baseline;
+	struct rs_byte_counters byte_counters;
 	unsigned open, cleared;	   /* Sets of suspects. */
 	enum rs_suspect confirmed; /* RS_SUSPECTS for none. */
 

@@ -80,27 +80,74 @@ static double gbps_of(const struct rs_rows *rows, const struct rates *rates, con
 	return gbps;
 }
 
-double rs_foreign_gbps(const struct rs_observation *seen, double from_s)
+/* Widest first: traffic of any kind and priority takes a share of the last hop. */
+static const struct byte_columns {
+	const char *received, *sent;
+} byte_columns[] = {
+	{ "remote_port_rx_bytes", "local_port_tx_bytes" },
+	{ "remote_prio?_rx_bytes", "local_prio?_tx_bytes" },
+	{ "remote_rx_bytes", "local_tx_bytes" },
+};
+
+struct staleness {
+	bool matches[RS_MAX_COUNTERS];
+	size_t count;
+	double last_rise_s, longest_s;
+};
+
+static void find_stale_readings(void *context, const struct rs_row *row)
 {
-	/* Widest first: traffic of any kind and priority takes a share of the last hop. */
-	static const struct {
-		const char *received, *sent;
-	} pairs[] = {
-		{ "remote_port_rx_bytes", "local_port_tx_bytes" },
-		{ "remote_prio?_rx_bytes", "local_prio?_tx_bytes" },
-		{ "remote_rx_bytes", "local_tx_bytes" },
-	};
+	struct staleness *stale = context;
+	double rise = NAN;
+
+	for (size_t i = 0; i < stale->count; i++)
+		if (stale->matches[i])
+			rise = fmax(rise, row->rises[i]);
+	if (rise > 0)
+		stale->last_rise_s = row->end_s;
+	else if (rise == 0)
+		stale->longest_s = fmax(stale->longest_s, row->end_s - stale->last_rise_s);
+}
+
+/* How long the columns that match @pattern were seen to stand still; INFINITY if they never rose.
+ */
+static double unchanged_s(const struct rs_rows *rows, const char *pattern)
+{
+	struct staleness stale = { .count = rows->counter_count };
+
+	for (size_t i = 0; i < stale.count; i++)
+		stale.matches[i] = fnmatch(pattern, rows->counter_names[i], 0) == 0;
+	if (rows->scan(rows->state, true, find_stale_readings, &stale, &(struct rs_error){ 0 }))
+		return INFINITY;
+	return stale.last_rise_s > 0 ? stale.longest_s : INFINITY;
+}
+
+struct rs_byte_counters rs_byte_counters_of(const struct rs_observation *loaded)
+{
+	const struct rs_rows *rows = rs_series_rows(loaded->report.run.series);
+
+	for (size_t i = 0; i < RS_COUNT_OF(byte_columns); i++) {
+		const struct byte_columns *columns = &byte_columns[i];
+		double seconds = fmax(unchanged_s(rows, columns->received),
+				      unchanged_s(rows, columns->sent));
+
+		if (isfinite(seconds))
+			return (struct rs_byte_counters){ columns->received, columns->sent,
+							  seconds };
+	}
+	return (struct rs_byte_counters){ 0 };
+}
+
+double rs_foreign_gbps(const struct rs_observation *seen, const struct rs_byte_counters *counters,
+		       double from_s)
+{
 	const struct rs_rows *rows = rs_series_rows(seen->report.run.series);
 	struct rates rates = { .count = rows->counter_count, .from_s = from_s };
+	double gbps;
 
-	if (rows->scan(rows->state, true, add_rises, &rates, &(struct rs_error){ 0 }))
+	if (!counters->received ||
+	    rows->scan(rows->state, true, add_rises, &rates, &(struct rs_error){ 0 }))
 		return NAN;
-	for (size_t i = 0; i < RS_COUNT_OF(pairs); i++) {
-		double gbps = gbps_of(rows, &rates, pairs[i].received) -
-			      gbps_of(rows, &rates, pairs[i].sent);
-
-		if (!isnan(gbps))
-			return fmax(0, gbps);
-	}
-	return NAN;
+	gbps = gbps_of(rows, &rates, counters->received) - gbps_of(rows, &rates, counters->sent);
+	return gbps < 0 ? 0 : gbps;
 }

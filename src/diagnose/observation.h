@@ -15,6 +15,14 @@ int rs_observe(const char *folder, struct rs_observation *seen, struct rs_error 
 /* Marks, pauses and losses together: what a full queue brings. */
 double rs_congestion_count(const struct rs_observation *seen);
 
+/* The columns of series.csv that count the two ports' bytes. */
+struct rs_byte_counters {
+	const char *received, *sent; /* For fnmatch(); NULL if none counted the load. */
+	double cached_s;	     /* The longest that one stood still under load. */
+};
+
+struct rs_byte_counters rs_byte_counters_of(const struct rs_observation *loaded);
 /* What the receiver's port took in beyond what the sender's sent, after @from_s. NAN if not read.
  */
-double rs_foreign_gbps(const struct rs_observation *seen, double from_s);
+double rs_foreign_gbps(const struct rs_observation *seen, const struct rs_byte_counters *counters,
+		       double from_s);

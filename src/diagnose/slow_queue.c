@@ -1,4 +1,6 @@
 /* The two experiments on a queue that fills slowly: how fast it does, and with whose bytes. */
+#include <sys/param.h>
+
 #include "analysis/rtt_refill.h"
 #include "base/units.h"
 #include "diagnosis.h"
@@ -24,6 +26,8 @@ enum { MIN_CYCLES = 6, MAX_CYCLES = 60, ROWS_PER_LOAD = 128, MIN_ROWS_PER_PAUSE 
 
 /* Some NICs refresh their counters once a second, so the first readings hold earlier traffic. */
 #define STALE_S 1.3
+/* A cached counter must be refreshed a few times while it is watched. */
+#define MIN_REFRESHES 4.0
 #define BRIEF_LOAD_S 0.2
 /* A trickle within these multiples of the climb explains it. A larger rate must come in bursts. */
 #define MIN_TRICKLE_SHARE 0.5
@@ -87,7 +91,7 @@ static double posted_s(const struct rs_diagnosis *diagnosis)
 
 static double quiet_from_s(const struct rs_diagnosis *diagnosis)
 {
-	return BRIEF_LOAD_S + posted_s(diagnosis) + STALE_S;
+	return BRIEF_LOAD_S + posted_s(diagnosis) + STALE_S + diagnosis->byte_counters.cached_s;
 }
 
 /* At full load, the two hosts' readings would have to be within microseconds of each other. */
@@ -96,8 +100,10 @@ bool rs_prepare_port_bytes(const struct rs_diagnosis *diagnosis, unsigned try,
 {
 	(void)try;
 	session->interval_ns = RS_DEFAULT_INTERVAL_NS;
-	session->duration_ns = llround(quiet_from_s(diagnosis) * 1e2) * 10 * RS_MS +
-			       rs_scaled_ns(diagnosis, RS_BASELINE_S);
+	session->duration_ns =
+		llround(quiet_from_s(diagnosis) * 1e2) * 10 * RS_MS +
+		MAX(rs_scaled_ns(diagnosis, RS_BASELINE_S),
+		    llround(MIN_REFRESHES * diagnosis->byte_counters.cached_s) * RS_SECOND);
 	session->flow.load_us = llround(BRIEF_LOAD_S * 1e6);
 	session->flow.pause_us = session->duration_ns / RS_US;
 	return !session->no_counters && rs_baseline_of(diagnosis)->baseline_gbps > 0;
@@ -107,10 +113,12 @@ struct rs_line rs_judge_port_bytes(struct rs_diagnosis *diagnosis, struct rs_obs
 {
 	struct rs_line line = { "" };
 
-	diagnosis->foreign_gbps = rs_foreign_gbps(seen, quiet_from_s(diagnosis));
+	diagnosis->foreign_gbps =
+		rs_foreign_gbps(seen, &diagnosis->byte_counters, quiet_from_s(diagnosis));
 	weigh(diagnosis);
 	if (isnan(diagnosis->foreign_gbps))
-		RS_SAY(line, "the ports' byte counters could not be read");
+		RS_SAY(line, "the ports' byte counters could not be read, or had not counted our "
+			     "own load");
 	else if (diagnosis->foreign_gbps == 0)
 		RS_SAY(line, "the receiver's port took in no more than the sender's sent");
 	else

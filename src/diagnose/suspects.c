@@ -123,6 +123,7 @@ void rs_set_baseline(struct rs_diagnosis *diagnosis, struct rs_observation *seen
 	diagnosis->baseline = *seen;
 	diagnosis->has_baseline = true;
 	*seen = (struct rs_observation){ 0 };
+	diagnosis->byte_counters = rs_byte_counters_of(&diagnosis->baseline);
 	diagnosis->open = suspects_of(diagnosis) & ~diagnosis->cleared;
 	if (climb->of_clock && !diagnosis->refilled) {
 		diagnosis->climb_ppm = climb->ppm;

@@ -49,6 +49,13 @@ test_a_trickle_is_told_from_a_clock_and_taken_off_its_offset() {
 	holds out '.cause == "clock-mismatch" and (.clock_offset_ppm | near(6; 0.1))'
 }
 
+test_cached_byte_counters_neither_invent_nor_rule_out_other_senders() {
+	diagnose slow-hop --set link_gbps=25,egress_gbps=10,ethtool_cache_s=2 -D 3 --budget 18
+	holds out '.confirmed == "slow-hop" and .foreign_gbps == 0'
+	diagnose clock-mismatch --set 'sender_ppm=[0,0],cross_gbps=0.002,ethtool_cache_s=5' --budget 16
+	holds out '.confirmed != "fast-clock" and (.ruled_out | index("other-senders") | not)'
+}
+
 test_without_a_probe_a_pace_under_line_rate_shows_the_clock() {
 	diagnose clock-mismatch --set sender_ppm=20 --no-probe -D 3 --budget 12
 	holds out '.cause == "clock-mismatch" and .clock_offset_ppm == null and .experiments[-1].name == "under-line-rate"'
