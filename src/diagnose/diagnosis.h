@@ -46,6 +46,7 @@ struct rs_diagnosis {
 	bool refilled;	      /* The climb was seen to start again after each pause. */
 	double refill_load_s; /* For the next cycles; 0 once there are to be no more. */
 	double too_short_s, too_long_s;
+	bool clock_beside_trickle, tried_half_rate;
 	unsigned slow_labels;
 	int64_t faster_value; /* The flow label, depth or number of QPs that raised the rate. */
 };
@@ -73,6 +74,8 @@ struct rs_line rs_judge_refill(struct rs_diagnosis *diagnosis, struct rs_observa
 bool rs_prepare_port_bytes(const struct rs_diagnosis *diagnosis, unsigned try,
 			   struct rs_session_config *session);
 struct rs_line rs_judge_port_bytes(struct rs_diagnosis *diagnosis, struct rs_observation *seen);
+/* Draws what follows from the climb and the foreign bytes, as far as they are known. */
+void rs_weigh_foreign_traffic(struct rs_diagnosis *diagnosis);
 /* The climb less what a steady trickle of foreign traffic adds to it; NAN if there is no climb. */
 double rs_clock_ppm(const struct rs_diagnosis *diagnosis);
 

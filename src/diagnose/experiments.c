@@ -223,6 +223,9 @@ static struct rs_line judge_half_rate(struct rs_diagnosis *diagnosis, struct rs_
 		else if (due_losses >= MIN_EXPECTED_COUNT)
 			rs_clear(diagnosis, RS_SUSPECT(RANDOM_LOSS));
 	}
+	diagnosis->tried_half_rate = true;
+	if (diagnosis->open & RS_SUSPECT(OTHER_SENDERS))
+		rs_weigh_foreign_traffic(diagnosis);
 	if (diagnosis->open & RS_SUSPECT(SLOW_HOP) && (queue || ended))
 		rs_confirm(diagnosis, RS_SLOW_HOP);
 	else if (!isnan(full->rtt_us + half->rtt_us))

@@ -32,7 +32,11 @@ enum { MIN_CYCLES = 6, MAX_CYCLES = 60, ROWS_PER_LOAD = 128, MIN_ROWS_PER_PAUSE 
 /* A trickle within these multiples of the climb explains it. A larger rate must come in bursts. */
 #define MIN_TRICKLE_SHARE 0.5
 #define MAX_TRICKLE_SHARE 3.0
+/* One that explains less than this share leaves a fast clock beside it. */
+#define WHOLE_TRICKLE_SHARE 0.7
 #define MIN_FOREIGN_SHARE 0.02
+/* Senders that share a link fill this much of it at least, however DCQCN makes them swing. */
+#define MIN_SHARED_LINK_SHARE 0.75
 
 static double foreign_ppm(const struct rs_diagnosis *diagnosis)
 {
@@ -58,17 +62,35 @@ static bool outweighs_any_clock(const struct rs_diagnosis *diagnosis)
 	       MIN_FOREIGN_SHARE * rs_baseline_of(diagnosis)->baseline_gbps;
 }
 
-/* Draws what follows from the climb and the foreign bytes, as far as they are known. */
-static void weigh(struct rs_diagnosis *diagnosis)
+/* Most hosts receive something. It is no cause unless it and our load can fill the link. */
+static bool could_fill_link(const struct rs_diagnosis *diagnosis)
+{
+	return !(diagnosis->baseline.peak_gbps + diagnosis->foreign_gbps <
+		 MIN_SHARED_LINK_SHARE * rs_link_payload_gbps(diagnosis));
+}
+
+/* A little foreign traffic causes no loss at half our rate, unless it comes in bursts. */
+static bool awaits_half_rate(const struct rs_diagnosis *diagnosis)
+{
+	return diagnosis->open & RS_SUSPECT(RANDOM_LOSS) && !diagnosis->tried_half_rate &&
+	       !rs_has_dips(rs_baseline_of(diagnosis)) &&
+	       diagnosis->foreign_gbps < MIN_FOREIGN_SHARE * rs_link_payload_gbps(diagnosis);
+}
+
+void rs_weigh_foreign_traffic(struct rs_diagnosis *diagnosis)
 {
 	bool only_a_queue = rs_has_only_a_queue(diagnosis);
 
 	if (has_steady_trickle(diagnosis) &&
 	    foreign_ppm(diagnosis) > MIN_TRICKLE_SHARE * diagnosis->climb_ppm) {
-		rs_clear(diagnosis, RS_SUSPECT(FAST_CLOCK));
+		diagnosis->clock_beside_trickle =
+			foreign_ppm(diagnosis) < WHOLE_TRICKLE_SHARE * diagnosis->climb_ppm;
+		if (!diagnosis->clock_beside_trickle)
+			rs_clear(diagnosis, RS_SUSPECT(FAST_CLOCK));
 		rs_confirm(diagnosis, RS_OTHER_SENDERS);
-	} else if (!only_a_queue && outweighs_any_clock(diagnosis)) {
-		rs_confirm(diagnosis, RS_OTHER_SENDERS);
+	} else if (!only_a_queue && outweighs_any_clock(diagnosis) && could_fill_link(diagnosis)) {
+		if (!awaits_half_rate(diagnosis))
+			rs_confirm(diagnosis, RS_OTHER_SENDERS);
 	} else if (diagnosis->foreign_gbps >= 0) {
 		/* A trickle stays a suspect until there is a climb to compare it with, or none. */
 		if (diagnosis->climb_ppm > 0 || !(diagnosis->open & RS_SUSPECT(FAST_CLOCK)) ||
@@ -115,7 +137,7 @@ struct rs_line rs_judge_port_bytes(struct rs_diagnosis *diagnosis, struct rs_obs
 
 	diagnosis->foreign_gbps =
 		rs_foreign_gbps(seen, &diagnosis->byte_counters, quiet_from_s(diagnosis));
-	weigh(diagnosis);
+	rs_weigh_foreign_traffic(diagnosis);
 	if (isnan(diagnosis->foreign_gbps))
 		RS_SAY(line, "the ports' byte counters could not be read, or had not counted our "
 			     "own load");
@@ -252,6 +274,6 @@ struct rs_line rs_judge_refill(struct rs_diagnosis *diagnosis, struct rs_observa
 	if (healthy && !climbs && findings->cause < RS_FABRIC_CAUSE_COUNT &&
 	    findings->cause != RS_CAUSE_CLOCK_MISMATCH && seen->counts[findings->cause] > 0)
 		rs_set_baseline(diagnosis, seen);
-	weigh(diagnosis);
+	rs_weigh_foreign_traffic(diagnosis);
 	return say_refill(&refill, load_s, filled);
 }

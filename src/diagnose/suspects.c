@@ -206,6 +206,9 @@ static struct rs_line explain(const struct rs_diagnosis *diagnosis, enum rs_caus
 		       diagnosis->climb_error_ppm);
 	if (suspect == RS_OTHER_SENDERS)
 		RS_SAY(line, "; they send %s", rs_format_rate(diagnosis->foreign_gbps).text);
+	if (diagnosis->clock_beside_trickle)
+		RS_SAY(line, ", and the sender's clock is also %.3g ppm fast",
+		       rs_clock_ppm(diagnosis));
 	if (suspect == RS_SLOW_HOP)
 		RS_SAY(line, "; it passes %s",
 		       rs_format_rate(rs_baseline_of(diagnosis)->baseline_gbps).text);
@@ -246,7 +249,8 @@ json_t *rs_describe_cause(const struct rs_diagnosis *diagnosis)
 {
 	enum rs_cause cause = rs_diagnosed_cause(diagnosis);
 	enum rs_suspect suspect = diagnosis->confirmed;
-	bool clock = cause == RS_CAUSE_CLOCK_MISMATCH || diagnosis->refilled;
+	bool clock = cause == RS_CAUSE_CLOCK_MISMATCH || diagnosis->refilled ||
+		     diagnosis->clock_beside_trickle;
 	json_t *json =
 		json_pack("{ss ss? ss so so sn}", "cause", rs_cause_name(cause), "confirmed",
 			  suspect < RS_SUSPECTS ? rs_suspects[suspect].name : NULL, "explanation",

@@ -47,6 +47,18 @@ test_a_trickle_is_told_from_a_clock_and_taken_off_its_offset() {
 		and (.foreign_gbps | near(0.0008; 0.02))'
 	diagnose clock-mismatch --set 'sender_ppm=[6,0],cross_gbps=0.0008' --budget 20
 	holds out '.cause == "clock-mismatch" and (.clock_offset_ppm | near(6; 0.1))'
+	diagnose clock-mismatch --set 'sender_ppm=[3,0],cross_gbps=0.0016' --budget 16
+	holds out '.confirmed == "other-senders" and .ruled_out == [] and (.clock_offset_ppm | near(3; 0.15))'
+}
+
+test_a_little_foreign_traffic_is_not_blamed_for_another_fault() {
+	local others='link_gbps=25,sender_ppm=[0,0],cross_gbps=0.1'
+	diagnose healthy --set "$others,egress_gbps=10" --budget 10
+	holds out '.confirmed == "slow-hop" and .foreign_gbps > 0.09'
+	diagnose healthy --set "$others,loss_share=0.0001" --budget 20
+	holds out '.confirmed == "random-loss" and .cures == []'
+	diagnose healthy --set "$others,ecn=0,pfc=0,buffer_bytes=100000,ack_timeout=4" --budget 20
+	holds out '.cause == "packet-loss" and .confirmed == "other-senders"'
 }
 
 test_cached_byte_counters_neither_invent_nor_rule_out_other_senders() {
