@@ -42,6 +42,14 @@ static bool has_cause(const struct rs_diagnosis *diagnosis, enum rs_cause cause)
 	return rs_diagnosed_cause(diagnosis) == cause;
 }
 
+/* mlx5 takes steps of 100 Mb/s up to 25.5 Gb/s, and whole Gb/s above. */
+static double one_step_under(double line_gbps)
+{
+	if (line_gbps > 26)
+		return round(line_gbps) - 1;
+	return line_gbps >= 10 ? round(line_gbps) - 0.1 : 0.99 * line_gbps;
+}
+
 /* The rate on the wire that keeps the queue empty. */
 static struct rs_line nic_limit(const struct rs_diagnosis *diagnosis)
 {
@@ -52,9 +60,8 @@ static struct rs_line nic_limit(const struct rs_diagnosis *diagnosis)
 	bool trickle = diagnosis->confirmed == RS_OTHER_SENDERS && diagnosis->climb_ppm > 0;
 	struct rs_line value = { "" };
 
-	/* mlnx_qos takes whole Gb/s. */
 	if ((has_cause(diagnosis, RS_CAUSE_CLOCK_MISMATCH) || trickle) && line_gbps > 0)
-		RS_SAY(value, "%.4g", line_gbps >= 20 ? round(line_gbps) - 1 : 0.99 * line_gbps);
+		RS_SAY(value, "%.4g", one_step_under(line_gbps));
 	else if (diagnosis->confirmed == RS_SLOW_HOP && findings->baseline_gbps > 1e-3)
 		RS_SAY(value, "%.3g",
 		       UNDER_BOTTLENECK_SHARE * findings->baseline_gbps /
@@ -129,11 +136,13 @@ static struct rs_line pfc(const struct rs_diagnosis *diagnosis)
 	return rs_printable(fits ? "pfc=./pfc-on --undo ./pfc-off" : "");
 }
 
+#define PACE_NAME "pace"
+#define PACE_WHAT "have the program send just under what the path carries"
+
 static const struct cure cures[] = {
 	{ "rate-limit", "limit the flow's traffic class to just under what the path carries",
 	  THIS_NIC, END_QUEUE, "--limit", nic_limit },
-	{ "pace", "have the program send just under what the path carries", FLOW, END_QUEUE,
-	  "--limiter pacer --limit", pace },
+	{ PACE_NAME, PACE_WHAT, FLOW, END_QUEUE, "--limiter pacer --limit", pace },
 	{ "remove-limit", "remove the limit on the flow's traffic class", THIS_NIC, RAISE_RATE,
 	  "--limit", no_limit },
 	{ "faster-recovery", "let DCQCN regain the rate sooner after a cut", THIS_NIC, RAISE_RATE,
@@ -209,11 +218,11 @@ static void list_cures(struct rs_diagnosis *diagnosis, struct trial *trial)
 		if (!value.text[0])
 			continue;
 		entry = json_pack(
-			"{ss ss ss sb sb sn sn sn s[] s[]}", "name", cure->name, "what", cure->what,
-			"command",
+			"{ss ss ss sb sb sn sn sn sn s[] s[] s[]}", "name", cure->name, "what",
+			cure->what, "command",
 			rs_command_for(run, RS_AB, "%s %s", cure->option, value.text).text, "tried",
-			false, "proven", false, "gain_percent", "rtt_us", "folder", "apply",
-			"at_boot");
+			false, "proven", false, "gain_percent", "rtt_us", "verdict", "folder",
+			"advice", "apply", "at_boot");
 		if (admit(diagnosis, cure, value.text, trial, &why)) {
 			RS_SAY(result, "Not tried: %s.", why.cause);
 		} else {
@@ -257,6 +266,7 @@ static void take_result(const struct rs_diagnosis *diagnosis, const json_t *comp
 	const json_t *arm = rs_json_get_item(comparison, "arms", index);
 	bool proven = rs_json_text_is(arm, "verdict", "faster") ||
 		      (cure->purpose == END_QUEUE && ends_queue(diagnosis, base, arm));
+	json_t *advice = json_object_get(entry, "advice");
 
 	json_object_update_new(entry, json_pack("{sb sb ss}", "tried",
 						rs_json_get_count(arm, "rounds") > 0, "proven",
@@ -269,8 +279,21 @@ static void take_result(const struct rs_diagnosis *diagnosis, const json_t *comp
 				  1));
 	rs_json_set_number(entry, "rtt_us", rs_json_get_figure(arm, "rtt_us"));
 	rs_json_set_number(entry, "unchanged_rtt_us", rs_json_get_figure(base, "rtt_us"));
+	rs_json_set_text(entry, "verdict", rs_json_get_text(arm, "verdict"));
+	/* The pacer proves nothing of a limit that the NIC refused, or turned into another. */
+	if (cure->scope == THIS_NIC && rs_json_text_is(arm, "limiter", "pacer")) {
+		rs_json_set_text(entry, "name", PACE_NAME);
+		rs_json_set_text(entry, "what", PACE_WHAT);
+		rs_add_sentence(advice, "Do not set that limit on this NIC: %s.",
+				rs_json_get_text(arm, "why"));
+		return;
+	}
 	if (!proven || rs_json_get_count(comparison, "winner") != index)
 		return;
+	json_array_extend(advice, json_object_get(comparison, "advice"));
+	if (rs_json_get_length(comparison, "commands"))
+		json_array_extend(json_object_get(diagnosis->manifest, "notes"),
+				  json_object_get(comparison, "notes"));
 	json_object_set(entry, "apply", json_object_get(comparison, "commands"));
 	json_object_set(entry, "at_boot", json_object_get(comparison, "boot_commands"));
 }

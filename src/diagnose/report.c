@@ -38,18 +38,33 @@ static void print_command(FILE *out, const char *lead, const char *command)
 	fprintf(out, "%s%s\n", lead, clean.text);
 }
 
+/* The title alone must keep a reader from applying what slows the link. */
+static struct rs_line say_standing(const json_t *cure)
+{
+	bool proven = rs_json_get_flag(cure, "proven");
+	double cost_percent = -rs_json_get_figure(cure, "gain_percent");
+	struct rs_line line = { "" };
+
+	if (proven && cost_percent > 0)
+		RS_SAY(line,
+		       "proven to end the queue, but it costs %.2f%% of the rate, so use it only "
+		       "if a short round trip matters more",
+		       cost_percent);
+	else if (rs_json_text_is(cure, "verdict", "slower"))
+		RS_SAY(line, "not advised, since it cost %.2f%% of the rate", cost_percent);
+	else
+		RS_SAY(line, "%s", proven ? "proven" : "unproven");
+	return line;
+}
+
 static void print_cure(FILE *out, size_t index, const json_t *cure)
 {
 	double rtt_us = rs_json_get_figure(cure, "rtt_us");
-	const char *proven = rs_json_get_figure(cure, "gain_percent") < 0
-				     ? "proven, at a cost in rate"
-				     : "proven";
 	struct rs_line title = { "" }, result = { "" };
-	const json_t *command;
+	const json_t *command, *advice;
 
 	RS_SAY(title, "%zu. %s, %s: %s", index + 1, rs_json_get_text(cure, "name"),
-	       rs_json_get_flag(cure, "proven") ? proven : "unproven",
-	       rs_json_get_text(cure, "what"));
+	       say_standing(cure).text, rs_json_get_text(cure, "what"));
 	rs_print_wrapped(out, "", "   ", rs_printable(title.text).text);
 	if (rs_json_get_text(cure, "arm")[0])
 		RS_SAY(result, "Arm %s: ", rs_json_get_text(cure, "arm"));
@@ -59,6 +74,14 @@ static void print_cure(FILE *out, size_t index, const json_t *cure)
 		       rs_format_seconds(rtt_us / 1e6).text,
 		       rs_format_seconds(rs_json_get_figure(cure, "unchanged_rtt_us") / 1e6).text);
 	rs_print_wrapped(out, "   ", "   ", rs_printable(result.text).text);
+	for (size_t i = 0; (advice = rs_json_get_item(cure, "advice", i)); i++) {
+		const struct rs_line line = rs_printable(json_string_value(advice));
+
+		if (strstr(line.text, ": rocescope "))
+			print_command(out, "   ", line.text);
+		else
+			rs_print_wrapped(out, "   ", "   ", line.text);
+	}
 	for (size_t i = 0; (command = rs_json_get_item(cure, "apply", i)); i++)
 		print_command(out, i ? "     or: " : "   Apply: ", json_string_value(command));
 	for (size_t i = 0; (command = rs_json_get_item(cure, "at_boot", i)); i++)

@@ -29,6 +29,7 @@ test_the_reference_case_gets_its_cause_a_proven_cure_and_a_ticket() {
 		and [.experiments[].name] == ["baseline", "port-bytes", "drain-and-refill"]
 		and [.cures[] | .name, .proven] == ["faster-recovery", true, "rate-limit", true, "pfc-without-ecn", false]
 		and .cures[0].gain_percent > .cures[1].gain_percent and .cures[1].rtt_us < .cures[0].rtt_us'
+	has out '^   On the real host, run: rocescope ab HOST --vary rpg_ai_rate=1000$'
 	rocescope analyze run | cmp - out
 	rocescope analyze run/03-drain-and-refill --json >refill.json
 	holds refill.json '.dip_count == 0 and (.mean_gbps | near(392.06; 0.0001))'
@@ -100,6 +101,15 @@ test_a_slow_receiver_is_healthy_the_other_way() {
 test_a_cure_that_shows_no_gain_is_not_proven() {
 	diagnose clock-mismatch --set sender_ppm=0.5,kmin_bytes=1M --budget 60
 	holds out '.cause == "clock-mismatch" and (.cures[0] | .tried and (.proven | not) and .gain_percent < 0)'
+}
+
+test_a_cure_that_costs_rate_says_so_in_its_title() {
+	diagnose clock-mismatch --set link_gbps=25,sender_ppm=20 --budget 60
+	holds out '.cures[0] | .arm == "24.9" and .proven and .gain_percent > -0.5 and .apply == []'
+	has run/report.txt '^1. rate-limit, proven to end the queue, but it costs 0.[34].% of the rate'
+	# The limit was there for a reason.
+	diagnose clock-mismatch --set 'sender_ppm=5,maxrate_gbps=[0,0,0,0,0,395,0,0]' --budget 30
+	has run/report.txt '^1. remove-limit, not advised, since it cost'
 }
 
 test_the_budget_is_kept_and_what_it_left_out_is_named() {
