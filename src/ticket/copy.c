@@ -84,7 +84,7 @@ static bool is_result(const char *name)
 
 	return ending && rs_has_word("json csv txt gp png svg pdf pcap log", ending + 1) &&
 	       rs_has_word("run rises figures series readings events qps dips capture outliers "
-			   "histogram report "
+			   "histogram report every "
 			   "dashboard comparison arms rounds sweep rails sizes latency fleet flows "
 			   "common ports acceptance ranks diagnosis",
 			   stem.text);

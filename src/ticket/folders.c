@@ -1,6 +1,7 @@
 /* Finds the runs in the folders that were given, names their copies, and picks those for the PDF.
  */
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -81,6 +82,9 @@ static void search_folder(struct search search);
 
 static bool lists(const char *manifest_text, const char *name)
 {
+	/* A sweep of latency lists its sizes, and not their folders. */
+	if (fnmatch("size-+([0-9])", name, FNM_EXTMATCH) == 0)
+		return true;
 	for (const char *at = manifest_text ? manifest_text + 1 : NULL;
 	     at && (at = strstr(at, name)); at++)
 		if (strchr("\"/", at[-1]) && strchr("\"/", at[strlen(name)]))

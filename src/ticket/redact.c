@@ -1,6 +1,7 @@
 #include "redact.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -228,6 +229,28 @@ static void add_value(struct rs_redactor *redactor, const char *key, json_t *val
 		look_for(redactor, text, text);
 }
 
+/* A series from the user's file is named in free text, as "gpu-07 mlx5_0", and its folder too. */
+static void add_series_name(struct rs_redactor *redactor, const char *name)
+{
+	struct rs_path host = rs_path("%s", name), in_folder;
+	char *space = strrchr(host.text, ' ');
+
+	if (fnmatch("@(mlx[45]_|mlx5_bond_|bnxt_re|ionic_|irdma|rxe)+([0-9])",
+		    space ? space + 1 : name, FNM_EXTMATCH) == 0)
+		*(space ? space : host.text) = '\0';
+	/* The rank of srun's lines. */
+	if (!host.text[strspn(host.text, "0123456789")])
+		return;
+	in_folder = host;
+	for (char *at = in_folder.text; *at; at++)
+		if (!isalnum((unsigned char)*at) && *at != '_')
+			*at = '-';
+	add_host(redactor, host.text);
+	if (!json_object_get(redactor->names,
+			     lower_case(in_folder.text, strlen(in_folder.text)).text))
+		add_host(redactor, in_folder.text);
+}
+
 void rs_redactor_add_manifest(struct rs_redactor *redactor, json_t *manifest)
 {
 	/* The failure of an arm's command has the start of it, and the last line that it printed.
@@ -238,6 +261,7 @@ void rs_redactor_add_manifest(struct rs_redactor *redactor, json_t *manifest)
 		quotes_commands |=
 			!rs_json_text_is(rs_json_get_item(manifest, "arms", i), "undo", "");
 	add_value(redactor, "", manifest, quotes_commands);
+	add_series_name(redactor, rs_json_get_text(manifest, "name"));
 	/* The file that a capture was read from. */
 	rs_redactor_add(redactor, RS_FILE_PATH, rs_json_get_text(manifest, "source"));
 }

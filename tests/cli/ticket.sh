@@ -145,6 +145,39 @@ test_a_fleet_and_an_experiment_are_reported_anew() {
 	has ticket/ticket.gp '2-ab \(SIMULATED\)'
 }
 
+test_the_names_of_a_converted_files_series_go_from_its_folders_too() {
+	local t host
+	make_tools
+	echo 'time,gannet-07 mlx5_0,"Skua (rack B/2) eth1",tern.dc1' >table.csv
+	for t in {1..12}; do echo "2026-01-31 12:00:$((10 + t)),378 Gb/s,383 Gb/s,381 Gb/s"; done >>table.csv
+	for host in qx puffin.b_2; do
+		printf "$host: %s\n" 'RDMA_Write BW Test' '#bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]' \
+			'65536 5000 0.00 92.57 0.176563'
+	done >pdsh.txt
+	PATH=/nowhere rocescope analyze table.csv --out table >/dev/null 2>&1
+	PATH=/nowhere rocescope analyze pdsh.txt --out pdsh >/dev/null 2>&1
+	status 0 ticket table pdsh --redact
+	unpack table/ticket.tar.gz
+	hides gannet skua 'rack B' rack-B tern.dc1 tern-dc1 qx puffin
+	has ticket/1-ports/report.txt 'anon-host-[0-9]+ mlx5_0'
+	lacks ticket/not-included.txt 'a report on'
+}
+
+test_a_latency_sweep_stays_whole_and_every_csv_is_packed() {
+	make_tools
+	start_server --no-counters
+	status 0 env PATH=/nowhere "${standin[@]:1}" latency 127.0.0.1 -p "$port" -a -s 4 -n 20 --no-counters --out sweep
+	stop_server
+	status 0 ticket sweep --redact
+	unpack sweep/ticket.tar.gz
+	lacks ticket/not-included.txt 'a report on'
+	forge_run run a b
+	PATH=/nowhere rocescope analyze run --every 0.1 --out stretches >/dev/null 2>&1
+	status 0 ticket stretches
+	unpack stretches/ticket.tar.gz
+	cmp stretches/every.csv ticket/1-stretches/every.csv
+}
+
 test_without_redact_files_and_tools_are_whole_and_nothing_is_overwritten() {
 	make_tools
 	forge_run run "$(uname -n)" osprey7
