@@ -284,7 +284,9 @@ static void take_result(const struct rs_diagnosis *diagnosis, const json_t *comp
 	if (cure->scope == THIS_NIC && rs_json_text_is(arm, "limiter", "pacer")) {
 		rs_json_set_text(entry, "name", PACE_NAME);
 		rs_json_set_text(entry, "what", PACE_WHAT);
-		rs_add_sentence(advice, "Do not set that limit on this NIC: %s.",
+		rs_add_sentence(advice,
+				"Only the pacer ran. The NIC did not take that limit, and setting "
+				"it by hand may give another: %s.",
 				rs_json_get_text(arm, "why"));
 		return;
 	}

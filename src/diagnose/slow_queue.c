@@ -73,7 +73,7 @@ static bool could_fill_link(const struct rs_diagnosis *diagnosis)
 static bool awaits_half_rate(const struct rs_diagnosis *diagnosis)
 {
 	return diagnosis->open & RS_SUSPECT(RANDOM_LOSS) && !diagnosis->tried_half_rate &&
-	       !rs_has_dips(rs_baseline_of(diagnosis)) &&
+	       !rs_baseline_of(diagnosis)->fall_count &&
 	       diagnosis->foreign_gbps < MIN_FOREIGN_SHARE * rs_link_payload_gbps(diagnosis);
 }
 
@@ -89,7 +89,9 @@ void rs_weigh_foreign_traffic(struct rs_diagnosis *diagnosis)
 			rs_clear(diagnosis, RS_SUSPECT(FAST_CLOCK));
 		rs_confirm(diagnosis, RS_OTHER_SENDERS);
 	} else if (!only_a_queue && outweighs_any_clock(diagnosis) && could_fill_link(diagnosis)) {
-		if (!awaits_half_rate(diagnosis))
+		if (awaits_half_rate(diagnosis))
+			diagnosis->open &= RS_SUSPECT(OTHER_SENDERS) | RS_SUSPECT(RANDOM_LOSS);
+		else
 			rs_confirm(diagnosis, RS_OTHER_SENDERS);
 	} else if (diagnosis->foreign_gbps >= 0) {
 		/* A trickle stays a suspect until there is a climb to compare it with, or none. */

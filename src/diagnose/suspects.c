@@ -257,7 +257,7 @@ json_t *rs_describe_cause(const struct rs_diagnosis *diagnosis)
 			  explain(diagnosis, cause).text, "ruled_out", names_of(diagnosis->cleared),
 			  "not_checked", names_of(diagnosis->open), "next");
 
-	clock &= !(suspect == RS_OTHER_SENDERS && diagnosis->cleared & RS_SUSPECT(FAST_CLOCK));
+	clock &= cause == RS_CAUSE_CLOCK_MISMATCH || !(diagnosis->cleared & RS_SUSPECT(FAST_CLOCK));
 	rs_json_set_number(json, "clock_offset_ppm", clock ? rs_clock_ppm(diagnosis) : NAN);
 	rs_json_set_number(json, "clock_offset_error_ppm",
 			   clock ? diagnosis->climb_error_ppm : NAN);
