@@ -39,6 +39,7 @@ is_stopped() {
 }
 
 stops_in_a_changed_round() {
+	[ -d ab/round-01 ] && is_changed || return 1
 	kill -STOP "$run"
 	eventually is_stopped
 	is_changed && grep -qs '"status": "running"' ab/round-*/run.json && return
@@ -49,7 +50,8 @@ stops_in_a_changed_round() {
 # Sets $run, which is left stopped, and $watchdog.
 stop_in_a_changed_round() { # options...
 	rm -rf ab
-	"${ab[@]}" --rounds 200 "$@" >out 2>err &
+	# With this seed the first round is a changed one, and it lasts two looks.
+	"${ab[@]}" --rounds 200 --seed 2 -D 0.1 "$@" >out 2>err &
 	run=$!
 	eventually stops_in_a_changed_round
 	read -r watchdog _ <"/proc/$run/task/$run/children" || true
