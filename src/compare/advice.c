@@ -83,8 +83,10 @@ static void explain_limit(json_t *comparison, const json_t *winner)
 	}
 	count = add_commands(comparison, &setting, &from, &to);
 	if (count)
-		rs_add_sentence(json_object_get(comparison, "advice"),
-				"This NIC enforced that limit. Set it %s",
+		rs_add_sentence(json_object_get(comparison, "advice"), "This NIC %s it %s",
+				rs_json_get_figure(winner, "limit_gbps") == 0
+					? "took that change. Make"
+					: "enforced that limit. Set",
 				count > 1 ? "with either command:"
 					  : "with dcb (mlnx_qos takes whole Gb/s only):");
 }
@@ -179,7 +181,7 @@ static void note_limits(json_t *comparison)
 					rs_format_rate(rs_json_get_figure(arm, "mean_gbps")).text);
 		else if (i && rs_json_text_is(comparison, "kind", "ab") &&
 			 !rs_json_text_is(arm, "limiter", "none") &&
-			 rs_json_get_figure(arm, "limit_gbps") == 0)
+			 rs_json_get_figure(arm, "limit_gbps") == 0 && strcmp(name, "0") != 0)
 			rs_add_sentence(notes, "%.64s puts no limit on the flow's class", name);
 	}
 }

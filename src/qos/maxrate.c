@@ -153,6 +153,9 @@ static struct rs_setting_commands commands_for(const struct rs_host_setting *set
 			  setting->device, all.text);
 	rs_append(commands.scripts[1], sizeof(commands.scripts[1]),
 		  "dcb maxrate set dev %s tc-maxrate%s", setting->device, changed.text);
+	/* No limit is 0 in every unit. */
+	if (strcmp(changed.text, for_old_dcb.text) == 0)
+		return commands;
 	rs_append(commands.note, sizeof(commands.note),
 		  "dcb before iproute2 6.18 asks for a limit 125 times too high (see `ip -V`), so "
 		  "give it%s instead, and check the result with `rocescope qos`",

@@ -110,6 +110,7 @@ test_a_cure_that_costs_rate_says_so_in_its_title() {
 	# The limit was there for a reason.
 	diagnose clock-mismatch --set 'sender_ppm=5,maxrate_gbps=[0,0,0,0,0,395,0,0]' --budget 30
 	has run/report.txt '^1. remove-limit, not advised, since it cost'
+	lacks run/cures/report.txt 'puts no limit'
 }
 
 test_the_budget_is_kept_and_what_it_left_out_is_named() {
