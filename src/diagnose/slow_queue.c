@@ -37,6 +37,8 @@ enum { MIN_CYCLES = 6, MAX_CYCLES = 60, ROWS_PER_LOAD = 128, MIN_ROWS_PER_PAUSE 
 #define MIN_FOREIGN_SHARE 0.02
 /* Senders that share a link fill this much of it at least, however DCQCN makes them swing. */
 #define MIN_SHARED_LINK_SHARE 0.75
+/* Without marks, pauses or loss, they cost little more than they send. */
+#define MIN_SHARE_OF_LOST_RATE 0.25
 
 static double foreign_ppm(const struct rs_diagnosis *diagnosis)
 {
@@ -63,10 +65,16 @@ static bool outweighs_any_clock(const struct rs_diagnosis *diagnosis)
 }
 
 /* Most hosts receive something. It is no cause unless it and our load can fill the link. */
-static bool could_fill_link(const struct rs_diagnosis *diagnosis)
+static bool could_cost_the_rate(const struct rs_diagnosis *diagnosis)
 {
+	double link_gbps = rs_link_payload_gbps(diagnosis);
+	double lost_gbps = link_gbps - rs_baseline_of(diagnosis)->mean_gbps;
+
+	if (rs_congestion_count(&diagnosis->baseline) == 0 &&
+	    diagnosis->foreign_gbps < MIN_SHARE_OF_LOST_RATE * lost_gbps)
+		return false;
 	return !(diagnosis->baseline.peak_gbps + diagnosis->foreign_gbps <
-		 MIN_SHARED_LINK_SHARE * rs_link_payload_gbps(diagnosis));
+		 MIN_SHARED_LINK_SHARE * link_gbps);
 }
 
 /* A little foreign traffic causes no loss at half our rate, unless it comes in bursts. */
@@ -88,7 +96,8 @@ void rs_weigh_foreign_traffic(struct rs_diagnosis *diagnosis)
 		if (!diagnosis->clock_beside_trickle)
 			rs_clear(diagnosis, RS_SUSPECT(FAST_CLOCK));
 		rs_confirm(diagnosis, RS_OTHER_SENDERS);
-	} else if (!only_a_queue && outweighs_any_clock(diagnosis) && could_fill_link(diagnosis)) {
+	} else if (!only_a_queue && outweighs_any_clock(diagnosis) &&
+		   could_cost_the_rate(diagnosis)) {
 		if (awaits_half_rate(diagnosis))
 			diagnosis->open &= RS_SUSPECT(OTHER_SENDERS) | RS_SUSPECT(RANDOM_LOSS);
 		else

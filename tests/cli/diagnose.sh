@@ -56,6 +56,8 @@ test_a_little_foreign_traffic_is_not_blamed_for_another_fault() {
 	local others='link_gbps=25,sender_ppm=[0,0],cross_gbps=0.1'
 	diagnose healthy --set "$others,egress_gbps=10" --budget 10
 	holds out '.confirmed == "slow-hop" and .foreign_gbps > 0.09'
+	diagnose healthy --set "$others,rate_noise_share=0.06" --budget 10
+	holds out '.cause == "unexplained" and (.ruled_out | index("other-senders"))'
 	diagnose healthy --set "$others,loss_share=0.0001" --budget 20
 	holds out '.confirmed == "random-loss" and .cures == []'
 	diagnose healthy --set "$others,ecn=0,pfc=0,buffer_bytes=100000,ack_timeout=4" --budget 20
