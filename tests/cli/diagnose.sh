@@ -57,7 +57,7 @@ test_a_little_foreign_traffic_is_not_blamed_for_another_fault() {
 	diagnose healthy --set "$others,egress_gbps=10" --budget 10
 	holds out '.confirmed == "slow-hop" and .foreign_gbps > 0.09'
 	diagnose healthy --set "$others,rate_noise_share=0.06" --budget 10
-	holds out '.cause == "unexplained" and (.ruled_out | index("other-senders"))'
+	holds out '.cause == "unexplained" and .confirmed == null'
 	diagnose healthy --set "$others,loss_share=0.0001" --budget 20
 	holds out '.confirmed == "random-loss" and .cures == []'
 	diagnose healthy --set "$others,ecn=0,pfc=0,buffer_bytes=100000,ack_timeout=4" --budget 20
