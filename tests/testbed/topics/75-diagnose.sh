@@ -10,10 +10,10 @@ diagnose() { # name options...
 
 b_diagnose() {
 	shape netem loss 3% rate 30mbit
-	diagnose loss -D 4 -s 4K -m 1024 -t 16 -u 16
+	diagnose loss -D 2 -s 4K -m 1024 -t 16 -u 16
 	# The whole window waits in the shaper, which is 0.2 s.
 	shape tbf rate 10mbit burst 128k limit 4m
-	diagnose shaper -D 2 -s 4K -t 64 -u 19 --no-counters
+	diagnose shaper -D 1 -s 4K -t 64 -u 19 --no-counters
 	shape
 }
 
