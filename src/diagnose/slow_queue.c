@@ -1,4 +1,6 @@
 /* The two experiments on a queue that fills slowly: how fast it does, and with whose bytes. */
+#include <sys/param.h>
+
 #include "analysis/rtt_refill.h"
 #include "base/units.h"
 #include "diagnosis.h"
@@ -24,11 +26,19 @@ enum { MIN_CYCLES = 6, MAX_CYCLES = 60, ROWS_PER_LOAD = 128, MIN_ROWS_PER_PAUSE 
 
 /* Some NICs refresh their counters once a second, so the first readings hold earlier traffic. */
 #define STALE_S 1.3
+/* A cached counter must be refreshed a few times while it is watched. */
+#define MIN_REFRESHES 4.0
 #define BRIEF_LOAD_S 0.2
 /* A trickle within these multiples of the climb explains it. A larger rate must come in bursts. */
 #define MIN_TRICKLE_SHARE 0.5
 #define MAX_TRICKLE_SHARE 3.0
+/* One that explains less than this share leaves a fast clock beside it. */
+#define WHOLE_TRICKLE_SHARE 0.7
 #define MIN_FOREIGN_SHARE 0.02
+/* Senders that share a link fill this much of it at least, however DCQCN makes them swing. */
+#define MIN_SHARED_LINK_SHARE 0.75
+/* Without marks, pauses or loss, they cost little more than they send. */
+#define MIN_SHARE_OF_LOST_RATE 0.25
 
 static double foreign_ppm(const struct rs_diagnosis *diagnosis)
 {
@@ -54,17 +64,44 @@ static bool outweighs_any_clock(const struct rs_diagnosis *diagnosis)
 	       MIN_FOREIGN_SHARE * rs_baseline_of(diagnosis)->baseline_gbps;
 }
 
-/* Draws what follows from the climb and the foreign bytes, as far as they are known. */
-static void weigh(struct rs_diagnosis *diagnosis)
+/* Most hosts receive something. It is no cause unless it and our load can fill the link. */
+static bool could_cost_the_rate(const struct rs_diagnosis *diagnosis)
+{
+	double link_gbps = rs_link_payload_gbps(diagnosis);
+	double lost_gbps = link_gbps - rs_baseline_of(diagnosis)->mean_gbps;
+
+	if (rs_congestion_count(&diagnosis->baseline) == 0 &&
+	    diagnosis->foreign_gbps < MIN_SHARE_OF_LOST_RATE * lost_gbps)
+		return false;
+	return !(diagnosis->baseline.peak_gbps + diagnosis->foreign_gbps <
+		 MIN_SHARED_LINK_SHARE * link_gbps);
+}
+
+/* A little foreign traffic causes no loss at half our rate, unless it comes in bursts. */
+static bool awaits_half_rate(const struct rs_diagnosis *diagnosis)
+{
+	return diagnosis->open & RS_SUSPECT(RANDOM_LOSS) && !diagnosis->tried_half_rate &&
+	       !rs_baseline_of(diagnosis)->fall_count &&
+	       diagnosis->foreign_gbps < MIN_FOREIGN_SHARE * rs_link_payload_gbps(diagnosis);
+}
+
+void rs_weigh_foreign_traffic(struct rs_diagnosis *diagnosis)
 {
 	bool only_a_queue = rs_has_only_a_queue(diagnosis);
 
 	if (has_steady_trickle(diagnosis) &&
 	    foreign_ppm(diagnosis) > MIN_TRICKLE_SHARE * diagnosis->climb_ppm) {
-		rs_clear(diagnosis, RS_SUSPECT(FAST_CLOCK));
+		diagnosis->clock_beside_trickle =
+			foreign_ppm(diagnosis) < WHOLE_TRICKLE_SHARE * diagnosis->climb_ppm;
+		if (!diagnosis->clock_beside_trickle)
+			rs_clear(diagnosis, RS_SUSPECT(FAST_CLOCK));
 		rs_confirm(diagnosis, RS_OTHER_SENDERS);
-	} else if (!only_a_queue && outweighs_any_clock(diagnosis)) {
-		rs_confirm(diagnosis, RS_OTHER_SENDERS);
+	} else if (!only_a_queue && outweighs_any_clock(diagnosis) &&
+		   could_cost_the_rate(diagnosis)) {
+		if (awaits_half_rate(diagnosis))
+			diagnosis->open &= RS_SUSPECT(OTHER_SENDERS) | RS_SUSPECT(RANDOM_LOSS);
+		else
+			rs_confirm(diagnosis, RS_OTHER_SENDERS);
 	} else if (diagnosis->foreign_gbps >= 0) {
 		/* A trickle stays a suspect until there is a climb to compare it with, or none. */
 		if (diagnosis->climb_ppm > 0 || !(diagnosis->open & RS_SUSPECT(FAST_CLOCK)) ||
@@ -87,7 +124,7 @@ static double posted_s(const struct rs_diagnosis *diagnosis)
 
 static double quiet_from_s(const struct rs_diagnosis *diagnosis)
 {
-	return BRIEF_LOAD_S + posted_s(diagnosis) + STALE_S;
+	return BRIEF_LOAD_S + posted_s(diagnosis) + STALE_S + diagnosis->byte_counters.cached_s;
 }
 
 /* At full load, the two hosts' readings would have to be within microseconds of each other. */
@@ -96,8 +133,10 @@ bool rs_prepare_port_bytes(const struct rs_diagnosis *diagnosis, unsigned try,
 {
 	(void)try;
 	session->interval_ns = RS_DEFAULT_INTERVAL_NS;
-	session->duration_ns = llround(quiet_from_s(diagnosis) * 1e2) * 10 * RS_MS +
-			       rs_scaled_ns(diagnosis, RS_BASELINE_S);
+	session->duration_ns =
+		llround(quiet_from_s(diagnosis) * 1e2) * 10 * RS_MS +
+		MAX(rs_scaled_ns(diagnosis, RS_BASELINE_S),
+		    llround(MIN_REFRESHES * diagnosis->byte_counters.cached_s) * RS_SECOND);
 	session->flow.load_us = llround(BRIEF_LOAD_S * 1e6);
 	session->flow.pause_us = session->duration_ns / RS_US;
 	return !session->no_counters && rs_baseline_of(diagnosis)->baseline_gbps > 0;
@@ -107,10 +146,12 @@ struct rs_line rs_judge_port_bytes(struct rs_diagnosis *diagnosis, struct rs_obs
 {
 	struct rs_line line = { "" };
 
-	diagnosis->foreign_gbps = rs_foreign_gbps(seen, quiet_from_s(diagnosis));
-	weigh(diagnosis);
+	diagnosis->foreign_gbps =
+		rs_foreign_gbps(seen, &diagnosis->byte_counters, quiet_from_s(diagnosis));
+	rs_weigh_foreign_traffic(diagnosis);
 	if (isnan(diagnosis->foreign_gbps))
-		RS_SAY(line, "the ports' byte counters could not be read");
+		RS_SAY(line, "the ports' byte counters could not be read, or had not counted our "
+			     "own load");
 	else if (diagnosis->foreign_gbps == 0)
 		RS_SAY(line, "the receiver's port took in no more than the sender's sent");
 	else
@@ -244,6 +285,6 @@ struct rs_line rs_judge_refill(struct rs_diagnosis *diagnosis, struct rs_observa
 	if (healthy && !climbs && findings->cause < RS_FABRIC_CAUSE_COUNT &&
 	    findings->cause != RS_CAUSE_CLOCK_MISMATCH && seen->counts[findings->cause] > 0)
 		rs_set_baseline(diagnosis, seen);
-	weigh(diagnosis);
+	rs_weigh_foreign_traffic(diagnosis);
 	return say_refill(&refill, load_s, filled);
 }

@@ -123,6 +123,7 @@ void rs_set_baseline(struct rs_diagnosis *diagnosis, struct rs_observation *seen
 	diagnosis->baseline = *seen;
 	diagnosis->has_baseline = true;
 	*seen = (struct rs_observation){ 0 };
+	diagnosis->byte_counters = rs_byte_counters_of(&diagnosis->baseline);
 	diagnosis->open = suspects_of(diagnosis) & ~diagnosis->cleared;
 	if (climb->of_clock && !diagnosis->refilled) {
 		diagnosis->climb_ppm = climb->ppm;
@@ -205,6 +206,9 @@ static struct rs_line explain(const struct rs_diagnosis *diagnosis, enum rs_caus
 		       diagnosis->climb_error_ppm);
 	if (suspect == RS_OTHER_SENDERS)
 		RS_SAY(line, "; they send %s", rs_format_rate(diagnosis->foreign_gbps).text);
+	if (diagnosis->clock_beside_trickle)
+		RS_SAY(line, ", and the sender's clock is also %.3g ppm fast",
+		       rs_clock_ppm(diagnosis));
 	if (suspect == RS_SLOW_HOP)
 		RS_SAY(line, "; it passes %s",
 		       rs_format_rate(rs_baseline_of(diagnosis)->baseline_gbps).text);
@@ -245,14 +249,15 @@ json_t *rs_describe_cause(const struct rs_diagnosis *diagnosis)
 {
 	enum rs_cause cause = rs_diagnosed_cause(diagnosis);
 	enum rs_suspect suspect = diagnosis->confirmed;
-	bool clock = cause == RS_CAUSE_CLOCK_MISMATCH || diagnosis->refilled;
+	bool clock = cause == RS_CAUSE_CLOCK_MISMATCH || diagnosis->refilled ||
+		     diagnosis->clock_beside_trickle;
 	json_t *json =
 		json_pack("{ss ss? ss so so sn}", "cause", rs_cause_name(cause), "confirmed",
 			  suspect < RS_SUSPECTS ? rs_suspects[suspect].name : NULL, "explanation",
 			  explain(diagnosis, cause).text, "ruled_out", names_of(diagnosis->cleared),
 			  "not_checked", names_of(diagnosis->open), "next");
 
-	clock &= !(suspect == RS_OTHER_SENDERS && diagnosis->cleared & RS_SUSPECT(FAST_CLOCK));
+	clock &= cause == RS_CAUSE_CLOCK_MISMATCH || !(diagnosis->cleared & RS_SUSPECT(FAST_CLOCK));
 	rs_json_set_number(json, "clock_offset_ppm", clock ? rs_clock_ppm(diagnosis) : NAN);
 	rs_json_set_number(json, "clock_offset_error_ppm",
 			   clock ? diagnosis->climb_error_ppm : NAN);

@@ -29,6 +29,7 @@ test_the_reference_case_gets_its_cause_a_proven_cure_and_a_ticket() {
 		and [.experiments[].name] == ["baseline", "port-bytes", "drain-and-refill"]
 		and [.cures[] | .name, .proven] == ["faster-recovery", true, "rate-limit", true, "pfc-without-ecn", false]
 		and .cures[0].gain_percent > .cures[1].gain_percent and .cures[1].rtt_us < .cures[0].rtt_us'
+	has out '^   On the real host, run: rocescope ab HOST --vary rpg_ai_rate=1000$'
 	rocescope analyze run | cmp - out
 	rocescope analyze run/03-drain-and-refill --json >refill.json
 	holds refill.json '.dip_count == 0 and (.mean_gbps | near(392.06; 0.0001))'
@@ -47,6 +48,27 @@ test_a_trickle_is_told_from_a_clock_and_taken_off_its_offset() {
 		and (.foreign_gbps | near(0.0008; 0.02))'
 	diagnose clock-mismatch --set 'sender_ppm=[6,0],cross_gbps=0.0008' --budget 20
 	holds out '.cause == "clock-mismatch" and (.clock_offset_ppm | near(6; 0.1))'
+	diagnose clock-mismatch --set 'sender_ppm=[3,0],cross_gbps=0.0016' --budget 16
+	holds out '.confirmed == "other-senders" and .ruled_out == [] and (.clock_offset_ppm | near(3; 0.15))'
+}
+
+test_a_little_foreign_traffic_is_not_blamed_for_another_fault() {
+	local others='link_gbps=25,sender_ppm=[0,0],cross_gbps=0.1'
+	diagnose healthy --set "$others,egress_gbps=10" --budget 10
+	holds out '.confirmed == "slow-hop" and .foreign_gbps > 0.09'
+	diagnose healthy --set "$others,rate_noise_share=0.06" --budget 10
+	holds out '.cause == "unexplained" and .confirmed == null'
+	diagnose healthy --set "$others,loss_share=0.0001" --budget 20
+	holds out '.confirmed == "random-loss" and .cures == []'
+	diagnose healthy --set "$others,ecn=0,pfc=0,buffer_bytes=100000,ack_timeout=4" --budget 20
+	holds out '.cause == "packet-loss" and .confirmed == "other-senders"'
+}
+
+test_cached_byte_counters_neither_invent_nor_rule_out_other_senders() {
+	diagnose slow-hop --set link_gbps=25,egress_gbps=10,ethtool_cache_s=2 -D 3 --budget 18
+	holds out '.confirmed == "slow-hop" and .foreign_gbps == 0'
+	diagnose clock-mismatch --set 'sender_ppm=[0,0],cross_gbps=0.002,ethtool_cache_s=5' --budget 16
+	holds out '.confirmed != "fast-clock" and (.ruled_out | index("other-senders") | not)'
 }
 
 test_without_a_probe_a_pace_under_line_rate_shows_the_clock() {
@@ -81,6 +103,16 @@ test_a_slow_receiver_is_healthy_the_other_way() {
 test_a_cure_that_shows_no_gain_is_not_proven() {
 	diagnose clock-mismatch --set sender_ppm=0.5,kmin_bytes=1M --budget 60
 	holds out '.cause == "clock-mismatch" and (.cures[0] | .tried and (.proven | not) and .gain_percent < 0)'
+}
+
+test_a_cure_that_costs_rate_says_so_in_its_title() {
+	diagnose clock-mismatch --set link_gbps=25,sender_ppm=20 --budget 60
+	holds out '.cures[0] | .arm == "24.9" and .proven and .gain_percent > -0.5 and .apply == []'
+	has run/report.txt '^1. rate-limit, proven to end the queue, but it costs 0.[34].% of the rate'
+	# The limit was there for a reason.
+	diagnose clock-mismatch --set 'sender_ppm=5,maxrate_gbps=[0,0,0,0,0,395,0,0]' --budget 30
+	has run/report.txt '^1. remove-limit, not advised, since it cost'
+	lacks run/cures/report.txt 'puts no limit'
 }
 
 test_the_budget_is_kept_and_what_it_left_out_is_named() {
