@@ -36,6 +36,7 @@ under_srun() {
 	launch=("$root/tests/with-slurm" 8 srun -N 8 --ntasks-per-node 2 --kill-on-bad-exit=0 --wait=0)
 }
 
+# shellcheck disable=SC2120 # Only the benchmark gives it options.
 under_mpirun() {
 	use_mpirun 16 "$@"
 	launch=("${mpirun[@]}")

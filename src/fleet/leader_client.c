@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -11,15 +12,27 @@
 #define POLL_NS (50 * RS_MS)
 #define PAUSE_NS (20 * RS_MS)
 #define PING_INTERVAL_NS (250 * RS_MS)
+#define PING_SPACING_NS (200 * RS_US)
 /* These go back to back, so that a quick one is among them before the start. */
 enum { FIRST_PINGS = 16 };
+
+/* All-pairs compares no clocks, so its pings only show life, and must not keep rank 0 busy. */
+int64_t rs_ping_interval_ns(const struct rs_fleet_config *config)
+{
+	int64_t spaced_ns =
+		MIN(PING_SPACING_NS * (int64_t)config->launch.size, config->silence_ns / 4);
+
+	return MAX(PING_INTERVAL_NS, config->pattern == RS_ALL_PAIRS ? spaced_ns : 0);
+}
 
 void rs_leader_client_init(struct rs_leader_client *client, const struct rs_fleet_config *config)
 {
 	*client = (struct rs_leader_client){ .config = config,
 					     .channel.fd = -1,
 					     .lock = PTHREAD_MUTEX_INITIALIZER,
-					     .outbox = json_array() };
+					     .outbox = json_array(),
+					     .pongs = config->pattern == RS_ALL_PAIRS ? FIRST_PINGS
+										      : 0 };
 }
 
 void rs_leader_client_close(struct rs_leader_client *client)
@@ -152,7 +165,7 @@ static int exchange(struct rs_leader_client *client, int64_t wait_ns, struct rs_
 	int ret;
 
 	if (ping_now)
-		client->next_ping_ns = rs_now_ns() + PING_INTERVAL_NS;
+		client->next_ping_ns = rs_now_ns() + rs_ping_interval_ns(client->config);
 	if (!client->dismissed &&
 	    (send_posted(client, err) ||
 	     (!client->ping_ns && (ping_now || client->pongs < FIRST_PINGS) && ping(client, err))))

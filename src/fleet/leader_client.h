@@ -45,6 +45,8 @@ struct rs_leader_client {
 int rs_join(const struct rs_fleet_config *config, json_t *details, struct rs_channel *channel,
 	    const char **found_at, struct rs_error *err);
 
+int64_t rs_ping_interval_ns(const struct rs_fleet_config *config);
+
 /* The caller then opens its channel, with rs_join(). */
 void rs_leader_client_init(struct rs_leader_client *client, const struct rs_fleet_config *config);
 void rs_leader_client_close(struct rs_leader_client *client);

@@ -12,12 +12,12 @@
 #include "doctor/gather.h"
 #include "src/fleet/leader_client.h"
 
-#define PING_INTERVAL_NS (250 * RS_MS)
 #define ROUND_NS (250 * RS_MS)
 enum { ROWS_A_ROUND = 25, RAILS = 8 };
 
 static struct rs_error err;
 static size_t sent_bytes;
+static int64_t ping_interval_ns;
 
 static void must(bool fine)
 {
@@ -130,7 +130,7 @@ static struct pair_rank {
 static void send_what_is_due(struct rs_channel *channel, struct pair_rank *rank, int64_t now_ns)
 {
 	if (now_ns >= rank->ping_ns) {
-		rank->ping_ns = now_ns + PING_INTERVAL_NS;
+		rank->ping_ns = now_ns + ping_interval_ns;
 		rs_channel_send(channel, json_pack("{ss}", "type", "ping"), &err);
 	}
 	if (!rank->end_ns || now_ns < rank->end_ns)
@@ -185,11 +185,13 @@ int main(int argc, char **argv)
 	bool watch = argc == 3 && strcmp(argv[1], "watch") == 0;
 	struct rs_fleet_config config = { .pattern = watch ? RS_WATCH : RS_ALL_PAIRS,
 					  .session.stop = &never,
+					  .silence_ns = 10 * RS_SECOND,
 					  .wait_ns = 60 * RS_SECOND };
 
 	must(argc == 3 && !rs_launch_read(NULL, &config.launch, &err) &&
 	     !rs_token_load(&(struct rs_token_options){ 0 }, &err) &&
 	     !rs_token_enter_fleet("", &err));
+	ping_interval_ns = rs_ping_interval_ns(&config);
 	join_all(&config, channels, watch ? 0 : (int)strtol(argv[2], NULL, 10));
 	if (watch)
 		play_watch(argv[2], channels, config.launch.size);
