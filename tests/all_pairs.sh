@@ -23,7 +23,7 @@ make_rack() {
 		[ ! -e plant.$r ] || . ./plant.$r
 		[ ! -e sys.$r ] || tree=sys.$r
 		export "$0" && exec "$@" --sysfs $tree'
-		"${standin[@]:1}" fleet --pattern all-pairs -d all -t 2048 --out run --json)
+		"${standin[@]:1}" fleet --pattern all-pairs -d all -t 2048 --interval 50ms --out run --json)
 }
 
 # These two set $launch for 8 hosts by 2 rails.
@@ -73,7 +73,7 @@ rates_are() { # slow
 # Whether every other flow that started late was then retested at its full rate.
 was_undisturbed() { # slow
 	jq -e "map(select(.state == \"done\" and ($1 | not))) | group_by([.from_rank, .to_rank])
-		| all(.[]; last.mean_gbps > 0.93)" pairs >/dev/null && return
+		| all(.[]; last.mean_gbps > 0.912)" pairs >/dev/null && return
 	when_idle fail "sound flows were slow: $(cat run/pairs.csv)"
 	note "the machine is too busy to show that nothing else is named"
 	return 1

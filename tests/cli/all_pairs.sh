@@ -18,12 +18,19 @@ test_under_srun_each_fault_is_found_and_a_killed_rank_costs_only_its_pairs() {
 	show_four_faults
 }
 
+# Sixteen ranks fork slowly under sanitizers, and the test above has been through the same code.
+use_plain_program() {
+	standin[-1]=$root/build/rocescope
+}
+
 test_under_mpirun_three_rounds_find_a_slow_rail() {
+	use_plain_program
 	under_mpirun
 	show_a_slow_rail
 }
 
 test_under_mpirun_a_sound_rack_passes() {
+	use_plain_program
 	under_mpirun
 	show_a_sound_rack
 }

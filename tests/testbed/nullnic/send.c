@@ -3,7 +3,7 @@
 
 #define EMPTY_MESSAGE_S 5e-6
 #define ACK_TIMEOUT_UNIT_S 4.096e-6
-#define SLEEP_NS 500000
+#define SLEEP_NS 2000000
 #define OWN_QKEY 0x80000000U
 
 /* Beside the statuses of verbs: the request cannot leave yet. */
