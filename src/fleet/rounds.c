@@ -222,7 +222,8 @@ static void end_round(struct rs_leader *leader)
 
 		if (flow->to && is_settled(from, flow))
 			write_row(leader, from, flow);
-		if (flow->result && !rs_rank_is_lost(from) && !rs_rank_is_lost(flow->to))
+		if (flow->to && flow->result && !rs_rank_is_lost(from) &&
+		    !rs_rank_is_lost(flow->to))
 			keep_figures(leader, from, flow);
 		if (flow->to && (!flow->result || flow->timeouts))
 			rs_rank_listener_send(&leader->listener, from->connection,

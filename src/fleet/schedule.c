@@ -25,6 +25,8 @@ static size_t spread(size_t turn, size_t count)
 {
 	size_t stride = (size_t)(SPREAD * (double)count + 0.5);
 
+	if (count < 2)
+		return 0;
 	while (common_divisor(stride, count) != 1)
 		stride++;
 	return turn * stride % count;
@@ -106,9 +108,9 @@ static void visit_across_rails(const struct rs_schedule_grid *grid, size_t turn,
 			       rs_pair_visitor *visit, void *context)
 {
 	size_t hosts = grid->hosts, turns = turns_among(grid->rails);
-	size_t distance = 1 + spread(turn / turns + turn % turns + 1, hosts - 1);
 
 	for (size_t rail = 0; rail < turns; rail++) {
+		size_t distance = 1 + spread(turn / turns + turn % turns + 1, hosts - 1);
 		size_t other = partner_of(rail, grid->rails, turn);
 
 		for (size_t host = 0; other > rail && other < grid->rails && host < hosts; host++) {

@@ -181,14 +181,14 @@ static void play_pairs(struct rs_channel *channels, size_t size)
 int main(int argc, char **argv)
 {
 	static const volatile sig_atomic_t never;
-	static struct rs_channel channels[RS_MAX_RANKS];
+	struct rs_channel *channels = calloc(RS_MAX_RANKS, sizeof(*channels));
 	bool watch = argc == 3 && strcmp(argv[1], "watch") == 0;
 	struct rs_fleet_config config = { .pattern = watch ? RS_WATCH : RS_ALL_PAIRS,
 					  .session.stop = &never,
 					  .silence_ns = 10 * RS_SECOND,
 					  .wait_ns = 60 * RS_SECOND };
 
-	must(argc == 3 && !rs_launch_read(NULL, &config.launch, &err) &&
+	must(channels && argc == 3 && !rs_launch_read(NULL, &config.launch, &err) &&
 	     !rs_token_load(&(struct rs_token_options){ 0 }, &err) &&
 	     !rs_token_enter_fleet("", &err));
 	ping_interval_ns = rs_ping_interval_ns(&config);
@@ -197,5 +197,6 @@ int main(int argc, char **argv)
 		play_watch(argv[2], channels, config.launch.size);
 	else
 		play_pairs(channels, config.launch.size);
+	free(channels);
 	return 0;
 }
