@@ -377,9 +377,9 @@ static struct rs_judgement judge_stalls(const struct rs_findings *findings)
 		return not_checked("not recorded");
 	if (findings->stalled_rows > 0)
 		return (struct rs_judgement){
-			RS_HARMLESS, "our polling had gaps, but they caused no rate drop"
+			RS_HARMLESS, "rocescope's polling had gaps, but they caused no rate drop"
 		};
-	return ruled_out("our polling kept up");
+	return ruled_out("rocescope's polling kept up");
 }
 
 static struct rs_judgement judge(const struct rs_analysis *analysis, enum rs_cause cause)

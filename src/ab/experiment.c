@@ -79,6 +79,14 @@ static int save(struct rs_experiment_state *state, struct rs_error *err)
 	return rs_manifest_save(state->link.config->session.folder, state->manifest, err);
 }
 
+/* The progress line calls a round by its folder, but the baseline's does not say what it is. */
+static const char *progress_name(const char *folder)
+{
+	if (!strcmp(folder, BASELINE_FOLDER))
+		return "initial measurement";
+	return !strcmp(folder, LONG_BASELINE_FOLDER) ? "longer measurement" : folder;
+}
+
 int rs_record_round(struct rs_experiment_state *state, const struct rs_arm *arm, const char *name,
 		    int64_t length_ns, struct rs_round *figures, struct rs_error *err)
 {
@@ -88,7 +96,7 @@ int rs_record_round(struct rs_experiment_state *state, const struct rs_arm *arm,
 	    rs_round_read(rs_path("%s/%s", config->session.folder, name).text,
 			  rs_seconds(config->settle_ns), figures, err))
 		return -err->code;
-	rs_notify(&config->notifier, "%s, %s: %s, %zu dip%s%s%s%s", name, arm->name,
+	rs_notify(&config->notifier, "%s, %s: %s, %zu dip%s%s%s%s", progress_name(name), arm->name,
 		  rs_format_rate(figures->mean_gbps).text, figures->dips,
 		  figures->dips == 1 ? "" : "s", config->simulation ? " (simulated)" : "",
 		  figures->spoiled[0] ? "; " : "", figures->spoiled);
@@ -211,7 +219,7 @@ static int run_rounds(struct rs_experiment_state *state, struct rs_error *err)
 	size_t order[RS_COUNT_OF(state->arms)] = { 0 };
 
 	rs_notify(&config->notifier,
-		  "%d rounds of %s for each of %zu arms, each after %s to settle",
+		  "%d rounds of %s for each of %zu arms, each after %s of warm-up",
 		  (int)config->rounds, rs_format_seconds(rs_seconds(state->round_ns)).text,
 		  state->arm_count, rs_format_seconds(rs_seconds(config->settle_ns)).text);
 	for (int64_t block = 0, before_ns = spent_ns(state); block < config->rounds; block++) {

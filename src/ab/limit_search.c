@@ -35,7 +35,7 @@ static const char *why_not_clean(const struct rs_round *round, const struct rs_r
 {
 	/* A stall lets a queue drain, which hides the fault that the search is for. */
 	if (round->stalled)
-		return "our own stalls spoiled the round";
+		return "rocescope's own stalls disturbed the round";
 	if (round->fabric_dips || round->lasting || round->unsteady)
 		return "dips";
 	if (exceeds_background(round->cnps, round->seconds, floor->cnps, floor->seconds))
@@ -52,8 +52,9 @@ static const char *why_not_clean(const struct rs_round *round, const struct rs_r
 
 static int too_many_stalls(struct rs_error *err)
 {
-	return rs_fail(err, EAGAIN, "run it on a less busy host, or on a core of its own (taskset)",
-		       "our own stalls spoil the rounds, so the search cannot find a clean limit");
+	return rs_fail(
+		err, EAGAIN, "run it on a less busy host, or on a core of its own (taskset)",
+		"rocescope itself stalls during the rounds, so the search cannot judge a limit");
 }
 
 static int try_limit(struct search *search, int64_t steps, int64_t length_ns,

@@ -20,8 +20,9 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"analyze",
 	"rocescope analyze PATH [OPTIONS]",
-	"Report on a run or A/B folder, a CSV file, a perftest log, or a pcap or pcapng capture. "
-	"Nothing is written without --out.",
+	"Report on a folder that rocescope wrote, a CSV file, a counter log, a Prometheus reply, a "
+	"log of perftest, nccl-tests or ucx_perftest, or a pcap or pcapng capture. Nothing is "
+	"written without --out.",
 	options,
 	.examples =
 		"rocescope run --sim incast -D 3 --out incast # Make a run to try it on\n"

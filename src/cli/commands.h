@@ -69,7 +69,7 @@ static inline bool rs_has_window(const struct rs_input_options *read)
 	{ "with", 0, RS_OPTION_TEXT, offsetof(type, read.input.with), "FILE", \
 	  .help = "a switch's counters, as a table or a saved Prometheus reply" }, \
 	{ "column", 0, RS_OPTION_TEXTS, offsetof(type, read.columns), "ROLE=NAME", \
-	  .help = "what a column is: ecn_marked, pause_tx, drops, queue_bytes, or another of our counters" }
+	  .help = "what a column is: ecn_marked, pause_tx, drops, queue_bytes, or another known counter" }
 #define RS_EVERY_OPTION(type, text) \
 	{ "every", 0, RS_OPTION_DURATION, offsetof(type, read.input.every_ns), "TIME", text, \
 	  .min = RS_US, .max = RS_YEAR_NS }

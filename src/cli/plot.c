@@ -29,8 +29,8 @@ static const struct rs_option options[] = {
 static const struct rs_syntax syntax = {
 	"plot",
 	"rocescope plot RUN [OPTIONS]",
-	"Draw the dashboard of a run folder or a CSV file, or the comparison of an A/B folder, "
-	"and print the picture's path. Its gnuplot script is saved beside it.",
+	"Draw a folder that rocescope wrote, or the series in a CSV file, log or capture, and "
+	"print the picture's path. Its gnuplot script is saved beside it.",
 	options,
 	.examples =
 		"rocescope run --sim incast -D 3 --out incast # Make a run to try it on\n"

@@ -50,7 +50,7 @@ static int check_thresholds(const json_t *report, struct rs_thresholds threshold
 			return -err->code;
 		if ((thresholds.no_dips || thresholds.healthy) &&
 		    rs_json_get_flag(row, "out_of_line"))
-			return rs_cross_threshold(err, "--fail-%s: %s is out of line",
+			return rs_cross_threshold(err, "--fail-%s: %s is an outlier",
 						  thresholds.no_dips ? "on-dips" : "unless-healthy",
 						  name.text);
 	}

@@ -42,7 +42,7 @@ static struct rs_line say_outcome(const struct rs_observation *seen)
 	       findings->dip_count, findings->dip_count == 1 ? "" : "s");
 	if (!isnan(findings->rtt_us))
 		RS_SAY(line, ", round trip %s", rs_format_seconds(findings->rtt_us / 1e6).text);
-	RS_SAY(line, "; this run reads as %s", rs_cause_name(findings->cause));
+	RS_SAY(line, "; verdict on this run alone: %s", rs_cause_name(findings->cause));
 	return line;
 }
 
@@ -259,8 +259,8 @@ const struct rs_experiment rs_experiments[RS_MAX_EXPERIMENTS] = {
 	  "the load at full rate shows the trouble, and which counters go with it",
 	  prepare_baseline, judge_baseline },
 	{ "port-bytes", RS_SUSPECT(OTHER_SENDERS), 1,
-	  "with our load paused, the receiver's port takes in more than the sender's sends only if "
-	  "other hosts send to it",
+	  "with the load paused, the receiver's port receives more than the sender's port sends "
+	  "only if other hosts send to it",
 	  rs_prepare_port_bytes, rs_judge_port_bytes },
 	{ "drain-and-refill", RS_SUSPECT(FAST_CLOCK), REFILL_TRIES,
 	  "after each short pause, a fast clock makes the round trip climb again, by 1 us a second "

@@ -150,12 +150,12 @@ struct rs_line rs_judge_port_bytes(struct rs_diagnosis *diagnosis, struct rs_obs
 		rs_foreign_gbps(seen, &diagnosis->byte_counters, quiet_from_s(diagnosis));
 	rs_weigh_foreign_traffic(diagnosis);
 	if (isnan(diagnosis->foreign_gbps))
-		RS_SAY(line, "the ports' byte counters could not be read, or had not counted our "
-			     "own load");
+		RS_SAY(line, "the ports' byte counters could not be read, or had not counted "
+			     "rocescope's own load");
 	else if (diagnosis->foreign_gbps == 0)
-		RS_SAY(line, "the receiver's port took in no more than the sender's sent");
+		RS_SAY(line, "the receiver's port received no more than the sender's port sent");
 	else
-		RS_SAY(line, "the receiver's port took in %s more than the sender's sent%s",
+		RS_SAY(line, "the receiver's port received %s more than the sender's port sent%s",
 		       rs_format_rate(diagnosis->foreign_gbps).text,
 		       diagnosis->cleared & RS_SUSPECT(OTHER_SENDERS) ? ", which is not the cause"
 								      : "");

@@ -156,7 +156,7 @@ void rs_report_undone(const struct rs_nic *nic, const struct rs_undone *undone, 
 		rs_notify(notifier, "ran the undo that a %s experiment left for %s: %s", state,
 			  nic->name, undone->restored.text);
 	else if (undone->restored.text[0])
-		rs_notify(notifier, "put back the %s that a %s experiment left on %s: %s",
+		rs_notify(notifier, "put back the %s that a %s experiment had changed on %s: %s",
 			  undone->noun, state, nic->name, undone->restored.text);
 	if (undone->by_others.text[0])
 		rs_notify(notifier, "left alone a %s that someone else changed on %s: %s",

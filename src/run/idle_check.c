@@ -121,7 +121,7 @@ int rs_check_ports_are_idle(const struct rs_session_config *config, struct rs_li
 			rs_format_rate(gbps).text, link->port_names[host], name);
 		if (!config->force)
 			return -EBUSY;
-		rs_notify(notifier, "%s; their CNPs and pauses will be in our counters",
+		rs_notify(notifier, "%s; their CNPs and pauses will be in this run's counters",
 			  err->cause);
 	}
 	if (unknown && !config->force)

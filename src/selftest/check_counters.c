@@ -143,13 +143,14 @@ static void check_bytes(const struct load *load, enum rs_host host)
 	if (why)
 		rs_append(more, sizeof(more), ". Not checked: %s", why);
 	json_object_set_new(
-		rs_add_check(load->checks, id, result,
-			     "we counted %s of payload, and %s in %s %s: %+.2f%%, or %+.1f B a "
-			     "packet, where headers explain 0 to %.2f%%%s",
-			     rs_format_bytes(load->bytes).text, counter->vendor, counter->source,
-			     rs_format_bytes(bytes).text, 100 * (bytes / load->bytes - 1),
-			     (bytes - load->bytes) / load->packets,
-			     100 * (max_bytes / load->bytes - 1), more),
+		rs_add_check(
+			load->checks, id, result,
+			"rocescope counted %s of payload, and %s in %s %s: %+.2f%%, or %+.1f B a "
+			"packet, where headers explain 0 to %.2f%%%s",
+			rs_format_bytes(load->bytes).text, counter->vendor, counter->source,
+			rs_format_bytes(bytes).text, 100 * (bytes / load->bytes - 1),
+			(bytes - load->bytes) / load->packets, 100 * (max_bytes / load->bytes - 1),
+			more),
 		"figures",
 		json_pack("{ss so so so so}", "counter", counter->vendor, "payload_bytes",
 			  rs_json_count(load->bytes), "counter_bytes", rs_json_count(bytes),

@@ -89,7 +89,8 @@ static struct rs_sample *take_first_samples(struct rs_samplers *samplers,
 		if (!first || (source->ops->only_if_useful && !adds_a_column(first, working))) {
 			if (first)
 				rs_fail(&source->why, ENODATA, NULL,
-					"%s lists none under a name that we know", first->source);
+					"%s lists none under a name that rocescope knows",
+					first->source);
 			rs_sample_destroy(first);
 			rs_sampler_stop(source->sampler);
 			continue;

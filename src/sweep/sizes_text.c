@@ -30,7 +30,7 @@ static const json_t *first_with(const json_t *report, const char *key)
 static const char *remark_on(const json_t *row)
 {
 	if (rs_json_get_flag(row, "out_of_line"))
-		return "  out of line";
+		return "  outlier";
 	if (rs_json_text_is(row, "status", "failed"))
 		return "  failed";
 	return rs_json_text_is(row, "status", "interrupted") ? "  interrupted" : "";
@@ -82,7 +82,8 @@ static struct rs_step_line conclusion_of(const json_t *report)
 		  rs_format_size(rs_json_get_figure(report, "best_bytes")).text, 100 * NEARLY_SHARE,
 		  size_of(knee).text);
 	if (flagged)
-		rs_append(line.text, sizeof(line.text), "; %zu out of line", flagged);
+		rs_append(line.text, sizeof(line.text), "; %zu outlier%s", flagged,
+			  flagged == 1 ? "" : "s");
 	if (failed)
 		rs_append(line.text, sizeof(line.text), "; %zu failed", failed);
 	return line;
@@ -95,8 +96,8 @@ static void print_flag(FILE *out, const json_t *report, const json_t *flag)
 	const json_t *direction = reverse ? json_object_get(row, "reverse") : row;
 
 	rs_print_paragraph(out,
-			   "  - %s is out of line%s: %s, where the others imply %s (cause: %s; "
-			   "see %s)",
+			   "  - %s is an outlier%s: %s, where the other sizes imply %s "
+			   "(cause: %s; see %s)",
 			   size_of(row).text, reverse ? " in reverse" : "",
 			   rs_step_rate(direction).text,
 			   rs_format_rate(rs_json_get_figure(flag, "expected_gbps")).text,
@@ -153,7 +154,7 @@ void rs_print_sweep(FILE *out, const json_t *report)
 	json_array_foreach(flagged, i, item)
 		print_flag(out, report, item);
 	if (!json_array_size(flagged) && measured >= RS_MIN_SIZES)
-		fputs("  - no size is out of line\n", out);
+		fputs("  - no size is an outlier\n", out);
 	print_caveats(out, report);
 	rs_print_other_traffic(out, "", json_object_get(report, "hosts"));
 }
@@ -181,7 +182,7 @@ static void write_data(FILE *out, const json_t *report, double unit_gbps)
 	json_array_foreach(rows, i, row)
 		rs_script_text(out, rs_path("names[%zu]", i + 1).text, size_of(row).text);
 	fputs("\n# bytes, rate, spread, the link's rate, reverse rate, messages a second, loss in\n"
-	      "# percent, out of line, failed\n$sizes << END\n",
+	      "# percent, outlier, failed\n$sizes << END\n",
 	      out);
 	json_array_foreach(rows, i, row) {
 		const double values[] = {

@@ -55,10 +55,10 @@ test_rounds_that_our_own_stalls_spoil_decide_nothing() {
 	status 0 without_pictures "${busy[@]}" --limit 300 --out ab
 	has out '^Too few rounds for a test.* 12 of the 12'
 	holds ab/run.json '.rounds[] | .counted == false and (.why | test("rocescope.s own stalls"))'
-	refused 1 'our own stalls spoil the rounds' without_pictures "${busy[@]}" --search --out search
+	refused 1 'rocescope itself stalls' without_pictures "${busy[@]}" --search --out search
 	lacks out 'No limit is needed'
 	# Only the round that would confirm a limit is long enough to meet a stall.
-	refused 1 'our own stalls spoil the rounds' without_pictures ab --sim healthy --search -D 1.5 \
+	refused 1 'rocescope itself stalls' without_pictures ab --sim healthy --search -D 1.5 \
 		--set egress_gbps=399.5,stall_every_s=2.5,stall_length_s=0.2 --out confirm
 	holds confirm/run.json '.search | .found_gbps == null
 		and [.steps[] | select(.why | tostring | test("stalls")).limit_gbps] == [399, 399, 399]'

@@ -41,7 +41,7 @@ test_restore_takes_the_port_named_or_every_netdev() {
 	leave_behind test1 '0 0 0 0 0 0 0 0'
 	leave_behind test2 '0 0 100000 0 0 0 7000000 0'
 	status 0 rocescope qos restore --sysfs sys -d null0
-	same "$(<out)" 'put back the rate limit that a dead experiment left on lo: class 1 from 399 Gb/s to none'
+	same "$(<out)" 'put back the rate limit that a dead experiment had changed on lo: class 1 from 399 Gb/s to none'
 	same "$(<sys/class/net/test1/qos/maxrate)" '0 0 0 0 0 0 0 0'
 	status 0 rocescope qos --sysfs sys restore
 	has out 'on test1: class 6 from none to 7 Gb/s'

@@ -41,11 +41,11 @@ test_a_size_out_of_line_is_flagged_and_crosses_its_gate() {
 	status 0 simulate healthy -D 0.1 -s 100 --out run
 	slow_down run/size-16 0.02
 	status 3 rocescope analyze run --json --fail-on-dips
-	has err 'fail-on-dips: 16 B is out of line'
+	has err 'fail-on-dips: 16 B is an outlier'
 	holds out '[.flagged[].bytes] == [16] and .rows[-1].bytes == 100'
 	status 3 rocescope analyze run --fail-unless-healthy
 	status 3 rocescope analyze run --fail-below 393
-	has out '16 B is out of line: 1.123 Gb/s, where the others imply 49.23 Gb/s'
+	has out '16 B is an outlier: 1.123 Gb/s, where the other sizes imply 49.23 Gb/s'
 	has err 'the best size'
 }
 

@@ -158,7 +158,7 @@ b_ab_blocked() {
 	PATH=/nowhere "$program" ab "${ab_options[@]}" -D 1 --seed "${ab_seed[limited]}" --limit 10M \
 		--out ab-blocked >ab-blocked.out 2>/run/pipe &
 	ab=$!
-	while read -r -t 60 -u "$pipe" line && [[ $line != *'to settle' ]]; do :; done
+	while read -r -t 60 -u "$pipe" line && [[ $line != *'of warm-up' ]]; do :; done
 	dd if=/dev/zero of=/run/pipe bs=4096 oflag=nonblock 2>/dev/null
 	ab_await ab-blocked/round-01/report.txt
 	ab_show blocked after
