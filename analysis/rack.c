@@ -184,7 +184,7 @@ static void judge_rail(struct rs_rack_search *search, uint32_t rail)
 
 struct suspect {
 	uint32_t port;
-	enum rs_direction direction;
+	enum rs_rack_direction direction;
 	double weight;
 };
 
@@ -240,7 +240,7 @@ static void blame_side(struct rs_rack_search *search, struct suspect suspect, do
 
 /* Whether the partner of @flow is neither at fault nor the partner of @other. */
 static bool is_new_partner(const struct rs_rack_search *search, const struct rs_pair_flow *flow,
-			   const struct rs_pair_flow *other, enum rs_direction direction)
+			   const struct rs_pair_flow *other, enum rs_rack_direction direction)
 {
 	uint32_t partner = rs_partner(flow, direction);
 
@@ -305,10 +305,10 @@ static void judge_ports(struct rs_rack_search *search, struct suspect *suspects,
 	const struct rs_rack_port *ports = search->rack->ports;
 	size_t count = 0;
 
-	for (uint32_t i = 0; i < RS_DIRECTIONS * search->rack->port_count; i++) {
+	for (uint32_t i = 0; i < RS_RACK_DIRECTIONS * search->rack->port_count; i++) {
 		struct suspect *suspect = &suspects[count];
 
-		*suspect = (struct suspect){ i / RS_DIRECTIONS, i % RS_DIRECTIONS, 0 };
+		*suspect = (struct suspect){ i / RS_RACK_DIRECTIONS, i % RS_RACK_DIRECTIONS, 0 };
 		if (rails ? is_often_slow(search, suspect, rails[ports[suspect->port].rail])
 			  : !isnan(steady_share(search, suspect)))
 			count++;
@@ -328,8 +328,9 @@ static void judge_ports(struct rs_rack_search *search, struct suspect *suspects,
 /* A port that met only slow ones looks slow, and may have been judged before them. */
 static void clear_explained_ports(struct rs_rack_search *search)
 {
-	for (size_t i = 0; i < RS_DIRECTIONS * search->rack->port_count; i++) {
-		struct rs_port_side *side = &search->sides[i / RS_DIRECTIONS][i % RS_DIRECTIONS];
+	for (size_t i = 0; i < RS_RACK_DIRECTIONS * search->rack->port_count; i++) {
+		struct rs_port_side *side =
+			&search->sides[i / RS_RACK_DIRECTIONS][i % RS_RACK_DIRECTIONS];
 		double share = side->share;
 
 		side->share = 1;
@@ -385,7 +386,8 @@ static void add_direction(struct rs_rack_search *search, struct rs_rack_fault fa
 }
 
 /* A host is at fault if all of its ports are, and it has several. A slow rail hides one of them. */
-static void judge_host(struct rs_rack_search *search, uint32_t host, enum rs_direction direction)
+static void judge_host(struct rs_rack_search *search, uint32_t host,
+		       enum rs_rack_direction direction)
 {
 	struct rs_rack_fault fault = { RS_PART_HOST, host, .sends = direction == RS_SENDS,
 				       .receives = direction == RS_RECEIVES, .partial = true };
@@ -487,11 +489,11 @@ static void judge_parts(struct rs_rack_search *search, struct suspect *suspects,
 	for (uint32_t rail = 0; scattered && rail < rail_count; rail++)
 		judge_scattered(search, rail);
 
-	for (uint32_t i = 0; i < RS_DIRECTIONS * host_count; i++)
-		judge_host(search, i / RS_DIRECTIONS, i % RS_DIRECTIONS);
-	for (size_t i = 0; i < RS_DIRECTIONS * rack->port_count; i++) {
+	for (uint32_t i = 0; i < RS_RACK_DIRECTIONS * host_count; i++)
+		judge_host(search, i / RS_RACK_DIRECTIONS, i % RS_RACK_DIRECTIONS);
+	for (size_t i = 0; i < RS_RACK_DIRECTIONS * rack->port_count; i++) {
 		struct rs_rack_fault fault =
-			search->sides[i / RS_DIRECTIONS][i % RS_DIRECTIONS].fault;
+			search->sides[i / RS_RACK_DIRECTIONS][i % RS_RACK_DIRECTIONS].fault;
 
 		if (fault.flows && fault.part != RS_PART_HOST)
 			add_direction(search, fault, RS_PART_SENDER, RS_PART_PORT);
@@ -515,18 +517,19 @@ static void index_flows(struct rs_rack_search *search, uint32_t *indexes)
 		search->sides[rack->flows[i].from][RS_SENDS].count++;
 		search->sides[rack->flows[i].to][RS_RECEIVES].count++;
 	}
-	for (size_t i = 0; i < RS_DIRECTIONS * rack->port_count; i++) {
-		struct rs_port_side *side = &search->sides[i / RS_DIRECTIONS][i % RS_DIRECTIONS];
+	for (size_t i = 0; i < RS_RACK_DIRECTIONS * rack->port_count; i++) {
+		struct rs_port_side *side =
+			&search->sides[i / RS_RACK_DIRECTIONS][i % RS_RACK_DIRECTIONS];
 		size_t count = side->count;
 
 		*side = (struct rs_port_side){ indexes, .share = 1 };
 		indexes += count;
-		search->rail_shares[i / RS_DIRECTIONS] = 1;
+		search->rail_shares[i / RS_RACK_DIRECTIONS] = 1;
 	}
 	for (int retest = 0; retest < 2; retest++)
 		for (uint32_t i = 0; i < rack->flow_count; i++)
-			for (int way = 0; rack->flows[i].retest == retest && way < RS_DIRECTIONS;
-			     way++) {
+			for (int way = 0;
+			     rack->flows[i].retest == retest && way < RS_RACK_DIRECTIONS; way++) {
 				struct rs_port_side *side =
 					&search->sides[rs_partner(&rack->flows[i], !way)][way];
 
@@ -546,8 +549,8 @@ bool rs_find_rack_faults(const struct rs_rack *rack, struct rs_rack_faults *foun
 		calloc(flows, sizeof(bool)),
 		.values = calloc(flows, sizeof(double)),
 	};
-	uint32_t *indexes = calloc(RS_DIRECTIONS * flows, sizeof(*indexes));
-	struct suspect *suspects = calloc(RS_DIRECTIONS * ports, sizeof(*suspects));
+	uint32_t *indexes = calloc(RS_RACK_DIRECTIONS * flows, sizeof(*indexes));
+	struct suspect *suspects = calloc(RS_RACK_DIRECTIONS * ports, sizeof(*suspects));
 	struct tally *rails = calloc(ports, sizeof(*rails));
 	bool done = search.sides && search.rail_shares && search.explained && search.values &&
 		    indexes && suspects && rails;

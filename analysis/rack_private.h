@@ -3,7 +3,7 @@
 
 #include "analysis/rack.h"
 
-enum rs_direction { RS_SENDS, RS_RECEIVES, RS_DIRECTIONS };
+enum rs_rack_direction { RS_SENDS, RS_RECEIVES, RS_RACK_DIRECTIONS };
 
 /* One direction of a port. */
 struct rs_port_side {
@@ -17,15 +17,15 @@ struct rs_port_side {
 struct rs_rack_search {
 	const struct rs_rack *rack;
 	struct rs_rack_faults *found;
-	struct rs_port_side (*sides)[RS_DIRECTIONS]; /* By port. */
-	double *rail_shares;			     /* Of the best rate; 1 unless it is slow. */
-	bool *explained; /* By flow: a part that is slow only at times accounts for it. */
-	double *values;	 /* Scratch space, with room for every flow. */
-	size_t capacity; /* Of found->faults. */
+	struct rs_port_side (*sides)[RS_RACK_DIRECTIONS]; /* By port. */
+	double *rail_shares; /* Of the best rate; 1 unless it is slow. */
+	bool *explained;     /* By flow: a part that is slow only at times accounts for it. */
+	double *values;	     /* Scratch space, with room for every flow. */
+	size_t capacity;     /* Of found->faults. */
 	bool out_of_memory;
 };
 
-static inline uint32_t rs_partner(const struct rs_pair_flow *flow, enum rs_direction direction)
+static inline uint32_t rs_partner(const struct rs_pair_flow *flow, enum rs_rack_direction direction)
 {
 	return direction == RS_SENDS ? flow->to : flow->from;
 }

@@ -5,14 +5,15 @@
 
 #define NO_PORT UINT32_MAX
 
-static bool is_good(const struct rs_rack_search *search, uint32_t port, enum rs_direction direction)
+static bool is_good(const struct rs_rack_search *search, uint32_t port,
+		    enum rs_rack_direction direction)
 {
 	return !search->sides[port][direction].fault.flows && search->sides[port][direction].normal;
 }
 
 /* The retest of @port with @partner, or with any that is not at fault if that is NO_PORT. */
 static ptrdiff_t find_retest(const struct rs_rack_search *search, uint32_t port,
-			     enum rs_direction direction, uint32_t partner)
+			     enum rs_rack_direction direction, uint32_t partner)
 {
 	const struct rs_port_side *side = &search->sides[port][direction];
 
@@ -28,7 +29,7 @@ static ptrdiff_t find_retest(const struct rs_rack_search *search, uint32_t port,
 
 /* The retest of @port with @partner if that has run. Otherwise it is added to the list. */
 static ptrdiff_t want(const struct rs_rack_search *search, uint32_t port,
-		      enum rs_direction direction, uint32_t partner)
+		      enum rs_rack_direction direction, uint32_t partner)
 {
 	struct rs_retest retest = { direction == RS_SENDS ? port : partner,
 				    direction == RS_SENDS ? partner : port };
@@ -42,7 +43,7 @@ static ptrdiff_t want(const struct rs_rack_search *search, uint32_t port,
 
 /* The next good port on the same rail other than @except; failing that, the last that it met. */
 static uint32_t choose_partner(const struct rs_rack_search *search, uint32_t port,
-			       enum rs_direction direction, uint32_t except)
+			       enum rs_rack_direction direction, uint32_t except)
 {
 	const struct rs_port_side *side = &search->sides[port][direction];
 	const struct rs_rack *rack = search->rack;
@@ -61,7 +62,7 @@ static uint32_t choose_partner(const struct rs_rack_search *search, uint32_t por
 }
 
 static ptrdiff_t retest_port(const struct rs_rack_search *search, uint32_t port,
-			     enum rs_direction direction)
+			     enum rs_rack_direction direction)
 {
 	ptrdiff_t done = find_retest(search, port, direction, NO_PORT);
 
@@ -82,7 +83,7 @@ static ptrdiff_t retest_path(const struct rs_rack_search *search, uint32_t from,
 
 /* Whether the flows of @port in @direction show @fault, and no narrower one. */
 static bool shows(const struct rs_rack_search *search, const struct rs_rack_fault *fault,
-		  uint32_t port, enum rs_direction direction)
+		  uint32_t port, enum rs_rack_direction direction)
 {
 	const struct rs_port_side *side = &search->sides[port][direction];
 	const struct rs_rack_port *place = &search->rack->ports[port];
@@ -97,7 +98,7 @@ static bool shows(const struct rs_rack_search *search, const struct rs_rack_faul
 static ptrdiff_t retest_fault(const struct rs_rack_search *search,
 			      const struct rs_rack_fault *fault)
 {
-	enum rs_direction direction = fault->sends ? RS_SENDS : RS_RECEIVES;
+	enum rs_rack_direction direction = fault->sends ? RS_SENDS : RS_RECEIVES;
 
 	if (fault->part == RS_PART_PATH) {
 		ptrdiff_t done = retest_path(search, fault->index, fault->to);

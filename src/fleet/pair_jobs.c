@@ -17,7 +17,7 @@ static json_t *asked_ports(const struct rs_fleet_config *config)
 	const struct rs_listed_port *port;
 	json_t *list = json_array();
 
-	rs_list_rails(config, &ports);
+	rs_list_rank_rails(config, &ports);
 	for (size_t i = 0; (port = rs_queue_at(&ports, i)); i++)
 		json_array_append_new(list,
 				      json_pack("{so si}", "device", rs_json_text(port->device),

@@ -73,7 +73,7 @@ int rs_choose_rail(const struct rs_fleet_config *config, struct rs_listed_port *
 	return ret;
 }
 
-void rs_list_rails(const struct rs_fleet_config *config, struct rs_queue *rails)
+void rs_list_rank_rails(const struct rs_fleet_config *config, struct rs_queue *rails)
 {
 	const struct rs_port_filter *asked = &config->session.local;
 

@@ -12,7 +12,7 @@ int rs_choose_rail(const struct rs_fleet_config *config, struct rs_listed_port *
 		   struct rs_error *err);
 
 /* Adds to @rails, a queue of struct rs_listed_port, all that a rank of this host could choose. */
-void rs_list_rails(const struct rs_fleet_config *config, struct rs_queue *rails);
+void rs_list_rank_rails(const struct rs_fleet_config *config, struct rs_queue *rails);
 
 /* Fills @ports, a queue of struct rs_listed_port, with all that they allow. */
 int rs_choose_watched(const struct rs_fleet_config *config, struct rs_queue *ports,

@@ -76,7 +76,7 @@ static double number_in(struct reading *reading, enum column column)
 	return value;
 }
 
-static void add_to_totals(struct rs_port_totals *totals, const struct rs_pair_flow *flow)
+static void add_to_totals(struct rs_sheet_totals *totals, const struct rs_pair_flow *flow)
 {
 	totals->flows += !flow->retest;
 	totals->most_gbps = fmax(totals->most_gbps, flow->gbps);
@@ -161,7 +161,7 @@ static void end_line(int terminator, void *context)
 	reading->columns = 0;
 }
 
-static struct rs_port_totals *totals_of(struct rs_pairs *pairs, size_t port, bool sent)
+static struct rs_sheet_totals *totals_of(struct rs_pairs *pairs, size_t port, bool sent)
 {
 	return sent ? &pairs->ports[port].sent : &pairs->ports[port].received;
 }
@@ -180,7 +180,7 @@ static bool set_medians(struct rs_pairs *pairs, bool sent)
 		if (!flow->retest)
 			rates[next[sent ? flow->from : flow->to]++] = flow->gbps;
 	for (size_t port = 0; done && port < pairs->port_count; port++) {
-		struct rs_port_totals *totals = totals_of(pairs, port, sent);
+		struct rs_sheet_totals *totals = totals_of(pairs, port, sent);
 
 		totals->median_gbps = rs_median(rates + next[port] - totals->flows, totals->flows);
 	}

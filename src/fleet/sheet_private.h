@@ -7,7 +7,7 @@
 #include "fleet/sheet.h"
 #include "report/summary.h"
 
-struct rs_port_totals {
+struct rs_sheet_totals {
 	size_t flows;
 	double median_gbps; /* Which a slow partner does not lower. NAN without flows. */
 	double most_gbps;   /* Retests included. */
@@ -16,7 +16,7 @@ struct rs_port_totals {
 struct rs_sheet_port {
 	json_t *json;	  /* Its entry in ports.json, which becomes the sheet's. */
 	const char *lost; /* How its rank was lost, or NULL. */
-	struct rs_port_totals sent, received;
+	struct rs_sheet_totals sent, received;
 	double link_errors, loss;
 	size_t lossy_flows;
 	bool has_own_fault; /* Not one of a path, a rail or the fabric. */

@@ -21,13 +21,13 @@ static bool has_column_names(const struct rs_perftest_log *log)
 }
 
 /* Not "WARNING", "srun" or "pdsh@login1". */
-static bool is_named_as_a_host(const struct rs_sender *sender)
+static bool is_named_as_a_host(const struct rs_log_sender *sender)
 {
 	return strpbrk(sender->name, "0123456789") && !strchr(sender->name, '@');
 }
 
 /* Whether @log is one to report on. A host that printed something else counts as failed. */
-static bool takes_part(const struct rs_sender *sender, struct rs_perftest_log *log,
+static bool takes_part(const struct rs_log_sender *sender, struct rs_perftest_log *log,
 		       struct survey *survey)
 {
 	bool failed = json_array_size(log->failures) > 0;
@@ -55,7 +55,7 @@ static bool takes_part(const struct rs_sender *sender, struct rs_perftest_log *l
 static int read_each(const struct rs_queue *senders, struct rs_queue *logs, struct survey *survey,
 		     struct rs_error *err)
 {
-	const struct rs_sender *sender;
+	const struct rs_log_sender *sender;
 
 	for (size_t i = 0; (sender = rs_queue_at(senders, i)); i++) {
 		struct rs_host_log host;
@@ -78,7 +78,7 @@ static int read_each(const struct rs_queue *senders, struct rs_queue *logs, stru
 
 int rs_read_host_logs(const char *text, size_t size, struct rs_queue *logs, struct rs_error *err)
 {
-	struct rs_queue senders = RS_QUEUE_OF(struct rs_sender);
+	struct rs_queue senders = RS_QUEUE_OF(struct rs_log_sender);
 	struct survey survey = { 0 };
 	int ret = rs_split_by_sender(text, size, &senders, err);
 

@@ -14,7 +14,7 @@
 /* A longer number is a time. */
 enum { MAX_RANK_DIGITS = 6, MAX_PREFIX_BYTES = 160, MAX_SENDERS = 100000 };
 
-typedef char name_text[sizeof(((struct rs_sender *)NULL)->name)];
+typedef char name_text[sizeof(((struct rs_log_sender *)NULL)->name)];
 
 static size_t span_of_name(const char *at)
 {
@@ -113,9 +113,10 @@ static void read_heading(const char *line, name_text name)
 }
 
 /* NULL when memory runs out. */
-static struct rs_sender *sender_named(struct rs_queue *senders, json_t *indexes, const char *raw)
+static struct rs_log_sender *sender_named(struct rs_queue *senders, json_t *indexes,
+					  const char *raw)
 {
-	struct rs_sender sender = { .size = 0 };
+	struct rs_log_sender sender = { .size = 0 };
 	const json_t *index;
 
 	rs_copy_printable(sender.name, sizeof(sender.name), raw);
@@ -128,7 +129,7 @@ static struct rs_sender *sender_named(struct rs_queue *senders, json_t *indexes,
 	return rs_queue_at(senders, senders->count - 1);
 }
 
-static bool append(struct rs_sender *sender, const char *text, size_t length)
+static bool append(struct rs_log_sender *sender, const char *text, size_t length)
 {
 	if (sender && sender->size + length >= sender->capacity) {
 		size_t capacity = 2 * (sender->size + length) + 1;
@@ -179,6 +180,6 @@ int rs_split_by_sender(const char *text, size_t size, struct rs_queue *senders,
 void rs_senders_free(struct rs_queue *senders)
 {
 	for (size_t i = 0; i < senders->count; i++)
-		free(((struct rs_sender *)rs_queue_at(senders, i))->text);
+		free(((struct rs_log_sender *)rs_queue_at(senders, i))->text);
 	rs_queue_free(senders);
 }

@@ -4,15 +4,15 @@
 #include "base/error.h"
 #include "base/queue.h"
 
-struct rs_sender {
+struct rs_log_sender {
 	char name[96]; /* "n2", "rank 3"; empty for the lines without a prefix. */
 	char *text;    /* Its lines without their prefixes, with room for a NUL. */
 	size_t size, capacity;
 };
 
 /*
- * Fills @senders, a queue of struct rs_sender whose first has no name. @text ends with a NUL. Any
- * word that could be a prefix counts as one, such as "WARNING:".
+ * Fills @senders, a queue of struct rs_log_sender whose first has no name. @text ends with a NUL.
+ * Any word that could be a prefix counts as one, such as "WARNING:".
  */
 int rs_split_by_sender(const char *text, size_t size, struct rs_queue *senders,
 		       struct rs_error *err);

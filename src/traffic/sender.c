@@ -72,8 +72,7 @@ void rs_sender_release(struct rs_sender *sender)
 	free(sender->posted);
 }
 
-/* WRITEs and READs on RC, which differ only in their offsets. The provider's calls are most of it.
- */
+/* The fast path: RC WRITEs and READs that are not inline differ only in their offsets. */
 static int post_rdma(const struct rs_qp *qp, const struct ibv_send_wr *request, size_t count)
 {
 	const struct ibv_send_wr *last = request + count - 1;
@@ -106,7 +105,8 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 	uint32_t number = (uint32_t)sender->posted[index];
 	struct ibv_qp_ex *calls = qp->extended;
 
-	if (request->opcode == IBV_WR_RDMA_WRITE || request->opcode == IBV_WR_RDMA_READ)
+	if ((request->opcode == IBV_WR_RDMA_WRITE || request->opcode == IBV_WR_RDMA_READ) &&
+	    !(request->send_flags & IBV_SEND_INLINE))
 		return post_rdma(qp, request, count);
 	ibv_wr_start(calls);
 	for (; request; request = request->next, number++) {
@@ -120,6 +120,8 @@ int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t
 			ibv_wr_send(calls);
 		else if (request->opcode == IBV_WR_SEND_WITH_IMM)
 			ibv_wr_send_imm(calls, htonl(number));
+		else if (request->opcode == IBV_WR_RDMA_WRITE)
+			ibv_wr_rdma_write(calls, rkey, remote);
 		else
 			ibv_wr_rdma_write_imm(calls, rkey, remote, htonl(number));
 		if (qp->ah)

@@ -25,7 +25,7 @@ runs_the_demo() { # prefix
 	has out '^Cause: clock-mismatch'
 	has run/dashboard.png PNG
 	status 0 rocescope ab --sim clock-mismatch --limit 399 --out ab
-	has out '^399 wins'
+	has out '^Arm 399 is best'
 	for folder in run ab; do
 		status 0 rocescope plot $folder --out $folder.svg
 		has $folder.svg '</svg>'

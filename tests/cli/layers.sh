@@ -38,6 +38,15 @@ test_a_call_upwards_is_found_without_an_include() {
 	has out '^src/low/up.c: uses high of high/'
 }
 
+test_a_name_that_is_defined_twice_is_found() {
+	make_tree
+	printf 'int low(void) { return 1; }\nstruct rs_same {\nint a; };\n' >src/high/again.c
+	printf 'enum rs_same { A };\n' >>src/low/low.c
+	status 1 check_layers
+	has out ' low is also defined in src/high/again.c'
+	has out ' rs_same is also defined in src/high/again.c'
+}
+
 test_a_new_folder_needs_a_layer() {
 	make_tree
 	mkdir src/new

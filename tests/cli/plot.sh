@@ -116,7 +116,7 @@ test_a_fall_that_lasts_is_drawn_as_a_level_and_not_as_a_dip() {
 test_cnps_are_set_against_the_rate_of_their_whole_reading() {
 	local between
 	for between in '' 0; do
-		series a.csv 4000 gbps,local_cnp_handled "n = int(i / 1000) + 1
+		series a.csv 4000 gbps,local_cnp_handled "n = 4 - int(i / 1000)
 			print 100 - 10 * n \",\" (i % 100 == 99 ? 1000 * n : \"$between\")"
 		draw a.csv
 		has a.svg '>per 1 s<'

@@ -75,19 +75,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct rs_run run = { 0 };
 	struct rs_series *series;
 	struct rs_error err;
+	bool failed;
 
 	require(write(fd, data, size) == (ssize_t)size);
 	input.path = path.text;
 	input.window = (struct rs_window){ -INFINITY, INFINITY };
 	input.notifier.say = check_text;
 	if (size % 2 && !choice)
-		run.series = rs_series_open(&input, true, &err);
+		failed = !(run.series = rs_series_open(&input, true, &err));
 	else
-		rs_run_open(&input, NULL, &run, &err);
+		failed = rs_run_open(&input, NULL, &run, &err);
+	/* A benchmark's log may open, and hold no series. */
 	series = run.series;
 	/* The analysis takes many times as long as the reader. */
-	if (!series ||
-	    read_and_analyse(rs_series_rows(series), size % ANALYSED_ONE_IN == 0, &err)) {
+	if (failed || (series && read_and_analyse(rs_series_rows(series),
+						  size % ANALYSED_ONE_IN == 0, &err))) {
 		require(err.bad_input && err.remedy[0]);
 		check_text(NULL, err.cause);
 	}
