@@ -93,13 +93,23 @@ static void add_fault(struct rs_rack_search *search, struct rs_rack_fault fault)
 	found->faults[found->count++] = fault;
 }
 
+static bool is_among_best(const struct rs_rack_search *search, const struct rs_pair_flow *flow)
+{
+	return !flow->retest && flow->gbps >= RS_PASSING_SHARE * search->found->best_gbps;
+}
+
+/* By its fastest links: slower ones at their full rate would hide those at half of theirs. */
 static void judge_fabric(struct rs_rack_search *search)
 {
 	struct rs_rack_fault fault = { RS_PART_FABRIC, .sends = true, .receives = true };
-	double best_gbps = search->found->best_gbps;
 	struct rs_random random = { 0 };
+	double top_ceiling_gbps = 0;
 	uint64_t seen = 0;
 
+	for (size_t i = 0; i < search->rack->flow_count; i++)
+		if (is_among_best(search, &search->rack->flows[i]))
+			top_ceiling_gbps =
+				fmax(top_ceiling_gbps, search->rack->flows[i].ceiling_gbps);
 	for (size_t i = 0; i < search->rack->flow_count; i++) {
 		const struct rs_pair_flow *flow = &search->rack->flows[i];
 		double share = flow->gbps > 0 ? flow->gbps / flow->ceiling_gbps : 0;
@@ -108,7 +118,8 @@ static void judge_fabric(struct rs_rack_search *search)
 			continue;
 		fault.flows++;
 		fault.slow_flows += share < RS_PASSING_SHARE;
-		if (isfinite(share) && flow->gbps >= RS_PASSING_SHARE * best_gbps)
+		if (isfinite(share) && is_among_best(search, flow) &&
+		    !(flow->ceiling_gbps < RS_PASSING_SHARE * top_ceiling_gbps))
 			rs_reservoir_add(&random, search->values, MAX_SAMPLE, &seen, share);
 	}
 	fault.shortfall = 1 - rs_median(search->values, rs_reservoir_count(seen, MAX_SAMPLE));
@@ -346,6 +357,45 @@ static bool has_many_slow(struct tally tally)
 	       (double)tally.slow_flows >= MIN_PARTIAL_RAIL_SHARE * (double)tally.flows;
 }
 
+static bool is_slow_alone(const struct rs_rack_search *search, const struct rs_port_side *side)
+{
+	for (size_t i = side->rounds; i < side->count; i++) {
+		const struct rs_pair_flow *flow = &search->rack->flows[side->flows[i]];
+
+		if (flow->gbps < RS_PASSING_SHARE * rail_gbps(search, flow))
+			return true;
+	}
+	return false;
+}
+
+/* Among many slow flows, some sound ports draw only those. Such a port needs a slow retest. */
+static void clear_chance_ports(struct rs_rack_search *search, uint32_t rail)
+{
+	struct tally tally = tally_rail(search, rail, false);
+
+	if (!has_many_slow(tally))
+		return;
+	rs_sort(search->values, tally.sampled);
+	for (size_t i = 0; i < RS_DIRECTIONS * search->rack->port_count; i++) {
+		struct rs_port_side *side = &search->sides[i / RS_DIRECTIONS][i % RS_DIRECTIONS];
+		double limit = (1 - side->fault.shortfall) / RS_PASSING_SHARE, probability;
+		size_t as_slow;
+
+		if (search->rack->ports[i / RS_DIRECTIONS].rail != rail || !side->fault.flows ||
+		    is_slow_alone(search, side))
+			continue;
+		as_slow = rs_lower_bound(search->values, tally.sampled, nextafter(limit, INFINITY));
+		probability = (double)as_slow / (double)tally.sampled * (double)tally.slow_flows /
+			      (double)tally.flows;
+		if (pow(probability, (double)side->rounds) <
+		    PARTIAL_P_VALUE / (double)search->rack->port_count)
+			continue;
+		side->share = 1;
+		side->fault = (struct rs_rack_fault){ 0 };
+		side->doubtful = true;
+	}
+}
+
 /* Slow flows all over a rail, as from a bad spine or colliding routes, are one fault. */
 static void judge_scattered(struct rs_rack_search *search, uint32_t rail)
 {
@@ -477,6 +527,8 @@ static void judge_parts(struct rs_rack_search *search, struct suspect *suspects,
 		judge_rail(search, rail);
 	judge_ports(search, suspects, NULL);
 	clear_explained_ports(search);
+	for (uint32_t rail = 0; rail < rail_count; rail++)
+		clear_chance_ports(search, rail);
 	for (uint32_t rail = 0; rail < rail_count; rail++)
 		rails[rail] = tally_rail(search, rail, false);
 	judge_ports(search, suspects, rails);

@@ -11,6 +11,7 @@ struct rs_port_side {
 	size_t rounds, count;
 	double share;		    /* Of its rail's rate. 1 unless it is at fault. */
 	bool normal;		    /* One of its flows reached its rail's rate. */
+	bool doubtful;		    /* All its flows were slow, but that may be chance. */
 	struct rs_rack_fault fault; /* All zeros if it has none. */
 };
 

@@ -1,5 +1,6 @@
 /* Each port's verdict, and the sheet's first line, criteria and bad hosts. */
 #include <ctype.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #include "fleet/folder.h"
@@ -67,9 +68,8 @@ static void set_untested(json_t *sheet, json_t *port, const char *why)
 	json_array_append_new(json_object_get(sheet, "untested"), rs_json_text(text.text));
 }
 
-/* @bad_hosts is a set. A slow path, rail or fabric is no reason to drain a host. */
 static void finish_port(const struct rs_pairs *pairs, const struct rs_sheet_port *port,
-			json_t *sheet, json_t *bad_hosts)
+			json_t *sheet)
 {
 	struct rs_line why = why_untested(pairs, port, rs_json_get_figure(sheet, "best_gbps"));
 	bool fails = rs_json_get_length(port->json, "reasons");
@@ -77,8 +77,6 @@ static void finish_port(const struct rs_pairs *pairs, const struct rs_sheet_port
 	rs_json_set_text(port->json, "verdict", fails ? "fail" : why.text[0] ? "untested" : "pass");
 	if (port->lost || (!fails && why.text[0]))
 		set_untested(sheet, port->json, why.text);
-	if (port->has_own_fault || port->lost)
-		json_object_set_new(bad_hosts, rs_json_get_text(port->json, "host"), json_true());
 	json_object_update_new(port->json,
 			       json_pack("{sI so so so so}", "peers", (json_int_t)port->sent.flows,
 					 "send_gbps", rs_json_number(port->sent.median_gbps),
@@ -94,27 +92,62 @@ static bool is_host_name(const char *name)
 	for (const char *next = name; *next; next++)
 		if (!isalnum((unsigned char)*next) && !strchr("._-", *next))
 			return false;
-	return isalnum((unsigned char)name[0]);
+	return isalnum((unsigned char)name[0]) && strcasecmp(name, "ALL") != 0;
+}
+
+/* If so, the cause is the job's: more ranks than ports, a wrong option, or a signal to all. */
+static bool all_hosts_lost_ranks(const struct rs_pairs *pairs)
+{
+	json_t *hosts = json_object(), *losers = json_object();
+	bool all;
+
+	for (size_t i = 0; i < pairs->port_count; i++) {
+		const char *host = rs_json_get_text(pairs->ports[i].json, "host");
+
+		if (host[0])
+			json_object_set_new(hosts, host, json_true());
+		if (host[0] && pairs->ports[i].lost)
+			json_object_set_new(losers, host, json_true());
+	}
+	all = json_object_size(hosts) > 1 && json_equal(hosts, losers);
+	json_decref(hosts);
+	json_decref(losers);
+	return all;
+}
+
+/* A slow path, rail or fabric is no reason to drain a host. */
+static void add_bad_hosts(const struct rs_pairs *pairs, json_t *sheet)
+{
+	bool job_at_fault = all_hosts_lost_ranks(pairs);
+	json_t *hosts = json_object(), *item;
+	const char *name;
+
+	for (size_t i = 0; i < pairs->port_count; i++) {
+		const struct rs_sheet_port *port = &pairs->ports[i];
+
+		if ((port->has_own_fault && !port->may_be_chance) || (port->lost && !job_at_fault))
+			json_object_set_new(hosts, rs_json_get_text(port->json, "host"),
+					    json_true());
+	}
+	json_object_foreach(hosts, name, item)
+		if (is_host_name(name))
+			json_array_append_new(json_object_get(sheet, "bad_hosts"),
+					      json_string(name));
+	json_decref(hosts);
 }
 
 static void finish_ports(const struct rs_pairs *pairs, json_t *sheet)
 {
-	json_t *bad_hosts = json_object(), *item;
-	const char *name;
+	json_t *item;
 
 	for (size_t i = 0; i < pairs->port_count; i++)
-		finish_port(pairs, &pairs->ports[i], sheet, bad_hosts);
+		finish_port(pairs, &pairs->ports[i], sheet);
 	for (size_t i = 0;
 	     json_is_object(item = rs_json_get_item(pairs->port_file, "unused_ports", i)); i++) {
 		begin_port(item, json_null());
 		set_untested(sheet, item, "no rank took it; start one rank for each port");
 		json_array_append(json_object_get(sheet, "ports"), item);
 	}
-	json_object_foreach(bad_hosts, name, item)
-		if (is_host_name(name))
-			json_array_append_new(json_object_get(sheet, "bad_hosts"),
-					      json_string(name));
-	json_decref(bad_hosts);
 }
 
 static json_int_t count_ports(const json_t *sheet, const char *key, const char *text)
@@ -224,6 +257,7 @@ json_t *rs_sheet_open(const char *folder, struct rs_error *err)
 		ret = sheet ? rs_sheet_add_faults(&pairs, sheet, err) : rs_out_of_memory(err);
 	if (!ret) {
 		finish_ports(&pairs, sheet);
+		add_bad_hosts(&pairs, sheet);
 		add_headline(sheet);
 		add_criteria(&pairs, sheet);
 		rs_sheet_add_differences(sheet);

@@ -10,6 +10,9 @@
 /* Causes that add nothing to "slow". */
 #define EMPTY_CAUSES "healthy unexplained inconclusive"
 
+/* Fewer may be lossy paths that end at one port by chance. */
+enum { MIN_LOSSY_FLOWS_OF_BAD_HOST = 4 };
+
 static const char *const part_names[] = {
 	[RS_PART_FABRIC] = "fabric", [RS_PART_RAIL] = "rail",	  [RS_PART_HOST] = "host",
 	[RS_PART_PORT] = "port",     [RS_PART_SENDER] = "sender", [RS_PART_RECEIVER] = "receiver",
@@ -289,7 +292,7 @@ bool rs_fails_port(const json_t *finding)
  */
 static void add_lossy_part(const struct judging *judging, struct rs_rack_fault fault)
 {
-	const struct rs_sheet_port *ports = judging->pairs->ports;
+	struct rs_sheet_port *ports = judging->pairs->ports;
 	struct rs_line text = { "" };
 
 	if (fault.part == RS_PART_PATH) {
@@ -302,6 +305,8 @@ static void add_lossy_part(const struct judging *judging, struct rs_rack_fault f
 			fault.part = RS_PART_PORT;
 			fault.index = from->lossy_flows > fault.flows ? fault.index : fault.to;
 			fault.slow_flows = ports[fault.index].lossy_flows;
+			ports[fault.index].may_be_chance =
+				fault.slow_flows < MIN_LOSSY_FLOWS_OF_BAD_HOST;
 			fault.flows =
 				ports[fault.index].sent.flows + ports[fault.index].received.flows;
 		}
@@ -330,7 +335,7 @@ static bool check_loss(const struct judging *judging)
 		bool loses = lossy && *lossy == i;
 
 		next += loses;
-		if (!rack.flows[i].retest && (loses || rack.flows[i].gbps > 0))
+		if (loses || (!rack.flows[i].retest && rack.flows[i].gbps > 0))
 			flows[count++] =
 				(struct rs_pair_flow){ rack.flows[i].from, rack.flows[i].to, !loses,
 						       1, false };

@@ -91,7 +91,8 @@ static void add_flow(struct reading *reading, struct rs_pair_flow flow, bool don
 	add_to_totals(&from->sent, &flow);
 	add_to_totals(&to->received, &flow);
 	reading->out_of_memory |= !rs_queue_push(&pairs->flows, &flow);
-	if (loss > 0 && !flow.retest) {
+	/* A retest's loss counts only where the rounds showed none, so that it is one fault. */
+	if (loss > 0 && !(flow.retest && (from->lossy_flows || to->lossy_flows))) {
 		reading->out_of_memory |= !rs_queue_push(&pairs->lossy, &index);
 		from->lossy_flows++;
 		to->lossy_flows++;
@@ -122,15 +123,16 @@ static void take_row(struct reading *reading)
 		reading->bad_line = reading->lines;
 		return;
 	}
-	flow = (struct rs_pair_flow){ (uint32_t)from, (uint32_t)to, done ? gbps : 0, ceiling_gbps,
-				      retest };
+	/* A flow that ended without a rate carried nothing that was measured. */
+	flow = (struct rs_pair_flow){ (uint32_t)from, (uint32_t)to, done ? fmax(gbps, 0) : 0,
+				      ceiling_gbps, retest };
 	if (!retest)
 		pairs->rounds = MAX(pairs->rounds, (size_t)round);
 	if (!isnan(errors))
 		pairs->ports[flow.from].link_errors =
 			fmax(pairs->ports[flow.from].link_errors, 0) + errors;
 	/* A flow breaks off before a hung rank is known to be lost. Its partner is not to blame. */
-	if (strcmp(state, "lost") == 0 || isnan(flow.gbps) ||
+	if (strcmp(state, "lost") == 0 ||
 	    (!done && (pairs->ports[flow.from].lost || pairs->ports[flow.to].lost)))
 		return;
 	if (!isnan(loss))

@@ -20,6 +20,7 @@ struct rs_sheet_port {
 	double link_errors, loss;
 	size_t lossy_flows;
 	bool has_own_fault; /* Not one of a path, a rail or the fabric. */
+	bool may_be_chance; /* That fault is only a few lossy flows. */
 };
 
 /* An all-pairs folder, read whole. */

@@ -81,6 +81,52 @@ test_an_untested_port_has_not_passed_and_costs_no_partner() {
 	has out '^NOT PASSED: 4 of 4 .* had met 2 peers'
 }
 
+test_slow_or_lossy_flows_at_random_list_no_sound_host() {
+	ROW='if (rand() < 0.3) gbps /= 2; if (from == 9) gbps /= 10' rack run 64 1 3
+	status 3 rocescope analyze run --json
+	holds out '.bad_hosts == ["gpu10"] and .faults[0].part == "fabric"'
+	ROW='loss = rand() < 0.3' rack run 64 1 3
+	status 3 rocescope analyze run --json
+	holds out '.bad_hosts == []'
+}
+
+test_two_lossy_paths_at_one_port_do_not_list_its_host() {
+	ROW='loss = from + to == 1 || (from == 0 && to == 2)' rack run 8 1
+	status 3 rocescope analyze run --json
+	holds out '.ports[0].verdict == "fail" and .bad_hosts == []'
+}
+
+test_ranks_lost_on_every_host_list_none() {
+	RUN='.ranks[1, 3, 5].lost = {text: "its host has fewer active ports than ranks"}' \
+		ROW='skip = from % 2' rack run 3 2
+	judged run '{"1": "untested", "3": "untested", "5": "untested"}' '[]'
+	holds out '.bad_hosts == []'
+}
+
+test_names_that_mean_more_to_slurm_are_not_listed() {
+	PORTS='.ports[0].host = "all" | .ports[1].host = "gpu[1-9]"' ROW='errors = from < 3' rack run 4 1
+	status 3 rocescope analyze run --json
+	holds out '.bad_hosts == ["gpu03"]'
+}
+
+test_slower_links_at_their_full_rate_do_not_hide_faster_ones_at_half() {
+	ROW='gbps = 196' rack run 4 3
+	awk -F, -v OFS=, 'NR > 1 && $3 % 3 { $9 = 196 } 1' run/pairs.csv >mixed.csv
+	mv mixed.csv run/pairs.csv
+	status 3 rocescope analyze run
+	has out '50% under its ceiling in 12 of 36 flows'
+}
+
+test_a_flow_without_a_rate_does_not_pass() {
+	ROW='if (from == 1 && to == 2) gbps = ""' rack run 4 1
+	judged run '{"1": "fail", "2": "fail"}' '["The path from gpu02 mlx5_0 to gpu03 mlx5_0 cannot carry traffic"]'
+}
+
+test_loss_in_a_retest_does_not_pass() {
+	RETESTS=0:1 ROW='if (from == 0 && to == 1 && !retest) gbps /= 2; loss = retest' rack run 4 1
+	judged run '{"0": "fail", "1": "fail"}' '["The path from gpu01 mlx5_0 to gpu02 mlx5_0 loses packets in 1 of 1 flows"]'
+}
+
 test_a_damaged_folder_is_refused_and_no_file_of_the_users_is_replaced() {
 	rack run 4 1
 	mkdir mine && echo gpu07 >mine/bad-hosts.txt

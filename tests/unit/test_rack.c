@@ -124,6 +124,16 @@ static void slow_flows_that_gather_are_one_fault(void **state)
 	assert_string_equal(judge(across, rail_across), "rail 1 50%; ");
 }
 
+/* Port 8 is as slow as the others by chance, and port 4 by a fault that a retest shows. */
+RATE(crowded, from == 4 || (!alone && from % RAILS == 0 && (from == 8 || (from + 2 * to) % 5 < 2))
+		      ? 50
+		      : 100)
+
+static void a_retest_tells_a_slow_port_from_chance(void **state)
+{
+	assert_string_equal(judge(HOSTS(8), crowded), "rail 0 50% in part; sender 4 50%; ");
+}
+
 /* `make rack-accuracy` is the whole of this. */
 static void seeded_racks_get_the_right_parts(void **state)
 {
@@ -146,6 +156,7 @@ int main(void)
 		cmocka_unit_test(a_wide_part_is_blamed_only_if_all_of_it_is_slow),
 		cmocka_unit_test(retests_tell_apart_what_one_round_cannot),
 		cmocka_unit_test(slow_flows_that_gather_are_one_fault),
+		cmocka_unit_test(a_retest_tells_a_slow_port_from_chance),
 		cmocka_unit_test(seeded_racks_get_the_right_parts),
 	};
 
