@@ -27,6 +27,7 @@
  *   rail           From 0. Ports of one rail are paired with each other.
  *   inventory      The keys of a host in a run's run.json (driver, firmware, model, psid,
  *                  link_gbps, pcie_*...), and those of a port in doctor's JSON (mtu_bytes, qos...).
+ *   qos_as_rank    An earlier rank with the same QoS settings; "qos" then has only "netdev".
  *   findings       Doctor's, for this port and its host: "id", "severity", "text" and "fix".
  *   counters       Each counter of link errors or loss that was read at this port, with its rise
  *                  over the flows that the port sent.

@@ -197,13 +197,42 @@ static json_t *unused_ports(const struct rs_rank_table *table)
 	return unused;
 }
 
+/*
+ * QoS is most of a port's values, and written for each of 8,192 ports it passes the JSON reader's
+ * limit. @firsts has the first rank with each set of settings.
+ */
+static json_t *share_qos(json_t *port, json_t *firsts)
+{
+	json_t *inventory = json_copy(json_object_get(port, "inventory"));
+	json_t *settings = json_copy(json_object_get(inventory, "qos"));
+	json_t *own = json_pack("{sO*}", "netdev", json_object_get(settings, "netdev"));
+	char *key;
+
+	json_object_del(settings, "netdev");
+	key = json_dumps(settings, JSON_COMPACT);
+	if (key && json_object_get(firsts, key)) {
+		json_object_set(inventory, "qos", own);
+		json_object_set(port, "inventory", inventory);
+		json_object_set(port, "qos_as_rank", json_object_get(firsts, key));
+	} else if (key) {
+		json_object_set(firsts, key, json_object_get(port, "rank"));
+	}
+	free(key);
+	json_decref(own);
+	json_decref(settings);
+	json_decref(inventory);
+	return port;
+}
+
 int rs_save_ports(const struct rs_rank_table *table, struct rs_error *err)
 {
-	json_t *ports = json_array(), *all;
+	json_t *ports = json_array(), *firsts = json_object(), *all;
 	int ret;
 
 	for (size_t i = 0; i < table->size; i++)
-		json_array_append_new(ports, port_to_json(table, &table->ranks[i]));
+		json_array_append_new(ports,
+				      share_qos(port_to_json(table, &table->ranks[i]), firsts));
+	json_decref(firsts);
 	all = json_pack("{so so}", "ports", ports, "unused_ports", unused_ports(table));
 	ret = rs_json_save(rs_path("%s/" RS_PORTS_FILE, table->config->session.folder).text, all,
 			   err);

@@ -217,6 +217,19 @@ static uint32_t host_number(struct rs_pairs *pairs, json_t *numbers, const char 
 	return (uint32_t)rs_json_get_integer(numbers, name);
 }
 
+static json_t *qos_of(const json_t *port)
+{
+	return json_object_get(json_object_get(port, "inventory"), "qos");
+}
+
+static void fill_in_qos(const struct rs_pairs *pairs, json_t *port)
+{
+	size_t first = rs_json_get_count(port, "qos_as_rank");
+
+	if (json_object_del(port, "qos_as_rank") == 0 && first < pairs->port_count)
+		json_object_update_missing(qos_of(port), qos_of(pairs->ports[first].json));
+}
+
 static int read_ports(const char *path, struct rs_pairs *pairs, struct rs_error *err)
 {
 	size_t count = rs_json_get_length(pairs->port_file, "ports");
@@ -239,6 +252,7 @@ static int read_ports(const char *path, struct rs_pairs *pairs, struct rs_error 
 
 		if (!json_is_object(json) || rs_json_get_count(json, "rail") >= count)
 			break;
+		fill_in_qos(pairs, json);
 		pairs->ports[rank] =
 			(struct rs_sheet_port){ json, lost ? rs_json_get_text(lost, "text") : NULL,
 						.link_errors = NAN, .loss = NAN };

@@ -127,6 +127,12 @@ test_loss_in_a_retest_does_not_pass() {
 	judged run '{"0": "fail", "1": "fail"}' '["The path from gpu01 mlx5_0 to gpu02 mlx5_0 loses packets in 1 of 1 flows"]'
 }
 
+test_qos_that_ports_share_is_read_from_the_first() {
+	PORTS='.ports[1, 2] |= (.qos_as_rank = 0 | del(.inventory.qos.pfc)) | .ports[3].inventory.qos.pfc = []' rack run 4 1
+	status 0 rocescope analyze run --json
+	holds out '.ports[2].inventory.qos == {netdev: "eth2", pfc: [3]} and .differences[0].ports == ["gpu04 mlx5_0"]'
+}
+
 test_a_damaged_folder_is_refused_and_no_file_of_the_users_is_replaced() {
 	rack run 4 1
 	mkdir mine && echo gpu07 >mine/bad-hosts.txt
