@@ -91,7 +91,8 @@ static void add_flow(struct reading *reading, struct rs_pair_flow flow, bool don
 	add_to_totals(&from->sent, &flow);
 	add_to_totals(&to->received, &flow);
 	reading->out_of_memory |= !rs_queue_push(&pairs->flows, &flow);
-	if (loss > 0 && !flow.retest) {
+	/* A retest's loss counts only where the rounds showed none, so that it is one fault. */
+	if (loss > 0 && !(flow.retest && (from->lossy_flows || to->lossy_flows))) {
 		reading->out_of_memory |= !rs_queue_push(&pairs->lossy, &index);
 		from->lossy_flows++;
 		to->lossy_flows++;
@@ -122,15 +123,16 @@ static void take_row(struct reading *reading)
 		reading->bad_line = reading->lines;
 		return;
 	}
-	flow = (struct rs_pair_flow){ (uint32_t)from, (uint32_t)to, done ? gbps : 0, ceiling_gbps,
-				      retest };
+	/* A flow that ended without a rate carried nothing that was measured. */
+	flow = (struct rs_pair_flow){ (uint32_t)from, (uint32_t)to, done ? fmax(gbps, 0) : 0,
+				      ceiling_gbps, retest };
 	if (!retest)
 		pairs->rounds = MAX(pairs->rounds, (size_t)round);
 	if (!isnan(errors))
 		pairs->ports[flow.from].link_errors =
 			fmax(pairs->ports[flow.from].link_errors, 0) + errors;
 	/* A flow breaks off before a hung rank is known to be lost. Its partner is not to blame. */
-	if (strcmp(state, "lost") == 0 || isnan(flow.gbps) ||
+	if (strcmp(state, "lost") == 0 ||
 	    (!done && (pairs->ports[flow.from].lost || pairs->ports[flow.to].lost)))
 		return;
 	if (!isnan(loss))
@@ -215,6 +217,19 @@ static uint32_t host_number(struct rs_pairs *pairs, json_t *numbers, const char 
 	return (uint32_t)rs_json_get_integer(numbers, name);
 }
 
+static json_t *qos_of(const json_t *port)
+{
+	return json_object_get(json_object_get(port, "inventory"), "qos");
+}
+
+static void fill_in_qos(const struct rs_pairs *pairs, json_t *port)
+{
+	size_t first = rs_json_get_count(port, "qos_as_rank");
+
+	if (json_object_del(port, "qos_as_rank") == 0 && first < pairs->port_count)
+		json_object_update_missing(qos_of(port), qos_of(pairs->ports[first].json));
+}
+
 static int read_ports(const char *path, struct rs_pairs *pairs, struct rs_error *err)
 {
 	size_t count = rs_json_get_length(pairs->port_file, "ports");
@@ -237,6 +252,7 @@ static int read_ports(const char *path, struct rs_pairs *pairs, struct rs_error 
 
 		if (!json_is_object(json) || rs_json_get_count(json, "rail") >= count)
 			break;
+		fill_in_qos(pairs, json);
 		pairs->ports[rank] =
 			(struct rs_sheet_port){ json, lost ? rs_json_get_text(lost, "text") : NULL,
 						.link_errors = NAN, .loss = NAN };
