@@ -377,13 +377,14 @@ static void clear_chance_ports(struct rs_rack_search *search, uint32_t rail)
 	if (!has_many_slow(tally))
 		return;
 	rs_sort(search->values, tally.sampled);
-	for (size_t i = 0; i < RS_DIRECTIONS * search->rack->port_count; i++) {
-		struct rs_port_side *side = &search->sides[i / RS_DIRECTIONS][i % RS_DIRECTIONS];
+	for (size_t i = 0; i < RS_RACK_DIRECTIONS * search->rack->port_count; i++) {
+		struct rs_port_side *side =
+			&search->sides[i / RS_RACK_DIRECTIONS][i % RS_RACK_DIRECTIONS];
 		double limit = (1 - side->fault.shortfall) / RS_PASSING_SHARE, probability;
 		size_t as_slow;
 
-		if (search->rack->ports[i / RS_DIRECTIONS].rail != rail || !side->fault.flows ||
-		    is_slow_alone(search, side))
+		if (search->rack->ports[i / RS_RACK_DIRECTIONS].rail != rail ||
+		    !side->fault.flows || is_slow_alone(search, side))
 			continue;
 		as_slow = rs_lower_bound(search->values, tally.sampled, nextafter(limit, INFINITY));
 		probability = (double)as_slow / (double)tally.sampled * (double)tally.slow_flows /

@@ -119,7 +119,7 @@ bool rs_plan_retests(const struct rs_rack_search *search)
 {
 	/* A path that is slow both ways, and both directions of its ends. */
 	const size_t most_per_fault = 6;
-	size_t sides = RS_DIRECTIONS * search->rack->port_count;
+	size_t sides = RS_RACK_DIRECTIONS * search->rack->port_count;
 	struct rs_rack_faults *found = search->found;
 
 	found->retests = calloc(most_per_fault * found->count + sides + 1, sizeof(*found->retests));
@@ -127,10 +127,10 @@ bool rs_plan_retests(const struct rs_rack_search *search)
 		found->faults[i].retest = retest_fault(search, &found->faults[i]);
 	for (uint32_t i = 0; found->retests && i < sides; i++) {
 		const struct rs_port_side *side =
-			&search->sides[i / RS_DIRECTIONS][i % RS_DIRECTIONS];
+			&search->sides[i / RS_RACK_DIRECTIONS][i % RS_RACK_DIRECTIONS];
 
 		if (side->doubtful && side->count == side->rounds)
-			retest_port(search, i / RS_DIRECTIONS, i % RS_DIRECTIONS);
+			retest_port(search, i / RS_RACK_DIRECTIONS, i % RS_RACK_DIRECTIONS);
 	}
 	return found->retests;
 }

@@ -26,5 +26,8 @@ struct rs_line rs_summary_ending(const struct rs_report *report);
 struct rs_line rs_summary_rates(const struct rs_report *report);
 struct rs_line rs_summary_dips(const struct rs_report *report);
 struct rs_line rs_summary_cause(const struct rs_report *report);
+/* Appends "; not checked: " and those causes, if any. @except may be RS_CAUSE_COUNT. */
+void rs_say_not_checked(struct rs_line *line, const struct rs_findings *findings,
+			enum rs_cause except);
 
 void rs_add_sentence(json_t *list, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -201,6 +201,11 @@ static struct rs_line explain(const struct rs_diagnosis *diagnosis, enum rs_caus
 		RS_SAY(line, "%s", rs_causes[cause].meaning);
 	else
 		RS_SAY(line, "too little was recorded");
+	if (cause == RS_CAUSE_HEALTHY)
+		rs_say_not_checked(&line, rs_baseline_of(diagnosis),
+				   diagnosis->cleared & RS_SUSPECT(FAST_CLOCK)
+					   ? RS_CAUSE_CLOCK_MISMATCH
+					   : RS_CAUSE_COUNT);
 	if (cause == RS_CAUSE_CLOCK_MISMATCH && diagnosis->climb_ppm > 0)
 		RS_SAY(line, "; the offset is %.3g ppm +-%.2g", rs_clock_ppm(diagnosis),
 		       diagnosis->climb_error_ppm);
@@ -239,8 +244,10 @@ static void describe_baseline(const struct rs_diagnosis *diagnosis, enum rs_caus
 				corrected ? rest : line.text);
 	}
 	json_object_set_new(json, "findings", findings);
-	/* The run's own next step is out of date once an experiment has located the fault. */
+	/* The run's own next step is out of date once an experiment has located the fault, or taken
+	 * that step. */
 	if (cause == report->findings.cause &&
+	    !(cause == RS_CAUSE_UNEXPLAINED && diagnosis->cleared & RS_SUSPECT(ONE_QP)) &&
 	    (diagnosis->confirmed == RS_SUSPECTS || diagnosis->confirmed == RS_ONE_DIRECTION))
 		json_object_set_new(json, "next", rs_verdict_next_step(report));
 }

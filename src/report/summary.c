@@ -214,12 +214,13 @@ static void say_ppm(struct rs_line *line, const struct rs_climb *climb)
 		       climb->ppm_error);
 }
 
-static void say_not_checked(struct rs_line *line, const struct rs_findings *findings)
+void rs_say_not_checked(struct rs_line *line, const struct rs_findings *findings,
+			enum rs_cause except)
 {
 	const char *lead = "; not checked: ";
 
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_UNEXPLAINED; cause++) {
-		if (findings->others[cause].status != RS_NOT_CHECKED)
+		if (findings->others[cause].status != RS_NOT_CHECKED || cause == except)
 			continue;
 		RS_SAY(*line, "%s%s", lead, rs_cause_name(cause));
 		lead = ", ";
@@ -247,7 +248,7 @@ struct rs_line rs_summary_cause(const struct rs_report *report)
 	if (cause == RS_CAUSE_CLOCK_MISMATCH)
 		say_ppm(&line, &findings->climb);
 	if (cause == RS_CAUSE_HEALTHY)
-		say_not_checked(&line, findings);
+		rs_say_not_checked(&line, findings, RS_CAUSE_COUNT);
 	if (cause < RS_CAUSE_UNEXPLAINED && findings->by_cause[RS_CAUSE_UNEXPLAINED].lost_bytes >
 						    findings->by_cause[cause].lost_bytes)
 		RS_SAY(line, "; but most of the lost rate is unexplained");

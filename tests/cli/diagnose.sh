@@ -81,6 +81,16 @@ test_a_drifting_round_trip_is_no_clock() {
 	holds out '.cause == "healthy" and .cures == [] and .ruled_out == ["fast-clock"] and .cause_load_s <= 30'
 }
 
+test_healthy_says_what_could_not_be_checked() {
+	diagnose healthy --no-counters --budget 10
+	holds out '.cause == "healthy" and (.explanation | test("not checked: link-errors.*ecn-congestion"))'
+}
+
+test_an_experiment_that_was_run_is_not_advised_again() {
+	diagnose healthy --set link_gbps=25,egress_gbps=10 --no-counters --no-probe --budget 10
+	holds out '.cause == "unexplained" and (.ruled_out | index("one-qp")) and .next == null'
+}
+
 test_our_own_stalls_do_not_hide_a_clock() {
 	diagnose host-stalls --set sender_ppm=20,stall_length_s=0.1 --budget 20
 	holds run/01-baseline/report.json '.cause == "host-stall"'
