@@ -25,14 +25,14 @@ b_rate_beside_perftest() {
 }
 
 # Deep dips on a slow link, so that they stand out from what a busy machine does to the rows.
-# Fewer or closer ones could meet their CNPs by chance, and then get no cause.
+# Fewer or closer ones, or longer rows, could meet their CNPs by chance, and then get no cause.
 b_dips() {
 	local counters=/dev/shm/sys/class/infiniband/rxe0/ports/1/hw_counters
 	mkdir -p $counters
 	echo 0 | tee $counters/{rp_cnp_handled,packet_seq_err} >/dev/null
 	shape tbf rate 10mbit burst 64k limit 4m
 	"$plant" 3000 500 /dev/shm/planted $counters/rp_cnp_handled > >(tc -batch -) &
-	load dips -D 27 -s 4K --interval 200ms --sysfs /dev/shm/sys
+	load dips -D 27 -s 4K --interval 100ms --sysfs /dev/shm/sys
 	kill $!
 	wait $!
 	cp /dev/shm/planted planted

@@ -3,9 +3,8 @@
 steps+=(diagnose)
 
 diagnose() { # name options...
-	mkdir -m 777 "diagnose-$1"
 	attempt "diagnose-$1" as_nobody env PATH=/nowhere "$program" diagnose 198.51.100.1 \
-		--interval 50ms --no-ticket --json --out "diagnose-$1/run" "${@:2}"
+		--interval 50ms --no-ticket --json --out "/dev/shm/diagnose-$1" "${@:2}"
 }
 
 b_diagnose() {
