@@ -26,6 +26,11 @@ start_hosts() {
 	self_test=("${standin[@]}" doctor 127.0.0.1 -p "$port" --sysfs sys --self-test)
 }
 
+# Each check on one line.
+unwrap() { # file
+	sed -Ez 's/\n {17}/ /g' "$1"
+}
+
 test_true_counters_agree_a_slow_one_is_timed_and_the_page_is_saved() {
 	NO_UC=1 start_hosts
 	COUNT_FACTOR=1.01 status 0 "${self_test[@]}" -D 2.6 --json
@@ -42,7 +47,7 @@ test_true_counters_agree_a_slow_one_is_timed_and_the_page_is_saved() {
 		(.probe | .text | test("in 6 rounds with it, .* in 6 without"))'
 	same "$(jq -j '.settings.probe | if . then "+" else "-" end' rocescope-*/probe-{1..12}/run.json)" \
 		-++--++--++-
-	cp rocescope-*/report.txt page
+	unwrap rocescope-*/report.txt >page
 	has page "^Self-test of $(rocescope --version)"
 	has page "^  remote: .*null0/1.*firmware 28.39.1002"
 	has page "$(uname -r | cut -d- -f1)"
@@ -56,7 +61,8 @@ test_a_wrong_counter_missing_ones_and_a_failing_operation_cross_the_gate() {
 	COUNT_FACTOR=0.99 NO_READ=1 status 3 "${self_test[@]}" -D 2.6 --out test --fail-on error
 	cmp out test/report.txt
 	has out '^  failed +rc-read: .*Input/output error'
-	has out '^  failed +bytes-sent: .*-1\.00%'
+	unwrap out >page
+	has page '^  failed +bytes-sent: .*-1\.00%'
 	holds test/report.json "$results"' | (.["rc-send", "uc-write"] | .figures.gbps > 0),
 		(.["bytes-received", "refresh-remote-hw_counters"] | .result == "unchecked"),
 		.["counters-remote"].figures.missing - .["counters-local"].figures.missing == ["tx_bytes", "cnp_sent"]'

@@ -297,7 +297,7 @@ static void the_next_experiment_undoes_a_dead_ones_limit(void **state)
 	original = rs_lease_original_limits(lease);
 	assert_memory_equal(&original, &standing, sizeof(original));
 	assert_port_holds(standing);
-	assert_contains(said, "left on test0: class 5 from 399 Gb/s to none");
+	assert_contains(said, "had changed on test0: class 5 from 399 Gb/s to none");
 	assert_int_equal(rs_lease_release(lease, &err), 0);
 	assert_int_equal(rs_restore_port(&port, &notifier, &err), 0);
 }
