@@ -71,9 +71,11 @@ static inline const struct rs_option *rs_option_from(const struct rs_option *row
 	return row->name ? row : NULL;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): @option is a name that it declares. */
 #define rs_for_each_option(option, syntax)                                                         \
 	for (const struct rs_option *option = rs_option_from((syntax)->options); option;           \
 	     option = rs_option_from(option + 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct rs_arguments {
 	const char *operand;	    /* NULL if there is none. */

@@ -117,10 +117,17 @@ static bool holds(uint64_t seed, bool with_dip)
 	return right;
 }
 
+static int from_environment(const char *name, int otherwise)
+{
+	const char *text = getenv(name);
+
+	return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
 static void check_seeds(bool with_dip)
 {
-	int first = getenv("LOG_FIRST_SEED") ? atoi(getenv("LOG_FIRST_SEED")) : 1;
-	int count = getenv("LOG_SEEDS") ? atoi(getenv("LOG_SEEDS")) : SEEDS, wrong = 0;
+	int first = from_environment("LOG_FIRST_SEED", 1);
+	int count = from_environment("LOG_SEEDS", SEEDS), wrong = 0;
 
 	for (int seed = first; seed < first + count; seed++)
 		wrong += !holds((uint64_t)seed, with_dip);

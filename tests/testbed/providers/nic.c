@@ -213,7 +213,9 @@ static void transmit(double time_ns)
 
 bool complete_writes(void)
 {
-	static const struct request write = { { WRITE }, .entries = 1, .signalled = true };
+	static const struct request write = { .message.operation = WRITE,
+					      .entries = 1,
+					      .signalled = true };
 	bool any = false;
 
 	for (struct qp *qp = live_qps; qp; qp = qp->next) {
