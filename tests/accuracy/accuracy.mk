@@ -10,7 +10,7 @@ accuracy: $(BUILD)/tests/accuracy $(BUILD)/rocescope
 	$(BUILD)/tests/accuracy --program $(BUILD)/rocescope $(ACCURACY)
 
 # The seeded scenarios of docs/diagnose.md: the first seed and the last.
-SEEDS ?= 2000 2199
+SEEDS ?= 3000 3199
 diagnose-accuracy: $(BUILD)/rocescope
 	ROCESCOPE=$< tests/accuracy/diagnose.sh $$(seq $(SEEDS))
 
