@@ -152,6 +152,40 @@ test_a_parameter_and_a_command_are_undone_however_ab_ends() {
 	done
 }
 
+test_a_parameter_is_put_back_while_ab_is_stopped() {
+	set_up_link
+	stop_in_a_changed_round --vary rpg_ai_rate=1000
+	eventually is_restored
+	is_stopped
+	kill -CONT "$run"
+	ends_with 1
+	stop_server
+}
+
+# The line at the end of the first round finds the pipe full. Ctrl-S blocks the same write.
+test_blocked_output_keeps_no_parameter_or_command_in_place() {
+	local kind pipe line
+	set_up_link
+	for kind in dcqcn command; do
+		if [ $kind = dcqcn ]; then set -- --vary rpg_ai_rate=1000; else set -- "${command_arm[@]}"; fi
+		rm -rf ab pipe
+		mkfifo pipe
+		exec {pipe}<>pipe
+		"${ab[@]}" --rounds 200 --seed 2 -D 1 "$@" >out 2>pipe &
+		run=$!
+		while read -r -t 60 -u "$pipe" line && [[ $line != *'of warm-up' ]]; do :; done
+		dd if=/dev/zero of=pipe bs=4096 oflag=nonblock 2>/dev/null || true
+		eventually test -e ab/round-01/report.txt
+		eventually grep -q '"arm": 1' ab/run.json
+		eventually eval '! is_changed'
+		kill -KILL "$run"
+		ends_with 137
+		eventually is_restored
+		exec {pipe}>&-
+	done
+	stop_server
+}
+
 test_a_parameter_that_someone_else_sets_is_left_alone() {
 	set_up_link
 	stop_in_a_changed_round --vary rpg_ai_rate=1000
