@@ -52,6 +52,14 @@ enum rs_cause rs_baseline_cause(const struct rs_diagnosis *diagnosis)
 	for (size_t i = 0; findings->cause == RS_CAUSE_HOST_STALL && i < findings->count; i++)
 		if (findings->list[i].cause < RS_FABRIC_CAUSE_COUNT)
 			return findings->list[i].cause;
+	/* Timeouts leave gaps between losses, so the analysis may not count them as continuous. */
+	for (size_t i = 0; findings->cause == RS_CAUSE_UNEXPLAINED && i < findings->count; i++) {
+		const struct rs_finding *finding = &findings->list[i];
+
+		if (!finding->falls && finding->cause == RS_CAUSE_PACKET_LOSS &&
+		    finding->end_s - finding->start_s > (findings->end_s - findings->start_s) / 2)
+			return RS_CAUSE_PACKET_LOSS;
+	}
 	return findings->cause;
 }
 
