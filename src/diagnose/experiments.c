@@ -204,10 +204,10 @@ static bool prepare_half_rate(const struct rs_diagnosis *diagnosis, unsigned try
 static struct rs_line judge_half_rate(struct rs_diagnosis *diagnosis, struct rs_observation *seen)
 {
 	const struct rs_findings *full = rs_baseline_of(diagnosis), *half = findings_of(seen);
-	/* Of the baseline's counts, this share is due if they go with the bytes sent. */
+	/* Of the baseline's counts, this share is expected if they go with the bytes sent. */
 	double share = half->total_bytes / full->total_bytes;
 	double losses = seen->counts[RS_CAUSE_PACKET_LOSS];
-	double due_losses = share * diagnosis->baseline.counts[RS_CAUSE_PACKET_LOSS];
+	double expected_losses = share * diagnosis->baseline.counts[RS_CAUSE_PACKET_LOSS];
 	bool queue = full->rtt_us > fmax(QUEUE_FACTOR * half->rtt_us, half->rtt_us + MIN_QUEUE_US);
 	bool ended = share * rs_congestion_count(&diagnosis->baseline) >= MIN_EXPECTED_COUNT &&
 		     rs_congestion_count(seen) == 0;
@@ -217,10 +217,10 @@ static struct rs_line judge_half_rate(struct rs_diagnosis *diagnosis, struct rs_
 		RS_SAY(line, "; %.0f losses were counted, and %.0f at full rate", losses,
 		       diagnosis->baseline.counts[RS_CAUSE_PACKET_LOSS]);
 		/* A receiver that discards them has a full buffer, whatever the switches do. */
-		if (losses > due_losses / 4 && losses >= MIN_LOSSES &&
+		if (losses > expected_losses / 4 && losses >= MIN_LOSSES &&
 		    !(rs_total_at(&seen->report, false, "port_rx_discards") > 0))
 			rs_confirm(diagnosis, RS_RANDOM_LOSS);
-		else if (due_losses >= MIN_EXPECTED_COUNT)
+		else if (expected_losses >= MIN_EXPECTED_COUNT)
 			rs_clear(diagnosis, RS_SUSPECT(RANDOM_LOSS));
 	}
 	diagnosis->tried_half_rate = true;
