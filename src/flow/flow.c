@@ -161,7 +161,7 @@ int64_t rs_flow_receive_depth(const struct rs_flow *flow)
 }
 
 /* At least this many batches stay posted on a QP, so it is never empty between two polls. */
-enum { MIN_BATCHES = 4, MAX_BATCH_MESSAGES = 64 };
+enum { MIN_BATCHES = 4 };
 
 /* A paced batch is no more than this much of its rate, or a slow flow would be bursty. */
 #define PACED_BATCH_S 20e-6
@@ -170,7 +170,7 @@ enum { MIN_BATCHES = 4, MAX_BATCH_MESSAGES = 64 };
 int64_t rs_flow_batch_messages(const struct rs_flow *flow)
 {
 	int64_t messages = MIN(RS_BATCH_BYTES / flow->size_bytes,
-			       MIN(MAX_BATCH_MESSAGES, flow->depth / MIN_BATCHES));
+			       MIN(RS_MAX_POST_LIST, flow->depth / MIN_BATCHES));
 
 	if (flow->post_list)
 		return flow->post_list;
