@@ -128,22 +128,40 @@ static struct request read_send(const struct qp *qp)
 	return request;
 }
 
+static const struct mlx5_wqe_ctrl_seg *short_write_at(const struct ring *sends, uint32_t index)
+{
+	const struct mlx5_wqe_ctrl_seg *control = ring_entry(sends, index);
+	bool is_one = (uint8_t)be32toh(control->opmod_idx_opcode) == MLX5_OPCODE_RDMA_WRITE &&
+		      (be32toh(control->qpn_ds) & 0x3f) <= SEGMENTS_PER_ENTRY;
+
+	return is_one ? control : NULL;
+}
+
+/*
+ * A CPU that reads an entry takes its cache line from the program, which would then wait for the
+ * rig. So this looks first where the last two signalled entries say that the next one is.
+ */
 static bool skip_writes(struct ring *sends)
 {
-	uint32_t head = sends->head, mask = sends->entries - 1;
-	bool signalled = false;
+	uint32_t expected = sends->last_signalled + sends->signal_step;
+	const struct mlx5_wqe_ctrl_seg *control;
 
-	for (; head != sends->tail; head++) {
-		const struct mlx5_wqe_ctrl_seg *control =
-			(void *)(sends->buffer + (size_t)(head & mask) * MLX5_SEND_WQE_BB);
-
-		if ((uint8_t)be32toh(control->opmod_idx_opcode) != MLX5_OPCODE_RDMA_WRITE ||
-		    (be32toh(control->qpn_ds) & 0x3f) > SEGMENTS_PER_ENTRY ||
-		    (signalled = control->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
-			break;
+	if ((int32_t)(expected - sends->head) > 0) {
+		if (expected - sends->head >= sends->tail - sends->head)
+			return false;
+		control = short_write_at(sends, expected);
+		if (control && control->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE)
+			sends->head = expected;
 	}
-	sends->head = head;
-	return signalled;
+	for (; sends->head != sends->tail && (control = short_write_at(sends, sends->head));
+	     sends->head++) {
+		if (control->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE) {
+			sends->signal_step = sends->head - sends->last_signalled;
+			sends->last_signalled = sends->head;
+			return true;
+		}
+	}
+	return false;
 }
 
 static uint8_t kind_of(const struct completion *completion)

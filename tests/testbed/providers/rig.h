@@ -32,6 +32,7 @@ struct ring {
 	char *buffer;
 	uint32_t entries, entry_bytes, head, tail;
 	const volatile uint32_t *doorbell_record;
+	uint32_t last_signalled, signal_step; /* With RIG_QUICK. */
 };
 
 struct message {
