@@ -72,7 +72,11 @@ a_perftest_tables() {
 	for name in "${perftest_names[@]}"; do
 		case $name in
 		*_bw) tabled "$name" -n $messages -t 5 ;;
-		*) tabled "$name" -n $pings -s $ping_bytes ;;
+		*)
+			# Our hosts take turns to READ, and a larger bucket would fill meanwhile.
+			shape tbf rate 20mbit burst 4k limit 4m
+			tabled "$name" -n $pings -s $ping_bytes
+			;;
 		esac
 	done
 	shape
