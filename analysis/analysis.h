@@ -105,12 +105,13 @@ bool rs_explains_loss(const struct rs_analysis *analysis, enum rs_cause cause);
 static inline struct rs_dip *rs_dip_touching(const struct rs_findings *findings, size_t *next,
 					     double from_s, double to_s)
 {
-	struct rs_dip *falls = findings->falls;
+	for (; *next < findings->fall_count; ++*next) {
+		struct rs_dip *fall = rs_fall_at(findings, *next);
 
-	while (*next < findings->fall_count &&
-	       (falls[*next].lasting || falls[*next].end_s <= from_s))
-		++*next;
-	return *next < findings->fall_count && falls[*next].onset_s < to_s ? &falls[*next] : NULL;
+		if (!fall->lasting && fall->end_s > from_s)
+			return fall->onset_s < to_s ? fall : NULL;
+	}
+	return NULL;
 }
 
 static inline bool rs_touches_lasting(const struct rs_analysis *analysis, double from_s,

@@ -11,8 +11,9 @@ static bool is_side_effect(const struct rs_findings *findings,
 	double its = 0, both = 0;
 
 	for (size_t f = 0; f < findings->fall_count; f++) {
-		its += findings->falls[f].cause == earlier;
-		both += findings->falls[f].cause == earlier && responses[f].of[later] >= RS_ROSE;
+		its += rs_fall_at(findings, f)->cause == earlier;
+		both += rs_fall_at(findings, f)->cause == earlier &&
+			responses[f].of[later] >= RS_ROSE;
 	}
 	return its > 0 && both >= SIDE_EFFECT_SHARE * its;
 }
@@ -22,7 +23,7 @@ static bool costs_differ(const struct rs_findings *findings, enum rs_cause one, 
 	struct rs_costs costs[RS_CAUSE_COUNT] = { 0 };
 
 	for (size_t f = 0; f < findings->fall_count; f++)
-		rs_costs_add(&costs[findings->falls[f].cause], &findings->falls[f]);
+		rs_costs_add(&costs[rs_fall_at(findings, f)->cause], rs_fall_at(findings, f));
 	return costs[one].count >= MIN_FALLS_TO_COMPARE &&
 	       costs[other].count >= MIN_FALLS_TO_COMPARE &&
 	       rs_costs_differ(costs[one], costs[other]);
@@ -40,9 +41,9 @@ static void merge_side_effects(struct rs_findings *findings,
 		    costs_differ(findings, later, earlier))
 			continue;
 		for (size_t f = 0; f < findings->fall_count; f++)
-			if (findings->falls[f].cause == later &&
+			if (rs_fall_at(findings, f)->cause == later &&
 			    responses[f].of[earlier] >= RS_ROSE_NEARBY)
-				findings->falls[f].cause = earlier;
+				rs_fall_at(findings, f)->cause = earlier;
 	}
 }
 
@@ -50,7 +51,7 @@ void rs_attribute_by_response(struct rs_findings *findings,
 			      const struct rs_counter_responses *responses)
 {
 	for (size_t f = 0; f < findings->fall_count; f++) {
-		struct rs_dip *fall = &findings->falls[f];
+		struct rs_dip *fall = rs_fall_at(findings, f);
 
 		/* A stall has been measured, and delays the reading of the counters too. */
 		if (fall->cause == RS_CAUSE_HOST_STALL)

@@ -32,7 +32,7 @@ static size_t list_costliest(const struct rs_findings *findings, struct rs_dip *
 	size_t count = 0;
 
 	for (size_t index = 0; index < findings->fall_count; index++) {
-		struct rs_dip *fall = &findings->falls[index];
+		struct rs_dip *fall = rs_fall_at(findings, index);
 		size_t at = count;
 
 		if (fall->cause == RS_CAUSE_HOST_STALL)

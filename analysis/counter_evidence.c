@@ -36,15 +36,16 @@ struct pass {
 static bool is_beside_a_fall(const struct rs_findings *findings, struct counter *counter,
 			     const struct rs_reading_span *reading)
 {
-	const struct rs_dip *falls = findings->falls;
 	size_t *next = &counter->next_fall;
 	double slack_s = 2 * findings->detail_s, lag_s = 2 * counter->evidence->pace_s;
 
-	while (*next < findings->fall_count &&
-	       falls[*next].onset_s + rs_tested_length_s(&falls[*next]) + slack_s + lag_s <
-		       reading->start_s)
-		++*next;
-	return *next < findings->fall_count && falls[*next].onset_s - slack_s < reading->end_s;
+	for (; *next < findings->fall_count; ++*next) {
+		const struct rs_dip *fall = rs_fall_at(findings, *next);
+
+		if (fall->onset_s + rs_tested_length_s(fall) + slack_s + lag_s >= reading->start_s)
+			return fall->onset_s - slack_s < reading->end_s;
+	}
+	return false;
 }
 
 static void add_reading(struct pass *pass, struct counter *counter, const struct rs_row *row)
@@ -146,8 +147,8 @@ static bool pauses_too_short(const struct pass *pass)
 		timed = true;
 		for (size_t f = 0; f < findings->fall_count; f++)
 			if (rs_onset_test_response(counter->test, f) >= RS_ROSE &&
-			    !findings->falls[f].lasting)
-				lost_bytes += findings->falls[f].lost_bytes;
+			    !rs_fall_at(findings, f)->lasting)
+				lost_bytes += rs_fall_at(findings, f)->lost_bytes;
 		if (rs_bytes_from_gbit(findings->baseline_gbps) * counter->evidence->total / 1e6 >=
 		    MIN_PAUSED_PER_LOST * lost_bytes)
 			return false;
@@ -166,7 +167,7 @@ static void add_responses(const struct pass *pass, const struct counter *counter
 
 		evidence->dips_with_rise +=
 			response >= (evidence->correlated ? RS_ROSE : RS_STOOD_OUT);
-		responses[f].errors_explain_loss |=
+		RS_PAGED(responses[f]).errors_explain_loss |=
 			evidence->explains_loss &&
 			(response > RS_NO_RISE ||
 			 (evidence->throughout && rs_may_be_cached(evidence)));
@@ -181,7 +182,7 @@ static void attribute_to_link_drops(const struct rs_conditions *conditions,
 				    struct rs_findings *findings)
 {
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		struct rs_dip *fall = &findings->falls[i];
+		struct rs_dip *fall = rs_fall_at(findings, i);
 
 		for (size_t drop = 0; drop < conditions->link_drop_count; drop++)
 			if (conditions->link_drops_s[drop] >= fall->onset_s &&
@@ -220,7 +221,7 @@ static void conclude(struct pass *pass, struct rs_counter_responses *responses)
 		add_responses(pass, counter, responses);
 	if (pauses_too_short(pass))
 		for (size_t f = 0; f < findings->fall_count; f++)
-			responses[f].of[RS_CAUSE_PFC_BACKPRESSURE] = RS_NO_RISE;
+			RS_PAGED(responses[f]).of[RS_CAUSE_PFC_BACKPRESSURE] = RS_NO_RISE;
 	rs_attribute_by_response(findings, responses);
 	attribute_to_link_drops(analysis->conditions, findings);
 }
@@ -243,7 +244,7 @@ static bool add_counter(struct pass *pass, size_t index)
 int rs_attribute_to_counters(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_counter_responses *responses =
-		calloc(analysis->findings->fall_count + 1, sizeof(*responses));
+		rs_paged_calloc(analysis->findings->fall_count + 1, sizeof(*responses));
 	struct pass pass = { .analysis = analysis, .out_of_memory = !responses };
 	int ret = 0;
 
@@ -258,6 +259,6 @@ int rs_attribute_to_counters(struct rs_analysis *analysis, struct rs_error *err)
 		conclude(&pass, responses);
 	for (size_t i = 0; i < pass.count; i++)
 		rs_onset_test_destroy(pass.counters[i].test);
-	free(responses);
+	rs_paged_free(responses);
 	return ret;
 }

@@ -31,7 +31,7 @@ static void view_dips(struct rs_cycle_average *average)
 
 	average->at_dips = true;
 	for (size_t i = 0; i < findings->fall_count; i++)
-		average->stretches += rs_is_typical(findings, &findings->falls[i]);
+		average->stretches += rs_is_typical(findings, rs_fall_at(findings, i));
 	gap_s = fmin(findings->period.period_s,
 		     (findings->end_s - findings->start_s) / (double)average->stretches);
 	span_s = fmin(fmax(MAX_SPAN_IN_LENGTHS * length_s, MIN_SPAN_IN_ROWS * row_s), gap_s);
@@ -110,7 +110,7 @@ void rs_cycle_average_add(struct rs_cycle_average *average, const struct rs_row 
 
 	for (size_t i = average->first_open; i < count; i++) {
 		double onset_s = average->at_dips
-					 ? findings->falls[i].onset_s
+					 ? rs_fall_at(findings, i)->onset_s
 					 : average->first_s + (double)i * average->period_s;
 		double origin_s = onset_s - average->before_s;
 
@@ -118,7 +118,7 @@ void rs_cycle_average_add(struct rs_cycle_average *average, const struct rs_row 
 			break;
 		if (origin_s + average->bin_s * (double)average->bin_count < row->start_s)
 			average->first_open = i + 1;
-		else if (!average->at_dips || rs_is_typical(findings, &findings->falls[i]))
+		else if (!average->at_dips || rs_is_typical(findings, rs_fall_at(findings, i)))
 			add_to_stretch(average, row, origin_s);
 	}
 }

@@ -8,14 +8,14 @@
 int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsigned patterns,
 		   struct rs_finding *finding, struct rs_error *err)
 {
-	double *depths = calloc(2 * findings->fall_count + 1, sizeof(*depths)), *lengths_s;
+	double *depths = rs_paged_calloc(2 * findings->fall_count + 1, sizeof(*depths)), *lengths_s;
 
 	*finding = (struct rs_finding){ .kind = RS_FOUND_DIPS, .cause = cause };
 	if (!depths)
 		return rs_out_of_memory(err);
 	lengths_s = depths + findings->fall_count;
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *dip = &findings->falls[i];
+		const struct rs_dip *dip = rs_fall_at(findings, i);
 
 		if (dip->lasting || !(patterns >> dip->pattern & 1) ||
 		    (dip->cause != cause && cause != RS_CAUSE_COUNT))
@@ -29,7 +29,7 @@ int rs_gather_dips(const struct rs_findings *findings, enum rs_cause cause, unsi
 	}
 	finding->depth = rs_median(depths, finding->falls);
 	finding->dip_length_s = rs_median(lengths_s, finding->falls);
-	free(depths);
+	rs_paged_free(depths);
 	return 0;
 }
 
@@ -38,8 +38,9 @@ static size_t count_dips(const struct rs_findings *findings, enum rs_cause cause
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
-		count += !findings->falls[i].lasting && findings->falls[i].cause == cause &&
-			 findings->falls[i].pattern == pattern;
+		count += !rs_fall_at(findings, i)->lasting &&
+			 rs_fall_at(findings, i)->cause == cause &&
+			 rs_fall_at(findings, i)->pattern == pattern;
 	return count;
 }
 

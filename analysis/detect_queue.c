@@ -111,10 +111,10 @@ static size_t dips_at_full_queue(const struct rs_findings *findings, enum rs_cau
 	size_t dips = 0, pushed = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		if (findings->falls[i].lasting || findings->falls[i].cause != cause)
+		if (rs_fall_at(findings, i)->lasting || rs_fall_at(findings, i)->cause != cause)
 			continue;
 		dips++;
-		pushed += is_kept_full(climb, &findings->falls[i], &at_falls[i]);
+		pushed += is_kept_full(climb, rs_fall_at(findings, i), &at_falls[i]);
 	}
 	return 2 * pushed > dips ? 0 : dips;
 }
@@ -227,9 +227,9 @@ static double min_usual_cost_bytes(const struct rs_findings *findings, enum rs_c
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count && count < MAX_COSTS; i++)
-		if (!findings->falls[i].lasting && findings->falls[i].cause == cause &&
+		if (!rs_fall_at(findings, i)->lasting && rs_fall_at(findings, i)->cause == cause &&
 		    was_full(&findings->climb, &at_falls[i]))
-			costs_bytes[count++] = findings->falls[i].lost_bytes;
+			costs_bytes[count++] = rs_fall_at(findings, i)->lost_bytes;
 	rs_sort(costs_bytes, count);
 	return rs_quantile(costs_bytes, count, 0.25);
 }
@@ -246,7 +246,7 @@ static void attribute_to_clock(struct rs_findings *findings, enum rs_cause cause
 	if (!dips_at_full_queue(findings, cause, climb, at_falls))
 		return;
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		struct rs_dip *dip = &findings->falls[i];
+		struct rs_dip *dip = rs_fall_at(findings, i);
 		bool full = dip->onset_s - last_s >= filling_s / 2 || was_full(climb, &at_falls[i]);
 		/* What a dip near the threshold costs is measured poorly. */
 		bool too_costly =
@@ -328,6 +328,6 @@ int rs_detect_queue(struct rs_analysis *analysis, struct rs_error *err)
 	analysis->rtt_rises = climbs.flat_rises && !climb->conclusive;
 	if (!ret)
 		add_findings(analysis, &climbs);
-	free(climbs.at_falls);
+	rs_paged_free(climbs.at_falls);
 	return ret;
 }

@@ -24,7 +24,7 @@ enum { MAX_INNER_SEARCHES = 12, MIN_INNER_ROWS = 50 };
 /* The lower median length of the falls that were seen whole, or 0. */
 static int usual_length(const struct rs_search *search, double *length_s, struct rs_error *err)
 {
-	double *lengths_s = calloc(search->falls.count + 1, sizeof(*lengths_s));
+	double *lengths_s = rs_paged_calloc(search->falls.count + 1, sizeof(*lengths_s));
 	const struct rs_fall *fall;
 	size_t count = 0;
 
@@ -36,7 +36,7 @@ static int usual_length(const struct rs_search *search, double *length_s, struct
 	rs_sort(lengths_s, count);
 	/* A fall that is alone has only itself to be compared with. */
 	*length_s = count && search->falls.count > 1 ? lengths_s[(count - 1) / 2] : 0;
-	free(lengths_s);
+	rs_paged_free(lengths_s);
 	return 0;
 }
 
@@ -126,15 +126,15 @@ static void publish_falls(struct rs_dip *falls, size_t count, struct rs_findings
 	struct rs_dip *outer = NULL;
 
 	findings->falls = falls;
-	if (count)
-		qsort(falls, count, sizeof(*falls), by_onset);
+	rs_paged_sort(falls, count, sizeof(*falls), by_onset);
 	for (size_t i = 0; i < count; i++) {
-		bool inner = outer && falls[i].onset_s < outer->end_s;
+		const struct rs_dip *fall = rs_fall_at(findings, i);
+		bool inner = outer && fall->onset_s < outer->end_s;
 		struct rs_dip *kept = &falls[findings->fall_count];
 
-		if (inner && falls[i].lasting)
+		if (inner && fall->lasting)
 			continue;
-		*kept = falls[i];
+		*kept = *fall;
 		findings->fall_count++;
 		if (kept->lasting)
 			outer = kept;
@@ -166,11 +166,11 @@ void rs_keep_falls(struct rs_analysis *analysis,
 
 	findings->fall_count = findings->dip_count = analysis->lasting_count = 0;
 	for (size_t i = 0; i < count; i++) {
-		struct rs_dip *kept = &findings->falls[findings->fall_count];
+		struct rs_dip *kept = rs_fall_at(findings, findings->fall_count);
 
-		if (keep && !keep(&findings->falls[i], context))
+		if (keep && !keep(rs_fall_at(findings, i), context))
 			continue;
-		*kept = findings->falls[i];
+		*kept = *rs_fall_at(findings, i);
 		findings->fall_count++;
 		findings->dip_count += !kept->lasting;
 		if (kept->lasting && analysis->lasting_count < RS_MAX_LASTING)
@@ -184,7 +184,7 @@ int rs_find_falls(struct rs_analysis *analysis, struct rs_error *err)
 	struct rs_findings *findings = analysis->findings;
 	/* A watched job may go faster for a while, and so does our pacer when it catches up. */
 	bool flat_out = !analysis->conditions->passive && !(analysis->conditions->pace_gbps > 0);
-	struct rs_queue dips = RS_QUEUE_OF(struct rs_dip);
+	struct rs_queue dips = RS_PAGED_QUEUE_OF(struct rs_dip);
 	struct rs_search search;
 	int ret = rs_search_falls(rows, -INFINITY, INFINITY, flat_out, &search, err);
 
@@ -207,7 +207,7 @@ int rs_find_falls(struct rs_analysis *analysis, struct rs_error *err)
 	publish_falls(rs_queue_at(&dips, 0), dips.count, findings);
 	rs_keep_falls(analysis, NULL, NULL);
 	if (findings->fall_count &&
-	    findings->falls[0].onset_s < findings->start_s + findings->start_up_s)
+	    rs_fall_at(findings, 0)->onset_s < findings->start_s + findings->start_up_s)
 		findings->start_up_s = 0;
 	return ret;
 }

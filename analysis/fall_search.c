@@ -97,18 +97,18 @@ static int drop_noise(struct rs_search *search, const struct rs_excursions *excu
 {
 	struct rs_fall *falls = rs_queue_at(&search->falls, 0);
 	size_t count = search->falls.count, first_kept = count;
-	double *depths_gbps = calloc(count + 1, sizeof(*depths_gbps));
+	double *depths_gbps = rs_paged_calloc(count + 1, sizeof(*depths_gbps));
 
 	if (!depths_gbps)
 		return rs_out_of_memory(err);
 	for (size_t i = 0; i < count; i++)
-		depths_gbps[i] = search->level.gbps - falls[i].lowest_gbps;
+		depths_gbps[i] = search->level.gbps - RS_PAGED(falls[i]).lowest_gbps;
 	search->threshold_gbps =
 		rs_depth_beyond_tail(&search->level, excursions, depths_gbps, count);
-	free(depths_gbps);
+	rs_paged_free(depths_gbps);
 	/* Backwards, so that each fall is compared with the next one that is kept. */
 	for (size_t i = count; i-- > 0;) {
-		if (is_noise(search, &falls[i], rs_queue_at(&search->falls, first_kept)))
+		if (is_noise(search, &RS_PAGED(falls[i]), rs_queue_at(&search->falls, first_kept)))
 			continue;
 		search->lost_gbit += rs_fall_lost_gbit(search, &falls[i]);
 		search->fallen_s += falls[i].measured_s;
@@ -127,7 +127,7 @@ static int search_groups(const struct rs_rows *rows, double from_s, double to_s,
 	int ret;
 
 	*search = (struct rs_search){ .group_rows = group_rows,
-				      .falls = RS_QUEUE_OF(struct rs_fall) };
+				      .falls = RS_PAGED_QUEUE_OF(struct rs_fall) };
 	if (!pass.sample)
 		return rs_out_of_memory(err);
 	ret = rows->scan(rows->state, false, add_row, &pass, err);

@@ -61,7 +61,7 @@ int rs_analyze(const struct rs_rows *rows, const struct rs_conditions *condition
 
 void rs_findings_release(struct rs_findings *findings)
 {
-	free(findings->falls);
+	rs_paged_free(findings->falls);
 	free(findings->evidence);
 	free(findings->at_switch);
 	*findings = (struct rs_findings){ 0 };

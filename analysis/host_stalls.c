@@ -137,13 +137,14 @@ int rs_attribute_to_stalls(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_findings *findings = analysis->findings;
 	double bytes_per_s = rs_bytes_from_gbit(findings->baseline_gbps);
-	struct pass pass = { analysis, .idle_s = calloc(findings->fall_count + 1, sizeof(double)) };
+	struct pass pass = { analysis,
+			     .idle_s = rs_paged_calloc(findings->fall_count + 1, sizeof(double)) };
 	int ret = 0;
 
 	findings->stalled_rows = NAN;
 	analysis->stalled_s = rs_time_bins_create(findings);
 	if (!pass.idle_s || !analysis->stalled_s) {
-		free(pass.idle_s);
+		rs_paged_free(pass.idle_s);
 		return rs_out_of_memory(err);
 	}
 	pass.receives_last_s = analysis->conditions->posted_receive_bytes > 0
@@ -157,7 +158,7 @@ int rs_attribute_to_stalls(struct rs_analysis *analysis, struct rs_error *err)
 		ret = rs_scan(analysis, false, add_gap, &pass, err);
 	rs_time_bins_finish(analysis->stalled_s);
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		struct rs_dip *fall = &findings->falls[i];
+		struct rs_dip *fall = rs_fall_at(findings, i);
 		double idle_s = fall->lasting ? rs_time_bins_sum(analysis->stalled_s, fall->onset_s,
 								 fall->end_s)
 					      : pass.idle_s[i];
@@ -165,6 +166,6 @@ int rs_attribute_to_stalls(struct rs_analysis *analysis, struct rs_error *err)
 		if (idle_s * bytes_per_s > MIN_EXPLAINED_SHARE * fall->lost_bytes)
 			fall->cause = RS_CAUSE_HOST_STALL;
 	}
-	free(pass.idle_s);
+	rs_paged_free(pass.idle_s);
 	return ret;
 }

@@ -19,14 +19,14 @@ static void add_row(void *context, const struct rs_row *row)
 {
 	struct pass *pass = context;
 	const struct rs_findings *findings = pass->findings;
-	const struct rs_dip *falls = findings->falls;
 	size_t at;
 
 	while (pass->next_fall < findings->fall_count &&
-	       falls[pass->next_fall].end_s + LAG_ROWS * findings->row_s < row->end_s)
+	       rs_fall_at(findings, pass->next_fall)->end_s + LAG_ROWS * findings->row_s <
+		       row->end_s)
 		pass->next_fall++;
 	at = pass->next_fall;
-	if (at < findings->fall_count && row->end_s <= falls[at].onset_s)
+	if (at < findings->fall_count && row->end_s <= rs_fall_at(findings, at)->onset_s)
 		at = findings->fall_count;
 	for (enum place place = 0; place < PLACES; place++)
 		if (row->rises[pass->columns[place]] > 0)
@@ -42,7 +42,7 @@ static void attribute_falls(const struct pass *pass, const struct rs_rows *rows,
 			    struct rs_findings *findings)
 {
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		struct rs_dip *fall = &findings->falls[i];
+		struct rs_dip *fall = rs_fall_at(findings, i);
 		const double *lost = pass->lost[i];
 		size_t column = worst_column(pass, lost);
 		enum rs_cause cause = rs_cause_of_counter(rows->counter_names[column]);
@@ -64,7 +64,7 @@ static void add_up_the_rest(const struct pass *pass, struct rs_analysis *analysi
 	for (size_t i = 0; i <= findings->fall_count; i++)
 		for (enum place place = 0; place < PLACES; place++)
 			if (i == findings->fall_count ||
-			    !(rs_causes[findings->falls[i].cause].flags & RS_DROPS_PACKETS))
+			    !(rs_causes[rs_fall_at(findings, i)->cause].flags & RS_DROPS_PACKETS))
 				rest[place] += pass->lost[i][place];
 	if (received <= 0 || rest[FABRIC] + rest[BUFFERS] == 0)
 		return;
@@ -92,12 +92,12 @@ int rs_attribute_to_losses(struct rs_analysis *analysis, struct rs_error *err)
 	if (pass.columns[FABRIC] == SIZE_MAX || pass.columns[BUFFERS] == SIZE_MAX ||
 	    pass.received_column == SIZE_MAX)
 		return 0;
-	pass.lost = calloc(findings->fall_count + 1, sizeof(*pass.lost));
+	pass.lost = rs_paged_calloc(findings->fall_count + 1, sizeof(*pass.lost));
 	if (!pass.lost)
 		return rs_out_of_memory(err);
 	ret = rs_scan(analysis, true, add_row, &pass, err);
 	attribute_falls(&pass, rows, conditions->size_bytes, findings);
 	add_up_the_rest(&pass, analysis);
-	free(pass.lost);
+	rs_paged_free(pass.lost);
 	return ret;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/stats.h"
+#include "base/paged.h"
 
 /* A band of depths with this many excursions is still inside the noise... */
 enum { MIN_NOISE_COUNT = 3 };
@@ -53,7 +54,7 @@ static bool band_is_noise(const struct rs_level *level, const struct rs_excursio
 static double gap_gbps(double noise_gbps, const double *depths_gbps, size_t count)
 {
 	for (size_t i = 0; i + 1 < count; i++) {
-		if (depths_gbps[i] >= CLEAR_GAP * noise_gbps)
+		if (RS_PAGED(depths_gbps[i]) >= CLEAR_GAP * noise_gbps)
 			return sqrt(depths_gbps[i] * noise_gbps);
 		noise_gbps = fmax(noise_gbps, depths_gbps[i]);
 	}

@@ -202,7 +202,7 @@ static void test_fall(struct rs_onset_test *test, size_t fall_index)
 {
 	const struct rs_queue *history = &test->history;
 	const struct rs_reading_span *readings = rs_queue_at(history, 0);
-	const struct rs_dip *fall = &test->findings->falls[fall_index];
+	const struct rs_dip *fall = rs_fall_at(test->findings, fall_index);
 
 	/* Our own stalls delay the readings, and so can make any counter seem to jump. */
 	for (size_t w = 0; fall->cause != RS_CAUSE_HOST_STALL && w < WINDOWS; w++) {
@@ -252,7 +252,7 @@ static void prepare_next_fall(struct rs_onset_test *test)
 	test->due_s = INFINITY;
 	if (test->next_to_test == test->findings->fall_count)
 		return;
-	next = &test->findings->falls[test->next_to_test];
+	next = rs_fall_at(test->findings, test->next_to_test);
 	test->needed_from_s = test->next_to_test
 				      ? fmin(next[-1].onset_s, next->onset_s - test->reach_s)
 				      : -INFINITY;
@@ -281,7 +281,7 @@ struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
 	test->top_share = fmin(TOP_SHARE,
 			       pow(P_VALUE_IF_ALL_RISE, 1 / fmax((double)findings->fall_count, 1)));
 	for (size_t i = 0; i < findings->fall_count; i++)
-		test->reach_s = fmax(test->reach_s, rs_tested_length_s(&findings->falls[i]));
+		test->reach_s = fmax(test->reach_s, rs_tested_length_s(rs_fall_at(findings, i)));
 	test->reach_s += MAX_ROWS_BEFORE * findings->detail_s;
 	test->history = RS_QUEUE_OF(struct rs_reading_span);
 	prepare_next_fall(test);
@@ -293,7 +293,7 @@ void rs_onset_test_destroy(struct rs_onset_test *test)
 	if (!test)
 		return;
 	rs_queue_free(&test->history);
-	free(test->by_fall);
+	rs_paged_free(test->by_fall);
 	free(test);
 }
 
@@ -313,7 +313,7 @@ bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span 
 		return true;
 	drop_old_readings(test);
 	if (reading->rise > 0 && !test->by_fall &&
-	    !(test->by_fall = calloc(test->findings->fall_count, sizeof(*test->by_fall))))
+	    !(test->by_fall = rs_paged_calloc(test->findings->fall_count, sizeof(*test->by_fall))))
 		return false;
 	if (!rs_queue_push(&test->history, reading))
 		return false;
@@ -343,7 +343,8 @@ double rs_onset_test_finish(struct rs_onset_test *test)
 /* The most significant variant may be too strict for single dips, whose lags differ. */
 enum rs_counter_response rs_onset_test_response(const struct rs_onset_test *test, size_t fall)
 {
-	struct response response = test->by_fall ? test->by_fall[fall] : (struct response){ 0 };
+	struct response response =
+		test->by_fall ? RS_PAGED(test->by_fall[fall]) : (struct response){ 0 };
 	unsigned its_windows = 1U << test->best / 2 | 1U << USUAL_WINDOW;
 	bool only_at_dips =
 		test->evidence->total_at_dips >= ONLY_AT_DIPS_SHARE * test->evidence->total;

@@ -260,8 +260,8 @@ static bool is_resolved(const struct rs_findings *findings, const struct fit *fi
 {
 	double dips = 0, dips_s = 0, merged_s = 0;
 
-	for (const struct rs_dip *dip = findings->falls;
-	     dip < findings->falls + findings->fall_count; dip++) {
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *dip = rs_fall_at(findings, i);
 		double length_s = dip->end_s - dip->onset_s;
 
 		if (dip->lasting || dip->end_s <= fit->start_s || dip->onset_s >= fit->end_s)

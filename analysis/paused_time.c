@@ -81,7 +81,7 @@ static void add_row(void *context, const struct rs_row *row)
 /* A slow counter may have counted it in a neighbouring reading, or was not read after it. */
 static bool is_in_doubt(const struct pass *pass, size_t index)
 {
-	const struct rs_dip *fall = &pass->findings->falls[index];
+	const struct rs_dip *fall = rs_fall_at(pass->findings, index);
 	double pace_s = fmax(pass->findings->evidence[pass->counter].pace_s, pass->cache_s);
 
 	return pace_s > SLOW_ROWS * pass->findings->detail_s &&
@@ -96,7 +96,7 @@ static void conclude(const struct pass *pass, struct rs_findings *findings)
 	double lost_bytes = 0, covered_bytes = 0, in_long_dips_bytes = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *fall = &findings->falls[i];
+		const struct rs_dip *fall = rs_fall_at(findings, i);
 
 		lost_bytes += may_be_paused(fall) ? fall->lost_bytes : 0;
 		if (pass->paused_bytes[i] < COVERED_SHARE * fall->lost_bytes)
@@ -110,7 +110,7 @@ static void conclude(const struct pass *pass, struct rs_findings *findings)
 			     covered_bytes >= COVERED_SHARE * lost_bytes) ||
 			    in_long_dips_bytes >= MAX_COVERED_SHARE * all_bytes;
 	for (size_t i = 0; evidence->adds_up && i < findings->fall_count; i++) {
-		struct rs_dip *fall = &findings->falls[i];
+		struct rs_dip *fall = rs_fall_at(findings, i);
 
 		if (may_be_paused(fall) &&
 		    (pass->paused_bytes[i] >= COVERED_SHARE * fall->lost_bytes ||
@@ -128,14 +128,15 @@ static int try_counter(struct rs_analysis *analysis, size_t counter, double cach
 			     .read_s = findings->start_s,
 			     .rose_s = findings->start_s,
 			     .cache_s = cache_s,
-			     .paused_bytes = calloc(findings->fall_count, sizeof(double)) };
+			     .paused_bytes =
+				     rs_paged_calloc(findings->fall_count, sizeof(double)) };
 	int ret;
 
 	if (!pass.paused_bytes)
 		return rs_out_of_memory(err);
 	ret = rs_scan(analysis, true, add_row, &pass, err);
 	conclude(&pass, findings);
-	free(pass.paused_bytes);
+	rs_paged_free(pass.paused_bytes);
 	return ret;
 }
 

@@ -105,7 +105,7 @@ static struct fit score(const struct rs_onsets *onsets, double period_s, double 
 	double lag_sum_s = 0, probability, choices;
 
 	for (size_t i = 0; i + 1 < onsets->count; i += step) {
-		double expected_s = onsets->times_s[i] + period_s, found_s;
+		double expected_s = RS_PAGED(onsets->times_s[i]) + period_s, found_s;
 
 		if (expected_s - tolerance_s > onsets->times_s[onsets->count - 1])
 			break;
@@ -287,7 +287,8 @@ static struct rs_extremes drift_of_steps(const struct step *steps, size_t count)
 		struct rs_running_stats periods = { 0 };
 
 		for (size_t i = part * count / parts; i < (part + 1) * count / parts; i++)
-			rs_running_stats_add(&periods, steps[i].length_s / steps[i].cycles);
+			rs_running_stats_add(&periods,
+					     RS_PAGED(steps[i]).length_s / steps[i].cycles);
 		means_s[part] = periods.mean;
 		squares += periods.squares;
 	}
@@ -304,7 +305,7 @@ static struct rs_period add_up(const struct step *steps, size_t count)
 	double time_s = 0, cycles = 0, squares = 0;
 
 	for (const struct step *step = steps; step < steps + count; step++) {
-		time_s += step->length_s;
+		time_s += RS_PAGED(*step).length_s;
 		cycles += step->cycles;
 		squares += step->length_s * step->length_s / step->cycles;
 	}
@@ -324,7 +325,7 @@ static size_t walk(const struct rs_onsets *onsets, const struct fit *fit, double
 	memset(on_cycle, 0, onsets->count * sizeof(*on_cycle));
 	for (size_t i = 0, to = 0; i + 1 < onsets->count;) {
 		int cycles = next_cycle(onsets, fit, tolerance_s, i, &to);
-		double step_s = onsets->times_s[to] - onsets->times_s[i];
+		double step_s = onsets->times_s[to] - RS_PAGED(onsets->times_s[i]);
 
 		/* An unrelated dip can fit by chance, so a chain starts only with a close fit. */
 		if (!cycles || (!on_cycle[i] &&
@@ -352,7 +353,8 @@ static size_t follow(const struct rs_onsets *onsets, struct fit fit, bool *on_cy
 		return 0;
 	fit.period_s = add_up(steps, count).period_s;
 	for (size_t i = 0; i < count; i += stride)
-		deviations_s[sampled++] = fabs(steps[i].length_s - steps[i].cycles * fit.period_s);
+		deviations_s[sampled++] =
+			fabs(RS_PAGED(steps[i]).length_s - steps[i].cycles * fit.period_s);
 	tolerance_s = fmin(tolerance_s, fmax(MAX_DEVIATIONS * rs_median(deviations_s, sampled),
 					     1.5 * onsets->row_s + 0.01 * fit.period_s));
 	return walk(onsets, &fit, tolerance_s, on_cycle, steps);
@@ -378,7 +380,7 @@ static size_t follow_drift(const struct rs_onsets *onsets, size_t steps_to_excee
 	size_t count = 0;
 
 	for (size_t i = 2; i < onsets->count; i++) {
-		double gap_s = times_s[i - 1] - times_s[i - 2];
+		double gap_s = RS_PAGED(times_s[i - 1]) - times_s[i - 2];
 		double tolerance_s = fmax(TIGHT * gap_s, onsets->row_s / 2);
 
 		rs_trials_add(&similar, fmin(1, width_s(onsets, gap_s, tolerance_s) / gap_s),
@@ -390,7 +392,7 @@ static size_t follow_drift(const struct rs_onsets *onsets, size_t steps_to_excee
 		return 0;
 	memset(on_cycle, 0, onsets->count * sizeof(*on_cycle));
 	for (size_t i = 1; i < onsets->count; i++) {
-		double gap_s = times_s[i] - times_s[i - 1];
+		double gap_s = RS_PAGED(times_s[i]) - times_s[i - 1];
 		double usual_s = rs_usual_gap_s(times_s, onsets->count, i);
 		double cycles = round(gap_s / usual_s);
 
@@ -411,10 +413,10 @@ static double gap_between_groups_s(const struct rs_onsets *onsets, double *gaps_
 	double span_s = onsets->times_s[gaps] - onsets->times_s[0];
 
 	for (size_t i = 0; i < gaps; i++)
-		gaps_s[i] = onsets->times_s[i + 1] - onsets->times_s[i];
+		RS_PAGED(gaps_s[i]) = onsets->times_s[i + 1] - onsets->times_s[i];
 	rs_sort(gaps_s, gaps);
 	for (size_t i = 1; i + RS_MIN_DIPS_FOR_PERIOD - 1 <= gaps; i++) {
-		double ratio = gaps_s[i] / gaps_s[i - 1];
+		double ratio = RS_PAGED(gaps_s[i]) / gaps_s[i - 1];
 
 		within_s += gaps_s[i - 1];
 		if (within_s < FULL_COVERAGE * span_s &&
@@ -439,7 +441,7 @@ static size_t follow_groups(const struct rs_onsets *onsets, double *starts_s, bo
 	if (isinf(between_s))
 		return 0;
 	for (size_t i = 0; i < onsets->count; i++)
-		if (!i || onsets->times_s[i] - onsets->times_s[i - 1] >= between_s)
+		if (!i || RS_PAGED(onsets->times_s[i]) - onsets->times_s[i - 1] >= between_s)
 			starts_s[groups.count++] = onsets->times_s[i];
 	fit = best_fit(&groups);
 	/* Otherwise they are single periodic dips, and the long gaps are missed cycles. */
@@ -450,7 +452,7 @@ static size_t follow_groups(const struct rs_onsets *onsets, double *starts_s, bo
 	/* Backwards, since a group's index is never above that of its dips. */
 	for (size_t i = onsets->count, group = groups.count - 1; i-- > 0;) {
 		on_cycle[i] = on_cycle[group];
-		group -= group && onsets->times_s[i] == starts_s[group];
+		group -= group && RS_PAGED(onsets->times_s[i]) == starts_s[group];
 	}
 	return count;
 }
@@ -458,8 +460,8 @@ static size_t follow_groups(const struct rs_onsets *onsets, double *starts_s, bo
 int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool *on_cycle,
 		 struct rs_error *err)
 {
-	struct step *steps = calloc(onsets->count + 1, sizeof(*steps));
-	double *scratch = calloc(onsets->count + 1, sizeof(*scratch));
+	struct step *steps = rs_paged_calloc(onsets->count + 1, sizeof(*steps));
+	double *scratch = rs_paged_calloc(onsets->count + 1, sizeof(*scratch));
 	bool allocated = steps && scratch;
 	size_t count = 0;
 
@@ -475,8 +477,8 @@ int rs_period_of(const struct rs_onsets *onsets, struct rs_period *period, bool 
 	if (count)
 		*period = add_up(steps, count);
 	for (size_t i = 0; count && i < onsets->count; i++)
-		period->dips += on_cycle[i];
-	free(scratch);
-	free(steps);
+		period->dips += RS_PAGED(on_cycle[i]);
+	rs_paged_free(scratch);
+	rs_paged_free(steps);
 	return allocated ? 0 : rs_out_of_memory(err);
 }

@@ -63,7 +63,7 @@ static bool matters(const struct search *search, struct subset subset, size_t di
 	double on_cycle_bytes = 0, all_bytes = 0, all = 0;
 
 	for (size_t i = 0, onset = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *dip = &findings->falls[i];
+		const struct rs_dip *dip = rs_fall_at(findings, i);
 
 		if (is_in_subset(dip, subset) && search->on_cycle[onset++])
 			on_cycle_bytes += dip->lost_bytes;
@@ -83,11 +83,12 @@ static bool matters(const struct search *search, struct subset subset, size_t di
 static void check_members(struct rs_findings *findings, struct rs_period *period)
 {
 	struct rs_costs costs[RS_CAUSE_COUNT] = { 0 };
-	struct rs_dip *end = findings->falls + findings->fall_count;
 	enum rs_cause max = 0;
 
 	period->dips = 0;
-	for (const struct rs_dip *dip = findings->falls; dip < end; dip++) {
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *dip = rs_fall_at(findings, i);
+
 		if (dip->pattern != period->pattern)
 			continue;
 		period->dips++;
@@ -97,7 +98,9 @@ static void check_members(struct rs_findings *findings, struct rs_period *period
 		max = costs[cause].count > costs[max].count ? cause : max;
 	if (costs[max].count + 1 < RS_MIN_DIPS_FOR_PERIOD || 4 * costs[max].count < period->dips)
 		max = RS_CAUSE_UNEXPLAINED;
-	for (struct rs_dip *dip = findings->falls; costs[max].count && dip < end; dip++) {
+	for (size_t i = 0; costs[max].count && i < findings->fall_count; i++) {
+		struct rs_dip *dip = rs_fall_at(findings, i);
+
 		if (dip->pattern != period->pattern || dip->cause == max)
 			continue;
 		if (rs_costs_differ((struct rs_costs){ 1, log1p(dip->lost_bytes) }, costs[max])) {
@@ -121,8 +124,8 @@ static struct rs_period *keep(struct search *search, struct subset subset, struc
 	if (at == search->found)
 		search->periods[search->found++] = period;
 	for (size_t i = 0, onset = 0; i < findings->fall_count; i++)
-		if (is_in_subset(&findings->falls[i], subset) && search->on_cycle[onset++])
-			findings->falls[i].pattern = period.pattern;
+		if (is_in_subset(rs_fall_at(findings, i), subset) && search->on_cycle[onset++])
+			rs_fall_at(findings, i)->pattern = period.pattern;
 	check_members(findings, &search->periods[at]);
 	return &search->periods[at];
 }
@@ -146,8 +149,8 @@ static struct rs_onsets list_onsets(const struct search *search, struct subset s
 	struct rs_onsets onsets = { search->times_s, .row_s = findings->detail_s };
 
 	for (size_t i = 0; i < findings->fall_count; i++)
-		if (is_in_subset(&findings->falls[i], subset))
-			search->times_s[onsets.count++] = findings->falls[i].onset_s;
+		if (is_in_subset(rs_fall_at(findings, i), subset))
+			search->times_s[onsets.count++] = rs_fall_at(findings, i)->onset_s;
 	memset(search->on_cycle, 0, onsets.count * sizeof(*search->on_cycle));
 	return onsets;
 }
@@ -166,9 +169,9 @@ static int search_fraction(struct search *search, struct rs_period *kept, struct
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
-		if (findings->falls[i].pattern == kept->pattern &&
-		    findings->falls[i].cause != RS_CAUSE_HOST_STALL)
-			search->times_s[count++] = findings->falls[i].lost_bytes;
+		if (rs_fall_at(findings, i)->pattern == kept->pattern &&
+		    rs_fall_at(findings, i)->cause != RS_CAUSE_HOST_STALL)
+			search->times_s[count++] = rs_fall_at(findings, i)->lost_bytes;
 	if (!count)
 		return 0;
 	cost_bytes = rs_median(search->times_s, count);
@@ -198,7 +201,7 @@ static int search_among(struct search *search, struct subset subset, struct rs_e
 	double sum_s = 0, span_s;
 
 	for (size_t i = 0; i < onsets.count; i++)
-		sum_s += search->times_s[i];
+		sum_s += RS_PAGED(search->times_s[i]);
 	if (onsets.count < RS_MIN_DIPS_FOR_PERIOD || search->found == RS_MAX_PERIODS ||
 	    (onsets.count == search->last_count && sum_s == search->last_sum_s))
 		return 0;
@@ -231,15 +234,15 @@ static double min_lost_bytes(const struct search *search, double share)
 	size_t count = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		if (is_in_subset(&findings->falls[i],
+		if (is_in_subset(rs_fall_at(findings, i),
 				 (struct subset){ .causes = ALL_BUT_STALLS })) {
-			costs_bytes[count++] = findings->falls[i].lost_bytes;
-			left_bytes += share * findings->falls[i].lost_bytes;
+			costs_bytes[count++] = rs_fall_at(findings, i)->lost_bytes;
+			left_bytes += share * rs_fall_at(findings, i)->lost_bytes;
 		}
 	}
 	rs_sort(costs_bytes, count);
 	while (count > 1 && left_bytes > costs_bytes[count - 1])
-		left_bytes -= costs_bytes[--count];
+		left_bytes -= RS_PAGED(costs_bytes[--count]);
 	return count ? costs_bytes[count - 1] : 0;
 }
 
@@ -250,7 +253,7 @@ static unsigned named_causes(const struct rs_findings *findings)
 	unsigned causes = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *dip = &findings->falls[i];
+		const struct rs_dip *dip = rs_fall_at(findings, i);
 
 		if (!dip->lasting && dip->cause < RS_FABRIC_CAUSE_COUNT &&
 		    ++counts[dip->cause] == RS_MIN_DIPS_FOR_PERIOD)
@@ -288,8 +291,10 @@ int rs_find_periods(struct rs_findings *findings, struct rs_period periods[RS_MA
 		    struct rs_error *err)
 {
 	struct search search = { findings, periods,
-				 .times_s = calloc(findings->fall_count + 1, sizeof(double)),
-				 .on_cycle = calloc(findings->fall_count + 1, sizeof(bool)) };
+				 .times_s =
+					 rs_paged_calloc(findings->fall_count + 1, sizeof(double)),
+				 .on_cycle =
+					 rs_paged_calloc(findings->fall_count + 1, sizeof(bool)) };
 	bool allocated = search.times_s && search.on_cycle;
 	int ret = allocated ? 1 : rs_out_of_memory(err);
 
@@ -297,7 +302,7 @@ int rs_find_periods(struct rs_findings *findings, struct rs_period periods[RS_MA
 		periods[i] = RS_NO_PERIOD;
 	for (size_t i = 0; allocated && ret > 0 && i < 2 * (size_t)RS_MAX_PERIODS; i++)
 		ret = search_once(&search, err);
-	free(search.times_s);
-	free(search.on_cycle);
+	rs_paged_free(search.times_s);
+	rs_paged_free(search.on_cycle);
 	return ret < 0 ? ret : 0;
 }

@@ -102,7 +102,7 @@ static void conclude(const struct counter *counter, const struct rs_analysis *an
 	evidence->in_phase = true;
 	for (size_t i = 0;
 	     oscillation->depth == 0 && !evidence->correlated && i < findings->fall_count; i++) {
-		struct rs_dip *dip = &findings->falls[i];
+		struct rs_dip *dip = rs_fall_at(findings, i);
 
 		if (!dip->lasting && dip->onset_s >= oscillation->start_s &&
 		    dip->onset_s < oscillation->end_s && evidence->cause < dip->cause &&

@@ -10,6 +10,7 @@ struct rs_ramp_point {
 	float phase; /* 0 where the dip before ended, 1 at the next onset. */
 	float rtt_us;
 	uint32_t cycle;
+	float cycle_s;
 };
 
 /* Flat at @base_us up to @start, then rising by @slope_us for each unit of phase. */

@@ -23,7 +23,7 @@ struct rs_climbs {
 	double flat_s, flat_change_us;
 	bool flat_rises;		 /* Its end is clearly higher than its start. */
 	double lowest_us;		 /* The lowest median of consecutive probes. */
-	struct rs_rtt_at_fall *at_falls; /* Free it. */
+	struct rs_rtt_at_fall *at_falls; /* Paged. Free it. */
 };
 
 /* Looks at each stretch between falls by itself. */

@@ -43,13 +43,17 @@ static bool list_cycles(const struct rs_analysis *analysis, enum rs_cause cause,
 			double *onsets_s, struct rs_queue *cycles)
 {
 	const struct rs_findings *findings = analysis->findings;
-	const struct rs_dip *end = findings->falls + findings->fall_count, *previous = NULL;
+	const struct rs_dip *previous = NULL;
 	size_t count = 0, index = 0;
 
-	for (const struct rs_dip *dip = findings->falls; dip < end; dip++)
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *dip = rs_fall_at(findings, i);
+
 		if (!dip->lasting && dip->cause == cause)
 			onsets_s[count++] = dip->onset_s;
-	for (const struct rs_dip *dip = findings->falls; dip < end; dip++) {
+	}
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		const struct rs_dip *dip = rs_fall_at(findings, i);
 		const struct rs_dip *before =
 			start == AFTER_ANY_FALL && previous ? dip - 1 : previous;
 
@@ -83,7 +87,8 @@ static void add_row(void *context, const struct rs_row *row)
 		pass->points[slot] = (struct rs_ramp_point){
 			(float)(((row->start_s + row->end_s) / 2 - cycle->from_s) /
 				(cycle->onset_s - cycle->from_s)),
-			(float)fmin(row->rtt_us, FLT_MAX), (uint32_t)pass->next
+			(float)fmin(row->rtt_us, FLT_MAX), (uint32_t)pass->next,
+			(float)(cycle->onset_s - cycle->from_s)
 		};
 }
 
@@ -108,7 +113,7 @@ static struct rs_climb fit_between(struct pass *pass, size_t first, size_t end)
 	     point++) {
 		double weight = point->phase * point->phase;
 
-		gap_s += weight * (cycles[point->cycle].onset_s - cycles[point->cycle].from_s);
+		gap_s += weight * point->cycle_s;
 		weights += weight;
 	}
 	gap_s /= weights;
@@ -155,14 +160,14 @@ static int fit_cycles(const struct rs_analysis *analysis, struct pass *pass, str
 int rs_fit_cycles_of_dips(const struct rs_analysis *analysis, enum rs_cause cause,
 			  struct rs_climb *climb, struct rs_error *err)
 {
-	double *onsets_s = calloc(analysis->findings->fall_count + 1, sizeof(*onsets_s));
+	double *onsets_s = rs_paged_calloc(analysis->findings->fall_count + 1, sizeof(*onsets_s));
 	struct pass *pass = calloc(1, sizeof(*pass));
 	int ret = onsets_s && pass ? 0 : rs_out_of_memory(err);
 	size_t tried = 0;
 
 	*climb = RS_NO_CLIMB;
 	for (enum start start = 0; onsets_s && pass && !ret && start < STARTS; start++) {
-		pass->cycles = RS_QUEUE_OF(struct cycle);
+		pass->cycles = RS_PAGED_QUEUE_OF(struct cycle);
 		if (!list_cycles(analysis, cause, start, onsets_s, &pass->cycles))
 			ret = rs_out_of_memory(err);
 		else if (pass->cycles.count >= MIN_CYCLES - 1 && pass->cycles.count > tried)
@@ -173,7 +178,7 @@ int rs_fit_cycles_of_dips(const struct rs_analysis *analysis, enum rs_cause caus
 		if (climb->even ? climb->cycles >= MIN_CYCLES || start : tried >= MIN_CYCLES)
 			break;
 	}
-	free(onsets_s);
+	rs_paged_free(onsets_s);
 	free(pass);
 	return ret;
 }

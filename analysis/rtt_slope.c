@@ -325,7 +325,7 @@ static void add_to_dip(struct pass *pass, size_t fall, const struct rs_row *row)
 		*at = (struct rs_rtt_at_fall){ (float)recent_us(pass, 0.5), NAN };
 		pass->fall = fall;
 		pass->in_dip = 0;
-	} else if (row->end_s > findings->falls[fall].onset_s + findings->detail_s &&
+	} else if (row->end_s > rs_fall_at(findings, fall)->onset_s + findings->detail_s &&
 		   pass->in_dip < PROBES_IN_DIP && rtt_us > 0 && rtt_us < MAX_RTT_US) {
 		double share;
 
@@ -421,9 +421,10 @@ int rs_find_climbs(const struct rs_analysis *analysis, struct rs_climbs *climbs,
 	struct pass *pass = calloc(1, sizeof(*pass));
 	int ret;
 
-	*climbs = (struct rs_climbs){ .lowest_us = INFINITY,
-				      .at_falls = calloc(analysis->findings->fall_count + 1,
-							 sizeof(*climbs->at_falls)) };
+	*climbs =
+		(struct rs_climbs){ .lowest_us = INFINITY,
+				    .at_falls = rs_paged_calloc(analysis->findings->fall_count + 1,
+								sizeof(*climbs->at_falls)) };
 	if (!pass || !climbs->at_falls) {
 		free(pass);
 		return rs_out_of_memory(err);

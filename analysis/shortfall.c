@@ -134,8 +134,8 @@ static bool allows_no_recovery(const struct rs_analysis *analysis,
 	double dips_s = 0;
 
 	for (size_t i = 0; evidence->correlated && i < findings->fall_count; i++)
-		if (!findings->falls[i].lasting)
-			dips_s += findings->falls[i].end_s - findings->falls[i].onset_s;
+		if (!rs_fall_at(findings, i)->lasting)
+			dips_s += rs_fall_at(findings, i)->end_s - rs_fall_at(findings, i)->onset_s;
 	return dips_s > rs_span_s(findings) / 4 || evidence->in_phase ||
 	       (analysis->oscillation.depth > 0 && evidence->correlation < 0);
 }

@@ -1,7 +1,11 @@
 #include "analysis/stats.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+#include "base/paged.h"
+
+/* Each dip has several medians of a few values, which insertion sorts fastest. */
+enum { FEW_VALUES = 32 };
 
 static int compare(const void *left, const void *right)
 {
@@ -12,8 +16,16 @@ static int compare(const void *left, const void *right)
 
 void rs_sort(double *values, size_t count)
 {
-	if (count)
-		qsort(values, count, sizeof(*values), compare);
+	if (count > FEW_VALUES)
+		rs_paged_sort(values, count, sizeof(*values), compare);
+	for (size_t i = 1; count <= FEW_VALUES && i < count; i++) {
+		double value = values[i];
+		size_t at = i;
+
+		for (; at && values[at - 1] > value; at--)
+			values[at] = values[at - 1];
+		values[at] = value;
+	}
 }
 
 size_t rs_lower_bound(const double *sorted, size_t count, double value)

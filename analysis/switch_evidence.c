@@ -33,7 +33,7 @@ static void leave_out_idle_time(void *context, const struct rs_row *row)
 	struct pass *pass = context;
 	struct rs_switch_trial *next;
 
-	while (pass->next < pass->count && pass->trials[pass->next].onset_s < row->end_s)
+	while (pass->next < pass->count && RS_PAGED(pass->trials[pass->next]).onset_s < row->end_s)
 		pass->next++;
 	if (!(row->gbps < pass->analysis->idle_gbps))
 		return;
@@ -49,7 +49,7 @@ static int list_trials(struct pass *pass, double *lengths_s, struct rs_error *er
 	const struct rs_findings *findings = pass->analysis->findings;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		struct rs_dip *fall = &findings->falls[i];
+		struct rs_dip *fall = rs_fall_at(findings, i);
 		struct rs_switch_trial *trial = &pass->trials[pass->count];
 
 		if (fall->cause == RS_CAUSE_HOST_STALL)
@@ -64,7 +64,7 @@ static int list_trials(struct pass *pass, double *lengths_s, struct rs_error *er
 	    rs_scan(pass->analysis, false, leave_out_idle_time, pass, err))
 		return -err->code;
 	for (size_t i = 0; i < pass->count; i++)
-		lengths_s[i] = pass->trials[i].to_s - pass->trials[i].from_s;
+		lengths_s[i] = RS_PAGED(pass->trials[i]).to_s - pass->trials[i].from_s;
 	pass->gap_s = rs_median(lengths_s, pass->count);
 	return 0;
 }
@@ -128,8 +128,8 @@ static void test_lasting_falls(const struct pass *pass, const struct rs_switch_c
 	size_t hits = 0;
 
 	for (size_t i = 0; i < pass->count; i++) {
-		pass->rose[i] = rises_through(pass->analysis->findings, pass->trials[i].fall,
-					      counter, evidence);
+		pass->rose[i] = rises_through(pass->analysis->findings,
+					      &RS_PAGED(*pass->trials[i].fall), counter, evidence);
 		hits += pass->rose[i];
 	}
 	if (!hits)
@@ -226,7 +226,7 @@ static bool test_counters(struct pass *pass, const struct rs_queue *counters)
 static void attribute(const struct pass *pass)
 {
 	for (size_t i = 0; i < pass->count; i++) {
-		struct rs_dip *fall = pass->trials[i].fall;
+		struct rs_dip *fall = &RS_PAGED(*pass->trials[i].fall);
 
 		if (fall->cause == RS_CAUSE_UNEXPLAINED ||
 		    (fall->cause == RS_CAUSE_PACKET_LOSS && pass->cause[i] == RS_CAUSE_LINK_ERRORS))
@@ -247,10 +247,10 @@ int rs_attribute_to_switch(struct rs_analysis *analysis, struct rs_error *err)
 	if (!counters->count)
 		return 0;
 	findings->at_switch = calloc(counters->count, sizeof(*findings->at_switch));
-	pass.trials = calloc(room, sizeof(*pass.trials));
-	pass.rose = calloc(room, sizeof(*pass.rose));
-	pass.cause = calloc(room, sizeof(*pass.cause));
-	lengths_s = calloc(room, sizeof(*lengths_s));
+	pass.trials = rs_paged_calloc(room, sizeof(*pass.trials));
+	pass.rose = rs_paged_calloc(room, sizeof(*pass.rose));
+	pass.cause = rs_paged_calloc(room, sizeof(*pass.cause));
+	lengths_s = rs_paged_calloc(room, sizeof(*lengths_s));
 	enough_memory = findings->at_switch && pass.trials && pass.rose && pass.cause && lengths_s;
 	ret = enough_memory ? list_trials(&pass, lengths_s, err) : 0;
 	if (!ret && !(enough_memory && test_counters(&pass, counters)))
@@ -258,9 +258,9 @@ int rs_attribute_to_switch(struct rs_analysis *analysis, struct rs_error *err)
 	else if (!ret)
 		attribute(&pass);
 	rs_queue_free(&pass.spans);
-	free(lengths_s);
-	free(pass.cause);
-	free(pass.rose);
-	free(pass.trials);
+	rs_paged_free(lengths_s);
+	rs_paged_free(pass.cause);
+	rs_paged_free(pass.rose);
+	rs_paged_free(pass.trials);
 	return ret;
 }

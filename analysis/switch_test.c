@@ -76,17 +76,30 @@ static double active_share(const struct activity *activity, double from_s, doubl
 	       (to_s - from_s);
 }
 
-/* Among some of the trials, evenly spaced from the first to the last. */
-static size_t count_hits(const struct activity *activity, double offset_s)
-{
-	size_t all = activity->test->trial_count, hits = 0;
-	size_t count = all < MAX_TRIALS_IN_SEARCH ? all : MAX_TRIALS_IN_SEARCH;
+/* Some of the trials' onsets, evenly spaced from the first to the last. */
+struct sample {
+	double onsets_s[MAX_TRIALS_IN_SEARCH];
+	size_t count;
+};
 
-	for (size_t i = 0; i < count; i++)
-		hits += is_active(
-			activity,
-			activity->test->trials[i ? i * (all - 1) / (count - 1) : 0].onset_s +
-				offset_s);
+static struct sample sample_of(const struct rs_switch_test *test)
+{
+	size_t all = test->trial_count;
+	struct sample sample = { .count = all < MAX_TRIALS_IN_SEARCH ? all : MAX_TRIALS_IN_SEARCH };
+
+	for (size_t i = 0; i < sample.count; i++)
+		sample.onsets_s[i] =
+			RS_PAGED(test->trials[i ? i * (all - 1) / (sample.count - 1) : 0]).onset_s;
+	return sample;
+}
+
+static size_t count_hits(const struct activity *activity, const struct sample *sample,
+			 double offset_s)
+{
+	size_t hits = 0;
+
+	for (size_t i = 0; i < sample->count; i++)
+		hits += is_active(activity, sample->onsets_s[i] + offset_s);
 	return hits;
 }
 
@@ -96,11 +109,12 @@ static double search_offset(const struct activity *activity, double *tried)
 	const struct rs_switch_test *test = activity->test;
 	double step_s = (test->before_s + test->after_s) / 3;
 	int reach = (int)fmin(MAX_OFFSETS_EACH_WAY, MAX_OFFSET_S / step_s), near = 0, far;
+	const struct sample sample = sample_of(test);
 	size_t most = 0;
 
 	for (int i = 0; i <= 2 * reach; i++) {
 		int steps = i % 2 ? (i + 1) / 2 : -i / 2;
-		size_t hits = count_hits(activity, steps * step_s);
+		size_t hits = count_hits(activity, &sample, steps * step_s);
 
 		if (hits > most) {
 			most = hits;
@@ -109,7 +123,8 @@ static double search_offset(const struct activity *activity, double *tried)
 	}
 	far = near;
 	for (int outward = near < 0 ? -1 : 1;
-	     near && abs(far) < reach && count_hits(activity, (far + outward) * step_s) == most;)
+	     near && abs(far) < reach &&
+	     count_hits(activity, &sample, (far + outward) * step_s) == most;)
 		far += outward;
 	*tried = 2 * reach + 1;
 	near = (near + far) / 2;
@@ -127,7 +142,7 @@ static double period_of(const struct activity *activity, const double *times_s, 
 		double median_s;
 
 		for (size_t i = 0; i < gaps; i++)
-			gaps_s[i] = times_s[i + apart] - times_s[i];
+			RS_PAGED(gaps_s[i]) = times_s[i + apart] - times_s[i];
 		median_s = rs_median(gaps_s, gaps);
 		if ((double)(rs_lower_bound(gaps_s, gaps, median_s + window_s / 2) -
 			     rs_lower_bound(gaps_s, gaps, median_s - window_s / 2)) >=
@@ -161,7 +176,7 @@ static enum rs_switch_result judge_periodic(const struct activity *activity,
 		rs_lower_bound(activity->ends_s, activity->count, test->start_s + fit->offset_s);
 
 	for (size_t i = 0; i < test->trial_count; i++)
-		times_s[i] = test->trials[i].onset_s;
+		times_s[i] = RS_PAGED(test->trials[i]).onset_s;
 	if (hits < MOST * (double)bursts || (hits < MOST * (double)fit->falls &&
 					     period_of(activity, times_s, test->trial_count) > 0))
 		return RS_SWITCH_UNRELATED;
@@ -183,7 +198,7 @@ static void try_offset(const struct activity *activity, struct rs_switch_evidenc
 
 	for (const struct rs_switch_trial *trial = test->trials;
 	     trial < test->trials + test->trial_count; trial++) {
-		double time_s = trial->onset_s + fit.offset_s;
+		double time_s = RS_PAGED(*trial).onset_s + fit.offset_s;
 
 		if (time_s < activity->first_s || time_s > activity->last_s)
 			continue;
@@ -212,7 +227,8 @@ static void try_offset(const struct activity *activity, struct rs_switch_evidenc
 		return;
 	best->evidence = fit;
 	for (size_t i = 0; i < test->trial_count; i++)
-		best->rose[i] = is_active(activity, test->trials[i].onset_s + fit.offset_s);
+		best->rose[i] =
+			is_active(activity, RS_PAGED(test->trials[i]).onset_s + fit.offset_s);
 }
 
 /*
@@ -262,7 +278,7 @@ bool rs_test_switch_spans(const struct rs_switch_test *test, const struct rs_que
 {
 	const struct rs_switch_span *all = rs_queue_at(spans, 0);
 	size_t room = spans->count + 1;
-	double *memory = calloc(4 * room + 2 * test->trial_count, sizeof(*memory));
+	double *memory = rs_paged_calloc(4 * room + 2 * test->trial_count, sizeof(*memory));
 
 	if (!memory)
 		return false;
@@ -270,6 +286,6 @@ bool rs_test_switch_spans(const struct rs_switch_test *test, const struct rs_que
 					  memory, memory + room, memory + 2 * room,
 					  memory + 3 * room },
 		      spans, best);
-	free(memory);
+	rs_paged_free(memory);
 	return true;
 }

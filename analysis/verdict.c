@@ -230,7 +230,7 @@ static int describe_dips(struct rs_findings *findings, struct rs_error *err)
 	}
 	findings->period.dips = 0;
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *dip = &findings->falls[i];
+		const struct rs_dip *dip = rs_fall_at(findings, i);
 
 		findings->dip_lost_bytes += dip->lasting ? 0 : dip->lost_bytes;
 		findings->period.dips += dip->pattern && dip->pattern == findings->period.pattern;

@@ -9,6 +9,7 @@
 #include "analysis/ceiling.h"
 #include "analysis/rows.h"
 #include "analysis/switch.h"
+#include "base/paged.h"
 
 enum { RS_MAX_DIPS = 1000000, RS_MIN_DIPS_FOR_PERIOD = 4, RS_MIN_ROWS = 10, RS_MAX_FINDINGS = 64 };
 
@@ -140,7 +141,7 @@ struct rs_findings {
 	double start_up_s;	 /* The rate was low for so long at first, which is no finding. */
 	double unmeasured_share; /* Of the time. */
 
-	struct rs_dip *falls; /* By onset. A lasting one may contain dips. */
+	struct rs_dip *falls; /* Paged, and by onset. A lasting one may contain dips. */
 	size_t fall_count, dip_count;
 	double median_depth, median_length_s, dip_lost_bytes;
 
@@ -170,6 +171,11 @@ struct rs_findings {
 	} by_cause[RS_CAUSE_COUNT];
 	struct rs_judgement others[RS_CAUSE_UNEXPLAINED]; /* Of the causes that were not found. */
 };
+
+static inline struct rs_dip *rs_fall_at(const struct rs_findings *findings, size_t index)
+{
+	return &RS_PAGED(findings->falls[index]);
+}
 
 /* Whether @dip is used for the averages: it has the main period, or there is no period. */
 static inline bool rs_is_typical(const struct rs_findings *findings, const struct rs_dip *dip)

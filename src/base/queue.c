@@ -3,6 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+static char *copy_paged(const struct rs_queue *queue, size_t capacity)
+{
+	char *items = rs_paged_calloc(capacity, queue->item_size);
+
+	if (!items)
+		return NULL;
+	for (size_t at = 0; at < queue->capacity * queue->item_size; at += queue->item_size)
+		memcpy(rs_paged_use(items + at), queue->items + at, queue->item_size);
+	rs_paged_free(queue->items);
+	return items;
+}
+
 static bool grow(struct rs_queue *queue)
 {
 	size_t capacity = queue->capacity ? queue->capacity * 2 : 16;
@@ -14,7 +26,8 @@ static bool grow(struct rs_queue *queue)
 		queue->first = 0;
 		return true;
 	}
-	items = reallocarray(queue->items, capacity, queue->item_size);
+	items = queue->paged ? copy_paged(queue, capacity)
+			     : reallocarray(queue->items, capacity, queue->item_size);
 	if (!items)
 		return false;
 	queue->items = items;
@@ -26,13 +39,16 @@ bool rs_queue_push(struct rs_queue *queue, const void *item)
 {
 	if (queue->first + queue->count == queue->capacity && !grow(queue))
 		return false;
-	memcpy(queue->items + (queue->first + queue->count++) * queue->item_size, item,
-	       queue->item_size);
+	queue->count++;
+	memcpy(rs_queue_at(queue, queue->count - 1), item, queue->item_size);
 	return true;
 }
 
 void rs_queue_free(struct rs_queue *queue)
 {
-	free(queue->items);
-	*queue = (struct rs_queue){ .item_size = queue->item_size };
+	if (queue->paged)
+		rs_paged_free(queue->items);
+	else
+		free(queue->items);
+	*queue = (struct rs_queue){ .item_size = queue->item_size, .paged = queue->paged };
 }

@@ -155,7 +155,7 @@ static int add_findings(struct reading *reading, const struct rs_report *run, js
 	if (rs_run_is_simulated(&run->run))
 		json_object_set_new(reading->report, "simulated", json_true());
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *fall = &findings->falls[i];
+		const struct rs_dip *fall = rs_fall_at(findings, i);
 		const struct rs_onset onset = { rs_fleet_time_s(clock, fall->onset_s),
 						fall->lasting ? 0 : fall->end_s - fall->onset_s,
 						rs_json_get_length(reading->report, "flows"),

@@ -212,7 +212,7 @@ static void write_falls(FILE *out, const struct rs_script *script, const char *n
 
 	fprintf(out, "\n# onset, end\n$%s << END\n", name);
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *fall = &findings->falls[i];
+		const struct rs_dip *fall = rs_fall_at(findings, i);
 
 		/* One that ends within a slice of the last would land on the same pixels. */
 		if (fall->lasting || (fall->cause == RS_CAUSE_HOST_STALL) != stalls ||

@@ -160,7 +160,7 @@ static void add_stalls(json_t *list, const struct rs_findings *findings,
 	size_t at_receiver = 0, count = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *fall = &findings->falls[i];
+		const struct rs_dip *fall = rs_fall_at(findings, i);
 
 		if (fall->cause != RS_CAUSE_HOST_STALL || fall->onset_s < finding->start_s ||
 		    fall->end_s > finding->end_s)

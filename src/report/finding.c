@@ -64,8 +64,9 @@ static void say_when(struct rs_line *line, const struct rs_report *report,
 	const char *lead = " at ";
 
 	if (finding->kind == RS_FOUND_EVENT) {
-		for (const struct rs_dip *dip = findings->falls;
-		     dip < findings->falls + findings->fall_count; dip++) {
+		for (size_t i = 0; i < findings->fall_count; i++) {
+			const struct rs_dip *dip = rs_fall_at(findings, i);
+
 			if (dip->lasting || dip->cause != finding->cause)
 				continue;
 			RS_SAY(*line, "%s", lead);

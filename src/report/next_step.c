@@ -162,7 +162,7 @@ static void after_stalls(struct step *step, const struct rs_report *report)
 	bool paced = report->run.conditions.pace_gbps > 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
-		gap_us = fmax(gap_us, findings->falls[i].stall_us);
+		gap_us = fmax(gap_us, rs_fall_at(findings, i)->stall_us);
 	if (size_bytes > 0)
 		needed = rs_bytes_from_gbit(findings->baseline_gbps) * gap_us / 1e6 / size_bytes;
 	depth = fmax(depth, exp2(ceil(log2(needed))));

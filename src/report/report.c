@@ -77,7 +77,7 @@ static void write_dips(FILE *out, const void *context)
 	fputs("time_s,utc,length_s,depth_percent,lowest_gbps,bytes_lost,cause,on_beat,flags\n",
 	      out);
 	for (size_t i = 0; i < report->findings.fall_count; i++) {
-		const struct rs_dip *dip = &report->findings.falls[i];
+		const struct rs_dip *dip = rs_fall_at(&report->findings, i);
 		bool simulated = rs_run_is_simulated(run);
 		bool has_utc = rs_run_has_utc(run, dip->onset_s);
 

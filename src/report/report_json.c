@@ -35,7 +35,7 @@ static json_t *shortfalls_to_json(const struct rs_findings *findings)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *fall = &findings->falls[i];
+		const struct rs_dip *fall = rs_fall_at(findings, i);
 		json_t *json;
 
 		if (!fall->lasting)

@@ -19,8 +19,9 @@ double rs_local_period_s(const struct rs_findings *findings, double to_s, size_t
 	struct rs_random random = { 0 };
 	uint64_t seen = 0;
 
-	for (; *next < findings->fall_count && findings->falls[*next].onset_s < to_s; ++*next) {
-		const struct rs_dip *dip = &findings->falls[*next];
+	for (; *next < findings->fall_count && rs_fall_at(findings, *next)->onset_s < to_s;
+	     ++*next) {
+		const struct rs_dip *dip = rs_fall_at(findings, *next);
 		double cycle_s = dip->onset_s - last_s;
 
 		if (!rs_is_typical(findings, dip) || cycle_s < MIN_CYCLE_SHARE * shortest_s)
@@ -71,7 +72,7 @@ static void close_stretch(struct pass *pass)
 	json_t *counters = json_object();
 
 	for (size_t i = first; i < pass->next_fall; i++)
-		dips += !findings->falls[i].lasting;
+		dips += !rs_fall_at(findings, i)->lasting;
 	for (size_t i = 0; i < pass->counter_count; i++)
 		json_object_set_new(counters, rows->counter_names[pass->counters[i]],
 				    rs_json_count(sums->rises[i]));

@@ -12,7 +12,8 @@ static bool is_outstanding(const struct rs_findings *findings, const struct rs_d
 	size_t far_less = 0;
 
 	for (size_t i = 0; i < findings->fall_count; i++)
-		far_less += findings->falls[i].lost_bytes * OUTSTANDING_FACTOR <= fall->lost_bytes;
+		far_less += rs_fall_at(findings, i)->lost_bytes * OUTSTANDING_FACTOR <=
+			    fall->lost_bytes;
 	return 2 * far_less >= findings->fall_count;
 }
 
@@ -21,7 +22,7 @@ struct rs_worst rs_worst_events(const struct rs_findings *findings)
 	struct rs_worst worst = { 0 };
 
 	for (size_t i = 0; i < findings->fall_count; i++) {
-		const struct rs_dip *fall = &findings->falls[i];
+		const struct rs_dip *fall = rs_fall_at(findings, i);
 		size_t place = worst.count;
 
 		worst.count += worst.count < RS_MAX_WORST;
