@@ -19,6 +19,10 @@ enum { MANY_FALLS = 25 };
 /* Ports are asked four times a second, and the remote one's answer takes as long again. */
 #define PORT_STATE_LAG_S 0.6
 
+struct reading {
+	double start_s, end_s, rise;
+};
+
 struct pass {
 	struct rs_analysis *analysis;
 	struct counter {
@@ -28,33 +32,35 @@ struct pass {
 		double last_s, last_rise, seconds_at_dips;
 		size_t bursts, bursts_at_dips; /* Rises after a reading without one. */
 		size_t next_fall;
-	} counters[RS_MAX_COUNTERS]; /* Those that rose. */
+		double beside_from_s, beside_to_s; /* The time beside the fall before that. */
+	} counters[RS_MAX_COUNTERS];		   /* Those that rose. */
 	size_t count;
 	bool out_of_memory;
 };
 
 static bool is_beside_a_fall(const struct rs_findings *findings, struct counter *counter,
-			     const struct rs_reading_span *reading)
+			     const struct reading *reading)
 {
-	size_t *next = &counter->next_fall;
-	double slack_s = 2 * findings->detail_s, lag_s = 2 * counter->evidence->pace_s;
+	while (counter->beside_to_s < reading->start_s) {
+		double slack_s = 2 * findings->detail_s, lag_s = 2 * counter->evidence->pace_s;
+		const struct rs_dip *fall;
 
-	for (; *next < findings->fall_count; ++*next) {
-		const struct rs_dip *fall = rs_fall_at(findings, *next);
-
-		if (fall->onset_s + rs_tested_length_s(fall) + slack_s + lag_s >= reading->start_s)
-			return fall->onset_s - slack_s < reading->end_s;
+		if (counter->next_fall == findings->fall_count)
+			return false;
+		fall = rs_fall_at(findings, counter->next_fall++);
+		counter->beside_from_s = fall->onset_s - slack_s;
+		counter->beside_to_s = fall->onset_s + rs_tested_length_s(fall) + slack_s + lag_s;
 	}
-	return false;
+	return counter->beside_from_s < reading->end_s;
 }
 
 static void add_reading(struct pass *pass, struct counter *counter, const struct rs_row *row)
 {
 	const struct rs_analysis *analysis = pass->analysis;
 	struct rs_time_bins *bins = analysis->rises[counter->index];
-	const struct rs_reading_span reading = { counter->last_s < row->start_s ? counter->last_s
-										: row->start_s,
-						 row->end_s, row->rises[counter->index] };
+	const struct reading reading = { counter->last_s < row->start_s ? counter->last_s
+									: row->start_s,
+					 row->end_s, row->rises[counter->index] };
 	bool begins_burst = reading.rise > 0 && counter->last_rise == 0;
 
 	counter->last_s = row->end_s;
@@ -68,7 +74,8 @@ static void add_reading(struct pass *pass, struct counter *counter, const struct
 		counter->bursts_at_dips += begins_burst;
 	}
 	/* While a job is idle so is every counter, which would fake a correlation. */
-	if (!(row->gbps < analysis->idle_gbps) && !rs_onset_test_add(counter->test, &reading))
+	if (!(row->gbps < analysis->idle_gbps) &&
+	    !rs_onset_test_add(counter->test, reading.start_s, reading.end_s, reading.rise))
 		pass->out_of_memory = true;
 }
 
@@ -234,7 +241,7 @@ static bool add_counter(struct pass *pass, size_t index)
 
 	*counter = (struct counter){ index, &findings->evidence[index],
 				     rs_onset_test_create(findings, &findings->evidence[index]),
-				     .last_s = findings->start_s };
+				     .last_s = findings->start_s, .beside_to_s = -INFINITY };
 	if (analysis->roles[index]->cause == RS_CAUSE_UNEXPLAINED)
 		return counter->test;
 	analysis->rises[index] = rs_time_bins_create(findings);

@@ -47,12 +47,13 @@ static void add_row(void *context, const struct rs_row *row)
 		if (!(row->rises[i] >= 0))
 			continue;
 		if (row->rises[i] > 0) {
-			if (!tally->rises++)
+			if (!tally->rises++) {
 				evidence->first_s =
 					evidence->readings ? tally->read_s : findings->start_s;
-			evidence->min_gap_s = tally->rises > 1 ? fmin(evidence->min_gap_s,
-								      row->end_s - evidence->last_s)
-							       : INFINITY;
+				evidence->min_gap_s = INFINITY;
+			} else if (row->end_s - evidence->last_s < evidence->min_gap_s) {
+				evidence->min_gap_s = row->end_s - evidence->last_s;
+			}
 			evidence->last_s = row->end_s;
 			evidence->total += row->rises[i];
 			tally->squares += row->rises[i] * row->rises[i];

@@ -22,6 +22,7 @@
 #define MIN_LAG_SPREAD 0.12
 /* Of a long cycle, the readings nearest before the onset are enough. */
 enum { MAX_HISTORY = 8192 };
+#define MAX_DROPPED_PER_KEPT 1000.0
 
 /*
  * Counters lag by an unknown time, and a slow onset is seen late. So several windows are tested,
@@ -64,6 +65,11 @@ enum {
  */
 enum { REST_OF_CYCLE, QUIET_PART, VARIANTS = 2 * WINDOWS };
 
+struct reading {
+	double start_s, end_s, rise;
+	double sum_before; /* Of the rises since some earlier reading. */
+};
+
 /* What the counter did at one fall. */
 struct response {
 	uint32_t stood_out; /* A bit for each variant. */
@@ -75,7 +81,8 @@ struct rs_onset_test {
 	const struct rs_evidence *evidence;
 	double top_share;
 	double reach_s;		 /* No window begins longer before its onset. */
-	struct rs_queue history; /* Of struct rs_reading_span. */
+	struct rs_queue history; /* Of struct reading. */
+	double sum;		 /* The next reading's sum_before. */
 	size_t next_to_test, best;
 	double needed_from_s, due_s; /* The readings that the next fall's windows need. */
 	struct rs_trials trials[VARIANTS];
@@ -93,7 +100,7 @@ struct span {
 /* The first reading that ends after @time_s. */
 static size_t reading_at(const struct rs_queue *history, double time_s)
 {
-	const struct rs_reading_span *readings = rs_queue_at(history, 0);
+	const struct reading *readings = rs_queue_at(history, 0);
 	size_t low = 0, high = history->count;
 
 	while (low < high) {
@@ -107,13 +114,12 @@ static size_t reading_at(const struct rs_queue *history, double time_s)
 	return low;
 }
 
-static double rate_over(const struct rs_reading_span *readings, size_t first, size_t end)
+static double rate_over(const struct reading *readings, size_t first, size_t end)
 {
-	double rise = 0;
+	const struct reading *last = &readings[end - 1];
 
-	for (size_t i = first; i < end; i++)
-		rise += readings[i].rise;
-	return rise / (readings[end - 1].end_s - readings[first].start_s);
+	return (last->sum_before - readings[first].sum_before + last->rise) /
+	       (last->end_s - readings[first].start_s);
 }
 
 static double window_end_s(const struct rs_onset_test *test, const struct window *window,
@@ -130,8 +136,7 @@ struct tiles {
 	double onset_rate;
 };
 
-static inline void add_tile(struct tiles *tiles, const struct rs_reading_span *readings,
-			    size_t first)
+static inline void add_tile(struct tiles *tiles, const struct reading *readings, size_t first)
 {
 	double rate = rate_over(readings, first, tiles->end);
 
@@ -145,7 +150,7 @@ static inline void add_tile(struct tiles *tiles, const struct rs_reading_span *r
  * Returns whether the onset's window stands out from the readings of @rest, and adds the trial.
  * @whole keeps the tiles of full width, for a later call with a longer @rest.
  */
-static bool compare(const struct rs_onset_test *test, const struct rs_reading_span *readings,
+static bool compare(const struct rs_onset_test *test, const struct reading *readings,
 		    struct tiles *whole, struct span rest, struct rs_trials *trials)
 {
 	struct tiles tiles = *whole;
@@ -178,10 +183,10 @@ static bool applies_to(const struct rs_onset_test *test, const struct window *wi
 	return window->pace == ANY || window->pace == (slow ? SLOW : FAST);
 }
 
-static void note_lag(const struct rs_reading_span *readings, struct span onset, double onset_s,
+static void note_lag(const struct reading *readings, struct span onset, double onset_s,
 		     struct lags *lags)
 {
-	const struct rs_reading_span *largest = &readings[onset.first];
+	const struct reading *largest = &readings[onset.first];
 
 	for (size_t i = onset.first; i < onset.end; i++)
 		if (readings[i].rise > largest->rise)
@@ -201,7 +206,7 @@ static bool lag_is_fixed(const struct lags *lags)
 static void test_fall(struct rs_onset_test *test, size_t fall_index)
 {
 	const struct rs_queue *history = &test->history;
-	const struct rs_reading_span *readings = rs_queue_at(history, 0);
+	const struct reading *readings = rs_queue_at(history, 0);
 	const struct rs_dip *fall = rs_fall_at(test->findings, fall_index);
 
 	/* Our own stalls delay the readings, and so can make any counter seem to jump. */
@@ -283,7 +288,7 @@ struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
 	for (size_t i = 0; i < findings->fall_count; i++)
 		test->reach_s = fmax(test->reach_s, rs_tested_length_s(rs_fall_at(findings, i)));
 	test->reach_s += MAX_ROWS_BEFORE * findings->detail_s;
-	test->history = RS_QUEUE_OF(struct rs_reading_span);
+	test->history = RS_QUEUE_OF(struct reading);
 	prepare_next_fall(test);
 	return test;
 }
@@ -300,24 +305,39 @@ void rs_onset_test_destroy(struct rs_onset_test *test)
 /* Only the current cycle is needed, so memory does not grow with the series. */
 static void drop_old_readings(struct rs_onset_test *test)
 {
-	const struct rs_reading_span *oldest;
+	struct rs_queue *history = &test->history;
+	struct reading *oldest, *reading;
 
-	while ((oldest = rs_queue_at(&test->history, 0)) &&
-	       (oldest->end_s < test->needed_from_s || test->history.count == MAX_HISTORY))
-		rs_queue_pop(&test->history);
+	while ((oldest = rs_queue_at(history, 0)) &&
+	       (oldest->end_s < test->needed_from_s || history->count == MAX_HISTORY))
+		rs_queue_pop(history);
+	if (oldest && oldest->sum_before <= MAX_DROPPED_PER_KEPT * (test->sum - oldest->sum_before))
+		return;
+	/* Or small rises would be lost in the rounding of a large sum. */
+	test->sum = 0;
+	for (size_t i = 0; (reading = rs_queue_at(history, i)); i++) {
+		reading->sum_before = test->sum;
+		test->sum += reading->rise;
+	}
 }
 
-bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span *reading)
+bool rs_onset_test_add(struct rs_onset_test *test, double start_s, double end_s, double rise)
 {
+	struct reading *reading = rs_queue_at(&test->history, 0);
+
 	if (test->next_to_test == test->findings->fall_count)
 		return true;
-	drop_old_readings(test);
-	if (reading->rise > 0 && !test->by_fall &&
+	if (reading && (reading->end_s < test->needed_from_s || test->history.count == MAX_HISTORY))
+		drop_old_readings(test);
+	if (rise > 0 && !test->by_fall &&
 	    !(test->by_fall = rs_paged_calloc(test->findings->fall_count, sizeof(*test->by_fall))))
 		return false;
-	if (!rs_queue_push(&test->history, reading))
+	reading = rs_queue_extend(&test->history);
+	if (!reading)
 		return false;
-	test_until(test, reading->end_s);
+	*reading = (struct reading){ start_s, end_s, rise, test->sum };
+	test->sum += rise;
+	test_until(test, end_s);
 	return true;
 }
 

@@ -3,10 +3,6 @@
 
 #include "attribution.h"
 
-struct rs_reading_span {
-	double start_s, end_s, rise;
-};
-
 /* Of a lasting fall only the onset is tested, since it may contain dips of its own. */
 static inline double rs_tested_length_s(const struct rs_dip *fall)
 {
@@ -21,8 +17,8 @@ struct rs_onset_test *rs_onset_test_create(const struct rs_findings *findings,
 /* Accepts NULL. */
 void rs_onset_test_destroy(struct rs_onset_test *test);
 
-/* In time order. False when memory runs out. */
-bool rs_onset_test_add(struct rs_onset_test *test, const struct rs_reading_span *reading);
+/* Readings, in time order. False when memory runs out. */
+bool rs_onset_test_add(struct rs_onset_test *test, double start_s, double end_s, double rise);
 
 /* Returns the p-value, corrected for the number of windows tested. */
 double rs_onset_test_finish(struct rs_onset_test *test);

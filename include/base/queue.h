@@ -31,6 +31,18 @@ static inline void *rs_queue_at(const struct rs_queue *queue, size_t index)
 	return queue->paged ? rs_paged_use(item) : item;
 }
 
+/* Only for rs_queue_extend(). */
+bool rs_queue_grow(struct rs_queue *queue);
+
+/* A new item at the back, for the caller to fill. NULL when memory runs out. */
+static inline void *rs_queue_extend(struct rs_queue *queue)
+{
+	if (queue->first + queue->count == queue->capacity && !rs_queue_grow(queue))
+		return NULL;
+	queue->count++;
+	return rs_queue_at(queue, queue->count - 1);
+}
+
 static inline void rs_queue_pop(struct rs_queue *queue)
 {
 	queue->first++;

@@ -15,7 +15,7 @@ static char *copy_paged(const struct rs_queue *queue, size_t capacity)
 	return items;
 }
 
-static bool grow(struct rs_queue *queue)
+bool rs_queue_grow(struct rs_queue *queue)
 {
 	size_t capacity = queue->capacity ? queue->capacity * 2 : 16;
 	char *items;
@@ -37,11 +37,11 @@ static bool grow(struct rs_queue *queue)
 
 bool rs_queue_push(struct rs_queue *queue, const void *item)
 {
-	if (queue->first + queue->count == queue->capacity && !grow(queue))
-		return false;
-	queue->count++;
-	memcpy(rs_queue_at(queue, queue->count - 1), item, queue->item_size);
-	return true;
+	void *place = rs_queue_extend(queue);
+
+	if (place)
+		memcpy(place, item, queue->item_size);
+	return place;
 }
 
 void rs_queue_free(struct rs_queue *queue)

@@ -108,27 +108,36 @@ static bool continues_cell(const char *before, const char *word)
 
 static void on_cell(void *text, size_t length, void *context)
 {
-	struct walk *walk = context;
-	struct rs_csv_line *line = &walk->line;
+	struct rs_csv_line *line = &((struct walk *)context)->line;
 	char *cell = line->text + line->size;
+	size_t count = line->count;
 
-	if (!length && walk->left.separator == ' ')
-		return;
+	if (count < RS_MAX_COLUMNS)
+		line->cells[count] = cell;
+	line->count = count + 1;
+	line->size += length + 1;
+	if (length)
+		line->filled = count + 1;
 	/* Cells are too short to repay a call to memcpy(). */
 	for (size_t i = 0; i < length; i++)
 		cell[i] = ((const char *)text)[i];
 	cell[length] = '\0';
-	line->size += length + 1;
-	if (walk->left.separator == ' ' && line->count && line->count <= RS_MAX_COLUMNS &&
-	    continues_cell(line->cells[line->count - 1], cell)) {
-		cell[-1] = ' ';
+}
+
+/* As on_cell(), where spaces separate the cells. */
+static void on_word(void *text, size_t length, void *context)
+{
+	struct rs_csv_line *line = &((struct walk *)context)->line;
+	char *word = line->text + line->size;
+
+	if (!length)
 		return;
+	on_cell(text, length, context);
+	if (line->count > 1 && line->count - 1 <= RS_MAX_COLUMNS &&
+	    continues_cell(line->cells[line->count - 2], word)) {
+		word[-1] = ' ';
+		line->filled = --line->count;
 	}
-	if (line->count < RS_MAX_COLUMNS)
-		line->cells[line->count] = cell;
-	line->count++;
-	if (length)
-		line->filled = line->count;
 }
 
 static void on_line_end(int terminator, void *context)
@@ -186,6 +195,7 @@ static int read_line(struct walk *walk, rs_csv_visitor *visit, void *context)
 	struct rs_csv_line *line = &walk->line;
 	long length, offset = take_line(walk, &length), end = offset + length;
 	const char *text = walk->window + (offset - walk->window_from);
+	void (*add)(void *, size_t, void *) = walk->left.separator == ' ' ? on_word : on_cell;
 
 	if (end - (walk->in_quotation ? line->offset : offset) > RS_MAX_LINE_BYTES)
 		return rs_csv_refuse(walk->file, walk->in_quotation ? line->offset : offset,
@@ -194,11 +204,11 @@ static int read_line(struct walk *walk, rs_csv_visitor *visit, void *context)
 	if (!walk->in_quotation && !begin_line(walk, offset, &text, &length))
 		return 0;
 	walk->in_quotation = true;
-	if (csv_parse(&walk->parser, text, (size_t)length, on_cell, NULL, walk) != (size_t)length ||
-	    csv_parse(&walk->parser, "\n", 1, on_cell, on_line_end, walk) != 1)
+	if (csv_parse(&walk->parser, text, (size_t)length, add, NULL, walk) != (size_t)length ||
+	    csv_parse(&walk->parser, "\n", 1, add, on_line_end, walk) != 1)
 		return rs_out_of_memory(walk->err);
 	if (walk->in_quotation && walk->left.loose)
-		csv_fini(&walk->parser, on_cell, on_line_end, walk);
+		csv_fini(&walk->parser, add, on_line_end, walk);
 	if (walk->in_quotation && walk->left.backward)
 		return rs_csv_refuse(walk->file, offset, walk->err,
 				     "sort the rows with the oldest first",
