@@ -107,13 +107,13 @@ static bool rises_through(const struct rs_findings *findings, const struct rs_di
 {
 	double margin_s = 2 * evidence->update_s, length_s = fall->end_s - fall->onset_s;
 	double part_s = length_s / PARTS_OF_LASTING_FALL;
-	double outside = rs_switch_amount(counter, findings->start_s, fall->onset_s - margin_s) +
-			 rs_switch_amount(counter, fall->end_s + margin_s, findings->end_s);
-	double outside_s = evidence->covered_s - length_s - margin_s;
+	double outside_s = evidence->covered_s - length_s - margin_s, outside;
 
 	if (!fall->lasting || counter->is_level || part_s < evidence->update_s ||
 	    outside_s < margin_s)
 		return false;
+	outside = rs_switch_amount(counter, findings->start_s, fall->onset_s - margin_s) +
+		  rs_switch_amount(counter, fall->end_s + margin_s, findings->end_s);
 	for (unsigned i = 0; i < PARTS_OF_LASTING_FALL; i++)
 		if (rs_switch_amount(counter, fall->onset_s + i * part_s,
 				     fall->onset_s + (i + 1) * part_s) <=
@@ -216,7 +216,7 @@ static bool test_counters(struct pass *pass, const struct rs_queue *counters)
 			continue;
 		evidence->hosts_counted_none = hosts_counted_none(pass->analysis, cause);
 		for (size_t t = 0; !evidence->hosts_counted_none && t < pass->count; t++)
-			if (pass->rose[t] && cause < pass->cause[t])
+			if (RS_PAGED(pass->rose[t]) && cause < pass->cause[t])
 				pass->cause[t] = (uint8_t)cause;
 	}
 	return true;

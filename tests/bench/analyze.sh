@@ -53,10 +53,44 @@ test_a_day_takes_at_most_one_and_a_half_times_mawk_in_little_memory() {
 	read -r day_s day_kb < <(measure 2 "$program" analyze day.csv --json)
 	holds out ".rows == $rows and (.period_s | near(1.86; 0.001)) and (.dip_count | near($rows / 186; 0.01))"
 
-	jq -n "{ per_mawk: ($day_s / $mawk_s), per_tenth: ($day_s / $tenth_s), mb: ($day_kb / 1000) }" >figures
+	jq -n "{ per_mawk: ($day_s / $mawk_s), per_tenth: ($day_s / $tenth_s), kb_per_tenth: ($day_kb / $tenth_kb) }" >figures
 	note "$rows rows: $day_s s and $day_kb kB; a tenth: $tenth_s s and $tenth_kb kB; mawk: $mawk_s s"
 	note "$(jq -c 'map_values(. * 100 | round / 100)' figures)"
-	holds figures '.per_mawk <= 1.5 and .per_tenth <= 12 and .mb <= 256'
+	holds figures '.per_mawk <= 1.5 and .per_tenth <= 12 and .kb_per_tenth <= 1.1'
+}
+
+# A dip in every 12 rows, with a counter for each test that keeps something for every dip, and a
+# lasting drop that holds the last third of them. The switch's log has the same length each time.
+write_dips() { # count
+	mawk -v rows=$((12 * $1)) 'BEGIN {
+		srand(1)
+		print "time_s,gbps,stall_us,rtt_us,local_cnp_handled,local_pause_rx_us"
+		for (i = 1; i <= rows; i++) {
+			phase = i % 12
+			printf "%.2f,%.3f,5,%.2f,%d,%d\n", i / 100,
+				392 + rand() / 5 - (phase < 2) * (60 + 20 * rand()) - 150 * (3 * i > 2 * rows),
+				5 + phase / 3 + rand() / 2, 3 * !phase, 9 * (phase == 6)
+		}
+		print "time_s,ecn_marked" >"switch.csv"
+		for (i = 0; i < 20000; i++)
+			print i / 100 "," int(i / 12) >"switch.csv"
+	}' >dips.csv
+}
+
+# Without a PATH there is no gnuplot, whose peak would hide ours.
+test_ten_times_the_dips_take_a_tenth_more_memory_at_most() {
+	local count seconds kb
+	[ -x /usr/bin/time ] || skip 'this needs GNU time'
+	for count in 50000 500000; do
+		write_dips $count
+		read -r seconds kb < <(measure 1 env PATH=/nowhere "$program" analyze dips.csv \
+			--with switch.csv --every 1h --out $count --json 2>err)
+		holds out ".dip_count | near($count; 0.01)"
+		note "$count dips: $seconds s and $kb kB"
+		echo "$kb" >>peaks
+	done
+	jq -s . peaks >figures
+	holds figures '.[1] <= 1.1 * .[0]'
 }
 
 run_tests

@@ -270,6 +270,18 @@ static void one_cnp_a_dip_is_evidence(void **state)
 	planted_free(series);
 }
 
+static void one_huge_rise_does_not_hide_the_later_small_ones(void **state)
+{
+	struct planted *series = fifteen_dips();
+	double *cnps = planted_counter(series, "remote_cnp_sent");
+
+	add_at_each_dip(cnps, -1);
+	cnps[5] = 1.8e19;
+	assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_ECN_CONGESTION);
+	assert_true(series->findings.evidence[0].dips_with_rise >= 13);
+	planted_free(series);
+}
+
 static void a_steady_counter_or_one_out_of_phase_is_not(void **state)
 {
 	struct planted *series = fifteen_dips();
@@ -405,6 +417,7 @@ int main(void)
 		cmocka_unit_test(a_period_needs_four_dips),
 		cmocka_unit_test(a_drifting_period_gives_its_mean_and_spread),
 		cmocka_unit_test(one_cnp_a_dip_is_evidence),
+		cmocka_unit_test(one_huge_rise_does_not_hide_the_later_small_ones),
 		cmocka_unit_test(a_steady_counter_or_one_out_of_phase_is_not),
 		cmocka_unit_test(a_counter_read_once_a_cycle_proves_nothing),
 		cmocka_unit_test(a_crowd_of_small_strays_hides_neither_period_nor_cause),
