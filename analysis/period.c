@@ -7,7 +7,6 @@
 #include "period.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/stats.h"
 #include "analysis/welch.h"
@@ -316,13 +315,19 @@ static struct rs_period add_up(const struct step *steps, size_t count)
 	return period;
 }
 
+static void clear(bool *on_cycle, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		RS_PAGED(on_cycle[i]) = false;
+}
+
 /* Follows the pattern from dip to dip, and returns the number of steps. */
 static size_t walk(const struct rs_onsets *onsets, const struct fit *fit, double tolerance_s,
 		   bool *on_cycle, struct step *steps)
 {
 	size_t count = 0;
 
-	memset(on_cycle, 0, onsets->count * sizeof(*on_cycle));
+	clear(on_cycle, onsets->count);
 	for (size_t i = 0, to = 0; i + 1 < onsets->count;) {
 		int cycles = next_cycle(onsets, fit, tolerance_s, i, &to);
 		double step_s = onsets->times_s[to] - RS_PAGED(onsets->times_s[i]);
@@ -390,7 +395,7 @@ static size_t follow_drift(const struct rs_onsets *onsets, size_t steps_to_excee
 		    fmax(0.5 * (double)similar.count, 1.2 * (double)steps_to_exceed) ||
 	    rs_trials_log_p_value(&similar) > log(onsets->max_p_value / 10))
 		return 0;
-	memset(on_cycle, 0, onsets->count * sizeof(*on_cycle));
+	clear(on_cycle, onsets->count);
 	for (size_t i = 1; i < onsets->count; i++) {
 		double gap_s = RS_PAGED(times_s[i]) - times_s[i - 1];
 		double usual_s = rs_usual_gap_s(times_s, onsets->count, i);

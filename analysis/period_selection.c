@@ -1,6 +1,5 @@
 /* Searches subsets of the dips for a period, and searches again among the dips that are left. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/stats.h"
 #include "attribution.h"
@@ -148,10 +147,11 @@ static struct rs_onsets list_onsets(const struct search *search, struct subset s
 	const struct rs_findings *findings = search->findings;
 	struct rs_onsets onsets = { search->times_s, .row_s = findings->detail_s };
 
-	for (size_t i = 0; i < findings->fall_count; i++)
+	for (size_t i = 0; i < findings->fall_count; i++) {
+		search->on_cycle[i] = false;
 		if (is_in_subset(rs_fall_at(findings, i), subset))
 			search->times_s[onsets.count++] = rs_fall_at(findings, i)->onset_s;
-	memset(search->on_cycle, 0, onsets.count * sizeof(*search->on_cycle));
+	}
 	return onsets;
 }
 
