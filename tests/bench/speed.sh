@@ -13,19 +13,13 @@
 . "$root/tests/rig.sh"
 
 seconds=${TRIAL_SECONDS:-1}
+best=${BEST:--l 128 -t 1024}
 client_settings=()
-unset NULLNIC_GBPS
+unset NULLNIC_GBPS RIG_THREAD
 
 start_sampled_server() { # [device]
 	add_port "${1:-null0}"
 	start_server --sysfs sys
-}
-
-# RIG_THREAD=1 gives the clients' NICs a thread. The servers' have nothing to do.
-start_rig_server() {
-	use_provider mlx5
-	start_sampled_server mlx5_0
-	client_settings=(RIG_QUICK=busy)
 }
 
 # Leaves the folder "run".
@@ -67,25 +61,35 @@ race() {
 	done
 }
 
-# A NIC that limited the rate would always be working.
-rig_had_time_to_spare() {
+# The servers' NICs have nothing to do, and get no thread. One that limited the rate would always
+# be working.
+race_on_rig() { # our-options their-options least-ratio [setting]
+	use_provider mlx5
+	start_sampled_server mlx5_0
+	client_settings=(RIG_QUICK=busy "${@:4}")
+	race "$1" "$2"
 	jq -n --slurpfile ours our_busy --slurpfile its their_busy '{ ours: ($ours | max), its: ($its | max) }' >shares
 	note "the largest share of the time that the rig's NIC worked: $(jq -c . shares)"
 	holds shares 'all(. < 0.5)'
+	judge_pairs rates "$3"
 }
 
-test_on_mlx5_our_defaults_are_4_times_as_fast_as_perftests() {
-	start_rig_server
-	race '-s 64' '-s 64'
-	rig_had_time_to_spare
-	judge_pairs rates 4
+# As a thread, the NIC takes from the program each cache line that it reads, at every doorbell.
+test_on_mlx5_with_a_nic_thread_our_defaults_are_4_times_as_fast_as_perftests() {
+	race_on_rig '-s 64' '-s 64' 4 RIG_THREAD=1
 }
 
-test_on_mlx5_our_best_is_no_slower_than_perftests() {
-	start_rig_server
-	race "-s 64 ${BEST:--l 128 -t 1024}" "-s 64 ${ITS_BEST:--l 128 -t 1024}"
-	rig_had_time_to_spare
-	judge_pairs rates 1
+test_on_mlx5_with_a_nic_thread_our_best_is_no_slower_than_perftests() {
+	race_on_rig "-s 64 $best" "-s 64 ${ITS_BEST:--l 128 -t 1024}" 1 RIG_THREAD=1
+}
+
+# Without the thread a doorbell costs nothing, which favours one for every message.
+test_on_mlx5_without_it_our_defaults_are_2_5_times_as_fast() {
+	race_on_rig '-s 64' '-s 64' 2.5
+}
+
+test_on_mlx5_without_it_our_best_is_no_slower() {
+	race_on_rig "-s 64 $best" "-s 64 ${ITS_BEST:--l 128 -t 1024}" 1
 }
 
 test_at_64_bytes_our_defaults_are_3_times_as_fast_as_perftests() {
@@ -96,7 +100,7 @@ test_at_64_bytes_our_defaults_are_3_times_as_fast_as_perftests() {
 
 test_at_64_bytes_our_best_is_nine_tenths_of_its_chains_of_32() {
 	start_sampled_server
-	race "-s 64 ${BEST:--l 128 -t 1024}" '-s 64 -l 32'
+	race "-s 64 $best" '-s 64 -l 32'
 	judge_pairs rates 0.9
 }
 
