@@ -16,7 +16,10 @@ void rs_gpu_list_add(struct rs_gpu_list *gpus, const char *address);
 /* NVIDIA's and AMD's. @sysfs is NULL for /sys. */
 struct rs_gpu_list rs_gpus_on_bus(const char *sysfs);
 
-/* Its index in @gpus, which is not empty. NICs that are equally near several take them in turn. */
+/*
+ * Its index in @gpus, which is not empty. NICs that are equally near several take them in turn,
+ * those to which another NIC is nearer last. A NIC that is down takes none.
+ */
 size_t rs_nearest_gpu(const struct rs_gpu_list *gpus, const struct rs_source_port *port);
 
 /*

@@ -75,7 +75,9 @@ void rs_check_gpu(const struct rs_subject *subject, bool in_use)
 	if (!gpu[0])
 		return;
 	if (!path[0]) {
-		rs_leave_unchecked(subject, "gpu-path", "sysfs shows no PCIe path to a GPU");
+		rs_leave_unchecked(subject, "gpu-path",
+				   "sysfs does not show the real path to a GPU, as in a virtual "
+				   "machine or on NVIDIA's Grace");
 		return;
 	}
 	if (shares_switch)

@@ -8,7 +8,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "pcie.h"
+#include "sources/port_list.h"
 #include "sources/sysfs.h"
+
+enum { NVIDIA = 0x10de, AMD = 0x1002 };
 
 /* The nearest first. */
 enum crossing { SWITCH, CPU, SOCKETS, UNKNOWN };
@@ -47,7 +50,7 @@ struct bus_scan {
 
 static void visit_device(void *context, const char *address)
 {
-	enum { NVIDIA = 0x10de, AMD = 0x1002, DISPLAY = 0x03, ACCELERATOR = 0x12 };
+	enum { DISPLAY = 0x03, ACCELERATOR = 0x12 };
 	struct bus_scan *scan = context;
 	struct rs_path folder = on_bus(scan->sysfs, address);
 	int64_t vendor = read_number(folder.text, "vendor"), base_class;
@@ -90,55 +93,94 @@ static struct path path_between(const struct rs_source_port *port, const char *a
 	return path;
 }
 
-/* By what the path crosses, then by its bridges. */
-static size_t distance(const struct rs_source_port *port, const char *address)
+/* The firmware's figure, from 10 to 255, which is lower within a socket; 0 if it is unknown. */
+static size_t node_distance(const char *sysfs, const struct path *path)
 {
-	struct path path = path_between(port, address);
-	size_t hops = 0;
+	int64_t from = read_number(path->nic.text, "numa_node"),
+		to = read_number(path->gpu.text, "numa_node");
+	char line[1024], *next = line;
+	size_t figure = 0;
 
-	for (const char *at = path.nic.text + path.shared; path.crossing == SWITCH && *at; at++)
-		hops += *at == '/';
-	for (const char *at = path.gpu.text + path.shared; path.crossing == SWITCH && *at; at++)
-		hops += *at == '/';
-	return (size_t)path.crossing * PATH_MAX + hops;
+	if (rs_read_line(rs_path("%s/devices/system/node/node%d/distance", rs_sysfs_root(sysfs),
+				 (int)from)
+				 .text,
+			 line, sizeof(line)))
+		for (; to >= 0 && *next; to--)
+			figure = strtoul(next, &next, 10);
+	return figure;
 }
 
-struct nic_count {
-	const struct rs_source_port *port;
-	const char *gpu;
-	size_t distance, before;
+struct nearest {
+	uint64_t gpus; /* A bit for each. */
+	size_t distance;
 };
 
-static void count_nic(void *context, const char *device)
+/* By what the path crosses; then by how deep their common bridge is, or how far their nodes are. */
+static struct nearest nearest_among(const struct rs_gpu_list *gpus, uint64_t among,
+				    const struct rs_source_port *port)
 {
-	struct nic_count *count = context;
-	const struct rs_source_port other = { count->port->sysfs, device, 1, NULL };
+	struct nearest nearest = { 0, SIZE_MAX };
 
-	count->before += strverscmp(device, count->port->device) < 0 &&
-			 distance(&other, count->gpu) == count->distance;
+	for (; among; among &= among - 1) {
+		int index = __builtin_ctzll(among);
+		struct path path = path_between(port, gpus->addresses[index]);
+		size_t distance = (size_t)path.crossing * PATH_MAX +
+				  (path.crossing == SWITCH    ? PATH_MAX - 1 - path.shared
+				   : path.crossing == SOCKETS ? node_distance(port->sysfs, &path)
+							      : 0);
+
+		if (distance < nearest.distance)
+			nearest = (struct nearest){ 0, distance };
+		if (distance == nearest.distance)
+			nearest.gpus |= UINT64_C(1) << index;
+	}
+	return nearest;
+}
+
+struct nic_scan {
+	const struct rs_gpu_list *gpus;
+	const struct rs_source_port *port;
+	struct nearest own;
+	uint64_t taken; /* Those of own.gpus to which another NIC is nearer. */
+	int turn;	/* How many NICs before this one are as near. */
+};
+
+static void visit_nic(void *context, const char *device)
+{
+	struct nic_scan *scan = context;
+	const struct rs_source_port port = { scan->port->sysfs, device, 1, NULL };
+	struct nearest other;
+
+	if (!rs_port_is_active(&port))
+		return;
+	other = nearest_among(scan->gpus, scan->own.gpus, &port);
+	if (other.distance < scan->own.distance)
+		scan->taken |= other.gpus;
+	scan->turn +=
+		other.distance == scan->own.distance && strverscmp(device, scan->port->device) < 0;
 }
 
 size_t rs_nearest_gpu(const struct rs_gpu_list *gpus, const struct rs_source_port *port)
 {
-	struct nic_count nics = { .port = port, .distance = SIZE_MAX };
-	size_t nearest[RS_MAX_GPUS] = { 0 }, count = 0;
+	struct nic_scan scan = {
+		gpus, port, nearest_among(gpus, UINT64_MAX >> (RS_MAX_GPUS - gpus->count), port), 0,
+		0
+	};
+	int count = __builtin_popcountll(scan.own.gpus), turn;
+	uint64_t left;
 
-	for (size_t i = 0; i < gpus->count; i++) {
-		size_t own = distance(port, gpus->addresses[i]);
-
-		if (own < nics.distance) {
-			nics.distance = own;
-			count = 0;
-		}
-		if (own == nics.distance)
-			nearest[count++] = i;
+	if (count > 1)
+		rs_visit_folder(rs_path("%s/class/infiniband", rs_sysfs_root(port->sysfs)).text,
+				visit_nic, &scan);
+	left = scan.own.gpus & ~scan.taken;
+	turn = scan.turn % count;
+	if (turn >= __builtin_popcountll(left)) {
+		turn -= __builtin_popcountll(left);
+		left = scan.taken;
 	}
-	if (count < 2)
-		return nearest[0];
-	nics.gpu = gpus->addresses[nearest[0]];
-	rs_visit_folder(rs_path("%s/class/infiniband", rs_sysfs_root(port->sysfs)).text, count_nic,
-			&nics);
-	return nearest[nics.before % count];
+	for (; turn; turn--)
+		left &= left - 1;
+	return (size_t)__builtin_ctzll(left);
 }
 
 /* Moves to the bridge above, unless that folder's name is no longer than @top. */
@@ -200,20 +242,41 @@ static void add_slowest_link(json_t *facts, const struct path *path, size_t top)
 {
 	struct rs_path ends[] = { path->nic, path->gpu };
 	struct rs_pcie_link slowest = rs_pcie_read_link(path->nic.text, "current");
+	int64_t gpu_vendor = read_number(path->gpu.text, "vendor");
 
-	for (size_t i = 0; i < RS_COUNT_OF(ends); i++)
+	for (size_t i = 0; i < RS_COUNT_OF(ends); i++) {
+		bool idles = i == 1;
+
 		do {
 			struct rs_pcie_link link = rs_pcie_read_link(ends[i].text, "current");
 
 			/* An idle GPU slows its link down, so there the top speed counts. */
-			if (i == 1)
+			if (idles)
 				link.gts = rs_pcie_read_link(ends[i].text, "max").gts;
+			/* In AMD's, that link is above bridges of the GPU's own. */
+			idles &= read_number(ends[i].text, "vendor") == gpu_vendor;
 			if (!rs_pcie_is_slower(ends[i].text, link, slowest))
 				continue;
 			slowest = link;
 			rs_pcie_set_link(facts, "gpu_link", link);
 			rs_json_set_text(facts, "gpu_link", basename(ends[i].text));
 		} while (go_up(&ends[i], top));
+	}
+}
+
+/*
+ * A hypervisor makes the tree up, and often leaves the root port out. On NVIDIA's Grace the data
+ * reaches the GPU by NVLink-C2C, and its narrow PCIe link carries none.
+ */
+static bool is_real_path(const struct path *path)
+{
+	struct rs_path root_port = path->gpu, above = path->gpu;
+
+	while (go_up(&above, 0) && read_number(above.text, "vendor") >= 0)
+		root_port = above;
+	return strcmp(root_port.text, path->gpu.text) != 0 &&
+	       !rs_pcie_is_emulated(root_port.text) &&
+	       read_number(root_port.text, "vendor") != NVIDIA;
 }
 
 void rs_add_gpu_facts(json_t *facts, const struct rs_source_port *port, const char *address)
@@ -223,7 +286,7 @@ void rs_add_gpu_facts(json_t *facts, const struct rs_source_port *port, const ch
 	char iommu[32];
 
 	rs_json_set_text(facts, "gpu_pci_address", address);
-	if (path.crossing == UNKNOWN)
+	if (path.crossing == UNKNOWN || !is_real_path(&path))
 		return;
 	rs_json_set_text(facts, "gpu_path", crossings[path.crossing]);
 	if (rs_read_line(rs_path("%s/iommu_group/type", path.nic.text).text, iommu, sizeof(iommu)))

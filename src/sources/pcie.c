@@ -39,8 +39,7 @@ void rs_pcie_set_link(json_t *facts, const char *prefix, struct rs_pcie_link lin
 				    json_integer((json_int_t)link.lanes));
 }
 
-/* A hypervisor's bridges make their links up, often as one lane at 2.5 GT/s. */
-static bool is_emulated(const char *folder)
+bool rs_pcie_is_emulated(const char *folder)
 {
 	/* QEMU's root ports, the TI switch that it imitates, VMware's and Amazon's. */
 	static const char *const vendors[] = { "0x1b36", "0x104c", "0x15ad", "0x1d0f" };
@@ -58,7 +57,7 @@ static bool is_emulated(const char *folder)
 
 bool rs_pcie_is_slower(const char *folder, struct rs_pcie_link link, struct rs_pcie_link slowest)
 {
-	return gbps_of(link) > 0 && !is_emulated(folder) &&
+	return gbps_of(link) > 0 && !rs_pcie_is_emulated(folder) &&
 	       !(gbps_of(slowest) > 0 && gbps_of(link) >= gbps_of(slowest));
 }
 

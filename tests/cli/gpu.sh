@@ -59,6 +59,11 @@ nic() { # name path
 	echo '400 Gb/sec (4X NDR)' >"$port/rate"
 }
 
+gpu_at_cpu() { # root-bus bus node
+	pci "pci0000:$1/0000:$1:01.0" 0x8086 0x060400 32 16 "$3"
+	pci "pci0000:$1/0000:$1:01.0/0000:$2:00.0" 0x10de 0x030200 32 16 "$3"
+}
+
 switch=pci0000:a0/0000:a0:01.0/0000:a1:00.0
 
 # The NIC and GPU 1 share a switch, whose link to the CPU is slow. GPU 0 is on another node.
@@ -69,7 +74,7 @@ make_host() {
 	pci $switch/0000:a2:01.0 0x1000 0x060400 32 16
 	nic null0 $switch/0000:a2:00.0/0000:a3:00.0
 	pci $switch/0000:a2:01.0/0000:ab:00.0 0x10de 0x030200 32 16
-	pci pci0000:10/0000:17:00.0 0x10de 0x030200 32 16 1
+	gpu_at_cpu 10 17 1
 	# As it is when idle.
 	echo '2.5 GT/s PCIe' | tee sys/bus/pci/devices/0000:{ab:00.0,a2:01.0}/current_link_speed >/dev/null
 }
@@ -77,6 +82,11 @@ make_host() {
 gpu_findings() {
 	rocescope doctor --sysfs sys --json >out || true
 	jq -r '[(.findings[] | "\(.id):\(.severity)"), (.unchecked[] | "\(.check)?") | select(startswith("gpu"))] | sort | join(" ")' out
+}
+
+nearest_gpus() {
+	gpu_findings >/dev/null
+	jq -r '[.. | .gpu_pci_address? // empty | .[5:7]] | join(" ")' out
 }
 
 test_every_operation_runs_on_mlx5_by_dma_buf() {
@@ -203,14 +213,68 @@ test_doctor_checks_the_path_acs_and_the_iommu() {
 	same "$(gpu_findings)" ''
 }
 
-test_two_nics_that_are_equally_near_two_gpus_take_one_each() {
+test_nics_below_one_switch_take_a_gpu_each() {
+	local inner=$switch/0000:a2:03.0/0000:b0:00.0
 	make_host
 	pci $switch/0000:a2:02.0 0x1000 0x060400 32 16
 	pci $switch/0000:a2:03.0 0x1000 0x060400 32 16
-	nic null1 $switch/0000:a2:02.0/0000:a4:00.0
-	pci $switch/0000:a2:03.0/0000:ac:00.0 0x10de 0x030200 32 16
+	pci $inner 0x1000 0x060400 32 16
+	pci $inner/0000:b1:00.0 0x1000 0x060400 32 16
+	pci $inner/0000:b1:00.0/0000:b2:00.0 0x10de 0x030200 32 16
+	nic null2 $switch/0000:a2:02.0/0000:a4:00.0
+	# More bridges on the way to one GPU are no reason to share the other.
 	same "$(gpu_findings)" ''
-	holds out '[.. | .gpu_pci_address? // empty] == ["0000:ab:00.0", "0000:ac:00.0"]'
+	same "$(nearest_gpus)" 'ab b2'
+	# A card's second port, without a cable.
+	nic null1 $switch/0000:a2:00.0/0000:a3:00.1
+	echo '1: DOWN' >sys/class/infiniband/null1/ports/1/state
+	has <(nearest_gpus) '^ab .*b2$'
+	# As in a DGX A100, the first NIC shares an inner switch with the second GPU.
+	rm -r sys/class/infiniband/null[01]
+	pci $inner/0000:b1:01.0 0x1000 0x060400 32 16
+	nic null0 $inner/0000:b1:01.0/0000:b3:00.0
+	same "$(nearest_gpus)" 'b2 ab'
+}
+
+test_the_nearest_gpu_of_other_numa_nodes_is_on_the_same_socket() {
+	gpu_at_cpu 10 17 1
+	gpu_at_cpu 80 87 3
+	nic null0 pci0000:a0/0000:a0:01.0/0000:a3:00.0
+	echo 2 >sys/bus/pci/devices/0000:a3:00.0/numa_node
+	mkdir -p sys/devices/system/node/node2
+	echo 32 32 10 12 >sys/devices/system/node/node2/distance
+	same "$(nearest_gpus)" 87
+}
+
+test_only_a_gpus_own_link_is_slow_because_it_is_idle() {
+	local card=$switch/0000:a2:01.0/0000:a8:00.0 devices=sys/bus/pci/devices
+	make_host
+	# An AMD GPU has a switch of its own.
+	rm $devices/0000:ab:00.0
+	pci $card 0x1002 0x060400 32 16
+	pci $card/0000:a9:00.0 0x1002 0x060400 32 16
+	pci $card/0000:a9:00.0/0000:aa:00.0 0x1002 0x120000 32 16
+	echo '2.5 GT/s PCIe' >$devices/0000:a8:00.0/current_link_speed
+	same "$(gpu_findings)" ''
+	echo 0x1000 | tee $devices/0000:{a8,a9}:00.0/vendor >/dev/null
+	same "$(gpu_findings)" 'gpu-link:warning'
+}
+
+test_a_path_that_sysfs_does_not_show_is_not_judged() {
+	local root_port=sys/bus/pci/devices/0000:10:01.0 vendor
+	nic null0 pci0000:00/0000:00:01.0/0000:03:00.0
+	gpu_at_cpu 10 17 0
+	echo 1 >sys/bus/pci/devices/0000:17:00.0/current_link_width
+	same "$(gpu_findings)" 'gpu-far:note gpu-link:note'
+	# NVIDIA's Grace, where that one lane carries no data; and QEMU.
+	for vendor in 0x10de 0x1b36; do
+		echo $vendor >$root_port/vendor
+		same "$(gpu_findings)" 'gpu-path?'
+		lacks out gpu_link
+	done
+	# Other hypervisors show no bridge.
+	pci pci0000:00/0000:17:00.0 0x10de 0x030200 32 16
+	same "$(gpu_findings)" 'gpu-path?'
 }
 
 test_perftests_flags_are_for_one_end() {
