@@ -9,6 +9,9 @@
 enum { RS_PROTOCOL_VERSION = 2 };
 enum { RS_MAX_MESSAGE_BYTES = 1 << 20, RS_MAX_HANDSHAKE_BYTES = 1 << 14 };
 
+/* Only the server knows whether it will use a GPU. After this message the client waits longer. */
+#define RS_STARTING_GPU "starting-gpu"
+
 #define RS_HEARTBEAT_NS (250 * RS_MS)
 /* Long enough for TCP to get past a full queue and a few losses; short enough to tell the user. */
 #define RS_SERVER_SILENCE_NS (4 * RS_SECOND)

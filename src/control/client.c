@@ -8,6 +8,7 @@
 #include "control/handshake.h"
 #include "control/messages.h"
 #include "control/protocol.h"
+#include "memory/gpu.h"
 
 /* Taken before any load, while the path is still empty. */
 enum { FIRST_PINGS = 8 };
@@ -38,18 +39,20 @@ int rs_client_timed_out(int64_t ns, struct rs_error *err)
 json_t *rs_client_exchange(struct rs_client *client, json_t *request, const char *answer_type,
 			   int64_t limit_ns, struct rs_error *err)
 {
-	int64_t deadline_ns = rs_now_ns() + limit_ns;
+	int64_t deadline_ns = rs_now_ns() + limit_ns, extra_ns = 0;
 	int ret = rs_channel_send(&client->channel, request, err);
 
 	while (!ret) {
 		json_t *message;
 
-		ret = rs_client_receive(client, deadline_ns, &message, err);
+		ret = rs_client_receive(client, deadline_ns + extra_ns, &message, err);
 		if (!ret && message && (!answer_type || rs_message_is(message, answer_type)))
 			return message;
+		if (rs_message_is(message, RS_STARTING_GPU))
+			extra_ns = RS_GPU_START_NS;
 		json_decref(message);
-		if (!ret && rs_now_ns() > deadline_ns)
-			ret = rs_client_timed_out(limit_ns, err);
+		if (!ret && rs_now_ns() > deadline_ns + extra_ns)
+			ret = rs_client_timed_out(limit_ns + extra_ns, err);
 	}
 	return NULL;
 }

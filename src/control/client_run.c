@@ -7,8 +7,6 @@
 
 /* Generous times for the server to give up on stuck sources, to connect a QP, and to pin a byte. */
 #define SETUP_NS (10 * RS_SECOND)
-/* A driver that no other program keeps loaded starts each GPU first. */
-#define GPU_START_NS (30 * RS_SECOND)
 #define SETUP_PER_QP_NS (20 * RS_MS)
 #define SETUP_PER_BYTE_NS 10
 /* How soon the thread notices what the main thread asks of it. */
@@ -92,10 +90,8 @@ int rs_client_setup(struct rs_client *client, const struct rs_setup *setup,
 		    struct rs_remote_end *remote, const struct rs_notifier *notifier,
 		    struct rs_error *err)
 {
-	int64_t limit_ns =
-		SETUP_NS + setup->flow.qps * SETUP_PER_QP_NS +
-		setup->flow.size_bytes * SETUP_PER_BYTE_NS +
-		(setup->flow.gpu || setup->flow.remote_memory == RS_REMOTE_GPU ? GPU_START_NS : 0);
+	int64_t limit_ns = SETUP_NS + setup->flow.qps * SETUP_PER_QP_NS +
+			   setup->flow.size_bytes * SETUP_PER_BYTE_NS;
 	json_t *ready = rs_client_exchange(client, rs_setup_to_json(setup), "ready", limit_ns, err);
 	int ret;
 

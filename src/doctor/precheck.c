@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "findings.h"
 #include "gatherers.h"
+#include "memory/gpu.h"
 #include "sources/gpu_path.h"
 #include "sources/host_info.h"
 
@@ -67,18 +68,19 @@ int rs_precheck(const struct rs_port *port, const struct rs_gid *gid, const stru
 	json_t *facts = rs_host_facts(&source);
 	const struct rs_subject subject = { json_object(), RS_HERE, facts };
 	const json_t *finding;
+	int64_t gpu_address;
 	int ret;
 
 	json_object_update_new(facts,
 			       json_pack("{ss si}", "device", port->device, "port", port->number));
 	ret = port->roce ? check_network(&subject, gid, remote, err) : 0;
 	rs_gather_memlock(facts);
+	/* A dma-buf does not count as locked memory. */
 	rs_check_memlock(&subject, json_object_get(facts, "memlock"),
-			 (int64_t)rs_flow_buffer_bytes(flow) +
+			 (flow->gpu ? 0 : (int64_t)rs_flow_buffer_bytes(flow)) +
 				 flow->qps * flow->depth * QUEUE_BYTES_PER_MESSAGE);
-	if (flow->gpu) {
-		rs_add_gpu_facts(facts, &source,
-				 rs_format_pci_address(rs_unpack_gpu(flow->gpu).number).text);
+	if (flow->gpu && rs_gpu_locate(flow->gpu, &gpu_address, &(struct rs_error){ 0 }) >= 0) {
+		rs_add_gpu_facts(facts, &source, rs_format_pci_address(gpu_address).text);
 		/* The path to host memory does not limit this run. */
 		json_object_del(facts, "pcie_bridge_gts");
 	}

@@ -10,7 +10,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "kinds.h"
+#include "memory/gpu.h"
 #include "sources/gpu_path.h"
+
+#define BAR_REMEDY "lower -s, as the GPU's PCIe window (its BAR) may be full; or raise ulimit -l"
 
 /* A GPU pins and exports whole pages, and its allocator aligns to less than one. */
 enum { HUGE_PAGE_BYTES = 2 << 20, GPU_PAGE_BYTES = 64 << 10 };
@@ -71,9 +74,9 @@ int rs_buffer_allocate(struct rs_buffer *buffer, const struct rs_flow *flow, str
 
 	*buffer = (struct rs_buffer){ .bytes = bytes_for(flow),
 				      .kind = rs_unpack_gpu(flow->gpu).kind,
-				      .device = flow->gpu ? rs_gpu_index(flow->gpu, err) : 0,
-				      .pci_address = rs_unpack_gpu(flow->gpu).number,
 				      .needs_dmabuf = flow->gpu_dmabuf };
+	if (flow->gpu)
+		buffer->device = rs_gpu_locate(flow->gpu, &buffer->pci_address, err);
 	if (buffer->device < 0 ||
 	    ops->allocate(buffer, buffer->bytes + (flow->gpu ? alignment : 0), flow, err))
 		return -err->code;
@@ -125,7 +128,7 @@ struct ibv_mr *rs_buffer_register(struct rs_buffer *buffer, struct ibv_pd *pd, u
 	mr = ibv_reg_mr_iova2(pd, rs_as_pointer(buffer->address), buffer->bytes, buffer->address,
 			      access);
 	if (!mr && on_gpu)
-		rs_fail(err, errno, errno == ENOMEM ? RS_MEMLOCK_REMEDY : ops->registration_remedy,
+		rs_fail(err, errno, errno == ENOMEM ? BAR_REMEDY : ops->registration_remedy,
 			"cannot register GPU memory on %s, by dma-buf (%s) or as peer memory (%s)",
 			port_name, buffer->why_no_dmabuf, strerror(errno));
 	else if (!mr)

@@ -9,7 +9,6 @@
 #include "kinds.h"
 
 #define LIBRARY "libcuda.so.1"
-#define DRIVER_REMEDY "check that `nvidia-smi` works here"
 
 #define FIELD(name, ...) unsigned (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
 static struct {
@@ -21,6 +20,17 @@ static const char *error_name(unsigned code)
 	const char *name = NULL;
 
 	return cuda.cuGetErrorName(code, &name) || !name ? "an unknown error" : name;
+}
+
+/* nvidia-smi works in the first two cases. */
+static const char *remedy_for(unsigned code)
+{
+	if (code == RS_CUDA_ERROR_SYSTEM_NOT_READY)
+		return "a host with NVSwitches needs `sudo systemctl start nvidia-fabricmanager`";
+	if (code == RS_CUDA_ERROR_DEVICE_UNAVAILABLE)
+		return "its compute mode may admit one process, and each end of each flow is one: "
+		       "see `nvidia-smi -q -d COMPUTE`";
+	return "check that `nvidia-smi` works here, and shows free memory";
 }
 
 static struct rs_error load_error;
@@ -65,7 +75,7 @@ static int start(struct rs_error *err)
 			       "LD_LIBRARY_PATH",
 			       "the GPU's driver is missing: " LIBRARY " is only CUDA's stub");
 	if (code && code != RS_CUDA_ERROR_NO_DEVICE)
-		return rs_fail(err, EIO, DRIVER_REMEDY, "the CUDA driver does not start: %s",
+		return rs_fail(err, EIO, remedy_for(code), "the CUDA driver does not start: %s",
 			       error_name(code));
 	return count;
 }
@@ -87,6 +97,15 @@ static unsigned use_device(int index)
 	if (!code)
 		code = cuda.cuDevicePrimaryCtxRetain(&context, device);
 	return code ? code : cuda.cuCtxSetCurrent(context);
+}
+
+static int open_device(int index, struct rs_error *err)
+{
+	unsigned code = use_device(index);
+
+	return code ? rs_fail(err, EIO, remedy_for(code), "CUDA cannot use GPU %d: %s", index,
+			      error_name(code))
+		    : 0;
 }
 
 static int allocate(struct rs_buffer *buffer, size_t bytes, const struct rs_flow *flow,
@@ -145,6 +164,7 @@ const struct rs_memory_ops rs_cuda_memory = {
 	.release = release,
 	.start = start,
 	.pci_address = pci_address,
+	.open = open_device,
 	.export_dmabuf = export_dmabuf,
 	.registration_remedy = "for dma-buf, use NVIDIA's open kernel driver and Linux 5.12 or "
 			       "later; or else `sudo modprobe nvidia-peermem`",

@@ -13,6 +13,8 @@ struct rs_memory_ops {
 	/* The rest are a GPU's. This returns how many there are; -ELIBACC without the library. */
 	int (*start)(struct rs_error *err);
 	bool (*pci_address)(int device, char *text, int size);
+	/* Makes the process's context on it, which may take seconds. */
+	int (*open)(int device, struct rs_error *err);
 	/* Sets the buffer's dmabuf_fd and dmabuf_offset, and returns NULL; or else why it cannot.
 	 */
 	const char *(*export_dmabuf)(struct rs_buffer *buffer);
@@ -29,6 +31,3 @@ static inline void *rs_as_pointer(uintptr_t address)
 {
 	return (void *)address; // NOLINT(performance-no-int-to-ptr)
 }
-
-/* The driver's index of a GPU that rs_gpu_find() gave. */
-int rs_gpu_index(int64_t gpu, struct rs_error *err);

@@ -2,12 +2,14 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "kinds.h"
 
 #define LIBRARY "libamdhip64.so"
+#define DRIVER_REMEDY "check that `rocminfo` works here"
 
 enum { HIP_ERROR_NO_DEVICE = 100 };
 
@@ -40,16 +42,21 @@ static struct rs_error load_error;
 static void load(void)
 {
 	/* The name without a version comes only with the development package. */
-	static const char *const names[] = { LIBRARY ".7", LIBRARY ".6", LIBRARY ".5", LIBRARY };
+	static const char *const names[] = { LIBRARY ".7", LIBRARY ".6", LIBRARY ".5", LIBRARY,
+					     "/opt/rocm/lib/" LIBRARY };
 	const char *missing = NULL;
 	void *library = NULL;
 
-	for (size_t i = 0; !library && i < RS_COUNT_OF(names); i++)
-		library = dlopen(names[i], RTLD_NOW);
-	if (!library) {
-		rs_fail(&load_error, ELIBACC, NULL, "%s", dlerror());
-		return;
+	for (size_t i = 0; i < RS_COUNT_OF(names) && !(library = dlopen(names[i], RTLD_NOW)); i++) {
+		const char *why = dlerror();
+
+		/* Of one that is there, the error has its path, or a library that it needs. */
+		if (!load_error.code || strncmp(why, names[i], strlen(names[i])) != 0)
+			rs_fail(&load_error, ELIBACC, NULL, "%s", why);
 	}
+	if (!library)
+		return;
+	load_error.code = 0;
 	HIP_CALLS(LOAD);
 	/* HIP's library depends on HSA's, so its handle finds these too. */
 	HSA_CALLS(LOAD);
@@ -70,14 +77,23 @@ static int start(struct rs_error *err)
 	}
 	code = rocm.hipGetDeviceCount(&count);
 	if (code && code != HIP_ERROR_NO_DEVICE)
-		return rs_fail(err, EIO, "check that `rocminfo` works here",
-			       "the ROCm driver does not start: %s", rocm.hipGetErrorName(code));
+		return rs_fail(err, EIO, DRIVER_REMEDY, "the ROCm driver does not start: %s",
+			       rocm.hipGetErrorName(code));
 	return code ? 0 : count;
 }
 
 static bool pci_address(int device, char *text, int size)
 {
 	return !rocm.hipDeviceGetPCIBusId(text, size, device);
+}
+
+static int open_device(int device, struct rs_error *err)
+{
+	int code = rocm.hipSetDevice(device);
+
+	return code ? rs_fail(err, EIO, DRIVER_REMEDY, "ROCm cannot use GPU %d: %s", device,
+			      rocm.hipGetErrorName(code))
+		    : 0;
 }
 
 static int allocate(struct rs_buffer *buffer, size_t bytes, const struct rs_flow *flow,
@@ -123,6 +139,7 @@ const struct rs_memory_ops rs_rocm_memory = {
 	.release = release,
 	.start = start,
 	.pci_address = pci_address,
+	.open = open_device,
 	.export_dmabuf = export_dmabuf,
 	.registration_remedy = "for dma-buf, use a kernel with CONFIG_PCI_P2PDMA and "
 			       "CONFIG_DMABUF_MOVE_NOTIFY; or else the NIC vendor's driver, which "

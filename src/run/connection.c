@@ -92,9 +92,6 @@ static int start_local_side(const struct rs_session_config *config, const struct
 					       pair->gid[RS_LOCAL]->netdev };
 	json_t *facts;
 
-	if (rs_flow_check_gpu(&setup->flow, RS_CLIENT, false, err) ||
-	    rs_gpu_find(&setup->flow.gpu, &source, err))
-		return -err->code;
 	facts = rs_host_monitor_start(&link->host_monitor, &source, setup->pace_ns, config->capture,
 				      notifier, err);
 	if (!facts)
@@ -173,9 +170,9 @@ static int do_qp_handshake(const struct rs_session_config *config, struct rs_lin
 	return *config->stop ? rs_fail(err, EINTR, NULL, "interrupted before any traffic") : 0;
 }
 
-static int connect_pair(const struct rs_session_config *config, const struct rs_pairing *pair,
-			const struct rs_notifier *notifier, struct rs_link *link,
-			struct rs_error *err)
+static int connect_pair(const struct rs_session_config *config, const struct rs_flow *flow,
+			const struct rs_pairing *pair, const struct rs_notifier *notifier,
+			struct rs_link *link, struct rs_error *err)
 {
 	/* No slower than the default until the rows begin, for the idle check. */
 	int64_t interval_ns = rs_first_interval_ns(config) < RS_DEFAULT_INTERVAL_NS
@@ -186,7 +183,7 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 		.gid_index = pair->gid[RS_REMOTE]->index,
 		.more = config->more || config->reconnect,
 		.table_follows = config->table != NULL,
-		.flow = config->flow,
+		.flow = *flow,
 		.pace_ns = config->no_counters ? 0 : rs_pace_for_interval(interval_ns),
 	};
 	bool infiniband = pair->port[RS_LOCAL]->infiniband;
@@ -251,11 +248,23 @@ static int pair_with_server(const struct rs_session_config *config, const struct
 	return rs_ports_pair(port, remote_ports, rs_client_server_address(link->client), pair, err);
 }
 
+/* Before we connect: it may take longer than a server waits for its client. */
+static int start_gpu(const struct rs_session_config *config, const struct rs_port *port,
+		     struct rs_flow *flow, struct rs_error *err)
+{
+	const struct rs_source_port source = { config->sysfs, port->device, port->number, NULL };
+
+	return rs_flow_check_gpu(flow, RS_CLIENT, false, err)
+		       ? -err->code
+		       : rs_gpu_find(&flow->gpu, &source, RS_GPU_START_NS, config->stop, err);
+}
+
 int rs_link_open(const struct rs_session_config *config, const struct rs_notifier *notifier,
 		 struct rs_link *link, struct rs_error *err)
 {
 	struct rs_queue ports = RS_QUEUE_OF(struct rs_port);
 	struct rs_pairing pair = { 0 };
+	struct rs_flow flow = config->flow;
 	int ret = choose_local_port(&config->local, &ports, err);
 
 	*link = (struct rs_link){
@@ -266,9 +275,11 @@ int rs_link_open(const struct rs_session_config *config, const struct rs_notifie
 		.manifest = json_pack("{sb s{} s{}}", "simulated", false, "settings", "hosts"),
 	};
 	if (!ret)
+		ret = start_gpu(config, rs_queue_at(&ports, 0), &flow, err);
+	if (!ret)
 		ret = pair_with_server(config, rs_queue_at(&ports, 0), link, &pair, err);
 	if (!ret && pair.reason)
-		ret = connect_pair(config, &pair, notifier, link, err);
+		ret = connect_pair(config, &flow, &pair, notifier, link, err);
 	rs_queue_free(&ports);
 	return ret;
 }

@@ -53,6 +53,22 @@ static int choose_memory(const struct rs_server_config *config, struct rs_flow *
 	return 0;
 }
 
+static int start_gpu(struct rs_client_session *session, struct rs_setup *setup,
+		     struct rs_error *err)
+{
+	const struct rs_server_config *config = session->config;
+	const struct rs_source_port port = { config->sysfs, setup->device, (unsigned)setup->port,
+					     NULL };
+
+	if (rs_channel_send(&session->channel, json_pack("{ss}", "type", RS_STARTING_GPU), err) ||
+	    rs_gpu_find(&setup->flow.gpu, &port, rs_server_limit_ns(config, RS_GPU_START_NS),
+			config->stop, err))
+		return -err->code;
+	/* That silence was ours. */
+	session->channel.heard_ns = rs_now_ns();
+	return 0;
+}
+
 static int open_endpoint(struct rs_client_session *session, struct rs_setup *setup,
 			 struct rs_error *err)
 {
@@ -62,11 +78,8 @@ static int open_endpoint(struct rs_client_session *session, struct rs_setup *set
 
 	if (!ret)
 		ret = rs_ports_select(&ports, &asked, "the remote host", err);
-	if (!ret)
-		ret = rs_gpu_find(&setup->flow.gpu,
-				  &(struct rs_source_port){ session->config->sysfs, setup->device,
-							    (unsigned)setup->port, NULL },
-				  err);
+	if (!ret && setup->flow.gpu)
+		ret = start_gpu(session, setup, err);
 	if (!ret) {
 		const struct rs_port *port = rs_queue_at(&ports, 0);
 

@@ -24,6 +24,10 @@ gpus_are() { # local remote
 	same "$(jq -r '[.hosts.local, .hosts.remote | .gpu_index // "host"] | join(" ")' run/run.json)" "$*"
 }
 
+has_no_child() { # process
+	! pgrep -P "$1" >/dev/null
+}
+
 use_rig() {
 	# shellcheck source=tests/rig.sh
 	. "$root/tests/rig.sh"
@@ -156,18 +160,61 @@ test_a_server_needs_leave_and_caps_its_gpu() {
 
 test_errors_say_what_is_missing() {
 	start_server --gpu 0
-	MOCK_GPUS='' refused 1 'the GPU is missing: CUDA' "${client[@]}" -n 1 --gpu 0
+	mkdir sys amd
+	MOCK_GPUS='' refused 1 'the GPU is missing: .*CUDA finds none' "${client[@]}" -n 1 --gpu 0 --sysfs sys
+	MOCK_GPU_ERROR=802 refused 1 'cannot use GPU' "${client[@]}" -n 1 --gpu 0
+	has err 'nvidia-fabricmanager'
+	MOCK_GPU_ERROR=46 refused 1 'cannot use GPU' "${client[@]}" -n 1 --gpu 0
+	has err 'compute mode'
 	refused 1 'no GPU 2: the driver has 0 at 0000:17:00.0, 1 at 0000:ab:00.0' "${client[@]}" -n 1 --gpu 2
 	refused 1 'no GPU 2' "${standin[@]}" serve --bind 127.0.0.1 -p 0 --gpu 2
 	MOCK_GPU_BYTES=1000 refused 1 'cannot get .*OUT_OF_MEMORY' "${client[@]}" -n 1 --gpu 0
 	refused 2 '--gpu takes .*not "-1"' "${client[@]}" --gpu -1
 	refused 2 '--gpu-dmabuf needs --gpu' "${client[@]}" --gpu-dmabuf
-	if ! PATH=$PATH:/sbin ldconfig -p | grep -q libamdhip64; then
-		mkdir sys
+	if [ ! -e /opt/rocm ] && ! PATH=$PATH:/sbin ldconfig -p | grep -q libamdhip64; then
 		refused 1 'GPU and its driver are both missing' "${client[@]}" -n 1 --gpu rocm:0 --sysfs sys
 		pci pci0000:10/0000:17:00.0 0x1002 0x120000 32 16
-		refused 1 'driver is missing: there is a GPU at 0000:17:00.0' "${client[@]}" -n 1 --gpu rocm:0 --sysfs sys
+		refused 1 'driver is missing.*: there is a GPU at 0000:17:00.0' "${client[@]}" -n 1 --gpu rocm:0 --sysfs sys
+		# The library that is there but does not load says more than those that are absent.
+		echo broken >amd/libamdhip64.so.6
+		MOCK_GPUS='' LD_LIBRARY_PATH+=:$PWD/amd refused 1 'driver is missing.*CUDA finds none.*so.6: file too short' \
+			"${client[@]}" -n 1 --gpu 0 --sysfs sys
 	fi
+	stop_server
+}
+
+test_a_client_starts_its_gpu_before_the_server_waits_for_it() {
+	start_server --patience 1s
+	MOCK_GPU_COLD_MS=1200 status 0 "${client[@]}" "${brief[@]}" --gpu 0 --remote-memory host
+	stop_server
+}
+
+test_a_driver_that_hangs_is_named_and_holds_no_server() {
+	MOCK_GPU_COLD_MS=900000 start_server --gpu 0 --patience 1s
+	refused 1 "says: the GPU's driver did not start within 1 s" "${client[@]}" -n 1 --gpu 0
+	eventually has_no_child "$server"
+	MOCK_GPU_COLD_MS=900000 status 124 timeout -k 20 0.5 "${client[@]}" -n 1 --gpu 0
+	stop_server
+}
+
+# As AMD's compute partitions and NVIDIA's MIG instances may.
+test_gpus_that_share_a_pci_address_are_told_apart() {
+	export MOCK_GPUS='0000:17:00.0 0000:17:00.0'
+	start_server --gpu 1
+	status 0 "${client[@]}" "${brief[@]}" --gpu 1
+	gpus_are 1 1
+	holds run/run.json '.hosts[].gpu_pci_address == "0000:17:00.0"'
+	stop_server
+}
+
+test_a_dma_buf_is_not_locked_memory() {
+	local limited=(prlimit --memlock=1048576)
+	[ "$(id -u)" != 0 ] || limited+=(setpriv --bounding-set=-ipc_lock)
+	start_server
+	again 0 "${limited[@]}" "${client[@]}" "${brief[@]}" -s 4M
+	has err memlock-low
+	again 0 "${limited[@]}" "${client[@]}" "${brief[@]}" -s 4M --gpu 0 --remote-memory host
+	lacks err memlock-low
 	stop_server
 }
 

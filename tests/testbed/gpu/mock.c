@@ -7,8 +7,11 @@
  *   MOCK_GPU_BYTES       the largest allocation [1 GiB]
  *   MOCK_GPU_NO_DMABUF   if set, the driver exports no dma-buf
  *   MOCK_GPU_PEERMEM     if set, the kernel can pin the memory, and so the CPU can touch it too
+ *   MOCK_GPU_COLD_MS     how long the first context of a process takes
+ *   MOCK_GPU_ERROR       what making a context returns
  *   MOCK_GPU_LOG         a file that gets "allocate GPU" and "free GPU"
  */
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -139,9 +142,15 @@ unsigned cuDeviceGetAttribute(int *value, unsigned attribute, int device)
 
 unsigned cuDevicePrimaryCtxRetain(struct CUctx_st **context, int device)
 {
+	static atomic_bool warm;
+	const char *cold_ms = getenv("MOCK_GPU_COLD_MS"), *error = getenv("MOCK_GPU_ERROR");
+
+	if (cold_ms && !warm)
+		usleep((useconds_t)strtoul(cold_ms, NULL, 10) * 1000);
+	warm = true;
 	contexts[device].gpu = device;
 	*context = &contexts[device];
-	return 0;
+	return error ? (unsigned)strtoul(error, NULL, 10) : 0;
 }
 
 unsigned cuCtxSetCurrent(struct CUctx_st *context)
