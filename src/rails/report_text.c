@@ -2,6 +2,7 @@
 #include "base/embed.h"
 #include "rails/rails.h"
 #include "report/gnuplot_script.h"
+#include "report/summary.h"
 #include "sweep/steps_text.h"
 
 RS_EMBED(rs_rails_gp, "plots/rails.gp");
@@ -141,6 +142,9 @@ void rs_print_rails(FILE *out, const json_t *report)
 		name_width, "Rail", remote_width, "Remote port");
 	json_array_foreach(rails, i, item)
 		print_rail(out, item, name_width, remote_width);
+	json_array_foreach(rails, i, item)
+		rs_print_memory(out, rs_path("Memory of %s: ", rs_json_get_text(item, "name")).text,
+				json_object_get(item, "hosts"));
 	fprintf(out, "\n%s\n", conclusion_of(report).text);
 	json_array_foreach(findings, i, item)
 		rs_print_paragraph(out, "  - %s", rs_json_get_text(item, "text"));

@@ -128,17 +128,18 @@ static struct rs_line memory_of(const json_t *host)
 	return line;
 }
 
-static void print_memory(FILE *out, const struct rs_run *run)
+bool rs_print_memory(FILE *out, const char *label, const json_t *hosts)
 {
-	const json_t *local = rs_run_host(run, "local"), *remote = rs_run_host(run, "remote");
+	const json_t *local = json_object_get(hosts, "local"),
+		     *remote = json_object_get(hosts, "remote");
 
-	if (json_object_get(local, "gpu_kind") || json_object_get(remote, "gpu_kind"))
-		rs_print_wrapped(out, "Memory: ", "    ",
-				 rs_path("%s here; %s on the remote host", memory_of(local).text,
-					 memory_of(remote).text)
-					 .text);
-	else
-		fputs("Not tested: GPU memory\n", out);
+	if (!json_object_get(local, "gpu_kind") && !json_object_get(remote, "gpu_kind"))
+		return false;
+	rs_print_wrapped(out, label, "    ",
+			 rs_path("%s here; %s on the remote host", memory_of(local).text,
+				 memory_of(remote).text)
+				 .text);
+	return true;
 }
 
 static void print_caveats(FILE *out, const struct rs_report *report)
@@ -150,8 +151,9 @@ static void print_caveats(FILE *out, const struct rs_report *report)
 	print_other_causes(out, "Ruled out: ", rs_causes_with(findings, RS_RULED_OUT));
 	print_other_causes(out, "Seen, but harmless: ", rs_causes_with(findings, RS_HARMLESS));
 	print_other_causes(out, "Not checked: ", rs_causes_with(findings, RS_NOT_CHECKED));
-	if (rs_run_is(&report->run, "run") && !rs_run_is_simulated(&report->run))
-		print_memory(out, &report->run);
+	if (rs_run_is(&report->run, "run") && !rs_run_is_simulated(&report->run) &&
+	    !rs_print_memory(out, "Memory: ", json_object_get(report->run.manifest, "hosts")))
+		fputs("Not tested: GPU memory\n", out);
 	print_list(out, "Note: ", rs_verdict_notes(report));
 }
 

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "record/format.h"
+#include "report/summary.h"
 #include "sweep/steps_text.h"
 
 enum { KIB = 1024, MIB = KIB * KIB };
@@ -136,6 +137,7 @@ void rs_print_steps_heading(FILE *out, const json_t *report)
 {
 	rs_print_paragraph(out, "%s", rs_steps_origin_line(report).text);
 	rs_print_paragraph(out, "%s", rs_steps_settings_line(report).text);
+	rs_print_memory(out, "Memory: ", json_object_get(report, "hosts"));
 	if (rs_json_text_is(report, "status", "interrupted"))
 		fputs("The run was interrupted.\n", out);
 	if (rs_json_text_is(report, "status", "running"))
