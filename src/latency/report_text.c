@@ -159,6 +159,7 @@ void rs_latency_print(FILE *out, const json_t *report)
 	const json_t *finding;
 
 	fprintf(out, "%s\n", rs_latency_heading(report).text);
+	rs_print_memory(out, "Memory: ", json_object_get(report, "hosts"));
 	if (rs_json_text_is(report, "status", "failed"))
 		rs_print_paragraph(out, "The run failed: %s", rs_json_get_text(report, "failure"));
 	else if (rs_json_text_is(report, "status", "interrupted"))
