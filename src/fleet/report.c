@@ -97,11 +97,12 @@ static json_t *describe_end(const json_t *rank, json_t *host, const json_t *fact
 	if (rs_json_get_text(facts, "device")[0])
 		RS_SAY(port, "%.64s/%zu", rs_json_get_text(facts, "device"),
 		       rs_json_get_count(facts, "port"));
-	return json_pack("{so so so so}", "rank",
+	return json_pack("{so so so so sb}", "rank",
 			 rank ? json_integer((json_int_t)rs_json_get_count(rank, "rank"))
 			      : json_null(),
 			 "host", host, "device", text_of(facts, "device"), "port",
-			 port.text[0] ? rs_json_text(port.text) : json_null());
+			 port.text[0] ? rs_json_text(port.text) : json_null(), "gpu",
+			 json_object_get(facts, "gpu_kind") != NULL);
 }
 
 static void name_end(struct rs_line *name, const json_t *end)

@@ -211,9 +211,23 @@ static void print_worst(FILE *out, const json_t *report)
 			rs_json_get_text(json_object_get(report, "next"), "command"));
 }
 
+static void print_memory(FILE *out, const json_t *report)
+{
+	const json_t *flow;
+	size_t count = 0, on_gpu = 0;
+
+	for (; (flow = rs_json_get_item(report, "flows", count)); count++)
+		on_gpu += (size_t)rs_json_get_flag(json_object_get(flow, "from"), "gpu") +
+			  rs_json_get_flag(json_object_get(flow, "to"), "gpu");
+	if (on_gpu)
+		fprintf(out, "Memory: a GPU at %zu of the %zu ends of the flows\n", on_gpu,
+			2 * count);
+}
+
 void rs_fleet_print(FILE *out, const json_t *report)
 {
 	fprintf(out, "%s\n%s\n", rs_fleet_title(report).text, rs_fleet_headline(report).text);
+	print_memory(out, report);
 	print_basis(out, report);
 	print_losses(out, report);
 	print_worst(out, report);

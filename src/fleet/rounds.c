@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "fleet/folder.h"
 #include "fleet/pairs_folder.h"
+#include "memory/gpu.h"
 #include "port_table.h"
 
 #define PROGRESS_NS (10 * RS_SECOND)
@@ -49,14 +50,19 @@ static bool is_retest(const struct rs_rounds *rounds)
 	return rounds->round > rounds->planned;
 }
 
+static int gpu_ends(const struct rs_flow *flow)
+{
+	return (flow->gpu != 0) + (flow->remote_memory == RS_REMOTE_GPU);
+}
+
 static json_t *describe_settings(const struct rs_fleet_config *config, size_t planned, size_t all)
 {
-	return json_pack("{sf sI sI sb so}", "round_s", rs_seconds(config->session.duration_ns),
-			 "rounds", (json_int_t)planned, "all_rounds", (json_int_t)all, "cross_rail",
-			 config->cross_rail, "expect_link_gbps",
-			 rs_json_number(config->expect_link_bps
-						? (double)config->expect_link_bps / 1e9
-						: NAN));
+	return json_pack(
+		"{sf sI sI sb si so}", "round_s", rs_seconds(config->session.duration_ns), "rounds",
+		(json_int_t)planned, "all_rounds", (json_int_t)all, "cross_rail",
+		config->cross_rail, "gpu_ends", gpu_ends(&config->session.flow), "expect_link_gbps",
+		rs_json_number(config->expect_link_bps ? (double)config->expect_link_bps / 1e9
+						       : NAN));
 }
 
 int rs_rounds_open(struct rs_leader *leader, struct rs_error *err)
@@ -258,8 +264,10 @@ static bool round_is_over(struct rs_leader *leader, int64_t now_ns)
 {
 	const struct rs_fleet_config *config = leader->config;
 	struct rs_rounds *rounds = leader->rounds;
-	bool late =
-		now_ns - rounds->began_ns > config->session.duration_ns + 2 * config->silence_ns;
+	/* Each end of a flow is a new process, which starts the GPU's driver. */
+	bool late = now_ns - rounds->began_ns >
+		    config->session.duration_ns + 2 * config->silence_ns +
+			    gpu_ends(&config->session.flow) * RS_GPU_START_NS;
 	bool over = true;
 
 	for (size_t i = 0; i < leader->table.size; i++) {

@@ -262,6 +262,9 @@ struct rs_line rs_sheet_title(const json_t *sheet)
 	       rs_json_get_flag(settings, "cross_rail") ? ", and across rails" : "",
 	       rs_json_get_count(sheet, "rounds"), rs_json_get_count(settings, "all_rounds"),
 	       rs_json_get_number(settings, "round_s"), rs_json_get_text(sheet, "start_utc"));
+	if (rs_json_get_count(settings, "gpu_ends"))
+		RS_SAY(title, ", GPU memory at %s",
+		       rs_json_get_count(settings, "gpu_ends") == 1 ? "one end" : "both ends");
 	if (!rs_json_text_is(sheet, "status", "complete"))
 		RS_SAY(title, " (%.32s)", rs_json_get_text(sheet, "status"));
 	return title;

@@ -106,6 +106,7 @@ test_every_operation_runs_on_mlx5_by_dma_buf() {
 	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --json -n 5 --out pings --gpu 0
 	holds out '.rows[0] | .local.pings == 5 and .remote.pings == 5'
 	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --op read -D 1ms --out reads --gpu 0
+	has out '^Memory: CUDA GPU 0 .* here; CUDA GPU 1 '
 	refused 2 'cannot read GPU memory' "${client[@]}" -s 8 -I 8 -n 1 --gpu 0
 	stop_server
 }
@@ -355,6 +356,9 @@ test_each_rail_takes_its_own_gpu() {
 	again 0 "${client[@]}" -d all -D 0.1 -s 16K --out run --sysfs sys --gpu nearest
 	same "$(find run -mindepth 2 -name run.json -exec jq -r '.hosts[] | "\(.device):\(.gpu_index)"' {} + | sort -u | xargs)" \
 		'null0:1 null1:0'
+	has out '^Memory of null1[^ ]*: CUDA GPU 0 '
+	again 0 "${client[@]}" -d null0 -a -s 4 -D 10ms --no-counters --out run --gpu 0
+	has out '^Memory: CUDA GPU 0 '
 	stop_server
 }
 
@@ -370,6 +374,16 @@ test_a_fleet_runs_from_gpu_to_gpu() {
 	status 0 "${mpirun[@]}" "${standin[@]}" fleet --pattern ring -D 0.2 --out run --gpu 1
 	holds run/rank-0/run.json '.hosts[].gpu_index == 1'
 	holds run/rank-1/run.json '.hosts[].gpu_index == 1'
+	has out '^Memory: a GPU at 4 of the 4 ends'
+}
+
+# Each round starts the driver at both ends, one after the other.
+test_all_pairs_waits_for_cold_gpus() {
+	use_mpirun 2
+	MOCK_GPU_COLD_MS=1200 "${mpirun[@]}" "${standin[@]}" fleet --pattern all-pairs -D 0.2 --silence 1 \
+		--out run --gpu 1 >out 2>err || true
+	has run/pairs.csv '^1,0,0,1,done'
+	has out '^Pairs of .*GPU memory at both ends'
 }
 
 test_our_declarations_and_the_mock_agree_with_cudas_header() {
