@@ -7,31 +7,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "kinds.h"
+#include "rocm_api.h"
 
 #define LIBRARY "libamdhip64.so"
 #define DRIVER_REMEDY "check that `rocminfo` works here"
 
-enum { HIP_ERROR_NO_DEVICE = 100 };
-
-#define HIP_CALLS(CALL)                                                                            \
-	CALL(const char *, hipGetErrorName, int error)                                             \
-	CALL(int, hipGetDeviceCount, int *count)                                                   \
-	CALL(int, hipDeviceGetPCIBusId, char *text, int size, int device)                          \
-	CALL(int, hipSetDevice, int device)                                                        \
-	CALL(int, hipMalloc, void **address, size_t bytes)                                         \
-	CALL(int, hipMemset, void *address, int value, size_t bytes)                               \
-	CALL(int, hipDeviceSynchronize, void)                                                      \
-	CALL(int, hipFree, void *address)
-
-/* Older releases lack these. */
-#define HSA_CALLS(CALL)                                                                            \
-	CALL(int, hsa_amd_portable_export_dmabuf, const void *address, size_t bytes, int *fd,      \
-	     uint64_t *offset)                                                                     \
-	CALL(int, hsa_amd_portable_close_dmabuf, int fd)
-
 #define FIELD(type, name, ...) type (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
 static struct {
-	HIP_CALLS(FIELD) HSA_CALLS(FIELD)
+	RS_HIP_CALLS(FIELD) RS_HSA_CALLS(FIELD)
 } rocm;
 
 static struct rs_error load_error;
@@ -57,10 +40,10 @@ static void load(void)
 	if (!library)
 		return;
 	load_error.code = 0;
-	HIP_CALLS(LOAD);
+	RS_HIP_CALLS(LOAD);
 	/* HIP's library depends on HSA's, so its handle finds these too. */
-	HSA_CALLS(LOAD);
-	HIP_CALLS(REQUIRE);
+	RS_HSA_CALLS(LOAD);
+	RS_HIP_CALLS(REQUIRE);
 	if (missing)
 		rs_fail(&load_error, ENOSYS, "upgrade ROCm", LIBRARY " lacks %s", missing);
 }
@@ -68,7 +51,8 @@ static void load(void)
 static int start(struct rs_error *err)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int code, count = 0;
+	unsigned code;
+	int count = 0;
 
 	pthread_once(&once, load);
 	if (load_error.code) {
@@ -76,7 +60,7 @@ static int start(struct rs_error *err)
 		return -err->code;
 	}
 	code = rocm.hipGetDeviceCount(&count);
-	if (code && code != HIP_ERROR_NO_DEVICE)
+	if (code && code != RS_HIP_ERROR_NO_DEVICE)
 		return rs_fail(err, EIO, DRIVER_REMEDY, "the ROCm driver does not start: %s",
 			       rocm.hipGetErrorName(code));
 	return code ? 0 : count;
@@ -89,7 +73,7 @@ static bool pci_address(int device, char *text, int size)
 
 static int open_device(int device, struct rs_error *err)
 {
-	int code = rocm.hipSetDevice(device);
+	unsigned code = rocm.hipSetDevice(device);
 
 	return code ? rs_fail(err, EIO, DRIVER_REMEDY, "ROCm cannot use GPU %d: %s", device,
 			      rocm.hipGetErrorName(code))
@@ -100,7 +84,7 @@ static int allocate(struct rs_buffer *buffer, size_t bytes, const struct rs_flow
 		    struct rs_error *err)
 {
 	void *address = NULL;
-	int code = rocm.hipSetDevice(buffer->device);
+	unsigned code = rocm.hipSetDevice(buffer->device);
 
 	if (!code)
 		code = rocm.hipMalloc(&address, bytes);

@@ -406,4 +406,19 @@ test_our_declarations_and_the_mock_agree_with_cudas_header() {
 	LD_LIBRARY_PATH=$PWD refused 1 "only CUDA's stub" "${standin[@]}" serve --bind 127.0.0.1 -p 0 --gpu cuda:0
 }
 
+test_our_declarations_agree_with_rocms_headers() {
+	local rocm=${ROCM_PATH:-/opt/rocm}
+	[ -f "$rocm/include/hip/hip_runtime_api.h" ] || skip "no HIP in $rocm/include; set ROCM_PATH"
+	cat >ours.c <<-'END'
+		#include <hip/hip_runtime_api.h>
+		#include <hsa/hsa_ext_amd.h>
+		#include "src/memory/rocm_api.h"
+		#define CHECK(type, name, ...) \
+			_Static_assert(__builtin_types_compatible_p(typeof(name), type(__VA_ARGS__)), #name);
+		RS_HIP_CALLS(CHECK) RS_HSA_CALLS(CHECK)
+		_Static_assert((int)RS_HIP_ERROR_NO_DEVICE == hipErrorNoDevice, "no device");
+	END
+	cc -fsyntax-only -D__HIP_PLATFORM_AMD__ -I"$root" -I"$rocm/include" ours.c
+}
+
 run_tests

@@ -2,7 +2,7 @@
 # The mock GPU's memory on Soft-RoCE, which has no dma-buf: by the fallback, with real transfers.
 steps+=(gpu)
 
-gpu_flows=(write read send UD)
+declare -gA gpu_flows=([write]='--op write' [read]='--op read' [send]='--op send' [UD]='-c UD' [cm]='-R -b')
 
 on_gpu() { # command...
 	LD_LIBRARY_PATH=${program%/*}/tests/cuda "$@"
@@ -22,8 +22,8 @@ a_gpu() {
 b_gpu() {
 	local name kind common=(-p 18589 --gpu 0 -n 10 -s 1K --no-counters --force)
 	meet gpu-ready
-	for name in "${gpu_flows[@]}"; do
-		[[ $name == UD ]] && kind=(-c "$name") || kind=(--op "$name")
+	for name in "${!gpu_flows[@]}"; do
+		read -ra kind <<<"${gpu_flows[$name]}"
 		MOCK_GPU_PEERMEM=1 on_gpu load "gpu-$name" "${common[@]}" "${kind[@]}"
 	done
 	on_gpu load gpu-no-module "${common[@]}"
@@ -32,7 +32,7 @@ b_gpu() {
 
 test_each_operation_runs_on_peer_memory() {
 	local name
-	for name in "${gpu_flows[@]}"; do
+	for name in "${!gpu_flows[@]}"; do
 		ended "gpu-$name" 0
 		holds "$found/gpu-$name/run.json" '.hosts[].gpu_registration == "peer memory"'
 		same "$(column_sum "$found/gpu-$name/series.csv" bytes)" 10240
