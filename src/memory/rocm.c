@@ -26,7 +26,7 @@ static void load(void)
 {
 	/* The name without a version comes only with the development package. */
 	static const char *const names[] = { LIBRARY ".7", LIBRARY ".6", LIBRARY ".5", LIBRARY,
-					     "/opt/rocm/lib/" LIBRARY };
+					     "/opt/rocm/lib/libamdhip64.so" };
 	const char *missing = NULL;
 	void *library = NULL;
 

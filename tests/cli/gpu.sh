@@ -185,14 +185,14 @@ test_errors_say_what_is_missing() {
 }
 
 test_a_client_starts_its_gpu_before_the_server_waits_for_it() {
-	start_server --patience 1s
-	MOCK_GPU_COLD_MS=1200 status 0 "${client[@]}" "${brief[@]}" --gpu 0 --remote-memory host
+	start_server --patience 2s
+	MOCK_GPU_COLD_MS=2200 status 0 "${client[@]}" "${brief[@]}" --gpu 0 --remote-memory host
 	stop_server
 }
 
 test_a_driver_that_hangs_is_named_and_holds_no_server() {
-	MOCK_GPU_COLD_MS=900000 start_server --gpu 0 --patience 1s
-	refused 1 "says: the GPU's driver did not start within 1 s" "${client[@]}" -n 1 --gpu 0
+	MOCK_GPU_COLD_MS=900000 start_server --gpu 0 --patience 2s
+	refused 1 "says: the GPU's driver did not start within 2 s" "${client[@]}" -n 1 --gpu 0
 	eventually has_no_child "$server"
 	MOCK_GPU_COLD_MS=900000 status 124 timeout -k 20 0.5 "${client[@]}" -n 1 --gpu 0
 	stop_server
