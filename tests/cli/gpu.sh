@@ -277,11 +277,25 @@ test_nics_below_one_switch_take_a_gpu_each() {
 	nic null1 $switch/0000:a2:00.0/0000:a3:00.1
 	echo '1: DOWN' >sys/class/infiniband/null1/ports/1/state
 	has <(nearest_gpus) '^ab .*b2$'
-	# As in a DGX A100, the first NIC shares an inner switch with the second GPU.
-	rm -r sys/class/infiniband/null[01]
-	pci $inner/0000:b1:01.0 0x1000 0x060400 32 16
-	nic null0 $inner/0000:b1:01.0/0000:b3:00.0
-	same "$(nearest_gpus)" 'b2 ab'
+}
+
+# As in a DGX A100: three inner switches, of which one has both a NIC and a GPU.
+test_a_nic_leaves_a_gpu_to_the_nic_that_is_nearer() {
+	local inner=() i
+	pci "${switch%/*}" 0x1022 0x060400 16 16
+	pci $switch 0x1000 0x060400 16 16
+	for i in 0 1 2; do
+		inner+=("$switch/0000:a2:0$i.0/0000:b$i:00.0")
+		pci "${inner[i]}" 0x1000 0x060400 16 16
+	done
+	pci "${inner[0]}/0000:c1:00.0" 0x10de 0x030200 16 16
+	pci "${inner[1]}/0000:c3:00.0" 0x10de 0x030200 16 16
+	nic null0 "${inner[1]}/0000:c2:00.0"
+	nic null1 "${inner[2]}/0000:c4:00.0"
+	same "$(nearest_gpus)" 'c3 c1'
+	rm -r sys/class/infiniband/null0
+	nic null0 "${inner[0]}/0000:c0:00.0"
+	same "$(nearest_gpus)" 'c1 c3'
 }
 
 test_the_nearest_gpu_of_other_numa_nodes_is_on_the_same_socket() {
