@@ -2,34 +2,19 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "kinds.h"
+#include "rocm_api.h"
 
 #define LIBRARY "libamdhip64.so"
-
-enum { HIP_ERROR_NO_DEVICE = 100 };
-
-#define HIP_CALLS(CALL)                                                                            \
-	CALL(const char *, hipGetErrorName, int error)                                             \
-	CALL(int, hipGetDeviceCount, int *count)                                                   \
-	CALL(int, hipDeviceGetPCIBusId, char *text, int size, int device)                          \
-	CALL(int, hipSetDevice, int device)                                                        \
-	CALL(int, hipMalloc, void **address, size_t bytes)                                         \
-	CALL(int, hipMemset, void *address, int value, size_t bytes)                               \
-	CALL(int, hipDeviceSynchronize, void)                                                      \
-	CALL(int, hipFree, void *address)
-
-/* Older releases lack these. */
-#define HSA_CALLS(CALL)                                                                            \
-	CALL(int, hsa_amd_portable_export_dmabuf, const void *address, size_t bytes, int *fd,      \
-	     uint64_t *offset)                                                                     \
-	CALL(int, hsa_amd_portable_close_dmabuf, int fd)
+#define DRIVER_REMEDY "check that `rocminfo` works here"
 
 #define FIELD(type, name, ...) type (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
 static struct {
-	HIP_CALLS(FIELD) HSA_CALLS(FIELD)
+	RS_HIP_CALLS(FIELD) RS_HSA_CALLS(FIELD)
 } rocm;
 
 static struct rs_error load_error;
@@ -40,20 +25,25 @@ static struct rs_error load_error;
 static void load(void)
 {
 	/* The name without a version comes only with the development package. */
-	static const char *const names[] = { LIBRARY ".7", LIBRARY ".6", LIBRARY ".5", LIBRARY };
+	static const char *const names[] = { LIBRARY ".7", LIBRARY ".6", LIBRARY ".5", LIBRARY,
+					     "/opt/rocm/lib/libamdhip64.so" };
 	const char *missing = NULL;
 	void *library = NULL;
 
-	for (size_t i = 0; !library && i < RS_COUNT_OF(names); i++)
-		library = dlopen(names[i], RTLD_NOW);
-	if (!library) {
-		rs_fail(&load_error, ELIBACC, NULL, "%s", dlerror());
-		return;
+	for (size_t i = 0; i < RS_COUNT_OF(names) && !(library = dlopen(names[i], RTLD_NOW)); i++) {
+		const char *why = dlerror();
+
+		/* Of one that is there, the error has its path, or a library that it needs. */
+		if (!load_error.code || strncmp(why, names[i], strlen(names[i])) != 0)
+			rs_fail(&load_error, ELIBACC, NULL, "%s", why);
 	}
-	HIP_CALLS(LOAD);
+	if (!library)
+		return;
+	load_error.code = 0;
+	RS_HIP_CALLS(LOAD);
 	/* HIP's library depends on HSA's, so its handle finds these too. */
-	HSA_CALLS(LOAD);
-	HIP_CALLS(REQUIRE);
+	RS_HSA_CALLS(LOAD);
+	RS_HIP_CALLS(REQUIRE);
 	if (missing)
 		rs_fail(&load_error, ENOSYS, "upgrade ROCm", LIBRARY " lacks %s", missing);
 }
@@ -61,7 +51,8 @@ static void load(void)
 static int start(struct rs_error *err)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int code, count = 0;
+	unsigned code;
+	int count = 0;
 
 	pthread_once(&once, load);
 	if (load_error.code) {
@@ -69,9 +60,9 @@ static int start(struct rs_error *err)
 		return -err->code;
 	}
 	code = rocm.hipGetDeviceCount(&count);
-	if (code && code != HIP_ERROR_NO_DEVICE)
-		return rs_fail(err, EIO, "check that `rocminfo` works here",
-			       "the ROCm driver does not start: %s", rocm.hipGetErrorName(code));
+	if (code && code != RS_HIP_ERROR_NO_DEVICE)
+		return rs_fail(err, EIO, DRIVER_REMEDY, "the ROCm driver does not start: %s",
+			       rocm.hipGetErrorName(code));
 	return code ? 0 : count;
 }
 
@@ -80,11 +71,20 @@ static bool pci_address(int device, char *text, int size)
 	return !rocm.hipDeviceGetPCIBusId(text, size, device);
 }
 
+static int open_device(int device, struct rs_error *err)
+{
+	unsigned code = rocm.hipSetDevice(device);
+
+	return code ? rs_fail(err, EIO, DRIVER_REMEDY, "ROCm cannot use GPU %d: %s", device,
+			      rocm.hipGetErrorName(code))
+		    : 0;
+}
+
 static int allocate(struct rs_buffer *buffer, size_t bytes, const struct rs_flow *flow,
 		    struct rs_error *err)
 {
 	void *address = NULL;
-	int code = rocm.hipSetDevice(buffer->device);
+	unsigned code = rocm.hipSetDevice(buffer->device);
 
 	if (!code)
 		code = rocm.hipMalloc(&address, bytes);
@@ -123,6 +123,7 @@ const struct rs_memory_ops rs_rocm_memory = {
 	.release = release,
 	.start = start,
 	.pci_address = pci_address,
+	.open = open_device,
 	.export_dmabuf = export_dmabuf,
 	.registration_remedy = "for dma-buf, use a kernel with CONFIG_PCI_P2PDMA and "
 			       "CONFIG_DMABUF_MOVE_NOTIFY; or else the NIC vendor's driver, which "

@@ -24,6 +24,10 @@ gpus_are() { # local remote
 	same "$(jq -r '[.hosts.local, .hosts.remote | .gpu_index // "host"] | join(" ")' run/run.json)" "$*"
 }
 
+has_no_child() { # process
+	! pgrep -P "$1" >/dev/null
+}
+
 use_rig() {
 	# shellcheck source=tests/rig.sh
 	. "$root/tests/rig.sh"
@@ -59,6 +63,11 @@ nic() { # name path
 	echo '400 Gb/sec (4X NDR)' >"$port/rate"
 }
 
+gpu_at_cpu() { # root-bus bus node
+	pci "pci0000:$1/0000:$1:01.0" 0x8086 0x060400 32 16 "$3"
+	pci "pci0000:$1/0000:$1:01.0/0000:$2:00.0" 0x10de 0x030200 32 16 "$3"
+}
+
 switch=pci0000:a0/0000:a0:01.0/0000:a1:00.0
 
 # The NIC and GPU 1 share a switch, whose link to the CPU is slow. GPU 0 is on another node.
@@ -69,7 +78,7 @@ make_host() {
 	pci $switch/0000:a2:01.0 0x1000 0x060400 32 16
 	nic null0 $switch/0000:a2:00.0/0000:a3:00.0
 	pci $switch/0000:a2:01.0/0000:ab:00.0 0x10de 0x030200 32 16
-	pci pci0000:10/0000:17:00.0 0x10de 0x030200 32 16 1
+	gpu_at_cpu 10 17 1
 	# As it is when idle.
 	echo '2.5 GT/s PCIe' | tee sys/bus/pci/devices/0000:{ab:00.0,a2:01.0}/current_link_speed >/dev/null
 }
@@ -77,6 +86,11 @@ make_host() {
 gpu_findings() {
 	rocescope doctor --sysfs sys --json >out || true
 	jq -r '[(.findings[] | "\(.id):\(.severity)"), (.unchecked[] | "\(.check)?") | select(startswith("gpu"))] | sort | join(" ")' out
+}
+
+nearest_gpus() {
+	gpu_findings >/dev/null
+	jq -r '[.. | .gpu_pci_address? // empty | .[5:7]] | join(" ")' out
 }
 
 test_every_operation_runs_on_mlx5_by_dma_buf() {
@@ -92,6 +106,7 @@ test_every_operation_runs_on_mlx5_by_dma_buf() {
 	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --json -n 5 --out pings --gpu 0
 	holds out '.rows[0] | .local.pings == 5 and .remote.pings == 5'
 	status 0 "${standin[@]}" latency 127.0.0.1 -p "$port" --no-counters --op read -D 1ms --out reads --gpu 0
+	has out '^Memory: CUDA GPU 0 .* here; CUDA GPU 1 '
 	refused 2 'cannot read GPU memory' "${client[@]}" -s 8 -I 8 -n 1 --gpu 0
 	stop_server
 }
@@ -146,18 +161,61 @@ test_a_server_needs_leave_and_caps_its_gpu() {
 
 test_errors_say_what_is_missing() {
 	start_server --gpu 0
-	MOCK_GPUS='' refused 1 'the GPU is missing: CUDA' "${client[@]}" -n 1 --gpu 0
+	mkdir sys amd
+	MOCK_GPUS='' refused 1 'the GPU is missing: .*CUDA finds none' "${client[@]}" -n 1 --gpu 0 --sysfs sys
+	MOCK_GPU_ERROR=802 refused 1 'cannot use GPU' "${client[@]}" -n 1 --gpu 0
+	has err 'nvidia-fabricmanager'
+	MOCK_GPU_ERROR=46 refused 1 'cannot use GPU' "${client[@]}" -n 1 --gpu 0
+	has err 'compute mode'
 	refused 1 'no GPU 2: the driver has 0 at 0000:17:00.0, 1 at 0000:ab:00.0' "${client[@]}" -n 1 --gpu 2
 	refused 1 'no GPU 2' "${standin[@]}" serve --bind 127.0.0.1 -p 0 --gpu 2
 	MOCK_GPU_BYTES=1000 refused 1 'cannot get .*OUT_OF_MEMORY' "${client[@]}" -n 1 --gpu 0
 	refused 2 '--gpu takes .*not "-1"' "${client[@]}" --gpu -1
 	refused 2 '--gpu-dmabuf needs --gpu' "${client[@]}" --gpu-dmabuf
-	if ! PATH=$PATH:/sbin ldconfig -p | grep -q libamdhip64; then
-		mkdir sys
+	if [ ! -e /opt/rocm ] && ! PATH=$PATH:/sbin ldconfig -p | grep -q libamdhip64; then
 		refused 1 'GPU and its driver are both missing' "${client[@]}" -n 1 --gpu rocm:0 --sysfs sys
 		pci pci0000:10/0000:17:00.0 0x1002 0x120000 32 16
-		refused 1 'driver is missing: there is a GPU at 0000:17:00.0' "${client[@]}" -n 1 --gpu rocm:0 --sysfs sys
+		refused 1 'driver is missing.*: there is a GPU at 0000:17:00.0' "${client[@]}" -n 1 --gpu rocm:0 --sysfs sys
+		# The library that is there but does not load says more than those that are absent.
+		echo broken >amd/libamdhip64.so.6
+		MOCK_GPUS='' LD_LIBRARY_PATH+=:$PWD/amd refused 1 'driver is missing.*CUDA finds none.*so.6: file too short' \
+			"${client[@]}" -n 1 --gpu 0 --sysfs sys
 	fi
+	stop_server
+}
+
+test_a_client_starts_its_gpu_before_the_server_waits_for_it() {
+	start_server --patience 2s
+	MOCK_GPU_COLD_MS=2200 status 0 "${client[@]}" "${brief[@]}" --gpu 0 --remote-memory host
+	stop_server
+}
+
+test_a_driver_that_hangs_is_named_and_holds_no_server() {
+	MOCK_GPU_COLD_MS=900000 start_server --gpu 0 --patience 2s
+	refused 1 "says: the GPU's driver did not start within 2 s" "${client[@]}" -n 1 --gpu 0
+	eventually has_no_child "$server"
+	MOCK_GPU_COLD_MS=900000 status 124 timeout -k 20 0.5 "${client[@]}" -n 1 --gpu 0
+	stop_server
+}
+
+# As AMD's compute partitions and NVIDIA's MIG instances may.
+test_gpus_that_share_a_pci_address_are_told_apart() {
+	export MOCK_GPUS='0000:17:00.0 0000:17:00.0'
+	start_server --gpu 1
+	status 0 "${client[@]}" "${brief[@]}" --gpu 1
+	gpus_are 1 1
+	holds run/run.json '.hosts[].gpu_pci_address == "0000:17:00.0"'
+	stop_server
+}
+
+test_a_dma_buf_is_not_locked_memory() {
+	local limited=(prlimit --memlock=1048576)
+	[ "$(id -u)" != 0 ] || limited+=(setpriv --bounding-set=-ipc_lock)
+	start_server
+	again 0 "${limited[@]}" "${client[@]}" "${brief[@]}" -s 4M
+	has err memlock-low
+	again 0 "${limited[@]}" "${client[@]}" "${brief[@]}" -s 4M --gpu 0 --remote-memory host
+	lacks err memlock-low
 	stop_server
 }
 
@@ -203,14 +261,82 @@ test_doctor_checks_the_path_acs_and_the_iommu() {
 	same "$(gpu_findings)" ''
 }
 
-test_two_nics_that_are_equally_near_two_gpus_take_one_each() {
+test_nics_below_one_switch_take_a_gpu_each() {
+	local inner=$switch/0000:a2:03.0/0000:b0:00.0
 	make_host
 	pci $switch/0000:a2:02.0 0x1000 0x060400 32 16
 	pci $switch/0000:a2:03.0 0x1000 0x060400 32 16
-	nic null1 $switch/0000:a2:02.0/0000:a4:00.0
-	pci $switch/0000:a2:03.0/0000:ac:00.0 0x10de 0x030200 32 16
+	pci $inner 0x1000 0x060400 32 16
+	pci $inner/0000:b1:00.0 0x1000 0x060400 32 16
+	pci $inner/0000:b1:00.0/0000:b2:00.0 0x10de 0x030200 32 16
+	nic null2 $switch/0000:a2:02.0/0000:a4:00.0
+	# More bridges on the way to one GPU are no reason to share the other.
 	same "$(gpu_findings)" ''
-	holds out '[.. | .gpu_pci_address? // empty] == ["0000:ab:00.0", "0000:ac:00.0"]'
+	same "$(nearest_gpus)" 'ab b2'
+	# A card's second port, without a cable.
+	nic null1 $switch/0000:a2:00.0/0000:a3:00.1
+	echo '1: DOWN' >sys/class/infiniband/null1/ports/1/state
+	has <(nearest_gpus) '^ab .*b2$'
+}
+
+# As in a DGX A100: three inner switches, of which one has both a NIC and a GPU.
+test_a_nic_leaves_a_gpu_to_the_nic_that_is_nearer() {
+	local inner=() i
+	pci "${switch%/*}" 0x1022 0x060400 16 16
+	pci $switch 0x1000 0x060400 16 16
+	for i in 0 1 2; do
+		inner+=("$switch/0000:a2:0$i.0/0000:b$i:00.0")
+		pci "${inner[i]}" 0x1000 0x060400 16 16
+	done
+	pci "${inner[0]}/0000:c1:00.0" 0x10de 0x030200 16 16
+	pci "${inner[1]}/0000:c3:00.0" 0x10de 0x030200 16 16
+	nic null0 "${inner[1]}/0000:c2:00.0"
+	nic null1 "${inner[2]}/0000:c4:00.0"
+	same "$(nearest_gpus)" 'c3 c1'
+	rm -r sys/class/infiniband/null0
+	nic null0 "${inner[0]}/0000:c0:00.0"
+	same "$(nearest_gpus)" 'c1 c3'
+}
+
+test_the_nearest_gpu_of_other_numa_nodes_is_on_the_same_socket() {
+	gpu_at_cpu 10 17 1
+	gpu_at_cpu 80 87 3
+	nic null0 pci0000:a0/0000:a0:01.0/0000:a3:00.0
+	echo 2 >sys/bus/pci/devices/0000:a3:00.0/numa_node
+	mkdir -p sys/devices/system/node/node2
+	echo 32 32 10 12 >sys/devices/system/node/node2/distance
+	same "$(nearest_gpus)" 87
+}
+
+test_only_a_gpus_own_link_is_slow_because_it_is_idle() {
+	local card=$switch/0000:a2:01.0/0000:a8:00.0 devices=sys/bus/pci/devices
+	make_host
+	# An AMD GPU has a switch of its own.
+	rm $devices/0000:ab:00.0
+	pci $card 0x1002 0x060400 32 16
+	pci $card/0000:a9:00.0 0x1002 0x060400 32 16
+	pci $card/0000:a9:00.0/0000:aa:00.0 0x1002 0x120000 32 16
+	echo '2.5 GT/s PCIe' >$devices/0000:a8:00.0/current_link_speed
+	same "$(gpu_findings)" ''
+	echo 0x1000 | tee $devices/0000:{a8,a9}:00.0/vendor >/dev/null
+	same "$(gpu_findings)" 'gpu-link:warning'
+}
+
+test_a_path_that_sysfs_does_not_show_is_not_judged() {
+	local root_port=sys/bus/pci/devices/0000:10:01.0 vendor
+	nic null0 pci0000:00/0000:00:01.0/0000:03:00.0
+	gpu_at_cpu 10 17 0
+	echo 1 >sys/bus/pci/devices/0000:17:00.0/current_link_width
+	same "$(gpu_findings)" 'gpu-far:note gpu-link:note'
+	# NVIDIA's Grace, where that one lane carries no data; and QEMU.
+	for vendor in 0x10de 0x1b36; do
+		echo $vendor >$root_port/vendor
+		same "$(gpu_findings)" 'gpu-path?'
+		lacks out gpu_link
+	done
+	# Other hypervisors show no bridge.
+	pci pci0000:00/0000:17:00.0 0x10de 0x030200 32 16
+	same "$(gpu_findings)" 'gpu-path?'
 }
 
 test_perftests_flags_are_for_one_end() {
@@ -244,6 +370,9 @@ test_each_rail_takes_its_own_gpu() {
 	again 0 "${client[@]}" -d all -D 0.1 -s 16K --out run --sysfs sys --gpu nearest
 	same "$(find run -mindepth 2 -name run.json -exec jq -r '.hosts[] | "\(.device):\(.gpu_index)"' {} + | sort -u | xargs)" \
 		'null0:1 null1:0'
+	has out '^Memory of null1[^ ]*: CUDA GPU 0 '
+	again 0 "${client[@]}" -d null0 -a -s 4 -D 10ms --no-counters --out run --gpu 0
+	has out '^Memory: CUDA GPU 0 '
 	stop_server
 }
 
@@ -259,6 +388,16 @@ test_a_fleet_runs_from_gpu_to_gpu() {
 	status 0 "${mpirun[@]}" "${standin[@]}" fleet --pattern ring -D 0.2 --out run --gpu 1
 	holds run/rank-0/run.json '.hosts[].gpu_index == 1'
 	holds run/rank-1/run.json '.hosts[].gpu_index == 1'
+	has out '^Memory: a GPU at 4 of the 4 ends'
+}
+
+# Each round starts the driver at both ends, one after the other.
+test_all_pairs_waits_for_cold_gpus() {
+	use_mpirun 2
+	MOCK_GPU_COLD_MS=1200 "${mpirun[@]}" "${standin[@]}" fleet --pattern all-pairs -D 0.2 --silence 1 \
+		--out run --gpu 1 >out 2>err || true
+	has run/pairs.csv '^1,0,0,1,done'
+	has out '^Pairs of .*GPU memory at both ends'
 }
 
 test_our_declarations_and_the_mock_agree_with_cudas_header() {
@@ -279,6 +418,21 @@ test_our_declarations_and_the_mock_agree_with_cudas_header() {
 	# The stub has every symbol that we ask for, or the error would name one.
 	ln -s "$(find "$cuda/" -path '*/stubs/libcuda.so' -print -quit)" libcuda.so.1
 	LD_LIBRARY_PATH=$PWD refused 1 "only CUDA's stub" "${standin[@]}" serve --bind 127.0.0.1 -p 0 --gpu cuda:0
+}
+
+test_our_declarations_agree_with_rocms_headers() {
+	local rocm=${ROCM_PATH:-/opt/rocm}
+	[ -f "$rocm/include/hip/hip_runtime_api.h" ] || skip "no HIP in $rocm/include; set ROCM_PATH"
+	cat >ours.c <<-'END'
+		#include <hip/hip_runtime_api.h>
+		#include <hsa/hsa_ext_amd.h>
+		#include "src/memory/rocm_api.h"
+		#define CHECK(type, name, ...) \
+			_Static_assert(__builtin_types_compatible_p(typeof(name), type(__VA_ARGS__)), #name);
+		RS_HIP_CALLS(CHECK) RS_HSA_CALLS(CHECK)
+		_Static_assert((int)RS_HIP_ERROR_NO_DEVICE == hipErrorNoDevice, "no device");
+	END
+	cc -fsyntax-only -D__HIP_PLATFORM_AMD__ -I"$root" -I"$rocm/include" ours.c
 }
 
 run_tests
