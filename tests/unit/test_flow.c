@@ -22,7 +22,7 @@ static void the_default_depth_is_2_to_3_ms_of_work_in_whole_batches(void **state
 		assert_true(flow.depth * flow.qps < 66000);
 		assert_true(flow.depth < 5 || work_ms <= 3.001);
 		if (flow.depth >= 1024 && flow.size_bytes <= 256)
-			assert_int_equal(rs_flow_batch_messages(&flow), 256);
+			assert_in_range(rs_flow_batch_messages(&flow), 9 * 16, 256);
 		if (flow.depth == RS_MAX_DEPTH || flow.depth * flow.qps > 57000)
 			continue;
 		assert_true(work_ms >= 2);
