@@ -82,15 +82,33 @@ static void add_counts(uint64_t counts[RS_MESSAGE_COUNTERS], const struct rs_loa
 		counts[count] += receiver->counts[count];
 }
 
+static int64_t last_moved_ns(const struct rs_load_totals *totals)
+{
+	int64_t last_ns = 0;
+
+	for (size_t qp = 0; qp < totals->qp_count; qp++)
+		last_ns = MAX(last_ns, totals->qps[qp].moved_ns);
+	return last_ns;
+}
+
+static double counted_gbps(const struct rs_load_totals *totals)
+{
+	double bits = 0;
+
+	for (size_t qp = 0; qp < totals->qp_count; qp++)
+		bits += 8 * (double)totals->qps[qp].bytes;
+	return bits > 0 ? bits / (double)last_moved_ns(totals) : NAN;
+}
+
 void rs_qp_stats_add(struct rs_qp_stats *stats, const struct rs_load_control *control)
 {
 	const struct rs_load_totals *client = rs_load_control_totals(control, RS_CLIENT),
 				    *server = rs_load_control_totals(control, RS_SERVER),
 				    *last = forward(stats, control);
-	int64_t longest_ns = 0;
+	int64_t longest_ns = last_moved_ns(last);
 
-	for (size_t qp = 0; qp < last->qp_count; qp++)
-		longest_ns = MAX(longest_ns, last->qps[qp].moved_ns);
+	stats->counted_gbps[RS_CLIENT] = counted_gbps(last);
+	stats->counted_gbps[RS_SERVER] = counted_gbps(last == client ? server : client);
 	/* With -n, all carry the same, and the faster ones are done sooner. */
 	for (size_t qp = 0; qp < last->qp_count; qp++) {
 		stats->qp_bytes[qp] += (double)last->qps[qp].bytes;
@@ -142,6 +160,12 @@ void rs_qp_stats_close(struct rs_qp_stats *stats, struct rs_run_writer *writer)
 
 	if (stats->table)
 		fclose(stats->table);
+	if (flow->messages)
+		rs_run_writer_note(writer, "counted_gbps",
+				   rs_json_number(stats->counted_gbps[RS_CLIENT]));
+	if (flow->messages && flow->both_ways)
+		rs_run_writer_note(writer, "counted_gbps_reverse",
+				   rs_json_number(stats->counted_gbps[RS_SERVER]));
 	if (flow->qps > 1 || stats->lids->remote)
 		rs_run_writer_note(writer, "per_qp", qps_to_json(stats));
 	if (rs_flow_is_lossy(flow))

@@ -14,6 +14,7 @@ struct rs_qp_stats {
 	double qp_bytes[RS_MAX_QPS], qp_seconds[RS_MAX_QPS];
 	uint64_t counts[2][RS_MESSAGE_COUNTERS]; /* By the enum rs_end that sent them. */
 	bool inexact;
+	double counted_gbps[2]; /* Likewise, of the last connection, up to its last completion. */
 
 	struct rs_path path;
 	FILE *table; /* NULL with a single QP. */

@@ -89,6 +89,7 @@ static int check_arrivals(const struct rs_session *session, struct rs_error *err
 static int load_and_record(struct rs_session *session, struct rs_error *err)
 {
 	const struct rs_session_config *config = session->config;
+	const struct rs_flow *flow = &session->qp_stats.flow;
 	struct rs_recorder *recorder = rs_run_writer_recorder(session->writer);
 	struct rs_ending ending = { 0 };
 	struct rs_error later;
@@ -98,10 +99,11 @@ static int load_and_record(struct rs_session *session, struct rs_error *err)
 	rs_recorder_set_streams(recorder, session->streams.kinds, session->streams.count);
 	for (enum rs_host host = RS_LOCAL; host <= RS_REMOTE; host++)
 		rs_recorder_set_priority(recorder, host, session->link.priorities[host]);
+	/* A run of -n may be over in less time than its threads take to start. */
 	if (!session->origin_ns)
 		session->origin_ns =
 			rs_now_ns() +
-			(rs_flow_needs_server(&session->qp_stats.flow) ? RS_START_LEAD_NS : 0);
+			(rs_flow_needs_server(flow) || flow->messages ? RS_START_LEAD_NS : 0);
 	rs_capture_save(session->link.host_monitor.capture, config->folder, session->origin_ns);
 	rs_run_writer_set_origin(session->writer, rs_utc_at_ns(session->origin_ns));
 	/* A flow that never worked is no outage, but a fault in the set-up. */

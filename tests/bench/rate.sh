@@ -15,6 +15,16 @@ test_the_baseline_is_within_a_thousandth() {
 	holds out '.baseline_gbps | near(392; 0.001)'
 }
 
+# It lasts 1.3 ms, so the time that a thread takes to start would show.
+test_a_short_count_is_within_two_percent() {
+	start_server --no-counters
+	for _ in $(seq 7); do
+		"${standin[@]}" 127.0.0.1 -p "$port" -n 1000 --report_gbits --output=bandwidth 2>err
+	done | jq -s max >best
+	note "the best of 7: $(cat best) Gb/s"
+	holds best 'near(392; 0.02)'
+}
+
 test_dips_that_perftest_averages_away_give_their_period() {
 	export NULLNIC_DIP=0.5,0.005,0.5
 	start_server --no-counters
