@@ -54,6 +54,13 @@ static json_t *row_of_run(const json_t *manifest, const json_t *report)
 	if (from_s <= 0 && rs_json_get_flag(settings, "both_ways") &&
 	    rs_json_get_count(settings, "messages"))
 		json_object_set(row, "reverse_iterations", json_object_get(row, "iterations"));
+	/* The report's mean lacks the last row of -n, which may be half of such a run. */
+	if (from_s <= 0 && rs_json_text_is(manifest, "status", "complete") &&
+	    !rs_json_get_number(settings, "duration_s")) {
+		json_object_set(row, "gbps", json_object_get(manifest, "counted_gbps"));
+		json_object_set(row, "reverse_gbps",
+				json_object_get(manifest, "counted_gbps_reverse"));
+	}
 	return row;
 }
 
@@ -67,8 +74,9 @@ static json_t *row_of_size(const json_t *size)
 
 static json_t *row_of_pings(const json_t *size, enum rs_host host)
 {
-	static const char *const keys[] = { "min_us",	"max_us",	"typical_us",	  "mean_us",
-					    "stdev_us", "rough_p99_us", "rough_p99_9_us", NULL };
+	static const char *const keys[] = { "min_us",	       "typical_us",	   "mean_us",
+					    "trimmed_mean_us", "trimmed_stdev_us", "trimmed_max_us",
+					    "trimmed_p99_us",  "trimmed_p99_9_us", NULL };
 	const json_t *pings = json_object_get(size, rs_host_name(host));
 	json_t *row = json_pack("{sO? sO?}", "bytes", json_object_get(size, "bytes"), "iterations",
 				json_object_get(pings, "pings"));

@@ -21,12 +21,12 @@ struct column {
 
 static const struct column counted_latency[] = {
 	{ "t_min", "min_us", "          " },
-	{ "t_max", "max_us", "        " },
+	{ "t_max", "trimmed_max_us", "        " },
 	{ "t_typical", "typical_us", "      " },
-	{ "t_avg", "mean_us", "  \t       " },
-	{ "t_stdev", "stdev_us", "     \t" },
-	{ "percentile_99", "rough_p99_us", "\t\t" },
-	{ "percentile_99.9", "rough_p99_9_us", " \t\t" },
+	{ "t_avg", "trimmed_mean_us", "  \t       " },
+	{ "t_stdev", "trimmed_stdev_us", "     \t" },
+	{ "percentile_99", "trimmed_p99_us", "\t\t" },
+	{ "percentile_99.9", "trimmed_p99_9_us", " \t\t" },
 };
 
 double rs_table_row_gbps(const json_t *row)
@@ -167,7 +167,8 @@ static void end_row(FILE *out, const struct rs_table_style *style, double cpu_pe
 static double bare_number(const struct rs_table_style *style, const json_t *test, const json_t *row)
 {
 	if (rs_json_get_flag(test, "latency"))
-		return rs_json_get_number(row, "mean_us");
+		return rs_json_get_number(row, rs_json_get_flag(test, "timed") ? "mean_us"
+									       : "trimmed_mean_us");
 	return strcmp(style->output, "message_rate") == 0
 		       ? mpps(row, rs_table_row_gbps(row))
 		       : rs_table_bandwidth(style, rs_table_row_gbps(row));
@@ -258,8 +259,10 @@ void rs_table_add_results(json_t *json, const struct rs_table_style *style, cons
 		for (size_t i = 0; i < RS_COUNT_OF(counted_latency); i++)
 			rs_json_set_number(results, counted_latency[i].key,
 					   rs_json_get_number(row, counted_latency[i].figure));
-		if (rs_json_get_flag(test, "timed"))
+		if (rs_json_get_flag(test, "timed")) {
+			rs_json_set_number(results, "t_avg", rs_json_get_number(row, "mean_us"));
 			rs_json_set_number(results, "tps_average", trips_per_s(test, row));
+		}
 		if (style->output)
 			rs_json_set_number(results, "avg_lat", bare_number(style, test, row));
 	} else {

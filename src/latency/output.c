@@ -41,6 +41,33 @@ static json_t *cause_of_maximum(const struct rs_ping_stats *direction, bool warm
 	return json_null();
 }
 
+/* For perftest's table, whose mean and deviation lack the two slowest pings, and the rest one. */
+static void add_trimmed(json_t *json, enum rs_op op, const struct rs_histogram *trips)
+{
+	double all = (double)trips->count, count = all > 2 ? all - 2 : all, left = count,
+	       sum_ns = 0, squares = 0;
+	double max_ns = rs_histogram_quantile_ns(trips, fmin(1, (count + 1) / all));
+
+	for (size_t bin = 0; left > 0 && bin < RS_HISTOGRAM_BINS; bin++) {
+		double pings = fmin(left, (double)trips->bins[bin]);
+		double middle_ns =
+			(double)(rs_histogram_edge_ns(bin) + rs_histogram_edge_ns(bin + 1) - 1) / 2;
+
+		middle_ns = fmin(fmax(middle_ns, (double)trips->min_ns), max_ns);
+		sum_ns += pings * middle_ns;
+		squares += pings * middle_ns * middle_ns;
+		left -= pings;
+	}
+	set_latency(json, op, "trimmed_mean_us", sum_ns / count);
+	set_latency(json, op, "trimmed_stdev_us",
+		    count ? sqrt(fmax(0, squares - sum_ns * sum_ns / count) / count) : NAN);
+	set_latency(json, op, "trimmed_max_us", max_ns);
+	set_latency(json, op, "trimmed_p99_us",
+		    fmin(max_ns, rs_histogram_quantile_ns(trips, 0.99)));
+	set_latency(json, op, "trimmed_p99_9_us",
+		    fmin(max_ns, rs_histogram_quantile_ns(trips, 0.999)));
+}
+
 static json_t *direction_to_json(enum rs_op op, const struct rs_ping_stats *direction)
 {
 	json_t *json = summarize(op, &direction->trips, direction->lost), *causes = json_object();
@@ -63,9 +90,7 @@ static json_t *direction_to_json(enum rs_op op, const struct rs_ping_stats *dire
 					       (double)direction->longest_gap_ns / 1e3, "warm_up",
 					       warm_up, "outlier_count",
 					       (json_int_t)direction->outliers, "causes", causes));
-	/* perftest's table has these however few pings lie above them. */
-	set_latency(json, op, "rough_p99_us", rs_histogram_quantile_ns(&direction->trips, 0.99));
-	set_latency(json, op, "rough_p99_9_us", rs_histogram_quantile_ns(&direction->trips, 0.999));
+	add_trimmed(json, op, &direction->trips);
 	set_latency(json, op, "outlier_bar_us", threshold_ns ? (double)threshold_ns : NAN);
 	return json;
 }

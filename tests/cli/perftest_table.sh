@@ -43,7 +43,7 @@ is_empty() { # folder
 test_the_bandwidth_row_is_found_in_each_usual_way() {
 	local mibps file
 	pair ib_write_bw -n 300 -q 2 --out_json
-	mibps=$(printf %.2f "$(jq '.mean_gbps * 1e9 / 8 / 1048576' run/report.json)")
+	mibps=$(printf %.2f "$(jq '.counted_gbps * 1e9 / 8 / 1048576' run/run.json)")
 	for file in out server.out; do
 		has $file '^ #bytes     #iterations    BW peak\[MiB/sec\]    BW average\[MiB/sec\]   MsgRate\[Mpps\]$'
 		has $file $'^ 65536      600              0\\.00               [0-9. ]{7,}\t\t     [0-9]+\\.[0-9]{6}$'
@@ -57,6 +57,15 @@ test_the_bandwidth_row_is_found_in_each_usual_way() {
 	has server.out '^\* Waiting for client to connect\.\.\. \*$'
 	has err '^Cause: '
 	lacks out 'Cause: '
+}
+
+test_the_average_of_a_count_covers_all_of_its_messages() {
+	serve_line
+	# The rate falls to a tenth for half of the time, so the first row lacks the mean of the run.
+	NULLNIC_GBPS=1 NULLNIC_DIP=0.1,0.05,0.1 status 0 "${standin[@]}" -n 100 --interval 70ms --report_gbits \
+		--out_json "${to[@]}" --out run
+	holds perftest_out.json ".results.BW_average | near($(jq '.total_bytes * 8e-9 / .duration_s' run/run.json); 0.01)"
+	wait "$server"
 }
 
 test_each_end_chooses_its_form_and_needs_no_token() {
@@ -77,10 +86,10 @@ test_latency_has_nine_columns_and_with_a_time_four() {
 	pair ib_send_lat -n 30 --out_json
 	for end in out:local server.out:remote; do
 		has "${end%:*}" '^ #bytes #iterations    t_min\[usec\] .*99\.9% percentile\[usec\] $'
-		same "$(rows_of "${end%:*}" | xargs)" "2 30 $(jq ".rows[0].${end#*:} | .min_us, .max_us, .typical_us,
-			.mean_us, .stdev_us, .rough_p99_us, .rough_p99_9_us" run/report.json | awk '{ printf "%.2f\n", $1 }' | xargs)"
+		same "$(rows_of "${end%:*}" | xargs)" "2 30 $(jq ".rows[0].${end#*:} | .min_us, .trimmed_max_us, .typical_us,
+			.trimmed_mean_us, .trimmed_stdev_us, .trimmed_p99_us, .trimmed_p99_9_us" run/report.json | awk '{ printf "%.2f\n", $1 }' | xargs)"
 	done
-	holds perftest_out.json '.results.t_avg == .rows[0].local.mean_us and (.results | keys_unsorted) == ["MsgSize",
+	holds perftest_out.json '.results.t_avg == .rows[0].local.trimmed_mean_us and (.results | keys_unsorted) == ["MsgSize",
 		"n_iterations", "t_min", "t_max", "t_typical", "t_avg", "t_stdev", "percentile_99", "percentile_99.9"]'
 	pair ib_send_lat -D 0.5 --out_json
 	has out '^ #bytes        #iterations       t_avg\[usec\]    tps average$'
@@ -90,6 +99,13 @@ test_latency_has_nine_columns_and_with_a_time_four() {
 	pair ib_read_lat -D 0.5 --output=latency --out_json
 	holds perftest_out.json "(.results | .t_avg * .tps_average | near(1e6; 1e-6)) and
 		.results.t_avg == $(cat out) and .test_info.test == \"RDMA_Read_Latency_Test\""
+}
+
+test_the_nine_columns_leave_out_the_slowest_pings() {
+	pair ib_send_lat -n 3 --out_json
+	# Of three pings, the quickest is left for the mean, and the median for the maximum.
+	holds perftest_out.json '.results | .t_min as $least | (.t_avg | near($least; 0.005)) and .t_stdev == 0 and
+		.t_max == .t_typical and .["percentile_99.9"] == .t_max'
 }
 
 test_a_sweep_has_a_row_for_each_size() {

@@ -92,7 +92,7 @@ test_ud_sends_until_stopped_and_prints_each_interval() {
 test_both_ways_are_summed_as_in_perftest() {
 	pair ib_send_bw -b -n 200 -l 8 -r 600 --output=bandwidth --report_gbits
 	holds run/run.json '.settings | .op == "send" and .receive_depth == 600'
-	holds run/report.json "(.mean_gbps + .reverse.mean_gbps - $(cat out) | fabs) < 1e-5"
+	holds run/run.json "(.counted_gbps + .counted_gbps_reverse - $(cat out) | fabs) < 1e-5"
 }
 
 test_a_terminal_shows_how_much_of_n_is_done() {
