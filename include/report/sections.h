@@ -11,8 +11,12 @@ void rs_add_sections_to_json(json_t *json, const struct rs_report *report);
 
 /* @capture is a "capture" of run.json: the run's own, or the remote host's. */
 void rs_print_capture(FILE *out, const json_t *capture);
-/* @log is run.json's "perftest". If its list of rows is empty, they come from @stored. */
-void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const void *stored);
+/*
+ * @log is run.json's "perftest". If its list of rows is empty, they come from @stored.
+ * @advised says that the report has its "Next:" line already.
+ */
+void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const void *stored,
+		       bool advised);
 /* Which priority the bytes used at each end, and its PFC and ECN. A new object, or NULL. */
 json_t *rs_priorities_used(const struct rs_report *report);
 void rs_print_priorities(FILE *out, const json_t *priorities);

@@ -171,8 +171,9 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 {
 	const json_t *row = slow ? slow : extreme(test, "gbps", 1);
 	const char *why = "perftest's averages hide dips. To see them";
-	struct rs_line series = { "" }, flags = { "" };
+	struct rs_line flags = { "" };
 
+	*test->advised = true;
 	if (rs_json_get_figure(row, "iterations") == 0) {
 		PRINT(test, "Next: check both hosts' QoS and the path:");
 		PRINT(test, "  rocescope doctor HOST");
@@ -189,14 +190,7 @@ static void print_next_step(const struct rs_shown_test *test, const json_t *slow
 		      "its own log. To see dips";
 	else if (slow)
 		why = "to see when it slows down, and why";
-	if (rs_json_text_is(test->json, "shape", "series"))
-		RS_SAY(series,
-		       "rows of %s cannot show shorter dips, and perftest leaves about %g s "
-		       "uncounted between them, which this report's times leave out too. To see "
-		       "them",
-		       rs_format_seconds(rs_json_get_figure(test->json, "interval_s")).text,
-		       UNCOUNTED_S);
-	PRINT(test, "Next: %s:", series.text[0] ? series.text : why);
+	PRINT(test, "Next: %s:", why);
 	if (slow || !rs_json_text_is(test->json, "shape", "sweep"))
 		RS_SAY(flags, " -s %.0f", rs_json_get_figure(row, "bytes"));
 	if (rs_json_get_figure(test->json, "qps") > 1)
@@ -228,7 +222,13 @@ static void print_test(const struct rs_shown_test *test, bool is_last)
 	print_ending(test);
 	slow = rs_print_flagged_rows(test);
 	(of_bandwidth ? print_bandwidth : print_latency)(test, sizes.text);
-	if (of_bandwidth &&
+	if (is_of(test, "perftest") && rs_json_text_is(test->json, "shape", "series"))
+		PRINT(test,
+		      "  - rows of %s cannot show shorter dips, and perftest leaves about %g s "
+		      "uncounted between them, which this report's times leave out too",
+		      rs_format_seconds(rs_json_get_figure(test->json, "interval_s")).text,
+		      UNCOUNTED_S);
+	if (of_bandwidth && !*test->advised &&
 	    (slow || is_last || !isnan(rs_json_get_figure(test->json, "interval_s")) ||
 	     rs_json_text_is(test->json, "shape", "mixed")))
 		print_next_step(test, slow);
@@ -295,17 +295,20 @@ static json_t *rows_to_show(const json_t *log, rs_json_item *row_at, const void 
 	return rows;
 }
 
-void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const void *stored)
+void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const void *stored,
+		       bool advised)
 {
 	json_t *listed = json_object_get(log, "rows");
 	json_t *shown =
 		json_array_size(listed) ? json_incref(listed) : rows_to_show(log, row_at, stored);
 	const json_t *tests = json_object_get(log, "tests"), *failure;
 	struct rs_shown_test test = { out, rs_json_get_word(log, "tool", "perftest"), .rows = shown,
-				      .flagged = json_object_get(log, "flagged") };
+				      .flagged = json_object_get(log, "flagged"),
+				      .advised = &advised };
 	size_t i, rows = json_array_size(test.rows);
 	size_t warnings = rs_json_get_count(log, "cpu_frequency_warnings");
 
+	advised |= rs_json_get_length(log, "failures") > 0;
 	json_array_foreach(json_object_get(log, "failures"), i, failure)
 		print_failure(out, failure);
 	if (json_array_size(tests) > 1)

@@ -89,6 +89,9 @@ static void print_tail(const struct rs_shown_test *test, const json_t *flag, siz
 	      : rs_json_text_is(flag, "at", "p99_us") ? "1 in 100 took over"
 						      : "1 in 1000 took over",
 	      rs_json_get_figure(row, at), tail_factor(test, flag));
+	if (*test->advised)
+		return;
+	*test->advised = true;
 	PRINT(test,
 	      "Next: pin both ends to idle cores near the NIC (taskset), with deep C-states off. "
 	      "If the tail stays, look for queues or pauses on the path: rocescope watch");

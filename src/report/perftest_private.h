@@ -10,6 +10,7 @@ struct rs_shown_test {
 	const char *tool;
 	const json_t *json, *rows, *flagged;
 	size_t index, first, count;
+	bool *advised; /* The report has its "Next:" line. */
 };
 
 #define PRINT(test, ...) rs_print_paragraph((test)->out, __VA_ARGS__)

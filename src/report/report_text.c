@@ -64,7 +64,8 @@ static void print_other_causes(FILE *out, const char *lead, json_t *reasons)
 	json_decref(reasons);
 }
 
-static void print_verdict(FILE *out, const struct rs_report *report)
+/* @advised says whether the report has its "Next:" line. */
+static void print_verdict(FILE *out, const struct rs_report *report, bool *advised)
 {
 	const struct rs_findings *findings = &report->findings;
 	struct rs_line origin = rs_summary_origin(report), ending = rs_summary_ending(report);
@@ -92,7 +93,8 @@ static void print_verdict(FILE *out, const struct rs_report *report)
 		fputs("In the reverse direction:\n", out);
 		rs_print_wrapped(out, "  ", "    ", rs_summary_cause(&reversed).text);
 	}
-	if (next) {
+	if (next && !*advised) {
+		*advised = true;
 		fprintf(out, "Next: %s\n", rs_json_get_text(next, "command"));
 		rs_print_wrapped(out, "    ", "    ", rs_json_get_text(next, "why"));
 	}
@@ -159,17 +161,17 @@ void rs_report_print(FILE *out, const struct rs_report *report)
 {
 	const json_t *log = json_object_get(report->run.manifest, "perftest");
 	/* That perftest failed matters more than the verdict on its rates. */
-	bool log_first = rs_json_get_length(log, "failures") > 0;
+	bool log_first = rs_json_get_length(log, "failures") > 0, advised = log_first;
 
 	if (log_first)
-		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows);
+		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows, advised);
 	if (report->run.series) {
-		print_verdict(out, report);
+		print_verdict(out, report, &advised);
 		print_figures(out, report);
 	}
 	rs_print_counted_verdict(out, report);
 	if (log && !log_first)
-		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows);
+		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows, advised);
 	rs_print_sections(out, report);
 	if (report->reverse)
 		rs_print_reverse(out, report);

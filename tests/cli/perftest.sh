@@ -95,7 +95,7 @@ test_a_real_flat_series_says_what_it_cannot_show() {
 	holds out '.interval_s == 5 and .dip_count == 0 and (.mean_gbps | near(92.57; 0.001))'
 	rocescope analyze "$logs/write_bw_run_infinitely_dgx_spark.txt" >out
 	has out 'rows of 5 s cannot show shorter dips'
-	has out 'rocescope run HOST -s 65536 --interval 1ms'
+	same "$(grep -c '^Next: ' out)" 1
 }
 
 test_the_suggested_run_keeps_the_size_and_the_qps() {

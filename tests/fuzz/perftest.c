@@ -32,7 +32,7 @@ static void check_is_inert(const json_t *findings, const struct rs_perftest_log 
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	rs_print_perftest(out, findings, rs_perftest_row_at, log);
+	rs_print_perftest(out, findings, rs_perftest_row_at, log, false);
 	fclose(out);
 	for (size_t i = 0; i < size; i++)
 		assert(text[i] == '\n' || (text[i] >= ' ' && text[i] <= '~'));
