@@ -305,6 +305,9 @@ json_t *rs_session_preview(const struct rs_session_config *config,
 	json_t *manifest =
 		rs_link_open(config, notifier, &link, err) ? NULL : json_incref(link.manifest);
 
+	/* A busy server takes a while, and counts it a failed run if we leave before its answer. */
+	if (manifest)
+		rs_client_finish(link.client, RS_SERVER_SILENCE_NS, 0, &(struct rs_error){ 0 });
 	rs_link_close(&link);
 	return manifest;
 }

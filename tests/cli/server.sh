@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=tests/standin.sh
 . "$root/tests/standin.sh"
+# shellcheck source=tests/ports.sh
+. "$root/tests/ports.sh"
 # shellcheck source=tests/mock/client.sh
 . "$root/tests/mock/client.sh"
 
@@ -72,6 +74,18 @@ test_once_stays_for_every_round_of_an_ab_and_no_longer() {
 	holds ab/run.json '.status == "complete" and (.rounds | length) == 12'
 	# Untold, it would wait 15 s for another round.
 	timeout 10 tail -s 0.05 --pid "$server" -f /dev/null
+	server_ends_with 0
+}
+
+test_once_succeeds_though_it_is_slow_to_end_a_visit_without_traffic() {
+	local standin=("${standin[@]}")
+	cc -shared -fPIC -D_GNU_SOURCE -o faults.so "$root/tests/cli/faults.c"
+	standin[1]+=" $PWD/faults.so"
+	touch slow-stop
+	# With counters the answer is two messages, and the second finds a connection closed.
+	add_port null0
+	start_open_server --once --sysfs sys
+	status 0 "${client[@]}" -a -s 2 -D 50ms --out run
 	server_ends_with 0
 }
 
