@@ -15,6 +15,8 @@ b_latency() {
 	pings delayed-write --op write -s 1025 -n 8 --no-counters
 	pings delayed-read --op read -o 1 -n 8 --no-counters
 	shape
+	pings cm-write --op write -R -n 8 --no-counters
+	pings cm-read --op read -R -n 8 --no-counters
 }
 
 a_latency_beside_perftest() {
@@ -109,6 +111,14 @@ test_a_write_is_half_of_a_planted_round_trip_and_a_read_all_of_it() {
 		.pings == 8 and .min_us > 24.7e3) and 2 * .local.mean_us * 8 <= .duration_s * 1e6'
 	holds "$found/delayed-read/report.json" '.rows[0] | all(.local, .remote;
 		.pings == 8 and .min_us > 49.4e3) and .local.mean_us * 8 <= .duration_s * 1e6'
+}
+
+test_writes_and_reads_are_timed_over_rdma_cm() {
+	local op
+	for op in write read; do
+		ended "cm-$op" 0
+		holds "$found/cm-$op/report.json" '.settings.rdma_cm and all(.rows[0] | .local, .remote; .pings == 8)'
+	done
 }
 
 near_perftests_latency() {
