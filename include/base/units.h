@@ -21,6 +21,7 @@ struct rs_quantity {
 struct rs_quantity rs_format_seconds(double seconds); /* "1.86 s", "5 ms" */
 struct rs_quantity rs_format_rate(double gbps);	      /* "392.1 Gb/s", "29.49 Mb/s" */
 struct rs_quantity rs_format_bytes(double bytes);     /* "1.32 GB", in powers of 1000 */
+struct rs_quantity rs_format_size(double bytes); /* "1500 B", "64 KiB": exact, as -s takes it */
 
 static inline double rs_bytes_from_gbit(double gbit)
 {

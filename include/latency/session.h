@@ -20,6 +20,7 @@ struct rs_latency_progress {
 
 struct rs_latency_listener {
 	void (*show)(void *context, const struct rs_latency_progress *progress);
+	void (*clear)(void *context); /* Removes what was shown, before other output. */
 	void *context;
 	struct rs_notifier notifier;
 	bool quiet_setup; /* Omit the setup notices, which an earlier size printed. */

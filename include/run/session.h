@@ -26,6 +26,9 @@ struct rs_starter {
 struct rs_server_table {
 	json_t *parts; /* An array of "table" messages, which a running load sends and removes. */
 	bool awaited;  /* The latest connection has left the server waiting for the last part. */
+	/* A sweep calls it after each size, with a report whose "rows" are that size alone. */
+	void (*on_size)(void *context, const json_t *manifest, const json_t *report);
+	void *context;
 };
 
 struct rs_session_config {

@@ -6,9 +6,6 @@
 #include "base/units.h"
 #include "report/dashboard.h"
 
-/* "2 B", "1500 B", "64 KiB": exact, as -s takes it. */
-struct rs_quantity rs_format_size(double bytes);
-
 /* One line on a step that has just ended; nothing if it never began. */
 void rs_announce_step(const struct rs_notifier *notifier, const char *name, const json_t *figures);
 

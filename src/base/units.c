@@ -114,6 +114,20 @@ struct rs_quantity rs_format_rate(double gbps)
 				   : format_scaled(gbps, 4, units);
 }
 
+struct rs_quantity rs_format_size(double bytes)
+{
+	enum { KIB = 1024, MIB = KIB * KIB };
+	double unit = fmod(bytes, MIB) == 0 ? MIB : fmod(bytes, KIB) == 0 ? KIB : 1;
+	struct rs_quantity size = { "-" };
+
+	if (isfinite(bytes))
+		snprintf(size.text, sizeof(size.text), "%.0f %s", bytes / unit,
+			 unit == MIB   ? "MiB"
+			 : unit == KIB ? "KiB"
+				       : "B");
+	return size;
+}
+
 struct rs_quantity rs_format_bytes(double bytes)
 {
 	static const struct unit units[] = {

@@ -88,9 +88,10 @@ static int parse_limit(struct rs_perftest_output *extras, struct rs_error *err)
 	char *end;
 	double limit = strtod(extras->limit, &end);
 
-	if (*end || !isfinite(limit) || limit <= 0)
+	if (*end || end == extras->limit || !isfinite(limit) || limit < 0)
 		return rs_refuse(err, "give MiB/s, or Gb/s with --report_gbits",
-				 "--limit_bw takes a number above 0, not \"%.64s\"", extras->limit);
+				 "--limit_bw takes a number of 0 or more, not \"%.64s\"",
+				 extras->limit);
 	extras->limit_gbps = limit / rs_table_bandwidth(&extras->style, 1);
 	return 0;
 }
@@ -109,31 +110,6 @@ int rs_perftest_output_begin(struct rs_perftest_output *extras, const char *outp
 		extras->json_file = "perftest_out.json";
 	extras->cpu_before = extras->cpu_at_line = rs_read_cpu();
 	return extras->json_file ? check_writable(extras->json_file, err) : 0;
-}
-
-int rs_perftest_output_begin_client(struct rs_perftest_output *extras, const char *outputs,
-				    bool as_perftest, struct rs_load_config *load,
-				    struct rs_error *err)
-{
-	struct rs_session_config *session = &load->session;
-
-	if (extras->style.output && load->json)
-		return rs_refuse(err, "use --out_json in place of --json",
-				 "--output and --json both want standard output to themselves");
-	if (rs_perftest_output_begin(extras, outputs, err))
-		return -err->code;
-	session->folder = as_perftest && !session->folder ? rs_make_temporary_run_folder(err)
-							  : rs_folder_or_default(session->folder);
-	if (!session->folder)
-		return -err->code;
-	session->stop = rs_catch_stop_signals();
-	/* Rails have no table. */
-	if (as_perftest && load->extras) {
-		extras->style.full = !load->json;
-		extras->at_server.parts = json_array();
-		session->table = &extras->at_server;
-	}
-	return 0;
 }
 
 static json_t *load_from(const char *folder, const char *name)
@@ -227,7 +203,7 @@ static void on_line(void *context, const json_t *manifest, double seconds, doubl
 	json_t *rows = json_pack("[o]", rs_table_rate_row(bytes, seconds, gbps, reverse_gbps)),
 	       *part = part_of(extras, manifest, RS_LOCAL, json_incref(rows), false);
 
-	rs_table_print(rs_output_progress(), &extras->style, part,
+	rs_table_print(rs_output_progress(), &extras->style, part, 0,
 		       busy_percent(&extras->cpu_at_line, &cpu));
 	extras->cpu_at_line = cpu;
 	json_decref(part);
@@ -236,6 +212,46 @@ static void on_line(void *context, const json_t *manifest, double seconds, doubl
 		json_array_append(extras->at_server.parts, part);
 	json_decref(part);
 	extras->has_lines = true;
+}
+
+static void on_size(void *context, const json_t *manifest, const json_t *report)
+{
+	struct rs_perftest_output *extras = context;
+	const struct rs_cpu_reading cpu = rs_read_cpu();
+	json_t *part = part_of(extras, manifest, RS_LOCAL,
+			       rs_table_rows(manifest, report, RS_LOCAL), false);
+
+	json_object_set_new(part, "first", json_boolean(!extras->printed_sizes));
+	rs_table_print(stdout, &extras->style, part, 0, busy_percent(&extras->cpu_at_line, &cpu));
+	extras->cpu_at_line = cpu;
+	extras->printed_sizes += rs_json_get_length(part, "rows");
+	json_decref(part);
+}
+
+int rs_perftest_output_begin_client(struct rs_perftest_output *extras, const char *outputs,
+				    bool as_perftest, struct rs_load_config *load,
+				    struct rs_error *err)
+{
+	struct rs_session_config *session = &load->session;
+
+	if (extras->style.output && load->json)
+		return rs_refuse(err, "use --out_json in place of --json",
+				 "--output and --json both want standard output to themselves");
+	if (rs_perftest_output_begin(extras, outputs, err))
+		return -err->code;
+	session->folder = as_perftest && !session->folder ? rs_make_temporary_run_folder(err)
+							  : rs_folder_or_default(session->folder);
+	if (!session->folder)
+		return -err->code;
+	session->stop = rs_catch_stop_signals();
+	/* Rails have no table. */
+	if (as_perftest && load->extras) {
+		extras->style.full = !load->json;
+		extras->at_server = (struct rs_server_table){ json_array(), .on_size = on_size,
+							      .context = extras };
+		session->table = &extras->at_server;
+	}
+	return 0;
 }
 
 struct rs_line_listener rs_perftest_output_lines(struct rs_perftest_output *extras)
@@ -260,7 +276,7 @@ static int on_part(void *context, const json_t *part, struct rs_error *err)
 	int ret = 0;
 
 	if (!rs_json_get_flag(part, "endless"))
-		rs_table_print(rs_output_progress(), &extras->style, part, cpu_percent);
+		rs_table_print(rs_output_progress(), &extras->style, part, 0, cpu_percent);
 	if (!extras->json_file || !rs_json_get_flag(part, "last"))
 		return 0;
 	/* By this first key the file is known as ours, which the next run may replace. */
@@ -299,6 +315,7 @@ FILE *rs_perftest_output_print(struct rs_perftest_output *extras, const char *fo
 		json_object_set_new(extras->parts[RS_REMOTE], "endless", json_true());
 	else
 		rs_table_print(stdout, &extras->style, extras->parts[RS_LOCAL],
+			       extras->printed_sizes,
 			       busy_percent(&extras->cpu_before, &extras->cpu_after));
 	if (extras->style.output)
 		return NULL;
@@ -368,6 +385,7 @@ int rs_perftest_output_finish(struct rs_perftest_output *extras, const struct rs
 		extras->cpu_after = rs_read_cpu();
 	if (!extras->parts[RS_REMOTE])
 		extras->parts[RS_REMOTE] = json_pack("{ss sb}", "type", "table", "last", true);
+	json_object_set_new(extras->parts[RS_REMOTE], "failed", json_boolean(!measured));
 	/* Before our own file is written, since on a shared folder the server's has the same name.
 	 */
 	if (extras->at_server.awaited &&

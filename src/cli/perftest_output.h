@@ -20,8 +20,9 @@ struct rs_perftest_output {
 
 	double limit_gbps; /* 0 without -w. */
 	struct rs_cpu_reading cpu_before, cpu_after, cpu_at_line;
-	bool has_lines;	  /* An endless run has printed a row. */
-	json_t *parts[2]; /* The finished table, by enum rs_host. */
+	bool has_lines;	      /* An endless run has printed a row. */
+	size_t printed_sizes; /* The rows that a sweep has printed so far. */
+	json_t *parts[2];     /* The finished table, by enum rs_host. */
 	struct rs_server_table at_server;
 };
 

@@ -207,7 +207,7 @@ static void print_each_way(FILE *out, const struct rs_table_style *style, const 
 }
 
 void rs_table_print(FILE *out, const struct rs_table_style *style, const json_t *part,
-		    double cpu_percent)
+		    size_t printed, double cpu_percent)
 {
 	const json_t *test = json_object_get(part, "test"), *row;
 	bool framed = !style->output;
@@ -215,11 +215,11 @@ void rs_table_print(FILE *out, const struct rs_table_style *style, const json_t 
 	/* Without a row, a script that takes the line after the heading must find none. */
 	if ((framed && !style->full) || !rs_json_get_length(part, "rows"))
 		return;
-	if (framed && rs_json_get_flag(part, "first")) {
+	if (framed && !printed && rs_json_get_flag(part, "first")) {
 		print_settings(out, test);
 		print_heading(out, style, test);
 	}
-	for (size_t i = 0; i < MAX_ROWS && (row = rs_json_get_item(part, "rows", i)); i++)
+	for (size_t i = printed; i < MAX_ROWS && (row = rs_json_get_item(part, "rows", i)); i++)
 		print_row(out, style, test, row, cpu_percent);
 	if (framed && rs_json_get_flag(part, "last")) {
 		if (style->each_way && rs_json_get_flag(test, "both_ways") &&

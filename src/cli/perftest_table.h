@@ -27,10 +27,12 @@ double rs_table_row_gbps(const json_t *row);
 double rs_table_bandwidth(const struct rs_table_style *style, double gbps);
 
 void rs_table_print_waiting(FILE *out);
-/* Prints @part: its "rows", after the head if it is the "first", and the foot if it is the "last".
+/*
+ * Prints @part: its "rows", after the head if it is the "first", and the foot if it is the "last".
+ * The first @printed rows are out already, and with them the head.
  */
 void rs_table_print(FILE *out, const struct rs_table_style *style, const json_t *part,
-		    double cpu_percent);
+		    size_t printed, double cpu_percent);
 /* Adds "test_info" and "results" to @json, for the last row of @part, if it has one. */
 void rs_table_add_results(json_t *json, const struct rs_table_style *style, const json_t *part,
 			  double cpu_percent);

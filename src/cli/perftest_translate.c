@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "commands.h"
+#include "flow/flow.h"
 #include "flow/gpu_choice.h"
 
 #define DEFAULT_SECONDS "5"
@@ -71,13 +72,19 @@ static void apply_program_defaults(struct rs_translation *translation,
 				   const struct rs_option_parser *parse)
 {
 	static const char *const endings[] = { "duration", "iters", "all", "run_infinitely" };
+	bool simulated = rs_option_given(parse->syntax, parse->arguments, "sim");
+	const char *op;
 
 	if (!rs_translation_value(translation, "op"))
 		rs_translation_put(translation, "op", translation->program->op);
+	op = rs_translation_value(translation, "op");
+	if (op && strcasecmp(op, "read") == 0 && !rs_translation_value(translation, "outs") &&
+	    !simulated)
+		rs_translation_put_number(translation, "outs", RS_MAX_READS);
 	for (size_t i = 0; i < RS_COUNT_OF(endings); i++)
 		if (rs_translation_value(translation, endings[i]))
 			return;
-	if (rs_option_given(parse->syntax, parse->arguments, "sim"))
+	if (simulated)
 		return;
 	/* `latency` has that default itself, and -D would change its table. */
 	if (parse->syntax->translate != rs_translate_latency)
@@ -104,10 +111,14 @@ static int check_flow_label(struct rs_translation *translation, struct rs_error 
 static void drop_queue_flags(struct rs_translation *translation)
 {
 	static const char *const names[] = { "tx-depth", "rx-depth", "cq-mod", "margin" };
-	const char *qps = rs_translation_value(translation, "qp");
+	static const char *const if_one[] = { "qp", "post_list" };
 
-	if (qps && strcmp(qps, "1") == 0)
-		rs_translation_take(translation, "qp");
+	for (size_t i = 0; i < RS_COUNT_OF(if_one); i++) {
+		const char *count = rs_translation_value(translation, if_one[i]);
+
+		if (count && strcmp(count, "1") == 0)
+			rs_translation_take(translation, if_one[i]);
+	}
 	rs_translation_take(translation, "report_gbit");
 	rs_translation_take(translation, "report_gbits");
 	rs_translation_take(translation, "report-both");

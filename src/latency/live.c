@@ -57,6 +57,11 @@ static void show(void *context, const struct rs_latency_progress *progress)
 	live->drawn = true;
 }
 
+static void clear(void *live)
+{
+	rs_latency_live_end(live);
+}
+
 static void say(void *context, const char *text)
 {
 	struct rs_latency_live *live = context;
@@ -73,9 +78,9 @@ struct rs_latency_listener rs_latency_live_start(struct rs_latency_live *live, F
 		.out = out,
 		.terminal = isatty(fileno(out)) && (!term || strcmp(term, "dumb") != 0),
 	};
-	return (struct rs_latency_listener){ .show = show,
-					     .context = live,
-					     .notifier = { say, live } };
+	return (struct rs_latency_listener){
+		.show = show, .clear = clear, .context = live, .notifier = { say, live }
+	};
 }
 
 void rs_latency_live_end(struct rs_latency_live *live)

@@ -3,10 +3,22 @@
 #include <sys/param.h>
 
 #include "latency/format.h"
+#include "latency/report.h"
 #include "latency/session.h"
 #include "sweep/child_runs.h"
 
 enum { FIRST_BYTES = 2, LAST_BYTES = 8 << 20 };
+
+static void print_row(const struct rs_server_table *table,
+		      const struct rs_latency_listener *listener, const char *folder)
+{
+	json_t *report = rs_latency_report(folder, &(struct rs_error){ 0 });
+
+	listener->clear(listener->context);
+	/* It has the keys of a manifest too. */
+	table->on_size(table->context, report, report);
+	json_decref(report);
+}
 
 static int run_sizes(const struct rs_latency_config *config, struct rs_run_driver *driver,
 		     struct rs_latency_listener listener, json_t *manifest,
@@ -31,6 +43,8 @@ static int run_sizes(const struct rs_latency_config *config, struct rs_run_drive
 		if (rs_manifest_save(session->folder, manifest, err))
 			return -err->code;
 		ret = rs_latency_run(&step, &listener, outcome, err);
+		if (!ret && session->table)
+			print_row(session->table, &listener, child.folder.text);
 		if (!outcome->recorded)
 			json_array_remove(sizes, json_array_size(sizes) - 1);
 		outcome->interrupted |= step.session.more && *session->stop;

@@ -44,6 +44,8 @@ static const struct setting {
 	{ "-t", "options", "depth", NULL, LOADS },
 	{ "-r", "settings", "receive_depth", NULL, RUN },
 	{ "-l", "settings", "post_list", NULL, RUN },
+	{ "-o", "settings", "reads", "16", RUN },
+	{ "-I", "settings", "inline_bytes", NULL, RUN },
 	{ "--threads", "settings", "threads", NULL, RUN },
 	{ "-m", "settings", "mtu_bytes", "4096", LOADS },
 	{ "-u", "settings", "ack_timeout", "14", LOADS },

@@ -208,7 +208,8 @@ static int connect_pair(const struct rs_session_config *config, const struct rs_
 		infiniband ? *rs_client_server_address(link->client) : remote.address.gid;
 	if (rs_endpoint_connect(link->endpoint, &remote.address, err))
 		return -err->code;
-	if (setup.flow.reads > rs_endpoint_reads(link->endpoint))
+	/* The largest -o asks for as many as there can be. */
+	if (setup.flow.reads > rs_endpoint_reads(link->endpoint) && setup.flow.reads < RS_MAX_READS)
 		rs_notify(notifier, "-o is lowered to %d, the most that both NICs allow",
 			  (int)rs_endpoint_reads(link->endpoint));
 	if (json_object_set_new(link->manifest, "settings",

@@ -149,9 +149,12 @@ void rs_fit_flow_to_host(struct rs_flow *flow, const struct rs_qos *qos, double 
 		rs_append(rest, sizeof(rest), ", SL %d", (int)flow->service_level);
 	if (flow->threads > 1)
 		rs_append(rest, sizeof(rest), ", %d threads", (int)flow->threads);
-	rs_notify(notifier, "%s of %d B%s, %d QP%s, depth %d, MTU %d%s%s", rs_flow_kind(flow).text,
-		  (int)flow->size_bytes, flow->both_ways ? " both ways" : "", (int)flow->qps,
-		  flow->qps == 1 ? "" : "s", (int)flow->depth, (int)flow->mtu_bytes, rest,
+	/* In KiB or MiB, since scripts search both streams for the row that has the size in bytes.
+	 */
+	rs_notify(notifier, "%s of %s%s, %d QP%s, depth %d, MTU %d%s%s", rs_flow_kind(flow).text,
+		  rs_format_size((double)flow->size_bytes).text,
+		  flow->both_ways ? " both ways" : "", (int)flow->qps, flow->qps == 1 ? "" : "s",
+		  (int)flow->depth, (int)flow->mtu_bytes, rest,
 		  flow->rdma_cm ? ", by rdma_cm" : "");
 	if (flow->rate_bps)
 		rs_notify(notifier, "paced at %s of payload",

@@ -65,8 +65,12 @@ static int on_table(struct rs_client_session *session, const json_t *message, st
 	    printer->print(printer->context, message, err))
 		return -err->code;
 	session->over = last;
-	return last ? rs_channel_send(&session->channel, json_pack("{ss}", "type", "printed"), err)
-		    : 0;
+	if (last && rs_channel_send(&session->channel, json_pack("{ss}", "type", "printed"), err))
+		return -err->code;
+	if (last && rs_json_get_flag(message, "failed"))
+		return rs_fail(err, EREMOTEIO, "see what it printed",
+			       "the client says that its test failed");
+	return 0;
 }
 
 int rs_serve_handle(struct rs_client_session *session, const json_t *message, struct rs_error *err)

@@ -165,10 +165,18 @@ static int run_size(struct sweep *sweep, json_t *step, struct rs_error *err)
 {
 	int64_t bytes = rs_json_get_integer(step, "bytes");
 	struct rs_quantity name = rs_format_size((double)bytes);
+	const struct rs_server_table *table = sweep->config->session.table;
 	json_t *figures = measure(sweep, step, bytes, err);
 
 	if (!figures)
 		return -err->code;
+	if (table) {
+		json_t *report = json_pack("{s[O]}", "rows", figures);
+
+		json_object_set_new(figures, "bytes", json_integer(bytes));
+		table->on_size(table->context, sweep->manifest, report);
+		json_decref(report);
+	}
 	rs_announce_step(&sweep->config->notifier, name.text, figures);
 	note_rate(sweep, figures);
 	sweep->failures_in_a_row = rs_step_has_failed(figures) ? sweep->failures_in_a_row + 1 : 0;

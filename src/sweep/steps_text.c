@@ -4,15 +4,6 @@
 #include "record/format.h"
 #include "sweep/steps_text.h"
 
-enum { KIB = 1024, MIB = KIB * KIB };
-
-struct rs_quantity rs_format_size(double bytes)
-{
-	double unit = fmod(bytes, MIB) == 0 ? MIB : fmod(bytes, KIB) == 0 ? KIB : 1;
-
-	return rs_step_cell(unit == MIB ? " MiB" : unit == KIB ? " KiB" : " B", 0, bytes / unit);
-}
-
 struct rs_quantity rs_step_cell(const char *unit, int decimals, double value)
 {
 	struct rs_quantity cell = { "-" };

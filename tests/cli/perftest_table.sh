@@ -119,6 +119,36 @@ test_a_sweep_has_a_row_for_each_size() {
 	holds perftest_out.json '.results.MsgSize == 8388608 and .rows[0].gbps < 390'
 }
 
+test_a_sweep_prints_each_row_when_its_size_is_done() {
+	local name
+	for name in ib_write_bw ib_send_lat; do
+		serve_line
+		: >out
+		"${standin[@]}" $name -a -D 0.2 "${to[@]}" --out run >out 2>err &
+		run=$!
+		eventually grep -q '^ 2 ' out
+		kill -TERM "$run"
+		ends_with 0
+		wait "$server"
+		holds run/report.json '.status == "interrupted"'
+		same "$(cell out 1 | xargs)" "$(cell server.out 1 | xargs)"
+		same "$(grep -c '#bytes' out) $(grep -c '^---' out)" '1 3'
+	done
+}
+
+test_a_server_fails_with_its_clients_test() {
+	serve_line
+	NULLNIC_FAIL=12 status 1 "${standin[@]}" ib_write_bw -D 30 "${to[@]}"
+	status 1 wait "$server"
+	lacks server.out '#bytes'
+}
+
+test_flags_that_change_nothing_are_taken_and_only_the_row_has_the_size() {
+	pair ib_send_lat -n 5 -l 1
+	pair ib_write_bw -n 5 -w 0
+	lacks err '\<65536\>'
+}
+
 test_an_endless_run_prints_its_rows_at_both_ends() {
 	serve_line --report_gbits
 	"${standin[@]}" ib_send_bw --run_infinitely -D 0.1 --report_gbits --rate 0.05 -s 1K "${to[@]}" >out 2>err &

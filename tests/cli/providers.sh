@@ -92,6 +92,15 @@ mistakes_abort() { # provider
 	aborts 'may not set the attributes 0x10000$' write extra-attribute
 }
 
+test_a_perftest_line_keeps_as_many_reads_outstanding_as_the_nics_allow() {
+	serve bnxt_re
+	status 0 "${standin[@]}" ib_read_bw 127.0.0.1 -p "$port" -n 9 --no-counters --out run
+	holds run/run.json '.settings.reads == 126'
+	lacks err 'lowered'
+	holds run/report.json '.next.command | test(" -o 126 ")'
+	stop_server
+}
+
 test_mlx5_moves_the_count_of_each_operation_on_each_transport() {
 	serve mlx5
 	rc_and_ud_move_their_counts

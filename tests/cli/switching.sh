@@ -139,7 +139,7 @@ test_what_cannot_be_done_is_refused_before_any_traffic() {
 	refused 2 'one of: bandwidth message_rate;' deviceless --output=run 127.0.0.1
 	refused 2 'one of: latency;' deviceless ib_send_lat --output=bandwidth 127.0.0.1
 	refused 2 'for one device' deviceless -d all --output=bandwidth 127.0.0.1
-	refused 2 'limit_bw takes a number above 0' deviceless -w 1G 127.0.0.1
+	refused 2 'limit_bw takes a number of 0 or more' deviceless -w 1G 127.0.0.1
 	refused 2 'cannot write no/a.json' deviceless --out_json_file=no/a.json 127.0.0.1
 	same "$(echo *)" 'err out'
 }
