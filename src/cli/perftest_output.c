@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -212,6 +213,10 @@ static void on_line(void *context, const json_t *manifest, double seconds, doubl
 		json_array_append(extras->at_server.parts, part);
 	json_decref(part);
 	extras->has_lines = true;
+	/* As perftest ends in `| head`. With no reader and no folder, the load would serve nobody.
+	 */
+	if (rs_run_folder_is_temporary() && poll(&(struct pollfd){ .fd = STDOUT_FILENO }, 1, 0) > 0)
+		raise(SIGTERM);
 }
 
 static void on_size(void *context, const json_t *manifest, const json_t *report)

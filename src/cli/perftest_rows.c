@@ -14,7 +14,7 @@ json_t *rs_table_test(const json_t *manifest, enum rs_host host)
 {
 	static const char *const of_settings[] = { "op",	"transport", "qps",	"depth",
 						   "mtu_bytes", "both_ways", "rdma_cm", NULL };
-	static const char *const of_host[] = { "device", "gid_index", "lid", NULL };
+	static const char *const of_host[] = { "device", "gid_index", "lid", "gpu_kind", NULL };
 	json_t *test = json_pack("{sb}", "simulated", rs_json_get_flag(manifest, "simulated"));
 
 	copy_keys(test, json_object_get(manifest, "settings"), of_settings);

@@ -92,6 +92,9 @@ void rs_table_print_waiting(FILE *out)
 
 static void print_settings(FILE *out, const json_t *test)
 {
+	/* Scripts for ROCm look for the last four words. A count could pass for the row's size. */
+	if (rs_json_text_is(test, "gpu_kind", "ROCm"))
+		fputs("The messages are in ROCm memory, as bytes of GPU buffer\n", out);
 	fprintf(out, RULE "%20s%s\n", "", title_of(test, ' ').text);
 	fprintf(out, " Dual-port       : OFF\t\tDevice         : %.64s\n", device_of(test));
 	fprintf(out, " Number of qps   : %zu\t\tTransport type : IB\n",

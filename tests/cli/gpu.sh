@@ -103,6 +103,8 @@ test_rocm_registers_with_the_offset_of_its_export() {
 	moves_its_count_both_ways RC read read --gpu rocm:0
 	holds run/run.json '.hosts[] | .gpu_registration == "dma-buf" and .gpu_kind == "ROCm"'
 	gpus_are 0 1
+	status 0 "${standin[@]}" ib_write_bw --use_rocm=0 127.0.0.1 -p "$port" -n 5 --no-counters
+	has out 'bytes of GPU buffer'
 	stop_server
 }
 

@@ -162,6 +162,13 @@ test_an_endless_run_prints_its_rows_at_both_ends() {
 	has <(tail -n 1 out) '^ 1024       [0-9]+           0\.000000            0\.0[0-9]{5}            0\.[0-9]{6}$'
 }
 
+test_an_endless_run_ends_with_its_reader() {
+	serve_line
+	timeout 20 "${standin[@]}" --run_infinitely -D 0.1 "${to[@]}" 2>err | grep -m 2 '^ 65536 ' >out
+	same "${PIPESTATUS[*]}" '0 0'
+	wait "$server"
+}
+
 test_the_limit_judges_the_printed_average() {
 	status 0 rocescope --sim healthy -D 0.1 -w 46700
 	status 3 rocescope --sim healthy -D 0.1 -w 46800
