@@ -56,7 +56,7 @@ static json_t *row_of_run(const json_t *manifest, const json_t *report)
 		json_object_set(row, "reverse_iterations", json_object_get(row, "iterations"));
 	/* The report's mean lacks the last row of -n, which may be half of such a run. */
 	if (from_s <= 0 && rs_json_text_is(manifest, "status", "complete") &&
-	    !rs_json_get_number(settings, "duration_s")) {
+	    rs_json_get_number(settings, "duration_s") <= 0) {
 		json_object_set(row, "gbps", json_object_get(manifest, "counted_gbps"));
 		json_object_set(row, "reverse_gbps",
 				json_object_get(manifest, "counted_gbps_reverse"));

@@ -60,7 +60,7 @@ static void add_trimmed(json_t *json, enum rs_op op, const struct rs_histogram *
 	}
 	set_latency(json, op, "trimmed_mean_us", sum_ns / count);
 	set_latency(json, op, "trimmed_stdev_us",
-		    count ? sqrt(fmax(0, squares - sum_ns * sum_ns / count) / count) : NAN);
+		    count > 0 ? sqrt(fmax(0, squares - sum_ns * sum_ns / count) / count) : NAN);
 	set_latency(json, op, "trimmed_max_us", max_ns);
 	set_latency(json, op, "trimmed_p99_us",
 		    fmin(max_ns, rs_histogram_quantile_ns(trips, 0.99)));

@@ -104,7 +104,7 @@ test_latency_has_nine_columns_and_with_a_time_four() {
 test_the_nine_columns_leave_out_the_slowest_pings() {
 	pair ib_send_lat -n 3 --out_json
 	# Of three pings, the quickest is left for the mean, and the median for the maximum.
-	holds perftest_out.json '.results | .t_min as $least | (.t_avg | near($least; 0.005)) and .t_stdev == 0 and
+	holds perftest_out.json '.results | (.t_avg / .t_min | near(1; 0.005)) and .t_stdev == 0 and
 		.t_max == .t_typical and .["percentile_99.9"] == .t_max'
 }
 
@@ -131,7 +131,8 @@ test_a_sweep_prints_each_row_when_its_size_is_done() {
 		ends_with 0
 		wait "$server"
 		holds run/report.json '.status == "interrupted"'
-		same "$(cell out 1 | xargs)" "$(cell server.out 1 | xargs)"
+		same "$(cell out 1)" "$(jq '.rows[] | select(.gbps // .local.mean_us) | .bytes' run/report.json)"
+		has server.out '^ 2 '
 		same "$(grep -c '#bytes' out) $(grep -c '^---' out)" '1 3'
 	done
 }

@@ -234,7 +234,7 @@ static void a_programs_line_ends_by_itself(void **state)
 {
 	assert_sets("rocescope host", "duration=5000000000 @host");
 	assert_contains(parse("rocescope host").notices, "running for 5 s");
-	assert_sets("ib_read_bw -n 9 host", "op=read iters=9 @host");
+	assert_sets("ib_read_bw -n 9 host", "op=read iters=9 outs=255 @host");
 	assert_sets("ib_send_bw -a -s 64 host", "all op=send @host");
 	assert_sets("ib_write_bw -n 9 -D 1 host", "duration=1000000000 op=write @host");
 	assert_sets("rocescope -a -n 9 --run_infinitely host", "run_infinitely @host");
