@@ -92,7 +92,7 @@ test_ud_sends_until_stopped_and_prints_each_interval() {
 test_both_ways_are_summed_as_in_perftest() {
 	pair ib_send_bw -b -n 200 -l 8 -r 600 --output=bandwidth --report_gbits
 	holds run/run.json '.settings | .op == "send" and .receive_depth == 600'
-	holds run/report.json "(.mean_gbps + .reverse.mean_gbps - $(cat out) | fabs) < 1e-5"
+	holds run/run.json "(.counted_gbps + .counted_gbps_reverse - $(cat out) | fabs) < 1e-5"
 }
 
 test_a_terminal_shows_how_much_of_n_is_done() {
@@ -139,7 +139,7 @@ test_what_cannot_be_done_is_refused_before_any_traffic() {
 	refused 2 'one of: bandwidth message_rate;' deviceless --output=run 127.0.0.1
 	refused 2 'one of: latency;' deviceless ib_send_lat --output=bandwidth 127.0.0.1
 	refused 2 'for one device' deviceless -d all --output=bandwidth 127.0.0.1
-	refused 2 'limit_bw takes a number above 0' deviceless -w 1G 127.0.0.1
+	refused 2 'limit_bw takes a number of 0 or more' deviceless -w 1G 127.0.0.1
 	refused 2 'cannot write no/a.json' deviceless --out_json_file=no/a.json 127.0.0.1
 	same "$(echo *)" 'err out'
 }
