@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { PARTS = 16, MIN_NONZERO_PARTS = 12 };
+enum { PARTS = 16 };
 /* Rounding in the times spills about this much of a count into the next slice. */
 #define SPILL 1e-4
 
@@ -62,7 +62,7 @@ double rs_time_bins_sum(const struct rs_time_bins *bins, double from_s, double t
 	return bins ? sum_before(bins, to_s) - sum_before(bins, from_s) : 0;
 }
 
-bool rs_time_bins_is_spread(const struct rs_time_bins *bins, double from_s, double to_s)
+double rs_time_bins_coverage(const struct rs_time_bins *bins, double from_s, double to_s)
 {
 	double part_s = (to_s - from_s) / PARTS;
 	int nonzero = 0;
@@ -70,5 +70,5 @@ bool rs_time_bins_is_spread(const struct rs_time_bins *bins, double from_s, doub
 	for (int i = 0; i < PARTS; i++)
 		nonzero += rs_time_bins_sum(bins, from_s + i * part_s, from_s + (i + 1) * part_s) >
 			   SPILL;
-	return nonzero >= MIN_NONZERO_PARTS;
+	return (double)nonzero / PARTS;
 }

@@ -19,5 +19,13 @@ void rs_time_bins_finish(struct rs_time_bins *bins);
 
 /* These two take NULL for an amount that stayed at 0. */
 double rs_time_bins_sum(const struct rs_time_bins *bins, double from_s, double to_s);
-/* Whether three quarters of the parts of that time have an amount above 0. */
-bool rs_time_bins_is_spread(const struct rs_time_bins *bins, double from_s, double to_s);
+/* The share of the parts of that time that have an amount above 0. */
+double rs_time_bins_coverage(const struct rs_time_bins *bins, double from_s, double to_s);
+
+#define RS_SPREAD_COVERAGE 0.75
+
+static inline bool rs_time_bins_is_spread(const struct rs_time_bins *bins, double from_s,
+					  double to_s)
+{
+	return rs_time_bins_coverage(bins, from_s, to_s) >= RS_SPREAD_COVERAGE;
+}

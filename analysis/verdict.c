@@ -13,12 +13,14 @@ enum { MIN_READINGS_PER_FALL = 8 };
 /* A finding explains a failure if it lasts until this long before the last row, or these rows. */
 #define FAILURE_REACH_S 0.5
 #define FAILURE_REACH_ROWS 3.0
+/* Link errors explain a loss if they are this many for each count, at this share of the counts. */
+#define MIN_ERRORS_PER_LOSS 0.5
+#define MIN_MATCHED_SHARE 0.9
 
 /* What the counters of one cause showed, taken together. */
 struct counts {
 	unsigned hosts; /* A bit for each host that read a counter able to rule the cause out. */
-	bool rose, affects_rate, over_threshold, too_slow, suggestive, only_at_dips, marks,
-		throughout;
+	bool rose, affects_rate, over_threshold, too_slow, suggestive, only_at_dips, marks;
 	const char *why_ignored; /* Why one that rose is no evidence. */
 	bool ignored_is_correlated;
 };
@@ -52,7 +54,6 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 		counts.affects_rate |= rs_affects_rate(evidence);
 		counts.over_threshold |= evidence->over_threshold;
 		counts.suggestive |= evidence->p_value < SUGGESTIVE_P_VALUE || at_dips;
-		counts.throughout |= evidence->throughout;
 		counts.only_at_dips &= at_dips;
 		counts.marks |= analysis->roles[i]->counts == RS_COUNTS_MARKS;
 		counts.too_slow |=
@@ -61,9 +62,55 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 	return counts;
 }
 
+/* Whether counter @errors rose by enough wherever counter @loss did, however late it was read. */
+static bool errors_match_loss(const struct rs_analysis *analysis, size_t errors, size_t loss)
+{
+	const struct rs_evidence *evidence = analysis->findings->evidence;
+	const struct rs_time_bins *losses = analysis->rises[loss];
+	double slack_s = 2 * fmax(losses->slice_s, evidence[loss].pace_s), matched = 0;
+	double lag_s = rs_may_be_cached(&evidence[errors]) ? RS_MAX_CACHE_S : 0;
+
+	for (size_t slice = 0; slice < losses->slices; slice++) {
+		double from_s = losses->start_s + (double)slice * losses->slice_s;
+		double to_s = from_s + losses->slice_s;
+		double lost = rs_time_bins_sum(losses, from_s, to_s);
+
+		if (rs_time_bins_sum(analysis->rises[errors], from_s - slack_s,
+				     to_s + slack_s + evidence[errors].pace_s + lag_s) >=
+		    MIN_ERRORS_PER_LOSS * lost)
+			matched += lost;
+	}
+	return evidence[errors].total > MIN_ERRORS_PER_LOSS * evidence[loss].total &&
+	       matched >= MIN_MATCHED_SHARE * evidence[loss].total;
+}
+
+/*
+ * Link errors are often read too rarely to be correlated with short dips, which are then attributed
+ * to the loss that the errors cause. Returns whether the errors account for all of that loss.
+ */
+static bool attribute_loss_to_errors(const struct rs_analysis *analysis)
+{
+	struct rs_evidence *evidence = analysis->findings->evidence;
+	size_t count = analysis->rows->counter_count, loss = SIZE_MAX;
+	bool explained = false;
+
+	for (size_t i = 0; i < count; i++)
+		if (analysis->rises[i] && evidence[i].cause == RS_CAUSE_PACKET_LOSS &&
+		    (loss == SIZE_MAX || evidence[i].total > evidence[loss].total))
+			loss = i;
+	for (size_t i = 0; loss != SIZE_MAX && i < count; i++) {
+		if (!analysis->rises[i] || evidence[i].cause != RS_CAUSE_LINK_ERRORS ||
+		    !errors_match_loss(analysis, i, loss))
+			continue;
+		evidence[i].explains_loss |= !rs_affects_rate(&evidence[i]);
+		explained = true;
+	}
+	return explained;
+}
+
 /* A cause outranks its effects. Whether @effect shows only what follows from @source. */
 static bool follows_from(const struct rs_analysis *analysis, const struct rs_finding *effect,
-			 const struct rs_finding *source)
+			 const struct rs_finding *source, bool loss_is_of_errors)
 {
 	const struct rs_findings *findings = analysis->findings;
 	struct counts counts = counts_of(analysis, effect->cause);
@@ -76,6 +123,8 @@ static bool follows_from(const struct rs_analysis *analysis, const struct rs_fin
 		return effect->cause == findings->climb.switch_response && !effect->falls &&
 		       effect->cause != RS_CAUSE_UNEXPLAINED &&
 		       effect->lost_bytes < MAX_STANDING_COST * findings->total_bytes;
+	if (!steady && effect->cause == RS_CAUSE_PACKET_LOSS)
+		return source->cause == RS_CAUSE_LINK_ERRORS && loss_is_of_errors;
 	if (!steady || source->cause >= effect->cause || source->cause >= RS_FABRIC_CAUSE_COUNT)
 		return false;
 	/* The only steady trouble without a cause is CNPs without marks, which loss brings. */
@@ -97,21 +146,24 @@ static void merge_effects(const struct rs_analysis *analysis)
 {
 	struct rs_findings *findings = analysis->findings;
 	struct rs_finding *list = findings->list;
+	bool loss_is_of_errors = attribute_loss_to_errors(analysis);
 
 	for (size_t i = findings->count; i-- > 0;) {
 		struct rs_finding *source = list;
 
 		while (source < list + findings->count &&
-		       (source == &list[i] || !follows_from(analysis, &list[i], source)))
+		       (source == &list[i] ||
+			!follows_from(analysis, &list[i], source, loss_is_of_errors)))
 			source++;
 		if (source == list + findings->count)
 			continue;
 		source->lost_bytes += list[i].lost_bytes;
 		source->effects |= 1U << list[i].cause | list[i].effects;
 		list[i].lost_bytes = 0;
-		/* Packets that a clock makes the switch drop are worth a finding of their own. */
-		if (source->cause != RS_CAUSE_CLOCK_MISMATCH ||
-		    list[i].cause != RS_CAUSE_PACKET_LOSS)
+		/* Loss keeps its finding if it shows in the rate, or if a clock causes it. */
+		if (list[i].cause != RS_CAUSE_PACKET_LOSS || list[i].kind == RS_FOUND_QUEUE ||
+		    (source->cause != RS_CAUSE_CLOCK_MISMATCH &&
+		     list[i].kind == RS_FOUND_STEADY_TROUBLE))
 			memmove(&list[i], &list[i + 1], (--findings->count - i) * sizeof(*list));
 	}
 }
@@ -137,6 +189,24 @@ static void move_up(struct rs_findings *findings, size_t from, size_t to)
 	findings->list[to] = moved;
 }
 
+/* A flow that waits for a timeout loses nothing, so only the time in which it ran is expected. */
+static bool lasts_throughout(const struct rs_analysis *analysis, const struct rs_finding *finding)
+{
+	const struct rs_findings *findings = analysis->findings;
+	double running_share = 1;
+
+	if (findings->p5_gbps == 0 && finding->end_s - finding->start_s > rs_span_s(findings) / 2)
+		running_share = findings->total_bytes /
+				(findings->total_bytes +
+				 findings->by_cause[RS_CAUSE_UNEXPLAINED].lost_bytes);
+	for (size_t i = 0; i < analysis->rows->counter_count; i++)
+		if (analysis->rises[i] && findings->evidence[i].cause == finding->cause &&
+		    rs_time_bins_coverage(analysis->rises[i], findings->start_s, findings->end_s) >=
+			    RS_SPREAD_COVERAGE * running_share)
+			return true;
+	return false;
+}
+
 static void rank(const struct rs_analysis *analysis)
 {
 	struct rs_findings *findings = analysis->findings;
@@ -158,7 +228,7 @@ static void rank(const struct rs_analysis *analysis)
 		move_up(findings, i, to);
 	}
 	for (size_t i = 1; i < findings->count && list[0].cause == RS_CAUSE_UNEXPLAINED; i++)
-		if (!list[i].falls && counts_of(analysis, list[i].cause).throughout &&
+		if (!list[i].falls && lasts_throughout(analysis, &list[i]) &&
 		    (list[i].cause == RS_CAUSE_LINK_ERRORS ||
 		     list[i].cause == RS_CAUSE_PACKET_LOSS) &&
 		    !(findings->climb.of_clock && list[i].cause == findings->climb.switch_response))
@@ -209,6 +279,14 @@ static void name_cause(const struct rs_analysis *analysis)
 		findings->cause = RS_CAUSE_INCONCLUSIVE;
 	else
 		findings->cause = RS_CAUSE_HEALTHY;
+}
+
+static enum rs_cause cause_of_fabric(const struct rs_findings *findings)
+{
+	for (size_t i = 0; findings->cause == RS_CAUSE_HOST_STALL && i < findings->count; i++)
+		if (findings->list[i].cause < RS_FABRIC_CAUSE_COUNT)
+			return findings->list[i].cause;
+	return findings->cause;
 }
 
 /* Our own stalls give the period only if they are the cause, and no other finding has one. */
@@ -459,6 +537,7 @@ int rs_give_verdict(struct rs_analysis *analysis, struct rs_error *err)
 	merge_effects(analysis);
 	rank(analysis);
 	name_cause(analysis);
+	findings->fabric_cause = cause_of_fabric(findings);
 	for (enum rs_cause cause = 0; cause < RS_CAUSE_UNEXPLAINED; cause++)
 		findings->others[cause] = judge(analysis, cause);
 	findings->confidence = confidence_of(analysis);

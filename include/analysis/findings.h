@@ -160,6 +160,9 @@ struct rs_findings {
 	size_t count;
 
 	enum rs_cause cause;
+	/* The same, unless our own stalls cost more than a fault in the fabric: then that fault's.
+	 */
+	enum rs_cause fabric_cause;
 	const char *confidence;	      /* "strong", "likely", "weak", or "none" without a cause. */
 	const char *why_inconclusive; /* NULL for any other cause. */
 	struct rs_period period;      /* Of the first finding that has one. */

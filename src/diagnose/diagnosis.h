@@ -81,9 +81,6 @@ double rs_clock_ppm(const struct rs_diagnosis *diagnosis);
 
 /* Takes over @seen's report as the baseline, and opens the suspects that fit it. */
 void rs_set_baseline(struct rs_diagnosis *diagnosis, struct rs_observation *seen);
-/* The baseline's own cause. Our stalls may cost more than a fault in the fabric, but never hide it.
- */
-enum rs_cause rs_baseline_cause(const struct rs_diagnosis *diagnosis);
 /* The fabric shows no trouble, or none but that of a queue which fills slowly. */
 bool rs_has_only_a_queue(const struct rs_diagnosis *diagnosis);
 /* This ends the experiments. */

@@ -249,7 +249,7 @@ static struct rs_line judge_reverse(struct rs_diagnosis *diagnosis, struct rs_ob
 
 	if (rs_is_healthy_but_for_stalls(findings))
 		rs_confirm(diagnosis, RS_ONE_DIRECTION);
-	else if (findings->cause == rs_baseline_cause(diagnosis))
+	else if (findings->fabric_cause == rs_baseline_of(diagnosis)->fabric_cause)
 		rs_clear(diagnosis, RS_SUSPECT(ONE_DIRECTION));
 	return say_outcome(seen);
 }

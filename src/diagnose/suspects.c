@@ -39,33 +39,9 @@ void rs_clear(struct rs_diagnosis *diagnosis, unsigned suspects)
 	diagnosis->open &= ~suspects;
 }
 
-enum rs_cause rs_baseline_cause(const struct rs_diagnosis *diagnosis)
-{
-	const struct rs_findings *findings = rs_baseline_of(diagnosis);
-	const double *counts = diagnosis->baseline.counts;
-
-	/* Link errors are read too rarely to match short dips, but their number accounts for the
-	 * loss. */
-	if (findings->cause == RS_CAUSE_PACKET_LOSS &&
-	    counts[RS_CAUSE_LINK_ERRORS] > counts[RS_CAUSE_PACKET_LOSS] / 2)
-		return RS_CAUSE_LINK_ERRORS;
-	for (size_t i = 0; findings->cause == RS_CAUSE_HOST_STALL && i < findings->count; i++)
-		if (findings->list[i].cause < RS_FABRIC_CAUSE_COUNT)
-			return findings->list[i].cause;
-	/* Timeouts leave gaps between losses, so the analysis may not count them as continuous. */
-	for (size_t i = 0; findings->cause == RS_CAUSE_UNEXPLAINED && i < findings->count; i++) {
-		const struct rs_finding *finding = &findings->list[i];
-
-		if (!finding->falls && finding->cause == RS_CAUSE_PACKET_LOSS &&
-		    finding->end_s - finding->start_s > (findings->end_s - findings->start_s) / 2)
-			return RS_CAUSE_PACKET_LOSS;
-	}
-	return findings->cause;
-}
-
 bool rs_has_only_a_queue(const struct rs_diagnosis *diagnosis)
 {
-	enum rs_cause cause = rs_baseline_cause(diagnosis);
+	enum rs_cause cause = rs_baseline_of(diagnosis)->fabric_cause;
 
 	return cause == RS_CAUSE_HEALTHY || cause == RS_CAUSE_HOST_STALL ||
 	       cause == RS_CAUSE_CLOCK_MISMATCH;
@@ -75,7 +51,7 @@ static unsigned suspects_of_congestion(const struct rs_diagnosis *diagnosis)
 {
 	const struct rs_findings *findings = rs_baseline_of(diagnosis);
 	double link_gbps = rs_link_payload_gbps(diagnosis);
-	enum rs_cause cause = rs_baseline_cause(diagnosis);
+	enum rs_cause cause = findings->fabric_cause;
 	unsigned suspects = RS_SUSPECT(OTHER_SENDERS);
 
 	if (cause == RS_CAUSE_PFC_BACKPRESSURE &&
@@ -100,7 +76,7 @@ static unsigned suspects_of(const struct rs_diagnosis *diagnosis)
 	const struct rs_findings *findings = rs_baseline_of(diagnosis);
 	bool link_known = !isnan(rs_link_payload_gbps(diagnosis));
 
-	switch (rs_baseline_cause(diagnosis)) {
+	switch (findings->fabric_cause) {
 	case RS_CAUSE_HEALTHY:
 	case RS_CAUSE_HOST_STALL:
 		/* Without the link's rate, a steady rate may be that of a bottleneck. */
@@ -161,7 +137,7 @@ static enum rs_cause response_to_full_queue(const struct rs_diagnosis *diagnosis
 
 enum rs_cause rs_diagnosed_cause(const struct rs_diagnosis *diagnosis)
 {
-	enum rs_cause cause = rs_baseline_cause(diagnosis);
+	enum rs_cause cause = rs_baseline_of(diagnosis)->fabric_cause;
 	bool only_a_queue = rs_has_only_a_queue(diagnosis);
 	bool counted = rs_congestion_count(&diagnosis->baseline) > 0;
 
@@ -245,7 +221,7 @@ static void describe_baseline(const struct rs_diagnosis *diagnosis, enum rs_caus
 		const char *rest = strstr(line.text, ": ");
 		/* A finding begins with its cause, which the experiments may have corrected. */
 		bool corrected = cause != finding->cause &&
-				 finding->cause == rs_baseline_cause(diagnosis) &&
+				 finding->cause == report->findings.fabric_cause &&
 				 finding->cause != RS_CAUSE_HOST_STALL && rest;
 
 		rs_add_sentence(findings, "%s%s", corrected ? rs_cause_name(cause) : "",

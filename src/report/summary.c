@@ -243,6 +243,9 @@ struct rs_line rs_summary_cause(const struct rs_report *report)
 	else if (cause == RS_CAUSE_UNEXPLAINED && has_too_few_dips(report))
 		RS_SAY(line,
 		       "a counter rose at each dip, but with so few dips that may be coincidence");
+	else if (cause != findings->fabric_cause)
+		RS_SAY(line, "rocescope's own stalls cost most, but the fabric also shows %s",
+		       rs_cause_name(findings->fabric_cause));
 	else
 		RS_SAY(line, "%s", rs_causes[cause].meaning);
 	if (cause == RS_CAUSE_CLOCK_MISMATCH)

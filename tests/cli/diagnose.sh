@@ -94,6 +94,7 @@ test_an_experiment_that_was_run_is_not_advised_again() {
 test_our_own_stalls_do_not_hide_a_clock() {
 	diagnose host-stalls --set sender_ppm=20,stall_length_s=0.1 --budget 20
 	holds run/01-baseline/report.json '.cause == "host-stall"'
+	has run/01-baseline/report.txt '^Cause: host-stall .*the fabric also shows clock-mismatch'
 	holds out '.cause == "clock-mismatch"'
 }
 

@@ -512,6 +512,45 @@ static void a_dip_that_the_next_row_makes_up_was_only_counted_late(void **state)
 	planted_free(series);
 }
 
+static void link_errors_that_are_read_late_explain_only_the_loss_just_before_them(void **state)
+{
+	static const size_t onsets[] = { 130, 410, 560, 1085, 1322, 1790, 2260 };
+
+	for (int follow = 0; follow < 2; follow++) {
+		struct planted *series = flat_link();
+		double *naks = planted_counter(series, "local_seq_nak"),
+		       *errors = planted_counter(series, "remote_phy_errors");
+
+		for (size_t i = 0; i < sizeof(onsets) / sizeof(*onsets); i++) {
+			planted_dip(series, (double)onsets[i], 8, 0.2, SQUARE);
+			naks[onsets[i]] = 50;
+			errors[follow ? (onsets[i] / 200 + 1) * 200 : 2800] += 50;
+		}
+		planted_slow_down(series, errors, 20);
+		assert_int_equal(planted_analyze(series)->cause,
+				 follow ? RS_CAUSE_LINK_ERRORS : RS_CAUSE_PACKET_LOSS);
+		assert_int_equal(series->findings.by_cause[RS_CAUSE_PACKET_LOSS].count, 7);
+		planted_free(series);
+	}
+}
+
+static void loss_lasts_throughout_if_it_comes_whenever_the_flow_runs(void **state)
+{
+	for (int stops = 0; stops < 2; stops++) {
+		struct planted *series = flat_link();
+		double *naks = planted_counter(series, "local_seq_nak");
+
+		fill(series->gbps, 0, ROWS, stops ? 0 : 50);
+		for (size_t row = 0; row < ROWS; row += 1100) {
+			fill(series->gbps, row, row + 100, stops ? 392 : 50);
+			fill(naks, row, row + 100, 2);
+		}
+		assert_int_equal(planted_analyze(series)->cause,
+				 stops ? RS_CAUSE_PACKET_LOSS : RS_CAUSE_UNEXPLAINED);
+		planted_free(series);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -541,6 +580,8 @@ int main(void)
 		cmocka_unit_test(lost_messages_account_for_their_own_share_only),
 		cmocka_unit_test(our_stalls_stay_ours_though_they_hold_up_the_counters),
 		cmocka_unit_test(a_dip_that_the_next_row_makes_up_was_only_counted_late),
+		cmocka_unit_test(link_errors_that_are_read_late_explain_only_the_loss_just_before_them),
+		cmocka_unit_test(loss_lasts_throughout_if_it_comes_whenever_the_flow_runs),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
