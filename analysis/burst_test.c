@@ -1,13 +1,18 @@
 /*
  * Tests counters against falls that are too few for onset_test.c. The null hypothesis is that each
  * burst of a counter comes at a random time, so that it lands in a fall with a probability equal to
- * that fall's share of the time.
+ * that fall's share of the time. Falls that are close together get a test of their own.
  */
+#include <sys/param.h>
+
 #include "analysis.h"
 #include "analysis/stats.h"
+#include "base/text.h"
 
 /* The costliest falls are tested in order, with the n-th p-value multiplied by n. */
 enum { MAX_TESTED = 8, FEW_FALLS = 3 };
+/* With more falls than this, onset_test.c needs no help, however close together they are. */
+enum { MAX_LISTED = 32 };
 /* Lenient: no other test works on so few falls, and the counter is known to cost rate. */
 #define MAX_P_VALUE_AMONG_FEW 0.05
 #define MAX_P_VALUE 0.0005
@@ -19,6 +24,8 @@ enum { MAX_TESTED = 8, FEW_FALLS = 3 };
 #define SIMILAR_SHARE 0.33
 /* A counter that rises all through a fall fills at least this much of it. */
 #define FILLED_SHARE 0.75
+/* Less is no step, but the unevenness of a steady count. */
+#define MIN_STEP_RATIO 1.25
 
 /* When a counter shows what happened in a fall. */
 enum timing { SAME_ROWS, READING_LATE, CACHED };
@@ -40,7 +47,7 @@ static size_t list_costliest(const struct rs_findings *findings, struct rs_dip *
 		for (; at && falls[at - 1]->lost_bytes < fall->lost_bytes; at--)
 			falls[at] = falls[at - 1];
 		falls[at] = fall;
-		count += count < MAX_TESTED;
+		count += count <= MAX_LISTED;
 	}
 	return count;
 }
@@ -171,19 +178,102 @@ static void test_counter(struct rs_analysis *analysis, size_t counter, struct rs
 	}
 }
 
+/* Where a step may lie, in rows from the start of a fall. A counter may be a row early or late. */
+static const struct lag {
+	double from_rows, to_rows;
+} lags[] = { { 0, 1 }, { 1, 2 }, { -1, 0 }, { 0, 2 }, { -1, 1 } };
+
+enum { LAGS = RS_COUNT_OF(lags) };
+
+/*
+ * Whether the counter rose faster than just before. So a long burst is one step, and a counter that
+ * follows the traffic has none when the rate recovers.
+ */
+static bool steps_up(const struct rs_time_bins *rises, double time_s, const struct lag *lag)
+{
+	double slice = floor((time_s - rises->start_s) / rises->slice_s + 0.01);
+	double start_s = rises->start_s + slice * rises->slice_s;
+	double from_s = start_s + lag->from_rows * rises->slice_s;
+	double width_s = (lag->to_rows - lag->from_rows) * rises->slice_s;
+	double before_s = fmin(from_s, start_s);
+
+	return rs_time_bins_sum(rises, from_s, from_s + width_s) >=
+	       MIN_STEP_RATIO * rs_time_bins_sum(rises, before_s - width_s, before_s) + 0.5;
+}
+
+static double p_value_of_steps(const struct rs_time_bins *rises, struct rs_dip *const *falls,
+			       size_t count, const struct lag *lag)
+{
+	size_t hits = 0, steps = 0;
+
+	for (size_t i = 0; i < count; i++)
+		hits += steps_up(rises, falls[i]->onset_s, lag);
+	for (size_t slice = 0; slice < rises->slices; slice++)
+		steps += steps_up(rises, rises->start_s + (double)slice * rises->slice_s, lag);
+	return exp(rs_log_binomial_tail(count, hits, (double)steps / (double)rises->slices));
+}
+
+/*
+ * Falls that are a few rows apart leave no time outside the other tests' windows, and those tests
+ * miss a small burst. This one counts the falls at whose first rows the counter steps up, by any
+ * amount, against the share of all rows at which it does.
+ */
+static void test_steps(struct rs_analysis *analysis, size_t counter, struct rs_dip *const *falls,
+		       size_t count)
+{
+	struct rs_evidence *evidence = &analysis->findings->evidence[counter];
+	const struct rs_time_bins *rises = analysis->rises[counter];
+	const struct lag *best = NULL;
+	double min = MAX_P_VALUE;
+	size_t hits = 0, own = 0;
+
+	/* A slower counter steps only at its readings, which the falls may keep time with. */
+	if (evidence->pace_s > 1.5 * rises->slice_s)
+		return;
+	for (size_t i = 0; i < count; i++)
+		own += falls[i]->cause == evidence->cause;
+	/* A correlated counter that was given no fall is a side effect, or was overruled. */
+	if (evidence->correlated && !own)
+		return;
+	for (const struct lag *lag = lags; lag < lags + LAGS; lag++) {
+		double p_value = p_value_of_steps(rises, falls, count, lag) * LAGS;
+
+		if (p_value < min) {
+			min = p_value;
+			best = lag;
+		}
+	}
+	if (!best)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (!steps_up(rises, falls[i]->onset_s, best))
+			continue;
+		hits++;
+		if (evidence->correlated ? falls[i]->cause == RS_CAUSE_UNEXPLAINED
+					 : evidence->cause < falls[i]->cause)
+			falls[i]->cause = evidence->cause;
+	}
+	evidence->correlated = true;
+	evidence->p_value = fmin(evidence->p_value, min);
+	evidence->dips_with_rise = MAX(evidence->dips_with_rise, hits);
+}
+
 int rs_attribute_to_bursts(struct rs_analysis *analysis, struct rs_error *err)
 {
-	struct rs_dip *falls[MAX_TESTED + 1];
-	size_t count = list_costliest(analysis->findings, falls);
+	struct rs_dip *falls[MAX_LISTED + 2];
+	size_t listed = list_costliest(analysis->findings, falls), count = MIN(listed, MAX_TESTED);
 
 	(void)err;
 	for (size_t i = 0; count && i < analysis->rows->counter_count; i++) {
 		const struct rs_evidence *evidence = &analysis->findings->evidence[i];
 
-		if (!analysis->rises[i] || evidence->cause == RS_CAUSE_UNEXPLAINED ||
-		    evidence->correlated)
+		if (!analysis->rises[i] || evidence->cause == RS_CAUSE_UNEXPLAINED)
 			continue;
-		test_counter(analysis, i, falls, count, READING_LATE);
+		/* Every counter steps up when an idle job resumes. */
+		if (listed > FEW_FALLS && listed <= MAX_LISTED && !analysis->job_idles)
+			test_steps(analysis, i, falls, listed);
+		if (!evidence->correlated)
+			test_counter(analysis, i, falls, count, READING_LATE);
 		/* Readings that were logged together need no allowance, and so tell more. */
 		if (!evidence->correlated && analysis->conditions->from_log)
 			test_counter(analysis, i, falls, count, SAME_ROWS);

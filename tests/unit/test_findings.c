@@ -551,6 +551,31 @@ static void loss_lasts_throughout_if_it_comes_whenever_the_flow_runs(void **stat
 	}
 }
 
+static void a_few_dips_in_long_rows_go_with_a_counter_that_steps_up_at_each(void **state)
+{
+	static const size_t onsets[] = { 3, 7, 12, 15, 21, 25, 28, 33, 39 };
+	enum { DIPS = sizeof(onsets) / sizeof(*onsets), COUNT = 43, SERIES = 200 };
+	struct rs_random random = { 9 };
+
+	for (int i = 0; i < SERIES; i++) {
+		struct planted *series = planted_flat(COUNT, 0.2, 392);
+		double *cnps = planted_counter(series, "local_cnp_handled");
+		bool related = i % 2;
+
+		cnps[18] = 1;
+		for (size_t dip = 0; dip < DIPS; dip++) {
+			planted_dip(series, (double)onsets[dip], 1, uniform(&random, 0.05, 0.2),
+				    SQUARE);
+			cnps[related ? onsets[dip] + i / 2 % 2 : rs_random_bits(&random) % COUNT] +=
+				round(uniform(&random, 1, 40));
+		}
+		assert_int_equal(planted_analyze(series)->dip_count, DIPS);
+		assert_int_equal(series->findings.by_cause[RS_CAUSE_UNEXPLAINED].count,
+				 related ? 0 : DIPS);
+		planted_free(series);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -580,8 +605,10 @@ int main(void)
 		cmocka_unit_test(lost_messages_account_for_their_own_share_only),
 		cmocka_unit_test(our_stalls_stay_ours_though_they_hold_up_the_counters),
 		cmocka_unit_test(a_dip_that_the_next_row_makes_up_was_only_counted_late),
-		cmocka_unit_test(link_errors_that_are_read_late_explain_only_the_loss_just_before_them),
+		cmocka_unit_test(
+			link_errors_that_are_read_late_explain_only_the_loss_just_before_them),
 		cmocka_unit_test(loss_lasts_throughout_if_it_comes_whenever_the_flow_runs),
+		cmocka_unit_test(a_few_dips_in_long_rows_go_with_a_counter_that_steps_up_at_each),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
