@@ -7,10 +7,13 @@
 #include <math.h>
 
 #define MIN_GAP_SHARE 0.03
+/* Outages widen a spread and only lower the mean, so an uneven reference must not hide more. */
+#define MAX_GAP_SHARE 0.1
 
 bool rs_falls_short(double gbps, double reference_gbps, double spread_gbps)
 {
-	return reference_gbps - gbps > fmax(MIN_GAP_SHARE * reference_gbps, spread_gbps);
+	return reference_gbps - gbps > fmin(fmax(MIN_GAP_SHARE * reference_gbps, spread_gbps),
+					    MAX_GAP_SHARE * reference_gbps);
 }
 
 /* The fastest at @link_gbps other than @except; @count if there is none. */

@@ -20,8 +20,8 @@ struct rs_peer {
 };
 
 /*
- * Whether @gbps is below @reference_gbps by more than the reference's own spread, and by enough to
- * matter. The slower one's spread is ignored, since its outages are what we look for.
+ * Whether @gbps is below @reference_gbps by more than the reference's own spread, within 3 to
+ * 10%. The slower one's spread is ignored, since its outages are what we look for.
  */
 bool rs_falls_short(double gbps, double reference_gbps, double spread_gbps);
 

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdarg.h>
 
+#include "analysis/causes.h"
 #include "analysis/rail_outliers.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -95,10 +96,10 @@ static void mark(struct rail_context *context, size_t index, const char *key, bo
 			    json_boolean(value || json_is_true(rail_value(context, index, key))));
 }
 
-static const json_t *direction_of(const struct rail_context *context, size_t index,
-				  const char *stage, bool reverse)
+static json_t *direction_of(const struct rail_context *context, size_t index, const char *stage,
+			    bool reverse)
 {
-	const json_t *figures = rail_value(context, index, stage);
+	json_t *figures = rail_value(context, index, stage);
 
 	return reverse ? json_object_get(figures, "reverse") : figures;
 }
@@ -106,6 +107,28 @@ static const json_t *direction_of(const struct rail_context *context, size_t ind
 static double link_gbps(const struct rail_context *context, size_t index)
 {
 	return fmax(0, rs_json_get_figure(rail_value(context, index, "alone"), "link_gbps"));
+}
+
+/*
+ * A step is analysed by itself, and may have no ceiling to show that it is slow. @reference_gbps is
+ * such a ceiling. Our own stalls excuse a low mean, but not a low rate between them.
+ */
+static void withdraw_healthy(struct rail_context *context, size_t index, bool reverse,
+			     double reference_gbps)
+{
+	static const char *const stages[] = { "alone", "together" };
+
+	for (size_t i = 0; i < RS_COUNT_OF(stages); i++) {
+		json_t *step = direction_of(context, index, stages[i], reverse);
+		bool healthy = rs_json_text_is(step, "cause", rs_cause_name(RS_CAUSE_HEALTHY));
+
+		if (!rs_falls_short(rs_json_get_figure(step, healthy ? "gbps" : "baseline_gbps"),
+				    reference_gbps, 0))
+			continue;
+		json_object_set_new(step, "healthy", json_false());
+		if (healthy)
+			rs_json_set_text(step, "cause", rs_cause_name(RS_CAUSE_UNEXPLAINED));
+	}
 }
 
 static void compare_alone(struct rail_context *context, bool reverse)
@@ -130,6 +153,11 @@ static void compare_alone(struct rail_context *context, bool reverse)
 		mark(context, i, "odd", peer->standing == RS_BEHIND);
 		mark(context, i, "differs", peer->standing == RS_AHEAD);
 		mark(context, peer->against, "differs", peer->standing == RS_AHEAD);
+		if (peer->standing == RS_BEHIND)
+			withdraw_healthy(context, i, reverse, other->gbps);
+		for (size_t j = 0; peer->standing == RS_AHEAD && j < context->count; j++)
+			if (j != i && peers[j].link_gbps == peer->link_gbps)
+				withdraw_healthy(context, j, reverse, peer->gbps);
 		if (peer->standing == RS_BEHIND)
 			add_finding(context, "odd", bit(i),
 				    "%s is slower than the others%s: %s alone, %.0f%% below the %s "
@@ -206,6 +234,8 @@ static void compare_stages(struct rail_context *context, size_t index, bool reve
 	context->measured |= bit(index);
 	context->slower |= fell ? bit(index) : 0;
 	mark(context, index, "falls_together", fell);
+	if (fell)
+		withdraw_healthy(context, index, reverse, rs_json_get_figure(alone, "gbps"));
 }
 
 static void add_fall_finding(struct rail_context *context, uint64_t set, const char *shared,

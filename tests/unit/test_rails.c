@@ -72,6 +72,8 @@ static void two_rails_only_differ_and_only_beyond_the_spread(void **state)
 	assert_int_equal(with_standing(peers, 4, RS_AHEAD), 1 << 1);
 	assert_int_equal(with_standing(peers, 4, RS_PEERLESS), 1 << 2 | 1 << 3);
 	peers[1].spread_gbps = 100;
+	assert_int_equal(with_standing(peers, 4, RS_AHEAD), 1 << 1);
+	peers[0].gbps = 360;
 	assert_int_equal(with_standing(peers, 4, RS_IN_LINE), 1 << 0 | 1 << 1);
 }
 
@@ -171,6 +173,52 @@ static void a_list_that_is_wrong_or_ambiguous_is_refused(void **state)
 	assert_contains(list("all", NULL, 3).text, "port of that number");
 }
 
+/* Each step's cause, with a "!" if it is not healthy. The last rail has @cause and @baseline_gbps.
+ */
+static struct rs_path causes_of(const double (*gbps)[2], int count, const char *cause,
+				double baseline_gbps)
+{
+	static const char *const stages[] = { "alone", "together" };
+	json_t *rails = json_array(), *report = json_pack("{so}", "rails", rails), *rail;
+	struct rs_path out = { "" };
+	size_t index;
+
+	for (int i = 0; i < count; i++) {
+		json_array_append_new(rails, rail = json_pack("{ss}", "name", "rail"));
+		for (int stage = 0; stage < 2; stage++)
+			json_object_set_new(
+				rail, stages[stage],
+				json_pack("{sf sf sf ss sb}", "gbps", gbps[i][stage], "spread_gbps",
+					  60.0, "baseline_gbps", baseline_gbps, "cause",
+					  i == count - 1 ? cause : "healthy", "healthy", true));
+	}
+	rs_judge_rails(report);
+	json_array_foreach(rails, index, rail)
+		for (int stage = 0; stage < 2; stage++) {
+			const json_t *step = json_object_get(rail, stages[stage]);
+
+			rs_append(out.text, sizeof(out.text), "%s%s ",
+				  rs_json_get_text(step, "cause"),
+				  rs_json_get_flag(step, "healthy") ? "" : "!");
+		}
+	json_decref(report);
+	return out;
+}
+
+static void a_slower_step_is_not_healthy_unless_our_stalls_made_it_so(void **state)
+{
+	const double rails[][2] = { { 100, 50 }, { 100, 100 }, { 50, 50 } };
+
+	assert_string_equal(causes_of(rails, 3, "healthy", 50).text,
+			    "healthy unexplained! healthy healthy unexplained! unexplained! ");
+	assert_string_equal(causes_of(rails + 1, 2, "healthy", 50).text,
+			    "healthy healthy unexplained! unexplained! ");
+	assert_string_equal(causes_of(rails + 1, 2, "host-stall", 50).text,
+			    "healthy healthy host-stall! host-stall! ");
+	assert_string_equal(causes_of(rails + 1, 2, "host-stall", 100).text,
+			    "healthy healthy host-stall host-stall ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -180,6 +228,7 @@ int main(void)
 		cmocka_unit_test(a_shared_part_is_named_only_as_remote_as_the_facts_show),
 		cmocka_unit_test(lists_are_taken_as_people_type_them),
 		cmocka_unit_test(a_list_that_is_wrong_or_ambiguous_is_refused),
+		cmocka_unit_test(a_slower_step_is_not_healthy_unless_our_stalls_made_it_so),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
