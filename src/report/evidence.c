@@ -4,6 +4,21 @@
 #include "report/ranking.h"
 #include "switch.h"
 
+/* The rest of the report counts dips and level changes apart, so a total of both shows its parts.
+ */
+static struct rs_line of_falls(const struct rs_findings *findings, size_t count)
+{
+	struct rs_line line = { "" };
+	size_t dips = findings->dip_count, levels = findings->fall_count - dips;
+
+	RS_SAY(line, "%zu of %zu %s%s", count, dips + levels, levels ? "rate drop" : "dip",
+	       dips + levels == 1 ? "" : "s");
+	if (dips && levels)
+		RS_SAY(line, " (%zu dip%s and %zu level change%s)", dips, dips == 1 ? "" : "s",
+		       levels, levels == 1 ? "" : "s");
+	return line;
+}
+
 static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evidence,
 			     const struct rs_findings *findings)
 {
@@ -13,8 +28,7 @@ static void describe_dips_of(struct rs_line *line, const struct rs_evidence *evi
 	if (!falls)
 		RS_SAY(*line, "rose, but there was no dip");
 	else if (evidence->correlated || evidence->dips_with_rise)
-		RS_SAY(*line, "rose at %zu of %zu %s%s", evidence->dips_with_rise, falls, noun,
-		       falls == 1 ? "" : "s");
+		RS_SAY(*line, "rose at %s", of_falls(findings, evidence->dips_with_rise).text);
 	else
 		RS_SAY(*line, "did not rise with the %ss", noun);
 	if (evidence->dips_with_rise && evidence->total_at_dips == evidence->total)
@@ -170,11 +184,10 @@ static void add_stalls(json_t *list, const struct rs_findings *findings,
 		count++;
 	}
 	if (finding->falls)
-		rs_add_sentence(list,
-				"gaps of up to %s between %s polls caused %zu of %zu rate drops",
+		rs_add_sentence(list, "gaps of up to %s between %s polls caused %s",
 				rs_format_seconds(longest_us / 1e6).text,
 				2 * at_receiver > count ? "the receiver's" : "rocescope's",
-				finding->falls, findings->fall_count);
+				of_falls(findings, finding->falls).text);
 	else
 		rs_add_sentence(list, "gaps between rocescope's polls outlasted the posted work, "
 				      "and account for the bytes that those rows lack");

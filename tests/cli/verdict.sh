@@ -55,6 +55,19 @@ test_a_broken_link_in_the_chain_of_marks_and_cnps_is_noted() {
 	done
 }
 
+test_a_count_of_rate_drops_agrees_with_the_count_of_dips() {
+	awk 'BEGIN {
+		print "time_s,gbps,local_cnp_handled"
+		for (i = 1; i <= 3000; i++) {
+			dip = i < 1700 && i % 200 == 100
+			print i / 100 "," (dip || i > 2000 ? 50 : 100) "," dip
+		}
+	}' >series.csv
+	status 0 rocescope analyze series.csv --json
+	holds out '.dip_count == 8 and any(.findings[].evidence[];
+		contains("rose at 8 of 9 rate drops (8 dips and 1 level change)"))'
+}
+
 test_for_read_the_hosts_change_roles() {
 	local columns=(local_pause_tx=5 remote_pause_rx=5 remote_pause_tx=0)
 	folder reads '"settings": {"op": "read"}' "${columns[@]}"
