@@ -18,9 +18,16 @@ json_t *rs_causes_with(const struct rs_findings *findings, enum rs_check_result 
 /* "command" and "why"; NULL if there is nothing to do. */
 json_t *rs_verdict_next_step(const struct rs_report *report);
 
-/* One line: its cause, what was seen, when, and the cost. */
-struct rs_line rs_describe_finding(const struct rs_report *report,
-				   const struct rs_finding *finding);
+/* One line: @cause, what was seen, when, and the cost. */
+struct rs_line rs_describe_finding_as(const struct rs_report *report,
+				      const struct rs_finding *finding, enum rs_cause cause);
+
+static inline struct rs_line rs_describe_finding(const struct rs_report *report,
+						 const struct rs_finding *finding)
+{
+	return rs_describe_finding_as(report, finding, finding->cause);
+}
+
 /* Parts of that line, which the summary uses too. */
 void rs_say_cost(struct rs_line *line, const struct rs_findings *findings, double lost_bytes);
 void rs_say_period(struct rs_line *line, const struct rs_period *period);

@@ -57,7 +57,7 @@ static struct rs_line say_standing(const json_t *cure)
 	return line;
 }
 
-static void print_cure(FILE *out, size_t index, const json_t *cure)
+static void print_cure(FILE *out, size_t index, const json_t *cure, bool simulated)
 {
 	double rtt_us = rs_json_get_figure(cure, "rtt_us");
 	struct rs_line title = { "" }, result = { "" };
@@ -69,7 +69,7 @@ static void print_cure(FILE *out, size_t index, const json_t *cure)
 	if (rs_json_get_text(cure, "arm")[0])
 		RS_SAY(result, "Arm %s: ", rs_json_get_text(cure, "arm"));
 	RS_SAY(result, "%s", rs_json_get_text(cure, "result"));
-	if (!isnan(rtt_us) && !strstr(result.text, "round trip"))
+	if (!isnan(rtt_us))
 		RS_SAY(result, " The round trip is %s, against %s.",
 		       rs_format_seconds(rtt_us / 1e6).text,
 		       rs_format_seconds(rs_json_get_figure(cure, "unchanged_rtt_us") / 1e6).text);
@@ -77,7 +77,8 @@ static void print_cure(FILE *out, size_t index, const json_t *cure)
 	for (size_t i = 0; (advice = rs_json_get_item(cure, "advice", i)); i++) {
 		const struct rs_line line = rs_printable(json_string_value(advice));
 
-		if (strstr(line.text, ": rocescope "))
+		/* The advice after a simulation is the command for a real host. */
+		if (simulated)
 			print_command(out, "   ", line.text);
 		else
 			rs_print_wrapped(out, "   ", "   ", line.text);
@@ -97,7 +98,7 @@ static void print_cures(FILE *out, const json_t *report)
 	if (rs_json_get_length(report, "cures"))
 		fputs("\nCures, best first:\n", out);
 	for (size_t i = 0; (cure = rs_json_get_item(report, "cures", i)); i++)
-		print_cure(out, i, cure);
+		print_cure(out, i, cure, rs_json_get_flag(report, "simulated"));
 	if (json_is_object(next) &&
 	    !rs_json_get_flag(rs_json_get_item(report, "cures", 0), "proven")) {
 		print_command(out, "\nNext: ", rs_json_get_text(next, "command"));

@@ -217,15 +217,14 @@ static void describe_baseline(const struct rs_diagnosis *diagnosis, enum rs_caus
 	rs_json_set_number(json, "rtt_us", report->findings.rtt_us);
 	for (size_t i = 0; i < report->findings.count; i++) {
 		const struct rs_finding *finding = &report->findings.list[i];
-		const struct rs_line line = rs_describe_finding(report, finding);
-		const char *rest = strstr(line.text, ": ");
-		/* A finding begins with its cause, which the experiments may have corrected. */
-		bool corrected = cause != finding->cause &&
-				 finding->cause == report->findings.fabric_cause &&
-				 finding->cause != RS_CAUSE_HOST_STALL && rest;
+		/* The experiments may have corrected the baseline's cause. */
+		bool diagnosed = finding->cause == report->findings.fabric_cause &&
+				 finding->cause != RS_CAUSE_HOST_STALL;
 
-		rs_add_sentence(findings, "%s%s", corrected ? rs_cause_name(cause) : "",
-				corrected ? rest : line.text);
+		rs_add_sentence(
+			findings, "%s",
+			rs_describe_finding_as(report, finding, diagnosed ? cause : finding->cause)
+				.text);
 	}
 	json_object_set_new(json, "findings", findings);
 	/* The run's own next step is out of date once an experiment has located the fault, or taken

@@ -149,11 +149,12 @@ static void say_what(struct rs_line *line, const struct rs_findings *findings,
 	}
 }
 
-struct rs_line rs_describe_finding(const struct rs_report *report, const struct rs_finding *finding)
+struct rs_line rs_describe_finding_as(const struct rs_report *report,
+				      const struct rs_finding *finding, enum rs_cause cause)
 {
 	struct rs_line line = { "" };
 
-	RS_SAY(line, "%s: ", rs_cause_name(finding->cause));
+	RS_SAY(line, "%s: ", rs_cause_name(cause));
 	say_what(&line, &report->findings, finding);
 	say_when(&line, report, finding);
 	if (finding->lost_bytes > 0) {
