@@ -22,10 +22,6 @@ void rs_visit_folder(const char *folder, void (*visit)(void *context, const char
 
 /* TMPDIR, or /tmp. */
 const char *rs_temporary_folder(void);
-/* A new folder there, which only this user can read. */
-int rs_make_temporary_folder(struct rs_path *folder, struct rs_error *err);
-/* With all that it holds. It follows no link. */
-void rs_remove_folder(const char *folder);
 /* A file there without a name, which no exit can leave behind. On failure: -1, with errno set. */
 int rs_open_temporary(void);
 

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -46,29 +45,6 @@ const char *rs_temporary_folder(void)
 	const char *folder = getenv("TMPDIR");
 
 	return folder && *folder ? folder : P_tmpdir;
-}
-
-int rs_make_temporary_folder(struct rs_path *folder, struct rs_error *err)
-{
-	*folder = rs_path("%s/rocescope-XXXXXX", rs_temporary_folder());
-	if (mkdtemp(folder->text))
-		return 0;
-	return rs_fail(err, errno, "set TMPDIR to a folder that you can write to",
-		       "cannot make %s: %s", folder->text, strerror(errno));
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	(void)status, (void)type, (void)walk;
-	remove(path);
-	return 0;
-}
-
-void rs_remove_folder(const char *folder)
-{
-	enum { OPEN_FOLDERS = 8 };
-
-	nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
 int rs_open_temporary(void)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,18 +39,29 @@ static int start_remover(struct rs_scratch_folder *folder)
 	return code;
 }
 
-int rs_scratch_folder_create(struct rs_scratch_folder *folder, struct rs_error *err)
+int rs_scratch_folder_create_at(struct rs_scratch_folder *folder, const char *prefix,
+				const char *remedy, struct rs_error *err)
 {
 	int code;
 
-	if (rs_make_temporary_folder(&folder->path, err))
-		return -err->code;
+	folder->path = rs_path("%s-XXXXXX", prefix);
+	if (!mkdtemp(folder->path.text))
+		return rs_fail(err, errno, remedy, "cannot make %s: %s", folder->path.text,
+			       strerror(errno));
 	code = start_remover(folder);
 	if (!code)
 		return 0;
 	rmdir(folder->path.text);
-	return rs_fail(err, code, "give --out DIR", "cannot start /bin/sh, to remove %s later: %s",
-		       folder->path.text, strerror(code));
+	return rs_fail(err, code, "check that it exists, and the limit on processes (ulimit -u)",
+		       "cannot start /bin/sh, to remove %s later: %s", folder->path.text,
+		       strerror(code));
+}
+
+int rs_scratch_folder_create(struct rs_scratch_folder *folder, struct rs_error *err)
+{
+	return rs_scratch_folder_create_at(folder,
+					   rs_path("%s/rocescope", rs_temporary_folder()).text,
+					   "set TMPDIR to a folder that you can write to", err);
 }
 
 void rs_scratch_folder_remove(struct rs_scratch_folder *folder)

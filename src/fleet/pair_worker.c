@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/scratch_folder.h"
 #include "pair_jobs.h"
 
 typedef int job_function(struct rs_pair_job *job, struct rs_error *err);
@@ -109,17 +110,17 @@ static int send_flow(const struct rs_pair_worker *worker, const json_t *order, s
 {
 	const json_t *target = json_object_get(order, "target");
 	struct rs_pair_job job = { .session = *worker->session, .order = order };
-	struct rs_path folder;
+	struct rs_scratch_folder folder = { 0 };
 	int ret;
 
 	job.session.host = rs_json_get_word(target, "address", worker->leader);
 	job.session.temporary_server = true;
-	job.session.folder = folder.text;
+	job.session.folder = folder.path.text;
 	if (rs_get_integer(target, "tcp_port", 1, UINT16_MAX, &job.session.tcp_port, err) ||
-	    rs_make_temporary_folder(&folder, err))
+	    rs_scratch_folder_create(&folder, err))
 		return -err->code;
 	ret = run_job(worker, rs_measure_flow, &job, err);
-	rs_remove_folder(folder.text);
+	rs_scratch_folder_remove(&folder);
 	if (ret)
 		rs_leader_client_post(worker->client,
 				      json_pack("{ss sO? so}", "type", "result", "round",

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/scratch_folder.h"
 #include "base/subprocess.h"
 #include "draft.h"
 #include "report/dashboard.h"
@@ -181,18 +182,19 @@ static void tell_aliases(const struct rs_draft *draft)
 
 static int write_files(struct rs_draft *draft, struct rs_ticket_files *files, struct rs_error *err)
 {
-	/* Beside the result, so that it can be renamed, and because /tmp is often small. */
-	struct rs_path work = rs_path("%s/." STEM "-XXXXXX", draft->request->out);
+	struct rs_scratch_folder work = { 0 };
 
-	if (rs_make_folder(draft->request->out, err))
+	/* Beside the result, so that it can be renamed, and because /tmp is often small. */
+	if (rs_make_folder(draft->request->out, err) ||
+	    rs_scratch_folder_create_at(&work, rs_path("%s/." STEM, draft->request->out).text,
+					"give --out a folder that you can write to", err))
 		return -err->code;
-	if (!mkdtemp(work.text))
-		return rs_write_failed(err, errno, draft->request->out);
-	draft->path = rs_path("%s/" STEM, work.text);
+	draft->path = rs_path("%s/" STEM, work.path.text);
 	if (!fill(draft, err) && !draw(draft, err) && !check_stop(draft, err) &&
-	    !pack(work.text, err) && !deliver(draft, work.text, files, err) && draft->redactor)
+	    !pack(work.path.text, err) && !deliver(draft, work.path.text, files, err) &&
+	    draft->redactor)
 		tell_aliases(draft);
-	rs_remove_folder(work.text);
+	rs_scratch_folder_remove(&work);
 	return -err->code;
 }
 
