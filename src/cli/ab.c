@@ -177,7 +177,6 @@ static int run_and_report(struct ab_config *config, struct rs_error *err)
 	if (!ret)
 		return report_on(config, err);
 	rs_print_error(err);
-	err->cause[0] = '\0';
 	report_on(config, &later);
 	return ret;
 }

@@ -28,7 +28,8 @@ const volatile sig_atomic_t *rs_catch_stop_signals(void);
 /* Ctrl-Z sets it too: a paused experiment would leave its limit on. */
 void rs_never_pause(void);
 
-void rs_print_error(const struct rs_error *err);
+/* Empties its cause, so that main() does not print it again. */
+void rs_print_error(struct rs_error *err);
 
 /* Prints to standard error. */
 extern const struct rs_notifier rs_to_stderr;

@@ -7,16 +7,14 @@
 #include "base/units.h"
 #include "commands.h"
 
-void rs_print_error(const struct rs_error *err)
+void rs_print_error(struct rs_error *err)
 {
-	char cause[sizeof(err->cause)];
-
 	/* It may quote a file's name or the user's words, so non-ASCII letters must stay. */
-	memcpy(cause, err->cause, sizeof(cause));
-	for (char *at = cause; *at; at++)
+	for (char *at = err->cause; *at; at++)
 		if (iscntrl((unsigned char)*at))
 			*at = '?';
-	fprintf(stderr, "rocescope: %s\n", cause);
+	fprintf(stderr, "rocescope: %s\n", err->cause);
+	err->cause[0] = '\0';
 	if (err->remedy[0])
 		fprintf(stderr, "  remedy: %s\n", err->remedy);
 }

@@ -138,9 +138,8 @@ static int record_and_report(struct run_config *config, struct rs_error *err)
 		return ret;
 	if (!ret)
 		return report_on(config, err);
-	/* Said now, and not again by main: the report on a long run takes a while. */
+	/* Said now, since the report on a long run takes a while. */
 	rs_print_error(err);
-	err->cause[0] = '\0';
 	if (report_on(config, &later) && !later.threshold_crossed && !rs_run_folder_is_temporary())
 		fprintf(stderr, "rocescope: the rows so far are in %s\n",
 			config->load.session.folder);
