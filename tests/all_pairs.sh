@@ -67,7 +67,7 @@ kill_rank() { # rank
 rates_are() { # slow
 	read_pairs
 	holds pairs "map(select(.state == \"done\")) | length > 0 and all(.[];
-		(.due_gbps | near(0.98; 0.01)) and if $1 then .mean_gbps < 0.55 else .baseline_gbps > 0.6 end)"
+		(.expected_gbps | near(0.98; 0.01)) and if $1 then .mean_gbps < 0.55 else .baseline_gbps > 0.6 end)"
 }
 
 # Whether every other flow that started late was then retested at its full rate.

@@ -31,7 +31,7 @@ rack() { # folder hosts rails [rounds]
 	BEGIN {
 		OFS = ","; srand(1)
 		print "round,retest,from_rank,to_rank,state,start_s,mean_gbps,baseline_gbps," \
-			"due_gbps,cause,link_errors,loss,folder,detail"
+			"expected_gbps,cause,link_errors,loss,folder,detail"
 		for (round = 1; round <= rounds; round++)
 			for (pair = 0; pair < all / 2; pair++) {
 				a = (round + pair) % all; b = pair ? (round + all - pair) % all : all

@@ -12,12 +12,12 @@
  *   state          "done"; "failed" if the flow could not start or broke off; "lost" if either rank
  *                  was lost meanwhile. A pair with a rank that was lost earlier has no row.
  *   start_s        Since the fleet's start_utc.
- *   mean_gbps, baseline_gbps, due_gbps, cause
- *                  As in a run's report. due_gbps is the ceiling of the slower link, or --rate.
- *   link_errors    Of the sender's port, in either direction.
- *   loss           Of this flow: the highest of its counters of lost packets, at either end.
- *   folder         A retest's run folder, such as "rank-5-round-64". No other flow keeps one.
- *   detail         The error of a flow that failed, or a retest's sentence on its cause.
+ *   mean_gbps, baseline_gbps, expected_gbps, cause
+ *                  As in a run's report. expected_gbps is the ceiling of the slower link, or
+ * --rate. link_errors    Of the sender's port, in either direction. loss           Of this flow:
+ * the highest of its counters of lost packets, at either end. folder         A retest's run folder,
+ * such as "rank-5-round-64". No other flow keeps one. detail         The error of a flow that
+ * failed, or a retest's sentence on its cause.
  *
  * ports.json has "ports", one for each rank in order, and "unused_ports": the "host", "device" and
  * "port" of each active port that -d asked for and no rank took. In "ports", all but "rank" are
@@ -38,5 +38,6 @@
 #define RS_PORTS_FILE "ports.json"
 #define RS_PAIRS_FILE "pairs.csv"
 #define RS_PAIRS_HEADER                                                                            \
-	"round,retest,from_rank,to_rank,state,start_s,mean_gbps,baseline_gbps,due_gbps,cause,"     \
+	"round,retest,from_rank,to_rank,state,start_s,mean_gbps,baseline_gbps,expected_gbps,"      \
+	"cause,"                                                                                   \
 	"link_errors,loss,folder,detail"

@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 
-/* Adds baseline_gbps, due_gbps, dip_count, shortfall_count, cause, steady and healthy. */
+/* Adds baseline_gbps, expected_gbps, dip_count, shortfall_count, cause, steady and healthy. */
 void rs_add_outcome(json_t *figures, const struct rs_findings *findings);
 
 /* The same with mean_gbps, and with the other direction under "reverse" if there is one. */

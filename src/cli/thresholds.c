@@ -91,8 +91,8 @@ static int check_one_way(const char *name, const json_t *figures, const char *ra
 	if (isnan(gbps))
 		return rs_cross_threshold(err, "--fail-*: %s was not measured",
 					  name[0] ? name : "the rate");
-	if (check_rate(prefix.text, gbps, rs_json_get_figure(figures, "due_gbps"), thresholds.min,
-		       err))
+	if (check_rate(prefix.text, gbps, rs_json_get_figure(figures, "expected_gbps"),
+		       thresholds.min, err))
 		return -err->code;
 	if (thresholds.no_dips && gbps <= 0)
 		return rs_cross_threshold(err, "--fail-on-dips: %snothing flowed at all",

@@ -172,7 +172,7 @@ static void write_row(const struct rs_leader *leader, const struct rs_rank *from
 		lost ? "lost" : state, rs_seconds(rounds->began_ns - leader->table.origin_ns));
 	write_figure(out, result, "mean_gbps");
 	write_figure(out, result, "baseline_gbps");
-	write_figure(out, result, "due_gbps");
+	write_figure(out, result, "expected_gbps");
 	write_text(out, rs_json_get_text(result, "cause"), ',');
 	write_figure(out, result, "link_errors");
 	write_figure(out, result, "loss");
@@ -203,7 +203,7 @@ static void keep_figures(struct rs_leader *leader, struct rs_rank *from, const s
 		json_object_get(flow->result, "failure")
 			? 0
 			: fmax(rs_json_get_number(flow->result, "mean_gbps"), 0),
-		rs_json_get_figure(flow->result, "due_gbps"),
+		rs_json_get_figure(flow->result, "expected_gbps"),
 		is_retest(leader->rounds),
 	};
 

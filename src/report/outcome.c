@@ -6,7 +6,7 @@ void rs_add_outcome(json_t *figures, const struct rs_findings *findings)
 {
 	json_object_update_new(
 		figures, json_pack("{so so sI sI ss sb sb}", "baseline_gbps",
-				   rs_json_number(findings->baseline_gbps), "due_gbps",
+				   rs_json_number(findings->baseline_gbps), "expected_gbps",
 				   rs_json_number(findings->ceiling.expected_gbps), "dip_count",
 				   (json_int_t)findings->dip_count, "shortfall_count",
 				   (json_int_t)(findings->fall_count - findings->dip_count),
@@ -30,7 +30,7 @@ void rs_add_mean_and_outcome(json_t *figures, const struct rs_report *report)
 	/* The analysis has no expected rate for another program's traffic, but a threshold needs
 	 * one. */
 	if (conditions->passive)
-		rs_json_set_number(figures, "due_gbps",
+		rs_json_set_number(figures, "expected_gbps",
 				   rs_ceiling_of(conditions, report->findings.baseline_gbps, NAN)
 					   .expected_gbps);
 	if (report->reverse)

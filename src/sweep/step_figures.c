@@ -70,7 +70,7 @@ static void add_rate(json_t *figures, const struct rs_report *report,
 	rs_json_set_number(figures, "link_gbps",
 			   conditions->link_gbps > 0 ? conditions->link_gbps : NAN);
 	rs_json_set_number(figures, "ceiling_gbps", ceiling_gbps);
-	rs_json_set_number(figures, "due_gbps", report->findings.ceiling.expected_gbps);
+	rs_json_set_number(figures, "expected_gbps", report->findings.ceiling.expected_gbps);
 	rs_json_set_number(figures, "link_percent", 100 * rate->gbps / ceiling_gbps);
 	rs_json_set_number(figures, "seconds", rate->seconds);
 	json_object_set(
@@ -104,7 +104,8 @@ static int measure(json_t *figures, const char *folder, const struct rs_report *
 	if (!isnan(backward.gbps))
 		json_object_set_new(figures, "reverse",
 				    json_pack("{so sO so}", "gbps", rs_json_number(backward.gbps),
-					      "due_gbps", json_object_get(figures, "due_gbps"),
+					      "expected_gbps",
+					      json_object_get(figures, "expected_gbps"),
 					      "spread_gbps", rs_json_number(backward.spread_gbps)));
 	add_loss(json_object_get(figures, "reverse"),
 		 json_object_get(report->run.manifest, "messages_reverse"));

@@ -139,7 +139,7 @@ static void send_what_is_due(struct rs_channel *channel, struct pair_rank *rank,
 	say(channel,
 	    json_pack("{ss sI sf sf sf ss si si s{si si si si si si si si}}", "type", "result",
 		      "round", rank->round, "mean_gbps", 0.974321, "baseline_gbps", 0.974321,
-		      "due_gbps", 0.980139, "cause", "healthy", "link_errors", 0, "loss", 0,
+		      "expected_gbps", 0.980139, "cause", "healthy", "link_errors", 0, "loss", 0,
 		      "counters", "out_of_seq", 0, "seq_nak", 0, "implied_nak", 0, "ack_timeout", 0,
 		      "retransmit", 0, "icrc_errors", 0, "symbol_errors", 0, "link_down", 0));
 }
