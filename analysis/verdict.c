@@ -99,8 +99,9 @@ static bool attribute_loss_to_errors(const struct rs_analysis *analysis)
 		    (loss == SIZE_MAX || evidence[i].total > evidence[loss].total))
 			loss = i;
 	for (size_t i = 0; loss != SIZE_MAX && i < count; i++) {
+		/* Errors that are correlated have their dips already, and others are not theirs. */
 		if (!analysis->rises[i] || evidence[i].cause != RS_CAUSE_LINK_ERRORS ||
-		    !errors_match_loss(analysis, i, loss))
+		    evidence[i].correlated || !errors_match_loss(analysis, i, loss))
 			continue;
 		evidence[i].explains_loss |= !rs_affects_rate(&evidence[i]);
 		explained = true;

@@ -576,6 +576,22 @@ static void a_few_dips_in_long_rows_go_with_a_counter_that_steps_up_at_each(void
 	}
 }
 
+static void link_errors_with_dips_of_their_own_leave_other_loss_its_cost(void **state)
+{
+	struct planted *series = flat_link();
+	double *naks = planted_counter(series, "local_seq_nak"),
+	       *errors = planted_counter(series, "remote_phy_errors");
+
+	for (size_t row = 100; row < ROWS - 200; row += 190 + row % 70) {
+		planted_dip(series, (double)row, 8, 0.6, SQUARE);
+		planted_dip(series, (double)row + 90, 4, 0.05, SQUARE);
+		naks[row] = 1;
+		naks[row + 90] = errors[row + 90] = 50;
+	}
+	assert_first(series, "dips", "packet-loss");
+	planted_free(series);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -609,6 +625,7 @@ int main(void)
 			link_errors_that_are_read_late_explain_only_the_loss_just_before_them),
 		cmocka_unit_test(loss_lasts_throughout_if_it_comes_whenever_the_flow_runs),
 		cmocka_unit_test(a_few_dips_in_long_rows_go_with_a_counter_that_steps_up_at_each),
+		cmocka_unit_test(link_errors_with_dips_of_their_own_leave_other_loss_its_cost),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
