@@ -512,6 +512,86 @@ static void a_dip_that_the_next_row_makes_up_was_only_counted_late(void **state)
 	planted_free(series);
 }
 
+static void link_errors_that_are_read_late_explain_only_the_loss_just_before_them(void **state)
+{
+	static const size_t onsets[] = { 130, 410, 560, 1085, 1322, 1790, 2260 };
+
+	for (int follow = 0; follow < 2; follow++) {
+		struct planted *series = flat_link();
+		double *naks = planted_counter(series, "local_seq_nak"),
+		       *errors = planted_counter(series, "remote_phy_errors");
+
+		for (size_t i = 0; i < sizeof(onsets) / sizeof(*onsets); i++) {
+			planted_dip(series, (double)onsets[i], 8, 0.2, SQUARE);
+			naks[onsets[i]] = 50;
+			errors[follow ? (onsets[i] / 200 + 1) * 200 : 2800] += 50;
+		}
+		planted_slow_down(series, errors, 20);
+		assert_int_equal(planted_analyze(series)->cause,
+				 follow ? RS_CAUSE_LINK_ERRORS : RS_CAUSE_PACKET_LOSS);
+		assert_int_equal(series->findings.by_cause[RS_CAUSE_PACKET_LOSS].count, 7);
+		planted_free(series);
+	}
+}
+
+static void loss_lasts_throughout_if_it_comes_whenever_the_flow_runs(void **state)
+{
+	for (int stops = 0; stops < 2; stops++) {
+		struct planted *series = flat_link();
+		double *naks = planted_counter(series, "local_seq_nak");
+
+		fill(series->gbps, 0, ROWS, stops ? 0 : 50);
+		for (size_t row = 0; row < ROWS; row += 1100) {
+			fill(series->gbps, row, row + 100, stops ? 392 : 50);
+			fill(naks, row, row + 100, 2);
+		}
+		assert_int_equal(planted_analyze(series)->cause,
+				 stops ? RS_CAUSE_PACKET_LOSS : RS_CAUSE_UNEXPLAINED);
+		planted_free(series);
+	}
+}
+
+static void a_few_dips_in_long_rows_go_with_a_counter_that_steps_up_at_each(void **state)
+{
+	static const size_t onsets[] = { 3, 7, 12, 15, 21, 25, 28, 33, 39 };
+	enum { DIPS = sizeof(onsets) / sizeof(*onsets), COUNT = 43, SERIES = 200 };
+	struct rs_random random = { 9 };
+
+	for (int i = 0; i < SERIES; i++) {
+		struct planted *series = planted_flat(COUNT, 0.2, 392);
+		double *cnps = planted_counter(series, "local_cnp_handled");
+		bool related = i % 2;
+
+		cnps[18] = 1;
+		for (size_t dip = 0; dip < DIPS; dip++) {
+			planted_dip(series, (double)onsets[dip], 1, uniform(&random, 0.05, 0.2),
+				    SQUARE);
+			cnps[related ? onsets[dip] + i / 2 % 2 : rs_random_bits(&random) % COUNT] +=
+				round(uniform(&random, 1, 40));
+		}
+		assert_int_equal(planted_analyze(series)->dip_count, DIPS);
+		assert_int_equal(series->findings.by_cause[RS_CAUSE_UNEXPLAINED].count,
+				 related ? 0 : DIPS);
+		planted_free(series);
+	}
+}
+
+static void link_errors_with_dips_of_their_own_leave_other_loss_its_cost(void **state)
+{
+	struct planted *series = flat_link();
+	double *naks = planted_counter(series, "local_seq_nak"),
+	       *errors = planted_counter(series, "remote_phy_errors");
+
+	for (size_t row = 100; row < ROWS - 200; row += 190 + row % 70) {
+		planted_dip(series, (double)row, 8, 0.6, SQUARE);
+		planted_dip(series, (double)row + 90, 4, 0.05, SQUARE);
+		naks[row] = 1;
+		naks[row + 90] = errors[row + 90] = 50;
+	}
+	assert_first(series, "dips", "packet-loss");
+	planted_free(series);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -541,6 +621,11 @@ int main(void)
 		cmocka_unit_test(lost_messages_account_for_their_own_share_only),
 		cmocka_unit_test(our_stalls_stay_ours_though_they_hold_up_the_counters),
 		cmocka_unit_test(a_dip_that_the_next_row_makes_up_was_only_counted_late),
+		cmocka_unit_test(
+			link_errors_that_are_read_late_explain_only_the_loss_just_before_them),
+		cmocka_unit_test(loss_lasts_throughout_if_it_comes_whenever_the_flow_runs),
+		cmocka_unit_test(a_few_dips_in_long_rows_go_with_a_counter_that_steps_up_at_each),
+		cmocka_unit_test(link_errors_with_dips_of_their_own_leave_other_loss_its_cost),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
