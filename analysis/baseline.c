@@ -7,7 +7,7 @@
 #include "analysis/stats.h"
 #include "base/random.h"
 
-enum { SAMPLE_CAPACITY = 16384, MAX_STEPS = 100, MIN_ROWS_FOR_TOP = 100 };
+enum { SAMPLE_CAPACITY = 16384, MAX_STEPS = 100, ENOUGH_ROWS = 100 };
 
 #define MIN_DIP_DEPTH 0.01
 /* A level is sustained if a twentieth of all pairs of neighbouring rows reach it. */
@@ -170,10 +170,18 @@ static double step_noise_gbps(struct rs_level_sample *sample, double top_gbps)
 	double top_rows_gbps = sustained_gbps(sample, 1 - TOP_ROWS_SHARE);
 	/* Rows near 0 hardly step at all, and say nothing of the noise at the level. */
 	double noise_gbps = step_noise_above(sample, OUTAGE_SHARE * top_gbps);
+	double top_noise_gbps = step_noise_above(sample, top_rows_gbps) / TOP_ROWS_STEP;
+	double margin = pow(ENOUGH_ROWS / (double)sample->count, 2);
+	size_t above = 0;
 
-	if (sample->count < MIN_ROWS_FOR_TOP)
+	for (size_t i = 0; i < sample->count; i++)
+		above += sample->pairs[i].gbps > top_rows_gbps + noise_gbps;
+	/* A few steps may be small by chance, or by rounding, which also leaves rows far above
+	 * them. */
+	if (margin > 1 &&
+	    (top_noise_gbps == 0 || margin * top_noise_gbps > noise_gbps || above > 1))
 		return noise_gbps;
-	return fmin(noise_gbps, step_noise_above(sample, top_rows_gbps) / TOP_ROWS_STEP);
+	return fmin(noise_gbps, top_noise_gbps);
 }
 
 static double median_between(const struct rs_level_sample *sample, double low, double high)

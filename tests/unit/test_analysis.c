@@ -74,6 +74,22 @@ static void the_baseline_is_the_top_even_if_max_time_is_recovery(void **state)
 	}
 }
 
+static void dense_dips_in_a_short_series_are_not_noise(void **state)
+{
+	struct rs_random random = { 1 };
+
+	for (int trial = 0; trial < 50; trial++) {
+		struct planted *series = planted_flat(60, 0.2, 390);
+
+		planted_noise(series, WHITE, 0.001, &random);
+		for (int i = 0, row = 3; i < 9; i++, row += 5 + (int)uniform(&random, 0, 2))
+			planted_dip(series, row, 3, uniform(&random, 0.05, 0.2), SAWTOOTH);
+		assert_true(planted_analyze(series)->threshold_gbps < 0.03 * 390);
+		assert_true(rs_has_dips(&series->findings));
+		planted_free(series);
+	}
+}
+
 static void spikes_do_not_raise_the_baseline_or_hide_dips(void **state)
 {
 	struct planted *series = fifteen_dips();
@@ -401,6 +417,7 @@ int main(void)
 		cmocka_unit_test(an_onset_is_placed_within_its_row),
 		cmocka_unit_test(a_fall_under_one_percent_is_no_dip),
 		cmocka_unit_test(the_baseline_is_the_top_even_if_max_time_is_recovery),
+		cmocka_unit_test(dense_dips_in_a_short_series_are_not_noise),
 		cmocka_unit_test(spikes_do_not_raise_the_baseline_or_hide_dips),
 		cmocka_unit_test(a_fall_that_lasts_is_a_shortfall),
 		cmocka_unit_test(dips_inside_a_shortfall_are_found_against_its_own_level),
