@@ -21,6 +21,14 @@ struct rs_oscillation {
 	double depth, lost_bytes; /* Both 0 if it could be cut into dips. */
 };
 
+/* One counter's readings, as far as its evidence does not hold them. */
+struct rs_tally {
+	double read_s; /* The end of the last reading. */
+	double squares, zeros, zeros_before;
+	double all_zeros, steady_zeros; /* Between rises, from the third on. */
+	uint64_t rises;
+};
+
 struct rs_analysis {
 	const struct rs_rows *rows;
 	const struct rs_conditions *conditions;
@@ -37,6 +45,7 @@ struct rs_analysis {
 	struct rs_oscillation oscillation;
 	double uneven_gbps; /* The loss already attributed to an oscillation without a period. */
 
+	struct rs_tally tallies[RS_MAX_COUNTERS];
 	const struct rs_counter_role *roles[RS_MAX_COUNTERS];
 	bool cached[RS_MAX_COUNTERS]; /* Refreshed slowly, so its zeros are ignored. */
 	struct rs_time_bins *rises[RS_MAX_COUNTERS]; /* NULL unless it rose and has a cause. */
@@ -52,8 +61,8 @@ struct rs_analysis {
 typedef int rs_analysis_step(struct rs_analysis *analysis, struct rs_error *err);
 
 /* Measurements. Totals, baseline and falls come first, and every fall starts as unexplained. */
-rs_analysis_step rs_find_falls, rs_drop_idle_periods, rs_measure_oscillation, rs_summarize_rows,
-	rs_total_counters, rs_correlate_counters;
+rs_analysis_step rs_tally_and_find_falls, rs_drop_idle_periods, rs_measure_oscillation,
+	rs_summarize_rows, rs_total_counters, rs_correlate_counters;
 /* These give the falls their causes. */
 rs_analysis_step rs_attribute_to_stalls, rs_attribute_to_counters, rs_attribute_to_paused_time,
 	rs_attribute_to_phase, rs_attribute_to_bursts, rs_attribute_lasting_falls,
@@ -63,6 +72,9 @@ rs_analysis_step rs_detect_queue, rs_detect_dips, rs_detect_events, rs_detect_os
 	rs_detect_level_changes, rs_detect_steady_trouble;
 /* Ranks the findings, names the cause, and decides what is ruled out. */
 rs_analysis_step rs_give_verdict;
+
+/* @rows are the same as those of @analysis. */
+int rs_find_falls(struct rs_analysis *analysis, const struct rs_rows *rows, struct rs_error *err);
 
 void rs_add_finding(struct rs_analysis *analysis, struct rs_finding finding);
 

@@ -14,16 +14,13 @@ enum { MIN_ZEROS = 2 };
 #define MIN_ERRORS_PER_LOSS 0.25
 
 struct pass {
-	const struct rs_analysis *analysis;
-	struct tally {
-		double read_s; /* The end of the last reading. */
-		double squares, zeros, zeros_before;
-		double all_zeros, steady_zeros; /* Between rises, from the third on. */
-		uint64_t rises;
-	} tallies[RS_MAX_COUNTERS];
+	struct rs_analysis *analysis;
+	const struct rs_rows *rows;
+	rs_row_visitor *visit; /* The pass that this one is part of. */
+	void *context;
 };
 
-static void note_spacing(struct tally *tally)
+static void note_spacing(struct rs_tally *tally)
 {
 	/* The first two rises have no spacing to agree with. */
 	double zeros = tally->rises > 2 ? tally->zeros : 0;
@@ -38,18 +35,17 @@ static void note_spacing(struct tally *tally)
 static void add_row(void *context, const struct rs_row *row)
 {
 	struct pass *pass = context;
-	struct rs_findings *findings = pass->analysis->findings;
+	struct rs_evidence *all = pass->analysis->findings->evidence;
 
-	for (size_t i = 0; i < pass->analysis->rows->counter_count; i++) {
-		struct rs_evidence *evidence = &findings->evidence[i];
-		struct tally *tally = &pass->tallies[i];
+	for (size_t i = 0, count = pass->rows->counter_count; i < count; i++) {
+		struct rs_evidence *evidence = &all[i];
+		struct rs_tally *tally = &pass->analysis->tallies[i];
 
 		if (!(row->rises[i] >= 0))
 			continue;
 		if (row->rises[i] > 0) {
 			if (!tally->rises++) {
-				evidence->first_s =
-					evidence->readings ? tally->read_s : findings->start_s;
+				evidence->first_s = evidence->readings ? tally->read_s : NAN;
 				evidence->min_gap_s = INFINITY;
 			} else if (row->end_s - evidence->last_s < evidence->min_gap_s) {
 				evidence->min_gap_s = row->end_s - evidence->last_s;
@@ -64,6 +60,33 @@ static void add_row(void *context, const struct rs_row *row)
 		evidence->readings++;
 		tally->read_s = row->end_s;
 	}
+	pass->visit(pass->context, row);
+}
+
+static int scan_and_tally(void *state, bool with_rises, rs_row_visitor *visit, void *context,
+			  struct rs_error *err)
+{
+	struct pass *pass = state;
+
+	if (pass->visit)
+		return pass->rows->scan(pass->rows->state, with_rises, visit, context, err);
+	pass->visit = visit;
+	pass->context = context;
+	return pass->rows->scan(pass->rows->state, true, add_row, pass, err);
+}
+
+/* A file's first pass waits for its text to be split, so the tallies cost no time there. */
+int rs_tally_and_find_falls(struct rs_analysis *analysis, struct rs_error *err)
+{
+	struct rs_rows rows = *analysis->rows;
+	struct pass pass = { analysis, .rows = analysis->rows };
+
+	analysis->findings->evidence = calloc(rows.counter_count + 1, sizeof(struct rs_evidence));
+	if (!analysis->findings->evidence)
+		return rs_out_of_memory(err);
+	rows.state = &pass;
+	rows.scan = scan_and_tally;
+	return rs_find_falls(analysis, &rows, err);
 }
 
 static bool is_local(const char *column)
@@ -171,27 +194,24 @@ int rs_total_counters(struct rs_analysis *analysis, struct rs_error *err)
 		       (analysis->oscillation.depth > 0
 				? rs_span_s(findings) / analysis->oscillation.cycle_s
 				: 0);
-	struct pass pass = { .analysis = analysis };
 
-	findings->evidence = calloc(count + 1, sizeof(*findings->evidence));
-	if (!findings->evidence)
-		return rs_out_of_memory(err);
-	if (count && rs_scan(analysis, true, add_row, &pass, err))
-		return -err->code;
+	(void)err;
 	for (size_t i = 0; i < count; i++) {
 		struct rs_evidence *evidence = &findings->evidence[i];
-		double rises = (double)pass.tallies[i].rises;
+		double rises = (double)analysis->tallies[i].rises;
 
+		if (isnan(evidence->first_s))
+			evidence->first_s = findings->start_s;
 		analysis->roles[i] = rs_role_of(analysis->rows->counter_names[i]);
 		analysis->cached[i] = falls > 0 && rises > 2 + MIN_RISES_PER_FALL * falls &&
-				      pass.tallies[i].steady_zeros >=
-					      STEADY_SHARE * (pass.tallies[i].all_zeros - 2);
+				      analysis->tallies[i].steady_zeros >=
+					      STEADY_SHARE * (analysis->tallies[i].all_zeros - 2);
 		if (analysis->cached[i])
-			evidence->readings = pass.tallies[i].rises;
-		evidence->pace_s = (pass.tallies[i].read_s - findings->start_s) /
+			evidence->readings = analysis->tallies[i].rises;
+		evidence->pace_s = (analysis->tallies[i].read_s - findings->start_s) /
 				   fmax((double)evidence->readings, 1);
 		evidence->variation =
-			sqrt(fmax(0, pass.tallies[i].squares * (double)evidence->readings /
+			sqrt(fmax(0, analysis->tallies[i].squares * (double)evidence->readings /
 						     pow(evidence->total, 2) -
 					     1));
 		evidence->p_value = 1;

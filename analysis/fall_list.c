@@ -178,9 +178,8 @@ void rs_keep_falls(struct rs_analysis *analysis,
 	}
 }
 
-int rs_find_falls(struct rs_analysis *analysis, struct rs_error *err)
+int rs_find_falls(struct rs_analysis *analysis, const struct rs_rows *rows, struct rs_error *err)
 {
-	const struct rs_rows *rows = analysis->rows;
 	struct rs_findings *findings = analysis->findings;
 	/* A watched job may go faster for a while, and so does our pacer when it catches up. */
 	bool flat_out = !analysis->conditions->passive && !(analysis->conditions->pace_gbps > 0);

@@ -6,21 +6,11 @@
 #include "base/text.h"
 
 static rs_analysis_step *const preparations[] = {
-	rs_find_falls,
-	rs_drop_idle_periods,
-	rs_measure_oscillation,
-	rs_summarize_rows,
-	rs_total_counters,
-	rs_attribute_to_stalls,
-	rs_attribute_to_counters,
-	rs_attribute_to_paused_time,
-	rs_attribute_to_phase,
-	rs_attribute_to_bursts,
-	rs_attribute_lasting_falls,
-	rs_attribute_to_losses,
-	rs_attribute_to_switch,
-	rs_drop_short_idle_periods,
-	rs_correlate_counters,
+	rs_tally_and_find_falls,  rs_drop_idle_periods,	       rs_measure_oscillation,
+	rs_summarize_rows,	  rs_total_counters,	       rs_attribute_to_stalls,
+	rs_attribute_to_counters, rs_attribute_to_paused_time, rs_attribute_to_phase,
+	rs_attribute_to_bursts,	  rs_attribute_lasting_falls,  rs_attribute_to_losses,
+	rs_attribute_to_switch,	  rs_drop_short_idle_periods,  rs_correlate_counters,
 };
 
 /*

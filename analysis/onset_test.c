@@ -266,7 +266,7 @@ static void prepare_next_fall(struct rs_onset_test *test)
 }
 
 /* Tests the falls whose windows all closed before @time_s. */
-static inline void test_until(struct rs_onset_test *test, double time_s)
+static void test_until(struct rs_onset_test *test, double time_s)
 {
 	while (test->due_s < time_s) {
 		test_fall(test, test->next_to_test++);
@@ -323,13 +323,11 @@ static void drop_old_readings(struct rs_onset_test *test)
 
 bool rs_onset_test_add(struct rs_onset_test *test, double start_s, double end_s, double rise)
 {
-	struct reading *reading = rs_queue_at(&test->history, 0);
+	struct reading *reading;
 
-	if (test->next_to_test == test->findings->fall_count)
+	if (test->due_s == INFINITY)
 		return true;
-	if (reading && (reading->end_s < test->needed_from_s || test->history.count == MAX_HISTORY))
-		drop_old_readings(test);
-	if (rise > 0 && !test->by_fall &&
+	if (!test->by_fall && rise > 0 &&
 	    !(test->by_fall = rs_paged_calloc(test->findings->fall_count, sizeof(*test->by_fall))))
 		return false;
 	reading = rs_queue_extend(&test->history);
@@ -337,7 +335,10 @@ bool rs_onset_test_add(struct rs_onset_test *test, double start_s, double end_s,
 		return false;
 	*reading = (struct reading){ start_s, end_s, rise, test->sum };
 	test->sum += rise;
-	test_until(test, end_s);
+	if (test->due_s < end_s || test->history.count == MAX_HISTORY) {
+		test_until(test, end_s);
+		drop_old_readings(test);
+	}
 	return true;
 }
 

@@ -55,10 +55,9 @@ static int put_line(void *context, const struct rs_csv_line *line)
 	struct reader *reader = context;
 	struct block *block = reader->filling;
 	size_t cells = MIN(line->count, RS_MAX_COLUMNS);
-	uint32_t starts[RS_MAX_COLUMNS];
 	char *out;
 
-	if (block->used + HEAD_BYTES + cells * sizeof(*starts) + sizeof(line->size) + line->size >
+	if (block->used + HEAD_BYTES + cells * sizeof(char *) + sizeof(line->size) + line->size >
 	    BLOCK_BYTES) {
 		sem_post(&reader->full);
 		await(&reader->empty);
@@ -67,33 +66,30 @@ static int put_line(void *context, const struct rs_csv_line *line)
 		if (reader->stopping)
 			return RS_CSV_STOP;
 	}
-	for (size_t i = 0; i < cells; i++)
-		starts[i] = (uint32_t)(line->cells[i] - line->text);
-	out = mempcpy(block->bytes + block->used, line, HEAD_BYTES);
+	out = mempcpy(block->bytes + block->used, line, HEAD_BYTES + cells * sizeof(char *));
 	out = mempcpy(out, &line->size, sizeof(line->size));
 	out = mempcpy(out, line->text, line->size);
-	out = mempcpy(out, starts, cells * sizeof(*starts));
 	block->used = (size_t)(out - block->bytes);
 	return 0;
 }
 
 static const char *take_line(const char *in, struct rs_csv_line *line)
 {
-	size_t cells;
+	uintptr_t first, cell;
 
 	memcpy(line, in, HEAD_BYTES);
-	memcpy(&line->size, in + HEAD_BYTES, sizeof(line->size));
-	in += HEAD_BYTES + sizeof(line->size);
-	memcpy(line->text, in, line->size);
-	in += line->size;
-	cells = MIN(line->count, RS_MAX_COLUMNS);
-	for (size_t i = 0; i < cells; i++, in += sizeof(uint32_t)) {
-		uint32_t start;
-
-		memcpy(&start, in, sizeof(start));
-		line->cells[i] = line->text + start;
+	in += HEAD_BYTES;
+	/* They point into the thread's own line, whose text begins with the first. */
+	memcpy(&first, in, sizeof(first));
+	for (size_t i = 0, cells = MIN(line->count, RS_MAX_COLUMNS); i < cells;
+	     i++, in += sizeof(cell)) {
+		memcpy(&cell, in, sizeof(cell));
+		line->cells[i] = line->text + (cell - first);
 	}
-	return in;
+	memcpy(&line->size, in, sizeof(line->size));
+	in += sizeof(line->size);
+	memcpy(line->text, in, line->size);
+	return in + line->size;
 }
 
 static void *split_lines(void *context)

@@ -14,8 +14,9 @@
 #include "base/files.h"
 
 enum code { MISSING, ZERO, WHOLE, REAL };
-enum { CODE_BITS = 2, CODES_PER_BYTE = 4, CODE_MASK = 3 };
-enum { START, END, GBPS, STALL, RTT, REVERSE, RECEIVER_STALL, OWN_VALUES };
+enum { CODE_BITS = 2, CODES_PER_BYTE = 4, CODE_MASK = 3, ANY_STORED = WHOLE * 0x55 };
+/* Those that are mostly missing share a group. */
+enum { END, GBPS, STALL, RTT, START, REVERSE, RECEIVER_STALL, OWN_VALUES };
 /* A block stays in the processor's cache between the kernel's copy and our reading of it. */
 enum { BLOCK_BYTES = 64 * 1024, MAX_ROW_BYTES = 9 * (OWN_VALUES + RS_MAX_COUNTERS) };
 
@@ -128,11 +129,18 @@ static inline double unpack_value(enum code code, const unsigned char **in)
 	return whole;
 }
 
-/* Unrolled, since every pass over the rows does this. */
-static inline const unsigned char *unpack_four(const unsigned char *in, double *values)
+/*
+ * Unrolled, since every pass over the rows does this. @values are still the last row's, which had
+ * @last_codes, and most groups of counters are the same zeros and gaps again.
+ */
+static inline const unsigned char *unpack_four(const unsigned char *in, double *values,
+					       unsigned *last_codes)
 {
 	unsigned codes = *in++;
 
+	if (!(codes & ANY_STORED) && codes == *last_codes)
+		return in;
+	*last_codes = codes;
 #pragma GCC unroll 4
 	for (size_t i = 0; i < CODES_PER_BYTE; i++)
 		values[i] = unpack_value(codes >> i * CODE_BITS & CODE_MASK, &in);
@@ -178,17 +186,23 @@ struct replay {
 
 static void replay_block(struct replay *replay, const struct block *block)
 {
+	unsigned own_codes[2], rise_codes[RS_MAX_COUNTERS / CODES_PER_BYTE];
+	double own[2 * CODES_PER_BYTE] = { 0 };
+
+	memset(own_codes, ANY_STORED, sizeof(own_codes));
+	memset(rise_codes, ANY_STORED, sizeof(rise_codes));
 	for (const unsigned char *in = block->bytes; in < block->bytes + block->used;) {
-		double own[2 * CODES_PER_BYTE];
 		const unsigned char *rises;
 		uint16_t size;
 
-		in = unpack_four(unpack_four(in, own), own + CODES_PER_BYTE);
+		in = unpack_four(in, own, &own_codes[0]);
+		in = unpack_four(in, own + CODES_PER_BYTE, &own_codes[1]);
 		memcpy(&size, in, sizeof(size));
 		rises = in + sizeof(size);
 		in = rises + size;
 		for (size_t i = 0; i < replay->rise_count; i += CODES_PER_BYTE)
-			rises = unpack_four(rises, replay->rises + i);
+			rises = unpack_four(rises, replay->rises + i,
+					    &rise_codes[i / CODES_PER_BYTE]);
 		if (own[END] > replay->window.from_s && own[END] <= replay->window.to_s)
 			replay->visit(replay->context,
 				      &(struct rs_row){
