@@ -29,13 +29,10 @@ write_series() { # rows
 	}'
 }
 
-# The best of some runs, as "seconds kilobytes". The command's output is left in out.
-measure() { # runs command...
-	: >timings
-	for _ in $(seq "$1"); do
-		/usr/bin/time -a -o timings -f '%e %M' "${@:2}" >out
-	done
-	sort -n timings | head -n 1
+# Prints "seconds kilobytes". The command's output is left in out.
+measure() { # command...
+	/usr/bin/time -o timing -f '%e %M' "$@" >out
+	cat timing
 }
 
 test_a_day_takes_at_most_one_and_a_half_times_mawk_in_little_memory() {
@@ -46,17 +43,22 @@ test_a_day_takes_at_most_one_and_a_half_times_mawk_in_little_memory() {
 	# Or the first timings would share the disk and a core with the file's write-back.
 	sync day.csv tenth.csv
 
-	local mawk_s tenth_s tenth_kb day_s day_kb
-	# shellcheck disable=SC2016 # The dollar is mawk's.
-	read -r mawk_s _ < <(measure 2 mawk -F, '{ sum += $2 } END { print sum }' day.csv)
-	read -r tenth_s tenth_kb < <(measure 2 "$program" analyze tenth.csv --json)
-	read -r day_s day_kb < <(measure 2 "$program" analyze day.csv --json)
+	local tenth_s tenth_kb
+	read -r tenth_s tenth_kb < <(measure "$program" analyze tenth.csv --json)
+	for _ in $(seq "${PAIRS:-5}"); do
+		# shellcheck disable=SC2016 # The dollar is mawk's.
+		echo "$(measure mawk -F, '{ sum += $2 } END { print sum }' day.csv) $(measure "$program" analyze day.csv --json)"
+	done >pairs
 	holds out ".rows == $rows and (.period_s | near(1.86; 0.001)) and (.dip_count | near($rows / 186; 0.01))"
 
-	jq -n "{ per_mawk: ($day_s / $mawk_s), per_tenth: ($day_s / $tenth_s), kb_per_tenth: ($day_kb / $tenth_kb) }" >figures
-	note "$rows rows: $day_s s and $day_kb kB; a tenth: $tenth_s s and $tenth_kb kB; mawk: $mawk_s s"
-	note "$(jq -c 'map_values(. * 100 | round / 100)' figures)"
-	holds figures '.per_mawk <= 1.5 and .per_tenth <= 12 and .kb_per_tenth <= 1.1'
+	jq -Rn --argjson tenth_s "$tenth_s" --argjson tenth_kb "$tenth_kb" '
+		def median: sort | .[length / 2 | floor];
+		[inputs | split(" ") | map(tonumber)] | map(.[2] / .[0]) as $ratios
+		| { per_mawk: ($ratios | median), least: ($ratios | min), most: ($ratios | max),
+		    mawk_s: (map(.[0]) | median), day_s: (map(.[2]) | median), day_kb: (map(.[3]) | median),
+		    $tenth_s, $tenth_kb }' pairs >figures
+	note "$rows rows: $(jq -c 'map_values(. * 100 | round / 100)' figures)"
+	holds figures '.per_mawk <= 1.5 and .day_s <= 12 * .tenth_s and .day_kb <= 1.1 * .tenth_kb'
 }
 
 # A dip in every 12 rows, with a counter for each test that keeps something for every dip, and a
@@ -83,7 +85,7 @@ test_ten_times_the_dips_take_a_tenth_more_memory_at_most() {
 	[ -x /usr/bin/time ] || skip 'this needs GNU time'
 	for count in 50000 500000; do
 		write_dips $count
-		read -r seconds kb < <(measure 1 env PATH=/nowhere "$program" analyze dips.csv \
+		read -r seconds kb < <(measure env PATH=/nowhere "$program" analyze dips.csv \
 			--with switch.csv --every 1h --out $count --json 2>err)
 		holds out ".dip_count | near($count; 0.01)"
 		note "$count dips: $seconds s and $kb kB"
