@@ -12,25 +12,27 @@ static enum ibv_wr_opcode opcode_of(const struct rs_flow *flow)
 	return rs_flow_is_lossy(flow) ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
 }
 
-static void build_batch(struct rs_sender *sender, const struct rs_endpoint *endpoint)
+static void build_batch(struct rs_sender *sender, const struct rs_endpoint *endpoint,
+			size_t first_qp)
 {
 	const struct rs_flow *flow = &endpoint->flow;
 	uintptr_t local = flow->op == RS_READ ? rs_incoming(endpoint) : rs_outgoing(endpoint);
 	uint32_t size = (uint32_t)flow->size_bytes;
 
-	for (size_t i = 0; i < sender->batch_messages; i++) {
+	for (size_t i = 0; i < sender->list_messages; i++) {
 		uint64_t offset = rs_slot_offset(endpoint, i);
-		bool last = i + 1 == sender->batch_messages;
+		bool last = i + 1 == sender->list_messages,
+		     signalled = last || sender->batch_messages == 1;
 
 		sender->sges[i] = (struct ibv_sge){ local + offset, size, endpoint->mr->lkey };
 		sender->batch[i] = (struct ibv_send_wr){
 			/* One that is not signalled completes too if it fails. */
-			.wr_id = UINT64_C(1) << RS_ID_COUNT_SHIFT,
+			.wr_id = UINT64_C(1) << RS_ID_COUNT_SHIFT | first_qp,
 			.next = last ? NULL : &sender->batch[i + 1],
 			.sg_list = &sender->sges[i],
 			.num_sge = 1,
 			.opcode = opcode_of(flow),
-			.send_flags = (last ? IBV_SEND_SIGNALED : 0U) |
+			.send_flags = (signalled ? IBV_SEND_SIGNALED : 0U) |
 				      (size <= flow->inline_bytes ? IBV_SEND_INLINE : 0U),
 			.wr.rdma = { endpoint->remote.buffer + offset, endpoint->remote.rkey },
 		};
@@ -48,6 +50,10 @@ bool rs_sender_init(struct rs_sender *sender, struct rs_endpoint *endpoint, size
 
 	sender->qps = endpoint->qps;
 	sender->batch_messages = (size_t)rs_flow_batch_messages(flow);
+	sender->list_messages =
+		sender->batch_messages == 1 && qps == 1 && flow->depth < RS_SHALLOW_MESSAGES
+			? (size_t)flow->depth
+			: sender->batch_messages;
 	sender->numbered = rs_flow_is_lossy(flow);
 	sender->max = flow->messages ? (uint64_t)flow->messages : UINT64_MAX;
 	sender->left = flow->messages ? sender->max * qps : UINT64_MAX;
@@ -62,7 +68,7 @@ bool rs_sender_init(struct rs_sender *sender, struct rs_endpoint *endpoint, size
 		return false;
 	for (size_t i = 0; i < sender->queue_capacity; i++)
 		sender->queue[i] = (uint32_t)(first + i % qps * step);
-	build_batch(sender, endpoint);
+	build_batch(sender, endpoint, first);
 	return true;
 }
 
@@ -100,7 +106,7 @@ static int post_rdma(const struct rs_qp *qp, const struct ibv_send_wr *request, 
 
 int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t count)
 {
-	const struct ibv_send_wr *request = &sender->batch[sender->batch_messages - count];
+	const struct ibv_send_wr *request = &sender->batch[sender->list_messages - count];
 	const struct rs_qp *qp = &sender->qps[index];
 	uint32_t number = (uint32_t)sender->posted[index];
 	struct ibv_qp_ex *calls = qp->extended;

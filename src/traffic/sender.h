@@ -6,12 +6,16 @@
 #include "endpoint_private.h"
 #include "traffic/pacer.h"
 
+/* With fewer messages posted than this, the link waits for whatever else the loop does. */
+enum { RS_SHALLOW_MESSAGES = 16 };
+
 /* Starts as all zeros, which sends nothing. */
 struct rs_sender {
 	struct rs_qp *qps;
 	struct ibv_send_wr batch[RS_MAX_POST_LIST];
 	struct ibv_sge sges[RS_MAX_POST_LIST];
 	size_t batch_messages;
+	size_t list_messages;  /* In @batch: one batch, or several batches of one message. */
 	uint32_t slice_offset; /* Of the slice that the batch's addresses are in. */
 	bool numbered; /* The receiver counts, by the number in each message's immediate data. */
 
@@ -27,7 +31,7 @@ bool rs_sender_init(struct rs_sender *sender, struct rs_endpoint *endpoint, size
 		    size_t step, double burst_bytes);
 void rs_sender_release(struct rs_sender *sender);
 
-/* Posts the last @count of the batch by the ibv_wr_* calls. */
+/* Posts the last @count of the list by the ibv_wr_* calls. */
 int rs_sender_post_extended(const struct rs_sender *sender, size_t index, size_t count);
 
 /* For an @index of less than twice the capacity; a division would cost as much as a post. */
@@ -41,16 +45,27 @@ static inline void rs_sender_move_batch(struct rs_sender *sender, const struct r
 {
 	uint64_t shift = (uint64_t)qp->slice_offset - sender->slice_offset;
 
-	for (size_t i = 0; shift && i < sender->batch_messages; i++) {
+	for (size_t i = 0; shift && i < sender->list_messages; i++) {
 		sender->sges[i].addr += shift;
 		sender->batch[i].wr.rdma.remote_addr += shift;
 	}
 	sender->slice_offset = qp->slice_offset;
 }
 
+/* Posts the last @count of the list as they stand, with one doorbell. */
+static inline int rs_sender_post_list(struct rs_sender *sender, size_t index, size_t count)
+{
+	const struct rs_qp *qp = &sender->qps[index];
+	struct ibv_send_wr *bad;
+
+	return qp->extended ? rs_sender_post_extended(sender, index, count)
+			    : ibv_post_send(qp->verbs,
+					    &sender->batch[sender->list_messages - count], &bad);
+}
+
 static inline int rs_sender_post_batch(struct rs_sender *sender, size_t index, size_t count)
 {
-	struct ibv_send_wr *bad, *first = &sender->batch[sender->batch_messages - count];
+	struct ibv_send_wr *first = &sender->batch[sender->list_messages - count];
 	const struct rs_qp *qp = &sender->qps[index];
 
 	first[count - 1].wr_id = count << RS_ID_COUNT_SHIFT | index;
@@ -64,7 +79,7 @@ static inline int rs_sender_post_batch(struct rs_sender *sender, size_t index, s
 			first[i].wr.ud.remote_qpn = qp->remote_qpn;
 		}
 	}
-	return ibv_post_send(qp->verbs, first, &bad);
+	return rs_sender_post_list(sender, index, count);
 }
 
 /* Returns an errno value. */

@@ -5,9 +5,7 @@
 
 #include "record/recorder.h"
 
-enum { POLL_BATCH = 32 };
-/* With fewer messages posted than this, the link waits for whatever else the loop does. */
-enum { SHALLOW_MESSAGES = 16 };
+enum { POLL_BATCH = 32, MAX_UNTIMED_MESSAGES = 32 };
 
 /* A poll that took this long was interrupted, perhaps after the CQ was read. */
 #define INTERRUPTED_NS (5 * RS_US)
@@ -48,7 +46,7 @@ int rs_worker_init(struct rs_worker *worker, const struct rs_worker_shared *shar
 	if (!worker->counts_arrivals || !flow->messages)
 		worker->progress_ring.round_bytes =
 			qps * (uint64_t)(flow->size_bytes * rs_flow_batch_messages(flow));
-	worker->shallow = qps == 1 && flow->depth < SHALLOW_MESSAGES && worker->sender.qps &&
+	worker->shallow = qps == 1 && flow->depth < RS_SHALLOW_MESSAGES && worker->sender.qps &&
 			  !receives && !rs_flow_is_lossy(flow) && !flow->rate_bps &&
 			  !flow->messages && !shared->yields;
 	code = rs_receiver_refill(&worker->receiver);
@@ -130,7 +128,7 @@ static int reap(struct rs_worker *worker)
 
 /*
  * For a shallow worker: replaces each batch at once, and leaves the counting and the clock until
- * SHALLOW_MESSAGES have completed or two polls in a row were empty. So no message is timed more
+ * MAX_UNTIMED_MESSAGES have completed or two polls in a row were empty. So no message is timed more
  * than a few polls late. Returns as reap() does.
  */
 static int refill_untimed(struct rs_worker *worker)
@@ -138,13 +136,15 @@ static int refill_untimed(struct rs_worker *worker)
 	struct rs_sender *sender = &worker->sender;
 	size_t index = sender->queue[0], batch = sender->batch_messages;
 	struct rs_qp_counters *qp = &worker->shared->qp_counters[index];
-	struct ibv_wc done[SHALLOW_MESSAGES];
+	struct ibv_wc done[RS_SHALLOW_MESSAGES];
 	uint64_t messages = 0;
 	int count = 0, code = 0;
 
 	/* It polls on after a failed post, since a completion says why. */
-	for (int empty = 0; messages < SHALLOW_MESSAGES && empty < 2 && count >= 0;) {
-		count = ibv_poll_cq(worker->cq, SHALLOW_MESSAGES, done);
+	for (int empty = 0; messages < MAX_UNTIMED_MESSAGES && empty < 2 && count >= 0;) {
+		size_t ended = 0;
+
+		count = ibv_poll_cq(worker->cq, RS_SHALLOW_MESSAGES, done);
 		empty = count ? 0 : empty + 1;
 		if (count < 0)
 			worker->failed.status = IBV_WC_GENERAL_ERR;
@@ -153,9 +153,13 @@ static int refill_untimed(struct rs_worker *worker)
 				worker->failed = done[i];
 				count = -1;
 			} else if (!(done[i].wr_id & RS_RECEIVE_ID)) {
-				messages += batch;
-				code = code ? code : rs_sender_post_batch(sender, index, batch);
+				ended += batch;
 			}
+		}
+		messages += ended;
+		for (size_t part; ended && !code; ended -= part) {
+			part = MIN(ended, sender->list_messages);
+			code = rs_sender_post_list(sender, index, part);
 		}
 	}
 	worker->post_failure = code;
