@@ -309,6 +309,18 @@ test_a_shallow_queue_counts_each_message_and_explains_a_failure() {
 	stop_server
 }
 
+# Each poll sleeps for as long as four messages last. With fewer in flight the link would idle.
+test_a_shallow_queue_stays_full_when_a_poll_finds_several_messages() {
+	local extended
+	start_server
+	for extended in 0 1; do
+		NULLNIC_EXTENDED=$extended NULLNIC_SLEEP=1 NULLNIC_GBPS=0.8 \
+			status 0 "${client[@]}" -s 50000 -t 15 -D 0.5 --no-probe --out $extended
+		holds $extended/report.json '.baseline_gbps > 0.3 and .mean_gbps < 0.81'
+	done
+	stop_server
+}
+
 test_a_run_that_moves_nothing_fails() {
 	start_server
 	NULLNIC_GBPS=1e-9 refused 1 'no WRITE on' "${client[@]}" -D 0.1 --out run
