@@ -316,7 +316,7 @@ test_a_shallow_queue_stays_full_when_a_poll_finds_several_messages() {
 	for extended in 0 1; do
 		NULLNIC_EXTENDED=$extended NULLNIC_SLEEP=1 NULLNIC_GBPS=0.8 \
 			status 0 "${client[@]}" -s 50000 -t 15 -D 0.5 --no-probe --out $extended
-		holds $extended/report.json '.baseline_gbps > 0.3 and .mean_gbps < 0.81'
+		holds $extended/report.json '.baseline_gbps > 0.45 and .mean_gbps < 0.81'
 	done
 	stop_server
 }
