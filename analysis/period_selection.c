@@ -241,8 +241,8 @@ static double min_lost_bytes(const struct search *search, double share)
 		}
 	}
 	rs_sort(costs_bytes, count);
-	while (count > 1 && left_bytes > costs_bytes[count - 1])
-		left_bytes -= RS_PAGED(costs_bytes[--count]);
+	for (; count > 1 && left_bytes > costs_bytes[count - 1]; count--)
+		left_bytes -= RS_PAGED(costs_bytes[count - 1]);
 	return count ? costs_bytes[count - 1] : 0;
 }
 
