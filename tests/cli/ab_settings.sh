@@ -22,8 +22,9 @@ set_up_link() {
 	echo 5 >$parameter
 	ln -s "$(command -v touch)" "$(command -v rm)" "$(command -v sleep)" bin
 	start_server --no-counters
-	ab=(env "PATH=$PWD/bin" "NULLNIC_DOWN=$PWD/down" "${standin[@]:1}" ab 127.0.0.1 -p "$port"
-		--sysfs sys --settle 0 -D 0.03 --interval 2ms --out ab)
+	# The tests may have been started with SIGHUP ignored.
+	ab=(env --default-signal=HUP "PATH=$PWD/bin" "NULLNIC_DOWN=$PWD/down" "${standin[@]:1}"
+		ab 127.0.0.1 -p "$port" --sysfs sys --settle 0 -D 0.03 --interval 2ms --out ab)
 }
 
 is_changed() {

@@ -20,6 +20,8 @@ b_marks() {
 	meet capture-serving
 	load marks -p 18526 -D 4 -s 16K -t 8 -m 1024 --tos 106 --capture
 	tc -s -j qdisc show dev eth0 >marks.tc
+	# Below a tbf, red never sees itself idle. Its average would stay high, and drop the next SYNs.
+	shape tbf rate 10mbit burst 32k limit 4m
 	meet capture-served
 }
 

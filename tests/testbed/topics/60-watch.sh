@@ -33,7 +33,10 @@ b_watch() {
 	meet watch-loaded
 	metered watch attempt watch watch_as_nobody -D 8 --out /dev/shm/watch --prometheus /dev/shm/watch.prom
 	kill $planter
-	wait $planter $perftest
+	wait $planter
+	# It may have ended in a dip, at whose rate perftest would take a minute to finish.
+	tc qdisc change dev eth0 root tbf rate 10mbit burst 64k limit 4m
+	wait $perftest
 	shape
 	cp -r /dev/shm/watch{,-planted,.prom} .
 	rm -r /dev/shm/{watch,watch-planted,watch.prom,rocescope,no-counter}
