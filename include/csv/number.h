@@ -36,8 +36,14 @@ static inline const char *rs_parse_digits(const char *text, uint64_t *whole)
 	const char *at = text;
 	uint64_t sum = 0;
 
-	for (; *at >= '0' && *at <= '9' && at - text < 19; at++)
-		sum = sum * 10 + (uint64_t)(*at - '0');
+#pragma GCC unroll 19
+	for (int digits = 0; digits < 19; digits++, at++) {
+		uint64_t digit = (unsigned char)*at - (uint64_t)'0';
+
+		if (digit > 9)
+			break;
+		sum = sum * 10 + digit;
+	}
 	*whole = sum;
 	return at;
 }

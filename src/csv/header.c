@@ -78,7 +78,7 @@ static size_t count_cells(const struct rs_csv_line *line, bool (*counts)(const c
 	size_t count = 0;
 
 	for (size_t i = 0; i < line->filled && i < RS_MAX_COLUMNS; i++)
-		count += counts(line->cells[i]);
+		count += counts(rs_csv_cell(line, i));
 	return count;
 }
 
@@ -127,7 +127,7 @@ static void take_names(struct search *search, const struct rs_csv_line *line)
 	header->column_count = line->filled;
 	header->rows.from = line->next_offset;
 	for (size_t i = 0; i < line->filled && i < RS_MAX_COLUMNS; i++)
-		header->columns[i] = column_named(line->cells[i]);
+		header->columns[i] = column_named(rs_csv_cell(line, i));
 	search->commented = line->comment;
 	search->below_names = true;
 }

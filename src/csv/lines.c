@@ -21,6 +21,8 @@ struct walk {
 	struct csv_parser parser;
 	bool in_quotation;
 	struct rs_csv_line line;
+	uint32_t starts[RS_MAX_COLUMNS];
+	char text[RS_MAX_LINE_TEXT_BYTES];
 	long window_from, window_to;
 	char window[]; /* Of WINDOW_BYTES, or the whole span if that is less; and a NUL. */
 };
@@ -108,12 +110,13 @@ static bool continues_cell(const char *before, const char *word)
 
 static void on_cell(void *text, size_t length, void *context)
 {
-	struct rs_csv_line *line = &((struct walk *)context)->line;
-	char *cell = line->text + line->size;
+	struct walk *walk = context;
+	struct rs_csv_line *line = &walk->line;
+	char *cell = walk->text + line->size;
 	size_t count = line->count;
 
 	if (count < RS_MAX_COLUMNS)
-		line->cells[count] = cell;
+		walk->starts[count] = (uint32_t)line->size;
 	line->count = count + 1;
 	line->size += length + 1;
 	if (length)
@@ -127,14 +130,15 @@ static void on_cell(void *text, size_t length, void *context)
 /* As on_cell(), where spaces separate the cells. */
 static void on_word(void *text, size_t length, void *context)
 {
-	struct rs_csv_line *line = &((struct walk *)context)->line;
-	char *word = line->text + line->size;
+	struct walk *walk = context;
+	struct rs_csv_line *line = &walk->line;
+	char *word = walk->text + line->size;
 
 	if (!length)
 		return;
 	on_cell(text, length, context);
 	if (line->count > 1 && line->count - 1 <= RS_MAX_COLUMNS &&
-	    continues_cell(line->cells[line->count - 2], word)) {
+	    continues_cell(rs_csv_cell(line, line->count - 2), word)) {
 		word[-1] = ' ';
 		line->filled = --line->count;
 	}
@@ -232,6 +236,8 @@ int rs_csv_walk(const struct rs_csv_file *file, struct rs_csv_span span, rs_csv_
 	walk->left = span;
 	walk->err = err;
 	walk->in_quotation = false;
+	walk->line.text = walk->text;
+	walk->line.starts = walk->starts;
 	walk->window_from = walk->window_to = 0;
 	csv_init(&walk->parser, CSV_REPALL_NL);
 	csv_set_delim(&walk->parser, (unsigned char)span.separator);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
 enum { RS_MAX_COLUMNS = 1024, RS_MAX_LINE_BYTES = 65536 };
+enum { RS_MAX_LINE_TEXT_BYTES = RS_MAX_LINE_BYTES + 2 };
 
 struct rs_csv_file {
 	const char *path;
@@ -18,15 +20,16 @@ struct rs_csv_line {
 	size_t count;  /* Of cells; those past RS_MAX_COLUMNS are only counted. */
 	size_t filled; /* Up to the last cell that is not empty. */
 	bool comment;
-	bool unended; /* The file ends here, without a newline. */
-	const char *cells[RS_MAX_COLUMNS];
+	bool unended;	  /* The file ends here, without a newline. */
+	const char *text; /* The cells, each with its NUL. */
 	size_t size;
-	char text[RS_MAX_LINE_BYTES + 2]; /* The cells, each with its NUL. */
+	const uint32_t *starts; /* Of the cells in @text. */
 };
 
 static inline const char *rs_csv_cell(const struct rs_csv_line *line, size_t column)
 {
-	return column < line->count && column < RS_MAX_COLUMNS ? line->cells[column] : "";
+	return column < line->count && column < RS_MAX_COLUMNS ? line->text + line->starts[column]
+							       : "";
 }
 
 struct rs_csv_span {

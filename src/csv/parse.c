@@ -50,10 +50,12 @@ int rs_parse_number(struct rs_csv_parser *parse, size_t column, struct rs_number
 }
 
 /* As rs_parse_number(), with no call for a cell that is empty or a whole number. */
-static inline int read_plain(struct rs_csv_parser *parse, size_t column, double *value,
-			     uint64_t *whole)
+static inline __attribute__((always_inline)) int read_plain(struct rs_csv_parser *parse,
+							    const struct rs_csv_line *line,
+							    size_t column, double *value,
+							    uint64_t *whole)
 {
-	const char *text = rs_csv_cell(parse->line, column);
+	const char *text = rs_csv_cell(line, column);
 	struct rs_number number;
 	int ret;
 
@@ -71,7 +73,7 @@ static int read_value(struct rs_csv_parser *parse, size_t column, double *value)
 {
 	uint64_t whole;
 
-	return read_plain(parse, column, value, &whole);
+	return read_plain(parse, parse->line, column, value, &whole);
 }
 
 int rs_parse_rate_cell(struct rs_csv_parser *parse, const struct rs_rate_plan *rate,
@@ -119,22 +121,26 @@ static double rise_of_total(struct rs_last_total *last, const struct rs_counter_
 
 static int read_counters(struct rs_csv_parser *parse, double time_s)
 {
-	size_t counters = 0;
+	const struct rs_counter_part *parts = parse->plan->parts;
+	/* Copies, which the compiler can keep in registers. */
+	const struct rs_csv_line line = *parse->line;
+	size_t part_count = parse->plan->part_count, counters = 0;
 
-	for (size_t i = 0; i < parse->plan->part_count; i++) {
-		const struct rs_counter_part *part = &parse->plan->parts[i];
+	for (size_t i = 0; i < part_count; i++) {
+		const struct rs_counter_part *part = &parts[i];
 		double *sum = &parse->rises[part->counter], rise;
 		uint64_t whole;
 
-		if (read_plain(parse, part->column, &rise, &whole))
+		if (read_plain(parse, &line, part->column, &rise, &whole))
 			return -parse->err->code;
 		if (part->running && !isnan(rise))
 			rise = rise_of_total(&parse->readings[i], part->vendor, whole, time_s);
-		if (part->counter == counters || isnan(*sum))
+		if (part->counter == counters) {
 			*sum = rise;
-		else if (!isnan(rise))
-			*sum += rise;
-		counters += part->counter == counters;
+			counters++;
+		} else if (!isnan(rise)) {
+			*sum = isnan(*sum) ? rise : *sum + rise;
+		}
 	}
 	return 0;
 }

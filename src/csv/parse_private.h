@@ -26,7 +26,7 @@ struct rs_csv_parser {
 		double time_s;
 	} readings[RS_MAX_COUNTERS];
 	size_t last_size;
-	char last_text[sizeof(((struct rs_csv_line *)0)->text)];
+	char last_text[RS_MAX_LINE_TEXT_BYTES];
 };
 
 /* RS_NUMBER_OK stands for a number that is out of range. */

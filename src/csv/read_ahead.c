@@ -2,7 +2,6 @@
 
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,15 +9,20 @@
 #include "base/thread.h"
 
 /* A smaller file is read within milliseconds. */
-enum { MIN_FILE_BYTES = 1 << 20, BLOCKS = 4, BLOCK_BYTES = 96 * 1024 };
+enum { MIN_FILE_BYTES = 1 << 20, BLOCKS = 8, BLOCK_BYTES = 96 * 1024 };
 
-_Static_assert(BLOCK_BYTES >= sizeof(struct rs_csv_line), "a block holds the longest line");
+/* Blocks come from another core's cache, which is slow unless asked this far ahead. */
+enum { PREFETCH_BYTES = 2048, CACHE_LINE_BYTES = 64 };
 
-/* Lines, each without the unused part of its cells and text. */
+_Static_assert(BLOCK_BYTES > sizeof(struct rs_csv_line) + RS_MAX_COLUMNS * sizeof(uint32_t) +
+				     RS_MAX_LINE_TEXT_BYTES + sizeof(long),
+	       "a block holds the longest line");
+
+/* Lines, each followed by what it points to. */
 struct block {
 	size_t used;
 	bool is_last;
-	char bytes[BLOCK_BYTES];
+	_Alignas(struct rs_csv_line) char bytes[BLOCK_BYTES + PREFETCH_BYTES];
 };
 
 struct reader {
@@ -33,11 +37,7 @@ struct reader {
 	int ret;
 
 	struct block blocks[BLOCKS];
-	struct rs_csv_line line; /* The caller's. */
 };
-
-/* What comes before a line's cells. */
-#define HEAD_BYTES offsetof(struct rs_csv_line, cells)
 
 static void await(sem_t *semaphore)
 {
@@ -50,15 +50,23 @@ static struct block *after(struct reader *reader, const struct block *block)
 	return &reader->blocks[(block - reader->blocks + 1) % BLOCKS];
 }
 
+static size_t starts_bytes(const struct rs_csv_line *line)
+{
+	return MIN(line->count, RS_MAX_COLUMNS) * sizeof(*line->starts);
+}
+
+static size_t stored_bytes(const struct rs_csv_line *line)
+{
+	return roundup(sizeof(*line) + starts_bytes(line) + line->size, sizeof(long));
+}
+
 static int put_line(void *context, const struct rs_csv_line *line)
 {
 	struct reader *reader = context;
 	struct block *block = reader->filling;
-	size_t cells = MIN(line->count, RS_MAX_COLUMNS);
-	char *out;
+	struct rs_csv_line *copy;
 
-	if (block->used + HEAD_BYTES + cells * sizeof(char *) + sizeof(line->size) + line->size >
-	    BLOCK_BYTES) {
+	if (block->used + stored_bytes(line) > BLOCK_BYTES) {
 		sem_post(&reader->full);
 		await(&reader->empty);
 		block = reader->filling = after(reader, block);
@@ -66,30 +74,12 @@ static int put_line(void *context, const struct rs_csv_line *line)
 		if (reader->stopping)
 			return RS_CSV_STOP;
 	}
-	out = mempcpy(block->bytes + block->used, line, HEAD_BYTES + cells * sizeof(char *));
-	out = mempcpy(out, &line->size, sizeof(line->size));
-	out = mempcpy(out, line->text, line->size);
-	block->used = (size_t)(out - block->bytes);
+	copy = (void *)(block->bytes + block->used);
+	block->used += stored_bytes(line);
+	*copy = *line;
+	copy->starts = memcpy(copy + 1, line->starts, starts_bytes(line));
+	copy->text = memcpy((char *)(copy + 1) + starts_bytes(line), line->text, line->size);
 	return 0;
-}
-
-static const char *take_line(const char *in, struct rs_csv_line *line)
-{
-	uintptr_t first, cell;
-
-	memcpy(line, in, HEAD_BYTES);
-	in += HEAD_BYTES;
-	/* They point into the thread's own line, whose text begins with the first. */
-	memcpy(&first, in, sizeof(first));
-	for (size_t i = 0, cells = MIN(line->count, RS_MAX_COLUMNS); i < cells;
-	     i++, in += sizeof(cell)) {
-		memcpy(&cell, in, sizeof(cell));
-		line->cells[i] = line->text + (cell - first);
-	}
-	memcpy(&line->size, in, sizeof(line->size));
-	in += sizeof(line->size);
-	memcpy(line->text, in, line->size);
-	return in + line->size;
 }
 
 static void *split_lines(void *context)
@@ -109,9 +99,13 @@ static int visit_lines(struct reader *reader, rs_csv_visitor *visit, void *conte
 
 	for (const struct block *block = reader->blocks;; block = after(reader, block)) {
 		await(&reader->full);
-		for (const char *in = block->bytes; !ret && in < block->bytes + block->used;) {
-			in = take_line(in, &reader->line);
-			ret = visit(context, &reader->line);
+		for (size_t at = 0, fetched = 0; !ret && at < block->used;) {
+			const struct rs_csv_line *line = (const void *)(block->bytes + at);
+
+			for (; fetched < at + PREFETCH_BYTES; fetched += CACHE_LINE_BYTES)
+				__builtin_prefetch(block->bytes + fetched);
+			at += stored_bytes(line);
+			ret = visit(context, line);
 		}
 		if (block->is_last)
 			return ret;

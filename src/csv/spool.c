@@ -14,7 +14,8 @@
 #include "base/files.h"
 
 enum code { MISSING, ZERO, WHOLE, REAL };
-enum { CODE_BITS = 2, CODES_PER_BYTE = 4, CODE_MASK = 3, ANY_STORED = WHOLE * 0x55 };
+enum { CODE_BITS = 2, CODES_PER_BYTE = 4, CODE_MASK = 3 };
+enum { ALL_ZERO = ZERO * 0x55, ANY_STORED = WHOLE * 0x55 };
 /* Those that are mostly missing share a group. */
 enum { END, GBPS, STALL, RTT, START, REVERSE, RECEIVER_STALL, OWN_VALUES };
 /* A block stays in the processor's cache between the kernel's copy and our reading of it. */
@@ -99,10 +100,18 @@ static inline enum code pack_value(double value, unsigned char **out)
 
 static unsigned char *pack(unsigned char *out, const double *values, size_t count)
 {
+	static const uint64_t zeros[CODES_PER_BYTE];
+
 	for (size_t first = 0; first < count; first += CODES_PER_BYTE) {
 		unsigned char *place = out++;
 		unsigned codes = 0;
 
+		/* Most counters stand still. */
+		if (first + CODES_PER_BYTE <= count &&
+		    memcmp(values + first, zeros, sizeof(zeros)) == 0) {
+			*place = ALL_ZERO;
+			continue;
+		}
 #pragma GCC unroll 4
 		for (size_t i = 0; i < CODES_PER_BYTE; i++)
 			if (first + i < count)
