@@ -56,7 +56,7 @@ static char *read_file(const char *path, size_t *size, struct rs_error *err)
 static int check_is_usable(const struct rs_perftest_log *log, const char *path,
 			   struct rs_error *err)
 {
-	if (log->row_count || json_array_size(log->failures))
+	if (log->rows.count || json_array_size(log->failures))
 		return 0;
 	if (log->is_bare)
 		return rs_refuse(
@@ -84,14 +84,14 @@ static void warn_of_rows(const struct rs_perftest_log *log, const struct rs_inpu
 		rs_notify(&input->notifier,
 			  "rows that are cut short or changed were left out: %zu, from line %zu",
 			  log->unread_rows, log->first_unread_line);
-	for (size_t i = 0; i < log->row_count; i++)
-		disagreeing += rs_perftest_row_disagrees(&log->rows[i]);
+	for (size_t i = 0; i < log->rows.count; i++)
+		disagreeing += rs_perftest_row_disagrees(rs_perftest_log_row(log, i));
 	if (disagreeing)
 		rs_notify(
 			&input->notifier,
 			"in %zu of %zu rows the average is not size x message rate; it is taken as "
 			"printed",
-			disagreeing, log->row_count);
+			disagreeing, log->rows.count);
 }
 
 /* @name is NULL unless the log is one of several. */

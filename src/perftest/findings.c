@@ -28,7 +28,7 @@ static void flag(const struct sweep *sweep, const struct rs_perftest_row *row, c
 {
 	json_t *entry =
 		json_pack("{sI sI sI ss}", "test", (json_int_t)(sweep->test - sweep->log->tests),
-			  "row", (json_int_t)(row - sweep->log->rows), "bytes",
+			  "row", (json_int_t)(row - rs_perftest_log_row(sweep->log, 0)), "bytes",
 			  llround(row->cells[RS_CELL_BYTES]), "why", why);
 
 	json_object_update(entry, details);
@@ -82,7 +82,7 @@ static int by_size(const void *left, const void *right)
 	const struct rs_perftest_row *a = *(const struct rs_perftest_row *const *)left;
 	const struct rs_perftest_row *b = *(const struct rs_perftest_row *const *)right;
 
-	if (a->cells[RS_CELL_BYTES] != b->cells[RS_CELL_BYTES])
+	if (RS_PAGED(*a).cells[RS_CELL_BYTES] != b->cells[RS_CELL_BYTES])
 		return a->cells[RS_CELL_BYTES] < b->cells[RS_CELL_BYTES] ? -1 : 1;
 	return (a > b) - (a < b);
 }
@@ -92,10 +92,10 @@ static int check_rows(const struct sweep *sweep, struct rs_error *err)
 	size_t count = sweep->test->row_count;
 
 	for (size_t i = 0; i < count; i++)
-		sweep->rows[i] = &sweep->log->rows[sweep->test->first_row + i];
+		sweep->rows[i] = rs_perftest_log_row(sweep->log, sweep->test->first_row + i);
 	qsort(sweep->rows, count, sizeof(const struct rs_perftest_row *), by_size);
 	for (size_t i = 0; i < count; i++) {
-		const struct rs_perftest_row *row = sweep->rows[i];
+		const struct rs_perftest_row *row = &RS_PAGED(*sweep->rows[i]);
 		double bytes = row->cells[RS_CELL_BYTES];
 
 		sweep->points[i].bytes = bytes;
@@ -105,8 +105,8 @@ static int check_rows(const struct sweep *sweep, struct rs_error *err)
 	if (rs_check_sizes(sweep->points, count, err))
 		return -err->code;
 	for (size_t i = 0; i < count; i++)
-		(sweep->rows[i]->unit ? check_bandwidth : check_latency)(sweep, sweep->rows[i],
-									 &sweep->points[i]);
+		(RS_PAGED(*sweep->rows[i]).unit ? check_bandwidth : check_latency)(
+			sweep, sweep->rows[i], &sweep->points[i]);
 	return 0;
 }
 
@@ -175,7 +175,7 @@ static json_t *facts_to_json(const struct rs_perftest_test *test)
 static bool is_starved(const struct rs_perftest_log *log, const struct rs_perftest_test *test)
 {
 	for (size_t i = 0; i < test->row_count; i++)
-		if (log->rows[test->first_row + i].cells[RS_CELL_ITERATIONS] != 0)
+		if (rs_perftest_log_row(log, test->first_row + i)->cells[RS_CELL_ITERATIONS] != 0)
 			return false;
 	return true;
 }
@@ -200,7 +200,7 @@ static int add_test(json_t *findings, const struct rs_perftest_log *log,
 	if (timing.kind == RS_UNTIMED)
 		return test->row_count ? add_sweep(json, sweep, err) : 0;
 	if (is_starved(log, test))
-		flag(&sweep, &log->rows[test->first_row], "starved", NULL);
+		flag(&sweep, rs_perftest_log_row(log, test->first_row), "starved", NULL);
 	json_object_set_new(json, "shape",
 			    json_string(timing.kind == RS_TIMED ? "series" : "mixed"));
 	if (timing.kind == RS_TIMED)
@@ -212,8 +212,8 @@ static void add_best_rate(json_t *findings, const struct rs_perftest_log *log)
 {
 	double best_gbps = NAN;
 
-	for (size_t i = 0; i < log->row_count; i++) {
-		const struct rs_perftest_row *row = &log->rows[i];
+	for (size_t i = 0; i < log->rows.count; i++) {
+		const struct rs_perftest_row *row = rs_perftest_log_row(log, i);
 
 		if (row->unit)
 			best_gbps = fmax(best_gbps, row->cells[RS_CELL_AVERAGE] * row->unit->gbps);
@@ -259,5 +259,6 @@ json_t *rs_perftest_row_at(const void *context, size_t index)
 {
 	const struct rs_perftest_log *log = context;
 
-	return index < log->row_count ? rs_perftest_row_to_json(&log->rows[index]) : NULL;
+	return index < log->rows.count ? rs_perftest_row_to_json(rs_perftest_log_row(log, index))
+				       : NULL;
 }

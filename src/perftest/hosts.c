@@ -37,11 +37,11 @@ static bool takes_part(const struct rs_log_sender *sender, struct rs_perftest_lo
 	if (!log->is_recognized && strstr(sender->text, "CCL INFO"))
 		return false;
 	/* The server of a one-way WRITE or READ sees nothing, and prints no rows. */
-	if (log->test_count && log->tests->servers && !log->row_count && !failed)
+	if (log->test_count && log->tests->servers && !log->rows.count && !failed)
 		return false;
 	survey->tested += log->test_count || failed;
-	survey->has_names_alone |= has_column_names(log) && !log->row_count;
-	survey->has_rows_alone |= log->row_count && !has_column_names(log);
+	survey->has_names_alone |= has_column_names(log) && !log->rows.count;
+	survey->has_rows_alone |= log->rows.count && !has_column_names(log);
 	survey->collectives += strcmp(log->tool, RS_NCCL_TOOL) == 0;
 	if (!log->test_count && !failed && !log->is_recognized)
 		rs_perftest_add_failure(
@@ -61,7 +61,7 @@ static int read_each(const struct rs_queue *senders, struct rs_queue *logs, stru
 		struct rs_host_log host;
 		int ret = rs_perftest_read(sender->text, sender->size, &host.log, err);
 		/* Results without a prefix show that the prefixes are only words. */
-		bool has_no_prefixes = !sender->name[0] && host.log.row_count;
+		bool has_no_prefixes = !sender->name[0] && host.log.rows.count;
 
 		memcpy(host.name, sender->name, sizeof(host.name));
 		if (!ret && sender->name[0] && takes_part(sender, &host.log, survey)) {

@@ -3,48 +3,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Room for one more after @count items. On failure: NULL, with @err set. */
-static void *grow(void *items, size_t count, size_t size, size_t limit, struct rs_error *err)
+static int refuse_length(struct rs_error *err)
 {
-	if (count == limit) {
-		rs_refuse(err, "split the log, or cut out the part in question",
-			  "the perftest log has more than %d rows or %d tests",
-			  RS_PERFTEST_MAX_ROWS, RS_PERFTEST_MAX_TESTS);
-		return NULL;
-	}
-	if (count & (count - 1))
-		return items;
-	items = reallocarray(items, count ? 2 * count : 1, size);
-	if (!items)
-		rs_out_of_memory(err);
-	return items;
+	return rs_refuse(err, "split the log, or cut out the part in question",
+			 "the perftest log has more than %d rows or %d tests", RS_PERFTEST_MAX_ROWS,
+			 RS_PERFTEST_MAX_TESTS);
 }
 
 struct rs_perftest_test *rs_perftest_add_test(struct rs_perftest_log *log,
 					      const struct rs_perftest_test *test,
 					      struct rs_error *err)
 {
-	struct rs_perftest_test *tests =
-		grow(log->tests, log->test_count, sizeof(*tests), RS_PERFTEST_MAX_TESTS, err);
+	struct rs_perftest_test *tests = log->tests;
+	size_t count = log->test_count;
 
-	if (!tests)
+	if (count == RS_PERFTEST_MAX_TESTS) {
+		refuse_length(err);
 		return NULL;
+	}
+	/* It is full at each power of two. */
+	if (!(count & (count - 1)) &&
+	    !(tests = reallocarray(tests, count ? 2 * count : 1, sizeof(*tests)))) {
+		rs_out_of_memory(err);
+		return NULL;
+	}
 	log->tests = tests;
 	tests[log->test_count] = *test;
-	tests[log->test_count].first_row = log->row_count;
+	tests[log->test_count].first_row = log->rows.count;
 	return &tests[log->test_count++];
 }
 
 int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_row *row,
 			struct rs_error *err)
 {
-	struct rs_perftest_row *rows =
-		grow(log->rows, log->row_count, sizeof(*rows), RS_PERFTEST_MAX_ROWS, err);
-
-	if (!rows)
-		return -err->code;
-	log->rows = rows;
-	rows[log->row_count++] = *row;
+	if (log->rows.count == RS_PERFTEST_MAX_ROWS)
+		return refuse_length(err);
+	if (!rs_queue_push(&log->rows, row))
+		return rs_out_of_memory(err);
 	log->tests[log->test_count - 1].row_count++;
 	return 0;
 }
@@ -58,7 +53,7 @@ bool rs_perftest_can_follow(const struct rs_perftest_log *log, const struct rs_p
 
 	if (!test->row_count)
 		return true;
-	first = &log->rows[test->first_row];
+	first = rs_perftest_log_row(log, test->first_row);
 	last = &first[test->row_count - 1];
 	last_bytes = last->cells[RS_CELL_BYTES];
 	if (!row->unit != !last->unit)
@@ -87,7 +82,8 @@ void rs_perftest_join_runs(struct rs_perftest_log *log)
 
 		if (is_single && last_was_single &&
 		    memcmp(last->facts, test->facts, sizeof(test->facts)) == 0 &&
-		    !log->rows[last->first_row].unit == !log->rows[test->first_row].unit) {
+		    !rs_perftest_log_row(log, last->first_row)->unit ==
+			    !rs_perftest_log_row(log, test->first_row)->unit) {
 			last->row_count++;
 			last->has_several_runs = true;
 		} else {
@@ -100,9 +96,9 @@ void rs_perftest_join_runs(struct rs_perftest_log *log)
 
 void rs_perftest_release(struct rs_perftest_log *log)
 {
-	for (size_t i = 0; i < log->row_count; i++)
-		json_decref(log->rows[i].rises);
-	free(log->rows);
+	for (size_t i = 0; i < log->rows.count; i++)
+		json_decref(rs_perftest_log_row(log, i)->rises);
+	rs_queue_free(&log->rows);
 	free(log->tests);
 	json_decref(log->failures);
 }

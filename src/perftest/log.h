@@ -1,6 +1,7 @@
 /* A benchmark's log as it was read: its tests, their rows, and what went wrong. */
 #pragma once
 
+#include "base/queue.h"
 #include "record/input.h"
 #include "row.h"
 #include "test_header.h"
@@ -25,8 +26,8 @@ struct rs_perftest_test {
 struct rs_perftest_log {
 	const char *tool;
 	struct rs_perftest_test *tests;
-	struct rs_perftest_row *rows;
-	size_t test_count, row_count;
+	size_t test_count;
+	struct rs_queue rows; /* Of struct rs_perftest_row, and paged. */
 	json_t *failures;
 	size_t frequency_warnings;
 	size_t unread_rows, first_unread_line;
@@ -34,6 +35,12 @@ struct rs_perftest_log {
 	bool has_other_tool; /* It also holds a table of perftest, which was not read. */
 	bool is_recognized;
 };
+
+static inline struct rs_perftest_row *rs_perftest_log_row(const struct rs_perftest_log *log,
+							  size_t index)
+{
+	return rs_queue_at(&log->rows, index);
+}
 
 /* @test has no rows yet. Returns its copy; on failure NULL, with @err set. */
 struct rs_perftest_test *rs_perftest_add_test(struct rs_perftest_log *log,

@@ -200,6 +200,7 @@ int rs_read_nccl_log(const char *text, struct rs_perftest_log *log, struct rs_er
 	if (!isnan(scan.pending_bytes))
 		rs_perftest_leave_unread(log, scan.line);
 	for (size_t i = 0; !ret && i < log->test_count; i++)
-		refine_rates(&log->rows[log->tests[i].first_row], log->tests[i].row_count);
+		refine_rates(rs_perftest_log_row(log, log->tests[i].first_row),
+			     log->tests[i].row_count);
 	return ret;
 }

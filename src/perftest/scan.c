@@ -179,7 +179,7 @@ static const char *read_rise(struct scan *scan, const char *at)
 		end++;
 	if (*end != '=' || !rs_read_printed_number(end + 1, &rise) || rise.decimals)
 		return NULL;
-	row = &scan->log->rows[scan->log->row_count - 1];
+	row = rs_perftest_log_row(scan->log, scan->log->rows.count - 1);
 	if (!row->rises)
 		row->rises = json_object();
 	rs_copy_printable(name, sizeof(name), at);
@@ -303,7 +303,7 @@ static void scan_text(struct scan *scan, const char *text)
 static bool is_recognized(const struct scan *scan)
 {
 	const struct rs_perftest_log *log = scan->log;
-	bool has_evidence = log->row_count || json_array_size(log->failures) || log->is_bare;
+	bool has_evidence = log->rows.count || json_array_size(log->failures) || log->is_bare;
 
 	for (size_t i = 0; i < log->test_count; i++)
 		has_evidence |= log->tests[i].processes || count_facts(&log->tests[i]) >= 2;

@@ -32,7 +32,7 @@ static double common_seconds(const struct rs_perftest_row *rows, size_t count, d
 
 	/* Boyer and Moore's majority vote. */
 	for (size_t i = 0; i < count; i++) {
-		double seconds = round(factor * rs_perftest_row_seconds(&rows[i]));
+		double seconds = round(factor * rs_perftest_row_seconds(&RS_PAGED(rows[i])));
 
 		if (!isfinite(seconds))
 			continue;
@@ -42,8 +42,8 @@ static double common_seconds(const struct rs_perftest_row *rows, size_t count, d
 		lead = seconds == common ? lead + 1 : lead - 1;
 	}
 	for (size_t i = 0; i < count; i++)
-		matching += fabs(factor * rs_perftest_row_seconds(&rows[i]) / common - 1) <
-			    ROW_TOLERANCE;
+		matching += fabs(factor * rs_perftest_row_seconds(&RS_PAGED(rows[i])) / common -
+				 1) < ROW_TOLERANCE;
 	return 2 * matching > timed && common <= MAX_ROW_S ? common : 0;
 }
 
@@ -54,7 +54,7 @@ static struct rs_perftest_timing timing_by_lengths(const struct rs_perftest_log 
 	double sum_s = 0;
 
 	for (size_t i = 0; i < test->row_count; i++)
-		sum_s += log->rows[test->first_row + i].cells[RS_CELL_SECONDS];
+		sum_s += rs_perftest_log_row(log, test->first_row + i)->cells[RS_CELL_SECONDS];
 	if (!(sum_s > 0))
 		return (struct rs_perftest_timing){ .kind = RS_UNTIMED };
 	return (struct rs_perftest_timing){ RS_TIMED, RS_SPACED_BY_LOG,
@@ -77,9 +77,9 @@ struct rs_perftest_timing rs_perftest_timing(const struct rs_perftest_log *log,
 		return timing_by_lengths(log, test);
 	if (test->row_count < 2 || test->row_count <= test->processes || test->has_several_runs)
 		return (struct rs_perftest_timing){ .kind = RS_UNTIMED };
-	rows = &log->rows[test->first_row];
+	rows = rs_perftest_log_row(log, test->first_row);
 	for (const struct rs_perftest_row *row = rows; row < rows + test->row_count; row++) {
-		if (!row->unit || !isnan(row->cells[RS_CELL_PEAK]) ||
+		if (!RS_PAGED(*row).unit || !isnan(row->cells[RS_CELL_PEAK]) ||
 		    row->cells[RS_CELL_BYTES] != rows->cells[RS_CELL_BYTES])
 			return (struct rs_perftest_timing){ .kind = RS_UNTIMED };
 		same_iterations &=
@@ -131,7 +131,7 @@ static void write_series(FILE *out, const void *context)
 	for (size_t j = 0; j < series->counters; j++)
 		fprintf(out, ",local_%s", series->names[j]->ours);
 	for (size_t i = 0; i < series->count; i++) {
-		const struct rs_perftest_row *row = &series->rows[i];
+		const struct rs_perftest_row *row = &RS_PAGED(series->rows[i]);
 		double length_s = row->cells[RS_CELL_SECONDS];
 
 		end_s = isnan(length_s) ? (double)(i + 1) * series->row_s : end_s + length_s;
@@ -194,7 +194,7 @@ int rs_perftest_save_series(const struct rs_perftest_log *log, const struct rs_i
 			  timed, longest - log->tests + 1);
 	timing = rs_perftest_timing(log, longest, input->interval_ns);
 	notify_of_spacing(input, &timing);
-	series = (struct series){ .rows = &log->rows[longest->first_row],
+	series = (struct series){ .rows = rs_perftest_log_row(log, longest->first_row),
 				  .count = longest->row_count,
 				  .row_s = timing.row_s };
 	json_object_foreach(series.rows->rises, path, rise)

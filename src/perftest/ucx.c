@@ -84,15 +84,15 @@ static int end_test(struct scan *scan, bool has_final)
 	scan->open = false;
 	test = &log->tests[log->test_count - 1];
 	if (test->row_count < 2 || scan->has_threads) {
-		log->row_count -= test->row_count;
+		log->rows.count -= test->row_count;
 		test->row_count = 0;
 		if (scan->has_threads && !has_final)
 			rs_perftest_leave_unread(log, scan->line);
 		else if (add_overall_row(scan))
 			return -scan->err->code;
 	}
-	for (size_t i = test->first_row; i < log->row_count; i++)
-		log->rows[i].cells[RS_CELL_BYTES] = size_bytes(scan);
+	for (size_t i = test->first_row; i < log->rows.count; i++)
+		rs_perftest_log_row(log, i)->cells[RS_CELL_BYTES] = size_bytes(scan);
 	return 0;
 }
 

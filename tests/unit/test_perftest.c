@@ -94,7 +94,7 @@ static json_t *findings_of(const char *text, size_t size)
 
 	assert_int_equal(rs_perftest_read(copy, size, &log, &err), 0);
 	findings = log.is_recognized ? rs_perftest_findings(&log, 0, &err) : NULL;
-	for (size_t i = 0; i < log.row_count; i++)
+	for (size_t i = 0; i < log.rows.count; i++)
 		json_array_append_new(json_object_get(findings, "rows"),
 				      rs_perftest_row_at(&log, i));
 	rs_perftest_release(&log);
