@@ -9,7 +9,7 @@
 #include "base/thread.h"
 
 /* A smaller file is read within milliseconds. */
-enum { MIN_FILE_BYTES = 1 << 20, BLOCKS = 8, BLOCK_BYTES = 96 * 1024 };
+enum { MIN_FILE_BYTES = 1 << 20, BLOCKS = 4, BLOCK_BYTES = 96 * 1024 };
 
 /* Blocks come from another core's cache, which is slow unless asked this far ahead. */
 enum { PREFETCH_BYTES = 2048, CACHE_LINE_BYTES = 64 };

@@ -1,5 +1,4 @@
-/* Splits a large file into cells on a thread of its own, which is a third of the work of analyze.
- */
+/* Splits a large file into cells on a thread of its own: that is 40% of the work of analyze. */
 #pragma once
 
 #include "lines.h"

@@ -13,7 +13,7 @@
 . "$root/tests/rig.sh"
 
 seconds=${TRIAL_SECONDS:-1}
-best=${BEST:--l 128 -t 1024}
+best=${BEST:--l 256 -t 4096}
 client_settings=()
 unset NULLNIC_GBPS RIG_THREAD
 
@@ -67,7 +67,8 @@ race_on_rig() { # our-options their-options least-ratio [setting]
 	use_provider mlx5
 	start_sampled_server mlx5_0
 	client_settings=(RIG_QUICK=busy "${@:4}")
-	race "$1" "$2"
+	# A pair's ratio varies by 40% with the cores that the host gives a virtual machine.
+	PAIRS=${PAIRS:-15} race "$1" "$2"
 	jq -n --slurpfile ours our_busy --slurpfile its their_busy '{ ours: ($ours | max), its: ($its | max) }' >shares
 	note "the largest share of the time that the rig's NIC worked: $(jq -c . shares)"
 	holds shares 'all(. < 0.5)'
