@@ -67,14 +67,15 @@ tabled() {
 # and pings so large that the shaper sets their latency.
 a_perftest_tables() {
 	local name messages=5 pings=10 ping_bytes=64
-	[ -z "${IDLE:-}" ] || messages=400 pings=20 ping_bytes=262144
+	[ -z "${IDLE:-}" ] || messages=400 pings=8 ping_bytes=1048576
 	shape tbf rate 20mbit burst 32k limit 4m
 	for name in "${perftest_names[@]}"; do
 		case $name in
 		*_bw) tabled "$name" -n $messages -t 5 ;;
 		*)
-			# Our hosts take turns to READ, and a larger bucket would fill meanwhile.
-			shape tbf rate 20mbit burst 4k limit 4m
+			# Two frames, so that a late timer costs no tokens. Our hosts take turns to READ,
+			# and the bucket fills meanwhile, so it must be under 1% of a ping.
+			shape tbf rate 20mbit burst 9k limit 4m
 			tabled "$name" -n $pings -s $ping_bytes
 			;;
 		esac
