@@ -176,7 +176,7 @@ static int read_line(void *context, const char *line, const struct rs_words *wor
 /* Small sizes print as 0.00 GB/s, but their times are exact, and the best row gives the factor. */
 static void refine_rates(struct rs_perftest_row *rows, size_t count)
 {
-	const double *best = rows->cells;
+	const double *best = count ? rows->cells : NULL;
 
 	for (size_t i = 0; i < count; i++)
 		if (rows[i].cells[RS_CELL_AVERAGE] > best[RS_CELL_AVERAGE])
