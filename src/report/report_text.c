@@ -105,7 +105,7 @@ static void print_figures(FILE *out, const struct rs_report *report)
 {
 	const struct rs_findings *findings = &report->findings;
 
-	fprintf(out, "\n%s\nLowest row %s; 1%% of the rows are below %s, and 5%% below %s",
+	fprintf(out, "\n%s\nLowest row %s; 1%% of the rows are at most %s, and 5%% at most %s",
 		rs_summary_rates(report).text, rs_format_rate(findings->min_gbps).text,
 		rs_format_rate(findings->p1_gbps).text, rs_format_rate(findings->p5_gbps).text);
 	if (findings->rtt_us > 0)
