@@ -125,8 +125,7 @@ static bool ended_early(const struct sweep *sweep)
 	if (strcmp(transport, "UD") == 0 || strcmp(transport, "RawEth") == 0 ||
 	    strcmp(transport, "SRD") == 0)
 		last_bytes = rs_perftest_fact_number(test->facts[RS_FACT_MTU]);
-	return strcmp(sweep->log->tool, RS_PERFTEST_TOOL) == 0 && !test->has_several_runs &&
-	       2 * bytes <= last_bytes;
+	return !test->has_several_runs && 2 * bytes <= last_bytes;
 }
 
 static int add_sweep(json_t *json, struct sweep sweep, struct rs_error *err)
@@ -141,7 +140,8 @@ static int add_sweep(json_t *json, struct sweep sweep, struct rs_error *err)
 		bool of_sizes = sweep.points[0].bytes < sweep.points[count - 1].bytes;
 
 		json_object_set_new(json, "shape", json_string(of_sizes ? "sweep" : "one-size"));
-		if (of_sizes)
+		/* Only perftest's sweeps end at a fixed size. */
+		if (of_sizes && strcmp(sweep.log->tool, RS_PERFTEST_TOOL) == 0)
 			json_object_set_new(json, "ended_early", json_boolean(ended_early(&sweep)));
 	}
 	free(sweep.rows);

@@ -32,6 +32,7 @@ struct scan {
 	size_t wrong_column;	/* 0 if there is none, as where a largest error is printed. */
 	double time_unit_us;
 	bool starts_test;
+	bool table_is_empty; /* Column names came, and no row since. */
 	char program[RS_FACT_BYTES], type[RS_FACT_BYTES];
 	double pending_bytes; /* Of a row whose figures have not come yet; NAN for none. */
 };
@@ -44,7 +45,7 @@ static void read_column_names(struct scan *scan, const struct rs_words *words)
 	scan->wrong_column = wrong < words->count ? wrong - time : 0;
 	/* Until 2019. */
 	scan->time_unit_us = rs_find_word(words, time, "res") < words->count ? 1000 : 1;
-	scan->starts_test = true;
+	scan->starts_test = scan->table_is_empty = true;
 }
 
 static void add_failure(struct scan *scan, const char *line, const char *kind, const char *meaning,
@@ -60,6 +61,24 @@ static void add_wrong_results(struct scan *scan, const char *line)
 	add_failure(scan, line, "wrong-results", "the collective gave wrong results",
 		    "run it on each host alone to find a faulty GPU; across hosts, try "
 		    "NCCL_PROTO=Simple and NCCL_IB_PCI_RELAXED_ORDERING=0");
+}
+
+/* A collective that hangs or fails at its first size leaves only its header. */
+static int end_table(struct scan *scan)
+{
+	struct rs_perftest_test test = { .processes = 1 };
+
+	if (!scan->table_is_empty)
+		return 0;
+	scan->table_is_empty = false;
+	memcpy(test.facts[RS_FACT_TITLE], scan->program, sizeof(scan->program));
+	return rs_perftest_add_test(scan->log, &test, scan->err) ? 0 : -scan->err->code;
+}
+
+static bool is_in_header(const char *line)
+{
+	return strstr(line, "Collective test starting: ") ||
+	       (strstr(line, "nThread ") && strstr(line, " nGpus "));
 }
 
 static void read_message(struct scan *scan, const char *line)
@@ -78,8 +97,6 @@ static void read_message(struct scan *scan, const char *line)
 		add_failure(scan, line, "collective", "a collective failed or timed out",
 			    "run it again with NCCL_DEBUG=WARN and read the first warning, then "
 			    "check the hosts that it names: rocescope doctor HOST");
-	scan->log->is_recognized |=
-		program || (strstr(line, "nThread ") && strstr(line, " nGpus "));
 }
 
 /* Returns the index after the row's type; 0 if no row starts in this line. */
@@ -149,6 +166,7 @@ static int read_figures(struct scan *scan, const struct rs_words *words, size_t 
 	if (row.cells[RS_CELL_WRONG] > 0)
 		add_wrong_results(scan, line);
 	scan->pending_bytes = NAN;
+	scan->table_is_empty = false;
 	/* A size below one element for each rank is printed as 0. */
 	return row.cells[RS_CELL_BYTES] > 0 ? add_row(scan, &row) : 0;
 }
@@ -164,6 +182,11 @@ static int read_line(void *context, const char *line, const struct rs_words *wor
 		read_column_names(scan, words);
 		scan->log->is_recognized = true;
 		return 0;
+	}
+	if (is_in_header(line)) {
+		scan->log->is_recognized = true;
+		if (end_table(scan))
+			return -scan->err->code;
 	}
 	read_message(scan, line);
 	figures = read_row_start(scan, words);
@@ -199,6 +222,8 @@ int rs_read_nccl_log(const char *text, struct rs_perftest_log *log, struct rs_er
 
 	if (!isnan(scan.pending_bytes))
 		rs_perftest_leave_unread(log, scan.line);
+	if (!ret)
+		ret = end_table(&scan);
 	for (size_t i = 0; !ret && i < log->test_count; i++)
 		refine_rates(rs_perftest_log_row(log, log->tests[i].first_row),
 			     log->tests[i].row_count);

@@ -36,6 +36,16 @@ test_wrong_results_and_a_failed_collective_fail_the_gates() {
 	holds out '.failures[0].kind == "collective" and .rows == []'
 }
 
+test_a_collective_that_printed_only_its_header_is_listed_without_results() {
+	sed '/^ *[0-9]/,$d; s/all_reduce/alltoall/' "$samples/nccl.txt" >hung
+	cat hung "$samples/nccl.txt" hung >log
+	read_log log
+	holds out '[.tests[].shape] == ["empty", "sweep", "empty"] and all(.tests[]; has("ended_early") | not)'
+	status 0 rocescope analyze log
+	has out '^nccl-tests: alltoall_perf$'
+	has out '^No results: it hung'
+}
+
 test_one_collectives_ranks_are_one_log_and_a_test_on_each_host_is_several() {
 	{ sed 's/^/0: /' "$samples/nccl.txt" && echo '1: gpu2: Test NCCL failure common.cu:9'; } >ranks
 	read_log ranks
