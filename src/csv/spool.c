@@ -106,9 +106,9 @@ static unsigned char *pack(unsigned char *out, const double *values, size_t coun
 		unsigned char *place = out++;
 		unsigned codes = 0;
 
-		/* Most counters stand still. */
+		/* Most counters stand still. A negative zero is left to pack_value(). */
 		if (first + CODES_PER_BYTE <= count &&
-		    memcmp(values + first, zeros, sizeof(zeros)) == 0) {
+		    memcmp((const char *)(values + first), zeros, sizeof(zeros)) == 0) {
 			*place = ALL_ZERO;
 			continue;
 		}

@@ -170,6 +170,7 @@ int rs_perftest_save_series(const struct rs_perftest_log *log, const struct rs_i
 			    const char *folder, json_t *settings, struct rs_error *err)
 {
 	const struct rs_perftest_test *longest = NULL;
+	const struct rs_perftest_row *first;
 	struct rs_perftest_timing timing;
 	struct series series;
 	size_t timed = 0;
@@ -185,7 +186,7 @@ int rs_perftest_save_series(const struct rs_perftest_log *log, const struct rs_i
 		if (!longest || test->row_count > longest->row_count)
 			longest = test;
 	}
-	if (!longest)
+	if (!longest || !(first = rs_perftest_log_row(log, longest->first_row)))
 		return 0;
 	if (timed > 1)
 		rs_notify(&input->notifier,
@@ -194,7 +195,7 @@ int rs_perftest_save_series(const struct rs_perftest_log *log, const struct rs_i
 			  timed, longest - log->tests + 1);
 	timing = rs_perftest_timing(log, longest, input->interval_ns);
 	notify_of_spacing(input, &timing);
-	series = (struct series){ .rows = rs_perftest_log_row(log, longest->first_row),
+	series = (struct series){ .rows = first,
 				  .count = longest->row_count,
 				  .row_s = timing.row_s };
 	json_object_foreach(series.rows->rises, path, rise)
