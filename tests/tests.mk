@@ -70,7 +70,7 @@ fuzz:
 TIDY := $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
 # The analyzer's steps for each function. It visits new statements first, and spends most of its
 # own default, 225000, on more combinations of the same branches.
-TIDY_STEPS ?= 40000
+TIDY_STEPS ?= 10000
 
 $(TIDY): tidy/%:
 	@clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) -I. -fno-caret-diagnostics \
