@@ -22,6 +22,7 @@
 #define MIN_LAG_SPREAD 0.12
 /* Of a long cycle, the readings nearest before the onset are enough. */
 enum { MAX_HISTORY = 8192 };
+/* The running sum starts again once the dropped readings add up to this many times the kept. */
 #define MAX_DROPPED_PER_KEPT 1000.0
 
 /*
@@ -313,7 +314,7 @@ static void drop_old_readings(struct rs_onset_test *test)
 		rs_queue_pop(history);
 	if (oldest && oldest->sum_before <= MAX_DROPPED_PER_KEPT * (test->sum - oldest->sum_before))
 		return;
-	/* Or small rises would be lost in the rounding of a large sum. */
+	/* Small rises would be lost in the rounding of a large sum. */
 	test->sum = 0;
 	for (size_t i = 0; (reading = rs_queue_at(history, i)); i++) {
 		reading->sum_before = test->sum;

@@ -16,9 +16,11 @@ static int compare(const void *left, const void *right)
 
 void rs_sort(double *values, size_t count)
 {
-	if (count > FEW_VALUES)
+	if (count > FEW_VALUES) {
 		rs_paged_sort(values, count, sizeof(*values), compare);
-	for (size_t i = 1; count <= FEW_VALUES && i < count; i++) {
+		return;
+	}
+	for (size_t i = 1; i < count; i++) {
 		double value = values[i];
 		size_t at = i;
 

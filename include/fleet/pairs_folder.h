@@ -13,11 +13,11 @@
  *                  was lost meanwhile. A pair with a rank that was lost earlier has no row.
  *   start_s        Since the fleet's start_utc.
  *   mean_gbps, baseline_gbps, expected_gbps, cause
- *                  As in a run's report. expected_gbps is the ceiling of the slower link, or
- * --rate. link_errors    Of the sender's port, in either direction. loss           Of this flow:
- * the highest of its counters of lost packets, at either end. folder         A retest's run folder,
- * such as "rank-5-round-64". No other flow keeps one. detail         The error of a flow that
- * failed, or a retest's sentence on its cause.
+ *                  As in a run's report. expected_gbps is the slower link's ceiling, or --rate.
+ *   link_errors    Of the sender's port, in either direction.
+ *   loss           Of this flow: the highest of its counters of lost packets, at either end.
+ *   folder         A retest's run folder, such as "rank-5-round-64". No other flow keeps one.
+ *   detail         The error of a flow that failed, or a retest's sentence on its cause.
  *
  * ports.json has "ports", one for each rank in order, and "unused_ports": the "host", "device" and
  * "port" of each active port that -d asked for and no rank took. In "ports", all but "rank" are
@@ -39,5 +39,4 @@
 #define RS_PAIRS_FILE "pairs.csv"
 #define RS_PAIRS_HEADER                                                                            \
 	"round,retest,from_rank,to_rank,state,start_s,mean_gbps,baseline_gbps,expected_gbps,"      \
-	"cause,"                                                                                   \
-	"link_errors,loss,folder,detail"
+	"cause,link_errors,loss,folder,detail"

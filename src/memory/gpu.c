@@ -175,8 +175,7 @@ int rs_gpu_find(int64_t *gpu, const struct rs_source_port *port, int64_t limit_n
 		return *stop ? rs_fail(err, EINTR, NULL, "interrupted before any traffic")
 			     : rs_fail(err, ETIMEDOUT,
 				       "look for the GPU's errors in dmesg; `nvidia-smi -pm 1` "
-				       "keeps "
-				       "NVIDIA's driver started",
+				       "keeps NVIDIA's driver started",
 				       "the GPU's driver did not start within %g s",
 				       rs_seconds(limit_ns));
 	}
