@@ -116,10 +116,22 @@ stop_jobs() {
 	done
 }
 
+# A job's children outlive it, and would write into the folder while it is being removed.
+stop_processes_in() { # folder
+	local processes
+	for _ in $(seq 1200); do
+		mapfile -t processes < <(find /proc/[0-9]*/cwd -maxdepth 0 \( -lname "$1" -o -lname "$1/*" \) 2>/dev/null | cut -d / -f 3)
+		[ ${#processes[@]} -gt 0 ] || return 0
+		kill -KILL "${processes[@]}" 2>/dev/null
+		sleep 0.05
+	done
+	echo "not ok - processes ${processes[*]} do not end"
+}
+
 run_tests() {
 	local name folder result
 	for name in $(compgen -A function "test_${ONLY:-}"); do
-		folder=$(mktemp -d)
+		folder=$(realpath "$(mktemp -d)") || exit
 		(
 			set -eE
 			trap 'echo "failed at line $LINENO: $BASH_COMMAND"' ERR
@@ -131,6 +143,7 @@ run_tests() {
 			"$name"
 		) 9>&1 >"$folder.log" 2>&1
 		result=$?
+		stop_processes_in "$folder"
 		case $result in
 		0) echo "ok - ${name#test_}" ;;
 		77) echo "ok - ${name#test_} # SKIP $(tail -n 1 "$folder.log")" ;;

@@ -36,4 +36,18 @@ test_lacks_needs_its_file() {
 	lacks file other
 }
 
+test_nothing_that_a_test_started_outlives_it() {
+	cat >file.sh <<-END
+		. "$root/tests/lib.sh"
+		test_leaves_a_grandchild() {
+			(sleep 60 & echo \$! >"$PWD/pid" && wait) &
+			eventually test -s "$PWD/pid"
+		}
+		run_tests
+	END
+	ONLY='' status 0 bash file.sh
+	has out '^ok - leaves_a_grandchild$'
+	is_gone "$(<pid)" || fail "the grandchild still runs"
+}
+
 run_tests
