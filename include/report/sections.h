@@ -17,6 +17,8 @@ void rs_print_capture(FILE *out, const json_t *capture);
  */
 void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const void *stored,
 		       bool advised);
+/* The tests of @log that have no results, or lack their last sizes. */
+size_t rs_count_ended_early(const json_t *log);
 /* Which priority the bytes used at each end, and its PFC and ECN. A new object, or NULL. */
 json_t *rs_priorities_used(const struct rs_report *report);
 void rs_print_priorities(FILE *out, const json_t *priorities);

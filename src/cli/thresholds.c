@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "report/outcome.h"
+#include "report/sections.h"
 
 /* With fewer rows, or a dip threshold above this share of the rate, most dips are missed. */
 enum { FEW_ROWS = 10, NOISY_PERCENT = 10 };
@@ -159,12 +160,16 @@ int rs_check_thresholds(const struct rs_report *report, struct rs_thresholds thr
 	const json_t *log = json_object_get(report->run.manifest, "perftest");
 	bool has_min = thresholds.min.bps || thresholds.min.share > 0;
 	bool has_rate = report->run.series || json_object_get(log, "best_gbps");
+	bool failed = rs_json_get_length(log, "failures") > 0;
 
 	if (!rs_has_thresholds(thresholds))
 		return 0;
-	if ((thresholds.healthy || (has_min && has_rate)) && rs_json_get_length(log, "failures"))
-		return rs_cross_threshold(err, "--fail-%s: the test in this log failed",
-					  has_min ? "below" : "unless-healthy");
+	if ((thresholds.healthy || (has_min && has_rate)) && (failed || rs_count_ended_early(log)))
+		return rs_cross_threshold(err, "--fail-%s: %s",
+					  has_min ? "below" : "unless-healthy",
+					  failed ? "the test in this log failed"
+						 : "a test in this log ended early: it hung or was "
+						   "stopped, or the log is cut short");
 	if (thresholds.healthy && rs_json_text_is(report->run.manifest, "status", "failed"))
 		return rs_cross_threshold(err, "--fail-unless-healthy: the run failed");
 	return report->run.series ? check_series(report, thresholds, err)

@@ -9,7 +9,8 @@
 #include "base/json.h"
 #include "series.h"
 
-/* -a doubles the size up to this. */
+/* -a doubles the size from the one to the other. */
+#define FIRST_BYTES 2.0
 #define LAST_BYTES 8388608.0
 /* Real sweeps that are otherwise in line go down to 0.69. */
 #define MIN_SHARE_OF_PEAK 0.5
@@ -26,10 +27,10 @@ struct sweep {
 static void flag(const struct sweep *sweep, const struct rs_perftest_row *row, const char *why,
 		 json_t *details)
 {
-	json_t *entry =
-		json_pack("{sI sI sI ss}", "test", (json_int_t)(sweep->test - sweep->log->tests),
-			  "row", (json_int_t)(row - rs_perftest_log_row(sweep->log, 0)), "bytes",
-			  llround(row->cells[RS_CELL_BYTES]), "why", why);
+	json_t *entry = json_pack("{sI sI sI ss}", "test",
+				  (json_int_t)(sweep->test - rs_perftest_log_test(sweep->log, 0)),
+				  "row", (json_int_t)(row - rs_perftest_log_row(sweep->log, 0)),
+				  "bytes", llround(row->cells[RS_CELL_BYTES]), "why", why);
 
 	json_object_update(entry, details);
 	json_decref(details);
@@ -116,6 +117,12 @@ static bool ended_early(const struct sweep *sweep)
 	const char *transport = test->facts[RS_FACT_TRANSPORT];
 	double bytes = sweep->points[0].bytes, last_bytes = LAST_BYTES;
 
+	/* Only perftest's sweeps end at a fixed size. */
+	if (strcmp(sweep->log->tool, RS_PERFTEST_TOOL) != 0)
+		return test->lacks_last_size;
+	/* Rows without column names may be a shell loop's, unless they start as -a does. */
+	if (!test->processes && bytes != FIRST_BYTES)
+		return false;
 	for (size_t i = 1; i < test->row_count; i++) {
 		if (sweep->points[i].bytes != bytes && sweep->points[i].bytes != 2 * bytes)
 			return false;
@@ -140,8 +147,7 @@ static int add_sweep(json_t *json, struct sweep sweep, struct rs_error *err)
 		bool of_sizes = sweep.points[0].bytes < sweep.points[count - 1].bytes;
 
 		json_object_set_new(json, "shape", json_string(of_sizes ? "sweep" : "one-size"));
-		/* Only perftest's sweeps end at a fixed size. */
-		if (of_sizes && strcmp(sweep.log->tool, RS_PERFTEST_TOOL) == 0)
+		if (of_sizes || sweep.test->lacks_last_size)
 			json_object_set_new(json, "ended_early", json_boolean(ended_early(&sweep)));
 	}
 	free(sweep.rows);
@@ -197,8 +203,15 @@ static int add_test(json_t *findings, const struct rs_perftest_log *log,
 		return rs_out_of_memory(err);
 	if (test->status)
 		json_object_set_new(json, "status", json_integer(test->status));
+	if (!test->row_count) {
+		size_t silent = rs_perftest_silent_servers(test);
+
+		json_object_set_new(json, "ended_early",
+				    json_boolean(!silent || test->processes > silent));
+		return 0;
+	}
 	if (timing.kind == RS_UNTIMED)
-		return test->row_count ? add_sweep(json, sweep, err) : 0;
+		return add_sweep(json, sweep, err);
 	if (is_starved(log, test))
 		flag(&sweep, rs_perftest_log_row(log, test->first_row), "starved", NULL);
 	json_object_set_new(json, "shape",
@@ -227,10 +240,10 @@ static const struct rs_perftest_test *main_test(const struct rs_perftest_log *lo
 {
 	static const struct rs_perftest_test none;
 
-	for (size_t i = 0; i < log->test_count; i++)
-		if (log->tests[i].row_count)
-			return &log->tests[i];
-	return log->test_count ? log->tests : &none;
+	for (size_t i = 0; i < log->tests.count; i++)
+		if (rs_perftest_log_test(log, i)->row_count)
+			return rs_perftest_log_test(log, i);
+	return log->tests.count ? rs_perftest_log_test(log, 0) : &none;
 }
 
 json_t *rs_perftest_findings(const struct rs_perftest_log *log, int64_t interval_ns,
@@ -244,8 +257,8 @@ json_t *rs_perftest_findings(const struct rs_perftest_log *log, int64_t interval
 	int ret = json_object_update(findings, more) ? rs_out_of_memory(err) : 0;
 
 	json_decref(more);
-	for (size_t i = 0; i < log->test_count && !ret; i++)
-		ret = add_test(findings, log, &log->tests[i], interval_ns, err);
+	for (size_t i = 0; i < log->tests.count && !ret; i++)
+		ret = add_test(findings, log, rs_perftest_log_test(log, i), interval_ns, err);
 	if (ret) {
 		json_decref(findings);
 		return NULL;

@@ -14,8 +14,8 @@ struct survey {
 
 static bool has_column_names(const struct rs_perftest_log *log)
 {
-	for (size_t i = 0; i < log->test_count; i++)
-		if (log->tests[i].processes)
+	for (size_t i = 0; i < log->tests.count; i++)
+		if (rs_perftest_log_test(log, i)->processes)
 			return true;
 	return false;
 }
@@ -32,18 +32,19 @@ static bool takes_part(const struct rs_log_sender *sender, struct rs_perftest_lo
 {
 	bool failed = json_array_size(log->failures) > 0;
 
-	if (!log->test_count && !is_named_as_a_host(sender))
+	if (!log->tests.count && !is_named_as_a_host(sender))
 		return false;
 	if (!log->is_recognized && strstr(sender->text, "CCL INFO"))
 		return false;
 	/* The server of a one-way WRITE or READ sees nothing, and prints no rows. */
-	if (log->test_count && log->tests->servers && !log->rows.count && !failed)
+	if (log->tests.count && rs_perftest_log_test(log, 0)->servers && !log->rows.count &&
+	    !failed)
 		return false;
-	survey->tested += log->test_count || failed;
+	survey->tested += log->tests.count || failed;
 	survey->has_names_alone |= has_column_names(log) && !log->rows.count;
 	survey->has_rows_alone |= log->rows.count && !has_column_names(log);
 	survey->collectives += strcmp(log->tool, RS_NCCL_TOOL) == 0;
-	if (!log->test_count && !failed && !log->is_recognized)
+	if (!log->tests.count && !failed && !log->is_recognized)
 		rs_perftest_add_failure(
 			log, sender->text + strspn(sender->text, " \n"),
 			(struct rs_perftest_failure){ .kind = "no-results",

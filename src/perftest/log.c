@@ -1,6 +1,5 @@
 #include "log.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static int refuse_length(struct rs_error *err)
@@ -14,23 +13,27 @@ struct rs_perftest_test *rs_perftest_add_test(struct rs_perftest_log *log,
 					      const struct rs_perftest_test *test,
 					      struct rs_error *err)
 {
-	struct rs_perftest_test *tests = log->tests;
-	size_t count = log->test_count;
+	struct rs_perftest_test *added;
 
-	if (count == RS_PERFTEST_MAX_TESTS) {
+	if (log->tests.count == RS_PERFTEST_MAX_TESTS) {
 		refuse_length(err);
 		return NULL;
 	}
-	/* It is full at each power of two. */
-	if (!(count & (count - 1)) &&
-	    !(tests = reallocarray(tests, count ? 2 * count : 1, sizeof(*tests)))) {
+	if (!(added = rs_queue_extend(&log->tests))) {
 		rs_out_of_memory(err);
 		return NULL;
 	}
-	log->tests = tests;
-	tests[log->test_count] = *test;
-	tests[log->test_count].first_row = log->rows.count;
-	return &tests[log->test_count++];
+	*added = *test;
+	added->first_row = log->rows.count;
+	return added;
+}
+
+/* The server of a one-way WRITE or READ sees nothing. */
+size_t rs_perftest_silent_servers(const struct rs_perftest_test *test)
+{
+	const char *title = test->facts[RS_FACT_TITLE];
+
+	return strstr(title, "Send") || strstr(title, "Bidirectional") ? 0 : test->servers;
 }
 
 int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_row *row,
@@ -40,14 +43,14 @@ int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_ro
 		return refuse_length(err);
 	if (!rs_queue_push(&log->rows, row))
 		return rs_out_of_memory(err);
-	log->tests[log->test_count - 1].row_count++;
+	rs_perftest_last_test(log)->row_count++;
 	return 0;
 }
 
 /* One process keeps to one size, or goes up. */
 bool rs_perftest_can_follow(const struct rs_perftest_log *log, const struct rs_perftest_row *row)
 {
-	const struct rs_perftest_test *test = &log->tests[log->test_count - 1];
+	const struct rs_perftest_test *test = rs_perftest_last_test(log);
 	double bytes = row->cells[RS_CELL_BYTES], last_bytes;
 	const struct rs_perftest_row *first, *last;
 
@@ -75,10 +78,10 @@ void rs_perftest_join_runs(struct rs_perftest_log *log)
 	size_t kept = 0;
 	bool last_was_single = false;
 
-	for (size_t i = 0; i < log->test_count; i++) {
-		const struct rs_perftest_test *test = &log->tests[i];
-		struct rs_perftest_test *last = &log->tests[kept ? kept - 1 : 0];
-		bool is_single = test->row_count == 1 && !test->failed;
+	for (size_t i = 0; i < log->tests.count; i++) {
+		const struct rs_perftest_test *test = rs_perftest_log_test(log, i);
+		struct rs_perftest_test *last = rs_perftest_log_test(log, kept ? kept - 1 : 0);
+		bool is_single = test->row_count == 1 && !test->failed && !test->lacks_last_size;
 
 		if (is_single && last_was_single &&
 		    memcmp(last->facts, test->facts, sizeof(test->facts)) == 0 &&
@@ -87,11 +90,11 @@ void rs_perftest_join_runs(struct rs_perftest_log *log)
 			last->row_count++;
 			last->has_several_runs = true;
 		} else {
-			log->tests[kept++] = *test;
+			*rs_perftest_log_test(log, kept++) = *test;
 		}
 		last_was_single = is_single;
 	}
-	log->test_count = kept;
+	log->tests.count = kept;
 }
 
 void rs_perftest_release(struct rs_perftest_log *log)
@@ -99,6 +102,6 @@ void rs_perftest_release(struct rs_perftest_log *log)
 	for (size_t i = 0; i < log->rows.count; i++)
 		json_decref(rs_perftest_log_row(log, i)->rises);
 	rs_queue_free(&log->rows);
-	free(log->tests);
+	rs_queue_free(&log->tests);
 	json_decref(log->failures);
 }

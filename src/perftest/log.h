@@ -20,14 +20,14 @@ struct rs_perftest_test {
 	size_t processes, servers; /* How many print into the log at once. */
 	bool has_several_runs;	   /* One after another, with the same facts. */
 	bool failed;
-	long status; /* Of its first failed completion; else 0. */
+	bool lacks_last_size; /* Which its header names, as that of nccl-tests does. */
+	long status;	      /* Of its first failed completion; else 0. */
 };
 
 struct rs_perftest_log {
 	const char *tool;
-	struct rs_perftest_test *tests;
-	size_t test_count;
-	struct rs_queue rows; /* Of struct rs_perftest_row, and paged. */
+	struct rs_queue tests; /* Of struct rs_perftest_test. */
+	struct rs_queue rows;  /* Of struct rs_perftest_row, and paged. */
 	json_t *failures;
 	size_t frequency_warnings;
 	size_t unread_rows, first_unread_line;
@@ -41,6 +41,21 @@ static inline struct rs_perftest_row *rs_perftest_log_row(const struct rs_perfte
 {
 	return rs_queue_at(&log->rows, index);
 }
+
+static inline struct rs_perftest_test *rs_perftest_log_test(const struct rs_perftest_log *log,
+							    size_t index)
+{
+	return rs_queue_at(&log->tests, index);
+}
+
+/* NULL if there is none yet. */
+static inline struct rs_perftest_test *rs_perftest_last_test(const struct rs_perftest_log *log)
+{
+	return rs_perftest_log_test(log, log->tests.count - 1);
+}
+
+/* How many of its processes print no rows. */
+size_t rs_perftest_silent_servers(const struct rs_perftest_test *test);
 
 /* @test has no rows yet. Returns its copy; on failure NULL, with @err set. */
 struct rs_perftest_test *rs_perftest_add_test(struct rs_perftest_log *log,

@@ -3,6 +3,7 @@
  * size, a count and a type, and later the time and two bandwidths, out of place and then in place.
  */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -11,6 +12,8 @@
 #include "tokens.h"
 #include "words.h"
 
+#define STARTING "Collective test starting: "
+#define REDUCED "Reducing maxBytes to "
 #define TYPES                                                                                      \
 	"int8 uint8 int32 uint32 int64 uint64 half float double bfloat16 char int f8e4m3 f8e5m2 "  \
 	"fp8_e4m3 fp8_e5m2"
@@ -33,6 +36,12 @@ struct scan {
 	double time_unit_us;
 	bool starts_test;
 	bool table_is_empty; /* Column names came, and no row since. */
+	bool has_failed;     /* Since the last header. */
+	double max_bytes;    /* 0 without a header, and after the lines that end a whole run. */
+	double step_factor, step_bytes, last_bytes;
+	/* Processes that start together print all their headers before any column names. */
+	size_t headers_without_table;
+	char program_without_table[RS_FACT_BYTES];
 	char program[RS_FACT_BYTES], type[RS_FACT_BYTES];
 	double pending_bytes; /* Of a row whose figures have not come yet; NAN for none. */
 };
@@ -46,6 +55,7 @@ static void read_column_names(struct scan *scan, const struct rs_words *words)
 	/* Until 2019. */
 	scan->time_unit_us = rs_find_word(words, time, "res") < words->count ? 1000 : 1;
 	scan->starts_test = scan->table_is_empty = true;
+	scan->headers_without_table -= scan->headers_without_table > 0;
 }
 
 static void add_failure(struct scan *scan, const char *line, const char *kind, const char *meaning,
@@ -63,40 +73,78 @@ static void add_wrong_results(struct scan *scan, const char *line)
 		    "NCCL_PROTO=Simple and NCCL_IB_PCI_RELAXED_ORDERING=0");
 }
 
-/* A collective that hangs or fails at its first size leaves only its header. */
-static int end_table(struct scan *scan)
+static int add_empty_test(struct scan *scan, const char program[RS_FACT_BYTES])
 {
-	struct rs_perftest_test test = { .processes = 1 };
+	struct rs_perftest_test test = { .processes = 1, .failed = scan->has_failed };
 
-	if (!scan->table_is_empty)
-		return 0;
-	scan->table_is_empty = false;
-	memcpy(test.facts[RS_FACT_TITLE], scan->program, sizeof(scan->program));
+	memcpy(test.facts[RS_FACT_TITLE], program, RS_FACT_BYTES);
 	return rs_perftest_add_test(scan->log, &test, scan->err) ? 0 : -scan->err->code;
 }
 
-static bool is_in_header(const char *line)
+/* A collective that hangs or fails leaves a table that is empty, or lacks its last sizes. */
+static int end_table(struct scan *scan)
 {
-	return strstr(line, "Collective test starting: ") ||
-	       (strstr(line, "nThread ") && strstr(line, " nGpus "));
+	struct rs_perftest_test *test = rs_perftest_last_test(scan->log);
+	double next_bytes = scan->last_bytes * scan->step_factor + scan->step_bytes;
+	int ret = 0;
+
+	if (scan->table_is_empty) {
+		ret = add_empty_test(scan, scan->program);
+	} else if (test && scan->last_bytes > 0 && scan->max_bytes > 0 &&
+		   next_bytes <= scan->max_bytes) {
+		test->lacks_last_size = true;
+		test->failed = scan->has_failed;
+	}
+	scan->table_is_empty = false;
+	scan->max_bytes = scan->last_bytes = 0;
+	return ret;
+}
+
+static bool has_settings(const char *line)
+{
+	return strstr(line, "nThread ") && strstr(line, " nGpus ");
+}
+
+/* "... maxBytes 1073741824 step: 2(factor)", or "1048576(bytes)". */
+static void read_settings(struct scan *scan, const char *line)
+{
+	const char *max = strstr(line, " maxBytes "), *step = strstr(line, " step: ");
+	bool multiplies = strstr(line, "(factor)");
+
+	scan->has_failed = false;
+	if (!scan->headers_without_table++)
+		memcpy(scan->program_without_table, scan->program, sizeof(scan->program));
+	if (!max || !step)
+		return;
+	scan->max_bytes = strtod(max + strlen(" maxBytes "), NULL);
+	scan->step_factor = multiplies ? strtod(step + strlen(" step: "), NULL) : 1;
+	scan->step_bytes = multiplies ? 0 : strtod(step + strlen(" step: "), NULL);
 }
 
 static void read_message(struct scan *scan, const char *line)
 {
-	const char *program = strstr(line, "Collective test starting: ");
+	const char *program = strstr(line, STARTING), *reduced = strstr(line, REDUCED);
 
-	if (program)
-		rs_copy_printable(scan->program, sizeof(scan->program), strchr(program, ':') + 2);
-	else if (strstr(line, "Out of bounds values") && strstr(line, "FAILED"))
-		add_wrong_results(scan, line);
-	else if (strstr(line, "Avg bus bandwidth") && strstr(line, "FAILED"))
+	if (program) {
+		rs_copy_printable(scan->program, sizeof(scan->program), program + strlen(STARTING));
+	} else if (has_settings(line)) {
+		read_settings(scan, line);
+	} else if (reduced) {
+		scan->max_bytes = fmin(scan->max_bytes, strtod(reduced + strlen(REDUCED), NULL));
+	} else if (strstr(line, "Out of bounds values")) {
+		scan->max_bytes = 0;
+		if (strstr(line, "FAILED"))
+			add_wrong_results(scan, line);
+	} else if (strstr(line, "Avg bus bandwidth") && strstr(line, "FAILED")) {
 		add_failure(scan, line, "below-limit", "the test ran, but missed its minimum rate",
 			    "find the slow rail while it runs: rocescope watch");
-	else if (strstr(line, "Test NCCL failure") || strstr(line, "Test CUDA failure") ||
-		 strstr(line, "Test HIP failure") || strstr(line, "Test timeout"))
+	} else if (strstr(line, "Test NCCL failure") || strstr(line, "Test CUDA failure") ||
+		   strstr(line, "Test HIP failure") || strstr(line, "Test timeout")) {
+		scan->has_failed = true;
 		add_failure(scan, line, "collective", "a collective failed or timed out",
 			    "run it again with NCCL_DEBUG=WARN and read the first warning, then "
 			    "check the hosts that it names: rocescope doctor HOST");
+	}
 }
 
 /* Returns the index after the row's type; 0 if no row starts in this line. */
@@ -130,7 +178,7 @@ static int add_row(struct scan *scan, const struct rs_perftest_row *row)
 
 	rs_append(test.facts[RS_FACT_TITLE], RS_FACT_BYTES, "%s%s%s", scan->program,
 		  scan->program[0] ? ", " : "", scan->type);
-	if ((scan->starts_test || !log->test_count || !rs_perftest_can_follow(log, row)) &&
+	if ((scan->starts_test || !log->tests.count || !rs_perftest_can_follow(log, row)) &&
 	    !rs_perftest_add_test(log, &test, scan->err))
 		return -scan->err->code;
 	scan->starts_test = false;
@@ -165,6 +213,7 @@ static int read_figures(struct scan *scan, const struct rs_words *words, size_t 
 			     rs_word_value(words, in_place + scan->wrong_column));
 	if (row.cells[RS_CELL_WRONG] > 0)
 		add_wrong_results(scan, line);
+	scan->last_bytes = scan->pending_bytes;
 	scan->pending_bytes = NAN;
 	scan->table_is_empty = false;
 	/* A size below one element for each rank is printed as 0. */
@@ -183,7 +232,7 @@ static int read_line(void *context, const char *line, const struct rs_words *wor
 		scan->log->is_recognized = true;
 		return 0;
 	}
-	if (is_in_header(line)) {
+	if (strstr(line, STARTING) || has_settings(line)) {
 		scan->log->is_recognized = true;
 		if (end_table(scan))
 			return -scan->err->code;
@@ -224,8 +273,11 @@ int rs_read_nccl_log(const char *text, struct rs_perftest_log *log, struct rs_er
 		rs_perftest_leave_unread(log, scan.line);
 	if (!ret)
 		ret = end_table(&scan);
-	for (size_t i = 0; !ret && i < log->test_count; i++)
-		refine_rates(rs_perftest_log_row(log, log->tests[i].first_row),
-			     log->tests[i].row_count);
+	/* The column names come only once all ranks have connected. */
+	if (!ret && scan.headers_without_table)
+		ret = add_empty_test(&scan, scan.program_without_table);
+	for (size_t i = 0; !ret && i < log->tests.count; i++)
+		refine_rates(rs_perftest_log_row(log, rs_perftest_log_test(log, i)->first_row),
+			     rs_perftest_log_test(log, i)->row_count);
 	return ret;
 }

@@ -24,6 +24,7 @@ int rs_perftest_read(char *text, size_t size, struct rs_perftest_log *log, struc
 	for (size_t i = 0; i < RS_COUNT_OF(readers) && !ret && !log->is_recognized; i++) {
 		rs_perftest_release(log);
 		*log = (struct rs_perftest_log){ .tool = readers[i].tool,
+						 .tests = RS_QUEUE_OF(struct rs_perftest_test),
 						 .rows = RS_PAGED_QUEUE_OF(struct rs_perftest_row),
 						 .failures = json_array() };
 		ret = readers[i].read(text, log, err);

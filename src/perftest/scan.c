@@ -60,9 +60,7 @@ static struct rs_perftest_test *begin_test(struct scan *scan)
 /* NULL if what comes now belongs to a test that has not begun. */
 static struct rs_perftest_test *open_test(const struct scan *scan)
 {
-	const struct rs_perftest_log *log = scan->log;
-
-	return scan->next_is_pending || !log->test_count ? NULL : &log->tests[log->test_count - 1];
+	return scan->next_is_pending ? NULL : rs_perftest_last_test(scan->log);
 }
 
 static void add_row(struct scan *scan, const struct rs_perftest_row *row)
@@ -205,7 +203,7 @@ static void end_object(struct scan *scan)
 			rs_perftest_leave_unread(scan->log, scan->line);
 		scan->awaits_facts = is_whole && !has_facts;
 	} else if (scan->awaits_facts && scan->next_is_pending) {
-		memcpy(log->tests[log->test_count - 1].facts, scan->next.facts,
+		memcpy(rs_perftest_last_test(log)->facts, scan->next.facts,
 		       sizeof(scan->next.facts));
 		scan->next = (struct rs_perftest_test){ 0 };
 		scan->awaits_facts = scan->next_is_pending = false;
@@ -305,8 +303,9 @@ static bool is_recognized(const struct scan *scan)
 	const struct rs_perftest_log *log = scan->log;
 	bool has_evidence = log->rows.count || json_array_size(log->failures) || log->is_bare;
 
-	for (size_t i = 0; i < log->test_count; i++)
-		has_evidence |= log->tests[i].processes || count_facts(&log->tests[i]) >= 2;
+	for (size_t i = 0; i < log->tests.count; i++)
+		has_evidence |= rs_perftest_log_test(log, i)->processes ||
+				count_facts(rs_perftest_log_test(log, i)) >= 2;
 	return scan->has_headed_rows || (has_evidence && scan->tabular_lines < 2);
 }
 

@@ -67,8 +67,6 @@ struct rs_perftest_timing rs_perftest_timing(const struct rs_perftest_log *log,
 {
 	const char *title = test->facts[RS_FACT_TITLE];
 	bool sends = strstr(title, "Send"), both_ways = strstr(title, "Bidirectional");
-	/* The server of a one-way WRITE or READ sees nothing, and prints no rows. */
-	size_t silent = sends || both_ways ? 0 : test->servers;
 	const struct rs_perftest_row *rows;
 	bool same_iterations = true;
 	double row_s;
@@ -85,7 +83,7 @@ struct rs_perftest_timing rs_perftest_timing(const struct rs_perftest_log *log,
 		same_iterations &=
 			row->cells[RS_CELL_ITERATIONS] == rows->cells[RS_CELL_ITERATIONS];
 	}
-	if (test->processes > silent + 1)
+	if (test->processes > rs_perftest_silent_servers(test) + 1)
 		return (struct rs_perftest_timing){ .kind = RS_TIMES_MIXED };
 	/* With -b, perftest doubles this end's rates, but not its iterations. */
 	row_s = common_seconds(rows, test->row_count, both_ways && !sends ? 2 : 1);
@@ -177,8 +175,8 @@ int rs_perftest_save_series(const struct rs_perftest_log *log, const struct rs_i
 	const char *path;
 	json_t *rise;
 
-	for (size_t i = 0; i < log->test_count; i++) {
-		const struct rs_perftest_test *test = &log->tests[i];
+	for (size_t i = 0; i < log->tests.count; i++) {
+		const struct rs_perftest_test *test = rs_perftest_log_test(log, i);
 
 		if (rs_perftest_timing(log, test, input->interval_ns).kind != RS_TIMED)
 			continue;
@@ -192,7 +190,7 @@ int rs_perftest_save_series(const struct rs_perftest_log *log, const struct rs_i
 		rs_notify(&input->notifier,
 			  "the log holds %zu series; only the longest, test %td, is searched for "
 			  "dips",
-			  timed, longest - log->tests + 1);
+			  timed, longest - rs_perftest_log_test(log, 0) + 1);
 	timing = rs_perftest_timing(log, longest, input->interval_ns);
 	notify_of_spacing(input, &timing);
 	series = (struct series){ .rows = first,

@@ -82,7 +82,7 @@ static int end_test(struct scan *scan, bool has_final)
 	if (!scan->open)
 		return 0;
 	scan->open = false;
-	test = &log->tests[log->test_count - 1];
+	test = rs_perftest_last_test(log);
 	if (test->row_count < 2 || scan->has_threads) {
 		log->rows.count -= test->row_count;
 		test->row_count = 0;

@@ -154,9 +154,11 @@ static void print_ending(const struct rs_shown_test *test)
 		return;
 	if (!rs_json_get_flag(test->json, "failed"))
 		PRINT(test,
-		      "  - the sweep ends early: it hung or was stopped at %.0f B, or the log is "
-		      "cut short",
-		      2 * bytes);
+		      "  - the sweep ends early: it hung or was stopped after %.0f B, or the log "
+		      "is cut short",
+		      bytes);
+	else if (!is_of(test, "perftest"))
+		PRINT(test, "  - the sweep failed after %.0f B", bytes);
 	else if (bytes == DEFAULT_BYTES &&
 		 (status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR))
 		PRINT(test,
@@ -295,6 +297,16 @@ static json_t *rows_to_show(const json_t *log, rs_json_item *row_at, const void 
 	return rows;
 }
 
+size_t rs_count_ended_early(const json_t *log)
+{
+	const json_t *test;
+	size_t i, count = 0;
+
+	json_array_foreach(json_object_get(log, "tests"), i, test)
+		count += rs_json_get_flag(test, "ended_early");
+	return count;
+}
+
 void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const void *stored,
 		       bool advised)
 {
@@ -312,8 +324,11 @@ void rs_print_perftest(FILE *out, const json_t *log, rs_json_item *row_at, const
 	json_array_foreach(json_object_get(log, "failures"), i, failure)
 		print_failure(out, failure);
 	if (json_array_size(tests) > 1)
-		rs_print_paragraph(out, "%zu tests; rows flagged as slow or with a long tail: %zu",
-				   json_array_size(tests), json_array_size(test.flagged));
+		rs_print_paragraph(out,
+				   "%zu tests; ended early: %zu; rows flagged as slow or with a "
+				   "long tail: %zu",
+				   json_array_size(tests), rs_count_ended_early(log),
+				   json_array_size(test.flagged));
 	for (; test.index < json_array_size(tests) && test.index < MAX_TESTS_SHOWN; test.index++) {
 		test.json = json_array_get(tests, test.index);
 		test.first = rs_json_get_count(test.json, "first_row");

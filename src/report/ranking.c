@@ -8,6 +8,7 @@
 #include "analysis/stats.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "report/sections.h"
 
 /* Most severe first. A symptom below its `notable` level ranks after all that reach theirs. */
 static const struct symptom {
@@ -177,14 +178,15 @@ static void apply_benchmark(struct score *score)
 		outrank(score, FAILED, 0, text);
 	} else if (rs_json_text_is(rs_json_get_item(score->port, "flagged", 0), "why", "starved")) {
 		outrank(score, FAILED, 0, "starved: not one message completed");
+	} else if (rs_count_ended_early(score->port)) {
+		outrank(score, FAILED, 0,
+			rs_json_get_length(score->port, "rows")
+				? "a test ended early: it hung or was stopped"
+				: "no results: it hung, or is a server that prints none");
 	} else if (flagged) {
 		rs_append(text, sizeof(text), "%zu of its rows flagged as slow or with a long tail",
 			  flagged);
 		outrank(score, OWN_FINDING, (double)flagged, text);
-	} else if (rs_json_text_is(rs_json_get_item(score->port, "tests", 0), "shape", "empty") &&
-		   !rs_json_get_length(score->port, "rows")) {
-		outrank(score, OWN_FINDING, 0,
-			"no results: it hung, or is a server that prints none");
 	}
 }
 

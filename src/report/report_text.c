@@ -162,11 +162,13 @@ static void print_caveats(FILE *out, const struct rs_report *report)
 void rs_report_print(FILE *out, const struct rs_report *report)
 {
 	const json_t *log = json_object_get(report->run.manifest, "perftest");
-	/* That perftest failed matters more than the verdict on its rates. */
-	bool log_first = rs_json_get_length(log, "failures") > 0, advised = log_first;
+	bool advised = rs_json_get_length(log, "failures") > 0;
+	/* That perftest failed or hung matters more than the verdict on its rates. */
+	bool log_first = advised || rs_count_ended_early(log);
 
 	if (log_first)
-		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows, advised);
+		rs_print_perftest(out, log, rs_stored_row, &report->run.perftest_rows,
+				  advised || report->run.series);
 	if (report->run.series) {
 		print_verdict(out, report, &advised);
 		print_figures(out, report);

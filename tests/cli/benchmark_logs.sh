@@ -40,10 +40,46 @@ test_a_collective_that_printed_only_its_header_is_listed_without_results() {
 	sed '/^ *[0-9]/,$d; s/all_reduce/alltoall/' "$samples/nccl.txt" >hung
 	cat hung "$samples/nccl.txt" hung >log
 	read_log log
-	holds out '[.tests[].shape] == ["empty", "sweep", "empty"] and all(.tests[]; has("ended_early") | not)'
+	holds out '[.tests[].shape] == ["empty", "sweep", "empty"] and [.tests[].ended_early] == [true, false, true]'
 	status 0 rocescope analyze log
 	has out '^nccl-tests: alltoall_perf$'
 	has out '^No results: it hung'
+}
+
+test_a_collective_that_hung_while_connecting_fails_the_gate() {
+	head -n 2 "$samples/nccl.txt" | sed 's/all_reduce/alltoall/' | cat - "$samples/nccl.txt" >log
+	status 3 rocescope analyze log --json --fail-below 1
+	holds out '[.tests[] | select(.ended_early).test] == ["alltoall_perf"]'
+	# Two processes that start together.
+	sed '1,5p' "$samples/nccl.txt" >log
+	read_log log --fail-below 1
+}
+
+test_a_collective_that_stopped_before_its_last_size_fails_the_gate() {
+	local whole
+	head -n 12 "$samples/nccl.txt" >stopped
+	sed 's/2(factor)/900000000(bytes)/' stopped >in-steps
+	cat stopped "$samples/nccl.txt" >then-another
+	for log in in-steps then-another stopped; do
+		status 3 rocescope analyze $log --fail-below 1
+		has out 'hung or was stopped after 100000000 B'
+		has err 'a test in this log ended early'
+	done
+	echo "gpu1: Test NCCL failure common.cu:9 'remote error'" | cat stopped - >failed
+	status 0 rocescope analyze failed
+	has out 'the sweep failed after 100000000 B'
+	sed '2a # Reducing maxBytes to 150000000 due to memory limitation' stopped >reduced
+	sed 's/2(factor)/999999999(bytes)/' stopped >last-step
+	sed 2d stopped >no-header
+	sed 13d "$samples/nccl.txt" >with-its-end
+	head -n 13 "$samples/nccl.txt" >without-its-end
+	for whole in reduced last-step no-header with-its-end without-its-end; do
+		read_log $whole --fail-below 1
+		holds out '[.tests[].ended_early] == [false]'
+	done
+	{ sed 's/^/n1: /' "$samples/nccl.txt" && sed 's/^/n2: /' stopped; } >hosts
+	read_log hosts
+	holds out '.series[0] | .name == "n2" and (.reason | test("ended early"))'
 }
 
 test_one_collectives_ranks_are_one_log_and_a_test_on_each_host_is_several() {

@@ -67,7 +67,7 @@ test_every_real_log_gives_the_facts_in_its_sources() {
 		holds out "$(condition <<<"${facts//; /$'\n'}" | sed 's/.*/(&) and/') .unread_rows == 0"
 		jq -r --arg name "${file##*/}" '(.flagged | group_by(.why)[] |
 			"\($name) \(.[0].why) \(map(.bytes) | join(","))"),
-			(.tests[] | select(.ended_early) | "\($name) early")' out >>found
+			(.tests[] | select(.ended_early and .row_count > 0) | "\($name) early")' out >>found
 	done
 	diff - found <<-END
 		forum_send_lat_ud_client_spikes_one_line.txt tail 2,4,8,16,32,64,128,256,512,1024,2048,4096
@@ -145,6 +145,25 @@ test_two_senders_in_one_log_make_no_series_but_a_silent_server_does() {
 	{ echo '* Waiting for client to connect... *' && cat two; } >with-server
 	read_log with-server
 	holds out '.tests[0].shape == "series" and .to_s == 20'
+}
+
+test_a_test_that_hung_fails_the_gates_but_a_silent_server_does_not() {
+	local gate size
+	{ heading && names && rows 65536 5 90 90 90 90 90 90 90 90 90 90 90 90 && rule; } >steady
+	{ cat steady && heading && names; } >hung
+	{ cat steady && echo '* Waiting for client to connect... *' && heading && names; } >both-ends
+	sed '$!s/RDMA_Write/Send/' both-ends >hung-receiver
+	for gate in --fail-unless-healthy --fail-below=80; do
+		read_log both-ends $gate
+		status 3 rocescope analyze hung-receiver $gate
+		status 3 rocescope analyze hung $gate
+		has err 'a test in this log ended early'
+	done
+	same "$(head -n 1 out | cut -d ';' -f 1,2)" '2 tests; ended early: 1'
+	for size in 1024 2048 4096 8192; do rows $size 5 90; done >loop
+	read_log loop --fail-below 80
+	{ heading && names && cat loop; } >sweep
+	status 3 rocescope analyze sweep --fail-below 80
 }
 
 test_a_loop_over_sizes_is_a_sweep_and_a_repeated_test_is_no_series() {
