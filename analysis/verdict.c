@@ -84,11 +84,8 @@ static bool errors_match_loss(const struct rs_analysis *analysis, size_t errors,
 	       matched >= MIN_MATCHED_SHARE * evidence[loss].total;
 }
 
-/*
- * Link errors are often read too rarely to be correlated with short dips, which are then attributed
- * to the loss that the errors cause. Returns whether the errors account for all of that loss.
- */
-static bool attribute_loss_to_errors(const struct rs_analysis *analysis)
+/* Whether link errors that are not correlated with the rate account for all of the loss. */
+static bool errors_account_for_loss(const struct rs_analysis *analysis)
 {
 	struct rs_evidence *evidence = analysis->findings->evidence;
 	size_t count = analysis->rows->counter_count, loss = SIZE_MAX;
@@ -109,9 +106,43 @@ static bool attribute_loss_to_errors(const struct rs_analysis *analysis)
 	return explained;
 }
 
+static void remove_finding(struct rs_findings *findings, size_t index)
+{
+	struct rs_finding *at = &findings->list[index];
+
+	memmove(at, at + 1, (--findings->count - index) * sizeof(*at));
+}
+
+/*
+ * Link errors are often read too rarely to be correlated with short dips, which have so far been
+ * attributed to the loss that the errors cause.
+ */
+static void attribute_loss_to_errors(struct rs_findings *findings)
+{
+	struct rs_finding *list = findings->list;
+	bool shows_in_rate = false;
+
+	for (size_t i = 0; i < findings->count; i++) {
+		if (list[i].cause == RS_CAUSE_PACKET_LOSS && list[i].kind != RS_FOUND_QUEUE &&
+		    list[i].kind != RS_FOUND_STEADY_TROUBLE) {
+			list[i].cause = RS_CAUSE_LINK_ERRORS;
+			list[i].effects |= 1U << RS_CAUSE_PACKET_LOSS;
+			shows_in_rate = true;
+		}
+	}
+	/* That the errors' counters rose is then evidence, and no finding of its own. */
+	for (size_t i = findings->count; shows_in_rate && i-- > 0;)
+		if (list[i].cause == RS_CAUSE_LINK_ERRORS &&
+		    list[i].kind == RS_FOUND_STEADY_TROUBLE && list[i].lost_bytes == 0)
+			remove_finding(findings, i);
+	for (size_t i = 0; i < findings->fall_count; i++)
+		if (rs_fall_at(findings, i)->cause == RS_CAUSE_PACKET_LOSS)
+			rs_fall_at(findings, i)->cause = RS_CAUSE_LINK_ERRORS;
+}
+
 /* A cause outranks its effects. Whether @effect shows only what follows from @source. */
 static bool follows_from(const struct rs_analysis *analysis, const struct rs_finding *effect,
-			 const struct rs_finding *source, bool loss_is_of_errors)
+			 const struct rs_finding *source)
 {
 	const struct rs_findings *findings = analysis->findings;
 	struct counts counts = counts_of(analysis, effect->cause);
@@ -124,8 +155,6 @@ static bool follows_from(const struct rs_analysis *analysis, const struct rs_fin
 		return effect->cause == findings->climb.switch_response && !effect->falls &&
 		       effect->cause != RS_CAUSE_UNEXPLAINED &&
 		       effect->lost_bytes < MAX_STANDING_COST * findings->total_bytes;
-	if (!steady && effect->cause == RS_CAUSE_PACKET_LOSS)
-		return source->cause == RS_CAUSE_LINK_ERRORS && loss_is_of_errors;
 	if (!steady || source->cause >= effect->cause || source->cause >= RS_FABRIC_CAUSE_COUNT)
 		return false;
 	/* The only steady trouble without a cause is CNPs without marks, which loss brings. */
@@ -147,25 +176,22 @@ static void merge_effects(const struct rs_analysis *analysis)
 {
 	struct rs_findings *findings = analysis->findings;
 	struct rs_finding *list = findings->list;
-	bool loss_is_of_errors = attribute_loss_to_errors(analysis);
 
 	for (size_t i = findings->count; i-- > 0;) {
 		struct rs_finding *source = list;
 
 		while (source < list + findings->count &&
-		       (source == &list[i] ||
-			!follows_from(analysis, &list[i], source, loss_is_of_errors)))
+		       (source == &list[i] || !follows_from(analysis, &list[i], source)))
 			source++;
 		if (source == list + findings->count)
 			continue;
 		source->lost_bytes += list[i].lost_bytes;
 		source->effects |= 1U << list[i].cause | list[i].effects;
 		list[i].lost_bytes = 0;
-		/* Loss keeps its finding if it shows in the rate, or if a clock causes it. */
+		/* Loss keeps its finding if a clock causes it. */
 		if (list[i].cause != RS_CAUSE_PACKET_LOSS || list[i].kind == RS_FOUND_QUEUE ||
-		    (source->cause != RS_CAUSE_CLOCK_MISMATCH &&
-		     list[i].kind == RS_FOUND_STEADY_TROUBLE))
-			memmove(&list[i], &list[i + 1], (--findings->count - i) * sizeof(*list));
+		    source->cause != RS_CAUSE_CLOCK_MISMATCH)
+			remove_finding(findings, i);
 	}
 }
 
@@ -535,6 +561,8 @@ int rs_give_verdict(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_findings *findings = analysis->findings;
 
+	if (errors_account_for_loss(analysis))
+		attribute_loss_to_errors(findings);
 	merge_effects(analysis);
 	rank(analysis);
 	name_cause(analysis);

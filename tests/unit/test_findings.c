@@ -529,7 +529,11 @@ static void link_errors_that_are_read_late_explain_only_the_loss_just_before_the
 		planted_slow_down(series, errors, 20);
 		assert_int_equal(planted_analyze(series)->cause,
 				 follow ? RS_CAUSE_LINK_ERRORS : RS_CAUSE_PACKET_LOSS);
-		assert_int_equal(series->findings.by_cause[RS_CAUSE_PACKET_LOSS].count, 7);
+		assert_int_equal(series->findings.by_cause[series->findings.cause].count, 7);
+		assert_int_equal(series->findings.count, follow ? 1 : 2);
+		for (size_t i = 0; i < series->findings.fall_count; i++)
+			assert_int_equal(rs_fall_at(&series->findings, i)->cause,
+					 series->findings.cause);
 		planted_free(series);
 	}
 }
