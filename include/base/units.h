@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { RS_CACHE_LINE_BYTES = 64 };
+
 /* "100us", "1.5ms", "10" (seconds), "5min", "2h", "7d". */
 bool rs_parse_duration(const char *text, int64_t *ns);
 /* "65536", "64K", "8MiB". K, M and G are powers of 1024, as in perftest. */

@@ -28,7 +28,6 @@ enum {
 	RS_MAX_MTU_BYTES = 4096,
 	/* Smaller messages are posted, and signalled, in batches of up to this size. */
 	RS_BATCH_BYTES = 65536,
-	RS_CACHE_LINE_BYTES = 64,
 };
 
 /* With the largest size, the total still fits a JSON integer. */

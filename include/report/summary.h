@@ -29,7 +29,9 @@ struct rs_line rs_summary_cause(const struct rs_report *report);
 /* Appends "; not checked: " and those causes, if any. @except may be RS_CAUSE_COUNT. */
 void rs_say_not_checked(struct rs_line *line, const struct rs_findings *findings,
 			enum rs_cause except);
-/* Says which memory each of a run's @hosts used. False, and nothing, if neither used a GPU. */
+/* Which memory each of a run's @hosts used. Empty if neither used a GPU. */
+struct rs_line rs_describe_memory(const json_t *hosts);
+/* Prints that; false if it is empty. */
 bool rs_print_memory(FILE *out, const char *label, const json_t *hosts);
 
 void rs_add_sentence(json_t *list, const char *format, ...) __attribute__((format(printf, 2, 3)));

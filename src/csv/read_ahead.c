@@ -7,12 +7,13 @@
 #include <sys/param.h>
 
 #include "base/thread.h"
+#include "base/units.h"
 
 /* A smaller file is read within milliseconds. */
 enum { MIN_FILE_BYTES = 1 << 20, BLOCKS = 4, BLOCK_BYTES = 96 * 1024 };
 
 /* Blocks come from another core's cache, which is slow unless asked this far ahead. */
-enum { PREFETCH_BYTES = 2048, CACHE_LINE_BYTES = 64 };
+enum { PREFETCH_BYTES = 2048 };
 
 _Static_assert(BLOCK_BYTES > sizeof(struct rs_csv_line) + RS_MAX_COLUMNS * sizeof(uint32_t) +
 				     RS_MAX_LINE_TEXT_BYTES + sizeof(long),
@@ -102,7 +103,7 @@ static int visit_lines(struct reader *reader, rs_csv_visitor *visit, void *conte
 		for (size_t at = 0, fetched = 0; !ret && at < block->used;) {
 			const struct rs_csv_line *line = (const void *)(block->bytes + at);
 
-			for (; fetched < at + PREFETCH_BYTES; fetched += CACHE_LINE_BYTES)
+			for (; fetched < at + PREFETCH_BYTES; fetched += RS_CACHE_LINE_BYTES)
 				__builtin_prefetch(block->bytes + fetched);
 			at += stored_bytes(line);
 			ret = visit(context, line);

@@ -179,6 +179,8 @@ void rs_diagnosis_print(FILE *out, const json_t *report)
 		fputs("The diagnosis was cut short, and this is what it had found.\n", out);
 	print_cures(out, report);
 	print_experiments(out, report);
+	if (rs_json_get_text(report, "memory")[0])
+		rs_print_paragraph(out, "Memory: %s", rs_json_get_text(report, "memory"));
 	print_doctor(out, report);
 	for (size_t i = 0; (line = rs_json_get_item(report, "notes", i)); i++)
 		rs_print_paragraph(out, "Note: %s", rs_printable(json_string_value(line)).text);

@@ -212,6 +212,8 @@ static void describe_baseline(const struct rs_diagnosis *diagnosis, enum rs_caus
 
 	rs_json_set_text(json, "origin", rs_summary_origin(report).text);
 	rs_json_set_text(json, "rates", rs_summary_rates(report).text);
+	rs_json_set_text(json, "memory",
+			 rs_describe_memory(json_object_get(report->run.manifest, "hosts")).text);
 	rs_json_set_number(json, "baseline_gbps", report->findings.baseline_gbps);
 	rs_json_set_number(json, "mean_gbps", report->findings.mean_gbps);
 	rs_json_set_number(json, "rtt_us", report->findings.rtt_us);

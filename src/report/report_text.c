@@ -130,18 +130,25 @@ static struct rs_line memory_of(const json_t *host)
 	return line;
 }
 
-bool rs_print_memory(FILE *out, const char *label, const json_t *hosts)
+struct rs_line rs_describe_memory(const json_t *hosts)
 {
 	const json_t *local = json_object_get(hosts, "local"),
 		     *remote = json_object_get(hosts, "remote");
+	struct rs_line line = { "" };
 
-	if (!json_object_get(local, "gpu_kind") && !json_object_get(remote, "gpu_kind"))
-		return false;
-	rs_print_wrapped(out, label, "    ",
-			 rs_path("%s here; %s on the remote host", memory_of(local).text,
-				 memory_of(remote).text)
-				 .text);
-	return true;
+	if (json_object_get(local, "gpu_kind") || json_object_get(remote, "gpu_kind"))
+		RS_SAY(line, "%s here; %s on the remote host", memory_of(local).text,
+		       memory_of(remote).text);
+	return line;
+}
+
+bool rs_print_memory(FILE *out, const char *label, const json_t *hosts)
+{
+	const struct rs_line memory = rs_describe_memory(hosts);
+
+	if (memory.text[0])
+		rs_print_wrapped(out, label, "    ", memory.text);
+	return memory.text[0];
 }
 
 static void print_caveats(FILE *out, const struct rs_report *report)

@@ -3,6 +3,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "base/units.h"
 #include "memory/buffer.h"
 #include "numa.h"
 #include "ports/driver_quirks.h"

@@ -382,6 +382,7 @@ test_diagnose_keeps_the_gpu_in_its_experiments() {
 	start_server --gpu 1
 	"${standin[@]}" diagnose 127.0.0.1 -p "$port" --gpu 0 --out run -D 1 >out 2>err || true
 	same "$(find run -mindepth 2 -name run.json -exec jq -r '.hosts | "\(.local.gpu_index):\(.remote.gpu_index)"' {} + | sort -u)" 0:1
+	has out '^Memory: CUDA GPU 0 .* here; CUDA GPU 1 '
 	stop_server
 }
 
