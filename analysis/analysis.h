@@ -66,7 +66,8 @@ rs_analysis_step rs_tally_and_find_falls, rs_drop_idle_periods, rs_measure_oscil
 /* These give the falls their causes. */
 rs_analysis_step rs_attribute_to_stalls, rs_attribute_to_counters, rs_attribute_to_paused_time,
 	rs_attribute_to_phase, rs_attribute_to_bursts, rs_attribute_lasting_falls,
-	rs_attribute_to_losses, rs_attribute_to_switch, rs_drop_short_idle_periods;
+	rs_attribute_to_losses, rs_attribute_to_switch, rs_attribute_to_link_errors,
+	rs_drop_short_idle_periods;
 /* The detectors. Each adds findings of one kind. */
 rs_analysis_step rs_detect_queue, rs_detect_dips, rs_detect_events, rs_detect_oscillation,
 	rs_detect_level_changes, rs_detect_steady_trouble;
@@ -112,6 +113,9 @@ double rs_max_counted(const struct rs_analysis *analysis, enum rs_cause cause);
 bool rs_is_congested_throughout(const struct rs_analysis *analysis);
 /* Whether @cause has enough counts to explain the packet loss, as link errors and RNR NAKs can. */
 bool rs_explains_loss(const struct rs_analysis *analysis, enum rs_cause cause);
+/* Whether counter @errors, of link errors, rose around @fall by enough for the loss in it. */
+bool rs_errors_match_fall(const struct rs_analysis *analysis, size_t errors,
+			  const struct rs_dip *fall);
 
 /* The first dip that touches that time. @next starts at 0, and @from_s must never go back. */
 static inline struct rs_dip *rs_dip_touching(const struct rs_findings *findings, size_t *next,

@@ -177,7 +177,9 @@ static void add_responses(const struct pass *pass, const struct counter *counter
 		RS_PAGED(responses[f]).errors_explain_loss |=
 			evidence->explains_loss &&
 			(response > RS_NO_RISE ||
-			 (evidence->throughout && rs_may_be_cached(evidence)));
+			 (evidence->throughout && rs_may_be_cached(evidence))) &&
+			rs_errors_match_fall(pass->analysis, counter->index,
+					     rs_fall_at(pass->analysis->findings, f));
 		if (evidence->correlated && evidence->cause < RS_FABRIC_CAUSE_COUNT &&
 		    response > responses[f].of[evidence->cause])
 			responses[f].of[evidence->cause] = (uint8_t)response;

@@ -10,7 +10,8 @@ static rs_analysis_step *const preparations[] = {
 	rs_summarize_rows,	  rs_total_counters,	       rs_attribute_to_stalls,
 	rs_attribute_to_counters, rs_attribute_to_paused_time, rs_attribute_to_phase,
 	rs_attribute_to_bursts,	  rs_attribute_lasting_falls,  rs_attribute_to_losses,
-	rs_attribute_to_switch,	  rs_drop_short_idle_periods,  rs_correlate_counters,
+	rs_attribute_to_switch,	  rs_attribute_to_link_errors, rs_drop_short_idle_periods,
+	rs_correlate_counters,
 };
 
 /*

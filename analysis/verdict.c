@@ -13,9 +13,6 @@ enum { MIN_READINGS_PER_FALL = 8 };
 /* A finding explains a failure if it lasts until this long before the last row, or these rows. */
 #define FAILURE_REACH_S 0.5
 #define FAILURE_REACH_ROWS 3.0
-/* Link errors explain a loss if they are this many for each count, at this share of the counts. */
-#define MIN_ERRORS_PER_LOSS 0.5
-#define MIN_MATCHED_SHARE 0.9
 
 /* What the counters of one cause showed, taken together. */
 struct counts {
@@ -60,84 +57,6 @@ static struct counts counts_of(const struct rs_analysis *analysis, enum rs_cause
 			evidence->readings < MIN_READINGS_PER_FALL * findings->fall_count;
 	}
 	return counts;
-}
-
-/* Whether counter @errors rose by enough wherever counter @loss did, however late it was read. */
-static bool errors_match_loss(const struct rs_analysis *analysis, size_t errors, size_t loss)
-{
-	const struct rs_evidence *evidence = analysis->findings->evidence;
-	const struct rs_time_bins *losses = analysis->rises[loss];
-	double slack_s = 2 * fmax(losses->slice_s, evidence[loss].pace_s), matched = 0;
-	double lag_s = rs_may_be_cached(&evidence[errors]) ? RS_MAX_CACHE_S : 0;
-
-	for (size_t slice = 0; slice < losses->slices; slice++) {
-		double from_s = losses->start_s + (double)slice * losses->slice_s;
-		double to_s = from_s + losses->slice_s;
-		double lost = rs_time_bins_sum(losses, from_s, to_s);
-
-		if (rs_time_bins_sum(analysis->rises[errors], from_s - slack_s,
-				     to_s + slack_s + evidence[errors].pace_s + lag_s) >=
-		    MIN_ERRORS_PER_LOSS * lost)
-			matched += lost;
-	}
-	return evidence[errors].total > MIN_ERRORS_PER_LOSS * evidence[loss].total &&
-	       matched >= MIN_MATCHED_SHARE * evidence[loss].total;
-}
-
-/* Whether link errors that are not correlated with the rate account for all of the loss. */
-static bool errors_account_for_loss(const struct rs_analysis *analysis)
-{
-	struct rs_evidence *evidence = analysis->findings->evidence;
-	size_t count = analysis->rows->counter_count, loss = SIZE_MAX;
-	bool explained = false;
-
-	for (size_t i = 0; i < count; i++)
-		if (analysis->rises[i] && evidence[i].cause == RS_CAUSE_PACKET_LOSS &&
-		    (loss == SIZE_MAX || evidence[i].total > evidence[loss].total))
-			loss = i;
-	for (size_t i = 0; loss != SIZE_MAX && i < count; i++) {
-		/* Errors that are correlated have their dips already, and others are not theirs. */
-		if (!analysis->rises[i] || evidence[i].cause != RS_CAUSE_LINK_ERRORS ||
-		    evidence[i].correlated || !errors_match_loss(analysis, i, loss))
-			continue;
-		evidence[i].explains_loss |= !rs_affects_rate(&evidence[i]);
-		explained = true;
-	}
-	return explained;
-}
-
-static void remove_finding(struct rs_findings *findings, size_t index)
-{
-	struct rs_finding *at = &findings->list[index];
-
-	memmove(at, at + 1, (--findings->count - index) * sizeof(*at));
-}
-
-/*
- * Link errors are often read too rarely to be correlated with short dips, which have so far been
- * attributed to the loss that the errors cause.
- */
-static void attribute_loss_to_errors(struct rs_findings *findings)
-{
-	struct rs_finding *list = findings->list;
-	bool shows_in_rate = false;
-
-	for (size_t i = 0; i < findings->count; i++) {
-		if (list[i].cause == RS_CAUSE_PACKET_LOSS && list[i].kind != RS_FOUND_QUEUE &&
-		    list[i].kind != RS_FOUND_STEADY_TROUBLE) {
-			list[i].cause = RS_CAUSE_LINK_ERRORS;
-			list[i].effects |= 1U << RS_CAUSE_PACKET_LOSS;
-			shows_in_rate = true;
-		}
-	}
-	/* That the errors' counters rose is then evidence, and no finding of its own. */
-	for (size_t i = findings->count; shows_in_rate && i-- > 0;)
-		if (list[i].cause == RS_CAUSE_LINK_ERRORS &&
-		    list[i].kind == RS_FOUND_STEADY_TROUBLE && list[i].lost_bytes == 0)
-			remove_finding(findings, i);
-	for (size_t i = 0; i < findings->fall_count; i++)
-		if (rs_fall_at(findings, i)->cause == RS_CAUSE_PACKET_LOSS)
-			rs_fall_at(findings, i)->cause = RS_CAUSE_LINK_ERRORS;
 }
 
 /* A cause outranks its effects. Whether @effect shows only what follows from @source. */
@@ -191,7 +110,7 @@ static void merge_effects(const struct rs_analysis *analysis)
 		/* Loss keeps its finding if a clock causes it. */
 		if (list[i].cause != RS_CAUSE_PACKET_LOSS || list[i].kind == RS_FOUND_QUEUE ||
 		    source->cause != RS_CAUSE_CLOCK_MISMATCH)
-			remove_finding(findings, i);
+			memmove(&list[i], &list[i + 1], (--findings->count - i) * sizeof(*list));
 	}
 }
 
@@ -561,8 +480,6 @@ int rs_give_verdict(struct rs_analysis *analysis, struct rs_error *err)
 {
 	struct rs_findings *findings = analysis->findings;
 
-	if (errors_account_for_loss(analysis))
-		attribute_loss_to_errors(findings);
 	merge_effects(analysis);
 	rank(analysis);
 	name_cause(analysis);

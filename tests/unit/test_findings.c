@@ -538,6 +538,35 @@ static void link_errors_that_are_read_late_explain_only_the_loss_just_before_the
 	}
 }
 
+static void link_errors_explain_only_the_rate_drops_at_which_there_are_enough(void **state)
+{
+	for (int lasting = 0; lasting < 2; lasting++) {
+		struct planted *series = flat_link();
+		double *naks = planted_counter(series, "local_seq_nak"),
+		       *errors = planted_counter(series, "remote_phy_errors");
+		size_t dips = 0;
+
+		for (size_t row = 100; row < 1900; row += 90 + row % 70, dips++) {
+			planted_dip(series, (double)row, 3, 0.5, SQUARE);
+			naks[row] = lasting ? 5 : 1;
+			errors[row] = lasting ? 5 : 0;
+		}
+		if (lasting) {
+			fill(series->gbps, 2000, ROWS, 270);
+			fill(naks, 2000, ROWS, 4);
+			errors[2500] = 5;
+		} else {
+			planted_dip(series, 2800, 3, 0.5, SQUARE);
+			naks[2800] = errors[2800] = 500;
+		}
+		planted_slow_down(series, errors, lasting ? 480 : 100);
+		assert_int_equal(planted_analyze(series)->cause, RS_CAUSE_PACKET_LOSS);
+		assert_int_equal(series->findings.by_cause[RS_CAUSE_PACKET_LOSS].count,
+				 lasting ? 1 : dips);
+		planted_free(series);
+	}
+}
+
 static void loss_lasts_throughout_if_it_comes_whenever_the_flow_runs(void **state)
 {
 	for (int stops = 0; stops < 2; stops++) {
@@ -627,6 +656,7 @@ int main(void)
 		cmocka_unit_test(a_dip_that_the_next_row_makes_up_was_only_counted_late),
 		cmocka_unit_test(
 			link_errors_that_are_read_late_explain_only_the_loss_just_before_them),
+		cmocka_unit_test(link_errors_explain_only_the_rate_drops_at_which_there_are_enough),
 		cmocka_unit_test(loss_lasts_throughout_if_it_comes_whenever_the_flow_runs),
 		cmocka_unit_test(a_few_dips_in_long_rows_go_with_a_counter_that_steps_up_at_each),
 		cmocka_unit_test(link_errors_with_dips_of_their_own_leave_other_loss_its_cost),
