@@ -159,12 +159,11 @@ int rs_check_thresholds(const struct rs_report *report, struct rs_thresholds thr
 {
 	const json_t *log = json_object_get(report->run.manifest, "perftest");
 	bool has_min = thresholds.min.bps || thresholds.min.share > 0;
-	bool has_rate = report->run.series || json_object_get(log, "best_gbps");
 	bool failed = rs_json_get_length(log, "failures") > 0;
 
 	if (!rs_has_thresholds(thresholds))
 		return 0;
-	if ((thresholds.healthy || (has_min && has_rate)) && (failed || rs_count_ended_early(log)))
+	if ((thresholds.healthy || has_min) && (failed || rs_count_ended_early(log)))
 		return rs_cross_threshold(err, "--fail-%s: %s",
 					  has_min ? "below" : "unless-healthy",
 					  failed ? "the test in this log failed"

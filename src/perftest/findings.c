@@ -2,16 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/latency_tail.h"
 #include "analysis/size_outliers.h"
 #include "base/json.h"
 #include "series.h"
 
-/* -a doubles the size from the one to the other. */
-#define FIRST_BYTES 2.0
-#define LAST_BYTES 8388608.0
 /* Real sweeps that are otherwise in line go down to 0.69. */
 #define MIN_SHARE_OF_PEAK 0.5
 
@@ -111,30 +107,6 @@ static int check_rows(const struct sweep *sweep, struct rs_error *err)
 	return 0;
 }
 
-static bool ended_early(const struct sweep *sweep)
-{
-	const struct rs_perftest_test *test = sweep->test;
-	const char *transport = test->facts[RS_FACT_TRANSPORT];
-	double bytes = sweep->points[0].bytes, last_bytes = LAST_BYTES;
-
-	/* Only perftest's sweeps end at a fixed size. */
-	if (strcmp(sweep->log->tool, RS_PERFTEST_TOOL) != 0)
-		return test->lacks_last_size;
-	/* Rows without column names may be a shell loop's, unless they start as -a does. */
-	if (!test->processes && bytes != FIRST_BYTES)
-		return false;
-	for (size_t i = 1; i < test->row_count; i++) {
-		if (sweep->points[i].bytes != bytes && sweep->points[i].bytes != 2 * bytes)
-			return false;
-		bytes = sweep->points[i].bytes;
-	}
-	/* A datagram is one packet, and the largest message of SRD depends on the NIC. */
-	if (strcmp(transport, "UD") == 0 || strcmp(transport, "RawEth") == 0 ||
-	    strcmp(transport, "SRD") == 0)
-		last_bytes = rs_perftest_fact_number(test->facts[RS_FACT_MTU]);
-	return !test->has_several_runs && 2 * bytes <= last_bytes;
-}
-
 static int add_sweep(json_t *json, struct sweep sweep, struct rs_error *err)
 {
 	size_t count = sweep.test->row_count;
@@ -147,8 +119,9 @@ static int add_sweep(json_t *json, struct sweep sweep, struct rs_error *err)
 		bool of_sizes = sweep.points[0].bytes < sweep.points[count - 1].bytes;
 
 		json_object_set_new(json, "shape", json_string(of_sizes ? "sweep" : "one-size"));
-		if (of_sizes || sweep.test->lacks_last_size)
-			json_object_set_new(json, "ended_early", json_boolean(ended_early(&sweep)));
+		if (of_sizes)
+			json_object_set_new(json, "ended_early",
+					    json_boolean(sweep.test->ended_early));
 	}
 	free(sweep.rows);
 	free(sweep.points);
@@ -203,15 +176,13 @@ static int add_test(json_t *findings, const struct rs_perftest_log *log,
 		return rs_out_of_memory(err);
 	if (test->status)
 		json_object_set_new(json, "status", json_integer(test->status));
-	if (!test->row_count) {
-		size_t silent = rs_perftest_silent_servers(test);
-
-		json_object_set_new(json, "ended_early",
-				    json_boolean(!silent || test->processes > silent));
-		return 0;
-	}
+	if (test->ended_early || !test->row_count)
+		json_object_set_new(json, "ended_early", json_boolean(test->ended_early));
+	if (test->missing_processes)
+		json_object_set_new(json, "missing_processes",
+				    json_integer((json_int_t)test->missing_processes));
 	if (timing.kind == RS_UNTIMED)
-		return add_sweep(json, sweep, err);
+		return test->row_count ? add_sweep(json, sweep, err) : 0;
 	if (is_starved(log, test))
 		flag(&sweep, rs_perftest_log_row(log, test->first_row), "starved", NULL);
 	json_object_set_new(json, "shape",

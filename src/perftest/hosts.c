@@ -20,6 +20,14 @@ static bool has_column_names(const struct rs_perftest_log *log)
 	return false;
 }
 
+static bool is_of_a_silent_server(const struct rs_perftest_log *log)
+{
+	for (size_t i = 0; i < log->tests.count; i++)
+		if (rs_perftest_log_test(log, i)->ended_early)
+			return false;
+	return log->tests.count && rs_perftest_log_test(log, 0)->servers && !log->rows.count;
+}
+
 /* Not "WARNING", "srun" or "pdsh@login1". */
 static bool is_named_as_a_host(const struct rs_log_sender *sender)
 {
@@ -36,9 +44,7 @@ static bool takes_part(const struct rs_log_sender *sender, struct rs_perftest_lo
 		return false;
 	if (!log->is_recognized && strstr(sender->text, "CCL INFO"))
 		return false;
-	/* The server of a one-way WRITE or READ sees nothing, and prints no rows. */
-	if (log->tests.count && rs_perftest_log_test(log, 0)->servers && !log->rows.count &&
-	    !failed)
+	if (is_of_a_silent_server(log) && !failed)
 		return false;
 	survey->tested += log->tests.count || failed;
 	survey->has_names_alone |= has_column_names(log) && !log->rows.count;

@@ -32,8 +32,10 @@ struct rs_perftest_test *rs_perftest_add_test(struct rs_perftest_log *log,
 size_t rs_perftest_silent_servers(const struct rs_perftest_test *test)
 {
 	const char *title = test->facts[RS_FACT_TITLE];
+	bool takes_part = strstr(title, "Send") || strstr(title, "Bidirectional") ||
+			  (strstr(title, "Write") && strstr(title, "Latency"));
 
-	return strstr(title, "Send") || strstr(title, "Bidirectional") ? 0 : test->servers;
+	return takes_part ? 0 : test->servers;
 }
 
 int rs_perftest_add_row(struct rs_perftest_log *log, const struct rs_perftest_row *row,
@@ -81,7 +83,7 @@ void rs_perftest_join_runs(struct rs_perftest_log *log)
 	for (size_t i = 0; i < log->tests.count; i++) {
 		const struct rs_perftest_test *test = rs_perftest_log_test(log, i);
 		struct rs_perftest_test *last = rs_perftest_log_test(log, kept ? kept - 1 : 0);
-		bool is_single = test->row_count == 1 && !test->failed && !test->lacks_last_size;
+		bool is_single = test->row_count == 1 && !test->failed && !test->ended_early;
 
 		if (is_single && last_was_single &&
 		    memcmp(last->facts, test->facts, sizeof(test->facts)) == 0 &&

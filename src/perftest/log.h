@@ -20,8 +20,10 @@ struct rs_perftest_test {
 	size_t processes, servers; /* How many print into the log at once. */
 	bool has_several_runs;	   /* One after another, with the same facts. */
 	bool failed;
-	bool lacks_last_size; /* Which its header names, as that of nccl-tests does. */
-	long status;	      /* Of its first failed completion; else 0. */
+	bool ended_early;
+	size_t headers;		  /* Which come before a process connects. */
+	size_t missing_processes; /* Those that printed no last row, if another did. */
+	long status;		  /* Of its first failed completion; else 0. */
 };
 
 struct rs_perftest_log {

@@ -40,7 +40,7 @@ struct scan {
 	double max_bytes;    /* 0 without a header, and after the lines that end a whole run. */
 	double step_factor, step_bytes, last_bytes;
 	/* Processes that start together print all their headers before any column names. */
-	size_t headers_without_table;
+	size_t headers, endings, headers_without_table;
 	char program_without_table[RS_FACT_BYTES];
 	char program[RS_FACT_BYTES], type[RS_FACT_BYTES];
 	double pending_bytes; /* Of a row whose figures have not come yet; NAN for none. */
@@ -75,7 +75,9 @@ static void add_wrong_results(struct scan *scan, const char *line)
 
 static int add_empty_test(struct scan *scan, const char program[RS_FACT_BYTES])
 {
-	struct rs_perftest_test test = { .processes = 1, .failed = scan->has_failed };
+	struct rs_perftest_test test = { .processes = 1,
+					 .failed = scan->has_failed,
+					 .ended_early = true };
 
 	memcpy(test.facts[RS_FACT_TITLE], program, RS_FACT_BYTES);
 	return rs_perftest_add_test(scan->log, &test, scan->err) ? 0 : -scan->err->code;
@@ -91,8 +93,8 @@ static int end_table(struct scan *scan)
 	if (scan->table_is_empty) {
 		ret = add_empty_test(scan, scan->program);
 	} else if (test && scan->last_bytes > 0 && scan->max_bytes > 0 &&
-		   next_bytes <= scan->max_bytes) {
-		test->lacks_last_size = true;
+		   (next_bytes <= scan->max_bytes || !isnan(scan->pending_bytes))) {
+		test->ended_early = true;
 		test->failed = scan->has_failed;
 	}
 	scan->table_is_empty = false;
@@ -112,6 +114,7 @@ static void read_settings(struct scan *scan, const char *line)
 	bool multiplies = strstr(line, "(factor)");
 
 	scan->has_failed = false;
+	scan->headers++;
 	if (!scan->headers_without_table++)
 		memcpy(scan->program_without_table, scan->program, sizeof(scan->program));
 	if (!max || !step)
@@ -133,6 +136,7 @@ static void read_message(struct scan *scan, const char *line)
 		scan->max_bytes = fmin(scan->max_bytes, strtod(reduced + strlen(REDUCED), NULL));
 	} else if (strstr(line, "Out of bounds values")) {
 		scan->max_bytes = 0;
+		scan->endings++;
 		if (strstr(line, "FAILED"))
 			add_wrong_results(scan, line);
 	} else if (strstr(line, "Avg bus bandwidth") && strstr(line, "FAILED")) {
@@ -268,16 +272,22 @@ int rs_read_nccl_log(const char *text, struct rs_perftest_log *log, struct rs_er
 	struct scan scan = { log, err, .in_place_column = USUAL_COLUMNS, .time_unit_us = 1,
 			     .pending_bytes = NAN };
 	int ret = rs_visit_lines(text, "", read_line, &scan);
+	bool all_ended;
 
 	if (!isnan(scan.pending_bytes))
 		rs_perftest_leave_unread(log, scan.line);
 	if (!ret)
 		ret = end_table(&scan);
+	/* Processes that share a file may print all their rows under the latest header. */
+	all_ended = scan.endings && scan.endings >= scan.headers;
 	/* The column names come only once all ranks have connected. */
-	if (!ret && scan.headers_without_table)
+	if (!ret && scan.headers_without_table && !all_ended)
 		ret = add_empty_test(&scan, scan.program_without_table);
-	for (size_t i = 0; !ret && i < log->tests.count; i++)
-		refine_rates(rs_perftest_log_row(log, rs_perftest_log_test(log, i)->first_row),
-			     rs_perftest_log_test(log, i)->row_count);
+	for (size_t i = 0; !ret && i < log->tests.count; i++) {
+		struct rs_perftest_test *test = rs_perftest_log_test(log, i);
+
+		test->ended_early &= !all_ended;
+		refine_rates(rs_perftest_log_row(log, test->first_row), test->row_count);
+	}
 	return ret;
 }

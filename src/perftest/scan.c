@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "endings.h"
 #include "error_messages.h"
 #include "readers.h"
 #include "tokens.h"
@@ -139,7 +140,11 @@ static const char *read_title(struct scan *scan, const char *at)
 
 static const char *read_fact(struct scan *scan, const char *at)
 {
-	return rs_perftest_read_fact(at, scan->next.facts);
+	const char *end = rs_perftest_read_fact(at, scan->next.facts);
+
+	/* Titles are not counted, because scripts print them too. */
+	scan->next.headers += end && rs_skip_phrase(at, "Connection type");
+	return end;
 }
 
 static const char *read_failure(struct scan *scan, const char *at)
@@ -318,6 +323,7 @@ int rs_read_perftest_log(const char *text, struct rs_perftest_log *log, struct r
 		rs_perftest_leave_unread(log, scan.line);
 	if (scan.next_is_pending && !scan.stopped)
 		begin_test(&scan);
+	rs_perftest_mark_endings(log);
 	log->is_bare |= rs_is_lone_number(text);
 	log->is_recognized = is_recognized(&scan);
 	return scan.stopped ? -err->code : 0;

@@ -35,7 +35,7 @@ static const struct rs_perftest_unit mib_per_s = { "MB/s", MIB * 8 / 1e9 };
 struct scan {
 	struct rs_perftest_log *log;
 	struct rs_error *err;
-	size_t line;
+	size_t line, headers;
 	bool only_final; /* -f */
 	char title[RS_FACT_BYTES];
 	double given_bytes; /* Only the server prints the size; 0 without it. */
@@ -202,6 +202,7 @@ static int read_line(void *context, const char *line, const struct rs_words *wor
 		scan->given_bytes = rs_word_value(words, size + 1);
 		return ret;
 	} else if (strstr(line, "# iterations") || strstr(line, "overall_bw")) {
+		scan->headers++;
 		scan->only_final = strstr(line, "Test # iterations");
 		return end_test(scan, false);
 	} else {
@@ -219,6 +220,12 @@ int rs_read_ucx_log(const char *text, struct rs_perftest_log *log, struct rs_err
 			     strstr(text, "\n[thread 0] ");
 	if (!log->is_recognized)
 		return 0;
-	return rs_visit_lines(text, is_csv ? "," : "", read_line, &scan) ? -err->code
-									 : end_test(&scan, false);
+	if (rs_visit_lines(text, is_csv ? "," : "", read_line, &scan) || end_test(&scan, false))
+		return -err->code;
+	/* A test that hangs leaves only its header. */
+	if (scan.headers > log->tests.count &&
+	    !rs_perftest_add_test(
+		    log, &(struct rs_perftest_test){ .processes = 1, .ended_early = true }, err))
+		return -err->code;
+	return 0;
 }

@@ -149,10 +149,16 @@ static void print_ending(const struct rs_shown_test *test)
 {
 	double bytes = rs_json_get_figure(extreme(test, "bytes", 1), "bytes"),
 	       status = rs_json_get_figure(test->json, "status");
+	size_t missing = rs_json_get_count(test->json, "missing_processes");
 
 	if (!rs_json_get_flag(test->json, "ended_early"))
 		return;
-	if (!rs_json_get_flag(test->json, "failed"))
+	if (missing)
+		PRINT(test,
+		      "  - %zu of the processes that began printed no last row: a hang, a stop, or "
+		      "a log cut short",
+		      missing);
+	else if (!rs_json_get_flag(test->json, "failed"))
 		PRINT(test,
 		      "  - the sweep ends early: it hung or was stopped after %.0f B, or the log "
 		      "is cut short",
@@ -211,7 +217,10 @@ static void print_test(const struct rs_shown_test *test, bool is_last)
 
 	print_heading(test);
 	if (!test->count) {
-		if (!rs_json_get_flag(test->json, "failed"))
+		if (json_is_false(json_object_get(test->json, "ended_early")))
+			PRINT(test, "No results of its own: this is a server that prints none, or "
+				    "its rows are under a later header");
+		else if (!rs_json_get_flag(test->json, "failed"))
 			PRINT(test, "No results: it hung, the log is cut short, or this is a "
 				    "server that prints none");
 		return;

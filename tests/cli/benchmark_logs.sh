@@ -53,6 +53,8 @@ test_a_collective_that_hung_while_connecting_fails_the_gate() {
 	# Two processes that start together.
 	sed '1,5p' "$samples/nccl.txt" >log
 	read_log log --fail-below 1
+	{ head -n 5 "$samples/nccl.txt" && sed '9,$p' "$samples/nccl.txt"; } >log
+	read_log log --fail-below 1
 }
 
 test_a_collective_that_stopped_before_its_last_size_fails_the_gate() {
@@ -65,6 +67,8 @@ test_a_collective_that_stopped_before_its_last_size_fails_the_gate() {
 		has out 'hung or was stopped after 100000000 B'
 		has err 'a test in this log ended early'
 	done
+	{ head -n 13 "$samples/nccl.txt" && printf '  8  2  half  sum  -1'; } >in-a-row
+	status 3 rocescope analyze in-a-row --fail-below 1
 	echo "gpu1: Test NCCL failure common.cu:9 'remote error'" | cat stopped - >failed
 	status 0 rocescope analyze failed
 	has out 'the sweep failed after 100000000 B'
@@ -103,6 +107,8 @@ test_ucx_perftest_gives_a_series_with_each_rows_own_length() {
 		holds out '.tool == "ucx_perftest" and [.rows[].length_s] == [1, 1, 2, 1]
 			and .rows[0].bytes == 1048576 and (.mean_gbps | near(134.218; 1e-4))'
 	done
+	head -n 5 plain | cat plain - >hung
+	status 3 rocescope analyze hung --fail-below 1
 	sed '7,9d' plain >short
 	read_log short
 	holds out '(.rows | length) == 1 and (.best_gbps | near(135.508; 1e-4))'

@@ -160,10 +160,46 @@ test_a_test_that_hung_fails_the_gates_but_a_silent_server_does_not() {
 		has err 'a test in this log ended early'
 	done
 	same "$(head -n 1 out | cut -d ';' -f 1,2)" '2 tests; ended early: 1'
-	for size in 1024 2048 4096 8192; do rows $size 5 90; done >loop
+	for size in $(seq 13); do rows $((2 ** size)) 5 90; done >loop
+	{ heading && names && sed 1,9d loop; } >loop-under-a-header
 	read_log loop --fail-below 80
+	read_log loop-under-a-header --fail-below 80
 	{ heading && names && cat loop; } >sweep
+	{ heading && names; } >only-a-header
+	status 3 rocescope analyze only-a-header --fail-below 80
 	status 3 rocescope analyze sweep --fail-below 80
+	{ sed 's/^/n1: /' steady && sed 's/^/n2: /' steady && sed '1,/Waiting/ { /Waiting/!d }; s/^/n3: /' hung-receiver; } >hosts
+	status 3 rocescope analyze hosts --fail-below 80
+	has out '^ 1. n3: no results'
+}
+
+# Takes each file's lines in order, and the files in a random one. A header is printed at once.
+interleave() { # seed file...
+	awk -v seed="$1" '{ lines[FILENAME, FNR] = $0; count[FILENAME] = FNR } END {
+		for (srand(seed); done < NR;) {
+			file = ARGV[1 + int(rand() * (ARGC - 1))]
+			while (at[file] < count[file]) {
+				print lines[file, ++at[file]]
+				done++
+				if (at[file] >= 6) break
+			}
+		}
+	}' "${@:2}"
+}
+
+test_processes_that_share_a_file_end_early_only_if_one_lacks_its_row() {
+	local seed size
+	{ heading && names && rows 65536 5 90 && rule; } | sed 's/ 0.00 / 91.00 /' | tee a b >c
+	{ heading && names && for size in $(seq 23); do rows $((2 ** size)) 5 90; done && rule; } | tee sweep-a >sweep-b
+	for seed in $(seq 12); do
+		interleave "$seed" a b c >log
+		read_log log --fail-below 80
+		interleave "$seed" sweep-a sweep-b >log
+		read_log log --fail-below 80
+		head -n $((6 + seed % 2)) c >hung
+		interleave "$seed" a b hung >log
+		status 3 rocescope analyze log --fail-below 80
+	done
 }
 
 test_a_loop_over_sizes_is_a_sweep_and_a_repeated_test_is_no_series() {

@@ -1,0 +1,100 @@
+/* Each process that prints a header owes a last row. */
+#include "endings.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "series.h"
+
+/* -a doubles the size from the one to the other. */
+#define FIRST_BYTES 2.0
+#define LAST_BYTES 8388608.0
+#define MAX_MTU_BYTES 4096.0
+
+static double row_bytes(const struct rs_perftest_log *log, const struct rs_perftest_test *test,
+			size_t index)
+{
+	return rs_perftest_log_row(log, test->first_row + index)->cells[RS_CELL_BYTES];
+}
+
+/* Whether these are the rows of -a, up to a size that is not its last. */
+static bool lacks_last_size(const struct rs_perftest_log *log, const struct rs_perftest_test *test)
+{
+	const char *transport = test->facts[RS_FACT_TRANSPORT];
+	double max_bytes = FIRST_BYTES;
+
+	if (!test->row_count || !test->processes || test->has_several_runs ||
+	    row_bytes(log, test, 0) != FIRST_BYTES)
+		return false;
+	for (size_t i = 1; i < test->row_count; i++) {
+		double bytes = row_bytes(log, test, i);
+
+		if (bytes > max_bytes && bytes != 2 * max_bytes)
+			return false;
+		max_bytes = MAX(max_bytes, bytes);
+	}
+	if (max_bytes == FIRST_BYTES || (!transport[0] && max_bytes <= MAX_MTU_BYTES))
+		return false;
+	/* A datagram is one packet, and the largest message of SRD depends on the NIC. */
+	if (strcmp(transport, "UD") == 0 || strcmp(transport, "RawEth") == 0 ||
+	    strcmp(transport, "SRD") == 0)
+		return 2 * max_bytes <= rs_perftest_fact_number(test->facts[RS_FACT_MTU]);
+	return max_bytes < LAST_BYTES;
+}
+
+static size_t rows_of_largest_size(const struct rs_perftest_log *log,
+				   const struct rs_perftest_test *test)
+{
+	double max_bytes = 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < test->row_count; i++) {
+		double bytes = row_bytes(log, test, i);
+
+		count = bytes > max_bytes ? 1 : count + (bytes == max_bytes);
+		max_bytes = MAX(max_bytes, bytes);
+	}
+	return count;
+}
+
+static size_t minus(size_t count, size_t less)
+{
+	return count > less ? count - less : 0;
+}
+
+/* A process prints both, but not always in one test; and a script may have kept only the names. */
+static bool has_all_headers(const struct rs_perftest_log *log)
+{
+	size_t headers = 0, column_names = 0;
+
+	for (size_t i = 0; i < log->tests.count; i++) {
+		headers += rs_perftest_log_test(log, i)->headers;
+		column_names += rs_perftest_log_test(log, i)->processes;
+	}
+	return headers >= column_names;
+}
+
+/* Backwards, since processes that share a file print their rows under the latest header. */
+void rs_perftest_mark_endings(struct rs_perftest_log *log)
+{
+	bool by_headers = has_all_headers(log);
+	bool series_follows = false; /* Whose rows may be of any number of processes. */
+	size_t spare_rows = 0;
+
+	for (size_t i = log->tests.count; i-- > 0;) {
+		struct rs_perftest_test *test = rs_perftest_log_test(log, i);
+		bool is_series = rs_perftest_timing(log, test, 0).kind != RS_UNTIMED;
+		bool is_short = lacks_last_size(log, test);
+		size_t started = by_headers ? test->headers : test->processes;
+		size_t last_rows = is_short ? 0 : rows_of_largest_size(log, test);
+		size_t owed = minus(started, rs_perftest_silent_servers(test) + last_rows);
+
+		if (test->row_count)
+			series_follows = is_series;
+		if (series_follows)
+			continue;
+		test->ended_early = owed > spare_rows || (test->failed && !last_rows);
+		test->missing_processes = last_rows ? minus(owed, spare_rows) : 0;
+		spare_rows = minus(spare_rows, owed) + minus(last_rows, started);
+	}
+}
