@@ -195,6 +195,7 @@ static const char *read_rise(struct scan *scan, const char *at)
 static void end_object(struct scan *scan)
 {
 	struct rs_perftest_log *log = scan->log;
+	struct rs_perftest_test *last = rs_perftest_last_test(log);
 	struct rs_perftest_row *row = &scan->result;
 
 	if (!isnan(row->cells[RS_CELL_ITERATIONS]) || !isnan(row->cells[RS_CELL_BYTES])) {
@@ -207,9 +208,8 @@ static void end_object(struct scan *scan)
 		else
 			rs_perftest_leave_unread(scan->log, scan->line);
 		scan->awaits_facts = is_whole && !has_facts;
-	} else if (scan->awaits_facts && scan->next_is_pending) {
-		memcpy(rs_perftest_last_test(log)->facts, scan->next.facts,
-		       sizeof(scan->next.facts));
+	} else if (last && scan->awaits_facts && scan->next_is_pending) {
+		memcpy(last->facts, scan->next.facts, sizeof(scan->next.facts));
 		scan->next = (struct rs_perftest_test){ 0 };
 		scan->awaits_facts = scan->next_is_pending = false;
 	}
