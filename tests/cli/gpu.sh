@@ -192,6 +192,13 @@ test_a_client_starts_its_gpu_before_the_server_waits_for_it() {
 	stop_server
 }
 
+# A set-up otherwise has 10 s.
+test_a_client_waits_longer_for_a_server_that_starts_its_gpu() {
+	MOCK_GPU_COLD_MS=11000 start_server --gpu 0
+	status 0 "${client[@]}" "${brief[@]}" --gpu 0
+	stop_server
+}
+
 test_a_driver_that_hangs_is_named_and_holds_no_server() {
 	MOCK_GPU_COLD_MS=900000 start_server --gpu 0 --patience 2s
 	refused 1 "says: the GPU's driver did not start within 2 s" "${client[@]}" -n 1 --gpu 0
