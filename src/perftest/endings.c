@@ -1,4 +1,4 @@
-/* Each process that prints a header owes a last row. */
+/* Each process that prints a header should also print a last row. */
 #include "endings.h"
 
 #include <string.h>
@@ -87,14 +87,14 @@ void rs_perftest_mark_endings(struct rs_perftest_log *log)
 		bool is_short = lacks_last_size(log, test);
 		size_t started = by_headers ? test->headers : test->processes;
 		size_t last_rows = is_short ? 0 : rows_of_largest_size(log, test);
-		size_t owed = minus(started, rs_perftest_silent_servers(test) + last_rows);
+		size_t missing = minus(started, rs_perftest_silent_servers(test) + last_rows);
 
 		if (test->row_count)
 			series_follows = is_series;
 		if (series_follows)
 			continue;
-		test->ended_early = owed > spare_rows || (test->failed && !last_rows);
-		test->missing_processes = last_rows ? minus(owed, spare_rows) : 0;
-		spare_rows = minus(spare_rows, owed) + minus(last_rows, started);
+		test->ended_early = missing > spare_rows || (test->failed && !last_rows);
+		test->missing_processes = last_rows ? minus(missing, spare_rows) : 0;
+		spare_rows = minus(spare_rows, missing) + minus(last_rows, started);
 	}
 }

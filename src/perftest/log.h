@@ -21,7 +21,7 @@ struct rs_perftest_test {
 	bool has_several_runs;	   /* One after another, with the same facts. */
 	bool failed;
 	bool ended_early;
-	size_t headers;		  /* Which come before a process connects. */
+	size_t headers;		  /* A process prints one even if it never connects. */
 	size_t missing_processes; /* Those that printed no last row, if another did. */
 	long status;		  /* Of its first failed completion; else 0. */
 };

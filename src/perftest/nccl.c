@@ -39,8 +39,9 @@ struct scan {
 	bool has_failed;     /* Since the last header. */
 	double max_bytes;    /* 0 without a header, and after the lines that end a whole run. */
 	double step_factor, step_bytes, last_bytes;
+	size_t headers, endings; /* Lines of settings, and of "Out of bounds values". */
 	/* Processes that start together print all their headers before any column names. */
-	size_t headers, endings, headers_without_table;
+	size_t headers_without_table;
 	char program_without_table[RS_FACT_BYTES];
 	char program[RS_FACT_BYTES], type[RS_FACT_BYTES];
 	double pending_bytes; /* Of a row whose figures have not come yet; NAN for none. */
