@@ -117,15 +117,11 @@ stop_jobs() {
 }
 
 # A job's children outlive it, and would write into the folder while it is being removed.
-stop_processes_in() { # folder
+kill_processes_in() { # folder; true if there were none
 	local processes
-	for _ in $(seq 1200); do
-		mapfile -t processes < <(find /proc/[0-9]*/cwd -maxdepth 0 \( -lname "$1" -o -lname "$1/*" \) 2>/dev/null | cut -d / -f 3)
-		[ ${#processes[@]} -gt 0 ] || return 0
-		kill -KILL "${processes[@]}" 2>/dev/null
-		sleep 0.05
-	done
-	echo "not ok - processes ${processes[*]} do not end"
+	mapfile -t processes < <(find /proc/[0-9]*/cwd -maxdepth 0 \( -lname "$1" -o -lname "$1/*" \) | cut -d / -f 3)
+	[ ${#processes[@]} = 0 ] || kill -KILL "${processes[@]}"
+	[ ${#processes[@]} = 0 ]
 }
 
 run_tests() {
@@ -143,7 +139,7 @@ run_tests() {
 			"$name"
 		) 9>&1 >"$folder.log" 2>&1
 		result=$?
-		stop_processes_in "$folder"
+		(eventually kill_processes_in "$folder") || echo "not ok - processes in $folder do not end"
 		case $result in
 		0) echo "ok - ${name#test_}" ;;
 		77) echo "ok - ${name#test_} # SKIP $(tail -n 1 "$folder.log")" ;;

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "flow/flow.h"
 #include "series.h"
 
 /* -a doubles the size from the one to the other. */
 #define FIRST_BYTES 2.0
 #define LAST_BYTES 8388608.0
-#define MAX_MTU_BYTES 4096.0
 
 static double row_bytes(const struct rs_perftest_log *log, const struct rs_perftest_test *test,
 			size_t index)
@@ -33,7 +33,8 @@ static bool lacks_last_size(const struct rs_perftest_log *log, const struct rs_p
 			return false;
 		max_bytes = MAX(max_bytes, bytes);
 	}
-	if (max_bytes == FIRST_BYTES || (!transport[0] && max_bytes <= MAX_MTU_BYTES))
+	/* Without a header, a sweep that stops at an MTU may be a whole one of UD. */
+	if (max_bytes == FIRST_BYTES || (!transport[0] && max_bytes <= RS_MAX_MTU_BYTES))
 		return false;
 	/* A datagram is one packet, and the largest message of SRD depends on the NIC. */
 	if (strcmp(transport, "UD") == 0 || strcmp(transport, "RawEth") == 0 ||
@@ -57,12 +58,15 @@ static size_t rows_of_largest_size(const struct rs_perftest_log *log,
 	return count;
 }
 
-static size_t minus(size_t count, size_t less)
+static size_t excess(size_t count, size_t limit)
 {
-	return count > less ? count - less : 0;
+	return count > limit ? count - limit : 0;
 }
 
-/* A process prints both, but not always in one test; and a script may have kept only the names. */
+/*
+ * Processes are counted by their headers, or by their lines of column names if a script removed
+ * headers. Never by both: in a shared file, those of one process can land in different tests.
+ */
 static bool has_all_headers(const struct rs_perftest_log *log)
 {
 	size_t headers = 0, column_names = 0;
@@ -79,22 +83,22 @@ void rs_perftest_mark_endings(struct rs_perftest_log *log)
 {
 	bool by_headers = has_all_headers(log);
 	bool series_follows = false; /* Whose rows may be of any number of processes. */
-	size_t spare_rows = 0;
+	size_t unmatched_rows = 0;   /* Last rows of later tests, beyond one for each process. */
 
 	for (size_t i = log->tests.count; i-- > 0;) {
 		struct rs_perftest_test *test = rs_perftest_log_test(log, i);
 		bool is_series = rs_perftest_timing(log, test, 0).kind != RS_UNTIMED;
-		bool is_short = lacks_last_size(log, test);
+		bool stops_early = lacks_last_size(log, test);
 		size_t started = by_headers ? test->headers : test->processes;
-		size_t last_rows = is_short ? 0 : rows_of_largest_size(log, test);
-		size_t missing = minus(started, rs_perftest_silent_servers(test) + last_rows);
+		size_t last_rows = stops_early ? 0 : rows_of_largest_size(log, test);
+		size_t missing = excess(started, rs_perftest_silent_servers(test) + last_rows);
 
 		if (test->row_count)
 			series_follows = is_series;
 		if (series_follows)
 			continue;
-		test->ended_early = missing > spare_rows || (test->failed && !last_rows);
-		test->missing_processes = last_rows ? minus(missing, spare_rows) : 0;
-		spare_rows = minus(spare_rows, missing) + minus(last_rows, started);
+		test->ended_early = missing > unmatched_rows || (test->failed && !last_rows);
+		test->missing_processes = last_rows ? excess(missing, unmatched_rows) : 0;
+		unmatched_rows = excess(unmatched_rows, missing) + excess(last_rows, started);
 	}
 }

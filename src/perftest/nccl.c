@@ -37,9 +37,9 @@ struct scan {
 	bool starts_test;
 	bool table_is_empty; /* Column names came, and no row since. */
 	bool has_failed;     /* Since the last header. */
-	double max_bytes;    /* 0 without a header, and after the lines that end a whole run. */
+	double max_bytes;    /* 0 without a header, and after the footer. */
 	double step_factor, step_bytes, last_bytes;
-	size_t headers, endings; /* Lines of settings, and of "Out of bounds values". */
+	size_t headers, footers; /* Lines of settings, and of "Out of bounds values". */
 	/* Processes that start together print all their headers before any column names. */
 	size_t headers_without_table;
 	char program_without_table[RS_FACT_BYTES];
@@ -103,11 +103,6 @@ static int end_table(struct scan *scan)
 	return ret;
 }
 
-static bool has_settings(const char *line)
-{
-	return strstr(line, "nThread ") && strstr(line, " nGpus ");
-}
-
 /* "... maxBytes 1073741824 step: 2(factor)", or "1048576(bytes)". */
 static void read_settings(struct scan *scan, const char *line)
 {
@@ -127,17 +122,13 @@ static void read_settings(struct scan *scan, const char *line)
 
 static void read_message(struct scan *scan, const char *line)
 {
-	const char *program = strstr(line, STARTING), *reduced = strstr(line, REDUCED);
+	const char *reduced = strstr(line, REDUCED);
 
-	if (program) {
-		rs_copy_printable(scan->program, sizeof(scan->program), program + strlen(STARTING));
-	} else if (has_settings(line)) {
-		read_settings(scan, line);
-	} else if (reduced) {
+	if (reduced) {
 		scan->max_bytes = fmin(scan->max_bytes, strtod(reduced + strlen(REDUCED), NULL));
 	} else if (strstr(line, "Out of bounds values")) {
 		scan->max_bytes = 0;
-		scan->endings++;
+		scan->footers++;
 		if (strstr(line, "FAILED"))
 			add_wrong_results(scan, line);
 	} else if (strstr(line, "Avg bus bandwidth") && strstr(line, "FAILED")) {
@@ -228,6 +219,8 @@ static int read_figures(struct scan *scan, const struct rs_words *words, size_t 
 static int read_line(void *context, const char *line, const struct rs_words *words)
 {
 	struct scan *scan = context;
+	const char *program = strstr(line, STARTING);
+	bool has_settings = strstr(line, "nThread ") && strstr(line, " nGpus ");
 	size_t figures;
 
 	scan->line++;
@@ -237,12 +230,17 @@ static int read_line(void *context, const char *line, const struct rs_words *wor
 		scan->log->is_recognized = true;
 		return 0;
 	}
-	if (strstr(line, STARTING) || has_settings(line)) {
+	if (program || has_settings) {
 		scan->log->is_recognized = true;
 		if (end_table(scan))
 			return -scan->err->code;
 	}
-	read_message(scan, line);
+	if (program)
+		rs_copy_printable(scan->program, sizeof(scan->program), program + strlen(STARTING));
+	else if (has_settings)
+		read_settings(scan, line);
+	else
+		read_message(scan, line);
 	figures = read_row_start(scan, words);
 	/* The library's messages land inside rows, whose figures then follow on a later line. */
 	if (isnan(scan->pending_bytes) || (!figures && strstr(line, "CCL ")))
@@ -280,7 +278,7 @@ int rs_read_nccl_log(const char *text, struct rs_perftest_log *log, struct rs_er
 	if (!ret)
 		ret = end_table(&scan);
 	/* Processes that share a file may print all their rows under the latest header. */
-	all_ended = scan.endings && scan.endings >= scan.headers;
+	all_ended = scan.footers && scan.footers >= scan.headers;
 	/* The column names come only once all ranks have connected. */
 	if (!ret && scan.headers_without_table && !all_ended)
 		ret = add_empty_test(&scan, scan.program_without_table);

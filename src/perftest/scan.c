@@ -143,7 +143,7 @@ static const char *read_fact(struct scan *scan, const char *at)
 	const char *end = rs_perftest_read_fact(at, scan->next.facts);
 
 	/* Titles are not counted, because scripts print them too. */
-	scan->next.headers += end && rs_skip_phrase(at, "Connection type");
+	scan->next.headers += end && rs_skip_phrase(at, RS_TRANSPORT_KEY);
 	return end;
 }
 

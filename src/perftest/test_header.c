@@ -29,7 +29,7 @@ const char *rs_perftest_read_title(const char *at, char title[RS_FACT_BYTES])
 const char *rs_perftest_read_fact(const char *at, char facts[RS_FACT_COUNT][RS_FACT_BYTES])
 {
 	static const char *const keys[RS_FACT_COUNT] = {
-		[RS_FACT_DEVICE] = "Device",	   [RS_FACT_TRANSPORT] = "Connection type",
+		[RS_FACT_DEVICE] = "Device",	   [RS_FACT_TRANSPORT] = RS_TRANSPORT_KEY,
 		[RS_FACT_QPS] = "Number of qps",   [RS_FACT_MTU] = "Mtu",
 		[RS_FACT_LINK_TYPE] = "Link type",
 	};

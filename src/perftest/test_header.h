@@ -1,6 +1,9 @@
 /* What perftest says about a test above its table. */
 #pragma once
 
+/* Every header has it once. */
+#define RS_TRANSPORT_KEY "Connection type"
+
 enum { RS_FACT_BYTES = 64 };
 
 enum rs_perftest_fact {
